@@ -1,0 +1,6 @@
+//! Small helps for messages.
+
+/// `counted(1, "test")` is "1 test", and `counted(2, "test")` is "2 tests".
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

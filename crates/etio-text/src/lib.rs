@@ -1,0 +1,20 @@
+//! Text as people save it.
+//!
+//! [`decode`] turns a file's bytes into a string, [`LineDiff`] compares two files line by line,
+//! and [`nearest`] finds the name that a misspelt one was meant to be.
+//!
+//! ```
+//! use etio_text::LineDiff;
+//!
+//! let diff = LineDiff::new(b"a\nb\nc\n", b"a\nB\nc\nd\n");
+//! assert_eq!(diff.hunks().len(), 2);
+//! assert_eq!(diff.undo(|hunk| hunk == 0), b"a\nb\nc\nd\n");
+//! ```
+
+mod decode;
+mod line_diff;
+mod spelling;
+
+pub use decode::{decode, is_binary};
+pub use line_diff::{Hunk, LineDiff};
+pub use spelling::nearest;

@@ -1,0 +1,26 @@
+//! Suggestions for misspelt names.
+
+/// Below this similarity a suggestion confuses more than it helps.
+const LEAST_SIMILARITY: f64 = 0.4;
+
+/// The known name most like `typed`, if any is near. Letter case does not count.
+pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let typed = typed.to_lowercase();
+    known
+        .into_iter()
+        .map(|name| (strsim::normalized_damerau_levenshtein(&typed, &name.to_lowercase()), name))
+        .filter(|&(similarity, _)| similarity >= LEAST_SIMILARITY)
+        .min_by(|a, b| b.0.total_cmp(&a.0))
+        .map(|(_, name)| name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn suggests_only_what_is_near() {
+        assert_eq!(nearest("Ochai", ["default", "ochiai"]), Some("ochiai"));
+        assert_eq!(nearest("zzz", ["default", "ochiai"]), None);
+    }
+}
