@@ -1,0 +1,137 @@
+//! A command, with every process that it starts.
+
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, ExitStatus, Stdio};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
+use std::thread;
+use std::time::Duration;
+
+use etio_core::{Interrupted, Watcher};
+use rustix::process::{Pid, Signal, getpgid, kill_process, kill_process_group, test_kill_process};
+
+use crate::janitor::Janitor;
+use crate::output::Output;
+
+const TICK: Duration = Duration::from_millis(25);
+/// After Ctrl-C a test runner gets this long to tear its fixtures down.
+const GRACE: Duration = Duration::from_secs(2);
+/// A daemon that left the process group may hold the output open for ever.
+const LAST_OUTPUT: Duration = Duration::from_millis(200);
+
+/// A running command in a process group of its own, with no input and its output captured.
+/// The whole group is killed when this is dropped, or when etio dies.
+pub struct Child {
+    group: Pid,
+    exit: Receiver<ExitStatus>,
+    status: Option<ExitStatus>,
+    output: Output,
+    janitor: Janitor,
+}
+
+/// How a command ended.
+#[derive(Debug)]
+pub struct Ended {
+    pub status: ExitStatus,
+    /// The last lines of standard output and standard error, as they were interleaved.
+    pub output: String,
+}
+
+impl Child {
+    pub fn spawn(mut command: Command) -> io::Result<Self> {
+        let (reader, writer) = io::pipe()?;
+        command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer).process_group(0);
+        let mut child = command.spawn()?;
+        let group = Pid::from_child(&child);
+        let janitor = Janitor::hire(r#"kill -s KILL -- "-$1""#, child.id().to_string())
+            .inspect_err(|_| drop(child.kill()))?;
+        let (sender, exit) = channel();
+        thread::spawn(move || child.wait().map(|status| sender.send(status)));
+        Ok(Self { group, exit, status: None, output: Output::read(reader), janitor })
+    }
+
+    /// Waits a moment, and tells whether the command still runs.
+    pub fn is_running(&mut self, watcher: &dyn Watcher) -> Result<bool, Interrupted> {
+        if let Err(interrupted) = watcher.check() {
+            self.signal(Signal::INT);
+            let _ = self.exit.recv_timeout(GRACE);
+            return Err(interrupted);
+        }
+        self.output.drain(Duration::ZERO, watcher);
+        match self.exit.recv_timeout(TICK) {
+            Ok(status) => self.status = Some(status),
+            Err(RecvTimeoutError::Timeout) => return Ok(true),
+            Err(RecvTimeoutError::Disconnected) => {}
+        }
+        Ok(false)
+    }
+
+    /// Kills the whole group.
+    pub fn kill(&self) {
+        self.signal(Signal::KILL);
+    }
+
+    /// Whether this process is alive, as far as etio can see.
+    pub fn is_alive(&self, process: i32) -> bool {
+        Pid::from_raw(process).is_some_and(|process| test_kill_process(process).is_ok())
+    }
+
+    /// Sends `SIGURG`, which a process ignores unless it listens for it.
+    pub fn nudge(&self, process: i32) {
+        let _ = Pid::from_raw(process).map(|process| kill_process(process, Signal::URG));
+    }
+
+    /// Kills one process of the group. An id from elsewhere, such as a container, may be a
+    /// stranger's here, so then the whole group goes instead.
+    pub fn kill_one(&self, process: i32) {
+        match Pid::from_raw(process).filter(|&process| getpgid(Some(process)) == Ok(self.group)) {
+            Some(process) => drop(kill_process(process, Signal::KILL)),
+            None => self.kill(),
+        }
+    }
+
+    /// Waits for the command to end, and kills what it left running.
+    pub fn wait(mut self, watcher: &dyn Watcher) -> Result<Ended, Interrupted> {
+        while self.is_running(watcher)? {}
+        drop(self.janitor);
+        self.output.drain(LAST_OUTPUT, watcher);
+        Ok(Ended { status: self.status.unwrap_or_default(), output: self.output.into_tail() })
+    }
+
+    fn signal(&self, signal: Signal) {
+        // The only failure is that the group is gone already.
+        let _ = kill_process_group(self.group, signal);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use etio_core::Unwatched;
+
+    use super::*;
+
+    fn shell(script: &str) -> Child {
+        let mut command = Command::new("sh");
+        command.args(["-c", script]);
+        Child::spawn(command).unwrap()
+    }
+
+    #[test]
+    fn keeps_the_status_and_the_end_of_both_streams() {
+        let ended = shell("seq 100000; echo last >&2; exit 7").wait(&Unwatched).unwrap();
+        assert_eq!(ended.status.code(), Some(7));
+        assert!(ended.output.ends_with("100000\nlast\n"));
+        assert_eq!(ended.output.lines().count(), 200);
+    }
+
+    #[test]
+    fn an_interruption_ends_the_wait() {
+        struct Impatient;
+        impl Watcher for Impatient {
+            fn check(&self) -> Result<(), Interrupted> {
+                Err(Interrupted)
+            }
+        }
+        assert_eq!(shell("sleep 1000").wait(&Impatient).unwrap_err(), Interrupted);
+    }
+}

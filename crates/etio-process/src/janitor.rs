@@ -1,0 +1,35 @@
+//! Clean-up that happens however etio ends.
+
+use std::ffi::OsStr;
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, Stdio};
+
+/// A shell that waits on a pipe from etio, and does one chore when the pipe closes.
+///
+/// Dropping it closes the pipe. So does the kernel after `kill -9`, when no destructor runs.
+pub(crate) struct Janitor(Child);
+
+impl Janitor {
+    /// `chore` is a shell script, which finds `subject` in `$1`.
+    pub(crate) fn hire(chore: &'static str, subject: impl AsRef<OsStr>) -> io::Result<Self> {
+        Command::new("/bin/sh")
+            .args(["-c", &format!("read -r _; {chore}"), "etio-janitor"])
+            .arg(subject)
+            .current_dir("/")
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            // Out of reach of a signal to etio's own group, such as Ctrl-C.
+            .process_group(0)
+            .spawn()
+            .map(Self)
+    }
+}
+
+impl Drop for Janitor {
+    fn drop(&mut self) {
+        // Waiting closes the pipe first. If it fails, nobody is left to tell.
+        let _ = self.0.wait();
+    }
+}

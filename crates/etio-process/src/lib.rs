@@ -1,0 +1,21 @@
+//! Child processes and scratch folders that never outlive etio, not even when it is killed.
+//!
+//! A [`Child`] is a command with everything that it starts. A [`ScratchDir`] is a private folder.
+//!
+//! ```
+//! use std::process::Command;
+//!
+//! let mut echo = Command::new("echo");
+//! echo.arg("hello");
+//! let ended = etio_process::Child::spawn(echo)?.wait(&etio_core::Unwatched).unwrap();
+//! assert_eq!(ended.output, "hello\n");
+//! # Ok::<(), std::io::Error>(())
+//! ```
+
+mod child;
+mod janitor;
+mod output;
+mod scratch;
+
+pub use child::{Child, Ended};
+pub use scratch::{ScratchDir, is_environment};

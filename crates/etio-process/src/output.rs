@@ -1,0 +1,54 @@
+//! What a child prints, in bounded memory.
+
+use std::collections::VecDeque;
+use std::io::{BufRead, BufReader, PipeReader, Read};
+use std::sync::mpsc::{Receiver, sync_channel};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use etio_core::Watcher;
+
+const KEPT_LINES: usize = 200;
+const LONGEST_LINE: u64 = 4096;
+const QUEUED_LINES: usize = 16_384;
+
+/// Passes each line on to the watcher, and keeps the last ones for an error message.
+pub(crate) struct Output {
+    lines: Receiver<String>,
+    tail: VecDeque<String>,
+}
+
+impl Output {
+    pub(crate) fn read(pipe: PipeReader) -> Self {
+        let (sender, lines) = sync_channel(QUEUED_LINES);
+        thread::spawn(move || {
+            let mut pipe = BufReader::new(pipe);
+            let mut line = Vec::new();
+            while let Ok(1..) = pipe.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line) {
+                if sender.send(String::from_utf8_lossy(&line).into_owned()).is_err() {
+                    break;
+                }
+                line.clear();
+            }
+        });
+        Self { lines, tail: VecDeque::new() }
+    }
+
+    /// Takes what has arrived, and what arrives within `patience` unless the pipe closes first.
+    pub(crate) fn drain(&mut self, patience: Duration, watcher: &dyn Watcher) {
+        let deadline = Instant::now() + patience;
+        for _ in 0..2 * QUEUED_LINES {
+            let left = deadline.saturating_duration_since(Instant::now());
+            let Ok(line) = self.lines.recv_timeout(left) else { break };
+            watcher.detail(line.trim_end());
+            if self.tail.len() == KEPT_LINES {
+                self.tail.pop_front();
+            }
+            self.tail.push_back(line);
+        }
+    }
+
+    pub(crate) fn into_tail(self) -> String {
+        self.tail.into_iter().collect()
+    }
+}

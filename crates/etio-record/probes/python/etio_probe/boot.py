@@ -1,0 +1,36 @@
+"""Sets the probe up as the interpreter starts."""
+
+from __future__ import annotations
+
+import _signal  # type: ignore[import-not-found]
+import atexit
+import os
+
+from .imports import after_import
+from .redirect import Redirect
+from .session import Session
+from .settings import Settings
+
+
+def start(folder: str) -> None:
+    settings = Settings(folder)
+    if settings.origin:
+        Redirect(settings, settings.origin).install()
+    session = Session(settings)
+    atexit.register(session.finish)
+    os.register_at_fork(after_in_child=session.forked)
+    # Hardly any program uses this signal, and one without the probe ignores it.
+    _signal.signal(_signal.SIGURG, session.time_out)
+
+    def adapt_pytest(_: object) -> None:
+        from . import pytest_adapter
+
+        pytest_adapter.install(session)
+
+    def adapt_unittest(_: object) -> None:
+        from . import unittest_adapter
+
+        unittest_adapter.install(session)
+
+    after_import("pytest", adapt_pytest)
+    after_import("unittest", adapt_unittest)

@@ -1,0 +1,55 @@
+"""The probe's reports to etio: a file of JSON lines for each process."""
+
+from __future__ import annotations
+
+from os import O_APPEND, O_CREAT, O_WRONLY, close, getpid, urandom, write
+from os import open as open_file
+
+ESCAPES = {code: f"\\u{code:04x}" for code in (*range(32), ord('"'), ord("\\"))}
+
+
+class Json(str):
+    """Text that is JSON already."""
+
+
+def encode(value: object) -> str:
+    if isinstance(value, Json):
+        return value
+    if isinstance(value, str):
+        return '"' + value.translate(ESCAPES) + '"'
+    if isinstance(value, dict):
+        return "{" + ",".join(f'"{key}":{encode(item)}' for key, item in value.items()) + "}"
+    if isinstance(value, (list, tuple)):
+        return "[" + ",".join(map(encode, value)) + "]"
+    return "null" if value is None else str(value).lower()
+
+
+class Events:
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+        self.name = new_name()
+
+    def forked(self) -> None:
+        """The name tells etio whose function numbers this process inherits."""
+        self.name += "+" + new_name()
+
+    def path(self, extension: str) -> str:
+        return f"{self._folder}/events/{self.name}.{extension}"
+
+    def emit(self, event: str, **fields: object) -> None:
+        data = (encode({event: fields}) + "\n").encode("utf-8", "replace")
+        try:
+            # No descriptor stays open for a test to count or to close.
+            file = open_file(self.path("jsonl"), O_WRONLY | O_APPEND | O_CREAT, 0o600)
+            try:
+                while data:
+                    data = data[write(file, data) :]
+            finally:
+                close(file)
+        except OSError:
+            pass  # etio notices what is missing; the test must not.
+
+
+def new_name() -> str:
+    """Process ids come round again, so they alone make no name."""
+    return f"{getpid()}-{urandom(3).hex()}"

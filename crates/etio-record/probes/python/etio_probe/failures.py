@@ -1,0 +1,42 @@
+"""An exception as plain data. Nothing here keeps it, or its frames, alive."""
+
+from __future__ import annotations
+
+from .catalog import Catalog
+
+LONGEST_MESSAGE = 2000
+MOST_FRAMES = 200
+
+
+def describe(error: BaseException, catalog: Catalog) -> dict[str, object]:
+    stack = [frame for link in chain(error) for frame in project_frames(link, catalog)]
+    if len(stack) > MOST_FRAMES:
+        del stack[MOST_FRAMES // 2 : -MOST_FRAMES // 2]
+    try:
+        message = str(error)
+    except Exception:
+        message = "(its message cannot be printed)"
+    return {"kind": type(error).__name__, "message": message[:LONGEST_MESSAGE], "stack": stack}
+
+
+def chain(error: BaseException) -> list[BaseException]:
+    """The exception, then what it was raised from, and so on: each lies nearer to the fault."""
+    links = [error]
+    while True:
+        last = links[-1]
+        is_group = type(last).__name__.endswith("ExceptionGroup")
+        cause = getattr(last, "exceptions", [None])[0] if is_group else last.__cause__
+        if not isinstance(cause, BaseException) or any(cause is link for link in links):
+            return links
+        links.append(cause)
+
+
+def project_frames(error: BaseException, catalog: Catalog) -> list[tuple[int, int]]:
+    frames = []
+    entry = error.__traceback__
+    while entry:
+        frames.append((catalog.number_of(entry.tb_frame.f_code), entry.tb_lineno))
+        entry = entry.tb_next
+    if isinstance(error, SyntaxError) and isinstance(error.filename, str):
+        frames.append((catalog.number_of_module(error.filename), error.lineno or 1))
+    return [(function, line) for function, line in frames if function is not None and line]

@@ -1,0 +1,78 @@
+"""Which files are the project's own."""
+
+from __future__ import annotations
+
+import sys
+from os import getcwd, readlink, stat
+
+LIBRARY_FOLDERS = frozenset(("site-packages", "dist-packages", "node_modules", ".eggs"))
+MOST_LINKS = 40
+
+
+def exists(path: str) -> bool:
+    try:
+        stat(path)
+    except (OSError, ValueError):
+        return False
+    return True
+
+
+def real_path(path: str) -> str:
+    """As `os.path.realpath`, which calls whatever a test has mocked in `os`."""
+    try:
+        pending = (path if path.startswith("/") else getcwd() + "/" + path).split("/")[::-1]
+    except OSError:
+        return path
+    real, links = "", 0
+    while pending and links < MOST_LINKS:
+        part = pending.pop()
+        if part == "..":
+            real = real.rpartition("/")[0]
+        elif part not in ("", "."):
+            try:
+                target = readlink(real + "/" + part)
+            except (OSError, ValueError):
+                real += "/" + part
+            else:
+                links += 1
+                real = "" if target.startswith("/") else real
+                pending += target.split("/")[::-1]
+    return real or "/"
+
+
+class Tree:
+    """A project's folder, less the environments and interpreters that lie in it."""
+
+    def __init__(self, root: str) -> None:
+        self.root = root
+        self._prefix = root.rstrip("/") + "/"
+        homes = [real_path(home) + "/" for home in (sys.prefix, sys.base_prefix)]
+        # `python -m venv .` makes the root itself an environment.
+        self._foreign = tuple(
+            folder
+            for home in homes
+            if home.startswith(self._prefix)
+            for folder in ([home + "lib/python", home + "bin/"] if home == self._prefix else [home])
+        )
+        self._known: dict[str, str | None] = {}
+
+    def relative(self, path: str) -> str | None:
+        """The path from the root, which for the root is empty, or None if it is not the project's."""
+        if path not in self._known:
+            real = real_path(path) + "/"
+            inner = real[len(self._prefix) : -1]
+            is_own = (
+                real.startswith(self._prefix)
+                and not real.startswith(self._foreign)
+                and LIBRARY_FOLDERS.isdisjoint(inner.split("/"))
+            )
+            self._known[path] = inner if is_own else None
+        return self._known[path]
+
+    def source(self, filename: str) -> str | None:
+        """As `relative`, for the file name of a code object, which may be made up or a template's."""
+        name = filename.rpartition("/")[2]
+        if name.startswith("<") or ("." in name and not name.endswith((".py", ".pyw"))):
+            return None
+        inner = self.relative(filename)
+        return inner if inner and exists(self._prefix + inner) else None

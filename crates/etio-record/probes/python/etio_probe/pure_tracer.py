@@ -1,0 +1,160 @@
+"""The native hook again, in Python, for interpreters that it does not fit.
+
+It is several times slower, keeps no journal, and before 3.12 cannot share a thread with coverage.py.
+"""
+
+from __future__ import annotations
+
+import sys
+from _thread import _local
+
+from .catalog import INLINE, LIBRARY, LOAD
+from .events import encode
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import CodeType, FrameType
+    from typing import Any, Callable
+
+
+class Node:
+    def __init__(self, index: int, parent: Node | None, function: int, is_callback: bool) -> None:
+        self.index = index
+        self.parent = parent
+        self.function = function
+        self.is_callback = is_callback
+        self.count = 0
+        self.children: dict[tuple[int, bool], Node] = {}
+        # A recursive call's own calls count under the ancestor that it repeats.
+        ancestor = parent
+        while ancestor and ancestor.function != function:
+            ancestor = ancestor.parent
+        self.context: Node = ancestor or self
+
+
+class Segment:
+    def __init__(self, most_nodes: int) -> None:
+        self.root = Node(0, None, -1, False)
+        self.nodes: list[Node] = []
+        self.lines: set[tuple[int, int]] = set()
+        self._most_nodes = most_nodes
+
+    def call(self, parent: Node, function: int, is_callback: bool) -> Node:
+        node = parent.children.get((function, is_callback))
+        if node is None:
+            if len(self.nodes) >= self._most_nodes and parent is not self.root:
+                return self.call(self.root, function, False)
+            node = Node(len(self.nodes) + 1, parent, function, is_callback)
+            self.nodes.append(node)
+            parent.children[function, is_callback] = node
+        node.count += 1
+        return node.context
+
+    def to_json(self) -> str:
+        def packed(place: int, node: Node) -> tuple[int, int, int, int]:
+            back = place - node.parent.index if node.parent and node.parent.index else 0
+            return back, node.function, node.count, int(node.is_callback)
+
+        calls = [packed(place, node) for place, node in enumerate(self.nodes[:], 1)]
+        return encode({"lines": list(self.lines), "calls": calls})
+
+
+class Stack(_local):
+    def __init__(self) -> None:
+        self.frames: list[tuple[CodeType, int, Segment | None, Node | None]] = []
+
+
+class PureTracer:
+    def __init__(self) -> None:
+        self._classify: Callable[[CodeType], int] | None = None
+        self._most_nodes = 0
+        # By identity, since equal code may come from two files. Holding it keeps its id unique.
+        self._classes: dict[int, tuple[int, CodeType]] = {}
+        self._open: list[Segment] = []
+        self._loads: list[str] = []
+        self._stack = Stack()
+
+    def start(self, classify: Callable[[CodeType], int], most_nodes: int) -> bool:
+        self._classify = classify
+        self._most_nodes = most_nodes
+        return True
+
+    def stop(self) -> None:
+        """Asks about no more code, since the interpreter is about to take its modules apart."""
+        self._classify = None
+
+    def take_trace_slot(self) -> bool:
+        """Starts tracing, where there is no `sys.monitoring`."""
+        self.attach_thread()
+        return True
+
+    def attach_thread(self) -> None:
+        if not hasattr(sys, "monitoring") and sys.gettrace() is None:
+            sys.settrace(self._trace)
+
+    def keep_journal(self, path: bytes) -> None:
+        """The native hook mirrors the lines of each test in this file, in case the process dies."""
+
+    def forked(self) -> None:
+        """Forgets what is the parent's to report."""
+        self._open, self._loads = [], []
+
+    def begin(self) -> Segment:
+        """Sends every thread's events to a new segment, until it ends or another begins."""
+        segment = Segment(self._most_nodes)
+        self._open.append(segment)
+        return segment
+
+    def end(self, segment: Segment) -> str:
+        """The segment's lines and calls, as JSON."""
+        if segment in self._open:
+            self._open.remove(segment)
+        return segment.to_json()
+
+    def take_loads(self) -> str:
+        """The function and segment of each module imported since the last call, as JSON."""
+        loads, self._loads = self._loads, []
+        return "[" + ",".join(loads) + "]"
+
+    def on_enter(self, code: CodeType, *_: object) -> None:
+        known = self._classes.get(id(code))
+        if known is None:
+            known = (self._classify(code) if self._classify else LIBRARY, code)
+            self._classes[id(code)] = known
+        kind, function, role = known[0], known[0] >> 2, known[0] & 3
+        frames = self._stack.frames
+        _code, caller_kind, segment, context = frames[-1] if frames else (code, LIBRARY, None, None)
+        if role == LOAD:
+            self.begin()
+        if kind != LIBRARY and self._open:
+            current = self._open[-1]
+            if segment is not current or context is None:
+                segment, context = current, current.root
+            if role != INLINE or context.function != function:
+                is_callback = caller_kind == LIBRARY and context is not current.root
+                context = current.call(context, function, is_callback)
+        frames.append((code, kind, segment, context))
+
+    def on_leave(self, code: CodeType, *_: object) -> None:
+        frames = self._stack.frames
+        depth = len(frames) - 1
+        while depth >= 0 and frames[depth][0] is not code:
+            depth -= 1
+        while 0 <= depth < len(frames):
+            _code, kind, segment, _context = frames.pop()
+            if kind & 3 == LOAD and segment:
+                self._loads.append(f"[{kind >> 2},{self.end(segment)}]")
+
+    def on_line(self, code: CodeType, line: int) -> None:
+        kind = self._classes.get(id(code), (LIBRARY,))[0]
+        if kind != LIBRARY and line and self._open:
+            self._open[-1].lines.add((kind >> 2, line))
+
+    def _trace(self, frame: FrameType, event: str, _: object) -> Any:
+        if event == "line":
+            self.on_line(frame.f_code, frame.f_lineno)
+        elif event == "call":
+            self.on_enter(frame.f_code)
+        elif event == "return":
+            self.on_leave(frame.f_code)
+        return self._trace

@@ -1,0 +1,177 @@
+"""Tells the session where pytest's tests begin and end, and runs only the selected ones."""
+
+from __future__ import annotations
+
+from typing import Any, Generator
+
+import _pytest.config
+import pytest
+
+from . import failures
+from .session import Session, code_of
+
+Wrapper = Generator[None, Any, None]
+
+# A conftest.py that does not load stops pytest before it has any test to blame.
+CONFTEST_ID = "(loading conftest.py)"
+
+# A run of selected tests needs no workers, must not stop early or overwrite the user's reports,
+# and may meet an older configuration that does not know today's markers.
+SELECTED_RUN_OPTIONS = {
+    "numprocesses": 0,
+    "dist": "no",
+    "distload": False,
+    "tx": [],
+    "maxfail": 0,
+    "lf": False,
+    "stepwise": False,
+    "xmlpath": None,
+    "htmlpath": None,
+    "cov_source": [],
+    "strict": False,
+    "strict_markers": False,
+    "strict_config": False,
+    "pyargs": False,
+}
+
+
+def install(session: Session) -> None:
+    """PYTEST_PLUGINS would also reach the runs of pytest that tests start, and could break them."""
+    get_config = _pytest.config.get_config
+
+    def get_config_with_plugin(*args: Any, **kwargs: Any) -> Any:
+        config = get_config(*args, **kwargs)
+        if session.claim("pytest"):
+            config.pluginmanager.register(Plugin(session), "etio")
+            config.add_cleanup(session.release)
+        return config
+
+    _pytest.config.get_config = get_config_with_plugin
+
+
+class Plugin:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._settings = session.settings
+        # An id begins with a path from pytest's rootdir, which an older revision may put elsewhere.
+        self._selected = {
+            (file, name.partition("::")[2]): name for name, file in self._settings.selection.items()
+        }
+        self._fixtures: dict[object, int] = {}
+        self._error: BaseException | None = None
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_load_initial_conftests(self, early_config: Any) -> Wrapper:
+        if self._selected:
+            vars(early_config.known_args_namespace).update(SELECTED_RUN_OPTIONS)
+        self._session.begin_test(CONFTEST_ID, None, is_loading=True)
+        outcome = yield
+        if outcome.excinfo:
+            self._session.fail(loading_error(outcome.excinfo[1]))
+        self._session.end_test()
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_cmdline_main(self, config: Any) -> Wrapper:
+        # Passing tests are evidence, so one file that does not load must not hold back the rest.
+        config.option.continue_on_collection_errors = True
+        if self._selected:
+            vars(config.option).update(SELECTED_RUN_OPTIONS)
+            files = dict.fromkeys(file for file, _ in self._selected if file)
+            config.args = [f"{self._settings.root}/{file}" for file in files] or config.args
+        yield
+
+    def pytest_plugin_registered(self, plugin: object) -> None:
+        file = getattr(plugin, "__file__", None)
+        if isinstance(file, str) and file.endswith("conftest.py"):
+            self._report_test_file(self._session.catalog.tree.relative(file))
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_make_collect_report(self, collector: Any) -> Wrapper:
+        if self._session.test or type(collector).__name__ == "Session":
+            yield
+            return
+        self._session.begin_test(self._id(collector), self._file(collector), is_loading=True)
+        outcome = yield
+        report = None if outcome.excinfo else outcome.get_result()
+        if report is None or report.skipped:
+            self._session.skip()
+        elif report.failed:
+            excinfo = getattr(getattr(report, "call", None), "excinfo", None)
+            self._session.fail(loading_error(excinfo.value) if excinfo else str(report.longrepr))
+            if type(collector).__name__ == "Module":
+                self._report_test_file(self._file(collector))
+        self._session.end_test()
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(self, items: list[Any]) -> Wrapper:
+        for file in {self._file(item) for item in items if not is_doctest(item)}:
+            self._report_test_file(file)
+        yield
+        if self._selected:
+            items[:] = [item for item in items if self._key(item) in self._selected]
+        self._session.events.emit("planned", tests=len(items))
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_protocol(self, item: Any) -> Wrapper:
+        code = code_of(getattr(item, "function", None))
+        self._session.begin_test(self._id(item), self._file(item), code)
+        outcome = yield
+        if outcome.excinfo:
+            self._session.skip()
+        self._session.end_test()
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any) -> Wrapper:
+        if fixturedef.scope == "function":
+            yield
+            return
+        segment = self._session.tracer.begin()
+        yield
+        self._fixtures[fixturedef] = self._session.end_setup(fixturedef.argname, segment)
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self, item: Any, call: Any) -> Wrapper:
+        yield
+        self._error = call.excinfo.value if call.excinfo else None
+        if self._session.test and call.when != "teardown":
+            used = getattr(getattr(item, "_request", None), "_fixture_defs", {}).values()
+            self._session.test.setups = [self._fixtures[f] for f in used if f in self._fixtures]
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        """Only the report that is logged is final: other plugins may retry a test or excuse it."""
+        error, self._error = self._error, None
+        is_subtest = hasattr(report, "context")
+        if report.failed:
+            self._session.fail(error or str(report.longrepr))
+        elif report.skipped and not is_subtest:
+            self._session.skip()
+
+    def _file(self, node: Any) -> str | None:
+        return self._session.catalog.tree.relative(str(getattr(node, "path", None) or node.fspath))
+
+    def _key(self, node: Any) -> tuple[str, str]:
+        name: str = node.nodeid.partition("::")[2]
+        if self._settings.origin:
+            name = name.replace(self._settings.root, self._settings.origin)
+        return self._file(node) or "", name
+
+    def _id(self, node: Any) -> str:
+        own: str = node.nodeid
+        return self._selected.get(self._key(node), own) if self._selected else own
+
+    def _report_test_file(self, file: str | None) -> None:
+        if file:
+            self._session.events.emit("test_file", path=file)
+
+
+def is_doctest(node: object) -> bool:
+    """A file with doctests is the product, and must not be laid over older revisions."""
+    return type(node).__name__.startswith("Doctest")
+
+
+def loading_error(error: BaseException) -> BaseException:
+    """What went wrong, without pytest's wrapping."""
+    wrappers = ("CollectError", "ConftestImportFailure")
+    links = failures.chain(error)
+    return next((link for link in links if type(link).__name__ not in wrappers), error)

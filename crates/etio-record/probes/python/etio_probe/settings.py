@@ -1,0 +1,26 @@
+"""What etio asks of this run."""
+
+from __future__ import annotations
+
+import os
+
+
+class Settings:
+    """Read from a file of NUL-separated words, three for each entry."""
+
+    def __init__(self, folder: str) -> None:
+        with open(folder + "/settings", "rb") as file:
+            words = [os.fsdecode(word) for word in file.read().split(b"\0")]
+        entries = list(zip(words[0::3], words[1::3], words[2::3]))
+        options = {key: value for kind, key, value in entries if kind == "option"}
+
+        self.folder = folder
+        self.root = options["root"]
+        # The user's own tree, when `root` is a scratch checkout of it.
+        self.origin = options.get("origin")
+        self.most_contexts = int(options["most-contexts"])
+        self.wants_native = options["tracer"] == "native"
+        # The id and file of each test to run. With none, all run.
+        self.selection = {key: value for kind, key, value in entries if kind == "test"}
+        # The project's top-level modules, each with the folder that it was imported from.
+        self.modules = {key: value for kind, key, value in entries if kind == "module"}

@@ -1,0 +1,209 @@
+"""Tells the session where unittest's tests begin and end, and runs only the selected ones.
+
+unittest has no plugins, so this wraps its methods. Under pytest they do nothing.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import sys
+import unittest
+from collections.abc import Iterator
+
+from .session import Session, code_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, Callable
+
+# unittest leaves the frames of such modules out of its tracebacks.
+__unittest = True
+
+LOADING_ID = "(loading the tests)"
+FAILED_IMPORT = "unittest.loader._FailedTest."
+
+
+def install(session: Session) -> None:
+    adapter = Adapter(session)
+    wrap(unittest.TestProgram, "createTests", adapter.create_tests)
+    wrap(unittest.loader, "_make_failed_import_test", adapter.make_failed_import)
+    wrap(unittest.TestSuite, "run", adapter.run_suite)
+    wrap(unittest.TestSuite, "_handleModuleFixture", adapter.set_up_module)
+    wrap(unittest.TestSuite, "_handleClassSetUp", adapter.set_up_class)
+    wrap(unittest.TestCase, "run", adapter.run_test)
+
+
+def wrap(owner: object, name: str, wrapper: Callable[..., Any]) -> None:
+    original = getattr(owner, name)
+
+    @functools.wraps(original)
+    def wrapped(*args: Any, **kwargs: Any) -> Any:
+        return wrapper(original, *args, **kwargs)
+
+    setattr(owner, name, wrapped)
+
+
+@contextlib.contextmanager
+def overheard(result: Any, **listeners: Callable[..., None]) -> Iterator[None]:
+    """Tests look into their result object, so it must stay the real one rather than a proxy."""
+
+    def overhear(original: Any, listener: Callable[..., None], *args: Any) -> Any:
+        listener(*args)
+        return original(*args)
+
+    methods = {name: getattr(result, name) for name in listeners if hasattr(result, name)}
+    own = dict(vars(result))
+    for name, method in methods.items():
+        setattr(result, name, functools.partial(overhear, method, listeners[name]))
+    try:
+        yield
+    finally:
+        for name in methods:
+            delattr(result, name)
+        vars(result).update({name: own[name] for name in methods if name in own})
+
+
+class Adapter:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._selection = session.settings.selection
+        self._import_errors: dict[str, BaseException | None] = {}
+        # The set-up of each module and class, and the error that it ended in.
+        self._setups: dict[object, int] = {}
+        self._setup_errors: dict[object, BaseException] = {}
+
+    def create_tests(self, original: Any, *args: Any, **kwargs: Any) -> None:
+        with self._claimed() as is_ours:
+            if not is_ours:
+                original(*args, **kwargs)
+                return
+            self._session.begin_test(LOADING_ID, None, is_loading=True)
+            try:
+                original(*args, **kwargs)
+            except BaseException as error:
+                if error.__class__ is not SystemExit:
+                    self._session.fail(error)
+                raise
+            finally:
+                self._session.end_test()
+
+    def make_failed_import(self, original: Any, name: str, *args: Any) -> Any:
+        """The test that stands for the module raises only the text of this error."""
+        self._import_errors[FAILED_IMPORT + name] = sys.exc_info()[1]
+        return original(name, *args)
+
+    def run_suite(self, original: Any, suite: Any, result: Any, *args: Any, **kwargs: Any) -> Any:
+        with self._claimed() as is_outermost:
+            if is_outermost:
+                self._plan(suite, result)
+            return original(suite, result, *args, **kwargs)
+
+    def set_up_module(self, original: Any, suite: Any, test: Any, result: Any) -> None:
+        self._set_up(type(test).__module__, functools.partial(original, suite), test, result)
+
+    def set_up_class(self, original: Any, suite: Any, test: Any, result: Any) -> None:
+        self._set_up(type(test), functools.partial(original, suite), test, result)
+
+    def run_test(self, original: Any, test: Any, result: Any = None) -> Any:
+        session = self._session
+        if not self._is_between_tests() or not hasattr(result, "__dict__"):
+            return original(test, result)
+
+        def fail(_: object, exc_info: Any) -> None:
+            session.fail(self._import_errors.get(test.id()) or exc_info[1])
+
+        self._begin(test)
+        try:
+            with overheard(
+                result,
+                addError=fail,
+                addFailure=fail,
+                addSubTest=lambda _, subtest, exc_info: exc_info and fail(subtest, exc_info),
+                addSkip=lambda skipped, _: session.skip() if skipped is test else None,
+                addExpectedFailure=lambda *_: session.skip(),
+                addUnexpectedSuccess=lambda _: session.fail("unexpected success"),
+            ):
+                return original(test, result)
+        finally:
+            session.end_test()
+
+    @contextlib.contextmanager
+    def _claimed(self) -> Iterator[bool]:
+        is_ours = self._session.claim("unittest")
+        try:
+            yield is_ours
+        finally:
+            if is_ours:
+                self._session.release()
+
+    def _is_between_tests(self) -> bool:
+        return self._session.runner == "unittest" and self._session.test is None
+
+    def _plan(self, suite: Any, result: Any) -> None:
+        files, pending = set(), [suite]
+        while pending:
+            inner = pending.pop()
+            tests = [test for test in inner if isinstance(test, unittest.TestCase)]
+            files |= {self._file(test) for test in tests}
+            pending += [test for test in inner if isinstance(test, unittest.BaseTestSuite)]
+            if self._selection:
+                unwanted = {id(test) for test in tests if test.id() not in self._selection}
+                inner._tests = [test for test in inner if id(test) not in unwanted]
+        for file in filter(None, files):
+            self._session.events.emit("test_file", path=file)
+        self._session.events.emit("planned", tests=suite.countTestCases())
+        if self._selection:
+            result.failfast = False
+            self._pass_mended_imports()
+
+    def _pass_mended_imports(self) -> None:
+        """A module that imports has no stand-in test, which is that test's way to pass."""
+        for name in self._selection:
+            tail = "." + name[len(FAILED_IMPORT) :]
+            is_mended = name.startswith(FAILED_IMPORT) and name not in self._import_errors
+            if is_mended and any(("." + module).endswith(tail) for module in list(sys.modules)):
+                self._session.begin_test(name, None)
+                self._session.end_test()
+
+    def _set_up(self, owner: object, handle: Any, test: Any, result: Any) -> None:
+        """Runs for each test, though only the first of a module or class has anything to do."""
+        if not self._is_between_tests() or not hasattr(result, "__dict__"):
+            handle(test, result)
+            return
+        if owner not in self._setups:
+            self._watch_setup(owner, handle, test, result)
+        else:
+            handle(test, result)
+        # unittest passes over the tests behind a broken set-up in silence.
+        if owner in self._setup_errors:
+            self._begin(test)
+            self._session.fail(self._setup_errors[owner])
+            self._session.end_test()
+
+    def _watch_setup(self, owner: object, handle: Any, test: Any, result: Any) -> None:
+        def note_error(holder: Any, exc_info: Any) -> None:
+            if holder.id().startswith("setUp"):
+                self._setup_errors.setdefault(owner, exc_info[1])
+
+        # Should the set-up hang or crash, that is this test's failure.
+        self._session.begin_test(test.id(), self._file(test), is_loading=True)
+        segment = self._session.tracer.begin()
+        try:
+            with overheard(result, addError=note_error):
+                handle(test, result)
+        finally:
+            self._setups[owner] = self._session.end_setup(str(owner), segment)
+            self._session.skip()
+            self._session.end_test()
+
+    def _begin(self, test: Any) -> None:
+        method = getattr(type(test), getattr(test, "_testMethodName", ""), None)
+        self._session.begin_test(test.id(), self._file(test), code_of(method))
+        if self._session.test:
+            owners = (type(test).__module__, type(test))
+            self._session.test.setups = [self._setups[o] for o in owners if o in self._setups]
+
+    def _file(self, test: Any) -> str | None:
+        file = getattr(sys.modules.get(type(test).__module__), "__file__", None)
+        return self._session.catalog.tree.source(file) if file else None

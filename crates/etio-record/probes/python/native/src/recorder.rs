@@ -1,0 +1,174 @@
+//! From the events of every thread to segments. Knows nothing of the interpreter.
+
+use crate::contexts::{ROOT, Segment};
+use crate::journal::Journal;
+
+/// What `Catalog.classify` said of a code object: 0 for a library, else `function << 2 | role`.
+#[derive(Clone, Copy)]
+pub(crate) struct Code {
+    pub(crate) address: usize,
+    pub(crate) class: u32,
+}
+
+const LIBRARY: u32 = 0;
+/// A lambda or a comprehension, which is part of the function around it.
+const INLINE: u32 = 2;
+/// The body of a module as it is imported.
+const LOAD: u32 = 3;
+
+impl Code {
+    fn function(self) -> u32 {
+        self.class >> 2
+    }
+
+    fn role(self) -> u32 {
+        self.class & 3
+    }
+}
+
+/// An entry of one thread's shadow stack.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Frame {
+    address: usize,
+    class: u32,
+    segment: u32,
+    context: u32,
+}
+
+pub(crate) struct Recorder {
+    /// Events go to the last one. With none open they are dropped.
+    open: Vec<Segment>,
+    last_id: u32,
+    most_nodes: usize,
+    loads: Vec<String>,
+    pub(crate) journal: Option<Journal>,
+}
+
+impl Recorder {
+    pub(crate) fn new(most_nodes: usize) -> Self {
+        Self { open: vec![], last_id: 0, most_nodes, loads: vec![], journal: None }
+    }
+
+    pub(crate) fn begin(&mut self) -> u32 {
+        if let (Some(journal), []) = (&mut self.journal, &self.open[..]) {
+            journal.clear();
+        }
+        self.last_id += 1;
+        self.open.push(Segment::new(self.last_id, self.most_nodes));
+        self.last_id
+    }
+
+    pub(crate) fn end(&mut self, id: u32) -> String {
+        match self.open.iter().rposition(|segment| segment.id == id) {
+            Some(index) => self.open.remove(index).to_json(),
+            None => Segment::new(id, 0).to_json(),
+        }
+    }
+
+    pub(crate) fn take_loads(&mut self) -> String {
+        format!("[{}]", std::mem::take(&mut self.loads).join(","))
+    }
+
+    /// What was recorded so far is the parent's to report.
+    pub(crate) fn forked(&mut self) {
+        *self = Self { last_id: self.last_id, ..Self::new(self.most_nodes) };
+    }
+
+    pub(crate) fn enter(&mut self, stack: &mut Vec<Frame>, code: Code) {
+        let caller = stack.last().copied().unwrap_or_default();
+        let mut frame = Frame { address: code.address, class: code.class, ..caller };
+        if code.role() == LOAD {
+            self.begin();
+        }
+        if code.class != LIBRARY
+            && let Some(segment) = self.open.last_mut()
+        {
+            let parent = if caller.segment == segment.id { caller.context } else { ROOT };
+            frame.segment = segment.id;
+            frame.context =
+                if code.role() == INLINE && segment.function_at(parent) == code.function() {
+                    parent
+                } else {
+                    segment.call(parent, code.function(), caller.class == LIBRARY && parent != ROOT)
+                };
+        }
+        stack.push(frame);
+    }
+
+    /// The frame is the top one, unless it began before the probe did, or greenlets switched stacks.
+    pub(crate) fn leave(&mut self, stack: &mut Vec<Frame>, address: usize) {
+        let Some(depth) = stack.iter().rposition(|frame| frame.address == address) else { return };
+        for Frame { address, class, segment, .. } in stack.drain(depth..) {
+            let code = Code { address, class };
+            if code.role() == LOAD {
+                let trace = self.end(segment);
+                self.loads.push(format!("[{},{trace}]", code.function()));
+            }
+        }
+    }
+
+    pub(crate) fn line(&mut self, code: Code, line: u32) {
+        let Some(segment) = self.open.last_mut() else { return };
+        if code.class == LIBRARY || line == 0 {
+            return;
+        }
+        let function = code.function();
+        if let Some(journal) = &mut self.journal {
+            journal.set_last(function, line);
+        }
+        if segment.line(function, line)
+            && let Some(journal) = &mut self.journal
+        {
+            journal.push(function, line);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const PLAIN: u32 = 1;
+
+    fn code(function: u32, role: u32) -> Code {
+        Code { address: (function * 4 + role) as usize, class: function << 2 | role }
+    }
+
+    #[test]
+    fn a_call_through_a_library_is_one_callback_edge() {
+        let (mut recorder, mut stack) = (Recorder::new(100), vec![]);
+        let test = recorder.begin();
+        let library = code(0, LIBRARY);
+        for entered in [library, code(1, PLAIN), code(1, INLINE), library, library, code(2, PLAIN)]
+        {
+            recorder.enter(&mut stack, entered);
+        }
+        assert_eq!(recorder.end(test), r#"{"lines":[],"calls":[[0,1,1,0],[1,2,1,1]]}"#);
+    }
+
+    #[test]
+    fn an_import_is_kept_apart_from_the_test_that_came_first() {
+        let (mut recorder, mut stack) = (Recorder::new(100), vec![]);
+        let test = recorder.begin();
+        recorder.enter(&mut stack, code(1, LOAD));
+        recorder.line(code(1, LOAD), 7);
+        recorder.leave(&mut stack, code(1, LOAD).address);
+        assert_eq!(recorder.end(test), r#"{"lines":[],"calls":[]}"#);
+        assert_eq!(recorder.take_loads(), r#"[[1,{"lines":[[1,7]],"calls":[[0,1,1,0]]}]]"#);
+    }
+
+    #[test]
+    fn the_journal_holds_each_line_once_and_the_last_one() {
+        let path = std::env::temp_dir().join(format!("etio-journal-{}", std::process::id()));
+        let mut recorder = Recorder::new(100);
+        recorder.journal = Journal::create(&path);
+        recorder.begin();
+        [5, 6, 5].into_iter().for_each(|line| recorder.line(code(9, PLAIN), line));
+        let bytes = std::fs::read(&path).unwrap();
+        std::fs::remove_file(path).unwrap();
+        let words = bytes.as_chunks().0.iter().map(|&word| u32::from_ne_bytes(word));
+        assert_eq!(words.take(8).collect::<Vec<_>>(), [2, 0, 9, 5, 9, 5, 9, 6]);
+        recorder.forked();
+        assert!(recorder.journal.is_none());
+    }
+}

@@ -1,0 +1,254 @@
+//! Puts the events of many processes together into runs.
+
+mod tables;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, Instant};
+
+use etio_core::counted;
+use etio_process::Ended;
+use etio_runs::{Failure, Function, Outcome, Setup, SetupKind, TestRun, Trace};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use self::tables::{Numbering, Tables};
+use crate::Recording;
+use crate::events::{Beginning, Ending, Event, Inbox};
+use crate::journal::Journal;
+
+#[derive(Default)]
+pub(crate) struct Assembly {
+    tables: Tables,
+    processes: BTreeMap<String, Process>,
+    selected: FxHashSet<String>,
+    tests_by_id: FxHashMap<String, usize>,
+    tests_by_token: FxHashMap<String, usize>,
+    loads_by_file: FxHashMap<u32, usize>,
+    help: Vec<(String, Trace)>,
+    modules: BTreeMap<String, String>,
+    strays: BTreeSet<String>,
+    planned: u64,
+    last_event: Option<Instant>,
+}
+
+#[derive(Default)]
+struct Process {
+    functions: Numbering,
+    setups: FxHashMap<u32, u32>,
+    /// Known once it has been a runner.
+    pid: Option<i32>,
+    test: Option<Running>,
+}
+
+pub(crate) struct Running {
+    pub(crate) beginning: Beginning,
+    pub(crate) began: Instant,
+    /// The limit that it ran past.
+    pub(crate) asked_to_stop: Option<Duration>,
+}
+
+impl Assembly {
+    pub(crate) fn new<'a>(selected: impl Iterator<Item = &'a str>) -> Self {
+        Self { selected: selected.map(str::to_owned).collect(), ..Self::default() }
+    }
+
+    pub(crate) fn finished(&self) -> u64 {
+        self.tables.runs.tests.len() as u64
+    }
+
+    pub(crate) fn planned(&self) -> Option<u64> {
+        (self.planned > 0).then(|| self.planned.max(self.finished()))
+    }
+
+    pub(crate) fn running(&mut self) -> impl Iterator<Item = (i32, &mut Running)> {
+        self.processes.values_mut().filter_map(|process| process.pid.zip(process.test.as_mut()))
+    }
+
+    /// Whether a runner lives and has said nothing for this long.
+    pub(crate) fn is_silent_for(&self, time: Duration, is_alive: impl Fn(i32) -> bool) -> bool {
+        self.last_event.is_some_and(|last| last.elapsed() > time)
+            && self.processes.values().filter_map(|process| process.pid).any(is_alive)
+    }
+
+    pub(crate) fn warn(&mut self, text: String) {
+        if !self.tables.runs.warnings.contains(&text) {
+            self.tables.runs.warnings.push(text);
+        }
+    }
+
+    pub(crate) fn take(&mut self, name: &str, event: Event) {
+        self.last_event = Some(Instant::now());
+        let (name, mut process) = self.processes.remove_entry(name).unwrap_or_else(|| {
+            (name.to_owned(), Process { functions: self.inherited_by(name), ..Process::default() })
+        });
+        self.apply(&mut process, event);
+        self.processes.insert(name, process);
+    }
+
+    /// A fork goes on with the numbers of its nearest ancestor that reported any.
+    fn inherited_by(&self, name: &str) -> Numbering {
+        let mut ancestors = name.rmatch_indices('+').map(|(end, _)| &name[..end]);
+        let parent = ancestors.find_map(|ancestor| self.processes.get(ancestor));
+        parent.map(|parent| parent.functions.clone()).unwrap_or_default()
+    }
+
+    fn apply(&mut self, process: &mut Process, event: Event) {
+        match event {
+            Event::RunnerBegan { pid } => process.pid = Some(pid),
+            // Each worker of a parallel run plans the whole suite.
+            Event::Planned { tests } => self.planned = self.planned.max(tests),
+            Event::TestFile { path } => {
+                let file = self.tables.file(path);
+                self.tables.runs.files[file as usize].holds_tests = true;
+            }
+            Event::TestBegan(beginning) => {
+                process.test =
+                    Some(Running { beginning, began: Instant::now(), asked_to_stop: None });
+            }
+            Event::TestEnded(ending) => self.end_test(process, ending),
+            Event::Function { number, name, span, is_initializer } => {
+                let function = Function { name, span: self.tables.span(span), is_initializer };
+                process.functions.0.insert(number, self.tables.function(function));
+            }
+            Event::Setup { number, name, trace } if !trace.lines.is_empty() => {
+                let setups = &mut self.tables.runs.setups;
+                process.setups.insert(number, setups.len() as u32);
+                let trace = process.functions.trace(trace);
+                setups.push(Setup { kind: SetupKind::Fixture(name), trace });
+            }
+            Event::Setup { .. } => {}
+            Event::Loaded { loads } => {
+                for (function, trace) in loads {
+                    if let Some(function) = process.functions.function(function) {
+                        self.add_load(function, process.functions.trace(trace));
+                    }
+                }
+            }
+            Event::Helped { token, trace } => {
+                self.help.push((token, process.functions.trace(trace)))
+            }
+            Event::Module { name, folder } => drop(self.modules.insert(name, folder)),
+            Event::Stray { path } => drop(self.strays.insert(path)),
+            Event::Warning { text } => self.warn(text),
+        }
+    }
+
+    /// Every process loads a file anew, but its calls count once.
+    fn add_load(&mut self, initializer: u32, trace: Trace) {
+        let file = self.tables.runs.function(initializer).span.file;
+        let setups = &mut self.tables.runs.setups;
+        match self.loads_by_file.get(&file) {
+            Some(&setup) => setups[setup].trace.add_lines(trace.lines),
+            None => {
+                self.loads_by_file.insert(file, setups.len());
+                setups.push(Setup { kind: SetupKind::Load(file), trace });
+            }
+        }
+    }
+
+    fn end_test(&mut self, process: &mut Process, ending: Ending) {
+        let Some(Running { beginning, began, asked_to_stop }) = process.test.take() else { return };
+        let was_asked_for =
+            ending.outcome == Outcome::Passed && self.selected.contains(&beginning.id);
+        if beginning.is_loading && !ending.outcome.is_failure() && !was_asked_for {
+            return;
+        }
+        let mut test = TestRun::new(&beginning.id, ending.outcome);
+        test.milliseconds = began.elapsed().as_millis() as u64;
+        test.setups =
+            ending.setups.iter().filter_map(|own| process.setups.get(own)).copied().collect();
+        test.setups.sort_unstable();
+        test.trace = process.functions.trace(ending.trace);
+        test.failure = (ending.failure)
+            .map(|failure| Failure { stack: process.functions.lines(failure.stack), ..failure });
+        if test.outcome == Outcome::TimedOut {
+            let limit = asked_to_stop.unwrap_or_default().as_secs_f64();
+            let (message, stack) =
+                (format!("still running after {limit} s"), test.stack().to_vec());
+            test.failure = Some(Failure { kind: "Timeout".to_owned(), message, stack });
+        }
+        // A shared fixture or an import may have run these lines on the test's behalf.
+        test.trace.add_lines(test.stack().to_vec());
+        test.definition = beginning.definition.map(|place| self.tables.span(place));
+        test.file =
+            beginning.file.filter(|path| !path.is_empty()).map(|path| self.tables.file(path));
+        if test.file.is_none() {
+            self.mark_unloadable_test_file(&test);
+        }
+        self.add_test(test, beginning.token);
+    }
+
+    /// A runner that fails to load its tests may not say from where. The stack's first frame does.
+    fn mark_unloadable_test_file(&mut self, test: &TestRun) {
+        if let Some(frame) = test.stack().first() {
+            let file = self.tables.runs.function(frame.function).span.file;
+            let file = &mut self.tables.runs.files[file as usize];
+            file.holds_tests |= file.path.contains("test");
+        }
+    }
+
+    /// An id comes twice when each worker fails to load the same file. A failure is what stands.
+    fn add_test(&mut self, test: TestRun, token: String) {
+        let tests = &mut self.tables.runs.tests;
+        let index = *self.tests_by_id.entry(test.id.clone()).or_insert(tests.len());
+        match tests.get_mut(index) {
+            None => tests.push(test),
+            Some(earlier) if test.outcome.is_failure() && !earlier.outcome.is_failure() => {
+                *earlier = test
+            }
+            Some(_) => return,
+        }
+        self.tests_by_token.insert(token, index);
+    }
+
+    pub(crate) fn finish(mut self, inbox: &Inbox, ended: Ended, most_contexts: usize) -> Recording {
+        let processes = std::mem::take(&mut self.processes);
+        let runners = processes.values().filter(|process| process.pid.is_some()).count();
+        let mut is_whole = true;
+        for (name, mut process) in processes {
+            if let Some(running) = &process.test {
+                let ending = last_rites(running, Journal::read(&inbox.journal(&name)), &ended);
+                let id = running.beginning.id.clone();
+                self.end_test(&mut process, ending);
+                self.warn(format!(
+                    "the process died in {id}; the tests that finished before are kept"
+                ));
+                is_whole &= self.finished() >= self.planned;
+            }
+        }
+        if !is_whole {
+            let missed = counted((self.planned - self.finished()) as usize, "test");
+            self.warn(format!("{missed} did not run"));
+        }
+        let mut runs = self.tables.runs;
+        for (token, trace) in self.help {
+            if let Some(&test) = self.tests_by_token.get(&token) {
+                runs.tests[test].trace.absorb(trace);
+            }
+        }
+        if runners > 1 {
+            // Which worker finished first is chance.
+            runs.tests.sort_by(|a, b| a.id.cmp(&b.id));
+        }
+        let full = runs.tests.iter().filter(|test| test.trace.calls.len() >= most_contexts).count();
+        if full > 0 {
+            runs.warnings.push(format!(
+                "{} reached {most_contexts} calling contexts, and further calls were counted \
+                 without context; --max-contexts raises that limit",
+                counted(full, "test")
+            ));
+        }
+        let (strays, modules) = (self.strays.into_iter().collect(), self.modules);
+        let Ended { status, output } = ended;
+        Recording { runs, is_whole, strays, saw_runner: runners > 0, modules, status, output }
+    }
+}
+
+/// The ending that a test could not report, because its process died.
+fn last_rites(test: &Running, journal: Journal, ended: &Ended) -> Ending {
+    let outcome = if test.asked_to_stop.is_some() { Outcome::TimedOut } else { Outcome::Crashed };
+    let message = format!("the process died, and the command ended with {}", ended.status);
+    let failure =
+        Failure { kind: "Crash".to_owned(), message, stack: Vec::from_iter(journal.last) };
+    let trace = Trace { lines: journal.lines, calls: Vec::new() };
+    Ending { outcome, failure: Some(failure), setups: Vec::new(), trace }
+}

@@ -1,0 +1,61 @@
+//! One numbering of files and functions for all processes.
+
+use etio_runs::{Function, Line, Runs, SourceFile, Span, Trace};
+use rustc_hash::FxHashMap;
+
+use crate::events::Place;
+
+#[derive(Default)]
+pub(super) struct Tables {
+    pub(super) runs: Runs,
+    files: FxHashMap<String, u32>,
+    functions: FxHashMap<Function, u32>,
+}
+
+impl Tables {
+    pub(super) fn file(&mut self, path: String) -> u32 {
+        *self.files.entry(path).or_insert_with_key(|path| {
+            self.runs.files.push(SourceFile { path: path.clone(), holds_tests: false, text: None });
+            self.runs.files.len() as u32 - 1
+        })
+    }
+
+    pub(super) fn span(&mut self, (path, first, last): Place) -> Span {
+        Span { file: self.file(path), first, last }
+    }
+
+    pub(super) fn function(&mut self, function: Function) -> u32 {
+        *self.functions.entry(function).or_insert_with_key(|function| {
+            self.runs.functions.push(function.clone());
+            self.runs.functions.len() as u32 - 1
+        })
+    }
+}
+
+/// From one process's numbers for functions to the shared ones.
+#[derive(Clone, Default)]
+pub(super) struct Numbering(pub(super) FxHashMap<u32, u32>);
+
+impl Numbering {
+    pub(super) fn function(&self, own: u32) -> Option<u32> {
+        self.0.get(&own).copied()
+    }
+
+    pub(super) fn lines(&self, lines: impl IntoIterator<Item = Line>) -> Vec<Line> {
+        let shared = |line: Line| Some(Line { function: self.function(line.function)?, ..line });
+        lines.into_iter().filter_map(shared).collect()
+    }
+
+    /// A tree with a function whose report was lost is dropped whole.
+    pub(super) fn trace(&self, own: Trace) -> Trace {
+        let mut trace = Trace { lines: Vec::new(), calls: own.calls };
+        trace.add_lines(self.lines(own.lines));
+        let renumbered = (trace.calls.iter_mut())
+            .try_for_each(|call| self.function(call.function).map(|shared| call.function = shared));
+        if renumbered.is_none() {
+            trace.calls.clear();
+        }
+        trace.calls.shrink_to_fit();
+        trace
+    }
+}

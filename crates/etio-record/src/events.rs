@@ -1,0 +1,141 @@
+//! What probes report, and the folder where each process leaves a file of it.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
+use std::path::PathBuf;
+use std::time::Instant;
+
+use etio_runs::{Failure, Outcome, Trace};
+use serde::Deserialize;
+
+/// A path, a first line and a last line.
+pub(crate) type Place = (String, u32, u32);
+
+/// Functions and set-ups go by the numbers that their own process gave them.
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Event {
+    RunnerBegan {
+        pid: i32,
+    },
+    Planned {
+        tests: u64,
+    },
+    TestFile {
+        path: String,
+    },
+    TestBegan(Beginning),
+    TestEnded(Ending),
+    Function {
+        number: u32,
+        name: String,
+        span: Place,
+        is_initializer: bool,
+    },
+    Setup {
+        number: u32,
+        name: String,
+        trace: Trace,
+    },
+    /// For each file loaded, its initializer and what that ran.
+    Loaded {
+        loads: Vec<(u32, Trace)>,
+    },
+    /// What a process ran that was started by the test with this token.
+    Helped {
+        token: String,
+        trace: Trace,
+    },
+    Module {
+        name: String,
+        folder: String,
+    },
+    Stray {
+        path: String,
+    },
+    Warning {
+        text: String,
+    },
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Beginning {
+    pub(crate) id: String,
+    pub(crate) token: String,
+    pub(crate) file: Option<String>,
+    pub(crate) definition: Option<Place>,
+    /// It is the loading of tests, which counts as a test only if it fails or was asked for.
+    pub(crate) is_loading: bool,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Ending {
+    pub(crate) outcome: Outcome,
+    pub(crate) failure: Option<Failure>,
+    pub(crate) setups: Vec<u32>,
+    pub(crate) trace: Trace,
+}
+
+pub(crate) struct Inbox {
+    folder: PathBuf,
+    /// How many bytes of each process's file have been delivered.
+    delivered: BTreeMap<String, u64>,
+    due: Instant,
+}
+
+impl Inbox {
+    pub(crate) fn create(folder: PathBuf) -> io::Result<Self> {
+        fs::create_dir(&folder)?;
+        Ok(Self { folder, delivered: BTreeMap::new(), due: Instant::now() })
+    }
+
+    pub(crate) fn journal(&self, process: &str) -> PathBuf {
+        self.folder.join(format!("{process}.journal"))
+    }
+
+    /// A suite may start thousands of processes. Looking them over must not take a core from it.
+    pub(crate) fn is_due(&self) -> bool {
+        Instant::now() >= self.due
+    }
+
+    /// Hands over each new event. A fork's name extends its parent's, so parents come first.
+    pub(crate) fn deliver(&mut self, mut take: impl FnMut(&str, Event)) -> io::Result<()> {
+        let began = Instant::now();
+        let mut grown = BTreeMap::new();
+        for entry in fs::read_dir(&self.folder)? {
+            let entry = entry?;
+            if let Some(process) = entry.file_name().to_string_lossy().strip_suffix(".jsonl")
+                && entry.metadata()?.len() > self.delivered.get(process).copied().unwrap_or(0)
+            {
+                grown.insert(process.to_owned(), entry.path());
+            }
+        }
+        self.due = Instant::now() + began.elapsed() * 20;
+        // A parent that seemed unchanged may have written, and forked, during the listing.
+        for process in Vec::from_iter(grown.keys().cloned()) {
+            for (end, _) in process.match_indices('+') {
+                let parent = &process[..end];
+                grown.insert(parent.to_owned(), self.folder.join(format!("{parent}.jsonl")));
+            }
+        }
+        for (process, path) in grown {
+            let Ok(file) = File::open(path) else { continue };
+            let offset = self.delivered.entry(process.clone()).or_default();
+            let mut file = BufReader::new(file);
+            file.seek(SeekFrom::Start(*offset))?;
+            let mut line = Vec::new();
+            while file.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
+                *offset += line.len() as u64;
+                take(&process, serde_json::from_slice(&line).unwrap_or_else(unreadable));
+                line.clear();
+            }
+        }
+        Ok(())
+    }
+}
+
+fn unreadable(error: serde_json::Error) -> Event {
+    let text = format!("a report of the probe is lost ({error}); is the temporary folder full?");
+    Event::Warning { text }
+}

@@ -1,0 +1,30 @@
+//! Runs a test command under the right probe. This is the only crate that knows a runtime.
+//!
+//! A [`TestCommand`] is the user's own command. Recording it gives a [`Recording`], and a [`Rerun`]
+//! runs some of its tests again, in place or in a scratch checkout.
+//!
+//! ```
+//! use etio_record::TestCommand;
+//!
+//! let project = etio_process::ScratchDir::new()?;
+//! let test = "import unittest\nclass T(unittest.TestCase):\n def test_sum(self): assert 1 + 1 == 3";
+//! std::fs::write(project.path().join("test_sum.py"), test)?;
+//!
+//! let words = ["python3", "-m", "unittest"].map(Into::into).to_vec();
+//! let command = TestCommand::new(words, project.path().into(), project.path().into());
+//! let recording = command.record(&etio_core::Unwatched)?;
+//! assert_eq!(recording.runs.failing().next().unwrap().id, "test_sum.T.test_sum");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod assembly;
+mod command;
+mod error;
+mod events;
+mod journal;
+mod python;
+mod relocation;
+mod watchdog;
+
+pub use command::{Recording, Rerun, TestCommand};
+pub use error::RecordError;

@@ -1,0 +1,221 @@
+//! The runs file: JSON lines in a Zstandard stream. `docs/runs-file.md` describes it.
+
+use std::borrow::Cow;
+use std::io::{self, BufRead, BufReader, Read, Write};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Function, Runs, Setup, SetupKind, SourceFile, TestRun};
+
+const FORMAT: &str = "etio-runs";
+const VERSION: u32 = 1;
+const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
+const ZSTD_LEVEL: i32 = 6;
+/// Far above what the probes' limits allow. It stops a file that unpacks without end.
+const LONGEST_RECORD: u64 = 1 << 30;
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    format: String,
+    version: u32,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Record<'a> {
+    Warnings(Cow<'a, [String]>),
+    Files(Cow<'a, [SourceFile]>),
+    Functions(Cow<'a, [Function]>),
+    Setup(Cow<'a, Setup>),
+    Test(Cow<'a, TestRun>),
+    End,
+}
+
+/// What could be read of a runs file.
+#[derive(Debug)]
+pub struct Stored {
+    pub runs: Runs,
+    /// False if the file is cut off, and `runs` holds only the tests before the cut.
+    pub is_whole: bool,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ReadError {
+    #[error("it is not a runs file; make one with `etio record -o FILE -- TEST COMMAND`")]
+    NotRuns,
+    #[error("it has format version {0}, and this etio reads up to {VERSION}; upgrade etio")]
+    Newer(u32),
+    #[error("it is cut off before its first test; record it again")]
+    CutOff,
+    #[error("it is damaged at record {0}; record it again")]
+    Damaged(usize),
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+/// Failing tests go first and each test ends a block, so that the front of a file is of use alone.
+pub fn write(runs: &Runs, to: impl Write) -> io::Result<()> {
+    let mut stream = zstd::Encoder::new(to, ZSTD_LEVEL)?;
+    stream.include_checksum(true)?;
+    put(&mut stream, &Header { format: FORMAT.to_owned(), version: VERSION })?;
+    put(&mut stream, &Record::Warnings(Cow::Borrowed(&runs.warnings)))?;
+    put(&mut stream, &Record::Files(Cow::Borrowed(&runs.files)))?;
+    put(&mut stream, &Record::Functions(Cow::Borrowed(&runs.functions)))?;
+    for setup in &runs.setups {
+        put(&mut stream, &Record::Setup(Cow::Borrowed(setup)))?;
+    }
+    let others = runs.tests.iter().filter(|test| !test.outcome.is_failure());
+    for test in runs.failing().chain(others) {
+        put(&mut stream, &Record::Test(Cow::Borrowed(test)))?;
+        stream.flush()?;
+    }
+    put(&mut stream, &Record::End)?;
+    stream.finish()?.flush()
+}
+
+fn put(stream: &mut impl Write, record: &impl Serialize) -> io::Result<()> {
+    let mut line = serde_json::to_vec(record)?;
+    line.push(b'\n');
+    stream.write_all(&line)
+}
+
+pub fn read(from: impl Read) -> Result<Stored, ReadError> {
+    let mut from = BufReader::new(from);
+    if !from.fill_buf()?.iter().zip(ZSTD_MAGIC).all(|(&byte, magic)| byte == magic) {
+        return Err(ReadError::NotRuns);
+    }
+    let mut stream = BufReader::new(zstd::Decoder::with_buffer(from)?);
+    let header = next_line(&mut stream, 1)?.ok_or(ReadError::CutOff)?;
+    match serde_json::from_slice(&header) {
+        Ok(Header { format, version }) if format == FORMAT && version > VERSION => {
+            return Err(ReadError::Newer(version));
+        }
+        Ok(Header { format, .. }) if format == FORMAT => {}
+        _ => return Err(ReadError::NotRuns),
+    }
+    let mut runs = Runs::default();
+    let mut is_whole = false;
+    // Reading goes on past the last record, because the checksum comes after it.
+    for number in 2.. {
+        let Some(line) = next_line(&mut stream, number)? else { break };
+        match serde_json::from_slice(&line) {
+            Ok(Record::End) => is_whole = true,
+            Ok(record) if fits(&record, &runs) => add(record, &mut runs),
+            _ => return Err(ReadError::Damaged(number)),
+        }
+    }
+    if !is_whole && runs.tests.is_empty() {
+        return Err(ReadError::CutOff);
+    }
+    Ok(Stored { runs, is_whole })
+}
+
+/// The next whole line, or `None` where the file ends or is cut off.
+fn next_line(stream: &mut impl BufRead, number: usize) -> Result<Option<Vec<u8>>, ReadError> {
+    let mut line = Vec::new();
+    match stream.take(LONGEST_RECORD).read_until(b'\n', &mut line) {
+        Ok(_) => Ok(line.ends_with(b"\n").then_some(line)),
+        Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Ok(None),
+        Err(_) => Err(ReadError::Damaged(number)),
+    }
+}
+
+/// Whether every index in the record points at something read before it.
+fn fits(record: &Record, runs: &Runs) -> bool {
+    let is_file = |file: u32| (file as usize) < runs.files.len();
+    let functions = runs.functions.len();
+    match record {
+        Record::Warnings(_) | Record::Files(_) | Record::End => true,
+        Record::Functions(added) => added.iter().all(|function| is_file(function.span.file)),
+        Record::Setup(setup) => {
+            setup.trace.is_sound(functions)
+                && !matches!(setup.kind, SetupKind::Load(file) if !is_file(file))
+        }
+        Record::Test(test) => {
+            test.trace.is_sound(functions)
+                && test.stack().iter().all(|frame| (frame.function as usize) < functions)
+                && test.setups.iter().all(|&setup| (setup as usize) < runs.setups.len())
+                && test.file.is_none_or(is_file)
+                && test.definition.is_none_or(|span| is_file(span.file))
+        }
+    }
+}
+
+fn add(record: Record, runs: &mut Runs) {
+    match record {
+        Record::Warnings(warnings) => runs.warnings.extend(warnings.into_owned()),
+        Record::Files(files) => runs.files.extend(files.into_owned()),
+        Record::Functions(functions) => runs.functions.extend(functions.into_owned()),
+        Record::Setup(setup) => runs.setups.push(setup.into_owned()),
+        Record::Test(test) => runs.tests.push(test.into_owned()),
+        Record::End => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+    use crate::{Line, Outcome};
+
+    fn sample() -> (Runs, Vec<u8>) {
+        let outcome = |n| if n == 0 { Outcome::Failed } else { Outcome::Passed };
+        let tests = (0..20).map(|n| TestRun::new(&format!("test_{n}"), outcome(n))).collect();
+        let runs = Runs { tests, ..Runs::default() };
+        let mut file = Vec::new();
+        write(&runs, &mut file).unwrap();
+        (runs, file)
+    }
+
+    fn packed(text: &str) -> Vec<u8> {
+        zstd::encode_all(text.as_bytes(), 1).unwrap()
+    }
+
+    #[test]
+    fn every_cut_gives_the_tests_before_it() {
+        let (runs, file) = sample();
+        let mut sizes = std::collections::BTreeSet::new();
+        for cut in 0..file.len() {
+            match read(&file[..cut]) {
+                Ok(stored) => {
+                    assert!(runs.tests.starts_with(&stored.runs.tests));
+                    assert!(!stored.is_whole || stored.runs == runs);
+                    sizes.insert(stored.runs.tests.len());
+                }
+                Err(error) => assert!(matches!(error, ReadError::CutOff), "{error}"),
+            }
+        }
+        assert_eq!(sizes.len(), runs.tests.len());
+    }
+
+    #[test]
+    fn other_files_and_versions_are_named_as_such() {
+        assert!(matches!(read(&b"{}"[..]), Err(ReadError::NotRuns)));
+        assert!(matches!(read(&packed("text\n")[..]), Err(ReadError::NotRuns)));
+        let newer = packed("{\"format\":\"etio-runs\",\"version\":99}\n");
+        assert!(matches!(read(&newer[..]), Err(ReadError::Newer(99))));
+    }
+
+    #[test]
+    fn a_dangling_index_is_damage() {
+        let (mut runs, mut file) = (sample().0, Vec::new());
+        runs.tests[0].trace.lines.push(Line { function: 5, line: 1 });
+        write(&runs, &mut file).unwrap();
+        assert!(matches!(read(&file[..]), Err(ReadError::Damaged(5))));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn a_flipped_bit_is_never_read_as_other_runs(at: prop::sample::Index, bit in 0..8) {
+            let (runs, mut file) = sample();
+            *at.get_mut(&mut file) ^= 1u8 << bit;
+            if let Ok(Stored { runs: read, is_whole: true }) = read(&file[..]) {
+                prop_assert_eq!(read, runs);
+            }
+        }
+    }
+}

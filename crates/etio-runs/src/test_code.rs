@@ -1,0 +1,69 @@
+//! Which of a project's files are its tests.
+
+use std::collections::BTreeSet;
+
+use crate::Runs;
+
+/// The files that the runner took tests from, and the test folders around them.
+///
+/// A name alone is no proof: `click/testing.py` and `django/test/` are product code.
+#[derive(Clone, Debug, Default)]
+pub struct TestCode {
+    /// Files and folders, each standing for all that is below it.
+    roots: BTreeSet<String>,
+}
+
+impl TestCode {
+    pub fn of(runs: &Runs) -> Self {
+        Self::around(runs.files.iter().filter(|file| file.holds_tests).map(|file| &*file.path))
+    }
+
+    pub fn around<'a>(test_files: impl IntoIterator<Item = &'a str>) -> Self {
+        Self { roots: test_files.into_iter().map(|file| root_of(file).to_owned()).collect() }
+    }
+
+    pub fn contains(&self, path: &str) -> bool {
+        self.roots.contains(path) || folders(path).any(|folder| self.roots.contains(folder))
+    }
+}
+
+/// The outermost folder that is surely of tests, else the innermost that may be, else the file.
+fn root_of(file: &str) -> &str {
+    let name = |folder: &str| folder.rsplit('/').next().unwrap_or(folder).to_lowercase();
+    let is_sure = |folder: &&str| matches!(&*name(folder), "tests" | "__tests__");
+    let is_likely = |folder: &&str| {
+        name(folder).split(['_', '-']).any(|word| {
+            matches!(
+                word,
+                "t" | "test" | "tests" | "testing" | "testsuite" | "unittests" | "spec" | "specs"
+            )
+        })
+    };
+    folders(file).find(is_sure).or_else(|| folders(file).rfind(is_likely)).unwrap_or(file)
+}
+
+/// `a/b/c` lies in `a` and `a/b`.
+fn folders(path: &str) -> impl DoubleEndedIterator<Item = &str> {
+    path.match_indices('/').map(|(end, _)| &path[..end])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_test_folder_takes_in_helpers_and_data() {
+        let code = TestCode::around(["tests/unit/test_a.py", "lib/testing/tests/test_b.py"]);
+        assert!(code.contains("tests/data/input.txt"));
+        assert!(code.contains("lib/testing/tests/helpers.py"));
+        assert!(!code.contains("lib/testing/asserts.py"));
+        assert!(!code.contains("lib/test/client.py"));
+    }
+
+    #[test]
+    fn a_test_beside_the_code_stands_alone() {
+        let code = TestCode::around(["shop/test_cart.py"]);
+        assert!(code.contains("shop/test_cart.py"));
+        assert!(!code.contains("shop/cart.py"));
+    }
+}
