@@ -1,0 +1,125 @@
+//! Calls of the `git` command that run no hook, take no lock they can do without, and stay offline.
+
+use std::ffi::{OsStr, OsString};
+use std::io::Write;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::thread;
+
+use crate::{GitError, Id};
+
+const SETTINGS: [&str; 7] = [
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "core.splitIndex=false",
+    "core.safecrlf=false",
+    "submodule.recurse=false",
+    "protocol.allow=never",
+    "log.showSignature=false",
+];
+
+const ENVIRONMENT: [(&str, &str); 6] = [
+    ("GIT_OPTIONAL_LOCKS", "0"),
+    ("GIT_NO_LAZY_FETCH", "1"),
+    ("GIT_NO_REPLACE_OBJECTS", "1"),
+    ("GIT_LITERAL_PATHSPECS", "1"),
+    ("GIT_LFS_SKIP_SMUDGE", "1"),
+    ("GIT_DEFAULT_REF_FORMAT", "files"),
+];
+
+/// Inside a git hook these are set, and would turn a call on the scratch checkout against the
+/// user's repository.
+const LOCATIONS: [&str; 6] = [
+    "GIT_DIR",
+    "GIT_COMMON_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_NAMESPACE",
+];
+
+/// Where git runs.
+#[derive(Clone, Debug)]
+pub(crate) struct Git {
+    pub(crate) folder: PathBuf,
+    variables: Vec<(&'static str, OsString)>,
+}
+
+pub(crate) struct Printed(Vec<u8>);
+
+impl Git {
+    pub(crate) fn at(folder: &Path) -> Self {
+        Self { folder: folder.to_owned(), variables: Vec::new() }
+    }
+
+    pub(crate) fn with(&self, name: &'static str, value: impl Into<OsString>) -> Self {
+        let mut git = self.clone();
+        git.variables.push((name, value.into()));
+        git
+    }
+
+    pub(crate) fn run(&self, words: &[impl AsRef<OsStr>]) -> Result<Printed, GitError> {
+        self.feed(words, &[])
+    }
+
+    pub(crate) fn feed(
+        &self,
+        words: &[impl AsRef<OsStr>],
+        input: &[u8],
+    ) -> Result<Printed, GitError> {
+        let mut command = Command::new("git");
+        for name in LOCATIONS {
+            command.env_remove(name);
+        }
+        let mut child = command
+            .args(SETTINGS.iter().flat_map(|setting| ["-c", setting]))
+            .args(words)
+            .envs(ENVIRONMENT)
+            .envs(self.variables.iter().cloned())
+            .current_dir(&self.folder)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .map_err(GitError::NoGit)?;
+        let stdin = child.stdin.take();
+        let output = thread::scope(|scope| {
+            // If git stops reading, its status says why.
+            scope.spawn(|| stdin.map(|mut stdin| stdin.write_all(input)));
+            child.wait_with_output()
+        })?;
+        if output.status.success() {
+            return Ok(Printed(output.stdout));
+        }
+        let errors = String::from_utf8_lossy(&output.stderr);
+        let message = errors.lines().take(5).map(str::trim).collect::<Vec<_>>().join(" ");
+        Err(GitError::Command { verb: words[0].as_ref().to_string_lossy().into_owned(), message })
+    }
+}
+
+impl Printed {
+    pub(crate) fn bytes(&self) -> &[u8] {
+        &self.0
+    }
+
+    /// All of it, less the final newline.
+    pub(crate) fn word(&self) -> &OsStr {
+        OsStr::from_bytes(self.0.strip_suffix(b"\n").unwrap_or(&self.0))
+    }
+
+    /// What `-z` prints.
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &Path> {
+        let paths = self.0.split(|&byte| byte == 0).filter(|path| !path.is_empty());
+        paths.map(|path| Path::new(OsStr::from_bytes(path)))
+    }
+
+    /// The lines that are object ids.
+    pub(crate) fn ids(&self) -> impl Iterator<Item = Id> {
+        self.0.split(|&byte| byte == b'\n').filter_map(Id::from_hex)
+    }
+
+    pub(crate) fn id(&self) -> Result<Id, GitError> {
+        self.ids().next().ok_or_else(|| GitError::objects("git printed no object id"))
+    }
+}

@@ -1,0 +1,33 @@
+//! Commits, their changes, and scratch checkouts. This is the only crate that knows git.
+//!
+//! A [`WorkTree`] is the user's checkout, and is only ever read. A [`Scratch`] borrows its objects
+//! and can take on the state of any revision. A [`Repository`] reads the history of either.
+//!
+//! Objects are read in process. Refs, the index and checkouts are left to the `git` command, which
+//! knows every form that they take.
+//!
+//! ```no_run
+//! let scratch = etio_git::Scratch::of(&etio_git::WorkTree::discover(".".as_ref())?)?;
+//! let history = scratch.repository();
+//! for commit in history.first_parents(scratch.today().id).take(10) {
+//!     println!("{}", commit?.subject());
+//! }
+//! # Ok::<(), etio_git::GitError>(())
+//! ```
+
+mod changes;
+mod command;
+mod commit;
+mod error;
+mod repository;
+mod scratch;
+mod snapshot;
+mod support;
+mod work_tree;
+
+pub use changes::{Change, File};
+pub use commit::{Commit, Id};
+pub use error::GitError;
+pub use repository::Repository;
+pub use scratch::Scratch;
+pub use work_tree::WorkTree;

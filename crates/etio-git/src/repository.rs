@@ -1,0 +1,134 @@
+//! Reading a history.
+
+use std::cell::RefCell;
+use std::collections::HashSet;
+use std::ffi::OsString;
+use std::ops::{ControlFlow, RangeInclusive};
+use std::path::Path;
+
+use gix::diff::blob::pipeline::Mode;
+use gix::objs::TreeRefIter;
+
+use crate::command::Git;
+use crate::{Change, Commit, GitError, Id};
+
+/// Walking back, each tree and file is read twice in a row: as the old side, then as the new one.
+const OBJECT_CACHE_BYTES: usize = 32 << 20;
+
+pub struct Repository {
+    pub(crate) objects: gix::Repository,
+    pub(crate) git: Git,
+    boundaries: HashSet<Id>,
+    rename_cache: RefCell<gix::diff::blob::Platform>,
+}
+
+impl Repository {
+    pub(crate) fn open(git: Git) -> Result<Self, GitError> {
+        let mut objects = gix::open_opts(&git.folder, gix::open::Options::isolated())
+            .map_err(GitError::objects)?;
+        objects.object_cache_size(OBJECT_CACHE_BYTES);
+        let shallow = objects.shallow_commits().map_err(GitError::objects)?;
+        let boundaries = shallow.iter().flat_map(|ids| ids.iter().copied().map(Id)).collect();
+        let cache = objects.diff_resource_cache(Mode::ToGit, Default::default());
+        let rename_cache = RefCell::new(cache.map_err(GitError::objects)?);
+        Ok(Self { objects, git, boundaries, rename_cache })
+    }
+
+    pub fn commit(&self, id: Id) -> Result<Commit, GitError> {
+        let object = self.objects.find_commit(id.0).map_err(GitError::objects)?;
+        let commit = object.decode().map_err(GitError::objects)?;
+        let mut parents: Vec<_> = commit.parents().map(Id).collect();
+        let is_boundary = self.boundaries.contains(&id) && !parents.is_empty();
+        if is_boundary {
+            parents.clear();
+        }
+        Ok(Commit {
+            id,
+            tree: Id(commit.tree()),
+            parents,
+            is_boundary,
+            message: commit.message.to_string(),
+            author: commit.author().map(|author| author.name.to_string()).unwrap_or_default(),
+            time: commit.committer().map_or(0, |committer| committer.seconds()),
+        })
+    }
+
+    /// `newest`, its first parent, and so on.
+    pub fn first_parents(&self, newest: Id) -> impl Iterator<Item = Result<Commit, GitError>> {
+        std::iter::successors(Some(self.commit(newest)), |commit| {
+            Some(self.commit(*commit.as_ref().ok()?.parents.first()?))
+        })
+    }
+
+    /// How many of [`Self::first_parents`] are no ancestors of `other`, nor `other` itself.
+    pub fn first_parents_since(&self, newest: Id, other: Id) -> Result<usize, GitError> {
+        let listed = self.git.run(&["rev-list", &newest.to_string(), &format!("^{other}")])?;
+        let unmerged: HashSet<Id> = listed.ids().collect();
+        let commits = self.first_parents(newest).map_while(Result::ok);
+        Ok(commits.take_while(|commit| unmerged.contains(&commit.id)).count())
+    }
+
+    /// The newest commit, from `newest` back, that changed the file or these lines of it.
+    pub fn last_to_change(
+        &self,
+        newest: Id,
+        path: &Path,
+        lines: Option<RangeInclusive<u32>>,
+    ) -> Result<Option<Id>, GitError> {
+        let mut words =
+            ["log", "-1", "-s", "--format=%H", &newest.to_string()].map(OsString::from).to_vec();
+        match lines {
+            Some(lines) => {
+                let mut range = OsString::from(format!("-L{},{}:", lines.start(), lines.end()));
+                range.push(path);
+                words.push(range);
+            }
+            None => words.extend(["--".into(), path.into()]),
+        }
+        Ok(self.git.run(&words)?.ids().next())
+    }
+
+    pub fn content(&self, id: Id) -> Result<Vec<u8>, GitError> {
+        Ok(self.objects.find_blob(id.0).map_err(GitError::objects)?.take_data())
+    }
+
+    /// From one tree to another, by path. A moved file is one change.
+    pub fn changes(&self, old: Id, new: Id) -> Result<Vec<Change>, GitError> {
+        self.diff(old, new, Some(gix::diff::Rewrites::default()))
+    }
+
+    /// As [`Self::changes`], but a moved file is removed and added, and no content is read.
+    pub fn changes_in_place(&self, old: Id, new: Id) -> Result<Vec<Change>, GitError> {
+        self.diff(old, new, None)
+    }
+
+    fn diff(
+        &self,
+        old: Id,
+        new: Id,
+        renames: Option<gix::diff::Rewrites>,
+    ) -> Result<Vec<Change>, GitError> {
+        let tree = |id: Id| self.objects.find_tree(id.0).map_err(GitError::objects);
+        let (old, new) = (tree(old)?, tree(new)?);
+        let mut cache = self.rename_cache.borrow_mut();
+        cache.clear_resource_cache();
+        let mut options = gix::diff::Options::default();
+        options.track_path().track_rewrites(renames);
+        let mut changes = Vec::new();
+        gix::diff::tree_with_rewrites(
+            TreeRefIter::from_bytes(&old.data, old.id.kind()),
+            TreeRefIter::from_bytes(&new.data, new.id.kind()),
+            &mut cache,
+            &mut Default::default(),
+            &self.objects.objects,
+            |change| -> gix::Result<_> {
+                changes.extend(Change::from_gix(change.into_owned()));
+                Ok(ControlFlow::Continue(()))
+            },
+            options.into(),
+        )
+        .map_err(GitError::objects)?;
+        changes.sort_by(|a, b| a.path().cmp(b.path()));
+        Ok(changes)
+    }
+}

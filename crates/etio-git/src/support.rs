@@ -1,0 +1,106 @@
+//! Files that git does not track and tests may still need: a generated `_version.py`, a compiled
+//! extension, the content of a submodule. Every revision gets today's copy of them.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+/// An ignored file or folder beyond either limit is left behind.
+const MOST_BYTES: u64 = 256 << 20;
+const MOST_FILES: usize = 10_000;
+
+/// What tools rebuild by themselves. Bytecode would even run in place of the revision's source.
+const CACHES: [&str; 7] =
+    [".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".tox", ".nox"];
+
+#[derive(Default)]
+pub(crate) struct Support {
+    /// From the root. A folder sorts before what it holds.
+    pub(crate) paths: BTreeSet<PathBuf>,
+    pub(crate) too_large: Vec<PathBuf>,
+}
+
+fn is_disposable(path: &Path) -> bool {
+    CACHES.iter().any(|name| path.ends_with(name))
+        || path.join("CACHEDIR.TAG").exists()
+        || etio_process::is_environment(path)
+}
+
+impl Support {
+    /// Takes in a file, or a folder with all that is not disposable in it.
+    pub(crate) fn add(&mut self, root: &Path, top: &Path) {
+        let (mut pending, mut found, mut bytes) = (vec![top.to_owned()], Vec::new(), 0);
+        while let Some(path) = pending.pop() {
+            let absolute = root.join(&path);
+            let Ok(metadata) = absolute.symlink_metadata() else { continue };
+            let is_special = !(metadata.is_file() || metadata.is_dir() || metadata.is_symlink());
+            if is_special || is_disposable(&absolute) {
+                continue;
+            }
+            if metadata.is_dir() {
+                let entries = fs::read_dir(&absolute).into_iter().flatten().flatten();
+                pending.extend(entries.map(|entry| path.join(entry.file_name())));
+            }
+            bytes += metadata.len();
+            found.push(path);
+            if bytes > MOST_BYTES || found.len() > MOST_FILES {
+                return self.too_large.push(top.to_owned());
+            }
+        }
+        self.paths.extend(found);
+    }
+
+    /// Copies what the checkout lacks. A revision's own version of a file stays.
+    pub(crate) fn supply(&self, root: &Path, checkout: &Path) -> io::Result<()> {
+        for path in &self.paths {
+            let (from, to) = (root.join(path), checkout.join(path));
+            if to.symlink_metadata().is_ok() || leads_out(&to, checkout) {
+                continue;
+            }
+            match copy(&from, &to) {
+                Err(error) if error.kind() == io::ErrorKind::StorageFull => return Err(error),
+                // It is gone or unreadable, or this revision has a file where its folder would be.
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Whether a link of this revision would send the write somewhere else.
+fn leads_out(path: &Path, checkout: &Path) -> bool {
+    path.ancestors().take_while(|&folder| folder != checkout).any(Path::is_symlink)
+}
+
+fn copy(from: &Path, to: &Path) -> io::Result<()> {
+    let metadata = from.symlink_metadata()?;
+    fs::create_dir_all(to.parent().unwrap_or(to))?;
+    if metadata.is_dir() {
+        fs::create_dir(to)
+    } else if metadata.is_symlink() {
+        std::os::unix::fs::symlink(fs::read_link(from)?, to)
+    } else {
+        fs::copy(from, to).map(drop)
+    }
+}
+
+/// Tells whether a path lies in a cache or an environment, looking at each folder once.
+pub(crate) struct Disposable<'a> {
+    root: &'a Path,
+    known: HashMap<PathBuf, bool>,
+}
+
+impl<'a> Disposable<'a> {
+    pub(crate) fn new(root: &'a Path) -> Self {
+        Self { root, known: HashMap::new() }
+    }
+
+    pub(crate) fn holds(&mut self, path: &Path) -> bool {
+        path.ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty()).any(|folder| {
+            *self
+                .known
+                .entry(folder.to_owned())
+                .or_insert_with(|| is_disposable(&self.root.join(folder)))
+        })
+    }
+}

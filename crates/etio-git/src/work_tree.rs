@@ -1,0 +1,44 @@
+//! The user's own checkout, which is only ever read.
+
+use std::path::{Path, PathBuf};
+
+use crate::command::Git;
+use crate::{GitError, Id};
+
+#[derive(Clone, Debug)]
+pub struct WorkTree {
+    pub(crate) git: Git,
+}
+
+impl WorkTree {
+    /// The work tree that holds `folder`.
+    pub fn discover(folder: &Path) -> Result<Self, GitError> {
+        match Git::at(folder).run(&["rev-parse", "--show-toplevel"]) {
+            Ok(root) => Ok(Self { git: Git::at(&Path::new(root.word()).canonicalize()?) }),
+            Err(GitError::Command { message, .. }) => {
+                let reason = message.trim_start_matches("fatal: ").to_owned();
+                Err(GitError::NoWorkTree { folder: folder.to_owned(), reason })
+            }
+            Err(other) => Err(other),
+        }
+    }
+
+    /// Absolute, and free of symbolic links.
+    pub fn root(&self) -> &Path {
+        &self.git.folder
+    }
+
+    /// The commit that a revision names, in any spelling that git takes.
+    pub fn resolve(&self, revision: &str) -> Result<Id, GitError> {
+        let verify =
+            |name: &str| self.git.run(&["rev-parse", "--verify", "--end-of-options", name])?.id();
+        // In two steps, since `:/words` would take a suffix for part of its pattern.
+        let commit = verify(revision).and_then(|id| verify(&format!("{id}^{{commit}}")));
+        commit.map_err(|_| GitError::UnknownRevision(revision.to_owned()))
+    }
+
+    /// Where git keeps one of its own files, which a linked work tree may share with the main one.
+    pub(crate) fn git_path(&self, name: &str) -> Result<PathBuf, GitError> {
+        Ok(self.root().join(self.git.run(&["rev-parse", "--git-path", name])?.word()))
+    }
+}

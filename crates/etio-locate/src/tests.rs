@@ -1,0 +1,114 @@
+use etio_runs::{Call, Failure, Function, Outcome, Setup, SetupKind, SourceFile, Span, Trace};
+
+use super::*;
+
+const PARSE: u32 = 0;
+const TOKEN: u32 = 1;
+const PRINT: u32 = 2;
+const TEST: u32 = 3;
+const PRINTER_MODULE: u32 = 4;
+
+fn project(tests: Vec<TestRun>) -> Runs {
+    let file = |path: &str| SourceFile {
+        path: path.into(),
+        holds_tests: path.contains("test"),
+        text: None,
+    };
+    let function = |(name, file): (&str, u32)| Function {
+        name: name.into(),
+        span: Span { file, first: 1, last: 9 },
+        is_initializer: name == "<module>",
+    };
+    Runs {
+        files: ["parser.py", "printer.py", "test_all.py"].map(file).into(),
+        functions: [("parse", 0), ("token", 0), ("print", 1), ("test", 2), ("<module>", 1)]
+            .map(function)
+            .into(),
+        tests,
+        ..Runs::default()
+    }
+}
+
+fn trace(lines: &[(u32, u32)]) -> Trace {
+    let mut trace = Trace::default();
+    trace.add_lines(lines.iter().map(|&line| line.into()));
+    trace
+}
+
+fn passing(lines: &[(u32, u32)]) -> TestRun {
+    TestRun { trace: trace(lines), ..TestRun::new("passing", Outcome::Passed) }
+}
+
+fn failing(id: &str, lines: &[(u32, u32)]) -> TestRun {
+    let failure =
+        Failure { kind: "Error".into(), message: String::new(), stack: vec![(TEST, 1).into()] };
+    TestRun { trace: trace(lines), failure: Some(failure), ..TestRun::new(id, Outcome::Failed) }
+}
+
+fn suspects(runs: &Runs, ranker: Ranker) -> Vec<Suspect> {
+    Locator::new(runs, Options { ranker, include_tests: false })
+        .suspects(&Vec::from_iter(runs.failing()))
+}
+
+fn ranks(suspects: &[Suspect]) -> Vec<(&str, usize)> {
+    suspects.iter().map(|suspect| (&*suspect.function, suspect.rank)).collect()
+}
+
+#[test]
+fn ochiai_scores_a_function_by_its_best_line_and_leaves_tests_out() {
+    let runs = project(vec![
+        failing("a", &[(TEST, 1), (PARSE, 1), (PARSE, 2), (TOKEN, 5)]),
+        passing(&[(PARSE, 1), (TOKEN, 5)]),
+        passing(&[(PARSE, 1), (TOKEN, 5)]),
+        passing(&[(PARSE, 1), (TOKEN, 5), (PRINT, 1)]),
+    ]);
+    let found = suspects(&runs, Ranker::Ochiai);
+    let found: Vec<_> =
+        found.iter().map(|suspect| (&*suspect.function, suspect.line, suspect.score)).collect();
+    assert_eq!(found, [("parse", 2, 1.0), ("token", 5, 0.5)]);
+}
+
+#[test]
+fn an_odd_call_count_breaks_a_tie() {
+    let lines = [(PARSE, 1), (TOKEN, 5)];
+    let calling = |mut test: TestRun, count| {
+        let call = |back, function, count| Call { back, function, count, is_callback: false };
+        test.trace.calls = vec![call(0, PARSE, 1), call(1, TOKEN, count)];
+        test
+    };
+    let mut tests = Vec::from([2, 3, 7].map(|count| calling(passing(&lines), count)));
+    tests.push(calling(failing("a", &lines), 445));
+    let runs = project(tests);
+    assert_eq!(ranks(&suspects(&runs, Ranker::Ochiai)), [("parse", 2), ("token", 2)]);
+    let found = suspects(&runs, Ranker::Default);
+    assert_eq!(ranks(&found), [("parse", 1), ("token", 2)]);
+    assert_eq!(
+        found[0].evidence[1].text,
+        "calls token 445 times when failing, 2 to 7 times when passing"
+    );
+}
+
+#[test]
+fn the_loading_of_a_file_counts_for_each_test_that_uses_it() {
+    let mut runs =
+        project(vec![failing("a", &[(PRINT, 2)]), passing(&[(PRINT, 1)]), passing(&[(PARSE, 1)])]);
+    runs.setups.push(Setup { kind: SetupKind::Load(1), trace: trace(&[(PRINTER_MODULE, 1)]) });
+    let found = suspects(&runs, Ranker::Ochiai);
+    assert_eq!(ranks(&found), [("print", 1), ("<module>", 2)]);
+    assert_eq!(found[1].evidence[0].text, "run by the failing test and 1 of 2 passing tests");
+}
+
+#[test]
+fn tests_that_share_rare_lines_go_together() {
+    let mut tests = vec![
+        failing("long", &[(TOKEN, 1), (PARSE, 2), (PARSE, 3)]),
+        failing("other", &[(TOKEN, 1), (PRINT, 2)]),
+        failing("short", &[(TOKEN, 1), (PARSE, 2)]),
+    ];
+    tests.extend(vec![passing(&[(TOKEN, 1)]); 5]);
+    let runs = project(tests);
+    let groups = Locator::new(&runs, Options::default()).groups(&Vec::from_iter(runs.failing()));
+    let ids: Vec<Vec<_>> =
+        groups.iter().map(|group| group.iter().map(|test| &*test.id).collect()).collect();
+    assert_eq!(ids, [vec!["short", "long"], vec!["other"]]);
+}
