@@ -28,6 +28,6 @@ mod work_tree;
 pub use changes::{Change, File};
 pub use commit::{Commit, Id};
 pub use error::GitError;
-pub use repository::Repository;
+pub use repository::{Lineage, Repository};
 pub use scratch::Scratch;
 pub use work_tree::WorkTree;

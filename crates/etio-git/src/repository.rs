@@ -7,13 +7,21 @@ use std::ops::{ControlFlow, RangeInclusive};
 use std::path::Path;
 
 use gix::diff::blob::pipeline::Mode;
+use gix::object::tree::EntryKind;
 use gix::objs::TreeRefIter;
 
 use crate::command::Git;
-use crate::{Change, Commit, GitError, Id};
+use crate::{Change, Commit, File, GitError, Id};
 
 /// Walking back, each tree and file is read twice in a row: as the old side, then as the new one.
 const OBJECT_CACHE_BYTES: usize = 32 << 20;
+
+/// Which parents of a merge a walk follows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lineage {
+    All,
+    FirstParents,
+}
 
 pub struct Repository {
     pub(crate) objects: gix::Repository,
@@ -60,10 +68,11 @@ impl Repository {
         })
     }
 
-    /// How many of [`Self::first_parents`] are no ancestors of `other`, nor `other` itself.
-    pub fn first_parents_since(&self, newest: Id, other: Id) -> Result<usize, GitError> {
-        let listed = self.git.run(&["rev-list", &newest.to_string(), &format!("^{other}")])?;
-        let unmerged: HashSet<Id> = listed.ids().collect();
+    /// How many of [`Self::first_parents`] are neither among `others` nor their ancestors.
+    pub fn first_parents_since(&self, newest: Id, others: &[Id]) -> Result<usize, GitError> {
+        let mut words = vec!["rev-list".to_owned(), newest.to_string()];
+        words.extend(others.iter().map(|other| format!("^{other}")));
+        let unmerged: HashSet<Id> = self.git.run(&words)?.ids().collect();
         let commits = self.first_parents(newest).map_while(Result::ok);
         Ok(commits.take_while(|commit| unmerged.contains(&commit.id)).count())
     }
@@ -74,9 +83,11 @@ impl Repository {
         newest: Id,
         path: &Path,
         lines: Option<RangeInclusive<u32>>,
+        lineage: Lineage,
     ) -> Result<Option<Id>, GitError> {
         let mut words =
             ["log", "-1", "-s", "--format=%H", &newest.to_string()].map(OsString::from).to_vec();
+        words.extend((lineage == Lineage::FirstParents).then(|| "--first-parent".into()));
         match lines {
             Some(lines) => {
                 let mut range = OsString::from(format!("-L{},{}:", lines.start(), lines.end()));
@@ -90,6 +101,15 @@ impl Repository {
 
     pub fn content(&self, id: Id) -> Result<Vec<u8>, GitError> {
         Ok(self.objects.find_blob(id.0).map_err(GitError::objects)?.take_data())
+    }
+
+    /// The old side and the new. One that is absent, or a submodule, is empty.
+    pub fn contents(&self, change: &Change) -> Result<(Vec<u8>, Vec<u8>), GitError> {
+        let side = |file: &Option<File>| match file {
+            Some(file) if file.kind != EntryKind::Commit => self.content(file.content),
+            _ => Ok(Vec::new()),
+        };
+        Ok((side(&change.old)?, side(&change.new)?))
     }
 
     /// From one tree to another, by path. A moved file is one change.

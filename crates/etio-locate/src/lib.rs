@@ -25,7 +25,8 @@ use etio_runs::{Line, Runs, TestCode, TestRun};
 use crate::call_counts::CallCounts;
 use crate::spectrum::Spectrum;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Ranker {
     /// Ochiai's score, raised by unusual call counts and by nearness to the failure.
     #[default]
@@ -88,7 +89,8 @@ impl<'a> Locator<'a> {
         tallies.map(|tally| (tally.line, tally.ochiai(failing.len()))).collect()
     }
 
-    fn is_product(&self, function: u32) -> bool {
+    /// Whether the function lies outside the test code.
+    pub fn is_product(&self, function: u32) -> bool {
         !self.is_test_code[self.runs.function(function).span.file as usize]
     }
 }

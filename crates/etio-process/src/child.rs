@@ -18,6 +18,7 @@ const TICK: Duration = Duration::from_millis(25);
 const GRACE: Duration = Duration::from_secs(2);
 /// A daemon that left the process group may hold the output open for ever.
 const LAST_OUTPUT: Duration = Duration::from_millis(200);
+const SHOWN_LINES: usize = 15;
 
 /// A running command in a process group of its own, with no input and its output captured.
 /// The whole group is killed when this is dropped, or when etio dies.
@@ -35,6 +36,17 @@ pub struct Ended {
     pub status: ExitStatus,
     /// The last lines of standard output and standard error, as they were interleaved.
     pub output: String,
+}
+
+impl Ended {
+    /// The end of the output, to follow a sentence.
+    pub fn last_words(&self) -> String {
+        let lines: Vec<_> = self.output.lines().filter(|line| !line.trim().is_empty()).collect();
+        match &lines[lines.len().saturating_sub(SHOWN_LINES)..] {
+            [] => String::new(),
+            last => format!(". It ended with:\n  | {}", last.join("\n  | ")),
+        }
+    }
 }
 
 impl Child {

@@ -3,15 +3,15 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitStatus};
+use std::process::Command;
 use std::time::Duration;
 
 use etio_core::Watcher;
-use etio_process::{Child, ScratchDir};
+use etio_process::{Child, Ended, ScratchDir};
 use etio_runs::{Runs, TestRun};
 
 use crate::assembly::Assembly;
-use crate::error::{RecordError, last_words};
+use crate::error::RecordError;
 use crate::events::Inbox;
 use crate::python::{self, Settings};
 use crate::relocation::Relocation;
@@ -41,8 +41,7 @@ pub struct Recording {
     pub(crate) saw_runner: bool,
     /// The project's top-level modules, each with the folder that it was imported from.
     pub(crate) modules: BTreeMap<String, String>,
-    pub(crate) status: ExitStatus,
-    pub(crate) output: String,
+    pub ended: Ended,
 }
 
 /// Some tests of an earlier recording, to be run again.
@@ -53,13 +52,6 @@ pub struct Rerun<'a> {
     /// A copy of the project's root to run in, with the same layout.
     pub checkout: Option<&'a Path>,
     pub timeout: Duration,
-}
-
-impl Recording {
-    /// The end of the command's output, to follow a sentence.
-    pub fn last_words(&self) -> String {
-        last_words(&self.output)
-    }
 }
 
 impl TestCommand {
@@ -82,8 +74,8 @@ impl TestCommand {
         }
     }
 
-    pub fn folder(&self) -> &Path {
-        &self.folder
+    pub fn root(&self) -> &Path {
+        &self.root
     }
 
     /// Runs the command as it is. It is an error if no test runs.
@@ -91,22 +83,19 @@ impl TestCommand {
         watcher.stage("Recording the tests");
         let settings = Settings::new(&self.root, self);
         let mut recording = run(self.in_place(), &settings, self.timeout, watcher)?;
-        let Recording { runs, status, output, saw_runner, .. } = &mut recording;
-        let (status, output) = (*status, output.clone());
-        if runs.tests.is_empty() {
-            return Err(if *saw_runner {
-                RecordError::NoTests { status, output }
-            } else {
-                RecordError::NoRunner { status, output }
-            });
+        if recording.runs.tests.is_empty() {
+            let error =
+                if recording.saw_runner { RecordError::NoTests } else { RecordError::NoRunner };
+            return Err(error(recording.ended));
         }
+        let Recording { runs, ended, .. } = &mut recording;
         if runs.failing().next().is_some() {
             for file in &mut runs.files {
                 let bytes = std::fs::read(self.root.join(&file.path)).ok();
                 file.text = bytes.map(|bytes| etio_text::decode(&bytes).into_owned());
             }
-        } else if !status.success() {
-            let words = last_words(&output);
+        } else if !ended.status.success() {
+            let (status, words) = (ended.status, ended.last_words());
             runs.warnings.push(format!("the command failed ({status}) outside any test{words}"));
         }
         Ok(recording)

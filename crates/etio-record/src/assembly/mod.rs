@@ -238,8 +238,7 @@ impl Assembly {
             ));
         }
         let (strays, modules) = (self.strays.into_iter().collect(), self.modules);
-        let Ended { status, output } = ended;
-        Recording { runs, is_whole, strays, saw_runner: runners > 0, modules, status, output }
+        Recording { runs, is_whole, strays, saw_runner: runners > 0, modules, ended }
     }
 }
 

@@ -57,7 +57,7 @@ class Tree:
         self._known: dict[str, str | None] = {}
 
     def relative(self, path: str) -> str | None:
-        """The path from the root, which for the root is empty, or None if it is not the project's."""
+        """The path from the root, empty for the root itself, or None if not the project's."""
         if path not in self._known:
             real = real_path(path) + "/"
             inner = real[len(self._prefix) : -1]
@@ -70,7 +70,7 @@ class Tree:
         return self._known[path]
 
     def source(self, filename: str) -> str | None:
-        """As `relative`, for the file name of a code object, which may be made up or a template's."""
+        """As `relative`, for a code object's file name, which may be made up or a template's."""
         name = filename.rpartition("/")[2]
         if name.startswith("<") or ("." in name and not name.endswith((".py", ".pyw"))):
             return None

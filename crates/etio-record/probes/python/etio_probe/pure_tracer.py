@@ -1,6 +1,6 @@
 """The native hook again, in Python, for interpreters that it does not fit.
 
-It is several times slower, keeps no journal, and before 3.12 cannot share a thread with coverage.py.
+It is several times slower, keeps no journal, and before 3.12 cannot run beside coverage.py.
 """
 
 from __future__ import annotations

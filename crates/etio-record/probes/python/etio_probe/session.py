@@ -112,7 +112,7 @@ class Session:
             )
 
     def end_setup(self, name: str, segment: Any) -> int:
-        """Ends a segment that holds a shared fixture. Tests that use it list the number returned."""
+        """Ends a segment that holds a shared fixture. Its tests list the number returned."""
         self._count += 1
         trace = Json(self.tracer.end(segment))
         self.events.emit("setup", number=self._count, name=name, trace=trace)

@@ -111,7 +111,8 @@ class Adapter:
             return original(test, result)
 
         def fail(_: object, exc_info: Any) -> None:
-            session.fail(self._import_errors.get(test.id()) or exc_info[1])
+            if exc_info:
+                session.fail(self._import_errors.get(test.id()) or exc_info[1])
 
         self._begin(test)
         try:
@@ -119,7 +120,7 @@ class Adapter:
                 result,
                 addError=fail,
                 addFailure=fail,
-                addSubTest=lambda _, subtest, exc_info: exc_info and fail(subtest, exc_info),
+                addSubTest=lambda _, subtest, exc_info: fail(subtest, exc_info),
                 addSkip=lambda skipped, _: session.skip() if skipped is test else None,
                 addExpectedFailure=lambda *_: session.skip(),
                 addUnexpectedSuccess=lambda _: session.fail("unexpected success"),

@@ -1,0 +1,77 @@
+//! The options that every verb takes.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::{Args, ColorChoice, Parser, ValueEnum};
+
+use crate::commands::Command;
+
+#[derive(Parser)]
+#[command(name = "etio", version, args_override_self = true, max_term_width = 100)]
+#[command(about = "Finds the cause of a bug: where it is, and which change brought it in")]
+#[command(after_help = "Start with: etio why -- pytest")]
+pub(crate) struct Arguments {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+    #[command(flatten)]
+    pub(crate) common: Common,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Common options")]
+pub(crate) struct Common {
+    /// Run as if started in this folder
+    #[arg(short = 'C', global = true, value_name = "DIR")]
+    pub(crate) folders: Vec<PathBuf>,
+    /// The form of the result
+    #[arg(long, global = true, ignore_case = true)]
+    pub(crate) format: Option<Format>,
+    /// Write the result to this file
+    #[arg(short, long, global = true, value_name = "FILE")]
+    pub(crate) output: Option<PathBuf>,
+    /// Threads for etio's own work [default: one for each core]
+    #[arg(short, long, global = true, value_name = "N")]
+    pub(crate) jobs: Option<NonZeroUsize>,
+    /// Show neither progress nor warnings
+    #[arg(short, long, global = true, overrides_with = "verbose")]
+    pub(crate) quiet: bool,
+    /// Show each step, and what the commands that etio runs print
+    #[arg(short, long, global = true)]
+    pub(crate) verbose: bool,
+    /// When to use colours; NO_COLOR turns `auto` off
+    #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
+    pub(crate) color: ColorChoice,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub(crate) enum Format {
+    Text,
+    Json,
+    Jsonl,
+    Csv,
+}
+
+impl Format {
+    pub(crate) fn name(self) -> String {
+        self.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+    }
+}
+
+impl Common {
+    pub(crate) fn colors(&self) -> anstream::ColorChoice {
+        match self.color {
+            ColorChoice::Auto => anstream::ColorChoice::Auto,
+            ColorChoice::Always => anstream::ColorChoice::Always,
+            ColorChoice::Never => anstream::ColorChoice::Never,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn no_two_arguments_clash() {
+        <super::Arguments as clap::CommandFactory>::command().debug_assert();
+    }
+}

@@ -1,0 +1,139 @@
+//! `etio record`, and the options of every verb that runs tests.
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::num::NonZeroUsize;
+use std::str::FromStr;
+use std::time::Duration;
+
+use anyhow::Result;
+use clap::{Args, ValueEnum};
+use etio_core::counted;
+use etio_git::{GitError, WorkTree};
+use etio_record::TestCommand;
+use etio_report::terminal::escaped;
+use etio_why::Totals;
+use serde::{Deserialize, Deserializer, Serialize};
+
+use crate::arguments::Format;
+use crate::context::Context;
+use crate::output;
+use crate::status::{Status, Usage};
+
+#[derive(Args)]
+pub(crate) struct Arguments {
+    /// Your usual test command, after `--`
+    #[arg(required = true, trailing_var_arg = true, value_name = "TEST COMMAND")]
+    command: Vec<OsString>,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Args, Clone, Copy, Default, Deserialize)]
+#[command(next_help_heading = "Recording")]
+#[group(id = "recording")]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct Options {
+    /// End a test that runs for longer, as in 30s or 5m [default: 2m]
+    #[arg(long, value_name = "TIME")]
+    pub(crate) timeout: Option<Timeout>,
+    /// Calling contexts kept for one test [default: 200000]
+    #[arg(long, value_name = "N")]
+    max_contexts: Option<NonZeroUsize>,
+    /// The compiled probe, or a slower one in pure Python [default: native]
+    #[arg(long)]
+    probe: Option<Probe>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Probe {
+    Native,
+    Pure,
+}
+
+#[derive(Serialize)]
+struct Summary<'a> {
+    file: &'a str,
+    totals: Totals,
+    warnings: &'a [String],
+}
+
+pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
+    let format = context.format(&[Format::Text, Format::Json])?;
+    let Some(path) = &context.common.output else {
+        let mend = "name the file for the runs, as in `etio record -o tests.runs -- pytest`";
+        return Err(Usage(mend.to_owned()).into());
+    };
+    let (command, _) = arguments.options.or_settings(context).command(arguments.command, context);
+    let recording = command.record(context.console)?;
+    let runs = &recording.runs;
+    output::write_whole(path, |file| Ok(etio_runs::write(runs, file)?))?;
+    context.console.warn(&runs.warnings);
+    let summary = Summary {
+        file: &path.to_string_lossy(),
+        totals: Totals::of(runs),
+        warnings: &runs.warnings,
+    };
+    context.print(format, |out: &mut dyn Write| {
+        let (tests, file) = (counted(runs.tests.len(), "test"), escaped(summary.file));
+        let tally = etio_report::locate::tally(summary.totals);
+        Ok(match format {
+            Format::Json => etio_report::json::document("record", &summary, out),
+            _ => writeln!(out, "Recorded {tests} in {file}: {tally}."),
+        }?)
+    })?;
+    Ok(Status::done_if(recording.is_whole))
+}
+
+impl Options {
+    pub(crate) fn or_settings(self, context: &Context) -> Self {
+        let settings = context.settings.record;
+        Self {
+            timeout: self.timeout.or(settings.timeout),
+            max_contexts: self.max_contexts.or(settings.max_contexts),
+            probe: self.probe.or(settings.probe),
+        }
+    }
+
+    /// The project is the work tree around the working folder, or without one that folder.
+    pub(crate) fn command(
+        self,
+        words: Vec<OsString>,
+        context: &Context,
+    ) -> (TestCommand, Result<WorkTree, GitError>) {
+        let tree = WorkTree::discover(&context.folder);
+        let root = tree.as_ref().map_or(&*context.folder, WorkTree::root);
+        let mut command = TestCommand::new(words, context.folder.clone(), root.to_owned());
+        command.timeout = self.timeout.map_or(command.timeout, |timeout| timeout.0);
+        command.most_contexts = self.max_contexts.map_or(command.most_contexts, NonZeroUsize::get);
+        command.is_native = self.probe != Some(Probe::Pure);
+        (command, tree)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Timeout(Duration);
+
+impl FromStr for Timeout {
+    type Err = &'static str;
+
+    /// A bare number is in seconds.
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        const YEAR: Duration = Duration::from_secs(365 * 86_400);
+        let time = match text.trim().parse() {
+            Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+            Err(_) => humantime::parse_duration(text).ok(),
+        };
+        let time = time.filter(|time| !time.is_zero()).map(|time| Self(time.min(YEAR)));
+        time.ok_or("expected a time above zero, such as 90, 30s or 5m")
+    }
+}
+
+impl<'de> Deserialize<'de> for Timeout {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let value = toml::Value::deserialize(from)?;
+        let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        text.parse().map_err(serde::de::Error::custom)
+    }
+}

@@ -1,0 +1,96 @@
+//! `etio why`.
+
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::time::SystemTime;
+
+use anyhow::Result;
+use clap::Args;
+use etio_report::{json, why};
+use serde::Deserialize;
+
+use super::{locate, record};
+use crate::arguments::Format;
+use crate::context::Context;
+use crate::status::Status;
+
+const SHOWN_SUSPECTS: usize = 3;
+
+#[derive(Args)]
+#[command(override_usage = "etio why [OPTIONS] -- TEST COMMAND")]
+pub(crate) struct Arguments {
+    /// Your usual test command, after `--`
+    #[arg(required = true, trailing_var_arg = true, value_name = "TEST COMMAND")]
+    command: Vec<OsString>,
+    #[command(flatten)]
+    options: Options,
+    #[command(flatten)]
+    ranking: locate::Options,
+    #[command(flatten)]
+    recording: record::Options,
+}
+
+#[derive(Args, Default, Deserialize)]
+#[command(next_help_heading = "Experiments")]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct Options {
+    /// A revision where the tests passed; nothing older is tried
+    #[arg(long, value_name = "REV")]
+    good: Option<String>,
+    /// A shell command to run in each scratch checkout, such as a build
+    #[arg(long, value_name = "CMD")]
+    setup: Option<String>,
+    /// Only rank functions and commits; try no other revision
+    #[arg(long)]
+    #[serde(skip)]
+    no_confirm: bool,
+    /// Run failing tests this many more times, to tell flaky ones [default: 2]
+    #[arg(long, value_name = "N")]
+    reruns: Option<usize>,
+    /// Make experiments for this many causes, and only rank for the rest [default: 10]
+    #[arg(long, value_name = "N")]
+    max_causes: Option<usize>,
+    /// Give up on a test that passes at none of this many revisions [default: 32]
+    #[arg(long, value_name = "N")]
+    max_revisions: Option<NonZeroUsize>,
+    /// Runs for narrowing a culprit to its hunks [default: 64]
+    #[arg(long, value_name = "N")]
+    max_hunk_trials: Option<usize>,
+}
+
+pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
+    let format = context.format(&[Format::Text, Format::Json])?;
+    let (flags, settings) = (arguments.options, &context.settings.why);
+    let ranking = arguments.ranking.or_settings(context);
+    let recording = arguments.recording.or_settings(context);
+    let defaults = etio_why::Options::default();
+    let options = etio_why::Options {
+        focus: ranking.focus(),
+        good: flags.good.or_else(|| settings.good.clone()),
+        setup: flags.setup.or_else(|| settings.setup.clone()).filter(|setup| !setup.is_empty()),
+        confirms: !flags.no_confirm,
+        reruns: flags.reruns.or(settings.reruns).unwrap_or(defaults.reruns),
+        most_causes: flags.max_causes.or(settings.max_causes).unwrap_or(defaults.most_causes),
+        most_revisions: (flags.max_revisions.or(settings.max_revisions))
+            .map_or(defaults.most_revisions, NonZeroUsize::get),
+        most_hunk_trials: (flags.max_hunk_trials.or(settings.max_hunk_trials))
+            .unwrap_or(defaults.most_hunk_trials),
+        is_limit_fixed: recording.timeout.is_some(),
+    };
+    let (command, tree) = recording.command(arguments.command, context);
+    let mut answer = etio_why::why(&command, tree, &options, context.console)?;
+
+    let mut top = SHOWN_SUSPECTS;
+    for cause in &mut answer.failures {
+        top = ranking.cut(&mut cause.suspects, format).unwrap_or(top);
+    }
+    let now = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs() as i64);
+    context.console.warn(&answer.warnings);
+    context.deliver(format, |out| {
+        Ok(match format {
+            Format::Json => json::document("why", &answer, out),
+            _ => why::text(&answer, top, now, out),
+        }?)
+    })?;
+    Ok(Status::done_if(answer.is_complete))
+}

@@ -1,0 +1,91 @@
+//! What every verb starts from.
+
+use std::env;
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use anstream::{AutoStream, ColorChoice, StripStream};
+use anyhow::{Context as _, Result};
+
+use crate::arguments::{Common, Format};
+use crate::console::Console;
+use crate::output;
+use crate::settings::Settings;
+use crate::status::Usage;
+
+pub(crate) struct Context<'a> {
+    pub(crate) common: Common,
+    pub(crate) console: &'a Console,
+    /// The working folder, absolute and free of symbolic links.
+    pub(crate) folder: PathBuf,
+    pub(crate) settings: Settings,
+}
+
+impl<'a> Context<'a> {
+    /// Whatever can be found wrong before the work starts is found here.
+    pub(crate) fn enter(common: Common, console: &'a Console) -> Result<Self> {
+        for folder in &common.folders {
+            env::set_current_dir(folder)
+                .with_context(|| format!("cannot work in {}", folder.display()))?;
+        }
+        let folder = env::current_dir().context("cannot find the working folder")?;
+        if let Some(path) = &common.output {
+            output::check(path).with_context(|| format!("cannot write {}", path.display()))?;
+        }
+        if let Some(jobs) = common.jobs {
+            rayon::ThreadPoolBuilder::new().num_threads(jobs.get()).build_global()?;
+        }
+        Ok(Self { settings: Settings::find(&folder)?, common, console, folder })
+    }
+
+    /// The format asked for, which must be among those offered. The first of them is the default.
+    pub(crate) fn format(&self, offered: &[Format]) -> Result<Format> {
+        let format = self.common.format.unwrap_or(offered[0]);
+        if !offered.contains(&format) {
+            let names: Vec<_> = offered.iter().map(|format| format.name()).collect();
+            let (asked, names) = (format.name(), names.join(", "));
+            return Err(
+                Usage(format!("this command has no --format {asked}; it has {names}")).into()
+            );
+        }
+        Ok(format)
+    }
+
+    /// Writes a result where the user wants it. `render` may stream for as long as the work lasts.
+    pub(crate) fn deliver<T>(
+        &self,
+        format: Format,
+        render: impl FnOnce(&mut dyn Write) -> Result<T>,
+    ) -> Result<T> {
+        self.console.clear();
+        let Some(path) = &self.common.output else { return self.print(format, render) };
+        output::write_whole(path, |file| colored(file, format, self.common.colors(), render))
+    }
+
+    pub(crate) fn print<T>(
+        &self,
+        format: Format,
+        render: impl FnOnce(&mut dyn Write) -> Result<T>,
+    ) -> Result<T> {
+        self.console.clear();
+        let colors = AutoStream::new(io::stdout(), self.common.colors()).current_choice();
+        let mut out = io::BufWriter::new(io::stdout());
+        let rendered = colored(&mut out, format, colors, render)?;
+        out.flush()?;
+        Ok(rendered)
+    }
+}
+
+/// Text loses its colours unless they are wanted. Data has none, and must pass untouched.
+fn colored<T>(
+    out: &mut (dyn Write + 'static),
+    format: Format,
+    colors: ColorChoice,
+    render: impl FnOnce(&mut dyn Write) -> Result<T>,
+) -> Result<T> {
+    if format == Format::Text && matches!(colors, ColorChoice::Auto | ColorChoice::Never) {
+        render(&mut StripStream::new(out))
+    } else {
+        render(out)
+    }
+}

@@ -1,0 +1,78 @@
+//! `etio.toml`. Each table has the flags of one verb, under the same names.
+
+use std::path::Path;
+use std::{fs, io};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use serde::Deserialize;
+
+use crate::commands::{locate, record, why};
+
+const FILE_NAME: &str = "etio.toml";
+const VERSION: u32 = 1;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Settings {
+    #[serde(rename = "version")]
+    _version: Option<u32>,
+    pub(crate) record: record::Options,
+    pub(crate) locate: locate::Options,
+    pub(crate) why: why::Options,
+}
+
+/// Read first, since a newer file may have keys that this etio does not know.
+#[derive(Deserialize)]
+struct Versioned {
+    version: Option<u32>,
+}
+
+impl Settings {
+    /// From the nearest file at or above `folder`, within its repository.
+    pub(crate) fn find(folder: &Path) -> Result<Self> {
+        let depth = folder.ancestors().position(|folder| folder.join(".git").exists());
+        for path in folder.ancestors().take(depth.unwrap_or(0) + 1).map(|f| f.join(FILE_NAME)) {
+            match fs::read(&path) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+                read => {
+                    let bytes = read.with_context(|| format!("cannot read {}", path.display()))?;
+                    return Self::parse(&etio_text::decode(&bytes), &path);
+                }
+            }
+        }
+        Ok(Self::default())
+    }
+
+    fn parse(text: &str, path: &Path) -> Result<Self> {
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
+        let explain = |error: toml::de::Error| {
+            let start = error.span().map_or(0, |span| span.start);
+            let number = text.bytes().take(start).filter(|&byte| byte == b'\n').count();
+            let (line, message) = (text.lines().nth(number).unwrap_or_default(), error.message());
+            anyhow!(
+                "{}:{}: {message}{}\n  | {line}",
+                path.display(),
+                number + 1,
+                mend(message, line)
+            )
+        };
+        let version = toml::from_str::<Versioned>(&text).map_err(explain)?.version;
+        ensure!(
+            version.is_none_or(|version| version <= VERSION),
+            "{} is of a later version than {VERSION}, which this etio reads; upgrade etio",
+            path.display()
+        );
+        toml::from_str(&text).map_err(explain)
+    }
+}
+
+fn mend(message: &str, line: &str) -> String {
+    // serde lists the unknown name and then the known ones, each in backticks.
+    let mut names = message.split('`').skip(1).step_by(2);
+    let typed = names.next().filter(|_| message.starts_with("unknown"));
+    match typed.and_then(|typed| etio_text::nearest(typed, names)) {
+        Some(nearest) => format!("; did you mean `{nearest}`?"),
+        None if line.contains(['“', '”', '‘', '’']) => "; use straight quotes".to_owned(),
+        None => String::new(),
+    }
+}

@@ -1,0 +1,26 @@
+//! JSON documents and JSON lines.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+
+const SCHEMA: u32 = 1;
+
+#[derive(Serialize)]
+struct Document<'a, T> {
+    schema: u32,
+    kind: &'a str,
+    #[serde(flatten)]
+    body: &'a T,
+}
+
+/// `body` must be a struct with `warnings` among its fields.
+pub fn document(kind: &str, body: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
+    serde_json::to_writer_pretty(&mut *out, &Document { schema: SCHEMA, kind, body })?;
+    writeln!(out)
+}
+
+pub fn line(item: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
+    serde_json::to_writer(&mut *out, item)?;
+    writeln!(out)
+}

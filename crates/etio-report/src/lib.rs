@@ -1,0 +1,21 @@
+//! Results as text for people and as data for programs. Nothing is computed here.
+//!
+//! [`json`] writes any result as a document. Each command has a module for its other formats.
+//! Text always carries colours, which the caller's stream may strip, and is safe for a [`terminal`].
+//!
+//! ```
+//! #[derive(serde::Serialize)]
+//! struct Empty { warnings: Vec<String> }
+//!
+//! let mut written = Vec::new();
+//! etio_report::json::document("empty", &Empty { warnings: vec![] }, &mut written)?;
+//! assert!(written.starts_with(b"{\n  \"schema\": 1,\n  \"kind\": \"empty\""));
+//! # Ok::<(), std::io::Error>(())
+//! ```
+
+pub mod json;
+pub mod locate;
+mod suspects;
+mod table;
+pub mod terminal;
+pub mod why;

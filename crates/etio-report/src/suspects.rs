@@ -1,0 +1,52 @@
+//! A ranking of functions as text.
+
+use std::io::{self, Write};
+
+use etio_core::Suspect;
+
+use crate::terminal::{FAINT, PLACE, STRONG, clipped, escaped};
+
+pub(crate) const SOURCE_WIDTH: usize = 160;
+
+/// The first `top` suspects, and the source of the first `with_source`. A tie has `=` by its rank.
+pub(crate) fn write(
+    suspects: &[Suspect],
+    top: usize,
+    with_source: usize,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    if suspects.is_empty() {
+        return writeln!(out, "No suspects: the failure ran no code of the project but its tests.");
+    }
+    writeln!(out, "{STRONG}Suspects{STRONG:#}")?;
+    for (index, suspect) in suspects.iter().enumerate().take(top) {
+        let Suspect { rank, function, file, line, evidence, .. } = suspect;
+        let is_tied = *rank > index + 1 || (index > 0 && suspects[index - 1].rank == *rank);
+        let rank = format!("{}{rank}", if is_tied { "=" } else { "" });
+        let (function, file) = (escaped(function), escaped(file));
+        writeln!(out, "{rank:>4}  {STRONG}{function}{STRONG:#}  {PLACE}{file}:{line}{PLACE:#}")?;
+        let reasons: Vec<_> = evidence.iter().map(|reason| escaped(&reason.text)).collect();
+        writeln!(out, "      {FAINT}{}{FAINT:#}", reasons.join("; "))?;
+        if index < with_source {
+            write_source(suspect, out)?;
+        }
+    }
+    let hidden = suspects.get(top..).unwrap_or_default();
+    if let (Some(last), [_, ..]) = (suspects[..suspects.len() - hidden.len()].last(), hidden) {
+        let tied = match last.rank - top {
+            0 => String::new(),
+            tied => format!(", {tied} of them tied with the last"),
+        };
+        writeln!(out, "      {FAINT}and {} more{tied}; --top shows them{FAINT:#}", hidden.len())?;
+    }
+    Ok(())
+}
+
+fn write_source(suspect: &Suspect, out: &mut dyn Write) -> io::Result<()> {
+    for source in &suspect.source {
+        let (mark, style) = if source.line == suspect.line { ('>', STRONG) } else { (' ', FAINT) };
+        let line = format!("{:>5} {mark} {}", source.line, clipped(&source.text, SOURCE_WIDTH));
+        writeln!(out, "     {style}{}{style:#}", line.trim_end())?;
+    }
+    Ok(())
+}

@@ -1,0 +1,43 @@
+//! CSV that a spreadsheet opens as text and numbers, never as formulas.
+
+use std::io::{self, Write};
+
+pub(crate) struct Table<'a>(csv::Writer<&'a mut dyn Write>);
+
+impl<'a> Table<'a> {
+    pub(crate) fn new(header: &[&str], out: &'a mut dyn Write) -> io::Result<Self> {
+        let mut table = Self(csv::Writer::from_writer(out));
+        table.row(header)?;
+        Ok(table)
+    }
+
+    pub(crate) fn row(&mut self, cells: &[&str]) -> io::Result<()> {
+        self.0.write_record(cells.iter().map(|cell| inert(cell))).map_err(|error| {
+            match error.into_kind() {
+                // Kept as it is, so that a closed pipe is known for one.
+                csv::ErrorKind::Io(error) => error,
+                other => io::Error::other(format!("{other:?}")),
+            }
+        })
+    }
+
+    pub(crate) fn finish(mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}
+
+fn inert(cell: &str) -> String {
+    let is_formula =
+        cell.starts_with(['=', '+', '-', '@', '\t', '\r']) && cell.parse::<f64>().is_err();
+    if is_formula { format!("'{cell}") } else { cell.to_owned() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_formula_becomes_text_and_a_number_stays() {
+        assert_eq!(["=1+1", "@x", "-0.5", "a=b"].map(inert), ["'=1+1", "'@x", "-0.5", "a=b"]);
+    }
+}

@@ -1,0 +1,171 @@
+//! The result of `etio why`, as text.
+
+mod age;
+mod hunk;
+
+use std::io::{self, Write};
+
+use etio_core::counted;
+use etio_why::{Answer, Cause, CommitSummary, Culprit, Verdict};
+
+use crate::terminal::{BAD, FAINT, GOOD, NOTICE, STRONG, clipped, escaped, escaped_lines};
+use crate::{locate, suspects};
+
+const SHOWN_TESTS: usize = 3;
+const SHOWN_HUNKS: usize = 6;
+const SHOWN_COMMITS: usize = 3;
+const HEADLINE_WIDTH: usize = 140;
+const SUBJECT_WIDTH: usize = 72;
+
+/// `now` is in seconds since 1970, for the ages of commits.
+pub fn text(answer: &Answer, top: usize, now: i64, out: &mut dyn Write) -> io::Result<()> {
+    let causes = &answer.failures;
+    let tests = counted(causes.iter().map(|cause| cause.tests.len()).sum(), "failing test");
+    match causes.len() {
+        0 => return locate::nothing_fails(answer.totals, out),
+        1 => writeln!(out, "{STRONG}{tests}, one cause{STRONG:#}")?,
+        many => writeln!(out, "{STRONG}{tests}, {many} causes{STRONG:#}")?,
+    }
+    for (number, cause) in (1..).zip(causes) {
+        if causes.len() > 1 {
+            writeln!(out, "\n{STRONG}Cause {number} of {}{STRONG:#}", causes.len())?;
+        }
+        Page { cause, now, out }.write(top)?;
+    }
+    Ok(())
+}
+
+struct Page<'a> {
+    cause: &'a Cause,
+    now: i64,
+    out: &'a mut dyn Write,
+}
+
+impl Page<'_> {
+    fn write(&mut self, top: usize) -> io::Result<()> {
+        let cause = self.cause;
+        self.tests()?;
+        writeln!(self.out)?;
+        self.verdict()?;
+        for note in &cause.notes {
+            writeln!(self.out, "{}", escaped_lines(note))?;
+        }
+        if cause.verdict == Verdict::Unconfirmed {
+            self.likely_commits()?;
+        }
+        writeln!(self.out)?;
+        suspects::write(&cause.suspects, top, usize::from(cause.culprit.is_none()), self.out)
+    }
+
+    fn tests(&mut self) -> io::Result<()> {
+        let Cause { tests, failure, .. } = self.cause;
+        for (index, test) in tests.iter().enumerate().take(SHOWN_TESTS) {
+            writeln!(self.out, "  {BAD}{}{BAD:#}", clipped(test, HEADLINE_WIDTH))?;
+            if index == 0 {
+                let place = (failure.place.as_ref())
+                    .map_or(String::new(), |at| format!(" ({}:{})", escaped(&at.file), at.line));
+                let headline = clipped(&failure.headline(), HEADLINE_WIDTH);
+                writeln!(self.out, "    {FAINT}{headline}{place}{FAINT:#}")?;
+            }
+        }
+        if tests.len() > SHOWN_TESTS {
+            writeln!(self.out, "  and {} more", tests.len() - SHOWN_TESTS)?;
+        }
+        Ok(())
+    }
+
+    fn verdict(&mut self) -> io::Result<()> {
+        if let Some(culprit) = &self.cause.culprit {
+            return self.culprit(culprit);
+        }
+        let verdict = match self.cause.verdict {
+            Verdict::NeverPassed => "Never passed: no commit broke this.",
+            Verdict::Environment => "The cause is in the environment, not in a commit.",
+            Verdict::Flaky => "Flaky: it does not fail every time.",
+            Verdict::Unconfirmed | Verdict::Confirmed | Verdict::Uncommitted => "Unconfirmed.",
+        };
+        let style = NOTICE.bold();
+        writeln!(self.out, "{style}{verdict}{style:#}")?;
+        if let Some(commit) = &self.cause.test_changed_by {
+            writeln!(self.out, "The test itself was last changed by {}.", self.name(commit, None))?;
+        }
+        Ok(())
+    }
+
+    fn culprit(&mut self, culprit: &Culprit) -> io::Result<()> {
+        let Culprit { summary, landed_as, hunks, .. } = culprit;
+        writeln!(
+            self.out,
+            "{STRONG}Broken by {}{STRONG:#}",
+            self.name(summary, culprit.pull_request)
+        )?;
+        if let Some(merge) = landed_as.as_ref().filter(|_| *landed_as != summary.commit) {
+            writeln!(self.out, "It came in with the merge {}.", short(merge))?;
+        }
+        let (they_pass, fail, them) = match self.cause.tests.len() {
+            1 => ("it passes", "fails", "it"),
+            _ => ("they pass", "fail", "them"),
+        };
+        let sides = match summary.commit {
+            Some(_) => format!("before this commit and {fail} with it"),
+            None => format!("at HEAD and {fail} with these changes"),
+        };
+        writeln!(self.out, "{GOOD}Confirmed:{GOOD:#} {they_pass} {sides}.")?;
+        if let Some(failure) = &culprit.other_failure {
+            let headline = clipped(&failure.headline(), HEADLINE_WIDTH);
+            writeln!(
+                self.out,
+                "{NOTICE}The failure there differs from today's:{NOTICE:#} {headline}"
+            )?;
+        }
+        let which = match (hunks.len(), culprit.all_hunks) {
+            (0, _) => return Ok(()),
+            (1, 1) => "its only hunk".to_owned(),
+            (1, all) => format!("this one of its {all} hunks"),
+            (some, all) if some == all => format!("all {all} of its hunks"),
+            (some, all) => format!("these {some} of its {all} hunks"),
+        };
+        let when = match culprit.mends_today {
+            _ if summary.commit.is_none() => "",
+            Some(true) => ", there and today",
+            Some(false) => " there, though not today",
+            None => " there; the code has changed again since",
+        };
+        let fewer = if culprit.is_minimal { "" } else { " (fewer may do)" };
+        writeln!(self.out, "Undoing {which}{fewer} mends {them}{when}:")?;
+        for hunk in hunks.iter().take(SHOWN_HUNKS) {
+            hunk::write(hunk, self.out)?;
+        }
+        if hunks.len() > SHOWN_HUNKS {
+            writeln!(self.out, "\n  and {} more, in --format json", hunks.len() - SHOWN_HUNKS)?;
+        }
+        Ok(())
+    }
+
+    fn likely_commits(&mut self) -> io::Result<()> {
+        if !self.cause.commits.is_empty() {
+            writeln!(self.out, "\n{STRONG}Likeliest commits{STRONG:#}")?;
+        }
+        for ranked in self.cause.commits.iter().take(SHOWN_COMMITS) {
+            writeln!(
+                self.out,
+                "{:>3.0}%  {}",
+                ranked.score * 100.0,
+                self.name(&ranked.summary, None)
+            )?;
+        }
+        Ok(())
+    }
+
+    fn name(&self, summary: &CommitSummary, pull_request: Option<u64>) -> String {
+        let Some(commit) = &summary.commit else { return "your uncommitted changes".to_owned() };
+        let pull_request = pull_request.map_or(String::new(), |n| format!("pull request #{n}, "));
+        let age = age::of(self.now.saturating_sub(summary.time.unwrap_or(self.now)));
+        let subject = clipped(&summary.subject, SUBJECT_WIDTH);
+        format!("{} \"{subject}\" ({pull_request}{age})", short(commit))
+    }
+}
+
+fn short(commit: &str) -> &str {
+    commit.get(..7).unwrap_or(commit)
+}

@@ -1,0 +1,173 @@
+//! What was found, as plain values. Their fields are the keys of the JSON documents.
+
+use etio_core::Suspect;
+use etio_git::Commit;
+use etio_runs::{Outcome, Runs, TestRun};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Answer {
+    pub totals: Totals,
+    pub failures: Vec<Cause>,
+    pub warnings: Vec<String>,
+    /// False if some tests did not run, or an error cut an inquiry short.
+    pub is_complete: bool,
+}
+
+/// The ranking for all chosen failures together.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Located {
+    pub totals: Totals,
+    pub tests: Vec<String>,
+    pub suspects: Vec<Suspect>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Totals {
+    pub passed: usize,
+    pub failed: usize,
+    pub skipped: usize,
+}
+
+/// Tests that fail for one reason.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Cause {
+    /// The first is the one that the search followed.
+    pub tests: Vec<String>,
+    /// How the first test fails today.
+    pub failure: FailureSummary,
+    pub verdict: Verdict,
+    pub culprit: Option<Culprit>,
+    /// For a test that never passed.
+    pub test_changed_by: Option<CommitSummary>,
+    /// What qualifies the verdict, and what to do about it, in whole sentences.
+    pub notes: Vec<String>,
+    pub needs_tests: Vec<String>,
+    pub search_runs: usize,
+    pub suspects: Vec<Suspect>,
+    pub commits: Vec<RankedCommit>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    /// The tests pass before the culprit and fail with it, each time.
+    Confirmed,
+    /// They pass at HEAD and fail with the uncommitted changes.
+    Uncommitted,
+    NeverPassed,
+    /// A revision that is known to be good fails too.
+    Environment,
+    Flaky,
+    /// The ranking stands alone.
+    Unconfirmed,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FailureSummary {
+    pub outcome: Outcome,
+    pub kind: String,
+    pub message: String,
+    /// The innermost frame in the project.
+    pub place: Option<Place>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Place {
+    pub file: String,
+    pub line: u32,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CommitSummary {
+    /// `None` stands for the uncommitted changes.
+    pub commit: Option<String>,
+    pub subject: String,
+    pub author: Option<String>,
+    /// When it was committed, in seconds since 1970.
+    pub time: Option<i64>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RankedCommit {
+    #[serde(flatten)]
+    pub summary: CommitSummary,
+    pub landed_as: Option<String>,
+    /// Its share of all suspicion, before any experiment.
+    pub score: f64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Culprit {
+    #[serde(flatten)]
+    pub summary: CommitSummary,
+    pub landed_as: Option<String>,
+    pub pull_request: Option<u64>,
+    /// How the first test fails there, if not as it does today.
+    pub other_failure: Option<FailureSummary>,
+    /// Undoing these in the culprit mends the tests.
+    pub hunks: Vec<Hunk>,
+    pub all_hunks: usize,
+    /// No hunk can be left out. False if the trials ran out before that was known.
+    pub is_minimal: bool,
+    /// Whether undoing them mends today's tree too. `None` if later changes are in the way.
+    pub mends_today: Option<bool>,
+}
+
+/// Neighbouring lines that the culprit changed, or a whole file.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Hunk {
+    pub file: String,
+    /// In the culprit's version of the file: the first added line, or where lines were removed.
+    pub line: u32,
+    pub function: Option<String>,
+    /// Where that line stands now.
+    pub today: Option<Place>,
+    /// What became of the file, if the hunk is no plain edit.
+    pub file_change: Option<String>,
+    pub before: Vec<String>,
+    pub removed: Vec<String>,
+    pub added: Vec<String>,
+    pub after: Vec<String>,
+}
+
+impl Totals {
+    pub fn of(runs: &Runs) -> Self {
+        let (passed, failed) = (runs.passing().count(), runs.failing().count());
+        Self { passed, failed, skipped: runs.tests.len() - passed - failed }
+    }
+}
+
+impl FailureSummary {
+    pub(crate) fn of(test: &TestRun, runs: &Runs) -> Self {
+        let (kind, message) = (test.failure.clone())
+            .map_or(("Failed".into(), String::new()), |failure| (failure.kind, failure.message));
+        let place = (test.stack().last()).map(|frame| Place {
+            file: runs.file_of(frame.function).path.clone(),
+            line: frame.line,
+        });
+        Self { outcome: test.outcome, kind, message, place }
+    }
+
+    /// The kind, and the first line of the message.
+    pub fn headline(&self) -> String {
+        match self.message.lines().find(|line| !line.trim().is_empty()) {
+            Some(line) => format!("{}: {}", self.kind, line.trim()),
+            None => self.kind.clone(),
+        }
+    }
+}
+
+impl CommitSummary {
+    /// `today` is the commit that stands for the work tree.
+    pub(crate) fn of(commit: &Commit, today: &Commit) -> Self {
+        let is_real = commit.id != today.id;
+        Self {
+            commit: is_real.then(|| commit.id.to_string()),
+            subject: commit.subject().to_owned(),
+            author: is_real.then(|| commit.author.clone()),
+            time: is_real.then_some(commit.time),
+        }
+    }
+}

@@ -1,0 +1,32 @@
+//! Why there is no answer at all.
+
+use etio_core::Interrupted;
+use etio_git::GitError;
+use etio_record::RecordError;
+
+#[derive(Debug, thiserror::Error)]
+pub enum WhyError {
+    #[error("--test `{pattern}` matches no test{}", hint(nearest))]
+    NoMatch { pattern: String, nearest: Option<String> },
+    #[error(transparent)]
+    Record(RecordError),
+    #[error(transparent)]
+    Git(#[from] GitError),
+    #[error(transparent)]
+    Interrupted(#[from] Interrupted),
+}
+
+pub(crate) type Result<T> = std::result::Result<T, WhyError>;
+
+fn hint(nearest: &Option<String>) -> String {
+    nearest.as_ref().map_or(String::new(), |id| format!("; the nearest is `{id}`"))
+}
+
+impl From<RecordError> for WhyError {
+    fn from(error: RecordError) -> Self {
+        match error {
+            RecordError::Interrupted(interrupted) => interrupted.into(),
+            other => Self::Record(other),
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! Which failures to look at, and the ranking of functions for them.
+
+use etio_core::counted;
+use etio_locate::Locator;
+use etio_runs::{Runs, TestRun};
+use wildmatch::WildMatch;
+
+use crate::error::{Result, WhyError};
+use crate::{Located, Totals};
+
+#[derive(Clone, Debug, Default)]
+pub struct Focus {
+    /// Each is a test's whole id or a part of it, where `*` and `?` are wild. None means all.
+    pub patterns: Vec<String>,
+    pub ranking: etio_locate::Options,
+}
+
+/// Ranks functions for the chosen failures, against all passing tests.
+pub fn locate(runs: &Runs, focus: &Focus) -> Result<Located> {
+    let mut warnings = runs.warnings.clone();
+    let failing = focus.failing(runs, &mut warnings)?;
+    let locator = Locator::new(runs, focus.ranking);
+    let causes = locator.groups(&failing).len();
+    if causes > 1 {
+        warnings.push(format!(
+            "the failures seem to have {causes} causes, which blurs one ranking; \
+             --test chooses among them, and `etio why` takes each by itself"
+        ));
+    }
+    let tests = failing.iter().map(|test| test.id.clone()).collect();
+    Ok(Located { totals: Totals::of(runs), tests, suspects: locator.suspects(&failing), warnings })
+}
+
+impl Focus {
+    pub(crate) fn failing<'a>(
+        &self,
+        runs: &'a Runs,
+        warnings: &mut Vec<String>,
+    ) -> Result<Vec<&'a TestRun>> {
+        let mut chosen = if self.patterns.is_empty() { runs.failing().collect() } else { vec![] };
+        for pattern in &self.patterns {
+            let matches = matching(pattern, runs)?;
+            if !matches.iter().any(|test| test.outcome.is_failure()) {
+                let tests = counted(matches.len(), "test");
+                warnings.push(format!("--test `{pattern}` matches {tests}, and no failing one"));
+            }
+            chosen.extend(matches.into_iter().filter(|test| test.outcome.is_failure()));
+        }
+        chosen.sort_by_key(|test| &test.id);
+        chosen.dedup_by_key(|test| &test.id);
+        if !chosen.is_empty() && runs.passing().next().is_none() {
+            warnings.push(
+                "no test passes, so there is nothing to compare the failures with and suspects \
+                 tie; run more of the suite for a sharper ranking"
+                    .to_owned(),
+            );
+        }
+        Ok(chosen)
+    }
+}
+
+/// A whole id means that test alone, though it may be a part of other ids.
+fn matching<'a>(pattern: &str, runs: &'a Runs) -> Result<Vec<&'a TestRun>> {
+    if let Some(test) = runs.test(pattern) {
+        return Ok(vec![test]);
+    }
+    let wild = WildMatch::new(&format!("*{pattern}*"));
+    let matches: Vec<_> = runs.tests.iter().filter(|test| wild.matches(&test.id)).collect();
+    if matches.is_empty() {
+        let ids = || runs.failing().chain(&runs.tests).map(|test| &*test.id);
+        let names = ids().chain(ids().filter_map(|id| id.rsplit([':', '.']).next()));
+        let nearest = etio_text::nearest(pattern, names).map(str::to_owned);
+        return Err(WhyError::NoMatch { pattern: pattern.to_owned(), nearest });
+    }
+    Ok(matches)
+}

@@ -1,0 +1,91 @@
+//! What a commit did, line by line for the files that the tests ran.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use etio_git::{Change, File, GitError, Id, Repository};
+use etio_text::{Hunk, LineDiff};
+
+const PROSE_EXTENSIONS: [&str; 4] = ["md", "rst", "adoc", "markdown"];
+const PROSE_FOLDERS: [&str; 5] = ["doc", "docs", ".github", "changelog.d", "news"];
+
+pub(crate) struct Edit {
+    pub(crate) old: Option<PathBuf>,
+    pub(crate) new: Option<PathBuf>,
+    /// Empty for a file that is not watched, or cannot be read.
+    pub(crate) hunks: Vec<EditedLines>,
+}
+
+pub(crate) struct EditedLines {
+    pub(crate) hunk: Hunk,
+    /// Only layout and comments differ.
+    pub(crate) is_cosmetic: bool,
+}
+
+/// Files to follow back through history, by their names in the revision reached.
+#[derive(Clone)]
+pub(crate) struct Watched(pub(crate) HashSet<PathBuf>);
+
+impl Watched {
+    /// The edits from the older tree to the newer one.
+    pub(crate) fn step_back(
+        &mut self,
+        repository: &Repository,
+        newer: Id,
+        older: Id,
+    ) -> Result<Vec<Edit>, GitError> {
+        let is_watched =
+            |change: &Change| change.new.as_ref().is_some_and(|new| self.0.contains(&new.path));
+        let mut changes = repository.changes_in_place(older, newer)?;
+        // Looking for moves reads every added and removed file, so it waits for a reason.
+        if changes.iter().any(|change| change.old.is_none() && is_watched(change))
+            && changes.iter().any(|change| change.new.is_none())
+        {
+            changes = repository.changes(older, newer).unwrap_or(changes);
+        }
+        let mut older_names = Vec::new();
+        let mut edits = Vec::with_capacity(changes.len());
+        for change in changes {
+            let mut hunks = Vec::new();
+            if is_watched(&change) {
+                hunks = edited_lines(repository, &change).unwrap_or_default();
+                older_names.extend(change.old.as_ref().map(|old| old.path.clone()));
+            }
+            let path = |file: Option<File>| file.map(|file| file.path);
+            edits.push(Edit { old: path(change.old), new: path(change.new), hunks });
+        }
+        self.0.extend(older_names);
+        Ok(edits)
+    }
+}
+
+impl Edit {
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.old.iter().chain(&self.new).map(PathBuf::as_path)
+    }
+
+    /// Whether it is to a file that tests hardly ever depend on.
+    pub(crate) fn is_prose(&self) -> bool {
+        self.paths().all(|path| {
+            PROSE_FOLDERS.iter().any(|folder| path.starts_with(folder))
+                || PROSE_EXTENSIONS.iter().any(|ending| path.extension() == Some(ending.as_ref()))
+        })
+    }
+}
+
+fn edited_lines(repository: &Repository, change: &Change) -> Result<Vec<EditedLines>, GitError> {
+    let (old, new) = repository.contents(change)?;
+    let diff = LineDiff::new(&old, &new);
+    let edited = |hunk: &Hunk| {
+        let (old, new) = (&diff.old_lines()[hunk.old.clone()], &diff.new_lines()[hunk.new.clone()]);
+        EditedLines { hunk: hunk.clone(), is_cosmetic: substance(old).eq(substance(new)) }
+    };
+    Ok(diff.hunks().iter().map(edited).collect())
+}
+
+/// The text less what formatters and comments change. It only lowers a weight, so rough will do.
+fn substance<'a>(lines: &'a [&'a [u8]]) -> impl Iterator<Item = &'a u8> {
+    let is_comment = |line: &[u8]| [&b"#"[..], b"//"].iter().any(|mark| line.starts_with(mark));
+    let code = lines.iter().map(|line| line.trim_ascii()).filter(move |line| !is_comment(line));
+    code.flatten().filter(|byte| !byte.is_ascii_whitespace() && !b"\"',()".contains(byte))
+}

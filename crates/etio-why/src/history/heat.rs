@@ -1,0 +1,113 @@
+//! How suspect each line is, carried from today back into older revisions.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use etio_git::Id;
+use etio_locate::Locator;
+use etio_runs::{Runs, TestRun};
+use etio_text::Hunk;
+
+use super::edits::{Edit, Watched};
+use crate::error::Result;
+use crate::lab::Lab;
+
+/// A line that only ran on import, against one that the test ran itself.
+const LOADED: f64 = 0.3;
+/// A line that did not run, against the best line of its function: it may be the one that should.
+const BYSTANDER: f64 = 0.25;
+/// Removed lines, against those around them.
+const REMOVED: f64 = 0.6;
+/// Lines that a later commit rewrote, against their rewriting.
+const REWRITTEN: f64 = 0.6;
+const COSMETIC: f64 = 0.1;
+/// Any change to a file that was loaded.
+const ANY_LINE: f64 = 0.02;
+/// Heat counts by this power, so that one rare line outweighs several common ones.
+const SHARPNESS: f64 = 1.5;
+
+/// For each file, a number from 0 to 1 for each line from the first.
+#[derive(Clone)]
+pub(crate) struct Heat(HashMap<PathBuf, Vec<f64>>);
+
+impl Heat {
+    pub(crate) fn of(failing: &[&TestRun], runs: &Runs, locator: &Locator) -> Self {
+        let traces = failing.iter().flat_map(|test| runs.traces(test));
+        let own: HashSet<_> = traces.flat_map(|trace| &trace.lines).collect();
+        let mut scores = locator.line_scores(failing);
+        scores.iter_mut().filter(|(line, _)| !own.contains(line)).for_each(|(_, s)| *s *= LOADED);
+        let in_product = scores.iter().filter(|(line, _)| locator.is_product(line.function));
+        let best = in_product.map(|&(_, score)| score).reduce(f64::max).unwrap_or(1.0);
+
+        let mut files: HashMap<PathBuf, Vec<f64>> = HashMap::new();
+        for scores in scores.chunk_by(|a, b| a.0.function == b.0.function) {
+            let function = runs.function(scores[0].0.function);
+            let lines = files.entry(runs.file(function.span.file).path.clone().into()).or_default();
+            let mut warm = |line: u32, score: f64| {
+                let index = line.saturating_sub(1) as usize;
+                lines.resize(lines.len().max(index + 1), 0.0);
+                lines[index] = lines[index].max((score / best).min(1.0));
+            };
+            scores.iter().for_each(|&(line, score)| warm(line.line, score));
+            if !function.is_initializer {
+                let hottest = scores.iter().map(|&(_, score)| score).fold(0.0, f64::max);
+                (function.span.first..=function.span.last)
+                    .for_each(|line| warm(line, hottest * BYSTANDER));
+            }
+        }
+        Self(files)
+    }
+
+    pub(crate) fn watched(&self) -> Watched {
+        Watched(self.0.keys().cloned().collect())
+    }
+
+    /// Today's heat, as it lies on an older revision.
+    pub(crate) fn at(&self, lab: &Lab, commit: Id) -> Result<Self> {
+        let (today, tree) = (lab.today().tree, lab.commit(commit)?.tree);
+        let mut heat = self.clone();
+        heat.step_back(&self.watched().step_back(lab.scratch.repository(), today, tree)?);
+        Ok(heat)
+    }
+
+    /// Of a hunk whose new side is in this revision.
+    pub(crate) fn of_hunk(&self, path: &Path, hunk: &Hunk) -> f64 {
+        self.0.get(path).map_or(0.0, |lines| hunk_heat(lines, hunk))
+    }
+
+    /// Moves to the revision before these edits, and tells how suspect they are together.
+    pub(crate) fn step_back(&mut self, edits: &[Edit]) -> f64 {
+        let mut score = 0.0;
+        let mut older_files = Vec::new();
+        for edit in edits {
+            let Some(lines) = edit.new.as_ref().and_then(|path| self.0.remove(path)) else {
+                continue;
+            };
+            let (mut older, mut copied) = (Vec::with_capacity(lines.len()), 0);
+            for edited in &edit.hunks {
+                let (hunk, heat) = (&edited.hunk, hunk_heat(&lines, &edited.hunk));
+                let (blamed, kept) =
+                    if edited.is_cosmetic { (COSMETIC, 1.0) } else { (1.0, REWRITTEN) };
+                score += (heat * blamed).powf(SHARPNESS);
+                older.extend((copied..hunk.new.start).map(|line| at(&lines, line)));
+                older.extend(hunk.old.clone().map(|_| heat * kept));
+                copied = hunk.new.end;
+            }
+            older.extend(lines.iter().skip(copied));
+            older_files.extend(edit.old.clone().map(|path| (path, older)));
+        }
+        self.0.extend(older_files);
+        // A sweeping commit is the likelier culprit, but not in proportion to its size.
+        score.ln_1p()
+    }
+}
+
+fn at(lines: &[f64], line: usize) -> f64 {
+    lines.get(line).copied().unwrap_or(0.0)
+}
+
+fn hunk_heat(lines: &[f64], hunk: &Hunk) -> f64 {
+    let hottest = |range: std::ops::Range<usize>| range.map(|n| at(lines, n)).fold(0.0, f64::max);
+    let around = hottest(hunk.new.start.saturating_sub(1)..hunk.new.end + 1);
+    hottest(hunk.new.clone()).max(around * REMOVED).max(ANY_LINE)
+}

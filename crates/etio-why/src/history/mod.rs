@@ -1,0 +1,106 @@
+//! The commits under suspicion, and how much each deserves it.
+
+mod edits;
+mod heat;
+mod ranking;
+
+use etio_git::{Commit, Id};
+
+pub(crate) use self::edits::{Edit, Watched};
+pub(crate) use self::heat::Heat;
+pub(crate) use self::ranking::rank;
+use crate::error::Result;
+use crate::lab::{Lab, Overlay};
+
+/// Older commits are still searched, but by their age alone.
+const DEEPEST_READ: usize = 2000;
+/// The share of suspicion that goes by age alone, for the causes that coverage cannot see.
+const PLAIN_SHARE: f64 = 0.1;
+/// Newer suspects take suspicion away from older ones; half of it, once they add up to this.
+const HALVING_SCORE: f64 = 2.0;
+const PROSE_FACTOR: f64 = 0.05;
+
+/// A line of first parents, less the commits that make no difference under the overlay.
+pub(crate) struct Timeline {
+    pub(crate) overlay: Overlay,
+    candidates: Vec<Candidate>,
+    /// The revision before the oldest candidate.
+    pub(crate) floor: Commit,
+}
+
+struct Candidate {
+    commit: Id,
+    /// `None` if they were not read.
+    edits: Option<Vec<Edit>>,
+}
+
+impl Timeline {
+    /// From `newest` back to the first commit, or to the first ancestor of any of `bounds`.
+    pub(crate) fn read(
+        lab: &Lab,
+        newest: Id,
+        bounds: &[Id],
+        overlay: Overlay,
+        mut watched: Watched,
+    ) -> Result<Self> {
+        let repository = lab.scratch.repository();
+        let length = match bounds {
+            [] => usize::MAX,
+            _ => repository.first_parents_since(newest, bounds)?,
+        };
+        let mut floor = repository.commit(newest)?;
+        let mut candidates = Vec::new();
+        for (depth, parent) in repository.first_parents(newest).skip(1).take(length).enumerate() {
+            lab.repeater.watcher.check()?;
+            let commit = std::mem::replace(&mut floor, parent?);
+            // A partial clone may lack the trees.
+            let mut edits = (depth < DEEPEST_READ)
+                .then(|| watched.step_back(repository, commit.tree, floor.tree).ok())
+                .flatten();
+            if let Some(edits) = &mut edits {
+                edits.retain(|edit| edit.paths().any(|path| matters(lab, path, &commit, overlay)));
+            }
+            if edits.as_ref().is_none_or(|edits| !edits.is_empty()) {
+                candidates.push(Candidate { commit: commit.id, edits });
+            }
+        }
+        Ok(Self { overlay, candidates, floor })
+    }
+
+    /// The commit of a candidate, or after the last of them the floor.
+    pub(crate) fn revision(&self, number: usize) -> Id {
+        self.candidates.get(number).map_or(self.floor.id, |candidate| candidate.commit)
+    }
+
+    pub(crate) fn floor_number(&self) -> usize {
+        self.candidates.len()
+    }
+
+    /// Each candidate's share of suspicion. `heat` is that of the newest revision.
+    pub(crate) fn weights(&self, mut heat: Heat) -> Vec<f64> {
+        let (mut newer_scores, mut age) = (0.0, 0.0);
+        let (mut by_heat, mut by_age) = (Vec::new(), Vec::new());
+        for Candidate { edits, .. } in &self.candidates {
+            let score = edits.as_ref().map_or(0.0, |edits| heat.step_back(edits));
+            let left = |scores: f64| 1.0 / (1.0 + scores / HALVING_SCORE);
+            by_heat.push(left(newer_scores) - left(newer_scores + score));
+            newer_scores += score;
+
+            let is_prose = edits.as_ref().is_some_and(|edits| edits.iter().all(Edit::is_prose));
+            let size = if is_prose { PROSE_FACTOR } else { 1.0 };
+            by_age.push(size / (age + 2.0));
+            age += size;
+        }
+        let (all_heat, all_age): (f64, f64) = (by_heat.iter().sum(), by_age.iter().sum());
+        let heat_scale = if all_heat > 0.0 { (1.0 - PLAIN_SHARE) / all_heat } else { 0.0 };
+        let age_scale = if all_heat > 0.0 { PLAIN_SHARE } else { 1.0 } / all_age;
+        by_heat.iter().zip(by_age).map(|(heat, age)| heat * heat_scale + age * age_scale).collect()
+    }
+}
+
+/// Whether a change to this file makes the commit's state differ from its parent's.
+fn matters(lab: &Lab, path: &std::path::Path, commit: &Commit, overlay: Overlay) -> bool {
+    let is_untracked =
+        commit.id == lab.scratch.today().id && lab.scratch.untracked().contains(path);
+    !is_untracked && !lab.is_fixed(path, overlay)
+}

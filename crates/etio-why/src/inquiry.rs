@@ -1,0 +1,342 @@
+//! The experiments for one group of failing tests.
+
+use etio_core::counted;
+use etio_git::{Commit, Id};
+use etio_runs::{Outcome, TestRun};
+
+use crate::error::Result;
+use crate::history::{Heat, Timeline};
+use crate::lab::{Lab, Overlay, State};
+use crate::search::{Next, Search, Seen};
+use crate::symptom::{Sighting, Symptom};
+use crate::{CommitSummary, Culprit, Options, Verdict, hunks};
+
+/// Tests join the first one in each trial until they add up to this.
+const TRIAL_MILLISECONDS: u64 = 5000;
+/// Each side of a culprit is run this many more times.
+const CONFIRMATIONS: usize = 2;
+const SHOWN_CHOICES: usize = 8;
+
+pub(crate) struct Inquiry<'l, 'a> {
+    pub(crate) lab: &'l mut Lab<'a>,
+    pub(crate) options: &'l Options,
+    /// The search follows the first.
+    pub(crate) group: &'l [&'a TestRun],
+    /// Failing tests of other groups, which may turn out to have the same culprit.
+    pub(crate) others: &'l [&'a TestRun],
+    pub(crate) heat: &'l Heat,
+    /// The revisions tried on the way to the first-parent commit.
+    pub(crate) tried: Vec<State>,
+}
+
+/// What the experiments showed of some tests.
+pub(crate) struct Finding<'a> {
+    pub(crate) tests: Vec<&'a TestRun>,
+    pub(crate) verdict: Verdict,
+    pub(crate) culprit: Option<Culprit>,
+    pub(crate) test_changed_by: Option<CommitSummary>,
+    pub(crate) notes: Vec<String>,
+}
+
+/// A commit, with the test passing before it and failing at it.
+pub(crate) struct Break {
+    pub(crate) commit: Commit,
+    pub(crate) before: State,
+    pub(crate) after: State,
+}
+
+impl<'a> Finding<'a> {
+    pub(crate) fn new(tests: &[&'a TestRun], verdict: Verdict, note: Option<String>) -> Self {
+        let (tests, notes) = (tests.to_vec(), Vec::from_iter(note));
+        Self { tests, verdict, culprit: None, test_changed_by: None, notes }
+    }
+}
+
+impl<'a> Inquiry<'_, 'a> {
+    /// The finding holds the group's first test, but perhaps not all of the others.
+    pub(crate) fn conduct(&mut self, timeline: &Timeline, good: Option<Id>) -> Result<Finding<'a>> {
+        let watcher = self.lab.repeater.watcher;
+        watcher.stage("Reproducing the failure in a scratch checkout");
+        let symptom = match self.observe(self.lab.today())? {
+            Sighting::Failed(again) => {
+                let today = self.lab.repeater.symptom_today(self.group[0]);
+                if today.summary.kind != again.summary.kind {
+                    return Ok(self.not_reproduced(&Sighting::Failed(again)));
+                }
+                today.shared_with(&again)
+            }
+            other => return Ok(self.not_reproduced(&other)),
+        };
+        if let Some(found) = self.try_without_untracked_files(timeline)? {
+            return self.confirm(vec![found], &symptom);
+        }
+        if let Some(good) = good {
+            let state = self.lab.state(good, timeline.overlay)?;
+            self.count(state);
+            if self.observe(state)?.symptom().is_some() {
+                return self.good_revision_fails(good, &symptom);
+            }
+        }
+        match self.pursue(timeline, good, &symptom)? {
+            Some(finding) => Ok(finding),
+            None => self.no_revision_passes(timeline, good, &symptom),
+        }
+    }
+
+    /// Follows a timeline to its culprit. `None` if no revision passes.
+    pub(crate) fn pursue(
+        &mut self,
+        timeline: &Timeline,
+        good: Option<Id>,
+        symptom: &Symptom,
+    ) -> Result<Option<Finding<'a>>> {
+        self.lab.repeater.watcher.stage("Searching the history");
+        let mut search =
+            Search::new(timeline.weights(self.heat.clone()), self.options.most_revisions);
+        if good == Some(timeline.floor.id) && timeline.floor_number() > 0 {
+            let state = self.lab.state(timeline.floor.id, timeline.overlay)?;
+            search.note(timeline.floor_number(), self.observe(state)?.against(symptom));
+        }
+        let end = self.drive(&mut search, timeline, symptom)?;
+        for revision in search.tried() {
+            self.count(self.lab.state(timeline.revision(revision), timeline.overlay)?);
+        }
+        match end {
+            Next::Settled(culprit) => {
+                let landed = self.break_at(timeline.revision(culprit), timeline.overlay)?;
+                let breaks = self.descend(landed, timeline.overlay)?;
+                self.confirm(breaks, symptom).map(Some)
+            }
+            Next::Among(candidates) => self.one_of(candidates, timeline).map(Some),
+            Next::Try(_) | Next::NoPass => Ok(None),
+        }
+    }
+
+    pub(crate) fn observe(&mut self, state: State) -> Result<Sighting> {
+        self.lab.observe(state, &trial(self.group))
+    }
+
+    pub(crate) fn count(&mut self, state: State) {
+        let mut known = self.tried.iter().copied().chain([self.lab.today()]);
+        if !known.any(|other| other.tree == state.tree) {
+            self.tried.push(state);
+        }
+    }
+
+    fn drive(
+        &mut self,
+        search: &mut Search,
+        timeline: &Timeline,
+        symptom: &Symptom,
+    ) -> Result<Next> {
+        loop {
+            let done = search.tried().count() as u64;
+            self.lab.repeater.watcher.progress(done, Some(done + search.tries_left() as u64));
+            match search.next() {
+                Next::Try(revision) => {
+                    let state = self.lab.state(timeline.revision(revision), timeline.overlay)?;
+                    search.note(revision, self.observe(state)?.against(symptom));
+                }
+                end => return Ok(end),
+            }
+        }
+    }
+
+    /// Untracked files go into every revision, which would hide one that is itself the cause.
+    fn try_without_untracked_files(&mut self, timeline: &Timeline) -> Result<Option<Break>> {
+        let (commit, after) = (self.lab.scratch.today().clone(), self.lab.today());
+        let before = self.lab.state(after.head, Overlay::Tests)?;
+        if before.tree == self.lab.state(after.head, timeline.overlay)?.tree {
+            return Ok(None);
+        }
+        let passes = self.observe(before)?.is_pass();
+        if passes || timeline.revision(0) == commit.id {
+            self.count(before);
+        }
+        Ok(passes.then_some(Break { commit, before, after }))
+    }
+
+    fn break_at(&self, commit: Id, overlay: Overlay) -> Result<Break> {
+        let commit = self.lab.commit(commit)?;
+        let (before, after) =
+            (self.lab.state(commit.parents[0], overlay)?, self.lab.state(commit.id, overlay)?);
+        Ok(Break { commit, before, after })
+    }
+
+    /// The break, then the one inside the branch that it merged, and so on inwards.
+    fn descend(&mut self, landed: Break, overlay: Overlay) -> Result<Vec<Break>> {
+        let mut breaks = vec![landed];
+        while let Some(inner) = self.search_branches(&breaks, overlay)? {
+            breaks.push(inner);
+        }
+        Ok(breaks)
+    }
+
+    fn search_branches(&mut self, outer: &[Break], overlay: Overlay) -> Result<Option<Break>> {
+        let merge = &outer[outer.len() - 1];
+        let Sighting::Failed(symptom) = self.observe(merge.after)? else { return Ok(None) };
+        // What a passing revision already holds cannot be the culprit.
+        let bounds: Vec<_> = outer.iter().map(|found| found.before.head).collect();
+        for &tip in &merge.commit.parents[1..] {
+            self.lab.repeater.watcher.stage("Searching the merged branch");
+            if self.observe(self.lab.state(tip, overlay)?)?.symptom().is_none() {
+                continue;
+            }
+            let heat = self.heat.at(self.lab, tip)?;
+            let branch = Timeline::read(self.lab, tip, &bounds, overlay, heat.watched())?;
+            let mut search = Search::new(branch.weights(heat), self.options.most_revisions);
+            if let Next::Settled(culprit) = self.drive(&mut search, &branch, &symptom)? {
+                return self.break_at(branch.revision(culprit), overlay).map(Some);
+            }
+        }
+        Ok(None)
+    }
+
+    /// `breaks` run from the first-parent commit inwards to the culprit.
+    fn confirm(&mut self, mut breaks: Vec<Break>, today: &Symptom) -> Result<Finding<'a>> {
+        self.lab.repeater.watcher.stage("Running both sides of the culprit again");
+        if let Some(doubt) = self.repeat(&breaks[0])? {
+            return Ok(Finding::new(&self.group[..1], Verdict::Flaky, Some(doubt)));
+        }
+        if let [_, .., inner] = &breaks[..]
+            && self.repeat(inner)?.is_some()
+        {
+            breaks.truncate(1);
+        }
+        let (landed, found) = (&breaks[0], &breaks[breaks.len() - 1]);
+        let tests = self.broken_by(landed, found)?;
+        let narrowed = hunks::narrow(
+            self.lab,
+            found,
+            &trial(&tests),
+            self.heat,
+            self.options.most_hunk_trials,
+        )?;
+        let there = self.observe(found.after)?;
+        let summary = |found: &Break| CommitSummary::of(&found.commit, self.lab.scratch.today());
+        let culprit = Culprit {
+            summary: summary(found),
+            landed_as: summary(landed).commit,
+            pull_request: breaks.iter().rev().find_map(|found| found.commit.pull_request()),
+            other_failure: (there.symptom())
+                .filter(|_| there.against(today) == Seen::FailsOtherwise)
+                .map(|symptom| symptom.summary.clone()),
+            hunks: narrowed.hunks,
+            all_hunks: narrowed.all_hunks,
+            is_minimal: narrowed.is_minimal,
+            mends_today: narrowed.mends_today,
+        };
+        let verdict =
+            if culprit.landed_as.is_some() { Verdict::Confirmed } else { Verdict::Uncommitted };
+        let note = (found.commit.parents.len() > 1).then(|| {
+            "No single commit of the merged branch could be shown to break it, so the merge as a \
+             whole is the answer."
+                .to_owned()
+        });
+        Ok(Finding { culprit: Some(culprit), ..Finding::new(&tests, verdict, note) })
+    }
+
+    /// Runs both sides afresh, and tells of any run that disagrees.
+    fn repeat(&mut self, found: &Break) -> Result<Option<String>> {
+        let tests = trial(self.group);
+        for round in 0..CONFIRMATIONS {
+            self.lab.repeater.watcher.progress(round as u64, Some(CONFIRMATIONS as u64));
+            for (state, should_pass) in [(found.before, true), (found.after, false)] {
+                let sighting = self.lab.run(state, &tests)?.swap_remove(0);
+                let holds =
+                    if should_pass { sighting.is_pass() } else { sighting.symptom().is_some() };
+                if !holds {
+                    let earlier = if should_pass { "passed" } else { "failed" };
+                    return Ok(Some(format!(
+                        "It {earlier} at {} during the search, but in another run there it {}.",
+                        state.head.short(),
+                        sighting.describe()
+                    )));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// The tests that both commits break. One from another group must also fail there as it does
+    /// today, or it may have been mended and broken again since.
+    fn broken_by(&mut self, landed: &Break, found: &Break) -> Result<Vec<&'a TestRun>> {
+        let is_quick = |test: &&&TestRun| test.outcome != Outcome::TimedOut;
+        let mut tests =
+            Vec::from_iter(self.group.iter().chain(self.others.iter().filter(is_quick)));
+        for (state, should_pass) in [
+            (landed.before, true),
+            (landed.after, false),
+            (found.before, true),
+            (found.after, false),
+        ] {
+            let is_unseen = |test: &&TestRun| self.lab.recall(state, test).is_none();
+            let unseen: Vec<_> = tests.iter().map(|&&test| test).filter(is_unseen).collect();
+            if !unseen.is_empty() {
+                self.lab.run(state, &unseen)?;
+            }
+            tests.retain(|test| match self.lab.recall(state, test) {
+                Some(Sighting::Failed(symptom)) if !should_pass => {
+                    self.group.iter().any(|member| member.id == test.id)
+                        || self.lab.repeater.symptom_today(test).is_like(symptom)
+                }
+                other => should_pass && other.is_some_and(Sighting::is_pass),
+            });
+        }
+        Ok(tests.into_iter().copied().collect())
+    }
+
+    fn one_of(
+        &mut self,
+        candidates: std::ops::Range<usize>,
+        timeline: &Timeline,
+    ) -> Result<Finding<'a>> {
+        let gap = self.lab.state(timeline.revision(candidates.end - 1), timeline.overlay)?;
+        let mut note = format!(
+            "The culprit is one of {}, between which the test {}",
+            counted(candidates.len(), "commit"),
+            self.observe(gap)?.describe()
+        );
+        for candidate in candidates.clone().take(SHOWN_CHOICES) {
+            let commit = self.lab.commit(timeline.revision(candidate))?;
+            let is_real = commit.id != self.lab.scratch.today().id;
+            let name = if is_real { commit.id.short() } else { "-------".to_owned() };
+            note += &format!("\n  {name} {}", commit.subject());
+        }
+        if candidates.len() > SHOWN_CHOICES {
+            note += &format!("\n  and so on, back to {}", gap.head.short());
+        }
+        Ok(Finding::new(self.group, Verdict::Unconfirmed, Some(note)))
+    }
+
+    fn not_reproduced(&self, sighting: &Sighting) -> Finding<'a> {
+        let mut note = format!(
+            "The failure does not show in a scratch checkout of your tree, so no revision was \
+             tried. There the test {}\nIf a checkout needs a build step, give it with --setup.",
+            sighting.describe()
+        );
+        let left: Vec<_> =
+            self.lab.scratch.left_behind().iter().map(|p| p.to_string_lossy()).collect();
+        if !left.is_empty() {
+            note += &format!(" These ignored paths were too large to copy: {}.", left.join(", "));
+        }
+        let is_reproduced = |test: &&TestRun| {
+            let symptom = self.lab.recall(self.lab.today(), test).and_then(Sighting::symptom);
+            symptom.is_some_and(|symptom| self.lab.repeater.symptom_today(test).is_like(symptom))
+        };
+        let tests: Vec<_> =
+            self.group.iter().copied().filter(|test| !is_reproduced(test)).collect();
+        Finding::new(&tests, Verdict::Unconfirmed, Some(note))
+    }
+}
+
+/// The first test, and as many of the next as are quick.
+pub(crate) fn trial<'a>(tests: &[&'a TestRun]) -> Vec<&'a TestRun> {
+    let mut spent = 0;
+    let is_quick = |test: &&&TestRun| {
+        spent +=
+            if test.outcome == Outcome::TimedOut { TRIAL_MILLISECONDS } else { test.milliseconds };
+        spent < TRIAL_MILLISECONDS
+    };
+    tests[..1].iter().chain(tests[1..].iter().take_while(is_quick)).copied().collect()
+}

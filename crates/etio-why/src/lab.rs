@@ -1,0 +1,130 @@
+//! Runs tests on any state of the project, in the scratch checkout.
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::path::Path;
+
+use etio_git::{Change, Commit, GitError, Id, Scratch};
+use etio_process::Child;
+use etio_runs::{Runs, TestRun};
+
+use crate::error::Result;
+use crate::repeater::Repeater;
+use crate::symptom::Sighting;
+
+/// What is laid over a revision's own files.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Overlay {
+    /// Today's test code, and the untracked files that the revision lacks.
+    TestsAndUntracked,
+    Tests,
+    Untracked,
+}
+
+/// The files in the checkout, and the commit that its HEAD names.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct State {
+    pub(crate) head: Id,
+    pub(crate) tree: Id,
+}
+
+pub(crate) struct Lab<'a> {
+    pub(crate) scratch: Scratch,
+    pub(crate) repeater: Repeater<'a>,
+    /// A shell command that prepares each checkout.
+    setup: Option<&'a str>,
+    known: HashMap<(Id, String), Sighting>,
+    /// For each tree where a test failed, the functions that ran there.
+    functions: HashMap<Id, Runs>,
+}
+
+impl<'a> Lab<'a> {
+    pub(crate) fn new(scratch: Scratch, repeater: Repeater<'a>, setup: Option<&'a str>) -> Self {
+        Self { scratch, repeater, setup, known: HashMap::new(), functions: HashMap::new() }
+    }
+
+    pub(crate) fn commit(&self, id: Id) -> Result<Commit> {
+        Ok(self.scratch.repository().commit(id)?)
+    }
+
+    pub(crate) fn today(&self) -> State {
+        let today = self.scratch.today();
+        State { head: today.parents[0], tree: today.tree }
+    }
+
+    /// Whether every revision gets today's version of this file, so that its history is no matter.
+    pub(crate) fn is_fixed(&self, path: &Path, overlay: Overlay) -> bool {
+        overlay != Overlay::Untracked && self.repeater.test_code.contains(&path.to_string_lossy())
+    }
+
+    pub(crate) fn state(&self, commit: Id, overlay: Overlay) -> Result<State> {
+        if commit == self.scratch.today().id {
+            return Ok(self.today());
+        }
+        let tree = self.commit(commit)?.tree;
+        let is_laid_over = |change: &Change| {
+            let is_untracked =
+                change.old.is_none() && self.scratch.untracked().contains(change.path());
+            self.is_fixed(change.path(), overlay) || (is_untracked && overlay != Overlay::Tests)
+        };
+        let mut changes = self.scratch.repository().changes_in_place(tree, self.today().tree)?;
+        changes.retain(is_laid_over);
+        let removed: Vec<_> = changes.iter().flat_map(|change| &change.old).collect();
+        let added: Vec<_> = changes.iter().flat_map(|change| &change.new).collect();
+        Ok(State { head: commit, tree: self.scratch.edit(tree, &removed, &added)? })
+    }
+
+    pub(crate) fn builds(&self) -> bool {
+        self.setup.is_some()
+    }
+
+    pub(crate) fn function_at(&self, state: State, path: &str, line: u32) -> Option<String> {
+        Some(self.functions.get(&state.tree)?.function_at(path, line)?.name.clone())
+    }
+
+    pub(crate) fn recall(&self, state: State, test: &TestRun) -> Option<&Sighting> {
+        self.known.get(&(state.tree, test.id.clone()))
+    }
+
+    /// How the first test does. If that takes a run, the others come along, for later.
+    pub(crate) fn observe(&mut self, state: State, tests: &[&TestRun]) -> Result<Sighting> {
+        match self.recall(state, tests[0]) {
+            Some(sighting) => Ok(sighting.clone()),
+            None => Ok(self.run(state, tests)?.swap_remove(0)),
+        }
+    }
+
+    pub(crate) fn run(&mut self, state: State, tests: &[&TestRun]) -> Result<Vec<Sighting>> {
+        let sightings = match self.prepare(state)? {
+            Ok(()) => self.repeater.run(tests, Some(self.scratch.root()))?,
+            Err(reason) => vec![Sighting::Spoilt(reason); tests.len()],
+        };
+        for (test, sighting) in tests.iter().zip(&sightings) {
+            self.known.insert((state.tree, test.id.clone()), sighting.clone());
+        }
+        if sightings[0].symptom().is_some() {
+            let Runs { files, functions, .. } = std::mem::take(&mut self.repeater.last_runs);
+            self.functions.insert(state.tree, Runs { files, functions, ..Runs::default() });
+        }
+        let (head, result) = (state.head.short(), sightings[0].describe());
+        self.repeater.watcher.detail(&format!("at {head}, {} {result}", tests[0].id));
+        Ok(sightings)
+    }
+
+    /// The inner error is the fault of this state alone.
+    fn prepare(&mut self, state: State) -> Result<std::result::Result<(), String>> {
+        self.repeater.watcher.check()?;
+        match self.scratch.check_out(state.head, state.tree, self.builds()) {
+            Err(error @ GitError::Objects(_)) => return Ok(Err(error.to_string())),
+            other => other?,
+        }
+        let Some(setup) = self.setup else { return Ok(Ok(())) };
+        let words = ["/bin/sh", "-c", setup].map(OsString::from);
+        let command = self.repeater.command.in_checkout(&words, self.scratch.root());
+        let ended = Child::spawn(command).map_err(GitError::from)?.wait(self.repeater.watcher)?;
+        if ended.status.success() {
+            return Ok(Ok(()));
+        }
+        Ok(Err(format!("--setup failed ({}){}", ended.status, ended.last_words())))
+    }
+}

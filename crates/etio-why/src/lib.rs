@@ -1,0 +1,35 @@
+//! Failing tests in; the function, the commit and the hunk out, confirmed by experiment.
+//!
+//! [`why`] does the whole job and gives an [`Answer`], which has a [`Cause`] for each group of
+//! failing tests. [`locate`] only ranks functions, and runs nothing.
+//!
+//! ```
+//! use etio_runs::{Outcome, Runs, TestRun};
+//!
+//! let runs = Runs { tests: vec![TestRun::new("test_sum", Outcome::Failed)], ..Runs::default() };
+//! let located = etio_why::locate(&runs, &etio_why::Focus::default())?;
+//! assert_eq!(located.tests, ["test_sum"]);
+//! # Ok::<(), etio_why::WhyError>(())
+//! ```
+
+mod answer;
+mod case;
+mod error;
+mod flaky;
+mod focus;
+mod history;
+mod hunks;
+mod inquiry;
+mod lab;
+mod never_passed;
+mod repeater;
+mod search;
+mod symptom;
+
+pub use answer::{
+    Answer, Cause, CommitSummary, Culprit, FailureSummary, Hunk, Located, Place, RankedCommit,
+    Totals, Verdict,
+};
+pub use case::{Options, why};
+pub use error::WhyError;
+pub use focus::{Focus, locate};

@@ -1,0 +1,164 @@
+//! What it means when no revision passes under today's tests.
+
+use etio_core::counted;
+use etio_git::{Id, Lineage};
+use etio_runs::{Outcome, TestRun};
+
+use crate::error::Result;
+use crate::history::Timeline;
+use crate::inquiry::{Finding, Inquiry};
+use crate::lab::Overlay;
+use crate::symptom::{Sighting, Symptom};
+use crate::{CommitSummary, Verdict};
+
+const COMPILED_EXTENSIONS: [&str; 3] = ["so", "dylib", "pyd"];
+
+impl<'a> Inquiry<'_, 'a> {
+    pub(crate) fn no_revision_passes(
+        &mut self,
+        timeline: &Timeline,
+        good: Option<Id>,
+        symptom: &Symptom,
+    ) -> Result<Finding<'a>> {
+        if let Some(finding) = self.search_test_code(good, symptom)? {
+            return Ok(finding);
+        }
+        if let Some(doubt) = self.doubt(timeline, good)? {
+            return Ok(Finding::new(self.group, Verdict::Unconfirmed, Some(doubt)));
+        }
+        let extent = match (self.tried.len(), timeline.floor_number()) {
+            (_, 0) => "The code under test has not changed since the first commit.".to_owned(),
+            (tried, all) if tried >= all => "It passes at no earlier revision.".to_owned(),
+            (tried, all) => format!(
+                "It passes at none of {} tried, out of {all}. If you know one where it did, give \
+                 it with --good.",
+                counted(tried, "revision")
+            ),
+        };
+        self.never_passed(extent)
+    }
+
+    pub(crate) fn good_revision_fails(
+        &mut self,
+        good: Id,
+        symptom: &Symptom,
+    ) -> Result<Finding<'a>> {
+        if let Some(finding) = self.search_test_code(Some(good), symptom)? {
+            return Ok(finding);
+        }
+        let (name, as_it_was) = (good.short(), self.lab.state(good, Overlay::Untracked)?);
+        self.count(as_it_was);
+        if self.observe(as_it_was)?.symptom().is_none() {
+            return self.never_passed(format!(
+                "As it is written today it fails at {name} too, the revision given as good. \
+                 Without --good, older ones are searched."
+            ));
+        }
+        let note = format!(
+            "It fails at {name} too, the revision given as good, with that revision's own tests. \
+             Look at what changed outside the repository: packages, the interpreter, data, the date."
+        );
+        Ok(Finding::new(&self.unmended(), Verdict::Environment, Some(note)))
+    }
+
+    /// Today's tests laid over each revision hide a break in a fixture, a helper or test data. If
+    /// the test passed as it was last written, the search is made again with each revision's own.
+    fn search_test_code(
+        &mut self,
+        good: Option<Id>,
+        symptom: &Symptom,
+    ) -> Result<Option<Finding<'a>>> {
+        let today = self.lab.scratch.today().id;
+        let written = self.last_change(self.group[0], Lineage::FirstParents)?;
+        let Some(written) = written.filter(|&written| written != today) else { return Ok(None) };
+        let (overlay, watched) = (Overlay::Untracked, self.heat.watched());
+        let bounds = Vec::from_iter(good.into_iter().chain([written]));
+        let timeline = Timeline::read(self.lab, today, &bounds, overlay, watched)?;
+        let floor = self.lab.state(timeline.floor.id, overlay)?;
+        self.count(floor);
+        if !self.observe(floor)?.is_pass() {
+            return Ok(None);
+        }
+        let mut finding = self.pursue(&timeline, Some(timeline.floor.id), symptom)?;
+        if let Some(finding) = &mut finding {
+            let note = "No revision passes with today's test code, so each ran with its own.";
+            finding.notes.push(note.to_owned());
+        }
+        Ok(finding)
+    }
+
+    /// Why the want of a pass proves nothing.
+    fn doubt(&self, timeline: &Timeline, good: Option<Id>) -> Result<Option<String>> {
+        let (lab, lead) = (&*self.lab, self.group[0]);
+        let spoilt = self.tried.iter().find_map(|&state| match lab.recall(state, lead)? {
+            Sighting::Spoilt(reason) => Some((state.head.short(), reason)),
+            _ => None,
+        });
+        let is_compiled = |path: &&std::path::PathBuf| {
+            COMPILED_EXTENSIONS.iter().any(|ending| path.extension() == Some(ending.as_ref()))
+        };
+        let (files, limit) = (&lab.repeater.recording.runs.files, lab.repeater.limit(&[lead]));
+        let doubt = if let Some((revision, reason)) = spoilt {
+            format!("some could not be tried. At {revision}, {reason}")
+        } else if timeline.floor.is_boundary {
+            "this clone is shallow. `git fetch --unshallow` brings the older ones.".to_owned()
+        } else if let Some(good) = good {
+            let there =
+                lab.recall(lab.state(good, timeline.overlay)?, lead).map(Sighting::describe);
+            let there = there.unwrap_or_default();
+            format!("--good bounds the search. At {} the test {there}", good.short())
+        } else if files.iter().all(|file| lab.repeater.test_code.contains(&file.path))
+            && lead.definition.is_some()
+        {
+            "the tests ran none of this repository's code. If they use an installed copy of it, \
+             install it in editable mode or put it on PYTHONPATH."
+                .to_owned()
+        } else if let Some(path) =
+            lab.scratch.supplied().find(is_compiled).filter(|_| !lab.builds())
+        {
+            format!("each ran with today's {}. --setup can build it anew.", path.display())
+        } else if lead.outcome == Outcome::TimedOut && limit < lab.repeater.command.timeout {
+            format!("each had only {} s. With --timeout, each gets that long.", limit.as_secs())
+        } else {
+            return Ok(None);
+        };
+        Ok(Some(format!("No revision was seen to pass, but {doubt}")))
+    }
+
+    /// For the tests that one commit wrote. Those of another get a finding of their own.
+    fn never_passed(&mut self, note: String) -> Result<Finding<'a>> {
+        let mut tests = self.unmended();
+        let written = self.last_change(tests[0], Lineage::All)?;
+        let mut by_definition = std::collections::HashMap::new();
+        tests.retain(|test| {
+            *by_definition.entry((test.definition, test.file)).or_insert_with(|| {
+                self.last_change(test, Lineage::All).is_ok_and(|other| other == written)
+            })
+        });
+        let commit = written.map(|id| self.lab.commit(id)).transpose()?;
+        let test_changed_by = commit.map(|c| CommitSummary::of(&c, self.lab.scratch.today()));
+        Ok(Finding { test_changed_by, ..Finding::new(&tests, Verdict::NeverPassed, Some(note)) })
+    }
+
+    /// The first test, and those that ran beside it and never passed either.
+    fn unmended(&self) -> Vec<&'a TestRun> {
+        let states = || self.tried.iter().copied().chain([self.lab.today()]);
+        let never_passes = |test: &&&TestRun| {
+            states().all(|state| self.lab.recall(state, test).is_some_and(|seen| !seen.is_pass()))
+        };
+        self.group[..1].iter().chain(self.group[1..].iter().filter(never_passes)).copied().collect()
+    }
+
+    fn last_change(&self, test: &TestRun, lineage: Lineage) -> Result<Option<Id>> {
+        let runs = &self.lab.repeater.recording.runs;
+        let Some(file) = test.definition.map(|span| span.file).or(test.file) else {
+            return Ok(None);
+        };
+        let lines = test.definition.map(|span| span.first..=span.last);
+        let (scratch, path) = (&self.lab.scratch, runs.file(file).path.as_ref());
+        // Git refuses a file that it does not track, such as a generated one.
+        let found = scratch.repository().last_to_change(scratch.today().id, path, lines, lineage);
+        self.lab.repeater.watcher.check()?;
+        Ok(found.unwrap_or_default())
+    }
+}

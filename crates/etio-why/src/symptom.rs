@@ -1,0 +1,93 @@
+//! What one run of one test showed, and whether two failures are the same.
+
+use etio_runs::{Runs, TestCode, TestRun};
+
+use crate::FailureSummary;
+use crate::search::Seen;
+
+#[derive(Clone, Debug)]
+pub(crate) enum Sighting {
+    Passed,
+    Failed(Symptom),
+    /// The revision lacks what the test needs, or the test skips itself there.
+    NotRun(String),
+    /// The experiment went wrong, so it says nothing of the revision.
+    Spoilt(String),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Symptom {
+    pub(crate) summary: FailureSummary,
+    /// How far the test's own code got: a function, and a line counted from its start.
+    progress: Option<(String, u32)>,
+    /// `None` if it varies from run to run.
+    headline: Option<String>,
+}
+
+impl Sighting {
+    pub(crate) fn is_pass(&self) -> bool {
+        matches!(self, Self::Passed)
+    }
+
+    pub(crate) fn symptom(&self) -> Option<&Symptom> {
+        match self {
+            Self::Failed(symptom) => Some(symptom),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn against(&self, reference: &Symptom) -> Seen {
+        match self {
+            Self::Passed => Seen::Passes,
+            Self::Failed(symptom) if reference.is_like(symptom) => Seen::Fails,
+            Self::Failed(_) => Seen::FailsOtherwise,
+            Self::NotRun(_) | Self::Spoilt(_) => Seen::CannotRun,
+        }
+    }
+
+    /// To follow "the test".
+    pub(crate) fn describe(&self) -> String {
+        match self {
+            Self::Passed => "passes".to_owned(),
+            Self::Failed(symptom) => format!("fails ({})", symptom.summary.headline()),
+            Self::NotRun(reason) | Self::Spoilt(reason) => format!("cannot run: {reason}"),
+        }
+    }
+}
+
+impl Symptom {
+    pub(crate) fn of(test: &TestRun, runs: &Runs, test_code: &TestCode) -> Self {
+        let summary = FailureSummary::of(test, runs);
+        let mut frames = test.stack().iter().rev();
+        let own = frames.find(|frame| test_code.contains(&runs.file_of(frame.function).path));
+        let progress = own.map(|frame| {
+            let function = runs.function(frame.function);
+            (function.name.clone(), frame.line.saturating_sub(function.span.first))
+        });
+        // A time-out's message holds the limit, which is not the same in every run.
+        let is_telling = test.outcome == etio_runs::Outcome::Failed;
+        let headline = is_telling.then(|| without_addresses(&summary.headline()));
+        Self { summary, progress, headline }
+    }
+
+    /// What two runs of the same code have in common.
+    pub(crate) fn shared_with(mut self, again: &Self) -> Self {
+        self.headline.take_if(|own| Some(&*own) != again.headline.as_ref());
+        self.progress.take_if(|own| Some(&*own) != again.progress.as_ref());
+        self
+    }
+
+    pub(crate) fn is_like(&self, other: &Self) -> bool {
+        self.summary.kind == other.summary.kind
+            && (self.progress.is_none() || self.progress == other.progress)
+            && (self.headline.is_none() || self.headline == other.headline)
+    }
+}
+
+/// Drops the digits of each `0x7f3a`.
+fn without_addresses(text: &str) -> String {
+    let mut parts = text.split("0x");
+    let first = parts.next().into_iter();
+    let rest = parts.map(|part| part.trim_start_matches(|c: char| c.is_ascii_hexdigit()));
+    first.chain(rest).collect::<Vec<_>>().join("0x")
+}

@@ -1,0 +1,58 @@
+//! The benchmarks. Subjects and peers come ready-made, by path.
+
+mod memory;
+mod recording;
+mod regressions;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use clap::{Args, Subcommand};
+
+#[derive(Args)]
+pub(crate) struct Arguments {
+    #[command(subcommand)]
+    benchmark: Benchmark,
+    /// The binary to measure [default: a release build, made now]
+    #[arg(long, global = true)]
+    etio: Option<PathBuf>,
+}
+
+#[derive(Subcommand)]
+enum Benchmark {
+    /// `etio why` on real regressions, beside doubling back and then bisecting
+    Regressions(regressions::Arguments),
+    /// The time of recording, beside coverage.py with branches and per-test contexts
+    Recording(recording::Arguments),
+    /// The memory of recording a thousand calls and a hundred million, beside coverage.py
+    Memory(memory::Arguments),
+}
+
+pub(crate) fn run(arguments: Arguments) -> Result<()> {
+    let etio = std::path::absolute(arguments.etio.map_or_else(build, Ok)?)?;
+    match arguments.benchmark {
+        Benchmark::Regressions(arguments) => regressions::run(&arguments, &etio),
+        Benchmark::Recording(arguments) => recording::run(&arguments, &etio),
+        Benchmark::Memory(arguments) => memory::run(&arguments, &etio),
+    }
+}
+
+fn build() -> Result<PathBuf> {
+    let status = Command::new(env!("CARGO")).args(["build", "--release", "-p", "etio"]).status()?;
+    ensure!(status.success(), "etio does not build");
+    let own = std::env::current_exe()?;
+    Ok(own.ancestors().nth(2).context("xtask is not in a target folder")?.join("release/etio"))
+}
+
+/// Without the project's own settings, which would ask for plugins and turn warnings into errors.
+const PYTEST: [&str; 8] =
+    ["-m", "pytest", "-q", "-c", "/dev/null", "--rootdir", ".", "-pno:cacheprovider"];
+
+/// A program that runs in a Python project, and imports it from there.
+fn in_project(program: &Path, project: &Path) -> Command {
+    let mut command = Command::new(program);
+    let path = format!("{0}:{0}/src", project.display());
+    command.current_dir(project).env("PYTHONPATH", path);
+    command
+}

@@ -1,0 +1,21 @@
+//! `cargo xtask bench`: etio beside its peers, in one run. `docs/benchmarks.md` has the figures.
+
+#![allow(clippy::print_stdout, reason = "its results are what it prints")]
+
+mod bench;
+mod run;
+
+use clap::Parser;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Measure etio beside a peer
+    Bench(bench::Arguments),
+}
+
+fn main() -> anyhow::Result<()> {
+    match Task::parse() {
+        Task::Bench(arguments) => bench::run(arguments),
+    }
+}
