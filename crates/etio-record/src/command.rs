@@ -36,7 +36,7 @@ pub struct Recording {
     pub runs: Runs,
     /// False if a runner died or was killed, so that later tests may not have run.
     pub is_whole: bool,
-    /// Files of the user's own tree that ran although a checkout was under trial.
+    /// The project's code that ran from outside its root, each as words to follow "it ran".
     pub strays: Vec<String>,
     pub(crate) saw_runner: bool,
     /// The project's top-level modules, each with the folder that it was imported from.

@@ -54,6 +54,10 @@ pub(crate) enum Event {
     Stray {
         path: String,
     },
+    /// This package or module of the project was imported from among the installed ones.
+    InstalledCopy {
+        path: String,
+    },
     Warning {
         text: String,
     },

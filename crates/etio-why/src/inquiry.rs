@@ -194,6 +194,9 @@ impl<'a> Inquiry<'_, 'a> {
 
     /// `breaks` run from the first-parent commit inwards to the culprit.
     fn confirm(&mut self, mut breaks: Vec<Break>, today: &Symptom) -> Result<Finding<'a>> {
+        if let Some(doubt) = self.stale_code(&breaks[0])? {
+            return Ok(Finding::new(self.group, Verdict::Unconfirmed, Some(doubt)));
+        }
         self.lab.repeater.watcher.stage("Running both sides of the culprit again");
         if let Some(doubt) = self.repeat(&breaks[0])? {
             return Ok(Finding::new(&self.group[..1], Verdict::Flaky, Some(doubt)));
@@ -234,6 +237,18 @@ impl<'a> Inquiry<'_, 'a> {
                 .to_owned()
         });
         Ok(Finding { culprit: Some(culprit), ..Finding::new(&tests, verdict, note) })
+    }
+
+    /// A commit that stops tracking a generated file seems to bring in all of today's version of it.
+    fn stale_code(&self, found: &Break) -> Result<Option<String>> {
+        let changes =
+            self.lab.scratch.repository().changes_in_place(found.before.tree, found.after.tree)?;
+        let mut generated = self.lab.generated_code(self.group[0]);
+        let untracked = generated.find(|&path| changes.iter().any(|change| change.path() == path));
+        Ok(untracked.map(|path| {
+            let (commit, path) = (found.commit.id.short(), path.display());
+            format!("From {commit} on, each revision ran with today's {path}. --setup can build it anew.")
+        }))
     }
 
     /// Runs both sides afresh, and tells of any run that disagrees.

@@ -1,8 +1,8 @@
 //! Runs tests on any state of the project, in the scratch checkout.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use etio_git::{Change, Commit, GitError, Id, Scratch};
 use etio_process::Child;
@@ -11,6 +11,8 @@ use etio_runs::{Runs, TestRun};
 use crate::error::Result;
 use crate::repeater::Repeater;
 use crate::symptom::Sighting;
+
+const COMPILED_EXTENSIONS: [&str; 3] = ["so", "dylib", "pyd"];
 
 /// What is laid over a revision's own files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,8 +76,17 @@ impl<'a> Lab<'a> {
         Ok(State { head: commit, tree: self.scratch.edit(tree, &removed, &added)? })
     }
 
-    pub(crate) fn builds(&self) -> bool {
-        self.setup.is_some()
+    /// Ignored files that the test may run, and that nothing builds anew for each revision.
+    pub(crate) fn generated_code(&self, test: &TestRun) -> impl Iterator<Item = &PathBuf> {
+        let runs = &self.repeater.recording.runs;
+        let ran: HashSet<&Path> = (test.trace.lines.iter())
+            .map(|line| runs.file_of(line.function).path.as_ref())
+            .collect();
+        let is_compiled = |path: &Path| {
+            COMPILED_EXTENSIONS.iter().any(|end| path.extension() == Some(end.as_ref()))
+        };
+        let supplied = self.scratch.supplied().filter(|_| self.setup.is_none());
+        supplied.filter(move |path| ran.contains(path.as_path()) || is_compiled(path))
     }
 
     pub(crate) fn function_at(&self, state: State, path: &str, line: u32) -> Option<String> {
@@ -114,7 +125,7 @@ impl<'a> Lab<'a> {
     /// The inner error is the fault of this state alone.
     fn prepare(&mut self, state: State) -> Result<std::result::Result<(), String>> {
         self.repeater.watcher.check()?;
-        match self.scratch.check_out(state.head, state.tree, self.builds()) {
+        match self.scratch.check_out(state.head, state.tree, self.setup.is_some()) {
             Err(error @ GitError::Objects(_)) => return Ok(Err(error.to_string())),
             other => other?,
         }

@@ -1,5 +1,7 @@
 //! What it means when no revision passes under today's tests.
 
+use std::collections::HashMap;
+
 use etio_core::counted;
 use etio_git::{Id, Lineage};
 use etio_runs::{Outcome, TestRun};
@@ -10,8 +12,6 @@ use crate::inquiry::{Finding, Inquiry};
 use crate::lab::Overlay;
 use crate::symptom::{Sighting, Symptom};
 use crate::{CommitSummary, Verdict};
-
-const COMPILED_EXTENSIONS: [&str; 3] = ["so", "dylib", "pyd"];
 
 impl<'a> Inquiry<'_, 'a> {
     pub(crate) fn no_revision_passes(
@@ -94,10 +94,8 @@ impl<'a> Inquiry<'_, 'a> {
             Sighting::Spoilt(reason) => Some((state.head.short(), reason)),
             _ => None,
         });
-        let is_compiled = |path: &&std::path::PathBuf| {
-            COMPILED_EXTENSIONS.iter().any(|ending| path.extension() == Some(ending.as_ref()))
-        };
-        let (files, limit) = (&lab.repeater.recording.runs.files, lab.repeater.limit(&[lead]));
+        let runs = &lab.repeater.recording.runs;
+        let (files, limit) = (&runs.files, lab.repeater.limit(&[lead]));
         let doubt = if let Some((revision, reason)) = spoilt {
             format!("some could not be tried. At {revision}, {reason}")
         } else if timeline.floor.is_boundary {
@@ -113,9 +111,7 @@ impl<'a> Inquiry<'_, 'a> {
             "the tests ran none of this repository's code. If they use an installed copy of it, \
              install it in editable mode or put it on PYTHONPATH."
                 .to_owned()
-        } else if let Some(path) =
-            lab.scratch.supplied().find(is_compiled).filter(|_| !lab.builds())
-        {
+        } else if let Some(path) = lab.generated_code(lead).next() {
             format!("each ran with today's {}. --setup can build it anew.", path.display())
         } else if lead.outcome == Outcome::TimedOut && limit < lab.repeater.command.timeout {
             format!("each had only {} s. With --timeout, each gets that long.", limit.as_secs())
@@ -129,7 +125,7 @@ impl<'a> Inquiry<'_, 'a> {
     fn never_passed(&mut self, note: String) -> Result<Finding<'a>> {
         let mut tests = self.unmended();
         let written = self.last_change(tests[0], Lineage::All)?;
-        let mut by_definition = std::collections::HashMap::new();
+        let mut by_definition = HashMap::new();
         tests.retain(|test| {
             *by_definition.entry((test.definition, test.file)).or_insert_with(|| {
                 self.last_change(test, Lineage::All).is_ok_and(|other| other == written)

@@ -97,9 +97,7 @@ impl<'a> Repeater<'a> {
         checkout: Option<&Path>,
     ) -> Sighting {
         if let Some(stray) = recording.strays.first() {
-            return Sighting::Spoilt(format!(
-                "it ran {stray} from your own tree instead of the checkout's copy"
-            ));
+            return Sighting::Spoilt(format!("it ran {stray}, not the checkout's code"));
         }
         let Some(test) = test else {
             return Sighting::NotRun(match recording.runs.failing().next() {

@@ -3,6 +3,7 @@
 mod tables;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use etio_core::counted;
@@ -26,6 +27,7 @@ pub(crate) struct Assembly {
     help: Vec<(String, Trace)>,
     modules: BTreeMap<String, String>,
     strays: BTreeSet<String>,
+    installed_copies: BTreeSet<String>,
     planned: u64,
     last_event: Option<Instant>,
 }
@@ -127,7 +129,8 @@ impl Assembly {
                 self.help.push((token, process.functions.trace(trace)))
             }
             Event::Module { name, folder } => drop(self.modules.insert(name, folder)),
-            Event::Stray { path } => drop(self.strays.insert(path)),
+            Event::Stray { path } => drop(self.strays.insert(format!("{path} from your own tree"))),
+            Event::InstalledCopy { path } => drop(self.installed_copies.insert(path)),
             Event::Warning { text } => self.warn(text),
         }
     }
@@ -236,6 +239,17 @@ impl Assembly {
                  without context; --max-contexts raises that limit",
                 counted(full, "test")
             ));
+        }
+        // The runner may import an installed release for itself, while the tests use the project's.
+        let is_unused =
+            |path: &&String| !runs.files.iter().any(|f| Path::new(&f.path).starts_with(path));
+        for path in self.installed_copies.iter().filter(is_unused) {
+            let copy = format!("an installed copy of {path}");
+            runs.warnings.push(format!(
+                "the tests import {copy}, which is not recorded; install the project in editable \
+                 mode, or put it on PYTHONPATH"
+            ));
+            self.strays.insert(copy);
         }
         let (strays, modules) = (self.strays.into_iter().collect(), self.modules);
         Recording { runs, is_whole, strays, saw_runner: runners > 0, modules, ended }

@@ -15,7 +15,7 @@ pub(crate) fn rank(lab: &Lab, timeline: &Timeline, heat: &Heat) -> Result<Vec<Ra
     let summary = |commit: &Commit| CommitSummary::of(commit, lab.scratch.today());
     let describe = |(candidate, score): (usize, f64)| {
         let landed = lab.commit(timeline.revision(candidate))?;
-        let inner = likeliest_merged(lab, &landed, timeline, heat).unwrap_or_default();
+        let inner = likeliest_merged(lab, landed.clone(), timeline, heat);
         Ok(RankedCommit {
             summary: summary(inner.as_ref().unwrap_or(&landed)),
             landed_as: summary(&landed).commit,
@@ -28,20 +28,18 @@ pub(crate) fn rank(lab: &Lab, timeline: &Timeline, heat: &Heat) -> Result<Vec<Ra
 /// A merge is a poor answer, so the likeliest commit of its branch stands for it.
 fn likeliest_merged(
     lab: &Lab,
-    merge: &Commit,
+    mut commit: Commit,
     timeline: &Timeline,
     heat: &Heat,
-) -> Result<Option<Commit>> {
-    let [mainline, tip] = merge.parents[..] else { return Ok(None) };
-    let heat = heat.at(lab, tip)?;
-    let branch = Timeline::read(lab, tip, &[mainline], timeline.overlay, heat.watched())?;
-    let mut ranked: Vec<_> = branch.weights(heat).into_iter().enumerate().collect();
-    ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
-    for (candidate, _) in ranked {
-        let commit = lab.commit(branch.revision(candidate))?;
-        if commit.parents.len() == 1 {
-            return Ok(Some(commit));
-        }
+) -> Result<Commit> {
+    let mut bounds = Vec::new();
+    while let [mainline, tip] = commit.parents[..] {
+        bounds.push(mainline);
+        let heat = heat.at(lab, tip)?;
+        let branch = Timeline::read(lab, tip, &bounds, timeline.overlay, heat.watched())?;
+        let weights = branch.weights(heat).into_iter().enumerate();
+        let Some((likeliest, _)) = weights.min_by(|a, b| b.1.total_cmp(&a.1)) else { break };
+        commit = lab.commit(branch.revision(likeliest))?;
     }
-    Ok(None)
+    Ok(commit)
 }

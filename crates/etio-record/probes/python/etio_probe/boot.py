@@ -22,15 +22,16 @@ def start(folder: str) -> None:
     # Hardly any program uses this signal, and one without the probe ignores it.
     _signal.signal(_signal.SIGURG, session.time_out)
 
-    def adapt_pytest(_: object) -> None:
+    def adapt_pytest(config_module: object) -> None:
         from . import pytest_adapter
 
-        pytest_adapter.install(session)
+        pytest_adapter.install(session, config_module)
 
     def adapt_unittest(_: object) -> None:
         from . import unittest_adapter
 
         unittest_adapter.install(session)
 
-    after_import("pytest", adapt_pytest)
+    # The `pytest` script may start without importing the package of that name.
+    after_import("_pytest.config", adapt_pytest)
     after_import("unittest", adapt_unittest)

@@ -50,6 +50,9 @@ class Catalog:
             stray = self._origin and self._origin.source(code.co_filename)
             if stray:
                 self._events.emit("stray", path=stray)
+            original = code.co_name == "<module>" and self.tree.original_of(code.co_filename)
+            if original:
+                self._events.emit("installed_copy", path=original)
             return LIBRARY
         function, role = self._lookup(path, code)
         if code.co_name == "<module>" and path not in self._loaded and self._is_import(path, code):

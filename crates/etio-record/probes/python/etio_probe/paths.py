@@ -76,3 +76,10 @@ class Tree:
             return None
         inner = self.relative(filename)
         return inner if inner and exists(self._prefix + inner) else None
+
+    def original_of(self, filename: str) -> str | None:
+        """If the file begins an installed package or module, the project's own of that name."""
+        _, found, inner = filename.rpartition("-packages/")
+        name = inner[: -len("/__init__.py")] if inner.endswith("/__init__.py") else inner
+        folders = ("", "src/") if found and "/" not in name else ()
+        return next((f + name for f in folders if exists(self._prefix + f + inner)), None)

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Generator
 
-import _pytest.config
-import pytest
+from _pytest.config import hookimpl
 
 from . import failures
 from .session import Session, code_of
@@ -35,9 +34,9 @@ SELECTED_RUN_OPTIONS = {
 }
 
 
-def install(session: Session) -> None:
+def install(session: Session, config_module: Any) -> None:
     """PYTEST_PLUGINS would also reach the runs of pytest that tests start, and could break them."""
-    get_config = _pytest.config.get_config
+    get_config = config_module.get_config
 
     def get_config_with_plugin(*args: Any, **kwargs: Any) -> Any:
         config = get_config(*args, **kwargs)
@@ -46,7 +45,7 @@ def install(session: Session) -> None:
             config.add_cleanup(session.release)
         return config
 
-    _pytest.config.get_config = get_config_with_plugin
+    config_module.get_config = get_config_with_plugin
 
 
 class Plugin:
@@ -60,7 +59,7 @@ class Plugin:
         self._fixtures: dict[object, int] = {}
         self._error: BaseException | None = None
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    @hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self, early_config: Any) -> Wrapper:
         if self._selected:
             vars(early_config.known_args_namespace).update(SELECTED_RUN_OPTIONS)
@@ -70,7 +69,7 @@ class Plugin:
             self._session.fail(loading_error(outcome.excinfo[1]))
         self._session.end_test()
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    @hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: Any) -> Wrapper:
         # Passing tests are evidence, so one file that does not load must not hold back the rest.
         config.option.continue_on_collection_errors = True
@@ -85,7 +84,7 @@ class Plugin:
         if isinstance(file, str) and file.endswith("conftest.py"):
             self._report_test_file(self._session.catalog.tree.relative(file))
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    @hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_make_collect_report(self, collector: Any) -> Wrapper:
         if self._session.test or type(collector).__name__ == "Session":
             yield
@@ -102,7 +101,7 @@ class Plugin:
                 self._report_test_file(self._file(collector))
         self._session.end_test()
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    @hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[Any]) -> Wrapper:
         for file in {self._file(item) for item in items if not is_doctest(item)}:
             self._report_test_file(file)
@@ -111,7 +110,7 @@ class Plugin:
             items[:] = [item for item in items if self._key(item) in self._selected]
         self._session.events.emit("planned", tests=len(items))
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    @hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: Any) -> Wrapper:
         code = code_of(getattr(item, "function", None))
         self._session.begin_test(self._id(item), self._file(item), code)
@@ -120,7 +119,7 @@ class Plugin:
             self._session.skip()
         self._session.end_test()
 
-    @pytest.hookimpl(hookwrapper=True)
+    @hookimpl(hookwrapper=True)
     def pytest_fixture_setup(self, fixturedef: Any) -> Wrapper:
         if fixturedef.scope == "function":
             yield
@@ -129,7 +128,7 @@ class Plugin:
         yield
         self._fixtures[fixturedef] = self._session.end_setup(fixturedef.argname, segment)
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    @hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: Any, call: Any) -> Wrapper:
         yield
         self._error = call.excinfo.value if call.excinfo else None
@@ -137,7 +136,7 @@ class Plugin:
             used = getattr(getattr(item, "_request", None), "_fixture_defs", {}).values()
             self._session.test.setups = [self._fixtures[f] for f in used if f in self._fixtures]
 
-    @pytest.hookimpl(tryfirst=True)
+    @hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: Any) -> None:
         """Only the report that is logged is final: other plugins may retry a test or excuse it."""
         error, self._error = self._error, None

@@ -1,0 +1,174 @@
+//! The scratch checkout runs its own code, and the user's repository stays as it was.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process};
+
+use crate::project::*;
+
+const PACKAGING: &str =
+    "[project]\nname = 'shop'\nversion = '1'\n[tool.setuptools]\npackages = ['shop']\n";
+
+/// The package lies in `src`, where only an install or PYTHONPATH finds it.
+fn src_layout() -> (Project, String) {
+    let project = Project::shop();
+    let culprit = project.chores(1).break_cart();
+    fs::create_dir(project.root.join("src")).unwrap();
+    project.git(&["mv", "shop", "src"]);
+    project.write(".gitignore", "*.egg-info\nbuild\n").commit("Move to src");
+    (project, culprit)
+}
+
+/// Installs the project into a new virtual environment inside it.
+fn install(project: &Project, package_dir: &str, how: &[&str]) {
+    project
+        .write("pyproject.toml", format!("{PACKAGING}package-dir = {package_dir}\n"))
+        .commit("Package");
+    Ran::of(project.command("python").args(["-m", "venv", "--without-pip", ".venv"])).succeeded();
+    let pip = ["-m", "pip", "install", "--no-index", "--no-build-isolation", "--prefix=.venv"];
+    Ran::of(project.command("python").args(pip).args(how)).succeeded();
+}
+
+const IN_VENV: [&str; 3] = [".venv/bin/python", "-m", "unittest"];
+
+#[test]
+fn an_editable_install_is_led_into_the_checkout() {
+    // setuptools writes a path file for the first, and an import hook for the second.
+    for package_dir in ["{ '' = 'src' }", "{ shop = 'src/shop' }"] {
+        let (project, culprit) = src_layout();
+        install(&project, package_dir, &["-e", "."]);
+        assert_blames(&only_cause(&mut project.why_command(&[], &IN_VENV)), &culprit);
+    }
+}
+
+#[test]
+fn so_is_an_absolute_pythonpath() {
+    let (project, culprit) = src_layout();
+    let tests = project.root.join("tests");
+    let mut why = project.why_command(&[], &["pytest", tests.to_str().unwrap()]);
+    assert_blames(&only_cause(why.env("PYTHONPATH", project.root.join("src"))), &culprit);
+}
+
+#[test]
+fn an_installed_copy_confirms_nothing() {
+    let (project, _) = src_layout();
+    install(&project, "{ '' = 'src' }", &["."]);
+    let answer = Ran::of(&mut project.why_command(&[], &IN_VENV)).says(0, "editable mode").json();
+    assert_notes(&answer["failures"][0], "unconfirmed", "an installed copy of src/shop");
+}
+
+#[test]
+fn code_that_still_comes_from_the_users_tree_is_noticed() {
+    let project = Project::shop();
+    let load = format!(
+        "import runpy, types\ncart = types.SimpleNamespace(**runpy.run_path({:?}))",
+        project.root.join("shop/cart.py")
+    );
+    project.replace("tests/test_cart.py", "from shop import cart", &load).break_cart();
+    assert_notes(&project.why(&[]), "unconfirmed", "ran shop/cart.py from your own tree");
+}
+
+#[test]
+fn ignored_files_and_the_folders_name_come_along() {
+    let project = Project::shop();
+    let needs =
+        "import os\nfrom ._version import VERSION\nassert os.getcwd().endswith('/the shop')\n";
+    project.write(".gitignore", "_version.py\n").write("shop/_version.py", "VERSION = 1\n");
+    project.write("shop/__init__.py", needs).commit("Version");
+    let culprit = project.break_cart();
+    assert_blames(&project.why(&[]), &culprit);
+}
+
+#[test]
+fn setup_builds_each_revision() {
+    let project = Project::shop();
+    project.git(&["mv", "shop/cart.py", "cart.in"]);
+    project.write(".gitignore", "cart.py\n").commit("Generate the cart");
+    let culprit = project.write("cart.in", BAD).commit("Hurry");
+    project.chores(1).write("shop/cart.py", BAD);
+    assert_blames(&project.why(&["--setup", "cp cart.in shop/cart.py"]), &culprit);
+    assert_notes(
+        &project.why(&["--setup", "echo no compiler; false"]),
+        "unconfirmed",
+        "| no compiler",
+    );
+    assert_notes(&project.why(&[]), "unconfirmed", "today's shop/cart.py");
+}
+
+#[test]
+fn a_failure_that_does_not_show_in_the_checkout_confirms_nothing() {
+    let project = Project::shop();
+    project.write(
+        "shop/cart.py",
+        format!("import os\n{}", BAD.replace('2', "2 if os.path.exists('../here') else 9")),
+    );
+    project.write("../here", "").commit("Look outside");
+    assert_notes(&project.why(&[]), "unconfirmed", "does not show in a scratch checkout");
+}
+
+fn files(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+    let of = |path: PathBuf| match fs::read(&path) {
+        Ok(content) => BTreeMap::from([(path, content)]),
+        Err(_) => files(&path),
+    };
+    fs::read_dir(folder).unwrap().flat_map(|entry| of(entry.unwrap().path())).collect()
+}
+
+/// With a stash, staged and unstaged changes, an untracked file, and hooks that would leave a mark.
+fn untidy() -> Project {
+    let project = Project::shop();
+    project.chores(1).break_cart();
+    project.write("shop/__init__.py", "# stashed\n").git(&["stash", "-q"]);
+    project.write("shop/__init__.py", "# staged\n").git(&["add", "-A"]);
+    project.write("shop/__init__.py", "# unstaged\n").write("untracked", "");
+    for hook in ["post-checkout", "post-index-change", "reference-transaction"] {
+        let path = format!(".git/hooks/{hook}");
+        project.write(&path, format!("#!/bin/sh\ntouch {:?}\n", project.root.join("hook-ran")));
+        Ran::of(project.command("chmod").args(["+x", &path])).succeeded();
+    }
+    project
+}
+
+#[track_caller]
+fn eventually(condition: impl Fn() -> bool) {
+    let began = Instant::now();
+    while !condition() {
+        assert!(began.elapsed() < Duration::from_secs(120));
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+#[test]
+fn not_a_byte_of_the_repository_changes() {
+    let project = untidy();
+    let before = files(&project.root);
+    assert_eq!(project.why(&[])["verdict"], "confirmed");
+    assert!(files(&project.root) == before);
+    assert_eq!(fs::read_dir(project.home.path().join("tmp")).unwrap().count(), 0);
+}
+
+#[test]
+fn nor_after_ctrl_c_or_a_kill_which_leave_nothing_behind() {
+    for (signal, status) in [(Signal::INT, Some(130)), (Signal::KILL, None)] {
+        let project = untidy();
+        let stall = "import os, time\nif os.getcwd().startswith(os.path.realpath(os.environ['TMPDIR'])):\n    \
+                     os.symlink(str(os.getpid()), os.environ['HOME'] + '/stalled')\n    time.sleep(1000)\n";
+        let before = files(&project.write("tests/__init__.py", stall).root);
+        let mut etio = project.why_command(&[], &UNITTEST).stdout(Stdio::null()).spawn().unwrap();
+        let stalled = || fs::read_link(project.home.path().join("stalled"));
+        eventually(|| stalled().is_ok());
+        kill_process(Pid::from_child(&etio), signal).unwrap();
+        assert_eq!(etio.wait().unwrap().code(), status);
+
+        // A dead process that nobody has reaped has no folder any more.
+        eventually(|| {
+            fs::read_link(Path::new("/proc").join(stalled().unwrap()).join("cwd")).is_err()
+        });
+        eventually(|| fs::read_dir(project.home.path().join("tmp")).unwrap().count() == 0);
+        assert!(files(&project.root) == before);
+    }
+}

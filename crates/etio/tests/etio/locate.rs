@@ -1,0 +1,70 @@
+//! Ranking from a command or from a stored file.
+
+use serde_json::Value;
+
+use crate::project::*;
+
+/// Written by the first release. Every later one must read it.
+const VERSION_1: &[u8] = include_bytes!("fixtures/version-1.runs");
+
+fn with_runs(content: &[u8]) -> Project {
+    let project = Project::on("3.12");
+    project.write("runs", content);
+    project
+}
+
+#[test]
+fn a_version_1_file_gives_its_ranking_and_its_source() {
+    let text =
+        with_runs(VERSION_1).etio(&["locate", "runs", "--ranker=ochiai", "--top=4"]).succeeded();
+    insta::assert_snapshot!(text);
+}
+
+#[test]
+fn a_stored_file_ranks_as_the_command_does() {
+    let project = Project::shop();
+    project.break_cart();
+    assert!(
+        project.record(&[], &UNITTEST).1.out.contains("2 tests in ../runs: 1 passed, 1 failed")
+    );
+    let stored = project.etio(&["locate", "../runs", "--format=json"]).json();
+    assert_eq!(
+        stored,
+        project.etio(&[&["--format=json", "locate", "--"][..], &UNITTEST].concat()).json()
+    );
+    assert_eq!((&stored["schema"], &stored["kind"]), (&Value::from(1), &Value::from("locate")));
+    assert!(stored["suspects"].as_array().unwrap().iter().all(|s| s["file"] == "shop/cart.py"));
+    let with_tests =
+        project.etio(&["locate", "../runs", "--include-tests", "--format=json"]).json();
+    assert_eq!(with_tests["suspects"][0]["function"], "Cart.test_three");
+}
+
+#[test]
+fn tables_have_a_suspect_on_each_line() {
+    let project = with_runs(VERSION_1);
+    let csv = project.etio(&["locate", "runs", "--format=csv", "--top=2"]).succeeded();
+    assert!(csv.starts_with(
+        "rank,function,file,line,score,evidence\n1,parse_line,httphead/headers.py,15,"
+    ));
+    assert_eq!(csv.lines().count(), 3);
+    let line = project.etio(&["locate", "runs", "--format=jsonl", "--top=1"]).json();
+    assert_eq!(line["function"], "parse_line");
+}
+
+#[test]
+fn a_cut_off_file_gives_what_it_has() {
+    let cut = with_runs(&VERSION_1[..VERSION_1.len() - 100]).etio(&["locate", "runs"]);
+    assert!(cut.says(3, "runs is cut off after").out.contains("parse_line"));
+    with_runs(&VERSION_1[..100]).etio(&["locate", "runs"]).says(1, "cut off before its first test");
+    with_runs(b"").etio(&["locate", "runs"]).says(1, "cannot read runs");
+    with_runs(b"text").etio(&["locate", "runs"]).says(1, "not a runs file");
+}
+
+#[test]
+fn a_pattern_that_matches_nothing_gets_the_nearest_test() {
+    let project = with_runs(VERSION_1);
+    project
+        .etio(&["locate", "runs", "--test", "test_tags_difer_by_case"])
+        .says(1, "`test_tags_differ_by_case`");
+    project.etio(&["locate", "runs", "--test", "folded"]).says(0, "no failing one");
+}

@@ -1,0 +1,219 @@
+//! A small project in a temporary folder, and etio at work on it.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+use std::sync::Mutex;
+
+use etio_runs::Runs;
+use serde_json::Value;
+use tempfile::TempDir;
+
+pub(crate) const WORKSPACE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
+pub(crate) const UNITTEST: [&str; 3] = ["python", "-m", "unittest"];
+pub(crate) const PYTEST: [&str; 3] = ["pytest", "-p", "no:cacheprovider"];
+
+pub(crate) const GOOD: &str = "def total(prices):\n    return sum(prices)\n";
+pub(crate) const BAD: &str = "def total(prices):\n    return sum(prices[:2])\n";
+pub(crate) const TESTS: &str = "\
+import unittest
+from shop import cart
+
+class Cart(unittest.TestCase):
+    def test_empty(self):
+        self.assertEqual(cart.total([]), 0)
+
+    def test_three(self):
+        self.assertEqual(cart.total([1, 2, 3]), 6)
+";
+
+pub(crate) struct Project {
+    pub(crate) root: PathBuf,
+    /// The folder of the interpreter that comes first on PATH.
+    pub(crate) bin: PathBuf,
+    pub(crate) home: TempDir,
+}
+
+pub(crate) struct Ran {
+    pub(crate) status: Option<i32>,
+    pub(crate) out: String,
+    pub(crate) err: String,
+}
+
+/// The programs of an environment with this Python and pytest, which is installed if need be.
+pub(crate) fn python(version: &str) -> PathBuf {
+    static INSTALLING: Mutex<()> = Mutex::new(());
+    let _alone = INSTALLING.lock();
+    let script = Path::new(WORKSPACE).join("scripts/python-env");
+    Path::new(Ran::of(Command::new(script).arg(version)).succeeded().trim()).join("bin")
+}
+
+impl Ran {
+    pub(crate) fn of(command: &mut Command) -> Self {
+        command.output().unwrap().into()
+    }
+
+    #[track_caller]
+    pub(crate) fn succeeded(self) -> String {
+        assert_eq!(self.status, Some(0), "{}{}", self.out, self.err);
+        self.out
+    }
+
+    #[track_caller]
+    pub(crate) fn json(self) -> Value {
+        serde_json::from_str(&self.succeeded()).unwrap()
+    }
+
+    /// Asserts the exit status, and some words on standard error.
+    #[track_caller]
+    pub(crate) fn says(self, status: i32, words: &str) -> Self {
+        assert!(self.status == Some(status), "{:?}: {}{}", self.status, self.out, self.err);
+        assert!(self.err.contains(words), "{}", self.err);
+        self
+    }
+}
+
+impl From<Output> for Ran {
+    fn from(output: Output) -> Self {
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self { status: output.status.code(), out: text(output.stdout), err: text(output.stderr) }
+    }
+}
+
+impl Project {
+    /// An empty folder, without git.
+    pub(crate) fn on(version: &str) -> Self {
+        let home = tempfile::tempdir().unwrap();
+        let root = home.path().canonicalize().unwrap().join("the shop");
+        fs::create_dir(&root).unwrap();
+        fs::create_dir(home.path().join("tmp")).unwrap();
+        Self { root, bin: python(version), home }
+    }
+
+    /// A repository with one commit, where both of [`TESTS`] pass.
+    pub(crate) fn shop() -> Self {
+        Self::shop_with(&[])
+    }
+
+    pub(crate) fn shop_with(init_options: &[&str]) -> Self {
+        let project = Self::on("3.12");
+        project.git(&[&["init", "-qb", "main"], init_options].concat());
+        project.write("shop/__init__.py", "").write("shop/cart.py", GOOD);
+        project.write("tests/__init__.py", "").write("tests/test_cart.py", TESTS).commit("Open");
+        project
+    }
+
+    pub(crate) fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> &Self {
+        let path = self.root.join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
+        self
+    }
+
+    pub(crate) fn read(&self, path: &str) -> String {
+        fs::read_to_string(self.root.join(path)).unwrap()
+    }
+
+    #[track_caller]
+    pub(crate) fn replace(&self, path: &str, old: &str, new: &str) -> &Self {
+        assert!(self.read(path).contains(old));
+        self.write(path, self.read(path).replacen(old, new, 1))
+    }
+
+    pub(crate) fn command(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        let path = format!("{}:{}", self.bin.display(), std::env::var("PATH").unwrap());
+        command.current_dir(&self.root).env_clear().env("PATH", path).env("HOME", self.home.path());
+        command.env("TMPDIR", self.home.path().join("tmp")).env("PYTHONDONTWRITEBYTECODE", "1");
+        for name in ["AUTHOR_NAME", "AUTHOR_EMAIL", "COMMITTER_NAME", "COMMITTER_EMAIL"] {
+            command.env(format!("GIT_{name}"), "tests");
+        }
+        command
+    }
+
+    #[track_caller]
+    pub(crate) fn git(&self, words: &[&str]) -> String {
+        Ran::of(self.command("git").args(words)).succeeded().trim().to_owned()
+    }
+
+    pub(crate) fn commit(&self, message: &str) -> String {
+        self.git(&["add", "-A"]);
+        self.git(&["commit", "-qm", message]);
+        self.head()
+    }
+
+    pub(crate) fn head(&self) -> String {
+        self.git(&["rev-parse", "HEAD"])
+    }
+
+    pub(crate) fn merge(&self, branch: &str, message: &str) -> String {
+        self.git(&["merge", "-q", "--no-ff", branch, "-m", message]);
+        self.head()
+    }
+
+    /// Commits that have no bearing on the tests.
+    pub(crate) fn chores(&self, count: usize) -> &Self {
+        for _ in 0..count {
+            let before = self.head();
+            self.write(format!("shop/chore_{before:.8}.py"), "").commit("Chore");
+        }
+        self
+    }
+
+    pub(crate) fn break_cart(&self) -> String {
+        self.write("shop/cart.py", BAD).commit("Add up faster")
+    }
+
+    pub(crate) fn etio_command(&self, words: &[&str]) -> Command {
+        let mut command = self.command(env!("CARGO_BIN_EXE_etio"));
+        command.args(words);
+        command
+    }
+
+    pub(crate) fn etio(&self, words: &[&str]) -> Ran {
+        Ran::of(&mut self.etio_command(words))
+    }
+
+    pub(crate) fn why_command(&self, options: &[&str], runner: &[&str]) -> Command {
+        self.etio_command(&[&["why", "--format=json"], options, &["--"], runner].concat())
+    }
+
+    /// The only cause that `etio why` finds under unittest.
+    #[track_caller]
+    pub(crate) fn why(&self, options: &[&str]) -> Value {
+        only_cause(&mut self.why_command(options, &UNITTEST))
+    }
+
+    /// The runs, however the recording ended.
+    #[track_caller]
+    pub(crate) fn record(&self, options: &[&str], runner: &[&str]) -> (Runs, Ran) {
+        let ran = self.etio(&[&["record", "-o", "../runs"], options, &["--"], runner].concat());
+        let file = fs::File::open(self.root.join("../runs")).expect(&ran.err);
+        (etio_runs::read(file).unwrap().runs, ran)
+    }
+}
+
+#[track_caller]
+pub(crate) fn only_cause(command: &mut Command) -> Value {
+    let answer = Ran::of(command).json();
+    assert_eq!(answer["failures"].as_array().unwrap().len(), 1, "{answer:#}");
+    answer["failures"][0].clone()
+}
+
+#[track_caller]
+pub(crate) fn assert_blames(cause: &Value, commit: &str) {
+    assert_eq!(cause["verdict"], "confirmed", "{cause:#}");
+    assert_eq!(cause["culprit"]["commit"], commit, "{cause:#}");
+}
+
+#[track_caller]
+pub(crate) fn assert_notes(cause: &Value, verdict: &str, words: &str) {
+    assert_eq!(cause["verdict"], verdict, "{cause:#}");
+    assert!(cause["notes"].to_string().contains(words), "{cause:#}");
+}
+
+/// Each as `file:line`.
+pub(crate) fn hunks(cause: &Value) -> Vec<String> {
+    let place = |hunk: &Value| format!("{}:{}", hunk["file"].as_str().unwrap(), hunk["line"]);
+    cause["culprit"]["hunks"].as_array().unwrap().iter().map(place).collect()
+}
