@@ -29,5 +29,5 @@ pub use changes::{Change, File};
 pub use commit::{Commit, Id};
 pub use error::GitError;
 pub use repository::{Lineage, Repository};
-pub use scratch::Scratch;
+pub use scratch::{Keep, Scratch};
 pub use work_tree::WorkTree;

@@ -1,6 +1,6 @@
 //! A repository for experiments, which borrows the user's objects and writes none of theirs.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
@@ -12,7 +12,7 @@ use gix::bstr::BStr;
 use crate::command::Git;
 use crate::snapshot::{snapshot, untracked_files};
 use crate::support::{Disposable, Support};
-use crate::{Commit, File, GitError, Id, Repository, WorkTree};
+use crate::{Change, Commit, File, GitError, Id, Repository, WorkTree};
 
 pub struct Scratch {
     repository: Repository,
@@ -22,7 +22,17 @@ pub struct Scratch {
     /// Untracked, but not part of `today`.
     set_aside: Vec<PathBuf>,
     support: Option<Support>,
+    checked_out: Option<Id>,
     _folder: ScratchDir,
+}
+
+/// What outlasts a checkout.
+#[derive(Clone, Copy)]
+pub enum Keep {
+    /// All that git ignores, for a build that knows what is stale.
+    Ignored,
+    /// Each file for which this names a source that stays the same.
+    Caches(fn(&Path) -> Option<PathBuf>),
 }
 
 impl Scratch {
@@ -46,7 +56,16 @@ impl Scratch {
         let repository = Repository::open(git)?;
         let today = repository.commit(today)?;
         let user = user.clone();
-        Ok(Self { repository, user, today, untracked, set_aside, support: None, _folder: folder })
+        Ok(Self {
+            repository,
+            user,
+            today,
+            untracked,
+            set_aside,
+            support: None,
+            checked_out: None,
+            _folder: folder,
+        })
     }
 
     pub fn repository(&self) -> &Repository {
@@ -95,21 +114,36 @@ impl Scratch {
         Ok(Id(editor.write().map_err(GitError::objects)?.detach()))
     }
 
-    /// Puts `tree` in the folder and `head` in HEAD. What earlier runs left there is removed, but
-    /// with `keep_ignored` their builds stay.
-    pub fn check_out(&mut self, head: Id, tree: Id, keep_ignored: bool) -> Result<(), GitError> {
+    /// Puts `tree` in the folder and `head` in HEAD, and removes what earlier runs left there.
+    pub fn check_out(&mut self, head: Id, tree: Id, keep: Keep) -> Result<(), GitError> {
         let support = match self.support.take() {
             Some(support) => support,
             None => self.find_support()?,
         };
         let support = self.support.insert(support);
         let git = &self.repository.git;
-        let mut others = vec!["ls-files", "-z", "--others"];
-        others.extend(keep_ignored.then_some("--exclude-standard"));
-        for path in git.run(&others)?.paths().filter(|&path| !support.paths.contains(path)) {
+        let changes = match self.checked_out.take() {
+            Some(last) => Some(self.repository.changes_in_place(last, tree)?),
+            None => None,
+        };
+        let mut words = vec!["ls-files", "-z", "--others"];
+        words.extend(matches!(keep, Keep::Ignored).then_some("--exclude-standard"));
+        let others = git.run(&words)?;
+        let changed = changes.iter().flatten().map(Change::path);
+        let unsteady: HashSet<&Path> = others.paths().chain(changed).collect();
+        let is_fresh = |path: &Path| match keep {
+            Keep::Caches(source_of) => {
+                changes.is_some()
+                    && source_of(path).is_some_and(|source| !unsteady.contains(&*source))
+            }
+            Keep::Ignored => false,
+        };
+        for path in others.paths().filter(|&path| !support.paths.contains(path) && !is_fresh(path))
+        {
             remove(&git.folder, path);
         }
         git.run(&["read-tree", "-u", "--reset", &tree.to_string()]).map_err(GitError::objects)?;
+        self.checked_out = Some(tree);
         fs::write(git.folder.join(".git/HEAD"), format!("{head}\n"))?;
         Ok(support.supply(self.user.root(), &git.folder)?)
     }

@@ -28,6 +28,8 @@ pub struct TestCommand {
     pub most_contexts: usize,
     /// Whether to use compiled probes where they fit.
     pub is_native: bool,
+    /// The caller removes each cache in a checkout when [`crate::source_of_cache`] changes.
+    pub removes_stale_caches: bool,
 }
 
 /// What one run of the command showed.
@@ -71,6 +73,7 @@ impl TestCommand {
             timeout: Self::DEFAULT_TIMEOUT,
             most_contexts: Self::DEFAULT_MOST_CONTEXTS,
             is_native: true,
+            removes_stale_caches: false,
         }
     }
 
@@ -122,7 +125,7 @@ impl TestCommand {
     pub fn in_checkout(&self, words: &[OsString], checkout: &Path) -> Command {
         let relocation = Relocation { folder: &self.folder, root: &self.root, checkout };
         let mut command = relocation.command(words);
-        python::keep_no_bytecode(&mut command);
+        python::guard_bytecode(&mut command, self.removes_stale_caches);
         command
     }
 

@@ -28,3 +28,4 @@ mod watchdog;
 
 pub use command::{Recording, Rerun, TestCommand};
 pub use error::RecordError;
+pub use python::source_of_cache;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
 
@@ -95,7 +95,18 @@ pub(crate) fn install(folder: &Path, settings: &Settings, command: &mut Command)
 }
 
 /// Python takes cached bytecode for fresh if the source has the same size and the same second, and
-/// two revisions checked out in quick succession may well have both.
-pub(crate) fn keep_no_bytecode(command: &mut Command) {
-    command.env("PYTHONDONTWRITEBYTECODE", "1");
+/// two revisions checked out in quick succession may well have both. So either none is written, or
+/// it goes whenever its source changes.
+pub(crate) fn guard_bytecode(command: &mut Command, removes_stale_caches: bool) {
+    if !removes_stale_caches || env::var_os("PYTHONPYCACHEPREFIX").is_some() {
+        command.env("PYTHONDONTWRITEBYTECODE", "1");
+    }
+}
+
+/// If a runtime wrote this file as a cache, the file that it was made from.
+pub fn source_of_cache(path: &Path) -> Option<PathBuf> {
+    let folder = path.parent().filter(|folder| folder.ends_with("__pycache__"))?;
+    let (module, tags) = path.file_name()?.to_str()?.split_once('.')?;
+    // With a further dot in front of the interpreter's tag, the module's name is not certain.
+    tags.starts_with("cpython-").then(|| folder.with_file_name(format!("{module}.py")))
 }

@@ -59,6 +59,8 @@ pub fn why(
     options: &Options,
     watcher: &dyn Watcher,
 ) -> Result<Answer> {
+    let mut command = command.clone();
+    command.removes_stale_caches = options.setup.is_none();
     let good = match (&options.good, &tree) {
         (Some(good), Ok(tree)) => Some(tree.resolve(good)?),
         _ => None,
@@ -79,7 +81,7 @@ pub fn why(
         return Ok(answer);
     }
 
-    let mut repeater = Repeater::new(command, &recording, options.is_limit_fixed, watcher);
+    let mut repeater = Repeater::new(&command, &recording, options.is_limit_fixed, watcher);
     let (steady, flaky) = flaky::set_apart(failing, options.reruns, &mut repeater)?;
     let locator = Locator::new(runs, options.focus.ranking);
     let mut case = Case { runs, locator, options, good, answer };

@@ -3,7 +3,7 @@
 use etio_runs::TestRun;
 
 use crate::error::Result;
-use crate::repeater::Repeater;
+use crate::repeater::{Haste, Repeater};
 
 /// The tests that failed in every further run, and those that passed in one.
 pub(crate) fn set_apart<'t>(
@@ -15,7 +15,7 @@ pub(crate) fn set_apart<'t>(
     repeater.watcher.stage("Running the failing tests again");
     for round in 0..reruns {
         repeater.watcher.progress(round as u64, Some(reruns as u64));
-        let mut sightings = repeater.run(&steady, None)?.into_iter();
+        let mut sightings = repeater.run(&steady, None, Haste::Careful)?.into_iter();
         flaky.extend(steady.extract_if(.., |_| sightings.next().is_some_and(|s| s.is_pass())));
     }
     Ok((steady, flaky))

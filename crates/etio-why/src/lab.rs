@@ -4,12 +4,12 @@ use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use etio_git::{Change, Commit, GitError, Id, Scratch};
+use etio_git::{Change, Commit, GitError, Id, Keep, Scratch};
 use etio_process::Child;
 use etio_runs::{Runs, TestRun};
 
 use crate::error::Result;
-use crate::repeater::Repeater;
+use crate::repeater::{Haste, Repeater};
 use crate::symptom::Sighting;
 
 const COMPILED_EXTENSIONS: [&str; 3] = ["so", "dylib", "pyd"];
@@ -106,8 +106,17 @@ impl<'a> Lab<'a> {
     }
 
     pub(crate) fn run(&mut self, state: State, tests: &[&TestRun]) -> Result<Vec<Sighting>> {
+        self.run_within(Haste::Careful, state, tests)
+    }
+
+    fn run_within(
+        &mut self,
+        haste: Haste,
+        state: State,
+        tests: &[&TestRun],
+    ) -> Result<Vec<Sighting>> {
         let sightings = match self.prepare(state)? {
-            Ok(()) => self.repeater.run(tests, Some(self.scratch.root()))?,
+            Ok(()) => self.repeater.run(tests, Some(self.scratch.root()), haste)?,
             Err(reason) => vec![Sighting::Spoilt(reason); tests.len()],
         };
         for (test, sighting) in tests.iter().zip(&sightings) {
@@ -122,10 +131,19 @@ impl<'a> Lab<'a> {
         Ok(sightings)
     }
 
+    /// Whether all pass. Half a change often loops for ever, and a wrong "no" only costs a hunk too
+    /// many, so this does not wait long.
+    pub(crate) fn mends(&mut self, state: State, tests: &[&TestRun]) -> Result<bool> {
+        let known: Option<Vec<_>> = tests.iter().map(|t| self.recall(state, t).cloned()).collect();
+        let sightings = known.map_or_else(|| self.run_within(Haste::Hasty, state, tests), Ok)?;
+        Ok(sightings.iter().all(Sighting::is_pass))
+    }
+
     /// The inner error is the fault of this state alone.
     fn prepare(&mut self, state: State) -> Result<std::result::Result<(), String>> {
         self.repeater.watcher.check()?;
-        match self.scratch.check_out(state.head, state.tree, self.setup.is_some()) {
+        let keep = self.setup.map_or(Keep::Caches(etio_record::source_of_cache), |_| Keep::Ignored);
+        match self.scratch.check_out(state.head, state.tree, keep) {
             Err(error @ GitError::Objects(_)) => return Ok(Err(error.to_string())),
             other => other?,
         }

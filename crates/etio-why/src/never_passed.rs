@@ -10,6 +10,7 @@ use crate::error::Result;
 use crate::history::Timeline;
 use crate::inquiry::{Finding, Inquiry};
 use crate::lab::Overlay;
+use crate::repeater::Haste;
 use crate::symptom::{Sighting, Symptom};
 use crate::{CommitSummary, Verdict};
 
@@ -95,7 +96,7 @@ impl<'a> Inquiry<'_, 'a> {
             _ => None,
         });
         let runs = &lab.repeater.recording.runs;
-        let (files, limit) = (&runs.files, lab.repeater.limit(&[lead]));
+        let (files, limit) = (&runs.files, lab.repeater.limit(&[lead], Haste::Careful));
         let doubt = if let Some((revision, reason)) = spoilt {
             format!("some could not be tried. At {revision}, {reason}")
         } else if timeline.floor.is_boundary {

@@ -13,9 +13,21 @@ use crate::error::Result;
 use crate::symptom::{Sighting, Symptom};
 
 /// A search must not sit out the full limit at every revision that hangs. A test counts as hanging
-/// once it takes this many times its longest finished run, and no less than the least limit.
-const PATIENCE: u32 = 20;
-const LEAST_LIMIT: Duration = Duration::from_secs(10);
+/// once it takes some multiple of its longest finished run.
+#[derive(Clone, Copy)]
+pub(crate) enum Haste {
+    Careful,
+    Hasty,
+}
+
+impl Haste {
+    fn limit(self, longest: Duration) -> Duration {
+        match self {
+            Self::Careful => (longest * 20).max(Duration::from_secs(10)),
+            Self::Hasty => (longest * 5).max(Duration::from_secs(2)),
+        }
+    }
+}
 
 pub(crate) struct Repeater<'a> {
     pub(crate) command: &'a TestCommand,
@@ -53,9 +65,9 @@ impl<'a> Repeater<'a> {
         Symptom::of(test, &self.recording.runs, &self.test_code)
     }
 
-    pub(crate) fn limit(&self, tests: &[&TestRun]) -> Duration {
+    pub(crate) fn limit(&self, tests: &[&TestRun], haste: Haste) -> Duration {
         let longest = tests.iter().filter_map(|test| self.longest.get(&test.id)).max();
-        let enough = longest.map_or(LEAST_LIMIT, |&longest| LEAST_LIMIT.max(longest * PATIENCE));
+        let enough = haste.limit(longest.copied().unwrap_or_default());
         if self.is_limit_fixed { self.command.timeout } else { enough.min(self.command.timeout) }
     }
 
@@ -64,11 +76,12 @@ impl<'a> Repeater<'a> {
         &mut self,
         tests: &[&TestRun],
         checkout: Option<&Path>,
+        haste: Haste,
     ) -> Result<Vec<Sighting>> {
         let mut sightings: HashMap<&str, Sighting> = HashMap::new();
         let mut pending = tests.to_vec();
         while !pending.is_empty() {
-            let timeout = self.limit(&pending);
+            let timeout = self.limit(&pending, haste);
             let rerun = Rerun { earlier: self.recording, tests: &pending, checkout, timeout };
             let recording = match self.command.rerun(rerun, self.watcher) {
                 Ok(recording) => recording,

@@ -12,7 +12,6 @@ use crate::error::Result;
 use crate::history::Heat;
 use crate::inquiry::Break;
 use crate::lab::{Lab, State};
-use crate::symptom::Sighting;
 
 pub(crate) struct Narrowed {
     pub(crate) hunks: Vec<Hunk>,
@@ -37,21 +36,16 @@ pub(crate) fn narrow(
     let changes = repository.changes(found.before.tree, found.after.tree)?.into_iter();
     let patches =
         changes.map(|change| Patch::read(repository, change)).collect::<Result<Vec<_>>>()?;
-    let units = hottest_first(&patches, &heat.at(lab, found.commit.id)?);
-    let all_hunks = units.len();
+    let clusters = hottest_first(&patches, &heat.at(lab, found.commit.id)?);
+    let all_hunks = clusters.iter().map(Vec::len).sum();
 
     let mut trials = 0;
-    let mut mends = |units: &[Unit]| {
-        watcher.progress(trials, Some((trials + 1).max(u64::from(all_hunks.ilog2()) + 1)));
+    let Minimized { items: mut needed, is_minimal } = fewest(clusters, most_trials, |units| {
+        watcher.progress(trials, Some((trials + 1).max(u64::from(usize::ilog2(all_hunks)) + 1)));
         trials += 1;
         let tree = undo(&lab.scratch, found.after.tree, &patches, units)?;
-        all_pass(lab, State { tree, ..found.after }, tests)
-    };
-    let Minimized { items: mut needed, is_minimal } = if all_hunks > 2 && mends(&units[..1])? {
-        Minimized { items: units[..1].to_vec(), is_minimal: true }
-    } else {
-        minimize(units, most_trials, mends)?
-    };
+        lab.mends(State { tree, ..found.after }, tests)
+    })?;
     needed.sort_unstable();
 
     let (repository, today) = (lab.scratch.repository(), lab.today());
@@ -65,27 +59,45 @@ pub(crate) fn narrow(
             _ => None,
         };
     }
-    let mends_today =
-        mended.map(|tree| all_pass(lab, State { tree, ..today }, tests)).transpose()?;
+    let mends_today = mended.map(|tree| lab.mends(State { tree, ..today }, tests)).transpose()?;
     for hunk in &mut hunks {
         hunk.function = lab.function_at(found.after, &hunk.file, hunk.line);
     }
     Ok(Narrowed { hunks, all_hunks, is_minimal, mends_today })
 }
 
-fn all_pass(lab: &mut Lab, state: State, tests: &[&TestRun]) -> Result<bool> {
-    let known: Option<Vec<_>> = tests.iter().map(|test| lab.recall(state, test).cloned()).collect();
-    Ok(known.map_or_else(|| lab.run(state, tests), Ok)?.iter().all(Sighting::is_pass))
+/// Neighbouring hunks seldom run without each other, so they first stand or fall together.
+fn fewest(
+    mut clusters: Vec<Vec<Unit>>,
+    budget: usize,
+    mut mends: impl FnMut(&[Unit]) -> Result<bool>,
+) -> Result<Minimized<Unit>> {
+    let mut spent = 0;
+    let mut mend_together = |clusters: &[Vec<Unit>]| {
+        spent += 1;
+        mends(&clusters.concat())
+    };
+    if budget > 0 && clusters.len() > 2 && mend_together(&clusters[..1])? {
+        clusters.truncate(1);
+    }
+    let coarse = minimize(clusters, budget.saturating_sub(1), mend_together)?;
+    if coarse.items.iter().all(|cluster| cluster.len() == 1) {
+        return Ok(Minimized { items: coarse.items.concat(), is_minimal: coarse.is_minimal });
+    }
+    minimize(coarse.items.concat(), budget - spent, mends)
 }
 
-fn hottest_first(patches: &[Patch], heat: &Heat) -> Vec<Unit> {
-    let mut units = Vec::new();
+fn hottest_first(patches: &[Patch], heat: &Heat) -> Vec<Vec<Unit>> {
+    let mut clusters = Vec::new();
     for (number, patch) in patches.iter().enumerate() {
-        let heat_of = |part| heat.of_hunk(patch.path(), &patch.lines(part));
-        units.extend(patch.parts().map(|part| (heat_of(part), (number, part))));
+        for parts in Vec::from_iter(patch.parts()).chunk_by(|&a, &b| patch.are_near(a, b)) {
+            let heats = parts.iter().map(|&part| heat.of_hunk(patch.path(), &patch.lines(part)));
+            let units = parts.iter().map(|&part| (number, part)).collect();
+            clusters.push((heats.fold(0.0, f64::max), units));
+        }
     }
-    units.sort_by(|a, b| b.0.total_cmp(&a.0));
-    units.into_iter().map(|(_, unit)| unit).collect()
+    clusters.sort_by(|a, b| b.0.total_cmp(&a.0));
+    clusters.into_iter().map(|(_, units)| units).collect()
 }
 
 /// `units` must be sorted.

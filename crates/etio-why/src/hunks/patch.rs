@@ -10,6 +10,8 @@ use crate::error::Result;
 use crate::{Hunk, Place};
 
 const CONTEXT_LINES: usize = 2;
+/// With this many lines between them, `git diff` still shows two hunks as one.
+const NEAR_LINES: usize = 6;
 
 pub(super) struct Patch {
     change: Change,
@@ -54,6 +56,11 @@ impl Patch {
     pub(super) fn parts(&self) -> impl Iterator<Item = Part> {
         let file = self.file_change().map(|_| Part::File);
         file.into_iter().chain((0..self.hunks.len()).map(Part::Hunk))
+    }
+
+    pub(super) fn are_near(&self, first: Part, second: Part) -> bool {
+        let (Part::Hunk(first), Part::Hunk(second)) = (first, second) else { return false };
+        self.hunks[second].new.start - self.hunks[first].new.end <= NEAR_LINES
     }
 
     pub(super) fn lines(&self, part: Part) -> etio_text::Hunk {

@@ -84,6 +84,19 @@ fn ignored_files_and_the_folders_name_come_along() {
 }
 
 #[test]
+fn bytecode_of_one_revision_never_runs_for_another() {
+    let project = Project::shop();
+    // Python tells versions apart by size and time, and here neither differs.
+    project.write("tests/__init__.py", "import os\nos.utime('shop/cart.py', (0, 0))\n");
+    project.write("shop/cart.py", BAD.replace('2', "9")).commit("Limit");
+    let culprit = project.break_cart();
+    for options in [&[][..], &["--setup", "true"]] {
+        let mut why = project.why_command(options, &UNITTEST);
+        assert_blames(&only_cause(why.env_remove("PYTHONDONTWRITEBYTECODE")), &culprit);
+    }
+}
+
+#[test]
 fn setup_builds_each_revision() {
     let project = Project::shop();
     project.git(&["mv", "shop/cart.py", "cart.in"]);
