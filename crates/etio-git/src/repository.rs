@@ -9,12 +9,15 @@ use std::path::Path;
 use gix::diff::blob::pipeline::Mode;
 use gix::object::tree::EntryKind;
 use gix::objs::TreeRefIter;
+use gix::odb::pack::cache::lru::MemoryCappedHashmap;
 
 use crate::command::Git;
 use crate::{Change, Commit, File, GitError, Id};
 
 /// Walking back, each tree and file is read twice in a row: as the old side, then as the new one.
 const OBJECT_CACHE_BYTES: usize = 32 << 20;
+/// Versions of a file are stored as a chain of deltas. Without this, each read starts at its head.
+const DELTA_CACHE_BYTES: usize = 64 << 20;
 
 /// Which parents of a merge a walk follows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,6 +38,7 @@ impl Repository {
         let mut objects = gix::open_opts(&git.folder, gix::open::Options::isolated())
             .map_err(GitError::objects)?;
         objects.object_cache_size(OBJECT_CACHE_BYTES);
+        objects.objects.set_pack_cache(|| Box::new(MemoryCappedHashmap::new(DELTA_CACHE_BYTES)));
         let shallow = objects.shallow_commits().map_err(GitError::objects)?;
         let boundaries = shallow.iter().flat_map(|ids| ids.iter().copied().map(Id)).collect();
         let cache = objects.diff_resource_cache(Mode::ToGit, Default::default());

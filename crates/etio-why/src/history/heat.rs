@@ -15,20 +15,33 @@ use crate::lab::Lab;
 /// A line that only ran on import, against one that the test ran itself.
 const LOADED: f64 = 0.3;
 /// A line that did not run, against the best line of its function: it may be the one that should.
-const BYSTANDER: f64 = 0.25;
+const BYSTANDER: f64 = 0.2;
 /// Removed lines, against those around them.
-const REMOVED: f64 = 0.6;
+const REMOVED: f64 = 0.5;
 /// Lines that a later commit rewrote, against their rewriting.
-const REWRITTEN: f64 = 0.6;
+const REWRITTEN: f64 = 0.75;
 const COSMETIC: f64 = 0.1;
 /// Any change to a file that was loaded.
 const ANY_LINE: f64 = 0.02;
 /// Heat counts by this power, so that one rare line outweighs several common ones.
-const SHARPNESS: f64 = 1.5;
+const SHARPNESS: f64 = 2.0;
+/// A hunk counts by this power of the number of its lines that ran.
+const BULK: f64 = 0.7;
 
-/// For each file, a number from 0 to 1 for each line from the first.
 #[derive(Clone)]
-pub(crate) struct Heat(HashMap<PathBuf, Vec<f64>>);
+pub(crate) struct Heat {
+    files: HashMap<PathBuf, Vec<Warmth>>,
+    /// Where the failing tests are written.
+    test_files: HashSet<PathBuf>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Warmth {
+    /// From 0 to 1.
+    degree: f64,
+    /// A failing test ran this line, or what became of it.
+    ran: bool,
+}
 
 impl Heat {
     pub(crate) fn of(failing: &[&TestRun], runs: &Runs, locator: &Locator) -> Self {
@@ -39,27 +52,34 @@ impl Heat {
         let in_product = scores.iter().filter(|(line, _)| locator.is_product(line.function));
         let best = in_product.map(|&(_, score)| score).reduce(f64::max).unwrap_or(1.0);
 
-        let mut files: HashMap<PathBuf, Vec<f64>> = HashMap::new();
+        let mut files: HashMap<PathBuf, Vec<Warmth>> = HashMap::new();
         for scores in scores.chunk_by(|a, b| a.0.function == b.0.function) {
             let function = runs.function(scores[0].0.function);
             let lines = files.entry(runs.file(function.span.file).path.clone().into()).or_default();
-            let mut warm = |line: u32, score: f64| {
+            let mut warm = |line: u32, score: f64, ran: bool| {
                 let index = line.saturating_sub(1) as usize;
-                lines.resize(lines.len().max(index + 1), 0.0);
-                lines[index] = lines[index].max((score / best).min(1.0));
+                lines.resize(lines.len().max(index + 1), Warmth::default());
+                lines[index].degree = lines[index].degree.max((score / best).min(1.0));
+                lines[index].ran |= ran;
             };
-            scores.iter().for_each(|&(line, score)| warm(line.line, score));
+            scores.iter().for_each(|&(line, score)| warm(line.line, score, own.contains(&line)));
             if !function.is_initializer {
                 let hottest = scores.iter().map(|&(_, score)| score).fold(0.0, f64::max);
                 (function.span.first..=function.span.last)
-                    .for_each(|line| warm(line, hottest * BYSTANDER));
+                    .for_each(|line| warm(line, hottest * BYSTANDER, false));
             }
         }
-        Self(files)
+        let test_files =
+            failing.iter().filter_map(|test| Some(runs.file(test.file?).path.clone().into()));
+        Self { files, test_files: test_files.collect() }
+    }
+
+    pub(crate) fn holds_tests(&self, path: &Path) -> bool {
+        self.test_files.contains(path)
     }
 
     pub(crate) fn watched(&self) -> Watched {
-        Watched(self.0.keys().cloned().collect())
+        Watched(self.files.keys().cloned().collect())
     }
 
     /// Today's heat, as it lies on an older revision.
@@ -72,7 +92,7 @@ impl Heat {
 
     /// Of a hunk whose new side is in this revision.
     pub(crate) fn of_hunk(&self, path: &Path, hunk: &Hunk) -> f64 {
-        self.0.get(path).map_or(0.0, |lines| hunk_heat(lines, hunk))
+        self.files.get(path).map_or(0.0, |lines| hunk_heat(lines, hunk))
     }
 
     /// Moves to the revision before these edits, and tells how suspect they are together.
@@ -80,7 +100,7 @@ impl Heat {
         let mut score = 0.0;
         let mut older_files = Vec::new();
         for edit in edits {
-            let Some(lines) = edit.new.as_ref().and_then(|path| self.0.remove(path)) else {
+            let Some(lines) = edit.new.as_ref().and_then(|path| self.files.remove(path)) else {
                 continue;
             };
             let (mut older, mut copied) = (Vec::with_capacity(lines.len()), 0);
@@ -88,26 +108,29 @@ impl Heat {
                 let (hunk, heat) = (&edited.hunk, hunk_heat(&lines, &edited.hunk));
                 let (blamed, kept) =
                     if edited.is_cosmetic { (COSMETIC, 1.0) } else { (1.0, REWRITTEN) };
-                score += (heat * blamed).powf(SHARPNESS);
+                let ran = hunk.new.clone().filter(|&line| at(&lines, line).ran).count();
+                score += (heat * blamed).powf(SHARPNESS) * (1.0 + ran as f64).powf(BULK);
                 older.extend((copied..hunk.new.start).map(|line| at(&lines, line)));
-                older.extend(hunk.old.clone().map(|_| heat * kept));
+                older
+                    .extend(hunk.old.clone().map(|_| Warmth { degree: heat * kept, ran: ran > 0 }));
                 copied = hunk.new.end;
             }
             older.extend(lines.iter().skip(copied));
             older_files.extend(edit.old.clone().map(|path| (path, older)));
         }
-        self.0.extend(older_files);
+        self.files.extend(older_files);
         // A sweeping commit is the likelier culprit, but not in proportion to its size.
         score.ln_1p()
     }
 }
 
-fn at(lines: &[f64], line: usize) -> f64 {
-    lines.get(line).copied().unwrap_or(0.0)
+fn at(lines: &[Warmth], line: usize) -> Warmth {
+    lines.get(line).copied().unwrap_or_default()
 }
 
-fn hunk_heat(lines: &[f64], hunk: &Hunk) -> f64 {
-    let hottest = |range: std::ops::Range<usize>| range.map(|n| at(lines, n)).fold(0.0, f64::max);
+fn hunk_heat(lines: &[Warmth], hunk: &Hunk) -> f64 {
+    let hottest =
+        |range: std::ops::Range<usize>| range.map(|n| at(lines, n).degree).fold(0.0, f64::max);
     let around = hottest(hunk.new.start.saturating_sub(1)..hunk.new.end + 1);
     hottest(hunk.new.clone()).max(around * REMOVED).max(ANY_LINE)
 }

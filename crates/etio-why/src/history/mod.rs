@@ -15,9 +15,9 @@ use crate::lab::{Lab, Overlay};
 /// Older commits are still searched, but by their age alone.
 const DEEPEST_READ: usize = 2000;
 /// The share of suspicion that goes by age alone, for the causes that coverage cannot see.
-const PLAIN_SHARE: f64 = 0.1;
-/// Newer suspects take suspicion away from older ones; half of it, once they add up to this.
-const HALVING_SCORE: f64 = 2.0;
+const PLAIN_SHARE: f64 = 0.07;
+/// A commit that also changed the failing test's file was at work on the same feature.
+const SAME_TESTS_FACTOR: f64 = 3.0;
 const PROSE_FACTOR: f64 = 0.05;
 
 /// A line of first parents, less the commits that make no difference under the overlay.
@@ -32,6 +32,8 @@ struct Candidate {
     commit: Id,
     /// `None` if they were not read.
     edits: Option<Vec<Edit>>,
+    /// Its edits that the overlay hides.
+    hidden: Vec<Edit>,
 }
 
 impl Timeline {
@@ -57,11 +59,12 @@ impl Timeline {
             let mut edits = (depth < DEEPEST_READ)
                 .then(|| watched.step_back(repository, commit.tree, floor.tree).ok())
                 .flatten();
-            if let Some(edits) = &mut edits {
-                edits.retain(|edit| edit.paths().any(|path| matters(lab, path, &commit, overlay)));
-            }
+            let is_hidden =
+                |edit: &mut Edit| !edit.paths().any(|path| matters(lab, path, &commit, overlay));
+            let hidden =
+                edits.iter_mut().flat_map(|edits| edits.extract_if(.., is_hidden)).collect();
             if edits.as_ref().is_none_or(|edits| !edits.is_empty()) {
-                candidates.push(Candidate { commit: commit.id, edits });
+                candidates.push(Candidate { commit: commit.id, edits, hidden });
             }
         }
         Ok(Self { overlay, candidates, floor })
@@ -78,17 +81,16 @@ impl Timeline {
 
     /// Each candidate's share of suspicion. `heat` is that of the newest revision.
     pub(crate) fn weights(&self, mut heat: Heat) -> Vec<f64> {
-        let (mut newer_scores, mut age) = (0.0, 0.0);
-        let (mut by_heat, mut by_age) = (Vec::new(), Vec::new());
-        for Candidate { edits, .. } in &self.candidates {
+        let (mut by_heat, mut by_age, mut age) = (Vec::new(), Vec::new(), 2.0);
+        for Candidate { edits, hidden, .. } in &self.candidates {
             let score = edits.as_ref().map_or(0.0, |edits| heat.step_back(edits));
-            let left = |scores: f64| 1.0 / (1.0 + scores / HALVING_SCORE);
-            by_heat.push(left(newer_scores) - left(newer_scores + score));
-            newer_scores += score;
+            let is_near_tests =
+                hidden.iter().flat_map(Edit::paths).any(|path| heat.holds_tests(path));
+            by_heat.push(score / age * if is_near_tests { SAME_TESTS_FACTOR } else { 1.0 });
 
             let is_prose = edits.as_ref().is_some_and(|edits| edits.iter().all(Edit::is_prose));
             let size = if is_prose { PROSE_FACTOR } else { 1.0 };
-            by_age.push(size / (age + 2.0));
+            by_age.push(size / age);
             age += size;
         }
         let (all_heat, all_age): (f64, f64) = (by_heat.iter().sum(), by_age.iter().sum());
