@@ -13,7 +13,12 @@ pub(crate) fn check(path: &Path) -> io::Result<()> {
     match fs::metadata(path) {
         Ok(found) if found.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
         Ok(found) if !found.is_file() => Ok(()),
-        _ => draft(&target(path)).map(drop).map_err(|error| error.kind().into()),
+        _ => draft(&target(path)).map(drop).map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => {
+                io::Error::other("its folder does not exist; create it first")
+            }
+            kind => kind.into(),
+        }),
     }
 }
 

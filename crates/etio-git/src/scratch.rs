@@ -11,7 +11,7 @@ use gix::bstr::BStr;
 
 use crate::command::Git;
 use crate::snapshot::{snapshot, untracked_files};
-use crate::support::{Disposable, Support};
+use crate::support::{Disposable, Support, is_intact};
 use crate::{Change, Commit, File, GitError, Id, Repository, WorkTree};
 
 pub struct Scratch {
@@ -132,14 +132,17 @@ impl Scratch {
         let changed = changes.iter().flatten().map(Change::path);
         let unsteady: HashSet<&Path> = others.paths().chain(changed).collect();
         let is_fresh = |path: &Path| match keep {
+            Keep::Ignored if support.paths.contains(path) => true,
+            _ if support.paths.contains(path) => {
+                is_intact(&self.user.root().join(path), &git.folder.join(path))
+            }
             Keep::Caches(source_of) => {
                 changes.is_some()
                     && source_of(path).is_some_and(|source| !unsteady.contains(&*source))
             }
             Keep::Ignored => false,
         };
-        for path in others.paths().filter(|&path| !support.paths.contains(path) && !is_fresh(path))
-        {
+        for path in others.paths().filter(|&path| !is_fresh(path)) {
             remove(&git.folder, path);
         }
         git.run(&["read-tree", "-u", "--reset", &tree.to_string()]).map_err(GitError::objects)?;

@@ -80,8 +80,15 @@ fn copy(from: &Path, to: &Path) -> io::Result<()> {
     } else if metadata.is_symlink() {
         std::os::unix::fs::symlink(fs::read_link(from)?, to)
     } else {
-        fs::copy(from, to).map(drop)
+        fs::copy(from, to)?;
+        fs::File::open(to)?.set_modified(metadata.modified()?)
     }
+}
+
+/// Whether no test has written to a supplied copy.
+pub(crate) fn is_intact(original: &Path, copy: &Path) -> bool {
+    let stamp = |path: &Path| path.metadata().ok().map(|file| (file.len(), file.modified().ok()));
+    !copy.is_file() || stamp(original) == stamp(copy)
 }
 
 /// Tells whether a path lies in a cache or an environment, looking at each folder once.

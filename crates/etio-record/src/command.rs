@@ -40,6 +40,8 @@ pub struct Recording {
     pub is_whole: bool,
     /// The project's code that ran from outside its root, each as words to follow "it ran".
     pub strays: Vec<String>,
+    /// For a test whose id does not say what it checks, a text that is equal if that is.
+    pub cases: BTreeMap<String, String>,
     pub(crate) saw_runner: bool,
     /// The project's top-level modules, each with the folder that it was imported from.
     pub(crate) modules: BTreeMap<String, String>,
@@ -53,7 +55,25 @@ pub struct Rerun<'a> {
     pub tests: &'a [&'a TestRun],
     /// A copy of the project's root to run in, with the same layout.
     pub checkout: Option<&'a Path>,
+    /// In a checkout, whether a file of tests may load although some names that it imports are absent.
+    pub is_lenient: bool,
     pub timeout: Duration,
+}
+
+impl Recording {
+    /// Whether some tests did not load, in a way that a lenient run may get past.
+    pub fn lacks_imports(&self) -> bool {
+        let mut failures = self.runs.failing().filter_map(|test| test.failure.as_ref());
+        failures.any(|failure| matches!(&*failure.kind, "ImportError" | "ModuleNotFoundError"))
+    }
+
+    /// Whether the test failed because it used a name that a lenient run let pass.
+    pub fn used_absent_name(test: &TestRun) -> bool {
+        let failure = test.failure.as_ref();
+        failure.is_some_and(|it| {
+            it.kind == "AbsentAtThisRevision" || it.message.contains("AbsentName")
+        })
+    }
 }
 
 impl TestCommand {
@@ -113,7 +133,8 @@ impl TestCommand {
             .collect();
         let command = match rerun.checkout {
             Some(checkout) => {
-                settings.origin = Some((&self.root, &rerun.earlier.modules));
+                settings.origin = Some((&self.root, rerun.earlier));
+                settings.is_lenient = rerun.is_lenient;
                 self.in_checkout(&self.words, checkout)
             }
             None => self.in_place(),

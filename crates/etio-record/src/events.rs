@@ -51,6 +51,10 @@ pub(crate) enum Event {
         name: String,
         folder: String,
     },
+    Case {
+        id: String,
+        text: String,
+    },
     Stray {
         path: String,
     },

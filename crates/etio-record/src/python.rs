@@ -1,13 +1,12 @@
 //! Gets the probe into Python through `PYTHONPATH`, so nothing is installed.
 
-use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
 
-use crate::TestCommand;
+use crate::{Recording, TestCommand};
 
 macro_rules! sources {
     ($($path:literal,)*) => {
@@ -20,9 +19,11 @@ const SOURCES: &[(&str, &str)] = &sources![
     "etio_probe/__init__.py",
     "etio_probe/boot.py",
     "etio_probe/catalog.py",
+    "etio_probe/children.py",
     "etio_probe/events.py",
     "etio_probe/failures.py",
     "etio_probe/imports.py",
+    "etio_probe/leniency.py",
     "etio_probe/paths.py",
     "etio_probe/pure_tracer.py",
     "etio_probe/pytest_adapter.py",
@@ -42,14 +43,15 @@ pub(crate) struct Settings<'a> {
     pub(crate) most_contexts: usize,
     /// The id and file of each test to run. With none, all run.
     pub(crate) tests: Vec<(&'a str, &'a str)>,
-    /// When `root` is a checkout: the user's own tree, and the modules that came from it.
-    pub(crate) origin: Option<(&'a Path, &'a BTreeMap<String, String>)>,
+    /// When `root` is a checkout: the user's own tree, and what was recorded there.
+    pub(crate) origin: Option<(&'a Path, &'a Recording)>,
+    pub(crate) is_lenient: bool,
 }
 
 impl<'a> Settings<'a> {
     pub(crate) fn new(root: &'a Path, command: &TestCommand) -> Self {
         let TestCommand { is_native, most_contexts, .. } = *command;
-        Self { root, is_native, most_contexts, tests: Vec::new(), origin: None }
+        Self { root, is_native, most_contexts, tests: Vec::new(), origin: None, is_lenient: false }
     }
 
     fn to_bytes(&self) -> Vec<u8> {
@@ -62,8 +64,14 @@ impl<'a> Settings<'a> {
         for (id, file) in &self.tests {
             add("test", id.as_bytes(), file.as_bytes());
         }
-        if let Some((origin, modules)) = self.origin {
+        if self.is_lenient {
+            add("option", b"lenient", b"");
+        }
+        if let Some((origin, Recording { modules, cases, .. })) = self.origin {
             add("option", b"origin", origin.as_os_str().as_bytes());
+            for (id, text) in self.tests.iter().filter_map(|&(id, _)| cases.get_key_value(id)) {
+                add("case", id.as_bytes(), text.split('\0').next().unwrap_or_default().as_bytes());
+            }
             for (name, folder) in modules {
                 add("module", name.as_bytes(), folder.as_bytes());
             }

@@ -16,7 +16,10 @@ pub(crate) fn write(
     out: &mut dyn Write,
 ) -> io::Result<()> {
     if suspects.is_empty() {
-        return writeln!(out, "No suspects: the failure ran no code of the project but its tests.");
+        return writeln!(
+            out,
+            "No suspects: the failure ran only test code, which --include-tests ranks too."
+        );
     }
     writeln!(out, "{STRONG}Suspects{STRONG:#}")?;
     for (index, suspect) in suspects.iter().enumerate().take(top) {

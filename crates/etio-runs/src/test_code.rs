@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use crate::Runs;
 
-/// The files that the runner took tests from, and the test folders around them.
+const DATA_FOLDERS: [&str; 4] = ["testdata", "test_data", "test-data", "__snapshots__"];
+
+/// The files that the runner took tests from, the test folders around them, and test data.
 ///
 /// A name alone is no proof: `click/testing.py` and `django/test/` are product code.
 #[derive(Clone, Debug, Default)]
@@ -23,7 +25,12 @@ impl TestCode {
     }
 
     pub fn contains(&self, path: &str) -> bool {
-        self.roots.contains(path) || folders(path).any(|folder| self.roots.contains(folder))
+        let is_data = |folder: &str| {
+            folder == "fixtures"
+                || DATA_FOLDERS.contains(&folder.rsplit('/').next().unwrap_or(folder))
+        };
+        self.roots.contains(path)
+            || folders(path).any(|folder| self.roots.contains(folder) || is_data(folder))
     }
 }
 
@@ -32,12 +39,10 @@ fn root_of(file: &str) -> &str {
     let name = |folder: &str| folder.rsplit('/').next().unwrap_or(folder).to_lowercase();
     let is_sure = |folder: &&str| matches!(&*name(folder), "tests" | "__tests__");
     let is_likely = |folder: &&str| {
-        name(folder).split(['_', '-']).any(|word| {
-            matches!(
-                word,
-                "t" | "test" | "tests" | "testing" | "testsuite" | "unittests" | "spec" | "specs"
-            )
-        })
+        let name = name(folder).replace('-', "_");
+        matches!(&*name, "t" | "test" | "testing" | "testsuite" | "unittests" | "spec" | "specs")
+            || ["_test", "_tests"].iter().any(|end| name.ends_with(end))
+            || ["test_", "tests_"].iter().any(|start| name.starts_with(start))
     };
     folders(file).find(is_sure).or_else(|| folders(file).rfind(is_likely)).unwrap_or(file)
 }
@@ -65,5 +70,7 @@ mod tests {
         let code = TestCode::around(["shop/test_cart.py"]);
         assert!(code.contains("shop/test_cart.py"));
         assert!(!code.contains("shop/cart.py"));
+        assert!(code.contains("shop/testdata/prices.csv"));
+        assert!(!TestCode::around(["api_spec/test_it.py"]).contains("api_spec/it.py"));
     }
 }

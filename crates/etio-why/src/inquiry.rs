@@ -9,12 +9,12 @@ use crate::history::{Heat, Timeline};
 use crate::lab::{Lab, Overlay, State};
 use crate::search::{Next, Search, Seen};
 use crate::symptom::{Sighting, Symptom};
-use crate::{CommitSummary, Culprit, Options, Verdict, hunks};
+use crate::{CommitSummary, Culprit, Options, Verdict};
 
 /// Tests join the first one in each trial until they add up to this.
 const TRIAL_MILLISECONDS: u64 = 5000;
-/// Each side of a culprit is run this many more times.
-const CONFIRMATIONS: usize = 2;
+/// Revisions after the culprit that are tried, in case the test passed again in between.
+const CROSS_CHECKS: usize = 2;
 const SHOWN_CHOICES: usize = 8;
 
 pub(crate) struct Inquiry<'l, 'a> {
@@ -73,8 +73,10 @@ impl<'a> Inquiry<'_, 'a> {
         if let Some(good) = good {
             let state = self.lab.state(good, timeline.overlay)?;
             self.count(state);
-            if self.observe(state)?.symptom().is_some() {
-                return self.good_revision_fails(good, &symptom);
+            if self.observe(state)?.against(&symptom) == Seen::Fails
+                && let Some(finding) = self.blame_environment(good)?
+            {
+                return Ok(finding);
             }
         }
         match self.pursue(timeline, good, &symptom)? {
@@ -97,10 +99,17 @@ impl<'a> Inquiry<'_, 'a> {
             let state = self.lab.state(timeline.floor.id, timeline.overlay)?;
             search.note(timeline.floor_number(), self.observe(state)?.against(symptom));
         }
-        let end = self.drive(&mut search, timeline, symptom)?;
-        for revision in search.tried() {
-            self.count(self.lab.state(timeline.revision(revision), timeline.overlay)?);
-        }
+        let end = loop {
+            let end = self.drive(&mut search, timeline, symptom)?;
+            for revision in search.tried() {
+                self.count(self.lab.state(timeline.revision(revision), timeline.overlay)?);
+            }
+            match end {
+                Next::Settled(culprit)
+                    if self.passed_since(culprit, &mut search, timeline, symptom)? => {}
+                end => break end,
+            }
+        };
         match end {
             Next::Settled(culprit) => {
                 let landed = self.break_at(timeline.revision(culprit), timeline.overlay)?;
@@ -142,6 +151,25 @@ impl<'a> Inquiry<'_, 'a> {
         }
     }
 
+    fn passed_since(
+        &mut self,
+        culprit: usize,
+        search: &mut Search,
+        timeline: &Timeline,
+        symptom: &Symptom,
+    ) -> Result<bool> {
+        for _ in 0..CROSS_CHECKS {
+            let Some(revision) = search.cross_check(culprit) else { break };
+            let state = self.lab.state(timeline.revision(revision), timeline.overlay)?;
+            let seen = self.observe(state)?.against(symptom);
+            search.note(revision, seen);
+            if seen == Seen::Passes {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// Untracked files go into every revision, which would hide one that is itself the cause.
     fn try_without_untracked_files(&mut self, timeline: &Timeline) -> Result<Option<Break>> {
         let (commit, after) = (self.lab.scratch.today().clone(), self.lab.today());
@@ -150,6 +178,7 @@ impl<'a> Inquiry<'_, 'a> {
             return Ok(None);
         }
         let passes = self.observe(before)?.is_pass();
+        // With no tracked change and no pass, that was today's revision again, and no other.
         if passes || timeline.revision(0) == commit.id {
             self.count(before);
         }
@@ -192,115 +221,6 @@ impl<'a> Inquiry<'_, 'a> {
         Ok(None)
     }
 
-    /// `breaks` run from the first-parent commit inwards to the culprit.
-    fn confirm(&mut self, mut breaks: Vec<Break>, today: &Symptom) -> Result<Finding<'a>> {
-        if let Some(doubt) = self.stale_code(&breaks[0])? {
-            return Ok(Finding::new(self.group, Verdict::Unconfirmed, Some(doubt)));
-        }
-        self.lab.repeater.watcher.stage("Running both sides of the culprit again");
-        if let Some(doubt) = self.repeat(&breaks[0])? {
-            return Ok(Finding::new(&self.group[..1], Verdict::Flaky, Some(doubt)));
-        }
-        if let [_, .., inner] = &breaks[..]
-            && self.repeat(inner)?.is_some()
-        {
-            breaks.truncate(1);
-        }
-        let (landed, found) = (&breaks[0], &breaks[breaks.len() - 1]);
-        let tests = self.broken_by(landed, found)?;
-        let narrowed = hunks::narrow(
-            self.lab,
-            found,
-            &trial(&tests),
-            self.heat,
-            self.options.most_hunk_trials,
-        )?;
-        let there = self.observe(found.after)?;
-        let summary = |found: &Break| CommitSummary::of(&found.commit, self.lab.scratch.today());
-        let culprit = Culprit {
-            summary: summary(found),
-            landed_as: summary(landed).commit,
-            pull_request: breaks.iter().rev().find_map(|found| found.commit.pull_request()),
-            other_failure: (there.symptom())
-                .filter(|_| there.against(today) == Seen::FailsOtherwise)
-                .map(|symptom| symptom.summary.clone()),
-            hunks: narrowed.hunks,
-            all_hunks: narrowed.all_hunks,
-            is_minimal: narrowed.is_minimal,
-            mends_today: narrowed.mends_today,
-        };
-        let verdict =
-            if culprit.landed_as.is_some() { Verdict::Confirmed } else { Verdict::Uncommitted };
-        let note = (found.commit.parents.len() > 1).then(|| {
-            "No single commit of the merged branch could be shown to break it, so the merge as a \
-             whole is the answer."
-                .to_owned()
-        });
-        Ok(Finding { culprit: Some(culprit), ..Finding::new(&tests, verdict, note) })
-    }
-
-    /// A commit that stops tracking a generated file seems to bring in all of today's version of it.
-    fn stale_code(&self, found: &Break) -> Result<Option<String>> {
-        let changes =
-            self.lab.scratch.repository().changes_in_place(found.before.tree, found.after.tree)?;
-        let mut generated = self.lab.generated_code(self.group[0]);
-        let untracked = generated.find(|&path| changes.iter().any(|change| change.path() == path));
-        Ok(untracked.map(|path| {
-            let (commit, path) = (found.commit.id.short(), path.display());
-            format!("From {commit} on, each revision ran with today's {path}. --setup can build it anew.")
-        }))
-    }
-
-    /// Runs both sides afresh, and tells of any run that disagrees.
-    fn repeat(&mut self, found: &Break) -> Result<Option<String>> {
-        let tests = trial(self.group);
-        for round in 0..CONFIRMATIONS {
-            self.lab.repeater.watcher.progress(round as u64, Some(CONFIRMATIONS as u64));
-            for (state, should_pass) in [(found.before, true), (found.after, false)] {
-                let sighting = self.lab.run(state, &tests)?.swap_remove(0);
-                let holds =
-                    if should_pass { sighting.is_pass() } else { sighting.symptom().is_some() };
-                if !holds {
-                    let earlier = if should_pass { "passed" } else { "failed" };
-                    return Ok(Some(format!(
-                        "It {earlier} at {} during the search, but in another run there it {}.",
-                        state.head.short(),
-                        sighting.describe()
-                    )));
-                }
-            }
-        }
-        Ok(None)
-    }
-
-    /// The tests that both commits break. One from another group must also fail there as it does
-    /// today, or it may have been mended and broken again since.
-    fn broken_by(&mut self, landed: &Break, found: &Break) -> Result<Vec<&'a TestRun>> {
-        let is_quick = |test: &&&TestRun| test.outcome != Outcome::TimedOut;
-        let mut tests =
-            Vec::from_iter(self.group.iter().chain(self.others.iter().filter(is_quick)));
-        for (state, should_pass) in [
-            (landed.before, true),
-            (landed.after, false),
-            (found.before, true),
-            (found.after, false),
-        ] {
-            let is_unseen = |test: &&TestRun| self.lab.recall(state, test).is_none();
-            let unseen: Vec<_> = tests.iter().map(|&&test| test).filter(is_unseen).collect();
-            if !unseen.is_empty() {
-                self.lab.run(state, &unseen)?;
-            }
-            tests.retain(|test| match self.lab.recall(state, test) {
-                Some(Sighting::Failed(symptom)) if !should_pass => {
-                    self.group.iter().any(|member| member.id == test.id)
-                        || self.lab.repeater.symptom_today(test).is_like(symptom)
-                }
-                other => should_pass && other.is_some_and(Sighting::is_pass),
-            });
-        }
-        Ok(tests.into_iter().copied().collect())
-    }
-
     fn one_of(
         &mut self,
         candidates: std::ops::Range<usize>,
@@ -327,9 +247,12 @@ impl<'a> Inquiry<'_, 'a> {
     fn not_reproduced(&self, sighting: &Sighting) -> Finding<'a> {
         let mut note = format!(
             "The failure does not show in a scratch checkout of your tree, so no revision was \
-             tried. There the test {}\nIf a checkout needs a build step, give it with --setup.",
+             tried. There the test {}",
             sighting.describe()
         );
+        if self.lab.setup.is_none() {
+            note += "\nIf a checkout needs a build step, give it with --setup.";
+        }
         let left: Vec<_> =
             self.lab.scratch.left_behind().iter().map(|p| p.to_string_lossy()).collect();
         if !left.is_empty() {

@@ -34,15 +34,24 @@ pub(crate) struct Lab<'a> {
     pub(crate) scratch: Scratch,
     pub(crate) repeater: Repeater<'a>,
     /// A shell command that prepares each checkout.
-    setup: Option<&'a str>,
+    pub(crate) setup: Option<&'a str>,
     known: HashMap<(Id, String), Sighting>,
     /// For each tree where a test failed, the functions that ran there.
     functions: HashMap<Id, Runs>,
+    /// The trees where the tests only loaded because absent names were let pass.
+    pub(crate) lenient: HashSet<Id>,
 }
 
 impl<'a> Lab<'a> {
     pub(crate) fn new(scratch: Scratch, repeater: Repeater<'a>, setup: Option<&'a str>) -> Self {
-        Self { scratch, repeater, setup, known: HashMap::new(), functions: HashMap::new() }
+        Self {
+            scratch,
+            repeater,
+            setup,
+            known: HashMap::new(),
+            functions: HashMap::new(),
+            lenient: HashSet::new(),
+        }
     }
 
     pub(crate) fn commit(&self, id: Id) -> Result<Commit> {
@@ -109,6 +118,12 @@ impl<'a> Lab<'a> {
         self.run_within(Haste::Careful, state, tests)
     }
 
+    pub(crate) fn run_unseen(&mut self, state: State, tests: &[&TestRun]) -> Result<()> {
+        let unseen: Vec<_> =
+            tests.iter().copied().filter(|it| self.recall(state, it).is_none()).collect();
+        if unseen.is_empty() { Ok(()) } else { self.run(state, &unseen).map(drop) }
+    }
+
     fn run_within(
         &mut self,
         haste: Haste,
@@ -116,9 +131,10 @@ impl<'a> Lab<'a> {
         tests: &[&TestRun],
     ) -> Result<Vec<Sighting>> {
         let sightings = match self.prepare(state)? {
-            Ok(()) => self.repeater.run(tests, Some(self.scratch.root()), haste)?,
-            Err(reason) => vec![Sighting::Spoilt(reason); tests.len()],
+            None => self.repeater.run(tests, Some(self.scratch.root()), haste)?,
+            Some(obstacle) => vec![Sighting::Spoilt(obstacle); tests.len()],
         };
+        self.lenient.extend(self.repeater.was_lenient.then_some(state.tree));
         for (test, sighting) in tests.iter().zip(&sightings) {
             self.known.insert((state.tree, test.id.clone()), sighting.clone());
         }
@@ -139,21 +155,21 @@ impl<'a> Lab<'a> {
         Ok(sightings.iter().all(Sighting::is_pass))
     }
 
-    /// The inner error is the fault of this state alone.
-    fn prepare(&mut self, state: State) -> Result<std::result::Result<(), String>> {
+    /// Checks the state out and sets it up, or tells what is wrong with this state alone.
+    fn prepare(&mut self, state: State) -> Result<Option<String>> {
         self.repeater.watcher.check()?;
         let keep = self.setup.map_or(Keep::Caches(etio_record::source_of_cache), |_| Keep::Ignored);
         match self.scratch.check_out(state.head, state.tree, keep) {
-            Err(error @ GitError::Objects(_)) => return Ok(Err(error.to_string())),
+            Err(error @ GitError::Objects(_)) => return Ok(Some(error.to_string())),
             other => other?,
         }
-        let Some(setup) = self.setup else { return Ok(Ok(())) };
+        let Some(setup) = self.setup else { return Ok(None) };
         let words = ["/bin/sh", "-c", setup].map(OsString::from);
         let command = self.repeater.command.in_checkout(&words, self.scratch.root());
         let ended = Child::spawn(command).map_err(GitError::from)?.wait(self.repeater.watcher)?;
         if ended.status.success() {
-            return Ok(Ok(()));
+            return Ok(None);
         }
-        Ok(Err(format!("--setup failed ({}){}", ended.status, ended.last_words())))
+        Ok(Some(format!("--setup failed ({}){}", ended.status, ended.last_words())))
     }
 }

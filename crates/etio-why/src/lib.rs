@@ -14,6 +14,7 @@
 
 mod answer;
 mod case;
+mod confirmation;
 mod error;
 mod flaky;
 mod focus;

@@ -24,46 +24,62 @@ impl<'a> Inquiry<'_, 'a> {
         if let Some(finding) = self.search_test_code(good, symptom)? {
             return Ok(finding);
         }
+        if let Some(finding) = good.map_or(Ok(None), |good| self.blame_environment(good))? {
+            return Ok(finding);
+        }
         if let Some(doubt) = self.doubt(timeline, good)? {
             return Ok(Finding::new(self.group, Verdict::Unconfirmed, Some(doubt)));
         }
-        let extent = match (self.tried.len(), timeline.floor_number()) {
-            (_, 0) => "The code under test has not changed since the first commit.".to_owned(),
-            (tried, all) if tried >= all => "It passes at no earlier revision.".to_owned(),
-            (tried, all) => format!(
-                "It passes at none of {} tried, out of {all}. If you know one where it did, give \
-                 it with --good.",
+        let mut note = match (self.tried.len(), timeline.floor_number(), good) {
+            (_, _, Some(good)) => format!(
+                "As it is written today, it does not pass at {} either, the revision given as good. \
+                 Without --good, older ones are searched.",
+                good.short()
+            ),
+            (_, 0, _) => "The code under test has not changed since the first commit.".to_owned(),
+            (tried, all, _) if tried >= all => {
+                "Run alone, it passes at no earlier revision.".to_owned()
+            }
+            (tried, all, _) => format!(
+                "Run alone, it passes at none of {} tried, out of {all}. If you know one where it \
+                 did, give it with --good.",
                 counted(tried, "revision")
             ),
         };
-        self.never_passed(extent)
+        let unrunnable =
+            self.tried.iter().filter_map(|&state| match self.lab.recall(state, self.group[0])? {
+                Sighting::NotRun(reason) => Some((self.lab.commit(state.head).ok()?, reason)),
+                _ => None,
+            });
+        let unrunnable: Vec<_> = unrunnable.collect();
+        if let Some((newest, reason)) =
+            unrunnable.iter().rev().max_by_key(|(commit, _)| commit.time)
+        {
+            let (count, newest) = (unrunnable.len(), newest.id.short());
+            note += &format!(
+                "\n{count} of them cannot run it, and may hide a pass. At {newest}: {reason}"
+            );
+        }
+        self.never_passed(note)
     }
 
-    pub(crate) fn good_revision_fails(
-        &mut self,
-        good: Id,
-        symptom: &Symptom,
-    ) -> Result<Finding<'a>> {
-        if let Some(finding) = self.search_test_code(Some(good), symptom)? {
-            return Ok(finding);
-        }
-        let (name, as_it_was) = (good.short(), self.lab.state(good, Overlay::Untracked)?);
+    /// If the good revision fails even with its own tests, no commit is to blame.
+    pub(crate) fn blame_environment(&mut self, good: Id) -> Result<Option<Finding<'a>>> {
+        let as_it_was = self.lab.state(good, Overlay::Untracked)?;
         self.count(as_it_was);
         if self.observe(as_it_was)?.symptom().is_none() {
-            return self.never_passed(format!(
-                "As it is written today it fails at {name} too, the revision given as good. \
-                 Without --good, older ones are searched."
-            ));
+            return Ok(None);
         }
         let note = format!(
-            "It fails at {name} too, the revision given as good, with that revision's own tests. \
-             Look at what changed outside the repository: packages, the interpreter, data, the date."
+            "It fails at {} too, the revision given as good, with that revision's own tests. Look \
+             at what changed outside the repository: packages, the interpreter, data, the date.",
+            good.short()
         );
-        Ok(Finding::new(&self.unmended(), Verdict::Environment, Some(note)))
+        Ok(Some(Finding::new(&self.unmended(), Verdict::Environment, Some(note))))
     }
 
     /// Today's tests laid over each revision hide a break in a fixture, a helper or test data. If
-    /// the test passed as it was last written, the search is made again with each revision's own.
+    /// the test did not fail as it was last written, the search is made again with each revision's own.
     fn search_test_code(
         &mut self,
         good: Option<Id>,
@@ -77,7 +93,7 @@ impl<'a> Inquiry<'_, 'a> {
         let timeline = Timeline::read(self.lab, today, &bounds, overlay, watched)?;
         let floor = self.lab.state(timeline.floor.id, overlay)?;
         self.count(floor);
-        if !self.observe(floor)?.is_pass() {
+        if self.observe(floor)?.symptom().is_some() {
             return Ok(None);
         }
         let mut finding = self.pursue(&timeline, Some(timeline.floor.id), symptom)?;
@@ -97,15 +113,18 @@ impl<'a> Inquiry<'_, 'a> {
         });
         let runs = &lab.repeater.recording.runs;
         let (files, limit) = (&runs.files, lab.repeater.limit(&[lead], Haste::Careful));
+        let at_good = good.map(|good| lab.state(good, timeline.overlay)).transpose()?;
+        let at_good = at_good.and_then(|state| Some((state.head, lab.recall(state, lead)?)));
         let doubt = if let Some((revision, reason)) = spoilt {
             format!("some could not be tried. At {revision}, {reason}")
         } else if timeline.floor.is_boundary {
             "this clone is shallow. `git fetch --unshallow` brings the older ones.".to_owned()
-        } else if let Some(good) = good {
-            let there =
-                lab.recall(lab.state(good, timeline.overlay)?, lead).map(Sighting::describe);
-            let there = there.unwrap_or_default();
-            format!("--good bounds the search. At {} the test {there}", good.short())
+        } else if let Some((good, Sighting::Passed)) = at_good {
+            let (good, fork) = (good.short(), timeline.floor.id.short());
+            return Ok(Some(format!(
+                "It passes at {good}, but not at {fork}, where that branch left this one. Without \
+                 --good, older revisions are searched."
+            )));
         } else if files.iter().all(|file| lab.repeater.test_code.contains(&file.path))
             && lead.definition.is_some()
         {

@@ -1,6 +1,6 @@
 //! Runs recorded tests again, in place or in a checkout.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::time::Duration;
 
@@ -36,9 +36,14 @@ pub(crate) struct Repeater<'a> {
     pub(crate) watcher: &'a dyn Watcher,
     /// The user chose the limit, so it holds for every run.
     is_limit_fixed: bool,
+    /// For each test that ran again, the longest that any test of such a run took. The recording is
+    /// no guide, since there another test may have paid for a shared fixture.
     longest: HashMap<String, Duration>,
+    /// Tests whose parameters differ from run to run.
+    random: HashSet<String>,
     /// Of the last run.
     pub(crate) last_runs: Runs,
+    pub(crate) was_lenient: bool,
 }
 
 impl<'a> Repeater<'a> {
@@ -48,17 +53,17 @@ impl<'a> Repeater<'a> {
         is_limit_fixed: bool,
         watcher: &'a dyn Watcher,
     ) -> Self {
-        let mut repeater = Self {
+        Self {
             command,
             recording,
             test_code: TestCode::of(&recording.runs),
             watcher,
             is_limit_fixed,
             longest: HashMap::new(),
+            random: HashSet::new(),
             last_runs: Runs::default(),
-        };
-        repeater.note_durations(recording.runs.failing());
-        repeater
+            was_lenient: false,
+        }
     }
 
     pub(crate) fn symptom_today(&self, test: &TestRun) -> Symptom {
@@ -66,12 +71,22 @@ impl<'a> Repeater<'a> {
     }
 
     pub(crate) fn limit(&self, tests: &[&TestRun], haste: Haste) -> Duration {
-        let longest = tests.iter().filter_map(|test| self.longest.get(&test.id)).max();
-        let enough = haste.limit(longest.copied().unwrap_or_default());
-        if self.is_limit_fixed { self.command.timeout } else { enough.min(self.command.timeout) }
+        let full = self.command.timeout;
+        let enough = |test: &&TestRun| match self.longest.get(&test.id) {
+            Some(&longest) => haste.limit(longest),
+            None if test.outcome == Outcome::TimedOut => haste.limit(Duration::ZERO),
+            None => full,
+        };
+        tests
+            .iter()
+            .map(enough)
+            .max()
+            .filter(|_| !self.is_limit_fixed)
+            .map_or(full, |limit| limit.min(full))
     }
 
-    /// A sighting for each test. Those that a crash kept from running get a run of their own.
+    /// A sighting for each test. Those that a crash kept from running get a run of their own, and so
+    /// do those whose file imports something that an older revision lacks.
     pub(crate) fn run(
         &mut self,
         tests: &[&TestRun],
@@ -80,9 +95,11 @@ impl<'a> Repeater<'a> {
     ) -> Result<Vec<Sighting>> {
         let mut sightings: HashMap<&str, Sighting> = HashMap::new();
         let mut pending = tests.to_vec();
+        self.was_lenient = false;
         while !pending.is_empty() {
-            let timeout = self.limit(&pending, haste);
-            let rerun = Rerun { earlier: self.recording, tests: &pending, checkout, timeout };
+            let (timeout, is_lenient) = (self.limit(&pending, haste), self.was_lenient);
+            let rerun =
+                Rerun { earlier: self.recording, tests: &pending, checkout, is_lenient, timeout };
             let recording = match self.command.rerun(rerun, self.watcher) {
                 Ok(recording) => recording,
                 Err(error @ RecordError::Start { .. }) => {
@@ -90,17 +107,42 @@ impl<'a> Repeater<'a> {
                 }
                 Err(error) => return Err(error.into()),
             };
+            self.learn(&recording, checkout.is_none());
             let ran: HashMap<_, _> = recording.runs.tests.iter().map(|t| (&*t.id, t)).collect();
-            let goes_on = !recording.is_whole && pending.iter().any(|t| ran.contains_key(&*t.id));
+            let was_cut_short =
+                !recording.is_whole && pending.iter().any(|t| ran.contains_key(&*t.id));
             pending.retain(|test| {
                 let again = ran.get(&*test.id).copied();
                 sightings.insert(&test.id, self.sight(again, &recording, checkout));
-                goes_on && again.is_none()
+                again.is_none()
             });
-            self.note_durations(recording.runs.tests.iter());
+            if !was_cut_short {
+                // A file that does not load today must not be helped to.
+                pending.retain(|test| test.definition.is_some());
+                let may_help = !is_lenient && checkout.is_some() && recording.lacks_imports();
+                pending.retain(|_| may_help);
+                self.was_lenient |= !pending.is_empty();
+            }
             self.last_runs = recording.runs;
         }
         Ok(tests.iter().map(|test| sightings[&*test.id].clone()).collect())
+    }
+
+    fn learn(&mut self, recording: &Recording, is_in_place: bool) {
+        let finished = || recording.runs.tests.iter().filter(|it| it.outcome != Outcome::TimedOut);
+        let slowest = finished().map(|test| Duration::from_millis(test.milliseconds)).max();
+        for test in finished() {
+            let longest = self.longest.entry(test.id.clone()).or_default();
+            *longest = slowest.unwrap_or_default().max(*longest);
+            if is_in_place && self.is_another_case(test, recording) {
+                self.random.insert(test.id.clone());
+            }
+        }
+    }
+
+    fn is_another_case(&self, test: &TestRun, recording: &Recording) -> bool {
+        let cases = recording.cases.get(&test.id).zip(self.recording.cases.get(&test.id));
+        cases.is_some_and(|(there, today)| there != today) && !self.random.contains(&test.id)
     }
 
     fn sight(
@@ -109,15 +151,22 @@ impl<'a> Repeater<'a> {
         recording: &Recording,
         checkout: Option<&Path>,
     ) -> Sighting {
-        if let Some(stray) = recording.strays.first() {
+        if let Some(stray) = recording.strays.first().filter(|_| checkout.is_some()) {
             return Sighting::Spoilt(format!("it ran {stray}, not the checkout's code"));
         }
+        let failure = |test| FailureSummary::of(test, &recording.runs).headline();
         let Some(test) = test else {
             return Sighting::NotRun(match recording.runs.failing().next() {
-                Some(other) => FailureSummary::of(other, &recording.runs).headline(),
+                Some(other) => failure(other),
                 None => format!("the runner did not find it{}", recording.ended.last_words()),
             });
         };
+        if self.is_another_case(test, recording) {
+            return Sighting::NotRun("its id stands for other parameters there".to_owned());
+        }
+        if Recording::used_absent_name(test) {
+            return Sighting::NotRun(failure(test));
+        }
         match test.outcome {
             Outcome::Passed => Sighting::Passed,
             Outcome::Skipped => Sighting::NotRun("it is skipped".to_owned()),
@@ -129,13 +178,6 @@ impl<'a> Repeater<'a> {
                 }
                 Sighting::Failed(Symptom::of(&test, &recording.runs, &self.test_code))
             }
-        }
-    }
-
-    fn note_durations<'t>(&mut self, tests: impl Iterator<Item = &'t TestRun>) {
-        for test in tests.filter(|test| test.outcome != Outcome::TimedOut) {
-            let longest = self.longest.entry(test.id.clone()).or_default();
-            *longest = Duration::from_millis(test.milliseconds).max(*longest);
         }
     }
 }

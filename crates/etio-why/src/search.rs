@@ -69,7 +69,8 @@ impl Search {
 
     /// A guess, for the progress bar.
     pub(crate) fn tries_left(&self) -> usize {
-        let open = self.newest_pass().map_or(0..self.weights.len(), |pass| self.last(pass)..pass);
+        let open =
+            self.newest_pass().map_or(0..self.weights.len(), |pass| self.newer_tried(pass)..pass);
         let total: f64 = self.weights[open.clone()].iter().sum();
         self.weights[open].iter().map(|weight| surprise(weight / total)).sum::<f64>() as usize + 1
     }
@@ -81,17 +82,26 @@ impl Search {
         }
     }
 
+    /// The likeliest place for a pass between a settled culprit and today. One there would show that
+    /// the test was mended, and broken again.
+    pub(crate) fn cross_check(&self, culprit: usize) -> Option<usize> {
+        let seen = self.seen.range(..=culprit).map(|(&revision, &seen)| (revision, seen)).collect();
+        Self { weights: self.weights[..culprit].to_vec(), seen, most_tries: usize::MAX }
+            .look_for_a_pass()
+    }
+
     fn newest_pass(&self) -> Option<usize> {
         self.seen.iter().find(|&(_, &seen)| seen == Seen::Passes).map(|(&revision, _)| revision)
     }
 
     /// The nearest tried revision on the newer side.
-    fn last(&self, revision: usize) -> usize {
+    fn newer_tried(&self, revision: usize) -> usize {
         self.seen.range(..revision).next_back().map_or(0, |(&newer, _)| newer)
     }
 
     /// Another kind of failure may be an unrelated break that was mended later. So it is blamed only
-    /// after the edge of today's failure is found, and no pass lies there.
+    /// after the edge of today's failure is found, and no pass lies there. In `FF..O..x.P`, `same` is
+    /// the second F and `failing` the O, and the gaps after each and before the pass are the edges.
     fn close_in(&self, pass: usize) -> Next {
         let oldest = |kinds: &[Seen]| {
             let mut newer = self.seen.range(..pass).rev();
@@ -142,7 +152,7 @@ impl Search {
         let untried = proposals.filter(|revision| !self.seen.contains_key(revision));
         best(untried.map(|revision| {
             let older = self.seen.range(revision..).next().map(|(&older, _)| older);
-            let passes = (self.last(revision)..revision)
+            let passes = (self.newer_tried(revision)..revision)
                 .map(|candidate| beliefs[candidate] * reaches(candidate, revision, older));
             let sides = beliefs[revision - 1] + beliefs.get(revision).unwrap_or(&0.0);
             (revision, merit(passes.sum::<f64>() / total, sides / total))

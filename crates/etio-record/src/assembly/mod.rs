@@ -26,6 +26,7 @@ pub(crate) struct Assembly {
     loads_by_file: FxHashMap<u32, usize>,
     help: Vec<(String, Trace)>,
     modules: BTreeMap<String, String>,
+    cases: BTreeMap<String, String>,
     strays: BTreeSet<String>,
     installed_copies: BTreeSet<String>,
     planned: u64,
@@ -129,6 +130,7 @@ impl Assembly {
                 self.help.push((token, process.functions.trace(trace)))
             }
             Event::Module { name, folder } => drop(self.modules.insert(name, folder)),
+            Event::Case { id, text } => drop(self.cases.insert(id, text)),
             Event::Stray { path } => drop(self.strays.insert(format!("{path} from your own tree"))),
             Event::InstalledCopy { path } => drop(self.installed_copies.insert(path)),
             Event::Warning { text } => self.warn(text),
@@ -189,14 +191,16 @@ impl Assembly {
         }
     }
 
-    /// An id comes twice when each worker fails to load the same file. A failure is what stands.
+    /// An id comes twice when each worker fails to load the same file, and when a
+    /// tear-down fails after its test. A failure is what stands.
     fn add_test(&mut self, test: TestRun, token: String) {
         let tests = &mut self.tables.runs.tests;
         let index = *self.tests_by_id.entry(test.id.clone()).or_insert(tests.len());
         match tests.get_mut(index) {
             None => tests.push(test),
             Some(earlier) if test.outcome.is_failure() && !earlier.outcome.is_failure() => {
-                *earlier = test
+                earlier.trace.absorb(test.trace);
+                (earlier.outcome, earlier.failure) = (test.outcome, test.failure);
             }
             Some(_) => return,
         }
@@ -252,7 +256,15 @@ impl Assembly {
             self.strays.insert(copy);
         }
         let (strays, modules) = (self.strays.into_iter().collect(), self.modules);
-        Recording { runs, is_whole, strays, saw_runner: runners > 0, modules, ended }
+        Recording {
+            runs,
+            is_whole,
+            strays,
+            cases: self.cases,
+            saw_runner: runners > 0,
+            modules,
+            ended,
+        }
     }
 }
 

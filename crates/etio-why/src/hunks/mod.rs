@@ -6,11 +6,11 @@ use etio_core::{Minimized, minimize};
 use etio_git::{File, Id, Scratch};
 use etio_runs::TestRun;
 
-use self::patch::{Part, Patch};
+use self::patch::{Part, Patch, Undoing};
 use crate::Hunk;
 use crate::error::Result;
 use crate::history::Heat;
-use crate::inquiry::Break;
+use crate::inquiry::{Break, trial};
 use crate::lab::{Lab, State};
 
 pub(crate) struct Narrowed {
@@ -40,12 +40,19 @@ pub(crate) fn narrow(
     let all_hunks = clusters.iter().map(Vec::len).sum();
 
     let mut trials = 0;
-    let Minimized { items: mut needed, is_minimal } = fewest(clusters, most_trials, |units| {
+    let mut mends = |units: &[Unit], tests: &[&TestRun]| {
         watcher.progress(trials, Some((trials + 1).max(u64::from(usize::ilog2(all_hunks)) + 1)));
         trials += 1;
         let tree = undo(&lab.scratch, found.after.tree, &patches, units)?;
         lab.mends(State { tree, ..found.after }, tests)
-    })?;
+    };
+    // The quick tests lead the way, and mostly the others need no more.
+    let quick = trial(tests);
+    let mut found_fewest = fewest(clusters.clone(), most_trials, |units| mends(units, &quick))?;
+    if quick.len() < tests.len() && !mends(&found_fewest.items, tests)? {
+        found_fewest = fewest(clusters, most_trials, |units| mends(units, tests))?;
+    }
+    let Minimized { items: mut needed, is_minimal } = found_fewest;
     needed.sort_unstable();
 
     let (repository, today) = (lab.scratch.repository(), lab.today());
@@ -55,7 +62,9 @@ pub(crate) fn narrow(
         let later = patch.later(repository, &since)?;
         hunks.extend(parts.iter().map(|&part| patch.describe(part, &later)));
         mended = match (mended, patch.undone_later(&lab.scratch, &parts, &later)?) {
-            (Some(tree), Some(undone)) => Some(replace(&lab.scratch, tree, &later.file, &undone)?),
+            (Some(tree), Undoing::Gives(file)) => {
+                Some(replace(&lab.scratch, tree, &later.file, &file)?)
+            }
             _ => None,
         };
     }

@@ -34,6 +34,13 @@ pub(super) struct Later {
     content: Vec<u8>,
 }
 
+pub(super) enum Undoing {
+    /// The file as it then is, if it is there at all.
+    Gives(Option<File>),
+    /// Later changes are in the way.
+    IsBlocked,
+}
+
 impl Patch {
     pub(super) fn read(repository: &Repository, change: Change) -> Result<Self> {
         let (old, new) = repository.contents(&change)?;
@@ -112,26 +119,26 @@ impl Patch {
         })
     }
 
-    /// As [`Self::undone`] on the later file. The outer `None` means that later changes are in the way.
+    /// As [`Self::undone`] on the later file.
     pub(super) fn undone_later(
         &self,
         scratch: &Scratch,
         parts: &[Part],
         later: &Later,
-    ) -> Result<Option<Option<File>>> {
+    ) -> Result<Undoing> {
         if later.file == self.change.new {
-            return self.undone(scratch, parts).map(Some);
+            return self.undone(scratch, parts).map(Undoing::Gives);
         }
         let Some(file) = later.file.as_ref().filter(|_| !parts.contains(&Part::File)) else {
-            return Ok(None);
+            return Ok(Undoing::IsBlocked);
         };
         let since = LineDiff::new(&self.new, &later.content);
         let (old, mut kept) = (Vec::from_iter(lines(&self.old)), since.new_lines().to_vec());
         for hunk in parts.iter().rev().map(|&part| self.lines(part)) {
-            let Some(moved) = follow(&since, hunk.new) else { return Ok(None) };
+            let Some(moved) = follow(&since, hunk.new) else { return Ok(Undoing::IsBlocked) };
             kept.splice(moved, old[hunk.old].iter().copied());
         }
-        Ok(Some(Some(file.holding(scratch.store(&kept.concat())?))))
+        Ok(Undoing::Gives(Some(file.holding(scratch.store(&kept.concat())?))))
     }
 
     pub(super) fn describe(&self, part: Part, later: &Later) -> Hunk {

@@ -215,3 +215,54 @@ fn a_break_in_test_data_is_found_with_each_revisions_own_tests() {
     assert_blames(&cause, &culprit);
     assert_eq!(hunks(&cause), ["tests/sum:1"]);
 }
+
+#[test]
+fn a_test_that_was_mended_and_broken_again_blames_the_last_break() {
+    let project = Project::shop();
+    project.write(
+        CART,
+        "def total(prices):\n    return sum(prices[:int(open('shop/most').read())])\n",
+    );
+    project.write("shop/most", "2").commit("Break");
+    project.write("shop/most", "9").commit("Mend");
+    let culprit = project.chores(4).write("shop/most", "2").commit("Break again");
+    assert_blames(&project.why(&[]), &culprit);
+}
+
+#[test]
+fn newer_imports_of_the_test_file_do_not_hide_older_revisions() {
+    let project = Project::shop();
+    let culprit = project.chores(1).break_cart();
+    project.write("shop/tax.py", "RATE = 7\n").write(CART, format!("{BAD}count = len\n"));
+    let imports = "import unittest\nfrom shop.tax import RATE\nfrom shop.cart import count";
+    project.replace("tests/test_cart.py", "import unittest", imports).commit("More");
+    for runner in [UNITTEST, PYTEST] {
+        assert_blames(&only_cause(&mut project.why_command(&[], &runner)), &culprit);
+    }
+    project.replace("tests/test_cart.py", ", 6)", ", 3 + count('abc'))");
+    assert_notes(&project.why(&[]), "never-passed", "there is no shop.cart.count yet");
+}
+
+#[test]
+fn a_commit_that_only_adds_a_case_is_not_blamed() {
+    let project = Project::shop();
+    let documented = |code: &str, examples| {
+        code.replace("    return", &format!("    \'\'\'\n{examples}    \'\'\'\n    return"))
+    };
+    let (old, new) = ("    >>> total([1])\n    1\n", "    >>> total([1, 1, 1])\n    3\n");
+    project
+        .write(CART, documented(GOOD, old))
+        .write("shop/cases.py", "ALL = [([1], 1)]\n")
+        .commit("Document");
+    let culprit = project.write(CART, documented(BAD, old)).commit("Hurry");
+    project.write(CART, documented(BAD, new)).write("shop/cases.py", "ALL = [([1, 1, 1], 3)]\n");
+    let test = "import pytest\nfrom shop import cart, cases\n@pytest.mark.parametrize('case', cases.ALL)\n\
+                def test_case(case): assert cart.total(case[0]) == case[1]\n";
+    project.write("tests/test_cases.py", test).commit("Add what the report says");
+    assert_blames(
+        &only_cause(&mut project.why_command(&[], &["pytest", "--doctest-modules", "shop"])),
+        &culprit,
+    );
+    let cause = only_cause(&mut project.why_command(&[], &["pytest", "tests/test_cases.py"]));
+    assert_notes(&cause, "never-passed", "other parameters");
+}

@@ -46,6 +46,16 @@ fn an_editable_install_is_led_into_the_checkout() {
 }
 
 #[test]
+fn so_is_a_child_with_a_clean_environment() {
+    let (project, culprit) = src_layout();
+    install(&project, "{ '' = 'src' }", &["-e", "."]);
+    let child = "subprocess.check_output([sys.executable, '-c', 'from shop.cart import *; print(total([1, 2, 3]))'], env={})";
+    project.replace("tests/test_cart.py", "cart.total([1, 2, 3])", &format!("int({child})"));
+    project.replace("tests/test_cart.py", "unittest\n", "subprocess, sys, unittest\n");
+    assert_blames(&only_cause(&mut project.why_command(&[], &IN_VENV)), &culprit);
+}
+
+#[test]
 fn so_is_an_absolute_pythonpath() {
     let (project, culprit) = src_layout();
     let tests = project.root.join("tests");

@@ -168,3 +168,15 @@ fn the_environment_keeps_its_own_sitecustomize() {
     let runner = ["sh", "-c", "PYTHONPATH=$PYTHONPATH:site pytest"];
     assert_eq!(project.record(&[], &runner).0.tests[0].outcome, Outcome::Passed);
 }
+
+#[test]
+fn tests_see_neither_the_probes_path_nor_its_need_of_the_version() {
+    let suite = "import os, unittest.mock\ndef test_it():\n    assert 'PYTHONPATH' not in os.environ\n    \
+                 with unittest.mock.patch('sys.version_info', None):\n        import plain\n";
+    let project = kitchen("3.11", suite);
+    project.write("plain.py", "def idle(): pass\n");
+    assert_eq!(
+        project.record(&[], &["python", "-m", "pytest"]).0.tests[0].outcome,
+        Outcome::Passed
+    );
+}

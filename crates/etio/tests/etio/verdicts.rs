@@ -162,3 +162,31 @@ fn no_tests_and_no_runner_are_errors() {
         .says(1, "| hello");
     project.etio(&["why", "--", "no-such-program"]).says(1, "cannot start `no-such-program`");
 }
+
+#[test]
+fn a_good_revision_from_before_the_feature_still_bounds_the_search() {
+    let project = Project::shop();
+    let good = project.write(CART, "").commit("Empty");
+    let culprit = project.write(CART, GOOD).chores(1).break_cart();
+    assert_blames(&project.why(&["--good", &good]), &culprit);
+}
+
+#[test]
+fn a_script_that_dies_on_its_imports_and_a_failed_tear_down_are_failures() {
+    let project = Project::shop();
+    let script = format!(
+        "{TESTS}    @classmethod\n    def tearDownClass(_): cart.close()\nunittest.main()\n"
+    );
+    project
+        .write("test_it.py", script)
+        .write(CART, format!("{GOOD}close = list\n"))
+        .commit("Script");
+    for code in [GOOD, "import missing"] {
+        let culprit = project.write(CART, code).commit("Fault");
+        assert_blames(
+            &only_cause(&mut project.why_command(&[], &["python", "test_it.py"])),
+            &culprit,
+        );
+        project.git(&["revert", "--no-edit", "HEAD"]);
+    }
+}

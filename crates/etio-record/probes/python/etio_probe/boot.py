@@ -6,6 +6,7 @@ import _signal  # type: ignore[import-not-found]
 import atexit
 import os
 
+from . import children
 from .imports import after_import
 from .redirect import Redirect
 from .session import Session
@@ -17,6 +18,12 @@ def start(folder: str) -> None:
     if settings.origin:
         Redirect(settings, settings.origin).install()
     session = Session(settings)
+    if settings.is_lenient:
+        from . import leniency
+
+        leniency.install(session)
+    children.hide(folder)
+    after_import("subprocess", lambda subprocess: children.follow(subprocess, folder))
     atexit.register(session.finish)
     os.register_at_fork(after_in_child=session.forked)
     # Hardly any program uses this signal, and one without the probe ignores it.

@@ -126,7 +126,8 @@ def nested(code: CodeType) -> list[CodeType]:
 
 def last_line(code: CodeType) -> int:
     last = line = code.co_firstlineno
-    if sys.version_info >= (3, 10):
+    # Not by the version, which a test may have mocked.
+    if hasattr(code, "co_lines"):
         last = max((entry[2] or last for entry in code.co_lines()), default=last)
     else:
         for step in code.co_lnotab[1::2]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from binascii import crc32
 from typing import Any, Generator
 
 from _pytest.config import hookimpl
@@ -10,6 +11,7 @@ from . import failures
 from .session import Session, code_of
 
 Wrapper = Generator[None, Any, None]
+CONTAINERS = (tuple, list, dict)
 
 # A conftest.py that does not load stops pytest before it has any test to blame.
 CONFTEST_ID = "(loading conftest.py)"
@@ -113,6 +115,7 @@ class Plugin:
     @hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: Any) -> Wrapper:
         code = code_of(getattr(item, "function", None))
+        self._report_case(item)
         self._session.begin_test(self._id(item), self._file(item), code)
         outcome = yield
         if outcome.excinfo:
@@ -146,6 +149,22 @@ class Plugin:
         elif report.skipped and not is_subtest:
             self._session.skip()
 
+    def _report_case(self, item: Any) -> None:
+        """What the id alone does not say of a test, and an older revision may have otherwise."""
+        name, settings = self._id(item), self._settings
+        if is_doctest(item):
+            if name in settings.cases:
+                item.dtest.docstring = settings.cases[name]
+                item.dtest.examples = doctest_examples(item.dtest.docstring)
+            case = item.dtest.docstring
+        else:
+            # Such parameters are named by their position in a list.
+            values = getattr(getattr(item, "callspec", None), "params", {}).values()
+            data = [value for value in values if type(value) in CONTAINERS and is_plain(value)]
+            case = data and str(crc32(ascii(data).replace(settings.root, "").encode()))
+        if case:
+            self._session.events.emit("case", id=name, text=case)
+
     def _file(self, node: Any) -> str | None:
         return self._session.catalog.tree.relative(str(getattr(node, "path", None) or node.fspath))
 
@@ -167,6 +186,20 @@ class Plugin:
 def is_doctest(node: object) -> bool:
     """A file with doctests is the product, and must not be laid over older revisions."""
     return type(node).__name__.startswith("Doctest")
+
+
+def doctest_examples(docstring: str) -> object:
+    import doctest
+
+    return doctest.DocTestParser().get_examples(docstring)
+
+
+def is_plain(value: Any, depth: int = 0) -> bool:
+    """Whether it is small data, whose text is the same in every run and runs no code to make."""
+    if type(value) not in CONTAINERS:
+        return value is None or type(value) in (str, bytes, int, float, bool)
+    items = value.items() if type(value) is dict else value
+    return depth < 5 and len(value) < 100 and all(is_plain(item, depth + 1) for item in items)
 
 
 def loading_error(error: BaseException) -> BaseException:

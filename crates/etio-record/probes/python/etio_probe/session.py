@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from _thread import get_ident
 from os import environ, fsencode, getpid
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 # Tells a child process which test it works for.
 TEST_VARIABLE = "ETIO_TEST"
+LOADING_ID = "(loading the tests)"
 
 
 class TimedOut(BaseException):
@@ -141,12 +143,24 @@ class Session:
             os._exit = report_and_leave
 
     def finish(self) -> None:
+        self._report_failed_script()
         self.tracer.stop()
         self._report_loads()
         employer, self._employer = self._employer, None
         if employer:
             trace = Json(self.tracer.end(employer.segment))
             self.events.emit("helped", token=employer.token, trace=trace)
+
+    def _report_failed_script(self) -> None:
+        """A script of tests that dies on its imports never gets as far as the runner."""
+        error = getattr(sys, "last_value", None)
+        main = getattr(sys.modules.get("__main__"), "__file__", None) or ""
+        file = self.catalog.tree.source(main) or ""
+        if error and "test" in file and not self._has_journal and self.claim("script"):
+            self.events.emit("test_file", path=file)
+            self.begin_test(LOADING_ID, file, is_loading=True)
+            self.fail(error)
+            self.end_test()
 
     def _work_for(self, token: str | None) -> None:
         self._employer = Test(token, self.tracer.begin()) if token else None

@@ -20,7 +20,10 @@ class Settings:
         self.origin = options.get("origin")
         self.most_contexts = int(options["most-contexts"])
         self.wants_native = options["tracer"] == "native"
+        self.is_lenient = "lenient" in options
         # The id and file of each test to run. With none, all run.
         self.selection = {key: value for kind, key, value in entries if kind == "test"}
+        # For a doctest, today's docstring.
+        self.cases = {key: value for kind, key, value in entries if kind == "case"}
         # The project's top-level modules, each with the folder that it was imported from.
         self.modules = {key: value for kind, key, value in entries if kind == "module"}

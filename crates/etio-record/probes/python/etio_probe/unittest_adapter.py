@@ -11,7 +11,7 @@ import sys
 import unittest
 from collections.abc import Iterator
 
-from .session import Session, code_of
+from .session import LOADING_ID, Session, code_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 # unittest leaves the frames of such modules out of its tracebacks.
 __unittest = True
 
-LOADING_ID = "(loading the tests)"
 FAILED_IMPORT = "unittest.loader._FailedTest."
 
 
@@ -31,6 +30,8 @@ def install(session: Session) -> None:
     wrap(unittest.TestSuite, "run", adapter.run_suite)
     wrap(unittest.TestSuite, "_handleModuleFixture", adapter.set_up_module)
     wrap(unittest.TestSuite, "_handleClassSetUp", adapter.set_up_class)
+    wrap(unittest.TestSuite, "_tearDownPreviousClass", adapter.tear_down_class)
+    wrap(unittest.TestSuite, "_handleModuleTearDown", adapter.tear_down)
     wrap(unittest.TestCase, "run", adapter.run_test)
 
 
@@ -72,6 +73,7 @@ class Adapter:
         # The set-up of each module and class, and the error that it ended in.
         self._setups: dict[object, int] = {}
         self._setup_errors: dict[object, BaseException] = {}
+        self._last_test: Any = None
 
     def create_tests(self, original: Any, *args: Any, **kwargs: Any) -> None:
         with self._claimed() as is_ours:
@@ -105,6 +107,26 @@ class Adapter:
     def set_up_class(self, original: Any, suite: Any, test: Any, result: Any) -> None:
         self._set_up(type(test), functools.partial(original, suite), test, result)
 
+    def tear_down_class(self, original: Any, suite: Any, test: Any, result: Any) -> None:
+        if type(test) is type(self._last_test):
+            original(suite, test, result)
+        else:
+            self.tear_down(lambda *_: original(suite, test, result), suite, result)
+
+    def tear_down(self, original: Any, suite: Any, result: Any) -> None:
+        """An error here is the last test's, as under pytest."""
+        session, test = self._session, self._last_test
+        if test is None or not self._is_between_tests() or not hasattr(result, "__dict__"):
+            original(suite, result)
+            return
+        session.begin_test(test.id(), self._file(test), is_loading=True)
+        try:
+            with overheard(result, addError=lambda _, exc_info: session.fail(exc_info[1])):
+                original(suite, result)
+        finally:
+            session.skip()
+            session.end_test()
+
     def run_test(self, original: Any, test: Any, result: Any = None) -> Any:
         session = self._session
         if not self._is_between_tests() or not hasattr(result, "__dict__"):
@@ -115,6 +137,7 @@ class Adapter:
                 session.fail(self._import_errors.get(test.id()) or exc_info[1])
 
         self._begin(test)
+        self._last_test = test
         try:
             with overheard(
                 result,
@@ -186,7 +209,11 @@ class Adapter:
         def note_error(holder: Any, exc_info: Any) -> None:
             if holder.id().startswith("setUp"):
                 self._setup_errors.setdefault(owner, exc_info[1])
+            else:
+                teardown_errors.append(exc_info[1])
 
+        # Setting a module up begins with tearing the last one down.
+        teardown_errors: list[BaseException] = []
         # Should the set-up hang or crash, that is this test's failure.
         self._session.begin_test(test.id(), self._file(test), is_loading=True)
         segment = self._session.tracer.begin()
@@ -196,6 +223,10 @@ class Adapter:
         finally:
             self._setups[owner] = self._session.end_setup(str(owner), segment)
             self._session.skip()
+            self._session.end_test()
+        if teardown_errors and self._last_test is not None:
+            self._begin(self._last_test)
+            self._session.fail(teardown_errors[0])
             self._session.end_test()
 
     def _begin(self, test: Any) -> None:

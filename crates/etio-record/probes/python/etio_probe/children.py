@@ -1,0 +1,54 @@
+"""Takes the probe along into child processes, and keeps it out of the tests' sight."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from .session import TEST_VARIABLE
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, Mapping
+
+
+def hide(folder: str) -> None:
+    """A test must find PYTHONPATH as the user left it. The process's own environment, which
+    children inherit, is kept apart from `os.environ` and still has the probe."""
+    inherited = os.environ.get("PYTHONPATH", "")
+    own = [entry for entry in inherited.split(":") if entry != folder]
+    if own:
+        os.environ["PYTHONPATH"] = ":".join(own)
+    else:
+        os.environ.pop("PYTHONPATH", None)
+    os.putenv("PYTHONPATH", inherited)
+
+
+def follow(subprocess: Any, folder: str) -> None:
+    """For children that are given an environment, or that inherit one which a test has changed."""
+    execute = subprocess.Popen._execute_child
+    place = execute.__code__.co_varnames.index("env") - 1
+
+    def execute_with_probe(process: object, *args: Any) -> Any:
+        given = args[place]
+        # A clean environment is left so, unless it is for Python.
+        if given is None or TEST_VARIABLE in given or is_python(args[0]):
+            probed = with_probe(os.environ if given is None else given, folder)
+            args = (*args[:place], probed, *args[place + 1 :])
+        return execute(process, *args)
+
+    subprocess.Popen._execute_child = execute_with_probe
+
+
+def is_python(words: object) -> bool:
+    program = str(words[0] if isinstance(words, (list, tuple)) and words else words)
+    return program == sys.executable or program.rpartition("/")[2].startswith("python")
+
+
+def with_probe(environment: Mapping[Any, Any], folder: str) -> dict[Any, Any]:
+    probed = dict(environment)
+    own = probed.pop("PYTHONPATH", None) or probed.pop(b"PYTHONPATH", None)
+    probed["PYTHONPATH"] = f"{folder}:{os.fsdecode(own)}" if own else folder
+    if TEST_VARIABLE in os.environ:
+        probed.setdefault(TEST_VARIABLE, os.environ[TEST_VARIABLE])
+    return probed

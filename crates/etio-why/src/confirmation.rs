@@ -1,0 +1,127 @@
+//! From a commit that the search settled on, to a verdict.
+
+use etio_runs::{Outcome, TestRun};
+
+use crate::error::Result;
+use crate::inquiry::{Break, Finding, Inquiry, trial};
+use crate::lab::State;
+use crate::search::Seen;
+use crate::symptom::{Sighting, Symptom};
+use crate::{CommitSummary, Culprit, Verdict, hunks};
+
+/// Each side of a culprit is run this many more times.
+const CONFIRMATIONS: usize = 2;
+
+impl<'a> Inquiry<'_, 'a> {
+    /// `breaks` run from the first-parent commit inwards to the culprit.
+    pub(crate) fn confirm(
+        &mut self,
+        mut breaks: Vec<Break>,
+        today: &Symptom,
+    ) -> Result<Finding<'a>> {
+        if let Some(doubt) = self.stale_code(&breaks[0])? {
+            return Ok(Finding::new(self.group, Verdict::Unconfirmed, Some(doubt)));
+        }
+        self.lab.repeater.watcher.stage("Running both sides of the culprit again");
+        if let Some(doubt) = self.repeat(&breaks[0])? {
+            return Ok(Finding::new(&self.group[..1], Verdict::Flaky, Some(doubt)));
+        }
+        if let [_, .., inner] = &breaks[..]
+            && self.repeat(inner)?.is_some()
+        {
+            breaks.truncate(1);
+        }
+        let (landed, found) = (&breaks[0], &breaks[breaks.len() - 1]);
+        let tests = self.broken_by(landed, found)?;
+        let narrowed = hunks::narrow(
+            self.lab,
+            found,
+            &trial(&tests),
+            self.heat,
+            self.options.most_hunk_trials,
+        )?;
+        let there = self.observe(found.after)?;
+        let summary = |found: &Break| CommitSummary::of(&found.commit, self.lab.scratch.today());
+        let culprit = Culprit {
+            summary: summary(found),
+            landed_as: summary(landed).commit,
+            pull_request: breaks.iter().rev().find_map(|found| found.commit.pull_request()),
+            other_failure: (there.symptom())
+                .filter(|_| there.against(today) == Seen::FailsOtherwise)
+                .map(|symptom| symptom.summary.clone()),
+            hunks: narrowed.hunks,
+            all_hunks: narrowed.all_hunks,
+            is_minimal: narrowed.is_minimal,
+            mends_today: narrowed.mends_today,
+        };
+        let verdict =
+            if culprit.landed_as.is_some() { Verdict::Confirmed } else { Verdict::Uncommitted };
+        let note = (found.commit.parents.len() > 1).then(|| {
+            "No single commit of the merged branch could be shown to break it, so the merge as a \
+             whole is the answer."
+                .to_owned()
+        });
+        let mut finding = Finding { culprit: Some(culprit), ..Finding::new(&tests, verdict, note) };
+        if self.lab.lenient.contains(&found.before.tree) {
+            let note = "Today's test file imports names that did not exist then. They were left \
+                        out, since this test does not use them.";
+            finding.notes.push(note.to_owned());
+        }
+        Ok(finding)
+    }
+
+    /// A commit that stops tracking a generated file seems to bring in all of today's version of it.
+    fn stale_code(&self, found: &Break) -> Result<Option<String>> {
+        let changes =
+            self.lab.scratch.repository().changes_in_place(found.before.tree, found.after.tree)?;
+        let mut generated = self.lab.generated_code(self.group[0]);
+        let untracked = generated.find(|&path| changes.iter().any(|change| change.path() == path));
+        Ok(untracked.map(|path| {
+            let (commit, path) = (found.commit.id.short(), path.display());
+            format!("From {commit} on, each revision ran with today's {path}. --setup can build it anew.")
+        }))
+    }
+
+    /// Runs both sides afresh, and tells of any run that disagrees.
+    fn repeat(&mut self, found: &Break) -> Result<Option<String>> {
+        let tests = trial(self.group);
+        for round in 0..CONFIRMATIONS {
+            self.lab.repeater.watcher.progress(round as u64, Some(CONFIRMATIONS as u64));
+            for (state, should_pass) in [(found.before, true), (found.after, false)] {
+                let sighting = self.lab.run(state, &tests)?.swap_remove(0);
+                let holds =
+                    if should_pass { sighting.is_pass() } else { sighting.symptom().is_some() };
+                if !holds {
+                    let earlier = if should_pass { "passed" } else { "failed" };
+                    return Ok(Some(format!(
+                        "It {earlier} at {} during the search, but in another run there it {}.",
+                        state.head.short(),
+                        sighting.describe()
+                    )));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// The tests that pass before both commits and fail at both.
+    fn broken_by(&mut self, landed: &Break, found: &Break) -> Result<Vec<&'a TestRun>> {
+        let others = self.others.iter().filter(|test| test.outcome != Outcome::TimedOut);
+        let mut tests: Vec<_> = self.group.iter().chain(others).copied().collect();
+        for found in [landed, found] {
+            self.lab.run_unseen(found.before, &tests)?;
+            tests.retain(|test| self.lab.recall(found.before, test).is_some_and(Sighting::is_pass));
+            self.lab.run_unseen(found.after, &tests)?;
+            tests.retain(|test| self.fails_for_this_cause(test, found.after));
+        }
+        Ok(tests)
+    }
+
+    /// A test of another group must fail as it does today, or it may have been mended and broken since.
+    fn fails_for_this_cause(&self, test: &TestRun, state: State) -> bool {
+        self.lab.recall(state, test).and_then(Sighting::symptom).is_some_and(|symptom| {
+            self.group.iter().any(|member| member.id == test.id)
+                || self.lab.repeater.symptom_today(test).is_like(symptom)
+        })
+    }
+}
