@@ -37,7 +37,8 @@ fn coverage_leads_straight_to_the_culprit() {
     project.commit("Count");
     project.chores(10).replace(CART, "len(prices)", "len(list(prices))");
     let culprit = project.replace(CART, "sum(prices)", "sum(prices[:2])").commit("Hurry (#7)");
-    project.chores(20).replace(CART, "def count", "import os\n\ndef count").commit("Import");
+    project.chores(10).replace(CART, "def count", "import os\n\ndef count").commit("Import");
+    project.chores(10);
 
     let cause = only_cause(&mut project.why_command(&[], &PYTEST));
     assert_blames(&cause, &culprit);

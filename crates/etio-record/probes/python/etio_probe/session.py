@@ -154,8 +154,9 @@ class Session:
     def _report_failed_script(self) -> None:
         """A script of tests that dies on its imports never gets as far as the runner."""
         error = getattr(sys, "last_value", None)
-        main = getattr(sys.modules.get("__main__"), "__file__", None) or ""
-        file = self.catalog.tree.source(main) or ""
+        outermost = getattr(sys, "last_traceback", None)
+        script = outermost.tb_frame.f_code.co_filename if outermost else ""
+        file = self.catalog.tree.source(script) or ""
         if error and "test" in file and not self._has_journal and self.claim("script"):
             self.events.emit("test_file", path=file)
             self.begin_test(LOADING_ID, file, is_loading=True)

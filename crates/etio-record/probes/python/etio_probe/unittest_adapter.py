@@ -172,7 +172,7 @@ class Adapter:
             files |= {self._file(test) for test in tests}
             pending += [test for test in inner if isinstance(test, unittest.BaseTestSuite)]
             if self._selection:
-                unwanted = {id(test) for test in tests if test.id() not in self._selection}
+                unwanted = {id(test) for test in tests if not self._is_selected(test.id())}
                 inner._tests = [test for test in inner if id(test) not in unwanted]
         for file in filter(None, files):
             self._session.events.emit("test_file", path=file)
@@ -180,6 +180,13 @@ class Adapter:
         if self._selection:
             result.failfast = False
             self._pass_mended_imports()
+
+    def _is_selected(self, name: str) -> bool:
+        """The stand-in for a module that does not import tells why its tests are missing."""
+        if name in self._selection or not name.startswith(FAILED_IMPORT):
+            return name in self._selection
+        module = f".{name[len(FAILED_IMPORT) :]}."
+        return any(module in f".{selected}" for selected in self._selection)
 
     def _pass_mended_imports(self) -> None:
         """A module that imports has no stand-in test, which is that test's way to pass."""
