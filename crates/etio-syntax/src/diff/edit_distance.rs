@@ -1,0 +1,130 @@
+//! The cheapest way to edit one small forest into another, by Zhang and Shasha's algorithm.
+
+use std::cmp::Reverse;
+
+use super::mapping::{Mapping, Pair};
+use crate::Node;
+
+/// The cost of inserting or deleting a node. Relabelling costs less than doing both.
+const GAP: u32 = 4;
+const RELABEL: u32 = 5;
+const OTHER_ROLE: u32 = 1;
+const NEVER: u32 = u32::MAX / 2;
+
+/// The nodes that the cheapest edit keeps. Subtrees that are paired already count as single nodes,
+/// and nested statements do not count.
+pub(super) fn pairs<'t>(
+    mapping: &Mapping<'t>,
+    olds: &[Node<'t>],
+    news: &[Node<'t>],
+) -> Vec<Pair<'t>> {
+    let (old, new) = (Forest::new(mapping, olds), Forest::new(mapping, news));
+    let trees = vec![vec![0; new.nodes.len()]; old.nodes.len()];
+    let forests = vec![vec![0; new.nodes.len() + 1]; old.nodes.len() + 1];
+    let mut costs = Costs { mapping, old: &old, new: &new, trees, forests };
+    let new_spans = new.key_spans();
+    for old_span in old.key_spans() {
+        for &new_span in &new_spans {
+            costs.fill(old_span, new_span);
+        }
+    }
+    costs.trace()
+}
+
+/// A run of whole subtrees in postorder: the first index, and one past the last.
+type Span = (usize, usize);
+
+struct Forest<'t> {
+    /// In postorder.
+    nodes: Vec<Node<'t>>,
+    /// By node, where its subtree starts.
+    starts: Vec<usize>,
+}
+
+impl<'t> Forest<'t> {
+    fn new(mapping: &Mapping<'t>, roots: &[Node<'t>]) -> Self {
+        let is_open = |node: Node<'t>| mapping.is_free(node) && !node.is_statement();
+        let mut nodes: Vec<_> =
+            roots.iter().flat_map(|&root| root.walk(is_open).chain([root])).collect();
+        nodes.retain(|node| !node.is_statement());
+        nodes.sort_by_key(|node| (node.index() + node.size(), Reverse(node.index())));
+        let start = |(at, node): (usize, &Node)| {
+            nodes[..at].partition_point(|earlier| earlier.index() < node.index())
+        };
+        Self { starts: nodes.iter().enumerate().map(start).collect(), nodes }
+    }
+
+    /// The largest subtree that starts at each leaf, inner ones first, and last the whole forest.
+    fn key_spans(&self) -> Vec<Span> {
+        let is_key = |&at: &usize| !self.starts[at + 1..].contains(&self.starts[at]);
+        let keys = (0..self.nodes.len()).filter(is_key).map(|at| (self.starts[at], at + 1));
+        keys.chain([(0, self.nodes.len())]).collect()
+    }
+}
+
+struct Costs<'a, 't> {
+    mapping: &'a Mapping<'t>,
+    old: &'a Forest<'t>,
+    new: &'a Forest<'t>,
+    /// Between the subtrees of two nodes.
+    trees: Vec<Vec<u32>>,
+    /// Between the spans that were filled last, cut off before two indices.
+    forests: Vec<Vec<u32>>,
+}
+
+impl<'t> Costs<'_, 't> {
+    fn fill(&mut self, (old_start, old_end): Span, (new_start, new_end): Span) {
+        for i in old_start..=old_end {
+            for j in new_start..=new_end {
+                if i == old_start || j == new_start {
+                    self.forests[i][j] = GAP * (i - old_start + j - new_start) as u32;
+                    continue;
+                }
+                let gap = GAP + self.forests[i - 1][j].min(self.forests[i][j - 1]);
+                let starts = (self.old.starts[i - 1], self.new.starts[j - 1]);
+                if starts == (old_start, new_start) {
+                    let kept = self.forests[i - 1][j - 1] + self.keep(i - 1, j - 1);
+                    self.trees[i - 1][j - 1] = gap.min(kept);
+                }
+                let kept = self.forests[starts.0][starts.1] + self.trees[i - 1][j - 1];
+                self.forests[i][j] = gap.min(kept);
+            }
+        }
+    }
+
+    fn keep(&self, i: usize, j: usize) -> u32 {
+        let (old, new) = (self.old.nodes[i], self.new.nodes[j]);
+        match (self.mapping.partner(old), self.mapping.is_free(new)) {
+            (Some(partner), _) if partner == new => 0,
+            (None, true) if old.kind().family() == new.kind().family() => {
+                RELABEL * u32::from(old.label() != new.label())
+                    + OTHER_ROLE * u32::from(old.role() != new.role())
+            }
+            _ => NEVER,
+        }
+    }
+
+    fn trace(mut self) -> Vec<Pair<'t>> {
+        let mut pairs = Vec::new();
+        let mut pending = vec![((0, self.old.nodes.len()), (0, self.new.nodes.len()))];
+        while let Some((old_span, new_span)) = pending.pop() {
+            self.fill(old_span, new_span);
+            let ((old_start, mut i), (new_start, mut j)) = (old_span, new_span);
+            while i > old_start && j > new_start {
+                let starts = (self.old.starts[i - 1], self.new.starts[j - 1]);
+                if self.forests[i][j] == self.forests[i][j - 1] + GAP {
+                    j -= 1;
+                } else if self.forests[i][j] == self.forests[i - 1][j] + GAP {
+                    i -= 1;
+                } else if starts == (old_start, new_start) {
+                    (i, j) = (i - 1, j - 1);
+                    pairs.push((self.old.nodes[i], self.new.nodes[j]));
+                } else {
+                    pending.push(((starts.0, i), (starts.1, j)));
+                    (i, j) = starts;
+                }
+            }
+        }
+        pairs
+    }
+}

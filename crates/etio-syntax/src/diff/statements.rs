@@ -1,0 +1,182 @@
+//! Pairing the statements of one changed declaration, surest evidence first.
+
+use rustc_hash::FxHashMap;
+
+use super::expressions;
+use super::likeness::{Bag, head, head_hash, rank};
+use super::mapping::{Mapping, Pair};
+use super::sequence::align;
+use crate::{Kind, Node, Role};
+
+/// Likeness and the bonuses below must add up to this for two statements to be one, changed.
+const LEAST_SCORE: f32 = 0.69;
+const SAME_PARENT_BONUS: f32 = 0.15;
+/// For each side on which the two have the same neighbour.
+const SAME_NEIGHBOUR_BONUS: f32 = 0.15;
+/// For being all that changed between those neighbours.
+const REPLACEMENT_BONUS: f32 = 0.25;
+/// For declaring, assigning or calling the same name.
+const SAME_SUBJECT_BONUS: f32 = 0.2;
+/// A smaller expression in another statement is more likely a coincidence than a move.
+const LEAST_SIZE_TO_CHANGE_STATEMENT: usize = 4;
+
+/// Pairs what lies in two paired declarations, outside the declarations nested in them.
+/// False if there were too many candidates to weigh each.
+pub(super) fn pair_within<'t>(mapping: &mut Mapping<'t>, scope: Pair<'t>) -> bool {
+    let statements = |scope| own_nodes(scope).filter(|node| node.is_statement());
+    let (olds, news): (Vec<_>, Vec<_>) =
+        (statements(scope.0).collect(), statements(scope.1).collect());
+
+    mapping.link_unique(olds.iter().copied(), news.iter().copied());
+    descend(mapping, scope);
+
+    let mut searched_all = true;
+    // A compound statement goes first: once paired, it tells which of the simple ones are which.
+    for compound in [true, false] {
+        let candidates = |mapping: &Mapping<'t>, nodes: &[Node<'t>]| {
+            mapping.free(nodes.iter().copied().filter(|&node| !compound || is_compound(node)))
+        };
+        let (free_olds, free_news) = (candidates(mapping, &olds), candidates(mapping, &news));
+        let pairs = match free_olds.len() * free_news.len() {
+            0 => continue,
+            count if count > mapping.new.limits.candidate_pairs => {
+                searched_all = false;
+                let same = align(&free_olds, &free_news, head_hash);
+                [same, align(&free_olds, &free_news, |node| node.kind() as u8)].concat()
+            }
+            _ => {
+                rank(&profiles(mapping, &olds, free_olds), &profiles(mapping, &news, free_news), {
+                    |pair, old, new| score(mapping, pair, old, new)
+                })
+            }
+        };
+        for (old, new) in pairs {
+            if mapping.link(old, new) {
+                descend(mapping, (old, new));
+            }
+        }
+    }
+
+    let movable = |node: &Node| node.size() >= LEAST_SIZE_TO_CHANGE_STATEMENT;
+    mapping.link_unique(own_nodes(scope.0).filter(movable), own_nodes(scope.1).filter(movable));
+    searched_all
+}
+
+fn own_nodes(scope: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    let is_own = |node: Node| !node.kind().is_declaration();
+    scope.walk(is_own).filter(move |&node| is_own(node))
+}
+
+fn is_compound(statement: Node<'_>) -> bool {
+    statement.subtree().skip(1).any(|node| node.is_statement())
+}
+
+/// From two paired statements downwards, pairs their expressions, and the statements below them
+/// that are in the same order with the same code or the same head.
+fn descend<'t>(mapping: &mut Mapping<'t>, start: Pair<'t>) {
+    let mut pending = vec![start];
+    while let Some(pair) = pending.pop() {
+        for (old, new) in expressions::pair_heads(mapping, pair) {
+            let statements = |holder: Node<'t>| -> Vec<_> {
+                let is_own = |node: &Node| node.is_statement() && !node.kind().is_declaration();
+                holder.children().filter(is_own).collect()
+            };
+            let (olds, news) = (statements(old), statements(new));
+            for (old, new) in align(&olds, &news, Node::fingerprint) {
+                mapping.link_subtrees(old, new);
+            }
+            let (olds, news) = (mapping.free(olds), mapping.free(news));
+            let same_heads = align(&olds, &news, head_hash);
+            pending.extend(same_heads.into_iter().filter(|&(old, new)| mapping.link(old, new)));
+        }
+    }
+}
+
+/// What a free statement says, and where it stands.
+struct Profile<'t> {
+    head: Bag,
+    /// The words of the statements nested in it, if there are any.
+    body: Option<Bag>,
+    /// The nearest paired sibling on each side.
+    neighbours: [Option<Node<'t>>; 2],
+    /// Whether no other free statement stands between those.
+    is_alone: bool,
+}
+
+fn profiles<'t>(
+    mapping: &Mapping<'t>,
+    statements: &[Node<'t>],
+    free: Vec<Node<'t>>,
+) -> Vec<(Node<'t>, Profile<'t>)> {
+    let before = paired_neighbours(mapping, statements.iter().copied());
+    let after = paired_neighbours(mapping, statements.iter().rev().copied());
+    let gap = |node: Node<'t>| (node.parent(), before.get(&node).copied());
+    let mut crowds: FxHashMap<_, usize> = FxHashMap::default();
+    for &node in statements.iter().filter(|&&node| mapping.is_free(node)) {
+        *crowds.entry(gap(node)).or_default() += 1;
+    }
+    let profile = |node: Node<'t>| Profile {
+        head: Bag::of(head(node)),
+        body: is_compound(node)
+            .then(|| Bag::of(node.subtree().skip(1).skip_while(|below| !below.is_statement()))),
+        neighbours: [before.get(&node).copied(), after.get(&node).copied()],
+        is_alone: crowds[&gap(node)] == 1,
+    };
+    free.into_iter().map(|node| (node, profile(node))).collect()
+}
+
+/// For each free statement, the last sibling before it in this order that stayed in their block.
+fn paired_neighbours<'t>(
+    mapping: &Mapping<'t>,
+    statements: impl Iterator<Item = Node<'t>>,
+) -> FxHashMap<Node<'t>, Node<'t>> {
+    let (mut last_paired, mut neighbours) = (FxHashMap::default(), FxHashMap::default());
+    for node in statements {
+        match mapping.partner(node) {
+            Some(partner) if mapping.have_paired_parents(node, partner) => {
+                last_paired.insert(node.parent(), node);
+            }
+            Some(_) => {}
+            None => neighbours.extend(last_paired.get(&node.parent()).map(|&last| (node, last))),
+        }
+    }
+    neighbours
+}
+
+fn score<'t>(
+    mapping: &Mapping<'t>,
+    (old, new): Pair<'t>,
+    was: &Profile<'t>,
+    is: &Profile<'t>,
+) -> Option<f32> {
+    let heads = was.head.likeness(&is.head);
+    let mut score = match (&was.body, &is.body) {
+        // Either a kept condition or a kept body shows that it is the same statement.
+        (Some(old_body), Some(new_body)) => {
+            let bodies = old_body.likeness(new_body);
+            0.7 * heads.max(bodies) + 0.3 * heads.min(bodies)
+        }
+        _ => heads,
+    };
+    if subject(old).is_some() && subject(old) == subject(new) {
+        score += SAME_SUBJECT_BONUS;
+    }
+    if mapping.have_paired_parents(old, new) {
+        let sides = was.neighbours.iter().zip(is.neighbours);
+        let same = sides.filter(|&(old, new)| old.and_then(|it| mapping.partner(it)) == new);
+        let same = same.count();
+        score += SAME_PARENT_BONUS + SAME_NEIGHBOUR_BONUS * same as f32;
+        if same == 2 && was.is_alone && is.is_alone {
+            score += REPLACEMENT_BONUS;
+        }
+    }
+    (score >= LEAST_SCORE).then_some(score)
+}
+
+fn subject(statement: Node<'_>) -> Option<&str> {
+    match statement.kind().family() {
+        Kind::LocalVariable | Kind::Invocation => Some(statement.label()),
+        Kind::Assignment => statement.child(Role::Assigned).map(Node::label),
+        _ => None,
+    }
+}

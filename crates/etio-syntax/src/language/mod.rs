@@ -1,0 +1,148 @@
+//! The languages. Each is a grammar and a table; `tables/common.table` explains the notation.
+
+mod table;
+
+use std::sync::OnceLock;
+use std::{fmt, ptr};
+
+pub(crate) use table::{Action, Fate, Rule, Table};
+
+/// A programming language that can be parsed.
+pub struct Language {
+    name: &'static str,
+    extensions: &'static [&'static str],
+    grammar: fn() -> tree_sitter::Language,
+    /// Later tables override earlier ones.
+    tables: &'static [&'static str],
+    compiled: OnceLock<Table>,
+}
+
+macro_rules! language {
+    ($name:literal, $extensions:expr, $grammar:expr, [$($table:literal),+]) => {
+        Language {
+            name: $name,
+            extensions: &$extensions,
+            grammar: || $grammar.into(),
+            tables: &[
+                include_str!("tables/common.table"),
+                $(include_str!(concat!("tables/", $table, ".table"))),+
+            ],
+            compiled: OnceLock::new(),
+        }
+    };
+}
+
+#[rustfmt::skip]
+static LANGUAGES: [Language; 12] = [
+    language!("java", ["java"], tree_sitter_java::LANGUAGE, ["java"]),
+    language!("python", ["py", "pyi", "pyw"], tree_sitter_python::LANGUAGE, ["python"]),
+    language!("c", ["c"], tree_sitter_c::LANGUAGE, ["c"]),
+    // A header may be either C or C++, and the grammar of C++ reads both.
+    language!("cpp", ["cc", "cpp", "cxx", "h", "hh", "hpp", "hxx"], tree_sitter_cpp::LANGUAGE, ["c", "cpp"]),
+    language!("rust", ["rs"], tree_sitter_rust::LANGUAGE, ["rust"]),
+    language!("go", ["go"], tree_sitter_go::LANGUAGE, ["go"]),
+    language!("javascript", ["js", "jsx", "mjs", "cjs"], tree_sitter_javascript::LANGUAGE, ["javascript"]),
+    language!("typescript", ["ts", "mts", "cts"], tree_sitter_typescript::LANGUAGE_TYPESCRIPT, ["javascript", "typescript"]),
+    language!("tsx", ["tsx"], tree_sitter_typescript::LANGUAGE_TSX, ["javascript", "typescript"]),
+    language!("csharp", ["cs"], tree_sitter_c_sharp::LANGUAGE, ["csharp"]),
+    language!("ruby", ["rb", "rake", "gemspec"], tree_sitter_ruby::LANGUAGE, ["ruby"]),
+    language!("php", ["php", "phtml"], tree_sitter_php::LANGUAGE_PHP, ["php"]),
+];
+
+impl Language {
+    pub fn all() -> &'static [Self] {
+        &LANGUAGES
+    }
+
+    /// The language with this name or file extension, in any letter case.
+    pub fn named(name: &str) -> Option<&'static Self> {
+        let by_name = LANGUAGES.iter().find(|language| language.name.eq_ignore_ascii_case(name));
+        by_name.or_else(|| Self::of_extension(name))
+    }
+
+    /// The language that a file's extension stands for.
+    pub fn of_path(path: &str) -> Option<&'static Self> {
+        Self::of_extension(path.rsplit_once('.')?.1)
+    }
+
+    fn of_extension(extension: &str) -> Option<&'static Self> {
+        let is_it = |known: &&str| known.eq_ignore_ascii_case(extension);
+        LANGUAGES.iter().find(|language| language.extensions.iter().any(is_it))
+    }
+
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    pub fn extensions(&self) -> &'static [&'static str] {
+        self.extensions
+    }
+
+    /// What the name of a variable starts with: `$` in PHP, and mostly nothing.
+    pub fn sigil(&self) -> &'static str {
+        self.table().sigil
+    }
+
+    /// The spelling that languages share for one of this language's words or operators.
+    pub fn meaning<'a>(&self, word: &'a str) -> &'a str {
+        self.table().meanings.get(word).copied().unwrap_or(word)
+    }
+
+    pub(crate) fn grammar(&self) -> tree_sitter::Language {
+        (self.grammar)()
+    }
+
+    pub(crate) fn table(&self) -> &Table {
+        self.compiled.get_or_init(|| Table::compile(&self.grammar(), self.tables))
+    }
+}
+
+impl PartialEq for Language {
+    fn eq(&self, other: &Self) -> bool {
+        ptr::eq(self, other)
+    }
+}
+
+impl Eq for Language {}
+
+impl fmt::Debug for Language {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tables_name_only_what_their_grammars_have() {
+        let mut unknown = Vec::new();
+        for language in Language::all() {
+            let grammar = language.grammar();
+            let is_node = |name| grammar.id_for_node_kind(name, true) != 0;
+            let is_token = |name| grammar.id_for_node_kind(name, false) != 0;
+            let is_field = |name| grammar.field_id_for_name(name).is_some();
+            let rows = language.tables.last().unwrap().lines().filter(|row| !row.starts_with('#'));
+            for (nodes, rule) in rows.filter_map(|row| row.split_once(" -> ")) {
+                let nodes = nodes.split_whitespace().filter(|&node| {
+                    !(is_node(node) || node.starts_with('"') && is_token(node.trim_matches('"')))
+                });
+                let selectors = rule
+                    .split_whitespace()
+                    .filter_map(|word| Some(word.rsplit_once('=')?.0))
+                    .filter(|&name| name != "*" && !name.starts_with('#'))
+                    .filter(|&name| !(is_node(name) || is_token(name) || is_field(name)));
+                unknown.extend(nodes.chain(selectors).map(|name| (language, name)));
+            }
+        }
+        assert_eq!(unknown, []);
+    }
+
+    #[test]
+    fn a_language_is_found_by_name_or_path() {
+        assert_eq!(Language::of_path("src/Cart.JAVA"), Language::named("Java"));
+        assert_eq!(Language::named("rs").map(Language::name), Some("rust"));
+        assert_eq!(Language::of_path("docs.rs/README"), None);
+    }
+}

@@ -1,0 +1,184 @@
+//! A language's table, compiled against its grammar so that look-ups go by number.
+
+use std::str::FromStr;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::{Kind, Role};
+
+/// What becomes of a node of the grammar.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Action {
+    Node(Kind),
+    /// A node without children, labelled with its text.
+    Leaf(Kind),
+    /// No node: its children go to its parent.
+    Splice,
+    /// As `Splice`, and the parent takes this kind.
+    Become(Kind),
+    Comment,
+    Skip,
+    /// A keyword or a symbol. A silent one says nothing that its parent's kind does not.
+    Token {
+        silent: bool,
+    },
+}
+
+/// What a parent does with one child.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Fate {
+    Role(Role),
+    /// The child's text is the parent's label.
+    Label,
+    /// The child is what the parent calls. Its name becomes the parent's label.
+    Callee,
+    Comment,
+    Skip,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Selector {
+    Field(u16),
+    Name(&'static str),
+    Position(usize),
+    Rest,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Rule {
+    /// The grammar's name for the node.
+    pub name: String,
+    pub action: Action,
+    fates: Vec<(Selector, Fate)>,
+}
+
+impl Rule {
+    pub(crate) fn is_token(&self) -> bool {
+        matches!(self.action, Action::Token { .. })
+    }
+
+    /// The fate that this rule gives a child. Positions do not count tokens.
+    pub(crate) fn fate_of(&self, child: &Rule, field: u16, position: usize) -> Option<Fate> {
+        let selects = |selector| match selector {
+            Selector::Field(id) => id == field && !child.is_token(),
+            Selector::Name(name) => name == child.name,
+            Selector::Position(index) => index == position && !child.is_token(),
+            Selector::Rest => !child.is_token(),
+        };
+        self.fates.iter().find(|(selector, _)| selects(*selector)).map(|&(_, fate)| fate)
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Table {
+    /// By the grammar's number for a node, and last the rule for errors.
+    rules: Vec<Rule>,
+    field_fates: FxHashMap<u16, Fate>,
+    /// A node of this kind and label is of another kind: a call of `raise` is a `Throw`.
+    pub recasts: Vec<(Kind, &'static str, Kind)>,
+    pub meanings: FxHashMap<&'static str, &'static str>,
+    /// Text to put before and after a piece of code so that it parses as a file.
+    pub fragment_frames: Vec<(&'static str, &'static str)>,
+    pub sigil: &'static str,
+}
+
+impl Table {
+    /// Panics on a malformed table. Tables are part of the program, and the tests compile each.
+    pub(crate) fn compile(grammar: &tree_sitter::Language, texts: &[&'static str]) -> Self {
+        let mut table = Self::default();
+        let mut rows = FxHashMap::default();
+        let mut silent = FxHashSet::default();
+        let lines = texts.iter().flat_map(|text| text.lines());
+        for line in lines.filter(|line| !line.is_empty() && !line.starts_with('#')) {
+            let (head, rest) = line.split_once(' ').expect("a line of a table has two words");
+            let words = rest.split_whitespace();
+            match head {
+                "@silent" => silent.extend(words),
+                "@sigil" => table.sigil = rest.trim(),
+                "@fragment" => table.fragment_frames.extend(rest.trim().split_once('%')),
+                "@means" => table.meanings.extend(rest.split(',').map(|pair| {
+                    let (word, meaning) = pair.trim().rsplit_once(' ').expect("word and meaning");
+                    (word, meaning)
+                })),
+                "@recast" => table.recasts.extend(rest.split(',').map(recast)),
+                "@fields" => table.field_fates.extend(words.filter_map(|word| {
+                    let (field, fate) = assignment(word);
+                    Some((grammar.field_id_for_name(field)?.get(), fate))
+                })),
+                _ => {
+                    let (names, rule) = line.split_once(" -> ").expect("a row has an arrow");
+                    rows.extend(names.split_whitespace().map(|name| (name, rule)));
+                }
+            }
+        }
+        for id in 0..grammar.node_kind_count() as u16 {
+            let name = grammar.node_kind_for_id(id).unwrap_or_default();
+            let is_named = grammar.node_kind_is_named(id);
+            let row = if is_named { rows.get(name) } else { rows.get(&*format!("\"{name}\"")) };
+            let (action, fates) = match (is_named, row) {
+                (_, Some(row)) => rule(grammar, row),
+                (true, None) => (Action::Node(Kind::Other), Vec::new()),
+                (false, None) => (Action::Token { silent: silent.contains(name) }, Vec::new()),
+            };
+            table.rules.push(Rule { name: name.to_owned(), action, fates });
+        }
+        let action = Action::Node(Kind::Error);
+        table.rules.push(Rule { name: String::new(), action, fates: Vec::new() });
+        table
+    }
+
+    pub(crate) fn rule(&self, node: &tree_sitter::Node) -> &Rule {
+        &self.rules[usize::from(node.kind_id()).min(self.rules.len() - 1)]
+    }
+
+    /// The usual fate of a child in this field, whatever its parent.
+    pub(crate) fn fate_of_field(&self, field: u16) -> Option<Fate> {
+        self.field_fates.get(&field).copied()
+    }
+}
+
+fn rule(grammar: &tree_sitter::Language, row: &'static str) -> (Action, Vec<(Selector, Fate)>) {
+    let mut words = row.split_whitespace();
+    let mut word = || words.next().expect("a row has an action");
+    let action = match word() {
+        "splice" => Action::Splice,
+        "comment" => Action::Comment,
+        "skip" => Action::Skip,
+        "leaf" => Action::Leaf(known(word())),
+        "become" => Action::Become(known(word())),
+        kind => Action::Node(known(kind)),
+    };
+    let fates = words.map(assignment).map(|(name, fate)| {
+        let selector = match (name.strip_prefix('#'), grammar.field_id_for_name(name)) {
+            (Some(position), _) => Selector::Position(known(position)),
+            (None, Some(field)) => Selector::Field(field.get()),
+            (None, None) if name == "*" => Selector::Rest,
+            (None, None) => Selector::Name(name),
+        };
+        (selector, fate)
+    });
+    (action, fates.collect())
+}
+
+fn assignment(word: &'static str) -> (&'static str, Fate) {
+    let (selector, fate) = word.rsplit_once('=').expect("a child is written selector=fate");
+    let fate = match fate {
+        "label" => Fate::Label,
+        "callee" => Fate::Callee,
+        "comment" => Fate::Comment,
+        "skip" => Fate::Skip,
+        role => Fate::Role(known(role)),
+    };
+    (selector, fate)
+}
+
+fn recast(text: &'static str) -> (Kind, &'static str, Kind) {
+    match text.split_whitespace().collect::<Vec<_>>()[..] {
+        [from, label, to] => (known(from), label, known(to)),
+        _ => panic!("a recast is a kind, a label and a kind, not `{text}`"),
+    }
+}
+
+fn known<T: FromStr>(word: &str) -> T {
+    word.parse().unwrap_or_else(|_| panic!("a table holds the unknown word `{word}`"))
+}

@@ -1,0 +1,47 @@
+//! Pieces of code that are not whole files, as patterns have them.
+
+use std::ops::Range;
+
+use crate::{Language, Node, Tree, Warning};
+
+/// An expression, some statements or some members, parsed on their own.
+#[derive(Debug)]
+pub struct Fragment {
+    tree: Tree,
+    /// The bytes of the piece within the text that was put around it.
+    span: Range<usize>,
+}
+
+impl Fragment {
+    /// Tries the piece in each setting that the language has, with and without a last semicolon.
+    /// If none parses, the error is the piece's line that the best attempt reached.
+    pub fn parse(language: &'static Language, code: &str) -> Result<Self, usize> {
+        let mut furthest = 1;
+        for (before, after) in &language.table().fragment_frames {
+            for ending in ["", ";"] {
+                let tree = Tree::parse(language, format!("{before}\n{code}{ending}\n{after}\n"));
+                let start = before.len() + 1;
+                match tree.warning() {
+                    None => return Ok(Self { tree, span: start..start + code.len() + 1 }),
+                    Some(Warning::SyntaxError { line }) => {
+                        furthest = furthest.max(line.saturating_sub(1));
+                    }
+                    Some(_) => {}
+                }
+            }
+        }
+        Err(furthest.min(code.lines().count().max(1)))
+    }
+
+    /// The outermost nodes of the piece, in order.
+    pub fn roots(&self) -> impl Iterator<Item = Node<'_>> {
+        let is_root =
+            |node: Node| self.span.start <= node.span().start && node.span().end <= self.span.end;
+        self.tree.root().walk(move |node| !is_root(node)).filter(move |&node| is_root(node))
+    }
+
+    /// The line of the piece, counted from 1, on which one of its nodes starts.
+    pub fn line_of(&self, node: Node<'_>) -> usize {
+        node.line() - 1
+    }
+}
