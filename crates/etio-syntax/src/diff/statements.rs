@@ -17,6 +17,9 @@ const SAME_NEIGHBOUR_BONUS: f32 = 0.15;
 const REPLACEMENT_BONUS: f32 = 0.25;
 /// For declaring, assigning or calling the same name.
 const SAME_SUBJECT_BONUS: f32 = 0.2;
+/// For each level of nesting between the two. It only breaks ties.
+const OTHER_DEPTH_PENALTY: f32 = 0.001;
+const MOST_DEPTH: usize = 50;
 /// A smaller expression in another statement is more likely a coincidence than a move.
 const LEAST_SIZE_TO_CHANGE_STATEMENT: usize = 4;
 
@@ -57,7 +60,8 @@ pub(super) fn pair_within<'t>(mapping: &mut Mapping<'t>, scope: Pair<'t>) -> boo
         }
     }
 
-    let movable = |node: &Node| node.size() >= LEAST_SIZE_TO_CHANGE_STATEMENT;
+    let movable =
+        |node: &Node| node.kind() != Kind::Block && node.size() >= LEAST_SIZE_TO_CHANGE_STATEMENT;
     mapping.link_unique(own_nodes(scope.0).filter(movable), own_nodes(scope.1).filter(movable));
     searched_all
 }
@@ -101,6 +105,7 @@ struct Profile<'t> {
     neighbours: [Option<Node<'t>>; 2],
     /// Whether no other free statement stands between those.
     is_alone: bool,
+    depth: usize,
 }
 
 fn profiles<'t>(
@@ -121,6 +126,7 @@ fn profiles<'t>(
             .then(|| Bag::of(node.subtree().skip(1).skip_while(|below| !below.is_statement()))),
         neighbours: [before.get(&node).copied(), after.get(&node).copied()],
         is_alone: crowds[&gap(node)] == 1,
+        depth: node.ancestors().take(MOST_DEPTH).count(),
     };
     free.into_iter().map(|node| (node, profile(node))).collect()
 }
@@ -170,7 +176,8 @@ fn score<'t>(
             score += REPLACEMENT_BONUS;
         }
     }
-    (score >= LEAST_SCORE).then_some(score)
+    (score >= LEAST_SCORE)
+        .then(|| score - OTHER_DEPTH_PENALTY * was.depth.abs_diff(is.depth) as f32)
 }
 
 fn subject(statement: Node<'_>) -> Option<&str> {

@@ -1,0 +1,58 @@
+//! The built-in patterns. Most are written in the files under `catalogue/`; the rest are rules here.
+
+mod expressions;
+mod patches;
+mod references;
+mod replacement;
+
+use std::sync::LazyLock;
+
+use crate::pattern::Rule;
+use crate::{Action, FileDiff, Match, Operation, Pattern};
+pub(crate) use replacement::replacements;
+
+macro_rules! written {
+    ($($name:literal),+) => { [$(($name, include_str!(concat!("../../catalogue/", $name)))),+] };
+}
+
+/// Each rule's name, its label in the Defects4J Dissection, and what it finds.
+#[rustfmt::skip]
+const RULES: [(&str, &str, &str, Rule); 12] = [
+    ("extend-condition", "expLogicExpand", "A condition has a further term.", expressions::extended),
+    ("reduce-condition", "expLogicReduce", "A condition lost a term.", expressions::reduced),
+    ("change-condition", "expLogicMod", "A term or an operator of a condition changed.", expressions::logic_changed),
+    ("change-arithmetic", "expArithMod", "A calculation changed.", expressions::arithmetic_changed),
+    ("wrap-in-call", "wrapsMethod", "A value now passes through a call.", references::wrapped),
+    ("unwrap-from-call", "unwrapMethod", "A value no longer passes through a call.", references::unwrapped),
+    ("replace-variable", "wrongVarRef", "Something else is used in place of a variable.", references::variable_replaced),
+    ("replace-call", "wrongMethodRef", "Another function or overload is called, or none.", references::call_replaced),
+    ("change-constant", "constChange", "A literal or a named constant gave way to another.", references::constant_changed),
+    ("move-code", "codeMove", "A statement moved, and not into or out of a wrapper.", patches::moved),
+    ("repeat-change", "copyPaste", "The same change was made in several places.", patches::repeated),
+    ("single-line", "singleLine", "The whole revision changes one line or one statement.", patches::single_line),
+];
+
+/// The ten patterns of the Coming paper, then the repair patterns of the Defects4J Dissection.
+pub fn catalogue() -> &'static [Pattern] {
+    static CATALOGUE: LazyLock<Vec<Pattern>> = LazyLock::new(|| {
+        let parse =
+            |(name, text)| Pattern::parse(name, text).expect("the catalogue is well-formed");
+        let written =
+            written!("coming.xml", "coming.pattern", "dissection.xml").into_iter().flat_map(parse);
+        let rules =
+            RULES.map(|(name, label, about, rule)| Pattern::from_rule(name, label, about, rule));
+        written.chain(rules).collect()
+    });
+    &CATALOGUE
+}
+
+/// An instance at a node, which says by itself what happened to it.
+fn at<'t>(file: &'t FileDiff<'t>, node: etio_syntax::Node<'t>) -> Match<'t> {
+    let action = match (file.diff.partner(node), file.is_old(node)) {
+        (None, true) => Action::Delete,
+        (None, false) => Action::Insert,
+        (Some(partner), _) if partner.same_code(node) => Action::Move,
+        (Some(_), _) => Action::Update,
+    };
+    Match::of([(file, Operation { action, node })])
+}

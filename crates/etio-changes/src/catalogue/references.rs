@@ -1,0 +1,143 @@
+//! Rules for a variable, a call or a constant that gave way to something else.
+
+use etio_syntax::{Kind, Node, Role};
+use rustc_hash::FxHashSet;
+
+use super::at;
+use super::replacement::{arguments, each_replacement, is_call, is_call_around, uncast};
+use crate::changeset::Pair;
+use crate::{Action, FileDiff, Match};
+
+/// How many nodes of an expression a rule looks through.
+const MOST_NODES: usize = 200;
+
+fn is_variable(node: Node<'_>) -> bool {
+    use Kind::*;
+    matches!(node.kind(), VariableRead | VariableWrite | FieldRead | FieldWrite)
+}
+
+/// A literal, or a value with a name like `MAX_SIZE` or `NaN`.
+fn is_constant(node: Node<'_>) -> bool {
+    match node.kind() {
+        Kind::Literal => node.meaning() != "null",
+        Kind::UnaryOperator => {
+            node.label() == "-" && node.size() == 2 && node.children().all(is_constant)
+        }
+        _ => {
+            is_variable(node)
+                && node.role() != Role::Target
+                && node.label().starts_with(char::is_uppercase)
+                && !node.label().ends_with(char::is_lowercase)
+        }
+    }
+}
+
+/// Whether one expression merely grew around the other, or shrank to it.
+fn is_nested(a: Node<'_>, b: Node<'_>) -> bool {
+    let (small, large) = if a.size() < b.size() { (a, b) } else { (b, a) };
+    large.subtree().take(MOST_NODES).any(|part| part.same_code(small))
+}
+
+/// Whether what is around the two stayed the same. In rewritten code, that one name stands where
+/// another stood is chance.
+fn is_in_same_setting(old: Node<'_>, new: Node<'_>) -> bool {
+    old.parent().zip(new.parent()).is_some_and(|(was, is)| {
+        let has_others = is.children().nth(1).is_some() && !is_call(is);
+        let mut siblings = was.children().zip(is.children()).take(MOST_NODES);
+        was.label() == is.label()
+            && (!has_others || is.is_statement() || siblings.any(|(a, b)| a.same_code(b)))
+    })
+}
+
+/// The names of the variables and functions that were declared, or declared otherwise, by a patch.
+/// Their uses must follow, and are no finding.
+fn redeclared<'t>(files: &[FileDiff<'t>], action: Action) -> FxHashSet<&'t str> {
+    let operations = files.iter().flat_map(FileDiff::operations).filter(|it| it.action == action);
+    let declarations = operations.map(|operation| operation.node).filter(|node| {
+        use Kind::*;
+        matches!(node.kind(), LocalVariable | Parameter | ForEach | For | Field | Method)
+    });
+    declarations.map(Node::label).collect()
+}
+
+/// Assignments that became a call with the same value: `this.size = n` to `setSize(n)`.
+fn to_setters<'t>(files: &'t [FileDiff<'t>]) -> impl Iterator<Item = Match<'t>> {
+    files.iter().flat_map(|file| {
+        let replaced = |action, kind| {
+            let operations = file.operations().iter().filter(move |it| it.action == action);
+            operations.map(|it| it.node).filter(move |it| it.kind() == kind && it.is_statement())
+        };
+        let assigned = replaced(Action::Delete, Kind::Assignment).filter_map(|it| {
+            Some((file.diff.partner(it.parent()?)?, it.child(Role::Assignment)?.fingerprint()))
+        });
+        let assigned: FxHashSet<_> = assigned.collect();
+        let is_setter = move |call: &Node<'t>| {
+            let values: Vec<_> = arguments(*call).map(Node::fingerprint).collect();
+            matches!((call.parent(), &values[..]), (Some(block), &[value]) if assigned.contains(&(block, value)))
+        };
+        replaced(Action::Insert, Kind::Invocation).filter(is_setter).map(|call| at(file, call))
+    })
+}
+
+pub(super) fn wrapped<'t>(files: &'t [FileDiff<'t>]) -> Vec<Match<'t>> {
+    let mut found =
+        each_replacement(files, |file, old, new| is_call_around(file, uncast(new), uncast(old)));
+    found.extend(to_setters(files));
+    found
+}
+
+pub(super) fn unwrapped<'t>(files: &'t [FileDiff<'t>]) -> Vec<Match<'t>> {
+    each_replacement(files, |file, old, new| is_call_around(file, uncast(old), uncast(new)))
+}
+
+pub(super) fn variable_replaced<'t>(files: &'t [FileDiff<'t>]) -> Vec<Match<'t>> {
+    let renamed = redeclared(files, Action::Update);
+    let mut found = each_replacement(files, |_, old, new| {
+        let (before, after) = (uncast(old), uncast(new));
+        is_variable(before)
+            && (before.label() != after.label() || before.size() != after.size())
+            && (is_variable(after) && !renamed.contains(after.label())
+                || is_call(after) && !is_nested(before, after))
+            && !(is_constant(before) && is_constant(after))
+            && is_in_same_setting(old, new)
+    });
+    found.extend(to_setters(files));
+    found
+}
+
+pub(super) fn call_replaced<'t>(files: &'t [FileDiff<'t>]) -> Vec<Match<'t>> {
+    let declared = redeclared(files, Action::Insert);
+    let mut found = each_replacement(files, |_, old, new| {
+        let (before, after) = (uncast(old), uncast(new));
+        before.kind() == Kind::Invocation
+            && (is_variable(after) && !declared.contains(after.label())
+                || after.kind() == Kind::ArrayRead)
+            && !is_nested(before, after)
+            && is_in_same_setting(old, new)
+    });
+
+    let parameters =
+        |function: Node| function.children().filter(|it| it.role() == Role::Parameter).count();
+    let has_new_signature = |&(old, new): &Pair| {
+        new.kind().is_function()
+            && (old.label() != new.label() || parameters(old) != parameters(new))
+    };
+    let functions = files.iter().flat_map(FileDiff::changed_pairs).filter(has_new_signature);
+    let followed: FxHashSet<_> = functions.map(|(old, new)| (old.label(), new.label())).collect();
+    let is_other = |&(old, new): &Pair<'t>| {
+        let name = |call: Node<'t>| call.label().split('<').next();
+        is_call(new)
+            && (name(old) != name(new) || arguments(old).count() != arguments(new).count())
+            && !followed.contains(&(old.label(), new.label()))
+    };
+    for file in files {
+        found.extend(file.changed_pairs().filter(is_other).map(|(_, new)| at(file, new)));
+    }
+    found
+}
+
+pub(super) fn constant_changed<'t>(files: &'t [FileDiff<'t>]) -> Vec<Match<'t>> {
+    each_replacement(files, |_, old, new| {
+        is_constant(old) && is_constant(new) && is_in_same_setting(old, new)
+    })
+}

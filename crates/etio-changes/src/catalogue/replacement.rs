@@ -1,0 +1,90 @@
+//! Expressions that stand where others stood.
+
+use etio_syntax::{Kind, Node, Role};
+
+use super::at;
+use crate::changeset::Pair;
+use crate::{FileDiff, Match};
+
+/// Every expression of the old tree with the different one that took its place, outermost first.
+/// The two need not be partners: a call may stand where a variable stood.
+pub(crate) fn replacements<'t>(file: &FileDiff<'t>) -> Vec<Pair<'t>> {
+    let mut found = Vec::new();
+    for (old_parent, new_parent) in file.changed_pairs() {
+        let parts = |parent: Node<'t>| -> Vec<_> {
+            parent.children().filter(|&it| is_expression(it)).collect()
+        };
+        let (olds, news) = (parts(old_parent), parts(new_parent));
+        let mut roles: Vec<_> = olds.iter().map(|node| node.role()).collect();
+        roles.dedup();
+        for role in roles {
+            let in_role = |nodes: &[Node<'t>]| -> Vec<_> {
+                nodes.iter().copied().filter(|it| it.role() == role).collect()
+            };
+            let (olds, news) = (in_role(&olds), in_role(&news));
+            if olds.len() == news.len() {
+                found.extend(olds.into_iter().zip(news));
+            } else {
+                let partner =
+                    |old| file.diff.partner(old).filter(|new| new.parent() == Some(new_parent));
+                found.extend(olds.into_iter().filter_map(|old| Some((old, partner(old)?))));
+            }
+        }
+    }
+    found.retain(|(old, new)| !old.same_code(*new));
+    found
+}
+
+fn is_expression(node: Node<'_>) -> bool {
+    use Kind::*;
+    !node.is_statement()
+        && !matches!(
+            node.kind(),
+            Block | TypeReference | TypeParameter | Modifier | Annotation | Parameter
+        )
+}
+
+/// An instance at the new node of each replacement that passes a test.
+pub(super) fn each_replacement<'t>(
+    files: &'t [FileDiff<'t>],
+    is_instance: impl Fn(&'t FileDiff<'t>, Node<'t>, Node<'t>) -> bool,
+) -> Vec<Match<'t>> {
+    let mut found = Vec::new();
+    for file in files {
+        let mut last: Option<Node> = None;
+        for &(old, new) in file.replacements() {
+            // One instance stands for all that lie in it.
+            if !last.is_some_and(|last| last.contains(new)) && is_instance(file, old, new) {
+                found.push(at(file, new));
+                last = Some(new);
+            }
+        }
+    }
+    found
+}
+
+/// The node without the casts around it.
+pub(super) fn uncast(mut node: Node<'_>) -> Node<'_> {
+    while node.kind() == Kind::Cast
+        && let Some(inner) = node.children().find(|child| child.role() != Role::Type)
+    {
+        node = inner;
+    }
+    node
+}
+
+pub(super) fn is_call(node: Node<'_>) -> bool {
+    matches!(node.kind(), Kind::Invocation | Kind::ConstructorCall)
+}
+
+pub(super) fn arguments(call: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    call.children().filter(|child| child.role() == Role::Argument)
+}
+
+/// Whether `outer` is a call that takes `inner`, or what became of it.
+pub(super) fn is_call_around<'t>(file: &FileDiff<'t>, outer: Node<'t>, inner: Node<'t>) -> bool {
+    let is_inner = |part: Node<'t>| {
+        part.same_code(inner) || part.size() > 1 && file.diff.partner(part) == Some(inner)
+    };
+    is_call(outer) && arguments(outer).any(is_inner)
+}

@@ -1,0 +1,7 @@
+mod catalogue;
+mod changeset;
+mod pattern;
+mod text;
+pub use catalogue::catalogue;
+pub use changeset::{Action, FileDiff, Operation};
+pub use pattern::*;

@@ -1,0 +1,162 @@
+//! From the text of a code-like pattern to its settings and hunks.
+
+use etio_syntax::Language;
+use wildmatch::WildMatch;
+
+use super::spelling::{self, Line, Mark};
+use super::template::Readings;
+use super::{Clause, Hunk, Predicate, Sketch};
+use crate::pattern::error::{Fault, check_version, regex, spans_files, unknown};
+use crate::pattern::xml::{Kinds, entity_types};
+use crate::pattern::{Count, Form, Pattern};
+
+const KEYS: [&str; 7] = ["name", "about", "syntax", "where", "scope", "dissection", "version"];
+
+type Numbered<'a> = (usize, &'a str);
+
+pub(in crate::pattern) fn read(text: &str, default_name: &str) -> Result<Vec<Pattern>, Fault> {
+    let lines: Vec<Numbered> = (1..).zip(text.lines()).filter(|it| !is_remark(it.1)).collect();
+    if lines.is_empty() {
+        return Err(Fault::new(1, "there is no pattern here"));
+    }
+    // Settings after code start the next pattern.
+    let is_known = |line: &str| setting(line).is_some_and(|(key, _)| KEYS.contains(&&*key));
+    let patterns = lines.chunk_by(|a, b| setting(a.1).is_some() || !is_known(b.1));
+    patterns.map(|lines| pattern(lines, default_name)).collect()
+}
+
+fn is_remark(line: &str) -> bool {
+    line.trim().is_empty() || line.starts_with('#')
+}
+
+/// The key and the value of `key: value`.
+fn setting(line: &str) -> Option<(String, &str)> {
+    let (key, value) = line.split_once(':')?;
+    let is_key = !key.is_empty() && key.chars().all(|letter| letter.is_ascii_alphabetic());
+    let is_setting = is_key && !value.trim().is_empty() && !value.starts_with(':');
+    is_setting.then(|| (key.to_lowercase(), value.trim()))
+}
+
+fn pattern(lines: &[Numbered], default_name: &str) -> Result<Pattern, Fault> {
+    let settings: Vec<_> =
+        lines.iter().map_while(|&(at, line)| Some((at, setting(line)?))).collect();
+    let body = &lines[settings.len()..];
+    let mut variables = Vec::new();
+    for name in body.iter().flat_map(|(_, line)| spelling::variables(line)) {
+        if !variables.iter().any(|known| known == name) {
+            variables.push(name.to_owned());
+        }
+    }
+
+    let (mut name, mut about, mut dissection) = (default_name, "", None);
+    let (mut syntax, mut clauses, mut is_wide) = (None, Vec::new(), false);
+    for (line, (key, value)) in settings {
+        match key.as_str() {
+            "name" => name = value,
+            "about" => about = value,
+            "dissection" => dissection = Some(value.to_owned()),
+            "syntax" => syntax = Some(language(value, line)?),
+            "where" => clauses.push(clause(value, &variables, line)?),
+            "scope" => is_wide = spans_files(value, line)?,
+            "version" => check_version(value, line)?,
+            _ => return Err(Fault::new(line, unknown("setting", &key, KEYS))),
+        }
+    }
+
+    let hunks = body.chunk_by(|_, next| !next.1.starts_with("@@"));
+    let hunks: Vec<_> = hunks.map(|it| hunk(it, syntax, &variables)).collect::<Result<_, _>>()?;
+    if hunks.first().is_none_or(|first| *first.count.end() == 0) {
+        let line = body.first().unwrap_or(&lines[0]).0;
+        return Err(Fault::new(
+            line,
+            "a pattern must start with `-` or `+` lines that are to be found",
+        ));
+    }
+    let pattern = Pattern::new(name, Form::Code(Sketch { hunks, variables, clauses }));
+    Ok(Pattern { about: about.to_owned(), dissection, spans_files: is_wide, ..pattern })
+}
+
+fn language(name: &str, line: usize) -> Result<&'static Language, Fault> {
+    let names = Language::all().iter().map(Language::name);
+    Language::named(name).ok_or_else(|| Fault::new(line, unknown("language", name, names)))
+}
+
+fn hunk(
+    lines: &[Numbered],
+    syntax: Option<&'static Language>,
+    variables: &[String],
+) -> Result<Hunk, Fault> {
+    let (start, first) = lines[0];
+    let (mut files, mut count) = (None, 1..=usize::MAX);
+    let heading = first.strip_prefix("@@");
+    let mut words =
+        heading.unwrap_or_default().trim_end().trim_end_matches("@@").split_whitespace();
+    while let Some(word) = words.next() {
+        let mut value =
+            || words.next().ok_or_else(|| Fault::new(start, format!("`{word}` needs a value")));
+        match word {
+            "in" => files = Some(WildMatch::new(value()?)),
+            "count" => count = range(value()?, start)?,
+            "none" => count = 0..=0,
+            _ => return Err(Fault::new(start, unknown("option", word, ["in", "count", "none"]))),
+        }
+    }
+
+    let lines = &lines[usize::from(heading.is_some())..];
+    let is_marked = |text: &str| text.starts_with(['-', '+']);
+    if !lines.iter().any(|(_, text)| is_marked(text)) {
+        return Err(Fault::new(
+            start,
+            "no line starts with `-` or `+`, so this describes no change",
+        ));
+    }
+    // Context may be indented to line up with the code after a mark, or not at all.
+    let has_margin = lines.iter().all(|(_, text)| text.starts_with(['-', '+', ' ', '\t']));
+    let line = |&(number, text): &Numbered| {
+        let (mark, rest) = match text.split_at_checked(1) {
+            Some(("-", rest)) => (Mark::Removed, rest),
+            Some(("+", rest)) => (Mark::Added, rest),
+            _ => return Line { number, mark: Mark::Context, text: text.to_owned() },
+        };
+        let bare = || rest.strip_prefix(' ').unwrap_or(rest).to_owned();
+        Line { number, mark, text: if has_margin { format!(" {rest}") } else { bare() } }
+    };
+    let readings = Readings::new(lines.iter().map(line).collect(), syntax, variables)?;
+    Ok(Hunk { readings, files, count })
+}
+
+/// `3`, `2..`, `..4` or `2..4`, with both ends included.
+fn range(text: &str, line: usize) -> Result<Count, Fault> {
+    let (least, most) = text.split_once("..").unwrap_or((text, text));
+    let end = |text: &str, open| if text.is_empty() { Some(open) } else { text.parse().ok() };
+    let count = end(least, 0).zip(end(most, usize::MAX)).map(|(least, most)| least..=most);
+    count.filter(|count| !count.is_empty()).ok_or_else(|| {
+        Fault::new(line, format!("a count is written `3`, `2..`, `..4` or `2..4`, not `{text}`"))
+    })
+}
+
+fn clause(written: &str, variables: &[String], line: usize) -> Result<Clause, Fault> {
+    let variable = |word: &str| {
+        let name = word.trim_start_matches(['$', '.']);
+        variables.iter().position(|known| known == name).ok_or_else(|| {
+            Fault::new(line, unknown("variable", name, variables.iter().map(String::as_str)))
+        })
+    };
+    let (subject, rest) = written.split_once(' ').unwrap_or((written, ""));
+    let verbs = ["matches ", "does not match ", "is not ", "is ", "== ", "!= "];
+    let found = verbs.iter().find_map(|&verb| Some((verb, rest.trim().strip_prefix(verb)?.trim())));
+    let Some((verb, object)) = found else {
+        let forms = "`matches`, `does not match`, `is`, `is not`, `==` or `!=`";
+        return Err(Fault::new(line, format!("after `where: $X` comes {forms}, and then a value")));
+    };
+    let predicate = match verb {
+        "matches " | "does not match " => Predicate::Matches(regex(object, line)?),
+        "== " | "!= " => Predicate::Equals(variable(object)?),
+        _ => Predicate::Is(
+            Kinds::named(object)
+                .map_err(|name| Fault::new(line, unknown("type", name, entity_types())))?,
+        ),
+    };
+    let is_negated = verb.contains("not") || verb == "!= ";
+    Ok(Clause { variable: variable(subject)?, predicate, is_negated, written: written.to_owned() })
+}

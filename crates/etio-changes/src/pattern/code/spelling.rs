@@ -1,0 +1,143 @@
+//! Making a pattern's code parse: `$X` and `...` are spelt as names that any grammar takes.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use etio_syntax::{Fragment, Language};
+use regex::Regex;
+
+use crate::text::{is_word, with_plain_quotes};
+
+const ONE: &str = "etio_one_";
+const RUN: &str = "etio_run_";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Mark {
+    Context,
+    Removed,
+    Added,
+}
+
+#[derive(Clone)]
+pub(super) struct Line {
+    /// In the pattern's file.
+    pub number: usize,
+    pub mark: Mark,
+    pub text: String,
+}
+
+/// What a name in parsed pattern code stands for.
+pub(super) enum Wildcard<'a> {
+    One(&'a str),
+    Run(&'a str),
+}
+
+impl<'a> Wildcard<'a> {
+    pub(super) fn spelt_as(label: &'a str) -> Option<Self> {
+        let label = label.trim_start_matches('$');
+        label.strip_prefix(ONE).map(Self::One).or_else(|| label.strip_prefix(RUN).map(Self::Run))
+    }
+}
+
+/// The text of a pattern's node as its author wrote it.
+pub(super) fn as_written(spelt: &str) -> String {
+    static SPELT: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(&format!(r"\$?{RUN}(\w*)(\(\);?| {RUN}\w*;?)?")).expect("it is well-formed")
+    });
+    let text = SPELT.replace_all(spelt, |run: &regex::Captures| match &run[1] {
+        "" => "...".to_owned(),
+        name => format!("$...{name}"),
+    });
+    text.replace(&format!("${ONE}"), "$").replace(ONE, "$")
+}
+
+/// The wildcards in some code, outside its strings.
+fn wildcards(code: &str) -> impl Iterator<Item = (Range<usize>, Wildcard<'_>)> {
+    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+        let strings = r#""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"#;
+        let wildcards = r"\$(?:\.\.\.)?(?:[A-Z][A-Z0-9_]*|_)(?-u:\b)|\.\.\.";
+        Regex::new(&format!("{strings}|{wildcards}")).expect("it is well-formed")
+    });
+    TOKEN.find_iter(code).filter_map(|token| {
+        let wildcard = match token.as_str() {
+            // `String... names` and `...rest` are the language's own.
+            "..." if code[..token.start()].ends_with(is_word) => return None,
+            "..." if code[token.end()..].starts_with(|next| is_word(next) || next == '$') => {
+                return None;
+            }
+            "..." => Wildcard::Run(""),
+            text => match text.strip_prefix("$...") {
+                Some(name) => Wildcard::Run(name),
+                None => Wildcard::One(text.strip_prefix('$')?),
+            },
+        };
+        Some((token.range(), wildcard))
+    })
+}
+
+pub(super) fn variables(code: &str) -> impl Iterator<Item = &str> {
+    let names = wildcards(code).map(|(_, Wildcard::One(name) | Wildcard::Run(name))| name);
+    names.filter(|name| !matches!(*name, "" | "_"))
+}
+
+/// Parses the lines. The error is the place among them, from 0, of the line that is at fault.
+pub(super) fn parse(language: &'static Language, lines: &[&Line]) -> Result<Fragment, usize> {
+    let indent = |line: &&Line| line.text.len() - line.text.trim_start_matches([' ', '\t']).len();
+    let margin =
+        lines.iter().filter(|it| !it.text.trim().is_empty()).map(indent).min().unwrap_or(0);
+    let texts: Vec<_> = lines.iter().map(|line| line.text.get(margin..).unwrap_or("")).collect();
+    let code = texts.join("\n");
+    parse_code(language, &code).or_else(|line| match with_plain_quotes(&code) {
+        plain if plain != code => parse_code(language, &plain),
+        _ => Err(line),
+    })
+}
+
+fn parse_code(language: &'static Language, code: &str) -> Result<Fragment, usize> {
+    let slots: Vec<_> = wildcards(code)
+        .map(|(span, wildcard)| (spellings(code, &span, &wildcard, language.sigil()), span))
+        .collect();
+    let spell = |choice: &dyn Fn(usize) -> usize| {
+        let (mut text, mut from) = (String::new(), 0);
+        for (slot, (spellings, span)) in slots.iter().enumerate() {
+            text.extend([
+                &code[from..span.start],
+                &spellings[choice(slot).min(spellings.len() - 1)],
+            ]);
+            from = span.end;
+        }
+        text + &code[from..]
+    };
+    // The usual spelling of each, then another for one at a time, then another for all.
+    let one_differs = slots.iter().enumerate().flat_map(|(odd, (spellings, _))| {
+        (1..spellings.len()).map(move |other| spell(&|slot| if slot == odd { other } else { 0 }))
+    });
+    let all_differ = (1..3).filter(|_| slots.len() > 1).map(|other| spell(&|_| other));
+    let mut furthest = 0;
+    for text in [spell(&|_| 0)].into_iter().chain(one_differs).chain(all_differ) {
+        match Fragment::parse(language, &text) {
+            Ok(fragment) => return Ok(fragment),
+            Err(line) => furthest = furthest.max(line - 1),
+        }
+    }
+    Err(furthest)
+}
+
+/// The ways to spell a wildcard, likeliest first. It may have to pass for a statement, an
+/// expression, a parameter or a member.
+fn spellings(code: &str, span: &Range<usize>, wildcard: &Wildcard, sigil: &str) -> Vec<String> {
+    let (before, after) =
+        (code[..span.start].trim_end_matches(' '), code[span.end..].trim_start_matches(' '));
+    let stands_alone = (before.is_empty() || before.ends_with(['\n', '{', '}', ';']))
+        && (after.is_empty()
+            || after.starts_with(['\n', '}'])
+            || after.starts_with(|next| is_word(next) || next == '$')
+                && matches!(wildcard, Wildcard::Run(_)));
+    let (prefix, name, forms): (_, _, &[&str]) = match (wildcard, stands_alone) {
+        (Wildcard::One(name), true) => (ONE, name, &["%;", "%"]),
+        (Wildcard::One(name), false) => (ONE, name, &["%"]),
+        (Wildcard::Run(name), true) => (RUN, name, &["%();", "%", "% %;"]),
+        (Wildcard::Run(name), false) => (RUN, name, &["%", "% %", "%: %", "%();", "%;%;%"]),
+    };
+    forms.iter().map(|form| form.replace('%', &format!("{sigil}{prefix}{name}"))).collect()
+}

@@ -1,0 +1,228 @@
+//! A hunk's code as trees with holes.
+
+use std::sync::OnceLock;
+
+use etio_syntax::{Fragment, Kind, Language, Node, Role};
+
+use super::spelling::{self, Line, Mark, Wildcard};
+use crate::pattern::error::Fault;
+use crate::text::excerpt;
+
+/// Fitting goes some calls deeper for each node of a template.
+const MOST_NODES: usize = 300;
+/// Spelling is tried again for each wildcard, so a long text would be parsed very many times.
+const MOST_BYTES: usize = 8000;
+/// Names what a hunk wraps or unwraps, if its author wrote just `...` for it.
+const WRAPPED: &str = "WRAPPED__";
+
+#[derive(Clone)]
+pub(super) struct Shape {
+    pub form: Form,
+    /// Whether it starts on a `-` or a `+` line.
+    pub is_marked: bool,
+    /// Marked, and in nothing else that is.
+    pub is_outermost: bool,
+    pub written: String,
+}
+
+#[derive(Clone)]
+pub(super) enum Form {
+    /// Any one node. It holds the number of its variable, if it has a name.
+    One(Option<usize>),
+    /// Any number of siblings.
+    Run(Option<usize>),
+    Node {
+        kind: Kind,
+        label: Label,
+        children: Vec<(Role, Vec<Shape>)>,
+    },
+}
+
+#[derive(Clone)]
+pub(super) enum Label {
+    Is(String),
+    Any(Option<usize>),
+}
+
+/// What a hunk says of one version of the file.
+#[derive(Clone, Default)]
+pub(super) struct Template {
+    pub roots: Vec<Shape>,
+    /// How many nodes are written out.
+    pub size: usize,
+    pub has_marks: bool,
+}
+
+/// The old and the new template, as one language reads them.
+#[derive(Clone)]
+pub(super) struct Reading {
+    pub language: &'static Language,
+    pub templates: [Template; 2],
+}
+
+/// A hunk as its own language reads it and, if it names none, as each other one does.
+#[derive(Clone)]
+pub(super) struct Readings {
+    lines: Vec<Line>,
+    variables: Vec<String>,
+    first: Reading,
+    others: Vec<(&'static Language, OnceLock<Option<Reading>>)>,
+}
+
+impl Readings {
+    pub(super) fn new(
+        mut lines: Vec<Line>,
+        syntax: Option<&'static Language>,
+        variables: &[String],
+    ) -> Result<Self, Fault> {
+        if lines.iter().map(|line| line.text.len()).sum::<usize>() > MOST_BYTES {
+            return Err(Fault::new(
+                lines[0].number,
+                format!("a hunk has at most {MOST_BYTES} bytes"),
+            ));
+        }
+        name_what_is_wrapped(&mut lines);
+        let variables = [variables, &[WRAPPED.to_owned()]].concat();
+        let mut languages = Language::all().iter().filter(|&it| syntax.is_none_or(|own| own == it));
+        let mut furthest = Fault::new(0, "");
+        let first =
+            languages.find_map(|language| match Reading::new(language, &lines, &variables) {
+                Ok(reading) => Some(reading),
+                Err(fault) => {
+                    if fault.line > furthest.line {
+                        furthest = fault;
+                    }
+                    None
+                }
+            });
+        let Some(first) = first else {
+            if furthest.problem.is_empty() {
+                let what = syntax.map_or("code in any language that etio reads", Language::name);
+                furthest.problem = format!(
+                    "this does not parse as {what}; each side must be whole statements, declarations or one expression"
+                );
+            }
+            return Err(furthest);
+        };
+        let others = languages.map(|language| (language, OnceLock::new())).collect();
+        Ok(Self { lines, variables, first, others })
+    }
+
+    /// The readings to try on a file. `None` is a name to Java and a literal to Python, so the
+    /// file's own language has a say.
+    pub(super) fn for_file(&self, language: &Language) -> impl Iterator<Item = &Reading> {
+        let own =
+            self.others.iter().find(|(other, _)| *other == language).and_then(|(it, reading)| {
+                reading.get_or_init(|| Reading::new(it, &self.lines, &self.variables).ok()).as_ref()
+            });
+        own.into_iter().chain([&self.first])
+    }
+}
+
+/// Where `...` is all that stands between marked lines, it is the same code before and after.
+fn name_what_is_wrapped(lines: &mut [Line]) {
+    let context: Vec<_> = (0..lines.len()).filter(|&at| lines[at].mark == Mark::Context).collect();
+    if let [at] = context[..]
+        && at > 0
+        && lines[at].text.trim() == "..."
+        && lines.iter().all(|line| line.mark == lines[0].mark || line.mark == Mark::Context)
+    {
+        lines[at].text = lines[at].text.replace("...", &format!("$...{WRAPPED}"));
+    }
+}
+
+impl Reading {
+    /// A fault without a problem is a syntax error.
+    fn new(
+        language: &'static Language,
+        lines: &[Line],
+        variables: &[String],
+    ) -> Result<Self, Fault> {
+        let template = |other_mark| {
+            let lines: Vec<_> = lines.iter().filter(|line| line.mark != other_mark).collect();
+            if lines.is_empty() {
+                return Ok(Template::default());
+            }
+            let fragment = spelling::parse(language, &lines)
+                .map_err(|at| Fault::new(lines[at.min(lines.len() - 1)].number, ""))?;
+            if fragment.roots().map(Node::size).sum::<usize>() > MOST_NODES {
+                let problem = format!("a hunk has at most {MOST_NODES} nodes on each side");
+                return Err(Fault::new(lines[0].number, problem));
+            }
+            Ok(Builder { fragment: &fragment, lines: &lines, variables, size: 0, has_marks: false }
+                .template())
+        };
+        let templates = [template(Mark::Added)?, template(Mark::Removed)?];
+        if !templates.iter().any(|it| it.has_marks) {
+            let problem = "the `-` and `+` lines hold no code that starts there";
+            return Err(Fault::new(lines[0].number, problem));
+        }
+        Ok(Self { language, templates })
+    }
+}
+
+struct Builder<'a> {
+    fragment: &'a Fragment,
+    lines: &'a [&'a Line],
+    variables: &'a [String],
+    size: usize,
+    has_marks: bool,
+}
+
+impl Builder<'_> {
+    fn template(mut self) -> Template {
+        let mut roots: Vec<_> = self.fragment.roots().map(|root| self.shape(root, false)).collect();
+        // A match may start and end anywhere in a block, so these add nothing.
+        let is_dots = |shape: &mut Shape| matches!(shape.form, Form::Run(None));
+        while roots.pop_if(is_dots).is_some() {}
+        let leading = roots.iter_mut().map(is_dots).take_while(|&is_dots| is_dots).count();
+        roots.drain(..leading);
+        Template { has_marks: self.has_marks && !roots.is_empty(), roots, size: self.size }
+    }
+
+    fn shape(&mut self, node: Node<'_>, is_in_marked: bool) -> Shape {
+        let line = self.lines.get(self.fragment.line_of(node) - 1);
+        let is_marked = line.is_some_and(|line| line.mark != Mark::Context);
+        self.has_marks |= is_marked;
+        let variables = self.variables;
+        let number = |name: &str| variables.iter().position(|known| known == name);
+        let is_name = node.size() == 1
+            && !matches!(
+                node.kind(),
+                Kind::Invocation | Kind::ConstructorCall | Kind::Import | Kind::Annotation
+            )
+            && !node.kind().is_declaration();
+        let named =
+            if node.kind() == Kind::Pair { node.children().next().unwrap_or(node) } else { node };
+        let form = match (Wildcard::spelt_as(named.label()), Wildcard::spelt_as(node.label())) {
+            (Some(Wildcard::Run(name)), _) => Form::Run(number(name)),
+            (_, Some(Wildcard::One(name))) if is_name => Form::One(number(name)),
+            (_, wildcard) => {
+                self.size += 1;
+                let label = match wildcard {
+                    Some(Wildcard::One(name)) => Label::Any(number(name)),
+                    _ => Label::Is(node.meaning().to_owned()),
+                };
+                let mut children: Vec<(Role, Vec<Shape>)> = Vec::new();
+                for child in node.children() {
+                    let shape = self.shape(child, is_in_marked || is_marked);
+                    match children.iter_mut().find(|(role, _)| *role == place(child)) {
+                        Some((_, shapes)) => shapes.push(shape),
+                        None => children.push((place(child), vec![shape])),
+                    }
+                }
+                Form::Node { kind: node.kind(), label, children }
+            }
+        };
+        let written = spelling::as_written(&excerpt(node));
+        Shape { form, is_marked, is_outermost: is_marked && !is_in_marked, written }
+    }
+}
+
+/// A node's role, but all that stand on their own are one sequence: `...` runs across them.
+pub(super) fn place(node: Node<'_>) -> Role {
+    match node.role() {
+        Role::Member | Role::Case => Role::Statement,
+        role => role,
+    }
+}

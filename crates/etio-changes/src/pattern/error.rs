@@ -1,0 +1,75 @@
+//! What can be wrong with a pattern.
+
+use std::io;
+
+use regex::Regex;
+
+#[derive(Debug, thiserror::Error)]
+pub enum PatternError {
+    #[error("cannot read the pattern {origin}: {cause}")]
+    Unreadable { origin: String, cause: io::Error },
+    #[error("{origin}:{line}: {problem}")]
+    Faulty { origin: String, line: usize, problem: String },
+}
+
+/// A problem at a line of a text whose origin the reader does not know.
+pub(super) struct Fault {
+    pub line: usize,
+    pub problem: String,
+}
+
+impl Fault {
+    pub(super) fn new(line: usize, problem: impl Into<String>) -> Self {
+        Self { line, problem: problem.into() }
+    }
+
+    pub(super) fn in_file(self, origin: &str) -> PatternError {
+        PatternError::Faulty { origin: origin.to_owned(), line: self.line, problem: self.problem }
+    }
+}
+
+/// Says that a word is not one of the known ones, and which one was probably meant.
+pub(super) fn unknown<'a>(
+    what: &str,
+    word: &str,
+    known: impl IntoIterator<Item = &'a str>,
+) -> String {
+    let known: Vec<_> = known.into_iter().collect();
+    let starts_alike = |name: &&str| {
+        let shared = word.len().min(name.len()).min(5);
+        shared >= 3 && word.as_bytes()[..shared].eq_ignore_ascii_case(&name.as_bytes()[..shared])
+    };
+    let alike: Vec<_> = known.iter().copied().filter(starts_alike).collect();
+    let nearest = etio_text::nearest(word, alike.iter().copied())
+        .or(alike.first().copied())
+        .or_else(|| etio_text::nearest(word, known.iter().copied()));
+    match nearest {
+        Some(name) => format!("unknown {what} `{word}`; did you mean `{name}`?"),
+        None => format!("unknown {what} `{word}`; it can be {}", known.join(", ")),
+    }
+}
+
+pub(super) fn regex(text: &str, line: usize) -> Result<Regex, Fault> {
+    Regex::new(text).map_err(|error| {
+        let error = error.to_string();
+        let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
+        Fault::new(line, format!("`{text}` is no regular expression: {cause}"))
+    })
+}
+
+/// The one version of both forms so far.
+pub(super) fn check_version(version: &str, line: usize) -> Result<(), Fault> {
+    match version.trim() {
+        "1" => Ok(()),
+        other => Err(Fault::new(line, format!("patterns of version {other} need a newer etio"))),
+    }
+}
+
+/// Whether a `scope` says that a pattern's parts may lie in different files.
+pub(super) fn spans_files(scope: &str, line: usize) -> Result<bool, Fault> {
+    match scope.trim().to_lowercase().as_str() {
+        "file" => Ok(false),
+        "commit" => Ok(true),
+        _ => Err(Fault::new(line, unknown("scope", scope, ["file", "commit"]))),
+    }
+}

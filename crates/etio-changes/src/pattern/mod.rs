@@ -1,0 +1,132 @@
+//! Change patterns, whichever form they were written in.
+
+mod code;
+mod error;
+mod search;
+mod xml;
+
+use std::ops::RangeInclusive;
+use std::path::Path;
+use std::{fs, slice};
+
+use rustc_hash::FxHashSet;
+
+use crate::FileDiff;
+pub use error::PatternError;
+pub use search::{Match, Miss, Part, Search};
+pub use xml::{EntityOutline, entity_types};
+
+/// A rule of the catalogue that neither written form can express.
+pub(crate) type Rule = for<'t> fn(&'t [FileDiff<'t>]) -> Vec<Match<'t>>;
+
+/// A kind of change, which a [`Search`] finds in the files of a revision.
+#[derive(Clone)]
+pub struct Pattern {
+    pub name: String,
+    /// One sentence on what it finds. May be empty.
+    pub about: String,
+    /// Its label in the Defects4J Dissection.
+    pub dissection: Option<String>,
+    /// What is doubtful about the way that it was written.
+    pub warnings: Vec<String>,
+    /// Whether its parts may lie in different files of a revision.
+    pub spans_files: bool,
+    /// An instance of any of them is an instance of the pattern.
+    forms: Vec<Form>,
+}
+
+#[derive(Clone)]
+enum Form {
+    Actions(xml::Actions),
+    Code(code::Sketch),
+    Rule(Rule),
+}
+
+impl Pattern {
+    /// The patterns in a file of either form.
+    pub fn read(path: &Path) -> Result<Vec<Self>, PatternError> {
+        let origin = path.display().to_string();
+        let bytes = fs::read(path)
+            .map_err(|cause| PatternError::Unreadable { origin: origin.clone(), cause })?;
+        Self::parse(&origin, &etio_text::decode(&bytes))
+    }
+
+    /// The patterns in a text: XML if it starts with a tag, and else code-like. Errors name the
+    /// `origin`, and so does a pattern without a name. Those of one name become one pattern.
+    pub fn parse(origin: &str, text: &str) -> Result<Vec<Self>, PatternError> {
+        let text = text.replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " ");
+        let stem = Path::new(origin).file_stem().unwrap_or_default().to_string_lossy();
+        let is_xml = text.trim_start().starts_with('<') || origin.to_lowercase().ends_with(".xml");
+        let read = if is_xml { xml::read(&text, &stem) } else { code::read(&text, &stem) };
+        let mut patterns: Vec<Self> = Vec::new();
+        for mut pattern in read.map_err(|fault| fault.in_file(origin))? {
+            pattern.warnings.iter_mut().for_each(|text| *text = format!("{origin}:{text}"));
+            match patterns.iter_mut().find(|earlier| earlier.name == pattern.name) {
+                Some(earlier) => {
+                    earlier.spans_files |= pattern.spans_files;
+                    earlier.forms.append(&mut pattern.forms);
+                    earlier.warnings.append(&mut pattern.warnings);
+                }
+                None => patterns.push(pattern),
+            }
+        }
+        Ok(patterns)
+    }
+
+    fn new(name: &str, form: Form) -> Self {
+        Self {
+            name: name.to_owned(),
+            about: String::new(),
+            dissection: None,
+            warnings: Vec::new(),
+            spans_files: false,
+            forms: vec![form],
+        }
+    }
+
+    pub(crate) fn from_rule(name: &str, dissection: &str, about: &str, rule: Rule) -> Self {
+        Self {
+            about: about.to_owned(),
+            dissection: Some(dissection.to_owned()),
+            spans_files: true,
+            ..Self::new(name, Form::Rule(rule))
+        }
+    }
+
+    /// Every instance in the files of one revision.
+    pub fn find<'t>(&'t self, files: &'t [FileDiff<'t>], search: &mut Search) -> Vec<Match<'t>> {
+        let scopes: Vec<_> = match self.spans_files {
+            true => vec![files],
+            false => files.iter().map(slice::from_ref).collect(),
+        };
+        let mut matches = Vec::new();
+        for scope in scopes.into_iter().filter(|scope| !scope.is_empty()) {
+            search.begin(scope[0].path);
+            for form in &self.forms {
+                matches.extend(match form {
+                    Form::Actions(actions) => actions.find(scope, search),
+                    Form::Code(sketch) => sketch.find(scope, search),
+                    Form::Rule(rule) => rule(scope),
+                });
+            }
+        }
+        if self.forms.len() > 1 {
+            let mut seen = FxHashSet::default();
+            matches.retain(|found| seen.insert(found.nodes().collect::<Vec<_>>()));
+        }
+        matches
+    }
+}
+
+/// How many of something a pattern asks for.
+type Count = RangeInclusive<usize>;
+
+fn describe_count(count: &Count) -> String {
+    match (*count.start(), *count.end()) {
+        (0, 0) => "none".to_owned(),
+        (least, most) if least == most => format!("exactly {least}"),
+        (least, usize::MAX) => format!("at least {least}"),
+        (0, most) => format!("at most {most}"),
+        (least, most) => format!("{least} to {most}"),
+    }
+}

@@ -1,0 +1,63 @@
+//! The code of a node as text, for comparing and for showing.
+
+use std::borrow::Cow;
+use std::iter;
+
+use etio_syntax::Node;
+
+/// How many characters of a node's code a message or a result quotes.
+const LONGEST_EXCERPT: usize = 100;
+
+/// A node's code on one line, without comments or a closing semicolon.
+pub(crate) fn one_line(node: Node<'_>) -> String {
+    let words = node.tree().code_in(node.span()).flat_map(str::split_whitespace);
+    words.collect::<Vec<_>>().join(" ").trim_end_matches(';').to_owned()
+}
+
+/// The start of a node's code, on one line.
+pub(crate) fn excerpt(node: Node<'_>) -> String {
+    // A node may span megabytes, and only its start is wanted.
+    let (source, span) = (node.tree().source(), node.span());
+    let end = source.floor_char_boundary(span.end.min(span.start + 20 * LONGEST_EXCERPT));
+    let words = node.tree().code_in(span.start..end).flat_map(str::split_whitespace);
+    let mut characters = words.flat_map(|word| iter::once(' ').chain(word.chars())).skip(1);
+    let mut text: String = characters.by_ref().take(LONGEST_EXCERPT).collect();
+    if characters.next().is_some() || end < span.end {
+        text.push('…');
+    }
+    text
+}
+
+/// Whether a node's code is this text, but for comments, layout and a closing semicolon.
+/// The text may use the shared spelling of a word, as `null` for `None`.
+pub(crate) fn reads_as(node: Node<'_>, text: &str) -> bool {
+    let language = node.tree().language();
+    let is_significant = |token: &&str| *token != ";";
+    let found = node.tree().code_in(node.span()).flat_map(tokens).filter(is_significant);
+    let wanted = tokens(text).filter(is_significant);
+    found.map(|word| language.meaning(word)).eq(wanted.map(|word| language.meaning(word)))
+}
+
+pub(crate) fn is_word(character: char) -> bool {
+    character.is_alphanumeric() || character == '_'
+}
+
+/// Words, and each other character that is not white space.
+fn tokens(mut text: &str) -> impl Iterator<Item = &str> {
+    iter::from_fn(move || {
+        text = text.trim_start();
+        let first = text.chars().next()?;
+        let word = text.find(|character| !is_word(character)).unwrap_or(text.len());
+        let token;
+        (token, text) = text.split_at(word.max(first.len_utf8()));
+        Some(token)
+    })
+}
+
+/// Undoes what a typesetter does to quotation marks.
+pub(crate) fn with_plain_quotes(text: &str) -> Cow<'_, str> {
+    match text.is_ascii() {
+        true => text.into(),
+        false => text.replace(['“', '”', '„', '″', '«', '»'], "\"").replace(['‘', '’'], "'").into(),
+    }
+}
