@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::iter;
+use std::ops::Range;
 
 use etio_syntax::Node;
 
@@ -26,6 +27,36 @@ pub(crate) fn excerpt(node: Node<'_>) -> String {
         text.push('…');
     }
     text
+}
+
+/// The start of some text, if it is long.
+pub(crate) fn clipped(text: &str) -> String {
+    match text.char_indices().nth(10 * LONGEST_EXCERPT) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+/// The bytes of a node that are in none of its children.
+pub(crate) fn own_spans(node: Node<'_>) -> impl Iterator<Item = Range<usize>> {
+    let Range { start: mut from, end } = node.span();
+    node.children().map(Node::span).chain(iter::once(end..end)).filter_map(move |child| {
+        let own = from..child.start;
+        from = from.max(child.end);
+        (!own.is_empty()).then_some(own)
+    })
+}
+
+/// Where a word or an operator stands in a node's own text.
+pub(crate) fn find_word(node: Node<'_>, word: &str) -> Option<Range<usize>> {
+    let source = node.tree().source();
+    let stands_apart = |found: &Range<usize>| {
+        !word.starts_with(is_word) || !source[..found.start].ends_with(is_word) && !source[found.end..].starts_with(is_word)
+    };
+    own_spans(node).filter(|_| !word.is_empty()).find_map(|own| {
+        let starts = source[own.clone()].match_indices(word).map(|(at, _)| own.start + at);
+        starts.map(|start| start..start + word.len()).find(stands_apart)
+    })
 }
 
 /// Whether a node's code is this text, but for comments, layout and a closing semicolon.

@@ -93,6 +93,11 @@ impl<'t> Node<'t> {
         matches!(self.role(), Role::Statement | Role::Member | Role::Case | Role::Catch)
     }
 
+    /// Whether it is a named function. A lambda is one if a variable names it.
+    pub fn is_function(self) -> bool {
+        self.kind().is_function() || self.kind() == Kind::Lambda && self.name().is_some()
+    }
+
     pub fn parent(self) -> Option<Self> {
         (self.index > 0).then(|| self.tree.node(self.index - self.entry().to_parent as usize))
     }

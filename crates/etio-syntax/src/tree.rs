@@ -54,6 +54,11 @@ impl Tree {
         parse::parse(self.limits, self.language, source.into(), Some(self))
     }
 
+    /// Frees most of its memory: that which only makes [`Tree::revise`] fast.
+    pub fn shrink(&mut self) {
+        self.concrete = None;
+    }
+
     pub fn language(&self) -> &'static Language {
         self.language
     }
@@ -115,7 +120,7 @@ impl Tree {
         let mut found = None;
         let mut pending = vec![self.root()];
         while let Some(node) = pending.pop() {
-            if node.kind().is_function() || node.kind() == Kind::Lambda && node.name().is_some() {
+            if node.is_function() {
                 found = Some(node);
                 pending.clear();
             }

@@ -93,6 +93,11 @@ impl Pattern {
         }
     }
 
+    /// A rule tells only a class of edits, such as "another function is called", and names none.
+    pub(crate) fn is_written(&self) -> bool {
+        !matches!(self.forms[..], [Form::Rule(_)])
+    }
+
     /// Every instance in the files of one revision.
     pub fn find<'t>(&'t self, files: &'t [FileDiff<'t>], search: &mut Search) -> Vec<Match<'t>> {
         let scopes: Vec<_> = match self.spans_files {
@@ -101,7 +106,7 @@ impl Pattern {
         };
         let mut matches = Vec::new();
         for scope in scopes.into_iter().filter(|scope| !scope.is_empty()) {
-            search.begin(scope[0].path);
+            search.begin(scope);
             for form in &self.forms {
                 matches.extend(match form {
                     Form::Actions(actions) => actions.find(scope, search),

@@ -3,7 +3,7 @@
 use etio_syntax::Node;
 use serde::{Deserialize, Serialize};
 
-use super::EntityOutline;
+use super::{EntityOutline, Pattern};
 use crate::{FileDiff, Operation};
 
 /// An instance of a pattern, in the trees of a revision.
@@ -37,6 +37,9 @@ impl<'t> Match<'t> {
 /// Where a pattern came nearest to matching, and what stopped it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Miss {
+    /// Empty until revisions are summed up.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub revision: String,
     pub file: String,
     pub line: Option<usize>,
     pub reason: String,
@@ -51,7 +54,7 @@ pub struct Search {
     path: String,
     explains: bool,
     /// The files in which the search ran out of steps, so that instances may be missing.
-    pub cut_short: Vec<String>,
+    cut_short: Vec<String>,
     /// Only a search that explains keeps it.
     pub nearest_miss: Option<Miss>,
 }
@@ -64,9 +67,17 @@ impl Search {
         Self { steps_per_file, steps_left: 0, path, explains, cut_short, nearest_miss: None }
     }
 
-    pub(super) fn begin(&mut self, path: &str) {
-        self.steps_left = self.steps_per_file;
-        path.clone_into(&mut self.path);
+    /// One for each file in which instances may be missing.
+    pub fn warnings(&self, pattern: &Pattern) -> impl Iterator<Item = String> {
+        self.cut_short.iter().map(|path| {
+            let (name, steps) = (&pattern.name, self.steps_per_file);
+            format!("{path}: the search for {name} stopped after {steps} steps, and may have missed instances")
+        })
+    }
+
+    pub(super) fn begin(&mut self, files: &[FileDiff]) {
+        self.steps_left = self.steps_per_file.saturating_mul(files.len());
+        files[0].path.clone_into(&mut self.path);
     }
 
     /// Pays for one step. False once there are none left.
@@ -91,7 +102,7 @@ impl Search {
     ) {
         if self.explains && self.nearest_miss.as_ref().is_none_or(|it| it.progress < progress) {
             let (file, line) = (file.path.to_owned(), node.map(Node::line));
-            self.nearest_miss = Some(Miss { file, line, reason: reason(), progress });
+            self.nearest_miss = Some(Miss { revision: String::new(), file, line, reason: reason(), progress });
         }
     }
 }

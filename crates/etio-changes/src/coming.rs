@@ -1,0 +1,194 @@
+//! What Coming's own filters and analysers do, for `etio compat coming`.
+
+use std::ops::RangeInclusive;
+
+use etio_syntax::Node;
+use etio_text::LineDiff;
+use serde_json::{Value, json};
+
+use crate::survey::count_changes;
+use crate::{Action, Analyser, FileDiff, FilePair, Filter, Header, Match, Operation, Part, Pattern, Presence, Search, Summary, Tally};
+
+const FIX_WORDS: [&str; 5] = ["fix", "solve", "correct", "patch", "bug"];
+
+/// One of Coming's `-filter`s.
+pub enum Condition {
+    /// The subject holds one of five words, even inside another word.
+    BugFix,
+    Keyword(String),
+    /// Hunks with more new lines than the longest are not counted.
+    Hunks { count: RangeInclusive<usize>, longest: usize },
+    MostFiles(usize),
+    WithTest,
+}
+
+/// The revisions and files that Coming would take.
+pub struct Selection {
+    pub conditions: Vec<Condition>,
+    /// With their dots.
+    pub extensions: Vec<String>,
+    pub excludes_tests: bool,
+}
+
+impl Selection {
+    fn has_extension(&self, file: &FilePair) -> bool {
+        self.extensions.iter().any(|extension| file.new_path.ends_with(extension))
+    }
+}
+
+fn file_name(file: &FilePair) -> &str {
+    file.new_path.rsplit('/').next().unwrap_or_default()
+}
+
+impl Filter for Selection {
+    fn wants_revision(&self, header: &Header) -> bool {
+        self.conditions.iter().all(|condition| match condition {
+            Condition::BugFix => FIX_WORDS.iter().any(|word| header.subject().to_lowercase().contains(word)),
+            Condition::Keyword(keyword) => header.message.contains(keyword),
+            _ => true,
+        })
+    }
+
+    fn wants_file(&self, file: &FilePair) -> bool {
+        let stem = file_name(file).split('.').next().unwrap_or_default().trim_end_matches("_t");
+        let is_test = stem.starts_with("Test") || stem.ends_with("Test");
+        file.presence == Presence::Both && self.has_extension(file) && !(self.excludes_tests && is_test)
+    }
+
+    fn wants_changes(&self, files: &[FilePair]) -> bool {
+        self.conditions.iter().all(|condition| match condition {
+            Condition::Hunks { count, longest } => {
+                let hunks = |[old, new]: &[String; 2]| {
+                    let lines = LineDiff::new(old.as_bytes(), new.as_bytes());
+                    lines.hunks().iter().filter(|hunk| hunk.new.len() <= *longest).count()
+                };
+                count.contains(&files.iter().flat_map(|file| &file.texts).map(hunks).sum())
+            }
+            Condition::MostFiles(most) => {
+                let counts = |file: &&FilePair| self.has_extension(file) && !file_name(file).starts_with("package-info");
+                files.iter().filter(counts).count() <= *most
+            }
+            Condition::WithTest => files.iter().any(|file| file.new_path.to_lowercase().contains("test")),
+            Condition::BugFix | Condition::Keyword(_) => true,
+        })
+    }
+}
+
+/// Finds instances and counts changes, in the shapes of Coming's files.
+pub struct Analysis<'p> {
+    /// One without a name came from flags.
+    pub patterns: &'p [Pattern],
+    /// Files with another number of changes are left out, with a warning.
+    pub changes_per_file: RangeInclusive<usize>,
+    pub first_instance_only: bool,
+    /// What to put before a path.
+    pub location: &'p str,
+}
+
+pub struct Found {
+    /// The members of `instances` in `all_instances_found.json`.
+    pub instances: Vec<Value>,
+    pub warnings: Vec<String>,
+    changes: Vec<((Action, String, String), usize)>,
+}
+
+impl Analyser for Analysis<'_> {
+    type Finding = Found;
+
+    fn analyse<'t>(&'t self, header: &Header, _: &[FilePair], diffs: &'t [FileDiff<'t>]) -> Found {
+        let (mut kept, mut warnings) = (Vec::new(), Vec::new());
+        for file in diffs {
+            match file.root_operations().count() {
+                0 => {}
+                count if self.changes_per_file.contains(&count) => kept.push(file),
+                count => warnings.push(format!("{}: left out, since it has {count} changes", file.path)),
+            }
+        }
+        let is_kept = |part: &Part| kept.iter().any(|file| file.path == part.file.path);
+        let mut instances = Vec::new();
+        for pattern in self.patterns {
+            let mut search = Search::default();
+            let mut matches = pattern.find(diffs, &mut search);
+            matches.retain(|found| found.parts.iter().all(is_kept));
+            if self.first_instance_only {
+                matches.dedup_by_key(|found| found.parts[0].file.path);
+            }
+            instances.extend(matches.iter().map(|found| self.instance(header, pattern, found)));
+            warnings.extend(search.warnings(pattern));
+        }
+        Found { instances, warnings, changes: count_changes(kept) }
+    }
+}
+
+impl Analysis<'_> {
+    fn instance(&self, header: &Header, pattern: &Pattern, found: &Match) -> Value {
+        let mut instance = json!({ "revision": header.name });
+        if !pattern.name.is_empty() {
+            instance["pattern_name"] = json!(pattern.name);
+        }
+        instance["instance_detail"] = found.parts.iter().map(|part| self.detail(part)).collect();
+        instance
+    }
+
+    fn detail(&self, &Part { file, operation: Operation { action, node }, entity }: &Part) -> Value {
+        let (source, target) = match file.diff.partner(node) {
+            Some(old) => (old, Some(node)),
+            None => (node, None),
+        };
+        let kind = |node: Option<Node>| node.map_or("null", |node| node.kind().name());
+        let code = |node: Option<Node>| match node {
+            Some(node) => node.text().trim_end_matches(';').to_owned(),
+            None => "null".to_owned(),
+        };
+        let (source_parent, target_parent) = (source.parent(), target.and_then(Node::parent));
+        let own = entity.map(|it| [&it.kind, &it.value, &it.role].map(String::clone));
+        let chain = own.iter().chain(entity.iter().flat_map(|it| &it.parents));
+        let described = chain.collect::<Vec<_>>().into_iter().rfold(json!("null"), |parent, [kind, value, role]| {
+            json!({ "entity_type": kind, "entity_new value": value, "entity_role": role, "entity_parent": parent })
+        });
+        let written = entity.map_or("*", |it| &it.action);
+        json!({
+            "pattern_action": if written == "*" { "ANY" } else { written },
+            "pattern_entity": described,
+            "concrete_change": {
+                "operator": operator(action),
+                "src_type": kind(Some(source)), "dst_type": kind(target),
+                "src": code(Some(source)), "dst": code(target),
+                "src_parent_type": kind(source_parent), "dst_parent_type": kind(target_parent),
+                "src_parent": code(source_parent), "dst_parent": code(target_parent),
+            },
+            "file": format!("{}{}", self.location, file.path),
+            "line": source.line(),
+        })
+    }
+}
+
+fn operator(action: Action) -> &'static str {
+    match action {
+        Action::Insert => "insert-node",
+        Action::Delete => "delete-node",
+        Action::Update => "update-node",
+        Action::Move => "move-tree",
+    }
+}
+
+/// The content of `change_frequency.json`.
+pub fn frequencies<'a>(found: impl IntoIterator<Item = &'a Found>) -> Value {
+    let mut tally = Tally::new(&[]);
+    found.into_iter().for_each(|found| tally.add_changes(&found.changes));
+    let Summary { by_type, by_parent, .. } = tally.finish(0);
+    let table = |rows: &[crate::Frequency], as_share: bool| -> Value {
+        let row = |it: &crate::Frequency| {
+            let key = [it.action.map(operator), Some(&it.kind), it.parent.as_deref()];
+            let figure = if as_share { format!("{:?}", it.probability) } else { it.count.to_string() };
+            json!({ "c": key.into_iter().flatten().collect::<Vec<_>>().join("_"), "f": figure })
+        };
+        rows.iter().map(row).collect()
+    };
+    json!({
+        "frequency": table(&by_type, false),
+        "frequencyParent": table(&by_parent, false),
+        "probability": table(&by_type, true),
+        "probabilityParent": table(&by_parent, true),
+    })
+}

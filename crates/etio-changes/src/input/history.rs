@@ -1,0 +1,120 @@
+//! The commits of a git repository.
+
+use std::path::Path;
+use std::sync::{Mutex, PoisonError};
+
+use etio_git::{Change, Commit, File, GitError, Id, Lineage, Repository};
+use etio_text::LineDiff;
+
+use super::{FilePair, Header, Input, InputError};
+
+/// Commits as revisions. A file that was moved is compared with its earlier self.
+pub struct History {
+    /// Handles that no thread is using. The first is never taken: it opens the others.
+    idle: Mutex<Vec<Repository>>,
+    steps: Vec<Step>,
+    lineage: Lineage,
+}
+
+struct Step {
+    commit: Id,
+    /// What to compare it with, if not its parent.
+    base: Option<Id>,
+}
+
+impl History {
+    /// With [`Lineage::All`] the commits of a branch bring their own changes, so a merge brings
+    /// only what is in none of its parents. Otherwise it brings all that differs from the first.
+    pub fn new(repository: Repository, commits: Vec<Id>, lineage: Lineage) -> Self {
+        let steps = commits.into_iter().map(|commit| Step { commit, base: None }).collect();
+        Self { idle: Mutex::new(vec![repository]), steps, lineage }
+    }
+
+    /// One revision, that leads from any commit to any other.
+    pub fn between(repository: Repository, old: Id, new: Id) -> Self {
+        let steps = vec![Step { commit: new, base: Some(old) }];
+        Self { steps, ..Self::new(repository, Vec::new(), Lineage::FirstParents) }
+    }
+
+    fn read<T>(&self, read: impl FnOnce(&Repository) -> Result<T, InputError>) -> Result<T, InputError> {
+        let lock = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut idle = lock();
+        let spare = (idle.len() > 1).then(|| idle.pop()).flatten();
+        let repository = spare.map_or_else(|| idle[0].reopen(), Ok)?;
+        drop(idle);
+        let result = read(&repository);
+        lock().push(repository);
+        result
+    }
+}
+
+impl Input for History {
+    fn count(&self) -> usize {
+        self.steps.len()
+    }
+
+    fn header(&self, index: usize) -> Result<Header, InputError> {
+        let commit = self.read(|repository| Ok(repository.commit(self.steps[index].commit)?))?;
+        let (time, is_fix) = (Some((commit.time, commit.day())), commit.is_fix());
+        Ok(Header { name: commit.id.to_string(), message: commit.message, time, is_fix })
+    }
+
+    fn files(&self, index: usize, wanted: &dyn Fn(&FilePair) -> bool) -> Result<Vec<FilePair>, InputError> {
+        let Step { commit, base } = self.steps[index];
+        self.read(|repository| {
+            let commit = repository.commit(commit)?;
+            let changes = match base {
+                Some(base) => repository.changes(repository.commit(base)?.tree, commit.tree)?,
+                None if commit.is_boundary => {
+                    let problem = "this shallow clone lacks its parent; `git fetch --unshallow` brings it";
+                    return Err(InputError::Other(problem.to_owned()));
+                }
+                None => repository.changes_of(&commit)?,
+            };
+            let merged = match self.lineage {
+                Lineage::All => against_merged_parents(repository, &commit)?,
+                Lineage::FirstParents => Vec::new(),
+            };
+            let mut pairs = Vec::new();
+            for change in &changes {
+                // A file that is as some merged parent has it was changed there, not here.
+                let at = |others: &[Change]| others.binary_search_by(|it| it.path().cmp(change.path())).ok();
+                let others: Option<Vec<_>> = merged.iter().map(|it| Some(&it[at(it)?])).collect();
+                let (Some(others), Some(mut pair)) = (others, unread(change)) else { continue };
+                if wanted(&pair) && [&change.old, &change.new].into_iter().flatten().all(File::is_regular) {
+                    let (mut old, new) = repository.contents(change)?;
+                    for other in others {
+                        old = without_changes_of(&repository.contents(other)?.0, &old, &new);
+                    }
+                    pair.fill([&old, &new]);
+                }
+                pairs.push(pair);
+            }
+            Ok(pairs)
+        })
+    }
+}
+
+fn unread(change: &Change) -> Option<FilePair> {
+    let path = |file: &Option<File>| file.as_ref().map(|file| lossy(&file.path));
+    FilePair::unread(path(&change.old), path(&change.new))
+}
+
+pub(super) fn lossy(path: &Path) -> String {
+    path.to_string_lossy().into_owned()
+}
+
+fn against_merged_parents(repository: &Repository, commit: &Commit) -> Result<Vec<Vec<Change>>, GitError> {
+    let against = |&parent| repository.changes(repository.commit(parent)?.tree, commit.tree);
+    commit.parents.iter().skip(1).map(against).collect()
+}
+
+/// The version from which `merged` differs only where it differs from both parents.
+fn without_changes_of(other: &[u8], first: &[u8], merged: &[u8]) -> Vec<u8> {
+    let (ours, theirs) = (LineDiff::new(first, merged), LineDiff::new(other, merged));
+    ours.undo(|index| {
+        let lines = &ours.hunks()[index].new;
+        let mut near = theirs.hunks()[theirs.hunks().partition_point(|it| it.new.end < lines.start)..].iter().take(2);
+        near.any(|it| it.new == *lines || it.new.start.max(lines.start) < it.new.end.min(lines.end))
+    })
+}

@@ -1,0 +1,93 @@
+//! Where revisions come from.
+
+mod folders;
+mod history;
+
+use std::io;
+use std::path::PathBuf;
+
+use etio_syntax::Language;
+pub use folders::Folders;
+pub use history::History;
+use serde::{Deserialize, Serialize};
+
+/// Some revisions, oldest first. Several threads read from it at once.
+pub trait Input: Sync {
+    fn count(&self) -> usize;
+
+    fn header(&self, index: usize) -> Result<Header, InputError>;
+
+    /// Every file that a revision changes. Only those that are `wanted` need their texts.
+    fn files(&self, index: usize, wanted: &dyn Fn(&FilePair) -> bool) -> Result<Vec<FilePair>, InputError>;
+}
+
+/// What is known of a revision before its files are read. Outside git, that is only its name.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Header {
+    /// A whole commit id, or the name of a folder.
+    pub name: String,
+    pub message: String,
+    /// When it was committed, in seconds since 1970 and as `2024-03-01`.
+    pub time: Option<(i64, String)>,
+    pub is_fix: bool,
+}
+
+impl Header {
+    pub fn subject(&self) -> &str {
+        self.message.trim_start().lines().next().unwrap_or_default().trim_end()
+    }
+}
+
+/// A changed file.
+#[derive(Clone, Debug)]
+pub struct FilePair {
+    pub old_path: String,
+    pub new_path: String,
+    pub presence: Presence,
+    /// The old text and the new, of which an absent one is empty. `None` if they were not wanted,
+    /// or are not text.
+    pub texts: Option<[String; 2]>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Presence {
+    Both,
+    Added,
+    Removed,
+}
+
+impl FilePair {
+    /// `None` if neither path is there.
+    fn unread(old_path: Option<String>, new_path: Option<String>) -> Option<Self> {
+        let (old_path, new_path, presence) = match (old_path, new_path) {
+            (Some(old), Some(new)) => (old, new, Presence::Both),
+            (None, Some(new)) => (new.clone(), new, Presence::Added),
+            (old, None) => (old.clone()?, old?, Presence::Removed),
+        };
+        Some(Self { old_path, new_path, presence, texts: None })
+    }
+
+    fn fill(&mut self, contents: [&[u8]; 2]) {
+        if !contents.into_iter().any(etio_text::is_binary) {
+            self.texts = Some(contents.map(|bytes| {
+                let text = etio_text::decode(bytes);
+                // Old editors end lines with a lone carriage return, which grammars do not know.
+                if text.contains('\n') { text.into_owned() } else { text.replace('\r', "\n") }
+            }));
+        }
+    }
+
+    pub fn language(&self) -> Option<&'static Language> {
+        Language::of_path(&self.new_path).or_else(|| Language::of_path(&self.old_path))
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum InputError {
+    #[error(transparent)]
+    Git(#[from] etio_git::GitError),
+    #[error("cannot read {}: {cause}", path.display())]
+    Unreadable { path: PathBuf, cause: io::Error },
+    #[error("{0}")]
+    Other(String),
+}

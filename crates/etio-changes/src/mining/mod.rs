@@ -1,0 +1,170 @@
+//! Running an analysis over many revisions, on many threads, with results in order.
+
+mod criteria;
+mod trees;
+
+use std::ops::Range;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::{Mutex, mpsc};
+
+use std::{io, thread};
+
+pub use criteria::Criteria;
+use etio_core::{Interrupted, Watcher};
+use etio_syntax::Limits;
+use serde::{Deserialize, Serialize};
+use trees::Trees;
+
+use crate::{FileDiff, FilePair, Header, Input, InputError};
+
+/// A thread takes a stretch of revisions at a time, since each leaves trees for the next to revise.
+/// Their length does not depend on the number of threads, so results cannot either.
+const STRETCHES: usize = 64;
+const LONGEST_STRETCH: usize = 200;
+/// How many stretches each thread may finish ahead of the output.
+const STRETCHES_AHEAD: usize = 8;
+const STACK_BYTES: usize = 16 << 20;
+
+/// Chooses what is analysed. Cheap questions are asked first.
+pub trait Filter: Sync {
+    fn wants_revision(&self, _header: &Header) -> bool {
+        true
+    }
+
+    /// Whether to read a file. It has no texts yet.
+    fn wants_file(&self, _file: &FilePair) -> bool {
+        true
+    }
+
+    /// Whether to analyse a revision with these files, of which the wanted ones have their texts.
+    fn wants_changes(&self, _files: &[FilePair]) -> bool {
+        true
+    }
+}
+
+/// Lets everything pass.
+impl Filter for () {}
+
+/// Finds something in one revision. Several threads call it at once.
+pub trait Analyser: Sync {
+    type Finding: Send;
+
+    /// There is a diff for each pair that has texts and a known language, in the same order.
+    fn analyse<'t>(&'t self, header: &Header, pairs: &[FilePair], diffs: &'t [FileDiff<'t>]) -> Self::Finding;
+}
+
+/// Takes the outcome of each revision, in the input's order.
+pub trait Output<Finding> {
+    fn take(&mut self, outcome: Outcome<Finding>) -> io::Result<()>;
+}
+
+impl<Finding, F: FnMut(Outcome<Finding>) -> io::Result<()>> Output<Finding> for F {
+    fn take(&mut self, outcome: Outcome<Finding>) -> io::Result<()> {
+        self(outcome)
+    }
+}
+
+/// What became of one revision.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Outcome<Finding> {
+    pub header: Header,
+    /// `None` if the filter refused it, or it failed.
+    pub finding: Option<Finding>,
+    pub warnings: Vec<String>,
+    /// It could not be read, and a warning says why.
+    pub has_failed: bool,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum MiningError {
+    #[error(transparent)]
+    Interrupted(#[from] Interrupted),
+    #[error(transparent)]
+    Output(#[from] io::Error),
+}
+
+/// An input, a filter and an analyser, ready to run.
+pub struct Miner<'a, A> {
+    pub input: &'a dyn Input,
+    pub filter: &'a dyn Filter,
+    pub analyser: &'a A,
+    pub limits: Limits,
+    /// How many revisions an earlier run has done.
+    pub skip: usize,
+}
+
+impl<'a, A: Analyser> Miner<'a, A> {
+    pub fn new(input: &'a dyn Input, filter: &'a dyn Filter, analyser: &'a A) -> Self {
+        Self { input, filter, analyser, limits: Limits::default(), skip: 0 }
+    }
+
+    /// Uses as many threads as rayon's pool has.
+    pub fn run(&self, output: &mut dyn Output<A::Finding>, watcher: &dyn Watcher) -> Result<(), MiningError> {
+        let (count, threads) = (self.input.count(), rayon::current_num_threads());
+        let length = (count / STRETCHES).clamp(1, LONGEST_STRETCH);
+        let stretches = (self.skip..count).step_by(length).map(|start| start..count.min(start + length));
+        let stretches = &Mutex::new(stretches);
+        // Each stretch has a channel of its own, and those are queued in order.
+        let (queue, channels) = mpsc::sync_channel(threads * STRETCHES_AHEAD);
+        thread::scope(|scope| {
+            for queue in vec![queue; threads.min(count).max(1)] {
+                let next = move || {
+                    let mut stretches = stretches.lock().ok()?;
+                    let (stretch, (sender, receiver)) = (stretches.next()?, mpsc::channel());
+                    queue.send(receiver).ok().map(|()| (stretch, sender))
+                };
+                thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, move || {
+                    while let Some((stretch, sender)) = next() {
+                        self.work(stretch, &sender, watcher);
+                    }
+                })?;
+            }
+            for (done, outcome) in (self.skip + 1..).zip(channels.into_iter().flatten()) {
+                // After an interruption a stretch may end early, and what follows it is out of order.
+                watcher.check()?;
+                output.take(outcome)?;
+                watcher.progress(done as u64, Some(count as u64));
+            }
+            Ok(watcher.check()?)
+        })
+    }
+
+    fn work(&self, stretch: Range<usize>, sender: &mpsc::Sender<Outcome<A::Finding>>, watcher: &dyn Watcher) {
+        let mut trees = Trees::new(self.limits);
+        for index in stretch.take_while(|_| watcher.check().is_ok()) {
+            let header = Header { name: format!("revision {}", index + 1), ..Header::default() };
+            let mut outcome = Outcome { header, finding: None, warnings: Vec::new(), has_failed: false };
+            let attempt = panic::catch_unwind(AssertUnwindSafe(|| self.examine(index, &mut trees, &mut outcome)));
+            let defect = || InputError::Other("the analysis met a defect of its own".to_owned());
+            if let Err(error) = attempt.unwrap_or_else(|_| Err(defect())) {
+                outcome.warnings.push(format!("skipped: {error}"));
+                outcome.has_failed = true;
+            }
+            if sender.send(outcome).is_err() {
+                return;
+            }
+        }
+    }
+
+    fn examine(&self, index: usize, trees: &mut Trees, outcome: &mut Outcome<A::Finding>) -> Result<(), InputError> {
+        outcome.header = self.input.header(index)?;
+        if !self.filter.wants_revision(&outcome.header) {
+            return Ok(());
+        }
+        let pairs = self.input.files(index, &|file| self.filter.wants_file(file))?;
+        if !self.filter.wants_changes(&pairs) {
+            return Ok(());
+        }
+        let parsed = trees.parse(&pairs);
+        let diffs: Vec<_> = parsed.iter().map(|it| FileDiff::new(&it.pair.new_path, &it.old, &it.new)).collect();
+        for FileDiff { path, diff, .. } in &diffs {
+            let of_trees = diff.new_tree().warning().or(diff.old_tree().warning());
+            let warnings = of_trees.iter().chain(diff.warnings());
+            outcome.warnings.extend(warnings.map(|warning| format!("{path}: {warning}")));
+        }
+        outcome.finding = Some(self.analyser.analyse(&outcome.header, &pairs, &diffs));
+        drop(diffs);
+        trees.keep(parsed);
+        Ok(())
+    }
+}

@@ -1,0 +1,112 @@
+//! Summing up the findings of many revisions.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+
+use super::Findings;
+use crate::discovery::Recurring;
+use crate::{Action, Miss, Outcome, Pattern};
+
+/// The totals so far.
+pub struct Tally {
+    summary: Summary,
+    changes: BTreeMap<(Action, String, String), usize>,
+    edits: FxHashMap<String, Recurring>,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Summary {
+    /// How many revisions were looked at, how many passed the filters, and how many could not be read.
+    pub revisions: usize,
+    pub analysed: usize,
+    pub failed: usize,
+    pub files: usize,
+    pub patterns: Vec<PatternTotal>,
+    /// Commonest first.
+    pub by_type: Vec<Frequency>,
+    pub by_parent: Vec<Frequency>,
+    /// Those found in the most revisions first.
+    pub discovered: Vec<Recurring>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct PatternTotal {
+    pub name: String,
+    pub instances: usize,
+    pub revisions: usize,
+    /// For a pattern without instances, if explanations were asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub nearest_miss: Option<Miss>,
+}
+
+/// How often one kind of change was made.
+#[derive(Debug, Serialize)]
+pub struct Frequency {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub action: Option<Action>,
+    #[serde(rename = "type")]
+    pub kind: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<String>,
+    pub count: usize,
+    /// Its share of all changes.
+    pub probability: f64,
+}
+
+impl Tally {
+    pub fn new(patterns: &[Pattern]) -> Self {
+        let total = |it: &Pattern| PatternTotal { name: it.name.clone(), instances: 0, revisions: 0, nearest_miss: None };
+        let summary = Summary { patterns: patterns.iter().map(total).collect(), ..Summary::default() };
+        Self { summary, changes: BTreeMap::new(), edits: FxHashMap::default() }
+    }
+
+    pub fn add(&mut self, outcome: &Outcome<Findings>) {
+        let summary = &mut self.summary;
+        summary.revisions += 1;
+        summary.failed += usize::from(outcome.has_failed);
+        let Some(findings) = &outcome.finding else { return };
+        summary.analysed += 1;
+        summary.files += findings.files;
+        for total in &mut summary.patterns {
+            let found = findings.instances.iter().filter(|it| it.pattern == total.name).count();
+            total.instances += found;
+            total.revisions += usize::from(found > 0);
+            if let Some(miss) = findings.misses.get(&total.name)
+                && total.nearest_miss.as_ref().is_none_or(|it| it.progress < miss.progress)
+            {
+                total.nearest_miss = Some(Miss { revision: outcome.header.name.clone(), ..miss.clone() });
+            }
+        }
+        self.add_changes(&findings.changes);
+        for edit in &findings.edits {
+            self.edits.entry(edit.key()).and_modify(|known| known.absorb(edit)).or_insert_with(|| edit.clone());
+        }
+    }
+
+    pub(crate) fn add_changes(&mut self, changes: &[((Action, String, String), usize)]) {
+        for (key, count) in changes {
+            *self.changes.entry(key.clone()).or_default() += count;
+        }
+    }
+
+    /// At most `most_discovered` of the recurring edits are kept.
+    pub fn finish(self, most_discovered: usize) -> Summary {
+        let Self { mut summary, changes, edits } = self;
+        let total: usize = changes.values().sum();
+        let frequency = |action, kind, parent, count| Frequency { action, kind, parent, count, probability: count as f64 / total as f64 };
+        let mut by_type = BTreeMap::new();
+        for ((action, kind, parent), count) in changes {
+            *by_type.entry(kind.clone()).or_default() += count;
+            summary.by_parent.push(frequency(Some(action), kind, Some(parent), count));
+        }
+        summary.by_type = by_type.into_iter().map(|(kind, count)| frequency(None, kind, None, count)).collect();
+        summary.by_type.sort_by_key(|it| Reverse(it.count));
+        summary.by_parent.sort_by_key(|it| Reverse(it.count));
+        summary.patterns.iter_mut().filter(|it| it.instances > 0).for_each(|it| it.nearest_miss = None);
+        summary.discovered = Recurring::commonest(edits.into_values(), most_discovered);
+        summary
+    }
+}

@@ -1,0 +1,83 @@
+//! Reading the user's own repository, bare or not, and choosing commits from it.
+
+use std::path::{Path, PathBuf};
+
+use gix::date::time::format::SHORT;
+
+use crate::command::Git;
+use crate::{Change, Commit, GitError, Id, Lineage, Repository};
+
+impl Repository {
+    /// The repository that holds `folder`, or is `folder`. Nothing is ever written to it.
+    pub fn discover(folder: &Path) -> Result<Self, GitError> {
+        let found = Git::at(folder).run(&["rev-parse", "--absolute-git-dir"]);
+        match found {
+            Ok(own) => Self::open(Git::at(Path::new(own.word()))),
+            Err(GitError::NoGit(_)) if !folder.is_dir() => Err(no_repository(folder, "no such folder")),
+            Err(GitError::Command { message, .. }) => Err(no_repository(folder, &message)),
+            Err(other) => Err(other),
+        }
+    }
+
+    /// Another handle on it, for another thread.
+    pub fn reopen(&self) -> Result<Self, GitError> {
+        Self::open(self.git.clone())
+    }
+
+    /// The commit that a revision names, in any spelling that git takes.
+    pub fn resolve(&self, revision: &str) -> Result<Id, GitError> {
+        self.git.resolve(revision)
+    }
+
+    /// The commits of a range as `git log` takes it, oldest first and each after its parents.
+    pub fn commits(&self, range: &[String], lineage: Lineage) -> Result<Vec<Id>, GitError> {
+        let mut words = vec!["rev-list", "--reverse", "--date-order"];
+        words.extend((lineage == Lineage::FirstParents).then_some("--first-parent"));
+        words.push("--end-of-options");
+        words.extend(range.iter().map(String::as_str).chain(["--"]));
+        match self.git.run(&words) {
+            Ok(listed) => Ok(listed.ids().collect()),
+            Err(error) => {
+                if self.git.run(&["rev-list", "-1", "--all"])?.id().is_err() {
+                    return Err(GitError::NoCommits);
+                }
+                let ends = range.iter().flat_map(|word| word.split("..")).map(|end| end.trim_start_matches(['.', '^']));
+                let mut ends = ends.filter(|end| !end.is_empty());
+                Err(ends.find_map(|end| self.resolve(end).err()).unwrap_or(error))
+            }
+        }
+    }
+
+    /// What a commit changed against its first parent. A root adds all its files.
+    pub fn changes_of(&self, commit: &Commit) -> Result<Vec<Change>, GitError> {
+        let before = match commit.parents.first() {
+            Some(&parent) => self.commit(parent)?.tree,
+            None => Id(commit.tree.0.kind().empty_tree()),
+        };
+        self.changes(before, commit.tree)
+    }
+
+    /// The paths that a file has had, from `newest` back. Empty if `path` is no file there.
+    pub fn names_of(&self, newest: Id, path: &str) -> Result<Vec<PathBuf>, GitError> {
+        let kind = self.git.run(&["cat-file", "-t", &format!("{newest}:{path}")]);
+        if !kind.is_ok_and(|kind| kind.word() == "blob") {
+            return Ok(Vec::new());
+        }
+        let words = ["log", "--follow", "--name-only", "--format=", "-z", &newest.to_string(), "--", path];
+        let mut names: Vec<_> = self.git.run(&words)?.paths().map(Path::to_owned).collect();
+        names.dedup();
+        Ok(names)
+    }
+}
+
+fn no_repository(folder: &Path, reason: &str) -> GitError {
+    let reason = reason.trim_start_matches("fatal: ").to_owned();
+    GitError::NoRepository { folder: folder.to_owned(), reason }
+}
+
+impl Commit {
+    /// The day on which it was committed, in UTC, as `2024-03-01`.
+    pub fn day(&self) -> String {
+        gix::date::Time::new(self.time, 0).format(SHORT).unwrap_or_default()
+    }
+}
