@@ -7,7 +7,10 @@ use etio_text::LineDiff;
 use serde_json::{Value, json};
 
 use crate::survey::count_changes;
-use crate::{Action, Analyser, FileDiff, FilePair, Filter, Header, Match, Operation, Part, Pattern, Presence, Search, Summary, Tally};
+use crate::{
+    Action, Analyser, FileDiff, FilePair, Filter, Header, Match, Operation, Part, Pattern,
+    Presence, Search, Summary, Tally,
+};
 
 const FIX_WORDS: [&str; 5] = ["fix", "solve", "correct", "patch", "bug"];
 
@@ -17,7 +20,10 @@ pub enum Condition {
     BugFix,
     Keyword(String),
     /// Hunks with more new lines than the longest are not counted.
-    Hunks { count: RangeInclusive<usize>, longest: usize },
+    Hunks {
+        count: RangeInclusive<usize>,
+        longest: usize,
+    },
     MostFiles(usize),
     WithTest,
 }
@@ -43,7 +49,9 @@ fn file_name(file: &FilePair) -> &str {
 impl Filter for Selection {
     fn wants_revision(&self, header: &Header) -> bool {
         self.conditions.iter().all(|condition| match condition {
-            Condition::BugFix => FIX_WORDS.iter().any(|word| header.subject().to_lowercase().contains(word)),
+            Condition::BugFix => {
+                FIX_WORDS.iter().any(|word| header.subject().to_lowercase().contains(word))
+            }
             Condition::Keyword(keyword) => header.message.contains(keyword),
             _ => true,
         })
@@ -52,7 +60,9 @@ impl Filter for Selection {
     fn wants_file(&self, file: &FilePair) -> bool {
         let stem = file_name(file).split('.').next().unwrap_or_default().trim_end_matches("_t");
         let is_test = stem.starts_with("Test") || stem.ends_with("Test");
-        file.presence == Presence::Both && self.has_extension(file) && !(self.excludes_tests && is_test)
+        file.presence == Presence::Both
+            && self.has_extension(file)
+            && !(self.excludes_tests && is_test)
     }
 
     fn wants_changes(&self, files: &[FilePair]) -> bool {
@@ -65,10 +75,14 @@ impl Filter for Selection {
                 count.contains(&files.iter().flat_map(|file| &file.texts).map(hunks).sum())
             }
             Condition::MostFiles(most) => {
-                let counts = |file: &&FilePair| self.has_extension(file) && !file_name(file).starts_with("package-info");
+                let counts = |file: &&FilePair| {
+                    self.has_extension(file) && !file_name(file).starts_with("package-info")
+                };
                 files.iter().filter(counts).count() <= *most
             }
-            Condition::WithTest => files.iter().any(|file| file.new_path.to_lowercase().contains("test")),
+            Condition::WithTest => {
+                files.iter().any(|file| file.new_path.to_lowercase().contains("test"))
+            }
             Condition::BugFix | Condition::Keyword(_) => true,
         })
     }
@@ -101,7 +115,9 @@ impl Analyser for Analysis<'_> {
             match file.root_operations().count() {
                 0 => {}
                 count if self.changes_per_file.contains(&count) => kept.push(file),
-                count => warnings.push(format!("{}: left out, since it has {count} changes", file.path)),
+                count => {
+                    warnings.push(format!("{}: left out, since it has {count} changes", file.path))
+                }
             }
         }
         let is_kept = |part: &Part| kept.iter().any(|file| file.path == part.file.path);
@@ -130,7 +146,10 @@ impl Analysis<'_> {
         instance
     }
 
-    fn detail(&self, &Part { file, operation: Operation { action, node }, entity }: &Part) -> Value {
+    fn detail(
+        &self,
+        &Part { file, operation: Operation { action, node }, entity }: &Part,
+    ) -> Value {
         let (source, target) = match file.diff.partner(node) {
             Some(old) => (old, Some(node)),
             None => (node, None),
@@ -180,7 +199,8 @@ pub fn frequencies<'a>(found: impl IntoIterator<Item = &'a Found>) -> Value {
     let table = |rows: &[crate::Frequency], as_share: bool| -> Value {
         let row = |it: &crate::Frequency| {
             let key = [it.action.map(operator), Some(&it.kind), it.parent.as_deref()];
-            let figure = if as_share { format!("{:?}", it.probability) } else { it.count.to_string() };
+            let figure =
+                if as_share { format!("{:?}", it.probability) } else { it.count.to_string() };
             json!({ "c": key.into_iter().flatten().collect::<Vec<_>>().join("_"), "f": figure })
         };
         rows.iter().map(row).collect()

@@ -58,18 +58,31 @@ impl Recurring {
         edits.sort_by_cached_key(|it| (Reverse((it.revisions, it.count)), it.pattern.clone()));
         // Some code does not parse out of its setting, such as a `case` without its `switch`.
         let usable = edits.into_iter().filter(|edit| Pattern::parse("edit", &edit.pattern).is_ok());
-        let named = |(number, edit): (usize, Self)| Self { pattern: format!("name: discovered-{number}\n{}", edit.pattern), ..edit };
+        let named = |(number, edit): (usize, Self)| Self {
+            pattern: format!("name: discovered-{number}\n{}", edit.pattern),
+            ..edit
+        };
         (1..).zip(usable).take(most).map(named).collect()
     }
 }
 
 /// The edits of a revision, but for those at or in a node that is `named`.
-pub(crate) fn unnamed_edits<'t>(revision: &str, files: &[FileDiff<'t>], named: &FxHashSet<Node<'t>>) -> Vec<Recurring> {
+pub(crate) fn unnamed_edits<'t>(
+    revision: &str,
+    files: &[FileDiff<'t>],
+    named: &FxHashSet<Node<'t>>,
+) -> Vec<Recurring> {
     let mut edits: FxHashMap<String, Recurring> = FxHashMap::default();
     for file in files {
         for sides in sites(file, named) {
-            let Some((pattern, node)) = as_pattern(file, sides).zip(sides[1].or(sides[0])) else { continue };
-            let example = Example { revision: revision.to_owned(), file: file.path.to_owned(), line: node.line() };
+            let Some((pattern, node)) = as_pattern(file, sides).zip(sides[1].or(sides[0])) else {
+                continue;
+            };
+            let example = Example {
+                revision: revision.to_owned(),
+                file: file.path.to_owned(),
+                line: node.line(),
+            };
             let edit = Recurring { pattern, count: 1, revisions: 1, examples: vec![example] };
             edits.entry(edit.key()).and_modify(|known| known.count += 1).or_insert(edit);
         }
@@ -87,7 +100,8 @@ fn sites<'t>(file: &FileDiff<'t>, named: &FxHashSet<Node<'t>>) -> Vec<[Option<No
             true => [Some(statement), file.diff.partner(statement)],
             false => [file.diff.partner(statement), Some(statement)],
         };
-        let holds_members = statement.kind().is_type() || matches!(statement.kind(), Kind::File | Kind::Namespace | Kind::Switch | Kind::Case);
+        let holds_members = statement.kind().is_type()
+            || matches!(statement.kind(), Kind::File | Kind::Namespace | Kind::Switch | Kind::Case);
         if holds_members || !seen.insert(new.or(old)) {
             continue;
         }
@@ -96,7 +110,9 @@ fn sites<'t>(file: &FileDiff<'t>, named: &FxHashSet<Node<'t>>) -> Vec<[Option<No
             None => (statement.role() == Role::Statement).then_some([old, new]),
         };
         let is_named = |node: &Node<'t>| named.contains(node);
-        sites.extend(site.filter(|site| !is_named(&operation.node) && !site.iter().flatten().any(is_named)));
+        sites.extend(
+            site.filter(|site| !is_named(&operation.node) && !site.iter().flatten().any(is_named)),
+        );
     }
     sites
 }
@@ -105,14 +121,24 @@ fn sites<'t>(file: &FileDiff<'t>, named: &FxHashSet<Node<'t>>) -> Vec<[Option<No
 /// `None` if only their blocks differ.
 fn narrowed<'t>(mut pair: Pair<'t>) -> Option<Pair<'t>> {
     for _ in 0..MOST_DEPTH {
-        let parts = |node: Node<'t>| -> Vec<_> { node.children().filter(|it| it.kind() != Kind::Block && !it.is_statement()).collect() };
+        let parts = |node: Node<'t>| -> Vec<_> {
+            node.children().filter(|it| it.kind() != Kind::Block && !it.is_statement()).collect()
+        };
         let (olds, news) = (parts(pair.0), parts(pair.1));
-        if (pair.0.kind(), pair.0.label(), olds.len()) != (pair.1.kind(), pair.1.label(), news.len()) {
+        if (pair.0.kind(), pair.0.label(), olds.len())
+            != (pair.1.kind(), pair.1.label(), news.len())
+        {
             break;
         }
         let mut changed = olds.into_iter().zip(news).filter(|(old, new)| !old.same_code(*new));
         match (changed.next()?, changed.next()) {
-            ((old, new), None) if can_stand_alone(old) && can_stand_alone(new) && (says_much(old) || says_much(new)) => pair = (old, new),
+            ((old, new), None)
+                if can_stand_alone(old)
+                    && can_stand_alone(new)
+                    && (says_much(old) || says_much(new)) =>
+            {
+                pair = (old, new)
+            }
             _ => break,
         }
     }
@@ -121,7 +147,10 @@ fn narrowed<'t>(mut pair: Pair<'t>) -> Option<Pair<'t>> {
 
 fn can_stand_alone(node: Node<'_>) -> bool {
     use Kind::*;
-    !matches!(node.kind(), Parameter | Annotation | Modifier | TypeReference | Pair | LocalVariable | Other)
+    !matches!(
+        node.kind(),
+        Parameter | Annotation | Modifier | TypeReference | Pair | LocalVariable | Other
+    )
 }
 
 /// A modifier that a declaration parses without, and that a pattern need not mention.
@@ -141,7 +170,10 @@ fn as_pattern<'t>(file: &FileDiff<'t>, sides: [Option<Node<'t>>; 2]) -> Option<S
         let Some(node) = node else { continue };
         let code = writer.code(node)?;
         let line = node.tree().line_span(node.line());
-        let margin = node.tree().source()[line].bytes().take_while(|byte| matches!(byte, b' ' | b'\t')).count();
+        let margin = node.tree().source()[line]
+            .bytes()
+            .take_while(|byte| matches!(byte, b' ' | b'\t'))
+            .count();
         for line in code.lines().map(str::trim_end).filter(|line| !line.is_empty()) {
             let indent = line.len() - line.trim_start_matches([' ', '\t']).len();
             text += &format!("{mark} {}\n", &line[indent.min(margin)..]);
@@ -172,9 +204,16 @@ impl<'t> Writer<'_, 't> {
                 replacements.push((node.span(), text));
                 continue;
             }
-            let declares = matches!(node.kind(), Kind::LocalVariable | Kind::Parameter | Kind::Field | Kind::ForEach) || node.kind().is_function();
-            let is_renamed = self.file.diff.partner(node).is_some_and(|it| it.label() != node.label());
-            if declares && !is_renamed && let Some(name) = find_word(node, node.label()) {
+            let declares = matches!(
+                node.kind(),
+                Kind::LocalVariable | Kind::Parameter | Kind::Field | Kind::ForEach
+            ) || node.kind().is_function();
+            let is_renamed =
+                self.file.diff.partner(node).is_some_and(|it| it.label() != node.label());
+            if declares
+                && !is_renamed
+                && let Some(name) = find_word(node, node.label())
+            {
                 replacements.push((name, self.variable((node.label(), 0))));
             }
             let children: Vec<_> = node.children().take(2 * MOST_NODES).collect();
@@ -182,7 +221,9 @@ impl<'t> Writer<'_, 't> {
         }
         replacements.sort_by_key(|(span, _)| span.start);
         let (mut code, mut from) = (String::new(), root.span().start);
-        for (span, text) in replacements.into_iter().chain([(root.span().end..root.span().end, String::new())]) {
+        for (span, text) in
+            replacements.into_iter().chain([(root.span().end..root.span().end, String::new())])
+        {
             code.extend(root.tree().code_in(from..span.start.max(from)));
             code += &text;
             from = span.end.max(from);
@@ -193,26 +234,47 @@ impl<'t> Writer<'_, 't> {
     /// What to write for a whole subtree, unless its own text matters.
     fn stand_in(&mut self, node: Node<'t>, is_root: bool) -> Option<String> {
         let is_intact = self.file.diff.is_intact(node);
-        let is_local = node.label().trim_start_matches(['$', '@', '_']).starts_with(char::is_lowercase) && node.label().chars().skip(1).all(is_word);
+        let is_local =
+            node.label().trim_start_matches(['$', '@', '_']).starts_with(char::is_lowercase)
+                && node.label().chars().skip(1).all(is_word);
         match node.kind() {
             Kind::Block if node.text().starts_with('{') => Some("{ ... }".to_owned()),
-            Kind::Block => Some(if node.text().ends_with(';') { "{ ... }" } else { "..." }.to_owned()),
-            Kind::Modifier | Kind::Annotation if is_intact && is_optional(node) => Some(String::new()),
-            Kind::Modifier | Kind::Annotation | Kind::Parameter | Kind::TypeParameter | Kind::Pair => None,
+            Kind::Block => {
+                Some(if node.text().ends_with(';') { "{ ... }" } else { "..." }.to_owned())
+            }
+            Kind::Modifier | Kind::Annotation if is_intact && is_optional(node) => {
+                Some(String::new())
+            }
+            Kind::Modifier
+            | Kind::Annotation
+            | Kind::Parameter
+            | Kind::TypeParameter
+            | Kind::Pair => None,
             Kind::TypeReference if !is_intact || !node.label().chars().all(is_word) => None,
-            Kind::Literal if node.label().len() > 2 && node.label().starts_with('"') && !is_intact => Some("\"...\"".to_owned()),
-            Kind::VariableRead | Kind::VariableWrite if is_local => Some(self.variable((node.label(), 0))),
-            Kind::VariableRead | Kind::Literal if !is_intact || self.file.is_moved(node) && !is_root => None,
+            Kind::Literal
+                if node.label().len() > 2 && node.label().starts_with('"') && !is_intact =>
+            {
+                Some("\"...\"".to_owned())
+            }
+            Kind::VariableRead | Kind::VariableWrite if is_local => {
+                Some(self.variable((node.label(), 0)))
+            }
+            Kind::VariableRead | Kind::Literal
+                if !is_intact || self.file.is_moved(node) && !is_root =>
+            {
+                None
+            }
             _ if is_intact && !node.is_statement() => Some(self.variable(("", node.fingerprint()))),
             _ => None,
         }
     }
 
     fn variable(&mut self, meaning: (&'t str, u64)) -> String {
-        let number = self.variables.iter().position(|&known| known == meaning).unwrap_or_else(|| {
-            self.variables.push(meaning);
-            self.variables.len() - 1
-        });
+        let number =
+            self.variables.iter().position(|&known| known == meaning).unwrap_or_else(|| {
+                self.variables.push(meaning);
+                self.variables.len() - 1
+            });
         match u8::try_from(number) {
             Ok(letter @ ..26) => format!("${}", char::from(b'A' + letter)),
             _ => format!("$V{number}"),

@@ -32,9 +32,13 @@ mod text;
 
 pub use catalogue::catalogue;
 pub use changeset::{Action, FileDiff, Operation};
-pub use comparison::{Compare, Comparison, EditView, FileComparison, Place, Shown, ShownHunk, ShownLine};
+pub use comparison::{
+    Compare, Comparison, EditView, FileComparison, Place, Shown, ShownHunk, ShownLine,
+};
 pub use discovery::{Example, Recurring};
 pub use input::{FilePair, Folders, Header, History, Input, InputError, Presence};
-pub use mining::{Analyser, Criteria, Filter, Miner, MiningError, Outcome, Output};
+pub use mining::{Analyser, Criteria, Filter, Miner, Outcome, Output};
 pub use pattern::{EntityOutline, Match, Miss, Part, Pattern, PatternError, Search, entity_types};
-pub use survey::{Findings, Frequency, Instance, InstancePart, PatternTotal, Summary, Survey, Tally};
+pub use survey::{
+    Findings, Frequency, Instance, InstancePart, PatternTotal, Summary, Survey, Tally,
+};

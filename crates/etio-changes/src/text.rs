@@ -51,7 +51,9 @@ pub(crate) fn own_spans(node: Node<'_>) -> impl Iterator<Item = Range<usize>> {
 pub(crate) fn find_word(node: Node<'_>, word: &str) -> Option<Range<usize>> {
     let source = node.tree().source();
     let stands_apart = |found: &Range<usize>| {
-        !word.starts_with(is_word) || !source[..found.start].ends_with(is_word) && !source[found.end..].starts_with(is_word)
+        !word.starts_with(is_word)
+            || !source[..found.start].ends_with(is_word)
+                && !source[found.end..].starts_with(is_word)
     };
     own_spans(node).filter(|_| !word.is_empty()).find_map(|own| {
         let starts = source[own.clone()].match_indices(word).map(|(at, _)| own.start + at);

@@ -48,6 +48,11 @@ impl Console {
         self.bar.finish_and_clear();
     }
 
+    /// Keeps the progress bar out of the way of something that writes to the terminal.
+    pub(crate) fn aside<T>(&self, write: impl FnOnce() -> T) -> T {
+        self.bar.suspend(write)
+    }
+
     pub(crate) fn warn(&self, warnings: &[String]) {
         for warning in warnings.iter().filter(|_| !self.is_quiet) {
             self.say(NOTICE.bold(), "warning: ", &escaped_lines(warning));

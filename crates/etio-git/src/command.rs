@@ -63,6 +63,14 @@ impl Git {
         self.feed(words, &[])
     }
 
+    pub(crate) fn resolve(&self, revision: &str) -> Result<Id, GitError> {
+        let verify =
+            |name: &str| self.run(&["rev-parse", "--verify", "--end-of-options", name])?.id();
+        // In two steps, since `:/words` would take a suffix for part of its pattern.
+        let commit = verify(revision).and_then(|id| verify(&format!("{id}^{{commit}}")));
+        commit.map_err(|_| GitError::UnknownRevision(revision.to_owned()))
+    }
+
     pub(crate) fn feed(
         &self,
         words: &[impl AsRef<OsStr>],

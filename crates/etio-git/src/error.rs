@@ -9,6 +9,8 @@ pub enum GitError {
     NoGit(io::Error),
     #[error("{} is not in a git work tree ({reason})", folder.display())]
     NoWorkTree { folder: PathBuf, reason: String },
+    #[error("{} is not in a git repository ({reason})", folder.display())]
+    NoRepository { folder: PathBuf, reason: String },
     #[error("the repository has no commits yet")]
     NoCommits,
     #[error("`{0}` names no commit in this repository")]

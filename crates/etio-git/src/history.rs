@@ -13,7 +13,9 @@ impl Repository {
         let found = Git::at(folder).run(&["rev-parse", "--absolute-git-dir"]);
         match found {
             Ok(own) => Self::open(Git::at(Path::new(own.word()))),
-            Err(GitError::NoGit(_)) if !folder.is_dir() => Err(no_repository(folder, "no such folder")),
+            Err(GitError::NoGit(_)) if !folder.is_dir() => {
+                Err(no_repository(folder, "no such folder"))
+            }
             Err(GitError::Command { message, .. }) => Err(no_repository(folder, &message)),
             Err(other) => Err(other),
         }
@@ -41,7 +43,10 @@ impl Repository {
                 if self.git.run(&["rev-list", "-1", "--all"])?.id().is_err() {
                     return Err(GitError::NoCommits);
                 }
-                let ends = range.iter().flat_map(|word| word.split("..")).map(|end| end.trim_start_matches(['.', '^']));
+                let ends = range
+                    .iter()
+                    .flat_map(|word| word.split(".."))
+                    .map(|end| end.trim_start_matches(['.', '^']));
                 let mut ends = ends.filter(|end| !end.is_empty());
                 Err(ends.find_map(|end| self.resolve(end).err()).unwrap_or(error))
             }
@@ -63,7 +68,8 @@ impl Repository {
         if !kind.is_ok_and(|kind| kind.word() == "blob") {
             return Ok(Vec::new());
         }
-        let words = ["log", "--follow", "--name-only", "--format=", "-z", &newest.to_string(), "--", path];
+        let words =
+            ["log", "--follow", "--name-only", "--format=", "-z", &newest.to_string(), "--", path];
         let mut names: Vec<_> = self.git.run(&words)?.paths().map(Path::to_owned).collect();
         names.dedup();
         Ok(names)

@@ -18,7 +18,10 @@
 mod changes;
 mod command;
 mod commit;
+mod dates;
 mod error;
+mod fixes;
+mod history;
 mod repository;
 mod scratch;
 mod snapshot;
@@ -27,6 +30,7 @@ mod work_tree;
 
 pub use changes::{Change, File};
 pub use commit::{Commit, Id};
+pub use dates::period;
 pub use error::GitError;
 pub use repository::{Lineage, Repository};
 pub use scratch::{Keep, Scratch};

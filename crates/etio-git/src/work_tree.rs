@@ -30,11 +30,7 @@ impl WorkTree {
 
     /// The commit that a revision names, in any spelling that git takes.
     pub fn resolve(&self, revision: &str) -> Result<Id, GitError> {
-        let verify =
-            |name: &str| self.git.run(&["rev-parse", "--verify", "--end-of-options", name])?.id();
-        // In two steps, since `:/words` would take a suffix for part of its pattern.
-        let commit = verify(revision).and_then(|id| verify(&format!("{id}^{{commit}}")));
-        commit.map_err(|_| GitError::UnknownRevision(revision.to_owned()))
+        self.git.resolve(revision)
     }
 
     /// Where git keeps one of its own files, which a linked work tree may share with the main one.

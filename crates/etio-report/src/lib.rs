@@ -13,6 +13,9 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
+pub mod changes;
+pub mod diff;
+pub mod eval;
 pub mod json;
 pub mod locate;
 mod suspects;

@@ -6,9 +6,14 @@ pub(crate) struct Table<'a>(csv::Writer<&'a mut dyn Write>);
 
 impl<'a> Table<'a> {
     pub(crate) fn new(header: &[&str], out: &'a mut dyn Write) -> io::Result<Self> {
-        let mut table = Self(csv::Writer::from_writer(out));
+        let mut table = Self::continuing(out);
         table.row(header)?;
         Ok(table)
+    }
+
+    /// For more rows under a header that is written already.
+    pub(crate) fn continuing(out: &'a mut dyn Write) -> Self {
+        Self(csv::Writer::from_writer(out))
     }
 
     pub(crate) fn row(&mut self, cells: &[&str]) -> io::Result<()> {

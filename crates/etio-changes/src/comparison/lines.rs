@@ -57,8 +57,12 @@ pub(super) fn hunks(texts: &[String; 2], diff: Option<&Diff>) -> (Vec<ShownHunk>
         match edit {
             Edit::Insert { node, whole } => new.mark(node, whole, Action::Insert),
             Edit::Delete { node, whole } => old.mark(node, whole, Action::Delete),
-            Edit::Update { old: was, new: is } => [(&mut old, was), (&mut new, is)].into_iter().for_each(|(version, node)| version.mark(node, false, Action::Update)),
-            Edit::Move { old: was, new: is } => [(&mut old, was), (&mut new, is)].into_iter().for_each(|(version, node)| version.mark(node, true, Action::Move)),
+            Edit::Update { old: was, new: is } => [(&mut old, was), (&mut new, is)]
+                .into_iter()
+                .for_each(|(version, node)| version.mark(node, false, Action::Update)),
+            Edit::Move { old: was, new: is } => [(&mut old, was), (&mut new, is)]
+                .into_iter()
+                .for_each(|(version, node)| version.mark(node, true, Action::Move)),
         }
     }
 
@@ -67,16 +71,25 @@ pub(super) fn hunks(texts: &[String; 2], diff: Option<&Diff>) -> (Vec<ShownHunk>
     let is_cosmetic = |hunk: &Hunk| {
         diff.is_some_and(|diff| {
             diff.edits().is_empty()
-                || !old.is_marked(&hunk.old) && !new.is_marked(&hunk.new) && old.code(&hunk.old).eq(new.code(&hunk.new))
+                || !old.is_marked(&hunk.old)
+                    && !new.is_marked(&hunk.new)
+                    && old.code(&hunk.old).eq(new.code(&hunk.new))
         })
     };
     let (mut shown, mut cosmetic) = (Vec::new(), 0);
     for group in all.chunk_by(|a, b| b.old.start - a.old.end <= 2 * CONTEXT_LINES) {
         match group.iter().find(|hunk| !is_cosmetic(hunk)) {
             Some(first) => {
-                let (version, line) = if first.new.is_empty() { (&old, first.old.start) } else { (&new, first.new.start) };
+                let (version, line) = if first.new.is_empty() {
+                    (&old, first.old.start)
+                } else {
+                    (&new, first.new.start)
+                };
                 let function = version.tree.and_then(|tree| tree.function_at(line + 1));
-                shown.push(ShownHunk { function: function.map(Node::qualified_name), lines: lines_of(group, &old, &new) });
+                shown.push(ShownHunk {
+                    function: function.map(Node::qualified_name),
+                    lines: lines_of(group, &old, &new),
+                });
             }
             None => cosmetic += group.len(),
         }
@@ -88,16 +101,27 @@ fn lines_of(group: &[Hunk], old: &Version, new: &Version) -> Vec<ShownLine> {
     let mut lines = Vec::new();
     let mut from = group[0].new.start.saturating_sub(CONTEXT_LINES);
     let kept = |range: Range<usize>, (old_line, new_line): (usize, usize)| {
-        range.map(move |line| ShownLine { old: Some(line + old_line - new_line + 1), new: Some(line + 1), ..new.line(line) })
+        range.map(move |line| ShownLine {
+            old: Some(line + old_line - new_line + 1),
+            new: Some(line + 1),
+            ..new.line(line)
+        })
     };
     for hunk in group {
         lines.extend(kept(from..hunk.new.start, (hunk.old.start, hunk.new.start)));
-        lines.extend(hunk.old.clone().map(|line| ShownLine { old: Some(line + 1), ..old.line(line) }));
-        lines.extend(hunk.new.clone().map(|line| ShownLine { new: Some(line + 1), ..new.line(line) }));
+        lines.extend(
+            hunk.old.clone().map(|line| ShownLine { old: Some(line + 1), ..old.line(line) }),
+        );
+        lines.extend(
+            hunk.new.clone().map(|line| ShownLine { new: Some(line + 1), ..new.line(line) }),
+        );
         from = hunk.new.end;
     }
     let last = &group[group.len() - 1];
-    lines.extend(kept(from..(from + CONTEXT_LINES).min(new.starts.len() - 1), (last.old.end, last.new.end)));
+    lines.extend(kept(
+        from..(from + CONTEXT_LINES).min(new.starts.len() - 1),
+        (last.old.end, last.new.end),
+    ));
     lines
 }
 
@@ -123,7 +147,9 @@ impl<'a> Version<'a> {
         for span in spans {
             let bytes = &mut self.actions[span];
             match action {
-                Action::Move if bytes.first() == Some(&Some(Action::Move)) && bytes.last() == bytes.first() => {}
+                Action::Move
+                    if bytes.first() == Some(&Some(Action::Move))
+                        && bytes.last() == bytes.first() => {}
                 Action::Move => bytes.iter_mut().for_each(|byte| *byte = byte.or(Some(action))),
                 _ => bytes.fill(Some(action)),
             }
@@ -150,23 +176,33 @@ impl<'a> Version<'a> {
         // Without trees it is part of a patch, which must have every byte.
         let Some(actions) = self.actions.get(whole.clone()).filter(|_| self.tree.is_some()) else {
             let text = self.text[whole].trim_end_matches('\n').to_owned();
-            return ShownLine { old: None, new: None, pieces: vec![Shown { text, action: None }], is_open };
+            return ShownLine {
+                old: None,
+                new: None,
+                pieces: vec![Shown { text, action: None }],
+                is_open,
+            };
         };
         let end = whole.start + self.text[whole.clone()].trim_end_matches(['\n', '\r']).len();
         let mut part = whole.start..end;
         if part.len() > LONGEST_LINE {
             let is_edit = |action: &Option<Action>| action.is_some_and(|it| it != Action::Move);
             let first = actions.iter().position(is_edit).unwrap_or(0);
-            let start = self.text.floor_char_boundary(whole.start + first.saturating_sub(LONGEST_LINE / 4));
+            let start =
+                self.text.floor_char_boundary(whole.start + first.saturating_sub(LONGEST_LINE / 4));
             part = start.min(end)..self.text.floor_char_boundary(end.min(start + LONGEST_LINE));
         }
-        let ellipsis = |is_cut: bool| is_cut.then(|| Shown { text: "…".to_owned(), action: None });
+        let ellipsis =
+            |is_cut: bool| is_cut.then(|| Shown { text: "…".to_owned(), action: None });
         let mut from = part.start;
         let runs = self.actions[part.clone()].chunk_by(|a, b| a == b).map(|run| {
             from += run.len();
             Shown { text: self.text[from - run.len()..from].to_owned(), action: run[0] }
         });
-        let pieces = ellipsis(part.start > whole.start).into_iter().chain(runs).chain(ellipsis(part.end < end));
+        let pieces = ellipsis(part.start > whole.start)
+            .into_iter()
+            .chain(runs)
+            .chain(ellipsis(part.end < end));
         ShownLine { old: None, new: None, pieces: pieces.collect(), is_open }
     }
 }

@@ -9,7 +9,9 @@ pub use lines::{Shown, ShownHunk, ShownLine};
 use serde::Serialize;
 
 use crate::text::{clipped, excerpt};
-use crate::{Action, Analyser, FileDiff, FilePair, Header, Instance, Miss, Operation, Presence, Survey};
+use crate::{
+    Action, Analyser, FileDiff, FilePair, Header, Instance, Miss, Operation, Presence, Survey,
+};
 
 pub struct Compare<'p> {
     pub survey: Survey<'p>,
@@ -68,10 +70,16 @@ pub struct Place {
 impl Analyser for Compare<'_> {
     type Finding = Comparison;
 
-    fn analyse<'t>(&'t self, header: &Header, pairs: &[FilePair], diffs: &'t [FileDiff<'t>]) -> Comparison {
+    fn analyse<'t>(
+        &'t self,
+        header: &Header,
+        pairs: &[FilePair],
+        diffs: &'t [FileDiff<'t>],
+    ) -> Comparison {
         let findings = self.survey.analyse(header, pairs, diffs);
         let mut diffs = diffs.iter().peekable();
-        let files = pairs.iter().map(|pair| self.file(pair, diffs.next_if(|it| it.path == pair.new_path)));
+        let files =
+            pairs.iter().map(|pair| self.file(pair, diffs.next_if(|it| it.path == pair.new_path)));
         let files: Vec<_> = files.collect();
         let mut patterns = findings.instances;
         // All the code of a new file is inserted, and would be an instance of every kind of addition.
@@ -116,5 +124,12 @@ fn view(edit: Edit<'_>) -> EditView {
         code: excerpt(node),
     };
     let Operation { action, node } = edit.into();
-    EditView { action, kind: node.kind().name(), role: node.role().name(), whole, old: old.map(place), new: new.map(place) }
+    EditView {
+        action,
+        kind: node.kind().name(),
+        role: node.role().name(),
+        whole,
+        old: old.map(place),
+        new: new.map(place),
+    }
 }

@@ -37,7 +37,8 @@ impl Folders {
         for path in files_in(root)? {
             let by_suffix = place_by_suffix(&path);
             let needs_both = by_suffix.is_some();
-            if let Some((revision, key, side)) = by_suffix.or_else(|| place_by_folder(root, &path)) {
+            if let Some((revision, key, side)) = by_suffix.or_else(|| place_by_folder(root, &path))
+            {
                 let pair = revisions.entry(revision).or_default().entry(key).or_default();
                 (pair.versions[side], pair.needs_both) = (Some(root.join(path)), needs_both);
             }
@@ -48,31 +49,38 @@ impl Folders {
                 root.display()
             )));
         }
-        let mut revisions: Vec<(String, Vec<_>)> =
-            revisions.into_iter().map(|(name, pairs)| (name, pairs.into_values().collect())).collect();
+        let mut revisions: Vec<(String, Vec<_>)> = revisions
+            .into_iter()
+            .map(|(name, pairs)| (name, pairs.into_values().collect()))
+            .collect();
         revisions.sort_by_cached_key(|(name, _)| with_padded_numbers(name));
         Ok(Self { revisions })
     }
 
     /// One revision: two files, or the files of two folders by their paths.
     pub fn pair(old: &Path, new: &Path) -> Result<Self, InputError> {
-        let is_folder = |path: &Path| fs::metadata(path).map(|it| it.is_dir()).map_err(unreadable(path));
+        let is_folder =
+            |path: &Path| fs::metadata(path).map(|it| it.is_dir()).map_err(unreadable(path));
         let mut pairs: BTreeMap<PathBuf, OnDisk> = BTreeMap::new();
         match (is_folder(old)?, is_folder(new)?) {
             (true, true) => {
                 for (side, root) in [old, new].into_iter().enumerate() {
                     for path in files_in(root)? {
-                        pairs.entry(path.clone()).or_default().versions[side] = Some(root.join(path));
+                        let version = Some(root.join(&path));
+                        pairs.entry(path).or_default().versions[side] = version;
                     }
                 }
             }
             (false, false) => {
-                let version = |path: &Path| (path != Path::new("/dev/null")).then(|| path.to_owned());
+                let version =
+                    |path: &Path| (path != Path::new("/dev/null")).then(|| path.to_owned());
                 pairs.entry(PathBuf::new()).or_default().versions = [version(old), version(new)];
             }
             _ => {
                 let (old, new) = (old.display(), new.display());
-                return Err(InputError::Other(format!("of {old} and {new}, one is a folder and one is not")));
+                return Err(InputError::Other(format!(
+                    "of {old} and {new}, one is a folder and one is not"
+                )));
             }
         }
         let name = |path: &Path| lossy(path.file_name().map_or(path, Path::new));
@@ -102,12 +110,19 @@ impl Input for Folders {
         Ok(Header { name: self.revisions[index].0.clone(), ..Header::default() })
     }
 
-    fn files(&self, index: usize, wanted: &dyn Fn(&FilePair) -> bool) -> Result<Vec<FilePair>, InputError> {
+    fn files(
+        &self,
+        index: usize,
+        wanted: &dyn Fn(&FilePair) -> bool,
+    ) -> Result<Vec<FilePair>, InputError> {
         let mut pairs = Vec::new();
         for OnDisk { versions, names, needs_both } in &self.revisions[index].1 {
             let [old_name, new_name] = [0, 1].map(|side| {
                 let path = versions[side].as_deref()?;
-                Some(names.as_ref().map_or_else(|| lossy(path.strip_prefix(".").unwrap_or(path)), |names| names[side].clone()))
+                Some(names.as_ref().map_or_else(
+                    || lossy(path.strip_prefix(".").unwrap_or(path)),
+                    |names| names[side].clone(),
+                ))
             });
             let Some(mut pair) = FilePair::unread(old_name, new_name) else { continue };
             if *needs_both && versions.contains(&None) {
@@ -115,7 +130,9 @@ impl Input for Folders {
                 return Err(InputError::Other(problem));
             }
             if wanted(&pair) {
-                let read = |path: &Option<PathBuf>| path.as_ref().map_or(Ok(Vec::new()), |it| fs::read(it).map_err(unreadable(it)));
+                let read = |path: &Option<PathBuf>| {
+                    path.as_ref().map_or(Ok(Vec::new()), |it| fs::read(it).map_err(unreadable(it)))
+                };
                 let (old, new) = (read(&versions[0])?, read(&versions[1])?);
                 if old == new && !versions.contains(&None) {
                     continue;
@@ -135,7 +152,9 @@ fn unreadable(path: &Path) -> impl Fn(io::Error) -> InputError {
 /// The files below a folder, from there. Links to files count; git's own folder does not.
 fn files_in(root: &Path) -> Result<Vec<PathBuf>, InputError> {
     let mut files = Vec::new();
-    for entry in WalkDir::new(root).min_depth(1).into_iter().filter_entry(|it| it.file_name() != ".git") {
+    for entry in
+        WalkDir::new(root).min_depth(1).into_iter().filter_entry(|it| it.file_name() != ".git")
+    {
         let entry = entry.map_err(|error| {
             let path = error.path().unwrap_or(root).to_owned();
             unreadable(&path)(error.into_io_error().unwrap_or(io::ErrorKind::Other.into()))
@@ -156,7 +175,8 @@ fn place_by_suffix(path: &Path) -> Option<Placed> {
     if path.iter().any(|part| SIDE_FOLDERS.as_flattened().iter().any(|name| part == *name)) {
         return None;
     }
-    let shared = format!("{}.{}", stem.strip_suffix(SIDE_SUFFIXES[side])?, path.extension()?.to_str()?);
+    let shared =
+        format!("{}.{}", stem.strip_suffix(SIDE_SUFFIXES[side])?, path.extension()?.to_str()?);
     let shared = path.with_file_name(shared);
     Some((lossy(Path::new(shared.iter().next()?)), shared, side))
 }
@@ -166,14 +186,18 @@ fn place_by_folder(root: &Path, path: &Path) -> Option<Placed> {
     let (at, side) = parts.iter().enumerate().find_map(|(at, part)| {
         Some((at, SIDE_FOLDERS.iter().position(|names| names.iter().any(|name| part == name))?))
     })?;
-    let (above, below): (PathBuf, PathBuf) = (parts[..at].iter().collect(), parts[at + 1..].iter().collect());
-    let named = [Some(&*above), below.parent()].into_iter().flatten().find(|it| *it != Path::new(""));
+    let (above, below): (PathBuf, PathBuf) =
+        (parts[..at].iter().collect(), parts[at + 1..].iter().collect());
+    let named =
+        [Some(&*above), below.parent()].into_iter().flatten().find(|it| *it != Path::new(""));
     Some((lossy(named.unwrap_or(root)), below, side))
 }
 
 /// Sorts `Math/9` before `Math/10`.
 fn with_padded_numbers(name: &str) -> Vec<u8> {
     let runs = name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
-    let padding = |run: &[u8]| if run[0].is_ascii_digit() { 20_usize.saturating_sub(run.len()) } else { 0 };
-    runs.flat_map(|run| std::iter::repeat_n(b'0', padding(run)).chain(run.iter().copied())).collect()
+    let padding =
+        |run: &[u8]| if run[0].is_ascii_digit() { 20_usize.saturating_sub(run.len()) } else { 0 };
+    runs.flat_map(|run| std::iter::repeat_n(b'0', padding(run)).chain(run.iter().copied()))
+        .collect()
 }

@@ -36,7 +36,10 @@ impl History {
         Self { steps, ..Self::new(repository, Vec::new(), Lineage::FirstParents) }
     }
 
-    fn read<T>(&self, read: impl FnOnce(&Repository) -> Result<T, InputError>) -> Result<T, InputError> {
+    fn read<T>(
+        &self,
+        read: impl FnOnce(&Repository) -> Result<T, InputError>,
+    ) -> Result<T, InputError> {
         let lock = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
         let mut idle = lock();
         let spare = (idle.len() > 1).then(|| idle.pop()).flatten();
@@ -59,14 +62,19 @@ impl Input for History {
         Ok(Header { name: commit.id.to_string(), message: commit.message, time, is_fix })
     }
 
-    fn files(&self, index: usize, wanted: &dyn Fn(&FilePair) -> bool) -> Result<Vec<FilePair>, InputError> {
+    fn files(
+        &self,
+        index: usize,
+        wanted: &dyn Fn(&FilePair) -> bool,
+    ) -> Result<Vec<FilePair>, InputError> {
         let Step { commit, base } = self.steps[index];
         self.read(|repository| {
             let commit = repository.commit(commit)?;
             let changes = match base {
                 Some(base) => repository.changes(repository.commit(base)?.tree, commit.tree)?,
                 None if commit.is_boundary => {
-                    let problem = "this shallow clone lacks its parent; `git fetch --unshallow` brings it";
+                    let problem =
+                        "this shallow clone lacks its parent; `git fetch --unshallow` brings it";
                     return Err(InputError::Other(problem.to_owned()));
                 }
                 None => repository.changes_of(&commit)?,
@@ -78,10 +86,14 @@ impl Input for History {
             let mut pairs = Vec::new();
             for change in &changes {
                 // A file that is as some merged parent has it was changed there, not here.
-                let at = |others: &[Change]| others.binary_search_by(|it| it.path().cmp(change.path())).ok();
+                let at = |others: &[Change]| {
+                    others.binary_search_by(|it| it.path().cmp(change.path())).ok()
+                };
                 let others: Option<Vec<_>> = merged.iter().map(|it| Some(&it[at(it)?])).collect();
                 let (Some(others), Some(mut pair)) = (others, unread(change)) else { continue };
-                if wanted(&pair) && [&change.old, &change.new].into_iter().flatten().all(File::is_regular) {
+                if wanted(&pair)
+                    && [&change.old, &change.new].into_iter().flatten().all(File::is_regular)
+                {
                     let (mut old, new) = repository.contents(change)?;
                     for other in others {
                         old = without_changes_of(&repository.contents(other)?.0, &old, &new);
@@ -104,7 +116,10 @@ pub(super) fn lossy(path: &Path) -> String {
     path.to_string_lossy().into_owned()
 }
 
-fn against_merged_parents(repository: &Repository, commit: &Commit) -> Result<Vec<Vec<Change>>, GitError> {
+fn against_merged_parents(
+    repository: &Repository,
+    commit: &Commit,
+) -> Result<Vec<Vec<Change>>, GitError> {
     let against = |&parent| repository.changes(repository.commit(parent)?.tree, commit.tree);
     commit.parents.iter().skip(1).map(against).collect()
 }
@@ -114,7 +129,10 @@ fn without_changes_of(other: &[u8], first: &[u8], merged: &[u8]) -> Vec<u8> {
     let (ours, theirs) = (LineDiff::new(first, merged), LineDiff::new(other, merged));
     ours.undo(|index| {
         let lines = &ours.hunks()[index].new;
-        let mut near = theirs.hunks()[theirs.hunks().partition_point(|it| it.new.end < lines.start)..].iter().take(2);
+        let mut near = theirs.hunks()
+            [theirs.hunks().partition_point(|it| it.new.end < lines.start)..]
+            .iter()
+            .take(2);
         near.any(|it| it.new == *lines || it.new.start.max(lines.start) < it.new.end.min(lines.end))
     })
 }

@@ -18,7 +18,11 @@ pub trait Input: Sync {
     fn header(&self, index: usize) -> Result<Header, InputError>;
 
     /// Every file that a revision changes. Only those that are `wanted` need their texts.
-    fn files(&self, index: usize, wanted: &dyn Fn(&FilePair) -> bool) -> Result<Vec<FilePair>, InputError>;
+    fn files(
+        &self,
+        index: usize,
+        wanted: &dyn Fn(&FilePair) -> bool,
+    ) -> Result<Vec<FilePair>, InputError>;
 }
 
 /// What is known of a revision before its files are read. Outside git, that is only its name.

@@ -54,7 +54,9 @@ impl Criteria {
     /// Whether a file counts towards a revision's size, even if it is not analysed.
     fn covers(&self, file: &FilePair) -> bool {
         let is_in = |places: &[String]| {
-            places.iter().any(|place| lies_in(&file.old_path, place) || lies_in(&file.new_path, place))
+            places
+                .iter()
+                .any(|place| lies_in(&file.old_path, place) || lies_in(&file.new_path, place))
         };
         let is_chosen = |language| self.languages.is_empty() || self.languages.contains(&language);
         file.language().is_some_and(is_chosen)
@@ -91,16 +93,20 @@ impl Filter for Criteria {
 fn lies_in(path: &str, place: &str) -> bool {
     let place = place.trim_start_matches("./").trim_end_matches('/');
     if place.contains(['*', '?']) {
-        return WildMatch::new(place).matches(path) || WildMatch::new(&format!("{place}/*")).matches(path);
+        return WildMatch::new(place).matches(path)
+            || WildMatch::new(&format!("{place}/*")).matches(path);
     }
-    matches!(place, "" | ".") || path.strip_prefix(place).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+    matches!(place, "" | ".")
+        || path.strip_prefix(place).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
 /// By the names that test folders and test files have in the languages that etio reads.
 fn is_test(path: &str) -> bool {
     let (folders, name) = path.rsplit_once('/').unwrap_or(("", path));
     let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
-    let is_sign = |word: &str| ["test", "tests", "spec", "specs"].iter().any(|it| word.eq_ignore_ascii_case(it));
+    let is_sign = |word: &str| {
+        ["test", "tests", "spec", "specs"].iter().any(|it| word.eq_ignore_ascii_case(it))
+    };
     let has_sign = |name: &str| name.split(['_', '-', '.']).any(is_sign);
     folders.split('/').any(has_sign)
         || has_sign(stem)

@@ -10,10 +10,10 @@ use std::sync::{Mutex, mpsc};
 use std::{io, thread};
 
 pub use criteria::Criteria;
-use etio_core::{Interrupted, Watcher};
+use etio_core::Watcher;
 use etio_syntax::Limits;
 use serde::{Deserialize, Serialize};
-use trees::Trees;
+use trees::{Parsed, Trees};
 
 use crate::{FileDiff, FilePair, Header, Input, InputError};
 
@@ -50,7 +50,12 @@ pub trait Analyser: Sync {
     type Finding: Send;
 
     /// There is a diff for each pair that has texts and a known language, in the same order.
-    fn analyse<'t>(&'t self, header: &Header, pairs: &[FilePair], diffs: &'t [FileDiff<'t>]) -> Self::Finding;
+    fn analyse<'t>(
+        &'t self,
+        header: &Header,
+        pairs: &[FilePair],
+        diffs: &'t [FileDiff<'t>],
+    ) -> Self::Finding;
 }
 
 /// Takes the outcome of each revision, in the input's order.
@@ -75,14 +80,6 @@ pub struct Outcome<Finding> {
     pub has_failed: bool,
 }
 
-#[derive(Debug, thiserror::Error)]
-pub enum MiningError {
-    #[error(transparent)]
-    Interrupted(#[from] Interrupted),
-    #[error(transparent)]
-    Output(#[from] io::Error),
-}
-
 /// An input, a filter and an analyser, ready to run.
 pub struct Miner<'a, A> {
     pub input: &'a dyn Input,
@@ -98,14 +95,21 @@ impl<'a, A: Analyser> Miner<'a, A> {
         Self { input, filter, analyser, limits: Limits::default(), skip: 0 }
     }
 
-    /// Uses as many threads as rayon's pool has.
-    pub fn run(&self, output: &mut dyn Output<A::Finding>, watcher: &dyn Watcher) -> Result<(), MiningError> {
+    /// Uses as many threads as rayon's pool has. It fails only if the output does, or the watcher stops it.
+    pub fn run(
+        &self,
+        output: &mut dyn Output<A::Finding>,
+        watcher: &dyn Watcher,
+    ) -> io::Result<()> {
         let (count, threads) = (self.input.count(), rayon::current_num_threads());
         let length = (count / STRETCHES).clamp(1, LONGEST_STRETCH);
-        let stretches = (self.skip..count).step_by(length).map(|start| start..count.min(start + length));
+        let stretches =
+            (self.skip..count).step_by(length).map(|start| start..count.min(start + length));
         let stretches = &Mutex::new(stretches);
         // Each stretch has a channel of its own, and those are queued in order.
         let (queue, channels) = mpsc::sync_channel(threads * STRETCHES_AHEAD);
+        let check =
+            || watcher.check().map_err(|stop| io::Error::new(io::ErrorKind::Interrupted, stop));
         thread::scope(|scope| {
             for queue in vec![queue; threads.min(count).max(1)] {
                 let next = move || {
@@ -121,20 +125,28 @@ impl<'a, A: Analyser> Miner<'a, A> {
             }
             for (done, outcome) in (self.skip + 1..).zip(channels.into_iter().flatten()) {
                 // After an interruption a stretch may end early, and what follows it is out of order.
-                watcher.check()?;
+                check()?;
                 output.take(outcome)?;
                 watcher.progress(done as u64, Some(count as u64));
             }
-            Ok(watcher.check()?)
+            check()
         })
     }
 
-    fn work(&self, stretch: Range<usize>, sender: &mpsc::Sender<Outcome<A::Finding>>, watcher: &dyn Watcher) {
+    fn work(
+        &self,
+        stretch: Range<usize>,
+        sender: &mpsc::Sender<Outcome<A::Finding>>,
+        watcher: &dyn Watcher,
+    ) {
         let mut trees = Trees::new(self.limits);
         for index in stretch.take_while(|_| watcher.check().is_ok()) {
             let header = Header { name: format!("revision {}", index + 1), ..Header::default() };
-            let mut outcome = Outcome { header, finding: None, warnings: Vec::new(), has_failed: false };
-            let attempt = panic::catch_unwind(AssertUnwindSafe(|| self.examine(index, &mut trees, &mut outcome)));
+            let mut outcome =
+                Outcome { header, finding: None, warnings: Vec::new(), has_failed: false };
+            let attempt = panic::catch_unwind(AssertUnwindSafe(|| {
+                self.examine(index, &mut trees, &mut outcome)
+            }));
             let defect = || InputError::Other("the analysis met a defect of its own".to_owned());
             if let Err(error) = attempt.unwrap_or_else(|_| Err(defect())) {
                 outcome.warnings.push(format!("skipped: {error}"));
@@ -146,7 +158,12 @@ impl<'a, A: Analyser> Miner<'a, A> {
         }
     }
 
-    fn examine(&self, index: usize, trees: &mut Trees, outcome: &mut Outcome<A::Finding>) -> Result<(), InputError> {
+    fn examine(
+        &self,
+        index: usize,
+        trees: &mut Trees,
+        outcome: &mut Outcome<A::Finding>,
+    ) -> Result<(), InputError> {
         outcome.header = self.input.header(index)?;
         if !self.filter.wants_revision(&outcome.header) {
             return Ok(());
@@ -156,15 +173,19 @@ impl<'a, A: Analyser> Miner<'a, A> {
             return Ok(());
         }
         let parsed = trees.parse(&pairs);
-        let diffs: Vec<_> = parsed.iter().map(|it| FileDiff::new(&it.pair.new_path, &it.old, &it.new)).collect();
+        self.analyse(&pairs, &parsed, outcome);
+        trees.keep(parsed);
+        Ok(())
+    }
+
+    fn analyse(&self, pairs: &[FilePair], parsed: &[Parsed], outcome: &mut Outcome<A::Finding>) {
+        let diffs: Vec<_> =
+            parsed.iter().map(|it| FileDiff::new(&it.pair.new_path, &it.old, &it.new)).collect();
         for FileDiff { path, diff, .. } in &diffs {
             let of_trees = diff.new_tree().warning().or(diff.old_tree().warning());
             let warnings = of_trees.iter().chain(diff.warnings());
             outcome.warnings.extend(warnings.map(|warning| format!("{path}: {warning}")));
         }
-        outcome.finding = Some(self.analyser.analyse(&outcome.header, &pairs, &diffs));
-        drop(diffs);
-        trees.keep(parsed);
-        Ok(())
+        outcome.finding = Some(self.analyser.analyse(&outcome.header, pairs, &diffs));
     }
 }

@@ -46,7 +46,13 @@ impl Trees {
             let (Some(texts), Some(language)) = (&pair.texts, pair.language()) else { continue };
             bytes += texts[1].len();
             let earlier = self.take(&pair.old_path).filter(|tree| tree.language() == language);
-            jobs.push(Job { pair, language, texts, earlier, is_worth_keeping: bytes <= KEPT_BYTES });
+            jobs.push(Job {
+                pair,
+                language,
+                texts,
+                earlier,
+                is_worth_keeping: bytes <= KEPT_BYTES,
+            });
         }
         let limits = self.limits;
         match jobs.len() {

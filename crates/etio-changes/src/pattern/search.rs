@@ -102,7 +102,8 @@ impl Search {
     ) {
         if self.explains && self.nearest_miss.as_ref().is_none_or(|it| it.progress < progress) {
             let (file, line) = (file.path.to_owned(), node.map(Node::line));
-            self.nearest_miss = Some(Miss { revision: String::new(), file, line, reason: reason(), progress });
+            self.nearest_miss =
+                Some(Miss { revision: String::new(), file, line, reason: reason(), progress });
         }
     }
 }

@@ -56,7 +56,11 @@ impl Instance {
             line: first.operation.node.line(),
             function: function_of(first.operation.node),
             parts: found.parts.iter().map(part).collect(),
-            bindings: found.bindings.iter().map(|&(name, code)| (name.to_owned(), clipped(code))).collect(),
+            bindings: found
+                .bindings
+                .iter()
+                .map(|&(name, code)| (name.to_owned(), clipped(code)))
+                .collect(),
         }
     }
 }

@@ -48,14 +48,22 @@ impl<'p> Survey<'p> {
 impl Analyser for Survey<'_> {
     type Finding = Findings;
 
-    fn analyse<'t>(&'t self, header: &Header, _: &[FilePair], diffs: &'t [FileDiff<'t>]) -> Findings {
+    fn analyse<'t>(
+        &'t self,
+        header: &Header,
+        _: &[FilePair],
+        diffs: &'t [FileDiff<'t>],
+    ) -> Findings {
         let revision = &header.name;
-        let mut findings = Findings { files: diffs.len(), changes: count_changes(diffs), ..Findings::default() };
+        let mut findings =
+            Findings { files: diffs.len(), changes: count_changes(diffs), ..Findings::default() };
         let mut named = FxHashSet::default();
         for pattern in self.patterns {
             let mut search = Search::new(self.steps, self.explains);
             let matches = pattern.find(diffs, &mut search);
-            findings.instances.extend(matches.iter().map(|found| Instance::new(revision, pattern, found)));
+            findings
+                .instances
+                .extend(matches.iter().map(|found| Instance::new(revision, pattern, found)));
             if self.discovers && pattern.is_written() {
                 named.extend(matches.iter().flat_map(|found| found.nodes()));
             }
@@ -72,12 +80,16 @@ impl Analyser for Survey<'_> {
     }
 }
 
-pub(crate) fn count_changes<'a, 't: 'a>(diffs: impl IntoIterator<Item = &'a FileDiff<'t>>) -> Vec<((Action, String, String), usize)> {
+pub(crate) fn count_changes<'a, 't: 'a>(
+    diffs: impl IntoIterator<Item = &'a FileDiff<'t>>,
+) -> Vec<((Action, String, String), usize)> {
     let mut counts = BTreeMap::new();
     for operation in diffs.into_iter().flat_map(FileDiff::root_operations) {
         let parent = operation.node.parent().map_or("", |parent| parent.kind().name());
         *counts.entry((operation.action, operation.node.kind().name(), parent)).or_default() += 1;
     }
-    let owned = |((action, kind, parent), count): ((_, &str, &str), _)| ((action, kind.to_owned(), parent.to_owned()), count);
+    let owned = |((action, kind, parent), count): ((_, &str, &str), _)| {
+        ((action, kind.to_owned(), parent.to_owned()), count)
+    };
     counts.into_iter().map(owned).collect()
 }

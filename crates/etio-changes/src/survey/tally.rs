@@ -58,8 +58,14 @@ pub struct Frequency {
 
 impl Tally {
     pub fn new(patterns: &[Pattern]) -> Self {
-        let total = |it: &Pattern| PatternTotal { name: it.name.clone(), instances: 0, revisions: 0, nearest_miss: None };
-        let summary = Summary { patterns: patterns.iter().map(total).collect(), ..Summary::default() };
+        let total = |it: &Pattern| PatternTotal {
+            name: it.name.clone(),
+            instances: 0,
+            revisions: 0,
+            nearest_miss: None,
+        };
+        let summary =
+            Summary { patterns: patterns.iter().map(total).collect(), ..Summary::default() };
         Self { summary, changes: BTreeMap::new(), edits: FxHashMap::default() }
     }
 
@@ -77,12 +83,16 @@ impl Tally {
             if let Some(miss) = findings.misses.get(&total.name)
                 && total.nearest_miss.as_ref().is_none_or(|it| it.progress < miss.progress)
             {
-                total.nearest_miss = Some(Miss { revision: outcome.header.name.clone(), ..miss.clone() });
+                total.nearest_miss =
+                    Some(Miss { revision: outcome.header.name.clone(), ..miss.clone() });
             }
         }
         self.add_changes(&findings.changes);
         for edit in &findings.edits {
-            self.edits.entry(edit.key()).and_modify(|known| known.absorb(edit)).or_insert_with(|| edit.clone());
+            self.edits
+                .entry(edit.key())
+                .and_modify(|known| known.absorb(edit))
+                .or_insert_with(|| edit.clone());
         }
     }
 
@@ -96,16 +106,27 @@ impl Tally {
     pub fn finish(self, most_discovered: usize) -> Summary {
         let Self { mut summary, changes, edits } = self;
         let total: usize = changes.values().sum();
-        let frequency = |action, kind, parent, count| Frequency { action, kind, parent, count, probability: count as f64 / total as f64 };
+        let frequency = |action, kind, parent, count| Frequency {
+            action,
+            kind,
+            parent,
+            count,
+            probability: count as f64 / total as f64,
+        };
         let mut by_type = BTreeMap::new();
         for ((action, kind, parent), count) in changes {
             *by_type.entry(kind.clone()).or_default() += count;
             summary.by_parent.push(frequency(Some(action), kind, Some(parent), count));
         }
-        summary.by_type = by_type.into_iter().map(|(kind, count)| frequency(None, kind, None, count)).collect();
+        summary.by_type =
+            by_type.into_iter().map(|(kind, count)| frequency(None, kind, None, count)).collect();
         summary.by_type.sort_by_key(|it| Reverse(it.count));
         summary.by_parent.sort_by_key(|it| Reverse(it.count));
-        summary.patterns.iter_mut().filter(|it| it.instances > 0).for_each(|it| it.nearest_miss = None);
+        summary
+            .patterns
+            .iter_mut()
+            .filter(|it| it.instances > 0)
+            .for_each(|it| it.nearest_miss = None);
         summary.discovered = Recurring::commonest(edits.into_values(), most_discovered);
         summary
     }

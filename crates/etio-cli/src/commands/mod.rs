@@ -1,6 +1,11 @@
 //! The verbs.
 
+mod changes;
+mod compat;
+mod diff;
+mod eval;
 pub(crate) mod locate;
+pub(crate) mod patterns;
 pub(crate) mod record;
 pub(crate) mod why;
 
@@ -18,6 +23,16 @@ pub(crate) enum Command {
     Record(record::Arguments),
     /// Which functions are suspect?
     Locate(locate::Arguments),
+    /// What changed, as syntax and as named patterns?
+    Diff(diff::Arguments),
+    /// Where in history do these kinds of change occur, and how often?
+    Changes(Box<changes::Arguments>),
+    /// How accurate is a method on my labelled data?
+    #[command(subcommand)]
+    Eval(eval::Kind),
+    /// Take another tool's arguments, and write its files
+    #[command(subcommand)]
+    Compat(compat::Tool),
 }
 
 impl Command {
@@ -26,6 +41,10 @@ impl Command {
             Self::Why(arguments) => why::run(arguments, context),
             Self::Record(arguments) => record::run(arguments, context),
             Self::Locate(arguments) => locate::run(arguments, context),
+            Self::Diff(arguments) => diff::run(arguments, context),
+            Self::Changes(arguments) => changes::run(*arguments, context),
+            Self::Eval(kind) => eval::run(kind, context),
+            Self::Compat(tool) => compat::run(tool, context),
         }
     }
 }

@@ -1,0 +1,151 @@
+//! `etio changes`.
+
+mod filters;
+mod journal;
+mod printer;
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::{fs, mem};
+
+use anyhow::Result;
+use clap::Args;
+use etio_changes::{Criteria, Folders, History, Input, Miner, Output, Survey};
+use etio_core::Watcher;
+use etio_git::{Lineage, Repository};
+use etio_report::changes;
+use filters::Filters;
+use journal::Journal;
+use printer::{Printer, View};
+
+use super::patterns;
+use crate::arguments::Format;
+use crate::context::Context;
+use crate::status::{Status, Usage};
+
+#[derive(Args)]
+pub(crate) struct Arguments {
+    /// Commits, as `git log` takes them: `v1.0..v2.0` [default: HEAD]
+    range: Vec<String>,
+    /// The same as --path
+    #[arg(last = true, value_name = "PATH")]
+    trailing_paths: Vec<String>,
+    /// Read pairs of files from this folder in place of a history
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["range", "first_parent"])]
+    pairs: Option<PathBuf>,
+    /// Follow only first parents, and take each merge as one change
+    #[arg(long)]
+    first_parent: bool,
+    /// Report how often each type of node changes, and under which parent
+    #[arg(long)]
+    frequencies: bool,
+    /// Report the recurring edits that no pattern names, each as a pattern
+    #[arg(long, conflicts_with = "frequencies")]
+    discover: bool,
+    /// How many of those to give
+    #[arg(long, value_name = "N", default_value_t = 20, requires = "discover")]
+    top: usize,
+    /// Go on with an interrupted run that had the same options and -o
+    #[arg(long)]
+    resume: bool,
+    /// List the patterns, and stop
+    #[arg(long)]
+    list: bool,
+    #[command(flatten)]
+    options: patterns::Options,
+    #[command(flatten)]
+    filters: Filters,
+}
+
+pub(crate) fn run(mut arguments: Arguments, context: &Context) -> Result<Status> {
+    let format = context.format(&[Format::Text, Format::Json, Format::Jsonl, Format::Csv])?;
+    let options = mem::take(&mut arguments.options).or_settings(context);
+    let patterns = patterns::load(&options.patterns, context)?;
+    if arguments.list {
+        context.deliver(context.format(&[Format::Text])?, |out| {
+            Ok(changes::patterns_text(&patterns, out)?)
+        })?;
+        return Ok(Status::Done);
+    }
+    let result = context.common.output.as_deref().filter(|path| path.is_file() || !path.exists());
+    if arguments.resume && result.is_none() {
+        return Err(Usage("--resume needs the -o FILE of the interrupted run".to_owned()).into());
+    }
+    if arguments.pairs.is_some() && arguments.filters.needs_commits() {
+        return Err(
+            Usage("pairs of files have no messages or dates to filter by".to_owned()).into()
+        );
+    }
+
+    let view = match (arguments.frequencies, arguments.discover) {
+        (true, _) => View::Frequencies,
+        (_, true) => View::Discoveries(arguments.top),
+        _ => View::Instances,
+    };
+    let lineage = if arguments.first_parent { Lineage::FirstParents } else { Lineage::All };
+    let mut criteria = arguments.filters.criteria();
+    criteria.paths.append(&mut arguments.trailing_paths);
+    let input: Box<dyn Input> = match &arguments.pairs {
+        Some(folder) => Box::new(Folders::find(folder)?),
+        None => Box::new(history(&context.folder, arguments.range, lineage, &mut criteria)?),
+    };
+    let is_searched = view != View::Frequencies || format == Format::Json;
+    let patterns = if is_searched { &patterns[..] } else { &[] };
+    let survey = Survey { discovers: arguments.discover, ..options.survey(patterns) };
+
+    let mut run = DefaultHasher::new();
+    format!(
+        "{:?}",
+        (env!("CARGO_PKG_VERSION"), &options, &criteria, lineage, is_searched, arguments.discover)
+    )
+    .hash(&mut run);
+    options.files(context).iter().for_each(|file| fs::read(file).ok().hash(&mut run));
+
+    let mut journal = None;
+    let is_complete = context.deliver(format, |out| {
+        let mut printer = Printer::new(patterns, view, format, context.console, out)?;
+        let resume = arguments.resume.then_some((&*input, &mut printer as &mut dyn Output<_>));
+        journal = result.map(|path| Journal::open(path, run.finish(), resume)).transpose()?;
+        let skip = journal.as_ref().map_or(0, |journal| journal.done);
+        let mut take = |outcome| {
+            journal.iter_mut().try_for_each(|journal| journal.note(&outcome))?;
+            printer.take(outcome)
+        };
+        context.console.stage("Reading revisions");
+        let miner =
+            Miner { limits: options.limits(), skip, ..Miner::new(&*input, &criteria, &survey) };
+        miner.run(&mut take, context.console)?;
+        context.console.clear();
+        Ok(printer.finish()?)
+    })?;
+    journal.map_or(Ok(()), Journal::discard)?;
+    Ok(Status::done_if(is_complete))
+}
+
+/// Also widens the criteria to the earlier names of each file that they name.
+fn history(
+    folder: &Path,
+    mut range: Vec<String>,
+    lineage: Lineage,
+    criteria: &mut Criteria,
+) -> Result<History> {
+    if range.is_empty() {
+        range.push("HEAD".to_owned());
+    }
+    let repository = Repository::discover(folder);
+    let found =
+        repository.and_then(|repository| Ok((repository.commits(&range, lineage)?, repository)));
+    let (commits, repository) = match found {
+        Err(error) if Path::new(&range[0]).exists() && range[0] != "HEAD" => {
+            let hint =
+                "a repository goes after -C, a folder of pairs after --pairs, and a path after --";
+            return Err(Usage(format!("{error}; {hint}")).into());
+        }
+        found => found?,
+    };
+    for path in commits.last().map(|_| criteria.paths.clone()).unwrap_or_default() {
+        let names = repository.names_of(commits[commits.len() - 1], &path)?;
+        criteria.paths.extend(names.iter().map(|name| name.to_string_lossy().into_owned()));
+    }
+    Ok(History::new(repository, commits, lineage))
+}

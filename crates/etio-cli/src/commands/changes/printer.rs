@@ -1,0 +1,121 @@
+//! Writing each revision's findings as they come, and the totals after the last.
+
+use std::io::{self, Write};
+
+use etio_changes::{Findings, Instance, Outcome, Output, Pattern, Summary, Tally};
+use etio_core::{Watcher, counted};
+use etio_report::{changes, json};
+
+use crate::arguments::Format;
+use crate::console::Console;
+
+/// A history of C has a macro that the grammar cannot read in most of its commits.
+const SHOWN_WARNINGS: usize = 10;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum View {
+    Instances,
+    Frequencies,
+    /// With how many to give.
+    Discoveries(usize),
+}
+
+pub(super) struct Printer<'a> {
+    view: View,
+    format: Format,
+    console: &'a Console,
+    out: &'a mut dyn Write,
+    tally: Tally,
+    /// Only a JSON document must hold these back until the end.
+    instances: Vec<Instance>,
+    warnings: Vec<String>,
+    warning_count: usize,
+}
+
+impl<'a> Printer<'a> {
+    pub(super) fn new(
+        patterns: &[Pattern],
+        view: View,
+        format: Format,
+        console: &'a Console,
+        out: &'a mut dyn Write,
+    ) -> io::Result<Self> {
+        if (view, format) == (View::Instances, Format::Csv) {
+            changes::instances_csv_header(out)?;
+        }
+        let (tally, instances, warnings) = (Tally::new(patterns), Vec::new(), Vec::new());
+        Ok(Self { view, format, console, out, tally, instances, warnings, warning_count: 0 })
+    }
+
+    /// False if some revision could not be read.
+    pub(super) fn finish(self) -> io::Result<bool> {
+        let Self { view, format, console, out, .. } = self;
+        if let Some(more @ 1..) = self.warning_count.checked_sub(SHOWN_WARNINGS) {
+            console.warn(&[format!(
+                "{}; -v or --format json shows all",
+                counted(more, "more warning")
+            )]);
+        }
+        let summary = self.tally.finish(if let View::Discoveries(most) = view { most } else { 0 });
+        let Summary { by_type, by_parent, discovered, patterns, .. } = &summary;
+        match (view, format) {
+            (_, Format::Json) => changes::document(&self.instances, &summary, &self.warnings, out)?,
+            (View::Instances, Format::Text) => changes::totals_text(&summary, out)?,
+            (View::Instances, _) => {
+                for (name, miss) in
+                    patterns.iter().filter_map(|it| Some((&it.name, it.nearest_miss.as_ref()?)))
+                {
+                    console.warn(&[format!(
+                        "{name} did not match; in {} {}: {}",
+                        changes::short(&miss.revision),
+                        miss.file,
+                        miss.reason
+                    )]);
+                }
+            }
+            (View::Frequencies, Format::Text) => changes::frequencies_text(&summary, out)?,
+            (View::Frequencies, Format::Csv) => changes::frequencies_csv(&summary, out)?,
+            (View::Frequencies, _) => {
+                by_type.iter().chain(by_parent).try_for_each(|it| json::line(it, out))?
+            }
+            (View::Discoveries(_), Format::Text) => changes::discovered_text(&summary, out)?,
+            (View::Discoveries(_), Format::Csv) => changes::discovered_csv(&summary, out)?,
+            (View::Discoveries(_), _) => {
+                discovered.iter().try_for_each(|it| json::line(it, out))?
+            }
+        }
+        Ok(summary.failed == 0)
+    }
+}
+
+impl Output<Findings> for Printer<'_> {
+    fn take(&mut self, outcome: Outcome<Findings>) -> io::Result<()> {
+        self.tally.add(&outcome);
+        let Findings { mut instances, warnings, .. } = outcome.finding.unwrap_or_default();
+        for warning in outcome.warnings.iter().chain(&warnings) {
+            let warning = format!("{} {warning}", changes::short(&outcome.header.name));
+            // That a revision is missing from the result is always said.
+            self.warning_count += usize::from(!outcome.has_failed);
+            if self.warning_count <= SHOWN_WARNINGS || outcome.has_failed {
+                self.console.warn(std::slice::from_ref(&warning));
+            } else {
+                self.console.detail(&warning);
+            }
+            self.warnings.extend((self.format == Format::Json).then_some(warning));
+        }
+        if self.format == Format::Json {
+            self.instances.append(&mut instances);
+        }
+        if self.view != View::Instances || instances.is_empty() {
+            return Ok(());
+        }
+        self.console.aside(|| {
+            match self.format {
+                Format::Text => changes::revision_text(&outcome.header, &instances, self.out),
+                Format::Csv => changes::instances_csv(&instances, self.out),
+                _ => instances.iter().try_for_each(|instance| json::line(instance, self.out)),
+            }?;
+            self.out.flush()
+        })
+    }
+}

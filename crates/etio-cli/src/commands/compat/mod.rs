@@ -1,0 +1,26 @@
+//! `etio compat`: other tools' command lines, and their files.
+
+mod coming;
+mod coming_flags;
+
+use anyhow::Result;
+use clap::Subcommand;
+
+use crate::context::Context;
+use crate::status::Status;
+
+#[derive(Subcommand)]
+pub(crate) enum Tool {
+    /// Take Coming's flags for `diff` and `mineinstance`, and write its JSON files
+    Coming {
+        /// As in -location repo -mode mineinstance -pattern guard.xml -output results
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true, value_name = "FLAGS")]
+        flags: Vec<String>,
+    },
+}
+
+pub(crate) fn run(tool: Tool, context: &Context) -> Result<Status> {
+    match tool {
+        Tool::Coming { flags } => coming::run(&flags, context),
+    }
+}

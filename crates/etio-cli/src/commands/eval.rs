@@ -1,0 +1,90 @@
+//! `etio eval`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Args, Subcommand};
+use etio_changes::{Folders, History};
+use etio_core::Watcher;
+use etio_eval::{Evaluation, Labels, Oracle};
+use etio_git::{Lineage, Repository};
+use etio_report::{eval, json};
+
+use super::patterns;
+use crate::arguments::Format;
+use crate::context::Context;
+use crate::status::Status;
+
+#[derive(Subcommand)]
+pub(crate) enum Kind {
+    /// Change patterns, against labels on whole revisions
+    Patterns(PatternArguments),
+    /// The tree diff, against an oracle of which statement became which
+    Mappings(MappingArguments),
+}
+
+#[derive(Args)]
+pub(crate) struct PatternArguments {
+    /// Labels, as {"bugs": {"Math-3": ["condBlockRetAdd"]}}
+    #[arg(long, value_name = "FILE")]
+    truth: PathBuf,
+    /// The folder of file pairs that the labels are on [default: they are on commits]
+    #[arg(long, value_name = "DIR")]
+    pairs: Option<PathBuf>,
+    /// A pattern to score, as for `etio changes`. May be repeated [default: the built-in ones]
+    #[arg(short, long = "pattern", value_name = "PATTERN")]
+    patterns: Vec<String>,
+}
+
+#[derive(Args)]
+pub(crate) struct MappingArguments {
+    /// A folder with REVISION/FILE/GOD.json for each pair, as DiffBenchmark has them
+    #[arg(long, value_name = "DIR")]
+    truth: PathBuf,
+    /// The folder of file pairs
+    #[arg(long, value_name = "DIR")]
+    pairs: PathBuf,
+}
+
+pub(crate) fn run(kind: Kind, context: &Context) -> Result<Status> {
+    let format = context.format(&[Format::Text, Format::Json, Format::Csv])?;
+    context.console.stage("Scoring");
+    let evaluation = match kind {
+        Kind::Patterns(arguments) => score_patterns(arguments, context)?,
+        Kind::Mappings(MappingArguments { truth, pairs }) => {
+            let (oracle, mut pairs) = (Oracle(truth), Folders::find(&pairs)?);
+            pairs.retain(|revision| oracle.has(revision));
+            oracle.score(&pairs, context.console)?
+        }
+    };
+    context.console.warn(&evaluation.warnings);
+    context.deliver(format, |out| {
+        Ok(match format {
+            Format::Json => json::document("eval", &evaluation, out),
+            Format::Csv => eval::csv(&evaluation, out),
+            _ => eval::text(&evaluation, out),
+        }?)
+    })?;
+    Ok(Status::done_if(evaluation.failed == 0))
+}
+
+fn score_patterns(arguments: PatternArguments, context: &Context) -> Result<Evaluation> {
+    let labels = Labels::read(&arguments.truth)?;
+    let patterns = patterns::load(&arguments.patterns, context)?;
+    Ok(match &arguments.pairs {
+        Some(folder) => {
+            let mut pairs = Folders::find(folder)?;
+            pairs.retain(|revision| labels.has(revision));
+            labels.score(&pairs, &patterns, context.console)?
+        }
+        None => {
+            let repository = Repository::discover(&context.folder)?;
+            let commits = labels.names().filter_map(|name| repository.resolve(name).ok()).collect();
+            labels.score(
+                &History::new(repository, commits, Lineage::FirstParents),
+                &patterns,
+                context.console,
+            )?
+        }
+    })
+}

@@ -1,0 +1,147 @@
+//! Scoring patterns against labels on whole revisions.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use etio_changes::{Criteria, Findings, Input, Miner, Outcome, Pattern, Survey};
+use etio_core::{Watcher, counted};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::{EvalError, Evaluation, Score, read_text};
+
+/// The shortest start of a commit's id that is taken to name it.
+const SHORTEST_ID: usize = 7;
+
+/// The patterns that each of some revisions is known to have.
+pub struct Labels {
+    /// By a revision's key, its name as written and its labels.
+    revisions: BTreeMap<String, (String, Vec<String>)>,
+    scored: Option<Vec<String>>,
+}
+
+#[derive(Deserialize)]
+struct LabelFile {
+    #[serde(alias = "revisions")]
+    bugs: BTreeMap<String, Vec<String>>,
+    scored_patterns: Option<Vec<String>>,
+}
+
+/// An entry of the Defects4J Dissection's own file.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Bug {
+    project: String,
+    bug_id: u64,
+    repair_patterns: Vec<String>,
+}
+
+impl Labels {
+    pub fn read(path: &Path) -> Result<Self, EvalError> {
+        let text = read_text(path)?;
+        let malformed = |error: serde_json::Error| EvalError::Malformed {
+            path: path.to_owned(),
+            problem: format!(
+                r#"{error}; labels are written {{"bugs": {{"Math-3": ["wrapsIf"]}}}}"#
+            ),
+        };
+        let file = match serde_json::from_str(&text).map_err(malformed)? {
+            Value::Array(_) => {
+                let bugs: Vec<Bug> = serde_json::from_str(&text).map_err(malformed)?;
+                let named =
+                    |bug: Bug| (format!("{}-{}", bug.project, bug.bug_id), bug.repair_patterns);
+                LabelFile { bugs: bugs.into_iter().map(named).collect(), scored_patterns: None }
+            }
+            _ => serde_json::from_str(&text).map_err(malformed)?,
+        };
+        let revisions = file.bugs.into_iter().map(|(name, labels)| (key(&name), (name, labels)));
+        Ok(Self { revisions: revisions.collect(), scored: file.scored_patterns })
+    }
+
+    /// The revisions, as the file names them.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.revisions.values().map(|(name, _)| name.as_str())
+    }
+
+    pub fn has(&self, revision: &str) -> bool {
+        self.find(revision).is_some()
+    }
+
+    fn find(&self, revision: &str) -> Option<&(String, Vec<String>)> {
+        let key = key(revision);
+        let is_id = key.len() >= 40 && key.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let mut lengths = if is_id { SHORTEST_ID } else { key.len() }..=key.len();
+        lengths.find_map(|length| self.revisions.get(&key[..length]))
+    }
+
+    /// Finds the patterns in the revisions, which must be labelled ones. A label is a pattern's
+    /// name, or its name in the Dissection.
+    pub fn score(
+        &self,
+        input: &dyn Input,
+        patterns: &[Pattern],
+        watcher: &dyn Watcher,
+    ) -> Result<Evaluation, EvalError> {
+        if input.count() == 0 {
+            return Err(EvalError::NothingInCommon(
+                self.names().next().unwrap_or_default().to_owned(),
+            ));
+        }
+        let names_of =
+            |pattern: &'_ Pattern| [Some(pattern.name.clone()), pattern.dissection.clone()];
+        let known: BTreeSet<_> = patterns.iter().flat_map(names_of).flatten().collect();
+        let used: BTreeSet<_> = self.revisions.values().flat_map(|(_, labels)| labels).collect();
+        let (scored, strange): (Vec<_>, Vec<_>) = match &self.scored {
+            Some(scored) => {
+                (scored.iter().collect(), scored.iter().filter(|it| !known.contains(*it)).collect())
+            }
+            None => used.into_iter().partition(|label| known.contains(*label)),
+        };
+        let mut evaluation = Evaluation::with_rows(scored.iter().map(|label| label.as_str()));
+        for label in strange {
+            let nearest = etio_text::nearest(label, known.iter().map(String::as_str));
+            let hint = nearest.map(|name| format!("; the nearest is `{name}`")).unwrap_or_default();
+            evaluation.warnings.push(format!("no pattern answers to the label `{label}`{hint}"));
+        }
+
+        let mut unseen: BTreeSet<_> = self.names().collect();
+        let mut take = |outcome: Outcome<Findings>| {
+            let Some((name, labels)) = self.find(&outcome.header.name) else { return Ok(()) };
+            evaluation.warn(name, outcome.warnings);
+            if outcome.has_failed {
+                return Ok(());
+            }
+            unseen.remove(name.as_str());
+            let Findings { instances, warnings, .. } = outcome.finding.unwrap_or_default();
+            evaluation.warn(name, warnings);
+            evaluation.add(
+                name,
+                scored.iter().map(|&label| {
+                    let is_found = instances
+                        .iter()
+                        .any(|it| it.pattern == *label || it.dissection.as_ref() == Some(label));
+                    let is_true = labels.contains(label);
+                    let [right, wrong, missed] =
+                        [is_found && is_true, is_found && !is_true, is_true && !is_found]
+                            .map(usize::from);
+                    Score { right, wrong, missed }
+                }),
+            );
+            Ok(())
+        };
+        Miner::new(input, &Criteria::default(), &Survey::of(patterns)).run(&mut take, watcher)?;
+        evaluation.failed = unseen.len();
+        if let Some(first) = unseen.first() {
+            let count = counted(unseen.len(), "labelled revision");
+            evaluation
+                .warnings
+                .push(format!("{count} could not be found or read, such as `{first}`"));
+        }
+        Ok(evaluation)
+    }
+}
+
+/// `Math-3`, `math_3` and `Math/3` are one revision.
+fn key(name: &str) -> String {
+    name.trim().to_lowercase().replace(['/', '_', ' '], "-")
+}

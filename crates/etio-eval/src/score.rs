@@ -1,0 +1,94 @@
+//! Precision and recall.
+
+use std::ops::AddAssign;
+
+use serde::ser::{Serialize, SerializeStruct, Serializer};
+
+/// True positives, false positives and false negatives.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Score {
+    pub right: usize,
+    pub wrong: usize,
+    pub missed: usize,
+}
+
+impl Score {
+    /// `None` if nothing was found.
+    pub fn precision(self) -> Option<f64> {
+        share(self.right, self.right + self.wrong)
+    }
+
+    /// `None` if there was nothing to find.
+    pub fn recall(self) -> Option<f64> {
+        share(self.right, self.right + self.missed)
+    }
+}
+
+fn share(part: usize, whole: usize) -> Option<f64> {
+    (whole > 0).then(|| part as f64 / whole as f64)
+}
+
+impl AddAssign for Score {
+    fn add_assign(&mut self, other: Self) {
+        self.right += other.right;
+        self.wrong += other.wrong;
+        self.missed += other.missed;
+    }
+}
+
+impl Serialize for Score {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut fields = serializer.serialize_struct("Score", 5)?;
+        fields.serialize_field("true_positives", &self.right)?;
+        fields.serialize_field("false_positives", &self.wrong)?;
+        fields.serialize_field("false_negatives", &self.missed)?;
+        fields.serialize_field("precision", &self.precision())?;
+        fields.serialize_field("recall", &self.recall())?;
+        fields.end()
+    }
+}
+
+#[derive(Debug, Default, serde::Serialize)]
+pub struct Evaluation {
+    /// How many revisions were judged, and how many could not be.
+    pub judged: usize,
+    pub failed: usize,
+    /// The sum of the rows.
+    #[serde(flatten)]
+    pub total: Score,
+    pub rows: Vec<Row>,
+    pub warnings: Vec<String>,
+}
+
+/// The score on one label or one class of statements.
+#[derive(Debug, Default, serde::Serialize)]
+pub struct Row {
+    pub name: String,
+    #[serde(flatten)]
+    pub score: Score,
+    /// The revisions with a false positive, and those with a false negative.
+    pub wrong_in: Vec<String>,
+    pub missed_in: Vec<String>,
+}
+
+impl Evaluation {
+    pub(crate) fn with_rows<'a>(names: impl IntoIterator<Item = &'a str>) -> Self {
+        let row = |name: &str| Row { name: name.to_owned(), ..Row::default() };
+        Self { rows: names.into_iter().map(row).collect(), ..Self::default() }
+    }
+
+    /// Takes in a revision's score for each row.
+    pub(crate) fn add(&mut self, revision: &str, scores: impl IntoIterator<Item = Score>) {
+        self.judged += 1;
+        for (row, score) in self.rows.iter_mut().zip(scores) {
+            row.score += score;
+            self.total += score;
+            row.wrong_in.extend((score.wrong > 0).then(|| revision.to_owned()));
+            row.missed_in.extend((score.missed > 0).then(|| revision.to_owned()));
+        }
+    }
+
+    pub(crate) fn warn(&mut self, revision: &str, warnings: impl IntoIterator<Item = String>) {
+        self.warnings.extend(warnings.into_iter().map(|text| format!("{revision}: {text}")));
+    }
+}

@@ -1,0 +1,226 @@
+//! The result of `etio changes`. Instances are written as they are found, and totals at the end.
+
+use std::io::{self, Write};
+
+use etio_changes::{Action, Frequency, Header, Instance, Miss, Pattern, Summary};
+use etio_core::counted;
+use serde::Serialize;
+
+use crate::json;
+use crate::table::Table;
+use crate::terminal::{FAINT, NOTICE, PLACE, STRONG, clipped, escaped, escaped_lines};
+
+const CODE_WIDTH: usize = 60;
+const SHOWN_FREQUENCIES: usize = 20;
+const INSTANCE_COLUMNS: [&str; 8] =
+    ["revision", "pattern", "dissection", "file", "line", "function", "action", "code"];
+
+/// A commit's id is cut short, and any other name stays whole.
+pub fn short(revision: &str) -> String {
+    let is_id = revision.len() >= 40 && revision.bytes().all(|byte| byte.is_ascii_hexdigit());
+    escaped(if is_id { &revision[..9] } else { revision })
+}
+
+pub fn revision_text(
+    header: &Header,
+    instances: &[Instance],
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    write!(out, "{NOTICE}{}{NOTICE:#}", short(&header.name))?;
+    if let Some((_, day)) = &header.time {
+        write!(out, " {day} {}", clipped(header.subject(), 80))?;
+    }
+    writeln!(out)?;
+    instances_text(instances, out)?;
+    writeln!(out)
+}
+
+pub(crate) fn instances_text(instances: &[Instance], out: &mut dyn Write) -> io::Result<()> {
+    for Instance { pattern, file, line, parts, .. } in instances {
+        let (name, file, code) =
+            (escaped(pattern), escaped(file), clipped(&parts[0].code, CODE_WIDTH));
+        let version = if parts[0].action == Action::Delete { " (old)" } else { "" };
+        writeln!(
+            out,
+            "  {STRONG}{name:22}{STRONG:#} {PLACE}{file}:{line}{PLACE:#}{version}  {code}"
+        )?;
+    }
+    Ok(())
+}
+
+pub fn instances_csv_header(out: &mut dyn Write) -> io::Result<()> {
+    Table::new(&INSTANCE_COLUMNS, out)?.finish()
+}
+
+pub fn instances_csv(instances: &[Instance], out: &mut dyn Write) -> io::Result<()> {
+    let mut table = Table::continuing(out);
+    for it in instances {
+        let [dissection, function] =
+            [&it.dissection, &it.function].map(|it| it.as_deref().unwrap_or_default());
+        let (line, first) = (it.line.to_string(), &it.parts[0]);
+        table.row(&[
+            &it.revision,
+            &it.pattern,
+            dissection,
+            &it.file,
+            &line,
+            function,
+            first.action.name(),
+            &first.code,
+        ])?;
+    }
+    table.finish()
+}
+
+pub fn document(
+    instances: &[Instance],
+    summary: &Summary,
+    warnings: &[String],
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    #[derive(Serialize)]
+    struct Body<'a> {
+        #[serde(flatten)]
+        summary: &'a Summary,
+        instances: &'a [Instance],
+        warnings: &'a [String],
+    }
+    json::document("changes", &Body { summary, instances, warnings }, out)
+}
+
+fn extent(summary: &Summary) -> String {
+    let (revisions, files) =
+        (counted(summary.revisions, "revision"), counted(summary.files, "file change"));
+    format!("{} of {revisions}, with {files}", summary.analysed)
+}
+
+pub fn totals_text(summary: &Summary, out: &mut dyn Write) -> io::Result<()> {
+    let mut found: Vec<_> = summary.patterns.iter().filter(|it| it.instances > 0).collect();
+    found.sort_by_key(|it| std::cmp::Reverse(it.instances));
+    let instances = counted(found.iter().map(|it| it.instances).sum(), "instance");
+    writeln!(out, "{STRONG}{instances}{STRONG:#}; analysed {}", extent(summary))?;
+    for total in &found {
+        writeln!(
+            out,
+            "  {:7}  {:22} in {}",
+            total.instances,
+            escaped(&total.name),
+            counted(total.revisions, "revision")
+        )?;
+    }
+    let misses: Vec<_> = summary
+        .patterns
+        .iter()
+        .filter_map(|it| Some((&*it.name, it.nearest_miss.as_ref()?)))
+        .collect();
+    misses_text(misses.iter().copied(), out)?;
+    let advice = match summary.files {
+        0 => {
+            "No changed source file passed the filters. Added and removed files count only with --whole-files."
+        }
+        _ if found.is_empty() && misses.is_empty() => "--explain tells how near each pattern came.",
+        _ => return Ok(()),
+    };
+    writeln!(out, "{FAINT}{advice}{FAINT:#}")
+}
+
+pub fn misses_text<'a>(
+    misses: impl Iterator<Item = (&'a str, &'a Miss)>,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    for (name, Miss { revision, file, line, reason, .. }) in misses {
+        let line = line.map(|line| format!(":{line}")).unwrap_or_default();
+        let revision =
+            if revision.is_empty() { String::new() } else { format!(" in {}", short(revision)) };
+        writeln!(
+            out,
+            "\n{STRONG}{}{STRONG:#} did not match. It came nearest{revision} at {PLACE}{}{line}{PLACE:#}:",
+            escaped(name),
+            escaped(file)
+        )?;
+        writeln!(out, "  {}", escaped(reason))?;
+    }
+    Ok(())
+}
+
+pub fn frequencies_text(summary: &Summary, out: &mut dyn Write) -> io::Result<()> {
+    let changes = counted(summary.by_type.iter().map(|it| it.count).sum(), "change");
+    writeln!(out, "{STRONG}{changes}{STRONG:#}; analysed {}", extent(summary))?;
+    for (title, rows) in
+        [("By type", &summary.by_type), ("By action and parent", &summary.by_parent)]
+    {
+        writeln!(out, "\n{STRONG}{title}{STRONG:#}")?;
+        for Frequency { action, kind, parent, count, probability } in
+            rows.iter().take(SHOWN_FREQUENCIES)
+        {
+            let what = match action.zip(parent.as_ref()) {
+                Some((action, parent)) => format!("{} {kind} in {parent}", action.name()),
+                None => kind.clone(),
+            };
+            writeln!(out, "  {count:8}  {:5.1}%  {what}", 100.0 * probability)?;
+        }
+        if let Some(more @ 1..) = rows.len().checked_sub(SHOWN_FREQUENCIES) {
+            writeln!(out, "  {FAINT}and {more} more; --format csv gives all{FAINT:#}")?;
+        }
+    }
+    Ok(())
+}
+
+pub fn frequencies_csv(summary: &Summary, out: &mut dyn Write) -> io::Result<()> {
+    let mut table = Table::new(&["action", "type", "parent", "count", "probability"], out)?;
+    for Frequency { action, kind, parent, count, probability } in
+        summary.by_type.iter().chain(&summary.by_parent)
+    {
+        let (action, parent) =
+            (action.map_or("", Action::name), parent.as_deref().unwrap_or_default());
+        table.row(&[action, kind, parent, &count.to_string(), &probability.to_string()])?;
+    }
+    table.finish()
+}
+
+/// It is a file of patterns, with all else as remarks.
+pub fn discovered_text(summary: &Summary, out: &mut dyn Write) -> io::Result<()> {
+    let edits = counted(summary.discovered.len(), "recurring edit");
+    writeln!(
+        out,
+        "{FAINT}# {edits}; analysed {}. Save any of this for --pattern.{FAINT:#}",
+        extent(summary)
+    )?;
+    for edit in &summary.discovered {
+        writeln!(
+            out,
+            "\n{STRONG}# {} times, in {}{STRONG:#}",
+            edit.count,
+            counted(edit.revisions, "revision")
+        )?;
+        for example in &edit.examples {
+            writeln!(
+                out,
+                "{FAINT}#   {} {}:{}{FAINT:#}",
+                short(&example.revision),
+                escaped(&example.file),
+                example.line
+            )?;
+        }
+        writeln!(out, "{}", escaped_lines(&edit.pattern))?;
+    }
+    Ok(())
+}
+
+pub fn discovered_csv(summary: &Summary, out: &mut dyn Write) -> io::Result<()> {
+    let mut table = Table::new(&["count", "revisions", "pattern"], out)?;
+    for edit in &summary.discovered {
+        table.row(&[&edit.count.to_string(), &edit.revisions.to_string(), &edit.pattern])?;
+    }
+    table.finish()
+}
+
+pub fn patterns_text(patterns: &[Pattern], out: &mut dyn Write) -> io::Result<()> {
+    for pattern in patterns {
+        let [name, label, about] =
+            [&*pattern.name, pattern.dissection.as_deref().unwrap_or_default(), &pattern.about]
+                .map(escaped);
+        writeln!(out, "{STRONG}{name:23}{STRONG:#} {FAINT}{label:19}{FAINT:#} {about}")?;
+    }
+    Ok(())
+}
