@@ -154,9 +154,3 @@ impl<'t> FileDiff<'t> {
 fn is_mere_body(node: Node<'_>) -> bool {
     node.kind() == Kind::Block && node.role() == Role::Body
 }
-
-/// The statement or declaration that a node is, or is part of.
-pub(crate) fn statement_of(node: Node<'_>) -> Node<'_> {
-    let mut upwards = [node].into_iter().chain(node.ancestors());
-    upwards.find(|node| node.is_statement()).unwrap_or(node.tree().root())
-}

@@ -10,12 +10,12 @@ use etio_syntax::{Kind, Node, Role};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
-use crate::changeset::{Pair, statement_of};
+use crate::changeset::Pair;
 use crate::text::{find_word, is_word};
 use crate::{FileDiff, Pattern};
 
 /// A larger edit is particular to its place.
-const MOST_NODES: usize = 30;
+const MOST_NODES: usize = 60;
 const MOST_DEPTH: usize = 50;
 const MOST_EXAMPLES: usize = 3;
 
@@ -95,7 +95,7 @@ fn sites<'t>(file: &FileDiff<'t>, named: &FxHashSet<Node<'t>>) -> Vec<[Option<No
     let mut seen = FxHashSet::default();
     let mut sites = Vec::new();
     for operation in file.root_operations().filter(|it| it.node.kind() != Kind::Block) {
-        let statement = statement_of(operation.node);
+        let statement = operation.node.statement();
         let [old, new] = match file.is_old(statement) {
             true => [Some(statement), file.diff.partner(statement)],
             false => [file.diff.partner(statement), Some(statement)],
@@ -163,9 +163,9 @@ fn says_much(node: Node<'_>) -> bool {
 }
 
 fn as_pattern<'t>(file: &FileDiff<'t>, sides: [Option<Node<'t>>; 2]) -> Option<String> {
-    let mut writer = Writer { file, variables: Vec::new(), nodes: 0 };
+    let mut writer = Writer { file, variables: Vec::new(), nodes: 0, words: Vec::new() };
     let mut text = format!("syntax: {}\n", file.diff.new_tree().language().name());
-    let mut codes = Vec::new();
+    let (mut codes, mut words) = (Vec::new(), Vec::new());
     for (mark, node) in ['-', '+'].into_iter().zip(sides) {
         let Some(node) = node else { continue };
         let code = writer.code(node)?;
@@ -179,8 +179,15 @@ fn as_pattern<'t>(file: &FileDiff<'t>, sides: [Option<Node<'t>>; 2]) -> Option<S
             text += &format!("{mark} {}\n", &line[indent.min(margin)..]);
         }
         codes.push(code.split_whitespace().collect::<String>());
+        words.push(std::mem::take(&mut writer.words));
     }
-    (codes.len() == 1 || codes[0] != codes[1]).then_some(text)
+    // `$A = $B` is made all the time and tells nothing. A name or an operator must be at stake.
+    let is_name = |word: &&str| word.contains(is_word);
+    let tells = match &words[..] {
+        [old, new] => codes[0] != codes[1] && (old != new || old.iter().any(is_name)),
+        _ => words.iter().any(|words| !words.is_empty()),
+    };
+    tells.then_some(text)
 }
 
 struct Writer<'a, 't> {
@@ -188,6 +195,8 @@ struct Writer<'a, 't> {
     /// What each variable stands for: a name, or the fingerprint of more.
     variables: Vec<(&'t str, u64)>,
     nodes: usize,
+    /// The labels that were written out.
+    words: Vec<&'t str>,
 }
 
 impl<'t> Writer<'_, 't> {
@@ -197,7 +206,7 @@ impl<'t> Writer<'_, 't> {
         let mut pending = vec![root];
         while let Some(node) = pending.pop() {
             self.nodes += 1;
-            if self.nodes > 2 * MOST_NODES {
+            if self.nodes > MOST_NODES {
                 return None;
             }
             if let Some(text) = self.stand_in(node, node == root) {
@@ -215,8 +224,10 @@ impl<'t> Writer<'_, 't> {
                 && let Some(name) = find_word(node, node.label())
             {
                 replacements.push((name, self.variable((node.label(), 0))));
+            } else if !matches!(node.label(), "" | "=") {
+                self.words.push(node.label());
             }
-            let children: Vec<_> = node.children().take(2 * MOST_NODES).collect();
+            let children: Vec<_> = node.children().take(MOST_NODES).collect();
             pending.extend(children.into_iter().rev());
         }
         replacements.sort_by_key(|(span, _)| span.start);

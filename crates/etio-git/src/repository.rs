@@ -10,6 +10,7 @@ use gix::diff::blob::pipeline::Mode;
 use gix::object::tree::EntryKind;
 use gix::objs::TreeRefIter;
 use gix::odb::pack::cache::lru::MemoryCappedHashmap;
+use gix::worktree::stack::state::attributes::Source;
 
 use crate::command::Git;
 use crate::{Change, Commit, File, GitError, Id};
@@ -41,7 +42,14 @@ impl Repository {
         objects.objects.set_pack_cache(|| Box::new(MemoryCappedHashmap::new(DELTA_CACHE_BYTES)));
         let shallow = objects.shallow_commits().map_err(GitError::objects)?;
         let boundaries = shallow.iter().flat_map(|ids| ids.iter().copied().map(Id)).collect();
-        let cache = objects.diff_resource_cache(Mode::ToGit, Default::default());
+        // Reading attributes needs the index or HEAD, which only git knows every form of.
+        let no_index = gix::index::State::new(objects.object_hash());
+        let attributes = objects
+            .attributes_only(&no_index, Source::IdMapping)
+            .map_err(GitError::objects)?
+            .detach();
+        let cache =
+            gix::diff::resource_cache(&objects, Mode::ToGit, attributes, Default::default());
         let rename_cache = RefCell::new(cache.map_err(GitError::objects)?);
         Ok(Self { objects, git, boundaries, rename_cache })
     }

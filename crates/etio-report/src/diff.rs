@@ -18,16 +18,25 @@ const CODE_WIDTH: usize = 50;
 /// The lines of a hunk say the rest.
 const EDITS_PER_HUNK: usize = 8;
 
+#[derive(Serialize)]
+struct Named<'a> {
+    name: &'a str,
+    #[serde(flatten)]
+    instance: &'a Instance,
+}
+
 pub fn document(comparison: &Comparison, out: &mut dyn Write) -> io::Result<()> {
     #[derive(Serialize)]
     struct Body<'a> {
         files: &'a [FileComparison],
-        patterns: &'a [Instance],
+        patterns: Vec<Named<'a>>,
         #[serde(skip_serializing_if = "std::collections::BTreeMap::is_empty")]
         misses: &'a std::collections::BTreeMap<String, Miss>,
         warnings: &'a [String],
     }
     let Comparison { files, patterns, misses, warnings } = comparison;
+    let patterns =
+        patterns.iter().map(|instance| Named { name: &instance.pattern, instance }).collect();
     json::document("diff", &Body { files, patterns, misses, warnings }, out)
 }
 

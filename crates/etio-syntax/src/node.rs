@@ -7,6 +7,9 @@ use std::{fmt, iter, ptr};
 use crate::tree::Entry;
 use crate::{Kind, Role, Tree};
 
+/// Climbing further for each node of a deep expression would take quadratic time.
+const USUAL_DEPTH: usize = 32;
+
 /// A node of a [`Tree`]. Two handles are equal when they point to the same node of the same tree.
 #[derive(Clone, Copy)]
 pub struct Node<'t> {
@@ -93,6 +96,13 @@ impl<'t> Node<'t> {
         matches!(self.role(), Role::Statement | Role::Member | Role::Case | Role::Catch)
     }
 
+    /// The statement or declaration that it is, or is part of. Failing that, the root.
+    pub fn statement(self) -> Self {
+        let mut near = iter::once(self).chain(self.ancestors()).take(USUAL_DEPTH);
+        near.find(|node| node.is_statement())
+            .unwrap_or_else(|| self.tree.node(self.tree.statements()[self.index] as usize))
+    }
+
     /// Whether it is a named function. A lambda is one if a variable names it.
     pub fn is_function(self) -> bool {
         self.kind().is_function() || self.kind() == Kind::Lambda && self.name().is_some()
@@ -144,7 +154,9 @@ impl<'t> Node<'t> {
         let named = match (self.kind(), self.role()) {
             (Kind::Lambda, Role::DefaultExpression) => self.parent()?,
             (Kind::Lambda, Role::Assignment) => self.parent()?.child(Role::Assigned)?,
-            (Kind::Lambda, _) => self.parent()?.child(Role::Key)?,
+            (Kind::Lambda, _) => {
+                self.parent().filter(|it| it.kind() == Kind::Pair)?.child(Role::Key)?
+            }
             (kind, _) if kind.is_declaration() => self,
             _ => return None,
         };

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use smol_str::SmolStr;
 
@@ -32,6 +33,7 @@ pub struct Tree {
     pub(crate) warning: Option<Warning>,
     /// The grammar's own tree, from which [`Tree::revise`] starts. Only a faultless one is kept.
     pub(crate) concrete: Option<tree_sitter::Tree>,
+    pub(crate) statements: OnceLock<Vec<u32>>,
 }
 
 impl Tree {
@@ -78,6 +80,18 @@ impl Tree {
     /// The node with this [`Node::index`].
     pub fn node(&self, index: usize) -> Node<'_> {
         Node::new(self, index)
+    }
+
+    /// By node, the index of its statement.
+    pub(crate) fn statements(&self) -> &[u32] {
+        self.statements.get_or_init(|| {
+            let mut statements: Vec<u32> = Vec::with_capacity(self.entries.len());
+            for node in self.root().subtree() {
+                let parent = node.parent().filter(|_| !node.is_statement());
+                statements.push(parent.map_or(node.index() as u32, |it| statements[it.index()]));
+            }
+            statements
+        })
     }
 
     /// The bytes of each comment and docstring, in order.

@@ -1,5 +1,6 @@
 //! The benchmarks. Subjects and peers come ready-made, by path.
 
+mod changes;
 mod memory;
 mod recording;
 mod regressions;
@@ -27,6 +28,12 @@ enum Benchmark {
     Recording(recording::Arguments),
     /// The memory of recording a thousand calls and a hundred million, beside coverage.py
     Memory(memory::Arguments),
+    /// The size and the time of tree diffs on pairs of files, beside GumTree
+    Diffs(changes::DiffArguments),
+    /// Mining a history with the whole catalogue, beside PyDriller only reading it
+    Mining(changes::MiningArguments),
+    /// The rows of Table I of the Coming paper
+    ComingTable(changes::TableArguments),
 }
 
 pub(crate) fn run(arguments: Arguments) -> Result<()> {
@@ -35,6 +42,9 @@ pub(crate) fn run(arguments: Arguments) -> Result<()> {
         Benchmark::Regressions(arguments) => regressions::run(&arguments, &etio),
         Benchmark::Recording(arguments) => recording::run(&arguments, &etio),
         Benchmark::Memory(arguments) => memory::run(&arguments, &etio),
+        Benchmark::Diffs(arguments) => changes::diffs(&arguments, &etio),
+        Benchmark::Mining(arguments) => changes::mining(&arguments, &etio),
+        Benchmark::ComingTable(arguments) => changes::table(&arguments, &etio),
     }
 }
 

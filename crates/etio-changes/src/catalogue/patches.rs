@@ -6,7 +6,6 @@ use etio_syntax::{Edit, Kind, Node, Role};
 use rustc_hash::{FxHashMap, FxHasher};
 
 use super::at;
-use crate::changeset::statement_of;
 use crate::{Action, FileDiff, Match, Operation};
 
 /// From this size on, code of one shape is taken for a copy, whatever it calls.
@@ -60,7 +59,7 @@ fn signatures<'t>(file: &FileDiff<'t>) -> Vec<(Operation<'t>, u64)> {
     let mut changed: Vec<(Operation, FxHasher)> = Vec::new();
     let mut places = FxHashMap::default();
     for operation @ Operation { action, node } in file.root_operations() {
-        let statement = statement_of(node);
+        let statement = node.statement();
         let is_carried =
             action == Action::Move && !node.parent().is_some_and(|it| file.is_kept(it));
         if statement.role() == Role::Member
@@ -108,7 +107,7 @@ pub(super) fn single_line<'t>(files: &'t [FileDiff<'t>]) -> Vec<Match<'t>> {
         let is_long_move = action == Action::Move
             && node.is_statement()
             && (!file.diff.is_intact(node) || node.line() != node.last_line());
-        let statement = statement_of(node);
+        let statement = node.statement();
         for version in [Some(statement), file.diff.partner(statement)].into_iter().flatten() {
             let first = firsts[usize::from(file.is_old(version))].get_or_insert(version);
             if is_long_move || first.line() != version.line() {

@@ -43,6 +43,7 @@ pub(crate) fn parse(
         comments: Vec::new(),
         warning: None,
         concrete: None,
+        statements: Default::default(),
     };
     let limit = limits.source_bytes.min(u32::MAX as usize);
     if tree.source.len() > limit {

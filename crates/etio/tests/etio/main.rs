@@ -1,6 +1,10 @@
 //! The real binary, on real repositories and real test runners.
 
+mod changes;
+mod coming;
 mod command_line;
+mod diff;
+mod eval;
 mod history;
 mod isolation;
 mod locate;

@@ -204,7 +204,18 @@ impl<'t> Finder<'t> {
         let (first, second) = fit.trail.split_at(first_length);
         let are_partners = file.diff.partner(anchor) == sites[1].first().copied();
         let is_here = [is_involved(first), is_involved(second)];
-        let is_placed = is_here == [true, true] || are_partners && is_here.contains(&true);
+        // A neighbour that merely changed is not what the new code replaced.
+        let is_spoken_for = |own: &[(&Shape, Node<'t>)], other: &[(&Shape, Node<'t>)]| {
+            let stayed =
+                own.iter().filter(|(shape, node)| shape.is_outermost && !file.is_moved(*node));
+            let mut partners = stayed.filter_map(|&(_, node)| file.diff.partner(node));
+            partners.any(|partner| {
+                !other.iter().any(|(_, it)| it.contains(partner) || partner.contains(*it))
+            })
+        };
+        let is_placed = (is_here == [true, true] || are_partners && is_here.contains(&true))
+            && !is_spoken_for(first, second)
+            && !is_spoken_for(second, first);
         let has_own_node = fit.trail.iter().any(|&(shape, node)| {
             shape.is_marked
                 && !shape.is_outermost
