@@ -2,7 +2,7 @@
 
 mod lines;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use etio_syntax::{Edit, Node};
 pub use lines::{Shown, ShownHunk, ShownLine};
@@ -84,8 +84,8 @@ impl Analyser for Compare<'_> {
         let mut patterns = findings.instances;
         // All the code of a new file is inserted, and would be an instance of every kind of addition.
         let is_whole = |pair: &&FilePair| pair.presence != Presence::Both;
-        let whole: Vec<_> = pairs.iter().filter(is_whole).map(|pair| &pair.new_path).collect();
-        patterns.retain(|instance| !whole.contains(&&instance.file));
+        let whole: BTreeSet<_> = pairs.iter().filter(is_whole).map(|pair| &pair.new_path).collect();
+        patterns.retain(|instance| !whole.contains(&instance.file));
         Comparison { files, patterns, misses: findings.misses, warnings: findings.warnings }
     }
 }
