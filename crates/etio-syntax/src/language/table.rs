@@ -74,8 +74,7 @@ pub(crate) struct Table {
     /// By the grammar's number for a node, and last the rule for errors.
     rules: Vec<Rule>,
     field_fates: FxHashMap<u16, Fate>,
-    /// A node of this kind and label is of another kind: a call of `raise` is a `Throw`.
-    pub recasts: Vec<(Kind, &'static str, Kind)>,
+    recasts: Vec<(Kind, &'static str, Kind)>,
     pub meanings: FxHashMap<&'static str, &'static str>,
     /// Text to put before and after a piece of code so that it parses as a file.
     pub fragment_frames: Vec<(&'static str, &'static str)>,
@@ -129,6 +128,11 @@ impl Table {
 
     pub(crate) fn rule(&self, node: &tree_sitter::Node) -> &Rule {
         &self.rules[usize::from(node.kind_id()).min(self.rules.len() - 1)]
+    }
+
+    /// What a node of this kind and label really is: a call of `raise` is a `Throw`.
+    pub(crate) fn recast(&self, kind: Kind, label: &str) -> Option<Kind> {
+        self.recasts.iter().find(|it| (it.0, it.1) == (kind, label)).map(|it| it.2)
     }
 
     /// The usual fate of a child in this field, whatever its parent.

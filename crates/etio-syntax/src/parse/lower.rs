@@ -165,6 +165,7 @@ impl<'a> Lowering<'a> {
             Kind::Literal => text.into(),
             _ => without_layout(text),
         };
+        let kind = self.table.recast(kind, &label).unwrap_or(kind);
         if fate == Some(Fate::Label) && self.owner.label.len() < LONGEST_JOINED_LABEL {
             self.owner.extend_label(&label);
             self.owner.label_end = span.end;

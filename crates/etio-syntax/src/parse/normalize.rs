@@ -109,8 +109,7 @@ fn unbrace(node: &mut Draft, drafts: &mut Drafts) {
 }
 
 fn recast(node: &mut Draft, drafts: &mut Drafts, table: &Table) {
-    let fits = |&&(kind, label, _): &&(Kind, &str, Kind)| kind == node.kind && label == node.label;
-    let Some(&(_, _, kind)) = table.recasts.iter().find(fits) else { return };
+    let Some(kind) = table.recast(node.kind, &node.label) else { return };
     if node.children.iter().any(|&child| drafts[child].role == Some(Role::Target)) {
         return;
     }
