@@ -90,7 +90,11 @@ impl Labels {
         let names_of =
             |pattern: &'_ Pattern| [Some(pattern.name.clone()), pattern.dissection.clone()];
         let known: BTreeSet<_> = patterns.iter().flat_map(names_of).flatten().collect();
-        let used: BTreeSet<_> = self.revisions.values().flat_map(|(_, labels)| labels).collect();
+        let spelt = |label| {
+            known.iter().find(|it| is_same_label(it, String::as_str(label))).unwrap_or(label)
+        };
+        let used: BTreeSet<_> =
+            self.revisions.values().flat_map(|(_, labels)| labels).map(spelt).collect();
         let (scored, strange): (Vec<_>, Vec<_>) = match &self.scored {
             Some(scored) => {
                 (scored.iter().collect(), scored.iter().filter(|it| !known.contains(*it)).collect())
@@ -120,7 +124,7 @@ impl Labels {
                     let is_found = instances
                         .iter()
                         .any(|it| it.pattern == *label || it.dissection.as_ref() == Some(label));
-                    let is_true = labels.contains(label);
+                    let is_true = labels.iter().any(|it| is_same_label(it, label));
                     let [right, wrong, missed] =
                         [is_found && is_true, is_found && !is_true, is_true && !is_found]
                             .map(usize::from);
@@ -139,6 +143,11 @@ impl Labels {
         }
         Ok(evaluation)
     }
+}
+
+fn is_same_label(a: &str, b: &str) -> bool {
+    let bare = |label: &str| label.trim_matches(|it: char| !it.is_alphanumeric()).to_lowercase();
+    bare(a) == bare(b)
 }
 
 /// `Math-3`, `math_3` and `Math/3` are one revision.

@@ -38,6 +38,19 @@ fn comments_layout_and_braces_do_not_count() {
 }
 
 #[test]
+fn a_languages_own_spelling_is_taken_at_its_word() {
+    let (loose, strict) = ("f(a == b);", "f(a === b);");
+    let pattern = "- $A == $B\n+ $A === $B";
+    assert_eq!(count_in(pattern, &[("a.js", loose, strict)]), 1);
+    assert_eq!(count_in(pattern, &[("a.js", strict, loose)]), 0);
+}
+
+#[test]
+fn dots_stand_for_the_whole_head_of_a_loop() {
+    assert_eq!(count("+ for (...) { ... }", "", "for (int i = 0; i < n; i++) f(); for (;;) {}"), 2);
+}
+
+#[test]
 fn added_code_must_be_new() {
     assert_eq!(count(GUARD, "if (a == null) return 1;", "if (a == null) return 2;"), 0);
     assert_eq!(count("- $X.close();", "a.close(); b.close();", "b.close();"), 1);

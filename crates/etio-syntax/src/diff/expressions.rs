@@ -50,7 +50,7 @@ fn pair_children<'t>(mapping: &mut Mapping<'t>, parents: Pair<'t>, pending: &mut
     let size = |nodes: &[Node]| nodes.iter().map(|node| node.size()).sum::<usize>();
     match size(&olds).saturating_mul(size(&news)) {
         0 => {}
-        ..=MOST_NODE_PAIRS => link_credible(mapping, edit_distance::pairs(mapping, &olds, &news)),
+        1..=MOST_NODE_PAIRS => link_credible(mapping, edit_distance::pairs(mapping, &olds, &news)),
         _ => {
             let alike = align(&olds, &news, |node| (node.role() as u8, node.kind().family() as u8));
             pending.extend(alike.into_iter().filter(|&(old, new)| mapping.link(old, new)));

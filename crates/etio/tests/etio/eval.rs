@@ -15,7 +15,7 @@ fn patterns_are_scored_on_pairs_and_on_commits() {
     let project = Project::shop();
     project.write("pairs/before/Shop/1/a.py", PLAIN).write("pairs/after/Shop/1/a.py", GUARDED);
     let scored = ["condBlockRetAdd", "missNullCheckP", "wrapsIf"];
-    let truth = |name: &str| json!({"scored_patterns": scored, "bugs": {name: ["condBlockRetAdd", "wrapsIf", "other"]}});
+    let truth = |name: &str| json!({"scored_patterns": scored, "bugs": {name: ["condBlockRetAdd", " WrapsIf", "other"]}});
     let words = ["eval", "patterns", "--truth", "truth.json", "--format=json", "--pairs", "pairs"];
     let result = project.write("truth.json", truth("Shop-1").to_string()).etio(&words).json();
     assert_eq!((counts(&result), &result["precision"]), ([1, 1, 1], &json!(0.5)));

@@ -184,7 +184,7 @@ impl<'t> Finder<'t> {
         let has_context = !self.second.roots.is_empty();
         let mut marked = fit.trail.iter().filter(|(shape, _)| shape.is_outermost);
         let stale = marked.find(|&&(shape, node)| {
-            let names_it = matches!(shape.form, Form::Node { label: Label::Is(_), .. });
+            let names_it = matches!(shape.form, Form::Node { label: Label::Is { .. }, .. });
             fit.file.diff.partner(node).is_some_and(|partner| {
                 let is_renamed = names_it && partner.label() != node.label();
                 !(is_renamed || has_context && fit.file.is_moved(node))

@@ -185,8 +185,12 @@ impl<'s, 't> Fit<'s, 't> {
             (Kind::ConstructorCall, Kind::Invocation) => is_foreign,
             (wanted, found) => wanted == found,
         };
-        let Label::Is(wanted) = label else { return is_kind };
-        let found = node.meaning();
+        let Label::Is { written, meaning } = label else { return is_kind };
+        // `==` takes in `===`. But who writes `===` in a language that has both means just that.
+        let (wanted, found) = match is_foreign || written == meaning {
+            true => (meaning.as_str(), node.meaning()),
+            false => (written.as_str(), node.label()),
+        };
         is_kind
             && match kind {
                 // Their labels are each language's word for the same thing: `raise`, `panic`.

@@ -133,11 +133,14 @@ fn spellings(code: &str, span: &Range<usize>, wildcard: &Wildcard, sigil: &str) 
             || after.starts_with(['\n', '}'])
             || after.starts_with(|next| is_word(next) || next == '$')
                 && matches!(wildcard, Wildcard::Run(_)));
+    let is_loop_head = after.starts_with(')')
+        && before.strip_suffix('(').is_some_and(|it| it.trim_end().ends_with("for"));
     let (prefix, name, forms): (_, _, &[&str]) = match (wildcard, stands_alone) {
         (Wildcard::One(name), true) => (ONE, name, &["%;", "%"]),
         (Wildcard::One(name), false) => (ONE, name, &["%"]),
         (Wildcard::Run(name), true) => (RUN, name, &["%();", "%", "% %;"]),
-        (Wildcard::Run(name), false) => (RUN, name, &["%", "% %", "%: %", "%();", "%;%;%"]),
+        (Wildcard::Run(name), false) if is_loop_head => (RUN, name, &["%;%;%"]),
+        (Wildcard::Run(name), false) => (RUN, name, &["%", "% %", "%: %", "%();"]),
     };
     forms.iter().map(|form| form.replace('%', &format!("{sigil}{prefix}{name}"))).collect()
 }

@@ -40,7 +40,7 @@ pub(super) enum Form {
 
 #[derive(Clone)]
 pub(super) enum Label {
-    Is(String),
+    Is { written: String, meaning: String },
     Any(Option<usize>),
 }
 
@@ -201,7 +201,10 @@ impl Builder<'_> {
                 self.size += 1;
                 let label = match wildcard {
                     Some(Wildcard::One(name)) => Label::Any(number(name)),
-                    _ => Label::Is(node.meaning().to_owned()),
+                    _ => Label::Is {
+                        written: node.label().to_owned(),
+                        meaning: node.meaning().to_owned(),
+                    },
                 };
                 let mut children: Vec<(Role, Vec<Shape>)> = Vec::new();
                 for child in node.children() {
