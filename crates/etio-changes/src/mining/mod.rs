@@ -19,8 +19,8 @@ use crate::{FileDiff, FilePair, Header, Input, InputError};
 
 /// A thread takes a stretch of revisions at a time, since each leaves trees for the next to revise.
 /// Their length does not depend on the number of threads, so results cannot either.
-const STRETCHES: usize = 64;
-const LONGEST_STRETCH: usize = 200;
+const STRETCHES: usize = 32;
+const LONGEST_STRETCH: usize = 400;
 /// How many stretches each thread may finish ahead of the output.
 const STRETCHES_AHEAD: usize = 8;
 const STACK_BYTES: usize = 16 << 20;

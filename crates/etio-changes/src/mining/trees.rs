@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use crate::FilePair;
 
 /// How much source a thread keeps the trees of. A tree takes some fifty times its source.
-const KEPT_BYTES: usize = 4 << 20;
+const KEPT_BYTES: usize = 2 << 20;
 const KEPT_TREES: usize = 1000;
 /// A revision with more files than this would hold up the output if one thread parsed it alone.
 const MANY_FILES: usize = 32;
