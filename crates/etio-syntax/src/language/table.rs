@@ -1,5 +1,6 @@
 //! A language's table, compiled against its grammar so that look-ups go by number.
 
+use std::borrow::Cow;
 use std::str::FromStr;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -57,6 +58,10 @@ impl Rule {
         matches!(self.action, Action::Token { .. })
     }
 
+    pub(crate) fn gives_fates(&self) -> bool {
+        !self.fates.is_empty()
+    }
+
     /// The fate that this rule gives a child. Positions do not count tokens.
     pub(crate) fn fate_of(&self, child: &Rule, field: u16, position: usize) -> Option<Fate> {
         let selects = |selector| match selector {
@@ -79,6 +84,10 @@ pub(crate) struct Table {
     /// Text to put before and after a piece of code so that it parses as a file.
     pub fragment_frames: Vec<(&'static str, &'static str)>,
     pub sigil: &'static str,
+    /// Whether `'a'` and `"a"` are the same string.
+    pub has_equal_quotes: bool,
+    /// The macros whose arguments are ordinary expressions, without their `!`.
+    calls: FxHashSet<&'static str>,
 }
 
 impl Table {
@@ -94,6 +103,8 @@ impl Table {
             match head {
                 "@silent" => silent.extend(words),
                 "@sigil" => table.sigil = rest.trim(),
+                "@quotes" => table.has_equal_quotes = rest.trim() == "equal",
+                "@calls" => table.calls.extend(words),
                 "@fragment" => table.fragment_frames.extend(rest.trim().split_once('%')),
                 "@means" => table.meanings.extend(rest.split(',').map(|pair| {
                     let (word, meaning) = pair.trim().rsplit_once(' ').expect("word and meaning");
@@ -128,6 +139,22 @@ impl Table {
 
     pub(crate) fn rule(&self, node: &tree_sitter::Node) -> &Rule {
         &self.rules[usize::from(node.kind_id()).min(self.rules.len() - 1)]
+    }
+
+    /// The text for the grammar, which leaves a macro's arguments as tokens: `try!(` is spelt
+    /// `try_(`, a call of the same length. Labels still come from the source.
+    pub(crate) fn with_macros_as_calls<'s>(&self, source: &'s str) -> Cow<'s, [u8]> {
+        let mut text = Cow::from(source.as_bytes());
+        if self.calls.is_empty() {
+            return text;
+        }
+        for (at, _) in source.match_indices("!(") {
+            let name = source[..at].rsplit(|it: char| !it.is_alphanumeric() && it != '_').next();
+            if name.is_some_and(|name| self.calls.contains(name)) {
+                text.to_mut()[at] = b'_';
+            }
+        }
+        text
     }
 
     /// What a node of this kind and label really is: a call of `raise` is a `Throw`.

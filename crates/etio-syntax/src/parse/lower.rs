@@ -5,6 +5,7 @@ use std::ops::Range;
 use smol_str::{SmolStr, SmolStrBuilder};
 
 use super::draft::{Draft, Drafts, is_word};
+use super::literal;
 use super::normalize::normalize;
 use super::revision::Revision;
 use crate::language::{Action, Fate, Rule, Table};
@@ -93,7 +94,14 @@ impl<'a> Lowering<'a> {
             (Action::Skip, _) | (_, Some(Fate::Skip)) => {}
             (Action::Comment, _) | (_, Some(Fate::Comment)) => self.comments.push(span),
             (Action::Token { silent }, _) => self.token(span, silent, fate),
-            (Action::Leaf(kind), _) => self.leaf(kind, span, fate),
+            (Action::Leaf(kind), _) => match &self.holes(rule, node)[..] {
+                [] => self.leaf(kind, span, fate),
+                holes => {
+                    self.open(rule, kind, span.clone(), fate);
+                    self.owner.label = literal::label_around(self.source, span, holes, self.table);
+                    return true;
+                }
+            },
             (Action::Node(kind @ (Kind::Other | Kind::Error)), _) if node.child_count() == 0 => {
                 self.leaf(kind, span, fate);
             }
@@ -124,9 +132,22 @@ impl<'a> Lowering<'a> {
         boundary(node.start_byte())..boundary(node.end_byte())
     }
 
+    /// The code that a string interpolates: the children of a leaf that its rule gives a fate.
+    fn holes(&self, rule: &Rule, leaf: tree_sitter::Node) -> Vec<Range<usize>> {
+        if !rule.gives_fates() || leaf.named_child_count() == 0 {
+            return Vec::new();
+        }
+        let is_code =
+            |child: &tree_sitter::Node| rule.fate_of(self.table.rule(child), 0, 0).is_some();
+        leaf.named_children(&mut leaf.walk()).filter(is_code).map(|it| self.span_of(&it)).collect()
+    }
+
     fn fate_of(&mut self, rule: &Rule, field: u16) -> Option<Fate> {
         let parent = self.frames.last_mut()?;
         let given = parent.rule.fate_of(rule, field, parent.children_seen);
+        if matches!(parent.rule.action, Action::Leaf(_)) {
+            return given.or(Some(Fate::Skip));
+        }
         if rule.is_token() {
             return given;
         }
@@ -161,8 +182,7 @@ impl<'a> Lowering<'a> {
     fn leaf(&mut self, kind: Kind, span: Range<usize>, fate: Option<Fate>) {
         let text = &self.source[span.clone()];
         let label = match kind {
-            Kind::Literal if text.contains('\r') => text.replace('\r', "").into(),
-            Kind::Literal => text.into(),
+            Kind::Literal => literal::label(text, self.table),
             _ => without_layout(text),
         };
         let kind = self.table.recast(kind, &label).unwrap_or(kind);

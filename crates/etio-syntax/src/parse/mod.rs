@@ -2,6 +2,7 @@
 
 mod draft;
 mod fragment;
+mod literal;
 mod lower;
 mod normalize;
 mod revision;
@@ -51,16 +52,27 @@ pub(crate) fn parse(
         return as_lines(tree, warning);
     }
 
+    let text = language.table().with_macros_as_calls(&tree.source);
     // How the parser recovers from an error depends on what it started from. A text must give one
     // tree however it was reached, so a faulty revision is parsed again from nothing.
     let revised = earlier.and_then(|earlier| Revision::new(earlier, &tree)).and_then(|revision| {
-        let concrete = run_grammar(&tree, Some(&revision.edited))?;
+        let concrete = run_grammar(&tree, &text, Some(&revision.edited))?;
         (!concrete.root_node().has_error()).then_some((concrete, Some(revision)))
     });
-    let Some((concrete, revision)) = revised.or_else(|| Some((run_grammar(&tree, None)?, None)))
-    else {
+    let fresh = || Some((run_grammar(&tree, &text, None)?, None));
+    let Some((concrete, revision)) = revised.or_else(fresh) else {
         return as_lines(tree, Warning::TooHardToParse);
     };
+
+    // A project may give a well-known name to a macro of its own, with any syntax.
+    if concrete.root_node().has_error()
+        && *text != *tree.source.as_bytes()
+        && let Some(as_written) = run_grammar(&tree, tree.source.as_bytes(), None)
+        && !as_written.root_node().has_error()
+    {
+        (tree.entries, tree.comments) = lower::lower(&tree, &as_written, None);
+        return tree;
+    }
 
     (tree.entries, tree.comments) = lower::lower(&tree, &concrete, revision.as_ref());
     match first_error(&concrete) {
@@ -71,8 +83,11 @@ pub(crate) fn parse(
 }
 
 /// The grammar's tree, unless it takes too many steps.
-fn run_grammar(tree: &Tree, edited: Option<&tree_sitter::Tree>) -> Option<tree_sitter::Tree> {
-    let bytes = tree.source.as_bytes();
+fn run_grammar(
+    tree: &Tree,
+    bytes: &[u8],
+    edited: Option<&tree_sitter::Tree>,
+) -> Option<tree_sitter::Tree> {
     let budget = bytes.len().saturating_mul(tree.limits.parser_steps_per_byte).max(FREE_STEPS);
     let mut steps = 0;
     let mut count_steps = |_: &ParseState| {

@@ -144,3 +144,46 @@ fn a_piece_of_code_parses_in_every_language() {
     }
     assert_eq!(Fragment::parse(Language::named("java").unwrap(), "a();\nb(;\nc();").err(), Some(2));
 }
+
+#[test]
+fn the_kind_of_quotes_is_no_change_where_it_means_nothing() {
+    let is_same =
+        |language, old, new| parse(language, old).root().same_code(parse(language, new).root());
+    assert!(is_same(
+        "python",
+        r#"f('a', b'', 'it\'s', '"', f'{x}')"#,
+        r#"f("a", b"", "it's", "\"", f"{x}")"#
+    ));
+    assert!(is_same("python", "f('a'\n  'b')", "f(\"a\" \"b\")"));
+    assert!(is_same("js", "import a from 'a'", "import a from \"a\";"));
+    assert!(!is_same("python", r"f(r'\'')", r#"f(r"'")"#));
+    assert!(!is_same("java", "f('a');", "f(\"a\");"));
+}
+
+#[test]
+fn the_code_in_a_string_is_code() {
+    for (language, code) in [
+        ("python", "x = f'sum: {total(a)!r:>5}.'"),
+        ("js", "x = `sum: ${total(a)}.`"),
+        ("ruby", "x = \"sum: #{total(a)}.\""),
+        ("csharp", "x = $\"sum: {total(a):N2}.\";"),
+        ("php", "<?php $x = \"sum: {$cart->total($a)}.\";"),
+    ] {
+        let tree = parse(language, code);
+        let string = first(&tree, Kind::Literal);
+        assert!(string.label().contains("sum: {") && !string.label().contains("total"), "{tree:?}");
+        assert_eq!(first(&tree, Kind::Invocation).parent(), Some(string), "{tree:?}");
+    }
+}
+
+#[test]
+fn the_arguments_of_well_known_macros_are_expressions() {
+    let tree = parse("rust", "fn f() { try!(a.close(1)); }");
+    assert_eq!(tree.warning(), None);
+    assert_eq!(
+        first(&tree, Kind::Invocation).outline(),
+        "Invocation try!(Argument: Invocation close(Target: VariableRead a, Argument: Literal 1))"
+    );
+    let own = parse("rust", "fn f() { write!(a => b; c); }");
+    assert_eq!((own.warning(), first(&own, Kind::Invocation).label()), (None, "write!"));
+}
