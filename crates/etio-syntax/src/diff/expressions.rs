@@ -6,7 +6,7 @@ use super::edit_distance;
 use super::likeness::head;
 use super::mapping::{Mapping, Pair};
 use super::sequence::align;
-use crate::{Kind, Node};
+use crate::{Kind, Node, Role};
 
 /// Edit distance is of the fourth degree at worst, so larger forests are first cut down by role.
 const MOST_NODE_PAIRS: usize = 10_000;
@@ -18,6 +18,8 @@ pub(super) fn pair_heads<'t>(mapping: &mut Mapping<'t>, statements: Pair<'t>) ->
     let branches = |statement| head(statement).skip(1).filter(|node| node.size() > 1);
     mapping.link_unique(branches(old), branches(new));
 
+    link_chosen_values(mapping, statements);
+
     let mut pending = vec![statements];
     while let Some(parents) = pending.pop() {
         pair_children(mapping, parents, &mut pending);
@@ -26,6 +28,23 @@ pub(super) fn pair_heads<'t>(mapping: &mut Mapping<'t>, statements: Pair<'t>) ->
     let below = old.walk(|node| !node.is_statement()).filter(|node| !node.is_statement());
     let holders = below.chain([old]).filter(|node| node.children().any(Node::is_statement));
     holders.filter_map(|holder| Some((holder, mapping.partner(holder)?))).collect()
+}
+
+/// In `n` to `n < 4 ? 4 : n`, the old value lives on in the branch, and the condition is new.
+fn link_chosen_values<'t>(mapping: &mut Mapping<'t>, (old, new): Pair<'t>) {
+    let values = |statement| -> Vec<_> {
+        let is_value = |node: &Node| {
+            node.role() != Role::Condition
+                && node.parent().is_some_and(|it| it.kind() == Kind::Conditional)
+        };
+        head(statement).filter(is_value).collect()
+    };
+    let (olds, news) = (values(old), values(new));
+    match (olds.is_empty(), news.is_empty()) {
+        (true, false) => mapping.link_unique(head(old), news),
+        (false, true) => mapping.link_unique(olds, head(new)),
+        _ => {}
+    }
 }
 
 fn pair_children<'t>(mapping: &mut Mapping<'t>, parents: Pair<'t>, pending: &mut Vec<Pair<'t>>) {

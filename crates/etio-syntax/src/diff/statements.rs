@@ -17,6 +17,10 @@ const SAME_NEIGHBOUR_BONUS: f32 = 0.15;
 const REPLACEMENT_BONUS: f32 = 0.25;
 /// For declaring, assigning or calling the same name.
 const SAME_SUBJECT_BONUS: f32 = 0.2;
+/// An unchanged condition outweighs the place, which a new wrapper takes over.
+const SAME_CONDITION_BONUS: f32 = 0.5;
+/// For having bodies that start with the same statement.
+const SAME_START_BONUS: f32 = 0.3;
 /// For each level of nesting between the two. It only breaks ties.
 const OTHER_DEPTH_PENALTY: f32 = 0.001;
 const MOST_DEPTH: usize = 50;
@@ -122,13 +126,26 @@ fn profiles<'t>(
     }
     let profile = |node: Node<'t>| Profile {
         head: Bag::of(head(node)),
-        body: is_compound(node)
-            .then(|| Bag::of(node.subtree().skip(1).skip_while(|below| !below.is_statement()))),
+        body: is_compound(node).then(|| Bag::of(own_body(node))),
         neighbours: [before.get(&node).copied(), after.get(&node).copied()],
         is_alone: crowds[&gap(node)] == 1,
         depth: node.ancestors().take(MOST_DEPTH).count(),
     };
     free.into_iter().map(|node| (node, profile(node))).collect()
+}
+
+/// The nodes of the statements in a compound one. A chain of `else if` is not the first one's body.
+fn own_body(statement: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    let is_chain = |block: &Node| block.children().map(Node::kind).eq([Kind::If]);
+    let chain = statement.child(Role::Else).filter(is_chain);
+    let below = statement.subtree().skip(1).take_while(move |&node| Some(node) != chain);
+    below.skip_while(|node| !node.is_statement())
+}
+
+/// The statement around the partner of the first statement in this one's first block.
+fn heir<'t>(mapping: &Mapping<'t>, statement: Node<'t>) -> Option<Node<'t>> {
+    let block = statement.children().find(|child| child.kind() == Kind::Block)?;
+    mapping.partner(block.children().next()?)?.parent()?.parent()
 }
 
 /// For each free statement, the last sibling before it in this order that stayed in their block.
@@ -164,6 +181,12 @@ fn score<'t>(
         }
         _ => heads,
     };
+    if was.body.is_some() && heads == 1.0 && old.child(Role::Condition).is_some() {
+        score += SAME_CONDITION_BONUS;
+    }
+    if heir(mapping, old) == Some(new) && heir(mapping, new) == Some(old) {
+        score += SAME_START_BONUS;
+    }
     if subject(old).is_some() && subject(old) == subject(new) {
         score += SAME_SUBJECT_BONUS;
     }

@@ -30,6 +30,14 @@ fn a_new_guard_is_one_insertion_even_beside_its_like() {
 }
 
 #[test]
+fn an_if_stays_with_its_body_when_a_branch_is_put_before_it() {
+    let old = "a(); if (less(x)) { y = neg(); flip = true; } b();";
+    let new = "a(); if (c == 0) { return z; } else if (c < 0) { y = neg(); flip = true; } b();";
+    let found = edits(old, new);
+    assert!(found.iter().any(|edit| edit.starts_with("move if (c < 0)")), "{found:?}");
+}
+
+#[test]
 fn wrapped_code_moves_into_its_wrapper() {
     assert_eq!(edits("a(); b();", "a(); if (ok) b();"), ["+ If", "+ ok", "+ Block", "move b()"]);
     assert_eq!(edits("f(x, 1);", "f(abs(x), 1);"), ["+ Invocation", "move x"]);
