@@ -4,20 +4,24 @@
 //! variables, become `$A`, `$B` and so on. Edits that then read the same are the same edit.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use etio_syntax::{Kind, Node, Role};
+use regex::Regex;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use crate::changeset::Pair;
-use crate::text::{find_word, is_word};
+use crate::text::{find_word, is_string, is_word};
 use crate::{FileDiff, Pattern};
 
 /// A larger edit is particular to its place.
 const MOST_NODES: usize = 60;
 const MOST_DEPTH: usize = 50;
 const MOST_EXAMPLES: usize = 3;
+const REPLACEMENT_WEIGHT: usize = 4;
 
 /// An edit, and how often it was made.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -38,11 +42,17 @@ pub struct Example {
 }
 
 impl Recurring {
-    /// What all layouts of one pattern have in common.
+    /// What all layouts of one pattern have in common, in whichever language.
     pub(crate) fn key(&self) -> String {
-        let lines = self.pattern.lines().flat_map(|line| line.split_whitespace().skip(1));
+        let lines = self.pattern.lines().skip(1).flat_map(|line| line.split_whitespace().skip(1));
         let sides = ["\n-", "\n+"].map(|mark| if self.pattern.contains(mark) { mark } else { "" });
         lines.chain(sides).collect()
+    }
+
+    /// Statements come and go all the time. That one piece of code gave way to another tells more.
+    fn weight(&self) -> usize {
+        let replaces = self.pattern.contains("\n-") && self.pattern.contains("\n+");
+        self.revisions * if replaces { REPLACEMENT_WEIGHT } else { 1 }
     }
 
     pub(crate) fn absorb(&mut self, later: &Self) {
@@ -55,7 +65,7 @@ impl Recurring {
     /// The edits that were made more than once, with names.
     pub(crate) fn commonest(edits: impl Iterator<Item = Self>, most: usize) -> Vec<Self> {
         let mut edits: Vec<_> = edits.filter(|edit| edit.count > 1).collect();
-        edits.sort_by_cached_key(|it| (Reverse((it.revisions, it.count)), it.pattern.clone()));
+        edits.sort_by_cached_key(|it| (Reverse((it.weight(), it.count)), it.pattern.clone()));
         // Some code does not parse out of its setting, such as a `case` without its `switch`.
         let usable = edits.into_iter().filter(|edit| Pattern::parse("edit", &edit.pattern).is_ok());
         let named = |(number, edit): (usize, Self)| Self {
@@ -158,6 +168,17 @@ fn is_optional(node: Node<'_>) -> bool {
     node.parent().is_some_and(|it| it.kind().is_declaration()) && node.label().starts_with(is_word)
 }
 
+/// The `const` of a whole new or removed `const x = y`.
+fn is_keyword_of_new_variable<'t>(file: &FileDiff<'t>, node: Node<'t>) -> bool {
+    node.kind() == Kind::Modifier
+        && node.parent().is_some_and(|it| it.kind() == Kind::LocalVariable && !file.is_kept(it))
+}
+
+/// A string that is not empty, and no single character in the languages that have those.
+fn is_text(node: Node<'_>) -> bool {
+    is_string(node) && !node.label().starts_with('\'') && node.label() != "\"\""
+}
+
 fn says_much(node: Node<'_>) -> bool {
     node.size() > 1 || matches!(node.kind(), Kind::Invocation | Kind::ConstructorCall)
 }
@@ -184,10 +205,25 @@ fn as_pattern<'t>(file: &FileDiff<'t>, sides: [Option<Node<'t>>; 2]) -> Option<S
     // `$A = $B` is made all the time and tells nothing. A name or an operator must be at stake.
     let is_name = |word: &&str| word.contains(is_word);
     let tells = match &words[..] {
-        [old, new] => codes[0] != codes[1] && (old != new || old.iter().any(is_name)),
+        [old, new] => {
+            !is_mere_rewriting(&codes[0], &codes[1]) && (old != new || old.iter().any(is_name))
+        }
         _ => words.iter().any(|words| !words.is_empty()),
     };
     tells.then_some(text)
+}
+
+/// True of `f($A)` to `f($B)`, and of `$A` to `$B.name`: they fit nearly any rewriting. False if
+/// the variables only changed places.
+fn is_mere_rewriting(old: &str, new: &str) -> bool {
+    static VARIABLE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\$[A-Z]\d*").expect("it is well-formed"));
+    let variables = |code| VARIABLE.find_iter(code).map(|it| it.as_str()).collect::<BTreeSet<_>>();
+    let (olds, news) = (variables(old), variables(new));
+    let has_bare_side = olds.contains(old) || news.contains(new);
+    old == new
+        || has_bare_side && olds.is_disjoint(&news)
+        || VARIABLE.split(old).eq(VARIABLE.split(new)) && olds != news
 }
 
 struct Writer<'a, 't> {
@@ -224,7 +260,9 @@ impl<'t> Writer<'_, 't> {
                 && let Some(name) = find_word(node, node.label())
             {
                 replacements.push((name, self.variable((node.label(), 0))));
-            } else if !matches!(node.label(), "" | "=") {
+            } else if !matches!(node.label(), "" | "=" | "[" | "{")
+                && !is_keyword_of_new_variable(self.file, node)
+            {
                 self.words.push(node.label());
             }
             let children: Vec<_> = node.children().take(MOST_NODES).collect();
@@ -249,6 +287,7 @@ impl<'t> Writer<'_, 't> {
             node.label().trim_start_matches(['$', '@', '_']).starts_with(char::is_lowercase)
                 && node.label().chars().skip(1).all(is_word);
         match node.kind() {
+            _ if node.parent().is_some_and(|it| it.kind() == Kind::Import) => None,
             Kind::Block if node.text().starts_with('{') => Some("{ ... }".to_owned()),
             Kind::Block => {
                 Some(if node.text().ends_with(';') { "{ ... }" } else { "..." }.to_owned())
@@ -262,11 +301,7 @@ impl<'t> Writer<'_, 't> {
             | Kind::TypeParameter
             | Kind::Pair => None,
             Kind::TypeReference if !is_intact || !node.label().chars().all(is_word) => None,
-            Kind::Literal
-                if node.label().len() > 2 && node.label().starts_with('"') && !is_intact =>
-            {
-                Some("\"...\"".to_owned())
-            }
+            Kind::Literal if is_text(node) && !is_intact => Some("\"...\"".to_owned()),
             Kind::VariableRead | Kind::VariableWrite if is_local => {
                 Some(self.variable((node.label(), 0)))
             }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::iter;
 use std::ops::Range;
 
-use etio_syntax::Node;
+use etio_syntax::{Kind, Node};
 
 /// How many characters of a node's code a message or a result quotes.
 const LONGEST_EXCERPT: usize = 100;
@@ -69,6 +69,11 @@ pub(crate) fn reads_as(node: Node<'_>, text: &str) -> bool {
     let found = node.tree().code_in(node.span()).flat_map(tokens).filter(is_significant);
     let wanted = tokens(text).filter(is_significant);
     found.map(|word| language.meaning(word)).eq(wanted.map(|word| language.meaning(word)))
+}
+
+/// A literal has children only if it interpolates code or joins several strings.
+pub(crate) fn is_string(node: Node<'_>) -> bool {
+    node.kind() == Kind::Literal && (node.size() > 1 || node.label().ends_with(['"', '\'', '`']))
 }
 
 pub(crate) fn is_word(character: char) -> bool {

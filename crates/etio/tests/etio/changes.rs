@@ -212,6 +212,17 @@ fn a_discovered_pattern_finds_the_edits_that_it_came_from() {
 }
 
 #[test]
+fn discovery_joins_languages_and_leaves_out_what_fits_any_rewriting() {
+    let project = Project::shop();
+    for file in ["a.js", "b.ts"] {
+        project.write(file, "f(a, 1);\ng(xs.size() == 0);\n").commit("Add");
+        project.write(file, "f(b, 1);\ng(xs.isEmpty());\nconst c = d;\n").commit("Tidy");
+    }
+    let found = project.etio(&["changes", "--discover"]).succeeded();
+    assert!(found.starts_with("# 1 recurring edit;") && found.contains("$A.isEmpty()"), "{found}");
+}
+
+#[test]
 fn settings_name_patterns_and_a_miss_is_explained() {
     let project = Project::shop();
     guard(&project, "a.py", "Guard");
