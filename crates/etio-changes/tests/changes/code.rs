@@ -160,3 +160,34 @@ fn a_fault_has_its_line_and_the_nearest_name() {
     assert!(fault("f();").contains("describes no change"));
     assert!(fault("version: 2\n+ f()").contains("newer etio"));
 }
+
+#[test]
+fn a_variable_may_be_part_of_a_path_or_a_type() {
+    let rust =
+        [("a.rs", "fn f() { Vec::new(); Map::new(); }", "fn f() { Vec::empty(); Map::empty(); }")];
+    assert_eq!(count_in("- Vec::new()\n+ Vec::$F()", &rust), 1);
+    assert_eq!(count_in("- $T::new()\n+ $T::empty()", &rust), 2);
+    let widened = "- ArrayList<$T> $X = $V;\n+ List<$T> $X = $V;";
+    assert_eq!(count(widened, "ArrayList<Item> a = f();", "List<Item> a = f();"), 1);
+    assert_eq!(count(widened, "ArrayList<Item> a = f();", "List<Thing> a = f();"), 0);
+}
+
+#[test]
+fn a_string_of_dots_fits_one_that_interpolates() {
+    let files = [("a.py", "f()\n", "f()\nlog(f'{a.b()}')\nlog('a' 'b')\nlog(1)\n")];
+    assert_eq!(count_in("+ log(\"...\")", &files), 2);
+    assert_eq!(count_in("+ $X.b()", &files), 1);
+}
+
+#[test]
+fn an_if_may_have_a_statement_before_its_condition() {
+    let files =
+        [("a.go", "func f() { h() }", "func f() { h(); if e := g(); e != nil { return e } }")];
+    assert_eq!(count_in("+ if ($E != null) { return $E; }", &files), 1);
+}
+
+#[test]
+fn a_condition_may_go_on_in_the_next_line() {
+    let files = [("a.rs", "fn f() { g(a()); }", "fn f() { g(a() || b); }")];
+    assert_eq!(count_in("syntax: rust\n- $A\n+ $A\n+ || b", &files), 1);
+}

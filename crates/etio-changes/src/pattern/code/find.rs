@@ -1,6 +1,6 @@
 //! Finding the places of a file where a hunk's two templates fit, and the code really changed.
 
-use etio_syntax::Node;
+use etio_syntax::{Node, Role};
 use rustc_hash::FxHashSet;
 
 use super::fit::{Bound, Fit};
@@ -184,7 +184,10 @@ impl<'t> Finder<'t> {
         let has_context = !self.second.roots.is_empty();
         let mut marked = fit.trail.iter().filter(|(shape, _)| shape.is_outermost);
         let stale = marked.find(|&&(shape, node)| {
-            let names_it = matches!(shape.form, Form::Node { label: Label::Is { .. }, .. });
+            let names_it = matches!(
+                shape.form,
+                Form::Node { label: Label::Is { .. } | Label::Like(..) | Label::AnyString, .. }
+            );
             fit.file.diff.partner(node).is_some_and(|partner| {
                 let is_renamed = names_it && partner.label() != node.label();
                 !(is_renamed || has_context && fit.file.is_moved(node))
@@ -215,7 +218,9 @@ impl<'t> Finder<'t> {
         };
         let is_placed = (is_here == [true, true] || are_partners && is_here.contains(&true))
             && !is_spoken_for(first, second)
-            && !is_spoken_for(second, first);
+            && !is_spoken_for(second, first)
+            && !is_pushed_into_else(file, first, second)
+            && !is_pushed_into_else(file, second, first);
         let has_own_node = fit.trail.iter().any(|&(shape, node)| {
             shape.is_marked
                 && !shape.is_outermost
@@ -279,6 +284,20 @@ impl Clause {
 
 fn has_changed<'t>(file: &FileDiff<'t>, node: Node<'t>) -> bool {
     !file.diff.is_intact(node) || file.is_moved(node)
+}
+
+/// Whether marked code lives on in an `else` that the other side does not mention. A branch put
+/// before another does not replace it.
+fn is_pushed_into_else<'t>(
+    file: &FileDiff<'t>,
+    own: &[(&Shape, Node<'t>)],
+    other: &[(&Shape, Node<'t>)],
+) -> bool {
+    let outermost = own.iter().filter(|(shape, _)| shape.is_outermost);
+    outermost.filter_map(|&(_, node)| file.diff.partner(node)?.parent()).any(|block| {
+        let is_fitted = |node| other.iter().any(|it| Some(it.1) == node);
+        block.role() == Role::Else && is_fitted(block.parent()) && !is_fitted(Some(block))
+    })
 }
 
 /// What became of a node on a marked line. Any change below it counts as its update.

@@ -8,7 +8,7 @@ use etio_syntax::{Kind, Language, Node, Role};
 use super::template::{Form, Label, Shape, place};
 use crate::FileDiff;
 use crate::pattern::Search;
-use crate::text::{excerpt, one_line};
+use crate::text::{excerpt, is_string, one_line};
 
 /// What a variable stands for.
 #[derive(Clone, Debug)]
@@ -167,15 +167,27 @@ impl<'s, 't> Fit<'s, 't> {
             Form::One(variable) | Form::Run(variable) => {
                 self.bind(*variable, || Bound::Code(vec![node]), Some(node), then)
             }
+            Form::Node { label: Label::AnyString, .. } => then(self),
             Form::Node { label, children, .. } => {
-                let variable = if let Label::Any(variable) = label { *variable } else { None };
-                self.bind(variable, || Bound::Name(node.label()), Some(node), &mut |fit| {
+                self.bind_names(&label.names_in(node.label()), node, &mut |fit| {
                     fit.roles(children, children, node, then)
                 })
             }
         };
         self.trail.pop();
         is_done
+    }
+
+    fn bind_names(
+        &mut self,
+        names: &[(usize, &'t str)],
+        node: Node<'t>,
+        then: Then<'_, 's, 't>,
+    ) -> bool {
+        let Some((&(variable, name), rest)) = names.split_first() else { return then(self) };
+        self.bind(Some(variable), || Bound::Name(name), Some(node), &mut |fit| {
+            fit.bind_names(rest, node, then)
+        })
     }
 
     fn has_head(&self, kind: Kind, label: &Label, node: Node<'_>) -> bool {
@@ -185,7 +197,12 @@ impl<'s, 't> Fit<'s, 't> {
             (Kind::ConstructorCall, Kind::Invocation) => is_foreign,
             (wanted, found) => wanted == found,
         };
-        let Label::Is { written, meaning } = label else { return is_kind };
+        let (written, meaning) = match label {
+            Label::Is { written, meaning } => (written, meaning),
+            Label::Any(_) => return is_kind,
+            Label::Like(regex, _) => return is_kind && regex.is_match(node.label()),
+            Label::AnyString => return is_string(node),
+        };
         // `==` takes in `===`. But who writes `===` in a language that has both means just that.
         let (wanted, found) = match is_foreign || written == meaning {
             true => (meaning.as_str(), node.meaning()),
@@ -196,7 +213,6 @@ impl<'s, 't> Fit<'s, 't> {
                 // Their labels are each language's word for the same thing: `raise`, `panic`.
                 Kind::Throw | Kind::Assert | Kind::NewArray if is_foreign => true,
                 Kind::Literal => match (unquoted(wanted), unquoted(found)) {
-                    (Some("..."), found) => found.is_some(),
                     (Some(wanted), Some(found)) => wanted == found,
                     _ => wanted == found,
                 },
@@ -217,7 +233,10 @@ impl<'s, 't> Fit<'s, 't> {
         then: Then<'_, 's, 't>,
     ) -> bool {
         let Some(((role, shapes), left)) = left.split_first() else {
-            let is_foreseen = |role| is_optional(role) || all.iter().any(|it| it.0 == role);
+            // `if err := f(); err != nil` is still a test of `err`.
+            let is_preamble = |role| role == Role::ForInit && !node.kind().is_loop();
+            let is_foreseen =
+                |role| is_optional(role) || is_preamble(role) || all.iter().any(|it| it.0 == role);
             return match node.children().find(|&child| !is_foreseen(place(child))) {
                 Some(extra) => self.unexpected(extra),
                 None => then(self),

@@ -35,8 +35,29 @@ pub(super) enum Wildcard<'a> {
 impl<'a> Wildcard<'a> {
     pub(super) fn spelt_as(label: &'a str) -> Option<Self> {
         let label = label.trim_start_matches('$');
-        label.strip_prefix(ONE).map(Self::One).or_else(|| label.strip_prefix(RUN).map(Self::Run))
+        let one = label.strip_prefix(ONE).filter(|name| name.chars().all(is_word));
+        one.map(Self::One).or_else(|| label.strip_prefix(RUN).map(Self::Run))
     }
+}
+
+/// For a label with wildcards inside, such as `Vec::$F` or `List<$T>`: an expression that fits
+/// such labels, and the name of the variable for each of its groups.
+pub(super) fn inner_wildcards(label: &str) -> Option<(Regex, Vec<&str>)> {
+    static SPELT: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(&format!(r"\$?({ONE}|{RUN})(\w*)")).expect("it is well-formed")
+    });
+    let (mut expression, mut names, mut from) = ("(?s)^".to_owned(), Vec::new(), 0);
+    for wildcard in SPELT.captures_iter(label) {
+        let (whole, name) = (wildcard.get(0)?, wildcard.get(2)?);
+        expression += &regex::escape(&label[from..whole.start()]);
+        expression += if &wildcard[1] == ONE { "(.+?)" } else { "(.*?)" };
+        names.push(name.as_str());
+        from = whole.end();
+    }
+    if names.is_empty() {
+        return None;
+    }
+    Some((Regex::new(&format!("{expression}{}$", regex::escape(&label[from..]))).ok()?, names))
 }
 
 /// The text of a pattern's node as its author wrote it.
@@ -133,6 +154,9 @@ fn spellings(code: &str, span: &Range<usize>, wildcard: &Wildcard, sigil: &str) 
             || after.starts_with(['\n', '}'])
             || after.starts_with(|next| is_word(next) || next == '$')
                 && matches!(wildcard, Wildcard::Run(_)));
+    // To Rust, `a; || b` is a statement and a closure.
+    let stands_alone =
+        stands_alone && !["||", "&&"].iter().any(|it| after.trim_start().starts_with(it));
     let is_loop_head = after.starts_with(')')
         && before.strip_suffix('(').is_some_and(|it| it.trim_end().ends_with("for"));
     let (prefix, name, forms): (_, _, &[&str]) = match (wildcard, stands_alone) {

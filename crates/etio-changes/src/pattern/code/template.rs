@@ -3,6 +3,7 @@
 use std::sync::OnceLock;
 
 use etio_syntax::{Fragment, Kind, Language, Node, Role};
+use regex::Regex;
 
 use super::spelling::{self, Line, Mark, Wildcard};
 use crate::pattern::error::Fault;
@@ -40,8 +41,30 @@ pub(super) enum Form {
 
 #[derive(Clone)]
 pub(super) enum Label {
-    Is { written: String, meaning: String },
+    Is {
+        written: String,
+        meaning: String,
+    },
     Any(Option<usize>),
+    /// Partly written out. Each group of the expression has its variable.
+    Like(Regex, Vec<Option<usize>>),
+    /// `"..."`, whatever the string interpolates.
+    AnyString,
+}
+
+impl Label {
+    /// Its variables, each with what it stands for in a label that fits.
+    pub(super) fn names_in<'l>(&self, label: &'l str) -> Vec<(usize, &'l str)> {
+        match self {
+            Self::Any(Some(variable)) => vec![(*variable, label)],
+            Self::Like(regex, variables) => {
+                let Some(groups) = regex.captures(label) else { return Vec::new() };
+                let named = variables.iter().zip(groups.iter().skip(1));
+                named.filter_map(|(&variable, group)| Some((variable?, group?.as_str()))).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
 }
 
 /// What a hunk says of one version of the file.
@@ -199,8 +222,13 @@ impl Builder<'_> {
             (_, Some(Wildcard::One(name))) if is_name => Form::One(number(name)),
             (_, wildcard) => {
                 self.size += 1;
-                let label = match wildcard {
-                    Some(Wildcard::One(name)) => Label::Any(number(name)),
+                let is_dots = ["\"...\"", "'...'", "`...`"].contains(&node.label());
+                let label = match (wildcard, spelling::inner_wildcards(node.label())) {
+                    (Some(Wildcard::One(name)), _) => Label::Any(number(name)),
+                    (_, Some((regex, names))) => {
+                        Label::Like(regex, names.into_iter().map(number).collect())
+                    }
+                    _ if is_dots && node.kind() == Kind::Literal => Label::AnyString,
                     _ => Label::Is {
                         written: node.label().to_owned(),
                         meaning: node.meaning().to_owned(),

@@ -26,6 +26,9 @@ const ACTIONS: [&str; 9] =
 
 pub(in crate::pattern) fn read(text: &str, default_name: &str) -> Result<Vec<Pattern>, Fault> {
     let text = repaired(text)?;
+    if text.trim().is_empty() {
+        return Err(Fault::new(1, "there is no pattern here"));
+    }
     let document = Document::parse(&text).map_err(|error| {
         Fault::new(error.pos().row as usize, format!("this is not well-formed XML: {error}"))
     })?;
