@@ -5,6 +5,7 @@ use rustc_hash::FxHashSet;
 
 use super::at;
 use super::replacement::{each_replacement, is_call_around, uncast};
+use crate::text::is_string;
 use crate::{FileDiff, Match};
 
 /// How far up a rule looks for the expression that a node is part of.
@@ -18,7 +19,18 @@ fn is_logic(node: Node<'_>) -> bool {
     match node.kind() {
         Kind::BinaryOperator => matches!(
             node.meaning(),
-            "&&" | "||" | "==" | "!=" | "<" | "<=" | ">" | ">=" | "instanceof"
+            "&&" | "||"
+                | "=="
+                | "!="
+                | "<"
+                | "<="
+                | ">"
+                | ">="
+                | "instanceof"
+                | "is"
+                | "is not"
+                | "in"
+                | "not in"
         ),
         Kind::UnaryOperator => node.meaning() == "!",
         _ => false,
@@ -26,11 +38,9 @@ fn is_logic(node: Node<'_>) -> bool {
 }
 
 fn is_arithmetic(node: Node<'_>) -> bool {
-    let is_text =
-        |part: Node| part.kind() == Kind::Literal && part.label().ends_with(['"', '\'', '`']);
     node.kind() == Kind::BinaryOperator
         && matches!(node.label(), "+" | "-" | "*" | "/" | "%" | "//" | "**" | "<<" | ">>" | ">>>")
-        && !node.walk(|part| part.kind() == Kind::BinaryOperator).take(MOST_DEPTH).any(is_text)
+        && !node.walk(|part| part.kind() == Kind::BinaryOperator).take(MOST_DEPTH).any(is_string)
 }
 
 /// A node and the expressions that it is part of.

@@ -32,6 +32,14 @@ fn is_constant(node: Node<'_>) -> bool {
     }
 }
 
+/// The `Math` of `Math.abs(x)`. Names are not resolved, so only its spelling tells.
+fn is_class_name(node: Node<'_>) -> bool {
+    node.role() == Role::Target
+        && is_variable(node)
+        && node.label().starts_with(char::is_uppercase)
+        && node.label().contains(char::is_lowercase)
+}
+
 /// Whether one expression merely grew around the other, or shrank to it.
 fn is_nested(a: Node<'_>, b: Node<'_>) -> bool {
     let (small, large) = if a.size() < b.size() { (a, b) } else { (b, a) };
@@ -99,6 +107,7 @@ pub(super) fn variable_replaced<'t>(files: &'t [FileDiff<'t>]) -> Vec<Match<'t>>
             && (is_variable(after) && !renamed.contains(after.label())
                 || is_call(after) && !is_nested(before, after))
             && !(is_constant(before) && is_constant(after))
+            && !is_class_name(before)
             && is_in_same_setting(old, new)
     });
     found.extend(to_setters(files));
@@ -126,8 +135,14 @@ pub(super) fn call_replaced<'t>(files: &'t [FileDiff<'t>]) -> Vec<Match<'t>> {
     let followed: FxHashSet<_> = functions.map(|(old, new)| (old.label(), new.label())).collect();
     let is_other = |&(old, new): &Pair<'t>| {
         let name = |call: Node<'t>| call.label().split('<').next();
+        let class = |call: Node<'t>| {
+            call.child(Role::Target).filter(|&it| is_class_name(it)).map(Node::label)
+        };
+        let has_other_class = class(old).zip(class(new)).is_some_and(|(was, is)| was != is);
         is_call(new)
-            && (name(old) != name(new) || arguments(old).count() != arguments(new).count())
+            && (name(old) != name(new)
+                || has_other_class
+                || arguments(old).count() != arguments(new).count())
             && !followed.contains(&(old.label(), new.label()))
     };
     for file in files {
@@ -138,6 +153,10 @@ pub(super) fn call_replaced<'t>(files: &'t [FileDiff<'t>]) -> Vec<Match<'t>> {
 
 pub(super) fn constant_changed<'t>(files: &'t [FileDiff<'t>]) -> Vec<Match<'t>> {
     each_replacement(files, |_, old, new| {
-        is_constant(old) && is_constant(new) && is_in_same_setting(old, new)
+        let differs_only_in_code = old.kind() == Kind::Literal && old.label() == new.label();
+        is_constant(old)
+            && is_constant(new)
+            && !differs_only_in_code
+            && is_in_same_setting(old, new)
     })
 }

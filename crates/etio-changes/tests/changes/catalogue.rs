@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use etio_changes::{Search, catalogue};
 
-use crate::{method, with_diffs};
+use crate::{File, method, with_diffs};
 
 /// The old statements, the new, and all the patterns between them but `single-line`.
 const CASES: &[(&str, &str, &str)] = &[
@@ -37,6 +37,11 @@ const CASES: &[(&str, &str, &str)] = &[
     ("return abs(a);", "return a;", "unwrap-from-call"),
     ("f(width, 1);", "f(height, 1);", "replace-variable"),
     ("n = a.first();", "n = a.last();", "replace-call"),
+    ("n = Math.abs(a);", "n = FastMath.abs(a);", "replace-call"),
+    ("switch (a) { case 1: f(); }", "switch (a) { case 1: case 2: f(); }", "add-branch"),
+    ("if (a) f(x);", "if (b) g(); else if (a) f(x);", "wrap-in-if-else"),
+    ("f(n);", "f(n < 4 ? 4 : n);", "wrap-in-if-else"),
+    ("if (a) f(); else g(x);", "if (a) f(); else if (b) g(x);", "wrap-in-if-else"),
     ("wait(10);", "wait(20);", "change-constant"),
     (
         "while (a) { f(); } while (b) { g(); }",
@@ -47,7 +52,11 @@ const CASES: &[(&str, &str, &str)] = &[
 ];
 
 fn names(old: &str, new: &str) -> BTreeSet<String> {
-    with_diffs(&[("A.java", &method(old), &method(new))], catalogue(), |diffs, patterns| {
+    names_in(("A.java", &method(old), &method(new)))
+}
+
+fn names_in(file: File) -> BTreeSet<String> {
+    with_diffs(&[file], catalogue(), |diffs, patterns| {
         let found = patterns.iter().filter(|it| !it.find(diffs, &mut Search::default()).is_empty());
         found.map(|pattern| pattern.name.clone()).collect()
     })
@@ -77,4 +86,26 @@ fn every_pattern_has_a_case_and_a_description() {
 fn a_single_line_is_one_statement_however_it_is_laid_out() {
     assert!(names("f(a,\nb);\ng();", "f(c,\nd);\ng();").contains("single-line"));
     assert!(!names("f(a);\ng(b);", "f(c);\ng(d);").contains("single-line"));
+}
+
+#[test]
+fn a_null_check_is_known_in_each_language_s_idiom() {
+    for (name, path, before, test, after) in [
+        ("add-null-check", "a.rs", "fn f() {", "if a.is_none() { g(); }", "}"),
+        ("add-not-null-check", "a.rs", "fn f() {", "if a.is_some() { g(); }", "}"),
+        ("add-null-check", "a.rb", "def f\n h(1)\n", "g if a.nil?", "\nend"),
+        ("add-null-check", "a.py", "h(1)\n", "if a is None: g()", "\n"),
+        ("add-null-check", "a.cs", "void F() {", "if (a is null) G();", "}"),
+        ("add-not-null-check", "a.cs", "void F() {", "if (a is not null) G();", "}"),
+    ] {
+        let (old, new) = ([before, after].concat(), [before, test, after].concat());
+        assert!(names_in((path, &old, &new)).contains(name), "{new}");
+    }
+}
+
+#[test]
+fn a_removed_function_is_no_removed_branch() {
+    let old = "def f(a):\n  if a: g()\nh()\n";
+    assert!(!names_in(("a.py", old, "h()\n")).contains("remove-branch"));
+    assert!(names_in(("a.py", "if a: g()\nh()\n", "h()\n")).contains("remove-branch"));
 }
