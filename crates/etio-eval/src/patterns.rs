@@ -95,13 +95,21 @@ impl Labels {
         };
         let used: BTreeSet<_> =
             self.revisions.values().flat_map(|(_, labels)| labels).map(spelt).collect();
-        let (scored, strange): (Vec<_>, Vec<_>) = match &self.scored {
-            Some(scored) => {
-                (scored.iter().collect(), scored.iter().filter(|it| !known.contains(*it)).collect())
-            }
-            None => used.into_iter().partition(|label| known.contains(*label)),
-        };
+        let (mut scored, mut strange): (Vec<_>, Vec<_>) =
+            used.into_iter().partition(|label| known.contains(*label));
+        let mut unscored = Vec::new();
+        if let Some(chosen) = &self.scored {
+            scored = chosen.iter().map(spelt).collect();
+            unscored.extend(strange.iter().filter(|it| !scored.contains(it)).map(|it| it.as_str()));
+            strange = scored.iter().copied().filter(|it| !known.contains(*it)).collect();
+        }
         let mut evaluation = Evaluation::with_rows(scored.iter().map(|label| label.as_str()));
+        if !unscored.is_empty() {
+            let labels = unscored.join(", ");
+            evaluation
+                .warnings
+                .push(format!("these labels name no pattern, and are not scored: {labels}"));
+        }
         for label in strange {
             let nearest = etio_text::nearest(label, known.iter().map(String::as_str));
             let hint = nearest.map(|name| format!("; the nearest is `{name}`")).unwrap_or_default();

@@ -20,6 +20,10 @@ fn patterns_are_scored_on_pairs_and_on_commits() {
     let result = project.write("truth.json", truth("Shop-1").to_string()).etio(&words).json();
     assert_eq!((counts(&result), &result["precision"]), ([1, 1, 1], &json!(0.5)));
     assert_eq!(result["rows"][2]["missed_in"], json!(["Shop-1"]));
+    assert_eq!(
+        result["warnings"],
+        json!(["these labels name no pattern, and are not scored: other"])
+    );
 
     project.write("a.py", PLAIN).commit("Add");
     let fix = project.write("a.py", GUARDED).commit("Guard");
