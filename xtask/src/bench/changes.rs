@@ -1,6 +1,5 @@
 //! Tree diffs and history mining, beside GumTree and PyDriller.
 
-use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -24,20 +23,6 @@ for commit in pydriller.Repository(sys.argv[1]).traverse_commits():
 print(pairs)
 ";
 
-/// The paper's name for each of its patterns, and the catalogue's.
-const PAPER_NAMES: [(&str, &str); 10] = [
-    ("Add If-return", "add-if-return"),
-    ("Add If-return null", "add-if-return-null"),
-    ("Add If-assig", "add-if-assignment"),
-    ("Add If-throw", "add-if-throw"),
-    ("Upd If-cond", "update-if-condition"),
-    ("Add 2 nested Ifs", "add-nested-ifs"),
-    ("Mov If-return", "move-if-return"),
-    ("Add If-break", "add-if-break"),
-    ("Del If-return", "delete-if-return"),
-    ("Add If Mov assig", "add-if-move-assignment"),
-];
-
 #[derive(Args)]
 pub(crate) struct DiffArguments {
     /// A folder with `before` and `after`, such as `defects4j` of GumTreeDiff/datasets
@@ -56,16 +41,6 @@ pub(crate) struct MiningArguments {
     /// An interpreter with pydriller [default: measure etio alone]
     #[arg(long)]
     python: Option<PathBuf>,
-}
-
-#[derive(Args)]
-pub(crate) struct TableArguments {
-    /// The folder `defects4j` of GumTreeDiff/datasets
-    #[arg(long)]
-    pairs: PathBuf,
-    /// The table: `as_published` with `tp`, `fn` and `tn` for each pattern, and `errata`
-    #[arg(long)]
-    table: PathBuf,
 }
 
 /// What a program took, with its children.
@@ -88,6 +63,41 @@ fn measured(program: &Path, words: &[&OsStr]) -> Result<(String, Cost)> {
 
 fn words<'a>(options: &[&'a str], path: &'a Path) -> Vec<&'a OsStr> {
     options.iter().map(|&word| OsStr::new(word)).chain([path.as_os_str()]).collect()
+}
+
+pub(crate) fn extremes(etio: &Path) -> Result<()> {
+    let repeated = |count, text: fn(usize) -> String| (0..count).map(text).collect::<String>();
+    let rows = repeated(230_000, |n| format!("int row{n} = {n};\n"));
+    let modules = repeated(30_000, |n| format!("function(e,t){{t.v=e*{n}}},"));
+    let (open, close, half) =
+        ("f(".repeat(50_000), ")".repeat(50_000), "count += 1\n".repeat(5000));
+    // Each text is written with `1` and then with `2` for its `@`.
+    let cases = [
+        ("a generated file", "c", format!("{rows}int last = @;\n")),
+        ("calls nested 50,000 deep", "js", format!("x = {open}@{close};")),
+        ("a sum of 50,000 terms", "java", format!("int x = @{};", " + a".repeat(50_000))),
+        ("a minified bundle", "js", format!("!function(m){{run(m)}}([{modules}@,{modules}]);")),
+        ("10,000 equal statements, one changed", "py", format!("{half}count += @\n{half}")),
+        ("10,000 equal statements, all changed", "py", "count += @\n".repeat(10_000)),
+    ];
+    let folder = tempfile::tempdir()?;
+    for (name, extension, text) in cases {
+        let [old, new] =
+            ["old", "new"].map(|side| folder.path().join(side).with_extension(extension));
+        fs::write(&old, text.replace('@', "1"))?;
+        fs::write(&new, text.replace('@', "2"))?;
+        let arguments =
+            ["diff".as_ref(), "--format=json".as_ref(), old.as_os_str(), new.as_os_str()];
+        let (out, Cost { cpu, megabytes, .. }) = measured(etio, &arguments)?;
+        let document: Value = serde_json::from_str(&out)?;
+        let edits = document["files"][0]["edits"].as_array().map_or(0, Vec::len);
+        println!(
+            "{name}, {} bytes: {cpu:.2} s of CPU, {megabytes:.0} MiB, {edits} edits, warnings {}",
+            text.len(),
+            document["warnings"]
+        );
+    }
+    Ok(())
 }
 
 pub(crate) fn diffs(DiffArguments { pairs, peer }: &DiffArguments, etio: &Path) -> Result<()> {
@@ -135,41 +145,6 @@ pub(crate) fn mining(
     if let Some(python) = python {
         let (pairs, peer) = measured(python, &words(&["-c", PYDRILLER], repository))?;
         show(&format!("PyDriller, reading {pairs} pairs"), &peer);
-    }
-    Ok(())
-}
-
-pub(crate) fn table(TableArguments { pairs, table }: &TableArguments, etio: &Path) -> Result<()> {
-    let table: Value = serde_json::from_slice(&fs::read(table)?)?;
-    let out =
-        printed(Command::new(etio).args(["changes", "--format=jsonl", "--pairs"]).arg(pairs))?;
-    let mut counts: BTreeMap<_, usize> = BTreeMap::new();
-    for line in out.lines() {
-        let instance: Value = serde_json::from_str(line)?;
-        let text = |key: &str| instance[key].as_str().unwrap_or_default().replace('/', "-");
-        *counts.entry((text("pattern"), text("revision"))).or_default() += 1;
-    }
-    let instances = |pattern: &str, bug: &str| {
-        let name = PAPER_NAMES.iter().find(|names| names.0 == pattern).map_or("", |names| names.1);
-        counts.get(&(name.to_owned(), bug.to_owned())).copied().unwrap_or(0)
-    };
-    for (pattern, _) in PAPER_NAMES {
-        for column in ["tp", "fn", "tn"] {
-            let bugs = table["as_published"][pattern][column].as_array().into_iter().flatten();
-            let cells: Vec<_> = bugs
-                .flat_map(Value::as_str)
-                .map(|bug| format!("{bug}: {}", instances(pattern, bug)))
-                .collect();
-            if !cells.is_empty() {
-                println!("{pattern}, {column}: {}", cells.join(", "));
-            }
-        }
-    }
-    for erratum in table["errata"].as_array().into_iter().flatten() {
-        let [pattern, bug, action] =
-            ["pattern", "bug", "action"].map(|key| erratum[key].as_str().unwrap_or_default());
-        let found = instances(action.strip_prefix("move to ").unwrap_or(pattern), bug);
-        println!("erratum on {pattern}, {bug} ({action}): {found}");
     }
     Ok(())
 }

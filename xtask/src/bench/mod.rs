@@ -1,6 +1,7 @@
 //! The benchmarks. Subjects and peers come ready-made, by path.
 
 mod changes;
+mod coming_table;
 mod memory;
 mod recording;
 mod regressions;
@@ -33,7 +34,9 @@ enum Benchmark {
     /// Mining a history with the whole catalogue, beside PyDriller only reading it
     Mining(changes::MiningArguments),
     /// The rows of Table I of the Coming paper
-    ComingTable(changes::TableArguments),
+    ComingTable(coming_table::Arguments),
+    /// Diffs of huge, deep, minified and repetitive files
+    Extremes,
 }
 
 pub(crate) fn run(arguments: Arguments) -> Result<()> {
@@ -44,7 +47,8 @@ pub(crate) fn run(arguments: Arguments) -> Result<()> {
         Benchmark::Memory(arguments) => memory::run(&arguments, &etio),
         Benchmark::Diffs(arguments) => changes::diffs(&arguments, &etio),
         Benchmark::Mining(arguments) => changes::mining(&arguments, &etio),
-        Benchmark::ComingTable(arguments) => changes::table(&arguments, &etio),
+        Benchmark::ComingTable(arguments) => coming_table::run(&arguments, &etio),
+        Benchmark::Extremes => changes::extremes(&etio),
     }
 }
 
