@@ -5,7 +5,7 @@ use std::fmt;
 /// How much work one file may take. Limits count work, not time, so results repeat exactly.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
-    /// A longer file is compared line by line.
+    /// A longer file is compared line by line, and so is one that takes the parser more steps.
     pub source_bytes: usize,
     /// So is a file on which the parser takes more steps than this for each byte.
     pub parser_steps_per_byte: usize,

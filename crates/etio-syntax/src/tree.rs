@@ -56,6 +56,19 @@ impl Tree {
         parse::parse(self.limits, self.language, source.into(), Some(self))
     }
 
+    /// Two versions in a form that can be compared: if one is a list of lines, so is the other.
+    pub fn comparable(old: Self, new: Self) -> (Self, Self) {
+        let fallback = |tree: &Self| {
+            tree.warning
+                .filter(|it| matches!(it, Warning::TooLarge { .. } | Warning::TooHardToParse))
+        };
+        match (fallback(&old), fallback(&new)) {
+            (Some(warning), None) => (old, parse::as_lines(new, warning)),
+            (None, Some(warning)) => (parse::as_lines(old, warning), new),
+            _ => (old, new),
+        }
+    }
+
     /// Frees most of its memory: that which only makes [`Tree::revise`] fast.
     pub fn shrink(&mut self) {
         self.concrete = None;

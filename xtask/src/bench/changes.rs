@@ -68,12 +68,14 @@ fn words<'a>(options: &[&'a str], path: &'a Path) -> Vec<&'a OsStr> {
 pub(crate) fn extremes(etio: &Path) -> Result<()> {
     let repeated = |count, text: fn(usize) -> String| (0..count).map(text).collect::<String>();
     let rows = repeated(230_000, |n| format!("int row{n} = {n};\n"));
-    let modules = repeated(30_000, |n| format!("function(e,t){{t.v=e*{n}}},"));
+    let numbers = repeated(200_000, |n| format!("{}@,", n * n % 251));
+    let modules = repeated(15_000, |n| format!("function(e,t){{t.v=e*{n}}},"));
     let (open, close, half) =
         ("f(".repeat(50_000), ")".repeat(50_000), "count += 1\n".repeat(5000));
     // Each text is written with `1` and then with `2` for its `@`.
     let cases = [
         ("a generated file", "c", format!("{rows}int last = @;\n")),
+        ("a table of numbers, all changed", "c", format!("int table[] = {{{numbers}}};")),
         ("calls nested 50,000 deep", "js", format!("x = {open}@{close};")),
         ("a sum of 50,000 terms", "java", format!("int x = @{};", " + a".repeat(50_000))),
         ("a minified bundle", "js", format!("!function(m){{run(m)}}([{modules}@,{modules}]);")),

@@ -83,12 +83,16 @@ impl Trees {
 impl<'p> Job<'p> {
     fn run(self, limits: Limits) -> Parsed<'p> {
         let Self { pair, language, texts: [old_text, new_text], earlier, is_worth_keeping } = self;
-        let mut old = match earlier {
+        let old = match earlier {
             Some(tree) if tree.source() == old_text => tree,
             Some(tree) => tree.revise(old_text),
             None => Tree::parse_within(limits, language, old_text),
         };
-        let mut new = old.revise(new_text);
+        let new = old.revise(new_text);
+        // A list of lines is no tree for the next revision to start from.
+        let warning = new.warning();
+        let (mut old, mut new) = Tree::comparable(old, new);
+        let is_worth_keeping = is_worth_keeping && new.warning() == warning;
         old.shrink();
         if !is_worth_keeping {
             new.shrink();

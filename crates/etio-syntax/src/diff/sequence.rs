@@ -1,11 +1,17 @@
 //! Alignment of sequences.
 
-use std::hash::Hash;
+use std::hash::{BuildHasher, Hash};
 
 use gix_imara_diff::{Algorithm, Diff, InternedInput};
+use rustc_hash::FxBuildHasher;
 
 use super::mapping::Pair;
 use crate::Node;
+
+/// In longer lists, single items recur too often to guide the search, as in a table of bytes.
+const LONG_LIST: usize = 20_000;
+/// Such lists are aligned by runs of this many items.
+const RUN: usize = 32;
 
 /// A long common subsequence of two lists of nodes, compared by a key.
 pub(super) fn align<'t, K: Hash + Eq + Default>(
@@ -18,13 +24,40 @@ pub(super) fn align<'t, K: Hash + Eq + Default>(
         (&[old], &[new]) => return Vec::from_iter((key(old) == key(new)).then_some((old, new))),
         _ => {}
     }
+    let [old_keys, new_keys] = [olds, news].map(|nodes| nodes.iter().map(|&node| key(node)));
+    let places = match olds.len().min(news.len()) {
+        ..LONG_LIST => common(old_keys, new_keys),
+        _ => common_by_runs(&Vec::from_iter(old_keys), &Vec::from_iter(new_keys)),
+    };
+    places.into_iter().map(|(old, new)| (olds[old], news[new])).collect()
+}
+
+/// The places of a common subsequence in each list.
+fn common<K: Hash + Eq + Default>(
+    olds: impl ExactSizeIterator<Item = K>,
+    news: impl ExactSizeIterator<Item = K>,
+) -> Vec<(usize, usize)> {
+    let (old_places, new_places) = (0..olds.len(), 0..news.len());
     let mut input = InternedInput::default();
-    input.update_before(olds.iter().map(|&node| key(node)));
-    input.update_after(news.iter().map(|&node| key(node)));
+    input.update_before(olds);
+    input.update_after(news);
     let diff = Diff::compute(Algorithm::Myers, &input);
-    let kept_olds = (0..).zip(olds).filter(|&(index, _)| !diff.is_removed(index));
-    let kept_news = (0..).zip(news).filter(|&(index, _)| !diff.is_added(index));
-    kept_olds.zip(kept_news).map(|((_, &old), (_, &new))| (old, new)).collect()
+    let kept_olds = old_places.filter(|&at| !diff.is_removed(at as u32));
+    kept_olds.zip(new_places.filter(|&at| !diff.is_added(at as u32))).collect()
+}
+
+fn common_by_runs<K: Hash + Eq>(olds: &[K], news: &[K]) -> Vec<(usize, usize)> {
+    let runs = |keys: &[K]| -> Vec<_> {
+        (0..keys.len())
+            .map(|at| FxBuildHasher.hash_one(&keys[at..keys.len().min(at + RUN)]))
+            .collect()
+    };
+    let anchors = common(runs(olds).into_iter(), runs(news).into_iter());
+    // The run at each of the last items before a change holds that change, so those are added here.
+    let starts = [(0, 0)].into_iter().chain(anchors.iter().copied());
+    let ends = anchors.iter().copied().chain([(olds.len(), news.len())]);
+    let stretches = starts.zip(ends).map(|(start, end)| (start.0..end.0).zip(start.1..end.1));
+    stretches.flat_map(|places| places.take_while(|&(old, new)| olds[old] == news[new])).collect()
 }
 
 /// For each value, whether it is in one longest increasing subsequence.
@@ -50,6 +83,17 @@ pub(super) fn in_longest_rise(values: &[usize]) -> Vec<bool> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn runs_find_all_that_a_few_changes_leave() {
+        let olds: Vec<_> = (0..500_u32).map(|n| n * n % 251).collect();
+        let mut news = olds.clone();
+        news.remove(400);
+        news.insert(10, 999);
+        let places = common_by_runs(&olds, &news);
+        assert_eq!(places.len(), 499);
+        assert!(places.iter().all(|&(old, new)| olds[old] == news[new]));
+    }
 
     #[test]
     fn only_the_value_that_jumped_is_out_of_order() {

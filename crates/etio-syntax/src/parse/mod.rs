@@ -88,7 +88,10 @@ fn run_grammar(
     bytes: &[u8],
     edited: Option<&tree_sitter::Tree>,
 ) -> Option<tree_sitter::Tree> {
-    let budget = bytes.len().saturating_mul(tree.limits.parser_steps_per_byte).max(FREE_STEPS);
+    // Time and memory follow the steps, of which a table of numbers takes far more than code.
+    let Limits { parser_steps_per_byte, source_bytes, .. } = tree.limits;
+    let budget =
+        bytes.len().saturating_mul(parser_steps_per_byte).min(source_bytes).max(FREE_STEPS);
     let mut steps = 0;
     let mut count_steps = |_: &ParseState| {
         steps += STEPS_PER_REPORT;
@@ -120,7 +123,7 @@ fn first_error(concrete: &tree_sitter::Tree) -> Option<usize> {
 }
 
 /// The fallback: a tree with one node for each line that is not blank.
-fn as_lines(mut tree: Tree, warning: Warning) -> Tree {
+pub(crate) fn as_lines(mut tree: Tree, warning: Warning) -> Tree {
     let mut drafts = Drafts::default();
     let mut root = Draft::new(Kind::File, 0..tree.source.len());
     for number in 1..=tree.line_starts.len() {
@@ -133,6 +136,7 @@ fn as_lines(mut tree: Tree, warning: Warning) -> Tree {
         }
     }
     tree.entries = drafts.into_entries(root);
+    (tree.comments, tree.concrete, tree.statements) = Default::default();
     tree.warning = Some(warning);
     tree
 }

@@ -65,3 +65,13 @@ fn a_parse_that_takes_too_many_steps_falls_back_to_lines() {
     assert!(tree.root().children().all(|node| node.kind() == Kind::Line));
     assert_eq!(Tree::parse(java, "f();").root().outline(), "File(Invocation f)");
 }
+
+#[test]
+fn a_file_that_grows_past_the_limit_is_compared_by_lines_on_both_sides() {
+    let limits = Limits { source_bytes: 12, ..Limits::default() };
+    let old = Tree::parse_within(limits, Language::named("python").unwrap(), "f()\ng()\nh()\n");
+    let new = old.revise("f()\ng()\nh()\ni()\n");
+    let (old, new) = Tree::comparable(old, new);
+    let diff = Diff::new(&old, &new);
+    assert_eq!(diff.edits().iter().map(|edit| edit.node().text()).collect::<Vec<_>>(), ["i()"]);
+}
