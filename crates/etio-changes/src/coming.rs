@@ -103,6 +103,8 @@ pub struct Found {
     /// The members of `instances` in `all_instances_found.json`.
     pub instances: Vec<Value>,
     pub warnings: Vec<String>,
+    /// How many changed files were read.
+    pub files: usize,
     changes: Vec<((Action, String, String), usize)>,
 }
 
@@ -132,7 +134,7 @@ impl Analyser for Analysis<'_> {
             instances.extend(matches.iter().map(|found| self.instance(header, pattern, found)));
             warnings.extend(search.warnings(pattern));
         }
-        Found { instances, warnings, changes: count_changes(kept) }
+        Found { instances, warnings, files: diffs.len(), changes: count_changes(kept) }
     }
 }
 

@@ -91,3 +91,9 @@ fn what_etio_does_not_have_is_refused() {
     coming(&project, "-location . -mode mineinstance -pattern none.xml").says(1, "no pattern file");
     assert!(!project.root.join("coming_results").exists());
 }
+
+#[test]
+fn a_history_without_java_gets_a_hint() {
+    let project = Project::shop();
+    coming(&project, "-location .").says(0, "no .java file was changed");
+}

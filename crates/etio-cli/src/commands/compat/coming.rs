@@ -63,6 +63,13 @@ pub(super) fn run(flags: &[String], context: &Context) -> Result<Status> {
     let miner = Miner { skip, ..Miner::new(&*source.input, &selection, &analyser) };
     miner.run(&mut take, context.console)?;
 
+    if !results.is_empty() && results.iter().all(|(_, found)| found.files == 0) {
+        let extensions = selection.extensions.join(" or ");
+        context.console.warn(&[format!(
+            "no {extensions} file was changed; for others give -parameters extensions_to_consider:.py,.go"
+        )]);
+    }
+
     let write = |name: &str, content: &Value| {
         output::write_whole(&folder.join(name), |out| Ok(writeln!(out, "{content:#}")?))
     };
