@@ -56,17 +56,18 @@ impl Tree {
         parse::parse(self.limits, self.language, source.into(), Some(self))
     }
 
-    /// Two versions in a form that can be compared: if one is a list of lines, so is the other.
-    pub fn comparable(old: Self, new: Self) -> (Self, Self) {
+    /// This text as a list of lines, if the other version had to be one and this is not. Only trees
+    /// of one form can be compared.
+    pub fn in_the_form_of(&self, other: &Self) -> Option<Self> {
         let fallback = |tree: &Self| {
             tree.warning
                 .filter(|it| matches!(it, Warning::TooLarge { .. } | Warning::TooHardToParse))
         };
-        match (fallback(&old), fallback(&new)) {
-            (Some(warning), None) => (old, parse::as_lines(new, warning)),
-            (None, Some(warning)) => (parse::as_lines(old, warning), new),
-            _ => (old, new),
-        }
+        let warning = fallback(other).filter(|_| fallback(self).is_none())?;
+        Some(parse::as_lines(
+            parse::unparsed(self.limits, self.language, self.source.clone()),
+            warning,
+        ))
     }
 
     /// Frees most of its memory: that which only makes [`Tree::revise`] fast.

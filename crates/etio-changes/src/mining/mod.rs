@@ -3,10 +3,8 @@
 mod criteria;
 mod trees;
 
-use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Mutex, mpsc};
-
 use std::{io, thread};
 
 pub use criteria::Criteria;
@@ -17,12 +15,8 @@ use trees::{Parsed, Trees};
 
 use crate::{FileDiff, FilePair, Header, Input, InputError};
 
-/// A thread takes a stretch of revisions at a time, since each leaves trees for the next to revise.
-/// Their length does not depend on the number of threads, so results cannot either.
-const STRETCHES: usize = 32;
-const LONGEST_STRETCH: usize = 400;
-/// How many stretches each thread may finish ahead of the output.
-const STRETCHES_AHEAD: usize = 8;
+/// How many revisions may be finished ahead of the output, while a large one holds it up.
+const REVISIONS_AHEAD: usize = 1024;
 const STACK_BYTES: usize = 16 << 20;
 
 /// Chooses what is analysed. Cheap questions are asked first.
@@ -102,29 +96,25 @@ impl<'a, A: Analyser> Miner<'a, A> {
         watcher: &dyn Watcher,
     ) -> io::Result<()> {
         let (count, threads) = (self.input.count(), rayon::current_num_threads());
-        let length = (count / STRETCHES).clamp(1, LONGEST_STRETCH);
-        let stretches =
-            (self.skip..count).step_by(length).map(|start| start..count.min(start + length));
-        let stretches = &Mutex::new(stretches);
-        // Each stretch has a channel of its own, and those are queued in order.
-        let (queue, channels) = mpsc::sync_channel(threads * STRETCHES_AHEAD);
+        let (indices, trees) = (&Mutex::new(self.skip..count), &Trees::new(self.limits, count));
+        // Each revision has a channel of its own, and those are queued in order.
+        let (queue, channels) = mpsc::sync_channel(REVISIONS_AHEAD);
         let check =
             || watcher.check().map_err(|stop| io::Error::new(io::ErrorKind::Interrupted, stop));
         thread::scope(|scope| {
             for queue in vec![queue; threads.min(count).max(1)] {
                 let next = move || {
-                    let mut stretches = stretches.lock().ok()?;
-                    let (stretch, (sender, receiver)) = (stretches.next()?, mpsc::channel());
-                    queue.send(receiver).ok().map(|()| (stretch, sender))
+                    let mut indices = indices.lock().ok().filter(|_| watcher.check().is_ok())?;
+                    let (index, (sender, receiver)) = (indices.next()?, mpsc::sync_channel(1));
+                    queue.send(receiver).ok().map(|()| (index, sender))
                 };
                 thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, move || {
-                    while let Some((stretch, sender)) = next() {
-                        self.work(stretch, &sender, watcher);
-                    }
+                    while let Some((index, sender)) = next()
+                        && sender.send(self.outcome_of(index, trees)).is_ok()
+                    {}
                 })?;
             }
             for (done, outcome) in (self.skip + 1..).zip(channels.into_iter().flatten()) {
-                // After an interruption a stretch may end early, and what follows it is out of order.
                 check()?;
                 output.take(outcome)?;
                 watcher.progress(done as u64, Some(count as u64));
@@ -133,35 +123,24 @@ impl<'a, A: Analyser> Miner<'a, A> {
         })
     }
 
-    fn work(
-        &self,
-        stretch: Range<usize>,
-        sender: &mpsc::Sender<Outcome<A::Finding>>,
-        watcher: &dyn Watcher,
-    ) {
-        let mut trees = Trees::new(self.limits);
-        for index in stretch.take_while(|_| watcher.check().is_ok()) {
-            let header = Header { name: format!("revision {}", index + 1), ..Header::default() };
-            let mut outcome =
-                Outcome { header, finding: None, warnings: Vec::new(), has_failed: false };
-            let attempt = panic::catch_unwind(AssertUnwindSafe(|| {
-                self.examine(index, &mut trees, &mut outcome)
-            }));
-            let defect = || InputError::Other("the analysis met a defect of its own".to_owned());
-            if let Err(error) = attempt.unwrap_or_else(|_| Err(defect())) {
-                outcome.warnings.push(format!("skipped: {error}"));
-                outcome.has_failed = true;
-            }
-            if sender.send(outcome).is_err() {
-                return;
-            }
+    fn outcome_of(&self, index: usize, trees: &Trees) -> Outcome<A::Finding> {
+        let header = Header { name: format!("revision {}", index + 1), ..Header::default() };
+        let mut outcome =
+            Outcome { header, finding: None, warnings: Vec::new(), has_failed: false };
+        let attempt =
+            panic::catch_unwind(AssertUnwindSafe(|| self.examine(index, trees, &mut outcome)));
+        let defect = || InputError::Other("the analysis met a defect of its own".to_owned());
+        if let Err(error) = attempt.unwrap_or_else(|_| Err(defect())) {
+            outcome.warnings.push(format!("skipped: {error}"));
+            outcome.has_failed = true;
         }
+        outcome
     }
 
     fn examine(
         &self,
         index: usize,
-        trees: &mut Trees,
+        trees: &Trees,
         outcome: &mut Outcome<A::Finding>,
     ) -> Result<(), InputError> {
         outcome.header = self.input.header(index)?;
@@ -172,9 +151,7 @@ impl<'a, A: Analyser> Miner<'a, A> {
         if !self.filter.wants_changes(&pairs) {
             return Ok(());
         }
-        let parsed = trees.parse(&pairs);
-        self.analyse(&pairs, &parsed, outcome);
-        trees.keep(parsed);
+        self.analyse(&pairs, &trees.parse(index, &pairs), outcome);
         Ok(())
     }
 

@@ -34,18 +34,7 @@ pub(crate) fn parse(
     source: String,
     earlier: Option<&Tree>,
 ) -> Tree {
-    let after_newlines = source.match_indices('\n').map(|(at, _)| at + 1);
-    let mut tree = Tree {
-        language,
-        limits,
-        line_starts: iter::once(0).chain(after_newlines).collect(),
-        source,
-        entries: Vec::new(),
-        comments: Vec::new(),
-        warning: None,
-        concrete: None,
-        statements: Default::default(),
-    };
+    let mut tree = unparsed(limits, language, source);
     let limit = limits.source_bytes.min(u32::MAX as usize);
     if tree.source.len() > limit {
         let warning = Warning::TooLarge { bytes: tree.source.len(), limit };
@@ -80,6 +69,22 @@ pub(crate) fn parse(
         None => tree.concrete = Some(concrete),
     }
     tree
+}
+
+/// A tree that has only its text.
+pub(crate) fn unparsed(limits: Limits, language: &'static Language, source: String) -> Tree {
+    let after_newlines = source.match_indices('\n').map(|(at, _)| at + 1);
+    Tree {
+        language,
+        limits,
+        line_starts: iter::once(0).chain(after_newlines).collect(),
+        source,
+        entries: Vec::new(),
+        comments: Vec::new(),
+        warning: None,
+        concrete: None,
+        statements: Default::default(),
+    }
 }
 
 /// The grammar's tree, unless it takes too many steps.
@@ -136,7 +141,6 @@ pub(crate) fn as_lines(mut tree: Tree, warning: Warning) -> Tree {
         }
     }
     tree.entries = drafts.into_entries(root);
-    (tree.comments, tree.concrete, tree.statements) = Default::default();
     tree.warning = Some(warning);
     tree
 }

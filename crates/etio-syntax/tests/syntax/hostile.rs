@@ -71,7 +71,8 @@ fn a_file_that_grows_past_the_limit_is_compared_by_lines_on_both_sides() {
     let limits = Limits { source_bytes: 12, ..Limits::default() };
     let old = Tree::parse_within(limits, Language::named("python").unwrap(), "f()\ng()\nh()\n");
     let new = old.revise("f()\ng()\nh()\ni()\n");
-    let (old, new) = Tree::comparable(old, new);
+    assert!(new.in_the_form_of(&old).is_none());
+    let old = old.in_the_form_of(&new).unwrap();
     let diff = Diff::new(&old, &new);
     assert_eq!(diff.edits().iter().map(|edit| edit.node().text()).collect::<Vec<_>>(), ["i()"]);
 }

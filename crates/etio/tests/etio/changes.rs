@@ -53,6 +53,22 @@ fn instances_come_oldest_first_and_alike_on_any_number_of_threads() {
 }
 
 #[test]
+fn threads_that_share_a_file_s_trees_find_the_same() {
+    let project = Project::shop();
+    for guarded in 0..=40 {
+        let guard = |n| if n < guarded { "    if a is None:\n        return 0\n" } else { "" };
+        let code: String =
+            (0..40).map(|n| format!("def f{n}(a):\n{}    g{n}(a)\n", guard(n))).collect();
+        project.write("a.py", code).commit("Guard");
+    }
+    let mine = |jobs| {
+        project.etio(&["changes", "--format=jsonl", "-p", "add-null-check", jobs]).succeeded()
+    };
+    let alone = mine("-j1");
+    assert_eq!((alone.lines().count(), &alone), (40, &mine("-j4")));
+}
+
+#[test]
 fn a_renamed_file_is_followed() {
     let project = Project::shop();
     guard(&project, "old.py", "Guard");
