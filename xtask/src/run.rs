@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::{Command, Output, Stdio};
 use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 /// What the command printed, and the seconds that it took, however it ended.
 pub(crate) fn timed(command: &mut Command) -> Result<(Output, f64)> {
@@ -18,6 +18,29 @@ pub(crate) fn printed(command: &mut Command) -> Result<String> {
     let (output, _) = timed(command)?;
     ensure!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
     Ok(String::from_utf8_lossy(&output.stdout).trim_end().to_owned())
+}
+
+/// What a program took, with its children.
+pub(crate) struct Cost {
+    pub(crate) cpu: f64,
+    pub(crate) wall: f64,
+    pub(crate) megabytes: f64,
+}
+
+/// As [`printed`], under GNU time.
+pub(crate) fn measured(command: &mut Command) -> Result<(String, Cost)> {
+    let report = tempfile::NamedTempFile::new()?;
+    let mut time = Command::new("time");
+    time.args(["-f", "%U %S %e %M", "-o"])
+        .arg(report.path())
+        .arg(command.get_program())
+        .args(command.get_args());
+    let out = printed(time.current_dir(command.get_current_dir().unwrap_or(Path::new("."))))
+        .context("this needs GNU time")?;
+    let text = std::fs::read_to_string(report.path())?;
+    let figures: Vec<f64> = text.split_whitespace().flat_map(str::parse).collect();
+    let [user, system, wall, peak] = figures[..] else { bail!("time printed `{text}`") };
+    Ok((out, Cost { cpu: user + system, wall, megabytes: peak / 1024.0 }))
 }
 
 pub(crate) fn git(folder: &Path, words: &[&str]) -> Result<String> {

@@ -11,6 +11,7 @@ mod arguments;
 mod commands;
 mod console;
 mod context;
+mod journal;
 mod output;
 mod settings;
 mod status;

@@ -6,7 +6,7 @@ use std::{fs, io};
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
 
-use crate::commands::{locate, patterns, record, why};
+use crate::commands::{locate, origin, patterns, record, why};
 
 const FILE_NAME: &str = "etio.toml";
 const VERSION: u32 = 1;
@@ -19,6 +19,7 @@ pub(crate) struct Settings {
     pub(crate) record: record::Options,
     pub(crate) locate: locate::Options,
     pub(crate) why: why::Options,
+    pub(crate) origin: origin::options::Settings,
     pub(crate) changes: patterns::Options,
 }
 

@@ -22,9 +22,40 @@ impl Score {
     pub fn recall(self) -> Option<f64> {
         share(self.right, self.right + self.missed)
     }
+
+    pub fn f1(self) -> Option<f64> {
+        share(2 * self.right, 2 * self.right + self.wrong + self.missed)
+    }
+
+    /// Of one yes or no.
+    pub(crate) fn of(is_said: bool, is_so: bool) -> Self {
+        let [right, wrong, missed] =
+            [is_said && is_so, is_said && !is_so, !is_said && is_so].map(usize::from);
+        Self { right, wrong, missed }
+    }
+
+    pub(crate) const COLUMNS: [&str; 5] = ["identified", "correct", "precision", "recall", "f1"];
+
+    pub(crate) fn cells(self) -> [serde_json::Value; 5] {
+        [
+            (self.right + self.wrong).into(),
+            self.right.into(),
+            self.precision().into(),
+            self.recall().into(),
+            self.f1().into(),
+        ]
+    }
 }
 
-fn share(part: usize, whole: usize) -> Option<f64> {
+impl std::iter::Sum for Score {
+    fn sum<I: Iterator<Item = Self>>(scores: I) -> Self {
+        let mut sum = Self::default();
+        scores.for_each(|score| sum += score);
+        sum
+    }
+}
+
+pub(crate) fn share(part: usize, whole: usize) -> Option<f64> {
     (whole > 0).then(|| part as f64 / whole as f64)
 }
 

@@ -31,6 +31,10 @@ impl File {
         matches!(self.kind, EntryKind::Blob | EntryKind::BlobExecutable)
     }
 
+    pub fn is_submodule(&self) -> bool {
+        self.kind == EntryKind::Commit
+    }
+
     /// The same path and mode, with other content.
     pub fn holding(&self, content: Id) -> Self {
         Self { content, ..self.clone() }

@@ -43,7 +43,7 @@ const LOCATIONS: [&str; 6] = [
 #[derive(Clone, Debug)]
 pub(crate) struct Git {
     pub(crate) folder: PathBuf,
-    variables: Vec<(&'static str, OsString)>,
+    variables: Vec<(String, OsString)>,
 }
 
 pub(crate) struct Printed(Vec<u8>);
@@ -53,10 +53,24 @@ impl Git {
         Self { folder: folder.to_owned(), variables: Vec::new() }
     }
 
-    pub(crate) fn with(&self, name: &'static str, value: impl Into<OsString>) -> Self {
+    pub(crate) fn with(&self, name: &str, value: impl Into<OsString>) -> Self {
         let mut git = self.clone();
-        git.variables.push((name, value.into()));
+        git.variables.push((name.to_owned(), value.into()));
         git
+    }
+
+    /// With each configured filter switched off, since a filter is a program.
+    pub(crate) fn without_filters(&self) -> Self {
+        // Git fails if there is none.
+        let listed = self.run(&["config", "-z", "--name-only", "--get-regexp", r"^filter\."]);
+        let keys: Vec<_> = listed.iter().flat_map(Printed::paths).collect();
+        keys.iter().enumerate().fold(
+            self.with("GIT_CONFIG_COUNT", keys.len().to_string()),
+            |git, (n, key)| {
+                git.with(&format!("GIT_CONFIG_KEY_{n}"), key)
+                    .with(&format!("GIT_CONFIG_VALUE_{n}"), "")
+            },
+        )
     }
 
     pub(crate) fn run(&self, words: &[impl AsRef<OsStr>]) -> Result<Printed, GitError> {
@@ -68,7 +82,12 @@ impl Git {
             |name: &str| self.run(&["rev-parse", "--verify", "--end-of-options", name])?.id();
         // In two steps, since `:/words` would take a suffix for part of its pattern.
         let commit = verify(revision).and_then(|id| verify(&format!("{id}^{{commit}}")));
-        commit.map_err(|_| GitError::UnknownRevision(revision.to_owned()))
+        commit.map_err(|error| match error {
+            GitError::Command { message, .. } if message.contains("is ambiguous") => {
+                GitError::AmbiguousRevision(revision.to_owned())
+            }
+            _ => GitError::UnknownRevision(revision.to_owned()),
+        })
     }
 
     pub(crate) fn feed(

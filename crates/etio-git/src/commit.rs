@@ -7,13 +7,27 @@ use std::fmt;
 pub struct Id(pub(crate) gix::ObjectId);
 
 impl Id {
-    pub(crate) fn from_hex(hex: &[u8]) -> Option<Self> {
+    /// From all of its digits.
+    pub fn from_hex(hex: &[u8]) -> Option<Self> {
         gix::ObjectId::from_hex(hex).ok().map(Self)
     }
 
     /// Enough of it for a message.
     pub fn short(&self) -> String {
         self.0.to_hex_with_len(7).to_string()
+    }
+}
+
+impl serde::Serialize for Id {
+    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        to.collect_str(self)
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for Id {
+    fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let id = Self::from_hex(String::deserialize(from)?.as_bytes());
+        id.ok_or_else(|| serde::de::Error::custom("expected a whole object id"))
     }
 }
 
@@ -33,7 +47,8 @@ pub struct Commit {
     pub is_boundary: bool,
     pub message: String,
     pub author: String,
-    /// When it was committed, in seconds since 1970.
+    /// When it was written and when it was committed, in seconds since 1970.
+    pub authored: i64,
     pub time: i64,
 }
 
@@ -46,20 +61,36 @@ impl Commit {
     pub fn pull_request(&self) -> Option<u64> {
         pull_request(self.subject(), &self.message)
     }
+
+    pub(crate) fn pull_request_by_trailer(&self) -> Option<u64> {
+        by_trailer(&self.message)
+    }
 }
 
 fn pull_request(subject: &str, message: &str) -> Option<u64> {
-    let number = |text: &str| text.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok();
-    let after = |prefix| number(subject.strip_prefix(prefix)?);
-    let trailer = |prefix, mark| {
-        let line = message.lines().rev().find_map(|line| line.strip_prefix(prefix))?;
-        number(line.trim_end_matches('/').rsplit_once(mark)?.1)
-    };
+    let after = |prefix| leading_number(subject.strip_prefix(prefix)?);
     after("Merge pull request #")
         .or_else(|| after("Merged PR "))
-        .or_else(|| trailer("See merge request ", '!'))
-        .or_else(|| trailer("PR-URL: ", '/'))
+        .or_else(|| by_trailer(message))
         .or_else(|| subject.strip_suffix(')')?.rsplit_once("(#")?.1.parse().ok())
+}
+
+fn by_trailer(message: &str) -> Option<u64> {
+    const TRAILERS: [(&str, &str); 4] = [
+        ("See merge request ", "!"),
+        ("PR-URL: ", "/pull/"),
+        ("Part-of: ", "/merge_requests/"),
+        ("Part-of: ", "/pull/"),
+    ];
+    message.lines().rev().find_map(|line| {
+        let number =
+            |(key, mark)| leading_number(str::strip_prefix(line, key)?.rsplit_once(mark)?.1);
+        TRAILERS.into_iter().find_map(number)
+    })
+}
+
+fn leading_number(text: &str) -> Option<u64> {
+    text.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
 }
 
 #[cfg(test)]
@@ -74,6 +105,7 @@ mod tests {
             ("Merged PR 412: Cache headers", Some(412)),
             ("Merge branch 'cache'\n\nSee merge request team/http!412", Some(412)),
             ("Cache headers\n\nPR-URL: https://example.org/team/http/pull/412", Some(412)),
+            ("Cache\n\nPart-of: <https://example.org/team/http/-/merge_requests/412>", Some(412)),
             ("Cache headers, which closes #412", None),
             ("Cache headers (#412 is related)", None),
         ] {

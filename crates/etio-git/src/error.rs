@@ -15,6 +15,8 @@ pub enum GitError {
     NoCommits,
     #[error("`{0}` names no commit in this repository")]
     UnknownRevision(String),
+    #[error("`{0}` is ambiguous; give more of its digits")]
+    AmbiguousRevision(String),
     #[error("`git {verb}` failed: {message}")]
     Command { verb: String, message: String },
     #[error(

@@ -1,38 +1,108 @@
-//! Which commits are fixes, by what their messages say.
+//! What a message says of bugs: that it mends one, and which commit brought that in.
+
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use crate::Commit;
 
 /// Whole words, so that "prefix" and "debug" say nothing.
-const SIGNS: &str = "fix fixes fixed fixing bugfix bugfixes hotfix bug bugs defect regression crash \
-    crashes npe segfault leak deadlock incorrect incorrectly wrong corrects corrected repair repairs \
-    repaired resolve resolves resolved solve solves solved";
+const SIGNS: &str = r"(?ix-u) \b(
+    (bug|hot)-?fix\w* | fix(es|ed|ing|up)? | bugs? | buggy | defects? | regressions? | crash\w* | npe
+  | nullpointer\w* | segfault\w* | leak(s|ed|ing)? | deadlocks? | race | incorrect(ly)? | wrong(ly)?
+  | correct(s|ed|ion|ly)? | repair(s|ed)? | (re)?solve[sd]? | broken? | fail(s|ed|ing|ures?)
+  | work-?arounds? | properly | prevents? | mistakes? | problems?
+)\b";
 
-/// What is mended without being a bug.
-const COSMETIC: &str = "typo typos spelling grammar javadoc javadocs doc docs docstring docstrings \
-    documentation comment comments readme changelog whitespace indentation formatting lint linter \
-    checkstyle clippy";
+/// A body also mentions what was mended on the way, so it takes stronger words.
+const SIGNS_IN_BODY: &str = r"(?imx-u) ^\s*fixe[sd]\b | \b(
+    bug-?fix\w* | (a|the|this)\ bug | regression | crash(es|ed)? | segfault\w* | npe | deadlock
+  | race\ condition | incorrect(ly)?
+)\b";
 
-/// Kinds of Conventional Commits that are declared not to be fixes.
-const OTHER_KINDS: &str = "feat docs style refactor perf test tests build ci chore revert";
+/// What is mended without being a bug, and the other kinds of Conventional Commits.
+const COSMETIC: &str = r"(?ix-u) ^(feat|docs?|style|refactor|perf|tests?|build|ci|chore)(\([[:print:]]*\))?!?: | \b(
+    typos? | spelling | grammar | javadocs? | docs? | docstrings? | documentation | comments? | readme
+  | change-?log | white-?space | indent\w* | formatting | lint\w* | \w*style | pep-?8 | clippy
+  | warnings? | wording | copyright | licen[sc]e
+)\b";
+
+/// Each has the commit's digits as its group. The link of a forge may stand for them.
+const TRAILER: &str = r"(?imx-u) ^[\ \t]*(?:fixes|broken-by|caused-by|regressed-by|introduced-(?:by|in)):[\ \t]*
+    (?:commit\ )?(?:https?://[[:graph:]]*/commit/)?([0-9a-f]{7,64})\b";
+const PROSE: &str = r"(?ix-u) \b(?:
+      (?:introduced|broken?|regress(?:ed|ion)|caused) \s+ (?:by|in|from|since|with|after)
+    | (?:bug|mistake|fallout|oversight|missed|forgotten|overlooked) \s+ (?:from|in|of)
+    | fix(?:es|[\ -]?up)? (?:\s+for)?
+    ) :?\s+ (?:(?:the\s+)?(?:commit|change|revision)\s+)?[`(]?(?:https?://[[:graph:]]*/commit/)?([0-9a-f]{7,64})\b
+  | \b ([0-9a-f]{7,64}) `?\s+ (?:\([[:ascii:]--)]*\)\s+)? (?:
+      broke | regressed | forgot | missed | accidentally | inadvertently | mistakenly | incorrectly
+    | (?:introduced|caused) \s+ (?:an?\s+) (?:\w+\s+)? (?:bug|regression|race|leak|crash|error|issue|problem)
+    ) \b";
+const PULL_REQUEST: &str = r"(?ix-u) \b(?:introduced|broken?|regress(?:ed|ion)) \s+ (?:by|in|from)
+    \s+ (?:(?:PR|pull\ request)\s+)? (?:\#|https?://[[:graph:]]*/pull/) (\d+)\b";
+const REVERT: &str = r"(?m-u)^This reverts commit ([0-9a-f]{7,64})\b";
+
+static RULES: LazyLock<[Regex; 6]> = LazyLock::new(|| {
+    [SIGNS, SIGNS_IN_BODY, COSMETIC, TRAILER, PROSE, REVERT]
+        .map(|rule| Regex::new(rule).expect("the rule is sound"))
+});
+
+/// How a message blames another commit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Blaming {
+    /// As `Fixes: 0123abc`.
+    Trailer,
+    /// As "a regression from 0123abc".
+    Prose,
+    Revert,
+}
+
+impl Blaming {
+    pub fn name(self) -> &'static str {
+        ["fixes-trailer", "prose", "revert"][self as usize]
+    }
+}
+
+/// The words that may be commits which the message blames.
+pub fn blamed_in(message: &str) -> impl Iterator<Item = (Blaming, &str)> {
+    let rules = [Blaming::Trailer, Blaming::Prose, Blaming::Revert].into_iter().zip(&RULES[3..]);
+    let found = rules.flat_map(move |(how, rule)| {
+        rule.captures_iter(message).map(move |it| (how, it.extract::<1>().1[0]))
+    });
+    let mut seen = HashSet::new();
+    let found = found.filter(move |&(_, word)| seen.insert(word));
+    // A number alone is far more often a ticket or a date.
+    found.filter(|(_, word)| word.len() > 9 || !word.bytes().all(|byte| byte.is_ascii_digit()))
+}
+
+/// The numbers of the pull requests that the message blames in words.
+pub fn pull_requests_blamed_in(message: &str) -> impl Iterator<Item = &str> {
+    static RULE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(PULL_REQUEST).expect("the rule is sound"));
+    RULE.captures_iter(message).map(|it| it.extract::<1>().1[0])
+}
+
+/// The name of the rule by which the message says that it mends a bug.
+pub fn fix_rule(message: &str) -> Option<&'static str> {
+    let (subject, body) = message.trim().split_once('\n').unwrap_or((message.trim(), ""));
+    let [signs, signs_in_body, cosmetic, ..] = &*RULES;
+    if let Some((how, _)) = blamed_in(message).next() {
+        Some(how.name())
+    } else if cosmetic.is_match(subject) || subject.starts_with("Merge ") {
+        None
+    } else if signs.is_match(subject) {
+        Some("subject")
+    } else {
+        signs_in_body.is_match(body).then_some("body")
+    }
+}
 
 impl Commit {
     /// Whether its message says that it mends a bug. A merge is no fix: what it merges may be.
     pub fn is_fix(&self) -> bool {
-        self.parents.len() < 2 && is_fix(self.subject(), &self.message)
-    }
-}
-
-fn is_fix(subject: &str, message: &str) -> bool {
-    let is_in = |list: &str, word: &str| list.split(' ').any(|it| it.eq_ignore_ascii_case(word));
-    let says = |list| subject.split(|c: char| !c.is_alphanumeric()).any(|word| is_in(list, word));
-    let kind = subject.split_once(':').and_then(|(head, _)| head.split(['(', '!']).next());
-    let has_trailer = message.lines().skip(1).any(|line| {
-        let word = line.trim_start().split([' ', ':']).next().unwrap_or_default();
-        is_in("fixes fixed", word)
-    });
-    match kind {
-        Some(kind) if is_in(OTHER_KINDS, kind) => false,
-        _ => (says(SIGNS) || has_trailer) && !says(COSMETIC),
+        self.parents.len() < 2 && fix_rule(&self.message).is_some()
     }
 }
 
@@ -43,14 +113,27 @@ mod tests {
     #[test]
     fn a_fix_is_known_by_whole_words_and_trailers() {
         for (message, expected) in [
-            ("Fix the overflow in gcd", true),
-            ("fix(parser): keep the last line", true),
-            ("net: check the length\n\nFixes: 0123456789ab (\"net: add frames\")", true),
-            ("Add a prefix to debug output", false),
-            ("Fix a typo", false),
-            ("feat: report the bug count", false),
+            ("Fix the overflow in gcd", Some("subject")),
+            ("fix(parser): keep the last line", Some("subject")),
+            ("Keep the last line\n\nFixes #12", Some("body")),
+            (
+                "net: check the length\n\nFixes: 0123456789ab (\"net: add frames\")",
+                Some("fixes-trailer"),
+            ),
+            ("Keep the last line\n\nIt was broken by\ncommit 0123abc.", Some("prose")),
+            ("Revert \"Cache\"\n\nThis reverts commit 0123456789ab.", Some("revert")),
+            ("Add a prefix to debug output", None),
+            ("Add the flag that was introduced in 20240301", None),
+            ("Fix a typo", None),
+            ("feat(cli): report the bug count", None),
         ] {
-            assert_eq!(is_fix(message.lines().next().unwrap(), message), expected, "{message}");
+            assert_eq!(fix_rule(message), expected, "{message}");
         }
+    }
+
+    #[test]
+    fn every_blamed_commit_is_read() {
+        let message = "Mend\n\nFixes: 0123abc (\"a\")\nfixes: https://example.org/a/b/commit/4567DEF\nSee 89abcde";
+        assert_eq!(Vec::from_iter(blamed_in(message).map(|it| it.1)), ["0123abc", "4567DEF"]);
     }
 }

@@ -2,8 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use gix::date::time::format::SHORT;
-
 use crate::command::Git;
 use crate::{Change, Commit, GitError, Id, Lineage, Repository};
 
@@ -28,7 +26,16 @@ impl Repository {
 
     /// The commit that a revision names, in any spelling that git takes.
     pub fn resolve(&self, revision: &str) -> Result<Id, GitError> {
-        self.git.resolve(revision)
+        // A batch names thousands, and a process for each would take longer than the analysis.
+        let prefix = gix::hash::Prefix::from_hex(revision).ok().filter(|_| revision.len() >= 7);
+        match prefix.and_then(|prefix| self.objects.objects.lookup_prefix(prefix, None).ok()) {
+            Some(Some(Ok(id))) if self.objects.find_commit(id).is_ok() => Ok(Id(id)),
+            // A ref may have any name, but hardly that of a whole id.
+            Some(None) if revision.len() >= 40 => {
+                Err(GitError::UnknownRevision(revision.to_owned()))
+            }
+            _ => self.git.resolve(revision),
+        }
     }
 
     /// The commits of a range as `git log` takes it, oldest first and each after its parents.
@@ -53,13 +60,37 @@ impl Repository {
         }
     }
 
+    /// The commits without parents that lead to this one. Forks of a project share them.
+    pub fn roots(&self, newest: Id) -> Result<Vec<Id>, GitError> {
+        Ok(self.git.run(&["rev-list", "--max-parents=0", &newest.to_string()])?.ids().collect())
+    }
+
+    /// The content of a file at a commit, if it is there.
+    pub fn file_at(&self, commit: Id, path: &str) -> Option<Vec<u8>> {
+        let tree = self.objects.find_commit(commit.0).ok()?.tree().ok()?;
+        self.content(Id(tree.lookup_entry_by_path(path).ok()??.object_id())).ok()
+    }
+
+    /// Of `upstream`, or else of `origin`.
+    pub fn remote_url(&self) -> Option<String> {
+        let url = |remote| self.git.run(&["config", "--get", &format!("remote.{remote}.url")]).ok();
+        Some(url("upstream").or_else(|| url("origin"))?.word().to_string_lossy().into_owned())
+    }
+
     /// What a commit changed against its first parent. A root adds all its files.
     pub fn changes_of(&self, commit: &Commit) -> Result<Vec<Change>, GitError> {
-        let before = match commit.parents.first() {
-            Some(&parent) => self.commit(parent)?.tree,
-            None => Id(commit.tree.0.kind().empty_tree()),
-        };
-        self.changes(before, commit.tree)
+        self.changes(self.tree_before(commit)?, commit.tree)
+    }
+
+    /// The paths that it changed, for which no file is read.
+    pub fn paths_of(&self, commit: &Commit) -> Result<Vec<PathBuf>, GitError> {
+        let changes = self.changes_in_place(self.tree_before(commit)?, commit.tree)?;
+        Ok(changes.iter().map(|change| change.path().to_owned()).collect())
+    }
+
+    fn tree_before(&self, commit: &Commit) -> Result<Id, GitError> {
+        let empty = Id(commit.tree.0.kind().empty_tree());
+        commit.parents.first().map_or(Ok(empty), |&parent| Ok(self.commit(parent)?.tree))
     }
 
     /// The paths that a file has had, from `newest` back. Empty if `path` is no file there.
@@ -84,6 +115,6 @@ fn no_repository(folder: &Path, reason: &str) -> GitError {
 impl Commit {
     /// The day on which it was committed, in UTC, as `2024-03-01`.
     pub fn day(&self) -> String {
-        gix::date::Time::new(self.time, 0).format(SHORT).unwrap_or_default()
+        crate::dates::day(self.time)
     }
 }

@@ -15,6 +15,7 @@
 //! # Ok::<(), etio_git::GitError>(())
 //! ```
 
+mod blame;
 mod changes;
 mod command;
 mod commit;
@@ -22,16 +23,23 @@ mod dates;
 mod error;
 mod fixes;
 mod history;
+mod log;
 mod repository;
 mod scratch;
+mod sets;
 mod snapshot;
 mod support;
 mod work_tree;
 
+pub use blame::{Annals, Moves, Rules, Spot, Touch, Version};
 pub use changes::{Change, File};
 pub use commit::{Commit, Id};
 pub use dates::period;
 pub use error::GitError;
+pub use fixes::{Blaming, blamed_in, fix_rule, pull_requests_blamed_in};
+pub use log::{Log, Ref};
 pub use repository::{Lineage, Repository};
 pub use scratch::{Keep, Scratch};
+pub use sets::{CommitSet, CommitSets};
+pub use snapshot::Uncommitted;
 pub use work_tree::WorkTree;

@@ -7,7 +7,6 @@ use std::ops::{ControlFlow, RangeInclusive};
 use std::path::Path;
 
 use gix::diff::blob::pipeline::Mode;
-use gix::object::tree::EntryKind;
 use gix::objs::TreeRefIter;
 use gix::odb::pack::cache::lru::MemoryCappedHashmap;
 use gix::worktree::stack::state::attributes::Source;
@@ -30,7 +29,7 @@ pub enum Lineage {
 pub struct Repository {
     pub(crate) objects: gix::Repository,
     pub(crate) git: Git,
-    boundaries: HashSet<Id>,
+    pub(crate) boundaries: HashSet<Id>,
     rename_cache: RefCell<gix::diff::blob::Platform>,
 }
 
@@ -69,8 +68,14 @@ impl Repository {
             is_boundary,
             message: commit.message.to_string(),
             author: commit.author().map(|author| author.name.to_string()).unwrap_or_default(),
+            authored: commit.author().map_or(0, |author| author.seconds()),
             time: commit.committer().map_or(0, |committer| committer.seconds()),
         })
+    }
+
+    /// Whether this shallow clone lacks its parents.
+    pub fn is_boundary(&self, id: Id) -> bool {
+        self.boundaries.contains(&id) && self.commit(id).is_ok_and(|commit| commit.is_boundary)
     }
 
     /// `newest`, its first parent, and so on.
@@ -115,10 +120,15 @@ impl Repository {
         Ok(self.objects.find_blob(id.0).map_err(GitError::objects)?.take_data())
     }
 
+    /// In bytes, without reading the content.
+    pub fn size(&self, id: Id) -> Result<u64, GitError> {
+        Ok(self.objects.find_header(id.0).map_err(GitError::objects)?.size())
+    }
+
     /// The old side and the new. One that is absent, or a submodule, is empty.
     pub fn contents(&self, change: &Change) -> Result<(Vec<u8>, Vec<u8>), GitError> {
         let side = |file: &Option<File>| match file {
-            Some(file) if file.kind != EntryKind::Commit => self.content(file.content),
+            Some(file) if !file.is_submodule() => self.content(file.content),
             _ => Ok(Vec::new()),
         };
         Ok((side(&change.old)?, side(&change.new)?))

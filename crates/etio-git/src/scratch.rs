@@ -1,5 +1,6 @@
 //! A repository for experiments, which borrows the user's objects and writes none of theirs.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsStr;
 use std::fs;
@@ -10,9 +11,9 @@ use etio_process::ScratchDir;
 use gix::bstr::BStr;
 
 use crate::command::Git;
-use crate::snapshot::{snapshot, untracked_files};
+use crate::snapshot::{Uncommitted, snapshot, untracked_files};
 use crate::support::{Disposable, Support, is_intact};
-use crate::{Change, Commit, File, GitError, Id, Repository, WorkTree};
+use crate::{Change, Commit, CommitSets, File, GitError, Id, Log, Repository, WorkTree};
 
 pub struct Scratch {
     repository: Repository,
@@ -23,6 +24,7 @@ pub struct Scratch {
     set_aside: Vec<PathBuf>,
     support: Option<Support>,
     checked_out: Option<Id>,
+    sets: OnceCell<Option<CommitSets>>,
     _folder: ScratchDir,
 }
 
@@ -38,16 +40,26 @@ pub enum Keep {
 impl Scratch {
     /// Takes a snapshot of the user's work tree. Nothing is checked out yet.
     pub fn of(user: &WorkTree) -> Result<Self, GitError> {
+        Self::holding(user, Uncommitted::Everything)
+    }
+
+    /// As [`Self::of`], with only some of the user's changes.
+    pub fn holding(user: &WorkTree, which: Uncommitted) -> Result<Self, GitError> {
         let head = user.resolve("HEAD").map_err(|_| GitError::NoCommits)?;
         let folder = ScratchDir::new()?;
         // Some tests depend on the name of the project's folder.
         let root = folder.path().join(user.root().file_name().unwrap_or("root".as_ref()));
         let git = initialize(user, &root, head)?;
-        let (untracked, set_aside) = untracked_files(user)?;
-        let tree = snapshot(user, &root.join(".git"), &untracked)?;
+        let (untracked, set_aside) = if which == Uncommitted::Everything {
+            untracked_files(user)?
+        } else {
+            Default::default()
+        };
+        let tree = snapshot(user, &root.join(".git"), &untracked, which)?;
         let identity =
             ["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL"];
         let today = (identity.into_iter().fold(git.clone(), |git, name| git.with(name, "etio")))
+            .with("GIT_AUTHOR_NAME", user.author().unwrap_or("etio".to_owned()))
             .feed(
                 &["commit-tree", "--no-gpg-sign", &tree.to_string(), "-p", &head.to_string()],
                 b"Uncommitted changes\n",
@@ -64,6 +76,7 @@ impl Scratch {
             set_aside,
             support: None,
             checked_out: None,
+            sets: OnceCell::new(),
             _folder: folder,
         })
     }
@@ -79,6 +92,19 @@ impl Scratch {
     /// The user's work tree as a commit on top of their HEAD, untracked files included.
     pub fn today(&self) -> &Commit {
         &self.today
+    }
+
+    /// Those of the user's repository, which alone has the pull refs.
+    pub fn sets(&self) -> Option<&CommitSets> {
+        let recover = || {
+            let user = Repository::discover(self.user.root())?;
+            CommitSets::recover(
+                &user,
+                &Log::everything(&user)?,
+                self.today.parents.first().copied(),
+            )
+        };
+        self.sets.get_or_init(|| recover().ok()).as_ref()
     }
 
     /// The files of [`Self::today`] that are in neither HEAD nor the index.

@@ -11,6 +11,16 @@ use crate::{GitError, Id, WorkTree};
 /// A larger untracked file is data that tests may need, rather than a change under suspicion.
 const LARGEST_UNTRACKED_FILE: u64 = 16 << 20;
 
+/// Which of the user's changes a snapshot holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Uncommitted {
+    /// All, as a test run sees them.
+    Everything,
+    /// Those to tracked files. No filter is run to read them.
+    Tracked,
+    Staged,
+}
+
 /// The untracked files that count as uncommitted changes, and those that are too large to, or are
 /// repositories of their own.
 pub(crate) fn untracked_files(
@@ -33,6 +43,7 @@ pub(crate) fn snapshot(
     user: &WorkTree,
     own: &Path,
     untracked: &BTreeSet<PathBuf>,
+    which: Uncommitted,
 ) -> Result<Id, GitError> {
     let (original, index) = (user.git_path("index")?, own.join("snapshot-index"));
     if let Ok(metadata) = original.metadata() {
@@ -42,7 +53,10 @@ pub(crate) fn snapshot(
     }
     let git =
         user.git.with("GIT_INDEX_FILE", index).with("GIT_OBJECT_DIRECTORY", own.join("objects"));
-    git.run(&["add", "--update"])?;
+    let git = if which == Uncommitted::Everything { git } else { git.without_filters() };
+    if which != Uncommitted::Staged {
+        git.run(&["add", "--update"])?;
+    }
     let paths: Vec<u8> = untracked
         .iter()
         .flat_map(|path| path.as_os_str().as_bytes().iter().copied().chain([0]))

@@ -33,6 +33,12 @@ impl WorkTree {
         self.git.resolve(revision)
     }
 
+    /// The name under which the user commits.
+    pub(crate) fn author(&self) -> Option<String> {
+        let identity = self.git.run(&["var", "GIT_AUTHOR_IDENT"]).ok()?;
+        Some(identity.word().to_str()?.split_once(" <")?.0.to_owned())
+    }
+
     /// Where git keeps one of its own files, which a linked work tree may share with the main one.
     pub(crate) fn git_path(&self, name: &str) -> Result<PathBuf, GitError> {
         Ok(self.root().join(self.git.run(&["rev-parse", "--git-path", name])?.word()))

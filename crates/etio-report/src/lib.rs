@@ -18,6 +18,8 @@ pub mod diff;
 pub mod eval;
 pub mod json;
 pub mod locate;
+pub mod origin;
+pub mod study;
 mod suspects;
 mod table;
 pub mod terminal;

@@ -1,7 +1,8 @@
 //! Text as people save it.
 //!
-//! [`decode`] turns a file's bytes into a string, [`LineDiff`] compares two files line by line,
-//! and [`nearest`] finds the name that a misspelt one was meant to be.
+//! [`decode`] turns a file's bytes into a string, [`read_records`] reads a table in any form,
+//! [`LineDiff`] compares two files line by line, and [`nearest`] finds the name that a misspelt one
+//! was meant to be.
 //!
 //! ```
 //! use etio_text::LineDiff;
@@ -12,9 +13,15 @@
 //! ```
 
 mod decode;
+mod git_diff;
 mod line_diff;
+mod purpose;
+mod records;
 mod spelling;
 
 pub use decode::{decode, is_binary};
+pub use git_diff::{Spacing, git_hunks, lines};
 pub use line_diff::{Hunk, LineDiff};
+pub use purpose::Purpose;
+pub use records::{Key, Record, TableError, read_records};
 pub use spelling::nearest;

@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use gix_imara_diff::{Algorithm, Diff, InternedInput};
 
+use crate::lines;
+
 /// A stretch of old lines that gave way to a stretch of new ones, without context.
 /// Lines count from 0, and either stretch may be empty.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,7 +24,7 @@ pub struct LineDiff<'a> {
 impl<'a> LineDiff<'a> {
     /// Compares as `git diff --histogram` does.
     pub fn new(old: &'a [u8], new: &'a [u8]) -> Self {
-        let (old, new) = (lines(old), lines(new));
+        let (old, new) = (Vec::from_iter(lines(old)), Vec::from_iter(lines(new)));
         let mut input = InternedInput::default();
         input.update_before(old.iter().copied());
         input.update_after(new.iter().copied());
@@ -70,10 +72,6 @@ impl<'a> LineDiff<'a> {
             Some(hunk) => Ok(hunk.new.end + (old_line - hunk.old.end)),
         }
     }
-}
-
-fn lines(text: &[u8]) -> Vec<&[u8]> {
-    text.split_inclusive(|&byte| byte == b'\n').collect()
 }
 
 #[cfg(test)]

@@ -13,6 +13,12 @@ use crate::{CommitSummary, Culprit, Verdict, hunks};
 const CONFIRMATIONS: usize = 2;
 
 impl<'a> Inquiry<'_, 'a> {
+    /// Where the whole history cannot be read, the messages at hand still tell it.
+    fn pull_request(&self, breaks: &[Break]) -> Option<u64> {
+        let by_set = |found: &Break| self.lab.scratch.sets()?.of(found.commit.id)?.pull_request();
+        breaks.iter().rev().find_map(|found| by_set(found).or_else(|| found.commit.pull_request()))
+    }
+
     /// `breaks` run from the first-parent commit inwards to the culprit.
     pub(crate) fn confirm(
         &mut self,
@@ -45,7 +51,7 @@ impl<'a> Inquiry<'_, 'a> {
         let culprit = Culprit {
             summary: summary(found),
             landed_as: summary(landed).commit,
-            pull_request: breaks.iter().rev().find_map(|found| found.commit.pull_request()),
+            pull_request: self.pull_request(&breaks),
             other_failure: (there.symptom())
                 .filter(|_| there.against(today) == Seen::FailsOtherwise)
                 .map(|symptom| symptom.summary.clone()),

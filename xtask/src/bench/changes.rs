@@ -5,11 +5,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use clap::Args;
 use serde_json::Value;
 
-use crate::run::{median, printed};
+use crate::run::{self, Cost, median};
 
 /// Reads both versions of each changed Java file, and does nothing with them.
 const PYDRILLER: &str = "
@@ -43,22 +43,8 @@ pub(crate) struct MiningArguments {
     python: Option<PathBuf>,
 }
 
-/// What a program took, with its children.
-struct Cost {
-    cpu: f64,
-    wall: f64,
-    megabytes: f64,
-}
-
 fn measured(program: &Path, words: &[&OsStr]) -> Result<(String, Cost)> {
-    let report = tempfile::NamedTempFile::new()?;
-    let mut command = Command::new("time");
-    command.args(["-f", "%U %S %e %M", "-o"]).arg(report.path()).arg(program).args(words);
-    let out = printed(&mut command).context("this needs GNU time")?;
-    let text = fs::read_to_string(report.path())?;
-    let figures: Vec<f64> = text.split_whitespace().flat_map(str::parse).collect();
-    let [user, system, wall, peak] = figures[..] else { bail!("time printed `{text}`") };
-    Ok((out, Cost { cpu: user + system, wall, megabytes: peak / 1024.0 }))
+    run::measured(Command::new(program).args(words))
 }
 
 fn words<'a>(options: &[&'a str], path: &'a Path) -> Vec<&'a OsStr> {

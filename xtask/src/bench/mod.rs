@@ -1,10 +1,12 @@
 //! The benchmarks. Subjects and peers come ready-made, by path.
 
+mod blame;
 mod changes;
 mod coming_table;
 mod memory;
 mod recording;
 mod regressions;
+mod szz;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -29,6 +31,10 @@ enum Benchmark {
     Recording(recording::Arguments),
     /// The memory of recording a thousand calls and a hundred million, beside coverage.py
     Memory(memory::Arguments),
+    /// The answers and the CPU time of SZZ, beside pyszz
+    Szz(szz::Arguments),
+    /// The lines on which etio's blame and git's agree
+    Blame(blame::Arguments),
     /// The size and the time of tree diffs on pairs of files, beside GumTree
     Diffs(changes::DiffArguments),
     /// Mining a history with the whole catalogue, beside PyDriller only reading it
@@ -45,6 +51,8 @@ pub(crate) fn run(arguments: Arguments) -> Result<()> {
         Benchmark::Regressions(arguments) => regressions::run(&arguments, &etio),
         Benchmark::Recording(arguments) => recording::run(&arguments, &etio),
         Benchmark::Memory(arguments) => memory::run(&arguments, &etio),
+        Benchmark::Szz(arguments) => szz::run(&arguments, &etio),
+        Benchmark::Blame(arguments) => blame::run(&arguments),
         Benchmark::Diffs(arguments) => changes::diffs(&arguments, &etio),
         Benchmark::Mining(arguments) => changes::mining(&arguments, &etio),
         Benchmark::ComingTable(arguments) => coming_table::run(&arguments, &etio),

@@ -102,29 +102,5 @@ fn lies_in(path: &str, place: &str) -> bool {
 
 /// By the names that test folders and test files have in the languages that etio reads.
 fn is_test(path: &str) -> bool {
-    let (folders, name) = path.rsplit_once('/').unwrap_or(("", path));
-    let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
-    let is_sign = |word: &str| {
-        ["test", "tests", "spec", "specs"].iter().any(|it| word.eq_ignore_ascii_case(it))
-    };
-    let has_sign = |name: &str| name.split(['_', '-', '.']).any(is_sign);
-    folders.split('/').any(has_sign)
-        || has_sign(stem)
-        || ["Test", "Tests", "TestCase"].iter().any(|ending| stem.ends_with(ending))
-        || stem.strip_prefix("Test").is_some_and(|rest| rest.starts_with(char::is_uppercase))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn tests_are_known_by_whole_words() {
-        for path in ["src/test/A.java", "a_test.go", "CartTest.cs", "__tests__/a.js", "a.spec.ts"] {
-            assert!(is_test(path), "{path}");
-        }
-        for path in ["contest/latest.py", "Testament.java", "inspect.rb"] {
-            assert!(!is_test(path), "{path}");
-        }
-    }
+    etio_text::Purpose::of(path) == etio_text::Purpose::Test
 }

@@ -5,6 +5,7 @@ mod compat;
 mod diff;
 mod eval;
 pub(crate) mod locate;
+pub(crate) mod origin;
 pub(crate) mod patterns;
 pub(crate) mod record;
 pub(crate) mod why;
@@ -23,6 +24,8 @@ pub(crate) enum Command {
     Record(record::Arguments),
     /// Which functions are suspect?
     Locate(locate::Arguments),
+    /// Which commit or pull request caused the bug that this fixes?
+    Origin(Box<origin::Arguments>),
     /// What changed, as syntax and as named patterns?
     Diff(diff::Arguments),
     /// Where in history do these kinds of change occur, and how often?
@@ -41,6 +44,7 @@ impl Command {
             Self::Why(arguments) => why::run(arguments, context),
             Self::Record(arguments) => record::run(arguments, context),
             Self::Locate(arguments) => locate::run(arguments, context),
+            Self::Origin(arguments) => origin::run(*arguments, context),
             Self::Diff(arguments) => diff::run(arguments, context),
             Self::Changes(arguments) => changes::run(*arguments, context),
             Self::Eval(kind) => eval::run(kind, context),

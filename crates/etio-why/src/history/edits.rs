@@ -4,10 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use etio_git::{Change, File, GitError, Id, Repository};
-use etio_text::{Hunk, LineDiff};
-
-const PROSE_EXTENSIONS: [&str; 4] = ["md", "rst", "adoc", "markdown"];
-const PROSE_FOLDERS: [&str; 5] = ["doc", "docs", ".github", "changelog.d", "news"];
+use etio_text::{Hunk, LineDiff, Purpose};
 
 pub(crate) struct Edit {
     pub(crate) old: Option<PathBuf>,
@@ -66,10 +63,7 @@ impl Edit {
 
     /// Whether it is to a file that tests hardly ever depend on.
     pub(crate) fn is_prose(&self) -> bool {
-        self.paths().all(|path| {
-            PROSE_FOLDERS.iter().any(|folder| path.starts_with(folder))
-                || PROSE_EXTENSIONS.iter().any(|ending| path.extension() == Some(ending.as_ref()))
-        })
+        self.paths().all(|path| Purpose::of(path) == Purpose::Prose)
     }
 }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use etio_git::{Change, File, Repository, Scratch};
-use etio_text::{LineDiff, decode, is_binary};
+use etio_text::{LineDiff, decode, is_binary, lines};
 
 use crate::error::Result;
 use crate::{Hunk, Place};
@@ -167,10 +167,6 @@ impl Patch {
             added: show(&self.new, new),
         }
     }
-}
-
-fn lines(content: &[u8]) -> impl Iterator<Item = &[u8]> {
-    content.split_inclusive(|&byte| byte == b'\n')
 }
 
 /// Where some lines stand later, if nothing changed among them. No lines go by their neighbours.

@@ -8,6 +8,7 @@ mod eval;
 mod history;
 mod isolation;
 mod locate;
+mod origin;
 mod project;
 mod recording;
 mod repositories;

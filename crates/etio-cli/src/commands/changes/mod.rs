@@ -1,7 +1,6 @@
 //! `etio changes`.
 
 mod filters;
-mod journal;
 mod printer;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -10,17 +9,17 @@ use std::{fs, mem};
 
 use anyhow::Result;
 use clap::Args;
-use etio_changes::{Criteria, Folders, History, Input, Miner, Output, Survey};
+use etio_changes::{Criteria, Findings, Folders, History, Input, Miner, Outcome, Output, Survey};
 use etio_core::Watcher;
 use etio_git::{Lineage, Repository};
 use etio_report::changes;
 use filters::Filters;
-use journal::Journal;
 use printer::{Printer, View};
 
 use super::patterns;
 use crate::arguments::Format;
 use crate::context::Context;
+use crate::journal::{Journal, Run};
 use crate::status::{Status, Usage};
 
 #[derive(Args)]
@@ -67,10 +66,6 @@ pub(crate) fn run(mut arguments: Arguments, context: &Context) -> Result<Status>
         })?;
         return Ok(Status::Done);
     }
-    let result = context.common.output.as_deref().filter(|path| path.is_file() || !path.exists());
-    if arguments.resume && result.is_none() {
-        return Err(Usage("--resume needs the -o FILE of the interrupted run".to_owned()).into());
-    }
     if arguments.pairs.is_some() && arguments.filters.needs_commits() {
         return Err(
             Usage("pairs of files have no messages or dates to filter by".to_owned()).into()
@@ -101,14 +96,17 @@ pub(crate) fn run(mut arguments: Arguments, context: &Context) -> Result<Status>
     .hash(&mut run);
     options.files(context).iter().for_each(|file| fs::read(file).ok().hash(&mut run));
 
-    let mut journal = None;
-    let is_complete = context.deliver(format, |out| {
+    let run = Run { verb: "changes", options: run.finish(), resumes: arguments.resume };
+    let (journal, is_complete) = context.deliver(format, |out| {
         let mut printer = Printer::new(patterns, view, format, context.console, out)?;
-        let resume = arguments.resume.then_some((&*input, &mut printer as &mut dyn Output<_>));
-        journal = result.map(|path| Journal::open(path, run.finish(), resume)).transpose()?;
-        let skip = journal.as_ref().map_or(0, |journal| journal.done);
+        let mut journal = Journal::open(&run, context, |number, outcome: Outcome<Findings>| {
+            let is_next =
+                number < input.count() && input.header(number).is_ok_and(|it| it == outcome.header);
+            Ok(is_next && printer.take(outcome).map(|()| true)?)
+        })?;
+        let skip = journal.done;
         let mut take = |outcome| {
-            journal.iter_mut().try_for_each(|journal| journal.note(&outcome))?;
+            journal.note(&outcome)?;
             printer.take(outcome)
         };
         context.console.stage("Reading revisions");
@@ -116,9 +114,9 @@ pub(crate) fn run(mut arguments: Arguments, context: &Context) -> Result<Status>
             Miner { limits: options.limits(), skip, ..Miner::new(&*input, &criteria, &survey) };
         miner.run(&mut take, context.console)?;
         context.console.clear();
-        Ok(printer.finish()?)
+        Ok((journal, printer.finish()?))
     })?;
-    journal.map_or(Ok(()), Journal::discard)?;
+    journal.discard()?;
     Ok(Status::done_if(is_complete))
 }
 

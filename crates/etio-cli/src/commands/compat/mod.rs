@@ -2,6 +2,7 @@
 
 mod coming;
 mod coming_flags;
+mod pyszz;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -17,10 +18,13 @@ pub(crate) enum Tool {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true, value_name = "FLAGS")]
         flags: Vec<String>,
     },
+    /// Take pyszz's list of fixes and its YAML file, and write its JSON file under `out`
+    Pyszz(pyszz::Arguments),
 }
 
 pub(crate) fn run(tool: Tool, context: &Context) -> Result<Status> {
     match tool {
         Tool::Coming { flags } => coming::run(&flags, context),
+        Tool::Pyszz(arguments) => pyszz::run(&arguments, context),
     }
 }

@@ -1,27 +1,19 @@
-//! `etio eval`.
+//! The kinds of `etio eval` that deal with changes.
 
 use std::path::PathBuf;
 
 use anyhow::Result;
-use clap::{Args, Subcommand};
+use clap::Args;
 use etio_changes::{Folders, History};
 use etio_core::Watcher;
 use etio_eval::{Evaluation, Labels, Oracle};
 use etio_git::{Lineage, Repository};
 use etio_report::{eval, json};
 
-use super::patterns;
 use crate::arguments::Format;
+use crate::commands::patterns;
 use crate::context::Context;
 use crate::status::Status;
-
-#[derive(Subcommand)]
-pub(crate) enum Kind {
-    /// Change patterns, against labels on whole revisions
-    Patterns(PatternArguments),
-    /// The tree diff, against an oracle of which statement became which
-    Mappings(MappingArguments),
-}
 
 #[derive(Args)]
 pub(crate) struct PatternArguments {
@@ -46,17 +38,26 @@ pub(crate) struct MappingArguments {
     pairs: PathBuf,
 }
 
-pub(crate) fn run(kind: Kind, context: &Context) -> Result<Status> {
+pub(super) fn patterns(arguments: PatternArguments, context: &Context) -> Result<Status> {
+    deliver(|| score_patterns(arguments, context), context)
+}
+
+pub(super) fn mappings(
+    MappingArguments { truth, pairs }: MappingArguments,
+    context: &Context,
+) -> Result<Status> {
+    let score = || {
+        let (oracle, mut pairs) = (Oracle(truth), Folders::find(&pairs)?);
+        pairs.retain(|revision| oracle.has(revision));
+        Ok(oracle.score(&pairs, context.console)?)
+    };
+    deliver(score, context)
+}
+
+fn deliver(score: impl FnOnce() -> Result<Evaluation>, context: &Context) -> Result<Status> {
     let format = context.format(&[Format::Text, Format::Json, Format::Csv])?;
     context.console.stage("Scoring");
-    let evaluation = match kind {
-        Kind::Patterns(arguments) => score_patterns(arguments, context)?,
-        Kind::Mappings(MappingArguments { truth, pairs }) => {
-            let (oracle, mut pairs) = (Oracle(truth), Folders::find(&pairs)?);
-            pairs.retain(|revision| oracle.has(revision));
-            oracle.score(&pairs, context.console)?
-        }
-    };
+    let evaluation = score()?;
     context.console.warn(&evaluation.warnings);
     context.deliver(format, |out| {
         Ok(match format {

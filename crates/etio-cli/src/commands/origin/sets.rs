@@ -1,0 +1,90 @@
+//! The flags for commit-sets.
+
+use std::env;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Args, ValueEnum};
+use etio_core::Watcher;
+use etio_git::Repository;
+use etio_origin::{GitHub, History};
+
+use crate::context::Context;
+use crate::status::Usage;
+
+#[derive(Args, Debug)]
+#[command(next_help_heading = "Pull requests")]
+pub(super) struct SetFlags {
+    /// Take each fix's whole pull request, and name those of the causes; or only one of the two
+    #[arg(long, value_name = "SIDE", num_args = 0..=1, require_equals = true, default_missing_value = "both")]
+    sets: Option<Side>,
+    /// A table with the columns `commit` and `set`, for what the history does not show
+    #[arg(long, value_name = "FILE")]
+    pub(super) sets_file: Option<PathBuf>,
+    /// Ask GitHub for pull requests, with the token in GITHUB_TOKEN [default: the remote's name]
+    #[arg(long, value_name = "OWNER/NAME", num_args = 0..=1, require_equals = true, default_missing_value = "")]
+    github: Option<String>,
+    /// The API of a GitHub Enterprise server
+    #[arg(
+        long,
+        value_name = "URL",
+        default_value = "https://api.github.com",
+        hide_short_help = true
+    )]
+    github_api: String,
+    /// With a classic variant, follow only the commits of a set that are likely to lead to the cause
+    #[arg(long)]
+    pub(super) good_linkers: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+enum Side {
+    Input,
+    Output,
+    Both,
+}
+
+impl SetFlags {
+    pub(super) fn widens_fixes(&self) -> bool {
+        matches!(self.sets, Some(Side::Input | Side::Both))
+    }
+
+    pub(super) fn names_causes(&self) -> bool {
+        match self.sets {
+            Some(side) => side != Side::Input,
+            None => self.sets_file.is_some() || self.github.is_some(),
+        }
+    }
+
+    pub(super) fn history<'a>(
+        &self,
+        repository: &'a Repository,
+        context: &Context,
+    ) -> Result<History<'a>> {
+        context.console.stage("Reading the history");
+        let mut history = History::read(repository, self.github(repository)?)?;
+        if let Some(path) = &self.sets_file {
+            context.console.warn(&history.read_sets(path)?);
+        }
+        Ok(history)
+    }
+
+    fn github(&self, repository: &Repository) -> Result<Option<GitHub>> {
+        let Some(given) = &self.github else { return Ok(None) };
+        let url = if given.is_empty() { repository.remote_url() } else { Some(given.clone()) };
+        let name = url.as_deref().and_then(GitHub::repository_in);
+        let name =
+            name.ok_or_else(|| Usage("name the repository, as in --github=OWNER/NAME".to_owned()))?;
+        let variable = |name| env::var(name).ok().filter(|value| !value.is_empty());
+        let cache = variable("XDG_CACHE_HOME")
+            .map(PathBuf::from)
+            .or_else(|| Some(env::home_dir()?.join(".cache")));
+        let token = variable("GITHUB_TOKEN").or_else(|| variable("GH_TOKEN"));
+        Ok(Some(GitHub::new(
+            &self.github_api,
+            &name,
+            token,
+            cache.unwrap_or_else(env::temp_dir).join("etio"),
+        )))
+    }
+}

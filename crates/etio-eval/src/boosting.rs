@@ -1,0 +1,163 @@
+//! Gradient boosting for a choice: one of several candidates, or none of them.
+//!
+//! The loss is that of a softmax in which "none" scores 0. With one candidate it is logistic.
+
+use etio_origin::{Model, Stump, confidences};
+use rayon::prelude::*;
+
+const BINS: usize = 32;
+const SEED: u64 = 1;
+
+pub(crate) struct Choice<'a> {
+    /// The features of each candidate, and whether it is right.
+    pub(crate) candidates: Vec<(&'a [f32], bool)>,
+    pub(crate) weight: f64,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Growth {
+    pub(crate) trees: usize,
+    pub(crate) depth: usize,
+    pub(crate) rate: f64,
+    /// Draws each leaf towards 0, as this much more evidence would.
+    pub(crate) caution: f64,
+}
+
+/// One feature of all candidates, as the number of limits that each value is above.
+struct Column {
+    limits: Vec<f32>,
+    bins: Vec<u8>,
+}
+
+/// The first and second derivative of the loss.
+type Slope = [f64; 2];
+
+pub(crate) fn fit(choices: &[Choice], features: &[&str], growth: Growth) -> Model {
+    let rows: Vec<_> =
+        choices.iter().flat_map(|choice| &choice.candidates).map(|&(row, _)| row).collect();
+    let columns: Vec<_> =
+        (0..features.len()).map(|n| Column::of(rows.iter().map(|row| row[n]).collect())).collect();
+    let (mut scores, mut random) = (vec![0.0; rows.len()], fastrand::Rng::with_seed(SEED));
+    let grow = |_| {
+        let slopes = slopes(choices, &scores);
+        let (mut leaves, mut questions) = (vec![0u8; rows.len()], Vec::new());
+        for level in 0..growth.depth {
+            let offered = random.choose_multiple(0..features.len(), features.len().div_ceil(3));
+            let split = |&feature: &usize| {
+                Some((columns[feature].best_split(&leaves, level, &slopes, growth)?, feature))
+            };
+            let splits: Vec<_> = offered.par_iter().filter_map(split).collect();
+            let Some(((_, bin), feature)) =
+                splits.into_iter().max_by(|a, b| a.0.0.total_cmp(&b.0.0))
+            else {
+                break;
+            };
+            let column = &columns[feature];
+            leaves
+                .iter_mut()
+                .zip(&column.bins)
+                .for_each(|(leaf, &own)| *leaf = 2 * *leaf + u8::from(usize::from(own) > bin));
+            questions.push((feature, column.limits[bin]));
+        }
+        let mut sums = vec![[0.0; 2]; 1 << questions.len()];
+        leaves
+            .iter()
+            .zip(&slopes)
+            .for_each(|(&leaf, slope)| add(&mut sums[usize::from(leaf)], slope));
+        let step = |[first, second]: Slope| {
+            ((-growth.rate * first / (second + growth.caution) * 1e3).round() / 1e3) as f32
+        };
+        let values: Vec<_> = sums.into_iter().map(step).collect();
+        scores
+            .iter_mut()
+            .zip(leaves)
+            .for_each(|(score, leaf)| *score += f64::from(values[usize::from(leaf)]));
+        Stump { questions, leaves: values }
+    };
+    let trees = (0..growth.trees).map(grow).collect();
+    Model {
+        version: Model::VERSION,
+        features: features.iter().map(ToString::to_string).collect(),
+        trees,
+    }
+}
+
+fn slopes(choices: &[Choice], mut scores: &[f64]) -> Vec<Slope> {
+    let mut slopes = Vec::with_capacity(scores.len());
+    for Choice { candidates, weight } in choices {
+        let own = scores.split_off(..candidates.len()).unwrap_or_default();
+        let rights = candidates.iter().filter(|it| it.1).count() as f64;
+        slopes.extend(confidences(own).into_iter().zip(candidates).map(
+            |(chance, &(_, is_right))| {
+                let target = if is_right { 1.0 / rights } else { 0.0 };
+                [weight * (chance - target), weight * chance * (1.0 - chance)]
+            },
+        ));
+    }
+    slopes
+}
+
+fn add(sum: &mut Slope, slope: &Slope) {
+    *sum = [sum[0] + slope[0], sum[1] + slope[1]];
+}
+
+impl Column {
+    /// Many features are 0 for most candidates, so the limits are quantiles of the other values.
+    fn of(values: Vec<f32>) -> Self {
+        let mut sorted: Vec<_> = values.iter().copied().filter(|&value| value != 0.0).collect();
+        sorted.sort_by(f32::total_cmp);
+        let quantiles = (0..BINS - 2).filter_map(|n| sorted.get(n * sorted.len() / (BINS - 2)));
+        let mut limits: Vec<_> =
+            quantiles.map(|value| (value * 1e3).round() / 1e3).chain([0.0]).collect();
+        limits.sort_by(f32::total_cmp);
+        limits.dedup();
+        let bins = values
+            .iter()
+            .map(|value| limits.partition_point(|limit| limit < value) as u8)
+            .collect();
+        Self { limits, bins }
+    }
+
+    /// The gain, summed over the nodes of a level, and the number of the limit.
+    fn best_split(
+        &self,
+        leaves: &[u8],
+        level: usize,
+        slopes: &[Slope],
+        growth: Growth,
+    ) -> Option<(f64, usize)> {
+        let mut nodes = vec![[[0.0; 2]; BINS]; 1 << level];
+        for ((&leaf, &bin), slope) in leaves.iter().zip(&self.bins).zip(slopes) {
+            add(&mut nodes[usize::from(leaf)][usize::from(bin)], slope);
+        }
+        let worth = |first: f64, second: f64| first * first / (second + growth.caution);
+        let mut gains = vec![0.0; self.limits.len()];
+        for bins in nodes {
+            let (mut all, mut below) = ([0.0; 2], [0.0; 2]);
+            bins.iter().for_each(|bin| add(&mut all, bin));
+            for (gain, bin) in gains.iter_mut().zip(&bins) {
+                add(&mut below, bin);
+                *gain += worth(below[0], below[1]) + worth(all[0] - below[0], all[1] - below[1]);
+            }
+        }
+        gains.into_iter().zip(0..).max_by(|a, b| a.0.total_cmp(&b.0))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn learns_how_often_each_kind_of_candidate_is_right() {
+        let (likely, unlikely) = ([1.0], [0.0]);
+        let choice = |n| Choice {
+            candidates: vec![(&likely[..], n < 7), (&unlikely[..], n == 7)],
+            weight: 10.0,
+        };
+        let growth = Growth { trees: 200, depth: 2, rate: 0.2, caution: 1.0 };
+        let model = fit(&Vec::from_iter((0..10).map(choice)), &["kind"], growth);
+        let chances = confidences(&[model.score(&likely), model.score(&unlikely)]);
+        assert!((chances[0] - 0.7).abs() < 0.02 && (chances[1] - 0.1).abs() < 0.02, "{chances:?}");
+    }
+}

@@ -1,0 +1,138 @@
+//! Links between fixes and their causes, as people have stated them.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use etio_git::{
+    Blaming, Commit, CommitSets, Id, Log, Repository, blamed_in, pull_requests_blamed_in,
+};
+use etio_origin::{FIX_COLUMNS, Issues};
+use etio_text::{Key, Record};
+use serde::Serialize;
+
+use crate::EvalError;
+
+const CAUSE_COLUMNS: &[&str] =
+    &["inducing", "bug_commit_hash", "bug_commits_git", "inducing_commit_hash"];
+/// Not `best_scenario_issue_date`, which is made from the answer.
+const DATE_COLUMNS: &[&str] = &["reported", "issue_date", "earliest_issue_date"];
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Link {
+    /// As `owner/name`. Empty for the repository at hand.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub repo: String,
+    /// One commit, or all of a set with spaces between them.
+    pub fix: String,
+    pub inducing: Vec<String>,
+    /// How it was found, or which file it was read from.
+    pub source: String,
+    #[serde(skip)]
+    pub reported: Option<i64>,
+}
+
+impl Link {
+    pub fn read_all(path: &Path) -> Result<Vec<Self>, EvalError> {
+        let link = |record: &Record| {
+            Ok(Self {
+                repo: record
+                    .get(&["repo", "repo_name", "repository"])
+                    .unwrap_or_default()
+                    .to_owned(),
+                fix: record.words(FIX_COLUMNS).join(" "),
+                inducing: record.words(CAUSE_COLUMNS).into_iter().map(str::to_owned).collect(),
+                source: path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+                reported: etio_origin::reported(record, DATE_COLUMNS, path)?,
+            })
+        };
+        let links = etio_text::read_records(path, Key::Column(FIX_COLUMNS))?
+            .iter()
+            .map(link)
+            .collect::<Result<Vec<_>, EvalError>>()?;
+        if links.iter().all(|link| link.inducing.is_empty()) {
+            return Err(EvalError::Malformed {
+                path: path.to_owned(),
+                problem: "it has no column `inducing`".to_owned(),
+            });
+        }
+        Ok(links)
+    }
+
+    /// From `Fixes:` trailers and, if asked, from words such as "a regression from". A cause must be
+    /// an ancestor of its fix, and a cherry-pick counts once.
+    /// A pull request stands for its commit if it has only one.
+    pub fn from_messages(
+        repository: &Repository,
+        range: &Log,
+        reads_prose: bool,
+    ) -> Result<Vec<Self>, EvalError> {
+        let log = &range.with_ancestors(repository)?;
+        let tip = log.commits().last().map(|commit| commit.id);
+        let sets = if reads_prose {
+            CommitSets::recover(repository, log, tip)?
+        } else {
+            CommitSets::default()
+        };
+        let only_commit = |number: &str| match sets.named(&format!("#{number}"))?.commits[..] {
+            [commit] => Some((Blaming::Prose, commit)),
+            _ => None,
+        };
+        let link = |fix: &Commit| {
+            let is_read = |&(how, _): &(Blaming, _)| {
+                how == Blaming::Trailer || (reads_prose && how == Blaming::Prose)
+            };
+            let named = blamed_in(&fix.message)
+                .filter(is_read)
+                .filter_map(|(how, name)| Some((how, repository.resolve(name).ok()?)));
+            let named = named.chain(pull_requests_blamed_in(&fix.message).filter_map(only_commit));
+            let named: Vec<_> = named
+                .filter(|&(_, cause)| is_own_change(log, cause) && log.descends(fix.id, cause))
+                .collect();
+            let how = named.first()?.0;
+            Some(Self::new(
+                &[fix.id],
+                named.iter().filter(|it| it.0 == how).map(|it| it.1),
+                how.name(),
+            ))
+        };
+        let fixes = range
+            .commits()
+            .iter()
+            .filter(|fix| fix.parents.len() == 1 && log.original(fix.id) == fix.id);
+        Ok(fixes.filter_map(link).collect())
+    }
+
+    /// From Bugzilla's `regressed_by`. A commit belongs to the first bug that its subject names.
+    pub fn from_regressors(log: &Log, issues: &Issues) -> Vec<Self> {
+        let mut commits: BTreeMap<String, Vec<Id>> = BTreeMap::new();
+        let is_undoing = |commit: &Commit| {
+            ["Back", "Revert"].iter().any(|word| commit.subject().starts_with(word))
+        };
+        for commit in log.commits().iter().filter(|it| {
+            is_own_change(log, it.id) && !is_undoing(it) && log.original(it.id) == it.id
+        }) {
+            if let Some(key) = Issues::keys_in(commit.subject()).next() {
+                commits.entry(key).or_default().push(commit.id);
+            }
+        }
+        let links = issues.all().filter_map(|issue| {
+            let causes =
+                issue.regressed_by.iter().filter_map(|key| commits.get(key)).flatten().copied();
+            Some(Self::new(commits.get(&issue.key)?, causes, "regressed-by"))
+                .filter(|link| !link.inducing.is_empty())
+        });
+        links.collect()
+    }
+
+    fn new(fix: &[Id], causes: impl Iterator<Item = Id>, source: &str) -> Self {
+        let mut inducing: Vec<_> = causes.map(|id| id.to_string()).collect();
+        inducing.sort();
+        inducing.dedup();
+        let fix = Vec::from_iter(fix.iter().map(Id::to_string)).join(" ");
+        Self { repo: String::new(), fix, inducing, source: source.to_owned(), reported: None }
+    }
+}
+
+fn is_own_change(log: &Log, id: Id) -> bool {
+    log.get(id).is_some_and(|commit| commit.parents.len() < 2)
+}

@@ -1,0 +1,55 @@
+//! Results that are tables of figures.
+
+use serde::ser::{Serialize, SerializeMap, Serializer};
+use serde_json::{Map, Value};
+
+/// In JSON, each sheet is a list of objects under its name.
+#[derive(Debug, Default)]
+pub struct Study {
+    pub sheets: Vec<Sheet>,
+    /// How many items of the truth could not be used.
+    pub failed: usize,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug)]
+pub struct Sheet {
+    pub name: &'static str,
+    pub title: String,
+    pub columns: Vec<String>,
+    pub rows: Vec<Vec<Value>>,
+}
+
+impl Sheet {
+    pub(crate) fn new<'a>(
+        name: &'static str,
+        title: &str,
+        columns: impl IntoIterator<Item = &'a str>,
+    ) -> Self {
+        Self {
+            name,
+            title: title.to_owned(),
+            columns: columns.into_iter().map(str::to_owned).collect(),
+            rows: Vec::new(),
+        }
+    }
+
+    pub(crate) fn add(&mut self, labels: &[&str], figures: impl IntoIterator<Item = Value>) {
+        self.rows.push(labels.iter().map(|&label| label.into()).chain(figures).collect());
+    }
+}
+
+impl Serialize for Study {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        for sheet in &self.sheets {
+            let object = |row: &Vec<Value>| {
+                Map::from_iter(sheet.columns.iter().cloned().zip(row.iter().cloned()))
+            };
+            map.serialize_entry(sheet.name, &Vec::from_iter(sheet.rows.iter().map(object)))?;
+        }
+        map.serialize_entry("failed", &self.failed)?;
+        map.serialize_entry("warnings", &self.warnings)?;
+        map.end()
+    }
+}

@@ -1,0 +1,58 @@
+//! What a new file was called before.
+
+use rustc_hash::FxHashMap;
+
+use super::{Annals, Result, Version};
+use crate::File;
+
+/// Git's threshold: half of the larger file is the same.
+const LEAST_SIMILARITY: f64 = 0.5;
+
+/// The file that the commit removed from `parent` and that is most like this one.
+pub(super) fn source(
+    annals: &Annals,
+    version: &Version,
+    parent: crate::Id,
+) -> Result<Option<Version>> {
+    let repository = annals.repository();
+    let changes =
+        repository.changes_in_place(annals.tree(parent)?, annals.tree(version.commit)?)?;
+    let removed = changes.into_iter().filter(|change| change.new.is_none());
+    let mut removed: Vec<_> =
+        removed.filter_map(|change| change.old.filter(File::is_regular)).collect();
+    removed.sort_by_key(|file| {
+        (file.content != version.content, file.path.file_name() != version.path.file_name())
+    });
+
+    let content = repository.content(version.content)?;
+    let mut best = (LEAST_SIMILARITY, None);
+    for file in removed {
+        let size = repository.size(file.content).unwrap_or(0) as usize;
+        if (size.min(content.len()) as f64) < best.0 * size.max(content.len()) as f64 {
+            continue;
+        }
+        let similarity = similarity(&repository.content(file.content)?, &content);
+        // In a sweeping move, a close namesake spares reading all the other files.
+        let is_sure = file.content == version.content
+            || (similarity > 0.9 && file.path.file_name() == version.path.file_name());
+        if is_sure || similarity > best.0 || (similarity == best.0 && best.1.is_none()) {
+            best = (similarity, Some(file));
+        }
+        if is_sure {
+            break;
+        }
+    }
+    Ok(best.1.map(|file| Version { commit: parent, path: file.path.into(), content: file.content }))
+}
+
+/// The share of bytes that lie in pieces which both have. A piece is a line, or 64 bytes of one.
+fn similarity(old: &[u8], new: &[u8]) -> f64 {
+    let pieces = |text| etio_text::lines(text).flat_map(|line| line.chunks(64));
+    let mut unused: FxHashMap<&[u8], isize> = FxHashMap::default();
+    pieces(old).for_each(|piece| *unused.entry(piece).or_default() += 1);
+    let is_shared = |piece: &&[u8]| {
+        unused.get_mut(*piece).is_some_and(|count| std::mem::replace(count, *count - 1) > 0)
+    };
+    let shared: usize = pieces(new).filter(is_shared).map(<[u8]>::len).sum();
+    shared as f64 / old.len().max(new.len()).max(1) as f64
+}

@@ -1,0 +1,182 @@
+//! Many commits in memory, for questions about a whole history.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashMap;
+
+use crate::{Commit, GitError, Id, Lineage, Repository};
+
+pub struct Log {
+    /// Each after its parents.
+    commits: Vec<Commit>,
+    places: FxHashMap<Id, usize>,
+    /// For each commit, the place of the first one that makes the same change.
+    originals: Vec<usize>,
+    by_signature: FxHashMap<Signature, usize>,
+}
+
+/// What a rebase and a cherry-pick leave as it was: the author, their date, and the subject.
+pub(crate) type Signature = (String, i64, String);
+
+#[derive(Clone, Debug)]
+pub struct Ref {
+    /// Whole, as `refs/tags/v1`.
+    pub name: String,
+    pub commit: Id,
+}
+
+impl Log {
+    /// The commits of a range, as `git log` takes it.
+    pub fn read(repository: &Repository, range: &[String]) -> Result<Self, GitError> {
+        let ids = repository.commits(range, Lineage::All)?;
+        Self::of(ids.into_iter().map(|id| repository.commit(id)))
+    }
+
+    /// All that HEAD, a branch or a tag reaches.
+    pub fn everything(repository: &Repository) -> Result<Self, GitError> {
+        let words = [
+            "rev-list",
+            "--reverse",
+            "--date-order",
+            "--ignore-missing",
+            "--branches",
+            "--remotes",
+            "--tags",
+            "HEAD",
+            "--",
+        ];
+        Self::of(repository.git.run(&words)?.ids().map(|id| repository.commit(id)))
+    }
+
+    fn of(commits: impl Iterator<Item = Result<Commit, GitError>>) -> Result<Self, GitError> {
+        let commits = commits.collect::<Result<Vec<_>, _>>()?;
+        let places: FxHashMap<_, _> =
+            commits.iter().zip(0..).map(|(commit, n)| (commit.id, n)).collect();
+        let (mut by_signature, mut originals) = (FxHashMap::default(), Vec::new());
+        for (place, commit) in commits.iter().enumerate() {
+            let picked =
+                commit.picked_from().and_then(|id| originals.get(*places.get(&id)?)).copied();
+            let first = *by_signature.entry(commit.signature()).or_insert(place);
+            // A script may make one commit after another in a second, all with one subject.
+            let follows = |parent| {
+                places.get(parent).is_some_and(|&p| commits[p].signature() == commit.signature())
+            };
+            let is_twin =
+                first != place && commit.parents.len() == 1 && !commit.parents.iter().any(follows);
+            originals.push(picked.unwrap_or(if is_twin { first } else { place }));
+        }
+        Ok(Self { commits, places, originals, by_signature })
+    }
+
+    pub fn commits(&self) -> &[Commit] {
+        &self.commits
+    }
+
+    pub fn get(&self, id: Id) -> Option<&Commit> {
+        Some(&self.commits[*self.places.get(&id)?])
+    }
+
+    /// Higher than that of each of its ancestors.
+    pub fn place(&self, id: Id) -> Option<usize> {
+        self.places.get(&id).copied()
+    }
+
+    /// The commit that this one is a cherry-pick of, or else itself.
+    pub fn original(&self, id: Id) -> Id {
+        self.places.get(&id).map_or(id, |&place| self.commits[self.originals[place]].id)
+    }
+
+    /// The commit here that was rebased or picked from one with this author, date and subject.
+    pub fn twin(&self, author: &str, authored: i64, subject: &str) -> Option<Id> {
+        Some(self.commits[*self.by_signature.get(&(author.into(), authored, subject.into()))?].id)
+    }
+
+    /// Whether `older` is an ancestor of `newer`.
+    pub fn descends(&self, newer: Id, older: Id) -> bool {
+        let (Some(newer), Some(older)) = (self.place(newer), self.place(older)) else {
+            return false;
+        };
+        let parents =
+            |place: usize| self.commits[place].parents.iter().filter_map(|&id| self.place(id));
+        let mut pending = BTreeSet::from_iter(parents(newer));
+        while let Some(place) = pending.pop_last() {
+            if place <= older {
+                return place == older;
+            }
+            pending.extend(parents(place));
+        }
+        false
+    }
+
+    /// Tells of any commit whether it holds this one or a cherry-pick of it, and no revert of that.
+    pub fn holders(&self, id: Id) -> impl Fn(Id) -> bool {
+        // The change is turn 1, its revert turn 2, the revert of that turn 3.
+        let mut turns = FxHashMap::from_iter([(self.original(id), 1u32)]);
+        let mut reached: Vec<u32> = Vec::with_capacity(self.commits.len());
+        for (commit, &original) in self.commits.iter().zip(&self.originals) {
+            let original = self.commits[original].id;
+            if let Some(&turn) = commit.reverted().and_then(|id| turns.get(&self.original(id))) {
+                turns.entry(original).or_insert(turn + 1);
+            }
+            let parents = commit.parents.iter().filter_map(|&id| reached.get(self.place(id)?));
+            let before = parents.copied().max().unwrap_or(0);
+            let flips = turns.get(&original).is_some_and(|turn| turn % 2 != before % 2);
+            reached.push(before + u32::from(flips));
+        }
+        move |id| self.place(id).is_some_and(|place| reached[place] % 2 == 1)
+    }
+
+    /// The same commits, and all that came before them.
+    pub fn with_ancestors(&self, repository: &Repository) -> Result<Self, GitError> {
+        let parents: BTreeSet<_> = self.commits.iter().flat_map(|commit| &commit.parents).collect();
+        let tips = self.commits.iter().filter(|commit| !parents.contains(&commit.id));
+        let tips: Vec<_> = tips.map(|commit| commit.id.to_string()).collect();
+        if tips.is_empty() { Self::of(std::iter::empty()) } else { Self::read(repository, &tips) }
+    }
+}
+
+impl Commit {
+    pub(crate) fn signature(&self) -> Signature {
+        (self.author.clone(), self.authored, self.subject().to_owned())
+    }
+
+    /// By git's own words, or those of stable trees.
+    fn picked_from(&self) -> Option<Id> {
+        let by_line = |line: &str| {
+            let line = line.trim_matches([' ', '[', ']', '(', ')', '.']);
+            let upstream = || line.strip_prefix("commit ")?.strip_suffix(" upstream");
+            let leads = ["cherry picked from commit ", "Upstream commit "];
+            Id::from_hex(
+                leads.iter().find_map(|lead| line.strip_prefix(lead)).or_else(upstream)?.as_bytes(),
+            )
+        };
+        self.message.lines().find_map(by_line)
+    }
+
+    fn reverted(&self) -> Option<Id> {
+        let rest = self
+            .subject()
+            .starts_with("Re")
+            .then(|| self.message.split_once("This reverts commit "))??
+            .1;
+        Id::from_hex(rest.split(['.', ',', ' ', '\n']).next()?.as_bytes())
+    }
+}
+
+impl Repository {
+    /// The refs under these prefixes, in the order of versions, with tags peeled.
+    pub fn refs(&self, prefixes: &[&str]) -> Result<Vec<Ref>, GitError> {
+        let format = "--format=%(refname) %(symref) %(objectname) %(*objectname)";
+        let listed = self
+            .git
+            .run(&[&["for-each-ref", "--sort=version:refname", format], prefixes].concat())?;
+        let parse = |line: &str| {
+            let [name, "", own, peeled] = line.split(' ').collect::<Vec<_>>()[..] else {
+                return None;
+            };
+            let commit = Id::from_hex(peeled.as_bytes()).or(Id::from_hex(own.as_bytes()))?;
+            Some(Ref { name: name.to_owned(), commit })
+        };
+        Ok(String::from_utf8_lossy(listed.bytes()).lines().filter_map(parse).collect())
+    }
+}

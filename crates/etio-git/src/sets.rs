@@ -1,0 +1,171 @@
+//! Commit-sets: the commits that came in together, as a pull request or for one ticket.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::{Commit, GitError, Id, Log, Repository};
+
+const PULL_REFS: [&str; 3] = ["refs/pull", "refs/merge-requests", "refs/remotes/*/pr/*"];
+const MAINLINES: [&str; 5] = ["main", "master", "trunk", "develop", "devel"];
+/// As many as GitHub lists.
+const LONGEST_PULL_REQUEST: usize = 250;
+
+#[derive(Clone, Debug)]
+pub struct CommitSet {
+    /// As `#412` or `Bug 7`. A branch that was merged without a number goes by the merge's id.
+    pub name: String,
+    /// Oldest first, without merges.
+    pub commits: Vec<Id>,
+}
+
+impl CommitSet {
+    pub fn pull_request(&self) -> Option<u64> {
+        self.name.strip_prefix('#')?.parse().ok()
+    }
+}
+
+/// A commit is in one set at most. One in none counts as a set of its own.
+#[derive(Default)]
+pub struct CommitSets {
+    sets: Vec<CommitSet>,
+    by_name: FxHashMap<String, usize>,
+    by_commit: FxHashMap<Id, usize>,
+}
+
+impl CommitSets {
+    /// From merges, messages and pull refs. `tip` is the newest commit of the main line.
+    pub fn recover(repository: &Repository, log: &Log, tip: Option<Id>) -> Result<Self, GitError> {
+        let number = |name: &str| name.rsplit('/').find_map(|part| part.parse::<u64>().ok());
+        let refs = repository
+            .refs(&PULL_REFS)?
+            .into_iter()
+            .filter(|found| !found.name.ends_with("/merge"));
+        let heads: Vec<_> =
+            refs.filter_map(|found| Some((found.commit, number(&found.name)?))).collect();
+
+        let mut names = names_by_merges(log, tip, &heads.iter().copied().collect());
+        for &(head, number) in &heads {
+            for commit in landed(repository, log, head) {
+                names.entry(commit).or_insert_with(|| format!("#{number}"));
+            }
+        }
+        let mut sets = Self::default();
+        for commit in log.commits() {
+            // `(#7)` at the end of a subject may be an issue, so a numbered merge around it wins.
+            let around = names.remove(&commit.id);
+            let squashed = commit.pull_request().map(|number| format!("#{number}"));
+            let numbered = around.clone().filter(|name| name.starts_with('#'));
+            if let Some(name) = declared(commit).or(numbered).or(squashed).or(around) {
+                let original = sets.by_commit.get(&log.original(commit.id)).copied();
+                match original.filter(|&set| sets.sets[set].name == name) {
+                    // A backport keeps the number, and adds nothing to the set.
+                    Some(set) => drop(sets.by_commit.insert(commit.id, set)),
+                    None => sets.assign(&name, commit),
+                }
+            }
+        }
+        Ok(sets)
+    }
+
+    /// Puts a commit at the end of the named set, out of any other.
+    pub fn assign(&mut self, name: &str, commit: &Commit) {
+        let set = *self.by_name.entry(name.to_owned()).or_insert_with(|| {
+            self.sets.push(CommitSet { name: name.to_owned(), commits: Vec::new() });
+            self.sets.len() - 1
+        });
+        if let Some(earlier) = self.by_commit.insert(commit.id, set) {
+            self.sets[earlier].commits.retain(|&member| member != commit.id);
+        }
+        self.sets[set].commits.extend((commit.parents.len() < 2).then_some(commit.id));
+    }
+
+    pub fn of(&self, commit: Id) -> Option<&CommitSet> {
+        Some(&self.sets[*self.by_commit.get(&commit)?])
+    }
+
+    pub fn named(&self, name: &str) -> Option<&CommitSet> {
+        Some(&self.sets[*self.by_name.get(name)?])
+    }
+
+    /// The name of the commit's set, or its own id.
+    pub fn name_of(&self, commit: Id) -> String {
+        self.of(commit).map_or_else(|| commit.to_string(), |set| set.name.clone())
+    }
+
+    /// The commits of its set, or itself alone.
+    pub fn members(&self, commit: Id) -> Vec<Id> {
+        let members = self.of(commit).map(|set| set.commits.clone());
+        members.filter(|members| !members.is_empty()).unwrap_or_else(|| vec![commit])
+    }
+}
+
+/// The set that a trailer or Mozilla's form of subject names.
+fn declared(commit: &Commit) -> Option<String> {
+    let ticket = || {
+        let number = commit.subject().strip_prefix("Bug ")?.split([' ', ':', ',', '.']).next()?;
+        Some(format!("Bug {}", number.parse::<u64>().ok()?))
+    };
+    commit.pull_request_by_trailer().map(|number| format!("#{number}")).or_else(ticket)
+}
+
+/// Each commit belongs to the innermost merge that brought it in. A merge with no number is part of
+/// a numbered one around it.
+fn names_by_merges(
+    log: &Log,
+    tip: Option<Id>,
+    heads: &FxHashMap<Id, u64>,
+) -> FxHashMap<Id, String> {
+    let (mut names, mut seen) = (FxHashMap::default(), FxHashSet::default());
+    // Each line of first parents is stacked newest first, so the oldest is met first.
+    let mut pending: Vec<(&Commit, Option<String>)> = Vec::new();
+    let stack = |pending: &mut Vec<_>, seen: &FxHashSet<Id>, newest: Id, name: Option<String>| {
+        let line =
+            std::iter::successors(log.get(newest), |commit| log.get(*commit.parents.first()?));
+        pending.extend(
+            line.take_while(|commit| !seen.contains(&commit.id))
+                .map(|commit| (commit, name.clone())),
+        );
+    };
+    for newest in tip.into_iter().chain(log.commits().iter().rev().map(|commit| commit.id)) {
+        stack(&mut pending, &seen, newest, None);
+        while let Some((commit, around)) = pending.pop() {
+            if !seen.insert(commit.id) {
+                continue;
+            }
+            let mut own = around.clone();
+            for &branch in commit.parents.iter().skip(1) {
+                let number = commit.pull_request().or(heads.get(&branch).copied());
+                let name = match number {
+                    Some(number) => Some(format!("#{number}")),
+                    None if merges_mainline(commit.subject()) => None,
+                    None => around.clone().or(Some(commit.id.to_string())),
+                };
+                own = name.clone().or(own);
+                stack(&mut pending, &seen, branch, name);
+            }
+            names.extend(own.map(|name| (commit.id, name)));
+        }
+    }
+    names
+}
+
+/// Such a merge brings in other people's finished work, not a set.
+fn merges_mainline(subject: &str) -> bool {
+    let branch = subject.split('\'').nth(1).and_then(|name| name.rsplit('/').next());
+    subject.starts_with("Merge ") && branch.is_some_and(|name| MAINLINES.contains(&name))
+}
+
+/// What became of a pull request that was rebased, or whose head the main line was moved up to.
+fn landed(repository: &Repository, log: &Log, head: Id) -> Vec<Id> {
+    let line = repository.first_parents(head).map_while(Result::ok).take(LONGEST_PULL_REQUEST);
+    match log.get(head) {
+        // Nothing marks where it began, but commits that were pushed as one were mostly made as one.
+        Some(head) => {
+            let is_with_it =
+                |commit: &Commit| (&commit.author, commit.time) == (&head.author, head.time);
+            line.take_while(is_with_it).map(|commit| commit.id).collect()
+        }
+        None => (line.take_while(|commit| log.get(commit.id).is_none()))
+            .filter_map(|commit| log.twin(&commit.author, commit.authored, commit.subject()))
+            .collect(),
+    }
+}

@@ -1,0 +1,163 @@
+//! Blame against `git blame`, on generated histories with merges, renames, moves and restyling.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use etio_git::{Annals, Id, Moves, Repository, Rules};
+use etio_text::Spacing;
+use fastrand::Rng;
+
+type Files = BTreeMap<String, Vec<String>>;
+
+struct History {
+    folder: tempfile::TempDir,
+    random: Rng,
+    /// For `git fast-import`.
+    script: String,
+    commits: usize,
+    restylings: Vec<usize>,
+}
+
+impl History {
+    fn generate(seed: u64) -> Self {
+        let (folder, random) = (tempfile::tempdir().unwrap(), Rng::with_seed(seed));
+        let mut history =
+            Self { folder, random, script: String::new(), commits: 0, restylings: Vec::new() };
+        let mut files: Files =
+            ["a", "b", "src/c"].map(|name| (name.to_owned(), history.lines(30))).into();
+        let mut tip = history.commit(&files, &[]);
+        for _ in 0..30 {
+            if history.random.usize(..5) > 0 {
+                history.edit(&mut files);
+                tip = history.commit(&files, &[tip]);
+                continue;
+            }
+            // Two branches add to the two ends of one file.
+            let (name, [top, bottom]) =
+                (history.name(&files), [history.lines(2), history.lines(2)]);
+            let own = files[&name].clone();
+            let mut with = |parts: &[&[String]], parents: &[usize]| {
+                files.insert(name.clone(), parts.concat());
+                history.commit(&files, parents)
+            };
+            let sides = [with(&[&top, &own], &[tip]), with(&[&own, &bottom], &[tip])];
+            tip = with(&[&top, &own, &bottom], &sides);
+        }
+        history.git(&["init", "-qb", "main"]);
+        fs::write(history.folder.path().join("script"), &history.script).unwrap();
+        history.git(&[
+            "-c",
+            "alias.load=!git fast-import --quiet --export-marks=marks <script",
+            "load",
+        ]);
+        history
+    }
+
+    fn lines(&mut self, count: usize) -> Vec<String> {
+        let mut word = || String::from_iter((0..8).map(|_| self.random.lowercase()));
+        (0..count).map(|_| format!("{} = {}({});", word(), word(), word())).collect()
+    }
+
+    fn name(&mut self, files: &Files) -> String {
+        self.random.choice(files.keys()).unwrap().clone()
+    }
+
+    fn edit(&mut self, files: &mut Files) {
+        let (name, other, new) = (self.name(files), self.name(files), self.lines(3));
+        let lines = files.get_mut(&name).unwrap();
+        let at = self.random.usize(..lines.len() - 4);
+        match self.random.usize(..6) {
+            0 => lines[at..at + 4].iter_mut().for_each(|line| line.insert(0, '\t')),
+            1 => {
+                lines[at..at + 4].iter_mut().for_each(|line| line.push('!'));
+                self.restylings.push(self.commits + 1);
+            }
+            2 if lines.len() > 20 => {
+                let block: Vec<_> = lines.drain(at..at + 3).collect();
+                let far = if at > lines.len() / 2 { 0 } else { lines.len() };
+                let lines = files.get_mut(&other).unwrap();
+                let far = far.min(lines.len());
+                lines.splice(far..far, block);
+            }
+            3 => {
+                lines[at].clone_from(&new[0]);
+                let lines = files.remove(&name).unwrap();
+                files.insert(format!("moved/{}", self.commits), lines);
+            }
+            _ => drop(lines.splice(at..at + self.random.usize(..3), new)),
+        }
+    }
+
+    fn commit(&mut self, files: &Files, parents: &[usize]) -> usize {
+        self.commits += 1;
+        self.script += &format!(
+            "commit refs/heads/main\nmark :{0}\ncommitter a <a> {0} +0000\ndata 0\n",
+            self.commits
+        );
+        for (word, parent) in ["from", "merge"].iter().zip(parents) {
+            self.script += &format!("{word} :{parent}\n");
+        }
+        self.script += "deleteall\n";
+        for (name, lines) in files {
+            self.script += &format!("M 644 inline {name}\ndata <<END\n{}\nEND\n", lines.join("\n"));
+        }
+        self.commits
+    }
+
+    fn git(&self, words: &[&str]) -> String {
+        let mut git = Command::new("git");
+        let git = git
+            .env("GIT_CONFIG_GLOBAL", "/dev/null")
+            .env_remove("GIT_DIR")
+            .current_dir(self.folder.path());
+        let output = git.args(words).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    fn restyling_commits(&self) -> Vec<Id> {
+        let marks = fs::read_to_string(self.folder.path().join("marks")).unwrap();
+        let marks = marks.lines().filter_map(|line| line[1..].split_once(' '));
+        let listed = marks.filter(|(mark, _)| self.restylings.contains(&mark.parse().unwrap()));
+        listed.map(|(_, id)| Id::from_hex(id.as_bytes()).unwrap()).collect()
+    }
+}
+
+#[test]
+fn every_line_goes_to_the_commit_that_git_names() {
+    for seed in 0..8 {
+        let history = History::generate(seed);
+        let annals = Annals::new(Repository::discover(history.folder.path()).unwrap());
+        let (head, listed) =
+            (annals.repository().resolve("HEAD").unwrap(), history.restyling_commits());
+        fs::write(
+            history.folder.path().join("listed"),
+            String::from_iter(listed.iter().map(|id| format!("{id}\n"))),
+        )
+        .unwrap();
+        let (plain, is_listed) = (Rules::default(), |id| listed.contains(&id));
+        for (flag, rules) in [
+            ("--root", plain),
+            ("-w", Rules { spacing: Spacing::Ignored, ..plain }),
+            ("-M", Rules { moves: Moves::InFile, ..plain }),
+            ("-C", Rules { moves: Moves::InCommit, ..plain }),
+            ("--ignore-revs-file=listed", Rules { ignores: Some(&is_listed), ..plain }),
+        ] {
+            for path in history.git(&["ls-tree", "-r", "--name-only", "HEAD"]).lines() {
+                let theirs =
+                    history.git(&["blame", "-sl", "--root", "-L3,", flag, "HEAD", "--", path]);
+                let theirs: Vec<_> = theirs.lines().map(|line| &line[..40]).collect();
+                let version = annals.version(head, Path::new(path)).unwrap().unwrap();
+                let trails =
+                    annals.blame(&version, &Vec::from_iter(2..2 + theirs.len()), rules).unwrap();
+                let ours: Vec<_> = trails
+                    .iter()
+                    .map(|trail| trail.last().unwrap().at.version.commit.to_string())
+                    .collect();
+                assert_eq!(ours, theirs, "seed {seed}, {flag}, {path}");
+            }
+        }
+    }
+}

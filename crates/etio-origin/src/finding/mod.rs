@@ -1,0 +1,48 @@
+//! The first stage of SZZ: which commits are fixes.
+
+mod issues;
+
+use etio_git::{Commit, Log, Repository};
+use etio_text::Purpose;
+
+pub use self::issues::Issues;
+use crate::Fix;
+
+/// Tells fixes by their messages and, where there are exports, by the issues that they name.
+#[derive(Default)]
+pub struct Finder {
+    pub issues: Issues,
+    /// Whether only a commit that names a bug of the exports is a fix.
+    pub needs_issue: bool,
+}
+
+impl Finder {
+    /// A cherry-pick counts once. A commit that only records a fix in a list of changes is none.
+    pub fn fixes(&self, log: &Log, repository: &Repository) -> Vec<Fix> {
+        let is_own =
+            |commit: &&Commit| commit.parents.len() == 1 && log.original(commit.id) == commit.id;
+        let fix = |commit: &Commit| {
+            let rule = Some(self.rule(&commit.message)?);
+            let is_prose = |path| Purpose::of(path) == Purpose::Prose;
+            if repository.paths_of(commit).is_ok_and(|paths| paths.into_iter().all(is_prose)) {
+                return None;
+            }
+            Some(Fix {
+                rule,
+                reported: self.issues.reported(&commit.message),
+                ..Fix::of(commit.id)
+            })
+        };
+        log.commits().iter().filter(is_own).filter_map(fix).collect()
+    }
+
+    /// The rule by which a message is that of a fix. A tracker knows better than keywords do.
+    pub fn rule(&self, message: &str) -> Option<String> {
+        let named = self.issues.named_in(message);
+        if let Some(bug) = named.iter().find(|issue| issue.is_bug) {
+            return Some(format!("issue {}", bug.key));
+        }
+        let is_plausible = named.is_empty() || etio_git::blamed_in(message).next().is_some();
+        etio_git::fix_rule(message).filter(|_| is_plausible && !self.needs_issue).map(str::to_owned)
+    }
+}

@@ -1,0 +1,193 @@
+//! GitHub's REST API: pages, rate limits, and a cache.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant, SystemTime};
+use std::{fs, io, thread};
+
+use etio_core::{Interrupted, Watcher};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use ureq::http::Response;
+
+const API_VERSION: &str = "2022-11-28";
+const CACHE_VERSION: &str = "github-1";
+const TIME_OUT: Duration = Duration::from_secs(30);
+const MOST_ATTEMPTS: u32 = 5;
+const MOST_PAGES: usize = 30;
+/// GitHub's advice for a secondary limit that names no time.
+const USUAL_WAIT: u64 = 60;
+/// The primary limit is reset every hour.
+const LONGEST_WAIT: u64 = 3660;
+
+#[derive(Debug, thiserror::Error)]
+pub enum GitHubError {
+    #[error("cannot ask {url}: {cause}")]
+    Unreachable { url: String, cause: String },
+    #[error(
+        "{url} answered {status}: {message}. Check the repository's name, and the token in GITHUB_TOKEN"
+    )]
+    Refused { url: String, status: u16, message: String },
+    #[error("cannot keep GitHub's answers in {}: {cause}", path.display())]
+    Cache { path: PathBuf, cause: io::Error },
+    #[error(transparent)]
+    Interrupted(#[from] Interrupted),
+}
+
+pub(super) type Result<T> = std::result::Result<T, GitHubError>;
+
+pub(super) struct Api {
+    agent: ureq::Agent,
+    api: String,
+    /// As `owner/name`.
+    repository: String,
+    token: Option<String>,
+    cache: PathBuf,
+}
+
+impl Api {
+    pub(super) fn new(api: &str, repository: &str, token: Option<String>, cache: PathBuf) -> Self {
+        #[expect(deprecated, reason = "the other provider takes minutes to build")]
+        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let tls =
+            ureq::tls::TlsConfig::builder().unversioned_rustls_crypto_provider(provider).build();
+        let settings = ureq::Agent::config_builder()
+            .tls_config(tls)
+            .http_status_as_error(false)
+            .timeout_global(Some(TIME_OUT))
+            .redirect_auth_headers(ureq::config::RedirectAuthHeaders::SameHost)
+            .user_agent(concat!("etio/", env!("CARGO_PKG_VERSION")));
+        let (api, repository) = (api.trim_end_matches('/').to_owned(), repository.to_owned());
+        let cache = cache.join(CACHE_VERSION).join(file_name(&format!("{api}/{repository}")));
+        Self { agent: settings.build().into(), api, repository, token, cache }
+    }
+
+    /// All pages of a resource under the repository. `lasts` tells for how long an answer is kept.
+    pub(super) fn list<T: DeserializeOwned>(
+        &self,
+        resource: &str,
+        lasts: impl Fn(&[T]) -> Duration,
+        watcher: &dyn Watcher,
+    ) -> Result<Vec<T>> {
+        let path = self.cache.join(file_name(&format!("repository{resource}.json")));
+        let known =
+            fs::read(&path).ok().and_then(|bytes| serde_json::from_slice::<Vec<T>>(&bytes).ok());
+        let age = || path.metadata().ok()?.modified().ok()?.elapsed().ok();
+        if let Some(known) = known.filter(|known| age().unwrap_or_default() < lasts(known)) {
+            return Ok(known);
+        }
+        let first = format!("{}/repos/{}{resource}?per_page=100", self.api, self.repository);
+        let (mut items, mut next) = (Vec::new(), Some(first.clone()));
+        for _ in 0..MOST_PAGES {
+            let Some(url) = next.take() else { break };
+            let Some(response) = self.get(&url, !resource.is_empty(), watcher)? else {
+                return Ok(Vec::new());
+            };
+            // The token must not follow a link to another server.
+            next = next_page(&response).filter(|url| url.starts_with(&format!("{}/", self.api)));
+            match serde_json::from_str(response.body()).map_err(|error| unreachable(&url, error))? {
+                Value::Array(page) => items.extend(page),
+                item => items.push(item),
+            }
+        }
+        let bytes = Value::Array(items).to_string();
+        let items: Vec<T> =
+            serde_json::from_str(&bytes).map_err(|error| unreachable(&first, error))?;
+        if !lasts(&items).is_zero() {
+            self.keep(&bytes, &path).map_err(|cause| GitHubError::Cache { path, cause })?;
+        }
+        Ok(items)
+    }
+
+    fn keep(&self, text: &str, path: &std::path::Path) -> io::Result<()> {
+        fs::create_dir_all(&self.cache)?;
+        let mut draft = tempfile::NamedTempFile::new_in(&self.cache)?;
+        draft.write_all(text.as_bytes())?;
+        Ok(draft.persist(path).map(drop)?)
+    }
+
+    /// `None` for a commit that was never pushed, or a number that is no pull request's.
+    fn get(
+        &self,
+        url: &str,
+        may_be_absent: bool,
+        watcher: &dyn Watcher,
+    ) -> Result<Option<Response<String>>> {
+        let mut attempt = 0;
+        loop {
+            attempt += 1;
+            let response = self.send(url).map_err(|error| unreachable(url, error))?;
+            match (response.status().as_u16(), wait_for(&response, attempt)) {
+                (200, _) => return Ok(Some(response)),
+                (404 | 422, _) if may_be_absent => return Ok(None),
+                (_, Some(seconds)) if attempt < MOST_ATTEMPTS => wait(seconds, watcher)?,
+                (status, _) => {
+                    let body: Value = serde_json::from_str(response.body()).unwrap_or_default();
+                    let message = body["message"].as_str().unwrap_or("no reason given").to_owned();
+                    return Err(GitHubError::Refused { url: url.to_owned(), status, message });
+                }
+            }
+        }
+    }
+
+    fn send(&self, url: &str) -> std::result::Result<Response<String>, ureq::Error> {
+        let mut request = self.agent.get(url).header("Accept", "application/vnd.github+json");
+        if let Some(token) = &self.token {
+            request = request.header("Authorization", format!("Bearer {token}"));
+        }
+        let (head, mut body) =
+            request.header("X-GitHub-Api-Version", API_VERSION).call()?.into_parts();
+        Ok(Response::from_parts(head, body.read_to_string()?))
+    }
+}
+
+/// The seconds after which the request is worth another try, if it is.
+fn wait_for(response: &Response<String>, attempt: u32) -> Option<u64> {
+    let number = |name: &str| response.headers().get(name)?.to_str().ok()?.parse::<u64>().ok();
+    let now = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs());
+    let reset =
+        || number("x-ratelimit-reset").filter(|_| number("x-ratelimit-remaining") == Some(0));
+    let seconds = match response.status().as_u16() {
+        403 | 429 => {
+            number("retry-after").or_else(|| Some(reset()?.saturating_sub(now) + 1)).or_else(|| {
+                response.body().contains("rate limit").then_some(USUAL_WAIT << (attempt - 1))
+            })
+        }
+        500..=599 => Some(1 << (attempt - 1)),
+        _ => None,
+    };
+    seconds.filter(|&seconds| seconds <= LONGEST_WAIT)
+}
+
+fn wait(seconds: u64, watcher: &dyn Watcher) -> Result<()> {
+    watcher.stage(&format!(
+        "Waiting {seconds} s, as GitHub asks; a token in GITHUB_TOKEN raises its limit"
+    ));
+    let end = Instant::now() + Duration::from_secs(seconds);
+    while Instant::now() < end {
+        watcher.check()?;
+        thread::sleep(Duration::from_millis(100));
+    }
+    watcher.stage("Asking GitHub");
+    Ok(())
+}
+
+fn next_page(response: &Response<String>) -> Option<String> {
+    let link = response
+        .headers()
+        .get("link")?
+        .to_str()
+        .ok()?
+        .split(',')
+        .find(|link| link.contains("rel=\"next\""))?;
+    Some(link.split_once('<')?.1.split_once('>')?.0.to_owned())
+}
+
+fn unreachable(url: &str, cause: impl ToString) -> GitHubError {
+    GitHubError::Unreachable { url: url.to_owned(), cause: cause.to_string() }
+}
+
+fn file_name(text: &str) -> String {
+    text.replace(['/', ':'], "+")
+}

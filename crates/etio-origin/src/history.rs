@@ -1,0 +1,154 @@
+//! A whole history: which commits came in together, and which releases hold them.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use etio_core::Watcher;
+use etio_git::{CommitSets, Id, Log, Repository};
+use etio_text::{Key, TableError};
+
+use crate::github::Pull;
+use crate::{Affected, Fix, GitHub, GitHubError, Origin, Result, Set};
+
+const COMMIT_COLUMNS: &[&str] = &["commit", "commits", "sha", "hash"];
+const SET_COLUMNS: &[&str] = &["set", "pull_request", "pr", "merge_request"];
+
+pub struct History<'a> {
+    repository: &'a Repository,
+    log: Log,
+    sets: CommitSets,
+    github: Option<GitHub>,
+    /// Commits whose set a file or GitHub has told, which nothing overrules.
+    settled: HashSet<Id>,
+}
+
+impl<'a> History<'a> {
+    /// With the sets that the repository itself shows.
+    pub fn read(repository: &'a Repository, github: Option<GitHub>) -> Result<Self> {
+        let log = Log::everything(repository)?;
+        let sets = CommitSets::recover(repository, &log, repository.resolve("HEAD").ok())?;
+        Ok(Self { repository, log, sets, github, settled: HashSet::new() })
+    }
+
+    pub fn into_sets(self) -> CommitSets {
+        self.sets
+    }
+
+    /// Takes in a table with the columns `commit` and `set`. Gives a warning for each unknown commit.
+    pub fn read_sets(&mut self, path: &Path) -> Result<Vec<String>, TableError> {
+        let (mut rows, mut warnings) = (Vec::new(), Vec::new());
+        let records = etio_text::read_records(path, Key::Column(COMMIT_COLUMNS))?;
+        if records.iter().all(|record| record.get(SET_COLUMNS).is_none()) {
+            let problem = "it has no column `set`".to_owned();
+            return Err(TableError::Malformed { path: path.to_owned(), problem });
+        }
+        for record in records {
+            let name = record.get(SET_COLUMNS).map(set_name);
+            for word in record.words(COMMIT_COLUMNS) {
+                match self.repository.resolve(word).and_then(|id| self.repository.commit(id)) {
+                    Ok(commit) => {
+                        rows.push((name.clone().unwrap_or(commit.id.to_string()), commit))
+                    }
+                    Err(error) => {
+                        warnings.push(format!("{}, {}: {error}", path.display(), record.place))
+                    }
+                }
+            }
+        }
+        rows.sort_by_key(|(_, commit)| (self.log.place(commit.id), commit.time));
+        for (name, commit) in rows {
+            self.sets.assign(&name, &commit);
+            self.settled.insert(commit.id);
+        }
+        Ok(warnings)
+    }
+
+    /// Its set, or a set of itself alone.
+    pub fn set_of(&mut self, commit: Id, watcher: &dyn Watcher) -> Result<Set, GitHubError> {
+        if let Some(github) = self.github.as_ref().filter(|_| !self.settled.contains(&commit)) {
+            if let Some(pull) = github.pull_of(commit, watcher)? {
+                self.take_pull(&pull, Some(commit), watcher)?;
+            }
+            self.settled.insert(commit);
+        }
+        Ok(Set { name: self.sets.name_of(commit), commits: self.sets.members(commit) })
+    }
+
+    /// The fix that a name such as `#412` stands for, if there is such a set.
+    pub fn fix_named(
+        &mut self,
+        name: &str,
+        watcher: &dyn Watcher,
+    ) -> Result<Option<Fix>, GitHubError> {
+        let number = name.strip_prefix('#').and_then(|number| number.parse().ok());
+        if let Some((github, number)) = self.github.as_ref().zip(number)
+            && let Some(pull) = github.pull(number, watcher)?
+        {
+            self.take_pull(&pull, None, watcher)?;
+        }
+        let set = self.sets.named(name).filter(|set| !set.commits.is_empty());
+        Ok(set.map(|set| Fix::made_of(set.name.clone(), set.commits.clone())))
+    }
+
+    /// The sets that the inducing commits are in.
+    pub fn inducing_sets(
+        &mut self,
+        origin: &Origin,
+        watcher: &dyn Watcher,
+    ) -> Result<Vec<Set>, GitHubError> {
+        let mut named = Vec::new();
+        for &commit in &origin.inducing {
+            let set = self.set_of(commit, watcher)?;
+            named.extend((!named.contains(&set)).then_some(set));
+        }
+        Ok(named)
+    }
+
+    /// The tags and branches that have a cause, or a cherry-pick of one, and lack some of the fix.
+    pub fn affected(&self, origin: &Origin) -> Result<Affected> {
+        let holders =
+            |commits: &[Id]| Vec::from_iter(commits.iter().map(|&commit| self.log.holders(commit)));
+        let (causes, mends) = (holders(&origin.inducing), holders(&origin.commits));
+        let names = |prefixes: &[&str]| -> Result<Vec<String>> {
+            let refs = self.repository.refs(prefixes)?.into_iter();
+            let open = refs.filter(|it| {
+                causes.iter().any(|holds| holds(it.commit))
+                    && !mends.iter().all(|holds| holds(it.commit))
+            });
+            Ok(open.filter_map(|it| Some(it.name.splitn(3, '/').nth(2)?.to_owned())).collect())
+        };
+        Ok(Affected {
+            tags: names(&["refs/tags"])?,
+            branches: names(&["refs/heads", "refs/remotes"])?,
+        })
+    }
+
+    /// Finds what became of each proposed commit: itself, a rebased twin, or one squashed commit.
+    fn take_pull(
+        &mut self,
+        pull: &Pull,
+        known: Option<Id>,
+        watcher: &dyn Watcher,
+    ) -> Result<(), GitHubError> {
+        let Some(github) = &self.github else { return Ok(()) };
+        let landed = github.commits_of(pull, watcher)?.into_iter().filter_map(|it| {
+            self.log
+                .get(it.id)
+                .map(|_| it.id)
+                .or_else(|| self.log.twin(&it.author, it.authored, &it.subject))
+        });
+        let mut members: Vec<_> = landed.chain(pull.merge_commit_sha).chain(known).collect();
+        members.sort_by_key(|&id| self.log.place(id));
+        for commit in members.into_iter().filter_map(|id| self.repository.commit(id).ok()) {
+            if self.settled.insert(commit.id) {
+                self.sets.assign(&format!("#{}", pull.number), &commit);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A bare number is that of a pull request.
+fn set_name(cell: &str) -> String {
+    if cell.parse::<u64>().is_ok() { format!("#{cell}") } else { cell.to_owned() }
+}

@@ -1,0 +1,224 @@
+//! Searches earlier changes for the fix's names and lines. This finds what blame cannot: a line
+//! that was deleted, and a cause in another file.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use etio_git::{Change, Commit, Id};
+use etio_text::{Hunk, Spacing};
+
+use super::dossier::{Dossier, Dossiers};
+use super::sites::{Clues, Place, Site, Sites};
+use super::words::{self, Key, key, sorted, surplus};
+use crate::{Result, Tracer};
+
+const FILE_VERSIONS: usize = 40;
+const SIDE_FILE_VERSIONS: usize = 8;
+const RECENT_COMMITS: usize = 20;
+const MOST_FILES_OF_A_RECENT_COMMIT: usize = 8;
+const LARGEST_OTHER_FILE: u64 = 128 << 10;
+const LARGEST_FILE: usize = 2 << 20;
+
+/// One change to one file. Its lists are sorted.
+#[derive(Default)]
+pub(crate) struct Digest {
+    added_names: Box<[Key]>,
+    removed_names: Box<[Key]>,
+    lost_lines: Box<[Key]>,
+    new_lines: Box<[Key]>,
+    added: usize,
+    removed: usize,
+}
+
+/// Empty for a file that is missing, binary or very large.
+fn digest(tracer: &Tracer, old: Option<Id>, new: Option<Id>) -> Arc<Digest> {
+    if let Some(known) = tracer.digests.get(&[old, new]) {
+        return known.clone();
+    }
+    let digest = Arc::new(read(tracer, old, new).unwrap_or_default());
+    tracer.digests.insert([old, new], digest.clone());
+    digest
+}
+
+fn read(tracer: &Tracer, old: Option<Id>, new: Option<Id>) -> Option<Digest> {
+    let text = |id: Option<Id>| {
+        let Some(id) = id else { return Some(Arc::default()) };
+        tracer
+            .annals
+            .text(id)
+            .ok()
+            .filter(|text| text.len() <= LARGEST_FILE && !etio_text::is_binary(text))
+    };
+    let (old_text, new_text) = (text(old)?, text(new)?);
+    let hunks = match old.zip(new) {
+        Some((old, new)) => tracer.annals.hunks(old, new, Spacing::Ignored).ok()?,
+        None => etio_text::git_hunks(&old_text, &new_text, Spacing::Counts).into(),
+    };
+    let (removed, added) = (
+        pick(&old_text, hunks.iter().map(|h| h.old.clone())),
+        pick(&new_text, hunks.iter().map(|h| h.new.clone())),
+    );
+    let names = |lines: &[&[u8]]| sorted(lines.iter().flat_map(|line| words::names(line)).map(key));
+    let keys = |lines: &[&[u8]]| sorted(lines.iter().filter_map(|line| words::line_key(line)));
+    let (before, after) = (names(&removed), names(&added));
+    let (old_keys, new_keys) = (keys(&removed), keys(&added));
+    Some(Digest {
+        added_names: surplus(&after, &before).into(),
+        removed_names: surplus(&before, &after).into(),
+        lost_lines: surplus(&old_keys, &new_keys).into(),
+        new_lines: surplus(&new_keys, &old_keys).into(),
+        added: added.len(),
+        removed: removed.len(),
+    })
+}
+
+/// The lines in these sorted ranges.
+fn pick(text: &[u8], ranges: impl Iterator<Item = Range<usize>>) -> Vec<&[u8]> {
+    let (mut lines, mut next) = (etio_text::lines(text), 0);
+    let wanted = ranges.flatten().map(|line| line - std::mem::replace(&mut next, line + 1));
+    wanted.filter_map(|gap| lines.nth(gap)).collect()
+}
+
+impl Dossier {
+    fn take(&mut self, digest: &Digest, clues: &Clues) {
+        let is_clue = |name: &&Key| clues.names.contains_key(name);
+        self.added_names.extend(digest.added_names.iter().filter(is_clue));
+        self.removed_names.extend(digest.removed_names.iter().filter(is_clue));
+        let in_fix =
+            |lines: &[Key]| lines.iter().filter(|line| clues.added_lines.contains(line)).count();
+        self.restored_lines += in_fix(&digest.lost_lines);
+        self.repeated_lines += in_fix(&digest.new_lines);
+        self.added_lines += digest.added;
+        self.removed_lines += digest.removed;
+    }
+
+    /// `places` are in the new side of `hunks`.
+    fn measure(&mut self, hunks: &[Hunk], places: &[Place]) {
+        let gap = |hunk: &Hunk, lines: &Range<usize>| {
+            hunk.new.start.saturating_sub(lines.end).max(lines.start.saturating_sub(hunk.new.end))
+        };
+        let is_in = |hunk: &Hunk, place: &Place| {
+            hunk.new.start < place.function.end && place.function.start < hunk.new.end
+        };
+        for place in places {
+            let Some(least) = hunks.iter().map(|hunk| gap(hunk, &place.lines)).min() else {
+                return;
+            };
+            self.gap = Some(self.gap.map_or(least, |known| known.min(least)));
+            self.nearness += 1.0 / (1.0 + least as f32 / 4.0);
+            self.functions += usize::from(hunks.iter().any(|hunk| is_in(hunk, place)));
+        }
+        for hunk in hunks.iter().filter(|hunk| places.iter().any(|place| is_in(hunk, place))) {
+            self.function_lines =
+                [self.function_lines[0] + hunk.new.len(), self.function_lines[1] + hunk.old.len()];
+        }
+    }
+}
+
+/// Where the places were before a change. One that lies wholly in new lines was nowhere.
+fn places_before(places: &[Place], hunks: &[Hunk]) -> Vec<Place> {
+    let line =
+        |line: usize| match hunks[..hunks.partition_point(|hunk| hunk.new.start < line)].last() {
+            None => line,
+            Some(hunk) if line < hunk.new.end => {
+                (hunk.old.start + line - hunk.new.start).min(hunk.old.end)
+            }
+            Some(hunk) => hunk.old.end + line - hunk.new.end,
+        };
+    let range = |lines: &Range<usize>| line(lines.start)..line(lines.end);
+    let is_new = |it: &Place| {
+        hunks.iter().any(|hunk| {
+            hunk.old.is_empty() && hunk.new.start < it.lines.start && it.lines.end < hunk.new.end
+        })
+    };
+    places
+        .iter()
+        .filter(|it| !is_new(it))
+        .map(|it| Place { lines: range(&it.lines), function: range(&it.function) })
+        .collect()
+}
+
+/// The last changes to a file of the fix, with the fix's places carried back through them.
+pub(super) fn read_file_history(
+    tracer: &Tracer,
+    site: &Site,
+    clues: &Clues,
+    dossiers: &mut Dossiers,
+) -> Result<()> {
+    let (annals, most) =
+        (&tracer.annals, if site.is_side { SIDE_FILE_VERSIONS } else { FILE_VERSIONS });
+    let mut pending =
+        BTreeMap::from([((0, annals.last_change(&site.file.older)?), site.places.clone())]);
+    let mut age = 0;
+    while let Some(((_, version), places)) = pending.pop_last().filter(|_| age < most) {
+        let (olders, mut hunks) =
+            (annals.before(&version)?, Arc::from([Hunk { old: 0..0, new: 0..u32::MAX as usize }]));
+        for older in &olders {
+            let changed = annals.last_change(older)?;
+            hunks =
+                annals.hunks(older.content, version.content, Spacing::Ignored).unwrap_or_default();
+            pending
+                .entry((annals.time(changed.commit)?, changed))
+                .or_insert_with(|| places_before(&places, &hunks));
+        }
+        if olders.len() < 2 {
+            let dossier = dossiers.entry(version.commit).or_default();
+            let old = olders.first().map(|older| older.content);
+            dossier.take(&digest(tracer, old, Some(version.content)), clues);
+            dossier.measure(&hunks, &places);
+            dossier.files.insert(version.path.to_string_lossy().into_owned());
+            if !site.is_side {
+                dossier.file_age = Some(dossier.file_age.map_or(age, |known| known.min(age)));
+                dossier.creates_file |= old.is_none();
+            }
+            age += 1;
+        }
+    }
+    Ok(())
+}
+
+/// The last commits before the fix, in the files that it does not touch.
+pub(super) fn read_recent_commits(
+    tracer: &Tracer,
+    fix: &Commit,
+    sites: &Sites,
+    dossiers: &mut Dossiers,
+) -> Result<()> {
+    let parent = tracer.repository().commit(fix.parents[0])?;
+    let mut pending = BTreeMap::from([((parent.time, parent.id), parent)]);
+    let mut age = 0;
+    while let Some((_, commit)) = pending.pop_last().filter(|_| age < RECENT_COMMITS) {
+        for &parent in &commit.parents {
+            let parent = tracer.repository().commit(parent)?;
+            pending.insert((parent.time, parent.id), parent);
+        }
+        if commit.parents.len() > 1
+            || dossiers.get(&commit.id).is_some_and(|known| known.age.is_some())
+        {
+            continue;
+        }
+        let dossier = dossiers.entry(commit.id).or_default();
+        dossier.age = Some(age);
+        age += 1;
+        let changes = tracer.changes(commit.id).unwrap_or_default();
+        let others = changes.iter().filter(|change| {
+            !sites.files.iter().any(|site| *site.file.older.path == *change.path())
+        });
+        let is_small = |change: &&Change| {
+            change.new.as_ref().is_some_and(|file| {
+                tracer.repository().size(file.content).is_ok_and(|size| size <= LARGEST_OTHER_FILE)
+            })
+        };
+        for change in others.filter(is_small).take(MOST_FILES_OF_A_RECENT_COMMIT) {
+            let [old, new] =
+                [&change.old, &change.new].map(|side| side.as_ref().map(|file| file.content));
+            let known = dossier.added_names.len() + dossier.removed_names.len();
+            dossier.take(&digest(tracer, old, new), &sites.clues);
+            if dossier.added_names.len() + dossier.removed_names.len() > known {
+                dossier.files.insert(change.path().to_string_lossy().into_owned());
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,376 @@
+//! From dossiers to numbers for the model, and to reasons for people.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use etio_core::counted;
+use etio_git::Commit;
+use rustc_hash::FxHashMap;
+
+use super::Suspicion;
+use super::dossier::{Dossier, Dossiers, Votes};
+use super::sites::{Clues, ROLES, Role, Sites, Standing};
+use super::words::{self, Key};
+use crate::patch::Patch;
+use crate::{Reason, Result, Tracer};
+
+const MOST_CANDIDATES: usize = 30;
+/// Stands for an age or a rank that does not apply.
+const FAR: f32 = 9999.0;
+const DAY: f32 = 86_400.0;
+const LEAST_SECONDS_APART: u64 = 15;
+const DAYS_FOR_A_VERSION: f32 = 7.0;
+
+/// One candidate among the others.
+struct Entry<'a> {
+    commit: Commit,
+    dossier: &'a Dossier,
+    /// For each role, as shares of all that role's lines.
+    shares: [Votes; ROLES],
+    /// The weight of the fix's names that it added and removed, for each of their standings.
+    likeness: [[f32; 3]; 2],
+    /// How much its subject and its whole message share with the fix's code.
+    wording: [f32; 4],
+}
+
+struct Row<'a> {
+    own: &'a Entry<'a>,
+    all: &'a [Entry<'a>],
+    fix: &'a Commit,
+    sites: &'a Sites<'a>,
+    fix_paths: &'a BTreeSet<&'a Path>,
+    paths: Vec<&'a Path>,
+}
+
+macro_rules! features {
+    ($row:ident; $($name:literal: $value:expr,)*) => {
+        pub const RANKER_FEATURES: &[&str] = &[$($name),*];
+
+        fn values($row: &Row) -> Vec<f32> {
+            vec![$($value),*]
+        }
+    };
+}
+
+features! { row;
+    "fix-removed-lines": row.sites.total(Role::Removed as usize),
+    "fix-added-lines": row.sites.added_lines as f32,
+    "fix-hunks": row.sites.hunks as f32,
+    "removed-last": row.own.of(Role::Removed).last,
+    "removed-changed": row.own.of(Role::Removed).changed,
+    "removed-faulted": row.own.of(Role::Removed).faulted,
+    "removed-wrote": row.own.of(Role::Removed).wrote,
+    "removed-restyled": row.own.of(Role::Removed).restyled,
+    "removed-touched": row.own.of(Role::Removed).touched,
+    "displaced-changed": row.own.of(Role::Displaced).changed,
+    "context-last": row.own.of(Role::Context).last,
+    "context-changed": row.own.of(Role::Context).changed,
+    "context-wrote": row.own.of(Role::Context).wrote,
+    "context-touched": row.own.of(Role::Context).touched,
+    "mention-changed": row.own.of(Role::Mention).changed,
+    "function-changed": row.own.of(Role::Function).changed,
+    "hunks": row.own.dossier.hunks.len() as f32 / row.sites.hunks.max(1) as f32,
+    "votes": row.own.votes(),
+    "votes-to-best": row.to_best(|entry| entry.votes()),
+    "votes-of-newer": row.newer().map(Entry::votes).sum(),
+    "removed-of-newer": row.newer().map(|other| other.of(Role::Removed).changed).sum(),
+    "recency-by-hunks": row.recency(|entry| !entry.dossier.hunks.is_empty()),
+    "recency-by-any-line": row.recency(|entry| entry.votes() > 0.0),
+    "file-age": row.own.dossier.file_age.map_or(FAR, |age| age as f32),
+    "commit-age": row.own.dossier.age.map_or(FAR, |age| age as f32),
+    "days": row.days(row.own),
+    "days-of-newest-blamed": row.days_of_newest_blamed(),
+    "added-what-fix-adds": row.own.likeness[0][Standing::Added as usize],
+    "added-what-fix-removes": row.own.likeness[0][Standing::Removed as usize],
+    "added-what-is-near": row.own.likeness[0][Standing::Near as usize],
+    "removed-what-fix-adds": row.own.likeness[1][Standing::Added as usize],
+    "removed-what-fix-removes": row.own.likeness[1][Standing::Removed as usize],
+    "likeness-to-best": row.to_best(|entry| entry.likeness()),
+    "restored-lines": row.own.dossier.restored_lines as f32 / row.sites.clues.added_lines.len().max(1) as f32,
+    "subject-likeness": row.own.wording[0],
+    "subject-to-best": row.to_best(|entry| entry.wording[0]),
+    "subject-changed": row.own.wording[1],
+    "subject-changed-to-best": row.to_best(|entry| entry.wording[1]),
+    "message-likeness": row.own.wording[2],
+    "message-to-best": row.to_best(|entry| entry.wording[2]),
+    "message-names": row.own.wording[3],
+    "message-length": row.own.commit.message.len() as f32,
+    "fix-faulty-tokens": row.sites.faulty_tokens as f32,
+    "fix-context-lines": row.sites.total(Role::Context as usize),
+    "removing-hunks": row.own.dossier.removing_hunks.len() as f32 / row.sites.hunks.max(1) as f32,
+    "beside-changed": row.own.of(Role::Beside).changed,
+    "enclosing-changed": row.own.of(Role::Enclosing).changed,
+    "enclosing-wrote": row.own.of(Role::Enclosing).wrote,
+    "related-changed": row.own.of(Role::Related).changed,
+    "related-wrote": row.own.of(Role::Related).wrote,
+    "mention-wrote": row.own.of(Role::Mention).wrote,
+    "mention-lines": row.own.dossier.votes[Role::Mention as usize].changed,
+    "function-wrote": row.own.of(Role::Function).wrote,
+    "side-changed": row.own.of(Role::Side).changed,
+    "gap": row.own.dossier.gap.map_or(FAR, |gap| gap as f32),
+    "nearness": row.own.dossier.nearness / row.sites.hunks.max(1) as f32,
+    "nearness-to-best": row.to_best(|entry| entry.dossier.nearness),
+    "nearness-of-newer": row.newer().map(|other| other.dossier.nearness).fold(0.0, f32::max) / row.sites.hunks.max(1) as f32,
+    "functions": row.own.dossier.functions as f32 / row.sites.hunks.max(1) as f32,
+    "function-added": row.own.dossier.function_lines[0] as f32,
+    "function-removed": row.own.dossier.function_lines[1] as f32,
+    "recency-by-function": row.recency(|entry| entry.dossier.functions > 0),
+    "recency-by-gap": row.recency(|entry| entry.dossier.gap.is_some_and(|gap| gap <= 3)),
+    "repeated-lines": row.own.dossier.repeated_lines as f32 / row.sites.clues.added_lines.len().max(1) as f32,
+    "likeness-of-newer": row.newer().map(Entry::likeness).fold(0.0, f32::max) / (0.01 + row.own.likeness()),
+    "days-to-writing": row.days_from(row.own, row.own.commit.time, row.fix.authored),
+    "days-between-writings": row.days_from(row.own, row.own.commit.authored, row.fix.authored),
+    "days-to-newest-blamed": (1.0 + row.days(row.own)) / (1.0 + row.days_of_newest_blamed()),
+    "votes-of-series": row.series().map(Entry::votes).sum(),
+    "wrote-to-best": row.to_best(|entry| entry.shares.iter().map(|votes| votes.wrote).sum()),
+    "age-among-all": row.newer().count() as f32,
+    "likelier-votes": row.all.iter().map(Entry::votes).fold(0.0, f32::max),
+    "fix-author-blamed": row.all.iter().filter(|it| it.commit.author == row.fix.author).map(Entry::votes).sum(),
+    "added-lines": row.own.dossier.added_lines as f32,
+    "growth": (1 + row.own.dossier.added_lines) as f32 / (1 + row.own.dossier.removed_lines) as f32,
+    "files": row.paths.len() as f32,
+    "shared-files": row.shared_files() / row.fix_paths.len().max(1) as f32,
+    "shared-of-its-files": row.shared_files() / row.paths.len().max(1) as f32,
+    "creates-file": f32::from(row.own.dossier.creates_file),
+    "same-author": f32::from(row.own.commit.author == row.fix.author),
+    "says-fix": f32::from(row.own.commit.is_fix()),
+}
+
+pub(super) fn describe(
+    tracer: &Tracer,
+    fix: &Commit,
+    patch: &Patch,
+    sites: &Sites,
+    dossiers: Dossiers,
+) -> Result<Vec<Suspicion>> {
+    let rarities = rarities(&dossiers, &sites.clues);
+    let totals = std::array::from_fn(|role| sites.total(role));
+    let entry = |(&id, dossier)| {
+        Ok(Entry::new(tracer.repository().commit(id)?, dossier, sites, totals, &rarities))
+    };
+    let mut all = dossiers.iter().map(entry).collect::<Result<Vec<_>>>()?;
+    all.sort_by(|a, b| b.promise().total_cmp(&a.promise()));
+    all.truncate(MOST_CANDIDATES);
+    compare_wording(&mut all, &sites.clues);
+    let fix_paths = patch.changes.iter().map(|change| change.path()).collect();
+    let suspicion = |own: &Entry| {
+        let changes = tracer.changes(own.commit.id).unwrap_or_default();
+        let paths = changes.iter().map(|change| change.path()).collect();
+        Suspicion {
+            features: values(&Row { own, all: &all, fix, sites, fix_paths: &fix_paths, paths }),
+            commit: own.commit.clone(),
+            files: own.dossier.files.iter().cloned().collect(),
+            reasons: reasons(own.dossier, &sites.clues, &rarities),
+        }
+    };
+    Ok(all.iter().map(suspicion).collect())
+}
+
+/// A word tells the more, the fewer of the candidates' messages have it.
+fn compare_wording(all: &mut [Entry], clues: &Clues) {
+    type Words = fn(&Commit) -> BTreeSet<Key>;
+    let (subject, message, names): (Words, Words, Words) = (
+        |commit| words::stems(commit.subject().as_bytes()).collect(),
+        |commit| words::stems(commit.message.as_bytes()).collect(),
+        |commit| {
+            words::names(commit.message.as_bytes())
+                .filter(|name| words::is_compound(name))
+                .map(words::key)
+                .collect()
+        },
+    );
+    let known_names = clues.names.keys().copied().collect();
+    let kinds = [
+        (subject, &clues.stems),
+        (subject, &clues.changed_stems),
+        (message, &clues.changed_stems),
+        (names, &known_names),
+    ];
+    for (kind, (words, wanted)) in kinds.into_iter().enumerate() {
+        let each: Vec<_> = all.iter().map(|entry| words(&entry.commit)).collect();
+        let rarity =
+            |word| 1.0 / (each.iter().filter(|own| own.contains(word)).count() as f32).sqrt();
+        for (entry, own) in all.iter_mut().zip(&each) {
+            let shared: f32 = own.iter().filter(|word| wanted.contains(word)).map(rarity).sum();
+            entry.wording[kind] = shared / (2.0 + own.len() as f32).sqrt();
+        }
+    }
+}
+
+/// A name tells the more, the fewer of the commits deal in it.
+fn rarities(dossiers: &Dossiers, clues: &Clues) -> FxHashMap<Key, f32> {
+    let rarity = |(name, (_, weight, _)): (&Key, &(Standing, f32, String))| {
+        let has = |it: &&Dossier| it.added_names.contains(name) || it.removed_names.contains(name);
+        (*name, weight / (1 + dossiers.values().filter(has).count()) as f32)
+    };
+    clues.names.iter().map(rarity).collect()
+}
+
+impl<'a> Entry<'a> {
+    fn new(
+        commit: Commit,
+        dossier: &'a Dossier,
+        sites: &Sites,
+        totals: [f32; ROLES],
+        rarities: &FxHashMap<Key, f32>,
+    ) -> Self {
+        let shares = std::array::from_fn(|role| {
+            // A few weak lines must not count as all of a fix.
+            let (votes, total) = (dossier.votes[role], totals[role].max(1.0));
+            Votes {
+                last: votes.last / total,
+                changed: votes.changed / total,
+                faulted: votes.faulted / total,
+                wrote: votes.wrote / total,
+                restyled: votes.restyled / total,
+                touched: votes.touched / total,
+            }
+        });
+        let likeness = [&dossier.added_names, &dossier.removed_names].map(|names| {
+            let mut sums = [0.0; 3];
+            names
+                .iter()
+                .for_each(|name| sums[sites.clues.names[name].0 as usize] += rarities[name]);
+            sums
+        });
+        Self { commit, dossier, shares, likeness, wording: [0.0; 4] }
+    }
+
+    fn of(&self, role: Role) -> Votes {
+        self.shares[role as usize]
+    }
+
+    fn votes(&self) -> f32 {
+        let removed = self.of(Role::Removed);
+        let others = self
+            .shares
+            .iter()
+            .zip([0.0, 0.2, 0.5, 0.2, 0.1, 0.2, 0.2, 0.2, 0.1])
+            .map(|(votes, weight)| votes.changed * weight);
+        (removed.changed + removed.faulted) / 2.0 + others.sum::<f32>()
+    }
+
+    fn likeness(&self) -> f32 {
+        self.likeness.iter().flatten().sum()
+    }
+
+    /// A rough score, which only decides who is worth the model's time.
+    fn promise(&self) -> f32 {
+        let freshness = |age: Option<usize>| age.map_or(0.0, |age| 1.0 / (1 + age) as f32);
+        let touched: f32 = self.shares.iter().map(|votes| votes.touched).sum();
+        (self.votes() + 0.2 * touched).sqrt()
+            + 0.3 * self.likeness().sqrt()
+            + 0.3 * f32::from(self.dossier.restored_lines > 0)
+            + 0.5 * freshness(self.dossier.file_age)
+            + 0.3 * freshness(self.dossier.age)
+            + 0.3 * self.dossier.nearness.min(1.0)
+    }
+}
+
+impl Row<'_> {
+    fn newer(&self) -> impl Iterator<Item = &Entry<'_>> {
+        // Commits that were rebased together share a time.
+        let order = |it: &Entry| {
+            (it.commit.time, std::cmp::Reverse(it.dossier.file_age.unwrap_or(usize::MAX)))
+        };
+        self.all.iter().filter(move |other| order(other) > order(self.own))
+    }
+
+    /// The others that its author landed with it.
+    fn series(&self) -> impl Iterator<Item = &Entry<'_>> {
+        let own = &self.own.commit;
+        let is_with_it = move |other: &&Entry| (self.days(other) - self.days(self.own)).abs() < 1.0;
+        self.all
+            .iter()
+            .filter(move |it| it.commit.id != own.id && it.commit.author == own.author)
+            .filter(is_with_it)
+    }
+
+    fn recency(&self, is_among: impl Fn(&Entry) -> bool) -> f32 {
+        if is_among(self.own) {
+            self.newer().filter(|other| is_among(other)).count() as f32
+        } else {
+            FAR
+        }
+    }
+
+    fn to_best(&self, measure: impl Fn(&Entry<'_>) -> f32) -> f32 {
+        measure(self.own) / self.all.iter().map(&measure).fold(1e-6, f32::max)
+    }
+
+    fn days(&self, entry: &Entry) -> f32 {
+        self.days_from(entry, entry.commit.time, self.fix.time)
+    }
+
+    /// A script or an import writes commits at once. Then only their order tells their age.
+    fn days_from(&self, entry: &Entry, from: i64, to: i64) -> f32 {
+        match self.fix.authored.abs_diff(entry.commit.authored) < LEAST_SECONDS_APART {
+            true => {
+                DAYS_FOR_A_VERSION
+                    * (1 + entry.dossier.file_age.or(entry.dossier.age).unwrap_or(0)) as f32
+            }
+            false => (to - from) as f32 / DAY,
+        }
+    }
+
+    fn days_of_newest_blamed(&self) -> f32 {
+        self.all
+            .iter()
+            .filter(|it| !it.dossier.hunks.is_empty())
+            .map(|it| self.days(it))
+            .fold(FAR, f32::min)
+    }
+
+    fn shared_files(&self) -> f32 {
+        self.paths.iter().filter(|&path| self.fix_paths.contains(path)).count() as f32
+    }
+}
+
+fn reasons(dossier: &Dossier, clues: &Clues, rarities: &FxHashMap<Key, f32>) -> Vec<Reason> {
+    let mut reasons = Vec::new();
+    for (&role, (count, place)) in &dossier.places {
+        let (kind, which) = match role {
+            Role::Removed => ("removed", "that the fix rewrites or removes"),
+            Role::Displaced => ("displaced", "that the fix moves, or that hold no code"),
+            Role::Context | Role::Beside => ("context", "next to the fix"),
+            Role::Enclosing => ("enclosing", "leading into the fixed block"),
+            Role::Related => ("related", "on the same variables, in the fixed function"),
+            Role::Side => ("side", "where the fix changes tests or documents"),
+            Role::Mention => ("mention", "with names that the fix uses"),
+            Role::Function => ("function", "in the fixed function"),
+        };
+        let votes = dossier.votes[role as usize];
+        let deed = match (votes.restyled < votes.touched, votes.wrote > 0.0) {
+            (false, _) => "moved or restyled",
+            (true, false) => "changed",
+            (true, true) => "wrote",
+        };
+        let text = format!("{deed} {} {which}", counted(*count, "line"));
+        reasons.push(Reason { kind: kind.to_owned(), text, ..place.clone() });
+    }
+    if dossier.restored_lines > 0 {
+        let text =
+            format!("removed {} that the fix puts back", counted(dossier.restored_lines, "line"));
+        reasons.insert(0, Reason::new("restored", text));
+    }
+    let mut names: Vec<_> = dossier.added_names.union(&dossier.removed_names).collect();
+    names.sort_by(|a, b| rarities[b].total_cmp(&rarities[a]));
+    if !names.is_empty() {
+        let names: Vec<_> =
+            names.iter().take(3).map(|name| format!("`{}`", clues.names[name].2)).collect();
+        reasons
+            .push(Reason::new("names", format!("added or removed uses of {}", names.join(", "))));
+    }
+    if dossier.places.is_empty() && dossier.functions > 0 {
+        reasons.insert(0, Reason::new("function", "changed the fixed function".to_owned()));
+    }
+    if reasons.is_empty() {
+        let text = if dossier.files.is_empty() {
+            "came shortly before the fix"
+        } else {
+            "changed a file of the fix"
+        };
+        reasons.push(Reason::new("recent", text.to_owned()));
+    }
+    reasons
+}

@@ -1,0 +1,31 @@
+//! Signs that a fix answers a change in the world, and not a commit.
+
+use std::sync::LazyLock;
+
+use etio_git::Commit;
+use regex::Regex;
+
+use crate::Method;
+use crate::patch::Patch;
+
+const OUTSIDE_WORDS: &str = r"(?ix)
+    \b(new|newer|newest|latest|recent|upcoming) \s (versions?|releases?) \s of \b
+  | \b(since|new|newer|latest) \s (python|gcc|clang|llvm|java|jdk|node(\.?js)?|go|rust|ruby|php|perl|glibc|openssl|macos|xcode) [\s-]? v?\d
+  | \bupstream \s (bug|change|changed|removed|renamed|regression) \b
+  | \bwork \s? around \s (an? \s)? (compiler|kernel|browser|driver) \s bug \b";
+
+const MANIFESTS: &str = r"(?x) (^|/) (
+    requirements[^/]*\.txt | constraints[^/]*\.txt | [^/]*\.lock | package(-lock)?\.json | go\.(mod|sum)
+) $";
+
+pub(crate) fn seems_outside(fix: &Commit, patch: &Patch, method: &Method) -> bool {
+    static RULES: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+        [OUTSIDE_WORDS, MANIFESTS].map(|rule| Regex::new(rule).expect("the rule is sound"))
+    });
+    let is_dependency = |change: &etio_git::Change| {
+        change.new.as_ref().is_some_and(|file| file.is_submodule())
+            || RULES[1].is_match(&change.path().to_string_lossy())
+    };
+    (!patch.changes.is_empty() && patch.changes.iter().all(is_dependency))
+        || (method.reads_message && RULES[0].is_match(&fix.message))
+}

@@ -1,0 +1,68 @@
+//! Text as tokens, the same in every language.
+
+use std::hash::{BuildHasher, Hash};
+
+use rustc_hash::FxBuildHasher;
+
+/// What formatters add and take away.
+const LAYOUT: &[u8] = b"(){},;\\\"'";
+
+/// A name, a number or a line, hashed.
+pub(super) type Key = u32;
+
+pub(super) fn key(of: impl Hash) -> Key {
+    (FxBuildHasher.hash_one(of) >> 16) as Key
+}
+
+fn is_in_word(byte: &u8) -> bool {
+    byte.is_ascii_alphanumeric() || *byte == b'_' || !byte.is_ascii()
+}
+
+pub(super) fn is_name(token: &[u8]) -> bool {
+    token.first().is_some_and(|first| is_in_word(first) && !first.is_ascii_digit())
+}
+
+/// As `parse_header` or `parseHeader`, which prose has only where it speaks of code.
+pub(super) fn is_compound(name: &[u8]) -> bool {
+    name[1..].iter().any(|byte| *byte == b'_' || byte.is_ascii_uppercase())
+}
+
+/// Words and single marks, without layout.
+pub(super) fn tokens(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let pieces = text.chunk_by(|a, b| is_in_word(a) && is_in_word(b));
+    pieces.filter(|piece| !piece[0].is_ascii_whitespace() && !LAYOUT.contains(&piece[0]))
+}
+
+/// The names that are long enough to tell something.
+pub(super) fn names(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    text.split(|byte| !is_in_word(byte)).filter(|word| word.len() > 2 && is_name(word))
+}
+
+/// The parts of names, so that `parseHeader`, `parse_header` and prose can meet.
+pub(super) fn stems(text: &[u8]) -> impl Iterator<Item = Key> {
+    let words = text.split(|byte| !byte.is_ascii_alphabetic());
+    let parts = words
+        .flat_map(|word| word.chunk_by(|a, b| !(a.is_ascii_lowercase() && b.is_ascii_uppercase())));
+    parts
+        .filter(|part| part.len() > 2)
+        .map(|part| key(part[..part.len().min(6)].to_ascii_lowercase()))
+}
+
+/// `None` for a line so short that many are like it.
+pub(super) fn line_key(line: &[u8]) -> Option<Key> {
+    let is_telling = line.iter().filter(|byte| is_in_word(byte)).count() >= 8;
+    is_telling.then(|| key(etio_text::Spacing::Ignored.key(line)))
+}
+
+/// Those of `own` that `other` has fewer of. Both must be sorted, and so is the result, each once.
+pub(super) fn surplus<T: Ord + Copy>(own: &[T], other: &[T]) -> Vec<T> {
+    let count =
+        |item: T| other.partition_point(|&it| it <= item) - other.partition_point(|&it| it < item);
+    own.chunk_by(|a, b| a == b).filter(|run| run.len() > count(run[0])).map(|run| run[0]).collect()
+}
+
+pub(super) fn sorted<T: Ord>(items: impl Iterator<Item = T>) -> Vec<T> {
+    let mut items = Vec::from_iter(items);
+    items.sort_unstable();
+    items
+}

@@ -1,0 +1,63 @@
+//! Tables of figures.
+
+use std::io::{self, Write};
+
+use etio_eval::{Sheet, Study};
+use serde_json::Value;
+
+use crate::table::Table;
+use crate::terminal::{FAINT, STRONG, escaped};
+
+/// Longer sheets are for programs.
+const MOST_SHOWN_ROWS: usize = 100;
+
+pub fn text(study: &Study, out: &mut dyn Write) -> io::Result<()> {
+    for (number, sheet) in study.sheets.iter().enumerate() {
+        writeln!(out, "{}{STRONG}{}{STRONG:#}", if number == 0 { "" } else { "\n" }, sheet.title)?;
+        if sheet.rows.len() > MOST_SHOWN_ROWS {
+            writeln!(out, "{FAINT}--format json has its {} rows.{FAINT:#}", sheet.rows.len())?;
+            continue;
+        }
+        let rows: Vec<Vec<_>> =
+            sheet.rows.iter().map(|row| row.iter().map(shown).collect()).collect();
+        let line = |cells: &[String]| {
+            let pad = |(column, cell): (usize, &String)| {
+                let width = rows
+                    .iter()
+                    .chain([&sheet.columns])
+                    .map(|row| row[column].chars().count())
+                    .max()
+                    .unwrap_or(0);
+                let is_label = sheet.rows.first().is_some_and(|row| row[column].is_string());
+                if is_label { format!("{cell:width$}") } else { format!("{cell:>width$}") }
+            };
+            Vec::from_iter(cells.iter().enumerate().map(pad)).join("  ")
+        };
+        writeln!(out, "{FAINT}{}{FAINT:#}", line(&sheet.columns))?;
+        rows.iter().try_for_each(|row| writeln!(out, "{}", line(row)))?;
+    }
+    Ok(())
+}
+
+pub fn csv(sheet: &Sheet, out: &mut dyn Write) -> io::Result<()> {
+    let mut table = Table::new(&Vec::from_iter(sheet.columns.iter().map(String::as_str)), out)?;
+    let written = |cell: &Value| match cell {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    };
+    for row in &sheet.rows {
+        let cells: Vec<_> = row.iter().map(written).collect();
+        table.row(&Vec::from_iter(cells.iter().map(String::as_str)))?;
+    }
+    table.finish()
+}
+
+fn shown(cell: &Value) -> String {
+    match (cell, cell.as_f64().filter(|_| cell.is_f64())) {
+        (_, Some(figure)) => format!("{figure:.3}"),
+        (Value::Null, _) => "-".to_owned(),
+        (Value::String(text), _) => escaped(text),
+        (other, _) => other.to_string(),
+    }
+}

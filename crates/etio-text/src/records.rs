@@ -1,0 +1,241 @@
+//! Tables as people save them: CSV with any separator, JSON, JSON lines, or a plain list.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use serde_json::Value;
+
+const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
+/// A title, a date or a blank row may stand above the header.
+const MOST_ROWS_ABOVE_HEADER: usize = 20;
+
+#[derive(Debug, thiserror::Error)]
+pub enum TableError {
+    #[error("cannot read {}: {cause}", path.display())]
+    Unreadable { path: PathBuf, cause: io::Error },
+    #[error("{}: {problem}", path.display())]
+    Malformed { path: PathBuf, problem: String },
+}
+
+/// A row. Its columns are found whatever their letter case, spaces and punctuation.
+#[derive(Clone, Debug, Default)]
+pub struct Record {
+    /// As `line 3` or `item 3`.
+    pub place: String,
+    cells: BTreeMap<String, Vec<String>>,
+}
+
+/// What a file must have. The first name is the one that messages ask for.
+#[derive(Clone, Copy)]
+pub enum Key<'a> {
+    /// A column with one of these names.
+    Column(&'a [&'a str]),
+    /// The same, or no header at all and the key as the first word of each line.
+    ColumnOrList(&'a [&'a str]),
+}
+
+impl Record {
+    /// The values in the first of these columns that has any: those of a JSON array, or of columns
+    /// that share a name.
+    pub fn all(&self, names: &[&str]) -> &[String] {
+        names.iter().find_map(|name| self.cells.get(&folded(name))).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn get(&self, names: &[&str]) -> Option<&str> {
+        self.all(names).first().map(String::as_str)
+    }
+
+    /// As [`Self::all`], and a cell may list several, with any spaces, commas or brackets.
+    pub fn words(&self, names: &[&str]) -> Vec<&str> {
+        let is_between = |c: char| c.is_whitespace() || ",;|[]'\"".contains(c);
+        let words = self.all(names).iter().flat_map(|cell| cell.split(is_between));
+        words.filter(|word| !word.is_empty()).collect()
+    }
+
+    fn add(&mut self, name: &str, cell: &str) {
+        // pandas writes a column of numbers with gaps so.
+        let whole = cell.trim().strip_suffix(".0").filter(|it| it.parse::<u64>().is_ok());
+        if !cell.trim().is_empty() {
+            self.cells
+                .entry(folded(name))
+                .or_default()
+                .push(whole.unwrap_or(cell.trim()).to_owned());
+        }
+    }
+
+    /// An object stands for its `name`, as in trackers' labels and types. Jira nests all in `fields`.
+    fn add_json(&mut self, name: &str, value: &Value) {
+        match value {
+            Value::Null => {}
+            Value::String(text) => self.add(name, text),
+            Value::Array(items) => items.iter().for_each(|item| self.add_json(name, item)),
+            Value::Object(fields) if name.is_empty() || name == "fields" => {
+                fields.iter().for_each(|(name, value)| self.add_json(name, value));
+            }
+            Value::Object(fields) => {
+                self.add(name, fields.get("name").and_then(Value::as_str).unwrap_or("{}"))
+            }
+            other => self.add(name, &other.to_string()),
+        }
+    }
+}
+
+/// The rows of a file, each of which has the key. `-` is standard input.
+pub fn read_records(path: &Path, key: Key) -> Result<Vec<Record>, TableError> {
+    let bytes = fs::read(if path == Path::new("-") { Path::new("/dev/stdin") } else { path });
+    let bytes = bytes.map_err(|cause| TableError::Unreadable { path: path.to_owned(), cause })?;
+    let records = match crate::is_binary(&bytes) {
+        true => Err("it is not text; save it as CSV or JSON".to_owned()),
+        false => records(&crate::decode(&bytes), key),
+    };
+    records.map_err(|problem| TableError::Malformed { path: path.to_owned(), problem })
+}
+
+fn records(text: &str, key: Key) -> Result<Vec<Record>, String> {
+    let (Key::Column(names) | Key::ColumnOrList(names)) = key;
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    let records = if text.trim_start().starts_with(['[', '{']) {
+        from_json(&text, names)?
+    } else if let Some(records) =
+        SEPARATORS.iter().filter_map(|&it| from_csv(&text, it, names)).max_by_key(|it| it.0)
+    {
+        records.1?
+    } else if matches!(key, Key::ColumnOrList(_)) {
+        from_list(&text, names[0])?
+    } else {
+        return Err(format!("it has no column `{}`", names[0]));
+    };
+    match records.iter().find(|record| record.get(names).is_none()) {
+        Some(record) => Err(format!("{} has no `{}`", record.place, names[0])),
+        None if records.is_empty() => Err("it has no rows".to_owned()),
+        None => Ok(records),
+    }
+}
+
+/// Arrays, objects and pages of an API, one after another.
+fn from_json(text: &str, names: &[&str]) -> Result<Vec<Record>, String> {
+    let values = serde_json::Deserializer::from_str(text).into_iter::<Value>();
+    let hint = if text.contains(['“', '”']) { "; use straight quotes" } else { "" };
+    let mut pending =
+        values.collect::<Result<Vec<_>, _>>().map_err(|error| format!("{error}{hint}"))?;
+    pending.reverse();
+    let mut records = Vec::new();
+    while let Some(value) = pending.pop() {
+        let mut record =
+            Record { place: format!("item {}", records.len() + 1), ..Record::default() };
+        let holds_rows = |value: &&Value| value.get(0).is_some_and(Value::is_object);
+        let is_empty_page = |(name, value): (&String, &Value)| {
+            ["issues", "bugs", "items"].contains(&&**name)
+                && value.as_array().is_some_and(Vec::is_empty)
+        };
+        match value {
+            Value::Array(items) => pending.extend(items.into_iter().rev()),
+            Value::Object(ref fields) => {
+                record.add_json("", &value);
+                match fields.values().find(holds_rows).filter(|_| record.get(names).is_none()) {
+                    Some(rows) => pending.push(rows.clone()),
+                    None if fields.iter().any(is_empty_page) => {}
+                    None => records.push(record),
+                }
+            }
+            _ => {
+                record.add_json(names[0], &value);
+                records.push(record);
+            }
+        }
+    }
+    Ok(records)
+}
+
+/// With the number of columns. `None` if no row near the top is a header with this separator.
+fn from_csv(
+    text: &str,
+    separator: u8,
+    names: &[&str],
+) -> Option<(usize, Result<Vec<Record>, String>)> {
+    let mut reader = csv::ReaderBuilder::new();
+    let reader =
+        reader.delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes());
+    let mut rows = reader.into_records().map_while(Result::ok);
+    let is_key = |cell: &str| names.iter().any(|name| folded(name) == folded(cell));
+    let header = rows.by_ref().take(MOST_ROWS_ABOVE_HEADER).find(|row| row.iter().any(is_key))?;
+    let is_filled = |cell: &str| !cell.trim().is_empty();
+    let record = |row: csv::StringRecord| {
+        let place = format!("line {}", row.position().map_or(0, csv::Position::line));
+        if row.iter().skip(header.len()).any(is_filled) {
+            return Err(format!(
+                "{place} has more cells than the header; put quotes around one that holds the separator"
+            ));
+        }
+        let mut record = Record { place, ..Record::default() };
+        header.iter().zip(&row).for_each(|(name, cell)| record.add(name, cell));
+        Ok(record)
+    };
+    let rows = rows.filter(|row| row.iter().any(is_filled) && *row != header);
+    Some((header.len(), rows.map(record).collect()))
+}
+
+/// `#` and a space begin a comment, since `#412` is a name.
+fn from_list(text: &str, name: &str) -> Result<Vec<Record>, String> {
+    let is_comment =
+        |line: &str| line.starts_with('#') && !line[1..].starts_with(|c: char| c.is_ascii_digit());
+    let lines = (1..)
+        .zip(text.lines().map(str::trim))
+        .filter(|(_, line)| !line.is_empty() && !is_comment(line));
+    let record = |(number, line): (usize, &str)| {
+        let word = line.split_whitespace().next().unwrap_or_default();
+        if word.contains([',', ';']) {
+            return Err(format!(
+                "it has no column `{name}`, and line {number} is not one item of a list"
+            ));
+        }
+        let mut record = Record { place: format!("line {number}"), ..Record::default() };
+        record.add(name, word.trim_matches('"'));
+        Ok(record)
+    };
+    lines.map(record).collect()
+}
+
+fn folded(name: &str) -> String {
+    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const FIX: Key = Key::ColumnOrList(&["fix", "fix_commit_hash"]);
+
+    #[test]
+    fn every_form_gives_the_same_rows() {
+        for text in [
+            "a1\n# a remark\n\nb2 and its subject\n",
+            "note,fix\nx,a1\n,\n\"y, z\",b2",
+            "Fixes of March\r\n\r\nNote;FIX\r\nx;a1\r\ny, z; b2 \r\n",
+            "Fix Commit Hash\tnote\ra1\tx\rb2\ty\r",
+            r#"["a1", "b2"]"#,
+            "{\"fix\": \"a1\"}\n\n{\"Fix\": \"b2\"}\n",
+            r#"{"total": 2, "items": [{"fix": "a1"}]} [{"fields": {"fix": {"name": "b2"}}}] {"items": []}"#,
+        ] {
+            let rows = records(text, FIX).unwrap();
+            let fixes: Vec<_> =
+                rows.iter().flat_map(|row| row.words(&["fix", "fix_commit_hash"])).collect();
+            assert_eq!(fixes, ["a1", "b2"], "{text}");
+        }
+    }
+
+    #[test]
+    fn a_fault_is_named_with_its_place() {
+        for (text, expected) in [
+            ("fix,note\na1,x\n,y\n", "line 3 has no `fix`"),
+            ("fix,note\na1,x,y\n", "line 2 has more cells"),
+            ("hash,note\na1,x\n", "no column `fix`"),
+            ("[{\"fix\": \"a1\"},\n{\"fix\"", "line 2"),
+            ("\n", "no rows"),
+        ] {
+            let problem = records(text, FIX).unwrap_err();
+            assert!(problem.contains(expected), "{problem}");
+        }
+    }
+}

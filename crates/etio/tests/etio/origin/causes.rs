@@ -1,0 +1,175 @@
+//! The default.
+
+use super::*;
+
+#[test]
+fn sees_through_layout_comments_renaming_and_moves() {
+    let project = Project::parser();
+    let cause = project.plant();
+    project.replace(FILE, "length + padding;", "length+padding; /* in bytes */").dated("Explain");
+    project.write(FILE, project.read(FILE).replace("length", "size")).dated("Say size");
+    let text = project.read(FILE);
+    let (head, tail) = text.split_at(text.find("int copy_name").unwrap());
+    project.write(FILE, head).write("src/name.c", tail).dated("Split the parser");
+    project.replace("src/name.c", "+padding", "").dated("Copy no padding");
+
+    let origin = &project.origins(&["HEAD"])[0];
+    assert_eq!(origin["inducing"], serde_json::json!([cause]), "{origin:#}");
+    let reason = &origin["candidates"][0]["reasons"][0];
+    assert_eq!((&reason["file"], &reason["line"]), (&"src/name.c".into(), &3.into()));
+    assert_ne!(project.inducing(&["HEAD", "--algorithm=b"]), [cause]);
+}
+
+#[test]
+fn a_fix_that_only_adds_lines_leads_to_the_commit_that_removed_them() {
+    let project = Project::parser();
+    let guard =
+        "    if (length >= LONGEST_NAME)\n        return report_overflow(line);\n    int copied";
+    project.replace(FILE, "    int copied", guard).dated("Check the length");
+    project
+        .replace(FILE, "fields = 1", "fields = *line != 0")
+        .dated("Count nothing in an empty line");
+    let cause = project.replace(FILE, guard, "    int copied").dated("Hurry");
+    project.write("README", "A parser\n").dated("Describe");
+    project.replace(FILE, "    int copied", guard).dated("Mend");
+    assert_eq!(project.inducing(&["HEAD"]), [cause]);
+    assert!(project.inducing(&["HEAD", "--algorithm=r"]).is_empty());
+}
+
+#[test]
+fn a_cause_in_another_file_is_a_candidate_with_its_reason() {
+    let project = Project::parser();
+    project.write("src/name.h", "struct name {\n    char text[8];\n};\n").dated("Add names");
+    let cause = project
+        .replace("src/name.h", "];\n", "];\n    int cached_width;\n")
+        .dated("Cache the width");
+    project.write("README", "A parser\n").dated("Describe");
+    project
+        .replace(FILE, "    return copied", "    owner(name)->cached_width = 0;\n    return copied")
+        .dated("Mend");
+    let origin = &project.origins(&["HEAD"])[0];
+    let found =
+        origin["candidates"].as_array().unwrap().iter().take(2).find(|it| it["commit"] == cause);
+    assert!(
+        found.is_some_and(|it| it["reasons"].to_string().contains("`cached_width`")),
+        "{origin:#}"
+    );
+}
+
+#[test]
+fn a_fix_for_a_change_outside_has_no_cause_here() {
+    let project = Project::parser();
+    project.write("requirements.txt", "left\nright\n").dated("Depend");
+    project.replace("requirements.txt", "right", "right<2").dated("Stay on the old right");
+    let origin = &project.origins(&["HEAD"])[0];
+    assert_eq!(
+        (&origin["verdict"], &origin["inducing"]),
+        (&"outside".into(), &serde_json::json!([]))
+    );
+}
+
+#[test]
+fn the_message_is_evidence_unless_it_is_ignored() {
+    let project = Project::parser();
+    let named = project.write("Makefile", "CFLAGS = -Dpadding=2\n").dated("Build");
+    let cause = project.plant();
+    project.mend(&format!("Mend\n\nFixes: {named:.12} (\"Build\")"));
+    assert_eq!(project.inducing(&["HEAD"]), [named]);
+    assert_eq!(project.inducing(&["HEAD", "--ignore-message"]), [cause]);
+}
+
+#[test]
+fn text_gives_a_line_to_paste_and_the_releases_that_need_the_fix() {
+    let project = Project::parser();
+    project.git(&["tag", "v1"]);
+    let cause = project.replace(FILE, SOUND, FAULTY).dated("Pad \u{1b}[2J names (#7)");
+    project.git(&["tag", "-am", "Two", "v2"]);
+    project.git(&["branch", "stable"]);
+    project.write("README", "A parser\n").dated("Describe");
+    let fix = project.mend("Mend");
+    project.git(&["tag", "v3"]);
+    for (branch, start, picked) in [("mended", "v2", &fix), ("infected", "v1", &cause)] {
+        project.git(&["checkout", "-qb", branch, start]);
+        project.git(&["cherry-pick", picked]);
+    }
+    let text = project.etio(&["origin", &fix]).succeeded();
+    for expected in [
+        "(pull request #7, 2024-03-02)",
+        "src/parse.c:14  int copied = length + padding;",
+        "1 tag: v2\n  2 branches: infected, stable\n",
+        &format!("Fixes: {cause:.12} (\"Pad \\u{{1b}}[2J names (#7)\")"),
+    ] {
+        assert!(text.contains(expected), "{text}");
+    }
+}
+
+#[test]
+fn uncommitted_changes_are_read_without_running_a_filter() {
+    let project = Project::parser();
+    let first = project.plant();
+    let second =
+        project.replace(FILE, "fields = 1", "fields = initial_count").dated("Count from a setting");
+    project.etio(&["origin"]).says(2, "no uncommitted changes");
+    project.replace(FILE, FAULTY, SOUND).git(&["add", "-A"]);
+    project.replace(FILE, "initial_count", "1").write(".git/info/attributes", "* filter=spy\n");
+    project.git(&["config", "filter.spy.clean", "touch ../filtered; cat"]);
+    project.git(&["config", "filter.spy.required", "true"]);
+    let index = std::fs::read(project.root.join(".git/index")).unwrap();
+
+    assert_eq!(project.inducing(&["--staged"]), [first.as_str()]);
+    assert_eq!(project.inducing(&["--algorithm=b"]), [second, first]);
+    assert!(!project.root.join("../filtered").exists());
+    assert_eq!(std::fs::read(project.root.join(".git/index")).unwrap(), index);
+}
+
+#[test]
+fn a_shallow_boundary_is_never_blamed() {
+    let project = Project::parser();
+    project.plant();
+    project.write("README", "A parser\n").dated("Describe");
+    project.mend("Mend");
+    project.git(&[
+        "clone",
+        "-q",
+        "--bare",
+        "--depth=2",
+        &format!("file://{}", project.root.display()),
+        "../shallow",
+    ]);
+    for algorithm in ["default", "b"] {
+        let origin = &project.origins(&["-C", "../shallow", "HEAD", "--algorithm", algorithm])[0];
+        assert_eq!(origin["candidates"], serde_json::json!([]));
+        assert!(origin["warnings"].to_string().contains("git fetch --unshallow"));
+    }
+}
+
+#[test]
+fn a_list_of_changes_takes_no_blame_and_neither_do_equal_dates() {
+    let project = Project::on("3.12");
+    project.git(&["init", "-qb", "main"]);
+    project.write("testing.py", "def area(a):\n    return a.width * a.height\n").commit("Start");
+    let cause = project.replace("testing.py", "height", "depth").commit("Go deep");
+    project.write("CHANGES", "- Areas are deep, and rather fine\n").commit("Tell");
+    project
+        .replace("CHANGES", "deep", "long")
+        .replace("testing.py", "depth", "length")
+        .commit("Fix it");
+    project.replace("CHANGES", "long", "mended").commit("Record the fix");
+    let found = project.origins(&["--all"]);
+    assert!(found.len() == 1 && found[0]["inducing"] == serde_json::json!([cause]), "{found:#?}");
+}
+
+#[test]
+fn a_reverted_fix_is_lacking_again() {
+    let project = Project::parser();
+    project.plant();
+    let fix = project.mend("Mend");
+    for tag in ["reverted", "restored"] {
+        project.git(&["revert", "--no-edit", "HEAD"]);
+        project.git(&["tag", tag]);
+    }
+    assert_eq!(
+        project.origins(&[&fix, "--affected"])[0]["affected"]["tags"],
+        serde_json::json!(["reverted"])
+    );
+}

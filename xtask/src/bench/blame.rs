@@ -1,0 +1,56 @@
+//! etio's blame beside `git blame`, on whole files of a real history.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use clap::Args;
+use etio_git::{Annals, Moves, Repository, Rules};
+use etio_text::Spacing;
+
+use crate::run::git;
+
+#[derive(Args)]
+pub(crate) struct Arguments {
+    repository: PathBuf,
+    /// How many files to take, evenly from all
+    #[arg(long, default_value_t = 40)]
+    files: usize,
+}
+
+pub(crate) fn run(Arguments { repository, files }: &Arguments) -> Result<()> {
+    let annals = Annals::new(Repository::discover(repository)?);
+    let head = annals.repository().resolve("HEAD")?;
+    let listed = git(repository, &["grep", "-Ilz", "", "HEAD"])?;
+    let paths: Vec<_> = listed.split('\0').filter_map(|name| name.strip_prefix("HEAD:")).collect();
+    for (flags, spacing, moves) in [
+        (&[][..], Spacing::Counts, Moves::Nowhere),
+        (&["-w"], Spacing::Ignored, Moves::Nowhere),
+        (&["-w", "-M"], Spacing::Ignored, Moves::InFile),
+        (&["-w", "-C"], Spacing::Ignored, Moves::InCommit),
+    ] {
+        let (mut same, mut all) = (0, 0);
+        for &path in paths.iter().step_by(paths.len().div_ceil(*files)) {
+            let theirs = git(
+                repository,
+                &[&["blame", "-sl", "--root"], flags, &["HEAD", "--", path]].concat(),
+            )?;
+            let theirs: Vec<_> = theirs.split('\n').collect();
+            let version = annals.version(head, Path::new(path))?.context("the file is gone")?;
+            let ours = annals.blame(
+                &version,
+                &Vec::from_iter(0..theirs.len()),
+                Rules { spacing, moves, ..Rules::default() },
+            )?;
+            let commits =
+                ours.iter().filter_map(|trail| Some(trail.last()?.at.version.commit.to_string()));
+            same += commits.zip(&theirs).filter(|(ours, theirs)| theirs.starts_with(ours)).count();
+            all += theirs.len();
+        }
+        println!(
+            "git blame {:6} the same on {:.2}% of {all} lines",
+            flags.join(" "),
+            100.0 * same as f64 / all as f64
+        );
+    }
+    Ok(())
+}
