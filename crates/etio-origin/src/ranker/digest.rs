@@ -17,6 +17,8 @@ const FILE_VERSIONS: usize = 40;
 const SIDE_FILE_VERSIONS: usize = 8;
 const RECENT_COMMITS: usize = 20;
 const MOST_FILES_OF_A_RECENT_COMMIT: usize = 8;
+const MOST_FILES_FOR_BALANCE: usize = 20;
+const IMBALANCE: f32 = 0.02;
 const LARGEST_OTHER_FILE: u64 = 128 << 10;
 const LARGEST_FILE: usize = 2 << 20;
 
@@ -29,6 +31,8 @@ pub(crate) struct Digest {
     new_lines: Box<[Key]>,
     added: usize,
     removed: usize,
+    /// The words of code that it adds, and those that it removes.
+    words: [usize; 2],
 }
 
 /// Empty for a file that is missing, binary or very large.
@@ -68,9 +72,24 @@ fn read(tracer: &Tracer, old: Option<Id>, new: Option<Id>) -> Option<Digest> {
         removed_names: surplus(&before, &after).into(),
         lost_lines: surplus(&old_keys, &new_keys).into(),
         new_lines: surplus(&new_keys, &old_keys).into(),
+        words: [&added, &removed].map(|lines| lines.iter().map(|line| words::in_code(line)).sum()),
         added: added.len(),
         removed: removed.len(),
     })
+}
+
+/// Whether the whole commit puts in as much code as it takes out, as a move, a renaming or a
+/// reformatting does. A copy does not.
+pub(super) fn keeps_balance(tracer: &Tracer, commit: Id) -> bool {
+    let changes = tracer.changes(commit).unwrap_or_default();
+    let (mut added, mut removed) = (0, 0);
+    for change in changes.iter().take(MOST_FILES_FOR_BALANCE) {
+        let [old, new] =
+            [&change.old, &change.new].map(|side| side.as_ref().map(|file| file.content));
+        let [more, fewer] = digest(tracer, old, new).words;
+        (added, removed) = (added + more, removed + fewer);
+    }
+    added.abs_diff(removed) as f32 <= IMBALANCE * removed as f32
 }
 
 /// The lines in these sorted ranges.

@@ -304,7 +304,8 @@ impl Row<'_> {
 
     /// A script or an import writes commits at once. Then only their order tells their age.
     fn days_from(&self, entry: &Entry, from: i64, to: i64) -> f32 {
-        match self.fix.authored.abs_diff(entry.commit.authored) < LEAST_SECONDS_APART {
+        let times = [self.fix.authored, entry.commit.authored, entry.commit.time];
+        match times.iter().all(|time| time.abs_diff(self.fix.time) < LEAST_SECONDS_APART) {
             true => {
                 DAYS_FOR_A_VERSION
                     * (1 + entry.dossier.file_age.or(entry.dossier.age).unwrap_or(0)) as f32

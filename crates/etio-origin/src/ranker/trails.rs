@@ -6,6 +6,7 @@ use etio_git::{Id, Moves, Rules, Touch};
 use etio_text::Spacing;
 
 use super::deeds::{Deed, Texts};
+use super::digest::keeps_balance;
 use super::dossier::Dossiers;
 use super::sites::{Role, Site, Sites, Target};
 use crate::{Method, Reason, Result, Tracer};
@@ -47,7 +48,7 @@ struct Trail<'a> {
     steps: Vec<(Touch, Deed)>,
 }
 
-/// Gives back the commits that did nothing but restyle and move lines, which get no credit.
+/// Gives back the commits that did nothing but restyle and move code, which get no credit.
 pub(super) fn follow(
     tracer: &Tracer,
     sites: &Sites,
@@ -66,11 +67,12 @@ pub(super) fn follow(
             if matters { &mut actors } else { &mut bystanders }.insert(touch.at.version.commit);
         }
     }
+    bystanders.retain(|&commit| !actors.contains(&commit) && keeps_balance(tracer, commit));
     for mut trail in trails {
-        trail.steps.retain(|(touch, _)| actors.contains(&touch.at.version.commit));
+        trail.steps.retain(|(touch, _)| !bystanders.contains(&touch.at.version.commit));
         credit(trail, dossiers);
     }
-    Ok(&bystanders - &actors)
+    Ok(bystanders)
 }
 
 fn trails_of<'a>(tracer: &Tracer, site: &'a Site, method: &Method) -> Result<Vec<Trail<'a>>> {

@@ -38,6 +38,16 @@ pub(super) fn names(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     text.split(|byte| !is_in_word(byte)).filter(|word| word.len() > 2 && is_name(word))
 }
 
+/// How many words stand before the first mark of a comment or a directive, in a line that is no
+/// import. It is a rough count, for which no file is parsed.
+pub(super) fn in_code(line: &[u8]) -> usize {
+    let mut own = tokens(line).take_while(|token| !matches!(*token, b"#" | b"/")).peekable();
+    let is_aside = own
+        .peek()
+        .is_some_and(|first| matches!(*first, b"*" | b"import" | b"from" | b"use" | b"package"));
+    if is_aside { 0 } else { own.filter(|token| is_in_word(&token[0])).count() }
+}
+
 /// The parts of names, so that `parseHeader`, `parse_header` and prose can meet.
 pub(super) fn stems(text: &[u8]) -> impl Iterator<Item = Key> {
     let words = text.split(|byte| !byte.is_ascii_alphabetic());
