@@ -76,7 +76,7 @@ fn evaluate(project: &Project, words: &[&str]) -> Value {
 }
 
 #[track_caller]
-fn row<'a>(rows: &'a Value, wanted: Value) -> &'a Value {
+fn row(rows: &Value, wanted: Value) -> &Value {
     let is_wanted =
         |row: &&Value| wanted.as_object().unwrap().iter().all(|(key, value)| row[key] == *value);
     rows.as_array().unwrap().iter().find(is_wanted).unwrap()
