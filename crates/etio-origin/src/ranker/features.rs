@@ -1,18 +1,18 @@
-//! From dossiers to numbers for the model, and to reasons for people.
+//! From dossiers to numbers for the model.
 
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use etio_core::counted;
 use etio_git::Commit;
 use rustc_hash::FxHashMap;
 
 use super::Suspicion;
 use super::dossier::{Dossier, Dossiers, Votes};
+use super::reasons::reasons;
 use super::sites::{Clues, ROLES, Role, Sites, Standing};
 use super::words::{self, Key};
 use crate::patch::Patch;
-use crate::{Reason, Result, Tracer};
+use crate::{Result, Tracer};
 
 const MOST_CANDIDATES: usize = 30;
 /// Stands for an age or a rank that does not apply.
@@ -325,53 +325,4 @@ impl Row<'_> {
     fn shared_files(&self) -> f32 {
         self.paths.iter().filter(|&path| self.fix_paths.contains(path)).count() as f32
     }
-}
-
-fn reasons(dossier: &Dossier, clues: &Clues, rarities: &FxHashMap<Key, f32>) -> Vec<Reason> {
-    let mut reasons = Vec::new();
-    for (&role, (count, place)) in &dossier.places {
-        let (kind, which) = match role {
-            Role::Removed => ("removed", "that the fix rewrites or removes"),
-            Role::Displaced => ("displaced", "that the fix moves, or that hold no code"),
-            Role::Context | Role::Beside => ("context", "next to the fix"),
-            Role::Enclosing => ("enclosing", "leading into the fixed block"),
-            Role::Related => ("related", "on the same variables, in the fixed function"),
-            Role::Side => ("side", "where the fix changes tests or documents"),
-            Role::Mention => ("mention", "with names that the fix uses"),
-            Role::Function => ("function", "in the fixed function"),
-        };
-        let votes = dossier.votes[role as usize];
-        let deed = match (votes.restyled < votes.touched, votes.wrote > 0.0) {
-            (false, _) => "moved or restyled",
-            (true, false) => "changed",
-            (true, true) => "wrote",
-        };
-        let text = format!("{deed} {} {which}", counted(*count, "line"));
-        reasons.push(Reason { kind: kind.to_owned(), text, ..place.clone() });
-    }
-    if dossier.restored_lines > 0 {
-        let text =
-            format!("removed {} that the fix puts back", counted(dossier.restored_lines, "line"));
-        reasons.insert(0, Reason::new("restored", text));
-    }
-    let mut names: Vec<_> = dossier.added_names.union(&dossier.removed_names).collect();
-    names.sort_by(|a, b| rarities[b].total_cmp(&rarities[a]));
-    if !names.is_empty() {
-        let names: Vec<_> =
-            names.iter().take(3).map(|name| format!("`{}`", clues.names[name].2)).collect();
-        reasons
-            .push(Reason::new("names", format!("added or removed uses of {}", names.join(", "))));
-    }
-    if dossier.places.is_empty() && dossier.functions > 0 {
-        reasons.insert(0, Reason::new("function", "changed the fixed function".to_owned()));
-    }
-    if reasons.is_empty() {
-        let text = if dossier.files.is_empty() {
-            "came shortly before the fix"
-        } else {
-            "changed a file of the fix"
-        };
-        reasons.push(Reason::new("recent", text.to_owned()));
-    }
-    reasons
 }

@@ -5,6 +5,7 @@ mod digest;
 mod dossier;
 mod features;
 mod outside;
+mod reasons;
 mod sites;
 mod trails;
 mod words;

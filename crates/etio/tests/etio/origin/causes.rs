@@ -32,7 +32,9 @@ fn a_fix_that_only_adds_lines_leads_to_the_commit_that_removed_them() {
     let cause = project.replace(FILE, guard, "    int copied").dated("Hurry");
     project.write("README", "A parser\n").dated("Describe");
     project.replace(FILE, "    int copied", guard).dated("Mend");
-    assert_eq!(project.inducing(&["HEAD"]), [cause]);
+    let origin = &project.origins(&["HEAD"])[0];
+    assert_eq!(origin["inducing"][0], cause);
+    assert_eq!(origin["candidates"][0]["reasons"][0]["kind"], "restored");
     assert!(project.inducing(&["HEAD", "--algorithm=r"]).is_empty());
 }
 
