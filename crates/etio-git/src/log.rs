@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::{Commit, GitError, Id, Lineage, Repository};
@@ -28,8 +29,7 @@ pub struct Ref {
 impl Log {
     /// The commits of a range, as `git log` takes it.
     pub fn read(repository: &Repository, range: &[String]) -> Result<Self, GitError> {
-        let ids = repository.commits(range, Lineage::All)?;
-        Self::of(ids.into_iter().map(|id| repository.commit(id)))
+        Self::of(repository, &repository.commits(range, Lineage::All)?)
     }
 
     /// All that HEAD, a branch or a tag reaches.
@@ -45,11 +45,19 @@ impl Log {
             "HEAD",
             "--",
         ];
-        Self::of(repository.git.run(&words)?.ids().map(|id| repository.commit(id)))
+        Self::of(repository, &Vec::from_iter(repository.git.run(&words)?.ids()))
     }
 
-    fn of(commits: impl Iterator<Item = Result<Commit, GitError>>) -> Result<Self, GitError> {
-        let commits = commits.collect::<Result<Vec<_>, _>>()?;
+    fn of(repository: &Repository, ids: &[Id]) -> Result<Self, GitError> {
+        let (git, share) =
+            (&repository.git, ids.len().div_ceil(rayon::current_num_threads()).max(1));
+        let read = |ids: &[Id]| {
+            let mut own = Repository::open(git.clone())?;
+            own.objects.object_cache_size(None);
+            ids.iter().map(|&id| own.commit(id)).collect::<Result<Vec<_>, _>>()
+        };
+        let parts = ids.par_chunks(share).map(read).collect::<Result<Vec<_>, _>>()?;
+        let commits: Vec<_> = parts.into_iter().flatten().collect();
         let places: FxHashMap<_, _> =
             commits.iter().zip(0..).map(|(commit, n)| (commit.id, n)).collect();
         let (mut by_signature, mut originals) = (FxHashMap::default(), Vec::new());
@@ -131,7 +139,7 @@ impl Log {
         let parents: BTreeSet<_> = self.commits.iter().flat_map(|commit| &commit.parents).collect();
         let tips = self.commits.iter().filter(|commit| !parents.contains(&commit.id));
         let tips: Vec<_> = tips.map(|commit| commit.id.to_string()).collect();
-        if tips.is_empty() { Self::of(std::iter::empty()) } else { Self::read(repository, &tips) }
+        if tips.is_empty() { Self::of(repository, &[]) } else { Self::read(repository, &tips) }
     }
 }
 
@@ -150,7 +158,7 @@ impl Commit {
                 leads.iter().find_map(|lead| line.strip_prefix(lead)).or_else(upstream)?.as_bytes(),
             )
         };
-        self.message.lines().find_map(by_line)
+        self.message.lines().filter(|line| line.len() > 40).find_map(by_line)
     }
 
     fn reverted(&self) -> Option<Id> {

@@ -1,5 +1,7 @@
 //! Commit-sets: the commits that came in together, as a pull request or for one ticket.
 
+use std::iter::successors;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{Commit, GitError, Id, Log, Repository};
@@ -118,8 +120,7 @@ fn names_by_merges(
     // Each line of first parents is stacked newest first, so the oldest is met first.
     let mut pending: Vec<(&Commit, Option<String>)> = Vec::new();
     let stack = |pending: &mut Vec<_>, seen: &FxHashSet<Id>, newest: Id, name: Option<String>| {
-        let line =
-            std::iter::successors(log.get(newest), |commit| log.get(*commit.parents.first()?));
+        let line = successors(log.get(newest), |commit| log.get(*commit.parents.first()?));
         pending.extend(
             line.take_while(|commit| !seen.contains(&commit.id))
                 .map(|commit| (commit, name.clone())),
@@ -156,16 +157,19 @@ fn merges_mainline(subject: &str) -> bool {
 
 /// What became of a pull request that was rebased, or whose head the main line was moved up to.
 fn landed(repository: &Repository, log: &Log, head: Id) -> Vec<Id> {
-    let line = repository.first_parents(head).map_while(Result::ok).take(LONGEST_PULL_REQUEST);
-    match log.get(head) {
+    if let Some(head) = log.get(head) {
         // Nothing marks where it began, but commits that were pushed as one were mostly made as one.
-        Some(head) => {
-            let is_with_it =
-                |commit: &Commit| (&commit.author, commit.time) == (&head.author, head.time);
-            line.take_while(is_with_it).map(|commit| commit.id).collect()
-        }
-        None => (line.take_while(|commit| log.get(commit.id).is_none()))
-            .filter_map(|commit| log.twin(&commit.author, commit.authored, commit.subject()))
-            .collect(),
+        let line = successors(Some(head), |commit| log.get(*commit.parents.first()?));
+        let is_with_it =
+            |commit: &&Commit| (&commit.author, commit.time) == (&head.author, head.time);
+        return line
+            .take(LONGEST_PULL_REQUEST)
+            .take_while(is_with_it)
+            .map(|commit| commit.id)
+            .collect();
     }
+    let unmerged = |id: Id| log.get(id).is_none().then(|| repository.commit(id).ok())?;
+    let line = successors(unmerged(head), |commit| unmerged(*commit.parents.first()?));
+    let twin = |commit: Commit| log.twin(&commit.author, commit.authored, commit.subject());
+    line.take(LONGEST_PULL_REQUEST).filter_map(twin).collect()
 }

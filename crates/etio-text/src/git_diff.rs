@@ -24,12 +24,19 @@ struct Line<'a>(&'a [u8], Spacing);
 impl Spacing {
     /// Equal for lines that count as equal.
     pub fn key(self, line: &[u8]) -> u64 {
-        let mix = |sum: u64, &byte: &u8| sum.wrapping_mul(131).wrapping_add(byte.into());
         match self {
             Self::Counts => FxBuildHasher.hash_one(line),
-            Self::Ignored => FxBuildHasher.hash_one(Line(line, self).marks().fold(0, mix)),
+            Self::Ignored => FxBuildHasher.hash_one(sum_of_marks(line)),
         }
     }
+}
+
+/// Without a branch for each byte, which white space would make the processor guess wrong.
+fn sum_of_marks(line: &[u8]) -> u64 {
+    line.trim_ascii().iter().fold(0u64, |sum, &byte| {
+        let next = sum.wrapping_mul(131).wrapping_add(byte.into());
+        std::hint::select_unpredictable(byte.is_ascii_whitespace(), sum, next)
+    })
 }
 
 impl Line<'_> {

@@ -41,8 +41,9 @@ pub(crate) fn run(arguments: &Arguments, etio: &Path) -> Result<()> {
         .collect();
     let (subjects, peer) =
         (arguments.subjects.canonicalize()?, std::path::absolute(&arguments.peer)?);
-    let own =
-        |variant| answers(Command::new(etio).args(["compat", "pyszz"]), variant, &fixes, &subjects);
+    let own = |variant| {
+        answers(Command::new(etio).args(["-j1", "compat", "pyszz"]), variant, &fixes, &subjects)
+    };
     let each = |cost: Cost| 1000.0 * cost.cpu / fixes.len() as f64;
     for variant in &arguments.variants {
         let ((ours, our_cost), (theirs, their_cost)) =

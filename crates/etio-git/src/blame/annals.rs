@@ -17,6 +17,7 @@ use super::{Result, Version, renames};
 use crate::{GitError, Id, Repository};
 
 const KEPT_TEXTS: usize = 64;
+const KEPT_TREES: usize = 16;
 
 type Cache<K, V> = DashMap<K, V, FxBuildHasher>;
 
@@ -24,9 +25,13 @@ type Cache<K, V> = DashMap<K, V, FxBuildHasher>;
 pub struct Annals {
     repository: Repository,
     shared: Arc<Shared>,
-    /// The last used first.
-    texts: RefCell<VecDeque<(Id, Arc<Vec<u8>>)>>,
+    texts: Recent,
+    trees: Recent,
 }
+
+/// The objects that were read last, the very last first.
+#[derive(Default)]
+struct Recent(RefCell<VecDeque<(Id, Arc<Vec<u8>>)>>);
 
 #[derive(Default)]
 struct Shared {
@@ -57,7 +62,12 @@ impl Annals {
     pub fn new(mut repository: Repository) -> Self {
         // It would copy each file once more, and what is read again is kept here anyway.
         repository.objects.object_cache_size(None);
-        Self { repository, shared: Arc::default(), texts: RefCell::default() }
+        Self {
+            repository,
+            shared: Arc::default(),
+            texts: Recent::default(),
+            trees: Recent::default(),
+        }
     }
 
     /// For another thread. What either learns, both know.
@@ -93,14 +103,7 @@ impl Annals {
 
     /// A file's content. Walking back, each is wanted several times in a row.
     pub fn text(&self, id: Id) -> Result<Arc<Vec<u8>>> {
-        let mut texts = self.texts.borrow_mut();
-        let known =
-            texts.iter().position(|(known, _)| *known == id).and_then(|place| texts.remove(place));
-        let text = known
-            .map_or_else(|| self.repository.content(id).map(Arc::new), |(_, text)| Ok(text))?;
-        texts.truncate(KEPT_TEXTS - 1);
-        texts.push_front((id, text.clone()));
-        Ok(text)
+        self.texts.get(id, KEPT_TEXTS, || self.repository.content(id))
     }
 
     pub fn hunks(&self, old: Id, new: Id, spacing: Spacing) -> Result<Arc<[Hunk]>> {
@@ -202,13 +205,13 @@ impl Annals {
             return Ok(entries);
         }
         let objects = &self.repository.objects;
+        let tree = |id: Id| Ok(objects.find_tree(id.0).map_err(GitError::objects)?.take_data());
         let read = |id: Option<Id>| {
-            id.map_or_else(|| Ok(objects.empty_tree()), |id| objects.find_tree(id.0))
-                .map_err(GitError::objects)
+            id.map_or(Ok(Arc::default()), |id| self.trees.get(id, KEPT_TREES, || tree(id)))
         };
-        let (old, new) = (read(old)?, read(new)?);
+        let (new, old) = (read(new)?, read(old)?);
         let [mut olds, mut news] = [&old, &new].map(|tree| {
-            TreeRefIter::from_bytes(&tree.data, tree.id.kind())
+            TreeRefIter::from_bytes(tree, objects.object_hash())
                 .map_while(|entry| entry.ok())
                 .peekable()
         });
@@ -234,6 +237,23 @@ impl Annals {
                 });
             }
         }
+    }
+}
+
+impl Recent {
+    fn get(
+        &self,
+        id: Id,
+        most: usize,
+        read: impl FnOnce() -> Result<Vec<u8>>,
+    ) -> Result<Arc<Vec<u8>>> {
+        let mut kept = self.0.borrow_mut();
+        let known =
+            kept.iter().position(|(known, _)| *known == id).and_then(|place| kept.remove(place));
+        let bytes = known.map_or_else(|| read().map(Arc::new), |(_, bytes)| Ok(bytes))?;
+        kept.truncate(most - 1);
+        kept.push_front((id, bytes.clone()));
+        Ok(bytes)
     }
 }
 

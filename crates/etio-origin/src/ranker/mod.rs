@@ -45,10 +45,10 @@ pub(crate) fn suspicions(
     }
     let sites = Sites::of(patch, method.most_followed);
     let mut dossiers = Dossiers::default();
-    let bystanders = trails::follow(tracer, &sites, method, &mut dossiers)?;
     for site in &sites.files {
         digest::read_file_history(tracer, site, &sites.clues, &mut dossiers)?;
     }
+    let bystanders = trails::follow(tracer, &sites, method, &mut dossiers)?;
     digest::read_recent_commits(tracer, fix, &sites, &mut dossiers)?;
     dossiers.retain(|commit, dossier| {
         !method.ignored.contains(commit)
