@@ -7,6 +7,7 @@ use etio_text::{Key, Record, TableError};
 
 /// etio's own name comes first, and then those of pyszz and of published data sets.
 pub const FIX_COLUMNS: &[&str] = &["fix", "fix_commit_hash", "fix_commits_git", "fix_commit"];
+/// Not `best_scenario_issue_date`, which is made from the answer.
 const DATE_COLUMNS: &[&str] = &["reported", "issue_date", "earliest_issue_date"];
 
 #[derive(Clone, Debug)]
@@ -61,16 +62,23 @@ impl Fix {
 impl Request {
     /// A list, or a table with a column `fix` and perhaps `reported`.
     pub fn read_all(path: &Path) -> Result<Vec<Self>, TableError> {
-        let request = |record: &Record| {
-            let name = record.all(FIX_COLUMNS).join(" ");
-            Ok(Self { name, reported: reported(record, DATE_COLUMNS, path)? })
-        };
-        etio_text::read_records(path, Key::ColumnOrList(FIX_COLUMNS))?.iter().map(request).collect()
+        let records = etio_text::read_records(path, Key::ColumnOrList(FIX_COLUMNS))?;
+        records.iter().map(|record| Self::of(record, path)).collect()
+    }
+
+    /// From one row of the table at `path`.
+    pub fn of(record: &Record, path: &Path) -> Result<Self, TableError> {
+        let name = record.all(FIX_COLUMNS).join(" ");
+        Ok(Self { name, reported: reported(record, DATE_COLUMNS, path)? })
     }
 }
 
 /// The last moment that a row's date covers, since a commit on the day of a report may be its cause.
-pub fn reported(record: &Record, columns: &[&str], path: &Path) -> Result<Option<i64>, TableError> {
+pub(crate) fn reported(
+    record: &Record,
+    columns: &[&str],
+    path: &Path,
+) -> Result<Option<i64>, TableError> {
     let read = |text| {
         etio_git::period(text).map(|period| *period.end()).map_err(|mend| TableError::Malformed {
             path: path.to_owned(),

@@ -32,7 +32,7 @@ mod tracer;
 pub use answer::{Affected, Candidate, Origin, Reason, Set, Verdict};
 pub use case::{Case, Part};
 pub use finding::{Finder, Issues};
-pub use fix::{FIX_COLUMNS, Fix, Request, reported};
+pub use fix::{FIX_COLUMNS, Fix, Request};
 pub use github::{GitHub, GitHubError};
 pub use history::History;
 pub use labels::{Count, Label, LabelRow, Labels, Tally};

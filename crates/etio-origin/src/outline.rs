@@ -9,7 +9,7 @@ use etio_syntax::{Kind, Language, Tree};
 /// How a comment begins in files that no grammar is known for: scripts, build files, settings.
 const COMMENT_MARKS: [&str; 5] = ["# ", "//", "/*", "* ", "dnl "];
 
-/// Lines count from 0. Parsing is the dearest step of a fix, so only the top-level declarations
+/// Lines count from 0. A fix concerns little of a file, so only the top-level declarations
 /// around the wanted lines are parsed.
 pub(crate) struct Outline<'a> {
     lines: Vec<&'a [u8]>,

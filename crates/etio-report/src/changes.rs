@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::json;
 use crate::table::Table;
-use crate::terminal::{FAINT, NOTICE, PLACE, STRONG, clipped, escaped, escaped_lines};
+use crate::terminal::{FAINT, NOTICE, PLACE, STRONG, abbreviated, clipped, escaped, escaped_lines};
 
 const CODE_WIDTH: usize = 60;
 const SHOWN_FREQUENCIES: usize = 20;
@@ -17,8 +17,7 @@ const INSTANCE_COLUMNS: [&str; 8] =
 
 /// A commit's id is cut short, and any other name stays whole.
 pub fn short(revision: &str) -> String {
-    let is_id = revision.len() >= 40 && revision.bytes().all(|byte| byte.is_ascii_hexdigit());
-    escaped(if is_id { &revision[..9] } else { revision })
+    escaped(abbreviated(revision, 9))
 }
 
 pub fn revision_text(

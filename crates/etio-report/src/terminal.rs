@@ -38,6 +38,17 @@ pub fn clipped(text: &str, width: usize) -> String {
     }
 }
 
+/// A whole id is cut to so many digits, and any other name stays.
+pub(crate) fn abbreviated(name: &str, digits: usize) -> &str {
+    let is_id = name.len() >= 40 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
+    if is_id { &name[..digits] } else { name }
+}
+
+/// As git shows an id.
+pub(crate) fn short(name: &str) -> &str {
+    abbreviated(name, 7)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

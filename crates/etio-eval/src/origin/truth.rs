@@ -6,7 +6,7 @@ use std::path::Path;
 use etio_git::{
     Blaming, Commit, CommitSets, Id, Log, Repository, blamed_in, pull_requests_blamed_in,
 };
-use etio_origin::{FIX_COLUMNS, Issues};
+use etio_origin::{FIX_COLUMNS, Issues, Request};
 use etio_text::{Key, Record};
 use serde::Serialize;
 
@@ -14,8 +14,6 @@ use crate::EvalError;
 
 const CAUSE_COLUMNS: &[&str] =
     &["inducing", "bug_commit_hash", "bug_commits_git", "inducing_commit_hash"];
-/// Not `best_scenario_issue_date`, which is made from the answer.
-const DATE_COLUMNS: &[&str] = &["reported", "issue_date", "earliest_issue_date"];
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Link {
@@ -42,7 +40,7 @@ impl Link {
                 fix: record.words(FIX_COLUMNS).join(" "),
                 inducing: record.words(CAUSE_COLUMNS).into_iter().map(str::to_owned).collect(),
                 source: path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
-                reported: etio_origin::reported(record, DATE_COLUMNS, path)?,
+                reported: Request::of(record, path)?.reported,
             })
         };
         let links = etio_text::read_records(path, Key::Column(FIX_COLUMNS))?

@@ -45,6 +45,11 @@ fn digest(tracer: &Tracer, old: Option<Id>, new: Option<Id>) -> Arc<Digest> {
     digest
 }
 
+fn digest_of(tracer: &Tracer, change: &Change) -> Arc<Digest> {
+    let [old, new] = [&change.old, &change.new].map(|side| side.as_ref().map(|file| file.content));
+    digest(tracer, old, new)
+}
+
 fn read(tracer: &Tracer, old: Option<Id>, new: Option<Id>) -> Option<Digest> {
     let text = |id: Option<Id>| {
         let Some(id) = id else { return Some(Arc::default()) };
@@ -84,9 +89,7 @@ pub(super) fn keeps_balance(tracer: &Tracer, commit: Id) -> bool {
     let changes = tracer.changes(commit).unwrap_or_default();
     let (mut added, mut removed) = (0, 0);
     for change in changes.iter().take(MOST_FILES_FOR_BALANCE) {
-        let [old, new] =
-            [&change.old, &change.new].map(|side| side.as_ref().map(|file| file.content));
-        let [more, fewer] = digest(tracer, old, new).words;
+        let [more, fewer] = digest_of(tracer, change).words;
         (added, removed) = (added + more, removed + fewer);
     }
     added.abs_diff(removed) as f32 <= IMBALANCE * removed as f32
@@ -230,10 +233,8 @@ pub(super) fn read_recent_commits(
             })
         };
         for change in others.filter(is_small).take(MOST_FILES_OF_A_RECENT_COMMIT) {
-            let [old, new] =
-                [&change.old, &change.new].map(|side| side.as_ref().map(|file| file.content));
             let known = dossier.added_names.len() + dossier.removed_names.len();
-            dossier.take(&digest(tracer, old, new), &sites.clues);
+            dossier.take(&digest_of(tracer, change), &sites.clues);
             if dossier.added_names.len() + dossier.removed_names.len() > known {
                 dossier.files.insert(change.path().to_string_lossy().into_owned());
             }

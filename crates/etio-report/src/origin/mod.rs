@@ -9,7 +9,7 @@ use etio_origin::{Affected, Candidate, Count, Origin, Tally, Verdict};
 
 pub use self::data::{csv, csv_header, document, labels_csv};
 use crate::suspects::SOURCE_WIDTH;
-use crate::terminal::{BAD, FAINT, GOOD, NOTICE, PLACE, STRONG, clipped, escaped};
+use crate::terminal::{BAD, FAINT, GOOD, NOTICE, PLACE, STRONG, clipped, escaped, short};
 
 const SUBJECT_WIDTH: usize = 72;
 const SHOWN_REASONS: usize = 3;
@@ -181,13 +181,4 @@ fn set_title(name: &str) -> String {
 
 fn percent(candidate: &Candidate) -> String {
     format!("{:.0}%", 100.0 * candidate.confidence)
-}
-
-/// A whole id is cut short, and any other name stays.
-fn short(name: &str) -> &str {
-    if name.len() >= 40 && name.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-        &name[..7]
-    } else {
-        name
-    }
 }

@@ -8,7 +8,7 @@ use std::io::{self, Write};
 use etio_core::counted;
 use etio_why::{Answer, Cause, CommitSummary, Culprit, Verdict};
 
-use crate::terminal::{BAD, FAINT, GOOD, NOTICE, STRONG, clipped, escaped, escaped_lines};
+use crate::terminal::{BAD, FAINT, GOOD, NOTICE, STRONG, clipped, escaped, escaped_lines, short};
 use crate::{locate, suspects};
 
 const SHOWN_TESTS: usize = 3;
@@ -164,8 +164,4 @@ impl Page<'_> {
         let subject = clipped(&summary.subject, SUBJECT_WIDTH);
         format!("{} \"{subject}\" ({pull_request}{age})", short(commit))
     }
-}
-
-fn short(commit: &str) -> &str {
-    commit.get(..7).unwrap_or(commit)
 }
