@@ -91,7 +91,8 @@ impl<'a> Locator<'a> {
 
     /// Whether the function lies outside the test code.
     pub fn is_product(&self, function: u32) -> bool {
-        !self.is_test_code[self.runs.function(function).span.file as usize]
+        let function = self.runs.function(function);
+        !function.is_test && !self.is_test_code[function.span.file as usize]
     }
 }
 

@@ -17,6 +17,8 @@ fn project(tests: Vec<TestRun>) -> Runs {
     let function = |(name, file): (&str, u32)| Function {
         name: name.into(),
         span: Span { file, first: 1, last: 9 },
+        is_test: false,
+        symbol: None,
         is_initializer: name == "<module>",
     };
     Runs {

@@ -13,11 +13,11 @@ use rustix::process::{Pid, Signal, getpgid, kill_process, kill_process_group, te
 use crate::janitor::Janitor;
 use crate::output::Output;
 
-const TICK: Duration = Duration::from_millis(25);
+pub(crate) const TICK: Duration = Duration::from_millis(25);
 /// After Ctrl-C a test runner gets this long to tear its fixtures down.
 const GRACE: Duration = Duration::from_secs(2);
 /// A daemon that left the process group may hold the output open for ever.
-const LAST_OUTPUT: Duration = Duration::from_millis(200);
+pub(crate) const LAST_OUTPUT: Duration = Duration::from_millis(200);
 const SHOWN_LINES: usize = 15;
 
 /// A running command in a process group of its own, with no input and its output captured.

@@ -1,7 +1,7 @@
 //! Clean-up that happens however etio ends.
 
 use std::ffi::OsStr;
-use std::io;
+use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 
@@ -11,10 +11,15 @@ use std::process::{Child, Command, Stdio};
 pub(crate) struct Janitor(Child);
 
 impl Janitor {
-    /// `chore` is a shell script, which finds `subject` in `$1`.
+    /// `chore` is a shell script, which finds `subject` in `$1`, and what it was last told in
+    /// `$told`.
     pub(crate) fn hire(chore: &'static str, subject: impl AsRef<OsStr>) -> io::Result<Self> {
         Command::new("/bin/sh")
-            .args(["-c", &format!("read -r _; {chore}"), "etio-janitor"])
+            .args([
+                "-c",
+                &format!("while read -r line; do told=$line; done; {chore}"),
+                "etio-janitor",
+            ])
             .arg(subject)
             .current_dir("/")
             .stdin(Stdio::piped())
@@ -24,6 +29,10 @@ impl Janitor {
             .process_group(0)
             .spawn()
             .map(Self)
+    }
+
+    pub(crate) fn tell(&mut self, line: &str) {
+        let _ = self.0.stdin.as_mut().map(|pipe| pipe.write_all(format!("{line}\n").as_bytes()));
     }
 }
 

@@ -1,6 +1,7 @@
 //! Child processes and scratch folders that never outlive etio, not even when it is killed.
 //!
 //! A [`Child`] is a command with everything that it starts. A [`ScratchDir`] is a private folder.
+//! A [`Runner`] makes many short runs, such as those of a file of [`Case`]s.
 //!
 //! ```
 //! use std::process::Command;
@@ -12,10 +13,14 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
+mod cases;
 mod child;
 mod janitor;
 mod output;
+mod runner;
 mod scratch;
 
+pub use cases::{Case, CasesError, Content, read_cases};
 pub use child::{Child, Ended};
+pub use runner::{Finished, Runner};
 pub use scratch::{ScratchDir, is_environment};

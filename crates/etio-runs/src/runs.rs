@@ -31,6 +31,12 @@ pub struct Function {
     pub span: Span,
     /// Runs once, as its file loads: the body of a module or a class.
     pub is_initializer: bool,
+    /// It is test code, although its file may be the product's: one under `#[cfg(test)]`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_test: bool,
+    /// What compiled code calls it, where that tells overloads apart: `p/C.name(I)V`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub symbol: Option<String>,
 }
 
 /// Lines of a file, from 1, both ends included.
@@ -92,6 +98,12 @@ pub struct Failure {
     pub message: String,
     /// The project's frames, outermost first.
     pub stack: Vec<Line>,
+}
+
+impl Function {
+    pub fn new(name: String, span: Span) -> Self {
+        Self { name, span, is_initializer: false, is_test: false, symbol: None }
+    }
 }
 
 impl Outcome {

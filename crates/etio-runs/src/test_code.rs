@@ -24,6 +24,10 @@ impl TestCode {
         Self { roots: test_files.into_iter().map(|file| root_of(file).to_owned()).collect() }
     }
 
+    pub fn holds(&self, runs: &Runs, function: u32) -> bool {
+        runs.function(function).is_test || self.contains(&runs.file_of(function).path)
+    }
+
     pub fn contains(&self, path: &str) -> bool {
         let is_data = |folder: &str| {
             folder == "fixtures"

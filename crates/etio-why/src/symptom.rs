@@ -59,7 +59,7 @@ impl Symptom {
     pub(crate) fn of(test: &TestRun, runs: &Runs, test_code: &TestCode) -> Self {
         let summary = FailureSummary::of(test, runs);
         let mut frames = test.stack().iter().rev();
-        let own = frames.find(|frame| test_code.contains(&runs.file_of(frame.function).path));
+        let own = frames.find(|frame| test_code.holds(runs, frame.function));
         let progress = own.map(|frame| {
             let function = runs.function(frame.function);
             (function.name.clone(), frame.line.saturating_sub(function.span.first))

@@ -109,7 +109,8 @@ impl Assembly {
             }
             Event::TestEnded(ending) => self.end_test(process, ending),
             Event::Function { number, name, span, is_initializer } => {
-                let function = Function { name, span: self.tables.span(span), is_initializer };
+                let function =
+                    Function { is_initializer, ..Function::new(name, self.tables.span(span)) };
                 process.functions.0.insert(number, self.tables.function(function));
             }
             Event::Setup { number, name, trace } if !trace.lines.is_empty() => {

@@ -1,0 +1,196 @@
+//! One ELF file, with its symbols and its debug information.
+
+use std::borrow::Cow;
+use std::fs::File;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use addr2line::Loader;
+use object::{
+    Architecture, Object, ObjectSection, ObjectSymbol, ReadCache, SectionKind, SymbolKind,
+};
+
+#[derive(Debug, thiserror::Error)]
+#[error("cannot read {} as a native program: {cause}", path.display())]
+pub struct SymbolError {
+    path: PathBuf,
+    cause: Box<dyn std::error::Error + Send + Sync>,
+}
+
+pub struct Module {
+    lines: Loader,
+    has_lines: bool,
+    is_stripped: bool,
+    build_id: Option<Vec<u8>>,
+    /// By address, one for each.
+    symbols: Vec<Symbol>,
+    imports: Vec<String>,
+    /// Each section of code, with its address.
+    code: Vec<(u64, Vec<u8>)>,
+    pub(crate) architecture: Architecture,
+}
+
+/// A function's code.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Symbol {
+    /// As the linker knows it. See [`demangle`].
+    pub name: String,
+    pub range: Range<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Frame {
+    /// Demangled.
+    pub function: Option<String>,
+    /// As the compiler wrote it, joined to the folder that it ran in.
+    pub file: Option<String>,
+    pub line: Option<u32>,
+}
+
+/// Code that came from one line.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Row<'m> {
+    pub range: Range<u64>,
+    pub file: &'m str,
+    pub line: u32,
+}
+
+impl Module {
+    /// Debug information may also stand apart, where the build id or a debug link names it.
+    pub fn open(path: &Path) -> Result<Self, SymbolError> {
+        Self::read(path).map_err(|cause| SymbolError { path: path.to_owned(), cause })
+    }
+
+    fn read(path: &Path) -> Result<Self, Box<dyn std::error::Error + Send + Sync>> {
+        let cache = ReadCache::new(File::open(path)?);
+        let file = object::File::parse(&cache)?;
+        let build_id = file.build_id()?.map(<[u8]>::to_vec);
+        let apart = separate_debug_file(path, &file).filter(|_| !file.has_debug_symbols());
+        let apart_cache = apart.as_ref().map(File::open).transpose()?.map(ReadCache::new);
+        let apart_file = apart_cache.as_ref().map(object::File::parse).transpose()?;
+        let debug = apart_file.as_ref().unwrap_or(&file);
+
+        let mut symbols: Vec<_> = (debug.symbols().chain(file.dynamic_symbols()))
+            .filter(|it| it.kind() == SymbolKind::Text && it.is_definition() && it.size() > 0)
+            .filter_map(|it| {
+                let range = it.address()..it.address().saturating_add(it.size());
+                Some(Symbol { name: it.name().ok()?.to_owned(), range })
+            })
+            .collect();
+        symbols.sort_by_key(|symbol| (symbol.range.start, symbol.name.len()));
+        symbols.dedup_by_key(|symbol| symbol.range.start);
+        let imports = file.dynamic_symbols().filter(|symbol| symbol.is_undefined());
+        let code = file.sections().filter(|section| section.kind() == SectionKind::Text);
+        Ok(Self {
+            lines: Loader::new(apart.as_deref().unwrap_or(path)).map_err(|e| e.to_string())?,
+            has_lines: debug.has_debug_symbols(),
+            is_stripped: debug.symbol_table().is_none(),
+            build_id,
+            symbols,
+            imports: imports.filter_map(|symbol| Some(symbol.name().ok()?.to_owned())).collect(),
+            code: (code.map(|section| Ok((section.address(), section.data()?.to_vec()))))
+                .collect::<object::Result<_>>()?,
+            architecture: file.architecture(),
+        })
+    }
+
+    pub fn build_id(&self) -> Option<&[u8]> {
+        self.build_id.as_deref()
+    }
+
+    pub fn has_lines(&self) -> bool {
+        self.has_lines
+    }
+
+    /// Whether only the exported functions have symbols.
+    pub fn is_stripped(&self) -> bool {
+        self.is_stripped
+    }
+
+    pub fn symbols(&self) -> &[Symbol] {
+        &self.symbols
+    }
+
+    /// The names that it takes from shared libraries.
+    pub fn imports(&self) -> &[String] {
+        &self.imports
+    }
+
+    pub fn symbol_at(&self, address: u64) -> Option<&Symbol> {
+        let before = self.symbols.partition_point(|symbol| symbol.range.start <= address);
+        self.symbols[..before].last().filter(|symbol| symbol.range.contains(&address))
+    }
+
+    /// From the first byte of code to the last.
+    pub fn code_range(&self) -> Range<u64> {
+        let start = self.code.iter().map(|(address, _)| *address).min();
+        let end = self.code.iter().map(|(address, bytes)| address + bytes.len() as u64).max();
+        start.unwrap_or(0)..end.unwrap_or(0)
+    }
+
+    /// Empty unless one section holds all of it.
+    pub fn code(&self, range: Range<u64>) -> &[u8] {
+        let within = |(address, bytes): &'_ (u64, Vec<u8>)| {
+            let start = range.start.checked_sub(*address)? as usize;
+            let end = range.end.checked_sub(*address)? as usize;
+            (start <= end && end <= bytes.len()).then_some(start..end)
+        };
+        let found = self.code.iter().find_map(|section| Some(&section.1[within(section)?]));
+        found.unwrap_or_default()
+    }
+
+    /// The inlined functions at an address, innermost first, and last the one that holds them.
+    /// Without debug information that is the symbol alone.
+    pub fn frames(&self, address: u64) -> Vec<Frame> {
+        let mut frames = Vec::new();
+        if let Ok(mut found) = self.lines.find_frames(address) {
+            while let Ok(Some(frame)) = found.next() {
+                let place = frame.location.as_ref();
+                frames.push(Frame {
+                    function: frame.function.and_then(|it| Some(it.demangle().ok()?.into_owned())),
+                    file: place.and_then(|place| place.file).map(str::to_owned),
+                    line: place.and_then(|place| place.line),
+                });
+            }
+        }
+        if let Some(symbol) = self.symbol_at(address) {
+            if frames.is_empty() {
+                frames.push(Frame { function: None, file: None, line: None });
+            }
+            let outermost = frames.len() - 1;
+            frames[outermost].function.get_or_insert_with(|| demangle(&symbol.name).into_owned());
+        }
+        frames
+    }
+
+    /// The line table over a range, which is much cheaper than [`Self::frames`]. Inlined code has
+    /// the line of its innermost frame.
+    pub fn rows(&self, range: Range<u64>) -> impl Iterator<Item = Row<'_>> {
+        let rows = self.lines.find_location_range(range.start, range.end).into_iter().flatten();
+        rows.filter_map(|(address, length, place)| {
+            Some(Row { range: address..address + length, file: place.file?, line: place.line? })
+        })
+    }
+}
+
+/// A Rust or C++ name as it reads in source. Any other stays as it is.
+pub fn demangle(name: &str) -> Cow<'_, str> {
+    // A C function may be called `f`, which is also how C++ mangles `float`.
+    if name.starts_with("_Z") || name.starts_with("_R") {
+        addr2line::demangle_auto(name.into(), None)
+    } else {
+        name.into()
+    }
+}
+
+fn separate_debug_file<'d>(path: &Path, file: &impl Object<'d>) -> Option<PathBuf> {
+    let by_id = file.build_id().ok().flatten().filter(|id| id.len() > 1).map(|id| {
+        let digits: String = id.iter().map(|byte| format!("{byte:02x}")).collect();
+        PathBuf::from(format!("/usr/lib/debug/.build-id/{}/{}.debug", &digits[..2], &digits[2..]))
+    });
+    let link = file.gnu_debuglink().ok().flatten().map(|(name, _)| String::from_utf8_lossy(name));
+    let by_link = link.iter().flat_map(|name| {
+        [path.with_file_name(&**name), path.with_file_name(".debug").join(&**name)]
+    });
+    by_id.into_iter().chain(by_link).find(|found| found != path && found.is_file())
+}
