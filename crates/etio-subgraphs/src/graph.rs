@@ -1,0 +1,50 @@
+//! Labelled graphs, and patterns found in them.
+
+/// Vertices are known by their index in `labels`.
+///
+/// Loops are allowed, and so are parallel edges. Those of equal label and direction count as one,
+/// with the sum of their weights.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Graph {
+    pub labels: Vec<u32>,
+    pub edges: Vec<Edge>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Edge {
+    pub from: u32,
+    pub to: u32,
+    pub label: u32,
+    pub weight: f64,
+}
+
+impl Graph {
+    pub fn label(&self, vertex: u32) -> u32 {
+        self.labels[vertex as usize]
+    }
+}
+
+/// A frequent pattern.
+#[derive(Clone, Debug)]
+pub struct Found {
+    /// An edge's weight is the mean of its column.
+    pub pattern: Graph,
+    /// The graphs that contain it, in order.
+    pub graphs: Vec<u32>,
+    /// A column for each edge, one after another.
+    weights: Vec<f64>,
+}
+
+impl Found {
+    pub(crate) fn new(mut pattern: Graph, graphs: Vec<u32>, weights: Vec<f64>) -> Self {
+        for (edge, column) in pattern.edges.iter_mut().zip(weights.chunks(graphs.len())) {
+            edge.weight = column.iter().sum::<f64>() / graphs.len() as f64;
+        }
+        Self { pattern, graphs, weights }
+    }
+
+    /// The edge's weight in each of `graphs`, averaged over the places where the pattern fits.
+    pub fn column(&self, edge: usize) -> &[f64] {
+        &self.weights[edge * self.graphs.len()..][..self.graphs.len()]
+    }
+}
