@@ -5,10 +5,10 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Function, Runs, Setup, SetupKind, SourceFile, TestRun};
+use crate::{CallForm, Experiment, Function, Runs, Setup, SetupKind, SourceFile, TestRun};
 
 const FORMAT: &str = "etio-runs";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 const ZSTD_LEVEL: i32 = 6;
 /// Far above what the probes' limits allow. It stops a file that unpacks without end.
@@ -26,6 +26,8 @@ enum Record<'a> {
     Warnings(Cow<'a, [String]>),
     Files(Cow<'a, [SourceFile]>),
     Functions(Cow<'a, [Function]>),
+    Calls(CallForm),
+    Experiments(Cow<'a, [Experiment]>),
     Setup(Cow<'a, Setup>),
     Test(Cow<'a, TestRun>),
     End,
@@ -61,6 +63,8 @@ pub fn write(runs: &Runs, to: impl Write) -> io::Result<()> {
     put(&mut stream, &Record::Warnings(Cow::Borrowed(&runs.warnings)))?;
     put(&mut stream, &Record::Files(Cow::Borrowed(&runs.files)))?;
     put(&mut stream, &Record::Functions(Cow::Borrowed(&runs.functions)))?;
+    put(&mut stream, &Record::Calls(runs.calls))?;
+    put(&mut stream, &Record::Experiments(Cow::Borrowed(&runs.experiments)))?;
     for setup in &runs.setups {
         put(&mut stream, &Record::Setup(Cow::Borrowed(setup)))?;
     }
@@ -125,7 +129,10 @@ fn fits(record: &Record, runs: &Runs) -> bool {
     let is_file = |file: u32| (file as usize) < runs.files.len();
     let functions = runs.functions.len();
     match record {
-        Record::Warnings(_) | Record::Files(_) | Record::End => true,
+        Record::Warnings(_) | Record::Files(_) | Record::Calls(_) | Record::End => true,
+        Record::Experiments(added) => {
+            added.iter().all(|it| (it.line.function as usize) < functions)
+        }
         Record::Functions(added) => added.iter().all(|function| is_file(function.span.file)),
         Record::Setup(setup) => {
             setup.trace.is_sound(functions)
@@ -148,6 +155,8 @@ fn add(record: Record, runs: &mut Runs) {
         Record::Functions(functions) => runs.functions.extend(functions.into_owned()),
         Record::Setup(setup) => runs.setups.push(setup.into_owned()),
         Record::Test(test) => runs.tests.push(test.into_owned()),
+        Record::Calls(form) => runs.calls = form,
+        Record::Experiments(added) => runs.experiments.extend(added.into_owned()),
         Record::End => {}
     }
 }
@@ -203,7 +212,7 @@ mod tests {
         let (mut runs, mut file) = (sample().0, Vec::new());
         runs.tests[0].trace.lines.push(Line { function: 5, line: 1 });
         write(&runs, &mut file).unwrap();
-        assert!(matches!(read(&file[..]), Err(ReadError::Damaged(5))));
+        assert!(matches!(read(&file[..]), Err(ReadError::Damaged(7))));
     }
 
     proptest! {

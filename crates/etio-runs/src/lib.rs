@@ -14,12 +14,16 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod experiment;
 mod file;
+pub mod reduction;
 mod runs;
 mod test_code;
 mod trace;
 
+pub use experiment::{Effect, Experiment};
 pub use file::{ReadError, Stored, read, write};
+pub use reduction::CallForm;
 pub use runs::{Failure, Function, Outcome, Runs, Setup, SetupKind, SourceFile, Span, TestRun};
 pub use test_code::TestCode;
 pub use trace::{Call, Line, Trace};

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Line, Trace};
+use crate::{CallForm, Experiment, Line, Trace};
 
 /// Files, functions and set-ups refer to each other by their index in these lists.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -11,6 +11,9 @@ pub struct Runs {
     pub functions: Vec<Function>,
     pub setups: Vec<Setup>,
     pub tests: Vec<TestRun>,
+    /// The form of every trace's calls.
+    pub calls: CallForm,
+    pub experiments: Vec<Experiment>,
     /// What the recording missed or had to simplify.
     pub warnings: Vec<String>,
 }

@@ -13,7 +13,7 @@ pub struct Line {
 
 /// A node of the tree of calling contexts, with the edge that leads to it.
 ///
-/// A call of a function that is already on the path is a leaf: what it calls in turn counts under
+/// Among contexts, a call of a function that is already on the path is a leaf: what it calls in turn counts under
 /// that ancestor. So the tree does not grow with the depth of a recursion.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(from = "PackedCall", into = "PackedCall")]
@@ -79,7 +79,8 @@ impl Trace {
 }
 
 impl Call {
-    fn caller(&self, node: usize) -> Option<usize> {
+    /// The index of the caller, given this call's own.
+    pub fn caller(&self, node: usize) -> Option<usize> {
         (self.back > 0).then(|| node - self.back as usize)
     }
 }
