@@ -50,6 +50,7 @@ pub(crate) enum Format {
     Json,
     Jsonl,
     Csv,
+    Dot,
 }
 
 impl Format {

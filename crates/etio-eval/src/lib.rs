@@ -2,6 +2,7 @@
 //!
 //! [`Labels`] say which patterns each revision has, and an [`Oracle`] which statement of one
 //! version is which of the next. Either gives an [`Evaluation`]: a [`Score`] for each thing judged.
+//! A [`Contest`] scores rankers of functions on [`Bug`]s, and fits the default one.
 //! A [`Link`] names a fix's cause. [`Subjects`] are scored against links, and fit SZZ's models.
 //!
 //! ```
@@ -11,6 +12,7 @@
 
 mod boosting;
 mod fixes;
+mod locate;
 mod mappings;
 mod origin;
 mod patterns;
@@ -21,6 +23,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 pub use fixes::score_fixes;
+pub use locate::{Bug, Contest};
 pub use mappings::Oracle;
 pub use origin::{Link, Plan, Subjects, Validation};
 pub use patterns::Labels;
@@ -37,8 +40,10 @@ pub enum EvalError {
     NothingInCommon(String),
     #[error("none of the links can be used: {0}")]
     NoLinks(String),
+    #[error("none of the bugs can be used: {0}")]
+    NoBugs(String),
     #[error(
-        "a model is tested on projects that it never saw, so the links must be from two or more"
+        "a model is tested on projects that it never saw, so the truth must be from two or more"
     )]
     OneProject,
     #[error("only the default algorithm has models; add --algorithm default")]

@@ -1,7 +1,7 @@
 //! Recorded runs in, ranked functions out.
 //!
-//! A [`Locator`] holds what passing tests ran. It sorts failing tests into likely causes, and
-//! ranks suspects for any set of them by the method that a [`Ranker`] names.
+//! A [`Locator`] holds what passing tests ran. It sorts failing tests into likely causes, and gives
+//! a [`Ranking`] for any set of them by the method that a [`Ranker`] names.
 //!
 //! ```
 //! use etio_locate::{Locator, Options};
@@ -14,43 +14,57 @@
 //! }
 //! ```
 
-mod call_counts;
+mod calls;
+mod contexts;
 mod groups;
+mod mining;
+mod model;
+mod ranker;
 mod ranking;
+mod signals;
+mod source;
 mod spectrum;
+mod units;
 
-use etio_core::Suspect;
+use std::sync::OnceLock;
+
+use etio_core::{Interrupted, Suspect, Unwatched, Watcher};
 use etio_runs::{Line, Runs, TestCode, TestRun};
 
-use crate::call_counts::CallCounts;
+pub use crate::calls::{CallEdge, CallGraph, Counts, SuspectCall};
+use crate::contexts::Contexts;
+pub use crate::model::Model;
+pub use crate::ranker::Ranker;
+pub use crate::ranking::{Ranking, Scores};
+pub use crate::signals::{SIGNALS, Signals};
 use crate::spectrum::Spectrum;
+pub use crate::units::Level;
+use crate::units::Units;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Ranker {
-    /// Ochiai's score, raised by unusual call counts and by nearness to the failure.
-    #[default]
-    Default,
-    /// A function scores as its best line does by Ochiai's formula.
-    Ochiai,
-}
-
-impl Ranker {
-    pub const ALL: [Self; 2] = [Self::Default, Self::Ochiai];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Default => "default",
-            Self::Ochiai => "ochiai",
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Options {
     pub ranker: Ranker,
     /// Whether test code may be suspect too.
     pub include_tests: bool,
+    pub level: Level,
+    /// Only functions in this folder, file or class may be suspect.
+    pub within: Option<String>,
+    /// The steps of one attempt at mining.
+    pub budget: u64,
+    pub model: Model,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            ranker: Ranker::default(),
+            include_tests: false,
+            level: Level::default(),
+            within: None,
+            budget: 300_000_000,
+            model: Model::default(),
+        }
+    }
 }
 
 pub struct Locator<'a> {
@@ -58,8 +72,9 @@ pub struct Locator<'a> {
     options: Options,
     /// For each file.
     is_test_code: Vec<bool>,
+    units: Units,
     spectrum: Spectrum<'a>,
-    call_counts: CallCounts<'a>,
+    contexts: OnceLock<Contexts>,
 }
 
 impl<'a> Locator<'a> {
@@ -68,7 +83,8 @@ impl<'a> Locator<'a> {
         let is_test_code: Vec<_> =
             runs.files.iter().map(|file| test_code.contains(&file.path)).collect();
         let spectrum = Spectrum::new(runs, &is_test_code);
-        Self { runs, options, is_test_code, spectrum, call_counts: CallCounts::new(runs) }
+        let units = Units::new(runs, &is_test_code, &options);
+        Self { runs, options, is_test_code, units, spectrum, contexts: OnceLock::new() }
     }
 
     /// Sets of tests that seem to fail for one cause, the largest first.
@@ -77,22 +93,50 @@ impl<'a> Locator<'a> {
         groups::sort(self, failing)
     }
 
-    /// Every function that these failing tests ran, the most suspect first.
+    /// Everything that these failing tests ran, the most suspect first.
     /// Other failing tests count neither for nor against a function.
+    pub fn rank(
+        &self,
+        failing: &[&TestRun],
+        watcher: &dyn Watcher,
+    ) -> Result<Ranking, Interrupted> {
+        Ok(ranking::explain(self, failing, self.scores(failing, self.options.ranker, watcher)?))
+    }
+
+    /// The suspects of [`Self::rank`], for a caller that needs no more and never interrupts.
     pub fn suspects(&self, failing: &[&TestRun]) -> Vec<Suspect> {
-        ranking::suspects(self, failing)
+        self.rank(failing, &Unwatched).map(|ranking| ranking.suspects).unwrap_or_default()
+    }
+
+    /// The bare figures behind a ranking.
+    pub fn scores(
+        &self,
+        failing: &[&TestRun],
+        ranker: Ranker,
+        watcher: &dyn Watcher,
+    ) -> Result<Scores, Interrupted> {
+        ranking::scores(self, failing, ranker, watcher)
+    }
+
+    /// What the default ranker weighs, for each function that may be suspect.
+    pub fn signals(&self, failing: &[&TestRun]) -> Vec<(u32, Signals)> {
+        signals::measure(self, failing)
     }
 
     /// Every line that these failing tests ran, with its Ochiai score.
     pub fn line_scores(&self, failing: &[&TestRun]) -> Vec<(Line, f64)> {
         let tallies = self.spectrum.tallies(failing).into_iter();
-        tallies.map(|tally| (tally.line, tally.ochiai(failing.len()))).collect()
+        tallies.map(|(line, tally)| (line, tally.ochiai())).collect()
     }
 
     /// Whether the function lies outside the test code.
     pub fn is_product(&self, function: u32) -> bool {
         let function = self.runs.function(function);
         !function.is_test && !self.is_test_code[function.span.file as usize]
+    }
+
+    fn contexts(&self) -> &Contexts {
+        self.contexts.get_or_init(|| Contexts::new(self))
     }
 }
 

@@ -1,149 +1,180 @@
-//! From lines, calls and stacks to ranked functions, each with its reasons.
+//! From the scores of any ranker to suspects, each with its reasons.
 
-use etio_core::{Evidence, SourceLine, Suspect, counted};
-use etio_runs::{Runs, TestRun};
+use std::collections::BTreeMap;
+
+use etio_core::{Evidence, Interrupted, SourceLine, Suspect, Watcher, counted};
+use etio_runs::{Line, TestRun};
 use rustc_hash::FxHashMap;
 
-use crate::call_counts::{Oddity, Range};
+use crate::mining::{Mined, di_fatta, liu, weighted};
+use crate::signals::{counts, experiments, stack};
+use crate::source::Sources;
 use crate::spectrum::Tally;
-use crate::{Locator, Ranker};
+use crate::{Locator, Ranker, SuspectCall};
 
-/// Line spectra carry most of the signal, so the rest can only raise a score by these shares.
-const STACK_SHARE: f64 = 0.3;
-const CALLS_SHARE: f64 = 0.1;
-/// The body of a module or a class is credited to tests by guess, and is mostly definitions.
-const INITIALIZER_FACTOR: f64 = 0.8;
 const CONTEXT_LINES: u32 = 2;
 
-/// A function's place on the stacks of the failures.
-#[derive(Clone, Copy)]
-struct Frame {
-    line: u32,
-    /// The fewest frames between it and the innermost one.
-    depth: usize,
-    /// From 0 to 1: all failures were raised right in it.
-    nearness: f64,
+#[derive(Debug, Default)]
+pub struct Ranking {
+    pub suspects: Vec<Suspect>,
+    /// Calls whose counts set the failing runs apart, the most telling first.
+    pub calls: Vec<SuspectCall>,
+    pub warnings: Vec<String>,
 }
 
-pub(crate) fn suspects(locator: &Locator, failing: &[&TestRun]) -> Vec<Suspect> {
-    let runs = locator.runs;
-    let is_plain = locator.options.ranker == Ranker::Ochiai;
-    let (frames, oddities) = if is_plain {
-        Default::default()
-    } else {
-        (frames(failing), locator.call_counts.oddities(failing))
-    };
-    let all_passing = runs.passing().count();
-    let mut sources = Sources { runs, lines: FxHashMap::default() };
-    let mut suspects = Vec::new();
-    for tallies in
-        locator.spectrum.tallies(failing).chunk_by(|a, b| a.line.function == b.line.function)
-    {
-        let index = tallies[0].line.function;
-        if !locator.options.include_tests && !locator.is_product(index) {
-            continue;
-        }
-        let (function, frame, oddity) =
-            (runs.function(index), frames.get(&index), oddities.get(&index));
-        let best = best_line(tallies, failing.len(), frame);
-        let mut score = best.ochiai(failing.len());
-        if !is_plain {
-            let nearness = frame.map_or(0.0, |frame| frame.nearness);
-            score *= 1.0 + STACK_SHARE * nearness + CALLS_SHARE * f64::from(oddity.is_some());
-            score /= 1.0 + STACK_SHARE + CALLS_SHARE;
-            score *=
-                if function.is_initializer && frame.is_none() { INITIALIZER_FACTOR } else { 1.0 };
-        }
-        let mut evidence = vec![spectrum_evidence(best, failing.len(), all_passing)];
-        evidence.extend(frame.map(stack_evidence));
-        evidence.extend(oddity.map(|oddity| calls_evidence(oddity, runs)));
-        suspects.push(Suspect {
-            rank: 0,
-            function: function.name.clone(),
-            file: runs.file_of(index).path.clone(),
-            line: best.line.line,
-            score,
-            evidence,
-            source: sources.around(function.span.file, best.line.line),
-        });
+pub struct Scores {
+    /// Each function that the failing tests ran, and that may be suspect.
+    pub functions: BTreeMap<u32, f64>,
+    ranker: Ranker,
+    mined: Mined,
+}
+
+impl Scores {
+    /// Whether the ranker had to simplify its work.
+    pub fn fell_back(&self) -> bool {
+        !self.mined.warnings.is_empty()
     }
-    etio_core::rank(&mut suspects);
-    suspects
 }
 
-/// Among equals the line on the failure's stack wins, and then the first.
-fn best_line<'t>(tallies: &'t [Tally], all_failing: usize, frame: Option<&Frame>) -> &'t Tally {
-    let merit = |tally: &Tally| {
-        (tally.ochiai(all_failing), frame.is_some_and(|frame| frame.line == tally.line.line))
-    };
-    tallies
-        .iter()
-        .fold(&tallies[0], |best, tally| if merit(tally) > merit(best) { tally } else { best })
-}
-
-fn frames(failing: &[&TestRun]) -> FxHashMap<u32, Frame> {
-    let mut frames: FxHashMap<u32, Frame> = FxHashMap::default();
-    for test in failing {
-        // Going inwards, the innermost frame of a recursive function is the one that stays.
-        let depths = test.stack().iter().zip((0..test.stack().len()).rev());
-        let own: FxHashMap<_, _> =
-            depths.map(|(frame, depth)| (frame.function, (frame.line, depth))).collect();
-        for (function, (line, depth)) in own {
-            let frame = frames.entry(function).or_insert(Frame { line, depth, nearness: 0.0 });
-            frame.nearness += 1.0 / ((depth + 1) * failing.len()) as f64;
-            if depth < frame.depth {
-                (frame.line, frame.depth) = (line, depth);
+pub(crate) fn scores(
+    locator: &Locator,
+    failing: &[&TestRun],
+    ranker: Ranker,
+    watcher: &dyn Watcher,
+) -> Result<Scores, Interrupted> {
+    let by_lines = |formula: &dyn Fn(u32, &Tally) -> f64| {
+        let mut functions: BTreeMap<u32, f64> = BTreeMap::new();
+        for (line, tally) in locator.spectrum.tallies(failing) {
+            if let Some(unit) = locator.units.of(line.function) {
+                let best = functions.entry(line.function).or_default();
+                *best = best.max(formula(unit, &tally));
             }
         }
-    }
-    frames
+        functions
+    };
+    let mined = match ranker {
+        _ if failing.is_empty() => Mined::default(),
+        Ranker::Default | Ranker::Ochiai | Ranker::Dstar | Ranker::Tarantula => Mined::default(),
+        Ranker::DiFatta => di_fatta::rank(locator, failing, watcher)?,
+        Ranker::Liu => liu::rank(locator, failing, watcher)?,
+        Ranker::Total | Ranker::Entropy | Ranker::Combined => {
+            weighted::rank(locator, failing, ranker, watcher)?
+        }
+    };
+    let functions = match ranker {
+        Ranker::Default => {
+            let signals = locator.signals(failing);
+            let chances = locator.options.model.chances(signals.iter().map(|(_, signals)| signals));
+            signals.iter().map(|&(function, _)| function).zip(chances).collect()
+        }
+        Ranker::Ochiai => by_lines(&|_, tally| tally.ochiai()),
+        Ranker::Dstar => by_lines(&|_, tally| tally.dstar()),
+        Ranker::Tarantula => by_lines(&|_, tally| tally.tarantula()),
+        _ => by_lines(&|unit, _| mined.units.get(&unit).map_or(0.0, |&(score, _)| score)),
+    };
+    Ok(Scores { functions, ranker, mined })
 }
 
-fn spectrum_evidence(tally: &Tally, all_failing: usize, all_passing: usize) -> Evidence {
-    let failing = match (tally.failing, all_failing) {
+pub(crate) fn explain(locator: &Locator, failing: &[&TestRun], scores: Scores) -> Ranking {
+    let Locator { runs, units, .. } = locator;
+    let is_default = scores.ranker == Ranker::Default;
+    let warnings = caveats(locator, &scores);
+    let (frames, trials, mut findings) = if is_default {
+        (
+            stack::frames(failing),
+            experiments::best(runs, failing),
+            counts::oddities(locator, failing),
+        )
+    } else {
+        (Default::default(), Default::default(), scores.mined.calls)
+    };
+
+    // A unit shows the best line of its best function. A line where an experiment worked comes
+    // first, and among equals the one on the failure's stack.
+    let mut best: BTreeMap<u32, (_, Line, Tally)> = BTreeMap::new();
+    for (line, tally) in locator.spectrum.tallies(failing) {
+        let Some(unit) = units.of(line.function) else { continue };
+        let is_confirmed = trials
+            .get(&line.function)
+            .is_some_and(|it| it.line == line && experiments::confirms(it));
+        let is_on_stack = frames.get(&line.function).is_some_and(|frame| frame.line == line.line);
+        let merit = (scores.functions[&line.function], is_confirmed, tally.ochiai(), is_on_stack);
+        if best.get(&unit).is_none_or(|known| merit > known.0) {
+            best.insert(unit, (merit, line, tally));
+        }
+    }
+
+    if is_default {
+        findings
+            .iter_mut()
+            .for_each(|call| call.score = best.get(&call.caller()).map_or(0.0, |it| it.0.0));
+    }
+    findings.sort_by(|a, b| b.score.total_cmp(&a.score));
+    let (mut first_calls, mut calls) = (FxHashMap::default(), Vec::new());
+    for finding in findings {
+        first_calls.entry(finding.caller()).or_insert(calls.len());
+        calls.push(finding.named(units));
+    }
+
+    let sources = Sources::new(runs);
+    let suspect =
+        |(unit, ((score, ..), Line { function, line }, tally)): (u32, ((f64, _, _, _), _, _))| {
+            let mut evidence =
+                Vec::from_iter(trials.get(&function).and_then(|&it| experiments::evidence(it)));
+            evidence.push(spectrum_evidence(&tally));
+            evidence.extend(frames.get(&function).map(stack::Frame::evidence));
+            evidence.extend(
+                first_calls
+                    .get(&unit)
+                    .map(|&call| Evidence::new("calls", calls[call].text.clone())),
+            );
+            let reason = scores.mined.units.get(&unit).and_then(|(_, reason)| reason.clone());
+            evidence.extend(reason.map(|reason| Evidence::new("structure", reason)));
+            let around = line.saturating_sub(CONTEXT_LINES)..=line.saturating_add(CONTEXT_LINES);
+            let source = sources.lines(runs.function(function).span.file, around);
+            Suspect {
+                rank: 0,
+                function: units.name(unit).to_owned(),
+                file: runs.file_of(function).path.clone(),
+                line,
+                score,
+                evidence,
+                source: source
+                    .map(|(line, text)| SourceLine { line, text: text.to_owned() })
+                    .collect(),
+            }
+        };
+    let mut suspects: Vec<Suspect> = best.into_iter().map(suspect).collect();
+    etio_core::rank(&mut suspects);
+    Ranking { suspects, calls, warnings }
+}
+
+fn caveats(locator: &Locator, Scores { functions, ranker, mined }: &Scores) -> Vec<String> {
+    let (name, wanted, recorded) = (ranker.name(), ranker.calls(), locator.runs.calls);
+    let mut warnings = mined.warnings.clone();
+    if recorded < wanted {
+        let (wanted, recorded) = (wanted.name(), recorded.name());
+        warnings.push(format!(
+            "`{name}` is meant for a recording with --calls {wanted}, and made do with {recorded}"
+        ));
+    }
+    if !functions.is_empty() && functions.values().all(|&score| score == 0.0) {
+        warnings.push(format!(
+            "`{name}` finds nothing that sets the failing runs apart, as is usual when they are few; \
+             the default ranker needs only one"
+        ));
+    }
+    warnings
+}
+
+fn spectrum_evidence(tally: &Tally) -> Evidence {
+    let failing = match (tally.failing, tally.all_failing) {
         (1, 1) => "the failing test".to_owned(),
         (some, all) => format!("{some} of {all} failing tests"),
     };
-    let text = match (tally.passing, all_passing) {
+    let text = match (tally.passing, tally.all_passing) {
         (_, 0) => format!("run by {failing}"),
         (some, all) => format!("run by {failing} and {some} of {}", counted(all, "passing test")),
     };
     Evidence::new("spectrum", text)
-}
-
-fn stack_evidence(frame: &Frame) -> Evidence {
-    let text = match frame.depth {
-        0 => format!("the failure arose at line {}", frame.line),
-        depth => format!("line {} is {} above the failure", frame.line, counted(depth, "call")),
-    };
-    Evidence::new("stack", text)
-}
-
-fn calls_evidence(oddity: &Oddity, runs: &Runs) -> Evidence {
-    let times = |range: Range| match (range.least, range.most) {
-        (1, 1) => "once".to_owned(),
-        (least, most) if least == most => format!("{least} times"),
-        (least, most) => format!("{least} to {most} times"),
-    };
-    let (callee, failing, passing) =
-        (&runs.function(oddity.callee).name, times(oddity.failing), times(oddity.passing));
-    Evidence::new("calls", format!("calls {callee} {failing} when failing, {passing} when passing"))
-}
-
-/// Splits each file into lines once.
-struct Sources<'a> {
-    runs: &'a Runs,
-    lines: FxHashMap<u32, Vec<&'a str>>,
-}
-
-impl Sources<'_> {
-    fn around(&mut self, file: u32, middle: u32) -> Vec<SourceLine> {
-        let text = self.runs.file(file).text.as_deref().unwrap_or_default();
-        let lines = self.lines.entry(file).or_insert_with(|| text.lines().collect());
-        let numbers =
-            middle.saturating_sub(CONTEXT_LINES).max(1)..=middle.saturating_add(CONTEXT_LINES);
-        let source_line =
-            |line: u32| Some(SourceLine { line, text: lines.get(line as usize - 1)?.to_string() });
-        numbers.filter_map(source_line).collect()
-    }
 }

@@ -48,7 +48,7 @@ fn failing(id: &str, lines: &[(u32, u32)]) -> TestRun {
 }
 
 fn suspects(runs: &Runs, ranker: Ranker) -> Vec<Suspect> {
-    Locator::new(runs, Options { ranker, include_tests: false })
+    Locator::new(runs, Options { ranker, ..Options::default() })
         .suspects(&Vec::from_iter(runs.failing()))
 }
 
@@ -71,7 +71,7 @@ fn ochiai_scores_a_function_by_its_best_line_and_leaves_tests_out() {
 }
 
 #[test]
-fn an_odd_call_count_breaks_a_tie() {
+fn an_odd_call_count_is_evidence_against_the_caller() {
     let lines = [(PARSE, 1), (TOKEN, 5)];
     let calling = |mut test: TestRun, count| {
         let call = |back, function, count| Call { back, function, count, is_callback: false };
@@ -83,10 +83,10 @@ fn an_odd_call_count_breaks_a_tie() {
     let runs = project(tests);
     assert_eq!(ranks(&suspects(&runs, Ranker::Ochiai)), [("parse", 2), ("token", 2)]);
     let found = suspects(&runs, Ranker::Default);
-    assert_eq!(ranks(&found), [("parse", 1), ("token", 2)]);
+    let parse = found.iter().find(|suspect| suspect.function == "parse").unwrap();
     assert_eq!(
-        found[0].evidence[1].text,
-        "calls token 445 times when failing, 2 to 7 times when passing"
+        parse.evidence[1].text,
+        "`parse` called `token` 445 times in failing runs and 2 to 7 times in passing ones"
     );
 }
 

@@ -15,11 +15,13 @@
 
 pub mod changes;
 pub mod diff;
+mod dot;
 pub mod eval;
 pub mod json;
 pub mod locate;
 pub mod origin;
 pub mod study;
+pub mod subgraphs;
 mod suspects;
 mod table;
 pub mod terminal;

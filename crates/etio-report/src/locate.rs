@@ -3,8 +3,10 @@
 use std::io::{self, Write};
 
 use etio_core::counted;
+use etio_locate::{CallEdge, SuspectCall};
 use etio_why::{Located, Totals};
 
+use crate::dot::quoted;
 use crate::suspects;
 use crate::table::Table;
 use crate::terminal::STRONG;
@@ -29,6 +31,27 @@ pub fn csv(located: &Located, out: &mut dyn Write) -> io::Result<()> {
         table.row(&[&rank, &suspect.function, &suspect.file, &line, &score, &reasons])?;
     }
     table.finish()
+}
+
+/// A cluster for each suspect call, which is red in its subgraph. Edges tell failing | passing counts.
+pub fn dot(located: &Located, out: &mut dyn Write) -> io::Result<()> {
+    writeln!(out, "digraph calls {{\n  node [shape=box]")?;
+    if located.calls.is_empty() {
+        writeln!(out, "  label=\"No count of calls sets the failing runs apart\"")?;
+    }
+    for (number, SuspectCall { text, subgraph, .. }) in located.calls.iter().enumerate() {
+        writeln!(out, "  subgraph cluster_{number} {{\n    label={}", quoted(text))?;
+        for (vertex, function) in subgraph.functions.iter().enumerate() {
+            writeln!(out, "    v{number}_{vertex} [label={}]", quoted(function))?;
+        }
+        for (place, CallEdge { from, to, failing, passing }) in subgraph.edges.iter().enumerate() {
+            let label = quoted(&format!("{} | {}", failing.times(), passing.times()));
+            let style = if place == 0 { " color=red penwidth=2" } else { "" };
+            writeln!(out, "    v{number}_{from} -> v{number}_{to} [label={label}{style}]")?;
+        }
+        writeln!(out, "  }}")?;
+    }
+    writeln!(out, "}}")
 }
 
 /// As "12 passed, 1 failed".

@@ -59,12 +59,16 @@ impl<'a> Reader<'a> {
                 Err("a line such as `t # 0` must begin the graph first".to_owned())
             }
             ("v" | "V", &[name, label]) => self.vertex(name, label),
-            ("v" | "V", _) => Err("a vertex is `v ID LABEL`, with no space in the label".to_owned()),
+            ("v" | "V", _) => {
+                Err("a vertex is `v ID LABEL`, with no space in the label".to_owned())
+            }
             ("e" | "E", &[from, to]) => self.edge([from, to], "", None),
             ("e" | "E", &[from, to, label]) => self.edge([from, to], label, None),
             ("e" | "E", &[from, to, label, weight]) => self.edge([from, to], label, Some(weight)),
             ("e" | "E", _) => Err("an edge is `e FROM TO [LABEL [WEIGHT]]`".to_owned()),
-            _ => Err(format!("a line begins with `t`, `v` or `e`, and this one with `{first:.20}`")),
+            _ => {
+                Err(format!("a line begins with `t`, `v` or `e`, and this one with `{first:.20}`"))
+            }
         }
     }
 
@@ -96,7 +100,12 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn edge(&mut self, ends: [&str; 2], label: &'a str, weight: Option<&str>) -> Result<(), String> {
+    fn edge(
+        &mut self,
+        ends: [&str; 2],
+        label: &'a str,
+        weight: Option<&str>,
+    ) -> Result<(), String> {
         let [from, to] = ends.map(|name| {
             let unknown = || format!("no `v` line of this graph has named `{name:.20}` so far");
             self.vertices.get(name).copied().ok_or_else(unknown)

@@ -91,7 +91,11 @@ impl Collection {
         })
     }
 
-    fn named(&self, Found { pattern, graphs, .. }: &Found, gains: Option<Vec<f64>>) -> Subgraph<'_> {
+    fn named(
+        &self,
+        Found { pattern, graphs, .. }: &Found,
+        gains: Option<Vec<f64>>,
+    ) -> Subgraph<'_> {
         let edges = pattern.edges.iter().enumerate().map(|(number, edge)| NamedEdge {
             from: edge.from,
             to: edge.to,

@@ -192,7 +192,10 @@ impl<'a> Family<'a> {
         let sets = parent.others.len() + self.kin.len();
         self.job.spend(100 + parent.paths.len() + sets * (1 + self.words() / 8))?;
         let earlier = parent.others.iter().take_while(|&&path| Some(path) < added);
-        if earlier.map(|&path| &self.paths[path].roots).chain(&self.kin).any(|it| roots.is_subset(it))
+        if earlier
+            .map(|&path| &self.paths[path].roots)
+            .chain(&self.kin)
+            .any(|it| roots.is_subset(it))
         {
             return Ok(None);
         }
@@ -230,7 +233,8 @@ impl<'a> Family<'a> {
         let mut pattern = Graph { labels: vec![self.label], edges: vec![] };
         let mut weights = Vec::with_capacity(paths.len() * graphs.len());
         for path in paths.iter().map(|&path| &self.paths[path]) {
-            let from = path.stem.map_or(0, |stem| 1 + paths.partition_point(|&it| it < stem)) as u32;
+            let from =
+                path.stem.map_or(0, |stem| 1 + paths.partition_point(|&it| it < stem)) as u32;
             let (to, (label, end_label)) = (pattern.labels.len() as u32, path.hop);
             pattern.edges.push(Edge { from, to, label, weight: 1.0 });
             pattern.labels.push(end_label);

@@ -20,6 +20,7 @@ pub struct Located {
     pub totals: Totals,
     pub tests: Vec<String>,
     pub suspects: Vec<Suspect>,
+    pub calls: Vec<etio_locate::SuspectCall>,
     pub warnings: Vec<String>,
 }
 

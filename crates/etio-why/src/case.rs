@@ -83,7 +83,7 @@ pub fn why(
 
     let mut repeater = Repeater::new(&command, &recording, options.is_limit_fixed, watcher);
     let (steady, flaky) = flaky::set_apart(failing, options.reruns, &mut repeater)?;
-    let locator = Locator::new(runs, options.focus.ranking);
+    let locator = Locator::new(runs, options.focus.ranking.clone());
     let mut case = Case { runs, locator, options, good, answer };
     let groups = case.locator.groups(&steady);
     let history = scratch.map_err(WhyError::from).and_then(|scratch| {

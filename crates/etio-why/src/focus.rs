@@ -1,7 +1,7 @@
 //! Which failures to look at, and the ranking of functions for them.
 
-use etio_core::counted;
-use etio_locate::Locator;
+use etio_core::{Watcher, counted};
+use etio_locate::{Locator, Ranking};
 use etio_runs::{Runs, TestRun};
 use wildmatch::WildMatch;
 
@@ -16,10 +16,10 @@ pub struct Focus {
 }
 
 /// Ranks functions for the chosen failures, against all passing tests.
-pub fn locate(runs: &Runs, focus: &Focus) -> Result<Located> {
+pub fn locate(runs: &Runs, focus: &Focus, watcher: &dyn Watcher) -> Result<Located> {
     let mut warnings = runs.warnings.clone();
     let failing = focus.failing(runs, &mut warnings)?;
-    let locator = Locator::new(runs, focus.ranking);
+    let locator = Locator::new(runs, focus.ranking.clone());
     let causes = locator.groups(&failing).len();
     if causes > 1 {
         warnings.push(format!(
@@ -28,7 +28,9 @@ pub fn locate(runs: &Runs, focus: &Focus) -> Result<Located> {
         ));
     }
     let tests = failing.iter().map(|test| test.id.clone()).collect();
-    Ok(Located { totals: Totals::of(runs), tests, suspects: locator.suspects(&failing), warnings })
+    let Ranking { suspects, calls, warnings: caveats } = locator.rank(&failing, watcher)?;
+    warnings.extend(caveats);
+    Ok(Located { totals: Totals::of(runs), tests, suspects, calls, warnings })
 }
 
 impl Focus {

@@ -6,6 +6,7 @@ mod coming_table;
 mod memory;
 mod recording;
 mod regressions;
+mod subgraphs;
 mod szz;
 
 use std::path::{Path, PathBuf};
@@ -43,6 +44,10 @@ enum Benchmark {
     ComingTable(coming_table::Arguments),
     /// Diffs of huge, deep, minified and repetitive files
     Extremes,
+    /// Mining closed subgraphs, beside gBolt and ParSeMiS
+    Subgraphs(subgraphs::Arguments),
+    /// The time and memory of ranking up to 50,000 tests over 40,000 contexts
+    Ranking,
 }
 
 pub(crate) fn run(arguments: Arguments) -> Result<()> {
@@ -56,6 +61,8 @@ pub(crate) fn run(arguments: Arguments) -> Result<()> {
         Benchmark::Diffs(arguments) => changes::diffs(&arguments, &etio),
         Benchmark::Mining(arguments) => changes::mining(&arguments, &etio),
         Benchmark::ComingTable(arguments) => coming_table::run(&arguments, &etio),
+        Benchmark::Subgraphs(arguments) => subgraphs::peers(&arguments, &etio),
+        Benchmark::Ranking => subgraphs::scale(&etio),
         Benchmark::Extremes => changes::extremes(&etio),
     }
 }

@@ -1,15 +1,15 @@
 //! `etio locate`, and the options of every verb that ranks functions.
 
 use std::ffi::OsString;
-use std::fs::File;
-use std::num::NonZeroUsize;
+use std::fs::{self, File};
+use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, anyhow, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{ArgGroup, Args};
 use etio_core::{Suspect, counted};
-use etio_locate::Ranker;
+use etio_locate::{Level, Model, Ranker};
 use etio_report::{json, locate};
 use etio_runs::Stored;
 use etio_why::Focus;
@@ -36,6 +36,14 @@ pub(crate) struct Arguments {
     command: Vec<OsString>,
     #[command(flatten)]
     options: Options,
+    /// What gets a rank; start coarse in a large program
+    #[arg(long, default_value = "function", value_parser = named(Level::ALL, Level::name))]
+    level: Level,
+    /// Rank only what lies in this folder, file or class
+    #[arg(long, value_name = "PLACE")]
+    within: Option<String>,
+    #[command(flatten)]
+    method: Method,
     #[command(flatten)]
     recording: record::Options,
 }
@@ -50,7 +58,7 @@ pub(crate) struct Options {
     #[serde(skip)]
     patterns: Vec<String>,
     /// The method [default: default]
-    #[arg(long, value_name = "NAME", value_parser = ranker_parser())]
+    #[arg(long, value_name = "NAME", value_parser = named(Ranker::ALL, Ranker::name))]
     ranker: Option<Ranker>,
     /// Let test code be suspect too
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
@@ -60,14 +68,51 @@ pub(crate) struct Options {
     top: Option<NonZeroUsize>,
 }
 
-fn ranker_parser() -> impl TypedValueParser<Value = Ranker> {
-    let named = |name: String| Ranker::ALL.into_iter().find(|ranker| ranker.name() == name);
-    PossibleValuesParser::new(Ranker::ALL.map(Ranker::name))
-        .map(move |name| named(name).unwrap_or_default())
+/// What `etio eval locate` takes too.
+#[derive(Args)]
+pub(crate) struct Method {
+    /// Millions of steps for one attempt at mining subgraphs [default: 300]
+    #[arg(long, value_name = "N")]
+    budget: Option<NonZeroU64>,
+    /// Weights for the default ranker, from `etio eval locate --save-model`
+    #[arg(long, value_name = "FILE")]
+    model: Option<PathBuf>,
+}
+
+impl Method {
+    pub(crate) fn applied_to(
+        &self,
+        mut options: etio_locate::Options,
+    ) -> Result<etio_locate::Options> {
+        options.budget =
+            self.budget.map_or(options.budget, |it| it.get().saturating_mul(1_000_000));
+        if let Some(path) = &self.model {
+            let cannot = || format!("cannot read {}", path.display());
+            let model = Model::read(&etio_text::decode(&fs::read(path).with_context(cannot)?));
+            options.model = model.map_err(|problem| anyhow!(problem)).with_context(cannot)?;
+        }
+        Ok(options)
+    }
+}
+
+/// Parses an engine's choice, which knows nothing of clap, by its name.
+pub(crate) fn named<T: Copy + Default + Send + Sync + 'static, const N: usize>(
+    all: [T; N],
+    name: fn(T) -> &'static str,
+) -> impl TypedValueParser<Value = T> {
+    let find =
+        move |typed: String| all.into_iter().find(|&it| name(it) == typed).unwrap_or_default();
+    PossibleValuesParser::new(all.map(name)).map(find)
 }
 
 pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
-    let format = context.format(&[Format::Text, Format::Json, Format::Jsonl, Format::Csv])?;
+    let format =
+        context.format(&[Format::Text, Format::Json, Format::Jsonl, Format::Csv, Format::Dot])?;
+    let options = arguments.options.or_settings(context);
+    let mut focus = options.focus();
+    let (level, within) = (arguments.level, arguments.within);
+    focus.ranking =
+        arguments.method.applied_to(etio_locate::Options { level, within, ..focus.ranking })?;
     let Stored { runs, is_whole } = match &arguments.runs {
         Some(path) => read(path)?,
         None => {
@@ -77,15 +122,22 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
             Stored { runs: recording.runs, is_whole: recording.is_whole }
         }
     };
-    let options = arguments.options.or_settings(context);
-    let mut located = etio_why::locate(&runs, &options.focus())?;
+    let mut located = etio_why::locate(&runs, &focus, context.console)?;
+    if let Some(place) = focus.ranking.within.filter(|_| !located.tests.is_empty()) {
+        ensure!(
+            !located.suspects.is_empty(),
+            "the failing tests ran nothing within `{place}`; --level file or class lists what they ran"
+        );
+    }
     let top = options.cut(&mut located.suspects, format).unwrap_or(SHOWN_SUSPECTS);
+    located.calls.truncate(top);
     context.console.warn(&located.warnings);
     context.deliver(format, |out| {
         Ok(match format {
             Format::Json => json::document("locate", &located, out),
             Format::Jsonl => located.suspects.iter().try_for_each(|item| json::line(item, out)),
             Format::Csv => locate::csv(&located, out),
+            Format::Dot => locate::dot(&located, out),
             _ => locate::text(&located, top, out),
         }?)
     })?;
@@ -121,7 +173,7 @@ impl Options {
             (self.ranker.unwrap_or_default(), self.include_tests.unwrap_or_default());
         Focus {
             patterns: self.patterns.clone(),
-            ranking: etio_locate::Options { ranker, include_tests },
+            ranking: etio_locate::Options { ranker, include_tests, ..Default::default() },
         }
     }
 

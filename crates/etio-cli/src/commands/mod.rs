@@ -8,6 +8,7 @@ pub(crate) mod locate;
 pub(crate) mod origin;
 pub(crate) mod patterns;
 pub(crate) mod record;
+mod subgraphs;
 pub(crate) mod why;
 
 use anyhow::Result;
@@ -30,6 +31,8 @@ pub(crate) enum Command {
     Diff(diff::Arguments),
     /// Where in history do these kinds of change occur, and how often?
     Changes(Box<changes::Arguments>),
+    /// Which subgraphs are frequent in a set of graphs?
+    Subgraphs(subgraphs::Arguments),
     /// How accurate is a method on my labelled data?
     #[command(subcommand)]
     Eval(eval::Kind),
@@ -47,6 +50,7 @@ impl Command {
             Self::Origin(arguments) => origin::run(*arguments, context),
             Self::Diff(arguments) => diff::run(arguments, context),
             Self::Changes(arguments) => changes::run(*arguments, context),
+            Self::Subgraphs(arguments) => subgraphs::run(arguments, context),
             Self::Eval(kind) => eval::run(kind, context),
             Self::Compat(tool) => compat::run(tool, context),
         }

@@ -43,7 +43,10 @@ impl Adjacency {
             let link = Link { to: it.to, kind: Kind(it.label << 1), edge, is_bridge: false };
             ends.push((it.from, link));
             if it.from != it.to {
-                ends.push((it.to, Link { to: it.from, kind: link.kind.reversed(is_directed), ..link }));
+                ends.push((
+                    it.to,
+                    Link { to: it.from, kind: link.kind.reversed(is_directed), ..link },
+                ));
             }
         }
         let mut starts = vec![0; labels.len() + 1];

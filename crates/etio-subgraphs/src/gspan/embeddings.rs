@@ -76,9 +76,12 @@ impl Embeddings {
             for (number, rows) in self.by_graph() {
                 let (host, graph) = (&hosts[number as usize], &graphs[number as usize]);
                 let count = rows.len() as f64;
-                let links =
-                    rows.filter_map(|row| host.link(row[1 + from as usize], row[1 + to as usize], kind));
-                weights.push(links.map(|link| graph.edges[link.edge as usize].weight).sum::<f64>() / count);
+                let links = rows.filter_map(|row| {
+                    host.link(row[1 + from as usize], row[1 + to as usize], kind)
+                });
+                weights.push(
+                    links.map(|link| graph.edges[link.edge as usize].weight).sum::<f64>() / count,
+                );
             }
         }
         Found::new(pattern, numbers, weights)
@@ -118,7 +121,9 @@ impl Scout<'_> {
                             let label = host.labels[vertex as usize];
                             Step::Forth { from: Reverse(from), kind, label }
                         }
-                        to if from == last && self.frontier.shape.link(from, to, kind).is_none() => {
+                        to if from == last
+                            && self.frontier.shape.link(from, to, kind).is_none() =>
+                        {
                             Step::Back { to, kind, from }
                         }
                         _ => continue,

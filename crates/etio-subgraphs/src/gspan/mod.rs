@@ -115,7 +115,8 @@ impl Miner<'_> {
         let size = parent.embeddings.size_after(&extension);
         self.job.hold(parent.held + size)?;
         self.job.spend(size)?;
-        let (embeddings, support) = (parent.embeddings.extended(step, &extension), extension.support);
+        let (embeddings, support) =
+            (parent.embeddings.extended(step, &extension), extension.support);
         let trail = [&parent.trail[..], &[number]].concat();
         let pattern = Pattern { code, embeddings, trail, held: parent.held + size };
         drop((parent, extension));

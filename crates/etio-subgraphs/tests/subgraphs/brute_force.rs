@@ -13,7 +13,9 @@ type Shape = (Vec<u32>, Vec<(u32, u32, u32)>);
 fn orders(vertices: &[u32]) -> Vec<Vec<u32>> {
     vertices.iter().fold(vec![vec![]], |orders, &vertex| {
         let insertions = |order: &Vec<u32>| {
-            Vec::from_iter((0..=order.len()).map(|at| [&order[..at], &[vertex], &order[at..]].concat()))
+            Vec::from_iter(
+                (0..=order.len()).map(|at| [&order[..at], &[vertex], &order[at..]].concat()),
+            )
         };
         orders.iter().flat_map(insertions).collect()
     })
@@ -70,7 +72,12 @@ fn brute_force(graphs: &[Graph], search: &Search) -> Answer {
                 let (shape, weights) = canonical(graph, &edges, search.is_directed);
                 let smaller = chosen.filter_map(|edge| shapes.get(&(set ^ 1 << edge)));
                 growths.extend(smaller.map(|smaller| (smaller.clone(), shape.clone())));
-                embeddings.entry(shape.clone()).or_default().entry(number).or_default().extend(weights);
+                embeddings
+                    .entry(shape.clone())
+                    .or_default()
+                    .entry(number)
+                    .or_default()
+                    .extend(weights);
                 shapes.insert(set, shape);
             }
         }
@@ -85,7 +92,8 @@ fn brute_force(graphs: &[Graph], search: &Search) -> Answer {
             && !open.contains(shape)
     });
     let means = |(graph, rows): (u32, Vec<Vec<f64>>)| {
-        let mean = |edge| rows.iter().map(|row: &Vec<f64>| row[edge]).sum::<f64>() / rows.len() as f64;
+        let mean =
+            |edge| rows.iter().map(|row: &Vec<f64>| row[edge]).sum::<f64>() / rows.len() as f64;
         (graph, rounded((0..rows[0].len()).map(mean)))
     };
     embeddings.into_iter().map(|(shape, by)| (shape, by.into_iter().map(means).collect())).collect()
@@ -106,7 +114,8 @@ fn check(graphs: &[Graph], search: &Search) {
 /// Variations on one graph, so that large patterns are frequent.
 fn family(labels: &[u32], edges: &[(u32, u32, u32)], seed: u64, is_directed: bool) -> Vec<Graph> {
     let mut random = fastrand::Rng::with_seed(seed);
-    let ends = |&(a, b, label): &_| if is_directed || a <= b { (a, b, label) } else { (b, a, label) };
+    let ends =
+        |&(a, b, label): &_| if is_directed || a <= b { (a, b, label) } else { (b, a, label) };
     let edges: BTreeSet<(u32, u32, u32)> = edges.iter().map(ends).collect();
     let variation = |_| {
         let labels = labels.iter().map(|&label| label ^ u32::from(random.u8(..10) == 0)).collect();
@@ -119,8 +128,12 @@ fn family(labels: &[u32], edges: &[(u32, u32, u32)], seed: u64, is_directed: boo
 }
 
 fn searches() -> impl Strategy<Value = Search> {
-    (1..4usize, 1..5usize, any::<[bool; 2]>()).prop_map(|(least_support, anchors, flags)| {
-        Search { least_support, anchors, is_closed: flags[0], is_directed: flags[1], ..Search::default() }
+    (1..4usize, 1..5usize, any::<[bool; 2]>()).prop_map(|(least_support, anchors, flags)| Search {
+        least_support,
+        anchors,
+        is_closed: flags[0],
+        is_directed: flags[1],
+        ..Search::default()
     })
 }
 

@@ -13,7 +13,9 @@ fn gains_are_those_of_weka() {
         let of_graph: Vec<u32> = (0..rows).map(|row| row % 5 % kinds).collect();
         let column = |_| {
             let (noise, shift, wrap) = (random.u32(1..12), random.u32(0..8), random.u32(4..20));
-            Vec::from_iter(of_graph.iter().map(|class| (random.u32(..noise) + shift * class) % wrap))
+            Vec::from_iter(
+                of_graph.iter().map(|class| (random.u32(..noise) + shift * class) % wrap),
+            )
         };
         let columns: Vec<Vec<u32>> = (0..COLUMNS).map(column).collect();
 
@@ -27,7 +29,11 @@ fn gains_are_those_of_weka() {
         let file = tempfile::Builder::new().suffix(".arff").tempfile().unwrap();
         std::fs::write(&file, table).unwrap();
         let mut weka = Command::new("java");
-        weka.args(["-cp", "/usr/share/java/weka.jar", "weka.attributeSelection.InfoGainAttributeEval"]);
+        weka.args([
+            "-cp",
+            "/usr/share/java/weka.jar",
+            "weka.attributeSelection.InfoGainAttributeEval",
+        ]);
         let output = weka.arg("-i").arg(file.path()).output().unwrap();
 
         let (classes, mut compared) = (Classes::new(of_graph), 0);

@@ -68,3 +68,46 @@ fn a_pattern_that_matches_nothing_gets_the_nearest_test() {
         .says(1, "`test_tags_differ_by_case`");
     project.etio(&["locate", "runs", "--test", "folded"]).says(0, "no failing one");
 }
+
+#[test]
+fn a_coarse_ranking_can_be_narrowed() {
+    let project = with_runs(VERSION_1);
+    let first = |options: &[&str]| {
+        let found = project.etio(&[&["locate", "runs", "--format=json"], options].concat()).json();
+        found["suspects"][0]["function"].clone()
+    };
+    assert_eq!(first(&["--level=file"]), "httphead/headers.py");
+    assert_eq!(first(&["--level=class", "--within=Headers"]), "Headers");
+    project.etio(&["locate", "runs", "--within=nowhere"]).says(1, "ran nothing within `nowhere`");
+}
+
+#[test]
+fn rankers_are_scored_against_known_faults() {
+    let project = with_runs(VERSION_1);
+    let bugs =
+        "Runs;Project;Faults\nruns;a;httphead/headers.py:15\nruns;b;gone.py:1\nlost;b;x.py:1\n";
+    let eval = |options: &[&str]| {
+        project.etio(&[&["eval", "locate", "--truth=bugs.csv"], options].concat())
+    };
+    project.write("bugs.csv", bugs);
+    let table = eval(&["--format=csv", "--ranker=ochiai"]).says(3, "lost is left out").out;
+    assert_eq!(table.lines().nth(1), Some("bugs,ochiai,2,1,0.5,0.5,0.5,1.0"));
+    assert!(table.contains("ties by size") && table.contains("ties at random"));
+
+    project.write(
+        "bugs.csv",
+        "runs,project,faults\nruns,a,httphead/headers.py:37\nruns,b,httphead/headers.py:37\n",
+    );
+    eval(&["--fit", "--save-model=own.json"]).succeeded();
+    let rank = |options: &[&str]| {
+        let found = project.etio(&[&["locate", "runs", "--format=json"], options].concat()).json();
+        found["suspects"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .position(|it| it["function"] == "Headers.__init__")
+    };
+    assert!(rank(&["--model=own.json"]) < rank(&[]));
+    project.write("bugs.csv", "runs,faults\nruns,headers.py\n");
+    eval(&[]).says(1, "line 2: `faults` must list");
+}

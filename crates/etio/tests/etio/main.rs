@@ -12,4 +12,5 @@ mod origin;
 mod project;
 mod recording;
 mod repositories;
+mod subgraphs;
 mod verdicts;

@@ -1,6 +1,7 @@
 //! `etio eval`.
 
 mod changes;
+mod locate;
 mod origin;
 
 use anyhow::Result;
@@ -11,6 +12,8 @@ use crate::status::Status;
 
 #[derive(Subcommand)]
 pub(crate) enum Kind {
+    /// Rankers of functions, against bugs whose place is known
+    Locate(locate::Arguments),
     /// Variants of SZZ, against links from fixes to their causes
     #[command(alias = "szz")]
     Origin(Box<origin::OriginArguments>),
@@ -28,6 +31,7 @@ pub(crate) enum Kind {
 
 pub(crate) fn run(kind: Kind, context: &Context) -> Result<Status> {
     match kind {
+        Kind::Locate(arguments) => locate::run(&arguments, context),
         Kind::Origin(arguments) => origin::origin(&arguments, context),
         Kind::Linkers(arguments) => origin::linkers(&arguments, context),
         Kind::Fixes(arguments) => origin::fixes(&arguments, context),

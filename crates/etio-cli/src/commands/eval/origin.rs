@@ -214,7 +214,7 @@ fn clone_in(repos: &Path, repo: &str) -> PathBuf {
     places.iter().find(|place| place.is_dir()).unwrap_or(&places[0]).clone()
 }
 
-fn deliver(study: &Study, format: Format, context: &Context) -> Result<Status> {
+pub(super) fn deliver(study: &Study, format: Format, context: &Context) -> Result<Status> {
     context.console.warn(&study.warnings);
     context.deliver(format, |out| {
         Ok(match format {

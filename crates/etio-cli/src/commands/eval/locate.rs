@@ -1,0 +1,56 @@
+//! `etio eval locate`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+use etio_eval::{Bug, Contest};
+use etio_locate::Ranker;
+
+use crate::arguments::Format;
+use crate::commands::locate::{Method, named};
+use crate::context::Context;
+use crate::output;
+use crate::status::Status;
+
+#[derive(Args)]
+pub(crate) struct Arguments {
+    /// A table of bugs, with `runs` (a file), `faults` (as FILE:LINE) and maybe `project` and `tests`.
+    /// May be repeated, and each is scored by itself
+    #[arg(long, value_name = "FILE", required = true)]
+    truth: Vec<PathBuf>,
+    /// The rankers to score, with commas between them
+    #[arg(
+        long = "ranker",
+        value_name = "NAME",
+        value_delimiter = ',',
+        default_value = "default,ochiai"
+    )]
+    #[arg(value_parser = named(Ranker::ALL, Ranker::name))]
+    rankers: Vec<Ranker>,
+    /// Score each project with the default's weights fitted anew on the others
+    #[arg(long, conflicts_with = "model")]
+    fit: bool,
+    /// Also write the weights fitted on all projects
+    #[arg(long, value_name = "FILE", requires = "fit")]
+    save_model: Option<PathBuf>,
+    #[command(flatten)]
+    method: Method,
+}
+
+pub(super) fn run(arguments: &Arguments, context: &Context) -> Result<Status> {
+    let format = context.format(&[Format::Text, Format::Json, Format::Csv])?;
+    let options = arguments.method.applied_to(Default::default())?;
+    let mut bugs = Vec::new();
+    for table in &arguments.truth {
+        bugs.extend(Bug::read_all(table)?);
+    }
+    let mut contest = Contest::hold(&bugs, &arguments.rankers, &options, context.console)?;
+    if arguments.fit {
+        let model = contest.fit(context.console)?.to_json();
+        if let Some(path) = &arguments.save_model {
+            output::write_whole(path, |file| Ok(file.write_all(model.as_bytes())?))?;
+        }
+    }
+    super::origin::deliver(&contest.study(), format, context)
+}

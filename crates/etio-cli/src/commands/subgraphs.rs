@@ -1,0 +1,111 @@
+//! `etio subgraphs`.
+
+use std::fs;
+use std::num::NonZeroU64;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use anyhow::{Context as _, Result, anyhow, ensure};
+use clap::Args;
+use etio_report::{json, subgraphs};
+use etio_subgraphs::{Collection, Search, Stopped};
+
+use crate::arguments::Format;
+use crate::context::Context;
+use crate::status::Status;
+
+const SHOWN_SUBGRAPHS: usize = 20;
+
+#[derive(Args)]
+pub(crate) struct Arguments {
+    /// Lines of `t # NAME [CLASS]`, `v ID LABEL` and `e FROM TO [LABEL [WEIGHT]]`; - is standard input
+    file: PathBuf,
+    /// How many graphs must contain a subgraph, as 34 or 10%
+    #[arg(long, value_name = "N")]
+    support: Support,
+    /// Leave out a subgraph if a larger one is in the same graphs
+    #[arg(long)]
+    closed: bool,
+    /// Let edges point from their first vertex to their second
+    #[arg(long)]
+    directed: bool,
+    /// Millions of steps, past which the support is doubled [default: 2000]
+    #[arg(long, value_name = "N")]
+    budget: Option<NonZeroU64>,
+    /// How many subgraphs to give [default: 20 on the screen, all in a file or another format]
+    #[arg(long, value_name = "N")]
+    top: Option<usize>,
+}
+
+#[derive(Clone, Copy)]
+enum Support {
+    Count(usize),
+    Percent(f64),
+}
+
+impl FromStr for Support {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let support = match text.trim().strip_suffix('%') {
+            Some(share) => {
+                share.trim().parse().ok().filter(|&it| it > 0.0 && it <= 100.0).map(Self::Percent)
+            }
+            None => text.trim().parse().ok().filter(|&count| count > 0).map(Self::Count),
+        };
+        support.ok_or("expected a number of graphs such as 34, or a share of them such as 10%")
+    }
+}
+
+impl Support {
+    fn among(self, graphs: usize) -> usize {
+        match self {
+            Self::Count(count) => count,
+            // Rounding must not lift a whole number to the next.
+            Self::Percent(share) => (share * graphs as f64 / 100.0 - 1e-9).ceil().max(1.0) as usize,
+        }
+    }
+}
+
+pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
+    let format = context.format(&[Format::Text, Format::Json, Format::Jsonl, Format::Dot])?;
+    let name = arguments.file.display();
+    let collection = read(&arguments.file).with_context(|| format!("cannot read {name}"))?;
+    let (graphs, usual) = (collection.graphs.len(), Search::default());
+    let search = Search {
+        least_support: arguments.support.among(graphs),
+        is_closed: arguments.closed,
+        is_directed: arguments.directed,
+        budget: arguments.budget.map_or(usual.budget, |it| it.get().saturating_mul(1_000_000)),
+        ..usual
+    };
+    ensure!(search.least_support <= graphs, "--support is above the {graphs} graphs of {name}");
+    let mut survey = collection.survey(search, context.console).map_err(|stopped| match stopped {
+        Stopped::OverBudget => anyhow!(
+            "even among those in every graph, {stopped}; try {}finer labels or a higher --budget",
+            if search.is_closed { "" } else { "--closed, " }
+        ),
+        Stopped::Interrupted(interrupted) => interrupted.into(),
+    })?;
+    let is_for_screen = format == Format::Text && context.common.output.is_none();
+    let top = arguments.top.unwrap_or(if is_for_screen { SHOWN_SUBGRAPHS } else { usize::MAX });
+    if format != Format::Text {
+        survey.subgraphs.truncate(top);
+    }
+    context.console.warn(&survey.warnings);
+    context.deliver(format, |out| {
+        Ok(match format {
+            Format::Json => json::document("subgraphs", &survey, out),
+            Format::Jsonl => survey.subgraphs.iter().try_for_each(|item| json::line(item, out)),
+            Format::Dot => subgraphs::dot(&survey, out),
+            _ => subgraphs::text(&survey, top, out),
+        }?)
+    })?;
+    Ok(Status::done_if(survey.support == search.least_support))
+}
+
+fn read(path: &Path) -> Result<Collection> {
+    let bytes = fs::read(if path == Path::new("-") { Path::new("/dev/stdin") } else { path })?;
+    ensure!(!etio_text::is_binary(&bytes), "it is not text; if it is packed, unpack it first");
+    Ok(Collection::parse(&etio_text::decode(&bytes))?)
+}

@@ -1,0 +1,139 @@
+//! A call that sets failing runs apart, with the subgraph in which it does.
+
+use std::collections::VecDeque;
+
+use serde::{Deserialize, Serialize};
+
+use crate::units::{OUTSIDE, Units};
+
+/// Of a larger subgraph, only the edges nearest to the call are kept.
+const MOST_EDGES: usize = 30;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SuspectCall {
+    pub caller: String,
+    pub callee: String,
+    pub score: f64,
+    pub text: String,
+    pub subgraph: CallGraph,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CallGraph {
+    pub functions: Vec<String>,
+    /// The first is the suspect call.
+    pub edges: Vec<CallEdge>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CallEdge {
+    pub from: u32,
+    pub to: u32,
+    pub failing: Counts,
+    pub passing: Counts,
+}
+
+/// How often a call is made, in the runs that have it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Counts {
+    pub runs: usize,
+    pub least: f64,
+    pub most: f64,
+}
+
+impl Counts {
+    pub(crate) fn of(counts: impl IntoIterator<Item = f64>) -> Self {
+        counts.into_iter().fold(Self::default(), |so_far, count| Self {
+            runs: so_far.runs + 1,
+            least: if so_far.runs == 0 { count } else { so_far.least.min(count) },
+            most: so_far.most.max(count),
+        })
+    }
+
+    pub(crate) fn lie_apart_from(self, other: Self) -> bool {
+        self.least > other.most || self.most < other.least
+    }
+
+    /// As "once" or "2 to 7 times".
+    pub fn times(self) -> String {
+        // A mean over several places of one run need not be whole.
+        match [self.least, self.most].map(|count| (count * 10.0).round() / 10.0) {
+            _ if self.runs == 0 => "never".to_owned(),
+            [1.0, 1.0] => "once".to_owned(),
+            [least, most] if least == most => format!("{least} times"),
+            [least, most] => format!("{least} to {most} times"),
+        }
+    }
+}
+
+/// A scored call, before anything is named.
+pub(crate) struct Finding {
+    pub(crate) score: f64,
+    /// The unit of each vertex.
+    pub(crate) units: Vec<u32>,
+    /// The first is the call.
+    pub(crate) edges: Vec<CallEdge>,
+}
+
+impl Finding {
+    /// `counts` gives an edge's counts in failing and in passing runs.
+    pub(crate) fn around(
+        call: usize,
+        score: f64,
+        units: &[u32],
+        ends: &[(u32, u32)],
+        counts: impl Fn(usize) -> [Counts; 2],
+    ) -> Self {
+        let mut finding = Self { score, units: Vec::new(), edges: Vec::new() };
+        let (mut vertices, mut seen) = (Vec::new(), vec![call]);
+        let mut pending = VecDeque::from([call]);
+        while let Some(edge) = pending.pop_front() {
+            let [from, to] = [ends[edge].0, ends[edge].1].map(|vertex| {
+                vertices.iter().position(|&known| known == vertex).unwrap_or_else(|| {
+                    vertices.push(vertex);
+                    vertices.len() - 1
+                }) as u32
+            });
+            let [failing, passing] = counts(edge);
+            finding.edges.push(CallEdge { from, to, failing, passing });
+            let callers = (0..ends.len()).filter(|&other| ends[other].1 == ends[edge].0);
+            let touches = |vertex| vertex == ends[edge].0 || vertex == ends[edge].1;
+            for other in callers.chain((0..ends.len()).filter(|&other| touches(ends[other].0))) {
+                if seen.len() < MOST_EDGES && !seen.contains(&other) {
+                    seen.push(other);
+                    pending.push_back(other);
+                }
+            }
+        }
+        finding.units = vertices.into_iter().map(|vertex| units[vertex as usize]).collect();
+        finding
+    }
+
+    pub(crate) fn caller(&self) -> u32 {
+        self.units[0]
+    }
+
+    pub(crate) fn named(self, units: &Units) -> SuspectCall {
+        let functions: Vec<String> =
+            self.units.iter().map(|&it| units.name(it).to_owned()).collect();
+        let CallEdge { to, failing, passing, .. } = self.edges[0];
+        let (caller, callee) = (functions[0].clone(), functions[to as usize].clone());
+        let (when_failing, when_passing) = (failing.times(), passing.times());
+        let mut text = format!(
+            "`{caller}` called `{callee}` {when_failing} in failing runs and {when_passing} in passing ones"
+        );
+        let leads_here = |edge: &&CallEdge| edge.to == 0 && edge.from != 0;
+        let origin = self.edges.iter().find(leads_here).map(|edge| edge.from as usize);
+        if let Some(origin) = origin.filter(|&origin| self.units[origin] != OUTSIDE) {
+            text += &format!(", when reached from `{}`", functions[origin]);
+        }
+        if !failing.lie_apart_from(passing) {
+            text += &format!(
+                " ({} failing and {} passing runs have this subgraph)",
+                failing.runs, passing.runs
+            );
+        }
+        let subgraph = CallGraph { functions, edges: self.edges };
+        SuspectCall { caller, callee, score: self.score, text, subgraph }
+    }
+}

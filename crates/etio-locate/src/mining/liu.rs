@@ -1,0 +1,130 @@
+//! Liu and others: a classifier of runs learns from subgraphs, with a function and without it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use etio_core::{Interrupted, Watcher};
+use etio_runs::TestRun;
+use etio_subgraphs::{Search, Stopped};
+use rayon::prelude::*;
+
+use super::Mined;
+use super::graphs::Reduction;
+use super::svm::{Example, Svm};
+use crate::Locator;
+
+/// Of each class. A classifier is trained for every function and fold, so each must be small.
+const MOST_RUNS: usize = 100;
+const MOST_SUBGRAPHS: usize = 200;
+const MOST_UNITS: usize = 200;
+const FOLDS: usize = 5;
+
+/// The units in a subgraph, and the runs that have it.
+type Feature = (BTreeSet<u32>, Vec<u32>);
+
+pub(crate) fn rank(
+    locator: &Locator,
+    failing: &[&TestRun],
+    watcher: &dyn Watcher,
+) -> Result<Mined, Interrupted> {
+    let mut mined = Mined::default();
+    let passing: Vec<&TestRun> = locator.runs.passing().collect();
+    let [failing, passing] = [failing, &passing].map(|all| {
+        let kept = all.len().min(MOST_RUNS);
+        Vec::from_iter((0..kept).map(|number| all[number * all.len() / kept]))
+    });
+    let tests = failing.iter().chain(&passing);
+    let graphs: Vec<_> = tests.map(|test| Reduction::Behaviour.graph(locator, test)).collect();
+
+    let mut edges: BTreeMap<_, Vec<u32>> = BTreeMap::new();
+    for (run, graph) in (0..).zip(&graphs) {
+        for edge in &graph.edges {
+            edges
+                .entry(([graph.label(edge.from), graph.label(edge.to)], edge.label))
+                .or_default()
+                .push(run);
+        }
+    }
+    watcher.stage("Mining closed subgraphs");
+    let (anchors, budget) = (failing.len(), locator.options.budget);
+    let least_support = (graphs.len() / 10).min(anchors);
+    let search = Search { least_support, anchors, budget, is_closed: true, is_directed: true };
+    let feature =
+        |found: etio_subgraphs::Found| (BTreeSet::from_iter(found.pattern.labels), found.graphs);
+    let subgraphs: Vec<Feature> = match etio_subgraphs::mine(&graphs, &search, watcher, feature) {
+        Err(Stopped::Interrupted(interrupted)) => return Err(interrupted),
+        Err(Stopped::OverBudget) => {
+            let warning = "mining went past its budget, so the classifier saw single edges only; --budget allows more";
+            mined.warnings.push(warning.to_owned());
+            Vec::new()
+        }
+        Ok(subgraphs) => subgraphs,
+    };
+    let study = Study { failing: failing.len(), passing: passing.len() };
+    let edges = edges.into_iter().map(|((units, _), runs)| (units.into(), runs)).collect();
+    let features = [edges, subgraphs].map(|features| study.most_telling(features)).concat();
+
+    watcher.stage("Training classifiers");
+    let mut seen = BTreeSet::new();
+    let units = features.iter().flat_map(|(units, _)| units).filter(|&&unit| seen.insert(unit));
+    let units: Vec<u32> = units.copied().take(MOST_UNITS).collect();
+    let with_all = study.precision(features.iter());
+    let loss = |unit: u32| {
+        watcher.check()?;
+        let without = study.precision(features.iter().filter(|(units, _)| !units.contains(&unit)));
+        let [with, lacking] = [with_all, without].map(|precision| 100.0 * precision);
+        let reason = format!(
+            "failing runs are told with a precision of {with:.0}%, and {lacking:.0}% without it"
+        );
+        Ok((unit, ((with_all - without).max(0.0), (with_all > without).then_some(reason))))
+    };
+    mined.units = units.into_par_iter().map(loss).collect::<Result<_, Interrupted>>()?;
+    Ok(mined)
+}
+
+/// Failing runs are numbered first.
+struct Study {
+    failing: usize,
+    passing: usize,
+}
+
+impl Study {
+    fn most_telling(&self, mut features: Vec<Feature>) -> Vec<Feature> {
+        features.sort_by_cached_key(|(_, runs)| {
+            let failing = runs.partition_point(|&run| (run as usize) < self.failing);
+            std::cmp::Reverse(
+                (failing * self.passing).abs_diff((runs.len() - failing) * self.failing),
+            )
+        });
+        features.truncate(MOST_SUBGRAPHS);
+        features
+    }
+
+    /// At full recall, by cross-validation. A single failure has to serve for training and testing.
+    fn precision<'a>(&self, features: impl Iterator<Item = &'a Feature>) -> f64 {
+        let example = |run| Example { features: Vec::new(), is_positive: run < self.failing };
+        let mut examples: Vec<Example> = (0..self.failing + self.passing).map(example).collect();
+        let mut count = 0;
+        for (_, runs) in features {
+            runs.iter().for_each(|&run| examples[run as usize].features.push(count));
+            count += 1;
+        }
+        let folds = FOLDS.min(self.failing);
+        let mut sum = 0.0;
+        for fold in 0..folds {
+            let part = |is_tested: bool| {
+                let belongs =
+                    |&(run, _): &(usize, _)| folds == 1 || (run % folds == fold) == is_tested;
+                Vec::from_iter(
+                    examples.iter().enumerate().filter(belongs).map(|(_, example)| example),
+                )
+            };
+            let (svm, tested) = (Svm::train(&part(false), count), part(true));
+            let margins = tested.iter().filter(|it| it.is_positive).map(|it| svm.margin(it));
+            let (positives, least) =
+                (margins.clone().count(), margins.fold(f64::INFINITY, f64::min));
+            sum += positives as f64
+                / tested.iter().filter(|it| svm.margin(it) >= least).count() as f64;
+        }
+        sum / folds.max(1) as f64
+    }
+}

@@ -1,0 +1,9 @@
+//! Text from outside, made harmless for Graphviz.
+
+use crate::terminal::escaped;
+
+/// Graphviz reads entities in labels, so `&` is escaped too.
+pub(crate) fn quoted(text: &str) -> String {
+    let text = escaped(text).replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;");
+    format!("\"{text}\"")
+}
