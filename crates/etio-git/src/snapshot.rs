@@ -5,7 +5,7 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use crate::support::Disposable;
+use crate::support::{Disposable, is_built};
 use crate::{GitError, Id, WorkTree};
 
 /// A larger untracked file is data that tests may need, rather than a change under suspicion.
@@ -21,8 +21,8 @@ pub enum Uncommitted {
     Staged,
 }
 
-/// The untracked files that count as uncommitted changes, and those that are too large to, or are
-/// repositories of their own.
+/// The untracked files that count as uncommitted changes, and those that are too large to, were
+/// compiled, or are repositories of their own.
 pub(crate) fn untracked_files(
     user: &WorkTree,
 ) -> Result<(BTreeSet<PathBuf>, Vec<PathBuf>), GitError> {
@@ -31,6 +31,7 @@ pub(crate) fn untracked_files(
     let is_change = |path: &PathBuf| {
         let metadata = user.root().join(path).symlink_metadata();
         metadata.is_ok_and(|file| !file.is_dir() && file.len() <= LARGEST_UNTRACKED_FILE)
+            && !is_built(user.root(), path)
     };
     let paths = listed.paths().filter(|path| !disposable.holds(path)).map(Path::to_owned);
     let (changes, set_aside): (Vec<_>, _) = paths.partition(is_change);

@@ -2,6 +2,7 @@
 //! extension, the content of a submodule. Every revision gets today's copy of them.
 
 use std::collections::{BTreeSet, HashMap};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -24,6 +25,36 @@ fn is_disposable(path: &Path) -> bool {
     CACHES.iter().any(|name| path.ends_with(name))
         || path.join("CACHEDIR.TAG").exists()
         || etio_process::is_environment(path)
+        || is_tied_to_its_place(path)
+}
+
+/// What a build tool made for the user's own tree. In a copy it would build that tree, or keep
+/// classes whose source is gone.
+fn is_tied_to_its_place(path: &Path) -> bool {
+    let is_beside = |names: &[&str]| names.iter().any(|name| path.with_file_name(name).exists());
+    match path.file_name().and_then(|name| name.to_str()) {
+        Some("CMakeCache.txt" | "CMakeFiles" | "CTestTestfile.cmake") => true,
+        Some("Makefile" | "build.ninja") => is_beside(&["CMakeFiles"]),
+        Some("target") => is_beside(&["pom.xml"]),
+        Some("build" | ".gradle") => is_beside(&[
+            "build.gradle",
+            "build.gradle.kts",
+            "settings.gradle",
+            "settings.gradle.kts",
+        ]),
+        _ => false,
+    }
+}
+
+/// A compiler's output is no change of the user's, even if git does not ignore it.
+pub(crate) fn is_built(root: &Path, path: &Path) -> bool {
+    let mut folders = path.ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty());
+    let mut magic = [0; 4];
+    ["class", "a"].iter().any(|ending| path.extension() == Some(ending.as_ref()))
+        || is_tied_to_its_place(&root.join(path))
+        || folders.any(|folder| root.join(folder).join("CMakeCache.txt").exists())
+        || fs::File::open(root.join(path)).and_then(|mut file| file.read_exact(&mut magic)).is_ok()
+            && magic == *b"\x7fELF"
 }
 
 impl Support {

@@ -93,10 +93,14 @@ impl Child {
         let _ = Pid::from_raw(process).map(|process| kill_process(process, Signal::URG));
     }
 
-    /// Kills one process of the group. An id from elsewhere, such as a container, may be a
+    /// Kills one process of the group or below it. An id from elsewhere, such as a container, may be a
     /// stranger's here, so then the whole group goes instead.
     pub fn kill_one(&self, process: i32) {
-        match Pid::from_raw(process).filter(|&process| getpgid(Some(process)) == Ok(self.group)) {
+        let is_own = |&process: &Pid| {
+            let mut ancestors = std::iter::successors(Some(process), |&child| parent_of(child));
+            ancestors.any(|ancestor| getpgid(Some(ancestor)) == Ok(self.group))
+        };
+        match Pid::from_raw(process).filter(is_own) {
             Some(process) => drop(kill_process(process, Signal::KILL)),
             None => self.kill(),
         }
@@ -114,6 +118,12 @@ impl Child {
         // The only failure is that the group is gone already.
         let _ = kill_process_group(self.group, signal);
     }
+}
+
+/// Known on Linux only. Runners such as nextest give each test a group of its own.
+fn parent_of(process: Pid) -> Option<Pid> {
+    let status = std::fs::read_to_string(format!("/proc/{}/stat", process.as_raw_pid())).ok()?;
+    Pid::from_raw(status.rsplit_once(") ")?.1.split(' ').nth(1)?.parse().ok()?)
 }
 
 #[cfg(test)]

@@ -23,4 +23,4 @@ mod scratch;
 pub use cases::{Case, CasesError, Content, read_cases};
 pub use child::{Child, Ended};
 pub use runner::{Finished, Runner};
-pub use scratch::{ScratchDir, is_environment};
+pub use scratch::{ScratchDir, is_environment, make_pipe};

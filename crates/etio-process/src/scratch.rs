@@ -34,6 +34,14 @@ impl ScratchDir {
     }
 }
 
+/// A named pipe that only the user may open.
+pub fn make_pipe(path: &Path) -> io::Result<()> {
+    #[cfg(target_os = "linux")]
+    return Ok(rustix::fs::mkfifoat(rustix::fs::CWD, path, 0o600.into())?);
+    #[cfg(not(target_os = "linux"))]
+    std::process::Command::new("mkfifo").args(["-m", "600"]).arg(path).status().map(drop)
+}
+
 /// Whether the folder holds installed packages. A scratch copy of a project leaves those behind.
 pub fn is_environment(folder: &Path) -> bool {
     folder.ends_with("node_modules")

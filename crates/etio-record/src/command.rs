@@ -1,79 +1,42 @@
-//! The user's test command, and one run of it.
+//! The user's test command.
 
-use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
 use etio_core::Watcher;
-use etio_process::{Child, Ended, ScratchDir};
-use etio_runs::{Runs, TestRun};
+use etio_runs::{Outcome, SourceFile};
+use etio_text::Purpose;
 
-use crate::assembly::Assembly;
 use crate::error::RecordError;
-use crate::events::Inbox;
-use crate::python::{self, Settings};
+use crate::launcher::{Launcher, option};
+use crate::native::cmake;
+use crate::recording::{Recording, Rerun, Runtime};
 use crate::relocation::Relocation;
-use crate::watchdog;
+use crate::session::Session;
+use crate::sources::{Roots, Whose};
+use crate::{Cases, plain, python};
 
 #[derive(Clone, Debug)]
 pub struct TestCommand {
-    words: Vec<OsString>,
-    folder: PathBuf,
+    /// With cases, those of the first.
+    pub(crate) words: Vec<OsString>,
+    pub(crate) cases: Option<Cases>,
+    pub(crate) folder: PathBuf,
     root: PathBuf,
     /// A test that runs for longer is ended, and counts as a failure of its own kind.
     pub timeout: Duration,
+    /// The user chose the limit, so it also holds for a command in which no runner is seen.
+    pub is_timeout_given: bool,
     /// Past this many calling contexts in one test, calls are counted without their context.
     pub most_contexts: usize,
     /// Whether to use compiled probes where they fit.
     pub is_native: bool,
     /// The caller removes each cache in a checkout when [`crate::source_of_cache`] changes.
     pub removes_stale_caches: bool,
-}
-
-/// What one run of the command showed.
-#[derive(Debug)]
-pub struct Recording {
-    pub runs: Runs,
-    /// False if a runner died or was killed, so that later tests may not have run.
-    pub is_whole: bool,
-    /// The project's code that ran from outside its root, each as words to follow "it ran".
-    pub strays: Vec<String>,
-    /// For a test whose id does not say what it checks, a text that is equal if that is.
-    pub cases: BTreeMap<String, String>,
-    pub(crate) saw_runner: bool,
-    /// The project's top-level modules, each with the folder that it was imported from.
-    pub(crate) modules: BTreeMap<String, String>,
-    pub ended: Ended,
-}
-
-/// Some tests of an earlier recording, to be run again.
-#[derive(Clone, Copy)]
-pub struct Rerun<'a> {
-    pub earlier: &'a Recording,
-    pub tests: &'a [&'a TestRun],
-    /// A copy of the project's root to run in, with the same layout.
-    pub checkout: Option<&'a Path>,
-    /// In a checkout, whether a file of tests may load although some names that it imports are absent.
-    pub is_lenient: bool,
-    pub timeout: Duration,
-}
-
-impl Recording {
-    /// Whether some tests did not load, in a way that a lenient run may get past.
-    pub fn lacks_imports(&self) -> bool {
-        let mut failures = self.runs.failing().filter_map(|test| test.failure.as_ref());
-        failures.any(|failure| matches!(&*failure.kind, "ImportError" | "ModuleNotFoundError"))
-    }
-
-    /// Whether the test failed because it used a name that a lenient run let pass.
-    pub fn used_absent_name(test: &TestRun) -> bool {
-        let failure = test.failure.as_ref();
-        failure.is_some_and(|it| {
-            it.kind == "AbsentAtThisRevision" || it.message.contains("AbsentName")
-        })
-    }
+    /// Whether the exit status will do, if no code could be recorded.
+    pub may_go_unrecorded: bool,
 }
 
 impl TestCommand {
@@ -88,13 +51,23 @@ impl TestCommand {
         assert!(!words.is_empty(), "a command has a program");
         Self {
             words,
+            cases: None,
             folder,
             root,
             timeout: Self::DEFAULT_TIMEOUT,
+            is_timeout_given: false,
             most_contexts: Self::DEFAULT_MOST_CONTEXTS,
             is_native: true,
             removes_stale_caches: false,
+            may_go_unrecorded: false,
         }
+    }
+
+    /// # Panics
+    /// If there is no case.
+    pub fn of_cases(cases: Cases, folder: PathBuf, root: PathBuf) -> Self {
+        let words = cases.cases[0].command.iter().map(OsString::from).collect();
+        Self { cases: Some(cases), ..Self::new(words, folder, root) }
     }
 
     pub fn root(&self) -> &Path {
@@ -104,18 +77,29 @@ impl TestCommand {
     /// Runs the command as it is. It is an error if no test runs.
     pub fn record(&self, watcher: &dyn Watcher) -> Result<Recording, RecordError> {
         watcher.stage("Recording the tests");
-        let settings = Settings::new(&self.root, self);
-        let mut recording = run(self.in_place(), &settings, self.timeout, watcher)?;
-        if recording.runs.tests.is_empty() {
-            let error =
-                if recording.saw_runner { RecordError::NoTests } else { RecordError::NoRunner };
-            return Err(error(recording.ended));
+        let mut recording = self.run(None, watcher)?;
+        let is_untold =
+            recording.has_no_runner() && recording.runs.tests[0].outcome == Outcome::Skipped;
+        if recording.runs.tests.is_empty() || is_untold {
+            return Err(RecordError::NoTests(recording.ended));
         }
+        recording = self.explain_blindness(recording)?;
+        if recording.has_no_runner() {
+            self.guess_test_files(&mut recording.runs.files);
+        }
+        recording.build = self.cmake_build();
         let Recording { runs, ended, .. } = &mut recording;
         if runs.failing().next().is_some() {
-            for file in &mut runs.files {
-                let bytes = std::fs::read(self.root.join(&file.path)).ok();
-                file.text = bytes.map(|bytes| etio_text::decode(&bytes).into_owned());
+            let ran: Vec<_> =
+                runs.functions.iter().map(|function| function.span.file as usize).collect();
+            for file in
+                ran.into_iter().chain(runs.tests.iter().filter_map(|it| Some(it.file? as usize)))
+            {
+                let SourceFile { path, text, .. } = &mut runs.files[file];
+                if text.is_none() {
+                    let bytes = std::fs::read(self.root.join(path)).ok();
+                    *text = bytes.map(|bytes| etio_text::decode(&bytes).into_owned());
+                }
             }
         } else if !ended.status.success() {
             let (status, words) = (ended.status, ended.last_words());
@@ -126,20 +110,13 @@ impl TestCommand {
 
     /// Runs only the chosen tests. Those that could not run are absent from the result.
     pub fn rerun(&self, rerun: Rerun, watcher: &dyn Watcher) -> Result<Recording, RecordError> {
-        let runs = &rerun.earlier.runs;
-        let mut settings = Settings::new(rerun.checkout.unwrap_or(&self.root), self);
-        settings.tests = (rerun.tests.iter())
-            .map(|test| (&*test.id, test.file.map_or("", |file| &runs.file(file).path)))
-            .collect();
-        let command = match rerun.checkout {
-            Some(checkout) => {
-                settings.origin = Some((&self.root, rerun.earlier));
-                settings.is_lenient = rerun.is_lenient;
-                self.in_checkout(&self.words, checkout)
-            }
-            None => self.in_place(),
-        };
-        run(command, &settings, rerun.timeout, watcher)
+        self.run(Some(rerun), watcher)
+    }
+
+    /// What builds a checkout, where the command does not and etio can tell how.
+    pub fn build_steps(&self, earlier: &Recording, checkout: &Path) -> Vec<Command> {
+        let steps = earlier.build.iter().flat_map(|build| build.steps(&self.root, checkout));
+        steps.map(|words| self.in_checkout(&words, checkout)).collect()
     }
 
     /// A command that runs in a copy of the project as `words` would in the project itself.
@@ -150,36 +127,84 @@ impl TestCommand {
         command
     }
 
-    fn in_place(&self) -> Command {
-        let mut command = Command::new(&self.words[0]);
-        command.args(&self.words[1..]).current_dir(&self.folder).env("PWD", &self.folder);
+    pub(crate) fn in_place(&self, words: &[OsString]) -> Command {
+        let mut command = Command::new(&words[0]);
+        command.args(&words[1..]).current_dir(&self.folder).env("PWD", &self.folder);
         command
     }
-}
 
-fn run(
-    mut command: Command,
-    settings: &Settings,
-    timeout: Duration,
-    watcher: &dyn Watcher,
-) -> Result<Recording, RecordError> {
-    let probe = ScratchDir::new()?;
-    let mut inbox = Inbox::create(probe.path().join("events"))?;
-    python::install(probe.path(), settings, &mut command)?;
-    let program = command.get_program().to_string_lossy().into_owned();
-    let mut child = Child::spawn(command).map_err(|cause| RecordError::Start { program, cause })?;
+    fn run(&self, rerun: Option<Rerun>, watcher: &dyn Watcher) -> Result<Recording, RecordError> {
+        match &self.cases {
+            Some(cases) => cases.run(self, rerun, watcher),
+            None => Session::open(self, rerun)?.run(watcher),
+        }
+    }
 
-    let mut assembly = Assembly::new(settings.tests.iter().map(|&(id, _)| id));
-    while child.is_running(watcher)? {
-        if inbox.is_due() {
-            inbox.deliver(|process, event| assembly.take(process, event))?;
-            watchdog::patrol(&child, &mut assembly, timeout);
-            if settings.tests.is_empty() {
-                watcher.progress(assembly.finished(), assembly.planned());
+    /// If no code was recorded, says why. Probes that found the reason have left a warning.
+    fn explain_blindness(&self, mut recording: Recording) -> Result<Recording, RecordError> {
+        let is_blind = recording.runs.functions.is_empty();
+        if recording.runtime == Runtime::Python || !is_blind && !recording.has_no_runner() {
+            return Ok(recording);
+        }
+        let found =
+            recording.runs.warnings.extract_if(.., |it| is_blind && it.contains("recorded"));
+        let mend =
+            found.last().unwrap_or_else(|| plain::mend(&self.words[0], &self.folder).to_owned());
+        let blindness = match (recording.has_no_runner(), is_blind) {
+            (true, true) => "saw no test runner in this command, and none of the project's code",
+            (true, false) => "saw no test runner in this command",
+            (false, _) if recording.was_probed || recording.runtime == Runtime::Jvm => {
+                "saw none of the project's code run"
+            }
+            (false, _) => "the tests ran without the probe",
+        };
+        if is_blind && !self.may_go_unrecorded {
+            return Err(RecordError::Blind { blindness, mend, ended: recording.ended });
+        }
+        recording.runs.warnings.push(match (recording.has_no_runner(), is_blind) {
+            (true, true) => format!("{blindness}, so it counts as one test, judged by its exit status, and no function can be ranked: {mend}"),
+            (true, false) => format!("{blindness}, so it counts as one test, judged by its exit status"),
+            (false, _) => format!("{blindness}, so no function can be ranked: {mend}"),
+        });
+        Ok(recording)
+    }
+
+    /// With no runner to ask, names tell. A script that the command starts is a test too.
+    fn guess_test_files(&self, files: &mut Vec<SourceFile>) {
+        let roots = Roots { root: self.root.clone(), origin: None };
+        let script = match roots.whose(&self.folder.join(&self.words[0])) {
+            Whose::Project(path)
+                if std::fs::read(self.root.join(&path)).is_ok_and(|it| it.starts_with(b"#!")) =>
+            {
+                Some(path)
+            }
+            _ => None,
+        };
+        for path in roots.files(&[]).filter(|path| Purpose::of(path) == Purpose::Test).chain(script)
+        {
+            match files.iter_mut().find(|file| file.path == path) {
+                Some(file) => file.holds_tests = true,
+                None => files.push(SourceFile { path, holds_tests: true, text: None }),
             }
         }
     }
-    let ended = child.wait(watcher)?;
-    inbox.deliver(|process, event| assembly.take(process, event))?;
-    Ok(assembly.finish(&inbox, ended, settings.most_contexts))
+
+    fn cmake_build(&self) -> Option<cmake::Build> {
+        let place = match Launcher::of(&self.words[0]) {
+            Launcher::CTest => option(&self.words, "--test-dir").unwrap_or_default(),
+            // `make test` and `cmake --build` need a folder that is configured.
+            Launcher::Other
+                if !Path::new(&self.words[0]).starts_with("/")
+                    && !self.folder.join(&self.words[0]).is_file() =>
+            {
+                ["-C", "--build"]
+                    .iter()
+                    .find_map(|name| option(&self.words, name))
+                    .unwrap_or_default()
+            }
+            Launcher::Other => self.words[0].clone(),
+            _ => return None,
+        };
+        cmake::Build::around(&self.folder.join(place), &self.root)
+    }
 }

@@ -9,13 +9,10 @@ use etio_process::Ended;
 pub enum RecordError {
     #[error("cannot start `{program}`: {cause}. Give the command just as you run your tests")]
     Start { program: String, cause: io::Error },
-    #[error(
-        "saw neither pytest nor unittest run in this command ({}). etio needs Python 3.8 or \
-         later, with PYTHONPATH passed on and without -I, -E or -S{}",
-        .0.status,
-        .0.last_words()
-    )]
-    NoRunner(Ended),
+    #[error("{blindness} ({}): {mend}{}", ended.status, ended.last_words())]
+    Blind { blindness: &'static str, mend: String, ended: Ended },
+    #[error("cannot read a file of the case {case}: {cause}")]
+    CaseFile { case: String, cause: io::Error },
     #[error(
         "no tests ran ({}). Check that the command finds your tests from this folder{}",
         .0.status,

@@ -9,6 +9,8 @@ use std::time::Instant;
 use etio_runs::{Failure, Outcome, Trace};
 use serde::Deserialize;
 
+use crate::{jvm, native};
+
 /// A path, a first line and a last line.
 pub(crate) type Place = (String, u32, u32);
 
@@ -65,6 +67,8 @@ pub(crate) enum Event {
     Warning {
         text: String,
     },
+    Jvm(jvm::Event),
+    Native(native::Report),
 }
 
 #[derive(Deserialize)]

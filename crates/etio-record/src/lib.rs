@@ -18,14 +18,32 @@
 //! ```
 
 mod assembly;
+mod cases;
 mod command;
+mod desk;
 mod error;
 mod events;
+mod graft;
 mod journal;
+mod jvm;
+mod launcher;
+mod listener;
+mod native;
+mod outline;
+mod plain;
 mod python;
+mod recording;
 mod relocation;
+mod session;
+mod sources;
+mod toolchain;
 mod watchdog;
 
-pub use command::{Recording, Rerun, TestCommand};
+pub use cases::Cases;
+pub use command::TestCommand;
 pub use error::RecordError;
+pub use graft::Graft;
+pub use native::c_flags;
 pub use python::source_of_cache;
+pub use recording::{Recording, Rerun};
+pub use toolchain::ToolchainError;

@@ -6,15 +6,14 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
 
-use crate::{Recording, TestCommand};
+use etio_runs::TestRun;
 
-macro_rules! sources {
-    ($($path:literal,)*) => {
-        [$(($path, include_str!(concat!("../probes/python/", $path)))),*]
-    };
-}
+use crate::launcher::variable;
+use crate::toolchain::sources;
+use crate::{Recording, Rerun, TestCommand};
 
 const SOURCES: &[(&str, &str)] = &sources![
+    "python/":
     "sitecustomize.py",
     "etio_probe/__init__.py",
     "etio_probe/boot.py",
@@ -40,18 +39,28 @@ const HOOK: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/_etio_hook.so"));
 pub(crate) struct Settings<'a> {
     root: &'a Path,
     is_native: bool,
-    pub(crate) most_contexts: usize,
+    most_contexts: usize,
     /// The id and file of each test to run. With none, all run.
-    pub(crate) tests: Vec<(&'a str, &'a str)>,
+    tests: Vec<(&'a str, &'a str)>,
     /// When `root` is a checkout: the user's own tree, and what was recorded there.
-    pub(crate) origin: Option<(&'a Path, &'a Recording)>,
-    pub(crate) is_lenient: bool,
+    origin: Option<(&'a Path, &'a Recording)>,
+    is_lenient: bool,
 }
 
 impl<'a> Settings<'a> {
-    pub(crate) fn new(root: &'a Path, command: &TestCommand) -> Self {
+    pub(crate) fn new(
+        root: &'a Path,
+        command: &'a TestCommand,
+        rerun: Option<Rerun<'a>>,
+        tests: &[&'a TestRun],
+    ) -> Self {
         let TestCommand { is_native, most_contexts, .. } = *command;
-        Self { root, is_native, most_contexts, tests: Vec::new(), origin: None, is_lenient: false }
+        let file = |test: &TestRun| Some(&*rerun?.earlier.runs.file(test.file?).path);
+        let tests = tests.iter().map(|test| (&*test.id, file(test).unwrap_or(""))).collect();
+        let in_checkout = rerun.filter(|rerun| rerun.checkout.is_some());
+        let origin = in_checkout.map(|rerun| (command.root(), rerun.earlier));
+        let is_lenient = in_checkout.is_some_and(|rerun| rerun.is_lenient);
+        Self { root, is_native, most_contexts, tests, origin, is_lenient }
     }
 
     fn to_bytes(&self) -> Vec<u8> {
@@ -80,26 +89,23 @@ impl<'a> Settings<'a> {
     }
 }
 
-/// Unpacks the probe into `folder`, and has every interpreter that `command` starts load it.
-pub(crate) fn install(folder: &Path, settings: &Settings, command: &mut Command) -> io::Result<()> {
+pub(crate) fn install(folder: &Path, settings: &Settings) -> io::Result<()> {
     fs::create_dir(folder.join("etio_probe"))?;
     for (path, text) in SOURCES {
         fs::write(folder.join(path), text)?;
     }
     fs::write(folder.join("_etio_hook.so"), HOOK)?;
-    fs::write(folder.join("settings"), settings.to_bytes())?;
+    fs::write(folder.join("settings"), settings.to_bytes())
+}
 
-    let own_path = match command.get_envs().find(|&(name, _)| name == "PYTHONPATH") {
-        Some((_, value)) => value.map(OsString::from),
-        None => env::var_os("PYTHONPATH"),
-    };
+/// Has every interpreter that `command` starts load the probe from `folder`.
+pub(crate) fn equip(command: &mut Command, folder: &Path) {
     let mut path = OsString::from(folder);
     // An empty entry would stand for the working folder.
-    if let Some(own_path) = own_path.filter(|own_path| !own_path.is_empty()) {
+    if let Some(own_path) = variable(command, "PYTHONPATH") {
         path.extend([":".into(), own_path]);
     }
-    command.env("PYTHONPATH", path).env_remove("ETIO_TEST");
-    Ok(())
+    command.env("PYTHONPATH", path);
 }
 
 /// Python takes cached bytecode for fresh if the source has the same size and the same second, and

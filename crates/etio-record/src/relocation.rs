@@ -82,7 +82,7 @@ impl Relocation<'_> {
 }
 
 /// Unlike `canonicalize`, this keeps the link by which a virtual environment's Python knows its home.
-fn without_dots(path: &Path) -> PathBuf {
+pub(crate) fn without_dots(path: &Path) -> PathBuf {
     let mut plain = PathBuf::new();
     for component in path.components() {
         match component {

@@ -1,8 +1,9 @@
 //! Ends tests that hang.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use etio_process::Child;
+use etio_runs::{Failure, Line, Outcome};
 
 use crate::assembly::Assembly;
 
@@ -33,5 +34,61 @@ pub(crate) fn patrol(child: &Child, assembly: &mut Assembly, timeout: Duration) 
             "the runner was killed after {seconds} s outside any test; --timeout sets that limit"
         ));
         child.kill();
+    }
+}
+
+/// The time that a test of a compiled runtime has taken.
+pub(crate) struct Timer {
+    process: Option<i32>,
+    began: Instant,
+    /// The limit that it ran past.
+    exceeded: Option<Duration>,
+    is_settled: bool,
+}
+
+impl Timer {
+    pub(crate) fn start(process: Option<i32>) -> Self {
+        Self { process, began: Instant::now(), exceeded: None, is_settled: false }
+    }
+
+    pub(crate) fn milliseconds(&self) -> u64 {
+        self.began.elapsed().as_millis() as u64
+    }
+
+    pub(crate) fn is_due(&self, limit: Duration) -> bool {
+        !self.is_settled && self.began.elapsed() > limit
+    }
+
+    /// Past the limit, asks the process to report and end. Later it is killed.
+    pub(crate) fn enforce(&mut self, child: &Child, limit: Duration) {
+        if self.is_due(limit + GRACE) {
+            self.enforce_at_once(child, limit);
+        } else if let Some(process) = self.overdue(child, limit).filter(|_| self.exceeded.is_none())
+        {
+            self.exceeded = Some(limit);
+            child.nudge(process);
+        }
+    }
+
+    pub(crate) fn enforce_at_once(&mut self, child: &Child, limit: Duration) {
+        if let Some(process) = self.overdue(child, limit) {
+            (self.exceeded, self.is_settled) = (Some(limit), true);
+            child.kill_one(process);
+        }
+    }
+
+    /// Its id may go to another process once it has ended, so that is asked only once.
+    fn overdue(&mut self, child: &Child, limit: Duration) -> Option<i32> {
+        let process = self.process.filter(|_| self.is_due(limit))?;
+        self.is_settled = !child.is_alive(process);
+        (!self.is_settled).then_some(process)
+    }
+
+    pub(crate) fn outcome_of_death(&self) -> Outcome {
+        if self.exceeded.is_some() { Outcome::TimedOut } else { Outcome::Crashed }
+    }
+
+    pub(crate) fn failure(&self, stack: Vec<Line>) -> Failure {
+        Failure::timeout(self.exceeded.unwrap_or_default(), stack)
     }
 }

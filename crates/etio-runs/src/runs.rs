@@ -1,5 +1,7 @@
 //! One recording of a test command.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{CallForm, Experiment, Line, Trace};
@@ -106,6 +108,17 @@ pub struct Failure {
 impl Function {
     pub fn new(name: String, span: Span) -> Self {
         Self { name, span, is_initializer: false, is_test: false, symbol: None }
+    }
+}
+
+impl Failure {
+    pub fn crash(message: &str, stack: Vec<Line>) -> Self {
+        Self { kind: "Crash".to_owned(), message: message.to_owned(), stack }
+    }
+
+    pub fn timeout(limit: Duration, stack: Vec<Line>) -> Self {
+        let message = format!("still running after {} s", limit.as_secs_f64());
+        Self { kind: "Timeout".to_owned(), message, stack }
     }
 }
 

@@ -41,7 +41,10 @@ impl TestCode {
 /// The outermost folder that is surely of tests, else the innermost that may be, else the file.
 fn root_of(file: &str) -> &str {
     let name = |folder: &str| folder.rsplit('/').next().unwrap_or(folder).to_lowercase();
-    let is_sure = |folder: &&str| matches!(&*name(folder), "tests" | "__tests__");
+    let is_sure = |folder: &&str| {
+        matches!(&*name(folder), "tests" | "__tests__")
+            || format!("/{folder}").ends_with("/src/test")
+    };
     let is_likely = |folder: &&str| {
         let name = name(folder).replace('-', "_");
         matches!(&*name, "t" | "test" | "testing" | "testsuite" | "unittests" | "spec" | "specs")

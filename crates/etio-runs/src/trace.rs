@@ -49,6 +49,20 @@ impl Trace {
         self.lines.dedup();
     }
 
+    /// What several threads or processes ran for one test.
+    pub fn merged(traces: impl IntoIterator<Item = Trace>) -> Self {
+        let mut traces: Vec<_> = traces.into_iter().collect();
+        // In pairs, so that thousands of threads do not each pay for the whole.
+        while traces.len() > 1 {
+            let mut rest = std::mem::take(&mut traces).into_iter();
+            while let Some(mut first) = rest.next() {
+                rest.next().into_iter().for_each(|second| first.absorb(second));
+                traces.push(first);
+            }
+        }
+        traces.pop().unwrap_or_default()
+    }
+
     /// Adds what another process ran for the same test. Equal contexts add their counts.
     pub fn absorb(&mut self, other: Trace) {
         self.add_lines(other.lines);

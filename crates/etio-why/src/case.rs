@@ -1,6 +1,7 @@
 //! From a test command to an answer: record, sort the failures, and inquire into each group.
 
 use std::collections::{HashSet, VecDeque};
+use std::time::Duration;
 
 use etio_core::{Watcher, counted};
 use etio_git::{GitError, Id, Scratch, WorkTree};
@@ -14,6 +15,9 @@ use crate::inquiry::{Finding, Inquiry};
 use crate::lab::{Lab, Overlay};
 use crate::repeater::Repeater;
 use crate::{Answer, Cause, FailureSummary, Focus, RankedCommit, Totals, Verdict, flaky};
+
+/// A command with no runner may have to build everything in a checkout, within its time limit.
+const WHOLE_COMMAND_FACTOR: u32 = 5;
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -32,8 +36,6 @@ pub struct Options {
     pub most_revisions: usize,
     /// Runs for narrowing one culprit.
     pub most_hunk_trials: usize,
-    /// Whether each run gets the command's whole time limit, however quick the test has been.
-    pub is_limit_fixed: bool,
 }
 
 impl Default for Options {
@@ -47,7 +49,6 @@ impl Default for Options {
             most_causes: 10,
             most_revisions: 32,
             most_hunk_trials: 64,
-            is_limit_fixed: false,
         }
     }
 }
@@ -60,7 +61,7 @@ pub fn why(
     watcher: &dyn Watcher,
 ) -> Result<Answer> {
     let mut command = command.clone();
-    command.removes_stale_caches = options.setup.is_none();
+    command.may_go_unrecorded = true;
     let good = match (&options.good, &tree) {
         (Some(good), Ok(tree)) => Some(tree.resolve(good)?),
         _ => None,
@@ -69,6 +70,11 @@ pub fn why(
     let scratch = tree.and_then(|tree| Scratch::of(&tree));
     let recording = command.record(watcher)?;
     let runs = &recording.runs;
+    command.removes_stale_caches = options.setup.is_none() && !recording.may_be_compiled();
+    if recording.has_no_runner() && !command.is_timeout_given {
+        let today = Duration::from_millis(runs.tests[0].milliseconds);
+        command.timeout = (command.timeout + today) * WHOLE_COMMAND_FACTOR;
+    }
     let mut warnings = runs.warnings.clone();
     let failing = options.focus.failing(runs, &mut warnings)?;
     let answer = Answer {
@@ -81,7 +87,7 @@ pub fn why(
         return Ok(answer);
     }
 
-    let mut repeater = Repeater::new(&command, &recording, options.is_limit_fixed, watcher);
+    let mut repeater = Repeater::new(&command, &recording, watcher);
     let (steady, flaky) = flaky::set_apart(failing, options.reruns, &mut repeater)?;
     let locator = Locator::new(runs, options.focus.ranking.clone());
     let mut case = Case { runs, locator, options, good, answer };

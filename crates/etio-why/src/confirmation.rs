@@ -73,6 +73,8 @@ impl<'a> Inquiry<'_, 'a> {
                         out, since this test does not use them.";
             finding.notes.push(note.to_owned());
         }
+        let fit = self.lab.fits.get(&found.before.head);
+        finding.notes.extend(fit.and_then(|fit| fit.note()).map(str::to_owned));
         Ok(finding)
     }
 

@@ -50,7 +50,7 @@ impl Focus {
         }
         chosen.sort_by_key(|test| &test.id);
         chosen.dedup_by_key(|test| &test.id);
-        if !chosen.is_empty() && runs.passing().next().is_none() {
+        if !chosen.is_empty() && runs.passing().next().is_none() && !runs.functions.is_empty() {
             warnings.push(
                 "no test passes, so there is nothing to compare the failures with and suspects \
                  tie; run more of the suite for a sharper ranking"

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use etio_git::{Change, Commit, GitError, Id, Keep, Scratch};
@@ -9,6 +10,7 @@ use etio_process::Child;
 use etio_runs::{Runs, TestRun};
 
 use crate::error::Result;
+use crate::fitting::{Fit, Fitter};
 use crate::repeater::{Haste, Repeater};
 use crate::symptom::Sighting;
 
@@ -28,6 +30,8 @@ pub(crate) enum Overlay {
 pub(crate) struct State {
     pub(crate) head: Id,
     pub(crate) tree: Id,
+    /// Tests that live in the product's files are replaced by today's as it is checked out.
+    pub(crate) takes_todays_tests: bool,
 }
 
 pub(crate) struct Lab<'a> {
@@ -35,7 +39,9 @@ pub(crate) struct Lab<'a> {
     pub(crate) repeater: Repeater<'a>,
     /// A shell command that prepares each checkout.
     pub(crate) setup: Option<&'a str>,
-    known: HashMap<(Id, String), Sighting>,
+    known: HashMap<(Id, bool, String), Sighting>,
+    /// For each revision, how much of today's test code compiled there.
+    pub(crate) fits: HashMap<Id, Fit>,
     /// For each tree where a test failed, the functions that ran there.
     functions: HashMap<Id, Runs>,
     /// The trees where the tests only loaded because absent names were let pass.
@@ -49,6 +55,7 @@ impl<'a> Lab<'a> {
             repeater,
             setup,
             known: HashMap::new(),
+            fits: HashMap::new(),
             functions: HashMap::new(),
             lenient: HashSet::new(),
         }
@@ -60,7 +67,11 @@ impl<'a> Lab<'a> {
 
     pub(crate) fn today(&self) -> State {
         let today = self.scratch.today();
-        State { head: today.parents[0], tree: today.tree }
+        State { head: today.parents[0], tree: today.tree, takes_todays_tests: self.is_compiled() }
+    }
+
+    fn is_compiled(&self) -> bool {
+        self.repeater.recording.may_be_compiled()
     }
 
     /// Whether every revision gets today's version of this file, so that its history is no matter.
@@ -82,7 +93,12 @@ impl<'a> Lab<'a> {
         changes.retain(is_laid_over);
         let removed: Vec<_> = changes.iter().flat_map(|change| &change.old).collect();
         let added: Vec<_> = changes.iter().flat_map(|change| &change.new).collect();
-        Ok(State { head: commit, tree: self.scratch.edit(tree, &removed, &added)? })
+        let tree = self.scratch.edit(tree, &removed, &added)?;
+        Ok(State {
+            head: commit,
+            tree,
+            takes_todays_tests: self.is_compiled() && overlay != Overlay::Untracked,
+        })
     }
 
     /// Ignored files that the test may run, and that nothing builds anew for each revision.
@@ -94,8 +110,17 @@ impl<'a> Lab<'a> {
         let is_compiled = |path: &Path| {
             COMPILED_EXTENSIONS.iter().any(|end| path.extension() == Some(end.as_ref()))
         };
+        // With a runner, a probe tells whether compiled code is stale. With none, anything may be.
+        let (recording, root) = (self.repeater.recording, self.repeater.command.root());
+        let may_be_stale = move |path: &Path| match recording.has_no_runner() {
+            true => {
+                is_as_old(&root.join(path), &self.scratch.root().join(path))
+                    && is_program(&root.join(path))
+            }
+            false => !recording.may_be_compiled() && is_compiled(path),
+        };
         let supplied = self.scratch.supplied().filter(|_| self.setup.is_none());
-        supplied.filter(move |path| ran.contains(path.as_path()) || is_compiled(path))
+        supplied.filter(move |path| ran.contains(path.as_path()) || may_be_stale(path))
     }
 
     pub(crate) fn function_at(&self, state: State, path: &str, line: u32) -> Option<String> {
@@ -103,7 +128,7 @@ impl<'a> Lab<'a> {
     }
 
     pub(crate) fn recall(&self, state: State, test: &TestRun) -> Option<&Sighting> {
-        self.known.get(&(state.tree, test.id.clone()))
+        self.known.get(&(state.tree, state.takes_todays_tests, test.id.clone()))
     }
 
     /// How the first test does. If that takes a run, the others come along, for later.
@@ -130,13 +155,15 @@ impl<'a> Lab<'a> {
         state: State,
         tests: &[&TestRun],
     ) -> Result<Vec<Sighting>> {
-        let sightings = match self.prepare(state)? {
-            None => self.repeater.run(tests, Some(self.scratch.root()), haste)?,
-            Some(obstacle) => vec![Sighting::Spoilt(obstacle); tests.len()],
+        let sightings = if state.takes_todays_tests {
+            self.run_fitted(haste, state, tests)?
+        } else {
+            self.run_as_it_is(haste, state, tests)?
         };
         self.lenient.extend(self.repeater.was_lenient.then_some(state.tree));
         for (test, sighting) in tests.iter().zip(&sightings) {
-            self.known.insert((state.tree, test.id.clone()), sighting.clone());
+            self.known
+                .insert((state.tree, state.takes_todays_tests, test.id.clone()), sighting.clone());
         }
         if sightings[0].symptom().is_some() {
             let Runs { files, functions, .. } = std::mem::take(&mut self.repeater.last_runs);
@@ -145,6 +172,44 @@ impl<'a> Lab<'a> {
         let (head, result) = (state.head.short(), sightings[0].describe());
         self.repeater.watcher.detail(&format!("at {head}, {} {result}", tests[0].id));
         Ok(sightings)
+    }
+
+    /// With less and less of today's test code, until the first test can run. Parts of a commit
+    /// take what suited the commit.
+    fn run_fitted(
+        &mut self,
+        haste: Haste,
+        state: State,
+        tests: &[&TestRun],
+    ) -> Result<Vec<Sighting>> {
+        let known = self.fits.get(&state.head).copied().filter(|_| matches!(haste, Haste::Hasty));
+        let (mut tried, mut sightings) = (Vec::new(), Vec::new());
+        for fit in Fit::ALL.into_iter().filter(|&fit| known.is_none_or(|known| known == fit)) {
+            let Repeater { recording, test_code, .. } = &self.repeater;
+            let fitter = Fitter { scratch: &self.scratch, runs: &recording.runs, test_code, tests };
+            let Some(tree) = fitter.tree(state, fit)?.filter(|tree| !tried.contains(tree)) else {
+                continue;
+            };
+            tried.push(tree);
+            sightings = self.run_as_it_is(haste, State { tree, ..state }, tests)?;
+            if sightings[0].is_pass() || sightings[0].symptom().is_some() {
+                self.fits.insert(state.head, fit);
+                break;
+            }
+        }
+        if sightings.is_empty() { self.run_as_it_is(haste, state, tests) } else { Ok(sightings) }
+    }
+
+    fn run_as_it_is(
+        &mut self,
+        haste: Haste,
+        state: State,
+        tests: &[&TestRun],
+    ) -> Result<Vec<Sighting>> {
+        Ok(match self.prepare(state)? {
+            None => self.repeater.run(tests, Some(self.scratch.root()), haste)?,
+            Some(obstacle) => vec![obstacle; tests.len()],
+        })
     }
 
     /// Whether all pass. Half a change often loops for ever, and a wrong "no" only costs a hunk too
@@ -156,20 +221,48 @@ impl<'a> Lab<'a> {
     }
 
     /// Checks the state out and sets it up, or tells what is wrong with this state alone.
-    fn prepare(&mut self, state: State) -> Result<Option<String>> {
+    fn prepare(&mut self, state: State) -> Result<Option<Sighting>> {
         self.repeater.watcher.check()?;
-        let keep = self.setup.map_or(Keep::Caches(etio_record::source_of_cache), |_| Keep::Ignored);
+        let is_built = self.setup.is_some() || self.is_compiled();
+        let keep =
+            if is_built { Keep::Ignored } else { Keep::Caches(etio_record::source_of_cache) };
         match self.scratch.check_out(state.head, state.tree, keep) {
-            Err(error @ GitError::Objects(_)) => return Ok(Some(error.to_string())),
+            Err(error @ GitError::Objects(_)) => {
+                return Ok(Some(Sighting::Spoilt(error.to_string())));
+            }
             other => other?,
         }
-        let Some(setup) = self.setup else { return Ok(None) };
-        let words = ["/bin/sh", "-c", setup].map(OsString::from);
-        let command = self.repeater.command.in_checkout(&words, self.scratch.root());
-        let ended = Child::spawn(command).map_err(GitError::from)?.wait(self.repeater.watcher)?;
-        if ended.status.success() {
-            return Ok(None);
+        let (Repeater { command, recording, watcher, .. }, root) =
+            (&self.repeater, self.scratch.root());
+        let (name, steps) = match self.setup {
+            Some(setup) => (
+                "--setup",
+                vec![command.in_checkout(&["/bin/sh", "-c", setup].map(OsString::from), root)],
+            ),
+            None => ("the build", command.build_steps(recording, root)),
+        };
+        for step in steps {
+            let ended = Child::spawn(step).map_err(GitError::from)?.wait(*watcher)?;
+            if !ended.status.success() {
+                let reason = format!("{name} failed ({}){}", ended.status, ended.last_words());
+                // An old revision that does not compile is no fault of the experiment.
+                return Ok(Some(if self.is_compiled() {
+                    Sighting::NotRun(reason)
+                } else {
+                    Sighting::Spoilt(reason)
+                }));
+            }
         }
-        Ok(Some(format!("--setup failed ({}){}", ended.status, ended.last_words())))
+        Ok(None)
     }
+}
+
+fn is_program(path: &Path) -> bool {
+    path.metadata().is_ok_and(|file| file.is_file() && file.mode() & 0o111 != 0)
+}
+
+/// A copy keeps the time of its original until something builds it anew.
+fn is_as_old(original: &Path, copy: &Path) -> bool {
+    let time = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
+    time(original) == time(copy)
 }

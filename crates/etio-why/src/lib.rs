@@ -16,6 +16,7 @@ mod answer;
 mod case;
 mod confirmation;
 mod error;
+mod fitting;
 mod flaky;
 mod focus;
 mod history;

@@ -126,6 +126,7 @@ impl<'a> Inquiry<'_, 'a> {
                  --good, older revisions are searched."
             )));
         } else if files.iter().all(|file| lab.repeater.test_code.contains(&file.path))
+            && !lab.repeater.recording.may_be_compiled()
             && lead.definition.is_some()
         {
             "the tests ran none of this repository's code. If they use an installed copy of it, \

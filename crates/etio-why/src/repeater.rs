@@ -34,7 +34,7 @@ pub(crate) struct Repeater<'a> {
     pub(crate) recording: &'a Recording,
     pub(crate) test_code: TestCode,
     pub(crate) watcher: &'a dyn Watcher,
-    /// The user chose the limit, so it holds for every run.
+    /// The user chose the limit, or it covers a build too, so it holds for every run.
     is_limit_fixed: bool,
     /// For each test that ran again, the longest that any test of such a run took. The recording is
     /// no guide, since there another test may have paid for a shared fixture.
@@ -50,7 +50,6 @@ impl<'a> Repeater<'a> {
     pub(crate) fn new(
         command: &'a TestCommand,
         recording: &'a Recording,
-        is_limit_fixed: bool,
         watcher: &'a dyn Watcher,
     ) -> Self {
         Self {
@@ -58,7 +57,7 @@ impl<'a> Repeater<'a> {
             recording,
             test_code: TestCode::of(&recording.runs),
             watcher,
-            is_limit_fixed,
+            is_limit_fixed: command.is_timeout_given || recording.has_no_runner(),
             longest: HashMap::new(),
             random: HashSet::new(),
             last_runs: Runs::default(),
@@ -158,7 +157,16 @@ impl<'a> Repeater<'a> {
         let Some(test) = test else {
             return Sighting::NotRun(match recording.runs.failing().next() {
                 Some(other) => failure(other),
-                None => format!("the runner did not find it{}", recording.ended.last_words()),
+                None => {
+                    let is_build =
+                        self.recording.may_be_compiled() && !recording.ended.status.success();
+                    let reason = if is_build {
+                        "it does not compile or start"
+                    } else {
+                        "the runner did not find it"
+                    };
+                    format!("{reason}{}", recording.ended.last_words())
+                }
             });
         };
         if self.is_another_case(test, recording) {

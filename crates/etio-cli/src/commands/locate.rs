@@ -23,7 +23,7 @@ use crate::status::Status;
 const SHOWN_SUSPECTS: usize = 10;
 
 #[derive(Args)]
-#[command(group = ArgGroup::new("source").required(true))]
+#[command(group = ArgGroup::new("source").required(true).arg("cases"))]
 #[command(
     override_usage = "etio locate [OPTIONS] RUNS\n       etio locate [OPTIONS] -- TEST COMMAND"
 )]
@@ -46,6 +46,8 @@ pub(crate) struct Arguments {
     method: Method,
     #[command(flatten)]
     recording: record::Options,
+    #[command(flatten)]
+    cases: record::CaseOptions,
 }
 
 #[derive(Args, Clone, Default, Deserialize)]
@@ -117,8 +119,8 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
         Some(path) => read(path)?,
         None => {
             let options = arguments.recording.or_settings(context);
-            let recording =
-                options.command(arguments.command, context).0.record(context.console)?;
+            let (command, _) = options.command(arguments.command, arguments.cases, context)?;
+            let recording = command.record(context.console)?;
             Stored { runs: recording.runs, is_whole: recording.is_whole }
         }
     };

@@ -4,6 +4,7 @@ mod changes;
 mod compat;
 mod diff;
 mod eval;
+mod flags;
 pub(crate) mod locate;
 pub(crate) mod origin;
 pub(crate) mod patterns;
@@ -23,6 +24,8 @@ pub(crate) enum Command {
     Why(why::Arguments),
     /// Keep what each test executed, in the file that -o names
     Record(record::Arguments),
+    /// What do I add to my C or C++ compiler's command line, for recording?
+    Flags(flags::Arguments),
     /// Which functions are suspect?
     Locate(locate::Arguments),
     /// Which commit or pull request caused the bug that this fixes?
@@ -46,6 +49,7 @@ impl Command {
         match self {
             Self::Why(arguments) => why::run(arguments, context),
             Self::Record(arguments) => record::run(arguments, context),
+            Self::Flags(arguments) => flags::run(arguments, context),
             Self::Locate(arguments) => locate::run(arguments, context),
             Self::Origin(arguments) => origin::run(*arguments, context),
             Self::Diff(arguments) => diff::run(arguments, context),

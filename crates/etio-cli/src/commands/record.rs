@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::io::Write;
 use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -10,8 +11,9 @@ use anyhow::Result;
 use clap::{Args, ValueEnum};
 use etio_core::counted;
 use etio_git::{GitError, WorkTree};
-use etio_record::TestCommand;
+use etio_record::{Cases, TestCommand};
 use etio_report::terminal::escaped;
+use etio_runs::Runs;
 use etio_why::Totals;
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -21,12 +23,28 @@ use crate::output;
 use crate::status::{Status, Usage};
 
 #[derive(Args)]
+#[command(
+    override_usage = "etio record -o RUNS [OPTIONS] -- TEST COMMAND\n       etio record -o RUNS [OPTIONS] --cases FILE"
+)]
 pub(crate) struct Arguments {
     /// Your usual test command, after `--`
-    #[arg(required = true, trailing_var_arg = true, value_name = "TEST COMMAND")]
+    #[arg(required_unless_present = "cases", trailing_var_arg = true, value_name = "TEST COMMAND")]
     command: Vec<OsString>,
     #[command(flatten)]
+    cases: CaseOptions,
+    #[command(flatten)]
     options: Options,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "A program with no test runner")]
+pub(crate) struct CaseOptions {
+    /// A JSON line for each run: {"name", "command": [...], "stdin", "expect_stdout"}
+    #[arg(long, value_name = "FILE", conflicts_with = "command")]
+    cases: Option<PathBuf>,
+    /// A good build, whose output and exit status on each case are the right ones
+    #[arg(long, value_name = "CMD", requires = "cases")]
+    reference: Option<String>,
 }
 
 #[derive(Args, Clone, Copy, Default, Deserialize)]
@@ -36,7 +54,7 @@ pub(crate) struct Arguments {
 pub(crate) struct Options {
     /// End a test that runs for longer, as in 30s or 5m [default: 2m]
     #[arg(long, value_name = "TIME")]
-    pub(crate) timeout: Option<Timeout>,
+    timeout: Option<Timeout>,
     /// Calling contexts kept for one test [default: 200000]
     #[arg(long, value_name = "N")]
     max_contexts: Option<NonZeroUsize>,
@@ -65,9 +83,15 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
         let mend = "name the file for the runs, as in `etio record -o tests.runs -- pytest`";
         return Err(Usage(mend.to_owned()).into());
     };
-    let (command, _) = arguments.options.or_settings(context).command(arguments.command, context);
+    let options = arguments.options.or_settings(context);
+    let (command, _) = options.command(arguments.command, arguments.cases, context)?;
     let recording = command.record(context.console)?;
-    let runs = &recording.runs;
+    store(&recording.runs, path, format, context)?;
+    Ok(Status::done_if(recording.is_whole))
+}
+
+/// Writes the runs file, and says what it holds.
+pub(crate) fn store(runs: &Runs, path: &Path, format: Format, context: &Context) -> Result<()> {
     output::write_whole(path, |file| Ok(etio_runs::write(runs, file)?))?;
     context.console.warn(&runs.warnings);
     let summary = Summary {
@@ -82,8 +106,21 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
             Format::Json => etio_report::json::document("record", &summary, out),
             _ => writeln!(out, "Recorded {tests} in {file}: {tally}."),
         }?)
-    })?;
-    Ok(Status::done_if(recording.is_whole))
+    })
+}
+
+impl CaseOptions {
+    fn read(self) -> Result<Option<Cases>> {
+        let split = |command: String| {
+            let words = shlex::split(&command).filter(|words| !words.is_empty());
+            let words =
+                words.ok_or_else(|| Usage(format!("--reference `{command}` is no command")))?;
+            anyhow::Ok(words.into_iter().map(OsString::from).collect())
+        };
+        let reference = self.reference.map(split).transpose()?;
+        let cases = self.cases.map(|path| etio_process::read_cases(&path)).transpose()?;
+        Ok(cases.map(|cases| Cases { cases, reference }))
+    }
 }
 
 impl Options {
@@ -100,15 +137,21 @@ impl Options {
     pub(crate) fn command(
         self,
         words: Vec<OsString>,
+        cases: CaseOptions,
         context: &Context,
-    ) -> (TestCommand, Result<WorkTree, GitError>) {
+    ) -> Result<(TestCommand, Result<WorkTree, GitError>)> {
         let tree = WorkTree::discover(&context.folder);
         let root = tree.as_ref().map_or(&*context.folder, WorkTree::root);
-        let mut command = TestCommand::new(words, context.folder.clone(), root.to_owned());
+        let (folder, root) = (context.folder.clone(), root.to_owned());
+        let mut command = match cases.read()? {
+            Some(cases) => TestCommand::of_cases(cases, folder, root),
+            None => TestCommand::new(words, folder, root),
+        };
+        command.is_timeout_given = self.timeout.is_some();
         command.timeout = self.timeout.map_or(command.timeout, |timeout| timeout.0);
         command.most_contexts = self.max_contexts.map_or(command.most_contexts, NonZeroUsize::get);
         command.is_native = self.probe != Some(Probe::Pure);
-        (command, tree)
+        Ok((command, tree))
     }
 }
 

@@ -17,10 +17,12 @@ use crate::status::Status;
 const SHOWN_SUSPECTS: usize = 3;
 
 #[derive(Args)]
-#[command(override_usage = "etio why [OPTIONS] -- TEST COMMAND")]
+#[command(
+    override_usage = "etio why [OPTIONS] -- TEST COMMAND\n       etio why [OPTIONS] --cases FILE"
+)]
 pub(crate) struct Arguments {
     /// Your usual test command, after `--`
-    #[arg(required = true, trailing_var_arg = true, value_name = "TEST COMMAND")]
+    #[arg(required_unless_present = "cases", trailing_var_arg = true, value_name = "TEST COMMAND")]
     command: Vec<OsString>,
     #[command(flatten)]
     options: Options,
@@ -28,6 +30,8 @@ pub(crate) struct Arguments {
     ranking: locate::Options,
     #[command(flatten)]
     recording: record::Options,
+    #[command(flatten)]
+    cases: record::CaseOptions,
 }
 
 #[derive(Args, Default, Deserialize)]
@@ -75,9 +79,8 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
             .map_or(defaults.most_revisions, NonZeroUsize::get),
         most_hunk_trials: (flags.max_hunk_trials.or(settings.max_hunk_trials))
             .unwrap_or(defaults.most_hunk_trials),
-        is_limit_fixed: recording.timeout.is_some(),
     };
-    let (command, tree) = recording.command(arguments.command, context);
+    let (command, tree) = recording.command(arguments.command, arguments.cases, context)?;
     let mut answer = etio_why::why(&command, tree, &options, context.console)?;
 
     let mut top = SHOWN_SUSPECTS;

@@ -11,16 +11,18 @@ use etio_process::Ended;
 use etio_runs::{Failure, Function, Outcome, Setup, SetupKind, TestRun, Trace};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use self::tables::{Numbering, Tables};
-use crate::Recording;
+use self::tables::Numbering;
+pub(crate) use self::tables::Tables;
 use crate::events::{Beginning, Ending, Event, Inbox};
 use crate::journal::Journal;
+use crate::recording::{Recording, Runtime};
+use crate::sources::Remarks;
 
 #[derive(Default)]
 pub(crate) struct Assembly {
-    tables: Tables,
+    pub(crate) tables: Tables,
     processes: BTreeMap<String, Process>,
-    selected: FxHashSet<String>,
+    pub(crate) selected: FxHashSet<String>,
     tests_by_id: FxHashMap<String, usize>,
     tests_by_token: FxHashMap<String, usize>,
     loads_by_file: FxHashMap<u32, usize>,
@@ -29,6 +31,8 @@ pub(crate) struct Assembly {
     cases: BTreeMap<String, String>,
     strays: BTreeSet<String>,
     installed_copies: BTreeSet<String>,
+    /// A process of a compiled runtime died in a test.
+    has_casualty: bool,
     planned: u64,
     last_event: Option<Instant>,
 }
@@ -78,6 +82,40 @@ impl Assembly {
         }
     }
 
+    pub(crate) fn saw_runner(&self) -> bool {
+        self.processes.values().any(|process| process.pid.is_some())
+    }
+
+    pub(crate) fn has_timed_out(&self) -> bool {
+        self.tables.runs.tests.iter().any(|test| test.outcome == Outcome::TimedOut)
+    }
+
+    pub(crate) fn heed(&mut self, remarks: Remarks) {
+        remarks.warnings.into_iter().for_each(|text| self.warn(text));
+        self.strays.extend(remarks.strays);
+    }
+
+    /// The functions of this trace and the next three have the shared numbers.
+    pub(crate) fn add_fixture(&mut self, name: String, trace: Trace) -> u32 {
+        self.tables.runs.setups.push(Setup { kind: SetupKind::Fixture(name), trace });
+        self.tables.runs.setups.len() as u32 - 1
+    }
+
+    pub(crate) fn add_help(&mut self, token: String, trace: Trace) {
+        self.help.push((token, trace));
+    }
+
+    pub(crate) fn add_finished(&mut self, mut test: TestRun, token: String) {
+        test.trace.add_lines(test.stack().to_vec());
+        self.add_test(test, token);
+    }
+
+    /// Whatever the process would have run next did not run.
+    pub(crate) fn mourn(&mut self, id: &str) {
+        self.warn(format!("the process died in {id}; the tests that finished before are kept"));
+        self.has_casualty = true;
+    }
+
     pub(crate) fn take(&mut self, name: &str, event: Event) {
         self.last_event = Some(Instant::now());
         let (name, mut process) = self.processes.remove_entry(name).unwrap_or_else(|| {
@@ -99,10 +137,7 @@ impl Assembly {
             Event::RunnerBegan { pid } => process.pid = Some(pid),
             // Each worker of a parallel run plans the whole suite.
             Event::Planned { tests } => self.planned = self.planned.max(tests),
-            Event::TestFile { path } => {
-                let file = self.tables.file(path);
-                self.tables.runs.files[file as usize].holds_tests = true;
-            }
+            Event::TestFile { path } => drop(self.tables.test_file(path)),
             Event::TestBegan(beginning) => {
                 process.test =
                     Some(Running { beginning, began: Instant::now(), asked_to_stop: None });
@@ -114,12 +149,10 @@ impl Assembly {
                 process.functions.0.insert(number, self.tables.function(function));
             }
             Event::Setup { number, name, trace } if !trace.lines.is_empty() => {
-                let setups = &mut self.tables.runs.setups;
-                process.setups.insert(number, setups.len() as u32);
-                let trace = process.functions.trace(trace);
-                setups.push(Setup { kind: SetupKind::Fixture(name), trace });
+                let setup = self.add_fixture(name, process.functions.trace(trace));
+                process.setups.insert(number, setup);
             }
-            Event::Setup { .. } => {}
+            Event::Setup { .. } | Event::Jvm(_) | Event::Native(_) => {}
             Event::Loaded { loads } => {
                 for (function, trace) in loads {
                     if let Some(function) = process.functions.function(function) {
@@ -127,9 +160,7 @@ impl Assembly {
                     }
                 }
             }
-            Event::Helped { token, trace } => {
-                self.help.push((token, process.functions.trace(trace)))
-            }
+            Event::Helped { token, trace } => self.add_help(token, process.functions.trace(trace)),
             Event::Module { name, folder } => drop(self.modules.insert(name, folder)),
             Event::Case { id, text } => drop(self.cases.insert(id, text)),
             Event::Stray { path } => drop(self.strays.insert(format!("{path} from your own tree"))),
@@ -138,12 +169,17 @@ impl Assembly {
         }
     }
 
-    /// Every process loads a file anew, but its calls count once.
-    fn add_load(&mut self, initializer: u32, trace: Trace) {
+    /// Every process loads a file anew, but its calls count once. Each class of a file loads apart.
+    pub(crate) fn add_load(&mut self, initializer: u32, trace: Trace) {
         let file = self.tables.runs.function(initializer).span.file;
         let setups = &mut self.tables.runs.setups;
         match self.loads_by_file.get(&file) {
-            Some(&setup) => setups[setup].trace.add_lines(trace.lines),
+            Some(&setup)
+                if setups[setup].trace.calls.iter().any(|it| it.function == initializer) =>
+            {
+                setups[setup].trace.add_lines(trace.lines);
+            }
+            Some(&setup) => setups[setup].trace.absorb(trace),
             None => {
                 self.loads_by_file.insert(file, setups.len());
                 setups.push(Setup { kind: SetupKind::Load(file), trace });
@@ -167,10 +203,8 @@ impl Assembly {
         test.failure = (ending.failure)
             .map(|failure| Failure { stack: process.functions.lines(failure.stack), ..failure });
         if test.outcome == Outcome::TimedOut {
-            let limit = asked_to_stop.unwrap_or_default().as_secs_f64();
-            let (message, stack) =
-                (format!("still running after {limit} s"), test.stack().to_vec());
-            test.failure = Some(Failure { kind: "Timeout".to_owned(), message, stack });
+            let limit = asked_to_stop.unwrap_or_default();
+            test.failure = Some(Failure::timeout(limit, test.stack().to_vec()));
         }
         // A shared fixture or an import may have run these lines on the test's behalf.
         test.trace.add_lines(test.stack().to_vec());
@@ -205,7 +239,9 @@ impl Assembly {
             }
             Some(_) => return,
         }
-        self.tests_by_token.insert(token, index);
+        if !token.is_empty() {
+            self.tests_by_token.insert(token, index);
+        }
     }
 
     pub(crate) fn finish(mut self, inbox: &Inbox, ended: Ended, most_contexts: usize) -> Recording {
@@ -227,10 +263,11 @@ impl Assembly {
             let missed = counted((self.planned - self.finished()) as usize, "test");
             self.warn(format!("{missed} did not run"));
         }
-        let mut runs = self.tables.runs;
+        let (mut runs, mut outside) = (self.tables.runs, Trace::default());
         for (token, trace) in self.help {
-            if let Some(&test) = self.tests_by_token.get(&token) {
-                runs.tests[test].trace.absorb(trace);
+            match self.tests_by_token.get(&token) {
+                Some(&test) => runs.tests[test].trace.absorb(trace),
+                None => outside.absorb(trace),
             }
         }
         if runners > 1 {
@@ -259,12 +296,16 @@ impl Assembly {
         let (strays, modules) = (self.strays.into_iter().collect(), self.modules);
         Recording {
             runs,
-            is_whole,
+            is_whole: is_whole && !self.has_casualty,
             strays,
             cases: self.cases,
-            saw_runner: runners > 0,
-            modules,
             ended,
+            runtime: Runtime::Python,
+            was_probed: false,
+            modules,
+            selectors: BTreeMap::new(),
+            build: None,
+            outside,
         }
     }
 }
@@ -273,8 +314,7 @@ impl Assembly {
 fn last_rites(test: &Running, journal: Journal, ended: &Ended) -> Ending {
     let outcome = if test.asked_to_stop.is_some() { Outcome::TimedOut } else { Outcome::Crashed };
     let message = format!("the process died, and the command ended with {}", ended.status);
-    let failure =
-        Failure { kind: "Crash".to_owned(), message, stack: Vec::from_iter(journal.last) };
+    let failure = Failure::crash(&message, Vec::from_iter(journal.last));
     let trace = Trace { lines: journal.lines, calls: Vec::new() };
     Ending { outcome, failure: Some(failure), setups: Vec::new(), trace }
 }

@@ -1,34 +1,55 @@
 //! One numbering of files and functions for all processes.
 
 use etio_runs::{Function, Line, Runs, SourceFile, Span, Trace};
+use etio_text::Purpose;
 use rustc_hash::FxHashMap;
 
 use crate::events::Place;
 
 #[derive(Default)]
-pub(super) struct Tables {
-    pub(super) runs: Runs,
+pub(crate) struct Tables {
+    pub(crate) runs: Runs,
     files: FxHashMap<String, u32>,
     functions: FxHashMap<Function, u32>,
+    by_span: FxHashMap<Span, u32>,
 }
 
 impl Tables {
-    pub(super) fn file(&mut self, path: String) -> u32 {
+    pub(crate) fn file(&mut self, path: String) -> u32 {
         *self.files.entry(path).or_insert_with_key(|path| {
             self.runs.files.push(SourceFile { path: path.clone(), holds_tests: false, text: None });
             self.runs.files.len() as u32 - 1
         })
     }
 
-    pub(super) fn span(&mut self, (path, first, last): Place) -> Span {
+    pub(crate) fn span(&mut self, (path, first, last): Place) -> Span {
         Span { file: self.file(path), first, last }
     }
 
-    pub(super) fn function(&mut self, function: Function) -> u32 {
+    pub(crate) fn test_file(&mut self, path: String) -> u32 {
+        let file = self.file(path);
+        self.runs.files[file as usize].holds_tests = true;
+        file
+    }
+
+    /// For runners that do not say where their tests come from.
+    pub(crate) fn mark_tests_by_name(&mut self) {
+        for file in &mut self.runs.files {
+            file.holds_tests |= Purpose::of(&file.path) == Purpose::Test;
+        }
+    }
+
+    pub(crate) fn function(&mut self, function: Function) -> u32 {
         *self.functions.entry(function).or_insert_with_key(|function| {
+            self.by_span.entry(function.span).or_insert(self.runs.functions.len() as u32);
             self.runs.functions.push(function.clone());
             self.runs.functions.len() as u32 - 1
         })
+    }
+
+    /// The first that is known at a place, or else a new one.
+    pub(crate) fn function_spanning(&mut self, span: Span, new: impl FnOnce() -> Function) -> u32 {
+        self.by_span.get(&span).copied().unwrap_or_else(|| self.function(new()))
     }
 }
 

@@ -1,0 +1,47 @@
+//! `etio flags`.
+
+use std::io::Write;
+
+use anyhow::Result;
+use clap::{Args, ValueEnum};
+use serde::Serialize;
+
+use crate::arguments::Format;
+use crate::context::Context;
+use crate::status::Status;
+
+#[derive(Args)]
+#[command(after_help = "As in: cmake -B build -DCMAKE_C_FLAGS=\"$(etio flags c)\"")]
+pub(crate) struct Arguments {
+    #[arg(ignore_case = true)]
+    language: Language,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Language {
+    /// C and C++, with gcc or clang, to compile and to link
+    #[value(aliases = ["c++", "cpp", "cxx"])]
+    C,
+}
+
+#[derive(Serialize)]
+struct Flags {
+    flags: Vec<String>,
+    warnings: [String; 0],
+}
+
+pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
+    let format = context.format(&[Format::Text, Format::Json])?;
+    let flags = match arguments.language {
+        Language::C => etio_record::c_flags()?,
+    };
+    context.deliver(format, |out: &mut dyn Write| {
+        Ok(match format {
+            Format::Json => {
+                etio_report::json::document("flags", &Flags { flags, warnings: [] }, out)
+            }
+            _ => writeln!(out, "{}", flags.join(" ")),
+        }?)
+    })?;
+    Ok(Status::Done)
+}

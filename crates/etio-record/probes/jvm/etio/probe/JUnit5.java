@@ -1,0 +1,76 @@
+package etio.probe;
+
+import static etio.probe.Mirror.call;
+
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Optional;
+
+/** Follows the JUnit Platform's launcher, whichever engine runs under it. */
+final class JUnit5 {
+    private JUnit5() {}
+
+    static void before(String hook, Object subject, Object result) throws ReflectiveOperationException {
+        if (hook.equals("execute")) {
+            if (!Tests.settings.selected.isEmpty() && !Tests.isWithinTest()) {
+                prune(call(subject, "getRootTestDescriptor"));
+            }
+            return;
+        }
+        // JUnit 4 speaks for itself.
+        if (call(subject, "getUniqueId").toString().contains("[engine:junit-vintage]")) {
+            return;
+        }
+        String id = idOf(subject);
+        if (hook.equals("executionSkipped")) {
+            Tests.fail(subject, id, new Throwable(), true);
+        } else if (hook.equals("executionFinished")) {
+            String status = call(result, "getStatus").toString();
+            if (!status.equals("SUCCESSFUL")) {
+                Object failure = ((Optional<?>) call(result, "getThrowable")).orElse(null);
+                Throwable cause = failure == null ? new AssertionError() : (Throwable) failure;
+                Tests.fail(subject, id, cause, status.equals("ABORTED"));
+            }
+            Tests.end(subject);
+        } else if ((Boolean) call(subject, "isTest")) {
+            Tests.begin(subject, id);
+        } else if (!id.contains("#") && !id.startsWith("[")) {
+            Tests.beginClass(id);
+        }
+    }
+
+    /** Whether anything at or below the descriptor stays. */
+    private static boolean prune(Object descriptor) throws ReflectiveOperationException {
+        boolean stays = Hooks.isSelected(idOf(descriptor));
+        for (Object child : new ArrayList<Object>((Collection<?>) call(descriptor, "getChildren"))) {
+            if (prune(child)) {
+                stays = true;
+            } else {
+                call(child, "removeFromHierarchy");
+            }
+        }
+        return stays;
+    }
+
+    /** {@code Class#method}, and for a parametrised or dynamic test its numbers, as in {@code [2]}. */
+    private static String idOf(Object descriptor) throws ReflectiveOperationException {
+        String unique = call(descriptor, "getUniqueId").toString();
+        StringBuilder numbers = new StringBuilder();
+        for (int at = unique.indexOf(":#"); at >= 0; at = unique.indexOf(":#", at + 1)) {
+            numbers.append('[').append(unique, at + 2, unique.indexOf(']', at) + 1);
+        }
+        for (Object node = descriptor; node != null; ) {
+            Object source = ((Optional<?>) call(node, "getSource")).orElse(null);
+            String kind = source == null ? "" : source.getClass().getSimpleName();
+            if (kind.equals("MethodSource")) {
+                return call(source, "getClassName") + "#" + call(source, "getMethodName") + numbers;
+            }
+            if (kind.equals("ClassSource")) {
+                Object name = node == descriptor ? "" : "#" + call(descriptor, "getDisplayName");
+                return call(source, "getClassName").toString() + name;
+            }
+            node = ((Optional<?>) call(node, "getParent")).orElse(null);
+        }
+        return unique;
+    }
+}

@@ -1,0 +1,35 @@
+/* CTest tells a test nothing of itself. So the probe reports the command that CTest started, and
+ * etio finds that command in CTest's log. */
+
+static size_t read_about(int pid, const char *what, char *text, size_t room) {
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/%s", pid, what);
+    int file = (int)syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+    long length = file < 0 ? 0 : syscall(SYS_read, file, text, room - 1);
+    if (file >= 0) close_own(file);
+    text[length > 0 ? length : 0] = 0;
+    return length > 0 ? (size_t)length : 0;
+}
+
+static void note_launch(void) {
+    static char text[4 * LONGEST_PATH];
+    for (int child = getpid(), parent = getppid(); parent > 1;) {
+        read_about(parent, "stat", text, sizeof text);
+        const char *name = strchr(text, '('), *rest = strrchr(text, ')');
+        if (!name || !rest || strncmp(name, "(etio) ", 7) == 0) return;
+        if (strncmp(name, "(ctest) ", 8) == 0) {
+            char link[64];
+            snprintf(link, sizeof link, "/proc/%d/cwd", parent);
+            snprintf(outer_token, sizeof outer_token, "ctest-%d", child);
+            /* The folder that CTest works in, and then the words of the command. */
+            ssize_t length = readlink(link, text, LONGEST_PATH);
+            if (length < 0) return;
+            text[length++] = 0;
+            length += (ssize_t)read_about(child, "cmdline", text + length, sizeof text - (size_t)length);
+            report("launched", text, (size_t)length, "\"test\":\"%s\",\"pid\":%d,", outer_token, child);
+            return;
+        }
+        child = parent;
+        parent = atoi(rest + 4);
+    }
+}

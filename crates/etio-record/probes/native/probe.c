@@ -1,0 +1,16 @@
+/* The parts are compiled as one, so that the hooks inline what they use and export nothing else. */
+
+#include "probe.h"
+
+#include "report.c"
+#include "modules.c"
+#include "recorder.c"
+#include "hooks.c"
+#include "death.c"
+#include "tests.c"
+#include "ctest.c"
+#ifdef ETIO_RUST
+#include "libtest.c"
+#else
+#include "googletest.c"
+#endif

@@ -1,0 +1,51 @@
+//! The program that a test command starts with.
+
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::path::Path;
+use std::process::Command;
+
+/// Probes get in under any program. A known one can also be told which tests to run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Launcher {
+    Python,
+    Maven,
+    Gradle,
+    Java,
+    Cargo,
+    CTest,
+    Other,
+}
+
+impl Launcher {
+    pub(crate) fn of(program: impl AsRef<OsStr>) -> Self {
+        let name = Path::new(&program).file_name().unwrap_or_default().to_string_lossy();
+        match &*name {
+            "mvn" | "mvnw" => Self::Maven,
+            "gradle" | "gradlew" => Self::Gradle,
+            "java" => Self::Java,
+            "cargo" => Self::Cargo,
+            "ctest" => Self::CTest,
+            "pytest" | "py.test" => Self::Python,
+            _ if name.starts_with("python") => Self::Python,
+            _ => Self::Other,
+        }
+    }
+}
+
+/// What the command would see in its environment.
+pub(crate) fn variable(command: &Command, name: &str) -> Option<OsString> {
+    match command.get_envs().find(|&(own, _)| own == name) {
+        Some((_, value)) => value.map(OsString::from),
+        None => env::var_os(name),
+    }
+    .filter(|value| !value.is_empty())
+}
+
+/// The value of `--name VALUE` or `--name=VALUE`.
+pub(crate) fn option(words: &[OsString], name: &str) -> Option<OsString> {
+    words.iter().enumerate().find_map(|(at, word)| match word.to_str()?.strip_prefix(name)? {
+        "" => words.get(at + 1).cloned(),
+        rest => rest.strip_prefix('=').map(OsString::from),
+    })
+}

@@ -1,0 +1,133 @@
+//! Gets the probe into a Cargo workspace's own crates, and has Cargo run chosen tests.
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{fs, io};
+
+use walkdir::WalkDir;
+
+use crate::launcher::{option, variable};
+
+/// The part of a package whose tests are one program.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Target {
+    Library,
+    Integration(String),
+    Documentation,
+    Unknown,
+}
+
+impl Target {
+    pub(super) fn of(name: &str, root_file: &str) -> Self {
+        let file = Path::new(root_file);
+        let home = if file.ends_with("main.rs") { file.parent().unwrap_or(file) } else { file };
+        let stem = home.file_stem().unwrap_or_default().to_string_lossy();
+        if file.ends_with("lib.rs") {
+            Self::Library
+        } else if home.parent().is_some_and(|it| it.ends_with("tests"))
+            && stem.replace('-', "_") == name
+        {
+            // A manifest may have named it with the other sign.
+            Self::Integration(name.replace('_', "?"))
+        } else {
+            Self::Unknown
+        }
+    }
+}
+
+/// The folder of the workspace that Cargo would build from here, as far as it lies in the project.
+pub(crate) fn workspace(words: &[OsString], folder: &Path, root: &Path) -> Option<PathBuf> {
+    let start = option(words, "--manifest-path").map_or(folder.to_owned(), |it| folder.join(it));
+    let folders = start.ancestors().take_while(|it| it.starts_with(root));
+    let manifests: Vec<_> = folders
+        .filter_map(|it| Some((it, fs::read_to_string(it.join("Cargo.toml")).ok()?)))
+        .collect();
+    let found =
+        manifests.iter().find(|(_, text)| text.contains("[workspace")).or(manifests.first());
+    found.map(|(folder, _)| folder.to_path_buf())
+}
+
+/// Beside the user's builds, so that `cargo clean` removes it, and apart from them.
+pub(crate) fn target_folder(workspace: &Path, folder: &Path) -> PathBuf {
+    let set = ["CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR"].into_iter().find_map(std::env::var_os);
+    set.filter(|it| !it.is_empty())
+        .map_or(workspace.join("target"), |it| folder.join(it))
+        .join("etio")
+}
+
+/// Starts a checkout's folder with the libraries that are built already. Cargo goes by times, so
+/// the copies keep theirs, and the checkout's sources are newer.
+pub(crate) fn seed(target: &Path, from: &Path) -> io::Result<()> {
+    let is_wanted = |entry: &walkdir::DirEntry| entry.file_name() != "incremental";
+    for entry in WalkDir::new(from).into_iter().filter_entry(is_wanted).flatten() {
+        let copy = target.join(entry.path().strip_prefix(from).unwrap_or(entry.path()));
+        let is_program = entry.path().extension().is_none()
+            && entry.path().parent().is_some_and(|it| it.ends_with("deps"));
+        if entry.file_type().is_dir() {
+            fs::create_dir_all(copy)?;
+        } else if entry.file_type().is_file() && !is_program {
+            fs::copy(entry.path(), &copy)?;
+            fs::File::open(copy)?.set_modified(entry.metadata()?.modified()?)?;
+        }
+    }
+    Ok(())
+}
+
+pub(crate) fn equip(command: &mut Command, wrapper: &Path, target: &Path) {
+    let own = variable(command, "RUSTC_WORKSPACE_WRAPPER")
+        .filter(|own| !Path::new(own).ends_with("rustc-wrapper"));
+    command.env("ETIO_RUSTC_WRAPPER", own.unwrap_or_default());
+    command.env("RUSTC_WORKSPACE_WRAPPER", wrapper).env("CARGO_TARGET_DIR", target);
+}
+
+/// The user's own filters stay. As whole names they match next to nothing.
+pub(super) fn select(words: &mut Vec<OsString>, tests: &[(&str, &Target)]) {
+    const CHOICES: [&str; 8] =
+        ["--lib", "--bin", "--test", "--example", "--bench", "--doc", "--all-targets", "--no-run"];
+    let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
+    let has = |wanted: &str| words[..end].iter().any(|word| word == wanted);
+    let is_nextest = has("nextest");
+    if !(is_nextest || has("test") || has("t")) {
+        return;
+    }
+    let is_choice = |word: &OsString| {
+        let word = word.to_string_lossy();
+        CHOICES.iter().any(|choice| {
+            word.split('=').next().map(|it| it.trim_end_matches('s'))
+                == Some(choice.trim_end_matches('s'))
+        })
+    };
+    let mut added = Vec::from_iter(
+        (!has("--no-fail-fast") && !has("--fail-fast")).then(|| "--no-fail-fast".to_owned()),
+    );
+    let targets: BTreeSet<_> = tests.iter().map(|(_, target)| *target).collect();
+    let has_doctests = targets.contains(&Target::Documentation);
+    if !words[..end].iter().any(is_choice) && (!has_doctests || targets.len() == 1) {
+        added.extend(targets.iter().map(|target| match target {
+            Target::Library => "--lib".to_owned(),
+            Target::Integration(name) => format!("--test={name}"),
+            Target::Documentation => "--doc".to_owned(),
+            Target::Unknown => "--tests".to_owned(),
+        }));
+    }
+    if is_nextest {
+        let filters = Vec::from_iter(tests.iter().map(|(name, _)| format!("test(={name})")));
+        added.extend(["-E".to_owned(), filters.join("|")]);
+    } else {
+        words.extend((end == words.len()).then(|| "--".into()));
+        let is_exact = words.iter().any(|word| word == "--exact");
+        words.extend((!has_doctests && !is_exact).then(|| "--exact".into()));
+        // rustdoc splits a filter at its spaces, so a doctest goes by its item.
+        let item = |name: &str| {
+            name.split(" (line")
+                .next()?
+                .split_whitespace()
+                .rfind(|it| *it != "-")
+                .map(OsString::from)
+        };
+        words.extend(tests.iter().filter_map(|(name, _)| item(name)));
+    }
+    words.splice(end..end, added.into_iter().map(OsString::from));
+}

@@ -1,0 +1,61 @@
+//! Repeats a CMake build in a checkout, since CTest builds nothing by itself.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::{fs, thread};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Build {
+    /// From the project's root.
+    folder: PathBuf,
+    configure: Vec<OsString>,
+}
+
+impl Build {
+    /// The one that holds `path`, if it lies in the project and is of the project.
+    pub(crate) fn around(path: &Path, root: &Path) -> Option<Self> {
+        let path = path.canonicalize().ok()?;
+        let mut folders = path.ancestors().take_while(|folder| folder.starts_with(root));
+        let (folder, cache) =
+            folders.find_map(|it| Some((it, fs::read(it.join("CMakeCache.txt")).ok()?)))?;
+        let mut configure =
+            vec!["cmake".into(), "-B".into(), folder.into(), "--no-warn-unused-cli".into()];
+        for line in String::from_utf8_lossy(&cache).lines().filter(|it| !it.starts_with(['#', '/']))
+        {
+            match line.split_once('=') {
+                Some(("CMAKE_GENERATOR:INTERNAL", name)) => {
+                    configure.extend(["-G".into(), name.into()])
+                }
+                Some(("CMAKE_HOME_DIRECTORY:INTERNAL", source)) => {
+                    let source =
+                        Path::new(source).canonicalize().ok().filter(|it| it.starts_with(root))?;
+                    configure.extend(["-S".into(), source.into()]);
+                }
+                Some((name, _)) if !name.ends_with(":INTERNAL") && !name.ends_with(":STATIC") => {
+                    configure.push(format!("-D{line}").into());
+                }
+                _ => {}
+            }
+        }
+        // The checkout has a copy of what was downloaded.
+        configure.push("-DFETCHCONTENT_FULLY_DISCONNECTED=ON".into());
+        Some(Self { folder: folder.strip_prefix(root).ok()?.to_owned(), configure })
+    }
+
+    /// Commands as they would run in the user's tree. Later builds configure by themselves.
+    pub(crate) fn steps(&self, root: &Path, checkout: &Path) -> Vec<Vec<OsString>> {
+        let is_configured = ["Makefile", "build.ninja"].iter().any(|name| {
+            let folder = checkout.join(&self.folder);
+            folder.join(name).exists() && folder.join("CMakeCache.txt").exists()
+        });
+        let jobs = thread::available_parallelism().map_or(1, usize::from).to_string();
+        let build = vec![
+            "cmake".into(),
+            "--build".into(),
+            root.join(&self.folder).into(),
+            "-j".into(),
+            jobs.into(),
+        ];
+        (!is_configured).then(|| self.configure.clone()).into_iter().chain([build]).collect()
+    }
+}

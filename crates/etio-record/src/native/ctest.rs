@@ -1,0 +1,96 @@
+//! The tests that CTest ran, from the logs that it always writes.
+
+use std::fs;
+use std::path::Path;
+use std::time::SystemTime;
+
+use etio_runs::Outcome;
+
+#[derive(Debug)]
+pub(super) struct Entry {
+    pub(super) name: String,
+    pub(super) outcome: Outcome,
+    pub(super) output: String,
+    pub(super) milliseconds: u64,
+    /// Its words, each in quotes.
+    command: String,
+}
+
+/// Those run in `folder` since `began`. Only `printed`, CTest's own output, tells what was skipped.
+pub(super) fn entries(folder: &Path, began: SystemTime, printed: &str) -> Vec<Entry> {
+    let failed = fresh_log(folder, "LastTestsFailed", began);
+    let failed: Vec<_> = failed.lines().filter_map(|line| Some(line.split_once(':')?.1)).collect();
+    let log = fresh_log(folder, "LastTest", began);
+    let (mut entries, mut rest) = (Vec::new(), &*log);
+    while let Some((mut entry, after)) = next_entry(rest) {
+        let is_said = |what: &str| printed.contains(&format!(" - {} ({what})", entry.name));
+        entry.outcome = if ["Skipped", "Disabled", "Not Run"].into_iter().any(is_said)
+            || entry.command.is_empty()
+        {
+            Outcome::Skipped
+        } else if is_said("Timeout") {
+            Outcome::TimedOut
+        } else if failed.contains(&&*entry.name) {
+            Outcome::Failed
+        } else {
+            Outcome::Passed
+        };
+        entries.push(entry);
+        rest = after;
+    }
+    entries
+}
+
+/// In dashboard mode the name has a tag, as in `LastTest_20240101-0000.log`.
+fn fresh_log(folder: &Path, stem: &str, began: SystemTime) -> String {
+    let files = fs::read_dir(folder.join("Testing/Temporary")).into_iter().flatten().flatten();
+    let fresh = files.filter_map(|file| {
+        let name = file.file_name().into_string().ok()?;
+        let time = file.metadata().ok()?.modified().ok().filter(|&time| time >= began)?;
+        name.strip_prefix(stem)?.starts_with(['.', '_']).then(|| (time, file.path()))
+    });
+    let bytes = fresh.max().and_then(|(_, path)| fs::read(path).ok()).unwrap_or_default();
+    String::from_utf8_lossy(&bytes).into_owned()
+}
+
+fn next_entry(log: &str) -> Option<(Entry, &str)> {
+    let (name, rest) = log.split_once(" Test: ")?.1.split_once("\nCommand: ")?;
+    let (command, rest) = rest.split_once("\nDirectory: ")?;
+    let output = rest.split_once("\nOutput:\n")?.1.split_once('\n')?.1;
+    let (output, rest) = output.split_once("<end of output>\nTest time =")?;
+    let seconds: f64 = rest.split_whitespace().next()?.parse().unwrap_or(0.0);
+    let entry = Entry {
+        name: name.to_owned(),
+        outcome: Outcome::Passed,
+        output: output.to_owned(),
+        milliseconds: (seconds * 1000.0) as u64,
+        command: command.trim().trim_start_matches("\"\"").to_owned(),
+    };
+    Some((entry, rest))
+}
+
+impl Entry {
+    /// How surely CTest started these words for this test, from 0. A script gains an interpreter
+    /// in front, and a wrapper that calls `exec` loses its own words.
+    pub(super) fn fit(&self, words: &[String]) -> u8 {
+        let launched = Vec::from_iter(words.iter().map(|word| format!("\"{word}\""))).join(" ");
+        if self.command.is_empty() || words.is_empty() {
+            0
+        } else if launched == self.command {
+            3
+        } else if launched.ends_with(&self.command) || self.command.ends_with(&launched) {
+            2
+        } else {
+            words.iter().all(|word| self.command.contains(word)).into()
+        }
+    }
+}
+
+/// For `-R`, in CMake's own dialect.
+pub(super) fn pattern<'n>(names: impl Iterator<Item = &'n str>) -> String {
+    let escaped = |name: &str| {
+        let escape = |c: char| "\\^$.|?*+()[]".contains(c).then_some('\\').into_iter().chain([c]);
+        name.chars().flat_map(escape).collect::<String>()
+    };
+    format!("^({})$", Vec::from_iter(names.map(escaped)).join("|"))
+}

@@ -1,0 +1,179 @@
+//! What the probe needs to know of an executable or a library: where the project's blocks are.
+//!
+//! The file has a header, and then a cell for every four bytes of code. `probe.h` declares both.
+
+use std::ops::Range;
+use std::path::Path;
+
+use etio_symbols::{CallSite, Module, Symbol};
+use rustc_hash::FxHashMap;
+
+use crate::sources::{Roots, Whose};
+
+const FOREIGN_ENTRY: u32 = 1;
+const CODE: u32 = 2;
+const BLOCK: u32 = 3;
+const ENTRY: u32 = 4;
+const KIND_BITS: u32 = 3;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum Runner {
+    #[default]
+    None,
+    GoogleTest,
+    Libtest,
+}
+
+/// Addresses here count from the start of the module's code.
+#[derive(Default)]
+pub(super) struct Plan {
+    pub(super) runner: Runner,
+    /// For a Rust test program, the name and the root file of its crate.
+    pub(super) harness: Option<(String, String)>,
+    /// Sites have numbers across all plans.
+    pub(super) first_site: u32,
+    /// The code from each call of the block hook to the next.
+    pub(super) sites: Vec<Range<u32>>,
+    /// The project's functions, by address.
+    pub(super) instances: Vec<Instance>,
+    /// The code of those that came from the project's lines, by address.
+    rows: Vec<Row>,
+    pub(super) files: Vec<String>,
+    /// A source of the user's own tree, where the checkout's was due.
+    pub(super) stray: Option<String>,
+}
+
+/// A function, one instance of a generic function, or a closure.
+pub(super) struct Instance {
+    pub(super) symbol: String,
+    pub(super) range: Range<u32>,
+}
+
+pub(super) struct Row {
+    range: Range<u32>,
+    pub(super) file: usize,
+    pub(super) line: u32,
+}
+
+impl Plan {
+    pub(super) fn instance_at(&self, address: u32) -> Option<usize> {
+        let index =
+            self.instances.partition_point(|it| it.range.start <= address).checked_sub(1)?;
+        self.instances[index].range.contains(&address).then_some(index)
+    }
+
+    pub(super) fn rows(&self, range: &Range<u32>) -> &[Row] {
+        let rows = &self.rows[self.rows.partition_point(|row| row.range.end <= range.start)..];
+        &rows[..rows.partition_point(|row| row.range.start < range.end)]
+    }
+}
+
+pub(super) struct Planner<'m> {
+    module: &'m Module,
+    roots: &'m Roots,
+    start: u64,
+    /// The number of each path that is the project's.
+    files: FxHashMap<&'m str, Option<usize>>,
+    cells: Vec<u32>,
+    pub(super) plan: Plan,
+}
+
+impl<'m> Planner<'m> {
+    /// `site` is where one call of the block hook returns to. Its target tells all the others.
+    pub(super) fn survey(module: &'m Module, site: u64, is_rust: bool, roots: &'m Roots) -> Self {
+        let code = module.code_range();
+        let cells = vec![0; ((code.end - code.start) / 4 + 1) as usize];
+        let plan = Plan { runner: runner_of(module), ..Plan::default() };
+        let mut planner =
+            Self { module, roots, start: code.start, files: FxHashMap::default(), cells, plan };
+        let known = module.calls(site.saturating_sub(6)..site).find(|call| call.returns_to == site);
+        let Some(CallSite { target: hook, .. }) = known else { return planner };
+        for symbol in module.symbols() {
+            let calls = module.calls(symbol.range.clone()).filter(|call| call.target == hook);
+            planner.add(symbol, &Vec::from_iter(calls), is_rust);
+        }
+        planner
+    }
+
+    fn add(&mut self, symbol: &Symbol, calls: &[CallSite], is_rust: bool) {
+        let Some(entry) = calls.first() else { return };
+        let (module, start) = (self.module, self.start);
+        let (offset, cell) = (|at: u64| (at - start) as u32, |at: u64| ((at - start) / 4) as usize);
+        let file = module.rows(symbol.range.clone()).next().and_then(|row| self.file(row.file));
+        if file.is_none_or(|file| self.is_harness(symbol, file)) {
+            if let Some(cell) = self.cells.get_mut(cell(entry.returns_to)) {
+                *cell = FOREIGN_ENTRY;
+            }
+            return;
+        }
+        for row in module.rows(symbol.range.clone()) {
+            if let Some(file) = self.file(row.file).filter(|_| row.line > 0) {
+                let range = offset(row.range.start.max(symbol.range.start))
+                    ..offset(row.range.end.min(symbol.range.end));
+                self.plan.rows.push(Row { range, file, line: row.line });
+            }
+        }
+        let first = self.plan.sites.len() as u32;
+        self.cells[cell(symbol.range.start)..=cell(symbol.range.end - 1)]
+            .fill(first << KIND_BITS | CODE);
+        let ends = calls[1..].iter().map(|call| call.address).chain([symbol.range.end]);
+        for ((site, call), end) in (first..).zip(calls).zip(ends) {
+            // C has a hook of its own at each entry.
+            let kind = if is_rust && site == first { ENTRY } else { BLOCK };
+            self.cells[cell(call.returns_to)] = site << KIND_BITS | kind;
+            self.plan.sites.push(offset(call.returns_to).min(offset(end) - 1)..offset(end));
+        }
+        let range = offset(symbol.range.start)..offset(symbol.range.end);
+        self.plan.instances.push(Instance { symbol: symbol.name.clone(), range });
+    }
+
+    /// The `main` that the compiler writes for a crate's tests claims the first line of the crate.
+    fn is_harness(&mut self, symbol: &Symbol, file: usize) -> bool {
+        if self.plan.runner != Runner::Libtest || !symbol.name.contains("4main") {
+            return false;
+        }
+        let name = etio_symbols::demangle(&symbol.name);
+        let Some((name, "main")) = name.split_once("::") else { return false };
+        self.plan.harness = Some((name.to_owned(), self.plan.files[file].clone()));
+        true
+    }
+
+    fn file(&mut self, path: &'m str) -> Option<usize> {
+        *self.files.entry(path).or_insert_with(|| match self.roots.whose(Path::new(path)) {
+            Whose::Project(file) if self.roots.root.join(&file).is_file() => {
+                let files = &mut self.plan.files;
+                Some(files.iter().position(|known| *known == file).unwrap_or_else(|| {
+                    files.push(file);
+                    files.len() - 1
+                }))
+            }
+            Whose::Origin(file) => {
+                self.plan.stray.get_or_insert(file);
+                None
+            }
+            _ => None,
+        })
+    }
+
+    pub(super) fn to_bytes(&self, number: usize, most_contexts: usize) -> Vec<u8> {
+        let (code, plan) = (self.module.code_range(), &self.plan);
+        let most_contexts = most_contexts.min(1 << 28) as u32;
+        let sites = plan.sites.len() as u32;
+        let header = [number as u32, plan.first_site, sites, plan.runner as u32, most_contexts, 0];
+        let mut bytes = [code.start, code.end - code.start].map(u64::to_ne_bytes).concat();
+        bytes.extend(header.iter().chain(&self.cells).flat_map(|word| word.to_ne_bytes()));
+        bytes
+    }
+}
+
+fn runner_of(module: &Module) -> Runner {
+    let names = module.symbols().iter().map(|symbol| &symbol.name).chain(module.imports());
+    let runner = |name: &String| {
+        if name.starts_with("_ZN7testing8UnitTest3Run") || name.starts_with("_ZN7testing4TestC") {
+            Some(Runner::GoogleTest)
+        } else {
+            name.contains("4test16test_main_static").then_some(Runner::Libtest)
+        }
+    };
+    names.into_iter().find_map(runner).unwrap_or_default()
+}

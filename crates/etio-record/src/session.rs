@@ -1,0 +1,283 @@
+//! The probes of one recording, from putting them in place to gathering what they saw.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::io;
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::{Duration, Instant, SystemTime};
+
+use etio_core::Watcher;
+use etio_process::{Child, Ended, ScratchDir};
+use etio_runs::{Failure, Outcome, TestRun};
+
+use crate::assembly::Assembly;
+use crate::desk::{Desk, locked};
+use crate::error::RecordError;
+use crate::events::{Event, Inbox};
+use crate::launcher::{Launcher, option};
+use crate::listener::Listener;
+use crate::native::{self, Ran, cargo};
+use crate::outline::Outlines;
+use crate::recording::{Recording, Rerun, Runtime};
+use crate::sources::Roots;
+use crate::toolchain::ToolchainError;
+use crate::{TestCommand, jvm, plain, python, watchdog};
+
+pub(crate) struct Session<'a> {
+    command: &'a TestCommand,
+    rerun: Option<Rerun<'a>>,
+    /// The ids of the tests to run. With none, all run.
+    selected: Vec<&'a str>,
+    launcher: Launcher,
+    roots: Roots,
+    jar: Option<PathBuf>,
+    /// The wrapper of rustc, and the folder to build in.
+    cargo: Option<(PathBuf, PathBuf)>,
+    inbox: Inbox,
+    pub(crate) assembly: Assembly,
+    jvm: jvm::Collector,
+    pub(crate) native: native::Collector,
+    desk: Desk,
+    began: SystemTime,
+    folder: ScratchDir,
+}
+
+impl<'a> Session<'a> {
+    pub(crate) fn open(
+        command: &'a TestCommand,
+        rerun: Option<Rerun<'a>>,
+    ) -> Result<Self, RecordError> {
+        let checkout = rerun.and_then(|rerun| rerun.checkout);
+        let root = checkout.unwrap_or(command.root()).to_owned();
+        let roots = Roots { root, origin: checkout.map(|_| command.root().to_owned()) };
+        let has_runner = |rerun: &Rerun| {
+            !matches!(rerun.earlier.runtime, Runtime::None) && command.cases.is_none()
+        };
+        let tests = rerun.filter(has_runner).map_or(&[][..], |rerun| rerun.tests);
+        let selected: Vec<_> = tests.iter().map(|test| &*test.id).collect();
+        let (folder, launcher) = (ScratchDir::new()?, Launcher::of(&command.words[0]));
+        let path = folder.path();
+        python::install(path, &python::Settings::new(&roots.root, command, rerun, tests))?;
+        jvm::configure(path, &roots, command.most_contexts, &selected)?;
+        let classes = jvm::Catalog::new(
+            roots.clone(),
+            matches!(launcher, Launcher::Maven | Launcher::Gradle),
+        );
+        let desk =
+            Desk::open(path, classes, native::Catalog::new(roots.clone(), command.most_contexts))?;
+        let outlines = || Outlines::new(roots.root.clone());
+        let mut session = Self {
+            inbox: Inbox::create(path.join("events"))?,
+            assembly: Assembly::new(selected.iter().copied()),
+            jvm: jvm::Collector::new(desk.classes.clone(), outlines()),
+            native: native::Collector::new(path.to_owned(), desk.plans.clone(), outlines()),
+            // Files get their times from a coarser clock than the system's own.
+            began: path.metadata()?.modified()?,
+            jar: None,
+            cargo: None,
+            command,
+            rerun,
+            selected,
+            launcher,
+            roots,
+            desk,
+            folder,
+        };
+        session.build_probes()?;
+        Ok(session)
+    }
+
+    /// Those that the project may need. One that cannot be built is a warning.
+    fn build_probes(&mut self) -> io::Result<()> {
+        let mut built = |what: &str, probe: Result<PathBuf, ToolchainError>| {
+            probe
+                .inspect_err(|it| self.assembly.warn(format!("{what} cannot be recorded: {it}")))
+                .ok()
+        };
+        let is_other =
+            |rerun: Rerun| matches!(rerun.earlier.runtime, Runtime::Python | Runtime::Native);
+        if !self.rerun.is_some_and(is_other) && jvm::is_wanted(self.launcher, &self.roots) {
+            self.jar = built("Java", jvm::jar());
+        }
+        let TestCommand { words, folder, .. } = self.command;
+        let may_run_cargo = matches!(self.launcher, Launcher::Cargo | Launcher::Other);
+        if let Some(workspace) =
+            cargo::workspace(words, folder, self.command.root()).filter(|_| may_run_cargo)
+        {
+            let mut target = cargo::target_folder(&workspace, folder);
+            if self.roots.origin.is_some() {
+                let users =
+                    std::mem::replace(&mut target, self.roots.root.with_file_name(".cargo-target"));
+                if !target.exists() {
+                    cargo::seed(&target, &users)?;
+                }
+            }
+            self.cargo = built("Rust", native::rustc_wrapper()).zip(Some(target));
+        }
+        Ok(())
+    }
+
+    /// A command that runs where this session is, under every probe.
+    pub(crate) fn probed(&self, words: &[OsString]) -> Command {
+        let mut command = match self.roots.origin {
+            Some(_) => self.command.in_checkout(words, &self.roots.root),
+            None => self.command.in_place(words),
+        };
+        command.env("ETIO_PROBE", self.folder.path()).env_remove("ETIO_TEST");
+        python::equip(&mut command, self.folder.path());
+        if let Some(jar) = &self.jar {
+            jvm::equip(&mut command, self.launcher, jar, self.folder.path(), &self.selected);
+        }
+        if let Some((wrapper, target)) = &self.cargo {
+            cargo::equip(&mut command, wrapper, target);
+        }
+        command
+    }
+
+    pub(crate) fn timeout(&self) -> Duration {
+        self.rerun.map_or(self.command.timeout, |rerun| rerun.timeout)
+    }
+
+    pub(crate) fn gather(&mut self) -> io::Result<()> {
+        self.inbox.deliver(|process, event| match event {
+            Event::Jvm(event) => self.jvm.take(process, event, &mut self.assembly),
+            Event::Native(report) => self.native.take(report, &mut self.assembly),
+            other => self.assembly.take(process, other),
+        })
+    }
+
+    /// Runs the user's command.
+    pub(crate) fn run(mut self, watcher: &dyn Watcher) -> Result<Recording, RecordError> {
+        let mut words = self.command.words.clone();
+        let selectors = self.rerun.map(|rerun| &rerun.earlier.selectors);
+        let selectors: Vec<_> = self.selected.iter().filter_map(|&id| selectors?.get(id)).collect();
+        let variables = native::select(&mut words, &selectors);
+        let mut command = self.probed(&words);
+        command.envs(variables);
+        let working_folder = command.get_current_dir().unwrap_or(&self.roots.root).to_owned();
+        let ctest_folder =
+            option(&Vec::from_iter(command.get_args().map(OsString::from)), "--test-dir");
+        let ctest_folder = working_folder.join(ctest_folder.unwrap_or_default());
+        let program = command.get_program().to_string_lossy().into_owned();
+        let child = Child::spawn(command).map_err(|cause| RecordError::Start { program, cause })?;
+
+        let (listener, began) = (Listener::new(watcher), Instant::now());
+        let (ended, has_timed_out) = self.follow(child, &listener, watcher)?;
+        let milliseconds = began.elapsed().as_millis() as u64;
+        let (printed, timeout) = (listener.heard(), self.timeout());
+        let outside = self.native.ran("", &mut self.assembly.tables);
+        let is_plain = self.rerun.map(|rerun| rerun.earlier.runtime == Runtime::None);
+        let ctest_folder = (self.launcher == Launcher::CTest).then_some(ctest_folder);
+        let id = plain::id(&self.command.words);
+        let mut recording = self.finish(ended, &printed, ctest_folder);
+        if is_plain.unwrap_or(recording.runtime == Runtime::None) {
+            let mut test = whole_command(
+                &id,
+                &recording.ended,
+                &printed,
+                outside,
+                has_timed_out.then_some(timeout),
+            );
+            test.milliseconds = milliseconds;
+            test.trace.absorb(std::mem::take(&mut recording.outside));
+            (recording.runs.tests, recording.runtime) = (vec![test], Runtime::None);
+        }
+        Ok(recording)
+    }
+
+    /// Until the command ends. It also tells whether the whole of it ran out of time.
+    fn follow(
+        &mut self,
+        mut child: Child,
+        listener: &Listener,
+        watcher: &dyn Watcher,
+    ) -> Result<(Ended, bool), RecordError> {
+        let (began, timeout, mut has_timed_out) = (Instant::now(), self.timeout(), false);
+        let is_plain = self.rerun.is_some_and(|rerun| rerun.earlier.runtime == Runtime::None);
+        while child.is_running(listener)? {
+            if !self.inbox.is_due() {
+                continue;
+            }
+            self.gather()?;
+            watchdog::patrol(&child, &mut self.assembly, timeout);
+            self.jvm.patrol(&child, timeout);
+            self.native.patrol(&child, timeout);
+            let is_bound = is_plain
+                || self.rerun.is_none() && self.command.is_timeout_given && !self.may_have_runner();
+            if is_bound && began.elapsed() > timeout {
+                has_timed_out = true;
+                child.kill();
+            }
+            if self.rerun.is_none() {
+                watcher.progress(
+                    self.assembly.finished() + self.native.finished(),
+                    self.assembly.planned(),
+                );
+            }
+        }
+        let ended = child.wait(listener)?;
+        self.gather()?;
+        Ok((ended, has_timed_out))
+    }
+
+    /// A build tool may compile for long before its first test.
+    fn may_have_runner(&self) -> bool {
+        !matches!(self.launcher, Launcher::Other | Launcher::Python | Launcher::Java)
+            || self.assembly.saw_runner()
+            || self.jvm.saw_tests
+            || self.native.finished() > 0
+    }
+
+    pub(crate) fn finish(
+        self,
+        ended: Ended,
+        printed: &str,
+        ctest_folder: Option<PathBuf>,
+    ) -> Recording {
+        let Self { mut assembly, jvm, native, desk, inbox, began, command, .. } = self;
+        let (saw_python, saw_junit) = (assembly.saw_runner(), jvm.saw_tests);
+        jvm.finish(&mut assembly);
+        let selectors = if saw_python {
+            BTreeMap::new()
+        } else {
+            native.finish(printed, ctest_folder, began, &mut assembly)
+        };
+        let runtime = if saw_python {
+            Runtime::Python
+        } else if saw_junit {
+            Runtime::Jvm
+        } else if !selectors.is_empty() || locked(&desk.plans).saw_runner() {
+            Runtime::Native
+        } else {
+            Runtime::None
+        };
+        let was_probed = locked(&desk.plans).was_asked;
+        Recording {
+            runtime,
+            selectors,
+            was_probed,
+            ..assembly.finish(&inbox, ended, command.most_contexts)
+        }
+    }
+}
+
+fn whole_command(
+    id: &str,
+    ended: &Ended,
+    printed: &str,
+    ran: Ran,
+    exceeded: Option<Duration>,
+) -> TestRun {
+    let mut test =
+        TestRun::new(id, exceeded.map_or(plain::outcome(ended.status), |_| Outcome::TimedOut));
+    test.failure = match exceeded {
+        Some(limit) => Some(Failure::timeout(limit, ran.stack.clone())),
+        None => test
+            .outcome
+            .is_failure()
+            .then(|| plain::failure(&plain::describe(ended.status), printed, &ran)),
+    };
+    test.trace = ran.trace;
+    test
+}

@@ -1,0 +1,96 @@
+//! Which files are the project's, and whether a build is of them.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use walkdir::{DirEntry, WalkDir};
+
+use crate::relocation::without_dots;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Roots {
+    pub(crate) root: PathBuf,
+    /// When `root` is a checkout, the user's own tree.
+    pub(crate) origin: Option<PathBuf>,
+}
+
+/// Paths are from the root in question.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Whose {
+    Project(String),
+    /// It should not run in a checkout.
+    Origin(String),
+    Library,
+}
+
+/// What a catalog noticed of the code that it was asked about.
+#[derive(Default)]
+pub(crate) struct Remarks {
+    pub(crate) warnings: BTreeSet<String>,
+    /// As in [`crate::Recording::strays`].
+    pub(crate) strays: BTreeSet<String>,
+    is_stale: bool,
+}
+
+impl Roots {
+    pub(crate) fn whose(&self, path: &Path) -> Whose {
+        let path = without_dots(&self.root.join(path));
+        let path = path.canonicalize().unwrap_or(path);
+        let below = |root: &Path| {
+            let below = path.strip_prefix(root).ok()?;
+            let mut folders = path.ancestors().take_while(|&folder| folder != root);
+            (!folders.any(holds_libraries)).then(|| below.to_string_lossy().into_owned())
+        };
+        (below(&self.root).map(Whose::Project))
+            .or_else(|| below(self.origin.as_ref()?).map(Whose::Origin))
+            .unwrap_or(Whose::Library)
+    }
+
+    /// The project's files with one of these endings, or with no endings all.
+    pub(crate) fn files(&self, endings: &[&str]) -> impl Iterator<Item = String> {
+        let is_own = |entry: &DirEntry| {
+            let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
+            entry.depth() == 0
+                || !is_hidden && !(entry.file_type().is_dir() && holds_libraries(entry.path()))
+        };
+        let fits = move |path: &Path| {
+            endings.is_empty() || endings.iter().any(|end| path.extension() == Some(end.as_ref()))
+        };
+        (WalkDir::new(&self.root).sort_by_file_name().into_iter().filter_entry(is_own).flatten())
+            .filter(move |entry| !entry.file_type().is_dir() && fits(entry.path()))
+            .filter_map(|entry| {
+                Some(entry.path().strip_prefix(&self.root).ok()?.to_str()?.to_owned())
+            })
+    }
+}
+
+/// Installed packages, a cache such as Cargo's, or what CMake has downloaded.
+fn holds_libraries(folder: &Path) -> bool {
+    etio_process::is_environment(folder)
+        || folder.ends_with("_deps")
+        || folder.join("CACHEDIR.TAG").exists()
+}
+
+pub(crate) fn is_older(built: &Path, source: &Path) -> bool {
+    let time = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
+    time(built).zip(time(source)).is_some_and(|(built, source)| built < source)
+}
+
+impl Remarks {
+    pub(crate) fn warn(&mut self, text: String) {
+        self.warnings.insert(text);
+    }
+
+    /// Code ran that was built before this file last changed. One file stands for all.
+    pub(crate) fn stale(&mut self, roots: &Roots, file: &str) {
+        if std::mem::replace(&mut self.is_stale, true) {
+            return;
+        }
+        match roots.origin {
+            Some(_) => self.strays.insert(format!("a build that is older than {file}")),
+            None => self.warnings.insert(format!(
+                "{file} has changed since it was compiled, so its lines may be off; build again"
+            )),
+        };
+    }
+}
