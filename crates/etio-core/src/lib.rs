@@ -11,11 +11,13 @@
 //! assert_eq!(found.items, [3, 7]);
 //! ```
 
+mod check;
 mod delta;
 mod suspect;
 mod watcher;
 mod wording;
 
+pub use check::Check;
 pub use delta::{Minimized, minimize};
 pub use suspect::{Evidence, SourceLine, Suspect, rank};
 pub use watcher::{Interrupted, Unwatched, Watcher};

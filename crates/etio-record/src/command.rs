@@ -15,7 +15,7 @@ use crate::native::cmake;
 use crate::recording::{Recording, Rerun, Runtime};
 use crate::relocation::Relocation;
 use crate::session::Session;
-use crate::sources::{Roots, Whose};
+use crate::sources::{Roots, Whose, keep_texts};
 use crate::{Cases, plain, python};
 
 #[derive(Clone, Debug)]
@@ -90,17 +90,7 @@ impl TestCommand {
         recording.build = self.cmake_build();
         let Recording { runs, ended, .. } = &mut recording;
         if runs.failing().next().is_some() {
-            let ran: Vec<_> =
-                runs.functions.iter().map(|function| function.span.file as usize).collect();
-            for file in
-                ran.into_iter().chain(runs.tests.iter().filter_map(|it| Some(it.file? as usize)))
-            {
-                let SourceFile { path, text, .. } = &mut runs.files[file];
-                if text.is_none() {
-                    let bytes = std::fs::read(self.root.join(path)).ok();
-                    *text = bytes.map(|bytes| etio_text::decode(&bytes).into_owned());
-                }
-            }
+            keep_texts(runs, &self.root);
         } else if !ended.status.success() {
             let (status, words) = (ended.status, ended.last_words());
             runs.warnings.push(format!("the command failed ({status}) outside any test{words}"));

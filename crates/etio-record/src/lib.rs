@@ -20,10 +20,13 @@
 mod assembly;
 mod cases;
 mod command;
+mod contexts;
 mod desk;
+mod doctor;
 mod error;
 mod events;
 mod graft;
+mod import;
 mod journal;
 mod jvm;
 mod launcher;
@@ -41,8 +44,10 @@ mod watchdog;
 
 pub use cases::Cases;
 pub use command::TestCommand;
+pub use doctor::{check_runtimes, version_of};
 pub use error::RecordError;
 pub use graft::Graft;
+pub use import::{Import, ImportError};
 pub use native::c_flags;
 pub use python::source_of_cache;
 pub use recording::{Recording, Rerun};

@@ -59,6 +59,10 @@ impl Outline {
         }
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+ self.functions.is_empty()
+}
+
     /// Innermost first.
     pub(crate) fn functions_at(&self, line: u32) -> impl Iterator<Item = &Written> {
         self.functions.iter().rev().filter(move |it| (it.first..=it.last).contains(&line))

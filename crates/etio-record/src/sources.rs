@@ -1,8 +1,9 @@
 //! Which files are the project's, and whether a build is of them.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
+use etio_runs::Runs;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::relocation::without_dots;
@@ -69,6 +70,17 @@ fn holds_libraries(folder: &Path) -> bool {
     etio_process::is_environment(folder)
         || folder.ends_with("_deps")
         || folder.join("CACHEDIR.TAG").exists()
+}
+
+/// Of the files with a function or a test, so that a report needs no checkout.
+pub(crate) fn keep_texts(runs: &mut Runs, root: &Path) {
+    let with_functions = runs.functions.iter().map(|function| function.span.file);
+    for file in BTreeSet::from_iter(with_functions.chain(runs.tests.iter().filter_map(|it| it.file))) {
+        let file = &mut runs.files[file as usize];
+        let is_inside = Path::new(&file.path).components().all(|it| matches!(it, Component::Normal(_)));
+        let bytes = is_inside.then(|| std::fs::read(root.join(&file.path)).ok()).flatten();
+        file.text = bytes.filter(|it| !etio_text::is_binary(it)).map(|it| etio_text::decode(&it).into_owned());
+    }
 }
 
 pub(crate) fn is_older(built: &Path, source: &Path) -> bool {

@@ -16,6 +16,7 @@
 pub mod changes;
 pub mod diff;
 mod dot;
+pub mod doctor;
 pub mod eval;
 pub mod json;
 pub mod locate;

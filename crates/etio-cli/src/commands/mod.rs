@@ -3,8 +3,10 @@
 mod changes;
 mod compat;
 mod diff;
+mod doctor;
 mod eval;
 mod flags;
+mod import;
 pub(crate) mod locate;
 pub(crate) mod origin;
 pub(crate) mod patterns;
@@ -26,6 +28,8 @@ pub(crate) enum Command {
     Record(record::Arguments),
     /// What do I add to my C or C++ compiler's command line, for recording?
     Flags(flags::Arguments),
+    /// Make runs from what other tools recorded, in the file that -o names
+    Import(import::Arguments),
     /// Which functions are suspect?
     Locate(locate::Arguments),
     /// Which commit or pull request caused the bug that this fixes?
@@ -42,6 +46,8 @@ pub(crate) enum Command {
     /// Take another tool's arguments, and write its files
     #[command(subcommand)]
     Compat(compat::Tool),
+    /// What works on this machine, and what do I install for the rest?
+    Doctor,
 }
 
 impl Command {
@@ -50,6 +56,7 @@ impl Command {
             Self::Why(arguments) => why::run(arguments, context),
             Self::Record(arguments) => record::run(arguments, context),
             Self::Flags(arguments) => flags::run(arguments, context),
+            Self::Import(arguments) => import::run(arguments, context),
             Self::Locate(arguments) => locate::run(arguments, context),
             Self::Origin(arguments) => origin::run(*arguments, context),
             Self::Diff(arguments) => diff::run(arguments, context),
@@ -57,6 +64,7 @@ impl Command {
             Self::Subgraphs(arguments) => subgraphs::run(arguments, context),
             Self::Eval(kind) => eval::run(kind, context),
             Self::Compat(tool) => compat::run(tool, context),
+            Self::Doctor => doctor::run(context),
         }
     }
 }

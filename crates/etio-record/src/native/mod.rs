@@ -19,6 +19,7 @@ use std::ffi::OsString;
 
 pub(crate) use self::catalog::Catalog;
 pub(crate) use self::collector::{Collector, Ran, Report};
+pub(crate) use self::names::source_name;
 pub use self::toolchain::c_flags;
 pub(crate) use self::toolchain::rustc_wrapper;
 pub(crate) use self::verdicts::without_colors;

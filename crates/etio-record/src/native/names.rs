@@ -2,7 +2,7 @@
 
 /// The path of the function without generic arguments or parameters, and whether the symbol is a
 /// closure inside it.
-pub(super) fn source_name(symbol: &str) -> (String, bool) {
+pub(crate) fn source_name(symbol: &str) -> (String, bool) {
     let symbol = symbol.replace("(anonymous namespace)::", "");
     let (mut path, mut is_closure) = (Vec::<String>::new(), false);
     for segment in split_outside_brackets(&symbol, "::") {

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::rc::Rc;
 use std::sync::{Arc, Mutex};
 
-use etio_runs::{Call, Function, Line, Trace};
+use etio_runs::{Function, Line, Trace};
 use rustc_hash::FxHashMap;
 
 use super::catalog::Catalog;
@@ -12,6 +12,7 @@ use super::names::source_name;
 use super::plan::Plan;
 use super::sheet::{Record, Sheet};
 use crate::assembly::Tables;
+use crate::contexts::Tree;
 use crate::desk::locked;
 use crate::outline::Outlines;
 
@@ -58,7 +59,7 @@ impl Resolver {
                 Record::Call { site, parent, is_callback, count } => {
                     let caller = contexts.get(parent as usize).copied().flatten();
                     let host = self.site(site, tables).host;
-                    host.map_or(caller, |host| Some(tree.add(caller, host, is_callback, count)))
+                    host.map_or(caller, |host| Some(tree.add(caller, host.function, host.is_closure, is_callback, count)))
                 }
             });
         }
@@ -141,44 +142,5 @@ impl Resolver {
             let function = Function { is_test: outline.is_test(line), ..Function::new(name, span) };
             Some(Host { function: tables.function(function), is_closure })
         })
-    }
-}
-
-/// Calling contexts over functions, made from those over instances.
-#[derive(Default)]
-struct Tree {
-    calls: Vec<Call>,
-    callers: Vec<Option<usize>>,
-    /// The nodes of closures that began the thread.
-    shims: Vec<usize>,
-    nodes: FxHashMap<(Option<usize>, u32, bool), usize>,
-}
-
-impl Tree {
-    /// Gives the node under which the callee's own calls count.
-    fn add(&mut self, caller: Option<usize>, host: Host, is_callback: bool, count: u64) -> usize {
-        let Host { function, is_closure } = host;
-        let mut path = std::iter::successors(caller, |&node| self.callers[node]);
-        let first = path.find(|&node| self.calls[node].function == function);
-        if let Some(first) = first.filter(|_| is_closure) {
-            return first;
-        }
-        // A closure that begins a thread is no call. The harness calls each test through one.
-        let count = if is_closure && caller.is_none() { 0 } else { count };
-        if let Some(first) =
-            first.filter(|&first| caller == Some(first) && self.shims.contains(&first))
-        {
-            self.calls[first].count += count;
-            return first;
-        }
-        let node = *self.nodes.entry((caller, function, is_callback)).or_insert_with(|| {
-            let back = caller.map_or(0, |caller| self.calls.len() - caller) as u32;
-            self.calls.push(Call { back, function, count: 0, is_callback });
-            self.callers.push(caller);
-            self.calls.len() - 1
-        });
-        self.calls[node].count += count;
-        self.shims.extend((is_closure && caller.is_none()).then_some(node));
-        first.unwrap_or(node)
     }
 }

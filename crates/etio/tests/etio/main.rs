@@ -12,5 +12,6 @@ mod origin;
 mod project;
 mod recording;
 mod repositories;
+mod runtimes;
 mod subgraphs;
 mod verdicts;

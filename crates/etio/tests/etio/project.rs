@@ -125,6 +125,10 @@ impl Project {
         let path = format!("{}:{}", self.bin.display(), std::env::var("PATH").unwrap());
         command.current_dir(&self.root).env_clear().env("PATH", path).env("HOME", self.home.path());
         command.env("TMPDIR", self.home.path().join("tmp")).env("PYTHONDONTWRITEBYTECODE", "1");
+        // Each probe is compiled once for all tests. Cargo's proxy finds its toolchain by the home.
+        command.env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
+        let rustup = std::env::home_dir().map(|home| home.join(".rustup").into());
+        command.envs(std::env::var_os("RUSTUP_HOME").or(rustup).map(|it| ("RUSTUP_HOME", it)));
         for name in ["AUTHOR_NAME", "AUTHOR_EMAIL", "COMMITTER_NAME", "COMMITTER_EMAIL"] {
             command.env(format!("GIT_{name}"), "tests");
         }

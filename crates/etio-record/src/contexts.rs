@@ -1,0 +1,42 @@
+//! Builds the tree of calling contexts from a finer tree, such as one over instances of generics.
+
+use etio_runs::Call;
+use rustc_hash::FxHashMap;
+
+#[derive(Default)]
+pub(crate) struct Tree {
+    pub(crate) calls: Vec<Call>,
+    callers: Vec<Option<usize>>,
+    /// The nodes of closures that began the thread.
+    shims: Vec<usize>,
+    nodes: FxHashMap<(Option<usize>, u32, bool), usize>,
+}
+
+impl Tree {
+    /// Gives the node under which the callee's own calls count. A closure stands for the function
+    /// that it is written in.
+    pub(crate) fn add(&mut self, caller: Option<usize>, function: u32, is_closure: bool, is_callback: bool, count: u64) -> usize {
+        let mut path = std::iter::successors(caller, |&node| self.callers[node]);
+        let first = path.find(|&node| self.calls[node].function == function);
+        if let Some(first) = first.filter(|_| is_closure) {
+            return first;
+        }
+        // A closure that begins a thread is no call. The harness calls each test through one.
+        let count = if is_closure && caller.is_none() { 0 } else { count };
+        if let Some(first) =
+            first.filter(|&first| caller == Some(first) && self.shims.contains(&first))
+        {
+            self.calls[first].count += count;
+            return first;
+        }
+        let node = *self.nodes.entry((caller, function, is_callback)).or_insert_with(|| {
+            let back = caller.map_or(0, |caller| self.calls.len() - caller) as u32;
+            self.calls.push(Call { back, function, count: 0, is_callback });
+            self.callers.push(caller);
+            self.calls.len() - 1
+        });
+        self.calls[node].count += count;
+        self.shims.extend((is_closure && caller.is_none()).then_some(node));
+        first.unwrap_or(node)
+    }
+}
