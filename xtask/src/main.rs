@@ -3,6 +3,7 @@
 #![allow(clippy::print_stdout, reason = "its results are what it prints")]
 
 mod bench;
+mod outcomes;
 mod run;
 
 use clap::Parser;

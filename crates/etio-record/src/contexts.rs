@@ -15,7 +15,14 @@ pub(crate) struct Tree {
 impl Tree {
     /// Gives the node under which the callee's own calls count. A closure stands for the function
     /// that it is written in.
-    pub(crate) fn add(&mut self, caller: Option<usize>, function: u32, is_closure: bool, is_callback: bool, count: u64) -> usize {
+    pub(crate) fn add(
+        &mut self,
+        caller: Option<usize>,
+        function: u32,
+        is_closure: bool,
+        is_callback: bool,
+        count: u64,
+    ) -> usize {
         let mut path = std::iter::successors(caller, |&node| self.callers[node]);
         let first = path.find(|&node| self.calls[node].function == function);
         if let Some(first) = first.filter(|_| is_closure) {

@@ -12,7 +12,8 @@ use crate::{TestCommand, c_flags};
 const PYTHON: &str = "import unittest\nclass T(unittest.TestCase):\n def test(self): pass\n";
 const JAVA: &str = "class Trial { public static void main(String[] words) {} }";
 const C: &str = "int main(void) { return 0; }";
-const MANIFEST: &str = "[package]\nname = \"trial\"\nversion = \"0.0.0\"\n[lib]\npath = \"lib.rs\"\n[workspace]";
+const MANIFEST: &str =
+    "[package]\nname = \"trial\"\nversion = \"0.0.0\"\n[lib]\npath = \"lib.rs\"\n[workspace]";
 
 struct Trial {
     subject: &'static str,
@@ -75,7 +76,10 @@ pub fn check_runtimes(watcher: &dyn Watcher) -> Result<Vec<Check>, Interrupted> 
 /// The first line that a tool prints of itself.
 pub fn version_of(words: &[&str]) -> Result<String, String> {
     let output = Command::new(words[0]).args(&words[1..]).env_remove("JAVA_TOOL_OPTIONS").output();
-    let output = output.ok().filter(|it| it.status.success()).ok_or(format!("`{}` is not on PATH", words[0]))?;
+    let output = output
+        .ok()
+        .filter(|it| it.status.success())
+        .ok_or(format!("`{}` is not on PATH", words[0]))?;
     let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
     Ok(text.lines().next().unwrap_or_default().trim().to_owned())
 }
@@ -87,11 +91,20 @@ impl Trial {
         for (name, text) in self.files {
             fs::write(root.join(name), text).map_err(|error| error.to_string())?;
         }
-        let flags = if self.script.contains("$@") { c_flags().map_err(|it| it.to_string())? } else { vec![] };
-        let words = ["/bin/sh", "-c", self.script, "sh"].into_iter().chain(flags.iter().map(String::as_str));
-        let command = TestCommand::new(words.map(OsString::from).collect(), root.into(), root.into());
+        let flags = if self.script.contains("$@") {
+            c_flags().map_err(|it| it.to_string())?
+        } else {
+            vec![]
+        };
+        let words = ["/bin/sh", "-c", self.script, "sh"]
+            .into_iter()
+            .chain(flags.iter().map(String::as_str));
+        let command =
+            TestCommand::new(words.map(OsString::from).collect(), root.into(), root.into());
         let runs = command.record(&etio_core::Unwatched).map_err(|error| error.to_string())?.runs;
         let has_worked = runs.passing().any(|test| !test.trace.lines.is_empty());
-        has_worked.then_some(()).ok_or_else(|| format!("nothing was recorded. {}", runs.warnings.join("; ")))
+        has_worked
+            .then_some(())
+            .ok_or_else(|| format!("nothing was recorded. {}", runs.warnings.join("; ")))
     }
 }

@@ -60,8 +60,8 @@ impl Outline {
     }
 
     pub(crate) fn is_empty(&self) -> bool {
- self.functions.is_empty()
-}
+        self.functions.is_empty()
+    }
 
     /// Innermost first.
     pub(crate) fn functions_at(&self, line: u32) -> impl Iterator<Item = &Written> {

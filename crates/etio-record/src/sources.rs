@@ -75,11 +75,16 @@ fn holds_libraries(folder: &Path) -> bool {
 /// Of the files with a function or a test, so that a report needs no checkout.
 pub(crate) fn keep_texts(runs: &mut Runs, root: &Path) {
     let with_functions = runs.functions.iter().map(|function| function.span.file);
-    for file in BTreeSet::from_iter(with_functions.chain(runs.tests.iter().filter_map(|it| it.file))) {
+    for file in
+        BTreeSet::from_iter(with_functions.chain(runs.tests.iter().filter_map(|it| it.file)))
+    {
         let file = &mut runs.files[file as usize];
-        let is_inside = Path::new(&file.path).components().all(|it| matches!(it, Component::Normal(_)));
+        let is_inside =
+            Path::new(&file.path).components().all(|it| matches!(it, Component::Normal(_)));
         let bytes = is_inside.then(|| std::fs::read(root.join(&file.path)).ok()).flatten();
-        file.text = bytes.filter(|it| !etio_text::is_binary(it)).map(|it| etio_text::decode(&it).into_owned());
+        file.text = bytes
+            .filter(|it| !etio_text::is_binary(it))
+            .map(|it| etio_text::decode(&it).into_owned());
     }
 }
 

@@ -11,7 +11,11 @@ pub fn text(checks: &[Check], out: &mut dyn Write) -> io::Result<()> {
     for Check { subject, works, detail, mend } in checks {
         let (style, word) = if *works { (GOOD, "works  ") } else { (BAD, "missing") };
         let mut lines = detail.lines().map(escaped);
-        writeln!(out, "{style}{word}{style:#}  {subject:width$}  {}", lines.next().unwrap_or_default())?;
+        writeln!(
+            out,
+            "{style}{word}{style:#}  {subject:width$}  {}",
+            lines.next().unwrap_or_default()
+        )?;
         for line in lines.chain(mend.iter().map(|mend| format!("To mend: {mend}."))) {
             writeln!(out, "         {:width$}  {line}", "")?;
         }

@@ -15,8 +15,8 @@
 
 pub mod changes;
 pub mod diff;
-mod dot;
 pub mod doctor;
+mod dot;
 pub mod eval;
 pub mod json;
 pub mod locate;

@@ -11,6 +11,7 @@
 //! ```
 
 mod calls;
+mod landing_pads;
 mod module;
 
 pub use calls::CallSite;

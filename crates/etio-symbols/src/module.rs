@@ -10,6 +10,8 @@ use object::{
     Architecture, Object, ObjectSection, ObjectSymbol, ReadCache, SectionKind, SymbolKind,
 };
 
+use crate::landing_pads::Section;
+
 #[derive(Debug, thiserror::Error)]
 #[error("cannot read {} as a native program: {cause}", path.display())]
 pub struct SymbolError {
@@ -25,8 +27,9 @@ pub struct Module {
     /// By address, one for each.
     symbols: Vec<Symbol>,
     imports: Vec<String>,
-    /// Each section of code, with its address.
-    code: Vec<(u64, Vec<u8>)>,
+    code: Vec<Section>,
+    /// The frames, and their tables of exceptions.
+    pub(crate) unwinding: Option<[Section; 2]>,
     pub(crate) architecture: Architecture,
 }
 
@@ -81,7 +84,13 @@ impl Module {
         symbols.dedup_by_key(|symbol| symbol.range.start);
         let imports = file.dynamic_symbols().filter(|symbol| symbol.is_undefined());
         let code = file.sections().filter(|section| section.kind() == SectionKind::Text);
+        let section = |name| {
+            let section = file.section_by_name(name)?;
+            Some((section.address(), section.data().ok()?.to_vec()))
+        };
         Ok(Self {
+            unwinding: section(".gcc_except_table")
+                .and_then(|it| Some([section(".eh_frame")?, it])),
             lines: Loader::new(apart.as_deref().unwrap_or(path)).map_err(|e| e.to_string())?,
             has_lines: debug.has_debug_symbols(),
             is_stripped: debug.symbol_table().is_none(),

@@ -3,7 +3,9 @@
 mod blame;
 mod changes;
 mod coming_table;
+mod culprits;
 mod memory;
+mod overhead;
 mod recording;
 mod regressions;
 mod subgraphs;
@@ -30,6 +32,10 @@ enum Benchmark {
     Regressions(regressions::Arguments),
     /// The time of recording, beside coverage.py with branches and per-test contexts
     Recording(recording::Arguments),
+    /// `etio why` on real regressions in Java, C and Rust
+    Culprits(culprits::Arguments),
+    /// The time of recording Java, C and Rust, beside JaCoCo and uftrace
+    Overhead(overhead::Arguments),
     /// The memory of recording a thousand calls and a hundred million, beside coverage.py
     Memory(memory::Arguments),
     /// The answers and the CPU time of SZZ, beside pyszz
@@ -55,6 +61,8 @@ pub(crate) fn run(arguments: Arguments) -> Result<()> {
     match arguments.benchmark {
         Benchmark::Regressions(arguments) => regressions::run(&arguments, &etio),
         Benchmark::Recording(arguments) => recording::run(&arguments, &etio),
+        Benchmark::Culprits(arguments) => culprits::run(&arguments, &etio),
+        Benchmark::Overhead(arguments) => overhead::run(&arguments, &etio),
         Benchmark::Memory(arguments) => memory::run(&arguments, &etio),
         Benchmark::Szz(arguments) => szz::run(&arguments, &etio),
         Benchmark::Blame(arguments) => blame::run(&arguments),

@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::Args;
 
 use super::{PYTEST, in_project};
-use crate::run::{median, timed};
+use crate::outcomes::Outcomes;
+use crate::run::median;
 
 const COVERAGE_SETTINGS: &str =
     "[run]\nbranch = True\ndynamic_context = test_function\nsource = .\n";
@@ -43,19 +43,19 @@ pub(crate) fn run(arguments: &Arguments, etio: &Path) -> Result<()> {
             command.env_remove("PYTHONDONTWRITEBYTECODE");
         }
         // This also fills the caches, for all three alike.
-        let (expected, _) = outcomes(&mut commands[0], &file("report.xml"))?;
+        let (expected, _) = Outcomes::of(&mut commands[0], &file("report.xml"))?;
         let (mut seconds, mut changed) = ([const { Vec::new() }; 3], [0; 3]);
         for turn in 0..3 * arguments.rounds {
-            let (found, took) = outcomes(&mut commands[turn % 3], &file("report.xml"))?;
+            let (found, took) = Outcomes::of(&mut commands[turn % 3], &file("report.xml"))?;
             seconds[turn % 3].push(took);
-            changed[turn % 3] = changed[turn % 3].max(expected.difference(&found).count());
+            changed[turn % 3] = changed[turn % 3].max(expected.changed_in(&found));
         }
         let [plain, own, peer] = seconds.map(median);
         println!(
             "{:16} {:5} tests, plain {plain:5.1} s; etio {:.2}x, {} outcomes changed; \
              coverage.py {:.2}x, {} changed",
             project.file_name().unwrap_or_default().display(),
-            expected.len(),
+            expected.count(),
             own / plain,
             changed[1],
             peer / plain,
@@ -63,16 +63,4 @@ pub(crate) fn run(arguments: &Arguments, etio: &Path) -> Result<()> {
         );
     }
     Ok(())
-}
-
-/// Each test's name with its outcome, by pytest's own report, and the seconds that all took.
-fn outcomes(command: &mut Command, report: &Path) -> Result<(BTreeSet<String>, f64)> {
-    let _ = fs::remove_file(report);
-    let (output, seconds) = timed(command)?;
-    ensure!(report.exists(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
-    let outcome = |case: &str| {
-        let name = case.split(" time=").next().unwrap_or_default();
-        format!("{name} {:?}", ["<failure", "<error", "<skipped"].map(|tag| case.contains(tag)))
-    };
-    Ok((fs::read_to_string(report)?.split("<testcase ").skip(1).map(outcome).collect(), seconds))
 }

@@ -17,11 +17,14 @@ struct Findings {
 
 pub(crate) fn run(context: &Context) -> Result<Status> {
     let format = context.format(&[Format::Text, Format::Json])?;
-    let mut checks = vec![Check::new("Commits and history", version_of(&["git", "--version"]), "install git")];
+    let mut checks =
+        vec![Check::new("Commits and history", version_of(&["git", "--version"]), "install git")];
     checks.extend(etio_record::check_runtimes(context.console)?);
     context.deliver(format, |out| {
         Ok(match format {
-            Format::Json => etio_report::json::document("doctor", &Findings { checks, warnings: [] }, out),
+            Format::Json => {
+                etio_report::json::document("doctor", &Findings { checks, warnings: [] }, out)
+            }
             _ => etio_report::doctor::text(&checks, out),
         }?)
     })?;

@@ -30,7 +30,9 @@ struct Reader<'t> {
 pub(super) fn read(text: &str) -> Result<Profile, String> {
     let mut reader = Reader { line_column: Some(0), ..Reader::default() };
     for (number, line) in (1..).zip(text.lines().map(str::trim)) {
-        reader.take(line).ok_or_else(|| format!("line {number} is not in the Callgrind format: {line}"))?;
+        reader
+            .take(line)
+            .ok_or_else(|| format!("line {number} is not in the Callgrind format: {line}"))?;
     }
     // Valgrind's last line is this. Other writers may have none.
     if text.contains("\ncreator: callgrind") && !text.contains("\ntotals:") {
@@ -102,7 +104,9 @@ impl<'t> Reader<'t> {
         let short = value.strip_prefix('(').and_then(|rest| rest.split_once(')'));
         match short.filter(|(id, _)| id.parse::<u64>().is_ok()) {
             Some((id, "")) => self.short_forms.get(&(space, id)).copied(),
-            Some((id, name)) => Some(*self.short_forms.entry((space, id)).insert_entry(name.trim()).get()),
+            Some((id, name)) => {
+                Some(*self.short_forms.entry((space, id)).insert_entry(name.trim()).get())
+            }
             None => Some(value),
         }
     }
@@ -123,11 +127,15 @@ impl<'t> Reader<'t> {
             if std::mem::replace(&mut is_placed[root], true) {
                 continue;
             }
-            let mut queue = VecDeque::from([(root, self.profile.call(None, root, (!is_called[root]).into()))]);
+            let mut queue =
+                VecDeque::from([(root, self.profile.call(None, root, (!is_called[root]).into()))]);
             while let Some((function, node)) = queue.pop_front() {
                 for (&(_, callee), &calls) in self.edges.range((function, 0)..(function + 1, 0)) {
                     let child = self.profile.call(Some(node), callee, calls);
-                    queue.extend((!std::mem::replace(&mut is_placed[callee], true)).then_some((callee, child)));
+                    queue.extend(
+                        (!std::mem::replace(&mut is_placed[callee], true))
+                            .then_some((callee, child)),
+                    );
                 }
             }
         }

@@ -36,16 +36,24 @@ struct Slice {
 pub(super) fn read(text: &str) -> Result<Profile, String> {
     // The format lets an array go without its end, for programs that die.
     let events = match text.starts_with('[') {
-        true => serde_json::from_str(&format!("{}]", text.trim_end().trim_end_matches(']').trim_end().trim_end_matches(','))),
+        true => serde_json::from_str(&format!(
+            "{}]",
+            text.trim_end().trim_end_matches(']').trim_end().trim_end_matches(',')
+        )),
         false => serde_json::from_str(text).map(|document: Document| document.trace_events),
     };
-    let mut events: Vec<Event> = events.map_err(|error| format!("it is no JSON of trace events or spans: {error}"))?;
+    let mut events: Vec<Event> =
+        events.map_err(|error| format!("it is no JSON of trace events or spans: {error}"))?;
     events.sort_by(|a, b| time(&a.ts).total_cmp(&time(&b.ts)));
     let mut profile = Profile::default();
     // For each thread or asynchronous operation, its slices and those that have not ended.
     let mut tracks = BTreeMap::<String, (Vec<Slice>, Vec<usize>)>::new();
     for event in events.iter().filter(|it| matches!(&*it.ph, "B" | "E" | "X" | "b" | "e")) {
-        let lane = if matches!(&*event.ph, "b" | "e") { format!("id {}", event.id) } else { event.tid.to_string() };
+        let lane = if matches!(&*event.ph, "b" | "e") {
+            format!("id {}", event.id)
+        } else {
+            event.tid.to_string()
+        };
         let (slices, open) = tracks.entry(format!("{} {lane}", event.pid)).or_default();
         let start = time(&event.ts);
         if matches!(&*event.ph, "E" | "e") {
@@ -63,7 +71,8 @@ pub(super) fn read(text: &str) -> Result<Profile, String> {
         for Slice { function, start, end } in slices {
             // Rounding may put a child's end just past its parent's, so its middle decides.
             let middle = if end.is_finite() { start.midpoint(end) } else { start };
-            around.truncate(around.iter().rposition(|&(_, end)| middle < end).map_or(0, |at| at + 1));
+            around
+                .truncate(around.iter().rposition(|&(_, end)| middle < end).map_or(0, |at| at + 1));
             around.push((profile.call(around.last().map(|it| it.0), function, 1), end));
         }
     }
@@ -77,18 +86,26 @@ impl Event {
     /// The format has no field for the source. Tools put it after the name, or among the arguments.
     fn function(&self, profile: &mut Profile) -> usize {
         let name = self.name.as_str().unwrap_or("(no name)");
-        let after_name = name.strip_suffix(')').and_then(|it| it.split_once(" (")).and_then(|(name, place)| {
-            let (file, line) = place.rsplit_once(':')?;
-            Some((name, file, line.parse().ok()?))
-        });
+        let after_name =
+            name.strip_suffix(')').and_then(|it| it.split_once(" (")).and_then(|(name, place)| {
+                let (file, line) = place.rsplit_once(':')?;
+                Some((name, file, line.parse().ok()?))
+            });
         if let Some((name, file, line)) = after_name {
             return profile.function(name, Some(file), line);
         }
         let arguments = self.args.get("data").unwrap_or(&self.args);
         let any = |keys: &[&str]| keys.iter().find_map(|&key| arguments.get(key));
-        let own_name = any(&["functionName", "src_func"]).and_then(Value::as_str).filter(|it| !it.is_empty());
-        let file = any(&["file", "src_file", "url"]).and_then(Value::as_str).filter(|_| own_name.is_some() || arguments.get("line").is_some());
-        profile.function(own_name.unwrap_or(name), file, any(&["line", "lineNumber"]).map_or(0.0, time) as u32)
+        let own_name =
+            any(&["functionName", "src_func"]).and_then(Value::as_str).filter(|it| !it.is_empty());
+        let file = any(&["file", "src_file", "url"])
+            .and_then(Value::as_str)
+            .filter(|_| own_name.is_some() || arguments.get("line").is_some());
+        profile.function(
+            own_name.unwrap_or(name),
+            file,
+            any(&["line", "lineNumber"]).map_or(0.0, time) as u32,
+        )
     }
 }
 

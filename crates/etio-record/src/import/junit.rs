@@ -14,19 +14,26 @@ pub(super) struct Results {
 
 impl Results {
     pub(super) fn read(&mut self, text: &str) -> Result<(), String> {
-        let document = Document::parse(text).map_err(|error| format!("it is no JUnit XML: {error}"))?;
+        let document =
+            Document::parse(text).map_err(|error| format!("it is no JUnit XML: {error}"))?;
         let root = document.root_element().tag_name().name();
         if !root.starts_with("testsuite") {
             return Err(format!("it is XML of <{root}>, and JUnit XML has <testsuite>"));
         }
-        document.descendants().filter(|node| node.has_tag_name("testcase")).for_each(|case| self.add(test_of(case)));
+        document
+            .descendants()
+            .filter(|node| node.has_tag_name("testcase"))
+            .for_each(|case| self.add(test_of(case)));
         Ok(())
     }
 
     /// Tools mangle a test's name to make a file's, or a word for LCOV, so only its letters and
     /// digits count, and its class or folder may be left off.
     pub(super) fn find(&self, name: &str) -> Option<&TestRun> {
-        let by_ending = || (0..words(name).len()).find_map(|skipped| self.by_ending.get(&words(name)[skipped..].join(" ")));
+        let by_ending = || {
+            (0..words(name).len())
+                .find_map(|skipped| self.by_ending.get(&words(name)[skipped..].join(" ")))
+        };
         Some(&self.tests[self.by_id.get(name).copied().or_else(|| *by_ending()?)?])
     }
 
@@ -45,20 +52,28 @@ impl Results {
         }
         let words = words(&test.id);
         for skipped in 0..words.len() {
-            self.by_ending.entry(words[skipped..].join(" ")).and_modify(|it| *it = None).or_insert(Some(at));
+            self.by_ending
+                .entry(words[skipped..].join(" "))
+                .and_modify(|it| *it = None)
+                .or_insert(Some(at));
         }
         self.tests.push(test);
     }
 }
 
 fn words(name: &str) -> Vec<String> {
-    name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
+    name.split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .map(str::to_lowercase)
+        .collect()
 }
 
 fn test_of(case: Node) -> TestRun {
     let name = case.attribute("name").unwrap_or_default();
-    let class = case.attribute("classname").filter(|class| !class.is_empty() && !name.starts_with(class));
-    let child = |names: &[&str]| case.children().find(|child| names.contains(&child.tag_name().name()));
+    let class =
+        case.attribute("classname").filter(|class| !class.is_empty() && !name.starts_with(class));
+    let child =
+        |names: &[&str]| case.children().find(|child| names.contains(&child.tag_name().name()));
     let (fault, status) = (child(&["failure", "error"]), case.attribute("status"));
     let outcome = if fault.is_some() || status == Some("fail") {
         Outcome::Failed

@@ -33,7 +33,8 @@ pub(super) fn read(text: &str) -> Result<Vec<Profile>, String> {
             if key == "end_of_record" {
                 profile.loose_lines.extend(section.take().map(|it| (it.path.to_owned(), it.lines)));
             } else {
-                open.take(key, value, profile).ok_or(format!("line {number} is no {key} record of LCOV: {line}"))?;
+                open.take(key, value, profile)
+                    .ok_or(format!("line {number} is no {key} record of LCOV: {line}"))?;
             }
         }
     }
@@ -61,7 +62,8 @@ impl<'t> Section<'t> {
                 None
             }
             ("FN", Some((first, rest))) => {
-                let ended = rest.split_once(',').and_then(|(last, name)| Some((last.parse().ok()?, name)));
+                let ended =
+                    rest.split_once(',').and_then(|(last, name)| Some((last.parse().ok()?, name)));
                 let (last, name) = ended.unwrap_or((0, rest));
                 self.functions.insert(name, declare(name, (first.parse().ok()?, last)));
                 None

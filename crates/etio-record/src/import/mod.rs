@@ -76,7 +76,8 @@ impl Import {
                 let name = profile.name.clone().unwrap_or_else(|| name_of(path, &files));
                 let mut run = TestRun::new(&name, outcome.unwrap_or(Outcome::Skipped));
                 let (kind, message) = ("Failure".to_owned(), profile.message.clone());
-                run.failure = run.outcome.is_failure().then_some(Failure { kind, message, stack: vec![] });
+                run.failure =
+                    run.outcome.is_failure().then_some(Failure { kind, message, stack: vec![] });
                 run.trace = merger.trace(profile);
                 loose.push((Loose { name, run, has_outcome: outcome.is_some() }, given.is_some()));
             }
@@ -86,7 +87,10 @@ impl Import {
         }
         let (tests, unknown) = settle(loose, &results);
         if tests.is_empty() {
-            return Err(errors.into_iter().next().unwrap_or(ImportError::NoOutcomes(unknown[0].clone())));
+            return Err(errors
+                .into_iter()
+                .next()
+                .unwrap_or(ImportError::NoOutcomes(unknown[0].clone())));
         }
         let mut runs = merger.finish(tests);
         runs.warnings.extend(errors.iter().map(ToString::to_string));
@@ -95,21 +99,37 @@ impl Import {
             runs.warnings.push(format!("left out {runs_left} with no outcome, such as `{first}`"));
         }
         let unrecorded = results.failing().filter(|id| runs.test(id).is_none()).map(str::to_owned);
-        let unrecorded: Vec<_> = unrecorded.map(|id| format!("{id} fails, and has no recorded run")).collect();
+        let unrecorded: Vec<_> =
+            unrecorded.map(|id| format!("{id} fails, and has no recorded run")).collect();
         runs.warnings.extend(unrecorded);
         Ok((runs, errors.is_empty() && unknown.is_empty()))
     }
 
     fn listed(&self) -> Result<Vec<(PathBuf, Option<Outcome>)>, ImportError> {
-        let groups = [(&self.failing, Some(Outcome::Failed)), (&self.passing, Some(Outcome::Passed)), (&self.files, None)];
+        let groups = [
+            (&self.failing, Some(Outcome::Failed)),
+            (&self.passing, Some(Outcome::Passed)),
+            (&self.files, None),
+        ];
         let mut files = Vec::new();
         for (paths, outcome) in groups {
             for (path, entry) in paths.iter().flat_map(|path| {
-                WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().map(move |it| (path, it))
+                WalkDir::new(path)
+                    .follow_links(true)
+                    .sort_by_file_name()
+                    .into_iter()
+                    .map(move |it| (path, it))
             }) {
-                let entry = entry.map_err(|cause| ImportError::Unreadable { path: path.clone(), cause: cause.into() })?;
-                let is_hidden = entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".");
-                files.extend((!entry.file_type().is_dir() && !is_hidden).then(|| (entry.into_path(), outcome)));
+                let entry = entry.map_err(|cause| ImportError::Unreadable {
+                    path: path.clone(),
+                    cause: cause.into(),
+                })?;
+                let is_hidden =
+                    entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".");
+                files.extend(
+                    (!entry.file_type().is_dir() && !is_hidden)
+                        .then(|| (entry.into_path(), outcome)),
+                );
             }
         }
         // A file that is named twice keeps the first meaning, so `--fail a *` works.
@@ -121,10 +141,12 @@ impl Import {
 
 /// The file's name without its endings, or its folder's where many files have that name.
 fn name_of(path: &Path, all: &[(PathBuf, Option<Outcome>)]) -> String {
-    let is_shared = all.iter().any(|(other, _)| other != path && other.file_name() == path.file_name());
+    let is_shared =
+        all.iter().any(|(other, _)| other != path && other.file_name() == path.file_name());
     let own = if is_shared { path.parent().unwrap_or(path) } else { path };
     let name = own.file_name().unwrap_or(path.as_os_str()).to_string_lossy();
-    let endings = [".gz", ".json", ".jsonl", ".info", ".lcov", ".dat", ".out", ".trace", ".callgrind"];
+    let endings =
+        [".gz", ".json", ".jsonl", ".info", ".lcov", ".dat", ".out", ".trace", ".callgrind"];
     let name = endings.iter().fold(&*name, |name, ending| name.trim_end_matches(ending));
     name.trim_start_matches("callgrind.out.").to_owned()
 }
@@ -156,23 +178,42 @@ fn settle(loose: Vec<(Loose, bool)>, results: &Results) -> (Vec<TestRun>, Vec<St
 }
 
 fn read_file(path: &Path, results: &mut Results) -> Result<Vec<Profile>, ImportError> {
-    let bytes = unpacked(path).map_err(|cause| ImportError::Unreadable { path: path.to_owned(), cause })?;
+    let bytes =
+        unpacked(path).map_err(|cause| ImportError::Unreadable { path: path.to_owned(), cause })?;
     let text = etio_text::decode(&bytes);
-    let text = if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n").into() } else { text };
-    parse(&text, results).map_err(|problem| ImportError::Malformed { path: path.to_owned(), problem })
+    let text = if text.contains('\r') {
+        text.replace("\r\n", "\n").replace('\r', "\n").into()
+    } else {
+        text
+    };
+    parse(&text, results)
+        .map_err(|problem| ImportError::Malformed { path: path.to_owned(), problem })
 }
 
 fn parse(text: &str, results: &mut Results) -> Result<Vec<Profile>, String> {
-    let (text, has) = (text.trim_start(), |start: &str| text.lines().take(200).any(|it| it.starts_with(start)));
+    let (text, has) =
+        (text.trim_start(), |start: &str| text.lines().take(200).any(|it| it.starts_with(start)));
     let head = &text[..text.floor_char_boundary(1 << 16)];
     match text.chars().next() {
         None => Err("it is empty".to_owned()),
         Some('<') => results.read(text).map(|()| Vec::new()),
-        Some('{' | '[') if ["\"resourceSpans\"", "\"resource_spans\"", "\"span_id\""].iter().any(|it| head.contains(it)) && !head.contains("\"ph\"") => otel::read(text),
+        Some('{' | '[')
+            if ["\"resourceSpans\"", "\"resource_spans\"", "\"span_id\""]
+                .iter()
+                .any(|it| head.contains(it))
+                && !head.contains("\"ph\"") =>
+        {
+            otel::read(text)
+        }
         Some('{' | '[') => chrome::read(text).map(|profile| vec![profile]),
         _ if has("SF:") || has("TN:") => lcov::read(text),
-        _ if has("events:") || has("# callgrind format") => callgrind::read(text).map(|profile| vec![profile]),
-        _ => Err("it is none of Chrome trace events, callgrind, OpenTelemetry JSON, LCOV and JUnit XML".to_owned()),
+        _ if has("events:") || has("# callgrind format") => {
+            callgrind::read(text).map(|profile| vec![profile])
+        }
+        _ => Err(
+            "it is none of Chrome trace events, callgrind, OpenTelemetry JSON, LCOV and JUnit XML"
+                .to_owned(),
+        ),
     }
 }
 
@@ -182,7 +223,9 @@ fn unpacked(path: &Path) -> io::Result<Vec<u8>> {
         return Ok(bytes);
     }
     let mut plain = Vec::new();
-    flate2::read::MultiGzDecoder::new(&bytes[..]).take(MOST_UNPACKED_BYTES).read_to_end(&mut plain)?;
+    flate2::read::MultiGzDecoder::new(&bytes[..])
+        .take(MOST_UNPACKED_BYTES)
+        .read_to_end(&mut plain)?;
     let is_whole = (plain.len() as u64) < MOST_UNPACKED_BYTES;
     is_whole.then_some(plain).ok_or(io::Error::other("it unpacks to over 4 GiB; unpack it first"))
 }

@@ -82,34 +82,59 @@ impl Merger {
         let named = profile.functions.iter().filter_map(|it| it.file.as_deref());
         let mut named = named.chain(profile.loose_lines.iter().map(|it| &*it.0));
         let has_sources = named.any(|path| self.in_project(path).is_some());
-        let file = |merger: &mut Self, path: &str| merger.in_project(path).or((!has_sources).then(|| path.to_owned()));
+        let file = |merger: &mut Self, path: &str| {
+            merger.in_project(path).or((!has_sources).then(|| path.to_owned()))
+        };
         let mut lines = Vec::new();
         let mut lowest = vec![0; profile.functions.len()];
         for &(function, line) in &profile.lines {
-            lowest[function] = if lowest[function] == 0 { line } else { line.min(lowest[function]) };
+            lowest[function] =
+                if lowest[function] == 0 { line } else { line.min(lowest[function]) };
         }
         let mut functions = Vec::new();
         for (named, lowest) in profile.functions.iter().zip(lowest) {
-            let path = named.file.as_deref().map_or(Some(NO_FILE.to_owned()), |path| file(self, path));
+            let path =
+                named.file.as_deref().map_or(Some(NO_FILE.to_owned()), |path| file(self, path));
             functions.push(path.map(|path| self.function(named, &path, lowest)));
         }
-        lines.extend(profile.lines.iter().filter_map(|&(at, line)| Some(Line { function: functions[at]?, line })));
+        lines.extend(
+            profile
+                .lines
+                .iter()
+                .filter_map(|&(at, line)| Some(Line { function: functions[at]?, line })),
+        );
         for (path, loose) in &profile.loose_lines {
             let Some(own_path) = file(self, path) else { continue };
-            let in_file = profile.functions.iter().zip(&functions).filter(|it| it.0.file.as_ref() == Some(path));
+            let in_file = profile
+                .functions
+                .iter()
+                .zip(&functions)
+                .filter(|it| it.0.file.as_ref() == Some(path));
             let known: Vec<_> = in_file.filter_map(|it| *it.1).collect();
-            lines.extend(loose.iter().map(|&line| Line { function: self.holder(&own_path, line, &known), line }));
+            lines.extend(
+                loose
+                    .iter()
+                    .map(|&line| Line { function: self.holder(&own_path, line, &known), line }),
+            );
         }
         let (mut tree, mut contexts) = (Tree::default(), Vec::<(Option<usize>, bool)>::new());
         for node in &profile.calls {
             let (caller, is_library) = node.caller.map_or((None, false), |caller| contexts[caller]);
-            let add = |function| tree.add(caller, function, false, is_library && caller.is_some(), node.count);
-            contexts.push(functions[node.function].map(add).map_or((caller, true), |own| (Some(own), false)));
+            let add = |function| {
+                tree.add(caller, function, false, is_library && caller.is_some(), node.count)
+            };
+            contexts.push(
+                functions[node.function].map(add).map_or((caller, true), |own| (Some(own), false)),
+            );
         }
         // A function with no lines of its own is ranked by whether it ran at all.
         let with_lines: rustc_hash::FxHashSet<_> = lines.iter().map(|line| line.function).collect();
-        let bare = tree.calls.iter().map(|call| call.function).filter(|it| !with_lines.contains(it));
-        lines.extend(bare.map(|function| Line { function, line: self.tables.runs.function(function).span.first }));
+        let bare =
+            tree.calls.iter().map(|call| call.function).filter(|it| !with_lines.contains(it));
+        lines.extend(bare.map(|function| Line {
+            function,
+            line: self.tables.runs.function(function).span.first,
+        }));
         let mut trace = Trace { calls: tree.calls, ..Trace::default() };
         trace.add_lines(lines);
         trace
@@ -126,13 +151,25 @@ impl Merger {
     fn function(&mut self, named: &Named, path: &str, inside: u32) -> u32 {
         let outline = self.outlines.of(path);
         let line = if named.first > 0 { named.first } else { inside };
-        let is_compiled = named.name.starts_with("_Z") || named.name.starts_with("_R") || named.name.contains("::");
-        let name = if is_compiled { source_name(&etio_symbols::demangle(&named.name)).0 } else { named.name.clone() };
-        let written = outline.functions_at(line).next().filter(|it| named.first == 0 || is_compiled || it.first + 3 > line || name.ends_with(&it.name));
-        let (first, last) = written.map_or((line.max(1), named.last.max(line).max(1)), |it| (it.first, it.last));
+        let is_compiled = named.name.starts_with("_Z")
+            || named.name.starts_with("_R")
+            || named.name.contains("::");
+        let name = if is_compiled {
+            source_name(&etio_symbols::demangle(&named.name)).0
+        } else {
+            named.name.clone()
+        };
+        let written = outline.functions_at(line).next().filter(|it| {
+            named.first == 0 || is_compiled || it.first + 3 > line || name.ends_with(&it.name)
+        });
+        let (first, last) =
+            written.map_or((line.max(1), named.last.max(line).max(1)), |it| (it.first, it.last));
         let span = self.tables.span((path.to_owned(), first, last));
         let key = (span.file, name.clone(), if written.is_some() { first } else { named.first });
-        let function = || self.tables.function(Function { is_test: outline.is_test(line), ..Function::new(name, span) });
+        let function = || {
+            self.tables
+                .function(Function { is_test: outline.is_test(line), ..Function::new(name, span) })
+        };
         *self.functions.entry(key).or_insert_with(function)
     }
 
@@ -141,14 +178,20 @@ impl Merger {
         let outline = self.outlines.of(path);
         let span = |function: &&u32| self.tables.runs.function(**function).span;
         let is_open = |it: &&u32| span(it).first == span(it).last && outline.is_empty();
-        let around = known.iter().filter(|it| span(it).first <= line && (line <= span(it).last || is_open(it)));
+        let around = known
+            .iter()
+            .filter(|it| span(it).first <= line && (line <= span(it).last || is_open(it)));
         if let Some(&function) = around.max_by_key(|it| span(it).first) {
             return function;
         }
         let written = outline.functions_at(line).next();
-        let (name, first, last) = written.map_or(("<module>", 1, 1), |it| (&it.name, it.first, it.last));
+        let (name, first, last) =
+            written.map_or(("<module>", 1, 1), |it| (&it.name, it.first, it.last));
         let span = self.tables.span((path.to_owned(), first, last));
-        self.tables.function(Function { is_initializer: written.is_none(), ..Function::new(name.to_owned(), span) })
+        self.tables.function(Function {
+            is_initializer: written.is_none(),
+            ..Function::new(name.to_owned(), span)
+        })
     }
 
     /// The tool may have run in another folder or on another machine, so the longest ending of the
@@ -158,13 +201,21 @@ impl Merger {
             let plain = path.trim_start_matches("file://").replace('\\', "/");
             let parts: Vec<_> = Path::new(&plain).iter().collect();
             let is_here = Path::new(&plain).is_absolute() && Path::new(&plain).exists();
-            let is_installed = parts.iter().any(|it| *it == "node_modules" || *it == "site-packages");
+            let is_installed =
+                parts.iter().any(|it| *it == "node_modules" || *it == "site-packages");
             let endings = if is_here || is_installed { 1 } else { parts.len() };
-            (0..endings).find_map(|skipped| match self.roots.whose(&PathBuf::from_iter(&parts[skipped..])) {
-                Whose::Project(file) => self.roots.root.join(&file).is_file().then_some(file),
-                _ => None,
+            (0..endings).find_map(|skipped| {
+                match self.roots.whose(&PathBuf::from_iter(&parts[skipped..])) {
+                    Whose::Project(file) => is_source(&self.roots.root.join(&file)).then_some(file),
+                    _ => None,
+                }
             })
         };
         self.paths.entry(path.to_owned()).or_insert_with_key(find).clone()
     }
+}
+
+/// Callgrind names the program itself for code that has no lines.
+fn is_source(path: &Path) -> bool {
+    path.is_file() && std::fs::read(path).is_ok_and(|bytes| !etio_text::is_binary(&bytes))
 }

@@ -75,6 +75,7 @@ pub(super) struct Planner<'m> {
     /// The number of each path that is the project's.
     files: FxHashMap<&'m str, Option<usize>>,
     cells: Vec<u32>,
+    landing_pads: Vec<u64>,
     pub(super) plan: Plan,
 }
 
@@ -84,8 +85,15 @@ impl<'m> Planner<'m> {
         let code = module.code_range();
         let cells = vec![0; ((code.end - code.start) / 4 + 1) as usize];
         let plan = Plan { runner: runner_of(module), ..Plan::default() };
-        let mut planner =
-            Self { module, roots, start: code.start, files: FxHashMap::default(), cells, plan };
+        let mut planner = Self {
+            module,
+            roots,
+            start: code.start,
+            files: FxHashMap::default(),
+            cells,
+            landing_pads: module.landing_pads(),
+            plan,
+        };
         let known = module.calls(site.saturating_sub(6)..site).find(|call| call.returns_to == site);
         let Some(CallSite { target: hook, .. }) = known else { return planner };
         for symbol in module.symbols() {
@@ -118,6 +126,10 @@ impl<'m> Planner<'m> {
             .fill(first << KIND_BITS | CODE);
         let ends = calls[1..].iter().map(|call| call.address).chain([symbol.range.end]);
         for ((site, call), end) in (first..).zip(calls).zip(ends) {
+            // The code of a handler starts before its own call of the hook.
+            let pads = &self.landing_pads
+                [self.landing_pads.partition_point(|&it| it <= call.returns_to)..];
+            let end = pads.first().map_or(end, |&pad| pad.min(end));
             // C has a hook of its own at each entry.
             let kind = if is_rust && site == first { ENTRY } else { BLOCK };
             self.cells[cell(call.returns_to)] = site << KIND_BITS | kind;

@@ -59,7 +59,9 @@ impl Resolver {
                 Record::Call { site, parent, is_callback, count } => {
                     let caller = contexts.get(parent as usize).copied().flatten();
                     let host = self.site(site, tables).host;
-                    host.map_or(caller, |host| Some(tree.add(caller, host.function, host.is_closure, is_callback, count)))
+                    host.map_or(caller, |host| {
+                        Some(tree.add(caller, host.function, host.is_closure, is_callback, count))
+                    })
                 }
             });
         }

@@ -9,8 +9,8 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use walkdir::WalkDir;
 
-use super::class::Class;
 use super::Catalog;
+use super::class::Class;
 use crate::sources::Roots;
 
 const DEBIAN_JARS: [&str; 5] = ["junit4", "guava", "commons-lang3", "commons-io", "ant"];
@@ -52,7 +52,11 @@ fn verify(jdk: &Path, classes: &Path, is_base: bool) -> (usize, Vec<String>) {
     let helpers = classes.with_file_name("helpers");
     run(Command::new(jdk.join("javac")).arg("-d").arg(&helpers).args(sources));
     let mut java = Command::new(jdk.join("java"));
-    java.args(["-XX:+UnlockDiagnosticVMOptions", "-XX:+BytecodeVerificationLocal", "-XX:TieredStopAtLevel=1"]);
+    java.args([
+        "-XX:+UnlockDiagnosticVMOptions",
+        "-XX:+BytecodeVerificationLocal",
+        "-XX:TieredStopAtLevel=1",
+    ]);
     if is_base {
         fs::rename(helpers.join("etio"), classes.join("etio")).unwrap();
         java.arg(format!("--patch-module=java.base={}", classes.display()));

@@ -12,12 +12,25 @@ fn shell_library() -> Project {
 #[test]
 fn the_exit_status_leads_to_the_commit_and_the_hunk() {
     let project = shell_library();
-    let culprit = project.chores(3).write("greet.sh", "greeting='hello'\n\n\n\n\n\n\n\nname=word\n").commit("Tidy");
-    project.chores(2).write("tests/greets.sh", ". ./greet.sh; [ $name = world ] || { echo \"FAIL: $name\"; exit 1; }").commit("Test");
+    let culprit = project
+        .chores(3)
+        .write("greet.sh", "greeting='hello'\n\n\n\n\n\n\n\nname=word\n")
+        .commit("Tidy");
+    project
+        .chores(2)
+        .write(
+            "tests/greets.sh",
+            ". ./greet.sh; [ $name = world ] || { echo \"FAIL: $name\"; exit 1; }",
+        )
+        .commit("Test");
     let ran = Ran::of(&mut project.why_command(&[], &["sh", "tests/greets.sh"]));
-    let cause = &ran.says(0, "judged by its exit status, and no function can be ranked").json()["failures"][0];
+    let cause = &ran.says(0, "judged by its exit status, and no function can be ranked").json()["failures"]
+        [0];
     assert_blames(cause, &culprit);
-    assert_eq!((hunks(cause), &cause["failure"]["message"]), (vec!["greet.sh:9".to_owned()], &"FAIL: word".into()));
+    assert_eq!(
+        (hunks(cause), &cause["failure"]["message"]),
+        (vec!["greet.sh:9".to_owned()], &"FAIL: word".into())
+    );
 }
 
 #[test]
@@ -28,7 +41,10 @@ fn a_hang_is_a_failure_and_125_is_no_verdict() {
     let last = project.write("greet.sh", "sleep 1000").commit("Wait longer");
     project.write("greet.sh", "true").commit("Mend");
     let culprit = project.write("greet.sh", "sleep 100").commit("Wait again");
-    assert_blames(&only_cause(&mut project.why_command(&["--timeout=1"], &["sh", "greet.sh"])), &culprit);
+    assert_blames(
+        &only_cause(&mut project.why_command(&["--timeout=1"], &["sh", "greet.sh"])),
+        &culprit,
+    );
     project.git(&["checkout", "-q", &format!("{last}~")]);
     project.etio(&["why", "--", "sh", "greet.sh"]).says(1, "no tests ran");
 }
@@ -36,8 +52,15 @@ fn a_hang_is_a_failure_and_125_is_no_verdict() {
 #[test]
 fn a_program_that_nothing_builds_anew_proves_nothing() {
     let project = shell_library();
-    project.write(".gitignore", "greet\n").write("greet.c", "int main() { return 0; }").commit("In C");
+    project
+        .write(".gitignore", "greet\n")
+        .write("greet.c", "int main() { return 0; }")
+        .commit("In C");
     project.write("greet.c", "int main() { return 1; }").commit("Break");
     project.shell("cc greet.c -o greet");
-    assert_notes(&only_cause(&mut project.why_command(&[], &["./greet"])), "unconfirmed", "today's greet. --setup");
+    assert_notes(
+        &only_cause(&mut project.why_command(&[], &["./greet"])),
+        "unconfirmed",
+        "today's greet. --setup",
+    );
 }

@@ -24,13 +24,18 @@ const FIVE: [&str; 12] = [
 const CORE: &str = "org.junit.runner.JUnitCore";
 
 fn script(name: &str, arguments: &[&str]) -> String {
-    Ran::of(Command::new(Path::new(WORKSPACE).join("scripts").join(name)).args(arguments)).succeeded().trim().to_owned()
+    Ran::of(Command::new(Path::new(WORKSPACE).join("scripts").join(name)).args(arguments))
+        .succeeded()
+        .trim()
+        .to_owned()
 }
 
 /// The project, compiled into `out`, and the `java` of that JDK.
 fn kitchen(version: &str, options: &str) -> (Project, String) {
     let (project, home) = (Project::of_fixtures("java"), script("jdk", &[version]));
-    project.shell(&format!("mkdir out; {home}/bin/javac -cp {FOUR} -d out {options} Kitchen.java FourTest.java"));
+    project.shell(&format!(
+        "mkdir out; {home}/bin/javac -cp {FOUR} -d out {options} Kitchen.java FourTest.java"
+    ));
     (project, format!("{home}/bin/java"))
 }
 
@@ -38,7 +43,9 @@ fn kitchen(version: &str, options: &str) -> (Project, String) {
 fn junit_4_gives_exact_counts_on_each_jdk() {
     for version in ["8", "17", "25"] {
         let ((project, java), path) = (kitchen(version, ""), format!("{FOUR}:out"));
-        let runs = project.record(&[], &[&java, "-cp", &path, CORE, "shop.FourTest", "shop.FourTest$Prices"]).0;
+        let runs = project
+            .record(&[], &[&java, "-cp", &path, CORE, "shop.FourTest", "shop.FourTest$Prices"])
+            .0;
         assert_eq!(
             outcomes(&runs).join(", ").replace("shop.FourTest", ""),
             "#assumes Skipped, #catches Passed, #fails Failed, #ignored Skipped, #lambdas Passed, \
@@ -46,12 +53,17 @@ fn junit_4_gives_exact_counts_on_each_jdk() {
         );
         let own = |name: &str| calls(&runs, &format!("shop.FourTest#{name}"))[1..].join(", ");
         assert_eq!(own("recursion"), "recursion 1, recursion>fib 1, recursion>fib>fib 176");
-        assert!(own("lambdas").ends_with("price>leaf 1, lambdas>total 1, lambdas>total~<lambda> 3, lambdas>total~<lambda>>leaf 3"));
+        assert!(own("lambdas").ends_with(
+            "price>leaf 1, lambdas>total 1, lambdas>total~<lambda> 3, lambdas>total~<lambda>>leaf 3"
+        ));
         assert!(own("catches").ends_with("catches>lenient><init> 1, catches>lenient>leaf 1"));
         assert_eq!(own("threads").matches("fib>fib 14").count(), 2);
         let fails = "shop.FourTest#fails";
         assert_eq!(lines(&runs, fails, "Kitchen.checked"), [38, 39]);
-        assert_eq!(failure(&runs, fails), "IllegalArgumentException at Kitchen.Strict.<init>:17: a price below zero");
+        assert_eq!(
+            failure(&runs, fails),
+            "IllegalArgumentException at Kitchen.Strict.<init>:17: a price below zero"
+        );
         assert_eq!((runs.loads().count(), test(&runs, fails).setups.len()), (1, 1));
     }
 }
@@ -59,35 +71,69 @@ fn junit_4_gives_exact_counts_on_each_jdk() {
 #[test]
 fn junit_5_keeps_parallel_tests_apart() {
     let jars = FIVE.map(|name| format!("/usr/share/java/{name}.jar")).join(":");
-    let ((project, java), path) = (kitchen("17", &format!("-cp {FOUR}:{jars} FiveTest.java")), format!("{jars}:out"));
-    let parallel = ["enabled=true", "mode.default=concurrent"].map(|it| format!("--config=junit.jupiter.execution.parallel.{it}"));
-    let launcher = [&java, "-cp", &path, "org.junit.platform.console.ConsoleLauncher", "-c", "shop.FiveTest", &parallel[0], &parallel[1]];
+    let ((project, java), path) =
+        (kitchen("17", &format!("-cp {FOUR}:{jars} FiveTest.java")), format!("{jars}:out"));
+    let parallel = ["enabled=true", "mode.default=concurrent"]
+        .map(|it| format!("--config=junit.jupiter.execution.parallel.{it}"));
+    let launcher = [
+        &java,
+        "-cp",
+        &path,
+        "org.junit.platform.console.ConsoleLauncher",
+        "-c",
+        "shop.FiveTest",
+        &parallel[0],
+        &parallel[1],
+    ];
     let runs = project.record(&[], &launcher).0;
     for (number, count) in [(1, 21_890), (2, 35_420), (3, 57_312)] {
-        assert!(calls(&runs, &format!("shop.FiveTest#recursion[{number}]")).contains(&format!("recursion>fib>fib {count}")));
+        assert!(
+            calls(&runs, &format!("shop.FiveTest#recursion[{number}]"))
+                .contains(&format!("recursion>fib>fib {count}"))
+        );
     }
-    assert!(calls(&runs, "shop.FiveTest#throwsThroughALibrary").contains(&"throwsThroughALibrary>fib 1".to_owned()));
-    assert!(failure(&runs, "shop.FiveTest$Inner#fails").ends_with(":33: expected: <2> but was: <1>"));
+    assert!(
+        calls(&runs, "shop.FiveTest#throwsThroughALibrary")
+            .contains(&"throwsThroughALibrary>fib 1".to_owned())
+    );
+    assert!(
+        failure(&runs, "shop.FiveTest$Inner#fails").ends_with(":33: expected: <2> but was: <1>")
+    );
     assert!(outcomes(&runs).contains(&"shop.FiveTest#disabled Skipped".to_owned()));
 }
 
 #[test]
 fn jacoco_sees_the_same_beside_the_probe() {
     let ((project, java), path) = (kitchen("8", ""), format!("{FOUR}:out"));
-    let agent = |file: &str| format!("-javaagent:/usr/share/java/org.jacoco.agent.rt.jar=includes=shop.*,sessionid=s,destfile={file}");
+    project.shell(&format!(
+        "{}/bin/jar xf /usr/share/java/org.jacoco.agent.jar jacocoagent.jar",
+        script("jdk", &["8"])
+    ));
+    let agent = |file: &str| {
+        format!("-javaagent:jacocoagent.jar=includes=shop.*,sessionid=s,destfile={file}")
+    };
     Ran::of(project.command(&java).args([&agent("alone"), "-cp", &path, CORE, "shop.FourTest"]));
-    let runs = project.record(&[], &[&java, &agent("beside"), "-cp", &path, CORE, "shop.FourTest"]).0;
+    let runs =
+        project.record(&[], &[&java, &agent("beside"), "-cp", &path, CORE, "shop.FourTest"]).0;
     assert!(calls(&runs, "shop.FourTest#recursion").contains(&"recursion>fib>fib 176".to_owned()));
     // The file starts with a header and the session's times. The checksums of the classes follow.
-    let [alone, beside] = ["alone", "beside"].map(|file| std::fs::read(project.root.join(file)).unwrap().split_off(25));
+    let [alone, beside] = ["alone", "beside"]
+        .map(|file| std::fs::read(project.root.join(file)).unwrap().split_off(25));
     assert!(alone.len() > 50 && alone == beside);
 }
 
 #[test]
 fn a_test_that_hangs_or_exits_keeps_its_lines() {
     let ((project, java), path) = (kitchen("17", ""), format!("{FOUR}:out"));
-    for (body, outcome) in [("for (;;) Kitchen.leaf(1);", "TimedOut"), ("System.exit(Kitchen.leaf(1));", "Crashed")] {
-        project.write("T.java", format!("package shop; public class T {{ @org.junit.Test public void t() {{ {body} }} }}"));
+    for (body, outcome) in
+        [("for (;;) Kitchen.leaf(1);", "TimedOut"), ("System.exit(Kitchen.leaf(1));", "Crashed")]
+    {
+        project.write(
+            "T.java",
+            format!(
+                "package shop; public class T {{ @org.junit.Test public void t() {{ {body} }} }}"
+            ),
+        );
         project.shell(&format!("{java}c -cp {path} -d out T.java"));
         let (runs, ran) = project.record(&["--timeout=3"], &[&java, "-cp", &path, CORE, "shop.T"]);
         assert_eq!(outcomes(&runs), [format!("shop.T#t {outcome}")]);
@@ -99,7 +145,9 @@ fn a_test_that_hangs_or_exits_keeps_its_lines() {
 #[test]
 fn what_cannot_take_probes_runs_as_it_is() {
     let ((project, java), path) = (kitchen("17", "-g:none"), format!("{FOUR}:out"));
-    project.etio(&["locate", "--", &java, "-cp", &path, CORE, "shop.FourTest"]).says(1, "no line tables");
+    project
+        .etio(&["locate", "--", &java, "-cp", &path, CORE, "shop.FourTest"])
+        .says(1, "no line tables");
     let huge = "n += n;\n".repeat(9000);
     project.write("T.java", format!("public class T {{ @org.junit.Test public void t() {{ huge(1); }}\nvoid huge(int n) {{ {huge} }} }}"));
     project.shell(&format!("{java}c -cp {path} -d out T.java"));
@@ -115,9 +163,16 @@ fn the_java_example_is_solved_under_maven() {
     project.shell("cp -rL /usr/share/maven-repo ../repository 2>/dev/null || true");
     let repository = format!("-Dmaven.repo.local={}/repository", project.home.path().display());
     let mut why = project.why_command(&[], &["mvn", "--offline", &repository, "test"]);
-    let cause = only_cause(why.env("JAVA_HOME", script("jdk", &["17"])).env("MAVEN_OPTS", "-XX:TieredStopAtLevel=1"));
+    let cause = only_cause(
+        why.env("JAVA_HOME", script("jdk", &["17"])).env("MAVEN_OPTS", "-XX:TieredStopAtLevel=1"),
+    );
     let hunk = "src/main/java/durations/Durations.java:33";
-    project.assert_example_is_solved(&cause, "durations.DurationsTest#readsDays", "Durations.secondsIn", hunk);
+    project.assert_example_is_solved(
+        &cause,
+        "durations.DurationsTest#readsDays",
+        "Durations.secondsIn",
+        hunk,
+    );
 }
 
 #[test]
@@ -132,7 +187,9 @@ fn gradle_runs_tests_again_that_it_takes_for_up_to_date() {
     let home = format!("--gradle-user-home={}/gradle", project.home.path().display());
     for _ in 0..2 {
         let runs = project.record(&[], &[&gradle, "--offline", "--no-daemon", &home, "test"]).0;
-        assert!(calls(&runs, "shop.FourTest#recursion").contains(&"recursion>fib>fib 176".to_owned()));
+        assert!(
+            calls(&runs, "shop.FourTest#recursion").contains(&"recursion>fib>fib 176".to_owned())
+        );
         assert!(outcomes(&runs).contains(&"shop.FourTest$Prices#passes[1] Failed".to_owned()));
     }
 }

@@ -18,7 +18,8 @@ impl Project {
     /// With the files of a folder of fixtures.
     fn of_fixtures(folder: &str) -> Self {
         let project = Self::on("3.12");
-        let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/etio/fixtures").join(folder);
+        let fixtures =
+            Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/etio/fixtures").join(folder);
         for file in fs::read_dir(fixtures).unwrap().map(Result::unwrap) {
             project.write(file.file_name(), fs::read(file.path()).unwrap());
         }
@@ -57,7 +58,8 @@ fn test<'r>(runs: &'r Runs, id: &str) -> &'r TestRun {
 }
 
 fn outcomes(runs: &Runs) -> Vec<String> {
-    let mut all: Vec<_> = runs.tests.iter().map(|it| format!("{} {:?}", it.id, it.outcome)).collect();
+    let mut all: Vec<_> =
+        runs.tests.iter().map(|it| format!("{} {:?}", it.id, it.outcome)).collect();
     all.sort();
     all
 }
@@ -69,7 +71,11 @@ fn calls(runs: &Runs, id: &str) -> Vec<String> {
     for (node, call) in test(runs, id).trace.calls.iter().enumerate() {
         let name = runs.function(call.function).name.rsplit([':', '.']).next().unwrap();
         let sign = if call.is_callback { '~' } else { '>' };
-        paths.push(paths.get(node - call.back as usize).map_or(name.into(), |it| format!("{it}{sign}{name}")));
+        paths.push(
+            paths
+                .get(node - call.back as usize)
+                .map_or(name.into(), |it| format!("{it}{sign}{name}")),
+        );
         counted.push(format!("{} {}", paths[node], call.count));
     }
     counted.sort();
@@ -78,14 +84,16 @@ fn calls(runs: &Runs, id: &str) -> Vec<String> {
 
 #[track_caller]
 fn lines(runs: &Runs, id: &str, function: &str) -> Vec<u32> {
-    let own = test(runs, id).trace.lines.iter().filter(|it| runs.function(it.function).name == function);
+    let own =
+        test(runs, id).trace.lines.iter().filter(|it| runs.function(it.function).name == function);
     own.map(|it| it.line).collect()
 }
 
 #[track_caller]
 fn failure(runs: &Runs, id: &str) -> String {
     let failure = test(runs, id).failure.as_ref().unwrap();
-    let place = failure.stack.last().map(|it| format!("{}:{}", runs.function(it.function).name, it.line));
+    let place =
+        failure.stack.last().map(|it| format!("{}:{}", runs.function(it.function).name, it.line));
     format!("{} at {}: {}", failure.kind, place.unwrap_or_default(), failure.message)
 }
 

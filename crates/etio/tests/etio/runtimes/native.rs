@@ -26,12 +26,25 @@ fn kitchen(compiler: &str) -> Project {
 #[test]
 fn counts_are_exact_with_each_compiler_and_level() {
     for compiler in ["gcc", "clang", "gcc -O2", "clang -O2"] {
-        let runs = record_cases(&kitchen(compiler), &["recursion", "threads", "fork", "longjmp", "callback"], &[]);
-        let recursion = ["main 1", "main>fib 1", "main>fib>fib 176", "main>length 1", "main>length>length 4"];
+        let runs = record_cases(
+            &kitchen(compiler),
+            &["recursion", "threads", "fork", "longjmp", "callback"],
+            &[],
+        );
+        let recursion =
+            ["main 1", "main>fib 1", "main>fib>fib 176", "main>length 1", "main>length>length 4"];
         assert_eq!(calls(&runs, "recursion"), recursion, "{compiler}");
         assert_eq!(calls(&runs, "threads"), ["main 1", "work 4", "work>leaf 4000"], "{compiler}");
-        assert_eq!(calls(&runs, "fork"), ["main 1", "main>work 2", "main>work>leaf 2000"], "{compiler}");
-        assert_eq!(calls(&runs, "longjmp"), ["main 1", "main>dive 1", "main>dive>dive 5", "main>leaf 1"], "{compiler}");
+        assert_eq!(
+            calls(&runs, "fork"),
+            ["main 1", "main>work 2", "main>work>leaf 2000"],
+            "{compiler}"
+        );
+        assert_eq!(
+            calls(&runs, "longjmp"),
+            ["main 1", "main>dive 1", "main>dive>dive 5", "main>leaf 1"],
+            "{compiler}"
+        );
         assert_eq!(calls(&runs, "callback"), ["main 1", "main~compare 1"], "{compiler}");
         if !compiler.contains("-O2") {
             let main = lines(&runs, "callback", "main");
@@ -82,7 +95,10 @@ fn googletest_is_followed_test_by_test() {
         assert!(lines(&runs, "Cart.Throws", "shop::positive").contains(&9));
         assert!(!lines(&runs, "Cart.AddsUp", "shop::positive").contains(&9));
         assert!(!lines(&runs, "CartDeathTest.Dies", "shop::positive").is_empty());
-        assert!(failure(&runs, "Cart.IsWrong").starts_with("Failure at Cart_IsWrong_Test::TestBody:19: Expected"));
+        assert!(
+            failure(&runs, "Cart.IsWrong")
+                .starts_with("Failure at Cart_IsWrong_Test::TestBody:19: Expected")
+        );
     }
 }
 
@@ -97,7 +113,7 @@ fn the_c_example_is_built_and_solved_under_ctest() {
     let project = ring();
     let built = project.shell("ls -l --time-style=full-iso build/libring.so");
     let cause = only_cause(&mut project.why_command(&[], &CTEST));
-    project.assert_example_is_solved(&cause, "overflows", "wrap", "src/ring.c:17");
+    project.assert_example_is_solved(&cause, "overflows", "ring_push", "src/ring.c:17");
     assert_eq!(cause["failure"]["kind"], "SIGABRT");
     assert!(cause["notes"].to_string().contains("only the files that this test runs"), "{cause:#}");
     assert_eq!(project.shell("ls -l --time-style=full-iso build/libring.so"), built);
@@ -121,7 +137,10 @@ fn ctest_tells_of_skips_scripts_and_hangs() {
     );
     project.shell(r#"cmake -B build -DCMAKE_C_FLAGS="$FLAGS"; cmake --build build"#);
     let runs = project.record(&["--timeout=2"], &["make", "-C", "build", "test", "ARGS=-j2"]).0;
-    assert_eq!(outcomes(&runs), ["expected Passed", "hang TimedOut", "in a (shell) Passed", "skipped Skipped"]);
+    assert_eq!(
+        outcomes(&runs),
+        ["expected Passed", "hang TimedOut", "in a (shell) Passed", "skipped Skipped"]
+    );
     assert!(calls(&runs, "in a (shell)").contains(&"main>fib>fib 176".to_owned()));
     assert_eq!(calls(&runs, "expected"), ["main 1", "main~compare 1"]);
 }
@@ -129,16 +148,24 @@ fn ctest_tells_of_skips_scripts_and_hangs() {
 #[test]
 fn cases_are_confirmed_with_a_setup_past_a_revision_that_does_not_compile() {
     let project = Project::on("3.12");
-    let program = |sum: &str| format!("#include <stdio.h>\nint main(int n, char **w) {{\nprintf(\"%d\", {sum});\n}}\n");
+    let program = |sum: &str| {
+        format!("#include <stdio.h>\nint main(int n, char **w) {{\nprintf(\"%d\", {sum});\n}}\n")
+    };
     project.git(&["init", "-q"]);
     project.write(".gitignore", "count\n").write("count.c", program("n - 1")).commit("Count");
     let culprit = project.write("count.c", program("n > 1")).commit("Count faster");
     project.write("count.c", program("n > 1 +")).commit("Half a change");
     project.write("count.c", program("(n > 1)")).commit("The other half");
-    project.write("../cases", r#"{"name": "two", "command": ["./count", "a", "b"], "expect_stdout": "2"}"#);
+    project.write(
+        "../cases",
+        r#"{"name": "two", "command": ["./count", "a", "b"], "expect_stdout": "2"}"#,
+    );
     let build = format!("cc {} count.c -o count", project.shell("echo $FLAGS").trim());
     project.shell(&build);
-    assert_blames(&only_cause(&mut project.why_command(&["--cases=../cases", "--setup", &build], &[])), &culprit);
+    assert_blames(
+        &only_cause(&mut project.why_command(&["--cases=../cases", "--setup", &build], &[])),
+        &culprit,
+    );
     let unbuilt = only_cause(&mut project.why_command(&["--cases=../cases"], &[]));
     assert_notes(&unbuilt, "unconfirmed", "a build of count.c from your own tree");
     assert_notes(&unbuilt, "unconfirmed", "--setup");

@@ -5,7 +5,10 @@ use crate::project::{Project, assert_blames, only_cause};
 
 fn kitchen() -> Project {
     let project = Project::of_fixtures("rust");
-    project.write("Cargo.toml", "[package]\nname = \"kitchen\"\nversion = \"0.1.0\"\nedition = \"2021\"\n");
+    project.write(
+        "Cargo.toml",
+        "[package]\nname = \"kitchen\"\nversion = \"0.1.0\"\nedition = \"2021\"\n",
+    );
     project.shell("mkdir src tests; mv lib.rs main.rs src; mv outside.rs tests");
     project
 }
@@ -13,17 +16,30 @@ fn kitchen() -> Project {
 #[test]
 fn tests_in_threads_and_in_processes_give_the_same_counts() {
     let project = kitchen();
-    let runners: [&[&str]; 3] = [&["test"], &["nextest", "run"], &["test", "-q", "--tests", "--", "--test-threads=1"]];
+    let runners: [&[&str]; 3] =
+        [&["test"], &["nextest", "run"], &["test", "-q", "--tests", "--", "--test-threads=1"]];
     for runner in runners {
         let at = runner.len().min(if runner[0] == "test" { 1 } else { 2 });
-        let runs = project.record(&[], &[&["cargo"], &runner[..at], &["--no-fail-fast"], &runner[at..]].concat()).0;
-        assert_eq!(calls(&runs, "tests::recursion"), ["recursion 1", "recursion>fib 1", "recursion>fib>fib 176"]);
-        let threads = ["threads 1", "threads>total 4", "threads>total>leaf 400", "threads>total~other 400"];
+        let runs = project
+            .record(&[], &[&["cargo"], &runner[..at], &["--no-fail-fast"], &runner[at..]].concat())
+            .0;
+        assert_eq!(
+            calls(&runs, "tests::recursion"),
+            ["recursion 1", "recursion>fib 1", "recursion>fib>fib 176"]
+        );
+        let threads =
+            ["threads 1", "threads>total 4", "threads>total>leaf 400", "threads>total~other 400"];
         assert_eq!(calls(&runs, "tests::threads"), threads);
-        assert!(calls(&runs, "tests::generics_and_closures").contains(&"generics_and_closures>leaf 2".to_owned()));
+        assert!(
+            calls(&runs, "tests::generics_and_closures")
+                .contains(&"generics_and_closures>leaf 2".to_owned())
+        );
         assert!(calls(&runs, "child").contains(&"main>fib>fib 8".to_owned()));
         assert_eq!(lines(&runs, "tests::fails", "kitchen::positive"), [23, 24]);
-        assert_eq!(failure(&runs, "tests::fails"), "panic at kitchen::positive:24: a price below zero");
+        assert_eq!(
+            failure(&runs, "tests::fails"),
+            "panic at kitchen::positive:24: a price below zero"
+        );
         assert!(outcomes(&runs).contains(&"tests::panics Passed".to_owned()));
         assert_eq!(runs.test("src/lib.rs - fib (line 1)").is_some(), runner == ["test"]);
     }
@@ -51,7 +67,11 @@ fn a_test_that_dies_or_hangs_is_told_from_those_beside_it() {
     project.write("src/main.rs", "fn main() {}");
     let (runs, ran) = project.record(&[], &["cargo", "test", "--lib", "--", "--test-threads=2"]);
     assert_eq!(outcomes(&runs), ["overflows Crashed"]);
-    assert!(failure(&runs, "overflows").contains("stack overflow"), "{}", failure(&runs, "overflows"));
+    assert!(
+        failure(&runs, "overflows").contains("stack overflow"),
+        "{}",
+        failure(&runs, "overflows")
+    );
     ran.says(3, "the process died in overflows");
     let runs = project.record(&["--timeout=2"], &["cargo", "nextest", "run", "--no-fail-fast"]).0;
     assert!(outcomes(&runs).contains(&"bystander TimedOut".to_owned()), "{:?}", outcomes(&runs));
@@ -62,7 +82,12 @@ fn the_rust_example_is_solved_with_its_test_laid_over_old_source() {
     for runner in [&["cargo", "test"][..], &["cargo", "nextest", "run", "--no-fail-fast"]] {
         let project = Project::of_example("versions");
         let cause = only_cause(&mut project.why_command(&[], runner));
-        project.assert_example_is_solved(&cause, "tests::ten_follows_nine", "versions::without_zeros", "src/lib.rs:6");
+        project.assert_example_is_solved(
+            &cause,
+            "tests::ten_follows_nine",
+            "versions::without_zeros",
+            "src/lib.rs:6",
+        );
         assert!(cause["notes"].to_string().contains("only this test's function"), "{cause:#}");
     }
 }
@@ -70,7 +95,11 @@ fn the_rust_example_is_solved_with_its_test_laid_over_old_source() {
 #[test]
 fn a_doctest_or_a_broken_build_has_a_culprit_too() {
     let project = Project::of_example("versions");
-    let source = |body: &str| format!("/// ```\n/// assert_eq!(versions::one(), 1);\n/// ```\npub fn one() -> u8 {{\n{body}\n}}\n");
+    let source = |body: &str| {
+        format!(
+            "/// ```\n/// assert_eq!(versions::one(), 1);\n/// ```\npub fn one() -> u8 {{\n{body}\n}}\n"
+        )
+    };
     project.write("src/lib.rs", source("1")).commit("One");
     let wrong = project.write("src/lib.rs", format!("\n{}", source("2"))).commit("Two");
     assert_blames(&only_cause(&mut project.why_command(&[], &["cargo", "test"])), &wrong);
