@@ -7,7 +7,7 @@
 //! use etio_runs::{Outcome, Runs, TestRun};
 //!
 //! let runs = Runs { tests: vec![TestRun::new("test_sum", Outcome::Failed)], ..Runs::default() };
-//! let located = etio_why::locate(&runs, &etio_why::Focus::default())?;
+//! let located = etio_why::locate(&runs, &Default::default(), &etio_core::Unwatched)?;
 //! assert_eq!(located.tests, ["test_sum"]);
 //! # Ok::<(), etio_why::WhyError>(())
 //! ```

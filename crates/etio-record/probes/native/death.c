@@ -42,6 +42,16 @@ static void watch_for_death(void) {
     }
 }
 
+/* Rust reports a stack overflow on a stack that has no room for the probe's `write` as well. */
+static void widen_signal_stack(void) {
+#ifdef ETIO_RUST
+    stack_t given, wider = {.ss_sp = own->signal_stack, .ss_size = sizeof own->signal_stack};
+    if (sigaltstack(NULL, &given) == 0 && !given.ss_flags && given.ss_size < wider.ss_size) {
+        sigaltstack(&wider, NULL);
+    }
+#endif
+}
+
 __attribute__((destructor)) static void note_exit(void) {
     if (own->sheet) own->sheet->has_exited = true;
 }

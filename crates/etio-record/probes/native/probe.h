@@ -100,10 +100,12 @@ typedef struct Recorder {
     struct Recorder *next;
     uint8_t *seen_in[MOST_MODULES];
     CachedCall cache[CACHED_CALLS];
+    char signal_stack[1 << 16];
     Frame frames[];
 } Recorder;
 
 static void watch_for_death(void);
+static void widen_signal_stack(void);
 static void note_launch(void);
 static uint32_t current_test(void);
 static void note_entry(const Module *module, uintptr_t address);

@@ -127,6 +127,7 @@ static bool turn_to_module(uintptr_t address, bool may_load) {
         if (!taken) return own = &retired, false;
         own = taken;
         pthread_setspecific(thread_end, own);
+        widen_signal_stack();
     }
     uint8_t **seen = &own->seen_in[module - modules];
     uint32_t test = current_test();

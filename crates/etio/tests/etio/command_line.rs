@@ -30,7 +30,7 @@ fn a_file_is_written_whole_or_not_at_all() {
     assert_eq!(project.etio(&["locate", "runs", "-o", "out"]).succeeded(), "");
     let text = project.etio(&LOCATE).succeeded();
     assert_eq!(project.read("out"), text);
-    project.etio(&["record", "-o", "out", "--", "false"]).says(1, "neither pytest nor unittest");
+    project.etio(&["record", "-o", "out", "--", "false"]).says(1, "saw no test runner");
     assert_eq!(project.read("out"), text);
     project.etio(&["record", "-o", "no/out", "--", "touch", "ran"]).says(1, "cannot write no/out");
     assert_eq!(std::fs::read_dir(&project.root).unwrap().count(), 2);

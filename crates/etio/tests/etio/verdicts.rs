@@ -157,8 +157,8 @@ fn no_tests_and_no_runner_are_errors() {
     let project = Project::shop();
     project.etio(&["why", "--", "pytest", "-k", "nothing"]).says(1, "no tests ran");
     project
-        .etio(&["why", "--", "echo", "hello"])
-        .says(1, "neither pytest nor unittest")
+        .etio(&["locate", "--", "echo", "hello"])
+        .says(1, "saw no test runner")
         .says(1, "| hello");
     project.etio(&["why", "--", "no-such-program"]).says(1, "cannot start `no-such-program`");
 }
