@@ -27,6 +27,7 @@ pub(crate) struct Arguments {
 struct Regression {
     repo: String,
     fix: String,
+    /// The first-parent commit that brought the bug in.
     culprit: String,
 }
 
@@ -45,7 +46,7 @@ pub(crate) fn run(arguments: &Arguments, etio: &Path) -> Result<()> {
         let answer: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
         let failure = &answer["failures"][0];
         let word = match failure["verdict"].as_str() {
-            Some("confirmed") if failure["culprit"]["commit"] == *culprit => "right",
+            Some("confirmed") if failure["culprit"]["landed_as"] == *culprit => "right",
             Some("confirmed") => "WRONG",
             other => other.unwrap_or("no answer"),
         };

@@ -69,16 +69,23 @@ static inline void run_block(Recorder *recorder, uintptr_t address, uintptr_t fr
 #ifdef ETIO_RUST
     if (cell == FOREIGN_ENTRY) recorder->top = frame_above(recorder->top, frame);
 #endif
-    if ((cell & KIND_MASK) < BLOCK) return;
-    recorder->sheet->last_site = recorder->first_site + site;
+    if ((cell & KIND_MASK) >= BLOCK) {
+        recorder->sheet->last_site = recorder->first_site + site;
 #ifdef ETIO_RUST
-    if ((cell & KIND_MASK) == ENTRY) {
-        enter_function(recorder, site, frame);
-        return;
-    }
+        if ((cell & KIND_MASK) == ENTRY) {
+            enter_function(recorder, site, frame);
+            return;
+        }
 #endif
+        if (!recorder->seen[site]) {
+            note_site(recorder, site);
+            return;
+        }
+    }
     (void)frame;
-    if (!recorder->seen[site]) note_site(recorder, site);
+#ifdef SILENCES
+    if (--recorder->blocks_left < 0) silence(recorder, address);
+#endif
 }
 
 static COLD void run_block_elsewhere(uintptr_t address, uintptr_t frame) {

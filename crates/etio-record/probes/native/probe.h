@@ -40,6 +40,7 @@ enum {
     MOST_SITES = 1 << 22,
     KEPT_STACK = 60,
     CACHED_CALLS = 2048,
+    BLOCKS_BETWEEN_SILENCINGS = 2003,
     LONGEST_PATH = 4096,
 };
 
@@ -91,6 +92,7 @@ typedef struct Recorder {
     const uint32_t *cells;
     uint8_t *seen;
     uint32_t first_site;
+    int32_t blocks_left;
 
     Sheet *sheet;
     size_t sheet_bytes;
@@ -106,6 +108,7 @@ typedef struct Recorder {
 
 static void watch_for_death(void);
 static void widen_signal_stack(void);
+static void end_silence(void);
 static void note_launch(void);
 static uint32_t current_test(void);
 static void note_entry(const Module *module, uintptr_t address);

@@ -70,6 +70,7 @@ static bool begin_sheet(Recorder *recorder, uint32_t test, const Plan *plan) {
     recorder->sheet = sheet;
     recorder->sheet_bytes = bytes;
     recorder->contexts_left = plan->most_contexts;
+    recorder->blocks_left = BLOCKS_BETWEEN_SILENCINGS;
     add_record(sheet, (Record){.is_call = true});
     if (recorder->test != test) recorder->top = recorder->frames;
     recorder->test = test;
@@ -111,6 +112,7 @@ static void give_back(Recorder *recorder) {
 static void turn_page(void) {
     lock();
     for (Recorder *recorder = recorders; recorder; recorder = recorder->next) recorder->size = 0;
+    end_silence();
     unlock();
 }
 

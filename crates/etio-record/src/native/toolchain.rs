@@ -21,6 +21,7 @@ const SOURCES: &[(&str, &str)] = &sources![
     "recorder.c",
     "report.c",
     "rustc-wrapper",
+    "silence.c",
     "tests.c",
 ];
 

@@ -102,6 +102,30 @@ fn googletest_is_followed_test_by_test() {
     }
 }
 
+#[test]
+fn a_hot_loop_counts_for_each_test_that_runs_it() {
+    let project = Project::on("3.12");
+    project.write(
+        "sum_test.cc",
+        "#include <gtest/gtest.h>
+         long sum(long sum = 0) {
+             for (int at = 0; at < 1000000; at++)
+                 if (at % 3) sum += 2;
+                 else sum += 5;
+             return sum;
+         }
+         TEST(Sum, First) { EXPECT_EQ(sum(), 3000002); }
+         TEST(Sum, Second) { EXPECT_EQ(sum(), 3000002); }",
+    );
+    for compiler in ["g++", "clang++"] {
+        project.shell(&format!("{compiler} $FLAGS sum_test.cc -lgtest -lgtest_main -o tests"));
+        let runs = project.record(&[], &["./tests"]).0;
+        assert_eq!(outcomes(&runs), ["Sum.First Passed", "Sum.Second Passed"]);
+        assert!([4, 5].iter().all(|line| lines(&runs, "Sum.First", "sum").contains(line)));
+        assert_eq!(lines(&runs, "Sum.First", "sum"), lines(&runs, "Sum.Second", "sum"));
+    }
+}
+
 fn ring() -> Project {
     let project = Project::of_example("ring");
     project.shell(r#"cmake -B build -DCMAKE_C_FLAGS="$FLAGS"; cmake --build build"#);
