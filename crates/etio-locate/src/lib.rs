@@ -19,6 +19,7 @@ mod contexts;
 mod groups;
 mod mining;
 mod model;
+mod proposals;
 mod ranker;
 mod ranking;
 mod signals;
@@ -127,6 +128,11 @@ impl<'a> Locator<'a> {
     pub fn line_scores(&self, failing: &[&TestRun]) -> Vec<(Line, f64)> {
         let tallies = self.spectrum.tallies(failing).into_iter();
         tallies.map(|(line, tally)| (line, tally.ochiai())).collect()
+    }
+
+    /// The lines at which to change the code for the first of these tests, the most telling first.
+    pub fn lines_to_try(&self, failing: &[&TestRun]) -> Vec<Line> {
+        proposals::lines(self, failing)
     }
 
     /// Whether the function lies outside the test code.

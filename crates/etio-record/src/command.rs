@@ -16,7 +16,7 @@ use crate::recording::{Recording, Rerun, Runtime};
 use crate::relocation::Relocation;
 use crate::session::Session;
 use crate::sources::{Roots, Whose, keep_texts};
-use crate::{Cases, plain, python};
+use crate::{Cases, Detail, plain, python};
 
 #[derive(Clone, Debug)]
 pub struct TestCommand {
@@ -29,8 +29,7 @@ pub struct TestCommand {
     pub timeout: Duration,
     /// The user chose the limit, so it also holds for a command in which no runner is seen.
     pub is_timeout_given: bool,
-    /// Past this many calling contexts in one test, calls are counted without their context.
-    pub most_contexts: usize,
+    pub detail: Detail,
     /// Whether to use compiled probes where they fit.
     pub is_native: bool,
     /// The caller removes each cache in a checkout when [`crate::source_of_cache`] changes.
@@ -41,7 +40,6 @@ pub struct TestCommand {
 
 impl TestCommand {
     pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
-    pub const DEFAULT_MOST_CONTEXTS: usize = 200_000;
 
     /// `words` run in `folder`, and only code under `root` counts. Both paths must be canonical.
     ///
@@ -56,7 +54,7 @@ impl TestCommand {
             root,
             timeout: Self::DEFAULT_TIMEOUT,
             is_timeout_given: false,
-            most_contexts: Self::DEFAULT_MOST_CONTEXTS,
+            detail: Detail::default(),
             is_native: true,
             removes_stale_caches: false,
             may_go_unrecorded: false,

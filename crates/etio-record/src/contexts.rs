@@ -1,11 +1,13 @@
 //! Builds the tree of calling contexts from a finer tree, such as one over instances of generics.
 
-use etio_runs::Call;
+use etio_runs::{Call, CallForm};
 use rustc_hash::FxHashMap;
 
 #[derive(Default)]
 pub(crate) struct Tree {
     pub(crate) calls: Vec<Call>,
+    /// For a form that is finer than contexts, no calls are joined yet.
+    keeps_calls_apart: bool,
     callers: Vec<Option<usize>>,
     /// The nodes of closures that began the thread.
     shims: Vec<usize>,
@@ -13,6 +15,10 @@ pub(crate) struct Tree {
 }
 
 impl Tree {
+    pub(crate) fn new(form: CallForm) -> Self {
+        Self { keeps_calls_apart: form != CallForm::Contexts, ..Self::default() }
+    }
+
     /// Gives the node under which the callee's own calls count. A closure stands for the function
     /// that it is written in.
     pub(crate) fn add(
@@ -36,6 +42,9 @@ impl Tree {
             self.calls[first].count += count;
             return first;
         }
+        if self.keeps_calls_apart {
+            self.nodes.clear();
+        }
         let node = *self.nodes.entry((caller, function, is_callback)).or_insert_with(|| {
             let back = caller.map_or(0, |caller| self.calls.len() - caller) as u32;
             self.calls.push(Call { back, function, count: 0, is_callback });
@@ -44,6 +53,6 @@ impl Tree {
         });
         self.calls[node].count += count;
         self.shims.extend((is_closure && caller.is_none()).then_some(node));
-        first.unwrap_or(node)
+        first.filter(|_| !self.keeps_calls_apart).unwrap_or(node)
     }
 }

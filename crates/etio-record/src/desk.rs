@@ -85,7 +85,7 @@ fn serve_jvm(pipes: PathBuf, classes: &Mutex<jvm::Catalog>) -> io::Result<()> {
     loop {
         let (name, place, bytes) = (part()?, part()?, part()?);
         let (name, place) = (String::from_utf8_lossy(&name), OsStr::from_bytes(&place));
-        let class = locked(classes).rewrite(&name, place.as_ref(), &bytes);
+        let class = locked(classes).answer(&name, place.as_ref(), &bytes);
         writer.write_all(&[&(class.len() as u32).to_be_bytes(), &class[..]].concat())?;
     }
 }

@@ -9,7 +9,7 @@ use std::time::Instant;
 use etio_runs::{Failure, Outcome, Trace};
 use serde::Deserialize;
 
-use crate::{jvm, native};
+use crate::{Tried, jvm, native};
 
 /// A path, a first line and a last line.
 pub(crate) type Place = (String, u32, u32);
@@ -67,6 +67,7 @@ pub(crate) enum Event {
     Warning {
         text: String,
     },
+    Tried(Tried),
     Jvm(jvm::Event),
     Native(native::Report),
 }

@@ -10,7 +10,7 @@ use etio_runs::TestRun;
 
 use crate::launcher::variable;
 use crate::toolchain::sources;
-use crate::{Recording, Rerun, TestCommand};
+use crate::{Detail, Recording, Rerun, TestCommand, Trial};
 
 const SOURCES: &[(&str, &str)] = &sources![
     "python/":
@@ -18,6 +18,7 @@ const SOURCES: &[(&str, &str)] = &sources![
     "etio_probe/__init__.py",
     "etio_probe/boot.py",
     "etio_probe/catalog.py",
+    "etio_probe/changes.py",
     "etio_probe/children.py",
     "etio_probe/events.py",
     "etio_probe/failures.py",
@@ -30,6 +31,7 @@ const SOURCES: &[(&str, &str)] = &sources![
     "etio_probe/session.py",
     "etio_probe/settings.py",
     "etio_probe/tracer.py",
+    "etio_probe/trials.py",
     "etio_probe/unittest_adapter.py",
 ];
 
@@ -39,7 +41,8 @@ const HOOK: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/_etio_hook.so"));
 pub(crate) struct Settings<'a> {
     root: &'a Path,
     is_native: bool,
-    most_contexts: usize,
+    detail: Detail,
+    trials: &'a [Trial<'a>],
     /// The id and file of each test to run. With none, all run.
     tests: Vec<(&'a str, &'a str)>,
     /// When `root` is a checkout: the user's own tree, and what was recorded there.
@@ -54,21 +57,31 @@ impl<'a> Settings<'a> {
         rerun: Option<Rerun<'a>>,
         tests: &[&'a TestRun],
     ) -> Self {
-        let TestCommand { is_native, most_contexts, .. } = *command;
+        let TestCommand { is_native, detail, .. } = *command;
         let file = |test: &TestRun| Some(&*rerun?.earlier.runs.file(test.file?).path);
         let tests = tests.iter().map(|test| (&*test.id, file(test).unwrap_or(""))).collect();
         let in_checkout = rerun.filter(|rerun| rerun.checkout.is_some());
         let origin = in_checkout.map(|rerun| (command.root(), rerun.earlier));
         let is_lenient = in_checkout.is_some_and(|rerun| rerun.is_lenient);
-        Self { root, is_native, most_contexts, tests, origin, is_lenient }
+        let trials = rerun.map_or(&[][..], |rerun| rerun.trials);
+        Self { root, is_native, detail, trials, tests, origin, is_lenient }
     }
 
     fn to_bytes(&self) -> Vec<u8> {
+        let most_contexts = self.detail.most_contexts.to_string();
+        let single_calls = self.detail.single_calls().to_string();
+        let place = |Trial { line, change, file, .. }: &Trial| {
+            format!("{line}:{}:{file}", change.map(|it| it.to_string()).unwrap_or_default())
+        };
+        let places = Vec::from_iter(self.trials.iter().map(place));
         let mut words: Vec<&[u8]> = Vec::new();
         let mut add = |kind: &'static str, key, value| words.extend([kind.as_bytes(), key, value]);
-        let most_contexts = self.most_contexts.to_string();
         add("option", b"root", self.root.as_os_str().as_bytes());
         add("option", b"most-contexts", most_contexts.as_bytes());
+        add("option", b"single-calls", single_calls.as_bytes());
+        for (trial, place) in self.trials.iter().zip(&places) {
+            add("trial", trial.test.as_bytes(), place.as_bytes());
+        }
         add("option", b"tracer", if self.is_native { b"native" } else { b"pure" });
         for (id, file) in &self.tests {
             add("test", id.as_bytes(), file.as_bytes());

@@ -8,6 +8,7 @@ use etio_process::Ended;
 use etio_runs::{Runs, TestRun, Trace};
 
 use crate::native::{Selector, cmake};
+use crate::{Trial, Tried};
 
 #[derive(Debug)]
 pub struct Recording {
@@ -19,6 +20,7 @@ pub struct Recording {
     /// For a test whose id does not say what it checks, a text that is equal if that is.
     pub cases: BTreeMap<String, String>,
     pub ended: Ended,
+    pub tried: Vec<Tried>,
     pub(crate) runtime: Runtime,
     /// Some native program had the probe in it.
     pub(crate) was_probed: bool,
@@ -51,6 +53,8 @@ pub struct Rerun<'a> {
     /// In a checkout, whether a file of tests may load although some names that it imports are absent.
     pub is_lenient: bool,
     pub timeout: Duration,
+    /// The most telling first, since a probe gives a test only so long for them.
+    pub trials: &'a [Trial<'a>],
 }
 
 impl Recording {
@@ -58,6 +62,11 @@ impl Recording {
     /// revision to the next, and one test that does not compile stops all.
     pub fn may_be_compiled(&self) -> bool {
         self.runtime != Runtime::Python
+    }
+
+    /// Whether its probe can change the running code.
+    pub fn allows_trials(&self) -> bool {
+        matches!(self.runtime, Runtime::Python | Runtime::Jvm)
     }
 
     /// Whether the whole command counts as one test, judged by its exit status.

@@ -22,7 +22,7 @@ use crate::outline::Outlines;
 use crate::recording::{Recording, Rerun, Runtime};
 use crate::sources::Roots;
 use crate::toolchain::ToolchainError;
-use crate::{TestCommand, jvm, plain, python, watchdog};
+use crate::{TestCommand, detail, jvm, plain, python, watchdog};
 
 pub(crate) struct Session<'a> {
     command: &'a TestCommand,
@@ -59,17 +59,18 @@ impl<'a> Session<'a> {
         let (folder, launcher) = (ScratchDir::new()?, Launcher::of(&command.words[0]));
         let path = folder.path();
         python::install(path, &python::Settings::new(&roots.root, command, rerun, tests))?;
-        jvm::configure(path, &roots, command.most_contexts, &selected)?;
-        let classes = jvm::Catalog::new(
+        let trials = rerun.map_or(&[][..], |rerun| rerun.trials);
+        jvm::configure(path, &roots, command.detail, &selected, !trials.is_empty())?;
+        let mut classes = jvm::Catalog::new(
             roots.clone(),
             matches!(launcher, Launcher::Maven | Launcher::Gradle),
         );
-        let desk =
-            Desk::open(path, classes, native::Catalog::new(roots.clone(), command.most_contexts))?;
+        classes.alterer = jvm::Alterer::new(trials);
+        let desk = Desk::open(path, classes, native::Catalog::new(roots.clone(), command.detail))?;
         let outlines = || Outlines::new(roots.root.clone());
         let mut session = Self {
             inbox: Inbox::create(path.join("events"))?,
-            assembly: Assembly::new(selected.iter().copied()),
+            assembly: Assembly::new(selected.iter().copied(), command.detail.form),
             jvm: jvm::Collector::new(desk.classes.clone(), outlines()),
             native: native::Collector::new(path.to_owned(), desk.plans.clone(), outlines()),
             // Files get their times from a coarser clock than the system's own.
@@ -180,7 +181,8 @@ impl<'a> Session<'a> {
                 has_timed_out.then_some(timeout),
             );
             test.milliseconds = milliseconds;
-            test.trace.absorb(std::mem::take(&mut recording.outside));
+            test.trace.join(std::mem::take(&mut recording.outside), recording.runs.calls);
+            detail::reduce(&mut test.trace, recording.runs.calls);
             (recording.runs.tests, recording.runtime) = (vec![test], Runtime::None);
         }
         Ok(recording)
@@ -257,7 +259,7 @@ impl<'a> Session<'a> {
             runtime,
             selectors,
             was_probed,
-            ..assembly.finish(&inbox, ended, command.most_contexts)
+            ..assembly.finish(&inbox, ended, command.detail.most_contexts)
         }
     }
 }

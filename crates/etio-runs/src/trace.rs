@@ -3,6 +3,8 @@
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+use crate::CallForm;
+
 /// A line, from 1, as run by a function. One line can serve two, as with a lambda.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(from = "(u32, u32)", into = "(u32, u32)")]
@@ -50,20 +52,29 @@ impl Trace {
     }
 
     /// What several threads or processes ran for one test.
-    pub fn merged(traces: impl IntoIterator<Item = Trace>) -> Self {
+    pub fn merged(traces: impl IntoIterator<Item = Trace>, form: CallForm) -> Self {
         let mut traces: Vec<_> = traces.into_iter().collect();
         // In pairs, so that thousands of threads do not each pay for the whole.
         while traces.len() > 1 {
             let mut rest = std::mem::take(&mut traces).into_iter();
             while let Some(mut first) = rest.next() {
-                rest.next().into_iter().for_each(|second| first.absorb(second));
+                rest.next().into_iter().for_each(|second| first.join(second, form));
                 traces.push(first);
             }
         }
         traces.pop().unwrap_or_default()
     }
 
-    /// Adds what another process ran for the same test. Equal contexts add their counts.
+    /// Adds what another process ran for the same test. A finer form may then need reducing again.
+    pub fn join(&mut self, other: Trace, form: CallForm) {
+        if form == CallForm::Contexts {
+            return self.absorb(other);
+        }
+        self.add_lines(other.lines);
+        self.calls.extend(other.calls);
+    }
+
+    /// Joins trees of contexts. Equal contexts add their counts.
     pub fn absorb(&mut self, other: Trace) {
         self.add_lines(other.lines);
         let mut known: FxHashMap<_, _> = (self.calls.iter().enumerate())

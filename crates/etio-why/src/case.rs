@@ -14,7 +14,9 @@ use crate::history::{self, Heat, Timeline, Watched};
 use crate::inquiry::{Finding, Inquiry};
 use crate::lab::{Lab, Overlay};
 use crate::repeater::Repeater;
-use crate::{Answer, Cause, FailureSummary, Focus, RankedCommit, Totals, Verdict, flaky};
+use crate::{
+    Answer, Cause, FailureSummary, Focus, RankedCommit, Tampering, Totals, Verdict, flaky,
+};
 
 /// A command with no runner may have to build everything in a checkout, within its time limit.
 const WHOLE_COMMAND_FACTOR: u32 = 5;
@@ -36,6 +38,8 @@ pub struct Options {
     pub most_revisions: usize,
     /// Runs for narrowing one culprit.
     pub most_hunk_trials: usize,
+    /// Suspect lines at which small changes are tried, for each group of failures.
+    pub most_lines: usize,
 }
 
 impl Default for Options {
@@ -49,6 +53,7 @@ impl Default for Options {
             most_causes: 10,
             most_revisions: 32,
             most_hunk_trials: 64,
+            most_lines: Tampering::DEFAULT_MOST_LINES,
         }
     }
 }
@@ -67,14 +72,20 @@ pub fn why(
         _ => None,
     };
     // Before the tests run, so that what they write is not taken for an uncommitted change.
-    let scratch = tree.and_then(|tree| Scratch::of(&tree));
-    let recording = command.record(watcher)?;
-    let runs = &recording.runs;
+    let mut scratch = tree.and_then(|tree| Scratch::of(&tree));
+    let mut recording = command.record(watcher)?;
     command.removes_stale_caches = options.setup.is_none() && !recording.may_be_compiled();
     if recording.has_no_runner() && !command.is_timeout_given {
-        let today = Duration::from_millis(runs.tests[0].milliseconds);
+        let today = Duration::from_millis(recording.runs.tests[0].milliseconds);
         command.timeout = (command.timeout + today) * WHOLE_COMMAND_FACTOR;
     }
+    if let Ok(fresh) = scratch {
+        let (focus, setup) = (&options.focus, options.setup.as_deref());
+        let most_lines = if options.confirms { options.most_lines } else { 0 };
+        let tampering = Tampering { focus, most_lines, setup };
+        scratch = Ok(tampering.run_in(fresh, &command, &mut recording, watcher)?);
+    }
+    let runs = &recording.runs;
     let mut warnings = runs.warnings.clone();
     let failing = options.focus.failing(runs, &mut warnings)?;
     let answer = Answer {

@@ -221,7 +221,7 @@ impl<'a> Lab<'a> {
     }
 
     /// Checks the state out and sets it up, or tells what is wrong with this state alone.
-    fn prepare(&mut self, state: State) -> Result<Option<Sighting>> {
+    pub(crate) fn prepare(&mut self, state: State) -> Result<Option<Sighting>> {
         self.repeater.watcher.check()?;
         let is_built = self.setup.is_some() || self.is_compiled();
         let keep =

@@ -27,6 +27,7 @@ mod never_passed;
 mod repeater;
 mod search;
 mod symptom;
+mod tampering;
 
 pub use answer::{
     Answer, Cause, CommitSummary, Culprit, FailureSummary, Hunk, Located, Place, RankedCommit,
@@ -35,3 +36,4 @@ pub use answer::{
 pub use case::{Options, why};
 pub use error::WhyError;
 pub use focus::{Focus, locate};
+pub use tampering::Tampering;

@@ -97,8 +97,14 @@ impl<'a> Repeater<'a> {
         self.was_lenient = false;
         while !pending.is_empty() {
             let (timeout, is_lenient) = (self.limit(&pending, haste), self.was_lenient);
-            let rerun =
-                Rerun { earlier: self.recording, tests: &pending, checkout, is_lenient, timeout };
+            let rerun = Rerun {
+                earlier: self.recording,
+                tests: &pending,
+                checkout,
+                is_lenient,
+                timeout,
+                trials: &[],
+            };
             let recording = match self.command.rerun(rerun, self.watcher) {
                 Ok(recording) => recording,
                 Err(error @ RecordError::Start { .. }) => {

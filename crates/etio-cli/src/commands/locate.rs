@@ -118,9 +118,8 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
     let Stored { runs, is_whole } = match &arguments.runs {
         Some(path) => read(path)?,
         None => {
-            let options = arguments.recording.or_settings(context);
-            let (command, _) = options.command(arguments.command, arguments.cases, context)?;
-            let recording = command.record(context.console)?;
+            let options = arguments.recording.or_settings(context).for_ranker(focus.ranking.ranker);
+            let recording = options.record(arguments.command, arguments.cases, &focus, context)?;
             Stored { runs: recording.runs, is_whole: recording.is_whole }
         }
     };

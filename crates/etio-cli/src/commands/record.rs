@@ -11,12 +11,14 @@ use anyhow::Result;
 use clap::{Args, ValueEnum};
 use etio_core::counted;
 use etio_git::{GitError, WorkTree};
-use etio_record::{Cases, TestCommand};
+use etio_locate::Ranker;
+use etio_record::{Cases, Detail, Recording, TestCommand};
 use etio_report::terminal::escaped;
-use etio_runs::Runs;
-use etio_why::Totals;
+use etio_runs::{CallForm, Runs};
+use etio_why::{Focus, Tampering, Totals};
 use serde::{Deserialize, Deserializer, Serialize};
 
+use super::locate::named;
 use crate::arguments::Format;
 use crate::context::Context;
 use crate::output;
@@ -30,6 +32,9 @@ pub(crate) struct Arguments {
     /// Your usual test command, after `--`
     #[arg(required_unless_present = "cases", trailing_var_arg = true, value_name = "TEST COMMAND")]
     command: Vec<OsString>,
+    /// Make experiments only for failures whose id holds this. May be repeated
+    #[arg(long = "test", value_name = "PATTERN", requires = "experiments")]
+    patterns: Vec<String>,
     #[command(flatten)]
     cases: CaseOptions,
     #[command(flatten)]
@@ -58,6 +63,12 @@ pub(crate) struct Options {
     /// Calling contexts kept for one test [default: 200000]
     #[arg(long, value_name = "N")]
     max_contexts: Option<NonZeroUsize>,
+    /// Which calls share a node of the tree [default: contexts, or what --ranker needs]
+    #[arg(long, value_name = "FORM", value_parser = named(CallForm::ALL, CallForm::name))]
+    pub(super) calls: Option<CallForm>,
+    /// Try small changes at this many suspect lines, in a scratch copy [default: 120; 0 for `record`]
+    #[arg(long, value_name = "N")]
+    pub(super) experiments: Option<usize>,
     /// The compiled probe, or a slower one in pure Python [default: native]
     #[arg(long)]
     probe: Option<Probe>,
@@ -83,9 +94,10 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
         let mend = "name the file for the runs, as in `etio record -o tests.runs -- pytest`";
         return Err(Usage(mend.to_owned()).into());
     };
-    let options = arguments.options.or_settings(context);
-    let (command, _) = options.command(arguments.command, arguments.cases, context)?;
-    let recording = command.record(context.console)?;
+    let mut options = arguments.options.or_settings(context);
+    options.experiments.get_or_insert(0);
+    let focus = Focus { patterns: arguments.patterns, ..Focus::default() };
+    let recording = options.record(arguments.command, arguments.cases, &focus, context)?;
     store(&recording.runs, path, format, context)?;
     Ok(Status::done_if(recording.is_whole))
 }
@@ -129,8 +141,33 @@ impl Options {
         Self {
             timeout: self.timeout.or(settings.timeout),
             max_contexts: self.max_contexts.or(settings.max_contexts),
+            calls: self.calls.or(settings.calls),
+            experiments: self.experiments.or(settings.experiments),
             probe: self.probe.or(settings.probe),
         }
+    }
+
+    /// Records the tests, and makes the experiments on lines.
+    pub(crate) fn record(
+        self,
+        words: Vec<OsString>,
+        cases: CaseOptions,
+        focus: &Focus,
+        context: &Context,
+    ) -> Result<Recording> {
+        let (command, tree) = self.command(words, cases, context)?;
+        let mut recording = command.record(context.console)?;
+        let most_lines = self.experiments.unwrap_or(Tampering::DEFAULT_MOST_LINES);
+        let tampering = Tampering { focus, most_lines, setup: None };
+        tampering.run(&command, &mut recording, tree, context.console)?;
+        Ok(recording)
+    }
+
+    /// With what a ranker needs, and no experiments for one that has no use for them.
+    pub(crate) fn for_ranker(mut self, ranker: Ranker) -> Self {
+        self.calls.get_or_insert(ranker.calls());
+        self.experiments = self.experiments.or((ranker != Ranker::Default).then_some(0));
+        self
     }
 
     /// The project is the work tree around the working folder, or without one that folder.
@@ -149,7 +186,9 @@ impl Options {
         };
         command.is_timeout_given = self.timeout.is_some();
         command.timeout = self.timeout.map_or(command.timeout, |timeout| timeout.0);
-        command.most_contexts = self.max_contexts.map_or(command.most_contexts, NonZeroUsize::get);
+        let most_contexts =
+            self.max_contexts.map_or(command.detail.most_contexts, NonZeroUsize::get);
+        command.detail = Detail { form: self.calls.unwrap_or_default(), most_contexts };
         command.is_native = self.probe != Some(Probe::Pure);
         Ok((command, tree))
     }

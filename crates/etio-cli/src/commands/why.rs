@@ -66,7 +66,8 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
     let format = context.format(&[Format::Text, Format::Json])?;
     let (flags, settings) = (arguments.options, &context.settings.why);
     let ranking = arguments.ranking.or_settings(context);
-    let recording = arguments.recording.or_settings(context);
+    let recording =
+        arguments.recording.or_settings(context).for_ranker(ranking.focus().ranking.ranker);
     let defaults = etio_why::Options::default();
     let options = etio_why::Options {
         focus: ranking.focus(),
@@ -79,6 +80,7 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
             .map_or(defaults.most_revisions, NonZeroUsize::get),
         most_hunk_trials: (flags.max_hunk_trials.or(settings.max_hunk_trials))
             .unwrap_or(defaults.most_hunk_trials),
+        most_lines: recording.experiments.unwrap_or(defaults.most_lines),
     };
     let (command, tree) = recording.command(arguments.command, arguments.cases, context)?;
     let mut answer = etio_why::why(&command, tree, &options, context.console)?;

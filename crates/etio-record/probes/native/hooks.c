@@ -25,8 +25,14 @@ static COLD bool look_up(Recorder *recorder, CachedCall *call, uint32_t site, ui
     is_busy = true;
     uint32_t parent = recorder->top->context;
     bool is_callback = parent && (cell_at(returns_to) & KIND_MASK) < CODE;
-    uint32_t node = find_node(recorder, parent, site, is_callback);
-    *call = (CachedCall){returns_to, parent, site, node, context_of(recorder->sheet->records, node)};
+    if (recorder->single_calls_left) {
+        recorder->single_calls_left--;
+        uint32_t node = add_node(recorder->sheet, parent, site, is_callback);
+        *call = (CachedCall){.node = node, .context = node};
+    } else {
+        uint32_t node = find_node(recorder, parent, site, is_callback);
+        *call = (CachedCall){returns_to, parent, site, node, context_of(recorder->sheet->records, node)};
+    }
     is_busy = false;
     return true;
 }

@@ -51,7 +51,7 @@ enum { NO_RUNNER, GOOGLETEST, LIBTEST };
 
 typedef struct {
     uint64_t start, size;
-    uint32_t number, first_site, sites, runner, most_contexts, unused;
+    uint32_t number, first_site, sites, runner, most_contexts, single_calls;
     uint32_t cells[];
 } Plan;
 
@@ -97,6 +97,8 @@ typedef struct Recorder {
     Sheet *sheet;
     size_t sheet_bytes;
     Frame *top;
+    /* So many more calls each get a node of their own. */
+    uint32_t single_calls_left;
     uint32_t test, contexts_left;
     bool is_taken;
     struct Recorder *next;

@@ -70,6 +70,7 @@ static bool begin_sheet(Recorder *recorder, uint32_t test, const Plan *plan) {
     recorder->sheet = sheet;
     recorder->sheet_bytes = bytes;
     recorder->contexts_left = plan->most_contexts;
+    recorder->single_calls_left = plan->single_calls;
     recorder->blocks_left = BLOCKS_BETWEEN_SILENCINGS;
     add_record(sheet, (Record){.is_call = true});
     if (recorder->test != test) recorder->top = recorder->frames;

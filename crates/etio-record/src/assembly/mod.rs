@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use etio_core::counted;
 use etio_process::Ended;
-use etio_runs::{Failure, Function, Outcome, Setup, SetupKind, TestRun, Trace};
+use etio_runs::{CallForm, Failure, Function, Outcome, Setup, SetupKind, TestRun, Trace};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::tables::Numbering;
@@ -17,6 +17,7 @@ use crate::events::{Beginning, Ending, Event, Inbox};
 use crate::journal::Journal;
 use crate::recording::{Recording, Runtime};
 use crate::sources::Remarks;
+use crate::{Tried, detail};
 
 #[derive(Default)]
 pub(crate) struct Assembly {
@@ -30,6 +31,7 @@ pub(crate) struct Assembly {
     modules: BTreeMap<String, String>,
     cases: BTreeMap<String, String>,
     strays: BTreeSet<String>,
+    pub(crate) tried: Vec<Tried>,
     installed_copies: BTreeSet<String>,
     /// A process of a compiled runtime died in a test.
     has_casualty: bool,
@@ -54,8 +56,10 @@ pub(crate) struct Running {
 }
 
 impl Assembly {
-    pub(crate) fn new<'a>(selected: impl Iterator<Item = &'a str>) -> Self {
-        Self { selected: selected.map(str::to_owned).collect(), ..Self::default() }
+    pub(crate) fn new<'a>(selected: impl Iterator<Item = &'a str>, form: CallForm) -> Self {
+        let mut tables = Tables::default();
+        tables.runs.calls = form;
+        Self { selected: selected.map(str::to_owned).collect(), tables, ..Self::default() }
     }
 
     pub(crate) fn finished(&self) -> u64 {
@@ -165,6 +169,7 @@ impl Assembly {
             Event::Case { id, text } => drop(self.cases.insert(id, text)),
             Event::Stray { path } => drop(self.strays.insert(format!("{path} from your own tree"))),
             Event::InstalledCopy { path } => drop(self.installed_copies.insert(path)),
+            Event::Tried(tried) => self.tried.push(tried),
             Event::Warning { text } => self.warn(text),
         }
     }
@@ -172,14 +177,14 @@ impl Assembly {
     /// Every process loads a file anew, but its calls count once. Each class of a file loads apart.
     pub(crate) fn add_load(&mut self, initializer: u32, trace: Trace) {
         let file = self.tables.runs.function(initializer).span.file;
-        let setups = &mut self.tables.runs.setups;
+        let (form, setups) = (self.tables.runs.calls, &mut self.tables.runs.setups);
         match self.loads_by_file.get(&file) {
             Some(&setup)
                 if setups[setup].trace.calls.iter().any(|it| it.function == initializer) =>
             {
                 setups[setup].trace.add_lines(trace.lines);
             }
-            Some(&setup) => setups[setup].trace.absorb(trace),
+            Some(&setup) => setups[setup].trace.join(trace, form),
             None => {
                 self.loads_by_file.insert(file, setups.len());
                 setups.push(Setup { kind: SetupKind::Load(file), trace });
@@ -228,13 +233,14 @@ impl Assembly {
 
     /// An id comes twice when each worker fails to load the same file, and when a
     /// tear-down fails after its test. A failure is what stands.
-    fn add_test(&mut self, test: TestRun, token: String) {
-        let tests = &mut self.tables.runs.tests;
+    fn add_test(&mut self, mut test: TestRun, token: String) {
+        let (form, tests) = (self.tables.runs.calls, &mut self.tables.runs.tests);
+        detail::reduce(&mut test.trace, form);
         let index = *self.tests_by_id.entry(test.id.clone()).or_insert(tests.len());
         match tests.get_mut(index) {
             None => tests.push(test),
             Some(earlier) if test.outcome.is_failure() && !earlier.outcome.is_failure() => {
-                earlier.trace.absorb(test.trace);
+                earlier.trace.join(test.trace, form);
                 (earlier.outcome, earlier.failure) = (test.outcome, test.failure);
             }
             Some(_) => return,
@@ -266,22 +272,20 @@ impl Assembly {
         let (mut runs, mut outside) = (self.tables.runs, Trace::default());
         for (token, trace) in self.help {
             match self.tests_by_token.get(&token) {
-                Some(&test) => runs.tests[test].trace.absorb(trace),
-                None => outside.absorb(trace),
+                Some(&test) => runs.tests[test].trace.join(trace, runs.calls),
+                None => outside.join(trace, runs.calls),
             }
         }
+        let (tests, setups) = (runs.tests.iter_mut(), runs.setups.iter_mut());
+        for trace in tests.map(|it| &mut it.trace).chain(setups.map(|it| &mut it.trace)) {
+            detail::reduce(trace, runs.calls);
+        }
+        detail::reduce(&mut outside, runs.calls);
         if runners > 1 {
             // Which worker finished first is chance.
             runs.tests.sort_by(|a, b| a.id.cmp(&b.id));
         }
-        let full = runs.tests.iter().filter(|test| test.trace.calls.len() >= most_contexts).count();
-        if full > 0 {
-            runs.warnings.push(format!(
-                "{} reached {most_contexts} calling contexts, and further calls were counted \
-                 without context; --max-contexts raises that limit",
-                counted(full, "test")
-            ));
-        }
+        runs.warnings.extend(detail::warning(&runs, most_contexts));
         // The runner may import an installed release for itself, while the tests use the project's.
         let is_unused =
             |path: &&String| !runs.files.iter().any(|f| Path::new(&f.path).starts_with(path));
@@ -305,6 +309,7 @@ impl Assembly {
             modules,
             selectors: BTreeMap::new(),
             build: None,
+            tried: self.tried,
             outside,
         }
     }

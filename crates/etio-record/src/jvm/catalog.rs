@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
+use super::Alterer;
 use super::class::{self, Class};
 use super::probes::{self, HOOKED};
 use crate::sources::{Remarks, Roots, Whose, is_older};
@@ -26,6 +27,7 @@ pub(crate) struct Catalog {
     /// Each fork loads the same classes, by their hash.
     rewritten: FxHashMap<u64, Vec<u8>>,
     pub(crate) remarks: Remarks,
+    pub(crate) alterer: Alterer,
 }
 
 pub(super) struct Method {
@@ -50,6 +52,7 @@ impl Catalog {
             classes: FxHashMap::default(),
             rewritten: FxHashMap::default(),
             remarks: Remarks::default(),
+            alterer: Alterer::default(),
         }
     }
 
@@ -62,8 +65,17 @@ impl Catalog {
         numbers.map(|&number| (number, &*self.methods[number as usize - 1]))
     }
 
+    /// What `Desk.java` gets back. No class's name has a dot, so those stand for other requests.
+    pub(crate) fn answer(&mut self, name: &str, place: &Path, bytes: &[u8]) -> Vec<u8> {
+        match name {
+            ".offers" => self.alterer.offers(&place.to_string_lossy()).unwrap_or_default(),
+            ".altered" => self.alterer.altered(&place.to_string_lossy()).unwrap_or_default(),
+            _ => self.rewrite(name, place, bytes),
+        }
+    }
+
     /// The class with probes or hooks, or nothing if it stays as it is. `place` is its folder or jar.
-    pub(crate) fn rewrite(&mut self, name: &str, place: &Path, bytes: &[u8]) -> Vec<u8> {
+    pub(super) fn rewrite(&mut self, name: &str, place: &Path, bytes: &[u8]) -> Vec<u8> {
         let key = FxBuildHasher.hash_one((place, bytes));
         if !self.rewritten.contains_key(&key) {
             let rewritten = self.rewrite_anew(place, bytes).unwrap_or_else(|error| {
@@ -83,6 +95,7 @@ impl Catalog {
         }
         let Some(file) = self.source_of(&class, place) else { return Ok(Vec::new()) };
         self.check_freshness(&class, &file, place);
+        self.alterer.notice(&file, bytes);
         if class.methods.iter().all(|method| method.code.lines.is_empty()) && class.source.is_none()
         {
             let warning = "classes with no line tables run unrecorded; compile with -g, and \

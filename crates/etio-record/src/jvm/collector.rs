@@ -160,7 +160,7 @@ impl Collector {
     fn trace(&mut self, traces: Vec<Trace>, assembly: &mut Assembly) -> Trace {
         let own: Vec<_> =
             traces.into_iter().filter_map(|it| self.translate(it, assembly)).collect();
-        Trace::merged(own)
+        Trace::merged(own, assembly.tables.runs.calls)
     }
 
     fn translate(&mut self, mut trace: Trace, assembly: &mut Assembly) -> Option<Trace> {

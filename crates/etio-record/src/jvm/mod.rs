@@ -1,6 +1,9 @@
 //! Gets the probe into every JVM through `JAVA_TOOL_OPTIONS`, so the build stays as it is.
 
+mod alterer;
+mod asm;
 mod catalog;
+mod changes;
 mod class;
 mod collector;
 mod probes;
@@ -14,8 +17,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
 
+pub(crate) use self::alterer::Alterer;
 pub(crate) use self::catalog::Catalog;
 pub(crate) use self::collector::{Collector, Event};
+use crate::Detail;
 use crate::launcher::{Launcher, variable};
 use crate::sources::Roots;
 use crate::toolchain::{self, ToolchainError, sources};
@@ -35,6 +40,7 @@ const SOURCES: &[(&str, &str)] = &sources![
     "Settings.java",
     "Test.java",
     "Tests.java",
+    "Trials.java",
 ];
 const MANIFEST: &str = "Premain-Class: etio.probe.Agent\nCan-Retransform-Classes: true\n";
 const GRADLE_SCRIPT: &str = include_str!("../../probes/jvm/init.gradle");
@@ -70,11 +76,17 @@ pub(crate) fn jar() -> Result<PathBuf, ToolchainError> {
 pub(crate) fn configure(
     folder: &Path,
     roots: &Roots,
-    most_contexts: usize,
+    detail: Detail,
     tests: &[&str],
+    has_trials: bool,
 ) -> io::Result<()> {
-    let most_contexts = most_contexts.min(i32::MAX as usize).to_string();
-    let mut words: Vec<&[u8]> = vec![b"most-contexts", most_contexts.as_bytes()];
+    let values = [
+        ("most-contexts", detail.most_contexts.min(i32::MAX as usize).to_string()),
+        ("single-calls", detail.single_calls().to_string()),
+        ("trials", has_trials.to_string()),
+    ];
+    let mut words =
+        Vec::from_iter(values.iter().flat_map(|(key, value)| [key.as_bytes(), value.as_bytes()]));
     words.extend(probes::HOOKED.iter().flat_map(|hooked| [b"hooked", hooked.0.as_bytes()]));
     for root in [&roots.root].into_iter().chain(&roots.origin) {
         words.extend([b"root", root.as_os_str().as_bytes()]);

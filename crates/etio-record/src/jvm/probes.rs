@@ -1,5 +1,6 @@
 //! The instructions that go into the project's methods and into the test runners.
 
+use super::asm::{Asm, op};
 use super::class::{Class, ClassError, Header, Method, Pool, Result, Slot, Weave};
 
 const PROBE: &str = "etio/probe/Probe";
@@ -26,55 +27,6 @@ pub(super) const HOOKED: [(&str, &[&str]); 4] = [
     ("org/junit/platform/engine/support/hierarchical/HierarchicalTestEngine", &["execute"]),
 ];
 const SELECTED_AT: &str = "getFilteredChildren";
-
-mod op {
-    pub(super) const NULL: u8 = 0x01;
-    pub(super) const ONE: u8 = 0x04;
-    pub(super) const CONSTANT: u8 = 0x13;
-    pub(super) const LOAD_INT: u8 = 0x15;
-    pub(super) const LOAD: u8 = 0x19;
-    pub(super) const STORE_INT: u8 = 0x36;
-    pub(super) const STORE: u8 = 0x3a;
-    pub(super) const SET_FLAG: u8 = 0x54;
-    pub(super) const DUPLICATE: u8 = 0x59;
-    pub(super) const GET_FIELD: u8 = 0xb4;
-    pub(super) const PUT_FIELD: u8 = 0xb5;
-    pub(super) const INVOKE: u8 = 0xb6;
-    pub(super) const INVOKE_STATIC: u8 = 0xb8;
-    pub(super) const CAST: u8 = 0xc0;
-}
-
-#[derive(Default)]
-struct Asm(Vec<u8>);
-
-impl Asm {
-    fn op(mut self, op: u8) -> Self {
-        self.0.push(op);
-        self
-    }
-
-    fn pooled(mut self, op: u8, index: u16) -> Self {
-        self.0.extend([op].into_iter().chain(index.to_be_bytes()));
-        self
-    }
-
-    fn local(self, op: u8, slot: u16) -> Self {
-        const WIDE: u8 = 0xc4;
-        match u8::try_from(slot) {
-            Ok(slot) => self.op(op).op(slot),
-            Err(_) => self.op(WIDE).pooled(op, slot),
-        }
-    }
-
-    /// The shortest form, since the JIT only inlines small methods.
-    fn number(self, number: usize) -> Self {
-        match number {
-            0..=5 => self.op(0x03 + number as u8),
-            6..=127 => self.op(0x10).op(number as u8),
-            _ => self.pooled(0x11, number as u16),
-        }
-    }
-}
 
 /// Has a method count its calls as `function`, and flag each of `lines`, which are sorted, as it
 /// begins. A line that an exception cuts short so counts.

@@ -8,11 +8,12 @@ use etio_symbols::Module;
 
 use super::plan::{Plan, Planner, Runner};
 use super::toolchain::Flavor;
+use crate::Detail;
 use crate::sources::{Remarks, Roots, is_older};
 
 pub(crate) struct Catalog {
     roots: Roots,
-    most_contexts: usize,
+    detail: Detail,
     pub(super) plans: Vec<Arc<Plan>>,
     /// Whether any program had the probe in it.
     pub(crate) was_asked: bool,
@@ -20,14 +21,8 @@ pub(crate) struct Catalog {
 }
 
 impl Catalog {
-    pub(crate) fn new(roots: Roots, most_contexts: usize) -> Self {
-        Self {
-            roots,
-            most_contexts,
-            plans: Vec::new(),
-            was_asked: false,
-            remarks: Remarks::default(),
-        }
+    pub(crate) fn new(roots: Roots, detail: Detail) -> Self {
+        Self { roots, detail, plans: Vec::new(), was_asked: false, remarks: Remarks::default() }
     }
 
     pub(crate) fn saw_runner(&self) -> bool {
@@ -68,7 +63,7 @@ impl Catalog {
         let mut planner = Planner::survey(&module, site, flavor == Flavor::Rust, &self.roots);
         planner.plan.first_site =
             self.plans.last().map_or(0, |it| it.first_site + it.sites.len() as u32);
-        let bytes = planner.to_bytes(self.plans.len(), self.most_contexts);
+        let bytes = planner.to_bytes(self.plans.len(), self.detail);
         let plan = planner.plan;
         let problem = if module.is_stripped() {
             Some("it is stripped; leave out -s and `strip`".to_owned())

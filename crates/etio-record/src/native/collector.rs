@@ -217,7 +217,7 @@ impl Collector {
             (ran.signal, ran.has_panicked) = (sheet.signal, !sheet.stack.is_empty());
             ran.stack = self.resolver.stack(&sheet, tables);
         }
-        Ran { trace: Trace::merged(traces), ..ran }
+        Ran { trace: Trace::merged(traces, tables.runs.calls), ..ran }
     }
 
     fn process(&mut self, name: String) -> &mut Process {

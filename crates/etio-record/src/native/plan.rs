@@ -8,6 +8,7 @@ use std::path::Path;
 use etio_symbols::{CallSite, Module, Symbol};
 use rustc_hash::FxHashMap;
 
+use crate::Detail;
 use crate::sources::{Roots, Whose};
 
 const FOREIGN_ENTRY: u32 = 1;
@@ -167,11 +168,18 @@ impl<'m> Planner<'m> {
         })
     }
 
-    pub(super) fn to_bytes(&self, number: usize, most_contexts: usize) -> Vec<u8> {
+    pub(super) fn to_bytes(&self, number: usize, detail: Detail) -> Vec<u8> {
         let (code, plan) = (self.module.code_range(), &self.plan);
-        let most_contexts = most_contexts.min(1 << 28) as u32;
+        let (contexts, singles) = (detail.most_contexts.min(1 << 28), detail.single_calls());
         let sites = plan.sites.len() as u32;
-        let header = [number as u32, plan.first_site, sites, plan.runner as u32, most_contexts, 0];
+        let header = [
+            number as u32,
+            plan.first_site,
+            sites,
+            plan.runner as u32,
+            contexts as u32,
+            singles as u32,
+        ];
         let mut bytes = [code.start, code.end - code.start].map(u64::to_ne_bytes).concat();
         bytes.extend(header.iter().chain(&self.cells).flat_map(|word| word.to_ne_bytes()));
         bytes

@@ -47,7 +47,7 @@ impl Resolver {
     }
 
     pub(super) fn trace(&mut self, sheet: &Sheet, tables: &mut Tables) -> Trace {
-        let (mut tree, mut lines) = (Tree::default(), Vec::new());
+        let (mut tree, mut lines) = (Tree::new(tables.runs.calls), Vec::new());
         // For each record, the node under which its calls count.
         let mut contexts = vec![None];
         for record in sheet.records.iter().skip(1) {

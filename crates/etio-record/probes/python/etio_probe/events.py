@@ -28,6 +28,7 @@ class Events:
     def __init__(self, folder: str) -> None:
         self._folder = folder
         self.name = new_name()
+        self.is_muted = False
 
     def forked(self) -> None:
         """The name tells etio whose function numbers this process inherits."""
@@ -37,6 +38,8 @@ class Events:
         return f"{self._folder}/events/{self.name}.{extension}"
 
     def emit(self, event: str, **fields: object) -> None:
+        if self.is_muted:
+            return
         data = (encode({event: fields}) + "\n").encode("utf-8", "replace")
         try:
             # No descriptor stays open for a test to count or to close.

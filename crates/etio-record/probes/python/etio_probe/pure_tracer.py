@@ -33,13 +33,19 @@ class Node:
 
 
 class Segment:
-    def __init__(self, most_nodes: int) -> None:
+    def __init__(self, most_contexts: int, single_calls: int) -> None:
         self.root = Node(0, None, -1, False)
         self.nodes: list[Node] = []
         self.lines: set[tuple[int, int]] = set()
-        self._most_nodes = most_nodes
+        self._most_nodes = most_contexts + single_calls
+        self._single_calls = single_calls
 
     def call(self, parent: Node, function: int, is_callback: bool) -> Node:
+        if len(self.nodes) < self._single_calls:
+            single = Node(len(self.nodes) + 1, parent, function, is_callback)
+            single.count = 1
+            self.nodes.append(single)
+            return single
         node = parent.children.get((function, is_callback))
         if node is None:
             if len(self.nodes) >= self._most_nodes and parent is not self.root:
@@ -67,16 +73,16 @@ class Stack(_local):
 class PureTracer:
     def __init__(self) -> None:
         self._classify: Callable[[CodeType], int] | None = None
-        self._most_nodes = 0
+        self._limits = (0, 0)
         # By identity, since equal code may come from two files. Holding it keeps its id unique.
         self._classes: dict[int, tuple[int, CodeType]] = {}
         self._open: list[Segment] = []
         self._loads: list[str] = []
         self._stack = Stack()
 
-    def start(self, classify: Callable[[CodeType], int], most_nodes: int) -> bool:
+    def start(self, classify: Callable[[CodeType], int], contexts: int, single_calls: int) -> bool:
         self._classify = classify
-        self._most_nodes = most_nodes
+        self._limits = (contexts, single_calls)
         return True
 
     def stop(self) -> None:
@@ -101,7 +107,7 @@ class PureTracer:
 
     def begin(self) -> Segment:
         """Sends every thread's events to a new segment, until it ends or another begins."""
-        segment = Segment(self._most_nodes)
+        segment = Segment(*self._limits)
         self._open.append(segment)
         return segment
 

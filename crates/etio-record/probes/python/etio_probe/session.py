@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from types import CodeType
     from typing import Any, NoReturn
 
+    from .trials import Reporter
+
 # Tells a child process which test it works for.
 TEST_VARIABLE = "ETIO_TEST"
 LOADING_ID = "(loading the tests)"
@@ -47,6 +49,8 @@ class Session:
         self.runner: str | None = None
         self._count = 0
         self._has_journal = False
+        # In a fork that runs one test with changed code.
+        self._trial: Reporter | None = None
         # In a process that a test started: that test, which gets the credit for all that runs here.
         self._employer: Test | None = None
         self._work_for(environ.get(TEST_VARIABLE))
@@ -70,6 +74,8 @@ class Session:
         self, name: str, file: str | None, code: CodeType | None = None, *, is_loading: bool = False
     ) -> None:
         """With `is_loading` it is the loading of tests, which counts as one only if it fails."""
+        if not is_loading and name in self.settings.trials:
+            self._fork_for_trials(name)
         self._count += 1
         token = f"{self.events.name}/{self._count}"
         environ[TEST_VARIABLE] = token
@@ -101,6 +107,8 @@ class Session:
 
     def end_test(self) -> None:
         test, self.test = self.test, None
+        if self._trial:
+            self._trial.finish(test)
         if test:
             trace = Json(self.tracer.end(test.segment))
             environ.pop(TEST_VARIABLE, None)
@@ -150,6 +158,12 @@ class Session:
         if employer:
             trace = Json(self.tracer.end(employer.segment))
             self.events.emit("helped", token=employer.token, trace=trace)
+
+    def _fork_for_trials(self, name: str) -> None:
+        from . import trials
+
+        self._trial = trials.run(self, name, self.settings.trials.pop(name))
+        self.events.is_muted = self._trial is not None
 
     def _report_failed_script(self) -> None:
         """A script of tests that dies on its imports never gets as far as the runner."""

@@ -18,7 +18,7 @@ class Settings:
         self.root = options["root"]
         # The user's own tree, when `root` is a scratch checkout of it.
         self.origin = options.get("origin")
-        self.most_contexts = int(options["most-contexts"])
+        self.limits = int(options["most-contexts"]), int(options["single-calls"])
         self.wants_native = options["tracer"] == "native"
         self.is_lenient = "lenient" in options
         # The id and file of each test to run. With none, all run.
@@ -27,3 +27,8 @@ class Settings:
         self.cases = {key: value for kind, key, value in entries if kind == "case"}
         # The project's top-level modules, each with the folder that it was imported from.
         self.modules = {key: value for kind, key, value in entries if kind == "module"}
+        # For each test, the changes to try: a line, a change's number or nothing for all, a file.
+        self.trials: dict[str, list[str]] = {}
+        for kind, key, value in entries:
+            if kind == "trial":
+                self.trials.setdefault(key, []).append(value)

@@ -47,7 +47,7 @@ def load_native(settings: Settings) -> Any:
 def connect(tracer: Tracer, settings: Settings, catalog: Catalog) -> Tracer:
     if sys.version_info >= (3, 12):
         monitor(tracer, settings, catalog)
-    elif tracer.start(catalog.classify, settings.most_contexts) and tracer.take_trace_slot():
+    elif tracer.start(catalog.classify, *settings.limits) and tracer.take_trace_slot():
         after_import("threading", lambda threading: trace_new_threads(threading.Thread, tracer))
     else:
         raise RuntimeError("its trace function was not found")
@@ -77,7 +77,7 @@ if sys.version_info >= (3, 12):
                 monitoring.set_local_events(tool, code, events.LINE)
             return kind
 
-        if not tracer.start(classify, settings.most_contexts):
+        if not tracer.start(classify, *settings.limits):
             raise RuntimeError("it has no room in its code objects")
         entries = (events.PY_START, events.PY_RESUME, events.PY_THROW)
         exits = (events.PY_RETURN, events.PY_YIELD, events.PY_UNWIND)

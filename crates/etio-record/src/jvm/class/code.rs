@@ -43,6 +43,21 @@ impl<'a> Code<'a> {
         self.instructions.iter().filter(|it| matches!(it.1[0], 0xac..=0xb1)).map(|it| it.0)
     }
 
+    pub(crate) fn instructions_of(&self, line: u32) -> Vec<(usize, &'a [u8])> {
+        let line_at = |offset: usize| {
+            let earlier = self.lines.iter().filter(|[start, _]| usize::from(*start) <= offset);
+            earlier.max().map(|&[_, line]| u32::from(line))
+        };
+        let has_line = self.lines.iter().any(|&[_, own]| u32::from(own) == line);
+        let instructions = self.instructions.iter().copied().take_while(|_| has_line);
+        instructions.filter(|&(offset, _)| line_at(offset) == Some(line)).collect()
+    }
+
+    /// A `nop` stays, for whatever points there.
+    pub(crate) fn drop_instruction(&mut self, offset: usize) {
+        self.instructions.iter_mut().filter(|it| it.0 == offset).for_each(|it| it.1 = &[0]);
+    }
+
     pub(crate) fn handlers(&self) -> impl Iterator<Item = usize> {
         self.handlers.iter().map(|handler| usize::from(handler[2]))
     }

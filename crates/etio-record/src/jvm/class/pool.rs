@@ -71,6 +71,14 @@ impl<'a> Pool<'a> {
         self.text(self.field_of(self.field_of(index, 1)?, 0)?)
     }
 
+    pub(crate) fn member_type(&self, index: u16) -> Result<String> {
+        self.text(self.field_of(self.field_of(index, 1)?, 1)?)
+    }
+
+    pub(crate) fn member_class(&self, index: u16) -> Result<String> {
+        self.class_name(self.field_of(index, 0)?)
+    }
+
     fn field_of(&self, index: u16, field: usize) -> Result<u16> {
         let bytes = self.entries.get(usize::from(index)).ok_or(ClassError::Malformed)?;
         Reader { bytes, at: 1 + 2 * field }.u16()

@@ -34,6 +34,7 @@ public final class Agent implements ClassFileTransformer {
             Settings settings = new Settings(new File(folder, "jvm-settings"));
             Desk desk = new Desk(new File(folder));
             Tests.open(settings, new Report(new File(folder, "events/" + desk.process + ".jsonl")));
+            Trials.open(instrumentation, desk);
             // Such a transformer comes after JaCoCo's, which knows a class by its original bytes.
             instrumentation.addTransformer(new Agent(settings, desk), true);
         } catch (IOException gone) {
@@ -46,6 +47,9 @@ public final class Agent implements ClassFileTransformer {
             ClassLoader loader, String name, Class<?> old, ProtectionDomain domain, byte[] bytes) {
         if (loader == null || name == null) {
             return null;
+        }
+        if (old != null && old == Trials.changed) {
+            return Trials.changedBytes;
         }
         String place = settings.hooked.contains(name) ? "" : placeOf(domain);
         if (place == null) {

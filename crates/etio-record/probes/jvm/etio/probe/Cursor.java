@@ -21,6 +21,8 @@ public final class Cursor {
     /** For a class's initializer, the cursor that it displaced. */
     Cursor outer;
     private int room = Tests.settings.mostContexts;
+    /** The first so many calls each get a node of their own, and no entry in the table. */
+    private final int singleCalls = Tests.settings.singleCalls;
     private long[] table = new long[16 * SLOT];
     private int nodes = 1;
     private int[] parents = new int[8];
@@ -74,7 +76,10 @@ public final class Cursor {
     /** The stack may overflow at any call in here, so the node is entered after the last. */
     private synchronized int add(int parent, int function, int lines) {
         if (nodes == hits.length) {
-            grow();
+            growNodes();
+        }
+        if ((nodes - singleCalls) * 4L * SLOT > table.length) {
+            growTable();
         }
         boolean[] own = hitsByFunction.get(function);
         if (own == null) {
@@ -83,30 +88,35 @@ public final class Cursor {
         }
         long key = key(parent, function);
         int slot = probe(table, key);
+        boolean isSingle = nodes <= singleCalls;
         // What a recursive call calls in turn counts under the first call.
-        int first = parent;
+        int first = isSingle ? 0 : parent;
         while (first != 0 && functions[first] != function) {
             first = parents[first];
         }
         parents[nodes] = parent;
         functions[nodes] = function;
         hits[nodes] = own;
-        table[slot] = key;
+        table[slot] = isSingle ? 0 : key;
+        table[slot + 1] = 0;
         table[slot + 2] = nodes;
         table[slot + 3] = first == 0 ? nodes : first;
         nodes++;
-        room--;
+        room -= isSingle ? 0 : 1;
         return slot;
     }
 
-    private void grow() {
-        long[] larger = new long[nodes * 8 * SLOT];
+    private void growTable() {
+        long[] larger = new long[table.length * 4];
         for (int slot = 0; slot < table.length; slot += SLOT) {
             if (table[slot] != 0) {
                 System.arraycopy(table, slot, larger, probe(larger, table[slot]), SLOT);
             }
         }
         table = larger;
+    }
+
+    private void growNodes() {
         parents = Arrays.copyOf(parents, nodes * 2);
         functions = Arrays.copyOf(functions, nodes * 2);
         hits = Arrays.copyOf(hits, nodes * 2);
@@ -132,7 +142,8 @@ public final class Cursor {
         }
         out.append("],\"calls\":[");
         for (int node = 1; node < nodes; node++) {
-            long count = table[probe(table, key(parents[node], functions[node])) + 1];
+            long key = key(parents[node], functions[node]);
+            long count = node <= singleCalls ? 1 : table[probe(table, key) + 1];
             out.append(node == 1 ? "[" : ",[").append(parents[node] == 0 ? 0 : node - parents[node]);
             out.append(',').append(functions[node]).append(',').append(count).append(",0]");
         }

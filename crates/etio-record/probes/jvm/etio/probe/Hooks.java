@@ -7,8 +7,10 @@ public final class Hooks {
     /** At the start of a runner's method, with its receiver and first two arguments. */
     public static void before(String hook, Object self, Object first, Object second) {
         try {
-            if (hook.startsWith("execut")) {
-                JUnit5.before(hook, first, second);
+            if (Trials.isRunning) {
+                return;
+            } else if (hook.startsWith("execut")) {
+                JUnit5.before(hook, self, first, second);
             } else {
                 JUnit4.before(hook, self, first);
             }

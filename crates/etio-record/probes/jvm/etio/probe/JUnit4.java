@@ -5,6 +5,7 @@ import static etio.probe.Mirror.call;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
+import java.util.concurrent.Callable;
 
 /** Follows {@code RunNotifier} and {@code ParentRunner}, which also run the tests of JUnit 3. */
 final class JUnit4 {
@@ -22,6 +23,9 @@ final class JUnit4 {
                 Tests.begin(subject, idOf(subject));
                 break;
             case "fireTestFinished":
+                if (Tests.mayHaveTrials(subject)) {
+                    Trials.run(idOf(subject), again(subject));
+                }
                 Tests.end(subject);
                 break;
             case "fireTestIgnored":
@@ -42,6 +46,21 @@ final class JUnit4 {
             }
         }
         return kept;
+    }
+
+    private static Callable<Throwable> again(final Object description) throws ReflectiveOperationException {
+        final Class<?> requests = Mirror.beside(description, "org.junit.runner.Request");
+        final Class<?> core = Mirror.beside(description, "org.junit.runner.JUnitCore");
+        final Object type = call(description, "getTestClass");
+        return new Callable<Throwable>() {
+            @Override
+            public Throwable call() throws ReflectiveOperationException {
+                Object all = requests.getMethod("aClass", Class.class).invoke(null, type);
+                Object one = requests.getMethod("filterWith", description.getClass()).invoke(all, description);
+                Object result = core.getMethod("run", requests).invoke(core.getConstructor().newInstance(), one);
+                return Mirror.firstFailure(result);
+            }
+        };
     }
 
     private static boolean holdsSelected(Object description) throws ReflectiveOperationException {

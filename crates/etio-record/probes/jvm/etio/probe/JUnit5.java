@@ -2,15 +2,19 @@ package etio.probe;
 
 import static etio.probe.Mirror.call;
 
+import java.lang.reflect.Array;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Collections;
+import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.Callable;
 
 /** Follows the JUnit Platform's launcher, whichever engine runs under it. */
 final class JUnit5 {
     private JUnit5() {}
 
-    static void before(String hook, Object subject, Object result) throws ReflectiveOperationException {
+    static void before(String hook, Object self, Object subject, Object result) throws ReflectiveOperationException {
         if (hook.equals("execute")) {
             if (!Tests.settings.selected.isEmpty() && !Tests.isWithinTest()) {
                 prune(call(subject, "getRootTestDescriptor"));
@@ -31,12 +35,43 @@ final class JUnit5 {
                 Throwable cause = failure == null ? new AssertionError() : (Throwable) failure;
                 Tests.fail(subject, id, cause, status.equals("ABORTED"));
             }
+            if (Tests.mayHaveTrials(subject)) {
+                Trials.run(id, again(self, call(subject, "getUniqueId").toString()));
+            }
             Tests.end(subject);
         } else if ((Boolean) call(subject, "isTest")) {
             Tests.begin(subject, id);
         } else if (!id.contains("#") && !id.startsWith("[")) {
             Tests.beginClass(id);
         }
+    }
+
+    private static Callable<Throwable> again(Object self, String unique) throws ReflectiveOperationException {
+        String home = "org.junit.platform.launcher.";
+        Object selector = Mirror.beside(self, "org.junit.platform.engine.discovery.DiscoverySelectors")
+                .getMethod("selectUniqueId", String.class).invoke(null, unique);
+        Class<?> builders = Mirror.beside(self, home + "core.LauncherDiscoveryRequestBuilder");
+        Object builder = builders.getMethod("request").invoke(null);
+        builders.getMethod("selectors", List.class).invoke(builder, Collections.singletonList(selector));
+        call(builder, "configurationParameter", "junit.jupiter.execution.parallel.enabled", "false");
+        final Object request = call(builder, "build");
+        final Object launcher = Mirror.beside(self, home + "core.LauncherFactory").getMethod("create").invoke(null);
+        final Class<?> summaries = Mirror.beside(self, home + "listeners.SummaryGeneratingListener");
+        final Object listeners = Array.newInstance(Mirror.beside(self, home + "TestExecutionListener"), 1);
+        final java.lang.reflect.Method execute = Mirror.beside(self, home + "Launcher")
+                .getMethod("execute", Mirror.beside(self, home + "LauncherDiscoveryRequest"), listeners.getClass());
+        return new Callable<Throwable>() {
+            @Override
+            public Throwable call() throws ReflectiveOperationException {
+                Object listener = summaries.getConstructor().newInstance();
+                Array.set(listeners, 0, listener);
+                execute.invoke(launcher, request, listeners);
+                Object summary = Mirror.call(listener, "getSummary");
+                Throwable failure = Mirror.firstFailure(summary);
+                boolean hasPassed = (Long) Mirror.call(summary, "getTestsSucceededCount") > 0;
+                return failure != null || hasPassed ? failure : new Throwable("it did not run");
+            }
+        };
     }
 
     /** Whether anything at or below the descriptor stays. */

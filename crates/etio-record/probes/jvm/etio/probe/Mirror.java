@@ -1,6 +1,7 @@
 package etio.probe;
 
 import java.lang.reflect.Method;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 
@@ -27,6 +28,17 @@ final class Mirror {
             known.put(name, method);
         }
         return method.invoke(target, arguments);
+    }
+
+    /** A class of the runner that the object belongs to. */
+    static Class<?> beside(Object known, String name) throws ClassNotFoundException {
+        return Class.forName(name, true, known.getClass().getClassLoader());
+    }
+
+    /** JUnit 4's result and JUnit 5's summary list their failures alike. */
+    static Throwable firstFailure(Object result) throws ReflectiveOperationException {
+        List<?> failures = (List<?>) call(result, "getFailures");
+        return failures.isEmpty() ? null : (Throwable) call(failures.get(0), "getException");
     }
 
     /** The most general declaration, which is the one that a module exports. */

@@ -45,6 +45,25 @@ final class Report {
         send(traces(quote(event(kind).append("\"name\":"), name).append(','), cursors));
     }
 
+    /** {@code change} is a JSON object, and {@code sign} one or null. */
+    void tried(String test, String change, String sign) {
+        StringBuilder line = quote(new StringBuilder("{\"tried\":{\"test\":"), test);
+        send(line.append(",\"failure\":").append(sign).append(',').append(change.substring(1)).append('}'));
+    }
+
+    /** What tells a failure from another: its text, and how far the test got. */
+    static String sign(Throwable failure, String testClass) {
+        if (failure == null) {
+            return "null";
+        }
+        int reached = 1;
+        for (StackTraceElement frame : failure.getStackTrace()) {
+            reached = frame.getClassName().startsWith(testClass) ? Math.max(1, frame.getLineNumber()) : reached;
+        }
+        String text = failure.getClass().getName() + ": " + messageOf(failure);
+        return quote(new StringBuilder("{\"text\":"), text) + ",\"line\":" + reached + "}";
+    }
+
     private static String messageOf(Throwable failure) {
         try {
             String message = failure.getMessage();

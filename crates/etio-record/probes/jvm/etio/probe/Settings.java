@@ -16,6 +16,8 @@ final class Settings {
     final Set<String> selected = new HashSet<>();
     private final List<String> roots = new ArrayList<>();
     int mostContexts;
+    int singleCalls;
+    boolean hasTrials;
 
     Settings(File file) throws IOException {
         String[] words = new String(Files.readAllBytes(file.toPath()), "UTF-8").split("\0");
@@ -30,6 +32,12 @@ final class Settings {
                     break;
                 case "root":
                     roots.add(value + "/");
+                    break;
+                case "single-calls":
+                    singleCalls = Integer.parseInt(value);
+                    break;
+                case "trials":
+                    hasTrials = Boolean.parseBoolean(value);
                     break;
                 default:
                     mostContexts = Integer.parseInt(value);

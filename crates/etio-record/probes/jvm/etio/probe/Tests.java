@@ -99,6 +99,11 @@ final class Tests {
         }
     }
 
+    /** Whether this is a test of the user's, and changes may be tried on it before it ends. */
+    static synchronized boolean mayHaveTrials(Object key) {
+        return settings.hasTrials && RUNNING.get(key) != null && RUNNING.get(key).thread == Thread.currentThread();
+    }
+
     /** That of the root cause, which goes deepest into the code under test. */
     private static StackTraceElement[] stackOf(Throwable failure) {
         for (int depth = 0; depth < 10 && failure.getCause() != null; depth++) {

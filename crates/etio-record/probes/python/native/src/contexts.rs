@@ -7,12 +7,19 @@ use std::hash::{BuildHasherDefault, Hasher};
 /// The runner, which calls the first function of the project.
 pub(crate) const ROOT: u32 = 0;
 
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Limits {
+    pub(crate) contexts: usize,
+    /// The first so many calls each get a node of their own.
+    pub(crate) single_calls: usize,
+}
+
 pub(crate) struct Segment {
     pub(crate) id: u32,
     nodes: Vec<Node>,
     children: HashMap<u64, u32, BuildHasherDefault<Mixer>>,
     lines: HashSet<u64, BuildHasherDefault<Mixer>>,
-    most_nodes: usize,
+    limits: Limits,
 }
 
 struct Node {
@@ -25,7 +32,7 @@ struct Node {
 }
 
 impl Segment {
-    pub(crate) fn new(id: u32, most_nodes: usize) -> Self {
+    pub(crate) fn new(id: u32, limits: Limits) -> Self {
         let root =
             Node { parent: ROOT, function: u32::MAX, is_callback: false, count: 0, context: ROOT };
         Self {
@@ -33,7 +40,7 @@ impl Segment {
             nodes: vec![root],
             children: HashMap::default(),
             lines: HashSet::default(),
-            most_nodes,
+            limits,
         }
     }
 
@@ -43,6 +50,11 @@ impl Segment {
 
     /// Counts a call, and returns the context that the callee runs in.
     pub(crate) fn call(&mut self, parent: u32, function: u32, is_callback: bool) -> u32 {
+        if self.nodes.len() <= self.limits.single_calls {
+            let context = self.nodes.len() as u32;
+            self.nodes.push(Node { parent, function, is_callback, count: 1, context });
+            return context;
+        }
         let key = u64::from(parent) << 32 | u64::from(function) << 1 | u64::from(is_callback);
         let node = match self.children.get(&key) {
             Some(&node) => node,
@@ -83,7 +95,7 @@ impl Segment {
     }
 
     fn is_full(&self) -> bool {
-        self.nodes.len() > self.most_nodes
+        self.nodes.len() > self.limits.contexts.saturating_add(self.limits.single_calls)
     }
 
     fn on_path(&self, mut node: u32, function: u32) -> Option<u32> {
@@ -123,7 +135,7 @@ mod tests {
 
     #[test]
     fn recursion_does_not_grow_the_tree() {
-        let mut segment = Segment::new(1, 100);
+        let mut segment = Segment::new(1, Limits { contexts: 100, single_calls: 0 });
         (0..1000).fold(ROOT, |context, depth| segment.call(context, depth % 2, false));
         assert_eq!(
             segment.to_json(),
@@ -133,7 +145,7 @@ mod tests {
 
     #[test]
     fn a_full_tree_counts_new_calls_at_the_root() {
-        let mut segment = Segment::new(1, 2);
+        let mut segment = Segment::new(1, Limits { contexts: 2, single_calls: 0 });
         (0..3).fold(ROOT, |context, function| segment.call(context, function, false));
         assert_eq!(segment.to_json(), r#"{"lines":[],"calls":[[0,0,1,0],[1,1,1,0],[0,2,1,0]]}"#);
     }

@@ -6,6 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::ptr::{null, null_mut};
 use std::sync::atomic::Ordering::Relaxed;
 
+use crate::contexts::Limits;
 use crate::events::{self, CLASSIFY, RECORDER, SLOT, with_recorder};
 use crate::journal::Journal;
 use crate::python::*;
@@ -47,12 +48,13 @@ macro_rules! functions {
 }
 
 functions! {
-    fn start(classify, most_nodes) {
+    fn start(classify, contexts, single_calls) {
         let Some(slot) = CodeSlot::request() else { return PyLong_FromLong(0) };
         let _ = SLOT.set(slot);
         Py_IncRef(classify);
         CLASSIFY.store(classify, Relaxed);
-        let recorder = Recorder::new(PyLong_AsLong(most_nodes) as usize);
+        let [contexts, single_calls] = [contexts, single_calls].map(|it| PyLong_AsLong(it) as usize);
+        let recorder = Recorder::new(Limits { contexts, single_calls });
         PyLong_FromLong(RECORDER.lock().map(|mut place| *place = Some(recorder)).is_ok().into())
     }
 

@@ -1,6 +1,6 @@
 //! From the events of every thread to segments. Knows nothing of the interpreter.
 
-use crate::contexts::{ROOT, Segment};
+use crate::contexts::{Limits, ROOT, Segment};
 use crate::journal::Journal;
 
 /// What `Catalog.classify` said of a code object: 0 for a library, else `function << 2 | role`.
@@ -39,14 +39,14 @@ pub(crate) struct Recorder {
     /// Events go to the last one. With none open they are dropped.
     open: Vec<Segment>,
     last_id: u32,
-    most_nodes: usize,
+    limits: Limits,
     loads: Vec<String>,
     pub(crate) journal: Option<Journal>,
 }
 
 impl Recorder {
-    pub(crate) fn new(most_nodes: usize) -> Self {
-        Self { open: vec![], last_id: 0, most_nodes, loads: vec![], journal: None }
+    pub(crate) fn new(limits: Limits) -> Self {
+        Self { open: vec![], last_id: 0, limits, loads: vec![], journal: None }
     }
 
     pub(crate) fn begin(&mut self) -> u32 {
@@ -54,14 +54,14 @@ impl Recorder {
             journal.clear();
         }
         self.last_id += 1;
-        self.open.push(Segment::new(self.last_id, self.most_nodes));
+        self.open.push(Segment::new(self.last_id, self.limits));
         self.last_id
     }
 
     pub(crate) fn end(&mut self, id: u32) -> String {
         match self.open.iter().rposition(|segment| segment.id == id) {
             Some(index) => self.open.remove(index).to_json(),
-            None => Segment::new(id, 0).to_json(),
+            None => Segment::new(id, self.limits).to_json(),
         }
     }
 
@@ -71,7 +71,7 @@ impl Recorder {
 
     /// What was recorded so far is the parent's to report.
     pub(crate) fn forked(&mut self) {
-        *self = Self { last_id: self.last_id, ..Self::new(self.most_nodes) };
+        *self = Self { last_id: self.last_id, ..Self::new(self.limits) };
     }
 
     pub(crate) fn enter(&mut self, stack: &mut Vec<Frame>, code: Code) {
@@ -129,6 +129,7 @@ mod tests {
     use super::*;
 
     const PLAIN: u32 = 1;
+    const LIMITS: Limits = Limits { contexts: 100, single_calls: 0 };
 
     fn code(function: u32, role: u32) -> Code {
         Code { address: (function * 4 + role) as usize, class: function << 2 | role }
@@ -136,7 +137,7 @@ mod tests {
 
     #[test]
     fn a_call_through_a_library_is_one_callback_edge() {
-        let (mut recorder, mut stack) = (Recorder::new(100), vec![]);
+        let (mut recorder, mut stack) = (Recorder::new(LIMITS), vec![]);
         let test = recorder.begin();
         let library = code(0, LIBRARY);
         for entered in [library, code(1, PLAIN), code(1, INLINE), library, library, code(2, PLAIN)]
@@ -148,7 +149,7 @@ mod tests {
 
     #[test]
     fn an_import_is_kept_apart_from_the_test_that_came_first() {
-        let (mut recorder, mut stack) = (Recorder::new(100), vec![]);
+        let (mut recorder, mut stack) = (Recorder::new(LIMITS), vec![]);
         let test = recorder.begin();
         recorder.enter(&mut stack, code(1, LOAD));
         recorder.line(code(1, LOAD), 7);
@@ -160,7 +161,7 @@ mod tests {
     #[test]
     fn the_journal_holds_each_line_once_and_the_last_one() {
         let path = std::env::temp_dir().join(format!("etio-journal-{}", std::process::id()));
-        let mut recorder = Recorder::new(100);
+        let mut recorder = Recorder::new(LIMITS);
         recorder.journal = Journal::create(&path);
         recorder.begin();
         [5, 6, 5].into_iter().for_each(|line| recorder.line(code(9, PLAIN), line));

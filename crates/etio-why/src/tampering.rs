@@ -1,0 +1,194 @@
+//! Experiments on suspect lines: does a small change there mend the failing test, and harm no other?
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use etio_core::Watcher;
+use etio_git::{GitError, Scratch, WorkTree};
+use etio_locate::Locator;
+use etio_record::{Recording, Rerun, Sign, TestCommand, Trial, Tried};
+use etio_runs::{Effect, Experiment, Line, Outcome, Runs, TestRun};
+
+use crate::Focus;
+use crate::error::{Result, WhyError};
+use crate::lab::Lab;
+use crate::repeater::Repeater;
+
+const MOST_GROUPS: usize = 3;
+/// So many of the changes that mend a test are tried on passing tests.
+const MOST_MENDS: usize = 24;
+const MOST_WITNESSES: usize = 6;
+/// What the probes take at most for the trials of one test, with some to spare.
+const TRIAL_TIME: Duration = Duration::from_secs(45);
+
+#[derive(Clone, Copy)]
+pub struct Tampering<'a> {
+    pub focus: &'a Focus,
+    /// For each group of failures.
+    pub most_lines: usize,
+    /// A shell command that prepares a checkout.
+    pub setup: Option<&'a str>,
+}
+
+impl Tampering<'_> {
+    pub const DEFAULT_MOST_LINES: usize = 120;
+
+    /// Adds experiments to the runs, or a warning if they cannot be made.
+    pub fn run(
+        self,
+        command: &TestCommand,
+        recording: &mut Recording,
+        tree: std::result::Result<WorkTree, GitError>,
+        watcher: &dyn Watcher,
+    ) -> Result<()> {
+        if self.has_work(recording) {
+            match tree.and_then(|tree| Scratch::of(&tree)) {
+                Ok(scratch) => drop(self.run_in(scratch, command, recording, watcher)?),
+                // Ranking needs no repository, so its absence is nothing to warn of.
+                Err(error) => watcher.detail(&format!("no experiments on lines: {error}")),
+            }
+        }
+        Ok(())
+    }
+
+    fn has_work(self, recording: &Recording) -> bool {
+        self.most_lines > 0 && recording.allows_trials() && recording.runs.failing().any(can_try)
+    }
+
+    pub(crate) fn run_in(
+        self,
+        scratch: Scratch,
+        command: &TestCommand,
+        recording: &mut Recording,
+        watcher: &dyn Watcher,
+    ) -> Result<Scratch> {
+        if !self.has_work(recording) {
+            return Ok(scratch);
+        }
+        let mut lab = Lab::new(scratch, Repeater::new(command, recording, watcher), self.setup);
+        let (experiments, scratch) = (self.conduct(&mut lab), lab.scratch);
+        watcher.check()?;
+        match experiments {
+            Ok(experiments) => recording.runs.experiments = experiments,
+            Err(error @ WhyError::NoMatch { .. }) => return Err(error),
+            Err(error) => recording.runs.warnings.push(format!("no line was tried: {error}")),
+        }
+        Ok(scratch)
+    }
+
+    fn conduct(self, lab: &mut Lab) -> Result<Vec<Experiment>> {
+        let runs = &lab.repeater.recording.runs;
+        let mut failing = self.focus.failing(runs, &mut Vec::new())?;
+        failing.retain(|test| can_try(test));
+        let locator = Locator::new(runs, self.focus.ranking.clone());
+        let mut lines = Vec::new();
+        for group in locator.groups(&failing).iter().take(MOST_GROUPS) {
+            let own = locator.lines_to_try(group).into_iter().take(self.most_lines);
+            lines.extend(own.map(|line| (group[0], line, None)));
+        }
+        lab.repeater.watcher.stage("Trying small changes in the top suspects");
+        if lines.is_empty() || lab.prepare(lab.today())?.is_some() {
+            return Ok(Vec::new());
+        }
+        let mut results = try_out(lab, &lines)?;
+        results.retain(|result| result.usual.is_some());
+
+        let mends = results.iter().filter(|it| it.tried.failure.is_none()).take(MOST_MENDS);
+        let checks = mends.flat_map(|mend| {
+            witnesses(runs, mend.line).map(|test| (test, mend.line, Some(mend.tried.change)))
+        });
+        lab.repeater.watcher.stage("Trying the mending changes on passing tests");
+        let checks = try_out(lab, &Vec::from_iter(checks))?;
+        Ok(results.iter().filter_map(|result| result.experiment(runs, &checks)).collect())
+    }
+}
+
+/// One that hangs or crashes would do so for nearly every change.
+fn can_try(test: &TestRun) -> bool {
+    test.outcome == Outcome::Failed && test.definition.is_some()
+}
+
+/// Passing tests that run the line, from all over the suite.
+fn witnesses(runs: &Runs, line: Line) -> impl Iterator<Item = &TestRun> {
+    let runs_it = |test: &&TestRun| test.trace.lines.binary_search(&line).is_ok();
+    let all = Vec::from_iter(runs.passing().filter(runs_it));
+    let step = all.len().div_ceil(MOST_WITNESSES).max(1);
+    all.into_iter().step_by(step)
+}
+
+struct TrialResult {
+    line: Line,
+    tried: Tried,
+    /// How the test fails there with no change.
+    usual: Option<Sign>,
+}
+
+fn try_out(lab: &Lab, lines: &[(&TestRun, Line, Option<u32>)]) -> Result<Vec<TrialResult>> {
+    if lines.is_empty() {
+        return Ok(Vec::new());
+    }
+    let Repeater { command, recording: earlier, watcher, .. } = lab.repeater;
+    let file = |line: Line| &*earlier.runs.file_of(line.function).path;
+    let trials: Vec<_> = (lines.iter())
+        .map(|&(test, line, change)| Trial {
+            test: &test.id,
+            file: file(line),
+            line: line.line,
+            change,
+        })
+        .collect();
+    let mut tests = Vec::from_iter(lines.iter().map(|it| it.0));
+    tests.sort_by_key(|test| &test.id);
+    tests.dedup_by_key(|test| &test.id);
+    let rerun = Rerun {
+        earlier,
+        tests: &tests,
+        checkout: Some(lab.scratch.root()),
+        is_lenient: false,
+        timeout: command.timeout + TRIAL_TIME,
+        trials: &trials,
+    };
+    let tried = command.rerun(rerun, watcher)?.tried;
+    let (unchanged, changed): (Vec<_>, _) = tried.into_iter().partition(|it| it.file.is_empty());
+    let usual: HashMap<_, _> = unchanged.into_iter().map(|it| (it.test, it.failure)).collect();
+    let places: HashMap<_, _> = lines.iter().map(|it| ((file(it.1), it.1.line), it.1)).collect();
+    let result = |tried: Tried| {
+        let line = *places.get(&(&*tried.file, tried.line))?;
+        Some(TrialResult { line, usual: usual.get(&tried.test)?.clone(), tried })
+    };
+    Ok(changed.into_iter().filter_map(result).collect())
+}
+
+impl TrialResult {
+    /// `None` for a mend that passing tests could judge, and did not.
+    fn experiment(&self, runs: &Runs, checks: &[Self]) -> Option<Experiment> {
+        let effect = match (&self.tried.failure, self.usual.as_ref()?) {
+            (Some(sign), usual) if sign.line != usual.line => Effect::FailsElsewhere,
+            (Some(sign), usual) if is_same_text(&sign.text, &usual.text) => Effect::FailsAlike,
+            (Some(_), _) => Effect::FailsOtherwise,
+            (None, _) => {
+                let is_own =
+                    |it: &&Self| (it.line, it.tried.change) == (self.line, self.tried.change);
+                let own = checks.iter().filter(is_own).filter(|check| check.usual.is_none());
+                let tried = own.clone().count() as u32;
+                if tried == 0 && witnesses(runs, self.line).next().is_some() {
+                    return None;
+                }
+                let broken = own.filter(|check| check.tried.failure.is_some()).count() as u32;
+                Effect::Passes { tried, broken }
+            }
+        };
+        let Tried { test, description, .. } = self.tried.clone();
+        Some(Experiment { test, line: self.line, change: description, effect })
+    }
+}
+
+/// Addresses of objects, as in `0x7f12` and `Cart@1b6d3586`, differ from run to run.
+fn is_same_text(one: &str, other: &str) -> bool {
+    let parts = |text: &str| -> Vec<String> {
+        let parts = text.split("0x").flat_map(|part| part.split('@')).enumerate();
+        let is_address = |at| move |letter: char| at > 0 && letter.is_ascii_hexdigit();
+        parts.map(|(at, part)| part.trim_start_matches(is_address(at)).to_owned()).collect()
+    };
+    parts(one) == parts(other)
+}
