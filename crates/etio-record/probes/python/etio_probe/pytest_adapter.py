@@ -75,6 +75,9 @@ class Plugin:
     def pytest_cmdline_main(self, config: Any) -> Wrapper:
         # Passing tests are evidence, so one file that does not load must not hold back the rest.
         config.option.continue_on_collection_errors = True
+        if self._settings.trials:
+            # Laying out a traceback takes far longer than most tests do.
+            config.option.tbstyle = "native"
         if self._selected:
             vars(config.option).update(SELECTED_RUN_OPTIONS)
             files = dict.fromkeys(file for file, _ in self._selected if file)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 from os import _exit, close, fork, kill, pipe, read, waitpid, write
 from select import select
 from signal import SIGKILL
@@ -69,6 +70,7 @@ def run(session: Session, test: str, places: list[str]) -> Reporter | None:
                 description=change.description if change else "",
                 failure=Json(answer or BROKEN),
             )
+    gc.unfreeze()
     return None
 
 
@@ -78,6 +80,8 @@ def planned(
     yield "", 0, 0, None, None
     tree = session.catalog.tree
     alive = {tree.source(name): functions for name, functions in functions_by_file().items()}
+    # A collection in a fork would copy every page of the runner.
+    gc.freeze()
     sources: dict[str, Source] = {}
     for place in places:
         line, wanted, file = place.split(":", 2)
