@@ -19,6 +19,7 @@ mod contexts;
 mod groups;
 mod mining;
 mod model;
+mod oddities;
 mod proposals;
 mod ranker;
 mod ranking;

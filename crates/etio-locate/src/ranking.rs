@@ -7,10 +7,10 @@ use etio_runs::{Line, TestRun};
 use rustc_hash::FxHashMap;
 
 use crate::mining::{Mined, di_fatta, liu, weighted};
-use crate::signals::{counts, experiments, stack};
+use crate::signals::{experiments, stack};
 use crate::source::Sources;
 use crate::spectrum::Tally;
-use crate::{Locator, Ranker, SuspectCall};
+use crate::{Locator, Ranker, SuspectCall, oddities};
 
 const CONTEXT_LINES: u32 = 2;
 
@@ -80,11 +80,7 @@ pub(crate) fn explain(locator: &Locator, failing: &[&TestRun], scores: Scores) -
     let is_default = scores.ranker == Ranker::Default;
     let warnings = caveats(locator, &scores);
     let (frames, trials, mut findings) = if is_default {
-        (
-            stack::frames(failing),
-            experiments::best(runs, failing),
-            counts::oddities(locator, failing),
-        )
+        (stack::frames(failing), experiments::best(runs, failing), oddities::find(locator, failing))
     } else {
         (Default::default(), Default::default(), scores.mined.calls)
     };

@@ -84,8 +84,9 @@ impl Symptom {
     }
 }
 
-/// Drops the digits of each `0x7f3a`.
-fn without_addresses(text: &str) -> String {
+/// Drops the digits of each `0x7f3a` and `Cart@1b6d3586`.
+pub(crate) fn without_addresses(text: &str) -> String {
+    let text = text.replace('@', "0x");
     let mut parts = text.split("0x");
     let first = parts.next().into_iter();
     let rest = parts.map(|part| part.trim_start_matches(|c: char| c.is_ascii_hexdigit()));

@@ -13,6 +13,7 @@ use crate::Focus;
 use crate::error::{Result, WhyError};
 use crate::lab::Lab;
 use crate::repeater::Repeater;
+use crate::symptom::without_addresses;
 
 const MOST_GROUPS: usize = 3;
 /// So many of the changes that mend a test are tried on passing tests.
@@ -183,12 +184,6 @@ impl TrialResult {
     }
 }
 
-/// Addresses of objects, as in `0x7f12` and `Cart@1b6d3586`, differ from run to run.
 fn is_same_text(one: &str, other: &str) -> bool {
-    let parts = |text: &str| -> Vec<String> {
-        let parts = text.split("0x").flat_map(|part| part.split('@')).enumerate();
-        let is_address = |at| move |letter: char| at > 0 && letter.is_ascii_hexdigit();
-        parts.map(|(at, part)| part.trim_start_matches(is_address(at)).to_owned()).collect()
-    };
-    parts(one) == parts(other)
+    without_addresses(one) == without_addresses(other)
 }

@@ -14,7 +14,8 @@ const MOST_TESTS: usize = 20;
 /// Each from 0 to 1, as a mean over the tests.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Nearness {
-    /// How late it was first called in a new context. A test ends at its first wrong answer.
+    /// How late it was first called in a new context. A test ends at its first wrong answer,
+    /// which a case does not.
     pub(super) recency: f64,
     /// The likeness of the two files' names.
     pub(super) file: f64,
@@ -47,8 +48,8 @@ pub(super) fn measure(locator: &Locator, failing: &[&TestRun], functions: &[u32]
             .for_each(|(it, value)| *signal(it) += value / tests.len() as f64);
     };
     for test in tests {
-        add(|it| &mut it.recency, recency(locator, test, functions));
         if let Some((name, span)) = written(locator, test) {
+            add(|it| &mut it.recency, recency(locator, test, functions));
             add(|it| &mut it.file, files.likeness(&file_name(span.file)));
             add(|it| &mut it.name, names.likeness(&words([split(name).1])));
             add(|it| &mut it.words, bodies.likeness(&text(span)));

@@ -25,7 +25,11 @@ fn a_stored_file_ranks_as_the_command_does() {
     let project = Project::shop();
     project.break_cart();
     assert!(
-        project.record(&[], &UNITTEST).1.out.contains("2 tests in ../runs: 1 passed, 1 failed")
+        project
+            .record(&["--experiments=120"], &UNITTEST)
+            .1
+            .out
+            .contains("2 tests in ../runs: 1 passed, 1 failed")
     );
     let stored = project.etio(&["locate", "../runs", "--format=json"]).json();
     assert_eq!(

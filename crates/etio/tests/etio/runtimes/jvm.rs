@@ -6,8 +6,8 @@ use std::process::Command;
 use super::{calls, failure, lines, outcomes, test};
 use crate::project::{Project, Ran, WORKSPACE, only_cause};
 
-const FOUR: &str = "/usr/share/java/junit4.jar:/usr/share/java/hamcrest.jar";
-const FIVE: [&str; 12] = [
+pub(super) const FOUR: &str = "/usr/share/java/junit4.jar:/usr/share/java/hamcrest.jar";
+pub(super) const FIVE: [&str; 12] = [
     "junit-jupiter-api",
     "junit-jupiter-engine",
     "junit-jupiter-params",
@@ -21,9 +21,9 @@ const FIVE: [&str; 12] = [
     "picocli",
     "univocity-parsers",
 ];
-const CORE: &str = "org.junit.runner.JUnitCore";
+pub(super) const CORE: &str = "org.junit.runner.JUnitCore";
 
-fn script(name: &str, arguments: &[&str]) -> String {
+pub(super) fn script(name: &str, arguments: &[&str]) -> String {
     Ran::of(Command::new(Path::new(WORKSPACE).join("scripts").join(name)).args(arguments))
         .succeeded()
         .trim()

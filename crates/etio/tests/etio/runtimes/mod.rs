@@ -1,6 +1,8 @@
 //! Compiled runtimes and imports, each with its real compiler, runner or tracer.
 
 mod any_command;
+mod call_forms;
+mod experiments;
 mod imports;
 mod jvm;
 mod native;

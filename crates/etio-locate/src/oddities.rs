@@ -12,7 +12,7 @@ use crate::units::OUTSIDE;
 const LEAST_WITNESSES: usize = 3;
 
 /// For each caller that has one, its best attested odd call, which all these tests make.
-pub(crate) fn oddities(locator: &Locator, failing: &[&TestRun]) -> Vec<Finding> {
+pub(crate) fn find(locator: &Locator, failing: &[&TestRun]) -> Vec<Finding> {
     let contexts = locator.contexts();
     let columns = contexts.columns(locator, failing.iter().copied());
     let is_odd = |context: usize| {

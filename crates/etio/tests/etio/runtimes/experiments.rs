@@ -1,0 +1,84 @@
+//! Small changes at suspect lines. A discount is wrongly taken, and several changes to the
+//! loop make it endless.
+
+use serde_json::Value;
+
+use super::jvm::{CORE, FIVE, FOUR, script};
+use crate::project::{PYTEST, Project, UNITTEST, python};
+
+const PYTHON: &str = "\
+def total(prices):
+    at = result = 0
+    while at < len(prices):
+        result += discounted(prices[at])
+        at += 1
+    return result
+
+def discounted(price):
+    if price > 2:
+        price -= 1
+    return price
+";
+const JAVA: &str = "class Cart {
+    static int total(int... prices) {
+        int result = 0;
+        for (int at = 0; at < prices.length; at++) result += discounted(prices[at]);
+        return result;
+    }
+    static int discounted(int price) {
+        if (price > 2)
+            price--;
+        return price;
+    }
+}";
+
+#[track_caller]
+fn assert_confirms(project: &Project, runner: &[&str], function: &str, words: &str) {
+    let locate = |options: &[&str]| {
+        let found =
+            project.etio(&[&["locate", "--format=json"], options, &["--"], runner].concat());
+        let suspects = found.json()["suspects"].as_array().unwrap().clone();
+        suspects.into_iter().find(|suspect| suspect["function"] == function).unwrap()
+    };
+    let reason = |suspect: &Value| suspect["evidence"][0].clone();
+    let suspect = locate(&[]);
+    assert_eq!(reason(&suspect)["kind"], "confirmed", "{suspect:#}");
+    assert!(reason(&suspect)["text"].as_str().unwrap().contains(words), "{suspect:#}");
+    assert_eq!(suspect["rank"], 1);
+    assert_eq!(reason(&locate(&["--experiments=0"]))["kind"], "spectrum");
+    assert_eq!(project.git(&["status", "--porcelain"]), "");
+}
+
+#[test]
+fn a_change_that_mends_a_python_test_confirms_its_function() {
+    for (version, runner) in [("3.8", PYTEST), ("3.11", UNITTEST), ("3.14", PYTEST)] {
+        let project = Project { bin: python(version), ..Project::shop() };
+        project.replace("tests/test_cart.py", "total([]), 0", "total([1]), 1");
+        project.write("shop/cart.py", PYTHON).commit("Discount");
+        assert_confirms(&project, &runner, "discounted", "breaks none of 1 passing test");
+    }
+}
+
+#[test]
+fn so_does_one_under_junit_4_and_5() {
+    let five = FIVE.map(|jar| format!("/usr/share/java/{jar}.jar")).join(":");
+    let console = ["org.junit.platform.console.ConsoleLauncher", "-c", "CartTest"];
+    for (jdk, jars, test, runner) in [
+        ("8", FOUR, "org.junit.Test", &[CORE, "CartTest"][..]),
+        ("25", &five, "org.junit.jupiter.api.Test", &console),
+    ] {
+        let (project, home) = (Project::shop(), script("jdk", &[jdk]));
+        let tests = format!(
+            "public class CartTest {{
+                @{test} public void one() {{ assert Cart.total(1) == 1; }}
+                @{test} public void three() {{ assert Cart.total(1, 2, 3) == 6; }}
+            }}"
+        );
+        project.write("Cart.java", JAVA).write("CartTest.java", tests);
+        project.write(".gitignore", "out").commit("Discount");
+        project.shell(&format!("mkdir out; {home}/bin/javac -cp {jars} -d out *.java"));
+        let (java, path) = (format!("{home}/bin/java"), format!("{jars}:out"));
+        let runner = [&[&java, "-ea", "-cp", &path], runner].concat();
+        assert_confirms(&project, &runner, "Cart.discounted", "breaks none of 1 passing test");
+    }
+}
