@@ -15,6 +15,7 @@
 
 mod cases;
 mod child;
+mod confinement;
 mod janitor;
 mod output;
 mod runner;
@@ -22,5 +23,6 @@ mod scratch;
 
 pub use cases::{Case, CasesError, Content, read_cases};
 pub use child::{Child, Ended};
+pub use confinement::confined;
 pub use runner::{Finished, Runner};
 pub use scratch::{ScratchDir, is_environment, make_pipe};

@@ -83,5 +83,7 @@ pub(crate) fn is_for_tests(item: Node) -> bool {
             || text.starts_with("#[") && path.rsplit("::").next() == Some("test")
             || conditions.trim_end_matches([')', ']']).split(',').any(|it| it == "test")
     };
-    item.children().filter(|child| child.kind() == Kind::Annotation).any(says_so)
+    // The attribute of a macro's call is a child of the scope around it.
+    item.kind().is_declaration()
+        && item.children().filter(|child| child.kind() == Kind::Annotation).any(says_so)
 }

@@ -53,7 +53,7 @@ pub struct Rerun<'a> {
     /// In a checkout, whether a file of tests may load although some names that it imports are absent.
     pub is_lenient: bool,
     pub timeout: Duration,
-    /// The most telling first, since a probe gives a test only so long for them.
+    /// Only for a checkout. The most telling first, since a probe gives a test only so long for them.
     pub trials: &'a [Trial<'a>],
 }
 

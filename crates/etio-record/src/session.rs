@@ -8,14 +8,14 @@ use std::process::Command;
 use std::time::{Duration, Instant, SystemTime};
 
 use etio_core::Watcher;
-use etio_process::{Child, Ended, ScratchDir};
+use etio_process::{Child, Ended, ScratchDir, confined};
 use etio_runs::{Failure, Outcome, TestRun};
 
 use crate::assembly::Assembly;
 use crate::desk::{Desk, locked};
 use crate::error::RecordError;
 use crate::events::{Event, Inbox};
-use crate::launcher::{Launcher, option};
+use crate::launcher::{Launcher, option, variable};
 use crate::listener::Listener;
 use crate::native::{self, Ran, cargo};
 use crate::outline::Outlines;
@@ -161,7 +161,7 @@ impl<'a> Session<'a> {
             option(&Vec::from_iter(command.get_args().map(OsString::from)), "--test-dir");
         let ctest_folder = working_folder.join(ctest_folder.unwrap_or_default());
         let program = command.get_program().to_string_lossy().into_owned();
-        let child = Child::spawn(command).map_err(|cause| RecordError::Start { program, cause })?;
+        let child = self.start(command)?.map_err(|cause| RecordError::Start { program, cause })?;
 
         let (listener, began) = (Listener::new(watcher), Instant::now());
         let (ended, has_timed_out) = self.follow(child, &listener, watcher)?;
@@ -186,6 +186,22 @@ impl<'a> Session<'a> {
             (recording.runs.tests, recording.runtime) = (vec![test], Runtime::None);
         }
         Ok(recording)
+    }
+
+    /// Changed code may take any path for one to delete, so it can write only in scratch folders.
+    fn start(&self, mut command: Command) -> io::Result<io::Result<Child>> {
+        if self.rerun.is_none_or(|rerun| rerun.trials.is_empty()) {
+            return Ok(Child::spawn(command));
+        }
+        let temporary = self.folder.path().join("tmp");
+        std::fs::create_dir(&temporary)?;
+        command.env("TMPDIR", &temporary);
+        if let Some(mut options) = variable(&command, "JAVA_TOOL_OPTIONS") {
+            options.push(format!(r#" "-Djava.io.tmpdir={}""#, temporary.display()));
+            command.env("JAVA_TOOL_OPTIONS", options);
+        }
+        let scratch = self.roots.root.parent().unwrap_or(&self.roots.root);
+        confined(&[self.folder.path(), scratch], || Child::spawn(command))
     }
 
     /// Until the command ends. It also tells whether the whole of it ran out of time.

@@ -18,7 +18,8 @@ pub(crate) fn write(
     if suspects.is_empty() {
         return writeln!(
             out,
-            "No suspects: the failure ran only test code, which --include-tests ranks too."
+            "No suspects: the failure was seen to run only test code, if any. --include-tests ranks \
+             that, and `etio doctor` checks the probes."
         );
     }
     writeln!(out, "{STRONG}Suspects{STRONG:#}")?;
@@ -28,8 +29,9 @@ pub(crate) fn write(
         let rank = format!("{}{rank}", if is_tied { "=" } else { "" });
         let (function, file) = (escaped(function), escaped(file));
         writeln!(out, "{rank:>4}  {STRONG}{function}{STRONG:#}  {PLACE}{file}:{line}{PLACE:#}")?;
-        let reasons: Vec<_> = evidence.iter().map(|reason| escaped(&reason.text)).collect();
-        writeln!(out, "      {FAINT}{}{FAINT:#}", reasons.join("; "))?;
+        for reason in evidence {
+            writeln!(out, "      {FAINT}{}{FAINT:#}", escaped(&reason.text))?;
+        }
         if index < with_source {
             write_source(suspect, out)?;
         }

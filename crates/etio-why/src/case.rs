@@ -3,7 +3,7 @@
 use std::collections::{HashSet, VecDeque};
 use std::time::Duration;
 
-use etio_core::{Watcher, counted};
+use etio_core::{Evidence, Suspect, Watcher, counted};
 use etio_git::{GitError, Id, Scratch, WorkTree};
 use etio_locate::Locator;
 use etio_record::TestCommand;
@@ -15,7 +15,7 @@ use crate::inquiry::{Finding, Inquiry};
 use crate::lab::{Lab, Overlay};
 use crate::repeater::Repeater;
 use crate::{
-    Answer, Cause, FailureSummary, Focus, RankedCommit, Tampering, Totals, Verdict, flaky,
+    Answer, Cause, FailureSummary, Focus, Hunk, RankedCommit, Tampering, Totals, Verdict, flaky,
 };
 
 /// A command with no runner may have to build everything in a checkout, within its time limit.
@@ -198,6 +198,8 @@ impl<'a> Case<'a> {
 
     fn close(&mut self, finding: Finding, commits: Vec<RankedCommit>, search_runs: usize) {
         let Finding { tests, verdict, culprit, test_changed_by, notes } = finding;
+        let mut suspects = self.locator.suspects(&tests);
+        culprit.iter().for_each(|culprit| promote(&mut suspects, &culprit.hunks));
         self.answer.failures.push(Cause {
             tests: tests.iter().map(|test| test.id.clone()).collect(),
             failure: FailureSummary::of(tests[0], self.runs),
@@ -207,8 +209,24 @@ impl<'a> Case<'a> {
             notes,
             needs_tests: Vec::new(),
             search_runs,
-            suspects: self.locator.suspects(&tests),
+            suspects,
             commits,
         });
     }
+}
+
+/// An experiment outweighs any statistics, so the functions of the culprit's hunks go first.
+fn promote(suspects: &mut [Suspect], hunks: &[Hunk]) {
+    let best = suspects.first().map_or(0.0, |suspect| suspect.score);
+    for suspect in suspects.iter_mut() {
+        let is_its = |hunk: &Hunk| {
+            let file = hunk.today.as_ref().map_or(&hunk.file, |place| &place.file);
+            *file == suspect.file && hunk.function.as_ref() == Some(&suspect.function)
+        };
+        if hunks.iter().any(is_its) {
+            suspect.score += best;
+            suspect.evidence.push(Evidence::new("culprit", "changed by the culprit".to_owned()));
+        }
+    }
+    etio_core::rank(suspects);
 }

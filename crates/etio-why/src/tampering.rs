@@ -18,6 +18,8 @@ use crate::symptom::without_addresses;
 const MOST_GROUPS: usize = 3;
 /// So many of the changes that mend a test are tried on passing tests.
 const MOST_MENDS: usize = 24;
+/// A mend must work so many times more, or the test passes by chance.
+const REPEATS: usize = 3;
 const MOST_WITNESSES: usize = 6;
 /// What the probes take at most for the trials of one test, with some to spare.
 const TRIAL_TIME: Duration = Duration::from_secs(45);
@@ -92,14 +94,26 @@ impl Tampering<'_> {
             return Ok(Vec::new());
         }
         let mut results = try_out(lab, &lines)?;
-        results.retain(|result| result.usual.is_some());
+        // Confinement may itself fail a test, which then tells nothing of the bug.
+        results.retain(|result| {
+            let failure = runs.test(&result.tried.test).and_then(|test| test.failure.as_ref());
+            failure.zip(result.usual.as_ref()).is_some_and(|(own, it)| it.text.contains(&own.kind))
+        });
 
         let mends = results.iter().filter(|it| it.tried.failure.is_none()).take(MOST_MENDS);
         let checks = mends.flat_map(|mend| {
-            witnesses(runs, mend.line).map(|test| (test, mend.line, Some(mend.tried.change)))
+            let again = runs.test(&mend.tried.test).into_iter().cycle().take(REPEATS);
+            again
+                .chain(witnesses(runs, mend.line))
+                .map(|test| (test, mend.line, Some(mend.tried.change)))
         });
         lab.repeater.watcher.stage("Trying the mending changes on passing tests");
         let checks = try_out(lab, &Vec::from_iter(checks))?;
+        let is_flaky = |test: &str| {
+            let mut repeats = checks.iter().filter(|check| check.tried.test == test);
+            repeats.any(|it| it.tried.failure.is_some() || it.usual.is_none())
+        };
+        results.retain(|result| !is_flaky(&result.tried.test));
         Ok(results.iter().filter_map(|result| result.experiment(runs, &checks)).collect())
     }
 }
@@ -161,7 +175,7 @@ fn try_out(lab: &Lab, lines: &[(&TestRun, Line, Option<u32>)]) -> Result<Vec<Tri
 }
 
 impl TrialResult {
-    /// `None` for a mend that passing tests could judge, and did not.
+    /// `None` for a mend that was not checked.
     fn experiment(&self, runs: &Runs, checks: &[Self]) -> Option<Experiment> {
         let effect = match (&self.tried.failure, self.usual.as_ref()?) {
             (Some(sign), usual) if sign.line != usual.line => Effect::FailsElsewhere,
@@ -172,7 +186,8 @@ impl TrialResult {
                     |it: &&Self| (it.line, it.tried.change) == (self.line, self.tried.change);
                 let own = checks.iter().filter(is_own).filter(|check| check.usual.is_none());
                 let tried = own.clone().count() as u32;
-                if tried == 0 && witnesses(runs, self.line).next().is_some() {
+                let is_repeated = checks.iter().filter(is_own).any(|it| it.usual.is_some());
+                if !is_repeated || tried == 0 && witnesses(runs, self.line).next().is_some() {
                     return None;
                 }
                 let broken = own.filter(|check| check.tried.failure.is_some()).count() as u32;

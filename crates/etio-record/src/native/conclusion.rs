@@ -177,6 +177,15 @@ impl Collector {
                 *own = launches.iter().position(fits).map(|at| launches.remove(at));
             }
         }
+        match (&mut Vec::from_iter(own.iter_mut().filter(|it| it.is_none()))[..], &launches[..]) {
+            ([unmatched], [launch]) => **unmatched = Some(launch),
+            ([_, ..], [launch, ..]) => tables.runs.warnings.push(format!(
+                "`{}` ran for some test of CTest, and its lines count for none; a wrapper that \
+                 does not use `exec` mends that",
+                launch.words.join(" ")
+            )),
+            _ => {}
+        }
         for (entry, launch) in entries.into_iter().zip(own) {
             let token = launch.map_or(String::new(), |launch| launch.token.clone());
             let ran = self.ran(&token, tables);

@@ -81,7 +81,8 @@ impl Entry {
         } else if launched.ends_with(&self.command) || self.command.ends_with(&launched) {
             2
         } else {
-            words.iter().all(|word| self.command.contains(word)).into()
+            let has = |word: &String| self.command.contains(&format!("\"{word}\""));
+            (words.len() > 1 && words[1..].iter().all(has)).into()
         }
     }
 }

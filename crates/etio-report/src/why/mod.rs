@@ -122,6 +122,7 @@ impl Page<'_> {
             (0, _) => return Ok(()),
             (1, 1) => "its only hunk".to_owned(),
             (1, all) => format!("this one of its {all} hunks"),
+            (2, 2) => "both of its hunks".to_owned(),
             (some, all) if some == all => format!("all {all} of its hunks"),
             (some, all) => format!("these {some} of its {all} hunks"),
         };

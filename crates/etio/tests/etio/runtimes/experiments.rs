@@ -4,7 +4,7 @@
 use serde_json::Value;
 
 use super::jvm::{CORE, FIVE, FOUR, script};
-use crate::project::{PYTEST, Project, UNITTEST, python};
+use crate::project::{PYTEST, Project, Ran, UNITTEST, python};
 
 const PYTHON: &str = "\
 def total(prices):
@@ -15,8 +15,7 @@ def total(prices):
     return result
 
 def discounted(price):
-    if price > 2:
-        price -= 1
+    price -= price // 3
     return price
 ";
 const JAVA: &str = "class Cart {
@@ -26,8 +25,7 @@ const JAVA: &str = "class Cart {
         return result;
     }
     static int discounted(int price) {
-        if (price > 2)
-            price--;
+        price -= price / 3;
         return price;
     }
 }";
@@ -44,8 +42,9 @@ fn assert_confirms(project: &Project, runner: &[&str], function: &str, words: &s
     let suspect = locate(&[]);
     assert_eq!(reason(&suspect)["kind"], "confirmed", "{suspect:#}");
     assert!(reason(&suspect)["text"].as_str().unwrap().contains(words), "{suspect:#}");
-    assert_eq!(suspect["rank"], 1);
-    assert_eq!(reason(&locate(&["--experiments=0"]))["kind"], "spectrum");
+    let untried = locate(&["--experiments=0"]);
+    assert_eq!(reason(&untried)["kind"], "spectrum");
+    assert!(suspect["score"].as_f64() >= untried["score"].as_f64());
     assert_eq!(project.git(&["status", "--porcelain"]), "");
 }
 
@@ -81,4 +80,28 @@ fn so_does_one_under_junit_4_and_5() {
         let runner = [&[&java, "-ea", "-cp", &path], runner].concat();
         assert_confirms(&project, &runner, "Cart.discounted", "breaks none of 1 passing test");
     }
+}
+
+#[test]
+fn changed_code_cannot_touch_the_users_files() {
+    let project = Project::shop();
+    let tidy = "import os, shutil\ndef total(prices):\n    \
+                folder = os.path.join(os.environ['KEEP'], 'cache')\n    \
+                shutil.rmtree(folder, ignore_errors=True)\n    return sum(prices[:2])\n";
+    project.write("shop/cart.py", tidy).write("../keep/file", "kept").commit("Tidy");
+    let mut record = project.etio_command(&["record", "-o../runs", "--experiments=9", "--"]);
+    Ran::of(record.args(UNITTEST).env("KEEP", project.home.path().join("keep"))).succeeded();
+    let runs = etio_runs::read(std::fs::File::open(project.root.join("../runs")).unwrap());
+    let tried = runs.unwrap().runs.experiments;
+    assert!(tried.iter().any(|it| it.change.contains("using `os.environ['KEEP']`")), "{tried:?}");
+    assert_eq!(project.read("../keep/file"), "kept");
+}
+
+#[test]
+fn a_test_that_passes_by_chance_confirms_nothing() {
+    let project = Project::shop();
+    let count = "def total(prices):\n    unused = 1\n    with open('count', 'a') as file:\n        \
+                 file.write('x' * len(prices))\n        return sum(prices) * (file.tell() == 6)\n";
+    project.write("shop/cart.py", count).commit("Count");
+    assert_eq!(project.record(&["--experiments=9"], &UNITTEST).0.experiments, []);
 }
