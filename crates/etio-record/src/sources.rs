@@ -52,7 +52,7 @@ impl Roots {
         let is_own = |entry: &DirEntry| {
             let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
             entry.depth() == 0
-                || !is_hidden && !(entry.file_type().is_dir() && holds_libraries(entry.path()))
+                || !(is_hidden || entry.file_type().is_dir() && holds_libraries(entry.path()))
         };
         let fits = move |path: &Path| {
             endings.is_empty() || endings.iter().any(|end| path.extension() == Some(end.as_ref()))

@@ -85,7 +85,7 @@ class Source:
 
     def _quote(self, node: Any) -> str:
         end = node.end_col_offset if node.end_lineno == node.lineno else None
-        text = self._lines[node.lineno - 1][node.col_offset : end].decode(errors="replace")
+        text: str = self._lines[node.lineno - 1][node.col_offset : end].decode(errors="replace")
         is_whole = end is not None and len(text) <= LONGEST_QUOTE
         return text if is_whole else text[:LONGEST_QUOTE] + "..."
 
