@@ -85,10 +85,11 @@ fn the_rust_example_is_solved_with_its_test_laid_over_old_source() {
         project.assert_example_is_solved(
             &cause,
             "tests::ten_follows_nine",
-            "versions::without_zeros",
+            "versions::Version::parse",
             "src/lib.rs:6",
         );
         assert!(cause["notes"].to_string().contains("only this test's function"), "{cause:#}");
+        assert_eq!(cause["suspects"][1]["function"], "versions::without_zeros");
     }
 }
 
