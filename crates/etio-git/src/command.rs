@@ -59,18 +59,22 @@ impl Git {
         git
     }
 
+    pub(crate) fn with_settings(&self, settings: &[(&OsStr, &OsStr)]) -> Self {
+        settings.iter().enumerate().fold(
+            self.with("GIT_CONFIG_COUNT", settings.len().to_string()),
+            |git, (n, (key, value))| {
+                git.with(&format!("GIT_CONFIG_KEY_{n}"), key)
+                    .with(&format!("GIT_CONFIG_VALUE_{n}"), value)
+            },
+        )
+    }
+
     /// With each configured filter switched off, since a filter is a program.
     pub(crate) fn without_filters(&self) -> Self {
         // Git fails if there is none.
         let listed = self.run(&["config", "-z", "--name-only", "--get-regexp", r"^filter\."]);
-        let keys: Vec<_> = listed.iter().flat_map(Printed::paths).collect();
-        keys.iter().enumerate().fold(
-            self.with("GIT_CONFIG_COUNT", keys.len().to_string()),
-            |git, (n, key)| {
-                git.with(&format!("GIT_CONFIG_KEY_{n}"), key)
-                    .with(&format!("GIT_CONFIG_VALUE_{n}"), "")
-            },
-        )
+        let keys = listed.iter().flat_map(Printed::paths);
+        self.with_settings(&Vec::from_iter(keys.map(|key| (key.as_os_str(), OsStr::new("")))))
     }
 
     pub(crate) fn run(&self, words: &[impl AsRef<OsStr>]) -> Result<Printed, GitError> {

@@ -12,6 +12,13 @@ impl Id {
         gix::ObjectId::from_hex(hex).ok().map(Self)
     }
 
+    /// The id that a file with this content would have, as a name for it.
+    pub fn of_content(content: &[u8]) -> Option<Self> {
+        gix::objs::compute_hash(gix::hash::Kind::Sha256, gix::objs::Kind::Blob, content)
+            .ok()
+            .map(Self)
+    }
+
     /// Enough of it for a message.
     pub fn short(&self) -> String {
         self.0.to_hex_with_len(7).to_string()

@@ -23,11 +23,13 @@ mod dates;
 mod error;
 mod fixes;
 mod history;
+mod large_files;
 mod log;
 mod repository;
 mod scratch;
 mod sets;
 mod snapshot;
+mod submodules;
 mod support;
 mod work_tree;
 

@@ -125,6 +125,12 @@ impl Repository {
         Ok(self.objects.find_header(id.0).map_err(GitError::objects)?.size())
     }
 
+    /// All that a tree holds, at any depth.
+    pub(crate) fn files(&self, tree: Id) -> Result<Vec<File>, GitError> {
+        let empty = Id(gix::ObjectId::empty_tree(tree.0.kind()));
+        Ok(self.changes_in_place(empty, tree)?.into_iter().filter_map(|it| it.new).collect())
+    }
+
     /// The old side and the new. One that is absent, or a submodule, is empty.
     pub fn contents(&self, change: &Change) -> Result<(Vec<u8>, Vec<u8>), GitError> {
         let side = |file: &Option<File>| match file {

@@ -2,7 +2,6 @@
 
 use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashSet};
-use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -11,9 +10,12 @@ use etio_process::ScratchDir;
 use gix::bstr::BStr;
 
 use crate::command::Git;
-use crate::snapshot::{Uncommitted, snapshot, untracked_files};
+use crate::large_files::{LargeFiles, is_filled};
+use crate::snapshot::{Uncommitted, commit, snapshot, untracked_files};
 use crate::support::{Disposable, Support, is_intact};
-use crate::{Change, Commit, CommitSets, File, GitError, Id, Log, Repository, WorkTree};
+use crate::{
+    Change, Commit, CommitSets, File, GitError, Id, Log, Repository, WorkTree, submodules,
+};
 
 pub struct Scratch {
     repository: Repository,
@@ -22,7 +24,10 @@ pub struct Scratch {
     untracked: BTreeSet<PathBuf>,
     /// Untracked, but not part of `today`.
     set_aside: Vec<PathBuf>,
-    support: Option<Support>,
+    support: OnceCell<Support>,
+    /// The user's own first, and then those of submodules.
+    git_folders: Vec<PathBuf>,
+    large_files: LargeFiles,
     checked_out: Option<Id>,
     sets: OnceCell<Option<CommitSets>>,
     _folder: ScratchDir,
@@ -46,25 +51,20 @@ impl Scratch {
     /// As [`Self::of`], with only some of the user's changes.
     pub fn holding(user: &WorkTree, which: Uncommitted) -> Result<Self, GitError> {
         let head = user.resolve("HEAD").map_err(|_| GitError::NoCommits)?;
-        let folder = ScratchDir::new()?;
-        // Some tests depend on the name of the project's folder.
-        let root = folder.path().join(user.root().file_name().unwrap_or("root".as_ref()));
-        let git = initialize(user, &root, head)?;
+        let mut git_folders =
+            Vec::from_iter(user.git_path("objects")?.parent().map(Path::to_owned));
+        if which == Uncommitted::Everything {
+            git_folders.extend(submodules::git_folders(user, &git_folders[0])?);
+        }
+        let (folder, git) = initialize(user, &git_folders, head)?;
+        let own = git.folder.join(".git");
         let (untracked, set_aside) = if which == Uncommitted::Everything {
             untracked_files(user)?
         } else {
             Default::default()
         };
-        let tree = snapshot(user, &root.join(".git"), &untracked, which)?;
-        let identity =
-            ["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL"];
-        let today = (identity.into_iter().fold(git.clone(), |git, name| git.with(name, "etio")))
-            .with("GIT_AUTHOR_NAME", user.author().unwrap_or("etio".to_owned()))
-            .feed(
-                &["commit-tree", "--no-gpg-sign", &tree.to_string(), "-p", &head.to_string()],
-                b"Uncommitted changes\n",
-            )?
-            .id()?;
+        let tree = snapshot(user, &own, &untracked, which)?;
+        let today = commit(&git, tree, head, &user.author().unwrap_or("etio".to_owned()))?;
         let repository = Repository::open(git)?;
         let today = repository.commit(today)?;
         let user = user.clone();
@@ -74,7 +74,28 @@ impl Scratch {
             today,
             untracked,
             set_aside,
-            support: None,
+            support: OnceCell::new(),
+            large_files: LargeFiles::within(git_folders.iter().cloned().chain([own])),
+            git_folders,
+            checked_out: None,
+            sets: OnceCell::new(),
+            _folder: folder,
+        })
+    }
+
+    /// Another checkout, which sees all that this one has stored. It must not outlive it.
+    pub fn twin(&self) -> Result<Self, GitError> {
+        let folders = [vec![self.root().join(".git")], self.git_folders.clone()].concat();
+        let (folder, git) = initialize(&self.user, &folders, self.today.id)?;
+        Ok(Self {
+            repository: Repository::open(git)?,
+            user: self.user.clone(),
+            today: self.today.clone(),
+            untracked: self.untracked.clone(),
+            set_aside: self.set_aside.clone(),
+            support: OnceCell::new(),
+            git_folders: self.git_folders.clone(),
+            large_files: self.large_files.clone(),
             checked_out: None,
             sets: OnceCell::new(),
             _folder: folder,
@@ -114,12 +135,12 @@ impl Scratch {
 
     /// The ignored files that each checkout gets today's copy of.
     pub fn supplied(&self) -> impl Iterator<Item = &PathBuf> {
-        self.support.iter().flat_map(|support| &support.paths)
+        self.support().into_iter().flat_map(|support| &support.paths)
     }
 
     /// The ignored files and folders that were too large to supply.
     pub fn left_behind(&self) -> &[PathBuf] {
-        self.support.as_ref().map_or(&[], |support| &support.too_large)
+        self.support().map_or(&[], |support| &support.too_large)
     }
 
     pub fn store(&self, content: &[u8]) -> Result<Id, GitError> {
@@ -140,15 +161,20 @@ impl Scratch {
         Ok(Id(editor.write().map_err(GitError::objects)?.detach()))
     }
 
-    /// Puts `tree` in the folder and `head` in HEAD, and removes what earlier runs left there.
-    pub fn check_out(&mut self, head: Id, tree: Id, keep: Keep) -> Result<(), GitError> {
-        let support = match self.support.take() {
-            Some(support) => support,
-            None => self.find_support()?,
-        };
-        let support = self.support.insert(support);
+    /// Puts `tree` in the folder and `head` in HEAD, and removes what earlier runs left there, but
+    /// for installed packages. It tells of what the user has and this revision must do without.
+    pub fn check_out(
+        &mut self,
+        head: Id,
+        tree: Id,
+        keep: Keep,
+    ) -> Result<Option<String>, GitError> {
+        let (tree, absent) =
+            if self.git_folders.len() > 1 { self.filled(tree)? } else { (tree, vec![]) };
+        let last = self.checked_out.take();
+        let support = self.support()?;
         let git = &self.repository.git;
-        let changes = match self.checked_out.take() {
+        let changes = match last {
             Some(last) => Some(self.repository.changes_in_place(last, tree)?),
             None => None,
         };
@@ -168,44 +194,47 @@ impl Scratch {
             }
             Keep::Ignored => false,
         };
-        for path in others.paths().filter(|&path| !is_fresh(path)) {
+        let mut environments = Disposable::environments(&git.folder);
+        for path in others.paths().filter(|&path| !is_fresh(path) && !environments.holds(path)) {
             remove(&git.folder, path);
         }
         git.run(&["read-tree", "-u", "--reset", &tree.to_string()]).map_err(GitError::objects)?;
-        self.checked_out = Some(tree);
         fs::write(git.folder.join(".git/HEAD"), format!("{head}\n"))?;
-        Ok(support.supply(self.user.root(), &git.folder)?)
+        support.supply(self.user.root(), &git.folder)?;
+        self.checked_out = Some(tree);
+        let pointers =
+            self.large_files.fill(&self.repository, tree, &self.repository.git.folder)?;
+        Ok(self.describe_gap(&absent, &pointers))
     }
 
-    /// This waits for the first checkout, since the user's own command may generate some of it.
-    fn find_support(&self) -> Result<Support, GitError> {
-        let git = &self.user.git;
-        let ignored = git.run(&[
-            "ls-files",
-            "-z",
-            "--others",
-            "--ignored",
-            "--exclude-standard",
-            "--directory",
-        ])?;
-        let index = git.run(&["ls-files", "-z", "--stage"])?;
-        let submodules = index.paths().filter_map(|entry| {
-            let entry = entry.as_os_str().as_bytes().strip_prefix(b"160000 ")?;
-            entry
-                .splitn(2, |&byte| byte == b'\t')
-                .nth(1)
-                .map(|path| Path::new(OsStr::from_bytes(path)))
+    fn describe_gap(&self, submodules: &[File], pointers: &[PathBuf]) -> Option<String> {
+        let own = |path: &Path| self.user.root().join(path);
+        let submodule = submodules.iter().find(|it| own(&it.path).join(".git").exists()).map(|it| {
+            let (path, commit) = (it.path.display(), it.content.short());
+            format!("the submodule {path} lacks the commit {commit}, which `git fetch` there may bring")
         });
-        let mut support = Support::default();
-        let mut disposable = Disposable::new(self.user.root());
-        for top in
-            ignored.paths().chain(submodules).chain(self.set_aside.iter().map(|path| &**path))
-        {
-            if !disposable.holds(top) {
-                support.add(self.user.root(), top);
-            }
+        submodule.or_else(|| {
+            let path = pointers.iter().find(|path| is_filled(&own(path)))?.display();
+            Some(format!("that version of {path} is not here; `git lfs fetch --all` brings it"))
+        })
+    }
+
+    /// This waits until it is needed, since the user's own command may generate some of it.
+    fn support(&self) -> Result<&Support, GitError> {
+        if let Some(support) = self.support.get() {
+            return Ok(support);
         }
-        Ok(support)
+        let words =
+            ["ls-files", "-z", "--others", "--directory", "--ignored", "--exclude-standard"];
+        let mut tops = Vec::from_iter(self.user.git.run(&words)?.paths().map(Path::to_owned));
+        for (path, inner) in submodules::nested(&self.user)? {
+            tops.extend(inner.git.run(&words[..4])?.paths().map(|top| path.join(top)));
+        }
+        let (mut support, mut disposable) = (Support::default(), Disposable::new(self.user.root()));
+        for top in tops.iter().chain(&self.set_aside).filter(|top| !disposable.holds(top)) {
+            support.add(self.user.root(), top);
+        }
+        Ok(self.support.get_or_init(|| support))
     }
 }
 
@@ -213,19 +242,34 @@ fn bytes(path: &Path) -> &BStr {
     path.as_os_str().as_bytes().into()
 }
 
-/// An empty repository that sees the user's objects, and their tags for `git describe`.
-fn initialize(user: &WorkTree, root: &Path, head: Id) -> Result<Git, GitError> {
-    fs::create_dir(root)?;
-    let (git, own) = (Git::at(root), root.join(".git"));
+/// An empty repository that sees the objects of these folders, and the user's tags for
+/// `git describe`. It is as sparse as theirs.
+fn initialize(
+    user: &WorkTree,
+    git_folders: &[PathBuf],
+    head: Id,
+) -> Result<(ScratchDir, Git), GitError> {
+    let folder = ScratchDir::new()?;
+    // Some tests depend on the name of the project's folder.
+    let root = folder.path().join(user.root().file_name().unwrap_or("root".as_ref()));
+    fs::create_dir(&root)?;
+    let (git, own) = (Git::at(&root), root.join(".git"));
     git.run(&["init", "-q", "--template=", &format!("--object-format={}", head.0.kind())])?;
-    fs::write(own.join("objects/info/alternates"), bytes(&user.git_path("objects")?))?;
+    let stores = Vec::from_iter(git_folders.iter().map(|it| bytes(&it.join("objects")).to_vec()));
+    fs::write(own.join("objects/info/alternates"), stores.join(&b'\n'))?;
+    let is_on = |key| user.git.run(&["config", "--bool", key]).is_ok_and(|it| it.word() == "true");
+    if is_on("core.sparseCheckout") {
+        fs::create_dir_all(own.join("info"))?;
+        fs::copy(user.git_path("info/sparse-checkout")?, own.join("info/sparse-checkout"))?;
+        git.run(&["config", "core.sparseCheckout", "true"])?;
+    }
     let tags = user.git.run(&["for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"])?;
     fs::write(own.join("packed-refs"), tags.bytes())?;
     let shallow = user.git_path("shallow")?;
     if shallow.exists() {
         fs::copy(shallow, own.join("shallow"))?;
     }
-    Ok(git)
+    Ok((folder, git))
 }
 
 /// Also removes the folders that this empties: to Python an empty one is a package.

@@ -5,8 +5,9 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use crate::command::Git;
 use crate::support::{Disposable, is_built};
-use crate::{GitError, Id, WorkTree};
+use crate::{GitError, Id, WorkTree, submodules};
 
 /// A larger untracked file is data that tests may need, rather than a change under suspicion.
 const LARGEST_UNTRACKED_FILE: u64 = 16 << 20;
@@ -46,7 +47,8 @@ pub(crate) fn snapshot(
     untracked: &BTreeSet<PathBuf>,
     which: Uncommitted,
 ) -> Result<Id, GitError> {
-    let (original, index) = (user.git_path("index")?, own.join("snapshot-index"));
+    let folder = etio_process::ScratchDir::new()?;
+    let (original, index) = (user.git_path("index")?, folder.path().join("index"));
     if let Ok(metadata) = original.metadata() {
         fs::copy(&original, &index)?;
         // By this time git knows which files it must read again although they look unchanged.
@@ -54,7 +56,13 @@ pub(crate) fn snapshot(
     }
     let git =
         user.git.with("GIT_INDEX_FILE", index).with("GIT_OBJECT_DIRECTORY", own.join("objects"));
-    let git = if which == Uncommitted::Everything { git } else { git.without_filters() };
+    let git = match which {
+        // Git LFS stores each changed file that its filter reads.
+        Uncommitted::Everything => {
+            git.with_settings(&[("lfs.storage".as_ref(), own.join("lfs").as_os_str())])
+        }
+        _ => git.without_filters(),
+    };
     if which != Uncommitted::Staged {
         git.run(&["add", "--update"])?;
     }
@@ -63,5 +71,34 @@ pub(crate) fn snapshot(
         .flat_map(|path| path.as_os_str().as_bytes().iter().copied().chain([0]))
         .collect();
     git.feed(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], &paths)?;
+    if which == Uncommitted::Everything {
+        stage_submodules(user, own, &git)?;
+    }
     git.run(&["write-tree", "--missing-ok"])?.id()
+}
+
+/// Changes inside a submodule become a commit of it, which only the snapshot has.
+fn stage_submodules(user: &WorkTree, own: &Path, git: &Git) -> Result<(), GitError> {
+    for (path, inner) in submodules::populated(user)? {
+        let Ok(head) = inner.resolve("HEAD") else { continue };
+        let tree = snapshot(&inner, own, &BTreeSet::new(), Uncommitted::Everything)?;
+        if tree != inner.git.run(&["rev-parse", "HEAD^{tree}"])?.id()? {
+            // Its time is fixed, so that the same changes give the same snapshot.
+            let at_rest =
+                git.with("GIT_AUTHOR_DATE", "@0 +0000").with("GIT_COMMITTER_DATE", "@0 +0000");
+            let commit = commit(&at_rest, tree, head, "etio")?.to_string();
+            let words = ["update-index", "--cacheinfo", "160000", &commit].map(Path::new);
+            git.run(&[&words[..], &[&path]].concat())?;
+        }
+    }
+    Ok(())
+}
+
+pub(crate) fn commit(git: &Git, tree: Id, parent: Id, author: &str) -> Result<Id, GitError> {
+    let identity = ["GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL"];
+    let git = identity
+        .into_iter()
+        .fold(git.with("GIT_AUTHOR_NAME", author), |git, name| git.with(name, "etio"));
+    let words = ["commit-tree", "--no-gpg-sign", &tree.to_string(), "-p", &parent.to_string()];
+    git.feed(&words, b"Uncommitted changes\n")?.id()
 }

@@ -1,5 +1,5 @@
-//! Files that git does not track and tests may still need: a generated `_version.py`, a compiled
-//! extension, the content of a submodule. Every revision gets today's copy of them.
+//! Files that git does not track and tests may still need: a generated `_version.py`, or a compiled
+//! extension. Every revision gets today's copy of them.
 
 use std::collections::{BTreeSet, HashMap};
 use std::io::Read;
@@ -125,12 +125,21 @@ pub(crate) fn is_intact(original: &Path, copy: &Path) -> bool {
 /// Tells whether a path lies in a cache or an environment, looking at each folder once.
 pub(crate) struct Disposable<'a> {
     root: &'a Path,
+    is_such: fn(&Path) -> bool,
     known: HashMap<PathBuf, bool>,
 }
 
 impl<'a> Disposable<'a> {
     pub(crate) fn new(root: &'a Path) -> Self {
-        Self { root, known: HashMap::new() }
+        Self { root, is_such: is_disposable, known: HashMap::new() }
+    }
+
+    /// Only the folders of installed packages, which take long to make again.
+    pub(crate) fn environments(root: &'a Path) -> Self {
+        let is_such = |it: &Path| {
+            it.ends_with(".tox") || it.ends_with(".nox") || etio_process::is_environment(it)
+        };
+        Self { is_such, ..Self::new(root) }
     }
 
     pub(crate) fn holds(&mut self, path: &Path) -> bool {
@@ -138,7 +147,7 @@ impl<'a> Disposable<'a> {
             *self
                 .known
                 .entry(folder.to_owned())
-                .or_insert_with(|| is_disposable(&self.root.join(folder)))
+                .or_insert_with(|| (self.is_such)(&self.root.join(folder)))
         })
     }
 }

@@ -33,6 +33,12 @@ impl WorkTree {
         self.git.resolve(revision)
     }
 
+    /// HEAD, if no tracked file differs from it.
+    pub fn clean_head(&self) -> Option<Id> {
+        let status = self.git.run(&["status", "--porcelain", "--untracked-files=no"]).ok()?;
+        self.resolve("HEAD").ok().filter(|_| status.bytes().is_empty())
+    }
+
     /// The name under which the user commits.
     pub(crate) fn author(&self) -> Option<String> {
         let identity = self.git.run(&["var", "GIT_AUTHOR_IDENT"]).ok()?;

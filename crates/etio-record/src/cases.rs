@@ -37,7 +37,7 @@ impl Cases {
         rerun: Option<Rerun>,
         watcher: &dyn Watcher,
     ) -> Result<Recording, RecordError> {
-        let (mut session, mut runner) = (Session::open(command, rerun)?, Runner::new()?);
+        let (mut session, mut runner) = (Session::open(command, rerun, &[])?, Runner::new()?);
         let is_wanted =
             |case: &&Case| rerun.is_none_or(|it| it.tests.iter().any(|test| test.id == case.name));
         for (number, case) in self.cases.iter().filter(is_wanted).enumerate() {

@@ -10,13 +10,15 @@ use etio_runs::{Outcome, SourceFile};
 use etio_text::Purpose;
 
 use crate::error::RecordError;
+use crate::jvm::maven;
 use crate::launcher::{Launcher, option};
 use crate::native::cmake;
 use crate::recording::{Recording, Rerun, Runtime};
 use crate::relocation::Relocation;
+use crate::selection::Chosen;
 use crate::session::Session;
 use crate::sources::{Roots, Whose, keep_texts};
-use crate::{Cases, Detail, plain, python};
+use crate::{Cases, Checkout, Detail, Report, plain, python, surroundings};
 
 #[derive(Clone, Debug)]
 pub struct TestCommand {
@@ -36,6 +38,8 @@ pub struct TestCommand {
     pub removes_stale_caches: bool,
     /// Whether the exit status will do, if no code could be recorded.
     pub may_go_unrecorded: bool,
+    /// With one, only its failing tests and some near them are recorded.
+    pub report: Option<Report>,
 }
 
 impl TestCommand {
@@ -58,6 +62,7 @@ impl TestCommand {
             is_native: true,
             removes_stale_caches: false,
             may_go_unrecorded: false,
+            report: None,
         }
     }
 
@@ -75,7 +80,10 @@ impl TestCommand {
     /// Runs the command as it is. It is an error if no test runs.
     pub fn record(&self, watcher: &dyn Watcher) -> Result<Recording, RecordError> {
         watcher.stage("Recording the tests");
-        let mut recording = self.run(None, watcher)?;
+        let mut recording = match &self.report {
+            Some(report) => report.record(self, watcher)?,
+            None => self.run(None, &[], watcher)?,
+        };
         let is_untold =
             recording.has_no_runner() && recording.runs.tests[0].outcome == Outcome::Skipped;
         if recording.runs.tests.is_empty() || is_untold {
@@ -86,6 +94,7 @@ impl TestCommand {
             self.guess_test_files(&mut recording.runs.files);
         }
         recording.build = self.cmake_build();
+        surroundings::add_versions(&mut recording, Launcher::of(&self.words[0]), &self.folder);
         let Recording { runs, ended, .. } = &mut recording;
         if runs.failing().next().is_some() {
             keep_texts(runs, &self.root);
@@ -98,17 +107,17 @@ impl TestCommand {
 
     /// Runs only the chosen tests. Those that could not run are absent from the result.
     pub fn rerun(&self, rerun: Rerun, watcher: &dyn Watcher) -> Result<Recording, RecordError> {
-        self.run(Some(rerun), watcher)
+        self.run(Some(rerun), &Chosen::again(rerun), watcher)
     }
 
     /// What builds a checkout, where the command does not and etio can tell how.
-    pub fn build_steps(&self, earlier: &Recording, checkout: &Path) -> Vec<Command> {
-        let steps = earlier.build.iter().flat_map(|build| build.steps(&self.root, checkout));
+    pub fn build_steps(&self, earlier: &Recording, checkout: &Checkout) -> Vec<Command> {
+        let steps = earlier.build.iter().flat_map(|build| build.steps(&self.root, checkout.root()));
         steps.map(|words| self.in_checkout(&words, checkout)).collect()
     }
 
     /// A command that runs in a copy of the project as `words` would in the project itself.
-    pub fn in_checkout(&self, words: &[OsString], checkout: &Path) -> Command {
+    pub fn in_checkout(&self, words: &[OsString], checkout: &Checkout) -> Command {
         let relocation = Relocation { folder: &self.folder, root: &self.root, checkout };
         let mut command = relocation.command(words);
         python::guard_bytecode(&mut command, self.removes_stale_caches);
@@ -121,10 +130,31 @@ impl TestCommand {
         command
     }
 
-    fn run(&self, rerun: Option<Rerun>, watcher: &dyn Watcher) -> Result<Recording, RecordError> {
+    /// Whether the tests run where etio cannot see which files they use.
+    pub fn is_in_container(&self) -> bool {
+        Launcher::of(&self.words[0]) == Launcher::Container
+    }
+
+    /// The folders from which Maven may take modules of the project that it does not build.
+    pub(crate) fn installed_modules(&self, checkout: Option<&Checkout>) -> Vec<PathBuf> {
+        let folders = maven::reactor(&self.folder, &self.root).and_then(|reactor| {
+            let own = maven::repository(&self.words, &self.folder)?;
+            let Some(checkout) = checkout else { return Some(maven::siblings(reactor, &own)) };
+            let reactor = checkout.root().join(reactor.strip_prefix(&self.root).ok()?);
+            Some(maven::siblings(&reactor, &checkout.stand_in_for(&own)))
+        });
+        folders.unwrap_or_default()
+    }
+
+    pub(crate) fn run(
+        &self,
+        rerun: Option<Rerun>,
+        chosen: &[Chosen],
+        watcher: &dyn Watcher,
+    ) -> Result<Recording, RecordError> {
         match &self.cases {
             Some(cases) => cases.run(self, rerun, watcher),
-            None => Session::open(self, rerun)?.run(watcher),
+            None => Session::open(self, rerun, chosen)?.run(watcher),
         }
     }
 

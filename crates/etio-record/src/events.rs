@@ -60,9 +60,24 @@ pub(crate) enum Event {
     Stray {
         path: String,
     },
-    /// This package or module of the project was imported from among the installed ones.
-    InstalledCopy {
+    /// In place of this file of the project, an installed one with other content was imported.
+    StaleCopy {
         path: String,
+    },
+    /// The project's compiled code was loaded from this absolute path.
+    Compiled {
+        path: PathBuf,
+    },
+    Versions {
+        versions: Vec<(String, String)>,
+    },
+    Interpreter {
+        program: PathBuf,
+    },
+    /// Of a plugin that shuffles the tests.
+    Seed {
+        option: String,
+        value: String,
     },
     Warning {
         text: String,

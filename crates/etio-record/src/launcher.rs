@@ -14,6 +14,8 @@ pub(crate) enum Launcher {
     Java,
     Cargo,
     CTest,
+    /// It runs the tests where no probe can follow.
+    Container,
     Other,
 }
 
@@ -26,6 +28,8 @@ impl Launcher {
             "java" => Self::Java,
             "cargo" => Self::Cargo,
             "ctest" => Self::CTest,
+            "docker" | "docker-compose" | "podman" | "podman-compose" | "nerdctl" | "apptainer"
+            | "singularity" => Self::Container,
             "pytest" | "py.test" => Self::Python,
             _ if name.starts_with("python") => Self::Python,
             _ => Self::Other,

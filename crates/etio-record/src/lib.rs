@@ -17,8 +17,10 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod advice;
 mod assembly;
 mod cases;
+mod checkout;
 mod command;
 mod contexts;
 mod desk;
@@ -38,13 +40,18 @@ mod plain;
 mod python;
 mod recording;
 mod relocation;
+mod report;
+mod selection;
 mod session;
+mod shelter;
 mod sources;
+mod surroundings;
 mod toolchain;
 mod trial;
 mod watchdog;
 
 pub use cases::Cases;
+pub use checkout::Checkout;
 pub use command::TestCommand;
 pub use detail::Detail;
 pub use doctor::{check_runtimes, version_of};
@@ -53,6 +60,7 @@ pub use graft::Graft;
 pub use import::{Import, ImportError};
 pub use native::c_flags;
 pub use python::source_of_cache;
-pub use recording::{Recording, Rerun};
+pub use recording::{Circumstances, Recording, Rerun};
+pub use report::Report;
 pub use toolchain::ToolchainError;
 pub use trial::{Sign, Trial, Tried};

@@ -74,10 +74,12 @@ pub(crate) fn mend(program: &OsString, folder: &Path) -> &'static str {
         }
         Launcher::Cargo => "etio follows `cargo test` and nextest on Linux, once the tests compile",
         Launcher::CTest => flags,
+        Launcher::Container => "no probe can get into a container; for more, run etio inside it",
         Launcher::Other if read.is_ok() && magic == *b"\x7fELF" => flags,
         Launcher::Other => {
             "etio follows pytest, unittest, JUnit, `cargo test`, and C or C++ that was built with \
-             `etio flags c`; `etio import` reads what other tools record"
+             `etio flags c`, but not into a container or past `env -i`; `etio import` reads what \
+             other tools record"
         }
     }
 }

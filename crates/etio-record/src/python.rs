@@ -2,13 +2,15 @@
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::UNIX_EPOCH;
 use std::{env, fs, io};
 
-use etio_runs::TestRun;
-
 use crate::launcher::variable;
+use crate::selection::Chosen;
+use crate::shelter::on_path;
 use crate::toolchain::sources;
 use crate::{Detail, Recording, Rerun, TestCommand, Trial};
 
@@ -20,6 +22,7 @@ const SOURCES: &[(&str, &str)] = &sources![
     "etio_probe/catalog.py",
     "etio_probe/changes.py",
     "etio_probe/children.py",
+    "etio_probe/copies.py",
     "etio_probe/events.py",
     "etio_probe/failures.py",
     "etio_probe/imports.py",
@@ -30,12 +33,18 @@ const SOURCES: &[(&str, &str)] = &sources![
     "etio_probe/redirect.py",
     "etio_probe/session.py",
     "etio_probe/settings.py",
+    "etio_probe/surroundings.py",
     "etio_probe/tracer.py",
     "etio_probe/trials.py",
     "etio_probe/unittest_adapter.py",
 ];
 
 const HOOK: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/_etio_hook.so"));
+
+const SHIM: &str = include_str!("../probes/python/shim");
+const SHIMMED: [&str; 4] = ["python", "python3", "pytest", "py.test"];
+/// Such a build would keep the path of a shim for later, when it is gone.
+const CONFIGURED_BY: [&str; 4] = ["CMakeLists.txt", "configure", "configure.ac", "meson.build"];
 
 /// What `settings.py` reads.
 pub(crate) struct Settings<'a> {
@@ -44,7 +53,13 @@ pub(crate) struct Settings<'a> {
     detail: Detail,
     trials: &'a [Trial<'a>],
     /// The id and file of each test to run. With none, all run.
-    tests: Vec<(&'a str, &'a str)>,
+    tests: &'a [Chosen],
+    /// The folders, from the root, that may have been installed.
+    projects: Vec<String>,
+    /// What was recorded before, if this is a rerun.
+    earlier: Option<&'a Recording>,
+    /// In seconds since 1970.
+    scratch_time: u64,
     /// When `root` is a checkout: the user's own tree, and what was recorded there.
     origin: Option<(&'a Path, &'a Recording)>,
     is_lenient: bool,
@@ -55,21 +70,36 @@ impl<'a> Settings<'a> {
         root: &'a Path,
         command: &'a TestCommand,
         rerun: Option<Rerun<'a>>,
-        tests: &[&'a TestRun],
+        tests: &'a [Chosen],
     ) -> Self {
         let TestCommand { is_native, detail, .. } = *command;
-        let file = |test: &TestRun| Some(&*rerun?.earlier.runs.file(test.file?).path);
-        let tests = tests.iter().map(|test| (&*test.id, file(test).unwrap_or(""))).collect();
+        let inner = command.folder.strip_prefix(command.root()).unwrap_or(Path::new(""));
+        let projects = inner.ancestors().map(|it| it.join("").to_string_lossy().into()).collect();
+        let began = rerun.and_then(|rerun| rerun.checkout?.began.duration_since(UNIX_EPOCH).ok());
+        let scratch_time = began.unwrap_or_default().as_secs();
+        let earlier = rerun.map(|rerun| rerun.earlier);
         let in_checkout = rerun.filter(|rerun| rerun.checkout.is_some());
         let origin = in_checkout.map(|rerun| (command.root(), rerun.earlier));
         let is_lenient = in_checkout.is_some_and(|rerun| rerun.is_lenient);
         let trials = rerun.map_or(&[][..], |rerun| rerun.trials);
-        Self { root, is_native, detail, trials, tests, origin, is_lenient }
+        Self {
+            root,
+            is_native,
+            detail,
+            trials,
+            tests,
+            projects,
+            earlier,
+            scratch_time,
+            origin,
+            is_lenient,
+        }
     }
 
     fn to_bytes(&self) -> Vec<u8> {
         let most_contexts = self.detail.most_contexts.to_string();
         let single_calls = self.detail.single_calls().to_string();
+        let scratch_time = self.scratch_time.to_string();
         let place = |Trial { line, change, file, .. }: &Trial| {
             format!("{line}:{}:{file}", change.map(|it| it.to_string()).unwrap_or_default())
         };
@@ -83,15 +113,22 @@ impl<'a> Settings<'a> {
             add("trial", trial.test.as_bytes(), place.as_bytes());
         }
         add("option", b"tracer", if self.is_native { b"native" } else { b"pure" });
-        for (id, file) in &self.tests {
+        add("option", b"scratch-time", scratch_time.as_bytes());
+        for Chosen { id, file, .. } in self.tests {
             add("test", id.as_bytes(), file.as_bytes());
+        }
+        for project in &self.projects {
+            add("project", project.as_bytes(), b"");
+        }
+        for (option, seed) in self.earlier.iter().flat_map(|it| &it.circumstances.seeds) {
+            add("seed", option.as_bytes(), seed.as_bytes());
         }
         if self.is_lenient {
             add("option", b"lenient", b"");
         }
         if let Some((origin, Recording { modules, cases, .. })) = self.origin {
             add("option", b"origin", origin.as_os_str().as_bytes());
-            for (id, text) in self.tests.iter().filter_map(|&(id, _)| cases.get_key_value(id)) {
+            for (id, text) in self.tests.iter().filter_map(|test| cases.get_key_value(&test.id)) {
                 add("case", id.as_bytes(), text.split('\0').next().unwrap_or_default().as_bytes());
             }
             for (name, folder) in modules {
@@ -119,6 +156,26 @@ pub(crate) fn equip(command: &mut Command, folder: &Path) {
         path.extend([":".into(), own_path]);
     }
     command.env("PYTHONPATH", path);
+}
+
+/// For a script or a makefile that sets PYTHONPATH anew.
+pub(crate) fn shim(command: &mut Command, folder: &Path, root: &Path) -> io::Result<()> {
+    let (shims, Some(own_path)) = (folder.join("bin"), variable(command, "PATH")) else {
+        return Ok(());
+    };
+    if CONFIGURED_BY.iter().any(|name| root.join(name).exists()) {
+        return Ok(());
+    }
+    fs::create_dir(&shims)?;
+    fs::write(folder.join("shim"), SHIM)?;
+    fs::set_permissions(folder.join("shim"), fs::Permissions::from_mode(0o700))?;
+    for name in SHIMMED.into_iter().filter(|name| on_path(name).is_some()) {
+        std::os::unix::fs::symlink("../shim", shims.join(name))?;
+    }
+    let mut path = OsString::from(shims);
+    path.extend([":".into(), own_path]);
+    command.env("PATH", path);
+    Ok(())
 }
 
 /// Python takes cached bytecode for fresh if the source has the same size and the same second, and

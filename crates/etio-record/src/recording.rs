@@ -1,14 +1,14 @@
 //! What one run of the command showed, and a request to run some of it again.
 
-use std::collections::BTreeMap;
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use etio_process::Ended;
 use etio_runs::{Runs, TestRun, Trace};
 
 use crate::native::{Selector, cmake};
-use crate::{Trial, Tried};
+use crate::{Checkout, Trial, Tried};
 
 #[derive(Debug)]
 pub struct Recording {
@@ -30,6 +30,19 @@ pub struct Recording {
     pub(crate) build: Option<cmake::Build>,
     /// What ran for no test.
     pub(crate) outside: Trace,
+    pub circumstances: Circumstances,
+}
+
+/// What it takes to repeat a run, and to trust it.
+#[derive(Debug, Default)]
+pub struct Circumstances {
+    /// The project's compiled libraries that an interpreter loaded in a checkout, by absolute path.
+    pub compiled: BTreeSet<PathBuf>,
+    /// Of the plugins that shuffled the tests, by the names of their options.
+    pub seeds: BTreeMap<String, String>,
+    pub(crate) interpreter: Option<PathBuf>,
+    /// For each process, the ids of its tests in their order. Empty where processes are not told apart.
+    pub(crate) lanes: Vec<Vec<String>>,
 }
 
 /// Whose tests ran.
@@ -47,9 +60,9 @@ pub(crate) enum Runtime {
 #[derive(Clone, Copy)]
 pub struct Rerun<'a> {
     pub earlier: &'a Recording,
+    /// They run in the order in which they were recorded, as far as the runner allows.
     pub tests: &'a [&'a TestRun],
-    /// A copy of the project's root to run in, with the same layout. Builds may be kept beside it.
-    pub checkout: Option<&'a Path>,
+    pub checkout: Option<&'a Checkout>,
     /// In a checkout, whether a file of tests may load although some names that it imports are absent.
     pub is_lenient: bool,
     pub timeout: Duration,
@@ -58,6 +71,22 @@ pub struct Rerun<'a> {
 }
 
 impl Recording {
+    /// All tests in the order in which they ran, one process after the other.
+    pub fn in_order(&self) -> Vec<&TestRun> {
+        let places: HashMap<_, _> = self.circumstances.lanes.iter().flatten().zip(0..).collect();
+        let mut tests = Vec::from_iter(&self.runs.tests);
+        tests.sort_by_key(|test| places.get(&test.id));
+        tests
+    }
+
+    /// The tests that ran before this one, in its own process if that is known.
+    pub fn before(&self, id: &str) -> Vec<&TestRun> {
+        let lane = self.circumstances.lanes.iter().find(|lane| lane.iter().any(|it| it == id));
+        let lane = lane.map(BTreeSet::from_iter);
+        let earlier = self.in_order().into_iter().take_while(|test| test.id != id);
+        earlier.filter(|test| lane.as_ref().is_none_or(|lane| lane.contains(&test.id))).collect()
+    }
+
     /// Whether a build may stand between the source and the tests. It is worth keeping from one
     /// revision to the next, and one test that does not compile stops all.
     pub fn may_be_compiled(&self) -> bool {

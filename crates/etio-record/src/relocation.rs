@@ -1,13 +1,17 @@
 //! Moves a command from the user's tree to a checkout of it.
 //!
 //! Paths into the project, in arguments and in the environment, must follow. Paths into a virtual
-//! environment or out of the project must not, since the checkout has neither.
+//! environment or out of the project must not, since the checkout has neither, unless there is a
+//! stand-in for them.
 
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Component, Path, PathBuf};
 use std::process::Command;
+
+use crate::Checkout;
+use crate::launcher::variable;
 
 /// What may stand before or after a path within one word.
 const SEPARATORS: &[u8] = b":=;,'\" ";
@@ -16,7 +20,7 @@ pub(crate) struct Relocation<'a> {
     /// The user's working folder, at or below `root`.
     pub(crate) folder: &'a Path,
     pub(crate) root: &'a Path,
-    pub(crate) checkout: &'a Path,
+    pub(crate) checkout: &'a Checkout,
 }
 
 impl Relocation<'_> {
@@ -36,8 +40,16 @@ impl Relocation<'_> {
                 command.env(name, self.absolute_paths(&value));
             }
         }
+        for (name, value) in &self.checkout.variables {
+            command.env(name, self.absolute_paths(value));
+        }
+        for folder in &self.checkout.programs {
+            let mut path = OsString::from(folder);
+            path.extend(variable(&command, "PATH").into_iter().flat_map(|rest| [":".into(), rest]));
+            command.env("PATH", path);
+        }
         let inner = self.folder.strip_prefix(self.root).unwrap_or(Path::new(""));
-        let folder: PathBuf = self.checkout.join(inner).components().collect();
+        let folder: PathBuf = self.checkout.root.join(inner).components().collect();
         // An older revision may lack it. If it cannot be made, starting the command says so.
         let _ = std::fs::create_dir_all(&folder);
         command.env("PWD", &folder).current_dir(folder);
@@ -48,31 +60,46 @@ impl Relocation<'_> {
         let path = without_dots(&self.folder.join(word));
         let is_relative_path = word.as_bytes().contains(&b'/') && Path::new(word).is_relative();
         if is_relative_path && path.exists() && !self.is_copied(&path) {
-            path.into()
+            self.checkout.stand_in_for(&path).into()
         } else {
             self.absolute_paths(word)
         }
     }
 
     fn absolute_paths(&self, text: &OsStr) -> OsString {
-        let root = self.root.as_os_str().as_bytes();
         let (mut rest, mut moved) = (text.as_bytes(), Vec::new());
         while let [first, tail @ ..] = rest {
-            if moved.last().is_none_or(|byte| SEPARATORS.contains(byte))
-                && let Some(below) = rest.strip_prefix(root)
-            {
-                let length = below.iter().take_while(|byte| !SEPARATORS.contains(byte)).count();
-                let path = Path::new(OsStr::from_bytes(&rest[..root.len() + length]));
-                if self.is_copied(&without_dots(path)) {
-                    moved.extend(self.checkout.as_os_str().as_bytes());
+            let may_begin = moved.last().is_none_or(|byte| SEPARATORS.contains(byte));
+            match self.moved_start(rest).filter(|_| may_begin) {
+                Some((start, below)) => {
+                    moved.extend(start.as_os_str().as_bytes());
                     rest = below;
-                    continue;
+                }
+                None => {
+                    moved.push(*first);
+                    rest = tail;
                 }
             }
-            moved.push(*first);
-            rest = tail;
         }
         OsString::from_vec(moved)
+    }
+
+    /// If the text begins with a path that moves: the new start of that, and the rest of the text.
+    fn moved_start<'t>(&self, text: &'t [u8]) -> Option<(&Path, &'t [u8])> {
+        let below = |start: &Path| {
+            let below = text.strip_prefix(start.as_os_str().as_bytes())?;
+            below
+                .first()
+                .is_none_or(|next| *next == b'/' || SEPARATORS.contains(next))
+                .then_some(below)
+        };
+        let mut stand_ins = self.checkout.stand_ins.iter();
+        stand_ins.find_map(|(own, copy)| Some((&**copy, below(own)?))).or_else(|| {
+            let below = below(self.root)?;
+            let length = below.iter().take_while(|byte| !SEPARATORS.contains(byte)).count();
+            let path = Path::new(OsStr::from_bytes(&text[..text.len() - below.len() + length]));
+            self.is_copied(&without_dots(path)).then_some((&self.checkout.root, below))
+        })
     }
 
     fn is_copied(&self, path: &Path) -> bool {
@@ -109,7 +136,14 @@ mod tests {
             fs::create_dir_all(scratch.path().join(folder)).unwrap();
         }
         fs::write(root.join(".venv/pyvenv.cfg"), "").unwrap();
-        let relocation = Relocation { folder: &root, root: &root, checkout: Path::new("/copy") };
+        let checkout = Checkout {
+            root: "/copy".into(),
+            began: std::time::UNIX_EPOCH,
+            stand_ins: vec![("/envs/app".into(), "/private".into())],
+            programs: vec![],
+            variables: vec![],
+        };
+        let relocation = Relocation { folder: &root, root: &root, checkout: &checkout };
         let home = scratch.path().to_str().unwrap();
         for (word, expected) in [
             ("~/app", "/copy"),
@@ -117,6 +151,7 @@ mod tests {
             ("--rootdir=~/app", "--rootdir=/copy"),
             ("cd ~/app && ~/app/.venv/bin/pytest", "cd /copy && ~/app/.venv/bin/pytest"),
             ("~/app2/src", "~/app2/src"),
+            ("/envs/app/bin/pip:/envs/app2/bin", "/private/bin/pip:/envs/app2/bin"),
             ("tests/", "tests/"),
             (".venv/bin", "~/app/.venv/bin"),
             ("../tools", "~/tools"),

@@ -20,15 +20,16 @@ use crate::listener::Listener;
 use crate::native::{self, Ran, cargo};
 use crate::outline::Outlines;
 use crate::recording::{Recording, Rerun, Runtime};
+use crate::selection::Chosen;
 use crate::sources::Roots;
 use crate::toolchain::ToolchainError;
-use crate::{TestCommand, detail, jvm, plain, python, watchdog};
+use crate::{Checkout, TestCommand, detail, jvm, plain, python, watchdog};
 
 pub(crate) struct Session<'a> {
     command: &'a TestCommand,
     rerun: Option<Rerun<'a>>,
-    /// The ids of the tests to run. With none, all run.
-    selected: Vec<&'a str>,
+    /// The tests to run. With none, all run.
+    chosen: &'a [Chosen],
     launcher: Launcher,
     roots: Roots,
     jar: Option<PathBuf>,
@@ -47,20 +48,18 @@ impl<'a> Session<'a> {
     pub(crate) fn open(
         command: &'a TestCommand,
         rerun: Option<Rerun<'a>>,
+        chosen: &'a [Chosen],
     ) -> Result<Self, RecordError> {
         let checkout = rerun.and_then(|rerun| rerun.checkout);
-        let root = checkout.unwrap_or(command.root()).to_owned();
+        let root = checkout.map_or(command.root(), Checkout::root).to_owned();
         let roots = Roots { root, origin: checkout.map(|_| command.root().to_owned()) };
-        let has_runner = |rerun: &Rerun| {
-            !matches!(rerun.earlier.runtime, Runtime::None) && command.cases.is_none()
-        };
-        let tests = rerun.filter(has_runner).map_or(&[][..], |rerun| rerun.tests);
-        let selected: Vec<_> = tests.iter().map(|test| &*test.id).collect();
+        let selected = ids(chosen);
         let (folder, launcher) = (ScratchDir::new()?, Launcher::of(&command.words[0]));
         let path = folder.path();
-        python::install(path, &python::Settings::new(&roots.root, command, rerun, tests))?;
+        python::install(path, &python::Settings::new(&roots.root, command, rerun, chosen))?;
         let trials = rerun.map_or(&[][..], |rerun| rerun.trials);
-        jvm::configure(path, &roots, command.detail, &selected, !trials.is_empty())?;
+        let installed = command.installed_modules(checkout);
+        jvm::configure(path, &roots, &installed, command.detail, &selected, !trials.is_empty())?;
         let mut classes = jvm::Catalog::new(
             roots.clone(),
             matches!(launcher, Launcher::Maven | Launcher::Gradle),
@@ -79,7 +78,7 @@ impl<'a> Session<'a> {
             cargo: None,
             command,
             rerun,
-            selected,
+            chosen,
             launcher,
             roots,
             desk,
@@ -121,14 +120,14 @@ impl<'a> Session<'a> {
 
     /// A command that runs where this session is, under every probe.
     pub(crate) fn probed(&self, words: &[OsString]) -> Command {
-        let mut command = match self.roots.origin {
-            Some(_) => self.command.in_checkout(words, &self.roots.root),
+        let mut command = match self.rerun.and_then(|rerun| rerun.checkout) {
+            Some(checkout) => self.command.in_checkout(words, checkout),
             None => self.command.in_place(words),
         };
         command.env("ETIO_PROBE", self.folder.path()).env_remove("ETIO_TEST");
         python::equip(&mut command, self.folder.path());
         if let Some(jar) = &self.jar {
-            jvm::equip(&mut command, self.launcher, jar, self.folder.path(), &self.selected);
+            jvm::equip(&mut command, self.launcher, jar, self.folder.path(), &ids(self.chosen));
         }
         if let Some((wrapper, target)) = &self.cargo {
             cargo::equip(&mut command, wrapper, target);
@@ -151,11 +150,13 @@ impl<'a> Session<'a> {
     /// Runs the user's command.
     pub(crate) fn run(mut self, watcher: &dyn Watcher) -> Result<Recording, RecordError> {
         let mut words = self.command.words.clone();
-        let selectors = self.rerun.map(|rerun| &rerun.earlier.selectors);
-        let selectors: Vec<_> = self.selected.iter().filter_map(|&id| selectors?.get(id)).collect();
+        let selectors = Vec::from_iter(self.chosen.iter().filter_map(|it| it.selector.as_ref()));
         let variables = native::select(&mut words, &selectors);
         let mut command = self.probed(&words);
         command.envs(variables);
+        if self.launcher == Launcher::Other && self.may_run_python() {
+            python::shim(&mut command, self.folder.path(), &self.roots.root)?;
+        }
         let working_folder = command.get_current_dir().unwrap_or(&self.roots.root).to_owned();
         let ctest_folder =
             option(&Vec::from_iter(command.get_args().map(OsString::from)), "--test-dir");
@@ -186,6 +187,13 @@ impl<'a> Session<'a> {
             (recording.runs.tests, recording.runtime) = (vec![test], Runtime::None);
         }
         Ok(recording)
+    }
+
+    fn may_run_python(&self) -> bool {
+        match self.rerun {
+            Some(rerun) => rerun.earlier.runtime == Runtime::Python,
+            None => self.roots.files(&["py"]).next().is_some(),
+        }
     }
 
     /// Changed code may take any path for one to delete, so it can write only in scratch folders.
@@ -241,8 +249,10 @@ impl<'a> Session<'a> {
 
     /// A build tool may compile for long before its first test.
     fn may_have_runner(&self) -> bool {
-        !matches!(self.launcher, Launcher::Other | Launcher::Python | Launcher::Java)
-            || self.assembly.saw_runner()
+        !matches!(
+            self.launcher,
+            Launcher::Other | Launcher::Container | Launcher::Python | Launcher::Java
+        ) || self.assembly.saw_runner()
             || self.jvm.saw_tests
             || self.native.finished() > 0
     }
@@ -278,6 +288,10 @@ impl<'a> Session<'a> {
             ..assembly.finish(&inbox, ended, command.detail.most_contexts)
         }
     }
+}
+
+fn ids(chosen: &[Chosen]) -> Vec<&str> {
+    chosen.iter().map(|test| &*test.id).collect()
 }
 
 fn whole_command(

@@ -1,6 +1,7 @@
 //! The runs file: JSON lines in a Zstandard stream. `docs/runs-file.md` describes it.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, Read, Write};
 
 use serde::{Deserialize, Serialize};
@@ -28,6 +29,8 @@ enum Record<'a> {
     Functions(Cow<'a, [Function]>),
     Calls(CallForm),
     Experiments(Cow<'a, [Experiment]>),
+    Versions(Cow<'a, BTreeMap<String, String>>),
+    Commit(Option<String>),
     Setup(Cow<'a, Setup>),
     Test(Cow<'a, TestRun>),
     End,
@@ -65,6 +68,8 @@ pub fn write(runs: &Runs, to: impl Write) -> io::Result<()> {
     put(&mut stream, &Record::Functions(Cow::Borrowed(&runs.functions)))?;
     put(&mut stream, &Record::Calls(runs.calls))?;
     put(&mut stream, &Record::Experiments(Cow::Borrowed(&runs.experiments)))?;
+    put(&mut stream, &Record::Versions(Cow::Borrowed(&runs.versions)))?;
+    put(&mut stream, &Record::Commit(runs.commit.clone()))?;
     for setup in &runs.setups {
         put(&mut stream, &Record::Setup(Cow::Borrowed(setup)))?;
     }
@@ -130,6 +135,7 @@ fn fits(record: &Record, runs: &Runs) -> bool {
     let functions = runs.functions.len();
     match record {
         Record::Warnings(_) | Record::Files(_) | Record::Calls(_) | Record::End => true,
+        Record::Versions(_) | Record::Commit(_) => true,
         Record::Experiments(added) => {
             added.iter().all(|it| (it.line.function as usize) < functions)
         }
@@ -157,6 +163,8 @@ fn add(record: Record, runs: &mut Runs) {
         Record::Test(test) => runs.tests.push(test.into_owned()),
         Record::Calls(form) => runs.calls = form,
         Record::Experiments(added) => runs.experiments.extend(added.into_owned()),
+        Record::Versions(versions) => runs.versions = versions.into_owned(),
+        Record::Commit(commit) => runs.commit = commit,
         Record::End => {}
     }
 }
@@ -212,7 +220,7 @@ mod tests {
         let (mut runs, mut file) = (sample().0, Vec::new());
         runs.tests[0].trace.lines.push(Line { function: 5, line: 1 });
         write(&runs, &mut file).unwrap();
-        assert!(matches!(read(&file[..]), Err(ReadError::Damaged(7))));
+        assert!(matches!(read(&file[..]), Err(ReadError::Damaged(9))));
     }
 
     proptest! {

@@ -1,5 +1,6 @@
 //! One recording of a test command.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -16,6 +17,10 @@ pub struct Runs {
     /// The form of every trace's calls.
     pub calls: CallForm,
     pub experiments: Vec<Experiment>,
+    /// Of the system, the toolchain and the installed packages, by name.
+    pub versions: BTreeMap<String, String>,
+    /// The commit that was recorded, if no tracked file differed from it.
+    pub commit: Option<String>,
     /// What the recording missed or had to simplify.
     pub warnings: Vec<String>,
 }

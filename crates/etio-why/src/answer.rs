@@ -44,7 +44,14 @@ pub struct Cause {
     pub test_changed_by: Option<CommitSummary>,
     /// What qualifies the verdict, and what to do about it, in whole sentences.
     pub notes: Vec<String>,
+    /// The failure shows only when these run in the same process, in this order.
     pub needs_tests: Vec<String>,
+    /// For a failure that comes by chance: in what share of runs it does today.
+    pub failure_rate: Option<f64>,
+    /// For the culprit of such a failure: how seldom luck alone would pass for it, taken from 1.
+    pub confidence: Option<f64>,
+    /// Between a saved record in which the tests passed, and today.
+    pub differences: Vec<Difference>,
     pub search_runs: usize,
     pub suspects: Vec<Suspect>,
     pub commits: Vec<RankedCommit>,
@@ -63,6 +70,14 @@ pub enum Verdict {
     Flaky,
     /// The ranking stands alone.
     Unconfirmed,
+}
+
+/// A package or a tool. A version is `None` where it was not there.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Difference {
+    pub name: String,
+    pub was: Option<String>,
+    pub is: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -112,7 +127,8 @@ pub struct Culprit {
     pub all_hunks: usize,
     /// No hunk can be left out. False if the trials ran out before that was known.
     pub is_minimal: bool,
-    /// Whether undoing them mends today's tree too. `None` if later changes are in the way.
+    /// Whether undoing them mends today's tree too. `None` if later changes are in the way, or
+    /// the budget ran out.
     pub mends_today: Option<bool>,
 }
 

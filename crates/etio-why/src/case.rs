@@ -1,7 +1,7 @@
 //! From a test command to an answer: record, sort the failures, and inquire into each group.
 
 use std::collections::{HashSet, VecDeque};
-use std::time::Duration;
+use std::time::{Duration, Instant, SystemTime};
 
 use etio_core::{Evidence, Suspect, Watcher, counted};
 use etio_git::{GitError, Id, Scratch, WorkTree};
@@ -13,50 +13,14 @@ use crate::error::{Result, WhyError};
 use crate::history::{self, Heat, Timeline, Watched};
 use crate::inquiry::{Finding, Inquiry};
 use crate::lab::{Lab, Overlay};
+use crate::memory::Memory;
 use crate::repeater::Repeater;
 use crate::{
-    Answer, Cause, FailureSummary, Focus, Hunk, RankedCommit, Tampering, Totals, Verdict, flaky,
+    Answer, Cause, FailureSummary, Hunk, Options, RankedCommit, Tampering, Totals, Verdict, flaky,
 };
 
 /// A command with no runner may have to build everything in a checkout, within its time limit.
 const WHOLE_COMMAND_FACTOR: u32 = 5;
-
-#[derive(Clone, Debug)]
-pub struct Options {
-    pub focus: Focus,
-    /// A revision where the tests passed. Nothing older is tried.
-    pub good: Option<String>,
-    /// A shell command to run in each checkout before the tests.
-    pub setup: Option<String>,
-    /// Whether to go on from the ranking of commits to experiments.
-    pub confirms: bool,
-    /// How many more times failing tests run, to tell the flaky ones.
-    pub reruns: usize,
-    /// Further groups of failures are ranked, but get no experiments.
-    pub most_causes: usize,
-    /// With no pass among this many revisions, a test counts as one that never passed.
-    pub most_revisions: usize,
-    /// Runs for narrowing one culprit.
-    pub most_hunk_trials: usize,
-    /// Suspect lines at which small changes are tried, for each group of failures.
-    pub most_lines: usize,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self {
-            focus: Focus::default(),
-            good: None,
-            setup: None,
-            confirms: true,
-            reruns: 2,
-            most_causes: 10,
-            most_revisions: 32,
-            most_hunk_trials: 64,
-            most_lines: Tampering::DEFAULT_MOST_LINES,
-        }
-    }
-}
 
 /// Finds out why the command's tests fail. Without a work tree, functions are still ranked.
 pub fn why(
@@ -65,7 +29,8 @@ pub fn why(
     options: &Options,
     watcher: &dyn Watcher,
 ) -> Result<Answer> {
-    let mut command = command.clone();
+    let (began, mut command) = (SystemTime::now(), command.clone());
+    let deadline = options.budget.map(|budget| Instant::now() + budget);
     command.may_go_unrecorded = true;
     let good = match (&options.good, &tree) {
         (Some(good), Ok(tree)) => Some(tree.resolve(good)?),
@@ -81,7 +46,9 @@ pub fn why(
     }
     if let Ok(fresh) = scratch {
         let (focus, setup) = (&options.focus, options.setup.as_deref());
-        let most_lines = if options.confirms { options.most_lines } else { 0 };
+        // A budget is better spent on the commit.
+        let most_lines =
+            if options.confirms && deadline.is_none() { options.most_lines } else { 0 };
         let tampering = Tampering { focus, most_lines, setup };
         scratch = Ok(tampering.run_in(fresh, &command, &mut recording, watcher)?);
     }
@@ -99,10 +66,13 @@ pub fn why(
     }
 
     let mut repeater = Repeater::new(&command, &recording, watcher);
-    let (steady, flaky) = flaky::set_apart(failing, options.reruns, &mut repeater)?;
+    // Under a budget only runs that are remembered count, or no call would get further.
+    let reruns = if deadline.is_some() && options.confirms { 0 } else { options.reruns };
+    let (steady, unsteady) = flaky::set_apart(failing, reruns, &mut repeater)?;
     let locator = Locator::new(runs, options.focus.ranking.clone());
-    let mut case = Case { runs, locator, options, good, answer };
-    let groups = case.locator.groups(&steady);
+    let groups = [locator.groups(&steady), locator.groups(&unsteady)].concat();
+    let unsteady = unsteady.iter().map(|test| &*test.id).collect();
+    let mut case = Case { runs, locator, options, good, unsteady, answer };
     let history = scratch.map_err(WhyError::from).and_then(|scratch| {
         let lab = Lab::new(scratch, repeater, options.setup.as_deref());
         watcher.stage("Reading the history");
@@ -113,24 +83,18 @@ pub fn why(
     });
     watcher.check()?;
     match history {
-        Ok((mut lab, timeline)) => case.inquire(groups.into(), &mut lab, &timeline)?,
+        Ok((mut lab, timeline)) => {
+            *lab.memory() = case.recall(&lab, began, deadline);
+            case.inquire(groups.into(), &mut lab, &timeline)?;
+        }
         Err(error) => {
             let warning = format!("no commit can be named: {error}");
             let note = format!("No commit can be named: {error}.");
             case.answer.warnings.push(warning);
             for group in groups {
-                case.close(
-                    Finding::new(&group, Verdict::Unconfirmed, Some(note.clone())),
-                    vec![],
-                    0,
-                );
+                case.close(case.untried(&group, note.clone()), vec![], 0);
             }
         }
-    }
-    for group in case.locator.groups(&flaky) {
-        let note = "It passed when only the failing tests ran again. So it fails by chance, or \
-                    because of a test that runs before it.";
-        case.close(Finding::new(&group, Verdict::Flaky, Some(note.to_owned())), vec![], 0);
     }
     Ok(case.answer)
 }
@@ -140,10 +104,49 @@ struct Case<'a> {
     locator: Locator<'a>,
     options: &'a Options,
     good: Option<Id>,
+    /// The tests that passed when only the failing ones ran again.
+    unsteady: HashSet<&'a str>,
     answer: Answer,
 }
 
 impl<'a> Case<'a> {
+    /// What earlier calls saw under the same circumstances.
+    fn recall(&mut self, lab: &Lab, began: SystemTime, deadline: Option<Instant>) -> Memory {
+        let mut memory = Memory::until(deadline);
+        let Some(folder) = self.options.cache.as_ref().filter(|_| self.options.confirms) else {
+            return memory;
+        };
+        let Repeater { command, recording, .. } = lab.repeater;
+        // What the tests write, or the shell has just opened for etio's output, is no input.
+        let stamps = Vec::from_iter(lab.scratch.supplied().filter_map(|path| {
+            let file = command
+                .root()
+                .join(path)
+                .metadata()
+                .ok()
+                .filter(|it| it.is_file() && it.len() > 0)?;
+            Some((path, file.len(), file.modified().ok().filter(|&time| time < began)?))
+        }));
+        let circumstances = format!("{:?}", (command.fingerprint(recording), lab.setup, stamps));
+        if let Err(error) = memory.open(folder, &circumstances) {
+            let folder = folder.display();
+            self.answer.warnings.push(format!("verdicts cannot be kept in {folder}: {error}"));
+        }
+        memory
+    }
+
+    /// For a group that gets no experiments.
+    fn untried(&self, group: &[&'a TestRun], reason: String) -> Finding<'a> {
+        if !self.unsteady.contains(&*group[0].id) {
+            return Finding::new(group, Verdict::Unconfirmed, Some(reason));
+        }
+        let note = "It passed when only the failing tests ran again. So it fails by chance, or \
+                    because of a test that runs before it.";
+        let mut finding = Finding::new(group, Verdict::Flaky, Some(note.to_owned()));
+        finding.notes.push(reason);
+        finding
+    }
+
     /// A finding may take tests from later groups, and leave some of its own for another inquiry.
     fn inquire(
         &mut self,
@@ -158,7 +161,9 @@ impl<'a> Case<'a> {
         }
         while let Some(group) = groups.pop_front() {
             let heat = Heat::of(&group, self.runs, &self.locator);
-            let others: Vec<_> = groups.iter().flatten().copied().collect();
+            let is_unsteady = self.unsteady.contains(&*group[0].id);
+            let mut others: Vec<_> = groups.iter().flatten().copied().collect();
+            others.retain(|test| self.unsteady.contains(&*test.id) == is_unsteady);
             let mut inquiry = Inquiry {
                 lab,
                 options: self.options,
@@ -166,16 +171,23 @@ impl<'a> Case<'a> {
                 others: &others,
                 heat: &heat,
                 tried: vec![],
+                is_unsteady,
+                chance: None,
+                attempt: 0,
+                open: None,
             };
-            let unconfirmed = |note| Finding::new(&group, Verdict::Unconfirmed, Some(note));
             let most = self.options.most_causes;
             let finding = if !self.options.confirms {
-                unconfirmed("Without --no-confirm, experiments settle the commit.".to_owned())
+                self.untried(
+                    &group,
+                    "Without --no-confirm, experiments settle the commit.".to_owned(),
+                )
             } else if self.answer.failures.len() >= most {
                 let causes = counted(most, "cause");
-                unconfirmed(format!(
-                    "Experiments stop after {causes}; see --test and --max-causes."
-                ))
+                self.untried(
+                    &group,
+                    format!("Experiments stop after {causes}; see --test and --max-causes."),
+                )
             } else {
                 let finding = inquiry.conduct(timeline, self.good);
                 // Ctrl-C also reaches git, whose failure is then no news.
@@ -183,21 +195,22 @@ impl<'a> Case<'a> {
                 finding.unwrap_or_else(|error| {
                     self.answer.is_complete = false;
                     self.answer.warnings.push(format!("{}: {error}", group[0].id));
-                    unconfirmed(format!("The experiments broke off: {error}."))
+                    self.untried(&group, format!("The experiments broke off: {error}."))
                 })
             };
             let search_runs = inquiry.tried.len();
+            let open = inquiry.open.filter(|_| finding.verdict == Verdict::Unconfirmed);
             let explained: HashSet<_> = finding.tests.iter().map(|test| &test.id).collect();
             groups.push_front(group[1..].to_vec());
             groups.iter_mut().for_each(|group| group.retain(|test| !explained.contains(&test.id)));
             groups.retain(|group| !group.is_empty());
-            self.close(finding, history::rank(lab, timeline, &heat)?, search_runs);
+            self.close(finding, history::rank(lab, timeline, &heat, open.as_deref())?, search_runs);
         }
         Ok(())
     }
 
     fn close(&mut self, finding: Finding, commits: Vec<RankedCommit>, search_runs: usize) {
-        let Finding { tests, verdict, culprit, test_changed_by, notes } = finding;
+        let Finding { tests, verdict, culprit, test_changed_by, notes, .. } = finding;
         let mut suspects = self.locator.suspects(&tests);
         culprit.iter().for_each(|culprit| promote(&mut suspects, &culprit.hunks));
         self.answer.failures.push(Cause {
@@ -207,7 +220,10 @@ impl<'a> Case<'a> {
             culprit,
             test_changed_by,
             notes,
-            needs_tests: Vec::new(),
+            needs_tests: finding.needs_tests,
+            failure_rate: finding.failure_rate,
+            confidence: finding.confidence,
+            differences: finding.differences,
             search_runs,
             suspects,
             commits,

@@ -5,6 +5,7 @@ use etio_runs::{Outcome, TestRun};
 use crate::error::Result;
 use crate::inquiry::{Break, Finding, Inquiry, trial};
 use crate::lab::State;
+use crate::repeater::Haste;
 use crate::search::Seen;
 use crate::symptom::{Sighting, Symptom};
 use crate::{CommitSummary, Culprit, Verdict, hunks};
@@ -25,17 +26,34 @@ impl<'a> Inquiry<'_, 'a> {
         mut breaks: Vec<Break>,
         today: &Symptom,
     ) -> Result<Finding<'a>> {
-        if let Some(doubt) = self.stale_code(&breaks[0])? {
-            return Ok(Finding::new(self.group, Verdict::Unconfirmed, Some(doubt)));
-        }
         self.lab.repeater.watcher.stage("Running both sides of the culprit again");
-        if let Some(doubt) = self.repeat(&breaks[0])? {
-            return Ok(Finding::new(&self.group[..1], Verdict::Flaky, Some(doubt)));
+        if self.was_only_slow(&breaks[0])? {
+            let note =
+                "It is slow at many revisions, and no limit tells them apart; see --timeout.";
+            let finding = Finding::new(self.group, Verdict::Unconfirmed, Some(note.to_owned()));
+            return Ok(Finding { is_refuted: true, ..finding });
         }
-        if let [_, .., inner] = &breaks[..]
-            && self.repeat(inner)?.is_some()
-        {
-            breaks.truncate(1);
+        let mut doubt = self.repeat(&breaks[0])?;
+        if let ([_, .., inner], None) = (&breaks[..], &doubt) {
+            doubt = self.repeat(inner)?;
+            // The merge stands, and without chance at play another search would end the same.
+            if doubt.is_some() && self.chance.is_none() {
+                breaks.truncate(1);
+                doubt = None;
+            }
+        }
+        if doubt.is_some() {
+            let finding = Finding::new(&self.group[..1], Verdict::Flaky, doubt);
+            return Ok(Finding { is_refuted: true, ..finding });
+        }
+        for found in &breaks {
+            if let Some(stale) = self.lab.stale_at(found.before)? {
+                let note = format!(
+                    "The search leads to {}, but each revision {stale}",
+                    found.commit.id.short()
+                );
+                return Ok(Finding::new(self.group, Verdict::Unconfirmed, Some(note)));
+            }
         }
         let (landed, found) = (&breaks[0], &breaks[breaks.len() - 1]);
         let tests = self.broken_by(landed, found)?;
@@ -68,6 +86,11 @@ impl<'a> Inquiry<'_, 'a> {
                 .to_owned()
         });
         let mut finding = Finding { culprit: Some(culprit), ..Finding::new(&tests, verdict, note) };
+        if narrowed.was_cut_short {
+            let note =
+                format!("The budget ran out as the hunks were narrowed.{}", self.how_to_go_on());
+            finding.notes.push(note);
+        }
         if self.lab.lenient.contains(&found.before.tree) {
             let note = "Today's test file imports names that did not exist then. They were left \
                         out, since this test does not use them.";
@@ -78,25 +101,31 @@ impl<'a> Inquiry<'_, 'a> {
         Ok(finding)
     }
 
-    /// A commit that stops tracking a generated file seems to bring in all of today's version of it.
-    fn stale_code(&self, found: &Break) -> Result<Option<String>> {
-        let changes =
-            self.lab.scratch.repository().changes_in_place(found.before.tree, found.after.tree)?;
-        let mut generated = self.lab.generated_code(self.group[0]);
-        let untracked = generated.find(|&path| changes.iter().any(|change| change.path() == path));
-        Ok(untracked.map(|path| {
-            let (commit, path) = (found.commit.id.short(), path.display());
-            format!("From {commit} on, each revision ran with today's {path}. --setup can build it anew.")
-        }))
+    /// The search ends a test early, so it may have taken a slow one for one that hangs.
+    fn was_only_slow(&mut self, found: &Break) -> Result<bool> {
+        let (lead, repeater) = (&self.group[..1], &self.lab.repeater);
+        let was_hurried = repeater.limit(lead, Haste::Careful) < repeater.command.timeout;
+        if !was_hurried || !self.lab.recall(found.after, lead[0]).is_some_and(Sighting::is_time_out)
+        {
+            return Ok(false);
+        }
+        let is_slow = self.lab.run_patiently(found.after, lead)?.is_pass();
+        if is_slow {
+            self.lab.forget(Sighting::is_time_out);
+        }
+        Ok(is_slow)
     }
 
     /// Runs both sides afresh, and tells of any run that disagrees.
     fn repeat(&mut self, found: &Break) -> Result<Option<String>> {
+        if let Some(tally) = self.chance.clone() {
+            return self.take_turns(found, &tally);
+        }
         let tests = trial(self.group);
         for round in 0..CONFIRMATIONS {
             self.lab.repeater.watcher.progress(round as u64, Some(CONFIRMATIONS as u64));
             for (state, should_pass) in [(found.before, true), (found.after, false)] {
-                let sighting = self.lab.run(state, &tests)?.swap_remove(0);
+                let sighting = self.lab.run_afresh(state, &tests)?;
                 let holds =
                     if should_pass { sighting.is_pass() } else { sighting.symptom().is_some() };
                 if !holds {

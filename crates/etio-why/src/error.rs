@@ -8,6 +8,9 @@ use etio_record::RecordError;
 pub enum WhyError {
     #[error("--test `{pattern}` matches no test{}", hint(nearest))]
     NoMatch { pattern: String, nearest: Option<String> },
+    /// It ends an inquiry, which still gives an answer.
+    #[error("the budget ran out")]
+    OutOfTime,
     #[error(transparent)]
     Record(RecordError),
     #[error(transparent)]

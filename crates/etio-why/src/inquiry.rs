@@ -1,21 +1,26 @@
 //! The experiments for one group of failing tests.
 
+use std::ops::ControlFlow::{Break as Done, Continue};
+
 use etio_core::counted;
 use etio_git::{Commit, Id};
 use etio_runs::{Outcome, TestRun};
 
-use crate::error::Result;
+use crate::error::{Result, WhyError};
+use crate::flaky::Tally;
 use crate::history::{Heat, Timeline};
 use crate::lab::{Lab, Overlay, State};
 use crate::search::{Next, Search, Seen};
 use crate::symptom::{Sighting, Symptom};
-use crate::{CommitSummary, Culprit, Options, Verdict};
+use crate::{CommitSummary, Culprit, Difference, Options, Verdict};
 
 /// Tests join the first one in each trial until they add up to this.
 const TRIAL_MILLISECONDS: u64 = 5000;
 /// Revisions after the culprit that are tried, in case the test passed again in between.
 const CROSS_CHECKS: usize = 2;
 const SHOWN_CHOICES: usize = 8;
+/// The search begins again when the runs that should confirm its answer speak against it.
+const MOST_ATTEMPTS: usize = 6;
 
 pub(crate) struct Inquiry<'l, 'a> {
     pub(crate) lab: &'l mut Lab<'a>,
@@ -27,6 +32,14 @@ pub(crate) struct Inquiry<'l, 'a> {
     pub(crate) heat: &'l Heat,
     /// The revisions tried on the way to the first-parent commit.
     pub(crate) tried: Vec<State>,
+    /// The first test passed in some run in the user's own tree.
+    pub(crate) is_unsteady: bool,
+    /// Set once the first test is known to fail by chance.
+    pub(crate) chance: Option<Tally>,
+    /// Of the search, from 1.
+    pub(crate) attempt: usize,
+    /// The first-parent commits that are still in question, once some revision has passed.
+    pub(crate) open: Option<Vec<Id>>,
 }
 
 /// What the experiments showed of some tests.
@@ -36,6 +49,12 @@ pub(crate) struct Finding<'a> {
     pub(crate) culprit: Option<Culprit>,
     pub(crate) test_changed_by: Option<CommitSummary>,
     pub(crate) notes: Vec<String>,
+    pub(crate) needs_tests: Vec<String>,
+    pub(crate) failure_rate: Option<f64>,
+    pub(crate) confidence: Option<f64>,
+    pub(crate) differences: Vec<Difference>,
+    /// A run spoke against what the search had seen.
+    pub(crate) is_refuted: bool,
 }
 
 /// A commit, with the test passing before it and failing at it.
@@ -48,40 +67,80 @@ pub(crate) struct Break {
 impl<'a> Finding<'a> {
     pub(crate) fn new(tests: &[&'a TestRun], verdict: Verdict, note: Option<String>) -> Self {
         let (tests, notes) = (tests.to_vec(), Vec::from_iter(note));
-        Self { tests, verdict, culprit: None, test_changed_by: None, notes }
+        Self {
+            tests,
+            verdict,
+            culprit: None,
+            test_changed_by: None,
+            notes,
+            needs_tests: Vec::new(),
+            failure_rate: None,
+            confidence: None,
+            differences: Vec::new(),
+            is_refuted: false,
+        }
     }
 }
 
 impl<'a> Inquiry<'_, 'a> {
     /// The finding holds the group's first test, but perhaps not all of the others.
     pub(crate) fn conduct(&mut self, timeline: &Timeline, good: Option<Id>) -> Result<Finding<'a>> {
-        let watcher = self.lab.repeater.watcher;
-        watcher.stage("Reproducing the failure in a scratch checkout");
-        let symptom = match self.observe(self.lab.today())? {
-            Sighting::Failed(again) => {
-                let today = self.lab.repeater.symptom_today(self.group[0]);
-                if today.summary.kind != again.summary.kind {
-                    return Ok(self.not_reproduced(&Sighting::Failed(again)));
-                }
-                today.shared_with(&again)
-            }
-            other => return Ok(self.not_reproduced(&other)),
+        self.lab.set_prelude(&[]);
+        self.lab.set_streak(1);
+        let finding = match self.search_until_sure(timeline, good) {
+            Err(WhyError::OutOfTime) => self.out_of_time(),
+            finding => finding?,
         };
+        Ok(self.with_circumstances(finding))
+    }
+
+    fn search_until_sure(&mut self, timeline: &Timeline, good: Option<Id>) -> Result<Finding<'a>> {
+        let mut symptom = match self.reproduce()? {
+            Continue(symptom) => symptom,
+            Done(finding) => return Ok(finding),
+        };
+        loop {
+            self.attempt += 1;
+            let finding = self.search(timeline, good, &symptom)?;
+            if !finding.is_refuted || self.attempt == MOST_ATTEMPTS {
+                return Ok(finding);
+            }
+            if finding.verdict != Verdict::Flaky || self.chance.is_some() {
+                continue;
+            }
+            if self.lab.memory().distrust() {
+                self.lab.forget(|_| true);
+            } else {
+                match self.by_chance(Tally::default())? {
+                    Continue(shared) => symptom = shared,
+                    Done(finding) => return Ok(finding),
+                }
+            }
+        }
+    }
+
+    fn search(
+        &mut self,
+        timeline: &Timeline,
+        good: Option<Id>,
+        symptom: &Symptom,
+    ) -> Result<Finding<'a>> {
         if let Some(found) = self.try_without_untracked_files(timeline)? {
-            return self.confirm(vec![found], &symptom);
+            return self.confirm(vec![found], symptom);
         }
         if let Some(good) = good {
             let state = self.lab.state(good, timeline.overlay)?;
             self.count(state);
-            if self.observe(state)?.against(&symptom) == Seen::Fails
-                && let Some(finding) = self.blame_environment(good)?
+            if self.observe(state)?.against(symptom) == Seen::Fails
+                && self.chance.is_none()
+                && let Some(finding) = self.blame_environment(good, timeline)?
             {
                 return Ok(finding);
             }
         }
-        match self.pursue(timeline, good, &symptom)? {
+        match self.pursue(timeline, good, symptom)? {
             Some(finding) => Ok(finding),
-            None => self.no_revision_passes(timeline, good, &symptom),
+            None => self.no_revision_passes(timeline, good, symptom),
         }
     }
 
@@ -100,11 +159,12 @@ impl<'a> Inquiry<'_, 'a> {
             search.note(timeline.floor_number(), self.observe(state)?.against(symptom));
         }
         let end = loop {
-            let end = self.drive(&mut search, timeline, symptom)?;
+            let end = self.drive(&mut search, timeline, symptom);
+            self.open = search.open().map(|open| open.map(|it| timeline.revision(it)).collect());
             for revision in search.tried() {
                 self.count(self.lab.state(timeline.revision(revision), timeline.overlay)?);
             }
-            match end {
+            match end? {
                 Next::Settled(culprit)
                     if self.passed_since(culprit, &mut search, timeline, symptom)? => {}
                 end => break end,
@@ -142,9 +202,14 @@ impl<'a> Inquiry<'_, 'a> {
             let done = search.tried().count() as u64;
             self.lab.repeater.watcher.progress(done, Some(done + search.tries_left() as u64));
             match search.next() {
-                Next::Try(revision) => {
-                    let state = self.lab.state(timeline.revision(revision), timeline.overlay)?;
-                    search.note(revision, self.observe(state)?.against(symptom));
+                Next::Try(_) => {
+                    let revisions = search.next_few(self.options.parallel);
+                    let state = |&it| self.lab.state(timeline.revision(it), timeline.overlay);
+                    let states = revisions.iter().map(state).collect::<Result<Vec<_>>>()?;
+                    self.lab.observe_all(&states, &trial(self.group))?;
+                    for (revision, state) in revisions.into_iter().zip(states) {
+                        search.note(revision, self.observe(state)?.against(symptom));
+                    }
                 }
                 end => return Ok(end),
             }
@@ -244,27 +309,18 @@ impl<'a> Inquiry<'_, 'a> {
         Ok(Finding::new(self.group, Verdict::Unconfirmed, Some(note)))
     }
 
-    fn not_reproduced(&self, sighting: &Sighting) -> Finding<'a> {
-        let mut note = format!(
-            "The failure does not show in a scratch checkout of your tree, so no revision was \
-             tried. There the test {}",
-            sighting.describe()
-        );
-        if self.lab.setup.is_none() {
-            note += "\nIf a checkout needs a build step, give it with --setup.";
-        }
-        let left: Vec<_> =
-            self.lab.scratch.left_behind().iter().map(|p| p.to_string_lossy()).collect();
-        if !left.is_empty() {
-            note += &format!(" These ignored paths were too large to copy: {}.", left.join(", "));
-        }
-        let is_reproduced = |test: &&TestRun| {
-            let symptom = self.lab.recall(self.lab.today(), test).and_then(Sighting::symptom);
-            symptom.is_some_and(|symptom| self.lab.repeater.symptom_today(test).is_like(symptom))
+    fn out_of_time(&self) -> Finding<'a> {
+        let state = match self.open.as_deref() {
+            None => "before any revision was seen to pass".to_owned(),
+            Some([only]) => format!("before {} could be confirmed", only.short()),
+            Some(open) => format!("with {} left in question", counted(open.len(), "commit")),
         };
-        let tests: Vec<_> =
-            self.group.iter().copied().filter(|test| !is_reproduced(test)).collect();
-        Finding::new(&tests, Verdict::Unconfirmed, Some(note))
+        let note = format!("The budget ran out {state}.{}", self.how_to_go_on());
+        Finding::new(self.group, Verdict::Unconfirmed, Some(note))
+    }
+
+    pub(crate) fn how_to_go_on(&self) -> &'static str {
+        if self.lab.memory().is_kept() { " The same command goes on from there." } else { "" }
     }
 }
 

@@ -15,6 +15,7 @@
 mod answer;
 mod case;
 mod confirmation;
+mod environment;
 mod error;
 mod fitting;
 mod flaky;
@@ -23,17 +24,23 @@ mod history;
 mod hunks;
 mod inquiry;
 mod lab;
+mod memory;
 mod never_passed;
+mod options;
+mod order;
 mod repeater;
+mod reproduction;
 mod search;
+mod stale;
 mod symptom;
 mod tampering;
 
 pub use answer::{
-    Answer, Cause, CommitSummary, Culprit, FailureSummary, Hunk, Located, Place, RankedCommit,
-    Totals, Verdict,
+    Answer, Cause, CommitSummary, Culprit, Difference, FailureSummary, Hunk, Located, Place,
+    RankedCommit, Totals, Verdict,
 };
-pub use case::{Options, why};
+pub use case::why;
 pub use error::WhyError;
 pub use focus::{Focus, locate};
+pub use options::Options;
 pub use tampering::Tampering;

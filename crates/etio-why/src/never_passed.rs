@@ -24,7 +24,13 @@ impl<'a> Inquiry<'_, 'a> {
         if let Some(finding) = self.search_test_code(good, symptom)? {
             return Ok(finding);
         }
-        if let Some(finding) = good.map_or(Ok(None), |good| self.blame_environment(good))? {
+        if self.chance.is_some() {
+            let tried = counted(self.tried.len(), "other revision");
+            let note =
+                format!("It passed steadily at none of {tried} tried, so no commit is to blame.");
+            return Ok(Finding::new(self.group, Verdict::Flaky, Some(note)));
+        }
+        if let Some(finding) = good.map_or(Ok(None), |it| self.blame_environment(it, timeline))? {
             return Ok(finding);
         }
         if let Some(doubt) = self.doubt(timeline, good)? {
@@ -37,11 +43,9 @@ impl<'a> Inquiry<'_, 'a> {
                 good.short()
             ),
             (_, 0, _) => "The code under test has not changed since the first commit.".to_owned(),
-            (tried, all, _) if tried >= all => {
-                "Run alone, it passes at no earlier revision.".to_owned()
-            }
+            (tried, all, _) if tried >= all => "It passes at no earlier revision.".to_owned(),
             (tried, all, _) => format!(
-                "Run alone, it passes at none of {} tried, out of {all}. If you know one where it \
+                "It passes at none of {} tried, out of {all}. If you know one where it \
                  did, give it with --good.",
                 counted(tried, "revision")
             ),
@@ -60,22 +64,9 @@ impl<'a> Inquiry<'_, 'a> {
                 "\n{count} of them cannot run it, and may hide a pass. At {newest}: {reason}"
             );
         }
-        self.never_passed(note)
-    }
-
-    /// If the good revision fails even with its own tests, no commit is to blame.
-    pub(crate) fn blame_environment(&mut self, good: Id) -> Result<Option<Finding<'a>>> {
-        let as_it_was = self.lab.state(good, Overlay::Untracked)?;
-        self.count(as_it_was);
-        if self.observe(as_it_was)?.symptom().is_none() {
-            return Ok(None);
-        }
-        let note = format!(
-            "It fails at {} too, the revision given as good, with that revision's own tests. Look \
-             at what changed outside the repository: packages, the interpreter, data, the date.",
-            good.short()
-        );
-        Ok(Some(Finding::new(&self.unmended(), Verdict::Environment, Some(note))))
+        let mut finding = self.never_passed(note)?;
+        finding.notes.extend(self.unheeded_lock(timeline));
+        Ok(finding)
     }
 
     /// Today's tests laid over each revision hide a break in a fixture, a helper or test data. If
@@ -132,8 +123,12 @@ impl<'a> Inquiry<'_, 'a> {
             "the tests ran none of this repository's code. If they use an installed copy of it, \
              install it in editable mode or put it on PYTHONPATH."
                 .to_owned()
-        } else if let Some(path) = lab.generated_code(lead).next() {
-            format!("each ran with today's {}. --setup can build it anew.", path.display())
+        } else if let Some(leftover) = lab.any_leftover() {
+            format!("each {leftover}")
+        } else if lab.repeater.command.is_in_container() {
+            "the container may hold today's code. Mount the working folder into it, or build its \
+             image with --setup."
+                .to_owned()
         } else if lead.outcome == Outcome::TimedOut && limit < lab.repeater.command.timeout {
             format!("each had only {} s. With --timeout, each gets that long.", limit.as_secs())
         } else {
@@ -158,7 +153,7 @@ impl<'a> Inquiry<'_, 'a> {
     }
 
     /// The first test, and those that ran beside it and never passed either.
-    fn unmended(&self) -> Vec<&'a TestRun> {
+    pub(crate) fn unmended(&self) -> Vec<&'a TestRun> {
         let states = || self.tried.iter().copied().chain([self.lab.today()]);
         let never_passes = |test: &&&TestRun| {
             states().all(|state| self.lab.recall(state, test).is_some_and(|seen| !seen.is_pass()))

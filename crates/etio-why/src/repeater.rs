@@ -1,11 +1,11 @@
 //! Runs recorded tests again, in place or in a checkout.
 
 use std::collections::{HashMap, HashSet};
-use std::path::Path;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use etio_core::Watcher;
-use etio_record::{RecordError, Recording, Rerun, TestCommand};
+use etio_record::{Checkout, RecordError, Recording, Rerun, TestCommand};
 use etio_runs::{Outcome, Runs, TestCode, TestRun};
 
 use crate::FailureSummary;
@@ -14,8 +14,9 @@ use crate::symptom::{Sighting, Symptom};
 
 /// A search must not sit out the full limit at every revision that hangs. A test counts as hanging
 /// once it takes some multiple of its longest finished run.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Haste {
+    Patient,
     Careful,
     Hasty,
 }
@@ -23,17 +24,21 @@ pub(crate) enum Haste {
 impl Haste {
     fn limit(self, longest: Duration) -> Duration {
         match self {
+            Self::Patient => Duration::MAX,
             Self::Careful => (longest * 20).max(Duration::from_secs(10)),
             Self::Hasty => (longest * 5).max(Duration::from_secs(2)),
         }
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct Repeater<'a> {
     pub(crate) command: &'a TestCommand,
     pub(crate) recording: &'a Recording,
     pub(crate) test_code: TestCode,
     pub(crate) watcher: &'a dyn Watcher,
+    /// Tests that run with any others, since a failure needs them.
+    pub(crate) prelude: Vec<&'a TestRun>,
     /// The user chose the limit, or it covers a build too, so it holds for every run.
     is_limit_fixed: bool,
     /// For each test that ran again, the longest that any test of such a run took. The recording is
@@ -43,6 +48,7 @@ pub(crate) struct Repeater<'a> {
     random: HashSet<String>,
     /// Of the last run.
     pub(crate) last_runs: Runs,
+    pub(crate) last_compiled: Vec<PathBuf>,
     pub(crate) was_lenient: bool,
 }
 
@@ -57,10 +63,12 @@ impl<'a> Repeater<'a> {
             recording,
             test_code: TestCode::of(&recording.runs),
             watcher,
+            prelude: Vec::new(),
             is_limit_fixed: command.is_timeout_given || recording.has_no_runner(),
             longest: HashMap::new(),
             random: HashSet::new(),
             last_runs: Runs::default(),
+            last_compiled: Vec::new(),
             was_lenient: false,
         }
     }
@@ -89,17 +97,18 @@ impl<'a> Repeater<'a> {
     pub(crate) fn run(
         &mut self,
         tests: &[&TestRun],
-        checkout: Option<&Path>,
+        checkout: Option<&Checkout>,
         haste: Haste,
     ) -> Result<Vec<Sighting>> {
         let mut sightings: HashMap<&str, Sighting> = HashMap::new();
         let mut pending = tests.to_vec();
         self.was_lenient = false;
         while !pending.is_empty() {
-            let (timeout, is_lenient) = (self.limit(&pending, haste), self.was_lenient);
+            let all = [&*pending, &self.prelude].concat();
+            let (timeout, is_lenient) = (self.limit(&all, haste), self.was_lenient);
             let rerun = Rerun {
                 earlier: self.recording,
-                tests: &pending,
+                tests: &all,
                 checkout,
                 is_lenient,
                 timeout,
@@ -128,6 +137,7 @@ impl<'a> Repeater<'a> {
                 pending.retain(|_| may_help);
                 self.was_lenient |= !pending.is_empty();
             }
+            self.last_compiled = Vec::from_iter(recording.circumstances.compiled);
             self.last_runs = recording.runs;
         }
         Ok(tests.iter().map(|test| sightings[&*test.id].clone()).collect())
@@ -154,7 +164,7 @@ impl<'a> Repeater<'a> {
         &self,
         test: Option<&TestRun>,
         recording: &Recording,
-        checkout: Option<&Path>,
+        checkout: Option<&Checkout>,
     ) -> Sighting {
         if let Some(stray) = recording.strays.first().filter(|_| checkout.is_some()) {
             return Sighting::Spoilt(format!("it ran {stray}, not the checkout's code"));
@@ -187,7 +197,7 @@ impl<'a> Repeater<'a> {
             Outcome::Failed | Outcome::TimedOut | Outcome::Crashed => {
                 let mut test = test.clone();
                 if let Some((failure, checkout)) = test.failure.as_mut().zip(checkout) {
-                    let (copy, root) = (checkout.to_string_lossy(), self.command.root());
+                    let (copy, root) = (checkout.root().to_string_lossy(), self.command.root());
                     failure.message = failure.message.replace(&*copy, &root.to_string_lossy());
                 }
                 Sighting::Failed(Symptom::of(&test, &recording.runs, &self.test_code))

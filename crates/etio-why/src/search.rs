@@ -7,7 +7,7 @@
 //! oldest ones are mostly bad, because the tested feature is not there yet. The test passes within a
 //! window, and a failure may lie on either side of it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 
 /// The oldest revision gets its turn by this try, wherever the weights point.
@@ -45,6 +45,7 @@ pub(crate) enum Next {
     NoPass,
 }
 
+#[derive(Clone)]
 pub(crate) struct Search {
     /// For each candidate; all above zero. There is one revision more than candidates.
     weights: Vec<f64>,
@@ -80,6 +81,31 @@ impl Search {
             Some(pass) => self.close_in(pass),
             None => self.look_for_a_pass().map_or(Next::NoPass, Next::Try),
         }
+    }
+
+    /// The next revision, and then those that may follow it, whichever way it goes.
+    pub(crate) fn next_few(&self, most: usize) -> Vec<usize> {
+        let (mut futures, mut revisions) = (VecDeque::from([self.clone()]), Vec::new());
+        while let Some(future) = futures.pop_front().filter(|_| revisions.len() < most) {
+            if let Next::Try(revision) = future.next()
+                && !revisions.contains(&revision)
+            {
+                revisions.push(revision);
+                for seen in [Seen::Fails, Seen::Passes] {
+                    let mut further = future.clone();
+                    further.note(revision, seen);
+                    futures.push_back(further);
+                }
+            }
+        }
+        revisions
+    }
+
+    /// The candidates that are still in question, once some revision has passed.
+    pub(crate) fn open(&self) -> Option<Range<usize>> {
+        let pass = self.newest_pass()?;
+        let failing = self.seen.range(..pass).rfind(|&(_, &seen)| seen == Seen::Fails);
+        Some(failing.map_or(0, |(&revision, _)| revision)..pass)
     }
 
     /// The likeliest place for a pass between a settled culprit and today. One there would show that

@@ -1,11 +1,12 @@
 //! What one run of one test showed, and whether two failures are the same.
 
 use etio_runs::{Runs, TestCode, TestRun};
+use serde::{Deserialize, Serialize};
 
 use crate::FailureSummary;
 use crate::search::Seen;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Sighting {
     Passed,
     Failed(Symptom),
@@ -15,7 +16,7 @@ pub(crate) enum Sighting {
     Spoilt(String),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Symptom {
     pub(crate) summary: FailureSummary,
     /// How far the test's own code got: a function, and a line counted from its start.
@@ -34,6 +35,10 @@ impl Sighting {
             Self::Failed(symptom) => Some(symptom),
             _ => None,
         }
+    }
+
+    pub(crate) fn is_time_out(&self) -> bool {
+        self.symptom().is_some_and(|it| it.summary.outcome == etio_runs::Outcome::TimedOut)
     }
 
     pub(crate) fn against(&self, reference: &Symptom) -> Seen {

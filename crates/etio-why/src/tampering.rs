@@ -11,7 +11,7 @@ use etio_runs::{Effect, Experiment, Line, Outcome, Runs, TestRun};
 
 use crate::Focus;
 use crate::error::{Result, WhyError};
-use crate::lab::Lab;
+use crate::lab::{Lab, Prepared};
 use crate::repeater::Repeater;
 use crate::symptom::without_addresses;
 
@@ -90,7 +90,7 @@ impl Tampering<'_> {
             lines.extend(own.map(|line| (group[0], line, None)));
         }
         lab.repeater.watcher.stage("Trying small changes in the top suspects");
-        if lines.is_empty() || lab.prepare(lab.today())?.is_some() {
+        if lines.is_empty() || matches!(lab.prepare(lab.today())?, Prepared::Unfit(_)) {
             return Ok(Vec::new());
         }
         let mut results = try_out(lab, &lines)?;
@@ -158,7 +158,7 @@ fn try_out(lab: &Lab, lines: &[(&TestRun, Line, Option<u32>)]) -> Result<Vec<Tri
     let rerun = Rerun {
         earlier,
         tests: &tests,
-        checkout: Some(lab.scratch.root()),
+        checkout: lab.checkout.as_ref(),
         is_lenient: false,
         timeout: command.timeout + TRIAL_TIME,
         trials: &trials,

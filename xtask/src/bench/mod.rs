@@ -4,6 +4,7 @@ mod blame;
 mod changes;
 mod coming_table;
 mod culprits;
+mod flaky;
 mod memory;
 mod overhead;
 mod recording;
@@ -34,6 +35,8 @@ enum Benchmark {
     Recording(recording::Arguments),
     /// `etio why` on real regressions in Java, C and Rust
     Culprits(culprits::Arguments),
+    /// `etio why` on a regression that fails by chance, beside `git bisect run`
+    Flaky(flaky::Arguments),
     /// The time of recording Java, C and Rust, beside JaCoCo and uftrace
     Overhead(overhead::Arguments),
     /// The memory of recording a thousand calls and a hundred million, beside coverage.py
@@ -62,6 +65,7 @@ pub(crate) fn run(arguments: Arguments) -> Result<()> {
         Benchmark::Regressions(arguments) => regressions::run(&arguments, &etio),
         Benchmark::Recording(arguments) => recording::run(&arguments, &etio),
         Benchmark::Culprits(arguments) => culprits::run(&arguments, &etio),
+        Benchmark::Flaky(arguments) => flaky::run(&arguments, &etio),
         Benchmark::Overhead(arguments) => overhead::run(&arguments, &etio),
         Benchmark::Memory(arguments) => memory::run(&arguments, &etio),
         Benchmark::Szz(arguments) => szz::run(&arguments, &etio),

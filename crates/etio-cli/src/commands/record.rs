@@ -12,7 +12,7 @@ use clap::{Args, ValueEnum};
 use etio_core::counted;
 use etio_git::{GitError, WorkTree};
 use etio_locate::Ranker;
-use etio_record::{Cases, Detail, Recording, TestCommand};
+use etio_record::{Cases, Detail, Recording, Report, TestCommand};
 use etio_report::terminal::escaped;
 use etio_runs::{CallForm, Runs};
 use etio_why::{Focus, Tampering, Totals};
@@ -50,6 +50,10 @@ pub(crate) struct CaseOptions {
     /// A good build, whose output and exit status on each case are the right ones
     #[arg(long, value_name = "CMD", requires = "cases")]
     reference: Option<String>,
+    /// JUnit XML of an earlier run, or a folder of it: record only its failing tests, and some
+    /// passing ones near them. May be repeated
+    #[arg(long, value_name = "PATH", conflicts_with = "cases", help_heading = "Recording")]
+    junit: Vec<PathBuf>,
 }
 
 #[derive(Args, Clone, Copy, Default, Deserialize)]
@@ -155,8 +159,10 @@ impl Options {
         focus: &Focus,
         context: &Context,
     ) -> Result<Recording> {
-        let (command, tree) = self.command(words, cases, context)?;
+        let (command, tree) = self.command(words, cases, focus, context)?;
+        let commit = tree.as_ref().ok().and_then(WorkTree::clean_head);
         let mut recording = command.record(context.console)?;
+        recording.runs.commit = commit.map(|commit| commit.to_string());
         let most_lines = self.experiments.unwrap_or(Tampering::DEFAULT_MOST_LINES);
         let tampering = Tampering { focus, most_lines, setup: None };
         tampering.run(&command, &mut recording, tree, context.console)?;
@@ -175,15 +181,18 @@ impl Options {
         self,
         words: Vec<OsString>,
         cases: CaseOptions,
+        focus: &Focus,
         context: &Context,
     ) -> Result<(TestCommand, Result<WorkTree, GitError>)> {
         let tree = WorkTree::discover(&context.folder);
         let root = tree.as_ref().map_or(&*context.folder, WorkTree::root);
         let (folder, root) = (context.folder.clone(), root.to_owned());
+        let report = (!cases.junit.is_empty()).then(|| Report::read(&cases.junit, &focus.patterns));
         let mut command = match cases.read()? {
             Some(cases) => TestCommand::of_cases(cases, folder, root),
             None => TestCommand::new(words, folder, root),
         };
+        command.report = report.transpose()?;
         command.is_timeout_given = self.timeout.is_some();
         command.timeout = self.timeout.map_or(command.timeout, |timeout| timeout.0);
         let most_contexts =
@@ -195,7 +204,7 @@ impl Options {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Timeout(Duration);
+pub(crate) struct Timeout(pub(crate) Duration);
 
 impl FromStr for Timeout {
     type Err = &'static str;

@@ -2,17 +2,19 @@
 
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 use std::time::SystemTime;
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use clap::Args;
 use etio_report::{json, why};
+use etio_runs::{ReadError, Runs};
 use serde::Deserialize;
 
 use super::{locate, record};
 use crate::arguments::Format;
 use crate::context::Context;
-use crate::status::Status;
+use crate::status::{Status, Usage};
 
 const SHOWN_SUSPECTS: usize = 3;
 
@@ -38,8 +40,8 @@ pub(crate) struct Arguments {
 #[command(next_help_heading = "Experiments")]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub(crate) struct Options {
-    /// A revision where the tests passed; nothing older is tried
-    #[arg(long, value_name = "REV")]
+    /// A revision where the tests passed, or the runs recorded then; nothing older is tried
+    #[arg(long, value_name = "REV|RUNS")]
     good: Option<String>,
     /// A shell command to run in each scratch checkout, such as a build
     #[arg(long, value_name = "CMD")]
@@ -51,13 +53,26 @@ pub(crate) struct Options {
     /// Run failing tests this many more times, to tell flaky ones [default: 2]
     #[arg(long, value_name = "N")]
     reruns: Option<usize>,
+    /// How sure etio must be of the culprit of a flaky failure [default: 0.99]
+    #[arg(long, value_name = "SHARE")]
+    confidence: Option<f64>,
+    /// Give the best answer after this time, as in 5m; the next call goes on from there
+    #[arg(long, value_name = "TIME")]
+    budget: Option<record::Timeout>,
+    /// Try this many revisions at once, if the tests share no port or database [default: 1]
+    #[arg(long, value_name = "N")]
+    parallel: Option<NonZeroUsize>,
+    /// Neither use nor keep verdicts at revisions
+    #[arg(long)]
+    #[serde(default)]
+    no_cache: bool,
     /// Make experiments for this many causes, and only rank for the rest [default: 10]
     #[arg(long, value_name = "N")]
     max_causes: Option<usize>,
     /// Give up on a test that passes at none of this many revisions [default: 32]
     #[arg(long, value_name = "N")]
     max_revisions: Option<NonZeroUsize>,
-    /// Runs for narrowing a culprit to its hunks [default: 64]
+    /// Runs for narrowing a culprit to its hunks, or the tests that a failure needs [default: 64]
     #[arg(long, value_name = "N")]
     max_hunk_trials: Option<usize>,
 }
@@ -69,9 +84,21 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
     let recording =
         arguments.recording.or_settings(context).for_ranker(ranking.focus().ranking.ranker);
     let defaults = etio_why::Options::default();
+    let (good, good_runs) = read_good(flags.good.or_else(|| settings.good.clone()))?;
+    let confidence = flags.confidence.or(settings.confidence).unwrap_or(defaults.confidence);
+    if !(0.5..1.0).contains(&confidence) {
+        let mend =
+            format!("--confidence is a share from 0.5 to below 1, such as 0.99, not {confidence}");
+        return Err(Usage(mend).into());
+    }
     let options = etio_why::Options {
         focus: ranking.focus(),
-        good: flags.good.or_else(|| settings.good.clone()),
+        good,
+        good_runs,
+        confidence,
+        budget: flags.budget.or(settings.budget).map(|budget| budget.0),
+        cache: cache_folder().filter(|_| !flags.no_cache && !settings.no_cache),
+        parallel: flags.parallel.or(settings.parallel).map_or(defaults.parallel, NonZeroUsize::get),
         setup: flags.setup.or_else(|| settings.setup.clone()).filter(|setup| !setup.is_empty()),
         confirms: !flags.no_confirm,
         reruns: flags.reruns.or(settings.reruns).unwrap_or(defaults.reruns),
@@ -82,7 +109,8 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
             .unwrap_or(defaults.most_hunk_trials),
         most_lines: recording.experiments.unwrap_or(defaults.most_lines),
     };
-    let (command, tree) = recording.command(arguments.command, arguments.cases, context)?;
+    let (command, tree) =
+        recording.command(arguments.command, arguments.cases, &options.focus, context)?;
     let mut answer = etio_why::why(&command, tree, &options, context.console)?;
 
     let mut top = SHOWN_SUSPECTS;
@@ -98,4 +126,24 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
         }?)
     })?;
     Ok(Status::done_if(answer.is_complete))
+}
+
+/// A runs file stands for the commit that it was recorded at.
+fn read_good(good: Option<String>) -> Result<(Option<String>, Option<Runs>)> {
+    let file = good.as_ref().and_then(|path| Some((path, std::fs::File::open(path).ok()?)));
+    match file.map(|(path, file)| (path, etio_runs::read(file))) {
+        None | Some((_, Err(ReadError::NotRuns | ReadError::Io(_)))) => Ok((good, None)),
+        Some((path, stored)) => {
+            let runs = stored.with_context(|| format!("cannot read {path}"))?.runs;
+            let commit = runs.commit.clone().with_context(|| {
+                format!("{path} was not recorded at a clean commit; give --good a revision")
+            })?;
+            Ok((Some(commit), Some(runs)))
+        }
+    }
+}
+
+fn cache_folder() -> Option<PathBuf> {
+    let given = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
+    Some(given.or_else(|| Some(std::env::home_dir()?.join(".cache")))?.join("etio/verdicts"))
 }

@@ -3,7 +3,6 @@
 mod tables;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 use std::time::{Duration, Instant};
 
 use etio_core::counted;
@@ -15,7 +14,7 @@ use self::tables::Numbering;
 pub(crate) use self::tables::Tables;
 use crate::events::{Beginning, Ending, Event, Inbox};
 use crate::journal::Journal;
-use crate::recording::{Recording, Runtime};
+use crate::recording::{Circumstances, Recording, Runtime};
 use crate::sources::Remarks;
 use crate::{Tried, detail};
 
@@ -32,7 +31,7 @@ pub(crate) struct Assembly {
     cases: BTreeMap<String, String>,
     strays: BTreeSet<String>,
     pub(crate) tried: Vec<Tried>,
-    installed_copies: BTreeSet<String>,
+    circumstances: Circumstances,
     /// A process of a compiled runtime died in a test.
     has_casualty: bool,
     planned: u64,
@@ -46,6 +45,10 @@ struct Process {
     /// Known once it has been a runner.
     pid: Option<i32>,
     test: Option<Running>,
+    /// The tests that it has finished.
+    lane: Vec<String>,
+    has_helped: bool,
+    stale_copies: Vec<String>,
 }
 
 pub(crate) struct Running {
@@ -164,11 +167,18 @@ impl Assembly {
                     }
                 }
             }
-            Event::Helped { token, trace } => self.add_help(token, process.functions.trace(trace)),
+            Event::Helped { token, trace } => {
+                process.has_helped = true;
+                self.add_help(token, process.functions.trace(trace));
+            }
             Event::Module { name, folder } => drop(self.modules.insert(name, folder)),
             Event::Case { id, text } => drop(self.cases.insert(id, text)),
             Event::Stray { path } => drop(self.strays.insert(format!("{path} from your own tree"))),
-            Event::InstalledCopy { path } => drop(self.installed_copies.insert(path)),
+            Event::StaleCopy { path } => process.stale_copies.push(path),
+            Event::Compiled { path } => drop(self.circumstances.compiled.insert(path)),
+            Event::Versions { versions } => self.tables.runs.versions.extend(versions),
+            Event::Interpreter { program } => self.circumstances.interpreter = Some(program),
+            Event::Seed { option, value } => drop(self.circumstances.seeds.insert(option, value)),
             Event::Tried(tried) => self.tried.push(tried),
             Event::Warning { text } => self.warn(text),
         }
@@ -199,6 +209,7 @@ impl Assembly {
         if beginning.is_loading && !ending.outcome.is_failure() && !was_asked_for {
             return;
         }
+        process.lane.push(beginning.id.clone());
         let mut test = TestRun::new(&beginning.id, ending.outcome);
         test.milliseconds = began.elapsed().as_millis() as u64;
         test.setups =
@@ -253,7 +264,7 @@ impl Assembly {
     pub(crate) fn finish(mut self, inbox: &Inbox, ended: Ended, most_contexts: usize) -> Recording {
         let processes = std::mem::take(&mut self.processes);
         let runners = processes.values().filter(|process| process.pid.is_some()).count();
-        let mut is_whole = true;
+        let (mut is_whole, mut stale_copies) = (true, Vec::new());
         for (name, mut process) in processes {
             if let Some(running) = &process.test {
                 let ending = last_rites(running, Journal::read(&inbox.journal(&name)), &ended);
@@ -264,6 +275,11 @@ impl Assembly {
                 ));
                 is_whole &= self.finished() >= self.planned;
             }
+            // A wrapper may import an installed release of the project for itself.
+            if process.pid.is_some() || process.has_helped {
+                stale_copies.append(&mut process.stale_copies);
+            }
+            self.circumstances.lanes.extend(Some(process.lane).filter(|lane| !lane.is_empty()));
         }
         if !is_whole {
             let missed = counted((self.planned - self.finished()) as usize, "test");
@@ -286,14 +302,13 @@ impl Assembly {
             runs.tests.sort_by(|a, b| a.id.cmp(&b.id));
         }
         runs.warnings.extend(detail::warning(&runs, most_contexts));
-        // The runner may import an installed release for itself, while the tests use the project's.
-        let is_unused =
-            |path: &&String| !runs.files.iter().any(|f| Path::new(&f.path).starts_with(path));
-        for path in self.installed_copies.iter().filter(is_unused) {
-            let copy = format!("an installed copy of {path}");
+        // So may the runner, while the tests use the project's own.
+        let is_unused = |path: &&String| !runs.files.iter().any(|file| file.path == **path);
+        if let Some(path) = stale_copies.iter().find(is_unused) {
+            let copy = format!("an installed copy of {path} that is out of date");
             runs.warnings.push(format!(
-                "the tests import {copy}, which is not recorded; install the project in editable \
-                 mode, or put it on PYTHONPATH"
+                "the tests import {copy}, which is not recorded; install the project again, best \
+                 in editable mode"
             ));
             self.strays.insert(copy);
         }
@@ -311,6 +326,7 @@ impl Assembly {
             build: None,
             tried: self.tried,
             outside,
+            circumstances: self.circumstances,
         }
     }
 }

@@ -12,18 +12,31 @@ pub(super) struct Results {
     by_id: FxHashMap<String, usize>,
 }
 
+/// A test, with the two names that the file has for it.
+#[derive(Clone, Debug)]
+pub(crate) struct Case {
+    pub(crate) class: String,
+    pub(crate) name: String,
+    pub(crate) run: TestRun,
+}
+
+pub(crate) fn cases(text: &str) -> Result<Vec<Case>, String> {
+    let document = Document::parse(text).map_err(|error| format!("it is no JUnit XML: {error}"))?;
+    let root = document.root_element().tag_name().name();
+    if !root.starts_with("testsuite") {
+        return Err(format!("it is XML of <{root}>, and JUnit XML has <testsuite>"));
+    }
+    let case = |node: Node| {
+        let [class, name] =
+            ["classname", "name"].map(|key| node.attribute(key).unwrap_or_default());
+        Case { class: class.to_owned(), name: name.to_owned(), run: test_of(node) }
+    };
+    Ok(document.descendants().filter(|node| node.has_tag_name("testcase")).map(case).collect())
+}
+
 impl Results {
     pub(super) fn read(&mut self, text: &str) -> Result<(), String> {
-        let document =
-            Document::parse(text).map_err(|error| format!("it is no JUnit XML: {error}"))?;
-        let root = document.root_element().tag_name().name();
-        if !root.starts_with("testsuite") {
-            return Err(format!("it is XML of <{root}>, and JUnit XML has <testsuite>"));
-        }
-        document
-            .descendants()
-            .filter(|node| node.has_tag_name("testcase"))
-            .for_each(|case| self.add(test_of(case)));
+        cases(text)?.into_iter().for_each(|case| self.add(case.run));
         Ok(())
     }
 

@@ -3,7 +3,7 @@
 
 mod callgrind;
 mod chrome;
-mod junit;
+pub(crate) mod junit;
 mod lcov;
 mod otel;
 mod profile;

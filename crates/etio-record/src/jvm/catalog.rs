@@ -154,9 +154,14 @@ impl Catalog {
     fn check_freshness(&mut self, class: &Class, file: &str, place: &Path) {
         let built =
             if place.is_dir() { place.join(format!("{}.class", class.name)) } else { place.into() };
-        if let Whose::Origin(path) = self.roots.whose(place) {
-            self.remarks.strays.insert(format!("{path} from your own tree"));
-        } else if !self.is_built && is_older(&built, &self.roots.root.join(file)) {
+        let is_installed = match self.roots.whose(place) {
+            Whose::Origin(path) => {
+                self.remarks.strays.insert(format!("{path} from your own tree"));
+                return;
+            }
+            whose => whose == Whose::Library && place.is_file(),
+        };
+        if (is_installed || !self.is_built) && is_older(&built, &self.roots.root.join(file)) {
             self.remarks.stale(&self.roots, file);
         }
     }

@@ -37,6 +37,10 @@ pub(crate) enum Event {
         name: String,
         traces: Vec<Trace>,
     },
+    Surroundings {
+        java: String,
+        jars: Vec<String>,
+    },
 }
 
 #[derive(Deserialize)]
@@ -96,6 +100,10 @@ impl Collector {
             Event::Helped { name, traces } => {
                 let trace = self.trace(traces, assembly);
                 assembly.add_help(name, trace);
+            }
+            Event::Surroundings { java, jars } => {
+                let versions = jars.iter().filter_map(|jar| name_and_version(jar));
+                assembly.tables.runs.versions.extend(versions.chain([("java".to_owned(), java)]));
             }
         }
     }
@@ -204,6 +212,14 @@ impl Collector {
         let mut written = method.lines.iter().flat_map(|&line| outline.functions_at(line));
         written.find(|it| it.name == name).map_or((first, last), |it| (it.first, it.last))
     }
+}
+
+/// The version begins at the first `-` before a digit: `lib/log4j-core-2.1.jar`.
+fn name_and_version(jar: &str) -> Option<(String, String)> {
+    let stem = jar.rsplit('/').next()?.strip_suffix(".jar")?;
+    let mut dashes = stem.match_indices('-').map(|(at, _)| at);
+    let at = dashes.find(|&at| stem[at + 1..].starts_with(|sign: char| sign.is_ascii_digit()))?;
+    Some((stem[..at].to_owned(), stem[at + 1..].to_owned()))
 }
 
 /// `Outer.Inner.method`, and for a lambda in it `Outer.Inner.method.<lambda>`.

@@ -6,6 +6,7 @@ mod catalog;
 mod changes;
 mod class;
 mod collector;
+pub(crate) mod maven;
 mod probes;
 #[cfg(test)]
 mod tests;
@@ -72,10 +73,12 @@ pub(crate) fn jar() -> Result<PathBuf, ToolchainError> {
     Ok(folder.join("probe.jar"))
 }
 
-/// Writes what `Settings.java` and the Gradle script read. With no `tests`, all run.
+/// Writes what `Settings.java` and the Gradle script read. `installed` are the folders with jars of
+/// the project's own modules. With no `tests`, all run.
 pub(crate) fn configure(
     folder: &Path,
     roots: &Roots,
+    installed: &[PathBuf],
     detail: Detail,
     tests: &[&str],
     has_trials: bool,
@@ -88,7 +91,7 @@ pub(crate) fn configure(
     let mut words =
         Vec::from_iter(values.iter().flat_map(|(key, value)| [key.as_bytes(), value.as_bytes()]));
     words.extend(probes::HOOKED.iter().flat_map(|hooked| [b"hooked", hooked.0.as_bytes()]));
-    for root in [&roots.root].into_iter().chain(&roots.origin) {
+    for root in [&roots.root].into_iter().chain(&roots.origin).chain(installed) {
         words.extend([b"root", root.as_os_str().as_bytes()]);
     }
     for test in tests {
@@ -122,8 +125,19 @@ pub(crate) fn equip(
             command.args(["-DfailIfNoTests=false", "-Dsurefire.failIfNoSpecifiedTests=false"]);
             // A failure in one module must not keep the next module's tests from running.
             command.arg("-Dmaven.test.failure.ignore=true");
+            command.args(run_order(tests).map(|order| format!("-Dsurefire.runOrder={order}")));
         }
         _ => {}
+    }
+}
+
+/// Surefire cannot be given an order, but one of its own fits any two classes.
+fn run_order(tests: &[&str]) -> Option<&'static str> {
+    let classes = || tests.iter().filter_map(|test| test.split(['#', '$']).next());
+    match (classes().is_sorted(), classes().rev().is_sorted()) {
+        (true, false) => Some("alphabetical"),
+        (false, true) => Some("reversealphabetical"),
+        _ => None,
     }
 }
 

@@ -33,6 +33,19 @@ pub(crate) struct Selector {
     libtest: Option<(String, cargo::Target)>,
 }
 
+impl Selector {
+    /// By the two names that JUnit XML has for a test.
+    pub(crate) fn of_report(launcher: Launcher, class: &str, name: &str) -> Self {
+        match launcher {
+            Launcher::CTest => Self { ctest: Some(name.to_owned()), ..Self::default() },
+            Launcher::Cargo => {
+                Self { libtest: Some((name.to_owned(), cargo::Target::Unknown)), ..Self::default() }
+            }
+            _ => Self { googletest: Some(format!("{class}.{name}")), ..Self::default() },
+        }
+    }
+}
+
 /// Narrows the words of a command to some tests, and gives variables that do so too.
 pub(crate) fn select(
     words: &mut Vec<OsString>,

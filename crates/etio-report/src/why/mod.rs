@@ -6,13 +6,14 @@ mod hunk;
 use std::io::{self, Write};
 
 use etio_core::counted;
-use etio_why::{Answer, Cause, CommitSummary, Culprit, Verdict};
+use etio_why::{Answer, Cause, CommitSummary, Culprit, Difference, Verdict};
 
 use crate::terminal::{BAD, FAINT, GOOD, NOTICE, STRONG, clipped, escaped, escaped_lines, short};
 use crate::{locate, suspects};
 
 const SHOWN_TESTS: usize = 3;
 const SHOWN_HUNKS: usize = 6;
+const SHOWN_DIFFERENCES: usize = 12;
 const SHOWN_COMMITS: usize = 3;
 const HEADLINE_WIDTH: usize = 140;
 const SUBJECT_WIDTH: usize = 72;
@@ -50,6 +51,8 @@ impl Page<'_> {
         for note in &cause.notes {
             writeln!(self.out, "{}", escaped_lines(note))?;
         }
+        self.differences()?;
+        self.needed_tests()?;
         if cause.verdict == Verdict::Unconfirmed {
             self.likely_commits()?;
         }
@@ -68,10 +71,7 @@ impl Page<'_> {
                 writeln!(self.out, "    {FAINT}{headline}{place}{FAINT:#}")?;
             }
         }
-        if tests.len() > SHOWN_TESTS {
-            writeln!(self.out, "  and {} more", tests.len() - SHOWN_TESTS)?;
-        }
-        Ok(())
+        self.more(tests.len(), SHOWN_TESTS)
     }
 
     fn verdict(&mut self) -> io::Result<()> {
@@ -110,7 +110,11 @@ impl Page<'_> {
             Some(_) => format!("before this commit and {fail} with it"),
             None => format!("at HEAD and {fail} with these changes"),
         };
-        writeln!(self.out, "{GOOD}Confirmed:{GOOD:#} {they_pass} {sides}.")?;
+        // Rounded down, so that it never reads as certain.
+        let sure = (self.cause.confidence).map_or(String::new(), |it| {
+            format!(" with {}% confidence", (it * 1000.0).floor() / 10.0)
+        });
+        writeln!(self.out, "{GOOD}Confirmed{sure}:{GOOD:#} {they_pass} {sides}.")?;
         if let Some(failure) = &culprit.other_failure {
             let headline = clipped(&failure.headline(), HEADLINE_WIDTH);
             writeln!(
@@ -130,6 +134,7 @@ impl Page<'_> {
             _ if summary.commit.is_none() => "",
             Some(true) => ", there and today",
             Some(false) => " there, though not today",
+            None if !culprit.is_minimal => " there",
             None => " there; the code has changed again since",
         };
         let fewer = if culprit.is_minimal { "" } else { " (fewer may do)" };
@@ -139,6 +144,34 @@ impl Page<'_> {
         }
         if hunks.len() > SHOWN_HUNKS {
             writeln!(self.out, "\n  and {} more, in --format json", hunks.len() - SHOWN_HUNKS)?;
+        }
+        Ok(())
+    }
+
+    fn differences(&mut self) -> io::Result<()> {
+        let differences = &self.cause.differences;
+        for Difference { name, was, is } in differences.iter().take(SHOWN_DIFFERENCES) {
+            let [was, is] =
+                [was, is].map(|version| escaped(version.as_deref().unwrap_or("absent")));
+            writeln!(self.out, "  {STRONG}{}{STRONG:#} {was} → {is}", escaped(name))?;
+        }
+        self.more(differences.len(), SHOWN_DIFFERENCES)
+    }
+
+    fn needed_tests(&mut self) -> io::Result<()> {
+        let needed = &self.cause.needs_tests;
+        if !needed.is_empty() {
+            writeln!(self.out, "\n{NOTICE}It passes alone, and fails in a run with:{NOTICE:#}")?;
+        }
+        for test in needed.iter().take(SHOWN_TESTS) {
+            writeln!(self.out, "  {}", clipped(test, HEADLINE_WIDTH))?;
+        }
+        self.more(needed.len(), SHOWN_TESTS)
+    }
+
+    fn more(&mut self, all: usize, shown: usize) -> io::Result<()> {
+        if all > shown {
+            writeln!(self.out, "  and {} more", all - shown)?;
         }
         Ok(())
     }

@@ -75,6 +75,11 @@ impl Timeline {
         self.candidates.get(number).map_or(self.floor.id, |candidate| candidate.commit)
     }
 
+    /// The files that its commits changed, as far as they were read.
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &std::path::Path> {
+        self.candidates.iter().flat_map(|it| it.edits.iter().flatten()).flat_map(Edit::paths)
+    }
+
     pub(crate) fn floor_number(&self) -> usize {
         self.candidates.len()
     }

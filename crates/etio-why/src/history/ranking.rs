@@ -1,6 +1,6 @@
 //! The likeliest commits, before any experiment.
 
-use etio_git::Commit;
+use etio_git::{Commit, Id};
 
 use super::{Heat, Timeline};
 use crate::error::Result;
@@ -9,8 +9,19 @@ use crate::{CommitSummary, RankedCommit};
 
 const LISTED: usize = 20;
 
-pub(crate) fn rank(lab: &Lab, timeline: &Timeline, heat: &Heat) -> Result<Vec<RankedCommit>> {
+/// With `open`, only those commits share the suspicion.
+pub(crate) fn rank(
+    lab: &Lab,
+    timeline: &Timeline,
+    heat: &Heat,
+    open: Option<&[Id]>,
+) -> Result<Vec<RankedCommit>> {
     let mut ranked: Vec<_> = timeline.weights(heat.clone()).into_iter().enumerate().collect();
+    if let Some(open) = open.map(std::collections::HashSet::<&Id>::from_iter) {
+        ranked.retain(|&(candidate, _)| open.contains(&timeline.revision(candidate)));
+        let total: f64 = ranked.iter().map(|it| it.1).sum();
+        ranked.iter_mut().for_each(|it| it.1 /= total);
+    }
     ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
     let summary = |commit: &Commit| CommitSummary::of(commit, lab.scratch.today());
     let describe = |(candidate, score): (usize, f64)| {

@@ -8,7 +8,7 @@ use etio_runs::TestRun;
 
 use self::patch::{Part, Patch, Undoing};
 use crate::Hunk;
-use crate::error::Result;
+use crate::error::{Result, WhyError};
 use crate::history::Heat;
 use crate::inquiry::{Break, trial};
 use crate::lab::{Lab, State};
@@ -18,6 +18,8 @@ pub(crate) struct Narrowed {
     pub(crate) all_hunks: usize,
     pub(crate) is_minimal: bool,
     pub(crate) mends_today: Option<bool>,
+    /// By the budget.
+    pub(crate) was_cut_short: bool,
 }
 
 /// The number of a patch, and a part of it.
@@ -39,12 +41,20 @@ pub(crate) fn narrow(
     let clusters = hottest_first(&patches, &heat.at(lab, found.commit.id)?);
     let all_hunks = clusters.iter().map(Vec::len).sum();
 
-    let mut trials = 0;
+    let (mut trials, mut was_cut_short) = (0, false);
+    // The culprit is confirmed, so the answer must not be lost for want of time.
+    let mut in_time = |mends: Result<bool>| match mends {
+        Err(WhyError::OutOfTime) => {
+            was_cut_short = true;
+            Ok(None)
+        }
+        mends => mends.map(Some),
+    };
     let mut mends = |units: &[Unit], tests: &[&TestRun]| {
         watcher.progress(trials, Some((trials + 1).max(u64::from(usize::ilog2(all_hunks)) + 1)));
         trials += 1;
         let tree = undo(&lab.scratch, found.after.tree, &patches, units)?;
-        lab.mends(State { tree, ..found.after }, tests)
+        Ok(in_time(lab.mends(State { tree, ..found.after }, tests))?.unwrap_or(false))
     };
     // The quick tests lead the way, and mostly the others need no more.
     let quick = trial(tests);
@@ -68,11 +78,24 @@ pub(crate) fn narrow(
             _ => None,
         };
     }
-    let mends_today = mended.map(|tree| lab.mends(State { tree, ..today }, tests)).transpose()?;
+    let mends_today =
+        mended.map_or(Ok(None), |tree| in_time(lab.mends(State { tree, ..today }, tests)))?;
     for hunk in &mut hunks {
-        hunk.function = lab.function_at(found.after, &hunk.file, hunk.line);
+        let runs = &lab.repeater.recording.runs;
+        let as_today = || {
+            Some(
+                hunk.today
+                    .as_ref()
+                    .and_then(|at| runs.function_at(&at.file, at.line))?
+                    .name
+                    .clone(),
+            )
+        };
+        hunk.function =
+            lab.function_at(found.after, &hunk.file, hunk.line).unwrap_or_else(as_today);
     }
-    Ok(Narrowed { hunks, all_hunks, is_minimal, mends_today })
+    let is_minimal = is_minimal && !was_cut_short;
+    Ok(Narrowed { hunks, all_hunks, is_minimal, mends_today, was_cut_short })
 }
 
 /// Neighbouring hunks seldom run without each other, so they first stand or fall together.

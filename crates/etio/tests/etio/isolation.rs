@@ -1,8 +1,7 @@
 //! The scratch checkout runs its own code, and the user's repository stays as it was.
 
-use std::collections::BTreeMap;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
@@ -64,11 +63,18 @@ fn so_is_an_absolute_pythonpath() {
 }
 
 #[test]
-fn an_installed_copy_confirms_nothing() {
-    let (project, _) = src_layout();
+fn an_installed_copy_stands_for_the_project_until_it_is_out_of_date() {
+    let (project, culprit) = src_layout();
     install(&project, "{ '' = 'src' }", &["."]);
-    let answer = Ran::of(&mut project.why_command(&[], &IN_VENV)).says(0, "editable mode").json();
-    assert_notes(&answer["failures"][0], "unconfirmed", "an installed copy of src/shop");
+    let cause = only_cause(&mut project.why_command(&[], &IN_VENV));
+    assert_blames(&cause, &culprit);
+    assert_eq!(cause["suspects"][0]["file"], "src/shop/cart.py");
+
+    project.write("src/shop/cart.py", GOOD).commit("Mend");
+    let answer = Ran::of(&mut project.why_command(&[], &IN_VENV))
+        .says(0, "an installed copy of src/shop/cart.py that is out of date")
+        .json();
+    assert_notes(&answer["failures"][0], "unconfirmed", "There the test passes");
 }
 
 #[test]
@@ -131,14 +137,6 @@ fn a_failure_that_does_not_show_in_the_checkout_confirms_nothing() {
     );
     project.write("../here", "").commit("Look outside");
     assert_notes(&project.why(&[]), "unconfirmed", "does not show in a scratch checkout");
-}
-
-fn files(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
-    let of = |path: PathBuf| match fs::read(&path) {
-        Ok(content) => BTreeMap::from([(path, content)]),
-        Err(_) => files(&path),
-    };
-    fs::read_dir(folder).unwrap().flat_map(|entry| of(entry.unwrap().path())).collect()
 }
 
 /// With a stash, staged and unstaged changes, an untracked file, and hooks that would leave a mark.

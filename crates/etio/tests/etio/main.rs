@@ -1,6 +1,7 @@
 //! The real binary, on real repositories and real test runners.
 
 mod changes;
+mod ci;
 mod coming;
 mod command_line;
 mod diff;

@@ -1,5 +1,6 @@
 //! A small project in a temporary folder, and etio at work on it.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
@@ -46,6 +47,23 @@ pub(crate) fn python(version: &str) -> PathBuf {
     let _alone = INSTALLING.lock();
     let script = Path::new(WORKSPACE).join("scripts/python-env");
     Path::new(Ran::of(Command::new(script).arg(version)).succeeded().trim()).join("bin")
+}
+
+/// What one of the project's scripts prints.
+pub(crate) fn script(name: &str, arguments: &[&str]) -> String {
+    Ran::of(Command::new(Path::new(WORKSPACE).join("scripts").join(name)).args(arguments))
+        .succeeded()
+        .trim()
+        .to_owned()
+}
+
+/// All below a folder, with their content.
+pub(crate) fn files(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+    let of = |path: PathBuf| match fs::read(&path) {
+        Ok(content) => BTreeMap::from([(path, content)]),
+        Err(_) => files(&path),
+    };
+    fs::read_dir(folder).unwrap().flat_map(|entry| of(entry.unwrap().path())).collect()
 }
 
 impl Ran {

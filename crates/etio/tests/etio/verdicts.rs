@@ -71,29 +71,6 @@ fn a_good_revision_that_fails_points_at_the_environment() {
     assert_notes(&cause, "environment", "outside the repository");
 }
 
-/// The cart fails whenever this holds of `runs`, the number of times that it has been asked.
-fn fickle(condition: &str) -> Project {
-    let project = Project::shop();
-    let code = format!(
-        "import os\ndef total(prices):\n    with open(os.environ['HOME'] + '/count', 'a') as file:\n        \
-         runs = file.write('x' if prices else '') and file.tell()\n    return sum(prices) + bool(prices and {condition})\n"
-    );
-    project.write(CART, code).commit("Count");
-    project
-}
-
-#[test]
-fn a_failure_that_goes_away_is_flaky() {
-    let cause = fickle("runs != 3").why(&[]);
-    assert_notes(&cause, "flaky", "by chance");
-    assert_eq!(cause["search_runs"], 0);
-}
-
-#[test]
-fn so_is_one_that_only_goes_away_as_it_is_confirmed() {
-    assert_notes(&fickle("runs < 6").why(&[]), "flaky", "in another run there it passes");
-}
-
 #[test]
 fn without_confirming_commits_are_only_ranked() {
     let project = Project::shop();

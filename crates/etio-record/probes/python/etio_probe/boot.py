@@ -23,7 +23,8 @@ def start(folder: str) -> None:
 
         leniency.install(session)
     children.hide(folder)
-    after_import("subprocess", lambda subprocess: children.follow(subprocess, folder))
+    after_import("subprocess", lambda subprocess: children.follow(subprocess, session))
+    children.follow_exec(session)
     atexit.register(session.finish)
     os.register_at_fork(after_in_child=session.forked)
     # Hardly any program uses this signal, and one without the probe ignores it.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 
+from .copies import Copies
 from .events import Events
 from .paths import Tree
 from .settings import Settings
@@ -36,7 +37,8 @@ class Function:
 
 class Catalog:
     def __init__(self, settings: Settings, events: Events) -> None:
-        self.tree = Tree(settings.root)
+        self.copies = Copies(settings.root, settings.projects)
+        self.tree = Tree(settings.root, self.copies)
         self._origin = Tree(settings.origin) if settings.origin else None
         self._events = events
         self._functions: dict[Key, tuple[Function, int]] = {}
@@ -50,9 +52,8 @@ class Catalog:
             stray = self._origin and self._origin.source(code.co_filename)
             if stray:
                 self._events.emit("stray", path=stray)
-            original = code.co_name == "<module>" and self.tree.original_of(code.co_filename)
-            if original:
-                self._events.emit("installed_copy", path=original)
+            if code.co_name == "<module>" and self.copies.is_out_of_date(code.co_filename):
+                self._events.emit("stale_copy", path=self.copies.counterpart(code.co_filename))
             return LIBRARY
         function, role = self._lookup(path, code)
         if code.co_name == "<module>" and path not in self._loaded and self._is_import(path, code):

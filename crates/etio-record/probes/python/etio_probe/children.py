@@ -5,11 +5,14 @@ from __future__ import annotations
 import os
 import sys
 
-from .session import TEST_VARIABLE
+from .session import TEST_VARIABLE, Session
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Mapping
+
+# What the other probes get in by. A wrapper such as tox would filter it out.
+OTHER_PROBES = ("ETIO_PROBE", "JAVA_TOOL_OPTIONS")
 
 
 def hide(folder: str) -> None:
@@ -22,22 +25,35 @@ def hide(folder: str) -> None:
     else:
         os.environ.pop("PYTHONPATH", None)
     os.putenv("PYTHONPATH", inherited)
+    if "PATH" in os.environ:
+        os.environ["PATH"] = os.environ["PATH"].replace(f"{folder}/bin:", "")
 
 
-def follow(subprocess: Any, folder: str) -> None:
+def follow(subprocess: Any, session: Session) -> None:
     """For children that are given an environment, or that inherit one which a test has changed."""
     execute = subprocess.Popen._execute_child
     place = execute.__code__.co_varnames.index("env") - 1
 
     def execute_with_probe(process: object, *args: Any) -> Any:
         given = args[place]
-        # A clean environment is left so, unless it is for Python.
-        if given is None or TEST_VARIABLE in given or is_python(args[0]):
-            probed = with_probe(os.environ if given is None else given, folder)
+        # A test's clean environment is left so, unless it is for Python.
+        if given is None or TEST_VARIABLE in given or is_python(args[0]) or session.is_wrapper():
+            probed = with_probe(os.environ if given is None else given, session)
             args = (*args[:place], probed, *args[place + 1 :])
         return execute(process, *args)
 
     subprocess.Popen._execute_child = execute_with_probe
+
+
+def follow_exec(session: Session) -> None:
+    """`poetry run` and its like become the command, rather than start it."""
+    execute = os.execve
+
+    def execute_with_probe(path: Any, argv: Any, env: Any) -> Any:
+        return execute(path, argv, with_probe(env, session) if session.is_wrapper() else env)
+
+    os.execve = execute_with_probe  # type: ignore[assignment]
+    os.supports_fd.add(execute_with_probe)
 
 
 def is_python(words: object) -> bool:
@@ -45,10 +61,11 @@ def is_python(words: object) -> bool:
     return program == sys.executable or program.rpartition("/")[2].startswith("python")
 
 
-def with_probe(environment: Mapping[Any, Any], folder: str) -> dict[Any, Any]:
-    probed = dict(environment)
+def with_probe(environment: Mapping[Any, Any], session: Session) -> dict[Any, Any]:
+    probed, folder = dict(environment), session.settings.folder
     own = probed.pop("PYTHONPATH", None) or probed.pop(b"PYTHONPATH", None)
     probed["PYTHONPATH"] = f"{folder}:{os.fsdecode(own)}" if own else folder
-    if TEST_VARIABLE in os.environ:
-        probed.setdefault(TEST_VARIABLE, os.environ[TEST_VARIABLE])
+    for name in OTHER_PROBES if session.is_wrapper() else (TEST_VARIABLE,):
+        if name in os.environ:
+            probed.setdefault(name, os.environ[name])
     return probed

@@ -3,18 +3,12 @@
 from __future__ import annotations
 
 import sys
-from os import getcwd, readlink, stat
+from os import getcwd, readlink
+
+from .copies import Copies, exists
 
 LIBRARY_FOLDERS = frozenset(("site-packages", "dist-packages", "node_modules", ".eggs"))
 MOST_LINKS = 40
-
-
-def exists(path: str) -> bool:
-    try:
-        stat(path)
-    except (OSError, ValueError):
-        return False
-    return True
 
 
 def real_path(path: str) -> str:
@@ -41,10 +35,11 @@ def real_path(path: str) -> str:
 
 
 class Tree:
-    """A project's folder, less the environments and interpreters that lie in it."""
+    """A project's folder, less the environments in it, and with exact copies of its files."""
 
-    def __init__(self, root: str) -> None:
+    def __init__(self, root: str, copies: Copies | None = None) -> None:
         self.root = root
+        self._copies = copies
         self._prefix = root.rstrip("/") + "/"
         homes = [real_path(home) + "/" for home in (sys.prefix, sys.base_prefix)]
         # `python -m venv .` makes the root itself an environment.
@@ -66,7 +61,8 @@ class Tree:
                 and not real.startswith(self._foreign)
                 and LIBRARY_FOLDERS.isdisjoint(inner.split("/"))
             )
-            self._known[path] = inner if is_own else None
+            copied = self._copies.original(real[:-1]) if self._copies and not is_own else None
+            self._known[path] = inner if is_own else copied
         return self._known[path]
 
     def source(self, filename: str) -> str | None:
@@ -76,10 +72,3 @@ class Tree:
             return None
         inner = self.relative(filename)
         return inner if inner and exists(self._prefix + inner) else None
-
-    def original_of(self, filename: str) -> str | None:
-        """If the file begins an installed package or module, the project's own of that name."""
-        _, found, inner = filename.rpartition("-packages/")
-        name = inner[: -len("/__init__.py")] if inner.endswith("/__init__.py") else inner
-        folders = ("", "src/") if found and "/" not in name else ()
-        return next((f + name for f in folders if exists(self._prefix + f + inner)), None)

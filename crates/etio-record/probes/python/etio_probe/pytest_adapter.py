@@ -16,6 +16,9 @@ CONTAINERS = (tuple, list, dict)
 # A conftest.py that does not load stops pytest before it has any test to blame.
 CONFTEST_ID = "(loading conftest.py)"
 
+# The options of pytest-randomly and pytest-random-order.
+SEED_OPTIONS = ("randomly_seed", "random_order_seed")
+
 # A run of selected tests needs no workers, must not stop early or overwrite the user's reports,
 # and may meet an older configuration that does not know today's markers.
 SELECTED_RUN_OPTIONS = {
@@ -78,6 +81,8 @@ class Plugin:
         if self._settings.trials:
             # Laying out a traceback takes far longer than most tests do.
             config.option.tbstyle = "native"
+        for option, seed in self._settings.seeds.items():
+            setattr(config.option, option, int(seed) if option == "randomly_seed" else seed)
         if self._selected:
             vars(config.option).update(SELECTED_RUN_OPTIONS)
             files = dict.fromkeys(file for file, _ in self._selected if file)
@@ -107,13 +112,21 @@ class Plugin:
         self._session.end_test()
 
     @hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_collection_modifyitems(self, items: list[Any]) -> Wrapper:
+    def pytest_collection_modifyitems(self, config: Any, items: list[Any]) -> Wrapper:
         for file in {self._file(item) for item in items if not is_doctest(item)}:
             self._report_test_file(file)
         yield
         if self._selected:
-            items[:] = [item for item in items if self._key(item) in self._selected]
+            places = {key: place for place, key in enumerate(self._selected)}
+            chosen = [item for item in items if self._key(item) in places]
+            items[:] = sorted(chosen, key=lambda item: places[self._key(item)])
         self._session.events.emit("planned", tests=len(items))
+        for option in SEED_OPTIONS:
+            seed = str(getattr(config.option, option, ""))
+            # pytest-random-order draws one even when it is off.
+            is_on = option == "randomly_seed" or config.getoption("random_order_enabled", False)
+            if is_on and seed.rpartition(":")[2].isdigit():
+                self._session.events.emit("seed", option=option, value=seed)
 
     @hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: Any) -> Wrapper:

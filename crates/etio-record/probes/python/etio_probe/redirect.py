@@ -8,9 +8,11 @@ from __future__ import annotations
 
 import sys
 from _frozen_importlib_external import PathFinder, spec_from_file_location
+from os import stat
 
+from .copies import exists
 from .imports import find_after
-from .paths import Tree, exists
+from .paths import Tree, real_path
 from .settings import Settings
 
 TYPE_CHECKING = False
@@ -28,6 +30,8 @@ class Redirect:
         self._checkout = Tree(settings.root)
         self._origin = Tree(origin)
         self._modules = settings.modules
+        self._scratch = settings.root.rpartition("/")[0] + "/"
+        self._began = settings.scratch_time
 
     def install(self) -> None:
         sys.path[:] = map(self._moved, sys.path)
@@ -38,7 +42,7 @@ class Redirect:
     ) -> ModuleSpec | None:
         spec = find_after(self, name, path)
         file = spec.origin if spec and spec.has_location else None
-        if file and self._checkout.relative(file) is not None:
+        if file and (self._checkout.relative(file) is not None or self._is_installed_here(file)):
             return spec
         moved = file and self._moved(file)
         if moved and moved != file and exists(moved):
@@ -49,6 +53,10 @@ class Redirect:
         if spec and folders != list(map(self._moved, folders)):
             spec.submodule_search_locations = list(map(self._moved, folders))
         return spec
+
+    def _is_installed_here(self, file: str) -> bool:
+        """By a wrapper or a set-up, perhaps with compiled parts. The catalog checks each file."""
+        return real_path(file).startswith(self._scratch) and stat(file).st_mtime >= self._began
 
     def _find_in_checkout(self, name: str) -> ModuleSpec:
         """A module of the project must never come from elsewhere, such as an installed release."""

@@ -7,7 +7,7 @@ import sys
 from _thread import get_ident
 from os import environ, fsencode, getpid
 
-from . import failures
+from . import failures, surroundings
 from .catalog import Catalog
 from .events import Events, Json
 from .settings import Settings
@@ -63,12 +63,18 @@ class Session:
         if not self._has_journal:
             self.tracer.keep_journal(fsencode(self.events.path("journal")))
             self._has_journal = True
+            surroundings.report_versions(self.events)
         self.events.emit("runner_began", pid=getpid())
         return True
 
     def release(self) -> None:
         self.runner = None
         self._report_loads()
+        self._report_libraries()
+
+    def is_wrapper(self) -> bool:
+        """Whether this process has had nothing to do with tests, so that it may start them."""
+        return not (self._has_journal or self._employer)
 
     def begin_test(
         self, name: str, file: str | None, code: CodeType | None = None, *, is_loading: bool = False
@@ -158,6 +164,7 @@ class Session:
         if employer:
             trace = Json(self.tracer.end(employer.segment))
             self.events.emit("helped", token=employer.token, trace=trace)
+            self._report_libraries()
 
     def _fork_for_trials(self, name: str) -> None:
         from . import trials
@@ -179,6 +186,11 @@ class Session:
 
     def _work_for(self, token: str | None) -> None:
         self._employer = Test(token, self.tracer.begin()) if token else None
+
+    def _report_libraries(self) -> None:
+        if self.settings.origin:
+            roots = [self.settings.root, self.settings.origin]
+            surroundings.report_libraries(self.events, self.catalog, roots)
 
     def _report_loads(self) -> None:
         loads = self.tracer.take_loads()

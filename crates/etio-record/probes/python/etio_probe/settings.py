@@ -18,10 +18,16 @@ class Settings:
         self.root = options["root"]
         # The user's own tree, when `root` is a scratch checkout of it.
         self.origin = options.get("origin")
+        # What is older than this in a scratch folder was copied there, not built.
+        self.scratch_time = int(options.get("scratch-time", 0))
+        # The folders, from the root, that may have been installed.
+        self.projects = [key for kind, key, _ in entries if kind == "project"]
+        # The seeds of plugins that shuffle tests, by the names of their options.
+        self.seeds = {key: value for kind, key, value in entries if kind == "seed"}
         self.limits = int(options["most-contexts"]), int(options["single-calls"])
         self.wants_native = options["tracer"] == "native"
         self.is_lenient = "lenient" in options
-        # The id and file of each test to run. With none, all run.
+        # The id and file of each test to run, in their order. With none, all run.
         self.selection = {key: value for kind, key, value in entries if kind == "test"}
         # For a doctest, today's docstring.
         self.cases = {key: value for kind, key, value in entries if kind == "case"}

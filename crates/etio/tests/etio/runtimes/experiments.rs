@@ -3,8 +3,8 @@
 
 use serde_json::Value;
 
-use super::jvm::{CORE, FIVE, FOUR, script};
-use crate::project::{PYTEST, Project, Ran, UNITTEST, python};
+use super::jvm::{CORE, FIVE, FOUR};
+use crate::project::{PYTEST, Project, Ran, UNITTEST, python, script};
 
 const PYTHON: &str = "\
 def total(prices):

@@ -1,10 +1,7 @@
 //! JUnit 4 and 5, under plain `java`, Maven and Gradle.
 
-use std::path::Path;
-use std::process::Command;
-
 use super::{calls, failure, lines, outcomes, test};
-use crate::project::{Project, Ran, WORKSPACE, only_cause};
+use crate::project::{Project, Ran, only_cause, script};
 
 pub(super) const FOUR: &str = "/usr/share/java/junit4.jar:/usr/share/java/hamcrest.jar";
 pub(super) const FIVE: [&str; 12] = [
@@ -22,13 +19,6 @@ pub(super) const FIVE: [&str; 12] = [
     "univocity-parsers",
 ];
 pub(super) const CORE: &str = "org.junit.runner.JUnitCore";
-
-pub(super) fn script(name: &str, arguments: &[&str]) -> String {
-    Ran::of(Command::new(Path::new(WORKSPACE).join("scripts").join(name)).args(arguments))
-        .succeeded()
-        .trim()
-        .to_owned()
-}
 
 /// The project, compiled into `out`, and the `java` of that JDK.
 fn kitchen(version: &str, options: &str) -> (Project, String) {

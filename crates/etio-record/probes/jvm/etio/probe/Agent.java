@@ -8,7 +8,10 @@ import java.net.URISyntaxException;
 import java.net.URL;
 import java.security.CodeSource;
 import java.security.ProtectionDomain;
+import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.WeakHashMap;
 
@@ -19,6 +22,10 @@ import java.util.WeakHashMap;
  * start.
  */
 public final class Agent implements ClassFileTransformer {
+    /** Libraries that have not been reported yet. */
+    static final List<String> NEW_JARS = Collections.synchronizedList(new ArrayList<String>());
+
+    private final Map<String, Boolean> seenJars = Collections.synchronizedMap(new HashMap<String, Boolean>());
     private final Settings settings;
     private final Map<ClassLoader, Boolean> seesProbe =
             Collections.synchronizedMap(new WeakHashMap<ClassLoader, Boolean>());
@@ -75,7 +82,13 @@ public final class Agent implements ClassFileTransformer {
         } catch (URISyntaxException unescaped) {
             path = url.getPath();
         }
-        return path != null && (path.endsWith("/") || settings.isInProject(path)) ? path : null;
+        if (path == null || path.endsWith("/") || settings.isInProject(path)) {
+            return path;
+        }
+        if (seenJars.put(path, true) == null) {
+            NEW_JARS.add(path);
+        }
+        return null;
     }
 
     private boolean seesProbe(ClassLoader loader) {

@@ -3,6 +3,7 @@ package etio.probe;
 import java.io.File;
 import java.io.FileOutputStream;
 import java.io.IOException;
+import java.util.Collection;
 import java.util.List;
 
 /** What the probe tells etio: a line of JSON for each event. */
@@ -17,6 +18,18 @@ final class Report {
 
     void warn(String text) {
         send(quote(new StringBuilder("{\"warning\":{\"text\":"), text).append("}}"));
+    }
+
+    /** The runtime's version, and the jars of libraries that it has loaded classes from. */
+    void surroundings(Collection<String> jars) {
+        StringBuilder line = quote(event("surroundings").append("\"java\":"), System.getProperty("java.version"));
+        line.append(",\"jars\":[");
+        String separator = "";
+        for (String jar : jars) {
+            quote(line.append(separator), jar);
+            separator = ",";
+        }
+        send(line.append("]}}}"));
     }
 
     void began(Test test) {

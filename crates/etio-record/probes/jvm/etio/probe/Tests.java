@@ -97,6 +97,11 @@ final class Tests {
         } else {
             report.ended(test, "failed", test.failure, stackOf(test.failure));
         }
+        if (!Agent.NEW_JARS.isEmpty()) {
+            List<String> jars = new ArrayList<>(Agent.NEW_JARS);
+            Agent.NEW_JARS.removeAll(jars);
+            report.surroundings(jars);
+        }
     }
 
     /** Whether this is a test of the user's, and changes may be tried on it before it ends. */

@@ -1,0 +1,80 @@
+//! Private copies of the places that a set-up or a wrapper installs to, so that the user's own stay
+//! as they are.
+
+mod environments;
+
+use std::ffi::OsString;
+use std::os::unix::fs::symlink;
+use std::path::Path;
+use std::{env, fs, io};
+
+use walkdir::WalkDir;
+
+pub(crate) use self::environments::{on_path, python};
+use crate::jvm::maven::{self, REPOSITORY_OPTION};
+use crate::{Checkout, TestCommand};
+
+/// How a file gets into a copy.
+enum Way {
+    Copy,
+    /// For what is only ever read, or replaced whole.
+    HardLink,
+    SymbolicLink,
+}
+
+pub(crate) fn maven(checkout: &mut Checkout, command: &TestCommand) -> io::Result<()> {
+    let repository = maven::reactor(&command.folder, command.root())
+        .and_then(|reactor| Some((reactor, maven::repository(&command.words, &command.folder)?)));
+    let Some((reactor, own)) = repository else { return Ok(()) };
+    let (copy, siblings) = (checkout.beside(".maven"), maven::siblings(reactor, &own));
+    // Maven writes through a link, so whatever it may install or download again is copied.
+    mirror(&own, &copy, |file| {
+        let is_installed = file.ancestors().nth(2).map(|it| it.join("maven-metadata-local.xml"));
+        let may_change = is_installed.is_some_and(|metadata| metadata.exists())
+            || file.to_string_lossy().contains("SNAPSHOT")
+            || siblings.iter().any(|sibling| file.starts_with(sibling));
+        let is_artifact = file.extension().is_some_and(|it| it == "jar" || it == "pom");
+        if is_artifact && !may_change { Way::SymbolicLink } else { Way::Copy }
+    })?;
+    // Maven 3.9 reads the first, which outweighs its files. Earlier ones read the second.
+    for name in ["MAVEN_ARGS", "MAVEN_OPTS"] {
+        let mut options = env::var_os(name).unwrap_or_default();
+        options.extend([" ".into(), REPOSITORY_OPTION.into(), OsString::from(&copy)]);
+        checkout.variables.push((name, options));
+    }
+    checkout.stand_ins.push((own, copy));
+    Ok(())
+}
+
+/// Copies keep their times, which tell them from what is built later. Nothing is done if `to` exists.
+fn mirror(from: &Path, to: &Path, way_for: impl Fn(&Path) -> Way) -> io::Result<()> {
+    if to.exists() {
+        return Ok(());
+    }
+    fs::create_dir_all(to)?;
+    for entry in WalkDir::new(from).min_depth(1).into_iter().flatten() {
+        let (file, kind) = (entry.path(), entry.file_type());
+        let copy = to.join(file.strip_prefix(from).unwrap_or(file));
+        if kind.is_dir() {
+            fs::create_dir(copy)?;
+        } else if kind.is_symlink() {
+            symlink(link_target(file, from, to)?, copy)?;
+        } else if kind.is_file() {
+            match way_for(file) {
+                Way::SymbolicLink => symlink(file, copy)?,
+                Way::HardLink if fs::hard_link(file, &copy).is_ok() => {}
+                Way::HardLink | Way::Copy => {
+                    fs::copy(file, &copy)?;
+                    fs::File::open(copy)?.set_modified(entry.metadata()?.modified()?)?;
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+/// A link within the folder stays within the copy, and one that leads out keeps its goal.
+fn link_target(link: &Path, from: &Path, to: &Path) -> io::Result<std::path::PathBuf> {
+    let goal = crate::relocation::without_dots(&link.with_file_name(fs::read_link(link)?));
+    Ok(goal.strip_prefix(from).map_or(goal.clone(), |inner| to.join(inner)))
+}

@@ -1,0 +1,63 @@
+//! What the outcome of a test depends on besides the project's files.
+
+use std::path::Path;
+use std::process::Command;
+use std::{env, fs};
+
+use crate::launcher::Launcher;
+use crate::recording::Runtime;
+use crate::{Recording, TestCommand};
+
+/// Variables with such names differ from one terminal or login to the next, and no test minds.
+const PASSING_VARIABLES: [&str; 16] = [
+    "_",
+    "COLUMNS",
+    "DBUS_",
+    "GPG_TTY",
+    "ITERM_",
+    "LINES",
+    "OLDPWD",
+    "PWD",
+    "SHLVL",
+    "SSH_",
+    "STY",
+    "TERM",
+    "TMUX",
+    "VSCODE_",
+    "WINDOW",
+    "XDG_SESSION",
+];
+
+/// Probes report the versions of interpreters and packages. This adds the system and the compiler.
+pub(crate) fn add_versions(recording: &mut Recording, launcher: Launcher, folder: &Path) {
+    let release = fs::read_to_string("/etc/os-release").unwrap_or_default();
+    let name = release.lines().find_map(|line| line.strip_prefix("PRETTY_NAME="));
+    let name = name.map_or(env::consts::OS, |name| name.trim_matches('"'));
+    let versions = &mut recording.runs.versions;
+    versions.insert("system".to_owned(), format!("{name}, {}", env::consts::ARCH));
+    let compiler = match recording.runtime {
+        Runtime::Python | Runtime::Jvm => return,
+        _ if launcher == Launcher::Cargo => "rustc",
+        _ if recording.was_probed => "cc",
+        _ => return,
+    };
+    // The folder may choose the toolchain.
+    let printed = Command::new(compiler).arg("--version").current_dir(folder).output();
+    let text = printed.map(|it| String::from_utf8_lossy(&it.stdout).into_owned());
+    let version = text.ok().and_then(|text| Some(text.lines().next()?.to_owned()));
+    versions.extend(version.map(|version| (compiler.to_owned(), version)));
+}
+
+impl TestCommand {
+    /// A text that stays the same as long as the command and all that it runs with do.
+    pub fn fingerprint(&self, recording: &Recording) -> String {
+        let is_passing = |name: &str| PASSING_VARIABLES.iter().any(|it| name.starts_with(it));
+        let mut variables = Vec::from_iter(env::vars_os());
+        variables.retain(|(name, _)| !is_passing(&name.to_string_lossy()));
+        variables.sort();
+        let Self { words, cases, folder, timeout, is_timeout_given, .. } = self;
+        let (versions, seeds) = (&recording.runs.versions, &recording.circumstances.seeds);
+        let limit = is_timeout_given.then_some(timeout);
+        format!("{:?}", (words, cases, folder, limit, variables, versions, seeds))
+    }
+}

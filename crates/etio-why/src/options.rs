@@ -1,0 +1,60 @@
+//! What the user may choose.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use etio_runs::Runs;
+
+use crate::{Focus, Tampering};
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub focus: Focus,
+    /// A revision where the tests passed. Nothing older is tried.
+    pub good: Option<String>,
+    /// What was recorded at that revision when they did.
+    pub good_runs: Option<Runs>,
+    /// A shell command to run in each checkout before the tests.
+    pub setup: Option<String>,
+    /// Whether to go on from the ranking of commits to experiments.
+    pub confirms: bool,
+    /// How many more times failing tests run, to tell the flaky ones.
+    pub reruns: usize,
+    /// What the culprit of a flaky failure must reach, above 0 and below 1.
+    pub confidence: f64,
+    /// No experiment starts after this time, but for the first.
+    pub budget: Option<Duration>,
+    /// Where verdicts at revisions are kept from one call to the next.
+    pub cache: Option<PathBuf>,
+    /// How many revisions are tried at once.
+    pub parallel: usize,
+    /// Further groups of failures are ranked, but get no experiments.
+    pub most_causes: usize,
+    /// With no pass among this many revisions, a test counts as one that never passed.
+    pub most_revisions: usize,
+    /// Runs for narrowing one culprit, and for narrowing the tests that a failure needs.
+    pub most_hunk_trials: usize,
+    /// Suspect lines at which small changes are tried, for each group of failures.
+    pub most_lines: usize,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            focus: Focus::default(),
+            good: None,
+            good_runs: None,
+            setup: None,
+            confirms: true,
+            reruns: 2,
+            confidence: 0.99,
+            budget: None,
+            cache: None,
+            parallel: 1,
+            most_causes: 10,
+            most_revisions: 32,
+            most_hunk_trials: 64,
+            most_lines: Tampering::DEFAULT_MOST_LINES,
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! Causes outside the repository, and the commits that choose them.
+
+use serde_json::json;
+
+use crate::project::*;
+
+const IN_VENV: [&str; 3] = [".venv/bin/python", "-m", "unittest"];
+
+/// The cart takes its limit from a package, whose version 2 lowers it. Version 1 is installed.
+fn shop_with_package() -> Project {
+    let project = Project::shop();
+    for (version, most) in [(1, 9), (2, 2)] {
+        let about = format!("../wheel{version}/limits-{version}.dist-info");
+        project
+            .write(format!("../wheel{version}/limits.py"), format!("MOST = {most}\n"))
+            .write(
+                format!("{about}/METADATA"),
+                format!("Metadata-Version: 2.1\nName: limits\nVersion: {version}\n"),
+            )
+            .write(
+                format!("{about}/WHEEL"),
+                "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+            )
+            .write(format!("{about}/RECORD"), "limits.py,,\n")
+            .sh(&format!(
+                "cd ../wheel{version}; python -m zipfile -c ../limits-{version}-py3-none-any.whl *"
+            ));
+    }
+    let code = "import limits\ndef total(prices):\n    return sum(prices[:limits.MOST])\n";
+    project.write("shop/cart.py", code).write(".gitignore", ".venv\n");
+    project.write("requirements.txt", "limits==1\n").commit("Take the limit from a package");
+    project.sh_with_wrappers(&format!("uv venv -q; {INSTALL}"));
+    project
+}
+
+const INSTALL: &str = "uv pip install -q --no-index -f ~ -r requirements.txt";
+
+#[test]
+fn a_saved_record_tells_which_package_changed() {
+    let project = shop_with_package();
+    assert_eq!(project.record(&[], &IN_VENV).0.versions["limits"], "1");
+    project.chores(2).sh_with_wrappers("uv pip install -q --no-index -f ~ limits==2");
+    let cause = only_cause(&mut project.why_command(&["--good", "../runs"], &IN_VENV));
+    assert_notes(&cause, "environment", "these have changed");
+    assert_eq!(cause["differences"], json!([{"name": "limits", "was": "1", "is": "2"}]));
+    let text = project.etio(&[&["why", "--good=../runs", "--"][..], &IN_VENV].concat()).succeeded();
+    assert!(text.contains("limits 1 → 2"), "{text}");
+    assert!(project.bisected(&IN_VENV.join(" ")).is_some());
+
+    project.write("shop/__init__.py", "# changed").record(&[], &IN_VENV);
+    project
+        .etio(&["why", "--good=../runs", "--", "true"])
+        .says(1, "not recorded at a clean commit");
+}
+
+#[test]
+fn a_commit_to_the_lock_file_is_found_without_touching_the_users_packages() {
+    let project = shop_with_package();
+    let culprit = project.chores(1).write("requirements.txt", "limits==2\n").commit("Upgrade");
+    project.chores(1).sh_with_wrappers(INSTALL);
+    let good = ["--good", "HEAD~3"];
+    let cause = only_cause(&mut project.why_command(&good, &IN_VENV));
+    assert_notes(&cause, "environment", "--setup 'pip install -r requirements.txt'");
+
+    let before = files(&project.root.join(".venv"));
+    let cause = only_cause(
+        project.with_wrappers(&mut project.why_command(&["--setup", INSTALL], &IN_VENV)),
+    );
+    assert_blames(&cause, &culprit);
+    assert_eq!(hunks(&cause), ["requirements.txt:1"]);
+    assert!(files(&project.root.join(".venv")) == before);
+    project.assert_bisection_misses(&IN_VENV.join(" "), &culprit);
+}
+
+#[test]
+fn an_interpreter_with_no_environment_gets_one_for_the_setup() {
+    let project = Project::shop();
+    let culprit = project.break_cart();
+    let python = project.sh("python -c 'import sys; print(sys._base_executable, end=\"\")'");
+    let setup = format!("{python} -c 'import sys; assert sys.prefix != sys.base_prefix'");
+    let mut why = project.why_command(&["--setup", &setup], &[&python, "-m", "unittest"]);
+    assert_blames(&only_cause(&mut why), &culprit);
+}
