@@ -137,7 +137,8 @@ impl<'a> Disposable<'a> {
     /// Only the folders of installed packages, which take long to make again.
     pub(crate) fn environments(root: &'a Path) -> Self {
         let is_such = |it: &Path| {
-            it.ends_with(".tox") || it.ends_with(".nox") || etio_process::is_environment(it)
+            [".tox", ".nox"].iter().any(|name| it.ends_with(name))
+                || etio_process::is_environment(it)
         };
         Self { is_such, ..Self::new(root) }
     }

@@ -52,7 +52,7 @@ def follow_exec(session: Session) -> None:
     def execute_with_probe(path: Any, argv: Any, env: Any) -> Any:
         return execute(path, argv, with_probe(env, session) if session.is_wrapper() else env)
 
-    os.execve = execute_with_probe  # type: ignore[assignment]
+    os.execve = execute_with_probe
     os.supports_fd.add(execute_with_probe)
 
 
