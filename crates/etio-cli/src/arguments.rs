@@ -50,10 +50,18 @@ pub(crate) enum Format {
     Json,
     Jsonl,
     Csv,
+    Sarif,
+    Markdown,
     Dot,
+    Html,
 }
 
 impl Format {
+    /// Whether it is made from the JSON document, so that a saved one gives the same.
+    pub(crate) fn is_derived(self) -> bool {
+        matches!(self, Self::Sarif | Self::Markdown | Self::Html)
+    }
+
     pub(crate) fn name(self) -> String {
         self.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
     }

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use anstream::{AutoStream, ColorChoice, StripStream};
 use anyhow::{Context as _, Result};
+use etio_report::Document;
 
 use crate::arguments::{Common, Format};
 use crate::console::Console;
@@ -38,8 +39,13 @@ impl<'a> Context<'a> {
         Ok(Self { settings: Settings::find(&folder)?, common, console, folder })
     }
 
-    /// The format asked for, which must be among those offered. The first of them is the default.
+    /// The format to render. The first of those offered is the default. Whatever has a JSON document
+    /// also has a page, and for these the command renders that document.
     pub(crate) fn format(&self, offered: &[Format]) -> Result<Format> {
+        let pages = [Format::Markdown, Format::Html]
+            .into_iter()
+            .filter(|_| offered.contains(&Format::Json));
+        let offered = Vec::from_iter(offered.iter().copied().chain(pages));
         let format = self.common.format.unwrap_or(offered[0]);
         if !offered.contains(&format) {
             let names: Vec<_> = offered.iter().map(|format| format.name()).collect();
@@ -48,7 +54,7 @@ impl<'a> Context<'a> {
                 Usage(format!("this command has no --format {asked}; it has {names}")).into()
             );
         }
-        Ok(format)
+        Ok(if format.is_derived() { Format::Json } else { format })
     }
 
     /// Writes a result where the user wants it. `render` may stream for as long as the work lasts.
@@ -59,7 +65,9 @@ impl<'a> Context<'a> {
     ) -> Result<T> {
         self.console.clear();
         let Some(path) = &self.common.output else { return self.print(format, render) };
-        output::write_whole(path, |file| colored(file, format, self.common.colors(), render))
+        output::write_whole(path, |file| {
+            colored(file, format, self.common.colors(), self.derived(render))
+        })
     }
 
     pub(crate) fn print<T>(
@@ -70,9 +78,28 @@ impl<'a> Context<'a> {
         self.console.clear();
         let colors = AutoStream::new(io::stdout(), self.common.colors()).current_choice();
         let mut out = io::BufWriter::new(io::stdout());
-        let rendered = colored(&mut out, format, colors, render)?;
+        let rendered = colored(&mut out, format, colors, self.derived(render))?;
         out.flush()?;
         Ok(rendered)
+    }
+
+    fn derived<T>(
+        &self,
+        render: impl FnOnce(&mut dyn Write) -> Result<T>,
+    ) -> impl FnOnce(&mut dyn Write) -> Result<T> {
+        let asked = self.common.format;
+        move |out| {
+            let show = match asked {
+                Some(Format::Html) => Document::html,
+                Some(Format::Markdown) => Document::markdown,
+                Some(Format::Sarif) => Document::sarif,
+                _ => return render(out),
+            };
+            let mut json = Vec::new();
+            let rendered = render(&mut json)?;
+            out.write_all(show(&Document::read(str::from_utf8(&json)?)?)?.as_bytes())?;
+            Ok(rendered)
+        }
     }
 }
 

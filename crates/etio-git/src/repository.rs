@@ -125,6 +125,13 @@ impl Repository {
         Ok(self.objects.find_header(id.0).map_err(GitError::objects)?.size())
     }
 
+    /// From one tree to another, for `git apply`.
+    pub fn patch(&self, old: Id, new: Id) -> Result<Vec<u8>, GitError> {
+        let words = ["diff-tree", "-p", "--binary", "--no-ext-diff", "--no-textconv"];
+        let (old, new) = (old.to_string(), new.to_string());
+        Ok(self.git.run(&[&words[..], &[&old, &new]].concat())?.bytes().to_vec())
+    }
+
     /// All that a tree holds, at any depth.
     pub(crate) fn files(&self, tree: Id) -> Result<Vec<File>, GitError> {
         let empty = Id(gix::ObjectId::empty_tree(tree.0.kind()));

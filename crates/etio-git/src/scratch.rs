@@ -50,6 +50,15 @@ impl Scratch {
 
     /// As [`Self::of`], with only some of the user's changes.
     pub fn holding(user: &WorkTree, which: Uncommitted) -> Result<Self, GitError> {
+        Self::new(user, which, &[])
+    }
+
+    /// As [`Self::of`], without the untracked files at or below these absolute paths.
+    pub fn without(user: &WorkTree, left_out: &[PathBuf]) -> Result<Self, GitError> {
+        Self::new(user, Uncommitted::Everything, left_out)
+    }
+
+    fn new(user: &WorkTree, which: Uncommitted, left_out: &[PathBuf]) -> Result<Self, GitError> {
         let head = user.resolve("HEAD").map_err(|_| GitError::NoCommits)?;
         let mut git_folders =
             Vec::from_iter(user.git_path("objects")?.parent().map(Path::to_owned));
@@ -58,11 +67,12 @@ impl Scratch {
         }
         let (folder, git) = initialize(user, &git_folders, head)?;
         let own = git.folder.join(".git");
-        let (untracked, set_aside) = if which == Uncommitted::Everything {
+        let (mut untracked, set_aside) = if which == Uncommitted::Everything {
             untracked_files(user)?
         } else {
             Default::default()
         };
+        untracked.retain(|path| !left_out.iter().any(|it| user.root().join(path).starts_with(it)));
         let tree = snapshot(user, &own, &untracked, which)?;
         let today = commit(&git, tree, head, &user.author().unwrap_or("etio".to_owned()))?;
         let repository = Repository::open(git)?;

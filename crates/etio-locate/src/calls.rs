@@ -42,7 +42,7 @@ pub struct Counts {
 }
 
 impl Counts {
-    pub(crate) fn of(counts: impl IntoIterator<Item = f64>) -> Self {
+    pub fn of(counts: impl IntoIterator<Item = f64>) -> Self {
         counts.into_iter().fold(Self::default(), |so_far, count| Self {
             runs: so_far.runs + 1,
             least: if so_far.runs == 0 { count } else { so_far.least.min(count) },
@@ -50,7 +50,7 @@ impl Counts {
         })
     }
 
-    pub(crate) fn lie_apart_from(self, other: Self) -> bool {
+    pub fn lie_apart_from(self, other: Self) -> bool {
         self.least > other.most || self.most < other.least
     }
 

@@ -8,6 +8,9 @@ use std::time::SystemTime;
 use crate::launcher::Launcher;
 use crate::{Recording, TestCommand, shelter};
 
+/// As in `python -m tox`.
+const WRAPPERS: [&str; 7] = ["hatch", "nox", "pdm", "pipenv", "poetry", "tox", "uv"];
+
 pub struct Checkout {
     /// It has the project's layout. Builds and environments are kept beside it.
     pub(crate) root: PathBuf,
@@ -36,7 +39,9 @@ impl Checkout {
             variables: Vec::new(),
         };
         let launcher = Launcher::of(&command.words[0]);
-        if has_setup || launcher == Launcher::Other {
+        let is_wrapper =
+            command.words.get(2).is_some_and(|it| WRAPPERS.iter().any(|name| it == name));
+        if has_setup || is_wrapper || launcher == Launcher::Other {
             shelter::python(&mut checkout, command, recording)?;
         }
         if has_setup || matches!(launcher, Launcher::Other | Launcher::Maven) {

@@ -8,25 +8,10 @@ use crate::launcher::Launcher;
 use crate::recording::Runtime;
 use crate::{Recording, TestCommand};
 
-/// Variables with such names differ from one terminal or login to the next, and no test minds.
-const PASSING_VARIABLES: [&str; 16] = [
-    "_",
-    "COLUMNS",
-    "DBUS_",
-    "GPG_TTY",
-    "ITERM_",
-    "LINES",
-    "OLDPWD",
-    "PWD",
-    "SHLVL",
-    "SSH_",
-    "STY",
-    "TERM",
-    "TMUX",
-    "VSCODE_",
-    "WINDOW",
-    "XDG_SESSION",
-];
+/// Variables whose names begin so differ from one terminal, login or CI job to the next.
+const PASSING_VARIABLES: &str = "_ ACTIONS_ BUILDKITE_ BUILD_DISPLAY BUILD_ID BUILD_NUMBER BUILD_TAG \
+    BUILD_URL CIRCLE_ CI_ COLUMNS DBUS_ GITHUB_ GITLAB_ GPG_TTY HOSTNAME INVOCATION_ID ITERM_ JENKINS_ \
+    JOURNAL_STREAM LINES OLDPWD PWD RUNNER_ SHLVL SSH_ STY SYSTEMD_ TERM TMUX VSCODE_ WINDOW XDG_SESSION";
 
 /// Probes report the versions of interpreters and packages. This adds the system and the compiler.
 pub(crate) fn add_versions(recording: &mut Recording, launcher: Launcher, folder: &Path) {
@@ -49,15 +34,15 @@ pub(crate) fn add_versions(recording: &mut Recording, launcher: Launcher, folder
 }
 
 impl TestCommand {
-    /// A text that stays the same as long as the command and all that it runs with do.
+    /// A text that stays the same as long as the command and all that it runs with do, seeds aside.
     pub fn fingerprint(&self, recording: &Recording) -> String {
-        let is_passing = |name: &str| PASSING_VARIABLES.iter().any(|it| name.starts_with(it));
+        let is_passing = |name: &str| PASSING_VARIABLES.split(' ').any(|it| name.starts_with(it));
         let mut variables = Vec::from_iter(env::vars_os());
         variables.retain(|(name, _)| !is_passing(&name.to_string_lossy()));
         variables.sort();
         let Self { words, cases, folder, timeout, is_timeout_given, .. } = self;
-        let (versions, seeds) = (&recording.runs.versions, &recording.circumstances.seeds);
+        let versions = &recording.runs.versions;
         let limit = is_timeout_given.then_some(timeout);
-        format!("{:?}", (words, cases, folder, limit, variables, versions, seeds))
+        format!("{:?}", (words, cases, folder, limit, variables, versions))
     }
 }

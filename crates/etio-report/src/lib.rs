@@ -1,6 +1,7 @@
 //! Results as text for people and as data for programs. Nothing is computed here.
 //!
 //! [`json`] writes any result as a document. Each command has a module for its other formats.
+//! A [`Document`] that is read back gives HTML, Markdown and SARIF.
 //! Text always carries colours, which the caller's stream may strip, and is safe for a [`terminal`].
 //!
 //! ```
@@ -16,14 +17,22 @@
 pub mod changes;
 pub mod diff;
 pub mod doctor;
+mod document;
 mod dot;
 pub mod eval;
+mod html;
 pub mod json;
 pub mod locate;
+mod markdown;
 pub mod origin;
+mod page;
+mod sarif;
 pub mod study;
 pub mod subgraphs;
 mod suspects;
 mod table;
 pub mod terminal;
+mod views;
 pub mod why;
+
+pub use document::{Document, DocumentError};

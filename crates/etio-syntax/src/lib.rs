@@ -21,6 +21,7 @@
 //! around the changed lines. Trees are `Send` and `Sync`.
 
 mod diff;
+mod highlight;
 mod kind;
 mod language;
 mod limits;
@@ -29,6 +30,7 @@ mod parse;
 mod tree;
 
 pub use diff::{Diff, Edit};
+pub use highlight::Token;
 pub use kind::{Kind, Role};
 pub use language::Language;
 pub use limits::{Limits, Warning};

@@ -5,6 +5,8 @@ use etio_git::Commit;
 use etio_runs::{Outcome, Runs, TestRun};
 use serde::{Deserialize, Serialize};
 
+use crate::{ChangeKind, Exhibits, Mend, Milestone};
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Answer {
     pub totals: Totals,
@@ -21,6 +23,8 @@ pub struct Located {
     pub tests: Vec<String>,
     pub suspects: Vec<Suspect>,
     pub calls: Vec<etio_locate::SuspectCall>,
+    #[serde(flatten)]
+    pub exhibits: Exhibits,
     pub warnings: Vec<String>,
 }
 
@@ -55,6 +59,10 @@ pub struct Cause {
     pub search_runs: usize,
     pub suspects: Vec<Suspect>,
     pub commits: Vec<RankedCommit>,
+    /// Today, the first-parent commits that were tried, and the culprit's; the newest first.
+    pub history: Vec<Milestone>,
+    #[serde(flatten)]
+    pub exhibits: Exhibits,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -130,6 +138,9 @@ pub struct Culprit {
     /// Whether undoing them mends today's tree too. `None` if later changes are in the way, or
     /// the budget ran out.
     pub mends_today: Option<bool>,
+    /// What those hunks did, the most telling first.
+    pub changes: Vec<ChangeKind>,
+    pub patch: Option<Mend>,
 }
 
 /// Neighbouring lines that the culprit changed, or a whole file.

@@ -1,12 +1,13 @@
 //! From a test command to an answer: record, sort the failures, and inquire into each group.
 
 use std::collections::{HashSet, VecDeque};
+use std::path::PathBuf;
 use std::time::{Duration, Instant, SystemTime};
 
 use etio_core::{Evidence, Suspect, Watcher, counted};
 use etio_git::{GitError, Id, Scratch, WorkTree};
 use etio_locate::Locator;
-use etio_record::TestCommand;
+use etio_record::{Recording, TestCommand};
 use etio_runs::{Runs, TestRun};
 
 use crate::error::{Result, WhyError};
@@ -16,11 +17,14 @@ use crate::lab::{Lab, Overlay};
 use crate::memory::Memory;
 use crate::repeater::Repeater;
 use crate::{
-    Answer, Cause, FailureSummary, Hunk, Options, RankedCommit, Tampering, Totals, Verdict, flaky,
+    Answer, Cause, Exhibits, FailureSummary, Hunk, Milestone, Options, RankedCommit, Tampering,
+    Totals, Verdict, flaky,
 };
 
 /// A command with no runner may have to build everything in a checkout, within its time limit.
 const WHOLE_COMMAND_FACTOR: u32 = 5;
+/// A larger ignored file is told from another by its size.
+const LARGEST_HASHED: u64 = 1 << 20;
 
 /// Finds out why the command's tests fail. Without a work tree, functions are still ranked.
 pub fn why(
@@ -37,7 +41,7 @@ pub fn why(
         _ => None,
     };
     // Before the tests run, so that what they write is not taken for an uncommitted change.
-    let mut scratch = tree.and_then(|tree| Scratch::of(&tree));
+    let mut scratch = tree.and_then(|tree| Scratch::without(&tree, &options.own_files));
     let mut recording = command.record(watcher)?;
     command.removes_stale_caches = options.setup.is_none() && !recording.may_be_compiled();
     if recording.has_no_runner() && !command.is_timeout_given {
@@ -51,6 +55,20 @@ pub fn why(
             if options.confirms && deadline.is_none() { options.most_lines } else { 0 };
         let tampering = Tampering { focus, most_lines, setup };
         scratch = Ok(tampering.run_in(fresh, &command, &mut recording, watcher)?);
+    }
+    let mut memory = Memory::until(deadline);
+    if let Some((scratch, folder)) = scratch.as_ref().ok().zip(options.cache.as_ref())
+        && options.confirms
+        && recording.runs.failing().next().is_some()
+    {
+        let circumstances = circumstances(&command, &recording, scratch, options, began);
+        if let Err(error) = memory.open(folder, &circumstances, &mut recording.circumstances.seeds)
+        {
+            recording
+                .runs
+                .warnings
+                .push(format!("verdicts cannot be kept in {}: {error}", folder.display()));
+        }
     }
     let runs = &recording.runs;
     let mut warnings = runs.warnings.clone();
@@ -75,6 +93,7 @@ pub fn why(
     let mut case = Case { runs, locator, options, good, unsteady, answer };
     let history = scratch.map_err(WhyError::from).and_then(|scratch| {
         let lab = Lab::new(scratch, repeater, options.setup.as_deref());
+        *lab.memory() = memory;
         watcher.stage("Reading the history");
         let watched = Watched(runs.files.iter().map(|file| file.path.clone().into()).collect());
         let (today, bounds) = (lab.scratch.today().id, Vec::from_iter(good));
@@ -83,20 +102,38 @@ pub fn why(
     });
     watcher.check()?;
     match history {
-        Ok((mut lab, timeline)) => {
-            *lab.memory() = case.recall(&lab, began, deadline);
-            case.inquire(groups.into(), &mut lab, &timeline)?;
-        }
+        Ok((mut lab, timeline)) => case.inquire(groups.into(), &mut lab, &timeline)?,
         Err(error) => {
             let warning = format!("no commit can be named: {error}");
             let note = format!("No commit can be named: {error}.");
             case.answer.warnings.push(warning);
             for group in groups {
-                case.close(case.untried(&group, note.clone()), vec![], 0);
+                case.close(case.untried(&group, note.clone()), vec![], 0, vec![]);
             }
         }
     }
     Ok(case.answer)
+}
+
+/// A text that changes with whatever could change a verdict, but for the tracked files.
+fn circumstances(
+    command: &TestCommand,
+    recording: &Recording,
+    scratch: &Scratch,
+    options: &Options,
+    began: SystemTime,
+) -> String {
+    let stamp = |path: &PathBuf| {
+        let absolute = command.root().join(path);
+        let file = absolute.metadata().ok().filter(|file| file.is_file() && file.len() > 0)?;
+        // What the tests write, or the shell has just opened for etio's output, is no input.
+        let is_input = file.modified().ok()? < began
+            && !options.own_files.iter().any(|it| absolute.starts_with(it));
+        let content = || Id::of_content(&std::fs::read(&absolute).ok()?);
+        is_input.then(|| (path.clone(), file.len(), (file.len() <= LARGEST_HASHED).then(content)))
+    };
+    let stamps = Vec::from_iter(scratch.supplied().filter_map(stamp));
+    format!("{:?}", (command.fingerprint(recording), &options.setup, stamps))
 }
 
 struct Case<'a> {
@@ -110,31 +147,6 @@ struct Case<'a> {
 }
 
 impl<'a> Case<'a> {
-    /// What earlier calls saw under the same circumstances.
-    fn recall(&mut self, lab: &Lab, began: SystemTime, deadline: Option<Instant>) -> Memory {
-        let mut memory = Memory::until(deadline);
-        let Some(folder) = self.options.cache.as_ref().filter(|_| self.options.confirms) else {
-            return memory;
-        };
-        let Repeater { command, recording, .. } = lab.repeater;
-        // What the tests write, or the shell has just opened for etio's output, is no input.
-        let stamps = Vec::from_iter(lab.scratch.supplied().filter_map(|path| {
-            let file = command
-                .root()
-                .join(path)
-                .metadata()
-                .ok()
-                .filter(|it| it.is_file() && it.len() > 0)?;
-            Some((path, file.len(), file.modified().ok().filter(|&time| time < began)?))
-        }));
-        let circumstances = format!("{:?}", (command.fingerprint(recording), lab.setup, stamps));
-        if let Err(error) = memory.open(folder, &circumstances) {
-            let folder = folder.display();
-            self.answer.warnings.push(format!("verdicts cannot be kept in {folder}: {error}"));
-        }
-        memory
-    }
-
     /// For a group that gets no experiments.
     fn untried(&self, group: &[&'a TestRun], reason: String) -> Finding<'a> {
         if !self.unsteady.contains(&*group[0].id) {
@@ -171,6 +183,7 @@ impl<'a> Case<'a> {
                 others: &others,
                 heat: &heat,
                 tried: vec![],
+                sides: vec![],
                 is_unsteady,
                 chance: None,
                 attempt: 0,
@@ -198,18 +211,29 @@ impl<'a> Case<'a> {
                     self.untried(&group, format!("The experiments broke off: {error}."))
                 })
             };
-            let search_runs = inquiry.tried.len();
+            let (search_runs, history) = (inquiry.tried.len(), inquiry.milestones()?);
             let open = inquiry.open.filter(|_| finding.verdict == Verdict::Unconfirmed);
             let explained: HashSet<_> = finding.tests.iter().map(|test| &test.id).collect();
             groups.push_front(group[1..].to_vec());
             groups.iter_mut().for_each(|group| group.retain(|test| !explained.contains(&test.id)));
             groups.retain(|group| !group.is_empty());
-            self.close(finding, history::rank(lab, timeline, &heat, open.as_deref())?, search_runs);
+            self.close(
+                finding,
+                history::rank(lab, timeline, &heat, open.as_deref())?,
+                search_runs,
+                history,
+            );
         }
         Ok(())
     }
 
-    fn close(&mut self, finding: Finding, commits: Vec<RankedCommit>, search_runs: usize) {
+    fn close(
+        &mut self,
+        finding: Finding,
+        commits: Vec<RankedCommit>,
+        search_runs: usize,
+        history: Vec<Milestone>,
+    ) {
         let Finding { tests, verdict, culprit, test_changed_by, notes, .. } = finding;
         let mut suspects = self.locator.suspects(&tests);
         culprit.iter().for_each(|culprit| promote(&mut suspects, &culprit.hunks));
@@ -225,6 +249,8 @@ impl<'a> Case<'a> {
             confidence: finding.confidence,
             differences: finding.differences,
             search_runs,
+            exhibits: Exhibits::of(&suspects, &tests, self.runs, &self.locator),
+            history,
             suspects,
             commits,
         });

@@ -2,7 +2,7 @@
 
 use etio_runs::{Outcome, TestRun};
 
-use crate::error::Result;
+use crate::error::{Result, WhyError};
 use crate::inquiry::{Break, Finding, Inquiry, trial};
 use crate::lab::State;
 use crate::repeater::Haste;
@@ -21,11 +21,7 @@ impl<'a> Inquiry<'_, 'a> {
     }
 
     /// `breaks` run from the first-parent commit inwards to the culprit.
-    pub(crate) fn confirm(
-        &mut self,
-        mut breaks: Vec<Break>,
-        today: &Symptom,
-    ) -> Result<Finding<'a>> {
+    pub(crate) fn confirm(&mut self, breaks: Vec<Break>, today: &Symptom) -> Result<Finding<'a>> {
         self.lab.repeater.watcher.stage("Running both sides of the culprit again");
         if self.was_only_slow(&breaks[0])? {
             let note =
@@ -36,11 +32,6 @@ impl<'a> Inquiry<'_, 'a> {
         let mut doubt = self.repeat(&breaks[0])?;
         if let ([_, .., inner], None) = (&breaks[..], &doubt) {
             doubt = self.repeat(inner)?;
-            // The merge stands, and without chance at play another search would end the same.
-            if doubt.is_some() && self.chance.is_none() {
-                breaks.truncate(1);
-                doubt = None;
-            }
         }
         if doubt.is_some() {
             let finding = Finding::new(&self.group[..1], Verdict::Flaky, doubt);
@@ -57,14 +48,24 @@ impl<'a> Inquiry<'_, 'a> {
         }
         let (landed, found) = (&breaks[0], &breaks[breaks.len() - 1]);
         let tests = self.broken_by(landed, found)?;
-        let narrowed = hunks::narrow(
-            self.lab,
-            found,
-            &trial(&tests),
-            self.heat,
-            self.options.most_hunk_trials,
-        )?;
+        if tests.first().is_none_or(|test| test.id != self.group[0].id) {
+            let note =
+                "It did not do the same when it ran with the other failing tests.".to_owned();
+            let finding = Finding::new(&self.group[..1], Verdict::Flaky, Some(note));
+            return Ok(Finding { is_refuted: true, ..finding });
+        }
+        let narrowed = hunks::narrow(self.lab, found, &trial(&tests), self.heat, self.options)?;
         let there = self.observe(found.after)?;
+        self.sides = vec![landed.before, landed.after];
+        let mend = match narrowed.mended.filter(|_| narrowed.mends_today == Some(true)) {
+            None => Err(None),
+            Some(mended) => match self.check_mend(mended) {
+                Err(WhyError::OutOfTime) => {
+                    Err(Some("The budget ran out before a patch was checked.".to_owned()))
+                }
+                checked => checked?,
+            },
+        };
         let summary = |found: &Break| CommitSummary::of(&found.commit, self.lab.scratch.today());
         let culprit = Culprit {
             summary: summary(found),
@@ -77,6 +78,8 @@ impl<'a> Inquiry<'_, 'a> {
             all_hunks: narrowed.all_hunks,
             is_minimal: narrowed.is_minimal,
             mends_today: narrowed.mends_today,
+            changes: narrowed.changes,
+            patch: mend.clone().ok(),
         };
         let verdict =
             if culprit.landed_as.is_some() { Verdict::Confirmed } else { Verdict::Uncommitted };
@@ -86,6 +89,7 @@ impl<'a> Inquiry<'_, 'a> {
                 .to_owned()
         });
         let mut finding = Finding { culprit: Some(culprit), ..Finding::new(&tests, verdict, note) };
+        finding.notes.splice(..0, mend.err().flatten());
         if narrowed.was_cut_short {
             let note =
                 format!("The budget ran out as the hunks were narrowed.{}", self.how_to_go_on());

@@ -6,7 +6,7 @@ use etio_runs::{Runs, TestRun};
 use wildmatch::WildMatch;
 
 use crate::error::{Result, WhyError};
-use crate::{Located, Totals};
+use crate::{Exhibits, Located, Totals};
 
 #[derive(Clone, Debug, Default)]
 pub struct Focus {
@@ -30,7 +30,8 @@ pub fn locate(runs: &Runs, focus: &Focus, watcher: &dyn Watcher) -> Result<Locat
     let tests = failing.iter().map(|test| test.id.clone()).collect();
     let Ranking { suspects, calls, warnings: caveats } = locator.rank(&failing, watcher)?;
     warnings.extend(caveats);
-    Ok(Located { totals: Totals::of(runs), tests, suspects, calls, warnings })
+    let exhibits = Exhibits::of(&suspects, &failing, runs, &locator);
+    Ok(Located { totals: Totals::of(runs), tests, suspects, calls, exhibits, warnings })
 }
 
 impl Focus {

@@ -32,6 +32,8 @@ pub(crate) struct Inquiry<'l, 'a> {
     pub(crate) heat: &'l Heat,
     /// The revisions tried on the way to the first-parent commit.
     pub(crate) tried: Vec<State>,
+    /// Those before and at that commit, once it is confirmed.
+    pub(crate) sides: Vec<State>,
     /// The first test passed in some run in the user's own tree.
     pub(crate) is_unsteady: bool,
     /// Set once the first test is known to fail by chance.

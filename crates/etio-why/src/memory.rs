@@ -3,7 +3,7 @@
 //! Each experiment has a tape of its results, in order. An inquiry that gets the same results asks
 //! the same questions, so playing the tapes back takes it to where it stopped, at no cost.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
@@ -45,8 +45,14 @@ impl Memory {
         Self { deadline, ..Self::default() }
     }
 
-    /// Takes up the file for these circumstances, and removes those that have grown old.
-    pub(crate) fn open(&mut self, folder: &Path, circumstances: &str) -> io::Result<()> {
+    /// Takes up the file for these circumstances, and removes those that have grown old. A call
+    /// that goes on from an earlier one takes its seeds. Any other remembers only runs with its own.
+    pub(crate) fn open(
+        &mut self,
+        folder: &Path,
+        circumstances: &str,
+        seeds: &mut BTreeMap<String, String>,
+    ) -> io::Result<()> {
         fs::create_dir_all(folder)?;
         for entry in fs::read_dir(folder)?.flatten() {
             let born = entry.metadata().and_then(|file| file.created().or(file.modified()));
@@ -54,18 +60,21 @@ impl Memory {
                 let _ = fs::remove_file(entry.path());
             }
         }
-        let name = Id::of_content([HEADER, circumstances].concat().as_bytes());
+        let own_seeds = Vec::from_iter(seeds.iter().filter(|_| self.deadline.is_none()));
+        let name = Id::of_content(format!("{HEADER}{circumstances}{own_seeds:?}").as_bytes());
         let path = folder.join(format!("{}.jsonl", name.ok_or(io::ErrorKind::InvalidData)?));
         let mut file = File::options().create(true).append(true).mode(0o600).open(&path)?;
         let text = fs::read(&path)?;
         for line in text.split(|&byte| byte == b'\n') {
-            // The header is no entry, and neither is a line that was cut off.
+            // The header and the seeds are no entries, and neither is a line that was cut off.
             if let Ok((experiment, entry)) = serde_json::from_slice::<(Id, Entry)>(line) {
                 self.tapes.entry(experiment).or_default().push_back(entry);
             }
         }
-        if text.is_empty() {
-            file.write_all(HEADER.as_bytes())?;
+        match text.split(|&byte| byte == b'\n').nth(1).map(serde_json::from_slice) {
+            Some(Ok(earlier)) => *seeds = earlier,
+            _ if text.is_empty() => write!(file, "{HEADER}\n{}", serde_json::to_string(seeds)?)?,
+            _ => {}
         }
         self.file = Some(file);
         Ok(())

@@ -26,6 +26,12 @@ pub struct Options {
     pub budget: Option<Duration>,
     /// Where verdicts at revisions are kept from one call to the next.
     pub cache: Option<PathBuf>,
+    /// Whether the passing tests run with the mending patch even if they are slow.
+    pub wants_patch: bool,
+    /// Absolute paths of reports and results, which may lie in the tree and are no part of it.
+    pub own_files: Vec<PathBuf>,
+    /// Past this time and a few trials, the narrowing of a culprit ends.
+    pub narrowing_time: Duration,
     /// How many revisions are tried at once.
     pub parallel: usize,
     /// Further groups of failures are ranked, but get no experiments.
@@ -50,6 +56,9 @@ impl Default for Options {
             confidence: 0.99,
             budget: None,
             cache: None,
+            wants_patch: false,
+            own_files: Vec::new(),
+            narrowing_time: Duration::from_secs(45),
             parallel: 1,
             most_causes: 10,
             most_revisions: 32,

@@ -21,7 +21,14 @@ impl<'a> Inquiry<'_, 'a> {
     pub(crate) fn reproduce(&mut self) -> Result<Reproduction<'a>> {
         self.lab.repeater.watcher.stage("Reproducing the failure in a scratch checkout");
         let (today, symptom) = (self.lab.today(), self.lab.repeater.symptom_today(self.group[0]));
-        let first = self.lab.run_afresh(today, &trial(self.group))?;
+        let mut first = self.lab.run_afresh(today, &trial(self.group))?;
+        // Under a budget the reruns are made here, where they are remembered.
+        for _ in 0..self.options.budget.map_or(0, |_| self.options.reruns) {
+            if first.symptom().is_some() {
+                first = self.lab.run_afresh(today, &trial(self.group))?;
+                self.is_unsteady |= first.is_pass();
+            }
+        }
         match &first {
             Sighting::Failed(again) if again.summary.kind == symptom.summary.kind => {
                 if !self.is_unsteady {

@@ -53,7 +53,7 @@ impl Lab<'_> {
         let ran = lead.trace.lines.iter().map(|line| runs.function(line.function).span.file);
         // A version number is generated in many projects, and is no cause of anything.
         let loaded =
-            runs.loads().map(|it| it.0).filter(|&it| !runs.file(it).path.contains("version"));
+            runs.loads().map(|it| it.0).filter(|&it| !is_version(&runs.file(it).path));
         let used: HashSet<&Path> =
             ran.chain(loaded).map(|it| runs.file(it).path.as_ref()).collect();
         let generated =
@@ -81,6 +81,25 @@ impl Lab<'_> {
         leftovers
     }
 
+    /// A build may take a library for fresh that it made for another revision. If the newest of those
+    /// that ran is older than a change to compiled sources, this says so.
+    pub(crate) fn unrebuilt(&mut self, state: State) -> Result<Option<String>> {
+        let is_built =
+            |path: &&PathBuf| self.checkout.as_ref().is_some_and(|it| it.has_built(path));
+        let built = self.repeater.last_compiled.iter().filter(is_built);
+        let Some((time, path)) = built.filter_map(|it| Some((time_of(it)?, it))).max() else {
+            return Ok(None);
+        };
+        let built_for = *self.builds.entry(time).or_insert(state.tree);
+        let library =
+            Leftover { path: path.file_name().unwrap_or_default().into(), is_compiled: true };
+        let changes = self.scratch.repository().changes_in_place(built_for, state.tree)?;
+        Ok(changes.iter().find(|it| library.may_come_from(it.path())).map(|change| {
+            let (library, source) = (library.path.display(), change.path().display());
+            format!("{library} was not built again although {source} changed. {}", self.advice())
+        }))
+    }
+
     /// If today's build ran at this state although its sources differ there, words that say so.
     pub(crate) fn stale_at(&self, state: State) -> Result<Option<String>> {
         if self.leftovers.is_empty() {
@@ -102,13 +121,21 @@ impl Lab<'_> {
 
     pub(crate) fn advice(&self) -> String {
         match (self.setup, self.repeater.command.likely_build()) {
-            (Some(_), _) => "Your --setup must build all that the tests run.".to_owned(),
+            (Some(_), _) => {
+                "Your --setup must build all that the tests run, if need be by force.".to_owned()
+            }
             (None, Some(build)) => {
                 format!("--setup can build each revision: try --setup '{build}'.")
             }
             (None, None) => "--setup can build each revision.".to_owned(),
         }
     }
+}
+
+fn is_version(path: &str) -> bool {
+    Path::new(path)
+        .file_stem()
+        .is_some_and(|stem| stem.to_string_lossy().trim_matches('_') == "version")
 }
 
 fn is_program(path: &Path) -> bool {

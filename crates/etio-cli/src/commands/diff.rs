@@ -30,7 +30,7 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
-    let format = context.format(&[Format::Text, Format::Json])?;
+    let format = context.format(&[Format::Text, Format::Json, Format::Sarif])?;
     let options = arguments.options.or_settings(context);
     let patterns = patterns::load(&options.patterns, context)?;
     let Some(input) = input(&arguments.words, context)? else { return Ok(Status::Done) };

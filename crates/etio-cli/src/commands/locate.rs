@@ -108,8 +108,14 @@ pub(crate) fn named<T: Copy + Default + Send + Sync + 'static, const N: usize>(
 }
 
 pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
-    let format =
-        context.format(&[Format::Text, Format::Json, Format::Jsonl, Format::Csv, Format::Dot])?;
+    let format = context.format(&[
+        Format::Text,
+        Format::Json,
+        Format::Jsonl,
+        Format::Csv,
+        Format::Dot,
+        Format::Sarif,
+    ])?;
     let options = arguments.options.or_settings(context);
     let mut focus = options.focus();
     let (level, within) = (arguments.level, arguments.within);

@@ -6,11 +6,13 @@ mod diff;
 mod doctor;
 mod eval;
 mod flags;
+mod help_files;
 mod import;
 pub(crate) mod locate;
 pub(crate) mod origin;
 pub(crate) mod patterns;
 pub(crate) mod record;
+mod report;
 mod subgraphs;
 pub(crate) mod why;
 
@@ -43,11 +45,17 @@ pub(crate) enum Command {
     /// How accurate is a method on my labelled data?
     #[command(subcommand)]
     Eval(eval::Kind),
+    /// Show a saved result in another format
+    Report(report::Arguments),
     /// Take another tool's arguments, and write its files
     #[command(subcommand)]
     Compat(compat::Tool),
     /// What works on this machine, and what do I install for the rest?
     Doctor,
+    /// Print the completions for a shell
+    Completions(help_files::Shell),
+    /// Write the manual pages to a folder
+    Manual(help_files::Folder),
 }
 
 impl Command {
@@ -64,7 +72,10 @@ impl Command {
             Self::Subgraphs(arguments) => subgraphs::run(arguments, context),
             Self::Eval(kind) => eval::run(kind, context),
             Self::Compat(tool) => compat::run(tool, context),
+            Self::Report(arguments) => report::run(&arguments, context),
             Self::Doctor => doctor::run(context),
+            Self::Completions(shell) => help_files::completions(&shell, context),
+            Self::Manual(folder) => help_files::manual(&folder),
         }
     }
 }

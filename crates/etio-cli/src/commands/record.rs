@@ -53,7 +53,7 @@ pub(crate) struct CaseOptions {
     /// JUnit XML of an earlier run, or a folder of it: record only its failing tests, and some
     /// passing ones near them. May be repeated
     #[arg(long, value_name = "PATH", conflicts_with = "cases", help_heading = "Recording")]
-    junit: Vec<PathBuf>,
+    pub(super) junit: Vec<PathBuf>,
 }
 
 #[derive(Args, Clone, Copy, Default, Deserialize)]

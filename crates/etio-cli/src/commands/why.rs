@@ -3,17 +3,20 @@
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::time::SystemTime;
+use std::time::Duration;
 
 use anyhow::{Context as _, Result};
 use clap::Args;
+use etio_git::Id;
 use etio_report::{json, why};
 use etio_runs::{ReadError, Runs};
+use etio_why::Answer;
 use serde::Deserialize;
 
-use super::{locate, record};
+use super::{locate, record, report};
 use crate::arguments::Format;
 use crate::context::Context;
+use crate::output;
 use crate::status::{Status, Usage};
 
 const SHOWN_SUSPECTS: usize = 3;
@@ -62,6 +65,10 @@ pub(crate) struct Options {
     /// Try this many revisions at once, if the tests share no port or database [default: 1]
     #[arg(long, value_name = "N")]
     parallel: Option<NonZeroUsize>,
+    /// Save the mending patch here, and check it against the other tests even if they are slow
+    #[arg(long, value_name = "FILE")]
+    #[serde(skip)]
+    patch: Option<PathBuf>,
     /// Neither use nor keep verdicts at revisions
     #[arg(long)]
     #[serde(default)]
@@ -78,7 +85,7 @@ pub(crate) struct Options {
 }
 
 pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
-    let format = context.format(&[Format::Text, Format::Json])?;
+    let format = context.format(&[Format::Text, Format::Json, Format::Sarif])?;
     let (flags, settings) = (arguments.options, &context.settings.why);
     let ranking = arguments.ranking.or_settings(context);
     let recording =
@@ -91,13 +98,19 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
             format!("--confidence is a share from 0.5 to below 1, such as 0.99, not {confidence}");
         return Err(Usage(mend).into());
     }
+    let own_files = arguments.cases.junit.iter().chain(&flags.patch).chain(&context.common.output);
+    let own_files = own_files.filter_map(|path| path.canonicalize().ok());
+    let most_hunk_trials = flags.max_hunk_trials.or(settings.max_hunk_trials);
     let options = etio_why::Options {
+        own_files: own_files.filter(|path| !context.folder.starts_with(path)).collect(),
+        narrowing_time: most_hunk_trials.map_or(defaults.narrowing_time, |_| Duration::MAX),
         focus: ranking.focus(),
         good,
         good_runs,
         confidence,
         budget: flags.budget.or(settings.budget).map(|budget| budget.0),
-        cache: cache_folder().filter(|_| !flags.no_cache && !settings.no_cache),
+        wants_patch: flags.patch.is_some(),
+        cache: cache_folder("verdicts").filter(|_| !flags.no_cache && !settings.no_cache),
         parallel: flags.parallel.or(settings.parallel).map_or(defaults.parallel, NonZeroUsize::get),
         setup: flags.setup.or_else(|| settings.setup.clone()).filter(|setup| !setup.is_empty()),
         confirms: !flags.no_confirm,
@@ -105,27 +118,48 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
         most_causes: flags.max_causes.or(settings.max_causes).unwrap_or(defaults.most_causes),
         most_revisions: (flags.max_revisions.or(settings.max_revisions))
             .map_or(defaults.most_revisions, NonZeroUsize::get),
-        most_hunk_trials: (flags.max_hunk_trials.or(settings.max_hunk_trials))
-            .unwrap_or(defaults.most_hunk_trials),
+        most_hunk_trials: most_hunk_trials.unwrap_or(defaults.most_hunk_trials),
         most_lines: recording.experiments.unwrap_or(defaults.most_lines),
     };
+    if let Some(path) = &flags.patch {
+        output::check(path).with_context(|| format!("cannot write {}", path.display()))?;
+    }
     let (command, tree) =
         recording.command(arguments.command, arguments.cases, &options.focus, context)?;
     let mut answer = etio_why::why(&command, tree, &options, context.console)?;
 
+    save_patches(&mut answer, flags.patch);
     let mut top = SHOWN_SUSPECTS;
     for cause in &mut answer.failures {
         top = ranking.cut(&mut cause.suspects, format).unwrap_or(top);
     }
-    let now = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs() as i64);
     context.console.warn(&answer.warnings);
     context.deliver(format, |out| {
         Ok(match format {
             Format::Json => json::document("why", &answer, out),
-            _ => why::text(&answer, top, now, out),
+            _ => why::text(&answer, top, report::now(), out),
         }?)
     })?;
     Ok(Status::done_if(answer.is_complete))
+}
+
+/// The first goes to the file that was asked for. Others go to the cache, named by their content.
+fn save_patches(answer: &mut Answer, mut asked_for: Option<PathBuf>) {
+    for patch in answer.failures.iter_mut().filter_map(|it| it.culprit.as_mut()?.patch.as_mut()) {
+        let in_cache = || {
+            let folder =
+                cache_folder("patches").filter(|it| std::fs::create_dir_all(it).is_ok())?;
+            Some(folder.join(Id::of_content(&patch.bytes)?.short() + ".patch"))
+        };
+        let Some(path) = asked_for.take().or_else(in_cache) else { continue };
+        match output::write_whole(&path, |file| Ok(file.write_all(&patch.bytes)?)) {
+            Ok(()) => patch.file = Some(path.to_string_lossy().into_owned()),
+            Err(error) => answer.warnings.push(format!("{error:#}")),
+        }
+    }
+    if let Some(path) = asked_for {
+        answer.warnings.push(format!("no patch was found, so {} is not written", path.display()));
+    }
 }
 
 /// A runs file stands for the commit that it was recorded at.
@@ -143,7 +177,7 @@ fn read_good(good: Option<String>) -> Result<(Option<String>, Option<Runs>)> {
     }
 }
 
-fn cache_folder() -> Option<PathBuf> {
+fn cache_folder(name: &str) -> Option<PathBuf> {
     let given = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
-    Some(given.or_else(|| Some(std::env::home_dir()?.join(".cache")))?.join("etio/verdicts"))
+    Some(given.or_else(|| Some(std::env::home_dir()?.join(".cache")))?.join("etio").join(name))
 }

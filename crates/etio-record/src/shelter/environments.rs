@@ -11,8 +11,7 @@ use super::{Way, mirror};
 use crate::relocation::without_dots;
 use crate::{Checkout, Recording, TestCommand};
 
-/// An installer replaces files whole. Larger ones are libraries, which nobody edits in place either.
-const LARGEST_COPY: u64 = 1 << 20;
+const LARGEST_SCRIPT: u64 = 1 << 20;
 const PROJECT_FILES: [&str; 4] = ["pyproject.toml", "setup.py", "setup.cfg", "requirements.txt"];
 const SCRIPTS: [&str; 4] = ["pip", "pip3", "pytest", "py.test"];
 
@@ -55,6 +54,13 @@ pub(crate) fn python(
     };
     // Poetry and its like would make a new, empty environment for a project in a new place.
     checkout.variables.push(("VIRTUAL_ENV", stand_in.clone().into()));
+    // A script may activate the user's own environment by its path. Installers then heed these.
+    if !stand_in.starts_with(&checkout.root) {
+        let python = stand_in.join("bin/python");
+        checkout
+            .variables
+            .extend(["PIP_PYTHON", "UV_PYTHON"].map(|name| (name, python.clone().into())));
+    }
     checkout.programs.push(stand_in.join("bin"));
     Ok(())
 }
@@ -69,8 +75,8 @@ pub(crate) fn on_path(name: &str) -> Option<PathBuf> {
 
 /// Scripts name their environment, and editable installs their project.
 fn clone(own: &Path, copy: &Path, moves: [(&Path, &Path); 2]) -> io::Result<()> {
-    let is_large = |file: &Path| file.metadata().is_ok_and(|it| it.len() > LARGEST_COPY);
-    mirror(own, copy, |file| if is_large(file) { Way::HardLink } else { Way::Copy })?;
+    let is_large = |file: &Path| file.metadata().is_ok_and(|it| it.len() > LARGEST_SCRIPT);
+    mirror(own, copy, |_| Way::Copy)?;
     let entries = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten();
     let packages =
         entries(copy.join("lib")).flat_map(|it| entries(it.path().join("site-packages")));

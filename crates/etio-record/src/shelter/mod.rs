@@ -4,7 +4,7 @@
 mod environments;
 
 use std::ffi::OsString;
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
 use std::{env, fs, io};
 
@@ -17,9 +17,8 @@ use crate::{Checkout, TestCommand};
 /// How a file gets into a copy.
 enum Way {
     Copy,
-    /// For what is only ever read, or replaced whole.
-    HardLink,
-    SymbolicLink,
+    /// For what is only ever read.
+    Link,
 }
 
 pub(crate) fn maven(checkout: &mut Checkout, command: &TestCommand) -> io::Result<()> {
@@ -34,13 +33,28 @@ pub(crate) fn maven(checkout: &mut Checkout, command: &TestCommand) -> io::Resul
             || file.to_string_lossy().contains("SNAPSHOT")
             || siblings.iter().any(|sibling| file.starts_with(sibling));
         let is_artifact = file.extension().is_some_and(|it| it == "jar" || it == "pom");
-        if is_artifact && !may_change { Way::SymbolicLink } else { Way::Copy }
+        if is_artifact && !may_change { Way::Link } else { Way::Copy }
     })?;
     // Maven 3.9 reads the first, which outweighs its files. Earlier ones read the second.
     for name in ["MAVEN_ARGS", "MAVEN_OPTS"] {
         let mut options = env::var_os(name).unwrap_or_default();
         options.extend([" ".into(), REPOSITORY_OPTION.into(), OsString::from(&copy)]);
         checkout.variables.push((name, options));
+    }
+    // And there the project's own settings outweigh it, but not the command line.
+    if let Some(mvn) = on_path("mvn").filter(|_| reactor.join(".mvn/maven.config").exists()) {
+        let (folder, quoted) = (checkout.beside(".programs"), |it: &Path| {
+            it.display().to_string().replace('\'', r"'\''")
+        });
+        let script = format!(
+            "#!/bin/sh\nexec '{}' \"$@\" '{REPOSITORY_OPTION}{}'\n",
+            quoted(&mvn),
+            quoted(&copy)
+        );
+        fs::create_dir_all(&folder)?;
+        fs::write(folder.join("mvn"), script)?;
+        fs::set_permissions(folder.join("mvn"), fs::Permissions::from_mode(0o700))?;
+        checkout.programs.push(folder);
     }
     checkout.stand_ins.push((own, copy));
     Ok(())
@@ -61,9 +75,8 @@ fn mirror(from: &Path, to: &Path, way_for: impl Fn(&Path) -> Way) -> io::Result<
             symlink(link_target(file, from, to)?, copy)?;
         } else if kind.is_file() {
             match way_for(file) {
-                Way::SymbolicLink => symlink(file, copy)?,
-                Way::HardLink if fs::hard_link(file, &copy).is_ok() => {}
-                Way::HardLink | Way::Copy => {
+                Way::Link => symlink(file, copy)?,
+                Way::Copy => {
                     fs::copy(file, &copy)?;
                     fs::File::open(copy)?.set_modified(entry.metadata()?.modified()?)?;
                 }

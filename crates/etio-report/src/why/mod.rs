@@ -2,13 +2,16 @@
 
 mod age;
 mod hunk;
+pub(crate) mod sentences;
 
 use std::io::{self, Write};
 
 use etio_core::counted;
-use etio_why::{Answer, Cause, CommitSummary, Culprit, Difference, Verdict};
+use etio_why::{Answer, Cause, CommitSummary, Culprit, Difference, Mend, Verdict};
 
-use crate::terminal::{BAD, FAINT, GOOD, NOTICE, STRONG, clipped, escaped, escaped_lines, short};
+use crate::terminal::{
+    BAD, FAINT, GOOD, NOTICE, PLACE, STRONG, clipped, escaped, escaped_lines, short,
+};
 use crate::{locate, suspects};
 
 const SHOWN_TESTS: usize = 3;
@@ -78,13 +81,7 @@ impl Page<'_> {
         if let Some(culprit) = &self.cause.culprit {
             return self.culprit(culprit);
         }
-        let verdict = match self.cause.verdict {
-            Verdict::NeverPassed => "Never passed: no commit broke this.",
-            Verdict::Environment => "The cause is in the environment, not in a commit.",
-            Verdict::Flaky => "Flaky: it does not fail every time.",
-            Verdict::Unconfirmed | Verdict::Confirmed | Verdict::Uncommitted => "Unconfirmed.",
-        };
-        let style = NOTICE.bold();
+        let (verdict, style) = (sentences::verdict(self.cause.verdict), NOTICE.bold());
         writeln!(self.out, "{style}{verdict}{style:#}")?;
         if let Some(commit) = &self.cause.test_changed_by {
             writeln!(self.out, "The test itself was last changed by {}.", self.name(commit, None))?;
@@ -102,19 +99,9 @@ impl Page<'_> {
         if let Some(merge) = landed_as.as_ref().filter(|_| *landed_as != summary.commit) {
             writeln!(self.out, "It came in with the merge {}.", short(merge))?;
         }
-        let (they_pass, fail, them) = match self.cause.tests.len() {
-            1 => ("it passes", "fails", "it"),
-            _ => ("they pass", "fail", "them"),
-        };
-        let sides = match summary.commit {
-            Some(_) => format!("before this commit and {fail} with it"),
-            None => format!("at HEAD and {fail} with these changes"),
-        };
-        // Rounded down, so that it never reads as certain.
-        let sure = (self.cause.confidence).map_or(String::new(), |it| {
-            format!(" with {}% confidence", (it * 1000.0).floor() / 10.0)
-        });
-        writeln!(self.out, "{GOOD}Confirmed{sure}:{GOOD:#} {they_pass} {sides}.")?;
+        let (confirmed, sides) =
+            (sentences::confirmed(self.cause), sentences::sides(self.cause, culprit));
+        writeln!(self.out, "{GOOD}{confirmed}:{GOOD:#} {sides}")?;
         if let Some(failure) = &culprit.other_failure {
             let headline = clipped(&failure.headline(), HEADLINE_WIDTH);
             writeln!(
@@ -122,28 +109,22 @@ impl Page<'_> {
                 "{NOTICE}The failure there differs from today's:{NOTICE:#} {headline}"
             )?;
         }
-        let which = match (hunks.len(), culprit.all_hunks) {
-            (0, _) => return Ok(()),
-            (1, 1) => "its only hunk".to_owned(),
-            (1, all) => format!("this one of its {all} hunks"),
-            (2, 2) => "both of its hunks".to_owned(),
-            (some, all) if some == all => format!("all {all} of its hunks"),
-            (some, all) => format!("these {some} of its {all} hunks"),
-        };
-        let when = match culprit.mends_today {
-            _ if summary.commit.is_none() => "",
-            Some(true) => ", there and today",
-            Some(false) => " there, though not today",
-            None if !culprit.is_minimal => " there",
-            None => " there; the code has changed again since",
-        };
-        let fewer = if culprit.is_minimal { "" } else { " (fewer may do)" };
-        writeln!(self.out, "Undoing {which}{fewer} mends {them}{when}:")?;
+        for change in &culprit.changes {
+            let place = escaped(change.function.as_ref().unwrap_or(&change.file));
+            writeln!(self.out, "It {} in {place}.", escaped(&change.text))?;
+        }
+        let Some(undoing) = sentences::undoing(self.cause, culprit) else { return Ok(()) };
+        writeln!(self.out, "{undoing}:")?;
         for hunk in hunks.iter().take(SHOWN_HUNKS) {
             hunk::write(hunk, self.out)?;
         }
         if hunks.len() > SHOWN_HUNKS {
             writeln!(self.out, "\n  and {} more, in --format json", hunks.len() - SHOWN_HUNKS)?;
+        }
+        if let Some(Mend { file: Some(file), still_pass, .. }) = &culprit.patch {
+            let others = counted(*still_pass, "other test");
+            writeln!(self.out, "\nThis patch does so, and was seen to harm none of {others}:")?;
+            writeln!(self.out, "  {PLACE}{}{PLACE:#}", escaped(file))?;
         }
         Ok(())
     }

@@ -5,6 +5,8 @@ mod table;
 use std::sync::OnceLock;
 use std::{fmt, ptr};
 
+use tree_sitter_highlight::HighlightConfiguration;
+
 pub(crate) use table::{Action, Fate, Rule, Table};
 
 /// A programming language that can be parsed.
@@ -15,10 +17,12 @@ pub struct Language {
     /// Later tables override earlier ones.
     tables: &'static [&'static str],
     compiled: OnceLock<Table>,
+    highlights: &'static [&'static str],
+    highlighting: OnceLock<Option<HighlightConfiguration>>,
 }
 
 macro_rules! language {
-    ($name:literal, $extensions:expr, $grammar:expr, [$($table:literal),+]) => {
+    ($name:literal, $extensions:expr, $grammar:expr, [$($table:literal),+], $highlights:expr) => {
         Language {
             name: $name,
             extensions: &$extensions,
@@ -28,25 +32,39 @@ macro_rules! language {
                 $(include_str!(concat!("tables/", $table, ".table"))),+
             ],
             compiled: OnceLock::new(),
+            highlights: &$highlights,
+            highlighting: OnceLock::new(),
         }
     };
 }
 
 #[rustfmt::skip]
 static LANGUAGES: [Language; 12] = [
-    language!("java", ["java"], tree_sitter_java::LANGUAGE, ["java"]),
-    language!("python", ["py", "pyi", "pyw"], tree_sitter_python::LANGUAGE, ["python"]),
-    language!("c", ["c"], tree_sitter_c::LANGUAGE, ["c"]),
+    language!("java", ["java"], tree_sitter_java::LANGUAGE, ["java"],
+        [tree_sitter_java::HIGHLIGHTS_QUERY]),
+    language!("python", ["py", "pyi", "pyw"], tree_sitter_python::LANGUAGE, ["python"],
+        [tree_sitter_python::HIGHLIGHTS_QUERY]),
+    language!("c", ["c"], tree_sitter_c::LANGUAGE, ["c"],
+        [tree_sitter_c::HIGHLIGHT_QUERY]),
     // A header may be either C or C++, and the grammar of C++ reads both.
-    language!("cpp", ["cc", "cpp", "cxx", "h", "hh", "hpp", "hxx"], tree_sitter_cpp::LANGUAGE, ["c", "cpp"]),
-    language!("rust", ["rs"], tree_sitter_rust::LANGUAGE, ["rust"]),
-    language!("go", ["go"], tree_sitter_go::LANGUAGE, ["go"]),
-    language!("javascript", ["js", "jsx", "mjs", "cjs"], tree_sitter_javascript::LANGUAGE, ["javascript"]),
-    language!("typescript", ["ts", "mts", "cts"], tree_sitter_typescript::LANGUAGE_TYPESCRIPT, ["javascript", "typescript"]),
-    language!("tsx", ["tsx"], tree_sitter_typescript::LANGUAGE_TSX, ["javascript", "typescript"]),
-    language!("csharp", ["cs"], tree_sitter_c_sharp::LANGUAGE, ["csharp"]),
-    language!("ruby", ["rb", "rake", "gemspec"], tree_sitter_ruby::LANGUAGE, ["ruby"]),
-    language!("php", ["php", "phtml"], tree_sitter_php::LANGUAGE_PHP, ["php"]),
+    language!("cpp", ["cc", "cpp", "cxx", "h", "hh", "hpp", "hxx"], tree_sitter_cpp::LANGUAGE, ["c", "cpp"],
+        [tree_sitter_c::HIGHLIGHT_QUERY, tree_sitter_cpp::HIGHLIGHT_QUERY]),
+    language!("rust", ["rs"], tree_sitter_rust::LANGUAGE, ["rust"],
+        [tree_sitter_rust::HIGHLIGHTS_QUERY]),
+    language!("go", ["go"], tree_sitter_go::LANGUAGE, ["go"],
+        [tree_sitter_go::HIGHLIGHTS_QUERY]),
+    language!("javascript", ["js", "jsx", "mjs", "cjs"], tree_sitter_javascript::LANGUAGE, ["javascript"],
+        [tree_sitter_javascript::HIGHLIGHT_QUERY]),
+    language!("typescript", ["ts", "mts", "cts"], tree_sitter_typescript::LANGUAGE_TYPESCRIPT, ["javascript", "typescript"],
+        [tree_sitter_javascript::HIGHLIGHT_QUERY, tree_sitter_typescript::HIGHLIGHTS_QUERY]),
+    language!("tsx", ["tsx"], tree_sitter_typescript::LANGUAGE_TSX, ["javascript", "typescript"],
+        [tree_sitter_javascript::HIGHLIGHT_QUERY, tree_sitter_typescript::HIGHLIGHTS_QUERY]),
+    language!("csharp", ["cs"], tree_sitter_c_sharp::LANGUAGE, ["csharp"],
+        [tree_sitter_c_sharp::HIGHLIGHTS_QUERY]),
+    language!("ruby", ["rb", "rake", "gemspec"], tree_sitter_ruby::LANGUAGE, ["ruby"],
+        [tree_sitter_ruby::HIGHLIGHTS_QUERY]),
+    language!("php", ["php", "phtml"], tree_sitter_php::LANGUAGE_PHP, ["php"],
+        [tree_sitter_php::HIGHLIGHTS_QUERY]),
 ];
 
 impl Language {
@@ -90,6 +108,12 @@ impl Language {
 
     pub(crate) fn grammar(&self) -> tree_sitter::Language {
         (self.grammar)()
+    }
+
+    pub(crate) fn highlighting(&self) -> Option<&HighlightConfiguration> {
+        self.highlighting
+            .get_or_init(|| crate::highlight::configure(self, self.highlights))
+            .as_ref()
     }
 
     pub(crate) fn table(&self) -> &Table {

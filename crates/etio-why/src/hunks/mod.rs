@@ -2,22 +2,32 @@
 
 mod patch;
 
+use std::time::Instant;
+
 use etio_core::{Minimized, minimize};
 use etio_git::{File, Id, Scratch};
 use etio_runs::TestRun;
 
 use self::patch::{Part, Patch, Undoing};
-use crate::Hunk;
 use crate::error::{Result, WhyError};
 use crate::history::Heat;
 use crate::inquiry::{Break, trial};
 use crate::lab::{Lab, State};
+use crate::{ChangeKind, Hunk, Options, kinds};
+
+/// So many are made however long they take.
+const LEAST_TRIALS: u64 = 12;
+/// More hunks are a rewrite, which is of no one kind.
+const MOST_NAMED_HUNKS: usize = 8;
 
 pub(crate) struct Narrowed {
     pub(crate) hunks: Vec<Hunk>,
     pub(crate) all_hunks: usize,
     pub(crate) is_minimal: bool,
     pub(crate) mends_today: Option<bool>,
+    /// Today's tree without the hunks.
+    pub(crate) mended: Option<Id>,
+    pub(crate) changes: Vec<ChangeKind>,
     /// By the budget.
     pub(crate) was_cut_short: bool,
 }
@@ -30,7 +40,7 @@ pub(crate) fn narrow(
     found: &Break,
     tests: &[&TestRun],
     heat: &Heat,
-    most_trials: usize,
+    options: &Options,
 ) -> Result<Narrowed> {
     let watcher = lab.repeater.watcher;
     watcher.stage("Narrowing the culprit to its hunks");
@@ -38,10 +48,12 @@ pub(crate) fn narrow(
     let changes = repository.changes(found.before.tree, found.after.tree)?.into_iter();
     let patches =
         changes.map(|change| Patch::read(repository, change)).collect::<Result<Vec<_>>>()?;
-    let clusters = hottest_first(&patches, &heat.at(lab, found.commit.id)?);
+    let heat = heat.at(lab, found.commit.id)?;
+    let clusters = hottest_first(&patches, &heat);
     let all_hunks = clusters.iter().map(Vec::len).sum();
 
-    let (mut trials, mut was_cut_short) = (0, false);
+    let (began, most_trials) = (Instant::now(), options.most_hunk_trials);
+    let (mut trials, mut was_cut_short, mut took_too_long) = (0, false, false);
     // The culprit is confirmed, so the answer must not be lost for want of time.
     let mut in_time = |mends: Result<bool>| match mends {
         Err(WhyError::OutOfTime) => {
@@ -51,6 +63,11 @@ pub(crate) fn narrow(
         mends => mends.map(Some),
     };
     let mut mends = |units: &[Unit], tests: &[&TestRun]| {
+        // The parts of a rewrite need each other, and ever smaller trials would only show that.
+        took_too_long |= trials >= LEAST_TRIALS && began.elapsed() > options.narrowing_time;
+        if took_too_long {
+            return Ok(false);
+        }
         watcher.progress(trials, Some((trials + 1).max(u64::from(usize::ilog2(all_hunks)) + 1)));
         trials += 1;
         let tree = undo(&lab.scratch, found.after.tree, &patches, units)?;
@@ -94,8 +111,21 @@ pub(crate) fn narrow(
         hunk.function =
             lab.function_at(found.after, &hunk.file, hunk.line).unwrap_or_else(as_today);
     }
-    let is_minimal = is_minimal && !was_cut_short;
-    Ok(Narrowed { hunks, all_hunks, is_minimal, mends_today, was_cut_short })
+    let is_minimal = is_minimal && !was_cut_short && !took_too_long;
+    let undone = undo(&lab.scratch, found.after.tree, &patches, &needed)?;
+    let mut changes = Vec::new();
+    if hunks.len() <= MOST_NAMED_HUNKS {
+        changes = kinds::between(lab.scratch.repository(), undone, found.after.tree)?;
+    } else {
+        // A reader will only look at the first few.
+        let lines =
+            needed.iter().map(|&(patch, part)| (patches[patch].path(), patches[patch].lines(part)));
+        let mut by_heat =
+            Vec::from_iter(lines.map(|(path, lines)| heat.of_hunk(path, &lines)).zip(hunks));
+        by_heat.sort_by(|a, b| b.0.total_cmp(&a.0));
+        hunks = by_heat.into_iter().map(|(_, hunk)| hunk).collect();
+    }
+    Ok(Narrowed { hunks, all_hunks, is_minimal, mends_today, mended, changes, was_cut_short })
 }
 
 /// Neighbouring hunks seldom run without each other, so they first stand or fall together.

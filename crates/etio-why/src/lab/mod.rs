@@ -6,6 +6,7 @@ mod twins;
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::SystemTime;
 
 use etio_git::{Change, Commit, Id, Scratch};
 use etio_record::Checkout;
@@ -53,6 +54,8 @@ pub(crate) struct Lab<'a> {
     pub(crate) checkout: Option<Checkout>,
     /// Of the last run.
     pub(crate) leftovers: Vec<Leftover>,
+    /// The tree that was checked out when a library with this time first ran.
+    pub(crate) builds: HashMap<SystemTime, Id>,
     /// So many passes in a row count as a pass. Above 1 for a failure that comes by chance.
     streak: usize,
     memory: Arc<Mutex<Memory>>,
@@ -71,6 +74,7 @@ impl<'a> Lab<'a> {
             lenient: HashSet::new(),
             checkout: None,
             leftovers: Vec::new(),
+            builds: HashMap::new(),
             streak: 1,
             memory: Arc::default(),
             twins: Vec::new(),
@@ -174,6 +178,11 @@ impl<'a> Lab<'a> {
         Ok(self
             .run_once(Manner { haste: Haste::Patient, is_fresh: true }, state, tests)?
             .swap_remove(0))
+    }
+
+    /// One run, whatever the streak.
+    pub(crate) fn run_each(&mut self, state: State, tests: &[&TestRun]) -> Result<Vec<Sighting>> {
+        self.run_once(Manner { haste: Haste::Careful, is_fresh: false }, state, tests)
     }
 
     pub(crate) fn run_unseen(&mut self, state: State, tests: &[&TestRun]) -> Result<()> {

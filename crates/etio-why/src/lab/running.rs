@@ -84,14 +84,11 @@ impl Lab<'_> {
             }
         };
         let mut sightings = self.repeater.run(tests, self.checkout.as_ref(), haste)?;
-        for (test, sighting) in tests.iter().zip(&mut sightings) {
-            let is_as_today = |symptom| self.repeater.symptom_today(test).is_like(symptom);
-            if let Some(gap) = &gap
-                && !sighting.is_pass()
-                && !sighting.symptom().is_some_and(is_as_today)
-            {
-                *sighting = Sighting::Spoilt(gap.clone());
-            }
+        if let Some(stale) = self.unrebuilt(state)? {
+            sightings.fill(Sighting::Spoilt(stale));
+        } else if let Some(gap) = gap {
+            let doubtful = sightings.iter_mut().filter(|sighting| !sighting.is_pass());
+            doubtful.for_each(|sighting| *sighting = Sighting::Spoilt(gap.clone()));
         }
         let leftovers = self.find_leftovers(tests[0], &self.repeater.last_compiled);
         Ok(Entry { sightings, was_lenient: self.repeater.was_lenient, leftovers })

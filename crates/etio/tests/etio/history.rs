@@ -21,6 +21,7 @@ fn the_bundled_example_reads_as_the_readme_shows() {
             in_readme,
         );
     }
+    text = text.replace(env!("CARGO_TARGET_TMPDIR"), "~/.cache");
     insta::assert_snapshot!(text);
     let readme = std::fs::read_to_string(Path::new(WORKSPACE).join("README.md")).unwrap();
     assert!(readme.contains(text.split("\n        ").next().unwrap()));

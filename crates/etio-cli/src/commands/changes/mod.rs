@@ -57,7 +57,8 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(mut arguments: Arguments, context: &Context) -> Result<Status> {
-    let format = context.format(&[Format::Text, Format::Json, Format::Jsonl, Format::Csv])?;
+    let format =
+        context.format(&[Format::Text, Format::Json, Format::Jsonl, Format::Csv, Format::Sarif])?;
     let options = mem::take(&mut arguments.options).or_settings(context);
     let patterns = patterns::load(&options.patterns, context)?;
     if arguments.list {

@@ -70,7 +70,8 @@ struct Table {
 }
 
 pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
-    let format = context.format(&[Format::Text, Format::Json, Format::Jsonl, Format::Csv])?;
+    let format =
+        context.format(&[Format::Text, Format::Json, Format::Jsonl, Format::Csv, Format::Sarif])?;
     let (console, Arguments { question, sets, table, .. }) = (context.console, &arguments);
     if let Some(path) = &table.labels {
         output::check(path).with_context(|| format!("cannot write {}", path.display()))?;

@@ -58,5 +58,5 @@ class Copies:
     def is_out_of_date(self, filename: str) -> bool:
         """Whether a file that is no exact copy should be one. A build may write a version in."""
         path = self.counterpart(filename)
-        is_stamped = "version" in filename.rpartition("/")[2]
+        is_stamped = filename.rpartition("/")[2].replace("_", "") == "version.py"
         return path is not None and not is_stamped and exists(self._root + path)

@@ -81,3 +81,15 @@ fn an_interpreter_with_no_environment_gets_one_for_the_setup() {
     let mut why = project.why_command(&["--setup", &setup], &[&python, "-m", "unittest"]);
     assert_blames(&only_cause(&mut why), &culprit);
 }
+
+#[test]
+fn a_script_that_activates_the_users_environment_installs_elsewhere() {
+    let project = shop_with_package();
+    project.sh_with_wrappers("rm -r .venv; uv venv -q ../outside");
+    let script = format!(". ~/outside/bin/activate; {INSTALL}; python -m unittest");
+    project.write("ci.sh", script).commit("Script");
+    project.write("requirements.txt", "limits==2\n").commit("Upgrade");
+    let mut why = project.why_command(&["--good=HEAD~"], &["sh", "ci.sh"]);
+    only_cause(project.with_wrappers(&mut why));
+    assert_eq!(project.read("../outside/lib/python3.12/site-packages/limits.py"), "MOST = 2\n");
+}

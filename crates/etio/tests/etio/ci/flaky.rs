@@ -69,3 +69,17 @@ fn a_slowdown_past_the_limit_is_a_regression() {
     let culprit = project.write("shop/cart.py", slow(2.0)).commit("Wait longer");
     assert_blames(&project.chores(1).why(&["--timeout=2", "--reruns=0"]), &culprit);
 }
+
+#[test]
+fn one_lucky_pass_at_any_point_neither_misleads_nor_stops_the_search() {
+    for lucky in [2, 6, 9, 11, 13] {
+        let project = Project::on("3.12");
+        project.git(&["init", "-qb", "main"]);
+        check_that_fails(&project, "0");
+        project.git(&["checkout", "-qb", "topic"]);
+        let culprit = check_that_fails(&project, &format!("run != {lucky}"));
+        project.git(&["checkout", "-q", "main"]);
+        project.merge("topic", "Merge");
+        assert_blames(&only_cause(&mut project.why_command(&["--budget=1h"], &CHECK)), &culprit);
+    }
+}

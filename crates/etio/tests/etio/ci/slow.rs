@@ -52,7 +52,10 @@ fn each_call_with_a_budget_goes_on_from_the_last() {
     while calls.last().is_none_or(|it: &serde_json::Value| {
         it["culprit"]["mends_today"].is_null() && it["notes"].to_string().contains("budget")
     }) {
-        calls.push(project.why(&["--budget=0.001"]));
+        let mut why = project.why_command(&["--budget=0.001", "-o", "why.json"], &UNITTEST);
+        Ran::of(why.env("GITHUB_RUN_ID", calls.len().to_string())).succeeded();
+        let answer: serde_json::Value = serde_json::from_str(&project.read("why.json")).unwrap();
+        calls.push(answer["failures"][0].clone());
         open.push(calls[calls.len() - 1]["commits"].as_array().unwrap().len());
         // The recording, and one experiment.
         assert!(calls.len() < 30 && project.marks() <= 2 * calls.len(), "{calls:#?}");

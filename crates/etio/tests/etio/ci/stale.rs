@@ -26,6 +26,8 @@ fn a_library_of_today_confirms_nothing_until_the_setup_builds_it() {
     assert_notes(&cause, "unconfirmed", refusal);
     assert_notes(&cause, "unconfirmed", "--setup 'make'");
     assert_notes(&project.why(&["--setup", "true"]), "unconfirmed", refusal);
+    let only_once = "[ -e once.so ] || { make; touch once.so; }";
+    assert_notes(&project.why(&["--setup", only_once]), "unconfirmed", "not built again");
     assert_blames(&project.why(&["--setup", "make"]), &culprit);
     project.assert_bisection_misses("python -m unittest", &culprit);
 }
@@ -139,6 +141,12 @@ fn large_files_come_from_the_local_store() {
 
     project.sh("git checkout -q most.bin; rm $(grep -rlx 123456789 .git/lfs/objects)");
     assert_notes(&project.why(&["--no-cache"]), "unconfirmed", "git lfs fetch --all");
+    let by_status = ["sh", "-c", "[ $(cat most.bin) -gt 20 ] || exit 1"];
+    assert_notes(
+        &only_cause(&mut project.why_command(&[], &by_status)),
+        "unconfirmed",
+        "git lfs fetch",
+    );
 }
 
 #[test]

@@ -1,0 +1,41 @@
+//! `etio report`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::{Context as _, Result};
+use clap::Args;
+use etio_report::Document;
+
+use crate::arguments::Format;
+use crate::context::Context;
+use crate::status::Status;
+
+#[derive(Args)]
+pub(crate) struct Arguments {
+    /// What any command wrote with --format json; - is standard input
+    #[arg(value_name = "RESULT.json")]
+    file: PathBuf,
+}
+
+pub(crate) fn run(Arguments { file }: &Arguments, context: &Context) -> Result<Status> {
+    let format = context.format(&[Format::Text, Format::Json, Format::Sarif])?;
+    let cannot = || format!("cannot show {}", file.display());
+    let bytes = fs::read(if file == Path::new("-") { Path::new("/dev/stdin") } else { file });
+    let text = etio_text::decode(&bytes.with_context(cannot)?).into_owned();
+    let document = Document::read(&text).with_context(cannot)?;
+    let shown = context.deliver(format, |out| match format {
+        Format::Json => Ok(out.write_all(text.as_bytes())?),
+        _ => Ok(out.write_all(&document.text(now())?)?),
+    });
+    shown.map_err(|error| {
+        if error.is::<etio_report::DocumentError>() { error.context(cannot()) } else { error }
+    })?;
+    Ok(Status::Done)
+}
+
+/// In seconds since 1970.
+pub(super) fn now() -> i64 {
+    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs() as i64)
+}

@@ -1,0 +1,105 @@
+//! A JSON document of any command, read back to be shown in another format.
+
+use etio_origin::Origin;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use crate::page::Page;
+use crate::{html, json, locate, markdown, origin, sarif, views, why};
+
+const SHOWN_SUSPECTS: usize = 5;
+
+pub struct Document<'a> {
+    pub(crate) kind: String,
+    pub(crate) warnings: Vec<String>,
+    text: &'a str,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum DocumentError {
+    #[error("it is no whole result of --format json ({0})")]
+    Malformed(#[from] serde_json::Error),
+    #[error("it has schema {0}, and this etio reads up to {max}; upgrade etio", max = json::SCHEMA)]
+    Newer(u32),
+    #[error("a result of the kind `{kind}` has no {format}; --format html or markdown shows it")]
+    NoSuchFormat { kind: String, format: &'static str },
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+}
+
+pub(crate) type Result<T> = std::result::Result<T, DocumentError>;
+
+#[derive(Deserialize)]
+struct Head {
+    schema: u32,
+    kind: String,
+    warnings: Vec<String>,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Fixes {
+    pub(crate) fixes: Vec<Origin>,
+    pub(crate) totals: Option<serde_json::Value>,
+}
+
+impl<'a> Document<'a> {
+    pub fn read(text: &'a str) -> Result<Self> {
+        match serde_json::from_str(text)? {
+            Head { schema, .. } if schema > json::SCHEMA => Err(DocumentError::Newer(schema)),
+            Head { kind, warnings, .. } => Ok(Self { kind, warnings, text }),
+        }
+    }
+
+    pub(crate) fn body<T: DeserializeOwned>(&self) -> Result<T> {
+        Ok(serde_json::from_str(self.text)?)
+    }
+
+    pub(crate) fn lacks(&self, format: &'static str) -> DocumentError {
+        DocumentError::NoSuchFormat { kind: self.kind.clone(), format }
+    }
+
+    /// One file, which needs no server and no network.
+    pub fn html(&self) -> Result<String> {
+        Ok(html::render(&self.page()?))
+    }
+
+    /// Short enough for a comment on a pull request.
+    pub fn markdown(&self) -> Result<String> {
+        Ok(markdown::render(&self.page()?))
+    }
+
+    pub fn sarif(&self) -> Result<String> {
+        sarif::render(self)
+    }
+
+    /// For a terminal. `now` is in seconds since 1970.
+    pub fn text(&self, now: i64) -> Result<Vec<u8>> {
+        let mut out = Vec::new();
+        match &*self.kind {
+            "why" => why::text(&self.body()?, SHOWN_SUSPECTS, now, &mut out)?,
+            "locate" => locate::text(&self.body()?, SHOWN_SUSPECTS, &mut out)?,
+            "origin" => {
+                for (place, fix) in self.body::<Fixes>()?.fixes.iter().enumerate() {
+                    origin::text(fix, place == 0, &mut out)?;
+                }
+            }
+            _ => return Err(self.lacks("text")),
+        }
+        Ok(out)
+    }
+
+    fn page(&self) -> Result<Page> {
+        let mut page = Page::new(&self.kind);
+        match &*self.kind {
+            "why" => views::why(&self.body()?, &mut page),
+            "locate" => views::locate(&self.body()?, &mut page),
+            "origin" => views::origin(&self.body()?, &mut page),
+            "diff" => views::diff(&self.body()?, &mut page),
+            "changes" => views::changes(&self.body()?, &mut page),
+            "subgraphs" => views::subgraphs(&self.body()?, &mut page),
+            _ => views::tables(&self.body()?, &mut page),
+        }
+        page.warnings(&self.warnings);
+        Ok(page)
+    }
+}

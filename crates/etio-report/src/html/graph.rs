@@ -1,0 +1,138 @@
+//! A small graph as SVG. The library places things; this draws them, in the page's own colours.
+
+use layout::core::base::Orientation;
+use layout::core::format::{ClipHandle, RenderBackend};
+use layout::core::geometry::Point;
+use layout::core::style::{LineStyleKind, StyleAttr};
+use layout::std_shapes::shapes::{Arrow, Element, LineEndKind, ShapeKind};
+use layout::topo::layout::VisualGraph;
+use maud::{Markup, html};
+
+use crate::page::Graph;
+use crate::terminal::clipped;
+
+const LONGEST_LABEL: usize = 40;
+/// In pixels, with the style sheet's font for graphs.
+const LETTER_WIDTH: f64 = 7.3;
+const MARGIN: f64 = 12.0;
+/// The library leaves this much room for each letter of a label.
+const FONT_SIZE: usize = 8;
+
+pub(super) fn draw(Graph { vertices, edges, is_directed }: &Graph) -> Markup {
+    let (mut graph, mut canvas) = (VisualGraph::new(Orientation::TopToBottom), Canvas::default());
+    let look = StyleAttr { font_size: FONT_SIZE, ..StyleAttr::simple() };
+    let class = |is_marked: bool| if is_marked { "marked" } else { "plain" };
+    let handles = Vec::from_iter(vertices.iter().map(|(label, is_marked)| {
+        let label = clipped(label, LONGEST_LABEL);
+        let size = Point::new(label.chars().count() as f64 * LETTER_WIDTH + 20.0, 28.0);
+        let (shape, way) = (ShapeKind::new_box(&label), Orientation::LeftToRight);
+        graph.add_node(Element::create_with_properties(
+            shape,
+            look.clone(),
+            way,
+            size,
+            class(*is_marked),
+        ))
+    }));
+    for (from, to, label, is_marked) in edges {
+        let head = if *is_directed { LineEndKind::Arrow } else { LineEndKind::None };
+        let (label, style) = (clipped(label, LONGEST_LABEL), LineStyleKind::Normal);
+        let arrow = Arrow::with_properties(
+            LineEndKind::None,
+            head,
+            style,
+            &label,
+            &look,
+            class(*is_marked),
+            &None,
+            &None,
+        );
+        graph.add_edge(arrow, handles[*from], handles[*to]);
+    }
+    if !vertices.is_empty() {
+        graph.do_it(false, false, false, &mut canvas);
+    }
+    let (least, most) = canvas.bounds.unwrap_or((Point::zero(), Point::zero()));
+    let [width, height] = [most.x - least.x, most.y - least.y].map(|it| (it + 2.0 * MARGIN).ceil());
+    html! {
+        div .graph tabindex="0" {
+            svg width=(width) height=(height) viewBox=(format!("{:.0} {:.0} {width} {height}", least.x - MARGIN, least.y - MARGIN)) {
+                marker #head viewBox="0 0 8 8" refX="8" refY="4" markerWidth="8" markerHeight="8" markerUnits="userSpaceOnUse" orient="auto-start-reverse" {
+                    path d="M0 0L8 4L0 8z" {}
+                }
+                @for shape in canvas.shapes.iter().chain(&canvas.labels) { (shape) }
+            }
+        }
+    }
+}
+
+#[derive(Default)]
+struct Canvas {
+    shapes: Vec<Markup>,
+    labels: Vec<Markup>,
+    bounds: Option<(Point, Point)>,
+}
+
+impl Canvas {
+    fn cover(&mut self, point: Point) {
+        let (least, most) = self.bounds.get_or_insert((point, point));
+        *least = Point::new(least.x.min(point.x), least.y.min(point.y));
+        *most = Point::new(most.x.max(point.x), most.y.max(point.y));
+    }
+}
+
+impl RenderBackend for Canvas {
+    fn draw_rect(
+        &mut self,
+        at: Point,
+        size: Point,
+        _: &StyleAttr,
+        class: Option<String>,
+        _: Option<ClipHandle>,
+    ) {
+        [at, at.add(size)].into_iter().for_each(|corner| self.cover(corner));
+        let [x, y, width, height] = [at.x, at.y, size.x, size.y].map(f64::round);
+        self.shapes
+            .push(html! { rect class=[class] x=(x) y=(y) width=(width) height=(height) rx="6" {} });
+    }
+
+    fn draw_text(&mut self, at: Point, text: &str, _: &StyleAttr) {
+        let half = Point::new(text.chars().count() as f64 * LETTER_WIDTH / 2.0, 0.0);
+        [at.sub(half), at.add(half)].into_iter().for_each(|end| self.cover(end));
+        self.labels.push(html! { text x=(at.x.round()) y=(at.y.round()) { (text) } });
+    }
+
+    /// A start with its handle, and then handles with the points that they lead into.
+    fn draw_arrow(
+        &mut self,
+        path: &[(Point, Point)],
+        _: bool,
+        heads: (bool, bool),
+        look: &StyleAttr,
+        class: Option<String>,
+        text: &str,
+    ) {
+        let mut curve = String::new();
+        for (place, &(first, second)) in path.iter().enumerate() {
+            let (before, between) = [("M", "C"), (" ", " "), ("S", " ")][place.min(2)];
+            curve += &format!(
+                "{before}{:.0} {:.0}{between}{:.0} {:.0}",
+                first.x, first.y, second.x, second.y
+            );
+            [first, second].into_iter().for_each(|point| self.cover(point));
+        }
+        let [start, end] = [heads.0, heads.1].map(|has_head| has_head.then_some("url(#head)"));
+        self.shapes.push(html! { path .edge .(class.unwrap_or_default()) d=(curve) marker-start=[start] marker-end=[end] {} });
+        if !text.is_empty() {
+            self.draw_text(path[path.len() / 2].1, text, look);
+        }
+    }
+
+    fn draw_line(&mut self, _: Point, _: Point, _: &StyleAttr, _: Option<String>) {}
+
+    fn draw_circle(&mut self, _: Point, _: Point, _: &StyleAttr, _: Option<String>) {}
+
+    fn create_clip(&mut self, _: Point, _: Point, _: usize) -> ClipHandle {
+        0
+    }
+}

@@ -1,0 +1,180 @@
+//! Tree diffs, and how often each kind of change occurs. The types here read the JSON documents.
+
+use etio_changes::{Action, Instance};
+use etio_core::counted;
+use serde::Deserialize;
+
+use crate::changes::short;
+use crate::page::{Bar, Block, Diff, DiffLine, Page, Tone, code, phrase, place};
+
+const MOST_BARS: usize = 20;
+
+#[derive(Deserialize)]
+pub(crate) struct Comparison {
+    files: Vec<File>,
+    pub(crate) patterns: Vec<Instance>,
+}
+
+#[derive(Deserialize)]
+struct File {
+    old: Option<String>,
+    new: Option<String>,
+    is_text: bool,
+    edits: Vec<Edit>,
+    hunks: Vec<Hunk>,
+}
+
+#[derive(Deserialize)]
+struct Edit {
+    action: Action,
+    old: Option<Node>,
+    new: Option<Node>,
+}
+
+#[derive(Deserialize)]
+struct Node {
+    line: usize,
+    code: String,
+}
+
+#[derive(Deserialize)]
+struct Hunk {
+    function: Option<String>,
+    lines: Vec<HunkLine>,
+}
+
+#[derive(Deserialize)]
+struct HunkLine {
+    old: Option<usize>,
+    new: Option<usize>,
+    pieces: Vec<Piece>,
+}
+
+#[derive(Deserialize)]
+struct Piece {
+    text: String,
+    action: Option<Action>,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Changes {
+    revisions: usize,
+    analysed: usize,
+    patterns: Vec<Total>,
+    by_type: Vec<Frequency>,
+    by_parent: Vec<Frequency>,
+    discovered: Vec<Recurring>,
+    pub(crate) instances: Vec<Instance>,
+}
+
+#[derive(Deserialize)]
+struct Total {
+    name: String,
+    instances: usize,
+}
+
+#[derive(Deserialize)]
+struct Frequency {
+    action: Option<Action>,
+    #[serde(rename = "type")]
+    kind: String,
+    parent: Option<String>,
+    count: usize,
+}
+
+#[derive(Deserialize)]
+struct Recurring {
+    pattern: String,
+    count: usize,
+}
+
+pub(crate) fn diff(Comparison { files, patterns }: &Comparison, page: &mut Page) {
+    let edits = counted(files.iter().map(|file| file.edits.len()).sum(), "syntax edit");
+    let answer = format!("{edits} in {}", counted(files.len(), "changed file"));
+    page.add(Block::Verdict(Tone::Neutral, phrase![answer], Vec::new()));
+    let row =
+        |it: &Instance| phrase![&it.pattern, place(&it.file, it.line as u64), code(first_code(it))];
+    page.table(&["Pattern", "Place", "Code"], patterns.iter().map(row));
+    files.iter().for_each(|it| file(it, page));
+}
+
+fn first_code(instance: &Instance) -> &str {
+    instance.parts.first().map_or("", |part| &part.code)
+}
+
+fn file(File { old, new, is_text, edits, hunks }: &File, page: &mut Page) {
+    let path = new.as_ref().or(old.as_ref()).cloned().unwrap_or_default();
+    page.section(match (old, new) {
+        (Some(old), Some(new)) if old != new => format!("{old} → {new}"),
+        (None, _) => format!("{path} (added)"),
+        (_, None) => format!("{path} (removed)"),
+        _ => path.clone(),
+    });
+    if hunks.is_empty() {
+        page.add(Block::Text(phrase![if *is_text {
+            "No code changed."
+        } else {
+            "Not a text file."
+        }]));
+    }
+    for Hunk { function, lines } in hunks {
+        function.iter().for_each(|name| page.add(Block::Heading(phrase![code(name)])));
+        let line = |it: &HunkLine| DiffLine {
+            numbers: [it.old, it.new],
+            pieces: it.pieces.iter().map(|piece| (piece.text.clone(), piece.action)).collect(),
+        };
+        page.add(Block::Diff(Diff { file: path.clone(), lines: lines.iter().map(line).collect() }));
+    }
+    let moves = edits.iter().filter(|edit| edit.action == Action::Move);
+    let moves = moves.filter_map(|edit| edit.old.as_ref().zip(edit.new.as_ref()));
+    let rows = moves
+        .map(|(old, new)| phrase![old.line.to_string(), new.line.to_string(), code(&new.code)]);
+    page.table(&["From", "To", "Moved code"], rows);
+}
+
+pub(crate) fn changes(changes: &Changes, page: &mut Page) {
+    let Changes { revisions, analysed, instances, .. } = changes;
+    let answer = phrase![format!("{} of patterns", counted(instances.len(), "instance"))];
+    let extent = phrase![format!("Analysed {analysed} of {}.", counted(*revisions, "revision"))];
+    page.add(Block::Verdict(Tone::Neutral, answer, vec![extent]));
+    let totals =
+        changes.patterns.iter().map(|it| Bar { label: it.name.clone(), count: it.instances });
+    chart("Patterns", totals, page);
+    let bar = |it: &Frequency| {
+        let label = match it.action.zip(it.parent.as_ref()) {
+            Some((action, parent)) => format!("{} {} in {parent}", action.name(), it.kind),
+            None => it.kind.clone(),
+        };
+        Bar { label, count: it.count }
+    };
+    chart("What changes most", changes.by_type.iter().map(bar), page);
+    chart("How, and where", changes.by_parent.iter().map(bar), page);
+    if !changes.discovered.is_empty() {
+        page.section("Recurring edits that no pattern names");
+    }
+    for edit in &changes.discovered {
+        page.add(Block::Verbatim(format!("Made {} times", edit.count), edit.pattern.clone()));
+    }
+    if !instances.is_empty() {
+        page.section("Instances");
+    }
+    let row = |it: &Instance| {
+        phrase![
+            code(short(&it.revision)),
+            &it.pattern,
+            place(&it.file, it.line as u64),
+            code(first_code(it))
+        ]
+    };
+    page.table(&["Revision", "Pattern", "Place", "Code"], instances.iter().map(row));
+}
+
+fn chart(title: &str, bars: impl Iterator<Item = Bar>, page: &mut Page) {
+    let mut bars = Vec::from_iter(bars.filter(|bar| bar.count > 0));
+    bars.sort_by_key(|bar| std::cmp::Reverse(bar.count));
+    bars.truncate(MOST_BARS);
+    if !bars.is_empty() {
+        page.section(title);
+        page.add(Block::Chart(bars));
+    }
+}

@@ -1,0 +1,177 @@
+//! Each cause: its verdict, the hunks, the history and the suspects.
+
+use etio_core::counted;
+use etio_why::{Answer, Cause, CommitSummary, Culprit, Hunk, Milestone, Trial, Verdict};
+
+use super::{percent, ranking};
+use crate::locate::tally;
+use crate::page::{Block, Diff, DiffLine, Line, Page, Span, Stop, Tone, code, phrase, place};
+use crate::terminal::short;
+use crate::why::sentences;
+
+pub(crate) fn why(answer: &Answer, page: &mut Page) {
+    if answer.failures.is_empty() {
+        page.add(Block::Verdict(
+            Tone::Good,
+            phrase!["No failing test"],
+            vec![phrase![tally(answer.totals)]],
+        ));
+    }
+    for cause in &answer.failures {
+        verdict(cause, page);
+        let version = |it: &Option<String>| it.as_ref().map_or("absent".into(), code);
+        let differences = cause
+            .differences
+            .iter()
+            .map(|it| phrase![code(&it.name), version(&it.was), version(&it.is)]);
+        page.table(&["Name", "When it passed", "Today"], differences);
+        cause.culprit.iter().for_each(|culprit| hunks(cause, culprit, page));
+        history(cause, page);
+        tests(cause, page);
+        ranking::suspects(&cause.suspects, &cause.exhibits, page);
+    }
+}
+
+pub(crate) fn answer_of(cause: &Cause) -> Line {
+    match &cause.culprit {
+        Some(culprit) => [phrase!["Broken by "], name(&culprit.summary)].concat(),
+        None => phrase![sentences::verdict(cause.verdict).trim_end_matches('.')],
+    }
+}
+
+fn name(summary: &CommitSummary) -> Line {
+    match &summary.commit {
+        Some(commit) => phrase![code(short(commit)), format!(" “{}”", summary.subject)],
+        None => phrase!["your uncommitted changes"],
+    }
+}
+
+fn verdict(cause: &Cause, page: &mut Page) {
+    let others = match cause.tests.len() {
+        0 | 1 => " fails: ".to_owned(),
+        all => format!(" and {} fail: ", counted(all - 1, "other test")),
+    };
+    let test = code(cause.tests.first().map_or("", |id| id));
+    let mut lines = vec![phrase![test, others, code(cause.failure.headline())]];
+    if let Some(culprit) = &cause.culprit {
+        lines.push(phrase![format!(
+            "{}: {}",
+            sentences::confirmed(cause),
+            sentences::sides(cause, culprit)
+        )]);
+        let changes = culprit.changes.iter();
+        lines.extend(changes.map(|it| {
+            phrase![
+                format!("It {} in ", it.text),
+                code(it.function.as_ref().unwrap_or(&it.file)),
+                "."
+            ]
+        }));
+        lines.extend(provenance(culprit));
+    }
+    let written = cause.test_changed_by.iter();
+    lines.extend(written.map(|it| [phrase!["The test was last changed by "], name(it)].concat()));
+    lines.extend(cause.notes.iter().map(|note| phrase![note]));
+    let tone = if matches!(cause.verdict, Verdict::Confirmed | Verdict::Uncommitted) {
+        Tone::Bad
+    } else {
+        Tone::Unsure
+    };
+    page.add(Block::Verdict(tone, answer_of(cause), lines));
+}
+
+fn provenance(Culprit { summary, landed_as, pull_request, .. }: &Culprit) -> Option<Line> {
+    let day = jiff::Timestamp::from_second(summary.time?).ok()?.strftime("%F");
+    let mut line = phrase![format!("By {}, on {day}", summary.author.as_ref()?)];
+    line.extend(pull_request.map(|number| Span::from(format!(", in pull request {number}"))));
+    if let Some(merge) = landed_as.as_ref().filter(|_| *landed_as != summary.commit) {
+        line.extend(phrase![", merged as ", code(short(merge))]);
+    }
+    Some([line, phrase!["."]].concat())
+}
+
+fn hunks(cause: &Cause, culprit: &Culprit, page: &mut Page) {
+    let Some(undoing) = sentences::undoing(cause, culprit) else { return };
+    page.section("The change");
+    page.add(Block::Text(phrase![undoing, "."]));
+    for hunk in &culprit.hunks {
+        let mut title = phrase![place(&hunk.file, hunk.line)];
+        title.extend(hunk.function.iter().flat_map(|it| phrase![", in ", code(it)]));
+        title.extend(hunk.file_change.iter().map(|it| Span::from(format!(", file {it}"))));
+        page.add(Block::Heading(title));
+        page.add(Block::Diff(diff(hunk)));
+    }
+    if let Some(patch) = &culprit.patch {
+        let caption = format!(
+            "A patch that does so, and harms none of {}",
+            counted(patch.still_pass, "other test")
+        );
+        page.add(Block::Verbatim(caption, patch.text.clone()));
+    }
+}
+
+/// Only the culprit's own side has known numbers.
+fn diff(hunk: &Hunk) -> Diff {
+    let mut number = (hunk.line as usize).saturating_sub(hunk.before.len());
+    let parts = [
+        (&hunk.before, true, true),
+        (&hunk.removed, true, false),
+        (&hunk.added, false, true),
+        (&hunk.after, true, true),
+    ];
+    let mut lines = Vec::new();
+    for (texts, is_old, is_new) in parts {
+        for text in texts {
+            let numbers = [is_old.then_some(0), is_new.then_some(number)];
+            lines.push(DiffLine { numbers, pieces: vec![(text.clone(), None)] });
+            number += usize::from(is_new);
+        }
+    }
+    Diff { file: hunk.file.clone(), lines }
+}
+
+fn history(cause: &Cause, page: &mut Page) {
+    if cause.history.len() > 1 {
+        page.section("The revisions tried, from old to new");
+        let landed = cause.culprit.as_ref().map(|culprit| &culprit.landed_as);
+        let mut older = None;
+        let stop = |Milestone { summary, pull_request, distance, result }: &Milestone| {
+            let (tone, result) = match result {
+                Trial::Passes => (Tone::Good, "passes"),
+                Trial::Fails => (Tone::Bad, "fails"),
+                Trial::CannotRun => (Tone::Unsure, "cannot run"),
+            };
+            let skipped = older
+                .replace(*distance)
+                .map_or(0, |older: usize| older.saturating_sub(distance + 1));
+            let name = summary.commit.as_deref().map_or("today", short);
+            let name = pull_request.map_or(name.to_owned(), |number| format!("{name} #{number}"));
+            let (caption, is_marked) = (summary.subject.clone(), landed == Some(&summary.commit));
+            Stop { skipped, tone, result, name, caption, is_marked }
+        };
+        page.add(Block::Timeline(cause.history.iter().rev().map(stop).collect()));
+    }
+    if cause.verdict == Verdict::Unconfirmed && !cause.commits.is_empty() {
+        page.section("Likeliest commits");
+        let rows = cause.commits.iter().map(|it| {
+            phrase![
+                percent(it.score),
+                code(it.summary.commit.as_deref().map_or("", short)),
+                &it.summary.subject
+            ]
+        });
+        page.table(&["Share", "Commit", "Subject"], rows);
+    }
+}
+
+fn tests(cause: &Cause, page: &mut Page) {
+    page.section("The failure");
+    page.table(&["Failing test"], cause.tests.iter().map(|id| phrase![code(id)]));
+    page.table(
+        &["It fails only in a run with"],
+        cause.needs_tests.iter().map(|id| phrase![code(id)]),
+    );
+    if cause.failure.message.trim().contains('\n') {
+        page.add(Block::Verbatim("The whole message".to_owned(), cause.failure.message.clone()));
+    }
+}

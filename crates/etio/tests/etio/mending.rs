@@ -1,0 +1,41 @@
+//! The kind of change that broke the tests, and the patch that undoes it.
+
+use crate::project::*;
+
+const CART: &str = "shop/cart.py";
+
+#[test]
+fn the_kind_of_change_is_named_and_the_patch_applies() {
+    let project = Project::shop();
+    let guarded =
+        "def total(prices):\n    if prices is None:\n        return 0\n    return sum(prices)\n";
+    project
+        .replace("tests/test_cart.py", "total([])", "total(None)")
+        .write(CART, guarded)
+        .commit("Guard");
+    project.write(CART, GOOD).commit("Simplify");
+    let text =
+        project.etio(&[&["why", "--patch=../mend", "--"][..], &UNITTEST].concat()).succeeded();
+    assert!(
+        text.contains("It removed a null check in total.") && text.contains("../mend"),
+        "{text}"
+    );
+    assert_eq!(project.read(CART), GOOD);
+    project.git(&["apply", "../mend"]);
+    assert_eq!(project.read(CART), guarded);
+}
+
+#[test]
+fn a_patch_that_breaks_another_test_is_not_offered() {
+    let project = Project::shop();
+    let test = "\n    def test_limit(self):\n        self.assertEqual(cart.total([1, 1, 1]), 2)\n";
+    project.write("tests/test_cart.py", format!("{TESTS}{test}")).break_cart();
+    let ran = Ran::of(&mut project.why_command(&["--patch=../mend"], &UNITTEST));
+    let cause = &ran.says(0, "no patch was found").json()["failures"][0];
+    assert_notes(
+        cause,
+        "confirmed",
+        "breaks 1 other test, such as tests.test_cart.Cart.test_limit",
+    );
+    assert!(cause["culprit"]["patch"].is_null() && !project.root.join("../mend").exists());
+}

@@ -1,0 +1,205 @@
+//! HTML in a real browser, Markdown through GitHub's parser, and SARIF against its schema.
+
+use serde_json::{Value, json};
+
+use crate::project::*;
+
+/// All that could pass for markup somewhere.
+const HOSTILE: &str =
+    "=1 </script><img src=x onerror=alert(1)> \u{1b}[2J ``` `@name #12 [a](b) |{0}";
+const MARKUP: &str = "</script><img src=x onerror=alert(1)>";
+
+impl Project {
+    #[track_caller]
+    fn check(&self, program: &str, words: &[&str]) -> String {
+        let program = format!("{}/{program}", script("browser-env", &[]));
+        Ran::of(self.command(&program).args(words)).succeeded()
+    }
+
+    /// Saves the result as `../result.json`, and gives it in another format.
+    #[track_caller]
+    fn shown(&self, words: &[&str], format: &str) -> String {
+        self.etio(&[&["--format=json", "-o", "../result.json"], words].concat()).succeeded();
+        self.saved_as(format)
+    }
+
+    #[track_caller]
+    fn saved_as(&self, format: &str) -> String {
+        self.etio(&["report", "../result.json", "--format", format]).succeeded()
+    }
+
+    #[track_caller]
+    fn browse(&self, html: &str, statements: &str) -> String {
+        let browse = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/etio/fixtures/browse.py");
+        self.write("../page.html", html).check("bin/python", &[browse, "../page.html", statements])
+    }
+
+    #[track_caller]
+    fn valid_sarif(&self, text: &str) -> Value {
+        let schema = format!("{}/sarif.json", script("browser-env", &[]));
+        self.write("../log.json", text)
+            .check("bin/check-jsonschema", &["--regex-variant=python", "--schemafile", &schema, "../log.json"]);
+        serde_json::from_str::<Value>(text).unwrap()["runs"][0]["results"].clone()
+    }
+
+    fn as_github_shows(&self, markdown: &str) -> String {
+        let render = "import cmarkgfm; print(cmarkgfm.github_flavored_markdown_to_html(open('../page.md').read(), 1 << 17))";
+        self.write("../page.md", markdown).check("bin/python", &["-c", render])
+    }
+}
+
+/// The subject, the path, the test's name and the source line are all hostile.
+fn hostile_shop() -> Project {
+    let project = Project::shop();
+    let path = "shop/=<img src=x onerror=alert(1)>`@name.py";
+    let test = format!(
+        "import pytest, runpy\ntotal = runpy.run_path({path:?})['total']\n\
+         @pytest.mark.parametrize('name', [{:?}])\ndef test_total(name): assert total([1, 2, 3]) == 6, name\n\
+         def test_none(): assert total([]) == 0\n",
+        HOSTILE.replace('\u{1b}', "")
+    );
+    project.write(path, GOOD).write("tests/test_cart.py", test).commit("Test");
+    project.write(path, BAD.replace(")\n", &format!(")  # {HOSTILE}\n"))).commit(HOSTILE);
+    project
+}
+
+#[test]
+fn outside_text_stays_text_in_every_format() {
+    let project = hostile_shop();
+    let why = [&["why", "--"][..], &PYTEST].concat();
+    let locate = [&["locate", "--"][..], &PYTEST].concat();
+    for words in [&why[..], &locate, &["diff", "HEAD"], &["changes"], &["origin", "HEAD"]] {
+        let (html, markdown) = (project.shown(words, "html"), project.saved_as("markdown"));
+        let (text, on_github) = (project.browse(&html, ""), project.as_github_shows(&markdown));
+        assert!(
+            text.contains("<img src=x onerror=alert(1)>") && !html.contains('\u{1b}'),
+            "{text}"
+        );
+        assert!(
+            !["<img", "</script", "<a ", "\u{1b}"].iter().any(|it| on_github.contains(it)),
+            "{on_github}"
+        );
+        // A forge finds mentions only outside code.
+        let prose = on_github.split("</code>").map(|it| it.split("<code").next().unwrap());
+        assert!(
+            prose.clone().all(|it| !it.contains("@name") && !it.contains("#12")),
+            "{on_github}"
+        );
+        project.valid_sarif(&project.saved_as("sarif"));
+        assert!(!project.etio(words).succeeded().contains('\u{1b}'));
+    }
+    let sarif = project.valid_sarif(&project.shown(&why, "sarif"));
+    let text = sarif[0]["message"]["text"].as_str().unwrap();
+    assert!(text.contains(MARKUP) && text.contains(r"\[a\](b) |{{0}}"), "{text}");
+    assert_eq!(
+        sarif[0]["locations"][0]["physicalLocation"],
+        json!({
+            "artifactLocation": {"uri": "shop/%3D%3Cimg%20src%3Dx%20onerror%3Dalert%281%29%3E%60%40name.py"},
+            "region": {"startLine": 2},
+        })
+    );
+    assert!(
+        project
+            .etio(&["origin", "HEAD", "--format=csv"])
+            .succeeded()
+            .lines()
+            .all(|it| !it.contains(",="))
+    );
+}
+
+#[test]
+fn the_page_of_a_cause_has_its_verdict_first_and_works_by_keyboard() {
+    let project = Project::shop();
+    let culprit = project.chores(3).break_cart();
+    let html = project.chores(2).shown(&[&["why", "--"][..], &UNITTEST].concat(), "html");
+    let statements = r#"
+ground = lambda: page.evaluate("getComputedStyle(document.body).backgroundColor")
+light = ground()
+page.keyboard.press("Tab")
+page.keyboard.press("Enter")
+assert ground() != light
+expect(page.locator(".timeline .marked b")).to_have_text("fails")
+expect(page.locator(".diff .text.new")).to_have_text("    return sum(prices[:2])")
+expect(page.locator(".code .marked .keyword")).to_have_text("return")
+expect(page.locator(".graph text")).to_contain_text(["1 | 0"])
+page.locator("summary").press("Enter")
+expect(page.locator("pre")).to_be_visible()
+"#;
+    assert!(project.browse(&html, statements).starts_with(&format!("Broken by {culprit:.7}")));
+    assert!(project.saved_as("text").contains("Undoing its only hunk mends it"));
+    assert!(project.saved_as("markdown").starts_with(&format!("## Broken by `{culprit:.7}`")));
+}
+
+#[test]
+fn a_saved_result_gives_the_same_page_as_the_run_did() {
+    let project = Project::shop();
+    project.break_cart();
+    project.write("../graphs", "t # 1\nv 0 a\nv 1 b\ne 0 1 x\ne 1 1 y\n").record(&[], &UNITTEST);
+    for words in [
+        &[&["why", "--"][..], &UNITTEST].concat()[..],
+        &["locate", "../runs"],
+        &["diff", "HEAD"],
+        &["changes"],
+        &["origin", "--all"],
+        &["subgraphs", "../graphs", "--support=1"],
+        &["flags", "c"],
+    ] {
+        let first = project.etio(&[&["--format=html"], words].concat()).succeeded();
+        assert_eq!(project.shown(words, "html"), first, "{words:?}");
+    }
+    project.etio(&["report", "../result.json", "--format=sarif"]).says(1, "`flags` has no SARIF");
+    project.etio(&["flags", "c", "--format=sarif"]).says(2, "it has text, json, markdown, html");
+    project.write("../result.json", r#"{"schema": 2, "kind": "why", "warnings": []}"#);
+    project.etio(&["report", "../result.json"]).says(1, "upgrade etio");
+    project.etio(&["report", "shop/cart.py"]).says(1, "no whole result of --format json");
+}
+
+#[test]
+fn ten_thousand_rows_are_filtered_and_sorted_and_cut_to_each_forges_limit() {
+    let project = Project::shop();
+    project.break_cart();
+    let mut result = project.etio(&["changes", "--format=json"]).json();
+    let instance = |line| {
+        let mut instance = result["instances"][0].clone();
+        instance["line"] = json!(line);
+        instance
+    };
+    result["instances"] = (1..=10_000).map(instance).collect();
+    project.write("../result.json", result.to_string());
+    let statements = r#"
+rows = page.locator("tbody tr")
+expect(rows).to_have_count(20)
+page.get_by_text("Show more").click()
+expect(rows).to_have_count(220)
+for _ in "up", "down":
+    page.get_by_role("button", name="Place").press("Enter")
+expect(rows.first).to_contain_text("cart.py:10000")
+page.get_by_role("searchbox").fill("cart.py:777")
+expect(page.get_by_role("status")).to_have_text("11 of 11")
+"#;
+    project.browse(&project.saved_as("html"), statements);
+    assert!(project.saved_as("markdown").contains("And 9990 more."));
+    let sarif: Value = serde_json::from_str(&project.saved_as("sarif")).unwrap();
+    assert_eq!(sarif["runs"][0]["results"].as_array().unwrap().len(), 5000);
+}
+
+#[test]
+fn the_jobs_in_the_manual_are_valid() {
+    let (project, page) = (Project::on("3.12"), include_str!("../../../../docs/reports.md"));
+    let mut jobs = page.split("```yaml\n").skip(1).map(|it| it.split("```").next().unwrap());
+    project
+        .write("github.yml", jobs.next().unwrap())
+        .check("actionlint/bin/actionlint", &["github.yml"]);
+    let words = ["--builtin-schema", "vendor.gitlab-ci", "gitlab.yml"];
+    project.write("gitlab.yml", jobs.next().unwrap()).check("bin/check-jsonschema", &words);
+}
+
+#[test]
+fn completions_and_manual_pages_know_the_flags() {
+    let project = Project::on("3.12");
+    project.write("etio.bash", project.etio(&["completions", "bash"]).succeeded());
+    let complete = ". ./etio.bash; COMP_WORDS=(etio why --bud); COMP_CWORD=2; _etio etio --bud why; echo $COMPREPLY";
+    assert_eq!(Ran::of(project.command("bash").args(["-c", complete])).succeeded(), "--budget\n");
+    project.etio(&["manual", "man"]).succeeded();
+    assert!(project.read("man/etio-why.1").contains(r"\-\-budget"));
+}
