@@ -20,6 +20,7 @@ mod janitor;
 mod output;
 mod runner;
 mod scratch;
+pub mod toolchain;
 
 pub use cases::{Case, CasesError, Content, read_cases};
 pub use child::{Child, Ended};

@@ -21,6 +21,7 @@ mod document;
 mod dot;
 pub mod eval;
 mod html;
+pub mod isolate;
 pub mod json;
 pub mod locate;
 mod markdown;

@@ -47,7 +47,7 @@ pub(crate) fn write(
     Ok(())
 }
 
-fn write_source(suspect: &Suspect, out: &mut dyn Write) -> io::Result<()> {
+pub(crate) fn write_source(suspect: &Suspect, out: &mut dyn Write) -> io::Result<()> {
     for source in &suspect.source {
         let (mark, style) = if source.line == suspect.line { ('>', STRONG) } else { (' ', FAINT) };
         let line = format!("{:>5} {mark} {}", source.line, clipped(&source.text, SOURCE_WIDTH));

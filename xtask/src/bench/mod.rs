@@ -5,6 +5,7 @@ mod changes;
 mod coming_table;
 mod culprits;
 mod flaky;
+mod isolation;
 mod memory;
 mod overhead;
 mod recording;
@@ -41,6 +42,10 @@ enum Benchmark {
     Overhead(overhead::Arguments),
     /// The memory of recording a thousand calls and a hundred million, beside coverage.py
     Memory(memory::Arguments),
+    /// The rank that `etio isolate` gives to known faults
+    Isolate(isolation::Arguments),
+    /// The CPU time of a run with detectors and tokens, beside memcheck with origins
+    IsolateCost(isolation::Arguments),
     /// The answers and the CPU time of SZZ, beside pyszz
     Szz(szz::Arguments),
     /// The lines on which etio's blame and git's agree
@@ -68,6 +73,8 @@ pub(crate) fn run(arguments: Arguments) -> Result<()> {
         Benchmark::Flaky(arguments) => flaky::run(&arguments, &etio),
         Benchmark::Overhead(arguments) => overhead::run(&arguments, &etio),
         Benchmark::Memory(arguments) => memory::run(&arguments, &etio),
+        Benchmark::Isolate(arguments) => isolation::ranks(&arguments, &etio),
+        Benchmark::IsolateCost(arguments) => isolation::cost(&arguments, &etio),
         Benchmark::Szz(arguments) => szz::run(&arguments, &etio),
         Benchmark::Blame(arguments) => blame::run(&arguments),
         Benchmark::Diffs(arguments) => changes::diffs(&arguments, &etio),

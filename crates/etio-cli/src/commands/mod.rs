@@ -8,6 +8,7 @@ mod eval;
 mod flags;
 mod help_files;
 mod import;
+mod isolate;
 pub(crate) mod locate;
 pub(crate) mod origin;
 pub(crate) mod patterns;
@@ -34,6 +35,8 @@ pub(crate) enum Command {
     Import(import::Arguments),
     /// Which functions are suspect?
     Locate(locate::Arguments),
+    /// Which instruction causes this crash, hang or wrong output?
+    Isolate(Box<isolate::Arguments>),
     /// Which commit or pull request caused the bug that this fixes?
     Origin(Box<origin::Arguments>),
     /// What changed, as syntax and as named patterns?
@@ -66,6 +69,7 @@ impl Command {
             Self::Flags(arguments) => flags::run(arguments, context),
             Self::Import(arguments) => import::run(arguments, context),
             Self::Locate(arguments) => locate::run(arguments, context),
+            Self::Isolate(arguments) => isolate::run(*arguments, context),
             Self::Origin(arguments) => origin::run(*arguments, context),
             Self::Diff(arguments) => diff::run(arguments, context),
             Self::Changes(arguments) => changes::run(*arguments, context),

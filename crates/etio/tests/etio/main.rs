@@ -7,6 +7,7 @@ mod command_line;
 mod diff;
 mod eval;
 mod history;
+mod isolate;
 mod isolation;
 mod locate;
 mod mending;

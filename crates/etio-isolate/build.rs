@@ -1,0 +1,27 @@
+//! Compiles the core of the Valgrind tool, which travels inside the etio binary.
+
+use std::path::PathBuf;
+use std::process::Command;
+use std::{env, fs};
+
+const SOURCE: &str = "tool/src";
+
+fn main() {
+    println!("cargo::rerun-if-changed={SOURCE}");
+    let variable = |name| env::var(name).unwrap_or_else(|_| panic!("cargo sets {name}"));
+    let folder = PathBuf::from(variable("OUT_DIR"));
+    if variable("CARGO_CFG_TARGET_OS") != "linux" || variable("CARGO_CFG_TARGET_ARCH") != "x86_64" {
+        return fs::write(folder.join("etio_tool.o"), "").expect("cargo's folder is writable");
+    }
+    let mut rustc = Command::new(variable("RUSTC"));
+    rustc
+        .args(["--edition=2024", "--crate-type=staticlib", "--crate-name=etio_tool"])
+        // The object holds `core` and `alloc` only if the library is made too.
+        .arg("--emit=obj,link")
+        // It runs for each instruction of the user's program, so it is optimised in every profile.
+        .args(["-Copt-level=3", "-Clto", "-Ccodegen-units=1", "-Cpanic=abort"])
+        .args(["-Crelocation-model=static", "--target", &variable("TARGET")])
+        .args([&format!("{SOURCE}/lib.rs"), "--out-dir"])
+        .arg(folder);
+    assert!(rustc.status().expect("rustc runs").success(), "the Valgrind tool does not compile");
+}

@@ -1,0 +1,100 @@
+//! What was found.
+
+use std::collections::BTreeMap;
+
+use etio_core::Suspect;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Isolation {
+    /// None if there was only learning to do.
+    pub failure: Option<Failure>,
+    pub suspects: Vec<SuspectLine>,
+    pub counts: Counts,
+    /// With those in a file of invariants.
+    pub passing_runs: u64,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Failure {
+    pub run: String,
+    /// What the run does, as "crashes with SIGSEGV".
+    pub text: String,
+    /// The user's frames at the point of failure, innermost first.
+    pub stack: Vec<Place>,
+}
+
+/// Without debug information, `file` is the binary, `line` is 0, and `function` has the offset.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Place {
+    pub function: String,
+    pub file: String,
+    pub line: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SuspectLine {
+    #[serde(flatten)]
+    pub suspect: Suspect,
+    /// Of the instruction, in its binary, as `0x11a9`.
+    pub address: String,
+    /// Empty if it is only in the slice of the failure.
+    pub detectors: Vec<Detector>,
+    /// The best that nullifying it did. None if that was not tried.
+    pub outcome: Option<Outcome>,
+    /// From here to the failure.
+    pub path: Vec<Place>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Detector {
+    Diduce,
+    AccMon,
+    LoopCount,
+    Path,
+}
+
+/// Best first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outcome {
+    Success,
+    NoCrash,
+    Unknown,
+    SameFailure,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Counts {
+    #[serde(flatten)]
+    pub all: Funnel,
+    pub detectors: BTreeMap<Detector, Funnel>,
+    /// The lines in the backward slice of the failure, through data and branches.
+    pub slice: usize,
+    /// Runs in an altered state.
+    pub experiments: usize,
+}
+
+/// Anomalies: those found, those that reach the failure, and those whose nullifying is a success.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Funnel {
+    pub initial: usize,
+    pub isolated: usize,
+    pub validated: usize,
+}
+
+impl Detector {
+    pub const ALL: [Self; 4] = [Self::Diduce, Self::AccMon, Self::LoopCount, Self::Path];
+
+    pub fn name(self) -> &'static str {
+        ["DIDUCE", "AccMon", "LoopCount", "Path"][self as usize]
+    }
+}
+
+impl Outcome {
+    pub fn name(self) -> &'static str {
+        ["success", "no crash", "unknown", "same failure"][self as usize]
+    }
+}

@@ -1,0 +1,233 @@
+//! Puts the findings into words, line by line.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::Path;
+
+use etio_core::{Evidence, SourceLine, Suspect, counted, rank};
+
+use crate::answer::{Detector, Outcome, Place, SuspectLine};
+use crate::candidates::Candidate;
+use crate::invariants::{Learned, detector};
+use crate::messages::{
+    Action, Anomaly, Aspect, Bits, EQUAL, FREED, GAP, OFFSET_BITS, RETURN_ADDRESS, Role, Site,
+};
+use crate::program::Program;
+use crate::ranking::score;
+use crate::symptom::{Ending, Symptom};
+use crate::tracing::Link;
+use crate::validation::Experiment;
+
+const MOST_SUSPECTS: usize = 100;
+const LONGEST_PATH: usize = 12;
+const LINES_AROUND: u32 = 1;
+
+/// A line's best instruction, with its best experiment.
+struct Best<'a> {
+    candidate: &'a Candidate<'a>,
+    experiment: Option<&'a Experiment>,
+    score: f64,
+}
+
+pub(crate) fn suspects(
+    candidates: &[Candidate],
+    experiments: &[Experiment],
+    program: &Program,
+    folder: &Path,
+) -> Vec<SuspectLine> {
+    let mut tried: BTreeMap<Site, Vec<_>> = BTreeMap::new();
+    experiments.iter().for_each(|it| tried.entry(it.alteration.site).or_default().push(it));
+    let mut lines: BTreeMap<Place, Vec<Best>> = BTreeMap::new();
+    for candidate in candidates {
+        let best = |experiment| Best { candidate, experiment, score: score(candidate, experiment) };
+        let tried =
+            tried.get(&candidate.visit.site).into_iter().flatten().map(|&it| best(Some(it)));
+        let altered = |it: &Best| it.experiment.map(|it| it.altered);
+        let best = tried
+            .min_by(|a, b| b.score.total_cmp(&a.score).then(altered(a).cmp(&altered(b))))
+            .unwrap_or_else(|| best(None));
+        lines.entry(program.place(candidate.visit.site)).or_default().push(best);
+    }
+    lines.values_mut().for_each(|line| line.sort_by(|a, b| b.score.total_cmp(&a.score)));
+    let bare = |(Place { function, file, line }, all): (Place, &Vec<Best>)| Suspect {
+        rank: 0,
+        function,
+        file,
+        line,
+        score: all[0].score,
+        evidence: Vec::new(),
+        source: Vec::new(),
+    };
+    let mut ranked: Vec<_> = lines.iter().map(|(place, all)| bare((place.clone(), all))).collect();
+    rank(&mut ranked);
+    let explain = |suspect: Suspect| {
+        let place = Place {
+            function: suspect.function.clone(),
+            file: suspect.file.clone(),
+            line: suspect.line,
+        };
+        explain(Suspect { source: source(&place, folder), ..suspect }, &lines[&place], program)
+    };
+    ranked.into_iter().take(MOST_SUSPECTS).map(explain).collect()
+}
+
+fn explain(mut suspect: Suspect, line: &[Best], program: &Program) -> SuspectLine {
+    let Best { candidate, experiment, .. } = line[0];
+    let mut reasons: BTreeMap<Detector, String> = BTreeMap::new();
+    for Best { candidate, .. } in line {
+        for anomaly in &candidate.anomalies {
+            reasons
+                .entry(detector(anomaly.aspect))
+                .or_insert_with(|| broken(anomaly, candidate.visit.role, candidate.learned));
+        }
+    }
+    if candidate.learned.is_none() {
+        reasons.insert(Detector::Path, "no passing run executes it".to_owned());
+    }
+    let evidence = |(detector, text): (&Detector, &String)| {
+        Evidence::new(&detector.name().to_lowercase(), format!("{}: {text}", detector.name()))
+    };
+    suspect.evidence = reasons.iter().map(evidence).collect();
+    let link = match candidate.link {
+        Link::Data => "its anomaly reaches the failure through data",
+        Link::Branch => "its anomaly reaches the failure through a branch",
+        Link::None if candidate.reach.is_some() => "it is in the slice of the failure",
+        Link::None => "no token from it reaches the failure",
+    };
+    suspect.evidence.push(Evidence::new("slice", link.to_owned()));
+    suspect.evidence.extend(
+        experiment.map(|it| Evidence::new("experiment", told(it, candidate.visit.executions))),
+    );
+
+    let start = program.place(candidate.visit.site);
+    let mut seen = BTreeSet::from([start]);
+    let mut path: Vec<_> =
+        candidate.reach.iter().flat_map(|it| &it.path).map(|&it| program.place(it)).collect();
+    path.retain(|place| seen.insert(place.clone()));
+    if path.len() > LONGEST_PATH {
+        path.drain(LONGEST_PATH / 2..path.len() - LONGEST_PATH / 2);
+    }
+    SuspectLine {
+        suspect,
+        address: format!("{:#x}", candidate.visit.site % (1 << OFFSET_BITS)),
+        detectors: reasons.into_keys().collect(),
+        outcome: experiment.map(|it| it.outcome),
+        path,
+    }
+}
+
+fn source(place: &Place, folder: &Path) -> Vec<SourceLine> {
+    let bytes = (place.line > 0)
+        .then(|| fs::read(folder.join(&place.file)).ok())
+        .flatten()
+        .unwrap_or_default();
+    let text = etio_text::decode(&bytes);
+    let near = (1_u32..).zip(text.lines()).filter(|it| it.0.abs_diff(place.line) <= LINES_AROUND);
+    near.map(|(line, text)| SourceLine { line, text: text.to_owned() }).collect()
+}
+
+/// The invariant, and what broke it.
+fn broken(anomaly: &Anomaly, role: Role, learned: Option<&Learned>) -> String {
+    let (usual, witness) = (learned.map(|it| it.invariant).unwrap_or_default(), anomaly.witness);
+    let (does, touches) = match role {
+        Role::Load => ("loads", "reads"),
+        Role::Store => ("stores", "writes"),
+        Role::Compute => ("computes", "touches"),
+        _ => ("calls", "calls a library that touches"),
+    };
+    let against = |what: &str| {
+        format!(
+            "{what} {}, against {} in passing runs",
+            number(witness),
+            range(usual.bits[anomaly.aspect as usize])
+        )
+    };
+    match anomaly.aspect {
+        Aspect::Value => against(&format!("it {does}")),
+        Aspect::ValueStep => against(&format!("what it {does} changes by")),
+        Aspect::Address => against(&format!("it {touches} the address")),
+        Aspect::AddressStep => against("its address moves by"),
+        Aspect::Object => format!("it {touches} an object that it leaves alone in passing runs"),
+        Aspect::Stray => {
+            let what = match witness {
+                GAP => "memory just outside a heap block",
+                RETURN_ADDRESS => "a return address",
+                FREED => "a block that was freed",
+                _ => "memory past the end of its object",
+            };
+            format!("it {touches} {what}")
+        }
+        Aspect::EarlyFree => "it frees a block that is used afterwards".to_owned(),
+        Aspect::Streak => {
+            let usual = usual.longest[anomaly.bits as usize % 2];
+            format!(
+                "it goes one way {witness} times in a row, against at most {usual} in passing runs"
+            )
+        }
+        Aspect::Volume => format!(
+            "the call stores {witness} bytes, against at most {} in passing runs",
+            usual.longest[0]
+        ),
+        Aspect::Way if usual.ways >> (witness ^ EQUAL) & 1 != 0 => {
+            let (now, before) =
+                if witness & EQUAL != 0 { ("equal", "unequal") } else { ("unequal", "equal") };
+            format!("it sends {now} values the way that passing runs send only {before} ones")
+        }
+        Aspect::Way | Aspect::Novelty => "it goes a way that no passing run goes".to_owned(),
+    }
+}
+
+fn number(value: u64) -> String {
+    const SMALL: i64 = 1 << 20;
+    let signed = u32::try_from(value).map_or(value as i64, |it| (it as i32).into());
+    if signed.unsigned_abs() < SMALL as u64 { signed.to_string() } else { format!("{value:#x}") }
+}
+
+fn range(Bits { ones, zeros }: Bits) -> String {
+    match ones & zeros {
+        0 => format!("always {}", number(ones)),
+        varying
+            if (varying + u64::from(varying != u64::MAX)).is_power_of_two() && ones < 1 << 31 =>
+        {
+            format!("{} to {}", number(!zeros), number(ones))
+        }
+        varying => format!("{:#x} with only the bits {varying:#x} varying", !zeros),
+    }
+}
+
+/// What was nullified, and what that did.
+fn told(experiment: &Experiment, executions: u64) -> String {
+    let (alteration, altered) = (experiment.alteration, experiment.altered as usize);
+    let deed = match alteration.role {
+        Role::Branch => "sending the branch the other way",
+        Role::Call | Role::TailCall => "skipping the call",
+        Role::Store => "skipping the store",
+        Role::Load => "skipping the load",
+        _ => "skipping the instruction",
+    };
+    let when = match alteration.action {
+        Action::InvertIfEqual => {
+            format!(" whenever it compares equal values ({})", counted(altered, "time"))
+        }
+        _ if executions == 1 && altered <= 1 => String::new(),
+        _ if alteration.first == alteration.last => {
+            format!(" at execution {} of {executions}", alteration.first)
+        }
+        _ => format!(
+            " from execution {} of {executions} on ({})",
+            alteration.first,
+            counted(altered, "time")
+        ),
+    };
+    let result = match (experiment.outcome, experiment.ending) {
+        (Outcome::Success, _) => "the run passes".to_owned(),
+        (Outcome::SameFailure, _) => "the run fails as before".to_owned(),
+        (_, Ending::Endless) => "the run does not end".to_owned(),
+        (_, Ending::Signal(signal)) => format!("the run {} elsewhere", Symptom::Crash(signal)),
+        (_, Ending::Exit(_)) if experiment.stops_earlier => "the run only stops earlier".to_owned(),
+        (_, Ending::Exit(_)) if experiment.gets_further => "more of the output is right".to_owned(),
+        (_, Ending::Exit(0)) => "the run ends with wrong output".to_owned(),
+        (_, Ending::Exit(code)) => format!("the run {}", Symptom::Status(code)),
+    };
+    format!("after {deed}{when}, {result}")
+}

@@ -1,0 +1,147 @@
+//! The steps, in order: learn, reproduce, detect, isolate, validate, explain.
+
+use std::collections::BTreeSet;
+
+use etio_core::{Watcher, counted};
+use etio_process::Case;
+
+use crate::answer::{Counts, Detector, Failure, Funnel, Isolation, Outcome};
+use crate::error::{IsolateError, Result};
+use crate::invariants::Invariants;
+use crate::lab::{Lab, Pool};
+use crate::messages::{Cargo, Findings, MOST_SITES, Mode, Plan};
+use crate::program::{self, Program};
+use crate::reproduction::{self, Baseline, Survey};
+use crate::request::Request;
+use crate::tracing::{self, Lead, Link, Tracer};
+use crate::validation::{Experiment, Validator};
+use crate::{candidates, explanation};
+
+/// Without a failing run, it only adds the passing ones to the request's file of invariants.
+pub fn isolate(request: &Request, watcher: &dyn Watcher) -> Result<Isolation> {
+    let cases = || request.failing.iter().chain(&request.passing).chain(&request.unsorted);
+    let any = cases().next().ok_or(IsolateError::NoPassingRun)?;
+    watcher.stage("Preparing the Valgrind tool");
+    let lab = Lab::new(request, watcher)?;
+    let executable = program::executable(cases(), &request.folder)?;
+
+    watcher.stage("Trying the runs as they are");
+    let (passing, failing) = reproduction::sort(&lab, any)?;
+    if failing.is_empty() && request.invariants.is_none() {
+        return Err(IsolateError::NoFailingCase);
+    }
+    let survey = Survey::take(&lab, failing.first().unwrap_or(&any))?;
+    let program = Program::read(&executable, &survey.report.files, &request.folder)?;
+
+    watcher.stage("Learning from the passing runs");
+    let mut invariants = Invariants::load(request.invariants.as_deref(), &program.builds)?;
+    reproduction::learn(&lab, &passing, &program, &mut invariants)?;
+    if invariants.runs == 0 {
+        return Err(IsolateError::NoPassingRun);
+    }
+    if let Some(path) = request.invariants.as_ref().filter(|_| !passing.is_empty()) {
+        invariants.save(path)?;
+    }
+
+    let mut answer = Isolation { passing_runs: invariants.runs, ..Isolation::default() };
+    if !lab.is_confined {
+        answer.warnings.push("writes cannot be confined here, which takes Landlock and Linux 6.2, so an altered run could change files outside its scratch copy".to_owned());
+    }
+    if let [case, others @ ..] = &failing[..] {
+        if !others.is_empty() {
+            let others = counted(others.len(), "other failing case");
+            answer.warnings.push(format!("`{}` is explained, and {others} left out", case.name));
+        }
+        Inquiry { lab: &lab, case, program, invariants }.explain(&survey, &mut answer)?;
+    }
+    Ok(answer)
+}
+
+struct Inquiry<'a> {
+    lab: &'a Lab<'a>,
+    case: &'a Case,
+    program: Program,
+    invariants: Invariants,
+}
+
+impl Inquiry<'_> {
+    fn explain(&self, survey: &Survey, answer: &mut Isolation) -> Result<()> {
+        let Self { lab, case, program, invariants } = self;
+        lab.watcher.stage("Repeating the failure under Valgrind");
+        let plain = Pool::new(lab, case, lab.plan(Mode::Plain, &program.plans));
+        let baseline = survey.reproduce(&plain, case, invariants, &mut answer.warnings)?;
+        let (findings, leads) = self.trace(&baseline, &mut answer.warnings)?;
+        answer.warnings.extend(cautions(&baseline, &findings, &leads));
+
+        lab.watcher.stage("Running the program in altered states");
+        let candidates = candidates::gather(&findings, &leads, invariants);
+        let validator =
+            Validator { pool: &plain, baseline: &baseline, passing_steps: invariants.steps };
+        let experiments =
+            if baseline.repeats { validator.validate(&candidates)? } else { Vec::new() };
+
+        answer.suspects =
+            explanation::suspects(&candidates, &experiments, program, &lab.request.folder);
+        let slice: BTreeSet<_> = findings.slice.iter().map(|it| program.place(it.site)).collect();
+        answer.counts = count(&leads, &experiments, slice.len());
+        let stack = findings.stack.iter().map(|&site| program.place(site)).collect();
+        answer.failure =
+            Some(Failure { run: case.name.clone(), text: baseline.symptom.to_string(), stack });
+        Ok(())
+    }
+
+    fn trace(
+        &self,
+        baseline: &Baseline,
+        warnings: &mut Vec<String>,
+    ) -> Result<(Findings, Vec<Lead>)> {
+        let Self { lab, case, program, invariants } = self;
+        lab.watcher.stage("Detecting anomalies");
+        let learned = invariants.sites.iter().map(|(&site, it)| (site, it.invariant)).collect();
+        let plan = Plan { invariants: learned, ..lab.plan(Mode::Detect, &program.plans) };
+        let tracer = Tracer { pool: Pool::new(lab, case, plan), case, baseline };
+        let findings = tracer.pass(Cargo::History, Vec::new())?;
+
+        lab.watcher.stage("Carrying tokens to the failure");
+        let mut leads = tracing::leads(&findings, invariants, program);
+        if !tracer.isolate(&mut leads)? {
+            warnings.push("the run is too long to separate all anomalies, so some count as isolated that may not be".to_owned());
+        }
+        Ok((findings, leads))
+    }
+}
+
+fn cautions(baseline: &Baseline, findings: &Findings, leads: &[Lead]) -> Vec<String> {
+    let report = &baseline.run.report;
+    let cause = if report.has_threads {
+        "its threads take turns differently"
+    } else {
+        "it depends on chance or on its surroundings"
+    };
+    let cautions = [
+        (report.has_forked, "the program forks, and only its first process is examined; a cause in a child is not seen".to_owned()),
+        (!baseline.repeats, format!("the failing run does not repeat exactly, since {cause}; so the suspects are only ranked, and none is validated")),
+        (findings.is_table_full, format!("only the first {MOST_SITES} instructions that ran are watched")),
+        (findings.is_slice_cut, "the run is long, so the paths and the size of the slice cover only its end".to_owned()),
+        (leads.iter().all(|it| it.link == Link::None), "no anomaly reaches the failure, so the suspects come from its slice and from the other anomalies".to_owned()),
+    ];
+    cautions.into_iter().filter(|it| it.0).map(|it| it.1).collect()
+}
+
+fn count(leads: &[Lead], experiments: &[Experiment], slice: usize) -> Counts {
+    let successes = experiments.iter().filter(|it| it.outcome == Outcome::Success);
+    let cures: BTreeSet<_> = successes.map(|it| it.alteration.site).collect();
+    let funnel = |detector: Option<Detector>| {
+        let mut funnel = Funnel::default();
+        for lead in leads.iter().filter(|lead| detector.is_none_or(|it| it == lead.detector)) {
+            // A cure proves a link that tokens cannot see, such as a store that was left out.
+            let is_validated = lead.marks.iter().any(|mark| cures.contains(&mark.0));
+            funnel.initial += 1;
+            funnel.isolated += usize::from(is_validated || lead.link != Link::None);
+            funnel.validated += usize::from(is_validated);
+        }
+        funnel
+    };
+    let detectors = Detector::ALL.map(|it| (it, funnel(Some(it)))).into();
+    Counts { all: funnel(None), detectors, slice, experiments: experiments.len() }
+}

@@ -1,0 +1,163 @@
+//! What the passing runs have in common, and its file.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::answer::Detector;
+use crate::error::{IsolateError, Result};
+use crate::messages::{Aspect, Invariant, Site};
+use crate::wire::Wire;
+
+const KIND: &str = "invariants";
+/// Goes up with any change to [`Invariant`], or to how sites, classes and builds are named.
+const SCHEMA: u32 = 1;
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Invariants {
+    schema: u32,
+    kind: String,
+    builds: BTreeMap<String, String>,
+    pub(crate) runs: u64,
+    pub(crate) statuses: BTreeSet<i32>,
+    /// Of the longest run.
+    pub(crate) steps: u64,
+    pub(crate) sites: BTreeMap<Site, Learned>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Learned {
+    #[serde(with = "hexadecimal")]
+    pub(crate) invariant: Invariant,
+    /// Those that executed the instruction.
+    pub(crate) runs: u64,
+    /// For each detector, the runs that broke what the earlier ones had in common.
+    pub(crate) widenings: [u64; 4],
+}
+
+#[derive(Deserialize)]
+struct Header {
+    schema: u32,
+    kind: String,
+}
+
+pub(crate) fn detector(aspect: Aspect) -> Detector {
+    match aspect {
+        Aspect::Value | Aspect::ValueStep | Aspect::Address | Aspect::AddressStep => {
+            Detector::Diduce
+        }
+        Aspect::Object | Aspect::Stray | Aspect::EarlyFree => Detector::AccMon,
+        Aspect::Streak | Aspect::Volume => Detector::LoopCount,
+        Aspect::Way | Aspect::Novelty => Detector::Path,
+    }
+}
+
+impl Learned {
+    fn add(&mut self, run: &Invariant) {
+        let (before, all) = (self.invariant, &mut self.invariant);
+        for (bits, more) in all.bits.iter_mut().zip(run.bits) {
+            (bits.ones, bits.zeros) = (bits.ones | more.ones, bits.zeros | more.zeros);
+        }
+        all.classes = std::array::from_fn(|it| all.classes[it] | run.classes[it]);
+        all.longest = std::array::from_fn(|it| all.longest[it].max(run.longest[it]));
+        all.ways |= run.ways;
+        let widened = [
+            all.bits != before.bits,
+            all.classes != before.classes,
+            all.longest != before.longest,
+            all.ways != before.ways,
+        ];
+        for (count, is_wider) in self.widenings.iter_mut().zip(widened) {
+            *count += u64::from(is_wider && self.runs > 0);
+        }
+        self.runs += 1;
+    }
+}
+
+impl Invariants {
+    /// Empty, unless there is a file.
+    pub(crate) fn load(path: Option<&Path>, builds: &BTreeMap<String, String>) -> Result<Self> {
+        let mut invariants = match path.filter(|it| it.exists()) {
+            Some(path) => Self::read(path, builds)
+                .map_err(|problem| IsolateError::Invariants { path: path.into(), problem })?,
+            None => Self { schema: SCHEMA, kind: KIND.to_owned(), ..Self::default() },
+        };
+        invariants.builds.extend(builds.clone());
+        Ok(invariants)
+    }
+
+    fn read(path: &Path, builds: &BTreeMap<String, String>) -> std::result::Result<Self, String> {
+        let bytes = fs::read(path).map_err(|it| it.to_string())?;
+        let header = serde_json::from_slice(&bytes).ok().filter(|it: &Header| it.kind == KIND);
+        if header.ok_or("it is not a whole file of invariants")?.schema != SCHEMA {
+            return Err("another version of etio wrote it; delete it, and learn again".to_owned());
+        }
+        let saved: Self =
+            serde_json::from_slice(&bytes).map_err(|it| format!("it is damaged ({it})"))?;
+        match builds
+            .iter()
+            .find(|(name, build)| saved.builds.get(*name).is_some_and(|it| it != *build))
+        {
+            Some((name, _)) => {
+                let name = if name.is_empty() { "the program" } else { name };
+                Err(format!(
+                    "they are of another build of {name}; delete the file, and learn again"
+                ))
+            }
+            None => Ok(saved),
+        }
+    }
+
+    pub(crate) fn add(&mut self, learned: &[(Site, Invariant)], status: i32, steps: u64) {
+        learned
+            .iter()
+            .for_each(|(site, invariant)| self.sites.entry(*site).or_default().add(invariant));
+        self.statuses.insert(status);
+        (self.runs, self.steps) = (self.runs + 1, self.steps.max(steps));
+    }
+
+    /// Whole or not at all.
+    pub(crate) fn save(&self, path: &Path) -> Result<()> {
+        let write = || -> io::Result<()> {
+            let target = std::path::absolute(path)?;
+            let mut draft = tempfile::NamedTempFile::new_in(target.parent().unwrap_or(&target))?;
+            let mut out = BufWriter::new(&mut draft);
+            serde_json::to_writer(&mut out, self)?;
+            out.flush()?;
+            drop(out);
+            Ok(draft.persist(target).map(drop)?)
+        };
+        write().map_err(|cause| IsolateError::Invariants {
+            path: path.into(),
+            problem: cause.kind().to_string(),
+        })
+    }
+}
+
+/// An invariant as its words, in hexadecimal and with spaces between.
+mod hexadecimal {
+    use serde::de::Error;
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    use super::{Invariant, Wire};
+
+    pub(super) fn serialize<S: Serializer>(
+        invariant: &Invariant,
+        to: S,
+    ) -> Result<S::Ok, S::Error> {
+        let bytes = invariant.to_bytes();
+        let words =
+            bytes.as_chunks().0.iter().map(|word| format!("{:x}", u64::from_le_bytes(*word)));
+        to.serialize_str(&words.collect::<Vec<_>>().join(" "))
+    }
+
+    pub(super) fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Invariant, D::Error> {
+        let text = String::deserialize(from)?;
+        let words = text.split(' ').map_while(|word| u64::from_str_radix(word, 16).ok());
+        let bytes: Vec<u8> = words.flat_map(u64::to_le_bytes).collect();
+        Invariant::from_bytes(&bytes).ok_or_else(|| Error::custom("an invariant is cut short"))
+    }
+}

@@ -1,0 +1,98 @@
+//! What all runs share, and how they are spread over threads.
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, SystemTime};
+use std::{panic, thread};
+
+use etio_core::Watcher;
+use etio_process::{Case, confined};
+
+use crate::error::Result;
+use crate::messages::{Mode, ModulePlan, Plan};
+use crate::request::Request;
+use crate::station::Station;
+use crate::valgrind::Valgrind;
+
+/// How many times slower than outside Valgrind a run may be.
+const SLOWDOWN: u32 = 60;
+
+pub(crate) struct Lab<'a> {
+    pub(crate) request: &'a Request,
+    pub(crate) watcher: &'a dyn Watcher,
+    pub(crate) valgrind: Valgrind,
+    pub(crate) is_confined: bool,
+    epoch: u64,
+}
+
+/// Stations for one case and one plan, opened as they are needed.
+pub(crate) struct Pool<'a> {
+    pub(crate) lab: &'a Lab<'a>,
+    case: &'a Case,
+    plan: Plan,
+    idle: Mutex<Vec<Station<'a>>>,
+}
+
+impl<'a> Lab<'a> {
+    pub(crate) fn new(request: &'a Request, watcher: &'a dyn Watcher) -> Result<Self> {
+        let (valgrind, is_confined) = (Valgrind::prepare()?, confined(&[], || ()).is_ok());
+        let epoch = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |it| it.as_secs());
+        Ok(Self { request, watcher, valgrind, is_confined, epoch })
+    }
+
+    pub(crate) fn plan(&self, mode: Mode, modules: &[ModulePlan]) -> Plan {
+        Plan { mode, epoch: self.epoch, modules: modules.to_vec(), invariants: Vec::new() }
+    }
+
+    /// For a run under the tool that is known to end.
+    pub(crate) fn patience(&self) -> Duration {
+        self.request.timeout.max(Duration::from_secs(5)) * SLOWDOWN
+    }
+
+    /// The results are in the order of the items. The first error ends the work.
+    pub(crate) fn map<T: Sync, R: Send>(
+        &self,
+        items: &[T],
+        work: impl Fn(&T) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        let (waiting, done) = (Mutex::new(items.iter().enumerate()), AtomicU64::new(0));
+        let worker = || {
+            let mut results = Vec::new();
+            while let Some((place, item)) = waiting.lock().ok().and_then(|mut it| it.next()) {
+                let result = work(item);
+                if let (Err(_), Ok(mut waiting)) = (&result, waiting.lock()) {
+                    waiting.nth(items.len());
+                }
+                results.push((place, result));
+                self.watcher
+                    .progress(done.fetch_add(1, Ordering::Relaxed) + 1, Some(items.len() as u64));
+            }
+            results
+        };
+        let mut results: Vec<_> = thread::scope(|scope| {
+            let count = self.request.jobs.max(1).min(items.len());
+            let workers: Vec<_> = (0..count).map(|_| scope.spawn(worker)).collect();
+            workers
+                .into_iter()
+                .flat_map(|it| it.join().unwrap_or_else(|it| panic::resume_unwind(it)))
+                .collect()
+        });
+        results.sort_by_key(|result| result.0);
+        results.into_iter().map(|result| result.1).collect()
+    }
+}
+
+impl<'a> Pool<'a> {
+    pub(crate) fn new(lab: &'a Lab, case: &'a Case, plan: Plan) -> Self {
+        Self { lab, case, plan, idle: Mutex::default() }
+    }
+
+    pub(crate) fn with<R>(&self, work: impl FnOnce(&mut Station) -> Result<R>) -> Result<R> {
+        let idle = self.idle.lock().ok().and_then(|mut idle| idle.pop());
+        let mut station =
+            idle.map_or_else(|| Station::open(self.lab, self.case, &self.plan), Ok)?;
+        let result = work(&mut station)?;
+        self.idle.lock().into_iter().zip([station]).for_each(|(mut idle, it)| idle.push(it));
+        Ok(result)
+    }
+}

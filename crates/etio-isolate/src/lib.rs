@@ -1,0 +1,48 @@
+//! Finds the instruction that causes a crash, a hang or wrong output in an unmodified binary.
+//!
+//! [`isolate`] takes a [`Request`] of passing runs and a failing one, and returns an [`Isolation`].
+//! It learns invariants from the passing runs, keeps the anomalies of the failing run that reach
+//! the failure, and validates them by nullifying instructions. The Valgrind tool that does the
+//! running is under `tool/`.
+//!
+//! ```no_run
+//! use etio_isolate::{Request, case, isolate};
+//!
+//! let mut request = Request::new(std::env::current_dir()?);
+//! request.passing.push(case(vec!["./parse".into(), "short.txt".into()]));
+//! request.failing = Some(case(vec!["./parse".into(), "long.txt".into()]));
+//! let found = isolate(&request, &etio_core::Unwatched)?;
+//! assert_eq!(found.suspects[0].suspect.function, "read_name");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+extern crate alloc;
+
+mod answer;
+mod candidates;
+mod error;
+mod explanation;
+mod inquiry;
+mod invariants;
+mod lab;
+#[path = "../tool/src/messages.rs"]
+#[allow(dead_code, reason = "some of it only the tool uses")]
+mod messages;
+mod program;
+mod ranking;
+mod reproduction;
+mod request;
+mod station;
+mod symptom;
+mod tracing;
+mod valgrind;
+mod validation;
+#[path = "../tool/src/wire.rs"]
+mod wire;
+mod work_copy;
+
+pub use answer::{Counts, Detector, Failure, Funnel, Isolation, Outcome, Place, SuspectLine};
+pub use error::IsolateError;
+pub use inquiry::isolate;
+pub use request::{MOST_LABELS, Request, case};
+pub use valgrind::check_valgrind;

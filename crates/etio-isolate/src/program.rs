@@ -1,0 +1,189 @@
+//! The binaries of a run: which code is the user's, and where in the source an instruction is.
+
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::fs;
+use std::hash::BuildHasher;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use etio_process::Case;
+use etio_symbols::{Module, demangle};
+use object::{Architecture, Object, ObjectSection, ObjectSymbol, SymbolKind};
+use rustc_hash::FxBuildHasher;
+
+use crate::answer::Place;
+use crate::error::{IsolateError, Result};
+use crate::messages::{Hook, ModulePlan, OFFSET_BITS, Site};
+use crate::valgrind::find_program;
+
+const MAIN_MODULE: u64 = 1;
+const SYSTEM_LIBRARIES: [&str; 4] = ["/lib", "/lib64", "/usr/lib", "/usr/lib64"];
+const RUNTIMES: [&str; 7] = ["vgpreload", "libc.so", "libm.so", "ld-linux", "libstdc++", "libgcc_s", "libstd-"];
+/// Code from these is a library, even where it is compiled into the user's binary.
+const LIBRARY_SOURCES: [&str; 7] = [
+    "/usr/include/",
+    "/usr/lib/",
+    "/rustc/",
+    "/rust/deps/",
+    "/rustlib/src/",
+    "/.cargo/registry/",
+    "/include/c++/",
+];
+
+pub(crate) struct Program {
+    pub(crate) plans: Vec<ModulePlan>,
+    /// By the name of each of the user's binaries. The program itself has the empty name.
+    pub(crate) builds: BTreeMap<String, String>,
+    own: BTreeMap<u64, (PathBuf, Module)>,
+    folder: PathBuf,
+}
+
+/// The one binary that all the cases run.
+pub(crate) fn executable<'c>(
+    cases: impl Iterator<Item = &'c Case>,
+    folder: &Path,
+) -> Result<PathBuf> {
+    let mut first: Option<(&String, PathBuf)> = None;
+    for name in cases.map(|case| &case.command[0]) {
+        let path =
+            find_program(name, folder).ok_or_else(|| IsolateError::NoProgram(name.clone()))?;
+        match &first {
+            Some((_, known)) if *known == path => continue,
+            Some((other, _)) => {
+                return Err(IsolateError::TwoPrograms(other.to_string(), name.clone()));
+            }
+            None => {}
+        }
+        let bytes =
+            fs::read(&path).map_err(|cause| IsolateError::CaseFile { run: name.clone(), cause })?;
+        if bytes.starts_with(b"#!") {
+            return Err(IsolateError::Script(name.clone()));
+        }
+        if !object::File::parse(&*bytes).is_ok_and(|it| it.architecture() == Architecture::X86_64) {
+            return Err(IsolateError::NotNative(name.clone()));
+        }
+        first = Some((name, path));
+    }
+    first.map(|it| it.1).ok_or(IsolateError::NoPassingRun)
+}
+
+fn is_library_source(file: &str) -> bool {
+    LIBRARY_SOURCES.iter().any(|it| file.contains(it)) || file.starts_with("library/")
+}
+
+fn hook(name: &str) -> Option<Hook> {
+    Some(match name {
+        "malloc" => Hook::Malloc,
+        "calloc" => Hook::Calloc,
+        "realloc" => Hook::Realloc,
+        "memalign" | "aligned_alloc" => Hook::Memalign,
+        "posix_memalign" => Hook::PosixMemalign,
+        "free" => Hook::Free,
+        "exit" => Hook::Exit,
+        _ if name.contains("rust_panic") && demangle(name).ends_with("rust_panic") => Hook::Panic,
+        _ => return None,
+    })
+}
+
+/// What to add to an offset in the file, to get the address of the code there.
+fn shift(file: &object::File) -> Option<u64> {
+    let text = file.section_by_name(".text")?;
+    Some(text.address().wrapping_sub(text.file_range()?.0))
+}
+
+/// The functions whose source is the user's or, without debug information, all the code.
+fn own_ranges(module: &Module, file: &object::File) -> Vec<(u64, u64)> {
+    let functions = module.symbols().iter().map(|symbol| symbol.range.clone());
+    let is_own = |range: &std::ops::Range<u64>| {
+        let outermost = module.frames(range.start).pop().and_then(|frame| frame.file);
+        outermost.is_some_and(|file| !is_library_source(&file))
+    };
+    let mut own: Vec<_> = functions.filter(is_own).map(|it| (it.start, it.end)).collect();
+    if own.is_empty() || module.is_stripped() {
+        own = Vec::from_iter(
+            file.section_by_name(".text").map(|it| (it.address(), it.address() + it.size())),
+        );
+    }
+    own
+}
+
+impl Program {
+    /// `files` are those whose code ran.
+    pub(crate) fn read(executable: &Path, files: &[Vec<u8>], folder: &Path) -> Result<Self> {
+        let (plans, builds, own) = Default::default();
+        let mut program = Self { plans, builds, own, folder: folder.to_owned() };
+        for path in files.iter().map(|path| Path::new(OsStr::from_bytes(path))) {
+            let bytes = fs::read(path).unwrap_or_default();
+            if let Ok(file) = object::File::parse(&*bytes) {
+                program.add(path, &file, &bytes, path == executable)?;
+            }
+        }
+        Ok(program)
+    }
+
+    fn add(&mut self, path: &Path, file: &object::File, bytes: &[u8], is_main: bool) -> Result<()> {
+        let name = path.file_name().filter(|_| !is_main).unwrap_or_default().to_string_lossy();
+        let id =
+            if is_main { MAIN_MODULE } else { FxBuildHasher.hash_one(&name) >> OFFSET_BITS | 2 };
+        let symbols =
+            || file.symbols().chain(file.dynamic_symbols()).filter(|it| it.is_definition());
+        let hooks =
+            symbols().filter_map(|it| Some((it.address(), hook(it.name().ok()?)?))).collect();
+        let (mut own, mut globals) = (Vec::new(), Vec::new());
+        let is_system = SYSTEM_LIBRARIES.iter().any(|it| path.starts_with(it))
+            || RUNTIMES.iter().any(|it| name.starts_with(it));
+        if is_main || !is_system {
+            let module = Module::open(path)?;
+            own = own_ranges(&module, file);
+            let variables = symbols().filter(|it| it.kind() == SymbolKind::Data && it.size() > 0);
+            globals = variables.map(|it| (it.address(), it.address() + it.size())).collect();
+            let build = FxBuildHasher.hash_one(module.build_id().unwrap_or(bytes));
+            self.builds.insert(name.into_owned(), format!("{build:016x}"));
+            self.own.insert(id, (path.to_owned(), module));
+        }
+        let (path, shift) = (path.as_os_str().as_bytes().to_vec(), shift(file).unwrap_or(0));
+        self.plans.push(ModulePlan { path, id, shift, own, globals, hooks });
+        Ok(())
+    }
+
+    /// The user's own frame, where a library's code was inlined.
+    pub(crate) fn place(&self, site: Site) -> Place {
+        let address = site % (1 << OFFSET_BITS);
+        let Some((path, module)) = self.own.get(&(site >> OFFSET_BITS)) else {
+            return Place { function: format!("{address:#x}"), file: String::new(), line: 0 };
+        };
+        let in_source = module.frames(address).into_iter().find_map(|frame| {
+            let file = self.relative(Path::new(&frame.file.filter(|it| !is_library_source(it))?));
+            Some(Place { function: frame.function?, file, line: frame.line? })
+        });
+        in_source.unwrap_or_else(|| Place {
+            function: symbol_and_offset(module, address),
+            file: self.relative(path),
+            line: 0,
+        })
+    }
+
+    fn relative(&self, path: &Path) -> String {
+        let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        path.strip_prefix(&self.folder).unwrap_or(&path).to_string_lossy().into_owned()
+    }
+}
+
+fn symbol_and_offset(module: &Module, address: u64) -> String {
+    match module.symbol_at(address) {
+        Some(symbol) => format!("{}+{:#x}", demangle(&symbol.name), address - symbol.range.start),
+        None => format!("{address:#x}"),
+    }
+}
+
+/// An offset in any binary, for a message.
+pub(crate) fn describe((path, offset): &(Vec<u8>, u64)) -> String {
+    let path = Path::new(OsStr::from_bytes(path));
+    let within = || {
+        let address =
+            offset.wrapping_add(shift(&object::File::parse(&*fs::read(path).ok()?).ok()?)?);
+        Some(symbol_and_offset(&Module::open(path).ok()?, address))
+    };
+    format!("{} in {}", within().unwrap_or_else(|| format!("{offset:#x}")), path.display())
+}

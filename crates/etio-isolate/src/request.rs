@@ -1,0 +1,59 @@
+//! What to explain.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use etio_process::Case;
+
+/// The bits of a token.
+pub const MOST_LABELS: usize = 64;
+
+#[derive(Clone, Debug)]
+pub struct Request {
+    /// Where the commands run. They get scratch copies of it.
+    pub folder: PathBuf,
+    pub passing: Vec<Case>,
+    /// What it expects is the right content of `output_file`, if there is one.
+    pub failing: Option<Case>,
+    /// Runs that are sorted into passing and failing by what they expect.
+    pub unsorted: Vec<Case>,
+    pub output_file: Option<PathBuf>,
+    /// A command that reads the failing run's output, and succeeds if that is right.
+    pub check: Option<Vec<String>>,
+    /// A file of invariants to start from, and to add the passing runs to.
+    pub invariants: Option<PathBuf>,
+    /// Labels carried in one pass, up to [`MOST_LABELS`].
+    pub labels: usize,
+    pub most_experiments: usize,
+    /// A run that takes longer outside Valgrind is a hang.
+    pub timeout: Duration,
+    pub jobs: usize,
+}
+
+impl Request {
+    pub fn new(folder: PathBuf) -> Self {
+        Self {
+            folder,
+            passing: Vec::new(),
+            failing: None,
+            unsorted: Vec::new(),
+            output_file: None,
+            check: None,
+            invariants: None,
+            labels: MOST_LABELS,
+            most_experiments: 600,
+            timeout: Duration::from_secs(10),
+            jobs: std::thread::available_parallelism().map_or(1, usize::from),
+        }
+    }
+}
+
+/// A run that has no input and expects nothing.
+pub fn case(command: Vec<String>) -> Case {
+    const LONGEST_NAME: usize = 60;
+    let mut name = command.join(" ");
+    if let Some((end, _)) = name.char_indices().nth(LONGEST_NAME) {
+        name.replace_range(end.., "...");
+    }
+    Case { name, command, stdin: None, expected_stdout: None, expected_status: None }
+}

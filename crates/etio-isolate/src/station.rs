@@ -1,0 +1,271 @@
+//! One waiting copy of the program under the tool, with a folder of its own.
+
+use std::fs::{self, File};
+use std::io::{Read, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
+use std::sync::mpsc::{Receiver, channel};
+use std::time::{Duration, Instant};
+use std::{env, thread};
+
+use etio_core::Unwatched;
+use etio_process::{Case, Child, Content, ScratchDir, confined, make_pipe};
+
+use crate::error::{IsolateError, Result, last_words};
+use crate::lab::Lab;
+use crate::messages::{Native, Order, Plan, Report};
+use crate::valgrind::find_program;
+use crate::wire::Wire;
+use crate::work_copy::WorkCopy;
+
+const TICK: Duration = Duration::from_millis(200);
+const LARGEST_OUTPUT: u64 = 256 << 20;
+/// Arguments are padded to a multiple of this, so that the stack starts at one address in all runs.
+const ARGUMENT_BYTES: usize = 8192;
+
+pub(crate) struct Station<'a> {
+    lab: &'a Lab<'a>,
+    name: String,
+    words: Vec<String>,
+    copy: WorkCopy,
+    /// No run has touched the copy. Valgrind may still be starting in it.
+    is_fresh: bool,
+    server: Option<Child>,
+    bell: File,
+    replies: Receiver<u32>,
+    /// Also the way to wake the thread that reads it.
+    reply_pipe: File,
+    scratch: ScratchDir,
+}
+
+pub(crate) struct Run {
+    /// None if it ran out of time.
+    pub(crate) status: Option<ExitStatus>,
+    pub(crate) report: Report,
+    pub(crate) has_reported: bool,
+    /// Standard output, or the file that the request names.
+    pub(crate) output: Vec<u8>,
+}
+
+fn bytes(path: impl AsRef<Path>) -> Vec<u8> {
+    path.as_ref().as_os_str().as_bytes().to_vec()
+}
+
+fn read_start(path: &Path) -> Vec<u8> {
+    let mut start = Vec::new();
+    // A file that a run did not write is empty.
+    let _ = File::open(path).and_then(|file| file.take(LARGEST_OUTPUT).read_to_end(&mut start));
+    start
+}
+
+impl<'a> Station<'a> {
+    pub(crate) fn open(lab: &'a Lab, case: &Case, plan: &Plan) -> Result<Self> {
+        let scratch = ScratchDir::new()?;
+        let root = scratch.path();
+        fs::write(root.join("plan"), plan.to_bytes())?;
+        let [bell, reply_pipe] = ["bell", "replies"].map(|name| {
+            make_pipe(&root.join(name))?;
+            File::options().read(true).write(true).open(root.join(name))
+        });
+        let (bell, reply_pipe, (sender, replies)) = (bell?, reply_pipe?, channel());
+        let (mut pipe, mut word) = (reply_pipe.try_clone()?, [0; 4]);
+        thread::spawn(move || {
+            while pipe.read_exact(&mut word).is_ok()
+                && sender.send(u32::from_le_bytes(word)).is_ok()
+            {}
+        });
+        let copy = WorkCopy::plan(root, root.join("work"), &[]);
+        let (name, words) = Default::default();
+        let mut station = Self {
+            lab,
+            name,
+            words,
+            copy,
+            is_fresh: false,
+            server: None,
+            bell,
+            replies,
+            reply_pipe,
+            scratch,
+        };
+        station.turn_to(case)?;
+        station.start()?;
+        Ok(station)
+    }
+
+    fn file(&self, name: &str) -> PathBuf {
+        self.scratch.path().join(name)
+    }
+
+    /// Later runs outside Valgrind are of this case.
+    pub(crate) fn turn_to(&mut self, case: &Case) -> Result<()> {
+        let request = self.lab.request;
+        let input = case.stdin.as_ref().map(Content::bytes).transpose();
+        let input =
+            input.map_err(|cause| IsolateError::CaseFile { run: case.name.clone(), cause })?;
+        fs::write(self.file("stdin"), input.unwrap_or_default())?;
+        (self.name, self.words) = (case.name.clone(), case.command.clone());
+        let output = request.output_file.iter().map(|it| it.to_string_lossy().into_owned());
+        if let Some(outside) = output.clone().find(|it| it.starts_with('/')) {
+            let inside = self.output_path().to_string_lossy().into_owned();
+            self.words.iter_mut().for_each(|word| *word = word.replace(&outside, &inside));
+        }
+        let named: Vec<_> = (self.words.iter().chain(request.check.iter().flatten()).cloned())
+            .chain(output)
+            .collect();
+        self.copy = WorkCopy::plan(&request.folder, self.file("work"), &named);
+        self.is_fresh = false;
+        Ok(())
+    }
+
+    pub(crate) fn output_path(&self) -> PathBuf {
+        match &self.lab.request.output_file {
+            Some(path) if path.is_relative() => self.copy.folder.join(path),
+            Some(path) => self.file("tmp").join(path.file_name().unwrap_or_default()),
+            None => self.file("stdout"),
+        }
+    }
+
+    fn refresh(&mut self) -> Result<()> {
+        if std::mem::replace(&mut self.is_fresh, true) {
+            return Ok(());
+        }
+        let _ = fs::remove_dir_all(self.file("tmp"));
+        fs::create_dir(self.file("tmp"))?;
+        Ok(self.copy.restore()?)
+    }
+
+    fn surroundings(&self) -> [(&str, PathBuf); 2] {
+        [("TMPDIR", self.file("tmp")), ("PWD", self.copy.folder.clone())]
+    }
+
+    fn start(&mut self) -> Result<()> {
+        self.refresh()?;
+        let mut command = self.lab.valgrind.command(self.scratch.path());
+        let length: usize = self.words.iter().map(|word| word.len() + 1 + size_of::<usize>()).sum();
+        command.env("ETIO_PADDING", " ".repeat(length.next_multiple_of(ARGUMENT_BYTES) - length));
+        command
+            .arg("--")
+            .args(&self.words)
+            .envs(self.surroundings())
+            .current_dir(&self.copy.folder);
+        let spawn = || Child::spawn(command);
+        let server =
+            if self.lab.is_confined { confined(&[self.scratch.path()], spawn)? } else { spawn() };
+        self.server = Some(server?);
+        Ok(())
+    }
+
+    /// Returns once the program is loaded.
+    pub(crate) fn await_server(&mut self) -> Result<()> {
+        if self.file("order").exists() {
+            return Ok(());
+        }
+        let nothing = Native { program: Vec::new(), words: Vec::new(), environment: Vec::new() };
+        self.execute(Order { native: Some(nothing), ..Order::default() }, self.lab.patience())
+            .map(drop)
+    }
+
+    /// Under the tool, from a fresh copy of the inputs.
+    pub(crate) fn run(&mut self, mut order: Order, timeout: Duration) -> Result<Run> {
+        self.refresh()?;
+        self.is_fresh = false;
+        let _ = fs::remove_file(self.file("report"));
+        order.streams = ["stdin", "stdout", "stderr"].map(|name| bytes(self.file(name))).into();
+        order.pursuit.iter_mut().for_each(|pursuit| pursuit.output = bytes(self.output_path()));
+        let status = self.execute(order, timeout)?;
+        let report = Report::from_bytes(&read_start(&self.file("report")));
+        let (has_reported, output) = (report.is_some(), read_start(&self.output_path()));
+        Ok(Run { status, report: report.unwrap_or_default(), has_reported, output })
+    }
+
+    /// The tool's server starts it all the same, since that ends whatever a run leaves behind.
+    pub(crate) fn run_natively(&mut self) -> Result<Run> {
+        let order = Order { native: Some(self.native(&self.words)?), ..Order::default() };
+        self.run(order, self.lab.request.timeout)
+    }
+
+    /// Whether the user's check, if there is one, accepts what the last run left.
+    pub(crate) fn passes_check(&mut self) -> Result<Option<bool>> {
+        let Some(check) = &self.lab.request.check else { return Ok(None) };
+        let output = Some(self.output_path()).filter(|it| it.exists());
+        let streams =
+            [output.unwrap_or("/dev/null".into()), "/dev/null".into(), "/dev/null".into()];
+        let order = Order {
+            native: Some(self.native(check)?),
+            streams: streams.map(bytes).into(),
+            ..Order::default()
+        };
+        Ok(Some(self.execute(order, self.lab.request.timeout)?.is_some_and(|it| it.success())))
+    }
+
+    fn native(&self, words: &[String]) -> Result<Native> {
+        let program = find_program(&words[0], &self.lab.request.folder);
+        let mut environment: std::collections::BTreeMap<_, _> = env::vars_os().collect();
+        environment.extend(self.surroundings().map(|(name, path)| (name.into(), path.into())));
+        let preload = environment.entry("LD_PRELOAD".into()).or_default();
+        preload.extend([" ".as_ref(), self.lab.valgrind.preload().as_os_str()]);
+        Ok(Native {
+            program: bytes(program.ok_or_else(|| IsolateError::NoProgram(words[0].clone()))?),
+            words: words.iter().map(bytes).collect(),
+            environment: environment
+                .iter()
+                .map(|(name, value)| [bytes(name), bytes(value)].join(&b'='))
+                .collect(),
+        })
+    }
+
+    fn execute(&mut self, order: Order, timeout: Duration) -> Result<Option<ExitStatus>> {
+        self.lab.watcher.check()?;
+        fs::write(
+            self.file("order"),
+            Order { folder: bytes(&self.copy.folder), ..order }.to_bytes(),
+        )?;
+        self.bell.write_all(&[1])?;
+        let trial = self.reply(None)?.unwrap_or_default();
+        let status = self.reply(Some(Instant::now() + timeout))?;
+        if status.is_none() {
+            self.server.iter().for_each(|server| server.kill_one(trial as i32));
+            self.reply(None)?;
+        }
+        self.lab.watcher.check()?;
+        Ok(status.map(|status| ExitStatus::from_raw(status as i32)))
+    }
+
+    /// None past a deadline, which an interruption also counts as.
+    fn reply(&mut self, deadline: Option<Instant>) -> Result<Option<u32>> {
+        loop {
+            if let Ok(word) = self.replies.recv_timeout(TICK) {
+                return Ok(Some(word));
+            }
+            if deadline.is_some_and(|it| Instant::now() > it || self.lab.watcher.check().is_err()) {
+                return Ok(None);
+            }
+            if !self.server.as_mut().is_some_and(|it| it.is_running(&Unwatched) == Ok(true)) {
+                return Err(self.breakdown());
+            }
+        }
+    }
+
+    /// What the last run said on standard error.
+    pub(crate) fn last_words(&self) -> String {
+        last_words(&read_start(&self.file("stderr")))
+    }
+
+    /// Stops the server, to hear what Valgrind had to say.
+    pub(crate) fn breakdown(&mut self) -> IsolateError {
+        let ended = self.server.take().inspect(Child::kill).and_then(|it| it.wait(&Unwatched).ok());
+        let said = ended.map(|it| it.last_words()).unwrap_or_default();
+        IsolateError::Valgrind { run: self.name.clone(), said }
+    }
+}
+
+impl Drop for Station<'_> {
+    fn drop(&mut self) {
+        self.server = None;
+        self.replies = channel().1;
+        let _ = self.reply_pipe.write_all(&[0; 4]);
+    }
+}

@@ -1,0 +1,123 @@
+//! How a run ends, and whether that is a failure.
+
+use std::fmt;
+use std::os::unix::process::ExitStatusExt;
+
+use etio_process::{Case, Content};
+
+use crate::error::{IsolateError, Result};
+use crate::messages::Goal;
+use crate::station::Run;
+
+const SIGABRT: i32 = 6;
+const SIGNALS: [(i32, &str); 8] = [
+    (4, "SIGILL"),
+    (5, "SIGTRAP"),
+    (SIGABRT, "SIGABRT"),
+    (7, "SIGBUS"),
+    (8, "SIGFPE"),
+    (9, "SIGKILL"),
+    (11, "SIGSEGV"),
+    (13, "SIGPIPE"),
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Ending {
+    Exit(i32),
+    Signal(i32),
+    Endless,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Symptom {
+    Crash(i32),
+    Hang,
+    Status(i32),
+    /// With the offset of the first wrong byte, unless only a check can tell.
+    WrongOutput(Option<usize>),
+}
+
+/// What a run should do.
+#[derive(Clone, Default)]
+pub(crate) struct Oracle {
+    pub(crate) output: Option<Vec<u8>>,
+    /// Empty if any will do.
+    pub(crate) statuses: Vec<i32>,
+}
+
+impl Ending {
+    pub(crate) fn of(run: &Run) -> Self {
+        let Some(status) = run.status.filter(|_| !run.report.is_out_of_steps) else {
+            return Self::Endless;
+        };
+        // A handler that tidies up after a fault does not make it any less of a crash.
+        let signal =
+            run.report.caught.filter(|_| !status.success()).map(i32::from).or(status.signal());
+        signal.map_or_else(|| Self::Exit(status.code().unwrap_or(0)), Self::Signal)
+    }
+}
+
+impl Oracle {
+    pub(crate) fn of(case: &Case) -> Result<Self> {
+        let output = case.expected_stdout.as_ref().map(Content::bytes).transpose();
+        let output =
+            output.map_err(|cause| IsolateError::CaseFile { run: case.name.clone(), cause })?;
+        Ok(Self { output, statuses: Vec::from_iter(case.expected_status) })
+    }
+
+    /// `check` is the verdict of the user's own check.
+    pub(crate) fn symptom(&self, run: &Run, check: Option<bool>) -> Option<Symptom> {
+        let wrong = self
+            .output
+            .as_ref()
+            .filter(|it| **it != run.output)
+            .map(|it| common_start(it, &run.output));
+        match Ending::of(run) {
+            Ending::Signal(signal) => Some(Symptom::Crash(signal)),
+            Ending::Endless => Some(Symptom::Hang),
+            // Output that only stops short is the consequence of an error exit.
+            Ending::Exit(_) if wrong.is_some_and(|it| it < run.output.len()) => {
+                Some(Symptom::WrongOutput(wrong))
+            }
+            Ending::Exit(code) if !self.statuses.is_empty() && !self.statuses.contains(&code) => {
+                Some(Symptom::Status(code))
+            }
+            Ending::Exit(_) => {
+                (wrong.is_some() || check == Some(false)).then_some(Symptom::WrongOutput(wrong))
+            }
+        }
+    }
+}
+
+pub(crate) fn common_start(a: &[u8], b: &[u8]) -> usize {
+    a.iter().zip(b).take_while(|(a, b)| a == b).count()
+}
+
+impl Symptom {
+    pub(crate) fn goal(self) -> Goal {
+        match self {
+            Self::Crash(SIGABRT) => Goal::Abort,
+            Self::Crash(_) => Goal::Fault,
+            Self::Hang => Goal::Loop,
+            Self::Status(_) => Goal::Exit,
+            Self::WrongOutput(_) => Goal::Output,
+        }
+    }
+}
+
+impl fmt::Display for Symptom {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match *self {
+            Self::Crash(signal) => match SIGNALS.iter().find(|it| it.0 == signal) {
+                Some((_, name)) => write!(out, "crashes with {name}"),
+                None => write!(out, "crashes with signal {signal}"),
+            },
+            Self::Hang => write!(out, "hangs"),
+            Self::Status(code) => write!(out, "exits with status {code}"),
+            Self::WrongOutput(Some(offset)) => {
+                write!(out, "gives wrong output from byte {}", offset + 1)
+            }
+            Self::WrongOutput(None) => write!(out, "gives output that the check rejects"),
+        }
+    }
+}

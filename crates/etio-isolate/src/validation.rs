@@ -1,0 +1,149 @@
+//! Runs the failing case with one instruction nullified, and judges what comes of it.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use crate::answer::Outcome;
+use crate::candidates::Candidate;
+use crate::error::Result;
+use crate::lab::Pool;
+use crate::messages::{Action, Alteration, Order, Site};
+use crate::reproduction::{Baseline, limited};
+use crate::station::Run;
+use crate::symptom::{Ending, Symptom, common_start};
+
+/// The instructions that all experiments may execute, for each one that the request allows.
+const STEPS_FOR_EACH: u64 = 50_000_000;
+const LEAST_EXPERIMENTS: usize = 30;
+/// So many ranges that help are searched for their latest start.
+const NARROWED_RANGES: usize = 8;
+/// A run that leaves out a greater share of the failing run's code has only stopped earlier.
+const MOST_LOST: f64 = 0.25;
+/// An altered run may block, so it also has a limit in time, from this speed.
+const STEPS_A_SECOND: u64 = 20_000_000;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Experiment {
+    pub(crate) alteration: Alteration,
+    pub(crate) outcome: Outcome,
+    pub(crate) ending: Ending,
+    /// The executions that were changed.
+    pub(crate) altered: u64,
+    /// The share of the failing run's blocks that no longer ran.
+    pub(crate) lost: f64,
+    pub(crate) stops_earlier: bool,
+    /// More of the output is right than before.
+    pub(crate) gets_further: bool,
+}
+
+pub(crate) struct Validator<'a, 'p> {
+    pub(crate) pool: &'a Pool<'p>,
+    pub(crate) baseline: &'a Baseline,
+    /// Of the longest passing run.
+    pub(crate) passing_steps: u64,
+}
+
+impl Validator<'_, '_> {
+    pub(crate) fn validate(&self, candidates: &[Candidate]) -> Result<Vec<Experiment>> {
+        let (lab, asked) = (self.pool.lab, self.pool.lab.request.most_experiments);
+        let affordable =
+            (asked as u64).saturating_mul(STEPS_FOR_EACH) / self.baseline.run.report.steps.max(1);
+        let mut planned: Vec<_> = candidates.iter().flat_map(Candidate::alterations).collect();
+        planned.sort_by(|a, b| b.0.total_cmp(&a.0));
+        planned.truncate(asked.min((affordable as usize).max(LEAST_EXPERIMENTS)));
+        let mut done = lab.map(&planned, |it| self.attempt(it.1))?;
+
+        let mut ranges: Vec<_> =
+            done.iter().filter(|it| it.is_worth_narrowing()).copied().collect();
+        ranges.sort_by_key(|it| it.outcome);
+        let mut seen = BTreeMap::<Site, ()>::new();
+        ranges.retain(|it| seen.insert(it.alteration.site, ()).is_none());
+        ranges.truncate(NARROWED_RANGES);
+        done.extend(lab.map(&ranges, |range| self.narrow(range))?.into_iter().flatten());
+        Ok(done)
+    }
+
+    /// The later a range starts, the less of the sound work it takes away.
+    fn narrow(&self, range: &Experiment) -> Result<Vec<Experiment>> {
+        let (mut helps, mut done) = (range.alteration.first, Vec::new());
+        let mut fails = helps + range.altered;
+        let mut best = range.outcome;
+        while fails - helps > 1 {
+            let first = helps.midpoint(fails);
+            let experiment = self.attempt(Alteration { first, ..range.alteration })?;
+            *(if experiment.outcome <= best { &mut helps } else { &mut fails }) = first;
+            best = best.min(experiment.outcome);
+            done.push(experiment);
+        }
+        Ok(done)
+    }
+
+    fn attempt(&self, alteration: Alteration) -> Result<Experiment> {
+        let (symptom, steps) = (self.baseline.symptom, self.baseline.run.report.steps);
+        let most_steps = match symptom {
+            Symptom::Hang => 2 * steps,
+            Symptom::WrongOutput(_) => 3 * steps + 1_000_000,
+            // Nobody knows how much work was still to come.
+            Symptom::Crash(_) | Symptom::Status(_) => {
+                10 * steps.max(self.passing_steps) + 20_000_000
+            }
+        };
+        let timeout =
+            self.pool.lab.request.timeout.max(Duration::from_secs(5 + most_steps / STEPS_A_SECOND));
+        self.pool.with(|station| {
+            let run = station
+                .run(Order { alteration: Some(alteration), ..limited(most_steps) }, timeout)?;
+            let has_exited = matches!(Ending::of(&run), Ending::Exit(_));
+            let check = if has_exited { station.passes_check()? } else { None };
+            Ok(self.judge(alteration, &run, check))
+        })
+    }
+
+    fn judge(&self, alteration: Alteration, run: &Run, check: Option<bool>) -> Experiment {
+        let Baseline { symptom, oracle, run: before, .. } = self.baseline;
+        let (ending, blocks) = (Ending::of(run), &before.report.blocks);
+        let lost = blocks.iter().filter(|it| run.report.blocks.binary_search(it).is_err()).count();
+        let lost = lost as f64 / blocks.len().max(1) as f64;
+        let has_oracle = oracle.output.is_some() || check.is_some();
+        let is_shorter = *symptom != Symptom::Hang && run.output.len() < before.output.len();
+        let stops_earlier = !has_oracle && (lost > MOST_LOST || is_shorter);
+        let is_same_place = run.report.stop == before.report.stop
+            && run.report.last_block == before.report.last_block;
+        let gets_further = oracle.output.as_ref().is_some_and(|right| {
+            common_start(right, &run.output) > common_start(right, &before.output)
+        });
+        let outcome = match (oracle.symptom(run, check), *symptom) {
+            _ if run.has_reported && run.report.altered == 0 => Outcome::SameFailure,
+            _ if !run.has_reported => Outcome::Unknown,
+            (Some(Symptom::Hang), Symptom::Hang) => Outcome::SameFailure,
+            (Some(now @ Symptom::Crash(_)), then) if now == then && is_same_place => {
+                Outcome::SameFailure
+            }
+            (Some(Symptom::Crash(_) | Symptom::Hang), _) => Outcome::Unknown,
+            (Some(now @ Symptom::Status(_)), then) if now == then => Outcome::SameFailure,
+            (Some(now), then) if now == then && run.output == before.output => Outcome::SameFailure,
+            (None, _) if !stops_earlier => Outcome::Success,
+            // A run that never crashed has gained nothing by being wrong in another way.
+            (_, Symptom::WrongOutput(_) | Symptom::Status(_)) if !gets_further => Outcome::Unknown,
+            _ => Outcome::NoCrash,
+        };
+        Experiment {
+            alteration,
+            outcome,
+            ending,
+            altered: run.report.altered,
+            lost,
+            stops_earlier,
+            gets_further,
+        }
+    }
+}
+
+impl Experiment {
+    fn is_worth_narrowing(&self) -> bool {
+        let is_range = self.altered > 1 && self.alteration.action != Action::InvertIfEqual;
+        is_range
+            && (self.outcome == Outcome::Success
+                || self.outcome == Outcome::NoCrash && !self.stops_earlier)
+    }
+}

@@ -1,0 +1,130 @@
+//! A scratch copy of the working folder, which is put back as it was before each run.
+//!
+//! What the command names is copied, and so are small files as far as a budget goes. The rest is
+//! linked, so the program can read it but not change it.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::fs::{self, File, Metadata};
+use std::io::{self, Read};
+use std::os::unix::fs::{MetadataExt, symlink};
+use std::path::{Path, PathBuf};
+
+const UNNAMED_ENTRIES: usize = 200;
+const LARGEST_UNNAMED_FILE: u64 = 1 << 20;
+const UNNAMED_BYTES: u64 = 16 << 20;
+
+enum Kind {
+    Folder,
+    File,
+    Link,
+}
+
+struct Entry {
+    original: PathBuf,
+    kind: Kind,
+    /// Of the copy, when it was made.
+    stamp: Option<[i64; 5]>,
+}
+
+pub(crate) struct WorkCopy {
+    root: PathBuf,
+    /// The copy of the working folder. It lies as deep in `root` as the command climbs with `..`.
+    pub(crate) folder: PathBuf,
+    entries: BTreeMap<PathBuf, Entry>,
+}
+
+fn stamp(found: &Metadata) -> [i64; 5] {
+    let changed = if found.is_dir() {
+        [0; 3]
+    } else {
+        [found.mtime_nsec(), found.ctime(), found.ctime_nsec()]
+    };
+    [found.ino() as i64, found.mode().into(), changed[0], changed[1], changed[2]]
+}
+
+/// Binaries stay where they are, so that their paths are the same in every copy.
+fn is_binary(path: &Path) -> bool {
+    let mut start = [0; 18];
+    let is_read = File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok();
+    is_read && start.starts_with(b"\x7fELF") && matches!(start[16], 2 | 3)
+}
+
+impl WorkCopy {
+    /// `words` may name files, whole or after `=`.
+    pub(crate) fn plan(original: &Path, root: PathBuf, words: &[String]) -> Self {
+        let words =
+            words.iter().flat_map(|word| [word.as_str(), word.rsplit('=').next().unwrap_or(word)]);
+        let words: Vec<_> = words
+            .map(Path::new)
+            .filter(|it| it.is_relative() && it.file_name().is_some())
+            .collect();
+        let climb = words.iter().map(|word| word.iter().filter(|part| *part == "..").count()).max();
+        let top = original.ancestors().nth(climb.unwrap_or(0)).unwrap_or(Path::new("/"));
+        let resolve = |word: &&Path| {
+            Some(original.join(word.parent()?).canonicalize().ok()?.join(word.file_name()?))
+        };
+        let named: Vec<_> = words.iter().filter_map(resolve).collect();
+
+        let (mut entries, mut bytes) = (BTreeMap::new(), 0);
+        let mut waiting = VecDeque::from([(top.to_owned(), root.clone())]);
+        while let Some((source, copy)) = waiting.pop_front() {
+            let Ok(found) = source.symlink_metadata() else { continue };
+            let is_named = named.iter().any(|it| it.starts_with(&source) || source.starts_with(it));
+            let is_hidden =
+                source.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"."));
+            let has_room =
+                entries.len() + waiting.len() < UNNAMED_ENTRIES && source.starts_with(original);
+            let is_small = found.len() <= LARGEST_UNNAMED_FILE && bytes < UNNAMED_BYTES;
+            let kind = if found.is_dir()
+                && (is_named || original.starts_with(&source) || has_room && !is_hidden)
+            {
+                let names =
+                    fs::read_dir(&source).into_iter().flatten().flatten().map(|it| it.file_name());
+                let mut names: Vec<_> =
+                    names.filter(|it| !root.starts_with(source.join(it))).collect();
+                names.sort();
+                waiting.extend(names.iter().map(|name| (source.join(name), copy.join(name))));
+                Kind::Folder
+            } else if found.is_file()
+                && (is_named || is_small && entries.len() < UNNAMED_ENTRIES)
+                && !is_binary(&source)
+            {
+                bytes += found.len();
+                Kind::File
+            } else {
+                Kind::Link
+            };
+            entries.insert(copy, Entry { original: source, kind, stamp: None });
+        }
+        let folder = root.join(original.strip_prefix(top).unwrap_or(Path::new("")));
+        Self { root, folder, entries }
+    }
+
+    /// Removes what a run made or changed, and copies what is then missing.
+    pub(crate) fn restore(&mut self) -> io::Result<()> {
+        let mut waiting = vec![self.root.clone()];
+        while let Some(path) = waiting.pop() {
+            let Ok(found) = path.symlink_metadata() else { continue };
+            if self.entries.get(&path).is_none_or(|entry| entry.stamp != Some(stamp(&found))) {
+                if found.is_dir() { fs::remove_dir_all(&path) } else { fs::remove_file(&path) }?;
+            } else if found.is_dir() {
+                waiting.extend(fs::read_dir(&path)?.flatten().map(|entry| entry.path()));
+            }
+        }
+        for (path, entry) in self.entries.iter_mut().filter(|it| it.0.symlink_metadata().is_err()) {
+            match entry.kind {
+                Kind::Folder => fs::create_dir(path)?,
+                Kind::File if copy(&entry.original, path).is_ok() => {}
+                // A file that cannot be read must be so for the program too.
+                Kind::File | Kind::Link => symlink(&entry.original, path)?,
+            }
+            entry.stamp = Some(stamp(&path.symlink_metadata()?));
+        }
+        Ok(())
+    }
+}
+
+fn copy(original: &Path, path: &Path) -> io::Result<()> {
+    fs::copy(original, path)?;
+    File::open(path)?.set_modified(original.metadata()?.modified()?)
+}

@@ -1,0 +1,18 @@
+// The library that Valgrind loads into the program. The tool needs nothing of Valgrind's own one.
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+// The C library ignores TMPDIR here, and a confined run may not write to /tmp.
+FILE *tmpfile(void) {
+    const char *folder = getenv("TMPDIR");
+    char path[4096];
+    snprintf(path, sizeof path, "%s/XXXXXX", folder ? folder : P_tmpdir);
+    int file = mkstemp(path);
+    if (file < 0) return NULL;
+    unlink(path);
+    return fdopen(file, "w+");
+}
+
+FILE *tmpfile64(void) { return tmpfile(); }

@@ -1,0 +1,73 @@
+//! Which module an address belongs to, and whether the code there is the user's.
+
+use alloc::vec::Vec;
+
+use crate::messages::{Hook, ModulePlan, OFFSET_BITS, Site};
+use crate::valgrind::file_at;
+
+pub(crate) struct Layout {
+    modules: Vec<Module>,
+    /// All files whose code ran, planned or not.
+    pub(crate) files: Vec<Vec<u8>>,
+}
+
+struct Module {
+    plan: ModulePlan,
+    /// What loading added to its addresses, once its code has been met.
+    bias: Option<u64>,
+}
+
+#[derive(Default)]
+pub(crate) struct Place {
+    /// Only the user's code has one.
+    pub(crate) site: Option<Site>,
+    pub(crate) hook: Option<Hook>,
+    /// The site and the range in memory of each global variable, the first time that a module is met.
+    pub(crate) new_globals: Vec<(Site, u64, u64)>,
+}
+
+impl Layout {
+    pub(crate) fn new(plans: Vec<ModulePlan>) -> Self {
+        let modules = plans.into_iter().map(|plan| Module { plan, bias: None }).collect();
+        Self { modules, files: Vec::new() }
+    }
+
+    /// For code that is about to run.
+    pub(crate) fn meet(&mut self, address: u64) -> Place {
+        let Some((path, offset)) = file_at(address) else { return Place::default() };
+        if !self.files.iter().any(|file| file == path) {
+            self.files.push(path.to_vec());
+        }
+        let Some(module) = self.modules.iter_mut().find(|it| it.plan.path == path) else {
+            return Place::default();
+        };
+        let (plan, within) = (&module.plan, offset.wrapping_add(module.plan.shift));
+        let bias = address.wrapping_sub(within);
+        let is_new = module.bias.replace(bias) != Some(bias);
+        let globals = plan.globals.iter().take_while(|_| is_new);
+        Place {
+            site: is_own(plan, within).then_some(site(plan, within)),
+            hook: plan.hooks.iter().find(|hook| hook.0 == within).map(|hook| hook.1),
+            new_globals: globals.map(|it| (site(plan, it.0), it.0 + bias, it.1 + bias)).collect(),
+        }
+    }
+
+    pub(crate) fn is_own(&self, address: u64) -> bool {
+        let within = |module: &Module| Some(address.wrapping_sub(module.bias?));
+        self.modules.iter().any(|it| within(it).is_some_and(|within| is_own(&it.plan, within)))
+    }
+
+    pub(crate) fn address_of(&self, site: Site) -> Option<u64> {
+        let module = self.modules.iter().find(|it| it.plan.id == site >> OFFSET_BITS)?;
+        Some(module.bias?.wrapping_add(site % (1 << OFFSET_BITS)))
+    }
+}
+
+fn site(plan: &ModulePlan, within: u64) -> Site {
+    plan.id << OFFSET_BITS | within
+}
+
+fn is_own(plan: &ModulePlan, within: u64) -> bool {
+    let before = plan.own.partition_point(|range| range.0 <= within);
+    plan.own[..before].last().is_some_and(|range| within < range.1)
+}

@@ -1,0 +1,278 @@
+//! What etio and its tool tell each other, through the files of one folder.
+//!
+//! The tool reads a [`Plan`] once. For each trial it reads an [`Order`] and writes a [`Report`].
+
+use alloc::vec::Vec;
+
+use crate::wire::{Wire, choices, records};
+
+/// An instruction: the id of its module, and below [`OFFSET_BITS`] its address in that file.
+pub(crate) type Site = u64;
+pub(crate) const OFFSET_BITS: u32 = 40;
+
+/// Instructions that are watched in one run.
+pub(crate) const MOST_SITES: usize = 1 << 20;
+
+/// What a [`Reach`] pays for each branch on the way. Each instruction costs 1.
+pub(crate) const BRANCH_COST: u64 = 1 << 12;
+
+/// Classes of memory that no sound program touches. Objects have the other classes.
+pub(crate) const GAP: u64 = 1;
+pub(crate) const RETURN_ADDRESS: u64 = 2;
+pub(crate) const FREED: u64 = 3;
+
+/// The bits of a branch's way.
+pub(crate) const TAKEN: u64 = 1;
+pub(crate) const EQUAL: u64 = 2;
+
+choices! {
+    enum Mode {
+        /// Only count steps, and alter what an order says.
+        Plain,
+        Learn,
+        Detect,
+    }
+
+    /// A function whose calls the tool must know of.
+    enum Hook {
+        Malloc,
+        Calloc,
+        Realloc,
+        Memalign,
+        PosixMemalign,
+        Free,
+        Exit,
+        Panic,
+    }
+
+    /// What a watched instruction does.
+    enum Role {
+        Compute,
+        Load,
+        Store,
+        Branch,
+        Switch,
+        Call,
+        TailCall,
+    }
+
+    /// What about an instruction can be anomalous. The first four index [`Invariant::bits`].
+    enum Aspect {
+        Value,
+        ValueStep,
+        Address,
+        AddressStep,
+        /// It touched an object outside its access set.
+        Object,
+        /// It ran off the end of an object, or touched what is no object.
+        Stray,
+        /// It freed a block that was used afterwards.
+        EarlyFree,
+        /// A branch went one way more often in a row.
+        Streak,
+        /// A library stored more bytes in one call.
+        Volume,
+        /// A branch went a new way, or met equal operands for the first time.
+        Way,
+        /// No passing run executed it.
+        Novelty,
+    }
+
+    enum Action {
+        Skip,
+        SkipReturningZero,
+        SkipReturningArgument,
+        Invert,
+        InvertIfEqual,
+        Take,
+        DoNotTake,
+    }
+
+    /// Where the failure shows.
+    enum Goal {
+        Fault,
+        Abort,
+        Exit,
+        Output,
+        Loop,
+    }
+
+    /// What travels with each value.
+    enum Cargo {
+        Labels,
+        LabelsThroughBranches,
+        /// Its whole history, as far as that fits.
+        History,
+    }
+}
+
+records! {
+    struct Plan {
+        mode: Mode,
+        /// What the clock says at the start of each trial, in seconds.
+        epoch: u64,
+        modules: Vec<ModulePlan>,
+        /// By site.
+        invariants: Vec<(Site, Invariant)>,
+    }
+
+    /// Addresses are those of the file.
+    struct ModulePlan {
+        path: Vec<u8>,
+        id: u64,
+        /// The address of its code, less the offset of that code in the file.
+        shift: u64,
+        /// The user's code, in order. The rest is a library, which acts on behalf of its caller.
+        own: Vec<(u64, u64)>,
+        globals: Vec<(u64, u64)>,
+        hooks: Vec<(u64, Hook)>,
+    }
+
+    /// DIDUCE's value and mask, in a form that merges: a bit varies once it is in both.
+    #[derive(Copy, Default, PartialEq)]
+    struct Bits {
+        ones: u64,
+        zeros: u64,
+    }
+
+    #[derive(Copy, Default, PartialEq)]
+    #[repr(C)]
+    struct Invariant {
+        bits: [Bits; 4],
+        /// The access set, as a Bloom filter of the classes of memory.
+        classes: [u64; 4],
+        /// A bit for each way that a branch went.
+        ways: u64,
+        /// A branch's longest streak in each direction. For a call, the most bytes stored.
+        longest: [u64; 2],
+    }
+
+    #[derive(Default)]
+    struct Order {
+        folder: Vec<u8>,
+        /// The files for standard input, output and error.
+        streams: Vec<Vec<u8>>,
+        most_steps: u64,
+        /// Run this instead, outside Valgrind.
+        native: Option<Native>,
+        alteration: Option<Alteration>,
+        pursuit: Option<Pursuit>,
+    }
+
+    struct Native {
+        program: Vec<u8>,
+        words: Vec<Vec<u8>>,
+        environment: Vec<Vec<u8>>,
+    }
+
+    /// Executions count from 1.
+    #[derive(Copy, PartialEq, Eq, PartialOrd, Ord)]
+    struct Alteration {
+        site: Site,
+        role: Role,
+        action: Action,
+        first: u64,
+        last: u64,
+    }
+
+    struct Pursuit {
+        goal: Goal,
+        /// The file with the wrong output, and its first wrong byte where that is known.
+        output: Vec<u8>,
+        offset: Option<u64>,
+        cargo: Cargo,
+        labels: Vec<Label>,
+    }
+
+    struct Label {
+        site: Site,
+        aspect: Aspect,
+        bit: u8,
+    }
+
+    #[derive(Default)]
+    struct Report {
+        steps: u64,
+        is_out_of_steps: bool,
+        /// CPU time, with all that the server had spent on starting and translating.
+        milliseconds: u64,
+        /// The step at which code last ran for the first time.
+        last_discovery: u64,
+        /// Where it stopped, as a file and an offset, unless no code is there.
+        stop: Option<(Vec<u8>, u64)>,
+        /// It stopped at an instruction that Valgrind does not know.
+        is_undecoded: bool,
+        /// A fatal signal that the program handled itself.
+        caught: Option<u8>,
+        has_forked: bool,
+        has_threads: bool,
+        executed: Option<Vec<u8>>,
+        /// The files whose code ran.
+        files: Vec<Vec<u8>>,
+        /// The blocks of the user's code that ran, in order of site, and the last to run.
+        blocks: Vec<Site>,
+        last_block: Site,
+        /// Executions that were altered.
+        altered: u64,
+        findings: Findings,
+    }
+
+    #[derive(Default)]
+    struct Findings {
+        learned: Vec<(Site, Invariant)>,
+        is_table_full: bool,
+        visits: Vec<Visit>,
+        anomalies: Vec<Anomaly>,
+        /// The user's frames at the failure, innermost first.
+        stack: Vec<Site>,
+        /// The labels that reached the failure.
+        labels: u64,
+        slice: Vec<Reach>,
+        /// The start of the run had left the history.
+        is_slice_cut: bool,
+    }
+
+    struct Visit {
+        site: Site,
+        role: Role,
+        executions: u64,
+        first_step: u64,
+        /// As in [`Invariant::ways`], for this run.
+        ways: u64,
+        /// Each call returned its first argument, as `strcpy` does.
+        returns_argument: bool,
+    }
+
+    struct Anomaly {
+        site: Site,
+        aspect: Aspect,
+        /// The first value, class or way that broke the invariant, or the highest count.
+        witness: u64,
+        /// The bits that broke it. For a streak, its direction.
+        bits: u64,
+        count: u64,
+        /// The first few executions that broke it anew, and the last of all.
+        executions: Vec<u64>,
+        last: u64,
+        first_step: u64,
+    }
+
+    /// An instruction in the backward slice of the failure.
+    struct Reach {
+        site: Site,
+        distance: u64,
+        /// A few of its executions in the slice, nearest first.
+        executions: Vec<u64>,
+        /// The nearest anomalous one, and its distance.
+        anomalous: Option<(u64, u64)>,
+        /// From there to the failure.
+        path: Vec<Site>,
+    }
+}
+
+impl Bits {
+    /// The bits of the value that break the invariant.
+    pub(crate) fn broken_by(self, value: u64) -> u64 {
+        (value & !self.ones) | (!value & !self.zeros)
+    }
+}

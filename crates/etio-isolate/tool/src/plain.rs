@@ -1,0 +1,96 @@
+//! A run without detectors. It notes which blocks ran, and may alter one instruction.
+
+use alloc::collections::BTreeMap;
+
+use crate::messages::{Action, Alteration, MOST_SITES, Report, Role, Site};
+use crate::statement::{Block, Kind, Patch};
+use crate::valgrind::{Global, zeroed};
+
+#[unsafe(export_name = "etio_last_site")]
+static LAST_BLOCK: Global<Site> = Global::new(0);
+
+pub(crate) struct Plain {
+    /// The place of each block's flag.
+    blocks: BTreeMap<Site, usize>,
+    visited: &'static Global<[u8; MOST_SITES]>,
+    pub(crate) alteration: Option<Alteration>,
+    executions: u64,
+    altered: u64,
+}
+
+impl Plain {
+    pub(crate) fn new() -> Self {
+        let visited = zeroed();
+        Self { blocks: BTreeMap::new(), visited, alteration: None, executions: 0, altered: 0 }
+    }
+
+    pub(crate) fn plan(&mut self, block: &mut Block) {
+        block.counts_steps = true;
+        if !block.is_own {
+            return;
+        }
+        let next = self.blocks.len() % MOST_SITES;
+        let place = *self.blocks.entry(block.site).or_insert(next);
+        block.visited = self.flag(place);
+        if let Some(alteration) = self.alteration {
+            patch(block, alteration);
+        }
+    }
+
+    fn flag(&self, place: usize) -> *mut u8 {
+        self.visited.pointer().cast::<u8>().wrapping_add(place)
+    }
+
+    /// For a branch, whether to take it. For any other instruction, whether to skip it.
+    pub(crate) fn alter(&mut self, is_taken: bool, is_equal: bool) -> bool {
+        self.executions += 1;
+        let is_due = |it: &Alteration| (it.first..=it.last).contains(&self.executions);
+        let answer = match self.alteration.filter(is_due).map(|it| it.action) {
+            None => is_taken,
+            Some(Action::Invert) => !is_taken,
+            Some(Action::InvertIfEqual) => is_taken != is_equal,
+            Some(Action::DoNotTake) => false,
+            Some(_) => true,
+        };
+        self.altered += u64::from(answer != is_taken);
+        answer
+    }
+
+    pub(crate) fn has_altered(&self) -> bool {
+        self.altered > 0
+    }
+
+    pub(crate) fn report(&self, report: &mut Report) {
+        // SAFETY: each place is within the flags, and no generated code is running.
+        let has_run = |place: usize| unsafe { *self.flag(place) } != 0;
+        report.blocks = self.blocks.iter().filter(|it| has_run(*it.1)).map(|it| *it.0).collect();
+        report.last_block = LAST_BLOCK.get();
+        report.altered = self.altered;
+    }
+}
+
+fn patch(block: &mut Block, alteration: Alteration) {
+    let address = block.address().wrapping_add(alteration.site.wrapping_sub(block.site));
+    let statements = block.statements();
+    let Some(start) =
+        statements.iter().position(|it| it.kind == Kind::Instruction && it.address == address)
+    else {
+        return;
+    };
+    let patch = match alteration.action {
+        Action::Skip => Patch::Skip,
+        Action::SkipReturningZero => Patch::SkipReturningZero,
+        Action::SkipReturningArgument => Patch::SkipReturningArgument,
+        _ => Patch::Steer,
+    };
+    let (instruction, rest) = statements[start..].split_first_mut().expect("it was found");
+    let mut effects = rest.iter_mut().take_while(|it| it.kind != Kind::Instruction);
+    let patched = match alteration.role {
+        Role::Branch => effects.find(|it| it.kind == Kind::Branch),
+        Role::TailCall => effects.find(|it| it.kind == Kind::Jump),
+        _ => Some(instruction),
+    };
+    if let Some(statement) = patched {
+        statement.patch = patch;
+    }
+}

@@ -1,0 +1,93 @@
+//! Holds the program at its entry, and forks a copy for each trial.
+//!
+//! Starting Valgrind and translating take far longer than most runs. So each trial leaves a list of
+//! the blocks that it had to translate, and the server translates them for all later trials.
+
+use alloc::collections::BTreeSet;
+use alloc::format;
+use alloc::vec::Vec;
+
+use crate::linux::{self, FOR_APPENDING, FOR_READING, FOR_WRITING, File, Resource};
+use crate::messages::Order;
+use crate::valgrind::{file_at, shim_fork, shim_translate};
+use crate::wire::Wire;
+
+/// An altered program may write without end.
+const LARGEST_FILE: u64 = 1 << 30;
+
+/// Where the messages lie.
+#[derive(Clone)]
+pub(crate) struct Folder(pub(crate) Vec<u8>);
+
+impl Folder {
+    pub(crate) fn file(&self, name: &str) -> Vec<u8> {
+        [&self.0[..], b"/", name.as_bytes()].concat()
+    }
+
+    pub(crate) fn read<T: Wire>(&self, name: &str) -> Option<T> {
+        T::from_bytes(&linux::read(&self.file(name)))
+    }
+
+    pub(crate) fn write(&self, name: &str, message: &impl Wire) {
+        linux::write(&self.file(name), &message.to_bytes());
+    }
+}
+
+/// Returns only in a trial's process. Each byte on `bell` starts one, and `replies` gets its id
+/// and then its status. The order comes with the CPU time that the server had taken.
+pub(crate) fn serve(folder: &Folder) -> (Order, u64) {
+    let bell = File::open(&folder.file("bell"), FOR_READING).expect("etio holds the pipe");
+    let replies = File::open(&folder.file("replies"), FOR_APPENDING).expect("etio holds the pipe");
+    linux::adopt_orphans();
+    linux::limit(Resource::CoreSize, 0);
+    linux::limit(Resource::FileSize, LARGEST_FILE);
+    let mut translated = BTreeSet::new();
+    while bell.read(&mut [0]) == 1 {
+        for address in folder.read::<Vec<u64>>("translated").unwrap_or_default() {
+            if file_at(address).is_some() && translated.insert(address) {
+                shim_translate(address);
+            }
+        }
+        let milliseconds = linux::milliseconds();
+        let child = u32::try_from(shim_fork()).expect("there is room for another process");
+        if child == 0 {
+            drop((bell, replies));
+            return (begin_trial(folder), milliseconds);
+        }
+        replies.write(&child.to_le_bytes());
+        let status = linux::wait(child.into());
+        end_descendants();
+        replies.write(&status.to_le_bytes());
+    }
+    linux::exit(0)
+}
+
+fn begin_trial(folder: &Folder) -> Order {
+    let order: Order = folder.read("order").expect("etio wrote an order");
+    linux::enter(&order.folder);
+    for (stream, path) in order.streams.iter().enumerate() {
+        let flags = if stream == 0 { FOR_READING } else { FOR_WRITING };
+        File::open(path, flags).expect("the folder is writable").become_stream(stream as u64);
+    }
+    if let Some(native) = &order.native {
+        linux::execute(&native.program, &native.words, &native.environment);
+    }
+    order
+}
+
+/// Daemons too, which have left the process group.
+fn end_descendants() {
+    let list = format!("/proc/self/task/{}/children", linux::process_id());
+    loop {
+        let text = linux::read(list.as_bytes());
+        let words = str::from_utf8(&text).unwrap_or_default().split_whitespace();
+        let children: Vec<u64> = words.flat_map(str::parse).collect();
+        if children.is_empty() {
+            return;
+        }
+        for child in children {
+            linux::kill(child);
+            linux::wait(child);
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! A superblock as the shim describes it. `shim/shim.h` has the same types.
+
+use crate::watch::Segment;
+
+pub(crate) type Temporary = u32;
+const NO_TEMPORARY: Temporary = u32::MAX;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u8)]
+#[expect(dead_code, reason = "the shim makes them")]
+pub(crate) enum Kind {
+    Other,
+    Instruction,
+    Get,
+    Put,
+    /// The same value in another type.
+    Convert,
+    Compute,
+    Load,
+    /// Its inputs are the address and the value.
+    Store,
+    Branch,
+    Jump,
+    Call,
+    Return,
+}
+
+#[derive(Clone, Copy)]
+#[repr(u8)]
+pub(crate) enum Patch {
+    #[expect(dead_code, reason = "the shim makes it")]
+    Unaltered,
+    Skip,
+    SkipReturningZero,
+    SkipReturningArgument,
+    Steer,
+}
+
+#[repr(C)]
+pub(crate) struct Statement {
+    /// Of an instruction, or of a jump's target where that is fixed.
+    pub(crate) address: u64,
+    result: Temporary,
+    inputs: [Temporary; 5],
+    pub(crate) size: u16,
+    /// Of the register.
+    pub(crate) offset: u16,
+    pub(crate) kind: Kind,
+    pub(crate) is_integer: bool,
+    /// Where in `etio_kept` to leave the address and the value, unless 0.
+    pub(crate) keep_address: u8,
+    pub(crate) keep_value: u8,
+    pub(crate) patch: Patch,
+    /// The segment that starts after it, and the one that ends with it.
+    pub(crate) opens: Option<&'static Segment>,
+    pub(crate) closes: Option<&'static Segment>,
+}
+
+#[repr(C)]
+pub(crate) struct Block {
+    statements: *mut Statement,
+    count: u32,
+    pub(crate) temporaries: u32,
+    /// A flag to set whenever it runs.
+    pub(crate) visited: *mut u8,
+    pub(crate) site: u64,
+    /// A [`crate::messages::Hook`], counted from 1.
+    pub(crate) hook: u8,
+    pub(crate) is_own: bool,
+    pub(crate) counts_steps: bool,
+}
+
+fn index(temporary: Temporary) -> Option<usize> {
+    (temporary != NO_TEMPORARY).then_some(temporary as usize)
+}
+
+impl Statement {
+    pub(crate) fn result(&self) -> Option<usize> {
+        index(self.result)
+    }
+
+    pub(crate) fn first_input(&self) -> Option<usize> {
+        index(self.inputs[0])
+    }
+
+    pub(crate) fn inputs(&self) -> impl Iterator<Item = usize> + use<> {
+        self.inputs.into_iter().filter_map(index)
+    }
+}
+
+impl Block {
+    pub(crate) fn statements(&mut self) -> &mut [Statement] {
+        // SAFETY: the shim allocates and fills so many, and waits while the core has them.
+        unsafe { core::slice::from_raw_parts_mut(self.statements, self.count as usize) }
+    }
+
+    pub(crate) fn address(&mut self) -> u64 {
+        let first = self.statements().iter().find(|it| it.kind == Kind::Instruction);
+        first.map_or(0, |it| it.address)
+    }
+}

@@ -1,0 +1,152 @@
+//! The dependences of the latest executions, from which come the backward slice and the paths.
+//!
+//! A token is the number of a node. Old nodes are overwritten, so unlike labels this sees only the
+//! end of a long run.
+
+use alloc::collections::BTreeMap;
+use alloc::vec;
+use alloc::vec::Vec;
+
+use super::probes::Probe;
+use super::tokens::{Event, Token, Tokens};
+use crate::messages::{BRANCH_COST, Reach};
+use crate::valgrind::{Zeroed, zeroed};
+
+const NODES: usize = 1 << 24;
+const KEPT_EXECUTIONS: usize = 4;
+const LONGEST_PATH: usize = 200;
+const ANOMALOUS: u32 = 1 << 31;
+const UNREACHED: u32 = u32::MAX;
+
+#[derive(Clone, Copy)]
+struct Node {
+    /// With [`ANOMALOUS`]. A node that only joins two others has none.
+    probe: u32,
+    execution: u32,
+    /// How many nodes back, or 0. The second parent of an execution is its guide.
+    parents: [u32; 2],
+}
+
+// SAFETY: it holds numbers only.
+unsafe impl Zeroed for Node {}
+
+pub(super) struct History {
+    nodes: &'static mut [Node; NODES],
+    latest: Token,
+}
+
+/// The shortest way from a node to the failure.
+#[derive(Clone, Copy)]
+struct Route {
+    distance: u32,
+    /// The age of the next execution of another instruction on the way.
+    next: u32,
+}
+
+/// The executions of one instruction in the slice, each as its distance and its age.
+#[derive(Default)]
+struct Executions {
+    nearest: Vec<(u32, u32)>,
+    anomalous: Option<(u32, u32)>,
+}
+
+impl Tokens for History {
+    const CHAIN_BRANCHES: bool = true;
+
+    #[inline(always)]
+    fn join(&mut self, a: Token, b: Token) -> Token {
+        if a == 0 || b == 0 || a == b { a | b } else { self.add(0, 0, [a, b]) }
+    }
+
+    #[inline(always)]
+    fn mark(&mut self, inputs: Token, guide: Token, event: Event) -> Token {
+        let probe = event.probe | if event.alarm == 0 { 0 } else { ANOMALOUS };
+        self.add(probe, event.execution as u32, [inputs, guide])
+    }
+}
+
+impl History {
+    pub(super) fn new() -> Self {
+        Self { nodes: zeroed(), latest: 0 }
+    }
+
+    #[inline(always)]
+    fn add(&mut self, probe: u32, execution: u32, parents: [Token; 2]) -> Token {
+        self.latest += 1;
+        let back =
+            |it: Token| if it == 0 { 0 } else { (self.latest - it).min(NODES as u64) as u32 };
+        self.nodes[self.latest as usize % NODES] =
+            Node { probe, execution, parents: parents.map(back) };
+        self.latest
+    }
+
+    pub(super) fn is_cut(&self) -> bool {
+        self.latest > NODES as u64
+    }
+
+    pub(super) fn slice(&self, failure: Token, probes: &[Probe]) -> Vec<Reach> {
+        let node = |age: u32| self.nodes[(failure - u64::from(age)) as usize % NODES];
+        let site = |age: u32| probes[(node(age).probe & !ANOMALOUS) as usize].site;
+        let span = failure.saturating_sub(self.latest.saturating_sub(NODES as u64));
+        let mut routes = vec![Route { distance: UNREACHED, next: UNREACHED }; span as usize];
+        let mut found: BTreeMap<u32, Executions> = BTreeMap::new();
+        if let Some(start) = routes.first_mut() {
+            start.distance = 0;
+        }
+        // Parents are older, so one sweep into the past settles each node before its parents.
+        for age in 0..span as u32 {
+            let Route { distance, mut next } = routes[age as usize];
+            if distance == UNREACHED {
+                continue;
+            }
+            let Node { probe, parents, .. } = node(age);
+            let mut costs = [0, 0];
+            if probe & !ANOMALOUS != 0 {
+                found.entry(probe & !ANOMALOUS).or_default().add(distance, age, probe >= ANOMALOUS);
+                if next != UNREACHED && site(next) == site(age) {
+                    routes[age as usize].next = routes[next as usize].next;
+                }
+                (next, costs) = (age, [1, BRANCH_COST as u32]);
+            }
+            for (back, cost) in parents.into_iter().zip(costs).filter(|it| it.0 != 0) {
+                // A long way through data must not pass for a branch.
+                let is_saturated =
+                    cost == 1 && (u64::from(distance) + 1).is_multiple_of(BRANCH_COST);
+                let distance =
+                    distance.saturating_add(cost - u32::from(is_saturated)).min(UNREACHED - 1);
+                let parent = routes.get_mut((age + back) as usize);
+                if let Some(parent) = parent.filter(|it| distance < it.distance) {
+                    *parent = Route { distance, next };
+                }
+            }
+        }
+        let reach = |Executions { nearest, anomalous }| {
+            let start = anomalous.unwrap_or(nearest[0]).1;
+            let onward = |&age: &u32| Some(routes[age as usize].next).filter(|&it| it != UNREACHED);
+            Reach {
+                site: site(start),
+                distance: nearest[0].0.into(),
+                executions: nearest.iter().map(|it| node(it.1).execution.into()).collect(),
+                anomalous: anomalous.map(|it| (node(it.1).execution.into(), it.0.into())),
+                path: core::iter::successors(onward(&start), onward)
+                    .take(LONGEST_PATH)
+                    .map(site)
+                    .collect(),
+            }
+        };
+        found.into_values().map(reach).collect()
+    }
+}
+
+impl Executions {
+    fn add(&mut self, distance: u32, age: u32, is_anomalous: bool) {
+        let place = self.nearest.partition_point(|it| it.0 <= distance);
+        if place < KEPT_EXECUTIONS {
+            self.nearest.truncate(KEPT_EXECUTIONS - 1);
+            self.nearest.insert(place, (distance, age));
+        }
+        if is_anomalous && self.anomalous.is_none_or(|it| distance < it.0) {
+            self.anomalous = Some((distance, age));
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! Which object each word of memory belongs to, by a name that holds from run to run.
+
+use alloc::vec::Vec;
+
+use super::shadow::Shadow;
+use crate::messages::{FREED, GAP, RETURN_ADDRESS, Site};
+
+const WORD: u64 = 8;
+const UNNAMED: u32 = 0;
+const FIRST_OBJECT: u32 = FREED as u32 + 1;
+const CLASSES: u32 = 256;
+/// A name has its class in the low byte. Above that, a freed block has the number of its free.
+const REMEMBERED_FREES: usize = 1 << 16;
+/// The rest of a larger block stays unnamed.
+const LARGEST_OBJECT: u64 = 64 << 20;
+
+/// An execution of a call of `free`.
+#[derive(Clone, Copy)]
+pub(super) struct Free {
+    pub(super) probe: u32,
+    pub(super) execution: u64,
+}
+
+pub(super) struct Objects {
+    names: Shadow<u32>,
+    frees: Vec<Free>,
+    freed: usize,
+}
+
+pub(super) fn is_object(class: u64) -> bool {
+    class >= FIRST_OBJECT.into()
+}
+
+impl Objects {
+    pub(super) fn new() -> Self {
+        Self { names: Shadow::new(), frees: Vec::new(), freed: 0 }
+    }
+
+    #[inline(always)]
+    pub(super) fn class_at(&self, address: u64) -> u64 {
+        (self.names.get(address / WORD) % CLASSES).into()
+    }
+
+    /// A global variable is named by its address in the file, and a block by who allocated it.
+    pub(super) fn name(&mut self, origin: Site, start: u64, size: u64) {
+        let hash = (origin.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32;
+        self.paint(start, size.min(LARGEST_OBJECT), FIRST_OBJECT + hash % (CLASSES - FIRST_OBJECT));
+    }
+
+    pub(super) fn allocated(&mut self, origin: Site, start: u64, size: u64) {
+        self.name(origin, start, size);
+        for border in [start.wrapping_sub(WORD), start.wrapping_add(size).next_multiple_of(WORD)] {
+            if !is_object(self.class_at(border)) {
+                self.paint(border, WORD, GAP as u32);
+            }
+        }
+    }
+
+    /// The size of the block.
+    pub(super) fn free(&mut self, start: u64, free: Free) -> u64 {
+        let class = self.class_at(start);
+        let words = (start..).step_by(WORD as usize);
+        let size = words.take_while(|&it| is_object(class) && self.class_at(it) == class).count()
+            as u64
+            * WORD;
+        let number = self.freed % REMEMBERED_FREES;
+        match self.frees.get_mut(number) {
+            Some(oldest) => *oldest = free,
+            None => self.frees.push(free),
+        }
+        self.freed += 1;
+        self.paint(start, size, number as u32 * CLASSES + FREED as u32);
+        size
+    }
+
+    pub(super) fn who_freed(&self, address: u64) -> Option<Free> {
+        let name = self.names.get(address / WORD);
+        self.frees
+            .get((name / CLASSES) as usize)
+            .copied()
+            .filter(|_| u64::from(name % CLASSES) == FREED)
+    }
+
+    #[inline(always)]
+    pub(super) fn set_return_address(&mut self, address: u64, is_there: bool) {
+        self.names.set(address / WORD, 1, if is_there { RETURN_ADDRESS as u32 } else { UNNAMED });
+    }
+
+    pub(super) fn forget(&mut self, start: u64, size: u64) {
+        self.paint(start, size, UNNAMED);
+    }
+
+    fn paint(&mut self, start: u64, size: u64, name: u32) {
+        self.names.fill(start / WORD, (start % WORD + size).div_ceil(WORD), name);
+    }
+}

@@ -1,0 +1,181 @@
+//! The table of watched instructions, each with its invariant and the anomalies found there.
+
+use alloc::collections::BTreeMap;
+use alloc::vec::Vec;
+
+use crate::messages::{
+    Anomaly, Aspect, Bits, Findings, Invariant, Label, MOST_SITES, Mode, Role, Site, Visit,
+};
+use crate::trial::steps;
+
+const ASPECTS: usize = Aspect::ALL.len();
+const KEPT_EXECUTIONS: usize = 8;
+
+/// The labels that an execution earns by being anomalous.
+pub(super) type Alarm = u64;
+
+/// What each execution needs comes first, to share a line of the cache.
+#[repr(C)]
+pub(super) struct Probe {
+    pub(super) executions: u64,
+    /// Labels for every execution from now on.
+    pub(super) standing_alarm: Alarm,
+    /// The last value and the last address. A branch has its direction and its activation here.
+    pub(super) last: [u64; 2],
+    pub(super) invariant: Invariant,
+    /// A branch's streak, the bytes that a call has stored, or the last step of an address.
+    pub(super) tally: u64,
+    pub(super) ways: u64,
+    pub(super) returns_argument: bool,
+    /// No passing run executed it.
+    pub(super) is_novel: bool,
+    pub(super) site: Site,
+    role: Role,
+    first_step: u64,
+    /// Both count from 1.
+    labels: [u8; ASPECTS],
+    anomalies: [u32; ASPECTS],
+}
+
+pub(super) struct Probes {
+    /// The first stands for no instruction.
+    pub(super) all: Vec<Probe>,
+    pub(super) is_learning: bool,
+    /// For anomalies without a label of their own.
+    pub(super) common_alarm: Alarm,
+    by_site: BTreeMap<Site, u32>,
+    invariants: Vec<(Site, Invariant)>,
+    anomalies: Vec<Anomaly>,
+}
+
+impl Probe {
+    fn new(site: Site, invariant: Invariant, is_novel: bool) -> Self {
+        Self {
+            executions: 0,
+            standing_alarm: 0,
+            last: [0; 2],
+            invariant,
+            tally: 0,
+            ways: 0,
+            returns_argument: true,
+            is_novel,
+            site,
+            role: Role::Compute,
+            first_step: 0,
+            labels: [0; ASPECTS],
+            anomalies: [0; ASPECTS],
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn count(&mut self) {
+        if self.executions == 0 {
+            self.first_step = steps();
+        }
+        self.executions += 1;
+    }
+}
+
+/// Novel code is an anomaly as a whole, so only its stray accesses are worth a second look.
+fn lenient() -> Invariant {
+    let bits = [Bits { ones: u64::MAX, zeros: u64::MAX }; 4];
+    Invariant { bits, classes: [1, 0, 0, 0], ways: u64::MAX, longest: [u64::MAX; 2] }
+}
+
+impl Probes {
+    pub(super) fn new(mode: Mode, invariants: Vec<(Site, Invariant)>) -> Self {
+        Self {
+            all: alloc::vec![Probe::new(0, lenient(), true)],
+            is_learning: mode == Mode::Learn,
+            common_alarm: 0,
+            by_site: BTreeMap::new(),
+            invariants,
+            anomalies: Vec::new(),
+        }
+    }
+
+    /// None once the table is full.
+    pub(super) fn at(&mut self, site: Site) -> Option<u32> {
+        if !self.by_site.contains_key(&site) && self.all.len() < MOST_SITES {
+            self.by_site.insert(site, self.all.len() as u32);
+            self.all.push(match self.invariants.binary_search_by_key(&site, |it| it.0) {
+                Ok(known) => Probe::new(site, self.invariants[known].1, false),
+                Err(_) if self.is_learning => Probe::new(site, Invariant::default(), false),
+                Err(_) => Probe::new(site, lenient(), true),
+            });
+        }
+        self.by_site.get(&site).copied()
+    }
+
+    #[inline(always)]
+    pub(super) fn get(&mut self, probe: u32) -> &mut Probe {
+        &mut self.all[probe as usize]
+    }
+
+    pub(super) fn set_role(&mut self, probe: u32, role: Role) {
+        self.get(probe).role = role;
+    }
+
+    pub(super) fn label(&mut self, &Label { site, aspect, bit }: &Label) {
+        let Some(probe) = self.at(site) else { return };
+        match aspect {
+            Aspect::Novelty => self.get(probe).standing_alarm |= 1 << bit,
+            _ => self.get(probe).labels[aspect as usize] = bit + 1,
+        }
+    }
+
+    /// Notes that an execution broke an invariant. The anomaly comes with its alarm.
+    pub(super) fn flag(
+        &mut self,
+        probe: u32,
+        execution: u64,
+        aspect: Aspect,
+        witness: u64,
+        bits: u64,
+    ) -> (Alarm, &mut Anomaly) {
+        let probe = &mut self.all[probe as usize];
+        let number = &mut probe.anomalies[aspect as usize];
+        if *number == 0 {
+            let (site, executions, first_step) = (probe.site, alloc::vec![execution], steps());
+            let last = execution;
+            self.anomalies.push(Anomaly {
+                site,
+                aspect,
+                witness,
+                bits,
+                count: 1,
+                executions,
+                last,
+                first_step,
+            });
+            *number = self.anomalies.len() as u32;
+        }
+        let anomaly = &mut self.anomalies[*number as usize - 1];
+        if execution != anomaly.last {
+            let is_fresh = execution != anomaly.last + 1 || bits & !anomaly.bits != 0;
+            if is_fresh && anomaly.executions.len() < KEPT_EXECUTIONS {
+                anomaly.executions.push(execution);
+            }
+            (anomaly.count, anomaly.last) = (anomaly.count + 1, execution);
+        }
+        anomaly.bits |= bits;
+        let label = probe.labels[aspect as usize].checked_sub(1);
+        (label.map_or(self.common_alarm, |bit| 1 << bit), anomaly)
+    }
+
+    pub(super) fn report(&mut self, findings: &mut Findings) {
+        let executed = self.all[1..].iter().filter(|probe| probe.executions > 0);
+        findings.is_table_full = self.all.len() == MOST_SITES;
+        if self.is_learning {
+            findings.learned = executed.map(|probe| (probe.site, probe.invariant)).collect();
+            return;
+        }
+        let visit =
+            |&Probe { site, role, executions, first_step, ways, returns_argument, .. }: &Probe| {
+                Visit { site, role, executions, first_step, ways, returns_argument }
+            };
+        findings.visits = executed.map(visit).collect();
+        findings.anomalies = core::mem::take(&mut self.anomalies);
+        findings.anomalies.retain(|anomaly| anomaly.site != 0);
+    }
+}

@@ -1,0 +1,96 @@
+//! Straight code, reduced to what it does to tokens and what the detectors want of it.
+//!
+//! Generated code leaves its addresses and values in `etio_kept`, and calls the core once at the
+//! end of each segment. That keeps translation cheap, and one translation serves every kind of token.
+
+use alloc::boxed::Box;
+
+use super::slots::Slot;
+use crate::messages::Site;
+use crate::valgrind::Global;
+
+#[unsafe(export_name = "etio_kept")]
+static KEPT: Global<[u64; 256]> = Global::new([0; 256]);
+
+/// It has begun and not ended, so after a fault it tells what was under way.
+#[unsafe(export_name = "etio_open_segment")]
+pub(super) static OPEN: Global<Option<&'static Segment>> = Global::new(None);
+
+pub(super) fn kept(place: u8) -> u64 {
+    // SAFETY: generated code is not running, and every byte is a place.
+    unsafe { (*KEPT.pointer())[usize::from(place)] }
+}
+
+pub(crate) struct Segment {
+    pub(super) operations: Box<[Operation]>,
+    pub(super) end: End,
+    /// The inputs and the probe of the branch or the jump.
+    pub(super) last: Operation,
+    pub(crate) steps: u32,
+    /// Of the block.
+    pub(super) address: u64,
+    pub(super) site: Option<Site>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Operation {
+    pub(super) verb: Verb,
+    pub(super) target: Slot,
+    pub(super) inputs: [Slot; 2],
+    pub(super) size: u8,
+    /// Places in `etio_kept`.
+    pub(super) address: u8,
+    pub(super) value: u8,
+    pub(super) base: Base,
+    /// Whether it happens at all is taken to hang on the last branch.
+    pub(super) is_guided: bool,
+    /// Of its instruction, from the start of the block.
+    pub(super) offset: u16,
+    pub(super) probe: u32,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Verb {
+    #[default]
+    Join,
+    Load,
+    Store,
+    WatchedJoin,
+    WatchedLoad,
+    WatchedStore,
+    LibraryLoad,
+    LibraryStore,
+}
+
+/// What an address is computed from.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Base {
+    /// A constant or the stack pointer, so it always means the same variable.
+    #[default]
+    Fixed,
+    /// RBP, which is either the frame pointer or just another register.
+    MaybeFrame,
+    Pointer,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum End {
+    Nothing,
+    Branch,
+    Switch,
+    Call,
+    TailCall,
+    LibraryBranch,
+    LibraryCall,
+    Return,
+}
+
+impl Verb {
+    pub(super) fn is_store(self) -> bool {
+        matches!(self, Self::Store | Self::WatchedStore | Self::LibraryStore)
+    }
+
+    pub(super) fn is_load(self) -> bool {
+        matches!(self, Self::Load | Self::WatchedLoad | Self::LibraryLoad)
+    }
+}

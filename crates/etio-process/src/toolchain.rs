@@ -1,0 +1,61 @@
+//! Compiles a probe on first use, with the user's own compiler, into their cache.
+
+use std::hash::{BuildHasher, Hash};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs, io};
+
+use rustc_hash::FxBuildHasher;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ToolchainError {
+    #[error("cannot run `{program}` ({cause}); install {needed}")]
+    Missing { program: String, needed: &'static str, cause: io::Error },
+    #[error("`{program}` cannot compile the probe: {output}")]
+    Failed { program: String, output: String },
+    #[error("cannot keep the probe in the cache ({0}); XDG_CACHE_HOME names another folder")]
+    Cache(#[from] io::Error),
+    #[error("{} would not pass as one word to a compiler; XDG_CACHE_HOME names another folder", .0.display())]
+    Unquotable(PathBuf),
+    #[error("the probe for native code runs on Linux only")]
+    Platform,
+}
+
+pub fn digest(sources: &[(&str, impl Hash)]) -> String {
+    let machine = (env!("CARGO_PKG_VERSION"), env::consts::ARCH);
+    format!("{:016x}", FxBuildHasher.hash_one((machine, sources)))
+}
+
+/// The folder where `build` ran among the sources. It is there whole or not at all.
+pub fn built(
+    name: &str,
+    sources: &[(&str, impl AsRef<[u8]> + Hash)],
+    build: impl FnOnce(&Path) -> Result<(), ToolchainError>,
+) -> Result<PathBuf, ToolchainError> {
+    let absolute = |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    let cache = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")));
+    let cache = cache.ok_or_else(|| io::Error::other("HOME is not set"))?.join("etio");
+    let folder = cache.join(format!("{name}-{}", digest(sources)));
+    if !folder.exists() {
+        fs::create_dir_all(&cache)?;
+        let draft = tempfile::Builder::new().prefix("draft-").tempdir_in(&cache)?;
+        sources.iter().try_for_each(|(name, text)| fs::write(draft.path().join(name), text))?;
+        build(draft.path())?;
+        // Another etio may have been quicker.
+        fs::rename(draft.path(), &folder)
+            .or_else(|it| if folder.exists() { Ok(()) } else { Err(it) })?;
+    }
+    Ok(folder)
+}
+
+pub fn run(command: &mut Command, needed: &'static str) -> Result<(), ToolchainError> {
+    let program = command.get_program().to_string_lossy().into_owned();
+    match command.output() {
+        Ok(output) if output.status.success() => Ok(()),
+        Ok(output) => {
+            let output = String::from_utf8_lossy(&output.stderr).trim().to_owned();
+            Err(ToolchainError::Failed { program, output })
+        }
+        Err(cause) => Err(ToolchainError::Missing { program, needed, cause }),
+    }
+}

@@ -1,0 +1,105 @@
+//! The result of `etio isolate`.
+
+use std::io::{self, Write};
+
+use etio_core::counted;
+use etio_isolate::{Counts, Funnel, Isolation, Outcome, Place, SuspectLine};
+
+use crate::suspects::write_source;
+use crate::table::Table;
+use crate::terminal::{BAD, FAINT, GOOD, NOTICE, PLACE, STRONG, escaped};
+
+const IN_FULL: usize = 3;
+const SHOWN_FRAMES: usize = 3;
+
+pub fn text(found: &Isolation, top: usize, out: &mut dyn Write) -> io::Result<()> {
+    let passing = counted(found.passing_runs as usize, "passing run");
+    let Some(failure) = &found.failure else {
+        return writeln!(out, "The invariants are saved. They now hold for {passing}.");
+    };
+    writeln!(out, "{STRONG}{}{STRONG:#} {BAD}{}{BAD:#}", escaped(&failure.run), failure.text)?;
+    for Place { function, file, line } in failure.stack.iter().take(SHOWN_FRAMES) {
+        writeln!(out, "  {FAINT}in {}, {}{FAINT:#}", escaped(function), at(file, *line))?;
+    }
+    let verdict = match found.suspects.first().map(|it| it.outcome) {
+        None => "No suspects: none of the program's own code is anomalous or leads to the failure.",
+        Some(Some(Outcome::Success)) => {
+            "Confirmed: nullifying the first suspect makes the run pass."
+        }
+        Some(Some(Outcome::NoCrash)) => {
+            "Not confirmed: nullifying changes the failure, but never makes the run pass."
+        }
+        Some(_) => "Not confirmed: the suspects are only ranked.",
+    };
+    writeln!(out, "\n{STRONG}{verdict}{STRONG:#}\n")?;
+    for (index, suspect) in found.suspects.iter().enumerate().take(top) {
+        write_suspect(suspect, index < IN_FULL, out)?;
+    }
+    if let Some(hidden @ 1..) = found.suspects.len().checked_sub(top) {
+        writeln!(out, "      {FAINT}and {hidden} more; --top shows them{FAINT:#}")?;
+    }
+    write_funnel(&found.counts, out)?;
+    let (slice, experiments) =
+        (counted(found.counts.slice, "line"), counted(found.counts.experiments, "time"));
+    writeln!(out, "\nLearned from {passing}. The whole slice of the failure has {slice}.")?;
+    writeln!(out, "The program was run {experiments} in altered states, in scratch copies.")
+}
+
+fn at(file: &str, line: u32) -> String {
+    if line == 0 { escaped(file) } else { format!("{}:{line}", escaped(file)) }
+}
+
+fn write_suspect(line: &SuspectLine, is_in_full: bool, out: &mut dyn Write) -> io::Result<()> {
+    let suspect = &line.suspect;
+    let (function, place) = (escaped(&suspect.function), at(&suspect.file, suspect.line));
+    let style = if line.outcome == Some(Outcome::Success) { GOOD } else { NOTICE };
+    let outcome = line.outcome.map_or("not tried", Outcome::name);
+    writeln!(
+        out,
+        "{:>4}  {STRONG}{function}{STRONG:#}  {PLACE}{place}{PLACE:#}  {style}{outcome}{style:#}",
+        suspect.rank
+    )?;
+    if !is_in_full {
+        return Ok(());
+    }
+    write_source(suspect, out)?;
+    for reason in &suspect.evidence {
+        writeln!(out, "      {FAINT}{}{FAINT:#}", escaped(&reason.text))?;
+    }
+    let step =
+        |it: &Place| if it.line == 0 { escaped(&it.function) } else { at(&it.file, it.line) };
+    let path: Vec<_> = line.path.iter().map(step).collect();
+    if !path.is_empty() {
+        writeln!(out, "      {FAINT}path: {}{FAINT:#}", path.join(" > "))?;
+    }
+    writeln!(out)
+}
+
+fn write_funnel(counts: &Counts, out: &mut dyn Write) -> io::Result<()> {
+    writeln!(out, "\n{STRONG}Anomalies   initial  isolated  validated{STRONG:#}")?;
+    let rows = counts.detectors.iter().map(|(detector, funnel)| (detector.name(), funnel));
+    for (name, Funnel { initial, isolated, validated }) in rows.chain([("all", &counts.all)]) {
+        writeln!(out, "  {name:9} {initial:7} {isolated:9} {validated:10}")?;
+    }
+    Ok(())
+}
+
+pub fn csv(found: &Isolation, out: &mut dyn Write) -> io::Result<()> {
+    let mut table =
+        Table::new(&["rank", "function", "file", "line", "address", "outcome", "evidence"], out)?;
+    for SuspectLine { suspect, address, outcome, .. } in &found.suspects {
+        let reasons: Vec<_> = suspect.evidence.iter().map(|reason| &*reason.text).collect();
+        let (rank, line) = (suspect.rank.to_string(), suspect.line.to_string());
+        let outcome = outcome.map_or("", Outcome::name);
+        table.row(&[
+            &rank,
+            &suspect.function,
+            &suspect.file,
+            &line,
+            address,
+            outcome,
+            &reasons.join("; "),
+        ])?;
+    }
+    table.finish()
+}

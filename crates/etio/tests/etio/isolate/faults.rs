@@ -1,0 +1,102 @@
+//! Each kind of fault, through all three steps.
+
+use super::*;
+
+#[track_caller]
+fn cause(file: &str, flags: &[&str], runs: &[&str], options: &[&str]) -> (Value, Value) {
+    let project = built(file, flags);
+    let found = isolate(&project, runs, options);
+    (assert_finds(&project, file, &found), found)
+}
+
+#[test]
+fn a_heap_overwrite_is_found_from_the_abort_in_free() {
+    let (first, found) = cause("heap.c", &[], &HEAP, &[]);
+    assert_eq!(found["failure"]["text"], "crashes with SIGABRT");
+    assert_mentions(&first, "just outside a heap block");
+    assert_mentions(&first["detectors"], r#"["diduce","accmon","loopcount"]"#);
+    let count = |key: &str| found["counts"][key].as_u64().unwrap();
+    assert!(count("initial") > count("isolated") && count("isolated") > count("validated"));
+    assert!(count("validated") > 0);
+}
+
+#[test]
+fn a_stack_overwrite_in_strcpy_is_blamed_on_its_caller() {
+    let long = format!("./stack {}", "a".repeat(60));
+    for flags in [&["-O0"][..], &["-O2", "-fstack-protector-all"]] {
+        let (first, _) =
+            cause("stack.c", flags, &["./stack Ann", "./stack Bernadette", &long], &[]);
+        assert_mentions(&first, "a return address");
+        assert_mentions(&first, "skipping the call");
+    }
+}
+
+#[test]
+fn a_global_overwrite_comes_with_its_path() {
+    let runs = ["./global hey", "./global wonderful", "./global abcdefghijklmnopqrstuvwx"];
+    let (first, found) = cause("global.c", &[], &runs, &[]);
+    assert_mentions(&first, "past the end of its object");
+    assert_eq!(first["path"].as_array().unwrap().last(), Some(&found["failure"]["stack"][0]));
+}
+
+#[test]
+fn an_overwrite_inside_a_struct_takes_a_range_of_stores() {
+    let project = built("field.c", &[]);
+    project.write("right", "abcdefgh has 100\n");
+    let runs = ["./field Ann", "./field Bernard", "./field abcdefghij"];
+    let found = isolate(&project, &runs, &["--expect=right"]);
+    assert_eq!(found["failure"]["text"], "gives wrong output from byte 14");
+    assert_mentions(&assert_finds(&project, "field.c", &found), "from execution 9 of 10");
+}
+
+#[test]
+fn a_use_after_free_is_blamed_on_the_free() {
+    let runs = ["./freed 1 2 3", "./freed 7 50 9 4", "./freed 1 -2 3"];
+    assert_mentions(&cause("freed.c", &[], &runs, &[]).0, "used afterwards");
+}
+
+#[test]
+fn wrong_output_is_followed_through_a_branch() {
+    let project = grades(&[]);
+    let first =
+        assert_finds(&project, "grades.c", &isolate(&project, &GRADES, &["--expect=right"]));
+    assert_mentions(&first, "through a branch");
+}
+
+#[test]
+fn a_hang_is_found_at_its_loop() {
+    let (_, found) =
+        cause("hang.c", &[], &["./hang 4", "./hang 20", "./hang 7"], &["--timeout=3s"]);
+    assert_eq!(found["failure"]["text"], "hangs");
+    assert_eq!(found["failure"]["stack"][0]["function"], "steps");
+}
+
+#[test]
+fn a_panic_in_rust_is_found_before_the_check_that_fails() {
+    let (_, found) = cause("months.rs", &[], &["./months 1", "./months 6", "./months 11"], &[]);
+    assert_eq!(found["failure"]["text"], "exits with status 101");
+}
+
+#[test]
+fn one_shared_token_isolates_what_many_labels_do() {
+    let project = built("heap.c", &[]);
+    let counts = |labels| isolate(&project, &HEAP, &[labels, "--experiments=0"])["counts"].clone();
+    let many = counts("--labels=64");
+    assert!(many["isolated"].as_u64() > Some(0));
+    assert_eq!(counts("--labels=1"), many);
+}
+
+#[test]
+fn without_debug_information_a_suspect_is_a_symbol_and_an_offset() {
+    let text = Ran::of(&mut isolating(&built("heap.c", &["-g0"]), &HEAP, &[])).succeeded();
+    assert!(text.contains("   1  cubes+0x") && text.contains("in altered states"), "{text}");
+}
+
+#[test]
+fn the_newest_valgrind_finds_the_same() {
+    let script = Path::new(WORKSPACE).join("scripts/valgrind-newest");
+    let prefix = Ran::of(&mut Command::new(script)).succeeded();
+    let mut project = built("heap.c", &[]);
+    project.bin = Path::new(prefix.trim()).join("bin");
+    assert_finds(&project, "heap.c", &isolate(&project, &HEAP, &[]));
+}

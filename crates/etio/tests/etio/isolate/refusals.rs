@@ -1,0 +1,38 @@
+//! What cannot be explained gets a message that says why.
+
+use std::os::unix::fs::PermissionsExt;
+
+use super::*;
+
+#[test]
+fn runs_that_do_not_do_as_claimed_are_named() {
+    let project = built("odd.c", &[]);
+    project.write("script", "#!/bin/sh\n./odd\n");
+    fs::set_permissions(project.root.join("script"), fs::Permissions::from_mode(0o755)).unwrap();
+    for (runs, words) in [
+        (["./odd a crash", "./odd b crash"], "passing run `./odd a crash` crashes with SIGSEGV"),
+        (["./odd a", "./odd b"], "does not fail"),
+        (["./script", "./script"], "is a script"),
+        (["./odd a", "true"], "different programs"),
+        (["odd a", "odd b"], "written as ./odd"),
+        (["./odd a", "./odd exec"], "replaces itself with"),
+        (["./odd a", "./odd avx512 crash"], "does not know an instruction"),
+        (["./odd a", "./odd wait"], "waits rather than loops"),
+    ] {
+        Ran::of(&mut isolating(&project, &runs, &["--timeout=2s"])).says(1, words);
+    }
+}
+
+#[test]
+fn wrong_usage_is_found_before_any_run() {
+    let project = Project::on("3.12");
+    project.etio(&["isolate", "--fail=./a"]).says(2, "give a run that works");
+    project.etio(&["isolate", "--pass=./a | b", "--fail=./a"]).says(2, "no shell runs it");
+    project.etio(&["isolate", "--pass=./a", "--fail=./a", "--expect=gone"]).says(1, "no file gone");
+}
+
+#[test]
+fn without_valgrind_it_says_what_is_missing() {
+    let project = Project::on("3.12");
+    Ran::of(isolating(&project, &HEAP, &[]).env("PATH", "")).says(1, "install Valgrind");
+}
