@@ -54,6 +54,7 @@ pub(crate) enum Format {
     Markdown,
     Dot,
     Html,
+    Jcg,
 }
 
 impl Format {

@@ -14,6 +14,7 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
+pub mod callgraph;
 pub mod changes;
 pub mod diff;
 pub mod doctor;

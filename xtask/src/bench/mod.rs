@@ -1,6 +1,7 @@
 //! The benchmarks. Subjects and peers come ready-made, by path.
 
 mod blame;
+mod callgraph;
 mod changes;
 mod coming_table;
 mod culprits;
@@ -58,6 +59,10 @@ enum Benchmark {
     ComingTable(coming_table::Arguments),
     /// Diffs of huge, deep, minified and repetitive files
     Extremes,
+    /// Callback pairs, CPU and memory of call graphs, beside WALA
+    Callgraph(callgraph::Programs),
+    /// The cases of the JCG suite on which the call graph is sound
+    Jcg(callgraph::Suite),
     /// Mining closed subgraphs, beside gBolt and ParSeMiS
     Subgraphs(subgraphs::Arguments),
     /// The time and memory of ranking up to 50,000 tests over 40,000 contexts
@@ -80,6 +85,8 @@ pub(crate) fn run(arguments: Arguments) -> Result<()> {
         Benchmark::Diffs(arguments) => changes::diffs(&arguments, &etio),
         Benchmark::Mining(arguments) => changes::mining(&arguments, &etio),
         Benchmark::ComingTable(arguments) => coming_table::run(&arguments, &etio),
+        Benchmark::Callgraph(arguments) => callgraph::programs(&arguments, &etio),
+        Benchmark::Jcg(arguments) => callgraph::suite(&arguments, &etio),
         Benchmark::Subgraphs(arguments) => subgraphs::peers(&arguments, &etio),
         Benchmark::Ranking => subgraphs::scale(&etio),
         Benchmark::Extremes => changes::extremes(&etio),

@@ -1,5 +1,6 @@
 //! The verbs.
 
+mod callgraph;
 mod changes;
 mod compat;
 mod diff;
@@ -43,6 +44,8 @@ pub(crate) enum Command {
     Diff(diff::Arguments),
     /// Where in history do these kinds of change occur, and how often?
     Changes(Box<changes::Arguments>),
+    /// Which methods of a JVM application call which, directly or through a library?
+    Callgraph(Box<callgraph::Arguments>),
     /// Which subgraphs are frequent in a set of graphs?
     Subgraphs(subgraphs::Arguments),
     /// How accurate is a method on my labelled data?
@@ -73,6 +76,7 @@ impl Command {
             Self::Origin(arguments) => origin::run(*arguments, context),
             Self::Diff(arguments) => diff::run(arguments, context),
             Self::Changes(arguments) => changes::run(*arguments, context),
+            Self::Callgraph(arguments) => callgraph::run(*arguments, context),
             Self::Subgraphs(arguments) => subgraphs::run(arguments, context),
             Self::Eval(kind) => eval::run(kind, context),
             Self::Compat(tool) => compat::run(tool, context),

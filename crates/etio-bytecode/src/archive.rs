@@ -1,0 +1,200 @@
+//! One place on a class path: a folder, a jar, a war or a Spring Boot jar.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use crate::manifest::Manifest;
+use crate::store::Store;
+use crate::{ClassFile, Unreadable};
+
+const MOST_CLASS_BYTES: u64 = 16 << 20;
+const MOST_NESTED_BYTES: u64 = 512 << 20;
+
+const MANIFEST: &str = "META-INF/MANIFEST.MF";
+const SERVICES: &str = "META-INF/services/";
+const VERSIONS: &str = "META-INF/versions/";
+/// A war or a Spring Boot jar keeps its classes, and the jars that it needs, under one of these.
+const CONTAINERS: [&str; 2] = ["BOOT-INF/", "WEB-INF/"];
+
+pub struct Archive {
+    /// For messages: its path, or `outer.jar!/inner.jar`.
+    pub name: String,
+    /// Each service, with a class that provides it.
+    pub services: Vec<(String, String)>,
+    store: Store,
+    /// The entry of each class, by the name that its path implies.
+    classes: BTreeMap<String, String>,
+}
+
+/// All that a path brings to the class path.
+#[derive(Default)]
+pub struct Opened {
+    /// The archive itself, and for a folder the jars that lie in it.
+    pub own: Vec<Archive>,
+    /// The libraries that are packed into it.
+    pub bundled: Vec<Archive>,
+    /// The libraries that its manifest names.
+    pub referenced: Vec<PathBuf>,
+    pub main_classes: Vec<String>,
+    pub is_spring_boot: bool,
+    pub warnings: Vec<String>,
+}
+
+impl Archive {
+    /// `release` chooses among the versions in a multi-release jar.
+    pub fn open(path: &Path, release: u16) -> Result<Opened, Unreadable> {
+        let (name, mut opened) = (path.display().to_string(), Opened::default());
+        let unreadable = |error| Unreadable::new(&name, error);
+        let kind = path.metadata().map_err(unreadable)?;
+        let folder = path.parent().unwrap_or(path);
+        let (store, entries) = if kind.is_dir() {
+            opened.listed(Store::Folder(path.into()))
+        } else if !kind.is_file() {
+            return Err(Unreadable::new(name, "it is neither a file nor a folder"));
+        } else if name.ends_with(".class") {
+            let file = path.file_name().unwrap_or_default().to_string_lossy();
+            (Store::Folder(folder.into()), vec![file.into_owned()])
+        } else {
+            opened.listed(Store::zip_file(path).map_err(unreadable)?)
+        };
+        let (mut archive, manifest) = opened.index(name, store, &entries, release);
+        opened.note(&manifest, folder);
+        let mut loose = Vec::new();
+        for entry in entries.iter().filter(|entry| entry.ends_with(".jar")) {
+            let is_bundled = CONTAINERS.iter().any(|container| entry.starts_with(container));
+            if (!is_bundled && !kind.is_dir()) || archive.store.is_spent() {
+                continue;
+            }
+            match archive.store.nested(entry, MOST_NESTED_BYTES) {
+                Ok(store) => {
+                    let (store, entries) = opened.listed(store);
+                    let (inner, _) = opened.index(archive.place(entry), store, &entries, release);
+                    if is_bundled { &mut opened.bundled } else { &mut loose }.push(inner);
+                }
+                Err(error) => opened.warn(Unreadable::new(archive.place(entry), error)),
+            }
+        }
+        opened.own = [archive].into_iter().chain(loose).collect();
+        Ok(opened)
+    }
+
+    /// Sorted, as their paths name them.
+    pub fn class_names(&self) -> impl Iterator<Item = &str> {
+        self.classes.keys().map(String::as_str)
+    }
+
+    /// Where the class is, for messages.
+    pub fn place_of(&self, class: &str) -> String {
+        self.place(self.classes.get(class).map_or(class, String::as_str))
+    }
+
+    pub fn class(&mut self, name: &str) -> Option<Result<ClassFile, Unreadable>> {
+        let entry = self.classes.get(name)?.clone();
+        Some(self.class_at(&entry))
+    }
+
+    /// Whether it has unpacked to all that it may, so that nothing more can be read.
+    pub fn is_spent(&self) -> bool {
+        self.store.is_spent()
+    }
+
+    fn class_at(&mut self, entry: &str) -> Result<ClassFile, Unreadable> {
+        ClassFile::parse(self.read(entry)?)
+            .map_err(|error| Unreadable::new(self.place(entry), error))
+    }
+
+    fn read(&mut self, entry: &str) -> Result<Vec<u8>, Unreadable> {
+        let bytes = self.store.read(entry, MOST_CLASS_BYTES);
+        bytes.map_err(|error| Unreadable::new(self.place(entry), error))
+    }
+
+    fn place(&self, entry: &str) -> String {
+        match &self.store {
+            Store::Folder(root) => root.join(entry).display().to_string(),
+            Store::Zip { .. } => format!("{}!/{entry}", self.name),
+        }
+    }
+
+    /// Takes in an entry, which a class loader would know as `path`.
+    fn admit(&mut self, path: &str, entry: &str) -> Result<(), Unreadable> {
+        if self.is_spent() && !path.ends_with(".class") {
+            return Ok(());
+        }
+        if let Some(service) = path.strip_prefix(SERVICES).filter(|name| !name.is_empty()) {
+            for line in String::from_utf8_lossy(&self.read(entry)?).lines() {
+                let provider = line.split('#').next().unwrap_or(line).trim_matches(is_blank);
+                if !provider.is_empty() {
+                    self.services.push((service.replace('.', "/"), provider.replace('.', "/")));
+                }
+            }
+        } else if path.rsplit('/').next() == Some("module-info.class") {
+            let provided = self.class_at(entry)?.provided();
+            self.services
+                .extend(provided.map_err(|error| Unreadable::new(self.place(entry), error))?);
+        } else if let Some(class) = path.strip_suffix(".class") {
+            self.classes.insert(class.to_owned(), entry.to_owned());
+        }
+        Ok(())
+    }
+}
+
+impl Opened {
+    fn listed(&mut self, store: Store) -> (Store, Vec<String>) {
+        let names = store.names(|complaint| self.warnings.push(complaint));
+        (store, names)
+    }
+
+    fn index(
+        &mut self,
+        name: String,
+        store: Store,
+        entries: &[String],
+        release: u16,
+    ) -> (Archive, Manifest) {
+        let mut archive = Archive { name, services: Vec::new(), store, classes: BTreeMap::new() };
+        let bytes = entries.iter().find(|entry| *entry == MANIFEST).map(|it| archive.read(it));
+        let bytes = bytes.transpose().map_err(|error| self.warn(error)).ok().flatten();
+        let manifest = bytes.map(|bytes| Manifest::parse(&bytes)).unwrap_or_default();
+        let is_versioned =
+            manifest.get("Multi-Release").is_some_and(|it| it.eq_ignore_ascii_case("true"));
+        let newest = if is_versioned { release } else { 0 };
+        // What lies beside such a root is the launcher, not the program.
+        let root = (CONTAINERS.map(|container| format!("{container}classes/")).into_iter())
+            .find(|root| entries.iter().any(|entry| entry.starts_with(root)));
+        let mut visible: Vec<_> = (entries.iter())
+            .filter_map(|entry| {
+                let inside = entry.strip_prefix(root.as_deref().unwrap_or_default());
+                let (version, path) =
+                    versioned(inside.or(entry.starts_with(SERVICES).then_some(entry))?)?;
+                (version <= newest).then_some((version, path, entry))
+            })
+            .collect();
+        visible.sort();
+        for (_, path, entry) in visible {
+            archive.admit(path, entry).unwrap_or_else(|error| self.warn(error));
+        }
+        (archive, manifest)
+    }
+
+    fn note(&mut self, manifest: &Manifest, folder: &Path) {
+        self.is_spring_boot = manifest.get("Start-Class").is_some();
+        let main = manifest.get("Start-Class").or(manifest.get("Main-Class"));
+        self.main_classes.extend(main.map(|class| class.replace('.', "/")));
+        self.referenced.extend(manifest.class_path().map(|path| folder.join(path)));
+    }
+
+    fn warn(&mut self, error: Unreadable) {
+        self.warnings.push(error.to_string());
+    }
+}
+
+/// The release that an entry is for, or 0, and its path without that.
+fn versioned(entry: &str) -> Option<(u16, &str)> {
+    let Some(rest) = entry.strip_prefix(VERSIONS) else { return Some((0, entry)) };
+    let (version, path) = rest.split_once('/')?;
+    Some((version.parse().ok()?, path))
+}
+
+fn is_blank(character: char) -> bool {
+    character.is_whitespace() || character == '\u{feff}'
+}

@@ -1,0 +1,215 @@
+//! What a class file declares.
+
+use noak::reader::AttributeContent;
+use noak::reader::attributes::{BootstrapMethod, Code};
+use noak::reader::cpool::{Index, Item, Utf8};
+
+use crate::pool::{Attributes, Pool, Result, bad_descriptor};
+use crate::{Access, Body, Constant, Malformed, annotations, descriptor, lower};
+
+/// The major version of a class file is its release of Java plus this.
+const VERSION_OFFSET: u16 = 44;
+
+/// Names have slashes, as in `java/lang/Object`. Code is decoded when it is asked for.
+pub struct ClassFile {
+    pub name: String,
+    /// The release of Java that it was compiled for.
+    pub release: u16,
+    pub access: Access,
+    pub superclass: Option<String>,
+    pub interfaces: Vec<String>,
+    /// The name of its source file, with no folder.
+    pub source: Option<String>,
+    pub annotations: Vec<String>,
+    pub fields: Vec<Declaration>,
+    pub methods: Vec<Declaration>,
+    file: File,
+}
+
+/// A field or a method. Its descriptor is well formed.
+#[derive(Debug)]
+pub struct Declaration {
+    pub name: String,
+    pub descriptor: String,
+    pub access: Access,
+    pub annotations: Vec<String>,
+    /// The text that a constant field starts with.
+    pub text: Option<String>,
+}
+
+struct Decoded<'a> {
+    class: noak::reader::Class<'a>,
+    /// Those of each method.
+    attributes: Vec<Attributes<'a>>,
+    bootstraps: Vec<BootstrapMethod<'a>>,
+}
+
+self_cell::self_cell!(
+    struct File {
+        owner: Vec<u8>,
+        #[not_covariant]
+        dependent: Decoded,
+    }
+);
+
+impl ClassFile {
+    pub fn parse(bytes: Vec<u8>) -> Result<Self> {
+        let file = File::try_new(bytes, |bytes| Decoded::new(bytes))?;
+        let (fields, methods) = file.with_dependent(|_, decoded| decoded.members())?;
+        let Header { name, release, access, superclass, interfaces, source, annotations } =
+            file.with_dependent(|_, decoded| decoded.header())?;
+        Ok(Self {
+            name,
+            release,
+            access,
+            superclass,
+            interfaces,
+            source,
+            annotations,
+            fields,
+            methods,
+            file,
+        })
+    }
+
+    /// Hands `read` the body of the method at this place in `methods`, if it has code.
+    pub fn with_body<T>(&self, method: usize, read: impl FnOnce(Body) -> T) -> Result<Option<T>> {
+        self.file.with_dependent(|_, decoded| {
+            let Some(code) = decoded.code(method)? else { return Ok(None) };
+            let body =
+                lower::body(&self.methods[method], &code, decoded.pool(), &decoded.bootstraps);
+            Ok(Some(read(body?)))
+        })
+    }
+
+    /// The least and the greatest line that the method has code on.
+    pub fn lines(&self, method: usize) -> Option<(u32, u32)> {
+        self.file.with_dependent(|_, decoded| {
+            let table = lower::line_table(&decoded.code(method).ok()??, decoded.pool());
+            let lines = table.iter().map(|&(_, line)| line);
+            lines.clone().min().zip(lines.max())
+        })
+    }
+
+    /// Each service that a `module-info` provides, with the class that provides it.
+    pub(crate) fn provided(&self) -> Result<Vec<(String, String)>> {
+        self.file.with_dependent(|_, decoded| {
+            let (pool, mut pairs) = (decoded.pool(), Vec::new());
+            if let Some(AttributeContent::Module(module)) =
+                pool.first(decoded.class.attributes(), "Module")?
+            {
+                for service in module.provides() {
+                    let service = service?;
+                    for provider in service.provides_with() {
+                        let name = pool.class(service.index())?.into_owned();
+                        pairs.push((name, pool.class(provider?)?.into_owned()));
+                    }
+                }
+            }
+            Ok(pairs)
+        })
+    }
+}
+
+struct Header {
+    name: String,
+    release: u16,
+    access: Access,
+    superclass: Option<String>,
+    interfaces: Vec<String>,
+    source: Option<String>,
+    annotations: Vec<String>,
+}
+
+impl<'a> Decoded<'a> {
+    fn new(bytes: &'a [u8]) -> Result<Self> {
+        let class = noak::reader::Class::new(bytes)?;
+        let attributes = class.methods().into_iter().flatten().map(|it| it.attributes()).collect();
+        let bootstraps = match Pool(class.pool()).first(class.attributes(), "BootstrapMethods")? {
+            Some(AttributeContent::BootstrapMethods(table)) => {
+                table.methods().into_iter().flatten().collect()
+            }
+            _ => Vec::new(),
+        };
+        Ok(Self { class, attributes, bootstraps })
+    }
+
+    fn pool(&self) -> Pool<'_, 'a> {
+        Pool(self.class.pool())
+    }
+
+    fn code(&self, method: usize) -> Result<Option<Code<'a>>> {
+        Ok(match self.pool().first(self.attributes[method].clone(), "Code")? {
+            Some(AttributeContent::Code(code)) => Some(code),
+            _ => None,
+        })
+    }
+
+    fn header(&self) -> Result<Header> {
+        let (class, pool) = (&self.class, self.pool());
+        let name = |index| match pool.class(index)? {
+            name if name.is_empty() || name.starts_with('[') => {
+                Err(Malformed::new("it gives a class an impossible name"))
+            }
+            name => Ok(name.into_owned()),
+        };
+        let source = match pool.first(class.attributes(), "SourceFile")? {
+            Some(AttributeContent::SourceFile(it)) => Some(pool.text(it.source_file())?.into()),
+            _ => None,
+        };
+        Ok(Header {
+            name: name(class.this_class())?,
+            release: class.version().major.saturating_sub(VERSION_OFFSET),
+            access: class.access_flags(),
+            superclass: class.super_class().map(name).transpose()?,
+            interfaces: class
+                .interfaces()
+                .into_iter()
+                .map(|it| name(it?))
+                .collect::<Result<_>>()?,
+            source,
+            annotations: annotations::types(pool, &class.attributes())?,
+        })
+    }
+
+    fn members(&self) -> Result<(Vec<Declaration>, Vec<Declaration>)> {
+        let fields = (self.class.fields().into_iter().flatten())
+            .map(|it| {
+                self.declaration(it.access_flags(), it.name(), it.descriptor(), it.attributes())
+            })
+            .collect::<Result<Vec<_>>>()?;
+        let methods = (self.class.methods().into_iter().flatten())
+            .map(|it| {
+                self.declaration(it.access_flags(), it.name(), it.descriptor(), it.attributes())
+            })
+            .collect::<Result<Vec<_>>>()?;
+        let is_sound = fields.iter().all(|field| descriptor::is_field(&field.descriptor))
+            && methods.iter().all(|method| descriptor::split(&method.descriptor).is_some());
+        if is_sound { Ok((fields, methods)) } else { Err(bad_descriptor()) }
+    }
+
+    fn declaration(
+        &self,
+        access: Access,
+        name: Index<Utf8<'a>>,
+        descriptor: Index<Utf8<'a>>,
+        attributes: Attributes<'a>,
+    ) -> Result<Declaration> {
+        let pool = self.pool();
+        let value: Option<Index<Item>> = match pool.first(attributes.clone(), "ConstantValue")? {
+            Some(AttributeContent::ConstantValue(it)) => Some(it.value()),
+            _ => None,
+        };
+        let text = match value.map(|index| pool.constant(index.as_u16())).transpose()? {
+            Some(Constant::Text(text)) => Some(text.into_owned()),
+            _ => None,
+        };
+        Ok(Declaration {
+            name: pool.text(name)?.into_owned(),
+            descriptor: pool.text(descriptor)?.into_owned(),
+            access,
+            annotations: annotations::types(pool, &attributes)?,
+            text,
+        })
+    }
+}

@@ -1,0 +1,31 @@
+//! Class files, jars and JDK images. It knows nothing of analyses.
+//!
+//! An [`Archive`] or a [`Jdk`] gives the bytes of classes. A [`ClassFile`] tells what one declares,
+//! and lowers a method to a [`Body`]: what it does with references, with no stack and no jumps.
+//!
+//! ```
+//! use etio_bytecode::{ClassFile, descriptor};
+//!
+//! assert!(ClassFile::parse(b"\xca\xfe\xba\xbe".to_vec()).is_err());
+//! let (parameters, result) = descriptor::split("(I[JLp/C;)V").unwrap();
+//! assert_eq!((parameters, result), (vec!["I", "[J", "Lp/C;"], "V"));
+//! ```
+
+mod annotations;
+mod archive;
+mod body;
+mod class;
+pub mod descriptor;
+mod error;
+mod jdk;
+mod lower;
+mod manifest;
+mod pool;
+mod store;
+
+pub use archive::{Archive, Opened};
+pub use body::{Body, Constant, Dynamic, Effect, Handle, Invocation, Member, Statement, Var};
+pub use class::{ClassFile, Declaration};
+pub use error::{Malformed, Unreadable};
+pub use jdk::Jdk;
+pub use noak::AccessFlags as Access;

@@ -1,0 +1,199 @@
+//! A statement for each instruction that touches a reference.
+
+use rustc_hash::FxHashMap;
+
+use super::decode::{Action, Method, Op};
+use super::flow::{Flow, Value};
+use crate::descriptor::{self, class_of, slots};
+use crate::pool::Result;
+use crate::{Body, Effect, Invocation, Statement, Var};
+
+struct Emitter<'f, 'a> {
+    flow: &'f Flow,
+    body: Body<'a>,
+    variables: FxHashMap<Value, Var>,
+    /// With no order among statements, a second read of the same place tells nothing new.
+    reads: FxHashMap<Place, Var>,
+    pc: u32,
+    line: Option<u32>,
+}
+
+/// Fields go by their index in the constant pool.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Place {
+    Field(Var, u16),
+    Static(u16),
+    Element(Var),
+}
+
+pub(super) fn body<'a>(
+    method: &Method<'a>,
+    flow: &Flow,
+    parameters: &[&str],
+    lines: &[(u32, u32)],
+) -> Result<Body<'a>> {
+    let (variables, reads) = Default::default();
+    let mut emitter = Emitter { flow, body: Body::default(), variables, reads, pc: 0, line: None };
+    for (index, parameter) in parameters.iter().enumerate() {
+        let variable = class_of(parameter).map(|_| emitter.named(Value::Parameter(index as u16)));
+        emitter.body.parameters.push(variable);
+    }
+    let mut current = None;
+    for (index, instruction) in method.instructions.iter().enumerate() {
+        if flow.starts_block[index] {
+            current.clone_from(&flow.frames[index]);
+        }
+        let Some(frame) = &mut current else { continue };
+        if let Op::Act { takes, defines, action, .. } = &instruction.op {
+            let before = lines.partition_point(|&(start, _)| start <= instruction.pc);
+            (emitter.pc, emitter.line) = (instruction.pc, lines[..before].last().map(|it| it.1));
+            let made = defines.then_some(Value::Made(index as u16));
+            emitter.act(action, &frame.stack[frame.below(*takes)?..], made);
+        }
+        frame.step(index, &instruction.op)?;
+        if !instruction.falls_through {
+            current = None;
+        }
+    }
+    for (number, handler) in method.handlers.iter().enumerate() {
+        let used = emitter.variables.get(&Value::Caught(number as u16));
+        if let Some((&to, class)) = used.zip(handler.class.clone()) {
+            emitter.push(Effect::Catch { to, class });
+        }
+    }
+    Ok(emitter.body)
+}
+
+impl<'a> Emitter<'_, 'a> {
+    fn act(&mut self, action: &Action<'a>, operands: &[Value], made: Option<Value>) {
+        if let Some(effect) = self.effect(action, operands, made) {
+            self.push(effect);
+        }
+    }
+
+    /// `None` if it only moves `null`, or repeats a read.
+    fn effect(
+        &mut self,
+        action: &Action<'a>,
+        operands: &[Value],
+        made: Option<Value>,
+    ) -> Option<Effect<'a>> {
+        Some(match action {
+            Action::New(class) => Effect::New { to: self.named(made?), class: class.clone() },
+            Action::NewArray(class, dimensions) => Effect::NewArray {
+                to: self.named(made?),
+                class: class.clone(),
+                dimensions: *dimensions,
+                is_empty: operands.first() == Some(&Value::Zero),
+            },
+            Action::Constant(value) => {
+                Effect::Constant { to: self.named(made?), value: value.clone() }
+            }
+            Action::Cast(class) => Effect::Cast {
+                from: self.used(operands[0])?,
+                to: self.named(made?),
+                class: class.clone(),
+            },
+            Action::GetField(index, field) => {
+                let base = self.used(operands[0])?;
+                Effect::GetField {
+                    to: self.read(Place::Field(base, *index), made?)?,
+                    base,
+                    field: field.clone(),
+                }
+            }
+            Action::PutField(field) => {
+                let (base, from) = (self.used(operands[0])?, self.used(operands[1])?);
+                Effect::PutField { base, field: field.clone(), from }
+            }
+            Action::GetStatic(index, field) => {
+                let to = match made {
+                    Some(made) => Some(self.read(Place::Static(*index), made)?),
+                    None => None,
+                };
+                Effect::GetStatic { to, field: field.clone() }
+            }
+            Action::PutStatic(field) => {
+                Effect::PutStatic { field: field.clone(), from: self.used(operands[0]) }
+            }
+            Action::GetElement => {
+                let array = self.used(operands[0])?;
+                Effect::GetElement { to: self.read(Place::Element(array), made?)?, array }
+            }
+            Action::PutElement => {
+                Effect::PutElement { array: self.used(operands[0])?, from: self.used(operands[2])? }
+            }
+            Action::Invoke(how, method) => Effect::Invoke {
+                arguments: self.arguments(
+                    *how != Invocation::Static,
+                    &method.descriptor,
+                    operands,
+                )?,
+                to: made.map(|made| self.named(made)),
+                how: *how,
+                method: method.clone(),
+            },
+            Action::InvokeDynamic(site) => Effect::InvokeDynamic {
+                arguments: self.arguments(false, &site.descriptor, operands)?,
+                to: made.map(|made| self.named(made)),
+                site: site.clone(),
+            },
+            Action::Return => Effect::Return(self.used(operands[0])?),
+            Action::Throw => Effect::Throw(self.used(operands[0])?),
+        })
+    }
+
+    fn arguments(
+        &mut self,
+        has_receiver: bool,
+        method: &str,
+        operands: &[Value],
+    ) -> Option<Vec<Option<Var>>> {
+        let sizes = descriptor::split(method)?.0.into_iter().map(slots);
+        let mut next = 0;
+        let arguments = has_receiver.then_some(1).into_iter().chain(sizes).map(|size| {
+            next += size;
+            self.used(operands[next - size])
+        });
+        Some(arguments.collect())
+    }
+
+    /// The variable to read the place into, or `None` if one holds it already.
+    fn read(&mut self, place: Place, made: Value) -> Option<Var> {
+        if let Some(&earlier) = self.reads.get(&place)
+            && !self.variables.contains_key(&made)
+        {
+            self.variables.insert(made, earlier);
+            return None;
+        }
+        let variable = self.named(made);
+        self.reads.insert(place, variable);
+        Some(variable)
+    }
+
+    fn used(&mut self, value: Value) -> Option<Var> {
+        match value {
+            Value::Nothing | Value::Zero => None,
+            Value::Either(union) if !self.variables.contains_key(&value) => {
+                let to = self.named(value);
+                for &member in &self.flow.unions[union as usize] {
+                    let from = self.named(member);
+                    self.push(Effect::Copy { to, from });
+                }
+                Some(to)
+            }
+            _ => Some(self.named(value)),
+        }
+    }
+
+    fn named(&mut self, value: Value) -> Var {
+        *self.variables.entry(value).or_insert_with(|| {
+            self.body.variables += 1;
+            self.body.variables - 1
+        })
+    }
+
+    fn push(&mut self, effect: Effect<'a>) {
+        self.body.statements.push(Statement { pc: self.pc, line: self.line, effect });
+    }
+}

@@ -1,0 +1,208 @@
+//! Reaching definitions: where the value in each local and on the stack may have been made.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashMap;
+
+use super::decode::{Method, Op};
+use crate::Malformed;
+use crate::descriptor::{class_of, slots};
+use crate::pool::Result;
+
+/// For one method. The greatest in the JDK take a small share of it.
+const MOST_STEPS: usize = 30_000_000;
+
+/// What a slot may hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum Value {
+    /// A number, or `null`.
+    Nothing,
+    /// The constant 0, which as a length makes an array that can hold nothing.
+    Zero,
+    Parameter(u16),
+    /// What the instruction of this index gave.
+    Made(u16),
+    /// What the handler of this index caught.
+    Caught(u16),
+    /// One of several, by its place in [`Flow::unions`].
+    Either(u32),
+}
+
+#[derive(Clone)]
+pub(super) struct Frame {
+    locals: Vec<Value>,
+    pub(super) stack: Vec<Value>,
+}
+
+pub(super) struct Flow {
+    /// By instruction: the frame before it, if it starts a block that can run.
+    pub(super) frames: Vec<Option<Frame>>,
+    pub(super) starts_block: Vec<bool>,
+    pub(super) unions: Vec<Vec<Value>>,
+    known_unions: FxHashMap<Vec<Value>, u32>,
+    waiting: BTreeSet<usize>,
+    steps: usize,
+}
+
+pub(super) fn afford(steps: usize) -> Result<()> {
+    if steps <= MOST_STEPS { Ok(()) } else { Err(Malformed::new("its code is too tangled")) }
+}
+
+impl Frame {
+    /// Runs the instruction of this index.
+    pub(super) fn step(&mut self, index: usize, op: &Op) -> Result<()> {
+        let no_local = || Malformed::new("it uses a local that it does not have");
+        match *op {
+            Op::Resume => {}
+            Op::Zero => self.stack.push(Value::Zero),
+            Op::Load(local) => {
+                self.stack.push(*self.locals.get(usize::from(local)).ok_or_else(no_local)?)
+            }
+            Op::Store(local) => {
+                let top = self.below(1)?;
+                *self.locals.get_mut(usize::from(local)).ok_or_else(no_local)? =
+                    self.stack.remove(top);
+            }
+            Op::Shuffle(takes, order) => {
+                let (first, end) = (self.below(takes)?, self.stack.len());
+                order.iter().for_each(|place| self.stack.push(self.stack[first + place]));
+                self.stack.drain(first..end);
+            }
+            Op::Plain(takes, gives) | Op::Act { takes, gives, .. } => {
+                let first = self.below(takes)?;
+                self.stack.truncate(first);
+                self.stack.resize(first + gives, Value::Nothing);
+                if let Op::Act { defines: true, .. } = op {
+                    self.stack[first] = Value::Made(index as u16);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The height of the stack without its top `slots`.
+    pub(super) fn below(&self, slots: usize) -> Result<usize> {
+        self.stack.len().checked_sub(slots).ok_or_else(|| Malformed::new("its stack runs empty"))
+    }
+}
+
+impl Flow {
+    pub(super) fn solve(method: &Method, parameters: &[&str], locals: usize) -> Result<Self> {
+        let count = method.instructions.len();
+        let mut flow = Self {
+            frames: vec![None; count],
+            starts_block: block_starts(method),
+            unions: Vec::new(),
+            known_unions: FxHashMap::default(),
+            waiting: BTreeSet::new(),
+            steps: 0,
+        };
+        let mut first = Vec::new();
+        for (index, parameter) in parameters.iter().enumerate() {
+            let value =
+                class_of(parameter).map_or(Value::Nothing, |_| Value::Parameter(index as u16));
+            first.extend(std::iter::repeat_n(value, slots(parameter)));
+        }
+        first.resize(locals.max(first.len()), Value::Nothing);
+        flow.join(0, &first, &[])?;
+        while let Some(start) = flow.waiting.pop_first() {
+            flow.run_block(method, start)?;
+        }
+        Ok(flow)
+    }
+
+    fn run_block(&mut self, method: &Method, start: usize) -> Result<()> {
+        let Some(mut frame) = self.frames[start].clone() else { return Ok(()) };
+        for (index, instruction) in method.instructions.iter().enumerate().skip(start) {
+            // A handler sees the locals as they are anywhere in what it covers.
+            if index == start || matches!(method.instructions[index - 1].op, Op::Store(_)) {
+                self.spend(method.handlers.len())?;
+                for (number, handler) in method.handlers.iter().enumerate() {
+                    if handler.covers.contains(&index) {
+                        let caught = handler.class.as_ref().map(|_| Value::Caught(number as u16));
+                        self.join(
+                            handler.start,
+                            &frame.locals,
+                            &[caught.unwrap_or(Value::Nothing)],
+                        )?;
+                    }
+                }
+            }
+            self.spend(1)?;
+            frame.step(index, &instruction.op)?;
+            for &target in &instruction.jumps {
+                self.join(target, &frame.locals, &frame.stack)?;
+            }
+            if !instruction.falls_through {
+                break;
+            }
+            if self.starts_block[index + 1] {
+                return self.join(index + 1, &frame.locals, &frame.stack);
+            }
+        }
+        Ok(())
+    }
+
+    fn join(&mut self, target: usize, locals: &[Value], stack: &[Value]) -> Result<()> {
+        self.spend(1 + locals.len() + stack.len())?;
+        let known =
+            self.frames.get_mut(target).ok_or_else(|| Malformed::new("its code does not end"))?;
+        let Some(mut frame) = known.take() else {
+            *known = Some(Frame { locals: locals.to_vec(), stack: stack.to_vec() });
+            self.waiting.insert(target);
+            return Ok(());
+        };
+        // Heights may differ, since `ret` goes back behind the calls of other subroutines too.
+        if frame.stack.len() < stack.len() {
+            frame.stack.resize(stack.len(), Value::Nothing);
+            self.waiting.insert(target);
+        }
+        for (own, &other) in
+            frame.locals.iter_mut().zip(locals).chain(frame.stack.iter_mut().zip(stack))
+        {
+            let joined = if *own == other { other } else { self.union(*own, other)? };
+            if std::mem::replace(own, joined) != joined {
+                self.waiting.insert(target);
+            }
+        }
+        self.frames[target] = Some(frame);
+        Ok(())
+    }
+
+    fn union(&mut self, first: Value, second: Value) -> Result<Value> {
+        let mut members = Vec::new();
+        for value in [first, second] {
+            match value {
+                Value::Nothing | Value::Zero => {}
+                Value::Either(union) => members.extend(&self.unions[union as usize]),
+                _ => members.push(value),
+            }
+        }
+        self.spend(members.len())?;
+        members.sort();
+        members.dedup();
+        Ok(match members[..] {
+            [] => Value::Nothing,
+            [only] => only,
+            _ => Value::Either(*self.known_unions.entry(members).or_insert_with_key(|members| {
+                self.unions.push(members.clone());
+                self.unions.len() as u32 - 1
+            })),
+        })
+    }
+
+    fn spend(&mut self, steps: usize) -> Result<()> {
+        self.steps += steps;
+        afford(self.steps)
+    }
+}
+
+/// One entry more than there are instructions, for the end of the code.
+fn block_starts(method: &Method) -> Vec<bool> {
+    let mut starts = vec![false; method.instructions.len() + 1];
+    let jumps =
+        method.instructions.iter().flat_map(|instruction| instruction.jumps.iter().copied());
+    let handled = method.handlers.iter().flat_map(|handler| [handler.covers.start, handler.start]);
+    jumps.chain(handled).chain([0, method.instructions.len()]).for_each(|it| starts[it] = true);
+    starts
+}

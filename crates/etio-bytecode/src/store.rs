@@ -1,0 +1,98 @@
+//! Files by name, from a folder or a zip archive, within limits on their size.
+
+use std::fs::File;
+use std::io::{self, BufReader, Cursor, Read, Seek};
+use std::path::{Path, PathBuf};
+
+use walkdir::WalkDir;
+use zip::ZipArchive;
+
+/// Classes shrink to a third or so. An archive may unpack to this many times its size,
+const MOST_GROWTH: u64 = 50;
+/// and to this much in any case.
+const LEAST_ALLOWANCE: u64 = 64 << 20;
+
+pub(crate) trait Source: Read + Seek + Send + Sync {}
+impl<T: Read + Seek + Send + Sync> Source for T {}
+
+pub(crate) enum Store {
+    Folder(PathBuf),
+    Zip { zip: ZipArchive<Box<dyn Source>>, allowance: u64 },
+}
+
+impl Store {
+    pub(crate) fn zip_file(path: &Path) -> io::Result<Self> {
+        let file = File::open(path)?;
+        let allowance = file.metadata()?.len().saturating_mul(MOST_GROWTH).max(LEAST_ALLOWANCE);
+        Self::zip(Box::new(BufReader::new(file)), allowance)
+    }
+
+    /// An archive that is an entry of this one.
+    pub(crate) fn nested(&mut self, name: &str, most: u64) -> io::Result<Self> {
+        if let Self::Folder(root) = self {
+            return Self::zip_file(&root.join(name));
+        }
+        let bytes = self.read(name, most)?;
+        // No floor here, or a thousand small archives would each get one.
+        let allowance = bytes.len() as u64 * MOST_GROWTH;
+        Self::zip(Box::new(Cursor::new(bytes)), allowance)
+    }
+
+    fn zip(source: Box<dyn Source>, allowance: u64) -> io::Result<Self> {
+        let zip = ZipArchive::new(source).map_err(|error| {
+            io::Error::other(format!("it is no jar, or it is cut off ({error})"))
+        })?;
+        Ok(Self::Zip { zip, allowance })
+    }
+
+    /// Sorted, with `/`. What cannot be listed is told to `complain`.
+    pub(crate) fn names(&self, mut complain: impl FnMut(String)) -> Vec<String> {
+        let mut names = Vec::new();
+        match self {
+            Self::Zip { zip, .. } => names.extend(zip.file_names().flatten().map(String::from)),
+            Self::Folder(root) => {
+                for entry in WalkDir::new(root).follow_links(true).sort_by_file_name() {
+                    match entry {
+                        Ok(entry) if entry.file_type().is_file() => {
+                            let path = entry.path().strip_prefix(root).unwrap_or(entry.path());
+                            names.push(path.to_string_lossy().into_owned());
+                        }
+                        Ok(_) => {}
+                        Err(error) => complain(error.to_string()),
+                    }
+                }
+            }
+        }
+        names.sort();
+        names
+    }
+
+    /// Whether it has unpacked to all that it may.
+    pub(crate) fn is_spent(&self) -> bool {
+        matches!(self, Self::Zip { allowance: 0, .. })
+    }
+
+    pub(crate) fn read(&mut self, name: &str, most: u64) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        match self {
+            Self::Folder(root) => {
+                _ = File::open(root.join(name))?.take(most + 1).read_to_end(&mut bytes)?
+            }
+            Self::Zip { zip, allowance } => {
+                // The size that an entry declares may be a lie.
+                let read =
+                    zip.by_name(name)?.take(most.min(*allowance) + 1).read_to_end(&mut bytes);
+                *allowance = allowance.saturating_sub(bytes.len() as u64);
+                read?;
+                if *allowance == 0 {
+                    let cause = format!("the archive unpacks to over {MOST_GROWTH} times its size");
+                    return Err(io::Error::other(cause));
+                }
+            }
+        }
+        if bytes.len() as u64 > most {
+            return Err(io::Error::other(format!("it has over {} MiB", most >> 20)));
+        }
+        Ok(bytes)
+    }
+}

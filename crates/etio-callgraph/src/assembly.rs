@@ -1,0 +1,248 @@
+//! From the analyses' numbers to the result's names.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use etio_bytecode::Access;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::callbacks::{Found, Start, Witness};
+use crate::entries::Chosen;
+use crate::ids::{MethodId, SiteId};
+use crate::program::{CONSTRUCTOR, INITIALIZER, Program, Source};
+use crate::whole::Whole;
+use crate::{CallSite, Caller, Edge, EdgeKind, Entry, Method};
+
+pub(crate) struct Assembly<'a> {
+    program: &'a Program,
+    whole: &'a Whole,
+    names: FxHashMap<MethodId, Arc<str>>,
+    entries: Chosen,
+    /// By caller, each with its callee.
+    edges: FxHashMap<MethodId, Vec<(MethodId, Edge)>>,
+}
+
+/// What an edge is, wherever it starts.
+#[derive(Clone)]
+struct Way {
+    kind: EdgeKind,
+    via: Arc<[Arc<str>]>,
+    unrefined: bool,
+}
+
+impl<'a> Assembly<'a> {
+    pub(crate) fn new(
+        program: &'a Program,
+        whole: &'a Whole,
+        entries: Chosen,
+        found: Vec<Found>,
+    ) -> Self {
+        let mut assembly = Self {
+            program,
+            whole,
+            names: FxHashMap::default(),
+            entries,
+            edges: FxHashMap::default(),
+        };
+        assembly.add_direct();
+        found.into_iter().for_each(|found| assembly.add_callbacks(found));
+        assembly.add_fixtures();
+        assembly
+    }
+
+    /// A method that only a refuted callback led to is unreachable, and its edges are dropped.
+    pub(crate) fn finish(mut self) -> (Vec<Method>, Vec<Edge>) {
+        let mut open = Vec::from_iter(self.entries.keys().copied());
+        let (mut reachable, mut edges) = (FxHashSet::from_iter(open.clone()), Vec::new());
+        while let Some(caller) = open.pop() {
+            for (callee, edge) in self.edges.remove(&caller).unwrap_or_default() {
+                edges.push(edge);
+                if reachable.insert(callee) {
+                    open.push(callee);
+                }
+            }
+        }
+        edges.sort_unstable();
+        edges.dedup_by(|next, edge| {
+            (&next.from, next.pc, &next.to, next.kind) == (&edge.from, edge.pc, &edge.to, edge.kind)
+        });
+        let (program, mut methods) = (self.program, Vec::new());
+        for class in program.application.iter().map(|&class| &program.types[class]) {
+            let Some(file) = &class.file else { continue };
+            let folder = &class.name[..class.name.rfind('/').map_or(0, |slash| slash + 1)];
+            let source = file.source.as_ref().map(|source| Arc::from(format!("{folder}{source}")));
+            for &id in class.methods.iter().filter(|&&it| !program.methods[it].is_abstract()) {
+                let own = &program.methods[id];
+                let Source::Declared(index) = own.source else { continue };
+                let (line, last_line) = file.lines(index).unzip();
+                methods.push(Method {
+                    name: self.name(id),
+                    file: source.clone(),
+                    line,
+                    last_line,
+                    reachable: reachable.contains(&id),
+                    entry: self.entries.get(&id).copied(),
+                    synthetic: own.access.contains(Access::SYNTHETIC)
+                        && !own.name.starts_with("lambda$"),
+                });
+            }
+        }
+        methods.sort_unstable_by(|first, second| first.name.cmp(&second.name));
+        (methods, edges)
+    }
+
+    /// The whole program's graph, with the copies of each method joined.
+    pub(crate) fn callers(&mut self) -> Vec<Caller> {
+        let (whole, mut joined) = (self.whole, BTreeMap::<_, BTreeMap<_, BTreeSet<_>>>::new());
+        for instance in whole.instances.iter().skip(1) {
+            let sites = joined.entry(self.name(instance.method)).or_default();
+            for site in instance.sites() {
+                let call = whole.call(site);
+                let (Some(declared), false) = (call.callee.method(), call.is_finalizer) else {
+                    // All accessors have one name, so they must not become nodes.
+                    for target in self.behind_accessors(site) {
+                        let name = self.name(target);
+                        sites
+                            .entry((call.place.pc, call.place.line, name.clone()))
+                            .or_default()
+                            .insert(name);
+                    }
+                    continue;
+                };
+                let targets =
+                    sites.entry((call.place.pc, call.place.line, self.name(declared))).or_default();
+                targets.extend(
+                    whole.sites[site]
+                        .callees
+                        .iter()
+                        .map(|&it| self.name(whole.instances[it].method)),
+                );
+            }
+            if self.program.methods[instance.method].source == Source::Accessor {
+                joined.remove(&self.name(instance.method));
+            }
+        }
+        let site = |((pc, line, declared), targets)| CallSite {
+            pc,
+            line,
+            declared,
+            targets: Vec::from_iter(targets),
+        };
+        joined
+            .into_iter()
+            .map(|(method, sites)| Caller { method, sites: sites.into_iter().map(site).collect() })
+            .collect()
+    }
+
+    fn behind_accessors(&self, site: SiteId) -> Vec<MethodId> {
+        let (mut open, mut targets) = (self.whole.sites[site].callees.clone(), Vec::new());
+        let mut seen = FxHashSet::from_iter(open.clone());
+        while let Some(instance) = open.pop() {
+            match self.whole.instances[instance].method {
+                method if self.program.methods[method].source != Source::Accessor => {
+                    targets.push(method)
+                }
+                _ => open.extend(self.whole.callees(instance).filter(|&it| seen.insert(it))),
+            }
+        }
+        targets
+    }
+
+    fn add_direct(&mut self) {
+        let whole = self.whole;
+        for (id, site) in whole.sites.iter_enumerated() {
+            for callee in
+                site.callees.iter().map(|&it| &whole.instances[it]).filter(|it| it.is_application)
+            {
+                if site.caller == Whole::ROOT {
+                    self.entries.entry(callee.method).or_insert(Entry::Implied);
+                } else if whole.instances[site.caller].is_application {
+                    let way =
+                        self.way(&Witness { through: Vec::new(), target: callee.method }, false);
+                    let kind =
+                        if whole.call(id).is_finalizer { EdgeKind::Finalizer } else { way.kind };
+                    self.add_at(id, callee.method, Way { kind, ..way });
+                }
+            }
+        }
+    }
+
+    fn add_callbacks(&mut self, Found { starts, witnesses, is_unrefined }: Found) {
+        for witness in witnesses {
+            let way = self.way(&witness, is_unrefined);
+            for &start in &starts {
+                match start {
+                    Start::Call(site) => self.add_at(site, witness.target, way.clone()),
+                    Start::Initializer(_) => {
+                        _ = self.entries.entry(witness.target).or_insert(Entry::Implied)
+                    }
+                }
+            }
+        }
+    }
+
+    fn add_fixtures(&mut self) {
+        let program = self.program;
+        let is_fixture = |method: MethodId, entry| {
+            entry == Entry::Fixture
+                || entry == Entry::Implied
+                    && [CONSTRUCTOR, INITIALIZER].contains(&&*program.methods[method].name)
+        };
+        let fixtures = Vec::from_iter(
+            self.entries.iter().filter(|&(&it, &entry)| is_fixture(it, entry)).map(|it| *it.0),
+        );
+        let tests =
+            Vec::from_iter(self.entries.iter().filter(|it| *it.1 == Entry::Test).map(|it| *it.0));
+        let way = Way { kind: EdgeKind::Fixture, via: Arc::default(), unrefined: false };
+        for test in tests {
+            for &fixture in &fixtures {
+                let (own, other) = (program.methods[test].owner, program.methods[fixture].owner);
+                if program.is_subtype(own, other) || program.is_subtype(other, own) {
+                    self.add(test, fixture, (None, None), way.clone());
+                }
+            }
+        }
+    }
+
+    fn way(&mut self, Witness { through, target }: &Witness, unrefined: bool) -> Way {
+        let methods = &self.program.methods;
+        let shown = through
+            .iter()
+            .copied()
+            .filter(|&it| !matches!(methods[it].source, Source::Lambda | Source::Accessor));
+        let via: Arc<[_]> = shown.map(|it| self.name(it)).collect();
+        let kind = match &*methods[*target].name {
+            INITIALIZER => EdgeKind::Initializer,
+            _ if via.is_empty() => EdgeKind::Direct,
+            _ => {
+                through.iter().find_map(|&it| methods[it].model?.kind).unwrap_or(EdgeKind::Callback)
+            }
+        };
+        Way { kind, via, unrefined }
+    }
+
+    fn add_at(&mut self, site: SiteId, callee: MethodId, way: Way) {
+        let (caller, place) = (
+            self.whole.instances[self.whole.sites[site].caller].method,
+            self.whole.call(site).place,
+        );
+        self.add(caller, callee, (Some(place.pc), place.line), way);
+    }
+
+    fn add(
+        &mut self,
+        caller: MethodId,
+        callee: MethodId,
+        (pc, line): (Option<u32>, Option<u32>),
+        way: Way,
+    ) {
+        let Way { kind, via, unrefined } = way;
+        let edge =
+            Edge { from: self.name(caller), pc, line, to: self.name(callee), kind, via, unrefined };
+        self.edges.entry(caller).or_default().push((callee, edge));
+    }
+
+    fn name(&mut self, method: MethodId) -> Arc<str> {
+        self.names.entry(method).or_insert_with(|| self.program.symbol(method).into()).clone()
+    }
+}

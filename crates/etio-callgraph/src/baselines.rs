@@ -1,0 +1,130 @@
+//! Call graphs from types alone: class hierarchy analysis (CHA) and rapid type analysis (RTA).
+//!
+//! A virtual call goes to every class that may have instances. For RTA those are the classes that
+//! reached code allocates, and for CHA all. Neither follows reflection.
+
+use etio_core::{Interrupted, Watcher};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::ids::{InstanceId, MethodId, ShapeId, SiteId, TypeId};
+use crate::ir::{Callee, Nature, Statement};
+use crate::models;
+use crate::program::{Origin, Program};
+use crate::whole::Whole;
+
+struct Search<'p> {
+    program: &'p mut Program,
+    whole: Whole,
+    instances: FxHashMap<MethodId, InstanceId>,
+    shapes: FxHashSet<ShapeId>,
+    /// For each type, the shapes of it, and the virtual calls on it.
+    subtypes: FxHashMap<TypeId, Vec<ShapeId>>,
+    calls: FxHashMap<TypeId, Vec<Callee>>,
+    targets: FxHashMap<Callee, Vec<InstanceId>>,
+}
+
+pub(crate) fn solve(
+    program: &mut Program,
+    root: MethodId,
+    takes_all_classes: bool,
+    watcher: &dyn Watcher,
+) -> Result<Whole, Interrupted> {
+    let (whole, instances, shapes, subtypes, calls, targets) = Default::default();
+    let mut search = Search { program, whole, instances, shapes, subtypes, calls, targets };
+    let mut next = search.instance(root);
+    if takes_all_classes {
+        search.admit_all();
+    }
+    while next < search.whole.instances.next_idx() {
+        watcher.check()?;
+        search.read(next);
+        next += 1;
+    }
+    search.targets.values_mut().for_each(|targets| {
+        targets.sort_unstable();
+        targets.dedup();
+    });
+    for site in (0..search.whole.sites.len()).map(SiteId::new) {
+        let targets = search.targets.get(&search.whole.call(site).callee);
+        search.whole.sites[site].callees = targets.cloned().unwrap_or_default();
+    }
+    Ok(search.whole)
+}
+
+impl Search<'_> {
+    fn admit_all(&mut self) {
+        let mut classes = self.program.application.clone();
+        for name in self.program.class_path.other_names() {
+            let is_read = self.program.is_plain || models::table().treatment(&name).is_read();
+            if is_read || self.program.class_path.is_in_library(&name) {
+                classes.push(self.program.class(&name));
+            }
+        }
+        for class in classes {
+            if self.program.types[class].is_concrete()
+                && self.program.types[class].origin != Origin::Missing
+            {
+                let shape = self.program.shape(class, Nature::Plain);
+                self.admit(shape);
+            }
+        }
+    }
+
+    fn instance(&mut self, method: MethodId) -> InstanceId {
+        *self.instances.entry(method).or_insert_with(|| self.whole.add(method, self.program))
+    }
+
+    fn read(&mut self, instance: InstanceId) {
+        let body = self.whole.instances[instance].body.clone();
+        for &statement in &body.statements {
+            match statement {
+                Statement::New { shape, .. }
+                | Statement::Constant { shape, .. }
+                | Statement::Opaque { shape, .. } => self.admit(shape),
+                Statement::Call(call) => self.call(body.calls[call].callee),
+                Statement::Initialize(method) if !self.instances.contains_key(&method) => {
+                    let initializer = self.instance(method);
+                    self.whole.initializers.push(initializer);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn admit(&mut self, shape: ShapeId) {
+        if self.shapes.insert(shape) {
+            for ancestor in self.program.types[self.program.shapes[shape].class].ancestors.clone() {
+                self.subtypes.entry(ancestor).or_default().push(shape);
+                let calls = self.calls.get(&ancestor).cloned().unwrap_or_default();
+                calls.into_iter().for_each(|callee| self.dispatch(shape, callee));
+            }
+        }
+    }
+
+    fn call(&mut self, callee: Callee) {
+        if self.targets.contains_key(&callee) {
+            return;
+        }
+        match callee {
+            Callee::Fixed(method) | Callee::Special(method) => {
+                let target = self.instance(method);
+                self.targets.insert(callee, vec![target]);
+            }
+            Callee::Virtual(method) | Callee::Overriding(method) => {
+                let owner = self.program.methods[method].owner;
+                self.targets.insert(callee, Vec::new());
+                self.calls.entry(owner).or_default().push(callee);
+                let shapes = self.subtypes.get(&owner).cloned().unwrap_or_default();
+                shapes.into_iter().for_each(|shape| self.dispatch(shape, callee));
+            }
+            Callee::Accessor(_) => {}
+        }
+    }
+
+    fn dispatch(&mut self, shape: ShapeId, callee: Callee) {
+        if let Some(method) = self.program.select(shape, callee) {
+            let target = self.instance(method);
+            self.targets.entry(callee).or_default().push(target);
+        }
+    }
+}

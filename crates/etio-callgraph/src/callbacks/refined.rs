@@ -1,0 +1,318 @@
+//! Data reachability for each variable, with local fields and escape, after Zhang and Ryder.
+//!
+//! It is a points-to analysis of one call, which stops at the application's methods. Each object
+//! has two copies. The old one existed before the call, so its fields hold what the whole-program
+//! solution says. The fresh one was allocated during the call, and until it escapes, its fields
+//! hold only what this call has stored.
+//!
+//! No variable can hold more here than in the whole-program solution. So all that flows is cut down
+//! to that, which also does the work of casts and declared types.
+
+use std::collections::VecDeque;
+use std::mem::{replace, take};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Feasible, OverBudget, Start};
+use crate::ids::{FieldId, InstanceId, NodeId, ObjectId, SiteId, Var};
+use crate::ir::{Callee, Statement};
+use crate::points_to::{Set, Solution};
+use crate::program::Program;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Age {
+    Old,
+    Fresh,
+}
+
+const AGES: [Age; 2] = [Age::Old, Age::Fresh];
+
+/// A variable, or a field of a fresh object. Its sets go by [`Age`].
+#[derive(Default)]
+struct Cell {
+    objects: [Set; 2],
+    news: [Set; 2],
+    successors: Vec<NodeId>,
+    /// Other code can see what it holds.
+    leaks: bool,
+}
+
+struct Search<'a> {
+    program: &'a Program,
+    solution: &'a Solution,
+    cells: FxHashMap<NodeId, Cell>,
+    /// The fields of each fresh object that have been used.
+    fields: FxHashMap<ObjectId, Vec<NodeId>>,
+    escaped: Set,
+    reached: FxHashSet<InstanceId>,
+    unread: Vec<InstanceId>,
+    waiting: VecDeque<NodeId>,
+    escaping: Vec<ObjectId>,
+    feasible: Feasible,
+    steps: u64,
+}
+
+/// It ends early once it has found as many callbacks as are `possible`.
+pub(super) fn search(
+    program: &Program,
+    solution: &Solution,
+    start: Start,
+    possible: usize,
+    budget: u64,
+) -> Result<Feasible, OverBudget> {
+    let (cells, fields, escaped, reached, unread, waiting, escaping, feasible) = Default::default();
+    let mut search = Search {
+        program,
+        solution,
+        cells,
+        fields,
+        escaped,
+        reached,
+        unread,
+        waiting,
+        escaping,
+        feasible,
+        steps: 0,
+    };
+    search.begin(start);
+    while search.feasible.called_back.len() < possible {
+        if search.steps > budget {
+            return Err(OverBudget);
+        } else if let Some(instance) = search.unread.pop() {
+            search.read(instance);
+        } else if let Some(object) = search.escaping.pop() {
+            search
+                .fields
+                .get(&object)
+                .cloned()
+                .into_iter()
+                .flatten()
+                .for_each(|field| search.share(field));
+        } else if let Some(node) = search.waiting.pop_front() {
+            search.pass_on(node);
+        } else {
+            break;
+        }
+    }
+    Ok(search.feasible)
+}
+
+impl Search<'_> {
+    fn begin(&mut self, start: Start) {
+        let solution = self.solution;
+        match start {
+            Start::Initializer(instance) => {
+                self.feasible.entered.push(instance);
+                self.reach(instance);
+            }
+            Start::Call(site) => {
+                let (call, caller) = (solution.whole.call(site), solution.whole.sites[site].caller);
+                let receiver = call.receiver.map(|var| solution.node(caller, var));
+                let arguments =
+                    call.arguments.iter().flatten().map(|&var| solution.node(caller, var));
+                arguments.chain(receiver).for_each(|node| self.fill(node, Age::Old));
+                match (call.callee, receiver) {
+                    (Callee::Fixed(_), _) | (_, None) => self.call_fixed(site),
+                    (_, Some(receiver)) => {
+                        self.dispatch(site, Age::Old, solution.objects(receiver))
+                    }
+                }
+            }
+        }
+    }
+
+    fn reach(&mut self, instance: InstanceId) {
+        if self.reached.insert(instance) {
+            self.unread.push(instance);
+        }
+    }
+
+    /// The statements that wait for no object.
+    fn read(&mut self, instance: InstanceId) {
+        let solution = self.solution;
+        let (own, node) = (&solution.whole.instances[instance], |var| solution.node(instance, var));
+        for &statement in &own.body.statements {
+            self.steps += 1;
+            match statement {
+                Statement::New { to, .. } => self.fill(node(to), Age::Fresh),
+                Statement::Constant { to, .. }
+                | Statement::Opaque { to, .. }
+                | Statement::LoadStatic { to, .. }
+                | Statement::Derive { to, .. }
+                | Statement::Guess { to, .. } => self.fill(node(to), Age::Old),
+                Statement::StoreStatic { from, .. } => self.leak(node(from)),
+                Statement::Call(call)
+                    if matches!(own.body.calls[call].callee, Callee::Fixed(_)) =>
+                {
+                    self.call_fixed(own.site(call))
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn pass_on(&mut self, node: NodeId) {
+        let cell = self.cells.entry(node).or_default();
+        let (news, successors, leaks) = (take(&mut cell.news), cell.successors.clone(), cell.leaks);
+        if leaks {
+            self.escape(&news[Age::Fresh as usize]);
+        }
+        let variable = self.solution.variable(node).filter(|(home, _)| self.reached.contains(home));
+        for (age, news) in AGES.into_iter().zip(&news).filter(|(_, news)| !news.is_empty()) {
+            successors.iter().for_each(|&successor| self.add(successor, age, news));
+            if let Some((instance, var)) = variable {
+                let uses = &self.solution.whole.instances[instance].body.uses[var];
+                uses.iter().for_each(|&statement| self.apply(instance, statement, age, news));
+            }
+        }
+    }
+
+    fn apply(&mut self, instance: InstanceId, statement: Statement, age: Age, news: &Set) {
+        let solution = self.solution;
+        let node = |var: Var| solution.node(instance, var);
+        match (statement, age) {
+            (Statement::Copy { to, .. }, _) => self.add(node(to), age, news),
+            (Statement::Cast { to, .. }, _) => {
+                self.add(node(to), age, news);
+                if !news.within(&solution.opaque).is_empty() {
+                    self.add(node(to), Age::Old, &solution.opaque);
+                }
+            }
+            (Statement::Load { to, field, .. }, Age::Old) => {
+                for field in news.iter().filter_map(|object| solution.field_node(object, field)) {
+                    self.add(node(to), Age::Old, solution.objects(field));
+                }
+            }
+            (Statement::Load { to, field, .. }, Age::Fresh) => {
+                for object in news.iter() {
+                    self.local_field(object, field)
+                        .into_iter()
+                        .for_each(|field| self.connect(field, node(to)));
+                }
+            }
+            (Statement::Store { from, .. }, Age::Old) => self.leak(node(from)),
+            (Statement::Store { field, from, .. }, Age::Fresh) => {
+                for object in news.iter() {
+                    self.local_field(object, field)
+                        .into_iter()
+                        .for_each(|field| self.connect(node(from), field));
+                }
+            }
+            (Statement::Call(call), _) => {
+                self.dispatch(solution.whole.instances[instance].site(call), age, news)
+            }
+            _ => {}
+        }
+    }
+
+    fn call_fixed(&mut self, site: SiteId) {
+        let (solution, whole) = (self.solution, &self.solution.whole);
+        let receiver =
+            whole.call(site).receiver.map(|var| solution.node(whole.sites[site].caller, var));
+        for &callee in &whole.sites[site].callees {
+            self.bind(site, callee);
+            match receiver.zip(whole.instances[callee].body.this) {
+                Some((receiver, _)) if whole.instances[callee].is_application => {
+                    self.leak(receiver)
+                }
+                Some((receiver, this)) => self.connect(receiver, solution.node(callee, this)),
+                None => {}
+            }
+        }
+    }
+
+    fn dispatch(&mut self, site: SiteId, age: Age, receivers: &Set) {
+        let solution = self.solution;
+        for receiver in receivers.iter() {
+            self.steps += 1;
+            let Some(callee) = solution.callee(self.program, site, receiver) else { continue };
+            self.bind(site, callee);
+            let own = &solution.whole.instances[callee];
+            match own.body.this {
+                Some(this) if !own.is_application => {
+                    self.add(solution.node(callee, this), age, &Set::of(receiver))
+                }
+                _ if age == Age::Fresh => self.escape(&Set::of(receiver)),
+                _ => {}
+            }
+        }
+    }
+
+    fn bind(&mut self, site: SiteId, callee: InstanceId) {
+        let solution = self.solution;
+        if !self.feasible.add(&solution.whole, site, callee) {
+            return;
+        }
+        if !solution.whole.instances[callee].is_application {
+            self.reach(callee);
+            return solution.passed(site, callee).for_each(|(from, to)| self.connect(from, to));
+        }
+        // The application is not entered. It sees its arguments, and may return whatever it can.
+        for (from, to) in solution.passed(site, callee) {
+            if solution.variable(from).is_some_and(|(home, _)| home == callee) {
+                self.add(to, Age::Old, solution.objects(from));
+            } else {
+                self.leak(from);
+            }
+        }
+    }
+
+    fn local_field(&mut self, object: ObjectId, field: FieldId) -> Option<NodeId> {
+        let node = self.solution.field_node(object, field)?;
+        let used = self.fields.entry(object).or_default();
+        if !used.contains(&node) {
+            used.push(node);
+            if self.escaped.contains(object) {
+                self.share(node);
+            }
+        }
+        Some(node)
+    }
+
+    /// Other code may read and write this field of a fresh object.
+    fn share(&mut self, field: NodeId) {
+        self.fill(field, Age::Old);
+        self.leak(field);
+    }
+
+    fn leak(&mut self, node: NodeId) {
+        let cell = self.cells.entry(node).or_default();
+        if !replace(&mut cell.leaks, true) {
+            let fresh = cell.objects[Age::Fresh as usize].clone();
+            self.escape(&fresh);
+        }
+    }
+
+    fn escape(&mut self, objects: &Set) {
+        let news = objects.without(&self.escaped);
+        self.escaped.add(&news);
+        self.escaping.extend(news.iter());
+    }
+
+    fn connect(&mut self, from: NodeId, to: NodeId) {
+        let cell = self.cells.entry(from).or_default();
+        cell.successors.push(to);
+        let objects = cell.objects.clone();
+        AGES.into_iter().zip(&objects).for_each(|(age, objects)| self.add(to, age, objects));
+    }
+
+    /// With all that the whole-program solution has for it.
+    fn fill(&mut self, node: NodeId, age: Age) {
+        self.add(node, age, self.solution.objects(node));
+    }
+
+    fn add(&mut self, node: NodeId, age: Age, objects: &Set) {
+        let possible = objects.within(self.solution.objects(node));
+        self.steps += 1 + possible.words() as u64;
+        if possible.is_empty() {
+            return;
+        }
+        let cell = self.cells.entry(node).or_default();
+        let news = possible.without(&cell.objects[age as usize]);
+        if !news.is_empty() && cell.news.iter().all(Set::is_empty) {
+            self.waiting.push_back(node);
+        }
+        cell.objects[age as usize].add(&news);
+        cell.news[age as usize].add(&news);
+    }
+}

@@ -1,0 +1,204 @@
+//! Which methods are called from outside the program.
+
+mod root;
+
+use std::collections::BTreeMap;
+
+use etio_bytecode::Access;
+use rustc_hash::FxHashSet;
+
+use crate::ids::{MethodId, TypeId};
+use crate::program::{CONSTRUCTOR, Program, Source};
+use crate::{Entries, Entry, Error};
+
+const MAIN_DESCRIPTORS: [&str; 2] = ["([Ljava/lang/String;)V", "()V"];
+/// From this release on, `main` need not be static, nor have parameters.
+const LENIENT_RELEASE: u16 = 21;
+const TEST_PACKAGES: [&str; 2] = ["org/junit/", "org/testng/"];
+const OLD_TEST_CASE: &str = "junit/framework/TestCase";
+const SPRING_COMPONENT: &str = "org.springframework.stereotype.Component";
+
+pub(crate) type Chosen = BTreeMap<MethodId, Entry>;
+
+impl Program {
+    pub(crate) fn choose_entries(&mut self, asked: &[Entries]) -> Result<Chosen, Error> {
+        let mut chosen = Chosen::new();
+        for entries in asked {
+            let found = self.entries(entries)?;
+            if found.is_empty() {
+                return Err(Error::NoEntries(entries.clone()));
+            }
+            found.into_iter().for_each(|(method, entry)| _ = chosen.entry(method).or_insert(entry));
+        }
+        if asked.is_empty() {
+            chosen = self.usual_entries()?;
+        }
+        Ok(chosen)
+    }
+
+    fn usual_entries(&mut self) -> Result<Chosen, Error> {
+        let named = self.class_path.main_classes.clone().into_iter();
+        let mut chosen: Chosen =
+            named.flat_map(|class| self.entries(&Entries::MainOf(class))).flatten().collect();
+        if chosen.is_empty() {
+            chosen = self.entries(&Entries::Mains)?;
+        }
+        chosen.extend(self.entries(&Entries::Tests)?);
+        if self.class_path.is_spring_boot {
+            let components = self.entries(&Entries::Annotated(SPRING_COMPONENT.to_owned()))?;
+            chosen = components.into_iter().chain(chosen).collect();
+        }
+        if chosen.is_empty() {
+            self.warnings.push(
+                "there is no main method and no test, so all that is public counts as called"
+                    .to_owned(),
+            );
+            chosen = self.entries(&Entries::Public)?;
+        }
+        Ok(chosen)
+    }
+
+    fn entries(&mut self, entries: &Entries) -> Result<Chosen, Error> {
+        let classes = self.application.clone();
+        let mut methods =
+            Vec::from_iter(classes.iter().flat_map(|&class| &self.types[class].methods).copied());
+        methods.retain(|&it| !self.methods[it].is_abstract());
+        let tagged =
+            |methods: Vec<MethodId>, entry| methods.into_iter().map(|it| (it, entry)).collect();
+        Ok(match entries {
+            Entries::MainOf(name) => tagged(vec![self.named_main(name)?], Entry::Main),
+            Entries::Mains => {
+                methods.retain(|&it| self.is_main(it));
+                tagged(methods, Entry::Main)
+            }
+            Entries::Tests => {
+                methods.into_iter().filter_map(|it| Some((it, self.role_in_tests(it)?))).collect()
+            }
+            Entries::Annotated(name) => {
+                methods.retain(|&it| self.is_annotated(it, &name.replace('.', "/")));
+                tagged(methods, Entry::Annotated)
+            }
+            Entries::Public => {
+                methods.retain(|&it| {
+                    self.methods[it].access.intersects(Access::PUBLIC | Access::PROTECTED)
+                        && self.is_visible(self.methods[it].owner)
+                });
+                tagged(methods, Entry::Public)
+            }
+        })
+    }
+
+    fn named_main(&mut self, name: &str) -> Result<MethodId, Error> {
+        let wanted = name.trim_end_matches(".class").replace(['.', '$'], "/");
+        let spelt = |class: TypeId| self.types[class].name.replace('$', "/");
+        let exact = self.application.iter().copied().find(|&it| spelt(it) == wanted);
+        let short = Vec::from_iter(
+            self.application
+                .iter()
+                .copied()
+                .filter(|&it| spelt(it).ends_with(&format!("/{wanted}"))),
+        );
+        let Some(class) = exact.or(short.first().copied().filter(|_| short.len() == 1)) else {
+            let known = if short.is_empty() { &self.application } else { &short };
+            let known =
+                Vec::from_iter(known.iter().map(|&it| self.types[it].name.replace('/', ".")));
+            let near =
+                etio_text::nearest(name, known.iter().map(String::as_str)).map(str::to_owned);
+            return Err(Error::NoSuch { what: "class", name: name.to_owned(), near });
+        };
+        let main =
+            MAIN_DESCRIPTORS.iter().find_map(|descriptor| self.find(class, "main", descriptor));
+        main.filter(|&it| self.is_application(it))
+            .ok_or_else(|| Error::NoEntries(Entries::MainOf(name.to_owned())))
+    }
+
+    fn is_main(&self, method: MethodId) -> bool {
+        let own = &self.methods[method];
+        let is_lenient =
+            self.types[own.owner].file.as_ref().is_some_and(|file| file.release >= LENIENT_RELEASE);
+        let is_classic = own.is_static() && *own.descriptor == *MAIN_DESCRIPTORS[0];
+        *own.name == *"main"
+            && !own.access.contains(Access::PRIVATE)
+            && (is_classic || is_lenient && MAIN_DESCRIPTORS.contains(&&*own.descriptor))
+    }
+
+    /// A class that is not public shows through its public subclasses.
+    fn is_visible(&self, class: TypeId) -> bool {
+        let is_public = |class: TypeId| self.types[class].access.contains(Access::PUBLIC);
+        is_public(class)
+            || self.application.iter().any(|&it| is_public(it) && self.is_subtype(it, class))
+    }
+
+    fn role_in_tests(&mut self, method: MethodId) -> Option<Entry> {
+        let (on_method, on_class) = self.annotations(method);
+        let is_framework =
+            |name: &&String| TEST_PACKAGES.iter().any(|package| name.starts_with(package));
+        let simple = |name: &String| name.rsplit('/').next().unwrap_or_default().to_owned();
+        let marks = Vec::from_iter(on_method.iter().filter(is_framework).map(simple));
+        let own = &self.methods[method];
+        let is_open = own.access.contains(Access::PUBLIC) && own.is_virtual();
+        let is_old =
+            own.is_virtual() && *own.descriptor == *"()V" && self.extends(own.owner, OLD_TEST_CASE);
+        if marks.iter().any(|mark| ["Before", "After"].iter().any(|it| mark.starts_with(it)))
+            || is_old && ["setUp", "tearDown"].contains(&&*own.name)
+        {
+            Some(Entry::Fixture)
+        } else if marks.iter().any(|mark| mark.contains("Test") || mark == "Theory")
+            || is_old && own.name.starts_with("test")
+            || is_open
+                && marks.is_empty()
+                && on_class.iter().any(|it| it == "org/testng/annotations/Test")
+        {
+            Some(Entry::Test)
+        } else {
+            (!marks.is_empty() || self.feeds_tests(method)).then_some(Entry::Fixture)
+        }
+    }
+
+    /// `@MethodSource` names its method by a text that we do not read, so any that could be it counts.
+    fn feeds_tests(&self, method: MethodId) -> bool {
+        let own = &self.methods[method];
+        let declared = self.types[own.owner].file.iter().flat_map(|file| &file.methods);
+        own.is_static()
+            && own.descriptor.starts_with("()")
+            && !own.descriptor.ends_with('V')
+            && declared.flat_map(|it| &it.annotations).any(|it| it.ends_with("/MethodSource"))
+    }
+
+    /// On the method itself, or on its class if others can call it.
+    fn is_annotated(&mut self, method: MethodId, wanted: &str) -> bool {
+        let (on_method, on_class) = self.annotations(method);
+        let fits = |name: &String| {
+            name.strip_suffix(wanted)
+                .is_some_and(|rest| rest.is_empty() || rest.ends_with(['/', '$']))
+        };
+        let own = &self.methods[method];
+        let is_callable = !own.access.intersects(Access::PRIVATE | Access::SYNTHETIC)
+            && (own.is_virtual() || *own.name == *CONSTRUCTOR);
+        on_method.iter().any(fits)
+            || on_class.iter().any(fits) && (is_callable || !on_method.is_empty())
+    }
+
+    /// Those of the method and those of its class, each with the annotations of those annotations.
+    fn annotations(&mut self, method: MethodId) -> (Vec<String>, Vec<String>) {
+        let own = &self.methods[method];
+        let (Source::Declared(index), Some(file)) =
+            (own.source, self.types[own.owner].file.clone())
+        else {
+            return Default::default();
+        };
+        (self.with_implied(&file.methods[index].annotations), self.with_implied(&file.annotations))
+    }
+
+    fn with_implied(&mut self, annotations: &[String]) -> Vec<String> {
+        let (mut all, mut seen, mut next) = (annotations.to_vec(), FxHashSet::default(), 0);
+        while let Some(name) = all.get(next) {
+            next += 1;
+            let class = self.class(name);
+            if let Some(file) = self.types[class].file.as_ref().filter(|_| seen.insert(class)) {
+                all.extend(file.annotations.iter().cloned());
+            }
+        }
+        all
+    }
+}

@@ -1,0 +1,183 @@
+//! The result. Methods are spelt `p/C.name(I)V`.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
+
+use crate::Algorithm;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CallGraph {
+    pub algorithm: Algorithm,
+    /// The release of the JDK that was read.
+    pub jdk: u16,
+    /// All that the application has, but for abstract ones, by name.
+    pub methods: Vec<Method>,
+    /// Those from reachable methods, by caller and place.
+    pub edges: Vec<Edge>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub check: Option<Check>,
+    /// The graph of the whole program, if it was asked for.
+    #[serde(skip)]
+    pub whole: Vec<Caller>,
+    /// Whether every class could be read.
+    #[serde(rename = "complete")]
+    pub is_complete: bool,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Method {
+    pub name: Arc<str>,
+    /// From the root of the sources, as `p/C.java`.
+    pub file: Option<Arc<str>>,
+    /// The first and the last line that it has code on.
+    pub line: Option<u32>,
+    pub last_line: Option<u32>,
+    pub reachable: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub entry: Option<Entry>,
+    /// The compiler made it up, as it does bridges. The body of a lambda is not meant.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub synthetic: bool,
+}
+
+/// Why a method is reachable with no caller.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Entry {
+    Main,
+    Test,
+    /// A test runner calls it around the tests.
+    Fixture,
+    Annotated,
+    Public,
+    /// A recorded run saw a library call it.
+    Observed,
+    /// The other entries need it, as they do constructors, or a library's initialiser calls it.
+    Implied,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Edge {
+    pub from: Arc<str>,
+    /// Where the call is in the caller's bytecode.
+    pub pc: Option<u32>,
+    pub line: Option<u32>,
+    pub to: Arc<str>,
+    pub kind: EdgeKind,
+    /// The library's methods on a shortest way from the one to the other.
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    pub via: Arc<[Arc<str>]>,
+    /// Data reachability ran over its budget, so the edge is only the walk's.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unrefined: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum EdgeKind {
+    Direct,
+    Callback,
+    /// A callback on another thread, from the call that hands the task over.
+    Thread,
+    Reflection,
+    /// From a first use of a class to its static initialiser.
+    Initializer,
+    /// From an allocation.
+    Finalizer,
+    /// From a test to what its runner calls around it.
+    Fixture,
+    /// Not predicted, but taken from a recorded run.
+    Observed,
+}
+
+/// The graph beside recorded runs.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Check {
+    /// The distinct calls that were seen, and the callbacks among them.
+    pub calls: usize,
+    pub callbacks: usize,
+    pub missed: Vec<Seen>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Seen {
+    pub from: Arc<str>,
+    pub to: Arc<str>,
+    pub callback: bool,
+}
+
+/// A method of the application or of a library, with all its copies joined.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Caller {
+    pub method: Arc<str>,
+    pub sites: Vec<CallSite>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CallSite {
+    pub pc: u32,
+    pub line: Option<u32>,
+    pub declared: Arc<str>,
+    pub targets: Vec<Arc<str>>,
+}
+
+impl CallGraph {
+    pub fn method(&self, name: &str) -> Option<&Method> {
+        let place = self.methods.binary_search_by(|method| (*method.name).cmp(name)).ok()?;
+        Some(&self.methods[place])
+    }
+
+    /// How many pairs of methods are joined by an edge of such a kind.
+    pub fn pairs(&self, is_counted: impl Fn(EdgeKind) -> bool) -> usize {
+        let of_caller = |edges: &[Edge]| {
+            FxHashSet::from_iter(
+                edges.iter().filter(|edge| is_counted(edge.kind)).map(|edge| &edge.to),
+            )
+            .len()
+        };
+        self.edges.chunk_by(|first, second| first.from == second.from).map(of_caller).sum()
+    }
+}
+
+impl EdgeKind {
+    /// Whether it goes through a library.
+    pub fn is_callback(self) -> bool {
+        matches!(self, Self::Callback | Self::Thread | Self::Reflection)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Direct => "direct",
+            Self::Callback => "callback",
+            Self::Thread => "thread",
+            Self::Reflection => "reflection",
+            Self::Initializer => "initializer",
+            Self::Finalizer => "finalizer",
+            Self::Fixture => "fixture",
+            Self::Observed => "observed",
+        }
+    }
+}
+
+/// The class, the name and the descriptor of `p/C.name(I)V`.
+pub fn parts(method: &str) -> (&str, &str, &str) {
+    let (class, rest) = method.split_once('.').unwrap_or(("", method));
+    // Other languages allow brackets in names.
+    let starts = rest.match_indices('(').map(|(start, _)| start);
+    let start =
+        starts.into_iter().find(|&it| etio_bytecode::descriptor::split(&rest[it..]).is_some());
+    let (name, descriptor) = rest.split_at(start.unwrap_or(rest.len()));
+    (class, name, descriptor)
+}
+
+/// As `C.name(int, String)`.
+pub fn readable(method: &str) -> String {
+    let (class, name, descriptor) = parts(method);
+    let parameters = etio_bytecode::descriptor::split(descriptor).unwrap_or_default().0;
+    let parameters =
+        Vec::from_iter(parameters.into_iter().map(etio_bytecode::descriptor::readable));
+    format!("{}.{name}({})", class.rsplit('/').next().unwrap_or(class), parameters.join(", "))
+}

@@ -1,0 +1,206 @@
+//! A body from a signature alone, for a method that is native, missing, or not worth reading.
+//!
+//! Such a method may call whatever the types of its parameters promise, and gives some object of
+//! its result's type. Unless its class is a value, it may also keep its arguments and give them
+//! back later.
+
+use etio_bytecode::Access;
+use rustc_hash::FxHashSet;
+
+use super::{Treatment, table};
+use crate::ids::{MethodId, TypeId, Var};
+use crate::ir::{Callee, Nature, Statement};
+use crate::program::{Builder, OBJECT, Origin, Program, Purpose, Source};
+
+/// The ghost field with all that an object has been given.
+const KEPT: &str = "$kept";
+/// What may be called on a parameter of the type `Object`.
+const OBJECT_METHODS: [&str; 3] = ["toString", "hashCode", "equals"];
+/// They look at their argument, and neither keep nor call it.
+const COMPARISONS: [&str; 2] = ["equals", "compareTo"];
+/// A type with so few abstract methods is a function or a stream, and is there to be called.
+const FEW_METHODS: usize = 4;
+
+impl Builder<'_> {
+    pub(crate) fn summarise(&mut self) {
+        let (own, owner) = (&self.program.methods[self.method], self.owner());
+        let treatment = self.program.types[owner].treatment;
+        let is_native = treatment.is_read() && own.source != Source::Summary;
+        let keeps =
+            !is_native && treatment != Treatment::Value && !COMPARISONS.contains(&&*own.name);
+        let (parameters, result) = self.program.signature(self.method);
+        let (known, field) = (self.var(), self.program.ghost_field(KEPT));
+
+        for (class, parameter) in parameters.into_iter().zip(self.body.parameters.clone()) {
+            let Some((mut class, mut value)) = class.zip(parameter) else { continue };
+            while let Some(element) = self.program.types[class].element {
+                (class, value) = (element, self.load(value, self.program.element));
+            }
+            let name = self.program.types[class].name.clone();
+            if keeps && !table().is_value(&name) && !name.starts_with('[') {
+                self.copy(known, value);
+            }
+            if !self.program.is_application(self.method) && (keeps || *name != *OBJECT) {
+                self.expose(value, class, known);
+            }
+        }
+        if let Some(this) = self.body.this {
+            if !treatment.is_read() {
+                self.call_hooks(this, known);
+            }
+            if keeps {
+                self.store(this, field, known);
+                self.push(Statement::Load { to: known, base: this, field });
+            }
+        }
+        if let Some(class) = result {
+            let made = self.unknown(class, keeps.then_some(known));
+            self.give(made);
+            if !table().is_value(&self.program.types[class].name)
+                || *self.program.types[class].name == *crate::program::CLASS
+            {
+                self.give(known);
+            }
+            if let Some(this) = self.body.this.filter(|_| keeps && class == owner) {
+                self.give(this);
+            }
+        }
+    }
+
+    /// Some object of this class, from code that is not read. It may hold the `contents`.
+    pub(crate) fn unknown(&mut self, class: TypeId, contents: Option<Var>) -> Var {
+        if let Some(stand_in) = self.program.stand_in(class) {
+            let object = self.program.named(OBJECT);
+            let elements = self.unknown(object, None);
+            let all = self.var();
+            [Some(elements), contents].into_iter().flatten().for_each(|it| self.copy(all, it));
+            return self.call(Callee::Fixed(stand_in), None, vec![Some(all)]);
+        }
+        let shape = self.program.shape(class, Nature::Opaque);
+        let own = &self.program.types[class];
+        let (element, is_value) = (own.element, own.treatment == Treatment::Value);
+        if is_value || *own.name == *OBJECT || own.is_array() && element.is_none() {
+            return self.constant(shape);
+        }
+        let made = self.define(|to| Statement::Opaque { to, shape });
+        let field =
+            if element.is_some() { self.program.element } else { self.program.ghost_field(KEPT) };
+        let elements = element.map(|element| self.unknown(element, contents));
+        [elements, contents].into_iter().flatten().for_each(|it| self.store(made, field, it));
+        made
+    }
+
+    /// Calls what `class` promises on `value`, and on what that gives in turn. The calls may be
+    /// handed what is `known`, and their results become known.
+    pub(crate) fn expose(&mut self, value: Var, class: TypeId, known: Var) {
+        for (result, class) in self.call_promised(value, class, known) {
+            if *self.program.types[class].name != *OBJECT {
+                self.call_promised(result, class, known);
+            }
+        }
+    }
+
+    fn call_promised(&mut self, value: Var, class: TypeId, known: Var) -> Vec<(Var, TypeId)> {
+        self.program.load(class);
+        let (program, own) = (&*self.program, &self.program.types[class]);
+        if own.access.contains(Access::FINAL) || own.is_array() || table().is_inert(&own.name) {
+            return Vec::new();
+        }
+        let is_object = *own.name == *OBJECT;
+        let mut promised = program.overridable(class);
+        promised.retain(|&it| match &*program.methods[it].name {
+            name if is_object => OBJECT_METHODS.contains(&name),
+            "toString" => program.methods[it].is_abstract(),
+            name => {
+                !OBJECT_METHODS.contains(&name)
+                    && *program.types[program.methods[it].owner].name != *OBJECT
+            }
+        });
+        // Lambdas and the library's wrappers lead back to the application too.
+        let is_small =
+            promised.iter().filter(|&&it| program.methods[it].is_abstract()).count() <= FEW_METHODS;
+        let callees = promised.into_iter().filter_map(|method| match &program.methods[method] {
+            own if own.is_abstract() && is_small || is_object => Some(Callee::Virtual(method)),
+            own => program
+                .application_selectors
+                .contains(&own.selector)
+                .then_some(Callee::Overriding(method)),
+        });
+        Vec::from_iter(callees)
+            .into_iter()
+            .filter_map(|it| self.call_back(value, it, known))
+            .collect()
+    }
+
+    /// The methods that a class leaves for its subclasses to fill in.
+    fn call_hooks(&mut self, this: Var, known: Var) {
+        for method in self.program.overridable(self.owner()) {
+            let own = &self.program.methods[method];
+            if own.access.intersects(Access::PROTECTED | Access::ABSTRACT)
+                && self.program.application_selectors.contains(&own.selector)
+                && *self.program.types[own.owner].name != *OBJECT
+            {
+                self.call_back(this, Callee::Overriding(method), known);
+            }
+        }
+    }
+
+    fn call_back(&mut self, receiver: Var, callee: Callee, known: Var) -> Option<(Var, TypeId)> {
+        let (parameters, result) = self.program.signature(callee.method()?);
+        let arguments = parameters.into_iter().map(|class| {
+            let (unknown, argument) = (self.unknown(class?, None), self.narrowed(known, class?));
+            self.copy(argument, unknown);
+            Some(argument)
+        });
+        let arguments = arguments.collect();
+        let given = self.call(callee, Some(receiver), arguments);
+        self.copy(known, given);
+        Some((given, result?))
+    }
+
+    pub(crate) fn cast(&mut self, from: Var, class: TypeId) -> Var {
+        let to = self.bounded(class);
+        self.push(Statement::Cast { to, from, class });
+        to
+    }
+}
+
+impl Program {
+    /// One method for each selector that a subclass could override.
+    pub(crate) fn overridable(&self, class: TypeId) -> Vec<MethodId> {
+        let mut seen = FxHashSet::default();
+        let all = self.types[class].ancestors.iter().flat_map(|&it| &self.types[it].methods);
+        let distinct = all
+            .filter(|&&it| self.methods[it].is_virtual() && seen.insert(self.methods[it].selector));
+        let nearest = distinct.filter_map(|&it| self.overrider(class, it));
+        nearest.filter(|&it| !self.methods[it].access.contains(Access::FINAL)).collect()
+    }
+
+    /// A method that makes a real container of this type, to hold its argument.
+    pub(super) fn stand_in(&mut self, class: TypeId) -> Option<MethodId> {
+        let model = table().stand_in(&self.types[class].name)?;
+        if !self.written.contains_key(&Purpose::StandIn(class)) {
+            self.load(class);
+            let descriptor = format!("(L{OBJECT};)L{};", self.types[class].name);
+            let method =
+                self.detached(class, "<stand-in>", &descriptor, Access::STATIC, Source::Written);
+            self.methods[method].model = Some(model);
+            self.written.insert(Purpose::StandIn(class), Some(method));
+        }
+        self.written[&Purpose::StandIn(class)]
+    }
+
+    /// Whether an opaque object of one class may turn out to be of the other.
+    pub(crate) fn may_turn_out(&mut self, class: TypeId, other: TypeId) -> bool {
+        self.load(other);
+        let innermost = std::iter::successors(Some(other), |&it| self.types[it].element).last();
+        let target = &self.types[innermost.unwrap_or(other)];
+        // Only the application makes its own objects, but the JVM makes its annotations.
+        let is_foreign =
+            target.origin != Origin::Application || target.access.contains(Access::ANNOTATION);
+        let are_interfaces = self.types[class].is_interface() && target.is_interface();
+        is_foreign
+            && !self.is_subtype(class, other)
+            && (self.is_subtype(other, class) || are_interfaces)
+    }
+}

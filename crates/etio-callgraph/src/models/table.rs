@@ -1,0 +1,150 @@
+//! The files of models, parsed.
+
+use rustc_hash::FxHashMap;
+
+use super::script::Script;
+use crate::EdgeKind;
+
+/// How the methods of a class are analysed, unless they have a model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Treatment {
+    /// By their bytecode, once for each owner.
+    Analyse,
+    /// By their bytecode, once for all.
+    Share,
+    /// By their signatures. An object keeps what it is given.
+    Summarise,
+    /// By their signatures. An object keeps nothing, so one stands for all of its class.
+    Value,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Model {
+    /// It is analysed again for each call of it.
+    pub(crate) is_per_site: bool,
+    /// What a callback that passes through it is called.
+    pub(crate) kind: Option<EdgeKind>,
+    pub(crate) script: Script,
+}
+
+/// Some methods of one class. Each of the two texts may be only the start of the real one.
+pub(super) struct Pattern {
+    pub(super) name: &'static str,
+    pub(super) descriptor: &'static str,
+    model: usize,
+}
+
+#[derive(Default)]
+pub(crate) struct Table {
+    pub(super) patterns: FxHashMap<&'static str, Vec<Pattern>>,
+    pub(super) stand_ins: FxHashMap<&'static str, usize>,
+    models: Vec<Model>,
+    treatments: Vec<(&'static str, Treatment)>,
+    chains: Vec<&'static str>,
+    inert: Vec<&'static str>,
+}
+
+impl Treatment {
+    pub(crate) fn is_read(self) -> bool {
+        matches!(self, Self::Analyse | Self::Share)
+    }
+}
+
+impl Table {
+    pub(super) fn parse(files: &[&'static str]) -> Self {
+        let mut table = Self::default();
+        for paragraph in files.iter().flat_map(|file| file.split("\n\n")) {
+            let mut model = Model::default();
+            for line in paragraph.lines().filter(|line| !line.trim_start().starts_with('#')) {
+                let words = Vec::from_iter(line.split_whitespace());
+                if line.starts_with(' ') {
+                    model.script.lines.push(words);
+                } else {
+                    table.head(&words, &mut model);
+                }
+            }
+            table.models.push(model);
+        }
+        table
+    }
+
+    fn head(&mut self, words: &[&'static str], model: &mut Model) {
+        let number = self.models.len();
+        let mut treat = |classes: &[&'static str], treatment| {
+            self.treatments.extend(classes.iter().map(|&class| (class, treatment)));
+        };
+        match words {
+            ["analyse", classes @ ..] => treat(classes, Treatment::Analyse),
+            ["share", classes @ ..] => treat(classes, Treatment::Share),
+            ["summarise", classes @ ..] => treat(classes, Treatment::Summarise),
+            ["value", classes @ ..] => treat(classes, Treatment::Value),
+            ["chain", classes @ ..] => self.chains.extend(classes),
+            ["inert", classes @ ..] => self.inert.extend(classes),
+            ["stand-in", classes @ ..] => {
+                self.stand_ins.extend(classes.iter().map(|&it| (it, number)))
+            }
+            _ => {
+                for &word in words {
+                    match word {
+                        "each" => model.is_per_site = true,
+                        "thread" => model.kind = Some(EdgeKind::Thread),
+                        "reflection" => model.kind = Some(EdgeKind::Reflection),
+                        methods => self.add_patterns(methods, number),
+                    }
+                }
+            }
+        }
+    }
+
+    fn add_patterns(&mut self, methods: &'static str, model: usize) {
+        let (class, rest) = methods.split_once('.').expect("a head names `Class.method`");
+        let (names, descriptor) = rest.split_at(rest.find('(').unwrap_or(rest.len()));
+        let patterns = names.split(',').map(|name| Pattern { name, descriptor, model });
+        self.patterns.entry(class).or_default().extend(patterns);
+    }
+
+    /// The longest pattern decides.
+    pub(crate) fn treatment(&self, class: &str) -> Treatment {
+        let fitting = self.treatments.iter().filter(|(pattern, _)| covers(pattern, class));
+        fitting.max_by_key(|(pattern, _)| pattern.len()).map_or(Treatment::Summarise, |it| it.1)
+    }
+
+    pub(crate) fn is_value(&self, class: &str) -> bool {
+        self.treatment(class) == Treatment::Value
+    }
+
+    pub(crate) fn is_chain(&self, class: &str) -> bool {
+        self.chains.iter().any(|pattern| covers(pattern, class))
+    }
+
+    pub(crate) fn is_inert(&self, class: &str) -> bool {
+        self.inert.iter().any(|pattern| covers(pattern, class))
+    }
+
+    /// The first that fits.
+    pub(crate) fn model(&self, class: &str, name: &str, descriptor: &str) -> Option<&Model> {
+        let pattern = self.patterns.get(class)?.iter().find(|it| it.fits(name, descriptor))?;
+        Some(&self.models[pattern.model])
+    }
+
+    pub(crate) fn stand_in(&self, class: &str) -> Option<&Model> {
+        Some(&self.models[*self.stand_ins.get(class)?])
+    }
+}
+
+impl Pattern {
+    pub(super) fn fits(&self, name: &str, descriptor: &str) -> bool {
+        self.name.strip_suffix('*').map_or(name == self.name, |start| name.starts_with(start))
+            && descriptor.starts_with(self.descriptor)
+    }
+}
+
+/// `p/` is one package, `p/C` a class with those nested in it, and `p*` all that starts so.
+fn covers(pattern: &str, class: &str) -> bool {
+    let Some(rest) = class.strip_prefix(pattern.trim_end_matches('*')) else { return false };
+    match pattern.as_bytes().last() {
+        Some(b'*') => true,
+        Some(b'/') => !rest.contains('/'),
+        _ => rest.is_empty() || rest.starts_with('$'),
+    }
+}

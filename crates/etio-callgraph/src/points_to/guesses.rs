@@ -1,0 +1,176 @@
+//! Reflection that no constant resolves. What the program does around it tells what is meant.
+
+use std::cell::OnceCell;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::solver::Solver;
+use crate::ids::{InstanceId, MethodId, NodeId, ShapeId, SiteId, TypeId};
+use crate::ir::{Guess, Nature, Statement};
+use crate::program::{CONSTRUCTOR, OBJECT, Origin};
+
+/// A cast to one of these says nothing of what is expected.
+const VAGUE: [&str; 4] =
+    [OBJECT, "java/io/Serializable", "java/lang/Cloneable", "java/lang/Comparable"];
+/// How many helpers may hand a new object back before someone casts it.
+const MOST_RETURNS: usize = 3;
+
+/// For a method, those that it was seen to call back at run time.
+pub(crate) type Hints = FxHashMap<MethodId, Vec<MethodId>>;
+
+/// A [`Statement::Guess`] in the model of one call.
+#[derive(Clone, Copy)]
+pub(super) struct Riddle {
+    pub(super) instance: InstanceId,
+    pub(super) what: Guess,
+    pub(super) about: NodeId,
+    pub(super) to: NodeId,
+}
+
+type Callers = FxHashMap<InstanceId, Vec<SiteId>>;
+
+impl Solver<'_> {
+    /// Answers each riddle from what is known now, which may be more than the last time.
+    pub(super) fn guess(&mut self, hints: &Hints) {
+        let callers = OnceCell::new();
+        for riddle in self.riddles.clone() {
+            let Some(site) = self.solution.frames[riddle.instance].key.site else { continue };
+            let caller =
+                self.solution.whole.instances[self.solution.whole.sites[site].caller].method;
+            let mut answers =
+                self.hinted(riddle.what, hints.get(&caller).map_or(&[], Vec::as_slice));
+            let is_open =
+                !self.solution.objects(riddle.about).within(&self.solution.opaque).is_empty();
+            if is_open
+                && self.program.types[self.program.methods[caller].owner].origin != Origin::Jdk
+            {
+                answers.extend(self.inferred(riddle.what, site, &callers));
+            }
+            answers.into_iter().for_each(|shape| self.add_constant(riddle.to, shape));
+        }
+    }
+
+    fn hinted(&mut self, what: Guess, seen: &[MethodId]) -> Vec<ShapeId> {
+        let wants_constructors = match what {
+            Guess::BareConstructor | Guess::Constructor => true,
+            Guess::Method => false,
+            Guess::Class | Guess::Serialized => return Vec::new(),
+        };
+        let mut seen = seen.to_vec();
+        seen.retain(|&it| (*self.program.methods[it].name == *CONSTRUCTOR) == wants_constructors);
+        seen.into_iter().map(|method| self.program.method_mirror(method)).collect()
+    }
+
+    fn inferred(&mut self, what: Guess, site: SiteId, callers: &OnceCell<Callers>) -> Vec<ShapeId> {
+        let classes = match what {
+            Guess::Method => return Vec::new(),
+            Guess::Class => self.nameable(site),
+            Guess::Serialized => {
+                let casts = self.casts(site, callers);
+                let casts = if casts.is_empty() { vec![self.program.named(OBJECT)] } else { casts };
+                self.program.serialized_with(casts)
+            }
+            Guess::BareConstructor | Guess::Constructor => {
+                let program = &*self.program;
+                let classes = self
+                    .casts(site, callers)
+                    .into_iter()
+                    .flat_map(|cast| program.implementations(cast));
+                let constructors = classes
+                    .flat_map(|class| &program.types[class].methods)
+                    .copied()
+                    .filter(|&it| {
+                        let method = &program.methods[it];
+                        *method.name == *CONSTRUCTOR
+                            && (what == Guess::Constructor || *method.descriptor == *"()V")
+                    });
+                return Vec::from_iter(constructors)
+                    .into_iter()
+                    .map(|it| self.program.method_mirror(it))
+                    .collect();
+            }
+        };
+        classes.into_iter().map(|class| self.program.class_mirror(class, true)).collect()
+    }
+
+    /// The classes that a name which was put together, or read from somewhere, may stand for.
+    fn nameable(&self, site: SiteId) -> Vec<TypeId> {
+        let (program, whole) = (&*self.program, &self.solution.whole);
+        let body = &whole.instances[whole.sites[site].caller].body;
+        let starts = Vec::from_iter(
+            body.texts.iter().filter(|it| it.contains('.')).map(|it| it.replace('.', "/")),
+        );
+        let spelt: FxHashSet<_> = (self.solution.objects.iter())
+            .filter_map(|object| match program.shapes[object.shape].nature {
+                Nature::Text(text) => Some(program.texts[text].replace('.', "/")),
+                _ => None,
+            })
+            .collect();
+        // A class whose mirror is thrown away is loaded for its static initialiser, as drivers are.
+        let is_dropped = whole.call(site).result.is_some_and(|result| {
+            body.uses[result].is_empty()
+                && body.calls.iter().all(|call| !call.arguments.contains(&Some(result)))
+                && !body.statements.iter().any(|it| matches!(it, Statement::Store { from, .. } | Statement::StoreStatic { from, .. } if *from == result))
+        });
+        let fits = |&class: &TypeId| {
+            let name = &*program.types[class].name;
+            spelt.contains(name)
+                || starts.iter().any(|start| name.starts_with(start))
+                || is_dropped && starts.is_empty() && program.initializer(class).is_some()
+        };
+        program.application.iter().copied().filter(fits).collect()
+    }
+
+    /// The types that the result of a call is cast to, where it is made or further up.
+    fn casts(&self, site: SiteId, callers: &OnceCell<Callers>) -> Vec<TypeId> {
+        let whole = &self.solution.whole;
+        let result = |site: SiteId, returns| {
+            Some((whole.sites[site].caller, whole.call(site).result?, returns))
+        };
+        let (mut casts, mut seen, mut open) =
+            (Vec::new(), FxHashSet::default(), Vec::from_iter(result(site, 0)));
+        while let Some((instance, var, returns)) = open.pop() {
+            if !seen.insert((instance, var, returns)) {
+                continue;
+            }
+            let body = &whole.instances[instance].body;
+            for statement in &body.uses[var] {
+                match *statement {
+                    Statement::Cast { class, .. }
+                        if !VAGUE.contains(&&*self.program.types[class].name) =>
+                    {
+                        casts.push(class)
+                    }
+                    Statement::Cast { to, .. } | Statement::Copy { to, .. } => {
+                        open.push((instance, to, returns))
+                    }
+                    _ => {}
+                }
+            }
+            if body.result == Some(var) && returns < MOST_RETURNS {
+                let sites = callers.get_or_init(|| self.callers()).get(&instance);
+                open.extend(
+                    sites.into_iter().flatten().filter_map(|&site| result(site, returns + 1)),
+                );
+            }
+        }
+        casts.sort_unstable();
+        casts.dedup();
+        casts
+    }
+
+    fn callers(&self) -> Callers {
+        let (whole, mut callers) = (&self.solution.whole, Callers::default());
+        let is_jdk = |it: InstanceId| {
+            self.program.types[self.program.methods[whole.instances[it].method].owner].origin
+                == Origin::Jdk
+        };
+        for (id, site) in whole.sites.iter_enumerated() {
+            site.callees
+                .iter()
+                .filter(|&&it| !is_jdk(it))
+                .for_each(|&callee| callers.entry(callee).or_default().push(id));
+        }
+        callers
+    }
+}

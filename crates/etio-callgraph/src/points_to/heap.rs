@@ -1,0 +1,127 @@
+//! Which objects are told apart, and which of them are of a type.
+
+use rustc_hash::FxHashMap;
+
+use super::context::Context;
+use super::set::{Set, members, word_of};
+use super::{Object, Solution};
+use crate::ids::{InstanceId, ObjectId, ShapeId, TypeId};
+use crate::ir::{Nature, Shape};
+use crate::models::Treatment;
+use crate::program::{Origin, Program, STRING, THROWABLE};
+
+/// The objects of an application's class share their constructors, and so most of what their fields
+/// hold. Past this many sites, telling them apart costs much and gains nothing.
+const MOST_SITES: usize = 8;
+const CONTAINERS: [&str; 2] = ["java/util/Collection", "java/util/Map"];
+
+#[derive(Default)]
+pub(super) struct Heap {
+    merged: FxHashMap<(ShapeId, Context), ObjectId>,
+    sites: FxHashMap<ShapeId, usize>,
+    /// For each type, a word for each 64 objects.
+    masks: FxHashMap<TypeId, Vec<Mask>>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Mask {
+    checked: u64,
+    fitting: u64,
+}
+
+impl Heap {
+    /// The object for a `new` in this instance.
+    pub(super) fn allocate(
+        &mut self,
+        solution: &mut Solution,
+        program: &Program,
+        instance: InstanceId,
+        shape: ShapeId,
+    ) -> ObjectId {
+        let class = program.shapes[shape].class;
+        let (own, is_by_application) =
+            (&program.types[class], solution.whole.instances[instance].is_application);
+        let is_alike = own.treatment == Treatment::Value
+            || own.is_array() && own.element.is_none()
+            || program.extends(class, THROWABLE)
+            || program.is_plain && is_text(&own.name);
+        if is_alike
+            || own.origin == Origin::Application
+                && !self.has_room(program, shape, is_by_application)
+        {
+            return self.merged(solution, program, shape, Context::Shared);
+        }
+        let context = solution.frames[instance].key.context;
+// A library's own container would otherwise be filled in the context of each who uses it.
+let is_orphan = context == Context::Shared
+  && CONTAINERS.iter().any(|it| program.extends(class, it))
+  && !program.reference_fields(class).is_empty();
+let is_owner = !program.is_plain && (is_by_application || own.origin == Origin::Application || is_orphan);
+let owner = if is_owner { Context::Object(solution.objects.next_idx()) } else { context };
+        solution.add_object(program, Object { shape, owner })
+    }
+
+    /// The one object of this shape in this context.
+    pub(super) fn merged(
+        &mut self,
+        solution: &mut Solution,
+        program: &Program,
+        shape: ShapeId,
+        owner: Context,
+    ) -> ObjectId {
+        *self
+            .merged
+            .entry((shape, owner))
+            .or_insert_with(|| solution.add_object(program, Object { shape, owner }))
+    }
+
+    pub(super) fn keep_fitting(
+        &mut self,
+        solution: &Solution,
+        program: &Program,
+        objects: &mut Set,
+        bound: TypeId,
+    ) {
+        let masks = self.masks.entry(bound).or_default();
+        objects.retain_words(|place, bits| {
+            if masks.len() <= place as usize {
+                masks.resize(place as usize + 1, Mask::default());
+            }
+            let mask = &mut masks[place as usize];
+            for object in members(place, bits & !mask.checked) {
+                if program.is_subtype(program.shapes[solution.objects[object].shape].class, bound) {
+                    mask.fitting |= word_of(object).1;
+                }
+            }
+            mask.checked |= bits;
+            mask.fitting
+        });
+    }
+
+    fn has_room(&mut self, program: &Program, shape: ShapeId, is_by_application: bool) -> bool {
+        let Shape { class, .. } = program.shapes[shape];
+        // A subclass of a library's container keeps its elements in the library's fields.
+        let is_container = program
+            .superclasses(class)
+            .map(|it| &program.types[it])
+            .any(|it| it.origin != Origin::Application && it.treatment != Treatment::Share);
+        let sites = self.sites.entry(shape).or_default();
+        *sites += 1;
+        *sites <= MOST_SITES || is_container && is_by_application
+    }
+}
+
+impl Solution {
+    fn add_object(&mut self, program: &Program, object: Object) -> ObjectId {
+        let id = self.objects.push(object);
+        if program.shapes[object.shape].nature == Nature::Opaque {
+            self.opaque.insert(id);
+        }
+        id
+    }
+}
+
+/// Even a plain analysis merges strings and their builders.
+fn is_text(class: &str) -> bool {
+    class.strip_prefix(STRING).is_some_and(|rest| ["", "Builder", "Buffer"].contains(&rest))
+}

@@ -1,0 +1,109 @@
+//! Which objects each variable and field may hold, for the whole program.
+//!
+//! The analysis is Andersen's: field-sensitive, blind to the order of statements, and building the
+//! call graph as receivers arrive. The application's methods are analysed once. A library's are
+//! analysed once for each [`Context`], which is how two lists keep their elements apart.
+
+mod context;
+mod guesses;
+mod heap;
+mod set;
+mod solver;
+
+use index_vec::IndexVec;
+use rustc_hash::FxHashMap;
+
+use self::context::{Context, Key};
+pub(crate) use self::guesses::Hints;
+pub(crate) use self::set::Set;
+pub(crate) use self::solver::solve;
+use crate::ids::{FieldId, InstanceId, NodeId, ObjectId, ShapeId, SiteId, TypeId, Var};
+use crate::program::Program;
+use crate::whole::Whole;
+
+#[derive(Default)]
+pub(crate) struct Solution {
+    pub(crate) whole: Whole,
+    /// All objects that are opaque.
+    pub(crate) opaque: Set,
+    frames: IndexVec<InstanceId, Frame>,
+    instance_ids: FxHashMap<Key, InstanceId>,
+    objects: IndexVec<ObjectId, Object>,
+    nodes: IndexVec<NodeId, Node>,
+    field_nodes: FxHashMap<(ObjectId, FieldId), NodeId>,
+}
+
+struct Frame {
+    key: Key,
+    /// That of its first variable. The others follow.
+    first_node: NodeId,
+}
+
+#[derive(Clone, Copy)]
+struct Object {
+    shape: ShapeId,
+    /// The context in which a library's methods run on it.
+    owner: Context,
+}
+
+#[derive(Default)]
+struct Node {
+    objects: Set,
+    /// Those that have not been passed on yet.
+    news: Set,
+    successors: Vec<NodeId>,
+    bound: Option<TypeId>,
+    /// The instance whose variable it is.
+    home: Option<InstanceId>,
+}
+
+impl Solution {
+    pub(crate) fn node(&self, instance: InstanceId, var: Var) -> NodeId {
+        self.frames[instance].first_node + var.index()
+    }
+
+    pub(crate) fn field_node(&self, object: ObjectId, field: FieldId) -> Option<NodeId> {
+        self.field_nodes.get(&(object, field)).copied()
+    }
+
+    pub(crate) fn objects(&self, node: NodeId) -> &Set {
+        &self.nodes[node].objects
+    }
+
+    /// The variable that the node stands for, unless it is a field.
+    pub(crate) fn variable(&self, node: NodeId) -> Option<(InstanceId, Var)> {
+        let home = self.nodes[node].home?;
+        Some((home, Var::new(node.index() - self.frames[home].first_node.index())))
+    }
+
+    /// What the site calls when this is the receiver.
+    pub(crate) fn callee(
+        &self,
+        program: &Program,
+        site: SiteId,
+        receiver: ObjectId,
+    ) -> Option<InstanceId> {
+        let method =
+            program.selected(self.objects[receiver].shape, self.whole.call(site).callee)?;
+        self.instance_ids.get(&self.key(program, site, method, Some(receiver))).copied()
+    }
+
+    /// The nodes that a call joins, each source with its target. The receiver is not among them.
+    pub(crate) fn passed(
+        &self,
+        site: SiteId,
+        callee: InstanceId,
+    ) -> impl Iterator<Item = (NodeId, NodeId)> + '_ {
+        let (call, caller) = (self.whole.call(site), self.whole.sites[site].caller);
+        let body = &self.whole.instances[callee].body;
+        let arguments =
+            call.arguments.iter().zip(&body.parameters).filter_map(move |(&from, &to)| {
+                Some((self.node(caller, from?), self.node(callee, to?)))
+            });
+        arguments.chain(
+            body.result
+                .zip(call.result)
+                .map(|(from, to)| (self.node(callee, from), self.node(caller, to))),
+        )
+    }
+}

@@ -1,0 +1,199 @@
+//! Where each class is, and on which side of the line between application and library.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::path::PathBuf;
+
+use etio_bytecode::{Archive, ClassFile, Jdk, Opened};
+use etio_core::{Watcher, counted};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Origin;
+use crate::{Error, Request};
+
+pub(crate) struct ClassPath {
+    pub(crate) jdk: Jdk,
+    /// What the manifests of the inputs name.
+    pub(crate) main_classes: Vec<String>,
+    pub(crate) is_spring_boot: bool,
+    /// Each service, with a class that provides it.
+    pub(crate) services: Vec<(String, String)>,
+    pub(crate) warnings: Vec<String>,
+    /// Whether everything that was asked for could be read.
+    pub(crate) is_whole: bool,
+    /// Read at the start, and handed out once.
+    application: BTreeMap<String, Option<ClassFile>>,
+    /// Inputs first.
+    archives: Vec<Archive>,
+    /// The first archive that has each library class.
+    libraries: FxHashMap<String, usize>,
+}
+
+impl ClassPath {
+    pub(crate) fn open(request: &Request, watcher: &dyn Watcher) -> Result<Self, Error> {
+        let mut path = Self {
+            jdk: Jdk::open(&request.jdk)?,
+            main_classes: Vec::new(),
+            is_spring_boot: false,
+            services: Vec::new(),
+            warnings: Vec::new(),
+            is_whole: true,
+            application: BTreeMap::new(),
+            archives: Vec::new(),
+            libraries: FxHashMap::default(),
+        };
+        let inputs = path.open_archives(request)?;
+        let packages = Vec::from_iter(request.packages.iter().map(|it| as_folder(it)));
+        for archive in 0..path.archives.len() {
+            watcher.check()?;
+            let is_own = |name: &str| match &packages[..] {
+                [] => archive < inputs,
+                packages => packages.iter().any(|package| name.starts_with(package)),
+            };
+            path.divide(archive, is_own);
+        }
+        path.check_releases();
+        if path.application.is_empty() {
+            return Err(Error::NoClasses(
+                match (path.warnings.first(), request.packages.first()) {
+                    (Some(warning), _) if !path.is_whole => warning.clone(),
+                    (_, Some(package)) => format!("none is in the package {package}"),
+                    _ => "give jars, or the folders that the compiler writes to".to_owned(),
+                },
+            ));
+        }
+        Ok(path)
+    }
+
+    /// Sorted.
+    pub(crate) fn application_names(&self) -> Vec<String> {
+        self.application.keys().cloned().collect()
+    }
+
+    /// Those of the libraries and the JDK, sorted.
+    pub(crate) fn other_names(&self) -> Vec<String> {
+        let mut names = self.jdk.class_names();
+        names.extend(self.libraries.keys().cloned());
+        names.sort();
+        names
+    }
+
+    pub(crate) fn is_in_library(&self, name: &str) -> bool {
+        self.libraries.contains_key(name)
+    }
+
+    pub(crate) fn has(&mut self, name: &str) -> bool {
+        self.application.contains_key(name)
+            || self.is_in_library(name)
+            || self.jdk.class(name).is_some()
+    }
+
+    /// As on the JVM, a library cannot replace a class of the JDK.
+    pub(crate) fn take(&mut self, name: &str) -> Option<(Origin, ClassFile)> {
+        if let Some(class) = self.application.get_mut(name) {
+            return Some((Origin::Application, class.take()?));
+        }
+        let (origin, class) = match self.jdk.class(name) {
+            Some(class) => (Origin::Jdk, class),
+            None => (Origin::Library, self.archives[*self.libraries.get(name)?].class(name)?),
+        };
+        let class = class.map_err(|error| self.fail(error.to_string())).ok()?;
+        (class.name == name).then_some((origin, class))
+    }
+
+    pub(crate) fn fail(&mut self, warning: String) {
+        self.is_whole = false;
+        self.warnings.push(warning);
+    }
+
+    /// Gives the number of archives that are inputs.
+    fn open_archives(&mut self, request: &Request) -> Result<usize, Error> {
+        let (mut bundled, mut referenced) = (Vec::new(), VecDeque::new());
+        let mut seen = FxHashSet::default();
+        let mut is_new = |path: &PathBuf| seen.insert(path.canonicalize().unwrap_or(path.clone()));
+        for input in request.inputs.iter().filter(|path| is_new(path)) {
+            let mut opened = Archive::open(input, self.jdk.release)?;
+            self.main_classes.append(&mut opened.main_classes);
+            self.is_spring_boot |= opened.is_spring_boot;
+            self.admit(opened, &mut bundled, &mut referenced);
+        }
+        let inputs = self.archives.len();
+        for library in request.libraries.iter().filter(|path| is_new(path)) {
+            self.admit(Archive::open(library, self.jdk.release)?, &mut bundled, &mut referenced);
+        }
+        // The JVM passes over what a manifest names in vain. Missing classes will tell of it.
+        while let Some(path) = referenced.pop_front() {
+            if path.is_file() && is_new(&path) {
+                match Archive::open(&path, self.jdk.release) {
+                    Ok(opened) => self.admit(opened, &mut bundled, &mut referenced),
+                    Err(error) => self.fail(error.to_string()),
+                }
+            }
+        }
+        self.archives.append(&mut bundled);
+        self.services = self.archives.iter().flat_map(|it| it.services.iter().cloned()).collect();
+        Ok(inputs)
+    }
+
+    fn admit(
+        &mut self,
+        opened: Opened,
+        bundled: &mut Vec<Archive>,
+        referenced: &mut VecDeque<PathBuf>,
+    ) {
+        opened.warnings.into_iter().for_each(|warning| self.fail(warning));
+        self.archives.extend(opened.own);
+        bundled.extend(opened.bundled);
+        referenced.extend(opened.referenced);
+    }
+
+    /// Reads the application's classes in an archive, and notes where the others are.
+    fn divide(&mut self, archive: usize, is_own: impl Fn(&str) -> bool) {
+        let mut repeated = Vec::new();
+        for name in Vec::from_iter(self.archives[archive].class_names().map(str::to_owned)) {
+            if !is_own(&name) {
+                self.libraries.entry(name).or_insert(archive);
+                continue;
+            }
+            if self.archives[archive].is_spent() {
+                break;
+            }
+            // A class goes by its own name, so that a folder above the root of the packages works.
+            match self.archives[archive].class(&name) {
+                Some(Ok(class)) if self.application.contains_key(&class.name) => {
+                    repeated.push(name)
+                }
+                Some(Ok(class)) if class.name.starts_with("java/") => repeated.push(name),
+                Some(Ok(class)) => _ = self.application.insert(class.name.clone(), Some(class)),
+                Some(Err(error)) => self.fail(error.to_string()),
+                None => {}
+            }
+        }
+        if let Some(first) = repeated.first() {
+            let others = match repeated.len() - 1 {
+                0 => String::new(),
+                more => format!(", as is the case for {} there", counted(more, "more file")),
+            };
+            let place = self.archives[archive].place_of(first);
+            self.warnings
+                .push(format!("{place} is a duplicate, and the earlier class counts{others}"));
+        }
+    }
+
+    fn check_releases(&mut self) {
+        let newest = self.application.values().flatten().rev().max_by_key(|class| class.release);
+        if let Some(class) = newest.filter(|class| class.release > self.jdk.release) {
+            self.warnings.push(format!(
+                "{} is compiled for Java {}, but the JDK in {} is {}; --jdk names another",
+                class.name,
+                class.release,
+                self.jdk.home.display(),
+                self.jdk.release
+            ));
+        }
+    }
+}
+
+/// `com.acme` and `com.acme.*` become `com/acme/`.
+fn as_folder(package: &str) -> String {
+    package.trim_end_matches(['*', '.', '/']).replace('.', "/") + "/"
+}

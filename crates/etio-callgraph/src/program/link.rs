@@ -1,0 +1,364 @@
+//! From a method's bytecode to its body, with every name resolved.
+
+use etio_bytecode::{self as bytecode, Constant, Effect, Handle, Invocation, Member, descriptor};
+use rustc_hash::FxHashMap;
+
+use super::{Builder, CLASS, Origin, Purpose, STRING, Source};
+use crate::ids::{FieldId, MethodId, ShapeId, TextId, TypeId, Var};
+use crate::ir::{Callee, Nature, Place, Statement};
+
+/// The static ghost that all exceptions go through, from any `throw` to any `catch` of their type.
+const THROWN: &str = "$thrown";
+const CLASS_LOOKUPS: [&str; 2] = ["forName", "loadClass"];
+const MEMBER_LOOKUPS: [&str; 7] = [
+    "getMethod",
+    "getDeclaredMethod",
+    "getField",
+    "getDeclaredField",
+    "findVirtual",
+    "findStatic",
+    "findSpecial",
+];
+
+struct Linker<'l, 'p, 'a> {
+    builder: &'l mut Builder<'p>,
+    vars: Vec<Var>,
+    /// The static field that each variable was read from.
+    statics: FxHashMap<bytecode::Var, &'a Member<'a>>,
+    is_jdk: bool,
+    finds_members: bool,
+    loads_classes: bool,
+}
+
+impl Builder<'_> {
+    /// The method is at this place in its class file. One with no code gets a summary.
+    pub(super) fn link(&mut self, index: usize) {
+        let Some(file) = self.program.types[self.owner()].file.clone() else { return };
+        match file.with_body(index, |body| Linker::run(self, &body)) {
+            Ok(Some(())) => {}
+            Ok(None) => self.summarise(),
+            Err(error) => {
+                let symbol = self.program.symbol(self.method);
+                self.program
+                    .class_path
+                    .fail(format!("cannot follow the calls of {symbol}: {error}"));
+                self.summarise();
+            }
+        }
+    }
+
+    pub(super) fn class_constant(&mut self, name: &str) -> Var {
+        let of = self.program.class(name);
+        let shape = self.program.shape_named(CLASS, Nature::Class { of, is_named: true });
+        self.constant(shape)
+    }
+
+    /// The name that a class's initialiser mentions last before it sets this static field. That is
+    /// how a `VarHandle`, an updater or an offset for `Unsafe` is made.
+    fn handle_name(&mut self, handle: &Member) -> Option<TextId> {
+        let class = self.program.class(&handle.class);
+        let class = self.program.field(class, &handle.name);
+        let class = self.program.fields[class].owner?;
+        if !self.program.handle_names.contains_key(&class) {
+            let program = &mut *self.program;
+            let Source::Declared(index) = program.methods[program.initializer(class)?].source
+            else {
+                return None;
+            };
+            let (mut names, mut last) = (FxHashMap::default(), None);
+            let _ = program.types[class].file.clone()?.with_body(index, |body| {
+                for statement in body.statements {
+                    match statement.effect {
+                        Effect::Constant { value: Constant::Text(text), .. } => {
+                            last = Some(program.texts.intern(text.into()))
+                        }
+                        Effect::PutStatic { field, .. } => {
+                            names.extend(last.take().map(|it| (field.name.into_owned(), it)))
+                        }
+                        _ => {}
+                    }
+                }
+            });
+            program.handle_names.insert(class, names);
+        }
+        self.program.handle_names[&class].get(&*handle.name).copied()
+    }
+}
+
+impl<'a> Linker<'_, '_, 'a> {
+    fn run(builder: &mut Builder, body: &'a bytecode::Body<'a>) {
+        let calls = |names: &[&str]| {
+            (body.statements.iter()).any(|it| matches!(&it.effect, Effect::Invoke { method, .. } if names.contains(&&*method.name)))
+        };
+        let statics = body.statements.iter().filter_map(|statement| match &statement.effect {
+            Effect::GetStatic { to, field } => Some(((*to)?, field)),
+            _ => None,
+        });
+        let formals =
+            builder.body.this.map(Some).into_iter().chain(builder.body.parameters.clone());
+        let formals: FxHashMap<_, _> =
+            body.parameters.iter().zip(formals).filter_map(|(own, var)| own.zip(var)).collect();
+        let mut linker = Linker {
+            vars: (0..body.variables)
+                .map(|own| formals.get(&own).copied().unwrap_or_else(|| builder.var()))
+                .collect(),
+            statics: statics.collect(),
+            is_jdk: builder.program.types[builder.owner()].origin == Origin::Jdk,
+            finds_members: calls(&MEMBER_LOOKUPS),
+            loads_classes: calls(&CLASS_LOOKUPS),
+            builder,
+        };
+        for statement in &body.statements {
+            linker.builder.place = Place { pc: statement.pc, line: statement.line };
+            linker.link(&statement.effect);
+        }
+    }
+
+    fn link(&mut self, effect: &Effect) {
+        let element = self.builder.program.element;
+        match effect {
+            Effect::New { to, class } => {
+                let class = self.required(class);
+                self.builder.allocate_into(self.var(*to), class);
+            }
+            Effect::NewArray { to, class, is_empty: true, .. } => {
+                let shape = self.builder.program.shape_named(class, Nature::Empty);
+                self.builder.push(Statement::Constant { to: self.var(*to), shape });
+            }
+            Effect::NewArray { to, class, dimensions, .. } => {
+                self.arrays(self.var(*to), class, *dimensions)
+            }
+            Effect::Constant { to, value } => {
+                let constant = self.constant(value);
+                self.assign(*to, constant);
+            }
+            Effect::Copy { to, from } => self.assign(*to, Some(self.var(*from))),
+            Effect::Cast { to, from, class } => {
+                let (to, from, class) =
+                    (self.var(*to), self.var(*from), self.builder.program.named(class));
+                self.builder.body.bounds[to] = Some(class);
+                self.builder.push(Statement::Cast { to, from, class });
+            }
+            Effect::GetField { to, base, field: member } => {
+                let field = self.field(member);
+                self.builder.push(Statement::Load {
+                    to: self.var(*to),
+                    base: self.var(*base),
+                    field,
+                });
+                self.add_unknown(*to, field, member);
+            }
+            Effect::PutField { base, field, from } => {
+                let field = self.field(field);
+                self.builder.store(self.var(*base), field, self.var(*from));
+            }
+            Effect::GetStatic { to, field } => self.get_static(*to, field),
+            Effect::PutStatic { field, from } => {
+                let field = self.static_field(field);
+                if let Some(from) = from {
+                    self.builder.push(Statement::StoreStatic { field, from: self.var(*from) });
+                }
+            }
+            Effect::GetElement { to, array } => {
+                self.builder.push(Statement::Load {
+                    to: self.var(*to),
+                    base: self.var(*array),
+                    field: element,
+                });
+            }
+            Effect::PutElement { array, from } => {
+                self.builder.store(self.var(*array), element, self.var(*from))
+            }
+            Effect::Invoke { to, how, method, arguments } => {
+                self.invoke(*to, *how, method, arguments)
+            }
+            Effect::InvokeDynamic { to, site, arguments } => {
+                let result = self.builder.link_dynamic(site, &self.all(arguments));
+                if let Some(to) = to {
+                    self.assign(*to, result);
+                }
+            }
+            Effect::Return(from) => self.builder.give(self.var(*from)),
+            Effect::Throw(from) => {
+                let field = self.builder.program.ghost_field(THROWN);
+                self.builder.push(Statement::StoreStatic { field, from: self.var(*from) });
+            }
+            Effect::Catch { to, class } => self.catch(self.var(*to), class),
+        }
+    }
+
+    fn arrays(&mut self, mut array: Var, class: &str, dimensions: u8) {
+        let mut class = self.builder.program.class(class);
+        self.builder.allocate_into(array, class);
+        for _ in 1..dimensions {
+            let Some(inner) = self.builder.program.types[class].element else { return };
+            let (row, element) = (self.builder.allocate(inner), self.builder.program.element);
+            self.builder.store(array, element, row);
+            (array, class) = (row, inner);
+        }
+    }
+
+    fn constant(&mut self, value: &Constant) -> Option<Var> {
+        let shape = match value {
+            Constant::Class(name) => return Some(self.builder.class_constant(name)),
+            Constant::Text(text) => self.text(text),
+            Constant::MethodType(_) => {
+                self.builder.program.shape_named("java/lang/invoke/MethodType", Nature::Opaque)
+            }
+            Constant::Handle(handle) => {
+                let nature = match handle {
+                    Handle::Field(field) => Nature::Field(self.field(field)),
+                    Handle::Method(how, method) => Nature::Method {
+                        of: self.resolve(*how, method)?,
+                        is_exact: *how == Invocation::Special,
+                    },
+                };
+                self.builder.program.shape_named("java/lang/invoke/MethodHandle", nature)
+            }
+            Constant::Integer(_) => return None,
+            Constant::Other(field) => {
+                let class = self.builder.program.of_descriptor(field)?;
+                return Some(self.builder.unknown(class, None));
+            }
+        };
+        Some(self.builder.constant(shape))
+    }
+
+    /// Only a text that reflection could use is an object of its own.
+    fn text(&mut self, text: &str) -> ShapeId {
+        let program = &mut *self.builder.program;
+        let is_name = !self.is_jdk
+            && !text.is_empty()
+            && text.chars().all(|it| it.is_alphanumeric() || "._$".contains(it));
+        if is_name && self.loads_classes {
+            self.builder.body.texts.push(text.into());
+        }
+        let is_known = is_name
+            && (self.finds_members
+                || program.application_names.contains(text)
+                || program.class_path.has(&text.replace('.', "/")));
+        if is_known { program.text(text) } else { program.shape_named(STRING, Nature::Literal) }
+    }
+
+    fn get_static(&mut self, to: Option<bytecode::Var>, member: &Member) {
+        let field = self.static_field(member);
+        let Some(to) = to.filter(|_| descriptor::class_of(&member.descriptor).is_some()) else {
+            return;
+        };
+        self.builder.push(Statement::LoadStatic { to: self.var(to), field });
+        let program = &*self.builder.program;
+        if let Some(text) = program.fields[field].text.clone() {
+            let constant = self.constant(&Constant::Text((*text).into()));
+            return self.assign(to, constant);
+        }
+        let is_filled = |&owner: &TypeId| {
+            program.types[owner].treatment.is_read()
+                || program.initializer(owner).is_some_and(|it| program.methods[it].model.is_some())
+        };
+        match program.fields[field].owner.filter(is_filled) {
+            Some(owner) => self.builder.initialize_one(owner),
+            None => self.add_unknown(to, field, member),
+        }
+    }
+
+    /// A field of a class that is not read holds what we cannot see.
+    fn add_unknown(&mut self, to: bytecode::Var, field: FieldId, member: &Member) {
+        let program = &mut *self.builder.program;
+        if !program.fields[field]
+            .owner
+            .is_some_and(|owner| program.types[owner].treatment.is_read())
+        {
+            let unknown =
+                program.of_descriptor(&member.descriptor).map(|it| self.builder.unknown(it, None));
+            self.assign(to, unknown);
+        }
+    }
+
+    fn catch(&mut self, to: Var, class: &str) {
+        let (class, field) = (self.required(class), self.builder.program.ghost_field(THROWN));
+        self.builder.body.bounds[to] = Some(class);
+        self.builder.push(Statement::LoadStatic { to, field });
+        // The JVM throws too, and so does the code that is not read.
+        if !self.is_jdk
+            && matches!(self.builder.program.types[class].origin, Origin::Jdk | Origin::Missing)
+        {
+            let thrown = self.builder.allocate(class);
+            self.builder.copy(to, thrown);
+        }
+    }
+
+    fn invoke(
+        &mut self,
+        to: Option<bytecode::Var>,
+        how: Invocation,
+        member: &Member,
+        own: &[Option<bytecode::Var>],
+    ) {
+        let Some(method) = self.resolve(how, member) else { return };
+        let (mut arguments, result) = (self.all(own), to.map(|to| self.var(to)));
+        let receiver = if how == Invocation::Static { None } else { arguments.remove(0) };
+        let declared = &self.builder.program.methods[method];
+        let callee = if declared.model.is_some_and(|model| model.script.names_a_field()) {
+            let handles = Vec::from_iter(
+                own.iter().flatten().filter_map(|var| self.statics.get(var).copied()),
+            );
+            let name = handles
+                .into_iter()
+                .filter(|it| !it.descriptor.ends_with("/Unsafe;"))
+                .find_map(|it| self.builder.handle_name(it));
+            self.variant(method, member, name)
+        } else if *declared.descriptor != *member.descriptor {
+            self.variant(method, member, None)
+        } else {
+            self.builder.callee(method, how == Invocation::Special)
+        };
+        self.builder.call_into(result, callee, receiver, arguments);
+    }
+
+    /// The method as this call sees it: with the call's descriptor, and the field that it names.
+    fn variant(&mut self, method: MethodId, member: &Member, field: Option<TextId>) -> Callee {
+        let purpose = Purpose::Variant(method, (*member.descriptor).into(), field);
+        Callee::Fixed(self.builder.program.twin(purpose, method, |twin| {
+            twin.descriptor = (*member.descriptor).into();
+            twin.source = Source::Variant(field);
+        }))
+    }
+
+    fn resolve(&mut self, how: Invocation, member: &Member) -> Option<MethodId> {
+        let by = self.builder.owner();
+        self.builder.program.resolve(member, how == Invocation::Static, by)
+    }
+
+    fn field(&mut self, member: &Member) -> FieldId {
+        let class = self.required(&member.class);
+        self.builder.program.field(class, &member.name)
+    }
+
+    fn static_field(&mut self, member: &Member) -> FieldId {
+        let field = self.field(member);
+        if let Some(owner) = self.builder.program.fields[field].owner {
+            self.builder.initialize(owner);
+        }
+        field
+    }
+
+    fn required(&mut self, name: &str) -> TypeId {
+        let (class, by) = (self.builder.program.class(name), self.builder.owner());
+        self.builder.program.require(class, by);
+        class
+    }
+
+    fn assign(&mut self, to: bytecode::Var, from: Option<Var>) {
+        if let Some(from) = from {
+            self.builder.copy(self.var(to), from);
+        }
+    }
+
+    fn var(&self, own: bytecode::Var) -> Var {
+        self.vars[own as usize]
+    }
+
+    fn all(&self, own: &[Option<bytecode::Var>]) -> Vec<Option<Var>> {
+        own.iter().map(|own| own.map(|own| self.var(own))).collect()
+    }
+}

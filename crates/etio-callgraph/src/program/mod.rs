@@ -1,0 +1,256 @@
+//! The classes of the application, its libraries and the JDK, loaded as the analysis meets them.
+
+mod builder;
+mod class_path;
+mod dynamic;
+mod link;
+mod members;
+mod types;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use etio_bytecode::{Access, ClassFile};
+use index_vec::IndexVec;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub(crate) use self::builder::Builder;
+pub(crate) use self::class_path::ClassPath;
+use crate::ids::{FieldId, MethodId, Selector, ShapeId, TextId, TypeId};
+use crate::ir::{Action, Body, Nature, Shape};
+use crate::models::{Model, Treatment};
+
+pub(crate) const OBJECT: &str = "java/lang/Object";
+pub(crate) const STRING: &str = "java/lang/String";
+pub(crate) const CLASS: &str = "java/lang/Class";
+pub(crate) const THROWABLE: &str = "java/lang/Throwable";
+pub(crate) const CONSTRUCTOR: &str = "<init>";
+pub(crate) const INITIALIZER: &str = "<clinit>";
+
+pub(crate) struct Program {
+    pub(crate) class_path: ClassPath,
+    /// No contexts, and all of the JDK is read as bytecode.
+    pub(crate) is_plain: bool,
+    pub(crate) types: IndexVec<TypeId, Type>,
+    pub(crate) methods: IndexVec<MethodId, Method>,
+    pub(crate) fields: IndexVec<FieldId, Field>,
+    pub(crate) shapes: Interner<ShapeId, Shape>,
+    pub(crate) texts: Interner<TextId, Arc<str>>,
+    /// Sorted by name.
+    pub(crate) application: Vec<TypeId>,
+    pub(crate) application_selectors: FxHashSet<Selector>,
+    /// The names of the application's methods and fields.
+    pub(crate) application_names: FxHashSet<Arc<str>>,
+    /// Classes that the application or a library needs, and that are nowhere.
+    pub(crate) missing: BTreeSet<Arc<str>>,
+    pub(crate) warnings: Vec<String>,
+    /// Methods that we wrote, by what they are for.
+    pub(crate) written: FxHashMap<Purpose, Option<MethodId>>,
+    /// The field that stands for all elements of an array.
+    pub(crate) element: FieldId,
+    type_ids: FxHashMap<Arc<str>, TypeId>,
+    selectors: Interner<Selector, (Arc<str>, Arc<str>)>,
+    ghost_fields: FxHashMap<Arc<str>, FieldId>,
+    selections: FxHashMap<members::Selection, Option<MethodId>>,
+    /// For each class, its static fields that are handles on other fields.
+    handle_names: FxHashMap<TypeId, FxHashMap<String, TextId>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Origin {
+    /// Only named so far.
+    Unloaded,
+    Application,
+    Library,
+    Jdk,
+    /// An array, or the class of a lambda or a proxy.
+    Generated,
+    Missing,
+}
+
+pub(crate) struct Type {
+    pub(crate) name: Arc<str>,
+    pub(crate) origin: Origin,
+    pub(crate) treatment: Treatment,
+    pub(crate) access: Access,
+    pub(crate) file: Option<Arc<ClassFile>>,
+    pub(crate) superclass: Option<TypeId>,
+    /// Itself and all its supertypes, sorted.
+    pub(crate) ancestors: Vec<TypeId>,
+    /// For an array of references.
+    pub(crate) element: Option<TypeId>,
+    pub(crate) methods: Vec<MethodId>,
+    pub(crate) fields: Vec<FieldId>,
+    by_selector: FxHashMap<Selector, MethodId>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Method {
+    pub(crate) owner: TypeId,
+    pub(crate) name: Arc<str>,
+    pub(crate) descriptor: Arc<str>,
+    pub(crate) selector: Selector,
+    pub(crate) access: Access,
+    pub(crate) source: Source,
+    pub(crate) model: Option<&'static Model>,
+    pub(crate) body: Option<Arc<Body>>,
+}
+
+/// Where a method's body comes from, unless it has a model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Source {
+    /// Its class file, at this place among the methods.
+    Declared(usize),
+    /// Its signature alone.
+    Summary,
+    /// Its model, for calls that are known to name this field.
+    Variant(Option<TextId>),
+    /// It hands a lambda's call on to the method behind it.
+    Lambda,
+    Accessor,
+    /// We wrote it for another reason.
+    Written,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) enum Purpose {
+    Summary(MethodId),
+    Variant(MethodId, Arc<str>, Option<TextId>),
+    Accessor(ShapeId, Action),
+    StandIn(TypeId),
+}
+
+pub(crate) struct Field {
+    /// A ghost has none. It exists only for the analysis, on any object.
+    pub(crate) owner: Option<TypeId>,
+    pub(crate) name: Arc<str>,
+    /// `None` for a number or a ghost.
+    pub(crate) class: Option<TypeId>,
+    pub(crate) access: Access,
+    pub(crate) is_annotated: bool,
+    pub(crate) text: Option<Arc<str>>,
+}
+
+impl Program {
+    pub(crate) fn new(class_path: ClassPath, is_plain: bool) -> Self {
+        let mut program = Self {
+            class_path,
+            is_plain,
+            types: IndexVec::new(),
+            methods: IndexVec::new(),
+            fields: IndexVec::new(),
+            shapes: Interner::default(),
+            texts: Interner::default(),
+            application: Vec::new(),
+            application_selectors: FxHashSet::default(),
+            application_names: FxHashSet::default(),
+            missing: BTreeSet::new(),
+            warnings: Vec::new(),
+            written: FxHashMap::default(),
+            element: FieldId::new(0),
+            type_ids: FxHashMap::default(),
+            selectors: Interner::default(),
+            ghost_fields: FxHashMap::default(),
+            selections: FxHashMap::default(),
+            handle_names: FxHashMap::default(),
+        };
+        program.element = program.ghost_field("[]");
+        for name in program.class_path.application_names() {
+            let class = program.class(&name);
+            program.application.push(class);
+            for method in program.types[class].methods.iter().map(|&it| &program.methods[it]) {
+                program.application_selectors.insert(method.selector);
+                program.application_names.insert(method.name.clone());
+            }
+            let fields = program.types[class].fields.iter();
+            program.application_names.extend(fields.map(|&it| program.fields[it].name.clone()));
+        }
+        program
+    }
+
+    pub(crate) fn shape(&mut self, class: TypeId, nature: Nature) -> ShapeId {
+        self.load(class);
+        self.shapes.intern(Shape { class, nature })
+    }
+
+    pub(crate) fn shape_named(&mut self, class: &str, nature: Nature) -> ShapeId {
+        let class = self.named(class);
+        self.shape(class, nature)
+    }
+
+    pub(crate) fn text(&mut self, text: &str) -> ShapeId {
+        let text = self.texts.intern(text.into());
+        self.shape_named(STRING, Nature::Text(text))
+    }
+
+    pub(crate) fn is_application(&self, method: MethodId) -> bool {
+        let method = &self.methods[method];
+        matches!(method.source, Source::Declared(_))
+            && self.types[method.owner].origin == Origin::Application
+    }
+
+    /// As `p/C.name(I)V`.
+    pub(crate) fn symbol(&self, method: MethodId) -> String {
+        let Method { owner, name, descriptor, .. } = &self.methods[method];
+        format!("{}.{name}{descriptor}", self.types[*owner].name)
+    }
+}
+
+impl Type {
+    pub(crate) fn is_interface(&self) -> bool {
+        self.access.contains(Access::INTERFACE)
+    }
+
+    pub(crate) fn is_concrete(&self) -> bool {
+        !self.access.intersects(Access::INTERFACE | Access::ABSTRACT)
+    }
+
+    pub(crate) fn is_array(&self) -> bool {
+        self.name.starts_with('[')
+    }
+
+    pub(crate) fn package(&self) -> &str {
+        self.name.rsplit_once('/').map_or("", |(package, _)| package)
+    }
+}
+
+impl Method {
+    pub(crate) fn is_static(&self) -> bool {
+        self.access.contains(Access::STATIC)
+    }
+
+    pub(crate) fn is_abstract(&self) -> bool {
+        self.access.contains(Access::ABSTRACT)
+    }
+
+    /// Whether a call of it looks at the class of the receiver.
+    pub(crate) fn is_virtual(&self) -> bool {
+        !self.access.intersects(Access::STATIC | Access::PRIVATE) && !self.name.starts_with('<')
+    }
+}
+
+/// Gives equal values one number.
+pub(crate) struct Interner<I: index_vec::Idx, T> {
+    pub(crate) values: IndexVec<I, T>,
+    ids: FxHashMap<T, I>,
+}
+
+impl<I: index_vec::Idx, T> Default for Interner<I, T> {
+    fn default() -> Self {
+        Self { values: IndexVec::new(), ids: FxHashMap::default() }
+    }
+}
+
+impl<I: index_vec::Idx, T: Clone + Eq + std::hash::Hash> Interner<I, T> {
+    pub(crate) fn intern(&mut self, value: T) -> I {
+        *self.ids.entry(value).or_insert_with_key(|value| self.values.push(value.clone()))
+    }
+}
+
+impl<I: index_vec::Idx, T> std::ops::Index<I> for Interner<I, T> {
+    type Output = T;
+
+    fn index(&self, id: I) -> &T {
+        &self.values[id]
+    }
+}

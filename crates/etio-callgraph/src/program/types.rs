@@ -1,0 +1,194 @@
+//! Loading classes, and the hierarchy among them.
+
+use std::sync::Arc;
+
+use etio_bytecode::{Access, ClassFile, descriptor};
+
+use super::{Field, OBJECT, Origin, Program, Source, THROWABLE, Type};
+use crate::ids::TypeId;
+use crate::models::{self, Treatment};
+
+/// Far above any real class. It keeps the lists of ancestors from growing with the square of the input.
+const MOST_ANCESTORS: usize = 2_000;
+const ARRAY_INTERFACES: [&str; 2] = ["java/lang/Cloneable", "java/io/Serializable"];
+
+impl Program {
+    /// The type of this name, which need not be loaded yet.
+    pub(crate) fn named(&mut self, name: &str) -> TypeId {
+        if let Some(&known) = self.type_ids.get(name) {
+            return known;
+        }
+        let element = name.strip_prefix('[').and_then(|rest| self.of_descriptor(rest));
+        let class = self.types.push(Type {
+            name: name.into(),
+            origin: Origin::Unloaded,
+            treatment: Treatment::Analyse,
+            access: Access::PUBLIC,
+            file: None,
+            superclass: None,
+            ancestors: Vec::new(),
+            element,
+            methods: Vec::new(),
+            fields: Vec::new(),
+            by_selector: Default::default(),
+        });
+        self.type_ids.insert(self.types[class].name.clone(), class);
+        class
+    }
+
+    /// `None` for a number.
+    pub(crate) fn of_descriptor(&mut self, field: &str) -> Option<TypeId> {
+        descriptor::class_of(field).map(|name| self.named(name))
+    }
+
+    pub(crate) fn class(&mut self, name: &str) -> TypeId {
+        let class = self.named(name);
+        self.load(class);
+        class
+    }
+
+    /// Loads its supertypes too. A class that is nowhere becomes one with no members.
+    pub(crate) fn load(&mut self, class: TypeId) {
+        if self.types[class].origin != Origin::Unloaded {
+            return;
+        }
+        // The classes that wait for their supertypes, each with those and how many are done.
+        let mut open = vec![(class, self.read(class), 0)];
+        while let Some((_, supertypes, done)) = open.last_mut() {
+            if let Some(&next) = supertypes.get(*done) {
+                *done += 1;
+                if self.types[next].origin == Origin::Unloaded {
+                    open.push((next, self.read(next), 0));
+                }
+            } else if let Some((class, supertypes, _)) = open.pop() {
+                self.inherit(class, &supertypes);
+            }
+        }
+    }
+
+    /// A new class with no file. The first of the supertypes is its superclass.
+    pub(crate) fn generate(&mut self, name: &str, supertypes: &[TypeId]) -> TypeId {
+        let unused = (0..).map(|number| format!("{name}${number}"));
+        let name = unused.into_iter().find(|it| !self.type_ids.contains_key(it.as_str()));
+        let class = self.named(&name.unwrap_or_default());
+        self.types[class].origin = Origin::Generated;
+        supertypes.iter().for_each(|&supertype| self.load(supertype));
+        self.inherit(class, supertypes);
+        class
+    }
+
+    /// `class` must be loaded.
+    pub(crate) fn is_subtype(&self, mut class: TypeId, mut of: TypeId) -> bool {
+        while let (Some(own), Some(other)) = (self.types[class].element, self.types[of].element) {
+            (class, of) = (own, other);
+        }
+        self.types[class].ancestors.binary_search(&of).is_ok()
+    }
+
+    pub(crate) fn extends(&self, class: TypeId, name: &str) -> bool {
+        self.type_ids.get(name).is_some_and(|&of| self.is_subtype(class, of))
+    }
+
+    /// Itself first.
+    pub(crate) fn superclasses(&self, class: TypeId) -> impl Iterator<Item = TypeId> {
+        std::iter::successors(Some(class), |&class| self.types[class].superclass)
+    }
+
+    /// The application's classes of this type that can have instances.
+    pub(crate) fn implementations(&self, of: TypeId) -> Vec<TypeId> {
+        let fits = |&class: &TypeId| self.types[class].is_concrete() && self.is_subtype(class, of);
+        self.application.iter().copied().filter(fits).collect()
+    }
+
+    /// Notes what is missing of a class and its supertypes, unless only the JDK's code asks for it.
+    pub(crate) fn require(&mut self, class: TypeId, by: TypeId) {
+        if self.types[by].origin != Origin::Jdk {
+let ancestors = self.types[class].ancestors.iter().map(|&it| &self.types[it]);
+self.missing.extend(ancestors.filter(|it| it.origin == Origin::Missing).map(|it| it.name.clone()));
+}
+    }
+
+    /// Fills in all but the hierarchy, and gives the direct supertypes with the superclass first.
+    fn read(&mut self, class: TypeId) -> Vec<TypeId> {
+        let (name, object) = (self.types[class].name.clone(), self.named(OBJECT));
+        if self.types[class].is_array() {
+            self.types[class].origin = Origin::Generated;
+            if let Some(element) = self.types[class].element {
+                self.load(element);
+            }
+            return [object].into_iter().chain(ARRAY_INTERFACES.map(|it| self.named(it))).collect();
+        }
+        let Some((origin, file)) = self.class_path.take(&name) else {
+            self.types[class].origin = Origin::Missing;
+            self.types[class].treatment = Treatment::Summarise;
+            return vec![object];
+        };
+        let own = &mut self.types[class];
+        (own.origin, own.access) = (origin, file.access);
+        if origin == Origin::Jdk && !self.is_plain {
+            own.treatment = models::table().treatment(&name);
+        }
+        self.declare_members(class, &file);
+        let superclass = file.superclass.as_deref().or((class != object).then_some(OBJECT));
+        let names = superclass.into_iter().chain(file.interfaces.iter().map(String::as_str));
+        let supertypes = names.map(|name| self.named(name)).collect();
+        self.types[class].file = Some(Arc::new(file));
+        supertypes
+    }
+
+    fn declare_members(&mut self, class: TypeId, file: &ClassFile) {
+        let is_jdk = self.types[class].origin == Origin::Jdk;
+        for (index, it) in file.methods.iter().enumerate() {
+            let method =
+                self.declare(class, &it.name, &it.descriptor, it.access, Source::Declared(index));
+            if is_jdk {
+                self.methods[method].model =
+                    models::table().model(&file.name, &it.name, &it.descriptor);
+            }
+        }
+        for it in &file.fields {
+            let field = Field {
+                owner: Some(class),
+                name: it.name.as_str().into(),
+                class: self.of_descriptor(&it.descriptor),
+                access: it.access,
+                is_annotated: !it.annotations.is_empty(),
+                text: it.text.as_deref().map(Arc::from),
+            };
+            let field = self.fields.push(field);
+            self.types[class].fields.push(field);
+        }
+    }
+
+    fn inherit(&mut self, class: TypeId, supertypes: &[TypeId]) {
+        let (mut ancestors, object) = (vec![class], self.named(OBJECT));
+        for (index, &supertype) in supertypes.iter().enumerate() {
+            
+            // A supertype that has no ancestors yet is waiting for this very class.
+            let fault = match self.types[supertype].ancestors.len() {
+                0 => Some("it would inherit from itself"),
+                count if count + ancestors.len() > MOST_ANCESTORS => {
+                    Some("it has too many ancestors")
+                }
+                _ => None,
+            };
+            if let Some(fault) = fault {
+                let (name, other) = (&self.types[class].name, &self.types[supertype].name);
+                self.class_path.fail(format!("{name} is cut off from {other}, since {fault}"));
+                self.load(object);
+            }
+            let supertype = if fault.is_some() { object } else { supertype };
+            ancestors.extend(&self.types[supertype].ancestors);
+            ancestors.sort_unstable();
+            ancestors.dedup();
+            if index == 0 {
+                self.types[class].superclass = Some(supertype);
+            }
+        }
+        self.types[class].ancestors = ancestors;
+        // Exceptions are all alike, and all carry the application's causes and messages.
+        if self.types[class].origin == Origin::Jdk && self.extends(class, THROWABLE) {
+            self.types[class].treatment = Treatment::Share;
+        }
+    }
+}

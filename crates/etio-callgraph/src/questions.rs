@@ -1,0 +1,179 @@
+//! Questions to a graph. The answer is the part of the graph that bears on them.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::{CallGraph, Edge, Entry, Error, Method, parts, readable};
+
+/// A method is named as `C.name`, `p.C.name`, `C.name(int)` or `p/C.name(I)V`. A name without
+/// parameters means all overloads, and a class means all its methods.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Question {
+    Callers {
+        of: String,
+        is_transitive: bool,
+    },
+    Callees {
+        of: String,
+        is_transitive: bool,
+    },
+    /// A shortest one, with its edges in order.
+    Path {
+        from: String,
+        to: String,
+    },
+    Unreachable,
+    /// The tests from which a path leads to the method, each with a shortest one.
+    Tests {
+        of: String,
+    },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Direction {
+    Down,
+    Up,
+}
+
+type Names = FxHashSet<Arc<str>>;
+
+impl CallGraph {
+    /// `methods` has the methods that were asked about, and those at the ends of the edges.
+    pub fn answer(mut self, question: &Question) -> Result<Self, Error> {
+        let (mut names, edges) = match question {
+            Question::Callers { of, is_transitive } => {
+                self.around(of, Direction::Up, *is_transitive)?
+            }
+            Question::Callees { of, is_transitive } => {
+                self.around(of, Direction::Down, *is_transitive)?
+            }
+            Question::Path { from, to } => {
+                let (from, to) = (self.named(from)?, self.named(to)?);
+                let (order, next) = self.spread(&to, Direction::Up);
+                let first = order.iter().find(|edge| from.contains(&edge.from));
+                let path = std::iter::successors(first.copied(), |edge| {
+                    next.get(&*edge.to).filter(|_| !to.contains(&edge.to)).copied()
+                });
+                let path = path.cloned().collect();
+                (&from | &to, path)
+            }
+            Question::Unreachable => {
+                let dead = self.methods.iter().filter(|it| !it.reachable && !it.synthetic);
+                (dead.map(|it| it.name.clone()).collect(), Vec::new())
+            }
+            Question::Tests { of } => {
+                let targets = self.named(of)?;
+                let (_, next) = self.spread(&targets, Direction::Up);
+                let (mut edges, mut seen) = (Vec::new(), FxHashSet::default());
+                for test in self.methods.iter().filter(|it| it.entry == Some(Entry::Test)) {
+                    let step = |name: &Arc<str>| {
+                        next.get(&**name).filter(|_| !targets.contains(name)).copied()
+                    };
+                    let path = std::iter::successors(step(&test.name), |edge| step(&edge.to));
+                    edges.extend(path.take_while(|edge| seen.insert(&edge.from)).cloned());
+                }
+                edges.sort();
+                (targets, edges)
+            }
+        };
+        names.extend(edges.iter().flat_map(|edge| [edge.from.clone(), edge.to.clone()]));
+        self.methods.retain(|method| names.contains(&method.name));
+        Ok(Self { edges, ..self })
+    }
+
+    /// The methods that a name stands for.
+    pub fn find<'g>(&'g self, name: &str) -> impl Iterator<Item = &'g Method> {
+        let wanted = normalised(name);
+        self.methods.iter().filter(move |method| {
+            let (class, name, descriptor) = parts(&method.name);
+            let shown = readable(&method.name);
+            let parameters = &shown[shown.rfind('(').unwrap_or_default()..];
+            let spellings = [
+                class.to_owned(),
+                format!("{class}.{name}"),
+                format!("{class}.{name}{descriptor}"),
+                format!("{class}.{name}{parameters}"),
+            ];
+            spellings.iter().any(|it| {
+                normalised(it)
+                    .strip_suffix(&wanted)
+                    .is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
+            })
+        })
+    }
+
+    fn named(&self, name: &str) -> Result<Names, Error> {
+        let found: Names = self.find(name).map(|method| method.name.clone()).collect();
+        if !found.is_empty() {
+            return Ok(found);
+        }
+        let depth = name.split('(').next().unwrap_or(name).matches(['.', '/', '#']).count() + 1;
+        let known = Vec::from_iter(self.methods.iter().map(|method| {
+            let (class, name, _) = parts(&method.name);
+            let words = Vec::from_iter(class.split('/').chain([name]));
+            words[words.len().saturating_sub(depth)..].join(".")
+        }));
+        let near = etio_text::nearest(name, known.iter().map(String::as_str)).map(str::to_owned);
+        Err(Error::NoSuch { what: "method", name: name.to_owned(), near })
+    }
+
+    fn around(
+        &self,
+        name: &str,
+        direction: Direction,
+        is_transitive: bool,
+    ) -> Result<(Names, Vec<Edge>), Error> {
+        let asked = self.named(name)?;
+        let mut within = FxHashSet::from_iter(asked.iter().map(|name| &**name));
+        let further = if is_transitive {
+            self.spread(&asked, direction).1.into_keys().collect()
+        } else {
+            self.bridges(&asked, direction)
+        };
+        within.extend(further);
+        let edges = self.edges.iter().filter(|edge| within.contains(direction.ends(edge).0));
+        Ok((asked.clone(), edges.cloned().collect()))
+    }
+
+    /// The synthetic methods next to these. Nobody asks for a bridge, but for what lies behind it.
+    fn bridges(&self, names: &Names, direction: Direction) -> Vec<&str> {
+        let ends = self.edges.iter().map(|edge| direction.ends(edge));
+        let next = ends.filter(|(near, _)| names.contains(*near)).map(|(_, far)| far);
+        next.filter(|far| self.method(far).is_some_and(|it| it.synthetic)).collect()
+    }
+
+    /// Breadth first: the edge that first reached each method, in order and by that method.
+    fn spread(&self, start: &Names, direction: Direction) -> (Vec<&Edge>, FxHashMap<&str, &Edge>) {
+        let mut adjacent = FxHashMap::<_, Vec<_>>::default();
+        self.edges
+            .iter()
+            .for_each(|edge| adjacent.entry(direction.ends(edge).0).or_default().push(edge));
+        let names = self.methods.iter().map(|method| &*method.name);
+        let mut open = VecDeque::from_iter(names.filter(|name| start.contains(*name)));
+        let (mut order, mut reached) = (Vec::new(), FxHashMap::default());
+        while let Some(name) = open.pop_front() {
+            for edge in adjacent.remove(name).unwrap_or_default() {
+                let far = direction.ends(edge).1;
+                reached.entry(far).or_insert_with(|| {
+                    order.push(edge);
+                    open.push_back(far);
+                    edge
+                });
+            }
+        }
+        (order, reached)
+    }
+}
+
+impl Direction {
+    /// The near end and the far one.
+    fn ends(self, edge: &Edge) -> (&str, &str) {
+        if self == Self::Down { (&edge.from, &edge.to) } else { (&edge.to, &edge.from) }
+    }
+}
+
+fn normalised(name: &str) -> String {
+    name.replace("::", ".").replace(['/', '#', '$'], ".").replace(' ', "")
+}

@@ -1,0 +1,101 @@
+//! What to analyse, and why that may be impossible.
+
+use std::path::PathBuf;
+
+use etio_bytecode::Unreadable;
+use etio_core::Interrupted;
+use serde::{Deserialize, Serialize};
+
+use crate::Observed;
+
+#[derive(Clone, Debug)]
+pub struct Request {
+    /// Class folders, jars, wars and Spring Boot jars.
+    pub inputs: Vec<PathBuf>,
+    pub libraries: Vec<PathBuf>,
+    /// The home of a JDK.
+    pub jdk: PathBuf,
+    /// If there are any, the application is what lies in these packages, in whichever jar.
+    pub packages: Vec<String>,
+    /// With none, the main methods and the tests.
+    pub entries: Vec<Entries>,
+    pub algorithm: Algorithm,
+    /// Read all of the JDK as bytecode, and each method only once.
+    pub is_plain: bool,
+    /// The steps of data reachability for one call.
+    pub budget: u64,
+    /// Calls to check the graph against.
+    pub observed: Option<Observed>,
+    /// Whether the graph takes in the observed calls that it did not predict.
+    pub trusts_observed: bool,
+    /// Whether to fill [`crate::CallGraph::whole`].
+    pub keeps_whole: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Entries {
+    MainOf(String),
+    Mains,
+    Tests,
+    /// By the annotation's simple or full name.
+    Annotated(String),
+    Public,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Algorithm {
+    /// Data reachability for each variable, with local fields and escape.
+    #[default]
+    Refined,
+    /// Data reachability with one set of objects for a call.
+    DataReach,
+    /// Every path through the library in the points-to analysis's graph.
+    Walk,
+    Rta,
+    Cha,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Unreadable(#[from] Unreadable),
+    #[error("there are no classes to analyse: {0}")]
+    NoClasses(String),
+    #[error("{}", lack(.0))]
+    NoEntries(Entries),
+    #[error("the application has no {what} {name}{}", .near.as_ref().map(|it| format!("; did you mean {it}?")).unwrap_or_default())]
+    NoSuch { what: &'static str, name: String, near: Option<String> },
+    #[error("the runs hold no call of these classes; record the program that is analysed")]
+    OtherRuns,
+    #[error(transparent)]
+    Interrupted(#[from] Interrupted),
+}
+
+impl Request {
+    pub fn new(inputs: Vec<PathBuf>, jdk: PathBuf) -> Self {
+        Self {
+            inputs,
+            libraries: Vec::new(),
+            jdk,
+            packages: Vec::new(),
+            entries: Vec::new(),
+            algorithm: Algorithm::default(),
+            is_plain: false,
+            budget: 5_000_000,
+            observed: None,
+            trusts_observed: false,
+            keeps_whole: false,
+        }
+    }
+}
+
+fn lack(entries: &Entries) -> String {
+    match entries {
+        Entries::MainOf(class) => format!("{class} has no main method"),
+        Entries::Mains => "no class has a main method".to_owned(),
+        Entries::Tests => "there are no tests; give the folder of their classes too".to_owned(),
+        Entries::Annotated(name) => format!("no class or method is annotated with @{name}"),
+        Entries::Public => "no class has a public method".to_owned(),
+    }
+}

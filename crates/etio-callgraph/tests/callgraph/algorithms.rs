@@ -1,0 +1,98 @@
+//! How the algorithms differ.
+
+use etio_callgraph::{Algorithm, CallGraph, EdgeKind, Request};
+
+use crate::java::{Java, arrow, callbacks, graph, reaches};
+
+const SLIDES: &str = include_str!("java/8/Slides.java");
+
+#[test]
+fn data_reachability_halves_the_slides_example_with_or_without_models() {
+    let java = Java::on(17);
+    java.compile("", &[("Slides.java", SLIDES)]);
+    let pairs = |algorithm, is_plain| {
+        callbacks(&graph(&Request { algorithm, is_plain, ..java.request(&["out"]) })).len()
+    };
+    assert_eq!([Algorithm::Refined, Algorithm::DataReach, Algorithm::Walk].map(|it| pairs(it, false)), [2, 2, 4]);
+    assert_eq!([Algorithm::Refined, Algorithm::Walk].map(|it| pairs(it, true)), [2, 4]);
+
+    let refined = graph(&java.request(&["out"]));
+    let edge = refined.edges.iter().find(|edge| edge.kind == EdgeKind::Callback).unwrap();
+    assert_eq!(Vec::from_iter(edge.via.iter().map(|it| crate::java::short(it))), ["StringBuffer.append", "String.valueOf"]);
+    let caller = refined.method(&edge.from).unwrap();
+    assert_eq!((caller.file.as_deref(), caller.line, edge.line), (Some("Slides.java"), Some(9), Some(9)));
+    let stored: CallGraph = serde_json::from_str(&serde_json::to_string(&refined).unwrap()).unwrap();
+    assert_eq!(stored, refined);
+
+    let starved = graph(&Request { budget: 1, ..java.request(&["out"]) });
+    assert_eq!(starved.edges.iter().filter(|edge| edge.unrefined).count(), 4);
+    assert!(starved.warnings[0].starts_with("2 calls ran over the --budget"));
+}
+
+/// With no contexts, every box of the library is one object.
+#[test]
+fn local_fields_keep_calls_apart_until_an_object_escapes() {
+    let library = "package lib; public class Box {
+        Object item; static Box last;
+        public static void show(Object item) { Box box = new Box(); box.item = item; box.item.toString(); }
+        public static void share(Object item, Runnable meanwhile) {
+            Box box = new Box(); box.item = item; last = box; meanwhile.run(); box.item.toString();
+        }
+        public static void replace(Object item) { last.item = item; }
+        public static void ignore(Object unused, Object item) { show(item); }
+    }";
+    let application = r#"package app; import lib.Box; class Main {
+        static class A { public String toString() { return ""; } }
+        static class B { public String toString() { return ""; } }
+        static void a() { Box.show(new A()); }
+        static void b() { Box.ignore(new A(), new B()); }
+        static void shared() { Box.share(new A(), () -> Box.replace(new B())); }
+        public static void main(String[] words) { a(); b(); shared(); }
+    }"#;
+    let java = Java::on(17);
+    java.compile("", &[("Box.java", library), ("Main.java", application)]);
+    let request = Request { is_plain: true, packages: vec!["app".into()], ..java.request(&["out"]) };
+    let refined = [
+        "Main.a > A.toString",
+        "Main.b > B.toString",
+        "Main.shared > A.toString",
+        "Main.shared > B.toString",
+        "Main.shared > lambda",
+    ];
+    assert_eq!(callbacks(&graph(&request)), refined);
+    let basic = callbacks(&graph(&Request { algorithm: Algorithm::DataReach, ..request }));
+    assert!(basic.contains(&"Main.b > A.toString".to_owned()));
+}
+
+#[test]
+fn the_baselines_go_by_types() {
+    let source = "class Main {
+        interface Shape { void draw(); }
+        static class Drawn implements Shape { public void draw() {} }
+        static class Made implements Shape { public void draw() {} }
+        static class Never implements Shape { public void draw() {} }
+        public static void main(String[] words) { new Made(); Shape shape = new Drawn(); shape.draw(); }
+    }";
+    let java = Java::on(17);
+    java.compile("", &[("Main.java", source)]);
+    let drawn = |algorithm| {
+        let graph = graph(&Request { algorithm, ..java.request(&["out"]) });
+        ["Drawn.draw", "Made.draw", "Never.draw"].map(|method| reaches(&graph, method))
+    };
+    assert_eq!(drawn(Algorithm::Refined), [true, false, false]);
+    assert_eq!(drawn(Algorithm::Rta), [true, true, false]);
+    assert_eq!(drawn(Algorithm::Cha), [true, true, true]);
+}
+
+#[test]
+fn a_method_of_one_package_is_not_overridden_from_another() {
+    let java = Java::on(17);
+    let base = "package a; public class Base { void work() {} public void run() { work(); } }";
+    let other = "package b; class Other extends a.Base {
+        void work() {}
+        public static void main(String[] words) { new Other().run(); }
+    }";
+    java.compile("", &[("Base.java", base), ("Other.java", other)]);
+    let arrows = Vec::from_iter(graph(&java.request(&["out"])).edges.iter().map(arrow));
+    assert!(arrows.contains(&"Base.run > Base.work".to_owned()) && !arrows.concat().contains("Other.work"));
+}

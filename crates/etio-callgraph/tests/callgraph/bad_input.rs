@@ -1,0 +1,111 @@
+//! Damaged and unusual input gives a warning or a refusal that names it.
+
+use std::fs;
+
+use etio_callgraph::{Algorithm, Request, analyse};
+use etio_core::Unwatched;
+
+use crate::java::{Java, graph, reaches, refusal};
+
+const SOURCE: &str = "class Aa extends Bb {} class Bb extends Cc {} class Cc { void work() {} }
+    class Main { public static void main(String[] words) { new Aa().work(); } }";
+
+fn replaced(bytes: &[u8], old: &[u8], new: &[u8]) -> Vec<u8> {
+    let start = bytes.windows(old.len()).position(|window| window == old).unwrap();
+    [&bytes[..start], new, &bytes[start + old.len()..]].concat()
+}
+
+#[test]
+fn one_bad_class_is_a_warning() {
+    let java = Java::on(17);
+    java.compile("", &[("Main.java", SOURCE)]);
+    let class = fs::read(java.path("out/Bb.class")).unwrap();
+    let warning = |bytes: &[u8]| {
+        java.write("out/Bb.class", bytes);
+        let graph = graph(&java.request(&["out"]));
+        assert!(reaches(&graph, "Aa.<init>"));
+        (graph.warnings[0].replace(java.path("").to_str().unwrap(), ""), graph.is_complete)
+    };
+    assert_eq!(warning(&class[..40]), ("cannot read out/Bb.class: it is cut off".into(), false));
+    assert_eq!(warning(b"<html>"), ("cannot read out/Bb.class: it is not a class file".into(), false));
+    let cyclic = warning(&replaced(&class, b"\0\x02Cc", b"\0\x02Aa"));
+    assert_eq!(cyclic, ("Bb is cut off from Aa, since it would inherit from itself".into(), false));
+    let (newer, is_complete) = warning(&[&class[..7], &[99], &class[8..]].concat());
+    assert!(is_complete && newer.starts_with("Bb is compiled for Java 55, but the JDK in"));
+
+    java.write("out/Bb.class", &class);
+    java.shell("jar cf again.jar -C out Bb.class -C out Cc.class");
+    let twice = graph(&java.request(&["out", "again.jar"]));
+    assert!(twice.warnings[0].contains("again.jar!/Bb.class is a duplicate") && twice.warnings.len() == 1);
+}
+
+#[test]
+fn a_bad_archive_is_named() {
+    let java = Java::on(17);
+    java.compile("", &[("Main.java", SOURCE)]);
+    java.shell(
+        "jar cf whole.jar -C out .; head -c 600 whole.jar > cut.jar; mkdir empty
+         for name in 1 2 3 4 5 6; do truncate -s 17M out/Zeros$name.class; done; jar cf bomb.jar -C out .",
+    );
+    assert!(refusal(&java.request(&["cut.jar"])).contains("cut.jar: it is no jar, or it is cut off"));
+    assert!(refusal(&java.request(&["gone.jar"])).contains("gone.jar: No such file"));
+    assert!(refusal(&java.request(&["empty"])).starts_with("there are no classes to analyse"));
+    assert!(refusal(&Request { jdk: java.path("empty"), ..java.request(&["out"]) }).contains("neither lib/modules nor rt.jar"));
+    let graph = graph(&java.request(&["bomb.jar"]));
+    assert!(graph.warnings[0].ends_with("bomb.jar!/Zeros1.class: it has over 16 MiB"));
+    assert!(graph.warnings[3].ends_with("Zeros4.class: the archive unpacks to over 50 times its size"));
+    assert!(graph.warnings.len() == 4 && reaches(&graph, "Cc.work"));
+}
+
+/// For Java 1.4, the Eclipse compiler makes a subroutine of a `finally` block.
+#[test]
+fn subroutines_are_followed() {
+    let java = Java::on(8);
+    java.write(
+        "Main.java",
+        "class Main {
+            void inside() {} void after() {}
+            public static void main(String[] words) {
+                Main made = null;
+                try { if (words.length > 0) return; } finally { made = new Main(); made.inside(); }
+                made.after();
+            }
+        }",
+    );
+    let compiler = "-cp /usr/share/java/eclipse-jdt-core.jar org.eclipse.jdt.internal.compiler.batch.Main";
+    java.shell(&format!(
+        "{}/bin/java {compiler} -bootclasspath {}/jre/lib/rt.jar -1.4 -d out Main.java; javap -c out/Main.class | grep jsr",
+        Java::on(17).home.display(),
+        java.home.display()
+    ));
+    let graph = graph(&java.request(&["out"]));
+    assert!(graph.warnings.is_empty() && reaches(&graph, "inside") && reaches(&graph, "after"));
+}
+
+/// `ETIO_FUZZ_ROUNDS` makes a long run of it.
+#[test]
+fn no_damage_to_classes_makes_the_analysis_panic() {
+    let java = Java::on(17);
+    let sources = [("Modern.java", include_str!("java/17/Modern.java")), ("Reflection.java", include_str!("java/8/Reflection.java"))];
+    java.compile("", &sources);
+    let mut paths = Vec::from_iter(fs::read_dir(java.path("out")).unwrap().map(|it| it.unwrap().path()));
+    paths.sort();
+    let classes = Vec::from_iter(paths.iter().map(|path| fs::read(path).unwrap()));
+    let rounds = std::env::var("ETIO_FUZZ_ROUNDS").map_or(20, |rounds| rounds.parse().unwrap());
+    let mut warned = 0;
+    for seed in 0..rounds {
+        let mut random = fastrand::Rng::with_seed(seed);
+        for (path, class) in paths.iter().zip(&classes) {
+            let mut bytes = class.clone();
+            for _ in 0..random.usize(..3) {
+                let place = random.usize(..bytes.len());
+                bytes[place] = bytes[place].wrapping_add_signed(random.i8(-3..4));
+            }
+            fs::write(path, bytes).unwrap();
+        }
+        let algorithm = if seed % 4 == 0 { Algorithm::Rta } else { Algorithm::Refined };
+        let graph = analyse(&Request { algorithm, keeps_whole: true, ..java.request(&["out"]) }, &Unwatched);
+        warned += u64::from(graph.is_ok_and(|graph| !graph.is_complete));
+    }
+    assert!(warned > rounds / 2);
+}

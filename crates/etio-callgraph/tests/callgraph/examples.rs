@@ -1,0 +1,78 @@
+//! The programs under `java/`, each on the JDK of its folder and on those after it.
+//!
+//! A comment at the end of a line says what the line calls:
+//! `=>` all that it does not call directly, `->` all that it does, constructors aside unless they
+//! are named, and `~>` some of either.
+
+use std::collections::BTreeSet;
+use std::fs;
+
+use etio_callgraph::{Algorithm, CallGraph, EdgeKind, Entries, Request};
+
+use crate::java::{Java, callbacks, graph, short};
+
+const SOURCES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/callgraph/java");
+
+#[test]
+fn on_jdk_8() {
+    check_all(8);
+}
+
+#[test]
+fn on_jdk_17() {
+    check_all(17);
+}
+
+#[test]
+fn on_jdk_25() {
+    check_all(25);
+}
+
+fn check_all(release: u16) {
+    let java = Java::on(release);
+    let folders = [8, 17, 25].into_iter().filter(|&least| least <= release);
+    let files = folders.flat_map(|folder| fs::read_dir(format!("{SOURCES}/{folder}")).unwrap());
+    let files = BTreeSet::from_iter(files.map(|file| file.unwrap().path()));
+    let names = Vec::from_iter(files.iter().map(|file| file.display().to_string())).join(" ");
+    java.shell(&format!("mkdir out; cp -r {SOURCES}/META-INF out; javac -nowarn -d out {names}"));
+    let mut faults = Vec::new();
+    for file in files {
+        let name = file.file_stem().unwrap().to_str().unwrap();
+        let request = Request { entries: vec![Entries::MainOf(name.into())], ..java.request(&["out"]) };
+        let refined = graph(&request);
+        assert_eq!((refined.jdk, &refined.warnings[..]), (release, &[][..]), "{name}");
+        for (line, text) in (1..).zip(fs::read_to_string(&file).unwrap().lines()) {
+            faults.extend(fault(&refined, name, line, text));
+        }
+        if name == "Slides" {
+            assert_eq!(callbacks(&refined), ["Slides.appendA > A.toString", "Slides.appendB > B.toString"]);
+        }
+        let mut narrower = refined;
+        for algorithm in [Algorithm::DataReach, Algorithm::Walk] {
+            let wider = graph(&Request { algorithm, ..request.clone() });
+            assert!(calls(&narrower).is_subset(&calls(&wider)), "{name}, {algorithm:?}");
+            narrower = wider;
+        }
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+fn calls(graph: &CallGraph) -> BTreeSet<(&str, Option<u32>, &str)> {
+    graph.edges.iter().map(|edge| (&*edge.from, edge.pc, &*edge.to)).collect()
+}
+
+fn fault(graph: &CallGraph, program: &str, line: u32, text: &str) -> Option<String> {
+    let (sign, names) = text.split_once("// ")?.1.split_at_checked(2)?;
+    let expected = BTreeSet::from_iter(names.split([',', ' ']).filter(|it| !it.is_empty()).map(String::from));
+    let here = graph.edges.iter().filter(|edge| edge.line == Some(line) && edge.from.starts_with(program));
+    let targets = |wanted: &dyn Fn(EdgeKind) -> bool| {
+        BTreeSet::from_iter(here.clone().filter(|edge| wanted(edge.kind)).map(|edge| short(&edge.to)))
+    };
+    let is_incidental = |name: &String| name.contains('<') && !expected.contains(name);
+    let found = match sign {
+        "=>" => &targets(&|kind| kind != EdgeKind::Direct) - &targets(&|kind| kind == EdgeKind::Initializer).into_iter().filter(is_incidental).collect(),
+        "->" => targets(&|kind| kind == EdgeKind::Direct).into_iter().filter(|it| !is_incidental(it)).collect(),
+        _ => &targets(&|_| true) & &expected,
+    };
+    (found != expected).then(|| format!("{program}.java:{line}: {found:?} in {}", text.trim()))
+}

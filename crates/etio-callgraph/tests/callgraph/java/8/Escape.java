@@ -1,0 +1,18 @@
+import java.util.*;
+import java.util.stream.*;
+
+/** Objects that a library makes during one call. */
+public class Escape {
+    static class B { public String toString() { return "b"; } }
+
+    /** The library's own list gets out, and comes back with more in it. */
+    static void filledByTheApplication() {
+        Collector<Object, List<Object>, String> collector = Collector.of(
+                ArrayList::new, (list, item) -> list.add(new B()), (left, right) -> left, Object::toString);
+        Stream.of(1).collect(collector); // ~> B.toString
+    }
+
+    public static void main(String[] arguments) {
+        filledByTheApplication();
+    }
+}

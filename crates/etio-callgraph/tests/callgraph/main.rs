@@ -1,0 +1,9 @@
+//! Programs compiled by real JDKs, and analysed on them.
+
+mod algorithms;
+mod bad_input;
+mod entries;
+mod examples;
+mod jars;
+mod java;
+mod questions;
