@@ -26,13 +26,15 @@ fn compiled(folder: &Path) -> Vec<u8> {
         }
     }";
     std::fs::write(folder.join("Sample.java"), source).unwrap();
-    let javac = Command::new(jdk("17").home.join("bin/javac")).arg(folder.join("Sample.java")).status();
+    let javac =
+        Command::new(jdk("17").home.join("bin/javac")).arg(folder.join("Sample.java")).status();
     assert!(javac.unwrap().success());
     std::fs::read(folder.join("Sample.class")).unwrap()
 }
 
 fn lower_all(class: &ClassFile) -> Result<usize, etio_bytecode::Malformed> {
-    let bodies = (0..class.methods.len()).map(|method| class.with_body(method, |body| body.statements.len()));
+    let bodies = (0..class.methods.len())
+        .map(|method| class.with_body(method, |body| body.statements.len()));
     bodies.map(|statements| Ok(statements?.unwrap_or_default())).sum()
 }
 
@@ -42,7 +44,8 @@ fn every_method_of_the_jdk_s_core_is_lowered() {
         let mut jdk = jdk(release);
         assert_eq!(jdk.release.to_string(), release);
         let core = jdk.class_names().into_iter().filter(|name| name.starts_with("java/util/"));
-        let statements = core.map(|name| lower_all(&jdk.class(&name).unwrap().unwrap()).expect(&name));
+        let statements =
+            core.map(|name| lower_all(&jdk.class(&name).unwrap().unwrap()).expect(&name));
         assert!(statements.sum::<usize>() > 50_000);
     }
 }
@@ -60,12 +63,17 @@ fn only_the_definitions_that_reach_a_use_are_joined() {
     compiled(folder.path());
     let mut opened = Archive::open(&folder.path().join("Sample.class"), 17).unwrap();
     let class = opened.own[0].class("Sample").unwrap().unwrap();
-    assert_eq!((class.fields[0].text.as_deref(), &*class.fields[0].annotations[0]), (Some("\0"), "java/lang/Deprecated"));
+    assert_eq!(
+        (class.fields[0].text.as_deref(), &*class.fields[0].annotations[0]),
+        (Some("\0"), "java/lang/Deprecated")
+    );
     assert_eq!(class.lines(1), Some((5, 10)));
     let check = |body: etio_bytecode::Body| {
         let effects = || body.statements.iter().map(|statement| &statement.effect);
-        let text = effects().find_map(|it| if let Effect::Invoke { to, .. } = it { *to } else { None });
-        let returned = effects().find_map(|it| if let Effect::Return(var) = it { Some(*var) } else { None });
+        let text =
+            effects().find_map(|it| if let Effect::Invoke { to, .. } = it { *to } else { None });
+        let returned =
+            effects().find_map(|it| if let Effect::Return(var) = it { Some(*var) } else { None });
         let joined = effects().filter_map(|effect| match effect {
             Effect::Copy { to, from } if Some(*to) == returned => Some(Some(*from)),
             _ => None,
@@ -88,9 +96,11 @@ fn no_damage_makes_the_reader_panic() {
         let mut bytes = whole.clone();
         for _ in 0..random.usize(1..5) {
             let place = random.usize(..bytes.len());
-            bytes[place] = [0, 0xff, random.u8(..), bytes[place].wrapping_add(1)][random.usize(..4)];
+            bytes[place] =
+                [0, 0xff, random.u8(..), bytes[place].wrapping_add(1)][random.usize(..4)];
         }
-        outcomes[ClassFile::parse(bytes).map_or(0, |class| lower_all(&class).map_or(1, |_| 2))] += 1;
+        outcomes[ClassFile::parse(bytes).map_or(0, |class| lower_all(&class).map_or(1, |_| 2))] +=
+            1;
     }
     assert!(outcomes.iter().all(|&count| count > rounds / 20), "{outcomes:?}");
 }

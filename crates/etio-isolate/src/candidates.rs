@@ -158,7 +158,12 @@ impl Candidate<'_> {
         all.extend(singles);
         let mut distinct = Vec::new();
         // Branches decide the most, and skipping a load or a sum only leaves a stale register.
-        let mut worth = self.suspicion * match role { Role::Branch => 1.0, Role::Load | Role::Compute => 0.3, _ => 0.6 };
+        let mut worth = self.suspicion
+            * match role {
+                Role::Branch => 1.0,
+                Role::Load | Role::Compute => 0.3,
+                _ => 0.6,
+            };
         for alteration in all.into_iter().filter(|_| role != Role::Switch) {
             if !distinct.iter().any(|&(_, it)| it == alteration) {
                 distinct.push((worth, alteration));

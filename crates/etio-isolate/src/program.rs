@@ -19,7 +19,8 @@ use crate::valgrind::find_program;
 
 const MAIN_MODULE: u64 = 1;
 const SYSTEM_LIBRARIES: [&str; 4] = ["/lib", "/lib64", "/usr/lib", "/usr/lib64"];
-const RUNTIMES: [&str; 7] = ["vgpreload", "libc.so", "libm.so", "ld-linux", "libstdc++", "libgcc_s", "libstd-"];
+const RUNTIMES: [&str; 7] =
+    ["vgpreload", "libc.so", "libm.so", "ld-linux", "libstdc++", "libgcc_s", "libstd-"];
 /// Code from these is a library, even where it is compiled into the user's binary.
 const LIBRARY_SOURCES: [&str; 7] = [
     "/usr/include/",

@@ -76,7 +76,10 @@ impl Valgrind {
             tool.arg("-I").arg(prefix.join("include/valgrind"));
             tool.args(archives.iter().filter(|it| it.exists())).arg("-lgcc");
             toolchain::run(&mut tool, "a C compiler")?;
-            toolchain::run(compiler("-shared -fPIC -nostartfiles preload.c -o").arg(PRELOAD), "a C compiler")
+            toolchain::run(
+                compiler("-shared -fPIC -nostartfiles preload.c -o").arg(PRELOAD),
+                "a C compiler",
+            )
         })?;
         Ok(Self { folder, version })
     }

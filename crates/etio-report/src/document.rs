@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use crate::page::Page;
-use crate::{html, json, locate, markdown, origin, sarif, views, why};
+use crate::{html, isolate, json, locate, markdown, origin, sarif, views, why};
 
 const SHOWN_SUSPECTS: usize = 5;
 
@@ -78,6 +78,7 @@ impl<'a> Document<'a> {
         match &*self.kind {
             "why" => why::text(&self.body()?, SHOWN_SUSPECTS, now, &mut out)?,
             "locate" => locate::text(&self.body()?, SHOWN_SUSPECTS, &mut out)?,
+            "isolate" => isolate::text(&self.body()?, SHOWN_SUSPECTS, &mut out)?,
             "origin" => {
                 for (place, fix) in self.body::<Fixes>()?.fixes.iter().enumerate() {
                     origin::text(fix, place == 0, &mut out)?;
@@ -96,6 +97,8 @@ impl<'a> Document<'a> {
             "origin" => views::origin(&self.body()?, &mut page),
             "diff" => views::diff(&self.body()?, &mut page),
             "changes" => views::changes(&self.body()?, &mut page),
+            "isolate" => views::isolate(&self.body()?, &mut page),
+            "callgraph" => views::callgraph(&self.body()?, &mut page),
             "subgraphs" => views::subgraphs(&self.body()?, &mut page),
             _ => views::tables(&self.body()?, &mut page),
         }

@@ -21,17 +21,7 @@ pub fn text(found: &Isolation, top: usize, out: &mut dyn Write) -> io::Result<()
     for Place { function, file, line } in failure.stack.iter().take(SHOWN_FRAMES) {
         writeln!(out, "  {FAINT}in {}, {}{FAINT:#}", escaped(function), at(file, *line))?;
     }
-    let verdict = match found.suspects.first().map(|it| it.outcome) {
-        None => "No suspects: none of the program's own code is anomalous or leads to the failure.",
-        Some(Some(Outcome::Success)) => {
-            "Confirmed: nullifying the first suspect makes the run pass."
-        }
-        Some(Some(Outcome::NoCrash)) => {
-            "Not confirmed: nullifying changes the failure, but never makes the run pass."
-        }
-        Some(_) => "Not confirmed: the suspects are only ranked.",
-    };
-    writeln!(out, "\n{STRONG}{verdict}{STRONG:#}\n")?;
+    writeln!(out, "\n{STRONG}{}{STRONG:#}\n", verdict(found))?;
     for (index, suspect) in found.suspects.iter().enumerate().take(top) {
         write_suspect(suspect, index < IN_FULL, out)?;
     }
@@ -43,6 +33,19 @@ pub fn text(found: &Isolation, top: usize, out: &mut dyn Write) -> io::Result<()
         (counted(found.counts.slice, "line"), counted(found.counts.experiments, "time"));
     writeln!(out, "\nLearned from {passing}. The whole slice of the failure has {slice}.")?;
     writeln!(out, "The program was run {experiments} in altered states, in scratch copies.")
+}
+
+pub(crate) fn verdict(found: &Isolation) -> &'static str {
+    match found.suspects.first().map(|it| it.outcome) {
+        None => "No suspects: none of the program's own code is anomalous or leads to the failure.",
+        Some(Some(Outcome::Success)) => {
+            "Confirmed: nullifying the first suspect makes the run pass."
+        }
+        Some(Some(Outcome::NoCrash)) => {
+            "Not confirmed: nullifying changes the failure, but never makes the run pass."
+        }
+        Some(_) => "Not confirmed: the suspects are only ranked.",
+    }
 }
 
 fn at(file: &str, line: u32) -> String {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use etio_changes::Instance;
 use etio_core::Suspect;
+use etio_isolate::Isolation;
 use etio_why::{Answer, Cause, Located};
 use serde_json::{Value, json};
 
@@ -31,6 +32,9 @@ pub(crate) fn render(document: &Document) -> Result<String> {
     let mut findings: Vec<Finding> = match &*document.kind {
         "why" => document.body::<Answer>()?.failures.iter().flat_map(cause).collect(),
         "locate" => suspects(&document.body::<Located>()?.suspects).collect(),
+        "isolate" => {
+            suspects(document.body::<Isolation>()?.suspects.iter().map(|it| &it.suspect)).collect()
+        }
         "origin" => document.body::<Fixes>()?.fixes.iter().flat_map(origin).collect(),
         "diff" => document.body::<Comparison>()?.patterns.iter().map(instance).collect(),
         "changes" => document.body::<Changes>()?.instances.iter().map(instance).collect(),

@@ -52,8 +52,7 @@ impl Lab<'_> {
         let runs = &recording.runs;
         let ran = lead.trace.lines.iter().map(|line| runs.function(line.function).span.file);
         // A version number is generated in many projects, and is no cause of anything.
-        let loaded =
-            runs.loads().map(|it| it.0).filter(|&it| !is_version(&runs.file(it).path));
+        let loaded = runs.loads().map(|it| it.0).filter(|&it| !is_version(&runs.file(it).path));
         let used: HashSet<&Path> =
             ran.chain(loaded).map(|it| runs.file(it).path.as_ref()).collect();
         let generated =

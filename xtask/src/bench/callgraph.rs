@@ -103,17 +103,33 @@ pub(crate) fn programs(arguments: &Programs, etio: &Path) -> Result<()> {
         for options in VARIANTS {
             let mut command = Command::new(etio);
             command.args(["callgraph", "--top=0", "--runs=runs", "--main", &main]).args(options);
-            let (out, cost) = measured(command.arg("--jdk").arg(&arguments.jdk).args(&jars).current_dir(folder))?;
+            let (out, cost) =
+                measured(command.arg("--jdk").arg(&arguments.jdk).args(&jars).current_dir(folder))?;
             let pairs = out.split(" callback pair").next().and_then(|it| it.rsplit(' ').next());
-            let seen = out.split_once("run time, and ").and_then(|it| it.1.split(" callback").next());
-            let (variant, pairs, seen) = (options.join(" "), pairs.unwrap_or("?"), seen.unwrap_or("?"));
-            println!("  {variant:26}{pairs:>8} pairs {:7.2} s {:5.0} MB  {seen} seen", cost.cpu, cost.megabytes);
+            let seen =
+                out.split_once("run time, and ").and_then(|it| it.1.split(" callback").next());
+            let (variant, pairs, seen) =
+                (options.join(" "), pairs.unwrap_or("?"), seen.unwrap_or("?"));
+            println!(
+                "  {variant:26}{pairs:>8} pairs {:7.2} s {:5.0} MB  {seen} seen",
+                cost.cpu, cost.megabytes
+            );
         }
         if let Some(wala) = &arguments.wala {
             let mut command = Command::new("java");
-            command.args(["-Xmx5g", "-XX:+UseSerialGC", "-cp"]).arg(wala).arg("Pairs").arg(&arguments.jdk);
+            command
+                .args(["-Xmx5g", "-XX:+UseSerialGC", "-cp"])
+                .arg(wala)
+                .arg("Pairs")
+                .arg(&arguments.jdk);
             let (out, cost) = measured(command.arg(&main).args(&jars).current_dir(folder))?;
-            println!("  {:26}{:>8} pairs {:7.2} s {:5.0} MB", "WALA", out.lines().count(), cost.cpu, cost.megabytes);
+            println!(
+                "  {:26}{:>8} pairs {:7.2} s {:5.0} MB",
+                "WALA",
+                out.lines().count(),
+                cost.cpu,
+                cost.megabytes
+            );
         }
     }
     Ok(())
@@ -125,8 +141,13 @@ pub(crate) fn suite(arguments: &Suite, etio: &Path) -> Result<()> {
         let folder = entry?.path();
         let case: Case = read(&folder.join("case.json"))?;
         let mut command = Command::new(etio);
-        command.args(["callgraph", "--format=jcg", "--jdk"]).arg(&arguments.jdk).arg(folder.join(&case.target));
-        command.arg(case.main.as_ref().map_or("--entry=public".into(), |main| format!("--main={main}")));
+        command
+            .args(["callgraph", "--format=jcg", "--jdk"])
+            .arg(&arguments.jdk)
+            .arg(folder.join(&case.target));
+        command.arg(
+            case.main.as_ref().map_or("--entry=public".into(), |main| format!("--main={main}")),
+        );
         let verdict = match printed(&mut command) {
             _ if case.calls.is_empty() => "with nothing to check",
             Ok(out) => serde_json::from_str::<Graph>(&out)?.verdict(&case.calls),
@@ -144,9 +165,13 @@ pub(crate) fn suite(arguments: &Suite, etio: &Path) -> Result<()> {
 impl Graph {
     fn verdict(&self, calls: &[Expected]) -> &'static str {
         let found = Vec::from_iter(calls.iter().map(|call| (call, self.classes_called(call))));
-        if !found.iter().all(|(call, classes)| call.resolved.iter().all(|it| classes.contains(it))) {
+        if !found.iter().all(|(call, classes)| call.resolved.iter().all(|it| classes.contains(it)))
+        {
             "unsound"
-        } else if found.iter().any(|(call, classes)| call.prohibited.iter().any(|it| classes.contains(it))) {
+        } else if found
+            .iter()
+            .any(|(call, classes)| call.prohibited.iter().any(|it| classes.contains(it)))
+        {
             "sound but imprecise"
         } else {
             "sound"
@@ -155,7 +180,9 @@ impl Graph {
 
     /// A direct call matches by line and name, and an indirect one by any path.
     fn classes_called(&self, call: &Expected) -> BTreeSet<&String> {
-        let sites = BTreeMap::from_iter(self.reachable_methods.iter().map(|it| (&it.method, &it.call_sites)));
+        let sites = BTreeMap::from_iter(
+            self.reachable_methods.iter().map(|it| (&it.method, &it.call_sites)),
+        );
         let is_caller = |it: &&Method| {
             let class = it.declaring_class.trim_start_matches('L').trim_end_matches(';');
             format!("{class}.{}{}", it.name, it.descriptor()) == call.from
@@ -163,12 +190,18 @@ impl Graph {
         let mut open = Vec::from_iter(sites.keys().copied().filter(is_caller));
         if call.direct {
             let mut own = open.iter().flat_map(|caller| sites[caller]);
-            let site = own.find(|site| site.line == call.line && site.declared_target.name == call.name);
-            return site.iter().flat_map(|site| &site.targets).map(|it| &it.declaring_class).collect();
+            let site =
+                own.find(|site| site.line == call.line && site.declared_target.name == call.name);
+            return site
+                .iter()
+                .flat_map(|site| &site.targets)
+                .map(|it| &it.declaring_class)
+                .collect();
         }
         let mut reached = BTreeSet::new();
         while let Some(caller) = open.pop() {
-            let targets = sites.get(caller).into_iter().copied().flatten().flat_map(|site| &site.targets);
+            let targets =
+                sites.get(caller).into_iter().copied().flatten().flat_map(|site| &site.targets);
             open.extend(targets.filter(|&target| reached.insert(target)));
         }
         reached.retain(|it| it.name == call.name && it.descriptor() == call.descriptor);

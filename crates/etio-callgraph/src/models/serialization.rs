@@ -18,9 +18,14 @@ impl Program {
         while let Some(next) = types.pop() {
             for class in self.implementations(next) {
                 if self.is_serializable(class) && classes.insert(class) {
-                    let fields = self.reference_fields(class).into_iter().map(|it| &self.fields[it]);
-                    let stored = fields.filter(|it| !it.access.contains(Access::TRANSIENT)).filter_map(|it| it.class);
-                    types.extend(stored.filter(|&it| *self.types[it].name != *OBJECT && seen.insert(it)));
+                    let fields =
+                        self.reference_fields(class).into_iter().map(|it| &self.fields[it]);
+                    let stored = fields
+                        .filter(|it| !it.access.contains(Access::TRANSIENT))
+                        .filter_map(|it| it.class);
+                    types.extend(
+                        stored.filter(|&it| *self.types[it].name != *OBJECT && seen.insert(it)),
+                    );
                 }
             }
         }
@@ -34,7 +39,7 @@ impl Program {
 
 impl Builder<'_> {
     /// Gives the objects that are written in turn.
-pub(super) fn serialize(&mut self, object: Var, class: TypeId, stream: Var) -> Option<Var> {
+    pub(super) fn serialize(&mut self, object: Var, class: TypeId, stream: Var) -> Option<Var> {
         if !self.program.is_serializable(class) {
             return None;
         }
@@ -63,7 +68,7 @@ pub(super) fn serialize(&mut self, object: Var, class: TypeId, stream: Var) -> O
     }
 
     /// Its fields are filled from the `others` that are read with it.
-pub(super) fn deserialize(&mut self, class: TypeId, stream: Var, others: Var) -> Var {
+    pub(super) fn deserialize(&mut self, class: TypeId, stream: Var, others: Var) -> Var {
         let (object, result) = (self.allocate(class), self.var());
         let is_external = self.program.extends(class, EXTERNALIZABLE);
         let constructed = self

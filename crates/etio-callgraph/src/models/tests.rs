@@ -25,8 +25,11 @@ fn each_method_that_a_model_names_is_in_some_jdk() {
     };
     let mut unknown = Vec::new();
     for (class, patterns) in &table().patterns {
-        let lost = patterns.iter().filter(|it| !exists(class, &|name, descriptor| it.fits(name, descriptor)));
-        unknown.extend(lost.map(|pattern| format!("{class}.{}{}", pattern.name, pattern.descriptor)));
+        let lost = patterns
+            .iter()
+            .filter(|it| !exists(class, &|name, descriptor| it.fits(name, descriptor)));
+        unknown
+            .extend(lost.map(|pattern| format!("{class}.{}{}", pattern.name, pattern.descriptor)));
     }
     for line in FILES.iter().flat_map(|file| file.lines()).filter(|line| line.starts_with(' ')) {
         if let Some(method) = line.split_whitespace().skip_while(|&word| word != "call").nth(1) {
@@ -50,7 +53,9 @@ fn each_model_becomes_a_body() {
             let class = program.class(class);
             program.stand_in(class);
         }
-        let modelled = Vec::from_iter(program.methods.indices().filter(|&it| program.methods[it].model.is_some()));
+        let modelled = Vec::from_iter(
+            program.methods.indices().filter(|&it| program.methods[it].model.is_some()),
+        );
         let filled = modelled.iter().filter(|&&method| !program.body(method).statements.is_empty());
         assert!(filled.count() > 150);
         assert!(program.missing.is_empty() && program.class_path.is_whole);
@@ -59,7 +64,12 @@ fn each_model_becomes_a_body() {
 
 #[test]
 fn the_longest_pattern_decides() {
-    let classes = ["java/lang/Thread$State", "java/lang/ThreadLocal", "java/lang/ref/Cleaner", "sun/nio/fs/UnixPath"];
+    let classes = [
+        "java/lang/Thread$State",
+        "java/lang/ThreadLocal",
+        "java/lang/ref/Cleaner",
+        "sun/nio/fs/UnixPath",
+    ];
     assert_eq!(
         classes.map(|class| table().treatment(class)),
         [Treatment::Summarise, Treatment::Analyse, Treatment::Summarise, Treatment::Value]

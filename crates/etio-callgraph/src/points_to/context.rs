@@ -53,9 +53,9 @@ impl Solution {
         };
         let own = &program.methods[method];
         if let Callee::Accessor(action) = self.whole.call(site).callee {
- let own = Key { method, context: inherited, site: above.site };
- return if action.only_moves_objects() { own } else { Key::shared(method) };
-}
+            let own = Key { method, context: inherited, site: above.site };
+            return if action.only_moves_objects() { own } else { Key::shared(method) };
+        }
         if own.model.is_some_and(|model| model.is_per_site) {
             return Key { method, context: inherited, site: above.site.or(Some(site)) };
         }

@@ -52,12 +52,13 @@ impl Heap {
             return self.merged(solution, program, shape, Context::Shared);
         }
         let context = solution.frames[instance].key.context;
-// A library's own container would otherwise be filled in the context of each who uses it.
-let is_orphan = context == Context::Shared
-  && CONTAINERS.iter().any(|it| program.extends(class, it))
-  && !program.reference_fields(class).is_empty();
-let is_owner = !program.is_plain && (is_by_application || own.origin == Origin::Application || is_orphan);
-let owner = if is_owner { Context::Object(solution.objects.next_idx()) } else { context };
+        // A library's own container would otherwise be filled in the context of each who uses it.
+        let is_orphan = context == Context::Shared
+            && CONTAINERS.iter().any(|it| program.extends(class, it))
+            && !program.reference_fields(class).is_empty();
+        let is_owner = !program.is_plain
+            && (is_by_application || own.origin == Origin::Application || is_orphan);
+        let owner = if is_owner { Context::Object(solution.objects.next_idx()) } else { context };
         solution.add_object(program, Object { shape, owner })
     }
 

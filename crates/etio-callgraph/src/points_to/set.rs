@@ -107,11 +107,15 @@ fn skipped(words: &[(u32, u64)], place: u32) -> usize {
         [first, ..] if first.0 >= place => 0,
         [_, second, ..] if second.0 >= place => 1,
         [first, ..] => {
- // With no gaps, it is just so far on.
- let most = words.len().min((place - first.0) as usize);
- if words[most - 1].0 < place { most } else { words[..most].partition_point(|word| word.0 < place) }
-}
-[] => 0,
+            // With no gaps, it is just so far on.
+            let most = words.len().min((place - first.0) as usize);
+            if words[most - 1].0 < place {
+                most
+            } else {
+                words[..most].partition_point(|word| word.0 < place)
+            }
+        }
+        [] => 0,
     }
 }
 

@@ -51,7 +51,7 @@ pub(crate) fn solve(
         solver.settle(watcher)?;
         solver.guess(hints);
     }
-let Solution { whole, objects, nodes, .. } = &solver.solution;
+    let Solution { whole, objects, nodes, .. } = &solver.solution;
     let (instances, objects, nodes) = (whole.instances.len(), objects.len(), nodes.len());
     watcher.detail(&format!(
         "{instances} copies of methods, {objects} objects, {nodes} variables and fields"
@@ -243,7 +243,10 @@ impl Solver<'_> {
             let Object { shape, owner } = self.solution.objects[receiver];
             let way = (self.program.question(shape, callee), owner);
             if last.replace(way) != Some(way) {
-                let instance = self.program.select(shape, callee).map(|method| self.bind(site, method, Some(receiver)));
+                let instance = self
+                    .program
+                    .select(shape, callee)
+                    .map(|method| self.bind(site, method, Some(receiver)));
                 if runs.last().is_none_or(|run| run.0 != instance) {
                     runs.push((instance, Set::default()));
                 }
@@ -251,7 +254,9 @@ impl Solver<'_> {
             runs.last_mut().into_iter().for_each(|run| run.1.insert(receiver));
         }
         for (instance, receivers) in runs {
-            if let Some((instance, this)) = instance.and_then(|it| Some((it, self.solution.whole.instances[it].body.this?))) {
+            if let Some((instance, this)) =
+                instance.and_then(|it| Some((it, self.solution.whole.instances[it].body.this?)))
+            {
                 self.add(self.solution.node(instance, this), &receivers);
             }
         }

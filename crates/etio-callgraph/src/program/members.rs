@@ -131,7 +131,9 @@ impl Program {
     /// What a call runs on a receiver of this shape.
     pub(crate) fn select(&mut self, shape: ShapeId, callee: Callee) -> Option<MethodId> {
         let question = self.question(shape, callee);
-if let Some(&known) = self.selections.get(&question) { return known; }
+        if let Some(&known) = self.selections.get(&question) {
+            return known;
+        }
         let Shape { class, nature } = self.shapes[shape];
         let target = match callee {
             Callee::Accessor(action) => self.accessor(shape, action),
@@ -157,16 +159,16 @@ if let Some(&known) = self.selections.get(&question) { return known; }
     /// What [`Self::select`] has answered.
     pub(crate) fn selected(&self, shape: ShapeId, callee: Callee) -> Option<MethodId> {
         *self.selections.get(&self.question(shape, callee))?
-}
-
-/// All that the answer of [`Self::select`] depends on.
-pub(crate) fn question(&self, shape: ShapeId, callee: Callee) -> Selection {
-    let Shape { class, nature } = self.shapes[shape];
-    match callee {
-        Callee::Accessor(_) => (shape.raw(), callee),
-        _ => (class.raw() << 1 | u32::from(nature == Nature::Opaque), callee),
     }
-}
+
+    /// All that the answer of [`Self::select`] depends on.
+    pub(crate) fn question(&self, shape: ShapeId, callee: Callee) -> Selection {
+        let Shape { class, nature } = self.shapes[shape];
+        match callee {
+            Callee::Accessor(_) => (shape.raw(), callee),
+            _ => (class.raw() << 1 | u32::from(nature == Nature::Opaque), callee),
+        }
+    }
 
     /// The method that stands in for `method` in this class. It may be abstract.
     pub(crate) fn overrider(&self, class: TypeId, method: MethodId) -> Option<MethodId> {

@@ -103,9 +103,11 @@ impl Program {
     /// Notes what is missing of a class and its supertypes, unless only the JDK's code asks for it.
     pub(crate) fn require(&mut self, class: TypeId, by: TypeId) {
         if self.types[by].origin != Origin::Jdk {
-let ancestors = self.types[class].ancestors.iter().map(|&it| &self.types[it]);
-self.missing.extend(ancestors.filter(|it| it.origin == Origin::Missing).map(|it| it.name.clone()));
-}
+            let ancestors = self.types[class].ancestors.iter().map(|&it| &self.types[it]);
+            self.missing.extend(
+                ancestors.filter(|it| it.origin == Origin::Missing).map(|it| it.name.clone()),
+            );
+        }
     }
 
     /// Fills in all but the hierarchy, and gives the direct supertypes with the superclass first.
@@ -163,7 +165,6 @@ self.missing.extend(ancestors.filter(|it| it.origin == Origin::Missing).map(|it|
     fn inherit(&mut self, class: TypeId, supertypes: &[TypeId]) {
         let (mut ancestors, object) = (vec![class], self.named(OBJECT));
         for (index, &supertype) in supertypes.iter().enumerate() {
-            
             // A supertype that has no ancestors yet is waiting for this very class.
             let fault = match self.types[supertype].ancestors.len() {
                 0 => Some("it would inherit from itself"),

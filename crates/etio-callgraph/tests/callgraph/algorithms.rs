@@ -13,15 +13,25 @@ fn data_reachability_halves_the_slides_example_with_or_without_models() {
     let pairs = |algorithm, is_plain| {
         callbacks(&graph(&Request { algorithm, is_plain, ..java.request(&["out"]) })).len()
     };
-    assert_eq!([Algorithm::Refined, Algorithm::DataReach, Algorithm::Walk].map(|it| pairs(it, false)), [2, 2, 4]);
+    assert_eq!(
+        [Algorithm::Refined, Algorithm::DataReach, Algorithm::Walk].map(|it| pairs(it, false)),
+        [2, 2, 4]
+    );
     assert_eq!([Algorithm::Refined, Algorithm::Walk].map(|it| pairs(it, true)), [2, 4]);
 
     let refined = graph(&java.request(&["out"]));
     let edge = refined.edges.iter().find(|edge| edge.kind == EdgeKind::Callback).unwrap();
-    assert_eq!(Vec::from_iter(edge.via.iter().map(|it| crate::java::short(it))), ["StringBuffer.append", "String.valueOf"]);
+    assert_eq!(
+        Vec::from_iter(edge.via.iter().map(|it| crate::java::short(it))),
+        ["StringBuffer.append", "String.valueOf"]
+    );
     let caller = refined.method(&edge.from).unwrap();
-    assert_eq!((caller.file.as_deref(), caller.line, edge.line), (Some("Slides.java"), Some(9), Some(9)));
-    let stored: CallGraph = serde_json::from_str(&serde_json::to_string(&refined).unwrap()).unwrap();
+    assert_eq!(
+        (caller.file.as_deref(), caller.line, edge.line),
+        (Some("Slides.java"), Some(9), Some(9))
+    );
+    let stored: CallGraph =
+        serde_json::from_str(&serde_json::to_string(&refined).unwrap()).unwrap();
     assert_eq!(stored, refined);
 
     let starved = graph(&Request { budget: 1, ..java.request(&["out"]) });
@@ -51,7 +61,8 @@ fn local_fields_keep_calls_apart_until_an_object_escapes() {
     }"#;
     let java = Java::on(17);
     java.compile("", &[("Box.java", library), ("Main.java", application)]);
-    let request = Request { is_plain: true, packages: vec!["app".into()], ..java.request(&["out"]) };
+    let request =
+        Request { is_plain: true, packages: vec!["app".into()], ..java.request(&["out"]) };
     let refined = [
         "Main.a > A.toString",
         "Main.b > B.toString",
@@ -94,5 +105,8 @@ fn a_method_of_one_package_is_not_overridden_from_another() {
     }";
     java.compile("", &[("Base.java", base), ("Other.java", other)]);
     let arrows = Vec::from_iter(graph(&java.request(&["out"])).edges.iter().map(arrow));
-    assert!(arrows.contains(&"Base.run > Base.work".to_owned()) && !arrows.concat().contains("Other.work"));
+    assert!(
+        arrows.contains(&"Base.run > Base.work".to_owned())
+            && !arrows.concat().contains("Other.work")
+    );
 }

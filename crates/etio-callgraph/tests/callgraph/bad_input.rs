@@ -27,7 +27,10 @@ fn one_bad_class_is_a_warning() {
         (graph.warnings[0].replace(java.path("").to_str().unwrap(), ""), graph.is_complete)
     };
     assert_eq!(warning(&class[..40]), ("cannot read out/Bb.class: it is cut off".into(), false));
-    assert_eq!(warning(b"<html>"), ("cannot read out/Bb.class: it is not a class file".into(), false));
+    assert_eq!(
+        warning(b"<html>"),
+        ("cannot read out/Bb.class: it is not a class file".into(), false)
+    );
     let cyclic = warning(&replaced(&class, b"\0\x02Cc", b"\0\x02Aa"));
     assert_eq!(cyclic, ("Bb is cut off from Aa, since it would inherit from itself".into(), false));
     let (newer, is_complete) = warning(&[&class[..7], &[99], &class[8..]].concat());
@@ -36,7 +39,10 @@ fn one_bad_class_is_a_warning() {
     java.write("out/Bb.class", &class);
     java.shell("jar cf again.jar -C out Bb.class -C out Cc.class");
     let twice = graph(&java.request(&["out", "again.jar"]));
-    assert!(twice.warnings[0].contains("again.jar!/Bb.class is a duplicate") && twice.warnings.len() == 1);
+    assert!(
+        twice.warnings[0].contains("again.jar!/Bb.class is a duplicate")
+            && twice.warnings.len() == 1
+    );
 }
 
 #[test]
@@ -47,13 +53,20 @@ fn a_bad_archive_is_named() {
         "jar cf whole.jar -C out .; head -c 600 whole.jar > cut.jar; mkdir empty
          for name in 1 2 3 4 5 6; do truncate -s 17M out/Zeros$name.class; done; jar cf bomb.jar -C out .",
     );
-    assert!(refusal(&java.request(&["cut.jar"])).contains("cut.jar: it is no jar, or it is cut off"));
+    assert!(
+        refusal(&java.request(&["cut.jar"])).contains("cut.jar: it is no jar, or it is cut off")
+    );
     assert!(refusal(&java.request(&["gone.jar"])).contains("gone.jar: No such file"));
     assert!(refusal(&java.request(&["empty"])).starts_with("there are no classes to analyse"));
-    assert!(refusal(&Request { jdk: java.path("empty"), ..java.request(&["out"]) }).contains("neither lib/modules nor rt.jar"));
+    assert!(
+        refusal(&Request { jdk: java.path("empty"), ..java.request(&["out"]) })
+            .contains("neither lib/modules nor rt.jar")
+    );
     let graph = graph(&java.request(&["bomb.jar"]));
     assert!(graph.warnings[0].ends_with("bomb.jar!/Zeros1.class: it has over 16 MiB"));
-    assert!(graph.warnings[3].ends_with("Zeros4.class: the archive unpacks to over 50 times its size"));
+    assert!(
+        graph.warnings[3].ends_with("Zeros4.class: the archive unpacks to over 50 times its size")
+    );
     assert!(graph.warnings.len() == 4 && reaches(&graph, "Cc.work"));
 }
 
@@ -72,7 +85,8 @@ fn subroutines_are_followed() {
             }
         }",
     );
-    let compiler = "-cp /usr/share/java/eclipse-jdt-core.jar org.eclipse.jdt.internal.compiler.batch.Main";
+    let compiler =
+        "-cp /usr/share/java/eclipse-jdt-core.jar org.eclipse.jdt.internal.compiler.batch.Main";
     java.shell(&format!(
         "{}/bin/java {compiler} -bootclasspath {}/jre/lib/rt.jar -1.4 -d out Main.java; javap -c out/Main.class | grep jsr",
         Java::on(17).home.display(),
@@ -86,9 +100,13 @@ fn subroutines_are_followed() {
 #[test]
 fn no_damage_to_classes_makes_the_analysis_panic() {
     let java = Java::on(17);
-    let sources = [("Modern.java", include_str!("java/17/Modern.java")), ("Reflection.java", include_str!("java/8/Reflection.java"))];
+    let sources = [
+        ("Modern.java", include_str!("java/17/Modern.java")),
+        ("Reflection.java", include_str!("java/8/Reflection.java")),
+    ];
     java.compile("", &sources);
-    let mut paths = Vec::from_iter(fs::read_dir(java.path("out")).unwrap().map(|it| it.unwrap().path()));
+    let mut paths =
+        Vec::from_iter(fs::read_dir(java.path("out")).unwrap().map(|it| it.unwrap().path()));
     paths.sort();
     let classes = Vec::from_iter(paths.iter().map(|path| fs::read(path).unwrap()));
     let rounds = std::env::var("ETIO_FUZZ_ROUNDS").map_or(20, |rounds| rounds.parse().unwrap());
@@ -104,7 +122,10 @@ fn no_damage_to_classes_makes_the_analysis_panic() {
             fs::write(path, bytes).unwrap();
         }
         let algorithm = if seed % 4 == 0 { Algorithm::Rta } else { Algorithm::Refined };
-        let graph = analyse(&Request { algorithm, keeps_whole: true, ..java.request(&["out"]) }, &Unwatched);
+        let graph = analyse(
+            &Request { algorithm, keeps_whole: true, ..java.request(&["out"]) },
+            &Unwatched,
+        );
         warned += u64::from(graph.is_ok_and(|graph| !graph.is_complete));
     }
     assert!(warned > rounds / 2);

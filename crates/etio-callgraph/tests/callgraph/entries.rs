@@ -24,10 +24,14 @@ fn tests_reach_through_their_fixtures() {
     let graph = graph(&Request { libraries, ..java.request(&["out"]) });
     let tests = |of: &str| {
         let answer = graph.clone().answer(&Question::Tests { of: of.into() }).unwrap();
-        let tests = answer.methods.iter().filter(|it| it.entry == Some(etio_callgraph::Entry::Test));
+        let tests =
+            answer.methods.iter().filter(|it| it.entry == Some(etio_callgraph::Entry::Test));
         Vec::from_iter(tests.map(|it| short(&it.name))).join(" ")
     };
-    assert_eq!(["Shop.open", "Shop.sell", "Shop.dead"].map(tests), ["Four.idles Three.testOpens", "Five.sells", ""]);
+    assert_eq!(
+        ["Shop.open", "Shop.sell", "Shop.dead"].map(tests),
+        ["Four.idles Three.testOpens", "Five.sells", ""]
+    );
 }
 
 #[test]
@@ -38,7 +42,10 @@ fn annotations_make_entries_and_fill_fields() {
         @Controller class Orders { @Inject Store store; void place() { store.save(); } private void old() {} }";
     let java = Java::on(17);
     java.compile("", &[("Orders.java", source)]);
-    let from = |name: &str| Request { entries: vec![Entries::Annotated(name.into())], ..java.request(&["out"]) };
+    let from = |name: &str| Request {
+        entries: vec![Entries::Annotated(name.into())],
+        ..java.request(&["out"])
+    };
     let graph = graph(&from("Component"));
     assert_eq!(["Disk.save", "Orders.old"].map(|it| reaches(&graph, it)), [true, false]);
     assert_eq!(refusal(&from("Bean")), "no class or method is annotated with @Bean");
@@ -57,10 +64,16 @@ fn a_library_is_entered_by_all_that_is_public() {
     java.compile("", &[("Api.java", source)]);
     let graph = graph(&java.request(&["out"]));
     assert!(graph.warnings[0].contains("all that is public") && !reaches(&graph, "Api.internal"));
-    let callees = graph.answer(&Question::Callees { of: "Api.drain".into(), is_transitive: false }).unwrap();
-    assert_eq!(Vec::from_iter(callees.edges.iter().map(|it| short(&it.to))), ["Alike.put", "Hidden.put"]);
+    let callees =
+        graph.answer(&Question::Callees { of: "Api.drain".into(), is_transitive: false }).unwrap();
+    assert_eq!(
+        Vec::from_iter(callees.edges.iter().map(|it| short(&it.to))),
+        ["Alike.put", "Hidden.put"]
+    );
 
-    let main = |name: &str| refusal(&Request { entries: vec![Entries::MainOf(name.into())], ..java.request(&["out"]) });
+    let main = |name: &str| {
+        refusal(&Request { entries: vec![Entries::MainOf(name.into())], ..java.request(&["out"]) })
+    };
     assert_eq!(main("p.Apy"), "the application has no class p.Apy; did you mean p.Api?");
     assert_eq!(main("Api"), "Api has no main method");
 }

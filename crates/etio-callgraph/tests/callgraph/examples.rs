@@ -38,14 +38,18 @@ fn check_all(release: u16) {
     let mut faults = Vec::new();
     for file in files {
         let name = file.file_stem().unwrap().to_str().unwrap();
-        let request = Request { entries: vec![Entries::MainOf(name.into())], ..java.request(&["out"]) };
+        let request =
+            Request { entries: vec![Entries::MainOf(name.into())], ..java.request(&["out"]) };
         let refined = graph(&request);
         assert_eq!((refined.jdk, &refined.warnings[..]), (release, &[][..]), "{name}");
         for (line, text) in (1..).zip(fs::read_to_string(&file).unwrap().lines()) {
             faults.extend(fault(&refined, name, line, text));
         }
         if name == "Slides" {
-            assert_eq!(callbacks(&refined), ["Slides.appendA > A.toString", "Slides.appendB > B.toString"]);
+            assert_eq!(
+                callbacks(&refined),
+                ["Slides.appendA > A.toString", "Slides.appendB > B.toString"]
+            );
         }
         let mut narrower = refined;
         for algorithm in [Algorithm::DataReach, Algorithm::Walk] {
@@ -63,15 +67,28 @@ fn calls(graph: &CallGraph) -> BTreeSet<(&str, Option<u32>, &str)> {
 
 fn fault(graph: &CallGraph, program: &str, line: u32, text: &str) -> Option<String> {
     let (sign, names) = text.split_once("// ")?.1.split_at_checked(2)?;
-    let expected = BTreeSet::from_iter(names.split([',', ' ']).filter(|it| !it.is_empty()).map(String::from));
-    let here = graph.edges.iter().filter(|edge| edge.line == Some(line) && edge.from.starts_with(program));
+    let expected =
+        BTreeSet::from_iter(names.split([',', ' ']).filter(|it| !it.is_empty()).map(String::from));
+    let here =
+        graph.edges.iter().filter(|edge| edge.line == Some(line) && edge.from.starts_with(program));
     let targets = |wanted: &dyn Fn(EdgeKind) -> bool| {
-        BTreeSet::from_iter(here.clone().filter(|edge| wanted(edge.kind)).map(|edge| short(&edge.to)))
+        BTreeSet::from_iter(
+            here.clone().filter(|edge| wanted(edge.kind)).map(|edge| short(&edge.to)),
+        )
     };
     let is_incidental = |name: &String| name.contains('<') && !expected.contains(name);
     let found = match sign {
-        "=>" => &targets(&|kind| kind != EdgeKind::Direct) - &targets(&|kind| kind == EdgeKind::Initializer).into_iter().filter(is_incidental).collect(),
-        "->" => targets(&|kind| kind == EdgeKind::Direct).into_iter().filter(|it| !is_incidental(it)).collect(),
+        "=>" => {
+            &targets(&|kind| kind != EdgeKind::Direct)
+                - &targets(&|kind| kind == EdgeKind::Initializer)
+                    .into_iter()
+                    .filter(is_incidental)
+                    .collect()
+        }
+        "->" => targets(&|kind| kind == EdgeKind::Direct)
+            .into_iter()
+            .filter(|it| !is_incidental(it))
+            .collect(),
         _ => &targets(&|_| true) & &expected,
     };
     (found != expected).then(|| format!("{program}.java:{line}: {found:?} in {}", text.trim()))

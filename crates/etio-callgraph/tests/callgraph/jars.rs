@@ -4,7 +4,8 @@ use etio_callgraph::Request;
 
 use crate::java::{Java, callbacks, graph, reaches};
 
-const LIBRARY: &str = "package lib; public class Runner { public static void run(Runnable task) { task.run(); } }";
+const LIBRARY: &str =
+    "package lib; public class Runner { public static void run(Runnable task) { task.run(); } }";
 const APPLICATION: &str = "package app; public class Main {
     static class Task implements Runnable { public void run() {} }
     static class Tool { public static void main(String[] words) {} }
@@ -16,7 +17,10 @@ fn a_library_is_found_wherever_it_is_packed() {
     let java = Java::on(17);
     java.compile("", &[("Runner.java", LIBRARY), ("Main.java", APPLICATION)]);
     java.write("thin.mf", "Main-Class: app.Main\nClass-Path: gone.jar libs/lib.jar\n");
-    java.write("boot.mf", "Main-Class: org.springframework.boot.loader.JarLauncher\nStart-Class: app.Main\n");
+    java.write(
+        "boot.mf",
+        "Main-Class: org.springframework.boot.loader.JarLauncher\nStart-Class: app.Main\n",
+    );
     java.shell(
         "mkdir libs; jar cf libs/lib.jar -C out lib; jar cfm thin.jar thin.mf -C out app
          for kind in BOOT WEB; do
@@ -36,7 +40,11 @@ fn a_library_is_found_wherever_it_is_packed() {
     ];
     for (number, request) in requests.iter().enumerate() {
         let graph = graph(request);
-        assert_eq!((callbacks(&graph), &graph.warnings[..]), (vec!["Main.main > Task.run".into()], &[][..]), "{number}");
+        assert_eq!(
+            (callbacks(&graph), &graph.warnings[..]),
+            (vec!["Main.main > Task.run".into()], &[][..]),
+            "{number}"
+        );
         assert_eq!(reaches(&graph, "Tool.main"), number > 2, "a manifest chooses the main class");
     }
     assert!(callbacks(&graph(&java.request(&["out"]))).is_empty());
@@ -62,7 +70,10 @@ fn the_jdk_chooses_among_releases_and_modules_provide_services() {
     };
     java.compile("--release 8", &[("Main.java", &main("old"))]);
     let module = "module m { uses Runnable; provides Runnable with p.Main.Task; }";
-    java.compile("--release 11 -d out/META-INF/versions/11", &[("Main.java", &main("recent")), ("module-info.java", module)]);
+    java.compile(
+        "--release 11 -d out/META-INF/versions/11",
+        &[("Main.java", &main("recent")), ("module-info.java", module)],
+    );
     java.write("out/META-INF/MANIFEST.MF", "Multi-Release: true\n");
     let reached = |jdk| {
         let graph = graph(&Request { jdk, ..java.request(&["out"]) });

@@ -35,7 +35,10 @@ impl Java {
     pub(crate) fn shell(&self, line: &str) {
         let path = format!("{}/bin:{}", self.home.display(), std::env::var("PATH").unwrap());
         let mut command = Command::new("sh");
-        command.args(["-ec", line]).env("PATH", path).env("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1");
+        command
+            .args(["-ec", line])
+            .env("PATH", path)
+            .env("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1");
         run(command.current_dir(self.folder.path()));
     }
 

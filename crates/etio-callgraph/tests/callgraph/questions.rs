@@ -18,15 +18,22 @@ fn each_question_gives_its_part_of_the_graph() {
     java.compile("", &[("Main.java", SOURCE)]);
     let graph = graph(&java.request(&["out"]));
     let answer = |question| graph.clone().answer(&question);
-    let arrows = |question| Vec::from_iter(answer(question).unwrap().edges.iter().map(arrow)).join(", ");
+    let arrows =
+        |question| Vec::from_iter(answer(question).unwrap().edges.iter().map(arrow)).join(", ");
     let callers = |of: &str, is_transitive| Question::Callers { of: of.into(), is_transitive };
 
     for spelling in ["leaf", "Main.leaf", "p.Main#leaf(int)", "p/Main.leaf(I)I", "Main::leaf"] {
         assert_eq!(arrows(callers(spelling, false)), "Key.compareTo > Main.leaf");
     }
-    assert_eq!(arrows(callers("Key.compareTo(Main$Key)", false)), "Key.compareTo > Key.compareTo, Main.sort > Key.compareTo");
+    assert_eq!(
+        arrows(callers("Key.compareTo(Main$Key)", false)),
+        "Key.compareTo > Key.compareTo, Main.sort > Key.compareTo"
+    );
     assert!(arrows(callers("leaf", true)).contains("Main.main > Main.sort"));
-    assert_eq!(arrows(Question::Callees { of: "main".into(), is_transitive: false }), "Main.main > Main.sort");
+    assert_eq!(
+        arrows(Question::Callees { of: "main".into(), is_transitive: false }),
+        "Main.main > Main.sort"
+    );
     assert_eq!(
         arrows(Question::Path { from: "main".into(), to: "leaf".into() }),
         "Main.main > Main.sort, Main.sort > Key.compareTo, Key.compareTo > Key.compareTo, Key.compareTo > Main.leaf"

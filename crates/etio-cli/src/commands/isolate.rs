@@ -79,7 +79,7 @@ fn run_of(text: &str) -> Result<Case, String> {
 }
 
 pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
-    let format = context.format(&[Format::Text, Format::Json, Format::Csv])?;
+    let format = context.format(&[Format::Text, Format::Json, Format::Csv, Format::Sarif])?;
     let has_passing = !arguments.passing.is_empty() || arguments.cases.is_some();
     if !has_passing && !arguments.invariants.as_ref().is_some_and(|it| it.exists()) {
         return Err(Usage("give a run that works, with --pass or --cases".to_owned()).into());

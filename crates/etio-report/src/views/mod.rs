@@ -1,13 +1,17 @@
 //! What the page of each command shows.
 
+mod callgraph;
 mod changes;
+mod isolate;
 mod origin;
 mod ranking;
 mod subgraphs;
 mod tables;
 mod why;
 
+pub(crate) use self::callgraph::callgraph;
 pub(crate) use self::changes::{Changes, Comparison, changes, diff};
+pub(crate) use self::isolate::isolate;
 pub(crate) use self::origin::origin;
 pub(crate) use self::ranking::locate;
 pub(crate) use self::subgraphs::subgraphs;

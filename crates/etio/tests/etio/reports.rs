@@ -18,27 +18,29 @@ impl Project {
 
     /// Saves the result as `../result.json`, and gives it in another format.
     #[track_caller]
-    fn shown(&self, words: &[&str], format: &str) -> String {
+    pub(crate) fn shown(&self, words: &[&str], format: &str) -> String {
         self.etio(&[&["--format=json", "-o", "../result.json"], words].concat()).succeeded();
         self.saved_as(format)
     }
 
     #[track_caller]
-    fn saved_as(&self, format: &str) -> String {
+    pub(crate) fn saved_as(&self, format: &str) -> String {
         self.etio(&["report", "../result.json", "--format", format]).succeeded()
     }
 
     #[track_caller]
-    fn browse(&self, html: &str, statements: &str) -> String {
+    pub(crate) fn browse(&self, html: &str, statements: &str) -> String {
         let browse = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/etio/fixtures/browse.py");
         self.write("../page.html", html).check("bin/python", &[browse, "../page.html", statements])
     }
 
     #[track_caller]
-    fn valid_sarif(&self, text: &str) -> Value {
+    pub(crate) fn valid_sarif(&self, text: &str) -> Value {
         let schema = format!("{}/sarif.json", script("browser-env", &[]));
-        self.write("../log.json", text)
-            .check("bin/check-jsonschema", &["--regex-variant=python", "--schemafile", &schema, "../log.json"]);
+        self.write("../log.json", text).check(
+            "bin/check-jsonschema",
+            &["--regex-variant=python", "--schemafile", &schema, "../log.json"],
+        );
         serde_json::from_str::<Value>(text).unwrap()["runs"][0]["results"].clone()
     }
 

@@ -100,3 +100,12 @@ fn the_newest_valgrind_finds_the_same() {
     project.bin = Path::new(prefix.trim()).join("bin");
     assert_finds(&project, "heap.c", &isolate(&project, &HEAP, &[]));
 }
+
+#[test]
+fn the_page_leads_from_the_cause_to_the_crash() {
+    let project = built("global.c", &[]);
+    let words = ["isolate", "--pass=./global hey", "--fail=./global abcdefghijklmnopqrstuvwx"];
+    let statements = r#"expect(page.locator(".steps").first).to_contain_text("global.c:")"#;
+    assert!(project.browse(&project.shown(&words, "html"), statements).starts_with("Caused by"));
+    assert_eq!(project.valid_sarif(&project.saved_as("sarif"))[0]["ruleId"], "suspect");
+}

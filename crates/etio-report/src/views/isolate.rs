@@ -1,0 +1,80 @@
+//! The suspect instructions, and the path from each to the failure.
+
+use etio_core::counted;
+use etio_isolate::{Counts, Isolation, Outcome, Place, SuspectLine};
+
+use crate::isolate::verdict;
+use crate::page::{Block, Line, Listing, Page, Tone, code, phrase, place};
+
+const IN_FULL: usize = 3;
+
+pub(crate) fn isolate(found: &Isolation, page: &mut Page) {
+    let passing = counted(found.passing_runs as usize, "passing run");
+    let Some(failure) = &found.failure else {
+        let answer = phrase![format!("The invariants hold for {passing}")];
+        return page.add(Block::Verdict(Tone::Good, answer, Vec::new()));
+    };
+    let (tone, answer) = match found.suspects.first() {
+        None => (Tone::Neutral, phrase!["No suspects"]),
+        Some(SuspectLine { suspect, outcome, .. }) => {
+            let (tone, words) = match outcome {
+                Some(Outcome::Success) => (Tone::Bad, "Caused by "),
+                _ => (Tone::Unsure, "Most suspect: "),
+            };
+            let at = place(&suspect.file, suspect.line);
+            (tone, phrase![words, code(&suspect.function), " at ", at])
+        }
+    };
+    let experiments = counted(found.counts.experiments, "altered run");
+    let lines = vec![
+        phrase![code(&failure.run), format!(" {}.", failure.text)],
+        phrase![verdict(found)],
+        phrase![format!("This comes from {passing} and {experiments}.")],
+    ];
+    page.add(Block::Verdict(tone, answer, lines));
+    found.suspects.iter().take(IN_FULL).for_each(|it| suspect(it, page));
+    if found.suspects.len() > IN_FULL {
+        page.section("All suspects");
+        let row = |SuspectLine { suspect: it, outcome, .. }: &SuspectLine| {
+            let outcome = outcome.map_or("not tried", Outcome::name);
+            phrase![it.rank.to_string(), code(&it.function), place(&it.file, it.line), outcome]
+        };
+        page.table(&["Rank", "Function", "Place", "Nullified"], found.suspects.iter().map(row));
+    }
+    if !failure.stack.is_empty() {
+        page.section("The stack at the failure");
+        page.add(Block::List(failure.stack.iter().map(step).collect()));
+    }
+    funnel(&found.counts, page);
+}
+
+fn suspect(SuspectLine { suspect, path, .. }: &SuspectLine, page: &mut Page) {
+    let (rank, at) = (format!("Rank {}: ", suspect.rank), place(&suspect.file, suspect.line));
+    page.add(Block::Heading(phrase![rank, code(&suspect.function), " in ", at]));
+    if !suspect.source.is_empty() {
+        let lines = suspect.source.iter().map(|it| (it.line, it.text.clone(), None)).collect();
+        page.add(Block::Listing(Listing {
+            file: suspect.file.clone(),
+            marked: suspect.line,
+            lines,
+        }));
+    }
+    page.add(Block::List(suspect.evidence.iter().map(|reason| phrase![&reason.text]).collect()));
+    if !path.is_empty() {
+        page.add(Block::Text(phrase!["From there to the failure:"]));
+        page.add(Block::Steps(path.iter().map(step).collect()));
+    }
+}
+
+fn step(Place { function, file, line }: &Place) -> Line {
+    phrase![code(function), " at ", place(file, *line)]
+}
+
+fn funnel(counts: &Counts, page: &mut Page) {
+    page.section("Anomalies");
+    let funnels = counts.detectors.iter().map(|(detector, funnel)| (detector.name(), funnel));
+    let rows = funnels.chain([("All", &counts.all)]).map(|(name, it)| {
+        phrase![name, it.initial.to_string(), it.isolated.to_string(), it.validated.to_string()]
+    });
+    page.table(&["Detector", "Found", "Reach the failure", "Cure it"], rows);
+}

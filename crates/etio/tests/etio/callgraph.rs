@@ -1,0 +1,100 @@
+//! `etio callgraph` on compiled programs, and beside what they really do.
+
+use serde_json::{Value, json};
+
+use crate::project::*;
+
+const PROGRAMS: [&str; 8] =
+    ["Containers", "Escape", "Lambdas", "Memory", "Platform", "Slides", "Texts", "Threads"];
+
+impl Project {
+    /// The programs that `etio-callgraph` is tested on, in `out`, with their JDK on the path.
+    fn of_classes(names: &[&str]) -> Self {
+        let mut project = Self::on("3.12");
+        project.bin = format!("{}/bin", script("jdk", &["17"])).into();
+        let sources = names.iter().map(|it| {
+            format!("{WORKSPACE}/crates/etio-callgraph/tests/callgraph/java/8/{it}.java")
+        });
+        Ran::of(project.command("javac").args(["-nowarn", "-d", "out"]).args(sources)).succeeded();
+        project
+    }
+
+    fn callgraph(&self, words: &[&str]) -> Ran {
+        self.etio(&[&["callgraph", "out"], words].concat())
+    }
+
+    fn record_main(&self, class: &str) {
+        let case = json!({"name": class, "command": ["java", "-cp", "out", class]});
+        self.write("cases", case.to_string());
+        self.etio(&["record", "-o", "runs", "--cases", "cases"]).succeeded();
+    }
+}
+
+#[test]
+fn every_format_has_the_callbacks_of_the_slides() {
+    let project = Project::of_classes(&["Slides"]);
+    let text = project.callgraph(&[]).succeeded();
+    assert!(text.contains("Slides.java:9\n  -> Slides$A.toString()  callback via"), "{text}");
+    let edges =
+        project.callgraph(&["--format=json", "--callers=B.toString"]).json()["edges"].take();
+    assert_eq!(edges.as_array().unwrap().len(), 1);
+    assert_eq!(edges[0]["from"], "Slides.appendB()Ljava/lang/StringBuffer;");
+    assert_eq!(edges[0]["kind"], "callback");
+    for (format, word) in [("--format=csv", ",callback,"), ("--format=dot", "label=callback")] {
+        assert_eq!(project.callgraph(&[format]).succeeded().matches(word).count(), 2);
+    }
+    let whole = project.callgraph(&["--format=jcg"]).json();
+    let is_library = |it: &Value| it["method"]["name"] == "valueOf";
+    assert!(whole["reachableMethods"].as_array().unwrap().iter().any(is_library));
+    project.callgraph(&["--callers=apendA"]).says(1, "did you mean");
+    project.callgraph(&["--transitive"]).says(2, "goes with --callers");
+}
+
+#[test]
+fn the_page_opens_one_method_at_a_time() {
+    let project = Project::of_classes(&["Slides"]);
+    let statements = r#"
+expect(page.locator(".explorer h3")).to_have_text("Slides.main(String[])")
+page.get_by_label("Find a method").fill("appendb")
+page.keyboard.press("Enter")
+page.locator(".callees summary").press("Enter")
+expect(page.locator(".callees .steps li").last).to_have_text("String.valueOf(Object)")
+page.locator(".callees button").last.press("Enter")
+expect(page.locator(".callers button")).to_have_text("Slides.appendB()")
+"#;
+    project.browse(&project.shown(&["callgraph", "out"], "html"), statements);
+}
+
+#[test]
+fn what_runs_lies_within_the_graph() {
+    let project = Project::of_classes(&PROGRAMS);
+    for class in PROGRAMS {
+        project.record_main(class);
+        let check =
+            &project.callgraph(&["--main", class, "--runs=runs", "--format=json"]).json()["check"];
+        assert_eq!(check["missed"], json!([]), "{class}");
+        assert!(check["callbacks"].as_u64() > Some(0), "{class}");
+    }
+}
+
+#[test]
+fn reflection_that_no_constant_names_is_reported_and_can_be_taken_from_a_run() {
+    let project = Project::of_classes(&["Slides"]);
+    project.write(
+        "Hidden.java",
+        r#"public class Hidden {
+            public static void secret() { Slides.main(null); }
+            public static void main(String[] words) throws Exception {
+                Class.forName(reverse("neddiH")).getMethod(reverse("terces")).invoke(null);
+            }
+            static String reverse(String text) { return new StringBuilder(text).reverse().toString(); }
+        }"#,
+    );
+    Ran::of(project.command("javac").args(["-cp", "out", "-d", "out", "Hidden.java"])).succeeded();
+    project.record_main("Hidden");
+    let text = project.callgraph(&["--main=Hidden", "--runs=runs"]).succeeded();
+    assert!(text.contains("not predicted: Hidden.main(String[]) -> Hidden.secret()"), "{text}");
+    let words =
+        ["--main=Hidden", "--runs=runs", "--trust-runs", "--path", "Hidden.main", "A.toString"];
+    assert!(project.callgraph(&words).succeeded().contains("in 4 calls"));
+}
