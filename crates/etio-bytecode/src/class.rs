@@ -94,19 +94,11 @@ impl ClassFile {
     /// Each service that a `module-info` provides, with the class that provides it.
     pub(crate) fn provided(&self) -> Result<Vec<(String, String)>> {
         self.file.with_dependent(|_, decoded| {
-            let (pool, mut pairs) = (decoded.pool(), Vec::new());
-            if let Some(AttributeContent::Module(module)) =
-                pool.first(decoded.class.attributes(), "Module")?
-            {
-                for service in module.provides() {
-                    let service = service?;
-                    for provider in service.provides_with() {
-                        let name = pool.class(service.index())?.into_owned();
-                        pairs.push((name, pool.class(provider?)?.into_owned()));
-                    }
-                }
-            }
-            Ok(pairs)
+            let pool = decoded.pool();
+            let attributes = pool.named(decoded.class.attributes(), "Module");
+            attributes
+                .first()
+                .map_or(Ok(Vec::new()), |it| crate::module::provided(it.content(), pool))
         })
     }
 }

@@ -20,6 +20,7 @@ mod error;
 mod jdk;
 mod lower;
 mod manifest;
+mod module;
 mod pool;
 mod store;
 

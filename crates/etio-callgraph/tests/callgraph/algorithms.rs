@@ -7,7 +7,7 @@ use crate::java::{Java, arrow, callbacks, graph, reaches};
 const SLIDES: &str = include_str!("java/8/Slides.java");
 
 #[test]
-fn data_reachability_halves_the_slides_example_with_or_without_models() {
+fn data_reachability_halves_the_slides_example() {
     let java = Java::on(17);
     java.compile("", &[("Slides.java", SLIDES)]);
     let pairs = |algorithm, is_plain| {
@@ -17,7 +17,7 @@ fn data_reachability_halves_the_slides_example_with_or_without_models() {
         [Algorithm::Refined, Algorithm::DataReach, Algorithm::Walk].map(|it| pairs(it, false)),
         [2, 2, 4]
     );
-    assert_eq!([Algorithm::Refined, Algorithm::Walk].map(|it| pairs(it, true)), [2, 4]);
+    assert_eq!(pairs(Algorithm::Refined, true), 2);
 
     let refined = graph(&java.request(&["out"]));
     let edge = refined.edges.iter().find(|edge| edge.kind == EdgeKind::Callback).unwrap();

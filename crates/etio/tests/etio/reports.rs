@@ -122,7 +122,7 @@ page.keyboard.press("Enter")
 assert ground() != light
 expect(page.locator(".timeline .marked b")).to_have_text("fails")
 expect(page.locator(".diff .text.new")).to_have_text("    return sum(prices[:2])")
-expect(page.locator(".code .marked .keyword")).to_have_text("return")
+expect(page.locator(".code .marked .keyword").first).to_have_text("return")
 expect(page.locator(".graph text")).to_contain_text(["1 | 0"])
 page.locator("summary").press("Enter")
 expect(page.locator("pre")).to_be_visible()

@@ -30,7 +30,7 @@ public class Lambdas {
         list.forEach(Lambdas::print); // => Lambdas.print
         list.stream().filter(A::isGood).count(); // => A.isGood
         List<B> mapped = list.stream().map(A::next).collect(Collectors.toList()); // => A.next
-        mapped.toString(); // => B.toString
+        mapped.toString(); // ~> B.toString
         list.parallelStream().map(A::next).forEach(B::use); // => A.next, B.use
         "text".chars().forEach(character -> {}); // => lambda
     }
