@@ -91,6 +91,11 @@ impl ClassFile {
         })
     }
 
+    /// Every text of its constant pool, which has the values of its annotations too.
+    pub fn texts(&self) -> Vec<String> {
+        self.file.with_dependent(|_, decoded| decoded.pool().texts().map(Into::into).collect())
+    }
+
     /// Each service that a `module-info` provides, with the class that provides it.
     pub(crate) fn provided(&self) -> Result<Vec<(String, String)>> {
         self.file.with_dependent(|_, decoded| {

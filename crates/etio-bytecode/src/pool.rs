@@ -20,6 +20,13 @@ impl<'a> Pool<'_, 'a> {
         Ok(decoded(self.0.get(index)?.content))
     }
 
+    pub(crate) fn texts(self) -> impl Iterator<Item = Cow<'a, str>> {
+        self.0.iter().filter_map(|item| match item {
+            Item::Utf8(text) => Some(decoded(text.content)),
+            _ => None,
+        })
+    }
+
     pub(crate) fn class(self, index: Index<cpool::Class<'a>>) -> Result<Cow<'a, str>> {
         let name = self.text(self.0.get(index)?.name)?;
         let is_sound = !name.starts_with('[') || descriptor::is_field(&name);

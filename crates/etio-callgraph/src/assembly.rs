@@ -8,8 +8,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::callbacks::{Found, Start, Witness};
 use crate::entries::Chosen;
-use crate::ids::{MethodId, SiteId};
-use crate::program::{CONSTRUCTOR, INITIALIZER, Program, Source};
+use crate::ids::{MethodId, SiteId, TypeId};
+use crate::program::{INITIALIZER, Program, Source};
 use crate::whole::Whole;
 use crate::{CallSite, Caller, Edge, EdgeKind, Entry, Method};
 
@@ -183,23 +183,24 @@ impl<'a> Assembly<'a> {
 
     fn add_fixtures(&mut self) {
         let program = self.program;
-        let is_fixture = |method: MethodId, entry| {
-            entry == Entry::Fixture
-                || entry == Entry::Implied
-                    && [CONSTRUCTOR, INITIALIZER].contains(&&*program.methods[method].name)
+        let those = |wanted: &[Entry]| {
+            Vec::from_iter(self.entries.iter().filter(|it| wanted.contains(it.1)).map(|it| *it.0))
         };
-        let fixtures = Vec::from_iter(
-            self.entries.iter().filter(|&(&it, &entry)| is_fixture(it, entry)).map(|it| *it.0),
-        );
-        let tests =
-            Vec::from_iter(self.entries.iter().filter(|it| *it.1 == Entry::Test).map(|it| *it.0));
+        let (tests, fixtures) = (those(&[Entry::Test]), those(&[Entry::Fixture, Entry::Implied]));
+        let helpers = FxHashSet::from_iter(program.test_helpers());
+        let is_near = |own: TypeId, other: TypeId| {
+            let inner = program.types[own].name.strip_prefix(&*program.types[other].name);
+            inner.is_some_and(|it| it.starts_with('$'))
+                || program.is_subtype(own, other)
+                || program.is_subtype(other, own)
+        };
         let way = Way { kind: EdgeKind::Fixture, via: Arc::default(), unrefined: false };
         for test in tests {
-            for &fixture in &fixtures {
-                let (own, other) = (program.methods[test].owner, program.methods[fixture].owner);
-                if program.is_subtype(own, other) || program.is_subtype(other, own) {
-                    self.add(test, fixture, (None, None), way.clone());
-                }
+            let own = program.methods[test].owner;
+            let near = fixtures.iter().filter(|&&it| is_near(own, program.methods[it].owner));
+            let named = helpers.iter().filter(|it| is_near(own, it.1)).map(|it| &it.0);
+            for &fixture in near.chain(named) {
+                self.add(test, fixture, (None, None), way.clone());
             }
         }
     }

@@ -107,6 +107,10 @@ impl Candidate<'_> {
         self.anomalies.iter().any(is_corruption)
     }
 
+    pub(crate) fn goes_a_new_way(&self) -> bool {
+        self.anomalies.iter().any(|it| it.aspect == Aspect::Way)
+    }
+
     fn oddness(&self, runs: u64) -> f64 {
         let rarity = match self.learned {
             None => 0.4,

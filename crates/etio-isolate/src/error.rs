@@ -17,8 +17,14 @@ pub enum IsolateError {
     NoValgrind,
     #[error("the Valgrind in {} lacks the headers and libraries that tools are built with; some systems have them in valgrind-devel", .0.display())]
     NoValgrindLibraries(PathBuf),
-    #[error("cannot find the program `{0}`; a program in this folder is written as ./{0}")]
+    #[error("cannot find the program `{}`{}", .0, advice(.0))]
     NoProgram(String),
+    #[error(
+        "`{0}` is linked statically, and etio isolate needs a program that loads its C library"
+    )]
+    Static(String),
+    #[error("the passing run `{run}` does not write {}; is that the right --output-file?", file.display())]
+    NoOutput { run: String, file: PathBuf },
     #[error(
         "`{0}` is a script, and etio isolate needs a native program; give the binary that the script runs"
     )]
@@ -69,6 +75,16 @@ pub enum IsolateError {
     Symbols(#[from] SymbolError),
     #[error(transparent)]
     Interrupted(#[from] Interrupted),
+}
+
+fn advice(program: &str) -> String {
+    match program {
+        _ if program.contains('=') => {
+            "; set a variable for etio itself, which passes it on".to_owned()
+        }
+        _ if program.contains('/') => String::new(),
+        _ => format!("; a program in this folder is written as ./{program}"),
+    }
 }
 
 /// The end of some output, to follow a sentence.

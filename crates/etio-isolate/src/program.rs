@@ -61,8 +61,12 @@ pub(crate) fn executable<'c>(
         if bytes.starts_with(b"#!") {
             return Err(IsolateError::Script(name.clone()));
         }
-        if !object::File::parse(&*bytes).is_ok_and(|it| it.architecture() == Architecture::X86_64) {
-            return Err(IsolateError::NotNative(name.clone()));
+        let file = object::File::parse(&*bytes)
+            .ok()
+            .filter(|it| it.architecture() == Architecture::X86_64);
+        let file = file.ok_or_else(|| IsolateError::NotNative(name.clone()))?;
+        if file.section_by_name(".text").is_some() && file.section_by_name(".interp").is_none() {
+            return Err(IsolateError::Static(name.clone()));
         }
         first = Some((name, path));
     }
@@ -82,6 +86,7 @@ fn hook(name: &str) -> Option<Hook> {
         "posix_memalign" => Hook::PosixMemalign,
         "free" => Hook::Free,
         "exit" => Hook::Exit,
+        "_Unwind_RaiseException" | "_Unwind_Resume" | "_Unwind_ForcedUnwind" => Hook::Unwind,
         _ if name.contains("rust_panic") && demangle(name).ends_with("rust_panic") => Hook::Panic,
         _ => return None,
     })

@@ -72,10 +72,19 @@ pub(crate) fn sort<'c>(lab: &Lab<'c>, any: &Case) -> Result<(Vec<&'c Case>, Vec<
             station.await_server()?;
             station.turn_to(case)?;
             let mut oracle = Oracle::of(case)?;
-            if !must_pass && oracle.output.is_none() && oracle.statuses.is_empty() {
+            if !must_pass && oracle.statuses.is_empty() {
                 oracle.statuses.push(0);
             }
-            match oracle.symptom(&station.run_natively()?, None) {
+            let run = station.run_natively()?;
+            if let Some(file) = request
+                .output_file
+                .as_ref()
+                .filter(|_| must_pass && !station.output_path().exists())
+            {
+                return Err(IsolateError::NoOutput { run: case.name.clone(), file: file.clone() });
+            }
+            let check = if must_pass { None } else { station.passes_check()? };
+            match oracle.symptom(&run, check) {
                 Some(symptom) if must_pass => {
                     Err(passing_fails(case, symptom.to_string(), station))
                 }
@@ -96,6 +105,8 @@ pub(crate) fn passing_fails(case: &Case, how: String, station: &Station) -> Isol
 pub(crate) struct Survey {
     native: Run,
     native_check: Option<bool>,
+    /// What a check that failed had to say, which shows if it is itself at fault.
+    complaint: String,
     pub(crate) report: Report,
 }
 
@@ -105,9 +116,11 @@ impl Survey {
         let mut station = Station::open(lab, case, &plan)?;
         let native = station.run_natively()?;
         let native_check = station.passes_check()?;
+        let complaint =
+            if native_check == Some(false) { station.complaint() } else { String::new() };
         if Ending::of(&native) != Ending::Endless {
             let report = run_in_full(&mut station, case, limited(u64::MAX), lab.patience())?.report;
-            return Ok(Self { native, native_check, report });
+            return Ok(Self { native, native_check, complaint, report });
         }
         let mut steps = SURVEY_STEPS;
         loop {
@@ -118,7 +131,7 @@ impl Survey {
                 other => other?.report,
             };
             if report.last_discovery * HANG_MARGIN <= steps || steps >= MOST_HANG_STEPS {
-                return Ok(Self { native, native_check, report });
+                return Ok(Self { native, native_check, complaint, report });
             }
             // Only a server that has translated nothing sees what code is new.
             (steps, station) = (steps * 8, Station::open(lab, case, &plan)?);
@@ -155,6 +168,9 @@ impl Survey {
         if lab.is_confined && said.contains("Permission denied") {
             warnings.push("the failing run was denied something, perhaps because it may write only to its scratch copy and to TMPDIR; name the files that it writes by relative paths".to_owned());
         }
+        if !self.complaint.is_empty() {
+            warnings.push(format!("the check rejects the failing run's output{}", self.complaint));
+        }
         let natively = oracle.symptom(&self.native, self.native_check);
         let symptom = match (natively, symptom) {
             (None, None) => {
@@ -185,7 +201,7 @@ impl Survey {
             // Process ids and the names of scratch folders move the count a little.
             let slack = if run.report.has_threads { 0 } else { run.report.steps / 200 };
             repeats &= again == Some(symptom)
-                && other.output == run.output
+                && (other.output == run.output || !has_oracle)
                 && other.report.steps.abs_diff(run.report.steps) <= slack;
         }
         Ok(Baseline { symptom, oracle, run, most_steps, repeats })

@@ -192,7 +192,7 @@ impl<'a> Station<'a> {
         let Some(check) = &self.lab.request.check else { return Ok(None) };
         let output = Some(self.output_path()).filter(|it| it.exists());
         let streams =
-            [output.unwrap_or("/dev/null".into()), "/dev/null".into(), "/dev/null".into()];
+            [output.unwrap_or("/dev/null".into()), "/dev/null".into(), self.file("complaint")];
         let order = Order {
             native: Some(self.native(check)?),
             streams: streams.map(bytes).into(),
@@ -252,6 +252,11 @@ impl<'a> Station<'a> {
     /// What the last run said on standard error.
     pub(crate) fn last_words(&self) -> String {
         last_words(&read_start(&self.file("stderr")))
+    }
+
+    /// The same for the last check.
+    pub(crate) fn complaint(&self) -> String {
+        last_words(&read_start(&self.file("complaint")))
     }
 
     /// Stops the server, to hear what Valgrind had to say.

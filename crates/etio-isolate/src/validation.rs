@@ -1,13 +1,13 @@
 //! Runs the failing case with one instruction nullified, and judges what comes of it.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use crate::answer::Outcome;
 use crate::candidates::Candidate;
 use crate::error::Result;
 use crate::lab::Pool;
-use crate::messages::{Action, Alteration, Order, Site};
+use crate::messages::{Action, Alteration, Order};
 use crate::reproduction::{Baseline, limited};
 use crate::station::Run;
 use crate::symptom::{Ending, Symptom, common_start};
@@ -56,8 +56,8 @@ impl Validator<'_, '_> {
         let mut ranges: Vec<_> =
             done.iter().filter(|it| it.is_worth_narrowing()).copied().collect();
         ranges.sort_by_key(|it| it.outcome);
-        let mut seen = BTreeMap::<Site, ()>::new();
-        ranges.retain(|it| seen.insert(it.alteration.site, ()).is_none());
+        let mut seen = BTreeSet::new();
+        ranges.retain(|it| seen.insert(it.alteration.site));
         ranges.truncate(NARROWED_RANGES);
         done.extend(lab.map(&ranges, |range| self.narrow(range))?.into_iter().flatten());
         Ok(done)
@@ -105,7 +105,9 @@ impl Validator<'_, '_> {
         let lost = blocks.iter().filter(|it| run.report.blocks.binary_search(it).is_err()).count();
         let lost = lost as f64 / blocks.len().max(1) as f64;
         let has_oracle = oracle.output.is_some() || check.is_some();
-        let is_shorter = *symptom != Symptom::Hang && run.output.len() < before.output.len();
+        // An error message may be longer than the right output.
+        let is_shorter =
+            matches!(symptom, Symptom::Crash(_)) && run.output.len() < before.output.len();
         let stops_earlier = !has_oracle && (lost > MOST_LOST || is_shorter);
         let is_same_place = run.report.stop == before.report.stop
             && run.report.last_block == before.report.last_block;

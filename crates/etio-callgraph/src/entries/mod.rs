@@ -1,5 +1,6 @@
 //! Which methods are called from outside the program.
 
+mod helpers;
 mod root;
 
 use std::collections::BTreeMap;
@@ -72,7 +73,10 @@ impl Program {
                 tagged(methods, Entry::Main)
             }
             Entries::Tests => {
-                methods.into_iter().filter_map(|it| Some((it, self.role_in_tests(it)?))).collect()
+                let helpers = self.test_helpers().into_iter().map(|it| (it.0, Entry::Fixture));
+                helpers
+                    .chain(methods.into_iter().filter_map(|it| Some((it, self.role_in_tests(it)?))))
+                    .collect()
             }
             Entries::Annotated(name) => {
                 methods.retain(|&it| self.is_annotated(it, &name.replace('.', "/")));
@@ -155,7 +159,7 @@ impl Program {
         }
     }
 
-    /// `@MethodSource` names its method by a text that we do not read, so any that could be it counts.
+    /// `@MethodSource` need not name a method of its own class, so any that could be it counts.
     fn feeds_tests(&self, method: MethodId) -> bool {
         let own = &self.methods[method];
         let declared = self.types[own.owner].file.iter().flat_map(|file| &file.methods);

@@ -1,5 +1,7 @@
 //! The method that stands for the world outside: it makes objects, and calls the entry points.
 
+use std::collections::BTreeMap;
+
 use etio_bytecode::Access;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -9,13 +11,23 @@ use crate::ids::{MethodId, TypeId, Var};
 use crate::ir::{Callee, Statement};
 use crate::program::{Builder, CONSTRUCTOR, OBJECT, Origin, Program, Source};
 
+const STREAM: &str = "java/util/stream/Stream";
+const COLLECTION: &str = "java/util/Collection";
+const ELEMENTS: &str = "()[Ljava/lang/Object;";
+const ARGUMENTS: &str = "org/junit/jupiter/params/provider/Arguments";
+const DYNAMIC_TEST: &str = "org/junit/jupiter/api/DynamicTest";
+const EXECUTABLE: &str = "org/junit/jupiter/api/function/Executable";
+
 struct World<'p> {
     builder: Builder<'p>,
     /// All objects that it has made or been given.
     objects: Var,
     /// It is any client of a library, which may also set fields and write subclasses.
     is_client: bool,
+    runs_tests: bool,
     supplies: FxHashMap<TypeId, Var>,
+    /// What the entry points return, by its declared type.
+    results: BTreeMap<TypeId, Var>,
     wanted: FxHashSet<TypeId>,
     unmade: Vec<TypeId>,
 }
@@ -27,11 +39,16 @@ impl Program {
         let mut builder = Builder::new(self, root);
         let (objects, is_client) =
             (builder.var(), chosen.values().any(|&entry| entry == Entry::Public));
-        let (supplies, wanted, unmade) = Default::default();
-        let mut world = World { builder, objects, is_client, supplies, wanted, unmade };
+        let runs_tests = chosen.values().any(|&entry| entry == Entry::Test);
+        let (supplies, results, wanted, unmade) = Default::default();
+        let mut world =
+            World { builder, objects, is_client, runs_tests, supplies, results, wanted, unmade };
         chosen.keys().for_each(|&method| world.enter(method));
         while let Some(class) = world.unmade.pop() {
             world.make(class);
+        }
+        for (class, result) in std::mem::take(&mut world.results) {
+            world.use_result(class, result);
         }
         world.builder.finish();
         root
@@ -63,6 +80,63 @@ impl World<'_> {
         if self.is_client {
             self.builder.copy(self.objects, result);
         }
+        if let Some(class) = self.builder.program.signature(method).1 {
+            let builder = &mut self.builder;
+            let all = *self.results.entry(class).or_insert_with(|| builder.bounded(class));
+            builder.copy(all, result);
+        }
+    }
+
+    /// The caller of an entry point runs the function, or drains the stream, that it gets back.
+    fn use_result(&mut self, class: TypeId, result: Var) {
+        self.builder.program.load(class);
+        let program = &*self.builder.program;
+        if program.types[class].origin == Origin::Application
+            || *program.types[class].name == *OBJECT
+        {
+            return;
+        }
+        let [is_stream, is_collection] = [STREAM, COLLECTION].map(|it| program.extends(class, it));
+        let items = self.builder.var();
+        if is_stream {
+            let array = self.ask(result, STREAM, "toArray", ELEMENTS);
+            self.unpack(array, items);
+        } else if is_collection {
+            let array = self.ask(result, COLLECTION, "toArray", ELEMENTS);
+            self.unpack(array, items);
+        }
+        if !is_stream {
+            let known = self.builder.var();
+            self.builder.expose(result, class, known);
+        }
+        if self.runs_tests {
+            self.unpack(result, items);
+            let row = self.ask(items, ARGUMENTS, "get", ELEMENTS);
+            [row, items].into_iter().for_each(|row| self.unpack(row, self.objects));
+            self.builder.copy(self.objects, items);
+            let test = self.ask(items, DYNAMIC_TEST, "getExecutable", &format!("()L{EXECUTABLE};"));
+            self.ask(test, EXECUTABLE, "execute", "()V");
+        }
+    }
+
+    /// If the class is not there, nothing is called, and nobody is told that it is missing.
+    fn ask(&mut self, receiver: Var, class: &str, name: &str, descriptor: &str) -> Var {
+        let program = &mut *self.builder.program;
+        let was_missing = program.missing.contains(class);
+        let owner = program.class(class);
+        if !was_missing {
+            program.missing.remove(class);
+        }
+        let Some(method) = program.declared(owner, name, descriptor) else {
+            return self.builder.var();
+        };
+        let receiver = self.builder.narrowed(receiver, self.builder.program.methods[method].owner);
+        self.builder.call(Callee::Virtual(method), Some(receiver), Vec::new())
+    }
+
+    fn unpack(&mut self, array: Var, into: Var) {
+        let elements = self.builder.load(array, self.builder.program.element);
+        self.builder.copy(into, elements);
     }
 
     /// Whatever the world could hand over as this type.

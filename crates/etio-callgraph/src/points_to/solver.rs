@@ -27,6 +27,7 @@ pub(super) struct Solver<'p> {
     unread: InstanceId,
     /// The nodes that have news.
     waiting: VecDeque<NodeId>,
+    steps: u64,
 }
 
 pub(crate) fn solve(
@@ -45,6 +46,7 @@ pub(crate) fn solve(
         bound_calls,
         unread: InstanceId::new(0),
         waiting,
+        steps: 0,
     };
     solver.instance(Key::shared(root));
     while !solver.waiting.is_empty() || solver.unread < solver.solution.frames.next_idx() {
@@ -53,8 +55,9 @@ pub(crate) fn solve(
     }
     let Solution { whole, objects, nodes, .. } = &solver.solution;
     let (instances, objects, nodes) = (whole.instances.len(), objects.len(), nodes.len());
+    let steps = solver.steps;
     watcher.detail(&format!(
-        "{instances} copies of methods, {objects} objects, {nodes} variables and fields"
+        "{steps} steps, {instances} copies of methods, {objects} objects, {nodes} variables and fields"
     ));
     Ok(solver.solution)
 }
@@ -329,6 +332,7 @@ impl Solver<'_> {
 
     /// The node has none of these yet.
     fn gain(&mut self, id: NodeId, mut news: Set) {
+        self.steps += 1;
         if let Some(bound) = self.solution.nodes[id].bound.filter(|_| !news.is_empty()) {
             self.heap.keep_fitting(&self.solution, self.program, &mut news, bound);
         }

@@ -85,6 +85,10 @@ impl Program {
         self.types[class].ancestors.binary_search(&of).is_ok()
     }
 
+    pub(crate) fn known(&self, name: &str) -> Option<TypeId> {
+        self.type_ids.get(name).copied()
+    }
+
     pub(crate) fn extends(&self, class: TypeId, name: &str) -> bool {
         self.type_ids.get(name).is_some_and(|&of| self.is_subtype(class, of))
     }

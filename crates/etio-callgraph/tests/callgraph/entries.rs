@@ -4,7 +4,7 @@ use etio_callgraph::{Entries, Question, Request};
 
 use crate::java::{Java, graph, reaches, refusal, short};
 
-const JUNIT: &str = "/usr/share/java/junit4.jar:/usr/share/java/junit-jupiter-api.jar";
+const JUNIT: &str = "/usr/share/java/junit4.jar:/usr/share/java/junit-jupiter-api.jar:/usr/share/java/junit-jupiter-params.jar";
 
 #[test]
 fn tests_reach_through_their_fixtures() {
@@ -18,20 +18,45 @@ fn tests_reach_through_their_fixtures() {
             void helper() { Shop.dead(); }
         }
         class Three extends junit.framework.TestCase { public void testOpens() { Shop.open(); } }";
+    assert_eq!(
+        tests_of(source, ["open", "sell", "dead"]),
+        ["Four.idles Three.testOpens", "Five.sells", ""]
+    );
+}
+
+#[test]
+fn tests_reach_through_extensions_sources_and_factories() {
+    let source = r#"import java.util.stream.Stream; import org.junit.jupiter.api.*; import org.junit.jupiter.api.extension.*;
+        import org.junit.jupiter.params.*; import org.junit.jupiter.params.provider.*;
+        class Shop { static int a() { return 1; } static void b() {} static int c() { return 1; } static void d() {} static void e() {} }
+        class Outer { @BeforeEach void open() { Shop.a(); } @Nested class Inner { @Test void nests() {} } }
+        class Door implements BeforeEachCallback { public void beforeEach(ExtensionContext it) { Shop.b(); } }
+        @ExtendWith(Door.class) class Extended { @Test void enters() {} }
+        class Data { static Stream<Integer> all() { return Stream.of(Shop.c()); } }
+        class Fed { @ParameterizedTest @MethodSource("Data#all") void takes(int it) {} }
+        class Made { @TestFactory Stream<DynamicTest> makes() { return Stream.of(1).map(it -> DynamicTest.dynamicTest("", () -> Shop.d())); } }
+        class Handed {
+            static Stream<Arguments> all() { return Stream.of(Arguments.of((Runnable) Shop::e)); }
+            @ParameterizedTest @MethodSource("all") void runs(Runnable it) { it.run(); }
+        }"#;
+    assert_eq!(
+        tests_of(source, ["a", "b", "c", "d", "e"]),
+        ["Inner.nests", "Extended.enters", "Fed.takes", "Made.makes", "Handed.runs"]
+    );
+}
+
+/// For each of these methods of `Shop`, the tests that reach it.
+fn tests_of<const N: usize>(source: &str, methods: [&str; N]) -> [String; N] {
     let java = Java::on(17);
     java.compile(&format!("-cp {JUNIT}"), &[("Shop.java", source)]);
     let libraries = std::env::split_paths(JUNIT).collect();
     let graph = graph(&Request { libraries, ..java.request(&["out"]) });
-    let tests = |of: &str| {
-        let answer = graph.clone().answer(&Question::Tests { of: of.into() }).unwrap();
+    methods.map(|name| {
+        let answer = graph.clone().answer(&Question::Tests { of: format!("Shop.{name}") }).unwrap();
         let tests =
             answer.methods.iter().filter(|it| it.entry == Some(etio_callgraph::Entry::Test));
         Vec::from_iter(tests.map(|it| short(&it.name))).join(" ")
-    };
-    assert_eq!(
-        ["Shop.open", "Shop.sell", "Shop.dead"].map(tests),
-        ["Four.idles Three.testOpens", "Five.sells", ""]
-    );
+    })
 }
 
 #[test]
@@ -59,11 +84,16 @@ fn a_library_is_entered_by_all_that_is_public() {
         public static class Alike { public void put() {} }
         public static void drain(Sink sink) { sink.put(); }
         static void internal() {}
+        public static Runnable task() { return () -> handedOut(); }
+        public static java.util.stream.Stream<String> all() { return java.util.stream.Stream.of(new String()).map(Api::streamed); }
+        static void handedOut() {}
+        static String streamed(String text) { return text; }
     }";
     let java = Java::on(17);
     java.compile("", &[("Api.java", source)]);
     let graph = graph(&java.request(&["out"]));
     assert!(graph.warnings[0].contains("all that is public") && !reaches(&graph, "Api.internal"));
+    assert!(reaches(&graph, "Api.handedOut") && reaches(&graph, "Api.streamed"));
     let callees =
         graph.answer(&Question::Callees { of: "Api.drain".into(), is_transitive: false }).unwrap();
     assert_eq!(

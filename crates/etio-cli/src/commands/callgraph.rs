@@ -75,7 +75,7 @@ struct Asked {
     /// How does one method lead to another?
     #[arg(long, num_args = 2, value_names = ["FROM", "TO"], action = clap::ArgAction::Set)]
     path: Vec<String>,
-    /// Which methods can never run?
+    /// Which methods does no entry point lead to?
     #[arg(long)]
     unreachable: bool,
     /// Which tests can reach this?

@@ -43,6 +43,7 @@ choices! {
         Free,
         Exit,
         Panic,
+        Unwind,
     }
 
     /// What a watched instruction does.

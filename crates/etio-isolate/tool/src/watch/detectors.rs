@@ -6,7 +6,7 @@
 use super::objects::{Objects, is_object};
 use super::probes::{Alarm, Probe, Probes};
 use super::shadow::is_on_stack;
-use crate::messages::{Aspect, FREED, TAKEN};
+use crate::messages::{Aspect, FREED, RETURN_ADDRESS, TAKEN};
 
 /// After so many anomalous executions all the rest count as such, and the invariant gives way.
 const PATIENCE: u64 = 1024;
@@ -91,8 +91,13 @@ impl Detectors {
         let it = self.probes.get(probe);
         let step = address.wrapping_sub(it.last[1]);
         let is_sweeping = core::mem::replace(&mut it.tally, step) == step;
+        // Whether an access to a local variable comes here depends on where its block began.
+        let is_unlearned = it.invariant.bits[2].ones == 0 && !it.is_novel;
+        if is_unlearned && is_on_stack(address) && !self.probes.is_learning {
+            return 0;
+        }
         let mut alarm = 0;
-        if !it.knows(class) {
+        if !self.probes.get(probe).knows(class) {
             alarm = self.foreign_access(probe, address, is_sweeping);
         }
         let it = self.probes.get(probe);
@@ -122,6 +127,11 @@ impl Detectors {
             alarm |= self.too_long(call, Aspect::Volume, 0);
         }
         alarm
+    }
+
+    /// An unwinder gets to its handler by replacing a return address.
+    pub(super) fn excuse_unwinding(&mut self, call: u32) {
+        self.probes.get(call).invariant.classes[0] |= 1 << RETURN_ADDRESS;
     }
 
     /// Libraries read past the end of strings on purpose, so only freed memory counts.

@@ -107,6 +107,9 @@ impl Watch {
         match hook {
             Hook::Exit => with_tokens!(self.exiting()),
             Hook::Panic => with_tokens!(self.panicked()),
+            Hook::Unwind => {
+                self.machine.detectors.excuse_unwinding(self.machine.thread.current.call)
+            }
             _ => with_tokens!(self.enter_allocator(hook, arguments)),
         }
     }

@@ -72,8 +72,13 @@ fn a_hang_is_found_at_its_loop() {
 }
 
 #[test]
-fn a_panic_in_rust_is_found_before_the_check_that_fails() {
-    let (_, found) = cause("months.rs", &[], &["./months 1", "./months 6", "./months 11"], &[]);
+fn a_panic_in_rust_is_traced_to_its_index() {
+    let found =
+        isolate(&built("months.rs", &[]), &["./months 1", "./months 6", "./months 11"], &[]);
+    // The check of the index may come first, since without it the run passes too.
+    let best = &found["suspects"].as_array().unwrap()[..2];
+    assert!(best.iter().any(|it| it["line"] == 7 && it["outcome"] == "success"), "{found:#}");
+    assert!(!found.to_string().contains("return address"), "{found:#}");
     assert_eq!(found["failure"]["text"], "exits with status 101");
 }
 

@@ -15,6 +15,13 @@ fn cases_are_sorted_by_what_they_expect() {
     let found = project.etio(&["isolate", "--cases=cases", "--format=json", FEW]).json();
     assert_eq!(found["failure"]["run"], "50 80");
     assert_finds(&project, "grades.c", &found);
+
+    let bare = |marks| json!({"name": marks, "command": ["./grades"], "stdin": marks});
+    project.write("cases", json!([bare("10 60 70"), bare("50 80")]).to_string());
+    let words = ["isolate", "--cases=cases", "--check=grep -q '^2 pass'", "--experiments=0"];
+    assert!(
+        project.etio(&words).succeeded().starts_with("50 80 gives output that the check rejects")
+    );
 }
 
 #[test]
@@ -80,7 +87,8 @@ fn threads_are_tolerated() {
 
 #[test]
 fn a_run_that_does_not_repeat_is_not_validated() {
-    let found = isolate(&built("odd.c", &[]), &["./odd chance", "./odd chance crash"], &[]);
+    let project = built("odd.c", &[]);
+    let found = isolate(&project, &["./odd chance", "./odd chance crash"], &["--check=true"]);
     assert_mentions(&found["warnings"], "does not repeat");
     assert_eq!(found["counts"]["experiments"], 0);
     assert_eq!(found["suspects"][0].get("outcome"), Some(&Value::Null));

@@ -15,12 +15,19 @@ fn runs_that_do_not_do_as_claimed_are_named() {
         (["./script", "./script"], "is a script"),
         (["./odd a", "true"], "different programs"),
         (["odd a", "odd b"], "written as ./odd"),
+        (["A=1 ./odd a", "A=1 ./odd b"], "set a variable for etio itself"),
         (["./odd a", "./odd exec"], "replaces itself with"),
         (["./odd a", "./odd avx512 crash"], "does not know an instruction"),
         (["./odd a", "./odd wait"], "waits rather than loops"),
     ] {
         Ran::of(&mut isolating(&project, &runs, &["--timeout=2s"])).says(1, words);
     }
+    let refuses = |option, words| {
+        Ran::of(&mut isolating(&project, &["./odd a", "./odd b"], &[option])).says(1, words)
+    };
+    refuses("--output-file=never", "does not write never");
+    compile(&project, "odd.c", &["-static"]);
+    refuses("-q", "linked statically");
 }
 
 #[test]
