@@ -44,6 +44,8 @@ pub use crate::reality::Observed;
 pub use crate::request::{Algorithm, Entries, Error, Request};
 
 const SHOWN_MISSING: usize = 5;
+const GAVE_UP: &str = "following objects ran over the --whole-budget, so calls go by types alone, \
+                       as with --algorithm rta; fewer entry points cost less";
 
 pub fn analyse(request: &Request, watcher: &dyn Watcher) -> Result<CallGraph, Error> {
     watcher.stage("Reading classes");
@@ -79,16 +81,26 @@ fn build(
     request: &Request,
     watcher: &dyn Watcher,
 ) -> Result<CallGraph, Error> {
-    let Request { algorithm, budget, .. } = *request;
+    let Request { mut algorithm, budget, .. } = *request;
     watcher.stage("Following objects");
     let root = program.root(&entries);
-    let (by_objects, by_types);
-    let (whole, solution) = if matches!(algorithm, Algorithm::Rta | Algorithm::Cha) {
-        by_types = baselines::solve(program, root, algorithm == Algorithm::Cha, watcher)?;
-        (&by_types, None)
-    } else {
-        by_objects = points_to::solve(program, root, hints, watcher)?;
-        (&by_objects.whole, Some(&by_objects))
+    let follows_objects = !matches!(algorithm, Algorithm::Rta | Algorithm::Cha);
+    let most_steps = request.whole_budget;
+    let attempt =
+        follows_objects.then(|| points_to::solve(program, root, hints, most_steps, watcher));
+    let by_objects = attempt.transpose()?.flatten();
+    let by_types;
+    let solution = by_objects.as_ref();
+    let whole = match solution {
+        Some(solution) => &solution.whole,
+        None => {
+            if follows_objects {
+                algorithm = Algorithm::Rta;
+                program.warnings.push(GAVE_UP.to_owned());
+            }
+            by_types = baselines::solve(program, root, algorithm == Algorithm::Cha, watcher)?;
+            &by_types
+        }
     };
     watcher.stage("Finding callbacks");
     let found = Search { program, whole, solution, algorithm, budget }.run(watcher)?;

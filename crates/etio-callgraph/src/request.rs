@@ -24,6 +24,8 @@ pub struct Request {
     pub is_plain: bool,
     /// The steps of data reachability for one call.
     pub budget: u64,
+    /// The steps of the points-to analysis, past which rapid type analysis takes over.
+    pub whole_budget: u64,
     /// Calls to check the graph against.
     pub observed: Option<Observed>,
     /// Whether the graph takes in the observed calls that it did not predict.
@@ -83,6 +85,7 @@ impl Request {
             algorithm: Algorithm::default(),
             is_plain: false,
             budget: 5_000_000,
+            whole_budget: 600_000_000,
             observed: None,
             trusts_observed: false,
             keeps_whole: false,

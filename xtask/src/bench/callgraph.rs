@@ -12,13 +12,8 @@ use serde::de::DeserializeOwned;
 
 use crate::run::{measured, printed};
 
-const VARIANTS: [&[&str]; 5] = [
-    &["--plain", "--algorithm=walk"],
-    &["--plain"],
-    &["--algorithm=walk"],
-    &["--algorithm=datareach"],
-    &[],
-];
+const VARIANTS: [&[&str]; 4] =
+    [&["--plain", "--algorithm=walk"], &["--algorithm=walk"], &["--algorithm=datareach"], &[]];
 
 #[derive(Args)]
 pub(crate) struct Programs {
@@ -102,7 +97,16 @@ pub(crate) fn programs(arguments: &Programs, etio: &Path) -> Result<()> {
         println!("{}", folder.display());
         for options in VARIANTS {
             let mut command = Command::new(etio);
-            command.args(["callgraph", "--top=0", "--runs=runs", "--main", &main]).args(options);
+            command
+                .args([
+                    "callgraph",
+                    "--top=0",
+                    "--runs=runs",
+                    "--whole-budget=100000",
+                    "--main",
+                    &main,
+                ])
+                .args(options);
             let (out, cost) =
                 measured(command.arg("--jdk").arg(&arguments.jdk).args(&jars).current_dir(folder))?;
             let pairs = out.split(" callback pair").next().and_then(|it| it.rsplit(' ').next());

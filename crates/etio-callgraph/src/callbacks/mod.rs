@@ -101,7 +101,9 @@ impl Search<'_> {
         let own = self.whole.instances.iter().filter(|instance| instance.is_application);
         let calls = own.flat_map(|instance| instance.sites()).map(Start::Call);
         let (mut groups, mut places) = (Vec::<(_, Vec<_>)>::new(), FxHashMap::default());
-        for start in calls.chain(self.whole.initializers.iter().copied().map(Start::Initializer)) {
+        // The root, like an initialiser, has no caller to take the blame for its callbacks.
+        let uncalled = self.whole.initializers.iter().copied().chain([Whole::ROOT]);
+        for start in calls.chain(uncalled.map(Start::Initializer)) {
             let (mut entered, operands) = match start {
                 Start::Call(site) => (self.whole.sites[site].callees.clone(), self.operands(site)),
                 Start::Initializer(instance) => (vec![instance], None),

@@ -30,12 +30,14 @@ pub(super) struct Solver<'p> {
     steps: u64,
 }
 
+/// `None` if it takes more than `most_steps`.
 pub(crate) fn solve(
     program: &mut Program,
     root: MethodId,
     hints: &Hints,
+    most_steps: u64,
     watcher: &dyn Watcher,
-) -> Result<Solution, Interrupted> {
+) -> Result<Option<Solution>, Interrupted> {
     let (solution, riddles, heap, static_nodes, bound_calls, waiting) = Default::default();
     let mut solver = Solver {
         program,
@@ -50,7 +52,9 @@ pub(crate) fn solve(
     };
     solver.instance(Key::shared(root));
     while !solver.waiting.is_empty() || solver.unread < solver.solution.frames.next_idx() {
-        solver.settle(watcher)?;
+        if !solver.settle(most_steps, watcher)? {
+            return Ok(None);
+        }
         solver.guess(hints);
     }
     let Solution { whole, objects, nodes, .. } = &solver.solution;
@@ -59,12 +63,16 @@ pub(crate) fn solve(
     watcher.detail(&format!(
         "{steps} steps, {instances} copies of methods, {objects} objects, {nodes} variables and fields"
     ));
-    Ok(solver.solution)
+    Ok(Some(solver.solution))
 }
 
 impl Solver<'_> {
-    fn settle(&mut self, watcher: &dyn Watcher) -> Result<(), Interrupted> {
+    /// False if the steps run out.
+    fn settle(&mut self, most_steps: u64, watcher: &dyn Watcher) -> Result<bool, Interrupted> {
         for step in 1.. {
+            if self.steps > most_steps {
+                return Ok(false);
+            }
             if step % STEPS_BETWEEN_REPORTS == 0 {
                 watcher.check()?;
                 watcher.progress(self.unread.index() as u64, None);
@@ -78,7 +86,7 @@ impl Solver<'_> {
                 break;
             }
         }
-        Ok(())
+        Ok(true)
     }
 
     fn instance(&mut self, key: Key) -> InstanceId {
@@ -243,6 +251,7 @@ impl Solver<'_> {
         let mut runs: Vec<(Option<InstanceId>, Set)> = Vec::new();
         let mut last = None;
         for receiver in receivers.iter() {
+            self.steps += 1;
             let Object { shape, owner } = self.solution.objects[receiver];
             let way = (self.program.question(shape, callee), owner);
             if last.replace(way) != Some(way) {
@@ -311,6 +320,7 @@ impl Solver<'_> {
 
     fn connect(&mut self, from: NodeId, to: NodeId) {
         self.solution.nodes[from].successors.push(to);
+        self.steps += 1 + self.solution.objects(from).words() as u64;
         let news = self.solution.objects(from).without(self.solution.objects(to));
         self.gain(to, news);
     }
@@ -327,12 +337,12 @@ impl Solver<'_> {
     }
 
     fn add(&mut self, node: NodeId, objects: &Set) {
+        self.steps += 1 + objects.words() as u64;
         self.gain(node, objects.without(self.solution.objects(node)));
     }
 
     /// The node has none of these yet.
     fn gain(&mut self, id: NodeId, mut news: Set) {
-        self.steps += 1;
         if let Some(bound) = self.solution.nodes[id].bound.filter(|_| !news.is_empty()) {
             self.heap.keep_fitting(&self.solution, self.program, &mut news, bound);
         }

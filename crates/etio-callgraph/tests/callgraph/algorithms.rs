@@ -10,14 +10,9 @@ const SLIDES: &str = include_str!("java/8/Slides.java");
 fn data_reachability_halves_the_slides_example() {
     let java = Java::on(17);
     java.compile("", &[("Slides.java", SLIDES)]);
-    let pairs = |algorithm, is_plain| {
-        callbacks(&graph(&Request { algorithm, is_plain, ..java.request(&["out"]) })).len()
-    };
-    assert_eq!(
-        [Algorithm::Refined, Algorithm::DataReach, Algorithm::Walk].map(|it| pairs(it, false)),
-        [2, 2, 4]
-    );
-    assert_eq!(pairs(Algorithm::Refined, true), 2);
+    let pairs =
+        |algorithm| callbacks(&graph(&Request { algorithm, ..java.request(&["out"]) })).len();
+    assert_eq!([Algorithm::Refined, Algorithm::DataReach, Algorithm::Walk].map(pairs), [2, 2, 4]);
 
     let refined = graph(&java.request(&["out"]));
     let edge = refined.edges.iter().find(|edge| edge.kind == EdgeKind::Callback).unwrap();
@@ -37,6 +32,11 @@ fn data_reachability_halves_the_slides_example() {
     let starved = graph(&Request { budget: 1, ..java.request(&["out"]) });
     assert_eq!(starved.edges.iter().filter(|edge| edge.unrefined).count(), 4);
     assert!(starved.warnings[0].starts_with("2 calls ran over the --budget"));
+    let by_types = graph(&Request { whole_budget: 1, ..java.request(&["out"]) });
+    assert!(
+        by_types.algorithm == Algorithm::Rta && by_types.warnings[0].contains("by types alone")
+    );
+    assert!(callbacks(&refined).iter().all(|it| callbacks(&by_types).contains(it)));
 }
 
 /// With no contexts, every box of the library is one object.

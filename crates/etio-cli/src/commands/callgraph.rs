@@ -46,6 +46,9 @@ pub(crate) struct Arguments {
     /// Thousands of steps for one call, past which its callbacks stay unrefined [default: 5000]
     #[arg(long, value_name = "N")]
     budget: Option<NonZeroU64>,
+    /// Millions of steps for the whole program, past which calls go by types [default: 600]
+    #[arg(long, value_name = "N")]
+    whole_budget: Option<NonZeroU64>,
     /// Report the calls in these runs of `etio record` that the graph lacks
     #[arg(long, value_name = "RUNS")]
     runs: Option<PathBuf>,
@@ -159,6 +162,9 @@ impl Arguments {
             },
             is_plain: self.plain,
             budget: self.budget.map_or(usual.budget, |it| it.get().saturating_mul(1_000)),
+            whole_budget: self
+                .whole_budget
+                .map_or(usual.whole_budget, |it| it.get().saturating_mul(1_000_000)),
             observed: self.runs.as_deref().map(|path| observed(path, context)).transpose()?,
             trusts_observed: self.trust_runs,
             ..usual
