@@ -5,7 +5,6 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
-use std::ops::Range;
 use std::sync::LazyLock;
 
 use etio_syntax::{Kind, Node, Role};
@@ -14,11 +13,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use crate::changeset::Pair;
-use crate::text::{find_word, is_string, is_word};
+use crate::sketching::{Detail, Writer};
+use crate::text::is_word;
 use crate::{FileDiff, Pattern};
 
-/// A larger edit is particular to its place.
-const MOST_NODES: usize = 60;
 const MOST_DEPTH: usize = 50;
 const MOST_EXAMPLES: usize = 3;
 const REPLACEMENT_WEIGHT: usize = 4;
@@ -101,7 +99,10 @@ pub(crate) fn unnamed_edits<'t>(
 }
 
 /// The old and the new code of each edit. One of them is absent for a whole statement.
-fn sites<'t>(file: &FileDiff<'t>, named: &FxHashSet<Node<'t>>) -> Vec<[Option<Node<'t>>; 2]> {
+pub(crate) fn sites<'t>(
+    file: &FileDiff<'t>,
+    named: &FxHashSet<Node<'t>>,
+) -> Vec<[Option<Node<'t>>; 2]> {
     let mut seen = FxHashSet::default();
     let mut sites = Vec::new();
     for operation in file.root_operations().filter(|it| it.node.kind() != Kind::Block) {
@@ -163,42 +164,18 @@ fn can_stand_alone(node: Node<'_>) -> bool {
     )
 }
 
-/// A modifier that a declaration parses without, and that a pattern need not mention.
-fn is_optional(node: Node<'_>) -> bool {
-    node.parent().is_some_and(|it| it.kind().is_declaration()) && node.label().starts_with(is_word)
-}
-
-/// The `const` of a whole new or removed `const x = y`.
-fn is_keyword_of_new_variable<'t>(file: &FileDiff<'t>, node: Node<'t>) -> bool {
-    node.kind() == Kind::Modifier
-        && node.parent().is_some_and(|it| it.kind() == Kind::LocalVariable && !file.is_kept(it))
-}
-
-/// A string that is not empty, and no single character in the languages that have those.
-fn is_text(node: Node<'_>) -> bool {
-    is_string(node) && !node.label().starts_with('\'') && node.label() != "\"\""
-}
-
 fn says_much(node: Node<'_>) -> bool {
     node.size() > 1 || matches!(node.kind(), Kind::Invocation | Kind::ConstructorCall)
 }
 
-fn as_pattern<'t>(file: &FileDiff<'t>, sides: [Option<Node<'t>>; 2]) -> Option<String> {
-    let mut writer = Writer { file, variables: Vec::new(), nodes: 0, words: Vec::new() };
+pub(crate) fn as_pattern<'t>(file: &FileDiff<'t>, sides: [Option<Node<'t>>; 2]) -> Option<String> {
+    let mut writer = Writer::new(file, Detail::Changes);
     let mut text = format!("syntax: {}\n", file.diff.new_tree().language().name());
     let (mut codes, mut words) = (Vec::new(), Vec::new());
     for (mark, node) in ['-', '+'].into_iter().zip(sides) {
         let Some(node) = node else { continue };
         let code = writer.code(node)?;
-        let line = node.tree().line_span(node.line());
-        let margin = node.tree().source()[line]
-            .bytes()
-            .take_while(|byte| matches!(byte, b' ' | b'\t'))
-            .count();
-        for line in code.lines().map(str::trim_end).filter(|line| !line.is_empty()) {
-            let indent = line.len() - line.trim_start_matches([' ', '\t']).len();
-            text += &format!("{mark} {}\n", &line[indent.min(margin)..]);
-        }
+        text += &marked(mark, node, &code);
         codes.push(code.split_whitespace().collect::<String>());
         words.push(std::mem::take(&mut writer.words));
     }
@@ -213,6 +190,14 @@ fn as_pattern<'t>(file: &FileDiff<'t>, sides: [Option<Node<'t>>; 2]) -> Option<S
     tells.then_some(text)
 }
 
+/// The code of a node as lines of a pattern, less the margin that it had in its file.
+pub(crate) fn marked(mark: char, node: Node<'_>, code: &str) -> String {
+    let first = &node.tree().source()[node.tree().line_span(node.line())];
+    let indent = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
+    let lines = code.lines().map(str::trim_end).filter(|line| !line.is_empty());
+    lines.map(|line| format!("{mark} {}\n", &line[indent(line).min(indent(first))..])).collect()
+}
+
 /// True of `f($A)` to `f($B)`, and of `$A` to `$B.name`: they fit nearly any rewriting. False if
 /// the variables only changed places.
 fn is_mere_rewriting(old: &str, new: &str) -> bool {
@@ -224,106 +209,4 @@ fn is_mere_rewriting(old: &str, new: &str) -> bool {
     old == new
         || has_bare_side && olds.is_disjoint(&news)
         || VARIABLE.split(old).eq(VARIABLE.split(new)) && olds != news
-}
-
-struct Writer<'a, 't> {
-    file: &'a FileDiff<'t>,
-    /// What each variable stands for: a name, or the fingerprint of more.
-    variables: Vec<(&'t str, u64)>,
-    nodes: usize,
-    /// The labels that were written out.
-    words: Vec<&'t str>,
-}
-
-impl<'t> Writer<'_, 't> {
-    /// A node's source with what is incidental replaced. `None` if too much remains.
-    fn code(&mut self, root: Node<'t>) -> Option<String> {
-        let mut replacements: Vec<(Range<usize>, String)> = Vec::new();
-        let mut pending = vec![root];
-        while let Some(node) = pending.pop() {
-            self.nodes += 1;
-            if self.nodes > MOST_NODES {
-                return None;
-            }
-            if let Some(text) = self.stand_in(node, node == root) {
-                replacements.push((node.span(), text));
-                continue;
-            }
-            let declares = matches!(
-                node.kind(),
-                Kind::LocalVariable | Kind::Parameter | Kind::Field | Kind::ForEach
-            ) || node.kind().is_function();
-            let is_renamed =
-                self.file.diff.partner(node).is_some_and(|it| it.label() != node.label());
-            if declares
-                && !is_renamed
-                && let Some(name) = find_word(node, node.label())
-            {
-                replacements.push((name, self.variable((node.label(), 0))));
-            } else if !matches!(node.label(), "" | "=" | "[" | "{")
-                && !is_keyword_of_new_variable(self.file, node)
-            {
-                self.words.push(node.label());
-            }
-            let children: Vec<_> = node.children().take(MOST_NODES).collect();
-            pending.extend(children.into_iter().rev());
-        }
-        replacements.sort_by_key(|(span, _)| span.start);
-        let (mut code, mut from) = (String::new(), root.span().start);
-        for (span, text) in
-            replacements.into_iter().chain([(root.span().end..root.span().end, String::new())])
-        {
-            code.extend(root.tree().code_in(from..span.start.max(from)));
-            code += &text;
-            from = span.end.max(from);
-        }
-        Some(code.trim().to_owned())
-    }
-
-    /// What to write for a whole subtree, unless its own text matters.
-    fn stand_in(&mut self, node: Node<'t>, is_root: bool) -> Option<String> {
-        let is_intact = self.file.diff.is_intact(node);
-        let is_local =
-            node.label().trim_start_matches(['$', '@', '_']).starts_with(char::is_lowercase)
-                && node.label().chars().skip(1).all(is_word);
-        match node.kind() {
-            _ if node.parent().is_some_and(|it| it.kind() == Kind::Import) => None,
-            Kind::Block if node.text().starts_with('{') => Some("{ ... }".to_owned()),
-            Kind::Block => {
-                Some(if node.text().ends_with(';') { "{ ... }" } else { "..." }.to_owned())
-            }
-            Kind::Modifier | Kind::Annotation if is_intact && is_optional(node) => {
-                Some(String::new())
-            }
-            Kind::Modifier
-            | Kind::Annotation
-            | Kind::Parameter
-            | Kind::TypeParameter
-            | Kind::Pair => None,
-            Kind::TypeReference if !is_intact || !node.label().chars().all(is_word) => None,
-            Kind::Literal if is_text(node) && !is_intact => Some("\"...\"".to_owned()),
-            Kind::VariableRead | Kind::VariableWrite if is_local => {
-                Some(self.variable((node.label(), 0)))
-            }
-            Kind::VariableRead | Kind::Literal
-                if !is_intact || self.file.is_moved(node) && !is_root =>
-            {
-                None
-            }
-            _ if is_intact && !node.is_statement() => Some(self.variable(("", node.fingerprint()))),
-            _ => None,
-        }
-    }
-
-    fn variable(&mut self, meaning: (&'t str, u64)) -> String {
-        let number =
-            self.variables.iter().position(|&known| known == meaning).unwrap_or_else(|| {
-                self.variables.push(meaning);
-                self.variables.len() - 1
-            });
-        match u8::try_from(number) {
-            Ok(letter @ ..26) => format!("${}", char::from(b'A' + letter)),
-            _ => format!("$V{number}"),
-        }
-    }
 }

@@ -27,6 +27,8 @@ mod discovery;
 mod input;
 mod mining;
 mod pattern;
+mod precedent;
+mod sketching;
 mod survey;
 mod text;
 
@@ -39,6 +41,7 @@ pub use discovery::{Example, Recurring};
 pub use input::{FilePair, Folders, Header, History, Input, InputError, Presence};
 pub use mining::{Analyser, Criteria, Filter, Miner, Outcome, Output};
 pub use pattern::{EntityOutline, Match, Miss, Part, Pattern, PatternError, Search, entity_types};
+pub use precedent::Precedent;
 pub use survey::{
     Findings, Frequency, Instance, InstancePart, PatternTotal, Summary, Survey, Tally,
 };

@@ -125,6 +125,18 @@ impl Scratch {
         &self.today
     }
 
+    /// From now on it is as if the user's HEAD were `head`, and their files those of `tree`.
+    pub fn turn_to(&mut self, head: Id, tree: Id) -> Result<(), GitError> {
+        self.today = self.repository.commit(commit(
+            &self.repository.git,
+            tree,
+            head,
+            &self.today.author,
+        )?)?;
+        self.untracked.clear();
+        Ok(())
+    }
+
     /// Those of the user's repository, which alone has the pull refs.
     pub fn sets(&self) -> Option<&CommitSets> {
         let recover = || {

@@ -5,6 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::Fix;
 
+const CONFIRMED: &str = "confirmed";
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Origin {
     /// A whole id, the name of a set, or what was typed if that names nothing.
@@ -79,6 +81,22 @@ impl Verdict {
 }
 
 impl Origin {
+    /// An experiment outweighs the ranking, so its culprits take the place of that answer.
+    pub fn confirm(&mut self, culprit: &Commit, proof: String) {
+        let is_confirmed =
+            |it: &Candidate| it.reasons.iter().any(|reason| reason.kind == CONFIRMED);
+        let known = self.candidates.iter().position(|it| it.commit == culprit.id);
+        let mut candidate =
+            known.map_or_else(|| Candidate::new(culprit, 1.0), |it| self.candidates.remove(it));
+        candidate.confidence = 1.0;
+        candidate.reasons.insert(0, Reason::new(CONFIRMED, proof));
+        let place = self.candidates.partition_point(is_confirmed);
+        self.candidates.insert(place, candidate);
+        self.candidates[place + 1..].iter_mut().for_each(|it| it.confidence = 0.0);
+        self.inducing = self.candidates[..=place].iter().map(|it| it.commit).collect();
+        self.verdict = Verdict::Found;
+    }
+
     pub(crate) fn blank(fix: &Fix) -> Self {
         Self {
             fix: fix.name.clone(),

@@ -1,7 +1,7 @@
 //! What one run of the command showed, and a request to run some of it again.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use etio_process::Ended;
@@ -77,6 +77,11 @@ impl Recording {
         let mut tests = Vec::from_iter(&self.runs.tests);
         tests.sort_by_key(|test| places.get(&test.id));
         tests
+    }
+
+    /// Keeps the source that ran, as it is under `root`.
+    pub fn keep_texts(&mut self, root: &Path) {
+        crate::sources::keep_texts(&mut self.runs, root);
     }
 
     /// The tests that ran before this one, in its own process if that is known.

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use etio_changes::{Action, Frequency, Header, Instance, Miss, Pattern, Summary};
+use etio_changes::{Action, Frequency, Header, Instance, Miss, Pattern, Precedent, Summary};
 use etio_core::counted;
 use serde::Serialize;
 
@@ -73,6 +73,7 @@ pub fn instances_csv(instances: &[Instance], out: &mut dyn Write) -> io::Result<
 
 pub fn document(
     instances: &[Instance],
+    like: &[Precedent],
     summary: &Summary,
     warnings: &[String],
     out: &mut dyn Write,
@@ -82,9 +83,31 @@ pub fn document(
         #[serde(flatten)]
         summary: &'a Summary,
         instances: &'a [Instance],
+        #[serde(skip_serializing_if = "<[_]>::is_empty")]
+        like: &'a [Precedent],
         warnings: &'a [String],
     }
-    json::document("changes", &Body { summary, instances, warnings }, out)
+    json::document("changes", &Body { summary, instances, like, warnings }, out)
+}
+
+/// Nothing, unless a fix was made into patterns.
+pub fn likeness_text(
+    precedents: &[Precedent],
+    unfixed: &[Instance],
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    if precedents.is_empty() {
+        return Ok(());
+    }
+    for Precedent { name, pattern, .. } in precedents {
+        write!(out, "\n{FAINT}name: {name}\n{}{FAINT:#}", escaped_lines(pattern))?;
+    }
+    writeln!(
+        out,
+        "\n{STRONG}Code at HEAD that is as it was before the fix: {}{STRONG:#}",
+        counted(unfixed.len(), "place")
+    )?;
+    instances_text(unfixed, out)
 }
 
 fn extent(summary: &Summary) -> String {

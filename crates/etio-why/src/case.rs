@@ -35,19 +35,13 @@ pub fn why(
 ) -> Result<Answer> {
     let (began, mut command) = (SystemTime::now(), command.clone());
     let deadline = options.budget.map(|budget| Instant::now() + budget);
-    command.may_go_unrecorded = true;
     let good = match (&options.good, &tree) {
         (Some(good), Ok(tree)) => Some(tree.resolve(good)?),
         _ => None,
     };
     // Before the tests run, so that what they write is not taken for an uncommitted change.
     let mut scratch = tree.and_then(|tree| Scratch::without(&tree, &options.own_files));
-    let mut recording = command.record(watcher)?;
-    command.removes_stale_caches = options.setup.is_none() && !recording.may_be_compiled();
-    if recording.has_no_runner() && !command.is_timeout_given {
-        let today = Duration::from_millis(recording.runs.tests[0].milliseconds);
-        command.timeout = (command.timeout + today) * WHOLE_COMMAND_FACTOR;
-    }
+    let mut recording = record(&mut command, options, watcher)?;
     if let Ok(fresh) = scratch {
         let (focus, setup) = (&options.focus, options.setup.as_deref());
         // A budget is better spent on the commit.
@@ -70,6 +64,34 @@ pub fn why(
                 .push(format!("verdicts cannot be kept in {}: {error}", folder.display()));
         }
     }
+    explain(&command, &recording, scratch, memory, good, options, watcher)
+}
+
+/// Runs the command as it is, and suits it to what that shows.
+pub(crate) fn record(
+    command: &mut TestCommand,
+    options: &Options,
+    watcher: &dyn Watcher,
+) -> Result<Recording> {
+    command.may_go_unrecorded = true;
+    let recording = command.record(watcher)?;
+    command.removes_stale_caches = options.setup.is_none() && !recording.may_be_compiled();
+    if recording.has_no_runner() && !command.is_timeout_given {
+        let today = Duration::from_millis(recording.runs.tests[0].milliseconds);
+        command.timeout = (command.timeout + today) * WHOLE_COMMAND_FACTOR;
+    }
+    Ok(recording)
+}
+
+pub(crate) fn explain(
+    command: &TestCommand,
+    recording: &Recording,
+    scratch: std::result::Result<Scratch, GitError>,
+    memory: Memory,
+    good: Option<Id>,
+    options: &Options,
+    watcher: &dyn Watcher,
+) -> Result<Answer> {
     let runs = &recording.runs;
     let mut warnings = runs.warnings.clone();
     let failing = options.focus.failing(runs, &mut warnings)?;
@@ -83,9 +105,9 @@ pub fn why(
         return Ok(answer);
     }
 
-    let mut repeater = Repeater::new(&command, &recording, watcher);
+    let mut repeater = Repeater::new(command, recording, watcher);
     // Under a budget only runs that are remembered count, or no call would get further.
-    let reruns = if deadline.is_some() && options.confirms { 0 } else { options.reruns };
+    let reruns = if options.budget.is_some() && options.confirms { 0 } else { options.reruns };
     let (steady, unsteady) = flaky::set_apart(failing, reruns, &mut repeater)?;
     let locator = Locator::new(runs, options.focus.ranking.clone());
     let groups = [locator.groups(&steady), locator.groups(&unsteady)].concat();

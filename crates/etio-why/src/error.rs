@@ -8,6 +8,8 @@ use etio_record::RecordError;
 pub enum WhyError {
     #[error("--test `{pattern}` matches no test{}", hint(nearest))]
     NoMatch { pattern: String, nearest: Option<String> },
+    #[error("the fix cannot be confirmed: {0}")]
+    NoProof(String),
     /// It ends an inquiry, which still gives an answer.
     #[error("the budget ran out")]
     OutOfTime,

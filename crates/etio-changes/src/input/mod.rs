@@ -62,7 +62,7 @@ pub enum Presence {
 
 impl FilePair {
     /// `None` if neither path is there.
-    fn unread(old_path: Option<String>, new_path: Option<String>) -> Option<Self> {
+    pub(crate) fn unread(old_path: Option<String>, new_path: Option<String>) -> Option<Self> {
         let (old_path, new_path, presence) = match (old_path, new_path) {
             (Some(old), Some(new)) => (old, new, Presence::Both),
             (None, Some(new)) => (new.clone(), new, Presence::Added),

@@ -51,6 +51,10 @@ impl Default for Criteria {
 }
 
 impl Criteria {
+    pub(crate) fn covers_path(&self, path: &str) -> bool {
+        FilePair::unread(None, Some(path.to_owned())).is_some_and(|file| self.covers(&file))
+    }
+
     /// Whether a file counts towards a revision's size, even if it is not analysed.
     fn covers(&self, file: &FilePair) -> bool {
         let is_in = |places: &[String]| {

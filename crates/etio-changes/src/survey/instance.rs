@@ -39,7 +39,7 @@ pub struct InstancePart {
 }
 
 impl Instance {
-    pub(super) fn new(revision: &str, pattern: &Pattern, found: &Match) -> Self {
+    pub(crate) fn new(revision: &str, pattern: &Pattern, found: &Match) -> Self {
         let part = |&Part { file, operation, .. }: &Part| InstancePart {
             action: operation.action,
             kind: operation.node.kind().name().to_owned(),

@@ -41,7 +41,7 @@ pub(crate) struct Arguments {
     options: Options,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 #[command(next_help_heading = "A program with no test runner")]
 pub(crate) struct CaseOptions {
     /// A JSON line for each run: {"name", "command": [...], "stdin", "expect_stdout"}

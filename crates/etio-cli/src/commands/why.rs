@@ -48,7 +48,7 @@ pub(crate) struct Options {
     good: Option<String>,
     /// A shell command to run in each scratch checkout, such as a build
     #[arg(long, value_name = "CMD")]
-    setup: Option<String>,
+    pub(super) setup: Option<String>,
     /// Only rank functions and commits; try no other revision
     #[arg(long)]
     #[serde(skip)]

@@ -283,3 +283,27 @@ fn a_run_that_was_stopped_goes_on_where_it_was() {
     assert!(out.contains("pairs/1/x_t.py") && out.contains("pairs/2/x_t.py"), "{out}");
     assert_eq!(journal(), "");
 }
+
+#[test]
+fn a_fix_finds_its_forerunners_and_the_code_that_still_lacks_it() {
+    let project = Project::shop();
+    let rounded = |name, call| format!("def share({name}):\n    return {call}({name} * 0.2)\n");
+    project
+        .write("open.py", PLAIN.replace("prices", "items"))
+        .write("tax.py", rounded("price", "int"));
+    project.write("tip.py", rounded("bill", "int")).write("late.py", PLAIN).commit("Add");
+    let earlier = guard(&project, "early.py", "Guard");
+    let fix =
+        project.write("late.py", GUARDED).write("tax.py", rounded("price", "round")).commit("Fix");
+    let found = project.etio(&["changes", "--like", &fix, "--format=json"]).json();
+    let told =
+        |it: &Value| format!("{} {}:{}", it["pattern"], it["file"], it["line"]).replace('"', "");
+    assert_eq!(
+        Vec::from_iter(found["instances"].as_array().unwrap().iter().map(told)),
+        ["like-1 early.py:2", "before-like-1 open.py:2", "before-like-2 tip.py:2"]
+    );
+    assert_eq!(found["instances"][0]["revision"], earlier);
+    let text = project.etio(&["changes", "--like=HEAD", "--", "tip.py"]).succeeded();
+    assert!(text.contains("- int($A)\n+ round($A)") && text.contains("fix: 1 place"), "{text}");
+    project.chores(1).etio(&["changes", "--like=HEAD"]).says(1, "small enough to be a pattern");
+}

@@ -1,6 +1,7 @@
 //! `etio changes`.
 
 mod filters;
+mod like;
 mod printer;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -9,11 +10,14 @@ use std::{fs, mem};
 
 use anyhow::Result;
 use clap::Args;
-use etio_changes::{Criteria, Findings, Folders, History, Input, Miner, Outcome, Output, Survey};
+use etio_changes::{
+    Criteria, Findings, Folders, History, Input, Miner, Outcome, Output, Precedent, Survey,
+};
 use etio_core::Watcher;
 use etio_git::{Lineage, Repository};
 use etio_report::changes;
 use filters::Filters;
+use like::Likeness;
 use printer::{Printer, View};
 
 use super::patterns;
@@ -32,6 +36,9 @@ pub(crate) struct Arguments {
     /// Read pairs of files from this folder in place of a history
     #[arg(long, value_name = "DIR", conflicts_with_all = ["range", "first_parent"])]
     pairs: Option<PathBuf>,
+    /// Turn this fix into patterns, find their earlier instances, and list code that still lacks it
+    #[arg(long, value_name = "FIX", conflicts_with_all = ["pairs", "patterns", "frequencies", "discover"])]
+    like: Option<String>,
     /// Follow only first parents, and take each merge as one change
     #[arg(long)]
     first_parent: bool,
@@ -60,7 +67,7 @@ pub(crate) fn run(mut arguments: Arguments, context: &Context) -> Result<Status>
     let format =
         context.format(&[Format::Text, Format::Json, Format::Jsonl, Format::Csv, Format::Sarif])?;
     let options = mem::take(&mut arguments.options).or_settings(context);
-    let patterns = patterns::load(&options.patterns, context)?;
+    let mut patterns = patterns::load(&options.patterns, context)?;
     if arguments.list {
         context.deliver(context.format(&[Format::Text])?, |out| {
             Ok(changes::patterns_text(&patterns, out)?)
@@ -81,6 +88,14 @@ pub(crate) fn run(mut arguments: Arguments, context: &Context) -> Result<Status>
     let lineage = if arguments.first_parent { Lineage::FirstParents } else { Lineage::All };
     let mut criteria = arguments.filters.criteria();
     criteria.paths.append(&mut arguments.trailing_paths);
+    let like =
+        arguments.like.as_ref().map(|fix| Likeness::of(fix, &criteria, context)).transpose()?;
+    if let Some((like, fix)) = like.as_ref().zip(arguments.like.as_ref()) {
+        patterns = like.precedents.iter().filter_map(Precedent::to_pattern).collect();
+        if arguments.range.is_empty() {
+            arguments.range.push(format!("{fix}^"));
+        }
+    }
     let input: Box<dyn Input> = match &arguments.pairs {
         Some(folder) => Box::new(Folders::find(folder)?),
         None => Box::new(history(&context.folder, arguments.range, lineage, &mut criteria)?),
@@ -92,7 +107,15 @@ pub(crate) fn run(mut arguments: Arguments, context: &Context) -> Result<Status>
     let mut run = DefaultHasher::new();
     format!(
         "{:?}",
-        (env!("CARGO_PKG_VERSION"), &options, &criteria, lineage, is_searched, arguments.discover)
+        (
+            env!("CARGO_PKG_VERSION"),
+            &options,
+            &criteria,
+            lineage,
+            is_searched,
+            arguments.discover,
+            &arguments.like
+        )
     )
     .hash(&mut run);
     options.files(context).iter().for_each(|file| fs::read(file).ok().hash(&mut run));
@@ -115,7 +138,7 @@ pub(crate) fn run(mut arguments: Arguments, context: &Context) -> Result<Status>
             Miner { limits: options.limits(), skip, ..Miner::new(&*input, &criteria, &survey) };
         miner.run(&mut take, context.console)?;
         context.console.clear();
-        Ok((journal, printer.finish()?))
+        Ok((journal, printer.finish(like)?))
     })?;
     journal.discard()?;
     Ok(Status::done_if(is_complete))

@@ -6,6 +6,7 @@ use etio_changes::{Findings, Instance, Outcome, Output, Pattern, Summary, Tally}
 use etio_core::{Watcher, counted};
 use etio_report::{changes, json};
 
+use super::like::Likeness;
 use crate::arguments::Format;
 use crate::console::Console;
 
@@ -48,7 +49,16 @@ impl<'a> Printer<'a> {
     }
 
     /// False if some revision could not be read.
-    pub(super) fn finish(self) -> io::Result<bool> {
+    pub(super) fn finish(mut self, like: Option<Likeness>) -> io::Result<bool> {
+        let Likeness { precedents, mut unfixed, mut warnings } = like.unwrap_or_default();
+        self.console.warn(&warnings);
+        self.warnings.append(&mut warnings);
+        match self.format {
+            Format::Json => self.instances.append(&mut unfixed),
+            Format::Text => {}
+            Format::Csv => changes::instances_csv(&unfixed, self.out)?,
+            _ => unfixed.iter().try_for_each(|it| json::line(it, self.out))?,
+        }
         let Self { view, format, console, out, .. } = self;
         if let Some(more @ 1..) = self.warning_count.checked_sub(SHOWN_WARNINGS) {
             console.warn(&[format!(
@@ -59,8 +69,13 @@ impl<'a> Printer<'a> {
         let summary = self.tally.finish(if let View::Discoveries(most) = view { most } else { 0 });
         let Summary { by_type, by_parent, discovered, patterns, .. } = &summary;
         match (view, format) {
-            (_, Format::Json) => changes::document(&self.instances, &summary, &self.warnings, out)?,
-            (View::Instances, Format::Text) => changes::totals_text(&summary, out)?,
+            (_, Format::Json) => {
+                changes::document(&self.instances, &precedents, &summary, &self.warnings, out)?
+            }
+            (View::Instances, Format::Text) => {
+                changes::totals_text(&summary, out)?;
+                changes::likeness_text(&precedents, &unfixed, out)?;
+            }
             (View::Instances, _) => {
                 for (name, miss) in
                     patterns.iter().filter_map(|it| Some((&it.name, it.nearest_miss.as_ref()?)))

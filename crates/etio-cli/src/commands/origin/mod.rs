@@ -2,6 +2,7 @@
 
 pub(crate) mod options;
 mod printer;
+mod proof;
 mod question;
 mod sets;
 
@@ -18,6 +19,7 @@ use etio_origin::{Algorithm, Fix, Labels, Method, Origin, Tracer};
 
 use self::options::{FinderFlags, MethodFlags};
 use self::printer::Printer;
+use self::proof::Proof;
 use self::question::Question;
 use self::sets::SetFlags;
 use crate::arguments::Format;
@@ -45,6 +47,8 @@ pub(crate) struct Arguments {
     /// Go on with an interrupted run that had the same options and -o
     #[arg(long)]
     resume: bool,
+    #[command(flatten)]
+    proof: Proof,
     #[command(flatten)]
     table: Table,
     #[command(flatten)]
@@ -96,6 +100,8 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
         ]);
     }
 
+    let proof = arguments.proof.seek(&fixes, &repository, context)?;
+
     let mut options = DefaultHasher::new();
     let dates = BTreeSet::from_iter(fixes.iter().filter_map(|fix| fix.reported));
     format!("{:?}", (env!("CARGO_PKG_VERSION"), &method, names_refs, names_sets, sets, dates))
@@ -129,6 +135,7 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
             console,
             |tracer, fix| tracer.trace(fix, &method),
             |mut origin| -> Result<()> {
+                proof.iter().try_for_each(|it| proof::apply(it, &mut origin, &repository))?;
                 if let Some(history) = &mut history {
                     origin.inducing_sets =
                         names_sets.then(|| history.inducing_sets(&origin, console)).transpose()?;

@@ -3,6 +3,7 @@
 mod batches;
 mod causes;
 mod eval;
+mod proof;
 mod sets;
 mod variants;
 

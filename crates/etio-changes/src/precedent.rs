@@ -1,0 +1,171 @@
+//! A fix as patterns, and the code that still looks as the fixed code did before.
+
+use etio_core::Watcher;
+use etio_git::{Id, Repository};
+use etio_syntax::{Language, Node, Tree};
+use etio_text::Purpose;
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
+
+use crate::discovery::{as_pattern, marked, sites};
+use crate::sketching::{Detail, Writer};
+use crate::{Criteria, FileDiff, Input, InputError, Instance, Match, Pattern, Search};
+
+/// A "before" that fits more places than this is everyday code, and no sign of the bug.
+const MOST_PLACES: usize = 25;
+
+/// One edit of a fix.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Precedent {
+    pub name: String,
+    /// The text of a pattern that finds the same edit.
+    pub pattern: String,
+    /// The most general first.
+    #[serde(skip)]
+    looks: Vec<Look>,
+}
+
+/// Each finds its code in a file that counts as added.
+#[derive(Clone)]
+struct Look {
+    language: &'static Language,
+    before: Pattern,
+    after: Option<Pattern>,
+}
+
+/// Tests are left out: that a fix brings one says nothing of the bug.
+fn is_product(path: &str) -> bool {
+    Purpose::of(path) != Purpose::Test
+}
+
+fn parsed(name: &str, text: &str) -> Option<Pattern> {
+    Pattern::parse(name, text).ok()?.pop()
+}
+
+impl Precedent {
+    /// The distinct edits of the input's first revision that can be written as patterns.
+    pub fn all_of(fix: &dyn Input) -> Result<Vec<Self>, InputError> {
+        let mut precedents: Vec<Self> = Vec::new();
+        for pair in fix.files(0, &|pair| is_product(&pair.new_path))? {
+            let Some((language, texts)) = pair.language().zip(pair.texts.clone()) else { continue };
+            let [old, new] = texts.map(|text| Tree::parse(language, text));
+            let file = FileDiff::new(&pair.new_path, &old, &new);
+            for sides in sites(&file, &FxHashSet::default()) {
+                let name = format!("like-{}", precedents.len() + 1);
+                let Some(pattern) =
+                    as_pattern(&file, sides).filter(|it| parsed(&name, it).is_some())
+                else {
+                    continue;
+                };
+                if precedents.iter().all(|known| known.pattern != pattern) {
+                    let looks =
+                        [Detail::Changes, Detail::All].map(|it| Look::of(&name, &file, sides, it));
+                    precedents.push(Self {
+                        name,
+                        pattern,
+                        looks: looks.into_iter().flatten().collect(),
+                    });
+                }
+            }
+        }
+        Ok(precedents)
+    }
+
+    pub fn to_pattern(&self) -> Option<Pattern> {
+        parsed(&self.name, &self.pattern)
+    }
+
+    /// The places at a commit that look like the "before" of these edits, and warnings.
+    pub fn unfixed(
+        precedents: &[Self],
+        repository: &Repository,
+        commit: Id,
+        criteria: &Criteria,
+        watcher: &dyn Watcher,
+    ) -> Result<(Vec<Instance>, Vec<String>), InputError> {
+        let looks = Vec::from_iter(precedents.iter().flat_map(|it| &it.looks));
+        let mut files = Vec::new();
+        for change in repository.files_of(&repository.commit(commit)?)? {
+            let path = change.path().to_string_lossy().into_owned();
+            let language = Language::of_path(&path)
+                .filter(|it| looks.iter().any(|look| look.language.name() == it.name()));
+            if let Some(language) =
+                language.filter(|_| is_product(&path) && criteria.covers_path(&path))
+            {
+                files.push((path, language, repository.contents(&change)?.1));
+            }
+        }
+        let revision = commit.to_string();
+        let searched =
+            files.par_iter().filter(|_| watcher.check().is_ok()).map(|(path, language, bytes)| {
+                let (nothing, tree) =
+                    (Tree::parse(language, ""), Tree::parse(language, etio_text::decode(bytes)));
+                let file = [FileDiff::new(path, &nothing, &tree)];
+                Vec::from_iter(looks.iter().map(|look| look.find(&revision, &file)))
+            });
+        let mut searched: Vec<Vec<Vec<Instance>>> = searched.collect();
+        let mut by_look = (0..looks.len()).map(|look| {
+            Vec::from_iter(searched.iter_mut().flat_map(|file| std::mem::take(&mut file[look])))
+        });
+        let (mut places, mut warnings) = (Vec::new(), Vec::new());
+        for Self { name, looks, .. } in precedents {
+            let found = Vec::from_iter(by_look.by_ref().take(looks.len()));
+            match found.into_iter().find(|it| it.len() <= MOST_PLACES) {
+                Some(found) => places.extend(found),
+                None => {
+                    warnings.push(format!("what {name} changed is too plain to look for elsewhere"))
+                }
+            }
+        }
+        Ok((places, warnings))
+    }
+}
+
+impl Look {
+    /// For a new statement, "before" is the next one standing without it.
+    fn of<'t>(
+        name: &str,
+        file: &FileDiff<'t>,
+        sides: [Option<Node<'t>>; 2],
+        detail: Detail,
+    ) -> Option<Self> {
+        let (before, after) = match sides {
+            [Some(old), new] => (old, Vec::from_iter(new)),
+            [None, new] => {
+                let new = new?;
+                let later = new.parent()?.children().skip_while(|&it| it != new);
+                let kept = later.clone().position(|it| file.is_kept(it))?;
+                let after = Vec::from_iter(later.take(kept + 1));
+                (after[kept], after)
+            }
+        };
+        let language = file.diff.new_tree().language();
+        let pattern = |nodes: &[Node<'t>]| {
+            let mut writer = Writer::new(file, detail);
+            let mut text = format!("syntax: {}\n", language.name());
+            for &node in nodes {
+                text += &marked('+', node, &writer.code(node)?);
+            }
+            parsed(&format!("before-{name}"), &text).filter(|_| !writer.words.is_empty())
+        };
+        Some(Self { language, before: pattern(&[before])?, after: pattern(&after) })
+    }
+
+    fn find<'t>(&'t self, revision: &str, file: &'t [FileDiff<'t>]) -> Vec<Instance> {
+        if file[0].diff.new_tree().language().name() != self.language.name() {
+            return Vec::new();
+        }
+        let find = |pattern: &'t Pattern| pattern.find(file, &mut Search::default());
+        let fixed = Vec::from_iter(
+            self.after.iter().flat_map(find).flat_map(|it| Vec::from_iter(it.nodes())),
+        );
+        let is_open =
+            |found: &Match<'t>| !found.nodes().any(|node| fixed.iter().any(|it| it.contains(node)));
+        find(&self.before)
+            .iter()
+            .filter(|it| is_open(it))
+            .map(|it| Instance::new(revision, &self.before, it))
+            .collect()
+    }
+}

@@ -1,0 +1,96 @@
+//! Goes back to the day before a fix, where the fix's tests fail, and asks why they do.
+
+use std::collections::HashSet;
+
+use etio_core::Watcher;
+use etio_git::{Id, Scratch, WorkTree};
+use etio_record::{Recording, Rerun, TestCommand};
+use etio_runs::{Runs, TestRun};
+
+use crate::error::{Result, WhyError};
+use crate::fitting::{Fit, Fitter};
+use crate::lab::{Lab, Overlay, Prepared, State};
+use crate::memory::Memory;
+use crate::repeater::Repeater;
+use crate::{Answer, Options, case};
+
+/// Explains the tests that pass at the fix and fail at its parent.
+pub fn why_before(
+    fix: Id,
+    command: &TestCommand,
+    tree: &WorkTree,
+    options: &Options,
+    watcher: &dyn Watcher,
+) -> Result<Answer> {
+    let (mut scratch, mut command) = (Scratch::of(tree)?, command.clone());
+    // The user's own tree shows how the command finds the project, and which tests it has.
+    let mut recording = case::record(&mut command, options, watcher)?;
+    let fix = scratch.repository().commit(fix)?;
+    let parent =
+        *fix.parents.first().ok_or_else(|| WhyError::NoProof("it has no parent".to_owned()))?;
+    let changed = HashSet::<_>::from_iter(scratch.repository().paths_of(&fix)?);
+    let is_changed = |test: &&TestRun| {
+        test.file
+            .is_some_and(|it| changed.contains(std::path::Path::new(&recording.runs.file(it).path)))
+    };
+    let mut tests = Vec::from_iter(recording.runs.tests.iter().filter(is_changed));
+    if tests.is_empty() {
+        tests.extend(&recording.runs.tests);
+    }
+
+    watcher.stage("Running the tests at the fix");
+    scratch.turn_to(fix.id, fix.tree)?;
+    let setup = options.setup.as_deref();
+    let mut lab = Lab::new(scratch, Repeater::new(&command, &recording, watcher), setup);
+    let fixed = lab.record(lab.today(), &tests, "the fix")?;
+    let scratch = lab.scratch;
+    recording.runs = fixed;
+
+    watcher.stage("Running them at its parent");
+    let mut lab = Lab::new(scratch, Repeater::new(&command, &recording, watcher), setup);
+    let (tests, state) =
+        (Vec::from_iter(recording.runs.passing()), lab.state(parent, Overlay::Tests)?);
+    if tests.is_empty() {
+        return Err(WhyError::NoProof("none of the tests passes at the fix".to_owned()));
+    }
+    let fitter = Fitter {
+        scratch: &lab.scratch,
+        runs: &recording.runs,
+        test_code: &lab.repeater.test_code,
+        tests: &tests,
+    };
+    let tree = fitter.tree(state, Fit::ALL[0])?.unwrap_or(state.tree);
+    let broken = lab.record(State { tree, ..state }, &tests, "its parent")?;
+    if broken.failing().next().is_none() {
+        return Err(WhyError::NoProof(
+            "no test that passes at the fix fails at its parent".to_owned(),
+        ));
+    }
+    let mut scratch = lab.scratch;
+    scratch.turn_to(parent, tree)?;
+    recording.runs = broken;
+    // Reruns are made in the user's own tree, where nothing fails.
+    let options = Options { reruns: 0, ..options.clone() };
+    case::explain(&command, &recording, Ok(scratch), Memory::default(), None, &options, watcher)
+}
+
+impl Lab<'_> {
+    fn record(&mut self, state: State, tests: &[&TestRun], place: &str) -> Result<Runs> {
+        let unfit =
+            |words: &str| WhyError::NoProof(format!("the tests cannot run at {place}: {words}"));
+        if let Prepared::Unfit(sighting) = self.prepare(state)? {
+            return Err(unfit(&sighting.describe()));
+        }
+        let Repeater { command, recording: earlier, watcher, .. } = self.repeater;
+        let (checkout, timeout) = (self.checkout.as_ref(), command.timeout);
+        let rerun = Rerun { earlier, tests, checkout, is_lenient: false, timeout, trials: &[] };
+        let mut recording: Recording = command.rerun(rerun, watcher)?;
+        if let Some(stray) = recording.strays.first() {
+            return Err(unfit(&format!("they ran {stray}")));
+        } else if recording.runs.tests.is_empty() {
+            return Err(unfit(&format!("none ran{}", recording.ended.last_words())));
+        }
+        recording.keep_texts(self.scratch.root());
+        Ok(recording.runs)
+    }
+}
