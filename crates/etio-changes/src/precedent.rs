@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::discovery::{as_pattern, marked, sites};
 use crate::sketching::{Detail, Writer};
+use crate::text::is_word;
 use crate::{Criteria, FileDiff, Input, InputError, Instance, Match, Pattern, Search};
 
 /// A "before" that fits more places than this is everyday code, and no sign of the bug.
@@ -147,7 +148,9 @@ impl Look {
             for &node in nodes {
                 text += &marked('+', node, &writer.code(node)?);
             }
-            parsed(&format!("before-{name}"), &text).filter(|_| !writer.words.is_empty())
+            // `$A == $B` is everywhere, and so is anything else that names nothing.
+            let has_name = writer.words.iter().any(|word| word.contains(is_word));
+            parsed(&format!("before-{name}"), &text).filter(|_| has_name)
         };
         Some(Self { language, before: pattern(&[before])?, after: pattern(&after) })
     }

@@ -79,8 +79,9 @@ impl<'a> Compiler<'a> {
             statement.inputs().for_each(|it| compiler.temporaries[it].last_used_at = index);
         }
         let first = statements.iter().position(|it| it.kind == Kind::Instruction);
-        let mut opener = first.unwrap_or(statements.len());
-        for index in opener..statements.len() {
+        let first = first.unwrap_or(statements.len());
+        let mut opener = first;
+        for index in first..statements.len() {
             compiler.index = index;
             if statements[index].kind == Kind::Instruction {
                 compiler.begin_instruction(&statements[index..]);
