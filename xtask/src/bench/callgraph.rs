@@ -25,6 +25,9 @@ pub(crate) struct Programs {
     /// The class path of a program `Pairs JDK MAIN JAR...` that prints a line for each of WALA's pairs
     #[arg(long)]
     wala: Option<OsString>,
+    /// Leave out the analysis with no models, which may not end
+    #[arg(long)]
+    no_plain: bool,
 }
 
 #[derive(Args)]
@@ -95,7 +98,7 @@ pub(crate) fn programs(arguments: &Programs, etio: &Path) -> Result<()> {
     for folder in &arguments.subjects {
         let Subject { main, jars } = read(&folder.join("subject.json"))?;
         println!("{}", folder.display());
-        for options in VARIANTS {
+        for options in &VARIANTS[usize::from(arguments.no_plain)..] {
             let mut command = Command::new(etio);
             command
                 .args([
@@ -106,7 +109,7 @@ pub(crate) fn programs(arguments: &Programs, etio: &Path) -> Result<()> {
                     "--main",
                     &main,
                 ])
-                .args(options);
+                .args(*options);
             let (out, cost) =
                 measured(command.arg("--jdk").arg(&arguments.jdk).args(&jars).current_dir(folder))?;
             let pairs = out.split(" callback pair").next().and_then(|it| it.rsplit(' ').next());
