@@ -2,15 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result};
 use clap::Args;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::run::{measured, median, timed};
+use crate::run::{measured, median};
 
 const TOP: u64 = 3;
 const ROUNDS: usize = 3;
@@ -51,6 +52,19 @@ impl Subject {
         let mut command = Command::new(etio);
         command.arg("isolate").args(&self.arguments).args(options).current_dir(&self.folder);
         command
+    }
+
+    /// The seconds of the pass that keeps the history, and of the first with labels.
+    fn passes(&self, etio: &Path) -> Result<[f64; 2]> {
+        let mut child = self.isolate(etio, &["-v", "-j1"]).stderr(Stdio::piped()).spawn()?;
+        let said = BufReader::new(child.stderr.take().context("it is piped")?);
+        let mut times = said.lines().map_while(Result::ok).filter_map(|line| {
+            line.strip_prefix("a pass with ")?.split(' ').nth(1)?.parse::<f64>().ok()
+        });
+        let both = times.next().zip(times.next());
+        child.kill()?;
+        child.wait()?;
+        Ok(<[f64; 2]>::from(both.context("it made no passes")?).map(|it| it / 1000.0))
     }
 
     /// The ranks of the faulty line, and of the best line of its function.
@@ -106,22 +120,19 @@ pub(crate) fn ranks(arguments: &Arguments, etio: &Path) -> Result<()> {
 
 pub(crate) fn cost(arguments: &Arguments, etio: &Path) -> Result<()> {
     for subject in subjects(arguments)? {
-        let (mut ours, mut theirs) = (Vec::new(), Vec::new());
+        let mut rounds = Vec::new();
         for _ in 0..ROUNDS {
-            let (output, _) = timed(&mut subject.isolate(etio, &["-v", "-j1", "--experiments=0"]))?;
-            let said = String::from_utf8_lossy(&output.stderr);
-            let pass = said.lines().find_map(|line| line.strip_prefix("a pass with labels: "));
-            let milliseconds = pass.and_then(|it| it.split(' ').next()?.parse::<f64>().ok());
-            ours.push(milliseconds.with_context(|| said.to_string())? / 1000.0);
+            let [history, labels] = subject.passes(etio)?;
             let mut memcheck = Command::new("valgrind");
             memcheck.args(["-q", "--track-origins=yes"]).args(&subject.command);
-            theirs.push(measured(memcheck.current_dir(&subject.folder))?.1.cpu);
+            rounds.push([labels, history, measured(memcheck.current_dir(&subject.folder))?.1.cpu]);
         }
-        let (ours, theirs) = (median(ours), median(theirs));
+        let [labels, history, memcheck] =
+            [0, 1, 2].map(|it| median(rounds.iter().map(|round| round[it])));
+        let (name, ratios) = (subject.name, [labels, history].map(|it| it / memcheck));
         println!(
-            "{}: etio {ours:.2} s, memcheck {theirs:.2} s, {:.2}x",
-            subject.name,
-            ours / theirs
+            "{name}: memcheck {memcheck:.2} s; labels {:.2}x, history {:.2}x",
+            ratios[0], ratios[1]
         );
     }
     Ok(())
