@@ -15,6 +15,7 @@ mod annotations;
 mod archive;
 mod body;
 mod class;
+mod cursor;
 pub mod descriptor;
 mod error;
 mod jdk;

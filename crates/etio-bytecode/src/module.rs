@@ -2,17 +2,17 @@
 
 use noak::reader::cpool::Index;
 
-use crate::Malformed;
+use crate::cursor::Cursor;
 use crate::pool::{Pool, Result};
 
 /// Each service, with a class that provides it.
 pub(crate) fn provided(attribute: &[u8], pool: Pool) -> Result<Vec<(String, String)>> {
-    let mut words = Words(attribute);
+    let mut words = Cursor { rest: attribute, if_short: "its module is cut off" };
     // Its name, flags and version; then `requires`, `exports`, `opens` and `uses`.
     words.skip(3)?;
     words.skip_list(3)?;
     for _ in 0..2 {
-        for _ in 0..words.next()? {
+        for _ in 0..words.number()? {
             words.skip(2)?;
             words.skip_list(1)?;
         }
@@ -20,31 +20,22 @@ pub(crate) fn provided(attribute: &[u8], pool: Pool) -> Result<Vec<(String, Stri
     words.skip_list(1)?;
     let class = |index| -> Result<String> { Ok(pool.class(Index::new(index)?)?.into_owned()) };
     let mut pairs = Vec::new();
-    for _ in 0..words.next()? {
-        let service = class(words.next()?)?;
-        for _ in 0..words.next()? {
-            pairs.push((service.clone(), class(words.next()?)?));
+    for _ in 0..words.number()? {
+        let service = class(words.number()?)?;
+        for _ in 0..words.number()? {
+            pairs.push((service.clone(), class(words.number()?)?));
         }
     }
     Ok(pairs)
 }
 
-struct Words<'a>(&'a [u8]);
-
-impl Words<'_> {
-    fn next(&mut self) -> Result<u16> {
-        let (word, rest) =
-            self.0.split_first_chunk().ok_or_else(|| Malformed::new("its module is cut off"))?;
-        self.0 = rest;
-        Ok(u16::from_be_bytes(*word))
-    }
-
+impl Cursor<'_> {
     fn skip(&mut self, count: usize) -> Result<()> {
-        (0..count).try_for_each(|_| self.next().map(drop))
+        (0..count).try_for_each(|_| self.number().map(drop))
     }
 
     fn skip_list(&mut self, width: usize) -> Result<()> {
-        let count = self.next()?;
+        let count = self.number()?;
         self.skip(usize::from(count) * width)
     }
 }

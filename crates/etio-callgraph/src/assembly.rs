@@ -187,6 +187,9 @@ impl<'a> Assembly<'a> {
             Vec::from_iter(self.entries.iter().filter(|it| wanted.contains(it.1)).map(|it| *it.0))
         };
         let (tests, fixtures) = (those(&[Entry::Test]), those(&[Entry::Fixture, Entry::Implied]));
+        if tests.is_empty() {
+            return;
+        }
         let helpers = FxHashSet::from_iter(program.test_helpers());
         let is_near = |own: TypeId, other: TypeId| {
             let inner = program.types[own].name.strip_prefix(&*program.types[other].name);

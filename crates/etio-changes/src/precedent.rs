@@ -3,12 +3,12 @@
 use etio_core::Watcher;
 use etio_git::{Id, Repository};
 use etio_syntax::{Language, Node, Tree};
-use etio_text::Purpose;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use crate::discovery::{as_pattern, marked, sites};
+use crate::mining::is_test;
 use crate::sketching::{Detail, Writer};
 use crate::text::is_word;
 use crate::{Criteria, FileDiff, Input, InputError, Instance, Match, Pattern, Search};
@@ -35,20 +35,16 @@ struct Look {
     after: Option<Pattern>,
 }
 
-/// Tests are left out: that a fix brings one says nothing of the bug.
-fn is_product(path: &str) -> bool {
-    Purpose::of(path) != Purpose::Test
-}
-
 fn parsed(name: &str, text: &str) -> Option<Pattern> {
     Pattern::parse(name, text).ok()?.pop()
 }
 
 impl Precedent {
-    /// The distinct edits of the input's first revision that can be written as patterns.
+    /// The distinct edits of the input's first revision that can be written as patterns. Tests are
+    /// left out: that a fix brings one says nothing of the bug.
     pub fn all_of(fix: &dyn Input) -> Result<Vec<Self>, InputError> {
         let mut precedents: Vec<Self> = Vec::new();
-        for pair in fix.files(0, &|pair| is_product(&pair.new_path))? {
+        for pair in fix.files(0, &|pair| !is_test(&pair.new_path))? {
             let Some((language, texts)) = pair.language().zip(pair.texts.clone()) else { continue };
             let [old, new] = texts.map(|text| Tree::parse(language, text));
             let file = FileDiff::new(&pair.new_path, &old, &new);
@@ -87,14 +83,14 @@ impl Precedent {
     ) -> Result<(Vec<Instance>, Vec<String>), InputError> {
         let looks = Vec::from_iter(precedents.iter().flat_map(|it| &it.looks));
         let mut files = Vec::new();
-        for change in repository.files_of(&repository.commit(commit)?)? {
-            let path = change.path().to_string_lossy().into_owned();
+        for file in repository.files(repository.commit(commit)?.tree)? {
+            let path = file.path.to_string_lossy().into_owned();
             let language = Language::of_path(&path)
                 .filter(|it| looks.iter().any(|look| look.language.name() == it.name()));
-            if let Some(language) =
-                language.filter(|_| is_product(&path) && criteria.covers_path(&path))
+            if let Some(language) = language
+                .filter(|_| !file.is_submodule() && !is_test(&path) && criteria.covers_path(&path))
             {
-                files.push((path, language, repository.contents(&change)?.1));
+                files.push((path, language, repository.content(file.content)?));
             }
         }
         let revision = commit.to_string();

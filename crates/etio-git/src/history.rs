@@ -82,11 +82,6 @@ impl Repository {
         self.changes(self.tree_before(commit)?, commit.tree)
     }
 
-    /// All that it holds, as if it had added each file.
-    pub fn files_of(&self, commit: &Commit) -> Result<Vec<Change>, GitError> {
-        self.changes_in_place(Id(commit.tree.0.kind().empty_tree()), commit.tree)
-    }
-
     /// The paths that it changed, for which no file is read.
     pub fn paths_of(&self, commit: &Commit) -> Result<Vec<PathBuf>, GitError> {
         let changes = self.changes_in_place(self.tree_before(commit)?, commit.tree)?;

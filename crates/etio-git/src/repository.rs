@@ -133,7 +133,7 @@ impl Repository {
     }
 
     /// All that a tree holds, at any depth.
-    pub(crate) fn files(&self, tree: Id) -> Result<Vec<File>, GitError> {
+    pub fn files(&self, tree: Id) -> Result<Vec<File>, GitError> {
         let empty = Id(gix::ObjectId::empty_tree(tree.0.kind()));
         Ok(self.changes_in_place(empty, tree)?.into_iter().filter_map(|it| it.new).collect())
     }

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use etio_core::counted;
 use etio_isolate::{Counts, Funnel, Isolation, Outcome, Place, SuspectLine};
 
-use crate::suspects::write_source;
+use crate::suspects::{reasons, write_source};
 use crate::table::Table;
 use crate::terminal::{BAD, FAINT, GOOD, NOTICE, PLACE, STRONG, escaped};
 
@@ -91,7 +91,6 @@ pub fn csv(found: &Isolation, out: &mut dyn Write) -> io::Result<()> {
     let mut table =
         Table::new(&["rank", "function", "file", "line", "address", "outcome", "evidence"], out)?;
     for SuspectLine { suspect, address, outcome, .. } in &found.suspects {
-        let reasons: Vec<_> = suspect.evidence.iter().map(|reason| &*reason.text).collect();
         let (rank, line) = (suspect.rank.to_string(), suspect.line.to_string());
         let outcome = outcome.map_or("", Outcome::name);
         table.row(&[
@@ -101,7 +100,7 @@ pub fn csv(found: &Isolation, out: &mut dyn Write) -> io::Result<()> {
             &line,
             address,
             outcome,
-            &reasons.join("; "),
+            &reasons(suspect),
         ])?;
     }
     table.finish()

@@ -25,9 +25,8 @@ pub fn text(located: &Located, top: usize, out: &mut dyn Write) -> io::Result<()
 pub fn csv(located: &Located, out: &mut dyn Write) -> io::Result<()> {
     let mut table = Table::new(&["rank", "function", "file", "line", "score", "evidence"], out)?;
     for suspect in &located.suspects {
-        let reasons: Vec<_> = suspect.evidence.iter().map(|reason| &*reason.text).collect();
         let (rank, line) = (suspect.rank.to_string(), suspect.line.to_string());
-        let (score, reasons) = (suspect.score.to_string(), reasons.join("; "));
+        let (score, reasons) = (suspect.score.to_string(), suspects::reasons(suspect));
         table.row(&[&rank, &suspect.function, &suspect.file, &line, &score, &reasons])?;
     }
     table.finish()

@@ -128,7 +128,7 @@ fn cause(cause: &Cause) -> Vec<Finding> {
 
 fn suspects<'a>(suspects: impl IntoIterator<Item = &'a Suspect>) -> impl Iterator<Item = Finding> {
     suspects.into_iter().take(SUSPECTS_AS_ALERTS).map(|it| {
-        let reasons = Vec::from_iter(it.evidence.iter().map(|reason| &*reason.text)).join("; ");
+        let reasons = crate::suspects::reasons(it);
         Finding {
             rule: "suspect".to_owned(),
             about: "Code that may hold the cause of a failure",

@@ -47,6 +47,11 @@ pub(crate) fn write(
     Ok(())
 }
 
+/// All the evidence, on one line.
+pub(crate) fn reasons(suspect: &Suspect) -> String {
+    Vec::from_iter(suspect.evidence.iter().map(|reason| &*reason.text)).join("; ")
+}
+
 pub(crate) fn write_source(suspect: &Suspect, out: &mut dyn Write) -> io::Result<()> {
     for source in &suspect.source {
         let (mark, style) = if source.line == suspect.line { ('>', STRONG) } else { (' ', FAINT) };

@@ -90,7 +90,7 @@ impl Program {
     }
 
     pub(crate) fn extends(&self, class: TypeId, name: &str) -> bool {
-        self.type_ids.get(name).is_some_and(|&of| self.is_subtype(class, of))
+        self.known(name).is_some_and(|of| self.is_subtype(class, of))
     }
 
     /// Itself first.

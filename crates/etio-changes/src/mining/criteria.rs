@@ -105,6 +105,6 @@ fn lies_in(path: &str, place: &str) -> bool {
 }
 
 /// By the names that test folders and test files have in the languages that etio reads.
-fn is_test(path: &str) -> bool {
+pub(crate) fn is_test(path: &str) -> bool {
     etio_text::Purpose::of(path) == etio_text::Purpose::Test
 }

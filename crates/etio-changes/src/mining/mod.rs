@@ -8,6 +8,7 @@ use std::sync::{Mutex, mpsc};
 use std::{io, thread};
 
 pub use criteria::Criteria;
+pub(crate) use criteria::is_test;
 use etio_core::Watcher;
 use etio_syntax::Limits;
 use serde::{Deserialize, Serialize};

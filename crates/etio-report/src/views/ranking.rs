@@ -43,7 +43,7 @@ pub(super) fn suspects(suspects: &[Suspect], exhibits: &Exhibits, page: &mut Pag
     let Some(first) = suspects.first() else { return };
     page.section("Suspects");
     let row = |it: &Suspect| {
-        let reasons = Vec::from_iter(it.evidence.iter().map(|reason| &*reason.text)).join("; ");
+        let reasons = crate::suspects::reasons(it);
         phrase![it.rank.to_string(), code(&it.function), place(&it.file, it.line), reasons]
     };
     page.table(&["Rank", "Function", "Place", "Evidence"], suspects.iter().map(row));

@@ -99,10 +99,8 @@ fn without_debug_information_a_suspect_is_a_symbol_and_an_offset() {
 
 #[test]
 fn the_newest_valgrind_finds_the_same() {
-    let script = Path::new(WORKSPACE).join("scripts/valgrind-newest");
-    let prefix = Ran::of(&mut Command::new(script)).succeeded();
     let mut project = built("heap.c", &[]);
-    project.bin = Path::new(prefix.trim()).join("bin");
+    project.bin = Path::new(&script("valgrind-newest", &[])).join("bin");
     assert_finds(&project, "heap.c", &isolate(&project, &HEAP, &[]));
 }
 
