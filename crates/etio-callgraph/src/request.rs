@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use etio_bytecode::Unreadable;
 use etio_core::Interrupted;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Observed;
@@ -44,7 +45,7 @@ pub enum Entries {
     Public,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Algorithm {
     /// Data reachability for each variable, with local fields and escape.

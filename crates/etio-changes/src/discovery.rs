@@ -10,6 +10,7 @@ use std::sync::LazyLock;
 use etio_syntax::{Kind, Node, Role};
 use regex::Regex;
 use rustc_hash::{FxHashMap, FxHashSet};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::changeset::Pair;
@@ -22,7 +23,7 @@ const MOST_EXAMPLES: usize = 3;
 const REPLACEMENT_WEIGHT: usize = 4;
 
 /// An edit, and how often it was made.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Recurring {
     /// The text of a pattern that finds it.
     pub pattern: String,
@@ -32,7 +33,7 @@ pub struct Recurring {
     pub examples: Vec<Example>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Example {
     pub revision: String,
     pub file: String,

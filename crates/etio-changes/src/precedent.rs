@@ -5,6 +5,7 @@ use etio_git::{Id, Repository};
 use etio_syntax::{Language, Node, Tree};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::discovery::{as_pattern, marked, sites};
@@ -17,7 +18,7 @@ use crate::{Criteria, FileDiff, Input, InputError, Instance, Match, Pattern, Sea
 const MOST_PLACES: usize = 25;
 
 /// One edit of a fix.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Precedent {
     pub name: String,
     /// The text of a pattern that finds the same edit.

@@ -1,8 +1,9 @@
 //! Whether one thing works on this machine.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Check {
     pub subject: String,
     pub works: bool,

@@ -1,12 +1,13 @@
 //! Suspects, and their ranking with ties.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// Scores are kept to this precision, so that the order of a sum cannot split a tie.
 const SCORE_STEPS: f64 = 1e9;
 
 /// A function that may hold the fault.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Suspect {
     /// From 1. Tied suspects share the rank of the last of them.
     pub rank: usize,
@@ -21,7 +22,7 @@ pub struct Suspect {
 }
 
 /// One reason for a suspicion.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Evidence {
     /// The signal that it comes from, as a short fixed word.
     pub kind: String,
@@ -34,7 +35,7 @@ impl Evidence {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct SourceLine {
     pub line: u32,
     pub text: String,

@@ -2,10 +2,12 @@
 
 use std::ops::AddAssign;
 
-use serde::ser::{Serialize, SerializeStruct, Serializer};
+use schemars::JsonSchema;
+use serde::Serialize;
 
 /// True positives, false positives and false negatives.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(into = "Figures")]
 pub struct Score {
     pub right: usize,
     pub wrong: usize,
@@ -67,19 +69,28 @@ impl AddAssign for Score {
     }
 }
 
-impl Serialize for Score {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut fields = serializer.serialize_struct("Score", 5)?;
-        fields.serialize_field("true_positives", &self.right)?;
-        fields.serialize_field("false_positives", &self.wrong)?;
-        fields.serialize_field("false_negatives", &self.missed)?;
-        fields.serialize_field("precision", &self.precision())?;
-        fields.serialize_field("recall", &self.recall())?;
-        fields.end()
+#[derive(Serialize, JsonSchema)]
+struct Figures {
+    true_positives: usize,
+    false_positives: usize,
+    false_negatives: usize,
+    precision: Option<f64>,
+    recall: Option<f64>,
+}
+
+impl From<Score> for Figures {
+    fn from(score: Score) -> Self {
+        Self {
+            true_positives: score.right,
+            false_positives: score.wrong,
+            false_negatives: score.missed,
+            precision: score.precision(),
+            recall: score.recall(),
+        }
     }
 }
 
-#[derive(Debug, Default, serde::Serialize)]
+#[derive(Debug, Default, Serialize, JsonSchema)]
 pub struct Evaluation {
     /// How many revisions were judged, and how many could not be.
     pub judged: usize,
@@ -92,7 +103,7 @@ pub struct Evaluation {
 }
 
 /// The score on one label or one class of statements.
-#[derive(Debug, Default, serde::Serialize)]
+#[derive(Debug, Default, Serialize, JsonSchema)]
 pub struct Row {
     pub name: String,
     #[serde(flatten)]

@@ -1,5 +1,8 @@
 //! Results that are tables of figures.
 
+use std::borrow::Cow;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::{Map, Value};
 
@@ -36,6 +39,23 @@ impl Sheet {
 
     pub(crate) fn add(&mut self, labels: &[&str], figures: impl IntoIterator<Item = Value>) {
         self.rows.push(labels.iter().map(|&label| label.into()).chain(figures).collect());
+    }
+}
+
+impl JsonSchema for Study {
+    fn schema_name() -> Cow<'static, str> {
+        "Study".into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        json_schema!({
+            "type": "object",
+            "properties": {
+                "failed": generator.subschema_for::<usize>(),
+                "warnings": generator.subschema_for::<Vec<String>>(),
+            },
+            "required": ["failed", "warnings"],
+        })
     }
 }
 

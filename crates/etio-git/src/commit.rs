@@ -3,8 +3,8 @@
 use std::fmt;
 
 /// The name of a commit, a tree or a file's content. It prints whole.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Id(pub(crate) gix::ObjectId);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, schemars::JsonSchema)]
+pub struct Id(#[schemars(with = "String")] pub(crate) gix::ObjectId);
 
 impl Id {
     /// From all of its digits.

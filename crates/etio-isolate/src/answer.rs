@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use etio_core::Suspect;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Isolation {
     /// None if there was only learning to do.
     pub failure: Option<Failure>,
@@ -16,7 +17,7 @@ pub struct Isolation {
     pub warnings: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Failure {
     pub run: String,
     /// What the run does, as "crashes with SIGSEGV".
@@ -26,14 +27,16 @@ pub struct Failure {
 }
 
 /// Without debug information, `file` is the binary, `line` is 0, and `function` has the offset.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
 pub struct Place {
     pub function: String,
     pub file: String,
     pub line: u32,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SuspectLine {
     #[serde(flatten)]
     pub suspect: Suspect,
@@ -47,7 +50,9 @@ pub struct SuspectLine {
     pub path: Vec<Place>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Detector {
     Diduce,
@@ -57,7 +62,9 @@ pub enum Detector {
 }
 
 /// Best first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "kebab-case")]
 pub enum Outcome {
     Success,
@@ -66,7 +73,7 @@ pub enum Outcome {
     SameFailure,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Counts {
     #[serde(flatten)]
     pub all: Funnel,
@@ -78,7 +85,7 @@ pub struct Counts {
 }
 
 /// Anomalies: those found, those that reach the failure, and those whose nullifying is a success.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Funnel {
     pub initial: usize,
     pub isolated: usize,

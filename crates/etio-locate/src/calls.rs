@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::units::{OUTSIDE, Units};
@@ -9,7 +10,7 @@ use crate::units::{OUTSIDE, Units};
 /// Of a larger subgraph, only the edges nearest to the call are kept.
 const MOST_EDGES: usize = 30;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SuspectCall {
     pub caller: String,
     pub callee: String,
@@ -18,14 +19,14 @@ pub struct SuspectCall {
     pub subgraph: CallGraph,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CallGraph {
     pub functions: Vec<String>,
     /// The first is the suspect call.
     pub edges: Vec<CallEdge>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CallEdge {
     pub from: u32,
     pub to: u32,
@@ -34,7 +35,7 @@ pub struct CallEdge {
 }
 
 /// How often a call is made, in the runs that have it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Counts {
     pub runs: usize,
     pub least: f64,

@@ -1,13 +1,14 @@
 //! What was found for one fix. The fields are the keys of the JSON lines.
 
 use etio_git::{Commit, Id};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Fix;
 
 const CONFIRMED: &str = "confirmed";
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Origin {
     /// A whole id, the name of a set, or what was typed if that names nothing.
     pub fix: String,
@@ -27,7 +28,7 @@ pub struct Origin {
     pub warnings: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
     Found,
@@ -38,7 +39,7 @@ pub enum Verdict {
     NotAnalysed,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Candidate {
     pub commit: Id,
     pub confidence: f64,
@@ -50,7 +51,7 @@ pub struct Candidate {
     pub reasons: Vec<Reason>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Reason {
     /// A short fixed word.
     pub kind: String,
@@ -61,14 +62,14 @@ pub struct Reason {
     pub source: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Set {
     pub name: String,
     pub commits: Vec<Id>,
 }
 
 /// The refs that have the bug and not its fix.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Affected {
     pub tags: Vec<String>,
     pub branches: Vec<String>,

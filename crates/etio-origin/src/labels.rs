@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use etio_git::{Commit, Id, Log, Repository};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{Origin, Verdict};
@@ -36,7 +37,7 @@ pub struct LabelRow {
 }
 
 /// A set or a file, and how many fixes it caused.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Count {
     pub name: String,
     pub fixes: usize,
@@ -45,7 +46,7 @@ pub struct Count {
     pub subject: String,
 }
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 pub struct Tally {
     pub fixes: usize,
     pub answered: usize,

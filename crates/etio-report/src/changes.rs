@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use etio_changes::{Action, Frequency, Header, Instance, Miss, Pattern, Precedent, Summary};
 use etio_core::counted;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::json;
@@ -71,6 +72,16 @@ pub fn instances_csv(instances: &[Instance], out: &mut dyn Write) -> io::Result<
     table.finish()
 }
 
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct Body<'a> {
+    #[serde(flatten)]
+    summary: &'a Summary,
+    instances: &'a [Instance],
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    like: &'a [Precedent],
+    warnings: &'a [String],
+}
+
 pub fn document(
     instances: &[Instance],
     like: &[Precedent],
@@ -78,15 +89,6 @@ pub fn document(
     warnings: &[String],
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    #[derive(Serialize)]
-    struct Body<'a> {
-        #[serde(flatten)]
-        summary: &'a Summary,
-        instances: &'a [Instance],
-        #[serde(skip_serializing_if = "<[_]>::is_empty")]
-        like: &'a [Precedent],
-        warnings: &'a [String],
-    }
     json::document("changes", &Body { summary, instances, like, warnings }, out)
 }
 

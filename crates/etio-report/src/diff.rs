@@ -7,6 +7,7 @@ use etio_changes::{
     Action, Comparison, EditView, FileComparison, Instance, Miss, ShownHunk, ShownLine,
 };
 use etio_core::counted;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::changes::{instances_text, misses_text};
@@ -18,22 +19,23 @@ const CODE_WIDTH: usize = 50;
 /// The lines of a hunk say the rest.
 const EDITS_PER_HUNK: usize = 8;
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Named<'a> {
     name: &'a str,
     #[serde(flatten)]
     instance: &'a Instance,
 }
 
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct Body<'a> {
+    files: &'a [FileComparison],
+    patterns: Vec<Named<'a>>,
+    #[serde(skip_serializing_if = "std::collections::BTreeMap::is_empty")]
+    misses: &'a std::collections::BTreeMap<String, Miss>,
+    warnings: &'a [String],
+}
+
 pub fn document(comparison: &Comparison, out: &mut dyn Write) -> io::Result<()> {
-    #[derive(Serialize)]
-    struct Body<'a> {
-        files: &'a [FileComparison],
-        patterns: Vec<Named<'a>>,
-        #[serde(skip_serializing_if = "std::collections::BTreeMap::is_empty")]
-        misses: &'a std::collections::BTreeMap<String, Miss>,
-        warnings: &'a [String],
-    }
     let Comparison { files, patterns, misses, warnings } = comparison;
     let patterns =
         patterns.iter().map(|instance| Named { name: &instance.pattern, instance }).collect();

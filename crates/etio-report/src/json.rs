@@ -2,12 +2,13 @@
 
 use std::io::{self, Write};
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 pub(crate) const SCHEMA: u32 = 1;
 
-#[derive(Serialize)]
-struct Document<'a, T> {
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct Document<'a, T> {
     schema: u32,
     kind: &'a str,
     #[serde(flatten)]

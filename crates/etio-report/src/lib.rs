@@ -29,6 +29,7 @@ mod markdown;
 pub mod origin;
 mod page;
 mod sarif;
+pub mod schema;
 pub mod study;
 pub mod subgraphs;
 mod suspects;

@@ -4,11 +4,12 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use etio_core::Watcher;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{Classes, Collection, Found, Search, Stopped, mine};
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Survey<'a> {
     pub graphs: usize,
     /// The least support, which is higher than asked for if a warning says so.
@@ -22,7 +23,7 @@ pub struct Survey<'a> {
     pub warnings: Vec<String>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Subgraph<'a> {
     pub support: usize,
     pub vertices: Vec<&'a str>,
@@ -30,7 +31,7 @@ pub struct Subgraph<'a> {
     pub graphs: Vec<&'a str>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct NamedEdge<'a> {
     pub from: u32,
     pub to: u32,
@@ -41,7 +42,7 @@ pub struct NamedEdge<'a> {
     pub gain: Option<f64>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct EdgeScore<'a> {
     pub from: &'a str,
     pub to: &'a str,

@@ -3,11 +3,12 @@
 use etio_core::Suspect;
 use etio_git::Commit;
 use etio_runs::{Outcome, Runs, TestRun};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{ChangeKind, Exhibits, Mend, Milestone};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Answer {
     pub totals: Totals,
     pub failures: Vec<Cause>,
@@ -17,7 +18,7 @@ pub struct Answer {
 }
 
 /// The ranking for all chosen failures together.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Located {
     pub totals: Totals,
     pub tests: Vec<String>,
@@ -28,7 +29,7 @@ pub struct Located {
     pub warnings: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Totals {
     pub passed: usize,
     pub failed: usize,
@@ -36,7 +37,7 @@ pub struct Totals {
 }
 
 /// Tests that fail for one reason.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Cause {
     /// The first is the one that the search followed.
     pub tests: Vec<String>,
@@ -65,7 +66,7 @@ pub struct Cause {
     pub exhibits: Exhibits,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
     /// The tests pass before the culprit and fail with it, each time.
@@ -81,14 +82,14 @@ pub enum Verdict {
 }
 
 /// A package or a tool. A version is `None` where it was not there.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Difference {
     pub name: String,
     pub was: Option<String>,
     pub is: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct FailureSummary {
     pub outcome: Outcome,
     pub kind: String,
@@ -97,13 +98,13 @@ pub struct FailureSummary {
     pub place: Option<Place>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Place {
     pub file: String,
     pub line: u32,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct CommitSummary {
     /// `None` stands for the uncommitted changes.
     pub commit: Option<String>,
@@ -113,7 +114,7 @@ pub struct CommitSummary {
     pub time: Option<i64>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct RankedCommit {
     #[serde(flatten)]
     pub summary: CommitSummary,
@@ -122,7 +123,7 @@ pub struct RankedCommit {
     pub score: f64,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Culprit {
     #[serde(flatten)]
     pub summary: CommitSummary,
@@ -144,7 +145,7 @@ pub struct Culprit {
 }
 
 /// Neighbouring lines that the culprit changed, or a whole file.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Hunk {
     pub file: String,
     /// In the culprit's version of the file: the first added line, or where lines were removed.

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use etio_core::Suspect;
 use etio_locate::{CallEdge, CallGraph, Counts, Locator};
 use etio_runs::{Runs, TestRun};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 const LISTED_SUSPECTS: usize = 5;
@@ -12,21 +13,21 @@ const LISTED_SUSPECTS: usize = 5;
 const LISTED_LINES: u32 = 60;
 const MOST_EDGES: usize = 16;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Exhibits {
     pub listings: Vec<Listing>,
     /// The calls of the first failing test that lead to the top suspects, and those that they make.
     pub graph: CallGraph,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Listing {
     pub function: String,
     pub file: String,
     pub lines: Vec<ListedLine>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ListedLine {
     pub line: u32,
     pub text: String,

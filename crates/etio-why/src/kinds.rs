@@ -3,13 +3,14 @@
 use etio_changes::{Analyser, FileDiff, Header, Instance, Survey, catalogue};
 use etio_git::{Id, Repository};
 use etio_syntax::{Language, Tree};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 
 const MOST_KINDS: usize = 3;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ChangeKind {
     /// As "removed a null check".
     pub text: String,

@@ -3,6 +3,7 @@
 use etio_core::counted;
 use etio_git::Id;
 use etio_runs::TestRun;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
@@ -13,7 +14,7 @@ use crate::symptom::Sighting;
 /// A slower suite is only run again on request.
 const QUICK_MILLISECONDS: u64 = 30_000;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Mend {
     /// For `git apply` at the root of the repository.
     pub text: String,

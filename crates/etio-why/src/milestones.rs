@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::CommitSummary;
@@ -9,7 +10,7 @@ use crate::error::Result;
 use crate::inquiry::Inquiry;
 use crate::symptom::Sighting;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Milestone {
     #[serde(flatten)]
     pub summary: CommitSummary,
@@ -19,7 +20,7 @@ pub struct Milestone {
     pub result: Trial,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Trial {
     Passes,

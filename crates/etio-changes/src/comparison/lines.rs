@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use etio_syntax::{Diff, Edit, Node, Tree};
 use etio_text::{Hunk, LineDiff};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::Action;
@@ -14,13 +15,13 @@ const CONTEXT_LINES: usize = 3;
 const LONGEST_LINE: usize = 400;
 
 /// Changed lines that are near each other, with those around them.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct ShownHunk {
     pub function: Option<String>,
     pub lines: Vec<ShownLine>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct ShownLine {
     /// Its number in each version that has it.
     pub old: Option<usize>,
@@ -32,7 +33,7 @@ pub struct ShownLine {
     pub is_open: bool,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Shown {
     pub text: String,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use etio_syntax::{Edit, Node};
 pub use lines::{Shown, ShownHunk, ShownLine};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::text::{clipped, excerpt};
@@ -28,7 +29,7 @@ pub struct Comparison {
     pub warnings: Vec<String>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct FileComparison {
     /// `None` for an added file.
     pub old: Option<String>,
@@ -43,7 +44,7 @@ pub struct FileComparison {
     pub cosmetic_hunks: usize,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct EditView {
     pub action: Action,
     #[serde(rename = "type")]
@@ -56,7 +57,7 @@ pub struct EditView {
 }
 
 /// A node in one version of a file.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Place {
     pub line: usize,
     pub end_line: usize,

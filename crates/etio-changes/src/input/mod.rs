@@ -9,6 +9,7 @@ use std::path::PathBuf;
 use etio_syntax::Language;
 pub use folders::Folders;
 pub use history::History;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// Some revisions, oldest first. Several threads read from it at once.
@@ -26,7 +27,7 @@ pub trait Input: Sync {
 }
 
 /// What is known of a revision before its files are read. Outside git, that is only its name.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Header {
     /// A whole commit id, or the name of a folder.
     pub name: String,

@@ -11,6 +11,7 @@ pub use criteria::Criteria;
 pub(crate) use criteria::is_test;
 use etio_core::Watcher;
 use etio_syntax::Limits;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use trees::{Parsed, Trees};
 
@@ -65,7 +66,7 @@ impl<Finding, F: FnMut(Outcome<Finding>) -> io::Result<()>> Output<Finding> for 
 }
 
 /// What became of one revision.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Outcome<Finding> {
     pub header: Header,
     /// `None` if the filter refused it, or it failed.

@@ -1,6 +1,7 @@
 //! One search for a pattern: what it finds, the work that it may take, and how near it came.
 
 use etio_syntax::Node;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{EntityOutline, Pattern};
@@ -35,7 +36,7 @@ impl<'t> Match<'t> {
 }
 
 /// Where a pattern came nearest to matching, and what stopped it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Miss {
     /// Empty until revisions are summed up.
     #[serde(default, skip_serializing_if = "String::is_empty")]

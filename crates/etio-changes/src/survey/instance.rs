@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use etio_syntax::Node;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::text::{clipped, excerpt};
@@ -11,7 +12,7 @@ use crate::{Action, Match, Part, Pattern};
 /// How far up a node's function is looked for.
 const MOST_DEPTH: usize = 500;
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Instance {
     pub revision: String,
     pub pattern: String,
@@ -26,7 +27,7 @@ pub struct Instance {
     pub bindings: BTreeMap<String, String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct InstancePart {
     pub action: Action,
     #[serde(rename = "type")]

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 
 pub use instance::{Instance, InstancePart};
 use rustc_hash::FxHashSet;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use tally::{Frequency, PatternTotal, Summary, Tally};
 
@@ -26,7 +27,7 @@ pub struct Survey<'p> {
 }
 
 /// What a [`Survey`] found in one revision.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Findings {
     pub files: usize,
     /// By file and line.

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Findings;
@@ -17,7 +18,7 @@ pub struct Tally {
     edits: FxHashMap<String, Recurring>,
 }
 
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default, Serialize, JsonSchema)]
 pub struct Summary {
     /// How many revisions were looked at, how many passed the filters, and how many could not be read.
     pub revisions: usize,
@@ -32,7 +33,7 @@ pub struct Summary {
     pub discovered: Vec<Recurring>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct PatternTotal {
     pub name: String,
     pub instances: usize,
@@ -43,7 +44,7 @@ pub struct PatternTotal {
 }
 
 /// How often one kind of change was made.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Frequency {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub action: Option<Action>,

@@ -3,14 +3,15 @@
 use anyhow::Result;
 use etio_core::Check;
 use etio_record::version_of;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::arguments::Format;
 use crate::context::Context;
 use crate::status::Status;
 
-#[derive(Serialize)]
-struct Findings {
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Findings {
     checks: Vec<Check>,
     warnings: [String; 0],
 }

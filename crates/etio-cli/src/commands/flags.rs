@@ -4,6 +4,7 @@ use std::io::Write;
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::arguments::Format;
@@ -24,8 +25,8 @@ enum Language {
     C,
 }
 
-#[derive(Serialize)]
-struct Flags {
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Flags {
     flags: Vec<String>,
     warnings: [String; 0],
 }

@@ -15,6 +15,7 @@ pub(crate) mod origin;
 pub(crate) mod patterns;
 pub(crate) mod record;
 mod report;
+mod schema;
 mod subgraphs;
 pub(crate) mod why;
 
@@ -58,6 +59,8 @@ pub(crate) enum Command {
     Compat(compat::Tool),
     /// What works on this machine, and what do I install for the rest?
     Doctor,
+    /// Print the JSON Schema of a result
+    Schema(schema::Arguments),
     /// Print the completions for a shell
     Completions(help_files::Shell),
     /// Write the manual pages to a folder
@@ -81,6 +84,7 @@ impl Command {
             Self::Eval(kind) => eval::run(kind, context),
             Self::Compat(tool) => compat::run(tool, context),
             Self::Report(arguments) => report::run(&arguments, context),
+            Self::Schema(arguments) => schema::run(&arguments, context),
             Self::Doctor => doctor::run(context),
             Self::Completions(shell) => help_files::completions(&shell, context),
             Self::Manual(folder) => help_files::manual(&folder),

@@ -16,6 +16,7 @@ use etio_record::{Cases, Detail, Recording, Report, TestCommand};
 use etio_report::terminal::escaped;
 use etio_runs::{CallForm, Runs};
 use etio_why::{Focus, Tampering, Totals};
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::locate::named;
@@ -85,8 +86,8 @@ enum Probe {
     Pure,
 }
 
-#[derive(Serialize)]
-struct Summary<'a> {
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Summary<'a> {
     file: &'a str,
     totals: Totals,
     warnings: &'a [String],

@@ -3,13 +3,14 @@
 use std::io::{self, Write};
 
 use etio_origin::{LabelRow, Origin, Tally};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::json;
 use crate::table::Table;
 
-#[derive(Serialize)]
-struct Document<'a> {
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct Body<'a> {
     fixes: &'a [Origin],
     #[serde(skip_serializing_if = "Option::is_none")]
     totals: Option<Tally>,
@@ -19,7 +20,7 @@ struct Document<'a> {
 pub fn document(fixes: &[Origin], totals: Option<Tally>, out: &mut dyn Write) -> io::Result<()> {
     json::document(
         "origin",
-        &Document { fixes, totals, warnings: fixes.iter().flat_map(super::warnings).collect() },
+        &Body { fixes, totals, warnings: fixes.iter().flat_map(super::warnings).collect() },
         out,
     )
 }

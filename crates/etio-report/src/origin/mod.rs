@@ -1,6 +1,6 @@
 //! The results of `etio origin`.
 
-mod data;
+pub(crate) mod data;
 
 use std::io::{self, Write};
 

@@ -20,7 +20,15 @@ impl Project {
     #[track_caller]
     pub(crate) fn shown(&self, words: &[&str], format: &str) -> String {
         self.etio(&[&["--format=json", "-o", "../result.json"], words].concat()).succeeded();
+        self.saved_fits_its_schema().succeeded();
         self.saved_as(format)
+    }
+
+    fn saved_fits_its_schema(&self) -> Ran {
+        let saved: Value = serde_json::from_str(&self.read("../result.json")).unwrap();
+        self.etio(&["schema", saved["kind"].as_str().unwrap(), "-o", "../schema.json"]).succeeded();
+        let program = format!("{}/bin/check-jsonschema", script("browser-env", &[]));
+        Ran::of(self.command(&program).args(["--schemafile", "../schema.json", "../result.json"]))
     }
 
     #[track_caller]
@@ -154,6 +162,27 @@ fn a_saved_result_gives_the_same_page_as_the_run_did() {
     project.write("../result.json", r#"{"schema": 2, "kind": "why", "warnings": []}"#);
     project.etio(&["report", "../result.json"]).says(1, "upgrade etio");
     project.etio(&["report", "shop/cart.py"]).says(1, "no whole result of --format json");
+}
+
+#[test]
+fn a_schema_takes_real_results_and_refuses_others() {
+    let project = Project::shop();
+    let culprit = project.break_cart();
+    let fix = project.write("shop/cart.py", GOOD).commit("Mend");
+    project.write("../truth.csv", format!("fix,inducing\n{fix},{culprit}\n"));
+    let record = [&["record", "--format=json", "-o", "../runs", "--"][..], &UNITTEST].concat();
+    for words in [
+        &record[..],
+        &["doctor", "--format=json"],
+        &["eval", "origin", "--truth=../truth.csv", "--format=json"],
+    ] {
+        project.write("../result.json", project.etio(words).succeeded());
+        project.saved_fits_its_schema().succeeded();
+    }
+    let mut result = project.etio(&["origin", "HEAD", "--format=json"]).json();
+    result["fixes"][0]["verdict"] = json!("perhaps");
+    let refusal = project.write("../result.json", result.to_string()).saved_fits_its_schema();
+    assert!(refusal.out.contains("$.fixes[0].verdict"), "{}", refusal.out);
 }
 
 #[test]
