@@ -115,14 +115,14 @@ impl Origin {
 }
 
 impl Candidate {
-    pub(crate) fn new(commit: &Commit, confidence: f64) -> Self {
+    pub fn new(commit: &Commit, confidence: f64) -> Self {
         let (subject, date) = (commit.subject().to_owned(), commit.day());
         Self { commit: commit.id, confidence, subject, date, files: vec![], reasons: vec![] }
     }
 }
 
 impl Reason {
-    pub(crate) fn new(kind: &str, text: String) -> Self {
+    pub fn new(kind: &str, text: String) -> Self {
         Self { kind: kind.to_owned(), text, file: None, line: None, source: None }
     }
 

@@ -19,6 +19,7 @@ pub struct Case {
     pub(crate) origin: Origin,
     /// One for each commit of the fix that could be analysed.
     pub parts: Vec<Part>,
+    pub(crate) leads: Vec<Candidate>,
 }
 
 #[derive(Clone)]
@@ -51,6 +52,7 @@ impl Case {
                 .collect(),
         };
         let mut candidates = merged(&weighed, method);
+        follow(&self.leads, &mut candidates);
         believe(self.parts.iter().flat_map(|part| &part.named).collect(), &mut candidates);
         candidates.iter_mut().for_each(|it| it.confidence = (it.confidence * 1e4).round() / 1e4);
         candidates.sort_by(|a, b| b.confidence.total_cmp(&a.confidence));
@@ -90,6 +92,7 @@ impl Case {
     pub fn with_parts(&self, keeps: impl Fn(&Part) -> bool) -> Self {
         Self {
             origin: self.origin.clone(),
+            leads: self.leads.clone(),
             parts: self.parts.iter().filter(|part| keeps(part)).cloned().collect(),
         }
     }
@@ -118,6 +121,24 @@ fn merged(parts: &[(f64, &Part)], method: &Method) -> Vec<Candidate> {
         }
     }
     merged
+}
+
+/// Gives the leads their confidence, at the cost of all others alike.
+fn follow(leads: &[Candidate], candidates: &mut Vec<Candidate>) {
+    let left = 1.0 - leads.iter().map(|lead| lead.confidence).sum::<f64>();
+    candidates.iter_mut().for_each(|candidate| candidate.confidence *= left);
+    for lead in leads {
+        let Some(known) = candidates.iter_mut().find(|it| it.commit == lead.commit) else {
+            candidates.push(lead.clone());
+            continue;
+        };
+        let place = if lead.confidence > known.confidence { 0 } else { known.reasons.len() };
+        known.reasons.splice(place..place, lead.reasons.iter().cloned());
+        let files =
+            Vec::from_iter(lead.files.iter().filter(|it| !known.files.contains(it)).cloned());
+        known.files.extend(files);
+        known.confidence += lead.confidence;
+    }
 }
 
 /// Raises the commits that the fix's own message blames.

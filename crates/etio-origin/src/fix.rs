@@ -5,6 +5,8 @@ use std::path::Path;
 use etio_git::{Id, Repository};
 use etio_text::{Key, Record, TableError};
 
+use crate::Candidate;
+
 /// etio's own name comes first, and then those of pyszz and of published data sets.
 pub const FIX_COLUMNS: &[&str] = &["fix", "fix_commit_hash", "fix_commits_git", "fix_commit"];
 /// Not `best_scenario_issue_date`, which is made from the answer.
@@ -22,6 +24,8 @@ pub struct Fix {
     pub rule: Option<String>,
     /// Why it has no commits.
     pub problem: Option<String>,
+    /// What other evidence points to. The default's own candidates share the confidence that these leave.
+    pub leads: Vec<Candidate>,
 }
 
 /// A fix as a user names it.
@@ -40,7 +44,7 @@ impl Fix {
     }
 
     pub fn made_of(name: String, commits: Vec<Id>) -> Self {
-        Self { name, commits, reported: None, rule: None, problem: None }
+        Self { name, commits, reported: None, rule: None, problem: None, leads: Vec::new() }
     }
 
     pub fn unknown(name: &str, problem: impl ToString) -> Self {

@@ -82,7 +82,16 @@ impl Tracer {
             }
         }
         origin.commits = parts.iter().map(|part| part.commit).collect();
-        Case { origin, parts }
+        let reported = fix.reported.filter(|_| method.filters_by_date);
+        let is_possible = |id: Id| {
+            let is_in_time = |date| self.repository().commit(id).is_ok_and(|it| it.authored < date);
+            !method.ignored.contains(&id) && reported.is_none_or(is_in_time)
+        };
+        let leads = fix
+            .leads
+            .iter()
+            .filter(|it| method.algorithm == Algorithm::Default && is_possible(it.commit));
+        Case { origin, parts, leads: leads.cloned().collect() }
     }
 
     fn gather_part(

@@ -6,13 +6,14 @@ use std::process::Command;
 use std::time::Duration;
 
 use etio_core::Watcher;
+use etio_process::Case;
 use etio_runs::{Outcome, SourceFile};
 use etio_text::Purpose;
 
 use crate::error::RecordError;
 use crate::jvm::maven;
 use crate::launcher::{Launcher, option};
-use crate::native::cmake;
+use crate::native::{Invocation, cmake};
 use crate::recording::{Recording, Rerun, Runtime};
 use crate::relocation::Relocation;
 use crate::selection::Chosen;
@@ -108,6 +109,19 @@ impl TestCommand {
     /// Runs only the chosen tests. Those that could not run are absent from the result.
     pub fn rerun(&self, rerun: Rerun, watcher: &dyn Watcher) -> Result<Recording, RecordError> {
         self.run(Some(rerun), &Chosen::again(rerun), watcher)
+    }
+
+    /// For a native test: the folder, and a run of its own program that holds only this test.
+    pub fn alone(&self, earlier: &Recording, test: &str) -> Option<(PathBuf, Case)> {
+        if let Some(Cases { cases, .. }) = self.cases.as_ref().filter(|_| earlier.was_probed) {
+            return Some((self.folder.clone(), cases.iter().find(|it| it.name == test)?.clone()));
+        }
+        let Invocation { folder, words: command } = earlier.selectors.get(test)?.alone.clone()?;
+        let (stdin, expected_stdout, expected_status) = (None, None, None);
+        Some((
+            folder,
+            Case { name: test.to_owned(), command, stdin, expected_stdout, expected_status },
+        ))
     }
 
     /// What builds a checkout, where the command does not and etio can tell how.

@@ -40,6 +40,8 @@ pub struct Circumstances {
     pub compiled: BTreeSet<PathBuf>,
     /// Of the plugins that shuffled the tests, by the names of their options.
     pub seeds: BTreeMap<String, String>,
+    /// The folders and jars from which a JVM took the project's classes.
+    pub class_path: BTreeSet<PathBuf>,
     pub(crate) interpreter: Option<PathBuf>,
     /// For each process, the ids of its tests in their order. Empty where processes are not told apart.
     pub(crate) lanes: Vec<Vec<String>>,

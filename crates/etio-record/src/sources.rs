@@ -30,6 +30,7 @@ pub(crate) struct Remarks {
     pub(crate) warnings: BTreeSet<String>,
     /// As in [`crate::Recording::strays`].
     pub(crate) strays: BTreeSet<String>,
+    pub(crate) class_path: BTreeSet<PathBuf>,
     is_stale: bool,
 }
 

@@ -23,6 +23,8 @@ pub enum DocumentError {
     Newer(u32),
     #[error("a result of the kind `{kind}` has no {format}; --format html or markdown shows it")]
     NoSuchFormat { kind: String, format: &'static str },
+    #[error("it is a result of `etio {found}`, and not of `etio {wanted}`")]
+    OtherKind { found: String, wanted: &'static str },
     #[error(transparent)]
     Io(#[from] std::io::Error),
 }
@@ -48,6 +50,14 @@ impl<'a> Document<'a> {
             Head { schema, .. } if schema > json::SCHEMA => Err(DocumentError::Newer(schema)),
             Head { kind, warnings, .. } => Ok(Self { kind, warnings, text }),
         }
+    }
+
+    /// The result itself, which must be of this kind.
+    pub fn result<T: DeserializeOwned>(&self, wanted: &'static str) -> Result<T> {
+        if self.kind != wanted {
+            return Err(DocumentError::OtherKind { found: self.kind.clone(), wanted });
+        }
+        self.body()
     }
 
     pub(crate) fn body<T: DeserializeOwned>(&self) -> Result<T> {

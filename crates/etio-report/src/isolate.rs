@@ -52,7 +52,11 @@ fn at(file: &str, line: u32) -> String {
     if line == 0 { escaped(file) } else { format!("{}:{line}", escaped(file)) }
 }
 
-fn write_suspect(line: &SuspectLine, is_in_full: bool, out: &mut dyn Write) -> io::Result<()> {
+pub(crate) fn write_suspect(
+    line: &SuspectLine,
+    is_in_full: bool,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     let suspect = &line.suspect;
     let (function, place) = (escaped(&suspect.function), at(&suspect.file, suspect.line));
     let style = if line.outcome == Some(Outcome::Success) { GOOD } else { NOTICE };

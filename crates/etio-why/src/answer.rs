@@ -6,7 +6,7 @@ use etio_runs::{Outcome, Runs, TestRun};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{ChangeKind, Exhibits, Mend, Milestone};
+use crate::{ChangeKind, Exhibits, Instruction, Mend, Milestone, UntestedCaller};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Answer {
@@ -59,6 +59,8 @@ pub struct Cause {
     pub differences: Vec<Difference>,
     pub search_runs: usize,
     pub suspects: Vec<Suspect>,
+    /// For a native test, if they were asked for.
+    pub instructions: Vec<Instruction>,
     pub commits: Vec<RankedCommit>,
     /// Today, the first-parent commits that were tried, and the culprit's; the newest first.
     pub history: Vec<Milestone>,
@@ -142,6 +144,8 @@ pub struct Culprit {
     /// What those hunks did, the most telling first.
     pub changes: Vec<ChangeKind>,
     pub patch: Option<Mend>,
+    /// Java methods that lead to those hunks, and that no test ran; the nearest first.
+    pub untested_callers: Vec<UntestedCaller>,
 }
 
 /// Neighbouring lines that the culprit changed, or a whole file.

@@ -4,22 +4,20 @@ use std::collections::{HashSet, VecDeque};
 use std::path::PathBuf;
 use std::time::{Duration, Instant, SystemTime};
 
-use etio_core::{Evidence, Suspect, Watcher, counted};
+use etio_core::{Watcher, counted};
 use etio_git::{GitError, Id, Scratch, WorkTree};
 use etio_locate::Locator;
 use etio_record::{Recording, TestCommand};
-use etio_runs::{Runs, TestRun};
+use etio_runs::TestRun;
 
+use crate::closing::Closer;
 use crate::error::{Result, WhyError};
 use crate::history::{self, Heat, Timeline, Watched};
 use crate::inquiry::{Finding, Inquiry};
 use crate::lab::{Lab, Overlay};
 use crate::memory::Memory;
 use crate::repeater::Repeater;
-use crate::{
-    Answer, Cause, Exhibits, FailureSummary, Hunk, Milestone, Options, RankedCommit, Tampering,
-    Totals, Verdict, flaky,
-};
+use crate::{Answer, Cause, Options, Tampering, Totals, Verdict, flaky};
 
 /// A command with no runner may have to build everything in a checkout, within its time limit.
 const WHOLE_COMMAND_FACTOR: u32 = 5;
@@ -112,7 +110,8 @@ pub(crate) fn explain(
     let locator = Locator::new(runs, options.focus.ranking.clone());
     let groups = [locator.groups(&steady), locator.groups(&unsteady)].concat();
     let unsteady = unsteady.iter().map(|test| &*test.id).collect();
-    let mut case = Case { runs, locator, options, good, unsteady, answer };
+    let closer = Closer::new(command, recording, &locator, options, watcher);
+    let mut case = Case { closer, options, good, unsteady, answer };
     let history = scratch.map_err(WhyError::from).and_then(|scratch| {
         let lab = Lab::new(scratch, repeater, options.setup.as_deref());
         *lab.memory() = memory;
@@ -130,7 +129,12 @@ pub(crate) fn explain(
             let note = format!("No commit can be named: {error}.");
             case.answer.warnings.push(warning);
             for group in groups {
-                case.close(case.untried(&group, note.clone()), vec![], 0, vec![]);
+                let finding = case.untried(&group, note.clone());
+                case.answer.failures.push(case.closer.cause(
+                    finding,
+                    None,
+                    &mut case.answer.warnings,
+                )?);
             }
         }
     }
@@ -159,8 +163,7 @@ fn circumstances(
 }
 
 struct Case<'a> {
-    runs: &'a Runs,
-    locator: Locator<'a>,
+    closer: Closer<'a>,
     options: &'a Options,
     good: Option<Id>,
     /// The tests that passed when only the failing ones ran again.
@@ -194,7 +197,7 @@ impl<'a> Case<'a> {
             self.answer.warnings.push(warning.to_owned());
         }
         while let Some(group) = groups.pop_front() {
-            let heat = Heat::of(&group, self.runs, &self.locator);
+            let heat = Heat::of(&group, &lab.repeater.recording.runs, self.closer.locator);
             let is_unsteady = self.unsteady.contains(&*group[0].id);
             let mut others: Vec<_> = groups.iter().flatten().copied().collect();
             others.retain(|test| self.unsteady.contains(&*test.id) == is_unsteady);
@@ -239,58 +242,11 @@ impl<'a> Case<'a> {
             groups.push_front(group[1..].to_vec());
             groups.iter_mut().for_each(|group| group.retain(|test| !explained.contains(&test.id)));
             groups.retain(|group| !group.is_empty());
-            self.close(
-                finding,
-                history::rank(lab, timeline, &heat, open.as_deref())?,
-                search_runs,
-                history,
-            );
+            let commits = history::rank(lab, timeline, &heat, open.as_deref())?;
+            let cause =
+                self.closer.cause(finding, Some(&lab.scratch), &mut self.answer.warnings)?;
+            self.answer.failures.push(Cause { search_runs, history, commits, ..cause });
         }
         Ok(())
     }
-
-    fn close(
-        &mut self,
-        finding: Finding,
-        commits: Vec<RankedCommit>,
-        search_runs: usize,
-        history: Vec<Milestone>,
-    ) {
-        let Finding { tests, verdict, culprit, test_changed_by, notes, .. } = finding;
-        let mut suspects = self.locator.suspects(&tests);
-        culprit.iter().for_each(|culprit| promote(&mut suspects, &culprit.hunks));
-        self.answer.failures.push(Cause {
-            tests: tests.iter().map(|test| test.id.clone()).collect(),
-            failure: FailureSummary::of(tests[0], self.runs),
-            verdict,
-            culprit,
-            test_changed_by,
-            notes,
-            needs_tests: finding.needs_tests,
-            failure_rate: finding.failure_rate,
-            confidence: finding.confidence,
-            differences: finding.differences,
-            search_runs,
-            exhibits: Exhibits::of(&suspects, &tests, self.runs, &self.locator),
-            history,
-            suspects,
-            commits,
-        });
-    }
-}
-
-/// An experiment outweighs any statistics, so the functions of the culprit's hunks go first.
-fn promote(suspects: &mut [Suspect], hunks: &[Hunk]) {
-    let best = suspects.first().map_or(0.0, |suspect| suspect.score);
-    for suspect in suspects.iter_mut() {
-        let is_its = |hunk: &Hunk| {
-            let file = hunk.today.as_ref().map_or(&hunk.file, |place| &place.file);
-            *file == suspect.file && hunk.function.as_ref() == Some(&suspect.function)
-        };
-        if hunks.iter().any(is_its) {
-            suspect.score += best;
-            suspect.evidence.push(Evidence::new("culprit", "changed by the culprit".to_owned()));
-        }
-    }
-    etio_core::rank(suspects);
 }

@@ -80,6 +80,7 @@ impl<'a> Inquiry<'_, 'a> {
             mends_today: narrowed.mends_today,
             changes: narrowed.changes,
             patch: mend.clone().ok(),
+            untested_callers: Vec::new(),
         };
         let verdict =
             if culprit.landed_as.is_some() { Verdict::Confirmed } else { Verdict::Uncommitted };

@@ -154,8 +154,10 @@ impl<'a> Inquiry<'_, 'a> {
         symptom: &Symptom,
     ) -> Result<Option<Finding<'a>>> {
         self.lab.repeater.watcher.stage("Searching the history");
-        let mut search =
-            Search::new(timeline.weights(self.heat.clone()), self.options.most_revisions);
+        let mut search = Search::new(
+            timeline.weights(self.heat, self.lab.scratch.repository()),
+            self.options.most_revisions,
+        );
         if good == Some(timeline.floor.id) && timeline.floor_number() > 0 {
             let state = self.lab.state(timeline.floor.id, timeline.overlay)?;
             search.note(timeline.floor_number(), self.observe(state)?.against(symptom));
@@ -280,7 +282,8 @@ impl<'a> Inquiry<'_, 'a> {
             }
             let heat = self.heat.at(self.lab, tip)?;
             let branch = Timeline::read(self.lab, tip, &bounds, overlay, heat.watched())?;
-            let mut search = Search::new(branch.weights(heat), self.options.most_revisions);
+            let weights = branch.weights(&heat, self.lab.scratch.repository());
+            let mut search = Search::new(weights, self.options.most_revisions);
             if let Next::Settled(culprit) = self.drive(&mut search, &branch, &symptom)? {
                 return self.break_at(branch.revision(culprit), overlay).map(Some);
             }

@@ -1,7 +1,8 @@
 //! Failing tests in; the function, the commit and the hunk out, confirmed by experiment.
 //!
 //! [`why`] does the whole job and gives an [`Answer`], which has a [`Cause`] for each group of
-//! failing tests. [`locate`] only ranks functions, and runs nothing.
+//! failing tests. [`locate`] only ranks functions, and runs nothing. [`leads`] gives SZZ the
+//! commits that runs or a call graph point to.
 //!
 //! ```
 //! use etio_runs::{Outcome, Runs, TestRun};
@@ -13,7 +14,10 @@
 //! ```
 
 mod answer;
+mod atlas;
+mod callers;
 mod case;
+mod closing;
 mod confirmation;
 mod environment;
 mod error;
@@ -24,8 +28,10 @@ mod focus;
 mod history;
 mod hunks;
 mod inquiry;
+mod instructions;
 mod kinds;
 mod lab;
+mod leads;
 mod memory;
 mod mending;
 mod milestones;
@@ -44,13 +50,16 @@ pub use answer::{
     Answer, Cause, CommitSummary, Culprit, Difference, FailureSummary, Hunk, Located, Place,
     RankedCommit, Totals, Verdict,
 };
+pub use callers::UntestedCaller;
 pub use case::why;
 pub use error::WhyError;
 pub use exhibits::{Exhibits, ListedLine, Listing};
 pub use focus::{Focus, locate};
+pub use instructions::Instruction;
 pub use kinds::ChangeKind;
+pub use leads::{Clue, leads};
 pub use mending::Mend;
 pub use milestones::{Milestone, Trial};
-pub use options::Options;
+pub use options::{Isolating, Options};
 pub use rewind::why_before;
 pub use tampering::Tampering;

@@ -42,6 +42,18 @@ pub struct Options {
     pub most_hunk_trials: usize,
     /// Suspect lines at which small changes are tried, for each group of failures.
     pub most_lines: usize,
+    pub isolating: Isolating,
+    /// With one, the call graph shows which untested Java methods lead to a culprit's change.
+    pub jdk: Option<PathBuf>,
+}
+
+/// Whether a native test's failure is followed to an instruction, under Valgrind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Isolating {
+    Never,
+    /// A note tells of it, where a test crashes.
+    Offered,
+    Always,
 }
 
 impl Default for Options {
@@ -64,6 +76,8 @@ impl Default for Options {
             most_revisions: 32,
             most_hunk_trials: 64,
             most_lines: Tampering::DEFAULT_MOST_LINES,
+            isolating: Isolating::Never,
+            jdk: None,
         }
     }
 }

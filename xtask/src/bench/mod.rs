@@ -7,6 +7,7 @@ mod coming_table;
 mod culprits;
 mod flaky;
 mod isolation;
+mod leads;
 mod memory;
 mod overhead;
 mod recording;
@@ -33,6 +34,8 @@ pub(crate) struct Arguments {
 enum Benchmark {
     /// `etio why` on real regressions, beside doubling back and then bisecting
     Regressions(regressions::Arguments),
+    /// `etio origin` on the same regressions, with and without `--runs`
+    Leads(regressions::Arguments),
     /// The time of recording, beside coverage.py with branches and per-test contexts
     Recording(recording::Arguments),
     /// `etio why` on real regressions in Java, C and Rust
@@ -73,6 +76,7 @@ pub(crate) fn run(arguments: Arguments) -> Result<()> {
     let etio = std::path::absolute(arguments.etio.map_or_else(build, Ok)?)?;
     match arguments.benchmark {
         Benchmark::Regressions(arguments) => regressions::run(&arguments, &etio),
+        Benchmark::Leads(arguments) => leads::run(&arguments, &etio),
         Benchmark::Recording(arguments) => recording::run(&arguments, &etio),
         Benchmark::Culprits(arguments) => culprits::run(&arguments, &etio),
         Benchmark::Flaky(arguments) => flaky::run(&arguments, &etio),

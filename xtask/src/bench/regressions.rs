@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Output;
 
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
@@ -34,12 +35,12 @@ enum Scope {
 }
 
 #[derive(Deserialize)]
-struct Regression {
-    repo: String,
-    fix: String,
+pub(super) struct Regression {
+    pub(super) repo: String,
+    pub(super) fix: String,
     tests_dir: String,
     test: String,
-    first_failing: String,
+    pub(super) first_failing: String,
 }
 
 struct Attempt {
@@ -56,14 +57,19 @@ struct Score {
     attempts: Vec<Attempt>,
 }
 
+impl Arguments {
+    pub(super) fn regressions(&self) -> Result<Vec<Regression>> {
+        let truth = fs::read_to_string(&self.truth).context("cannot read --truth")?;
+        truth.lines().map(|line| Ok(serde_json::from_str(line)?)).collect()
+    }
+}
+
 pub(crate) fn run(arguments: &Arguments, etio: &Path) -> Result<()> {
-    let truth = fs::read_to_string(&arguments.truth).context("cannot read --truth")?;
     let mut scores = [("etio why", Score::default()), ("doubling back", Score::default())];
-    for line in truth.lines() {
-        let regression: Regression = serde_json::from_str(line)?;
+    for regression in arguments.regressions()? {
         let scratch = tempfile::tempdir()?;
         let subject = Subject::create(&regression, arguments, scratch.path())?;
-        let attempts = [subject.ask(etio, arguments.scope)?, subject.double_back()?];
+        let attempts = [subject.ask(etio)?, subject.double_back()?];
         print!("{:32} {:.7}", regression.repo, regression.fix);
         for ((name, score), attempt) in scores.iter_mut().zip(attempts) {
             let is_right =
@@ -90,16 +96,21 @@ pub(crate) fn run(arguments: &Arguments, etio: &Path) -> Result<()> {
 }
 
 /// A checkout with no ref to the fix or to anything later.
-struct Subject<'a> {
+pub(super) struct Subject<'a> {
     regression: &'a Regression,
     python: PathBuf,
-    folder: PathBuf,
+    scope: Scope,
+    pub(super) folder: PathBuf,
     /// First parents, from the parent of the fix.
     history: Vec<String>,
 }
 
 impl<'a> Subject<'a> {
-    fn create(regression: &'a Regression, arguments: &Arguments, scratch: &Path) -> Result<Self> {
+    pub(super) fn create(
+        regression: &'a Regression,
+        arguments: &Arguments,
+        scratch: &Path,
+    ) -> Result<Self> {
         let source = arguments.subjects.join(&regression.repo);
         let objects =
             git(&source, &["rev-parse", "--path-format=absolute", "--git-path", "objects"])?;
@@ -110,7 +121,13 @@ impl<'a> Subject<'a> {
         git(&folder, &["init", "-q"])?;
         fs::write(folder.join(".git/objects/info/alternates"), objects)?;
         let (python, history) = (std::path::absolute(&arguments.python)?, history.lines());
-        Ok(Self { regression, python, folder, history: history.map(str::to_owned).collect() })
+        Ok(Self {
+            regression,
+            python,
+            scope: arguments.scope,
+            folder,
+            history: history.map(str::to_owned).collect(),
+        })
     }
 
     fn check_out(&self, commit: &str) -> Result<()> {
@@ -135,17 +152,27 @@ impl<'a> Subject<'a> {
                 && self.passes_at(&format!("{commit}^"))?))
     }
 
-    fn ask(&self, etio: &Path, scope: Scope) -> Result<Attempt> {
-        let Regression { test, tests_dir, .. } = self.regression;
-        let target = match scope {
+    /// Runs etio with these words, and the tests after them, on the fix or on its parent.
+    pub(super) fn under(
+        &self,
+        etio: &Path,
+        words: &[&str],
+        is_fixed: bool,
+    ) -> Result<(Output, f64)> {
+        let Regression { fix, test, tests_dir, .. } = self.regression;
+        let target = match self.scope {
             Scope::Test => test,
             Scope::File => test.split("::").next().unwrap_or(test),
             Scope::Suite => tests_dir,
         };
-        self.check_out(&self.history[0])?;
-        let mut why = in_project(etio, &self.folder);
-        why.args(["why", "--format=json", "--test", test, "--"]).arg(&self.python);
-        let (output, seconds) = timed(why.args(PYTEST).arg(target))?;
+        self.check_out(if is_fixed { fix } else { &self.history[0] })?;
+        let mut command = in_project(etio, &self.folder);
+        timed(command.args(words).arg("--").arg(&self.python).args(PYTEST).arg(target))
+    }
+
+    fn ask(&self, etio: &Path) -> Result<Attempt> {
+        let words = ["why", "--format=json", "--test", &self.regression.test];
+        let (output, seconds) = self.under(etio, &words, false)?;
         let answer: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
         let failure = &answer["failures"][0];
         let blamed =

@@ -2,7 +2,6 @@
 
 use std::env;
 use std::ffi::OsString;
-use std::fs::File;
 use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 
@@ -11,6 +10,7 @@ use clap::{Args, ValueEnum};
 use etio_callgraph::{Algorithm, Entries, Jdk, Observed, Question, Request};
 use etio_report::{callgraph, json};
 
+use super::locate;
 use crate::arguments::Format;
 use crate::context::Context;
 use crate::status::{Status, Usage};
@@ -134,10 +134,11 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
 
 impl Arguments {
     fn request(&self, context: &Context) -> Result<Request> {
-        let found =
-            || Jdk::find(env::var_os("JAVA_HOME").as_deref(), env::var_os("PATH").as_deref());
-        let jdk =
-            self.jdk.clone().or_else(found).context("no JDK is installed; --jdk can name one")?;
+        let jdk = self
+            .jdk
+            .clone()
+            .or_else(usual_jdk)
+            .context("no JDK is installed; --jdk can name one")?;
         let mut entries = Vec::from_iter(self.main.iter().cloned().map(Entries::MainOf));
         entries.extend(self.entry.iter().cloned());
         if self.asked.tests.is_some() {
@@ -188,6 +189,10 @@ impl Arguments {
     }
 }
 
+pub(super) fn usual_jdk() -> Option<PathBuf> {
+    Jdk::find(env::var_os("JAVA_HOME").as_deref(), env::var_os("PATH").as_deref())
+}
+
 fn entries(text: &str) -> Result<Entries, &'static str> {
     match (text.strip_prefix('@'), &*text.to_lowercase()) {
         (Some(annotation), _) if !annotation.is_empty() => {
@@ -201,13 +206,5 @@ fn entries(text: &str) -> Result<Entries, &'static str> {
 }
 
 fn observed(path: &Path, context: &Context) -> Result<Observed> {
-    let unreadable = || format!("cannot read {}", path.display());
-    let stored =
-        etio_runs::read(File::open(path).with_context(unreadable)?).with_context(unreadable)?;
-    if !stored.is_whole {
-        context
-            .console
-            .warn(&[format!("{} is cut off, so only its first runs count", path.display())]);
-    }
-    Ok(Observed::of(&stored.runs))
+    Ok(Observed::of(&locate::read_evidence(path, context)?))
 }

@@ -11,7 +11,7 @@ use clap::{ArgGroup, Args};
 use etio_core::{Suspect, counted};
 use etio_locate::{Level, Model, Ranker};
 use etio_report::{json, locate};
-use etio_runs::Stored;
+use etio_runs::{Runs, Stored};
 use etio_why::Focus;
 use serde::Deserialize;
 
@@ -162,6 +162,19 @@ fn read(path: &Path) -> Result<Stored> {
         stored.runs.warnings.push(warning);
     }
     Ok(stored)
+}
+
+/// Runs that only add to another analysis, so that a part of them will do.
+pub(super) fn read_evidence(path: &Path, context: &Context) -> Result<Runs> {
+    let unreadable = || format!("cannot read {}", path.display());
+    let stored =
+        etio_runs::read(File::open(path).with_context(unreadable)?).with_context(unreadable)?;
+    if !stored.is_whole {
+        context
+            .console
+            .warn(&[format!("{} is cut off, so only its first runs count", path.display())]);
+    }
+    Ok(stored.runs)
 }
 
 impl Options {

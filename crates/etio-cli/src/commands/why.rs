@@ -10,10 +10,10 @@ use clap::Args;
 use etio_git::Id;
 use etio_report::{json, why};
 use etio_runs::{ReadError, Runs};
-use etio_why::Answer;
+use etio_why::{Answer, Isolating};
 use serde::Deserialize;
 
-use super::{locate, record, report};
+use super::{callgraph, locate, record, report};
 use crate::arguments::Format;
 use crate::context::Context;
 use crate::output;
@@ -69,6 +69,14 @@ pub(crate) struct Options {
     #[arg(long, value_name = "FILE")]
     #[serde(skip)]
     patch: Option<PathBuf>,
+    /// Follow a native test's failure to the instruction that causes it, under Valgrind
+    #[arg(long)]
+    #[serde(default)]
+    isolate: bool,
+    /// Do not look for untested Java methods that lead to the culprit's change
+    #[arg(long)]
+    #[serde(default)]
+    no_callers: bool,
     /// Neither use nor keep verdicts at revisions
     #[arg(long)]
     #[serde(default)]
@@ -120,6 +128,12 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
             .map_or(defaults.most_revisions, NonZeroUsize::get),
         most_hunk_trials: most_hunk_trials.unwrap_or(defaults.most_hunk_trials),
         most_lines: recording.experiments.unwrap_or(defaults.most_lines),
+        isolating: if flags.isolate || settings.isolate {
+            Isolating::Always
+        } else {
+            Isolating::Offered
+        },
+        jdk: callgraph::usual_jdk().filter(|_| !flags.no_callers && !settings.no_callers),
     };
     if let Some(path) = &flags.patch {
         output::check(path).with_context(|| format!("cannot write {}", path.display()))?;

@@ -1,16 +1,6 @@
 /* CTest tells a test nothing of itself. So the probe reports the command that CTest started, and
  * etio finds that command in CTest's log. */
 
-static size_t read_about(int pid, const char *what, char *text, size_t room) {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/%s", pid, what);
-    int file = (int)syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
-    long length = file < 0 ? 0 : syscall(SYS_read, file, text, room - 1);
-    if (file >= 0) close_own(file);
-    text[length > 0 ? length : 0] = 0;
-    return length > 0 ? (size_t)length : 0;
-}
-
 static void note_launch(void) {
     static char text[4 * LONGEST_PATH];
     for (int child = getpid(), parent = getppid(); parent > 1;) {

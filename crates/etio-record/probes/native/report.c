@@ -26,6 +26,16 @@ static int open_own(const char *name, int flags) {
 
 static void close_own(int file) { syscall(SYS_close, file); }
 
+static size_t read_about(int pid, const char *what, char *text, size_t room) {
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/%s", pid, what);
+    int file = (int)syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+    long length = file < 0 ? 0 : syscall(SYS_read, file, text, room - 1);
+    if (file >= 0) close_own(file);
+    text[length > 0 ? length : 0] = 0;
+    return length > 0 ? (size_t)length : 0;
+}
+
 static bool append(const char *name, int flags, const char *line, size_t length) {
     int file = open_own(name, O_WRONLY | flags);
     if (file < 0) return false;

@@ -28,12 +28,27 @@ static uint32_t current_test(void) {
     return test;
 }
 
+/* What it takes to run one test alone: the working folder, the program, and its words. */
+static void note_program(void) {
+    static char text[4 * LONGEST_PATH];
+    size_t length = 0;
+    for (int part = 0; part < 2; part++) {
+        ssize_t more = readlink(part ? "/proc/self/exe" : "/proc/self/cwd", text + length, LONGEST_PATH);
+        if (more < 0) return;
+        length += (size_t)more;
+        text[length++] = 0;
+    }
+    length += read_about(getpid(), "cmdline", text + length, sizeof text - length);
+    report("program", text, length, "%s", "");
+}
+
 static uint32_t begin_test(const char *name, size_t length) {
     char token[96];
     lock();
     uint32_t test = ++test_count;
     if (running_count < MOST_RUNNING) running[running_count++] = test;
     unlock();
+    if (test == 1) note_program();
     report("began", name, length, "\"test\":\"%s\",\"within\":\"%s\",", token_of(test, token), outer_token);
     turn_page();
     return test;

@@ -100,6 +100,7 @@ impl Assembly {
     pub(crate) fn heed(&mut self, remarks: Remarks) {
         remarks.warnings.into_iter().for_each(|text| self.warn(text));
         self.strays.extend(remarks.strays);
+        self.circumstances.class_path.extend(remarks.class_path);
     }
 
     /// The functions of this trace and the next three have the shared numbers.

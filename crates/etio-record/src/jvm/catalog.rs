@@ -95,6 +95,7 @@ impl Catalog {
         }
         let Some(file) = self.source_of(&class, place) else { return Ok(Vec::new()) };
         self.check_freshness(&class, &file, place);
+        self.remarks.class_path.insert(place.to_owned());
         self.alterer.notice(&file, bytes);
         if class.methods.iter().all(|method| method.code.lines.is_empty()) && class.source.is_none()
         {

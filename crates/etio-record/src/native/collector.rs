@@ -10,6 +10,7 @@ use etio_runs::{Line, Trace};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Deserializer};
 
+use super::Invocation;
 use super::catalog::Catalog;
 use super::plan::Plan;
 use super::resolver::Resolver;
@@ -41,6 +42,9 @@ enum Event {
     Began {
         test: String,
         within: String,
+        text: Bytes,
+    },
+    Program {
         text: Bytes,
     },
     Entered {
@@ -86,6 +90,7 @@ pub(super) struct Process {
     pub(super) errors: Vec<u8>,
     pub(super) within: String,
     pub(super) is_googletest: bool,
+    pub(super) invocation: Option<Invocation>,
     /// Of a Rust test program.
     pub(super) plan: Option<Arc<Plan>>,
 }
@@ -144,6 +149,13 @@ impl Collector {
                 (process.within, process.is_googletest) = (within, name.is_some());
                 process.tests.push(Test { token: test, name, function: None, timer, ended: None });
             }
+            Event::Program { text } => {
+                if let [folder, program, _, arguments @ ..] = &text.words()[..] {
+                    let words = [std::slice::from_ref(program), arguments].concat();
+                    self.process(process).invocation =
+                        Some(Invocation { folder: folder.into(), words });
+                }
+            }
             Event::Entered { test, plan, offset } => {
                 if let Some(plan) = self.resolver.plan(plan) {
                     self.name_test(process, &test, plan, offset, &mut assembly.tables);
@@ -169,8 +181,7 @@ impl Collector {
             Event::Launched { test, .. }
                 if self.launches.iter().rev().any(|it| it.token == test) => {}
             Event::Launched { test, pid, text } => {
-                let text = text.text();
-                let mut words = text.split_terminator('\0').map(str::to_owned);
+                let mut words = text.words().into_iter();
                 let (folder, timer) =
                     (words.next().unwrap_or_default().into(), Timer::start(Some(pid)));
                 self.launches.push(Launch { token: test, folder, words: words.collect(), timer });
@@ -252,6 +263,10 @@ impl Collector {
 impl Bytes {
     fn text(&self) -> String {
         String::from_utf8_lossy(&self.0).into_owned()
+    }
+
+    fn words(&self) -> Vec<String> {
+        self.text().split_terminator('\0').map(str::to_owned).collect()
     }
 }
 

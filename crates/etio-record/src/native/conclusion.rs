@@ -10,7 +10,7 @@ use etio_text::Purpose;
 use super::cargo::Target;
 use super::collector::{Collector, Launch, Process, Ran, Test};
 use super::verdicts::{Verdict, Verdicts};
-use super::{Selector, ctest};
+use super::{Invocation, Selector, ctest};
 use crate::assembly::{Assembly, Tables};
 use crate::desk::locked;
 use crate::plain;
@@ -79,11 +79,14 @@ impl Collector {
         let harness = process.plan.as_ref().and_then(|plan| plan.harness.clone());
         let finding = |run: TestRun, token: String| {
             let mut selector = Selector::default();
+            let invocation = process.invocation.clone();
             if process.is_googletest {
+                selector.alone = invocation.map(|it| it.for_googletest(&run.id));
                 selector.googletest = Some(run.id.clone());
             } else {
                 let target =
                     harness.as_ref().map_or(Target::Unknown, |(name, file)| Target::of(name, file));
+                selector.alone = invocation.map(|it| it.for_libtest(&run.id));
                 selector.libtest = Some((run.id.clone(), target));
             }
             Found {
@@ -207,6 +210,8 @@ impl Collector {
                 let mut failure = plain::failure("Failure", &entry.output, &ran);
                 if entry.outcome == Outcome::TimedOut {
                     (failure.kind, failure.stack) = ("Timeout".to_owned(), ran.stack.clone());
+                } else if ran.signal.is_some() {
+                    run.outcome = Outcome::Crashed;
                 }
                 run.failure = Some(failure);
             }
@@ -216,7 +221,10 @@ impl Collector {
                 .into_iter()
                 .find(|&it| Purpose::of(&tables.runs.file(it).path) == Purpose::Test);
             (run.milliseconds, run.trace) = (entry.milliseconds, ran.trace);
-            let selector = Selector { ctest: Some(entry.name), ..Selector::default() };
+            let alone =
+                launch.map(|it| Invocation { folder: entry.folder, words: it.words.clone() });
+            let alone = alone.filter(|it| !it.words.is_empty());
+            let selector = Selector { ctest: Some(entry.name), alone, ..Selector::default() };
             found.push(Found { run, token, within: String::new(), home: None, selector });
         }
     }

@@ -1,7 +1,7 @@
 //! The tests that CTest ran, from the logs that it always writes.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use etio_runs::Outcome;
@@ -12,6 +12,7 @@ pub(super) struct Entry {
     pub(super) outcome: Outcome,
     pub(super) output: String,
     pub(super) milliseconds: u64,
+    pub(super) folder: PathBuf,
     /// Its words, each in quotes.
     command: String,
 }
@@ -56,6 +57,7 @@ fn fresh_log(folder: &Path, stem: &str, began: SystemTime) -> String {
 fn next_entry(log: &str) -> Option<(Entry, &str)> {
     let (name, rest) = log.split_once(" Test: ")?.1.split_once("\nCommand: ")?;
     let (command, rest) = rest.split_once("\nDirectory: ")?;
+    let folder = rest.lines().next()?.into();
     let output = rest.split_once("\nOutput:\n")?.1.split_once('\n')?.1;
     let (output, rest) = output.split_once("<end of output>\nTest time =")?;
     let seconds: f64 = rest.split_whitespace().next()?.parse().unwrap_or(0.0);
@@ -64,6 +66,7 @@ fn next_entry(log: &str) -> Option<(Entry, &str)> {
         outcome: Outcome::Passed,
         output: output.to_owned(),
         milliseconds: (seconds * 1000.0) as u64,
+        folder,
         command: command.trim().trim_start_matches("\"\"").to_owned(),
     };
     Some((entry, rest))

@@ -16,6 +16,7 @@ mod verdicts;
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 pub(crate) use self::catalog::Catalog;
 pub(crate) use self::collector::{Collector, Ran, Report};
@@ -31,6 +32,30 @@ pub(crate) struct Selector {
     ctest: Option<String>,
     googletest: Option<String>,
     libtest: Option<(String, cargo::Target)>,
+    /// Runs the test and nothing else, with no build tool around it.
+    pub(crate) alone: Option<Invocation>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Invocation {
+    pub(crate) folder: PathBuf,
+    pub(crate) words: Vec<String>,
+}
+
+impl Invocation {
+    /// GoogleTest leaves other arguments to the program, which may need them.
+    fn for_googletest(mut self, test: &str) -> Self {
+        self.words.retain(|word| !word.starts_with("--gtest_"));
+        self.words.push(format!("--gtest_filter={test}"));
+        self
+    }
+
+    fn for_libtest(mut self, test: &str) -> Self {
+        self.words.truncate(1);
+        let words = [test, "--exact", "--include-ignored", "--test-threads=1"];
+        self.words.extend(words.map(str::to_owned));
+        self
+    }
 }
 
 impl Selector {

@@ -48,7 +48,7 @@ pub(crate) fn isolate(found: &Isolation, page: &mut Page) {
     funnel(&found.counts, page);
 }
 
-fn suspect(SuspectLine { suspect, path, .. }: &SuspectLine, page: &mut Page) {
+pub(super) fn suspect(SuspectLine { suspect, path, .. }: &SuspectLine, page: &mut Page) {
     let (rank, at) = (format!("Rank {}: ", suspect.rank), place(&suspect.file, suspect.line));
     page.add(Block::Heading(phrase![rank, code(&suspect.function), " in ", at]));
     if !suspect.source.is_empty() {

@@ -3,7 +3,7 @@
 use etio_core::counted;
 use etio_why::{Answer, Cause, CommitSummary, Culprit, Hunk, Milestone, Trial, Verdict};
 
-use super::{percent, ranking};
+use super::{isolate, percent, ranking};
 use crate::locate::tally;
 use crate::page::{Block, Diff, DiffLine, Line, Page, Span, Stop, Tone, code, phrase, place};
 use crate::terminal::short;
@@ -26,6 +26,8 @@ pub(crate) fn why(answer: &Answer, page: &mut Page) {
             .map(|it| phrase![code(&it.name), version(&it.was), version(&it.is)]);
         page.table(&["Name", "When it passed", "Today"], differences);
         cause.culprit.iter().for_each(|culprit| hunks(cause, culprit, page));
+        cause.culprit.iter().for_each(|culprit| untested_callers(culprit, page));
+        instructions(cause, page);
         history(cause, page);
         tests(cause, page);
         ranking::suspects(&cause.suspects, &cause.exhibits, page);
@@ -107,6 +109,34 @@ fn hunks(cause: &Cause, culprit: &Culprit, page: &mut Page) {
             counted(patch.still_pass, "other test")
         );
         page.add(Block::Verbatim(caption, patch.text.clone()));
+    }
+}
+
+fn untested_callers(culprit: &Culprit, page: &mut Page) {
+    if !culprit.untested_callers.is_empty() {
+        page.section("Callers that no test ran");
+        let rows = culprit.untested_callers.iter().map(|it| {
+            phrase![
+                code(&it.function),
+                place(&it.file, it.line),
+                code(&it.calls),
+                it.distance.to_string()
+            ]
+        });
+        page.table(&["Method", "Place", "Calls", "Steps to the change"], rows);
+    }
+}
+
+fn instructions(cause: &Cause, page: &mut Page) {
+    let Some(first) = cause.instructions.first() else { return };
+    page.section(sentences::instruction(&first.line));
+    for instruction in &cause.instructions {
+        isolate::suspect(&instruction.line, page);
+        if let Some(commit) = &instruction.last_changed_by {
+            page.add(Block::Text(
+                [phrase!["That line was last changed by "], name(commit)].concat(),
+            ));
+        }
     }
 }
 

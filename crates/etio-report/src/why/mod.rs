@@ -7,17 +7,20 @@ pub(crate) mod sentences;
 use std::io::{self, Write};
 
 use etio_core::counted;
-use etio_why::{Answer, Cause, CommitSummary, Culprit, Difference, Mend, Verdict};
+use etio_why::{
+    Answer, Cause, CommitSummary, Culprit, Difference, Instruction, Mend, UntestedCaller, Verdict,
+};
 
 use crate::terminal::{
     BAD, FAINT, GOOD, NOTICE, PLACE, STRONG, clipped, escaped, escaped_lines, short,
 };
-use crate::{locate, suspects};
+use crate::{isolate, locate, suspects};
 
 const SHOWN_TESTS: usize = 3;
 const SHOWN_HUNKS: usize = 6;
 const SHOWN_DIFFERENCES: usize = 12;
 const SHOWN_COMMITS: usize = 3;
+const SHOWN_CALLERS: usize = 5;
 const HEADLINE_WIDTH: usize = 140;
 const SUBJECT_WIDTH: usize = 72;
 
@@ -56,6 +59,8 @@ impl Page<'_> {
         }
         self.differences()?;
         self.needed_tests()?;
+        self.untested_callers()?;
+        self.instructions()?;
         if cause.verdict == Verdict::Unconfirmed {
             self.likely_commits()?;
         }
@@ -148,6 +153,35 @@ impl Page<'_> {
             writeln!(self.out, "  {}", clipped(test, HEADLINE_WIDTH))?;
         }
         self.more(needed.len(), SHOWN_TESTS)
+    }
+
+    fn untested_callers(&mut self) -> io::Result<()> {
+        let callers = self.cause.culprit.as_ref().map_or(&[][..], |it| &it.untested_callers);
+        if !callers.is_empty() {
+            writeln!(
+                self.out,
+                "\n{NOTICE}These also lead to the change, and no test ran them:{NOTICE:#}"
+            )?;
+        }
+        for UntestedCaller { function, file, line, .. } in callers.iter().take(SHOWN_CALLERS) {
+            writeln!(
+                self.out,
+                "  {}  {PLACE}{}:{line}{PLACE:#}",
+                escaped(function),
+                escaped(file)
+            )?;
+        }
+        self.more(callers.len(), SHOWN_CALLERS)
+    }
+
+    fn instructions(&mut self) -> io::Result<()> {
+        let Some(Instruction { line, last_changed_by }) = self.cause.instructions.first() else {
+            return Ok(());
+        };
+        writeln!(self.out, "\n{STRONG}{}{STRONG:#}", sentences::instruction(line))?;
+        isolate::write_suspect(line, true, self.out)?;
+        let Some(commit) = last_changed_by else { return Ok(()) };
+        writeln!(self.out, "That line was last changed by {}.", self.name(commit, None))
     }
 
     fn more(&mut self, all: usize, shown: usize) -> io::Result<()> {

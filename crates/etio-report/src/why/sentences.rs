@@ -48,3 +48,10 @@ pub(crate) fn undoing(cause: &Cause, culprit: &Culprit) -> Option<String> {
     let them = if cause.tests.len() == 1 { "it" } else { "them" };
     Some(format!("Undoing {which}{fewer} mends {them}{when}"))
 }
+
+pub(crate) fn instruction(first: &etio_isolate::SuspectLine) -> &'static str {
+    match first.outcome {
+        Some(etio_isolate::Outcome::Success) => "The instruction without which the test passes",
+        _ => "The most suspect instruction",
+    }
+}

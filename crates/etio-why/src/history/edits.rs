@@ -1,21 +1,27 @@
 //! What a commit did, line by line for the files that the tests ran.
 
+use std::cell::OnceCell;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use etio_git::{Change, File, GitError, Id, Repository};
 use etio_text::{Hunk, LineDiff, Purpose};
 
+use super::syntax::Sameness;
+
 pub(crate) struct Edit {
     pub(crate) old: Option<PathBuf>,
     pub(crate) new: Option<PathBuf>,
     /// Empty for a file that is not watched, or cannot be read.
     pub(crate) hunks: Vec<EditedLines>,
+    /// Of the old and the new file, if there are hunks between them.
+    contents: Option<[Id; 2]>,
+    sameness: OnceCell<Option<Sameness>>,
 }
 
 pub(crate) struct EditedLines {
     pub(crate) hunk: Hunk,
-    /// Only layout and comments differ.
+    /// By the look of it, only layout and comments differ.
     pub(crate) is_cosmetic: bool,
 }
 
@@ -45,11 +51,15 @@ impl Watched {
         for change in changes {
             let mut hunks = Vec::new();
             if is_watched(&change) {
-                hunks = edited_lines(repository, &change).unwrap_or_default();
+                let contents = repository.contents(&change);
+                hunks = contents.map(|(old, new)| edited_lines(&old, &new)).unwrap_or_default();
                 older_names.extend(change.old.as_ref().map(|old| old.path.clone()));
             }
+            let both = change.old.as_ref().zip(change.new.as_ref()).filter(|_| !hunks.is_empty());
+            let contents = both.map(|(old, new)| [old.content, new.content]);
             let path = |file: Option<File>| file.map(|file| file.path);
-            edits.push(Edit { old: path(change.old), new: path(change.new), hunks });
+            let (old, new) = (path(change.old), path(change.new));
+            edits.push(Edit { old, new, hunks, contents, sameness: OnceCell::new() });
         }
         self.0.extend(older_names);
         Ok(edits)
@@ -57,24 +67,42 @@ impl Watched {
 }
 
 impl Edit {
+    /// Between two texts of one file.
+    pub(crate) fn between(path: &Path, old: &[u8], new: &[u8]) -> Self {
+        let (path, hunks) = (Some(path.to_owned()), edited_lines(old, new));
+        Self { old: path.clone(), new: path, hunks, contents: None, sameness: OnceCell::new() }
+    }
+
     pub(crate) fn paths(&self) -> impl Iterator<Item = &Path> {
         self.old.iter().chain(&self.new).map(PathBuf::as_path)
     }
 
-    /// Whether it is to a file that tests hardly ever depend on.
-    pub(crate) fn is_prose(&self) -> bool {
-        self.paths().all(|path| Purpose::of(path) == Purpose::Prose)
+    pub(crate) fn changes_no_code(&self) -> bool {
+        (self.old == self.new && self.sameness().is_some_and(|it| it.is_whole))
+            || self.paths().all(|path| Purpose::of(path) == Purpose::Prose)
+    }
+
+    /// Known once the syntax is compared.
+    pub(crate) fn sameness(&self) -> Option<&Sameness> {
+        self.sameness.get()?.as_ref()
+    }
+
+    pub(crate) fn compare_syntax(&self, repository: &Repository) {
+        self.sameness.get_or_init(|| {
+            let [old, new] = self.contents?.map(|it| repository.content(it).ok());
+            Sameness::of(&self.new.as_ref()?.to_string_lossy(), &old?, &new?)
+        });
     }
 }
 
-fn edited_lines(repository: &Repository, change: &Change) -> Result<Vec<EditedLines>, GitError> {
-    let (old, new) = repository.contents(change)?;
-    let diff = LineDiff::new(&old, &new);
+fn edited_lines(old: &[u8], new: &[u8]) -> Vec<EditedLines> {
+    let diff = LineDiff::new(old, new);
     let edited = |hunk: &Hunk| {
         let (old, new) = (&diff.old_lines()[hunk.old.clone()], &diff.new_lines()[hunk.new.clone()]);
-        EditedLines { hunk: hunk.clone(), is_cosmetic: substance(old).eq(substance(new)) }
+        let is_cosmetic = substance(old).eq(substance(new));
+        EditedLines { hunk: hunk.clone(), is_cosmetic }
     };
-    Ok(diff.hunks().iter().map(edited).collect())
+    diff.hunks().iter().map(edited).collect()
 }
 
 /// The text less what formatters and comments change. It only lowers a weight, so rough will do.

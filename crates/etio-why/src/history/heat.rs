@@ -1,6 +1,7 @@
 //! How suspect each line is, carried from today back into older revisions.
 
 use std::collections::{HashMap, HashSet};
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use etio_git::Id;
@@ -8,9 +9,10 @@ use etio_locate::Locator;
 use etio_runs::{Runs, TestRun};
 use etio_text::Hunk;
 
+use super::Ground;
 use super::edits::{Edit, Watched};
+use super::syntax::Sameness;
 use crate::error::Result;
-use crate::lab::Lab;
 
 /// A line that only ran on import, against one that the test ran itself.
 const LOADED: f64 = 0.3;
@@ -56,12 +58,7 @@ impl Heat {
         for scores in scores.chunk_by(|a, b| a.0.function == b.0.function) {
             let function = runs.function(scores[0].0.function);
             let lines = files.entry(runs.file(function.span.file).path.clone().into()).or_default();
-            let mut warm = |line: u32, score: f64, ran: bool| {
-                let index = line.saturating_sub(1) as usize;
-                lines.resize(lines.len().max(index + 1), Warmth::default());
-                lines[index].degree = lines[index].degree.max((score / best).min(1.0));
-                lines[index].ran |= ran;
-            };
+            let mut warm = |line, score: f64, ran| warm(lines, line, score / best, ran);
             scores.iter().for_each(|&(line, score)| warm(line.line, score, own.contains(&line)));
             if !function.is_initializer {
                 let hottest = scores.iter().map(|&(_, score)| score).fold(0.0, f64::max);
@@ -74,6 +71,18 @@ impl Heat {
         Self { files, test_files: test_files.collect() }
     }
 
+    /// Each stretch of lines counts from 1, and has a degree from 0 to 1.
+    pub(crate) fn spread<'p>(
+        stretches: impl IntoIterator<Item = (&'p Path, RangeInclusive<u32>, f64)>,
+    ) -> Self {
+        let mut files: HashMap<PathBuf, Vec<Warmth>> = HashMap::new();
+        for (path, stretch, degree) in stretches {
+            let lines = files.entry(path.to_owned()).or_default();
+            stretch.for_each(|line| warm(lines, line, degree, true));
+        }
+        Self { files, test_files: HashSet::new() }
+    }
+
     pub(crate) fn holds_tests(&self, path: &Path) -> bool {
         self.test_files.contains(path)
     }
@@ -83,16 +92,21 @@ impl Heat {
     }
 
     /// Today's heat, as it lies on an older revision.
-    pub(crate) fn at(&self, lab: &Lab, commit: Id) -> Result<Self> {
-        let (today, tree) = (lab.today().tree, lab.commit(commit)?.tree);
-        let mut heat = self.clone();
-        heat.step_back(&self.watched().step_back(lab.scratch.repository(), today, tree)?);
+    pub(crate) fn at(&self, ground: &dyn Ground, commit: Id) -> Result<Self> {
+        let (repository, mut heat) = (ground.repository(), self.clone());
+        let tree = repository.commit(commit)?.tree;
+        heat.step_back(&self.watched().step_back(repository, ground.newest_tree(), tree)?);
         Ok(heat)
     }
 
     /// Of a hunk whose new side is in this revision.
     pub(crate) fn of_hunk(&self, path: &Path, hunk: &Hunk) -> f64 {
         self.files.get(path).map_or(0.0, |lines| hunk_heat(lines, hunk))
+    }
+
+    /// The same, if it has more than any line of a loaded file.
+    pub(crate) fn of_warm_hunk(&self, path: &Path, hunk: &Hunk) -> Option<f64> {
+        Some(self.of_hunk(path, hunk)).filter(|&heat| heat > ANY_LINE)
     }
 
     /// Moves to the revision before these edits, and tells how suspect they are together.
@@ -109,7 +123,11 @@ impl Heat {
                 let (blamed, kept) =
                     if edited.is_cosmetic { (COSMETIC, 1.0) } else { (1.0, REWRITTEN) };
                 let ran = hunk.new.clone().filter(|&line| at(&lines, line).ran).count();
-                score += (heat * blamed).powf(SHARPNESS) * (1.0 + ran as f64).powf(BULK);
+                let (own, kept) = match edit.sameness().map(|it| changed_heat(&lines, hunk, it)) {
+                    Some(own) if own < heat => (own, 1.0),
+                    _ => (heat, kept),
+                };
+                score += (own * blamed).powf(SHARPNESS) * (1.0 + ran as f64).powf(BULK);
                 older.extend((copied..hunk.new.start).map(|line| at(&lines, line)));
                 older
                     .extend(hunk.old.clone().map(|_| Warmth { degree: heat * kept, ran: ran > 0 }));
@@ -124,6 +142,13 @@ impl Heat {
     }
 }
 
+fn warm(lines: &mut Vec<Warmth>, line: u32, degree: f64, ran: bool) {
+    let index = line.saturating_sub(1) as usize;
+    lines.resize(lines.len().max(index + 1), Warmth::default());
+    lines[index].degree = lines[index].degree.max(degree.min(1.0));
+    lines[index].ran |= ran;
+}
+
 fn at(lines: &[Warmth], line: usize) -> Warmth {
     lines.get(line).copied().unwrap_or_default()
 }
@@ -133,4 +158,17 @@ fn hunk_heat(lines: &[Warmth], hunk: &Hunk) -> f64 {
         |range: std::ops::Range<usize>| range.map(|n| at(lines, n).degree).fold(0.0, f64::max);
     let around = hottest(hunk.new.start.saturating_sub(1)..hunk.new.end + 1);
     hottest(hunk.new.clone()).max(around * REMOVED).max(ANY_LINE)
+}
+
+/// A hunk's heat, without the lines that only spell the same code in another way.
+fn changed_heat(lines: &[Warmth], hunk: &Hunk, sameness: &Sameness) -> f64 {
+    let is_changed = |&line: &usize| !sameness.keeps_new(line);
+    if !hunk.new.clone().any(|it| is_changed(&it))
+        && hunk.old.clone().all(|it| sameness.keeps_old(it))
+    {
+        return 0.0;
+    }
+    let share = |line| if hunk.new.contains(&line) { 1.0 } else { REMOVED };
+    let near = (hunk.new.start.saturating_sub(1)..hunk.new.end + 1).filter(is_changed);
+    near.map(|line| at(lines, line).degree * share(line)).fold(ANY_LINE, f64::max)
 }

@@ -1,16 +1,19 @@
 //! The commits under suspicion, and how much each deserves it.
 
 mod edits;
+mod ground;
 mod heat;
 mod ranking;
+mod syntax;
 
-use etio_git::{Commit, Id};
+use etio_git::{Commit, Id, Repository};
 
 pub(crate) use self::edits::{Edit, Watched};
+pub(crate) use self::ground::Ground;
 pub(crate) use self::heat::Heat;
-pub(crate) use self::ranking::rank;
+pub(crate) use self::ranking::{rank, shares};
 use crate::error::Result;
-use crate::lab::{Lab, Overlay};
+use crate::lab::Overlay;
 
 /// Older commits are still searched, but by their age alone.
 const DEEPEST_READ: usize = 2000;
@@ -18,7 +21,11 @@ const DEEPEST_READ: usize = 2000;
 const PLAIN_SHARE: f64 = 0.07;
 /// A commit that also changed the failing test's file was at work on the same feature.
 const SAME_TESTS_FACTOR: f64 = 3.0;
-const PROSE_FACTOR: f64 = 0.05;
+/// A commit that changes no code still may break a test, by a line number or a docstring.
+const NO_CODE_FACTOR: f64 = 0.05;
+/// Parsing costs more than all the rest, so it is spent on so many files of commits with this weight.
+const MOST_PARSED: usize = 24;
+const WORTH_PARSING: f64 = 0.03;
 
 /// A line of first parents, less the commits that make no difference under the overlay.
 pub(crate) struct Timeline {
@@ -39,13 +46,13 @@ struct Candidate {
 impl Timeline {
     /// From `newest` back to the first commit, or to the first ancestor of any of `bounds`.
     pub(crate) fn read(
-        lab: &Lab,
+        ground: &dyn Ground,
         newest: Id,
         bounds: &[Id],
         overlay: Overlay,
         mut watched: Watched,
     ) -> Result<Self> {
-        let repository = lab.scratch.repository();
+        let repository = ground.repository();
         let length = match bounds {
             [] => usize::MAX,
             _ => repository.first_parents_since(newest, bounds)?,
@@ -53,14 +60,14 @@ impl Timeline {
         let mut floor = repository.commit(newest)?;
         let mut candidates = Vec::new();
         for (depth, parent) in repository.first_parents(newest).skip(1).take(length).enumerate() {
-            lab.repeater.watcher.check()?;
+            ground.watcher().check()?;
             let commit = std::mem::replace(&mut floor, parent?);
             // A partial clone may lack the trees.
             let mut edits = (depth < DEEPEST_READ)
                 .then(|| watched.step_back(repository, commit.tree, floor.tree).ok())
                 .flatten();
             let is_hidden =
-                |edit: &mut Edit| !edit.paths().any(|path| matters(lab, path, &commit, overlay));
+                |edit: &mut Edit| !edit.paths().any(|path| ground.matters(path, &commit, overlay));
             let hidden =
                 edits.iter_mut().flat_map(|edits| edits.extract_if(.., is_hidden)).collect();
             if edits.as_ref().is_none_or(|edits| !edits.is_empty()) {
@@ -85,7 +92,20 @@ impl Timeline {
     }
 
     /// Each candidate's share of suspicion. `heat` is that of the newest revision.
-    pub(crate) fn weights(&self, mut heat: Heat) -> Vec<f64> {
+    pub(crate) fn weights(&self, heat: &Heat, repository: &Repository) -> Vec<f64> {
+        let mut heavy = Vec::from_iter(self.rough_weights(heat).into_iter().zip(&self.candidates));
+        heavy.retain(|&(weight, _)| weight >= WORTH_PARSING && self.candidates.len() > 1);
+        heavy.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let edits = heavy.iter().flat_map(|(_, candidate)| candidate.edits.iter().flatten());
+        for edit in edits.filter(|edit| !edit.hunks.is_empty()).take(MOST_PARSED) {
+            edit.compare_syntax(repository);
+        }
+        self.rough_weights(heat)
+    }
+
+    /// The same, with no more parsing.
+    fn rough_weights(&self, heat: &Heat) -> Vec<f64> {
+        let mut heat = heat.clone();
         let (mut by_heat, mut by_age, mut age) = (Vec::new(), Vec::new(), 2.0);
         for Candidate { edits, hidden, .. } in &self.candidates {
             let score = edits.as_ref().map_or(0.0, |edits| heat.step_back(edits));
@@ -93,8 +113,9 @@ impl Timeline {
                 hidden.iter().flat_map(Edit::paths).any(|path| heat.holds_tests(path));
             by_heat.push(score / age * if is_near_tests { SAME_TESTS_FACTOR } else { 1.0 });
 
-            let is_prose = edits.as_ref().is_some_and(|edits| edits.iter().all(Edit::is_prose));
-            let size = if is_prose { PROSE_FACTOR } else { 1.0 };
+            let is_idle =
+                edits.as_ref().is_some_and(|edits| edits.iter().all(Edit::changes_no_code));
+            let size = if is_idle { NO_CODE_FACTOR } else { 1.0 };
             by_age.push(size / age);
             age += size;
         }
@@ -103,11 +124,4 @@ impl Timeline {
         let age_scale = if all_heat > 0.0 { PLAIN_SHARE } else { 1.0 } / all_age;
         by_heat.iter().zip(by_age).map(|(heat, age)| heat * heat_scale + age * age_scale).collect()
     }
-}
-
-/// Whether a change to this file makes the commit's state differ from its parent's.
-fn matters(lab: &Lab, path: &std::path::Path, commit: &Commit, overlay: Overlay) -> bool {
-    let is_untracked =
-        commit.id == lab.scratch.today().id && lab.scratch.untracked().contains(path);
-    !is_untracked && !lab.is_fixed(path, overlay)
 }

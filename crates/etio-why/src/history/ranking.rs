@@ -2,12 +2,14 @@
 
 use etio_git::{Commit, Id};
 
-use super::{Heat, Timeline};
+use super::{Ground, Heat, Timeline};
 use crate::error::Result;
 use crate::lab::Lab;
 use crate::{CommitSummary, RankedCommit};
 
 const LISTED: usize = 20;
+/// The branch of a merge with a smaller share is not parsed.
+const WORTH_A_CLOSE_LOOK: f64 = 0.1;
 
 /// With `open`, only those commits share the suspicion.
 pub(crate) fn rank(
@@ -16,7 +18,8 @@ pub(crate) fn rank(
     heat: &Heat,
     open: Option<&[Id]>,
 ) -> Result<Vec<RankedCommit>> {
-    let mut ranked: Vec<_> = timeline.weights(heat.clone()).into_iter().enumerate().collect();
+    let mut ranked: Vec<_> =
+        timeline.weights(heat, lab.repository()).into_iter().enumerate().collect();
     if let Some(open) = open.map(std::collections::HashSet::<&Id>::from_iter) {
         ranked.retain(|&(candidate, _)| open.contains(&timeline.revision(candidate)));
         let total: f64 = ranked.iter().map(|it| it.1).sum();
@@ -48,9 +51,45 @@ fn likeliest_merged(
         bounds.push(mainline);
         let heat = heat.at(lab, tip)?;
         let branch = Timeline::read(lab, tip, &bounds, timeline.overlay, heat.watched())?;
-        let weights = branch.weights(heat).into_iter().enumerate();
+        let weights = branch.rough_weights(&heat).into_iter().enumerate();
         let Some((likeliest, _)) = weights.min_by(|a, b| b.1.total_cmp(&a.1)) else { break };
         commit = lab.commit(branch.revision(likeliest))?;
     }
     Ok(commit)
+}
+
+/// The likeliest commits, each with its share of all suspicion. That of a merge is dealt out among
+/// the commits of its branch.
+pub(crate) fn shares(
+    ground: &dyn Ground,
+    timeline: &Timeline,
+    heat: &Heat,
+) -> Result<Vec<(Commit, f64)>> {
+    let repository = ground.repository();
+    let deal = |timeline: &Timeline, heat: &Heat, share: f64, bounds: &[Id]| {
+        let weights = if share > WORTH_A_CLOSE_LOOK {
+            timeline.weights(heat, repository)
+        } else {
+            timeline.rough_weights(heat)
+        };
+        let weights = weights.into_iter().enumerate();
+        Vec::from_iter(weights.map(|(at, it)| (timeline.revision(at), it * share, bounds.to_vec())))
+    };
+    let (mut pending, mut shares) = (deal(timeline, heat, 1.0, &[]), Vec::new());
+    while shares.len() < LISTED {
+        pending.sort_by(|a, b| a.1.total_cmp(&b.1));
+        let Some((commit, share, mut bounds)) = pending.pop() else { break };
+        let commit = repository.commit(commit)?;
+        if let [mainline, tip] = commit.parents[..] {
+            bounds.push(mainline);
+            let heat = heat.at(ground, tip)?;
+            let branch = Timeline::read(ground, tip, &bounds, timeline.overlay, heat.watched())?;
+            if branch.floor_number() > 0 {
+                pending.extend(deal(&branch, &heat, share, &bounds));
+                continue;
+            }
+        }
+        shares.push((commit, share));
+    }
+    Ok(shares)
 }

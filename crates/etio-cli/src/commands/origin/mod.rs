@@ -1,5 +1,6 @@
 //! `etio origin`.
 
+mod clues;
 pub(crate) mod options;
 mod printer;
 mod proof;
@@ -17,6 +18,7 @@ use etio_core::{Watcher, counted};
 use etio_git::Repository;
 use etio_origin::{Algorithm, Fix, Labels, Method, Origin, Tracer};
 
+use self::clues::Clues;
 use self::options::{FinderFlags, MethodFlags};
 use self::printer::Printer;
 use self::proof::Proof;
@@ -47,6 +49,8 @@ pub(crate) struct Arguments {
     /// Go on with an interrupted run that had the same options and -o
     #[arg(long)]
     resume: bool,
+    #[command(flatten)]
+    clues: Clues,
     #[command(flatten)]
     proof: Proof,
     #[command(flatten)]
@@ -100,6 +104,8 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
         ]);
     }
 
+    let holder = asked.uncommitted.as_ref().map_or(&repository, |it| it.repository());
+    arguments.clues.add_to(&mut fixes, method.algorithm, holder, context)?;
     let proof = arguments.proof.seek(&fixes, &repository, context)?;
 
     let mut options = DefaultHasher::new();
@@ -113,8 +119,7 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
         .chain(&sets.sets_file)
         .for_each(|file| fs::read(file).ok().hash(&mut options));
     let run = Run { verb: "origin", options: options.finish(), resumes: arguments.resume };
-    let tracer =
-        Tracer::new(asked.uncommitted.as_ref().map_or(&repository, |it| it.repository()).reopen()?);
+    let tracer = Tracer::new(holder.reopen()?);
     let mut printer = Printer::new(
         format,
         console,

@@ -4,6 +4,7 @@ mod any_command;
 mod call_forms;
 mod experiments;
 mod imports;
+mod joins;
 mod jvm;
 mod native;
 mod rust;
