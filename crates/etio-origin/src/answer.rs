@@ -83,15 +83,15 @@ impl Verdict {
 
 impl Origin {
     /// An experiment outweighs the ranking, so its culprits take the place of that answer.
-    pub fn confirm(&mut self, culprit: &Commit, proof: String) {
-        let is_confirmed =
-            |it: &Candidate| it.reasons.iter().any(|reason| reason.kind == CONFIRMED);
+    /// `place` is a file and a line of the fix's parent.
+    pub fn confirm(&mut self, culprit: &Commit, proof: String, place: Option<(String, usize)>) {
         let known = self.candidates.iter().position(|it| it.commit == culprit.id);
         let mut candidate =
             known.map_or_else(|| Candidate::new(culprit, 1.0), |it| self.candidates.remove(it));
         candidate.confidence = 1.0;
-        candidate.reasons.insert(0, Reason::new(CONFIRMED, proof));
-        let place = self.candidates.partition_point(is_confirmed);
+        let (file, line) = place.unzip();
+        candidate.reasons.insert(0, Reason { file, line, ..Reason::new(CONFIRMED, proof) });
+        let place = self.candidates.partition_point(Candidate::is_confirmed);
         self.candidates.insert(place, candidate);
         self.candidates[place + 1..].iter_mut().for_each(|it| it.confidence = 0.0);
         self.inducing = self.candidates[..=place].iter().map(|it| it.commit).collect();
@@ -118,6 +118,10 @@ impl Candidate {
     pub fn new(commit: &Commit, confidence: f64) -> Self {
         let (subject, date) = (commit.subject().to_owned(), commit.day());
         Self { commit: commit.id, confidence, subject, date, files: vec![], reasons: vec![] }
+    }
+
+    pub fn is_confirmed(&self) -> bool {
+        self.reasons.iter().any(|reason| reason.kind == CONFIRMED)
     }
 }
 

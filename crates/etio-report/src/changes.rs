@@ -101,15 +101,13 @@ pub fn likeness_text(
     if precedents.is_empty() {
         return Ok(());
     }
+    let places = counted(unfixed.len(), "place");
+    writeln!(out, "{STRONG}Code at HEAD that is as it was before the fix: {places}{STRONG:#}")?;
+    instances_text(unfixed, out)?;
     for Precedent { name, pattern, .. } in precedents {
-        write!(out, "\n{FAINT}name: {name}\n{}{FAINT:#}", escaped_lines(pattern))?;
+        writeln!(out, "\n{FAINT}name: {name}\n{}{FAINT:#}", escaped_lines(pattern))?;
     }
-    writeln!(
-        out,
-        "\n{STRONG}Code at HEAD that is as it was before the fix: {}{STRONG:#}",
-        counted(unfixed.len(), "place")
-    )?;
-    instances_text(unfixed, out)
+    write!(out, "\nEarlier in the history: ")
 }
 
 fn extent(summary: &Summary) -> String {

@@ -17,7 +17,7 @@ pub struct Document<'a> {
 
 #[derive(Debug, thiserror::Error)]
 pub enum DocumentError {
-    #[error("it is no whole result of --format json ({0})")]
+    #[error("it is no whole result of --format json, which is one document, unlike jsonl ({0})")]
     Malformed(#[from] serde_json::Error),
     #[error("it has schema {0}, and this etio reads up to {max}; upgrade etio", max = json::SCHEMA)]
     Newer(u32),

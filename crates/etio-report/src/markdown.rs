@@ -103,6 +103,7 @@ fn words(text: &str) -> String {
             && text[at + sign.len_utf8()..].chars().next().is_none_or(|next| " -=".contains(next));
         match sign {
             '@' => safe.extend([sign, WORD_JOINER]),
+            '-' if text[..at].to_lowercase().ends_with("gh") => safe.extend([sign, WORD_JOINER]),
             '#' => safe.extend(['\\', sign, WORD_JOINER]),
             '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '&' | '|' | '~' | '$' => {
                 safe.extend(['\\', sign])

@@ -37,7 +37,11 @@ pub(crate) fn render(document: &Document) -> Result<String> {
         }
         "origin" => document.body::<Fixes>()?.fixes.iter().flat_map(origin).collect(),
         "diff" => document.body::<Comparison>()?.patterns.iter().map(instance).collect(),
-        "changes" => document.body::<Changes>()?.instances.iter().map(instance).collect(),
+        "changes" => {
+            let changes = document.body::<Changes>()?;
+            let finding = |it| if changes.is_unfixed(it) { unfixed(it) } else { instance(it) };
+            changes.instances.iter().map(finding).collect()
+        }
         _ => return Err(document.lacks("SARIF")),
     };
     let mut warnings = document.warnings.clone();
@@ -142,20 +146,31 @@ fn suspects<'a>(suspects: impl IntoIterator<Item = &'a Suspect>) -> impl Iterato
 
 fn origin(fix: &etio_origin::Origin) -> impl Iterator<Item = Finding> {
     fix.candidates.iter().filter(|it| fix.inducing.contains(&it.commit)).filter_map(|cause| {
-        let reason = cause.reasons.iter().find(|reason| reason.file.is_some())?;
+        let reason = cause.reasons.iter().find(|it| it.file.is_some()).or(cause.reasons.first())?;
+        let came = if cause.is_confirmed() { "came" } else { "most likely came" };
         let (fix, commit) = (short(&fix.fix), cause.commit.short());
         Some(Finding {
             rule: "origin".to_owned(),
             about: "A line that leads from a fix to the cause of its bug",
             level: "note",
-            file: reason.file.clone()?,
-            line: reason.line? as u64,
+            file: reason.file.as_ref().or(cause.files.first())?.clone(),
+            line: reason.line.unwrap_or(1) as u64,
             text: format!(
-                "The bug that {fix} fixes most likely came with {commit} “{}”: {}.",
+                "The bug that {fix} fixes {came} with {commit} “{}”: {}.",
                 cause.subject, reason.text
             ),
         })
     })
+}
+
+fn unfixed(place: &Instance) -> Finding {
+    let code = place.parts.first().map_or("", |part| &part.code);
+    Finding {
+        about: "Code that a fix changed elsewhere",
+        level: "warning",
+        text: format!("This is as other code was before the fix: {code}"),
+        ..instance(place)
+    }
 }
 
 fn instance(instance: &Instance) -> Finding {

@@ -34,7 +34,16 @@ impl<'a> Table<'a> {
 fn inert(cell: &str) -> String {
     let is_formula =
         cell.starts_with(['=', '+', '-', '@', '\t', '\r']) && cell.parse::<f64>().is_err();
-    if is_formula { format!("'{cell}") } else { cell.to_owned() }
+    let mut safe = String::from(if is_formula { "'" } else { "" });
+    for sign in cell.chars() {
+        // A table often goes to a terminal.
+        if sign.is_control() && !"\t\n\r".contains(sign) {
+            safe.extend(sign.escape_default())
+        } else {
+            safe.push(sign)
+        }
+    }
+    safe
 }
 
 #[cfg(test)]
@@ -44,5 +53,10 @@ mod tests {
     #[test]
     fn a_formula_becomes_text_and_a_number_stays() {
         assert_eq!(["=1+1", "@x", "-0.5", "a=b"].map(inert), ["'=1+1", "'@x", "-0.5", "a=b"]);
+    }
+
+    #[test]
+    fn a_terminal_escape_is_spelt_out_and_a_line_break_stays() {
+        assert_eq!(inert("\u{1b}[2J\n"), "\\u{1b}[2J\n");
     }
 }

@@ -81,13 +81,27 @@ pub(crate) fn untested(
             let Some((file, lines)) = atlas.place(method) else { continue };
             let file = file.to_string_lossy().into_owned();
             if !method.synthetic && !ran.contains(&*edge.from) && !test_code.contains(&file) {
-                let (function, calls) = (readable(&edge.from), readable(callee));
+                let (function, calls) = (written(&edge.from), written(callee));
                 let line = edge.line.unwrap_or(*lines.start());
                 callers.push(UntestedCaller { function, file, line, calls, distance });
             }
         }
     }
     callers.sort_by(|a, b| (a.distance, &a.file, a.line).cmp(&(b.distance, &b.file, b.line)));
+    // A lambda and the call that it is handed to share a line.
+    let mut places = HashSet::new();
+    callers.retain(|it| places.insert((it.file.clone(), it.line)));
     callers.truncate(MOST_CALLERS);
     Ok(callers)
+}
+
+/// A lambda goes by the method that it is written in.
+fn written(method: &str) -> String {
+    let name = readable(method);
+    match name.split_once(".lambda$") {
+        Some((class, rest)) => {
+            format!("{class}.{}.<lambda>", rest.split('$').next().unwrap_or(rest))
+        }
+        None => name,
+    }
 }

@@ -1,14 +1,14 @@
 //! The commits that runs or a call graph point to, as evidence on a fix's origin.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use etio_callgraph::CallGraph;
-use etio_core::Watcher;
+use etio_core::{Watcher, counted};
 use etio_git::{Commit, Id, Repository};
 use etio_locate::Locator;
 use etio_origin::{Candidate, Fix, Reason};
-use etio_runs::{Outcome, Runs, Span, TestCode};
+use etio_runs::{Outcome, Runs, Span, TestCode, TestRun};
 use etio_text::LineDiff;
 
 use crate::atlas::Atlas;
@@ -50,10 +50,17 @@ pub fn leads(
     let eve = Eve { repository, watcher, parent, fix, test_code };
     let (heat, trust, kind, words) = match clue {
         Clue::Runs(runs) => {
-            (eve.heat_of_runs(runs)?, TRUST_IN_RUNS, "runs", "that the bug's tests ran")
+            let runs = eve.with_only_the_bugs_tests_failing(runs)?;
+            let failing = Vec::from_iter(runs.failing());
+            let words = match failing.len() - 1 {
+                0 => format!("that {} ran", failing[0].id),
+                more => format!("that {} or {} ran", failing[0].id, counted(more, "other test")),
+            };
+            (eve.heat_of_runs(&runs)?, TRUST_IN_RUNS, "runs", words)
         }
         Clue::Graph(graph) => {
-            (eve.heat_of_graph(graph)?, TRUST_IN_GRAPH, "callgraph", "within two calls of the fix")
+            let words = "within two calls of the fix".to_owned();
+            (eve.heat_of_graph(graph)?, TRUST_IN_GRAPH, "callgraph", words)
         }
     };
     let timeline = Timeline::read(&eve, eve.parent.id, &[], Overlay::Tests, heat.watched())?;
@@ -97,13 +104,6 @@ impl Ground for Eve<'_> {
 
 impl Eve<'_> {
     fn heat_of_runs(&self, runs: &Runs) -> Result<Heat> {
-        let marked;
-        let runs = if runs.failing().next().is_some() {
-            runs
-        } else {
-            marked = self.with_the_fixs_tests_failing(runs)?;
-            &marked
-        };
         let failing = Vec::from_iter(runs.failing());
         let mut heat = Heat::of(&failing, runs, &Locator::new(runs, Default::default()));
         let edits = runs.files.iter().zip(0..).filter_map(|(file, number)| {
@@ -131,31 +131,41 @@ impl Eve<'_> {
         (repository.file_at(self.parent.id, &file.path), new)
     }
 
-    /// Where all pass, the tests that the fix wrote or changed show the way of the bug.
-    fn with_the_fixs_tests_failing(&self, runs: &Runs) -> Result<Runs> {
+    /// Before the fix they are among those that fail. After it they pass, and are those that it wrote.
+    fn with_only_the_bugs_tests_failing(&self, runs: &Runs) -> Result<Runs> {
         let changes = self.repository.changes_in_place(self.parent.tree, self.fix.tree)?;
-        let mut written = HashMap::new();
+        let (mut written, mut is_unfixed) = (HashMap::new(), false);
         for (number, file) in (0..).zip(&runs.files) {
             if changes.iter().any(|change| change.path() == Path::new(&file.path)) {
                 let (old, new) = self.both_texts(runs, number);
                 let (old, new) = (old.unwrap_or_default(), new.unwrap_or_default());
+                is_unfixed |= old == new && !self.test_code.contains(&file.path);
                 written.insert(number, LineDiff::new(&old, &new).hunks().to_vec());
             }
         }
-        let is_written = |Span { file, first, last }: Span| {
-            let mut hunks = written.get(&file).into_iter().flatten();
-            hunks.any(|hunk| hunk.new.start < last as usize && hunk.new.end >= first as usize)
+        let is_written = |test: &&TestRun| {
+            test.definition.is_some_and(|Span { file, first, last }| {
+                let mut hunks = written.get(&file).into_iter().flatten();
+                hunks.any(|hunk| hunk.new.start < last as usize && hunk.new.end >= first as usize)
+            })
         };
-        let mut runs = runs.clone();
-        for test in runs.tests.iter_mut().filter(|it| it.outcome == Outcome::Passed) {
-            if test.definition.is_some_and(is_written) {
+        let choices: [Vec<&TestRun>; 3] = [
+            runs.failing().filter(is_written).collect(),
+            runs.passing().filter(is_written).filter(|_| !is_unfixed).collect(),
+            runs.failing().collect(),
+        ];
+        let chosen = choices.into_iter().find(|tests| !tests.is_empty());
+        let chosen = chosen.ok_or(WhyError::NoLeads(
+            "no test fails in the runs, and the fix mends none of them",
+        ))?;
+        let (chosen, mut runs) =
+            (HashSet::<_>::from_iter(chosen.iter().map(|it| &it.id)), runs.clone());
+        for test in &mut runs.tests {
+            if chosen.contains(&test.id) {
                 test.outcome = Outcome::Failed;
+            } else if test.outcome.is_failure() {
+                test.outcome = Outcome::Skipped;
             }
-        }
-        if runs.failing().next().is_none() {
-            return Err(WhyError::NoLeads(
-                "no test fails in the runs, and the fix wrote none of them",
-            ));
         }
         Ok(runs)
     }

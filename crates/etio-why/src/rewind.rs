@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 
 use etio_core::Watcher;
-use etio_git::{Id, Scratch, WorkTree};
+use etio_git::{Scratch, WorkTree};
+use etio_origin::Fix;
 use etio_record::{Recording, Rerun, TestCommand};
 use etio_runs::{Runs, TestRun};
 
@@ -16,19 +17,23 @@ use crate::{Answer, Options, case};
 
 /// Explains the tests that pass at the fix and fail at its parent.
 pub fn why_before(
-    fix: Id,
+    fix: &Fix,
     command: &TestCommand,
     tree: &WorkTree,
     options: &Options,
     watcher: &dyn Watcher,
 ) -> Result<Answer> {
     let (mut scratch, mut command) = (Scratch::of(tree)?, command.clone());
+    let repository = scratch.repository();
+    let first = fix.commits.first().map(|&it| repository.commit(it)).transpose()?;
+    let (parent, &last) =
+        (first.and_then(|it| it.parents.first().copied()).zip(fix.commits.last()))
+            .ok_or_else(|| WhyError::NoProof("it has no parent".to_owned()))?;
+    let fix = repository.commit(last)?;
+    let changes = repository.changes_in_place(repository.commit(parent)?.tree, fix.tree)?;
+    let changed = HashSet::<_>::from_iter(changes.iter().map(|change| change.path()));
     // The user's own tree shows how the command finds the project, and which tests it has.
     let mut recording = case::record(&mut command, options, watcher)?;
-    let fix = scratch.repository().commit(fix)?;
-    let parent =
-        *fix.parents.first().ok_or_else(|| WhyError::NoProof("it has no parent".to_owned()))?;
-    let changed = HashSet::<_>::from_iter(scratch.repository().paths_of(&fix)?);
     let is_changed = |test: &&TestRun| {
         test.file
             .is_some_and(|it| changed.contains(std::path::Path::new(&recording.runs.file(it).path)))

@@ -65,6 +65,21 @@ pub(crate) struct Changes {
     by_parent: Vec<Frequency>,
     discovered: Vec<Recurring>,
     pub(crate) instances: Vec<Instance>,
+    #[serde(default)]
+    like: Vec<Likeness>,
+}
+
+#[derive(Deserialize)]
+struct Likeness {
+    name: String,
+    pattern: String,
+}
+
+impl Changes {
+    /// Whether it is a place in today's code that is as it was before the fix of `--like`.
+    pub(crate) fn is_unfixed(&self, instance: &Instance) -> bool {
+        self.like.iter().any(|it| instance.pattern.strip_prefix("before-") == Some(&it.name))
+    }
 }
 
 #[derive(Deserialize)]
@@ -133,10 +148,25 @@ fn file(File { old, new, is_text, edits, hunks }: &File, page: &mut Page) {
 }
 
 pub(crate) fn changes(changes: &Changes, page: &mut Page) {
-    let Changes { revisions, analysed, instances, .. } = changes;
-    let answer = phrase![format!("{} of patterns", counted(instances.len(), "instance"))];
+    let Changes { revisions, analysed, like, .. } = changes;
+    let (unfixed, instances): (Vec<_>, Vec<_>) =
+        changes.instances.iter().partition(|it| changes.is_unfixed(it));
+    let answer = if like.is_empty() {
+        format!("{} of patterns", counted(instances.len(), "instance"))
+    } else {
+        let (places, earlier) =
+            (counted(unfixed.len(), "place"), counted(instances.len(), "earlier instance"));
+        format!("{places} without this fix, and {earlier} of it")
+    };
     let extent = phrase![format!("Analysed {analysed} of {}.", counted(*revisions, "revision"))];
-    page.add(Block::Verdict(Tone::Neutral, answer, vec![extent]));
+    page.add(Block::Verdict(Tone::Neutral, phrase![answer], vec![extent]));
+    let row = |it: &&Instance| {
+        phrase![place(&it.file, it.line as u64), code(first_code(it)), &it.pattern]
+    };
+    page.table(&["Place without the fix", "Code", "Pattern"], unfixed.iter().map(row));
+    for Likeness { name, pattern } in like {
+        page.add(Block::Verbatim(format!("The pattern {name}"), pattern.clone()));
+    }
     let totals =
         changes.patterns.iter().map(|it| Bar { label: it.name.clone(), count: it.instances });
     chart("Patterns", totals, page);
@@ -166,7 +196,7 @@ pub(crate) fn changes(changes: &Changes, page: &mut Page) {
             code(first_code(it))
         ]
     };
-    page.table(&["Revision", "Pattern", "Place", "Code"], instances.iter().map(row));
+    page.table(&["Revision", "Pattern", "Place", "Code"], instances.into_iter().map(row));
 }
 
 fn chart(title: &str, bars: impl Iterator<Item = Bar>, page: &mut Page) {

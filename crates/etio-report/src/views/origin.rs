@@ -39,7 +39,10 @@ fn name(candidate: &Candidate) -> Line {
 
 fn one(fix: &Origin, page: &mut Page) {
     let (tone, answer) = match (causes(fix).next(), fix.verdict) {
-        (Some(cause), _) => (Tone::Bad, [phrase!["Most likely caused by "], name(cause)].concat()),
+        (Some(cause), _) => {
+            let words = if cause.is_confirmed() { "Caused by " } else { "Most likely caused by " };
+            (Tone::Bad, [phrase![words], name(cause)].concat())
+        }
         (_, Verdict::Outside) => {
             (Tone::Unsure, phrase!["No cause in this repository, most likely"])
         }

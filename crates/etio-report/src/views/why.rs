@@ -104,10 +104,7 @@ fn hunks(cause: &Cause, culprit: &Culprit, page: &mut Page) {
         page.add(Block::Diff(diff(hunk)));
     }
     if let Some(patch) = &culprit.patch {
-        let caption = format!(
-            "A patch that does so, and harms none of {}",
-            counted(patch.still_pass, "other test")
-        );
+        let caption = format!("This patch does so, {}", sentences::harm(patch));
         page.add(Block::Verbatim(caption, patch.text.clone()));
     }
 }

@@ -126,9 +126,8 @@ impl Page<'_> {
         if hunks.len() > SHOWN_HUNKS {
             writeln!(self.out, "\n  and {} more, in --format json", hunks.len() - SHOWN_HUNKS)?;
         }
-        if let Some(Mend { file: Some(file), still_pass, .. }) = &culprit.patch {
-            let others = counted(*still_pass, "other test");
-            writeln!(self.out, "\nThis patch does so, and was seen to harm none of {others}:")?;
+        if let Some(patch @ Mend { file: Some(file), .. }) = &culprit.patch {
+            writeln!(self.out, "\nThis patch does so, {}:", sentences::harm(patch))?;
             writeln!(self.out, "  {PLACE}{}{PLACE:#}", escaped(file))?;
         }
         Ok(())

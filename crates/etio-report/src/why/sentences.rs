@@ -55,3 +55,12 @@ pub(crate) fn instruction(first: &etio_isolate::SuspectLine) -> &'static str {
         _ => "The most suspect instruction",
     }
 }
+
+/// What is known of a patch, after "This patch does so".
+pub(crate) fn harm(patch: &etio_why::Mend) -> String {
+    match patch.still_pass {
+        0 => "but no other test was run with it".to_owned(),
+        1 => "and 1 other test still passes with it".to_owned(),
+        many => format!("and {many} other tests still pass with it"),
+    }
+}

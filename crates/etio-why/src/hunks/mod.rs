@@ -108,8 +108,7 @@ pub(crate) fn narrow(
                     .clone(),
             )
         };
-        hunk.function =
-            lab.function_at(found.after, &hunk.file, hunk.line).unwrap_or_else(as_today);
+        hunk.function = lab.function_at(found.after, &hunk.file, hunk.line).or_else(as_today);
     }
     let is_minimal = is_minimal && !was_cut_short && !took_too_long;
     let undone = undo(&lab.scratch, found.after.tree, &patches, &needed)?;

@@ -144,14 +144,9 @@ impl<'a> Lab<'a> {
         })
     }
 
-    /// The outer `None` is for a state that was remembered rather than run.
-    pub(crate) fn function_at(
-        &self,
-        state: State,
-        path: &str,
-        line: u32,
-    ) -> Option<Option<String>> {
-        Some(self.functions.get(&state.tree)?.function_at(path, line).map(|it| it.name.clone()))
+    /// Only the functions of the last failing run at a state are known, and none if it was remembered.
+    pub(crate) fn function_at(&self, state: State, path: &str, line: u32) -> Option<String> {
+        Some(self.functions.get(&state.tree)?.function_at(path, line)?.name.clone())
     }
 
     pub(crate) fn recall(&self, state: State, test: &TestRun) -> Option<&Sighting> {

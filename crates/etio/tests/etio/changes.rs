@@ -305,5 +305,8 @@ fn a_fix_finds_its_forerunners_and_the_code_that_still_lacks_it() {
     assert_eq!(found["instances"][0]["revision"], earlier);
     let text = project.etio(&["changes", "--like=HEAD", "--", "tip.py"]).succeeded();
     assert!(text.contains("- int($A)\n+ round($A)") && text.contains("fix: 1 place"), "{text}");
+    let page = project.shown(&["changes", "--like=HEAD"], "markdown");
+    assert!(page.contains("2 places without this fix, and 1 earlier instance of it"), "{page}");
+    assert!(project.saved_as("sarif").contains("as other code was before the fix"));
     project.chores(1).etio(&["changes", "--like=HEAD"]).says(1, "small enough to be a pattern");
 }

@@ -6,7 +6,7 @@ use crate::project::*;
 
 /// All that could pass for markup somewhere.
 const HOSTILE: &str =
-    "=1 </script><img src=x onerror=alert(1)> \u{1b}[2J ``` `@name #12 [a](b) |{0}";
+    "=1 </script><img src=x onerror=alert(1)> \u{1b}[2J ``` `@name #12 GH-12 [a](b) |{0}";
 const MARKUP: &str = "</script><img src=x onerror=alert(1)>";
 
 impl Project {
@@ -92,7 +92,7 @@ fn outside_text_stays_text_in_every_format() {
         // A forge finds mentions only outside code.
         let prose = on_github.split("</code>").map(|it| it.split("<code").next().unwrap());
         assert!(
-            prose.clone().all(|it| !it.contains("@name") && !it.contains("#12")),
+            prose.clone().all(|it| !["@name", "#12", "GH-12"].iter().any(|link| it.contains(link))),
             "{on_github}"
         );
         project.valid_sarif(&project.saved_as("sarif"));

@@ -73,8 +73,8 @@ impl<'a> Printer<'a> {
                 changes::document(&self.instances, &precedents, &summary, &self.warnings, out)?
             }
             (View::Instances, Format::Text) => {
-                changes::totals_text(&summary, out)?;
                 changes::likeness_text(&precedents, &unfixed, out)?;
+                changes::totals_text(&summary, out)?;
             }
             (View::Instances, _) => {
                 for (name, miss) in

@@ -51,6 +51,11 @@ impl Clues {
         context.console.check()?;
         fix.leads =
             leads.with_context(|| format!("{} is no evidence on this fix", path.display()))?;
+        if fix.leads.is_empty() {
+            let mend =
+                if self.runs.is_some() { "; runs from before the fix tell most" } else { "" };
+            context.console.warn(&[format!("{} points to no commit{mend}", path.display())]);
+        }
         Ok(())
     }
 }

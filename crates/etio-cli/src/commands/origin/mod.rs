@@ -106,7 +106,7 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
 
     let holder = asked.uncommitted.as_ref().map_or(&repository, |it| it.repository());
     arguments.clues.add_to(&mut fixes, method.algorithm, holder, context)?;
-    let proof = arguments.proof.seek(&fixes, &repository, context)?;
+    let proof = arguments.proof.seek(&fixes, context)?;
 
     let mut options = DefaultHasher::new();
     let dates = BTreeSet::from_iter(fixes.iter().filter_map(|fix| fix.reported));

@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::Args;
 use etio_git::Repository;
 use etio_origin::{Fix, Origin};
-use etio_why::{Answer, Options};
+use etio_why::{Answer, Options, WhyError};
 
 use crate::commands::record;
 use crate::context::Context;
@@ -26,13 +26,11 @@ pub(super) struct Proof {
     command: Vec<OsString>,
 }
 
+/// The error says why no experiment could be made.
+pub(super) type Outcome = Result<Answer, String>;
+
 impl Proof {
-    pub(super) fn seek(
-        &self,
-        fixes: &[Fix],
-        repository: &Repository,
-        context: &Context,
-    ) -> Result<Option<Answer>> {
+    pub(super) fn seek(&self, fixes: &[Fix], context: &Context) -> Result<Option<Outcome>> {
         if !self.confirm {
             return Ok(None);
         }
@@ -42,13 +40,22 @@ impl Proof {
         let recording = record::Options::default().or_settings(context);
         let (command, tree) =
             recording.command(self.command.clone(), Default::default(), &options.focus, context)?;
-        let fix = repository.resolve(&fix.name)?;
-        Ok(Some(etio_why::why_before(fix, &command, &tree?, &options, context.console)?))
+        match etio_why::why_before(fix, &command, &tree?, &options, context.console) {
+            Err(error @ WhyError::NoProof(_)) => Ok(Some(Err(error.to_string()))),
+            answer => Ok(Some(Ok(answer?))),
+        }
     }
 }
 
 /// What the experiments could not settle becomes a warning, and the ranking stands.
-pub(super) fn apply(answer: &Answer, origin: &mut Origin, repository: &Repository) -> Result<()> {
+pub(super) fn apply(outcome: &Outcome, origin: &mut Origin, repository: &Repository) -> Result<()> {
+    let answer = match outcome {
+        Ok(answer) => answer,
+        Err(reason) => {
+            origin.warnings.push(reason.clone());
+            return Ok(());
+        }
+    };
     origin.warnings.extend(answer.warnings.iter().cloned());
     for cause in &answer.failures {
         let test = &cause.tests[0];
@@ -56,7 +63,10 @@ pub(super) fn apply(answer: &Answer, origin: &mut Origin, repository: &Repositor
             Some(culprit) => {
                 let proof =
                     format!("confirmed: {test} passes before this commit and fails with it");
-                origin.confirm(&repository.commit(repository.resolve(culprit)?)?, proof);
+                let mut hunks = cause.culprit.iter().flat_map(|it| &it.hunks);
+                let place =
+                    hunks.find_map(|it| it.today.clone()).map(|it| (it.file, it.line as usize));
+                origin.confirm(&repository.commit(repository.resolve(culprit)?)?, proof, place);
             }
             None => origin
                 .warnings

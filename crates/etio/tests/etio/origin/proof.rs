@@ -34,7 +34,8 @@ fn a_cause_is_proved_in_a_file_that_the_fix_never_touched() {
     let proved = origin(&fix, &confirm).json();
     assert_eq!(proved["inducing"], json!([culprit]), "{proved:#}");
     assert_eq!(proved["candidates"][0]["reasons"][0]["kind"], "confirmed");
-    origin("HEAD", &confirm).says(1, "no test that passes at the fix fails at its parent");
+    assert_eq!(proved["candidates"][0]["reasons"][0]["file"], "shop/cart.py");
+    origin("HEAD", &confirm).says(0, "no test that passes at the fix fails at its parent");
     origin(&fix, &["--confirm"]).says(2, "TEST COMMAND");
     assert_eq!(project.git(&["status", "--short"]), "");
 }

@@ -62,7 +62,7 @@ const RATES: &str =
 const BILL: &str =
     "from shop import rates\n\ndef bill(net, code):\n    return net * (1 + rates.rate(code))\n";
 const BILL_TESTS: &str =
-    "from shop import bill, rates\n\ndef test_other():\n    assert rates.other()\n";
+    "from shop import bill, rates\n\ndef test_other():\n    assert rates.other() == 1\n";
 
 /// The cause, on a merged branch, and a fix that works around it in another file.
 fn mended_elsewhere() -> (Project, String) {
@@ -104,6 +104,8 @@ fn runs_lead_to_a_cause_in_a_file_that_the_fix_never_touched() {
             (&its["files"], &its["reasons"][0]["kind"]),
             (&json!(["shop/rates.py"]), &json!("runs"))
         );
+        // `test_other` fails too, for another reason.
+        assert!(its["reasons"][0]["text"].as_str().unwrap().ends_with("::test_untaxed ran"));
     }
 }
 
@@ -113,7 +115,7 @@ fn evidence_that_does_not_fit_is_refused() {
     project.chores(2).record(&[], &UNITTEST);
     let origin = |words: &[&str]| project.etio(&[&["origin", "HEAD"], words].concat());
     origin(&["--runs=../runs"])
-        .says(1, "no test fails in the runs, and the fix wrote none of them");
+        .says(1, "no test fails in the runs, and the fix mends none of them");
     origin(&["--runs=../runs", "HEAD^"]).says(2, "take one fix");
     origin(&["--runs=../runs", "--algorithm=b"]).says(2, "the default algorithm");
     origin(&["--format=json", "-o", "../origin.json"]).succeeded();
