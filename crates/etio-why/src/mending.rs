@@ -45,7 +45,8 @@ impl Inquiry<'_, '_> {
             passing.iter().map(|test| test.milliseconds).sum::<u64>() <= QUICK_MILLISECONDS;
         if !self.options.wants_patch && (!is_quick || self.options.budget.is_some()) {
             return Ok(Err(Some(
-                "--patch FILE saves that as a patch, once the other tests pass with it.".to_owned(),
+                "--patch FILE saves the undoing as a patch, once the other tests pass with it."
+                    .to_owned(),
             )));
         }
         self.lab.repeater.watcher.stage("Running the passing tests with the hunks undone");
@@ -56,7 +57,7 @@ impl Inquiry<'_, '_> {
         Ok(match harmed.next() {
             None => Ok(Mend { text, bytes, still_pass: passing.len() - unfit.len(), file: None }),
             Some(first) => Err(Some(format!(
-                "That is no fix, since it breaks {}, such as {}.",
+                "Undoing the change is no fix, since it breaks {}, such as {}.",
                 counted(harmed.count() + 1, "other test"),
                 first.id
             ))),

@@ -113,14 +113,9 @@ fn untested_callers(culprit: &Culprit, page: &mut Page) {
     if !culprit.untested_callers.is_empty() {
         page.section("Callers that no test ran");
         let rows = culprit.untested_callers.iter().map(|it| {
-            phrase![
-                code(&it.function),
-                place(&it.file, it.line),
-                code(&it.calls),
-                it.distance.to_string()
-            ]
+            phrase![it.distance.to_string(), code(&it.function), place(&it.file, it.line)]
         });
-        page.table(&["Method", "Place", "Calls", "Steps to the change"], rows);
+        page.table(&["Calls away", "Method", "Place"], rows);
     }
 }
 
@@ -173,7 +168,9 @@ fn history(cause: &Cause, page: &mut Page) {
                 .map_or(0, |older: usize| older.saturating_sub(distance + 1));
             let name = summary.commit.as_deref().map_or("today", short);
             let name = pull_request.map_or(name.to_owned(), |number| format!("{name} #{number}"));
-            let (caption, is_marked) = (summary.subject.clone(), landed == Some(&summary.commit));
+            let caption =
+                if summary.commit.is_some() { &summary.subject } else { "Your tree" }.to_owned();
+            let is_marked = landed == Some(&summary.commit);
             Stop { skipped, tone, result, name, caption, is_marked }
         };
         page.add(Block::Timeline(cause.history.iter().rev().map(stop).collect()));
