@@ -45,7 +45,7 @@ pub(crate) fn request(
     let passing = Vec::from_iter(passing.take(MOST_PASSING).map(|it| it.1));
     let usual = Request::new(folder);
     let timeout = if command.is_timeout_given { command.timeout } else { usual.timeout };
-    (!passing.is_empty()).then(|| Request { passing, failing: Some(failing), timeout, ..usual })
+    (!passing.is_empty()).then_some(Request { passing, failing: Some(failing), timeout, ..usual })
 }
 
 /// The first suspects outside test code, with paths from the project's root; and the warnings.
