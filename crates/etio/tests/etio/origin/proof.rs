@@ -23,7 +23,7 @@ fn a_cause_is_proved_in_a_file_that_the_fix_never_touched() {
         .chores(2)
         .write("shop/cart.py", cart(""))
         .write("tests/test_total.py", TEST)
-        .commit("Sum all");
+        .commit("Sum all (#7)");
     project.chores(1);
     let origin = |fix: &str, words: &[&str]| {
         project.etio(&[&["origin", fix, "--format=jsonl"], words].concat())
@@ -34,7 +34,11 @@ fn a_cause_is_proved_in_a_file_that_the_fix_never_touched() {
     let proved = origin(&fix, &confirm).json();
     assert_eq!(proved["inducing"], json!([culprit]), "{proved:#}");
     assert_eq!(proved["candidates"][0]["reasons"][0]["kind"], "confirmed");
-    assert_eq!(proved["candidates"][0]["reasons"][0]["file"], "shop/cart.py");
+    assert_eq!(proved["candidates"][0]["reasons"][0]["file"], "shop/limits.py");
+    let alerts =
+        project.valid_sarif(&project.shown(&[&["origin", "#7"][..], &confirm].concat(), "sarif"));
+    let told = alerts[0]["message"]["text"].as_str().unwrap();
+    assert!(told.contains(&format!("fixes came with {culprit:.7}")), "{told}");
     origin("HEAD", &confirm).says(0, "no test that passes at the fix fails at its parent");
     origin(&fix, &["--confirm"]).says(2, "TEST COMMAND");
     assert_eq!(project.git(&["status", "--short"]), "");
