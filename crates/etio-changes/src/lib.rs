@@ -23,6 +23,7 @@ mod catalogue;
 mod changeset;
 pub mod coming;
 mod comparison;
+mod description;
 mod discovery;
 mod input;
 mod mining;
@@ -37,6 +38,7 @@ pub use changeset::{Action, FileDiff, Operation};
 pub use comparison::{
     Compare, Comparison, EditView, FileComparison, Place, Shown, ShownHunk, ShownLine,
 };
+pub use description::{Commit, Describe, Revision};
 pub use discovery::{Example, Recurring};
 pub use input::{FilePair, Folders, Header, History, Input, InputError, Presence};
 pub use mining::{Analyser, Criteria, Filter, Miner, Outcome, Output};

@@ -39,6 +39,9 @@ pub(crate) struct Common {
     /// Show each step, and what the commands that etio runs print
     #[arg(short, long, global = true)]
     pub(crate) verbose: bool,
+    /// Read no etio.toml
+    #[arg(long, global = true)]
+    pub(crate) no_config: bool,
     /// When to use colours; NO_COLOR turns `auto` off
     #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
     pub(crate) color: ColorChoice,

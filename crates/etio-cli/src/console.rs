@@ -1,21 +1,24 @@
 //! Standard error and the keyboard: progress, warnings, errors and Ctrl-C.
 
 use std::io::{self, Write};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
 use anstream::{AutoStream, ColorChoice};
 use anstyle::Style;
-use etio_core::{Interrupted, Watcher};
+use etio_core::{Interrupted, Watcher, counted};
 use etio_report::terminal::{BAD, FAINT, NOTICE, escaped, escaped_lines};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
-use crate::arguments::Common;
+use crate::arguments::{Common, Format};
+use crate::call::{Caller, Event};
 use crate::status::Status;
 
 const TICK: Duration = Duration::from_millis(120);
 const COUNTING: &str = "{spinner} {msg} ({elapsed})";
 const ESTIMATING: &str = "{spinner} {msg} [{bar:24}] {pos}/{len}, about {eta} left";
+/// A history of C has a macro that the grammar cannot read in most of its commits.
+const SHOWN_REMARKS: usize = 10;
 
 static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
@@ -25,6 +28,9 @@ pub(crate) struct Console {
     colors: ColorChoice,
     is_quiet: bool,
     is_verbose: bool,
+    remarks: AtomicUsize,
+    /// A program that takes the place of the user.
+    caller: Option<Caller>,
 }
 
 impl Console {
@@ -39,7 +45,30 @@ impl Console {
         let target =
             if common.quiet { ProgressDrawTarget::hidden() } else { ProgressDrawTarget::stderr() };
         let bar = ProgressBar::with_draw_target(None, target);
-        Self { bar, colors: common.colors(), is_quiet: common.quiet, is_verbose: common.verbose }
+        Self {
+            bar,
+            colors: common.colors(),
+            is_quiet: common.quiet,
+            is_verbose: common.verbose,
+            remarks: AtomicUsize::new(0),
+            caller: None,
+        }
+    }
+
+    /// It prints nothing, and leaves Ctrl-C alone.
+    pub(crate) fn of(caller: Caller) -> Self {
+        Self {
+            bar: ProgressBar::hidden(),
+            colors: ColorChoice::Never,
+            is_quiet: true,
+            is_verbose: false,
+            remarks: AtomicUsize::new(0),
+            caller: Some(caller),
+        }
+    }
+
+    pub(crate) fn caller(&self) -> Option<&Caller> {
+        self.caller.as_ref()
     }
 
     /// Takes the progress bar away, until the next stage.
@@ -54,9 +83,37 @@ impl Console {
     }
 
     pub(crate) fn warn(&self, warnings: &[String]) {
-        for warning in warnings.iter().filter(|_| !self.is_quiet) {
-            self.say(NOTICE.bold(), "warning: ", &escaped_lines(warning));
+        for warning in warnings {
+            self.pass_on(Event::Warning, warning);
+            if !self.is_quiet {
+                self.say(NOTICE.bold(), "warning: ", &escaped_lines(warning));
+            }
         }
+    }
+
+    /// Of one item in a batch. That it failed is always said, and of lesser things the first few.
+    pub(crate) fn warn_of_item(&self, warning: String, has_failed: bool) {
+        if has_failed {
+            self.warn(&[warning]);
+        } else if self.caller.is_some() {
+            self.pass_on(Event::Remark, &warning);
+        } else if self.remarks.fetch_add(1, Ordering::Relaxed) < SHOWN_REMARKS {
+            self.warn(&[warning]);
+        } else {
+            self.detail(&warning);
+        }
+    }
+
+    /// Counts the warnings that were held back. `format` is one that has them all.
+    pub(crate) fn sum_up(&self, format: Format) {
+        if let Some(more @ 1..) = self.remarks.load(Ordering::Relaxed).checked_sub(SHOWN_REMARKS) {
+            let (more, format) = (counted(more, "more warning"), format.name());
+            self.warn(&[format!("{more}; -v or --format {format} shows all")]);
+        }
+    }
+
+    fn pass_on(&self, event: fn(String) -> Event, text: &str) {
+        self.caller.iter().for_each(|caller| caller.tell(event(text.to_owned())));
     }
 
     pub(crate) fn error(&self, message: &str) {
@@ -78,6 +135,7 @@ impl Console {
 
 impl Watcher for Console {
     fn stage(&self, title: &str) {
+        self.pass_on(Event::Stage, title);
         if self.is_verbose {
             self.say(NOTICE, &escaped(title), "");
         }
@@ -100,12 +158,14 @@ impl Watcher for Console {
     }
 
     fn detail(&self, text: &str) {
+        self.pass_on(Event::Detail, text);
         if self.is_verbose {
             self.say(FAINT, &escaped_lines(text), "");
         }
     }
 
     fn check(&self) -> Result<(), Interrupted> {
-        if IS_INTERRUPTED.load(Ordering::Relaxed) { Err(Interrupted) } else { Ok(()) }
+        let flag = self.caller.as_ref().map_or(&IS_INTERRUPTED, |caller| &caller.is_stopped);
+        if flag.load(Ordering::Relaxed) { Err(Interrupted) } else { Ok(()) }
     }
 }

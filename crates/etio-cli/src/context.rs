@@ -20,23 +20,28 @@ pub(crate) struct Context<'a> {
     /// The working folder, absolute and free of symbolic links.
     pub(crate) folder: PathBuf,
     pub(crate) settings: Settings,
+    /// An interpreter that has etio's package.
+    pub(crate) python: Option<PathBuf>,
 }
 
 impl<'a> Context<'a> {
-    /// Whatever can be found wrong before the work starts is found here.
+    /// For a command that has the process to itself.
     pub(crate) fn enter(common: Common, console: &'a Console) -> Result<Self> {
         for folder in &common.folders {
             env::set_current_dir(folder)
                 .with_context(|| format!("cannot work in {}", folder.display()))?;
         }
-        let folder = env::current_dir().context("cannot find the working folder")?;
-        if let Some(path) = &common.output {
-            output::check(path).with_context(|| format!("cannot write {}", path.display()))?;
-        }
         if let Some(jobs) = common.jobs {
             rayon::ThreadPoolBuilder::new().num_threads(jobs.get()).build_global()?;
         }
-        Ok(Self { settings: Settings::find(&folder)?, common, console, folder })
+        let folder = env::current_dir().context("cannot find the working folder")?;
+        Self::at(folder, common, console)
+    }
+
+    pub(crate) fn at(folder: PathBuf, common: Common, console: &'a Console) -> Result<Self> {
+        let settings =
+            if common.no_config { Settings::default() } else { Settings::find(&folder)? };
+        Ok(Self { common, console, folder, settings, python: None })
     }
 
     /// The format to render. The first of those offered is the default. Whatever has a JSON document
@@ -76,6 +81,9 @@ impl<'a> Context<'a> {
         render: impl FnOnce(&mut dyn Write) -> Result<T>,
     ) -> Result<T> {
         self.console.clear();
+        if let Some(caller) = self.console.caller() {
+            return caller.deliver(render);
+        }
         let colors = AutoStream::new(io::stdout(), self.common.colors()).current_choice();
         let mut out = io::BufWriter::new(io::stdout());
         let rendered = colored(&mut out, format, colors, self.derived(render))?;

@@ -1,32 +1,46 @@
 //! The command line of etio: arguments, settings, progress and exit codes. No analysis.
 //!
 //! Each verb is a module of `commands`, with its arguments and a `run` that calls one engine and
-//! one report.
+//! one report. A program can also make a [`Call`], which prints nothing.
 //!
 //! ```
 //! assert_eq!(etio_cli::run(["etio", "no-such-verb"]), 2);
 //! ```
 
 mod arguments;
+mod call;
 mod commands;
 mod console;
 mod context;
+mod interface;
 mod journal;
 mod output;
+mod part;
 mod settings;
 mod status;
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use clap::Parser;
 
 use crate::arguments::Arguments;
+pub use crate::call::{Call, Event, Failure};
 use crate::console::Console;
 use crate::context::Context;
+pub use crate::interface::{flags, schema};
 use crate::status::Status;
 
 /// Runs a whole command line, the program's name first, and gives the exit status.
 pub fn run(words: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
+    run_with(words, None)
+}
+
+/// `python` is an interpreter that has etio's package, which `etio fleet` needs.
+pub fn run_with(
+    words: impl IntoIterator<Item = impl Into<OsString> + Clone>,
+    python: Option<PathBuf>,
+) -> u8 {
     let Arguments { common, command } = match Arguments::try_parse_from(words) {
         Ok(arguments) => arguments,
         Err(error) => {
@@ -35,7 +49,8 @@ pub fn run(words: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
         }
     };
     let console = Console::new(&common);
-    let result = Context::enter(common, &console).and_then(|context| command.run(&context));
+    let result = Context::enter(common, &console)
+        .and_then(|context| command.run(&Context { python, ..context }));
     console.clear();
     result.unwrap_or_else(|error| Status::report(&error, &console)) as u8
 }

@@ -9,7 +9,11 @@ use anyhow::{Context, Result};
 use tempfile::NamedTempFile;
 
 /// Fails now, rather than after a long analysis, if the file could not be written.
-pub(crate) fn check(path: &Path) -> io::Result<()> {
+pub(crate) fn check(path: &Path) -> Result<()> {
+    try_writing(path).with_context(|| format!("cannot write {}", path.display()))
+}
+
+fn try_writing(path: &Path) -> io::Result<()> {
     match fs::metadata(path) {
         Ok(found) if found.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
         Ok(found) if !found.is_file() => Ok(()),

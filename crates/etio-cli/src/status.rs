@@ -35,13 +35,18 @@ impl Status {
         if error.downcast_ref().is_some_and(|e: &io::Error| e.kind() == io::ErrorKind::BrokenPipe) {
             return Self::Done;
         }
-        let mut message = error.to_string();
-        for cause in error.chain().skip(1).map(ToString::to_string) {
-            if !message.contains(&cause) {
-                message += &format!(": {cause}");
-            }
-        }
-        console.error(&message);
+        console.error(&in_one_sentence(error));
         if error.is::<Usage>() { Self::WrongUsage } else { Self::CouldNotRun }
     }
+}
+
+/// With each cause that it does not already name.
+pub(crate) fn in_one_sentence(error: &anyhow::Error) -> String {
+    let mut message = error.to_string();
+    for cause in error.chain().skip(1).map(ToString::to_string) {
+        if !message.contains(&cause) {
+            message += &format!(": {cause}");
+        }
+    }
+    message
 }

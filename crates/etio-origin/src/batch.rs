@@ -2,12 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::mpsc::channel;
+use std::sync::mpsc::sync_channel;
 
 use etio_core::{Interrupted, Watcher};
 use etio_git::GitError;
 
 use crate::Tracer;
+
+/// The threads wait for a taker that is so far behind.
+const RESULTS_AHEAD: usize = 64;
 
 impl Tracer {
     /// Does `work` on each item, and hands each result to `take` in the items' order.
@@ -23,7 +26,7 @@ impl Tracer {
         let (next, work) = (&AtomicUsize::new(0), &work);
         std::thread::scope(|scope| {
             // When the receiver goes, after an error, each thread ends at its next result.
-            let (sender, results) = channel();
+            let (sender, results) = sync_channel(RESULTS_AHEAD);
             for tracer in tracers {
                 let sender = sender.clone();
                 scope.spawn(move || {

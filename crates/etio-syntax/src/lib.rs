@@ -20,6 +20,7 @@
 //! To walk a history fast, keep each file's last tree and call [`Tree::revise`]: it parses only
 //! around the changed lines. Trees are `Send` and `Sync`.
 
+mod allocator;
 mod diff;
 mod highlight;
 mod kind;

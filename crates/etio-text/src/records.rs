@@ -33,6 +33,8 @@ pub enum Key<'a> {
     Column(&'a [&'a str]),
     /// The same, or no header at all and the key as the first word of each line.
     ColumnOrList(&'a [&'a str]),
+    /// The same, but the key is the whole line, as a path must be.
+    ColumnOrLines(&'a [&'a str]),
 }
 
 impl Record {
@@ -93,7 +95,7 @@ pub fn read_records(path: &Path, key: Key) -> Result<Vec<Record>, TableError> {
 }
 
 fn records(text: &str, key: Key) -> Result<Vec<Record>, String> {
-    let (Key::Column(names) | Key::ColumnOrList(names)) = key;
+    let (Key::Column(names) | Key::ColumnOrList(names) | Key::ColumnOrLines(names)) = key;
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let records = if text.trim_start().starts_with(['[', '{']) {
         from_json(&text, names)?
@@ -101,10 +103,12 @@ fn records(text: &str, key: Key) -> Result<Vec<Record>, String> {
         SEPARATORS.iter().filter_map(|&it| from_csv(&text, it, names)).max_by_key(|it| it.0)
     {
         records.1?
-    } else if matches!(key, Key::ColumnOrList(_)) {
-        from_list(&text, names[0])?
     } else {
-        return Err(format!("it has no column `{}`", names[0]));
+        match key {
+            Key::Column(_) => return Err(format!("it has no column `{}`", names[0])),
+            Key::ColumnOrList(_) => from_list(&text, names[0], first_word)?,
+            Key::ColumnOrLines(_) => from_list(&text, names[0], without_remark)?,
+        }
     };
     match records.iter().find(|record| record.get(names).is_none()) {
         Some(record) => Err(format!("{} has no `{}`", record.place, names[0])),
@@ -158,7 +162,9 @@ fn from_csv(
     let reader =
         reader.delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes());
     let mut rows = reader.into_records().map_while(Result::ok);
-    let is_key = |cell: &str| names.iter().any(|name| folded(name) == folded(cell));
+    // In a plain list, `./repo` is an item.
+    let is_key =
+        |cell: &str| !cell.contains('/') && names.iter().any(|name| folded(name) == folded(cell));
     let header = rows.by_ref().take(MOST_ROWS_ABOVE_HEADER).find(|row| row.iter().any(is_key))?;
     let is_filled = |cell: &str| !cell.trim().is_empty();
     let record = |row: csv::StringRecord| {
@@ -177,15 +183,15 @@ fn from_csv(
 }
 
 /// `#` and a space begin a comment, since `#412` is a name.
-fn from_list(text: &str, name: &str) -> Result<Vec<Record>, String> {
+fn from_list(text: &str, name: &str, item: fn(&str) -> &str) -> Result<Vec<Record>, String> {
     let is_comment =
         |line: &str| line.starts_with('#') && !line[1..].starts_with(|c: char| c.is_ascii_digit());
     let lines = (1..)
         .zip(text.lines().map(str::trim))
         .filter(|(_, line)| !line.is_empty() && !is_comment(line));
     let record = |(number, line): (usize, &str)| {
-        let word = line.split_whitespace().next().unwrap_or_default();
-        if word.contains([',', ';']) {
+        let word = item(line);
+        if word.contains([',', ';']) && !word.contains('/') {
             return Err(format!(
                 "it has no column `{name}`, and line {number} is not one item of a list"
             ));
@@ -195,6 +201,14 @@ fn from_list(text: &str, name: &str) -> Result<Vec<Record>, String> {
         Ok(record)
     };
     lines.map(record).collect()
+}
+
+fn first_word(line: &str) -> &str {
+    line.split_whitespace().next().unwrap_or_default()
+}
+
+fn without_remark(line: &str) -> &str {
+    line.split_once(" # ").map_or(line, |(item, _)| item)
 }
 
 fn folded(name: &str) -> String {

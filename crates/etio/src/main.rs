@@ -1,6 +1,5 @@
 //! The `etio` program.
 
-/// It also stands in for `malloc`, which the parsers call for every node.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

@@ -6,9 +6,11 @@ mod changes;
 mod coming_table;
 mod culprits;
 mod flaky;
+mod fleet;
 mod isolation;
 mod leads;
 mod memory;
+mod module;
 mod overhead;
 mod recording;
 mod regressions;
@@ -52,6 +54,10 @@ enum Benchmark {
     IsolateCost(isolation::Arguments),
     /// The answers and the CPU time of SZZ, beside pyszz
     Szz(szz::Arguments),
+    /// The Python module beside the command, and beside PyDriller's SZZ
+    Module(module::Arguments),
+    /// `etio fleet` with one worker and two, beside the plain command in a loop
+    Fleet(fleet::Arguments),
     /// The lines on which etio's blame and git's agree
     Blame(blame::Arguments),
     /// The size and the time of tree diffs on pairs of files, beside GumTree
@@ -85,6 +91,8 @@ pub(crate) fn run(arguments: Arguments) -> Result<()> {
         Benchmark::Isolate(arguments) => isolation::ranks(&arguments, &etio),
         Benchmark::IsolateCost(arguments) => isolation::cost(&arguments, &etio),
         Benchmark::Szz(arguments) => szz::run(&arguments, &etio),
+        Benchmark::Module(arguments) => module::run(&arguments, &etio),
+        Benchmark::Fleet(arguments) => fleet::run(&arguments, &etio),
         Benchmark::Blame(arguments) => blame::run(&arguments),
         Benchmark::Diffs(arguments) => changes::diffs(&arguments, &etio),
         Benchmark::Mining(arguments) => changes::mining(&arguments, &etio),

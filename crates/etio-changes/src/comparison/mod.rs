@@ -78,10 +78,7 @@ impl Analyser for Compare<'_> {
         diffs: &'t [FileDiff<'t>],
     ) -> Comparison {
         let findings = self.survey.analyse(header, pairs, diffs);
-        let mut diffs = diffs.iter().peekable();
-        let files =
-            pairs.iter().map(|pair| self.file(pair, diffs.next_if(|it| it.path == pair.new_path)));
-        let files: Vec<_> = files.collect();
+        let files = with_diffs(pairs, diffs).map(|(pair, diff)| self.file(pair, diff)).collect();
         let mut patterns = findings.instances;
         // All the code of a new file is inserted, and would be an instance of every kind of addition.
         let is_whole = |pair: &&FilePair| pair.presence != Presence::Both;
@@ -91,6 +88,15 @@ impl Analyser for Compare<'_> {
     }
 }
 
+/// Each pair, with its diff if it has one.
+pub(crate) fn with_diffs<'a, 't>(
+    pairs: &'a [FilePair],
+    diffs: &'a [FileDiff<'t>],
+) -> impl Iterator<Item = (&'a FilePair, Option<&'a FileDiff<'t>>)> {
+    let mut diffs = diffs.iter().peekable();
+    pairs.iter().map(move |pair| (pair, diffs.next_if(|it| it.path == pair.new_path)))
+}
+
 impl Compare<'_> {
     fn file(&self, pair: &FilePair, diff: Option<&FileDiff>) -> FileComparison {
         let diff = diff.map(|file| &file.diff);
@@ -98,9 +104,10 @@ impl Compare<'_> {
             Some(texts) => lines::hunks(texts, diff.filter(|_| !self.by_lines)),
             None => (Vec::new(), 0),
         };
+        let [old, new] = pair.paths();
         FileComparison {
-            old: (pair.presence != Presence::Added).then(|| pair.old_path.clone()),
-            new: (pair.presence != Presence::Removed).then(|| pair.new_path.clone()),
+            old,
+            new,
             language: diff.map(|diff| diff.new_tree().language().name()),
             is_text: pair.texts.is_some(),
             edits: diff.iter().flat_map(|diff| diff.edits()).copied().map(view).collect(),
@@ -110,7 +117,7 @@ impl Compare<'_> {
     }
 }
 
-fn view(edit: Edit<'_>) -> EditView {
+pub(crate) fn view(edit: Edit<'_>) -> EditView {
     let (old, new, whole) = match edit {
         Edit::Insert { node, whole } => (None, Some(node), whole),
         Edit::Delete { node, whole } => (Some(node), None, whole),

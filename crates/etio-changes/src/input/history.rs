@@ -59,7 +59,8 @@ impl Input for History {
     fn header(&self, index: usize) -> Result<Header, InputError> {
         let commit = self.read(|repository| Ok(repository.commit(self.steps[index].commit)?))?;
         let (time, is_fix) = (Some((commit.time, commit.day())), commit.is_fix());
-        Ok(Header { name: commit.id.to_string(), message: commit.message, time, is_fix })
+        let Commit { id, message, author, .. } = commit;
+        Ok(Header { name: id.to_string(), message, author, time, is_fix })
     }
 
     fn files(

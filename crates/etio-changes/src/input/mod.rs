@@ -32,6 +32,7 @@ pub struct Header {
     /// A whole commit id, or the name of a folder.
     pub name: String,
     pub message: String,
+    pub author: String,
     /// When it was committed, in seconds since 1970 and as `2024-03-01`.
     pub time: Option<(i64, String)>,
     pub is_fix: bool,
@@ -80,6 +81,14 @@ impl FilePair {
                 if text.contains('\n') { text.into_owned() } else { text.replace('\r', "\n") }
             }));
         }
+    }
+
+    /// The old and the new, where the file is there.
+    pub(crate) fn paths(&self) -> [Option<String>; 2] {
+        [
+            (self.presence != Presence::Added).then(|| self.old_path.clone()),
+            (self.presence != Presence::Removed).then(|| self.new_path.clone()),
+        ]
     }
 
     pub fn language(&self) -> Option<&'static Language> {

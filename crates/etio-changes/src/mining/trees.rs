@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use etio_syntax::{Language, Limits, Tree};
 use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::FilePair;
 
@@ -23,7 +24,8 @@ pub(super) struct Trees {
     limits: Limits,
     /// Least recently changed first.
     kept: Mutex<VecDeque<Kept>>,
-    has_idle_threads: bool,
+    /// For parsing side by side. Rayon's global pool would not survive a `fork` of the caller.
+    helpers: Option<ThreadPool>,
 }
 
 struct Kept {
@@ -49,7 +51,9 @@ struct Job<'p> {
 
 impl Trees {
     pub(super) fn new(limits: Limits, revisions: usize) -> Self {
-        Self { limits, kept: Mutex::default(), has_idle_threads: revisions <= FEW_REVISIONS }
+        let pool = || ThreadPoolBuilder::new().num_threads(rayon::current_num_threads()).build();
+        let helpers = (revisions <= FEW_REVISIONS).then(pool).and_then(Result::ok);
+        Self { limits, kept: Mutex::default(), helpers }
     }
 
     pub(super) fn parse<'p>(&self, revision: usize, pairs: &'p [FilePair]) -> Vec<Parsed<'p>> {
@@ -59,9 +63,9 @@ impl Trees {
             bytes += texts[1].len();
             jobs.push(Job { revision, pair, language, texts, has_room: bytes <= KEPT_BYTES });
         }
-        match self.has_idle_threads {
-            true => jobs.into_par_iter().map(|job| self.run(job)).collect(),
-            false => jobs.into_iter().map(|job| self.run(job)).collect(),
+        match &self.helpers {
+            Some(pool) => pool.install(|| jobs.into_par_iter().map(|job| self.run(job)).collect()),
+            None => jobs.into_iter().map(|job| self.run(job)).collect(),
         }
     }
 

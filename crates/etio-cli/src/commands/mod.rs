@@ -7,6 +7,7 @@ mod diff;
 mod doctor;
 mod eval;
 mod flags;
+mod fleet;
 mod help_files;
 mod import;
 mod isolate;
@@ -15,7 +16,7 @@ pub(crate) mod origin;
 pub(crate) mod patterns;
 pub(crate) mod record;
 mod report;
-mod schema;
+pub(crate) mod schema;
 mod subgraphs;
 pub(crate) mod why;
 
@@ -23,6 +24,7 @@ use anyhow::Result;
 use clap::Subcommand;
 
 use crate::context::Context;
+use crate::output;
 use crate::status::Status;
 
 #[derive(Subcommand)]
@@ -49,6 +51,8 @@ pub(crate) enum Command {
     Callgraph(Box<callgraph::Arguments>),
     /// Which subgraphs are frequent in a set of graphs?
     Subgraphs(subgraphs::Arguments),
+    /// Run `origin` or `changes` on many repositories, on this machine or a cluster
+    Fleet(fleet::Arguments),
     /// How accurate is a method on my labelled data?
     #[command(subcommand)]
     Eval(eval::Kind),
@@ -69,6 +73,9 @@ pub(crate) enum Command {
 
 impl Command {
     pub(crate) fn run(self, context: &Context) -> Result<Status> {
+        if !matches!(self, Self::Fleet(_)) {
+            context.common.output.as_deref().map(output::check).transpose()?;
+        }
         match self {
             Self::Why(arguments) => why::run(arguments, context),
             Self::Record(arguments) => record::run(arguments, context),
@@ -81,6 +88,7 @@ impl Command {
             Self::Changes(arguments) => changes::run(*arguments, context),
             Self::Callgraph(arguments) => callgraph::run(*arguments, context),
             Self::Subgraphs(arguments) => subgraphs::run(arguments, context),
+            Self::Fleet(arguments) => fleet::run(&arguments, context),
             Self::Eval(kind) => eval::run(kind, context),
             Self::Compat(tool) => compat::run(tool, context),
             Self::Report(arguments) => report::run(&arguments, context),

@@ -105,17 +105,20 @@ pub(crate) fn load(words: &[String], context: &Context) -> Result<Vec<Pattern>> 
     Ok(patterns)
 }
 
+fn names_of(pattern: &Pattern) -> impl Iterator<Item = &str> {
+    [Some(&*pattern.name), pattern.dissection.as_deref()].into_iter().flatten()
+}
+
+/// Such a name comes before a file's.
+pub(super) fn built_in(word: &str) -> Option<&'static [Pattern]> {
+    let is_named = |it: &&Pattern| names_of(it).any(|name| name.eq_ignore_ascii_case(word));
+    let one = catalogue().iter().find(is_named).map(std::slice::from_ref);
+    one.or_else(|| (word == "all").then(catalogue))
+}
+
 fn named_by(word: &str, number: usize, context: &Context) -> Result<Vec<Pattern>> {
-    let names_of = |pattern: &'static Pattern| {
-        [Some(&*pattern.name), pattern.dissection.as_deref()].into_iter().flatten()
-    };
-    if let Some(pattern) =
-        catalogue().iter().find(|it| names_of(it).any(|name| name.eq_ignore_ascii_case(word)))
-    {
-        return Ok(vec![pattern.clone()]);
-    }
-    if word == "all" {
-        return Ok(catalogue().to_vec());
+    if let Some(patterns) = built_in(word) {
+        return Ok(patterns.to_vec());
     }
     if let Some(path) = locate(word, context) {
         let read = files_at(&path)?.into_iter().map(|file| Pattern::read(&file));
@@ -140,7 +143,7 @@ fn locate(word: &str, context: &Context) -> Option<PathBuf> {
     above.take(1).map(|folder| folder.join(word)).chain([word.into()]).find(|path| path.exists())
 }
 
-fn files_at(path: &Path) -> Result<Vec<PathBuf>> {
+pub(super) fn files_at(path: &Path) -> Result<Vec<PathBuf>> {
     if !path.is_dir() {
         return Ok(vec![path.to_owned()]);
     }

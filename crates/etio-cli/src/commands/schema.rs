@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::{Args, ValueEnum};
 use etio_report::schema::{self, of};
-use schemars::JsonSchema;
+use schemars::{JsonSchema, Schema};
 
 use super::{doctor, flags, record};
 use crate::arguments::Format;
@@ -17,7 +17,7 @@ pub(crate) struct Arguments {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Kind {
+pub(crate) enum Kind {
     Why,
     Record,
     Flags,
@@ -41,21 +41,26 @@ enum Scores {
 }
 
 pub(crate) fn run(Arguments { kind }: &Arguments, context: &Context) -> Result<Status> {
-    let schema = match kind {
-        Kind::Why => of::<etio_why::Answer>("why"),
-        Kind::Record => of::<record::Summary>("record"),
-        Kind::Flags => of::<flags::Flags>("flags"),
-        Kind::Locate => of::<etio_why::Located>("locate"),
-        Kind::Isolate => of::<etio_isolate::Isolation>("isolate"),
-        Kind::Origin => schema::origin(),
-        Kind::Diff => schema::diff(),
-        Kind::Changes => schema::changes(),
-        Kind::Callgraph => of::<etio_callgraph::CallGraph>("callgraph"),
-        Kind::Subgraphs => of::<etio_subgraphs::Survey>("subgraphs"),
-        Kind::Eval => of::<Scores>("eval"),
-        Kind::Doctor => of::<doctor::Findings>("doctor"),
-    };
-    let text = serde_json::to_string_pretty(&schema)?;
+    let text = serde_json::to_string_pretty(&kind.schema())?;
     context.deliver(context.format(&[Format::Text])?, |out| Ok(writeln!(out, "{text}")?))?;
     Ok(Status::Done)
+}
+
+impl Kind {
+    pub(crate) fn schema(self) -> Schema {
+        match self {
+            Self::Why => of::<etio_why::Answer>("why"),
+            Self::Record => of::<record::Summary>("record"),
+            Self::Flags => of::<flags::Flags>("flags"),
+            Self::Locate => of::<etio_why::Located>("locate"),
+            Self::Isolate => of::<etio_isolate::Isolation>("isolate"),
+            Self::Origin => schema::origin(),
+            Self::Diff => schema::diff(),
+            Self::Changes => schema::changes(),
+            Self::Callgraph => of::<etio_callgraph::CallGraph>("callgraph"),
+            Self::Subgraphs => of::<etio_subgraphs::Survey>("subgraphs"),
+            Self::Eval => of::<Scores>("eval"),
+            Self::Doctor => of::<doctor::Findings>("doctor"),
+        }
+    }
 }

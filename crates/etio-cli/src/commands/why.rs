@@ -136,7 +136,7 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
         jdk: callgraph::usual_jdk().filter(|_| !flags.no_callers && !settings.no_callers),
     };
     if let Some(path) = &flags.patch {
-        output::check(path).with_context(|| format!("cannot write {}", path.display()))?;
+        output::check(path)?;
     }
     let (command, tree) =
         recording.command(arguments.command, arguments.cases, &options.focus, context)?;

@@ -69,12 +69,13 @@ static LANGUAGES: [Language; 12] = [
 
 impl Language {
     pub fn all() -> &'static [Self] {
+        crate::allocator::install();
         &LANGUAGES
     }
 
     /// The language with this name or file extension, in any letter case.
     pub fn named(name: &str) -> Option<&'static Self> {
-        let by_name = LANGUAGES.iter().find(|language| language.name.eq_ignore_ascii_case(name));
+        let by_name = Self::all().iter().find(|language| language.name.eq_ignore_ascii_case(name));
         by_name.or_else(|| Self::of_extension(name))
     }
 
@@ -85,7 +86,7 @@ impl Language {
 
     fn of_extension(extension: &str) -> Option<&'static Self> {
         let is_it = |known: &&str| known.eq_ignore_ascii_case(extension);
-        LANGUAGES.iter().find(|language| language.extensions.iter().any(is_it))
+        Self::all().iter().find(|language| language.extensions.iter().any(is_it))
     }
 
     pub fn name(&self) -> &'static str {

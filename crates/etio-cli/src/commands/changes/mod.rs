@@ -1,5 +1,6 @@
 //! `etio changes`.
 
+mod delegation;
 mod filters;
 mod like;
 mod printer;
@@ -10,6 +11,7 @@ use std::{fs, mem};
 
 use anyhow::Result;
 use clap::Args;
+use delegation::Chosen;
 use etio_changes::{
     Criteria, Findings, Folders, History, Input, Miner, Outcome, Output, Precedent, Survey,
 };
@@ -24,6 +26,7 @@ use super::patterns;
 use crate::arguments::Format;
 use crate::context::Context;
 use crate::journal::{Journal, Run};
+use crate::part::Part;
 use crate::status::{Status, Usage};
 
 #[derive(Args)]
@@ -51,6 +54,9 @@ pub(crate) struct Arguments {
     /// How many of those to give
     #[arg(long, value_name = "N", default_value_t = 20, requires = "discover")]
     top: usize,
+    /// Do only this one of so many equal stretches of the commits, as in 3/8
+    #[arg(long, value_name = "K/N", conflicts_with_all = ["pairs", "like"])]
+    part: Option<Part>,
     /// Go on with an interrupted run that had the same options and -o
     #[arg(long)]
     resume: bool,
@@ -98,11 +104,20 @@ pub(crate) fn run(mut arguments: Arguments, context: &Context) -> Result<Status>
     }
     let input: Box<dyn Input> = match &arguments.pairs {
         Some(folder) => Box::new(Folders::find(folder)?),
-        None => Box::new(history(&context.folder, arguments.range, lineage, &mut criteria)?),
+        None => Box::new(history(
+            &context.folder,
+            arguments.range,
+            lineage,
+            arguments.part,
+            &mut criteria,
+        )?),
     };
     let is_searched = view != View::Frequencies || format == Format::Json;
     let patterns = if is_searched { &patterns[..] } else { &[] };
     let survey = Survey { discovers: arguments.discover, ..options.survey(patterns) };
+    if context.console.caller().is_some_and(|caller| caller.analyses) {
+        return delegation::describe(&*input, &criteria, survey, options.limits(), context);
+    }
 
     let mut run = DefaultHasher::new();
     format!(
@@ -134,8 +149,9 @@ pub(crate) fn run(mut arguments: Arguments, context: &Context) -> Result<Status>
             printer.take(outcome)
         };
         context.console.stage("Reading revisions");
+        let filter = Chosen::among(&*input, &criteria, context.console)?;
         let miner =
-            Miner { limits: options.limits(), skip, ..Miner::new(&*input, &criteria, &survey) };
+            Miner { limits: options.limits(), skip, ..Miner::new(&*input, &filter, &survey) };
         miner.run(&mut take, context.console)?;
         context.console.clear();
         Ok((journal, printer.finish(like)?))
@@ -144,11 +160,19 @@ pub(crate) fn run(mut arguments: Arguments, context: &Context) -> Result<Status>
     Ok(Status::done_if(is_complete))
 }
 
+impl Arguments {
+    /// Reads the patterns.
+    pub(super) fn check(&self, context: &Context) -> Result<()> {
+        patterns::load(&self.options.patterns, context).map(drop)
+    }
+}
+
 /// Also widens the criteria to the earlier names of each file that they name.
 fn history(
     folder: &Path,
     mut range: Vec<String>,
     lineage: Lineage,
+    part: Option<Part>,
     criteria: &mut Criteria,
 ) -> Result<History> {
     if range.is_empty() {
@@ -157,7 +181,7 @@ fn history(
     let repository = Repository::discover(folder);
     let found =
         repository.and_then(|repository| Ok((repository.commits(&range, lineage)?, repository)));
-    let (commits, repository) = match found {
+    let (mut commits, repository) = match found {
         Err(error) if Path::new(&range[0]).exists() && range[0] != "HEAD" => {
             let hint =
                 "a repository goes after -C, a folder of pairs after --pairs, and a path after --";
@@ -169,5 +193,6 @@ fn history(
         let names = repository.names_of(commits[commits.len() - 1], &path)?;
         criteria.paths.extend(names.iter().map(|name| name.to_string_lossy().into_owned()));
     }
+    part.iter().for_each(|part| part.cut(&mut commits));
     Ok(History::new(repository, commits, lineage))
 }

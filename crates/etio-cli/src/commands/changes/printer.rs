@@ -2,16 +2,12 @@
 
 use std::io::{self, Write};
 
-use etio_changes::{Findings, Instance, Outcome, Output, Pattern, Summary, Tally};
-use etio_core::{Watcher, counted};
+use etio_changes::{Findings, Header, Instance, Outcome, Output, Pattern, Summary, Tally};
 use etio_report::{changes, json};
 
 use super::like::Likeness;
 use crate::arguments::Format;
 use crate::console::Console;
-
-/// A history of C has a macro that the grammar cannot read in most of its commits.
-const SHOWN_WARNINGS: usize = 10;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum View {
@@ -30,7 +26,6 @@ pub(super) struct Printer<'a> {
     /// Only a JSON document must hold these back until the end.
     instances: Vec<Instance>,
     warnings: Vec<String>,
-    warning_count: usize,
 }
 
 impl<'a> Printer<'a> {
@@ -45,7 +40,7 @@ impl<'a> Printer<'a> {
             changes::instances_csv_header(out)?;
         }
         let (tally, instances, warnings) = (Tally::new(patterns), Vec::new(), Vec::new());
-        Ok(Self { view, format, console, out, tally, instances, warnings, warning_count: 0 })
+        Ok(Self { view, format, console, out, tally, instances, warnings })
     }
 
     /// False if some revision could not be read.
@@ -60,12 +55,7 @@ impl<'a> Printer<'a> {
             _ => unfixed.iter().try_for_each(|it| json::line(it, self.out))?,
         }
         let Self { view, format, console, out, .. } = self;
-        if let Some(more @ 1..) = self.warning_count.checked_sub(SHOWN_WARNINGS) {
-            console.warn(&[format!(
-                "{}; -v or --format json shows all",
-                counted(more, "more warning")
-            )]);
-        }
+        console.sum_up(Format::Json);
         let summary = self.tally.finish(if let View::Discoveries(most) = view { most } else { 0 });
         let Summary { by_type, by_parent, discovered, patterns, .. } = &summary;
         match (view, format) {
@@ -108,15 +98,9 @@ impl Output<Findings> for Printer<'_> {
         self.tally.add(&outcome);
         let Findings { mut instances, warnings, .. } = outcome.finding.unwrap_or_default();
         for warning in outcome.warnings.iter().chain(&warnings) {
-            let warning = format!("{} {warning}", changes::short(&outcome.header.name));
-            // That a revision is missing from the result is always said.
-            self.warning_count += usize::from(!outcome.has_failed);
-            if self.warning_count <= SHOWN_WARNINGS || outcome.has_failed {
-                self.console.warn(std::slice::from_ref(&warning));
-            } else {
-                self.console.detail(&warning);
-            }
-            self.warnings.extend((self.format == Format::Json).then_some(warning));
+            let warning = placed(warning, &outcome.header);
+            self.warnings.extend((self.format == Format::Json).then(|| warning.clone()));
+            self.console.warn_of_item(warning, outcome.has_failed);
         }
         if self.format == Format::Json {
             self.instances.append(&mut instances);
@@ -133,4 +117,8 @@ impl Output<Findings> for Printer<'_> {
             self.out.flush()
         })
     }
+}
+
+pub(super) fn placed(warning: &str, header: &Header) -> String {
+    format!("{} {warning}", changes::short(&header.name))
 }

@@ -12,7 +12,7 @@ use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
 
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 use clap::Args;
 use etio_core::{Watcher, counted};
 use etio_git::Repository;
@@ -28,6 +28,7 @@ use crate::arguments::Format;
 use crate::context::Context;
 use crate::journal::{Journal, Run};
 use crate::output;
+use crate::part::Part;
 use crate::status::Status;
 
 #[derive(Args)]
@@ -46,6 +47,9 @@ pub(crate) struct Arguments {
     /// Name the tags and branches that have the bug but not the fix, as text always does
     #[arg(long)]
     affected: bool,
+    /// Do only this one of so many equal stretches of the fixes, as in 3/8
+    #[arg(long, value_name = "K/N", conflicts_with_all = ["labels"])]
+    part: Option<Part>,
     /// Go on with an interrupted run that had the same options and -o
     #[arg(long)]
     resume: bool,
@@ -82,7 +86,7 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
         context.format(&[Format::Text, Format::Json, Format::Jsonl, Format::Csv, Format::Sarif])?;
     let (console, Arguments { question, sets, table, .. }) = (context.console, &arguments);
     if let Some(path) = &table.labels {
-        output::check(path).with_context(|| format!("cannot write {}", path.display()))?;
+        output::check(path)?;
     }
     let repository = Repository::discover(&context.folder)?;
     let (method, finder) =
@@ -103,6 +107,7 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
                 .to_owned(),
         ]);
     }
+    arguments.part.iter().for_each(|part| part.cut(&mut fixes));
 
     let holder = asked.uncommitted.as_ref().map_or(&repository, |it| it.repository());
     arguments.clues.add_to(&mut fixes, method.algorithm, holder, context)?;
@@ -159,6 +164,11 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
 }
 
 impl Arguments {
+    /// Reads the files that need no repository.
+    pub(super) fn check(&self, context: &Context) -> Result<()> {
+        self.method.method(context).and_then(|_| self.finding.finder(context)).map(drop)
+    }
+
     fn method(&self, repository: &Repository, context: &Context) -> Result<Method> {
         let algorithm = self.algorithm.unwrap_or(context.settings.origin.algorithm);
         let ignored = match &self.ignore_revs {

@@ -2,14 +2,12 @@
 
 use std::io::{self, Write};
 
-use etio_core::{Watcher, counted};
 use etio_origin::{Labels, Origin, Verdict};
 use etio_report::{json, origin};
 
 use crate::arguments::Format;
 use crate::console::Console;
 
-const SHOWN_WARNINGS: usize = 10;
 /// How many of the worst pull requests and files each format lists.
 const SHOWN_IN_TEXT: usize = 10;
 
@@ -20,22 +18,13 @@ pub(super) struct Printer<'a> {
     pub(super) labels: Option<Labels<'a>>,
     /// Only a JSON document must hold these back until the end.
     origins: Vec<Origin>,
-    warning_count: usize,
     count: usize,
     pub(super) is_complete: bool,
 }
 
 impl<'a> Printer<'a> {
     pub(super) fn new(format: Format, console: &'a Console, labels: Option<Labels<'a>>) -> Self {
-        Self {
-            format,
-            console,
-            labels,
-            origins: Vec::new(),
-            warning_count: 0,
-            count: 0,
-            is_complete: true,
-        }
+        Self { format, console, labels, origins: Vec::new(), count: 0, is_complete: true }
     }
 
     pub(super) fn begin(&self, out: &mut dyn Write) -> io::Result<()> {
@@ -47,13 +36,7 @@ impl<'a> Printer<'a> {
         self.is_complete &= !has_failed;
         self.count += 1;
         for warning in origin::warnings(&origin) {
-            // That a fix has no answer is always said.
-            self.warning_count += usize::from(!has_failed);
-            if self.warning_count <= SHOWN_WARNINGS || has_failed {
-                self.console.warn(&[warning]);
-            } else {
-                self.console.detail(&warning);
-            }
+            self.console.warn_of_item(warning, has_failed);
         }
         self.labels.iter_mut().for_each(|labels| labels.add(&origin));
         self.console.aside(|| {
@@ -70,12 +53,7 @@ impl<'a> Printer<'a> {
 
     pub(super) fn finish(&self, out: &mut dyn Write) -> io::Result<()> {
         self.console.clear();
-        if let Some(more @ 1..) = self.warning_count.checked_sub(SHOWN_WARNINGS) {
-            self.console.warn(&[format!(
-                "{}; -v or --format jsonl shows all",
-                counted(more, "more warning")
-            )]);
-        }
+        self.console.sum_up(Format::Jsonl);
         match (self.format, &self.labels) {
             (Format::Json, labels) => {
                 origin::document(&self.origins, labels.as_ref().map(|it| it.tally(usize::MAX)), out)

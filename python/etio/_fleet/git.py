@@ -1,0 +1,100 @@
+"""The calls of git that a worker makes. None prompts, or runs a repository's programs."""
+
+from __future__ import annotations
+
+import os
+import urllib.parse
+from pathlib import Path
+
+from .caps import Allowance
+from .plan import Failure, Pin, Source
+
+_SETTINGS = ["core.hooksPath=/dev/null", "core.fsmonitor=false", "gc.auto=0", "maintenance.auto=0"]
+_VARIABLES = {
+    "GCM_INTERACTIVE": "never",
+    "GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh",
+    "GIT_ASKPASS": "",
+    "GIT_NO_LAZY_FETCH": "1",
+    "GIT_NO_REPLACE_OBJECTS": "1",
+    "GIT_TERMINAL_PROMPT": "0",
+    "SSH_ASKPASS_REQUIRE": "never",
+}
+_LOCATIONS = {"GIT_COMMON_DIR", "GIT_DIR", "GIT_NAMESPACE", "GIT_OBJECT_DIRECTORY", "GIT_WORK_TREE"}
+# Through the environment, credentials reach neither the list of processes nor the clone's settings.
+_HELPER = r"""!f() { printf 'username=%s\npassword=%s\n' "$ETIO_USER" "$ETIO_PASSWORD"; }; f"""
+
+
+class Git:
+    """At work on one source."""
+
+    def __init__(self, source: Source, allowance: Allowance) -> None:
+        self.source, self._allowance = source, allowance
+        self._settings = list(_SETTINGS)
+        self._variables = {key: os.environ[key] for key in os.environ.keys() - _LOCATIONS}
+        self._variables |= _VARIABLES
+        self._secrets: list[str] = []
+        if source.credentials:
+            user, _, password = map(urllib.parse.unquote, source.credentials.partition(":"))
+            self._variables |= {"ETIO_USER": user, "ETIO_PASSWORD": password}
+            self._secrets = [password or user]
+            server = "/".join(source.place.split("/")[:3])
+            self._settings += ["credential.helper=", f"credential.{server}.helper={_HELPER}"]
+
+    def open(self, folder: Path) -> Path:
+        """The git folder of a repository that is `folder` itself, and not one around it."""
+        if not folder.is_dir():
+            raise Failure("missing", f"there is no folder {folder}")
+        self._variables["GIT_CEILING_DIRECTORIES"] = str(folder.resolve().parent)
+        return Path(self._run("-C", str(folder), "rev-parse", "--absolute-git-dir"))
+
+    def clone(self, folder: Path) -> None:
+        words = ["clone", "-q", "--bare", "--template=", "--", self.source.place, str(folder)]
+        self._run(*words, kind="clone", fills=folder)
+
+    def fetch(self, folder: Path, commit: str | None) -> None:
+        """Brings every branch and tag, or else a commit that none of them reaches."""
+        wanted = [commit] if commit else ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"]
+        words = ["fetch", "-q", "--prune", "--", self.source.place, *wanted]
+        self._run(f"--git-dir={folder}", *words, kind="clone", fills=folder)
+
+    def find(self, folder: Path, revision: str) -> str | None:
+        try:
+            return self._run(f"--git-dir={folder}", "rev-parse", "--verify", revision + "^{commit}")
+        except Failure as failure:
+            if failure.kind != "unreadable":
+                raise
+            return None
+
+    def pin(self, folder: Path, wanted: str | None) -> Pin:
+        commit, at = self.find(folder, wanted or "HEAD"), f"--git-dir={folder}"
+        if commit:
+            roots = self._run(at, "rev-list", "--max-parents=0", commit).split()
+            return Pin(commit, int(self._run(at, "rev-list", "--count", commit)), roots)
+        if not self._run(at, "rev-list", "-1", "--all"):
+            raise Failure("empty", "it has no commits")
+        if wanted:
+            raise Failure("missing", f"it has no commit {wanted}")
+        raise Failure("unreadable", "its HEAD names no commit; give it a `commit` in the list")
+
+    def seen_at(self, folder: Path, commit: str) -> Path:
+        """The repository, or a view of it whose HEAD is the commit."""
+        if self.find(folder, "HEAD") == commit:
+            return folder
+        if not self.find(folder, commit):
+            raise Failure("missing", f"it has no commit {commit}")
+        view = self._allowance.scratch / "view.git"
+        self._run(
+            "clone", "-q", "--mirror", "--shared", "--template=", "--", str(folder), str(view)
+        )
+        self._run(f"--git-dir={view}", "update-ref", "HEAD", commit)
+        return view
+
+    def _run(self, *words: str, kind: str = "unreadable", fills: Path | None = None) -> str:
+        settings = [word for setting in self._settings for word in ("-c", setting)]
+        ended = self._allowance.run(["git", *settings, *words], self._variables, fills)
+        if ended.status == 0:
+            return ended.output.strip()
+        said = " ".join(line.removeprefix("fatal: ") for line in ended.errors.splitlines() if line)
+        for secret in filter(None, self._secrets):
+            said = said.replace(secret, "***")
+        raise Failure(kind, said or f"git ended with {ended.status}")

@@ -1,0 +1,171 @@
+"""The study's folder. A range is done once its file is there, so none is lost or doubled."""
+
+from __future__ import annotations
+
+import contextlib
+import csv
+import dataclasses
+import io
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from . import rows
+from .locks import ALONE_OR_FAIL, locked
+from .news import Fatal
+from .plan import Failure, Job, Pin, Plan, Source, file_name
+
+VERSION = 1
+
+
+class Study:
+    def __init__(self, folder: Path, job: Job) -> None:
+        self.pins: dict[str, tuple[str, Pin]] = {}
+        self.failures: dict[str, Failure] = {}
+        self._folder, self._job = folder, job
+        # Parts wait in `pending` until their repository has all of them.
+        self._rows, self._pending = folder / "rows", folder / "pending"
+        self._journal = folder / "pins.jsonl"
+
+    @classmethod
+    @contextlib.contextmanager
+    def open(cls, plan: Plan) -> Iterator[Study]:
+        folder, study = plan.study, cls(plan.study, plan.job)
+        if not (folder / "study.json").exists():
+            if folder.exists() and {it.name for it in folder.iterdir()} - {"lock", ".draft"}:
+                raise Fatal(f"{folder} holds other files; choose a new folder with -o")
+            folder.mkdir(parents=True, exist_ok=True)
+        with contextlib.ExitStack() as stack:
+            try:
+                stack.enter_context(locked(folder / "lock", ALONE_OR_FAIL))
+            except BlockingIOError:
+                raise Fatal(
+                    f"another etio is writing {folder}; wait, or choose another -o"
+                ) from None
+            study._begin(plan)
+            try:
+                yield study
+            finally:
+                study._write_tables(plan.sources)
+
+    def _begin(self, plan: Plan) -> None:
+        job, file = self._job, self._folder / "study.json"
+        made_by = {"version": job.version, "command": job.command, "range_size": job.range_size}
+        earlier = _read_heading(file) if file.exists() else made_by
+        has_parts = any(self._folder.glob("*/*.parquet"))
+        changed = [
+            f"{key} was `{earlier.get(key)}`" for key in made_by if earlier.get(key) != made_by[key]
+        ]
+        if has_parts and changed and not plan.clones_only:
+            raise Fatal(
+                f"{self._folder} has parts that other options made: {', '.join(changed)}; "
+                "give those, or choose a new folder with -o"
+            )
+        if has_parts and not plan.resumes and not plan.clones_only:
+            raise Fatal(f"{self._folder} holds a study; go on with --resume, or choose another -o")
+        self._read_pins()
+        for source in plan.sources:
+            pin = self.pin_of(source)
+            if pin and source.commit and not pin.commit.startswith(source.commit):
+                raise Fatal(f"{self._folder} has {source.name} at {pin.commit}; choose another -o")
+        if not has_parts:
+            heading = {"schema": VERSION, "kind": "study", **made_by}
+            self._write(file, json.dumps(heading, indent=2).encode() + b"\n")
+        self._rows.mkdir(exist_ok=True)
+        self._pending.mkdir(exist_ok=True)
+        (self._folder / "failures.parquet").unlink(missing_ok=True)
+
+    def _read_pins(self) -> None:
+        self._journal.touch()
+        # A line that was cut off has no part yet.
+        whole = self._journal.read_bytes().rfind(b"\n") + 1
+        os.truncate(self._journal, whole)
+        for number, line in enumerate(self._journal.read_bytes().splitlines(), 1):
+            try:
+                name, place, pin = json.loads(line)
+                self.pins[name] = (place, Pin(**pin))
+            except (TypeError, ValueError):
+                raise Fatal(f"{self._journal}:{number} is damaged; choose another -o") from None
+
+    def pin_of(self, source: Source) -> Pin | None:
+        return self.pins[source.name][1] if source.name in self.pins else None
+
+    def keep_pin(self, source: Source, pin: Pin) -> None:
+        self.pins[source.name] = (source.place, pin)
+        with self._journal.open("a") as journal:
+            journal.write(json.dumps([source.name, source.place, dataclasses.asdict(pin)]) + "\n")
+            journal.flush()
+            os.fsync(journal.fileno())
+
+    def lacking(self, source: Source, pin: Pin) -> list[int]:
+        """The parts that are not there, or had a problem that may have passed."""
+
+        def is_done(name: str) -> bool:
+            for file in (self._pending / name, self._rows / name):
+                with contextlib.suppress(OSError, ValueError):
+                    return rows.summary(file)[1] is None
+            return False
+
+        return [part for part, name in enumerate(self._parts(source, pin), 1) if not is_done(name)]
+
+    def keep_part(self, source: Source, pin: Pin, part: int, content: bytes) -> None:
+        self._write(self._pending / self._parts(source, pin)[part - 1], content)
+
+    def publish(self, source: Source, pin: Pin) -> tuple[int, str | None]:
+        """Moves a finished repository into the table. Gives its rows, and its first problem."""
+        count, first_problem = 0, None
+        for name in self._parts(source, pin):
+            with contextlib.suppress(FileNotFoundError):
+                (self._pending / name).replace(self._rows / name)
+            more, problem = rows.summary(self._rows / name)
+            count, first_problem = count + more, first_problem or problem
+        return count, first_problem
+
+    def _parts(self, source: Source, pin: Pin) -> list[str]:
+        stem = file_name(source.name)
+        return [f"{stem}-{part:05}.parquet" for part in range(1, self._job.parts(pin) + 1)]
+
+    def _write_tables(self, sources: list[Source]) -> None:
+        places = {source.name: source.place for source in sources}
+        names = [name for name in {**places, **self.pins} if name in self.pins]
+        firsts = _first_relatives({name: self.pins[name][1] for name in names})
+        text = io.StringIO()
+        table = csv.writer(text, lineterminator="\n")
+        table.writerow(["repository", "source", "commit", "commits", "fork_of"])
+        for name in names:
+            place, pin = self.pins[name]
+            fork_of = firsts[name] if firsts[name] != name else ""
+            table.writerow([name, places.get(name, place), pin.commit, pin.commits, fork_of])
+        self._write(self._folder / "manifest.csv", text.getvalue().encode())
+        failed = ((name, self.failures[name]) for name in places if name in self.failures)
+        failures = ((name, failure.kind, failure.message) for name, failure in failed)
+        content = rows.of_texts(["repository", "kind", "message"], failures)
+        self._write(self._folder / "failures.parquet", content)
+
+    def _write(self, file: Path, content: bytes) -> None:
+        draft = self._folder / ".draft"
+        with draft.open("wb") as out:
+            out.write(content)
+            out.flush()
+            os.fsync(out.fileno())
+        draft.replace(file)
+
+
+def _read_heading(file: Path) -> dict[str, object]:
+    try:
+        heading = dict(json.loads(file.read_bytes()))
+        if heading["schema"] > VERSION:
+            raise Fatal(f"{file} is of a later version than {VERSION}; upgrade etio")
+        return heading
+    except (KeyError, TypeError, ValueError):
+        raise Fatal(f"{file} is not the heading of a study; choose another -o") from None
+
+
+def _first_relatives(pins: dict[str, Pin]) -> dict[str, str]:
+    """For each, the first one that shares a root commit with it, or itself."""
+    holders: dict[str, tuple[int, str]] = {}
+    for place, (name, pin) in enumerate(pins.items()):
+        for root in pin.roots:
+            holders.setdefault(root, (place, name))
+    return {name: min(holders[root] for root in pin.roots)[1] for name, pin in pins.items()}

@@ -1,0 +1,544 @@
+"""The JSON of each result. scripts/python_types.py writes this file."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Literal, TypedDict
+
+if TYPE_CHECKING:
+    from typing_extensions import NotRequired
+
+
+class Reason(TypedDict):
+    kind: str
+    text: str
+    file: str | None
+    line: int | None
+    source: str | None
+
+
+class Candidate(TypedDict):
+    commit: str
+    confidence: float
+    subject: str
+    date: str
+    files: list[str]
+    reasons: list[Reason]
+
+
+class Affected(TypedDict):
+    tags: list[str]
+    branches: list[str]
+
+
+class Set(TypedDict):
+    name: str
+    commits: list[str]
+
+
+class Origin(TypedDict):
+    fix: str
+    inducing: list[str]
+    candidates: list[Candidate]
+    verdict: Literal["found", "not-analysed", "unsure", "outside"]
+    subject: str
+    commits: list[str]
+    rule: str | None
+    warnings: list[str]
+    affected: NotRequired[Affected | None]
+    inducing_sets: NotRequired[list[Set] | None]
+
+
+class InstancePart(TypedDict):
+    action: Literal["insert", "delete", "update", "move"]
+    type: str
+    file: str
+    line: int
+    code: str
+
+
+class Instance(TypedDict):
+    revision: str
+    pattern: str
+    dissection: str | None
+    file: str
+    line: int
+    function: str | None
+    parts: list[InstancePart]
+    bindings: NotRequired[dict[str, str]]
+
+
+class Frequency(TypedDict):
+    type: str
+    count: int
+    probability: float
+    action: NotRequired[Literal["insert", "delete", "update", "move"] | None]
+    parent: NotRequired[str | None]
+
+
+class Example(TypedDict):
+    revision: str
+    file: str
+    line: int
+
+
+class Recurring(TypedDict):
+    pattern: str
+    count: int
+    revisions: int
+    examples: list[Example]
+
+
+NamedEdge = TypedDict(
+    "NamedEdge",
+    {
+        "from": int,
+        "to": int,
+        "label": str,
+        "gain": "NotRequired[float | None]",
+        "weight": "NotRequired[float | None]",
+    },
+)
+
+
+class Subgraph(TypedDict):
+    support: int
+    vertices: list[str]
+    edges: list[NamedEdge]
+    graphs: list[str]
+
+
+class Commit(TypedDict):
+    revision: str
+    message: str
+    author: str
+    time: int | None
+    date: str | None
+    is_fix: bool
+
+
+class Place(TypedDict):
+    line: int
+    end_line: int
+    start: int
+    end: int
+    label: str
+    code: str
+
+
+class EditView(TypedDict):
+    action: Literal["insert", "delete", "update", "move"]
+    type: str
+    role: str
+    whole: bool
+    old: Place | None
+    new: Place | None
+
+
+class ChangedFile(TypedDict):
+    old: str | None
+    new: str | None
+    language: str | None
+    old_text: str | None
+    new_text: str | None
+    removed: list[int]
+    added: list[int]
+    functions: list[str]
+    edits: list[EditView]
+
+
+class Revision(TypedDict):
+    revision: str
+    message: str
+    author: str
+    time: int | None
+    date: str | None
+    is_fix: bool
+    files: list[ChangedFile]
+    patterns: list[Instance]
+    warnings: list[str]
+
+
+class Totals(TypedDict):
+    passed: int
+    failed: int
+    skipped: int
+
+
+class WhyPlace(TypedDict):
+    file: str
+    line: int
+
+
+class FailureSummary(TypedDict):
+    outcome: Literal["passed", "failed", "timed-out", "skipped", "crashed"]
+    kind: str
+    message: str
+    place: WhyPlace | None
+
+
+class Hunk(TypedDict):
+    file: str
+    line: int
+    function: str | None
+    today: WhyPlace | None
+    file_change: str | None
+    before: list[str]
+    removed: list[str]
+    added: list[str]
+    after: list[str]
+
+
+class ChangeKind(TypedDict):
+    text: str
+    pattern: str
+    is_undoing: bool
+    file: str
+    function: str | None
+
+
+class Mend(TypedDict):
+    text: str
+    still_pass: int
+    file: str | None
+
+
+class UntestedCaller(TypedDict):
+    function: str
+    file: str
+    line: int
+    calls: str
+    distance: int
+
+
+class Culprit(TypedDict):
+    commit: str | None
+    subject: str
+    author: str | None
+    time: int | None
+    landed_as: str | None
+    pull_request: int | None
+    other_failure: FailureSummary | None
+    hunks: list[Hunk]
+    all_hunks: int
+    is_minimal: bool
+    mends_today: bool | None
+    changes: list[ChangeKind]
+    patch: Mend | None
+    untested_callers: list[UntestedCaller]
+
+
+class CommitSummary(TypedDict):
+    commit: str | None
+    subject: str
+    author: str | None
+    time: int | None
+
+
+Difference = TypedDict("Difference", {"name": str, "was": str | None, "is": str | None})
+
+
+class Evidence(TypedDict):
+    kind: str
+    text: str
+
+
+class SourceLine(TypedDict):
+    line: int
+    text: str
+
+
+class Suspect(TypedDict):
+    rank: int
+    function: str
+    file: str
+    line: int
+    score: float
+    evidence: list[Evidence]
+    source: list[SourceLine]
+
+
+class Place2(TypedDict):
+    function: str
+    file: str
+    line: int
+
+
+class Instruction(TypedDict):
+    rank: int
+    function: str
+    file: str
+    line: int
+    score: float
+    evidence: list[Evidence]
+    source: list[SourceLine]
+    address: str
+    detectors: list[Literal["diduce", "accmon", "loopcount", "path"]]
+    outcome: Literal["success", "no-crash", "unknown", "same-failure"] | None
+    path: list[Place2]
+    last_changed_by: CommitSummary | None
+
+
+class RankedCommit(TypedDict):
+    commit: str | None
+    subject: str
+    author: str | None
+    time: int | None
+    landed_as: str | None
+    score: float
+
+
+class Milestone(TypedDict):
+    commit: str | None
+    subject: str
+    author: str | None
+    time: int | None
+    pull_request: int | None
+    distance: int
+    result: Literal["passes", "fails", "cannot-run"]
+
+
+class ListedLine(TypedDict):
+    line: int
+    text: str
+    score: float | None
+
+
+class Listing(TypedDict):
+    function: str
+    file: str
+    lines: list[ListedLine]
+
+
+class Counts(TypedDict):
+    runs: int
+    least: float
+    most: float
+
+
+CallEdge = TypedDict("CallEdge", {"from": int, "to": int, "failing": Counts, "passing": Counts})
+
+
+class CallGraph(TypedDict):
+    functions: list[str]
+    edges: list[CallEdge]
+
+
+class Cause(TypedDict):
+    tests: list[str]
+    failure: FailureSummary
+    verdict: Literal[
+        "never-passed", "flaky", "confirmed", "uncommitted", "environment", "unconfirmed"
+    ]
+    culprit: Culprit | None
+    test_changed_by: CommitSummary | None
+    notes: list[str]
+    needs_tests: list[str]
+    failure_rate: float | None
+    confidence: float | None
+    differences: list[Difference]
+    search_runs: int
+    suspects: list[Suspect]
+    instructions: list[Instruction]
+    commits: list[RankedCommit]
+    history: list[Milestone]
+    listings: list[Listing]
+    graph: CallGraph
+
+
+class WhyResult(TypedDict):
+    schema: Literal[1]
+    kind: Literal["why"]
+    totals: Totals
+    failures: list[Cause]
+    warnings: list[str]
+    is_complete: bool
+
+
+class SuspectCall(TypedDict):
+    caller: str
+    callee: str
+    score: float
+    text: str
+    subgraph: CallGraph
+
+
+class LocateResult(TypedDict):
+    schema: Literal[1]
+    kind: Literal["locate"]
+    totals: Totals
+    tests: list[str]
+    suspects: list[Suspect]
+    calls: list[SuspectCall]
+    listings: list[Listing]
+    graph: CallGraph
+    warnings: list[str]
+
+
+class IsolatePlace(TypedDict):
+    function: str
+    file: str
+    line: int
+
+
+class Failure(TypedDict):
+    run: str
+    text: str
+    stack: list[IsolatePlace]
+
+
+class SuspectLine(TypedDict):
+    rank: int
+    function: str
+    file: str
+    line: int
+    score: float
+    evidence: list[Evidence]
+    source: list[SourceLine]
+    address: str
+    detectors: list[Literal["diduce", "accmon", "loopcount", "path"]]
+    outcome: Literal["success", "no-crash", "unknown", "same-failure"] | None
+    path: list[IsolatePlace]
+
+
+class Funnel(TypedDict):
+    initial: int
+    isolated: int
+    validated: int
+
+
+class Detectors(TypedDict):
+    accmon: NotRequired[Funnel]
+    diduce: NotRequired[Funnel]
+    loopcount: NotRequired[Funnel]
+    path: NotRequired[Funnel]
+
+
+class IsolateCounts(TypedDict):
+    initial: int
+    isolated: int
+    validated: int
+    detectors: Detectors
+    slice: int
+    experiments: int
+
+
+class IsolateResult(TypedDict):
+    schema: Literal[1]
+    kind: Literal["isolate"]
+    failure: Failure | None
+    suspects: list[SuspectLine]
+    counts: IsolateCounts
+    passing_runs: int
+    warnings: list[str]
+
+
+class Shown(TypedDict):
+    text: str
+    action: NotRequired[Literal["insert", "delete", "update", "move"] | None]
+
+
+class ShownLine(TypedDict):
+    old: int | None
+    new: int | None
+    pieces: list[Shown]
+    is_open: NotRequired[bool]
+
+
+class ShownHunk(TypedDict):
+    function: str | None
+    lines: list[ShownLine]
+
+
+class FileComparison(TypedDict):
+    old: str | None
+    new: str | None
+    language: str | None
+    is_text: bool
+    edits: list[EditView]
+    hunks: list[ShownHunk]
+    cosmetic_hunks: int
+
+
+class Named(TypedDict):
+    name: str
+    revision: str
+    pattern: str
+    dissection: str | None
+    file: str
+    line: int
+    function: str | None
+    parts: list[InstancePart]
+    bindings: NotRequired[dict[str, str]]
+
+
+class Miss(TypedDict):
+    file: str
+    line: int | None
+    reason: str
+    progress: list[int]
+    revision: NotRequired[str]
+
+
+class DiffResult(TypedDict):
+    schema: Literal[1]
+    kind: Literal["diff"]
+    files: list[FileComparison]
+    patterns: list[Named]
+    warnings: list[str]
+    misses: NotRequired[dict[str, Miss]]
+
+
+class Method(TypedDict):
+    name: str
+    file: str | None
+    line: int | None
+    last_line: int | None
+    reachable: bool
+    entry: NotRequired[
+        Literal["main", "test", "annotated", "public", "fixture", "observed", "implied"] | None
+    ]
+    synthetic: NotRequired[bool]
+
+
+Edge = TypedDict(
+    "Edge",
+    {
+        "from": str,
+        "pc": int | None,
+        "line": int | None,
+        "to": str,
+        "kind": Literal[
+            "direct",
+            "callback",
+            "reflection",
+            "thread",
+            "initializer",
+            "finalizer",
+            "fixture",
+            "observed",
+        ],
+        "unrefined": "NotRequired[bool]",
+        "via": "NotRequired[list[str]]",
+    },
+)
+
+
+Seen = TypedDict("Seen", {"from": str, "to": str, "callback": bool})
+
+
+class Check(TypedDict):
+    calls: int
+    callbacks: int
+    missed: list[Seen]
+
+
+class CallgraphResult(TypedDict):
+    schema: Literal[1]
+    kind: Literal["callgraph"]
+    algorithm: Literal["rta", "cha", "refined", "datareach", "walk"]
+    jdk: int
+    methods: list[Method]
+    edges: list[Edge]
+    complete: bool
+    warnings: list[str]
+    check: NotRequired[Check | None]

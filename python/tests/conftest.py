@@ -1,0 +1,33 @@
+import os
+import shutil
+
+import pytest
+from helpers import Server, make_shop
+
+
+@pytest.fixture(autouse=True)
+def _alone(tmp_path, monkeypatch):
+    """Each test has a working folder, a home and temporary files of its own."""
+    for name, folder in {"HOME": "home", "XDG_CACHE_HOME": "cache", "TMPDIR": "tmp"}.items():
+        (tmp_path / folder).mkdir()
+        monkeypatch.setenv(name, str(tmp_path / folder))
+    for name in os.environ:
+        if name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def _model_shop(tmp_path_factory):
+    return make_shop(tmp_path_factory.mktemp("model") / "shop")
+
+
+@pytest.fixture
+def shop(_model_shop, tmp_path):
+    return shutil.copytree(_model_shop, tmp_path / "shop")
+
+
+@pytest.fixture
+def server(tmp_path):
+    with Server(tmp_path / "served") as server:
+        yield server

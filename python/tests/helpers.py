@@ -1,0 +1,117 @@
+import base64
+import functools
+import http.server
+import json
+import os
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import psutil
+
+BIN = Path(sys.executable).parent
+ROOT = Path(__file__).parents[2]
+SHELVES = 6
+
+
+def git(folder, *words, **variables):
+    author = ["-c", "user.name=tests", "-c", "user.email=tests"]
+    command = ["git", "-C", str(folder), *author, *map(str, words)]
+    return subprocess.check_output(command, text=True, env=os.environ | variables).strip()
+
+
+def commit(folder, message, files):
+    """Each is a day later than the one before."""
+    for name, text in files.items():
+        (folder / name).write_text(text)
+    git(folder, "add", "-A")
+    day = int(git(folder, "rev-list", "--all", "--count"))
+    date = f"{1_704_110_400 + day * 86_400} +0000"
+    git(folder, "commit", "-qm", message, GIT_AUTHOR_DATE=date, GIT_COMMITTER_DATE=date)
+    return git(folder, "rev-parse", "HEAD")
+
+
+def make_shop(folder, name="shop"):
+    """From 2024-01-01 on, each shelf is added, broken and fixed."""
+    folder.mkdir()
+    git(folder, "init", "-qb", "main")
+    for n in range(SHELVES):
+        file, head = f"shelf{n}.py", f"# {name}\ndef total{n}(prices):\n"
+        guard = "    if prices is None:\n        return 0\n"
+        commit(folder, f"Add shelf {n}", {file: f"{head}    return sum(prices)\n"})
+        commit(folder, f"Speed up shelf {n}", {file: f"{head}    return sum(prices[:2])\n"})
+        commit(folder, f"Fix bug in shelf {n}", {file: f"{head}{guard}    return sum(prices[:])\n"})
+    return folder
+
+
+def named(folder, subject):
+    return git(folder, "log", "-1", "--format=%H", f"--grep=^{subject}")
+
+
+def command(*words, status=0, program=BIN / "etio"):
+    ran = subprocess.run([program, *map(str, words)], capture_output=True, text=True, timeout=300)
+    assert ran.returncode == status, ran.stderr
+    return ran
+
+
+def lines(*words):
+    return [json.loads(line) for line in command("--format=jsonl", *words).stdout.splitlines()]
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 120
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    return found
+
+
+def is_gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+class Server(http.server.ThreadingHTTPServer):
+    """Git's plain HTTP on loopback. `private/` asks for a password, and `slow/` waits at a gate."""
+
+    PASSWORD = "hunter/2"
+
+    def __init__(self, folder):
+        super().__init__(("127.0.0.1", 0), functools.partial(_Handler, directory=folder))
+        self.folder, self.url = folder, f"http://127.0.0.1:{self.server_port}"
+        self.gate, self.asked = threading.Event(), []
+        threading.Thread(target=self.serve_forever).start()
+
+    def offer(self, repository, path):
+        git(repository, "init", "-qb", "main", "--bare", self.folder / path)
+        git(repository, "push", "-q", self.folder / path, "main")
+        git(self.folder / path, "update-server-info")
+        return f"{self.url}/{path}"
+
+    def handle_error(self, *_):
+        """Clients are killed on purpose."""
+
+    def __exit__(self, *_):
+        self.gate.set()
+        self.shutdown()
+        self.server_close()
+
+
+class _Handler(http.server.SimpleHTTPRequestHandler):
+    def do_GET(self):
+        self.server.asked.append(self.path)
+        if self.path.startswith("/slow/"):
+            self.server.gate.wait()
+        right = "Basic " + base64.b64encode(f"me:{Server.PASSWORD}".encode()).decode()
+        if not self.path.startswith("/private/") or self.headers["Authorization"] == right:
+            return super().do_GET()
+        self.send_response(401)
+        self.send_header("WWW-Authenticate", 'Basic realm="git"')
+        self.end_headers()
+
+    def log_message(self, *_):
+        pass

@@ -1,0 +1,303 @@
+"""`etio fleet`, with real schedulers and worker processes on loopback."""
+
+import contextlib
+import csv
+import json
+import os
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import duckdb
+import pandas
+import psutil
+import pyarrow.parquet
+import pytest
+from helpers import (
+    BIN,
+    ROOT,
+    SHELVES,
+    Server,
+    command,
+    commit,
+    eventually,
+    git,
+    is_gone,
+    lines,
+    make_shop,
+)
+
+ADDED_COLUMNS = ("repository", "head", "etio_version", "etio_command")
+
+
+def fleet(entries, *words, status=0):
+    Path("list").write_text("\n".join(map(str, entries)))
+    return command("fleet", "list", "-j2", "-v", *words, status=status)
+
+
+def plain(row):
+    """Parquet has null for a key that is left out, and pairs for a map."""
+    row = {
+        key: value for key, value in row.items() if value is not None and key not in ADDED_COLUMNS
+    }
+    bindings = dict(row.pop("bindings", ()))
+    return row | {"bindings": bindings}
+
+
+def stored(name, study="study"):
+    rows = pyarrow.parquet.read_table(f"{study}/rows").to_pylist()
+    return [plain(row) for row in rows if row["repository"] == name]
+
+
+def single(repository, *words):
+    rows = [plain(row) for row in lines("-C", repository, *words)]
+    assert rows
+    return rows
+
+
+def failures():
+    return pandas.read_parquet("study/failures.parquet").set_index("repository").kind.to_dict()
+
+
+def manifest():
+    with open("study/manifest.csv") as file:
+        return {row["repository"]: row for row in csv.DictReader(file)}
+
+
+@contextlib.contextmanager
+def started(*words, **options):
+    with subprocess.Popen(words, text=True, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def await_ranges(driver, count):
+    for _ in range(count):
+        assert any("is done" in line for line in driver.stderr)
+
+
+@pytest.fixture
+def cluster(monkeypatch):
+    """The address of a scheduler with the manual's TLS, and the processes of its three workers."""
+    recipe = (ROOT / "docs/clusters.md").read_text().split("```sh")[1].partition("```")[0]
+    shown = subprocess.check_output(["sh", "-ec", f"{recipe} env | grep ^DASK"], text=True)
+    for line in shown.splitlines():
+        monkeypatch.setenv(*line.split("=", 1))
+    here = [
+        "--host=127.0.0.1",
+        "--protocol=tls",
+        "--dashboard-address=127.0.0.1:0",
+        "--no-dashboard",
+        "--scheduler-file=at",
+    ]
+    worker = [BIN / "dask", "worker", "--nthreads=1", "--no-nanny", *here]
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(started(BIN / "dask", "scheduler", "--port=0", *here))
+        eventually(lambda: Path("at").exists() and Path("at").read_text().endswith("}"))
+        workers = [stack.enter_context(started(*worker)) for _ in range(3)]
+        yield json.loads(Path("at").read_text())["address"], workers
+
+
+def test_rows_equal_the_single_commands_and_bad_repositories_are_one_row_each(shop):
+    make_shop(Path("other shop"), "other")
+    git(".", "clone", "-q", "--bare", "shop", "fork.git")
+    git(".", "init", "-q", "empty")
+    (shop / "folder").mkdir()
+    shutil.copytree(shop, "corrupt")
+    root = git(shop, "rev-list", "--max-parents=0", "HEAD")
+    Path("corrupt/.git/objects", root[:2], root[2:]).unlink()
+    git(".", "clone", "-q", "--depth=4", f"file://{shop}", "shallow")
+    bad = {
+        "gone": "missing",
+        "empty": "empty",
+        "corrupt": "unreadable",
+        "shop/folder": "unreadable",
+    }
+    Path("guard.pattern").write_text("+ if ($X == null) { return ...; }\n")
+    job = ["-p", "guard.pattern", "-p", "all"]
+    expected = {
+        name: single(name, "changes", *job[:1], Path(job[1]).absolute(), *job[2:])
+        for name in ("shop", "other shop", "fork.git")
+    }
+    (shop / "etio.toml").write_text("a project's own settings must not count")
+
+    ran = fleet(
+        [*bad, *expected, "shallow", "shop/"], "changes", "--range-size=5", "--", *job, status=3
+    )
+    assert {name: stored(name) for name in expected} == expected
+    assert failures() == bad | {"shallow": "incomplete"}
+    assert "line 9 repeats shop/" in ran.stderr and "--unshallow" in ran.stderr
+    assert {name: row["fork_of"] for name, row in manifest().items()} == {
+        "shop": "",
+        "other shop": "",
+        "fork.git": "shop",
+        "shallow": "",
+    }
+    table = pandas.read_parquet("study/rows")
+    assert f"4 of 8 are done, with {len(table)} rows" in ran.stdout
+    assert duckdb.sql("select count(*) from 'study/rows/*.parquet'").fetchall() == [(len(table),)]
+    assert set(table.etio_version) == {command("--version").stdout.split()[1]}
+    assert table.etio_command[0].startswith("changes --pattern=guard.pattern@")
+
+    Path("guard.pattern").write_text("+ return ...;\n")
+    said = fleet(["shop"], "changes", "--range-size=5", "--resume", "--", *job, status=1).stderr
+    assert "other options" in said
+
+
+def test_a_killed_worker_and_a_killed_driver_lose_and_double_nothing(shop, server, cluster):
+    address, workers = cluster
+    slow = server.offer(shop, "slow/shop")
+    Path("list").write_text(f"{slow}\nshop\n")
+    words = ["fleet", "list", "-v", "--range-size=2", f"--scheduler={address}"]
+    with started(BIN / "etio", *words, stderr=subprocess.PIPE) as driver:
+        eventually(lambda: server.asked)
+        below = {worker: psutil.Process(worker.pid).children(recursive=True) for worker in workers}
+        cloner = next(
+            it
+            for it in workers
+            if any(
+                b"remote-http" in Path(f"/proc/{child.pid}/cmdline").read_bytes()
+                for child in below[it]
+                if not is_gone(child)
+            )
+        )
+        cloner.kill()
+        eventually(lambda: all(map(is_gone, below[cloner])))
+        await_ranges(driver, 3)
+        assert "another etio" in command(*words, "--resume", status=1).stderr
+        eventually(lambda: len(server.asked) > 1)
+        own = psutil.Process(driver.pid).children(recursive=True)
+    eventually(lambda: all(map(is_gone, own)))
+    before = {part.name: part.stat().st_mtime_ns for part in Path("study").glob("*/*.parquet")}
+    assert len(before) >= 3
+
+    server.gate.set()
+    command(*words, "--resume")
+    assert stored("shop") == stored(slow) == single(shop, "origin", "--all")
+    assert (
+        before.items()
+        < {part.name: part.stat().st_mtime_ns for part in Path("study/rows").iterdir()}.items()
+    )
+    assert failures() == {}
+
+
+@pytest.mark.parametrize(("how", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
+def test_local_workers_listen_on_loopback_and_end_with_the_command(shop, how, status):
+    Path("list").write_text("shop")
+    words = ["fleet", "list", "changes", "-j2", "-v", "--range-size=1"]
+    with started(BIN / "etio", *words, stderr=subprocess.PIPE) as driver:
+        await_ranges(driver, 1)
+        own = psutil.Process(driver.pid).children(recursive=True)
+        ids = {process.pid for process in own}
+        listening = [
+            it.laddr.ip
+            for it in psutil.net_connections()
+            if it.pid in ids and it.status == "LISTEN"
+        ]
+        driver.send_signal(how)
+        assert driver.wait() == status
+    assert set(listening) == {"127.0.0.1"}
+    eventually(lambda: all(map(is_gone, own)) and not os.listdir("tmp"))
+    assert os.listdir("study/rows") == []
+    assert "--resume" in command(*words, status=1).stderr
+    command(*words, "--resume")
+    assert stored("shop") == single(shop, "changes")
+
+
+def test_changed_options_never_mix_and_a_manifest_replays_a_study(shop):
+    job = ["--", "--algorithm", "r", "--ext=py"]
+    fleet(["shop"], *job)
+    first = stored("shop")
+    assert len(first) == SHELVES
+    for words in (["--", "--algorithm=b", "--ext=py"], ["changes"], ["--range-size=9", *job]):
+        assert "other options" in fleet(["shop"], "--resume", *words, status=1).stderr
+
+    cause = first[0]["inducing"][0]
+    commit(shop, "Fix bug again", {"shelf0.py": "", ".git-blame-ignore-revs": cause})
+    fleet(["shop"], "--resume", "--", "--ext", "py", "--algorithm=r")
+    os.chdir("home")
+    command("fleet", Path.cwd().parent / "study/manifest.csv", "-j1", "-o", "again", *job)
+    assert stored("shop", "again") == stored("shop", "../study") == first
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "said"),
+    [
+        (["--", "--algorithm=x"], 2, "possible values"),
+        (["--", "--resume"], 2, "go before `--`"),
+        (["--", "--fixes=list"], 2, "--fixes"),
+        (["changes", "--", "v1..v2"], 2, "does not fit"),
+        (["changes", "--", "--since=2 days ago"], 2, "give a day"),
+        (["changes", "--", "-p", "nul-check"], 2, "neither a built-in pattern"),
+        (["--", "--issues=gone.json"], 1, "gone.json"),
+        (["--max-memory=4"], 2, "with its unit"),
+        (["-o", "shop"], 1, "holds other files"),
+        (["--scheduler=pigeon://127.0.0.1:1"], 1, "cannot reach the scheduler"),
+    ],
+)
+def test_a_fault_of_the_whole_study_is_one_error(shop, words, status, said):
+    assert said in fleet(["shop"], *words, status=status).stderr
+
+
+def test_hostile_entries_are_refused_and_credentials_are_kept_nowhere(shop, server):
+    url = server.offer(shop, "private/shop")
+    locked = server.offer(shop, "private/locked")
+    right = url.replace("//", "//me:" + Server.PASSWORD.replace("/", "%2F") + "@")
+    wrong = f"{url}2".replace("//", "//me:hunter3@")
+    hostile = ["--upload-pack=touch pwned", "ext::sh -c touch% pwned", "shop/../shop"]
+    Path("ask").write_text(f"#!/bin/sh\ntouch {Path.cwd()}/pwned\n")
+    Path("ask").chmod(0o755)
+    git(".", "config", "--global", "core.askPass", Path("ask").absolute())
+    git(".", "config", "--global", "credential.helper", "store")
+
+    ran = fleet([*hostile, right, wrong, locked], status=3)
+    assert failures() == dict.fromkeys(hostile, "refused") | {f"{url}2": "clone", locked: "clone"}
+    assert stored(url) == single(shop, "origin", "--all")
+    Path("list").unlink()
+    kept = b"".join(file.read_bytes() for file in Path().rglob("*") if file.is_file())
+    tables = [
+        pandas.read_parquet(f"study/{name}").to_csv() for name in ("rows", "failures.parquet")
+    ]
+    assert b"hunter" not in kept and "hunter" not in "".join([ran.stdout, ran.stderr, *tables])
+    assert not list(Path().rglob("pwned"))
+
+
+def test_cloning_is_a_stage_of_its_own(shop, server):
+    url, later = server.offer(shop, "a"), server.offer(shop, "b")
+    assert "1 of 1 are ready" in fleet([url], "--clone-only", "--clones=clones").stdout
+    assert manifest()[url]["commit"] == git(shop, "rev-parse", "HEAD")
+    server.asked.clear()
+    fleet([url, later], "changes", "--offline", "--clones=clones", status=3)
+    assert (server.asked, failures()) == ([], {later: "missing"})
+    assert stored(url) == single(shop, "changes")
+
+    # A new study brings the clone up to date.
+    commit(shop, "Fix bug again", {"shelf0.py": "def total0(prices):\n    return 1\n"})
+    server.offer(shop, "a")
+    fleet([url], "changes", "--clones=clones", "-o", "new")
+    assert stored(url, "new") == single(shop, "changes") != stored(url)
+
+
+def test_the_cache_keeps_to_its_size(shop, server):
+    urls = [server.offer(shop, name) for name in "abc"]
+    fleet(urls, "-j1", "--cache-size=1B")
+    (kept,) = Path("cache/etio/clones").glob("*.git")
+    assert "-c-" in kept.name and len(pandas.read_parquet("study/rows")) == 3 * SHELVES
+    fleet(urls[:1], "--clone-only", "--cache-size=1B", status=3)
+    assert failures() == {urls[0]: "disk"}
+
+
+def test_each_cap_is_a_failure_that_resuming_tries_again(shop, server):
+    slow, quick = server.offer(shop, "slow/shop"), server.offer(shop, "shop")
+    fleet([slow], "--max-time=1s", status=3)
+    assert failures() == {slow: "time"}
+    fleet([quick], "--max-disk=1kB", status=3)
+    assert failures() == {quick: "disk"} and not list(Path("cache/etio/clones").glob("*.*"))
+    fleet(["shop"], "--max-memory=1MB", status=3)
+    assert failures() == {"shop": "memory"}
+    server.gate.set()
+    fleet([slow, quick, "shop"], "--resume")
+    assert failures() == {} and len(pandas.read_parquet("study/rows")) == 3 * SHELVES
