@@ -1,11 +1,13 @@
 //! The options that every verb takes.
 
+use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use clap::{Args, ColorChoice, Parser, ValueEnum};
+use clap::{Args, ColorChoice, CommandFactory, FromArgMatches, Parser, ValueEnum};
 
 use crate::commands::Command;
+use crate::given::Given;
 
 #[derive(Parser)]
 #[command(name = "etio", version, args_override_self = true, max_term_width = 100)]
@@ -45,6 +47,8 @@ pub(crate) struct Common {
     /// When to use colours; NO_COLOR turns `auto` off
     #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
     pub(crate) color: ColorChoice,
+    #[arg(skip)]
+    pub(crate) given: Vec<Given>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -58,6 +62,19 @@ pub(crate) enum Format {
     Dot,
     Html,
     Jcg,
+}
+
+impl Arguments {
+    /// The program's name comes first.
+    pub(crate) fn read(
+        words: impl IntoIterator<Item = impl Into<OsString> + Clone>,
+    ) -> Result<Self, clap::Error> {
+        let mut command = Self::command();
+        let matches = command.try_get_matches_from_mut(words)?;
+        let mut arguments = Self::from_arg_matches(&matches)?;
+        arguments.common.given = Given::all(&command, &matches);
+        Ok(arguments)
+    }
 }
 
 impl Format {

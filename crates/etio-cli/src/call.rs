@@ -11,7 +11,6 @@ use std::time::Duration;
 use std::{env, mem, thread};
 
 use anyhow::{Context as _, Result};
-use clap::Parser;
 use etio_core::Interrupted;
 use serde::Serialize;
 
@@ -120,7 +119,7 @@ fn run(words: Vec<OsString>, console: &Console) -> Result<Status> {
 
 /// The error is the parser's first paragraph, and any tip.
 pub(crate) fn parse(words: Vec<OsString>) -> Result<Arguments, Usage> {
-    Arguments::try_parse_from([OsString::from("etio")].into_iter().chain(words)).map_err(|error| {
+    Arguments::read([OsString::from("etio")].into_iter().chain(words)).map_err(|error| {
         let text = error.to_string();
         let lines = text.trim_start_matches("error: ").lines().map(str::trim);
         let lines = lines.take_while(|it| !it.starts_with("Usage:") && !it.starts_with("For more"));

@@ -10,7 +10,7 @@ use etio_report::Document;
 
 use crate::arguments::{Common, Format};
 use crate::console::Console;
-use crate::output;
+use crate::files;
 use crate::settings::Settings;
 use crate::status::Usage;
 
@@ -70,7 +70,7 @@ impl<'a> Context<'a> {
     ) -> Result<T> {
         self.console.clear();
         let Some(path) = &self.common.output else { return self.print(format, render) };
-        output::write_whole(path, |file| {
+        files::write_whole(path, |file| {
             colored(file, format, self.common.colors(), self.derived(render))
         })
     }

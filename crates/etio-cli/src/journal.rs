@@ -7,10 +7,13 @@ use std::io::{self, BufRead, BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
+use etio_git::Id;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
 
 use crate::context::Context;
+use crate::given::Given;
 use crate::status::Usage;
 
 const VERSION: u32 = 1;
@@ -26,9 +29,35 @@ pub(crate) struct Journal {
 /// A batch, as its journal knows it.
 pub(crate) struct Run {
     pub(crate) verb: &'static str,
-    /// Tells this run's options from any other's.
-    pub(crate) options: u64,
     pub(crate) resumes: bool,
+    /// What decides its outcomes beside its flags, the files that they name, and `etio.toml`.
+    pub(crate) more: Value,
+    pub(crate) more_files: Vec<PathBuf>,
+}
+
+impl Run {
+    /// Tells this run's options from any other's. It holds only what the user gave, so that it stays
+    /// the same in later releases.
+    fn fingerprint(&self, context: &Context) -> String {
+        let decides = |given: &&Given| match (given.flag(), &*given.kind) {
+            // Which items there are is checked item by item.
+            (None, _) | (Some("fixes"), "FILE") => false,
+            (Some("resume" | "labels"), _) => false,
+            _ => !given.is_common,
+        };
+        let flags = context.common.given.iter().filter(decides);
+        let (mut words, mut files) = (Vec::new(), self.more_files.clone());
+        for Given { name, kind, value, .. } in flags {
+            match value {
+                Some(path) if kind == "FILE" => files.push(path.into()),
+                _ => words.push((name, value)),
+            }
+        }
+        let content = |file| Some(Id::of_content(&fs::read(file).ok()?)?.to_string());
+        let contents = Vec::from_iter(files.iter().map(content));
+        let all = json!([words, contents, context.settings.text, self.more]).to_string();
+        Id::of_content(all.as_bytes()).map(|id| id.to_string()).unwrap_or_default()
+    }
 }
 
 impl Journal {
@@ -47,7 +76,7 @@ impl Journal {
             );
             return Ok(Self::default());
         };
-        let heading = format!("etio {} journal {VERSION} {:016x}\n", run.verb, run.options);
+        let heading = format!("etio {} journal {VERSION} {}\n", run.verb, run.fingerprint(context));
         let cannot = || format!("cannot keep progress in {}", path.display());
         let file = OpenOptions::new()
             .read(true)

@@ -12,17 +12,16 @@ mod call;
 mod commands;
 mod console;
 mod context;
+mod files;
+mod given;
 mod interface;
 mod journal;
-mod output;
 mod part;
 mod settings;
 mod status;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
-
-use clap::Parser;
 
 use crate::arguments::Arguments;
 pub use crate::call::{Call, Event, Failure};
@@ -41,7 +40,7 @@ pub fn run_with(
     words: impl IntoIterator<Item = impl Into<OsString> + Clone>,
     python: Option<PathBuf>,
 ) -> u8 {
-    let Arguments { common, command } = match Arguments::try_parse_from(words) {
+    let Arguments { common, command } = match Arguments::read(words) {
         Ok(arguments) => arguments,
         Err(error) => {
             let _ = error.print();

@@ -1,7 +1,7 @@
 //! `etio.toml`. Each table has the flags of one verb, under the same names.
 
+use std::io;
 use std::path::Path;
-use std::{fs, io};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
@@ -21,6 +21,9 @@ pub(crate) struct Settings {
     pub(crate) why: why::Options,
     pub(crate) origin: origin::options::Settings,
     pub(crate) changes: patterns::Options,
+    /// The whole file.
+    #[serde(skip)]
+    pub(crate) text: String,
 }
 
 /// Read first, since a newer file may have keys that this etio does not know.
@@ -34,11 +37,12 @@ impl Settings {
     pub(crate) fn find(folder: &Path) -> Result<Self> {
         let depth = folder.ancestors().position(|folder| folder.join(".git").exists());
         for path in folder.ancestors().take(depth.unwrap_or(0) + 1).map(|f| f.join(FILE_NAME)) {
-            match fs::read(&path) {
+            match etio_text::read(&path) {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {}
                 read => {
-                    let bytes = read.with_context(|| format!("cannot read {}", path.display()))?;
-                    return Self::parse(&etio_text::decode(&bytes), &path);
+                    let text = read.with_context(|| format!("cannot read {}", path.display()))?;
+                    let settings = Self::parse(&text, &path)?;
+                    return Ok(Self { text, ..settings });
                 }
             }
         }
@@ -46,7 +50,6 @@ impl Settings {
     }
 
     fn parse(text: &str, path: &Path) -> Result<Self> {
-        let text = text.replace("\r\n", "\n").replace('\r', "\n");
         let explain = |error: toml::de::Error| {
             let start = error.span().map_or(0, |span| span.start);
             let number = text.bytes().take(start).filter(|&byte| byte == b'\n').count();
@@ -58,13 +61,13 @@ impl Settings {
                 mend(message, line)
             )
         };
-        let version = toml::from_str::<Versioned>(&text).map_err(explain)?.version;
+        let version = toml::from_str::<Versioned>(text).map_err(explain)?.version;
         ensure!(
             version.is_none_or(|version| version <= VERSION),
             "{} is of a later version than {VERSION}, which this etio reads; upgrade etio",
             path.display()
         );
-        toml::from_str(&text).map_err(explain)
+        toml::from_str(text).map_err(explain)
     }
 }
 

@@ -19,8 +19,8 @@ mod patterns;
 mod score;
 mod sheet;
 
+use std::io;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 pub use fixes::score_fixes;
 pub use locate::{Bug, Contest};
@@ -65,7 +65,5 @@ pub enum EvalError {
 }
 
 fn read_text(path: &Path) -> Result<String, EvalError> {
-    let bytes =
-        fs::read(path).map_err(|cause| EvalError::Unreadable { path: path.to_owned(), cause })?;
-    Ok(etio_text::decode(&bytes).into_owned())
+    etio_text::read(path).map_err(|cause| EvalError::Unreadable { path: path.to_owned(), cause })
 }

@@ -49,8 +49,7 @@ impl Content {
 pub fn read_cases(path: &Path) -> Result<Vec<Case>, CasesError> {
     let unreadable = |cause| CasesError::Unreadable { path: path.to_owned(), cause };
     let malformed = |line, problem| CasesError::Malformed { path: path.to_owned(), line, problem };
-    let text = etio_text::decode(&fs::read(path).map_err(unreadable)?).replace("\r\n", "\n");
-    let text = text.replace('\r', "\n");
+    let text = etio_text::read(path).map_err(unreadable)?;
     let (mut cases, mut names) = (Vec::new(), HashSet::new());
     let mut values = serde_json::Deserializer::from_str(&text).into_iter::<Value>();
     let (mut line, mut counted) = (1, 0);

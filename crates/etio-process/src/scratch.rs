@@ -1,9 +1,9 @@
-//! Private folders for experiments.
+//! Private folders for experiments, and the cache.
 
 use std::fs::Permissions;
-use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::{env, io};
 
 use crate::janitor::Janitor;
 
@@ -32,6 +32,13 @@ impl ScratchDir {
     pub fn path(&self) -> &Path {
         &self.path
     }
+}
+
+/// Where etio keeps what it can make again. It may not exist yet.
+pub fn cache_folder() -> Option<PathBuf> {
+    let given = env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
+    let places = given.into_iter().chain(env::home_dir().map(|home| home.join(".cache")));
+    places.filter(|place| place.is_absolute()).map(|place| place.join("etio")).next()
 }
 
 /// A named pipe that only the user may open.

@@ -7,6 +7,8 @@ use std::{env, fs, io};
 
 use rustc_hash::FxBuildHasher;
 
+use crate::cache_folder;
+
 #[derive(Debug, thiserror::Error)]
 pub enum ToolchainError {
     #[error("cannot run `{program}` ({cause}); install {needed}")]
@@ -32,9 +34,7 @@ pub fn built(
     sources: &[(&str, impl AsRef<[u8]> + Hash)],
     build: impl FnOnce(&Path) -> Result<(), ToolchainError>,
 ) -> Result<PathBuf, ToolchainError> {
-    let absolute = |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-    let cache = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")));
-    let cache = cache.ok_or_else(|| io::Error::other("HOME is not set"))?.join("etio");
+    let cache = cache_folder().ok_or_else(|| io::Error::other("HOME is not set"))?;
     let folder = cache.join(format!("{name}-{}", digest(sources)));
     if !folder.exists() {
         fs::create_dir_all(&cache)?;

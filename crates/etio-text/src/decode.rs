@@ -1,11 +1,29 @@
 //! From bytes to a string, whatever editor saved them.
 
 use std::borrow::Cow;
+use std::path::Path;
+use std::{fs, io};
 
 use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
 /// How far git looks for a NUL byte before it calls a file text.
 const SNIFFED_BYTES: usize = 8000;
+
+/// A file that the user names, as [`plain`] gives it. `-` is standard input.
+pub fn read(path: &Path) -> io::Result<String> {
+    let bytes = fs::read(if path == Path::new("-") { Path::new("/dev/stdin") } else { path })?;
+    if is_binary(&bytes) {
+        let problem = "it is not text; unpack it, or save it as plain text";
+        return Err(io::Error::new(io::ErrorKind::InvalidData, problem));
+    }
+    Ok(plain(&bytes).into_owned())
+}
+
+/// Decoded, and with `\n` for every kind of line ending.
+pub fn plain(bytes: &[u8]) -> Cow<'_, str> {
+    let text = decode(bytes);
+    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n").into() } else { text }
+}
 
 /// Decodes UTF-8 or UTF-16, with or without a byte-order mark, and anything else as Windows-1252,
 /// which covers Latin-1. Line endings stay as they are.

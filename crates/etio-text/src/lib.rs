@@ -1,6 +1,6 @@
 //! Text as people save it.
 //!
-//! [`decode`] turns a file's bytes into a string, [`read_records`] reads a table in any form,
+//! [`read`] gives a file's text in any encoding, [`read_records`] reads a table in any form,
 //! [`LineDiff`] compares two files line by line, and [`nearest`] finds the name that a misspelt one
 //! was meant to be.
 //!
@@ -19,7 +19,7 @@ mod purpose;
 mod records;
 mod spelling;
 
-pub use decode::{decode, is_binary};
+pub use decode::{decode, is_binary, plain, read};
 pub use git_diff::{Spacing, git_hunks, lines};
 pub use line_diff::{Hunk, LineDiff};
 pub use purpose::Purpose;

@@ -1,8 +1,8 @@
 //! Tables as people save them: CSV with any separator, JSON, JSON lines, or a plain list.
 
 use std::collections::BTreeMap;
+use std::io;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use serde_json::Value;
 
@@ -85,29 +85,24 @@ impl Record {
 
 /// The rows of a file, each of which has the key. `-` is standard input.
 pub fn read_records(path: &Path, key: Key) -> Result<Vec<Record>, TableError> {
-    let bytes = fs::read(if path == Path::new("-") { Path::new("/dev/stdin") } else { path });
-    let bytes = bytes.map_err(|cause| TableError::Unreadable { path: path.to_owned(), cause })?;
-    let records = match crate::is_binary(&bytes) {
-        true => Err("it is not text; save it as CSV or JSON".to_owned()),
-        false => records(&crate::decode(&bytes), key),
-    };
-    records.map_err(|problem| TableError::Malformed { path: path.to_owned(), problem })
+    let text = crate::read(path)
+        .map_err(|cause| TableError::Unreadable { path: path.to_owned(), cause })?;
+    records(&text, key).map_err(|problem| TableError::Malformed { path: path.to_owned(), problem })
 }
 
 fn records(text: &str, key: Key) -> Result<Vec<Record>, String> {
     let (Key::Column(names) | Key::ColumnOrList(names) | Key::ColumnOrLines(names)) = key;
-    let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let records = if text.trim_start().starts_with(['[', '{']) {
-        from_json(&text, names)?
+        from_json(text, names)?
     } else if let Some(records) =
-        SEPARATORS.iter().filter_map(|&it| from_csv(&text, it, names)).max_by_key(|it| it.0)
+        SEPARATORS.iter().filter_map(|&it| from_csv(text, it, names)).max_by_key(|it| it.0)
     {
         records.1?
     } else {
         match key {
             Key::Column(_) => return Err(format!("it has no column `{}`", names[0])),
-            Key::ColumnOrList(_) => from_list(&text, names[0], first_word)?,
-            Key::ColumnOrLines(_) => from_list(&text, names[0], without_remark)?,
+            Key::ColumnOrList(_) => from_list(text, names[0], first_word)?,
+            Key::ColumnOrLines(_) => from_list(text, names[0], without_remark)?,
         }
     };
     match records.iter().find(|record| record.get(names).is_none()) {
@@ -232,7 +227,7 @@ mod tests {
             "{\"fix\": \"a1\"}\n\n{\"Fix\": \"b2\"}\n",
             r#"{"total": 2, "items": [{"fix": "a1"}]} [{"fields": {"fix": {"name": "b2"}}}] {"items": []}"#,
         ] {
-            let rows = records(text, FIX).unwrap();
+            let rows = records(&crate::plain(text.as_bytes()), FIX).unwrap();
             let fixes: Vec<_> =
                 rows.iter().flat_map(|row| row.words(&["fix", "fix_commit_hash"])).collect();
             assert_eq!(fixes, ["a1", "b2"], "{text}");

@@ -7,7 +7,7 @@ mod xml;
 
 use std::ops::RangeInclusive;
 use std::path::Path;
-use std::{fs, slice};
+use std::slice;
 
 use rustc_hash::FxHashSet;
 
@@ -46,15 +46,15 @@ impl Pattern {
     /// The patterns in a file of either form.
     pub fn read(path: &Path) -> Result<Vec<Self>, PatternError> {
         let origin = path.display().to_string();
-        let bytes = fs::read(path)
+        let text = etio_text::read(path)
             .map_err(|cause| PatternError::Unreadable { origin: origin.clone(), cause })?;
-        Self::parse(&origin, &etio_text::decode(&bytes))
+        Self::parse(&origin, &text)
     }
 
     /// The patterns in a text: XML if it starts with a tag, and else code-like. Errors name the
     /// `origin`, and so does a pattern without a name. Those of one name become one pattern.
     pub fn parse(origin: &str, text: &str) -> Result<Vec<Self>, PatternError> {
-        let text = text.replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " ");
+        let text = etio_text::plain(text.as_bytes()).replace('\u{a0}', " ");
         let stem = Path::new(origin).file_stem().unwrap_or_default().to_string_lossy();
         let is_xml = text.trim_start().starts_with('<') || origin.to_lowercase().ends_with(".xml");
         let read = if is_xml { xml::read(&text, &stem) } else { code::read(&text, &stem) };

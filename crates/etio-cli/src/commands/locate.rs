@@ -1,11 +1,12 @@
 //! `etio locate`, and the options of every verb that ranks functions.
 
 use std::ffi::OsString;
-use std::fs::{self, File};
+use std::fs::File;
 use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::{Path, PathBuf};
+use std::slice;
 
-use anyhow::{Context as _, Result, anyhow, ensure};
+use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{ArgGroup, Args};
 use etio_core::{Suspect, counted};
@@ -90,7 +91,7 @@ impl Method {
             self.budget.map_or(options.budget, |it| it.get().saturating_mul(1_000_000));
         if let Some(path) = &self.model {
             let cannot = || format!("cannot read {}", path.display());
-            let model = Model::read(&etio_text::decode(&fs::read(path).with_context(cannot)?));
+            let model = Model::read(&etio_text::read(path).with_context(cannot)?);
             options.model = model.map_err(|problem| anyhow!(problem)).with_context(cannot)?;
         }
         Ok(options)
@@ -122,6 +123,12 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
     focus.ranking =
         arguments.method.applied_to(etio_locate::Options { level, within, ..focus.ranking })?;
     let Stored { runs, is_whole } = match &arguments.runs {
+        Some(path) if !path.exists() => {
+            bail!(
+                "cannot read {}: there is no such file (a test command goes after `--`)",
+                path.display()
+            )
+        }
         Some(path) => read(path)?,
         None => {
             let options = arguments.recording.or_settings(context).for_ranker(focus.ranking.ranker);
@@ -151,10 +158,10 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
     Ok(Status::done_if(is_whole))
 }
 
+/// One that is cut off says so among its warnings.
 fn read(path: &Path) -> Result<Stored> {
     let name = path.display();
-    let file = File::open(path)
-        .with_context(|| format!("cannot read {name} (a test command goes after `--`)"))?;
+    let file = File::open(path).with_context(|| format!("cannot read {name}"))?;
     let mut stored = etio_runs::read(file).with_context(|| format!("cannot read {name}"))?;
     if !stored.is_whole {
         let kept = counted(stored.runs.tests.len(), "test");
@@ -166,15 +173,9 @@ fn read(path: &Path) -> Result<Stored> {
 
 /// Runs that only add to another analysis, so that a part of them will do.
 pub(super) fn read_evidence(path: &Path, context: &Context) -> Result<Runs> {
-    let unreadable = || format!("cannot read {}", path.display());
-    let stored =
-        etio_runs::read(File::open(path).with_context(unreadable)?).with_context(unreadable)?;
-    if !stored.is_whole {
-        context
-            .console
-            .warn(&[format!("{} is cut off, so only its first runs count", path.display())]);
-    }
-    Ok(stored.runs)
+    let Stored { runs, is_whole } = read(path)?;
+    context.console.warn(runs.warnings.last().filter(|_| !is_whole).map_or(&[], slice::from_ref));
+    Ok(runs)
 }
 
 impl Options {

@@ -24,7 +24,7 @@ use anyhow::Result;
 use clap::Subcommand;
 
 use crate::context::Context;
-use crate::output;
+use crate::files;
 use crate::status::Status;
 
 #[derive(Subcommand)]
@@ -74,7 +74,7 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) fn run(self, context: &Context) -> Result<Status> {
         if !matches!(self, Self::Fleet(_)) {
-            context.common.output.as_deref().map(output::check).transpose()?;
+            context.common.output.as_deref().map(files::check_writable).transpose()?;
         }
         match self {
             Self::Why(arguments) => why::run(arguments, context),

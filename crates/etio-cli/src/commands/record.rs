@@ -22,7 +22,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use super::locate::named;
 use crate::arguments::Format;
 use crate::context::Context;
-use crate::output;
+use crate::files;
 use crate::status::{Status, Usage};
 
 #[derive(Args)]
@@ -109,7 +109,7 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
 
 /// Writes the runs file, and says what it holds.
 pub(crate) fn store(runs: &Runs, path: &Path, format: Format, context: &Context) -> Result<()> {
-    output::write_whole(path, |file| Ok(etio_runs::write(runs, file)?))?;
+    files::write_whole(path, |file| Ok(etio_runs::write(runs, file)?))?;
     context.console.warn(&runs.warnings);
     let summary = Summary {
         file: &path.to_string_lossy(),

@@ -1,7 +1,6 @@
 //! `etio report`.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::SystemTime;
 
 use anyhow::{Context as _, Result};
@@ -22,8 +21,7 @@ pub(crate) struct Arguments {
 pub(crate) fn run(Arguments { file }: &Arguments, context: &Context) -> Result<Status> {
     let format = context.format(&[Format::Text, Format::Json, Format::Sarif])?;
     let cannot = || format!("cannot show {}", file.display());
-    let bytes = fs::read(if file == Path::new("-") { Path::new("/dev/stdin") } else { file });
-    let text = etio_text::decode(&bytes.with_context(cannot)?).into_owned();
+    let text = etio_text::read(file).with_context(cannot)?;
     let document = Document::read(&text).with_context(cannot)?;
     let shown = context.deliver(format, |out| match format {
         Format::Json => Ok(out.write_all(text.as_bytes())?),

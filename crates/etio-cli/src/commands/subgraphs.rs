@@ -1,8 +1,7 @@
 //! `etio subgraphs`.
 
-use std::fs;
 use std::num::NonZeroU64;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::str::FromStr;
 
 use anyhow::{Context as _, Result, anyhow, ensure};
@@ -12,6 +11,7 @@ use etio_subgraphs::{Collection, Search, Stopped};
 
 use crate::arguments::Format;
 use crate::context::Context;
+use crate::files::read_text;
 use crate::status::Status;
 
 const SHOWN_SUBGRAPHS: usize = 20;
@@ -70,7 +70,8 @@ impl Support {
 pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
     let format = context.format(&[Format::Text, Format::Json, Format::Jsonl, Format::Dot])?;
     let name = arguments.file.display();
-    let collection = read(&arguments.file).with_context(|| format!("cannot read {name}"))?;
+    let collection = Collection::parse(&read_text(&arguments.file)?)
+        .with_context(|| format!("cannot read {name}"))?;
     let (graphs, usual) = (collection.graphs.len(), Search::default());
     let search = Search {
         least_support: arguments.support.among(graphs),
@@ -102,10 +103,4 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
         }?)
     })?;
     Ok(Status::done_if(survey.support == search.least_support))
-}
-
-fn read(path: &Path) -> Result<Collection> {
-    let bytes = fs::read(if path == Path::new("-") { Path::new("/dev/stdin") } else { path })?;
-    ensure!(!etio_text::is_binary(&bytes), "it is not text; if it is packed, unpack it first");
-    Ok(Collection::parse(&etio_text::decode(&bytes))?)
 }

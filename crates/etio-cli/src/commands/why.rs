@@ -16,7 +16,7 @@ use serde::Deserialize;
 use super::{callgraph, locate, record, report};
 use crate::arguments::Format;
 use crate::context::Context;
-use crate::output;
+use crate::files;
 use crate::status::{Status, Usage};
 
 const SHOWN_SUSPECTS: usize = 3;
@@ -136,7 +136,7 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
         jdk: callgraph::usual_jdk().filter(|_| !flags.no_callers && !settings.no_callers),
     };
     if let Some(path) = &flags.patch {
-        output::check(path)?;
+        files::check_writable(path)?;
     }
     let (command, tree) =
         recording.command(arguments.command, arguments.cases, &options.focus, context)?;
@@ -166,7 +166,7 @@ fn save_patches(answer: &mut Answer, mut asked_for: Option<PathBuf>) {
             Some(folder.join(Id::of_content(&patch.bytes)?.short() + ".patch"))
         };
         let Some(path) = asked_for.take().or_else(in_cache) else { continue };
-        match output::write_whole(&path, |file| Ok(file.write_all(&patch.bytes)?)) {
+        match files::write_whole(&path, |file| Ok(file.write_all(&patch.bytes)?)) {
             Ok(()) => patch.file = Some(path.to_string_lossy().into_owned()),
             Err(error) => answer.warnings.push(format!("{error:#}")),
         }
@@ -192,6 +192,5 @@ fn read_good(good: Option<String>) -> Result<(Option<String>, Option<Runs>)> {
 }
 
 fn cache_folder(name: &str) -> Option<PathBuf> {
-    let given = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
-    Some(given.or_else(|| Some(std::env::home_dir()?.join(".cache")))?.join("etio").join(name))
+    Some(etio_process::cache_folder()?.join(name))
 }

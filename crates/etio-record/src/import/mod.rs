@@ -64,6 +64,8 @@ impl Import {
         let files = self.listed()?;
         let (mut merger, mut results) = (Merger::new(root), Results::default());
         let (mut loose, mut errors) = (Vec::new(), Vec::new());
+        let mut namesakes = FxHashMap::<_, usize>::default();
+        files.iter().for_each(|(path, _)| *namesakes.entry(path.file_name()).or_default() += 1);
         for (done, (path, given)) in files.iter().enumerate() {
             watcher.check()?;
             watcher.progress(done as u64, Some(files.len() as u64));
@@ -73,7 +75,10 @@ impl Import {
             });
             for profile in profiles {
                 let outcome = given.or(profile.outcome);
-                let name = profile.name.clone().unwrap_or_else(|| name_of(path, &files));
+                let name = profile
+                    .name
+                    .clone()
+                    .unwrap_or_else(|| name_of(path, namesakes[&path.file_name()] > 1));
                 let mut run = TestRun::new(&name, outcome.unwrap_or(Outcome::Skipped));
                 let (kind, message) = ("Failure".to_owned(), profile.message.clone());
                 run.failure =
@@ -140,9 +145,7 @@ impl Import {
 }
 
 /// The file's name without its endings, or its folder's where many files have that name.
-fn name_of(path: &Path, all: &[(PathBuf, Option<Outcome>)]) -> String {
-    let is_shared =
-        all.iter().any(|(other, _)| other != path && other.file_name() == path.file_name());
+fn name_of(path: &Path, is_shared: bool) -> String {
     let own = if is_shared { path.parent().unwrap_or(path) } else { path };
     let name = own.file_name().unwrap_or(path.as_os_str()).to_string_lossy();
     let endings =
@@ -180,13 +183,7 @@ fn settle(loose: Vec<(Loose, bool)>, results: &Results) -> (Vec<TestRun>, Vec<St
 fn read_file(path: &Path, results: &mut Results) -> Result<Vec<Profile>, ImportError> {
     let bytes =
         unpacked(path).map_err(|cause| ImportError::Unreadable { path: path.to_owned(), cause })?;
-    let text = etio_text::decode(&bytes);
-    let text = if text.contains('\r') {
-        text.replace("\r\n", "\n").replace('\r', "\n").into()
-    } else {
-        text
-    };
-    parse(&text, results)
+    parse(&etio_text::plain(&bytes), results)
         .map_err(|problem| ImportError::Malformed { path: path.to_owned(), problem })
 }
 

@@ -5,9 +5,8 @@ mod filters;
 mod like;
 mod printer;
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::mem;
 use std::path::{Path, PathBuf};
-use std::{fs, mem};
 
 use anyhow::Result;
 use clap::Args;
@@ -21,6 +20,7 @@ use etio_report::changes;
 use filters::Filters;
 use like::Likeness;
 use printer::{Printer, View};
+use serde_json::json;
 
 use super::patterns;
 use crate::arguments::Format;
@@ -119,23 +119,8 @@ pub(crate) fn run(mut arguments: Arguments, context: &Context) -> Result<Status>
         return delegation::describe(&*input, &criteria, survey, options.limits(), context);
     }
 
-    let mut run = DefaultHasher::new();
-    format!(
-        "{:?}",
-        (
-            env!("CARGO_PKG_VERSION"),
-            &options,
-            &criteria,
-            lineage,
-            is_searched,
-            arguments.discover,
-            &arguments.like
-        )
-    )
-    .hash(&mut run);
-    options.files(context).iter().for_each(|file| fs::read(file).ok().hash(&mut run));
-
-    let run = Run { verb: "changes", options: run.finish(), resumes: arguments.resume };
+    let (more, more_files) = (json!([is_searched, criteria.paths]), options.files(context));
+    let run = Run { verb: "changes", resumes: arguments.resume, more, more_files };
     let (journal, is_complete) = context.deliver(format, |out| {
         let mut printer = Printer::new(patterns, view, format, context.console, out)?;
         let mut journal = Journal::open(&run, context, |number, outcome: Outcome<Findings>| {

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use super::coming_flags::Properties;
 use crate::arguments::Format;
 use crate::context::Context;
-use crate::output;
+use crate::files;
 use crate::status::{Status, Usage};
 
 pub(super) fn run(flags: &[String], context: &Context) -> Result<Status> {
@@ -71,7 +71,7 @@ pub(super) fn run(flags: &[String], context: &Context) -> Result<Status> {
     }
 
     let write = |name: &str, content: &Value| {
-        output::write_whole(&folder.join(name), |out| Ok(writeln!(out, "{content:#}")?))
+        files::write_whole(&folder.join(name), |out| Ok(writeln!(out, "{content:#}")?))
     };
     let saves = properties.is_on("save_result_revision_analysis", true);
     if counts {

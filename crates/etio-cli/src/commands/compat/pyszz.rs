@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -15,10 +14,11 @@ use serde_json::{Map, Value, json};
 use yaml_rust2::{Yaml, YamlLoader};
 
 use crate::arguments::Format;
-use crate::commands::origin::options::{moves, read_text};
+use crate::commands::origin::options::moves;
 use crate::context::Context;
+use crate::files;
+use crate::files::read_text;
 use crate::journal::{Journal, Run};
-use crate::output;
 use crate::status::{Status, Usage};
 
 const DATES: [&str; 2] = ["earliest_issue_date", "best_scenario_issue_date"];
@@ -53,9 +53,8 @@ pub(super) fn run(arguments: &Arguments, context: &Context) -> Result<Status> {
         .with_context(|| place(&arguments.configuration))?;
     let mut entries: Vec<Entry> = serde_json::from_str(&read_text(&arguments.fixes)?)
         .with_context(|| place(&arguments.fixes))?;
-    let mut options = DefaultHasher::new();
-    format!("{:?}", (&method, &entries)).hash(&mut options);
-    let run = Run { verb: "pyszz", options: options.finish(), resumes: arguments.resume };
+    let more_files = vec![arguments.configuration.clone(), arguments.fixes.clone()];
+    let run = Run { verb: "pyszz", resumes: arguments.resume, more: Value::Null, more_files };
     let mut finished = Finished::new();
     let mut journal = Journal::open(&run, context, |_, (number, inducing)| {
         Ok(finished.insert(number, inducing).is_none())
@@ -96,7 +95,7 @@ pub(super) fn run(arguments: &Arguments, context: &Context) -> Result<Status> {
     }
     let path =
         context.common.output.clone().map_or_else(|| result_path(&arguments.configuration), Ok)?;
-    output::write_whole(&path, |out| Ok(etio_report::json::line(&entries, out)?))?;
+    files::write_whole(&path, |out| Ok(etio_report::json::line(&entries, out)?))?;
     journal.discard()?;
     context.print(Format::Text, |out| Ok(writeln!(out, "{}", path.display())?))?;
     Ok(Status::done_if(is_complete))

@@ -10,7 +10,7 @@ use etio_locate::Ranker;
 use crate::arguments::Format;
 use crate::commands::locate::{Method, named};
 use crate::context::Context;
-use crate::output;
+use crate::files;
 use crate::status::Status;
 
 #[derive(Args)]
@@ -49,7 +49,7 @@ pub(super) fn run(arguments: &Arguments, context: &Context) -> Result<Status> {
     if arguments.fit {
         let model = contest.fit(context.console)?.to_json();
         if let Some(path) = &arguments.save_model {
-            output::write_whole(path, |file| Ok(file.write_all(model.as_bytes())?))?;
+            files::write_whole(path, |file| Ok(file.write_all(model.as_bytes())?))?;
         }
     }
     super::origin::deliver(&contest.study(), format, context)

@@ -14,7 +14,7 @@ use etio_report::{json, study};
 use crate::arguments::Format;
 use crate::commands::origin::options::{FinderFlags, MethodFlags, algorithm_parser};
 use crate::context::Context;
-use crate::output;
+use crate::files;
 use crate::status::{Status, Usage};
 
 const FORMATS: [Format; 3] = [Format::Text, Format::Json, Format::Csv];
@@ -110,7 +110,7 @@ pub(super) fn origin(arguments: &OriginArguments, context: &Context) -> Result<S
         context,
     )?;
     if let Some(path) = &arguments.candidates {
-        output::write_whole(path, |out| Ok(study::csv(&subjects.candidates()?, out)?))?;
+        files::write_whole(path, |out| Ok(study::csv(&subjects.candidates()?, out)?))?;
     }
     data.save(|| Ok(subjects.fit_ranker()?), context)?;
     deliver(&subjects.score(arguments.held_out, context.console)?, format, context)
@@ -202,7 +202,7 @@ impl Data {
     fn save(&self, fit: impl FnOnce() -> Result<Model>, context: &Context) -> Result<()> {
         let Some(path) = &self.save_model else { return Ok(()) };
         context.console.stage("Fitting the model");
-        output::write_whole(path, |out| Ok(json::line(&fit()?, out)?))
+        files::write_whole(path, |out| Ok(json::line(&fit()?, out)?))
     }
 }
 

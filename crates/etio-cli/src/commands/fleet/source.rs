@@ -9,8 +9,9 @@ use etio_text::Key;
 use regex::Regex;
 use serde::Serialize;
 
+/// In GitHub's exports, `url` is the API's.
 const PLACE_COLUMNS: &[&str] =
-    &["url", "source", "clone_url", "path", "html_url", "repository", "repo"];
+    &["source", "clone_url", "html_url", "url", "path", "repository", "repo"];
 const NAME_COLUMNS: &[&str] = &["repository", "repo", "full_name", "name"];
 const COMMIT_COLUMNS: &[&str] = &["commit", "sha"];
 const TRANSPORTS: [&str; 5] = ["https", "http", "ssh", "git", "file"];
@@ -23,6 +24,7 @@ static URL: LazyLock<Regex> = LazyLock::new(|| {
 /// As `git@example.org:team/project`.
 static SHORT_SSH: LazyLock<Regex> =
     LazyLock::new(|| fixed(r"^(?:\w[\w.-]*@)?\w[\w.-]*:[^-:@][^@]*$"));
+static MISTYPED_URL: LazyLock<Regex> = LazyLock::new(|| fixed(r"(:|//)[^/]*@|\?"));
 /// In text that is no good URL, whatever might be a credential.
 static SUSPECT: LazyLock<Regex> =
     LazyLock::new(|| fixed(r"(?s)(^|://|::)(?:.*://)?[^@]*@(?:.*@)?|[?#].*"));
@@ -51,14 +53,14 @@ pub(super) fn read_list(list: &Path, folder: &Path) -> Result<(Vec<Source>, Vec<
         let written = source.name.clone();
         if let Some(name) = record.get(NAME_COLUMNS).map(|name| Source::of(name, [folder; 2])) {
             source.refusal = source.refusal.or(refusal_of(&name.name));
-            source.name = name.name;
+            // A manifest keeps spreadsheets from taking a name for a formula.
+            source.name = name.name.trim_start_matches('\'').to_owned();
         }
         source.commit = record.get(COMMIT_COLUMNS).map(str::to_lowercase);
         if source.commit.take_if(|commit| !is_id(commit)).is_some() {
             source.refusal = Some("its `commit` is not a commit id");
         }
-        let place = source.place.trim_end_matches('/').to_owned();
-        if !seen.insert((place, source.commit.clone())) {
+        if !seen.insert((source.place.clone(), source.commit.clone())) {
             warnings.push(format!("{}: {} repeats {written}", list.display(), record.place));
             continue;
         }
@@ -85,8 +87,7 @@ impl Source {
         // Git's own rule: with a colon before any slash, it is no path.
         let is_path = text.split('/').next().is_some_and(|first| !first.contains(':'));
         let refused = |reason| {
-            let shown =
-                if text.contains(':') { SUSPECT.replace_all(text, "$1") } else { text.into() };
+            let shown = SUSPECT.replace_all(text, "$1");
             Self { refusal: Some(reason), ..source(shown.into_owned(), !is_path) }
         };
         if let Some(reason) = refusal_of(text) {
@@ -96,6 +97,11 @@ impl Source {
             let home = text.strip_prefix("~/").and_then(|it| Some(std::env::home_dir()?.join(it)));
             let found = folders.iter().map(|folder| folder.join(text)).find(|path| path.exists());
             let path = home.or(found).unwrap_or_else(|| folders[0].join(text));
+            // Only the workers may be able to see it.
+            let path = match path.canonicalize() {
+                Err(_) if MISTYPED_URL.is_match(text) => return refused(NO_URL),
+                found => found.unwrap_or_else(|_| path.components().collect()),
+            };
             return Self { name: text.to_owned(), ..source(path.display().to_string(), false) };
         }
         let Some(url) = URL.captures(text) else {
@@ -107,6 +113,7 @@ impl Source {
         let transport = url["transport"].to_lowercase();
         let [user, host, path] =
             ["user", "host", "path"].map(|part| url.name(part).map_or("", |it| it.as_str()));
+        let path = path.trim_end_matches('/');
         if !TRANSPORTS.contains(&&*transport) || host.is_empty() != (transport == "file") {
             return refused(NO_URL);
         }
@@ -153,12 +160,12 @@ mod tests {
     #[test]
     fn usual_entries_pass() {
         for (text, place) in [
-            ("my repos/a", "/home/my repos/a"),
+            ("./my repos/a/", "/home/my repos/a"),
             ("/srv/a@b:c", "/srv/a@b:c"),
             ("HTTPS://example.org:8443/@team/a.git", "https://example.org:8443/@team/a.git"),
             ("git@example.org:team/a", "git@example.org:team/a"),
             ("ssh://git@[::1]:22/a", "ssh://git@[::1]:22/a"),
-            ("file:///srv/a", "file:///srv/a"),
+            ("file:///srv/a/", "file:///srv/a"),
         ] {
             assert_eq!((&*of(text).place, of(text).refusal), (place, None));
         }
@@ -193,6 +200,8 @@ mod tests {
             "https://me:hunter2/x@example.org/a",
             "https://me:hunter2..@example.org/a",
             "https://example.org/a?token=hunter2",
+            "https//me:hunter2@example.org/a",
+            "example.org/a?token=hunter2",
             "ssh://me:hunter2@example.org/a",
             "me:hunter2@example.org:a",
             "-https://me:hunter2@example.org/a",

@@ -1,6 +1,5 @@
 //! `etio origin --runs` and `--callgraph`.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
@@ -61,6 +60,5 @@ impl Clues {
 }
 
 fn read_graph(path: &Path) -> Result<CallGraph> {
-    let text = etio_text::decode(&fs::read(path)?).into_owned();
-    Ok(Document::read(&text)?.result("callgraph")?)
+    Ok(Document::read(&etio_text::read(path)?)?.result("callgraph")?)
 }

@@ -8,8 +8,6 @@ mod question;
 mod sets;
 
 use std::collections::BTreeSet;
-use std::fs;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -17,6 +15,7 @@ use clap::Args;
 use etio_core::{Watcher, counted};
 use etio_git::Repository;
 use etio_origin::{Algorithm, Fix, Labels, Method, Origin, Tracer};
+use serde_json::json;
 
 use self::clues::Clues;
 use self::options::{FinderFlags, MethodFlags};
@@ -26,8 +25,8 @@ use self::question::Question;
 use self::sets::SetFlags;
 use crate::arguments::Format;
 use crate::context::Context;
+use crate::files::{self, read_text};
 use crate::journal::{Journal, Run};
-use crate::output;
 use crate::part::Part;
 use crate::status::Status;
 
@@ -86,7 +85,7 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
         context.format(&[Format::Text, Format::Json, Format::Jsonl, Format::Csv, Format::Sarif])?;
     let (console, Arguments { question, sets, table, .. }) = (context.console, &arguments);
     if let Some(path) = &table.labels {
-        output::check(path)?;
+        files::check_writable(path)?;
     }
     let repository = Repository::discover(&context.folder)?;
     let (method, finder) =
@@ -113,17 +112,9 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
     arguments.clues.add_to(&mut fixes, method.algorithm, holder, context)?;
     let proof = arguments.proof.seek(&fixes, context)?;
 
-    let mut options = DefaultHasher::new();
     let dates = BTreeSet::from_iter(fixes.iter().filter_map(|fix| fix.reported));
-    format!("{:?}", (env!("CARGO_PKG_VERSION"), &method, names_refs, names_sets, sets, dates))
-        .hash(&mut options);
-    arguments
-        .finding
-        .issues
-        .iter()
-        .chain(&sets.sets_file)
-        .for_each(|file| fs::read(file).ok().hash(&mut options));
-    let run = Run { verb: "origin", options: options.finish(), resumes: arguments.resume };
+    let more = json!([names_refs, names_sets, dates, method.ignored]);
+    let run = Run { verb: "origin", resumes: arguments.resume, more, more_files: Vec::new() };
     let tracer = Tracer::new(holder.reopen()?);
     let mut printer = Printer::new(
         format,
@@ -174,7 +165,7 @@ impl Arguments {
         let ignored = match &self.ignore_revs {
             Some(path) => {
                 let (ignored, unknown) =
-                    etio_origin::ignored_revisions(&options::read_text(path)?, repository);
+                    etio_origin::ignored_revisions(&read_text(path)?, repository);
                 let warning = |word| {
                     format!("{}: `{word}` names no commit in this repository", path.display())
                 };
@@ -201,7 +192,7 @@ impl Table {
         context.console.stage("Labelling the commits");
         let rows = labels.rows(self.horizon).take_while(|_| context.console.check().is_ok());
         let rows = rows.flat_map(|row| if self.by_file { labels.by_file(row) } else { vec![row] });
-        output::write_whole(path, |out| {
+        files::write_whole(path, |out| {
             etio_report::origin::labels_csv(rows, self.by_file, out)?;
             Ok(context.console.check()?)
         })

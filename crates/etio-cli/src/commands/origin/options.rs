@@ -1,10 +1,9 @@
 //! The flags that choose a variant of SZZ, and those that tell fixes.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context as _, Result, anyhow};
+use anyhow::{Result, anyhow};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use etio_git::Moves;
@@ -12,6 +11,7 @@ use etio_origin::{Algorithm, Finder, LINKER_FEATURES, Method, Model, RANKER_FEAT
 use serde::Deserialize;
 
 use crate::context::Context;
+use crate::files::read_text;
 
 /// The table `[origin]` of `etio.toml`.
 #[derive(Default, Deserialize)]
@@ -77,11 +77,6 @@ pub(crate) fn algorithm_parser() -> impl TypedValueParser<Value = Algorithm> {
 
 pub(crate) fn moves(copies: u8) -> Moves {
     [Moves::InFile, Moves::InCommit, Moves::AtCreation, Moves::Anywhere][usize::from(copies.min(3))]
-}
-
-pub(crate) fn read_text(path: &Path) -> Result<String> {
-    let bytes = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    Ok(etio_text::decode(&bytes).into_owned())
 }
 
 impl MethodFlags {

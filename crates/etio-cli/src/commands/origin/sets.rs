@@ -12,7 +12,7 @@ use etio_origin::{GitHub, History};
 use crate::context::Context;
 use crate::status::Usage;
 
-#[derive(Args, Debug)]
+#[derive(Args)]
 #[command(next_help_heading = "Pull requests")]
 pub(super) struct SetFlags {
     /// Take each fix's whole pull request, and name those of the causes; or only one of the two
@@ -20,7 +20,7 @@ pub(super) struct SetFlags {
     sets: Option<Side>,
     /// A table with the columns `commit` and `set`, for what the history does not show
     #[arg(long, value_name = "FILE")]
-    pub(super) sets_file: Option<PathBuf>,
+    sets_file: Option<PathBuf>,
     /// Ask GitHub for pull requests, with the token in GITHUB_TOKEN [default: the remote's name]
     #[arg(long, value_name = "OWNER/NAME", num_args = 0..=1, require_equals = true, default_missing_value = "")]
     github: Option<String>,
@@ -76,15 +76,8 @@ impl SetFlags {
         let name =
             name.ok_or_else(|| Usage("name the repository, as in --github=OWNER/NAME".to_owned()))?;
         let variable = |name| env::var(name).ok().filter(|value| !value.is_empty());
-        let cache = variable("XDG_CACHE_HOME")
-            .map(PathBuf::from)
-            .or_else(|| Some(env::home_dir()?.join(".cache")));
+        let cache = etio_process::cache_folder().unwrap_or_else(|| env::temp_dir().join("etio"));
         let token = variable("GITHUB_TOKEN").or_else(|| variable("GH_TOKEN"));
-        Ok(Some(GitHub::new(
-            &self.github_api,
-            &name,
-            token,
-            cache.unwrap_or_else(env::temp_dir).join("etio"),
-        )))
+        Ok(Some(GitHub::new(&self.github_api, &name, token, cache)))
     }
 }

@@ -1,4 +1,4 @@
-//! Files that are written whole or not at all.
+//! The files that the user names. They are written whole or not at all.
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, BufWriter, Write};
@@ -8,8 +8,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use tempfile::NamedTempFile;
 
+pub(crate) fn read_text(path: &Path) -> Result<String> {
+    etio_text::read(path).with_context(|| format!("cannot read {}", path.display()))
+}
+
 /// Fails now, rather than after a long analysis, if the file could not be written.
-pub(crate) fn check(path: &Path) -> Result<()> {
+pub(crate) fn check_writable(path: &Path) -> Result<()> {
     try_writing(path).with_context(|| format!("cannot write {}", path.display()))
 }
 
