@@ -95,6 +95,7 @@ class Stream(Iterator[T]):
 
     def __init__(self, items: Iterator[T], running: Running | None, row_type: type | None) -> None:
         self._items, self._running, self._row_type = items, running, row_type
+        self._is_closed = False
 
     @property
     def warnings(self) -> list[str]:
@@ -115,7 +116,7 @@ class Stream(Iterator[T]):
 
     def close(self) -> None:
         """Stops the work, and waits until it has cleaned up."""
-        self._items = iter(())
+        self._items, self._is_closed = iter(()), True
         if self._running:
             self._running.stop()
 

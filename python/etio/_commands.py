@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast, overload
 
 from . import _words, types
-from ._call import Running, Stream, document
+from ._call import Error, Running, Stream, document
 from ._words import Command, Path
 
 if TYPE_CHECKING:
@@ -75,7 +75,7 @@ def origin(
     operands = named + _words.command(command)
     if isinstance(fixes, (str, os.PathLike)):
         return _stream([*words, f"--fixes={_words.path(fixes)}", *operands], types.Origin)
-    rows = _rows_of(fixes)
+    rows = [] if fixes is None else _rows_of(fixes)
     # With no fix at all, the command would turn to the uncommitted changes.
     if not named and not rows and (names or fixes is not None):
         return Stream(iter(()), None, types.Origin)
@@ -83,14 +83,23 @@ def origin(
         json.dump(rows, table, default=str)
         table.flush()
         words += [f"--fixes={table.name}"] if rows else []
-        return _stream(words + operands, types.Origin)
+        try:
+            return _stream(words + operands, types.Origin)
+        except Error as error:
+            raise type(error)(str(error).replace(table.name, "fixes")) from None
 
 
 def _rows_of(table: Any) -> list[Any]:
     if hasattr(table, "columns"):
         return list(json.loads(table.to_json(orient="records", date_format="iso")))
-    rows = () if table is None else table
-    return [dict(row) if isinstance(row, Mapping) else row for row in rows]
+    if isinstance(table, Mapping):
+        raise TypeError("fixes is a table; put one row in a list, or columns in a DataFrame")
+    return [_filled(row) if isinstance(row, Mapping) else row for row in table]
+
+
+def _filled(row: Mapping[str, object]) -> dict[str, object]:
+    """Without the gaps that pandas leaves."""
+    return {key: cell for key, cell in row.items() if str(cell) not in ("nan", "NaT", "<NA>")}
 
 
 def diff(

@@ -30,6 +30,8 @@ def to_frame(result: Iterable[Any]) -> pandas.DataFrame:
         import pandas
     except ImportError as error:
         raise ImportError("to_frame() needs pandas, which etio's `pandas` extra brings") from error
+    if isinstance(result, Stream) and result._is_closed:
+        raise ValueError("this stream was read already; call the function again")
     row_type = result._row_type if isinstance(result, Stream) else None
     if isinstance(result, Mapping):
         if result.get("kind") not in _MAIN_LISTS:

@@ -40,7 +40,7 @@ def start(verb: str, form: str, folder: Path | None, options: Mapping[str, objec
     flags = flags_of(verb)
     for name, value in options.items():
         if name not in flags:
-            nearest = difflib.get_close_matches(name, flags, n=1)
+            nearest = difflib.get_close_matches(name, flags, n=1, cutoff=0.75)
             hint = f"; did you mean {nearest[0]!r}?" if nearest else ""
             raise TypeError(f"{verb}() got an unexpected keyword argument {name!r}{hint}")
         words += _given(name, flags[name], value)
@@ -55,7 +55,11 @@ def _given(name: str, flag: Mapping[str, Any], value: object) -> list[str]:
         raise TypeError(f"{name} is True or False, not {value!r}")
     if flag["most"] == 0 or (value is True and flag["least"] == 0):
         return [word] if value else []
+    if flag["value"] == "DATE" and isinstance(value, datetime.timedelta):
+        value = datetime.datetime.now(datetime.timezone.utc) - value
     values = flattened([value])
+    if not values and name == "pattern":
+        raise UsageError("pattern is empty; leave it out for all the built-in ones")
     if flag["least"] > 1:
         return [word, *map(operand, values)]
     if len(values) != 1 and not flag["repeats"]:

@@ -9,6 +9,7 @@ import signal
 import subprocess
 from pathlib import Path
 
+import distributed
 import duckdb
 import pandas
 import psutil
@@ -130,14 +131,15 @@ def test_rows_equal_the_single_commands_and_bad_repositories_are_one_row_each(sh
     assert {name: stored(name) for name in expected} == expected
     assert failures() == bad | {"shallow": "incomplete"}
     assert "line 9 repeats shop/" in ran.stderr and "--unshallow" in ran.stderr
-    assert {name: row["fork_of"] for name, row in manifest().items()} == {
+    assert {name: row["fork_of"] for name, row in manifest().items() if row["commit"]} == {
         "shop": "",
         "other shop": "",
         "fork.git": "shop",
         "shallow": "",
     }
+    assert manifest().keys() >= bad.keys()
     table = pandas.read_parquet("study/rows")
-    assert f"4 of 8 are done, with {len(table)} rows" in ran.stdout
+    assert f"3 of 8 are done, with {len(table)} rows" in ran.stdout
     assert duckdb.sql("select count(*) from 'study/rows/*.parquet'").fetchall() == [(len(table),)]
     assert set(table.etio_version) == {command("--version").stdout.split()[1]}
     assert table.etio_command[0].startswith("changes --pattern=guard.pattern@")
@@ -274,9 +276,11 @@ def test_cloning_is_a_stage_of_its_own(shop, server):
     assert (server.asked, failures()) == ([], {later: "missing"})
     assert stored(url) == single(shop, "changes")
 
-    # A new study brings the clone up to date.
+    # A new study brings the clone up to date, even where the default branch has changed.
     commit(shop, "Fix bug again", {"shelf0.py": "def total0(prices):\n    return 1\n"})
-    server.offer(shop, "a")
+    git(shop, "push", "-q", server.folder / "a", "main:trunk")
+    git(server.folder / "a", "symbolic-ref", "HEAD", "refs/heads/trunk")
+    git(server.folder / "a", "update-server-info")
     fleet([url], "changes", "--clones=clones", "-o", "new")
     assert stored(url, "new") == single(shop, "changes") != stored(url)
 
@@ -286,8 +290,10 @@ def test_the_cache_keeps_to_its_size(shop, server):
     fleet(urls, "-j1", "--cache-size=1B")
     (kept,) = Path("cache/etio/clones").glob("*.git")
     assert "-c-" in kept.name and len(pandas.read_parquet("study/rows")) == 3 * SHELVES
-    fleet(urls[:1], "--clone-only", "--cache-size=1B", status=3)
-    assert failures() == {urls[0]: "disk"}
+    fleet(urls[::2], "--clone-only", "--cache-size=1B", "-o", "next", status=3)
+    assert list(Path("cache/etio/clones").glob("*.git")) == [kept]
+    assert pandas.read_parquet("next/failures.parquet").kind.tolist() == ["disk"]
+    assert "fix" in pandas.read_parquet("next/rows").columns
 
 
 def test_each_cap_is_a_failure_that_resuming_tries_again(shop, server):
@@ -301,3 +307,38 @@ def test_each_cap_is_a_failure_that_resuming_tries_again(shop, server):
     server.gate.set()
     fleet([slow, quick, "shop"], "--resume")
     assert failures() == {} and len(pandas.read_parquet("study/rows")) == 3 * SHELVES
+
+
+def test_a_damaged_clone_is_made_anew(shop):
+    url = f"file://{shop}"
+    fleet([url], "--clone-only", "-j1")
+    (pack,) = Path("cache").rglob("*.pack")
+    pack.chmod(0o600)
+    pack.write_bytes(pack.read_bytes()[:-600] + bytes(580) + pack.read_bytes()[-20:])
+    fleet([url], "-j1", status=3)
+    fleet([url], "-j1", "--resume")
+    assert stored(url) == single(shop, "origin", "--all")
+
+
+def test_a_repository_keeps_its_name_and_rows_however_the_list_changes(shop):
+    make_shop(Path("other"), "other")
+    fleet(["name,url", "=lib,shop"], "-j1")
+    assert list(manifest()) == ["'=lib"]
+    assert "another name" in fleet(["name,url", "=lib,other"], "--resume", status=1).stderr
+    assert "such as =lib" in fleet(["other"], "-j1", "--resume").stderr
+    fleet(["./shop/", "other"], "-j1", "--resume")
+    counts = pandas.read_parquet("study/rows").repository.value_counts().to_dict()
+    assert counts == {"=lib": SHELVES, "other": SHELVES}
+
+
+def test_a_worker_that_can_do_nothing_is_left_out(shop, cluster):
+    address, _ = cluster
+    with distributed.Client(address) as client:
+        client.wait_for_workers(3)
+        workers = list(client.nthreads())
+        client.run(exec, "import os; os.environ['PATH'] = '/none'", workers=workers[1:])
+        ran = fleet(["shop"], "--range-size=3", f"--scheduler={address}")
+        assert "it has no git" in ran.stderr and len(stored("shop")) == SHELVES
+        client.run(exec, "import os; os.environ['PATH'] = '/none'")
+    said = fleet(["shop"], "-o", "new", f"--scheduler={address}", status=1).stderr
+    assert "error: the worker" in said

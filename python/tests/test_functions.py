@@ -52,6 +52,10 @@ def test_origin_takes_names_tables_and_whole_histories(shop):
     by_name = lines("-C", shop, "origin", *fixes)
     assert list(etio.origin(fixes, repo=shop)) == by_name
     assert list(etio.origin(repo=shop, fixes=fixes.to_frame())) == by_name
+    gaps = [{"fix": fix, "reported": float("nan")} for fix in fixes]
+    assert list(etio.origin(repo=shop, fixes=gaps)) == by_name
+    with pytest.raises(ValueError, match="read already"):
+        etio.to_frame(stream)
     fixes.to_csv("fixes.csv")
     assert list(etio.origin(repo=shop, fixes="fixes.csv")) == by_name
     early = pandas.DataFrame({"fix": fixes[-1:], "reported": pandas.Timestamp("2024-01-02")})
@@ -176,6 +180,7 @@ def test_isolate():
         (lambda: etio.changes(repo="shop", part="0/2"), etio.UsageError, "1/8 to 8/8"),
         (lambda: etio.origin("HEAD", algorithm="x"), ValueError, "possible values: default, b"),
         (lambda: etio.origin("--output=x", repo="shop"), etio.UsageError, "begins with '-'"),
+        (lambda: etio.origin(repo="shop", fixes=[{"a": 1}]), etio.Error, "^fixes: item 1 has no"),
         (lambda: etio.why(), etio.UsageError, "TEST COMMAND"),
     ],
 )

@@ -11,7 +11,7 @@ from pathlib import Path
 from .caps import size_of
 from .git import Git
 from .locks import ALONE, ALONE_OR_FAIL, SHARED, locked
-from .plan import Cache, Failure, file_name
+from .plan import Cache, Failure, Source, file_name
 
 # It holds a clone's size, and its own time is that of the last use.
 _LABEL = "etio-size"
@@ -26,7 +26,7 @@ class Clones:
     @contextlib.contextmanager
     def holding(self, git: Git, commit: str | None) -> Iterator[Path]:
         """A clone that has the commit if the server does, or else is up to date."""
-        clone = self._folder / f"{file_name(git.source.place)}.git"
+        clone = self._place_of(git.source)
         with locked(self._lock(clone, "use"), SHARED):
             if not self._cache.is_offline:
                 with locked(self._lock(clone, "write"), ALONE):
@@ -36,8 +36,17 @@ class Clones:
             (clone / _LABEL).touch()
             yield clone
 
+    def distrust(self, source: Source) -> None:
+        """After it could not be read. The next attempt clones anew, where it may."""
+        if not self._cache.is_offline:
+            self._evict(self._place_of(source))
+
+    def _place_of(self, source: Source) -> Path:
+        return self._folder / f"{file_name(source.place)}.git"
+
     def _bring(self, git: Git, clone: Path, commit: str | None) -> None:
-        if not clone.exists():
+        is_new = not clone.exists()
+        if is_new:
             draft = clone.with_suffix(".draft")
             try:
                 shutil.rmtree(draft, ignore_errors=True)
@@ -50,11 +59,12 @@ class Clones:
             return
         else:
             git.fetch(clone, None)
+            git.follow_head(clone)
         if commit and not git.find(clone, commit):
             with contextlib.suppress(Failure):
                 git.fetch(clone, commit)
         (clone / _LABEL).write_text(str(size_of(clone)))
-        if self._make_room() > 0 and self._cache.keeps_all:
+        if self._make_room() > 0 and self._cache.keeps_all and is_new:
             _remove(clone)
             raise Failure("disk", f"{self._folder} is full; raise --cache-size")
 

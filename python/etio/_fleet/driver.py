@@ -16,10 +16,12 @@ from .cluster import connected
 from .news import Fatal, tell
 from .plan import Failure, Pin, Plan, Source
 from .study import Study
-from .task import Outcome, Task, perform
+from .task import Outcome, Task, Unfit, perform
 
 # How often to look whether workers came or went, in seconds.
 _ROLL_CALL = 1.0
+# After so many without a worker, a log with no terminal is told too.
+_QUIET_ROLL_CALLS = 5
 
 
 @dataclasses.dataclass
@@ -46,22 +48,41 @@ class Driver:
     def __init__(self, plan: Plan, study: Study, client: Client) -> None:
         self.done = self.rows = self._closed = 0
         self._plan, self._study, self._client = plan, study, client
-        self._sources = iter(plan.sources)
+        self._sources = iter(study.sources)
         self._ready: collections.deque[tuple[Repository, int | None]] = collections.deque()
-        self._running: dict[Future[Outcome], tuple[Repository, int | None]] = {}
-        self._finished: queue.SimpleQueue[Future[Outcome]] = queue.SimpleQueue()
-        self._threads, self._counted_at = -1, -_ROLL_CALL
+        self._running: dict[Future[Outcome | Unfit], tuple[Repository, int | None]] = {}
+        self._finished: queue.SimpleQueue[Future[Outcome | Unfit]] = queue.SimpleQueue()
+        self._threads: dict[str, int] = {}
+        self._unfit: set[str] = set()
+        self._counted_at, self._empty_roll_calls = -_ROLL_CALL, 0
 
     def run(self) -> None:
         while self._hand_out():
             with contextlib.suppress(queue.Empty):
                 future = self._finished.get(timeout=_ROLL_CALL)
-                self._take(*self._running.pop(future), _outcome_of(future))
+                work, outcome = self._running.pop(future), _outcome_of(future)
+                if isinstance(outcome, Unfit):
+                    self._shun(outcome)
+                    self._ready.appendleft(work)
+                else:
+                    self._take(*work, outcome)
+
+    def _shun(self, unfit: Unfit) -> None:
+        """It fails at once, so it would take every task."""
+        news = f"the worker {unfit.worker} cannot be used: {unfit.reason}"
+        is_news = unfit.worker not in self._unfit
+        self._unfit.add(unfit.worker)
+        self._counted_at = -_ROLL_CALL
+        self._count_threads()
+        if not self._threads:
+            raise Fatal(news)
+        if is_news:
+            tell(warning=news)
 
     def _hand_out(self) -> bool:
         """False once all is done."""
         self._count_threads()
-        while len(self._running) < max(self._threads, 1):
+        while len(self._running) < max(sum(self._threads.values()), 1):
             if self._ready:
                 self._submit(*self._ready.popleft())
             elif source := next(self._sources, None):
@@ -74,12 +95,17 @@ class Driver:
         if time.monotonic() < self._counted_at + _ROLL_CALL:
             return
         try:
-            threads = sum(self._client.nthreads().values())
+            workers = self._client.nthreads()
         except (AttributeError, OSError, RuntimeError):
             raise Fatal(_LOST) from None
-        if self._threads < 0 or bool(threads) != bool(self._threads):
-            doing = "Cloning" if self._plan.clones_only else "Mining"
-            tell(stage=f"{doing} repositories" if threads else "Waiting for a worker")
+        threads = {worker: workers[worker] for worker in workers.keys() - self._unfit}
+        self._empty_roll_calls = 0 if threads else self._empty_roll_calls + 1
+        if threads and not self._threads:
+            tell(stage="Cloning repositories" if self._plan.clones_only else "Mining repositories")
+        elif self._empty_roll_calls == 1:
+            tell(stage="Waiting for a worker")
+        elif self._empty_roll_calls == _QUIET_ROLL_CALLS:
+            tell(warning="the scheduler has no worker; etio waits until one comes")
         self._threads, self._counted_at = threads, time.monotonic()
 
     def _open(self, source: Source) -> None:
@@ -103,7 +129,10 @@ class Driver:
         plan = self._plan
         caps = dataclasses.replace(plan.caps, time=plan.caps.time - repository.seconds)
         task = Task(repository.source, repository.pin, part, plan.job, plan.cache, caps)
-        future = self._client.submit(perform, task, pure=False)
+        fit = list(self._threads) if self._unfit else None
+        future = self._client.submit(
+            perform, task, pure=False, workers=fit or None, allow_other_workers=bool(fit)
+        )
         self._running[future] = (repository, part)
         future.add_done_callback(self._finished.put)
 
@@ -126,11 +155,11 @@ class Driver:
         if repository.open_tasks:
             return
         source, failure = repository.source, repository.failure
-        self.done += not failure
         if repository.pin and not failure and not self._plan.clones_only:
             rows, problem = self._study.publish(source, repository.pin)
             self.rows += rows
             failure = Failure("incomplete", problem) if problem else None
+        self.done += not failure
         if failure:
             self._study.failures[source.name] = failure
             tell(warning=f"{source.name}: {failure.kind}: {failure.message}")
@@ -141,7 +170,7 @@ class Driver:
 _LOST = "the scheduler is gone; what was finished is kept, and --resume goes on"
 
 
-def _outcome_of(future: Future[Outcome]) -> Outcome:
+def _outcome_of(future: Future[Outcome | Unfit]) -> Outcome | Unfit:
     if future.cancelled():
         raise Fatal(_LOST)
     try:

@@ -57,6 +57,15 @@ class Git:
         words = ["fetch", "-q", "--prune", "--", self.source.place, *wanted]
         self._run(f"--git-dir={folder}", *words, kind="clone", fills=folder)
 
+    def follow_head(self, folder: Path) -> None:
+        """The server's default branch may have changed."""
+        at, words = f"--git-dir={folder}", ["ls-remote", "--symref", "--", self.source.place, "HEAD"]
+        match self._run(at, *words, kind="clone").split():
+            case ["ref:", branch, *_]:
+                self._run(at, "symbolic-ref", "--", "HEAD", branch)
+            case [commit, *_]:
+                self._run(at, "update-ref", "--no-deref", "--", "HEAD", commit)
+
     def find(self, folder: Path, revision: str) -> str | None:
         try:
             return self._run(f"--git-dir={folder}", "rev-parse", "--verify", revision + "^{commit}")

@@ -7,7 +7,7 @@ import itertools
 import json
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import pyarrow
 import pyarrow.parquet
@@ -40,10 +40,9 @@ def packed(lines: Iterable[bytes], job: Job, name: str, commit: str, problem: st
     return bytes(sink.getvalue())
 
 
-def summary(part: Path) -> tuple[int, str | None]:
+def summary(part: Path | BinaryIO) -> tuple[int, str | None]:
     """The number of rows, and the problem."""
-    with part.open("rb") as file:
-        found = pyarrow.parquet.read_metadata(file)
+    found = pyarrow.parquet.read_metadata(part)
     return found.num_rows, (found.metadata or {}).get(_PROBLEM, b"").decode() or None
 
 

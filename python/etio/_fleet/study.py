@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import csv
 import dataclasses
@@ -13,15 +14,18 @@ from pathlib import Path
 
 from . import rows
 from .locks import ALONE_OR_FAIL, locked
-from .news import Fatal
+from .news import Fatal, tell
 from .plan import Failure, Job, Pin, Plan, Source, file_name
 
 VERSION = 1
+# With no file at all, readers would find no table.
+_NO_ROWS = "no-rows.parquet"
 
 
 class Study:
     def __init__(self, folder: Path, job: Job) -> None:
         self.pins: dict[str, tuple[str, Pin]] = {}
+        self.sources: list[Source] = []
         self.failures: dict[str, Failure] = {}
         self._folder, self._job = folder, job
         # Parts wait in `pending` until their repository has all of them.
@@ -47,12 +51,13 @@ class Study:
             try:
                 yield study
             finally:
-                study._write_tables(plan.sources)
+                study._write_tables()
 
     def _begin(self, plan: Plan) -> None:
         job, file = self._job, self._folder / "study.json"
         made_by = {"version": job.version, "command": job.command, "range_size": job.range_size}
         earlier = _read_heading(file) if file.exists() else made_by
+        (self._rows / _NO_ROWS).unlink(missing_ok=True)
         has_parts = any(self._folder.glob("*/*.parquet"))
         changed = [
             f"{key} was `{earlier.get(key)}`" for key in made_by if earlier.get(key) != made_by[key]
@@ -65,16 +70,39 @@ class Study:
         if has_parts and not plan.resumes and not plan.clones_only:
             raise Fatal(f"{self._folder} holds a study; go on with --resume, or choose another -o")
         self._read_pins()
-        for source in plan.sources:
-            pin = self.pin_of(source)
-            if pin and source.commit and not pin.commit.startswith(source.commit):
-                raise Fatal(f"{self._folder} has {source.name} at {pin.commit}; choose another -o")
+        self._recognise(plan.sources)
         if not has_parts:
             heading = {"schema": VERSION, "kind": "study", **made_by}
             self._write(file, json.dumps(heading, indent=2).encode() + b"\n")
         self._rows.mkdir(exist_ok=True)
         self._pending.mkdir(exist_ok=True)
         (self._folder / "failures.parquet").unlink(missing_ok=True)
+
+    def _recognise(self, sources: list[Source]) -> None:
+        """A repository keeps the name that its rows have, and no other gets that name."""
+        unlisted = dict(self.pins)
+        names_at = collections.defaultdict(list)
+        for name, (place, _) in self.pins.items():
+            names_at[place].append(name)
+        for source in sources:
+            # One that has moved is known by its commit.
+            names = [*names_at[source.place], *([source.name] if source.commit else [])]
+            names = [name for name in names if name in unlisted]
+            fitting = [it for it in names if unlisted[it][1].commit.startswith(source.commit or "")]
+            if fitting:
+                name = source.name if source.name in fitting else fitting[0]
+                source = dataclasses.replace(source, name=name)
+                del unlisted[name]
+            elif source.name in self.pins:
+                place, pin = self.pins[source.name]
+                raise Fatal(
+                    f"in {self._folder}, `{source.name}` is {place} at {pin.commit}; "
+                    f"give {source.place} another name, or choose another -o"
+                )
+            self.sources.append(source)
+        if unlisted:
+            first = next(iter(unlisted))
+            tell(warning=f"the study keeps {len(unlisted)} that the list lacks, such as {first}")
 
     def _read_pins(self) -> None:
         self._journal.touch()
@@ -126,22 +154,28 @@ class Study:
         stem = file_name(source.name)
         return [f"{stem}-{part:05}.parquet" for part in range(1, self._job.parts(pin) + 1)]
 
-    def _write_tables(self, sources: list[Source]) -> None:
-        places = {source.name: source.place for source in sources}
-        names = [name for name in {**places, **self.pins} if name in self.pins]
-        firsts = _first_relatives({name: self.pins[name][1] for name in names})
-        text = io.StringIO()
-        table = csv.writer(text, lineterminator="\n")
-        table.writerow(["repository", "source", "commit", "commits", "fork_of"])
-        for name in names:
-            place, pin = self.pins[name]
-            fork_of = firsts[name] if firsts[name] != name else ""
-            table.writerow([name, places.get(name, place), pin.commit, pin.commits, fork_of])
-        self._write(self._folder / "manifest.csv", text.getvalue().encode())
-        failed = ((name, self.failures[name]) for name in places if name in self.failures)
+    def _write_tables(self) -> None:
+        self._write(self._folder / "manifest.csv", self._manifest().encode())
+        failed = ((it.name, self.failures[it.name]) for it in self.sources if it.name in self.failures)
         failures = ((name, failure.kind, failure.message) for name, failure in failed)
         content = rows.of_texts(["repository", "kind", "message"], failures)
         self._write(self._folder / "failures.parquet", content)
+        if not any(self._rows.iterdir()):
+            self._write(self._rows / _NO_ROWS, rows.packed([], self._job, "", "", None))
+
+    def _manifest(self) -> str:
+        """One that was never pinned has no commit, so a replay tries it again."""
+        places = {it.name: it.place for it in self.sources if not it.refusal}
+        places |= {name: place for name, (place, _) in self.pins.items() if name not in places}
+        pins = {name: self.pins[name][1] for name in places if name in self.pins}
+        firsts, text = _first_relatives(pins), io.StringIO()
+        table = csv.writer(text, lineterminator="\n")
+        table.writerow(["repository", "source", "commit", "commits", "fork_of"])
+        for name, place in places.items():
+            pinned = [pins[name].commit, pins[name].commits] if name in pins else ["", ""]
+            fork_of = firsts[name] if firsts.get(name, name) != name else ""
+            table.writerow([_no_formula(name), place, *pinned, _no_formula(fork_of)])
+        return text.getvalue()
 
     def _write(self, file: Path, content: bytes) -> None:
         draft = self._folder / ".draft"
@@ -150,6 +184,10 @@ class Study:
             out.flush()
             os.fsync(out.fileno())
         draft.replace(file)
+
+
+def _no_formula(cell: str) -> str:
+    return "'" + cell if cell.startswith(("=", "+", "@")) else cell
 
 
 def _read_heading(file: Path) -> dict[str, object]:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import io
 import os
+import shutil
 import sys
 import tempfile
 import time
@@ -41,28 +43,51 @@ class Outcome:
     seconds: float = 0
 
 
-def perform(task: Task) -> Outcome:
-    outcome, start = Outcome(), time.monotonic()
+@dataclass(frozen=True)
+class Unfit:
+    """The worker would fail at any task."""
+
+    worker: str
+    reason: str
+
+
+def perform(task: Task) -> Outcome | Unfit:
+    outcome, start, worker = Outcome(), time.monotonic(), get_worker()
+    if __version__ != task.job.version:
+        return Unfit(worker.address, f"it has etio {__version__}, not {task.job.version}")
+    if not shutil.which("git"):
+        return Unfit(worker.address, "it has no git")
     try:
+        clones = Clones(task.cache) if task.source.is_url else None
         # Dask clears this folder after a worker that was killed.
-        with tempfile.TemporaryDirectory(dir=get_worker().local_directory) as scratch:
-            _fill(outcome, task, Allowance(task.caps, Path(scratch)))
+        scratch = tempfile.TemporaryDirectory(dir=worker.local_directory)
+    except OSError as error:
+        return Unfit(worker.address, f"it cannot make {error.filename}: {error.strerror}")
+    try:
+        with scratch:
+            _fill(outcome, task, clones, Allowance(task.caps, Path(scratch.name)))
     except Failure as failure:
         outcome.failure = failure
     except OSError as error:
-        outcome.failure = Failure("worker", str(error))
+        outcome.failure = Failure("worker", f"{worker.address}: {error}")
+    if clones and _is_damaged(outcome):
+        clones.distrust(task.source)
     outcome.seconds = time.monotonic() - start
     return outcome
 
 
-def _fill(outcome: Outcome, task: Task, allowance: Allowance) -> None:
-    if __version__ != task.job.version:
-        raise Failure("worker", f"a worker has etio {__version__}, not {task.job.version}")
+def _is_damaged(outcome: Outcome) -> bool:
+    if outcome.failure:
+        return outcome.failure.kind == "unreadable"
+    return bool(outcome.rows and rows.summary(io.BytesIO(outcome.rows))[1])
+
+
+def _fill(outcome: Outcome, task: Task, clones: Clones | None, allowance: Allowance) -> None:
     source, git = task.source, Git(task.source, allowance)
     wanted = task.pin.commit if task.pin else source.commit
     with contextlib.ExitStack() as stack:
-        if source.is_url:
-            folder = stack.enter_context(Clones(task.cache).holding(git, wanted))
+        if clones:
+            folder = stack.enter_context(clones.holding(git, wanted))
         else:
             folder = git.open(Path(source.place))
         outcome.pin = pin = task.pin or git.pin(folder, wanted)
@@ -73,7 +98,7 @@ def _fill(outcome: Outcome, task: Task, allowance: Allowance) -> None:
 
 def _mined(repository: Path, pin: Pin, task: Task, allowance: Allowance) -> bytes:
     job, result = task.job, allowance.scratch / "result" / "rows.jsonl"
-    words = [job.verb, pin.commit, *(["--all"] if job.verb == "origin" else [])]
+    words = [job.verb, pin.commit]
     words += [f"--part={task.part}/{job.parts(pin)}", *_options(job, allowance.scratch)]
     words += ["-C", str(repository), "-j1", "--no-config", "--format=jsonl"]
     result.parent.mkdir()
