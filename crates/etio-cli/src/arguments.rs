@@ -100,8 +100,39 @@ impl Common {
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+
     #[test]
     fn no_two_arguments_clash() {
-        <super::Arguments as clap::CommandFactory>::command().debug_assert();
+        Arguments::command().debug_assert();
+    }
+
+    /// Scripts rely on each of these words, so the snapshot may only grow.
+    #[test]
+    fn the_promised_command_line() {
+        let mut root = Arguments::command();
+        root.build();
+        let (mut pending, mut text) = (vec![&root], String::new());
+        while let Some(command) = pending.pop() {
+            text += &format!("{}\n", command.get_bin_name().unwrap_or("etio"));
+            let is_root = command.get_name() == "etio";
+            let own = command.get_arguments().filter(|it| is_root || !it.is_global_set());
+            let mut lines = Vec::from_iter(own.filter(|it| it.get_id() != "help").map(described));
+            lines.sort();
+            text += &lines.concat();
+            let verbs = command.get_subcommands().filter(|it| it.get_name() != "help");
+            pending.extend(Vec::from_iter(verbs).into_iter().rev());
+        }
+        insta::assert_snapshot!(text);
+    }
+
+    fn described(argument: &clap::Arg) -> String {
+        let short = argument.get_short().filter(|_| argument.get_long().is_some());
+        let mut words = vec![argument.to_string()];
+        words.extend(short.map(|short| format!("-{short}")));
+        words.extend(argument.get_all_aliases().into_iter().flatten().map(|it| format!("--{it}")));
+        words.extend(argument.get_possible_values().iter().map(|it| it.get_name().to_owned()));
+        words.extend(argument.is_required_set().then(|| "(required)".to_owned()));
+        format!("    {}\n", words.join(" "))
     }
 }

@@ -10,7 +10,7 @@ use etio_report::Document;
 
 use crate::arguments::{Common, Format};
 use crate::console::Console;
-use crate::files;
+use crate::files::{self, Named};
 use crate::settings::Settings;
 use crate::status::Usage;
 
@@ -85,7 +85,7 @@ impl<'a> Context<'a> {
             return caller.deliver(render);
         }
         let colors = AutoStream::new(io::stdout(), self.common.colors()).current_choice();
-        let mut out = io::BufWriter::new(io::stdout());
+        let mut out = io::BufWriter::new(Named::new(io::stdout(), "the result".to_owned()));
         let rendered = colored(&mut out, format, colors, self.derived(render))?;
         out.flush()?;
         Ok(rendered)

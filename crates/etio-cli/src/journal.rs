@@ -13,6 +13,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::context::Context;
+use crate::files::Named;
 use crate::given::Given;
 use crate::status::Usage;
 
@@ -21,7 +22,7 @@ const VERSION: u32 = 1;
 /// Keeps nothing unless the result goes to a file.
 #[derive(Default)]
 pub(crate) struct Journal {
-    file: Option<(PathBuf, BufWriter<File>)>,
+    file: Option<(PathBuf, BufWriter<Named<File>>)>,
     /// How many items an earlier run left in it.
     pub(crate) done: usize,
 }
@@ -110,7 +111,7 @@ impl Journal {
             }
         }
         file.set_len(length).with_context(cannot)?;
-        let mut file = BufWriter::new(file);
+        let mut file = BufWriter::new(Named::new(file, path.display().to_string()));
         if length == 0 {
             file.write_all(heading.as_bytes()).with_context(cannot)?;
         }

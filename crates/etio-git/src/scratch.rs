@@ -12,7 +12,7 @@ use gix::bstr::BStr;
 use crate::command::Git;
 use crate::large_files::{LargeFiles, is_filled};
 use crate::snapshot::{Uncommitted, commit, snapshot, untracked_files};
-use crate::support::{Disposable, Support, is_intact};
+use crate::support::{Disposable, Support, is_intact, pins_versions};
 use crate::{
     Change, Commit, CommitSets, File, GitError, Id, Log, Repository, WorkTree, submodules,
 };
@@ -206,7 +206,7 @@ impl Scratch {
         let changed = changes.iter().flatten().map(Change::path);
         let unsteady: HashSet<&Path> = others.paths().chain(changed).collect();
         let is_fresh = |path: &Path| match keep {
-            Keep::Ignored if support.paths.contains(path) => true,
+            Keep::Ignored if support.paths.contains(path) && !pins_versions(path) => true,
             _ if support.paths.contains(path) => {
                 is_intact(&self.user.root().join(path), &git.folder.join(path))
             }

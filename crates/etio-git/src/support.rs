@@ -116,6 +116,12 @@ fn copy(from: &Path, to: &Path) -> io::Result<()> {
     }
 }
 
+/// A build of an older revision rewrites such a file for itself, and spoils it for newer ones.
+pub(crate) fn pins_versions(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    [".lock", ".lockfile", "-lock.json", "-lock.yaml"].iter().any(|ending| name.ends_with(ending))
+}
+
 /// Whether no test has written to a supplied copy.
 pub(crate) fn is_intact(original: &Path, copy: &Path) -> bool {
     let stamp = |path: &Path| path.metadata().ok().map(|file| (file.len(), file.modified().ok()));

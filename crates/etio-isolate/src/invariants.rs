@@ -14,6 +14,7 @@ use crate::wire::Wire;
 
 const KIND: &str = "invariants";
 /// Goes up with any change to [`Invariant`], or to how sites, classes and builds are named.
+/// Files of each earlier number must still be read.
 const SCHEMA: u32 = 1;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -71,9 +72,9 @@ impl Learned {
             all.ways != before.ways,
         ];
         for (count, is_wider) in self.widenings.iter_mut().zip(widened) {
-            *count += u64::from(is_wider && self.runs > 0);
+            *count = count.saturating_add(u64::from(is_wider && self.runs > 0));
         }
-        self.runs += 1;
+        self.runs = self.runs.saturating_add(1);
     }
 }
 
@@ -92,8 +93,8 @@ impl Invariants {
     fn read(path: &Path, builds: &BTreeMap<String, String>) -> std::result::Result<Self, String> {
         let bytes = fs::read(path).map_err(|it| it.to_string())?;
         let header = serde_json::from_slice(&bytes).ok().filter(|it: &Header| it.kind == KIND);
-        if header.ok_or("it is not a whole file of invariants")?.schema != SCHEMA {
-            return Err("another version of etio wrote it; delete it, and learn again".to_owned());
+        if header.ok_or("it is not a whole file of invariants")?.schema > SCHEMA {
+            return Err("it is of a later version than this etio reads; upgrade etio".to_owned());
         }
         let saved: Self =
             serde_json::from_slice(&bytes).map_err(|it| format!("it is damaged ({it})"))?;
@@ -116,7 +117,7 @@ impl Invariants {
             .iter()
             .for_each(|(site, invariant)| self.sites.entry(*site).or_default().add(invariant));
         self.statuses.insert(status);
-        (self.runs, self.steps) = (self.runs + 1, self.steps.max(steps));
+        (self.runs, self.steps) = (self.runs.saturating_add(1), self.steps.max(steps));
     }
 
     /// Whole or not at all.
@@ -159,5 +160,50 @@ mod hexadecimal {
         let words = text.split(' ').map_while(|word| u64::from_str_radix(word, 16).ok());
         let bytes: Vec<u8> = words.flat_map(u64::to_le_bytes).collect();
         Invariant::from_bytes(&bytes).ok_or_else(|| Error::custom("an invariant is cut short"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const VERSION_1: &str = include_str!("../../etio/tests/stored/invariants-1.json");
+
+    fn read(text: &str) -> std::result::Result<Invariants, String> {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, text).unwrap();
+        Invariants::read(file.path(), &BTreeMap::new())
+    }
+
+    #[test]
+    fn a_version_1_file_opens_whole() {
+        let invariants = read(VERSION_1).unwrap();
+        assert_eq!(serde_json::to_string(&invariants).unwrap(), VERSION_1.trim());
+    }
+
+    #[test]
+    fn a_file_that_is_cut_off_is_refused() {
+        assert!((0..VERSION_1.trim().len()).all(|end| read(&VERSION_1[..end]).is_err()));
+    }
+
+    #[test]
+    fn a_file_with_any_number_in_any_place_is_refused_or_can_be_added_to() {
+        let digits = VERSION_1.match_indices(|c: char| c.is_ascii_digit()).map(|(at, _)| at);
+        for (at, number) in
+            digits.flat_map(|at| ["", "-1", "18446744073709551615"].map(|it| (at, it)))
+        {
+            if let Ok(mut invariants) =
+                read(&[&VERSION_1[..at], number, &VERSION_1[at + 1..]].concat())
+            {
+                let run = Vec::from_iter(
+                    invariants
+                        .sites
+                        .keys()
+                        .map(|&site| (site, Invariant { ways: 1, ..Invariant::default() })),
+                );
+                invariants.add(&run, 0, 1);
+                assert!(invariants.sites.values().all(|learned| learned.runs > 0));
+            }
+        }
     }
 }

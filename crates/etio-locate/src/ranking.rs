@@ -169,8 +169,10 @@ fn spectrum_evidence(tally: &Tally) -> Evidence {
         (some, all) => format!("{some} of {all} failing tests"),
     };
     let text = match (tally.passing, tally.all_passing) {
-        (_, 0) => format!("run by {failing}"),
-        (some, all) => format!("run by {failing} and {some} of {}", counted(all, "passing test")),
+        (_, 0) => format!("this line was run by {failing}"),
+        (some, all) => {
+            format!("this line was run by {failing} and {some} of {}", counted(all, "passing test"))
+        }
     };
     Evidence::new("spectrum", text)
 }

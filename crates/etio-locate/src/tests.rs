@@ -97,7 +97,10 @@ fn the_loading_of_a_file_counts_for_each_test_that_uses_it() {
     runs.setups.push(Setup { kind: SetupKind::Load(1), trace: trace(&[(PRINTER_MODULE, 1)]) });
     let found = suspects(&runs, Ranker::Ochiai);
     assert_eq!(ranks(&found), [("print", 1), ("<module>", 2)]);
-    assert_eq!(found[1].evidence[0].text, "run by the failing test and 1 of 2 passing tests");
+    assert_eq!(
+        found[1].evidence[0].text,
+        "this line was run by the failing test and 1 of 2 passing tests"
+    );
 }
 
 #[test]

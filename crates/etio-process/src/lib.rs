@@ -26,4 +26,4 @@ pub use cases::{Case, CasesError, Content, read_cases};
 pub use child::{Child, Ended};
 pub use confinement::confined;
 pub use runner::{Finished, Runner};
-pub use scratch::{ScratchDir, cache_folder, is_environment, make_pipe};
+pub use scratch::{ScratchDir, cache_folder, is_environment, make_pipe, removed_in_the_end};

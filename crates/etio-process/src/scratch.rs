@@ -34,6 +34,11 @@ impl ScratchDir {
     }
 }
 
+/// Removes a file on drop or when etio dies, if it is there then.
+pub fn removed_in_the_end(file: &Path) -> io::Result<impl Drop + use<>> {
+    Janitor::hire(r#"rm -f "$1""#, std::path::absolute(file)?)
+}
+
 /// Where etio keeps what it can make again. It may not exist yet.
 pub fn cache_folder() -> Option<PathBuf> {
     let given = env::var_os("XDG_CACHE_HOME").map(PathBuf::from);

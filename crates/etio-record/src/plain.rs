@@ -40,11 +40,14 @@ pub(crate) fn signal_name(signal: u32) -> String {
 /// The message is the first line of the output that tells of a failure, or else its last.
 pub(crate) fn failure(kind: &str, output: &str, ran: &Ran) -> Failure {
     let tells = |line: &&str| {
-        let line = line.to_lowercase();
+        // A compiler's command line is no error.
+        let line = line.to_lowercase().replace("-werror", "").replace("-wno-error", "");
         let is_tally =
             ["0 fail", "0 error", "fail: 0", "fail:  0"].iter().any(|it| line.contains(it));
         !is_tally
-            && ["fail", "error", "assert", "not ok", "panic"].iter().any(|it| line.contains(it))
+            && ["fail", "error", "assert", "not ok", "panic", "segmentation"]
+                .iter()
+                .any(|it| line.contains(it))
     };
     let mut lines = output.lines().map(str::trim).filter(|line| !line.is_empty());
     let line = lines.clone().find(tells).or(lines.next_back()).unwrap_or_default();
@@ -55,8 +58,14 @@ pub(crate) fn failure(kind: &str, output: &str, ran: &Ran) -> Failure {
     }
 }
 
+/// As a shell would take it.
 pub(crate) fn id(words: &[OsString]) -> String {
-    Vec::from_iter(words.iter().map(|word| word.to_string_lossy())).join(" ")
+    let is_plain = |c: char| c.is_alphanumeric() || "+,-./:=@_%".contains(c);
+    let quoted = |word: &OsString| match word.to_string_lossy() {
+        word if !word.is_empty() && word.chars().all(is_plain) => word.into_owned(),
+        word => format!("'{}'", word.replace('\'', r"'\''")),
+    };
+    Vec::from_iter(words.iter().map(quoted)).join(" ")
 }
 
 /// What to do so that etio sees the code that this program runs.
@@ -81,5 +90,22 @@ pub(crate) fn mend(program: &OsString, folder: &Path) -> &'static str {
              `etio flags c`, but not into a container or past `env -i`; `etio import` reads what \
              other tools record"
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_command_is_shown_with_the_quotes_that_it_needs() {
+        let words = ["sh", "--a=b", "x && y", "it's", ""].map(OsString::from);
+        assert_eq!(id(&words), r"sh --a=b 'x && y' 'it'\''s' ''");
+    }
+
+    #[test]
+    fn a_compilers_flag_tells_of_no_failure() {
+        let output = "cc -Werror a.c\n./a\nmake: *** [test] Segmentation fault\nLeaving\n";
+        assert!(failure("exit status 2", output, &Ran::default()).message.starts_with("make"));
     }
 }

@@ -18,8 +18,8 @@ pub(crate) fn write(
     if suspects.is_empty() {
         return writeln!(
             out,
-            "No suspects: the failure was seen to run only test code, if any. --include-tests ranks \
-             that, and `etio doctor` checks the probes."
+            "No suspects: the failure was not seen to run the project's code. `etio doctor` tells what \
+             each language needs, and --include-tests ranks test code."
         );
     }
     writeln!(out, "{STRONG}Suspects{STRONG:#}")?;

@@ -74,7 +74,7 @@ fn listing(
 ) -> Option<Listing> {
     let (file, function) = (runs.file_of(function), runs.function(function));
     let first = function.span.first.max(around.saturating_sub(LISTED_LINES / 2));
-    let shown = first..=function.span.last.min(first + LISTED_LINES);
+    let shown = first..=function.span.last.min(first.saturating_add(LISTED_LINES));
     let lines = (1..).zip(file.text.as_ref()?.lines()).filter(|(line, _)| shown.contains(line));
     let lines = lines.map(|(line, text)| {
         let score = scores.get(&(function.span.file, line)).map(|it| (it * 1e3).round() / 1e3);

@@ -18,7 +18,7 @@ const ROUNDS: usize = 3;
 
 #[derive(Args)]
 pub(crate) struct Arguments {
-    /// JSON lines, one for each subject: see docs/benchmarks-isolate.md
+    /// JSON lines, one for each subject: see docs/benchmarks.md
     plan: PathBuf,
 }
 

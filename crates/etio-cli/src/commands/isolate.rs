@@ -67,7 +67,7 @@ fn run_of(text: &str) -> Result<Case, String> {
             ));
         }
     }
-    let name = case(words.clone()).name;
+    let name = case(vec![text.trim().to_owned()]).name;
     let redirection =
         words.len().checked_sub(2).filter(|&at| words[at] == "<" && text.contains(" < "));
     let stdin =

@@ -10,7 +10,7 @@ use etio_runs::TestRun;
 
 use crate::Locator;
 
-/// `docs/rankers.md` tells what each measures.
+/// `docs/methods.md` tells what each measures.
 pub const SIGNALS: [&str; 10] = [
     "spectrum",
     "lead",

@@ -309,7 +309,7 @@ impl Assembly {
             let copy = format!("an installed copy of {path} that is out of date");
             runs.warnings.push(format!(
                 "the tests import {copy}, which is not recorded; install the project again, best \
-                 in editable mode"
+                 in editable mode, or run `python -m pytest`"
             ));
             self.strays.insert(copy);
         }

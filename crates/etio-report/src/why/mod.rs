@@ -64,6 +64,9 @@ impl Page<'_> {
         if cause.verdict == Verdict::Unconfirmed {
             self.likely_commits()?;
         }
+        if cause.culprit.is_some() && cause.suspects.is_empty() {
+            return Ok(());
+        }
         writeln!(self.out)?;
         suspects::write(&cause.suspects, top, usize::from(cause.culprit.is_none()), self.out)
     }

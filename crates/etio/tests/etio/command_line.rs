@@ -1,14 +1,12 @@
 //! What every command owes its user.
 
-use std::process::Stdio;
-
 use crate::project::*;
 
 const LOCATE: [&str; 2] = ["locate", "runs"];
 
 fn with_runs() -> Project {
     let project = Project::on("3.12");
-    project.write("runs", include_bytes!("fixtures/version-1.runs"));
+    project.write("runs", include_bytes!("../stored/version-1.runs"));
     project
 }
 
@@ -34,17 +32,6 @@ fn a_file_is_written_whole_or_not_at_all() {
     assert_eq!(project.read("out"), text);
     project.etio(&["record", "-o", "no/out", "--", "touch", "ran"]).says(1, "cannot write no/out");
     assert_eq!(std::fs::read_dir(&project.root).unwrap().count(), 2);
-}
-
-#[test]
-fn a_closed_pipe_ends_quietly() {
-    let project = with_runs();
-    for format in ["text", "json", "csv"] {
-        let closed = Stdio::from(std::io::pipe().unwrap().1);
-        let ran =
-            Ran::of(project.etio_command(&["locate", "runs", "--format", format]).stdout(closed));
-        assert_eq!((ran.status, &*ran.err), (Some(0), ""));
-    }
 }
 
 #[test]

@@ -113,6 +113,15 @@ fn bytecode_of_one_revision_never_runs_for_another() {
 }
 
 #[test]
+fn a_lock_file_that_one_build_rewrites_is_todays_for_the_next() {
+    let project = Project::shop();
+    project.write(".gitignore", "*.lock\n").write("deps.lock", "today").commit("Lock");
+    let culprit = project.break_cart();
+    let setup = "grep -q today deps.lock && echo older > deps.lock";
+    assert_blames(&project.why(&["--setup", setup]), &culprit);
+}
+
+#[test]
 fn setup_builds_each_revision() {
     let project = Project::shop();
     project.git(&["mv", "shop/cart.py", "cart.in"]);

@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::project::*;
 
 /// Written by the first release. Every later one must read it.
-const VERSION_1: &[u8] = include_bytes!("fixtures/version-1.runs");
+const VERSION_1: &[u8] = include_bytes!("../stored/version-1.runs");
 
 fn with_runs(content: &[u8]) -> Project {
     let project = Project::on("3.12");

@@ -11,6 +11,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 pub(crate) const WORKSPACE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
+pub(crate) const STORED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stored");
 pub(crate) const UNITTEST: [&str; 3] = ["python", "-m", "unittest"];
 pub(crate) const PYTEST: [&str; 3] = ["pytest", "-p", "no:cacheprovider"];
 
@@ -118,6 +119,19 @@ impl Project {
         project.git(&[&["init", "-qb", "main"], init_options].concat());
         project.write("shop/__init__.py", "").write("shop/cart.py", GOOD);
         project.write("tests/__init__.py", "").write("tests/test_cart.py", TESTS).commit("Open");
+        project
+    }
+
+    /// The repository that the stored samples speak of, with those samples in its folder.
+    pub(crate) fn stored() -> Self {
+        let project = Self::on("3.12");
+        for (path, content) in files(Path::new(STORED)) {
+            project.write(path.file_name().unwrap(), content);
+        }
+        project.git(&["init", "-qb", "main"]);
+        let history = fs::File::open(project.root.join("history.txt")).unwrap();
+        Ran::of(project.command("git").args(["fast-import", "--quiet"]).stdin(history)).succeeded();
+        project.git(&["checkout", "-qf"]);
         project
     }
 

@@ -155,7 +155,10 @@ pub(super) fn truth(arguments: &TruthArguments, context: &Context) -> Result<Sta
     let (links, wanted) = match arguments.issues.is_empty() {
         true => (
             Link::from_messages(&repository, &log, arguments.prose)?,
-            "message blames an earlier commit; --prose reads more than `Fixes:` lines",
+            match arguments.prose {
+                true => "message blames an earlier commit",
+                false => "message blames an earlier commit; --prose reads more than `Fixes:` lines",
+            },
         ),
         false => (
             Link::from_regressors(&log, &issues),

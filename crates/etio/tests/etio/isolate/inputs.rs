@@ -52,7 +52,7 @@ fn invariants_are_saved_added_to_and_refused_for_another_build() {
     compile(&project, "heap.c", &["-O1"]);
     Ran::of(&mut isolating(&project, &HEAP, &[saved])).says(1, "another build of the program");
     project.replace("saved", r#""schema":1"#, r#""schema":2"#);
-    Ran::of(&mut isolating(&project, &HEAP, &[saved])).says(1, "another version of etio");
+    Ran::of(&mut isolating(&project, &HEAP, &[saved])).says(1, "upgrade etio");
 }
 
 #[test]
