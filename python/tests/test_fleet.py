@@ -29,6 +29,8 @@ from helpers import (
     make_shop,
 )
 
+import etio
+
 ADDED_COLUMNS = ("repository", "head", "etio_version", "etio_command")
 
 
@@ -203,7 +205,7 @@ def test_local_workers_listen_on_loopback_and_end_with_the_command(shop, how, st
         assert driver.wait() == status
     assert set(listening) == {"127.0.0.1"}
     eventually(lambda: all(map(is_gone, own)) and not os.listdir("tmp"))
-    assert os.listdir("study/rows") == []
+    assert not list(Path("study/rows").glob("shop*"))
     assert "--resume" in command(*words, status=1).stderr
     command(*words, "--resume")
     assert stored("shop") == single(shop, "changes")
@@ -333,7 +335,8 @@ def test_a_repository_keeps_its_name_and_rows_however_the_list_changes(shop):
 
 def test_a_worker_that_can_do_nothing_is_left_out(shop, cluster):
     address, _ = cluster
-    with distributed.Client(address) as client:
+    keys = {"tls_ca_file": "cert.pem", "tls_client_cert": "cert.pem", "tls_client_key": "key.pem"}
+    with distributed.Client(address, security=distributed.Security(**keys)) as client:
         client.wait_for_workers(3)
         workers = list(client.nthreads())
         client.run(exec, "import os; os.environ['PATH'] = '/none'", workers=workers[1:])
@@ -342,3 +345,19 @@ def test_a_worker_that_can_do_nothing_is_left_out(shop, cluster):
         client.run(exec, "import os; os.environ['PATH'] = '/none'")
     said = fleet(["shop"], "-o", "new", f"--scheduler={address}", status=1).stderr
     assert "error: the worker" in said
+
+
+def test_a_study_of_version_1_opens():
+    study = shutil.copytree(ROOT / "crates/etio/tests/stored/study-1", "study")
+    git(".", "init", "-qb", "main", "cart")
+    with open(ROOT / "crates/etio/tests/stored/history.txt") as history:
+        subprocess.run(["git", "-C", "cart", "fast-import", "--quiet"], stdin=history, check=True)
+    (row,) = stored("cart")
+    command("fleet", "study/manifest.csv", "-j1", "-o", "again", "--", "--algorithm=r")
+    assert [it["inducing"] for it in stored("cart", "again")] == [row["inducing"]]
+
+    # Only the release that began a study adds to it.
+    heading = json.loads(Path(study, "study.json").read_text()) | {"version": etio.__version__}
+    Path(study, "study.json").write_text(json.dumps(heading))
+    ran = command("fleet", "study/manifest.csv", "-j1", "-v", "--resume", "--", "--algorithm=r")
+    assert "1 of 1 are done" in ran.stdout and "range 1" not in ran.stderr

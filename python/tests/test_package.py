@@ -1,14 +1,19 @@
 """The wheel, its types, and the recipes of its manual."""
 
+import inspect
 import json
 import re
 import subprocess
 import sys
+import typing
 from pathlib import Path
 
 import pydriller
 import pytest
 from helpers import BIN, ROOT, SHELVES, command, commit, git, named
+
+import etio
+from etio import _options
 
 RECIPES = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
 
@@ -97,3 +102,27 @@ def test_the_recipe_for_a_pyszz_study(shop):
     cooked("bugfix_commits.json")
     found = [entry["inducing_commit_hash"] for entry in json.loads(Path("bic.json").read_text())]
     assert found == [[named(shop, "Speed up shelf 0")], [], []]
+
+
+def test_the_promised_interface():
+    """Programs rely on each of these names, so the snapshot may only grow."""
+
+    def described(name, value):
+        if inspect.isfunction(value):
+            parameters = inspect.signature(value).parameters.values()
+            named = [str(it.replace(annotation=it.empty)) for it in parameters]
+            return [
+                name,
+                *named,
+                *sorted(getattr(_options, name.title(), dict).__dict__.get("__annotations__", ())),
+            ]
+        if typing.is_typeddict(value):
+            return [name, *sorted(value.__annotations__)]
+        bases = [f"({base.__name__})" for base in getattr(value, "__bases__", ())]
+        return [name, *bases, *sorted(it for it in vars(value) if not it.startswith("_"))]
+
+    public = {name: getattr(etio, name) for name in etio.__all__ if name != "types"}
+    public |= {f"types.{name}": getattr(etio.types, name) for name in etio.types.__all__}
+    lines = [" ".join(described(name, value)) for name, value in public.items()]
+    Path("interface.txt").write_text("\n".join(lines) + "\n")
+    assert lines == (ROOT / "python/tests/interface.txt").read_text().splitlines()

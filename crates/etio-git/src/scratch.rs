@@ -217,7 +217,10 @@ impl Scratch {
             Keep::Ignored => false,
         };
         let mut environments = Disposable::environments(&git.folder);
-        for path in others.paths().filter(|&path| !is_fresh(path) && !environments.holds(path)) {
+        let locks = support.paths.iter().map(PathBuf::as_path).filter(|it| pins_versions(it));
+        for path in
+            others.paths().chain(locks).filter(|&path| !is_fresh(path) && !environments.holds(path))
+        {
             remove(&git.folder, path);
         }
         git.run(&["read-tree", "-u", "--reset", &tree.to_string()]).map_err(GitError::objects)?;

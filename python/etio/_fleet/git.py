@@ -59,7 +59,10 @@ class Git:
 
     def follow_head(self, folder: Path) -> None:
         """The server's default branch may have changed."""
-        at, words = f"--git-dir={folder}", ["ls-remote", "--symref", "--", self.source.place, "HEAD"]
+        at, words = (
+            f"--git-dir={folder}",
+            ["ls-remote", "--symref", "--", self.source.place, "HEAD"],
+        )
         match self._run(at, *words, kind="clone").split():
             case ["ref:", branch, *_]:
                 self._run(at, "symbolic-ref", "--", "HEAD", branch)

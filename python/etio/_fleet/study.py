@@ -156,7 +156,9 @@ class Study:
 
     def _write_tables(self) -> None:
         self._write(self._folder / "manifest.csv", self._manifest().encode())
-        failed = ((it.name, self.failures[it.name]) for it in self.sources if it.name in self.failures)
+        failed = (
+            (it.name, self.failures[it.name]) for it in self.sources if it.name in self.failures
+        )
         failures = ((name, failure.kind, failure.message) for name, failure in failed)
         content = rows.of_texts(["repository", "kind", "message"], failures)
         self._write(self._folder / "failures.parquet", content)
