@@ -43,7 +43,7 @@ impl Request {
             labels: MOST_LABELS,
             most_experiments: 600,
             timeout: Duration::from_secs(10),
-            jobs: std::thread::available_parallelism().map_or(1, usize::from),
+            jobs: rayon::current_num_threads(),
         }
     }
 }

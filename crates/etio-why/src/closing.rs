@@ -12,6 +12,9 @@ use crate::error::Result;
 use crate::inquiry::Finding;
 use crate::{Cause, Exhibits, FailureSummary, Hunk, Isolating, Options, callers, instructions};
 
+const UNFIT_TO_ISOLATE: &str =
+    "that takes a native program in which this test and a passing one can each run alone";
+
 pub(crate) struct Closer<'a> {
     command: &'a TestCommand,
     recording: &'a Recording,
@@ -93,25 +96,24 @@ impl<'a> Closer<'a> {
     ) -> Result<Vec<SuspectLine>> {
         let Self { command, recording, options, watcher, .. } = *self;
         let request = || instructions::request(test, command, recording);
-        let problem = match options.isolating {
-            Isolating::Offered if test.outcome == Outcome::Crashed && request().is_some() => {
-                notes.push("With --isolate, etio also finds the instruction that causes the crash.".to_owned());
-                return Ok(Vec::new());
+        if matches!(options.isolating, Isolating::Offered) && test.outcome == Outcome::Crashed {
+            let offer = "With --isolate, etio also finds the instruction that causes the crash.";
+            notes.extend(request().map(|_| offer.to_owned()));
+        }
+        if !matches!(options.isolating, Isolating::Always) || self.closed >= options.most_causes {
+            return Ok(Vec::new());
+        }
+        let isolate = |request| instructions::isolate(&request, command.root(), recording, watcher);
+        let problem = match request().map(isolate) {
+            None => UNFIT_TO_ISOLATE.to_owned(),
+            Some(Err(error)) => error.to_string(),
+            Some(Ok((lines, cautions))) => {
+                warnings.extend(cautions.iter().map(|it| format!("{}: {it}", test.id)));
+                if !lines.is_empty() {
+                    return Ok(lines);
+                }
+                "none outside the tests leads to the failure".to_owned()
             }
-            Isolating::Always if self.closed < options.most_causes => match request() {
-                None => "that takes a native program in which this test and a passing one can each run alone".to_owned(),
-                Some(request) => match instructions::isolate(&request, command.root(), recording, watcher) {
-                    Ok((lines, cautions)) => {
-                        warnings.extend(cautions.iter().map(|it| format!("{}: {it}", test.id)));
-                        if !lines.is_empty() {
-                            return Ok(lines);
-                        }
-                        "none outside the tests leads to the failure".to_owned()
-                    }
-                    Err(error) => error.to_string(),
-                },
-            },
-            _ => return Ok(Vec::new()),
         };
         watcher.check()?;
         notes.push(format!("No instruction was isolated: {}.", problem.trim_end_matches('.')));

@@ -104,7 +104,6 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
         labels: arguments.labels.map_or(usual.labels, usize::from),
         most_experiments: arguments.experiments.unwrap_or(usual.most_experiments),
         timeout: arguments.timeout.map_or(usual.timeout, |it| it.0),
-        jobs: context.common.jobs.map_or(usual.jobs, usize::from),
         ..usual
     };
     let mut found = isolate(&request, context.console)?;

@@ -54,6 +54,10 @@ impl Page<'_> {
         self.tests()?;
         writeln!(self.out)?;
         self.verdict()?;
+        if cause.culprit.as_ref().is_some_and(|it| !it.hunks.is_empty()) && !cause.notes.is_empty()
+        {
+            writeln!(self.out)?;
+        }
         for note in &cause.notes {
             writeln!(self.out, "{}", escaped_lines(note))?;
         }

@@ -4,7 +4,7 @@ mod driver;
 mod job;
 mod source;
 
-use std::num::{NonZeroU64, NonZeroUsize};
+use std::num::NonZeroU64;
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
@@ -105,7 +105,7 @@ pub(crate) fn run(arguments: &Arguments, context: &Context) -> Result<Status> {
         "range_size": arguments.range_size,
         "sources": sources,
         "scheduler": arguments.scheduler,
-        "workers": context.common.jobs.map_or_else(rayon::current_num_threads, NonZeroUsize::get),
+        "workers": rayon::current_num_threads(),
         "cache": {
             "folder": clones.folder.as_ref().map(|it| context.folder.join(it).display().to_string()),
             "size": clones.cache_size,
