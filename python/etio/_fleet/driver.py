@@ -22,6 +22,7 @@ from .task import Outcome, Task, Unfit, perform
 _ROLL_CALL = 1.0
 # After so many without a worker, a log with no terminal is told too.
 _QUIET_ROLL_CALLS = 5
+_LOST = "the scheduler is gone; what was finished is kept, and --resume goes on"
 
 
 @dataclasses.dataclass
@@ -39,14 +40,15 @@ def run(plan: Plan, scratch: Path) -> None:
     with Study.open(plan) as study, connected(plan, scratch) as client:
         driver = Driver(plan, study, client)
         driver.run()
-    tell(totals={"done": driver.done, "failed": len(study.failures), "rows": driver.rows})
+    failed = len(study.failures)
+    tell(totals={"done": len(study.sources) - failed, "failed": failed, "rows": driver.rows})
     if not plan.scheduler:
         os._exit(0)
 
 
 class Driver:
     def __init__(self, plan: Plan, study: Study, client: Client) -> None:
-        self.done = self.rows = self._closed = 0
+        self.rows = self._closed = 0
         self._plan, self._study, self._client = plan, study, client
         self._sources = iter(study.sources)
         self._ready: collections.deque[tuple[Repository, int | None]] = collections.deque()
@@ -159,15 +161,11 @@ class Driver:
             rows, problem = self._study.publish(source, repository.pin)
             self.rows += rows
             failure = Failure("incomplete", problem) if problem else None
-        self.done += not failure
         if failure:
             self._study.failures[source.name] = failure
             tell(warning=f"{source.name}: {failure.kind}: {failure.message}")
         self._closed += 1
         tell(progress=[self._closed, len(self._plan.sources)])
-
-
-_LOST = "the scheduler is gone; what was finished is kept, and --resume goes on"
 
 
 def _outcome_of(future: Future[Outcome | Unfit]) -> Outcome | Unfit:

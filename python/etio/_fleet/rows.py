@@ -7,7 +7,7 @@ import itertools
 import json
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import pyarrow
 import pyarrow.parquet
@@ -40,7 +40,7 @@ def packed(lines: Iterable[bytes], job: Job, name: str, commit: str, problem: st
     return bytes(sink.getvalue())
 
 
-def summary(part: Path | BinaryIO) -> tuple[int, str | None]:
+def summary(part: Path) -> tuple[int, str | None]:
     """The number of rows, and the problem."""
     found = pyarrow.parquet.read_metadata(part)
     return found.num_rows, (found.metadata or {}).get(_PROBLEM, b"").decode() or None

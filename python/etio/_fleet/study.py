@@ -107,9 +107,10 @@ class Study:
     def _read_pins(self) -> None:
         self._journal.touch()
         # A line that was cut off has no part yet.
-        whole = self._journal.read_bytes().rfind(b"\n") + 1
-        os.truncate(self._journal, whole)
-        for number, line in enumerate(self._journal.read_bytes().splitlines(), 1):
+        content = self._journal.read_bytes()
+        whole = content[: content.rfind(b"\n") + 1]
+        os.truncate(self._journal, len(whole))
+        for number, line in enumerate(whole.splitlines(), 1):
             try:
                 name, place, pin = json.loads(line)
                 self.pins[name] = (place, Pin(**pin))

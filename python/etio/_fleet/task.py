@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import io
 import os
 import shutil
 import sys
@@ -39,6 +38,8 @@ class Task:
 class Outcome:
     pin: Pin | None = None
     rows: bytes | None = None
+    # Why some items are missing from the rows.
+    problem: str | None = None
     failure: Failure | None = None
     seconds: float = 0
 
@@ -70,16 +71,11 @@ def perform(task: Task) -> Outcome | Unfit:
         outcome.failure = failure
     except OSError as error:
         outcome.failure = Failure("worker", f"{worker.address}: {error}")
-    if clones and _is_damaged(outcome):
+    is_damaged = outcome.failure.kind == "unreadable" if outcome.failure else outcome.problem
+    if clones and is_damaged:
         clones.distrust(task.source)
     outcome.seconds = time.monotonic() - start
     return outcome
-
-
-def _is_damaged(outcome: Outcome) -> bool:
-    if outcome.failure:
-        return outcome.failure.kind == "unreadable"
-    return bool(outcome.rows and rows.summary(io.BytesIO(outcome.rows))[1])
 
 
 def _fill(outcome: Outcome, task: Task, clones: Clones | None, allowance: Allowance) -> None:
@@ -93,10 +89,12 @@ def _fill(outcome: Outcome, task: Task, clones: Clones | None, allowance: Allowa
         outcome.pin = pin = task.pin or git.pin(folder, wanted)
         view = git.seen_at(folder, pin.commit)
         if task.part:
-            outcome.rows = _mined(view, pin, task, allowance)
+            outcome.rows, outcome.problem = _mined(view, pin, task, allowance)
 
 
-def _mined(repository: Path, pin: Pin, task: Task, allowance: Allowance) -> bytes:
+def _mined(
+    repository: Path, pin: Pin, task: Task, allowance: Allowance
+) -> tuple[bytes, str | None]:
     job, result = task.job, allowance.scratch / "result" / "rows.jsonl"
     words = [job.verb, pin.commit]
     words += [f"--part={task.part}/{job.parts(pin)}", *_options(job, allowance.scratch)]
@@ -111,7 +109,7 @@ def _mined(repository: Path, pin: Pin, task: Task, allowance: Allowance) -> byte
         raise Failure("worker", f"etio ended with {ended.status}. {last_words}".strip())
     problem = (last_words or "some items failed") if ended.status == INCOMPLETE else None
     with result.open("rb") as lines:
-        return rows.packed(lines, job, task.source.name, pin.commit, problem)
+        return rows.packed(lines, job, task.source.name, pin.commit, problem), problem
 
 
 def _options(job: Job, scratch: Path) -> list[str]:
