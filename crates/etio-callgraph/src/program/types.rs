@@ -18,7 +18,9 @@ impl Program {
         if let Some(&known) = self.type_ids.get(name) {
             return known;
         }
-        let element = name.strip_prefix('[').and_then(|rest| self.of_descriptor(rest));
+        // Only a well-formed array has elements, so the JVM's limit on dimensions ends this recursion.
+        let element = name.strip_prefix('[').filter(|_| descriptor::is_field(name));
+        let element = element.and_then(|element| self.of_descriptor(element));
         let class = self.types.push(Type {
             name: name.into(),
             origin: Origin::Unloaded,

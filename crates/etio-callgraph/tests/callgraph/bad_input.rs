@@ -46,6 +46,18 @@ fn one_bad_class_is_a_warning() {
 }
 
 #[test]
+fn an_array_of_any_depth_does_not_overflow_the_stack() {
+    let java = Java::on(17);
+    let source =
+        "@interface Mark {} @Mark class Main { public static void main(String[] words) {} }";
+    java.compile("", &[("Main.java", source)]);
+    let class = fs::read(java.path("out/Main.class")).unwrap();
+    let longest_text = [&u16::MAX.to_be_bytes()[..], &b"[".repeat(u16::MAX.into())].concat();
+    java.write("out/Main.class", replaced(&class, b"\0\x06LMark;", &longest_text));
+    assert!(reaches(&graph(&java.request(&["out"])), "Main.main"));
+}
+
+#[test]
 fn a_bad_archive_is_named() {
     let java = Java::on(17);
     java.compile("", &[("Main.java", SOURCE)]);
