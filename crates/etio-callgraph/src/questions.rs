@@ -115,8 +115,7 @@ impl CallGraph {
             let words = Vec::from_iter(class.split('/').chain([name]));
             words[words.len().saturating_sub(depth)..].join(".")
         }));
-        let near = etio_text::nearest(name, known.iter().map(String::as_str)).map(str::to_owned);
-        Err(Error::NoSuch { what: "method", name: name.to_owned(), near })
+        Err(Error::no_such("method", name, &known))
     }
 
     fn around(

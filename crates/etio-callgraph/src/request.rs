@@ -94,6 +94,14 @@ impl Request {
     }
 }
 
+impl Error {
+    /// Suggests the nearest of the `known` names.
+    pub(crate) fn no_such(what: &'static str, name: &str, known: &[String]) -> Self {
+        let near = etio_text::nearest(name, known.iter().map(String::as_str)).map(str::to_owned);
+        Self::NoSuch { what, name: name.to_owned(), near }
+    }
+}
+
 fn lack(entries: &Entries) -> String {
     match entries {
         Entries::MainOf(class) => format!("{class} has no main method"),

@@ -9,7 +9,7 @@ use etio_bytecode::Access;
 use rustc_hash::FxHashSet;
 
 use crate::ids::{MethodId, TypeId};
-use crate::program::{CONSTRUCTOR, Program, Source};
+use crate::program::{Program, Source};
 use crate::{Entries, Entry, Error};
 
 const MAIN_DESCRIPTORS: [&str; 2] = ["([Ljava/lang/String;)V", "()V"];
@@ -106,9 +106,7 @@ impl Program {
             let known = if short.is_empty() { &self.application } else { &short };
             let known =
                 Vec::from_iter(known.iter().map(|&it| self.types[it].name.replace('/', ".")));
-            let near =
-                etio_text::nearest(name, known.iter().map(String::as_str)).map(str::to_owned);
-            return Err(Error::NoSuch { what: "class", name: name.to_owned(), near });
+            return Err(Error::no_such("class", name, &known));
         };
         let main =
             MAIN_DESCRIPTORS.iter().find_map(|descriptor| self.find(class, "main", descriptor));
@@ -178,7 +176,7 @@ impl Program {
         };
         let own = &self.methods[method];
         let is_callable = !own.access.intersects(Access::PRIVATE | Access::SYNTHETIC)
-            && (own.is_virtual() || *own.name == *CONSTRUCTOR);
+            && (own.is_virtual() || own.is_constructor());
         on_method.iter().any(fits)
             || on_class.iter().any(fits) && (is_callable || !on_method.is_empty())
     }

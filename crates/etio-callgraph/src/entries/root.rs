@@ -9,7 +9,7 @@ use super::Chosen;
 use crate::Entry;
 use crate::ids::{MethodId, TypeId, Var};
 use crate::ir::{Callee, Statement};
-use crate::program::{Builder, CONSTRUCTOR, OBJECT, Origin, Program, Source};
+use crate::program::{Builder, OBJECT, Origin, Program, Source};
 
 const STREAM: &str = "java/util/stream/Stream";
 const COLLECTION: &str = "java/util/Collection";
@@ -58,8 +58,7 @@ impl Program {
 impl World<'_> {
     fn enter(&mut self, method: MethodId) {
         let own = &self.builder.program.methods[method];
-        let (owner, is_static, is_constructor) =
-            (own.owner, own.is_static(), *own.name == *CONSTRUCTOR);
+        let (owner, is_static, is_constructor) = (own.owner, own.is_static(), own.is_constructor());
         if !is_static {
             self.want_subclasses(owner);
             if self.is_client && !self.builder.program.types[owner].is_interface() {
@@ -91,9 +90,7 @@ impl World<'_> {
     fn use_result(&mut self, class: TypeId, result: Var) {
         self.builder.program.load(class);
         let program = &*self.builder.program;
-        if program.types[class].origin == Origin::Application
-            || *program.types[class].name == *OBJECT
-        {
+        if program.types[class].origin == Origin::Application || program.types[class].is_object() {
             return;
         }
         let [is_stream, is_collection] = [STREAM, COLLECTION].map(|it| program.extends(class, it));
@@ -215,7 +212,7 @@ impl World<'_> {
         let own = Vec::from_iter(own);
         let constructors =
             own.iter().take(1).flat_map(|&it| &program.types[it].methods).copied().filter(|&it| {
-                *program.methods[it].name == *CONSTRUCTOR
+                program.methods[it].is_constructor()
                     && !program.methods[it].access.contains(Access::PRIVATE)
             });
         let fields = own.iter().flat_map(|&it| &program.types[it].fields).filter_map(|&id| {

@@ -120,8 +120,7 @@ impl Builder<'_> {
         values: Var,
     ) -> Option<Var> {
         let own = &self.program.methods[method];
-        let (owner, is_static, is_constructor) =
-            (own.owner, own.is_static(), *own.name == *CONSTRUCTOR);
+        let (owner, is_static, is_constructor) = (own.owner, own.is_static(), own.is_constructor());
         if is_constructor && !self.program.types[owner].is_concrete() {
             return None;
         }

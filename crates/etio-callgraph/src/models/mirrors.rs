@@ -4,12 +4,11 @@ use std::sync::Arc;
 
 use crate::ids::{MethodId, ShapeId, TypeId};
 use crate::ir::{Derivation, Nature, Shape};
-use crate::program::{CLASS, CONSTRUCTOR, INITIALIZER, Origin, Program, STRING};
+use crate::program::{CLASS, CONSTRUCTOR, INITIALIZER, METHOD_HANDLE, Origin, Program, STRING};
 
 const METHOD_MIRROR: &str = "java/lang/reflect/Method";
 const CONSTRUCTOR_MIRROR: &str = "java/lang/reflect/Constructor";
 const FIELD_MIRROR: &str = "java/lang/reflect/Field";
-const HANDLE: &str = "java/lang/invoke/MethodHandle";
 
 /// Which members a search asks for.
 enum Wanted {
@@ -27,7 +26,7 @@ impl Program {
 
     pub(crate) fn method_mirror(&mut self, of: MethodId) -> ShapeId {
         let class =
-            if *self.methods[of].name == *CONSTRUCTOR { CONSTRUCTOR_MIRROR } else { METHOD_MIRROR };
+            if self.methods[of].is_constructor() { CONSTRUCTOR_MIRROR } else { METHOD_MIRROR };
         self.shape_named(class, Nature::Method { of, is_exact: false })
     }
 
@@ -64,14 +63,16 @@ impl Program {
             }
             (Derivation::Handle | Derivation::ExactHandle, Nature::Method { of, .. }) => {
                 let is_exact = what == Derivation::ExactHandle;
-                Some(vec![self.shape_named(HANDLE, Nature::Method { of, is_exact })])
+                Some(vec![self.shape_named(METHOD_HANDLE, Nature::Method { of, is_exact })])
             }
-            (Derivation::Handle, Nature::Field(_)) => Some(vec![self.shape_named(HANDLE, nature)]),
+            (Derivation::Handle, Nature::Field(_)) => {
+                Some(vec![self.shape_named(METHOD_HANDLE, nature)])
+            }
             _ => None,
         };
         let class = match what {
             Derivation::NameOf => STRING,
-            Derivation::Handle | Derivation::ExactHandle => HANDLE,
+            Derivation::Handle | Derivation::ExactHandle => METHOD_HANDLE,
             _ => CLASS,
         };
         known.unwrap_or_else(|| vec![self.shape_named(class, Nature::Opaque)])

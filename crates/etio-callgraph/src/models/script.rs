@@ -163,7 +163,7 @@ impl Reader<'_, '_> {
 }
 
 pub(super) fn split_method(method: &str) -> (&str, &str, &str) {
-    let (class, rest) = method.split_once('.').expect("a call names `Class.method(descriptor)`");
+    let (class, rest) = method.split_once('.').expect("a model names `Class.method(descriptor)`");
     let (name, descriptor) = rest.split_at(rest.find('(').unwrap_or(rest.len()));
     (class, name, descriptor)
 }

@@ -5,9 +5,8 @@ use std::collections::BTreeSet;
 use etio_bytecode::Access;
 
 use crate::ids::{FieldId, TypeId, Var};
-use crate::program::{Builder, CONSTRUCTOR, OBJECT, Origin, Program};
+use crate::program::{Builder, CONSTRUCTOR, Origin, Program, SERIALIZABLE};
 
-const SERIALIZABLE: &str = "java/io/Serializable";
 const EXTERNALIZABLE: &str = "java/io/Externalizable";
 const REPLACEMENT: &str = "()Ljava/lang/Object;";
 
@@ -24,7 +23,7 @@ impl Program {
                         .filter(|it| !it.access.contains(Access::TRANSIENT))
                         .filter_map(|it| it.class);
                     types.extend(
-                        stored.filter(|&it| *self.types[it].name != *OBJECT && seen.insert(it)),
+                        stored.filter(|&it| !self.types[it].is_object() && seen.insert(it)),
                     );
                 }
             }
@@ -105,7 +104,7 @@ impl Builder<'_> {
             let unknown = self.unknown(class, None);
             self.store(object, field, unknown);
         }
-        if *self.program.types[class].name != *OBJECT {
+        if !self.program.types[class].is_object() {
             self.store(object, field, others);
         }
     }

@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 use super::{Treatment, table};
 use crate::ids::{MethodId, TypeId, Var};
 use crate::ir::{Callee, Nature, Statement};
-use crate::program::{Builder, OBJECT, Origin, Program, Purpose, Source};
+use crate::program::{Builder, CLASS, OBJECT, Origin, Program, Purpose, Source};
 
 /// The ghost field with all that an object has been given.
 const KEPT: &str = "$kept";
@@ -57,7 +57,7 @@ impl Builder<'_> {
             let made = self.unknown(class, keeps.then_some(known));
             self.give(made);
             if !table().is_value(&self.program.types[class].name)
-                || *self.program.types[class].name == *crate::program::CLASS
+                || *self.program.types[class].name == *CLASS
             {
                 self.give(known);
             }
@@ -79,7 +79,7 @@ impl Builder<'_> {
         let shape = self.program.shape(class, Nature::Opaque);
         let own = &self.program.types[class];
         let (element, is_value) = (own.element, own.treatment == Treatment::Value);
-        if is_value || *own.name == *OBJECT || own.is_array() && element.is_none() {
+        if is_value || own.is_object() || own.is_array() && element.is_none() {
             return self.constant(shape);
         }
         let made = self.define(|to| Statement::Opaque { to, shape });
@@ -94,7 +94,7 @@ impl Builder<'_> {
     /// handed what is `known`, and their results become known.
     pub(crate) fn expose(&mut self, value: Var, class: TypeId, known: Var) {
         for (result, class) in self.call_promised(value, class, known) {
-            if *self.program.types[class].name != *OBJECT {
+            if !self.program.types[class].is_object() {
                 self.call_promised(result, class, known);
             }
         }
@@ -106,14 +106,14 @@ impl Builder<'_> {
         if own.access.contains(Access::FINAL) || own.is_array() || table().is_inert(&own.name) {
             return Vec::new();
         }
-        let is_object = *own.name == *OBJECT;
+        let is_object = own.is_object();
         let mut promised = program.overridable(class);
         promised.retain(|&it| match &*program.methods[it].name {
             name if is_object => OBJECT_METHODS.contains(&name),
             "toString" => program.methods[it].is_abstract(),
             name => {
                 !OBJECT_METHODS.contains(&name)
-                    && *program.types[program.methods[it].owner].name != *OBJECT
+                    && !program.types[program.methods[it].owner].is_object()
             }
         });
         // Lambdas and the library's wrappers lead back to the application too.
@@ -138,7 +138,7 @@ impl Builder<'_> {
             let own = &self.program.methods[method];
             if own.access.intersects(Access::PROTECTED | Access::ABSTRACT)
                 && self.program.application_selectors.contains(&own.selector)
-                && *self.program.types[own.owner].name != *OBJECT
+                && !self.program.types[own.owner].is_object()
             {
                 self.call_back(this, Callee::Overriding(method), known);
             }

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::script::Script;
+use super::script::{Script, split_method};
 use crate::EdgeKind;
 
 /// How the methods of a class are analysed, unless they have a model.
@@ -97,8 +97,7 @@ impl Table {
     }
 
     fn add_patterns(&mut self, methods: &'static str, model: usize) {
-        let (class, rest) = methods.split_once('.').expect("a head names `Class.method`");
-        let (names, descriptor) = rest.split_at(rest.find('(').unwrap_or(rest.len()));
+        let (class, names, descriptor) = split_method(methods);
         let patterns = names.split(',').map(|name| Pattern { name, descriptor, model });
         self.patterns.entry(class).or_default().extend(patterns);
     }

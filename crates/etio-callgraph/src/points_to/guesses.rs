@@ -7,11 +7,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::solver::Solver;
 use crate::ids::{InstanceId, MethodId, NodeId, ShapeId, SiteId, TypeId};
 use crate::ir::{Guess, Nature, Statement};
-use crate::program::{CONSTRUCTOR, OBJECT, Origin};
+use crate::program::{OBJECT, Origin, SERIALIZABLE};
 
 /// A cast to one of these says nothing of what is expected.
-const VAGUE: [&str; 4] =
-    [OBJECT, "java/io/Serializable", "java/lang/Cloneable", "java/lang/Comparable"];
+const VAGUE: [&str; 4] = [OBJECT, SERIALIZABLE, "java/lang/Cloneable", "java/lang/Comparable"];
 /// How many helpers may hand a new object back before someone casts it.
 const MOST_RETURNS: usize = 3;
 
@@ -57,7 +56,7 @@ impl Solver<'_> {
             Guess::Class | Guess::Serialized => return Vec::new(),
         };
         let mut seen = seen.to_vec();
-        seen.retain(|&it| (*self.program.methods[it].name == *CONSTRUCTOR) == wants_constructors);
+        seen.retain(|&it| self.program.methods[it].is_constructor() == wants_constructors);
         seen.into_iter().map(|method| self.program.method_mirror(method)).collect()
     }
 
@@ -81,7 +80,7 @@ impl Solver<'_> {
                     .copied()
                     .filter(|&it| {
                         let method = &program.methods[it];
-                        *method.name == *CONSTRUCTOR
+                        method.is_constructor()
                             && (what == Guess::Constructor || *method.descriptor == *"()V")
                     });
                 return Vec::from_iter(constructors)

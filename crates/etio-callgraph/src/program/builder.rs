@@ -5,7 +5,7 @@ use std::sync::Arc;
 use etio_bytecode::{Access, descriptor};
 use rustc_hash::FxHashSet;
 
-use super::{OBJECT, Origin, Program, Source};
+use super::{Origin, Program, Source};
 use crate::ids::{FieldId, MethodId, ShapeId, TypeId, Var};
 use crate::ir::{Body, Call, Callee, Nature, Place, Sharing, Statement};
 use crate::models::{self, Treatment};
@@ -70,7 +70,7 @@ impl<'p> Builder<'p> {
 
     /// A variable that admits only objects of this class.
     pub(crate) fn bounded(&mut self, class: TypeId) -> Var {
-        self.body.bounds.push(Some(class).filter(|&it| *self.program.types[it].name != *OBJECT))
+        self.body.bounds.push(Some(class).filter(|&it| !self.program.types[it].is_object()))
     }
 
     pub(crate) fn push(&mut self, statement: Statement) {

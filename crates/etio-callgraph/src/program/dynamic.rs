@@ -2,7 +2,7 @@
 
 use etio_bytecode::{Access, Constant, Dynamic, Handle, Invocation, Member, descriptor};
 
-use super::{Builder, CONSTRUCTOR, OBJECT, STRING, Source};
+use super::{Builder, OBJECT, SERIALIZABLE, STRING, Source};
 use crate::ids::{FieldId, MethodId, TypeId, Var};
 use crate::ir::Callee;
 
@@ -72,7 +72,7 @@ impl Builder<'_> {
             }
         }
         if matches!(extras.first(), Some(Constant::Integer(flags)) if flags & 1 != 0) {
-            supertypes.push(self.program.named("java/io/Serializable"));
+            supertypes.push(self.program.named(SERIALIZABLE));
         }
         let class = self
             .program
@@ -100,7 +100,7 @@ impl Builder<'_> {
         arguments.extend(&self.body.parameters);
         let (parameters, result) = self.program.signature(method);
         let owner = self.program.methods[method].owner;
-        let receiver = if *self.program.methods[method].name == *CONSTRUCTOR {
+        let receiver = if self.program.methods[method].is_constructor() {
             let made = self.allocate(owner);
             self.give(made);
             Some(made)

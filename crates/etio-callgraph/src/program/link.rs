@@ -3,7 +3,7 @@
 use etio_bytecode::{self as bytecode, Constant, Effect, Handle, Invocation, Member, descriptor};
 use rustc_hash::FxHashMap;
 
-use super::{Builder, CLASS, Origin, Purpose, STRING, Source};
+use super::{Builder, METHOD_HANDLE, Origin, Purpose, STRING, Source};
 use crate::ids::{FieldId, MethodId, ShapeId, TextId, TypeId, Var};
 use crate::ir::{Callee, Nature, Place, Statement};
 
@@ -45,12 +45,6 @@ impl Builder<'_> {
                 self.summarise();
             }
         }
-    }
-
-    pub(super) fn class_constant(&mut self, name: &str) -> Var {
-        let of = self.program.class(name);
-        let shape = self.program.shape_named(CLASS, Nature::Class { of, is_named: true });
-        self.constant(shape)
     }
 
     /// The name that a class's initialiser mentions last before it sets this static field. That is
@@ -200,7 +194,10 @@ impl<'a> Linker<'_, '_, 'a> {
 
     fn constant(&mut self, value: &Constant) -> Option<Var> {
         let shape = match value {
-            Constant::Class(name) => return Some(self.builder.class_constant(name)),
+            Constant::Class(name) => {
+                let class = self.builder.program.named(name);
+                self.builder.program.class_mirror(class, true)
+            }
             Constant::Text(text) => self.text(text),
             Constant::MethodType(_) => {
                 self.builder.program.shape_named("java/lang/invoke/MethodType", Nature::Opaque)
@@ -213,7 +210,7 @@ impl<'a> Linker<'_, '_, 'a> {
                         is_exact: *how == Invocation::Special,
                     },
                 };
-                self.builder.program.shape_named("java/lang/invoke/MethodHandle", nature)
+                self.builder.program.shape_named(METHOD_HANDLE, nature)
             }
             Constant::Integer(_) => return None,
             Constant::Other(field) => {

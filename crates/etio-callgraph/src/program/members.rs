@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use etio_bytecode::{Access, Member};
 
-use super::{Field, INITIALIZER, Method, OBJECT, Origin, Program, Purpose, Source};
+use super::{Field, INITIALIZER, METHOD_HANDLE, Method, Origin, Program, Purpose, Source};
 use crate::ids::{FieldId, MethodId, Selector, ShapeId, TypeId};
 use crate::ir::{Callee, Nature, Shape};
 
 /// Their native methods take any arguments.
-const POLYMORPHIC: [&str; 2] = ["java/lang/invoke/MethodHandle", "java/lang/invoke/VarHandle"];
+const POLYMORPHIC: [&str; 2] = [METHOD_HANDLE, "java/lang/invoke/VarHandle"];
 
 /// A call, and a number for the receivers that it treats alike.
 pub(crate) type Selection = (u32, Callee);
@@ -216,7 +216,7 @@ impl Program {
     /// Whether its own body serves for a receiver whose fields are unknown.
     fn runs_on_opaque(&self, method: MethodId) -> bool {
         let (own, owner) = (&self.methods[method], &self.types[self.methods[method].owner]);
-        let needs_no_fields = owner.is_interface() || *owner.name == *OBJECT;
+        let needs_no_fields = owner.is_interface() || owner.is_object();
         own.model.is_some()
             || !own.is_abstract()
                 && (needs_no_fields

@@ -24,6 +24,8 @@ pub(crate) const OBJECT: &str = "java/lang/Object";
 pub(crate) const STRING: &str = "java/lang/String";
 pub(crate) const CLASS: &str = "java/lang/Class";
 pub(crate) const THROWABLE: &str = "java/lang/Throwable";
+pub(crate) const SERIALIZABLE: &str = "java/io/Serializable";
+pub(crate) const METHOD_HANDLE: &str = "java/lang/invoke/MethodHandle";
 pub(crate) const CONSTRUCTOR: &str = "<init>";
 pub(crate) const INITIALIZER: &str = "<clinit>";
 
@@ -197,6 +199,11 @@ impl Program {
 }
 
 impl Type {
+    /// Whether it is `java.lang.Object` itself.
+    pub(crate) fn is_object(&self) -> bool {
+        *self.name == *OBJECT
+    }
+
     pub(crate) fn is_interface(&self) -> bool {
         self.access.contains(Access::INTERFACE)
     }
@@ -217,6 +224,10 @@ impl Type {
 impl Method {
     pub(crate) fn is_static(&self) -> bool {
         self.access.contains(Access::STATIC)
+    }
+
+    pub(crate) fn is_constructor(&self) -> bool {
+        *self.name == *CONSTRUCTOR
     }
 
     pub(crate) fn is_abstract(&self) -> bool {

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use etio_bytecode::{Access, ClassFile, descriptor};
 
-use super::{Field, OBJECT, Origin, Program, Source, THROWABLE, Type};
+use super::{Field, OBJECT, Origin, Program, SERIALIZABLE, Source, THROWABLE, Type};
 use crate::ids::TypeId;
 use crate::models::{self, Treatment};
 
 /// Far above any real class. It keeps the lists of ancestors from growing with the square of the input.
 const MOST_ANCESTORS: usize = 2_000;
-const ARRAY_INTERFACES: [&str; 2] = ["java/lang/Cloneable", "java/io/Serializable"];
+const ARRAY_INTERFACES: [&str; 2] = ["java/lang/Cloneable", SERIALIZABLE];
 
 impl Program {
     /// The type of this name, which need not be loaded yet.
