@@ -29,12 +29,9 @@ pub(super) fn search(
         Search { program, solution, accessible, reached, is_reached, feasible, steps: 0 };
     match start {
         Start::Call(site) => {
-            let (call, caller) = (solution.whole.call(site), solution.whole.sites[site].caller);
-            call.arguments
-                .iter()
-                .chain([&call.receiver])
-                .flatten()
-                .for_each(|&var| search.admit(caller, var));
+            for operand in solution.operands(site).flatten() {
+                search.accessible.add(solution.objects(operand));
+            }
             search.call(site);
         }
         Start::Initializer(instance) => {
@@ -70,7 +67,7 @@ impl<'a> Search<'a> {
                 | Statement::Derive { to, .. }
                 | Statement::Guess { to, .. } => self.admit(instance, to),
                 Statement::Cast { to, from, .. }
-                    if !self.held(instance, from).within(&self.solution.opaque).is_empty() =>
+                    if self.solution.has_opaque(&self.held(instance, from)) =>
                 {
                     self.accessible.add(&self.all(instance, to).within(&self.solution.opaque));
                 }

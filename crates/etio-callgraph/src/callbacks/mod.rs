@@ -124,12 +124,8 @@ impl Search<'_> {
 
     fn operands(&self, site: SiteId) -> Option<(Callee, Vec<Option<&Set>>)> {
         let solution = self.solution.filter(|_| self.algorithm != Algorithm::Walk)?;
-        let (call, caller) = (self.whole.call(site), self.whole.sites[site].caller);
-        let vars = [&call.receiver].into_iter().chain(&call.arguments);
-        Some((
-            call.callee,
-            vars.map(|var| var.map(|var| solution.objects(solution.node(caller, var)))).collect(),
-        ))
+        let objects = solution.operands(site).map(|node| Some(solution.objects(node?)));
+        Some((self.whole.call(site).callee, objects.collect()))
     }
 }
 

@@ -81,13 +81,7 @@ pub(super) fn search(
         } else if let Some(instance) = search.unread.pop() {
             search.read(instance);
         } else if let Some(object) = search.escaping.pop() {
-            search
-                .fields
-                .get(&object)
-                .cloned()
-                .into_iter()
-                .flatten()
-                .for_each(|field| search.share(field));
+            search.share_fields(object);
         } else if let Some(node) = search.waiting.pop_front() {
             search.pass_on(node);
         } else {
@@ -106,12 +100,8 @@ impl Search<'_> {
                 self.reach(instance);
             }
             Start::Call(site) => {
-                let (call, caller) = (solution.whole.call(site), solution.whole.sites[site].caller);
-                let receiver = call.receiver.map(|var| solution.node(caller, var));
-                let arguments =
-                    call.arguments.iter().flatten().map(|&var| solution.node(caller, var));
-                arguments.chain(receiver).for_each(|node| self.fill(node, Age::Old));
-                match (call.callee, receiver) {
+                solution.operands(site).flatten().for_each(|node| self.fill(node, Age::Old));
+                match (solution.whole.call(site).callee, solution.receiver(site)) {
                     (Callee::Fixed(_), _) | (_, None) => self.call_fixed(site),
                     (_, Some(receiver)) => {
                         self.dispatch(site, Age::Old, solution.objects(receiver))
@@ -174,7 +164,7 @@ impl Search<'_> {
             (Statement::Copy { to, .. }, _) => self.add(node(to), age, news),
             (Statement::Cast { to, .. }, _) => {
                 self.add(node(to), age, news);
-                if !news.within(&solution.opaque).is_empty() {
+                if solution.has_opaque(news) {
                     self.add(node(to), Age::Old, &solution.opaque);
                 }
             }
@@ -207,8 +197,7 @@ impl Search<'_> {
 
     fn call_fixed(&mut self, site: SiteId) {
         let (solution, whole) = (self.solution, &self.solution.whole);
-        let receiver =
-            whole.call(site).receiver.map(|var| solution.node(whole.sites[site].caller, var));
+        let receiver = solution.receiver(site);
         for &callee in &whole.sites[site].callees {
             self.bind(site, callee);
             match receiver.zip(whole.instances[callee].body.this) {
@@ -267,6 +256,12 @@ impl Search<'_> {
             }
         }
         Some(node)
+    }
+
+    fn share_fields(&mut self, escaped: ObjectId) {
+        for field in self.fields.get(&escaped).cloned().unwrap_or_default() {
+            self.share(field);
+        }
     }
 
     /// Other code may read and write this field of a fresh object.

@@ -38,8 +38,7 @@ impl Solver<'_> {
                 self.solution.whole.instances[self.solution.whole.sites[site].caller].method;
             let mut answers =
                 self.hinted(riddle.what, hints.get(&caller).map_or(&[], Vec::as_slice));
-            let is_open =
-                !self.solution.objects(riddle.about).within(&self.solution.opaque).is_empty();
+            let is_open = self.solution.has_opaque(self.solution.objects(riddle.about));
             if is_open
                 && self.program.types[self.program.methods[caller].owner].origin != Origin::Jdk
             {

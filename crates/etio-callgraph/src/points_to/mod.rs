@@ -76,6 +76,21 @@ impl Solution {
         Some((home, Var::new(node.index() - self.frames[home].first_node.index())))
     }
 
+    pub(crate) fn receiver(&self, site: SiteId) -> Option<NodeId> {
+        Some(self.node(self.whole.sites[site].caller, self.whole.call(site).receiver?))
+    }
+
+    /// The arguments of a call, and last its receiver. A number or `null` has no node.
+    pub(crate) fn operands(&self, site: SiteId) -> impl Iterator<Item = Option<NodeId>> {
+        let (call, caller) = (self.whole.call(site), self.whole.sites[site].caller);
+        let vars = call.arguments.iter().chain([&call.receiver]);
+        vars.map(move |var| var.map(|var| self.node(caller, var)))
+    }
+
+    pub(crate) fn has_opaque(&self, objects: &Set) -> bool {
+        !objects.within(&self.opaque).is_empty()
+    }
+
     /// What the site calls when this is the receiver.
     pub(crate) fn callee(
         &self,
