@@ -1,5 +1,8 @@
 //! The numbers that stand for things, each an index into one table.
 
+use index_vec::{Idx, IndexVec};
+use rustc_hash::FxHashMap;
+
 macro_rules! ids {
     ($($(#[$comment:meta])* $name:ident,)*) => {
         $(index_vec::define_index_type! { $(#[$comment])* pub(crate) struct $name = u32; })*
@@ -24,4 +27,30 @@ ids! {
     /// A variable of one instance, a field of one object, or a static field.
     NodeId,
     ObjectId,
+}
+
+/// Gives equal values one number.
+pub(crate) struct Interner<I: Idx, T> {
+    values: IndexVec<I, T>,
+    ids: FxHashMap<T, I>,
+}
+
+impl<I: Idx, T> Default for Interner<I, T> {
+    fn default() -> Self {
+        Self { values: IndexVec::new(), ids: FxHashMap::default() }
+    }
+}
+
+impl<I: Idx, T: Clone + Eq + std::hash::Hash> Interner<I, T> {
+    pub(crate) fn intern(&mut self, value: T) -> I {
+        *self.ids.entry(value).or_insert_with_key(|value| self.values.push(value.clone()))
+    }
+}
+
+impl<I: Idx, T> std::ops::Index<I> for Interner<I, T> {
+    type Output = T;
+
+    fn index(&self, id: I) -> &T {
+        &self.values[id]
+    }
 }

@@ -5,7 +5,6 @@
 //! back later.
 
 use etio_bytecode::Access;
-use rustc_hash::FxHashSet;
 
 use super::{Treatment, table};
 use crate::ids::{MethodId, TypeId, Var};
@@ -157,25 +156,9 @@ impl Builder<'_> {
         self.copy(known, given);
         Some((given, result?))
     }
-
-    pub(crate) fn cast(&mut self, from: Var, class: TypeId) -> Var {
-        let to = self.bounded(class);
-        self.push(Statement::Cast { to, from, class });
-        to
-    }
 }
 
 impl Program {
-    /// One method for each selector that a subclass could override.
-    pub(crate) fn overridable(&self, class: TypeId) -> Vec<MethodId> {
-        let mut seen = FxHashSet::default();
-        let all = self.types[class].ancestors.iter().flat_map(|&it| &self.types[it].methods);
-        let distinct = all
-            .filter(|&&it| self.methods[it].is_virtual() && seen.insert(self.methods[it].selector));
-        let nearest = distinct.filter_map(|&it| self.overrider(class, it));
-        nearest.filter(|&it| !self.methods[it].access.contains(Access::FINAL)).collect()
-    }
-
     /// A method that makes a real container of this type, to hold its argument.
     pub(super) fn stand_in(&mut self, class: TypeId) -> Option<MethodId> {
         let model = table().stand_in(&self.types[class].name)?;

@@ -253,7 +253,7 @@ impl Solver<'_> {
         for receiver in receivers.iter() {
             self.steps += 1;
             let Object { shape, owner } = self.solution.objects[receiver];
-            let way = (self.program.question(shape, callee), owner);
+            let way = (self.program.selection(shape, callee), owner);
             if last.replace(way) != Some(way) {
                 let instance = self
                     .program

@@ -94,6 +94,12 @@ impl<'p> Builder<'p> {
         to
     }
 
+    pub(crate) fn cast(&mut self, from: Var, class: TypeId) -> Var {
+        let to = self.bounded(class);
+        self.push(Statement::Cast { to, from, class });
+        to
+    }
+
     /// Makes it a result of the method.
     pub(crate) fn give(&mut self, from: Var) {
         if let Some(result) = self.body.result {

@@ -1,18 +1,14 @@
-//! Finding fields and methods, as the JVM does: by name when it links, and by receiver when it calls.
+//! Declaring fields and methods, and finding them by name, as the JVM does when it links.
 
 use std::sync::Arc;
 
 use etio_bytecode::{Access, Member};
 
 use super::{Field, INITIALIZER, METHOD_HANDLE, Method, Origin, Program, Purpose, Source};
-use crate::ids::{FieldId, MethodId, Selector, ShapeId, TypeId};
-use crate::ir::{Callee, Nature, Shape};
+use crate::ids::{FieldId, MethodId, TypeId};
 
 /// Their native methods take any arguments.
 const POLYMORPHIC: [&str; 2] = [METHOD_HANDLE, "java/lang/invoke/VarHandle"];
-
-/// A call, and a number for the receivers that it treats alike.
-pub(crate) type Selection = (u32, Callee);
 
 impl Program {
     /// Adds a method to a class.
@@ -126,107 +122,6 @@ impl Program {
         let owner = ancestors.find(|&it| self.types[it].origin == Origin::Missing)?;
         let access = if is_static { Access::PUBLIC | Access::STATIC } else { Access::PUBLIC };
         Some(self.declare(owner, &member.name, &member.descriptor, access, Source::Summary))
-    }
-
-    /// What a call runs on a receiver of this shape.
-    pub(crate) fn select(&mut self, shape: ShapeId, callee: Callee) -> Option<MethodId> {
-        let question = self.question(shape, callee);
-        if let Some(&known) = self.selections.get(&question) {
-            return known;
-        }
-        let Shape { class, nature } = self.shapes[shape];
-        let target = match callee {
-            Callee::Accessor(action) => self.accessor(shape, action),
-            Callee::Fixed(method) => Some(method),
-            Callee::Special(method) => {
-                self.is_subtype(class, self.methods[method].owner).then_some(method)
-            }
-            Callee::Overriding(method) => self
-                .overrider(class, method)
-                .filter(|&it| self.is_application(it) && !self.methods[it].is_abstract()),
-            Callee::Virtual(method) => self.overrider(class, method).and_then(|target| {
-                if nature == Nature::Opaque && !self.runs_on_opaque(target) {
-                    return Some(self.summary_of(target));
-                }
-                let Method { model, access, .. } = self.methods[target];
-                (model.is_some() || !access.contains(Access::ABSTRACT)).then_some(target)
-            }),
-        };
-        self.selections.insert(question, target);
-        target
-    }
-
-    /// What [`Self::select`] has answered.
-    pub(crate) fn selected(&self, shape: ShapeId, callee: Callee) -> Option<MethodId> {
-        *self.selections.get(&self.question(shape, callee))?
-    }
-
-    /// All that the answer of [`Self::select`] depends on.
-    pub(crate) fn question(&self, shape: ShapeId, callee: Callee) -> Selection {
-        let Shape { class, nature } = self.shapes[shape];
-        match callee {
-            Callee::Accessor(_) => (shape.raw(), callee),
-            _ => (class.raw() << 1 | u32::from(nature == Nature::Opaque), callee),
-        }
-    }
-
-    /// The method that stands in for `method` in this class. It may be abstract.
-    pub(crate) fn overrider(&self, class: TypeId, method: MethodId) -> Option<MethodId> {
-        let declared = &self.methods[method];
-        if !self.is_subtype(class, declared.owner) {
-            return None;
-        }
-        if !declared.is_virtual() {
-            return Some(method);
-        }
-        let candidates: Vec<_> = (self.superclasses(class))
-            .filter_map(|it| self.types[it].by_selector.get(&declared.selector).copied())
-            .filter(|&it| self.methods[it].is_virtual())
-            .collect();
-        // A method of one package is overridden from another only by way of a more open one.
-        let is_open =
-            |it: MethodId| self.methods[it].access.intersects(Access::PUBLIC | Access::PROTECTED);
-        let is_near = |it: MethodId| {
-            self.types[self.methods[it].owner].package() == self.types[declared.owner].package()
-        };
-        let is_opened = is_open(method) || candidates.iter().any(|&it| is_near(it) && is_open(it));
-        let inherited = candidates.into_iter().find(|&it| is_opened || is_near(it));
-        inherited.or_else(|| self.interface_method(class, declared.selector))
-    }
-
-    /// The most specific one, and of those a default before an abstract one.
-    fn interface_method(&self, class: TypeId, selector: Selector) -> Option<MethodId> {
-        let candidates: Vec<_> = (self.types[class].ancestors.iter())
-            .filter_map(|&it| self.types[it].by_selector.get(&selector).copied())
-            .filter(|&it| self.methods[it].is_virtual())
-            .collect();
-        let is_hidden = |it: MethodId| {
-            let owner = self.methods[it].owner;
-            candidates
-                .iter()
-                .any(|&other| other != it && self.is_subtype(self.methods[other].owner, owner))
-        };
-        candidates
-            .iter()
-            .copied()
-            .filter(|&it| !is_hidden(it))
-            .min_by_key(|&it| self.methods[it].is_abstract())
-    }
-
-    /// Whether its own body serves for a receiver whose fields are unknown.
-    fn runs_on_opaque(&self, method: MethodId) -> bool {
-        let (own, owner) = (&self.methods[method], &self.types[self.methods[method].owner]);
-        let needs_no_fields = owner.is_interface() || owner.is_object();
-        own.model.is_some()
-            || !own.is_abstract()
-                && (needs_no_fields
-                    || self.is_plain
-                    || !owner.treatment.is_read()
-                    || self.is_application(method))
-    }
-
-    fn summary_of(&mut self, method: MethodId) -> MethodId {
-        self.twin(Purpose::Summary(method), method, |twin| twin.source = Source::Summary)
     }
 
     /// A changed copy of a method, made once for each purpose.

@@ -2,6 +2,7 @@
 
 mod builder;
 mod class_path;
+mod dispatch;
 mod dynamic;
 mod link;
 mod members;
@@ -16,7 +17,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use self::builder::Builder;
 pub(crate) use self::class_path::ClassPath;
-use crate::ids::{FieldId, MethodId, Selector, ShapeId, TextId, TypeId};
+use crate::ids::{FieldId, Interner, MethodId, Selector, ShapeId, TextId, TypeId};
 use crate::ir::{Action, Body, Nature, Shape};
 use crate::models::{Model, Treatment};
 
@@ -53,7 +54,7 @@ pub(crate) struct Program {
     type_ids: FxHashMap<Arc<str>, TypeId>,
     selectors: Interner<Selector, (Arc<str>, Arc<str>)>,
     ghost_fields: FxHashMap<Arc<str>, FieldId>,
-    selections: FxHashMap<members::Selection, Option<MethodId>>,
+    selections: FxHashMap<dispatch::Selection, Option<MethodId>>,
     /// For each class, its static fields that are handles on other fields.
     handle_names: FxHashMap<TypeId, FxHashMap<String, TextId>>,
 }
@@ -237,31 +238,5 @@ impl Method {
     /// Whether a call of it looks at the class of the receiver.
     pub(crate) fn is_virtual(&self) -> bool {
         !self.access.intersects(Access::STATIC | Access::PRIVATE) && !self.name.starts_with('<')
-    }
-}
-
-/// Gives equal values one number.
-pub(crate) struct Interner<I: index_vec::Idx, T> {
-    pub(crate) values: IndexVec<I, T>,
-    ids: FxHashMap<T, I>,
-}
-
-impl<I: index_vec::Idx, T> Default for Interner<I, T> {
-    fn default() -> Self {
-        Self { values: IndexVec::new(), ids: FxHashMap::default() }
-    }
-}
-
-impl<I: index_vec::Idx, T: Clone + Eq + std::hash::Hash> Interner<I, T> {
-    pub(crate) fn intern(&mut self, value: T) -> I {
-        *self.ids.entry(value).or_insert_with_key(|value| self.values.push(value.clone()))
-    }
-}
-
-impl<I: index_vec::Idx, T> std::ops::Index<I> for Interner<I, T> {
-    type Output = T;
-
-    fn index(&self, id: I) -> &T {
-        &self.values[id]
     }
 }
