@@ -190,7 +190,7 @@ impl<'a> Assembly<'a> {
         if tests.is_empty() {
             return;
         }
-        let helpers = FxHashSet::from_iter(program.test_helpers());
+        let helpers = FxHashSet::from_iter(&program.test_helpers);
         let is_near = |own: TypeId, other: TypeId| {
             let inner = program.types[own].name.strip_prefix(&*program.types[other].name);
             inner.is_some_and(|it| it.starts_with('$'))

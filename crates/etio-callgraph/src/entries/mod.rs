@@ -1,7 +1,7 @@
 //! Which methods are called from outside the program.
 
-mod helpers;
 mod root;
+mod runners;
 
 use std::collections::BTreeMap;
 
@@ -15,8 +15,6 @@ use crate::{Entries, Entry, Error};
 const MAIN_DESCRIPTORS: [&str; 2] = ["([Ljava/lang/String;)V", "()V"];
 /// From this release on, `main` need not be static, nor have parameters.
 const LENIENT_RELEASE: u16 = 21;
-const TEST_PACKAGES: [&str; 2] = ["org/junit/", "org/testng/"];
-const OLD_TEST_CASE: &str = "junit/framework/TestCase";
 const SPRING_COMPONENT: &str = "org.springframework.stereotype.Component";
 
 pub(crate) type Chosen = BTreeMap<MethodId, Entry>;
@@ -72,12 +70,7 @@ impl Program {
                 methods.retain(|&it| self.is_main(it));
                 tagged(methods, Entry::Main)
             }
-            Entries::Tests => {
-                let helpers = self.test_helpers().into_iter().map(|it| (it.0, Entry::Fixture));
-                helpers
-                    .chain(methods.into_iter().filter_map(|it| Some((it, self.role_in_tests(it)?))))
-                    .collect()
-            }
+            Entries::Tests => self.test_entries(methods),
             Entries::Annotated(name) => {
                 methods.retain(|&it| self.is_annotated(it, &name.replace('.', "/")));
                 tagged(methods, Entry::Annotated)
@@ -129,42 +122,6 @@ impl Program {
         let is_public = |class: TypeId| self.types[class].access.contains(Access::PUBLIC);
         is_public(class)
             || self.application.iter().any(|&it| is_public(it) && self.is_subtype(it, class))
-    }
-
-    fn role_in_tests(&mut self, method: MethodId) -> Option<Entry> {
-        let (on_method, on_class) = self.annotations(method);
-        let is_framework =
-            |name: &&String| TEST_PACKAGES.iter().any(|package| name.starts_with(package));
-        let simple = |name: &String| name.rsplit('/').next().unwrap_or_default().to_owned();
-        let marks = Vec::from_iter(on_method.iter().filter(is_framework).map(simple));
-        let own = &self.methods[method];
-        let is_open = own.access.contains(Access::PUBLIC) && own.is_virtual();
-        let is_old =
-            own.is_virtual() && *own.descriptor == *"()V" && self.extends(own.owner, OLD_TEST_CASE);
-        if marks.iter().any(|mark| ["Before", "After"].iter().any(|it| mark.starts_with(it)))
-            || is_old && ["setUp", "tearDown"].contains(&&*own.name)
-        {
-            Some(Entry::Fixture)
-        } else if marks.iter().any(|mark| mark.contains("Test") || mark == "Theory")
-            || is_old && own.name.starts_with("test")
-            || is_open
-                && marks.is_empty()
-                && on_class.iter().any(|it| it == "org/testng/annotations/Test")
-        {
-            Some(Entry::Test)
-        } else {
-            (!marks.is_empty() || self.feeds_tests(method)).then_some(Entry::Fixture)
-        }
-    }
-
-    /// `@MethodSource` need not name a method of its own class, so any that could be it counts.
-    fn feeds_tests(&self, method: MethodId) -> bool {
-        let own = &self.methods[method];
-        let declared = self.types[own.owner].file.iter().flat_map(|file| &file.methods);
-        own.is_static()
-            && own.descriptor.starts_with("()")
-            && !own.descriptor.ends_with('V')
-            && declared.flat_map(|it| &it.annotations).any(|it| it.ends_with("/MethodSource"))
     }
 
     /// On the method itself, or on its class if others can call it.

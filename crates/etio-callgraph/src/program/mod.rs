@@ -44,6 +44,8 @@ pub(crate) struct Program {
     pub(crate) application_selectors: FxHashSet<Selector>,
     /// The names of the application's methods and fields.
     pub(crate) application_names: FxHashSet<Arc<str>>,
+    /// Once tests are entries: each extension's or source's method, with the class that names it.
+    pub(crate) test_helpers: Vec<(MethodId, TypeId)>,
     /// Classes that the application or a library needs, and that are nowhere.
     pub(crate) missing: BTreeSet<Arc<str>>,
     pub(crate) warnings: Vec<String>,
@@ -147,6 +149,7 @@ impl Program {
             application: Vec::new(),
             application_selectors: FxHashSet::default(),
             application_names: FxHashSet::default(),
+            test_helpers: Vec::new(),
             missing: BTreeSet::new(),
             warnings: Vec::new(),
             written: FxHashMap::default(),
