@@ -66,6 +66,11 @@ impl<'a> Assembly<'a> {
         edges.dedup_by(|next, edge| {
             (&next.from, next.pc, &next.to, next.kind) == (&edge.from, edge.pc, &edge.to, edge.kind)
         });
+        (self.methods(&reachable), edges)
+    }
+
+    /// All of the application's that have code, by name.
+    fn methods(&mut self, reachable: &FxHashSet<MethodId>) -> Vec<Method> {
         let (program, mut methods) = (self.program, Vec::new());
         for class in program.application.iter().map(|&class| &program.types[class]) {
             let Some(file) = &class.file else { continue };
@@ -88,7 +93,7 @@ impl<'a> Assembly<'a> {
             }
         }
         methods.sort_unstable_by(|first, second| first.name.cmp(&second.name));
-        (methods, edges)
+        methods
     }
 
     /// The whole program's graph, with the copies of each method joined.

@@ -222,6 +222,17 @@ impl Action {
 }
 
 impl Body {
+    /// Whether no statement reads the variable, passes it on or stores it.
+    pub(crate) fn ignores(&self, var: Var) -> bool {
+        let stores = |statement: &Statement| match *statement {
+            Statement::Store { from, .. } | Statement::StoreStatic { from, .. } => from == var,
+            _ => false,
+        };
+        self.uses[var].is_empty()
+            && self.calls.iter().all(|call| !call.arguments.contains(&Some(var)))
+            && !self.statements.iter().any(stores)
+    }
+
     pub(crate) fn index_uses(&mut self) {
         self.uses = self.bounds.iter().map(|_| Vec::new()).collect();
         for &statement in &self.statements {

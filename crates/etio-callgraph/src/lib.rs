@@ -13,6 +13,7 @@
 //! assert!(analyse(&request, &etio_core::Unwatched).is_err());
 //! ```
 
+mod analysis;
 mod assembly;
 mod baselines;
 mod callbacks;
@@ -29,111 +30,11 @@ mod request;
 mod whole;
 
 pub use etio_bytecode::{Jdk, descriptor};
-use etio_core::{Watcher, counted};
 
-use crate::assembly::Assembly;
-use crate::callbacks::Search;
-use crate::entries::Chosen;
+pub use crate::analysis::analyse;
 pub use crate::graph::{
     CallGraph, CallSite, Caller, Check, Edge, EdgeKind, Entry, Method, Seen, parts, readable,
 };
-use crate::points_to::Hints;
-use crate::program::{ClassPath, Program};
 pub use crate::questions::Question;
 pub use crate::reality::Observed;
 pub use crate::request::{Algorithm, Entries, Error, Request};
-
-const SHOWN_MISSING: usize = 5;
-const GAVE_UP: &str = "following objects ran over the --whole-budget, so calls go by types alone, \
-                       as with --algorithm rta; fewer entry points cost less";
-
-pub fn analyse(request: &Request, watcher: &dyn Watcher) -> Result<CallGraph, Error> {
-    watcher.stage("Reading classes");
-    let mut program = Program::new(ClassPath::open(request, watcher)?, request.is_plain);
-    let mut entries = program.choose_entries(&request.entries)?;
-    let trusted = request.observed.as_ref().filter(|_| request.trusts_observed);
-    let hints = trusted.map(|observed| observed.hints(&mut program)).unwrap_or_default();
-    let mut graph = build(&mut program, entries.clone(), &hints, request, watcher)?;
-    if trusted.is_some() {
-        // What a library found by reflection of its own becomes an entry, and is analysed too.
-        let missed = graph
-            .check
-            .iter()
-            .flat_map(|check| &check.missed)
-            .flat_map(|seen| [&seen.from, &seen.to]);
-        let unreached = missed.filter(|name| graph.method(name).is_some_and(|it| !it.reachable));
-        let known = entries.len();
-        entries.extend(
-            unreached.filter_map(|name| program.by_symbol(name)).map(|it| (it, Entry::Observed)),
-        );
-        if entries.len() > known {
-            graph = build(&mut program, entries, &hints, request, watcher)?;
-        }
-        graph.adopt_missed();
-    }
-    Ok(graph)
-}
-
-fn build(
-    program: &mut Program,
-    entries: Chosen,
-    hints: &Hints,
-    request: &Request,
-    watcher: &dyn Watcher,
-) -> Result<CallGraph, Error> {
-    let Request { mut algorithm, budget, .. } = *request;
-    watcher.stage("Following objects");
-    let root = program.root(&entries);
-    let follows_objects = !matches!(algorithm, Algorithm::Rta | Algorithm::Cha);
-    let most_steps = request.whole_budget;
-    let attempt =
-        follows_objects.then(|| points_to::solve(program, root, hints, most_steps, watcher));
-    let by_objects = attempt.transpose()?.flatten();
-    let by_types;
-    let solution = by_objects.as_ref();
-    let whole = match solution {
-        Some(solution) => &solution.whole,
-        None => {
-            if follows_objects {
-                algorithm = Algorithm::Rta;
-                program.warnings.push(GAVE_UP.to_owned());
-            }
-            by_types = baselines::solve(program, root, algorithm == Algorithm::Cha, watcher)?;
-            &by_types
-        }
-    };
-    watcher.stage("Finding callbacks");
-    let found = Search { program, whole, solution, algorithm, budget }.run(watcher)?;
-    let unrefined = found.iter().filter(|it| it.is_unrefined).map(|it| it.starts.len()).sum();
-    let mut assembly = Assembly::new(program, whole, entries, found);
-    let whole = if request.keeps_whole { assembly.callers() } else { Vec::new() };
-    let (methods, edges) = assembly.finish();
-    let (jdk, is_complete) = (program.class_path.jdk.release, program.class_path.is_whole);
-    let warnings = warnings(program, unrefined);
-    let mut graph =
-        CallGraph { algorithm, jdk, methods, edges, check: None, whole, is_complete, warnings };
-    graph.check = request.observed.as_ref().map(|observed| observed.check(&graph)).transpose()?;
-    Ok(graph)
-}
-
-fn warnings(program: &Program, unrefined: usize) -> Vec<String> {
-    let mut warnings = [&program.class_path.warnings[..], &program.warnings].concat();
-    if let count @ 1.. = program.missing.len() {
-        let shown = Vec::from_iter(
-            program.missing.iter().take(SHOWN_MISSING).map(|it| it.replace('/', ".")),
-        );
-        let more = if count > SHOWN_MISSING {
-            format!(" and {} more", count - SHOWN_MISSING)
-        } else {
-            String::new()
-        };
-        warnings.push(format!("calls through missing classes are guessed from their signatures; --lib can add {}{more}", shown.join(", ")));
-    }
-    if unrefined > 0 {
-        let calls = counted(unrefined, "call");
-        warnings.push(format!(
-            "{calls} ran over the --budget; their callbacks are marked as unrefined"
-        ));
-    }
-    warnings
-}

@@ -1,6 +1,7 @@
 //! Questions to a graph. The answer is the part of the graph that bears on them.
 
 use std::collections::VecDeque;
+use std::iter::successors;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -49,34 +50,12 @@ impl CallGraph {
             Question::Callees { of, is_transitive } => {
                 self.around(of, Direction::Down, *is_transitive)?
             }
-            Question::Path { from, to } => {
-                let (from, to) = (self.named(from)?, self.named(to)?);
-                let (order, next) = self.spread(&to, Direction::Up);
-                let first = order.iter().find(|edge| from.contains(&edge.from));
-                let path = std::iter::successors(first.copied(), |edge| {
-                    next.get(&*edge.to).filter(|_| !to.contains(&edge.to)).copied()
-                });
-                let path = path.cloned().collect();
-                (&from | &to, path)
-            }
+            Question::Path { from, to } => self.path(from, to)?,
             Question::Unreachable => {
                 let dead = self.methods.iter().filter(|it| !it.reachable && !it.synthetic);
                 (dead.map(|it| it.name.clone()).collect(), Vec::new())
             }
-            Question::Tests { of } => {
-                let targets = self.named(of)?;
-                let (_, next) = self.spread(&targets, Direction::Up);
-                let (mut edges, mut seen) = (Vec::new(), FxHashSet::default());
-                for test in self.methods.iter().filter(|it| it.entry == Some(Entry::Test)) {
-                    let step = |name: &Arc<str>| {
-                        next.get(&**name).filter(|_| !targets.contains(name)).copied()
-                    };
-                    let path = std::iter::successors(step(&test.name), |edge| step(&edge.to));
-                    edges.extend(path.take_while(|edge| seen.insert(&edge.from)).cloned());
-                }
-                edges.sort();
-                (targets, edges)
-            }
+            Question::Tests { of } => self.paths_from_tests(of)?,
         };
         names.extend(edges.iter().flat_map(|edge| [edge.from.clone(), edge.to.clone()]));
         self.methods.retain(|method| names.contains(&method.name));
@@ -116,6 +95,27 @@ impl CallGraph {
             words[words.len().saturating_sub(depth)..].join(".")
         }));
         Err(Error::no_such("method", name, &known))
+    }
+
+    fn path(&self, from: &str, to: &str) -> Result<(Names, Vec<Edge>), Error> {
+        let (from, to) = (self.named(from)?, self.named(to)?);
+        let (order, next) = self.spread(&to, Direction::Up);
+        let first = order.into_iter().find(|edge| from.contains(&edge.from));
+        let path = successors(first, |edge| step_towards(&to, &next, &edge.to)).cloned().collect();
+        Ok((&from | &to, path))
+    }
+
+    fn paths_from_tests(&self, to: &str) -> Result<(Names, Vec<Edge>), Error> {
+        let targets = self.named(to)?;
+        let (_, next) = self.spread(&targets, Direction::Up);
+        let step = |name: &str| step_towards(&targets, &next, name);
+        let (mut edges, mut seen) = (Vec::new(), FxHashSet::default());
+        for test in self.methods.iter().filter(|it| it.entry == Some(Entry::Test)) {
+            let path = successors(step(&test.name), |edge| step(&edge.to));
+            edges.extend(path.take_while(|edge| seen.insert(&edge.from)).cloned());
+        }
+        edges.sort();
+        Ok((targets, edges))
     }
 
     fn around(
@@ -171,6 +171,15 @@ impl Direction {
     fn ends(self, edge: &Edge) -> (&str, &str) {
         if self == Self::Down { (&edge.from, &edge.to) } else { (&edge.to, &edge.from) }
     }
+}
+
+/// The next edge of a shortest path, unless the method is a target already.
+fn step_towards<'g>(
+    targets: &Names,
+    next: &FxHashMap<&str, &'g Edge>,
+    method: &str,
+) -> Option<&'g Edge> {
+    next.get(method).filter(|_| !targets.contains(method)).copied()
 }
 
 fn normalised(name: &str) -> String {

@@ -69,26 +69,24 @@ impl Solver<'_> {
                 self.program.serialized_with(casts)
             }
             Guess::BareConstructor | Guess::Constructor => {
-                let program = &*self.program;
-                let classes = self
-                    .casts(site, callers)
-                    .into_iter()
-                    .flat_map(|cast| program.implementations(cast));
-                let constructors = classes
-                    .flat_map(|class| &program.types[class].methods)
-                    .copied()
-                    .filter(|&it| {
-                        let method = &program.methods[it];
-                        method.is_constructor()
-                            && (what == Guess::Constructor || *method.descriptor == *"()V")
-                    });
-                return Vec::from_iter(constructors)
-                    .into_iter()
-                    .map(|it| self.program.method_mirror(it))
-                    .collect();
+                let casts = self.casts(site, callers);
+                return self.constructors(casts, what == Guess::BareConstructor);
             }
         };
         classes.into_iter().map(|class| self.program.class_mirror(class, true)).collect()
+    }
+
+    /// The mirrors of the constructors that make the application's objects of these types.
+    fn constructors(&mut self, types: Vec<TypeId>, only_bare: bool) -> Vec<ShapeId> {
+        let program = &mut *self.program;
+        let classes = types.into_iter().flat_map(|it| program.implementations(it));
+        let mut methods =
+            Vec::from_iter(classes.flat_map(|it| &program.types[it].methods).copied());
+        methods.retain(|&it| {
+            let method = &program.methods[it];
+            method.is_constructor() && (!only_bare || *method.descriptor == *"()V")
+        });
+        methods.into_iter().map(|it| program.method_mirror(it)).collect()
     }
 
     /// The classes that a name which was put together, or read from somewhere, may stand for.
@@ -105,11 +103,7 @@ impl Solver<'_> {
             })
             .collect();
         // A class whose mirror is thrown away is loaded for its static initialiser, as drivers are.
-        let is_dropped = whole.call(site).result.is_some_and(|result| {
-            body.uses[result].is_empty()
-                && body.calls.iter().all(|call| !call.arguments.contains(&Some(result)))
-                && !body.statements.iter().any(|it| matches!(it, Statement::Store { from, .. } | Statement::StoreStatic { from, .. } if *from == result))
-        });
+        let is_dropped = whole.call(site).result.is_some_and(|result| body.ignores(result));
         let fits = |&class: &TypeId| {
             let name = &*program.types[class].name;
             spelt.contains(name)

@@ -19,7 +19,7 @@ pub(crate) struct ClassPath {
     pub(crate) services: Vec<(String, String)>,
     pub(crate) warnings: Vec<String>,
     /// Whether everything that was asked for could be read.
-    pub(crate) is_whole: bool,
+    pub(crate) is_complete: bool,
     /// Read at the start, and handed out once.
     application: BTreeMap<String, Option<ClassFile>>,
     /// Inputs first.
@@ -36,7 +36,7 @@ impl ClassPath {
             is_spring_boot: false,
             services: Vec::new(),
             warnings: Vec::new(),
-            is_whole: true,
+            is_complete: true,
             application: BTreeMap::new(),
             archives: Vec::new(),
             libraries: FxHashMap::default(),
@@ -55,7 +55,7 @@ impl ClassPath {
         if path.application.is_empty() {
             return Err(Error::NoClasses(
                 match (path.warnings.first(), request.packages.first()) {
-                    (Some(warning), _) if !path.is_whole => warning.clone(),
+                    (Some(warning), _) if !path.is_complete => warning.clone(),
                     (_, Some(package)) => format!("none is in the package {package}"),
                     _ => "give jars, or the folders that the compiler writes to".to_owned(),
                 },
@@ -101,7 +101,7 @@ impl ClassPath {
     }
 
     pub(crate) fn fail(&mut self, warning: String) {
-        self.is_whole = false;
+        self.is_complete = false;
         self.warnings.push(warning);
     }
 

@@ -82,7 +82,10 @@ impl Builder<'_> {
 impl<'a> Linker<'_, '_, 'a> {
     fn run(builder: &mut Builder, body: &'a bytecode::Body<'a>) {
         let calls = |names: &[&str]| {
-            (body.statements.iter()).any(|it| matches!(&it.effect, Effect::Invoke { method, .. } if names.contains(&&*method.name)))
+            body.statements.iter().any(|statement| match &statement.effect {
+                Effect::Invoke { method, .. } => names.contains(&&*method.name),
+                _ => false,
+            })
         };
         let statics = body.statements.iter().filter_map(|statement| match &statement.effect {
             Effect::GetStatic { to, field } => Some(((*to)?, field)),
