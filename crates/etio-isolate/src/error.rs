@@ -86,9 +86,3 @@ fn advice(program: &str) -> String {
         _ => format!("; a program in this folder is written as ./{program}"),
     }
 }
-
-/// The end of some output, to follow a sentence.
-pub(crate) fn last_words(output: &[u8]) -> String {
-    let output = String::from_utf8_lossy(output).into_owned();
-    etio_process::Ended { status: Default::default(), output }.last_words()
-}

@@ -11,11 +11,11 @@ use crate::invariants::Invariants;
 use crate::lab::{Lab, Pool};
 use crate::messages::{Cargo, Findings, MOST_SITES, Mode, Plan};
 use crate::program::{self, Program};
-use crate::reproduction::{self, Baseline, Survey};
+use crate::reproduction::{Baseline, Survey};
 use crate::request::Request;
 use crate::tracing::{self, Lead, Link, Tracer};
 use crate::validation::{Experiment, Validator};
-use crate::{candidates, explanation};
+use crate::{candidates, explanation, passing};
 
 /// Without a failing run, it only adds the passing ones to the request's file of invariants.
 pub fn isolate(request: &Request, watcher: &dyn Watcher) -> Result<Isolation> {
@@ -26,7 +26,7 @@ pub fn isolate(request: &Request, watcher: &dyn Watcher) -> Result<Isolation> {
     let executable = program::executable(cases(), &request.folder)?;
 
     watcher.stage("Trying the runs as they are");
-    let (passing, failing) = reproduction::sort(&lab, any)?;
+    let (passing, failing) = passing::sort(&lab, any)?;
     if failing.is_empty() && request.invariants.is_none() {
         return Err(IsolateError::NoFailingCase);
     }
@@ -35,7 +35,7 @@ pub fn isolate(request: &Request, watcher: &dyn Watcher) -> Result<Isolation> {
 
     watcher.stage("Learning from the passing runs");
     let mut invariants = Invariants::load(request.invariants.as_deref(), &program.builds)?;
-    reproduction::learn(&lab, &passing, &program, &mut invariants)?;
+    passing::learn(&lab, &passing, &program, &mut invariants)?;
     if invariants.runs == 0 {
         return Err(IsolateError::NoPassingRun);
     }
@@ -99,7 +99,7 @@ impl Inquiry<'_> {
         lab.watcher.stage("Detecting anomalies");
         let learned = invariants.sites.iter().map(|(&site, it)| (site, it.invariant)).collect();
         let plan = Plan { invariants: learned, ..lab.plan(Mode::Detect, &program.plans) };
-        let tracer = Tracer { pool: Pool::new(lab, case, plan), case, baseline };
+        let tracer = Tracer { pool: Pool::new(lab, case, plan), baseline };
         let findings = tracer.pass(Cargo::History, Vec::new())?;
 
         lab.watcher.stage("Carrying tokens to the failure");

@@ -28,6 +28,7 @@ mod lab;
 #[path = "../tool/src/messages.rs"]
 #[allow(dead_code, reason = "some of it only the tool uses")]
 mod messages;
+mod passing;
 mod program;
 mod ranking;
 mod reproduction;

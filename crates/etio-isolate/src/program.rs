@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
-use std::fs;
 use std::hash::BuildHasher;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::{env, fs};
 
 use etio_process::Case;
 use etio_symbols::{Module, demangle};
@@ -15,7 +16,6 @@ use rustc_hash::FxBuildHasher;
 use crate::answer::Place;
 use crate::error::{IsolateError, Result};
 use crate::messages::{Hook, ModulePlan, OFFSET_BITS, Site};
-use crate::valgrind::find_program;
 
 const MAIN_MODULE: u64 = 1;
 const SYSTEM_LIBRARIES: [&str; 4] = ["/lib", "/lib64", "/usr/lib", "/usr/lib64"];
@@ -38,6 +38,14 @@ pub(crate) struct Program {
     pub(crate) builds: BTreeMap<String, String>,
     own: BTreeMap<u64, (PathBuf, Module)>,
     folder: PathBuf,
+}
+
+/// As a shell would find it from this folder.
+pub(crate) fn find_program(name: &str, folder: &Path) -> Option<PathBuf> {
+    let path = if name.contains('/') { ".".into() } else { env::var_os("PATH")? };
+    let is_executable = |it: fs::Metadata| it.is_file() && it.permissions().mode() & 0o111 != 0;
+    let mut places = env::split_paths(&path).map(|place| folder.join(place).join(name));
+    places.find(|place| place.metadata().is_ok_and(is_executable))?.canonicalize().ok()
 }
 
 /// The one binary that all the cases run.

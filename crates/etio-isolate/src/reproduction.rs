@@ -1,13 +1,14 @@
-//! Makes sure that the runs pass and fail as claimed, outside Valgrind and under it.
+//! Makes sure that the failing run fails as claimed, outside Valgrind and under it.
+
+use std::time::Duration;
 
 use etio_process::Case;
 
 use crate::error::{IsolateError, Result};
 use crate::invariants::Invariants;
 use crate::lab::{Lab, Pool};
-use crate::messages::{Mode, Order, Report};
-use crate::program::{Program, describe};
-use crate::station::{Run, Station};
+use crate::messages::{Mode, Report};
+use crate::station::{Run, Station, limited};
 use crate::symptom::{Ending, Oracle, Symptom};
 
 /// A first look at a run stops here, since it may be endless.
@@ -28,79 +29,6 @@ pub(crate) struct Baseline {
     pub(crate) repeats: bool,
 }
 
-pub(crate) fn limited(most_steps: u64) -> Order {
-    Order { most_steps, ..Order::default() }
-}
-
-/// Turns the ways in which a run can escape the tool into errors.
-pub(crate) fn run_in_full(
-    station: &mut Station,
-    case: &Case,
-    order: Order,
-    timeout: std::time::Duration,
-) -> Result<Run> {
-    let (done, run) = (station.run(order, timeout)?, case.name.clone());
-    if let Some(other) = &done.report.executed {
-        return Err(IsolateError::Executes {
-            run,
-            other: String::from_utf8_lossy(other).into_owned(),
-        });
-    }
-    if done.report.is_undecoded {
-        let place = done.report.stop.as_ref().map_or_else(|| "generated code".to_owned(), describe);
-        return Err(IsolateError::UnknownInstruction { run, place });
-    }
-    match done.status {
-        None => Err(IsolateError::TooSlow(run)),
-        Some(_) if !done.has_reported => Err(station.breakdown()),
-        Some(_) => Ok(done),
-    }
-}
-
-/// The passing cases and the failing ones, by what they do outside Valgrind.
-pub(crate) fn sort<'c>(lab: &Lab<'c>, any: &Case) -> Result<(Vec<&'c Case>, Vec<&'c Case>)> {
-    let (request, pool) = (lab.request, Pool::new(lab, any, lab.plan(Mode::Plain, &[])));
-    let cases: Vec<_> = request
-        .passing
-        .iter()
-        .map(|it| (it, true))
-        .chain(request.unsorted.iter().map(|it| (it, false)))
-        .collect();
-    let passes = lab.map(&cases, |&(case, must_pass)| {
-        pool.with(|station| {
-            // The server must have found its program before the folder is laid out for another case.
-            station.await_server()?;
-            station.turn_to(case)?;
-            let mut oracle = Oracle::of(case)?;
-            if !must_pass && oracle.statuses.is_empty() {
-                oracle.statuses.push(0);
-            }
-            let run = station.run_natively()?;
-            if let Some(file) = request
-                .output_file
-                .as_ref()
-                .filter(|_| must_pass && !station.output_path().exists())
-            {
-                return Err(IsolateError::NoOutput { run: case.name.clone(), file: file.clone() });
-            }
-            let check = if must_pass { None } else { station.passes_check()? };
-            match oracle.symptom(&run, check) {
-                Some(symptom) if must_pass => {
-                    Err(passing_fails(case, symptom.to_string(), station))
-                }
-                symptom => Ok(symptom.is_none()),
-            }
-        })
-    })?;
-    let those =
-        |wanted| cases.iter().zip(&passes).filter(move |it| *it.1 == wanted).map(|it| it.0.0);
-    Ok((those(true).collect(), request.failing.iter().chain(those(false)).collect()))
-}
-
-pub(crate) fn passing_fails(case: &Case, how: String, station: &Station) -> IsolateError {
-    IsolateError::PassingFails { run: case.name.clone(), how, said: station.last_words() }
-}
-
 /// A first look: the run outside Valgrind, and under it before anything is known of its binaries.
 pub(crate) struct Survey {
     native: Run,
@@ -119,14 +47,14 @@ impl Survey {
         let complaint =
             if native_check == Some(false) { station.complaint() } else { String::new() };
         if Ending::of(&native) != Ending::Endless {
-            let report = run_in_full(&mut station, case, limited(u64::MAX), lab.patience())?.report;
+            let report = station.run_in_full(limited(u64::MAX), lab.patience())?.report;
             return Ok(Self { native, native_check, complaint, report });
         }
         let mut steps = SURVEY_STEPS;
         loop {
-            let timeout = (lab.request.timeout + std::time::Duration::from_secs(3))
-                * (steps / SURVEY_STEPS) as u32;
-            let report = match run_in_full(&mut station, case, limited(steps), timeout) {
+            let timeout =
+                (lab.request.timeout + Duration::from_secs(3)) * (steps / SURVEY_STEPS) as u32;
+            let report = match station.run_in_full(limited(steps), timeout) {
                 Err(IsolateError::TooSlow(run)) => return Err(IsolateError::Waits(run)),
                 other => other?.report,
             };
@@ -159,7 +87,7 @@ impl Survey {
         };
         let once = || {
             pool.with(|station| {
-                let run = run_in_full(station, case, limited(most_steps), lab.patience())?;
+                let run = station.run_in_full(limited(most_steps), lab.patience())?;
                 Ok((oracle.symptom(&run, station.passes_check()?), run))
             })
         };
@@ -206,33 +134,4 @@ impl Survey {
         }
         Ok(Baseline { symptom, oracle, run, most_steps, repeats })
     }
-}
-
-pub(crate) fn learn(
-    lab: &Lab,
-    passing: &[&Case],
-    program: &Program,
-    invariants: &mut Invariants,
-) -> Result<()> {
-    let plan = lab.plan(Mode::Learn, &program.plans);
-    // In batches, so that memory does not grow with the number of runs.
-    for batch in passing.chunks(64) {
-        let runs = lab.map(batch, |case| {
-            let mut station = Station::open(lab, case, &plan)?;
-            let run = run_in_full(&mut station, case, limited(u64::MAX), lab.patience())?;
-            match Ending::of(&run) {
-                Ending::Exit(status) => Ok((run.report, status)),
-                Ending::Signal(it) => Err(passing_fails(
-                    case,
-                    format!("{} under Valgrind", Symptom::Crash(it)),
-                    &station,
-                )),
-                Ending::Endless => Err(IsolateError::TooSlow(case.name.clone())),
-            }
-        })?;
-        runs.iter().for_each(|(report, status)| {
-            invariants.add(&report.findings.learned, *status, report.steps)
-        });
-    }
-    Ok(())
 }

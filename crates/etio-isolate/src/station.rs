@@ -11,12 +11,12 @@ use std::time::{Duration, Instant};
 use std::{env, thread};
 
 use etio_core::Unwatched;
-use etio_process::{Case, Child, Content, ScratchDir, confined, make_pipe};
+use etio_process::{Case, Child, Content, Ended, ScratchDir, confined, make_pipe};
 
-use crate::error::{IsolateError, Result, last_words};
+use crate::error::{IsolateError, Result};
 use crate::lab::Lab;
 use crate::messages::{Native, Order, Plan, Report};
-use crate::valgrind::find_program;
+use crate::program::{describe, find_program};
 use crate::wire::Wire;
 use crate::work_copy::WorkCopy;
 
@@ -49,6 +49,10 @@ pub(crate) struct Run {
     pub(crate) output: Vec<u8>,
 }
 
+pub(crate) fn limited(most_steps: u64) -> Order {
+    Order { most_steps, ..Order::default() }
+}
+
 fn bytes(path: impl AsRef<Path>) -> Vec<u8> {
     path.as_ref().as_os_str().as_bytes().to_vec()
 }
@@ -58,6 +62,12 @@ fn read_start(path: &Path) -> Vec<u8> {
     // A file that a run did not write is empty.
     let _ = File::open(path).and_then(|file| file.take(LARGEST_OUTPUT).read_to_end(&mut start));
     start
+}
+
+/// The end of a file of output, to follow a sentence.
+fn last_words(path: &Path) -> String {
+    let output = String::from_utf8_lossy(&read_start(path)).into_owned();
+    Ended { status: ExitStatus::default(), output }.last_words()
 }
 
 impl<'a> Station<'a> {
@@ -181,6 +191,25 @@ impl<'a> Station<'a> {
         Ok(Run { status, report: report.unwrap_or_default(), has_reported, output })
     }
 
+    /// As [`Self::run`], but each way in which a run can escape the tool is an error.
+    pub(crate) fn run_in_full(&mut self, order: Order, timeout: Duration) -> Result<Run> {
+        let (done, run) = (self.run(order, timeout)?, self.name.clone());
+        if let Some(other) = &done.report.executed {
+            let other = String::from_utf8_lossy(other).into_owned();
+            return Err(IsolateError::Executes { run, other });
+        }
+        if done.report.is_undecoded {
+            let place =
+                done.report.stop.as_ref().map_or_else(|| "generated code".to_owned(), describe);
+            return Err(IsolateError::UnknownInstruction { run, place });
+        }
+        match done.status {
+            None => Err(IsolateError::TooSlow(run)),
+            Some(_) if !done.has_reported => Err(self.breakdown()),
+            Some(_) => Ok(done),
+        }
+    }
+
     /// The tool's server starts it all the same, since that ends whatever a run leaves behind.
     pub(crate) fn run_natively(&mut self) -> Result<Run> {
         let order = Order { native: Some(self.native(&self.words)?), ..Order::default() };
@@ -251,16 +280,16 @@ impl<'a> Station<'a> {
 
     /// What the last run said on standard error.
     pub(crate) fn last_words(&self) -> String {
-        last_words(&read_start(&self.file("stderr")))
+        last_words(&self.file("stderr"))
     }
 
     /// The same for the last check.
     pub(crate) fn complaint(&self) -> String {
-        last_words(&read_start(&self.file("complaint")))
+        last_words(&self.file("complaint"))
     }
 
     /// Stops the server, to hear what Valgrind had to say.
-    pub(crate) fn breakdown(&mut self) -> IsolateError {
+    fn breakdown(&mut self) -> IsolateError {
         let ended = self.server.take().inspect(Child::kill).and_then(|it| it.wait(&Unwatched).ok());
         let said = ended.map(|it| it.last_words()).unwrap_or_default();
         IsolateError::Valgrind { run: self.name.clone(), said }

@@ -2,15 +2,14 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use etio_process::Case;
-
 use crate::answer::Detector;
 use crate::error::Result;
 use crate::invariants::{Invariants, detector};
 use crate::lab::Pool;
 use crate::messages::{Aspect, Cargo, Findings, Label, Order, Pursuit, Report, Site};
 use crate::program::Program;
-use crate::reproduction::{Baseline, limited, run_in_full};
+use crate::reproduction::Baseline;
+use crate::station::limited;
 use crate::symptom::Symptom;
 
 /// The instructions that the passes of each kind may execute in all, each with a pass's overhead.
@@ -35,7 +34,6 @@ pub(crate) struct Lead {
 
 pub(crate) struct Tracer<'a> {
     pub(crate) pool: Pool<'a>,
-    pub(crate) case: &'a Case,
     pub(crate) baseline: &'a Baseline,
 }
 
@@ -69,8 +67,7 @@ impl Tracer<'_> {
         let pursuit = Pursuit { goal: symptom.goal(), output: Vec::new(), offset, cargo, labels };
         let order = Order { pursuit: Some(pursuit), ..limited(most_steps) };
         let lab = self.pool.lab;
-        let run =
-            self.pool.with(|station| run_in_full(station, self.case, order, lab.patience()))?;
+        let run = self.pool.with(|station| station.run_in_full(order, lab.patience()))?;
         let Report { steps, milliseconds, findings, .. } = run.report;
         let kind = if cargo == Cargo::History { "history" } else { "labels" };
         lab.watcher.detail(&format!("a pass with {kind}: {milliseconds} ms, {steps} instructions"));

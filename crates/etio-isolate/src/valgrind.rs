@@ -1,14 +1,14 @@
 //! Finds the installed Valgrind, and builds the tool against it on first use.
 
-use std::os::unix::fs::PermissionsExt;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs};
 
 use etio_core::Check;
 use etio_process::toolchain;
 
 use crate::error::{IsolateError, Result};
+use crate::program::find_program;
 
 const SOURCES: [(&str, &[u8]); 6] = [
     ("shim.h", include_bytes!("../tool/shim/shim.h")),
@@ -29,14 +29,6 @@ pub(crate) struct Valgrind {
     /// Holds the tool.
     folder: PathBuf,
     version: String,
-}
-
-/// As a shell would find it from this folder.
-pub(crate) fn find_program(name: &str, folder: &Path) -> Option<PathBuf> {
-    let path = if name.contains('/') { ".".into() } else { env::var_os("PATH")? };
-    let is_executable = |it: fs::Metadata| it.is_file() && it.permissions().mode() & 0o111 != 0;
-    let mut places = env::split_paths(&path).map(|place| folder.join(place).join(name));
-    places.find(|place| place.metadata().is_ok_and(is_executable))?.canonicalize().ok()
 }
 
 impl Valgrind {

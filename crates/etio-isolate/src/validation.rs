@@ -8,8 +8,8 @@ use crate::candidates::Candidate;
 use crate::error::Result;
 use crate::lab::Pool;
 use crate::messages::{Action, Alteration, Order};
-use crate::reproduction::{Baseline, limited};
-use crate::station::Run;
+use crate::reproduction::Baseline;
+use crate::station::{Run, limited};
 use crate::symptom::{Ending, Symptom, common_start};
 
 /// The instructions that all experiments may execute, for each one that the request allows.
