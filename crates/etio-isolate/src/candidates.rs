@@ -126,11 +126,34 @@ impl Candidate<'_> {
             let (branches, steps) = (distance / BRANCH_COST, distance % BRANCH_COST);
             0.2 + 0.8 / (1.0 + branches as f64 / 6.0 + (steps as f64).ln_1p() / 16.0)
         });
-        by_slice.max([0.6, 0.3, 0.0][self.link as usize])
+        by_slice.max(match self.link {
+            Link::Data => 0.6,
+            Link::Branch => 0.3,
+            Link::None => 0.0,
+        })
     }
 
     /// Each with how much it is worth a run.
     pub(crate) fn alterations(&self) -> Vec<(f64, Alteration)> {
+        // Branches decide the most, and skipping a load or a sum only leaves a stale register.
+        let weight = match self.visit.role {
+            Role::Switch => return Vec::new(),
+            Role::Branch => 1.0,
+            Role::Load | Role::Compute => 0.3,
+            _ => 0.6,
+        };
+        let (mut distinct, mut worth) = (Vec::new(), self.suspicion * weight);
+        for alteration in self.ways_to_nullify() {
+            if !distinct.iter().any(|&(_, it)| it == alteration) {
+                distinct.push((worth, alteration));
+                worth *= DECAY;
+            }
+        }
+        distinct
+    }
+
+    /// The most promising first. One may come more than once.
+    fn ways_to_nullify(&self) -> Vec<Alteration> {
         let Visit { site, role, executions, .. } = *self.visit;
         let (single, ranged) = self.actions();
         let alter = |action, first, last| Alteration { site, role, action, first, last };
@@ -160,37 +183,14 @@ impl Candidate<'_> {
             all.extend(first.iter().chain(&[1]).map(|&first| alter(ranged, first, u64::MAX)));
         }
         all.extend(singles);
-        let mut distinct = Vec::new();
-        // Branches decide the most, and skipping a load or a sum only leaves a stale register.
-        let mut worth = self.suspicion
-            * match role {
-                Role::Branch => 1.0,
-                Role::Load | Role::Compute => 0.3,
-                _ => 0.6,
-            };
-        for alteration in all.into_iter().filter(|_| role != Role::Switch) {
-            if !distinct.iter().any(|&(_, it)| it == alteration) {
-                distinct.push((worth, alteration));
-                worth *= DECAY;
-            }
-        }
-        distinct
+        all
     }
 
     /// For one execution, and for a range.
     fn actions(&self) -> (Action, Action) {
         let skip = match self.visit.role {
-            Role::Branch => {
-                let odd_way = self
-                    .anomalies
-                    .first()
-                    .map(|it| if it.aspect == Aspect::Way { it.witness } else { it.bits });
-                let was_taken = odd_way
-                    .map_or(self.visit.ways & (1 << TAKEN | 1 << (TAKEN | EQUAL)) != 0, |it| {
-                        it & TAKEN != 0
-                    });
-                return (Action::Invert, if was_taken { Action::DoNotTake } else { Action::Take });
-            }
+            Role::Branch if self.is_taken_when_odd() => return (Action::Invert, Action::DoNotTake),
+            Role::Branch => return (Action::Invert, Action::Take),
             Role::Call | Role::TailCall if self.visit.returns_argument => {
                 Action::SkipReturningArgument
             }
@@ -198,6 +198,15 @@ impl Candidate<'_> {
             _ => Action::Skip,
         };
         (skip, skip)
+    }
+
+    /// The direction of a branch in its strongest anomaly or, with none, whether it was ever taken.
+    fn is_taken_when_odd(&self) -> bool {
+        match self.anomalies.first() {
+            Some(anomaly) if anomaly.aspect == Aspect::Way => anomaly.witness & TAKEN != 0,
+            Some(anomaly) => anomaly.bits & TAKEN != 0,
+            None => self.visit.ways & (1 << TAKEN | 1 << (TAKEN | EQUAL)) != 0,
+        }
     }
 
     /// It compared equal values, and sent them the way that it sends some unequal ones, as `<=` does.

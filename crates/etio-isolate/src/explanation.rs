@@ -22,7 +22,7 @@ const MOST_SUSPECTS: usize = 100;
 const LONGEST_PATH: usize = 12;
 const LINES_AROUND: u32 = 1;
 
-/// A line's best instruction, with its best experiment.
+/// An instruction, with its best experiment.
 struct Best<'a> {
     candidate: &'a Candidate<'a>,
     experiment: Option<&'a Experiment>,
@@ -35,20 +35,7 @@ pub(crate) fn suspects(
     program: &Program,
     folder: &Path,
 ) -> Vec<SuspectLine> {
-    let mut tried: BTreeMap<Site, Vec<_>> = BTreeMap::new();
-    experiments.iter().for_each(|it| tried.entry(it.alteration.site).or_default().push(it));
-    let mut lines: BTreeMap<Place, Vec<Best>> = BTreeMap::new();
-    for candidate in candidates {
-        let best = |experiment| Best { candidate, experiment, score: score(candidate, experiment) };
-        let tried =
-            tried.get(&candidate.visit.site).into_iter().flatten().map(|&it| best(Some(it)));
-        let altered = |it: &Best| it.experiment.map(|it| it.altered);
-        let best = tried
-            .min_by(|a, b| b.score.total_cmp(&a.score).then(altered(a).cmp(&altered(b))))
-            .unwrap_or_else(|| best(None));
-        lines.entry(program.place(candidate.visit.site)).or_default().push(best);
-    }
-    lines.values_mut().for_each(|line| line.sort_by(|a, b| b.score.total_cmp(&a.score)));
+    let lines = by_line(candidates, experiments, program);
     let bare = |(Place { function, file, line }, all): (Place, &Vec<Best>)| Suspect {
         rank: 0,
         function,
@@ -71,14 +58,37 @@ pub(crate) fn suspects(
     ranked.into_iter().take(MOST_SUSPECTS).map(explain).collect()
 }
 
+/// The candidates of each line, best first.
+fn by_line<'a>(
+    candidates: &'a [Candidate],
+    experiments: &'a [Experiment],
+    program: &Program,
+) -> BTreeMap<Place, Vec<Best<'a>>> {
+    let mut tried: BTreeMap<Site, Vec<_>> = BTreeMap::new();
+    experiments.iter().for_each(|it| tried.entry(it.alteration.site).or_default().push(it));
+    let mut lines: BTreeMap<Place, Vec<Best>> = BTreeMap::new();
+    for candidate in candidates {
+        let best = |experiment| Best { candidate, experiment, score: score(candidate, experiment) };
+        let tried =
+            tried.get(&candidate.visit.site).into_iter().flatten().map(|&it| best(Some(it)));
+        let altered = |it: &Best| it.experiment.map(|it| it.altered);
+        let best = tried
+            .min_by(|a, b| b.score.total_cmp(&a.score).then(altered(a).cmp(&altered(b))))
+            .unwrap_or_else(|| best(None));
+        lines.entry(program.place(candidate.visit.site)).or_default().push(best);
+    }
+    lines.values_mut().for_each(|line| line.sort_by(|a, b| b.score.total_cmp(&a.score)));
+    lines
+}
+
 fn explain(mut suspect: Suspect, line: &[Best], program: &Program) -> SuspectLine {
     let Best { candidate, experiment, .. } = line[0];
     let mut reasons: BTreeMap<Detector, String> = BTreeMap::new();
     for Best { candidate, .. } in line {
         for anomaly in &candidate.anomalies {
-            reasons
-                .entry(detector(anomaly.aspect))
-                .or_insert_with(|| broken(anomaly, candidate.visit.role, candidate.learned));
+            reasons.entry(detector(anomaly.aspect)).or_insert_with(|| {
+                describe_anomaly(anomaly, candidate.visit.role, candidate.learned)
+            });
         }
     }
     if candidate.learned.is_none() {
@@ -95,10 +105,21 @@ fn explain(mut suspect: Suspect, line: &[Best], program: &Program) -> SuspectLin
         Link::None => "no token from it reaches the failure",
     };
     suspect.evidence.push(Evidence::new("slice", link.to_owned()));
-    suspect.evidence.extend(
-        experiment.map(|it| Evidence::new("experiment", told(it, candidate.visit.executions))),
-    );
+    suspect.evidence.extend(experiment.map(|it| {
+        Evidence::new("experiment", describe_experiment(it, candidate.visit.executions))
+    }));
 
+    SuspectLine {
+        suspect,
+        address: format!("{:#x}", candidate.visit.site % (1 << OFFSET_BITS)),
+        detectors: reasons.into_keys().collect(),
+        outcome: experiment.map(|it| it.outcome),
+        path: path_to_failure(candidate, program),
+    }
+}
+
+/// Each line once. A long path loses its middle.
+fn path_to_failure(candidate: &Candidate, program: &Program) -> Vec<Place> {
     let start = program.place(candidate.visit.site);
     let mut seen = BTreeSet::from([start]);
     let mut path: Vec<_> =
@@ -107,13 +128,7 @@ fn explain(mut suspect: Suspect, line: &[Best], program: &Program) -> SuspectLin
     if path.len() > LONGEST_PATH {
         path.drain(LONGEST_PATH / 2..path.len() - LONGEST_PATH / 2);
     }
-    SuspectLine {
-        suspect,
-        address: format!("{:#x}", candidate.visit.site % (1 << OFFSET_BITS)),
-        detectors: reasons.into_keys().collect(),
-        outcome: experiment.map(|it| it.outcome),
-        path,
-    }
+    path
 }
 
 fn source(place: &Place, folder: &Path) -> Vec<SourceLine> {
@@ -127,7 +142,7 @@ fn source(place: &Place, folder: &Path) -> Vec<SourceLine> {
 }
 
 /// The invariant, and what broke it.
-fn broken(anomaly: &Anomaly, role: Role, learned: Option<&Learned>) -> String {
+fn describe_anomaly(anomaly: &Anomaly, role: Role, learned: Option<&Learned>) -> String {
     let (usual, witness) = (learned.map(|it| it.invariant).unwrap_or_default(), anomaly.witness);
     let (does, touches) = match role {
         Role::Load => ("loads", "reads"),
@@ -196,7 +211,7 @@ fn range(Bits { ones, zeros }: Bits) -> String {
 }
 
 /// What was nullified, and what that did.
-fn told(experiment: &Experiment, executions: u64) -> String {
+fn describe_experiment(experiment: &Experiment, executions: u64) -> String {
     let (alteration, altered) = (experiment.alteration, experiment.altered as usize);
     let deed = match alteration.role {
         Role::Branch => "sending the branch the other way",

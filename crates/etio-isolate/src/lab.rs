@@ -61,7 +61,7 @@ impl<'a> Lab<'a> {
             while let Some((place, item)) = waiting.lock().ok().and_then(|mut it| it.next()) {
                 let result = work(item);
                 if let (Err(_), Ok(mut waiting)) = (&result, waiting.lock()) {
-                    waiting.nth(items.len());
+                    waiting.by_ref().for_each(drop);
                 }
                 results.push((place, result));
                 self.watcher
@@ -92,7 +92,9 @@ impl<'a> Pool<'a> {
         let mut station =
             idle.map_or_else(|| Station::open(self.lab, self.case, &self.plan), Ok)?;
         let result = work(&mut station)?;
-        self.idle.lock().into_iter().zip([station]).for_each(|(mut idle, it)| idle.push(it));
+        if let Ok(mut idle) = self.idle.lock() {
+            idle.push(station);
+        }
         Ok(result)
     }
 }

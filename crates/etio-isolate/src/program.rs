@@ -58,27 +58,32 @@ pub(crate) fn executable<'c>(
         let path =
             find_program(name, folder).ok_or_else(|| IsolateError::NoProgram(name.clone()))?;
         match &first {
-            Some((_, known)) if *known == path => continue,
+            Some((_, known)) if *known == path => {}
             Some((other, _)) => {
                 return Err(IsolateError::TwoPrograms(other.to_string(), name.clone()));
             }
-            None => {}
+            None => {
+                require_dynamic_binary(name, &path)?;
+                first = Some((name, path));
+            }
         }
-        let bytes =
-            fs::read(&path).map_err(|cause| IsolateError::CaseFile { run: name.clone(), cause })?;
-        if bytes.starts_with(b"#!") {
-            return Err(IsolateError::Script(name.clone()));
-        }
-        let file = object::File::parse(&*bytes)
-            .ok()
-            .filter(|it| it.architecture() == Architecture::X86_64);
-        let file = file.ok_or_else(|| IsolateError::NotNative(name.clone()))?;
-        if file.section_by_name(".text").is_some() && file.section_by_name(".interp").is_none() {
-            return Err(IsolateError::Static(name.clone()));
-        }
-        first = Some((name, path));
     }
     first.map(|it| it.1).ok_or(IsolateError::NoPassingRun)
+}
+
+fn require_dynamic_binary(name: &str, path: &Path) -> Result<()> {
+    let bytes =
+        fs::read(path).map_err(|cause| IsolateError::CaseFile { run: name.to_owned(), cause })?;
+    if bytes.starts_with(b"#!") {
+        return Err(IsolateError::Script(name.to_owned()));
+    }
+    let file =
+        object::File::parse(&*bytes).ok().filter(|it| it.architecture() == Architecture::X86_64);
+    let file = file.ok_or_else(|| IsolateError::NotNative(name.to_owned()))?;
+    if file.section_by_name(".text").is_some() && file.section_by_name(".interp").is_none() {
+        return Err(IsolateError::Static(name.to_owned()));
+    }
+    Ok(())
 }
 
 fn is_library_source(file: &str) -> bool {

@@ -27,6 +27,7 @@ pub struct Request {
     pub most_experiments: usize,
     /// A run that takes longer outside Valgrind is a hang.
     pub timeout: Duration,
+    /// Runs at a time. By default the size of rayon's pool, so that it follows the caller's limit.
     pub jobs: usize,
 }
 

@@ -64,6 +64,16 @@ fn read_start(path: &Path) -> Vec<u8> {
     start
 }
 
+/// The words that come through the pipe. Its thread ends at the first one that nobody waits for.
+fn listen(mut pipe: File) -> Receiver<u32> {
+    let (sender, words) = channel();
+    thread::spawn(move || {
+        let mut word = [0; 4];
+        while pipe.read_exact(&mut word).is_ok() && sender.send(u32::from_le_bytes(word)).is_ok() {}
+    });
+    words
+}
+
 /// The end of a file of output, to follow a sentence.
 fn last_words(path: &Path) -> String {
     let output = String::from_utf8_lossy(&read_start(path)).into_owned();
@@ -79,13 +89,8 @@ impl<'a> Station<'a> {
             make_pipe(&root.join(name))?;
             File::options().read(true).write(true).open(root.join(name))
         });
-        let (bell, reply_pipe, (sender, replies)) = (bell?, reply_pipe?, channel());
-        let (mut pipe, mut word) = (reply_pipe.try_clone()?, [0; 4]);
-        thread::spawn(move || {
-            while pipe.read_exact(&mut word).is_ok()
-                && sender.send(u32::from_le_bytes(word)).is_ok()
-            {}
-        });
+        let (bell, reply_pipe) = (bell?, reply_pipe?);
+        let replies = listen(reply_pipe.try_clone()?);
         let copy = WorkCopy::plan(root, root.join("work"), &[]);
         let (name, words) = Default::default();
         let mut station = Self {

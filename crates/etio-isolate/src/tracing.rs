@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use crate::answer::Detector;
+use crate::answer::{Detector, Place};
 use crate::error::Result;
 use crate::invariants::{Invariants, detector};
 use crate::lab::Pool;
@@ -32,6 +32,13 @@ pub(crate) struct Lead {
     pub(crate) link: Link,
 }
 
+/// What the marks of one [`Lead`] share, beside their detector.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Spot {
+    Instruction(Site),
+    NewLine(Place),
+}
+
 pub(crate) struct Tracer<'a> {
     pub(crate) pool: Pool<'a>,
     pub(crate) baseline: &'a Baseline,
@@ -40,11 +47,11 @@ pub(crate) struct Tracer<'a> {
 pub(crate) fn leads(findings: &Findings, invariants: &Invariants, program: &Program) -> Vec<Lead> {
     let mut found: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for anomaly in &findings.anomalies {
-        let key = (detector(anomaly.aspect), Ok(anomaly.site));
+        let key = (detector(anomaly.aspect), Spot::Instruction(anomaly.site));
         found.entry(key).or_default().push((anomaly.site, anomaly.aspect));
     }
     for visit in findings.visits.iter().filter(|it| !invariants.sites.contains_key(&it.site)) {
-        let key = (Detector::Path, Err(program.place(visit.site)));
+        let key = (Detector::Path, Spot::NewLine(program.place(visit.site)));
         found.entry(key).or_default().push((visit.site, Aspect::Novelty));
     }
     let mut leads: Vec<_> = found
