@@ -2,27 +2,22 @@
 
 use addr2line::gimli::{self, EndianSlice, NativeEndian, Pointer, Reader, UnwindSection};
 
-use crate::Module;
+use crate::module::{Module, Unwinding};
 
 type Bytes<'m> = EndianSlice<'m, NativeEndian>;
-
-/// A section's address and content.
-pub(crate) type Section = (u64, Vec<u8>);
 
 impl Module {
     /// In order of address. Tables that do not parse give none.
     pub fn landing_pads(&self) -> Vec<u64> {
-        let Some([(frames_at, frames), (tables_at, tables)]) = &self.unwinding else {
-            return Vec::new();
-        };
-        let frames = gimli::EhFrame::new(frames, NativeEndian);
-        let bases = gimli::BaseAddresses::default().set_eh_frame(*frames_at);
+        let Some(Unwinding { frames, tables }) = &self.unwinding else { return Vec::new() };
+        let bases = gimli::BaseAddresses::default().set_eh_frame(frames.address);
+        let frames = gimli::EhFrame::new(&frames.bytes, NativeEndian);
         let (mut entries, mut pads) = (frames.entries(&bases), Vec::new());
         while let Ok(Some(entry)) = entries.next() {
             if let gimli::CieOrFde::Fde(partial) = entry
                 && let Ok(function) = partial.parse(gimli::EhFrame::cie_from_offset)
                 && let Some(Pointer::Direct(table)) = function.lsda()
-                && let Some(table) = tables.get(table.wrapping_sub(*tables_at) as usize..)
+                && let Some(table) = tables.bytes.get(table.wrapping_sub(tables.address) as usize..)
             {
                 let offsets = pads_in(Bytes::new(table, NativeEndian)).unwrap_or_default();
                 pads.extend(offsets.iter().map(|it| function.initial_address().wrapping_add(*it)));

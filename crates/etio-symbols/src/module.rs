@@ -10,8 +10,6 @@ use object::{
     Architecture, Object, ObjectSection, ObjectSymbol, ReadCache, SectionKind, SymbolKind,
 };
 
-use crate::landing_pads::Section;
-
 #[derive(Debug, thiserror::Error)]
 #[error("cannot read {} as a native program: {cause}", path.display())]
 pub struct SymbolError {
@@ -28,9 +26,19 @@ pub struct Module {
     symbols: Vec<Symbol>,
     imports: Vec<String>,
     code: Vec<Section>,
-    /// The frames, and their tables of exceptions.
-    pub(crate) unwinding: Option<[Section; 2]>,
+    pub(crate) unwinding: Option<Unwinding>,
     pub(crate) architecture: Architecture,
+}
+
+pub(crate) struct Section {
+    pub(crate) address: u64,
+    pub(crate) bytes: Vec<u8>,
+}
+
+pub(crate) struct Unwinding {
+    pub(crate) frames: Section,
+    /// The frames' tables of exceptions.
+    pub(crate) tables: Section,
 }
 
 /// A function's code.
@@ -84,21 +92,17 @@ impl Module {
         symbols.dedup_by_key(|symbol| symbol.range.start);
         let imports = file.dynamic_symbols().filter(|symbol| symbol.is_undefined());
         let code = file.sections().filter(|section| section.kind() == SectionKind::Text);
-        let section = |name| {
-            let section = file.section_by_name(name)?;
-            Some((section.address(), section.data().ok()?.to_vec()))
-        };
+        let section = |name| Section::read(&file.section_by_name(name)?).ok();
         Ok(Self {
             unwinding: section(".gcc_except_table")
-                .and_then(|it| Some([section(".eh_frame")?, it])),
+                .and_then(|tables| Some(Unwinding { frames: section(".eh_frame")?, tables })),
             lines: Loader::new(apart.as_deref().unwrap_or(path)).map_err(|e| e.to_string())?,
             has_lines: debug.has_debug_symbols(),
             is_stripped: debug.symbol_table().is_none(),
             build_id,
             symbols,
             imports: imports.filter_map(|symbol| Some(symbol.name().ok()?.to_owned())).collect(),
-            code: (code.map(|section| Ok((section.address(), section.data()?.to_vec()))))
-                .collect::<object::Result<_>>()?,
+            code: code.map(|it| Section::read(&it)).collect::<object::Result<_>>()?,
             architecture: file.architecture(),
         })
     }
@@ -132,20 +136,15 @@ impl Module {
 
     /// From the first byte of code to the last.
     pub fn code_range(&self) -> Range<u64> {
-        let start = self.code.iter().map(|(address, _)| *address).min();
-        let end = self.code.iter().map(|(address, bytes)| address + bytes.len() as u64).max();
+        let start = self.code.iter().map(|section| section.address).min();
+        let end =
+            self.code.iter().map(|section| section.address + section.bytes.len() as u64).max();
         start.unwrap_or(0)..end.unwrap_or(0)
     }
 
     /// Empty unless one section holds all of it.
-    pub fn code(&self, range: Range<u64>) -> &[u8] {
-        let within = |(address, bytes): &'_ (u64, Vec<u8>)| {
-            let start = range.start.checked_sub(*address)? as usize;
-            let end = range.end.checked_sub(*address)? as usize;
-            (start <= end && end <= bytes.len()).then_some(start..end)
-        };
-        let found = self.code.iter().find_map(|section| Some(&section.1[within(section)?]));
-        found.unwrap_or_default()
+    pub(crate) fn code(&self, range: Range<u64>) -> &[u8] {
+        self.code.iter().find_map(|section| section.get(&range)).unwrap_or_default()
     }
 
     /// The inlined functions at an address, innermost first, and last the one that holds them.
@@ -179,6 +178,17 @@ impl Module {
         rows.filter_map(|(address, length, place)| {
             Some(Row { range: address..address + length, file: place.file?, line: place.line? })
         })
+    }
+}
+
+impl Section {
+    fn read<'d>(section: &impl ObjectSection<'d>) -> object::Result<Self> {
+        Ok(Self { address: section.address(), bytes: section.data()?.to_vec() })
+    }
+
+    fn get(&self, range: &Range<u64>) -> Option<&[u8]> {
+        let offset = |address: u64| Some(address.checked_sub(self.address)? as usize);
+        self.bytes.get(offset(range.start)?..offset(range.end)?)
     }
 }
 
