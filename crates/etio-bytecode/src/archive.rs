@@ -18,7 +18,7 @@ const CONTAINERS: [&str; 2] = ["BOOT-INF/", "WEB-INF/"];
 
 pub struct Archive {
     /// For messages: its path, or `outer.jar!/inner.jar`.
-    pub name: String,
+    name: String,
     /// Each service, with a class that provides it.
     pub services: Vec<(String, String)>,
     store: Store,

@@ -13,8 +13,8 @@ pub struct Malformed(String);
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("cannot read {place}: {cause}")]
 pub struct Unreadable {
-    pub place: String,
-    pub cause: String,
+    place: String,
+    cause: String,
 }
 
 impl Malformed {

@@ -44,7 +44,7 @@ impl Collection {
         Some(reader.collection).filter(|it| !it.graphs.is_empty()).ok_or(FormatError::Empty)
     }
 
-    pub fn word(&self, index: u32) -> &str {
+    pub(crate) fn word(&self, index: u32) -> &str {
         &self.words[index as usize]
     }
 }
