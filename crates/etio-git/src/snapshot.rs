@@ -1,7 +1,6 @@
 //! The user's work tree as a git tree, uncommitted changes and all.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -49,10 +48,9 @@ pub(crate) fn snapshot(
 ) -> Result<Id, GitError> {
     let folder = etio_process::ScratchDir::new()?;
     let (original, index) = (user.git_path("index")?, folder.path().join("index"));
-    if let Ok(metadata) = original.metadata() {
-        fs::copy(&original, &index)?;
-        // By this time git knows which files it must read again although they look unchanged.
-        fs::File::open(&index)?.set_modified(metadata.modified()?)?;
+    if original.exists() {
+        // By its time git knows which files it must read again although they look unchanged.
+        etio_process::copy_with_time(&original, &index)?;
     }
     let git =
         user.git.with("GIT_INDEX_FILE", index).with("GIT_OBJECT_DIRECTORY", own.join("objects"));

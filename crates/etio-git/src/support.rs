@@ -111,8 +111,7 @@ fn copy(from: &Path, to: &Path) -> io::Result<()> {
     } else if metadata.is_symlink() {
         std::os::unix::fs::symlink(fs::read_link(from)?, to)
     } else {
-        fs::copy(from, to)?;
-        fs::File::open(to)?.set_modified(metadata.modified()?)
+        etio_process::copy_with_time(from, to)
     }
 }
 

@@ -17,7 +17,7 @@ pub(crate) const TICK: Duration = Duration::from_millis(25);
 /// After Ctrl-C a test runner gets this long to tear its fixtures down.
 const GRACE: Duration = Duration::from_secs(2);
 /// A daemon that left the process group may hold the output open for ever.
-pub(crate) const LAST_OUTPUT: Duration = Duration::from_millis(200);
+const LAST_OUTPUT: Duration = Duration::from_millis(200);
 const SHOWN_LINES: usize = 15;
 
 /// A running command in a process group of its own, with no input and its output captured.

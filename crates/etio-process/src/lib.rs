@@ -16,6 +16,7 @@
 mod cases;
 mod child;
 mod confinement;
+mod files;
 mod janitor;
 mod output;
 mod runner;
@@ -25,5 +26,6 @@ pub mod toolchain;
 pub use cases::{Case, CasesError, Content, read_cases};
 pub use child::{Child, Ended};
 pub use confinement::confined;
+pub use files::{cache_folder, copy_with_time, is_environment, make_pipe};
 pub use runner::{Finished, Runner};
-pub use scratch::{ScratchDir, cache_folder, is_environment, make_pipe, removed_in_the_end};
+pub use scratch::{ScratchDir, removed_in_the_end};

@@ -10,11 +10,13 @@ use std::time::{Duration, Instant};
 use etio_core::Watcher;
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use crate::child::{LAST_OUTPUT, TICK};
+use crate::child::TICK;
 use crate::janitor::Janitor;
 
 const MOST_STDOUT: u64 = 64 << 20;
 const MOST_STDERR: u64 = 64 << 10;
+/// A daemon that left the process group may hold a pipe open for ever.
+const OUTPUT_PATIENCE: Duration = Duration::from_secs(5);
 
 /// It costs less for each run than a [`crate::Child`], since one janitor serves all.
 pub struct Runner(Janitor);
@@ -64,8 +66,7 @@ impl Runner {
         if status.is_none() {
             let _ = exit.recv();
         }
-        let patience = LAST_OUTPUT * 25;
-        let all = |pipe: Receiver<Vec<u8>>| pipe.recv_timeout(patience).unwrap_or_default();
+        let all = |pipe: Receiver<Vec<u8>>| pipe.recv_timeout(OUTPUT_PATIENCE).unwrap_or_default();
         Ok(Finished { status, stdout: all(stdout), stderr: all(stderr) })
     }
 }

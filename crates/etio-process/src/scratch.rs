@@ -1,9 +1,9 @@
-//! Private folders for experiments, and the cache.
+//! Folders and files that go when etio does.
 
 use std::fs::Permissions;
+use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::{env, io};
 
 use crate::janitor::Janitor;
 
@@ -37,27 +37,6 @@ impl ScratchDir {
 /// Removes a file on drop or when etio dies, if it is there then.
 pub fn removed_in_the_end(file: &Path) -> io::Result<impl Drop + use<>> {
     Janitor::hire(r#"rm -f "$1""#, std::path::absolute(file)?)
-}
-
-/// Where etio keeps what it can make again. It may not exist yet.
-pub fn cache_folder() -> Option<PathBuf> {
-    let given = env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
-    let places = given.into_iter().chain(env::home_dir().map(|home| home.join(".cache")));
-    places.filter(|place| place.is_absolute()).map(|place| place.join("etio")).next()
-}
-
-/// A named pipe that only the user may open.
-pub fn make_pipe(path: &Path) -> io::Result<()> {
-    #[cfg(target_os = "linux")]
-    return Ok(rustix::fs::mkfifoat(rustix::fs::CWD, path, 0o600.into())?);
-    #[cfg(not(target_os = "linux"))]
-    std::process::Command::new("mkfifo").args(["-m", "600"]).arg(path).status().map(drop)
-}
-
-/// Whether the folder holds installed packages. A scratch copy of a project leaves those behind.
-pub fn is_environment(folder: &Path) -> bool {
-    folder.ends_with("node_modules")
-        || ["pyvenv.cfg", "conda-meta"].iter().any(|marker| folder.join(marker).exists())
 }
 
 #[cfg(test)]

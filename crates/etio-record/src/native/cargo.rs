@@ -68,8 +68,7 @@ pub(crate) fn seed(target: &Path, from: &Path) -> io::Result<()> {
         if entry.file_type().is_dir() {
             fs::create_dir_all(copy)?;
         } else if entry.file_type().is_file() && !is_program {
-            fs::copy(entry.path(), &copy)?;
-            fs::File::open(copy)?.set_modified(entry.metadata()?.modified()?)?;
+            etio_process::copy_with_time(entry.path(), &copy)?;
         }
     }
     Ok(())

@@ -76,10 +76,7 @@ fn mirror(from: &Path, to: &Path, way_for: impl Fn(&Path) -> Way) -> io::Result<
         } else if kind.is_file() {
             match way_for(file) {
                 Way::Link => symlink(file, copy)?,
-                Way::Copy => {
-                    fs::copy(file, &copy)?;
-                    fs::File::open(copy)?.set_modified(entry.metadata()?.modified()?)?;
-                }
+                Way::Copy => etio_process::copy_with_time(file, &copy)?,
             }
         }
     }

@@ -1,0 +1,32 @@
+//! What children and scratch copies need of the file system.
+
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
+
+/// Where etio keeps what it can make again. It may not exist yet.
+pub fn cache_folder() -> Option<PathBuf> {
+    let given = env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
+    let places = given.into_iter().chain(env::home_dir().map(|home| home.join(".cache")));
+    places.filter(|place| place.is_absolute()).map(|place| place.join("etio")).next()
+}
+
+/// A named pipe that only the user may open.
+pub fn make_pipe(path: &Path) -> io::Result<()> {
+    #[cfg(target_os = "linux")]
+    return Ok(rustix::fs::mkfifoat(rustix::fs::CWD, path, 0o600.into())?);
+    #[cfg(not(target_os = "linux"))]
+    std::process::Command::new("mkfifo").args(["-m", "600"]).arg(path).status().map(drop)
+}
+
+/// Whether the folder holds installed packages. A scratch copy of a project leaves those behind.
+pub fn is_environment(folder: &Path) -> bool {
+    folder.ends_with("node_modules")
+        || ["pyvenv.cfg", "conda-meta"].iter().any(|marker| folder.join(marker).exists())
+}
+
+/// Builds, and git's index, tell what is stale by the time of a file, so the copy keeps it.
+pub fn copy_with_time(from: &Path, to: &Path) -> io::Result<()> {
+    let time = from.metadata()?.modified()?;
+    fs::copy(from, to)?;
+    fs::File::open(to)?.set_modified(time)
+}
