@@ -1,37 +1,46 @@
 //! What a message says of bugs: that it mends one, and which commit brought that in.
 
 use std::collections::HashSet;
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 
 use regex::Regex;
 
 use crate::Commit;
 
 /// Whole words, so that "prefix" and "debug" say nothing.
-const SIGNS: &str = r"(?ix-u) \b(
+static SIGNS: Rule = Rule::new(
+    r"(?ix-u) \b(
     (bug|hot)-?fix\w* | fix(es|ed|ing|up)? | bugs? | buggy | defects? | regressions? | crash\w* | npe
   | nullpointer\w* | segfault\w* | leak(s|ed|ing)? | deadlocks? | race | incorrect(ly)? | wrong(ly)?
   | correct(s|ed|ion|ly)? | repair(s|ed)? | (re)?solve[sd]? | broken? | fail(s|ed|ing|ures?)
   | work-?arounds? | properly | prevents? | mistakes? | problems?
-)\b";
+)\b",
+);
 
 /// A body also mentions what was mended on the way, so it takes stronger words.
-const SIGNS_IN_BODY: &str = r"(?imx-u) ^\s*fixe[sd]\b | \b(
+static SIGNS_IN_BODY: Rule = Rule::new(
+    r"(?imx-u) ^\s*fixe[sd]\b | \b(
     bug-?fix\w* | (a|the|this)\ bug | regression | crash(es|ed)? | segfault\w* | npe | deadlock
   | race\ condition | incorrect(ly)?
-)\b";
+)\b",
+);
 
 /// What is mended without being a bug, and the other kinds of Conventional Commits.
-const COSMETIC: &str = r"(?ix-u) ^(feat|docs?|style|refactor|perf|tests?|build|ci|chore)(\([[:print:]]*\))?!?: | \b(
+static COSMETIC: Rule = Rule::new(
+    r"(?ix-u) ^(feat|docs?|style|refactor|perf|tests?|build|ci|chore)(\([[:print:]]*\))?!?: | \b(
     typos? | spelling | grammar | javadocs? | docs? | docstrings? | documentation | comments? | readme
   | change-?log | white-?space | indent\w* | formatting | lint\w* | \w*style | pep-?8 | clippy
   | warnings? | wording | copyright | licen[sc]e
-)\b";
+)\b",
+);
 
 /// Each has the commit's digits as its group. The link of a forge may stand for them.
-const TRAILER: &str = r"(?imx-u) ^[\ \t]*(?:fixes|broken-by|caused-by|regressed-by|introduced-(?:by|in)):[\ \t]*
-    (?:commit\ )?(?:https?://[[:graph:]]*/commit/)?([0-9a-f]{7,64})\b";
-const PROSE: &str = r"(?ix-u) \b(?:
+static TRAILER: Rule = Rule::new(
+    r"(?imx-u) ^[\ \t]*(?:fixes|broken-by|caused-by|regressed-by|introduced-(?:by|in)):[\ \t]*
+    (?:commit\ )?(?:https?://[[:graph:]]*/commit/)?([0-9a-f]{7,64})\b",
+);
+static PROSE: Rule = Rule::new(
+    r"(?ix-u) \b(?:
       (?:introduced|broken?|regress(?:ed|ion)|caused) \s+ (?:by|in|from|since|with|after)
     | (?:bug|mistake|fallout|oversight|missed|forgotten|overlooked) \s+ (?:from|in|of)
     | fix(?:es|[\ -]?up)? (?:\s+for)?
@@ -39,15 +48,26 @@ const PROSE: &str = r"(?ix-u) \b(?:
   | \b ([0-9a-f]{7,64}) `?\s+ (?:\([[:ascii:]--)]*\)\s+)? (?:
       broke | regressed | forgot | missed | accidentally | inadvertently | mistakenly | incorrectly
     | (?:introduced|caused) \s+ (?:an?\s+) (?:\w+\s+)? (?:bug|regression|race|leak|crash|error|issue|problem)
-    ) \b";
-const PULL_REQUEST: &str = r"(?ix-u) \b(?:introduced|broken?|regress(?:ed|ion)) \s+ (?:by|in|from)
-    \s+ (?:(?:PR|pull\ request)\s+)? (?:\#|https?://[[:graph:]]*/pull/) (\d+)\b";
-const REVERT: &str = r"(?m-u)^This reverts commit ([0-9a-f]{7,64})\b";
+    ) \b",
+);
+static PULL_REQUEST: Rule = Rule::new(
+    r"(?ix-u) \b(?:introduced|broken?|regress(?:ed|ion)) \s+ (?:by|in|from)
+    \s+ (?:(?:PR|pull\ request)\s+)? (?:\#|https?://[[:graph:]]*/pull/) (\d+)\b",
+);
+static REVERT: Rule = Rule::new(r"(?m-u)^This reverts commit ([0-9a-f]{7,64})\b");
 
-static RULES: LazyLock<[Regex; 6]> = LazyLock::new(|| {
-    [SIGNS, SIGNS_IN_BODY, COSMETIC, TRAILER, PROSE, REVERT]
-        .map(|rule| Regex::new(rule).expect("the rule is sound"))
-});
+/// A pattern that is compiled on first use.
+struct Rule(&'static str, OnceLock<Regex>);
+
+impl Rule {
+    const fn new(pattern: &'static str) -> Self {
+        Self(pattern, OnceLock::new())
+    }
+
+    fn regex(&self) -> &Regex {
+        self.1.get_or_init(|| Regex::new(self.0).expect("the rule is sound"))
+    }
+}
 
 /// How a message blames another commit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,15 +81,20 @@ pub enum Blaming {
 
 impl Blaming {
     pub fn name(self) -> &'static str {
-        ["fixes-trailer", "prose", "revert"][self as usize]
+        match self {
+            Self::Trailer => "fixes-trailer",
+            Self::Prose => "prose",
+            Self::Revert => "revert",
+        }
     }
 }
 
 /// The words that may be commits which the message blames.
 pub fn blamed_in(message: &str) -> impl Iterator<Item = (Blaming, &str)> {
-    let rules = [Blaming::Trailer, Blaming::Prose, Blaming::Revert].into_iter().zip(&RULES[3..]);
-    let found = rules.flat_map(move |(how, rule)| {
-        rule.captures_iter(message).map(move |it| (how, it.extract::<1>().1[0]))
+    let rules =
+        [(Blaming::Trailer, &TRAILER), (Blaming::Prose, &PROSE), (Blaming::Revert, &REVERT)];
+    let found = rules.into_iter().flat_map(move |(how, rule)| {
+        rule.regex().captures_iter(message).map(move |it| (how, it.extract::<1>().1[0]))
     });
     let mut seen = HashSet::new();
     let found = found.filter(move |&(_, word)| seen.insert(word));
@@ -79,23 +104,20 @@ pub fn blamed_in(message: &str) -> impl Iterator<Item = (Blaming, &str)> {
 
 /// The numbers of the pull requests that the message blames in words.
 pub fn pull_requests_blamed_in(message: &str) -> impl Iterator<Item = &str> {
-    static RULE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(PULL_REQUEST).expect("the rule is sound"));
-    RULE.captures_iter(message).map(|it| it.extract::<1>().1[0])
+    PULL_REQUEST.regex().captures_iter(message).map(|it| it.extract::<1>().1[0])
 }
 
 /// The name of the rule by which the message says that it mends a bug.
 pub fn fix_rule(message: &str) -> Option<&'static str> {
     let (subject, body) = message.trim().split_once('\n').unwrap_or((message.trim(), ""));
-    let [signs, signs_in_body, cosmetic, ..] = &*RULES;
     if let Some((how, _)) = blamed_in(message).next() {
         Some(how.name())
-    } else if cosmetic.is_match(subject) || subject.starts_with("Merge ") {
+    } else if COSMETIC.regex().is_match(subject) || subject.starts_with("Merge ") {
         None
-    } else if signs.is_match(subject) {
+    } else if SIGNS.regex().is_match(subject) {
         Some("subject")
     } else {
-        signs_in_body.is_match(body).then_some("body")
+        SIGNS_IN_BODY.regex().is_match(body).then_some("body")
     }
 }
 

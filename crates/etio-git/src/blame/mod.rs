@@ -87,6 +87,15 @@ struct Traveller {
     age: usize,
 }
 
+/// Why a line that a commit seems to have written goes on to an older one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Step {
+    /// The commit is one to see through, so it stays out of the trail.
+    Ignored,
+    Moved,
+    Rewritten,
+}
+
 struct Walk<'a> {
     annals: &'a Annals,
     rules: Rules<'a>,
@@ -148,39 +157,30 @@ impl Walk<'_> {
             self.send(&older, unchanged)?;
             parents.push((older, hunks));
         }
+        let annals = self.annals;
+        let likenesses = |(older, hunks): &(Version, Arc<[Hunk]>), of: &[Traveller], extent| {
+            let lines = Vec::from_iter(of.iter().map(|traveller| traveller.line));
+            likeness::sources(annals, older, version, hunks, &lines, extent)
+        };
         if !travellers.is_empty()
             && self.rules.ignores.is_some_and(|ignores| ignores(version.commit))
         {
-            for (older, hunks) in &parents {
-                let sources = likeness::sources(
-                    self.annals,
-                    older,
-                    version,
-                    hunks,
-                    &lines(&travellers),
-                    Extent::File,
-                )?;
-                self.pass_on(version, &mut travellers, sources, None)?;
+            for parent in &parents {
+                let sources = likenesses(parent, &travellers, Extent::File)?;
+                self.pass_on(version, &mut travellers, sources, Step::Ignored)?;
             }
         }
         if !travellers.is_empty() && self.rules.moves > Moves::Nowhere {
             let olders: Vec<_> = parents.iter().map(|(older, _)| older).collect();
-            let sources = moves::sources(self.annals, version, &olders, &travellers, self.rules)?;
-            self.pass_on(version, &mut travellers, sources, Some(true))?;
+            let sources = moves::sources(annals, version, &olders, &travellers, self.rules)?;
+            self.pass_on(version, &mut travellers, sources, Step::Moved)?;
         }
         let goes_deeper = |traveller: &Traveller| traveller.rewritings < self.rules.depth;
         let (mut deeper, mut arrived): (Vec<_>, Vec<_>) =
             travellers.into_iter().partition(goes_deeper);
-        if let Some((older, hunks)) = parents.first().filter(|_| !deeper.is_empty()) {
-            let sources = likeness::sources(
-                self.annals,
-                older,
-                version,
-                hunks,
-                &lines(&deeper),
-                Extent::Hunk,
-            )?;
-            self.pass_on(version, &mut deeper, sources, Some(false))?;
+        if let Some(parent) = parents.first().filter(|_| !deeper.is_empty()) {
+            let sources = likenesses(parent, &deeper, Extent::Hunk)?;
+            self.pass_on(version, &mut deeper, sources, Step::Rewritten)?;
         }
         arrived.append(&mut deeper);
         for Traveller { number, line, age, .. } in arrived {
@@ -190,13 +190,13 @@ impl Walk<'_> {
         Ok(())
     }
 
-    /// Sends on the travellers that have a source. With `is_move`, the step goes in their trails.
+    /// Sends on the travellers that have a source, and leaves the others.
     fn pass_on(
         &mut self,
         version: &Version,
         travellers: &mut Vec<Traveller>,
         sources: Vec<Option<Spot>>,
-        is_move: Option<bool>,
+        step: Step,
     ) -> Result<()> {
         let mut leaving: BTreeMap<Version, Vec<Traveller>> = BTreeMap::new();
         for (traveller, source) in std::mem::take(travellers).into_iter().zip(sources) {
@@ -204,26 +204,22 @@ impl Walk<'_> {
                 travellers.push(traveller);
                 continue;
             };
-            let rewritings = traveller.rewritings + usize::from(is_move == Some(false));
+            let rewritings = traveller.rewritings + usize::from(step == Step::Rewritten);
             let onward =
                 Traveller { line: source.line, rewritings, age: traveller.age + 1, ..traveller };
             leaving.entry(source.version.clone()).or_default().push(onward);
-            if let Some(is_move) = is_move {
+            if step != Step::Ignored {
                 let at = Spot { version: version.clone(), line: traveller.line };
                 self.trails[traveller.number].push(Touch {
                     at,
                     from: Some(source),
-                    is_move,
+                    is_move: step == Step::Moved,
                     age: traveller.age,
                 });
             }
         }
         leaving.into_iter().try_for_each(|(older, travellers)| self.send(&older, travellers))
     }
-}
-
-fn lines(travellers: &[Traveller]) -> Vec<usize> {
-    travellers.iter().map(|traveller| traveller.line).collect()
 }
 
 /// Where a new line stood in the old file, unless a hunk made it.
