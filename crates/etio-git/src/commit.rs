@@ -19,6 +19,11 @@ impl Id {
             .map(Self)
     }
 
+    /// In a repository with ids of this kind.
+    pub(crate) fn empty_tree(self) -> Self {
+        Self(self.0.kind().empty_tree())
+    }
+
     /// Enough of it for a message.
     pub fn short(&self) -> String {
         self.0.to_hex_with_len(7).to_string()
@@ -64,6 +69,11 @@ impl Commit {
         self.message.trim_start().lines().next().unwrap_or_default().trim_end()
     }
 
+    /// The day on which it was committed, in UTC, as `2024-03-01`.
+    pub fn day(&self) -> String {
+        crate::dates::day(self.time)
+    }
+
     /// The pull request that this commit merges or squashes, by the words that forges write.
     pub fn pull_request(&self) -> Option<u64> {
         pull_request(self.subject(), &self.message)
@@ -71,6 +81,28 @@ impl Commit {
 
     pub(crate) fn pull_request_by_trailer(&self) -> Option<u64> {
         by_trailer(&self.message)
+    }
+
+    /// The commit that it is a cherry-pick of, by git's own words or those of stable trees.
+    pub(crate) fn picked_from(&self) -> Option<Id> {
+        let by_line = |line: &str| {
+            let line = line.trim_matches([' ', '[', ']', '(', ')', '.']);
+            let upstream = || line.strip_prefix("commit ")?.strip_suffix(" upstream");
+            let leads = ["cherry picked from commit ", "Upstream commit "];
+            Id::from_hex(
+                leads.iter().find_map(|lead| line.strip_prefix(lead)).or_else(upstream)?.as_bytes(),
+            )
+        };
+        self.message.lines().filter(|line| line.len() > 40).find_map(by_line)
+    }
+
+    pub(crate) fn reverted(&self) -> Option<Id> {
+        // Git writes "Revert", and for the revert of a revert "Reapply".
+        if !self.subject().starts_with("Re") {
+            return None;
+        }
+        let (_, rest) = self.message.split_once("This reverts commit ")?;
+        Id::from_hex(rest.split(['.', ',', ' ', '\n']).next()?.as_bytes())
     }
 }
 

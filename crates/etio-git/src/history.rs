@@ -5,6 +5,13 @@ use std::path::{Path, PathBuf};
 use crate::command::Git;
 use crate::{Change, Commit, GitError, Id, Lineage, Repository};
 
+#[derive(Clone, Debug)]
+pub struct Ref {
+    /// Whole, as `refs/tags/v1`.
+    pub name: String,
+    pub commit: Id,
+}
+
 impl Repository {
     /// The repository that holds `folder`, or is `folder`. Nothing is ever written to it.
     pub fn discover(folder: &Path) -> Result<Self, GitError> {
@@ -60,6 +67,22 @@ impl Repository {
         }
     }
 
+    /// The refs under these prefixes, in the order of versions, with tags peeled.
+    pub fn refs(&self, prefixes: &[&str]) -> Result<Vec<Ref>, GitError> {
+        let format = "--format=%(refname) %(symref) %(objectname) %(*objectname)";
+        let listed = self
+            .git
+            .run(&[&["for-each-ref", "--sort=version:refname", format], prefixes].concat())?;
+        let parse = |line: &str| {
+            let [name, "", own, peeled] = line.split(' ').collect::<Vec<_>>()[..] else {
+                return None;
+            };
+            let commit = Id::from_hex(peeled.as_bytes()).or(Id::from_hex(own.as_bytes()))?;
+            Some(Ref { name: name.to_owned(), commit })
+        };
+        Ok(String::from_utf8_lossy(listed.bytes()).lines().filter_map(parse).collect())
+    }
+
     /// The commits without parents that lead to this one. Forks of a project share them.
     pub fn roots(&self, newest: Id) -> Result<Vec<Id>, GitError> {
         Ok(self.git.run(&["rev-list", "--max-parents=0", &newest.to_string()])?.ids().collect())
@@ -89,7 +112,7 @@ impl Repository {
     }
 
     fn tree_before(&self, commit: &Commit) -> Result<Id, GitError> {
-        let empty = Id(commit.tree.0.kind().empty_tree());
+        let empty = commit.tree.empty_tree();
         commit.parents.first().map_or(Ok(empty), |&parent| Ok(self.commit(parent)?.tree))
     }
 
@@ -110,11 +133,4 @@ impl Repository {
 fn no_repository(folder: &Path, reason: &str) -> GitError {
     let reason = reason.trim_start_matches("fatal: ").to_owned();
     GitError::NoRepository { folder: folder.to_owned(), reason }
-}
-
-impl Commit {
-    /// The day on which it was committed, in UTC, as `2024-03-01`.
-    pub fn day(&self) -> String {
-        crate::dates::day(self.time)
-    }
 }

@@ -17,14 +17,7 @@ pub struct Log {
 }
 
 /// What a rebase and a cherry-pick leave as it was: the author, their date, and the subject.
-pub(crate) type Signature = (String, i64, String);
-
-#[derive(Clone, Debug)]
-pub struct Ref {
-    /// Whole, as `refs/tags/v1`.
-    pub name: String,
-    pub commit: Id,
-}
+type Signature = (String, i64, String);
 
 impl Log {
     /// The commits of a range, as `git log` takes it.
@@ -82,6 +75,11 @@ impl Log {
 
     pub fn get(&self, id: Id) -> Option<&Commit> {
         Some(&self.commits[*self.places.get(&id)?])
+    }
+
+    /// `newest`, its first parent, and so on, as far as they are here.
+    pub(crate) fn first_parents(&self, newest: Id) -> impl Iterator<Item = &Commit> {
+        std::iter::successors(self.get(newest), |commit| self.get(*commit.parents.first()?))
     }
 
     /// Higher than that of each of its ancestors.
@@ -144,47 +142,7 @@ impl Log {
 }
 
 impl Commit {
-    pub(crate) fn signature(&self) -> Signature {
+    fn signature(&self) -> Signature {
         (self.author.clone(), self.authored, self.subject().to_owned())
-    }
-
-    /// By git's own words, or those of stable trees.
-    fn picked_from(&self) -> Option<Id> {
-        let by_line = |line: &str| {
-            let line = line.trim_matches([' ', '[', ']', '(', ')', '.']);
-            let upstream = || line.strip_prefix("commit ")?.strip_suffix(" upstream");
-            let leads = ["cherry picked from commit ", "Upstream commit "];
-            Id::from_hex(
-                leads.iter().find_map(|lead| line.strip_prefix(lead)).or_else(upstream)?.as_bytes(),
-            )
-        };
-        self.message.lines().filter(|line| line.len() > 40).find_map(by_line)
-    }
-
-    fn reverted(&self) -> Option<Id> {
-        let rest = self
-            .subject()
-            .starts_with("Re")
-            .then(|| self.message.split_once("This reverts commit "))??
-            .1;
-        Id::from_hex(rest.split(['.', ',', ' ', '\n']).next()?.as_bytes())
-    }
-}
-
-impl Repository {
-    /// The refs under these prefixes, in the order of versions, with tags peeled.
-    pub fn refs(&self, prefixes: &[&str]) -> Result<Vec<Ref>, GitError> {
-        let format = "--format=%(refname) %(symref) %(objectname) %(*objectname)";
-        let listed = self
-            .git
-            .run(&[&["for-each-ref", "--sort=version:refname", format], prefixes].concat())?;
-        let parse = |line: &str| {
-            let [name, "", own, peeled] = line.split(' ').collect::<Vec<_>>()[..] else {
-                return None;
-            };
-            let commit = Id::from_hex(peeled.as_bytes()).or(Id::from_hex(own.as_bytes()))?;
-            Some(Ref { name: name.to_owned(), commit })
-        };
-        Ok(String::from_utf8_lossy(listed.bytes()).lines().filter_map(parse).collect())
     }
 }

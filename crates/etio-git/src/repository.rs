@@ -1,4 +1,4 @@
-//! Reading a history.
+//! A repository's objects: commits, trees and the contents of files.
 
 use std::cell::RefCell;
 use std::collections::HashSet;
@@ -134,7 +134,7 @@ impl Repository {
 
     /// All that a tree holds, at any depth.
     pub fn files(&self, tree: Id) -> Result<Vec<File>, GitError> {
-        let empty = Id(gix::ObjectId::empty_tree(tree.0.kind()));
+        let empty = tree.empty_tree();
         Ok(self.changes_in_place(empty, tree)?.into_iter().filter_map(|it| it.new).collect())
     }
 

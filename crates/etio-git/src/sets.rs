@@ -120,7 +120,7 @@ fn names_by_merges(
     // Each line of first parents is stacked newest first, so the oldest is met first.
     let mut pending: Vec<(&Commit, Option<String>)> = Vec::new();
     let stack = |pending: &mut Vec<_>, seen: &FxHashSet<Id>, newest: Id, name: Option<String>| {
-        let line = successors(log.get(newest), |commit| log.get(*commit.parents.first()?));
+        let line = log.first_parents(newest);
         pending.extend(
             line.take_while(|commit| !seen.contains(&commit.id))
                 .map(|commit| (commit, name.clone())),
@@ -159,7 +159,7 @@ fn merges_mainline(subject: &str) -> bool {
 fn landed(repository: &Repository, log: &Log, head: Id) -> Vec<Id> {
     if let Some(head) = log.get(head) {
         // Nothing marks where it began, but commits that were pushed as one were mostly made as one.
-        let line = successors(Some(head), |commit| log.get(*commit.parents.first()?));
+        let line = log.first_parents(head.id);
         let is_with_it =
             |commit: &&Commit| (&commit.author, commit.time) == (&head.author, head.time);
         return line

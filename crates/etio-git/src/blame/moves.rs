@@ -74,7 +74,7 @@ pub(super) fn sources(
 /// The parent's files: all of them, or those that the commit changed.
 fn files(annals: &Annals, parent: Id, commit: Id, in_all: bool) -> Result<Vec<Version>> {
     let tree = annals.tree(parent)?;
-    let other = if in_all { Id(tree.0.kind().empty_tree()) } else { annals.tree(commit)? };
+    let other = if in_all { tree.empty_tree() } else { annals.tree(commit)? };
     let changes = annals.repository().changes_in_place(tree, other)?.into_iter();
     let version =
         |file: File| Version { commit: parent, path: file.path.into(), content: file.content };
