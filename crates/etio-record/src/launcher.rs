@@ -1,9 +1,7 @@
 //! The program that a test command starts with.
 
-use std::env;
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
-use std::process::Command;
 
 /// Probes get in under any program. A known one can also be told which tests to run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,15 +33,6 @@ impl Launcher {
             _ => Self::Other,
         }
     }
-}
-
-/// What the command would see in its environment.
-pub(crate) fn variable(command: &Command, name: &str) -> Option<OsString> {
-    match command.get_envs().find(|&(own, _)| own == name) {
-        Some((_, value)) => value.map(OsString::from),
-        None => env::var_os(name),
-    }
-    .filter(|value| !value.is_empty())
 }
 
 /// The value of `--name VALUE` or `--name=VALUE`.

@@ -36,6 +36,7 @@ mod launcher;
 mod listener;
 mod native;
 mod outline;
+mod paths;
 mod plain;
 mod python;
 mod recording;

@@ -1,6 +1,5 @@
 //! Gets the probe into Python through `PYTHONPATH`, so nothing is installed.
 
-use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -8,9 +7,8 @@ use std::process::Command;
 use std::time::UNIX_EPOCH;
 use std::{env, fs, io};
 
-use crate::launcher::variable;
+use crate::paths::{on_path, prepend, variable};
 use crate::selection::Chosen;
-use crate::shelter::on_path;
 use crate::toolchain::sources;
 use crate::{Detail, Recording, Rerun, TestCommand, Trial};
 
@@ -150,31 +148,23 @@ pub(crate) fn install(folder: &Path, settings: &Settings) -> io::Result<()> {
 
 /// Has every interpreter that `command` starts load the probe from `folder`.
 pub(crate) fn equip(command: &mut Command, folder: &Path) {
-    let mut path = OsString::from(folder);
-    // An empty entry would stand for the working folder.
-    if let Some(own_path) = variable(command, "PYTHONPATH") {
-        path.extend([":".into(), own_path]);
-    }
-    command.env("PYTHONPATH", path);
+    prepend(command, "PYTHONPATH", folder);
 }
 
 /// For a script or a makefile that sets PYTHONPATH anew.
 pub(crate) fn shim(command: &mut Command, folder: &Path, root: &Path) -> io::Result<()> {
-    let (shims, Some(own_path)) = (folder.join("bin"), variable(command, "PATH")) else {
-        return Ok(());
-    };
-    if CONFIGURED_BY.iter().any(|name| root.join(name).exists()) {
+    let is_configured = CONFIGURED_BY.iter().any(|name| root.join(name).exists());
+    if is_configured || variable(command, "PATH").is_none() {
         return Ok(());
     }
+    let shims = folder.join("bin");
     fs::create_dir(&shims)?;
     fs::write(folder.join("shim"), SHIM)?;
     fs::set_permissions(folder.join("shim"), fs::Permissions::from_mode(0o700))?;
     for name in SHIMMED.into_iter().filter(|name| on_path(name).is_some()) {
         std::os::unix::fs::symlink("../shim", shims.join(name))?;
     }
-    let mut path = OsString::from(shims);
-    path.extend([":".into(), own_path]);
-    command.env("PATH", path);
+    prepend(command, "PATH", &shims);
     Ok(())
 }
 

@@ -7,11 +7,11 @@
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::Checkout;
-use crate::launcher::variable;
+use crate::paths::{prepend, without_dots};
 
 /// What may stand before or after a path within one word.
 const SEPARATORS: &[u8] = b":=;,'\" ";
@@ -44,9 +44,7 @@ impl Relocation<'_> {
             command.env(name, self.absolute_paths(value));
         }
         for folder in &self.checkout.programs {
-            let mut path = OsString::from(folder);
-            path.extend(variable(&command, "PATH").into_iter().flat_map(|rest| [":".into(), rest]));
-            command.env("PATH", path);
+            prepend(&mut command, "PATH", folder);
         }
         let inner = self.folder.strip_prefix(self.root).unwrap_or(Path::new(""));
         let folder: PathBuf = self.checkout.root.join(inner).components().collect();
@@ -106,18 +104,6 @@ impl Relocation<'_> {
         let mut folders = path.ancestors().take_while(|&folder| folder != self.root);
         path.starts_with(self.root) && !folders.any(etio_process::is_environment)
     }
-}
-
-/// Unlike `canonicalize`, this keeps the link by which a virtual environment's Python knows its home.
-pub(crate) fn without_dots(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    for component in path.components() {
-        match component {
-            Component::ParentDir => drop(plain.pop()),
-            other => plain.push(other),
-        }
-    }
-    plain
 }
 
 #[cfg(test)]

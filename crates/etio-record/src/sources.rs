@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use etio_runs::Runs;
 use walkdir::{DirEntry, WalkDir};
 
-use crate::relocation::without_dots;
+use crate::paths::without_dots;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Roots {

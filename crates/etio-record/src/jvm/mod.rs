@@ -22,7 +22,8 @@ pub(crate) use self::alterer::Alterer;
 pub(crate) use self::catalog::Catalog;
 pub(crate) use self::collector::{Collector, Event};
 use crate::Detail;
-use crate::launcher::{Launcher, variable};
+use crate::launcher::Launcher;
+use crate::paths::variable;
 use crate::sources::Roots;
 use crate::toolchain::{self, ToolchainError, sources};
 

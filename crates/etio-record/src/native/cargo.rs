@@ -8,7 +8,8 @@ use std::{fs, io};
 
 use walkdir::WalkDir;
 
-use crate::launcher::{option, variable};
+use crate::launcher::option;
+use crate::paths::variable;
 
 /// The part of a package whose tests are one program.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -8,7 +8,7 @@ use std::{env, fs, io};
 use memchr::memmem;
 
 use super::{Way, mirror};
-use crate::relocation::without_dots;
+use crate::paths::{on_path, without_dots};
 use crate::{Checkout, Recording, TestCommand};
 
 const LARGEST_SCRIPT: u64 = 1 << 20;
@@ -67,10 +67,6 @@ pub(crate) fn python(
 
 fn environment_of(python: &Path) -> Option<PathBuf> {
     python.ancestors().nth(2).filter(|it| it.join("pyvenv.cfg").exists()).map(Path::to_owned)
-}
-
-pub(crate) fn on_path(name: &str) -> Option<PathBuf> {
-    env::split_paths(&env::var_os("PATH")?).map(|it| it.join(name)).find(|path| path.is_file())
 }
 
 /// Scripts name their environment, and editable installs their project.

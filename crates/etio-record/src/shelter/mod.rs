@@ -5,13 +5,14 @@ mod environments;
 
 use std::ffi::OsString;
 use std::os::unix::fs::{PermissionsExt, symlink};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 use walkdir::WalkDir;
 
-pub(crate) use self::environments::{on_path, python};
+pub(crate) use self::environments::python;
 use crate::jvm::maven::{self, REPOSITORY_OPTION};
+use crate::paths::{on_path, without_dots};
 use crate::{Checkout, TestCommand};
 
 /// How a file gets into a copy.
@@ -84,7 +85,7 @@ fn mirror(from: &Path, to: &Path, way_for: impl Fn(&Path) -> Way) -> io::Result<
 }
 
 /// A link within the folder stays within the copy, and one that leads out keeps its goal.
-fn link_target(link: &Path, from: &Path, to: &Path) -> io::Result<std::path::PathBuf> {
-    let goal = crate::relocation::without_dots(&link.with_file_name(fs::read_link(link)?));
+fn link_target(link: &Path, from: &Path, to: &Path) -> io::Result<PathBuf> {
+    let goal = without_dots(&link.with_file_name(fs::read_link(link)?));
     Ok(goal.strip_prefix(from).map_or(goal.clone(), |inner| to.join(inner)))
 }

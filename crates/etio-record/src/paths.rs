@@ -1,0 +1,41 @@
+//! Paths, and the variables of a command that list them.
+
+use std::env;
+use std::ffi::OsString;
+use std::path::{Component, Path, PathBuf};
+use std::process::Command;
+
+/// What the command would see in its environment.
+pub(crate) fn variable(command: &Command, name: &str) -> Option<OsString> {
+    match command.get_envs().find(|&(own, _)| own == name) {
+        Some((_, value)) => value.map(OsString::from),
+        None => env::var_os(name),
+    }
+    .filter(|value| !value.is_empty())
+}
+
+/// Puts a folder at the front of a list such as PATH.
+pub(crate) fn prepend(command: &mut Command, name: &str, folder: &Path) {
+    let mut list = OsString::from(folder);
+    // An empty entry would stand for the working folder.
+    if let Some(rest) = variable(command, name) {
+        list.extend([":".into(), rest]);
+    }
+    command.env(name, list);
+}
+
+pub(crate) fn on_path(name: &str) -> Option<PathBuf> {
+    env::split_paths(&env::var_os("PATH")?).map(|it| it.join(name)).find(|path| path.is_file())
+}
+
+/// Unlike `canonicalize`, this keeps the link by which a virtual environment's Python knows its home.
+pub(crate) fn without_dots(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::ParentDir => drop(plain.pop()),
+            other => plain.push(other),
+        }
+    }
+    plain
+}
