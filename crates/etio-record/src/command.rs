@@ -12,14 +12,16 @@ use etio_text::Purpose;
 
 use crate::error::RecordError;
 use crate::jvm::maven;
-use crate::launcher::{Launcher, option};
+use crate::launcher::Launcher;
 use crate::native::{Invocation, cmake};
-use crate::recording::{Recording, Rerun, Runtime};
+use crate::recording::{Recording, Rerun};
 use crate::relocation::Relocation;
 use crate::selection::Chosen;
 use crate::session::Session;
 use crate::sources::{Roots, Whose, keep_texts};
-use crate::{Cases, Checkout, Detail, Report, plain, python, surroundings};
+use crate::{Cases, Checkout, Detail, Report, blindness, python, surroundings};
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 
 #[derive(Clone, Debug)]
 pub struct TestCommand {
@@ -44,8 +46,6 @@ pub struct TestCommand {
 }
 
 impl TestCommand {
-    pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
-
     /// `words` run in `folder`, and only code under `root` counts. Both paths must be canonical.
     ///
     /// # Panics
@@ -57,7 +57,7 @@ impl TestCommand {
             cases: None,
             folder,
             root,
-            timeout: Self::DEFAULT_TIMEOUT,
+            timeout: DEFAULT_TIMEOUT,
             is_timeout_given: false,
             detail: Detail::default(),
             is_native: true,
@@ -90,11 +90,11 @@ impl TestCommand {
         if recording.runs.tests.is_empty() || is_untold {
             return Err(RecordError::NoTests(recording.ended));
         }
-        recording = self.explain_blindness(recording)?;
+        recording = blindness::explain(self, recording)?;
         if recording.has_no_runner() {
             self.guess_test_files(&mut recording.runs.files);
         }
-        recording.build = self.cmake_build();
+        recording.build = cmake::Build::of_command(&self.words, &self.folder, &self.root);
         surroundings::add_versions(&mut recording, Launcher::of(&self.words[0]), &self.folder);
         let Recording { runs, ended, .. } = &mut recording;
         if runs.failing().next().is_some() {
@@ -172,35 +172,6 @@ impl TestCommand {
         }
     }
 
-    /// If no code was recorded, says why. Probes that found the reason have left a warning.
-    fn explain_blindness(&self, mut recording: Recording) -> Result<Recording, RecordError> {
-        let is_blind = recording.runs.functions.is_empty();
-        if recording.runtime == Runtime::Python || !is_blind && !recording.has_no_runner() {
-            return Ok(recording);
-        }
-        let found =
-            recording.runs.warnings.extract_if(.., |it| is_blind && it.contains("recorded"));
-        let mend =
-            found.last().unwrap_or_else(|| plain::mend(&self.words[0], &self.folder).to_owned());
-        let blindness = match (recording.has_no_runner(), is_blind) {
-            (true, true) => "saw no test runner in this command, and none of the project's code",
-            (true, false) => "saw no test runner in this command",
-            (false, _) if recording.was_probed || recording.runtime == Runtime::Jvm => {
-                "saw none of the project's code run"
-            }
-            (false, _) => "the tests ran without the probe",
-        };
-        if is_blind && !self.may_go_unrecorded {
-            return Err(RecordError::Blind { blindness, mend, ended: recording.ended });
-        }
-        recording.runs.warnings.push(match (recording.has_no_runner(), is_blind) {
-            (true, true) => format!("{blindness}, so it counts as one test, judged by its exit status, and no function can be ranked: {mend}"),
-            (true, false) => format!("{blindness}, so it counts as one test, judged by its exit status"),
-            (false, _) => format!("{blindness}, so no function can be ranked: {mend}"),
-        });
-        Ok(recording)
-    }
-
     /// With no runner to ask, names tell. A script that the command starts is a test too.
     fn guess_test_files(&self, files: &mut Vec<SourceFile>) {
         let roots = Roots { root: self.root.clone(), origin: None };
@@ -219,24 +190,5 @@ impl TestCommand {
                 None => files.push(SourceFile { path, holds_tests: true, text: None }),
             }
         }
-    }
-
-    fn cmake_build(&self) -> Option<cmake::Build> {
-        let place = match Launcher::of(&self.words[0]) {
-            Launcher::CTest => option(&self.words, "--test-dir").unwrap_or_default(),
-            // `make test` and `cmake --build` need a folder that is configured.
-            Launcher::Other
-                if !Path::new(&self.words[0]).starts_with("/")
-                    && !self.folder.join(&self.words[0]).is_file() =>
-            {
-                ["-C", "--build"]
-                    .iter()
-                    .find_map(|name| option(&self.words, name))
-                    .unwrap_or_default()
-            }
-            Launcher::Other => self.words[0].clone(),
-            _ => return None,
-        };
-        cmake::Build::around(&self.folder.join(place), &self.root)
     }
 }

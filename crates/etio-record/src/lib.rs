@@ -19,6 +19,7 @@
 
 mod advice;
 mod assembly;
+mod blindness;
 mod cases;
 mod checkout;
 mod command;

@@ -1,22 +1,37 @@
 //! Tests that have no runner to speak for them: a whole command, a case, or a test of CTest.
 
 use std::ffi::OsString;
-use std::fs::File;
-use std::io::Read;
 use std::os::unix::process::ExitStatusExt;
-use std::path::Path;
 use std::process::ExitStatus;
+use std::time::Duration;
 
-use etio_runs::{Failure, Outcome};
+use etio_process::Ended;
+use etio_runs::{Failure, Outcome, TestRun};
 
-use crate::launcher::Launcher;
 use crate::native::Ran;
 
 const LONGEST_MESSAGE: usize = 300;
 
+/// The one test of a command in which no runner was seen. `exceeded` is the limit that it ran past.
+pub(crate) fn whole_command(
+    id: &str,
+    ended: &Ended,
+    printed: &str,
+    ran: Ran,
+    exceeded: Option<Duration>,
+) -> TestRun {
+    let mut test = TestRun::new(id, exceeded.map_or(outcome(ended.status), |_| Outcome::TimedOut));
+    test.failure = match exceeded {
+        Some(limit) => Some(Failure::timeout(limit, ran.stack.clone())),
+        None => test.outcome.is_failure().then(|| failure(&describe(ended.status), printed, &ran)),
+    };
+    test.trace = ran.trace;
+    test
+}
+
 /// As for `git bisect run`, 125 means that it cannot be told. A shell gives 126 and 127 for a
 /// program that is not there.
-pub(crate) fn outcome(status: ExitStatus) -> Outcome {
+fn outcome(status: ExitStatus) -> Outcome {
     match status.code() {
         Some(0) => Outcome::Passed,
         Some(125..=127) => Outcome::Skipped,
@@ -66,31 +81,6 @@ pub(crate) fn id(words: &[OsString]) -> String {
         word => format!("'{}'", word.replace('\'', r"'\''")),
     };
     Vec::from_iter(words.iter().map(quoted)).join(" ")
-}
-
-/// What to do so that etio sees the code that this program runs.
-pub(crate) fn mend(program: &OsString, folder: &Path) -> &'static str {
-    let mut magic = [0; 4];
-    let read = File::open(folder.join(program)).and_then(|mut file| file.read_exact(&mut magic));
-    let flags = "compile and link it with the flags that `etio flags c` prints";
-    match Launcher::of(program) {
-        Launcher::Python => {
-            "etio follows pytest and unittest on Python 3.8 or later, with PYTHONPATH passed on \
-             and without -I, -E or -S"
-        }
-        Launcher::Maven | Launcher::Gradle | Launcher::Java => {
-            "etio follows JUnit 4 and 5 once the project compiles, with JAVA_TOOL_OPTIONS passed on"
-        }
-        Launcher::Cargo => "etio follows `cargo test` and nextest on Linux, once the tests compile",
-        Launcher::CTest => flags,
-        Launcher::Container => "no probe can get into a container; for more, run etio inside it",
-        Launcher::Other if read.is_ok() && magic == *b"\x7fELF" => flags,
-        Launcher::Other => {
-            "etio follows pytest, unittest, JUnit, `cargo test`, and C or C++ that was built with \
-             `etio flags c`, but not into a container or past `env -i`; `etio import` reads what \
-             other tools record"
-        }
-    }
 }
 
 #[cfg(test)]

@@ -9,7 +9,6 @@ use std::time::{Duration, Instant, SystemTime};
 
 use etio_core::Watcher;
 use etio_process::{Child, Ended, ScratchDir, confined};
-use etio_runs::{Failure, Outcome, TestRun};
 
 use crate::assembly::Assembly;
 use crate::desk::{Desk, locked};
@@ -17,7 +16,7 @@ use crate::error::RecordError;
 use crate::events::{Event, Inbox};
 use crate::launcher::{Launcher, option};
 use crate::listener::Listener;
-use crate::native::{self, Ran, cargo};
+use crate::native::{self, cargo};
 use crate::outline::Outlines;
 use crate::paths::variable;
 use crate::recording::{Recording, Rerun, Runtime};
@@ -96,9 +95,9 @@ impl<'a> Session<'a> {
                 .inspect_err(|it| self.assembly.warn(format!("{what} cannot be recorded: {it}")))
                 .ok()
         };
-        let is_other =
+        let needs_no_jvm =
             |rerun: Rerun| matches!(rerun.earlier.runtime, Runtime::Python | Runtime::Native);
-        if !self.rerun.is_some_and(is_other) && jvm::is_wanted(self.launcher, &self.roots) {
+        if !self.rerun.is_some_and(needs_no_jvm) && jvm::is_wanted(self.launcher, &self.roots) {
             self.jar = built("Java", jvm::jar());
         }
         let TestCommand { words, folder, .. } = self.command;
@@ -158,10 +157,11 @@ impl<'a> Session<'a> {
         if self.launcher == Launcher::Other && self.may_run_python() {
             python::shim(&mut command, self.folder.path(), &self.roots.root)?;
         }
-        let working_folder = command.get_current_dir().unwrap_or(&self.roots.root).to_owned();
-        let ctest_folder =
-            option(&Vec::from_iter(command.get_args().map(OsString::from)), "--test-dir");
-        let ctest_folder = working_folder.join(ctest_folder.unwrap_or_default());
+        let ctest_folder = (self.launcher == Launcher::CTest).then(|| {
+            let given =
+                option(&Vec::from_iter(command.get_args().map(OsString::from)), "--test-dir");
+            command.get_current_dir().unwrap_or(&self.roots.root).join(given.unwrap_or_default())
+        });
         let program = command.get_program().to_string_lossy().into_owned();
         let child = self.start(command)?.map_err(|cause| RecordError::Start { program, cause })?;
 
@@ -171,17 +171,11 @@ impl<'a> Session<'a> {
         let (printed, timeout) = (listener.heard(), self.timeout());
         let outside = self.native.ran("", &mut self.assembly.tables);
         let is_plain = self.rerun.map(|rerun| rerun.earlier.runtime == Runtime::None);
-        let ctest_folder = (self.launcher == Launcher::CTest).then_some(ctest_folder);
         let id = plain::id(&self.command.words);
         let mut recording = self.finish(ended, &printed, ctest_folder);
         if is_plain.unwrap_or(recording.runtime == Runtime::None) {
-            let mut test = whole_command(
-                &id,
-                &recording.ended,
-                &printed,
-                outside,
-                has_timed_out.then_some(timeout),
-            );
+            let exceeded = has_timed_out.then_some(timeout);
+            let mut test = plain::whole_command(&id, &recording.ended, &printed, outside, exceeded);
             test.milliseconds = milliseconds;
             test.trace.join(std::mem::take(&mut recording.outside), recording.runs.calls);
             detail::reduce(&mut test.trace, recording.runs.calls);
@@ -198,6 +192,7 @@ impl<'a> Session<'a> {
     }
 
     /// Changed code may take any path for one to delete, so it can write only in scratch folders.
+    /// The outer error is of that confinement, and the inner one of the command.
     fn start(&self, mut command: Command) -> io::Result<io::Result<Child>> {
         if self.rerun.is_none_or(|rerun| rerun.trials.is_empty()) {
             return Ok(Child::spawn(command));
@@ -293,24 +288,4 @@ impl<'a> Session<'a> {
 
 fn ids(chosen: &[Chosen]) -> Vec<&str> {
     chosen.iter().map(|test| &*test.id).collect()
-}
-
-fn whole_command(
-    id: &str,
-    ended: &Ended,
-    printed: &str,
-    ran: Ran,
-    exceeded: Option<Duration>,
-) -> TestRun {
-    let mut test =
-        TestRun::new(id, exceeded.map_or(plain::outcome(ended.status), |_| Outcome::TimedOut));
-    test.failure = match exceeded {
-        Some(limit) => Some(Failure::timeout(limit, ran.stack.clone())),
-        None => test
-            .outcome
-            .is_failure()
-            .then(|| plain::failure(&plain::describe(ended.status), printed, &ran)),
-    };
-    test.trace = ran.trace;
-    test
 }

@@ -4,6 +4,8 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{fs, thread};
 
+use crate::launcher::{Launcher, option};
+
 #[derive(Clone, Debug)]
 pub(crate) struct Build {
     /// From the project's root.
@@ -12,8 +14,23 @@ pub(crate) struct Build {
 }
 
 impl Build {
+    /// The one whose tests `words` run from `folder`.
+    pub(crate) fn of_command(words: &[OsString], folder: &Path, root: &Path) -> Option<Self> {
+        let program = Path::new(&words[0]);
+        let place = match Launcher::of(program) {
+            Launcher::CTest => option(words, "--test-dir"),
+            Launcher::Other if program.is_absolute() || folder.join(program).is_file() => {
+                Some(program.into())
+            }
+            // `make test` and `cmake --build` need a folder that is configured.
+            Launcher::Other => option(words, "-C").or_else(|| option(words, "--build")),
+            _ => return None,
+        };
+        Self::around(&folder.join(place.unwrap_or_default()), root)
+    }
+
     /// The one that holds `path`, if it lies in the project and is of the project.
-    pub(crate) fn around(path: &Path, root: &Path) -> Option<Self> {
+    fn around(path: &Path, root: &Path) -> Option<Self> {
         let path = path.canonicalize().ok()?;
         let mut folders = path.ancestors().take_while(|folder| folder.starts_with(root));
         let (folder, cache) =
