@@ -120,8 +120,12 @@ impl Assembly {
 
     /// Whatever the process would have run next did not run.
     pub(crate) fn mourn(&mut self, id: &str) {
-        self.warn(format!("the process died in {id}; the tests that finished before are kept"));
+        self.warn_of_death(id);
         self.has_casualty = true;
+    }
+
+    fn warn_of_death(&mut self, id: &str) {
+        self.warn(format!("the process died in {id}; the tests that finished before are kept"));
     }
 
     pub(crate) fn take(&mut self, name: &str, event: Event) {
@@ -262,32 +266,49 @@ impl Assembly {
         }
     }
 
-    pub(crate) fn finish(mut self, inbox: &Inbox, ended: Ended, most_contexts: usize) -> Recording {
-        let processes = std::mem::take(&mut self.processes);
-        let runners = processes.values().filter(|process| process.pid.is_some()).count();
-        let (mut is_whole, mut stale_copies) = (true, Vec::new());
-        for (name, mut process) in processes {
-            if let Some(running) = &process.test {
-                let ending = last_rites(running, Journal::read(&inbox.journal(&name)), &ended);
-                let id = running.beginning.id.clone();
-                self.end_test(&mut process, ending);
-                self.warn(format!(
-                    "the process died in {id}; the tests that finished before are kept"
-                ));
-                is_whole &= self.finished() >= self.planned;
-            }
-            // A wrapper may import an installed release of the project for itself.
-            if process.pid.is_some() || process.has_helped {
-                stale_copies.append(&mut process.stale_copies);
-            }
-            self.circumstances.lanes.extend(Some(process.lane).filter(|lane| !lane.is_empty()));
+    /// Ends each test whose process died, and tells whether all that were planned have run.
+    fn end_unfinished(
+        &mut self,
+        processes: &mut BTreeMap<String, Process>,
+        inbox: &Inbox,
+        ended: &Ended,
+    ) -> bool {
+        let mut is_whole = true;
+        for (name, process) in processes {
+            let Some(running) = &process.test else { continue };
+            let ending = last_rites(running, Journal::read(&inbox.journal(name)), ended);
+            let id = running.beginning.id.clone();
+            self.end_test(process, ending);
+            self.warn_of_death(&id);
+            is_whole &= self.finished() >= self.planned;
         }
         if !is_whole {
             let missed = counted((self.planned - self.finished()) as usize, "test");
             self.warn(format!("{missed} did not run"));
         }
-        let (mut runs, mut outside) = (self.tables.runs, Trace::default());
-        for (token, trace) in self.help {
+        is_whole
+    }
+
+    /// A wrapper may import an installed release of the project for itself. So may the runner,
+    /// while the tests use the project's own.
+    fn warn_of_stale_copy(&mut self, processes: &BTreeMap<String, Process>) {
+        let runs = &mut self.tables.runs;
+        let in_tests = processes.values().filter(|it| it.pid.is_some() || it.has_helped);
+        let is_unused = |path: &&String| !runs.files.iter().any(|file| file.path == **path);
+        if let Some(path) = in_tests.flat_map(|it| &it.stale_copies).find(is_unused) {
+            let copy = format!("an installed copy of {path} that is out of date");
+            runs.warnings.push(format!(
+                "the tests import {copy}, which is not recorded; install the project again, best \
+                 in editable mode, or run `python -m pytest`"
+            ));
+            self.strays.insert(copy);
+        }
+    }
+
+    /// Gives each test what other processes ran for it, and returns what ran for none.
+    fn join_help(&mut self) -> Trace {
+        let (runs, mut outside) = (&mut self.tables.runs, Trace::default());
+        for (token, trace) in self.help.drain(..) {
             match self.tests_by_token.get(&token) {
                 Some(&test) => runs.tests[test].trace.join(trace, runs.calls),
                 None => outside.join(trace, runs.calls),
@@ -298,24 +319,25 @@ impl Assembly {
             detail::reduce(trace, runs.calls);
         }
         detail::reduce(&mut outside, runs.calls);
-        if runners > 1 {
+        outside
+    }
+
+    pub(crate) fn finish(mut self, inbox: &Inbox, ended: Ended, most_contexts: usize) -> Recording {
+        let mut processes = std::mem::take(&mut self.processes);
+        let is_whole = self.end_unfinished(&mut processes, inbox, &ended);
+        let outside = self.join_help();
+        let runs = &mut self.tables.runs;
+        if processes.values().filter(|process| process.pid.is_some()).count() > 1 {
             // Which worker finished first is chance.
             runs.tests.sort_by(|a, b| a.id.cmp(&b.id));
         }
-        runs.warnings.extend(detail::warning(&runs, most_contexts));
-        // So may the runner, while the tests use the project's own.
-        let is_unused = |path: &&String| !runs.files.iter().any(|file| file.path == **path);
-        if let Some(path) = stale_copies.iter().find(is_unused) {
-            let copy = format!("an installed copy of {path} that is out of date");
-            runs.warnings.push(format!(
-                "the tests import {copy}, which is not recorded; install the project again, best \
-                 in editable mode, or run `python -m pytest`"
-            ));
-            self.strays.insert(copy);
-        }
+        runs.warnings.extend(detail::warning(runs, most_contexts));
+        self.warn_of_stale_copy(&processes);
+        let lanes = processes.into_values().map(|process| process.lane);
+        self.circumstances.lanes.extend(lanes.filter(|lane| !lane.is_empty()));
         let (strays, modules) = (self.strays.into_iter().collect(), self.modules);
         Recording {
-            runs,
+            runs: self.tables.runs,
             is_whole: is_whole && !self.has_casualty,
             strays,
             cases: self.cases,
