@@ -9,11 +9,13 @@ use etio_text::Purpose;
 
 use super::cargo::Target;
 use super::collector::{Collector, Launch, Process, Ran, Test};
-use super::verdicts::{Verdict, Verdicts};
+use super::ctest::Fit;
+use super::verdicts::{Verdict, Verdicts, last_line};
 use super::{Invocation, Selector, ctest};
 use crate::assembly::{Assembly, Tables};
 use crate::desk::locked;
 use crate::plain;
+use crate::watchdog::Timer;
 
 /// A test, before it has its final id.
 struct Found {
@@ -24,6 +26,13 @@ struct Found {
     /// The crate, for a name that several have.
     home: Option<String>,
     selector: Selector,
+}
+
+impl Found {
+    /// One that no runner inside a probed process reported.
+    fn new(run: TestRun, selector: Selector) -> Self {
+        Self { run, selector, token: String::new(), within: String::new(), home: None }
+    }
 }
 
 impl Collector {
@@ -70,7 +79,7 @@ impl Collector {
         } else {
             Verdicts::of_libtest(&out, &errors)
         };
-        let last_error = errors.lines().rfind(|line| !line.trim().is_empty()).map(str::to_owned);
+        let last_error = last_line(&errors);
         // Symbols do not show that a name was written as a raw identifier.
         let mut verdicts: BTreeMap<_, _> =
             verdicts.into_iter().map(|it| (it.0.replace("r#", ""), it)).collect();
@@ -108,13 +117,12 @@ impl Collector {
                 if !["running 1 test\n", "Running 1 test from"].iter().any(|it| out.contains(it)) {
                     assembly.mourn(&run.id);
                 }
-                (run.outcome, run.failure) =
-                    (test.timer.outcome_of_death(), Some(death(&test.timer, &ran)));
-                let failure = run.failure.as_mut().filter(|_| run.outcome == Outcome::Crashed);
-                failure
-                    .zip(last_error.as_ref())
-                    .into_iter()
-                    .for_each(|(it, line)| it.message += &format!("\n{line}"));
+                run.outcome = test.timer.outcome_of_death();
+                let mut failure = death(&test.timer, &ran);
+                if let Some(line) = last_error.filter(|_| run.outcome == Outcome::Crashed) {
+                    failure.message += &format!("\n{line}");
+                }
+                run.failure = Some(failure);
             } else if let Some((_, verdict)) = said {
                 (run.outcome, run.failure) =
                     (verdict.outcome, failure(verdict, &ran, &assembly.tables));
@@ -169,26 +177,11 @@ impl Collector {
     fn join_ctest(
         &mut self,
         entries: Vec<ctest::Entry>,
-        mut launches: Vec<&Launch>,
+        launches: Vec<&Launch>,
         found: &mut Vec<Found>,
         tables: &mut Tables,
     ) {
-        let mut own: Vec<Option<&Launch>> = vec![None; entries.len()];
-        for least_fit in [3, 2, 1] {
-            for (entry, own) in entries.iter().zip(&mut own).filter(|(_, own)| own.is_none()) {
-                let fits = |launch: &&Launch| entry.fit(&launch.words) >= least_fit;
-                *own = launches.iter().position(fits).map(|at| launches.remove(at));
-            }
-        }
-        match (&mut Vec::from_iter(own.iter_mut().filter(|it| it.is_none()))[..], &launches[..]) {
-            ([unmatched], [launch]) => **unmatched = Some(launch),
-            ([_, ..], [launch, ..]) => tables.runs.warnings.push(format!(
-                "`{}` ran for some test of CTest, and its lines count for none; a wrapper that \
-                 does not use `exec` mends that",
-                launch.words.join(" ")
-            )),
-            _ => {}
-        }
+        let own = pair_up(&entries, launches, &mut tables.runs.warnings);
         for (entry, launch) in entries.into_iter().zip(own) {
             let token = launch.map_or(String::new(), |launch| launch.token.clone());
             let ran = self.ran(&token, tables);
@@ -200,65 +193,78 @@ impl Collector {
             if !inner.is_empty() && explains {
                 continue;
             }
-            let mut run = TestRun::new(&entry.name, entry.outcome);
-            let timer =
-                launch.map(|it| &it.timer).filter(|it| it.outcome_of_death() == Outcome::TimedOut);
-            if let Some(timer) = timer {
-                (run.outcome, run.failure) =
-                    (Outcome::TimedOut, Some(timer.failure(ran.stack.clone())));
-            } else if entry.outcome.is_failure() {
-                let mut failure = plain::failure("Failure", &entry.output, &ran);
-                if entry.outcome == Outcome::TimedOut {
-                    (failure.kind, failure.stack) = ("Timeout".to_owned(), ran.stack.clone());
-                } else if ran.signal.is_some() {
-                    run.outcome = Outcome::Crashed;
-                }
-                run.failure = Some(failure);
-            }
-            let main = ran.trace.calls.iter().map(|call| tables.runs.function(call.function));
-            let main = main.filter(|it| it.name == "main").map(|it| it.span.file);
-            run.file = main
-                .into_iter()
-                .find(|&it| Purpose::of(&tables.runs.file(it).path) == Purpose::Test);
-            (run.milliseconds, run.trace) = (entry.milliseconds, ran.trace);
+            let run = ctest_run(&entry, launch, ran, tables);
             let alone =
                 launch.map(|it| Invocation { folder: entry.folder, words: it.words.clone() });
             let alone = alone.filter(|it| !it.words.is_empty());
             let selector = Selector { ctest: Some(entry.name), alone, ..Selector::default() };
-            found.push(Found { run, token, within: String::new(), home: None, selector });
+            found.push(Found { token, ..Found::new(run, selector) });
         }
     }
 }
 
+/// For each test of CTest, the command that it started. The surest pairs are made first.
+fn pair_up<'l>(
+    entries: &[ctest::Entry],
+    mut launches: Vec<&'l Launch>,
+    warnings: &mut Vec<String>,
+) -> Vec<Option<&'l Launch>> {
+    let mut own: Vec<Option<&Launch>> = vec![None; entries.len()];
+    for least_fit in [Fit::Exact, Fit::Ending, Fit::Arguments] {
+        for (entry, own) in entries.iter().zip(&mut own).filter(|(_, own)| own.is_none()) {
+            let fits = |launch: &&Launch| entry.fit(&launch.words) >= least_fit;
+            *own = launches.iter().position(fits).map(|at| launches.remove(at));
+        }
+    }
+    match (&mut Vec::from_iter(own.iter_mut().filter(|it| it.is_none()))[..], &launches[..]) {
+        ([unmatched], [launch]) => **unmatched = Some(launch),
+        ([_, ..], [launch, ..]) => warnings.push(format!(
+            "`{}` ran for some test of CTest, and its lines count for none; a wrapper that \
+                 does not use `exec` mends that",
+            launch.words.join(" ")
+        )),
+        _ => {}
+    }
+    own
+}
+
+fn ctest_run(entry: &ctest::Entry, launch: Option<&Launch>, ran: Ran, tables: &Tables) -> TestRun {
+    let mut run = TestRun::new(&entry.name, entry.outcome);
+    let timer = launch.map(|it| &it.timer).filter(|it| it.outcome_of_death() == Outcome::TimedOut);
+    if let Some(timer) = timer {
+        (run.outcome, run.failure) = (Outcome::TimedOut, Some(timer.failure(ran.stack.clone())));
+    } else if entry.outcome.is_failure() {
+        let mut failure = plain::failure("Failure", &entry.output, &ran);
+        if entry.outcome == Outcome::TimedOut {
+            (failure.kind, failure.stack) = ("Timeout".to_owned(), ran.stack.clone());
+        } else if ran.signal.is_some() {
+            run.outcome = Outcome::Crashed;
+        }
+        run.failure = Some(failure);
+    }
+    let main = ran.trace.calls.iter().map(|call| tables.runs.function(call.function));
+    let mut main = main.filter(|it| it.name == "main").map(|it| it.span.file);
+    run.file = main.find(|&it| Purpose::of(&tables.runs.file(it).path) == Purpose::Test);
+    (run.milliseconds, run.trace) = (entry.milliseconds, ran.trace);
+    run
+}
+
 /// Doctests run without the probe. So does GoogleTest if the flags were left out.
 fn overheard(printed: &str, is_alone: bool) -> Vec<Found> {
-    let doctests =
-        Verdicts::of_libtest(printed, "").tests.into_iter().filter(|it| it.0.contains(" (line "));
-    let mut found: Vec<_> = doctests
-        .map(|(name, verdict)| {
-            let selector = Selector {
-                libtest: Some((name.clone(), Target::Documentation)),
-                ..Selector::default()
-            };
-            (unrecorded(&name, verdict), selector)
-        })
-        .collect();
-    if is_alone {
-        found.extend(Verdicts::of_googletest(printed).tests.into_iter().map(|(name, verdict)| {
-            (unrecorded(&name, verdict), Selector { googletest: Some(name), ..Selector::default() })
-        }));
+    let mut found = Vec::new();
+    for (name, verdict) in Verdicts::of_libtest(printed, "").tests {
+        if name.contains(" (line ") {
+            let (run, libtest) = (unrecorded(&name, verdict), Some((name, Target::Documentation)));
+            found.push(Found::new(run, Selector { libtest, ..Selector::default() }));
+        }
     }
-    let (token, within) = (String::new, String::new);
+    if is_alone {
+        for (name, verdict) in Verdicts::of_googletest(printed).tests {
+            let (run, googletest) = (unrecorded(&name, verdict), Some(name));
+            found.push(Found::new(run, Selector { googletest, ..Selector::default() }));
+        }
+    }
     found
-        .into_iter()
-        .map(|(run, selector)| Found {
-            run,
-            token: token(),
-            within: within(),
-            home: None,
-            selector,
-        })
-        .collect()
 }
 
 /// A name that several crates have gets the crate after it. A doctest's line differs between
@@ -293,7 +299,7 @@ fn unrecorded(name: &str, verdict: Verdict) -> TestRun {
     TestRun { failure, ..TestRun::new(name, outcome) }
 }
 
-fn death(timer: &crate::watchdog::Timer, ran: &Ran) -> Failure {
+fn death(timer: &Timer, ran: &Ran) -> Failure {
     match (timer.outcome_of_death(), ran.signal) {
         (Outcome::TimedOut, _) => timer.failure(ran.stack.clone()),
         (_, Some(signal)) => Failure::crash(&plain::signal_name(signal), ran.stack.clone()),

@@ -17,6 +17,17 @@ pub(super) struct Entry {
     command: String,
 }
 
+/// How surely CTest started some words for a test. The least comes first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Fit {
+    None,
+    /// The test's command has each of their arguments.
+    Arguments,
+    /// A script gains an interpreter in front, and a wrapper that calls `exec` loses its own words.
+    Ending,
+    Exact,
+}
+
 /// Those run in `folder` since `began`. Only `printed`, CTest's own output, tells what was skipped.
 pub(super) fn entries(folder: &Path, began: SystemTime, printed: &str) -> Vec<Entry> {
     let failed = fresh_log(folder, "LastTestsFailed", began);
@@ -73,19 +84,19 @@ fn next_entry(log: &str) -> Option<(Entry, &str)> {
 }
 
 impl Entry {
-    /// How surely CTest started these words for this test, from 0. A script gains an interpreter
-    /// in front, and a wrapper that calls `exec` loses its own words.
-    pub(super) fn fit(&self, words: &[String]) -> u8 {
-        let launched = Vec::from_iter(words.iter().map(|word| format!("\"{word}\""))).join(" ");
+    pub(super) fn fit(&self, words: &[String]) -> Fit {
+        let quoted = Vec::from_iter(words.iter().map(|word| format!("\"{word}\"")));
+        let launched = quoted.join(" ");
         if self.command.is_empty() || words.is_empty() {
-            0
+            Fit::None
         } else if launched == self.command {
-            3
+            Fit::Exact
         } else if launched.ends_with(&self.command) || self.command.ends_with(&launched) {
-            2
+            Fit::Ending
+        } else if words.len() > 1 && quoted[1..].iter().all(|word| self.command.contains(word)) {
+            Fit::Arguments
         } else {
-            let has = |word: &String| self.command.contains(&format!("\"{word}\""));
-            (words.len() > 1 && words[1..].iter().all(has)).into()
+            Fit::None
         }
     }
 }

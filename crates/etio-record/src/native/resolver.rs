@@ -18,7 +18,7 @@ use crate::outline::Outlines;
 
 pub(super) struct Resolver {
     pub(super) catalog: Arc<Mutex<Catalog>>,
-    pub(super) outlines: Outlines,
+    outlines: Outlines,
     /// By a plan's first site and the index of an instance.
     hosts: FxHashMap<(u32, usize), Option<Host>>,
     sites: FxHashMap<u32, Rc<Site>>,

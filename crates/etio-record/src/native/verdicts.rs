@@ -24,7 +24,7 @@ pub(super) struct Verdicts {
 }
 
 impl Verdict {
-    pub(super) fn plain(outcome: Outcome) -> Self {
+    fn plain(outcome: Outcome) -> Self {
         Self { outcome, kind: "Failure", message: String::new(), place: None }
     }
 }
@@ -58,7 +58,10 @@ impl Verdicts {
             let mut texts = section.into_iter().chain([errors]);
             match texts.find_map(|text| last_panic(text, name)) {
                 Some(panic) => *verdict = panic,
-                None => verdict.message = last_lines(section.unwrap_or(errors)),
+                None => {
+                    verdict.message =
+                        last_line(section.unwrap_or(errors)).unwrap_or_default().to_owned()
+                }
             }
         }
         verdicts
@@ -110,8 +113,8 @@ fn place(text: &str) -> Option<(String, u32)> {
     Some((file.to_owned(), line.parse().ok()?))
 }
 
-fn last_lines(text: &str) -> String {
-    text.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default().to_owned()
+pub(super) fn last_line(text: &str) -> Option<&str> {
+    text.lines().rfind(|line| !line.trim().is_empty())
 }
 
 pub(crate) fn without_colors(text: &str) -> String {
