@@ -44,7 +44,7 @@ pub(super) fn read(text: &str) -> Result<Profile, String> {
     };
     let mut events: Vec<Event> =
         events.map_err(|error| format!("it is no JSON of trace events or spans: {error}"))?;
-    events.sort_by(|a, b| time(&a.ts).total_cmp(&time(&b.ts)));
+    events.sort_by(|a, b| number(&a.ts).total_cmp(&number(&b.ts)));
     let mut profile = Profile::default();
     // For each thread or asynchronous operation, its slices and those that have not ended.
     let mut tracks = BTreeMap::<String, (Vec<Slice>, Vec<usize>)>::new();
@@ -55,31 +55,33 @@ pub(super) fn read(text: &str) -> Result<Profile, String> {
             event.tid.to_string()
         };
         let (slices, open) = tracks.entry(format!("{} {lane}", event.pid)).or_default();
-        let start = time(&event.ts);
+        let start = number(&event.ts);
         if matches!(&*event.ph, "E" | "e") {
             open.pop().into_iter().for_each(|slice| slices[slice].end = start);
             continue;
         }
         let is_complete = event.ph == "X" && !event.dur.is_null();
         open.extend((event.ph != "X").then_some(slices.len()));
-        let end = if is_complete { start + time(&event.dur) } else { f64::INFINITY };
+        let end = if is_complete { start + number(&event.dur) } else { f64::INFINITY };
         slices.push(Slice { function: event.function(&mut profile), start, end });
     }
-    for (mut slices, _) in tracks.into_values() {
-        slices.sort_by(|a, b| a.start.total_cmp(&b.start).then(b.end.total_cmp(&a.end)));
-        let mut around: Vec<(usize, f64)> = Vec::new();
-        for Slice { function, start, end } in slices {
-            // Rounding may put a child's end just past its parent's, so its middle decides.
-            let middle = if end.is_finite() { start.midpoint(end) } else { start };
-            around
-                .truncate(around.iter().rposition(|&(_, end)| middle < end).map_or(0, |at| at + 1));
-            around.push((profile.call(around.last().map(|it| it.0), function, 1), end));
-        }
-    }
+    tracks.into_values().for_each(|(slices, _)| nest(slices, &mut profile));
     if profile.calls.is_empty() {
         return Err("it has no event with a duration, of the phases B, E, X, b or e".to_owned());
     }
     Ok(profile)
+}
+
+/// Adds the slices of one track as calls, each under the one around it.
+fn nest(mut slices: Vec<Slice>, profile: &mut Profile) {
+    slices.sort_by(|a, b| a.start.total_cmp(&b.start).then(b.end.total_cmp(&a.end)));
+    let mut around: Vec<(usize, f64)> = Vec::new();
+    for Slice { function, start, end } in slices {
+        // Rounding may put a child's end just past its parent's, so its middle decides.
+        let middle = if end.is_finite() { start.midpoint(end) } else { start };
+        around.truncate(around.iter().rposition(|&(_, end)| middle < end).map_or(0, |at| at + 1));
+        around.push((profile.call(around.last().map(|it| it.0), function, 1), end));
+    }
 }
 
 impl Event {
@@ -104,11 +106,11 @@ impl Event {
         profile.function(
             own_name.unwrap_or(name),
             file,
-            any(&["line", "lineNumber"]).map_or(0.0, time) as u32,
+            any(&["line", "lineNumber"]).map_or(0.0, number) as u32,
         )
     }
 }
 
-fn time(value: &Value) -> f64 {
+fn number(value: &Value) -> f64 {
     value.as_f64().or_else(|| value.as_str()?.parse().ok()).unwrap_or(0.0)
 }

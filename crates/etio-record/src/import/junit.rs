@@ -44,8 +44,8 @@ impl Results {
     /// digits count, and its class or folder may be left off.
     pub(super) fn find(&self, name: &str) -> Option<&TestRun> {
         let by_ending = || {
-            (0..words(name).len())
-                .find_map(|skipped| self.by_ending.get(&words(name)[skipped..].join(" ")))
+            let words = words(name);
+            (0..words.len()).find_map(|skipped| self.by_ending.get(&words[skipped..].join(" ")))
         };
         Some(&self.tests[self.by_id.get(name).copied().or_else(|| *by_ending()?)?])
     }

@@ -34,7 +34,7 @@ pub(super) fn read(text: &str) -> Result<Vec<Profile>, String> {
                 profile.loose_lines.extend(section.take().map(|it| (it.path.to_owned(), it.lines)));
             } else {
                 open.take(key, value, profile)
-                    .ok_or(format!("line {number} is no {key} record of LCOV: {line}"))?;
+                    .ok_or_else(|| format!("line {number} is no {key} record of LCOV: {line}"))?;
             }
         }
     }

@@ -54,6 +54,8 @@ struct Loose {
     name: String,
     run: TestRun,
     has_outcome: bool,
+    /// The command line gave the outcome.
+    is_given: bool,
 }
 
 impl Import {
@@ -84,18 +86,15 @@ impl Import {
                 run.failure =
                     run.outcome.is_failure().then_some(Failure { kind, message, stack: vec![] });
                 run.trace = merger.trace(profile);
-                loose.push((Loose { name, run, has_outcome: outcome.is_some() }, given.is_some()));
+                let (has_outcome, is_given) = (outcome.is_some(), given.is_some());
+                loose.push(Loose { name, run, has_outcome, is_given });
             }
-        }
-        if loose.is_empty() {
-            return Err(errors.into_iter().next().unwrap_or(ImportError::NoRuns));
         }
         let (tests, unknown) = settle(loose, &results);
         if tests.is_empty() {
-            return Err(errors
-                .into_iter()
-                .next()
-                .unwrap_or(ImportError::NoOutcomes(unknown[0].clone())));
+            let lack =
+                unknown.into_iter().next().map_or(ImportError::NoRuns, ImportError::NoOutcomes);
+            return Err(errors.into_iter().next().unwrap_or(lack));
         }
         let mut runs = merger.finish(tests);
         runs.warnings.extend(errors.iter().map(ToString::to_string));
@@ -118,23 +117,8 @@ impl Import {
         ];
         let mut files = Vec::new();
         for (paths, outcome) in groups {
-            for (path, entry) in paths.iter().flat_map(|path| {
-                WalkDir::new(path)
-                    .follow_links(true)
-                    .sort_by_file_name()
-                    .into_iter()
-                    .map(move |it| (path, it))
-            }) {
-                let entry = entry.map_err(|cause| ImportError::Unreadable {
-                    path: path.clone(),
-                    cause: cause.into(),
-                })?;
-                let is_hidden =
-                    entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".");
-                files.extend(
-                    (!entry.file_type().is_dir() && !is_hidden)
-                        .then(|| (entry.into_path(), outcome)),
-                );
+            for path in paths {
+                files.extend(files_under(path)?.into_iter().map(|file| (file, outcome)));
             }
         }
         // A file that is named twice keeps the first meaning, so `--fail a *` works.
@@ -142,6 +126,22 @@ impl Import {
         files.retain(|(path, _)| seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())));
         Ok(files)
     }
+}
+
+/// The path itself if it is a file, or else the files below it that are not hidden.
+fn files_under(top: &Path) -> Result<Vec<PathBuf>, ImportError> {
+    let mut files = Vec::new();
+    for entry in WalkDir::new(top).follow_links(true).sort_by_file_name() {
+        let entry = entry.map_err(|cause| ImportError::Unreadable {
+            path: top.to_owned(),
+            cause: cause.into(),
+        })?;
+        let is_hidden = entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".");
+        if !entry.file_type().is_dir() && !is_hidden {
+            files.push(entry.into_path());
+        }
+    }
+    Ok(files)
 }
 
 /// The file's name without its endings, or its folder's where many files have that name.
@@ -156,10 +156,10 @@ fn name_of(path: &Path, is_shared: bool) -> String {
 
 /// The tests, and the names of the runs with no outcome. JUnit XML overrules a run's own word, but
 /// not the command line's.
-fn settle(loose: Vec<(Loose, bool)>, results: &Results) -> (Vec<TestRun>, Vec<String>) {
+fn settle(loose: Vec<Loose>, results: &Results) -> (Vec<TestRun>, Vec<String>) {
     let (mut tests, mut unknown) = (Vec::<TestRun>::new(), Vec::new());
     let (mut by_id, mut namesakes) = (FxHashMap::<String, usize>::default(), FxHashMap::default());
-    for (Loose { name, mut run, has_outcome }, is_given) in loose {
+    for Loose { name, mut run, has_outcome, is_given } in loose {
         if let Some(result) = results.find(&name).filter(|_| !is_given) {
             // Its parts may come from several files, one for each process.
             match by_id.get(&result.id) {
@@ -188,20 +188,12 @@ fn read_file(path: &Path, results: &mut Results) -> Result<Vec<Profile>, ImportE
 }
 
 fn parse(text: &str, results: &mut Results) -> Result<Vec<Profile>, String> {
-    let (text, has) =
-        (text.trim_start(), |start: &str| text.lines().take(200).any(|it| it.starts_with(start)));
-    let head = &text[..text.floor_char_boundary(1 << 16)];
+    let text = text.trim_start();
+    let has = |start: &str| text.lines().take(200).any(|it| it.starts_with(start));
     match text.chars().next() {
         None => Err("it is empty".to_owned()),
         Some('<') => results.read(text).map(|()| Vec::new()),
-        Some('{' | '[')
-            if ["\"resourceSpans\"", "\"resource_spans\"", "\"span_id\""]
-                .iter()
-                .any(|it| head.contains(it))
-                && !head.contains("\"ph\"") =>
-        {
-            otel::read(text)
-        }
+        Some('{' | '[') if otel::recognises(text) => otel::read(text),
         Some('{' | '[') => chrome::read(text).map(|profile| vec![profile]),
         _ if has("SF:") || has("TN:") => lcov::read(text),
         _ if has("events:") || has("# callgrind format") => {

@@ -14,6 +14,13 @@ struct Span<'d> {
     service: Option<&'d str>,
 }
 
+/// Whether this JSON has spans, rather than Chrome's events, whose arguments may name a span too.
+pub(super) fn recognises(text: &str) -> bool {
+    let head = &text[..text.floor_char_boundary(1 << 16)];
+    let keys = ["\"resourceSpans\"", "\"resource_spans\"", "\"span_id\""];
+    keys.iter().any(|key| head.contains(key)) && !head.contains("\"ph\"")
+}
+
 pub(super) fn read(text: &str) -> Result<Vec<Profile>, String> {
     let documents: Result<Vec<Value>, _> =
         serde_json::Deserializer::from_str(text).into_iter().collect();

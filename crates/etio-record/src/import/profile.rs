@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use etio_runs::{Function, Line, Outcome, Runs, TestRun, Trace};
-use rustc_hash::FxHashMap;
+use etio_runs::{Call, Function, Line, Outcome, Runs, TestRun, Trace};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::assembly::Tables;
 use crate::contexts::Tree;
@@ -117,25 +117,15 @@ impl Merger {
                     .map(|&line| Line { function: self.holder(&own_path, line, &known), line }),
             );
         }
-        let (mut tree, mut contexts) = (Tree::default(), Vec::<(Option<usize>, bool)>::new());
-        for node in &profile.calls {
-            let (caller, is_library) = node.caller.map_or((None, false), |caller| contexts[caller]);
-            let add = |function| {
-                tree.add(caller, function, false, is_library && caller.is_some(), node.count)
-            };
-            contexts.push(
-                functions[node.function].map(add).map_or((caller, true), |own| (Some(own), false)),
-            );
-        }
+        let calls = contexts_of(&profile.calls, &functions);
         // A function with no lines of its own is ranked by whether it ran at all.
-        let with_lines: rustc_hash::FxHashSet<_> = lines.iter().map(|line| line.function).collect();
-        let bare =
-            tree.calls.iter().map(|call| call.function).filter(|it| !with_lines.contains(it));
+        let with_lines: FxHashSet<_> = lines.iter().map(|line| line.function).collect();
+        let bare = calls.iter().map(|call| call.function).filter(|it| !with_lines.contains(it));
         lines.extend(bare.map(|function| Line {
             function,
             line: self.tables.runs.function(function).span.first,
         }));
-        let mut trace = Trace { calls: tree.calls, ..Trace::default() };
+        let mut trace = Trace { calls, ..Trace::default() };
         trace.add_lines(lines);
         trace
     }
@@ -213,6 +203,24 @@ impl Merger {
         };
         self.paths.entry(path.to_owned()).or_insert_with_key(find).clone()
     }
+}
+
+/// `functions` has `None` for a library's. Its calls are left out, and those it makes are callbacks.
+fn contexts_of(nodes: &[Node], functions: &[Option<u32>]) -> Vec<Call> {
+    let mut tree = Tree::default();
+    // For each node, the context of its own calls, and whether it is a library's.
+    let mut contexts = Vec::<(Option<usize>, bool)>::new();
+    for node in nodes {
+        let (caller, is_library) = node.caller.map_or((None, false), |caller| contexts[caller]);
+        let is_callback = is_library && caller.is_some();
+        contexts.push(match functions[node.function] {
+            Some(function) => {
+                (Some(tree.add(caller, function, false, is_callback, node.count)), false)
+            }
+            None => (caller, true),
+        });
+    }
+    tree.calls
 }
 
 /// Callgrind names the program itself for code that has no lines.

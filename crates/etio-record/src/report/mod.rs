@@ -4,7 +4,7 @@ mod names;
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use etio_core::{Watcher, counted};
 use etio_runs::Outcome;
@@ -36,24 +36,7 @@ impl Report {
     pub fn read(paths: &[PathBuf], patterns: &[String]) -> Result<Self, ImportError> {
         let mut cases = Vec::new();
         for top in paths {
-            for entry in WalkDir::new(top).follow_links(true).sort_by_file_name() {
-                let unreadable = |cause| ImportError::Unreadable { path: top.clone(), cause };
-                let entry = entry.map_err(|cause| unreadable(cause.into()))?;
-                let (path, is_named) = (entry.path().to_owned(), entry.depth() == 0);
-                if entry.file_type().is_file()
-                    && (is_named || path.extension() == Some("xml".as_ref()))
-                {
-                    let bytes = fs::read(&path).map_err(unreadable)?;
-                    let text = etio_text::decode(&bytes);
-                    // A folder of reports may hold other XML too.
-                    if is_named || text.contains("<testsuite") {
-                        let read = junit::cases(text.trim_start());
-                        cases.extend(
-                            read.map_err(|problem| ImportError::Malformed { path, problem })?,
-                        );
-                    }
-                }
-            }
+            cases.extend(cases_under(top)?);
         }
         let is_wanted = |case: &Case| {
             let fits = |pattern: &String| {
@@ -142,6 +125,27 @@ impl Report {
                 .push(format!("{first}{more} failed in the report, but not here; {hint}"));
         }
     }
+}
+
+/// Of a file, or of the reports in a folder, which may hold other XML too.
+fn cases_under(top: &Path) -> Result<Vec<Case>, ImportError> {
+    let unreadable = |cause| ImportError::Unreadable { path: top.to_owned(), cause };
+    let mut cases = Vec::new();
+    for entry in WalkDir::new(top).follow_links(true).sort_by_file_name() {
+        let entry = entry.map_err(|cause| unreadable(cause.into()))?;
+        let (path, is_named) = (entry.path().to_owned(), entry.depth() == 0);
+        let is_xml = is_named || path.extension() == Some("xml".as_ref());
+        if !entry.file_type().is_file() || !is_xml {
+            continue;
+        }
+        let bytes = fs::read(&path).map_err(unreadable)?;
+        let text = etio_text::decode(&bytes);
+        if is_named || text.contains("<testsuite") {
+            let read = junit::cases(text.trim_start());
+            cases.extend(read.map_err(|problem| ImportError::Malformed { path, problem })?);
+        }
+    }
+    Ok(cases)
 }
 
 /// What a test is called, in parts.
