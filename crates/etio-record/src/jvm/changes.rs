@@ -16,7 +16,7 @@ pub(super) struct Change {
 pub(super) fn at_line(method: &Method, line: u32, pool: &mut Pool) -> Result<Vec<Change>> {
     let mut changes = Vec::new();
     let instructions = method.code.instructions_of(line);
-    let tests = instructions.iter().filter(|it| matches!(it.1[0], 0x99..=0xa6 | 0xc6 | 0xc7));
+    let tests = instructions.iter().filter(|it| is_condition(it.1[0]));
     let (tests, mut tested) = (tests.count(), 0);
     for (offset, bytes) in instructions {
         let mut add = |description: String, code: Asm, keeps_instruction| {
@@ -24,7 +24,7 @@ pub(super) fn at_line(method: &Method, line: u32, pool: &mut Pool) -> Result<Vec
         };
         let index = || u16::from_be_bytes([bytes[1], bytes[2]]);
         match bytes[0] {
-            code @ (0x99..=0xa6 | 0xc6 | 0xc7) => {
+            code if is_condition(code) => {
                 tested += 1;
                 let which =
                     if tests > 1 { format!("condition {tested}") } else { "the condition".into() };
@@ -35,21 +35,26 @@ pub(super) fn at_line(method: &Method, line: u32, pool: &mut Pool) -> Result<Vec
                     add(format!("flipping {which} so that it always {way}"), forced, true);
                 }
             }
-            0x84 => add("skipping the increment".into(), Asm::default().op(0), false),
+            op::INCREMENT => {
+                add("skipping the increment".into(), Asm::default().op(op::NOTHING), false)
+            }
+            // The stores to a local, of an int, a long, a float, a double or a reference: five that
+            // name their slot, then four of each kind for the first slots.
             code @ (0x36..=0x4e) => {
                 let kind = if code < 0x3b { code - 0x36 } else { (code - 0x3b) / 4 };
                 let value = pop(Asm::default(), if matches!(kind, 1 | 3) { "J" } else { "I" });
                 add("skipping the assignment".into(), value, false);
             }
-            code @ (0xb3 | 0xb5) => {
+            code @ (op::PUT_STATIC | op::PUT_FIELD) => {
                 let (name, kind) = (pool.member_name(index())?, pool.member_type(index())?);
                 let popped = pop(Asm::default(), &kind);
-                let popped = if code == 0xb5 { popped.op(op::POP) } else { popped };
+                let popped = if code == op::PUT_FIELD { popped.op(op::POP) } else { popped };
                 add(format!("skipping the assignment to `{name}`"), popped, false);
             }
-            code @ 0xb6..=0xb9 => {
+            code @ op::INVOKE..=op::INVOKE_INTERFACE => {
                 let name = pool.member_name(index())?;
-                let receiver = (code != 0xb8).then(|| pool.member_class(index())).transpose()?;
+                let receiver =
+                    (code != op::INVOKE_STATIC).then(|| pool.member_class(index())).transpose()?;
                 if let Some(code) = without_call(receiver, &pool.member_type(index())?)
                     && name != "<init>"
                 {
@@ -62,6 +67,10 @@ pub(super) fn at_line(method: &Method, line: u32, pool: &mut Pool) -> Result<Vec
     Ok(changes)
 }
 
+fn is_condition(code: u8) -> bool {
+    matches!(code, op::IF_ZERO..=op::IF_NOT_SAME | op::IF_NULL | op::IF_NOT_NULL)
+}
+
 /// Replaces the operands of a conditional jump with some that settle it.
 fn operands(code: u8, jumps: bool, pool: &mut Pool) -> Result<Asm> {
     let asm = Asm::default();
@@ -69,14 +78,18 @@ fn operands(code: u8, jumps: bool, pool: &mut Pool) -> Result<Asm> {
         Ok(if is_null { asm.op(op::NULL) } else { asm.pooled(op::CONSTANT, pool.add_string("")?) })
     };
     match code {
-        0xc6 | 0xc7 => reference(asm.op(op::POP), jumps == (code == 0xc6), pool),
-        0xa5 | 0xa6 => reference(asm.op(op::POP_TWO).op(op::NULL), jumps == (code == 0xa5), pool),
+        op::IF_NULL | op::IF_NOT_NULL => {
+            reference(asm.op(op::POP), jumps == (code == op::IF_NULL), pool)
+        }
+        op::IF_SAME | op::IF_NOT_SAME => {
+            reference(asm.op(op::POP_TWO).op(op::NULL), jumps == (code == op::IF_SAME), pool)
+        }
         _ => {
             // For ==, !=, <, >=, > and <=, what stands left of a 0 to make it true, and false.
             const LEFT: [[i8; 2]; 6] = [[0, 1], [1, 0], [-1, 0], [0, -1], [1, 0], [0, 1]];
-            let left = LEFT[usize::from(code - 0x99) % 6][usize::from(!jumps)];
+            let left = LEFT[usize::from(code - op::IF_ZERO) % 6][usize::from(!jumps)];
             let left = op::ZERO.wrapping_add_signed(left);
-            Ok(if code < 0x9f {
+            Ok(if code < op::IF_EQUAL {
                 asm.op(op::POP).op(left)
             } else {
                 asm.op(op::POP_TWO).op(left).op(op::ZERO)
@@ -100,7 +113,7 @@ fn without_call(receiver: Option<String>, descriptor: &str) -> Option<Asm> {
         "V" => &arguments[..],
         _ => arguments.split_first().filter(|(first, _)| *first == result)?.1,
     };
-    Some(dropped.iter().rev().fold(Asm::default().op(0), |asm, kind| pop(asm, kind)))
+    Some(dropped.iter().rev().fold(Asm::default().op(op::NOTHING), |asm, kind| pop(asm, kind)))
 }
 
 fn pop(asm: Asm, kind: &str) -> Asm {

@@ -2,11 +2,10 @@
 
 use super::Pool;
 use super::reader::{Attribute, ClassError, Reader, Result};
+use crate::jvm::asm::op::{INCREMENT, INVOKE, INVOKE_INTERFACE, NOTHING, WIDE};
 
 pub(super) const TABLE_SWITCH: u8 = 0xaa;
 pub(super) const LOOKUP_SWITCH: u8 = 0xab;
-const WIDE: u8 = 0xc4;
-const INCREMENT: u8 = 0x84;
 
 pub(crate) struct Code<'a> {
     pub(super) max_stack: u16,
@@ -55,7 +54,7 @@ impl<'a> Code<'a> {
 
     /// A `nop` stays, for whatever points there.
     pub(crate) fn drop_instruction(&mut self, offset: usize) {
-        self.instructions.iter_mut().filter(|it| it.0 == offset).for_each(|it| it.1 = &[0]);
+        self.instructions.iter_mut().filter(|it| it.0 == offset).for_each(|it| it.1 = &[NOTHING]);
     }
 
     pub(crate) fn handlers(&self) -> impl Iterator<Item = usize> {
@@ -65,7 +64,7 @@ impl<'a> Code<'a> {
     /// The pool's index of each method that it calls by name.
     pub(crate) fn invoked(&self) -> impl Iterator<Item = u16> {
         self.instructions.iter().filter_map(|(_, bytes)| match bytes {
-            [0xb6..=0xb9, high, low, ..] => Some(u16::from_be_bytes([*high, *low])),
+            [INVOKE..=INVOKE_INTERFACE, high, low, ..] => Some(u16::from_be_bytes([*high, *low])),
             _ => None,
         })
     }

@@ -6,8 +6,8 @@ use super::code::{Code, LOOKUP_SWITCH, TABLE_SWITCH, padding};
 use super::frames::{self, Frame, Slot};
 use super::reader::{ClassError, Reader, Result, put};
 use super::{Header, Method, Pool};
+use crate::jvm::asm::op::THROW;
 
-const THROW: u8 = 0xbf;
 /// No inserted code needs more of the operand stack.
 const EXTRA_STACK: usize = 4;
 

@@ -39,8 +39,9 @@ final class Settings {
                 case "trials":
                     hasTrials = Boolean.parseBoolean(value);
                     break;
-                default:
+                case "most-contexts":
                     mostContexts = Integer.parseInt(value);
+                    break;
             }
         }
     }
