@@ -15,7 +15,7 @@ const C: &str = "int main(void) { return 0; }";
 const MANIFEST: &str =
     "[package]\nname = \"trial\"\nversion = \"0.0.0\"\n[lib]\npath = \"lib.rs\"\n[workspace]";
 
-struct Trial {
+struct Sample {
     subject: &'static str,
     /// Its first line of output names the tool and its version.
     version: [&'static str; 2],
@@ -25,36 +25,36 @@ struct Trial {
     mend: &'static str,
 }
 
-const TRIALS: [Trial; 5] = [
-    Trial {
+const SAMPLES: [Sample; 5] = [
+    Sample {
         subject: "Python tests",
         version: ["python3", "--version"],
         files: &[("test_trial.py", PYTHON)],
         script: "python3 -m unittest",
         mend: "install Python 3.8 or later",
     },
-    Trial {
+    Sample {
         subject: "Java tests",
         version: ["javac", "-version"],
         files: &[("Trial.java", JAVA)],
         script: "javac Trial.java && java -cp . Trial",
         mend: "install a JDK, 8 or later; on Debian, default-jdk-headless",
     },
-    Trial {
+    Sample {
         subject: "C and C++ with gcc",
         version: ["gcc", "--version"],
         files: &[("trial.c", C)],
         script: r#"gcc "$@" trial.c && ./a.out"#,
         mend: "install gcc 6 or later, unless you use clang",
     },
-    Trial {
+    Sample {
         subject: "C and C++ with clang",
         version: ["clang", "--version"],
         files: &[("trial.c", C)],
         script: r#"clang "$@" trial.c && ./a.out"#,
         mend: "install clang 13 or later, unless you use gcc",
     },
-    Trial {
+    Sample {
         subject: "Rust tests",
         version: ["rustc", "--version"],
         files: &[("Cargo.toml", MANIFEST), ("lib.rs", "#[test] fn test() {}")],
@@ -65,12 +65,12 @@ const TRIALS: [Trial; 5] = [
 
 pub fn check_runtimes(watcher: &dyn Watcher) -> Result<Vec<Check>, Interrupted> {
     watcher.stage("Trying each probe");
-    let check = |(done, trial): (usize, &Trial)| {
-        watcher.progress(done as u64, Some(TRIALS.len() as u64));
-        let result = version_of(&trial.version).and_then(|version| trial.run().map(|()| version));
-        watcher.check().map(|()| Check::new(trial.subject, result, trial.mend))
+    let check = |(done, sample): (usize, &Sample)| {
+        watcher.progress(done as u64, Some(SAMPLES.len() as u64));
+        let result = version_of(&sample.version).and_then(|version| sample.run().map(|()| version));
+        watcher.check().map(|()| Check::new(sample.subject, result, sample.mend))
     };
-    TRIALS.iter().enumerate().map(check).collect()
+    SAMPLES.iter().enumerate().map(check).collect()
 }
 
 /// The first line that a tool prints of itself.
@@ -84,7 +84,7 @@ pub fn version_of(words: &[&str]) -> Result<String, String> {
     Ok(text.lines().next().unwrap_or_default().trim().to_owned())
 }
 
-impl Trial {
+impl Sample {
     fn run(&self) -> Result<(), String> {
         let folder = ScratchDir::new().map_err(|error| error.to_string())?;
         let root = folder.path();
