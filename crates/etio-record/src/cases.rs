@@ -95,6 +95,7 @@ impl Cases {
             reference.iter().cloned().chain(case.command[1..].iter().map(OsString::from)).collect();
         let good = runner.run(command.in_place(&words), stdin.to_vec(), command.timeout, watcher);
         let good = good.map_err(|cause| not_started(&words[0].to_string_lossy(), cause))?;
+        watcher.check()?;
         let status = good.status.filter(|status| status.code().is_some());
         Ok(status.map(|_| Expected { status, code, stdout: stdout.or(Some(good.stdout)) }))
     }
@@ -146,4 +147,33 @@ fn bytes(content: &Option<Content>, case: &Case) -> Result<Option<Vec<u8>>, Reco
 
 fn not_started(program: &str, cause: io::Error) -> RecordError {
     RecordError::Start { program: program.to_owned(), cause }
+}
+
+#[cfg(test)]
+mod tests {
+    use etio_core::Interrupted;
+    use etio_process::ScratchDir;
+
+    use super::*;
+
+    #[test]
+    fn an_interrupted_reference_is_not_taken_for_one_that_hangs() {
+        struct Impatient;
+        impl Watcher for Impatient {
+            fn check(&self) -> Result<(), Interrupted> {
+                Err(Interrupted)
+            }
+        }
+        let case = Case {
+            name: "only".to_owned(),
+            command: vec!["true".to_owned()],
+            stdin: None,
+            expected_stdout: None,
+            expected_status: None,
+        };
+        let cases = Cases { cases: vec![case], reference: Some(vec!["true".into()]) };
+        let project = ScratchDir::new().unwrap();
+        let command = TestCommand::of_cases(cases, project.path().into(), project.path().into());
+        assert!(matches!(command.record(&Impatient), Err(RecordError::Interrupted(_))));
+    }
 }
