@@ -39,7 +39,7 @@ impl Tree {
         if let Some(first) =
             first.filter(|&first| caller == Some(first) && self.shims.contains(&first))
         {
-            self.calls[first].count += count;
+            self.calls[first].count = self.calls[first].count.saturating_add(count);
             return first;
         }
         if self.keeps_calls_apart {
@@ -51,8 +51,21 @@ impl Tree {
             self.callers.push(caller);
             self.calls.len() - 1
         });
-        self.calls[node].count += count;
+        self.calls[node].count = self.calls[node].count.saturating_add(count);
         self.shims.extend((is_closure && caller.is_none()).then_some(node));
         first.filter(|_| !self.keeps_calls_apart).unwrap_or(node)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_count_that_an_imported_file_gives_cannot_overflow() {
+        let mut tree = Tree::default();
+        tree.add(None, 0, false, false, u64::MAX);
+        tree.add(None, 0, false, false, 2);
+        assert_eq!(tree.calls[0].count, u64::MAX);
     }
 }
