@@ -84,9 +84,7 @@ impl Assembly {
     }
 
     pub(crate) fn warn(&mut self, text: String) {
-        if !self.tables.runs.warnings.contains(&text) {
-            self.tables.runs.warnings.push(text);
-        }
+        self.tables.warn(text);
     }
 
     pub(crate) fn saw_runner(&self) -> bool {

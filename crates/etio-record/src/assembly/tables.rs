@@ -32,6 +32,13 @@ impl Tables {
         file
     }
 
+    /// Each text is kept once.
+    pub(crate) fn warn(&mut self, text: String) {
+        if !self.runs.warnings.contains(&text) {
+            self.runs.warnings.push(text);
+        }
+    }
+
     /// For runners that do not say where their tests come from.
     pub(crate) fn mark_tests_by_name(&mut self) {
         for file in &mut self.runs.files {

@@ -1,6 +1,7 @@
 //! Follows the native processes of a command, and reads their sheets.
 
 use std::collections::BTreeMap;
+use std::io;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -186,10 +187,7 @@ impl Collector {
                     (words.next().unwrap_or_default().into(), Timer::start(Some(pid)));
                 self.launches.push(Launch { token: test, folder, words: words.collect(), timer });
             }
-            Event::Lost { error } => {
-                let error = std::io::Error::from_raw_os_error(error);
-                assembly.warn(format!("the probe lost a thread's record: {error}"));
-            }
+            Event::Lost { error } => assembly.warn(lost(io::Error::from_raw_os_error(error))),
         }
     }
 
@@ -216,7 +214,8 @@ impl Collector {
         let (mut ran, mut traces, mut telling) = (Ran::default(), Vec::new(), None::<Sheet>);
         let tells = |sheet: &Sheet| (sheet.signal.is_some(), !sheet.stack.is_empty());
         for path in self.sheets.remove(token).unwrap_or_default() {
-            let Ok(sheet) = Sheet::read(&path) else { continue };
+            let read = Sheet::read(&path).map_err(|error| tables.warn(lost(error)));
+            let Ok(sheet) = read else { continue };
             let _ = std::fs::remove_file(path);
             traces.push(self.resolver.trace(&sheet, tables));
             ran.has_exited |= sheet.has_exited;
@@ -260,6 +259,10 @@ impl Collector {
     }
 }
 
+fn lost(cause: io::Error) -> String {
+    format!("the probe lost a thread's record: {cause}")
+}
+
 impl Bytes {
     fn text(&self) -> String {
         String::from_utf8_lossy(&self.0).into_owned()
@@ -273,5 +276,27 @@ impl Bytes {
 impl<'de> Deserialize<'de> for Bytes {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         Ok(Self(String::deserialize(from)?.chars().map(|c| c as u8).collect()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use etio_process::ScratchDir;
+
+    use super::*;
+    use crate::Detail;
+    use crate::sources::Roots;
+
+    #[test]
+    fn a_sheet_that_cannot_be_read_is_a_warning() {
+        let scratch = ScratchDir::new().unwrap();
+        let root = || scratch.path().to_owned();
+        let catalog = Catalog::new(Roots { root: root(), origin: None }, Detail::default());
+        let mut collector =
+            Collector::new(root(), Mutex::new(catalog).into(), Outlines::new(root()));
+        collector.sheets.insert("test".to_owned(), vec![root().join("gone")]);
+        let mut tables = Tables::default();
+        collector.ran("test", &mut tables);
+        assert!(tables.runs.warnings[0].contains("lost a thread's record"));
     }
 }
