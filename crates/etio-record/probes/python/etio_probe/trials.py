@@ -43,9 +43,10 @@ def run(session: Session, test: str, places: list[str]) -> Reporter | None:
     """Returns in each fork with its reporter, and at last in the runner itself with none."""
     deadline, limit = monotonic() + SECONDS_FOR_A_TEST, SECONDS_FOR_A_TEST
     for file, line, number, source, change in planned(session, places):
-        began, (hear, tell) = monotonic(), pipe()
+        began = monotonic()
         if began > deadline:
             break
+        hear, tell = pipe()
         child = fork()
         if child == 0:
             with contextlib.suppress(Exception):
