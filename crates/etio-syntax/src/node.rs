@@ -98,7 +98,7 @@ impl<'t> Node<'t> {
 
     /// The statement or declaration that it is, or is part of. Failing that, the root.
     pub fn statement(self) -> Self {
-        let mut near = iter::once(self).chain(self.ancestors()).take(USUAL_DEPTH);
+        let mut near = self.upwards().take(USUAL_DEPTH);
         near.find(|node| node.is_statement())
             .unwrap_or_else(|| self.tree.node(self.tree.statements()[self.index] as usize))
     }
@@ -115,6 +115,11 @@ impl<'t> Node<'t> {
     /// From its parent up to the root.
     pub fn ancestors(self) -> impl Iterator<Item = Self> {
         iter::successors(self.parent(), |node| node.parent())
+    }
+
+    /// Itself, and then its ancestors.
+    pub fn upwards(self) -> impl Iterator<Item = Self> {
+        iter::successors(Some(self), |node| node.parent())
     }
 
     pub fn children(self) -> impl Iterator<Item = Self> + Clone {

@@ -44,8 +44,8 @@ fn is_arithmetic(node: Node<'_>) -> bool {
 }
 
 /// A node and the expressions that it is part of.
-fn upwards(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
-    [node].into_iter().chain(node.ancestors()).take_while(|it| !it.is_statement()).take(MOST_DEPTH)
+fn enclosing_expressions(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    node.upwards().take_while(|it| !it.is_statement()).take(MOST_DEPTH)
 }
 
 /// How a whole condition changed, by the terms that its `&&` and `||` join.
@@ -58,7 +58,9 @@ struct Terms {
 impl Terms {
     fn of(old: Node<'_>, new: Node<'_>) -> Option<Self> {
         let is_part = |node: Node| {
-            upwards(node).skip(1).any(|it| is_logic(it) || it.role() == Role::Condition)
+            enclosing_expressions(node)
+                .skip(1)
+                .any(|it| is_logic(it) || it.role() == Role::Condition)
         };
         let is_condition = new.role() == Role::Condition || is_logic(old) || is_logic(new);
         if !is_condition || is_part(new) {
@@ -103,7 +105,7 @@ pub(super) fn arithmetic_changed<'t>(files: &'t [FileDiff<'t>]) -> Vec<Match<'t>
         let (before, after) = (uncast(old), uncast(new));
         let is_in_loop_head = |it: Node| matches!(it.role(), Role::ForInit | Role::ForUpdate);
         (is_arithmetic(before) || is_arithmetic(after))
-            && !upwards(new)
+            && !enclosing_expressions(new)
                 .any(|it| it.role() == Role::Condition || is_logic(it) || is_in_loop_head(it))
             && !is_call_around(file, after, before)
             && !is_call_around(file, before, after)

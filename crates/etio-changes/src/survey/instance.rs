@@ -67,6 +67,5 @@ impl Instance {
 }
 
 fn function_of(node: Node<'_>) -> Option<String> {
-    let mut upwards = [node].into_iter().chain(node.ancestors().take(MOST_DEPTH));
-    upwards.find(|it| it.is_function()).map(Node::qualified_name)
+    node.upwards().take(1 + MOST_DEPTH).find(|it| it.is_function()).map(Node::qualified_name)
 }

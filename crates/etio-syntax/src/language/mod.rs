@@ -93,10 +93,6 @@ impl Language {
         self.name
     }
 
-    pub fn extensions(&self) -> &'static [&'static str] {
-        self.extensions
-    }
-
     /// What the name of a variable starts with: `$` in PHP, and mostly nothing.
     pub fn sigil(&self) -> &'static str {
         self.table().sigil

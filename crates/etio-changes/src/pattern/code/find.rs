@@ -329,7 +329,7 @@ fn siblings_from<'t>(start: Node<'t>, template: &Template, search: &mut Search) 
 /// and after the same sibling that stayed.
 fn counterparts<'t>(file: &FileDiff<'t>, node: Node<'t>, search: &mut Search) -> Vec<Node<'t>> {
     let has_stayed = |node| file.is_kept(node) && !file.is_moved(node);
-    let mut upwards = [node].into_iter().chain(node.ancestors()).take_while(|_| search.step());
+    let mut upwards = node.upwards().take_while(|_| search.step());
     let anchored =
         upwards.find_map(|it| Some((it, it.parent()?, file.diff.partner(it.parent()?)?)));
     let Some((top, parent, other_parent)) = anchored else { return Vec::new() };

@@ -156,8 +156,7 @@ impl Condition {
         match self {
             Self::Role(roles) => roles.contains(&node.role()),
             Self::Within(roles) => {
-                let upwards = [node].into_iter().chain(node.ancestors());
-                let mut own = upwards.take_while(|it| !it.is_statement() && search.step());
+                let mut own = node.upwards().take_while(|it| !it.is_statement() && search.step());
                 own.any(|it| roles.contains(&it.role()))
             }
             Self::Kept(kept) => file.is_kept(node) == *kept,
