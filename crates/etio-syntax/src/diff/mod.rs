@@ -9,6 +9,7 @@ mod edit_distance;
 mod expressions;
 mod likeness;
 mod mapping;
+mod scoring;
 mod script;
 mod sequence;
 mod statements;
