@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use etio_syntax::{Diff, Edit, Kind, Node, Role, Tree};
+use etio_syntax::{Diff, Edit, Kind, Language, Node, Role, Tree};
 use rustc_hash::FxHashSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -117,6 +117,25 @@ impl<'t> FileDiff<'t> {
         })
     }
 
+    pub(crate) fn language(&self) -> &'static Language {
+        self.diff.new_tree().language()
+    }
+
+    /// Whether a node of either tree came, went or moved, or has other code in or below it.
+    pub(crate) fn has_changed(&self, node: Node<'t>) -> bool {
+        !self.diff.is_intact(node) || self.is_moved(node)
+    }
+
+    /// What became of a node of either tree that changed. A change below it counts as its update.
+    pub(crate) fn action_on(&self, node: Node<'t>) -> Action {
+        match self.diff.partner(node) {
+            None if self.is_old(node) => Action::Delete,
+            None => Action::Insert,
+            Some(partner) if partner.same_code(node) => Action::Move,
+            Some(_) => Action::Update,
+        }
+    }
+
     /// Whether a node of either tree is in the other too, changed or not.
     pub(crate) fn is_kept(&self, node: Node<'t>) -> bool {
         self.diff.partner(node).is_some()
@@ -130,12 +149,17 @@ impl<'t> FileDiff<'t> {
         self.diff.old_tree().root().contains(node)
     }
 
+    /// A node of either tree as the new one has it or, if it was deleted, itself.
+    pub(crate) fn newest(&self, node: Node<'t>) -> Node<'t> {
+        self.diff.partner(node).filter(|_| self.is_old(node)).unwrap_or(node)
+    }
+
     /// The nodes of the old tree and of the new that changed, moved, or hold one that did.
     pub(crate) fn touched(&self) -> &[Vec<Node<'t>>; 2] {
         self.touched.get_or_init(|| {
             [self.diff.old_tree().root(), self.diff.new_tree().root()].map(|root| {
-                let is_changed = |node| !self.diff.is_intact(node);
-                let below = root.walk(is_changed).filter(|&it| is_changed(it) || self.is_moved(it));
+                let below =
+                    root.walk(|it| !self.diff.is_intact(it)).filter(|&it| self.has_changed(it));
                 [root].into_iter().chain(below).collect()
             })
         })

@@ -87,7 +87,7 @@ fn described(pair: &FilePair, diff: Option<&FileDiff>) -> ChangedFile {
     let lines = LineDiff::new(old_text.as_bytes(), new_text.as_bytes());
     let functions = file.touched().iter().flatten().filter(|node| node.is_function());
     ChangedFile {
-        language: Some(file.diff.new_tree().language().name()),
+        language: Some(file.language().name()),
         old_text: old.is_some().then(|| old_text.clone()),
         new_text: new.is_some().then(|| new_text.clone()),
         old,

@@ -171,7 +171,7 @@ fn says_much(node: Node<'_>) -> bool {
 
 pub(crate) fn as_pattern<'t>(file: &FileDiff<'t>, sides: [Option<Node<'t>>; 2]) -> Option<String> {
     let mut writer = Writer::new(file, Detail::Changes);
-    let mut text = format!("syntax: {}\n", file.diff.new_tree().language().name());
+    let mut text = format!("syntax: {}\n", file.language().name());
     let (mut codes, mut words) = (Vec::new(), Vec::new());
     for (mark, node) in ['-', '+'].into_iter().zip(sides) {
         let Some(node) = node else { continue };

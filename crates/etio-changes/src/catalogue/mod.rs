@@ -8,7 +8,7 @@ mod replacement;
 use std::sync::LazyLock;
 
 use crate::pattern::Rule;
-use crate::{Action, FileDiff, Match, Operation, Pattern};
+use crate::{FileDiff, Match, Operation, Pattern};
 pub(crate) use replacement::replacements;
 
 macro_rules! written {
@@ -48,11 +48,5 @@ pub fn catalogue() -> &'static [Pattern] {
 
 /// An instance at a node, which says by itself what happened to it.
 fn at<'t>(file: &'t FileDiff<'t>, node: etio_syntax::Node<'t>) -> Match<'t> {
-    let action = match (file.diff.partner(node), file.is_old(node)) {
-        (None, true) => Action::Delete,
-        (None, false) => Action::Insert,
-        (Some(partner), _) if partner.same_code(node) => Action::Move,
-        (Some(_), _) => Action::Update,
-    };
-    Match::of([(file, Operation { action, node })])
+    Match::of([(file, Operation { action: file.action_on(node), node })])
 }

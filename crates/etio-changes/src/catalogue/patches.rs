@@ -68,9 +68,7 @@ fn signatures<'t>(file: &FileDiff<'t>) -> Vec<(Operation<'t>, u64)> {
         {
             continue;
         }
-        let newest =
-            file.diff.partner(statement).filter(|_| file.is_old(statement)).unwrap_or(statement);
-        let place = *places.entry(newest).or_insert(changed.len());
+        let place = *places.entry(file.newest(statement)).or_insert(changed.len());
         if place == changed.len() {
             let mut hasher = FxHasher::default();
             (statement.kind(), node.parent().filter(|_| node != statement).map(Node::kind))

@@ -78,7 +78,7 @@ impl Sketch {
         for file in
             files.iter().filter(|file| hunk.files.as_ref().is_none_or(|it| it.matches(file.path)))
         {
-            for reading in hunk.readings.for_file(file.diff.new_tree().language()) {
+            for reading in hunk.readings.for_file(file.language()) {
                 let (syntax, bound, trail) = (reading.language, bound.to_vec(), Vec::new());
                 let mut fit = Fit { file, syntax, search, bound, trail, stage };
                 Finder::new(reading, &self.clauses).each(&mut fit, &mut |fit, operations| {
@@ -125,7 +125,7 @@ impl<'t> Finder<'t> {
             siblings
                 .extend(parent.children().filter(|child| roots.len() == 1 || child.is_statement()));
             for start in 0..siblings.len() {
-                if roots.len() > 1 || has_changed(file, siblings[start]) {
+                if roots.len() > 1 || file.has_changed(siblings[start]) {
                     fit.sequence(roots, &siblings[start..], None, &mut |fit| {
                         let stage = fit.stage;
                         self.complete(fit, &siblings[start..], found);
@@ -202,7 +202,7 @@ impl<'t> Finder<'t> {
         let (file, anchor) = (fit.file, sites[0][0]);
         let is_involved = |trail: &[(&Shape, Node<'t>)]| {
             trail.is_empty()
-                || trail.iter().any(|&(shape, node)| shape.is_marked && has_changed(file, node))
+                || trail.iter().any(|&(shape, node)| shape.is_marked && file.has_changed(node))
         };
         let (first, second) = fit.trail.split_at(first_length);
         let are_partners = file.diff.partner(anchor) == sites[1].first().copied();
@@ -282,10 +282,6 @@ impl Clause {
     }
 }
 
-fn has_changed<'t>(file: &FileDiff<'t>, node: Node<'t>) -> bool {
-    !file.diff.is_intact(node) || file.is_moved(node)
-}
-
 /// Whether marked code lives on in an `else` that the other side does not mention. A branch put
 /// before another does not replace it.
 fn is_pushed_into_else<'t>(
@@ -300,17 +296,10 @@ fn is_pushed_into_else<'t>(
     })
 }
 
-/// What became of a node on a marked line. Any change below it counts as its update.
+/// What became of a node on a marked line, told of its new version if it has one.
 fn operation_on<'t>(file: &FileDiff<'t>, node: Node<'t>) -> Option<Operation<'t>> {
-    let (action, node) = match (file.diff.partner(node), file.is_old(node)) {
-        (None, true) => (Action::Delete, node),
-        (None, false) => (Action::Insert, node),
-        (Some(partner), is_old) => {
-            let action = if partner.same_code(node) { Action::Move } else { Action::Update };
-            (action, if is_old { partner } else { node })
-        }
-    };
-    has_changed(file, node).then_some(Operation { action, node })
+    let node = file.newest(node);
+    file.has_changed(node).then(|| Operation { action: file.action_on(node), node })
 }
 
 /// A node and as many of the siblings after it as a template may cover.
