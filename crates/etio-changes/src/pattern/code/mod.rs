@@ -4,17 +4,18 @@
 //! A hunk is two templates. The old one is its context and `-` lines, and the new one its context
 //! and `+` lines. It matches where both fit at one place of the file, and the difference is real.
 
+mod clause;
 mod find;
+mod finder;
 mod fit;
 mod read;
 mod spelling;
 mod template;
 
-use regex::Regex;
 use wildmatch::WildMatch;
 
 use super::Count;
-use super::xml::Kinds;
+use clause::Clause;
 pub(super) use read::read;
 use template::Readings;
 
@@ -32,20 +33,4 @@ struct Hunk {
     readings: Readings,
     files: Option<WildMatch>,
     count: Count,
-}
-
-/// A `where:` line.
-#[derive(Clone)]
-struct Clause {
-    variable: usize,
-    predicate: Predicate,
-    is_negated: bool,
-    written: String,
-}
-
-#[derive(Clone)]
-enum Predicate {
-    Matches(Regex),
-    Is(Kinds),
-    Equals(usize),
 }

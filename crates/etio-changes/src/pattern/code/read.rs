@@ -5,9 +5,8 @@ use wildmatch::WildMatch;
 
 use super::spelling::{self, Line, Mark};
 use super::template::Readings;
-use super::{Clause, Hunk, Predicate, Sketch};
-use crate::pattern::error::{Fault, check_version, regex, spans_files, unknown};
-use crate::pattern::xml::{Kinds, entity_types};
+use super::{Clause, Hunk, Sketch};
+use crate::pattern::error::{Fault, check_version, spans_files, unknown};
 use crate::pattern::{Count, Form, Pattern};
 
 const KEYS: [&str; 7] = ["name", "about", "syntax", "where", "scope", "dissection", "version"];
@@ -56,7 +55,7 @@ fn pattern(lines: &[Numbered], default_name: &str) -> Result<Pattern, Fault> {
             "about" => about = value,
             "dissection" => dissection = Some(value.to_owned()),
             "syntax" => syntax = Some(language(value, line)?),
-            "where" => clauses.push(clause(value, &variables, line)?),
+            "where" => clauses.push(Clause::read(value, &variables, line)?),
             "scope" => is_wide = spans_files(value, line)?,
             "version" => check_version(value, line)?,
             _ => return Err(Fault::new(line, unknown("setting", &key, KEYS))),
@@ -133,30 +132,4 @@ fn range(text: &str, line: usize) -> Result<Count, Fault> {
     count.filter(|count| !count.is_empty()).ok_or_else(|| {
         Fault::new(line, format!("a count is written `3`, `2..`, `..4` or `2..4`, not `{text}`"))
     })
-}
-
-fn clause(written: &str, variables: &[String], line: usize) -> Result<Clause, Fault> {
-    let variable = |word: &str| {
-        let name = word.trim_start_matches(['$', '.']);
-        variables.iter().position(|known| known == name).ok_or_else(|| {
-            Fault::new(line, unknown("variable", name, variables.iter().map(String::as_str)))
-        })
-    };
-    let (subject, rest) = written.split_once(' ').unwrap_or((written, ""));
-    let verbs = ["matches ", "does not match ", "is not ", "is ", "== ", "!= "];
-    let found = verbs.iter().find_map(|&verb| Some((verb, rest.trim().strip_prefix(verb)?.trim())));
-    let Some((verb, object)) = found else {
-        let forms = "`matches`, `does not match`, `is`, `is not`, `==` or `!=`";
-        return Err(Fault::new(line, format!("after `where: $X` comes {forms}, and then a value")));
-    };
-    let predicate = match verb {
-        "matches " | "does not match " => Predicate::Matches(regex(object, line)?),
-        "== " | "!= " => Predicate::Equals(variable(object)?),
-        _ => Predicate::Is(
-            Kinds::named(object)
-                .map_err(|name| Fault::new(line, unknown("type", name, entity_types())))?,
-        ),
-    };
-    let is_negated = verb.contains("not") || verb == "!= ";
-    Ok(Clause { variable: variable(subject)?, predicate, is_negated, written: written.to_owned() })
 }

@@ -207,8 +207,6 @@ impl Builder<'_> {
         let line = self.lines.get(self.fragment.line_of(node) - 1);
         let is_marked = line.is_some_and(|line| line.mark != Mark::Context);
         self.has_marks |= is_marked;
-        let variables = self.variables;
-        let number = |name: &str| variables.iter().position(|known| known == name);
         let is_name = node.size() == 1
             && !matches!(
                 node.kind(),
@@ -218,35 +216,44 @@ impl Builder<'_> {
         let named =
             if node.kind() == Kind::Pair { node.children().next().unwrap_or(node) } else { node };
         let form = match (Wildcard::spelt_as(named.label()), Wildcard::spelt_as(node.label())) {
-            (Some(Wildcard::Run(name)), _) => Form::Run(number(name)),
-            (_, Some(Wildcard::One(name))) if is_name => Form::One(number(name)),
-            (_, wildcard) => {
+            (Some(Wildcard::Run(name)), _) => Form::Run(self.number(name)),
+            (_, Some(Wildcard::One(name))) if is_name => Form::One(self.number(name)),
+            _ => {
                 self.size += 1;
-                let is_dots = ["\"...\"", "'...'", "`...`"].contains(&node.label());
-                let label = match (wildcard, spelling::inner_wildcards(node.label())) {
-                    (Some(Wildcard::One(name)), _) => Label::Any(number(name)),
-                    (_, Some((regex, names))) => {
-                        Label::Like(regex, names.into_iter().map(number).collect())
-                    }
-                    _ if is_dots && node.kind() == Kind::Literal => Label::AnyString,
-                    _ => Label::Is {
-                        written: node.label().to_owned(),
-                        meaning: node.meaning().to_owned(),
-                    },
-                };
-                let mut children: Vec<(Role, Vec<Shape>)> = Vec::new();
-                for child in node.children() {
-                    let shape = self.shape(child, is_in_marked || is_marked);
-                    match children.iter_mut().find(|(role, _)| *role == place(child)) {
-                        Some((_, shapes)) => shapes.push(shape),
-                        None => children.push((place(child), vec![shape])),
-                    }
-                }
-                Form::Node { kind: node.kind(), label, children }
+                let children = self.children(node, is_in_marked || is_marked);
+                Form::Node { kind: node.kind(), label: self.label(node), children }
             }
         };
         let written = spelling::as_written(&excerpt(node));
         Shape { form, is_marked, is_outermost: is_marked && !is_in_marked, written }
+    }
+
+    fn label(&self, node: Node<'_>) -> Label {
+        let is_dots = ["\"...\"", "'...'", "`...`"].contains(&node.label());
+        match (Wildcard::spelt_as(node.label()), spelling::inner_wildcards(node.label())) {
+            (Some(Wildcard::One(name)), _) => Label::Any(self.number(name)),
+            (_, Some((regex, names))) => {
+                Label::Like(regex, names.into_iter().map(|name| self.number(name)).collect())
+            }
+            _ if is_dots && node.kind() == Kind::Literal => Label::AnyString,
+            _ => Label::Is { written: node.label().to_owned(), meaning: node.meaning().to_owned() },
+        }
+    }
+
+    fn children(&mut self, node: Node<'_>, is_in_marked: bool) -> Vec<(Role, Vec<Shape>)> {
+        let mut children: Vec<(Role, Vec<Shape>)> = Vec::new();
+        for child in node.children() {
+            let shape = self.shape(child, is_in_marked);
+            match children.iter_mut().find(|(role, _)| *role == place(child)) {
+                Some((_, shapes)) => shapes.push(shape),
+                None => children.push((place(child), vec![shape])),
+            }
+        }
+        children
+    }
+
+    fn number(&self, variable: &str) -> Option<usize> {
+        self.variables.iter().position(|known| known == variable)
     }
 }
 
