@@ -6,7 +6,7 @@ use etio_text::LineDiff;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::comparison::{view, with_diffs};
+use crate::mining::with_diffs;
 use crate::{Analyser, EditView, FileDiff, FilePair, Header, Instance, Survey};
 
 /// An analyser that leaves nothing out.
@@ -95,6 +95,6 @@ fn described(pair: &FilePair, diff: Option<&FileDiff>) -> ChangedFile {
         removed: lines.hunks().iter().flat_map(|it| it.old.start + 1..=it.old.end).collect(),
         added: lines.hunks().iter().flat_map(|it| it.new.start + 1..=it.new.end).collect(),
         functions: functions.map(|node| node.qualified_name()).collect(),
-        edits: file.diff.edits().iter().copied().map(view).collect(),
+        edits: EditView::all_of(file),
     }
 }

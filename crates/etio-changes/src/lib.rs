@@ -3,6 +3,7 @@
 //! A [`Pattern`] is read from XML or from code-like text, or taken from the [`catalogue`]. It finds
 //! its instances in the [`FileDiff`]s of a revision. A [`Miner`] does that for many revisions: it
 //! joins an [`Input`], a [`Filter`], an [`Analyser`] and an [`Output`], each of which can be yours.
+//! The analysers here are [`Survey`], [`Compare`], [`Describe`] and that of [`coming`].
 //!
 //! ```
 //! use etio_changes::{FileDiff, Pattern, Search};
@@ -25,6 +26,7 @@ pub mod coming;
 mod comparison;
 mod description;
 mod discovery;
+mod edit_view;
 mod input;
 mod mining;
 mod pattern;
@@ -35,11 +37,10 @@ mod text;
 
 pub use catalogue::catalogue;
 pub use changeset::{Action, FileDiff, Operation};
-pub use comparison::{
-    Compare, Comparison, EditView, FileComparison, Place, Shown, ShownHunk, ShownLine,
-};
+pub use comparison::{Compare, Comparison, FileComparison, Shown, ShownHunk, ShownLine};
 pub use description::{Commit, Describe, Revision};
 pub use discovery::{Example, Recurring};
+pub use edit_view::{EditView, Place};
 pub use input::{FilePair, Folders, Header, History, Input, InputError, Presence};
 pub use mining::{Analyser, Criteria, Filter, Miner, Outcome, Output};
 pub use pattern::{EntityOutline, Match, Miss, Part, Pattern, PatternError, Search, entity_types};

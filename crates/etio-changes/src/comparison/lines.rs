@@ -58,12 +58,14 @@ pub(super) fn hunks(texts: &[String; 2], diff: Option<&Diff>) -> (Vec<ShownHunk>
         match edit {
             Edit::Insert { node, whole } => new.mark(node, whole, Action::Insert),
             Edit::Delete { node, whole } => old.mark(node, whole, Action::Delete),
-            Edit::Update { old: was, new: is } => [(&mut old, was), (&mut new, is)]
-                .into_iter()
-                .for_each(|(version, node)| version.mark(node, false, Action::Update)),
-            Edit::Move { old: was, new: is } => [(&mut old, was), (&mut new, is)]
-                .into_iter()
-                .for_each(|(version, node)| version.mark(node, true, Action::Move)),
+            Edit::Update { old: was, new: is } => {
+                old.mark(was, false, Action::Update);
+                new.mark(is, false, Action::Update);
+            }
+            Edit::Move { old: was, new: is } => {
+                old.mark(was, true, Action::Move);
+                new.mark(is, true, Action::Move);
+            }
         }
     }
 

@@ -4,15 +4,12 @@ mod lines;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use etio_syntax::{Edit, Node};
 pub use lines::{Shown, ShownHunk, ShownLine};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::text::{clipped, excerpt};
-use crate::{
-    Action, Analyser, FileDiff, FilePair, Header, Instance, Miss, Operation, Presence, Survey,
-};
+use crate::mining::with_diffs;
+use crate::{Analyser, EditView, FileDiff, FilePair, Header, Instance, Miss, Presence, Survey};
 
 pub struct Compare<'p> {
     pub survey: Survey<'p>,
@@ -44,30 +41,6 @@ pub struct FileComparison {
     pub cosmetic_hunks: usize,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
-pub struct EditView {
-    pub action: Action,
-    #[serde(rename = "type")]
-    pub kind: &'static str,
-    pub role: &'static str,
-    /// Whether all below an inserted or deleted node came or went with it.
-    pub whole: bool,
-    pub old: Option<Place>,
-    pub new: Option<Place>,
-}
-
-/// A node in one version of a file.
-#[derive(Debug, Serialize, JsonSchema)]
-pub struct Place {
-    pub line: usize,
-    pub end_line: usize,
-    /// In bytes of the text as UTF-8, from 0, with the end left out.
-    pub start: usize,
-    pub end: usize,
-    pub label: String,
-    pub code: String,
-}
-
 impl Analyser for Compare<'_> {
     type Finding = Comparison;
 
@@ -88,56 +61,22 @@ impl Analyser for Compare<'_> {
     }
 }
 
-/// Each pair, with its diff if it has one.
-pub(crate) fn with_diffs<'a, 't>(
-    pairs: &'a [FilePair],
-    diffs: &'a [FileDiff<'t>],
-) -> impl Iterator<Item = (&'a FilePair, Option<&'a FileDiff<'t>>)> {
-    let mut diffs = diffs.iter().peekable();
-    pairs.iter().map(move |pair| (pair, diffs.next_if(|it| it.path == pair.new_path)))
-}
-
 impl Compare<'_> {
-    fn file(&self, pair: &FilePair, diff: Option<&FileDiff>) -> FileComparison {
-        let diff = diff.map(|file| &file.diff);
+    fn file(&self, pair: &FilePair, file: Option<&FileDiff>) -> FileComparison {
+        let diff = file.filter(|_| !self.by_lines).map(|file| &file.diff);
         let (hunks, cosmetic_hunks) = match &pair.texts {
-            Some(texts) => lines::hunks(texts, diff.filter(|_| !self.by_lines)),
+            Some(texts) => lines::hunks(texts, diff),
             None => (Vec::new(), 0),
         };
         let [old, new] = pair.paths();
         FileComparison {
             old,
             new,
-            language: diff.map(|diff| diff.new_tree().language().name()),
+            language: file.map(|file| file.language().name()),
             is_text: pair.texts.is_some(),
-            edits: diff.iter().flat_map(|diff| diff.edits()).copied().map(view).collect(),
+            edits: file.map(EditView::all_of).unwrap_or_default(),
             hunks,
             cosmetic_hunks,
         }
-    }
-}
-
-pub(crate) fn view(edit: Edit<'_>) -> EditView {
-    let (old, new, whole) = match edit {
-        Edit::Insert { node, whole } => (None, Some(node), whole),
-        Edit::Delete { node, whole } => (Some(node), None, whole),
-        Edit::Update { old, new } | Edit::Move { old, new } => (Some(old), Some(new), false),
-    };
-    let place = |node: Node| Place {
-        line: node.line(),
-        end_line: node.last_line(),
-        start: node.span().start,
-        end: node.span().end,
-        label: clipped(node.label()),
-        code: excerpt(node),
-    };
-    let Operation { action, node } = edit.into();
-    EditView {
-        action,
-        kind: node.kind().name(),
-        role: node.role().name(),
-        whole,
-        old: old.map(place),
-        new: new.map(place),
     }
 }

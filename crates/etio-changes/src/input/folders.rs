@@ -6,8 +6,7 @@ use std::{fs, io};
 
 use walkdir::WalkDir;
 
-use super::history::lossy;
-use super::{FilePair, Header, Input, InputError};
+use super::{FilePair, Header, Input, InputError, lossy};
 
 const SIDE_FOLDERS: [[&str; 2]; 2] = [["before", "old"], ["after", "new"]];
 const SIDE_SUFFIXES: [&str; 2] = ["_s", "_t"];

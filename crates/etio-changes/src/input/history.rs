@@ -1,12 +1,11 @@
 //! The commits of a git repository.
 
-use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
 use etio_git::{Change, Commit, File, GitError, Id, Lineage, Repository};
 use etio_text::LineDiff;
 
-use super::{FilePair, Header, Input, InputError};
+use super::{FilePair, Header, Input, InputError, lossy};
 
 /// Commits as revisions. A file that was moved is compared with its earlier self.
 pub struct History {
@@ -111,10 +110,6 @@ impl Input for History {
 fn unread(change: &Change) -> Option<FilePair> {
     let path = |file: &Option<File>| file.as_ref().map(|file| lossy(&file.path));
     FilePair::unread(path(&change.old), path(&change.new))
-}
-
-pub(super) fn lossy(path: &Path) -> String {
-    path.to_string_lossy().into_owned()
 }
 
 fn against_merged_parents(

@@ -4,7 +4,7 @@ mod folders;
 mod history;
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use etio_syntax::Language;
 pub use folders::Folders;
@@ -104,4 +104,8 @@ pub enum InputError {
     Unreadable { path: PathBuf, cause: io::Error },
     #[error("{0}")]
     Other(String),
+}
+
+fn lossy(path: &Path) -> String {
+    path.to_string_lossy().into_owned()
 }

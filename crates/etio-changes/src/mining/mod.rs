@@ -54,6 +54,15 @@ pub trait Analyser: Sync {
     ) -> Self::Finding;
 }
 
+/// Each pair, with its diff if it has one.
+pub(crate) fn with_diffs<'a, 't>(
+    pairs: &'a [FilePair],
+    diffs: &'a [FileDiff<'t>],
+) -> impl Iterator<Item = (&'a FilePair, Option<&'a FileDiff<'t>>)> {
+    let mut diffs = diffs.iter().peekable();
+    pairs.iter().map(move |pair| (pair, diffs.next_if(|it| it.path == pair.new_path)))
+}
+
 /// Takes the outcome of each revision, in the input's order.
 pub trait Output<Finding> {
     fn take(&mut self, outcome: Outcome<Finding>) -> io::Result<()>;

@@ -1,0 +1,63 @@
+//! The edits of a file, as plain data.
+
+use etio_syntax::{Edit, Node};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::text::{clipped, excerpt};
+use crate::{Action, FileDiff, Operation};
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct EditView {
+    pub action: Action,
+    #[serde(rename = "type")]
+    pub kind: &'static str,
+    pub role: &'static str,
+    /// Whether all below an inserted or deleted node came or went with it.
+    pub whole: bool,
+    pub old: Option<Place>,
+    pub new: Option<Place>,
+}
+
+/// A node in one version of a file.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Place {
+    pub line: usize,
+    pub end_line: usize,
+    /// In bytes of the text as UTF-8, from 0, with the end left out.
+    pub start: usize,
+    pub end: usize,
+    pub label: String,
+    pub code: String,
+}
+
+impl EditView {
+    pub(crate) fn all_of(file: &FileDiff) -> Vec<Self> {
+        file.diff.edits().iter().copied().map(Self::of).collect()
+    }
+
+    fn of(edit: Edit<'_>) -> Self {
+        let (old, new, whole) = match edit {
+            Edit::Insert { node, whole } => (None, Some(node), whole),
+            Edit::Delete { node, whole } => (Some(node), None, whole),
+            Edit::Update { old, new } | Edit::Move { old, new } => (Some(old), Some(new), false),
+        };
+        let place = |node: Node| Place {
+            line: node.line(),
+            end_line: node.last_line(),
+            start: node.span().start,
+            end: node.span().end,
+            label: clipped(node.label()),
+            code: excerpt(node),
+        };
+        let Operation { action, node } = edit.into();
+        Self {
+            action,
+            kind: node.kind().name(),
+            role: node.role().name(),
+            whole,
+            old: old.map(place),
+            new: new.map(place),
+        }
+    }
+}
