@@ -1,18 +1,21 @@
 //! The analyser behind `etio changes`: instances, frequencies and recurring edits.
 
+mod frequency;
 mod instance;
 mod tally;
 
 use std::collections::BTreeMap;
 
+pub use frequency::Frequency;
+pub(crate) use frequency::{Change, ChangeTotals, count_changes};
 pub use instance::{Instance, InstancePart};
 use rustc_hash::FxHashSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-pub use tally::{Frequency, PatternTotal, Summary, Tally};
+pub use tally::{PatternTotal, Summary, Tally};
 
 use crate::discovery::{Recurring, unnamed_edits};
-use crate::{Action, Analyser, FileDiff, FilePair, Header, Miss, Pattern, Search};
+use crate::{Analyser, FileDiff, FilePair, Header, Miss, Pattern, Search};
 
 /// What to look for in each revision.
 #[derive(Clone, Copy)]
@@ -33,7 +36,7 @@ pub struct Findings {
     /// By file and line.
     pub instances: Vec<Instance>,
     /// How often each action befell each kind of node under each kind of parent.
-    pub changes: Vec<((Action, String, String), usize)>,
+    pub changes: Vec<(Change, usize)>,
     pub edits: Vec<Recurring>,
     /// By the name of the pattern.
     pub misses: BTreeMap<String, Miss>,
@@ -79,18 +82,4 @@ impl Analyser for Survey<'_> {
         }
         findings
     }
-}
-
-pub(crate) fn count_changes<'a, 't: 'a>(
-    diffs: impl IntoIterator<Item = &'a FileDiff<'t>>,
-) -> Vec<((Action, String, String), usize)> {
-    let mut counts = BTreeMap::new();
-    for operation in diffs.into_iter().flat_map(FileDiff::root_operations) {
-        let parent = operation.node.parent().map_or("", |parent| parent.kind().name());
-        *counts.entry((operation.action, operation.node.kind().name(), parent)).or_default() += 1;
-    }
-    let owned = |((action, kind, parent), count): ((_, &str, &str), _)| {
-        ((action, kind.to_owned(), parent.to_owned()), count)
-    };
-    counts.into_iter().map(owned).collect()
 }

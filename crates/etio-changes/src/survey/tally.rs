@@ -1,20 +1,17 @@
 //! Summing up the findings of many revisions.
 
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
-
 use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Findings;
+use super::{ChangeTotals, Findings, Frequency};
 use crate::discovery::Recurring;
-use crate::{Action, Miss, Outcome, Pattern};
+use crate::{Miss, Outcome, Pattern};
 
 /// The totals so far.
 pub struct Tally {
     summary: Summary,
-    changes: BTreeMap<(Action, String, String), usize>,
+    changes: ChangeTotals,
     edits: FxHashMap<String, Recurring>,
 }
 
@@ -43,20 +40,6 @@ pub struct PatternTotal {
     pub nearest_miss: Option<Miss>,
 }
 
-/// How often one kind of change was made.
-#[derive(Debug, Serialize, JsonSchema)]
-pub struct Frequency {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub action: Option<Action>,
-    #[serde(rename = "type")]
-    pub kind: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub parent: Option<String>,
-    pub count: usize,
-    /// Its share of all changes.
-    pub probability: f64,
-}
-
 impl Tally {
     pub fn new(patterns: &[Pattern]) -> Self {
         let total = |it: &Pattern| PatternTotal {
@@ -67,7 +50,7 @@ impl Tally {
         };
         let summary =
             Summary { patterns: patterns.iter().map(total).collect(), ..Summary::default() };
-        Self { summary, changes: BTreeMap::new(), edits: FxHashMap::default() }
+        Self { summary, changes: ChangeTotals::default(), edits: FxHashMap::default() }
     }
 
     pub fn add(&mut self, outcome: &Outcome<Findings>) {
@@ -88,7 +71,7 @@ impl Tally {
                     Some(Miss { revision: outcome.header.name.clone(), ..miss.clone() });
             }
         }
-        self.add_changes(&findings.changes);
+        self.changes.add(&findings.changes);
         for edit in &findings.edits {
             self.edits
                 .entry(edit.key())
@@ -97,37 +80,13 @@ impl Tally {
         }
     }
 
-    pub(crate) fn add_changes(&mut self, changes: &[((Action, String, String), usize)]) {
-        for (key, count) in changes {
-            *self.changes.entry(key.clone()).or_default() += count;
-        }
-    }
-
     /// At most `most_discovered` of the recurring edits are kept.
     pub fn finish(self, most_discovered: usize) -> Summary {
         let Self { mut summary, changes, edits } = self;
-        let total: usize = changes.values().sum();
-        let frequency = |action, kind, parent, count| Frequency {
-            action,
-            kind,
-            parent,
-            count,
-            probability: count as f64 / total as f64,
-        };
-        let mut by_type = BTreeMap::new();
-        for ((action, kind, parent), count) in changes {
-            *by_type.entry(kind.clone()).or_default() += count;
-            summary.by_parent.push(frequency(Some(action), kind, Some(parent), count));
+        [summary.by_type, summary.by_parent] = changes.frequencies();
+        for total in summary.patterns.iter_mut().filter(|it| it.instances > 0) {
+            total.nearest_miss = None;
         }
-        summary.by_type =
-            by_type.into_iter().map(|(kind, count)| frequency(None, kind, None, count)).collect();
-        summary.by_type.sort_by_key(|it| Reverse(it.count));
-        summary.by_parent.sort_by_key(|it| Reverse(it.count));
-        summary
-            .patterns
-            .iter_mut()
-            .filter(|it| it.instances > 0)
-            .for_each(|it| it.nearest_miss = None);
         summary.discovered = Recurring::commonest(edits.into_values(), most_discovered);
         summary
     }

@@ -1,92 +1,15 @@
-//! What Coming's own filters and analysers do, for `etio compat coming`.
+//! Instances and frequencies, as Coming writes them.
 
 use std::ops::RangeInclusive;
 
 use etio_syntax::Node;
-use etio_text::LineDiff;
 use serde_json::{Value, json};
 
-use crate::survey::count_changes;
+use crate::survey::{Change, ChangeTotals, count_changes};
 use crate::{
-    Action, Analyser, FileDiff, FilePair, Filter, Header, Match, Operation, Part, Pattern,
-    Presence, Search, Summary, Tally,
+    Action, Analyser, FileDiff, FilePair, Frequency, Header, Match, Operation, Part, Pattern,
+    Search,
 };
-
-const FIX_WORDS: [&str; 5] = ["fix", "solve", "correct", "patch", "bug"];
-
-/// One of Coming's `-filter`s.
-pub enum Condition {
-    /// The subject holds one of five words, even inside another word.
-    BugFix,
-    Keyword(String),
-    /// Hunks with more new lines than the longest are not counted.
-    Hunks {
-        count: RangeInclusive<usize>,
-        longest: usize,
-    },
-    MostFiles(usize),
-    WithTest,
-}
-
-/// The revisions and files that Coming would take.
-pub struct Selection {
-    pub conditions: Vec<Condition>,
-    /// With their dots.
-    pub extensions: Vec<String>,
-    pub excludes_tests: bool,
-}
-
-impl Selection {
-    fn has_extension(&self, file: &FilePair) -> bool {
-        self.extensions.iter().any(|extension| file.new_path.ends_with(extension))
-    }
-}
-
-fn file_name(file: &FilePair) -> &str {
-    file.new_path.rsplit('/').next().unwrap_or_default()
-}
-
-impl Filter for Selection {
-    fn wants_revision(&self, header: &Header) -> bool {
-        self.conditions.iter().all(|condition| match condition {
-            Condition::BugFix => {
-                FIX_WORDS.iter().any(|word| header.subject().to_lowercase().contains(word))
-            }
-            Condition::Keyword(keyword) => header.message.contains(keyword),
-            _ => true,
-        })
-    }
-
-    fn wants_file(&self, file: &FilePair) -> bool {
-        let stem = file_name(file).split('.').next().unwrap_or_default().trim_end_matches("_t");
-        let is_test = stem.starts_with("Test") || stem.ends_with("Test");
-        file.presence == Presence::Both
-            && self.has_extension(file)
-            && !(self.excludes_tests && is_test)
-    }
-
-    fn wants_changes(&self, files: &[FilePair]) -> bool {
-        self.conditions.iter().all(|condition| match condition {
-            Condition::Hunks { count, longest } => {
-                let hunks = |[old, new]: &[String; 2]| {
-                    let lines = LineDiff::new(old.as_bytes(), new.as_bytes());
-                    lines.hunks().iter().filter(|hunk| hunk.new.len() <= *longest).count()
-                };
-                count.contains(&files.iter().flat_map(|file| &file.texts).map(hunks).sum())
-            }
-            Condition::MostFiles(most) => {
-                let counts = |file: &&FilePair| {
-                    self.has_extension(file) && !file_name(file).starts_with("package-info")
-                };
-                files.iter().filter(counts).count() <= *most
-            }
-            Condition::WithTest => {
-                files.iter().any(|file| file.new_path.to_lowercase().contains("test"))
-            }
-            Condition::BugFix | Condition::Keyword(_) => true,
-        })
-    }
-}
 
 /// Finds instances and counts changes, in the shapes of Coming's files.
 pub struct Analysis<'p> {
@@ -105,7 +28,7 @@ pub struct Found {
     pub warnings: Vec<String>,
     /// How many changed files were read.
     pub files: usize,
-    changes: Vec<((Action, String, String), usize)>,
+    changes: Vec<(Change, usize)>,
 }
 
 impl Analyser for Analysis<'_> {
@@ -195,11 +118,11 @@ fn operator(action: Action) -> &'static str {
 
 /// The content of `change_frequency.json`.
 pub fn frequencies<'a>(found: impl IntoIterator<Item = &'a Found>) -> Value {
-    let mut tally = Tally::new(&[]);
-    found.into_iter().for_each(|found| tally.add_changes(&found.changes));
-    let Summary { by_type, by_parent, .. } = tally.finish(0);
-    let table = |rows: &[crate::Frequency], as_share: bool| -> Value {
-        let row = |it: &crate::Frequency| {
+    let mut totals = ChangeTotals::default();
+    found.into_iter().for_each(|found| totals.add(&found.changes));
+    let [by_type, by_parent] = totals.frequencies();
+    let table = |rows: &[Frequency], as_share: bool| -> Value {
+        let row = |it: &Frequency| {
             let key = [it.action.map(operator), Some(&it.kind), it.parent.as_deref()];
             let figure =
                 if as_share { format!("{:?}", it.probability) } else { it.count.to_string() };
