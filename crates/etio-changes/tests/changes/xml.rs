@@ -146,6 +146,14 @@ fn a_fault_has_its_line_and_the_nearest_name() {
 }
 
 #[test]
+fn a_later_version_is_refused_inside_a_list_too() {
+    let later = r#"<pattern version="2"><entity id="1"/><action entityId="1" type="*"/></pattern>"#;
+    for text in [later.to_owned(), format!("<patterns>{later}</patterns>")] {
+        assert_eq!(fault(&text), "p:1: patterns of version 2 need a newer etio");
+    }
+}
+
+#[test]
 fn a_search_that_runs_out_of_steps_says_so() {
     let any_two = r#"<pattern><entity id="1"/><entity id="2"/><action entityId="1" type="*"/><action entityId="2" type="*"/></pattern>"#;
     let patterns = Pattern::parse("p", any_two).unwrap();

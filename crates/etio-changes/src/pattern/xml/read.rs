@@ -25,7 +25,8 @@ const ACTIONS: [&str; 9] =
     ["INS", "DEL", "UPD", "MOV", "PER", "ANY", "*", "UNCHANGED", "UNCHANGED_HIGH_PRIORITY"];
 
 pub(in crate::pattern) fn read(text: &str, default_name: &str) -> Result<Vec<Pattern>, Fault> {
-    let text = repaired(text)?;
+    let text = repaired(text);
+    check_depth(&text)?;
     if text.trim().is_empty() {
         return Err(Fault::new(1, "there is no pattern here"));
     }
@@ -40,14 +41,14 @@ pub(in crate::pattern) fn read(text: &str, default_name: &str) -> Result<Vec<Pat
     if elements.is_empty() {
         return Err(Fault::new(line(root), "there is no <pattern> in <patterns>"));
     }
-    attribute(root, "version").map_or(Ok(()), |version| check_version(version, line(root)))?;
+    check_version_of(root)?;
     let reader = || Reader { warnings: Vec::new() };
     elements.into_iter().map(|element| reader().pattern(element, default_name)).collect()
 }
 
 /// The text without what pasting adds, and without a document type, whose entities are never read.
 /// Lines keep their numbers.
-fn repaired(text: &str) -> Result<String, Fault> {
+fn repaired(text: &str) -> String {
     static FLAWS: LazyLock<Regex> = LazyLock::new(|| {
         let prolog = r"<\?xml.*?\?>|<!DOCTYPE[^>\[]*(?:\[.*?\]\s*)?>|<!--.*?-->";
         let values = r#"=\s*"[^"]*"|=\s*'[^']*'|=\s*[“”„″«»‘’][^“”„″«»‘’]*[“”„″«»‘’]"#;
@@ -58,6 +59,11 @@ fn repaired(text: &str) -> Result<String, Fault> {
         None if flaw[0].ends_with(['"', '\'']) => flaw[0].replace('<', "&lt;"),
         None => with_plain_quotes(&flaw[0]).replace('<', "&lt;"),
     });
+    text.into_owned()
+}
+
+/// In a repaired text, each `<` starts a tag.
+fn check_depth(text: &str) -> Result<(), Fault> {
     let mut depth = 0_usize;
     for (at, _) in text.match_indices('<') {
         let tag = text[at + 1..].split('<').next().unwrap_or_default().trim_end();
@@ -70,7 +76,11 @@ fn repaired(text: &str) -> Result<String, Fault> {
             return Err(Fault::new(line, "elements are nested too deeply; is one left open?"));
         }
     }
-    Ok(text.into_owned())
+    Ok(())
+}
+
+fn check_version_of(element: Element) -> Result<(), Fault> {
+    attribute(element, "version").map_or(Ok(()), |version| check_version(version, line(element)))
 }
 
 fn line(element: Element) -> usize {
@@ -122,6 +132,7 @@ impl Reader {
             let problem = format!("a pattern has at most {MOST_ELEMENTS} elements");
             return Err(Fault::new(line(element), problem));
         }
+        check_version_of(element)?;
         self.check_names(element, "name about dissection scope version", "entity action");
         let elements = children(element, "entity");
         let mut actions = Actions { entities: self.entities(&elements)?, demands: Vec::new() };
@@ -211,7 +222,8 @@ impl Reader {
         let mut test = Test { kinds: Kinds::ANY, conditions: Vec::new(), written: String::new() };
         for name in TEST_ATTRIBUTES.split_whitespace() {
             // To Coming a star is anything. As a label it is an operator.
-            let is_wildcard = |text: &&str| *text == "*" && !name.ends_with("abel");
+            let is_label = matches!(name, "label" | "oldLabel" | "newLabel");
+            let is_wildcard = |text: &&str| *text == "*" && !is_label;
             let Some(text) = attribute(element, name).filter(|it| !is_wildcard(it)) else {
                 continue;
             };
