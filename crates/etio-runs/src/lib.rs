@@ -1,7 +1,8 @@
 //! What each test executed, in terms that fit every runtime, and the file that stores it.
 //!
 //! [`Runs`] holds a [`TestRun`] for each test. Its [`Trace`] has the lines that ran and the tree
-//! of calling contexts.
+//! of calling contexts, which a [`reduction`] makes smaller. [`TestCode`] tells the tests' files
+//! from the product's.
 //!
 //! ```
 //! use etio_runs::{Outcome, Runs, TestRun};

@@ -37,7 +37,7 @@ impl CallForm {
         match self {
             Self::Contexts => contexts(calls),
             Self::Shapes => merged(calls, &shapes(calls)),
-            Self::Ordered => merged(calls, &runs(calls, u64::MAX)),
+            Self::Ordered => merged(calls, &streaks(calls, u64::MAX)),
         }
     }
 }
@@ -45,7 +45,7 @@ impl CallForm {
 /// Di Fatta's reduction of an ordered tree, which keeps two of a subtree repeated in a row.
 /// A count of 2 stands for the two copies.
 pub fn at_most_twice(calls: &[Call]) -> Vec<Call> {
-    let calls = merged(calls, &runs(calls, 2));
+    let calls = merged(calls, &streaks(calls, 2));
     let capped =
         |(node, call): (usize, &Call)| Call { count: repeats(&calls, node).min(2), ..*call };
     calls.iter().enumerate().map(capped).collect()
@@ -149,8 +149,8 @@ fn merged(calls: &[Call], keys: &[usize]) -> Vec<Call> {
 /// For each node, a number that it shares with those of the same structure.
 fn shapes(calls: &[Call]) -> Vec<usize> {
     let (mut shapes, mut known) = (vec![0; calls.len()], FxHashMap::default());
-    for (call, (node, children)) in calls.iter().zip(children(calls).into_iter().enumerate()).rev()
-    {
+    for (node, children) in children(calls).into_iter().enumerate().rev() {
+        let call = calls[node];
         let below = BTreeSet::from_iter(children.into_iter().map(|child| shapes[child]));
         let fresh = known.len();
         shapes[node] = *known.entry((call.function, call.is_callback, below)).or_insert(fresh);
@@ -158,24 +158,29 @@ fn shapes(calls: &[Call]) -> Vec<usize> {
     shapes
 }
 
-/// For each node, the number of its run of equal siblings. Runs differ in length only up to `longest`.
-fn runs(calls: &[Call], longest: u64) -> Vec<usize> {
+/// For each node, the number of its streak: equal siblings in a row. Streaks differ in length only
+/// up to `longest`.
+fn streaks(calls: &[Call], longest: u64) -> Vec<usize> {
     let (mut shapes, mut known) = (vec![0; calls.len()], FxHashMap::default());
     let mut numbers = vec![0; calls.len()];
-    let mut number_runs = |siblings: &[usize], shapes: &[usize]| -> Vec<(usize, u64)> {
-        let describe = |(number, run): (usize, &[usize])| {
-            run.iter().for_each(|&node| numbers[node] = number);
-            let length = run.iter().map(|&node| repeats(calls, node)).fold(0, u64::saturating_add);
-            (shapes[run[0]], length.min(longest))
+    let mut number_streaks = |siblings: &[usize], shapes: &[usize]| -> Vec<(usize, u64)> {
+        let describe = |(number, streak): (usize, &[usize])| {
+            streak.iter().for_each(|&node| numbers[node] = number);
+            let length =
+                streak.iter().map(|&node| repeats(calls, node)).fold(0, u64::saturating_add);
+            (shapes[streak[0]], length.min(longest))
         };
         siblings.chunk_by(|&a, &b| shapes[a] == shapes[b]).enumerate().map(describe).collect()
     };
-    for (call, (node, children)) in calls.iter().zip(children(calls).into_iter().enumerate()).rev()
-    {
-        let (below, fresh) = (number_runs(&children, &shapes), known.len());
+    for (node, children) in children(calls).into_iter().enumerate().rev() {
+        let call = calls[node];
+        let (below, fresh) = (number_streaks(&children, &shapes), known.len());
         shapes[node] = *known.entry((call.function, call.is_callback, below)).or_insert(fresh);
     }
-    number_runs(&Vec::from_iter((0..calls.len()).filter(|&node| calls[node].back == 0)), &shapes);
+    number_streaks(
+        &Vec::from_iter((0..calls.len()).filter(|&node| calls[node].back == 0)),
+        &shapes,
+    );
     numbers
 }
 

@@ -15,8 +15,8 @@ pub struct Line {
 
 /// A node of the tree of calling contexts, with the edge that leads to it.
 ///
-/// Among contexts, a call of a function that is already on the path is a leaf: what it calls in turn counts under
-/// that ancestor. So the tree does not grow with the depth of a recursion.
+/// Among contexts, a call of a function that is already on the path is a leaf: what it calls in
+/// turn counts under that ancestor. So the tree does not grow with the depth of a recursion.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(from = "PackedCall", into = "PackedCall")]
 pub struct Call {
@@ -95,7 +95,7 @@ impl Trace {
     }
 
     /// Whether it is a tree, over functions below `functions`.
-    pub fn is_sound(&self, functions: usize) -> bool {
+    pub(crate) fn is_sound(&self, functions: usize) -> bool {
         let exists = |function: u32| (function as usize) < functions;
         self.lines.iter().all(|line| exists(line.function))
             && (self.calls.iter().enumerate())
