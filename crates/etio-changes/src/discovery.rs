@@ -57,7 +57,7 @@ impl Recurring {
     pub(crate) fn absorb(&mut self, later: &Self) {
         self.count += later.count;
         self.revisions += later.revisions;
-        let room = MOST_EXAMPLES - self.examples.len();
+        let room = MOST_EXAMPLES.saturating_sub(self.examples.len());
         self.examples.extend(later.examples.iter().take(room).cloned());
     }
 
@@ -210,4 +210,18 @@ fn is_mere_rewriting(old: &str, new: &str) -> bool {
     old == new
         || has_bare_side && olds.is_disjoint(&news)
         || VARIABLE.split(old).eq(VARIABLE.split(new)) && olds != news
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stored_edit_with_too_many_examples_takes_no_more() {
+        let example = Example { revision: "r".into(), file: "a.py".into(), line: 1 };
+        let examples = vec![example; MOST_EXAMPLES + 1];
+        let mut edit = Recurring { pattern: String::new(), count: 4, revisions: 4, examples };
+        edit.absorb(&edit.clone());
+        assert_eq!((edit.count, edit.examples.len()), (8, MOST_EXAMPLES + 1));
+    }
 }

@@ -89,7 +89,7 @@ impl Trace {
                     self.calls.push(Call { back: back as u32, count: 0, ..call });
                     self.calls.len() - 1
                 });
-            self.calls[own].count += call.count;
+            self.calls[own].count = self.calls[own].count.saturating_add(call.count);
             placed.push(own);
         }
     }
@@ -150,5 +150,12 @@ mod tests {
         let mut own = trace(&[(0, 10, 1, 0), (1, 11, 5, 0)]);
         own.absorb(trace(&[(0, 11, 1, 0), (0, 10, 1, 0), (1, 11, 2, 0), (1, 12, 3, 1)]));
         assert_eq!(own, trace(&[(0, 10, 2, 0), (1, 11, 7, 0), (0, 11, 1, 0), (2, 12, 3, 1)]));
+    }
+
+    #[test]
+    fn a_count_stops_at_the_largest() {
+        let mut own = trace(&[(0, 10, u64::MAX, 0)]);
+        own.absorb(trace(&[(0, 10, 2, 0)]));
+        assert_eq!(own.calls[0].count, u64::MAX);
     }
 }
