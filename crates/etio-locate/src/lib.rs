@@ -23,6 +23,7 @@ mod oddities;
 mod proposals;
 mod ranker;
 mod ranking;
+mod scores;
 mod signals;
 mod source;
 mod spectrum;
@@ -37,7 +38,8 @@ pub use crate::calls::{CallEdge, CallGraph, Counts, SuspectCall};
 use crate::contexts::Contexts;
 pub use crate::model::Model;
 pub use crate::ranker::Ranker;
-pub use crate::ranking::{Ranking, Scores};
+pub use crate::ranking::Ranking;
+pub use crate::scores::Scores;
 pub use crate::signals::{SIGNALS, Signals};
 use crate::spectrum::Spectrum;
 pub use crate::units::Level;
@@ -117,7 +119,7 @@ impl<'a> Locator<'a> {
         ranker: Ranker,
         watcher: &dyn Watcher,
     ) -> Result<Scores, Interrupted> {
-        ranking::scores(self, failing, ranker, watcher)
+        scores::measure(self, failing, ranker, watcher)
     }
 
     /// What the default ranker weighs, for each function that may be suspect.

@@ -2,15 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use etio_core::{Evidence, Interrupted, SourceLine, Suspect, Watcher, counted};
-use etio_runs::{Line, TestRun};
+use etio_core::{Evidence, SourceLine, Suspect, counted};
+use etio_runs::{Experiment, Line, TestRun};
 use rustc_hash::FxHashMap;
 
-use crate::mining::{Mined, di_fatta, liu, weighted};
 use crate::signals::{experiments, stack};
 use crate::source::Sources;
 use crate::spectrum::Tally;
-use crate::{Locator, Ranker, SuspectCall, oddities};
+use crate::{Locator, Ranker, Scores, SuspectCall, oddities};
 
 const CONTEXT_LINES: u32 = 2;
 
@@ -22,88 +21,36 @@ pub struct Ranking {
     pub warnings: Vec<String>,
 }
 
-pub struct Scores {
-    /// Each function that the failing tests ran, and that may be suspect.
-    pub functions: BTreeMap<u32, f64>,
-    ranker: Ranker,
-    mined: Mined,
+/// By function, what the default ranker knows besides the spectrum.
+#[derive(Default)]
+struct Clues<'a> {
+    frames: FxHashMap<u32, stack::Frame>,
+    trials: FxHashMap<u32, &'a Experiment>,
 }
 
-impl Scores {
-    /// Whether the ranker had to simplify its work.
-    pub fn fell_back(&self) -> bool {
-        !self.mined.warnings.is_empty()
-    }
-}
-
-pub(crate) fn scores(
-    locator: &Locator,
-    failing: &[&TestRun],
-    ranker: Ranker,
-    watcher: &dyn Watcher,
-) -> Result<Scores, Interrupted> {
-    let by_lines = |formula: &dyn Fn(u32, &Tally) -> f64| {
-        let mut functions: BTreeMap<u32, f64> = BTreeMap::new();
-        for (line, tally) in locator.spectrum.tallies(failing) {
-            if let Some(unit) = locator.units.of(line.function) {
-                let best = functions.entry(line.function).or_default();
-                *best = best.max(formula(unit, &tally));
-            }
-        }
-        functions
-    };
-    let mined = match ranker {
-        _ if failing.is_empty() => Mined::default(),
-        Ranker::Default | Ranker::Ochiai | Ranker::Dstar | Ranker::Tarantula => Mined::default(),
-        Ranker::DiFatta => di_fatta::rank(locator, failing, watcher)?,
-        Ranker::Liu => liu::rank(locator, failing, watcher)?,
-        Ranker::Total | Ranker::Entropy | Ranker::Combined => {
-            weighted::rank(locator, failing, ranker, watcher)?
-        }
-    };
-    let functions = match ranker {
-        Ranker::Default => {
-            let signals = locator.signals(failing);
-            let chances = locator.options.model.chances(signals.iter().map(|(_, signals)| signals));
-            signals.iter().map(|&(function, _)| function).zip(chances).collect()
-        }
-        Ranker::Ochiai => by_lines(&|_, tally| tally.ochiai()),
-        Ranker::Dstar => by_lines(&|_, tally| tally.dstar()),
-        Ranker::Tarantula => by_lines(&|_, tally| tally.tarantula()),
-        _ => by_lines(&|unit, _| mined.units.get(&unit).map_or(0.0, |&(score, _)| score)),
-    };
-    Ok(Scores { functions, ranker, mined })
+/// The line that a unit shows, with the score of its function.
+struct Spot {
+    line: Line,
+    tally: Tally,
+    score: f64,
 }
 
 pub(crate) fn explain(locator: &Locator, failing: &[&TestRun], scores: Scores) -> Ranking {
     let Locator { runs, units, .. } = locator;
     let is_default = scores.ranker == Ranker::Default;
-    let warnings = caveats(locator, &scores);
-    let (frames, trials, mut findings) = if is_default {
-        (stack::frames(failing), experiments::best(runs, failing), oddities::find(locator, failing))
-    } else {
-        (Default::default(), Default::default(), scores.mined.calls)
+    let warnings = scores.warnings(locator);
+    let clues = match is_default {
+        true => Clues { frames: stack::frames(failing), trials: experiments::best(runs, failing) },
+        false => Clues::default(),
     };
+    let spots = best_spots(locator, failing, &scores, &clues);
 
-    // A unit shows the best line of its best function. A line where an experiment worked comes
-    // first, and among equals the one on the failure's stack.
-    let mut best: BTreeMap<u32, (_, Line, Tally)> = BTreeMap::new();
-    for (line, tally) in locator.spectrum.tallies(failing) {
-        let Some(unit) = units.of(line.function) else { continue };
-        let is_confirmed = trials
-            .get(&line.function)
-            .is_some_and(|it| it.line == line && experiments::confirms(it));
-        let is_on_stack = frames.get(&line.function).is_some_and(|frame| frame.line == line.line);
-        let merit = (scores.functions[&line.function], is_confirmed, tally.ochiai(), is_on_stack);
-        if best.get(&unit).is_none_or(|known| merit > known.0) {
-            best.insert(unit, (merit, line, tally));
-        }
-    }
-
+    let mut findings = scores.mined.calls;
     if is_default {
-        findings
-            .iter_mut()
-            .for_each(|call| call.score = best.get(&call.caller()).map_or(0.0, |it| it.0.0));
+        findings = oddities::find(locator, failing);
+        for call in &mut findings {
+            call.score = spots.get(&call.caller()).map_or(0.0, |spot| spot.score);
+        }
     }
     findings.sort_by(|a, b| b.score.total_cmp(&a.score));
     let (mut first_calls, mut calls) = (FxHashMap::default(), Vec::new());
@@ -112,55 +59,61 @@ pub(crate) fn explain(locator: &Locator, failing: &[&TestRun], scores: Scores) -
         calls.push(finding.named(units));
     }
 
-    let sources = Sources::new(runs);
-    let suspect =
-        |(unit, ((score, ..), Line { function, line }, tally)): (u32, ((f64, _, _, _), _, _))| {
-            let mut evidence =
-                Vec::from_iter(trials.get(&function).and_then(|&it| experiments::evidence(it)));
-            evidence.push(spectrum_evidence(&tally));
-            evidence.extend(frames.get(&function).map(stack::Frame::evidence));
-            evidence.extend(
-                first_calls
-                    .get(&unit)
-                    .map(|&call| Evidence::new("calls", calls[call].text.clone())),
-            );
-            let reason = scores.mined.units.get(&unit).and_then(|(_, reason)| reason.clone());
-            evidence.extend(reason.map(|reason| Evidence::new("structure", reason)));
-            let around = line.saturating_sub(CONTEXT_LINES)..=line.saturating_add(CONTEXT_LINES);
-            let source = sources.lines(runs.function(function).span.file, around);
-            Suspect {
-                rank: 0,
-                function: units.name(unit).to_owned(),
-                file: runs.file_of(function).path.clone(),
-                line,
-                score,
-                evidence,
-                source: source
-                    .map(|(line, text)| SourceLine { line, text: text.to_owned() })
-                    .collect(),
-            }
-        };
-    let mut suspects: Vec<Suspect> = best.into_iter().map(suspect).collect();
+    let (sources, mut suspects) = (Sources::new(runs), Vec::new());
+    for (unit, spot) in spots {
+        let mut evidence = clues.evidence(&spot);
+        let call = first_calls.get(&unit).map(|&call| calls[call].text.clone());
+        evidence.extend(call.map(|text| Evidence::new("calls", text)));
+        let reason = scores.mined.units.get(&unit).and_then(|(_, reason)| reason.clone());
+        evidence.extend(reason.map(|reason| Evidence::new("structure", reason)));
+        let Line { function, line } = spot.line;
+        let around = line.saturating_sub(CONTEXT_LINES)..=line.saturating_add(CONTEXT_LINES);
+        let source = sources.lines(runs.function(function).span.file, around);
+        suspects.push(Suspect {
+            rank: 0,
+            function: units.name(unit).to_owned(),
+            file: runs.file_of(function).path.clone(),
+            line,
+            score: spot.score,
+            evidence,
+            source: source.map(|(line, text)| SourceLine { line, text: text.to_owned() }).collect(),
+        });
+    }
     etio_core::rank(&mut suspects);
     Ranking { suspects, calls, warnings }
 }
 
-fn caveats(locator: &Locator, Scores { functions, ranker, mined }: &Scores) -> Vec<String> {
-    let (name, wanted, recorded) = (ranker.name(), ranker.calls(), locator.runs.calls);
-    let mut warnings = mined.warnings.clone();
-    if recorded < wanted {
-        let (wanted, recorded) = (wanted.name(), recorded.name());
-        warnings.push(format!(
-            "`{name}` is meant for a recording with --calls {wanted}, and made do with {recorded}"
-        ));
+/// For each unit, the best line of its best function. A line where an experiment worked comes
+/// first, and among equals the one on the failure's stack.
+fn best_spots(
+    locator: &Locator,
+    failing: &[&TestRun],
+    scores: &Scores,
+    clues: &Clues,
+) -> BTreeMap<u32, Spot> {
+    let merit = |&Spot { line, tally, score }: &Spot| {
+        let trial = clues.trials.get(&line.function);
+        let is_confirmed = trial.is_some_and(|it| it.line == line && experiments::confirms(it));
+        let is_on_stack = clues.frames.get(&line.function).is_some_and(|it| it.line == line.line);
+        (score, is_confirmed, tally.ochiai(), is_on_stack)
+    };
+    let mut spots = BTreeMap::new();
+    for (line, tally) in locator.spectrum.tallies(failing) {
+        let Some(unit) = locator.units.of(line.function) else { continue };
+        let spot = Spot { line, tally, score: scores.functions[&line.function] };
+        if spots.get(&unit).is_none_or(|known| merit(&spot) > merit(known)) {
+            spots.insert(unit, spot);
+        }
     }
-    if !functions.is_empty() && functions.values().all(|&score| score == 0.0) {
-        warnings.push(format!(
-            "`{name}` finds nothing that sets the failing runs apart, as is usual when they are few; \
-             the default ranker needs only one"
-        ));
+    spots
+}
+
+impl Clues<'_> {
+    fn evidence(&self, Spot { line, tally, .. }: &Spot) -> Vec<Evidence> {
+        let trial = self.trials.get(&line.function).and_then(|&it| experiments::evidence(it));
+        let frame = self.frames.get(&line.function).map(stack::Frame::evidence);
+        [trial, Some(spectrum_evidence(tally)), frame].into_iter().flatten().collect()
     }
-    warnings
 }
 
 fn spectrum_evidence(tally: &Tally) -> Evidence {

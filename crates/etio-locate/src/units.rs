@@ -59,7 +59,7 @@ impl Units {
             if is_excluded || !options.within.as_deref().is_none_or(is_within) {
                 continue;
             }
-            let (owner, name) = match (options.level, split(&function.name).0) {
+            let (owner, name) = match (options.level, class_and_name(&function.name).0) {
                 (Level::Function, _) => (index, &*function.name),
                 (Level::Class, Some(class)) => (function.span.file, class),
                 (Level::Class | Level::File, _) => (0, path),
@@ -90,7 +90,7 @@ impl Units {
 }
 
 /// A function's class, if it has one, and its own name without parameters.
-pub(crate) fn split(name: &str) -> (Option<&str>, &str) {
+pub(crate) fn class_and_name(name: &str) -> (Option<&str>, &str) {
     let name = name.split('(').next().unwrap_or(name);
     match name.rsplit_once("::").or_else(|| name.rsplit_once('.')) {
         Some((class, own)) => (Some(class), own),

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use super::words::{Library, words};
 use crate::Locator;
 use crate::source::Sources;
-use crate::units::split;
+use crate::units::class_and_name;
 
 /// So many of the failing tests speak for all.
 const MOST_TESTS: usize = 20;
@@ -36,7 +36,7 @@ pub(super) fn measure(locator: &Locator, failing: &[&TestRun], functions: &[u32]
     let body = |it: &Function| if it.is_initializer { Default::default() } else { text(it.span) };
     let all = || functions.iter().map(|&function| runs.function(function));
     let files = Library::new(all().map(|function| file_name(function.span.file)));
-    let names = Library::new(all().map(|function| words([split(&function.name).1])));
+    let names = Library::new(all().map(|function| words([class_and_name(&function.name).1])));
     let bodies = Library::new(all().map(body));
 
     let tests = &failing[..failing.len().min(MOST_TESTS)];
@@ -51,7 +51,7 @@ pub(super) fn measure(locator: &Locator, failing: &[&TestRun], functions: &[u32]
         if let Some((name, span)) = written(locator, test) {
             add(|it| &mut it.recency, recency(locator, test, functions));
             add(|it| &mut it.file, files.likeness(&file_name(span.file)));
-            add(|it| &mut it.name, names.likeness(&words([split(name).1])));
+            add(|it| &mut it.name, names.likeness(&words([class_and_name(name).1])));
             add(|it| &mut it.words, bodies.likeness(&text(span)));
         }
     }
