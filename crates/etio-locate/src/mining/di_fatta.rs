@@ -27,7 +27,6 @@ pub(crate) fn rank(
     failing: &[&TestRun],
     watcher: &dyn Watcher,
 ) -> Result<Mined, Interrupted> {
-    let mut mined = Mined::default();
     let passing: Vec<&TestRun> = locator.runs.passing().collect();
     for nodes in (1..=MOST_NODES).rev() {
         watcher.stage("Listing subtrees");
@@ -39,26 +38,36 @@ pub(crate) fn rank(
         let Some(in_passing) = lister.shares(&passing, Some(&in_failing), watcher)? else {
             continue;
         };
-        for (subtree, failing) in BTreeMap::from_iter(in_failing) {
-            let passing = in_passing.get(&subtree).copied().unwrap_or(0.0);
-            let score = failing / (failing + passing);
-            for (_, unit) in subtree.into_iter().filter(|&node| node != END && passing < FREQUENT) {
-                let known = mined.units.entry(unit).or_default();
-                if score > known.0 {
-                    let [failing, passing] = [failing, passing].map(|share| 100.0 * share);
-                    let reason = format!(
-                        "in a subtree of {failing:.0}% of failing and {passing:.0}% of passing runs"
-                    );
-                    *known = (score, Some(reason));
-                }
-            }
-        }
+        let mut mined = scored(in_failing, &in_passing);
         mined.warnings.extend((nodes < MOST_NODES).then(|| {
             format!("subtrees of {MOST_NODES} calls went past the budget, so only those of up to {nodes} count; --budget allows more")
         }));
-        break;
+        return Ok(mined);
     }
-    Ok(mined)
+    Ok(Mined::default())
+}
+
+/// A unit scores as its best subtree, of those that are not frequent among passing runs too.
+fn scored(in_failing: Shares, in_passing: &Shares) -> Mined {
+    let mut mined = Mined::default();
+    for (subtree, failing) in BTreeMap::from_iter(in_failing) {
+        let passing = in_passing.get(&subtree).copied().unwrap_or(0.0);
+        if passing >= FREQUENT {
+            continue;
+        }
+        let score = failing / (failing + passing);
+        let [failing, passing] = [failing, passing].map(|share| 100.0 * share);
+        let reason = || {
+            format!("in a subtree of {failing:.0}% of failing and {passing:.0}% of passing runs")
+        };
+        for &(_, unit) in &subtree[..size(&subtree)] {
+            let known = mined.units.entry(unit).or_default();
+            if score > known.0 {
+                *known = (score, Some(reason()));
+            }
+        }
+    }
+    mined
 }
 
 type Shares = FxHashMap<Subtree, f64>;

@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use etio_core::{Interrupted, Watcher};
 use etio_runs::TestRun;
-use etio_subgraphs::{Search, Stopped};
+use etio_subgraphs::{Graph, Stopped};
 use rayon::prelude::*;
 
-use super::Mined;
 use super::graphs::Reduction;
 use super::svm::{Example, Svm};
+use super::{Mined, closed_search};
 use crate::Locator;
 
 /// Of each class. A classifier is trained for every function and fold, so each must be small.
@@ -35,19 +35,8 @@ pub(crate) fn rank(
     let tests = failing.iter().chain(&passing);
     let graphs: Vec<_> = tests.map(|test| Reduction::Behaviour.graph(locator, test)).collect();
 
-    let mut edges: BTreeMap<_, Vec<u32>> = BTreeMap::new();
-    for (run, graph) in (0..).zip(&graphs) {
-        for edge in &graph.edges {
-            edges
-                .entry(([graph.label(edge.from), graph.label(edge.to)], edge.label))
-                .or_default()
-                .push(run);
-        }
-    }
     watcher.stage("Mining closed subgraphs");
-    let (anchors, budget) = (failing.len(), locator.options.budget);
-    let least_support = (graphs.len() / 10).min(anchors);
-    let search = Search { least_support, anchors, budget, is_closed: true, is_directed: true };
+    let search = closed_search(locator, failing.len(), (graphs.len() / 10).min(failing.len()));
     let feature =
         |found: etio_subgraphs::Found| (BTreeSet::from_iter(found.pattern.labels), found.graphs);
     let subgraphs: Vec<Feature> = match etio_subgraphs::mine(&graphs, &search, watcher, feature) {
@@ -60,8 +49,8 @@ pub(crate) fn rank(
         Ok(subgraphs) => subgraphs,
     };
     let study = Study { failing: failing.len(), passing: passing.len() };
-    let edges = edges.into_iter().map(|((units, _), runs)| (units.into(), runs)).collect();
-    let features = [edges, subgraphs].map(|features| study.most_telling(features)).concat();
+    let features =
+        [single_edges(&graphs), subgraphs].map(|features| study.most_telling(features)).concat();
 
     watcher.stage("Training classifiers");
     let mut seen = BTreeSet::new();
@@ -79,6 +68,19 @@ pub(crate) fn rank(
     };
     mined.units = units.into_par_iter().map(loss).collect::<Result<_, Interrupted>>()?;
     Ok(mined)
+}
+
+fn single_edges(graphs: &[Graph]) -> Vec<Feature> {
+    let mut edges: BTreeMap<_, Vec<u32>> = BTreeMap::new();
+    for (run, graph) in (0..).zip(graphs) {
+        for edge in &graph.edges {
+            edges
+                .entry(([graph.label(edge.from), graph.label(edge.to)], edge.label))
+                .or_default()
+                .push(run);
+        }
+    }
+    edges.into_iter().map(|((units, _), runs)| (units.into(), runs)).collect()
 }
 
 /// Failing runs are numbered first.

@@ -11,6 +11,9 @@ pub(crate) mod weighted;
 
 use std::collections::BTreeMap;
 
+use etio_subgraphs::Search;
+
+use crate::Locator;
 use crate::calls::Finding;
 
 /// What such a ranker makes of the runs. A unit that it leaves out scores 0.
@@ -20,4 +23,10 @@ pub(crate) struct Mined {
     pub(crate) units: BTreeMap<u32, (f64, Option<String>)>,
     pub(crate) calls: Vec<Finding>,
     pub(crate) warnings: Vec<String>,
+}
+
+/// For closed subgraphs that a failing run has. The graphs of the `failing` runs come first.
+fn closed_search(locator: &Locator, failing: usize, least_support: usize) -> Search {
+    let budget = locator.options.budget;
+    Search { least_support, anchors: failing, budget, is_closed: true, is_directed: true }
 }

@@ -8,7 +8,7 @@ use etio_runs::{CallForm, TestRun};
 use etio_subgraphs::{Classes, Found, Graph, Search, Stopped};
 
 use super::graphs::Reduction;
-use super::{Mined, paths};
+use super::{Mined, closed_search, paths};
 use crate::calls::{Counts, Finding};
 use crate::units::OUTSIDE;
 use crate::{Locator, Ranker};
@@ -49,8 +49,7 @@ pub(crate) fn rank(
     for (number, &(reduction, least_support)) in attempts.iter().enumerate() {
         watcher.stage("Mining closed subgraphs");
         let Some(graphs) = reduction.graphs(locator, &tests) else { continue };
-        let (anchors, budget) = (failing.len(), locator.options.budget);
-        let search = Search { least_support, anchors, budget, is_closed: true, is_directed: true };
+        let search = closed_search(locator, failing.len(), least_support);
         match tabulate(&graphs, &search, &classes, watcher) {
             Ok(tables) => {
                 let instead =
