@@ -1,6 +1,6 @@
 //! Links between fixes and their causes, as people have stated them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use etio_git::{
@@ -64,7 +64,9 @@ impl Link {
         range: &Log,
         reads_prose: bool,
     ) -> Result<Vec<Self>, EvalError> {
-        let log = &range.with_ancestors(repository)?;
+        let wider =
+            (!is_whole_history(range)).then(|| range.with_ancestors(repository)).transpose()?;
+        let log = wider.as_ref().unwrap_or(range);
         let tip = log.commits().last().map(|commit| commit.id);
         let sets = if reads_prose {
             CommitSets::recover(repository, log, tip)?
@@ -129,6 +131,12 @@ impl Link {
         let fix = Vec::from_iter(fix.iter().map(Id::to_string)).join(" ");
         Self { repo: String::new(), fix, inducing, source: source.to_owned(), reported: None }
     }
+}
+
+/// Whether it is one commit with all its ancestors.
+fn is_whole_history(log: &Log) -> bool {
+    let parents = BTreeSet::from_iter(log.commits().iter().flat_map(|commit| &commit.parents));
+    parents.len() + 1 == log.commits().len() && parents.into_iter().all(|&id| log.get(id).is_some())
 }
 
 fn is_own_change(log: &Log, id: Id) -> bool {
