@@ -115,12 +115,8 @@ fn compare(file: &FileDiff, truth: &BTreeSet<(usize, usize)>) -> [Score; 2] {
 
     let mut scores = [Score::default(); 2];
     for pair in found.union(truth) {
-        let score = &mut scores[usize::from(easy.contains(&pair.0))];
-        match (found.contains(pair), truth.contains(pair)) {
-            (true, true) => score.right += 1,
-            (true, false) => score.wrong += 1,
-            _ => score.missed += 1,
-        }
+        let row = usize::from(easy.contains(&pair.0));
+        scores[row] += Score::of(found.contains(pair), truth.contains(pair));
     }
     scores
 }

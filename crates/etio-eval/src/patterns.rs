@@ -87,6 +87,44 @@ impl Labels {
                 self.names().next().unwrap_or_default().to_owned(),
             ));
         }
+        let (scored, warnings) = self.scored_labels(patterns);
+        let mut evaluation = Evaluation::with_rows(scored.iter().map(String::as_str));
+        evaluation.warnings = warnings;
+
+        let mut unseen: BTreeSet<_> = self.names().collect();
+        let mut take = |outcome: Outcome<Findings>| {
+            let Some((name, labels)) = self.find(&outcome.header.name) else { return Ok(()) };
+            evaluation.warn(name, outcome.warnings);
+            if outcome.has_failed {
+                return Ok(());
+            }
+            unseen.remove(name.as_str());
+            let Findings { instances, warnings, .. } = outcome.finding.unwrap_or_default();
+            evaluation.warn(name, warnings);
+            evaluation.add(
+                name,
+                scored.iter().map(|label| {
+                    let is_found = instances
+                        .iter()
+                        .any(|it| it.pattern == *label || it.dissection.as_ref() == Some(label));
+                    Score::of(is_found, labels.iter().any(|it| is_same_label(it, label)))
+                }),
+            );
+            Ok(())
+        };
+        Miner::new(input, &Criteria::default(), &Survey::of(patterns)).run(&mut take, watcher)?;
+        evaluation.failed = unseen.len();
+        if let Some(first) = unseen.first() {
+            let count = counted(unseen.len(), "labelled revision");
+            evaluation
+                .warnings
+                .push(format!("{count} could not be found or read, such as `{first}`"));
+        }
+        Ok(evaluation)
+    }
+
+    /// The labels that get a row, as the patterns spell them, and warnings of those that name none.
+    fn scored_labels(&self, patterns: &[Pattern]) -> (Vec<String>, Vec<String>) {
         let names_of =
             |pattern: &'_ Pattern| [Some(pattern.name.clone()), pattern.dissection.clone()];
         let known: BTreeSet<_> = patterns.iter().flat_map(names_of).flatten().collect();
@@ -103,53 +141,17 @@ impl Labels {
             unscored.extend(strange.iter().filter(|it| !scored.contains(it)).map(|it| it.as_str()));
             strange = scored.iter().copied().filter(|it| !known.contains(*it)).collect();
         }
-        let mut evaluation = Evaluation::with_rows(scored.iter().map(|label| label.as_str()));
+        let mut warnings = Vec::new();
         if !unscored.is_empty() {
             let labels = unscored.join(", ");
-            evaluation
-                .warnings
-                .push(format!("these labels name no pattern, and are not scored: {labels}"));
+            warnings.push(format!("these labels name no pattern, and are not scored: {labels}"));
         }
         for label in strange {
             let nearest = etio_text::nearest(label, known.iter().map(String::as_str));
             let hint = nearest.map(|name| format!("; the nearest is `{name}`")).unwrap_or_default();
-            evaluation.warnings.push(format!("no pattern answers to the label `{label}`{hint}"));
+            warnings.push(format!("no pattern answers to the label `{label}`{hint}"));
         }
-
-        let mut unseen: BTreeSet<_> = self.names().collect();
-        let mut take = |outcome: Outcome<Findings>| {
-            let Some((name, labels)) = self.find(&outcome.header.name) else { return Ok(()) };
-            evaluation.warn(name, outcome.warnings);
-            if outcome.has_failed {
-                return Ok(());
-            }
-            unseen.remove(name.as_str());
-            let Findings { instances, warnings, .. } = outcome.finding.unwrap_or_default();
-            evaluation.warn(name, warnings);
-            evaluation.add(
-                name,
-                scored.iter().map(|&label| {
-                    let is_found = instances
-                        .iter()
-                        .any(|it| it.pattern == *label || it.dissection.as_ref() == Some(label));
-                    let is_true = labels.iter().any(|it| is_same_label(it, label));
-                    let [right, wrong, missed] =
-                        [is_found && is_true, is_found && !is_true, is_true && !is_found]
-                            .map(usize::from);
-                    Score { right, wrong, missed }
-                }),
-            );
-            Ok(())
-        };
-        Miner::new(input, &Criteria::default(), &Survey::of(patterns)).run(&mut take, watcher)?;
-        evaluation.failed = unseen.len();
-        if let Some(first) = unseen.first() {
-            let count = counted(unseen.len(), "labelled revision");
-            evaluation
-                .warnings
-                .push(format!("{count} could not be found or read, such as `{first}`"));
-        }
-        Ok(evaluation)
+        (scored.into_iter().cloned().collect(), warnings)
     }
 }
 
