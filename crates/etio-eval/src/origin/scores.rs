@@ -72,43 +72,29 @@ impl Subjects {
         self.algorithms.iter().map(|algorithm| algorithm.name())
     }
 
-    fn overall(&self, judged: &[Judged]) -> Sheet {
+    /// The kinds of cases that get rows of their own.
+    fn selections<'a>(&self, judged: &'a [Judged]) -> Vec<Selection<'a>> {
         let mut selections: Vec<Selection> = vec![("all", Box::new(|_| true))];
         if self.has_sets {
-            selections.push((
-                "single commits",
-                Box::new(|it| {
-                    it.trial.fix.commits.len() == 1
-                        && it
-                            .trial
-                            .causes(&it.subject.sets)
-                            .into_iter()
-                            .all(|id| it.subject.sets.members(id).len() == 1)
-                }),
-            ));
-            selections.push((
-                "both in sets",
-                Box::new(|it| {
-                    it.trial
-                        .causes(&it.subject.sets)
-                        .into_iter()
-                        .chain([it.trial.fix.commits[0]])
-                        .all(|id| it.subject.sets.of(id).is_some())
-                }),
-            ));
+            selections.push(("single commits", Box::new(|it| it.is_of_single_commits())));
+            selections.push(("both in sets", Box::new(|it| it.is_all_in_sets())));
         }
         selections.push(("linkable", Box::new(|it| it.trial.is_linkable)));
         let sources: BTreeSet<_> = judged.iter().map(|it| &*it.trial.source).collect();
         for &source in sources.iter().filter(|_| sources.len() > 1) {
             selections.push((source, Box::new(move |it| it.trial.source == source)));
         }
+        selections
+    }
+
+    fn overall(&self, judged: &[Judged]) -> Sheet {
         let columns = ["cases", "algorithm", "fixes"]
             .into_iter()
             .chain(Score::COLUMNS)
             .chain(["jaccard_distance", "top_3"]);
         let mut sheet =
             Sheet::new("scores", if self.has_sets { "Commit-sets" } else { "Commits" }, columns);
-        for (name, is_selected) in selections {
+        for (name, is_selected) in self.selections(judged) {
             for (place, algorithm) in self.names().enumerate() {
                 let answers: Vec<_> = judged
                     .iter()
@@ -213,6 +199,20 @@ fn calibration(judged: &[Judged], place: usize) -> Sheet {
         );
     }
     sheet
+}
+
+impl Judged<'_> {
+    fn is_of_single_commits(&self) -> bool {
+        let sets = &self.subject.sets;
+        self.trial.fix.commits.len() == 1
+            && self.trial.causes(sets).into_iter().all(|id| sets.members(id).len() == 1)
+    }
+
+    fn is_all_in_sets(&self) -> bool {
+        let sets = &self.subject.sets;
+        let mut commits = self.trial.causes(sets).into_iter().chain([self.trial.fix.commits[0]]);
+        commits.all(|id| sets.of(id).is_some())
+    }
 }
 
 impl Answer {

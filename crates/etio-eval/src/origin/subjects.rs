@@ -116,24 +116,11 @@ impl Subjects {
         } else {
             CommitSets::default()
         };
-        let mut trials: BTreeMap<String, Trial> = BTreeMap::new();
-        for link in links {
-            match Trial::of(link, &repository, &sets) {
-                Ok(Some(trial)) => match trials.get_mut(&trial.fix.name) {
-                    Some(known) => {
-                        known.truth.extend(trial.truth);
-                        known.links.extend(trial.links);
-                    }
-                    None => drop(trials.insert(trial.fix.name.clone(), trial)),
-                },
-                Ok(None) => {}
-                Err(error) => self.give_up(1, format!("{name} {}: {error}", link.fix)),
-            }
-        }
         let is_wanted = |trial: &Trial| {
             plan.set_sizes.as_ref().is_none_or(|sizes| sizes.contains(&trial.fix.commits.len()))
         };
-        let mut trials: Vec<_> = trials.into_values().filter(is_wanted).collect();
+        let mut trials = self.trials_of(name, links, &repository, &sets);
+        trials.retain(is_wanted);
         // Fixes of one time share most of their work.
         trials.sort_by_cached_key(|trial| {
             repository.commit(trial.fix.commits[0]).map_or(0, |it| it.time)
@@ -141,16 +128,7 @@ impl Subjects {
         let Some(newest) = trials.last() else { return Ok(()) };
         let roots = repository.roots(newest.fix.commits[0])?;
 
-        let methods = self.algorithms.iter().map(|&algorithm| {
-            let listed = if algorithm.takes_listed_revisions() {
-                etio_origin::listed_revisions(&repository)
-            } else {
-                Vec::new()
-            };
-            let ignored = [listed, self.method.ignored.clone()].concat();
-            Method { ignored, filters_linkers: true, ..self.method_of(algorithm) }
-        });
-        let methods: Vec<_> = methods.collect();
+        let methods = self.methods_in(&repository);
         let work = |tracer: &Tracer, trial: &Trial| {
             let causes: Vec<_> =
                 trial.causes(&sets).into_iter().flat_map(|id| sets.members(id)).collect();
@@ -175,6 +153,45 @@ impl Subjects {
         let project = kin.map_or(self.all.len(), |other| other.project);
         self.all.push(Subject { name: name.to_owned(), project, roots, sets, trials });
         Ok(())
+    }
+
+    /// One for each fix, however many links name it.
+    fn trials_of(
+        &mut self,
+        name: &str,
+        links: &[&Link],
+        repository: &Repository,
+        sets: &CommitSets,
+    ) -> Vec<Trial> {
+        let mut trials: BTreeMap<String, Trial> = BTreeMap::new();
+        for link in links {
+            match Trial::of(link, repository, sets) {
+                Ok(Some(trial)) => match trials.get_mut(&trial.fix.name) {
+                    Some(known) => {
+                        known.truth.extend(trial.truth);
+                        known.links.extend(trial.links);
+                    }
+                    None => drop(trials.insert(trial.fix.name.clone(), trial)),
+                },
+                Ok(None) => {}
+                Err(error) => self.give_up(1, format!("{name} {}: {error}", link.fix)),
+            }
+        }
+        trials.into_values().collect()
+    }
+
+    /// For each algorithm.
+    fn methods_in(&self, repository: &Repository) -> Vec<Method> {
+        let methods = self.algorithms.iter().map(|&algorithm| {
+            let listed = if algorithm.takes_listed_revisions() {
+                etio_origin::listed_revisions(repository)
+            } else {
+                Vec::new()
+            };
+            let ignored = [listed, self.method.ignored.clone()].concat();
+            Method { ignored, filters_linkers: true, ..self.method_of(algorithm) }
+        });
+        methods.collect()
     }
 }
 
