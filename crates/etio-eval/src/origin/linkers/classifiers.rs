@@ -2,10 +2,19 @@
 
 use etio_origin::{LINKER_FEATURES, Model};
 use fastrand::Rng;
+use smartcore::ensemble::random_forest_regressor::{
+    RandomForestRegressor, RandomForestRegressorParameters,
+};
 use smartcore::error::Failed;
 use smartcore::linalg::basic::arrays::Array;
 use smartcore::linalg::basic::matrix::DenseMatrix;
-use smartcore::{ensemble, linear, naive_bayes, svm, tree};
+use smartcore::linear::logistic_regression::{LogisticRegression, LogisticRegressionParameters};
+use smartcore::naive_bayes::gaussian::GaussianNB;
+use smartcore::svm::Kernels;
+use smartcore::svm::svc::{SVC, SVCParameters};
+use smartcore::tree::decision_tree_classifier::{
+    DecisionTreeClassifier, DecisionTreeClassifierParameters,
+};
 
 use super::Example;
 use super::sampling::Balance;
@@ -35,7 +44,7 @@ pub(super) struct Recipe {
 }
 
 impl Kind {
-    pub(super) const ALL: [Self; 6] = [
+    const ALL: [Self; 6] = [
         Self::SupportVectors,
         Self::DecisionTree,
         Self::RandomForest,
@@ -60,6 +69,13 @@ impl Recipe {
     pub(super) const SHIPPED: Self =
         Self { kind: Kind::GradientBoost, balance: Balance::ClassWeights };
 
+    pub(super) fn all() -> Vec<Self> {
+        Kind::ALL
+            .into_iter()
+            .flat_map(|kind| Balance::ALL.map(|balance| Self { kind, balance }))
+            .collect()
+    }
+
     /// Fits on `known`, and scores `asked`. A score above 0 means a good linker.
     pub(super) fn scores(self, known: &[Example], asked: &[Example]) -> Result<Vec<f64>, Failed> {
         if known.iter().all(|it| it.is_good) || known.iter().all(|it| !it.is_good) {
@@ -75,87 +91,68 @@ impl Recipe {
         let mut known =
             if is_weighed { known } else { self.balance.apply(known, &mut Rng::with_seed(SEED)) };
         known.truncate(if self.kind == Kind::SupportVectors { MOST_FOR_SVM } else { usize::MAX });
-        let (x, wanted) = (matrix(&known)?, matrix(&asked)?);
-        let y: Vec<u32> = known.iter().map(|example| example.is_good.into()).collect();
-        let each = |score: &dyn Fn(&[f32]) -> f64| {
-            asked.iter().map(|example| score(&example.features)).collect()
-        };
-        Ok(match self.kind {
+        match self.kind {
             Kind::GradientBoost => {
                 let model = boost(&known, is_weighed);
-                each(&|features| model.score(features))
+                Ok(asked.iter().map(|it| model.score(&it.features)).collect())
             }
-            Kind::SupportVectors => {
-                let kernel = svm::Kernels::rbf().with_gamma(1.0 / LINKER_FEATURES.len() as f64);
-                let settings =
-                    svm::svc::SVCParameters::default().with_kernel(kernel).with_seed(Some(SEED));
-                let signs: Vec<i32> = y.iter().map(|&label| 2 * label as i32 - 1).collect();
-                svm::svc::SVC::fit(&x, &signs, &settings)?.decision_function(&wanted)?
-            }
-            Kind::DecisionTree => {
-                use tree::decision_tree_classifier::{
-                    DecisionTreeClassifier, DecisionTreeClassifierParameters,
-                };
-                let settings = DecisionTreeClassifierParameters {
-                    seed: Some(SEED),
-                    max_depth: Some(DEEPEST_TREE),
-                    ..Default::default()
-                };
-                let chances =
-                    DecisionTreeClassifier::fit(&x, &y, settings)?.predict_proba(&wanted)?;
-                (0..asked.len()).map(|row| chances.get((row, 1)) - 0.5).collect()
-            }
-            Kind::RandomForest => {
-                // The classifier gives no chances. On labels of 0 and 1, the regressor's means are that.
-                use ensemble::random_forest_regressor::{
-                    RandomForestRegressor, RandomForestRegressorParameters,
-                };
-                let settings = RandomForestRegressorParameters::default()
-                    .with_n_trees(FOREST_TREES)
-                    .with_max_depth(DEEPEST_TREE)
-                    .with_seed(SEED);
-                let y: Vec<f64> = y.into_iter().map(f64::from).collect();
-                RandomForestRegressor::fit(&x, &y, settings)?
-                    .predict(&wanted)?
-                    .into_iter()
-                    .map(|chance| chance - 0.5)
-                    .collect()
-            }
-            Kind::LogisticRegression => {
-                use linear::logistic_regression::{
-                    LogisticRegression, LogisticRegressionParameters,
-                };
-                let model = LogisticRegression::fit(
-                    &x,
-                    &y,
-                    LogisticRegressionParameters::default().with_alpha(1.0),
-                )?;
-                let term = |(n, &value): (usize, &f32)| {
-                    model.coefficients().get((0, n)) * f64::from(value)
-                };
-                each(&|features| {
-                    model.intercept().get((0, 0))
-                        + features.iter().enumerate().map(term).sum::<f64>()
-                })
-            }
-            Kind::NaiveBayes => {
-                let model = naive_bayes::gaussian::GaussianNB::fit(&x, &y, Default::default())?;
-                let log_density = |class: usize, (n, &value): (usize, &f32)| {
-                    let variance = model.var()[class][n] + 1e-9;
-                    -((f64::from(value) - model.theta()[class][n]).powi(2) / variance
-                        + variance.ln())
-                        / 2.0
-                };
-                each(&|features| {
-                    features
-                        .iter()
-                        .enumerate()
-                        .map(|it| log_density(1, it) - log_density(0, it))
-                        .sum()
-                })
-            }
-        })
+            Kind::SupportVectors => support_vectors(&known, &asked),
+            Kind::DecisionTree => decision_tree(&known, &asked),
+            Kind::RandomForest => random_forest(&known, &asked),
+            Kind::LogisticRegression => logistic_regression(&known, &asked),
+            Kind::NaiveBayes => naive_bayes(&known, &asked),
+        }
     }
+}
+
+fn support_vectors(known: &[Example], asked: &[Example]) -> Result<Vec<f64>, Failed> {
+    let kernel = Kernels::rbf().with_gamma(1.0 / LINKER_FEATURES.len() as f64);
+    let settings = SVCParameters::default().with_kernel(kernel).with_seed(Some(SEED));
+    let signs: Vec<i32> = known.iter().map(|it| if it.is_good { 1 } else { -1 }).collect();
+    let (known, asked) = (matrix(known)?, matrix(asked)?);
+    SVC::fit(&known, &signs, &settings)?.decision_function(&asked)
+}
+
+fn decision_tree(known: &[Example], asked: &[Example]) -> Result<Vec<f64>, Failed> {
+    let settings = DecisionTreeClassifierParameters {
+        seed: Some(SEED),
+        max_depth: Some(DEEPEST_TREE),
+        ..Default::default()
+    };
+    let model = DecisionTreeClassifier::fit(&matrix(known)?, &labels::<u32>(known), settings)?;
+    let chances = model.predict_proba(&matrix(asked)?)?;
+    Ok((0..asked.len()).map(|row| chances.get((row, 1)) - 0.5).collect())
+}
+
+/// The classifier gives no chances. On labels of 0 and 1, the regressor's means are that.
+fn random_forest(known: &[Example], asked: &[Example]) -> Result<Vec<f64>, Failed> {
+    let settings = RandomForestRegressorParameters::default()
+        .with_n_trees(FOREST_TREES)
+        .with_max_depth(DEEPEST_TREE)
+        .with_seed(SEED);
+    let model = RandomForestRegressor::fit(&matrix(known)?, &labels::<f64>(known), settings)?;
+    Ok(model.predict(&matrix(asked)?)?.into_iter().map(|chance| chance - 0.5).collect())
+}
+
+fn logistic_regression(known: &[Example], asked: &[Example]) -> Result<Vec<f64>, Failed> {
+    let settings = LogisticRegressionParameters::default().with_alpha(1.0);
+    let model = LogisticRegression::fit(&matrix(known)?, &labels::<u32>(known), settings)?;
+    let term = |n, value: f64| model.coefficients().get((0, n)) * value;
+    Ok(asked.iter().map(|it| model.intercept().get((0, 0)) + sum_over_features(it, term)).collect())
+}
+
+fn naive_bayes(known: &[Example], asked: &[Example]) -> Result<Vec<f64>, Failed> {
+    let model = GaussianNB::fit(&matrix(known)?, &labels::<u32>(known), Default::default())?;
+    let log_density = |class: usize, n: usize, value: f64| {
+        let variance = model.var()[class][n] + 1e-9;
+        -((value - model.theta()[class][n]).powi(2) / variance + variance.ln()) / 2.0
+    };
+    let term = |n, value| log_density(1, n, value) - log_density(0, n, value);
+    Ok(asked.iter().map(|it| sum_over_features(it, term)).collect())
+}
+
+fn sum_over_features(example: &Example, term: impl Fn(usize, f64) -> f64) -> f64 {
+    example.features.iter().enumerate().map(|(n, &value)| term(n, value.into())).sum()
 }
 
 /// The kind that etio ships.
@@ -187,6 +184,11 @@ fn standardised(examples: &[Example], known: &[Example]) -> Vec<Example> {
     examples
 }
 
+/// 1 for a good linker, and else 0.
+fn labels<T: From<bool>>(examples: &[Example]) -> Vec<T> {
+    examples.iter().map(|it| it.is_good.into()).collect()
+}
+
 fn matrix(examples: &[Example]) -> Result<DenseMatrix<f64>, Failed> {
     DenseMatrix::from_2d_vec(
         &examples.iter().map(|it| it.features.iter().copied().map(f64::from).collect()).collect(),
@@ -207,13 +209,11 @@ mod tests {
         };
         let (known, asked) =
             (Vec::from_iter((0..80).map(&mut example)), Vec::from_iter((0..8).map(&mut example)));
-        for (kind, balance) in
-            Kind::ALL.into_iter().flat_map(|kind| Balance::ALL.map(|balance| (kind, balance)))
-        {
-            let scores = Recipe { kind, balance }.scores(&known, &asked).unwrap();
+        for recipe in Recipe::all() {
+            let scores = recipe.scores(&known, &asked).unwrap();
             assert!(
                 scores.iter().zip(&asked).all(|(&score, it)| (score > 0.0) == it.is_good),
-                "{kind:?} {balance:?} {scores:?}"
+                "{recipe:?} {scores:?}"
             );
         }
     }

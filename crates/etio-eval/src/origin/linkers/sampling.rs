@@ -8,6 +8,9 @@ use super::Example;
 
 const SMOTE_NEIGHBOURS: usize = 5;
 
+/// A training set and a test set.
+pub(super) type Split = (Vec<Example>, Vec<Example>);
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Balance {
     ClassWeights,
@@ -77,12 +80,8 @@ fn between_neighbours(examples: &[Example], random: &mut Rng) -> Example {
 }
 
 impl Validation {
-    /// Training and test sets. The commits of one fix stay together.
-    pub(super) fn splits(
-        self,
-        examples: &[Example],
-        random: &mut Rng,
-    ) -> Vec<(Vec<Example>, Vec<Example>)> {
+    /// The commits of one fix stay together.
+    pub(super) fn splits(self, examples: &[Example], random: &mut Rng) -> Vec<Split> {
         let mut fixes =
             Vec::from_iter(BTreeSet::from_iter(examples.iter().map(|example| example.fix)));
         let split = |turn| {
