@@ -237,7 +237,6 @@ records! {
         site: Site,
         role: Role,
         executions: u64,
-        first_step: u64,
         /// As in [`Invariant::ways`], for this run.
         ways: u64,
         /// Each call returned its first argument, as `strcpy` does.
@@ -255,7 +254,6 @@ records! {
         /// The first few executions that broke it anew, and the last of all.
         executions: Vec<u64>,
         last: u64,
-        first_step: u64,
     }
 
     /// An instruction in the backward slice of the failure.

@@ -208,7 +208,8 @@ impl Detectors {
             *longest = length.max(*longest);
             return 0;
         }
-        let (alarm, anomaly) = self.probes.flag(probe, execution, aspect, length, direction);
+        // Directions do not add up as bits do: that of the longest streak stands.
+        let (alarm, anomaly) = self.probes.flag(probe, execution, aspect, length, 0);
         if length >= anomaly.witness {
             (anomaly.witness, anomaly.bits) = (length, direction);
         }

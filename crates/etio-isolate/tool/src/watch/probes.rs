@@ -31,7 +31,6 @@ pub(super) struct Probe {
     pub(super) is_novel: bool,
     pub(super) site: Site,
     role: Role,
-    first_step: u64,
     /// Both count from 1.
     labels: [u8; ASPECTS],
     anomalies: [u32; ASPECTS],
@@ -61,7 +60,6 @@ impl Probe {
             is_novel,
             site,
             role: Role::Compute,
-            first_step: 0,
             labels: [0; ASPECTS],
             anomalies: [0; ASPECTS],
         }
@@ -69,9 +67,6 @@ impl Probe {
 
     #[inline(always)]
     pub(super) fn count(&mut self) {
-        if self.executions == 0 {
-            self.first_step = steps();
-        }
         self.executions += 1;
     }
 }
@@ -136,8 +131,7 @@ impl Probes {
         let probe = &mut self.all[probe as usize];
         let number = &mut probe.anomalies[aspect as usize];
         if *number == 0 {
-            let (site, executions, first_step) = (probe.site, alloc::vec![execution], steps());
-            let last = execution;
+            let (site, executions, last) = (probe.site, alloc::vec![execution], execution);
             self.anomalies.push(Anomaly {
                 site,
                 aspect,
@@ -146,7 +140,6 @@ impl Probes {
                 count: 1,
                 executions,
                 last,
-                first_step,
             });
             *number = self.anomalies.len() as u32;
         }
@@ -170,10 +163,13 @@ impl Probes {
             findings.learned = executed.map(|probe| (probe.site, probe.invariant)).collect();
             return;
         }
-        let visit =
-            |&Probe { site, role, executions, first_step, ways, returns_argument, .. }: &Probe| {
-                Visit { site, role, executions, first_step, ways, returns_argument }
-            };
+        let visit = |&Probe { site, role, executions, ways, returns_argument, .. }: &Probe| Visit {
+            site,
+            role,
+            executions,
+            ways,
+            returns_argument,
+        };
         findings.visits = executed.map(visit).collect();
         findings.anomalies = core::mem::take(&mut self.anomalies);
         findings.anomalies.retain(|anomaly| anomaly.site != 0);

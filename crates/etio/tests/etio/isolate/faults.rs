@@ -112,3 +112,16 @@ fn the_page_leads_from_the_cause_to_the_crash() {
     assert!(project.browse(&project.shown(&words, "html"), statements).starts_with("Caused by"));
     assert_eq!(project.valid_sarif(&project.saved_as("sarif"))[0]["ruleId"], "suspect");
 }
+
+#[test]
+fn the_longest_streak_is_held_against_passing_ones_of_its_own_direction() {
+    let project = built("streaks.c", &[]);
+    for (longer, shorter, usual) in [("a", "b", 2), ("b", "a", 3)] {
+        let failing = format!("./streaks {}{}", longer.repeat(60), shorter.repeat(30));
+        let found = isolate(&project, &["./streaks aabbb", "./streaks bbbaa", &failing], &[]);
+        assert_mentions(
+            &found["suspects"],
+            &format!("60 times in a row, against at most {usual} "),
+        );
+    }
+}
