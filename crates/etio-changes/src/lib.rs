@@ -27,6 +27,7 @@ mod comparison;
 mod description;
 mod discovery;
 mod edit_view;
+mod generalising;
 mod input;
 mod mining;
 mod pattern;

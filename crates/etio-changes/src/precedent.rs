@@ -2,13 +2,13 @@
 
 use etio_core::Watcher;
 use etio_git::{Id, Repository};
-use etio_syntax::{Language, Node, Tree};
+use etio_syntax::{Kind, Language, Node, Tree};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::discovery::{as_pattern, marked, sites};
+use crate::generalising::{as_pattern, marked, sites};
 use crate::mining::is_test;
 use crate::sketching::{Detail, Writer};
 use crate::text::is_word;
@@ -16,6 +16,7 @@ use crate::{Criteria, FileDiff, Input, InputError, Instance, Match, Pattern, Sea
 
 /// A "before" that fits more places than this is everyday code, and no sign of the bug.
 const MOST_PLACES: usize = 25;
+const VISIBILITIES: [&str; 5] = ["public", "protected", "private", "internal", "pub"];
 
 /// One edit of a fix.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -40,16 +41,28 @@ fn parsed(name: &str, text: &str) -> Option<Pattern> {
     Pattern::parse(name, text).ok()?.pop()
 }
 
+fn is_visibility(node: &Node) -> bool {
+    let word = node.label().split('(').next().unwrap_or_default();
+    node.kind() == Kind::Modifier && VISIBILITIES.contains(&word)
+}
+
 impl Precedent {
     /// The distinct edits of the input's first revision that can be written as patterns. Tests are
-    /// left out: that a fix brings one says nothing of the bug.
+    /// left out: that a fix brings one says nothing of the bug. Nor does what it opens up for them,
+    /// so changes of visibility count only in a fix that has no others.
     pub fn all_of(fix: &dyn Input) -> Result<Vec<Self>, InputError> {
+        let precedents = Self::all_but(fix, is_visibility)?;
+        if precedents.is_empty() { Self::all_but(fix, |_| false) } else { Ok(precedents) }
+    }
+
+    fn all_but(fix: &dyn Input, is_left_out: fn(&Node) -> bool) -> Result<Vec<Self>, InputError> {
         let mut precedents: Vec<Self> = Vec::new();
         for pair in fix.files(0, &|pair| !is_test(&pair.new_path))? {
             let Some((language, texts)) = pair.language().zip(pair.texts.clone()) else { continue };
             let [old, new] = texts.map(|text| Tree::parse(language, text));
             let file = FileDiff::new(&pair.new_path, &old, &new);
-            for sides in sites(&file, &FxHashSet::default()) {
+            let left_out = file.root_operations().map(|it| it.node).filter(is_left_out);
+            for sides in sites(&file, &FxHashSet::from_iter(left_out)) {
                 let name = format!("like-{}", precedents.len() + 1);
                 let Some(pattern) =
                     as_pattern(&file, sides).filter(|it| parsed(&name, it).is_some())

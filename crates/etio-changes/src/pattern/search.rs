@@ -72,13 +72,16 @@ impl Search {
     pub fn warnings(&self, pattern: &Pattern) -> impl Iterator<Item = String> {
         self.cut_short.iter().map(|path| {
             let (name, steps) = (&pattern.name, self.steps_per_file);
-            format!("{path}: the search for {name} stopped after {steps} steps, and may have missed instances")
+            format!("{path}: the search for {name} stopped after {steps} steps a file, and may have missed instances")
         })
     }
 
     pub(super) fn begin(&mut self, files: &[FileDiff]) {
         self.steps_left = self.steps_per_file.saturating_mul(files.len());
         files[0].path.clone_into(&mut self.path);
+        if files.len() > 1 {
+            self.path += &format!(" and {}", etio_core::counted(files.len() - 1, "other file"));
+        }
     }
 
     /// Pays for one step. False once there are none left.

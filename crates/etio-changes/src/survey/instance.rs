@@ -40,6 +40,11 @@ pub struct InstancePart {
 }
 
 impl Instance {
+    /// That of its first part.
+    pub fn code(&self) -> &str {
+        self.parts.first().map_or("", |part| &part.code)
+    }
+
     pub(crate) fn new(revision: &str, pattern: &Pattern, found: &Match) -> Self {
         let part = |&Part { file, operation, .. }: &Part| InstancePart {
             action: operation.action,

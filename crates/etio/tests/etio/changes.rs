@@ -310,3 +310,22 @@ fn a_fix_finds_its_forerunners_and_the_code_that_still_lacks_it() {
     assert!(project.saved_as("sarif").contains("as other code was before the fix"));
     project.chores(1).etio(&["changes", "--like=HEAD"]).says(1, "small enough to be a pattern");
 }
+
+#[test]
+fn a_change_of_visibility_is_the_precedent_only_where_there_is_no_other() {
+    let class = |modifier, call| {
+        format!(
+            "class Cart {{\n  {modifier} int total(int sum) {{\n    return {call}(sum);\n  }}\n}}\n"
+        )
+    };
+    let project = Project::shop();
+    project.write("Cart.java", class("private", "floor")).commit("Add a cart");
+    let only_edit = |modifier, call| {
+        project.write("Cart.java", class(modifier, call)).commit("Fix");
+        let found = project.etio(&["changes", "--like=HEAD", "--format=json"]).json();
+        assert_eq!(found["like"].as_array().unwrap().len(), 1, "{found:#}");
+        found["like"][0]["pattern"].as_str().unwrap().to_owned()
+    };
+    assert!(only_edit("protected", "round").contains("+ round($A)"));
+    assert!(only_edit("public", "round").contains("+ public"));
+}
