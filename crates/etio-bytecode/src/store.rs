@@ -49,7 +49,14 @@ impl Store {
     pub(crate) fn names(&self, mut complain: impl FnMut(String)) -> Vec<String> {
         let mut names = Vec::new();
         match self {
-            Self::Zip { zip, .. } => names.extend(zip.file_names().flatten().map(String::from)),
+            Self::Zip { zip, .. } => {
+                for name in zip.file_names() {
+                    match name {
+                        Ok(name) => names.push(name.into()),
+                        Err(error) => complain(error.to_string()),
+                    }
+                }
+            }
             Self::Folder(root) => {
                 for entry in WalkDir::new(root).follow_links(true).sort_by_file_name() {
                     match entry {

@@ -19,6 +19,7 @@ mod journal;
 mod part;
 mod settings;
 mod status;
+mod values;
 
 use std::ffi::OsString;
 use std::path::PathBuf;

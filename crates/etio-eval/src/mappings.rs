@@ -49,7 +49,7 @@ impl Oracle {
             match outcome.finding {
                 Some(Ok(scores)) => evaluation.add(name, scores),
                 Some(Err(error)) => evaluation.warn(name, [error.to_string()]),
-                None => {}
+                None => evaluation.warn(name, ["it has no file to compare".to_owned()]),
             }
             Ok(())
         };

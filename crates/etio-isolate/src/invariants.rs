@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -123,13 +123,9 @@ impl Invariants {
     /// Whole or not at all.
     pub(crate) fn save(&self, path: &Path) -> Result<()> {
         let write = || -> io::Result<()> {
-            let target = std::path::absolute(path)?;
-            let mut draft = tempfile::NamedTempFile::new_in(target.parent().unwrap_or(&target))?;
-            let mut out = BufWriter::new(&mut draft);
-            serde_json::to_writer(&mut out, self)?;
-            out.flush()?;
-            drop(out);
-            Ok(draft.persist(target).map(drop)?)
+            let mut draft = etio_process::Draft::of(path)?;
+            draft.write_all(&serde_json::to_vec(self)?)?;
+            draft.finish()
         };
         write().map_err(|cause| IsolateError::Invariants {
             path: path.into(),

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use std::{env, thread};
 
 use etio_core::Unwatched;
-use etio_process::{Case, Child, Content, Ended, ScratchDir, confined, make_pipe};
+use etio_process::{Case, Child, Content, ScratchDir, confined, make_pipe};
 
 use crate::error::{IsolateError, Result};
 use crate::lab::Lab;
@@ -76,8 +76,7 @@ fn listen(mut pipe: File) -> Receiver<u32> {
 
 /// The end of a file of output, to follow a sentence.
 fn last_words(path: &Path) -> String {
-    let output = String::from_utf8_lossy(&read_start(path)).into_owned();
-    Ended { status: ExitStatus::default(), output }.last_words()
+    etio_process::last_words(&String::from_utf8_lossy(&read_start(path)))
 }
 
 impl<'a> Station<'a> {

@@ -82,6 +82,11 @@ impl Verdict {
 }
 
 impl Origin {
+    /// The candidates that are the answer.
+    pub fn causes(&self) -> impl Iterator<Item = &Candidate> {
+        self.candidates.iter().filter(|it| self.inducing.contains(&it.commit))
+    }
+
     /// An experiment outweighs the ranking, so its culprits take the place of that answer.
     /// `place` is a file and a line of the fix's parent.
     pub fn confirm(&mut self, culprit: &Commit, proof: String, place: Option<(String, usize)>) {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use etio_git::{Id, Repository};
+use etio_git::{Commit, GitError, Id, Repository};
 use etio_text::{Key, Record, TableError};
 
 use crate::Candidate;
@@ -45,6 +45,15 @@ impl Fix {
 
     pub fn made_of(name: String, commits: Vec<Id>) -> Self {
         Self { name, commits, reported: None, rule: None, problem: None, leads: Vec::new() }
+    }
+
+    /// The parent of its first commit, and its last commit. `None` if nothing came before it.
+    pub fn ends(&self, repository: &Repository) -> Result<Option<[Commit; 2]>, GitError> {
+        let (Some(&first), Some(&last)) = (self.commits.first(), self.commits.last()) else {
+            return Ok(None);
+        };
+        let Some(&parent) = repository.commit(first)?.parents.first() else { return Ok(None) };
+        Ok(Some([repository.commit(parent)?, repository.commit(last)?]))
     }
 
     pub fn unknown(name: &str, problem: impl ToString) -> Self {

@@ -39,13 +39,17 @@ pub struct Ended {
 }
 
 impl Ended {
-    /// The end of the output, to follow a sentence.
     pub fn last_words(&self) -> String {
-        let lines: Vec<_> = self.output.lines().filter(|line| !line.trim().is_empty()).collect();
-        match &lines[lines.len().saturating_sub(SHOWN_LINES)..] {
-            [] => String::new(),
-            last => format!(". It ended with:\n  | {}", last.join("\n  | ")),
-        }
+        last_words(&self.output)
+    }
+}
+
+/// The end of a program's output, to follow a sentence.
+pub fn last_words(output: &str) -> String {
+    let lines: Vec<_> = output.lines().filter(|line| !line.trim().is_empty()).collect();
+    match &lines[lines.len().saturating_sub(SHOWN_LINES)..] {
+        [] => String::new(),
+        last => format!(". It ended with:\n  | {}", last.join("\n  | ")),
     }
 }
 

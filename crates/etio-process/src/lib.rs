@@ -1,7 +1,8 @@
 //! Child processes and scratch folders that never outlive etio, not even when it is killed.
 //!
 //! A [`Child`] is a command with everything that it starts. A [`ScratchDir`] is a private folder.
-//! A [`Runner`] makes many short runs, such as those of a file of [`Case`]s.
+//! A [`Runner`] makes many short runs, such as those of a file of [`Case`]s. A [`Draft`] replaces a
+//! file whole or not at all.
 //!
 //! ```
 //! use std::process::Command;
@@ -16,6 +17,7 @@
 mod cases;
 mod child;
 mod confinement;
+mod draft;
 mod files;
 mod janitor;
 mod output;
@@ -24,8 +26,9 @@ mod scratch;
 pub mod toolchain;
 
 pub use cases::{Case, CasesError, Content, read_cases};
-pub use child::{Child, Ended};
+pub use child::{Child, Ended, last_words};
 pub use confinement::confined;
+pub use draft::Draft;
 pub use files::{cache_folder, copy_with_time, is_environment, make_pipe};
 pub use runner::{Finished, Runner};
-pub use scratch::{ScratchDir, removed_in_the_end};
+pub use scratch::ScratchDir;

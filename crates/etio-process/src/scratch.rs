@@ -34,11 +34,6 @@ impl ScratchDir {
     }
 }
 
-/// Removes a file on drop or when etio dies, if it is there then.
-pub fn removed_in_the_end(file: &Path) -> io::Result<impl Drop + use<>> {
-    Janitor::hire(r#"rm -f "$1""#, std::path::absolute(file)?)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -17,7 +17,7 @@ const INSTANCE_COLUMNS: [&str; 8] =
     ["revision", "pattern", "dissection", "file", "line", "function", "action", "code"];
 
 /// A commit's id is cut short, and any other name stays whole.
-pub fn short(revision: &str) -> String {
+pub fn revision_name(revision: &str) -> String {
     escaped(abbreviated(revision, 9))
 }
 
@@ -26,7 +26,7 @@ pub fn revision_text(
     instances: &[Instance],
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    write!(out, "{NOTICE}{}{NOTICE:#}", short(&header.name))?;
+    write!(out, "{NOTICE}{}{NOTICE:#}", revision_name(&header.name))?;
     if let Some((_, day)) = &header.time {
         write!(out, " {day} {}", clipped(header.subject(), 80))?;
     }
@@ -152,8 +152,11 @@ pub fn misses_text<'a>(
 ) -> io::Result<()> {
     for (name, Miss { revision, file, line, reason, .. }) in misses {
         let line = line.map(|line| format!(":{line}")).unwrap_or_default();
-        let revision =
-            if revision.is_empty() { String::new() } else { format!(" in {}", short(revision)) };
+        let revision = if revision.is_empty() {
+            String::new()
+        } else {
+            format!(" in {}", revision_name(revision))
+        };
         writeln!(
             out,
             "\n{STRONG}{}{STRONG:#} did not match. It came nearest{revision} at {PLACE}{}{line}{PLACE:#}:",
@@ -219,7 +222,7 @@ pub fn discovered_text(summary: &Summary, out: &mut dyn Write) -> io::Result<()>
             writeln!(
                 out,
                 "{FAINT}#   {} {}:{}{FAINT:#}",
-                short(&example.revision),
+                revision_name(&example.revision),
                 escaped(&example.file),
                 example.line
             )?;

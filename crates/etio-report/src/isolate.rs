@@ -17,7 +17,12 @@ pub fn text(found: &Isolation, top: usize, out: &mut dyn Write) -> io::Result<()
     let Some(failure) = &found.failure else {
         return writeln!(out, "The invariants are saved. They now hold for {passing}.");
     };
-    writeln!(out, "{STRONG}{}{STRONG:#} {BAD}{}{BAD:#}", escaped(&failure.run), failure.text)?;
+    writeln!(
+        out,
+        "{STRONG}{}{STRONG:#} {BAD}{}{BAD:#}",
+        escaped(&failure.run),
+        escaped(&failure.text)
+    )?;
     for Place { function, file, line } in failure.stack.iter().take(SHOWN_FRAMES) {
         writeln!(out, "  {FAINT}in {}, {}{FAINT:#}", escaped(function), at(file, *line))?;
     }

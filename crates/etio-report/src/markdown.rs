@@ -82,7 +82,7 @@ fn line(spans: &[Span]) -> String {
         Span::Words(text) => words(text),
         Span::Code(text) if text.is_empty() => String::new(),
         Span::Code(text) => {
-            let (text, fence) = (short(text), "`".repeat(longest_fence(text) + 1));
+            let (text, fence) = (clipped(text), "`".repeat(longest_fence(text) + 1));
             let gap = if text.starts_with(['`', ' ']) || text.ends_with('`') { " " } else { "" };
             format!("{fence}{gap}{text}{gap}{fence}")
         }
@@ -91,12 +91,12 @@ fn line(spans: &[Span]) -> String {
     String::from_iter(spans.iter().map(span)).trim_start().to_owned()
 }
 
-fn short(text: &str) -> String {
+fn clipped(text: &str) -> String {
     crate::terminal::clipped(text, LONGEST_SPAN)
 }
 
 fn words(text: &str) -> String {
-    let (text, mut safe) = (short(&text.replace('\n', " ")), String::new());
+    let (text, mut safe) = (clipped(&text.replace('\n', " ")), String::new());
     for (at, sign) in text.char_indices() {
         let is_before_word = text[at + sign.len_utf8()..].starts_with(char::is_alphabetic);
         let begins_block = text[..at].trim().bytes().all(|byte| byte.is_ascii_digit())
@@ -125,7 +125,7 @@ fn longest_fence(text: &str) -> usize {
 
 fn fenced(language: &str, lines: impl Iterator<Item = String>) -> String {
     let lines = Vec::from_iter(lines);
-    let text = Vec::from_iter(lines.iter().take(MOST_LINES).map(|line| short(line))).join("\n");
+    let text = Vec::from_iter(lines.iter().take(MOST_LINES).map(|line| clipped(line))).join("\n");
     let fence = "`".repeat(longest_fence(&text).max(2) + 1);
     format!("{fence}{language}\n{text}\n{fence}{}", more(lines.len(), MOST_LINES))
 }

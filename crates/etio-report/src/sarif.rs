@@ -145,7 +145,7 @@ fn suspects<'a>(suspects: impl IntoIterator<Item = &'a Suspect>) -> impl Iterato
 }
 
 fn origin(fix: &etio_origin::Origin) -> impl Iterator<Item = Finding> {
-    fix.candidates.iter().filter(|it| fix.inducing.contains(&it.commit)).filter_map(|cause| {
+    fix.causes().filter_map(|cause| {
         let reason = cause.reasons.iter().find(|it| it.file.is_some()).or(cause.reasons.first())?;
         let came = if cause.is_confirmed() { "came" } else { "most likely came" };
         let (fix, commit) = (short(&fix.fix), cause.commit.short());
@@ -164,7 +164,7 @@ fn origin(fix: &etio_origin::Origin) -> impl Iterator<Item = Finding> {
 }
 
 fn unfixed(place: &Instance) -> Finding {
-    let code = place.parts.first().map_or("", |part| &part.code);
+    let code = place.code();
     Finding {
         about: "Code that a fix changed elsewhere",
         level: "warning",
@@ -174,7 +174,7 @@ fn unfixed(place: &Instance) -> Finding {
 }
 
 fn instance(instance: &Instance) -> Finding {
-    let code = instance.parts.first().map_or("", |part| &part.code);
+    let code = instance.code();
     let revision = if instance.revision.is_empty() {
         String::new()
     } else {

@@ -38,7 +38,7 @@ pub(crate) fn write(
     }
     let hidden = suspects.get(top..).unwrap_or_default();
     if let (Some(last), [_, ..]) = (suspects[..suspects.len() - hidden.len()].last(), hidden) {
-        let tied = match last.rank - top {
+        let tied = match last.rank.saturating_sub(top) {
             0 => String::new(),
             tied => format!(", {tied} of them tied with the last"),
         };

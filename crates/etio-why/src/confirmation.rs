@@ -23,36 +23,14 @@ impl<'a> Inquiry<'_, 'a> {
     /// `breaks` run from the first-parent commit inwards to the culprit.
     pub(crate) fn confirm(&mut self, breaks: Vec<Break>, today: &Symptom) -> Result<Finding<'a>> {
         self.lab.repeater.watcher.stage("Running both sides of the culprit again");
-        if self.was_only_slow(&breaks[0])? {
-            let note =
-                "It is slow at many revisions, and no limit tells them apart; see --timeout.";
-            let finding = Finding::new(self.group, Verdict::Unconfirmed, Some(note.to_owned()));
-            return Ok(Finding { is_refuted: true, ..finding });
-        }
-        let mut doubt = self.repeat(&breaks[0])?;
-        if let ([_, .., inner], None) = (&breaks[..], &doubt) {
-            doubt = self.repeat(inner)?;
-        }
-        if doubt.is_some() {
-            let finding = Finding::new(&self.group[..1], Verdict::Flaky, doubt);
-            return Ok(Finding { is_refuted: true, ..finding });
-        }
-        for found in &breaks {
-            if let Some(stale) = self.lab.stale_at(found.before)? {
-                let note = format!(
-                    "The search leads to {}, but each revision {stale}",
-                    found.commit.id.short()
-                );
-                return Ok(Finding::new(self.group, Verdict::Unconfirmed, Some(note)));
-            }
+        if let Some(finding) = self.cast_doubt(&breaks)? {
+            return Ok(finding);
         }
         let (landed, found) = (&breaks[0], &breaks[breaks.len() - 1]);
         let tests = self.broken_by(landed, found)?;
         if tests.first().is_none_or(|test| test.id != self.group[0].id) {
-            let note =
-                "It did not do the same when it ran with the other failing tests.".to_owned();
-            let finding = Finding::new(&self.group[..1], Verdict::Flaky, Some(note));
-            return Ok(Finding { is_refuted: true, ..finding });
+            let note = "It did not do the same when it ran with the other failing tests.";
+            return Ok(Finding::refuted(&self.group[..1], Verdict::Flaky, note));
         }
         let narrowed = hunks::narrow(self.lab, found, &trial(&tests), self.heat, self.options)?;
         let there = self.observe(found.after)?;
@@ -84,26 +62,54 @@ impl<'a> Inquiry<'_, 'a> {
         };
         let verdict =
             if culprit.landed_as.is_some() { Verdict::Confirmed } else { Verdict::Uncommitted };
-        let note = (found.commit.parents.len() > 1).then(|| {
-            "No single commit of the merged branch could be shown to break it, so the merge as a \
-             whole is the answer."
-                .to_owned()
-        });
-        let mut finding = Finding { culprit: Some(culprit), ..Finding::new(&tests, verdict, note) };
-        finding.notes.splice(..0, mend.err().flatten());
-        if narrowed.was_cut_short {
+        let mut notes = Vec::from_iter(mend.err().flatten());
+        notes.extend(self.caveats(found, narrowed.was_cut_short));
+        Ok(Finding { culprit: Some(culprit), notes, ..Finding::new(&tests, verdict, None) })
+    }
+
+    /// What to answer in place of a culprit, if the breaks do not bear a second look.
+    fn cast_doubt(&mut self, breaks: &[Break]) -> Result<Option<Finding<'a>>> {
+        if self.was_only_slow(&breaks[0])? {
             let note =
-                format!("The budget ran out as the hunks were narrowed.{}", self.how_to_go_on());
-            finding.notes.push(note);
+                "It is slow at many revisions, and no limit tells them apart; see --timeout.";
+            return Ok(Some(Finding::refuted(self.group, Verdict::Unconfirmed, note)));
+        }
+        let mut doubt = self.repeat(&breaks[0])?;
+        if let ([_, .., inner], None) = (breaks, &doubt) {
+            doubt = self.repeat(inner)?;
+        }
+        if let Some(doubt) = doubt {
+            return Ok(Some(Finding::refuted(&self.group[..1], Verdict::Flaky, &doubt)));
+        }
+        for found in breaks {
+            if let Some(stale) = self.lab.stale_at(found.before)? {
+                let commit = found.commit.id.short();
+                let note = format!("The search leads to {commit}, but each revision {stale}");
+                return Ok(Some(Finding::new(self.group, Verdict::Unconfirmed, Some(note))));
+            }
+        }
+        Ok(None)
+    }
+
+    fn caveats(&self, found: &Break, was_cut_short: bool) -> Vec<String> {
+        let mut notes = Vec::new();
+        if found.commit.parents.len() > 1 {
+            let note = "No single commit of the merged branch could be shown to break it, so the \
+                        merge as a whole is the answer.";
+            notes.push(note.to_owned());
+        }
+        if was_cut_short {
+            let next = self.how_to_go_on();
+            notes.push(format!("The budget ran out as the hunks were narrowed.{next}"));
         }
         if self.lab.lenient.contains(&found.before.tree) {
             let note = "Today's test file imports names that did not exist then. They were left \
                         out, since this test does not use them.";
-            finding.notes.push(note.to_owned());
+            notes.push(note.to_owned());
         }
         let fit = self.lab.fits.get(&found.before.head);
-        finding.notes.extend(fit.and_then(|fit| fit.note()).map(str::to_owned));
-        Ok(finding)
+        notes.extend(fit.and_then(|fit| fit.note()).map(str::to_owned));
+        notes
     }
 
     /// The search ends a test early, so it may have taken a slow one for one that hangs.

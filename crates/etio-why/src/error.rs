@@ -10,6 +10,8 @@ pub enum WhyError {
     NoMatch { pattern: String, nearest: Option<String> },
     #[error("the fix cannot be confirmed: {0}")]
     NoProof(String),
+    #[error("in a scratch checkout the test {0}")]
+    Unprepared(String),
     #[error("{0}")]
     NoLeads(&'static str),
     /// It ends an inquiry, which still gives an answer.

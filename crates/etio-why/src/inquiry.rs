@@ -82,6 +82,10 @@ impl<'a> Finding<'a> {
             is_refuted: false,
         }
     }
+
+    pub(crate) fn refuted(tests: &[&'a TestRun], verdict: Verdict, note: &str) -> Self {
+        Self { is_refuted: true, ..Self::new(tests, verdict, Some(note.to_owned())) }
+    }
 }
 
 impl<'a> Inquiry<'_, 'a> {

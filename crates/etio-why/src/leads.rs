@@ -37,12 +37,8 @@ pub fn leads(
     repository: &Repository,
     watcher: &dyn Watcher,
 ) -> Result<Vec<Candidate>> {
-    let Some((&first, &last)) = fix.commits.first().zip(fix.commits.last()) else {
-        return Ok(Vec::new());
-    };
-    let Some(&parent) = repository.commit(first)?.parents.first() else { return Ok(Vec::new()) };
+    let Some([parent, fix]) = fix.ends(repository)? else { return Ok(Vec::new()) };
     watcher.stage("Reading the history");
-    let (parent, fix) = (repository.commit(parent)?, repository.commit(last)?);
     let test_code = match clue {
         Clue::Runs(runs) => TestCode::of(runs),
         Clue::Graph(_) => TestCode::around([]),

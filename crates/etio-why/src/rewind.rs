@@ -25,12 +25,9 @@ pub fn why_before(
 ) -> Result<Answer> {
     let (mut scratch, mut command) = (Scratch::of(tree)?, command.clone());
     let repository = scratch.repository();
-    let first = fix.commits.first().map(|&it| repository.commit(it)).transpose()?;
-    let (parent, &last) =
-        (first.and_then(|it| it.parents.first().copied()).zip(fix.commits.last()))
-            .ok_or_else(|| WhyError::NoProof("it has no parent".to_owned()))?;
-    let fix = repository.commit(last)?;
-    let changes = repository.changes_in_place(repository.commit(parent)?.tree, fix.tree)?;
+    let [parent, fix] =
+        fix.ends(repository)?.ok_or_else(|| WhyError::NoProof("it has no parent".to_owned()))?;
+    let changes = repository.changes_in_place(parent.tree, fix.tree)?;
     let changed = HashSet::<_>::from_iter(changes.iter().map(|change| change.path()));
     // The user's own tree shows how the command finds the project, and which tests it has.
     let mut recording = case::record(&mut command, options, watcher)?;
@@ -54,7 +51,7 @@ pub fn why_before(
     watcher.stage("Running them at its parent");
     let mut lab = Lab::new(scratch, Repeater::new(&command, &recording, watcher), setup);
     let (tests, state) =
-        (Vec::from_iter(recording.runs.passing()), lab.state(parent, Overlay::Tests)?);
+        (Vec::from_iter(recording.runs.passing()), lab.state(parent.id, Overlay::Tests)?);
     if tests.is_empty() {
         return Err(WhyError::NoProof("none of the tests passes at the fix".to_owned()));
     }
@@ -64,7 +61,7 @@ pub fn why_before(
         test_code: &lab.repeater.test_code,
         tests: &tests,
     };
-    let tree = fitter.tree(state, Fit::ALL[0])?.unwrap_or(state.tree);
+    let tree = fitter.tree(state, Fit::Everything)?.unwrap_or(state.tree);
     let broken = lab.record(State { tree, ..state }, &tests, "its parent")?;
     if broken.failing().next().is_none() {
         return Err(WhyError::NoProof(
@@ -72,7 +69,7 @@ pub fn why_before(
         ));
     }
     let mut scratch = lab.scratch;
-    scratch.turn_to(parent, tree)?;
+    scratch.turn_to(parent.id, tree)?;
     recording.runs = broken;
     // Reruns are made in the user's own tree, where nothing fails.
     let options = Options { reruns: 0, ..options.clone() };

@@ -37,6 +37,11 @@ impl Sighting {
         }
     }
 
+    /// The test ran, and passed or failed.
+    pub(crate) fn has_verdict(&self) -> bool {
+        matches!(self, Self::Passed | Self::Failed(_))
+    }
+
     pub(crate) fn is_time_out(&self) -> bool {
         self.symptom().is_some_and(|it| it.summary.outcome == etio_runs::Outcome::TimedOut)
     }

@@ -90,8 +90,11 @@ impl Tampering<'_> {
             lines.extend(own.map(|line| (group[0], line, None)));
         }
         lab.repeater.watcher.stage("Trying small changes in the top suspects");
-        if lines.is_empty() || matches!(lab.prepare(lab.today())?, Prepared::Unfit(_)) {
+        if lines.is_empty() {
             return Ok(Vec::new());
+        }
+        if let Prepared::Unfit(sighting) = lab.prepare(lab.today())? {
+            return Err(WhyError::Unprepared(sighting.describe()));
         }
         let mut results = try_out(lab, &lines)?;
         // Confinement may itself fail a test, which then tells nothing of the bug.

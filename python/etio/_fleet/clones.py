@@ -64,7 +64,7 @@ class Clones:
             with contextlib.suppress(Failure):
                 git.fetch(clone, commit)
         (clone / _LABEL).write_text(str(size_of(clone)))
-        if self._make_room() > 0 and self._cache.keeps_all and is_new:
+        if self._make_room() > 0 and self._cache.only_fills and is_new:
             _remove(clone)
             raise Failure("disk", f"{self._folder} is full; raise --cache-size")
 
@@ -78,7 +78,7 @@ class Clones:
             self._evict(left_by_the_dead)
         excess = sum(size for _, size, _ in clones) - self._cache.size
         for _, size, clone in sorted(clones):
-            if excess > 0 and not self._cache.keeps_all and self._evict(clone):
+            if excess > 0 and not self._cache.only_fills and self._evict(clone):
                 excess -= size
         return excess
 

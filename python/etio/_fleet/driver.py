@@ -103,7 +103,7 @@ class Driver:
         threads = {worker: workers[worker] for worker in workers.keys() - self._unfit}
         self._empty_roll_calls = 0 if threads else self._empty_roll_calls + 1
         if threads and not self._threads:
-            tell(stage="Cloning repositories" if self._plan.clones_only else "Mining repositories")
+            tell(stage="Cloning repositories" if self._plan.cache.only_fills else "Mining repositories")
         elif self._empty_roll_calls == 1:
             tell(stage="Waiting for a worker")
         elif self._empty_roll_calls == _QUIET_ROLL_CALLS:
@@ -114,7 +114,7 @@ class Driver:
         repository = Repository(source, self._study.pin_of(source))
         if source.refusal:
             repository.failure = Failure("refused", source.refusal)
-        elif self._plan.clones_only:
+        elif self._plan.cache.only_fills:
             self._queue(repository, [None])
         else:
             pin = repository.pin
@@ -157,7 +157,7 @@ class Driver:
         if repository.open_tasks:
             return
         source, failure = repository.source, repository.failure
-        if repository.pin and not failure and not self._plan.clones_only:
+        if repository.pin and not failure and not self._plan.cache.only_fills:
             rows, problem = self._study.publish(source, repository.pin)
             self.rows += rows
             failure = Failure("incomplete", problem) if problem else None

@@ -63,7 +63,8 @@ class Cache:
     folder: str | None
     size: int
     is_offline: bool
-    keeps_all: bool
+    only_fills: bool
+    """With --clone-only nothing is mined, so no clone may make way for another."""
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,6 @@ class Plan:
     workers: int
     cache: Cache
     caps: Caps
-    clones_only: bool
 
     @classmethod
     def take(cls, file: Path) -> Plan:
@@ -114,7 +114,6 @@ class Plan:
             workers=given["workers"],
             cache=Cache(**given["cache"]),
             caps=Caps(**given["caps"]),
-            clones_only=given["clones_only"],
         )
 
 

@@ -62,12 +62,12 @@ class Study:
         changed = [
             f"{key} was `{earlier.get(key)}`" for key in made_by if earlier.get(key) != made_by[key]
         ]
-        if has_parts and changed and not plan.clones_only:
+        if has_parts and changed and not plan.cache.only_fills:
             raise Fatal(
                 f"{self._folder} has parts that other options made: {', '.join(changed)}; "
                 "give those, or choose a new folder with -o"
             )
-        if has_parts and not plan.resumes and not plan.clones_only:
+        if has_parts and not plan.resumes and not plan.cache.only_fills:
             raise Fatal(f"{self._folder} holds a study; go on with --resume, or choose another -o")
         self._read_pins()
         self._recognise(plan.sources)

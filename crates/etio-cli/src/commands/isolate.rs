@@ -8,10 +8,10 @@ use etio_isolate::{MOST_LABELS, Request, case, isolate};
 use etio_process::{Case, Content, read_cases};
 use etio_report::json;
 
-use super::record::Timeout;
 use crate::arguments::Format;
 use crate::context::Context;
 use crate::status::{Status, Usage};
+use crate::values::Timeout;
 
 const SHOWN_SUSPECTS: usize = 10;
 const SHELL_OPERATORS: [&str; 7] = ["|", "||", "&&", ";", ">", ">>", "2>&1"];

@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use std::slice;
 
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{ArgGroup, Args};
 use etio_core::{Suspect, counted};
 use etio_locate::{Level, Model, Ranker};
@@ -20,6 +19,7 @@ use super::record;
 use crate::arguments::Format;
 use crate::context::Context;
 use crate::status::Status;
+use crate::values::named;
 
 const SHOWN_SUSPECTS: usize = 10;
 
@@ -96,16 +96,6 @@ impl Method {
         }
         Ok(options)
     }
-}
-
-/// Parses an engine's choice, which knows nothing of clap, by its name.
-pub(crate) fn named<T: Copy + Default + Send + Sync + 'static, const N: usize>(
-    all: [T; N],
-    name: fn(T) -> &'static str,
-) -> impl TypedValueParser<Value = T> {
-    let find =
-        move |typed: String| all.into_iter().find(|&it| name(it) == typed).unwrap_or_default();
-    PossibleValuesParser::new(all.map(name)).map(find)
 }
 
 pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {

@@ -4,8 +4,6 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::str::FromStr;
-use std::time::Duration;
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
@@ -17,13 +15,13 @@ use etio_report::terminal::escaped;
 use etio_runs::{CallForm, Runs};
 use etio_why::{Focus, Tampering, Totals};
 use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 
-use super::locate::named;
 use crate::arguments::Format;
 use crate::context::Context;
 use crate::files;
 use crate::status::{Status, Usage};
+use crate::values::{Timeout, named};
 
 #[derive(Args)]
 #[command(
@@ -201,31 +199,5 @@ impl Options {
         command.detail = Detail { form: self.calls.unwrap_or_default(), most_contexts };
         command.is_native = self.probe != Some(Probe::Pure);
         Ok((command, tree))
-    }
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct Timeout(pub(crate) Duration);
-
-impl FromStr for Timeout {
-    type Err = &'static str;
-
-    /// A bare number is in seconds.
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        const YEAR: Duration = Duration::from_secs(365 * 86_400);
-        let time = match text.trim().parse() {
-            Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
-            Err(_) => humantime::parse_duration(text).ok(),
-        };
-        let time = time.filter(|time| !time.is_zero()).map(|time| Self(time.min(YEAR)));
-        time.ok_or("expected a time above zero, such as 90, 30s or 5m")
-    }
-}
-
-impl<'de> Deserialize<'de> for Timeout {
-    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        let value = toml::Value::deserialize(from)?;
-        let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-        text.parse().map_err(serde::de::Error::custom)
     }
 }

@@ -18,6 +18,7 @@ use crate::arguments::Format;
 use crate::context::Context;
 use crate::files;
 use crate::status::{Status, Usage};
+use crate::values::Timeout;
 
 const SHOWN_SUSPECTS: usize = 3;
 
@@ -61,7 +62,7 @@ pub(crate) struct Options {
     confidence: Option<f64>,
     /// Give the best answer after this time, as in 5m; the next call goes on from there
     #[arg(long, value_name = "TIME")]
-    budget: Option<record::Timeout>,
+    budget: Option<Timeout>,
     /// Try this many revisions at once, if the tests share no port or database [default: 1]
     #[arg(long, value_name = "N")]
     parallel: Option<NonZeroUsize>,
@@ -92,6 +93,13 @@ pub(crate) struct Options {
     max_hunk_trials: Option<usize>,
 }
 
+impl Options {
+    /// The flag goes before the setting, which an empty one turns off.
+    pub(crate) fn setup_or(&self, flag: Option<String>) -> Option<String> {
+        flag.or_else(|| self.setup.clone()).filter(|setup| !setup.is_empty())
+    }
+}
+
 pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
     let format = context.format(&[Format::Text, Format::Json, Format::Sarif])?;
     let (flags, settings) = (arguments.options, &context.settings.why);
@@ -120,7 +128,7 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
         wants_patch: flags.patch.is_some(),
         cache: cache_folder("verdicts").filter(|_| !flags.no_cache && !settings.no_cache),
         parallel: flags.parallel.or(settings.parallel).map_or(defaults.parallel, NonZeroUsize::get),
-        setup: flags.setup.or_else(|| settings.setup.clone()).filter(|setup| !setup.is_empty()),
+        setup: settings.setup_or(flags.setup),
         confirms: !flags.no_confirm,
         reruns: flags.reruns.or(settings.reruns).unwrap_or(defaults.reruns),
         most_causes: flags.max_causes.or(settings.max_causes).unwrap_or(defaults.most_causes),

@@ -8,7 +8,7 @@ use etio_core::counted;
 
 use crate::terminal::{BAD, FAINT, GOOD, PLACE, STRONG, escaped};
 
-struct Page<'a> {
+struct Printer<'a> {
     graph: &'a CallGraph,
     top: usize,
     out: &'a mut dyn Write,
@@ -21,7 +21,7 @@ pub fn text(
     top: usize,
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    let mut page = Page { graph, top, out };
+    let mut page = Printer { graph, top, out };
     match question {
         None => page.overview()?,
         Some(Question::Callers { of, is_transitive }) => page.callers(of, *is_transitive)?,
@@ -40,7 +40,8 @@ pub fn text(
         }
         Some(Question::Path { from, to }) => {
             page.title(&format!("{from} reaches {to} in {}", counted(graph.edges.len(), "call")))?;
-            Page { top: usize::MAX, out: page.out, ..page }.edges(&Vec::from_iter(&graph.edges))?;
+            Printer { top: usize::MAX, out: page.out, ..page }
+                .edges(&Vec::from_iter(&graph.edges))?;
         }
         Some(Question::Unreachable) => {
             page.title(&format!("{} cannot be reached", counted(graph.methods.len(), "method")))?;
@@ -56,7 +57,7 @@ pub fn text(
     graph.check.as_ref().map_or(Ok(()), |check| page.check(check))
 }
 
-impl<'a> Page<'a> {
+impl<'a> Printer<'a> {
     fn overview(&mut self) -> io::Result<()> {
         let graph = self.graph;
         let written = graph.methods.iter().filter(|it| !it.synthetic);

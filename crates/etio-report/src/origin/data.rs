@@ -37,7 +37,7 @@ pub fn csv_header(out: &mut dyn Write) -> io::Result<()> {
 pub fn csv(origin: &Origin, out: &mut dyn Write) -> io::Result<()> {
     let (mut table, verdict, rule) =
         (Table::continuing(out), origin.verdict.name(), origin.rule.as_deref().unwrap_or_default());
-    for cause in origin.candidates.iter().filter(|it| origin.inducing.contains(&it.commit)) {
+    for cause in origin.causes() {
         let set =
             origin.inducing_sets.iter().flatten().find(|set| set.commits.contains(&cause.commit));
         let (set, reason) =

@@ -94,7 +94,7 @@ fn write_cause(origin: &Origin, cause: &Candidate, out: &mut dyn Write) -> io::R
     writeln!(
         out,
         "\n{BAD}{STRONG}Blames {name}{STRONG:#} \"{subject}\" ({set}{}), confidence {}",
-        cause.date,
+        escaped(&cause.date),
         percent(cause)
     )?;
     for reason in cause.reasons.iter().take(SHOWN_REASONS) {

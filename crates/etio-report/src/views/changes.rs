@@ -4,7 +4,7 @@ use etio_changes::{Action, Instance};
 use etio_core::counted;
 use serde::Deserialize;
 
-use crate::changes::short;
+use crate::changes::revision_name;
 use crate::page::{Bar, Block, Diff, DiffLine, Page, Tone, code, phrase, place};
 
 const MOST_BARS: usize = 20;
@@ -108,13 +108,9 @@ pub(crate) fn diff(Comparison { files, patterns }: &Comparison, page: &mut Page)
     let answer = format!("{edits} in {}", counted(files.len(), "changed file"));
     page.add(Block::Verdict(Tone::Neutral, phrase![answer], Vec::new()));
     let row =
-        |it: &Instance| phrase![&it.pattern, place(&it.file, it.line as u64), code(first_code(it))];
+        |it: &Instance| phrase![&it.pattern, place(&it.file, it.line as u64), code(it.code())];
     page.table(&["Pattern", "Place", "Code"], patterns.iter().map(row));
     files.iter().for_each(|it| file(it, page));
-}
-
-fn first_code(instance: &Instance) -> &str {
-    instance.parts.first().map_or("", |part| &part.code)
 }
 
 fn file(File { old, new, is_text, edits, hunks }: &File, page: &mut Page) {
@@ -160,9 +156,8 @@ pub(crate) fn changes(changes: &Changes, page: &mut Page) {
     };
     let extent = phrase![format!("Analysed {analysed} of {}.", counted(*revisions, "revision"))];
     page.add(Block::Verdict(Tone::Neutral, phrase![answer], vec![extent]));
-    let row = |it: &&Instance| {
-        phrase![place(&it.file, it.line as u64), code(first_code(it)), &it.pattern]
-    };
+    let row =
+        |it: &&Instance| phrase![place(&it.file, it.line as u64), code(it.code()), &it.pattern];
     page.table(&["Place without the fix", "Code", "Pattern"], unfixed.iter().map(row));
     for Likeness { name, pattern } in like {
         page.add(Block::Verbatim(format!("The pattern {name}"), pattern.clone()));
@@ -190,10 +185,10 @@ pub(crate) fn changes(changes: &Changes, page: &mut Page) {
     }
     let row = |it: &Instance| {
         phrase![
-            code(short(&it.revision)),
+            code(revision_name(&it.revision)),
             &it.pattern,
             place(&it.file, it.line as u64),
-            code(first_code(it))
+            code(it.code())
         ]
     };
     page.table(&["Revision", "Pattern", "Place", "Code"], instances.into_iter().map(row));

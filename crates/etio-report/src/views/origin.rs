@@ -17,7 +17,7 @@ pub(crate) fn origin(Fixes { fixes, totals }: &Fixes, page: &mut Page) {
     page.add(Block::Verdict(Tone::Neutral, answer, Vec::new()));
     let rows = fixes.iter().flat_map(|fix| {
         let mut causes = Vec::from_iter(
-            causes(fix)
+            fix.causes()
                 .map(|it| phrase![code(it.commit.short()), &it.subject, percent(it.confidence)]),
         );
         causes.extend(causes.is_empty().then(|| phrase!["", fix.verdict.name(), ""]));
@@ -29,16 +29,12 @@ pub(crate) fn origin(Fixes { fixes, totals }: &Fixes, page: &mut Page) {
     totals.iter().for_each(|totals| tables::describe("totals", totals, page));
 }
 
-fn causes(fix: &Origin) -> impl Iterator<Item = &Candidate> {
-    fix.candidates.iter().filter(|it| fix.inducing.contains(&it.commit))
-}
-
 fn name(candidate: &Candidate) -> Line {
     phrase![code(candidate.commit.short()), format!(" “{}”", candidate.subject)]
 }
 
 fn one(fix: &Origin, page: &mut Page) {
-    let (tone, answer) = match (causes(fix).next(), fix.verdict) {
+    let (tone, answer) = match (fix.causes().next(), fix.verdict) {
         (Some(cause), _) => {
             let words = if cause.is_confirmed() { "Caused by " } else { "Most likely caused by " };
             (Tone::Bad, [phrase![words], name(cause)].concat())
@@ -60,7 +56,7 @@ fn one(fix: &Origin, page: &mut Page) {
             .map(|set| phrase!["The cause is part of ", code(short(&set.name)), "."]),
     );
     page.add(Block::Verdict(tone, answer, lines));
-    for cause in causes(fix) {
+    for cause in fix.causes() {
         page.section(format!(
             "Why {}, with a confidence of {}",
             cause.commit.short(),

@@ -37,18 +37,18 @@ pub fn text(answer: &Answer, top: usize, now: i64, out: &mut dyn Write) -> io::R
         if causes.len() > 1 {
             writeln!(out, "\n{STRONG}Cause {number} of {}{STRONG:#}", causes.len())?;
         }
-        Page { cause, now, out }.write(top)?;
+        Printer { cause, now, out }.write(top)?;
     }
     Ok(())
 }
 
-struct Page<'a> {
+struct Printer<'a> {
     cause: &'a Cause,
     now: i64,
     out: &'a mut dyn Write,
 }
 
-impl Page<'_> {
+impl Printer<'_> {
     fn write(&mut self, top: usize) -> io::Result<()> {
         let cause = self.cause;
         self.tests()?;
@@ -109,7 +109,7 @@ impl Page<'_> {
             self.name(summary, culprit.pull_request)
         )?;
         if let Some(merge) = landed_as.as_ref().filter(|_| *landed_as != summary.commit) {
-            writeln!(self.out, "It came in with the merge {}.", short(merge))?;
+            writeln!(self.out, "It came in with the merge {}.", escaped(short(merge)))?;
         }
         let (confirmed, sides) =
             (sentences::confirmed(self.cause), sentences::sides(self.cause, culprit));
@@ -217,6 +217,6 @@ impl Page<'_> {
         let pull_request = pull_request.map_or(String::new(), |n| format!("pull request #{n}, "));
         let age = age::of(self.now.saturating_sub(summary.time.unwrap_or(self.now)));
         let subject = clipped(&summary.subject, SUBJECT_WIDTH);
-        format!("{} \"{subject}\" ({pull_request}{age})", short(commit))
+        format!("{} \"{subject}\" ({pull_request}{age})", escaped(short(commit)))
     }
 }

@@ -82,33 +82,12 @@ pub(crate) fn narrow(
     let Minimized { items: mut needed, is_minimal } = found_fewest;
     needed.sort_unstable();
 
-    let (repository, today) = (lab.scratch.repository(), lab.today());
-    let since = repository.changes(found.after.tree, today.tree)?;
-    let (mut hunks, mut mended) = (Vec::new(), Some(today.tree));
-    for (patch, parts) in by_patch(&patches, &needed) {
-        let later = patch.later(repository, &since)?;
-        hunks.extend(parts.iter().map(|&part| patch.describe(part, &later)));
-        mended = match (mended, patch.undone_later(&lab.scratch, &parts, &later)?) {
-            (Some(tree), Undoing::Gives(file)) => {
-                Some(replace(&lab.scratch, tree, &later.file, &file)?)
-            }
-            _ => None,
-        };
-    }
+    let (mut hunks, mended) = undo_today(lab, found.after, &patches, &needed)?;
+    let today = lab.today();
     let mends_today =
         mended.map_or(Ok(None), |tree| in_time(lab.mends(State { tree, ..today }, tests)))?;
     for hunk in &mut hunks {
-        let runs = &lab.repeater.recording.runs;
-        let as_today = || {
-            Some(
-                hunk.today
-                    .as_ref()
-                    .and_then(|at| runs.function_at(&at.file, at.line))?
-                    .name
-                    .clone(),
-            )
-        };
-        hunk.function = lab.function_at(found.after, &hunk.file, hunk.line).or_else(as_today);
+        hunk.function = function_of(hunk, found.after, lab);
     }
     let is_minimal = is_minimal && !was_cut_short && !took_too_long;
     let undone = undo(&lab.scratch, found.after.tree, &patches, &needed)?;
@@ -125,6 +104,37 @@ pub(crate) fn narrow(
         hunks = by_heat.into_iter().map(|(_, hunk)| hunk).collect();
     }
     Ok(Narrowed { hunks, all_hunks, is_minimal, mends_today, mended, changes, was_cut_short })
+}
+
+/// The hunks with their places today, and today's tree without them if they can all be undone there.
+fn undo_today(
+    lab: &Lab,
+    after: State,
+    patches: &[Patch],
+    needed: &[Unit],
+) -> Result<(Vec<Hunk>, Option<Id>)> {
+    let (repository, today) = (lab.scratch.repository(), lab.today());
+    let since = repository.changes(after.tree, today.tree)?;
+    let (mut hunks, mut mended) = (Vec::new(), Some(today.tree));
+    for (patch, parts) in by_patch(patches, needed) {
+        let later = patch.later(repository, &since)?;
+        hunks.extend(parts.iter().map(|&part| patch.describe(part, &later)));
+        mended = match (mended, patch.undone_later(&lab.scratch, &parts, &later)?) {
+            (Some(tree), Undoing::Gives(file)) => {
+                Some(replace(&lab.scratch, tree, &later.file, &file)?)
+            }
+            _ => None,
+        };
+    }
+    Ok((hunks, mended))
+}
+
+/// As the run at the culprit showed it, or else today's.
+fn function_of(hunk: &Hunk, after: State, lab: &Lab) -> Option<String> {
+    lab.function_at(after, &hunk.file, hunk.line).or_else(|| {
+        let today = hunk.today.as_ref()?;
+        Some(lab.repeater.recording.runs.function_at(&today.file, today.line)?.name.clone())
+    })
 }
 
 /// Neighbouring hunks seldom run without each other, so they first stand or fall together.

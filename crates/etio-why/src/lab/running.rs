@@ -41,7 +41,7 @@ impl Lab<'_> {
             };
             tried.push(tree);
             sightings = self.run_as_it_is(manner, State { tree, ..state }, tests)?;
-            if sightings[0].is_pass() || sightings[0].symptom().is_some() {
+            if sightings[0].has_verdict() {
                 self.fits.insert(state.head, fit);
                 break;
             }
@@ -69,7 +69,7 @@ impl Lab<'_> {
             }
         };
         self.repeater.was_lenient = entry.was_lenient;
-        if entry.sightings[0].is_pass() || entry.sightings[0].symptom().is_some() {
+        if entry.sightings[0].has_verdict() {
             self.leftovers = entry.leftovers;
         }
         Ok(entry.sightings)

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use etio_cli::{Call, Event};
 use fastrand::Rng;
+use serde_json::Value;
 
 use crate::project::*;
 
@@ -161,5 +162,39 @@ fn imports() {
 {"key": "code.line.number", "value": {"intValue": "2"}}]}]}]}]}"#;
     for sample in [lcov, callgrind, chrome, spans] {
         fuzz(sample, &[&["import", "-o", "@runs", "--fail", "@input"]]);
+    }
+}
+
+/// Where the strings of a document are. The first item of a list stands for all.
+fn places_of_text(document: &Value) -> Vec<String> {
+    let (mut pending, mut places) = (vec![(String::new(), document)], Vec::new());
+    while let Some((place, value)) = pending.pop() {
+        match value {
+            Value::String(_) => places.push(place),
+            Value::Array(items) => pending.extend(items.first().map(|it| (place + "/0", it))),
+            Value::Object(fields) => {
+                pending.extend(fields.iter().map(|(key, it)| (format!("{place}/{key}"), it)));
+            }
+            _ => {}
+        }
+    }
+    places
+}
+
+#[test]
+fn no_text_of_a_saved_result_steers_the_terminal() {
+    let project = Project::stored();
+    for kind in ["why", "locate", "origin", "isolate"] {
+        let document: Value = serde_json::from_str(&stored(&format!("{kind}-1.json"))).unwrap();
+        let mut shown = 0;
+        for place in places_of_text(&document) {
+            let mut hostile = document.clone();
+            *hostile.pointer_mut(&place).unwrap() = "\u{202e}".into();
+            project.write("input", hostile.to_string());
+            let text = project.etio(&["report", "input"]).out;
+            assert!(!text.contains('\u{202e}'), "{kind}: {place}");
+            shown += usize::from(text.contains(r"\u{202e}"));
+        }
+        assert!(shown > 0, "{kind}");
     }
 }

@@ -72,7 +72,7 @@ impl<'a> Printer<'a> {
                 {
                     console.warn(&[format!(
                         "{name} did not match; in {} {}: {}",
-                        changes::short(&miss.revision),
+                        changes::revision_name(&miss.revision),
                         miss.file,
                         miss.reason
                     )]);
@@ -120,5 +120,5 @@ impl Output<Findings> for Printer<'_> {
 }
 
 pub(super) fn placed(warning: &str, header: &Header) -> String {
-    format!("{} {warning}", changes::short(&header.name))
+    format!("{} {warning}", changes::revision_name(&header.name))
 }

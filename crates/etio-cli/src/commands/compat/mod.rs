@@ -7,6 +7,7 @@ mod pyszz;
 use anyhow::Result;
 use clap::Subcommand;
 
+use crate::arguments::Format;
 use crate::context::Context;
 use crate::status::Status;
 
@@ -23,6 +24,8 @@ pub(crate) enum Tool {
 }
 
 pub(crate) fn run(tool: Tool, context: &Context) -> Result<Status> {
+    // Each writes its tool's own files.
+    context.format(&[Format::Text])?;
     match tool {
         Tool::Coming { flags } => coming::run(&flags, context),
         Tool::Pyszz(arguments) => pyszz::run(&arguments, context),

@@ -22,7 +22,15 @@ use crate::journal::{Journal, Run};
 use crate::status::{Status, Usage};
 
 const DATES: [&str; 2] = ["earliest_issue_date", "best_scenario_issue_date"];
-const NAMES: [&str; 7] = ["default", "b", "ag", "ma", "l", "r", "pd"];
+const VARIANTS: [(&str, Algorithm); 7] = [
+    ("default", Algorithm::Default),
+    ("b", Algorithm::B),
+    ("ag", Algorithm::Ag),
+    ("ma", Algorithm::Ma),
+    ("l", Algorithm::L),
+    ("r", Algorithm::R),
+    ("pd", Algorithm::Pydriller),
+];
 
 #[derive(Args)]
 pub(crate) struct Arguments {
@@ -151,10 +159,10 @@ fn text<'a>(entry: &'a Entry, key: &str) -> &'a str {
 fn method(text: &str) -> Result<Method> {
     let settings = YamlLoader::load_from_str(text)?.into_iter().next().unwrap_or(Yaml::Null);
     let name = settings["szz_name"].as_str().unwrap_or_default();
-    let Some(place) = NAMES.iter().position(|known| known.eq_ignore_ascii_case(name)) else {
+    let Some(&(_, algorithm)) = VARIANTS.iter().find(|it| it.0.eq_ignore_ascii_case(name)) else {
         bail!(
             "`szz_name` must be one of {}. For ra, a and df, the nearest is default",
-            NAMES.join(", ")
+            VARIANTS.map(|it| it.0).join(", ")
         );
     };
     let flag = |key: &str| match &settings[key] {
@@ -174,7 +182,7 @@ fn method(text: &str) -> Result<Method> {
     let endings = endings.as_vec().map_or(std::slice::from_ref(endings), Vec::as_slice);
     let usual = Method::default();
     Ok(Method {
-        algorithm: Algorithm::ALL[place],
+        algorithm,
         reads_message: false,
         filters_by_date: flag("issue_date_filter")?,
         skips_reverts: flag("filter_revert_commits")?,

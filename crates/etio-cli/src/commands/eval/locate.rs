@@ -8,10 +8,11 @@ use etio_eval::{Bug, Contest};
 use etio_locate::Ranker;
 
 use crate::arguments::Format;
-use crate::commands::locate::{Method, named};
+use crate::commands::locate::Method;
 use crate::context::Context;
 use crate::files;
 use crate::status::Status;
+use crate::values::named;
 
 #[derive(Args)]
 pub(crate) struct Arguments {

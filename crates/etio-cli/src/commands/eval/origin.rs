@@ -12,10 +12,11 @@ use etio_origin::{Algorithm, Model};
 use etio_report::{json, study};
 
 use crate::arguments::Format;
-use crate::commands::origin::options::{FinderFlags, MethodFlags, algorithm_parser};
+use crate::commands::origin::options::{FinderFlags, MethodFlags};
 use crate::context::Context;
 use crate::files;
 use crate::status::{Status, Usage};
+use crate::values;
 
 const FORMATS: [Format; 3] = [Format::Text, Format::Json, Format::Csv];
 
@@ -28,7 +29,7 @@ struct Data {
     #[arg(long, value_name = "DIR")]
     repos: Option<PathBuf>,
     /// The variants to score, as in `default,r` [default: all]
-    #[arg(long, value_name = "NAME", value_delimiter = ',', ignore_case = true, value_parser = algorithm_parser())]
+    #[arg(long, value_name = "NAME", value_delimiter = ',', ignore_case = true, value_parser = values::named(Algorithm::ALL, Algorithm::name))]
     algorithm: Vec<Algorithm>,
     /// Also fit the default's model on all the links, and write it here
     #[arg(long, value_name = "FILE")]

@@ -16,10 +16,10 @@ use serde_json::json;
 
 use self::driver::Totals;
 use self::job::Job;
-use super::record::Timeout;
 use crate::arguments::Format;
 use crate::context::Context;
 use crate::status::Status;
+use crate::values::Timeout;
 
 const USUAL_FOLDER: &str = "study";
 
@@ -110,10 +110,9 @@ pub(crate) fn run(arguments: &Arguments, context: &Context) -> Result<Status> {
             "folder": clones.folder.as_ref().map(|it| context.folder.join(it).display().to_string()),
             "size": clones.cache_size,
             "is_offline": clones.offline,
-            "keeps_all": clones.clone_only,
+            "only_fills": clones.clone_only,
         },
         "caps": {"time": caps.max_time.0.as_secs_f64(), "memory": caps.max_memory, "disk": caps.max_disk},
-        "clones_only": clones.clone_only,
     });
     let Totals { done, failed, rows } = driver::follow(&plan, python, context.console)?;
 

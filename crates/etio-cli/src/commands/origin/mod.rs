@@ -29,13 +29,14 @@ use crate::files::{self, read_text};
 use crate::journal::{Journal, Run};
 use crate::part::Part;
 use crate::status::Status;
+use crate::values::named;
 
 #[derive(Args)]
 pub(crate) struct Arguments {
     #[command(flatten)]
     question: Question,
     /// A classic variant of SZZ in place of the trained ranker
-    #[arg(long, value_name = "NAME", ignore_case = true, value_parser = options::algorithm_parser())]
+    #[arg(long, value_name = "NAME", ignore_case = true, value_parser = named(Algorithm::ALL, Algorithm::name))]
     algorithm: Option<Algorithm>,
     /// Take no notice of what the fix's own message blames, as an evaluation must
     #[arg(long)]

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 use clap::Args;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use etio_git::Moves;
 use etio_origin::{Algorithm, Finder, LINKER_FEATURES, Method, Model, RANKER_FEATURES};
 use serde::Deserialize;
@@ -66,13 +65,6 @@ pub(crate) struct FinderFlags {
     /// Only a commit that names a bug of those exports is a fix
     #[arg(long, requires = "issues")]
     only_issues: bool,
-}
-
-pub(crate) fn algorithm_parser() -> impl TypedValueParser<Value = Algorithm> {
-    let by_name =
-        |name: String| Algorithm::ALL.into_iter().find(|it| it.name().eq_ignore_ascii_case(&name));
-    PossibleValuesParser::new(Algorithm::ALL.map(Algorithm::name))
-        .map(move |name| by_name(name).unwrap_or_default())
 }
 
 pub(crate) fn moves(copies: u8) -> Moves {

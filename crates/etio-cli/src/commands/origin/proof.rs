@@ -35,7 +35,7 @@ impl Proof {
             return Ok(None);
         }
         let [fix] = fixes else { return Err(Usage("--confirm takes one fix".to_owned()).into()) };
-        let setup = self.setup.clone().or_else(|| context.settings.why.setup.clone());
+        let setup = context.settings.why.setup_or(self.setup.clone());
         let options = Options { setup, ..Options::default() };
         let recording = record::Options::default().or_settings(context);
         let (command, tree) =

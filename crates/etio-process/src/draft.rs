@@ -1,0 +1,105 @@
+//! Files that are written whole or not at all.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use tempfile::TempPath;
+
+use crate::janitor::Janitor;
+
+/// The next content of a file. Unless it is [finished](Self::finish), the file stays as it was and
+/// nothing is left beside it, even if etio is killed.
+pub struct Draft {
+    file: File,
+    /// `None` for a device or a pipe, which cannot be replaced and is written in place.
+    swap: Option<Swap>,
+}
+
+struct Swap {
+    own: TempPath,
+    target: PathBuf,
+    _janitor: Janitor,
+}
+
+impl Draft {
+    pub fn of(path: &Path) -> io::Result<Self> {
+        let old = fs::metadata(path).ok();
+        if old.as_ref().is_some_and(|old| !old.is_file()) {
+            return Ok(Self { file: File::create(path)?, swap: None });
+        }
+        let mode = old.map_or(0o666, |old| old.permissions().mode());
+        let create = |own: &Path| {
+            let janitor = Janitor::hire(r#"rm -f "$1""#, std::path::absolute(own)?)?;
+            Ok((File::options().write(true).create_new(true).mode(mode).open(own)?, janitor))
+        };
+        let target = target(path);
+        let mut namer = tempfile::Builder::new();
+        let made = namer.prefix(".etio-").rand_bytes(12).make_in(folder_of(&target), create)?;
+        let ((file, _janitor), own) = made.into_parts();
+        Ok(Self { file, swap: Some(Swap { own, target, _janitor }) })
+    }
+
+    pub fn finish(self) -> io::Result<()> {
+        let Some(swap) = self.swap else { return Ok(()) };
+        self.file.sync_all()?;
+        Ok(swap.own.persist(swap.target)?)
+    }
+
+    /// Fails as writing would, and touches nothing.
+    pub fn check(path: &Path) -> io::Result<()> {
+        let explain = |error: io::Error| match error.kind() {
+            io::ErrorKind::NotFound => {
+                io::Error::other("its folder does not exist; create it first")
+            }
+            kind => kind.into(),
+        };
+        match fs::metadata(path) {
+            Ok(found) if found.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
+            Ok(found) if !found.is_file() => Ok(()),
+            _ => tempfile::tempfile_in(folder_of(&target(path))).map(drop).map_err(explain),
+        }
+    }
+}
+
+impl Write for Draft {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.file.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
+    }
+}
+
+/// A symbolic link stays, and the file behind it is replaced.
+fn target(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| Path::new(".").join(path))
+}
+
+fn folder_of(target: &Path) -> &Path {
+    target.parent().unwrap_or(target)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_finished_draft_replaces_the_file_behind_a_link() {
+        let folder = tempfile::tempdir().unwrap();
+        let (file, link) = (folder.path().join("file"), folder.path().join("link"));
+        fs::write(&file, "old").unwrap();
+        std::os::unix::fs::symlink(&file, &link).unwrap();
+
+        Draft::of(&link).unwrap().write_all(b"half").unwrap();
+        assert_eq!(fs::read_to_string(&file).unwrap(), "old");
+        let mut draft = Draft::of(&link).unwrap();
+        draft.write_all(b"new").unwrap();
+        draft.finish().unwrap();
+        assert_eq!(fs::read_to_string(&file).unwrap(), "new");
+        assert!(link.is_symlink());
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 2);
+    }
+}
