@@ -1,6 +1,5 @@
 //! What a commit did to a line: wrote it, changed it, or only changed its looks.
 
-use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -36,8 +35,8 @@ impl Text {
         &self.bytes[start(first)..start(last + 1)]
     }
 
-    fn code(&self, path: &Path, line: usize) -> String {
-        Outline::of(path, &self.bytes, [line]).code(line).into_owned()
+    fn outline(&self, spot: &Spot) -> Outline<'_> {
+        Outline::of(&spot.version.path, &self.bytes, [spot.line])
     }
 }
 
@@ -71,22 +70,20 @@ impl<'a> Texts<'a> {
         let (old_line, new_line) = (old.lines(from.line, from.line), new.lines(at.line, at.line));
         let (before, after) =
             (Vec::from_iter(words::tokens(old_line)), Vec::from_iter(words::tokens(new_line)));
-        let only_comments_differ = || {
-            let same = before.iter().zip(&after).take_while(|(a, b)| a == b).count();
-            let has_mark = |tokens: &[&[u8]]| {
-                tokens.iter().take(same + 1).any(|it| matches!(*it, b"#" | b"/"))
-            };
-            same > 0 && (has_mark(&before) || has_mark(&after)) && {
-                let (old, new) =
-                    (old.code(&from.version.path, from.line), new.code(&at.version.path, at.line));
-                words::tokens(old.as_bytes()).eq(words::tokens(new.as_bytes()))
-            }
+        let is_same_code = || {
+            let (old, new) = (old.outline(from), new.outline(at));
+            let (old_code, new_code) = (old.code(from.line), new.code(at.line));
+            words::tokens(old_code.as_bytes()).eq(words::tokens(new_code.as_bytes()))
+                && old.gist(from.line) == new.gist(at.line)
         };
-        if before == after
-            || is_rewrapped(&before, &after, (&old, from.line), (&new, at.line))
-            || is_renaming(&before, &after, &old, &new)
-            || only_comments_differ()
-        {
+        let is_restyled = if before == after {
+            only_ends_and_quotes_differ(old_line, new_line) || is_same_code()
+        } else {
+            is_rewrapped(&before, &after, (&old, from.line), (&new, at.line))
+                || is_renaming(&before, &after, &old, &new)
+                || (part_at_a_comment(&before, &after) && is_same_code())
+        };
+        if is_restyled {
             return Deed::Restyled;
         }
         let before = sorted(before.iter().map(key));
@@ -97,6 +94,21 @@ impl<'a> Texts<'a> {
             Deed::Wrote
         }
     }
+}
+
+/// What formatters do most often, which needs no parse.
+fn only_ends_and_quotes_differ(old: &[u8], new: &[u8]) -> bool {
+    let is_end = |it: char| it.is_whitespace() || "{},;\\".contains(it);
+    let plain = |line| String::from_utf8_lossy(line).trim_matches(is_end).replace('\'', "\"");
+    plain(old) == plain(new)
+}
+
+/// The lines begin alike, and one has what may open a comment by the place where they differ.
+fn part_at_a_comment(before: &[&[u8]], after: &[&[u8]]) -> bool {
+    let same = before.iter().zip(after).take_while(|(a, b)| a == b).count();
+    let has_mark =
+        |tokens: &[&[u8]]| tokens.iter().take(same + 1).any(|it| matches!(*it, b"#" | b"/"));
+    same > 0 && (has_mark(before) || has_mark(after))
 }
 
 /// Each line's tokens follow one another on the other side too, whatever the line breaks.

@@ -21,6 +21,23 @@ fn sees_through_layout_comments_renaming_and_moves() {
 }
 
 #[test]
+fn brackets_and_commas_that_change_the_meaning_are_no_layout() {
+    for (sound, faulty) in [
+        ("(length + 1) * 2", "length + 1 * 2"),
+        ("strcspn(line, \",\")", "strcspn(line, \";\")"),
+        ("length + next_width()", "length + next_width"),
+    ] {
+        let project = Project::parser();
+        let line = |value: &str| format!("copied = {value};");
+        project.replace(FILE, SOUND, &line(sound)).dated("Measure names");
+        let cause = project.replace(FILE, &line(sound), &line(faulty)).dated("Tidy");
+        project.replace(FILE, &line(faulty), &line(&format!("({faulty})"))).dated("Add brackets");
+        project.replace(FILE, &format!("({faulty})"), sound).dated("Mend");
+        assert_eq!(project.inducing(&["HEAD"]), [cause], "{faulty}");
+    }
+}
+
+#[test]
 fn a_fix_that_only_adds_lines_leads_to_the_commit_that_removed_them() {
     let project = Project::parser();
     let guard =
