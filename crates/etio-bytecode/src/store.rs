@@ -80,26 +80,30 @@ impl Store {
     }
 
     pub(crate) fn read(&mut self, name: &str, most: u64) -> io::Result<Vec<u8>> {
+        let too_large = || io::Error::other(format!("it has over {} MiB", most >> 20));
         let mut bytes = Vec::new();
         match self {
             Self::Folder(root) => {
                 _ = File::open(root.join(name))?.take(most + 1).read_to_end(&mut bytes)?
             }
             Self::Zip { zip, allowance } => {
+                let entry = zip.by_name(name)?;
+                if entry.size() > most {
+                    return Err(too_large());
+                }
                 // The size that an entry declares may be a lie.
-                let read =
-                    zip.by_name(name)?.take(most.min(*allowance) + 1).read_to_end(&mut bytes);
+                let read = entry.take(most.min(*allowance) + 1).read_to_end(&mut bytes);
                 *allowance = allowance.saturating_sub(bytes.len() as u64);
                 read?;
                 if *allowance == 0 {
-                    let cause = format!("the archive unpacks to over {MOST_GROWTH} times its size");
+                    let cause = format!(
+                        "the archive unpacks to over {MOST_GROWTH} times its size, so the rest of \
+                         it is left out"
+                    );
                     return Err(io::Error::other(cause));
                 }
             }
         }
-        if bytes.len() as u64 > most {
-            return Err(io::Error::other(format!("it has over {} MiB", most >> 20)));
-        }
-        Ok(bytes)
+        if bytes.len() as u64 > most { Err(too_large()) } else { Ok(bytes) }
     }
 }

@@ -16,7 +16,8 @@ const GAVE_UP: &str = "following objects ran over the --whole-budget, so calls g
 pub fn analyse(request: &Request, watcher: &dyn Watcher) -> Result<CallGraph, Error> {
     watcher.stage("Reading classes");
     let mut program = Program::new(ClassPath::open(request, watcher)?, request.is_plain);
-    let mut entries = program.choose_entries(&request.entries)?;
+    let mut entries =
+        program.choose_entries(&request.entries).map_err(|it| program.class_path.excuse(it))?;
     let trusted = request.observed.as_ref().filter(|_| request.trusts_observed);
     let hints = trusted.map(|observed| observed.hints(&mut program)).unwrap_or_default();
     let mut graph = build(&mut program, entries.clone(), &hints, request, watcher)?;

@@ -69,6 +69,9 @@ pub enum Error {
     NoEntries(Entries),
     #[error("the application has no {what} {name}{}", .near.as_ref().map(|it| format!("; did you mean {it}?")).unwrap_or_default())]
     NoSuch { what: &'static str, name: String, near: Option<String> },
+    /// What is lacking may be in a file that could not be read.
+    #[error("{lack}\nNot all was read: {warning}")]
+    Partial { lack: Box<Self>, warning: String },
     #[error("the runs hold no call of these classes; record the program that is analysed")]
     OtherRuns,
     #[error(transparent)]

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
+use anstream::adapter::strip_str;
 use anstream::{AutoStream, ColorChoice};
 use anstyle::Style;
 use etio_core::{Interrupted, Watcher, counted};
@@ -21,6 +22,11 @@ const ESTIMATING: &str = "{spinner} {msg} [{bar:24}] {pos}/{len}, about {eta} le
 const SHOWN_REMARKS: usize = 10;
 
 static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
+/// Fails once the user has pressed Ctrl-C.
+pub(crate) fn check_keyboard() -> Result<(), Interrupted> {
+    if IS_INTERRUPTED.load(Ordering::Relaxed) { Err(Interrupted) } else { Ok(()) }
+}
 
 pub(crate) struct Console {
     /// Draws on a terminal only.
@@ -160,12 +166,13 @@ impl Watcher for Console {
     fn detail(&self, text: &str) {
         self.pass_on(Event::Detail, text);
         if self.is_verbose {
-            self.say(FAINT, &escaped_lines(text), "");
+            // Some runners colour their output even into a pipe.
+            self.say(FAINT, &escaped_lines(&strip_str(text).to_string()), "");
         }
     }
 
     fn check(&self) -> Result<(), Interrupted> {
-        let flag = self.caller.as_ref().map_or(&IS_INTERRUPTED, |caller| &caller.is_stopped);
-        if flag.load(Ordering::Relaxed) { Err(Interrupted) } else { Ok(()) }
+        let Some(caller) = &self.caller else { return check_keyboard() };
+        if caller.is_stopped.load(Ordering::Relaxed) { Err(Interrupted) } else { Ok(()) }
     }
 }

@@ -6,6 +6,8 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use etio_process::Draft;
 
+use crate::console;
+
 pub(crate) fn read_text(path: &Path) -> Result<String> {
     etio_text::read(path).with_context(|| format!("cannot read {}", path.display()))
 }
@@ -24,6 +26,7 @@ pub(crate) fn write_whole<T>(
     let mut out = BufWriter::new(Named::new(draft, path.display().to_string()));
     let written = write(&mut out)?;
     let draft = out.into_inner().map_err(io::Error::from)?.out;
+    console::check_keyboard()?;
     draft.finish().with_context(cannot)?;
     Ok(written)
 }

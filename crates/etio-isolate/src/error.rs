@@ -42,7 +42,7 @@ pub enum IsolateError {
     )]
     PassingFails { run: String, how: String, said: String },
     #[error("the failing run `{run}` does not fail: it exits with status {status}{mend}{said}")]
-    FailingPasses { run: String, status: i32, mend: &'static str, said: String },
+    FailingPasses { run: String, status: i32, mend: String, said: String },
     #[error("no case fails, so there is nothing to explain")]
     NoFailingCase,
     #[error("there is no passing run to learn from; give one with --pass")]

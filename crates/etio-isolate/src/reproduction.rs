@@ -8,10 +8,13 @@ use crate::error::{IsolateError, Result};
 use crate::invariants::Invariants;
 use crate::lab::{Lab, Pool};
 use crate::messages::{Mode, Report};
-use crate::station::{Run, Station, limited};
+use crate::station::{LARGEST_OUTPUT, Run, Station, limited};
 use crate::symptom::{Ending, Oracle, Symptom};
 
 /// A first look at a run stops here, since it may be endless.
+const DENIED: &str = "was denied something. It may write only to TMPDIR and to a scratch copy, which \
+                      lacks large files unless the command names them by relative paths";
+const COMPARED: &str = "as far as its first 256 MiB";
 const SURVEY_STEPS: u64 = 50_000_000;
 const MOST_HANG_STEPS: u64 = 3_200_000_000;
 const LEAST_HANG_STEPS: u64 = 1_000_000;
@@ -93,8 +96,13 @@ impl Survey {
         };
         let ((symptom, run), name) = (once()?, case.name.clone());
         let said = pool.with(|station| Ok(station.last_words()))?;
-        if lab.is_confined && said.contains("Permission denied") {
-            warnings.push("the failing run was denied something, perhaps because it may write only to its scratch copy and to TMPDIR; name the files that it writes by relative paths".to_owned());
+        let was_denied = lab.is_confined && said.contains("Permission denied");
+        if was_denied {
+            warnings.push(format!("the failing run {DENIED}"));
+        }
+        let is_cut = oracle.output.is_some() && run.output.len() as u64 == LARGEST_OUTPUT;
+        if is_cut {
+            warnings.push(format!("the output is compared only {COMPARED}"));
         }
         if !self.complaint.is_empty() {
             warnings.push(format!("the check rejects the failing run's output{}", self.complaint));
@@ -103,10 +111,16 @@ impl Survey {
         let symptom = match (natively, symptom) {
             (None, None) => {
                 let status = run.status.and_then(|it| it.code()).unwrap_or(0);
-                let mend = if has_oracle {
-                    ", and its output is right"
+                let mend = if was_denied {
+                    format!(", and it {DENIED}")
+                } else if is_cut {
+                    format!(", and its output is right {COMPARED}")
+                } else if has_oracle {
+                    ", and its output is right".to_owned()
                 } else {
-                    ", which a passing run may. If its output is wrong, give the right one with --expect, or a judge with --check"
+                    ", which a passing run may. If its output is wrong, give the right one with \
+                     --expect, or a judge with --check"
+                        .to_owned()
                 };
                 return Err(IsolateError::FailingPasses { run: name, status, mend, said });
             }

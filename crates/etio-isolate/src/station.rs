@@ -21,7 +21,7 @@ use crate::wire::Wire;
 use crate::work_copy::WorkCopy;
 
 const TICK: Duration = Duration::from_millis(200);
-const LARGEST_OUTPUT: u64 = 256 << 20;
+pub(crate) const LARGEST_OUTPUT: u64 = 256 << 20;
 /// Arguments are padded to a multiple of this, so that the stack starts at one address in all runs.
 const ARGUMENT_BYTES: usize = 8192;
 

@@ -7,7 +7,7 @@ use etio_process::{Case, Content};
 
 use crate::error::{IsolateError, Result};
 use crate::messages::Goal;
-use crate::station::Run;
+use crate::station::{LARGEST_OUTPUT, Run};
 
 const SIGABRT: i32 = 6;
 const SIGNALS: [(i32, &str); 8] = [
@@ -60,8 +60,10 @@ impl Ending {
 impl Oracle {
     pub(crate) fn of(case: &Case) -> Result<Self> {
         let output = case.expected_stdout.as_ref().map(Content::bytes).transpose();
-        let output =
+        let mut output =
             output.map_err(|cause| IsolateError::CaseFile { run: case.name.clone(), cause })?;
+        // No more is read of a run's.
+        output.iter_mut().for_each(|output| output.truncate(LARGEST_OUTPUT as usize));
         Ok(Self { output, statuses: Vec::from_iter(case.expected_status) })
     }
 

@@ -18,10 +18,14 @@ pub struct ScratchDir {
 
 impl ScratchDir {
     pub fn new() -> io::Result<Self> {
+        Self::within(&std::env::temp_dir())
+    }
+
+    pub(crate) fn within(parent: &Path) -> io::Result<Self> {
         let folder = tempfile::Builder::new()
             .prefix("etio-")
             .permissions(Permissions::from_mode(0o700))
-            .tempdir()?;
+            .tempdir_in(parent)?;
         let path = folder.path().canonicalize()?;
         let _janitor = Janitor::hire(REMOVE, &path)?;
         let _ = folder.keep();

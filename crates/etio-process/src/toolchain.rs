@@ -7,7 +7,7 @@ use std::{env, fs, io};
 
 use rustc_hash::FxBuildHasher;
 
-use crate::cache_folder;
+use crate::{ScratchDir, cache_folder};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ToolchainError {
@@ -38,7 +38,7 @@ pub fn built(
     let folder = cache.join(format!("{name}-{}", digest(sources)));
     if !folder.exists() {
         fs::create_dir_all(&cache)?;
-        let draft = tempfile::Builder::new().prefix("draft-").tempdir_in(&cache)?;
+        let draft = ScratchDir::within(&cache)?;
         sources.iter().try_for_each(|(name, text)| fs::write(draft.path().join(name), text))?;
         build(draft.path())?;
         // Another etio may have been quicker.

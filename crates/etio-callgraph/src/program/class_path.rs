@@ -105,6 +105,14 @@ impl ClassPath {
         self.warnings.push(warning);
     }
 
+    /// Warnings are lost with an error, so it takes along the last failure to read.
+    pub(crate) fn excuse(&self, lack: Error) -> Error {
+        match self.warnings.last().filter(|_| !self.is_complete) {
+            Some(warning) => Error::Partial { lack: Box::new(lack), warning: warning.clone() },
+            None => lack,
+        }
+    }
+
     /// Gives the number of archives that are inputs.
     fn open_archives(&mut self, request: &Request) -> Result<usize, Error> {
         let (mut bundled, mut referenced) = (Vec::new(), VecDeque::new());

@@ -63,7 +63,9 @@ fn a_bad_archive_is_named() {
     java.compile("", &[("Main.java", SOURCE)]);
     java.shell(
         "jar cf whole.jar -C out .; head -c 600 whole.jar > cut.jar; mkdir empty
-         for name in 1 2 3 4 5 6; do truncate -s 17M out/Zeros$name.class; done; jar cf bomb.jar -C out .",
+         truncate -s 17M out/Zeros1.class; truncate -s 16M out/Zeros2.class
+         for name in 3 4 5 6; do cp out/Zeros2.class out/Zeros$name.class; done
+         jar cf bomb.jar -C out .",
     );
     assert!(
         refusal(&java.request(&["cut.jar"])).contains("cut.jar: it is no jar, or it is cut off")
@@ -76,10 +78,11 @@ fn a_bad_archive_is_named() {
     );
     let graph = graph(&java.request(&["bomb.jar"]));
     assert!(graph.warnings[0].ends_with("bomb.jar!/Zeros1.class: it has over 16 MiB"));
-    assert!(
-        graph.warnings[3].ends_with("Zeros4.class: the archive unpacks to over 50 times its size")
-    );
-    assert!(graph.warnings.len() == 4 && reaches(&graph, "Cc.work"));
+    let spent = "Zeros5.class: the archive unpacks to over 50 times its size";
+    assert!(graph.warnings[4].contains(spent), "{:?}", graph.warnings);
+    assert!(graph.warnings.len() == 5 && reaches(&graph, "Cc.work"));
+    let entries = vec![etio_callgraph::Entries::MainOf("Zeros6".to_owned())];
+    assert!(refusal(&Request { entries, ..java.request(&["bomb.jar"]) }).contains(spent));
 }
 
 /// For Java 1.4, the Eclipse compiler makes a subroutine of a `finally` block.

@@ -96,6 +96,10 @@ impl Search {
         true
     }
 
+    pub(super) fn spend(&mut self, steps: usize) {
+        self.steps_left = self.steps_left.saturating_sub(steps);
+    }
+
     /// Keeps a reason for failing, if no earlier attempt got as far.
     pub(super) fn miss(
         &mut self,

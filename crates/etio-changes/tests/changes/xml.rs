@@ -158,8 +158,10 @@ fn a_search_that_runs_out_of_steps_says_so() {
     let any_two = r#"<pattern><entity id="1"/><entity id="2"/><action entityId="1" type="*"/><action entityId="2" type="*"/></pattern>"#;
     let patterns = Pattern::parse("p", any_two).unwrap();
     with_diffs(&[("a.py", "", &"f()\n".repeat(1000))], &patterns, |diffs, patterns| {
-        let mut search = Search::new(5000, false);
-        assert!(patterns[0].find(diffs, &mut search).len() < 5000);
-        assert_eq!(search.warnings(&patterns[0]).count(), 1);
+        for (steps, most_instances) in [(5000, 5000), (Search::DEFAULT_STEPS, 20_000)] {
+            let mut search = Search::new(steps, false);
+            assert!(patterns[0].find(diffs, &mut search).len() < most_instances);
+            assert_eq!(search.warnings(&patterns[0]).count(), 1);
+        }
     });
 }

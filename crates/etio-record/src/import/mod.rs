@@ -211,10 +211,14 @@ fn unpacked(path: &Path) -> io::Result<Vec<u8>> {
     if !bytes.starts_with(&[0x1f, 0x8b]) {
         return Ok(bytes);
     }
+    let unpacking = || flate2::read::MultiGzDecoder::new(&bytes[..]);
+    // It is measured first, so that a refusal needs no memory.
+    let size = io::copy(&mut unpacking().take(MOST_UNPACKED_BYTES), &mut io::sink())?;
+    if size == MOST_UNPACKED_BYTES {
+        return Err(io::Error::other("it unpacks to over 4 GiB; unpack it first"));
+    }
     let mut plain = Vec::new();
-    flate2::read::MultiGzDecoder::new(&bytes[..])
-        .take(MOST_UNPACKED_BYTES)
-        .read_to_end(&mut plain)?;
-    let is_whole = (plain.len() as u64) < MOST_UNPACKED_BYTES;
-    is_whole.then_some(plain).ok_or(io::Error::other("it unpacks to over 4 GiB; unpack it first"))
+    plain.try_reserve_exact(size as usize)?;
+    unpacking().read_to_end(&mut plain)?;
+    Ok(plain)
 }

@@ -1,8 +1,11 @@
 //! Kills, full disks, closed pipes and rivals cost the user nothing.
 
 use std::fs;
+use std::io::Read;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process};
 
 use crate::project::*;
 
@@ -119,4 +122,21 @@ fn two_at_once_give_what_one_alone_does() {
         assert_eq!(both.map(Ran::succeeded), [alone.clone(), alone]);
     }
     assert!(files(&project.root) == before);
+}
+
+#[test]
+fn ctrl_c_counts_even_as_the_result_is_written() {
+    let project = Project::on("3.12");
+    let calls = |name| String::from_iter((0..3000).map(|number| format!("{name}({number})\n")));
+    project.write("old.py", calls("f")).write("new.py", calls("g"));
+    Ran::of(project.command("mkfifo").arg("pipe")).succeeded();
+    let words = ["diff", "old.py", "new.py", "--format=json", "-o", "pipe"];
+    let mut etio = project.etio_command(&words).stderr(Stdio::null()).spawn().unwrap();
+    // The result is larger than a pipe holds, so etio waits in the middle of it.
+    let mut pipe = fs::File::open(project.root.join("pipe")).unwrap();
+    pipe.read_exact(&mut [0]).unwrap();
+    kill_process(Pid::from_child(&etio), Signal::INT).unwrap();
+    std::thread::sleep(Duration::from_millis(500));
+    pipe.read_to_end(&mut Vec::new()).unwrap();
+    assert_eq!(etio.wait().unwrap().code(), Some(130));
 }

@@ -8,6 +8,10 @@ use crate::pattern::{Match, Part, Search, describe_count};
 use crate::text::excerpt;
 use crate::{FileDiff, Operation};
 
+/// Unrelated actions combine in every way, and would fill the memory long before the steps run out.
+/// So instances are dear once they outnumber the candidates.
+const STEPS_FOR_A_REPEATED_PART: usize = 100;
+
 /// One way to meet a demand.
 struct Candidate<'t> {
     file: &'t FileDiff<'t>,
@@ -68,8 +72,10 @@ impl Actions {
             bound.extend(self.chain(demand.entity).filter(|_| demand.is_positive()));
         }
         let (needed, barred) = all.split_at(positive.len());
+        let candidates = needed.iter().flat_map(|it| it.by_node.values()).map(Vec::len).sum();
+        let (found, is_cancelled) = (Vec::new(), false);
         let mut join =
-            Join { pattern: self, needed, barred, search, found: Vec::new(), is_cancelled: false };
+            Join { pattern: self, needed, barred, candidates, search, found, is_cancelled };
         join.extend(&mut Vec::new());
         if join.is_cancelled { Vec::new() } else { join.found }
     }
@@ -182,6 +188,8 @@ struct Join<'a, 't> {
     pattern: &'t Actions,
     needed: &'a [Choices<'t>],
     barred: &'a [Choices<'t>],
+    /// Of all the needed demands together.
+    candidates: usize,
     search: &'a mut Search,
     found: Vec<Match<'t>>,
     is_cancelled: bool,
@@ -241,6 +249,9 @@ impl<'a, 't> Join<'a, 't> {
         let holders = (0..parts.len()).filter(|&at| holds_first(&parts[at]));
         let outermost = holders.min_by_key(|&at| parts[at].operation.node.index()).unwrap_or(0);
         parts[..=outermost].rotate_right(1);
+        if self.found.len() >= self.candidates {
+            self.search.spend(parts.len() * STEPS_FOR_A_REPEATED_PART);
+        }
         self.found.push(Match { parts, bindings: Vec::new() });
     }
 

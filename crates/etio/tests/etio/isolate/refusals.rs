@@ -43,3 +43,16 @@ fn without_valgrind_it_says_what_is_missing() {
     let project = Project::on("3.12");
     Ran::of(isolating(&project, &HEAP, &[]).env("PATH", "")).says(1, "install Valgrind");
 }
+
+#[test]
+fn limits_on_output_and_on_copies_are_named() {
+    let project = built("bulk.c", &[]);
+    let sparse = |name, bytes| {
+        fs::File::create(project.root.join(name)).unwrap().set_len(bytes).unwrap();
+    };
+    sparse("zeros", 257 << 20);
+    Ran::of(&mut isolating(&project, &["./bulk 1", "./bulk 257"], &["--expect=zeros"]))
+        .says(1, "its output is right as far as its first 256 MiB");
+    sparse("log", 2 << 20);
+    Ran::of(&mut isolating(&project, &["./bulk 0", "./bulk 1"], &[])).says(1, "lacks large files");
+}
