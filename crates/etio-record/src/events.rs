@@ -21,6 +21,10 @@ pub(crate) enum Event {
     RunnerBegan {
         pid: i32,
     },
+    /// It stopped for an error of its own or of a plugin.
+    RunnerFailed {
+        error: String,
+    },
     Planned {
         tests: u64,
     },

@@ -42,6 +42,8 @@ pub struct Circumstances {
     pub seeds: BTreeMap<String, String>,
     /// The folders and jars from which a JVM took the project's classes.
     pub class_path: BTreeSet<PathBuf>,
+    /// A file of the project, in whose place the tests imported an installed copy that differs.
+    pub stale_copy: Option<String>,
     pub(crate) interpreter: Option<PathBuf>,
     /// For each process, the ids of its tests in their order. Empty where processes are not told apart.
     pub(crate) lanes: Vec<Vec<String>>,

@@ -146,6 +146,10 @@ impl Assembly {
         match event {
             Event::RunnerBegan { pid } => process.pid = Some(pid),
             // Each worker of a parallel run plans the whole suite.
+            Event::RunnerFailed { error } => {
+                self.warn(format!("the runner broke off, so later tests did not run: {error}"));
+                self.has_casualty = true;
+            }
             Event::Planned { tests } => self.planned = self.planned.max(tests),
             Event::TestFile { path } => drop(self.tables.test_file(path)),
             Event::TestBegan(beginning) => {
@@ -300,6 +304,7 @@ impl Assembly {
                  in editable mode, or run `python -m pytest`"
             ));
             self.strays.insert(copy);
+            self.circumstances.stale_copy = Some(path.clone());
         }
     }
 

@@ -153,6 +153,19 @@ fn a_test_that_blocks_signals_is_killed() {
 }
 
 #[test]
+fn trouble_in_pytests_own_reporting_loses_no_test_in_silence() {
+    let project = kitchen("3.12", "def test_first(): raise ValueError\ndef test_second(): pass");
+    let on_failure = |code: &str| {
+        let hook = "import time\ndef pytest_runtest_makereport(call):\n    if call.excinfo: ";
+        project.write("conftest.py", format!("{hook}{code}")).record(&["--timeout=2"], &PYTEST)
+    };
+    let (runs, _) = on_failure("time.sleep(2.5)");
+    let outcomes = Vec::from_iter(runs.tests.iter().map(|test| test.outcome));
+    assert_eq!(outcomes, [Outcome::Failed, Outcome::Passed]);
+    on_failure("1 / 0").1.says(3, "later tests did not run: ZeroDivisionError");
+}
+
+#[test]
 fn past_the_limit_calls_lose_their_context_and_are_still_counted() {
     let project = kitchen("3.11", "import kitchen\ndef test_loop(): kitchen.loop(9)");
     let (runs, ran) = project.record(&["--max-contexts=2"], &PYTEST);

@@ -149,7 +149,9 @@ class Plugin:
 
     @hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: Any, call: Any) -> Wrapper:
+        self._session.is_reporting = True
         yield
+        self._session.is_reporting = False
         self._error = call.excinfo.value if call.excinfo else None
         if self._session.test and call.when != "teardown":
             used = getattr(getattr(item, "_request", None), "_fixture_defs", {}).values()
@@ -164,6 +166,9 @@ class Plugin:
             self._session.fail(error or str(report.longrepr))
         elif report.skipped and not is_subtest:
             self._session.skip()
+
+    def pytest_internalerror(self, excinfo: Any) -> None:
+        self._session.events.emit("runner_failed", error=excinfo.exconly()[:200])
 
     def _report_case(self, item: Any) -> None:
         """What the id alone does not say of a test, and an older revision may have otherwise."""

@@ -47,6 +47,8 @@ class Session:
         self.tracer = start_tracer(settings, self.catalog, self.events)
         self.test: Test | None = None
         self.runner: str | None = None
+        # The runner itself would not survive being ended while it lays out a failure.
+        self.is_reporting = False
         self._count = 0
         self._has_journal = False
         # In a fork that runs one test with changed code.
@@ -136,7 +138,7 @@ class Session:
 
     def time_out(self, *_: object) -> None:
         """Handles etio's signal. If this cannot end the test, etio kills the process."""
-        if self.test and self.test.thread == get_ident():
+        if self.test and self.test.thread == get_ident() and not self.is_reporting:
             self.test.outcome = "timed-out"
             raise TimedOut("etio ended this test, because it ran past the time limit")
 
