@@ -1,6 +1,8 @@
-//! The `--setup` that a project most likely needs, by the files that it has.
+//! What a project most likely needs for its tests to run, by the files that it has.
 
 use std::path::Path;
+
+use etio_runs::TestRun;
 
 use crate::TestCommand;
 
@@ -46,6 +48,26 @@ impl TestCommand {
             0 => (*build).to_owned(),
             _ => format!("cd {} && {build}", vec![".."; depth].join("/")),
         })
+    }
+
+    /// If the test fails because it cannot import the project at all, a sentence on that.
+    pub fn likely_import_mend(&self, test: &TestRun) -> Option<String> {
+        let failure = test.failure.as_ref().filter(|it| it.kind == "ModuleNotFoundError")?;
+        let module = failure.message.split('\'').nth(1)?;
+        let is_in = |folder: &Path| {
+            folder.join(module).join("__init__.py").exists()
+                || folder.join(format!("{module}.py")).exists()
+        };
+        let other_way = if is_in(&self.folder) {
+            "run `python -m pytest`".to_owned()
+        } else {
+            let folder = ["src", "lib"].into_iter().find(|it| is_in(&self.folder.join(it)))?;
+            format!("set PYTHONPATH={folder}")
+        };
+        Some(format!(
+            "The tests cannot import `{module}`, the project's own code. Install it with \
+             `pip install -e .`, or {other_way}."
+        ))
     }
 
     /// If this file of the project pins packages and the command does not heed it, what would.

@@ -10,6 +10,7 @@ use etio_runs::{Failure, Outcome, TestRun};
 
 use crate::native::Ran;
 
+const SIGNS_OF_FAILURE: [&str; 6] = ["fail", "error", "assert", "not ok", "panic", "segmentation"];
 const LONGEST_MESSAGE: usize = 300;
 
 /// The one test of a command in which no runner was seen. `exceeded` is the limit that it ran past.
@@ -52,6 +53,12 @@ pub(crate) fn signal_name(signal: u32) -> String {
     status.split(['(', ')']).nth(1).unwrap_or(&status).to_owned()
 }
 
+/// As GoogleTest and cmocka name a test that starts or passes, and TAP one that passes.
+fn is_announcement(line: &str) -> bool {
+    let tag = line.strip_prefix('[').and_then(|rest| rest.split(']').next());
+    matches!(tag.map(str::trim), Some("run" | "ok")) || line.starts_with("ok ")
+}
+
 /// The message is the first line of the output that tells of a failure, or else its last.
 pub(crate) fn failure(kind: &str, output: &str, ran: &Ran) -> Failure {
     let tells = |line: &&str| {
@@ -59,10 +66,8 @@ pub(crate) fn failure(kind: &str, output: &str, ran: &Ran) -> Failure {
         let line = line.to_lowercase().replace("-werror", "").replace("-wno-error", "");
         let is_tally =
             ["0 fail", "0 error", "fail: 0", "fail:  0"].iter().any(|it| line.contains(it));
-        !is_tally
-            && ["fail", "error", "assert", "not ok", "panic", "segmentation"]
-                .iter()
-                .any(|it| line.contains(it))
+        let has_sign = SIGNS_OF_FAILURE.iter().any(|it| line.contains(it));
+        has_sign && !is_tally && !is_announcement(&line)
     };
     let mut lines = output.lines().map(str::trim).filter(|line| !line.is_empty());
     let line = lines.clone().find(tells).or(lines.next_back()).unwrap_or_default();
@@ -91,6 +96,13 @@ mod tests {
     fn a_command_is_shown_with_the_quotes_that_it_needs() {
         let words = ["sh", "--a=b", "x && y", "it's", ""].map(OsString::from);
         assert_eq!(id(&words), r"sh --a=b 'x && y' 'it'\''s' ''");
+    }
+
+    #[test]
+    fn the_name_of_a_passing_test_tells_of_no_failure() {
+        let output = "[ RUN      ] test_failure\n[       OK ] test_failure\nok 1 - errors\n\
+                      [  ERROR   ] --- 1 != 2\n[  FAILED  ] test_sum\n";
+        assert_eq!(failure("Failure", output, &Ran::default()).message, "[  ERROR   ] --- 1 != 2");
     }
 
     #[test]

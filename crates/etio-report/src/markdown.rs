@@ -40,23 +40,19 @@ fn block(block: &Block) -> Option<String> {
         Block::Verbatim(caption, text) => {
             format!("{}\n\n{}", words(caption), fenced("", text.lines().map(str::to_owned)))
         }
-        Block::Table(rows) => table(rows),
+        Block::Table(rows) => table(rows, MOST_ROWS),
         Block::Listing(lines) => listing(lines),
         Block::Diff(lines) => diff(lines),
         Block::Timeline(stops) => {
             let rows =
                 stops.iter().map(|it| phrase![Span::Code(it.name.clone()), it.result, &it.caption]);
-            table(&Table {
-                columns: ["Revision", "The test", "Subject"].map(Into::into).into(),
-                rows: rows.collect(),
-            })
+            let columns = ["Revision", "The test", "Subject"].map(Into::into).into();
+            table(&Table { columns, rows: rows.collect() }, stops.len())
         }
         Block::Chart(bars) => {
             let rows = bars.iter().map(|bar| phrase![&bar.label, bar.count.to_string()]);
-            table(&Table {
-                columns: ["Kind", "Count"].map(Into::into).into(),
-                rows: rows.collect(),
-            })
+            let columns = ["Kind", "Count"].map(Into::into).into();
+            table(&Table { columns, rows: rows.collect() }, MOST_ROWS)
         }
         Block::Graph(graph) => {
             let (name, sign) = (
@@ -130,7 +126,7 @@ fn fenced(language: &str, lines: impl Iterator<Item = String>) -> String {
     format!("{fence}{language}\n{text}\n{fence}{}", more(lines.len(), MOST_LINES))
 }
 
-fn table(Table { columns, rows }: &Table) -> String {
+fn table(Table { columns, rows }: &Table, most: usize) -> String {
     // Words have their bars escaped already, and a table takes the backslash from those in code.
     let cell = |span: &Span| match span {
         Span::Code(text) => line(&[Span::Code(text.replace('|', "\\|"))]),
@@ -139,17 +135,18 @@ fn table(Table { columns, rows }: &Table) -> String {
     let row = |cells: Vec<String>| format!("| {} |", cells.join(" | "));
     let head =
         [row(columns.iter().map(|it| words(it)).collect()), row(vec!["---".into(); columns.len()])];
-    let body = rows.iter().take(MOST_ROWS).map(|cells| row(cells.iter().map(cell).collect()));
-    Vec::from_iter(head.into_iter().chain(body)).join("\n") + &more(rows.len(), MOST_ROWS)
+    let body = rows.iter().take(most).map(|cells| row(cells.iter().map(cell).collect()));
+    Vec::from_iter(head.into_iter().chain(body)).join("\n") + &more(rows.len(), most)
 }
 
 fn listing(Listing { marked, lines, .. }: &Listing) -> String {
     let near = lines.iter().filter(|line| line.0.abs_diff(*marked) <= CONTEXT_LINES);
-    let mark = |number| if number == marked { '>' } else { ' ' };
-    fenced(
-        "",
-        near.map(|(number, text, _)| format!("{number:>5} {} {}", mark(number), escaped(text))),
-    )
+    let mark = |number: &u32| if number == marked { '>' } else { ' ' };
+    let row = |(number, text, score): &(u32, String, Option<f64>)| {
+        let score = score.map_or(String::new(), |score| format!("{score:.2}"));
+        format!("{number:>5} {score:4} {} {}", mark(number), escaped(text))
+    };
+    fenced("", near.map(row))
 }
 
 fn diff(Diff { lines, .. }: &Diff) -> String {

@@ -15,6 +15,7 @@ use crate::views::{self, Changes, Comparison};
 
 /// GitHub shows no more results of one run.
 const MOST_RESULTS: usize = 5000;
+const LONGEST_FAILURE: usize = 140;
 const LONGEST_MESSAGE: usize = 900;
 /// Each becomes an alert that somebody must close.
 const SUSPECTS_AS_ALERTS: usize = 5;
@@ -102,7 +103,10 @@ fn uri(path: &str) -> String {
 /// The culprit's hunks where they stand today, or else the failure's place and the suspects.
 fn cause(cause: &Cause) -> Vec<Finding> {
     let answer = String::from_iter(views::answer_of(cause).iter().map(Span::text));
-    let text = format!("{} fails. {answer}.", cause.tests.first().map_or("A test", |id| id));
+    let (test, how) = (cause.tests.first().map_or("A test", |id| id), cause.failure.headline());
+    let notes =
+        String::from_iter(cause.notes.iter().map(|it| format!(" {}", it.replace('\n', " "))));
+    let text = format!("{test} fails ({}). {answer}.{notes}", clipped(&how, LONGEST_FAILURE));
     let finding = |rule: &str, about, level, at: &etio_why::Place| Finding {
         rule: rule.to_owned(),
         about,

@@ -242,7 +242,14 @@ impl<'a> Case<'a> {
             groups.push_front(group[1..].to_vec());
             groups.iter_mut().for_each(|group| group.retain(|test| !explained.contains(&test.id)));
             groups.retain(|group| !group.is_empty());
-            let commits = history::rank(lab, timeline, &heat, open.as_deref())?;
+            // The runs of an installed copy hold none of its lines, so they would rank by chance.
+            let is_blind =
+                lab.repeater.recording.circumstances.stale_copy.is_some() && search_runs == 0;
+            let commits = if is_blind {
+                Vec::new()
+            } else {
+                history::rank(lab, timeline, &heat, open.as_deref())?
+            };
             let cause =
                 self.closer.cause(finding, Some(&lab.scratch), &mut self.answer.warnings)?;
             self.answer.failures.push(Cause { search_runs, history, commits, ..cause });

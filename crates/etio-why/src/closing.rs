@@ -12,8 +12,7 @@ use crate::error::Result;
 use crate::inquiry::Finding;
 use crate::{Cause, Exhibits, FailureSummary, Hunk, Isolating, Options, callers, instructions};
 
-const UNFIT_TO_ISOLATE: &str =
-    "that takes a native program in which this test and a passing one can each run alone";
+const UNFIT_TO_ISOLATE: &str = "that takes a native program that can run this test alone, and a passing test in that same program";
 
 pub(crate) struct Closer<'a> {
     command: &'a TestCommand,

@@ -17,7 +17,7 @@ use crate::lab::State;
 const BUILD_FILES: [&str; 5] =
     ["CMakeLists.txt", "Makefile", "Makefile.am", "meson.build", "Cargo.toml"];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Fit {
     /// All files of tests, and the modules of the failing tests that live in the product's files.
     Everything,

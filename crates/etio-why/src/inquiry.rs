@@ -18,6 +18,8 @@ use crate::{CommitSummary, Culprit, Difference, Options, Verdict};
 const TRIAL_MILLISECONDS: u64 = 5000;
 /// Revisions after the culprit that are tried, in case the test passed again in between.
 const CROSS_CHECKS: usize = 2;
+/// A commit can hide the project from its tests, but far more often it was never installed.
+const REVISIONS_IF_UNIMPORTABLE: usize = 4;
 const SHOWN_CHOICES: usize = 8;
 /// The search begins again when the runs that should confirm its answer speak against it.
 const MOST_ATTEMPTS: usize = 6;
@@ -158,10 +160,10 @@ impl<'a> Inquiry<'_, 'a> {
         symptom: &Symptom,
     ) -> Result<Option<Finding<'a>>> {
         self.lab.repeater.watcher.stage("Searching the history");
-        let mut search = Search::new(
-            timeline.weights(self.heat, self.lab.scratch.repository()),
-            self.options.most_revisions,
-        );
+        let most =
+            if self.import_mend().is_some() { REVISIONS_IF_UNIMPORTABLE } else { usize::MAX };
+        let weights = timeline.weights(self.heat, self.lab.scratch.repository());
+        let mut search = Search::new(weights, self.options.most_revisions.min(most));
         if good == Some(timeline.floor.id) && timeline.floor_number() > 0 {
             let state = self.lab.state(timeline.floor.id, timeline.overlay)?;
             search.note(timeline.floor_number(), self.observe(state)?.against(symptom));
@@ -320,7 +322,8 @@ impl<'a> Inquiry<'_, 'a> {
 
     fn out_of_time(&self) -> Finding<'a> {
         let state = match self.open.as_deref() {
-            None => "before any revision was seen to pass".to_owned(),
+            None if self.tried.is_empty() => "before any other revision was tried".to_owned(),
+            None => format!("with no pass at {} tried", counted(self.tried.len(), "revision")),
             Some([only]) => format!("before {} could be confirmed", only.short()),
             Some(open) => format!("with {} left in question", counted(open.len(), "commit")),
         };

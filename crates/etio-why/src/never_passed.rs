@@ -21,6 +21,14 @@ impl<'a> Inquiry<'_, 'a> {
         good: Option<Id>,
         symptom: &Symptom,
     ) -> Result<Finding<'a>> {
+        if let Some(mend) = self.import_mend() {
+            let is_alike = |test: &&TestRun| {
+                self.lab.repeater.symptom_today(test).summary.message == symptom.summary.message
+            };
+            let others = self.others.iter().copied().filter(is_alike);
+            let tests = Vec::from_iter(self.group.iter().copied().chain(others));
+            return Ok(Finding::new(&tests, Verdict::Environment, Some(mend)));
+        }
         if let Some(finding) = self.search_test_code(good, symptom)? {
             return Ok(finding);
         }
@@ -67,6 +75,10 @@ impl<'a> Inquiry<'_, 'a> {
         let mut finding = self.never_passed(note)?;
         finding.notes.extend(self.unheeded_lock(timeline));
         Ok(finding)
+    }
+
+    pub(crate) fn import_mend(&self) -> Option<String> {
+        self.lab.repeater.command.likely_import_mend(self.group[0])
     }
 
     /// Today's tests laid over each revision hide a break in a fixture, a helper or test data. If

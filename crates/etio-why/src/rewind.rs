@@ -13,7 +13,7 @@ use crate::fitting::{Fit, Fitter};
 use crate::lab::{Lab, Overlay, Prepared, State};
 use crate::memory::Memory;
 use crate::repeater::Repeater;
-use crate::{Answer, Options, case};
+use crate::{Answer, FailureSummary, Options, case};
 
 /// Explains the tests that pass at the fix and fail at its parent.
 pub fn why_before(
@@ -53,7 +53,10 @@ pub fn why_before(
     let (tests, state) =
         (Vec::from_iter(recording.runs.passing()), lab.state(parent.id, Overlay::Tests)?);
     if tests.is_empty() {
-        return Err(WhyError::NoProof("none of the tests passes at the fix".to_owned()));
+        let first = recording.runs.failing().next();
+        let how = first.map(|test| FailureSummary::of(test, &recording.runs).headline());
+        let how = how.map_or(String::new(), |how| format!(" ({how})"));
+        return Err(WhyError::NoProof(format!("none of the tests passes at the fix{how}")));
     }
     let fitter = Fitter {
         scratch: &lab.scratch,

@@ -32,7 +32,11 @@ impl Lab<'_> {
     ) -> Result<Vec<Sighting>> {
         let known = self.fits.get(&state.head).copied().filter(|_| manner.haste == Haste::Hasty);
         let (mut tried, mut sightings) = (Vec::new(), Vec::new());
-        for fit in Fit::ALL.into_iter().filter(|&fit| known.is_none_or(|known| known == fit)) {
+        for fit in self
+            .likeliest_fits(state.head)?
+            .into_iter()
+            .filter(|&fit| known.is_none_or(|known| known == fit))
+        {
             let Repeater { recording, test_code, prelude, .. } = &self.repeater;
             let (runs, all) = (&recording.runs, [tests, prelude].concat());
             let fitter = Fitter { scratch: &self.scratch, runs, test_code, tests: &all };
@@ -47,6 +51,17 @@ impl Lab<'_> {
             }
         }
         if sightings.is_empty() { self.run_as_it_is(manner, state, tests) } else { Ok(sightings) }
+    }
+
+    /// What did not compile at a newer revision hardly will at an older one, so that is tried last.
+    fn likeliest_fits(&self, head: Id) -> Result<[Fit; 3]> {
+        let time = self.commit(head)?.time;
+        let is_newer =
+            |other: Id| other == head || self.commit(other).is_ok_and(|it| it.time > time);
+        let first = self.fits.iter().filter(|it| is_newer(*it.0)).map(|it| *it.1).max();
+        let mut fits = Fit::ALL;
+        fits.sort_by_key(|&fit| Some(fit) < first);
+        Ok(fits)
     }
 
     pub(super) fn run_as_it_is(

@@ -35,6 +35,19 @@ fn install(project: &Project, package_dir: &str, how: &[&str]) {
 const IN_VENV: [&str; 3] = [".venv/bin/python", "-m", "unittest"];
 
 #[test]
+fn a_project_that_was_never_installed_is_one_cause_and_gets_no_long_search() {
+    let project = Project::shop();
+    project.write("tests/test_more.py", "import shop\n").commit("Test more");
+    for number in 0..12 {
+        project.write("shop/extra.py", format!("NUMBER = {number}\n")).commit("Count");
+    }
+    let cause = only_cause(&mut project.why_command(&[], &["pytest", "--import-mode=importlib"]));
+    assert_notes(&cause, "environment", "cannot import `shop`, the project's own code");
+    assert!(cause["tests"].as_array().unwrap().len() > 1, "{cause:#}");
+    assert!(cause["search_runs"].as_u64().unwrap() <= 5, "{cause:#}");
+}
+
+#[test]
 fn an_editable_install_is_led_into_the_checkout() {
     // setuptools writes a path file for the first, and an import hook for the second.
     for package_dir in ["{ '' = 'src' }", "{ shop = 'src/shop' }"] {
@@ -74,7 +87,8 @@ fn an_installed_copy_stands_for_the_project_until_it_is_out_of_date() {
     let answer = Ran::of(&mut project.why_command(&[], &IN_VENV))
         .says(0, "an installed copy of src/shop/cart.py that is out of date")
         .json();
-    assert_notes(&answer["failures"][0], "unconfirmed", "There the test passes");
+    assert_notes(&answer["failures"][0], "unconfirmed", "Install the project again");
+    assert_eq!(answer["failures"][0]["commits"], serde_json::json!([]));
 }
 
 #[test]

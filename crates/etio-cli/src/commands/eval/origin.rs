@@ -104,12 +104,14 @@ pub(crate) struct TruthArguments {
 
 pub(super) fn origin(arguments: &OriginArguments, context: &Context) -> Result<Status> {
     let (format, data) = (context.format(&FORMATS)?, &arguments.data);
-    let subjects = data.gather(
-        &data.truth,
-        data.algorithms(),
-        arguments.sets.then_some(1..=usize::MAX),
-        context,
-    )?;
+    // Before the gathering, which may take an hour.
+    let (algorithms, is_held_out) = (data.algorithms(), arguments.held_out.is_some());
+    let needs_default = is_held_out || arguments.candidates.is_some() || data.save_model.is_some();
+    ensure!(!needs_default || algorithms.contains(&Algorithm::Default), EvalError::NoDefault);
+    let has_classic = algorithms.iter().any(|&it| it != Algorithm::Default);
+    ensure!(!(is_held_out && arguments.sets) || has_classic, EvalError::NoLinkers);
+    let subjects =
+        data.gather(&data.truth, algorithms, arguments.sets.then_some(1..=usize::MAX), context)?;
     if let Some(path) = &arguments.candidates {
         files::write_whole(path, |out| Ok(study::csv(&subjects.candidates()?, out)?))?;
     }
