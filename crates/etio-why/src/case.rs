@@ -242,10 +242,7 @@ impl<'a> Case<'a> {
             groups.push_front(group[1..].to_vec());
             groups.iter_mut().for_each(|group| group.retain(|test| !explained.contains(&test.id)));
             groups.retain(|group| !group.is_empty());
-            // The runs of an installed copy hold none of its lines, so they would rank by chance.
-            let is_blind =
-                lab.repeater.recording.circumstances.stale_copy.is_some() && search_runs == 0;
-            let commits = if is_blind {
+            let commits = if finding.is_of_a_copy {
                 Vec::new()
             } else {
                 history::rank(lab, timeline, &heat, open.as_deref())?

@@ -35,12 +35,12 @@ impl Fit {
         match self {
             Self::Everything => None,
             Self::Files => Some(
-                "Today's tests do not all compile there, so only the files that this test runs \
-                 were laid over that revision's own.",
+                "Today's tests do not all compile with older code, so only the files that this test \
+                 runs were laid over that revision's own.",
             ),
             Self::Functions => Some(
-                "Today's tests do not all compile there, so only this test's function was laid \
-                 over that revision's own.",
+                "Today's tests do not all compile with older code, so only this test's function was \
+                 laid over that revision's own.",
             ),
         }
     }

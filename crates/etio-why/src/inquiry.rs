@@ -18,6 +18,8 @@ use crate::{CommitSummary, Culprit, Difference, Options, Verdict};
 const TRIAL_MILLISECONDS: u64 = 5000;
 /// Revisions after the culprit that are tried, in case the test passed again in between.
 const CROSS_CHECKS: usize = 2;
+/// The search for a pass gives up after so many, unless the user says otherwise.
+const REVISIONS: usize = 32;
 /// A commit can hide the project from its tests, but far more often it was never installed.
 const REVISIONS_IF_UNIMPORTABLE: usize = 4;
 const SHOWN_CHOICES: usize = 8;
@@ -59,6 +61,8 @@ pub(crate) struct Finding<'a> {
     pub(crate) differences: Vec<Difference>,
     /// A run spoke against what the search had seen.
     pub(crate) is_refuted: bool,
+    /// The failure is that of an installed copy, whose runs hold none of the tree's lines.
+    pub(crate) is_of_a_copy: bool,
 }
 
 /// A commit, with the test passing before it and failing at it.
@@ -82,6 +86,7 @@ impl<'a> Finding<'a> {
             confidence: None,
             differences: Vec::new(),
             is_refuted: false,
+            is_of_a_copy: false,
         }
     }
 
@@ -160,10 +165,8 @@ impl<'a> Inquiry<'_, 'a> {
         symptom: &Symptom,
     ) -> Result<Option<Finding<'a>>> {
         self.lab.repeater.watcher.stage("Searching the history");
-        let most =
-            if self.import_mend().is_some() { REVISIONS_IF_UNIMPORTABLE } else { usize::MAX };
         let weights = timeline.weights(self.heat, self.lab.scratch.repository());
-        let mut search = Search::new(weights, self.options.most_revisions.min(most));
+        let mut search = Search::new(weights, self.most_revisions());
         if good == Some(timeline.floor.id) && timeline.floor_number() > 0 {
             let state = self.lab.state(timeline.floor.id, timeline.overlay)?;
             search.note(timeline.floor_number(), self.observe(state)?.against(symptom));
@@ -189,6 +192,12 @@ impl<'a> Inquiry<'_, 'a> {
             Next::Among(candidates) => self.one_of(candidates, timeline).map(Some),
             Next::Try(_) | Next::NoPass => Ok(None),
         }
+    }
+
+    fn most_revisions(&self) -> usize {
+        let usual =
+            if self.import_mend().is_some() { REVISIONS_IF_UNIMPORTABLE } else { REVISIONS };
+        self.options.most_revisions.unwrap_or(usual)
     }
 
     pub(crate) fn observe(&mut self, state: State) -> Result<Sighting> {
@@ -289,7 +298,7 @@ impl<'a> Inquiry<'_, 'a> {
             let heat = self.heat.at(self.lab, tip)?;
             let branch = Timeline::read(self.lab, tip, &bounds, overlay, heat.watched())?;
             let weights = branch.weights(&heat, self.lab.scratch.repository());
-            let mut search = Search::new(weights, self.options.most_revisions);
+            let mut search = Search::new(weights, self.most_revisions());
             if let Next::Settled(culprit) = self.drive(&mut search, &branch, &symptom)? {
                 return self.break_at(branch.revision(culprit), overlay).map(Some);
             }

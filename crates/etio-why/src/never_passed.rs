@@ -14,6 +14,8 @@ use crate::repeater::Haste;
 use crate::symptom::{Sighting, Symptom};
 use crate::{CommitSummary, Verdict};
 
+const SHALLOW: &str = "this clone is shallow. `git fetch --unshallow` brings the older ones.";
+
 impl<'a> Inquiry<'_, 'a> {
     pub(crate) fn no_revision_passes(
         &mut self,
@@ -21,16 +23,11 @@ impl<'a> Inquiry<'_, 'a> {
         good: Option<Id>,
         symptom: &Symptom,
     ) -> Result<Finding<'a>> {
-        if let Some(mend) = self.import_mend() {
-            let is_alike = |test: &&TestRun| {
-                self.lab.repeater.symptom_today(test).summary.message == symptom.summary.message
-            };
-            let others = self.others.iter().copied().filter(is_alike);
-            let tests = Vec::from_iter(self.group.iter().copied().chain(others));
-            return Ok(Finding::new(&tests, Verdict::Environment, Some(mend)));
-        }
         if let Some(finding) = self.search_test_code(good, symptom)? {
             return Ok(finding);
+        }
+        if let Some(mend) = self.import_mend() {
+            return Ok(self.unimportable(mend, timeline, symptom));
         }
         if self.chance.is_some() {
             let tried = counted(self.tried.len(), "other revision");
@@ -81,6 +78,24 @@ impl<'a> Inquiry<'_, 'a> {
         self.lab.repeater.command.likely_import_mend(self.group[0])
     }
 
+    /// One finding for all tests that lack the same module.
+    fn unimportable(&self, mend: String, timeline: &Timeline, symptom: &Symptom) -> Finding<'a> {
+        let is_alike = |test: &&TestRun| {
+            self.lab.repeater.symptom_today(test).summary.message == symptom.summary.message
+        };
+        let others = self.others.iter().copied().filter(is_alike);
+        let tests = Vec::from_iter(self.group.iter().copied().chain(others));
+        let mut finding = Finding::new(&tests, Verdict::Environment, Some(mend));
+        if timeline.floor.is_boundary {
+            finding.notes.push(format!("They may pass at some revision, but {SHALLOW}"));
+        } else if self.tried.len() < timeline.floor_number() {
+            let tried = counted(self.tried.len(), "other revision");
+            let note = format!("Nor do they pass at {tried}. If they once did, give --good.");
+            finding.notes.push(note);
+        }
+        finding
+    }
+
     /// Today's tests laid over each revision hide a break in a fixture, a helper or test data. If
     /// the test did not fail as it was last written, the search is made again with each revision's own.
     fn search_test_code(
@@ -121,7 +136,7 @@ impl<'a> Inquiry<'_, 'a> {
         let doubt = if let Some((revision, reason)) = spoilt {
             format!("some could not be tried. At {revision}, {reason}")
         } else if timeline.floor.is_boundary {
-            "this clone is shallow. `git fetch --unshallow` brings the older ones.".to_owned()
+            SHALLOW.to_owned()
         } else if let Some((good, Sighting::Passed)) = at_good {
             let (good, fork) = (good.short(), timeline.floor.id.short());
             return Ok(Some(format!(

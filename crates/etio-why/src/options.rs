@@ -37,7 +37,8 @@ pub struct Options {
     /// Further groups of failures are ranked, but get no experiments.
     pub most_causes: usize,
     /// With no pass among this many revisions, a test counts as one that never passed.
-    pub most_revisions: usize,
+    /// With `None`, that depends on the failure.
+    pub most_revisions: Option<usize>,
     /// Runs for narrowing one culprit, and for narrowing the tests that a failure needs.
     pub most_hunk_trials: usize,
     /// Suspect lines at which small changes are tried, for each group of failures.
@@ -73,7 +74,7 @@ impl Default for Options {
             narrowing_time: Duration::from_secs(45),
             parallel: 1,
             most_causes: 10,
-            most_revisions: 32,
+            most_revisions: None,
             most_hunk_trials: 64,
             most_lines: Tampering::DEFAULT_MOST_LINES,
             isolating: Isolating::Never,

@@ -84,12 +84,14 @@ impl<'a> Inquiry<'_, 'a> {
     }
 
     fn not_reproduced(&self, sighting: &Sighting) -> Finding<'a> {
-        if let Some(path) = &self.lab.repeater.recording.circumstances.stale_copy {
+        let stale_copy = &self.lab.repeater.recording.circumstances.stale_copy;
+        if let Some(path) = stale_copy.as_ref().filter(|_| sighting.has_verdict()) {
             let note = format!(
                 "The tests ran an installed copy of {path} that differs from your tree, so no \
                  commit can be blamed. Install the project again, best with `pip install -e .`."
             );
-            return Finding::new(self.group, Verdict::Unconfirmed, Some(note));
+            let finding = Finding::new(self.group, Verdict::Unconfirmed, Some(note));
+            return Finding { is_of_a_copy: true, ..finding };
         }
         let mut note = format!(
             "The failure does not show in a scratch checkout of your tree, so no revision was \

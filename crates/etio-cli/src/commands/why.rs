@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result};
 use clap::Args;
+use etio_core::Watcher as _;
 use etio_git::Id;
 use etio_report::{json, why};
 use etio_runs::{ReadError, Runs};
@@ -132,8 +133,7 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
         confirms: !flags.no_confirm,
         reruns: flags.reruns.or(settings.reruns).unwrap_or(defaults.reruns),
         most_causes: flags.max_causes.or(settings.max_causes).unwrap_or(defaults.most_causes),
-        most_revisions: (flags.max_revisions.or(settings.max_revisions))
-            .map_or(defaults.most_revisions, NonZeroUsize::get),
+        most_revisions: flags.max_revisions.or(settings.max_revisions).map(NonZeroUsize::get),
         most_hunk_trials: most_hunk_trials.unwrap_or(defaults.most_hunk_trials),
         most_lines: recording.experiments.unwrap_or(defaults.most_lines),
         isolating: if flags.isolate || settings.isolate {
@@ -151,6 +151,7 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
     let mut answer = etio_why::why(&command, tree, &options, context.console)?;
 
     save_patches(&mut answer, flags.patch);
+    context.console.check()?;
     let mut top = SHOWN_SUSPECTS;
     for cause in &mut answer.failures {
         top = ranking.cut(&mut cause.suspects, format).unwrap_or(top);

@@ -1,5 +1,6 @@
 //! One run at one state: checking out, building and running, unless the result is remembered.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 
 use etio_git::{GitError, Id, Keep};
@@ -31,7 +32,7 @@ impl Lab<'_> {
         tests: &[&TestRun],
     ) -> Result<Vec<Sighting>> {
         let known = self.fits.get(&state.head).copied().filter(|_| manner.haste == Haste::Hasty);
-        let (mut tried, mut sightings) = (Vec::new(), Vec::new());
+        let (mut tried, mut failures) = (Vec::new(), BTreeMap::new());
         for fit in self
             .likeliest_fits(state.head)?
             .into_iter()
@@ -44,13 +45,18 @@ impl Lab<'_> {
                 continue;
             };
             tried.push(tree);
-            sightings = self.run_as_it_is(manner, State { tree, ..state }, tests)?;
+            let sightings = self.run_as_it_is(manner, State { tree, ..state }, tests)?;
             if sightings[0].has_verdict() {
                 self.fits.insert(state.head, fit);
-                break;
+                return Ok(sightings);
             }
+            failures.insert(fit, sightings);
         }
-        if sightings.is_empty() { self.run_as_it_is(manner, state, tests) } else { Ok(sightings) }
+        // With the least of today's code, the error is likeliest to be the test's own.
+        match failures.pop_last() {
+            Some((_, sightings)) => Ok(sightings),
+            None => self.run_as_it_is(manner, state, tests),
+        }
     }
 
     /// What did not compile at a newer revision hardly will at an older one, so that is tried last.

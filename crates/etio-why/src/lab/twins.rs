@@ -21,6 +21,7 @@ impl Lab<'_> {
         let results = thread::scope(|scope| {
             let threads = Vec::from_iter(twins.iter_mut().zip(others).map(|(twin, &&state)| {
                 (twin.repeater, twin.streak) = (self.repeater.clone(), self.streak);
+                twin.fits.clone_from(&self.fits);
                 scope.spawn(move || twin.observe(state, tests))
             }));
             let mut results = vec![self.observe(own, tests)];
@@ -28,9 +29,9 @@ impl Lab<'_> {
             results.extend(joined.map(|it| it.unwrap_or_else(|it| std::panic::resume_unwind(it))));
             results
         });
-        for twin in &mut twins {
+        for (twin, state) in twins.iter_mut().zip(others) {
             self.known.extend(twin.known.drain());
-            self.fits.extend(twin.fits.drain());
+            self.fits.extend(twin.fits.remove_entry(&state.head));
             self.functions.extend(twin.functions.drain());
             self.lenient.extend(twin.lenient.drain());
         }

@@ -44,7 +44,23 @@ fn a_project_that_was_never_installed_is_one_cause_and_gets_no_long_search() {
     let cause = only_cause(&mut project.why_command(&[], &["pytest", "--import-mode=importlib"]));
     assert_notes(&cause, "environment", "cannot import `shop`, the project's own code");
     assert!(cause["tests"].as_array().unwrap().len() > 1, "{cause:#}");
+    assert_notes(&cause, "environment", "If they once did, give --good");
     assert!(cause["search_runs"].as_u64().unwrap() <= 5, "{cause:#}");
+
+    let mut why =
+        project.why_command(&["--max-revisions=9"], &["pytest", "--import-mode=importlib"]);
+    assert!(only_cause(&mut why)["search_runs"].as_u64().unwrap() >= 9);
+}
+
+#[test]
+fn a_commit_whose_test_code_hides_the_project_is_blamed() {
+    let project = Project::on("3.12");
+    project.git(&["init", "-q"]);
+    project.write("src/shop/__init__.py", "").write("src/shop/cart.py", GOOD);
+    project.write("tests/conftest.py", "import sys\nsys.path.insert(0, 'src')\n");
+    project.write("tests/test_cart.py", TESTS).commit("Open");
+    let culprit = project.write("tests/conftest.py", "import sys\n").commit("Tidy");
+    assert_blames(&only_cause(&mut project.why_command(&[], &["pytest"])), &culprit);
 }
 
 #[test]
@@ -89,6 +105,21 @@ fn an_installed_copy_stands_for_the_project_until_it_is_out_of_date() {
         .json();
     assert_notes(&answer["failures"][0], "unconfirmed", "Install the project again");
     assert_eq!(answer["failures"][0]["commits"], serde_json::json!([]));
+    let unbuilt =
+        only_cause(&mut project.why_command(&["--setup=echo no licence; false"], &IN_VENV));
+    assert_notes(&unbuilt, "unconfirmed", "no licence");
+}
+
+#[test]
+fn an_outdated_copy_of_another_file_leaves_the_ranking_of_commits() {
+    let (project, _) = src_layout();
+    project.write("src/shop/__init__.py", "VERSION = 1\n").commit("Number");
+    install(&project, "{ '' = 'src' }", &["."]);
+    project.write("src/shop/__init__.py", "VERSION = 2\n").commit("Release");
+    let answer = Ran::of(&mut project.why_command(&["--no-confirm"], &IN_VENV))
+        .says(0, "that is out of date")
+        .json();
+    assert_ne!(answer["failures"][0]["commits"], serde_json::json!([]));
 }
 
 #[test]
