@@ -74,7 +74,10 @@ pub(crate) fn unnamed_edits<'t>(
 ) -> Vec<Recurring> {
     let mut edits: FxHashMap<String, Recurring> = FxHashMap::default();
     for file in files {
-        for sides in sites(file, named) {
+        for (edited, sides) in sites(file, file.root_operations().map(|it| it.node)) {
+            if sides.iter().flatten().chain([&edited]).any(|node| named.contains(node)) {
+                continue;
+            }
             let Some((pattern, node)) = as_pattern(file, sides).zip(sides[1].or(sides[0])) else {
                 continue;
             };

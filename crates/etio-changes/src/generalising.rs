@@ -17,16 +17,16 @@ use crate::text::is_word;
 
 const MOST_DEPTH: usize = 50;
 
-/// The old and the new code of each edit. One of them is absent for a whole statement.
-/// Edits at a node that is `left_out` do not count.
+/// For each edited statement, the first of the `edited` nodes in it, and its old and new code. One of
+/// those is absent for a whole statement.
 pub(crate) fn sites<'t>(
     file: &FileDiff<'t>,
-    left_out: &FxHashSet<Node<'t>>,
-) -> Vec<[Option<Node<'t>>; 2]> {
+    edited: impl Iterator<Item = Node<'t>>,
+) -> Vec<(Node<'t>, [Option<Node<'t>>; 2])> {
     let mut seen = FxHashSet::default();
     let mut sites = Vec::new();
-    for operation in file.root_operations().filter(|it| it.node.kind() != Kind::Block) {
-        let statement = operation.node.statement();
+    for node in edited.filter(|node| node.kind() != Kind::Block) {
+        let statement = node.statement();
         let [old, new] = match file.is_old(statement) {
             true => [Some(statement), file.diff.partner(statement)],
             false => [file.diff.partner(statement), Some(statement)],
@@ -40,10 +40,7 @@ pub(crate) fn sites<'t>(
             Some(pair) => narrowed(pair).map(|(old, new)| [Some(old), Some(new)]),
             None => (statement.role() == Role::Statement).then_some([old, new]),
         };
-        let is_left_out = |node: &Node<'t>| left_out.contains(node);
-        sites.extend(site.filter(|site| {
-            !is_left_out(&operation.node) && !site.iter().flatten().any(is_left_out)
-        }));
+        sites.extend(site.map(|site| (node, site)));
     }
     sites
 }

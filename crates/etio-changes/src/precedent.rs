@@ -4,7 +4,6 @@ use etio_core::Watcher;
 use etio_git::{Id, Repository};
 use etio_syntax::{Kind, Language, Node, Tree};
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -61,8 +60,8 @@ impl Precedent {
             let Some((language, texts)) = pair.language().zip(pair.texts.clone()) else { continue };
             let [old, new] = texts.map(|text| Tree::parse(language, text));
             let file = FileDiff::new(&pair.new_path, &old, &new);
-            let left_out = file.root_operations().map(|it| it.node).filter(is_left_out);
-            for sides in sites(&file, &FxHashSet::from_iter(left_out)) {
+            let edited = file.root_operations().map(|it| it.node).filter(|it| !is_left_out(it));
+            for (_, sides) in sites(&file, edited) {
                 let name = format!("like-{}", precedents.len() + 1);
                 let Some(pattern) =
                     as_pattern(&file, sides).filter(|it| parsed(&name, it).is_some())

@@ -329,3 +329,16 @@ fn a_change_of_visibility_is_the_precedent_only_where_there_is_no_other() {
     assert!(only_edit("protected", "round").contains("+ round($A)"));
     assert!(only_edit("public", "round").contains("+ public"));
 }
+
+#[test]
+fn a_change_of_visibility_does_not_hide_another_edit_of_its_statement() {
+    let class = |field, call| {
+        format!("class Cart {{\n  {field};\n  int total(int sum) {{ return {call}(sum); }}\n}}\n")
+    };
+    let project = Project::shop();
+    project.write("Cart.java", class("private int limit = size(a)", "floor")).commit("Add a cart");
+    project.write("Cart.java", class("int limit = size(a) + 1", "round")).commit("Fix");
+    let like =
+        project.etio(&["changes", "--like=HEAD", "--format=json"]).json()["like"].to_string();
+    assert!(like.contains("round(") && like.contains("$C + 1"), "{like}");
+}
