@@ -83,9 +83,9 @@ impl<'a> Outline<'a> {
         })
     }
 
-    /// The operators, calls and literals that begin on a line, in the order of the tree. They tell
-    /// where a bracket or a comma is more than layout: `(a + b) * c`, `f()`, `split(",")`.
-    pub(crate) fn gist(&self, line: usize) -> Vec<(Kind, String)> {
+    /// The operators, calls and literals that begin on a line, with the kinds of their operands.
+    /// They tell where a bracket or a comma is more than layout: `(a + b) * c`, `f()`, `split(",")`.
+    pub(crate) fn gist(&self, line: usize) -> Vec<(Kind, String, Vec<Kind>)> {
         let Some((tree, number)) = self.place(line) else { return Vec::new() };
         let holds_line = |node: Node| (node.line()..=node.last_line()).contains(&number);
         let is_telling = |node: &Node| match node.kind() {
@@ -94,8 +94,13 @@ impl<'a> Outline<'a> {
             _ => false,
         };
         let nodes = tree.root().walk(holds_line).filter(|node| node.line() == number);
-        let unquoted = |node: Node| (node.kind(), node.label().replace(['"', '\'', '\\'], ""));
-        nodes.filter(is_telling).map(unquoted).collect()
+        let described = |node: Node| {
+            let unquoted =
+                node.label().replace("\\\"", "").replace("\\'", "").replace(['"', '\''], "");
+            let operands = node.children().filter(|it| it.line() == number).map(|it| it.kind());
+            (node.kind(), unquoted, operands.collect())
+        };
+        nodes.filter(is_telling).map(described).collect()
     }
 
     /// The name and the lines of the function around a line.

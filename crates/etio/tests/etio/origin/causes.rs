@@ -26,6 +26,9 @@ fn brackets_and_commas_that_change_the_meaning_are_no_layout() {
         ("(length + 1) * 2", "length + 1 * 2"),
         ("strcspn(line, \",\")", "strcspn(line, \";\")"),
         ("length + next_width()", "length + next_width"),
+        ("length - (width - 1)", "length - width - 1"),
+        ("largest(width(length), 1)", "largest(width(length, 1))"),
+        (r"span(line, '\0')", "span(line, '0')"),
     ] {
         let project = Project::parser();
         let line = |value: &str| format!("copied = {value};");
