@@ -75,7 +75,7 @@ fn build(
     let mut assembly = Assembly::new(program, whole, entries, found);
     let whole = if request.keeps_whole { assembly.callers() } else { Vec::new() };
     let (methods, edges) = assembly.finish();
-    let (jdk, is_complete) = (program.class_path.jdk.release, program.class_path.is_complete);
+    let (jdk, is_complete) = (program.class_path.jdk.release, program.class_path.is_complete());
     let warnings = warnings(program, unrefined);
     let mut graph =
         CallGraph { algorithm, jdk, methods, edges, check: None, whole, is_complete, warnings };

@@ -58,7 +58,7 @@ fn each_model_becomes_a_body() {
         );
         let filled = modelled.iter().filter(|&&method| !program.body(method).statements.is_empty());
         assert!(filled.count() > 150);
-        assert!(program.missing.is_empty() && program.class_path.is_complete);
+        assert!(program.missing.is_empty() && program.class_path.is_complete());
     }
 }
 

@@ -18,8 +18,8 @@ pub(crate) struct ClassPath {
     /// Each service, with a class that provides it.
     pub(crate) services: Vec<(String, String)>,
     pub(crate) warnings: Vec<String>,
-    /// Whether everything that was asked for could be read.
-    pub(crate) is_complete: bool,
+    /// The warning about the last thing that could not be read.
+    last_failure: Option<String>,
     /// Read at the start, and handed out once.
     application: BTreeMap<String, Option<ClassFile>>,
     /// Inputs first.
@@ -36,7 +36,7 @@ impl ClassPath {
             is_spring_boot: false,
             services: Vec::new(),
             warnings: Vec::new(),
-            is_complete: true,
+            last_failure: None,
             application: BTreeMap::new(),
             archives: Vec::new(),
             libraries: FxHashMap::default(),
@@ -53,13 +53,11 @@ impl ClassPath {
         }
         path.check_releases();
         if path.application.is_empty() {
-            return Err(Error::NoClasses(
-                match (path.warnings.first(), request.packages.first()) {
-                    (Some(warning), _) if !path.is_complete => warning.clone(),
-                    (_, Some(package)) => format!("none is in the package {package}"),
-                    _ => "give jars, or the folders that the compiler writes to".to_owned(),
-                },
-            ));
+            return Err(Error::NoClasses(match (path.last_failure, request.packages.first()) {
+                (Some(failure), _) => failure,
+                (_, Some(package)) => format!("none is in the package {package}"),
+                _ => "give jars, or the folders that the compiler writes to".to_owned(),
+            }));
         }
         Ok(path)
     }
@@ -101,13 +99,18 @@ impl ClassPath {
     }
 
     pub(crate) fn fail(&mut self, warning: String) {
-        self.is_complete = false;
+        self.last_failure = Some(warning.clone());
         self.warnings.push(warning);
+    }
+
+    /// Whether everything that was asked for could be read.
+    pub(crate) fn is_complete(&self) -> bool {
+        self.last_failure.is_none()
     }
 
     /// Warnings are lost with an error, so it takes along the last failure to read.
     pub(crate) fn excuse(&self, lack: Error) -> Error {
-        match self.warnings.last().filter(|_| !self.is_complete) {
+        match &self.last_failure {
             Some(warning) => Error::Partial { lack: Box::new(lack), warning: warning.clone() },
             None => lack,
         }
