@@ -11,10 +11,10 @@ use crate::messages::{Mode, Report};
 use crate::station::{LARGEST_OUTPUT, Run, Station, limited};
 use crate::symptom::{Ending, Oracle, Symptom};
 
-/// A first look at a run stops here, since it may be endless.
 const DENIED: &str = "was denied something. It may write only to TMPDIR and to a scratch copy, which \
                       lacks large files unless the command names them by relative paths";
 const COMPARED: &str = "as far as its first 256 MiB";
+/// A first look at a run stops here, since it may be endless.
 const SURVEY_STEPS: u64 = 50_000_000;
 const MOST_HANG_STEPS: u64 = 3_200_000_000;
 const LEAST_HANG_STEPS: u64 = 1_000_000;

@@ -103,7 +103,11 @@ class Driver:
         threads = {worker: workers[worker] for worker in workers.keys() - self._unfit}
         self._empty_roll_calls = 0 if threads else self._empty_roll_calls + 1
         if threads and not self._threads:
-            tell(stage="Cloning repositories" if self._plan.cache.only_fills else "Mining repositories")
+            tell(
+                stage="Cloning repositories"
+                if self._plan.cache.only_fills
+                else "Mining repositories"
+            )
         elif self._empty_roll_calls == 1:
             tell(stage="Waiting for a worker")
         elif self._empty_roll_calls == _QUIET_ROLL_CALLS:

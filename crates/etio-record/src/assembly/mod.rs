@@ -145,11 +145,11 @@ impl Assembly {
     fn apply(&mut self, process: &mut Process, event: Event) {
         match event {
             Event::RunnerBegan { pid } => process.pid = Some(pid),
-            // Each worker of a parallel run plans the whole suite.
             Event::RunnerFailed { error } => {
                 self.warn(format!("the runner broke off, so later tests did not run: {error}"));
                 self.has_casualty = true;
             }
+            // Each worker of a parallel run plans the whole suite.
             Event::Planned { tests } => self.planned = self.planned.max(tests),
             Event::TestFile { path } => drop(self.tables.test_file(path)),
             Event::TestBegan(beginning) => {

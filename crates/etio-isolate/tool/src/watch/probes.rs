@@ -6,7 +6,6 @@ use alloc::vec::Vec;
 use crate::messages::{
     Anomaly, Aspect, Bits, Findings, Invariant, Label, MOST_SITES, Mode, Role, Site, Visit,
 };
-use crate::trial::steps;
 
 const ASPECTS: usize = Aspect::ALL.len();
 const KEPT_EXECUTIONS: usize = 8;
