@@ -20,12 +20,7 @@ impl Graft<'_> {
     pub fn apply(self, path: &str, today: &str, older: &str) -> Option<String> {
         let language = Language::of_path(path)?;
         let (today, mut text) = (Tree::parse(language, today), older.to_owned());
-        let at = |&line: &u32| {
-            let holds = |it: &Node| {
-                it.kind().is_function() && (it.line()..=it.last_line()).contains(&(line as usize))
-            };
-            today.root().subtree().find(holds)
-        };
+        let at = |&line: &u32| function_at(&today, line);
         let mut lay = |item: Node, replaces: bool| {
             if let Some((place, new)) = edit(item, &Tree::parse(language, &text), replaces) {
                 text.replace_range(place, &new);
@@ -52,6 +47,20 @@ impl Graft<'_> {
         }
         Some(text)
     }
+
+    /// Those of today's functions, by their first lines, that the older file lacks.
+    pub fn newcomers(path: &str, today: &str, older: &str, functions: &[u32]) -> Vec<u32> {
+        let Some(language) = Language::of_path(path) else { return Vec::new() };
+        let [today, older] = [today, older].map(|text| Tree::parse(language, text));
+        let is_new =
+            |&line: &u32| function_at(&today, line).is_some_and(|it| twin(it, &older).is_none());
+        functions.iter().copied().filter(is_new).collect()
+    }
+}
+
+fn function_at(tree: &Tree, line: u32) -> Option<Node<'_>> {
+    let holds = |it: &Node| (it.line()..=it.last_line()).contains(&(line as usize));
+    tree.root().subtree().find(|it| it.kind().is_function() && holds(it))
 }
 
 /// Puts `item` in the place of its older self, or else into the older self of its scope.

@@ -12,6 +12,7 @@ use etio_runs::TestRun;
 
 use crate::closing::Closer;
 use crate::error::{Result, WhyError};
+use crate::fitting::Fitter;
 use crate::history::{self, Heat, Timeline, Watched};
 use crate::inquiry::{Finding, Inquiry};
 use crate::lab::{Lab, Overlay};
@@ -19,6 +20,8 @@ use crate::memory::Memory;
 use crate::repeater::Repeater;
 use crate::{Answer, Cause, Options, Tampering, Totals, Verdict, flaky};
 
+/// How many revisions back a leading test should exist, in order of preference.
+const TEST_AGES: [usize; 4] = [64, 16, 4, 1];
 /// A command with no runner may have to build everything in a checkout, within its time limit.
 const WHOLE_COMMAND_FACTOR: u32 = 5;
 /// A larger ignored file is told from another by its size.
@@ -162,6 +165,21 @@ fn circumstances(
     format!("{:?}", (command.fingerprint(recording), &options.setup, stamps))
 }
 
+/// A new test often calls new code, and then compiles at no revision that could tell anything.
+fn lead_with_an_old_test(group: &mut [&TestRun], lab: &Lab, timeline: &Timeline) -> Result<()> {
+    let (runs, test_code) = (&lab.repeater.recording.runs, &lab.repeater.test_code);
+    for age in TEST_AGES {
+        let fitter =
+            Fitter { scratch: &lab.scratch, runs, test_code, needed: &[], companions: group };
+        let old = fitter.companions_at(timeline.revision(age.min(timeline.floor_number())))?;
+        if let Some(at) = old.first().and_then(|old| group.iter().position(|it| it.id == old.id)) {
+            group[..=at].rotate_right(1);
+            break;
+        }
+    }
+    Ok(())
+}
+
 struct Case<'a> {
     closer: Closer<'a>,
     options: &'a Options,
@@ -196,7 +214,10 @@ impl<'a> Case<'a> {
                            `git fetch --unshallow` brings them";
             self.answer.warnings.push(warning.to_owned());
         }
-        while let Some(group) = groups.pop_front() {
+        while let Some(mut group) = groups.pop_front() {
+            if lab.is_compiled() && group.len() > 1 {
+                lead_with_an_old_test(&mut group, lab, timeline)?;
+            }
             let heat = Heat::of(&group, &lab.repeater.recording.runs, self.closer.locator);
             let is_unsteady = self.unsteady.contains(&*group[0].id);
             let mut others: Vec<_> = groups.iter().flatten().copied().collect();

@@ -1,5 +1,7 @@
 //! From a commit that the search settled on, to a verdict.
 
+use etio_core::counted;
+use etio_git::Id;
 use etio_runs::{Outcome, TestRun};
 
 use crate::error::{Result, WhyError};
@@ -27,7 +29,7 @@ impl<'a> Inquiry<'_, 'a> {
             return Ok(finding);
         }
         let (landed, found) = (&breaks[0], &breaks[breaks.len() - 1]);
-        let tests = self.broken_by(landed, found)?;
+        let mut tests = self.broken_by(landed, found)?;
         if tests.first().is_none_or(|test| test.id != self.group[0].id) {
             let note = "It did not do the same when it ran with the other failing tests.";
             return Ok(Finding::refuted(&self.group[..1], Verdict::Flaky, note));
@@ -35,7 +37,12 @@ impl<'a> Inquiry<'_, 'a> {
         let narrowed = hunks::narrow(self.lab, found, &trial(&tests), self.heat, self.options)?;
         let there = self.observe(found.after)?;
         self.sides = vec![landed.before, landed.after];
-        let mend = match narrowed.mended.filter(|_| narrowed.mends_today == Some(true)) {
+        let mended = narrowed.mended.filter(|_| narrowed.mends_today == Some(true));
+        let newer = match mended.map_or(Ok(Vec::new()), |it| self.newer_victims(&breaks, it)) {
+            Err(WhyError::OutOfTime) => Vec::new(),
+            newer => newer?,
+        };
+        let mend = match mended {
             None => Err(None),
             Some(mended) => match self.check_mend(mended) {
                 Err(WhyError::OutOfTime) => {
@@ -64,6 +71,17 @@ impl<'a> Inquiry<'_, 'a> {
             if culprit.landed_as.is_some() { Verdict::Confirmed } else { Verdict::Uncommitted };
         let mut notes = Vec::from_iter(mend.err().flatten());
         notes.extend(self.caveats(found, narrowed.was_cut_short));
+        notes.extend(newer.first().map(|first| {
+            let others = match newer.len() - 1 {
+                0 => String::new(),
+                more => format!(" and {}", counted(more, "other test")),
+            };
+            format!(
+                "{}{others} could not run back then, but the same undoing is a mend today.",
+                first.id
+            )
+        }));
+        tests.extend(newer);
         Ok(Finding { culprit: Some(culprit), notes, ..Finding::new(&tests, verdict, None) })
     }
 
@@ -161,6 +179,28 @@ impl<'a> Inquiry<'_, 'a> {
             tests.retain(|test| self.lab.recall(found.before, test).is_some_and(Sighting::is_pass));
             self.lab.run_unseen(found.after, &tests)?;
             tests.retain(|test| self.fails_for_this_cause(test, found.after));
+        }
+        Ok(tests)
+    }
+
+    /// The tests that cannot run before the culprit, and pass in `mended` though not today. A search
+    /// of their own would find no pass.
+    fn newer_victims(&mut self, breaks: &[Break], mended: Id) -> Result<Vec<&'a TestRun>> {
+        // Where tests fail by chance, one pass says nothing.
+        if self.chance.is_some() {
+            return Ok(Vec::new());
+        }
+        let cannot_run = |test: &&TestRun| {
+            let mut sightings = breaks.iter().filter_map(|it| self.lab.recall(it.before, test));
+            sightings.any(|sighting| matches!(sighting, Sighting::NotRun(_)))
+        };
+        let failing = self.group.iter().chain(self.others).copied();
+        let mut tests = Vec::from_iter(failing.filter(cannot_run));
+        let today = self.lab.today();
+        for (state, should_pass) in [(today, false), (State { tree: mended, ..today }, true)] {
+            self.lab.run_unseen(state, &tests)?;
+            let passes = |test| self.lab.recall(state, test).is_some_and(Sighting::is_pass);
+            tests.retain(|&test| passes(test) == should_pass);
         }
         Ok(tests)
     }

@@ -1,14 +1,14 @@
 //! Makes today's tests fit an older revision, when they must compile together with its code.
 //!
 //! One test that uses a newer function keeps all the others from running. So each step takes less
-//! of today's test code than the one before, and always the failing tests themselves.
+//! of today's test code than the one before, and always the test that leads the search.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use etio_git::{Change, File, Id, Scratch};
 use etio_record::Graft;
-use etio_runs::{Runs, TestCode, TestRun};
+use etio_runs::{Runs, Span, TestCode, TestRun};
 use etio_syntax::Language;
 
 use crate::error::Result;
@@ -25,10 +25,13 @@ pub(crate) enum Fit {
     Files,
     /// Test data, and the functions of the failing tests.
     Functions,
+    /// The same, but of the tests that came after the revision only those that must run.
+    OlderFunctions,
 }
 
 impl Fit {
-    pub(crate) const ALL: [Self; 3] = [Self::Everything, Self::Files, Self::Functions];
+    pub(crate) const ALL: [Self; 4] =
+        [Self::Everything, Self::Files, Self::Functions, Self::OlderFunctions];
 
     /// What a reader of the verdict should know.
     pub(crate) fn note(self) -> Option<&'static str> {
@@ -38,7 +41,7 @@ impl Fit {
                 "Today's tests do not all compile with older code, so only the files that this test \
                  runs were laid over that revision's own.",
             ),
-            Self::Functions => Some(
+            Self::Functions | Self::OlderFunctions => Some(
                 "Today's tests do not all compile with older code, so only this test's function was \
                  laid over that revision's own.",
             ),
@@ -50,7 +53,10 @@ pub(crate) struct Fitter<'a> {
     pub(crate) scratch: &'a Scratch,
     pub(crate) runs: &'a Runs,
     pub(crate) test_code: &'a TestCode,
-    pub(crate) tests: &'a [&'a TestRun],
+    /// The test that leads the search, and those that it needs.
+    pub(crate) needed: &'a [&'a TestRun],
+    /// Those that come along.
+    pub(crate) companions: &'a [&'a TestRun],
 }
 
 /// The first lines of functions in one of today's files.
@@ -60,14 +66,19 @@ struct Wanted {
     helpers: Vec<u32>,
 }
 
-impl Fitter<'_> {
+impl<'a> Fitter<'a> {
     /// The state's tree, which has all of today's test files, made to fit. `None` if tests that have
     /// no function of their own would be lost.
     pub(crate) fn tree(&self, state: State, fit: Fit) -> Result<Option<Id>> {
-        if fit == Fit::Functions && self.tests.iter().any(|test| test.definition.is_none()) {
+        let companions = match fit {
+            Fit::OlderFunctions => self.companions_at(state.head)?,
+            _ => self.companions.to_vec(),
+        };
+        let tests = [self.needed, &companions].concat();
+        if fit >= Fit::Functions && tests.iter().any(|test| test.definition.is_none()) {
             return Ok(None);
         }
-        let (wanted, repository) = (self.wanted(), self.scratch.repository());
+        let (wanted, repository) = (self.wanted(&tests), self.scratch.repository());
         let mut tree = state.tree;
         if fit != Fit::Everything {
             let own = repository.commit(state.head)?.tree;
@@ -89,8 +100,8 @@ impl Fitter<'_> {
                 continue;
             };
             let graft = match fit {
-                Fit::Functions => Graft::Functions { tests, helpers },
-                _ => Graft::Modules { tests },
+                Fit::Everything | Fit::Files => Graft::Modules { tests },
+                Fit::Functions | Fit::OlderFunctions => Graft::Functions { tests, helpers },
             };
             let (then, now) = repository.contents(&change)?;
             if let (Ok(then), Ok(now)) = (str::from_utf8(&then), str::from_utf8(&now))
@@ -108,11 +119,31 @@ impl Fitter<'_> {
         Ok(Some(tree))
     }
 
+    /// Those that a revision has a version of.
+    pub(crate) fn companions_at(&self, revision: Id) -> Result<Vec<&'a TestRun>> {
+        let (wanted, repository) = (self.wanted(self.companions), self.scratch.repository());
+        let own = repository.commit(revision)?.tree;
+        let mut newcomers = BTreeSet::new();
+        for change in repository.changes_in_place(own, self.scratch.today().tree)? {
+            if let Some((&path, file)) = wanted.get_key_value(&*change.path().to_string_lossy()) {
+                let (then, now) = repository.contents(&change)?;
+                let [then, now] = [&then, &now].map(|bytes| String::from_utf8_lossy(bytes));
+                let lines = Graft::newcomers(path, &now, &then, &file.tests);
+                newcomers.extend(lines.into_iter().map(|line| (path, line)));
+            }
+        }
+        let is_older = |test: &&TestRun| {
+            let is_new = |it: Span| newcomers.contains(&(&*self.runs.file(it.file).path, it.first));
+            !test.definition.is_none_or(is_new)
+        };
+        Ok(self.companions.iter().copied().filter(is_older).collect())
+    }
+
     /// The test code that the tests ran, by file.
-    fn wanted(&self) -> BTreeMap<&str, Wanted> {
+    fn wanted(&self, tests: &[&TestRun]) -> BTreeMap<&str, Wanted> {
         let mut wanted = BTreeMap::<_, Wanted>::new();
         let path = |file| &*self.runs.file(file).path;
-        for test in self.tests {
+        for test in tests {
             if let Some(file) = test.file {
                 wanted.entry(path(file)).or_default();
             }
@@ -120,7 +151,7 @@ impl Fitter<'_> {
                 .into_iter()
                 .for_each(|it| wanted.entry(path(it.file)).or_default().tests.push(it.first));
         }
-        let traces = self.tests.iter().flat_map(|test| self.runs.traces(test));
+        let traces = tests.iter().flat_map(|test| self.runs.traces(test));
         let ran: BTreeSet<_> =
             traces.flat_map(|trace| &trace.lines).map(|line| line.function).collect();
         for function in

@@ -62,7 +62,8 @@ pub fn why_before(
         scratch: &lab.scratch,
         runs: &recording.runs,
         test_code: &lab.repeater.test_code,
-        tests: &tests,
+        needed: &tests,
+        companions: &[],
     };
     let tree = fitter.tree(state, Fit::Everything)?.unwrap_or(state.tree);
     let broken = lab.record(State { tree, ..state }, &tests, "its parent")?;

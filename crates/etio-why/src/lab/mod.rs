@@ -113,7 +113,7 @@ impl<'a> Lab<'a> {
         State { head: today.parents[0], tree: today.tree, takes_todays_tests: self.is_compiled() }
     }
 
-    fn is_compiled(&self) -> bool {
+    pub(crate) fn is_compiled(&self) -> bool {
         self.repeater.recording.may_be_compiled()
     }
 

@@ -39,8 +39,9 @@ impl Lab<'_> {
             .filter(|&fit| known.is_none_or(|known| known == fit))
         {
             let Repeater { recording, test_code, prelude, .. } = &self.repeater;
-            let (runs, all) = (&recording.runs, [tests, prelude].concat());
-            let fitter = Fitter { scratch: &self.scratch, runs, test_code, tests: &all };
+            let (needed, companions) = (&[&tests[..1], prelude].concat(), &tests[1..]);
+            let (scratch, runs) = (&self.scratch, &recording.runs);
+            let fitter = Fitter { scratch, runs, test_code, needed, companions };
             let Some(tree) = fitter.tree(state, fit)?.filter(|tree| !tried.contains(tree)) else {
                 continue;
             };
@@ -60,7 +61,7 @@ impl Lab<'_> {
     }
 
     /// What did not compile at a newer revision hardly will at an older one, so that is tried last.
-    fn likeliest_fits(&self, head: Id) -> Result<[Fit; 3]> {
+    fn likeliest_fits(&self, head: Id) -> Result<[Fit; Fit::ALL.len()]> {
         let time = self.commit(head)?.time;
         let is_newer =
             |other: Id| other == head || self.commit(other).is_ok_and(|it| it.time > time);

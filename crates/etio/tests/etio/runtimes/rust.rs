@@ -108,3 +108,26 @@ fn a_doctest_or_a_broken_build_has_a_culprit_too() {
     let broken = project.write("src/lib.rs", source("1.0")).commit("More exact");
     assert_blames(&only_cause(&mut project.why_command(&[], &["cargo", "test"])), &broken);
 }
+
+#[test]
+fn a_new_failing_test_neither_hides_old_revisions_nor_gets_a_search_of_its_own() {
+    let project = Project::on("3.12");
+    let library = |most, more: &str| {
+        format!(
+            "pub fn most() -> u8 {{\n    {most}\n}}\n\n#[test]\nfn holds() {{ assert_eq!(most(), 9) }}\n{more}"
+        )
+    };
+    project.git(&["init", "-q"]);
+    project.write("Cargo.toml", "[package]\nname = 'cart'\nedition = '2021'\n");
+    project.write(".gitignore", "target\nCargo.lock\n");
+    project.write("src/lib.rs", library(9, "")).commit("Open");
+    let culprit = project.write("src/lib.rs", library(2, "")).commit("Lower");
+    let newer =
+        "\npub const ROOM: u8 = 9;\n\n#[test]\nfn has_room() { assert_eq!(most(), ROOM) }\n";
+    project.write("src/lib.rs", library(2, newer)).commit("Tell the room");
+
+    let cause = only_cause(&mut project.why_command(&[], &["cargo", "test", "--lib"]));
+    assert_blames(&cause, &culprit);
+    assert_eq!(cause["tests"], serde_json::json!(["holds", "has_room"]));
+    assert!(cause["notes"].to_string().contains("has_room could not run back then"), "{cause:#}");
+}
