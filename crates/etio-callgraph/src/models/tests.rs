@@ -17,6 +17,7 @@ fn jdks() -> [Jdk; 3] {
 }
 
 #[test]
+#[ignore = "needs Java tools; `scripts/test jvm` runs it"]
 fn each_method_that_a_model_names_is_in_some_jdk() {
     let mut jdks = jdks();
     let mut exists = |class: &str, fits: &dyn Fn(&str, &str) -> bool| {
@@ -43,6 +44,7 @@ fn each_method_that_a_model_names_is_in_some_jdk() {
 }
 
 #[test]
+#[ignore = "needs Java tools; `scripts/test jvm` runs it"]
 fn each_model_becomes_a_body() {
     for jdk in jdks() {
         let request = crate::Request::new(vec!["/usr/share/java/hamcrest.jar".into()], jdk.home);

@@ -7,6 +7,7 @@ use etio_subgraphs::Classes;
 const COLUMNS: usize = 150;
 
 #[test]
+#[ignore = "needs Java tools; `scripts/test jvm` runs it"]
 fn gains_are_those_of_weka() {
     let mut random = fastrand::Rng::with_seed(1);
     for (rows, kinds) in [(12, 2), (100, 2), (60, 3)] {

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::process::Command;
 
 use crate::project::*;
 
@@ -15,8 +14,7 @@ fn a_crate_uses_only_lower_floors() {
         Some((cells.next()?, floor))
     };
     let floors = BTreeMap::from_iter(page.lines().filter_map(row));
-    let words = ["metadata", "--no-deps", "--offline", "--format-version=1"];
-    let metadata = Ran::of(Command::new(env!("CARGO")).args(words).current_dir(WORKSPACE)).json();
+    let metadata = workspace_metadata();
 
     let mut seen = Vec::new();
     for package in metadata["packages"].as_array().unwrap() {

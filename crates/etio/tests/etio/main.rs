@@ -9,6 +9,7 @@ mod damage;
 mod diff;
 mod eval;
 mod floors;
+mod groups;
 mod history;
 mod isolate;
 mod isolation;

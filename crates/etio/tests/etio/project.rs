@@ -46,12 +46,23 @@ pub(crate) struct Ran {
 pub(crate) fn python(version: &str) -> PathBuf {
     static INSTALLING: Mutex<()> = Mutex::new(());
     let _alone = INSTALLING.lock();
-    let script = Path::new(WORKSPACE).join("scripts/python-env");
-    Path::new(Ran::of(Command::new(script).arg(version)).succeeded().trim()).join("bin")
+    Path::new(&script("python-env", &[version])).join("bin")
+}
+
+/// Whether this run is of the group `basic`, which must install nothing.
+fn is_without_tools() -> bool {
+    std::env::var_os("ETIO_TEST_WITHOUT_TOOLS").is_some()
+}
+
+/// What cargo knows of the workspace's own crates.
+pub(crate) fn workspace_metadata() -> Value {
+    let words = ["metadata", "--no-deps", "--offline", "--format-version=1"];
+    Ran::of(Command::new(env!("CARGO")).args(words).current_dir(WORKSPACE)).json()
 }
 
 /// What one of the project's scripts prints.
 pub(crate) fn script(name: &str, arguments: &[&str]) -> String {
+    assert!(!is_without_tools(), "this test needs {name}; give it another group in groups.txt");
     Ran::of(Command::new(Path::new(WORKSPACE).join("scripts").join(name)).args(arguments))
         .succeeded()
         .trim()
@@ -106,7 +117,8 @@ impl Project {
         let root = home.path().canonicalize().unwrap().join("the shop");
         fs::create_dir(&root).unwrap();
         fs::create_dir(home.path().join("tmp")).unwrap();
-        Self { root, bin: python(version), home }
+        let bin = if is_without_tools() { home.path().join("no-python") } else { python(version) };
+        Self { root, bin, home }
     }
 
     /// A repository with one commit, where both of [`TESTS`] pass.
@@ -161,6 +173,7 @@ impl Project {
         command.env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
         let rustup = std::env::home_dir().map(|home| home.join(".rustup").into());
         command.envs(std::env::var_os("RUSTUP_HOME").or(rustup).map(|it| ("RUSTUP_HOME", it)));
+        command.envs(std::env::var_os("ETIO_SANDBOX").map(|tier| ("ETIO_SANDBOX", tier)));
         for name in ["AUTHOR_NAME", "AUTHOR_EMAIL", "COMMITTER_NAME", "COMMITTER_EMAIL"] {
             command.env(format!("GIT_{name}"), "tests");
         }

@@ -68,6 +68,7 @@ fn verify(jdk: &Path, classes: &Path, is_base: bool) -> (usize, Vec<String>) {
 }
 
 #[test]
+#[ignore = "needs Java tools; `scripts/test jvm` runs it"]
 fn every_class_of_java_base_passes_the_verifier() {
     let (scratch, jdk) = (ScratchDir::new().unwrap(), jdk("17"));
     let mut extract = Command::new(jdk.join("jimage"));
@@ -88,6 +89,7 @@ fn every_class_of_java_base_passes_the_verifier() {
 }
 
 #[test]
+#[ignore = "needs Java tools; `scripts/test jvm` runs it"]
 fn every_class_of_some_libraries_passes_the_verifier() {
     let (scratch, jdk) = (ScratchDir::new().unwrap(), jdk("17"));
     let classes = scratch.path().join("classes");
@@ -116,6 +118,7 @@ proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
 
     #[test]
+    #[ignore = "needs Java tools; `scripts/test jvm` runs it"]
     fn a_damaged_class_is_refused_or_still_reads(damage: [(prop::sample::Index, u8); 3]) {
         let mut bytes = sample().to_vec();
         damage.iter().for_each(|(at, byte)| *at.get_mut(&mut bytes) = *byte);
