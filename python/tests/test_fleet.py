@@ -27,6 +27,7 @@ from helpers import (
     is_gone,
     lines,
     make_shop,
+    named,
 )
 
 import etio
@@ -149,6 +150,21 @@ def test_rows_equal_the_single_commands_and_bad_repositories_are_one_row_each(sh
     Path("guard.pattern").write_text("+ return ...;\n")
     said = fleet(["shop"], "changes", "--range-size=5", "--resume", "--", *job, status=1).stderr
     assert "other options" in said
+
+
+@pytest.mark.parametrize("kind", ["replace", "graft"])
+def test_a_local_history_is_read_as_git_shows_it(shop, monkeypatch, kind):
+    root, pinned = named(shop, "Add shelf 2"), git(shop, "rev-parse", "HEAD~")
+    if kind == "replace":
+        git(shop, "replace", "--graft", root)
+    else:
+        (shop / ".git/info/grafts").write_text(f"{root}\n")
+    expected = single("shop", "origin", "--all", pinned)
+    assert len(expected) == SHELVES - 3
+    monkeypatch.setenv("GIT_TRACE", str(Path("trace").absolute()))
+    fleet(["url,commit", f"shop,{pinned}"])
+    assert stored("shop") == expected
+    assert not Path("trace").exists()
 
 
 def test_a_killed_worker_and_a_killed_driver_lose_and_double_nothing(shop, server, cluster):

@@ -5,11 +5,12 @@ use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::thread;
+use std::{env, thread};
 
 use crate::{GitError, Id};
 
-const SETTINGS: [&str; 7] = [
+const SETTINGS: [&str; 8] = [
+    "advice.graftFileDeprecated=false",
     "core.hooksPath=/dev/null",
     "core.fsmonitor=false",
     "core.splitIndex=false",
@@ -19,24 +20,31 @@ const SETTINGS: [&str; 7] = [
     "log.showSignature=false",
 ];
 
-const ENVIRONMENT: [(&str, &str); 6] = [
+const ENVIRONMENT: [(&str, &str); 5] = [
     ("GIT_OPTIONAL_LOCKS", "0"),
     ("GIT_NO_LAZY_FETCH", "1"),
-    ("GIT_NO_REPLACE_OBJECTS", "1"),
     ("GIT_LITERAL_PATHSPECS", "1"),
     ("GIT_LFS_SKIP_SMUDGE", "1"),
     ("GIT_DEFAULT_REF_FORMAT", "files"),
 ];
 
-/// Inside a git hook these are set, and would turn a call on the scratch checkout against the
-/// user's repository.
-const LOCATIONS: [&str; 6] = [
-    "GIT_DIR",
-    "GIT_COMMON_DIR",
-    "GIT_WORK_TREE",
-    "GIT_INDEX_FILE",
-    "GIT_OBJECT_DIRECTORY",
-    "GIT_NAMESPACE",
+/// The prefixes of the only `GIT_*` variables that git inherits. They say how the user reads a
+/// repository, and who they are.
+///
+/// Many of the others name a place to write. Inside a hook, for example, `GIT_DIR` and
+/// `GIT_INDEX_FILE` would turn a call on the scratch checkout against the user's repository.
+/// `GIT_CONFIG_` leaves out `GIT_CONFIG`, which is the file that `git config` writes.
+const INHERITED: [&str; 10] = [
+    "GIT_ATTR_NOSYSTEM",
+    "GIT_AUTHOR_",
+    "GIT_CEILING_DIRECTORIES",
+    "GIT_COMMITTER_",
+    "GIT_CONFIG_",
+    "GIT_DISCOVERY_ACROSS_FILESYSTEM",
+    "GIT_EXEC_PATH",
+    "GIT_GRAFT_FILE",
+    "GIT_NO_REPLACE_OBJECTS",
+    "GIT_REPLACE_REF_BASE",
 ];
 
 /// Where git runs.
@@ -44,13 +52,15 @@ const LOCATIONS: [&str; 6] = [
 pub(crate) struct Git {
     pub(crate) folder: PathBuf,
     variables: Vec<(String, OsString)>,
+    /// Keys and values that override all of the user's configuration.
+    settings: Vec<(OsString, OsString)>,
 }
 
 pub(crate) struct Printed(Vec<u8>);
 
 impl Git {
     pub(crate) fn at(folder: &Path) -> Self {
-        Self { folder: folder.to_owned(), variables: Vec::new() }
+        Self { folder: folder.to_owned(), variables: Vec::new(), settings: Vec::new() }
     }
 
     pub(crate) fn with(&self, name: &str, value: impl Into<OsString>) -> Self {
@@ -60,13 +70,9 @@ impl Git {
     }
 
     pub(crate) fn with_settings(&self, settings: &[(&OsStr, &OsStr)]) -> Self {
-        settings.iter().enumerate().fold(
-            self.with("GIT_CONFIG_COUNT", settings.len().to_string()),
-            |git, (n, (key, value))| {
-                git.with(&format!("GIT_CONFIG_KEY_{n}"), key)
-                    .with(&format!("GIT_CONFIG_VALUE_{n}"), value)
-            },
-        )
+        let mut git = self.clone();
+        git.settings.extend(settings.iter().map(|&(key, value)| (key.into(), value.into())));
+        git
     }
 
     /// With each configured filter switched off, since a filter is a program.
@@ -79,6 +85,11 @@ impl Git {
 
     pub(crate) fn run(&self, words: &[impl AsRef<OsStr>]) -> Result<Printed, GitError> {
         self.feed(words, &[])
+    }
+
+    /// Where git keeps one of its own files, which a linked work tree may share with the main one.
+    pub(crate) fn path_of(&self, name: &str) -> Result<PathBuf, GitError> {
+        Ok(self.folder.join(self.run(&["rev-parse", "--git-path", name])?.word()))
     }
 
     pub(crate) fn resolve(&self, revision: &str) -> Result<Id, GitError> {
@@ -99,16 +110,9 @@ impl Git {
         words: &[impl AsRef<OsStr>],
         input: &[u8],
     ) -> Result<Printed, GitError> {
-        let mut command = Command::new("git");
-        for name in LOCATIONS {
-            command.env_remove(name);
-        }
-        let mut child = command
-            .args(SETTINGS.iter().flat_map(|setting| ["-c", setting]))
+        let mut child = self
+            .command()
             .args(words)
-            .envs(ENVIRONMENT)
-            .envs(self.variables.iter().cloned())
-            .current_dir(&self.folder)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
@@ -127,6 +131,31 @@ impl Git {
         let message = errors.lines().take(5).map(str::trim).collect::<Vec<_>>().join(" ");
         Err(GitError::Command { verb: words[0].as_ref().to_string_lossy().into_owned(), message })
     }
+
+    /// All of a call but its verb and what follows that.
+    fn command(&self) -> Command {
+        let mut command = Command::new("git");
+        for (name, _) in env::vars_os().filter(|(name, _)| !is_inherited(name)) {
+            command.env_remove(name);
+        }
+        command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
+        // Unlike `-c`, this takes a key that contains `=`. Unlike `GIT_CONFIG_COUNT`, it adds to
+        // the settings in the user's environment, and wins over them.
+        for (number, (key, value)) in self.settings.iter().enumerate() {
+            let variable = format!("ETIO_GIT_SETTING_{number}");
+            let mut option = OsString::from("--config-env=");
+            option.push(key);
+            option.push(format!("={variable}"));
+            command.arg(option).env(variable, value);
+        }
+        command.envs(ENVIRONMENT).envs(self.variables.iter().cloned()).current_dir(&self.folder);
+        command
+    }
+}
+
+fn is_inherited(variable: &OsStr) -> bool {
+    let starts_with = |prefix: &str| variable.as_bytes().starts_with(prefix.as_bytes());
+    !starts_with("GIT_") || INHERITED.into_iter().any(starts_with)
 }
 
 impl Printed {

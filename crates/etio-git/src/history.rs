@@ -15,9 +15,13 @@ pub struct Ref {
 impl Repository {
     /// The repository that holds `folder`, or is `folder`. Nothing is ever written to it.
     pub fn discover(folder: &Path) -> Result<Self, GitError> {
-        let found = Git::at(folder).run(&["rev-parse", "--absolute-git-dir"]);
+        // Git runs where the user runs it, since `safe.directory` names a work tree by its root.
+        let git = Git::at(folder);
+        let found = git
+            .run(&["rev-parse", "--show-toplevel"])
+            .or_else(|_| git.run(&["rev-parse", "--absolute-git-dir"]));
         match found {
-            Ok(own) => Self::open(Git::at(Path::new(own.word()))),
+            Ok(root) => Self::open(Git::at(Path::new(root.word()))),
             Err(GitError::NoGit(_)) if !folder.is_dir() => {
                 Err(no_repository(folder, "no such folder"))
             }
@@ -28,7 +32,7 @@ impl Repository {
 
     /// Another handle on it, for another thread.
     pub fn reopen(&self) -> Result<Self, GitError> {
-        Self::open(self.git.clone())
+        Self::sharing(self.shared.clone())
     }
 
     /// The commit that a revision names, in any spelling that git takes.
@@ -85,7 +89,11 @@ impl Repository {
 
     /// The commits without parents that lead to this one. Forks of a project share them.
     pub fn roots(&self, newest: Id) -> Result<Vec<Id>, GitError> {
-        Ok(self.git.run(&["rev-list", "--max-parents=0", &newest.to_string()])?.ids().collect())
+        Ok(self
+            .git
+            .run(&["rev-list", "--max-parents=0", &newest.to_string(), "--"])?
+            .ids()
+            .collect())
     }
 
     /// The content of a file at a commit, if it is there.

@@ -42,10 +42,10 @@ impl Log {
     }
 
     fn of(repository: &Repository, ids: &[Id]) -> Result<Self, GitError> {
-        let (git, share) =
-            (&repository.git, ids.len().div_ceil(rayon::current_num_threads()).max(1));
+        let shared = &repository.shared;
+        let share = ids.len().div_ceil(rayon::current_num_threads()).max(1);
         let read = |ids: &[Id]| {
-            let mut own = Repository::open(git.clone())?;
+            let mut own = Repository::sharing(shared.clone())?;
             own.objects.object_cache_size(None);
             ids.iter().map(|&id| own.commit(id)).collect::<Result<Vec<_>, _>>()
         };

@@ -1,10 +1,11 @@
 //! A repository's objects: commits, trees and the contents of files.
 
 use std::cell::RefCell;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::ops::{ControlFlow, RangeInclusive};
 use std::path::Path;
+use std::sync::Arc;
 
 use gix::diff::blob::pipeline::Mode;
 use gix::objs::TreeRefIter;
@@ -12,7 +13,7 @@ use gix::odb::pack::cache::lru::MemoryCappedHashmap;
 use gix::worktree::stack::state::attributes::Source;
 
 use crate::command::Git;
-use crate::{Change, Commit, File, GitError, Id};
+use crate::{Change, Commit, File, GitError, Id, replacements};
 
 /// Walking back, each tree and file is read twice in a row: as the old side, then as the new one.
 const OBJECT_CACHE_BYTES: usize = 32 << 20;
@@ -29,18 +30,55 @@ pub enum Lineage {
 pub struct Repository {
     pub(crate) objects: gix::Repository,
     pub(crate) git: Git,
-    pub(crate) boundaries: HashSet<Id>,
+    pub(crate) shared: Arc<Shared>,
     rename_cache: RefCell<gix::diff::blob::Platform>,
+}
+
+/// What is read once for all handles on a repository.
+pub(crate) struct Shared {
+    git: Git,
+    store: gix::ThreadSafeRepository,
+    /// The commits whose parents a shallow clone lacks.
+    boundaries: HashSet<Id>,
+    grafts: HashMap<Id, Vec<Id>>,
+}
+
+impl Shared {
+    fn read(git: Git) -> Result<Self, GitError> {
+        // This fails unless the user owns the repository or names it in `safe.directory`. So gix,
+        // which reads none of the user's configuration here, need not judge that again.
+        let git_folder = git.run(&["rev-parse", "--absolute-git-dir"])?;
+        let options = gix::open::Options::isolated()
+            .with_enforced_trust(gix::sec::Trust::Full)
+            .config_overrides(["core.useReplaceRefs=false"]);
+        let opened = gix::open_opts(git_folder.word(), options).map_err(GitError::objects)?;
+        let shallow = opened.shallow_commits().map_err(GitError::objects)?;
+        let boundaries = shallow.iter().flat_map(|ids| ids.iter().copied().map(Id)).collect();
+
+        let hash = opened.object_hash();
+        let mut store = opened.into_sync();
+        let replaced = replacements::replaced_objects(&git)?;
+        if !replaced.is_empty() {
+            let mut pairs = replaced.iter().map(|(original, other)| (original.0, other.0));
+            let folder = store.objects.path().to_owned();
+            let objects = gix::odb::Store::at_opts(folder, hash, &mut pairs, Default::default());
+            store.objects = objects.map_err(GitError::objects)?.into();
+        }
+        let grafts = replacements::grafts(&git)?;
+        Ok(Self { git, store, boundaries, grafts })
+    }
 }
 
 impl Repository {
     pub(crate) fn open(git: Git) -> Result<Self, GitError> {
-        let mut objects = gix::open_opts(&git.folder, gix::open::Options::isolated())
-            .map_err(GitError::objects)?;
+        Self::sharing(Arc::new(Shared::read(git)?))
+    }
+
+    /// A handle with caches of its own, for one thread.
+    pub(crate) fn sharing(shared: Arc<Shared>) -> Result<Self, GitError> {
+        let mut objects = shared.store.to_thread_local();
         objects.object_cache_size(OBJECT_CACHE_BYTES);
         objects.objects.set_pack_cache(|| Box::new(MemoryCappedHashmap::new(DELTA_CACHE_BYTES)));
-        let shallow = objects.shallow_commits().map_err(GitError::objects)?;
-        let boundaries = shallow.iter().flat_map(|ids| ids.iter().copied().map(Id)).collect();
         // Reading attributes needs the index or HEAD, which only git knows every form of.
         let no_index = gix::index::State::new(objects.object_hash());
         let attributes = objects
@@ -50,17 +88,14 @@ impl Repository {
         let cache =
             gix::diff::resource_cache(&objects, Mode::ToGit, attributes, Default::default());
         let rename_cache = RefCell::new(cache.map_err(GitError::objects)?);
-        Ok(Self { objects, git, boundaries, rename_cache })
+        Ok(Self { objects, git: shared.git.clone(), shared, rename_cache })
     }
 
     pub fn commit(&self, id: Id) -> Result<Commit, GitError> {
         let object = self.objects.find_commit(id.0).map_err(GitError::objects)?;
         let commit = object.decode().map_err(GitError::objects)?;
-        let mut parents: Vec<_> = commit.parents().map(Id).collect();
-        let is_boundary = self.boundaries.contains(&id) && !parents.is_empty();
-        if is_boundary {
-            parents.clear();
-        }
+        let parents = self.parents(id, commit.parents());
+        let is_boundary = self.shared.boundaries.contains(&id) && commit.parents().next().is_some();
         Ok(Commit {
             id,
             tree: Id(commit.tree()),
@@ -73,9 +108,18 @@ impl Repository {
         })
     }
 
+    /// The parents that git shows for a commit whose object names the `recorded` ones.
+    pub(crate) fn parents(&self, id: Id, recorded: impl Iterator<Item = gix::ObjectId>) -> Vec<Id> {
+        if self.shared.boundaries.contains(&id) {
+            return Vec::new();
+        }
+        self.shared.grafts.get(&id).cloned().unwrap_or_else(|| recorded.map(Id).collect())
+    }
+
     /// Whether this shallow clone lacks its parents.
     pub fn is_boundary(&self, id: Id) -> bool {
-        self.boundaries.contains(&id) && self.commit(id).is_ok_and(|commit| commit.is_boundary)
+        self.shared.boundaries.contains(&id)
+            && self.commit(id).is_ok_and(|commit| commit.is_boundary)
     }
 
     /// `newest`, its first parent, and so on.

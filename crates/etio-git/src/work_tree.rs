@@ -47,6 +47,6 @@ impl WorkTree {
 
     /// Where git keeps one of its own files, which a linked work tree may share with the main one.
     pub(crate) fn git_path(&self, name: &str) -> Result<PathBuf, GitError> {
-        Ok(self.root().join(self.git.run(&["rev-parse", "--git-path", name])?.word()))
+        self.git.path_of(name)
     }
 }

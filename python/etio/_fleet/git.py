@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
+import shlex
+import shutil
 import urllib.parse
 from pathlib import Path
 
@@ -15,11 +18,22 @@ _VARIABLES = {
     "GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh",
     "GIT_ASKPASS": "",
     "GIT_NO_LAZY_FETCH": "1",
-    "GIT_NO_REPLACE_OBJECTS": "1",
     "GIT_TERMINAL_PROMPT": "0",
     "SSH_ASKPASS_REQUIRE": "never",
 }
-_LOCATIONS = {"GIT_COMMON_DIR", "GIT_DIR", "GIT_NAMESPACE", "GIT_OBJECT_DIRECTORY", "GIT_WORK_TREE"}
+# The prefixes of the only GIT_* variables that git inherits. They say how the user reads a
+# repository and reaches a server. Many of the others name a place to write.
+_INHERITED = (
+    "GIT_CONFIG_",
+    "GIT_EXEC_PATH",
+    "GIT_GRAFT_FILE",
+    "GIT_HTTP_",
+    "GIT_NO_REPLACE_OBJECTS",
+    "GIT_PROXY_",
+    "GIT_REPLACE_REF_BASE",
+    "GIT_SSH",
+    "GIT_SSL_",
+)
 # Through the environment, credentials reach neither the list of processes nor the clone's settings.
 _HELPER = r"""!f() { printf 'username=%s\npassword=%s\n' "$ETIO_USER" "$ETIO_PASSWORD"; }; f"""
 
@@ -30,7 +44,11 @@ class Git:
     def __init__(self, source: Source, allowance: Allowance) -> None:
         self.source, self._allowance = source, allowance
         self._settings = list(_SETTINGS)
-        self._variables = {key: os.environ[key] for key in os.environ.keys() - _LOCATIONS}
+        self._variables = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith("GIT_") or name.startswith(_INHERITED)
+        }
         self._variables |= _VARIABLES
         self._secrets: list[str] = []
         if source.credentials:
@@ -91,15 +109,29 @@ class Git:
     def seen_at(self, folder: Path, commit: str) -> Path:
         """The repository, or a view of it whose HEAD is the commit."""
         if self.find(folder, "HEAD") == commit:
-            return folder
+            # Not the git folder of a work tree, which safe.directory does not cover.
+            return folder if self.source.is_url else Path(self.source.place)
         if not self.find(folder, commit):
             raise Failure("missing", f"it has no commit {commit}")
         view = self._allowance.scratch / "view.git"
-        self._run(
-            "clone", "-q", "--mirror", "--shared", "--template=", "--", str(folder), str(view)
-        )
+        # Git has accepted this repository already, but `clone` checks it again by another path.
+        trust = ["-c", f"safe.directory={folder}"]
+        server = shlex.join(["git", *trust, "upload-pack"])
+        options = ["-q", "--mirror", "--shared", "--template=", f"--upload-pack={server}"]
+        self._run(*trust, "clone", *options, "--", str(folder), str(view))
         self._run(f"--git-dir={view}", "update-ref", "HEAD", commit)
+        self._copy_replacements(folder, view)
         return view
+
+    def _copy_replacements(self, folder: Path, view: Path) -> None:
+        """A mirror has the replace refs, but neither their setting nor the grafts."""
+        at, key = f"--git-dir={folder}", "core.useReplaceRefs"
+        value = self._run(at, "config", "--type=bool", "--default=true", key)
+        self._run(f"--git-dir={view}", "config", key, value)
+        grafts = self._run(at, "rev-parse", "--git-path", "info/grafts")
+        (view / "info").mkdir(exist_ok=True)
+        with contextlib.suppress(FileNotFoundError):
+            shutil.copyfile(grafts, view / "info" / "grafts")
 
     def _run(self, *words: str, kind: str = "unreadable", fills: Path | None = None) -> str:
         settings = [word for setting in self._settings for word in ("-c", setting)]

@@ -157,15 +157,11 @@ impl Annals {
     fn node(&self, id: Id) -> Result<Arc<Node>> {
         remembered(&self.shared.commits, id, || {
             let commit = self.repository.objects.find_commit(id.0).map_err(GitError::objects)?;
-            let is_boundary = self.repository.boundaries.contains(&id);
+            let recorded = commit.parent_ids().map(|parent| parent.detach());
             Ok(Arc::new(Node {
                 tree: Id(commit.tree_id().map_err(GitError::objects)?.detach()),
                 time: commit.committer().map_or(0, |committer| committer.seconds()),
-                parents: commit
-                    .parent_ids()
-                    .filter(|_| !is_boundary)
-                    .map(|id| Id(id.detach()))
-                    .collect(),
+                parents: self.repository.parents(id, recorded).into(),
                 changes: OnceLock::new(),
             }))
         })

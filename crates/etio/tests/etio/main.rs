@@ -9,6 +9,7 @@ mod damage;
 mod diff;
 mod eval;
 mod floors;
+mod git_settings;
 mod groups;
 mod history;
 mod isolate;
