@@ -58,7 +58,10 @@ pub struct Commit {
     /// It has parents, which this shallow clone lacks.
     pub is_boundary: bool,
     pub message: String,
+    /// The name as `.mailmap` corrects it.
     pub author: String,
+    /// The name in the commit itself, by which a server knows it too.
+    pub(crate) recorded_author: String,
     /// When it was written and when it was committed, in seconds since 1970.
     pub authored: i64,
     pub time: i64,

@@ -25,6 +25,7 @@ mod fixes;
 mod history;
 mod large_files;
 mod log;
+mod mailmap;
 mod replacements;
 mod repository;
 mod scratch;

@@ -143,6 +143,6 @@ impl Log {
 
 impl Commit {
     fn signature(&self) -> Signature {
-        (self.author.clone(), self.authored, self.subject().to_owned())
+        (self.recorded_author.clone(), self.authored, self.subject().to_owned())
     }
 }

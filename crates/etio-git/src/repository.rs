@@ -13,7 +13,7 @@ use gix::odb::pack::cache::lru::MemoryCappedHashmap;
 use gix::worktree::stack::state::attributes::Source;
 
 use crate::command::Git;
-use crate::{Change, Commit, File, GitError, Id, replacements};
+use crate::{Change, Commit, File, GitError, Id, mailmap, replacements};
 
 /// Walking back, each tree and file is read twice in a row: as the old side, then as the new one.
 const OBJECT_CACHE_BYTES: usize = 32 << 20;
@@ -41,10 +41,11 @@ pub(crate) struct Shared {
     /// The commits whose parents a shallow clone lacks.
     boundaries: HashSet<Id>,
     grafts: HashMap<Id, Vec<Id>>,
+    mailmap: gix::mailmap::Snapshot,
 }
 
 impl Shared {
-    fn read(git: Git) -> Result<Self, GitError> {
+    fn read(git: Git, mailmap: gix::mailmap::Snapshot) -> Result<Self, GitError> {
         // This fails unless the user owns the repository or names it in `safe.directory`. So gix,
         // which reads none of the user's configuration here, need not judge that again.
         let git_folder = git.run(&["rev-parse", "--absolute-git-dir"])?;
@@ -65,13 +66,18 @@ impl Shared {
             store.objects = objects.map_err(GitError::objects)?.into();
         }
         let grafts = replacements::grafts(&git)?;
-        Ok(Self { git, store, boundaries, grafts })
+        Ok(Self { git, store, boundaries, grafts, mailmap })
     }
 }
 
 impl Repository {
     pub(crate) fn open(git: Git) -> Result<Self, GitError> {
-        Self::sharing(Arc::new(Shared::read(git)?))
+        Self::open_with_mailmap_of(git.clone(), &git)
+    }
+
+    /// For a scratch repository, whose authors have the names that the user's own checkout gives them.
+    pub(crate) fn open_with_mailmap_of(git: Git, user: &Git) -> Result<Self, GitError> {
+        Self::sharing(Arc::new(Shared::read(git, mailmap::read(user))?))
     }
 
     /// A handle with caches of its own, for one thread.
@@ -96,14 +102,17 @@ impl Repository {
         let commit = object.decode().map_err(GitError::objects)?;
         let parents = self.parents(id, commit.parents());
         let is_boundary = self.shared.boundaries.contains(&id) && commit.parents().next().is_some();
+        let author = commit.author().unwrap_or_default();
+        let mapped = self.shared.mailmap.try_resolve_ref(author).and_then(|mapped| mapped.name);
         Ok(Commit {
             id,
             tree: Id(commit.tree()),
             parents,
             is_boundary,
             message: commit.message.to_string(),
-            author: commit.author().map(|author| author.name.to_string()).unwrap_or_default(),
-            authored: commit.author().map_or(0, |author| author.seconds()),
+            author: mapped.unwrap_or(author.name).to_string(),
+            recorded_author: author.name.to_string(),
+            authored: author.seconds(),
             time: commit.committer().map_or(0, |committer| committer.seconds()),
         })
     }

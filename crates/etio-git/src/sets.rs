@@ -170,6 +170,7 @@ fn landed(repository: &Repository, log: &Log, head: Id) -> Vec<Id> {
     }
     let unmerged = |id: Id| log.get(id).is_none().then(|| repository.commit(id).ok())?;
     let line = successors(unmerged(head), |commit| unmerged(*commit.parents.first()?));
-    let twin = |commit: Commit| log.twin(&commit.author, commit.authored, commit.subject());
+    let twin =
+        |commit: Commit| log.twin(&commit.recorded_author, commit.authored, commit.subject());
     line.take(LONGEST_PULL_REQUEST).filter_map(twin).collect()
 }
