@@ -102,12 +102,6 @@ impl Repository {
         self.content(Id(tree.lookup_entry_by_path(path).ok()??.object_id())).ok()
     }
 
-    /// Of `upstream`, or else of `origin`.
-    pub fn remote_url(&self) -> Option<String> {
-        let url = |remote| self.git.run(&["config", "--get", &format!("remote.{remote}.url")]).ok();
-        Some(url("upstream").or_else(|| url("origin"))?.word().to_string_lossy().into_owned())
-    }
-
     /// What a commit changed against its first parent. A root adds all its files.
     pub fn changes_of(&self, commit: &Commit) -> Result<Vec<Change>, GitError> {
         self.changes(self.tree_before(commit)?, commit.tree)

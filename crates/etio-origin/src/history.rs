@@ -1,13 +1,13 @@
 //! A whole history: which commits came in together, and which releases hold them.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
 use etio_core::Watcher;
 use etio_git::{CommitSets, Id, Log, Repository};
 use etio_text::{Key, TableError};
 
-use crate::github::Pull;
+use crate::github::{MAX_LISTED_COMMITS, Pull};
 use crate::{Affected, Fix, GitHub, GitHubError, Origin, Result, Set};
 
 const COMMIT_COLUMNS: &[&str] = &["commit", "commits", "sha", "hash"];
@@ -20,6 +20,8 @@ pub struct History<'a> {
     github: Option<GitHub>,
     /// Commits whose set a file or GitHub has told, which nothing overrules.
     settled: HashSet<Id>,
+    /// The names of the pull requests whose commits GitHub did not list to the end.
+    cut: HashSet<String>,
 }
 
 impl<'a> History<'a> {
@@ -27,7 +29,7 @@ impl<'a> History<'a> {
     pub fn read(repository: &'a Repository, github: Option<GitHub>) -> Result<Self> {
         let log = Log::everything(repository)?;
         let sets = CommitSets::recover(repository, &log, repository.resolve("HEAD").ok())?;
-        Ok(Self { repository, log, sets, github, settled: HashSet::new() })
+        Ok(Self { repository, log, sets, github, settled: HashSet::new(), cut: HashSet::new() })
     }
 
     pub fn into_sets(self) -> CommitSets {
@@ -104,6 +106,19 @@ impl<'a> History<'a> {
         Ok(named)
     }
 
+    /// A warning for each set of the fix or of its causes that may lack commits.
+    pub fn warnings_for(&self, origin: &Origin) -> Vec<String> {
+        let commits = origin.commits.iter().chain(&origin.inducing);
+        let names = BTreeSet::from_iter(commits.map(|&commit| self.sets.name_of(commit)));
+        let warning = |name| {
+            format!(
+                "GitHub lists only the first {MAX_LISTED_COMMITS} commits of pull request {name}, \
+                 so its set may lack the others"
+            )
+        };
+        names.into_iter().filter(|name| self.cut.contains(name)).map(warning).collect()
+    }
+
     /// The tags and branches that have a cause, or a cherry-pick of one, and lack some of the fix.
     pub fn affected(&self, origin: &Origin) -> Result<Affected> {
         let holders =
@@ -131,7 +146,12 @@ impl<'a> History<'a> {
         watcher: &dyn Watcher,
     ) -> Result<(), GitHubError> {
         let Some(github) = &self.github else { return Ok(()) };
-        let landed = github.commits_of(pull, watcher)?.into_iter().filter_map(|it| {
+        let name = format!("#{}", pull.number);
+        let proposed = github.commits_of(pull, watcher)?;
+        if pull.is_cut(proposed.len()) {
+            self.cut.insert(name.clone());
+        }
+        let landed = proposed.into_iter().filter_map(|it| {
             self.log
                 .get(it.id)
                 .map(|_| it.id)
@@ -141,7 +161,7 @@ impl<'a> History<'a> {
         members.sort_by_key(|&id| self.log.place(id));
         for commit in members.into_iter().filter_map(|id| self.repository.commit(id).ok()) {
             if self.settled.insert(commit.id) {
-                self.sets.assign(&format!("#{}", pull.number), &commit);
+                self.sets.assign(&name, &commit);
             }
         }
         Ok(())

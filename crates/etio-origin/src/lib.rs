@@ -33,7 +33,7 @@ pub use answer::{Affected, Candidate, Origin, Reason, Set, Verdict};
 pub use case::{Case, Part};
 pub use finding::{Finder, Issues};
 pub use fix::{FIX_COLUMNS, Fix, Request};
-pub use github::{GitHub, GitHubError};
+pub use github::{GitHub, GitHubError, Server};
 pub use history::History;
 pub use labels::{Count, Label, LabelRow, Labels, Tally};
 pub use linkers::LINKER_FEATURES;

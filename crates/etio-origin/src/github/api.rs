@@ -2,7 +2,6 @@
 
 use std::io::Write;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 use std::{fs, io, thread};
 
@@ -11,9 +10,9 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use ureq::http::Response;
 
-const API_VERSION: &str = "2022-11-28";
+use super::connection::{Connection, Server, is_dropped};
+
 const CACHE_VERSION: &str = "github-1";
-const TIME_OUT: Duration = Duration::from_secs(30);
 const MOST_ATTEMPTS: u32 = 5;
 const MOST_PAGES: usize = 30;
 /// GitHub's advice for a secondary limit that names no time.
@@ -25,10 +24,8 @@ const LONGEST_WAIT: u64 = 3660;
 pub enum GitHubError {
     #[error("cannot ask {url}: {cause}")]
     Unreachable { url: String, cause: String },
-    #[error(
-        "{url} answered {status}: {message}. Check the repository's name, and the token in GITHUB_TOKEN"
-    )]
-    Refused { url: String, status: u16, message: String },
+    #[error("{url} answered {status}: {message}. Check the repository's name; {token_hint}")]
+    Refused { url: String, status: u16, message: String, token_hint: String },
     #[error("cannot keep GitHub's answers in {}: {cause}", path.display())]
     Cache { path: PathBuf, cause: io::Error },
     #[error(transparent)]
@@ -38,29 +35,19 @@ pub enum GitHubError {
 pub(super) type Result<T> = std::result::Result<T, GitHubError>;
 
 pub(super) struct Api {
-    agent: ureq::Agent,
-    api: String,
-    /// As `owner/name`.
-    repository: String,
-    token: Option<String>,
+    connection: Connection,
+    /// The URL of the repository in the API.
+    base: String,
     cache: PathBuf,
 }
 
 impl Api {
-    pub(super) fn new(api: &str, repository: &str, token: Option<String>, cache: PathBuf) -> Self {
-        #[expect(deprecated, reason = "the other provider takes minutes to build")]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
-        let tls =
-            ureq::tls::TlsConfig::builder().unversioned_rustls_crypto_provider(provider).build();
-        let settings = ureq::Agent::config_builder()
-            .tls_config(tls)
-            .http_status_as_error(false)
-            .timeout_global(Some(TIME_OUT))
-            .redirect_auth_headers(ureq::config::RedirectAuthHeaders::SameHost)
-            .user_agent(concat!("etio/", env!("CARGO_PKG_VERSION")));
-        let (api, repository) = (api.trim_end_matches('/').to_owned(), repository.to_owned());
+    /// `repository` is as `owner/name`.
+    pub(super) fn new(server: Server, repository: &str, cache: PathBuf) -> Self {
+        let api = &server.api;
+        let base = format!("{api}/repos/{repository}");
         let cache = cache.join(CACHE_VERSION).join(file_name(&format!("{api}/{repository}")));
-        Self { agent: settings.build().into(), api, repository, token, cache }
+        Self { connection: Connection::new(server), base, cache }
     }
 
     /// All pages of a resource under the repository. `lasts` tells for how long an answer is kept.
@@ -77,15 +64,14 @@ impl Api {
         if let Some(known) = known.filter(|known| age().unwrap_or_default() < lasts(known)) {
             return Ok(known);
         }
-        let first = format!("{}/repos/{}{resource}?per_page=100", self.api, self.repository);
+        let first = format!("{}{resource}?per_page=100", self.base);
         let (mut items, mut next) = (Vec::new(), Some(first.clone()));
         for _ in 0..MOST_PAGES {
             let Some(url) = next.take() else { break };
             let Some(response) = self.get(&url, !resource.is_empty(), watcher)? else {
                 return Ok(Vec::new());
             };
-            // The token must not follow a link to another server.
-            next = next_page(&response).filter(|url| url.starts_with(&format!("{}/", self.api)));
+            next = next_page(&response);
             match serde_json::from_str(response.body()).map_err(|error| unreachable(&url, error))? {
                 Value::Array(page) => items.extend(page),
                 item => items.push(item),
@@ -114,31 +100,36 @@ impl Api {
         may_be_absent: bool,
         watcher: &dyn Watcher,
     ) -> Result<Option<Response<String>>> {
+        let token_hint = &self.connection.server.token_hint;
         let mut attempt = 0;
         loop {
             attempt += 1;
-            let response = self.send(url).map_err(|error| unreachable(url, error))?;
+            let response = match self.connection.get(url) {
+                Ok(response) => response,
+                Err(error) if is_dropped(&error) && attempt < MOST_ATTEMPTS => {
+                    wait(1 << (attempt - 1), "since the connection broke off", watcher)?;
+                    continue;
+                }
+                Err(error) => return Err(unreachable(url, error)),
+            };
             match (response.status().as_u16(), wait_for(&response, attempt)) {
                 (200, _) => return Ok(Some(response)),
                 (404 | 422, _) if may_be_absent => return Ok(None),
-                (_, Some(seconds)) if attempt < MOST_ATTEMPTS => wait(seconds, watcher)?,
+                (_, Some(seconds)) if attempt < MOST_ATTEMPTS => {
+                    wait(seconds, &format!("as GitHub asks; {token_hint}"), watcher)?;
+                }
                 (status, _) => {
                     let body: Value = serde_json::from_str(response.body()).unwrap_or_default();
                     let message = body["message"].as_str().unwrap_or("no reason given").to_owned();
-                    return Err(GitHubError::Refused { url: url.to_owned(), status, message });
+                    return Err(GitHubError::Refused {
+                        url: url.to_owned(),
+                        status,
+                        message,
+                        token_hint: token_hint.clone(),
+                    });
                 }
             }
         }
-    }
-
-    fn send(&self, url: &str) -> std::result::Result<Response<String>, ureq::Error> {
-        let mut request = self.agent.get(url).header("Accept", "application/vnd.github+json");
-        if let Some(token) = &self.token {
-            request = request.header("Authorization", format!("Bearer {token}"));
-        }
-        let (head, mut body) =
-            request.header("X-GitHub-Api-Version", API_VERSION).call()?.into_parts();
-        Ok(Response::from_parts(head, body.read_to_string()?))
     }
 }
 
@@ -160,10 +151,8 @@ fn wait_for(response: &Response<String>, attempt: u32) -> Option<u64> {
     seconds.filter(|&seconds| seconds <= LONGEST_WAIT)
 }
 
-fn wait(seconds: u64, watcher: &dyn Watcher) -> Result<()> {
-    watcher.stage(&format!(
-        "Waiting {seconds} s, as GitHub asks; a token in GITHUB_TOKEN raises its limit"
-    ));
+fn wait(seconds: u64, reason: &str, watcher: &dyn Watcher) -> Result<()> {
+    watcher.stage(&format!("Waiting {seconds} s, {reason}"));
     let end = Instant::now() + Duration::from_secs(seconds);
     while Instant::now() < end {
         watcher.check()?;

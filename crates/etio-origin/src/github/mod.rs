@@ -1,6 +1,7 @@
 //! Pull requests from GitHub, for histories that keep no trace of them.
 
 mod api;
+mod connection;
 
 use std::cell::OnceCell;
 use std::path::PathBuf;
@@ -13,6 +14,10 @@ use serde_json::Value;
 
 pub use self::api::GitHubError;
 use self::api::{Api, Result};
+pub use self::connection::Server;
+
+/// GitHub lists no more commits of a pull request than this.
+pub(crate) const MAX_LISTED_COMMITS: usize = 250;
 
 /// For answers that may still change.
 const A_WHILE: Duration = Duration::from_secs(24 * 60 * 60);
@@ -29,6 +34,8 @@ pub(crate) struct Pull {
     /// The merge, the squashed commit, or the last of the rebased ones.
     pub(crate) merge_commit_sha: Option<Id>,
     merged_at: Option<String>,
+    /// How many it has. A list of pull requests leaves this out.
+    commits: Option<usize>,
     base: Value,
 }
 
@@ -41,20 +48,9 @@ pub(crate) struct Proposed {
 }
 
 impl GitHub {
-    /// `cache` is a folder for all repositories.
-    pub fn new(api: &str, repository: &str, token: Option<String>, cache: PathBuf) -> Self {
-        Self { api: Api::new(api, repository, token, cache), name: OnceCell::new() }
-    }
-
-    /// `owner/name`, from that itself or from the URL of a remote.
-    pub fn repository_in(url: &str) -> Option<String> {
-        let mut parts = url.trim_end_matches('/').trim_end_matches(".git").rsplit(['/', ':']);
-        let is_name = |part: &&str| {
-            !part.trim_matches('.').is_empty()
-                && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
-        };
-        let (name, owner) = (parts.next().filter(is_name)?, parts.next().filter(is_name)?);
-        Some(format!("{owner}/{name}"))
+    /// `repository` is as `owner/name`, and `cache` is a folder for all repositories.
+    pub fn new(server: Server, repository: &str, cache: PathBuf) -> Self {
+        Self { api: Api::new(server, repository, cache), name: OnceCell::new() }
     }
 
     /// The pull request that brought a commit in. GitHub also lists those of forks that took it later.
@@ -73,7 +69,7 @@ impl GitHub {
         Ok(self.api.list(&format!("/pulls/{number}"), lasts, watcher)?.pop())
     }
 
-    /// Oldest first. GitHub lists 250 at most.
+    /// Oldest first, and [`MAX_LISTED_COMMITS`] at most.
     pub(crate) fn commits_of(&self, pull: &Pull, watcher: &dyn Watcher) -> Result<Vec<Proposed>> {
         let proposed = |item: &Value| {
             let (message, author) = (&item["commit"]["message"], &item["commit"]["author"]);
@@ -102,28 +98,13 @@ impl GitHub {
 }
 
 impl Pull {
+    /// Whether it may have more commits than the `listed` ones.
+    pub(crate) fn is_cut(&self, listed: usize) -> bool {
+        listed >= MAX_LISTED_COMMITS && self.commits != Some(listed)
+    }
+
     /// How long what is known of it stays true.
     fn lasts(&self) -> Duration {
         if self.merged_at.is_some() { Duration::MAX } else { Duration::ZERO }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_repository_is_read_from_any_url() {
-        for url in [
-            "team/http",
-            "git@example.org:team/http.git",
-            "https://user:secret@example.org/team/http/",
-        ] {
-            assert_eq!(GitHub::repository_in(url).as_deref(), Some("team/http"));
-        }
-        assert_eq!(
-            ["http", "../http", "team/http?x"].map(GitHub::repository_in),
-            [None, None, None]
-        );
     }
 }

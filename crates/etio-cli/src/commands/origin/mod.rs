@@ -1,6 +1,7 @@
 //! `etio origin`.
 
 mod clues;
+mod github;
 pub(crate) mod options;
 mod printer;
 mod proof;
@@ -142,6 +143,7 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
                     origin.inducing_sets =
                         names_sets.then(|| history.inducing_sets(&origin, console)).transpose()?;
                     origin.affected = names_refs.then(|| history.affected(&origin)).transpose()?;
+                    origin.warnings.extend(history.warnings_for(&origin));
                 }
                 journal.note(&origin)?;
                 Ok(printer.take(origin, out)?)

@@ -9,8 +9,8 @@ use etio_core::Watcher;
 use etio_git::Repository;
 use etio_origin::{GitHub, History};
 
+use super::github::{Environment, Target};
 use crate::context::Context;
-use crate::status::Usage;
 
 #[derive(Args)]
 #[command(next_help_heading = "Pull requests")]
@@ -21,17 +21,12 @@ pub(super) struct SetFlags {
     /// A table with the columns `commit` and `set`, for what the history does not show
     #[arg(long, value_name = "FILE")]
     sets_file: Option<PathBuf>,
-    /// Ask GitHub for pull requests, with the token in GITHUB_TOKEN [default: the remote's name]
+    /// Ask GitHub for pull requests, with a token as for `gh`. HOST/ may come first [default: the remote]
     #[arg(long, value_name = "OWNER/NAME", num_args = 0..=1, require_equals = true, default_missing_value = "")]
     github: Option<String>,
-    /// The API of a GitHub Enterprise server
-    #[arg(
-        long,
-        value_name = "URL",
-        default_value = "https://api.github.com",
-        hide_short_help = true
-    )]
-    github_api: String,
+    /// The API of a GitHub Enterprise server [default: that of the repository's host]
+    #[arg(long, value_name = "URL", hide_short_help = true)]
+    github_api: Option<String>,
     /// With a classic variant, follow only the commits of a set that are likely to lead to the cause
     #[arg(long)]
     pub(super) good_linkers: bool,
@@ -71,13 +66,11 @@ impl SetFlags {
 
     fn github(&self, repository: &Repository) -> Result<Option<GitHub>> {
         let Some(given) = &self.github else { return Ok(None) };
-        let url = if given.is_empty() { repository.remote_url() } else { Some(given.clone()) };
-        let name = url.as_deref().and_then(GitHub::repository_in);
-        let name =
-            name.ok_or_else(|| Usage("name the repository, as in --github=OWNER/NAME".to_owned()))?;
-        let variable = |name| env::var(name).ok().filter(|value| !value.is_empty());
+        let environment = Environment::read();
+        let remote = repository.remote_url();
+        let target =
+            Target::choose(given, self.github_api.as_deref(), remote.as_deref(), &environment)?;
         let cache = etio_process::cache_folder().unwrap_or_else(|| env::temp_dir().join("etio"));
-        let token = variable("GITHUB_TOKEN").or_else(|| variable("GH_TOKEN"));
-        Ok(Some(GitHub::new(&self.github_api, &name, token, cache)))
+        Ok(Some(GitHub::new(target.server(&environment), &target.repository, cache)))
     }
 }

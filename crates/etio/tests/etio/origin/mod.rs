@@ -3,6 +3,7 @@
 mod batches;
 mod causes;
 mod eval;
+mod github;
 mod proof;
 mod sets;
 mod variants;

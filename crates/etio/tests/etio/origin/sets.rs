@@ -1,16 +1,12 @@
 //! Pull requests, from the history, from a file and from GitHub.
 
-use std::io::{BufRead, BufReader, Write};
-use std::net::TcpListener;
-use std::sync::mpsc::{Receiver, channel};
-
 use serde_json::json;
 
 use super::*;
 use crate::project::{BAD, assert_blames};
 
 impl Project {
-    fn note(&self, message: &str) -> String {
+    pub(super) fn note(&self, message: &str) -> String {
         self.write(format!("notes/{}", self.git(&["rev-list", "--all", "--count"])), message)
             .dated(message)
     }
@@ -95,128 +91,4 @@ fn why_names_the_same_pull_request() {
     let cause = project.why(&[]);
     assert_blames(&cause, &culprit);
     assert_eq!(cause["culprit"]["pull_request"], 8);
-}
-
-/// Gives each answer in turn, as a status with headers and a body. Tells the requests that it got.
-fn serve(answers: impl FnOnce(&str) -> Vec<(String, Value)>) -> (String, Receiver<String>) {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let (address, (sender, requests)) =
-        (format!("http://{}", listener.local_addr().unwrap()), channel());
-    let answers = answers(&address);
-    std::thread::spawn(move || {
-        for ((head, body), stream) in answers.into_iter().zip(listener.incoming()) {
-            let (mut stream, body) = (stream.unwrap(), body.to_string());
-            let lines = BufReader::new(&stream)
-                .lines()
-                .map(Result::unwrap)
-                .take_while(|line| !line.is_empty());
-            sender.send(Vec::from_iter(lines).join("\n")).unwrap();
-            write!(
-                stream,
-                "HTTP/1.1 {head}\r\nconnection: close\r\ncontent-length: {}\r\n\r\n{body}",
-                body.len()
-            )
-            .unwrap();
-        }
-    });
-    (address, requests)
-}
-
-#[test]
-fn github_is_asked_with_paging_patience_and_a_cache_and_forks_do_not_count() {
-    let project = Project::parser();
-    let commits = [project.note("Prepare"), project.plant()];
-    project.mend("Mend");
-    let pull = |number, base, merged| json!({"number": number, "state": "closed", "merged_at": merged, "base": {"repo": {"full_name": base}}});
-    // The first was rebased, so GitHub knows it by another id.
-    let proposed = |sha: &str, subject| json!([{"sha": sha, "commit": {"message": subject, "author": {"name": "tests", "date": "2024-03-02T12:00:00Z"}}}]);
-    let (address, requests) = serve(|address| {
-        let pulls = json!([
-            pull(1, "fork/parser", json!("2023")),
-            pull(2, "team/parser", json!(null)),
-            pull(3, "Team/Parser", json!("2024"))
-        ]);
-        vec![
-            (
-                "403 No\r\nx-ratelimit-remaining: 0\r\nx-ratelimit-reset: 1".into(),
-                json!({"message": "API rate limit exceeded"}),
-            ),
-            ("429 No\r\nretry-after: 0".into(), json!({})),
-            ("200 OK".into(), json!({"full_name": "Team/Parser"})),
-            ("200 OK".into(), pulls),
-            (
-                format!(
-                    "200 OK\r\nlink: <{address}/second>; rel=\"next\", <{address}/second>; rel=\"last\""
-                ),
-                proposed(&"1".repeat(40), "Prepare"),
-            ),
-            ("200 OK".into(), proposed(&commits[1], "Pad names")),
-        ]
-    });
-    let ask = |name| {
-        let mut etio = project.etio_command(&[
-            "origin",
-            "HEAD",
-            "--format=jsonl",
-            name,
-            "--github-api",
-            &address,
-        ]);
-        Ran::of(etio.env("GITHUB_TOKEN", "secret"))
-    };
-    project.git(&["remote", "add", "origin", "git@example.org:team/parser.git"]);
-    for name in ["--github", "--github=team/parser"] {
-        assert_eq!(ask(name).json()["inducing_sets"], json!([{"name": "#3", "commits": commits}]));
-    }
-    let requests: Vec<_> = requests.try_iter().map(|request| request.to_lowercase()).collect();
-    assert_eq!(requests.len(), 6);
-    assert!(
-        requests[3].starts_with(&format!(
-            "get /repos/team/parser/commits/{}/pulls?per_page=100",
-            commits[1]
-        ))
-    );
-    assert!(
-        requests[5].starts_with("get /second")
-            && requests[5].contains("authorization: bearer secret")
-    );
-}
-
-#[test]
-fn githubs_refusal_is_passed_on() {
-    let project = Project::parser();
-    project.plant();
-    project.mend("Mend");
-    let (address, _requests) =
-        serve(|_| vec![("401 No".into(), json!({"message": "Bad credentials"}))]);
-    project
-        .etio(&["origin", "HEAD", "--github=team/parser", "--github-api", &address])
-        .says(1, "401: Bad credentials");
-}
-
-#[test]
-fn a_number_that_github_does_not_know_ends_no_batch() {
-    let project = Project::parser();
-    let cause = project.plant();
-    project.mend("Mend");
-    let answers = [
-        ("200 OK", json!({"full_name": "team/parser"})),
-        ("404 No", json!({})),
-        ("200 OK", json!([])),
-    ];
-    let (address, _requests) =
-        serve(|_| answers.map(|(head, body)| (head.to_owned(), body)).into());
-    let words = [
-        "origin",
-        "#9",
-        "HEAD",
-        "--format=jsonl",
-        "--github=team/parser",
-        "--github-api",
-        &address,
-    ];
-    assert_eq!(
-        lines(&project.etio(&words).says(3, "no pull request #9").out)[1]["inducing"][0],
-        cause
-    );
 }
