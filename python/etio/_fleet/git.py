@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 import shlex
 import shutil
 import urllib.parse
@@ -121,6 +122,7 @@ class Git:
         self._run(*trust, "clone", *options, "--", str(folder), str(view))
         self._run(f"--git-dir={view}", "update-ref", "HEAD", commit)
         self._copy_replacements(folder, view)
+        self._copy_remotes(folder, view)
         return view
 
     def _copy_replacements(self, folder: Path, view: Path) -> None:
@@ -132,6 +134,14 @@ class Git:
         (view / "info").mkdir(exist_ok=True)
         with contextlib.suppress(FileNotFoundError):
             shutil.copyfile(grafts, view / "info" / "grafts")
+
+    def _copy_remotes(self, folder: Path, view: Path) -> None:
+        """They tell links to the project's own issues from others."""
+        for number, name in enumerate(self._run(f"--git-dir={folder}", "remote").splitlines()):
+            url = self._run(f"--git-dir={folder}", "remote", "get-url", "--", name)
+            # Credentials must not reach the list of processes.
+            url = re.sub(r"(?<=://)[^/]*@", "", url)
+            self._run(f"--git-dir={view}", "config", "--", f"remote.source{number}.url", url)
 
     def _run(self, *words: str, kind: str = "unreadable", fills: Path | None = None) -> str:
         settings = [word for setting in self._settings for word in ("-c", setting)]

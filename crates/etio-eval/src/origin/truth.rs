@@ -111,7 +111,7 @@ impl Link {
         for commit in log.commits().iter().filter(|it| {
             is_own_change(log, it.id) && !is_undoing(it) && log.original(it.id) == it.id
         }) {
-            if let Some(key) = Issues::keys_in(commit.subject()).next() {
+            if let Some(key) = issues.keys_in(commit.subject()).next() {
                 commits.entry(key).or_default().push(commit.id);
             }
         }

@@ -2,26 +2,23 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::LazyLock;
 
+use etio_git::Remote;
 use etio_text::{Key, Record, TableError};
-use regex::Regex;
 
+use super::mentions::{Mention, mentions_in};
 use crate::fix::reported;
 
 /// GitHub and GitLab have an `id` too, which no message ever names.
 const KEYS: &[&str] = &["number", "iid", "key", "issue key", "bug_id", "issue id", "id"];
 const DATES: &[&str] =
     &["created_at", "created at (utc)", "created", "creation_time", "opendate", "opened"];
+/// The address of an issue's page. In GitHub's API, `url` is that of its JSON.
+const LINKS: &[&str] = &["html_url", "web_url", "url"];
 const TYPES: &[&str] = &["issuetype", "bug_type", "type"];
 const BUG_WORDS: [&str; 6] = ["bug", "bugs", "defect", "regression", "crash", "incident"];
 /// Such a report was closed without a bug being found.
 const DISMISSALS: [&str; 4] = ["invalid", "not a bug", "not a problem", "works as designed"];
-
-/// `#12`, `GH-12`, `Bug 12` and links give a number. Anything else like `LANG-12` is Jira's.
-const MENTION: &str = r"(?ix-u)
-    (?: (?:^|[[:space:](\[,:])\# | \bgh- | \b(?:bug|bz|issue|bugzilla)[\ :\#]*\ ? | /issues/ | show_bug\.cgi\?id= ) (\d+) \b
-  | \b ([a-z][a-z0-9_]+-\d+) \b";
 
 #[derive(Clone, Debug)]
 pub struct Issue {
@@ -31,12 +28,22 @@ pub struct Issue {
     pub reported: Option<i64>,
     /// Bugzilla's: the issues whose changes caused this one.
     pub regressed_by: Vec<String>,
+    /// Its own link, if the export has one.
+    link: Option<Mention>,
 }
 
 #[derive(Default)]
-pub struct Issues(BTreeMap<String, Issue>);
+pub struct Issues {
+    by_key: BTreeMap<String, Issue>,
+    remotes: Vec<Remote>,
+}
 
 impl Issues {
+    /// None yet, for the repository that has these remotes.
+    pub fn new(remotes: Vec<Remote>) -> Self {
+        Self { by_key: BTreeMap::new(), remotes }
+    }
+
     /// Adds those of one file. `bug_labels` replace the usual words for a bug among types and labels.
     pub fn read(&mut self, path: &Path, bug_labels: &[String]) -> Result<(), TableError> {
         for record in etio_text::read_records(path, Key::Column(KEYS))? {
@@ -55,27 +62,46 @@ impl Issues {
                         .into_iter()
                         .map(str::to_owned)
                         .collect(),
+                    link: record.get(LINKS).and_then(own_link),
                 };
-                self.0.insert(issue.key.clone(), issue);
+                self.by_key.insert(issue.key.clone(), issue);
             }
         }
         Ok(())
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Issue> {
-        self.0.values()
+        self.by_key.values()
     }
 
     /// The issues that a message names, of those that are known.
     pub fn named_in(&self, message: &str) -> Vec<&Issue> {
-        let keys = Self::keys_in(if self.0.is_empty() { "" } else { message });
-        keys.filter_map(|key| self.0.get(&key)).collect()
+        if self.by_key.is_empty() {
+            return Vec::new();
+        }
+        self.keys_in(message).filter_map(|key| self.by_key.get(&key)).collect()
     }
 
-    pub fn keys_in(message: &str) -> impl Iterator<Item = String> {
-        static RULE: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(MENTION).expect("the rule is sound"));
-        RULE.captures_iter(message).map(|found| found.extract::<1>().1[0].to_uppercase())
+    /// The keys that a message names, less those of other projects.
+    pub fn keys_in(&self, message: &str) -> impl Iterator<Item = String> {
+        mentions_in(message).filter(|mention| self.is_own(mention)).map(|mention| mention.key)
+    }
+
+    /// The link in the export knows best where an issue is. Without one, the remotes tell.
+    fn is_own(&self, mention: &Mention) -> bool {
+        let exported = self.by_key.get(&mention.key).and_then(|issue| issue.link.as_ref());
+        match (exported, &mention.host, &mention.project) {
+            (_, None, None) | (None, _, None) => true,
+            (Some(link), None, project) => link.project == *project,
+            (Some(link), Some(_), _) => link == mention,
+            // With nothing to compare it to, a link is more often the project's own, and a prefix
+            // another's.
+            (None, host, Some(_)) if self.remotes.is_empty() => host.is_some(),
+            // The host of a remote may be an alias or a mirror, so only its path counts.
+            (None, _, Some(project)) => {
+                self.remotes.iter().any(|remote| remote.path.eq_ignore_ascii_case(project))
+            }
+        }
     }
 
     /// When the first of the bugs that a message names was reported.
@@ -86,6 +112,11 @@ impl Issues {
             .filter_map(|bug| bug.reported)
             .min()
     }
+}
+
+/// `None` for an address in GitHub's API, as `/repos/team/app/issues/7`, which no message has.
+fn own_link(url: &str) -> Option<Mention> {
+    mentions_in(url).find(|mention| mention.host.is_some()).filter(|_| !url.contains("/repos/"))
 }
 
 fn is_bug(record: &Record, bug_labels: &[String]) -> bool {
@@ -115,9 +146,33 @@ fn is_bug(record: &Record, bug_labels: &[String]) -> bool {
 mod tests {
     use super::*;
 
+    /// Whether a message names issue 7, which the export has with this link.
+    fn names_issue(remotes: &[&str], link: &str, message: &str) -> bool {
+        let export = tempfile::Builder::new().suffix(".csv").tempfile().unwrap();
+        std::fs::write(&export, format!("iid,web_url\n7,{link}\n")).unwrap();
+        let mut issues = Issues::new(remotes.iter().filter_map(|url| Remote::parse(url)).collect());
+        issues.read(export.path(), &[]).unwrap();
+        !issues.named_in(message).is_empty()
+    }
+
     #[test]
-    fn keys_are_read_in_each_trackers_spelling() {
-        let message = "Bug 1 - lang-2: mend (#3), GH-4\n\nhttps://example.org/a/b/issues/5 but not other/repo#6";
-        assert_eq!(Vec::from_iter(Issues::keys_in(message)), ["1", "LANG-2", "3", "4", "5"]);
+    fn an_issue_of_another_repository_is_not_ours() {
+        let remote = ["git@work:Team/app.git"];
+        let link = "https://example.org/team/app/-/issues/7";
+        for (message, is_ours) in [
+            ("Fixes #7", true),
+            ("Fixes team/app#7", true),
+            ("Fixes other/lib#7", false),
+            ("Closes https://example.org/team/app/-/work_items/7", true),
+            ("See https://example.org/other/lib/issues/7", false),
+            ("See https://example.org/big-team/app/issues/7", false),
+            ("See [#7](https://example.org/other/lib/issues/7)", false),
+        ] {
+            assert_eq!(names_issue(&remote, "", message), is_ours, "{message}");
+            assert_eq!(names_issue(&[], link, message), is_ours, "{message}");
+        }
+        assert!(!names_issue(&remote, link, "https://example.com/team/app/issues/7"));
+        assert!(names_issue(&remote, "", "https://bugs.example.org/issues/7"));
+        assert!(names_issue(&[], "", link));
     }
 }

@@ -1,6 +1,7 @@
 //! The first stage of SZZ: which commits are fixes.
 
 mod issues;
+mod mentions;
 
 use etio_git::{Commit, Log, Repository};
 use etio_text::Purpose;

@@ -150,8 +150,8 @@ pub(super) fn fixes(arguments: &FixArguments, context: &Context) -> Result<Statu
 
 pub(super) fn truth(arguments: &TruthArguments, context: &Context) -> Result<Status> {
     let format = context.format(&[Format::Jsonl])?;
-    let (repository, mut issues) =
-        (Repository::discover(&context.folder)?, etio_origin::Issues::default());
+    let repository = Repository::discover(&context.folder)?;
+    let mut issues = etio_origin::Issues::new(repository.remotes());
     arguments.issues.iter().try_for_each(|path| issues.read(path, &[]))?;
     context.console.stage("Reading the history");
     let log = Log::read(&repository, &arguments.range)?;

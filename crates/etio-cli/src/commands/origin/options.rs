@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 use clap::Args;
-use etio_git::Moves;
-use etio_origin::{Algorithm, Finder, LINKER_FEATURES, Method, Model, RANKER_FEATURES};
+use etio_git::{Moves, Repository};
+use etio_origin::{Algorithm, Finder, Issues, LINKER_FEATURES, Method, Model, RANKER_FEATURES};
 use serde::Deserialize;
 
 use crate::context::Context;
@@ -99,6 +99,12 @@ impl MethodFlags {
 impl FinderFlags {
     pub(crate) fn finder(&self, context: &Context) -> Result<Finder> {
         let mut finder = Finder { needs_issue: self.only_issues, ..Finder::default() };
+        // A fleet checks its options, and `eval` scores messages, outside any repository.
+        if !self.issues.is_empty()
+            && let Ok(repository) = Repository::discover(&context.folder)
+        {
+            finder.issues = Issues::new(repository.remotes());
+        }
         for path in &self.issues {
             finder.issues.read(path, or(&self.bug_label, &context.settings.origin.bug_label))?;
         }

@@ -1,0 +1,78 @@
+//! The issues that a message names, and the projects that it places them in.
+
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+
+const MENTION: &str = r"(?ix-u)
+    # A link. In Markdown its text comes along, since that may be a bare number.
+    (?: \[ [[:print:]--\[\]]* \] \( )? (?: https?:// )?
+    (?<link> [\w.~%-]+ (?: :\d+ )? (?: /[\w.~%-]+ )*? )? (?: /- )? /(?:issues|work_items)/ (?<linked>\d+) \b
+    # As team/app#12.
+  | (?<project> [\w.-]+ (?: /[\w.-]+ )+ ) \# (?<qualified>\d+) \b
+    # As #12, GH-12 or Bug 12.
+  | (?: (?:^|[[:space:](\[,:])\# | \bgh- | \b(?:bug|bz|issue|bugzilla)[\ :\#]*\ ? | show_bug\.cgi\?id= )
+    (?<number>\d+) \b
+    # Anything else like LANG-12 is Jira's.
+  | \b (?<jira> [a-z][a-z0-9_]+-\d+ ) \b";
+
+/// All parts are in lower case but the key, which is in upper case.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Mention {
+    pub(super) key: String,
+    /// Only a link has one.
+    pub(super) host: Option<String>,
+    /// As `team/app`. A bare number has none, and nor has a tracker for a single project.
+    pub(super) project: Option<String>,
+}
+
+pub(super) fn mentions_in(text: &str) -> impl Iterator<Item = Mention> {
+    static RULE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(MENTION).expect("the rule is sound"));
+    RULE.captures_iter(text).filter_map(|found| Mention::of(&found))
+}
+
+impl Mention {
+    fn of(found: &Captures) -> Option<Self> {
+        let part = |name| found.name(name).map(|it| it.as_str().to_lowercase());
+        let key = ["linked", "qualified", "number", "jira"].into_iter().find_map(part)?;
+        let link = part("link");
+        let (host, project) = match link.as_deref().map(|link| (link, link.split_once('/'))) {
+            Some((_, Some((host, project)))) => (Some(host.to_owned()), Some(project.to_owned())),
+            Some((host, None)) => (Some(host.to_owned()), None),
+            None => (None, part("project")),
+        };
+        Some(Self { key: key.to_uppercase(), host, project })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_are_read_in_each_trackers_spelling() {
+        let message = "Bug 1 - lang-2: fix (#3), GH-4, https://example.org/show_bug.cgi?id=5";
+        let keys = mentions_in(message).map(|mention| mention.key);
+        assert_eq!(Vec::from_iter(keys), ["1", "LANG-2", "3", "4", "5"]);
+    }
+
+    #[test]
+    fn a_link_or_a_prefix_names_the_project() {
+        for (text, host, project) in [
+            ("See https://Example.org/A/lib-2/issues/7.", Some("example.org"), Some("a/lib-2")),
+            ("Closes:https://example.org/a/b/c/-/work_items/7", Some("example.org"), Some("a/b/c")),
+            ("example.org/a/b/-/issues/7#note_1", Some("example.org"), Some("a/b")),
+            ("Bump [#7](https://example.org/a/b/issues/7)", Some("example.org"), Some("a/b")),
+            ("https://bugs.example.org/issues/7", Some("bugs.example.org"), None),
+            ("(a/b#7)", None, Some("a/b")),
+        ] {
+            let expected = Mention {
+                key: "7".to_owned(),
+                host: host.map(str::to_owned),
+                project: project.map(str::to_owned),
+            };
+            assert_eq!(Vec::from_iter(mentions_in(text)), [expected], "{text}");
+        }
+    }
+}
