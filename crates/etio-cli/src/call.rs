@@ -71,8 +71,9 @@ impl Call {
             analyses,
         };
         thread::Builder::new().name("etio".to_owned()).spawn(move || {
-            let ended = run(words, &Console::of(caller)).map_err(|error| Failure {
-                message: in_one_sentence(&error),
+            let console = Console::of(caller);
+            let ended = run(words, &console).map_err(|error| Failure {
+                message: console.masked(&in_one_sentence(&error)),
                 is_usage: error.is::<Usage>(),
             });
             sender.send(Event::Ended(ended.map(|status| status == Status::Done))).is_ok()

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use anstream::adapter::strip_str;
@@ -9,10 +10,12 @@ use anstream::{AutoStream, ColorChoice};
 use anstyle::Style;
 use etio_core::{Interrupted, Watcher, counted};
 use etio_report::terminal::{BAD, FAINT, NOTICE, escaped, escaped_lines};
+use etio_secrets::Secrets;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use crate::arguments::{Common, Format};
 use crate::call::{Caller, Event};
+use crate::privacy::secrets_in_environment;
 use crate::status::Status;
 
 const TICK: Duration = Duration::from_millis(120);
@@ -37,6 +40,7 @@ pub(crate) struct Console {
     remarks: AtomicUsize,
     /// A program that takes the place of the user.
     caller: Option<Caller>,
+    secrets: LazyLock<Mutex<Secrets>>,
 }
 
 impl Console {
@@ -58,6 +62,7 @@ impl Console {
             is_verbose: common.verbose,
             remarks: AtomicUsize::new(0),
             caller: None,
+            secrets: LazyLock::new(|| secrets_in_environment().into()),
         }
     }
 
@@ -70,11 +75,21 @@ impl Console {
             is_verbose: false,
             remarks: AtomicUsize::new(0),
             caller: Some(caller),
+            secrets: LazyLock::new(|| secrets_in_environment().into()),
         }
     }
 
     pub(crate) fn caller(&self) -> Option<&Caller> {
         self.caller.as_ref()
+    }
+
+    /// What it masks in all that it says. It can say nothing while the guard is held.
+    pub(crate) fn secrets(&self) -> MutexGuard<'_, Secrets> {
+        self.secrets.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn masked(&self, text: &str) -> String {
+        self.secrets().mask(text).into_owned()
     }
 
     /// Takes the progress bar away, until the next stage.
@@ -92,7 +107,7 @@ impl Console {
         for warning in warnings {
             self.pass_on(Event::Warning, warning);
             if !self.is_quiet {
-                self.say(NOTICE.bold(), "warning: ", &escaped_lines(warning));
+                self.say(NOTICE.bold(), "warning: ", &escaped_lines(&self.masked(warning)));
             }
         }
     }
@@ -119,11 +134,11 @@ impl Console {
     }
 
     fn pass_on(&self, event: fn(String) -> Event, text: &str) {
-        self.caller.iter().for_each(|caller| caller.tell(event(text.to_owned())));
+        self.caller.iter().for_each(|caller| caller.tell(event(self.masked(text))));
     }
 
     pub(crate) fn error(&self, message: &str) {
-        self.say(BAD.bold(), "error: ", &escaped_lines(message));
+        self.say(BAD.bold(), "error: ", &escaped_lines(&self.masked(message)));
     }
 
     fn say(&self, style: Style, label: &str, text: &str) {
@@ -143,13 +158,13 @@ impl Watcher for Console {
     fn stage(&self, title: &str) {
         self.pass_on(Event::Stage, title);
         if self.is_verbose {
-            self.say(NOTICE, &escaped(title), "");
+            self.say(NOTICE, &escaped(&self.masked(title)), "");
         }
         if !self.bar.is_hidden() {
             self.set_style(COUNTING);
             self.bar.reset();
             self.bar.unset_length();
-            self.bar.set_message(escaped(title));
+            self.bar.set_message(escaped(&self.masked(title)));
             self.bar.enable_steady_tick(TICK);
         }
     }
@@ -167,7 +182,7 @@ impl Watcher for Console {
         self.pass_on(Event::Detail, text);
         if self.is_verbose {
             // Some runners colour their output even into a pipe.
-            self.say(FAINT, &escaped_lines(&strip_str(text).to_string()), "");
+            self.say(FAINT, &escaped_lines(&self.masked(&strip_str(text).to_string())), "");
         }
     }
 

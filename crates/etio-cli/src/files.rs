@@ -31,6 +31,16 @@ pub(crate) fn write_whole<T>(
     Ok(written)
 }
 
+/// For a file in etio's cache, which only the user may read.
+pub(crate) fn write_private(path: &Path, bytes: &[u8]) -> Result<()> {
+    let write = || {
+        let mut draft = Draft::private(path)?;
+        draft.write_all(bytes)?;
+        draft.finish()
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}
+
 /// A writer whose errors say what could not be written, wherever they come to light.
 pub(crate) struct Named<W> {
     out: W,

@@ -17,6 +17,7 @@ mod given;
 mod interface;
 mod journal;
 mod part;
+mod privacy;
 mod settings;
 mod status;
 mod values;

@@ -25,11 +25,20 @@ struct Swap {
 
 impl Draft {
     pub fn of(path: &Path) -> io::Result<Self> {
+        Self::limited_to(path, u32::MAX)
+    }
+
+    /// For a file that only the user may read, even if others could read the old one.
+    pub fn private(path: &Path) -> io::Result<Self> {
+        Self::limited_to(path, 0o600)
+    }
+
+    fn limited_to(path: &Path, permissions: u32) -> io::Result<Self> {
         let old = fs::metadata(path).ok();
         if old.as_ref().is_some_and(|old| !old.is_file()) {
             return Ok(Self { file: File::create(path)?, swap: None });
         }
-        let mode = old.map_or(0o666, |old| old.permissions().mode());
+        let mode = old.map_or(0o666, |old| old.permissions().mode()) & permissions;
         let create = |own: &Path| {
             let janitor = Janitor::hire(r#"rm -f "$1""#, std::path::absolute(own)?)?;
             Ok((File::options().write(true).create_new(true).mode(mode).open(own)?, janitor))

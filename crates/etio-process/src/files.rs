@@ -1,14 +1,7 @@
 //! What children and scratch copies need of the file system.
 
-use std::path::{Path, PathBuf};
-use std::{env, fs, io};
-
-/// Where etio keeps what it can make again. It may not exist yet.
-pub fn cache_folder() -> Option<PathBuf> {
-    let given = env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
-    let places = given.into_iter().chain(env::home_dir().map(|home| home.join(".cache")));
-    places.filter(|place| place.is_absolute()).map(|place| place.join("etio")).next()
-}
+use std::path::Path;
+use std::{fs, io};
 
 /// A named pipe that only the user may open.
 pub fn make_pipe(path: &Path) -> io::Result<()> {

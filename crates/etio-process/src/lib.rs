@@ -14,6 +14,7 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
+mod cache;
 mod cases;
 mod child;
 mod confinement;
@@ -25,10 +26,11 @@ mod runner;
 mod scratch;
 pub mod toolchain;
 
+pub use cache::{cache_folder, create_private_folder};
 pub use cases::{Case, CasesError, Content, read_cases};
 pub use child::{Child, Ended, last_words};
 pub use confinement::confined;
 pub use draft::Draft;
-pub use files::{cache_folder, copy_with_time, is_environment, make_pipe};
+pub use files::{copy_with_time, is_environment, make_pipe};
 pub use runner::{Finished, Runner};
 pub use scratch::ScratchDir;

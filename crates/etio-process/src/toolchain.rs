@@ -7,7 +7,7 @@ use std::{env, fs, io};
 
 use rustc_hash::FxBuildHasher;
 
-use crate::{ScratchDir, cache_folder};
+use crate::{ScratchDir, cache_folder, create_private_folder};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ToolchainError {
@@ -37,7 +37,7 @@ pub fn built(
     let cache = cache_folder().ok_or_else(|| io::Error::other("HOME is not set"))?;
     let folder = cache.join(format!("{name}-{}", digest(sources)));
     if !folder.exists() {
-        fs::create_dir_all(&cache)?;
+        create_private_folder(&cache)?;
         let draft = ScratchDir::within(&cache)?;
         sources.iter().try_for_each(|(name, text)| fs::write(draft.path().join(name), text))?;
         build(draft.path())?;

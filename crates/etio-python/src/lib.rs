@@ -9,6 +9,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[pyo3::pymodule(name = "_native")]
 mod native {
     use std::ffi::OsString;
+    use std::io;
     use std::path::PathBuf;
     use std::sync::mpsc::SyncSender;
     use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -36,6 +37,15 @@ mod native {
     #[pyfunction]
     fn schema(kind: &str) -> String {
         etio_cli::schema(kind).unwrap_or_default().to_string()
+    }
+
+    /// Creates this folder in the cache, for the user alone.
+    #[pyfunction]
+    fn cache_folder(name: &str) -> io::Result<PathBuf> {
+        let cache = etio_process::cache_folder();
+        let folder = cache.ok_or_else(|| io::Error::other("HOME is not set"))?.join(name);
+        etio_process::create_private_folder(&folder)?;
+        Ok(folder)
     }
 
     #[pyclass(frozen)]

@@ -52,6 +52,10 @@ impl<'a> Document<'a> {
         }
     }
 
+    pub fn kind(&self) -> &str {
+        &self.kind
+    }
+
     /// The result itself, which must be of this kind.
     pub fn result<T: DeserializeOwned>(&self, wanted: &'static str) -> Result<T> {
         if self.kind != wanted {

@@ -51,7 +51,7 @@ pub fn why(
         let tampering = Tampering { focus, most_lines, setup };
         scratch = Ok(tampering.run_in(fresh, &command, &mut recording, watcher)?);
     }
-    let mut memory = Memory::until(deadline);
+    let mut memory = Memory::new(deadline, options.secrets.clone());
     if let Some((scratch, folder)) = scratch.as_ref().ok().zip(options.cache.as_ref())
         && options.confirms
         && recording.runs.failing().next().is_some()

@@ -18,8 +18,9 @@ impl<'a> Inquiry<'_, 'a> {
         timeline: &Timeline,
     ) -> Result<Option<Finding<'a>>> {
         let saved = self.options.good_runs.as_ref();
+        let id = &self.group[0].id;
         if saved
-            .and_then(|runs| runs.test(&self.group[0].id))
+            .and_then(|runs| runs.test(id).or_else(|| runs.test(&self.options.secrets.mask(id))))
             .is_some_and(|it| it.outcome.is_failure())
         {
             return Ok(None);

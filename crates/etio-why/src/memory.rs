@@ -11,13 +11,14 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use etio_git::Id;
+use etio_secrets::Secrets;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Result, WhyError};
 use crate::stale::Leftover;
 use crate::symptom::Sighting;
 
-const HEADER: &str = r#"{"format":"etio-verdicts","version":1}"#;
+const HEADER: &str = r#"{"format":"etio-verdicts","version":2}"#;
 /// What etio cannot see changes too: a server, the date.
 const LIFETIME: Duration = Duration::from_secs(7 * 86_400);
 
@@ -32,6 +33,8 @@ pub(crate) struct Entry {
 #[derive(Default)]
 pub(crate) struct Memory {
     file: Option<File>,
+    /// They are masked in the file.
+    secrets: Secrets,
     tapes: HashMap<Id, VecDeque<Entry>>,
     /// With one, a call goes on from the last, and so takes even its confirming runs as they were.
     deadline: Option<Instant>,
@@ -41,8 +44,8 @@ pub(crate) struct Memory {
 }
 
 impl Memory {
-    pub(crate) fn until(deadline: Option<Instant>) -> Self {
-        Self { deadline, ..Self::default() }
+    pub(crate) fn new(deadline: Option<Instant>, secrets: Secrets) -> Self {
+        Self { deadline, secrets, ..Self::default() }
     }
 
     /// Takes up the file for these circumstances, and removes those that have grown old. A call
@@ -53,7 +56,7 @@ impl Memory {
         circumstances: &str,
         seeds: &mut BTreeMap<String, String>,
     ) -> io::Result<()> {
-        fs::create_dir_all(folder)?;
+        etio_process::create_private_folder(folder)?;
         for entry in fs::read_dir(folder)?.flatten() {
             let born = entry.metadata().and_then(|file| file.created().or(file.modified()));
             if born.is_ok_and(|born| born.elapsed().is_ok_and(|age| age > LIFETIME)) {
@@ -106,6 +109,8 @@ impl Memory {
             return;
         }
         self.has_advanced = true;
+        let mut entry = entry.clone();
+        entry.sightings.iter_mut().for_each(|sighting| sighting.mask(&self.secrets));
         if let Some((file, line)) =
             self.file.as_mut().zip(serde_json::to_string(&(experiment, entry)).ok())
         {

@@ -80,9 +80,8 @@ impl<'a> Inquiry<'_, 'a> {
 
     /// One finding for all tests that lack the same module.
     fn unimportable(&self, mend: String, timeline: &Timeline, symptom: &Symptom) -> Finding<'a> {
-        let is_alike = |test: &&TestRun| {
-            self.lab.repeater.symptom_today(test).summary.message == symptom.summary.message
-        };
+        let is_alike =
+            |test: &&TestRun| self.lab.repeater.symptom_today(test).has_message_of(symptom);
         let others = self.others.iter().copied().filter(is_alike);
         let tests = Vec::from_iter(self.group.iter().copied().chain(others));
         let mut finding = Finding::new(&tests, Verdict::Environment, Some(mend));

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use etio_runs::Runs;
+use etio_secrets::Secrets;
 
 use crate::{Focus, Tampering};
 
@@ -26,6 +27,8 @@ pub struct Options {
     pub budget: Option<Duration>,
     /// Where verdicts at revisions are kept from one call to the next.
     pub cache: Option<PathBuf>,
+    /// These are masked in the cache, as they are in the ids of `good_runs`.
+    pub secrets: Secrets,
     /// Whether the passing tests run with the mending patch even if they are slow.
     pub wants_patch: bool,
     /// Absolute paths of reports and results, which may lie in the tree and are no part of it.
@@ -69,6 +72,7 @@ impl Default for Options {
             confidence: 0.99,
             budget: None,
             cache: None,
+            secrets: Secrets::default(),
             wants_patch: false,
             own_files: Vec::new(),
             narrowing_time: Duration::from_secs(45),

@@ -1,6 +1,8 @@
 //! What one run of one test showed, and whether two failures are the same.
 
+use etio_git::Id;
 use etio_runs::{Runs, TestCode, TestRun};
+use etio_secrets::Secrets;
 use serde::{Deserialize, Serialize};
 
 use crate::FailureSummary;
@@ -21,8 +23,10 @@ pub(crate) struct Symptom {
     pub(crate) summary: FailureSummary,
     /// How far the test's own code got: a function, and a line counted from its start.
     progress: Option<(String, u32)>,
-    /// `None` if it varies from run to run.
-    headline: Option<String>,
+    /// `None` if it varies from run to run. Texts are compared by their hashes, which stay the same
+    /// when the summary is masked.
+    headline: Option<Id>,
+    message: Option<Id>,
 }
 
 impl Sighting {
@@ -55,6 +59,15 @@ impl Sighting {
         }
     }
 
+    pub(crate) fn mask(&mut self, secrets: &Secrets) {
+        let text = match self {
+            Self::Passed => return,
+            Self::Failed(symptom) => &mut symptom.summary.message,
+            Self::NotRun(reason) | Self::Spoilt(reason) => reason,
+        };
+        *text = secrets.mask(text).into_owned();
+    }
+
     /// To follow "the test".
     pub(crate) fn describe(&self) -> String {
         match self {
@@ -76,8 +89,13 @@ impl Symptom {
         });
         // A time-out's message holds the limit, which is not the same in every run.
         let is_telling = test.outcome == etio_runs::Outcome::Failed;
-        let headline = is_telling.then(|| without_addresses(&summary.headline()));
-        Self { summary, progress, headline }
+        let headline = Id::of_content(without_addresses(&summary.headline()).as_bytes());
+        let message = Id::of_content(summary.message.as_bytes());
+        Self { summary, progress, headline: headline.filter(|_| is_telling), message }
+    }
+
+    pub(crate) fn has_message_of(&self, other: &Self) -> bool {
+        self.message == other.message
     }
 
     /// What two runs of the same code have in common.

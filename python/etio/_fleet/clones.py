@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import contextlib
-import os
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+from .._native import cache_folder
 from .caps import size_of
 from .git import Git
 from .locks import ALONE, ALONE_OR_FAIL, SHARED, locked
@@ -19,8 +19,7 @@ _LABEL = "etio-size"
 
 class Clones:
     def __init__(self, cache: Cache) -> None:
-        usual = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "etio", "clones")
-        self._cache, self._folder = cache, Path(cache.folder or usual)
+        self._cache, self._folder = cache, Path(cache.folder or cache_folder("clones"))
         (self._folder / "locks").mkdir(parents=True, exist_ok=True)
 
     @contextlib.contextmanager

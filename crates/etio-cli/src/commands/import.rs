@@ -36,6 +36,6 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
     let tree = WorkTree::discover(&context.folder);
     let root = tree.as_ref().map_or(&*context.folder, WorkTree::root);
     let (runs, is_whole) = Import { files, passing, failing }.read(root, context.console)?;
-    record::store(&runs, path, format, context)?;
+    record::store(runs, path, format, context)?;
     Ok(Status::done_if(is_whole))
 }

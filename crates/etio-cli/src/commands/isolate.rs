@@ -10,6 +10,7 @@ use etio_report::json;
 
 use crate::arguments::Format;
 use crate::context::Context;
+use crate::privacy::Privacy;
 use crate::status::{Status, Usage};
 use crate::values::Timeout;
 
@@ -106,7 +107,8 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
         timeout: arguments.timeout.map_or(usual.timeout, |it| it.0),
         ..usual
     };
-    let mut found = isolate(&request, context.console)?;
+    let found = isolate(&request, context.console)?;
+    let mut found = Privacy::read(context).redact(found)?;
     if format != Format::Text {
         found.suspects.truncate(arguments.top.unwrap_or(usize::MAX));
     }

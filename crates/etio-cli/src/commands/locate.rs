@@ -18,6 +18,7 @@ use serde::Deserialize;
 use super::record;
 use crate::arguments::Format;
 use crate::context::Context;
+use crate::privacy::Privacy;
 use crate::status::Status;
 use crate::values::named;
 
@@ -126,7 +127,13 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
             Stored { runs: recording.runs, is_whole: recording.is_whole }
         }
     };
-    let mut located = etio_why::locate(&runs, &focus, context.console)?;
+    let is_in_an_id = |pattern: &str| runs.tests.iter().any(|test| test.id.contains(pattern));
+    for pattern in focus.patterns.iter_mut().filter(|pattern| !is_in_an_id(pattern)) {
+        // A runs file has masked ids.
+        *pattern = context.console.masked(pattern);
+    }
+    let located = etio_why::locate(&runs, &focus, context.console)?;
+    let mut located = Privacy::read(context).redact(located)?;
     if let Some(place) = focus.ranking.within.filter(|_| !located.tests.is_empty()) {
         ensure!(
             !located.suspects.is_empty(),

@@ -25,6 +25,7 @@ use clap::Subcommand;
 
 use crate::context::Context;
 use crate::files;
+use crate::privacy::Privacy;
 use crate::status::Status;
 
 #[derive(Subcommand)]
@@ -75,6 +76,10 @@ impl Command {
     pub(crate) fn run(self, context: &Context) -> Result<Status> {
         if !matches!(self, Self::Fleet(_)) {
             context.common.output.as_deref().map(files::check_writable).transpose()?;
+        }
+        if matches!(self, Self::Why(_) | Self::Record(_) | Self::Locate(_) | Self::Isolate(_)) {
+            // The console must know the project's secrets before a test prints one.
+            Privacy::read(context);
         }
         match self {
             Self::Why(arguments) => why::run(arguments, context),

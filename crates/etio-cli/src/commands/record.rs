@@ -20,6 +20,7 @@ use serde::{Deserialize, Serialize};
 use crate::arguments::Format;
 use crate::context::Context;
 use crate::files;
+use crate::privacy::Privacy;
 use crate::status::{Status, Usage};
 use crate::values::{Timeout, named};
 
@@ -101,17 +102,18 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
     options.experiments.get_or_insert(0);
     let focus = Focus { patterns: arguments.patterns, ..Focus::default() };
     let recording = options.record(arguments.command, arguments.cases, &focus, context)?;
-    store(&recording.runs, path, format, context)?;
+    store(recording.runs, path, format, context)?;
     Ok(Status::done_if(recording.is_whole))
 }
 
 /// Writes the runs file, and says what it holds.
-pub(crate) fn store(runs: &Runs, path: &Path, format: Format, context: &Context) -> Result<()> {
-    files::write_whole(path, |file| Ok(etio_runs::write(runs, file)?))?;
+pub(crate) fn store(mut runs: Runs, path: &Path, format: Format, context: &Context) -> Result<()> {
+    Privacy::read(context).redact_runs(&mut runs);
+    files::write_whole(path, |file| Ok(etio_runs::write(&runs, file)?))?;
     context.console.warn(&runs.warnings);
     let summary = Summary {
         file: &path.to_string_lossy(),
-        totals: Totals::of(runs),
+        totals: Totals::of(&runs),
         warnings: &runs.warnings,
     };
     context.print(format, |out: &mut dyn Write| {

@@ -9,7 +9,11 @@ use etio_report::Document;
 
 use crate::arguments::Format;
 use crate::context::Context;
+use crate::privacy::Privacy;
 use crate::status::Status;
+
+/// These may quote the work tree or the output of tests.
+const REDACTED_KINDS: [&str; 3] = ["why", "locate", "isolate"];
 
 #[derive(Args)]
 pub(crate) struct Arguments {
@@ -21,7 +25,10 @@ pub(crate) struct Arguments {
 pub(crate) fn run(Arguments { file }: &Arguments, context: &Context) -> Result<Status> {
     let format = context.format(&[Format::Text, Format::Json, Format::Sarif])?;
     let cannot = || format!("cannot show {}", file.display());
-    let text = etio_text::read(file).with_context(cannot)?;
+    let mut text = etio_text::read(file).with_context(cannot)?;
+    if REDACTED_KINDS.contains(&Document::read(&text).with_context(cannot)?.kind()) {
+        text = Privacy::read(context).redact_document(text).with_context(cannot)?;
+    }
     let document = Document::read(&text).with_context(cannot)?;
     let shown = context.deliver(format, |out| match format {
         Format::Json => Ok(out.write_all(text.as_bytes())?),

@@ -18,6 +18,7 @@ use super::{callgraph, locate, record, report};
 use crate::arguments::Format;
 use crate::context::Context;
 use crate::files;
+use crate::privacy::Privacy;
 use crate::status::{Status, Usage};
 use crate::values::Timeout;
 
@@ -118,6 +119,7 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
     let own_files = arguments.cases.junit.iter().chain(&flags.patch).chain(&context.common.output);
     let own_files = own_files.filter_map(|path| path.canonicalize().ok());
     let most_hunk_trials = flags.max_hunk_trials.or(settings.max_hunk_trials);
+    let secrets = context.console.secrets().clone();
     let options = etio_why::Options {
         own_files: own_files.filter(|path| !context.folder.starts_with(path)).collect(),
         narrowing_time: most_hunk_trials.map_or(defaults.narrowing_time, |_| Duration::MAX),
@@ -128,6 +130,7 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
         budget: flags.budget.or(settings.budget).map(|budget| budget.0),
         wants_patch: flags.patch.is_some(),
         cache: cache_folder("verdicts").filter(|_| !flags.no_cache && !settings.no_cache),
+        secrets,
         parallel: flags.parallel.or(settings.parallel).map_or(defaults.parallel, NonZeroUsize::get),
         setup: settings.setup_or(flags.setup),
         confirms: !flags.no_confirm,
@@ -148,7 +151,8 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
     }
     let (command, tree) =
         recording.command(arguments.command, arguments.cases, &options.focus, context)?;
-    let mut answer = etio_why::why(&command, tree, &options, context.console)?;
+    let answer = etio_why::why(&command, tree, &options, context.console)?;
+    let mut answer = Privacy::read(context).redact_answer(answer)?;
 
     save_patches(&mut answer, flags.patch);
     context.console.check()?;
@@ -170,12 +174,18 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
 fn save_patches(answer: &mut Answer, mut asked_for: Option<PathBuf>) {
     for patch in answer.failures.iter_mut().filter_map(|it| it.culprit.as_mut()?.patch.as_mut()) {
         let in_cache = || {
-            let folder =
-                cache_folder("patches").filter(|it| std::fs::create_dir_all(it).is_ok())?;
+            let folder = cache_folder("patches")
+                .filter(|it| etio_process::create_private_folder(it).is_ok())?;
             Some(folder.join(Id::of_content(&patch.bytes)?.short() + ".patch"))
         };
+        let is_asked_for = asked_for.is_some();
         let Some(path) = asked_for.take().or_else(in_cache) else { continue };
-        match files::write_whole(&path, |file| Ok(file.write_all(&patch.bytes)?)) {
+        let written = if is_asked_for {
+            files::write_whole(&path, |file| Ok(file.write_all(&patch.bytes)?))
+        } else {
+            files::write_private(&path, &patch.bytes)
+        };
+        match written {
             Ok(()) => patch.file = Some(path.to_string_lossy().into_owned()),
             Err(error) => answer.warnings.push(format!("{error:#}")),
         }

@@ -87,7 +87,7 @@ impl Api {
     }
 
     fn keep(&self, text: &str, path: &std::path::Path) -> io::Result<()> {
-        fs::create_dir_all(&self.cache)?;
+        etio_process::create_private_folder(&self.cache)?;
         let mut draft = tempfile::NamedTempFile::new_in(&self.cache)?;
         draft.write_all(text.as_bytes())?;
         Ok(draft.persist(path).map(drop)?)

@@ -24,5 +24,6 @@ mod recording;
 mod reports;
 mod repositories;
 mod runtimes;
+mod secrets;
 mod subgraphs;
 mod verdicts;

@@ -29,6 +29,7 @@ use crate::context::Context;
 use crate::files::{self, read_text};
 use crate::journal::{Journal, Run};
 use crate::part::Part;
+use crate::privacy::Privacy;
 use crate::status::Status;
 use crate::values::named;
 
@@ -112,6 +113,9 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
 
     let holder = asked.uncommitted.as_ref().map_or(&repository, |it| it.repository());
     arguments.clues.add_to(&mut fixes, method.algorithm, holder, context)?;
+    // Otherwise the answer has only what is committed.
+    let may_leak = asked.uncommitted.is_some() || arguments.proof.confirm;
+    let privacy = may_leak.then(|| Privacy::read(context));
     let proof = arguments.proof.seek(&fixes, context)?;
 
     let dates = BTreeSet::from_iter(fixes.iter().filter_map(|fix| fix.reported));
@@ -144,6 +148,9 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
                         names_sets.then(|| history.inducing_sets(&origin, console)).transpose()?;
                     origin.affected = names_refs.then(|| history.affected(&origin)).transpose()?;
                     origin.warnings.extend(history.warnings_for(&origin));
+                }
+                if let Some(privacy) = &privacy {
+                    origin = privacy.redact(origin)?;
                 }
                 journal.note(&origin)?;
                 Ok(printer.take(origin, out)?)

@@ -17,7 +17,7 @@ use crate::status::Usage;
 pub(super) struct Proof {
     /// Prove the answer with the tests that pass at the fix and fail before it
     #[arg(long, requires_all = ["command", "names"], conflicts_with_all = ["all", "fixes", "resume"])]
-    confirm: bool,
+    pub(super) confirm: bool,
     /// A shell command to run in each scratch checkout, such as a build
     #[arg(long, value_name = "CMD", requires = "confirm")]
     setup: Option<String>,

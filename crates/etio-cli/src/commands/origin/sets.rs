@@ -1,9 +1,8 @@
 //! The flags for commit-sets.
 
-use std::env;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use clap::{Args, ValueEnum};
 use etio_core::Watcher;
 use etio_git::Repository;
@@ -70,7 +69,7 @@ impl SetFlags {
         let remote = repository.remote_url();
         let target =
             Target::choose(given, self.github_api.as_deref(), remote.as_deref(), &environment)?;
-        let cache = etio_process::cache_folder().unwrap_or_else(|| env::temp_dir().join("etio"));
+        let cache = etio_process::cache_folder().context("HOME is not set")?;
         Ok(Some(GitHub::new(target.server(&environment), &target.repository, cache)))
     }
 }

@@ -1,0 +1,194 @@
+//! Which files of the project must not be shown.
+
+use std::collections::{HashSet, VecDeque};
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use etio_git::{NewFiles, WorkTree};
+use etio_secrets::{is_private_path, is_settings_path, is_source_or_config};
+
+/// The permission to read, for the group and for others.
+const READ_BY_OTHERS: u32 = 0o044;
+/// So many files tell the mode that the user's files usually have.
+const SAMPLE_SIZE: usize = 64;
+/// These bound the search for secrets in a large folder of dependencies or data.
+const MAX_FILE_BYTES: u64 = 128 << 10;
+const MAX_TOTAL_BYTES: u64 = 2 << 20;
+const MAX_ENTRIES: usize = 5000;
+const MAX_DEPTH: usize = 3;
+/// Earlier output of the tests. Taking its lines for secrets would mask today's messages.
+const LOG_EXTENSIONS: [&str; 2] = ["log", "out"];
+
+pub(super) struct PrivateFiles {
+    root: PathBuf,
+    /// A relative path in a result is from the root, or for `isolate` from here.
+    folder: PathBuf,
+    ignored: HashSet<PathBuf>,
+    /// Without a repository it has the empty path, which stands for all files.
+    untracked: HashSet<PathBuf>,
+    /// Those of [`READ_BY_OTHERS`] that most files have.
+    usual_mode: u32,
+}
+
+impl PrivateFiles {
+    /// The warning tells that git could not list them.
+    pub(super) fn around(folder: &Path) -> (Self, Option<String>) {
+        let Ok(tree) = WorkTree::discover(folder) else {
+            return (Self::without_git(folder, folder), None);
+        };
+        match tree.new_files().and_then(|new| Ok((new, tree.sample_of_files(SAMPLE_SIZE)?))) {
+            Ok((new, sample)) => (Self::new(tree.root(), folder, new, &sample), None),
+            Err(error) => {
+                let warning =
+                    format!("ignored files cannot be told, so they may be shown: {error}");
+                (Self::without_git(tree.root(), folder), Some(warning))
+            }
+        }
+    }
+
+    fn without_git(root: &Path, folder: &Path) -> Self {
+        let new = NewFiles { ignored: Vec::new(), untracked: vec![PathBuf::new()] };
+        Self::new(root, folder, new, &entries(root, Path::new("")))
+    }
+
+    fn new(root: &Path, folder: &Path, new: NewFiles, sample: &[PathBuf]) -> Self {
+        let modes = Vec::from_iter(sample.iter().filter_map(|path| mode(&root.join(path))));
+        let is_usual =
+            |bit: &u32| 2 * modes.iter().filter(|&it| it & bit != 0).count() >= modes.len();
+        Self {
+            root: root.to_owned(),
+            folder: folder.to_owned(),
+            ignored: new.ignored.into_iter().collect(),
+            untracked: new.untracked.into_iter().collect(),
+            usual_mode: [0o040, 0o004].into_iter().filter(is_usual).sum(),
+        }
+    }
+
+    /// `file` is as a result names it. A link to a private file is private too.
+    pub(super) fn contains(&self, file: &str) -> bool {
+        // Otherwise every path would be private when etio runs in an ignored build folder.
+        let from_folder = Some(self.folder.join(file)).filter(|path| path.exists());
+        from_folder.iter().chain([&self.root.join(file)]).any(|path| {
+            let real = path.canonicalize().ok();
+            self.is_private(path) || real.is_some_and(|real| self.is_private(&real))
+        })
+    }
+
+    fn is_private(&self, absolute: &Path) -> bool {
+        let Ok(path) = absolute.strip_prefix(&self.root) else {
+            return absolute.file_name().is_some_and(|name| is_private_path(name.as_ref()))
+                || self.is_restricted(absolute);
+        };
+        let is_in = |listed: &HashSet<PathBuf>| path.ancestors().any(|it| listed.contains(it));
+        is_in(&self.ignored) || is_in(&self.untracked) && self.looks_private(path)
+    }
+
+    fn looks_private(&self, path: &Path) -> bool {
+        let mut below_root = path.ancestors().filter(|it| !it.as_os_str().is_empty());
+        is_private_path(path) || below_root.any(|it| self.is_restricted(&self.root.join(it)))
+    }
+
+    fn is_restricted(&self, absolute: &Path) -> bool {
+        mode(absolute).is_some_and(|mode| self.usual_mode & READ_BY_OTHERS & !mode != 0)
+    }
+
+    /// The private files that may hold secrets, each with its path from the root.
+    pub(super) fn texts(&self) -> Vec<(PathBuf, String)> {
+        let mut paths = self.candidates();
+        paths.sort_by_cached_key(|path| (!is_private_path(path), !is_settings_path(path)));
+        let mut texts = Vec::new();
+        let mut total = 0;
+        for path in paths {
+            let absolute = self.root.join(&path);
+            let size = absolute.metadata().map_or(u64::MAX, |file| file.len());
+            if size > MAX_FILE_BYTES || total + size > MAX_TOTAL_BYTES {
+                continue;
+            }
+            // What etio cannot read, the tests cannot read either.
+            let Ok(bytes) = fs::read(absolute) else { continue };
+            if !etio_text::is_binary(&bytes) {
+                total += size;
+                texts.push((path, etio_text::decode(&bytes).into_owned()));
+            }
+        }
+        texts
+    }
+
+    /// The listed files, and then those in listed folders, the least deep first.
+    fn candidates(&self) -> Vec<PathBuf> {
+        let mut listed = Vec::from_iter(self.ignored.iter().chain(&self.untracked).cloned());
+        listed.sort();
+        let max_seen = listed.len() + MAX_ENTRIES;
+        let mut seen = listed.len();
+        // A folder that is no repository may be the user's home, so only its own files are read.
+        let first_depth = if self.untracked.contains(Path::new("")) { MAX_DEPTH - 1 } else { 0 };
+        let mut pending = VecDeque::from_iter(listed.into_iter().map(|path| (path, first_depth)));
+        let mut found = Vec::new();
+        while let Some((path, depth)) = pending.pop_front() {
+            let absolute = self.root.join(&path);
+            if absolute.is_file() {
+                found.extend(self.may_hold_secrets(&path, depth).then_some(path));
+            } else if depth < MAX_DEPTH && seen < max_seen && !is_made_by_a_tool(&absolute) {
+                let inner = entries(&self.root, &path);
+                seen += inner.len();
+                pending.extend(inner.into_iter().take(MAX_ENTRIES).map(|it| (it, depth + 1)));
+            }
+        }
+        found
+    }
+
+    /// An ignored folder is mostly build output, so there the name must say more.
+    fn may_hold_secrets(&self, path: &Path, depth: usize) -> bool {
+        let is_log = LOG_EXTENSIONS.iter().any(|it| path.extension() == Some(it.as_ref()));
+        let is_likely = is_settings_path(path) || depth == 0 && is_source_or_config(path);
+        !is_log && (self.looks_private(path) || is_likely && self.is_private(&self.root.join(path)))
+    }
+}
+
+fn is_made_by_a_tool(folder: &Path) -> bool {
+    folder.ends_with(".git")
+        || folder.join("CACHEDIR.TAG").exists()
+        || etio_process::is_environment(folder)
+}
+
+/// Sorted, and from the root.
+fn entries(root: &Path, folder: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(root.join(folder)).into_iter().flatten().flatten();
+    let mut paths = Vec::from_iter(entries.map(|entry| folder.join(entry.file_name())));
+    paths.sort();
+    paths
+}
+
+fn mode(path: &Path) -> Option<u32> {
+    Some(path.metadata().ok()?.permissions().mode())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// `app.py` is tracked with the mode `usual`, `out` is ignored, and all else is untracked.
+    /// The working folder is `out`.
+    fn private_among(usual: u32, others: &[(&str, u32)]) -> Vec<String> {
+        let scratch = etio_process::ScratchDir::new().unwrap();
+        let root = scratch.path();
+        for &(name, mode) in others.iter().chain(&[("app.py", usual)]) {
+            fs::write(root.join(name), "").unwrap();
+            fs::set_permissions(root.join(name), fs::Permissions::from_mode(mode)).unwrap();
+        }
+        std::os::unix::fs::symlink(".env", root.join("link.py")).unwrap();
+        let untracked = others.iter().map(|it| it.0.into()).collect();
+        let new = NewFiles { ignored: vec!["out/".into()], untracked };
+        let files = PrivateFiles::new(root, &root.join("out"), new, &["app.py".into()]);
+        let names = others.iter().map(|it| it.0).chain(["app.py", "out/a/b.py", "link.py"]);
+        names.filter(|name| files.contains(name)).map(str::to_owned).collect()
+    }
+
+    #[test]
+    fn a_mode_counts_only_if_it_is_stricter_than_the_usual_one() {
+        let others = [(".env", 0o644), ("new.py", 0o644), ("mine.py", 0o600)];
+        assert_eq!(private_among(0o644, &others), [".env", "mine.py", "out/a/b.py", "link.py"]);
+        assert_eq!(private_among(0o600, &others), [".env", "out/a/b.py", "link.py"]);
+    }
+}

@@ -1,0 +1,161 @@
+//! The secrets that are known, where they come from, and their masking.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::ops::Range;
+use std::path::Path;
+
+use crate::assignments::{Assignment, assignments};
+use crate::escapes::spellings;
+use crate::file_names::{
+    has_extension, is_private_path, is_settings_path, is_source, is_source_or_config,
+};
+use crate::matcher::Matcher;
+use crate::names::is_secret_name;
+use crate::values::{is_maskable, looks_random};
+use crate::{MASK, urls};
+
+/// A shorter line, such as `import os`, could come from any file.
+const MIN_LINE_LENGTH: usize = 12;
+
+#[derive(Clone, Default)]
+pub struct Secrets {
+    /// Passwords, tokens and keys, in each of their spellings.
+    values: Matcher,
+    /// Other content of private files. Tracked source may have the same text by chance.
+    content: Matcher,
+}
+
+impl fmt::Debug for Secrets {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.debug_struct("Secrets").finish_non_exhaustive()
+    }
+}
+
+impl Secrets {
+    /// Takes the value if the name looks secret, and else any credentials inside it.
+    pub fn add_variable(&mut self, name: &str, value: &str) {
+        if is_secret_name(name) {
+            self.add_value(value);
+            // As in `Bearer abc123`, and in a list of keys.
+            let parts = value.split([' ', ',', ':']);
+            parts.filter(|part| looks_random(part)).for_each(|part| self.add_value(part));
+        }
+        self.add_command_line(value);
+    }
+
+    /// Takes what `TOKEN=x`, `--password x` and URLs hold.
+    pub fn add_command_line(&mut self, text: &str) {
+        self.add_urls(text);
+        if text.contains(['=', '"']) || text.contains("--") {
+            let assignments = assignments(text).into_iter();
+            // Without quotes, a value ends with the word.
+            let assignments = assignments.filter(|it| it.is_quoted || !it.value.contains(' '));
+            assignments
+                .filter(|it| is_secret_name(it.name))
+                .for_each(|it| self.add_value(it.value));
+        }
+    }
+
+    /// Takes the secrets of a file that must not be shown, and its lines, which a traceback or a
+    /// compiler may quote. The path is from the project's root.
+    pub fn add_file(&mut self, path: &Path, text: &str) {
+        self.add_urls(text);
+        let needs_quotes = is_source(path) || has_extension(path, "json");
+        let holds_settings = is_private_path(path) || is_settings_path(path) || !needs_quotes;
+        for Assignment { name, value, is_quoted } in assignments(text) {
+            if needs_quotes && !is_quoted {
+                continue;
+            }
+            if is_secret_name(name) {
+                self.add_value(value);
+            } else if holds_settings && looks_random(value) {
+                self.content.add(value.to_owned());
+            }
+        }
+        for line in text.lines().map(str::trim) {
+            if is_private_path(path) && !needs_quotes {
+                unnamed_secrets(path, line).into_iter().for_each(|value| self.add_value(value));
+            }
+            // A line without a value may be a test's id or command, as in a script or a saved report.
+            let has_value = is_source_or_config(path) && line.contains(['=', '"', '\'']);
+            if line.len() >= MIN_LINE_LENGTH && (has_value || is_private_path(path)) {
+                self.content.add(line.to_owned());
+            }
+        }
+        if looks_random(text.trim()) {
+            self.content.add(text.trim().to_owned());
+        }
+    }
+
+    fn add_urls(&mut self, text: &str) {
+        for credential in urls::credentials(text) {
+            self.add_value(&text[credential.secret]);
+        }
+    }
+
+    fn add_value(&mut self, value: &str) {
+        let value = value.trim();
+        if !is_maskable(value) {
+            return;
+        }
+        for spelling in spellings(value) {
+            // Output is masked line by line, and a key may have many lines.
+            let lines = spelling.lines().map(str::trim).filter(|line| looks_random(line));
+            lines.for_each(|line| self.values.add(line.to_owned()));
+            if is_maskable(&spelling) {
+                self.values.add(spelling);
+            }
+        }
+    }
+
+    /// For a message, a test's id or a program's output.
+    pub fn mask<'t>(&self, text: &'t str) -> Cow<'t, str> {
+        let mut ranges = self.values.values_and_parts(text);
+        ranges.extend(self.content.whole_values(text));
+        ranges.extend(urls::credentials(text).into_iter().map(|credential| credential.whole));
+        masked(text, ranges)
+    }
+
+    /// For source that may be shown. It loses only whole secrets, and keeps its line numbers.
+    pub fn mask_source<'t>(&self, text: &'t str) -> Cow<'t, str> {
+        masked(text, self.values.whole_values(text))
+    }
+}
+
+/// The secrets on a line of a file whose format has no `name = value`.
+fn unnamed_secrets<'a>(path: &Path, line: &'a str) -> Vec<&'a str> {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let words = Vec::from_iter(line.split_whitespace());
+    if name.ends_with("netrc") {
+        words.windows(2).filter(|pair| pair[0] == "password").map(|pair| pair[1]).collect()
+    } else if name.ends_with("pgpass") {
+        Vec::from_iter(line.splitn(5, ':').nth(4))
+    } else if line.trim_end_matches('=').contains([' ', '=', ':', '[', '<'])
+        || line.starts_with('#')
+    {
+        Vec::new()
+    } else {
+        // It is a token in a file of its own, or a line of a key.
+        words
+    }
+}
+
+fn masked(text: &str, mut ranges: Vec<Range<usize>>) -> Cow<'_, str> {
+    if ranges.is_empty() {
+        return Cow::Borrowed(text);
+    }
+    ranges.sort_by_key(|range| range.start);
+    let mut result = String::new();
+    let mut done = 0;
+    for range in ranges {
+        if range.start > done || result.is_empty() {
+            result += &text[done..range.start];
+            result += MASK;
+        }
+        let hidden = &text[range.start.max(done)..range.end.max(done)];
+        result.extend(hidden.matches('\n'));
+        done = done.max(range.end);
+    }
+    Cow::Owned(result + &text[done..])
+}
