@@ -35,7 +35,13 @@ impl Input for Releases {
     ) -> Result<Vec<FilePair>, InputError> {
         let texts = Some([index, index + 1].map(|release| RELEASES[release].1.to_owned()));
         let (old_path, new_path) = ("shop.py".to_owned(), "shop.py".to_owned());
-        Ok(vec![FilePair { old_path, new_path, presence: Presence::Both, texts }])
+        Ok(vec![FilePair {
+            old_path,
+            new_path,
+            presence: Presence::Both,
+            texts,
+            text_starts: [0; 2],
+        }])
     }
 }
 

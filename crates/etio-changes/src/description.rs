@@ -95,6 +95,7 @@ fn described(pair: &FilePair, diff: Option<&FileDiff>) -> ChangedFile {
         removed: lines.hunks().iter().flat_map(|it| it.old.start + 1..=it.old.end).collect(),
         added: lines.hunks().iter().flat_map(|it| it.new.start + 1..=it.new.end).collect(),
         functions: functions.map(|node| node.qualified_name()).collect(),
-        edits: EditView::all_of(file),
+        // These places are in the texts above, which have no byte-order mark.
+        edits: EditView::all_of(file, [0; 2]),
     }
 }

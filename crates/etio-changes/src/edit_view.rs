@@ -32,21 +32,22 @@ pub struct Place {
 }
 
 impl EditView {
-    pub(crate) fn all_of(file: &FileDiff) -> Vec<Self> {
-        file.diff.edits().iter().copied().map(Self::of).collect()
+    /// Bytes are counted as if the old and the new text began at `text_starts`.
+    pub(crate) fn all_of(file: &FileDiff, text_starts: [usize; 2]) -> Vec<Self> {
+        file.diff.edits().iter().map(|&edit| Self::of(edit, text_starts)).collect()
     }
 
-    fn of(edit: Edit<'_>) -> Self {
+    fn of(edit: Edit<'_>, [old_start, new_start]: [usize; 2]) -> Self {
         let (old, new, whole) = match edit {
             Edit::Insert { node, whole } => (None, Some(node), whole),
             Edit::Delete { node, whole } => (Some(node), None, whole),
             Edit::Update { old, new } | Edit::Move { old, new } => (Some(old), Some(new), false),
         };
-        let place = |node: Node| Place {
+        let place = |node: Node, text_start: usize| Place {
             line: node.line(),
             end_line: node.last_line(),
-            start: node.span().start,
-            end: node.span().end,
+            start: text_start + node.span().start,
+            end: text_start + node.span().end,
             label: clipped(node.label()),
             code: excerpt(node),
         };
@@ -56,8 +57,8 @@ impl EditView {
             kind: node.kind().name(),
             role: node.role().name(),
             whole,
-            old: old.map(place),
-            new: new.map(place),
+            old: old.map(|node| place(node, old_start)),
+            new: new.map(|node| place(node, new_start)),
         }
     }
 }

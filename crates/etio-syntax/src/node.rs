@@ -22,7 +22,7 @@ impl<'t> Node<'t> {
         Self { tree, index }
     }
 
-    fn entry(self) -> &'t Entry {
+    pub(crate) fn entry(self) -> &'t Entry {
         &self.tree.entries[self.index]
     }
 

@@ -19,6 +19,10 @@ pub(crate) struct Entry {
     /// How many entries back the parent is. A distance stays true when a subtree is copied.
     pub to_parent: u32,
     pub size: u32,
+    /// A hash of its parent's tokens between the child before it and itself.
+    pub tokens_before: u32,
+    /// A hash of its tokens after its last child.
+    pub closing_tokens: u32,
     pub hash: u64,
 }
 
@@ -108,7 +112,7 @@ impl Tree {
         })
     }
 
-    /// The bytes of each comment and docstring, in order.
+    /// The bytes of each comment and docstring, in order. A comment that acts is code.
     pub fn comments(&self) -> &[Range<usize>] {
         &self.comments
     }

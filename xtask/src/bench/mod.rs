@@ -8,6 +8,7 @@ mod culprits;
 mod flaky;
 mod fleet;
 mod isolation;
+mod layout;
 mod leads;
 mod memory;
 mod module;
@@ -66,6 +67,10 @@ enum Benchmark {
     Mining(changes::MiningArguments),
     /// The rows of Table I of the Coming paper
     ComingTable(coming_table::Arguments),
+    /// Mutants of one token that the diff takes for layout, judged by compilers and parsers
+    LayoutMutants(layout::Arguments),
+    /// The files in which the diff finds an edit after a formatter ran
+    Formatters(layout::Arguments),
     /// Diffs of huge, deep, minified and repetitive files
     Extremes,
     /// Callback pairs, CPU and memory of call graphs, beside WALA
@@ -97,6 +102,8 @@ pub(crate) fn run(arguments: Arguments) -> Result<()> {
         Benchmark::Diffs(arguments) => changes::diffs(&arguments, &etio),
         Benchmark::Mining(arguments) => changes::mining(&arguments, &etio),
         Benchmark::ComingTable(arguments) => coming_table::run(&arguments, &etio),
+        Benchmark::LayoutMutants(arguments) => layout::mutants(&arguments),
+        Benchmark::Formatters(arguments) => layout::formatters(&arguments),
         Benchmark::Callgraph(arguments) => callgraph::programs(&arguments, &etio),
         Benchmark::Jcg(arguments) => callgraph::suite(&arguments, &etio),
         Benchmark::Subgraphs(arguments) => subgraphs::peers(&arguments, &etio),

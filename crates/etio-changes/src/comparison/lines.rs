@@ -1,5 +1,6 @@
 //! The lines around a change, with the bytes that each edit touches.
 
+use std::iter;
 use std::ops::Range;
 
 use etio_syntax::{Diff, Edit, Node, Tree};
@@ -54,10 +55,18 @@ struct Version<'a> {
 pub(super) fn hunks(texts: &[String; 2], diff: Option<&Diff>) -> (Vec<ShownHunk>, usize) {
     let mut old = Version::new(&texts[0], diff.map(Diff::old_tree));
     let mut new = Version::new(&texts[1], diff.map(Diff::new_tree));
-    for &edit in diff.map_or(&[][..], Diff::edits) {
+    for (diff, &edit) in diff.iter().flat_map(|diff| iter::repeat(diff).zip(diff.edits())) {
         match edit {
             Edit::Insert { node, whole } => new.mark(node, whole, Action::Insert),
             Edit::Delete { node, whole } => old.mark(node, whole, Action::Delete),
+            Edit::Update { old: was, new: is }
+                if (was.kind(), was.label()) == (is.kind(), is.label()) =>
+            {
+                for [before, after] in diff.changed_tokens(was, is) {
+                    old.actions[before].fill(Some(Action::Update));
+                    new.actions[after].fill(Some(Action::Update));
+                }
+            }
             Edit::Update { old: was, new: is } => {
                 old.mark(was, false, Action::Update);
                 new.mark(is, false, Action::Update);
@@ -79,9 +88,12 @@ pub(super) fn hunks(texts: &[String; 2], diff: Option<&Diff>) -> (Vec<ShownHunk>
                     && old.code(&hunk.old).eq(new.code(&hunk.new))
         })
     };
+    // An edit may lie between the changed lines, as where a line break ends a statement.
+    let shows_all =
+        diff.is_some_and(|diff| !diff.edits().is_empty()) && all.iter().all(is_cosmetic);
     let (mut shown, mut cosmetic) = (Vec::new(), 0);
     for group in all.chunk_by(|a, b| b.old.start - a.old.end <= 2 * CONTEXT_LINES) {
-        match group.iter().find(|hunk| !is_cosmetic(hunk)) {
+        match group.iter().find(|hunk| shows_all || !is_cosmetic(hunk)) {
             Some(first) => {
                 let (version, line) = if first.new.is_empty() {
                     (&old, first.old.start)

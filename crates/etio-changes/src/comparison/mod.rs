@@ -74,7 +74,7 @@ impl Compare<'_> {
             new,
             language: file.map(|file| file.language().name()),
             is_text: pair.texts.is_some(),
-            edits: file.map(EditView::all_of).unwrap_or_default(),
+            edits: file.map(|file| EditView::all_of(file, pair.text_starts)).unwrap_or_default(),
             hunks,
             cosmetic_hunks,
         }

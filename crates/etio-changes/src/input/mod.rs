@@ -53,6 +53,8 @@ pub struct FilePair {
     /// The old text and the new, of which an absent one is empty. `None` if they were not wanted,
     /// or are not text.
     pub texts: Option<[String; 2]>,
+    /// The byte of each file at which its text starts: 3 after UTF-8's byte-order mark, or else 0.
+    pub text_starts: [usize; 2],
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,11 +72,13 @@ impl FilePair {
             (None, Some(new)) => (new.clone(), new, Presence::Added),
             (old, None) => (old.clone()?, old?, Presence::Removed),
         };
-        Some(Self { old_path, new_path, presence, texts: None })
+        Some(Self { old_path, new_path, presence, texts: None, text_starts: [0; 2] })
     }
 
     fn fill(&mut self, contents: [&[u8]; 2]) {
         if !contents.into_iter().any(etio_text::is_binary) {
+            let mark = "\u{feff}".as_bytes();
+            self.text_starts = contents.map(|it| if it.starts_with(mark) { mark.len() } else { 0 });
             self.texts = Some(contents.map(|bytes| {
                 let text = etio_text::decode(bytes);
                 // Old editors end lines with a lone carriage return, which grammars do not know.

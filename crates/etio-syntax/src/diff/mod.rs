@@ -7,12 +7,15 @@
 mod declarations;
 mod edit_distance;
 mod expressions;
+mod gaps;
 mod likeness;
 mod mapping;
 mod scoring;
 mod script;
 mod sequence;
 mod statements;
+
+use std::ops::Range;
 
 use crate::{Node, Tree, Warning};
 use mapping::Mapping;
@@ -24,7 +27,8 @@ pub enum Edit<'t> {
     Insert { node: Node<'t>, whole: bool },
     /// If `whole`, everything below the node is gone too, and has no edit of its own.
     Delete { node: Node<'t>, whole: bool },
-    /// The node's own label changed, or its kind to a close one, as from `=` to `+=`.
+    /// The node's own label changed, or its kind to a close one, as from `=` to `+=`, or its own
+    /// tokens, as from `i++` to `++i`.
     Update { old: Node<'t>, new: Node<'t> },
     /// The node has another parent, role or place among its siblings. Its subtree goes with it.
     Move { old: Node<'t>, new: Node<'t> },
@@ -75,6 +79,11 @@ impl<'t> Diff<'t> {
     /// Whether a node of either tree has a partner with the same code, moved or not.
     pub fn is_intact(&self, node: Node<'t>) -> bool {
         self.partner(node).is_some_and(|partner| partner.same_code(node))
+    }
+
+    /// Where two paired nodes differ in their own tokens: the bytes in the old file and in the new.
+    pub fn changed_tokens(&self, old: Node<'t>, new: Node<'t>) -> Vec<[Range<usize>; 2]> {
+        gaps::changed(&self.mapping, (old, new)).collect()
     }
 
     /// Where pairing was cut short. Each tree has its own [`Tree::warning`] besides.

@@ -1,8 +1,8 @@
 //! From paired nodes to the edits that they imply.
 
-use super::Edit;
 use super::mapping::Mapping;
 use super::sequence::in_longest_rise;
+use super::{Edit, gaps};
 use crate::{Node, Tree};
 
 pub(super) fn edits<'t>(mapping: &Mapping<'t>) -> Vec<Edit<'t>> {
@@ -17,12 +17,16 @@ pub(super) fn edits<'t>(mapping: &Mapping<'t>) -> Vec<Edit<'t>> {
 
     let keeps = keeps_something(mapping, mapping.new);
     let stayed = stayed_in_place(mapping);
+    let (old, new) = (mapping.old.root(), mapping.new.root());
+    if is_updated(mapping, old, new) {
+        edits.push(Edit::Update { old, new });
+    }
     for new in mapping.new.root().walk(|node| keeps[node.index()]) {
         let Some(old) = mapping.partner(new) else {
             edits.push(Edit::Insert { node: new, whole: !keeps[new.index()] });
             continue;
         };
-        if (old.kind(), old.label()) != (new.kind(), new.label()) {
+        if is_updated(mapping, old, new) {
             edits.push(Edit::Update { old, new });
         }
         if !stayed[new.index()] {
@@ -30,6 +34,12 @@ pub(super) fn edits<'t>(mapping: &Mapping<'t>) -> Vec<Edit<'t>> {
         }
     }
     edits
+}
+
+fn is_updated<'t>(mapping: &Mapping<'t>, old: Node<'t>, new: Node<'t>) -> bool {
+    !old.same_code(new)
+        && ((old.kind(), old.label()) != (new.kind(), new.label())
+            || gaps::changed(mapping, (old, new)).next().is_some())
 }
 
 /// By node, whether it or anything below it has a partner.

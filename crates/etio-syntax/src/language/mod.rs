@@ -1,5 +1,6 @@
 //! The languages. Each is a grammar and a table; `tables/common.table` explains the notation.
 
+mod layout;
 mod table;
 
 use std::sync::OnceLock;
@@ -7,6 +8,7 @@ use std::{fmt, ptr};
 
 use tree_sitter_highlight::HighlightConfiguration;
 
+pub(crate) use layout::{BreakStyle, Effect, Place};
 pub(crate) use table::{Action, Fate, Rule, Table};
 
 /// A programming language that can be parsed.
@@ -145,6 +147,12 @@ mod tests {
             let is_token = |name| grammar.id_for_node_kind(name, false) != 0;
             let is_field = |name| grammar.field_id_for_name(name).is_some();
             let rows = language.tables.last().unwrap().lines().filter(|row| !row.starts_with('#'));
+            let clauses = rows.clone().filter(|row| row.starts_with('@'));
+            for (_, places) in clauses.filter_map(|row| row.rsplit_once(" in ")) {
+                let parents = places.split_whitespace().take_while(|&word| word != "if");
+                let parents = parents.filter(|&name| name != "*" && !is_node(name));
+                unknown.extend(parents.map(|name| (language, name)));
+            }
             for (nodes, rule) in rows.filter_map(|row| row.split_once(" -> ")) {
                 let nodes = nodes.split_whitespace().filter(|&node| {
                     !(is_node(node) || node.starts_with('"') && is_token(node.trim_matches('"')))

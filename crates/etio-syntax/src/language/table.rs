@@ -1,10 +1,13 @@
 //! A language's table, compiled against its grammar so that look-ups go by number.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::str::FromStr;
 
+use regex::Regex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::layout::{BreakStyle, Clause, Effect, Place};
 use crate::{Kind, Role};
 
 /// What becomes of a node of the grammar.
@@ -18,8 +21,11 @@ pub(crate) enum Action {
     /// As `Splice`, and the parent takes this kind.
     Become(Kind),
     Comment,
+    /// No node for it or for anything in it. Its tokens still count.
     Skip,
-    /// A keyword or a symbol. A silent one says nothing that its parent's kind does not.
+    /// Part of the text between the other children of its parent, as JSX has it.
+    Markup,
+    /// A keyword or a symbol. A silent one gets no node and joins no label, but still counts.
     Token {
         silent: bool,
     },
@@ -51,9 +57,50 @@ pub(crate) struct Rule {
     pub name: String,
     pub action: Action,
     fates: Vec<(Selector, Fate)>,
+    /// What the table says of the tokens in such a node.
+    clauses: Vec<Clause>,
+    /// It is code that the grammar leaves as text.
+    pub is_unparsed: bool,
+    /// Each of its children may start a line, where line breaks end statements.
+    pub holds_lines: bool,
+    /// A line break between its children would end it.
+    pub is_one_line: bool,
+    /// What lies between its children is text.
+    pub holds_markup: bool,
+    /// A block in it that has one expression is the same as that expression.
+    pub has_optional_block: bool,
 }
 
 impl Rule {
+    fn new(name: &str, action: Action, fates: Vec<(Selector, Fate)>) -> Self {
+        Self {
+            name: name.to_owned(),
+            action,
+            fates,
+            clauses: Vec::new(),
+            is_unparsed: false,
+            holds_lines: false,
+            is_one_line: false,
+            holds_markup: false,
+            has_optional_block: false,
+        }
+    }
+
+    pub(crate) fn has_clause_for(&self, token: &Rule) -> bool {
+        self.clauses.iter().any(|clause| clause.names(&token.name))
+    }
+
+    #[cfg(test)]
+    pub(crate) fn may_take_for_layout(&self, token: &Rule) -> bool {
+        self.clauses.iter().any(|it| it.effect == Effect::Layout && it.names(&token.name))
+    }
+
+    /// A token of this node counts unless a clause says otherwise. The last that applies wins.
+    pub(crate) fn effect_of(&self, token: &Rule, place: &Place) -> Effect {
+        let mut clauses = self.clauses.iter().rev();
+        clauses.find_map(|clause| clause.effect_at(&token.name, place)).unwrap_or(Effect::Counts)
+    }
+
     pub(crate) fn is_token(&self) -> bool {
         matches!(self.action, Action::Token { .. })
     }
@@ -78,6 +125,8 @@ impl Rule {
 pub(crate) struct Table {
     /// By the grammar's number for a node, and last the rule for errors.
     rules: Vec<Rule>,
+    /// By the grammar's number for a field.
+    field_names: Vec<Option<String>>,
     field_fates: FxHashMap<u16, Fate>,
     recasts: Vec<(Kind, &'static str, Kind)>,
     pub meanings: FxHashMap<&'static str, &'static str>,
@@ -86,6 +135,15 @@ pub(crate) struct Table {
     pub sigil: &'static str,
     /// Whether `'a'` and `"a"` are the same string.
     pub has_equal_quotes: bool,
+    /// Whether `0XFF` is `0xff`, and `.50` is `0.5`.
+    pub has_equal_numbers: bool,
+    /// Whether `{"a": 1}` is `{a: 1}`.
+    pub has_equal_keys: bool,
+    pub break_style: BreakStyle,
+    /// The comments that act: alone, with all that follow them, or above a certain line.
+    pub acts: Vec<Regex>,
+    pub acts_onward: Vec<Regex>,
+    pub acts_above: Option<&'static str>,
     /// The macros whose arguments are ordinary expressions, without their `!`.
     calls: FxHashSet<&'static str>,
 }
@@ -96,6 +154,8 @@ impl Table {
         let mut table = Self::default();
         let mut rows = FxHashMap::default();
         let mut silent = FxHashSet::default();
+        let mut clauses = Vec::new();
+        let mut traits = FxHashSet::default();
         let lines = texts.iter().flat_map(|text| text.lines());
         for line in lines.filter(|line| !line.is_empty() && !line.starts_with('#')) {
             let (head, rest) = line.split_once(' ').expect("a line of a table has two words");
@@ -103,7 +163,22 @@ impl Table {
             match head {
                 "@silent" => silent.extend(words),
                 "@sigil" => table.sigil = rest.trim(),
-                "@quotes" => table.has_equal_quotes = rest.trim() == "equal",
+                "@equal" => {
+                    table.has_equal_quotes |= rest.contains("quotes");
+                    table.has_equal_numbers |= rest.contains("numbers");
+                    table.has_equal_keys |= rest.contains("keys");
+                }
+                "@layout" => clauses.push(Clause::parse(Effect::Layout, rest)),
+                "@counts" => clauses.push(Clause::parse(Effect::Counts, rest)),
+                "@exact" => clauses.push(Clause::parse(Effect::Exact, rest)),
+                "@spaced" => clauses.push(Clause::parse(Effect::Spaced, rest)),
+                "@breaks" => table.break_style = known(rest.trim()),
+                "@unparsed" | "@lines" | "@one-line" | "@markup" | "@optional-block" => {
+                    traits.extend(words.map(|name| (head, name)));
+                }
+                "@acts" => table.acts.push(known(rest)),
+                "@acts-onward" => table.acts_onward.push(known(rest)),
+                "@acts-above" => table.acts_above = Some(rest),
                 "@calls" => table.calls.extend(words),
                 "@fragment" => table.fragment_frames.extend(rest.trim().split_once('%')),
                 "@means" => table.meanings.extend(rest.split(',').map(|pair| {
@@ -121,6 +196,12 @@ impl Table {
                 }
             }
         }
+        let mut clauses_by_parent: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        for (order, clause) in clauses.iter().enumerate() {
+            for parent in clause.parents() {
+                clauses_by_parent.entry(parent).or_default().push(order);
+            }
+        }
         for id in 0..grammar.node_kind_count() as u16 {
             let name = grammar.node_kind_for_id(id).unwrap_or_default();
             let is_named = grammar.node_kind_is_named(id);
@@ -130,10 +211,22 @@ impl Table {
                 (true, None) => (Action::Node(Kind::Other), Vec::new()),
                 (false, None) => (Action::Token { silent: silent.contains(name) }, Vec::new()),
             };
-            table.rules.push(Rule { name: name.to_owned(), action, fates });
+            let mut rule = Rule::new(name, action, fates);
+            if is_named {
+                let lists = [name, "*"].into_iter().filter_map(|it| clauses_by_parent.get(it));
+                let orders: BTreeSet<_> = lists.flatten().collect();
+                rule.clauses = orders.into_iter().map(|&order| clauses[order].clone()).collect();
+                rule.is_unparsed = traits.contains(&("@unparsed", name));
+                rule.holds_lines = traits.contains(&("@lines", name));
+                rule.is_one_line = traits.contains(&("@one-line", name));
+                rule.holds_markup = traits.contains(&("@markup", name));
+                rule.has_optional_block = traits.contains(&("@optional-block", name));
+            }
+            table.rules.push(rule);
         }
-        let action = Action::Node(Kind::Error);
-        table.rules.push(Rule { name: String::new(), action, fates: Vec::new() });
+        table.rules.push(Rule::new("", Action::Node(Kind::Error), Vec::new()));
+        let field_name = |id| grammar.field_name_for_id(id).map(str::to_owned);
+        table.field_names = (0..=grammar.field_count() as u16).map(field_name).collect();
         table
     }
 
@@ -162,6 +255,10 @@ impl Table {
         self.recasts.iter().find(|it| (it.0, it.1) == (kind, label)).map(|it| it.2)
     }
 
+    pub(crate) fn field_name(&self, field: u16) -> Option<&str> {
+        self.field_names.get(usize::from(field))?.as_deref()
+    }
+
     /// The usual fate of a child in this field, whatever its parent.
     pub(crate) fn fate_of_field(&self, field: u16) -> Option<Fate> {
         self.field_fates.get(&field).copied()
@@ -175,6 +272,7 @@ fn rule(grammar: &tree_sitter::Language, row: &'static str) -> (Action, Vec<(Sel
         "splice" => Action::Splice,
         "comment" => Action::Comment,
         "skip" => Action::Skip,
+        "markup" => Action::Markup,
         "leaf" => Action::Leaf(known(word())),
         "become" => Action::Become(known(word())),
         kind => Action::Node(known(kind)),

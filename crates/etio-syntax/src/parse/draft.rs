@@ -7,6 +7,8 @@ use std::ops::{Index, IndexMut, Range};
 use rustc_hash::FxBuildHasher;
 use smol_str::{SmolStr, format_smolstr};
 
+use super::spelling::is_word;
+use super::tokens::CountedToken;
 use crate::tree::Entry;
 use crate::{Kind, Role};
 
@@ -57,10 +59,6 @@ impl Draft<'_> {
     }
 }
 
-pub(super) fn is_word(character: char) -> bool {
-    character.is_alphanumeric() || matches!(character, '_' | '$')
-}
-
 #[derive(Default)]
 pub(super) struct Drafts<'e>(Vec<Draft<'e>>);
 
@@ -70,16 +68,25 @@ impl<'e> Drafts<'e> {
         DraftId(self.0.len() - 1)
     }
 
-    /// Everything below `root` in preorder, with sizes and hashes.
-    pub(super) fn into_entries(mut self, root: Draft<'e>) -> Vec<Entry> {
+    /// Everything below `root` in preorder, with sizes and hashes. Each token goes into one hash.
+    pub(super) fn into_entries(
+        mut self,
+        root: Draft<'e>,
+        mut tokens: &[CountedToken],
+    ) -> Vec<Entry> {
         let copied: usize = self.0.iter().map(|draft| draft.copy_of.len()).sum();
         let mut entries = Vec::with_capacity(self.0.len() + copied + 1);
         let mut unsealed = Vec::new();
         let mut pending = vec![(self.add(root), 0)];
+        let mut open: Vec<usize> = Vec::new();
         while let Some((id, parent)) = pending.pop() {
+            while let Some(finished) = open.pop_if(|last| *last != parent) {
+                close(&mut entries[finished], &mut tokens);
+            }
             let (draft, index) = (&mut self[id], entries.len());
             let (role, to_parent) = (draft.role.unwrap_or(Role::Root), (index - parent) as u32);
             let (start, end) = (draft.span.start as u32, draft.span.end as u32);
+            let tokens_before = take_tokens(&mut tokens, draft.span.start);
             if let Some(first) = draft.copy_of.first() {
                 entries.extend(draft.copy_of.iter().map(|entry| Entry {
                     start: entry.start - first.start + start,
@@ -87,13 +94,30 @@ impl<'e> Drafts<'e> {
                     ..entry.clone()
                 }));
                 (entries[index].role, entries[index].to_parent) = (role, to_parent);
+                entries[index].tokens_before = tokens_before;
             } else {
                 let (kind, label) = (draft.kind, mem::take(&mut draft.label));
-                entries.push(Entry { kind, role, label, start, end, to_parent, size: 1, hash: 0 });
+                entries.push(Entry {
+                    kind,
+                    role,
+                    label,
+                    start,
+                    end,
+                    to_parent,
+                    size: 1,
+                    tokens_before,
+                    closing_tokens: 0,
+                    hash: 0,
+                });
+                open.push(index);
                 unsealed.push((index, draft.children.len()));
                 pending.extend(draft.children.iter().rev().map(|&child| (child, index)));
             }
         }
+        for &finished in open[1..].iter().rev() {
+            close(&mut entries[finished], &mut tokens);
+        }
+        entries[0].closing_tokens = take_tokens(&mut tokens, usize::MAX);
         for (index, children) in unsealed.into_iter().rev() {
             seal(&mut entries[index..], children);
         }
@@ -101,13 +125,32 @@ impl<'e> Drafts<'e> {
     }
 }
 
+fn close(entry: &mut Entry, tokens: &mut &[CountedToken]) {
+    entry.closing_tokens = take_tokens(tokens, entry.end as usize);
+}
+
+/// Removes the first tokens, those that start before a byte, and gives their hash.
+fn take_tokens(tokens: &mut &[CountedToken], end: usize) -> u32 {
+    let mut hash = 0;
+    while let Some((first, rest)) = tokens.split_first()
+        && first.start < end
+    {
+        hash = mix(hash, FxBuildHasher.hash_one(&first.text));
+        *tokens = rest;
+    }
+    hash as u32
+}
+
 /// Gives the first entry its size and hash. Its children have theirs already.
 fn seal(entries: &mut [Entry], children: usize) {
-    let mut hash = mix(entries[0].kind as u64, FxBuildHasher.hash_one(&entries[0].label));
+    let Entry { kind, ref label, closing_tokens, .. } = entries[0];
+    // A literal's label is as written, and its token has the value.
+    let label = if kind == Kind::Literal { 0 } else { FxBuildHasher.hash_one(label) };
+    let mut hash = mix(kind as u64 | u64::from(closing_tokens) << 8, label);
     let mut size = 1;
     for _ in 0..children {
         let child = &entries[size as usize];
-        hash = mix(mix(hash, child.role as u64), child.hash);
+        hash = mix(mix(hash, child.role as u64 | u64::from(child.tokens_before) << 8), child.hash);
         size += child.size;
     }
     (entries[0].size, entries[0].hash) = (size, hash);

@@ -1,26 +1,31 @@
-//! The label of a literal: its text, less what does not change its value.
+//! A literal's text, less what does not change its value.
 
 use std::borrow::Cow;
 use std::ops::Range;
 
 use smol_str::SmolStr;
 
+use super::spelling::is_word;
 use crate::language::Table;
 
-/// What stands in a string's label for the code that it interpolates.
-const HOLE: &str = "{}";
+/// What stands in a string's value for the code that it interpolates. In its label that is `{}`.
+const HOLE: &str = "\0";
 
-pub(super) fn label(text: &str, table: &Table) -> SmolStr {
-    let text = text.trim_end();
-    let text = if text.contains('\r') { Cow::from(text.replace('\r', "")) } else { text.into() };
+/// One spelling for all the ways that the language has to write this literal.
+pub(super) fn value(text: &str, table: &Table) -> SmolStr {
+    if is_number(text) && table.has_equal_numbers {
+        return plain_number(text).into();
+    }
+    let text =
+        if text.contains('\r') { Cow::from(text.replace("\r\n", "\n")) } else { text.into() };
     match table.has_equal_quotes.then(|| in_double_quotes(&text)).flatten() {
         Some(requoted) => requoted.into(),
         None => text.into(),
     }
 }
 
-/// The label of a string at `span`, of which the `holes` are code.
-pub(super) fn label_around(
+/// The value of a string at `span`, of which the `holes` are code.
+pub(super) fn value_around(
     source: &str,
     span: Range<usize>,
     holes: &[Range<usize>],
@@ -31,19 +36,74 @@ pub(super) fn label_around(
         text.extend([&source[from..hole.start], HOLE]);
         from = hole.end;
     }
-    label(&(text + &source[from..span.end]), table)
+    value(&(text + &source[from..span.end]), table)
+}
+
+/// A number is shown as it is written, and anything else by its value.
+pub(super) fn label(written: &str, value: SmolStr) -> SmolStr {
+    if is_number(written) && !written.contains(char::is_whitespace) {
+        written.into()
+    } else if value.contains(HOLE) || value.ends_with(char::is_whitespace) {
+        value.trim_end().replace(HOLE, "{}").into()
+    } else {
+        value
+    }
+}
+
+/// The `a` of `"a"`, if it could stand without its quotes.
+pub(super) fn as_name(text: &str) -> Option<&str> {
+    let name = text.strip_prefix(['"', '\''])?.strip_suffix(['"', '\''])?;
+    (!name.is_empty() && !is_number(name) && name.chars().all(is_word)).then_some(name)
+}
+
+fn is_number(text: &str) -> bool {
+    text.strip_prefix('.').unwrap_or(text).starts_with(|it: char| it.is_ascii_digit())
+}
+
+/// In lower case, and without the zeros and the sign that formatters add or drop.
+fn plain_number(text: &str) -> String {
+    let text = text.to_ascii_lowercase();
+    if text.starts_with("0x") {
+        return text;
+    }
+    let text = text.replace("e+", "e");
+    let Some((whole, rest)) = text.split_once('.') else { return text };
+    let digits = rest.find(|it: char| !it.is_ascii_digit()).unwrap_or(rest.len());
+    let (fraction, suffix) = rest.split_at(digits);
+    let whole = if whole.is_empty() { "0" } else { whole };
+    format!("{whole}.{}{suffix}", fraction.trim_end_matches('0'))
+}
+
+/// With the digits of `\xAB` in lower case.
+fn with_plain_escapes(content: &str) -> Cow<'_, str> {
+    let mut plain = Cow::from(content);
+    let mut escaped_to = 0;
+    for (at, _) in content.match_indices('\\') {
+        if at < escaped_to {
+            continue;
+        }
+        escaped_to = at + 2;
+        if content[at + 1..].starts_with('x') && content.get(at + 2..at + 4).is_some() {
+            plain.to_mut()[at + 2..at + 4].make_ascii_lowercase();
+        }
+    }
+    plain
 }
 
 /// `'it\'s'` as `"it's"`, so that a formatter's choice of quotes is no change. `None` for a text
-/// that is not in single quotes, or is raw and holds a quote.
+/// that is not in quotes, or is raw and holds a quote.
 fn in_double_quotes(text: &str) -> Option<String> {
     let (prefix, quoted) = text.split_at(text.find(|it: char| !it.is_ascii_alphabetic())?);
-    let (single, double) = if quoted.starts_with("'''") { ("'''", "\"\"\"") } else { ("'", "\"") };
-    let content = quoted.strip_prefix(single)?.strip_suffix(single)?;
-    if !content.contains(['\'', '"']) || single.len() > 1 {
+    let quote = ["'''", "\"\"\"", "'", "\""].into_iter().find(|it| quoted.starts_with(it))?;
+    let double = &"\"\"\""[..quote.len()];
+    let content = quoted.strip_prefix(quote)?.strip_suffix(quote)?;
+    // In `U'a'` and `F'a'`, neither the `u` nor the letter case means anything.
+    let prefix = &prefix.to_ascii_lowercase().replace('u', "");
+    let content = &if prefix.contains('r') { content.into() } else { with_plain_escapes(content) };
+    if !content.contains(['\'', '"']) || quote.len() > 1 {
         return Some([prefix, double, content, double].concat());
     }
-    if prefix.contains(['r', 'R']) {
+    if prefix.contains('r') {
         return None;
     }
     let (mut requoted, mut characters) = ([prefix, double].concat(), content.chars());

@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
-use smol_str::{SmolStr, SmolStrBuilder};
+use smol_str::SmolStr;
 
-use super::draft::{Draft, Drafts, is_word};
-use super::literal;
+use super::draft::{Draft, Drafts};
 use super::normalize::normalize;
 use super::revision::Revision;
+use super::tokens::Tokens;
+use super::{literal, span_of, spelling};
 use crate::language::{Action, Fate, Rule, Table};
 use crate::tree::Entry;
 use crate::{Kind, Role, Tree};
@@ -28,7 +29,7 @@ pub(super) fn lower(
         table,
         revision,
         drafts: Drafts::default(),
-        comments: Vec::new(),
+        tokens: Tokens::new(&tree.source, table, cursor.node()),
         frames: vec![Frame::new(table.rule(&cursor.node()), None, false)],
         owner: Draft::new(Kind::File, 0..tree.source.len()),
         outer_owners: Vec::new(),
@@ -42,13 +43,16 @@ pub(super) fn lower(
             lowering.leave();
         }
         while more && !cursor.goto_next_sibling() {
-            more = cursor.goto_parent();
-            lowering.leave();
+            more = cursor.goto_parent() && lowering.frames.len() > 1;
+            if more {
+                lowering.leave();
+            }
         }
     }
-    let Lowering { mut drafts, mut owner, comments, .. } = lowering;
+    lowering.tokens.ascend();
+    let Lowering { mut drafts, mut owner, tokens, .. } = lowering;
     normalize(&mut owner, &mut drafts, table);
-    (drafts.into_entries(owner), comments)
+    (drafts.into_entries(owner, &tokens.counted), tokens.comments)
 }
 
 /// A node of the grammar whose children are being read.
@@ -71,7 +75,7 @@ struct Lowering<'a> {
     table: &'a Table,
     revision: Option<&'a Revision<'a>>,
     drafts: Drafts<'a>,
-    comments: Vec<Range<usize>>,
+    tokens: Tokens<'a>,
     frames: Vec<Frame<'a>>,
     /// The innermost unfinished draft, which takes whatever is read next.
     owner: Draft<'a>,
@@ -81,43 +85,85 @@ struct Lowering<'a> {
 impl<'a> Lowering<'a> {
     /// Takes in a node. True if its children must be read, and `leave` called after them.
     fn enter(&mut self, node: tree_sitter::Node, field: u16) -> bool {
-        let (rule, span) = (self.table.rule(&node), self.span_of(&node));
-        // The parser invents empty nodes to get past an error.
-        if span.is_empty() || rule.action == Action::Skip {
+        let (rule, span) = (self.table.rule(&node), span_of(self.source, &node));
+        let parent = self.frames.last().map_or(rule, |frame| frame.rule);
+        if parent.holds_markup {
+            if rule.action == Action::Markup
+                || spelling::is_explicit_space(&self.source[span.clone()])
+            {
+                return false;
+            }
+            self.markup(span.start);
+        }
+        // Whatever is not code in a string is in the string's own token.
+        if matches!(parent.action, Action::Leaf(_)) && parent.fate_of(rule, field, 0).is_none() {
+            return false;
+        }
+        if rule.action == Action::Comment {
+            if let Some(text) = self.tokens.comment(span.clone()) {
+                self.leaf(Kind::Annotation, span, text, None);
+            }
+            return false;
+        }
+        if !self.tokens.arrive(node) {
             return false;
         }
         let fate = match rule.action {
-            Action::Comment => Some(Fate::Comment),
-            _ => self.fate_of(rule, field),
+            Action::Skip => Some(Fate::Skip),
+            _ => self
+                .fate_of(rule, field)
+                .filter(|&it| it != Fate::Comment || !self.interpolates(node)),
         };
-        match (rule.action, fate) {
-            (Action::Skip, _) | (_, Some(Fate::Skip)) => {}
-            (Action::Comment, _) | (_, Some(Fate::Comment)) => self.comments.push(span),
-            (Action::Token { silent }, _) => self.token(span, silent, fate),
-            (Action::Leaf(kind), _) => match &self.holes(rule, node)[..] {
-                [] => self.leaf(kind, span, fate),
-                holes => {
-                    self.open(rule, kind, span.clone(), fate);
-                    self.owner.label = literal::label_around(self.source, span, holes, self.table);
-                    return true;
-                }
-            },
-            (Action::Node(kind @ (Kind::Other | Kind::Error)), _) if node.child_count() == 0 => {
-                self.leaf(kind, span, fate);
+        let action = match rule.action {
+            Action::Node(Kind::Block)
+                if parent.has_optional_block && self.is_one_expression(node) =>
+            {
+                Action::Splice
             }
-            (Action::Node(kind), _) => return self.open(rule, kind, span, fate),
+            Action::Node(kind @ (Kind::Other | Kind::Error)) if node.child_count() == 0 => {
+                Action::Leaf(kind)
+            }
+            Action::Markup => Action::Leaf(Kind::Other),
+            action => action,
+        };
+        let has_children = match (action, fate) {
+            (Action::Skip | Action::Comment | Action::Markup, _) | (_, Some(Fate::Skip)) => {
+                self.tokens.take_whole(node, field);
+                false
+            }
+            (_, Some(Fate::Comment)) => {
+                self.tokens.pass(span.end);
+                self.tokens.comments.push(span);
+                false
+            }
+            (Action::Token { silent }, _) => {
+                let text = self.tokens.take_whole(node, field);
+                self.token(span, text, silent, fate);
+                false
+            }
+            (Action::Leaf(Kind::Literal), _) => self.literal(node, field, fate),
+            (Action::Leaf(kind), _) => {
+                let label = self.tokens.take_whole(node, field);
+                self.leaf(kind, span, label, fate);
+                false
+            }
+            (Action::Node(kind), _) => self.open(rule, kind, span, fate),
             (Action::Splice | Action::Become(_), _) => {
-                if let Action::Become(kind) = rule.action {
+                if let Action::Become(kind) = action {
                     self.owner.kind = kind;
                 }
                 self.frames.push(Frame::new(rule, fate, false));
-                return true;
+                true
             }
+        };
+        if has_children {
+            self.tokens.descend(node, field);
         }
-        false
+        has_children
     }
 
     fn leave(&mut self) {
+        self.tokens.ascend();
         if self.frames.pop().is_some_and(|frame| frame.has_draft)
             && let Some(outer) = self.outer_owners.pop()
         {
@@ -127,28 +173,73 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn span_of(&self, node: &tree_sitter::Node) -> Range<usize> {
-        let boundary = |byte| self.source.floor_char_boundary(byte);
-        boundary(node.start_byte())..boundary(node.end_byte())
+    /// Takes in the text between the last tag or expression and the one that starts at `end`.
+    fn markup(&mut self, end: usize) {
+        if self.frames.last().is_none_or(|frame| frame.children_seen == 0) {
+            return;
+        }
+        let span = self.tokens.read_to().min(end)..end;
+        let text = spelling::of_markup(&self.source[span.clone()]);
+        if !text.is_empty() {
+            self.tokens.take(span.clone(), text.clone());
+            self.leaf(Kind::Other, span, text, None);
+        }
+    }
+
+    /// True if it interpolates code, which must be read.
+    fn literal(&mut self, node: tree_sitter::Node, field: u16, fate: Option<Fate>) -> bool {
+        let (rule, span) = (self.table.rule(&node), span_of(self.source, &node));
+        let written = &self.source[span.clone()];
+        let holes = self.holes(node);
+        if !holes.is_empty() {
+            let value = literal::value_around(self.source, span.clone(), &holes, self.table);
+            self.tokens.push(span.start, value.clone());
+            self.open(rule, Kind::Literal, span, fate);
+            self.owner.label = literal::label(written, value);
+            return true;
+        }
+        let is_key = self.table.has_equal_keys && fate == Some(Fate::Role(Role::Key));
+        if is_key && let Some(name) = literal::as_name(written) {
+            self.tokens.take(span.clone(), name.into());
+            self.leaf(Kind::VariableRead, span, name.into(), fate);
+        } else {
+            let value = self.tokens.take_whole(node, field);
+            self.leaf(Kind::Literal, span, literal::label(written, value), fate);
+        }
+        false
+    }
+
+    /// Whether a string, or one of several that are joined, has code in it.
+    fn interpolates(&self, node: tree_sitter::Node) -> bool {
+        let has_holes = |string| !self.holes(string).is_empty();
+        has_holes(node) || node.named_children(&mut node.walk()).any(has_holes)
+    }
+
+    fn is_one_expression(&self, block: tree_sitter::Node) -> bool {
+        let mut cursor = block.walk();
+        let mut code = block.named_children(&mut cursor).filter(|it| !it.is_extra());
+        let is_statement = |it| self.source[span_of(self.source, &it)].ends_with(';');
+        code.next().is_some_and(|only| !is_statement(only)) && code.next().is_none()
     }
 
     /// The code that a string interpolates: the children of a leaf that its rule gives a fate.
-    fn holes(&self, rule: &Rule, leaf: tree_sitter::Node) -> Vec<Range<usize>> {
+    fn holes(&self, leaf: tree_sitter::Node) -> Vec<Range<usize>> {
+        let rule = self.table.rule(&leaf);
         if !rule.gives_fates() || leaf.named_child_count() == 0 {
             return Vec::new();
         }
         let is_code =
             |child: &tree_sitter::Node| rule.fate_of(self.table.rule(child), 0, 0).is_some();
-        leaf.named_children(&mut leaf.walk()).filter(is_code).map(|it| self.span_of(&it)).collect()
+        leaf.named_children(&mut leaf.walk())
+            .filter(is_code)
+            .map(|it| span_of(self.source, &it))
+            .collect()
     }
 
     fn fate_of(&mut self, rule: &Rule, field: u16) -> Option<Fate> {
         let parent = self.frames.last_mut()?;
         let given = parent.rule.fate_of(rule, field, parent.children_seen);
-        if matches!(parent.rule.action, Action::Leaf(_)) {
-            return given.or(Some(Fate::Skip));
-        }
-        if rule.is_token() {
+        if rule.is_token() || matches!(parent.rule.action, Action::Leaf(_)) {
             return given;
         }
         parent.children_seen += 1;
@@ -167,7 +258,8 @@ impl<'a> Lowering<'a> {
             && let Some((entries, comments)) = self.revision.and_then(|it| it.untouched_body(span))
         {
             draft.copy_of = entries;
-            self.comments.extend(comments);
+            self.tokens.comments.extend(comments);
+            self.tokens.pass(draft.span.end);
             self.owner.children.push(self.drafts.add(draft));
             return false;
         }
@@ -179,12 +271,7 @@ impl<'a> Lowering<'a> {
         true
     }
 
-    fn leaf(&mut self, kind: Kind, span: Range<usize>, fate: Option<Fate>) {
-        let text = &self.source[span.clone()];
-        let label = match kind {
-            Kind::Literal => literal::label(text, self.table),
-            _ => without_layout(text),
-        };
+    fn leaf(&mut self, kind: Kind, span: Range<usize>, label: SmolStr, fate: Option<Fate>) {
         let kind = self.table.recast(kind, &label).unwrap_or(kind);
         if fate == Some(Fate::Label) && self.owner.label.len() < LONGEST_JOINED_LABEL {
             self.owner.extend_label(&label);
@@ -195,12 +282,12 @@ impl<'a> Lowering<'a> {
     }
 
     /// An operator is its node's label. Where the label is a name, a token is a modifier.
-    fn token(&mut self, span: Range<usize>, silent: bool, fate: Option<Fate>) {
+    fn token(&mut self, span: Range<usize>, text: SmolStr, silent: bool, fate: Option<Fate>) {
         use Kind::*;
         let is_spliced = self.frames.last().is_some_and(|frame| !frame.has_draft);
         let usual = match self.owner.kind {
             BinaryOperator | UnaryOperator | Assignment if !is_spliced => {
-                (!matches!(&self.source[span.clone()], "(" | ")" | ".")).then_some(Fate::Label)
+                (!matches!(text.as_str(), "(" | ")" | ".")).then_some(Fate::Label)
             }
             Error => Some(Fate::Role(Role::Expression)),
             _ if silent => None,
@@ -208,7 +295,7 @@ impl<'a> Lowering<'a> {
             _ => Some(Fate::Role(Role::Modifier)),
         };
         if let Some(fate) = fate.or(usual) {
-            self.leaf(Modifier, span, Some(fate));
+            self.leaf(Modifier, span, text, Some(fate));
         }
     }
 }
@@ -223,21 +310,4 @@ fn fated(mut draft: Draft<'_>, fate: Option<Fate>) -> Draft<'_> {
         _ => None,
     };
     draft
-}
-
-/// The text with white space only where it keeps two words apart.
-fn without_layout(text: &str) -> SmolStr {
-    if !text.bytes().any(|byte| byte.is_ascii_whitespace()) {
-        return text.into();
-    }
-    let mut label = SmolStrBuilder::new();
-    let mut after_word = false;
-    for piece in text.split_ascii_whitespace() {
-        if after_word && piece.starts_with(is_word) {
-            label.push(' ');
-        }
-        label.push_str(piece);
-        after_word = piece.ends_with(is_word);
-    }
-    label.finish()
 }

@@ -1,15 +1,21 @@
 //! From text to a [`Tree`]: run the grammar, lower its tree to drafts, and store those in preorder.
 
+mod comments;
 mod draft;
 mod fragment;
+mod line_breaks;
 mod literal;
 mod lower;
+#[cfg(test)]
+mod mutation_test;
 mod normalize;
 mod revision;
+mod spelling;
+mod tokens;
 
 use std::cell::RefCell;
 use std::iter;
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 
 use tree_sitter::{ParseOptions, ParseState, Parser};
 
@@ -17,6 +23,7 @@ use crate::{Kind, Language, Limits, Role, Tree, Warning};
 use draft::{Draft, Drafts};
 pub use fragment::Fragment;
 use revision::Revision;
+use tokens::CountedToken;
 
 /// tree-sitter reports its progress once in this many steps.
 const STEPS_PER_REPORT: usize = 100;
@@ -53,13 +60,10 @@ pub(crate) fn parse(
         return as_lines(tree, Warning::TooHardToParse);
     };
 
-    // A project may give a well-known name to a macro of its own, with any syntax.
     if concrete.root_node().has_error()
-        && *text != *tree.source.as_bytes()
-        && let Some(as_written) = run_grammar(&tree, tree.source.as_bytes(), None)
-        && !as_written.root_node().has_error()
+        && let Some(faultless) = second_attempt(&tree, &text)
     {
-        (tree.entries, tree.comments) = lower::lower(&tree, &as_written, None);
+        (tree.entries, tree.comments) = lower::lower(&tree, &faultless, None);
         return tree;
     }
 
@@ -69,6 +73,19 @@ pub(crate) fn parse(
         None => tree.concrete = Some(concrete),
     }
     tree
+}
+
+/// A faultless tree from another spelling of the text that failed. A project may give a well-known
+/// name to a macro of its own, with any syntax. And some grammars need the last line to be ended.
+fn second_attempt(tree: &Tree, failed: &[u8]) -> Option<tree_sitter::Tree> {
+    let mut text = tree.source.as_bytes().to_vec();
+    if !text.ends_with(b"\n") {
+        text.push(b'\n');
+    }
+    if text == failed {
+        return None;
+    }
+    run_grammar(tree, &text, None).filter(|concrete| !concrete.root_node().has_error())
 }
 
 /// A tree that has only its text.
@@ -110,6 +127,10 @@ fn run_grammar(
     })
 }
 
+fn span_of(source: &str, node: &tree_sitter::Node) -> Range<usize> {
+    source.floor_char_boundary(node.start_byte())..source.floor_char_boundary(node.end_byte())
+}
+
 fn first_error(concrete: &tree_sitter::Tree) -> Option<usize> {
     let mut cursor = concrete.walk();
     let mut found = None;
@@ -127,20 +148,26 @@ fn first_error(concrete: &tree_sitter::Tree) -> Option<usize> {
     }
 }
 
-/// The fallback: a tree with one node for each line that is not blank.
+/// The fallback: a tree with one node for each line that is not blank. Nothing is known to be
+/// layout there, but for the kind of line ending.
 pub(crate) fn as_lines(mut tree: Tree, warning: Warning) -> Tree {
     let mut drafts = Drafts::default();
     let mut root = Draft::new(Kind::File, 0..tree.source.len());
+    let mut tokens = Vec::new();
     for number in 1..=tree.line_starts.len() {
         let span = tree.line_span(number);
-        let text = tree.source[span.clone()].trim_end();
+        let whole = tree.source[span.clone()].trim_end_matches(['\r', '\n']);
+        tokens.extend(
+            (!span.is_empty()).then(|| CountedToken { start: span.start, text: whole.into() }),
+        );
+        let text = whole.trim_end();
         if !text.is_empty() {
             let mut line = Draft::leaf(Kind::Line, span.start..span.start + text.len(), text);
             line.role = Some(Role::Statement);
             root.children.push(drafts.add(line));
         }
     }
-    tree.entries = drafts.into_entries(root);
+    tree.entries = drafts.into_entries(root, &tokens);
     tree.warning = Some(warning);
     tree
 }

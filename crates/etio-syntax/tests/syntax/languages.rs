@@ -61,9 +61,8 @@ fn no_change_to_a_name_or_a_number_goes_unseen() {
         for end in word_ends.filter(|&at| source[..at].ends_with(char::is_alphanumeric)) {
             let changed = tree.revise(format!("{}7{}", &source[..end], &source[end..]));
             let in_comment = tree.comments().iter().any(|it| it.start < end && end <= it.end);
-            let is_closing_tag = source[..end].ends_with("</Order");
             let is_seen = changed.warning().is_some() || !changed.root().same_code(tree.root());
-            assert_eq!(is_seen, !in_comment && !is_closing_tag, "{}", &source[..end]);
+            assert_eq!(is_seen, !in_comment, "{}", &source[..end]);
         }
     }
 }

@@ -3,6 +3,7 @@
 mod diffs;
 mod hostile;
 mod languages;
+mod layout;
 mod scripts;
 
 use etio_syntax::{Language, Tree};

@@ -53,6 +53,15 @@ fn encodings_comments_and_layout_are_no_edit() {
 }
 
 #[test]
+fn places_count_the_byte_order_mark_of_utf8() {
+    let project = Project::on("3.12");
+    project.write("a.py", "x = 1\n").write("b.py", "\u{feff}x = 2\n");
+    let document = project.etio(&["diff", "a.py", "b.py", "--format=json"]).json();
+    let edit = &document["files"][0]["edits"][0];
+    assert_eq!((&edit["old"]["start"], &edit["new"]["start"]), (&json!(4), &json!(7)));
+}
+
+#[test]
 fn folders_may_hold_anything() {
     let project = Project::on("3.12");
     project.write("a/same.py", PLAIN).write("b/same.py", PLAIN).write("a/gone.py", GUARDED);

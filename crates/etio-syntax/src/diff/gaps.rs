@@ -1,0 +1,57 @@
+//! Changes to the tokens that have no node, such as brackets and keywords.
+//!
+//! Those tokens lie in the gaps between a node's children. A gap is compared only if it has the
+//! same two neighbours in both trees. So the comma that comes with a new argument is no edit of its
+//! own, and where there is no other edit, every gap is compared.
+
+use std::iter;
+use std::ops::Range;
+
+use super::mapping::{Mapping, Pair};
+use crate::Node;
+
+/// The bytes, in the old file and in the new, of each gap of two paired nodes whose tokens differ.
+pub(super) fn changed<'t>(
+    mapping: &Mapping<'t>,
+    (old, new): Pair<'t>,
+) -> impl Iterator<Item = [Range<usize>; 2]> {
+    // `None` stands for the start or the end of the parent.
+    let counterpart = move |neighbour: Option<Node<'t>>| match neighbour {
+        None => Some(None),
+        Some(child) => {
+            let is_in_place = |it: &Node| it.parent() == Some(old) && it.role() == child.role();
+            mapping.partner(child).filter(is_in_place).map(Some)
+        }
+    };
+    let children = new.children().map(Some);
+    let gaps = iter::once(None).chain(children.clone()).zip(children.chain([None]));
+    gaps.filter_map(move |(left, right)| {
+        let was = Gap { parent: old, left: counterpart(left)?, right: counterpart(right)? };
+        let is = Gap { parent: new, left, right };
+        (was.has_no_child() && was.tokens() != is.tokens()).then(|| [was.span(), is.span()])
+    })
+}
+
+struct Gap<'t> {
+    parent: Node<'t>,
+    left: Option<Node<'t>>,
+    right: Option<Node<'t>>,
+}
+
+impl Gap<'_> {
+    fn has_no_child(&self) -> bool {
+        let after = |node: Node| node.index() + node.size();
+        self.left.map_or(self.parent.index() + 1, after)
+            == self.right.map_or(after(self.parent), Node::index)
+    }
+
+    fn tokens(&self) -> u32 {
+        self.right.map_or(self.parent.entry().closing_tokens, |it| it.entry().tokens_before)
+    }
+
+    fn span(&self) -> Range<usize> {
+        let start = self.left.map_or(self.parent.span().start, |it| it.span().end);
+        let end = self.right.map_or(self.parent.span().end, |it| it.span().start);
+        start..end.max(start)
+    }
+}

@@ -1,0 +1,135 @@
+//! The lines of a table that say where a token is layout. `tables/common.table` explains them.
+
+/// What a token means for a comparison, in one place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Effect {
+    Counts,
+    Layout,
+    /// It counts, and so does all the white space in its parent.
+    Exact,
+    /// It counts, and so does the white space before it.
+    Spaced,
+}
+
+/// Where a token stands. Nodes and fields go by the grammar's names, and comments are passed over.
+pub(crate) struct Place<'a> {
+    pub previous: Option<&'a str>,
+    pub follows_token: bool,
+    pub next: Option<&'a str>,
+    /// Whether the parent has had the same token before.
+    pub is_repeated: bool,
+    pub parent_text: &'a str,
+    pub text_before_parent: &'a str,
+    pub parent_field: Option<&'a str>,
+    pub grandparent: Option<&'a str>,
+}
+
+/// Searching each of many nested nodes in full would take quadratic time.
+const MAX_SEARCHED_BYTES: usize = 2000;
+
+#[derive(Clone, Debug)]
+enum Condition {
+    First,
+    Last,
+    Trailing,
+    Only,
+    Round,
+    Called,
+    After(&'static str),
+    Before(&'static str),
+    Behind(&'static str),
+    Under(&'static str),
+    As(&'static str),
+    Has(&'static str),
+}
+
+impl Condition {
+    fn parse(word: &'static str) -> Self {
+        match word.split_once('=').unwrap_or((word, "")) {
+            ("first", _) => Self::First,
+            ("last", _) => Self::Last,
+            ("trailing", _) => Self::Trailing,
+            ("only", _) => Self::Only,
+            ("round", _) => Self::Round,
+            ("called", _) => Self::Called,
+            ("after", names) => Self::After(names),
+            ("before", names) => Self::Before(names),
+            ("behind", text) => Self::Behind(text),
+            ("under", names) => Self::Under(names),
+            ("as", names) => Self::As(names),
+            ("has", text) => Self::Has(text),
+            _ => panic!("a table holds the unknown condition `{word}`"),
+        }
+    }
+
+    fn holds(&self, place: &Place) -> bool {
+        let is_among = |names: &str, name| names.split('|').any(|it| Some(it) == name);
+        match *self {
+            Self::First => place.previous.is_none(),
+            Self::Last => place.next.is_none(),
+            Self::Trailing => {
+                !place.follows_token && matches!(place.next, Some(")" | "]" | "}" | ">" | "|"))
+            }
+            Self::Only => !place.is_repeated,
+            Self::Round => place.parent_text.starts_with('('),
+            Self::Called => {
+                let ends_name = |it: char| it.is_alphanumeric() || "_!>".contains(it);
+                place.text_before_parent.ends_with(ends_name)
+            }
+            Self::After(names) => is_among(names, place.previous),
+            Self::Before(names) => is_among(names, place.next),
+            Self::Behind(text) => place.text_before_parent.trim_end().ends_with(text),
+            Self::Under(names) => is_among(names, place.grandparent),
+            Self::As(names) => is_among(names, place.parent_field),
+            Self::Has(text) => {
+                place.parent_text.len() > MAX_SEARCHED_BYTES || place.parent_text.contains(text)
+            }
+        }
+    }
+}
+
+/// One line, such as `@layout , in array object if trailing`.
+#[derive(Clone, Debug)]
+pub(crate) struct Clause {
+    pub(super) effect: Effect,
+    tokens: Vec<&'static str>,
+    parents: &'static str,
+    conditions: Vec<Condition>,
+}
+
+impl Clause {
+    pub(super) fn parse(effect: Effect, line: &'static str) -> Self {
+        let (tokens, rest) = line.rsplit_once(" in ").expect("a clause names its parents");
+        let (parents, conditions) = rest.split_once(" if ").unwrap_or((rest, ""));
+        let conditions = conditions.split_whitespace().map(Condition::parse).collect();
+        Self { effect, tokens: tokens.split_whitespace().collect(), parents, conditions }
+    }
+
+    pub(super) fn parents(&self) -> impl Iterator<Item = &'static str> {
+        self.parents.split_whitespace()
+    }
+
+    pub(super) fn names(&self, token: &str) -> bool {
+        self.tokens.contains(&token)
+    }
+
+    pub(super) fn effect_at(&self, token: &str, place: &Place) -> Option<Effect> {
+        let applies = self.names(token) && self.conditions.iter().all(|it| it.holds(place));
+        applies.then_some(self.effect)
+    }
+}
+
+/// Where a line break ends a statement.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::EnumString)]
+#[strum(serialize_all = "kebab-case")]
+pub(crate) enum BreakStyle {
+    /// Only in the nodes that must be on one line, or where the grammar sees to it.
+    #[default]
+    Free,
+    /// Outside brackets. Statements that belong together must also be indented alike.
+    OutsideBrackets,
+    /// After a name, a literal or a closing bracket.
+    AfterOperand,
+    /// After a directive, whose `#` must also start a line.
+    Directives,
+}

@@ -1,0 +1,105 @@
+//! Line breaks that a compiler acts on, and that a grammar passes over as white space.
+
+use std::ops::Range;
+
+use super::spelling::is_word;
+use crate::Kind;
+use crate::language::{Action, BreakStyle, Rule};
+
+/// A node that is about to be read, with what is known of its parent.
+pub(super) struct Arrival<'a> {
+    pub rule: &'a Rule,
+    pub start: usize,
+    pub parent: &'a Rule,
+    /// Where the parent's first child starts. `None` for the root.
+    pub first_sibling_start: Option<usize>,
+}
+
+pub(super) struct LineBreaks<'a> {
+    source: &'a str,
+    style: BreakStyle,
+    /// Up to where the white space has been looked at.
+    read_to: usize,
+    last_start: Option<usize>,
+    open_brackets: usize,
+    is_in_directive: bool,
+}
+
+impl<'a> LineBreaks<'a> {
+    pub(super) fn new(source: &'a str, style: BreakStyle) -> Self {
+        Self {
+            source,
+            style,
+            read_to: 0,
+            last_start: None,
+            open_brackets: 0,
+            is_in_directive: false,
+        }
+    }
+
+    /// Goes on to the end of some code.
+    pub(super) fn pass(&mut self, end: usize) {
+        self.read_to = end;
+    }
+
+    pub(super) fn note_token(&mut self, token: &str) {
+        match token {
+            "(" | "[" | "{" => self.open_brackets += 1,
+            ")" | "]" | "}" => self.open_brackets = self.open_brackets.saturating_sub(1),
+            _ => {}
+        }
+    }
+
+    /// Whether the white space before a node, or the lack of it, means something that the
+    /// grammar's tree does not show. Of the nodes that start at one byte, the outermost decides.
+    pub(super) fn count_before(&mut self, arrival: &Arrival) -> bool {
+        let Arrival { rule, start, parent, first_sibling_start } = *arrival;
+        if start < self.read_to || self.last_start.replace(start) == Some(start) {
+            return false;
+        }
+        let space = self.read_to..start;
+        self.read_to = start;
+        match self.style {
+            BreakStyle::Free => parent.is_one_line && rule.name != ";" && self.has_break(space),
+            BreakStyle::AfterOperand => {
+                let ends_operand = |it| is_word(it) || ")]}\"'`".contains(it);
+                !parent.holds_lines
+                    && self.source[..space.start].ends_with(ends_operand)
+                    && self.has_break(space)
+            }
+            BreakStyle::OutsideBrackets => {
+                let is_aligned = || {
+                    let expected = first_sibling_start.map_or("", |it| self.indentation(it));
+                    parent.holds_lines && self.indentation(start) == expected
+                };
+                self.open_brackets == 0
+                    && rule.action != Action::Node(Kind::Block)
+                    && self.has_break(space)
+                    && !is_aligned()
+            }
+            BreakStyle::Directives => {
+                let starts_directive = self.source[start..].starts_with('#');
+                if !starts_directive && !self.is_in_directive {
+                    return false;
+                }
+                if !self.has_break(space) {
+                    return starts_directive;
+                }
+                std::mem::replace(&mut self.is_in_directive, starts_directive)
+            }
+        }
+    }
+
+    /// The start of the file is one too. A backslash takes a break back.
+    fn has_break(&self, space: Range<usize>) -> bool {
+        let is_ended = |line: &str| line.ends_with('\n') && !line.trim_end().ends_with('\\');
+        space.start == 0 || self.source[space].split_inclusive('\n').any(is_ended)
+    }
+
+    /// The white space that starts the line of a byte.
+    fn indentation(&self, byte: usize) -> &str {
+        let start = self.source[..byte].rfind(['\n', '\x0c']).map_or(0, |at| at + 1);
+        let line = &self.source[start..byte];
+        &line[..line.len() - line.trim_start().len()]
+    }
+}
