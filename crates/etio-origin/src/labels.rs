@@ -7,7 +7,7 @@ use etio_git::{Commit, Id, Log, Repository};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{Origin, Verdict};
+use crate::{Origin, Verdict, renames};
 
 const DAY: i64 = 24 * 60 * 60;
 
@@ -70,7 +70,8 @@ pub struct Labels<'a> {
     rules: BTreeMap<Id, String>,
     lags: Vec<i64>,
     sets: BTreeMap<String, (usize, String)>,
-    files: BTreeMap<String, (usize, String)>,
+    /// By the path at the time of the cause, the numbers of the fixes.
+    files: BTreeMap<String, Vec<usize>>,
 }
 
 impl Label {
@@ -102,7 +103,7 @@ impl<'a> Labels<'a> {
             self.lags.extend(fixed.zip(caused).map(|(fix, cause)| fix.time - cause.time));
         }
         for file in BTreeSet::from_iter(causes().flat_map(|cause| &cause.files)) {
-            self.files.entry(file.clone()).or_default().0 += 1;
+            self.files.entry(file.clone()).or_default().push(self.tally.fixes);
         }
         for set in origin.inducing_sets.iter().flatten() {
             let subject = || {
@@ -128,7 +129,7 @@ impl<'a> Labels<'a> {
             counts
         };
         let (sets, files, inducing_commits) =
-            (worst(&self.sets), worst(&self.files), self.blamed.len());
+            (worst(&self.sets), worst(&self.fixes_by_file()), self.blamed.len());
         Tally {
             sets,
             files,
@@ -136,6 +137,23 @@ impl<'a> Labels<'a> {
             median_days: self.median_lag() / DAY,
             ..self.tally.clone()
         }
+    }
+
+    /// A renamed file goes by its last name. If the history cannot be read, each name is a file.
+    fn fixes_by_file(&self) -> BTreeMap<String, (usize, String)> {
+        let is_in_log = self.blamed.keys().all(|&cause| self.log.get(cause).is_some());
+        let whole = (!is_in_log).then(|| self.log.with_ancestors(self.repository).ok()).flatten();
+        let log = whole.as_ref().unwrap_or(self.log);
+        let names = renames::last_names(self.files.keys().cloned(), log, self.repository);
+        let names = names.unwrap_or_default();
+        let mut fixes: BTreeMap<&String, BTreeSet<usize>> = BTreeMap::new();
+        for (path, numbers) in &self.files {
+            fixes.entry(names.get(path).unwrap_or(path)).or_default().extend(numbers);
+        }
+        fixes
+            .into_iter()
+            .map(|(name, fixes)| (name.clone(), (fixes.len(), String::new())))
+            .collect()
     }
 
     /// A row for each commit, oldest first. Without `horizon_days`, the median time to a fix serves.

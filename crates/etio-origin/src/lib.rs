@@ -16,6 +16,7 @@ mod answer;
 mod batch;
 mod case;
 mod classic;
+mod edited_lines;
 mod finding;
 mod fix;
 mod github;
@@ -27,6 +28,7 @@ mod model;
 mod outline;
 mod patch;
 mod ranker;
+mod renames;
 mod tracer;
 
 pub use answer::{Affected, Candidate, Origin, Reason, Set, Verdict};

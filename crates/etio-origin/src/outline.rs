@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::path::Path;
 
-use etio_syntax::{Kind, Language, Node, Tree};
+use etio_syntax::{Kind, Language, Tree};
 
 /// How a comment begins in files that no grammar is known for: scripts, build files, settings.
 const COMMENT_MARKS: [&str; 5] = ["# ", "//", "/*", "* ", "dnl "];
@@ -81,26 +81,6 @@ impl<'a> Outline<'a> {
             let mut imports = tree.root().children().filter(|node| node.kind() == Kind::Import);
             imports.any(|node| (node.line()..=node.last_line()).contains(&number))
         })
-    }
-
-    /// The operators, calls and literals that begin on a line, with the kinds of their operands.
-    /// They tell where a bracket or a comma is more than layout: `(a + b) * c`, `f()`, `split(",")`.
-    pub(crate) fn gist(&self, line: usize) -> Vec<(Kind, String, Vec<Kind>)> {
-        let Some((tree, number)) = self.place(line) else { return Vec::new() };
-        let holds_line = |node: Node| (node.line()..=node.last_line()).contains(&number);
-        let is_telling = |node: &Node| match node.kind() {
-            Kind::BinaryOperator | Kind::UnaryOperator | Kind::Invocation => true,
-            Kind::Literal => node.last_line() == number,
-            _ => false,
-        };
-        let nodes = tree.root().walk(holds_line).filter(|node| node.line() == number);
-        let described = |node: Node| {
-            let unquoted =
-                node.label().replace("\\\"", "").replace("\\'", "").replace(['"', '\''], "");
-            let operands = node.children().filter(|it| it.line() == number).map(|it| it.kind());
-            (node.kind(), unquoted, operands.collect())
-        };
-        nodes.filter(is_telling).map(described).collect()
     }
 
     /// The name and the lines of the function around a line.

@@ -2,15 +2,20 @@
 
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
 use std::sync::Arc;
 
 use dashmap::DashMap;
-use etio_git::{Annals, Change, Commit, File, Id, Repository, blamed_in};
+use etio_git::{Annals, Change, Commit, File, Id, Repository, Version, blamed_in};
 use etio_text::Spacing;
 
+use crate::edited_lines::EditedLines;
 use crate::patch::Patch;
 use crate::ranker::{self, Digest};
 use crate::{Algorithm, Case, Fix, Method, Origin, Part, Result, classic, linker_features};
+
+/// A path, which tells the language, with an old content and a new.
+type VersionPair = (Arc<Path>, [Id; 2]);
 
 /// One thread's means to follow fixes in a repository.
 pub struct Tracer {
@@ -18,12 +23,13 @@ pub struct Tracer {
     changes: Arc<DashMap<Id, Arc<[Change]>>>,
     sizes: Arc<DashMap<Id, (usize, usize)>>,
     pub(crate) digests: Arc<DashMap<[Option<Id>; 2], Arc<Digest>>>,
+    edited_lines: Arc<DashMap<VersionPair, Option<Arc<EditedLines>>>>,
 }
 
 impl Tracer {
     pub fn new(repository: Repository) -> Self {
-        let (changes, sizes, digests) = Default::default();
-        Self { annals: Annals::new(repository), changes, sizes, digests }
+        let (changes, sizes, digests, edited_lines) = Default::default();
+        Self { annals: Annals::new(repository), changes, sizes, digests, edited_lines }
     }
 
     /// For another thread. What either learns, both know.
@@ -33,6 +39,7 @@ impl Tracer {
             changes: self.changes.clone(),
             sizes: self.sizes.clone(),
             digests: self.digests.clone(),
+            edited_lines: self.edited_lines.clone(),
         })
     }
 
@@ -124,7 +131,8 @@ impl Tracer {
                     "{more} of its files are not followed; --max-followed takes more"
                 ));
             }
-            part.suspicions = ranker::suspicions(self, &commit, &patch, method)?;
+            part.suspicions =
+                ranker::suspicions(self, &commit, &patch, method, &mut origin.warnings)?;
             part.suspicions.retain(|it| is_possible(&it.commit));
             part.seems_outside = ranker::seems_outside(&commit, &patch, method)
                 && !part.suspicions.iter().any(|it| it.is_undone());
@@ -175,6 +183,18 @@ impl Tracer {
             self.repository().changes_of(&self.repository().commit(commit)?)?.into();
         self.changes.insert(commit, changes.clone());
         Ok(changes)
+    }
+
+    /// `None` if the trees cannot tell.
+    pub(crate) fn edited_lines(&self, old: &Version, new: &Version) -> Option<Arc<EditedLines>> {
+        let key = (new.path.clone(), [old.content, new.content]);
+        if let Some(known) = self.edited_lines.get(&key) {
+            return known.clone();
+        }
+        let [before, after] = key.1.map(|content| self.annals.text(content).ok());
+        let lines = EditedLines::between(&new.path, &before?, &after?).map(Arc::new);
+        self.edited_lines.insert(key, lines.clone());
+        lines
     }
 
     /// The lines that a commit added and removed.

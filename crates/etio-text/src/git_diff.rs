@@ -1,6 +1,7 @@
 //! The hunks that git finds by default, for work that must agree with it.
 
 use std::hash::{BuildHasher, Hash, Hasher};
+use std::ops::Range;
 
 use gix_imara_diff::{Algorithm, Diff, InternedInput};
 use rustc_hash::FxBuildHasher;
@@ -100,8 +101,7 @@ pub fn git_hunks(old: &[u8], new: &[u8], spacing: Spacing) -> Vec<Hunk> {
     let mut diff = Diff::compute(Algorithm::Myers, &input);
     diff.postprocess_lines(&input);
     let skipped = memchr::memchr_iter(b'\n', &old[..start]).count();
-    let place =
-        |range: std::ops::Range<u32>| skipped + range.start as usize..skipped + range.end as usize;
+    let place = |range: Range<u32>| skipped + range.start as usize..skipped + range.end as usize;
     diff.hunks().map(|hunk| Hunk { old: place(hunk.before), new: place(hunk.after) }).collect()
 }
 
@@ -110,6 +110,23 @@ const BLOCK: usize = 256;
 /// The bytes in the leading pairs of equal blocks.
 fn common<'a>(blocks: impl Iterator<Item = (&'a [u8], &'a [u8])>) -> usize {
     blocks.take_while(|(old, new)| old == new).map(|(block, _)| block.len()).sum()
+}
+
+/// The old and the new number of each line that differs only in white space, its ending aside.
+/// `hunks` are those that ignore spacing.
+pub fn respaced_lines(old: &[u8], new: &[u8], hunks: &[Hunk]) -> Vec<[usize; 2]> {
+    fn kept(
+        text: &[u8],
+        changed: impl Iterator<Item = Range<usize>>,
+    ) -> impl Iterator<Item = (usize, &[u8])> {
+        let mut changed = changed.flatten().peekable();
+        let lines = lines(text).map(|line| line.strip_suffix(b"\n").unwrap_or(line));
+        let lines = lines.map(|line| line.strip_suffix(b"\r").unwrap_or(line));
+        lines.enumerate().filter(move |(number, _)| changed.next_if_eq(number).is_none())
+    }
+    let olds = kept(old, hunks.iter().map(|hunk| hunk.old.clone()));
+    let news = kept(new, hunks.iter().map(|hunk| hunk.new.clone()));
+    olds.zip(news).filter(|(old, new)| old.1 != new.1).map(|(old, new)| [old.0, new.0]).collect()
 }
 
 #[cfg(test)]

@@ -20,7 +20,7 @@ mod records;
 mod spelling;
 
 pub use decode::{decode, is_binary, plain, read};
-pub use git_diff::{Spacing, git_hunks, lines};
+pub use git_diff::{Spacing, git_hunks, lines, respaced_lines};
 pub use line_diff::{Hunk, LineDiff};
 pub use purpose::Purpose;
 pub use records::{Key, Record, TableError, read_records};

@@ -37,6 +37,7 @@ struct Recent(RefCell<VecDeque<(Id, Arc<Vec<u8>>)>>);
 struct Shared {
     commits: Cache<Id, Arc<Node>>,
     hunks: Cache<(Id, Id, Spacing), Arc<[Hunk]>>,
+    respaced: Cache<(Id, Id), Arc<[usize]>>,
     /// By the new version and the parent.
     renames: Cache<(Version, Id), Option<Version>>,
 }
@@ -110,6 +111,15 @@ impl Annals {
         remembered(&self.shared.hunks, (old, new, spacing), || {
             let (new, old) = (self.text(new)?, self.text(old)?);
             Ok(etio_text::git_hunks(&old, &new, spacing).into())
+        })
+    }
+
+    /// The new lines that differ from their old selves in white space alone, in order.
+    pub(super) fn respaced(&self, old: Id, new: Id) -> Result<Arc<[usize]>> {
+        remembered(&self.shared.respaced, (old, new), || {
+            let hunks = self.hunks(old, new, Spacing::Ignored)?;
+            let (new, old) = (self.text(new)?, self.text(old)?);
+            Ok(etio_text::respaced_lines(&old, &new, &hunks).iter().map(|&[_, new]| new).collect())
         })
     }
 

@@ -40,6 +40,8 @@ pub struct Touch {
     /// The line that it moved or rewrote, if that was looked for and found.
     pub from: Option<Spot>,
     pub is_move: bool,
+    /// Only its white space changed. See [`Rules::notes_spacing`].
+    pub is_respacing: bool,
     /// How many later versions of the file the line came through.
     pub age: usize,
 }
@@ -62,6 +64,9 @@ pub enum Moves {
 #[derive(Clone, Copy, Default)]
 pub struct Rules<'a> {
     pub spacing: Spacing,
+    /// Where spacing is ignored, a commit that changed only a line's white space is on its trail
+    /// all the same. That uses up no depth and no patience.
+    pub notes_spacing: bool,
     pub moves: Moves,
     /// A line is looked for with this many neighbours on each side, so that a short one is found too.
     pub margin: usize,
@@ -92,6 +97,7 @@ struct Traveller {
 enum Step {
     /// The commit is one to see through, so it stays out of the trail.
     Ignored,
+    Respaced,
     Moved,
     Rewritten,
 }
@@ -129,7 +135,9 @@ impl Annals {
 impl Walk<'_> {
     fn send(&mut self, version: &Version, mut travellers: Vec<Traveller>) -> Result<()> {
         if let Some(patience) = self.rules.patience {
-            travellers.retain(|it| it.age < patience[self.trails[it.number].len().min(1)]);
+            let is_touched =
+                |it: &Traveller| self.trails[it.number].iter().any(|touch| !touch.is_respacing);
+            travellers.retain(|it| it.age < patience[usize::from(is_touched(it))]);
         }
         if !travellers.is_empty() {
             let changed = self.annals.last_change(version)?;
@@ -144,9 +152,14 @@ impl Walk<'_> {
         let mut parents = Vec::new();
         for older in self.annals.before(version)? {
             let hunks = self.annals.hunks(older.content, version.content, self.rules.spacing)?;
+            let respaced = match self.rules.notes_spacing {
+                true => self.annals.respaced(older.content, version.content)?,
+                false => Arc::default(),
+            };
             let mut unchanged = Vec::new();
             travellers.retain(|&traveller| {
-                let line = line_before(&hunks, traveller.line);
+                let line = line_before(&hunks, traveller.line)
+                    .filter(|_| respaced.binary_search(&traveller.line).is_err());
                 unchanged.extend(line.map(|line| Traveller {
                     line,
                     age: traveller.age + 1,
@@ -157,14 +170,24 @@ impl Walk<'_> {
             self.send(&older, unchanged)?;
             parents.push((older, hunks));
         }
+        let is_ignored = self.rules.ignores.is_some_and(|ignores| ignores(version.commit));
+        // This waits for all parents, since one of them may have the line with its new spacing.
+        if self.rules.notes_spacing {
+            for (older, hunks) in &parents {
+                let source = |traveller: &Traveller| {
+                    Some(Spot { line: line_before(hunks, traveller.line)?, version: older.clone() })
+                };
+                let sources = travellers.iter().map(source).collect();
+                let step = if is_ignored { Step::Ignored } else { Step::Respaced };
+                self.pass_on(version, &mut travellers, sources, step)?;
+            }
+        }
         let annals = self.annals;
         let likenesses = |(older, hunks): &(Version, Arc<[Hunk]>), of: &[Traveller], extent| {
             let lines = Vec::from_iter(of.iter().map(|traveller| traveller.line));
             likeness::sources(annals, older, version, hunks, &lines, extent)
         };
-        if !travellers.is_empty()
-            && self.rules.ignores.is_some_and(|ignores| ignores(version.commit))
-        {
+        if !travellers.is_empty() && is_ignored {
             for parent in &parents {
                 let sources = likenesses(parent, &travellers, Extent::File)?;
                 self.pass_on(version, &mut travellers, sources, Step::Ignored)?;
@@ -185,7 +208,13 @@ impl Walk<'_> {
         arrived.append(&mut deeper);
         for Traveller { number, line, age, .. } in arrived {
             let at = Spot { version: version.clone(), line };
-            self.trails[number].push(Touch { at, from: None, is_move: false, age });
+            self.trails[number].push(Touch {
+                at,
+                from: None,
+                is_move: false,
+                is_respacing: false,
+                age,
+            });
         }
         Ok(())
     }
@@ -214,6 +243,7 @@ impl Walk<'_> {
                     at,
                     from: Some(source),
                     is_move: step == Step::Moved,
+                    is_respacing: step == Step::Respaced,
                     age: traveller.age,
                 });
             }

@@ -18,7 +18,7 @@ const WRAPPING_REACH: usize = 3;
 pub(super) enum Deed {
     /// Layout, comments, a renaming or a move.
     Restyled,
-    /// With the tokens that the line had before.
+    /// With the tokens and the separators that the line had before.
     Edited(Vec<Key>),
     Wrote,
 }
@@ -61,7 +61,8 @@ impl<'a> Texts<'a> {
         self.known.entry(spot.version.content).or_insert_with_key(read).clone()
     }
 
-    pub(super) fn deed(&mut self, touch: &Touch) -> Deed {
+    /// Where no grammar can tell, white space and punctuation count if they are what the fix changes.
+    pub(super) fn deed(&mut self, touch: &Touch, is_repunctuated: bool) -> Deed {
         let Touch { at, from: Some(from), is_move, .. } = touch else { return Deed::Wrote };
         if *is_move {
             return Deed::Restyled;
@@ -74,33 +75,31 @@ impl<'a> Texts<'a> {
             let (old, new) = (old.outline(from), new.outline(at));
             let (old_code, new_code) = (old.code(from.line), new.code(at.line));
             words::tokens(old_code.as_bytes()).eq(words::tokens(new_code.as_bytes()))
-                && old.gist(from.line) == new.gist(at.line)
         };
-        let is_restyled = if before == after {
-            only_ends_and_quotes_differ(old_line, new_line) || is_same_code()
+        let keeps_words = before == after
+            || is_rewrapped(&before, &after, (&old, from.line), (&new, at.line))
+            || (part_at_a_comment(&before, &after) && is_same_code());
+        let is_restyled = if keeps_words {
+            match self.tracer.edited_lines(&from.version, &at.version) {
+                Some(edited) => {
+                    !edited.has_any(&(from.line..from.line + 1), &(at.line..at.line + 1))
+                }
+                None => !is_repunctuated,
+            }
         } else {
-            is_rewrapped(&before, &after, (&old, from.line), (&new, at.line))
-                || is_renaming(&before, &after, &old, &new)
-                || (part_at_a_comment(&before, &after) && is_same_code())
+            is_renaming(&before, &after, &old, &new)
         };
         if is_restyled {
             return Deed::Restyled;
         }
         let before = sorted(before.iter().map(key));
         let kept = after.iter().filter(|token| before.binary_search(&key(token)).is_ok()).count();
-        if kept as f32 >= LEAST_KINSHIP * after.len() as f32 && kept > 0 {
-            Deed::Edited(before)
+        if keeps_words || kept as f32 >= LEAST_KINSHIP * after.len() as f32 && kept > 0 {
+            Deed::Edited(sorted(before.into_iter().chain(words::separators(old_line))))
         } else {
             Deed::Wrote
         }
     }
-}
-
-/// What formatters do most often, which needs no parse.
-fn only_ends_and_quotes_differ(old: &[u8], new: &[u8]) -> bool {
-    let is_end = |it: char| it.is_whitespace() || "{},;\\".contains(it);
-    let plain = |line| String::from_utf8_lossy(line).trim_matches(is_end).replace('\'', "\"");
-    plain(old) == plain(new)
 }
 
 /// The lines begin alike, and one has what may open a comment by the place where they differ.

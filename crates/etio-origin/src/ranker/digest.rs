@@ -172,14 +172,15 @@ pub(super) fn read_file_history(
         (&tracer.annals, if site.is_side { SIDE_FILE_VERSIONS } else { FILE_VERSIONS });
     let mut pending =
         BTreeMap::from([((0, annals.last_change(&site.file.older)?), site.places.clone())]);
+    let is_about_spacing = site.targets.values().any(|target| target.repunctuation.is_some());
+    let spacing = if is_about_spacing { Spacing::Counts } else { Spacing::Ignored };
     let mut age = 0;
     while let Some(((_, version), places)) = pending.pop_last().filter(|_| age < most) {
         let (olders, mut hunks) =
             (annals.before(&version)?, Arc::from([Hunk { old: 0..0, new: 0..u32::MAX as usize }]));
         for older in &olders {
             let changed = annals.last_change(older)?;
-            hunks =
-                annals.hunks(older.content, version.content, Spacing::Ignored).unwrap_or_default();
+            hunks = annals.hunks(older.content, version.content, spacing).unwrap_or_default();
             pending
                 .entry((annals.time(changed.commit)?, changed))
                 .or_insert_with(|| places_before(&places, &hunks));

@@ -4,6 +4,7 @@ mod deeds;
 mod digest;
 mod dossier;
 mod features;
+mod fix_hunks;
 mod outside;
 mod reasons;
 mod sites;
@@ -39,16 +40,17 @@ pub(crate) fn suspicions(
     fix: &Commit,
     patch: &Patch,
     method: &Method,
+    warnings: &mut Vec<String>,
 ) -> Result<Vec<Suspicion>> {
     if patch.files.is_empty() {
         return Ok(Vec::new());
     }
-    let sites = Sites::of(patch, method.most_followed);
+    let sites = Sites::of(patch, method.most_followed, warnings);
     let mut dossiers = Dossiers::default();
     for site in &sites.files {
         digest::read_file_history(tracer, site, &sites.clues, &mut dossiers)?;
     }
-    let bystanders = trails::follow(tracer, &sites, method, &mut dossiers)?;
+    let bystanders = trails::follow(tracer, &sites, method, &mut dossiers, warnings)?;
     digest::read_recent_commits(tracer, fix, &sites, &mut dossiers)?;
     dossiers.retain(|commit, dossier| {
         !method.ignored.contains(commit)

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use etio_text::{Hunk, Purpose, Spacing};
+use etio_text::{Hunk, Purpose};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::fix_hunks::{FixHunks, Repunctuation};
 use super::words::{self, Key, key, sorted, surplus};
 use crate::outline::Outline;
 use crate::patch::{FilePatch, Patch};
@@ -54,7 +55,9 @@ pub(super) struct Target {
     pub(super) hunk: Option<usize>,
     /// The fix puts it back elsewhere.
     pub(super) is_moved: bool,
-    /// Its tokens that the fix takes out.
+    /// Present if the fix changes only its white space or punctuation, and that matters.
+    pub(super) repunctuation: Option<Repunctuation>,
+    /// Its tokens, or else its separators, that the fix takes out.
     pub(super) faulty: Vec<Key>,
 }
 
@@ -103,14 +106,18 @@ pub(super) struct Sites<'a> {
 }
 
 impl<'a> Sites<'a> {
-    pub(super) fn of(patch: &'a Patch, most_files: usize) -> Self {
-        let mut files: Vec<_> = patch.files.iter().map(|file| (file, hunks(file))).collect();
+    pub(super) fn of(patch: &'a Patch, most_files: usize, warnings: &mut Vec<String>) -> Self {
+        let mut files: Vec<_> = patch.files.iter().map(|file| (file, FixHunks::of(file))).collect();
         let purpose = |file: &FilePatch| Purpose::of(&file.older.path);
         let only_adds = |hunks: &[Hunk]| hunks.iter().all(|hunk| hunk.old.is_empty());
-        files.sort_by_key(|(file, hunks)| (purpose(file), file.is_removed, only_adds(hunks)));
+        files.sort_by_key(|(file, fix)| (purpose(file), file.is_removed, only_adds(&fix.hunks)));
         files.truncate(most_files);
+        for (file, fix) in &mut files {
+            warnings.extend(limits_met(file, &fix.hunks));
+            fix.hunks.truncate(MOST_HUNKS);
+        }
         let main = files.first().map(|(file, _)| purpose(file));
-        let new_lines = files.iter().flat_map(|(file, hunks)| {
+        let new_lines = files.iter().flat_map(|(file, FixHunks { hunks, .. })| {
             let lines = Vec::from_iter(etio_text::lines(&file.new));
             Vec::from_iter(
                 hunks
@@ -121,9 +128,9 @@ impl<'a> Sites<'a> {
         });
         let mut sites = Self::default();
         sites.clues.added_lines = new_lines.collect();
-        for (file, hunks) in files {
+        for (file, fix) in files {
             let is_side = Some(purpose(file)) != main;
-            sites.add(Site { file, is_side, targets: BTreeMap::new(), places: Vec::new() }, &hunks);
+            sites.add(Site { file, is_side, targets: BTreeMap::new(), places: Vec::new() }, &fix);
         }
         sites
     }
@@ -136,7 +143,7 @@ impl<'a> Sites<'a> {
             .sum()
     }
 
-    fn add(&mut self, mut site: Site<'a>, hunks: &[Hunk]) {
+    fn add(&mut self, mut site: Site<'a>, FixHunks { hunks, repunctuated }: &FixHunks) {
         let (file, is_side) = (site.file, site.is_side);
         let wanted =
             hunks.iter().flat_map(|hunk| hunk.old.start.saturating_sub(1)..hunk.old.end + 1);
@@ -154,9 +161,10 @@ impl<'a> Sites<'a> {
             for line in hunk.old.clone().take(MOST_REMOVED_IN_HUNK) {
                 let code = outline.code(line);
                 let own: Vec<_> = words::tokens(code.as_bytes()).collect();
-                let is_kept = own.is_empty()
-                    || words::line_key(old[line])
-                        .is_some_and(|key| self.clues.added_lines.contains(&key));
+                let separators = repunctuated.get(&line).filter(|_| !code.trim().is_empty());
+                let is_put_back = words::line_key(old[line])
+                    .is_some_and(|key| self.clues.added_lines.contains(&key));
+                let is_kept = separators.is_none() && (own.is_empty() || is_put_back);
                 let weight = if outline.is_import(line) { IMPORT_WEIGHT } else { 1.0 };
                 let target =
                     site.aim(line, if is_kept { Role::Displaced } else { Role::Removed }, weight);
@@ -164,7 +172,9 @@ impl<'a> Sites<'a> {
                     .iter()
                     .filter(|token| faulty.binary_search(token).is_ok())
                     .map(key)
+                    .chain(separators.iter().flat_map(|it| &it.removed).copied())
                     .collect();
+                target.repunctuation = separators.cloned();
                 (target.hunk, target.is_moved) = (number, is_kept && !own.is_empty());
             }
             // What is inserted before a function's first line is not in it.
@@ -242,17 +252,23 @@ impl<'a> Sites<'a> {
     }
 }
 
-fn hunks(file: &FilePatch) -> Vec<Hunk> {
-    let by = |spacing| {
-        Some(etio_text::git_hunks(&file.old, &file.new, spacing)).filter(|hunks| !hunks.is_empty())
-    };
-    // In Python or a Makefile, white space alone can be the fix.
-    by(Spacing::Ignored)
-        .or_else(|| by(Spacing::Counts))
-        .into_iter()
-        .flatten()
-        .take(MOST_HUNKS)
-        .collect()
+fn limits_met(file: &FilePatch, hunks: &[Hunk]) -> Vec<String> {
+    let path = file.older.path.display();
+    let mut warnings = Vec::new();
+    if hunks.len() > MOST_HUNKS {
+        warnings.push(format!(
+            "{path}: only the first {MOST_HUNKS} of {} hunks are followed",
+            hunks.len()
+        ));
+    }
+    if let Some(long) = hunks.iter().take(MOST_HUNKS).find(|it| it.old.len() > MOST_REMOVED_IN_HUNK)
+    {
+        warnings.push(format!(
+            "{path}:{}: only the first {MOST_REMOVED_IN_HUNK} removed lines of a hunk are followed",
+            long.old.start + 1
+        ));
+    }
+    warnings
 }
 
 impl Site<'_> {
@@ -263,6 +279,7 @@ impl Site<'_> {
             weights: [0.0; ROLES],
             hunk: None,
             is_moved: false,
+            repunctuation: None,
             faulty: Vec::new(),
         });
         target.role = target.role.min(role);

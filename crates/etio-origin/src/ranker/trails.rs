@@ -12,6 +12,7 @@ use super::sites::{Role, Site, Sites, Target};
 use crate::{Method, Reason, Result, Tracer};
 
 const MARGIN_OF_MOVES: usize = 2;
+const MAX_VERSIONS: usize = 1000;
 const MOST_FILES_FOR_MOVES: usize = 60;
 
 /// How far a line is followed. Old history is dear, and the less a line matters, the less it is worth.
@@ -20,13 +21,14 @@ struct Effort {
     moves: Moves,
     depth: usize,
     patience: [usize; 2],
+    notes_spacing: bool,
 }
 
 impl Effort {
     fn on(target: &Target, site: &Site) -> Self {
         let only_adds = || site.places.iter().all(|place| place.lines.is_empty());
         let (moves, depth, patience) = match target.role {
-            Role::Removed => (Moves::InCommit, 3, [1000, 150]),
+            Role::Removed => (Moves::InCommit, 3, [MAX_VERSIONS, 150]),
             Role::Context | Role::Displaced if target.hunk.is_some() && only_adds() => {
                 (Moves::InCommit, 2, [500, 150])
             }
@@ -36,7 +38,7 @@ impl Effort {
             Role::Mention | Role::Function => (Moves::InFile, 1, [80, 40]),
             Role::Side => (Moves::InFile, 1, [12, 12]),
         };
-        Self { moves, depth, patience }
+        Self { moves, depth, patience, notes_spacing: target.role == Role::Removed }
     }
 }
 
@@ -54,10 +56,21 @@ pub(super) fn follow(
     sites: &Sites,
     method: &Method,
     dossiers: &mut Dossiers,
+    warnings: &mut Vec<String>,
 ) -> Result<BTreeSet<Id>> {
     let mut trails = Vec::new();
     for site in &sites.files {
-        trails.append(&mut trails_of(tracer, site, method)?);
+        let own = trails_of(tracer, site, method)?;
+        if let Some(lost) =
+            own.iter().find(|it| it.target.role == Role::Removed && it.steps.is_empty())
+        {
+            warnings.push(format!(
+                "{}:{}: the line is older than the {MAX_VERSIONS} versions of its file that are searched",
+                site.file.older.path.display(),
+                lost.line + 1
+            ));
+        }
+        trails.extend(own);
     }
     let (mut bystanders, mut actors) = (BTreeSet::new(), BTreeSet::new());
     for Trail { steps, target, .. } in &trails {
@@ -82,9 +95,10 @@ fn trails_of<'a>(tracer: &Tracer, site: &'a Site, method: &Method) -> Result<Vec
     for (&line, target) in &site.targets {
         by_effort.entry(Effort::on(target, site)).or_default().push((line, target));
     }
-    for (Effort { moves, depth, patience }, targets) in by_effort {
+    for (Effort { moves, depth, patience, notes_spacing }, targets) in by_effort {
         let rules = Rules {
             spacing: Spacing::Ignored,
+            notes_spacing,
             moves,
             margin: if moves == Moves::InCommit { MARGIN_OF_MOVES } else { 0 },
             most_searched: Some(MOST_FILES_FOR_MOVES),
@@ -99,8 +113,11 @@ fn trails_of<'a>(tracer: &Tracer, site: &'a Site, method: &Method) -> Result<Vec
             let mut steps: Vec<(Touch, Deed)> = Vec::new();
             for touch in touches {
                 if !matches!(steps.last(), Some((_, Deed::Wrote))) {
-                    let deed = texts.deed(&touch);
-                    steps.push((touch, deed));
+                    let deed = texts.deed(&touch, target.repunctuation.is_some());
+                    let is_layout = touch.is_respacing && matches!(deed, Deed::Restyled);
+                    if !is_layout || target.repunctuation.is_some() {
+                        steps.push((touch, deed));
+                    }
                 }
             }
             trails.push(Trail { site, line, target, steps });
@@ -123,6 +140,14 @@ fn credit(Trail { site, line, target, steps }: Trail, dossiers: &mut Dossiers) {
             Deed::Wrote => (!is_changed, !is_faulted),
         };
         (is_changed, is_faulted) = (is_changed || is_change, is_faulted || is_fault);
+        // The search for restored lines ignores white space, so it misses these.
+        if let (Deed::Edited(before), Some(fix)) = (&deed, &target.repunctuation)
+            && touch.is_respacing
+            && is_fault
+            && fix.added.iter().all(|separator| before.binary_search(separator).is_ok())
+        {
+            dossier.restored_lines += 1;
+        }
         if !site.is_side {
             dossier.file_age =
                 Some(dossier.file_age.map_or(touch.age, |known| known.min(touch.age)));

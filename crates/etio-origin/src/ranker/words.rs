@@ -4,8 +4,8 @@ use std::hash::{BuildHasher, Hash};
 
 use rustc_hash::FxBuildHasher;
 
-/// What formatters add and take away.
-const LAYOUT: &[u8] = b"(){},;\\\"'";
+/// What formatters add and take away. Only the syntax trees can tell where it matters.
+const PUNCTUATION: &[u8] = b"(){},;\\\"'";
 
 /// A name, a number or a line, hashed.
 pub(super) type Key = u32;
@@ -27,10 +27,25 @@ pub(super) fn is_compound(name: &[u8]) -> bool {
     name[1..].iter().any(|byte| *byte == b'_' || byte.is_ascii_uppercase())
 }
 
-/// Words and single marks, without layout.
+/// Words and single marks, without white space and punctuation.
 pub(super) fn tokens(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     let pieces = text.chunk_by(|a, b| is_in_word(a) && is_in_word(b));
-    pieces.filter(|piece| !piece[0].is_ascii_whitespace() && !LAYOUT.contains(&piece[0]))
+    pieces.filter(|piece| !piece[0].is_ascii_whitespace() && !PUNCTUATION.contains(&piece[0]))
+}
+
+/// What stands before, between and after the words of a line, each with the word before it.
+/// The lack of indentation is one too.
+pub(super) fn separators(line: &[u8]) -> impl Iterator<Item = Key> {
+    let mut word: &[u8] = &[];
+    let no_indentation = line.first().filter(|first| is_in_word(first)).map(|_| &line[..0]);
+    let pieces = line.chunk_by(|a, b| is_in_word(a) == is_in_word(b));
+    no_indentation.into_iter().chain(pieces).filter_map(move |piece| {
+        if piece.first().is_some_and(is_in_word) {
+            word = piece;
+            return None;
+        }
+        Some(key((word, piece)))
+    })
 }
 
 /// The names that are long enough to tell something.

@@ -41,6 +41,80 @@ fn brackets_and_commas_that_change_the_meaning_are_no_layout() {
 }
 
 #[test]
+fn white_space_and_punctuation_that_matter_lead_to_the_commit_that_changed_them() {
+    for (path, text, sound, faulty) in [
+        (
+            "a.py",
+            "def f(xs):\n    for x in xs:\n        log(x)\n    close()\n",
+            "  close",
+            "      close",
+        ),
+        ("a.py", "def f(xs):\n    return ', '.join(xs)\n", "', '", "','"),
+        ("a.py", "UNITS = [\n    'kg',\n    'lb',\n    'oz',\n]\n", "'lb',", "'lb'"),
+        ("a.c", "void f(int n) {\n  while (next(n))\n    step();\n}\n", "(n))", "(n));"),
+        ("a.js", "function f() {\n  return total();\n}\n", "return ", "return\n  "),
+        ("a.yml", "server:\n  port: 80\n  debug: false\n", "  debug", "debug"),
+        ("Makefile", "all:\n\tcc -c a.c\n\tcc a.o\n", "\tcc a.o", "    cc a.o"),
+    ] {
+        let project = Project::parser();
+        project.write(path, text).dated("Begin");
+        let cause = project.replace(path, sound, faulty).dated("Tidy");
+        project.write("README", "A parser\n").dated("Describe");
+        project.write(path, text).dated("Fix it");
+        assert_eq!(project.inducing(&["HEAD"]), [cause], "{path}: {faulty}");
+    }
+}
+
+#[test]
+fn wrong_indentation_is_found_behind_a_merge_and_a_formatter() {
+    let project = Project::parser();
+    let text = "def f(xs):\n  for x in xs:\n    log(x)\n  close()\n\n\ndef g():\n  return 1\n";
+    project.write("a.py", text).dated("Begin");
+    project.git(&["checkout", "-qb", "side"]);
+    let cause = project.replace("a.py", "  close", "    close").dated("Tidy");
+    project.git(&["checkout", "-q", "main"]);
+    project.replace("a.py", "return 1", "return 2").dated("Return two");
+    project.git(&["merge", "-q", "--no-commit", "side"]);
+    project.dated("Merge");
+    project.write("a.py", project.read("a.py").replace("  ", "    ")).dated("Indent by four");
+    project.replace("a.py", "        close", "    close").dated("Close once");
+    assert_eq!(project.inducing(&["HEAD"]), [cause]);
+}
+
+#[test]
+fn a_fix_that_is_followed_only_in_part_says_so() {
+    let project = Project::parser();
+    let rows = |step: usize| -> String {
+        (0..200).map(|n| format!("int row{n} = {};\n", usize::from(n % step == 0))).collect()
+    };
+    project.write("a.c", rows(1000)).write("b.c", rows(1000)).dated("Add rows");
+    project.write("a.c", rows(5)).write("b.c", rows(1)).dated("Fix rows");
+    assert_eq!(
+        project.origins(&["HEAD"])[0]["warnings"],
+        serde_json::json!([
+            "a.c: only the first 30 of 39 hunks are followed",
+            "b.c:2: only the first 40 removed lines of a hunk are followed"
+        ])
+    );
+}
+
+#[test]
+fn a_renamed_file_is_one_file_in_the_totals() {
+    let project = Project::parser();
+    project.plant();
+    project.replace(FILE, " + padding", "").dated("Fix the padding");
+    project.git(&["mv", FILE, "src/names.c"]);
+    project.dated("Rename the parser");
+    project.replace("src/names.c", "fields = 1", "fields = start").dated("Start anywhere");
+    project.replace("src/names.c", "fields = start", "fields = 1").dated("Fix the count");
+    let document = project.etio(&["origin", "--all", "--format=json"]).json();
+    assert_eq!(
+        document["totals"]["files"],
+        serde_json::json!([{"name": "src/names.c", "fixes": 2}])
+    );
+}
+
+#[test]
 fn a_fix_that_only_adds_lines_leads_to_the_commit_that_removed_them() {
     let project = Project::parser();
     let guard =

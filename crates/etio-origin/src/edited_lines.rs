@@ -1,0 +1,122 @@
+//! The lines on which the syntax trees show an edit. On any other line, a change of white space or
+//! punctuation is layout.
+
+use std::ops::Range;
+use std::path::Path;
+
+use etio_syntax::{Diff, Edit, Kind, Language, Node, Tree, Warning};
+
+/// Lines count from 0.
+pub(crate) struct EditedLines {
+    old: Vec<Range<usize>>,
+    new: Vec<Range<usize>>,
+}
+
+impl EditedLines {
+    /// `None` if the file has no grammar, or is past the parser's limits.
+    pub(crate) fn between(path: &Path, old: &[u8], new: &[u8]) -> Option<Self> {
+        let language = Language::of_path(&path.to_string_lossy())?;
+        let old = Tree::parse(language, etio_text::decode(old));
+        let new = old.revise(etio_text::decode(new));
+        let is_parsed =
+            |tree: &Tree| matches!(tree.warning(), None | Some(Warning::SyntaxError { .. }));
+        if !is_parsed(&old) || !is_parsed(&new) {
+            return None;
+        }
+        let diff = Diff::new(&old, &new);
+        let mut lines = Self { old: Vec::new(), new: Vec::new() };
+        for &edit in diff.edits() {
+            match edit {
+                Edit::Insert { node, whole } => lines.new.extend(own_lines(&diff, node, whole)),
+                Edit::Delete { node, whole } => lines.old.extend(own_lines(&diff, node, whole)),
+                Edit::Update { old: was, new: is } => {
+                    for [before, after] in diff.changed_tokens(was, is) {
+                        lines.old.push(lines_of(&old, before));
+                        lines.new.push(lines_of(&new, after));
+                    }
+                }
+                Edit::Move { old: was, new: is } if is_regrouped(&diff, was, is) => {
+                    lines.old.push(lines_of(&old, was.span()));
+                    lines.new.push(lines_of(&new, is.span()));
+                }
+                Edit::Move { .. } => {}
+            }
+        }
+        Some(lines)
+    }
+
+    pub(crate) fn has_any(&self, old: &Range<usize>, new: &Range<usize>) -> bool {
+        let overlaps = |edited: &[Range<usize>], lines: &Range<usize>| {
+            edited.iter().any(|it| it.start < lines.end && lines.start < it.end)
+        };
+        overlaps(&self.old, old) || overlaps(&self.new, new)
+    }
+}
+
+/// Without the white space at either end, unless there is nothing else.
+fn lines_of(tree: &Tree, mut bytes: Range<usize>) -> Range<usize> {
+    let text = &tree.source()[bytes.clone()];
+    if !text.trim().is_empty() {
+        bytes = bytes.end - text.trim_start().len()..bytes.start + text.trim_end().len();
+    }
+    tree.line_of(bytes.start) - 1..tree.line_of(bytes.end.saturating_sub(1).max(bytes.start))
+}
+
+/// The lines of an inserted or deleted node, without those of the code that it only surrounds.
+fn own_lines<'t>(diff: &Diff<'t>, node: Node<'t>, whole: bool) -> Vec<Range<usize>> {
+    let mut lines = Vec::from_iter(whole.then(|| lines_of(node.tree(), node.span())));
+    let owner = node.parent().filter(|&parent| diff.partner(parent).is_some());
+    let first_line = match (node.kind(), owner) {
+        // The statement gained or lost a body, as in `if (a);`.
+        (Kind::Block, Some(owner)) => {
+            let before = owner.children().take_while(|&child| child != node).last();
+            before.map_or(owner.line(), Node::last_line)
+        }
+        (Kind::Block, None) => return lines,
+        _ => node.line(),
+    };
+    lines.push(first_line - 1..first_line);
+    lines
+}
+
+/// Whether a node went from one place to another, both of which stay. Code that is wrapped in a new
+/// `if` is indented too, but there the `if` is the edit.
+fn is_regrouped<'t>(diff: &Diff<'t>, old: Node<'t>, new: Node<'t>) -> bool {
+    let (Some(from), Some(to)) = (old.parent(), new.parent()) else { return false };
+    let stays =
+        |parent: Node<'t>| !new.is_statement() || diff.partner(parent.statement()).is_some();
+    let is_reordered = diff.partner(from) == Some(to) && old.role() == new.role();
+    !is_reordered && stays(from) && stays(to)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Both texts must have as many lines.
+    fn edited(path: &str, old: &str, new: &str) -> Vec<usize> {
+        let lines = EditedLines::between(path.as_ref(), old.as_bytes(), new.as_bytes()).unwrap();
+        let is_edited = |&line: &usize| lines.has_any(&(line..line + 1), &(line..line + 1));
+        (0..old.lines().count()).filter(is_edited).collect()
+    }
+
+    #[test]
+    fn white_space_and_punctuation_that_matter_are_edits() {
+        assert_eq!(
+            edited("a.py", "for a in b:\n  f()\ng()\n", "for a in b:\n  f( )\n  g()\n"),
+            [2]
+        );
+        assert_eq!(edited("a.py", "f('a b')\nf('c')\n", "f('a  b')\nf(\"c\")\n"), [0]);
+        assert_eq!(edited("a.py", "f(\n'a',\n'b',\n'c'\n)\n", "f(\n'a'\n'b',\n'c',\n)\n"), [1, 2]);
+        assert_eq!(
+            edited("a.c", "void f() {\nif (a)\ng();\n}\n", "void f() {\nif (a);\ng();\n}\n"),
+            [1, 2]
+        );
+    }
+
+    #[test]
+    fn a_line_is_not_edited_by_what_comes_around_it() {
+        assert_eq!(edited("a.py", "\nf()\ng()\n", "if a:\n  f()\n  g()\n"), [0]);
+        assert_eq!(edited("a.py", "f(\n'a'\n\n)\n", "f(\n'a',\n'b'\n)\n"), [2]);
+    }
+}
