@@ -75,6 +75,7 @@ fn separators_count_where_they_mean_something() {
     are_changes(&[
         ("js", "const [«, ¦»a] = f()"),
         ("js", "x = [a,«¦,»]"),
+        ("ruby", "f { |«;¦»a| a }"),
         ("python", "a[i«¦,»]"),
         ("python", "x = (a«¦,»)"),
         ("python", "(a«¦,») = x"),
@@ -96,6 +97,10 @@ fn parentheses_count_where_the_tree_does_not_show_them() {
         ("rust", "fn f() { «(a.g)¦a.g»(1) }"),
         ("rust", "macro_rules! m { () => { «(a + b)¦a + b» * 2 }; }"),
         ("c", "void f() { «(max)¦max»(a, b); }"),
+        ("c", "int a = SQUARE(«(b + 1)¦b + 1»);"),
+        ("php", "<?php «($a->f)¦$a->f»();"),
+        ("csharp", "x = «(a?.b)¦a?.b».c;"),
+        ("ts", "x = «(a?.b)¦a?.b»!.c"),
         ("js", "x = «(a?.b)¦a?.b».c"),
         ("python", "x: Size[«(a + b)¦a + b» * 2]"),
         ("ruby", "def f = super«¦()»"),
