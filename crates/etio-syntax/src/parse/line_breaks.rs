@@ -6,6 +6,10 @@ use super::spelling::is_word;
 use crate::Kind;
 use crate::language::{Action, BreakStyle, Rule};
 
+/// Tokens for what the shape of the tree does not show.
+const BREAK: &str = "\0break";
+const NO_BREAK: &str = "\0no break";
+
 /// A node that is about to be read, with what is known of its parent.
 pub(super) struct Arrival<'a> {
     pub rule: &'a Rule,
@@ -50,16 +54,16 @@ impl<'a> LineBreaks<'a> {
         }
     }
 
-    /// Whether the white space before a node, or the lack of it, means something that the
-    /// grammar's tree does not show. Of the nodes that start at one byte, the outermost decides.
-    pub(super) fn count_before(&mut self, arrival: &Arrival) -> bool {
+    /// A token for the line break before a node, or for the lack of one, if that means something.
+    /// Of the nodes that start at one byte, the outermost decides.
+    pub(super) fn token_before(&mut self, arrival: &Arrival) -> Option<&'static str> {
         let Arrival { rule, start, parent, first_sibling_start } = *arrival;
         if start < self.read_to || self.last_start.replace(start) == Some(start) {
-            return false;
+            return None;
         }
         let space = self.read_to..start;
         self.read_to = start;
-        match self.style {
+        let counts = match self.style {
             BreakStyle::Free => parent.is_one_line && rule.name != ";" && self.has_break(space),
             BreakStyle::AfterOperand => {
                 let ends_operand = |it| is_word(it) || ")]}\"'`".contains(it);
@@ -80,14 +84,15 @@ impl<'a> LineBreaks<'a> {
             BreakStyle::Directives => {
                 let starts_directive = self.source[start..].starts_with('#');
                 if !starts_directive && !self.is_in_directive {
-                    return false;
+                    return None;
                 }
                 if !self.has_break(space) {
-                    return starts_directive;
+                    return starts_directive.then_some(NO_BREAK);
                 }
                 std::mem::replace(&mut self.is_in_directive, starts_directive)
             }
-        }
+        };
+        counts.then_some(BREAK)
     }
 
     /// The start of the file is one too. A backslash takes a break back.

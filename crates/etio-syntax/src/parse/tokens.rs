@@ -16,8 +16,6 @@ use crate::language::{Action, Effect, Place, Rule, Table};
 
 /// What stands for a token that the parser had to invent.
 const MISSING: &str = "\0missing";
-/// What stands for a line break, or an indentation, that the shape of the tree does not show.
-const LINE_BREAK: &str = "\0break";
 
 pub(super) struct CountedToken {
     pub start: usize,
@@ -108,8 +106,8 @@ impl<'a> Tokens<'a> {
             parent: self.parent().rule,
             first_sibling_start: (self.parents.len() > 1).then_some(first),
         };
-        if self.line_breaks.count_before(&arrival) {
-            self.push(self.code_end, LINE_BREAK.into());
+        if let Some(token) = self.line_breaks.token_before(&arrival) {
+            self.push(self.code_end, token.into());
         }
         let index = self.counted.len();
         let space_before = self.read_to.min(span.start)..span.start;
