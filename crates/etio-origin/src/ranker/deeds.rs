@@ -61,7 +61,7 @@ impl<'a> Texts<'a> {
         self.known.entry(spot.version.content).or_insert_with_key(read).clone()
     }
 
-    /// Where no grammar can tell, white space and punctuation count if they are what the fix changes.
+    /// Without a grammar, white space and punctuation count if they are what the fix changes.
     pub(super) fn deed(&mut self, touch: &Touch, is_repunctuated: bool) -> Deed {
         let Touch { at, from: Some(from), is_move, .. } = touch else { return Deed::Wrote };
         if *is_move {

@@ -137,7 +137,7 @@ impl<'a> Tokens<'a> {
         self.decide_waiting(None);
         let end = self.parent().span.end;
         self.catch_up(end);
-        // A block may end in a comment. What follows must not depend on whether it was read or copied.
+        // A block may end in a comment. What follows must be the same if the block was copied.
         if self.parent().rule.action == Action::Node(Kind::Block) {
             self.code_end = end;
         }

@@ -1,4 +1,4 @@
-//! What is layout and what is not. A case is a language, and code with `«old¦new»` where it changes.
+//! What is layout and what is not. A case is a language, and code that has `«old¦new»` in it.
 
 use etio_syntax::{Diff, Edit};
 
