@@ -15,6 +15,7 @@ from helpers import BIN, ROOT, command
 
 PAGES = [
     "README.md",
+    "CHANGELOG.md",
     "ARCHITECTURE.md",
     *sorted(f"docs/{it.name}" for it in ROOT.glob("docs/*.md")),
 ]

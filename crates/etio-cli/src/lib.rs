@@ -18,6 +18,7 @@ mod interface;
 mod journal;
 mod part;
 mod privacy;
+mod sandbox;
 mod settings;
 mod status;
 mod values;

@@ -1,15 +1,22 @@
 //! `etio.toml`. Each table has the flags of one verb, under the same names.
 
+use std::collections::BTreeMap;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
+use toml::Spanned;
+use toml::de::{DeTable, DeValue, Deserializer, ValueDeserializer};
 
 use crate::commands::{locate, origin, patterns, record, why};
+use crate::sandbox;
 
 const FILE_NAME: &str = "etio.toml";
 const VERSION: u32 = 1;
+const EXPERIMENTING_VERBS: [&str; 5] = ["isolate", "locate", "origin", "record", "why"];
+
+type SandboxTables = BTreeMap<&'static str, sandbox::Options>;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -21,10 +28,20 @@ pub(crate) struct Settings {
     pub(crate) why: why::Options,
     pub(crate) origin: origin::options::Settings,
     pub(crate) changes: patterns::Options,
+    #[serde(rename = "isolate")]
+    _isolate: OnlySandbox,
+    /// For each verb that makes experiments and has a table.
+    #[serde(skip)]
+    pub(crate) sandbox: SandboxTables,
     /// The whole file.
     #[serde(skip)]
     pub(crate) text: String,
 }
+
+/// The table of a verb that has no other settings.
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct OnlySandbox {}
 
 /// Read first, since a newer file may have keys that this etio does not know.
 #[derive(Deserialize)]
@@ -67,8 +84,33 @@ impl Settings {
             "{} is of a later version than {VERSION}, which this etio reads; upgrade etio",
             path.display()
         );
-        toml::from_str(text).map_err(explain)
+        let mut document = DeTable::parse(text).map_err(explain)?;
+        let sandbox = take_sandbox_keys(document.get_mut(), path).map_err(explain)?;
+        let settings = Self::deserialize(Deserializer::from(document)).map_err(explain)?;
+        Ok(Self { sandbox, ..settings })
     }
+}
+
+/// Removes the sandbox's keys from the tables that may have them. A path is relative to the file.
+fn take_sandbox_keys(
+    document: &mut DeTable,
+    file: &Path,
+) -> Result<SandboxTables, toml::de::Error> {
+    let mut tables = SandboxTables::new();
+    for verb in EXPERIMENTING_VERBS {
+        let Some(DeValue::Table(table)) = document.get_mut(verb).map(Spanned::get_mut) else {
+            continue;
+        };
+        let mut take = |key: &str| table.remove(key).map(ValueDeserializer::from);
+        let paths = take("allow-write").map_or(Ok(Vec::new()), Vec::<PathBuf>::deserialize)?;
+        let options = sandbox::Options {
+            allow_network: take("allow-network").map_or(Ok(false), bool::deserialize)?,
+            allow_write: paths.into_iter().map(|path| file.with_file_name(path)).collect(),
+            no_sandbox: take("no-sandbox").map_or(Ok(false), bool::deserialize)?,
+        };
+        tables.insert(verb, options);
+    }
+    Ok(tables)
 }
 
 fn mend(message: &str, line: &str) -> String {

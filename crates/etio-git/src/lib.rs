@@ -7,7 +7,7 @@
 //! knows every form that they take.
 //!
 //! ```no_run
-//! let scratch = etio_git::Scratch::of(&etio_git::WorkTree::discover(".".as_ref())?)?;
+//! let scratch = etio_git::Scratch::of(&etio_git::WorkTree::discover(".".as_ref())?, |_| false)?;
 //! let history = scratch.repository();
 //! for commit in history.first_parents(scratch.today().id).take(10) {
 //!     println!("{}", commit?.subject());
@@ -17,6 +17,7 @@
 
 mod blame;
 mod changes;
+mod checkout;
 mod command;
 mod commit;
 mod dates;
@@ -29,12 +30,12 @@ mod mailmap;
 mod new_files;
 mod remote;
 mod replacements;
+mod replica;
 mod repository;
 mod scratch;
 mod sets;
 mod snapshot;
 mod submodules;
-mod support;
 mod work_tree;
 
 pub use blame::{Annals, Moves, Rules, Spot, Touch, Version};
@@ -48,7 +49,7 @@ pub use log::Log;
 pub use new_files::NewFiles;
 pub use remote::{Remote, Transport};
 pub use repository::{Lineage, Repository};
-pub use scratch::{Keep, Scratch};
+pub use scratch::Scratch;
 pub use sets::{CommitSet, CommitSets};
 pub use snapshot::Uncommitted;
 pub use work_tree::WorkTree;

@@ -1,20 +1,18 @@
 //! A repository for experiments, which borrows the user's objects and writes none of theirs.
 
 use std::cell::OnceCell;
-use std::collections::{BTreeSet, HashSet};
-use std::fs;
+use std::collections::BTreeSet;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use etio_process::ScratchDir;
 use gix::bstr::BStr;
 
-use crate::command::Git;
-use crate::large_files::{LargeFiles, is_filled};
+use crate::checkout::Checkout;
+use crate::large_files::LargeFiles;
 use crate::snapshot::{Uncommitted, commit, snapshot, untracked_files};
-use crate::support::{Disposable, Support, is_intact, pins_versions};
 use crate::{
-    Change, Commit, CommitSets, File, GitError, Id, Log, Repository, WorkTree, submodules,
+    Commit, CommitSets, File, GitError, Id, Log, Repository, WorkTree, replica, submodules,
 };
 
 pub struct Scratch {
@@ -22,72 +20,56 @@ pub struct Scratch {
     user: WorkTree,
     today: Commit,
     untracked: BTreeSet<PathBuf>,
-    /// Untracked, but not part of `today`.
-    set_aside: Vec<PathBuf>,
-    support: OnceCell<Support>,
+    /// The index that holds the snapshot.
+    index: PathBuf,
     /// The user's own first, and then those of submodules.
     git_folders: Vec<PathBuf>,
-    large_files: LargeFiles,
-    checked_out: Option<Id>,
+    checkout: Checkout,
     sets: OnceCell<Option<CommitSets>>,
     _folder: ScratchDir,
 }
 
-/// What outlasts a checkout.
-#[derive(Clone, Copy)]
-pub enum Keep {
-    /// All that git ignores, for a build that knows what is stale.
-    Ignored,
-    /// Each file for which this names a source that stays the same.
-    Caches(fn(&Path) -> Option<PathBuf>),
-}
-
 impl Scratch {
-    /// Takes a snapshot of the user's work tree. Nothing is checked out yet.
-    pub fn of(user: &WorkTree) -> Result<Self, GitError> {
-        Self::holding(user, Uncommitted::Everything)
+    /// Takes a snapshot of the user's work tree, but for the untracked files that `is_left_out` says
+    /// so of, given their absolute paths. Nothing is checked out yet.
+    pub fn of(user: &WorkTree, is_left_out: impl FnMut(&Path) -> bool) -> Result<Self, GitError> {
+        Self::new(user, Uncommitted::Everything, is_left_out)
     }
 
-    /// As [`Self::of`], with only some of the user's changes.
+    /// As [`Self::of`], with only some of the user's changes, and no untracked file.
     pub fn holding(user: &WorkTree, which: Uncommitted) -> Result<Self, GitError> {
-        Self::new(user, which, &[])
+        Self::new(user, which, |_| true)
     }
 
-    /// As [`Self::of`], without the untracked files at or below these absolute paths.
-    pub fn without(user: &WorkTree, left_out: &[PathBuf]) -> Result<Self, GitError> {
-        Self::new(user, Uncommitted::Everything, left_out)
-    }
-
-    fn new(user: &WorkTree, which: Uncommitted, left_out: &[PathBuf]) -> Result<Self, GitError> {
+    fn new(
+        user: &WorkTree,
+        which: Uncommitted,
+        is_left_out: impl FnMut(&Path) -> bool,
+    ) -> Result<Self, GitError> {
         let head = user.resolve("HEAD").map_err(|_| GitError::NoCommits)?;
         let mut git_folders =
             Vec::from_iter(user.git_path("objects")?.parent().map(Path::to_owned));
+        let mut untracked = BTreeSet::new();
         if which == Uncommitted::Everything {
             git_folders.extend(submodules::git_folders(user, &git_folders[0])?);
+            untracked = untracked_files(user, is_left_out)?;
         }
-        let (folder, git) = initialize(user, &git_folders, head)?;
-        let own = git.folder.join(".git");
-        let (mut untracked, set_aside) = if which == Uncommitted::Everything {
-            untracked_files(user)?
-        } else {
-            Default::default()
-        };
-        untracked.retain(|path| !left_out.iter().any(|it| user.root().join(path).starts_with(it)));
-        let tree = snapshot(user, &own, &untracked, which)?;
+        let folder = ScratchDir::new()?;
+        let git = replica::create(user, &folder.path().join("tree"), &git_folders, head)?;
+        let created = folder.path().metadata()?;
+        let (own, index) = (git.folder.join(".git"), folder.path().join("index"));
+        let tree = snapshot(user, &own, &index, &untracked, which)?;
         let today = commit(&git, tree, head, &user.author().unwrap_or("etio".to_owned()))?;
-        let repository = Repository::open(git)?;
-        let today = repository.commit(today)?;
-        let user = user.clone();
+        let repository = Repository::open_with_mailmap_of(git, &user.git)?;
+        let large_files = LargeFiles::within(git_folders.iter().cloned().chain([own]));
         Ok(Self {
+            today: repository.commit(today)?,
             repository,
-            user,
-            today,
+            user: user.clone(),
             untracked,
-            set_aside,
-            support: OnceCell::new(),
-            large_files: LargeFiles::within(git_folders.iter().cloned().chain([own])),
+            index,
             git_folders,
-            checked_out: None,
+            checkout: Checkout::new(user, tree, &created, large_files),
             sets: OnceCell::new(),
             _folder: folder,
         })
@@ -95,18 +77,19 @@ impl Scratch {
 
     /// Another checkout, which sees all that this one has stored. It must not outlive it.
     pub fn twin(&self) -> Result<Self, GitError> {
-        let folders = [vec![self.root().join(".git")], self.git_folders.clone()].concat();
-        let (folder, git) = initialize(&self.user, &folders, self.today.id)?;
+        let mut git_folders = self.git_folders.clone();
+        git_folders.push(self.root().join(".git"));
+        let folder = ScratchDir::new()?;
+        let git =
+            replica::create(&self.user, &folder.path().join("tree"), &git_folders, self.today.id)?;
         Ok(Self {
-            repository: Repository::open(git)?,
+            repository: Repository::open_with_mailmap_of(git, &self.user.git)?,
             user: self.user.clone(),
             today: self.today.clone(),
             untracked: self.untracked.clone(),
-            set_aside: self.set_aside.clone(),
-            support: OnceCell::new(),
-            git_folders: self.git_folders.clone(),
-            large_files: self.large_files.clone(),
-            checked_out: None,
+            index: self.index.clone(),
+            git_folders,
+            checkout: self.checkout.twin(),
             sets: OnceCell::new(),
             _folder: folder,
         })
@@ -116,6 +99,7 @@ impl Scratch {
         &self.repository
     }
 
+    /// The folder of the checkout.
     pub fn root(&self) -> &Path {
         &self.repository.git.folder
     }
@@ -155,14 +139,28 @@ impl Scratch {
         &self.untracked
     }
 
-    /// The ignored files that each checkout gets today's copy of.
-    pub fn supplied(&self) -> impl Iterator<Item = &PathBuf> {
-        self.support().into_iter().flat_map(|support| &support.paths)
+    /// The outermost files and folders that the user's work tree has now, and that the snapshot lacks.
+    pub fn unversioned(&self) -> Result<Vec<PathBuf>, GitError> {
+        let words = ["ls-files", "-z", "--others", "--directory"];
+        let git = self.user.git.with("GIT_INDEX_FILE", &self.index);
+        let git = git.with("GIT_OBJECT_DIRECTORY", self.root().join(".git/objects"));
+        // A folder is listed with a slash at its end.
+        let plain = |path: &Path| PathBuf::from_iter(path.components());
+        let mut paths = Vec::from_iter(git.run(&words)?.paths().map(plain));
+        for (folder, inner) in submodules::nested(&self.user)? {
+            paths.extend(inner.git.run(&words)?.paths().map(|path| folder.join(plain(path))));
+        }
+        Ok(paths)
     }
 
-    /// The ignored files and folders that were too large to supply.
-    pub fn left_behind(&self) -> &[PathBuf] {
-        self.support().map_or(&[], |support| &support.too_large)
+    /// The tree of the user's files.
+    pub fn snapshot(&self) -> Id {
+        self.checkout.snapshot()
+    }
+
+    /// The folders outside the checkout that git reads when it runs there.
+    pub fn borrowed_folders(&self) -> Vec<PathBuf> {
+        replica::borrowed_folders(&self.git_folders)
     }
 
     pub fn store(&self, content: &[u8]) -> Result<Id, GitError> {
@@ -183,124 +181,41 @@ impl Scratch {
         Ok(Id(editor.write().map_err(GitError::objects)?.detach()))
     }
 
-    /// Puts `tree` in the folder and `head` in HEAD, and removes what earlier runs left there, but
-    /// for installed packages. It tells of what the user has and this revision must do without.
+    /// Puts `tree` in the folder and `head` in HEAD. It tells of what the user has and this revision
+    /// must do without. The files that `is_renewed` chooses are written even if they stay the same,
+    /// so that they look newer than any build.
     pub fn check_out(
         &mut self,
         head: Id,
         tree: Id,
-        keep: Keep,
+        is_renewed: Option<&dyn Fn(&Path) -> bool>,
     ) -> Result<Option<String>, GitError> {
-        let (tree, absent) =
-            if self.git_folders.len() > 1 { self.filled(tree)? } else { (tree, vec![]) };
-        let last = self.checked_out.take();
-        let support = self.support()?;
-        let git = &self.repository.git;
-        let changes = match last {
-            Some(last) => Some(self.repository.changes_in_place(last, tree)?),
-            None => None,
-        };
-        let mut words = vec!["ls-files", "-z", "--others"];
-        words.extend(matches!(keep, Keep::Ignored).then_some("--exclude-standard"));
-        let others = git.run(&words)?;
-        let changed = changes.iter().flatten().map(Change::path);
-        let unsteady: HashSet<&Path> = others.paths().chain(changed).collect();
-        let is_fresh = |path: &Path| match keep {
-            Keep::Ignored if support.paths.contains(path) && !pins_versions(path) => true,
-            _ if support.paths.contains(path) => {
-                is_intact(&self.user.root().join(path), &git.folder.join(path))
-            }
-            Keep::Caches(source_of) => {
-                changes.is_some()
-                    && source_of(path).is_some_and(|source| !unsteady.contains(&*source))
-            }
-            Keep::Ignored => false,
-        };
-        let mut environments = Disposable::environments(&git.folder);
-        let locks = support.paths.iter().map(PathBuf::as_path).filter(|it| pins_versions(it));
-        for path in
-            others.paths().chain(locks).filter(|&path| !is_fresh(path) && !environments.holds(path))
-        {
-            remove(&git.folder, path);
+        if self.checkout.is_empty() {
+            let (snapshot, _) = self.with_submodules(self.checkout.snapshot())?;
+            self.checkout.begin(&self.repository, snapshot)?;
         }
-        git.run(&["read-tree", "-u", "--reset", &tree.to_string()]).map_err(GitError::objects)?;
-        fs::write(git.folder.join(".git/HEAD"), format!("{head}\n"))?;
-        support.supply(self.user.root(), &git.folder)?;
-        self.checked_out = Some(tree);
-        let pointers =
-            self.large_files.fill(&self.repository, tree, &self.repository.git.folder)?;
-        Ok(self.describe_gap(&absent, &pointers))
-    }
-
-    fn describe_gap(&self, submodules: &[File], pointers: &[PathBuf]) -> Option<String> {
-        let own = |path: &Path| self.user.root().join(path);
-        let submodule = submodules.iter().find(|it| own(&it.path).join(".git").exists()).map(|it| {
+        let (tree, absent) = self.with_submodules(tree)?;
+        let pointer = self.checkout.switch(&self.repository, head, tree, is_renewed)?;
+        let is_checked_out = |it: &&File| self.user.root().join(&it.path).join(".git").exists();
+        let submodule = absent.iter().find(is_checked_out).map(|it| {
             let (path, commit) = (it.path.display(), it.content.short());
-            format!("the submodule {path} lacks the commit {commit}, which `git fetch` there may bring")
+            format!(
+                "the submodule {path} lacks the commit {commit}, which `git fetch` there may bring"
+            )
         });
-        submodule.or_else(|| {
-            let path = pointers.iter().find(|path| is_filled(&own(path)))?.display();
-            Some(format!("that version of {path} is not here; `git lfs fetch --all` brings it"))
-        })
+        Ok(submodule.or(pointer.map(|path| {
+            format!(
+                "that version of {} is not here; `git lfs fetch --all` brings it",
+                path.display()
+            )
+        })))
     }
 
-    /// This waits until it is needed, since the user's own command may generate some of it.
-    fn support(&self) -> Result<&Support, GitError> {
-        if let Some(support) = self.support.get() {
-            return Ok(support);
-        }
-        let words =
-            ["ls-files", "-z", "--others", "--directory", "--ignored", "--exclude-standard"];
-        let mut tops = Vec::from_iter(self.user.git.run(&words)?.paths().map(Path::to_owned));
-        for (path, inner) in submodules::nested(&self.user)? {
-            tops.extend(inner.git.run(&words[..4])?.paths().map(|top| path.join(top)));
-        }
-        let (mut support, mut disposable) = (Support::default(), Disposable::new(self.user.root()));
-        for top in tops.iter().chain(&self.set_aside).filter(|top| !disposable.holds(top)) {
-            support.add(self.user.root(), top);
-        }
-        Ok(self.support.get_or_init(|| support))
+    fn with_submodules(&self, tree: Id) -> Result<(Id, Vec<File>), GitError> {
+        if self.git_folders.len() > 1 { self.filled(tree) } else { Ok((tree, Vec::new())) }
     }
 }
 
 fn bytes(path: &Path) -> &BStr {
     path.as_os_str().as_bytes().into()
-}
-
-/// An empty repository that sees the objects of these folders, and the user's tags for
-/// `git describe`. It is as sparse as theirs.
-fn initialize(
-    user: &WorkTree,
-    git_folders: &[PathBuf],
-    head: Id,
-) -> Result<(ScratchDir, Git), GitError> {
-    let folder = ScratchDir::new()?;
-    // Some tests depend on the name of the project's folder.
-    let root = folder.path().join(user.root().file_name().unwrap_or("root".as_ref()));
-    fs::create_dir(&root)?;
-    let (git, own) = (Git::at(&root), root.join(".git"));
-    git.run(&["init", "-q", "--template=", &format!("--object-format={}", head.0.kind())])?;
-    let stores = Vec::from_iter(git_folders.iter().map(|it| bytes(&it.join("objects")).to_vec()));
-    fs::write(own.join("objects/info/alternates"), stores.join(&b'\n'))?;
-    let is_on = |key| user.git.run(&["config", "--bool", key]).is_ok_and(|it| it.word() == "true");
-    if is_on("core.sparseCheckout") {
-        fs::create_dir_all(own.join("info"))?;
-        fs::copy(user.git_path("info/sparse-checkout")?, own.join("info/sparse-checkout"))?;
-        git.run(&["config", "core.sparseCheckout", "true"])?;
-    }
-    let tags = user.git.run(&["for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"])?;
-    fs::write(own.join("packed-refs"), tags.bytes())?;
-    let shallow = user.git_path("shallow")?;
-    if shallow.exists() {
-        fs::copy(shallow, own.join("shallow"))?;
-    }
-    Ok((folder, git))
-}
-
-/// Also removes the folders that this empties: to Python an empty one is a package.
-fn remove(root: &Path, path: &Path) {
-    let absolute = root.join(path);
-    let _ = fs::remove_file(&absolute).or_else(|_| fs::remove_dir_all(&absolute));
-    let mut folders = absolute.ancestors().skip(1).take_while(|&folder| folder != root);
-    let _ = folders.try_for_each(fs::remove_dir);
 }

@@ -1,11 +1,11 @@
 //! The user's work tree as a git tree, uncommitted changes and all.
 
 use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use crate::command::Git;
-use crate::support::{Disposable, is_built};
 use crate::{GitError, Id, WorkTree, submodules};
 
 /// A larger untracked file is data that tests may need, rather than a change under suspicion.
@@ -21,36 +21,34 @@ pub enum Uncommitted {
     Staged,
 }
 
-/// The untracked files that count as uncommitted changes, and those that are too large to, were
-/// compiled, or are repositories of their own.
+/// The untracked files that count as uncommitted changes. A repository of its own is none.
 pub(crate) fn untracked_files(
     user: &WorkTree,
-) -> Result<(BTreeSet<PathBuf>, Vec<PathBuf>), GitError> {
+    mut is_left_out: impl FnMut(&Path) -> bool,
+) -> Result<BTreeSet<PathBuf>, GitError> {
     let listed = user.git.run(&["ls-files", "-z", "--others", "--exclude-standard"])?;
-    let mut disposable = Disposable::new(user.root());
-    let is_change = |path: &PathBuf| {
-        let metadata = user.root().join(path).symlink_metadata();
+    let is_change = |path: &&Path| {
+        let absolute = user.root().join(path);
+        let metadata = absolute.symlink_metadata();
         metadata.is_ok_and(|file| !file.is_dir() && file.len() <= LARGEST_UNTRACKED_FILE)
-            && !is_built(user.root(), path)
+            && !is_left_out(&absolute)
     };
-    let paths = listed.paths().filter(|path| !disposable.holds(path)).map(Path::to_owned);
-    let (changes, set_aside): (Vec<_>, _) = paths.partition(is_change);
-    Ok((changes.into_iter().collect(), set_aside))
+    Ok(listed.paths().filter(is_change).map(Path::to_owned).collect())
 }
 
-/// Stages the work tree in a copy of the index. Git runs in the user's repository, so that its
-/// settings for line endings and sparse checkouts hold, and writes only to `own`.
+/// Stages the work tree in `index`, a copy of the user's. Git runs in the user's repository, so that
+/// its settings for line endings and sparse checkouts hold, and writes objects only to `own`.
 pub(crate) fn snapshot(
     user: &WorkTree,
     own: &Path,
+    index: &Path,
     untracked: &BTreeSet<PathBuf>,
     which: Uncommitted,
 ) -> Result<Id, GitError> {
-    let folder = etio_process::ScratchDir::new()?;
-    let (original, index) = (user.git_path("index")?, folder.path().join("index"));
+    let original = user.git_path("index")?;
     if original.exists() {
         // By its time git knows which files it must read again although they look unchanged.
-        etio_process::copy_with_time(&original, &index)?;
+        etio_process::copy_with_time(&original, index)?;
     }
     let git =
         user.git.with("GIT_INDEX_FILE", index).with("GIT_OBJECT_DIRECTORY", own.join("objects"));
@@ -61,13 +59,13 @@ pub(crate) fn snapshot(
         }
         _ => git.without_filters(),
     };
+    if which == Uncommitted::Everything {
+        heed_unwatched_files(user, &git)?;
+    }
     if which != Uncommitted::Staged {
         git.run(&["add", "--update"])?;
     }
-    let paths: Vec<u8> = untracked
-        .iter()
-        .flat_map(|path| path.as_os_str().as_bytes().iter().copied().chain([0]))
-        .collect();
+    let paths = nul_separated(untracked.iter().map(PathBuf::as_path));
     git.feed(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], &paths)?;
     if which == Uncommitted::Everything {
         stage_submodules(user, own, &git)?;
@@ -75,11 +73,33 @@ pub(crate) fn snapshot(
     git.run(&["write-tree", "--missing-ok"])?.id()
 }
 
+/// The user may have told git to overlook their edits of a file. The tests do not overlook them.
+fn heed_unwatched_files(user: &WorkTree, git: &Git) -> Result<(), GitError> {
+    let listed = git.run(&["ls-files", "-z", "-v"])?;
+    let unwatched = listed.paths().filter_map(|entry| match entry.as_os_str().as_bytes() {
+        [b'h' | b's' | b'S', b' ', path @ ..] => Some(Path::new(OsStr::from_bytes(path))),
+        _ => None,
+    });
+    // What a sparse checkout leaves out is not there.
+    let paths = nul_separated(unwatched.filter(|path| user.root().join(path).is_file()));
+    for flag in ["--no-assume-unchanged", "--no-skip-worktree"].iter().filter(|_| !paths.is_empty())
+    {
+        git.feed(&["update-index", flag, "-z", "--stdin"], &paths)?;
+    }
+    Ok(())
+}
+
+pub(crate) fn nul_separated<'a>(paths: impl Iterator<Item = &'a Path>) -> Vec<u8> {
+    paths.flat_map(|path| path.as_os_str().as_bytes().iter().copied().chain([0])).collect()
+}
+
 /// Changes inside a submodule become a commit of it, which only the snapshot has.
 fn stage_submodules(user: &WorkTree, own: &Path, git: &Git) -> Result<(), GitError> {
     for (path, inner) in submodules::populated(user)? {
         let Ok(head) = inner.resolve("HEAD") else { continue };
-        let tree = snapshot(&inner, own, &BTreeSet::new(), Uncommitted::Everything)?;
+        let folder = etio_process::ScratchDir::new()?;
+        let index = folder.path().join("index");
+        let tree = snapshot(&inner, own, &index, &BTreeSet::new(), Uncommitted::Everything)?;
         if tree != inner.git.run(&["rev-parse", "HEAD^{tree}"])?.id()? {
             // Its time is fixed, so that the same changes give the same snapshot.
             let at_rest =

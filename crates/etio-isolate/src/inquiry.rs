@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use etio_core::{Watcher, counted};
 use etio_process::Case;
+use etio_sandbox::Unavailable;
 
 use crate::answer::{Counts, Detector, Failure, Funnel, Isolation, Outcome};
 use crate::error::{IsolateError, Result};
@@ -44,9 +45,6 @@ pub fn isolate(request: &Request, watcher: &dyn Watcher) -> Result<Isolation> {
     }
 
     let mut answer = Isolation { passing_runs: invariants.runs, ..Isolation::default() };
-    if !lab.is_confined {
-        answer.warnings.push("writes cannot be confined here, which takes Landlock and Linux 6.2, so an altered run could change files outside its scratch copy".to_owned());
-    }
     if let [case, others @ ..] = &failing[..] {
         if !others.is_empty() {
             let others = counted(others.len(), "other failing case");
@@ -77,8 +75,12 @@ impl Inquiry<'_> {
         let candidates = candidates::gather(&findings, &leads, invariants);
         let validator =
             Validator { pool: &plain, baseline: &baseline, passing_steps: invariants.steps };
-        let experiments =
-            if baseline.repeats { validator.validate(&candidates)? } else { Vec::new() };
+        answer.warnings.extend(lab.sandbox.as_ref().err().map(Unavailable::explain));
+        let experiments = if baseline.repeats && lab.sandbox.is_ok() {
+            validator.validate(&candidates)?
+        } else {
+            Vec::new()
+        };
 
         answer.suspects =
             explanation::suspects(&candidates, &experiments, program, &lab.request.folder);

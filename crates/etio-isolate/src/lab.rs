@@ -6,7 +6,8 @@ use std::time::{Duration, SystemTime};
 use std::{panic, thread};
 
 use etio_core::Watcher;
-use etio_process::{Case, confined};
+use etio_process::Case;
+use etio_sandbox::{Sandbox, Unavailable};
 
 use crate::error::Result;
 use crate::messages::{Mode, ModulePlan, Plan};
@@ -21,7 +22,8 @@ pub(crate) struct Lab<'a> {
     pub(crate) request: &'a Request,
     pub(crate) watcher: &'a dyn Watcher,
     pub(crate) valgrind: Valgrind,
-    pub(crate) is_confined: bool,
+    /// Without one, the program runs only as it is.
+    pub(crate) sandbox: std::result::Result<Sandbox, Unavailable>,
     epoch: u64,
 }
 
@@ -35,9 +37,10 @@ pub(crate) struct Pool<'a> {
 
 impl<'a> Lab<'a> {
     pub(crate) fn new(request: &'a Request, watcher: &'a dyn Watcher) -> Result<Self> {
-        let (valgrind, is_confined) = (Valgrind::prepare()?, confined(&[], || ()).is_ok());
+        let valgrind = Valgrind::prepare()?;
+        let sandbox = Sandbox::detect(request.sandbox.clone());
         let epoch = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |it| it.as_secs());
-        Ok(Self { request, watcher, valgrind, is_confined, epoch })
+        Ok(Self { request, watcher, valgrind, sandbox, epoch })
     }
 
     pub(crate) fn plan(&self, mode: Mode, modules: &[ModulePlan]) -> Plan {

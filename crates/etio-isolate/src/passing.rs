@@ -81,5 +81,7 @@ pub(crate) fn learn(
 }
 
 fn passing_fails(case: &Case, how: String, station: &Station) -> IsolateError {
-    IsolateError::PassingFails { run: case.name.clone(), how, said: station.last_words() }
+    let refusals = station.refusals().map(|words| format!("\nAs it ran, {words}"));
+    let said = station.last_words() + &refusals.unwrap_or_default();
+    IsolateError::PassingFails { run: case.name.clone(), how, said }
 }

@@ -11,8 +11,6 @@ use crate::messages::{Mode, Report};
 use crate::station::{LARGEST_OUTPUT, Run, Station, limited};
 use crate::symptom::{Ending, Oracle, Symptom};
 
-const DENIED: &str = "was denied something. It may write only to TMPDIR and to a scratch copy, which \
-                      lacks large files unless the command names them by relative paths";
 const COMPARED: &str = "as far as its first 256 MiB";
 /// A first look at a run stops here, since it may be endless.
 const SURVEY_STEPS: u64 = 50_000_000;
@@ -96,10 +94,8 @@ impl Survey {
         };
         let ((symptom, run), name) = (once()?, case.name.clone());
         let said = pool.with(|station| Ok(station.last_words()))?;
-        let was_denied = lab.is_confined && said.contains("Permission denied");
-        if was_denied {
-            warnings.push(format!("the failing run {DENIED}"));
-        }
+        let refusals = pool.with(|station| Ok(station.refusals()))?;
+        warnings.extend(refusals.iter().map(|words| format!("in the failing run, {words}")));
         let is_cut = oracle.output.is_some() && run.output.len() as u64 == LARGEST_OUTPUT;
         if is_cut {
             warnings.push(format!("the output is compared only {COMPARED}"));
@@ -111,8 +107,8 @@ impl Survey {
         let symptom = match (natively, symptom) {
             (None, None) => {
                 let status = run.status.and_then(|it| it.code()).unwrap_or(0);
-                let mend = if was_denied {
-                    format!(", and it {DENIED}")
+                let mend = if let Some(words) = refusals {
+                    format!(", and {}", words.trim_end_matches('.'))
                 } else if is_cut {
                     format!(", and its output is right {COMPARED}")
                 } else if has_oracle {

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use etio_process::Case;
+use etio_sandbox::Policy;
 
 /// The bits of a token.
 pub const MOST_LABELS: usize = 64;
@@ -29,6 +30,7 @@ pub struct Request {
     pub timeout: Duration,
     /// Runs at a time. By default the size of rayon's pool, so that it follows the caller's limit.
     pub jobs: usize,
+    pub sandbox: Policy,
 }
 
 impl Request {
@@ -45,6 +47,7 @@ impl Request {
             most_experiments: 600,
             timeout: Duration::from_secs(10),
             jobs: rayon::current_num_threads(),
+            sandbox: Policy::default(),
         }
     }
 }

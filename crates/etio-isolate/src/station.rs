@@ -11,7 +11,8 @@ use std::time::{Duration, Instant};
 use std::{env, thread};
 
 use etio_core::Unwatched;
-use etio_process::{Case, Child, Content, ScratchDir, confined, make_pipe};
+use etio_process::{Case, Child, Content, ScratchDir, make_pipe};
+use etio_sandbox::{Launch, Refusal};
 
 use crate::error::{IsolateError, Result};
 use crate::lab::Lab;
@@ -20,6 +21,7 @@ use crate::program::{describe, find_program};
 use crate::wire::Wire;
 use crate::work_copy::WorkCopy;
 
+const LINKED_FILES: &str = " The copy of the working folder lacks large files, unless the command names them by relative paths.";
 const TICK: Duration = Duration::from_millis(200);
 pub(crate) const LARGEST_OUTPUT: u64 = 256 << 20;
 /// Arguments are padded to a multiple of this, so that the stack starts at one address in all runs.
@@ -33,6 +35,7 @@ pub(crate) struct Station<'a> {
     /// No run has touched the copy. Valgrind may still be starting in it.
     is_fresh: bool,
     server: Option<Child>,
+    launch: Launch,
     bell: File,
     replies: Receiver<u32>,
     /// Also the way to wake the thread that reads it.
@@ -99,6 +102,7 @@ impl<'a> Station<'a> {
             copy,
             is_fresh: false,
             server: None,
+            launch: Launch::unconfined(),
             bell,
             replies,
             reply_pipe,
@@ -165,10 +169,10 @@ impl<'a> Station<'a> {
             .args(&self.words)
             .envs(self.surroundings())
             .current_dir(&self.copy.folder);
-        let spawn = || Child::spawn(command);
-        let server =
-            if self.lab.is_confined { confined(&[self.scratch.path()], spawn)? } else { spawn() };
-        self.server = Some(server?);
+        if let Ok(sandbox) = &self.lab.sandbox {
+            self.launch = sandbox.confine(&mut command, &[self.scratch.path()])?;
+        }
+        self.server = Some(self.launch.spawn(command)?);
         Ok(())
     }
 
@@ -287,7 +291,17 @@ impl<'a> Station<'a> {
         last_words(&self.file("stderr"))
     }
 
-    /// The same for the last check.
+    /// What the sandbox has refused in any run so far, and how to allow it.
+    pub(crate) fn refusals(&self) -> Option<String> {
+        let refusals = self.launch.observed().refusals;
+        let folder = &self.lab.request.folder;
+        let is_linked =
+            |it: &Refusal| matches!(it, Refusal::Write(path) if path.starts_with(folder));
+        let hint = if refusals.iter().any(is_linked) { LINKED_FILES } else { "" };
+        Refusal::explain(&refusals).map(|words| words + hint)
+    }
+
+    /// What the last check said on standard error.
     pub(crate) fn complaint(&self) -> String {
         last_words(&self.file("complaint"))
     }

@@ -1,14 +1,18 @@
 //! A command, with every process that it starts.
 
+use std::fs::File;
 use std::io;
 use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::thread;
 use std::time::Duration;
 
 use etio_core::{Interrupted, Watcher};
-use rustix::process::{Pid, Signal, getpgid, kill_process, kill_process_group, test_kill_process};
+use rustix::process::{
+    Pid, Signal, getpgid, kill_process, kill_process_group, pidfd_send_signal, test_kill_process,
+};
 
 use crate::janitor::Janitor;
 use crate::output::Output;
@@ -28,6 +32,8 @@ pub struct Child {
     status: Option<ExitStatus>,
     output: Output,
     janitor: Janitor,
+    /// The command's own `/proc`, if it has process ids of its own.
+    own_ids: Option<PathBuf>,
 }
 
 /// How a command ended.
@@ -63,7 +69,12 @@ impl Child {
             .inspect_err(|_| drop(child.kill()))?;
         let (sender, exit) = channel();
         thread::spawn(move || child.wait().map(|status| sender.send(status)));
-        Ok(Self { group, exit, status: None, output: Output::read(reader), janitor })
+        Ok(Self { group, exit, status: None, output: Output::read(reader), janitor, own_ids: None })
+    }
+
+    /// For a command in a namespace of process ids. Its processes are then named by their ids there.
+    pub fn with_own_ids(self, proc_folder: PathBuf) -> Self {
+        Self { own_ids: Some(proc_folder), ..self }
     }
 
     /// Waits a moment, and tells whether the command still runs.
@@ -89,12 +100,15 @@ impl Child {
 
     /// Whether this process is alive, as far as etio can see.
     pub fn is_alive(&self, process: i32) -> bool {
-        Pid::from_raw(process).is_some_and(|process| test_kill_process(process).is_ok())
+        match &self.own_ids {
+            Some(folder) => folder.join(process.to_string()).exists(),
+            None => Pid::from_raw(process).is_some_and(|it| test_kill_process(it).is_ok()),
+        }
     }
 
     /// Sends `SIGURG`, which a process ignores unless it listens for it.
     pub fn nudge(&self, process: i32) {
-        let _ = Pid::from_raw(process).map(|process| kill_process(process, Signal::URG));
+        self.signal_one(process, Signal::URG);
     }
 
     /// Kills one process of the group or below it. An id from elsewhere, such as a container, may be a
@@ -104,9 +118,21 @@ impl Child {
             let mut ancestors = std::iter::successors(Some(process), |&child| parent_of(child));
             ancestors.any(|ancestor| getpgid(Some(ancestor)) == Ok(self.group))
         };
-        match Pid::from_raw(process).filter(is_own) {
-            Some(process) => drop(kill_process(process, Signal::KILL)),
-            None => self.kill(),
+        if self.own_ids.is_some() || Pid::from_raw(process).as_ref().is_some_and(is_own) {
+            self.signal_one(process, Signal::KILL);
+        } else {
+            self.kill();
+        }
+    }
+
+    fn signal_one(&self, process: i32, signal: Signal) {
+        // The only failure is that the process is gone already.
+        match &self.own_ids {
+            Some(folder) => {
+                let own_folder = File::open(folder.join(process.to_string()));
+                let _ = own_folder.map(|folder| pidfd_send_signal(folder, signal));
+            }
+            None => drop(Pid::from_raw(process).map(|process| kill_process(process, signal))),
         }
     }
 

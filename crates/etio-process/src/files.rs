@@ -11,12 +11,6 @@ pub fn make_pipe(path: &Path) -> io::Result<()> {
     std::process::Command::new("mkfifo").args(["-m", "600"]).arg(path).status().map(drop)
 }
 
-/// Whether the folder holds installed packages. A scratch copy of a project leaves those behind.
-pub fn is_environment(folder: &Path) -> bool {
-    folder.ends_with("node_modules")
-        || ["pyvenv.cfg", "conda-meta"].iter().any(|marker| folder.join(marker).exists())
-}
-
 /// Builds, and git's index, tell what is stale by the time of a file, so the copy keeps it.
 pub fn copy_with_time(from: &Path, to: &Path) -> io::Result<()> {
     let time = from.metadata()?.modified()?;

@@ -8,6 +8,7 @@ use std::process::{Child, Command, Stdio};
 /// A shell that waits on a pipe from etio, and does one chore when the pipe closes.
 ///
 /// Dropping it closes the pipe. So does the kernel after `kill -9`, when no destructor runs.
+#[derive(Debug)]
 pub(crate) struct Janitor(Child);
 
 impl Janitor {

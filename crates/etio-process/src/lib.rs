@@ -17,7 +17,6 @@
 mod cache;
 mod cases;
 mod child;
-mod confinement;
 mod draft;
 mod files;
 mod janitor;
@@ -29,8 +28,7 @@ pub mod toolchain;
 pub use cache::{cache_folder, create_private_folder};
 pub use cases::{Case, CasesError, Content, read_cases};
 pub use child::{Child, Ended, last_words};
-pub use confinement::confined;
 pub use draft::Draft;
-pub use files::{copy_with_time, is_environment, make_pipe};
+pub use files::{copy_with_time, make_pipe};
 pub use runner::{Finished, Runner};
 pub use scratch::ScratchDir;

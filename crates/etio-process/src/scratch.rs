@@ -11,6 +11,7 @@ use crate::janitor::Janitor;
 const REMOVE: &str = r#"rm -rf "$1" || { sleep 1; chmod -R u+rwX "$1"; rm -rf "$1"; }"#;
 
 /// A new folder among the system's temporary files, removed on drop or when etio dies.
+#[derive(Debug)]
 pub struct ScratchDir {
     path: PathBuf,
     _janitor: Janitor,
@@ -21,7 +22,7 @@ impl ScratchDir {
         Self::within(&std::env::temp_dir())
     }
 
-    pub(crate) fn within(parent: &Path) -> io::Result<Self> {
+    pub fn within(parent: &Path) -> io::Result<Self> {
         let folder = tempfile::Builder::new()
             .prefix("etio-")
             .permissions(Permissions::from_mode(0o700))

@@ -1,5 +1,6 @@
 //! Records a program with no test runner: each case is one run of it.
 
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::io;
 use std::process::ExitStatus;
@@ -24,7 +25,8 @@ pub struct Cases {
     pub reference: Option<Vec<OsString>>,
 }
 
-struct Expected {
+#[derive(Clone, Debug)]
+pub(crate) struct Expected {
     status: Option<ExitStatus>,
     code: Option<i32>,
     stdout: Option<Vec<u8>>,
@@ -40,12 +42,20 @@ impl Cases {
         let (mut session, mut runner) = (Session::open(command, rerun, &[])?, Runner::new()?);
         let is_wanted =
             |case: &&Case| rerun.is_none_or(|it| it.tests.iter().any(|test| test.id == case.name));
+        let mut all_expected = HashMap::new();
         for (number, case) in self.cases.iter().filter(is_wanted).enumerate() {
             if rerun.is_none() {
                 watcher.progress(number as u64, Some(self.cases.len() as u64));
             }
             let stdin = bytes(&case.stdin, case)?.unwrap_or_default();
-            let Some(expected) = self.expected(case, &stdin, command, &mut runner, watcher)? else {
+            // The reference is not confined, so it runs only once.
+            let expected = match rerun {
+                Some(rerun) => {
+                    rerun.earlier.circumstances.expected.get(&case.name).cloned().flatten()
+                }
+                None => self.expected(case, &stdin, command, &mut runner, watcher)?,
+            };
+            let Some(expected) = all_expected.entry(case.name.clone()).or_insert(expected) else {
                 session.assembly.warn(format!(
                     "the reference crashes or hangs on {}, so that is skipped",
                     case.name
@@ -59,9 +69,11 @@ impl Cases {
             let mut probed =
                 session.probed(&Vec::from_iter(case.command.iter().map(OsString::from)));
             probed.env("ETIO_TEST", &token);
+            let launch = session.confine(&mut probed)?;
             let finished = runner
                 .run(probed, stdin, session.timeout(), watcher)
                 .map_err(|it| not_started(&case.command[0], it))?;
+            session.end_launch(launch);
             watcher.check()?;
             let mut test = TestRun::new(&case.name, Outcome::Passed);
             test.milliseconds = began.elapsed().as_millis() as u64;
@@ -75,7 +87,9 @@ impl Cases {
             session.assembly.add_finished(test, token);
         }
         let ended = Ended { status: ExitStatus::default(), output: String::new() };
-        Ok(Recording { runtime: Runtime::Cases, is_whole: true, ..session.finish(ended, "", None) })
+        let mut recording = session.finish(ended, "", None);
+        recording.circumstances.expected = all_expected;
+        Ok(Recording { runtime: Runtime::Cases, is_whole: true, ..recording })
     }
 
     /// What the case says, and for the rest what the reference does. `None` if that does not end well.

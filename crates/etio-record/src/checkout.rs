@@ -1,82 +1,199 @@
-//! A copy of the project to run tests in, with copies of the places that a command may install to.
+//! A tree under trial in its sandbox, and the commands that run on it.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Arc;
 use std::time::SystemTime;
 
-use crate::launcher::Launcher;
-use crate::{Recording, TestCommand, shelter};
+use etio_core::Watcher;
+use etio_process::{Ended, ScratchDir};
+use etio_sandbox::{
+    Access, InitialState, Launch, Network, Observed, Project, Role, Sandbox, Tier, Workspace,
+};
 
-/// As in `python -m tox`.
-const WRAPPERS: [&str; 7] = ["hatch", "nox", "pdm", "pipenv", "poetry", "tox", "uv"];
+use crate::copy::Adjustments;
+use crate::paths::{on_path, without_dots};
+use crate::sources::Roots;
+use crate::{RecordError, Recording, TestCommand, role_of};
+
+/// Inside a git hook these name the user's own index and refs, where the tests mean the checkout's.
+const GIT_LOCATIONS: [&str; 8] = [
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_DIR",
+    "GIT_INDEX_FILE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+    "GIT_QUARANTINE_PATH",
+    "GIT_WORK_TREE",
+];
 
 pub struct Checkout {
-    /// It has the project's layout. Builds and environments are kept beside it.
-    pub(crate) root: PathBuf,
-    /// What is older than this was copied there, not built.
+    pub(crate) workspace: Workspace,
+    state: Arc<InitialState>,
+    pub(crate) roots: Roots,
+    /// The user's working folder.
+    folder: PathBuf,
+    /// What is older than this was there before, and was not built for a revision.
     pub(crate) began: SystemTime,
-    /// Each of the user's folders or programs, with what takes its place.
-    pub(crate) stand_ins: Vec<(PathBuf, PathBuf)>,
-    /// These come first on PATH.
-    pub(crate) programs: Vec<PathBuf>,
-    pub(crate) variables: Vec<(&'static str, OsString)>,
+    pub(crate) adjustments: Adjustments,
+    /// In this trial.
+    notes_lookups: bool,
 }
 
 impl Checkout {
-    /// `root` must hold today's files. Asked again for the same one, this copies nothing more.
-    pub fn furnish(
-        root: &Path,
+    /// `tree` holds the files under trial, and git reads the `borrowed` folders when it runs there.
+    pub fn open(
+        sandbox: &Sandbox,
+        state: Arc<InitialState>,
+        (tree, mut borrowed): (&Path, Vec<PathBuf>),
         command: &TestCommand,
         recording: &Recording,
-        has_setup: bool,
+        setup: Option<&str>,
     ) -> io::Result<Self> {
-        let mut checkout = Self {
-            root: root.to_owned(),
-            began: began(root)?,
-            stand_ins: Vec::new(),
-            programs: Vec::new(),
-            variables: Vec::new(),
+        // Files get their times from a coarser clock than the system's own.
+        let began = ScratchDir::new()?.path().metadata()?.modified()?;
+        borrowed.extend(etio_process::cache_folder().filter(|it| !it.starts_with(command.root())));
+        let arguments = named_paths(command, recording, setup);
+        let project = Project { state: state.clone(), tree: tree.to_owned(), borrowed, arguments };
+        let mut workspace = Workspace::open(sandbox, project)?;
+        let adjustments = match workspace.working_copy() {
+            Some(copy) => Adjustments::make(copy, command, recording, setup.is_some())?,
+            None => Adjustments::default(),
         };
-        let launcher = Launcher::of(&command.words[0]);
-        let is_wrapper =
-            command.words.get(2).is_some_and(|it| WRAPPERS.iter().any(|name| it == name));
-        if has_setup || is_wrapper || launcher == Launcher::Other {
-            shelter::python(&mut checkout, command, recording)?;
-        }
-        if has_setup || matches!(launcher, Launcher::Other | Launcher::Maven) {
-            shelter::maven(&mut checkout, command)?;
-        }
-        Ok(checkout)
+        let root = workspace.path_of(command.root());
+        let origin = Some(command.root().to_owned());
+        let roots = Roots { root, origin, versioned: tree.to_owned(), view: workspace.view() };
+        Ok(Self {
+            workspace,
+            state,
+            roots,
+            folder: command.folder.clone(),
+            began,
+            adjustments,
+            notes_lookups: false,
+        })
     }
 
+    pub fn tier(&self) -> Tier {
+        self.workspace.tier()
+    }
+
+    /// The project's root as commands see it.
     pub fn root(&self) -> &Path {
-        &self.root
+        &self.roots.root
     }
 
-    /// Whether the file was made for some revision in this checkout, rather than for the user's tree.
+    /// Why namespaces are not used, if they were tried.
+    pub fn obstacle(&self) -> Option<&str> {
+        self.workspace.obstacle()
+    }
+
+    /// Begins a trial on the tree as it is now. With `notes_lookups` it can tell its
+    /// [missing inputs](Self::missing_inputs).
+    pub fn reset(&mut self, notes_lookups: bool) -> io::Result<()> {
+        self.notes_lookups = notes_lookups;
+        self.workspace.reset()
+    }
+
+    /// The real temporary files that this trial needed. A checkout shows those that it borrows.
+    pub fn missing_inputs(&self, observed: &Observed) -> Vec<PathBuf> {
+        self.workspace.missing_inputs(observed)
+    }
+
+    fn access<'a>(&self, shared: &'a [&'a Path], network: Network) -> Access<'a> {
+        Access { shared, network, notes_lookups: self.notes_lookups }
+    }
+
+    /// Runs a set-up, a build or a download. Later trials get what it installed.
+    pub fn prepare(
+        &mut self,
+        words: &[OsString],
+        network: Network,
+        watcher: &dyn Watcher,
+    ) -> Result<(Ended, Observed), RecordError> {
+        let mut command = self.command(words);
+        let launch = self.workspace.confine(&mut command, self.access(&[], network))?;
+        let program = words[0].to_string_lossy().into_owned();
+        let child = launch.spawn(command).map_err(|cause| RecordError::Start { program, cause })?;
+        let ended = child.wait(watcher)?;
+        let observed = self.workspace.finish(launch);
+        self.workspace.keep_changes();
+        Ok((ended, observed))
+    }
+
+    /// It does on the tree under trial what `words` would do in the project. It is not yet confined.
+    pub(crate) fn command(&self, words: &[impl AsRef<OsStr>]) -> Command {
+        let mut command = self.workspace.command(words, &self.folder);
+        for name in GIT_LOCATIONS {
+            command.env_remove(name);
+        }
+        // Bytecode that is kept elsewhere would not be seen to be stale.
+        command.env_remove("PYTHONPYCACHEPREFIX");
+        self.adjustments.apply(&mut command);
+        command
+    }
+
+    /// For a run of the tests, whose probes write to `probe_folder`.
+    pub(crate) fn confine(&self, command: &mut Command, probe_folder: &Path) -> io::Result<Launch> {
+        // Without the network, each of these tools would spend ten seconds or more on trying again.
+        command.envs(["CARGO_NET_RETRY", "PIP_RETRIES", "UV_HTTP_RETRIES"].map(|name| (name, "0")));
+        self.workspace.confine(command, self.access(&[probe_folder], Network::Closed))
+    }
+
+    /// When the file was last written. The path is from the root, or absolute as commands see it.
+    pub fn time_of(&self, file: &Path) -> Option<SystemTime> {
+        self.roots.locate(file)?.metadata().ok()?.modified().ok()
+    }
+
+    /// Whether the file was made for some revision under trial, rather than for the user's tree.
     pub fn has_built(&self, file: &Path) -> bool {
-        let time = file.metadata().and_then(|file| file.modified());
-        self.root.parent().is_some_and(|scratch| file.starts_with(scratch))
-            && time.is_ok_and(|time| time >= self.began)
+        self.time_of(file).is_some_and(|time| time >= self.began)
     }
 
-    pub(crate) fn beside(&self, name: &str) -> PathBuf {
-        self.root.with_file_name(name)
+    /// Whether this file of the project is in no revision, and comes from the user's tree.
+    pub fn is_supplied(&self, file: &Path) -> bool {
+        self.state.supplies(file)
     }
 
-    pub(crate) fn stand_in_for(&self, path: &Path) -> PathBuf {
-        let mut stand_ins = self.stand_ins.iter();
-        let moved = stand_ins.find_map(|(own, copy)| Some(copy.join(path.strip_prefix(own).ok()?)));
-        moved.map_or(path.to_owned(), |moved| moved.components().collect())
+    /// Of the programs that a command started, those that a build of the project makes. Each is
+    /// from the root, or absolute in a build folder beside it.
+    pub fn built_programs(&self, observed: &Observed) -> Vec<PathBuf> {
+        let users_root = self.roots.origin.as_deref().unwrap_or(self.root());
+        let has_folder = |program: &Path, is_such: fn(&Role) -> bool| {
+            let folders = program.ancestors().skip(1).take_while(|it| !self.root().starts_with(it));
+            folders.map(|folder| role_of(folder, &self.roots.view)).any(|role| is_such(&role))
+        };
+        let built = |program: &PathBuf| {
+            if has_folder(program, |role| matches!(role, Role::Packages { .. })) {
+                return None;
+            }
+            match program.strip_prefix(self.root()).or(program.strip_prefix(users_root)) {
+                Ok(inner) => (self.is_supplied(inner)
+                    || !self.roots.versioned.join(inner).exists())
+                .then(|| inner.to_owned()),
+                Err(_) => has_folder(program, |role| matches!(role, Role::BuildOutput { .. }))
+                    .then(|| program.clone()),
+            }
+        };
+        observed.programs.iter().filter_map(built).collect()
     }
 }
 
-/// By the clock that files get their times from.
-fn began(root: &Path) -> io::Result<SystemTime> {
-    let mark = root.with_file_name(".began");
-    if !mark.exists() {
-        std::fs::write(&mark, "")?;
-    }
-    mark.metadata()?.modified()
+/// All that names a path which the tests need. A relative one may lead out of the project.
+fn named_paths(command: &TestCommand, recording: &Recording, setup: Option<&str>) -> Vec<OsString> {
+    let cases = command.cases.iter().flat_map(|cases| &cases.cases);
+    let mut words = command.words.clone();
+    words.extend(
+        cases.flat_map(|case| &case.command).map(String::as_str).chain(setup).map(OsString::from),
+    );
+    let relative = words.iter().filter(|word| word.as_encoded_bytes().starts_with(b".."));
+    let mut paths = Vec::from_iter(relative.map(|word| without_dots(&command.folder.join(word))));
+    paths.extend(command.words[0].to_str().and_then(on_path));
+    paths.extend(recording.circumstances.interpreter.clone());
+    paths.extend(recording.circumstances.class_path.iter().cloned());
+    words.extend(paths.into_iter().map(OsString::from));
+    words
 }

@@ -13,13 +13,12 @@ use etio_text::Purpose;
 use crate::error::RecordError;
 use crate::jvm::maven;
 use crate::launcher::Launcher;
-use crate::native::{Invocation, cmake};
+use crate::native::{Invocation, cargo, cmake};
 use crate::recording::{Recording, Rerun};
-use crate::relocation::Relocation;
 use crate::selection::Chosen;
 use crate::session::Session;
 use crate::sources::{Roots, Whose, keep_texts};
-use crate::{Cases, Checkout, Detail, Report, blindness, python, surroundings};
+use crate::{Cases, Checkout, Detail, Report, blindness, surroundings};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 
@@ -37,8 +36,6 @@ pub struct TestCommand {
     pub detail: Detail,
     /// Whether to use compiled probes where they fit.
     pub is_native: bool,
-    /// The caller removes each cache in a checkout when [`crate::source_of_cache`] changes.
-    pub removes_stale_caches: bool,
     /// Whether the exit status will do, if no code could be recorded.
     pub may_go_unrecorded: bool,
     /// With one, only its failing tests and some near them are recorded.
@@ -61,7 +58,6 @@ impl TestCommand {
             is_timeout_given: false,
             detail: Detail::default(),
             is_native: true,
-            removes_stale_caches: false,
             may_go_unrecorded: false,
             report: None,
         }
@@ -78,13 +74,45 @@ impl TestCommand {
         &self.root
     }
 
-    /// Runs the command as it is. It is an error if no test runs.
+    /// Runs the command as it is, in the user's tree. It is an error if no test runs.
     pub fn record(&self, watcher: &dyn Watcher) -> Result<Recording, RecordError> {
         watcher.stage("Recording the tests");
-        let mut recording = match &self.report {
-            Some(report) => report.record(self, watcher)?,
+        let recording = match &self.report {
+            Some(report) => report.record(self, None, 0, watcher)?,
             None => self.run(None, &[], watcher)?,
         };
+        self.complete(recording)
+    }
+
+    /// A failure that a report tells of may need luck, or the tests before it. This is the stage
+    /// of a further attempt, counted from 1, as long as one is worth making.
+    pub fn further_attempt(&self, number: usize, last: &Recording) -> Option<&'static str> {
+        self.report.as_ref().filter(|_| last.runs.failing().next().is_none())?.stage_of(number)
+    }
+
+    /// Makes such an attempt, in a checkout of the user's tree.
+    pub fn record_again(
+        &self,
+        number: usize,
+        earlier: &Recording,
+        checkout: &Checkout,
+        watcher: &dyn Watcher,
+    ) -> Result<Option<Recording>, RecordError> {
+        let Some(report) = &self.report else { return Ok(None) };
+        let rerun = Rerun {
+            earlier,
+            tests: &[],
+            checkout,
+            is_lenient: false,
+            timeout: self.timeout,
+            trials: &[],
+        };
+        let recording = report.record(self, Some(rerun), number, watcher)?;
+        (!recording.runs.tests.is_empty()).then(|| self.complete(recording)).transpose()
+    }
+
+    /// Adds what the probes do not tell.
+    fn complete(&self, mut recording: Recording) -> Result<Recording, RecordError> {
         let is_untold =
             recording.has_no_runner() && recording.runs.tests[0].outcome == Outcome::Skipped;
         if recording.runs.tests.is_empty() || is_untold {
@@ -98,7 +126,7 @@ impl TestCommand {
         surroundings::add_versions(&mut recording, Launcher::of(&self.words[0]), &self.folder);
         let Recording { runs, ended, .. } = &mut recording;
         if runs.failing().next().is_some() {
-            keep_texts(runs, &self.root);
+            keep_texts(runs, &Roots::at(&self.root));
         } else if !ended.status.success() {
             let (status, words) = (ended.status, ended.last_words());
             runs.warnings.push(format!("the command failed ({status}) outside any test{words}"));
@@ -125,17 +153,16 @@ impl TestCommand {
     }
 
     /// What builds a checkout, where the command does not and etio can tell how.
-    pub fn build_steps(&self, earlier: &Recording, checkout: &Checkout) -> Vec<Command> {
-        let steps = earlier.build.iter().flat_map(|build| build.steps(&self.root, checkout.root()));
-        steps.map(|words| self.in_checkout(&words, checkout)).collect()
+    pub fn build_steps(&self, earlier: &Recording, checkout: &Checkout) -> Vec<Vec<OsString>> {
+        earlier.build.iter().flat_map(|build| build.steps(checkout)).collect()
     }
 
-    /// A command that runs in a copy of the project as `words` would in the project itself.
-    pub fn in_checkout(&self, words: &[OsString], checkout: &Checkout) -> Command {
-        let relocation = Relocation { folder: &self.folder, root: &self.root, checkout };
-        let mut command = relocation.command(words);
-        python::guard_bytecode(&mut command, self.removes_stale_caches);
-        command
+    /// Where Cargo builds the tests under the probe, if the command may run it.
+    pub(crate) fn cargo_target(&self) -> Option<PathBuf> {
+        let may_run_cargo =
+            matches!(Launcher::of(&self.words[0]), Launcher::Cargo | Launcher::Other);
+        let workspace = cargo::workspace(&self.words, &self.folder, &self.root);
+        workspace.filter(|_| may_run_cargo).map(|it| cargo::target_folder(&it, &self.folder))
     }
 
     pub(crate) fn in_place(&self, words: &[OsString]) -> Command {
@@ -153,9 +180,13 @@ impl TestCommand {
     pub(crate) fn installed_modules(&self, checkout: Option<&Checkout>) -> Vec<PathBuf> {
         let folders = maven::reactor(&self.folder, &self.root).and_then(|reactor| {
             let own = maven::repository(&self.words, &self.folder)?;
-            let Some(checkout) = checkout else { return Some(maven::siblings(reactor, &own)) };
-            let reactor = checkout.root().join(reactor.strip_prefix(&self.root).ok()?);
-            Some(maven::siblings(&reactor, &checkout.stand_in_for(&own)))
+            let mut folders = maven::siblings(reactor, &own);
+            // A copy has its own of those that were installed there, and links to the others.
+            let copies = checkout
+                .iter()
+                .flat_map(|it| folders.iter().map(|folder| it.workspace.path_of(folder)));
+            folders.extend(Vec::from_iter(copies));
+            Some(folders)
         });
         folders.unwrap_or_default()
     }
@@ -166,15 +197,25 @@ impl TestCommand {
         chosen: &[Chosen],
         watcher: &dyn Watcher,
     ) -> Result<Recording, RecordError> {
-        match &self.cases {
-            Some(cases) => cases.run(self, rerun, watcher),
-            None => Session::open(self, rerun, chosen)?.run(watcher),
+        let mut recording = match &self.cases {
+            Some(cases) => cases.run(self, rerun, watcher)?,
+            None => Session::open(self, rerun, chosen)?.run(watcher)?,
+        };
+        // In a copy, a message should read as it would at the project's own path.
+        if let Some(copy) = rerun
+            .map(|it| it.checkout.workspace.path_of(Path::new("/")))
+            .filter(|it| it.parent().is_some())
+        {
+            for failure in recording.runs.tests.iter_mut().flat_map(|test| &mut test.failure) {
+                failure.message = failure.message.replace(&*copy.to_string_lossy(), "");
+            }
         }
+        Ok(recording)
     }
 
     /// With no runner to ask, names tell. A script that the command starts is a test too.
     fn guess_test_files(&self, files: &mut Vec<SourceFile>) {
-        let roots = Roots { root: self.root.clone(), origin: None };
+        let roots = Roots::at(&self.root);
         let script = match roots.whose(&self.folder.join(&self.words[0])) {
             Whose::Project(path)
                 if std::fs::read(self.root.join(&path)).is_ok_and(|it| it.starts_with(b"#!")) =>

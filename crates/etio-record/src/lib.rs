@@ -1,7 +1,7 @@
 //! Runs a test command under the right probe. This is the only crate that knows a runtime.
 //!
 //! A [`TestCommand`] is the user's own command. Recording it gives a [`Recording`], and a [`Rerun`]
-//! runs some of its tests again, in place or in a scratch checkout.
+//! runs some of its tests again, in the sandbox of a [`Checkout`].
 //!
 //! ```
 //! use etio_record::TestCommand;
@@ -24,11 +24,14 @@ mod cases;
 mod checkout;
 mod command;
 mod contexts;
+mod copy;
 mod desk;
 mod detail;
 mod doctor;
+mod downloads;
 mod error;
 mod events;
+mod generated;
 mod graft;
 mod import;
 mod journal;
@@ -40,12 +43,12 @@ mod outline;
 mod paths;
 mod plain;
 mod python;
+mod rebuilds;
 mod recording;
-mod relocation;
 mod report;
+mod roles;
 mod selection;
 mod session;
-mod shelter;
 mod sources;
 mod surroundings;
 mod toolchain;
@@ -58,11 +61,13 @@ pub use command::TestCommand;
 pub use detail::Detail;
 pub use doctor::{check_runtimes, version_of};
 pub use error::RecordError;
+pub use generated::Generated;
 pub use graft::Graft;
 pub use import::{Import, ImportError};
 pub use native::c_flags;
-pub use python::source_of_cache;
+pub use rebuilds::Rebuilds;
 pub use recording::{Circumstances, Recording, Rerun};
 pub use report::Report;
+pub use roles::role_of;
 pub use toolchain::ToolchainError;
 pub use trial::{Sign, Trial, Tried};

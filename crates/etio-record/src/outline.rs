@@ -1,14 +1,15 @@
 //! Where a file's functions begin and end, which compiled code only roughly tells.
 
-use std::path::PathBuf;
 use std::rc::Rc;
 
 use etio_syntax::{Kind, Language, Node, Tree};
 use rustc_hash::FxHashMap;
 
+use crate::sources::Roots;
+
 /// Reads each file once.
 pub(crate) struct Outlines {
-    root: PathBuf,
+    roots: Roots,
     known: FxHashMap<String, Rc<Outline>>,
 }
 
@@ -27,15 +28,15 @@ pub(crate) struct Written {
 }
 
 impl Outlines {
-    pub(crate) fn new(root: PathBuf) -> Self {
-        Self { root, known: FxHashMap::default() }
+    pub(crate) fn new(roots: Roots) -> Self {
+        Self { roots, known: FxHashMap::default() }
     }
 
     /// Empty for a file that cannot be read, or has no grammar.
     pub(crate) fn of(&mut self, file: &str) -> Rc<Outline> {
         let read = || {
             let (language, bytes) =
-                (Language::of_path(file)?, std::fs::read(self.root.join(file)).ok()?);
+                (Language::of_path(file)?, std::fs::read(self.roots.locate(file)?).ok()?);
             Some(Outline::of(&Tree::parse(language, etio_text::decode(&bytes))))
         };
         self.known

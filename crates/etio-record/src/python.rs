@@ -2,10 +2,10 @@
 
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 use std::time::UNIX_EPOCH;
-use std::{env, fs, io};
+use std::{fs, io};
 
 use crate::paths::{on_path, prepend, variable};
 use crate::selection::Chosen;
@@ -57,9 +57,9 @@ pub(crate) struct Settings<'a> {
     /// What was recorded before, if this is a rerun.
     earlier: Option<&'a Recording>,
     /// In seconds since 1970.
-    scratch_time: u64,
-    /// When `root` is a checkout: the user's own tree, and what was recorded there.
-    origin: Option<(&'a Path, &'a Recording)>,
+    scratch_time: f64,
+    /// The user's own tree. In a rerun, `root` is that of a checkout.
+    origin: &'a Path,
     is_lenient: bool,
 }
 
@@ -73,12 +73,11 @@ impl<'a> Settings<'a> {
         let TestCommand { is_native, detail, .. } = *command;
         let inner = command.folder.strip_prefix(command.root()).unwrap_or(Path::new(""));
         let projects = inner.ancestors().map(|it| it.join("").to_string_lossy().into()).collect();
-        let began = rerun.and_then(|rerun| rerun.checkout?.began.duration_since(UNIX_EPOCH).ok());
-        let scratch_time = began.unwrap_or_default().as_secs();
+        let began = rerun.and_then(|rerun| rerun.checkout.began.duration_since(UNIX_EPOCH).ok());
+        let scratch_time = began.unwrap_or_default().as_secs_f64();
         let earlier = rerun.map(|rerun| rerun.earlier);
-        let in_checkout = rerun.filter(|rerun| rerun.checkout.is_some());
-        let origin = in_checkout.map(|rerun| (command.root(), rerun.earlier));
-        let is_lenient = in_checkout.is_some_and(|rerun| rerun.is_lenient);
+        let origin = command.root();
+        let is_lenient = rerun.is_some_and(|rerun| rerun.is_lenient);
         let trials = rerun.map_or(&[][..], |rerun| rerun.trials);
         Self {
             root,
@@ -124,8 +123,8 @@ impl<'a> Settings<'a> {
         if self.is_lenient {
             add("option", b"lenient", b"");
         }
-        if let Some((origin, Recording { modules, cases, .. })) = self.origin {
-            add("option", b"origin", origin.as_os_str().as_bytes());
+        if let Some(Recording { modules, cases, .. }) = self.earlier {
+            add("option", b"origin", self.origin.as_os_str().as_bytes());
             for (id, text) in self.tests.iter().filter_map(|test| cases.get_key_value(&test.id)) {
                 add("case", id.as_bytes(), text.split('\0').next().unwrap_or_default().as_bytes());
             }
@@ -166,21 +165,4 @@ pub(crate) fn shim(command: &mut Command, folder: &Path, root: &Path) -> io::Res
     }
     prepend(command, "PATH", &shims);
     Ok(())
-}
-
-/// Python takes cached bytecode for fresh if the source has the same size and the same second, and
-/// two revisions checked out in quick succession may well have both. So either none is written, or
-/// it goes whenever its source changes.
-pub(crate) fn guard_bytecode(command: &mut Command, removes_stale_caches: bool) {
-    if !removes_stale_caches || env::var_os("PYTHONPYCACHEPREFIX").is_some() {
-        command.env("PYTHONDONTWRITEBYTECODE", "1");
-    }
-}
-
-/// If a runtime wrote this file as a cache, the file that it was made from.
-pub fn source_of_cache(path: &Path) -> Option<PathBuf> {
-    let folder = path.parent().filter(|folder| folder.ends_with("__pycache__"))?;
-    let (module, tags) = path.file_name()?.to_str()?.split_once('.')?;
-    // With a further dot in front of the interpreter's tag, the module's name is not certain.
-    tags.starts_with("cpython-").then(|| folder.with_file_name(format!("{module}.py")))
 }

@@ -1,12 +1,14 @@
 //! What one run of the command showed, and a request to run some of it again.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use etio_process::Ended;
 use etio_runs::{Runs, TestRun, Trace};
+use etio_sandbox::Observed;
 
+use crate::cases::Expected;
 use crate::native::{Selector, cmake};
 use crate::{Checkout, Trial, Tried};
 
@@ -44,6 +46,10 @@ pub struct Circumstances {
     pub class_path: BTreeSet<PathBuf>,
     /// A file of the project, in whose place the tests imported an installed copy that differs.
     pub stale_copy: Option<String>,
+    /// What a sandbox saw the command try.
+    pub observed: Observed,
+    /// For each case, what the reference did.
+    pub(crate) expected: HashMap<String, Option<Expected>>,
     pub(crate) interpreter: Option<PathBuf>,
     /// For each process, the ids of its tests in their order. Empty where processes are not told apart.
     pub(crate) lanes: Vec<Vec<String>>,
@@ -66,11 +72,11 @@ pub struct Rerun<'a> {
     pub earlier: &'a Recording,
     /// They run in the order in which they were recorded, as far as the runner allows.
     pub tests: &'a [&'a TestRun],
-    pub checkout: Option<&'a Checkout>,
-    /// In a checkout, whether a file of tests may load although some names that it imports are absent.
+    pub checkout: &'a Checkout,
+    /// Whether a file of tests may load although some names that it imports are absent.
     pub is_lenient: bool,
     pub timeout: Duration,
-    /// Only for a checkout. The most telling first, since a probe gives a test only so long for them.
+    /// The most telling first, since a probe gives a test only so long for them.
     pub trials: &'a [Trial<'a>],
 }
 
@@ -83,9 +89,9 @@ impl Recording {
         tests
     }
 
-    /// Keeps the source that ran, as it is under `root`.
-    pub fn keep_texts(&mut self, root: &Path) {
-        crate::sources::keep_texts(&mut self.runs, root);
+    /// Keeps the source that ran, as it is in the checkout.
+    pub fn keep_texts(&mut self, checkout: &Checkout) {
+        crate::sources::keep_texts(&mut self.runs, &checkout.roots);
     }
 
     /// The tests that ran before this one, in its own process if that is known.

@@ -8,7 +8,8 @@ use std::process::Command;
 use std::time::{Duration, Instant, SystemTime};
 
 use etio_core::Watcher;
-use etio_process::{Child, Ended, ScratchDir, confined};
+use etio_process::{Child, Ended, ScratchDir};
+use etio_sandbox::{Launch, Observed};
 
 use crate::assembly::Assembly;
 use crate::desk::{Desk, locked};
@@ -18,12 +19,11 @@ use crate::launcher::{Launcher, option};
 use crate::listener::Listener;
 use crate::native::{self, cargo};
 use crate::outline::Outlines;
-use crate::paths::variable;
 use crate::recording::{Recording, Rerun, Runtime};
 use crate::selection::Chosen;
 use crate::sources::Roots;
 use crate::toolchain::ToolchainError;
-use crate::{Checkout, TestCommand, detail, jvm, plain, python, watchdog};
+use crate::{TestCommand, detail, jvm, plain, python, watchdog};
 
 pub(crate) struct Session<'a> {
     command: &'a TestCommand,
@@ -39,6 +39,7 @@ pub(crate) struct Session<'a> {
     pub(crate) assembly: Assembly,
     jvm: jvm::Collector,
     pub(crate) native: native::Collector,
+    observed: Observed,
     desk: Desk,
     began: SystemTime,
     folder: ScratchDir,
@@ -50,9 +51,8 @@ impl<'a> Session<'a> {
         rerun: Option<Rerun<'a>>,
         chosen: &'a [Chosen],
     ) -> Result<Self, RecordError> {
-        let checkout = rerun.and_then(|rerun| rerun.checkout);
-        let root = checkout.map_or(command.root(), Checkout::root).to_owned();
-        let roots = Roots { root, origin: checkout.map(|_| command.root().to_owned()) };
+        let checkout = rerun.map(|rerun| rerun.checkout);
+        let roots = checkout.map_or_else(|| Roots::at(command.root()), |it| it.roots.clone());
         let selected = ids(chosen);
         let (folder, launcher) = (ScratchDir::new()?, Launcher::of(&command.words[0]));
         let path = folder.path();
@@ -66,7 +66,7 @@ impl<'a> Session<'a> {
         );
         classes.alterer = jvm::Alterer::new(trials);
         let desk = Desk::open(path, classes, native::Catalog::new(roots.clone(), command.detail))?;
-        let outlines = || Outlines::new(roots.root.clone());
+        let outlines = || Outlines::new(roots.clone());
         let mut session = Self {
             inbox: Inbox::create(path.join("events"))?,
             assembly: Assembly::new(selected.iter().copied(), command.detail.form),
@@ -74,6 +74,7 @@ impl<'a> Session<'a> {
             native: native::Collector::new(path.to_owned(), desk.plans.clone(), outlines()),
             // Files get their times from a coarser clock than the system's own.
             began: path.metadata()?.modified()?,
+            observed: Observed::default(),
             jar: None,
             cargo: None,
             command,
@@ -84,12 +85,12 @@ impl<'a> Session<'a> {
             desk,
             folder,
         };
-        session.build_probes()?;
+        session.build_probes();
         Ok(session)
     }
 
     /// Those that the project may need. One that cannot be built is a warning.
-    fn build_probes(&mut self) -> io::Result<()> {
+    fn build_probes(&mut self) {
         let mut built = |what: &str, probe: Result<PathBuf, ToolchainError>| {
             probe
                 .inspect_err(|it| self.assembly.warn(format!("{what} cannot be recorded: {it}")))
@@ -100,28 +101,16 @@ impl<'a> Session<'a> {
         if !self.rerun.is_some_and(needs_no_jvm) && jvm::is_wanted(self.launcher, &self.roots) {
             self.jar = built("Java", jvm::jar());
         }
-        let TestCommand { words, folder, .. } = self.command;
-        let may_run_cargo = matches!(self.launcher, Launcher::Cargo | Launcher::Other);
-        if let Some(workspace) =
-            cargo::workspace(words, folder, self.command.root()).filter(|_| may_run_cargo)
-        {
-            let mut target = cargo::target_folder(&workspace, folder);
-            if self.roots.origin.is_some() {
-                let users =
-                    std::mem::replace(&mut target, self.roots.root.with_file_name(".cargo-target"));
-                if !target.exists() {
-                    cargo::seed(&target, &users)?;
-                }
-            }
+        let in_copy = self.rerun.and_then(|it| it.checkout.adjustments.cargo_target.clone());
+        if let Some(target) = in_copy.or_else(|| self.command.cargo_target()) {
             self.cargo = built("Rust", native::rustc_wrapper()).zip(Some(target));
         }
-        Ok(())
     }
 
     /// A command that runs where this session is, under every probe.
     pub(crate) fn probed(&self, words: &[OsString]) -> Command {
-        let mut command = match self.rerun.and_then(|rerun| rerun.checkout) {
-            Some(checkout) => self.command.in_checkout(words, checkout),
+        let mut command = match self.rerun {
+            Some(rerun) => rerun.checkout.command(words),
             None => self.command.in_place(words),
         };
         command.env("ETIO_PROBE", self.folder.path()).env_remove("ETIO_TEST");
@@ -155,7 +144,7 @@ impl<'a> Session<'a> {
         let mut command = self.probed(&words);
         command.envs(variables);
         if self.launcher == Launcher::Other && self.may_run_python() {
-            python::shim(&mut command, self.folder.path(), &self.roots.root)?;
+            python::shim(&mut command, self.folder.path(), &self.roots.versioned)?;
         }
         let ctest_folder = (self.launcher == Launcher::CTest).then(|| {
             let given =
@@ -163,10 +152,12 @@ impl<'a> Session<'a> {
             command.get_current_dir().unwrap_or(&self.roots.root).join(given.unwrap_or_default())
         });
         let program = command.get_program().to_string_lossy().into_owned();
-        let child = self.start(command)?.map_err(|cause| RecordError::Start { program, cause })?;
+        let launch = self.confine(&mut command)?;
+        let child = launch.spawn(command).map_err(|cause| RecordError::Start { program, cause })?;
 
         let (listener, began) = (Listener::new(watcher), Instant::now());
         let (ended, has_timed_out) = self.follow(child, &listener, watcher)?;
+        self.end_launch(launch);
         let milliseconds = began.elapsed().as_millis() as u64;
         let (printed, timeout) = (listener.heard(), self.timeout());
         let outside = self.native.ran("", &mut self.assembly.tables);
@@ -191,21 +182,18 @@ impl<'a> Session<'a> {
         }
     }
 
-    /// Changed code may take any path for one to delete, so it can write only in scratch folders.
-    /// The outer error is of that confinement, and the inner one of the command.
-    fn start(&self, mut command: Command) -> io::Result<io::Result<Child>> {
-        if self.rerun.is_none_or(|rerun| rerun.trials.is_empty()) {
-            return Ok(Child::spawn(command));
+    /// Only the first run is the user's own, with their full rights.
+    pub(crate) fn confine(&self, command: &mut Command) -> io::Result<Launch> {
+        match self.rerun {
+            Some(rerun) => rerun.checkout.confine(command, self.folder.path()),
+            None => Ok(Launch::unconfined()),
         }
-        let temporary = self.folder.path().join("tmp");
-        std::fs::create_dir(&temporary)?;
-        command.env("TMPDIR", &temporary);
-        if let Some(mut options) = variable(&command, "JAVA_TOOL_OPTIONS") {
-            options.push(format!(r#" "-Djava.io.tmpdir={}""#, temporary.display()));
-            command.env("JAVA_TOOL_OPTIONS", options);
+    }
+
+    pub(crate) fn end_launch(&mut self, launch: Launch) {
+        if let Some(rerun) = self.rerun {
+            self.observed.add(rerun.checkout.workspace.finish(launch));
         }
-        let scratch = self.roots.root.parent().unwrap_or(&self.roots.root);
-        confined(&[self.folder.path(), scratch], || Child::spawn(command))
     }
 
     /// Until the command ends. It also tells whether the whole of it ran out of time.
@@ -259,13 +247,15 @@ impl<'a> Session<'a> {
         printed: &str,
         ctest_folder: Option<PathBuf>,
     ) -> Recording {
-        let Self { mut assembly, jvm, native, desk, inbox, began, command, .. } = self;
+        let Self {
+            mut assembly, jvm, native, desk, inbox, began, command, roots, observed, ..
+        } = self;
         let (saw_python, saw_junit) = (assembly.saw_runner(), jvm.saw_tests);
         jvm.finish(&mut assembly);
         let selectors = if saw_python {
             BTreeMap::new()
         } else {
-            native.finish(printed, ctest_folder, began, &mut assembly)
+            native.finish(printed, ctest_folder, &roots, began, &mut assembly)
         };
         let runtime = if saw_python {
             Runtime::Python
@@ -277,12 +267,9 @@ impl<'a> Session<'a> {
             Runtime::None
         };
         let was_probed = locked(&desk.plans).was_asked;
-        Recording {
-            runtime,
-            selectors,
-            was_probed,
-            ..assembly.finish(&inbox, ended, command.detail.most_contexts)
-        }
+        let mut recording = assembly.finish(&inbox, ended, command.detail.most_contexts);
+        recording.circumstances.observed = observed;
+        Recording { runtime, selectors, was_probed, ..recording }
     }
 }
 

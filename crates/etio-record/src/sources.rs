@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 
 use etio_runs::Runs;
+use etio_sandbox::View;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::paths::without_dots;
@@ -11,8 +12,12 @@ use crate::paths::without_dots;
 #[derive(Clone, Debug)]
 pub(crate) struct Roots {
     pub(crate) root: PathBuf,
-    /// When `root` is a checkout, the user's own tree.
+    /// In a checkout, the user's own tree. It may be at the same path.
     pub(crate) origin: Option<PathBuf>,
+    /// Where the project's sources are stored.
+    pub(crate) versioned: PathBuf,
+    /// In a sandbox, the command's files are not at the same paths for etio.
+    pub(crate) view: View,
 }
 
 /// Paths are from the root in question.
@@ -35,13 +40,38 @@ pub(crate) struct Remarks {
 }
 
 impl Roots {
+    /// For the user's own tree.
+    pub(crate) fn at(root: &Path) -> Self {
+        Self {
+            root: root.to_owned(),
+            origin: None,
+            versioned: root.to_owned(),
+            view: View::default(),
+        }
+    }
+
+    /// Where etio can read a file of the command's, whose path is absolute or from the root.
+    pub(crate) fn locate(&self, path: impl AsRef<Path>) -> Option<PathBuf> {
+        self.view.locate(&self.root.join(path))
+    }
+
+    pub(crate) fn is_file(&self, path: impl AsRef<Path>) -> bool {
+        self.locate(path).is_some_and(|stored| stored.is_file())
+    }
+
+    pub(crate) fn is_older(&self, built: &Path, source: &str) -> bool {
+        let time =
+            |path: &Path| self.locate(path)?.metadata().and_then(|file| file.modified()).ok();
+        time(built).zip(time(source.as_ref())).is_some_and(|(built, source)| built < source)
+    }
+
     pub(crate) fn whose(&self, path: &Path) -> Whose {
-        let path = without_dots(&self.root.join(path));
-        let path = path.canonicalize().unwrap_or(path);
+        let path = self.view.resolve(&without_dots(&self.root.join(path)));
         let below = |root: &Path| {
             let below = path.strip_prefix(root).ok()?;
             let mut folders = path.ancestors().take_while(|&folder| folder != root);
-            (!folders.any(holds_libraries)).then(|| below.to_string_lossy().into_owned())
+            (!folders.any(|folder| holds_libraries(folder, &self.view)))
+                .then(|| below.to_string_lossy().into_owned())
         };
         (below(&self.root).map(Whose::Project))
             .or_else(|| below(self.origin.as_ref()?).map(Whose::Origin))
@@ -53,28 +83,35 @@ impl Roots {
         let is_own = |entry: &DirEntry| {
             let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
             entry.depth() == 0
-                || !(is_hidden || entry.file_type().is_dir() && holds_libraries(entry.path()))
+                || !(is_hidden
+                    || entry.file_type().is_dir()
+                        && holds_libraries(entry.path(), &View::default()))
         };
         let fits = move |path: &Path| {
             endings.is_empty() || endings.iter().any(|end| path.extension() == Some(end.as_ref()))
         };
-        (WalkDir::new(&self.root).sort_by_file_name().into_iter().filter_entry(is_own).flatten())
-            .filter(move |entry| !entry.file_type().is_dir() && fits(entry.path()))
-            .filter_map(|entry| {
-                Some(entry.path().strip_prefix(&self.root).ok()?.to_str()?.to_owned())
-            })
+        (WalkDir::new(&self.versioned)
+            .sort_by_file_name()
+            .into_iter()
+            .filter_entry(is_own)
+            .flatten())
+        .filter(move |entry| !entry.file_type().is_dir() && fits(entry.path()))
+        .filter_map(|entry| {
+            Some(entry.path().strip_prefix(&self.versioned).ok()?.to_str()?.to_owned())
+        })
     }
 }
 
 /// Installed packages, a cache such as Cargo's, or what CMake has downloaded.
-fn holds_libraries(folder: &Path) -> bool {
-    etio_process::is_environment(folder)
-        || folder.ends_with("_deps")
-        || folder.join("CACHEDIR.TAG").exists()
+fn holds_libraries(folder: &Path, view: &View) -> bool {
+    ["node_modules", "_deps"].iter().any(|name| folder.ends_with(name))
+        || ["pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"]
+            .iter()
+            .any(|it| view.exists(&folder.join(it)))
 }
 
 /// Of the files with a function or a test, so that a report needs no checkout.
-pub(crate) fn keep_texts(runs: &mut Runs, root: &Path) {
+pub(crate) fn keep_texts(runs: &mut Runs, roots: &Roots) {
     let with_functions = runs.functions.iter().map(|function| function.span.file);
     for file in
         BTreeSet::from_iter(with_functions.chain(runs.tests.iter().filter_map(|it| it.file)))
@@ -82,16 +119,11 @@ pub(crate) fn keep_texts(runs: &mut Runs, root: &Path) {
         let file = &mut runs.files[file as usize];
         let is_inside =
             Path::new(&file.path).components().all(|it| matches!(it, Component::Normal(_)));
-        let bytes = is_inside.then(|| std::fs::read(root.join(&file.path)).ok()).flatten();
+        let bytes = is_inside.then(|| std::fs::read(roots.locate(&file.path)?).ok()).flatten();
         file.text = bytes
             .filter(|it| !etio_text::is_binary(it))
             .map(|it| etio_text::decode(&it).into_owned());
     }
-}
-
-pub(crate) fn is_older(built: &Path, source: &Path) -> bool {
-    let time = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
-    time(built).zip(time(source)).is_some_and(|(built, source)| built < source)
 }
 
 impl Remarks {

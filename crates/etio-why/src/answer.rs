@@ -3,6 +3,7 @@
 use etio_core::Suspect;
 use etio_git::Commit;
 use etio_runs::{Outcome, Runs, TestRun};
+use etio_sandbox::Tier;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +16,9 @@ pub struct Answer {
     pub warnings: Vec<String>,
     /// False if some tests did not run, or an error cut an inquiry short.
     pub is_complete: bool,
+    /// Under which the experiments ran, if there were any.
+    #[serde(default)]
+    pub sandbox: Option<Tier>,
 }
 
 /// The ranking for all chosen failures together.

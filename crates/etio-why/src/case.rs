@@ -2,23 +2,26 @@
 
 use std::collections::{HashSet, VecDeque};
 use std::path::PathBuf;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use etio_core::{Watcher, counted};
-use etio_git::{GitError, Id, Scratch, WorkTree};
+use etio_git::{GitError, Id, WorkTree};
 use etio_locate::Locator;
 use etio_record::{Recording, TestCommand};
 use etio_runs::TestRun;
 
 use crate::closing::Closer;
 use crate::error::{Result, WhyError};
+use crate::first_run::{MaybeTestbed, first_run};
 use crate::fitting::Fitter;
 use crate::history::{self, Heat, Timeline, Watched};
 use crate::inquiry::{Finding, Inquiry};
 use crate::lab::{Lab, Overlay};
 use crate::memory::Memory;
 use crate::repeater::Repeater;
-use crate::{Answer, Cause, Options, Tampering, Totals, Verdict, flaky};
+use crate::tampering::Tampering;
+use crate::testbed::Testbed;
+use crate::{Answer, Cause, Options, Totals, Verdict, flaky};
 
 /// How many revisions back a leading test should exist, in order of preference.
 const TEST_AGES: [usize; 4] = [64, 16, 4, 1];
@@ -34,29 +37,27 @@ pub fn why(
     options: &Options,
     watcher: &dyn Watcher,
 ) -> Result<Answer> {
-    let (began, mut command) = (SystemTime::now(), command.clone());
+    let mut command = command.clone();
     let deadline = options.budget.map(|budget| Instant::now() + budget);
     let good = match (&options.good, &tree) {
         (Some(good), Ok(tree)) => Some(tree.resolve(good)?),
         _ => None,
     };
-    // Before the tests run, so that what they write is not taken for an uncommitted change.
-    let mut scratch = tree.and_then(|tree| Scratch::without(&tree, &options.own_files));
-    let mut recording = record(&mut command, options, watcher)?;
-    if let Ok(fresh) = scratch {
+    let (mut recording, mut testbed) = record_for_inquiry(&mut command, tree, options, watcher)?;
+    if let Ok(fresh) = testbed {
         let (focus, setup) = (&options.focus, options.setup.as_deref());
         // A budget is better spent on the commit.
         let most_lines =
             if options.confirms && deadline.is_none() { options.most_lines } else { 0 };
         let tampering = Tampering { focus, most_lines, setup };
-        scratch = Ok(tampering.run_in(fresh, &command, &mut recording, watcher)?);
+        testbed = Ok(tampering.run(fresh, &command, &mut recording, watcher)?);
     }
     let mut memory = Memory::new(deadline, options.secrets.clone());
-    if let Some((scratch, folder)) = scratch.as_ref().ok().zip(options.cache.as_ref())
+    if let Some((testbed, folder)) = testbed.as_ref().ok().zip(options.cache.as_ref())
         && options.confirms
         && recording.runs.failing().next().is_some()
     {
-        let circumstances = circumstances(&command, &recording, scratch, options, began);
+        let circumstances = circumstances(&command, &recording, testbed, options);
         if let Err(error) = memory.open(folder, &circumstances, &mut recording.circumstances.seeds)
         {
             recording
@@ -65,29 +66,50 @@ pub fn why(
                 .push(format!("verdicts cannot be kept in {}: {error}", folder.display()));
         }
     }
-    explain(&command, &recording, scratch, memory, good, options, watcher)
+    explain(&command, &recording, testbed, memory, good, options, watcher)
 }
 
-/// Runs the command as it is, and suits it to what that shows.
-pub(crate) fn record(
-    command: &mut TestCommand,
+/// Records the command's tests, and tries small changes at the suspect lines of those that fail.
+pub fn record(
+    command: &TestCommand,
+    tree: std::result::Result<WorkTree, GitError>,
     options: &Options,
     watcher: &dyn Watcher,
 ) -> Result<Recording> {
+    if options.most_lines == 0 && command.report.is_none() {
+        return Ok(command.record(watcher)?);
+    }
+    let (mut recording, testbed) = first_run(command, tree, options, watcher)?;
+    let tampering =
+        Tampering { focus: &options.focus, most_lines: options.most_lines, setup: None };
+    match testbed {
+        Ok(testbed) => drop(tampering.run(testbed, command, &mut recording, watcher)?),
+        // Ranking needs no repository, so its absence is nothing to warn of.
+        Err(error) => watcher.detail(&format!("no experiments on lines: {error}")),
+    }
+    Ok(recording)
+}
+
+/// Runs the command as it is, and suits it to what that shows.
+pub(crate) fn record_for_inquiry(
+    command: &mut TestCommand,
+    tree: std::result::Result<WorkTree, GitError>,
+    options: &Options,
+    watcher: &dyn Watcher,
+) -> Result<(Recording, MaybeTestbed)> {
     command.may_go_unrecorded = true;
-    let recording = command.record(watcher)?;
-    command.removes_stale_caches = options.setup.is_none() && !recording.may_be_compiled();
+    let (recording, testbed) = first_run(command, tree, options, watcher)?;
     if recording.has_no_runner() && !command.is_timeout_given {
         let today = Duration::from_millis(recording.runs.tests[0].milliseconds);
         command.timeout = (command.timeout + today) * WHOLE_COMMAND_FACTOR;
     }
-    Ok(recording)
+    Ok((recording, testbed))
 }
 
 pub(crate) fn explain(
     command: &TestCommand,
     recording: &Recording,
-    scratch: std::result::Result<Scratch, GitError>,
+    testbed: MaybeTestbed,
     memory: Memory,
     good: Option<Id>,
     options: &Options,
@@ -101,32 +123,47 @@ pub(crate) fn explain(
         failures: vec![],
         warnings,
         is_complete: recording.is_whole,
+        sandbox: None,
     };
     if failing.is_empty() {
         return Ok(answer);
     }
 
-    let mut repeater = Repeater::new(command, recording, watcher);
+    let mut lab = testbed.map_err(WhyError::from).map(|testbed| {
+        let setup = options.setup.as_deref().filter(|_| options.confirms);
+        Lab::new(testbed, Repeater::new(command, recording, watcher), setup)
+    });
     // Under a budget only runs that are remembered count, or no call would get further.
     let reruns = if options.budget.is_some() && options.confirms { 0 } else { options.reruns };
-    let (steady, unsteady) = flaky::set_apart(failing, reruns, &mut repeater)?;
+    let (steady, unsteady) = match &mut lab {
+        Ok(lab) => flaky::set_apart(failing, reruns, lab)?,
+        Err(_) => (failing, Vec::new()),
+    };
     let locator = Locator::new(runs, options.focus.ranking.clone());
     let groups = [locator.groups(&steady), locator.groups(&unsteady)].concat();
     let unsteady = unsteady.iter().map(|test| &*test.id).collect();
     let closer = Closer::new(command, recording, &locator, options, watcher);
     let mut case = Case { closer, options, good, unsteady, answer };
-    let history = scratch.map_err(WhyError::from).and_then(|scratch| {
-        let lab = Lab::new(scratch, repeater, options.setup.as_deref());
+    let history = lab.and_then(|lab| {
         *lab.memory() = memory;
         watcher.stage("Reading the history");
         let watched = Watched(runs.files.iter().map(|file| file.path.clone().into()).collect());
-        let (today, bounds) = (lab.scratch.today().id, Vec::from_iter(good));
+        let (today, bounds) = (lab.testbed.scratch.today().id, Vec::from_iter(good));
         let timeline = Timeline::read(&lab, today, &bounds, Overlay::TestsAndUntracked, watched)?;
         Ok((lab, timeline))
     });
     watcher.check()?;
     match history {
-        Ok((mut lab, timeline)) => case.inquire(groups.into(), &mut lab, &timeline)?,
+        Ok((mut lab, timeline)) => {
+            case.inquire(groups.into(), &mut lab, &timeline)?;
+            case.answer.sandbox = lab.testbed.tier();
+            let obstacle = lab.testbed.obstacle();
+            case.answer.warnings.extend(obstacle.map(|obstacle| {
+                format!(
+                    "experiments ran in a copy at another path, and not in namespaces: {obstacle}"
+                )
+            }));
+        }
         Err(error) => {
             let warning = format!("no commit can be named: {error}");
             let note = format!("No commit can be named: {error}.");
@@ -148,29 +185,31 @@ pub(crate) fn explain(
 fn circumstances(
     command: &TestCommand,
     recording: &Recording,
-    scratch: &Scratch,
+    testbed: &Testbed,
     options: &Options,
-    began: SystemTime,
 ) -> String {
     let stamp = |path: &PathBuf| {
-        let absolute = command.root().join(path);
-        let file = absolute.metadata().ok().filter(|file| file.is_file() && file.len() > 0)?;
-        // What the tests write, or the shell has just opened for etio's output, is no input.
-        let is_input = file.modified().ok()? < began
-            && !options.own_files.iter().any(|it| absolute.starts_with(it));
-        let content = || Id::of_content(&std::fs::read(&absolute).ok()?);
+        // What the shell has just opened for etio's output is no input.
+        let file = path.metadata().ok().filter(|file| file.len() > 0)?;
+        let is_input = !options.own_files.iter().any(|it| path.starts_with(it));
+        let content = || Id::of_content(&std::fs::read(path).ok()?);
         is_input.then(|| (path.clone(), file.len(), (file.len() <= LARGEST_HASHED).then(content)))
     };
-    let stamps = Vec::from_iter(scratch.supplied().filter_map(stamp));
-    format!("{:?}", (command.fingerprint(recording), &options.setup, stamps))
+    let stamps = Vec::from_iter(testbed.initial_state.inputs().iter().filter_map(stamp));
+    format!("{:?}", (command.fingerprint(recording), &options.setup, &options.sandbox, stamps))
 }
 
 /// A new test often calls new code, and then compiles at no revision that could tell anything.
 fn lead_with_an_old_test(group: &mut [&TestRun], lab: &Lab, timeline: &Timeline) -> Result<()> {
     let (runs, test_code) = (&lab.repeater.recording.runs, &lab.repeater.test_code);
     for age in TEST_AGES {
-        let fitter =
-            Fitter { scratch: &lab.scratch, runs, test_code, needed: &[], companions: group };
+        let fitter = Fitter {
+            scratch: &lab.testbed.scratch,
+            runs,
+            test_code,
+            needed: &[],
+            companions: group,
+        };
         let old = fitter.companions_at(timeline.revision(age.min(timeline.floor_number())))?;
         if let Some(at) = old.first().and_then(|old| group.iter().position(|it| it.id == old.id)) {
             group[..=at].rotate_right(1);
@@ -241,6 +280,12 @@ impl<'a> Case<'a> {
                     &group,
                     "Without --no-confirm, experiments settle the commit.".to_owned(),
                 )
+            } else if let Err(error) = inquiry.lab.testbed.sandbox() {
+                let warning = error.to_string();
+                if !self.answer.warnings.contains(&warning) {
+                    self.answer.warnings.push(warning);
+                }
+                self.untried(&group, format!("The commits are only ranked: {error}."))
             } else if self.answer.failures.len() >= most {
                 let causes = counted(most, "cause");
                 self.untried(
@@ -268,8 +313,11 @@ impl<'a> Case<'a> {
             } else {
                 history::rank(lab, timeline, &heat, open.as_deref())?
             };
-            let cause =
-                self.closer.cause(finding, Some(&lab.scratch), &mut self.answer.warnings)?;
+            let cause = self.closer.cause(
+                finding,
+                Some(&lab.testbed.scratch),
+                &mut self.answer.warnings,
+            )?;
             self.answer.failures.push(Cause { search_runs, history, commits, ..cause });
         }
         Ok(())

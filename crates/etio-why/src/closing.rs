@@ -3,7 +3,7 @@
 use etio_callgraph::CallGraph;
 use etio_core::{Evidence, Suspect, Watcher};
 use etio_git::Scratch;
-use etio_isolate::SuspectLine;
+use etio_isolate::{Request, SuspectLine};
 use etio_locate::Locator;
 use etio_record::{Recording, TestCommand};
 use etio_runs::{Outcome, TestRun};
@@ -94,7 +94,10 @@ impl<'a> Closer<'a> {
         warnings: &mut Vec<String>,
     ) -> Result<Vec<SuspectLine>> {
         let Self { command, recording, options, watcher, .. } = *self;
-        let request = || instructions::request(test, command, recording);
+        let request = || {
+            let request = instructions::request(test, command, recording)?;
+            Some(Request { sandbox: options.sandbox.clone(), ..request })
+        };
         if matches!(options.isolating, Isolating::Offered) && test.outcome == Outcome::Crashed {
             let offer = "With --isolate, etio also finds the instruction that causes the crash.";
             notes.extend(request().map(|_| offer.to_owned()));

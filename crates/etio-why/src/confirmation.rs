@@ -3,6 +3,7 @@
 use etio_core::counted;
 use etio_git::Id;
 use etio_runs::{Outcome, TestRun};
+use etio_sandbox::Refusal;
 
 use crate::error::{Result, WhyError};
 use crate::inquiry::{Break, Finding, Inquiry, trial};
@@ -18,7 +19,8 @@ const CONFIRMATIONS: usize = 2;
 impl<'a> Inquiry<'_, 'a> {
     /// Where the whole history cannot be read, the messages at hand still tell it.
     fn pull_request(&self, breaks: &[Break]) -> Option<u64> {
-        let by_set = |found: &Break| self.lab.scratch.sets()?.of(found.commit.id)?.pull_request();
+        let by_set =
+            |found: &Break| self.lab.testbed.scratch.sets()?.of(found.commit.id)?.pull_request();
         breaks.iter().rev().find_map(|found| by_set(found).or_else(|| found.commit.pull_request()))
     }
 
@@ -51,7 +53,8 @@ impl<'a> Inquiry<'_, 'a> {
                 checked => checked?,
             },
         };
-        let summary = |found: &Break| CommitSummary::of(&found.commit, self.lab.scratch.today());
+        let summary =
+            |found: &Break| CommitSummary::of(&found.commit, self.lab.testbed.scratch.today());
         let culprit = Culprit {
             summary: summary(found),
             landed_as: summary(landed).commit,
@@ -100,6 +103,11 @@ impl<'a> Inquiry<'_, 'a> {
             return Ok(Some(Finding::refuted(&self.group[..1], Verdict::Flaky, &doubt)));
         }
         for found in breaks {
+            if let Some(refused) = self.refused_only_after(found) {
+                let commit = found.commit.id.short();
+                let note = format!("The search leads to {commit}, but from there on {refused}");
+                return Ok(Some(Finding::new(self.group, Verdict::Unconfirmed, Some(note))));
+            }
             if let Some(stale) = self.lab.stale_at(found.before)? {
                 let commit = found.commit.id.short();
                 let note = format!("The search leads to {commit}, but each revision {stale}");
@@ -107,6 +115,12 @@ impl<'a> Inquiry<'_, 'a> {
             }
         }
         Ok(None)
+    }
+
+    /// A commit that begins to use a server fails in the sandbox, whether or not it has a bug.
+    fn refused_only_after(&self, found: &Break) -> Option<String> {
+        let before = self.lab.refusals_at(found.before);
+        Refusal::explain(self.lab.refusals_at(found.after).difference(&before))
     }
 
     fn caveats(&self, found: &Break, was_cut_short: bool) -> Vec<String> {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use etio_git::Id;
+use etio_sandbox::Refusal;
 
 use crate::error::Result;
 use crate::history::Timeline;
@@ -30,8 +31,9 @@ impl<'a> Inquiry<'_, 'a> {
         if self.observe(as_it_was)?.symptom().is_none() {
             return Ok(None);
         }
-        if let Some(stale) = self.lab.stale_at(as_it_was)? {
-            let note = format!("It fails at {} too, but that {stale}", good.short());
+        let stale = self.lab.stale_at(as_it_was)?.map(|stale| format!("that {stale}"));
+        if let Some(doubt) = stale.or(Refusal::explain(&self.lab.refusals_at(as_it_was))) {
+            let note = format!("It fails at {} too, but {doubt}", good.short());
             return Ok(Some(Finding::new(self.group, Verdict::Unconfirmed, Some(note))));
         }
         let today = &self.lab.repeater.recording.runs.versions;

@@ -3,6 +3,7 @@
 use etio_core::Interrupted;
 use etio_git::GitError;
 use etio_record::RecordError;
+use etio_sandbox::Unavailable;
 
 #[derive(Debug, thiserror::Error)]
 pub enum WhyError {
@@ -10,8 +11,10 @@ pub enum WhyError {
     NoMatch { pattern: String, nearest: Option<String> },
     #[error("the fix cannot be confirmed: {0}")]
     NoProof(String),
-    #[error("in a scratch checkout the test {0}")]
+    #[error("in the sandbox the test {0}")]
     Unprepared(String),
+    #[error("{}", .0.explain().trim_end_matches('.'))]
+    NoSandbox(Unavailable),
     #[error("{0}")]
     NoLeads(&'static str),
     /// It ends an inquiry, which still gives an answer.

@@ -9,7 +9,7 @@ use etio_runs::TestRun;
 
 use crate::error::Result;
 use crate::inquiry::{Break, Inquiry};
-use crate::repeater::{Haste, Repeater};
+use crate::lab::Lab;
 use crate::symptom::{Sighting, Symptom};
 
 /// The rate is measured until there are so many failures, or so many runs.
@@ -115,14 +115,21 @@ impl Inquiry<'_, '_> {
 pub(crate) fn set_apart<'t>(
     mut steady: Vec<&'t TestRun>,
     reruns: usize,
-    repeater: &mut Repeater,
+    lab: &mut Lab,
 ) -> Result<(Vec<&'t TestRun>, Vec<&'t TestRun>)> {
+    let watcher = lab.repeater.watcher;
     let mut flaky = Vec::new();
-    repeater.watcher.stage("Running the failing tests again");
+    watcher.stage("Running the failing tests again");
     for round in 0..reruns {
-        repeater.watcher.progress(round as u64, Some(reruns as u64));
-        let mut sightings = repeater.run(&steady, None, Haste::Careful)?.into_iter();
-        flaky.extend(steady.extract_if(.., |_| sightings.next().is_some_and(|s| s.is_pass())));
+        watcher.progress(round as u64, Some(reruns as u64));
+        // An error will be met again, and reported, by the first experiment on a revision.
+        let Ok(sightings) = lab.run_each_afresh(lab.today(), &steady) else { break };
+        let mut sightings = sightings.iter();
+        flaky.extend(steady.extract_if(.., |_| sightings.next().is_some_and(Sighting::is_pass)));
+        if steady.is_empty() {
+            break;
+        }
     }
+    watcher.check()?;
     Ok((steady, flaky))
 }

@@ -165,7 +165,7 @@ impl<'a> Inquiry<'_, 'a> {
         symptom: &Symptom,
     ) -> Result<Option<Finding<'a>>> {
         self.lab.repeater.watcher.stage("Searching the history");
-        let weights = timeline.weights(self.heat, self.lab.scratch.repository());
+        let weights = timeline.weights(self.heat, self.lab.testbed.scratch.repository());
         let mut search = Search::new(weights, self.most_revisions());
         if good == Some(timeline.floor.id) && timeline.floor_number() > 0 {
             let state = self.lab.state(timeline.floor.id, timeline.overlay)?;
@@ -256,7 +256,7 @@ impl<'a> Inquiry<'_, 'a> {
 
     /// Untracked files go into every revision, which would hide one that is itself the cause.
     fn try_without_untracked_files(&mut self, timeline: &Timeline) -> Result<Option<Break>> {
-        let (commit, after) = (self.lab.scratch.today().clone(), self.lab.today());
+        let (commit, after) = (self.lab.testbed.scratch.today().clone(), self.lab.today());
         let before = self.lab.state(after.head, Overlay::Tests)?;
         if before.tree == self.lab.state(after.head, timeline.overlay)?.tree {
             return Ok(None);
@@ -297,7 +297,7 @@ impl<'a> Inquiry<'_, 'a> {
             }
             let heat = self.heat.at(self.lab, tip)?;
             let branch = Timeline::read(self.lab, tip, &bounds, overlay, heat.watched())?;
-            let weights = branch.weights(&heat, self.lab.scratch.repository());
+            let weights = branch.weights(&heat, self.lab.testbed.scratch.repository());
             let mut search = Search::new(weights, self.most_revisions());
             if let Next::Settled(culprit) = self.drive(&mut search, &branch, &symptom)? {
                 return self.break_at(branch.revision(culprit), overlay).map(Some);
@@ -319,7 +319,7 @@ impl<'a> Inquiry<'_, 'a> {
         );
         for candidate in candidates.clone().take(SHOWN_CHOICES) {
             let commit = self.lab.commit(timeline.revision(candidate))?;
-            let is_real = commit.id != self.lab.scratch.today().id;
+            let is_real = commit.id != self.lab.testbed.scratch.today().id;
             let name = if is_real { commit.id.short() } else { "-------".to_owned() };
             note += &format!("\n  {name} {}", commit.subject());
         }

@@ -22,6 +22,7 @@ mod confirmation;
 mod environment;
 mod error;
 mod exhibits;
+mod first_run;
 mod fitting;
 mod flaky;
 mod focus;
@@ -45,13 +46,14 @@ mod search;
 mod stale;
 mod symptom;
 mod tampering;
+mod testbed;
 
 pub use answer::{
     Answer, Cause, CommitSummary, Culprit, Difference, FailureSummary, Hunk, Located, Place,
     RankedCommit, Totals, Verdict,
 };
 pub use callers::UntestedCaller;
-pub use case::why;
+pub use case::{record, why};
 pub use error::WhyError;
 pub use exhibits::{Exhibits, ListedLine, Listing};
 pub use focus::{Focus, locate};
@@ -62,4 +64,3 @@ pub use mending::Mend;
 pub use milestones::{Milestone, Trial};
 pub use options::{Isolating, Options};
 pub use rewind::why_before;
-pub use tampering::Tampering;

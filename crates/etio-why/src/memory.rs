@@ -3,7 +3,7 @@
 //! Each experiment has a tape of its results, in order. An inquiry that gets the same results asks
 //! the same questions, so playing the tapes back takes it to where it stopped, at no cost.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
@@ -11,6 +11,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use etio_git::Id;
+use etio_sandbox::Refusal;
 use etio_secrets::Secrets;
 use serde::{Deserialize, Serialize};
 
@@ -28,6 +29,7 @@ pub(crate) struct Entry {
     pub(crate) sightings: Vec<Sighting>,
     pub(crate) was_lenient: bool,
     pub(crate) leftovers: Vec<Leftover>,
+    pub(crate) refusals: BTreeSet<Refusal>,
 }
 
 #[derive(Default)]

@@ -34,7 +34,7 @@ impl Inquiry<'_, '_> {
         mended: Id,
     ) -> Result<std::result::Result<Mend, Option<String>>> {
         let (today, recording) = (self.lab.today(), self.lab.repeater.recording);
-        let bytes = self.lab.scratch.repository().patch(today.tree, mended)?;
+        let bytes = self.lab.testbed.scratch.repository().patch(today.tree, mended)?;
         let text = String::from_utf8_lossy(&bytes).into_owned();
         // Such files are not in the work tree as they are in git's.
         if ["\n+Subproject commit ", "\n+oid sha256:"].iter().any(|mark| text.contains(mark)) {

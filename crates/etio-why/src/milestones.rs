@@ -30,7 +30,7 @@ pub enum Trial {
 
 impl Inquiry<'_, '_> {
     pub(crate) fn milestones(&self) -> Result<Vec<Milestone>> {
-        let (lab, today) = (&*self.lab, self.lab.scratch.today());
+        let (lab, today) = (&*self.lab, self.lab.testbed.scratch.today());
         let result = |state| {
             lab.recall(state, self.group[0]).map(|sighting| match sighting {
                 Sighting::Passed => Trial::Passes,
@@ -45,7 +45,8 @@ impl Inquiry<'_, '_> {
         let newest = if is_clean { today.parents[0] } else { today.id };
         results.extend(result(lab.today()).map(|result| (newest, result)));
         let mut milestones = Vec::new();
-        for (place, commit) in lab.scratch.repository().first_parents(today.id).enumerate() {
+        for (place, commit) in lab.testbed.scratch.repository().first_parents(today.id).enumerate()
+        {
             let Some(commit) = commit.ok().filter(|_| !results.is_empty()) else { break };
             milestones.extend(results.remove(&commit.id).map(|result| Milestone {
                 summary: CommitSummary::of(&commit, today),

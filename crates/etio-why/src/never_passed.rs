@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use etio_core::counted;
 use etio_git::{Id, Lineage};
 use etio_runs::{Outcome, TestRun};
+use etio_sandbox::Tier;
 
 use crate::error::Result;
 use crate::history::Timeline;
@@ -102,7 +103,7 @@ impl<'a> Inquiry<'_, 'a> {
         good: Option<Id>,
         symptom: &Symptom,
     ) -> Result<Option<Finding<'a>>> {
-        let today = self.lab.scratch.today().id;
+        let today = self.lab.testbed.scratch.today().id;
         let written = self.last_change(self.group[0], Lineage::FirstParents)?;
         let Some(written) = written.filter(|&written| written != today) else { return Ok(None) };
         let (overlay, watched) = (Overlay::Untracked, self.heat.watched());
@@ -134,6 +135,8 @@ impl<'a> Inquiry<'_, 'a> {
         let at_good = at_good.and_then(|state| Some((state.head, lab.recall(state, lead)?)));
         let doubt = if let Some((revision, reason)) = spoilt {
             format!("some could not be tried. At {revision}, {reason}")
+        } else if let Some(refused) = lab.refused_today() {
+            refused
         } else if timeline.floor.is_boundary {
             SHALLOW.to_owned()
         } else if let Some((good, Sighting::Passed)) = at_good {
@@ -155,6 +158,13 @@ impl<'a> Inquiry<'_, 'a> {
             "the container may hold today's code. Mount the working folder into it, or build its \
              image with --setup."
                 .to_owned()
+        } else if self.options.sandbox.allows_network
+            && lab.repeater.recording.has_no_runner()
+            && lab.testbed.tier() == Some(Tier::Namespaces)
+        {
+            "a daemon that the command uses, such as Docker's, sees your own tree and not the \
+             revision. With ETIO_SANDBOX=landlock, each revision has a path of its own."
+                .to_owned()
         } else if lead.outcome == Outcome::TimedOut && limit < lab.repeater.command.timeout {
             format!("each had only {} s. With --timeout, each gets that long.", limit.as_secs())
         } else {
@@ -174,7 +184,8 @@ impl<'a> Inquiry<'_, 'a> {
             })
         });
         let commit = written.map(|id| self.lab.commit(id)).transpose()?;
-        let test_changed_by = commit.map(|c| CommitSummary::of(&c, self.lab.scratch.today()));
+        let test_changed_by =
+            commit.map(|c| CommitSummary::of(&c, self.lab.testbed.scratch.today()));
         Ok(Finding { test_changed_by, ..Finding::new(&tests, Verdict::NeverPassed, Some(note)) })
     }
 
@@ -193,7 +204,7 @@ impl<'a> Inquiry<'_, 'a> {
             return Ok(None);
         };
         let lines = test.definition.map(|span| span.first..=span.last);
-        let (scratch, path) = (&self.lab.scratch, runs.file(file).path.as_ref());
+        let (scratch, path) = (&self.lab.testbed.scratch, runs.file(file).path.as_ref());
         // Git refuses a file that it does not track, such as a generated one.
         let found = scratch.repository().last_to_change(scratch.today().id, path, lines, lineage);
         self.lab.repeater.watcher.check()?;

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use etio_runs::Runs;
+use etio_sandbox::Policy;
 use etio_secrets::Secrets;
 
-use crate::{Focus, Tampering};
+use crate::Focus;
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -17,6 +18,7 @@ pub struct Options {
     pub good_runs: Option<Runs>,
     /// A shell command to run in each checkout before the tests.
     pub setup: Option<String>,
+    pub sandbox: Policy,
     /// Whether to go on from the ranking of commits to experiments.
     pub confirms: bool,
     /// How many more times failing tests run, to tell the flaky ones.
@@ -67,6 +69,7 @@ impl Default for Options {
             good: None,
             good_runs: None,
             setup: None,
+            sandbox: Policy::default(),
             confirms: true,
             reruns: 2,
             confidence: 0.99,
@@ -80,7 +83,7 @@ impl Default for Options {
             most_causes: 10,
             most_revisions: None,
             most_hunk_trials: 64,
-            most_lines: Tampering::DEFAULT_MOST_LINES,
+            most_lines: 120,
             isolating: Isolating::Never,
             jdk: None,
         }

@@ -1,4 +1,4 @@
-//! Runs recorded tests again, in place or in a checkout.
+//! Runs recorded tests again, in a checkout.
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
@@ -7,6 +7,7 @@ use std::time::Duration;
 use etio_core::Watcher;
 use etio_record::{Checkout, RecordError, Recording, Rerun, TestCommand};
 use etio_runs::{Outcome, Runs, TestCode, TestRun};
+use etio_sandbox::Observed;
 
 use crate::FailureSummary;
 use crate::error::Result;
@@ -49,6 +50,7 @@ pub(crate) struct Repeater<'a> {
     /// Of the last run.
     pub(crate) last_runs: Runs,
     pub(crate) last_compiled: Vec<PathBuf>,
+    pub(crate) last_observed: Observed,
     pub(crate) was_lenient: bool,
 }
 
@@ -69,6 +71,7 @@ impl<'a> Repeater<'a> {
             random: HashSet::new(),
             last_runs: Runs::default(),
             last_compiled: Vec::new(),
+            last_observed: Observed::default(),
             was_lenient: false,
         }
     }
@@ -97,12 +100,14 @@ impl<'a> Repeater<'a> {
     pub(crate) fn run(
         &mut self,
         tests: &[&TestRun],
-        checkout: Option<&Checkout>,
+        checkout: &Checkout,
+        is_today: bool,
         haste: Haste,
     ) -> Result<Vec<Sighting>> {
         let mut sightings: HashMap<&str, Sighting> = HashMap::new();
         let mut pending = tests.to_vec();
         self.was_lenient = false;
+        self.last_observed = Observed::default();
         while !pending.is_empty() {
             let all = [&*pending, &self.prelude].concat();
             let (timeout, is_lenient) = (self.limit(&all, haste), self.was_lenient);
@@ -121,35 +126,36 @@ impl<'a> Repeater<'a> {
                 }
                 Err(error) => return Err(error.into()),
             };
-            self.learn(&recording, checkout.is_none());
+            self.learn(&recording, is_today);
             let ran: HashMap<_, _> = recording.runs.tests.iter().map(|t| (&*t.id, t)).collect();
             let was_cut_short =
                 !recording.is_whole && pending.iter().any(|t| ran.contains_key(&*t.id));
             pending.retain(|test| {
                 let again = ran.get(&*test.id).copied();
-                sightings.insert(&test.id, self.sight(again, &recording, checkout));
+                sightings.insert(&test.id, self.sight(again, &recording));
                 again.is_none()
             });
             if !was_cut_short {
                 // A file that does not load today must not be helped to.
                 pending.retain(|test| test.definition.is_some());
-                let may_help = !is_lenient && checkout.is_some() && recording.lacks_imports();
+                let may_help = !is_lenient && recording.lacks_imports();
                 pending.retain(|_| may_help);
                 self.was_lenient |= !pending.is_empty();
             }
             self.last_compiled = Vec::from_iter(recording.circumstances.compiled);
+            self.last_observed.add(recording.circumstances.observed);
             self.last_runs = recording.runs;
         }
         Ok(tests.iter().map(|test| sightings[&*test.id].clone()).collect())
     }
 
-    fn learn(&mut self, recording: &Recording, is_in_place: bool) {
+    fn learn(&mut self, recording: &Recording, is_today: bool) {
         let finished = || recording.runs.tests.iter().filter(|it| it.outcome != Outcome::TimedOut);
         let slowest = finished().map(|test| Duration::from_millis(test.milliseconds)).max();
         for test in finished() {
             let longest = self.longest.entry(test.id.clone()).or_default();
             *longest = slowest.unwrap_or_default().max(*longest);
-            if is_in_place && self.is_another_case(test, recording) {
+            if is_today && self.is_another_case(test, recording) {
                 self.random.insert(test.id.clone());
             }
         }
@@ -160,13 +166,8 @@ impl<'a> Repeater<'a> {
         cases.is_some_and(|(there, today)| there != today) && !self.random.contains(&test.id)
     }
 
-    fn sight(
-        &self,
-        test: Option<&TestRun>,
-        recording: &Recording,
-        checkout: Option<&Checkout>,
-    ) -> Sighting {
-        if let Some(stray) = recording.strays.first().filter(|_| checkout.is_some()) {
+    fn sight(&self, test: Option<&TestRun>, recording: &Recording) -> Sighting {
+        if let Some(stray) = recording.strays.first() {
             return Sighting::Spoilt(format!("it ran {stray}, not the checkout's code"));
         }
         let failure = |test| FailureSummary::of(test, &recording.runs).headline();
@@ -195,12 +196,7 @@ impl<'a> Repeater<'a> {
             Outcome::Passed => Sighting::Passed,
             Outcome::Skipped => Sighting::NotRun("it is skipped".to_owned()),
             Outcome::Failed | Outcome::TimedOut | Outcome::Crashed => {
-                let mut test = test.clone();
-                if let Some((failure, checkout)) = test.failure.as_mut().zip(checkout) {
-                    let (copy, root) = (checkout.root().to_string_lossy(), self.command.root());
-                    failure.message = failure.message.replace(&*copy, &root.to_string_lossy());
-                }
-                Sighting::Failed(Symptom::of(&test, &recording.runs, &self.test_code))
+                Sighting::Failed(Symptom::of(test, &recording.runs, &self.test_code))
             }
         }
     }

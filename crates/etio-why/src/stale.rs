@@ -1,7 +1,6 @@
 //! Code that was built for the user's tree, and ran at another revision all the same.
 
-use std::collections::HashSet;
-use std::os::unix::fs::MetadataExt;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use etio_runs::TestRun;
@@ -43,56 +42,53 @@ impl Leftover {
 }
 
 impl Lab<'_> {
-    /// What the last run may have used of today's build. `compiled` is what its probe saw loaded.
-    pub(crate) fn find_leftovers(&self, lead: &TestRun, compiled: &[PathBuf]) -> Vec<Leftover> {
-        let (recording, root) = (self.repeater.recording, self.repeater.command.root());
-        let checkout = self.scratch.root();
-        let is_as_old =
-            |path: &&PathBuf| time_of(&root.join(path)) == time_of(&checkout.join(path));
+    /// What the last run used of today's build.
+    pub(crate) fn find_leftovers(&self, lead: &TestRun) -> Result<Vec<Leftover>> {
+        let (recording, checkout) = (self.repeater.recording, self.testbed.checkout()?);
+        let is_old = |path: &Path| !checkout.has_built(path);
         let runs = &recording.runs;
         let ran = lead.trace.lines.iter().map(|line| runs.function(line.function).span.file);
         // A version number is generated in many projects, and is no cause of anything.
         let loaded = runs.loads().map(|it| it.0).filter(|&it| !is_version(&runs.file(it).path));
-        let used: HashSet<&Path> =
+        let used: BTreeSet<&Path> =
             ran.chain(loaded).map(|it| runs.file(it).path.as_ref()).collect();
-        let generated =
-            self.scratch.supplied().filter(|it| used.contains(&***it)).filter(is_as_old);
+        let generated = used.into_iter().filter(|path| checkout.is_supplied(path) && is_old(path));
         let mut leftovers = Vec::from_iter(
-            generated.map(|path| Leftover { path: path.clone(), is_compiled: false }),
+            generated.map(|path| Leftover { path: path.to_owned(), is_compiled: false }),
         );
 
-        // With no probe to tell, any program may have run, unless the command has built some anew.
-        let may_have_run =
-            |path: &&PathBuf| recording.has_no_runner() && is_program(&root.join(path));
-        let mut programs = Vec::from_iter(self.scratch.supplied().filter(may_have_run));
-        if self.setup.is_some() || !programs.iter().all(is_as_old) {
+        // A probe knows whether a program is older than its sources. Without one, a command that
+        // has built one of its programs anew is trusted with the others.
+        let mut programs = checkout.built_programs(&self.repeater.last_observed);
+        if !recording.has_no_runner()
+            || self.setup.is_some()
+            || !programs.iter().all(|it| is_old(it))
+        {
             programs.clear();
         }
-        let is_old = |path: &&PathBuf| self.checkout.as_ref().is_some_and(|it| !it.has_built(path));
-        let libraries = compiled.iter().filter(is_old).map(|path| {
+        let libraries = self.repeater.last_compiled.iter().filter(|it| is_old(it)).map(|path| {
             let installed =
                 path.to_str().and_then(|it| Some(it.rsplit_once("-packages/")?.1.as_ref()));
-            installed.or(path.strip_prefix(checkout).ok()).unwrap_or(path)
+            installed.or(path.strip_prefix(checkout.root()).ok()).unwrap_or(path).to_owned()
         });
-        let compiled = programs.into_iter().map(|path| &**path).chain(libraries);
-        leftovers
-            .extend(compiled.map(|path| Leftover { path: path.to_owned(), is_compiled: true }));
-        leftovers
+        let compiled = programs.into_iter().chain(libraries);
+        leftovers.extend(compiled.map(|path| Leftover { path, is_compiled: true }));
+        Ok(leftovers)
     }
 
     /// A build may take a library for fresh that it made for another revision. If the newest of those
     /// that ran is older than a change to compiled sources, this says so.
     pub(crate) fn unrebuilt(&mut self, state: State) -> Result<Option<String>> {
-        let is_built =
-            |path: &&PathBuf| self.checkout.as_ref().is_some_and(|it| it.has_built(path));
-        let built = self.repeater.last_compiled.iter().filter(is_built);
-        let Some((time, path)) = built.filter_map(|it| Some((time_of(it)?, it))).max() else {
+        let checkout = self.testbed.checkout()?;
+        let built = self.repeater.last_compiled.iter().filter(|path| checkout.has_built(path));
+        let Some((time, path)) = built.filter_map(|it| Some((checkout.time_of(it)?, it))).max()
+        else {
             return Ok(None);
         };
         let built_for = *self.builds.entry(time).or_insert(state.tree);
         let library =
             Leftover { path: path.file_name().unwrap_or_default().into(), is_compiled: true };
-        let changes = self.scratch.repository().changes_in_place(built_for, state.tree)?;
+        let changes = self.testbed.scratch.repository().changes_in_place(built_for, state.tree)?;
         Ok(changes.iter().find(|it| library.may_come_from(it.path())).map(|change| {
             let (library, source) = (library.path.display(), change.path().display());
             format!("{library} was not built again although {source} changed. {}", self.advice())
@@ -104,7 +100,8 @@ impl Lab<'_> {
         if self.leftovers.is_empty() {
             return Ok(None);
         }
-        let changes = self.scratch.repository().changes_in_place(state.tree, self.today().tree)?;
+        let changes =
+            self.testbed.scratch.repository().changes_in_place(state.tree, self.today().tree)?;
         Ok(self.leftovers.iter().find_map(|leftover| {
             let source = changes.iter().find(|it| leftover.may_come_from(it.path()))?.path();
             let (path, source, mend) = (leftover.path.display(), source.display(), self.advice());
@@ -135,13 +132,4 @@ fn is_version(path: &str) -> bool {
     Path::new(path)
         .file_stem()
         .is_some_and(|stem| stem.to_string_lossy().trim_matches('_') == "version")
-}
-
-fn is_program(path: &Path) -> bool {
-    path.metadata().is_ok_and(|file| file.is_file() && file.mode() & 0o111 != 0)
-}
-
-/// A copy keeps the time of its original until something builds it anew.
-fn time_of(path: &Path) -> Option<std::time::SystemTime> {
-    path.metadata().and_then(|file| file.modified()).ok()
 }

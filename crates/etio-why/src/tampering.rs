@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use etio_core::Watcher;
-use etio_git::{GitError, Scratch, WorkTree};
 use etio_locate::Locator;
 use etio_record::{Recording, Rerun, Sign, TestCommand, Trial, Tried};
 use etio_runs::{Effect, Experiment, Line, Outcome, Runs, TestRun};
@@ -14,6 +13,7 @@ use crate::error::{Result, WhyError};
 use crate::lab::{Lab, Prepared};
 use crate::repeater::Repeater;
 use crate::symptom::without_addresses;
+use crate::testbed::Testbed;
 
 const MOST_GROUPS: usize = 3;
 /// So many of the changes that mend a test are tried on passing tests.
@@ -25,58 +25,40 @@ const MOST_WITNESSES: usize = 6;
 const TRIAL_TIME: Duration = Duration::from_secs(45);
 
 #[derive(Clone, Copy)]
-pub struct Tampering<'a> {
-    pub focus: &'a Focus,
+pub(crate) struct Tampering<'a> {
+    pub(crate) focus: &'a Focus,
     /// For each group of failures.
-    pub most_lines: usize,
+    pub(crate) most_lines: usize,
     /// A shell command that prepares a checkout.
-    pub setup: Option<&'a str>,
+    pub(crate) setup: Option<&'a str>,
 }
 
 impl Tampering<'_> {
-    pub const DEFAULT_MOST_LINES: usize = 120;
-
     /// Adds experiments to the runs, or a warning if they cannot be made.
-    pub fn run(
+    pub(crate) fn run(
         self,
-        command: &TestCommand,
-        recording: &mut Recording,
-        tree: std::result::Result<WorkTree, GitError>,
-        watcher: &dyn Watcher,
-    ) -> Result<()> {
-        if self.has_work(recording) {
-            match tree.and_then(|tree| Scratch::of(&tree)) {
-                Ok(scratch) => drop(self.run_in(scratch, command, recording, watcher)?),
-                // Ranking needs no repository, so its absence is nothing to warn of.
-                Err(error) => watcher.detail(&format!("no experiments on lines: {error}")),
-            }
-        }
-        Ok(())
-    }
-
-    fn has_work(self, recording: &Recording) -> bool {
-        self.most_lines > 0 && recording.allows_trials() && recording.runs.failing().any(can_try)
-    }
-
-    pub(crate) fn run_in(
-        self,
-        scratch: Scratch,
+        testbed: Testbed,
         command: &TestCommand,
         recording: &mut Recording,
         watcher: &dyn Watcher,
-    ) -> Result<Scratch> {
-        if !self.has_work(recording) {
-            return Ok(scratch);
+    ) -> Result<Testbed> {
+        if self.most_lines == 0
+            || !recording.allows_trials()
+            || !recording.runs.failing().any(can_try)
+        {
+            return Ok(testbed);
         }
-        let mut lab = Lab::new(scratch, Repeater::new(command, recording, watcher), self.setup);
-        let (experiments, scratch) = (self.conduct(&mut lab), lab.scratch);
+        let mut lab = Lab::new(testbed, Repeater::new(command, recording, watcher), self.setup);
+        let experiments = self.conduct(&mut lab);
+        let testbed = lab.testbed;
         watcher.check()?;
         match experiments {
             Ok(experiments) => recording.runs.experiments = experiments,
             Err(error @ WhyError::NoMatch { .. }) => return Err(error),
+            Err(error @ WhyError::NoSandbox(_)) => recording.runs.warnings.push(error.to_string()),
             Err(error) => recording.runs.warnings.push(format!("no line was tried: {error}")),
         }
-        Ok(scratch)
+        Ok(testbed)
     }
 
     fn conduct(self, lab: &mut Lab) -> Result<Vec<Experiment>> {
@@ -93,11 +75,8 @@ impl Tampering<'_> {
         if lines.is_empty() {
             return Ok(Vec::new());
         }
-        if let Prepared::Unfit(sighting) = lab.prepare(lab.today())? {
-            return Err(WhyError::Unprepared(sighting.describe()));
-        }
         let mut results = try_out(lab, &lines)?;
-        // Confinement may itself fail a test, which then tells nothing of the bug.
+        // The sandbox may itself fail a test, which then tells nothing of the bug.
         results.retain(|result| {
             let failure = runs.test(&result.tried.test).and_then(|test| test.failure.as_ref());
             failure.zip(result.usual.as_ref()).is_some_and(|(own, it)| it.text.contains(&own.kind))
@@ -141,9 +120,12 @@ struct TrialResult {
     usual: Option<Sign>,
 }
 
-fn try_out(lab: &Lab, lines: &[(&TestRun, Line, Option<u32>)]) -> Result<Vec<TrialResult>> {
+fn try_out(lab: &mut Lab, lines: &[(&TestRun, Line, Option<u32>)]) -> Result<Vec<TrialResult>> {
     if lines.is_empty() {
         return Ok(Vec::new());
+    }
+    if let Prepared::Unfit(sighting) = lab.prepare(lab.today())? {
+        return Err(WhyError::Unprepared(sighting.describe()));
     }
     let Repeater { command, recording: earlier, watcher, .. } = lab.repeater;
     let file = |line: Line| &*earlier.runs.file_of(line.function).path;
@@ -161,7 +143,7 @@ fn try_out(lab: &Lab, lines: &[(&TestRun, Line, Option<u32>)]) -> Result<Vec<Tri
     let rerun = Rerun {
         earlier,
         tests: &tests,
-        checkout: lab.checkout.as_ref(),
+        checkout: lab.testbed.checkout()?,
         is_lenient: false,
         timeout: command.timeout + TRIAL_TIME,
         trials: &trials,

@@ -46,8 +46,10 @@ pub(crate) fn run(arguments: &Arguments, etio: &Path) -> Result<()> {
             anyhow::Ok(timed(command.args(words).current_dir(&project).env("DICE", home))?.0)
         };
 
-        let why =
-            run(etio, &["why", "--format=json", "--no-cache", "--", "sh", "check.sh"], "1\n")?;
+        // The count of runs is what chooses each draw, so it must outlast the trials.
+        let words =
+            ["why", "--format=json", "--no-cache", "--allow-write=../run", "--", "sh", "check.sh"];
+        let why = run(etio, &words, "1\n")?;
         let cause = &serde_json::from_slice::<Value>(&why.stdout)?["failures"][0];
         let word = match cause["verdict"].as_str() {
             Some("confirmed") if cause["culprit"]["commit"] == *culprit => "right",

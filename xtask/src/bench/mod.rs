@@ -15,6 +15,7 @@ mod module;
 mod overhead;
 mod recording;
 mod regressions;
+mod sandbox;
 mod subgraphs;
 mod szz;
 
@@ -45,6 +46,8 @@ enum Benchmark {
     Culprits(culprits::Arguments),
     /// `etio why` on a regression that fails by chance, beside `git bisect run`
     Flaky(flaky::Arguments),
+    /// The time of entering the sandbox for one run, beside bubblewrap
+    Sandbox(sandbox::Arguments),
     /// The time of recording Java, C and Rust, beside JaCoCo and uftrace
     Overhead(overhead::Arguments),
     /// The memory of recording a thousand calls and a hundred million, beside coverage.py
@@ -91,6 +94,7 @@ pub(crate) fn run(arguments: Arguments) -> Result<()> {
         Benchmark::Recording(arguments) => recording::run(&arguments, &etio),
         Benchmark::Culprits(arguments) => culprits::run(&arguments, &etio),
         Benchmark::Flaky(arguments) => flaky::run(&arguments, &etio),
+        Benchmark::Sandbox(arguments) => sandbox::run(&arguments),
         Benchmark::Overhead(arguments) => overhead::run(&arguments, &etio),
         Benchmark::Memory(arguments) => memory::run(&arguments, &etio),
         Benchmark::Isolate(arguments) => isolation::ranks(&arguments, &etio),

@@ -20,6 +20,7 @@ pub(crate) fn run(context: &Context) -> Result<Status> {
     let format = context.format(&[Format::Text, Format::Json])?;
     let mut checks =
         vec![Check::new("Commits and history", version_of(&["git", "--version"]), "install git")];
+    checks.push(crate::sandbox::check()?);
     checks.extend(etio_record::check_runtimes(context.console)?);
     checks.push(etio_isolate::check_valgrind());
     context.deliver(format, |out| {

@@ -11,6 +11,7 @@ use etio_report::json;
 use crate::arguments::Format;
 use crate::context::Context;
 use crate::privacy::Privacy;
+use crate::sandbox;
 use crate::status::{Status, Usage};
 use crate::values::Timeout;
 
@@ -19,8 +20,8 @@ const SHELL_OPERATORS: [&str; 7] = ["|", "||", "&&", ";", ">", ">>", "2>&1"];
 
 #[derive(Args)]
 #[command(
-    after_help = "The program is run hundreds of times in altered states. Each run has a scratch \
-    copy of the working folder, and where the system allows can write nowhere else."
+    after_help = "The program is run hundreds of times in altered states. Each run is in the \
+    sandbox, with a scratch copy of the working folder."
 )]
 pub(crate) struct Arguments {
     /// A run that works, split like shell words; `< FILE` gives it input
@@ -56,6 +57,8 @@ pub(crate) struct Arguments {
     /// How many suspects to give [default: 10 as text, else 100]
     #[arg(long, value_name = "N")]
     top: Option<usize>,
+    #[command(flatten)]
+    sandbox: sandbox::Options,
 }
 
 fn run_of(text: &str) -> Result<Case, String> {
@@ -105,6 +108,7 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
         labels: arguments.labels.map_or(usual.labels, usize::from),
         most_experiments: arguments.experiments.unwrap_or(usual.most_experiments),
         timeout: arguments.timeout.map_or(usual.timeout, |it| it.0),
+        sandbox: arguments.sandbox.policy(&["isolate"], context)?,
         ..usual
     };
     let found = isolate(&request, context.console)?;

@@ -50,6 +50,8 @@ pub(crate) struct Arguments {
     recording: record::Options,
     #[command(flatten)]
     cases: record::CaseOptions,
+    #[command(flatten)]
+    sandbox: crate::sandbox::Options,
 }
 
 #[derive(Args, Clone, Default, Deserialize)]
@@ -123,7 +125,9 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
         Some(path) => read(path)?,
         None => {
             let options = arguments.recording.or_settings(context).for_ranker(focus.ranking.ranker);
-            let recording = options.record(arguments.command, arguments.cases, &focus, context)?;
+            let sandbox = arguments.sandbox.policy(&["locate", "record"], context)?;
+            let recording =
+                options.record(arguments.command, arguments.cases, &focus, sandbox, context)?;
             Stored { runs: recording.runs, is_whole: recording.is_whole }
         }
     };

@@ -13,16 +13,17 @@ use etio_locate::Ranker;
 use etio_record::{Cases, Detail, Recording, Report, TestCommand};
 use etio_report::terminal::escaped;
 use etio_runs::{CallForm, Runs};
-use etio_why::{Focus, Tampering, Totals};
+use etio_sandbox::Policy;
+use etio_why::{Focus, Totals};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::arguments::Format;
 use crate::context::Context;
-use crate::files;
 use crate::privacy::Privacy;
 use crate::status::{Status, Usage};
 use crate::values::{Timeout, named};
+use crate::{files, sandbox};
 
 #[derive(Args)]
 #[command(
@@ -39,6 +40,8 @@ pub(crate) struct Arguments {
     cases: CaseOptions,
     #[command(flatten)]
     options: Options,
+    #[command(flatten)]
+    sandbox: sandbox::Options,
 }
 
 #[derive(Args, Default)]
@@ -70,7 +73,7 @@ pub(crate) struct Options {
     /// Which calls share a node of the tree [default: contexts, or what --ranker needs]
     #[arg(long, value_name = "FORM", value_parser = named(CallForm::ALL, CallForm::name))]
     pub(super) calls: Option<CallForm>,
-    /// Try small changes at this many suspect lines, in a scratch copy [default: 120; 0 for `record`]
+    /// Try small changes at this many suspect lines, in the sandbox [default: 120; 0 for `record`]
     #[arg(long, value_name = "N")]
     pub(super) experiments: Option<usize>,
     /// The compiled probe, or a slower one in pure Python [default: native]
@@ -101,7 +104,8 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
     let mut options = arguments.options.or_settings(context);
     options.experiments.get_or_insert(0);
     let focus = Focus { patterns: arguments.patterns, ..Focus::default() };
-    let recording = options.record(arguments.command, arguments.cases, &focus, context)?;
+    let sandbox = arguments.sandbox.policy(&["record"], context)?;
+    let recording = options.record(arguments.command, arguments.cases, &focus, sandbox, context)?;
     store(recording.runs, path, format, context)?;
     Ok(Status::done_if(recording.is_whole))
 }
@@ -158,15 +162,20 @@ impl Options {
         words: Vec<OsString>,
         cases: CaseOptions,
         focus: &Focus,
+        sandbox: Policy,
         context: &Context,
     ) -> Result<Recording> {
+        let defaults = etio_why::Options::default();
+        let options = etio_why::Options {
+            focus: focus.clone(),
+            most_lines: self.experiments.unwrap_or(defaults.most_lines),
+            sandbox,
+            ..defaults
+        };
         let (command, tree) = self.command(words, cases, focus, context)?;
         let commit = tree.as_ref().ok().and_then(WorkTree::clean_head);
-        let mut recording = command.record(context.console)?;
+        let mut recording = etio_why::record(&command, tree, &options, context.console)?;
         recording.runs.commit = commit.map(|commit| commit.to_string());
-        let most_lines = self.experiments.unwrap_or(Tampering::DEFAULT_MOST_LINES);
-        let tampering = Tampering { focus, most_lines, setup: None };
-        tampering.run(&command, &mut recording, tree, context.console)?;
         Ok(recording)
     }
 

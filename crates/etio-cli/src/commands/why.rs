@@ -17,10 +17,10 @@ use serde::Deserialize;
 use super::{callgraph, locate, record, report};
 use crate::arguments::Format;
 use crate::context::Context;
-use crate::files;
 use crate::privacy::Privacy;
 use crate::status::{Status, Usage};
 use crate::values::Timeout;
+use crate::{files, sandbox};
 
 const SHOWN_SUSPECTS: usize = 3;
 
@@ -40,6 +40,8 @@ pub(crate) struct Arguments {
     recording: record::Options,
     #[command(flatten)]
     cases: record::CaseOptions,
+    #[command(flatten)]
+    sandbox: sandbox::Options,
 }
 
 #[derive(Args, Default, Deserialize)]
@@ -49,7 +51,7 @@ pub(crate) struct Options {
     /// A revision where the tests passed, or the runs recorded then; nothing older is tried
     #[arg(long, value_name = "REV|RUNS")]
     good: Option<String>,
-    /// A shell command to run in each scratch checkout, such as a build
+    /// A shell command to run on each revision before its tests, such as a build
     #[arg(long, value_name = "CMD")]
     pub(super) setup: Option<String>,
     /// Only rank functions and commits; try no other revision
@@ -133,6 +135,7 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
         secrets,
         parallel: flags.parallel.or(settings.parallel).map_or(defaults.parallel, NonZeroUsize::get),
         setup: settings.setup_or(flags.setup),
+        sandbox: arguments.sandbox.policy(&["why", "record"], context)?,
         confirms: !flags.no_confirm,
         reruns: flags.reruns.or(settings.reruns).unwrap_or(defaults.reruns),
         most_causes: flags.max_causes.or(settings.max_causes).unwrap_or(defaults.most_causes),

@@ -6,6 +6,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use etio_git::{NewFiles, WorkTree};
+use etio_record::role_of;
+use etio_sandbox::{Role, View};
 use etio_secrets::{is_private_path, is_settings_path, is_source_or_config};
 
 /// The permission to read, for the group and for others.
@@ -149,7 +151,7 @@ impl PrivateFiles {
 fn is_made_by_a_tool(folder: &Path) -> bool {
     folder.ends_with(".git")
         || folder.join("CACHEDIR.TAG").exists()
-        || etio_process::is_environment(folder)
+        || matches!(role_of(folder, &View::default()), Role::Packages { .. })
 }
 
 /// Sorted, and from the root.

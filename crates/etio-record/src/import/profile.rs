@@ -73,8 +73,8 @@ pub(super) struct Merger {
 impl Merger {
     pub(super) fn new(root: &Path) -> Self {
         let (tables, paths, functions) = Default::default();
-        let roots = Roots { root: root.to_owned(), origin: None };
-        Self { roots, outlines: Outlines::new(root.to_owned()), tables, paths, functions }
+        let roots = Roots::at(root);
+        Self { outlines: Outlines::new(roots.clone()), roots, tables, paths, functions }
     }
 
     /// Where the project's sources are at hand, code from any other file is a library's.
@@ -133,7 +133,7 @@ impl Merger {
     pub(super) fn finish(mut self, tests: Vec<TestRun>) -> Runs {
         self.tables.mark_tests_by_name();
         let mut runs = Runs { tests, ..self.tables.runs };
-        crate::sources::keep_texts(&mut runs, &self.roots.root);
+        crate::sources::keep_texts(&mut runs, &self.roots);
         runs
     }
 

@@ -10,7 +10,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use super::Alterer;
 use super::class::{self, Class};
 use super::probes::{self, HOOKED};
-use crate::sources::{Remarks, Roots, Whose, is_older};
+use crate::sources::{Remarks, Roots, Whose};
 
 pub(super) const SOURCE_ENDINGS: [&str; 4] = ["java", "kt", "groovy", "scala"];
 
@@ -143,7 +143,8 @@ impl Catalog {
         let (root, ending) = (&self.roots.root, Path::new(package).join(&name));
         let sources = self.sources.get_or_insert_with(|| index(&self.roots)).get(&name)?;
         // Kotlin and plain `javac` do not need a folder for each package.
-        let is_own = matches!(self.roots.whose(place), Whose::Project(_)) && !place.is_file();
+        let is_own =
+            matches!(self.roots.whose(place), Whose::Project(_)) && !self.roots.is_file(place);
         let fits = |file: &&String| is_own || Path::new(file).ends_with(&ending);
         let nearness = |file: &&String| {
             let shared = root.join(file).iter().zip(place).take_while(|(a, b)| a == b).count();
@@ -153,16 +154,16 @@ impl Catalog {
     }
 
     fn check_freshness(&mut self, class: &Class, file: &str, place: &Path) {
-        let built =
-            if place.is_dir() { place.join(format!("{}.class", class.name)) } else { place.into() };
+        let is_jar = self.roots.is_file(place);
+        let built = if is_jar { place.into() } else { place.join(format!("{}.class", class.name)) };
         let is_installed = match self.roots.whose(place) {
             Whose::Origin(path) => {
                 self.remarks.strays.insert(format!("{path} from your own tree"));
                 return;
             }
-            whose => whose == Whose::Library && place.is_file(),
+            whose => whose == Whose::Library && is_jar,
         };
-        if (is_installed || !self.is_built) && is_older(&built, &self.roots.root.join(file)) {
+        if (is_installed || !self.is_built) && self.roots.is_older(&built, file) {
             self.remarks.stale(&self.roots, file);
         }
     }

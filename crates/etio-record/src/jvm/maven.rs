@@ -6,7 +6,7 @@ use std::{env, fs};
 
 use roxmltree::{Document, Node};
 
-pub(crate) const REPOSITORY_OPTION: &str = "-Dmaven.repo.local=";
+const REPOSITORY_OPTION: &str = "-Dmaven.repo.local=";
 /// More than any project has. It ends a cycle of modules.
 const MOST_MODULES: usize = 10_000;
 

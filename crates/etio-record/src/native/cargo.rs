@@ -2,11 +2,9 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{fs, io};
-
-use walkdir::WalkDir;
 
 use crate::launcher::option;
 use crate::paths::variable;
@@ -56,23 +54,6 @@ pub(crate) fn target_folder(workspace: &Path, folder: &Path) -> PathBuf {
     set.filter(|it| !it.is_empty())
         .map_or(workspace.join("target"), |it| folder.join(it))
         .join("etio")
-}
-
-/// Starts a checkout's folder with the libraries that are built already. Cargo goes by times, so
-/// the copies keep theirs, and the checkout's sources are newer.
-pub(crate) fn seed(target: &Path, from: &Path) -> io::Result<()> {
-    let is_wanted = |entry: &walkdir::DirEntry| entry.file_name() != "incremental";
-    for entry in WalkDir::new(from).into_iter().filter_entry(is_wanted).flatten() {
-        let copy = target.join(entry.path().strip_prefix(from).unwrap_or(entry.path()));
-        let is_program = entry.path().extension().is_none()
-            && entry.path().parent().is_some_and(|it| it.ends_with("deps"));
-        if entry.file_type().is_dir() {
-            fs::create_dir_all(copy)?;
-        } else if entry.file_type().is_file() && !is_program {
-            etio_process::copy_with_time(entry.path(), &copy)?;
-        }
-    }
-    Ok(())
 }
 
 pub(crate) fn equip(command: &mut Command, wrapper: &Path, target: &Path) {

@@ -9,7 +9,7 @@ use etio_symbols::Module;
 use super::plan::{Plan, Planner, Runner};
 use super::toolchain::Flavor;
 use crate::Detail;
-use crate::sources::{Remarks, Roots, is_older};
+use crate::sources::{Remarks, Roots};
 
 pub(crate) struct Catalog {
     roots: Roots,
@@ -59,7 +59,8 @@ impl Catalog {
             [Flavor::C, Flavor::Rust].into_iter().find(|it| it.version().as_bytes() == version);
         let flavor = flavor
             .ok_or("it has another etio's probe; build it with what `etio flags c` prints now")?;
-        let module = Module::open(path).map_err(|error| error.to_string())?;
+        let stored = self.roots.locate(path).ok_or("its file is gone")?;
+        let module = Module::open(&stored).map_err(|error| error.to_string())?;
         let mut planner = Planner::survey(&module, site, flavor == Flavor::Rust, &self.roots);
         planner.plan.first_site =
             self.plans.last().map_or(0, |it| it.first_site + it.sites.len() as u32);
@@ -79,9 +80,7 @@ impl Catalog {
         self.remarks
             .strays
             .extend(plan.stray.iter().map(|file| format!("a build of {file} from your own tree")));
-        if let Some(file) =
-            plan.files.iter().find(|file| is_older(path, &self.roots.root.join(file)))
-        {
+        if let Some(file) = plan.files.iter().find(|file| self.roots.is_older(path, file)) {
             self.remarks.stale(&self.roots, file);
         }
         self.plans.push(plan.into());

@@ -4,13 +4,14 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{fs, thread};
 
+use crate::Checkout;
 use crate::launcher::{Launcher, option};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Build {
-    /// From the project's root.
+    /// Within the project or beside it.
     folder: PathBuf,
-    configure: Vec<OsString>,
+    pub(crate) configure: Vec<OsString>,
 }
 
 impl Build {
@@ -29,10 +30,10 @@ impl Build {
         Self::around(&folder.join(place.unwrap_or_default()), root)
     }
 
-    /// The one that holds `path`, if it lies in the project and is of the project.
+    /// The one that holds `path`, if it is of the project.
     fn around(path: &Path, root: &Path) -> Option<Self> {
         let path = path.canonicalize().ok()?;
-        let mut folders = path.ancestors().take_while(|folder| folder.starts_with(root));
+        let mut folders = path.ancestors();
         let (folder, cache) =
             folders.find_map(|it| Some((it, fs::read(it.join("CMakeCache.txt")).ok()?)))?;
         let mut configure =
@@ -54,22 +55,21 @@ impl Build {
                 _ => {}
             }
         }
-        // The checkout has a copy of what was downloaded.
-        configure.push("-DFETCHCONTENT_FULLY_DISCONNECTED=ON".into());
-        Some(Self { folder: folder.strip_prefix(root).ok()?.to_owned(), configure })
+        Some(Self { folder: folder.to_owned(), configure })
     }
 
-    /// Commands as they would run in the user's tree. Later builds configure by themselves.
-    pub(crate) fn steps(&self, root: &Path, checkout: &Path) -> Vec<Vec<OsString>> {
-        let is_configured = ["Makefile", "build.ninja"].iter().any(|name| {
-            let folder = checkout.join(&self.folder);
-            folder.join(name).exists() && folder.join("CMakeCache.txt").exists()
-        });
+    /// Commands as they would run in the user's tree. A copy of the project needs a build of its own,
+    /// and later builds configure by themselves.
+    pub(crate) fn steps(&self, checkout: &Checkout) -> Vec<Vec<OsString>> {
+        let has = |name: &str| {
+            checkout.roots.is_file(checkout.workspace.path_of(&self.folder.join(name)))
+        };
+        let is_configured = has("CMakeCache.txt") && (has("Makefile") || has("build.ninja"));
         let jobs = thread::available_parallelism().map_or(1, usize::from).to_string();
         let build = vec![
             "cmake".into(),
             "--build".into(),
-            root.join(&self.folder).into(),
+            self.folder.clone().into(),
             "-j".into(),
             jobs.into(),
         ];

@@ -291,9 +291,9 @@ mod tests {
     fn a_sheet_that_cannot_be_read_is_a_warning() {
         let scratch = ScratchDir::new().unwrap();
         let root = || scratch.path().to_owned();
-        let catalog = Catalog::new(Roots { root: root(), origin: None }, Detail::default());
+        let catalog = Catalog::new(Roots::at(&root()), Detail::default());
         let mut collector =
-            Collector::new(root(), Mutex::new(catalog).into(), Outlines::new(root()));
+            Collector::new(root(), Mutex::new(catalog).into(), Outlines::new(Roots::at(&root())));
         collector.sheets.insert("test".to_owned(), vec![root().join("gone")]);
         let mut tables = Tables::default();
         collector.ran("test", &mut tables);

@@ -15,6 +15,7 @@ use super::{Invocation, Selector, ctest};
 use crate::assembly::{Assembly, Tables};
 use crate::desk::locked;
 use crate::plain;
+use crate::sources::Roots;
 use crate::watchdog::Timer;
 
 /// A test, before it has its final id.
@@ -41,6 +42,7 @@ impl Collector {
         mut self,
         printed: &str,
         ctest_folder: Option<PathBuf>,
+        roots: &Roots,
         began: SystemTime,
         assembly: &mut Assembly,
     ) -> BTreeMap<String, Selector> {
@@ -52,8 +54,9 @@ impl Collector {
         let folders: BTreeSet<_> = launches.iter().map(|it| it.folder.clone()).collect();
         for folder in if folders.is_empty() { BTreeSet::from_iter(ctest_folder) } else { folders } {
             let launches = launches.iter().filter(|launch| launch.folder == folder).collect();
+            let logs = roots.locate(folder.join("Testing/Temporary")).unwrap_or_default();
             self.join_ctest(
-                ctest::entries(&folder, began, printed),
+                ctest::entries(&logs, began, printed),
                 launches,
                 &mut found,
                 &mut assembly.tables,

@@ -28,7 +28,7 @@ pub(super) enum Fit {
     Exact,
 }
 
-/// Those run in `folder` since `began`. Only `printed`, CTest's own output, tells what was skipped.
+/// Those logged in `folder` since `began`. Only `printed`, CTest's own output, tells what was skipped.
 pub(super) fn entries(folder: &Path, began: SystemTime, printed: &str) -> Vec<Entry> {
     let failed = fresh_log(folder, "LastTestsFailed", began);
     let failed: Vec<_> = failed.lines().filter_map(|line| Some(line.split_once(':')?.1)).collect();
@@ -55,7 +55,7 @@ pub(super) fn entries(folder: &Path, began: SystemTime, printed: &str) -> Vec<En
 
 /// In dashboard mode the name has a tag, as in `LastTest_20240101-0000.log`.
 fn fresh_log(folder: &Path, stem: &str, began: SystemTime) -> String {
-    let files = fs::read_dir(folder.join("Testing/Temporary")).into_iter().flatten().flatten();
+    let files = fs::read_dir(folder).into_iter().flatten().flatten();
     let fresh = files.filter_map(|file| {
         let name = file.file_name().into_string().ok()?;
         let time = file.metadata().ok()?.modified().ok().filter(|&time| time >= began)?;

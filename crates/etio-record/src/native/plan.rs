@@ -153,7 +153,7 @@ impl<'m> Planner<'m> {
 
     fn file(&mut self, path: &'m str) -> Option<usize> {
         *self.files.entry(path).or_insert_with(|| match self.roots.whose(Path::new(path)) {
-            Whose::Project(file) if self.roots.root.join(&file).is_file() => {
+            Whose::Project(file) if self.roots.is_file(&file) => {
                 let files = &mut self.plan.files;
                 Some(files.iter().position(|known| *known == file).unwrap_or_else(|| {
                     files.push(file);

@@ -13,7 +13,7 @@ use wildmatch::WildMatch;
 
 use self::names::Names;
 use crate::import::junit::{self, Case};
-use crate::{ImportError, RecordError, Recording, TestCommand};
+use crate::{ImportError, RecordError, Recording, Rerun, TestCommand};
 
 /// The passing tests of a sample stay within all of these, by the times in the report.
 const MOST_PASSING: usize = 200;
@@ -53,29 +53,33 @@ impl Report {
         Ok(Self { cases, failing })
     }
 
-    /// The sample first. If nothing fails there, the failure may need luck, or the tests before it.
+    /// What an attempt after the first is for. `None` past the last.
+    pub(crate) fn stage_of(&self, attempt: usize) -> Option<&'static str> {
+        match attempt {
+            ..MOST_ATTEMPTS => Some("Recording again, since no test failed"),
+            MOST_ATTEMPTS => {
+                Some("Recording all tests up to the failure, since it does not show alone")
+            }
+            _ => None,
+        }
+    }
+
+    /// The sample first, then a smaller one again and again, and at last all up to the failure.
     pub(crate) fn record(
         &self,
         command: &TestCommand,
+        rerun: Option<Rerun>,
+        attempt: usize,
         watcher: &dyn Watcher,
     ) -> Result<Recording, RecordError> {
-        let names = Names::new(command);
-        let record = |places: &BTreeSet<usize>| {
-            let chosen = Vec::from_iter(places.iter().map(|&at| names.choose(&self.cases[at])));
-            command.run(None, &chosen, watcher)
+        let places = match attempt {
+            0 => self.sample(MOST_MILLISECONDS),
+            1..MOST_ATTEMPTS => self.sample(MOST_MILLISECONDS / 10),
+            _ => (0..=self.failing[self.failing.len() - 1]).collect(),
         };
-        let is_settled = |it: &Recording| it.runs.failing().count() > 0 || it.runs.tests.is_empty();
-        let mut recording = record(&self.sample(MOST_MILLISECONDS))?;
-        for _ in 1..MOST_ATTEMPTS {
-            if !is_settled(&recording) {
-                watcher.stage("Recording again, since no test failed");
-                recording = record(&self.sample(MOST_MILLISECONDS / 10))?;
-            }
-        }
-        if !is_settled(&recording) {
-            watcher.stage("Recording all tests up to the failure, since it does not show alone");
-            recording = record(&(0..=self.failing[self.failing.len() - 1]).collect())?;
-        }
+        let names = Names::new(command);
+        let chosen = Vec::from_iter(places.iter().map(|&at| names.choose(&self.cases[at])));
+        let mut recording = command.run(rerun, &chosen, watcher)?;
         self.compare(&mut recording, &names);
         Ok(recording)
     }

@@ -19,7 +19,7 @@ pub(super) struct Names {
 
 impl Names {
     pub(super) fn new(command: &TestCommand) -> Self {
-        let roots = Roots { root: command.root().to_owned(), origin: None };
+        let roots = Roots::at(command.root());
         let mut files = Vec::from_iter(roots.files(&["py"]));
         // Of files with the same ending, one under the working folder wins, and then the shallowest.
         files.sort_by_key(|file| {

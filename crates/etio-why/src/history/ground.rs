@@ -21,7 +21,7 @@ pub(crate) trait Ground {
 
 impl Ground for Lab<'_> {
     fn repository(&self) -> &Repository {
-        self.scratch.repository()
+        self.testbed.scratch.repository()
     }
 
     fn watcher(&self) -> &dyn Watcher {
@@ -29,12 +29,12 @@ impl Ground for Lab<'_> {
     }
 
     fn newest_tree(&self) -> Id {
-        self.scratch.today().tree
+        self.testbed.scratch.today().tree
     }
 
     fn matters(&self, path: &Path, commit: &Commit, overlay: Overlay) -> bool {
-        let is_untracked =
-            commit.id == self.scratch.today().id && self.scratch.untracked().contains(path);
+        let is_untracked = commit.id == self.testbed.scratch.today().id
+            && self.testbed.scratch.untracked().contains(path);
         !is_untracked && !self.is_fixed(path, overlay)
     }
 }

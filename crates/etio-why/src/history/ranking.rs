@@ -26,7 +26,7 @@ pub(crate) fn rank(
         ranked.iter_mut().for_each(|it| it.1 /= total);
     }
     ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
-    let summary = |commit: &Commit| CommitSummary::of(commit, lab.scratch.today());
+    let summary = |commit: &Commit| CommitSummary::of(commit, lab.testbed.scratch.today());
     let describe = |(candidate, score): (usize, f64)| {
         let landed = lab.commit(timeline.revision(candidate))?;
         let inner = likeliest_merged(lab, landed.clone(), timeline, heat);

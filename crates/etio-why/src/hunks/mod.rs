@@ -44,7 +44,7 @@ pub(crate) fn narrow(
 ) -> Result<Narrowed> {
     let watcher = lab.repeater.watcher;
     watcher.stage("Narrowing the culprit to its hunks");
-    let repository = lab.scratch.repository();
+    let repository = lab.testbed.scratch.repository();
     let changes = repository.changes(found.before.tree, found.after.tree)?.into_iter();
     let patches =
         changes.map(|change| Patch::read(repository, change)).collect::<Result<Vec<_>>>()?;
@@ -70,7 +70,7 @@ pub(crate) fn narrow(
         }
         watcher.progress(trials, Some((trials + 1).max(u64::from(usize::ilog2(all_hunks)) + 1)));
         trials += 1;
-        let tree = undo(&lab.scratch, found.after.tree, &patches, units)?;
+        let tree = undo(&lab.testbed.scratch, found.after.tree, &patches, units)?;
         Ok(in_time(lab.mends(State { tree, ..found.after }, tests))?.unwrap_or(false))
     };
     // The quick tests lead the way, and mostly the others need no more.
@@ -90,10 +90,10 @@ pub(crate) fn narrow(
         hunk.function = function_of(hunk, found.after, lab);
     }
     let is_minimal = is_minimal && !was_cut_short && !took_too_long;
-    let undone = undo(&lab.scratch, found.after.tree, &patches, &needed)?;
+    let undone = undo(&lab.testbed.scratch, found.after.tree, &patches, &needed)?;
     let mut changes = Vec::new();
     if hunks.len() <= MOST_NAMED_HUNKS {
-        changes = kinds::between(lab.scratch.repository(), undone, found.after.tree)?;
+        changes = kinds::between(lab.testbed.scratch.repository(), undone, found.after.tree)?;
     } else {
         // A reader will only look at the first few.
         let lines =
@@ -113,15 +113,15 @@ fn undo_today(
     patches: &[Patch],
     needed: &[Unit],
 ) -> Result<(Vec<Hunk>, Option<Id>)> {
-    let (repository, today) = (lab.scratch.repository(), lab.today());
+    let (repository, today) = (lab.testbed.scratch.repository(), lab.today());
     let since = repository.changes(after.tree, today.tree)?;
     let (mut hunks, mut mended) = (Vec::new(), Some(today.tree));
     for (patch, parts) in by_patch(patches, needed) {
         let later = patch.later(repository, &since)?;
         hunks.extend(parts.iter().map(|&part| patch.describe(part, &later)));
-        mended = match (mended, patch.undone_later(&lab.scratch, &parts, &later)?) {
+        mended = match (mended, patch.undone_later(&lab.testbed.scratch, &parts, &later)?) {
             (Some(tree), Undoing::Gives(file)) => {
-                Some(replace(&lab.scratch, tree, &later.file, &file)?)
+                Some(replace(&lab.testbed.scratch, tree, &later.file, &file)?)
             }
             _ => None,
         };

@@ -1,16 +1,16 @@
-//! Runs tests on any state of the project, in the scratch checkout.
+//! Runs tests on any state of the project, in the sandbox.
 
 mod running;
 mod twins;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
-use etio_git::{Change, Commit, Id, Scratch};
-use etio_record::Checkout;
+use etio_git::{Change, Commit, Id};
 use etio_runs::{Runs, TestRun};
+use etio_sandbox::{Observed, Refusal};
 
 pub(crate) use self::running::Prepared;
 use crate::error::Result;
@@ -19,6 +19,7 @@ use crate::memory::Memory;
 use crate::repeater::{Haste, Repeater};
 use crate::stale::Leftover;
 use crate::symptom::Sighting;
+use crate::testbed::Testbed;
 
 /// What is laid over a revision's own files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,7 +40,9 @@ pub(crate) struct State {
 }
 
 pub(crate) struct Lab<'a> {
-    pub(crate) scratch: Scratch,
+    /// They must go before the testbed whose objects they borrow.
+    twins: Vec<Self>,
+    pub(crate) testbed: Testbed,
     pub(crate) repeater: Repeater<'a>,
     /// A shell command that prepares each checkout.
     pub(crate) setup: Option<&'a str>,
@@ -50,8 +53,14 @@ pub(crate) struct Lab<'a> {
     functions: HashMap<Id, Runs>,
     /// The trees where the tests only loaded because absent names were let pass.
     pub(crate) lenient: HashSet<Id>,
-    /// Known from the first checkout on.
-    pub(crate) checkout: Option<Checkout>,
+    /// In the last trial, its set-up included.
+    observed: Observed,
+    /// What the sandbox refused in the last run.
+    last_refusals: BTreeSet<Refusal>,
+    /// The same for all runs of each tree.
+    refusals: HashMap<Id, BTreeSet<Refusal>>,
+    /// The trees whose tests run only after their build tool has downloaded something.
+    needs_downloads: HashSet<Id>,
     /// Of the last run.
     pub(crate) leftovers: Vec<Leftover>,
     /// The tree that was checked out when a library with this time first ran.
@@ -59,20 +68,22 @@ pub(crate) struct Lab<'a> {
     /// So many passes in a row count as a pass. Above 1 for a failure that comes by chance.
     streak: usize,
     memory: Arc<Mutex<Memory>>,
-    twins: Vec<Self>,
 }
 
 impl<'a> Lab<'a> {
-    pub(crate) fn new(scratch: Scratch, repeater: Repeater<'a>, setup: Option<&'a str>) -> Self {
+    pub(crate) fn new(testbed: Testbed, repeater: Repeater<'a>, setup: Option<&'a str>) -> Self {
         Self {
-            scratch,
+            testbed,
             repeater,
             setup,
             known: HashMap::new(),
             fits: HashMap::new(),
             functions: HashMap::new(),
             lenient: HashSet::new(),
-            checkout: None,
+            observed: Observed::default(),
+            last_refusals: BTreeSet::new(),
+            refusals: HashMap::new(),
+            needs_downloads: HashSet::new(),
             leftovers: Vec::new(),
             builds: HashMap::new(),
             streak: 1,
@@ -105,11 +116,11 @@ impl<'a> Lab<'a> {
     }
 
     pub(crate) fn commit(&self, id: Id) -> Result<Commit> {
-        Ok(self.scratch.repository().commit(id)?)
+        Ok(self.testbed.scratch.repository().commit(id)?)
     }
 
     pub(crate) fn today(&self) -> State {
-        let today = self.scratch.today();
+        let today = self.testbed.scratch.today();
         State { head: today.parents[0], tree: today.tree, takes_todays_tests: self.is_compiled() }
     }
 
@@ -123,20 +134,21 @@ impl<'a> Lab<'a> {
     }
 
     pub(crate) fn state(&self, commit: Id, overlay: Overlay) -> Result<State> {
-        if commit == self.scratch.today().id {
+        if commit == self.testbed.scratch.today().id {
             return Ok(self.today());
         }
         let tree = self.commit(commit)?.tree;
         let is_laid_over = |change: &Change| {
             let is_untracked =
-                change.old.is_none() && self.scratch.untracked().contains(change.path());
+                change.old.is_none() && self.testbed.scratch.untracked().contains(change.path());
             self.is_fixed(change.path(), overlay) || (is_untracked && overlay != Overlay::Tests)
         };
-        let mut changes = self.scratch.repository().changes_in_place(tree, self.today().tree)?;
+        let mut changes =
+            self.testbed.scratch.repository().changes_in_place(tree, self.today().tree)?;
         changes.retain(is_laid_over);
         let removed: Vec<_> = changes.iter().flat_map(|change| &change.old).collect();
         let added: Vec<_> = changes.iter().flat_map(|change| &change.new).collect();
-        let tree = self.scratch.edit(tree, &removed, &added)?;
+        let tree = self.testbed.scratch.edit(tree, &removed, &added)?;
         Ok(State {
             head: commit,
             tree,
@@ -147,6 +159,15 @@ impl<'a> Lab<'a> {
     /// Only the functions of the last failing run at a state are known, and none if it was remembered.
     pub(crate) fn function_at(&self, state: State, path: &str, line: u32) -> Option<String> {
         Some(self.functions.get(&state.tree)?.function_at(path, line)?.name.clone())
+    }
+
+    pub(crate) fn refusals_at(&self, state: State) -> BTreeSet<Refusal> {
+        self.refusals.get(&state.tree).cloned().unwrap_or_default()
+    }
+
+    /// What the sandbox refuses today's code, and how to allow it.
+    pub(crate) fn refused_today(&self) -> Option<String> {
+        Refusal::explain(&self.refusals_at(self.today()))
     }
 
     pub(crate) fn recall(&self, state: State, test: &TestRun) -> Option<&Sighting> {
@@ -163,9 +184,15 @@ impl<'a> Lab<'a> {
 
     /// One run, of which the result is not taken from an earlier call.
     pub(crate) fn run_afresh(&mut self, state: State, tests: &[&TestRun]) -> Result<Sighting> {
-        Ok(self
-            .run_once(Manner { haste: Haste::Careful, is_fresh: true }, state, tests)?
-            .swap_remove(0))
+        Ok(self.run_each_afresh(state, tests)?.swap_remove(0))
+    }
+
+    pub(crate) fn run_each_afresh(
+        &mut self,
+        state: State,
+        tests: &[&TestRun],
+    ) -> Result<Vec<Sighting>> {
+        self.run_once(Manner { haste: Haste::Careful, is_fresh: true }, state, tests)
     }
 
     /// The same, with all the time that the user allows a test.
@@ -217,6 +244,7 @@ impl<'a> Lab<'a> {
         } else {
             self.run_as_it_is(manner, state, tests)?
         };
+        self.refusals.entry(state.tree).or_default().append(&mut self.last_refusals);
         self.lenient.extend(self.repeater.was_lenient.then_some(state.tree));
         for (test, sighting) in tests.iter().zip(&sightings) {
             // Where a test fails by chance, no later pass takes a failure back.

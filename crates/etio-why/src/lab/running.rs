@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 
-use etio_git::{GitError, Id, Keep};
-use etio_process::Child;
-use etio_record::Checkout;
+use etio_git::{GitError, Id};
+use etio_record::{Rebuilds, RecordError};
 use etio_runs::TestRun;
+use etio_sandbox::{Network, Observed, Refusal};
 
 use super::{Lab, Manner, State};
 use crate::error::Result;
@@ -40,7 +40,7 @@ impl Lab<'_> {
         {
             let Repeater { recording, test_code, prelude, .. } = &self.repeater;
             let (needed, companions) = (&[&tests[..1], prelude].concat(), &tests[1..]);
-            let (scratch, runs) = (&self.scratch, &recording.runs);
+            let (scratch, runs) = (&self.testbed.scratch, &recording.runs);
             let fitter = Fitter { scratch, runs, test_code, needed, companions };
             let Some(tree) = fitter.tree(state, fit)?.filter(|tree| !tried.contains(tree)) else {
                 continue;
@@ -94,59 +94,106 @@ impl Lab<'_> {
         if entry.sightings[0].has_verdict() {
             self.leftovers = entry.leftovers;
         }
+        self.last_refusals = entry.refusals;
         Ok(entry.sightings)
     }
 
+    /// If the test could not run without the network, the build tool may fetch what it needs.
     fn experiment(&mut self, haste: Haste, state: State, tests: &[&TestRun]) -> Result<Entry> {
+        let Repeater { command, recording, .. } = self.repeater;
+        let mut entry = self.attempt(haste, state, tests)?;
+        while self.testbed.correct_initial_state(&std::mem::take(&mut self.observed)) {
+            entry = self.attempt(haste, state, tests)?;
+        }
+        let may_lack_packages = |entry: &Entry| {
+            let first = &entry.sightings[0];
+            !first.has_verdict() || recording.has_no_runner() && !first.is_pass()
+        };
+        if may_lack_packages(&entry)
+            && entry.refusals.iter().any(|refusal| matches!(refusal, Refusal::Network(_)))
+            && command.download_step(recording).is_some()
+            && self.needs_downloads.insert(state.tree)
+        {
+            entry = self.attempt(haste, state, tests)?;
+        }
+        // A failure may be the sandbox's doing if it refused something that today's code does not try.
+        let is_today = state.tree == self.today().tree;
+        let refused = Refusal::explain(entry.refusals.difference(&self.refusals_at(self.today())));
+        if let Some(refused) = refused.filter(|_| !is_today) {
+            let doubtful = entry.sightings.iter_mut().filter(|sighting| !sighting.is_pass());
+            doubtful.for_each(|sighting| *sighting = Sighting::Spoilt(refused.clone()));
+        }
+        Ok(entry)
+    }
+
+    fn attempt(&mut self, haste: Haste, state: State, tests: &[&TestRun]) -> Result<Entry> {
         let gap = match self.prepare(state)? {
             Prepared::Ready(gap) => gap,
             Prepared::Unfit(sighting) => {
                 let sightings = vec![sighting; tests.len()];
-                return Ok(Entry { sightings, was_lenient: false, leftovers: Vec::new() });
+                let refusals = self.observed.refusals.clone();
+                return Ok(Entry {
+                    sightings,
+                    was_lenient: false,
+                    leftovers: Vec::new(),
+                    refusals,
+                });
             }
         };
-        let mut sightings = self.repeater.run(tests, self.checkout.as_ref(), haste)?;
+        let is_today = state.tree == self.today().tree;
+        let mut sightings = self.repeater.run(tests, self.testbed.checkout()?, is_today, haste)?;
+        for sighting in &mut sightings {
+            if let Sighting::Spoilt(ran_other_code) = sighting {
+                *ran_other_code += &format!(". {}", self.advice());
+            }
+        }
         if let Some(stale) = self.unrebuilt(state)? {
             sightings.fill(Sighting::Spoilt(stale));
         } else if let Some(gap) = gap {
             let doubtful = sightings.iter_mut().filter(|sighting| !sighting.is_pass());
             doubtful.for_each(|sighting| *sighting = Sighting::Spoilt(gap.clone()));
         }
-        let leftovers = self.find_leftovers(tests[0], &self.repeater.last_compiled);
-        Ok(Entry { sightings, was_lenient: self.repeater.was_lenient, leftovers })
+        let leftovers = self.find_leftovers(tests[0])?;
+        self.observed.add(self.repeater.last_observed.clone());
+        let refusals = self.observed.refusals.clone();
+        Ok(Entry { sightings, was_lenient: self.repeater.was_lenient, leftovers, refusals })
     }
 
     /// Checks the state out and sets it up.
     pub(crate) fn prepare(&mut self, state: State) -> Result<Prepared> {
         let Repeater { command, recording, watcher, .. } = self.repeater;
         watcher.check()?;
+        self.testbed.sandbox()?;
+        self.observed = Observed::default();
         let is_compiled = self.is_compiled();
-        let is_built = self.setup.is_some() || is_compiled;
-        let keep =
-            if is_built { Keep::Ignored } else { Keep::Caches(etio_record::source_of_cache) };
-        let gap = match self.scratch.check_out(state.head, state.tree, keep) {
+        let rebuilds = Rebuilds::of(command, recording, self.setup.is_some());
+        let gap = match self.testbed.check_out(state, rebuilds) {
             Err(error @ GitError::Objects(_)) => {
                 return Ok(Prepared::Unfit(Sighting::Spoilt(error.to_string())));
             }
             other => other?,
         };
-        let checkout = match self.checkout.take() {
-            Some(checkout) => checkout,
-            None => {
-                Checkout::furnish(self.scratch.root(), command, recording, self.setup.is_some())
-                    .map_err(GitError::from)?
+        let is_today = state.tree == self.today().tree;
+        let checkout = self.testbed.begin_trial(&self.repeater, self.setup, is_today)?;
+        if let Some(step) =
+            command.download_step(recording).filter(|_| self.needs_downloads.contains(&state.tree))
+        {
+            // If it fails, the tests tell what is missing.
+            match checkout.prepare(&step, Network::Downloads, watcher) {
+                Ok(_) | Err(RecordError::Start { .. }) => {}
+                Err(error) => return Err(error.into()),
             }
-        };
-        let checkout = self.checkout.insert(checkout);
-        let (name, steps) = match self.setup {
+        }
+        let (name, steps, network) = match self.setup {
             Some(setup) => {
                 let words = ["/bin/sh", "-c", setup].map(OsString::from);
-                ("--setup", vec![command.in_checkout(&words, checkout)])
+                ("--setup", vec![words.to_vec()], Network::Downloads)
             }
-            None => ("the build", command.build_steps(recording, checkout)),
+            None => ("the build", command.build_steps(recording, checkout), Network::Closed),
         };
         for step in steps {
-            let ended = Child::spawn(step).map_err(GitError::from)?.wait(watcher)?;
+            let (ended, observed) = checkout.prepare(&step, network, watcher)?;
+            self.observed.add(observed);
             if !ended.status.success() {
                 let reason = format!("{name} failed ({}){}", ended.status, ended.last_words());
                 // An old revision that does not compile is no fault of the experiment.

@@ -15,13 +15,14 @@ impl Lab<'_> {
         let Some((&&own, others)) = unseen.split_first() else { return Ok(()) };
         let mut twins = std::mem::take(&mut self.twins);
         while twins.len() < others.len() {
-            let twin = Self::new(self.scratch.twin()?, self.repeater.clone(), self.setup);
+            let twin = Self::new(self.testbed.twin()?, self.repeater.clone(), self.setup);
             twins.push(Self { memory: self.memory.clone(), ..twin });
         }
         let results = thread::scope(|scope| {
             let threads = Vec::from_iter(twins.iter_mut().zip(others).map(|(twin, &&state)| {
                 (twin.repeater, twin.streak) = (self.repeater.clone(), self.streak);
                 twin.fits.clone_from(&self.fits);
+                twin.refusals.clone_from(&self.refusals);
                 scope.spawn(move || twin.observe(state, tests))
             }));
             let mut results = vec![self.observe(own, tests)];
@@ -32,6 +33,7 @@ impl Lab<'_> {
         for (twin, state) in twins.iter_mut().zip(others) {
             self.known.extend(twin.known.drain());
             self.fits.extend(twin.fits.remove_entry(&state.head));
+            self.refusals.extend(twin.refusals.remove_entry(&state.tree));
             self.functions.extend(twin.functions.drain());
             self.lenient.extend(twin.lenient.drain());
         }

@@ -1,7 +1,6 @@
-//! The scratch checkout runs its own code, and the user's repository stays as it was.
+//! Each revision runs its own code, and the user's repository stays as it was.
 
 use std::fs;
-use std::path::Path;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
@@ -123,14 +122,19 @@ fn an_outdated_copy_of_another_file_leaves_the_ranking_of_commits() {
 }
 
 #[test]
-fn code_that_still_comes_from_the_users_tree_is_noticed() {
+fn code_that_is_loaded_by_the_projects_own_path_is_never_todays() {
     let project = Project::shop();
     let load = format!(
         "import runpy, types\ncart = types.SimpleNamespace(**runpy.run_path({:?}))",
         project.root.join("shop/cart.py")
     );
-    project.replace("tests/test_cart.py", "from shop import cart", &load).break_cart();
-    assert_notes(&project.why(&[]), "unconfirmed", "ran shop/cart.py from your own tree");
+    let culprit =
+        project.replace("tests/test_cart.py", "from shop import cart", &load).break_cart();
+    if is_second_tier() {
+        assert_notes(&project.why(&[]), "unconfirmed", "refused the use of today's");
+    } else {
+        assert_blames(&project.why(&[]), &culprit);
+    }
 }
 
 #[test]
@@ -183,14 +187,12 @@ fn setup_builds_each_revision() {
 }
 
 #[test]
-fn a_failure_that_does_not_show_in_the_checkout_confirms_nothing() {
+fn the_projects_neighbours_are_there() {
     let project = Project::shop();
-    project.write(
-        "shop/cart.py",
-        format!("import os\n{}", BAD.replace('2', "2 if os.path.exists('../here') else 9")),
-    );
-    project.write("../here", "").commit("Look outside");
-    assert_notes(&project.why(&[]), "unconfirmed", "does not show in a scratch checkout");
+    let cart = BAD.replace('2', "2 if os.path.exists('../here') else 9");
+    let culprit =
+        project.write("shop/cart.py", format!("import os\n{cart}")).commit("Look outside");
+    assert_blames(&project.write("../here", "").why(&[]), &culprit);
 }
 
 /// With a stash, staged and unstaged changes, an untracked file, and hooks that would leave a mark.
@@ -230,19 +232,19 @@ fn not_a_byte_of_the_repository_changes() {
 fn nor_after_ctrl_c_or_a_kill_which_leave_nothing_behind() {
     for (signal, status) in [(Signal::INT, Some(130)), (Signal::KILL, None)] {
         let project = untidy();
-        let stall = "import os, time\nif os.getcwd().startswith(os.path.realpath(os.environ['TMPDIR'])):\n    \
-                     os.symlink(str(os.getpid()), os.environ['HOME'] + '/stalled')\n    time.sleep(1000)\n";
-        let before = files(&project.write("tests/__init__.py", stall).root);
-        let mut etio = project.why_command(&[], &UNITTEST).stdout(Stdio::null()).spawn().unwrap();
-        let stalled = || fs::read_link(project.home.path().join("stalled"));
-        eventually(|| stalled().is_ok());
+        // Only the user's own repository has hooks. In the sandbox, it leaves a daemon that holds a lock, and waits.
+        let stall = "import fcntl, os, time\nif not os.path.exists('.git/hooks'):\n    \
+                     lock = open(os.environ['HOME'] + '/stalled', 'w')\n    fcntl.flock(lock, fcntl.LOCK_EX)\n    \
+                     os.fork() or (os.setsid(), print(file=lock, flush=True))\n    time.sleep(1000)\n";
+        let before = files(&project.write("../stalled", "").write("tests/__init__.py", stall).root);
+        let mut why = project.why_command(&["--allow-write=../stalled"], &UNITTEST);
+        let mut etio = why.stdout(Stdio::null()).spawn().unwrap();
+        eventually(|| !project.read("../stalled").is_empty());
         kill_process(Pid::from_child(&etio), signal).unwrap();
         assert_eq!(etio.wait().unwrap().code(), status);
 
-        // A dead process that nobody has reaped has no folder any more.
-        eventually(|| {
-            fs::read_link(Path::new("/proc").join(stalled().unwrap()).join("cwd")).is_err()
-        });
+        let lock = fs::File::open(project.home.path().join("stalled")).unwrap();
+        eventually(|| lock.try_lock().is_ok());
         eventually(|| fs::read_dir(project.home.path().join("tmp")).unwrap().count() == 0);
         assert!(files(&project.root) == before);
     }

@@ -24,6 +24,7 @@ mod recording;
 mod reports;
 mod repositories;
 mod runtimes;
+mod sandbox;
 mod secrets;
 mod subgraphs;
 mod verdicts;

@@ -54,6 +54,11 @@ fn is_without_tools() -> bool {
     std::env::var_os("ETIO_TEST_WITHOUT_TOOLS").is_some()
 }
 
+/// Whether etio runs under the sandbox's second tier, and so in a copy at another path.
+pub(crate) fn is_second_tier() -> bool {
+    std::env::var_os("ETIO_SANDBOX").is_some_and(|tier| tier == "landlock")
+}
+
 /// What cargo knows of the workspace's own crates.
 pub(crate) fn workspace_metadata() -> Value {
     let words = ["metadata", "--no-deps", "--offline", "--format-version=1"];
@@ -183,6 +188,11 @@ impl Project {
     #[track_caller]
     pub(crate) fn git(&self, words: &[&str]) -> String {
         Ran::of(self.command("git").args(words)).succeeded().trim().to_owned()
+    }
+
+    #[track_caller]
+    pub(crate) fn sh(&self, script: &str) -> String {
+        Ran::of(self.command("sh").args(["-ec", script])).succeeded()
     }
 
     pub(crate) fn commit(&self, message: &str) -> String {

@@ -75,7 +75,8 @@ fn a_good_revision_that_fails_points_at_the_environment() {
 fn without_confirming_commits_are_only_ranked() {
     let project = Project::shop();
     let culprit = project.break_cart();
-    let cause = project.chores(3).why(&["--no-confirm", "--setup", "touch $HOME/ran"]);
+    let cause =
+        project.chores(3).why(&["--no-confirm", "--setup", "touch $HOME/ran", "--allow-write=.."]);
     assert_eq!(cause["verdict"], "unconfirmed");
     assert_eq!(cause["commits"][0]["commit"], culprit);
     assert_eq!(cause["search_runs"], 0);

@@ -10,6 +10,7 @@ use etio_why::{Answer, Options, WhyError};
 
 use crate::commands::record;
 use crate::context::Context;
+use crate::sandbox;
 use crate::status::Usage;
 
 #[derive(Args)]
@@ -18,12 +19,14 @@ pub(super) struct Proof {
     /// Prove the answer with the tests that pass at the fix and fail before it
     #[arg(long, requires_all = ["command", "names"], conflicts_with_all = ["all", "fixes", "resume"])]
     pub(super) confirm: bool,
-    /// A shell command to run in each scratch checkout, such as a build
+    /// A shell command to run on each revision before its tests, such as a build
     #[arg(long, value_name = "CMD", requires = "confirm")]
     setup: Option<String>,
     /// Your usual test command, after `--`
     #[arg(last = true, value_name = "TEST COMMAND", requires = "confirm")]
     command: Vec<OsString>,
+    #[command(flatten)]
+    sandbox: sandbox::Options,
 }
 
 /// The error says why no experiment could be made.
@@ -36,7 +39,11 @@ impl Proof {
         }
         let [fix] = fixes else { return Err(Usage("--confirm takes one fix".to_owned()).into()) };
         let setup = context.settings.why.setup_or(self.setup.clone());
-        let options = Options { setup, ..Options::default() };
+        let options = Options {
+            setup,
+            sandbox: self.sandbox.policy(&["origin", "why", "record"], context)?,
+            ..Options::default()
+        };
         let recording = record::Options::default().or_settings(context);
         let (command, tree) =
             recording.command(self.command.clone(), Default::default(), &options.focus, context)?;

@@ -1,7 +1,7 @@
-"""Makes a scratch checkout import itself.
+"""Makes the tree under trial import itself.
 
-An editable install points at the user's own tree, through a `.pth` file or a finder of its own.
-Left alone, every revision under trial would run today's code.
+An installed copy of the project holds today's code. So does the user's own tree, at which an
+editable install points, when the trial runs at another path.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ from os import stat
 
 from .copies import exists
 from .imports import find_after
-from .paths import Tree, real_path
+from .paths import Tree
 from .settings import Settings
 
 TYPE_CHECKING = False
@@ -30,7 +30,6 @@ class Redirect:
         self._checkout = Tree(settings.root)
         self._origin = Tree(origin)
         self._modules = settings.modules
-        self._scratch = settings.root.rpartition("/")[0] + "/"
         self._began = settings.scratch_time
 
     def install(self) -> None:
@@ -56,7 +55,7 @@ class Redirect:
 
     def _is_installed_here(self, file: str) -> bool:
         """By a wrapper or a set-up, perhaps with compiled parts. The catalog checks each file."""
-        return real_path(file).startswith(self._scratch) and stat(file).st_mtime >= self._began
+        return exists(file) and self._origin.relative(file) is None and stat(file).st_mtime > self._began
 
     def _find_in_checkout(self, name: str) -> ModuleSpec:
         """A module of the project must never come from elsewhere, such as an installed release."""

@@ -16,10 +16,10 @@ class Settings:
 
         self.folder = folder
         self.root = options["root"]
-        # The user's own tree, when `root` is a scratch checkout of it.
+        # The user's own tree, in a rerun. It is `root` itself if the sandbox has namespaces.
         self.origin = options.get("origin")
-        # What is older than this in a scratch folder was copied there, not built.
-        self.scratch_time = int(options.get("scratch-time", 0))
+        # What is older than this was there before, and was not built for a revision.
+        self.scratch_time = float(options.get("scratch-time", 0))
         # The folders, from the root, that may have been installed.
         self.projects = [key for kind, key, _ in entries if kind == "project"]
         # The seeds of plugins that shuffle tests, by the names of their options.

@@ -28,7 +28,7 @@ fn jdk(version: &str) -> PathBuf {
 }
 
 fn catalog() -> Catalog {
-    Catalog::new(Roots { root: PathBuf::new(), origin: None }, true)
+    Catalog::new(Roots::at(&PathBuf::new()), true)
 }
 
 /// Rewrites each class under a folder, and gives the warnings.

@@ -73,13 +73,18 @@ fn a_commit_to_the_lock_file_is_found_without_touching_the_users_packages() {
 }
 
 #[test]
-fn an_interpreter_with_no_environment_gets_one_for_the_setup() {
+fn a_setup_can_install_into_an_interpreter_with_no_environment() {
     let project = Project::shop();
     let culprit = project.break_cart();
     let python = project.sh("python -c 'import sys; print(sys._base_executable, end=\"\")'");
-    let setup = format!("{python} -c 'import sys; assert sys.prefix != sys.base_prefix'");
+    let packages = "import sysconfig; print(sysconfig.get_path(\"purelib\"), end=\"\")";
+    // It fails unless the folder can be written to, and is one that the interpreter imports from.
+    let setup = format!(
+        "touch \"$({python} -c '{packages}')/etio_test.py\" && {python} -c 'import etio_test'"
+    );
     let mut why = project.why_command(&["--setup", &setup], &[&python, "-m", "unittest"]);
     assert_blames(&only_cause(&mut why), &culprit);
+    assert_eq!(Ran::of(project.command(&python).args(["-c", "import etio_test"])).status, Some(1));
 }
 
 #[test]

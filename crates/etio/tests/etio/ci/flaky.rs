@@ -6,7 +6,7 @@ const CHECK: [&str; 2] = ["sh", "check.sh"];
 
 /// The check fails whenever this holds of `$run`, its number from 0.
 fn check_that_fails(project: &Project, condition: &str) -> String {
-    let count = r#"touch ~/runs; run=$(wc -c < ~/runs); printf x >> ~/runs"#;
+    let count = r#"run=$(wc -c < ~/runs); printf x >> ~/runs"#;
     project.write("rule", condition);
     project
         .write("check.sh", format!("{count}\n[ $(($(cat rule))) = 0 ]\n"))
@@ -15,7 +15,7 @@ fn check_that_fails(project: &Project, condition: &str) -> String {
 
 fn project_where(first: &str, then: &str) -> (Project, String) {
     let project = Project::on("3.12");
-    project.git(&["init", "-q"]);
+    project.with_marks().git(&["init", "-q"]);
     check_that_fails(&project, first);
     let culprit = check_that_fails(project.chores(6), then);
     project.chores(9);
@@ -53,7 +53,8 @@ fn a_test_that_was_always_flaky_has_no_culprit() {
 fn a_failure_that_never_comes_back_is_not_searched_for() {
     let (project, _) = project_where("0", "run == 0");
     let cause = only_cause(&mut project.why_command(&[], &CHECK));
-    assert_notes(&cause, "flaky", "today in 0 of 30 runs");
+    let verdict = if is_second_tier() { "unconfirmed" } else { "flaky" };
+    assert_notes(&cause, verdict, "in none of 30 runs in the sandbox");
     assert_eq!(cause["search_runs"], 0);
 }
 
@@ -74,7 +75,7 @@ fn a_slowdown_past_the_limit_is_a_regression() {
 fn one_lucky_pass_at_any_point_neither_misleads_nor_stops_the_search() {
     for lucky in [2, 6, 9, 11, 13] {
         let project = Project::on("3.12");
-        project.git(&["init", "-qb", "main"]);
+        project.with_marks().git(&["init", "-qb", "main"]);
         check_that_fails(&project, "0");
         project.git(&["checkout", "-qb", "topic"]);
         let culprit = check_that_fails(&project, &format!("run != {lucky}"));

@@ -48,11 +48,6 @@ impl Project {
     }
 
     #[track_caller]
-    fn sh(&self, script: &str) -> String {
-        Ran::of(self.command("sh").args(["-ec", script])).succeeded()
-    }
-
-    #[track_caller]
     fn sh_with_wrappers(&self, script: &str) -> String {
         Ran::of(self.with_wrappers(&mut self.command("sh")).args(["-ec", script])).succeeded()
     }
@@ -70,6 +65,11 @@ impl Project {
     #[track_caller]
     fn assert_bisection_misses(&self, test: &str, culprit: &str) {
         assert_ne!(self.bisected(test).as_deref(), Some(culprit));
+    }
+
+    /// Lets the tests keep a count in `$HOME/runs`, which the sandbox would put back for each trial.
+    fn with_marks(&self) -> &Self {
+        self.write("../runs", "").write("etio.toml", "[why]\nallow-write = ['../runs']\n")
     }
 
     /// How often the tests have written a mark to `$HOME/runs`.

@@ -8,7 +8,7 @@ const MARK: &str =
 /// Each run of the tests leaves a mark.
 fn counting_shop() -> (Project, String) {
     let project = Project::shop();
-    project.write("tests/__init__.py", MARK).commit("Count");
+    project.with_marks().write("tests/__init__.py", MARK).commit("Count");
     // Commits that look as guilty as the culprit, so that the search takes several steps.
     let harmless = |count: usize| {
         for _ in 0..count {
@@ -26,6 +26,7 @@ fn a_report_spares_the_slow_tests() {
     let project = Project::shop();
     let culprit = project.break_cart();
     project
+        .with_marks()
         .write("tests/test_far.py", format!("def test_slow():\n    exec({MARK:?})\n"))
         .commit("Slow");
     Ran::of(project.command("pytest").args([
@@ -78,7 +79,7 @@ fn verdicts_are_remembered_while_the_circumstances_last() {
         project.marks() - before
     };
     let first = runs_of(&[], "a");
-    // The recording, two reruns, one run in the checkout, and two on each side of the culprit.
+    // The recording, three runs of today's tree, and two on each side of the culprit.
     assert!(runs_of(&[], "a") == 8 && first > 10);
     assert_eq!([runs_of(&["--no-cache"], "a"), runs_of(&[], "b")], [first; 2]);
 }
@@ -100,12 +101,15 @@ fn a_remembered_verdict_that_no_longer_holds_is_dropped() {
 #[test]
 fn revisions_are_tried_side_by_side_only_on_request() {
     let (project, culprit) = counting_shop();
-    let note = "import os\nprint(os.getcwd(), file=open(os.environ['HOME'] + '/places', 'a'), flush=True)\n";
+    // Each checkout has a git folder of its own.
+    let note = "import os\nplace = os.getcwd(), os.stat('.git/config').st_mtime_ns\n\
+                print(place, file=open(os.environ['HOME'] + '/runs', 'a'), flush=True)\n";
     project.write("tests/__init__.py", note).commit("Note the place");
-    for (options, checkouts) in
-        [(["--no-cache", "--parallel=1"], 1), (["--no-cache", "--parallel=3"], 3)]
-    {
-        assert_blames(&project.write("../places", "").why(&options), &culprit);
-        assert_eq!(project.sh("sort -u ../places | grep -c etio-").trim(), checkouts.to_string());
+    for (parallel, checkouts) in [("--parallel=1", 1), ("--parallel=3", 3)] {
+        assert_blames(&project.write("../runs", "").why(&["--no-cache", parallel]), &culprit);
+        assert_eq!(
+            project.sh("tail -n +2 ../runs | sort -u | wc -l").trim(),
+            checkouts.to_string()
+        );
     }
 }

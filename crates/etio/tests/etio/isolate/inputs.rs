@@ -62,7 +62,8 @@ fn each_run_has_fresh_inputs_and_changes_nothing_else() {
     let mut command =
         isolating(&project, &["./odd vandal", "./odd vandal crash"], &[FEW, "--format=json"]);
     let found = Ran::of(command.env("TREASURE", project.root.join("treasure"))).json();
-    assert_eq!(found["warnings"], json!([]));
+    let [warning] = &found["warnings"].as_array().unwrap()[..] else { panic!("{found:#}") };
+    assert!(warning.to_string().contains("the sandbox refused a write to"), "{warning}");
     assert!(project.root.join("notes.txt").exists() && project.root.join("treasure").exists());
     assert_eq!(fs::read_dir(project.home.path().join("tmp")).unwrap().count(), 0);
 }

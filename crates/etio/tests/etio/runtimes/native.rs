@@ -191,7 +191,12 @@ fn cases_are_confirmed_with_a_setup_past_a_revision_that_does_not_compile() {
         &culprit,
     );
     let unbuilt = only_cause(&mut project.why_command(&["--cases=../cases"], &[]));
-    assert_notes(&unbuilt, "unconfirmed", "a build of count.c from your own tree");
+    let other_code = if crate::project::is_second_tier() {
+        "count.c from your own tree"
+    } else {
+        "older than count.c"
+    };
+    assert_notes(&unbuilt, "unconfirmed", other_code);
     assert_notes(&unbuilt, "unconfirmed", "--setup");
 }
 

@@ -1,0 +1,88 @@
+//! The flags of every verb that makes experiments, and the sandbox that they ask for.
+
+use std::env;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+use etio_core::Check;
+use etio_sandbox::{Policy, Sandbox, Tier};
+
+use crate::context::Context;
+use crate::status::Usage;
+
+/// It makes etio begin with the second tier, so that this can be tried on any machine.
+const TIER_VARIABLE: &str = "ETIO_SANDBOX";
+const HOW_TO_GET_NAMESPACES: &str = "allow unprivileged user namespaces. On Ubuntu 24.04 and GitHub's \
+    runners, run `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`; docs/sandbox.md has \
+    the way for Docker";
+
+#[derive(Args, Clone, Default)]
+#[command(next_help_heading = "Sandbox")]
+#[group(id = "sandbox")]
+pub(crate) struct Options {
+    /// Let experiments use the network and this machine's sockets
+    #[arg(long)]
+    pub(crate) allow_network: bool,
+    /// Let experiments really write to this file or folder. May be repeated
+    #[arg(long, value_name = "PATH")]
+    pub(crate) allow_write: Vec<PathBuf>,
+    /// Run experiments with your full rights
+    #[arg(long)]
+    pub(crate) no_sandbox: bool,
+}
+
+impl Options {
+    /// These flags, together with the keys in these tables of the settings.
+    pub(crate) fn policy(&self, tables: &[&str], context: &Context) -> Result<Policy> {
+        let settings = tables.iter().filter_map(|&table| context.settings.sandbox.get(table));
+        let all = Vec::from_iter(settings.chain([self]));
+        let paths = all.iter().flat_map(|it| &it.allow_write).map(|path| context.folder.join(path));
+        let real = |path: PathBuf| {
+            let problem = |error| {
+                Usage(format!("--allow-write {}: {error}; create it first", path.display()))
+            };
+            path.canonicalize().map_err(problem)
+        };
+        let is_unconfined = all.iter().any(|it| it.no_sandbox);
+        Ok(Policy {
+            tier: if is_unconfined { Tier::Unconfined } else { first_tier()? },
+            allows_network: all.iter().any(|it| it.allow_network),
+            writable: paths.map(real).collect::<Result<_, _>>()?,
+        })
+    }
+}
+
+fn first_tier() -> Result<Tier, Usage> {
+    match env::var(TIER_VARIABLE).unwrap_or_default().as_str() {
+        "" | "namespaces" => Ok(Tier::Namespaces),
+        "landlock" => Ok(Tier::Landlock),
+        other => {
+            Err(Usage(format!("{TIER_VARIABLE} is `namespaces` or `landlock`, not `{other}`")))
+        }
+    }
+}
+
+/// For `etio doctor`.
+pub(crate) fn check() -> Result<Check> {
+    let subject = "A sandbox for experiments";
+    Ok(match Sandbox::detect(Policy { tier: first_tier()?, ..Policy::default() }) {
+        Ok(sandbox) if sandbox.tier() == Tier::Namespaces => {
+            Check::new(subject, Ok("namespaces, at the project's own path".to_owned()), "")
+        }
+        Ok(sandbox) => {
+            let obstacle = match sandbox.obstacle() {
+                Some(obstacle) => {
+                    format!("they fail here ({obstacle}). To get them, {HOW_TO_GET_NAMESPACES}")
+                }
+                None => format!("{TIER_VARIABLE} is set"),
+            };
+            let detail = format!(
+                "Landlock and seccomp, in a copy of the project\nNamespaces would confirm more \
+                 answers, but {obstacle}."
+            );
+            Check::new(subject, Ok(detail), "")
+        }
+        Err(error) => Check::new(subject, Err(error.to_string()), HOW_TO_GET_NAMESPACES),
+    })
+}

@@ -1,0 +1,233 @@
+//! The user's files as they were before their own command ran, which is where each trial starts.
+//!
+//! That command runs unconfined, and may fill a cache or seed a database with the results of today's
+//! code. An old revision that found those would fail as today's does.
+
+use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+use std::{env, fs, io};
+
+use etio_process::ScratchDir;
+
+use crate::files::{self, Stamp, entries, rebased};
+use crate::{Classifier, InitialState, Role, View, machine};
+
+/// For each area: the project's unversioned files, the home folder, and the project's neighbours.
+/// The walk is breadth first, and what it misses is found when a trial opens it.
+const MAX_LISTED_ENTRIES: usize = 10_000;
+const MAX_SAVED_FILES: usize = 2_000;
+const MAX_SAVED_BYTES: u64 = 64 << 20;
+
+pub struct Baseline {
+    root: PathBuf,
+    classify: Classifier,
+    unversioned: HashSet<PathBuf>,
+    /// The entries of each folder that was walked.
+    listings: HashMap<PathBuf, HashSet<PathBuf>>,
+    /// The project's files of which `backup` has a copy.
+    saved: Vec<(PathBuf, Stamp)>,
+    backup: ScratchDir,
+    began: SystemTime,
+    /// They are not entered, since a remote one may be slow or may no longer answer.
+    mount_points: BTreeSet<PathBuf>,
+}
+
+impl Baseline {
+    /// `unversioned` are the outermost files and folders of the project that no revision has.
+    pub fn capture(root: &Path, unversioned: &[PathBuf], classify: Classifier) -> io::Result<Self> {
+        let unversioned = Vec::from_iter(unversioned.iter().map(|path| root.join(path)));
+        let backup = ScratchDir::new()?;
+        let mut baseline = Self {
+            root: root.to_owned(),
+            classify,
+            unversioned: unversioned.iter().cloned().collect(),
+            listings: HashMap::new(),
+            saved: Vec::new(),
+            began: backup.path().metadata()?.modified()?,
+            backup,
+            mount_points: machine::mount_points()?,
+        };
+        let packages =
+            unversioned.iter().filter(|it| matches!(baseline.role(it), Role::Packages { .. }));
+        let inner = packages.flat_map(|folder| entries(folder));
+        let caches = inner.filter(|path| Role::is_cache(path, classify, &View::default()));
+        let tops = Vec::from_iter(caches.chain(unversioned.iter().cloned()));
+        baseline.list(tops.clone(), |_| true);
+        baseline.save(&tops);
+
+        // Programs keep their state in the home folder's hidden folders.
+        if let Some(home) = env::home_dir().and_then(|home| home.canonicalize().ok()) {
+            let is_hidden = |folder: &Path| {
+                let inner = folder.strip_prefix(&home).unwrap_or(folder);
+                inner.as_os_str().as_encoded_bytes().starts_with(b".")
+            };
+            let others = ["XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"];
+            let others =
+                others.into_iter().filter_map(|it| fs::canonicalize(env::var_os(it)?).ok());
+            let tops = Vec::from_iter(others.chain([home.clone()]));
+            baseline.list(tops, |folder| !folder.starts_with(&home) || is_hidden(folder));
+        }
+        // The neighbours of a project that lies at the top are the whole system.
+        let parent = root.parent().filter(|parent| parent.parent().is_some());
+        baseline.list(Vec::from_iter(parent.map(Path::to_owned)), |it| !it.join(".git").exists());
+        Ok(baseline)
+    }
+
+    fn role(&self, path: &Path) -> Role {
+        match (self.classify)(path, &View::default()) {
+            Role::Cache => Role::State,
+            role => role,
+        }
+    }
+
+    fn list(&mut self, tops: Vec<PathBuf>, may_enter: impl Fn(&Path) -> bool) {
+        let mut pending = VecDeque::from(tops);
+        let mut listed = 0;
+        while let Some(folder) = pending.pop_front().filter(|_| listed < MAX_LISTED_ENTRIES) {
+            let is_wanted = folder != self.root
+                && folder != self.backup.path()
+                && files::is_folder(&folder)
+                && self.role(&folder) == Role::State;
+            if !is_wanted {
+                continue;
+            }
+            let found = fs::read_dir(&folder).into_iter().flatten().flatten();
+            let found = Vec::from_iter(found.take(MAX_LISTED_ENTRIES + 1));
+            listed += found.len() + 1;
+            if found.len() <= MAX_LISTED_ENTRIES {
+                let folders = found.iter().filter(|it| it.file_type().is_ok_and(|it| it.is_dir()));
+                let mut folders = Vec::from_iter(folders.map(fs::DirEntry::path));
+                folders.retain(|folder| !self.mount_points.contains(folder));
+                folders.sort();
+                pending.extend(folders.into_iter().filter(|folder| may_enter(folder)));
+                self.listings.insert(folder, found.iter().map(fs::DirEntry::path).collect());
+            }
+        }
+    }
+
+    /// The smallest first. A folder is saved whole or not at all, since its files may belong together.
+    fn save(&mut self, unversioned: &[PathBuf]) {
+        let mut groups = Vec::from_iter(unversioned.iter().filter_map(|top| self.state_files(top)));
+        let size =
+            |group: &[(PathBuf, fs::Metadata)]| group.iter().map(|it| it.1.len()).sum::<u64>();
+        groups.sort_by_cached_key(|group| size(group));
+        let mut bytes = 0;
+        for group in groups {
+            if self.saved.len() + group.len() > MAX_SAVED_FILES {
+                continue;
+            }
+            bytes += size(&group);
+            if bytes > MAX_SAVED_BYTES {
+                break;
+            }
+            for (path, metadata) in group {
+                // A file that cannot be read is of no use to a test either.
+                if copy_into(&path, &self.root, self.backup.path()).is_ok() {
+                    self.saved.push((path, Stamp::of(&metadata)));
+                }
+            }
+        }
+    }
+
+    /// `None` if the walk did not get through the folder, or if there are too many.
+    fn state_files(&self, top: &Path) -> Option<Vec<(PathBuf, fs::Metadata)>> {
+        let mut pending = vec![top];
+        let mut found = Vec::new();
+        while let Some(path) = pending.pop() {
+            let metadata = path.symlink_metadata().ok()?;
+            if !matches!(self.role(path), Role::State | Role::LockFile) {
+                continue;
+            }
+            if metadata.is_dir() {
+                pending.extend(self.listings.get(path)?.iter().map(PathBuf::as_path));
+            } else if found.len() == MAX_SAVED_FILES {
+                return None;
+            } else {
+                found.push((path.to_owned(), metadata));
+            }
+        }
+        Some(found)
+    }
+
+    /// To be called once the user's command has run, with the unversioned files as they are then.
+    pub fn settle(self, unversioned: &[PathBuf]) -> io::Result<InitialState> {
+        let mut supplied = BTreeSet::new();
+        let mut hidden = BTreeSet::new();
+        for top in unversioned.iter().map(|path| self.root.join(path)) {
+            let is_new = !self.unversioned.contains(&top);
+            let is_bytecode = matches!(self.role(&top), Role::Bytecode { .. });
+            let mut within = Vec::new();
+            if !is_bytecode && (!is_new || self.keeps_any_of(&top, &mut within)) {
+                hidden.extend(within);
+                supplied.insert(top);
+            }
+        }
+        for (folder, before) in &self.listings {
+            for path in entries(folder).into_iter().filter(|path| !before.contains(path)) {
+                let mut within = Vec::new();
+                if self.keeps_any_of(&path, &mut within) {
+                    hidden.extend(within);
+                } else {
+                    hidden.insert(path);
+                }
+            }
+        }
+        let restored = Arc::new(ScratchDir::new()?);
+        let first_run = self.began..=restored.path().metadata()?.modified()?;
+        for (path, _) in self.saved.iter().filter(|it| Stamp::at(&it.0) != Some(it.1)) {
+            let copy = rebased(path, &self.root, self.backup.path());
+            copy_into(&copy, self.backup.path(), restored.path())?;
+        }
+        let listed = self.listings.into_values().flatten().chain(self.unversioned);
+        let is_input = |path: &PathBuf| {
+            let file =
+                path.metadata().ok().filter(|file| path.starts_with(&self.root) && file.is_file());
+            file.and_then(|file| file.modified().ok()).is_some_and(|time| time <= self.began)
+        };
+        let inputs = listed.filter(is_input).collect();
+        Ok(InitialState {
+            root: self.root,
+            classify: self.classify,
+            supplied,
+            hidden,
+            inputs,
+            restored,
+            first_run,
+        })
+    }
+
+    /// Whether something new is, or holds, packages or a build. If so, the rest of it is `hidden`.
+    fn keeps_any_of(&self, path: &Path, hidden: &mut Vec<PathBuf>) -> bool {
+        match self.role(path) {
+            Role::State if files::is_folder(path) => {}
+            Role::State | Role::Cache | Role::Bytecode { .. } => return false,
+            // Elsewhere, a single library may be part of a download whose other files would be hidden.
+            Role::BuildOutput { .. }
+                if !path.starts_with(&self.root) && !files::is_folder(path) =>
+            {
+                return false;
+            }
+            // A new lock file names the packages that were installed.
+            Role::LockFile | Role::Packages { .. } | Role::BuildOutput { .. } => return true,
+        }
+        let mut within = Vec::new();
+        let mut keeps_any = false;
+        for entry in entries(path) {
+            if self.keeps_any_of(&entry, &mut within) {
+                keeps_any = true;
+            } else {
+                within.push(entry);
+            }
+        }
+        hidden.extend(within.into_iter().filter(|_| keeps_any));
+        keeps_any
+    }
+}
+
+fn copy_into(file: &Path, from: &Path, to: &Path) -> io::Result<()> {
+    let copy = rebased(file, from, to);
+    fs::create_dir_all(copy.parent().unwrap_or(to))?;
+    files::copy(file, &copy)
+}

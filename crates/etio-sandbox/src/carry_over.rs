@@ -1,0 +1,170 @@
+//! Which changes of one trial the next one sees: build output, and what a set-up installed.
+
+use std::collections::{HashMap, HashSet};
+use std::fs::{self, Metadata};
+use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use crate::files::{self, Stamp, entries, rebased};
+use crate::{Classifier, Role, View};
+
+/// A folder that takes the writes of confined commands.
+pub(crate) struct Changes<'a> {
+    /// Where the files are stored.
+    pub(crate) stored: &'a Path,
+    /// Where commands see them.
+    pub(crate) shown: &'a Path,
+    pub(crate) view: &'a View,
+    /// The project's root in the view, and the tree under trial.
+    pub(crate) root: &'a Path,
+    pub(crate) tree: &'a Path,
+    pub(crate) classify: Classifier,
+    /// Whether the sandbox itself put a file there, and it is still right.
+    pub(crate) is_pristine: &'a dyn Fn(&Path, &Metadata) -> bool,
+}
+
+/// What set-ups made, by the paths where it is stored.
+#[derive(Default)]
+pub(crate) struct Installed {
+    files: HashMap<PathBuf, Stamp>,
+    /// With their inodes.
+    folders: HashMap<PathBuf, u64>,
+}
+
+impl Installed {
+    pub(crate) fn holds(&self, stored: &Path, metadata: &Metadata) -> bool {
+        if metadata.is_dir() {
+            self.folders.get(stored) == Some(&metadata.ino())
+        } else if files::is_whiteout(metadata) {
+            // All of them are links to one inode, whose time changes with each.
+            self.files.contains_key(stored)
+        } else {
+            self.files.get(stored) == Some(&Stamp::of(metadata))
+        }
+    }
+}
+
+/// What a walk over the changes found.
+#[derive(Default)]
+struct Survey {
+    discarded: Vec<PathBuf>,
+    /// The innermost first. They go if they are left empty.
+    folders: Vec<PathBuf>,
+    /// All files that a command wrote or deleted, by their paths in the view.
+    changed: HashSet<PathBuf>,
+    /// Each stored file with the path of its source in the view.
+    bytecode: Vec<(PathBuf, PathBuf)>,
+}
+
+impl Changes<'_> {
+    /// The file of the tree under trial that a stored file stands in front of.
+    fn versioned(&self, shown: &Path) -> Option<Metadata> {
+        self.tree.join(shown.strip_prefix(self.root).ok()?).symlink_metadata().ok()
+    }
+
+    /// The project may itself lie in a build folder, which then must not be kept whole.
+    fn role(&self, shown: &Path) -> Role {
+        if self.root.starts_with(shown) { Role::State } else { (self.classify)(shown, self.view) }
+    }
+
+    /// Notes what is there now as the work of a set-up. In the project only packages count, since
+    /// anything else may have been made of files that the next revision lacks.
+    pub(crate) fn install(&self, installed: &mut Installed) {
+        let mut pending = Vec::from_iter(entries(self.stored).into_iter().map(|it| (it, false)));
+        while let Some((stored, is_in_packages)) = pending.pop() {
+            let Ok(metadata) = stored.symlink_metadata() else { continue };
+            let shown = rebased(&stored, self.stored, self.shown);
+            let is_versioned = self.versioned(&shown).is_some();
+            let has_role = metadata.is_dir() && !is_in_packages && !is_versioned;
+            let role = if has_role { self.role(&shown) } else { Role::State };
+            let is_in_packages = matches!(role, Role::Packages { .. })
+                || is_in_packages && !Role::is_cache(&shown, self.classify, self.view);
+            let counts = !is_versioned && (is_in_packages || !shown.starts_with(self.root));
+            if metadata.is_dir() {
+                if !matches!(role, Role::BuildOutput { .. }) {
+                    pending.extend(entries(&stored).into_iter().map(|it| (it, is_in_packages)));
+                }
+                installed.folders.extend(counts.then_some((stored, metadata.ino())));
+            } else if counts && !(self.is_pristine)(&stored, &metadata) {
+                installed.files.insert(stored, Stamp::of(&metadata));
+            }
+        }
+    }
+
+    /// Removes all that does not carry over. It gives the files of the tree that had been changed.
+    pub(crate) fn discard(&self, installed: &Installed) -> io::Result<Vec<PathBuf>> {
+        // Nothing is removed during the walk, since a role may depend on the files nearby.
+        let mut survey = Survey::default();
+        files::unlock(self.stored, &self.stored.symlink_metadata()?)?;
+        self.survey(self.stored, false, installed, &mut survey)?;
+        for (stored, source) in &survey.bytecode {
+            if survey.changed.contains(source) || !self.is_older(source, stored) {
+                files::remove(stored)?;
+            }
+        }
+        survey.discarded.iter().try_for_each(|stored| files::remove(stored))?;
+        for folder in &survey.folders {
+            let _: io::Result<()> = fs::remove_dir(folder);
+        }
+        let changed = survey.changed.iter().filter(|shown| self.versioned(shown).is_some());
+        Ok(changed.map(|shown| rebased(shown, self.root, self.tree)).collect())
+    }
+
+    /// In a folder of packages, a file that looks like build output is part of a package.
+    fn survey(
+        &self,
+        folder: &Path,
+        is_in_packages: bool,
+        installed: &Installed,
+        survey: &mut Survey,
+    ) -> io::Result<()> {
+        for stored in entries(folder) {
+            let metadata = stored.symlink_metadata()?;
+            if !metadata.is_dir() && (self.is_pristine)(&stored, &metadata) {
+                continue;
+            }
+            let shown = rebased(&stored, self.stored, self.shown);
+            let versioned = self.versioned(&shown);
+            let is_installed = versioned.is_none() && installed.holds(&stored, &metadata);
+            // Outside the project, a single library is one that a test has installed.
+            let may_be_built =
+                metadata.is_dir() || shown.starts_with(self.root) && !files::is_whiteout(&metadata);
+            let has_role = may_be_built && !is_in_packages && versioned.is_none();
+            let role = if has_role { self.role(&shown) } else { Role::State };
+            if matches!(role, Role::BuildOutput { .. }) {
+                continue;
+            }
+            let replaces_original = versioned.is_some_and(|it| !it.is_dir()) || is_opaque(&stored);
+            if metadata.is_dir() && (is_installed || !replaces_original) {
+                files::unlock(&stored, &metadata)?;
+                let is_in_packages = is_in_packages || matches!(role, Role::Packages { .. });
+                self.survey(&stored, is_in_packages, installed, survey)?;
+                survey.folders.extend((!is_installed).then_some(stored));
+                continue;
+            }
+            match role {
+                Role::Bytecode { source: Some(source) } if !metadata.is_dir() => {
+                    survey.bytecode.push((stored, source));
+                }
+                Role::State | Role::Packages { .. } if is_installed => {}
+                _ => survey.discarded.push(stored),
+            }
+            survey.changed.insert(shown);
+        }
+        Ok(())
+    }
+
+    /// By the time of the last change to the inode, which no program can set back.
+    fn is_older(&self, source: &Path, stored: &Path) -> bool {
+        let changed = |path: &Path| path.metadata().ok().map(|it| (it.ctime(), it.ctime_nsec()));
+        let source = self.view.locate(source).and_then(|source| changed(&source));
+        source.is_some() && source < changed(stored)
+    }
+}
+
+/// How an overlay marks a folder that was deleted and made anew, so that the original does not show.
+fn is_opaque(folder: &Path) -> bool {
+    let mut value = [0];
+    rustix::fs::lgetxattr(folder, "user.overlay.opaque", &mut value).is_ok() && value == *b"y"
+}

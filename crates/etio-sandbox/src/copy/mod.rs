@@ -1,0 +1,184 @@
+//! The second tier: a copy of the tree at another path, under Landlock and seccomp.
+
+mod mirror;
+mod placement;
+
+use std::ffi::{OsStr, OsString};
+use std::os::fd::OwnedFd;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs, io};
+
+use etio_process::ScratchDir;
+use landlock::{
+    ABI, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetError,
+    Scope, path_beneath_rules,
+};
+
+use self::mirror::Mirror;
+pub(crate) use self::mirror::SharedMirror;
+use crate::arguments::replace_paths;
+use crate::files::{self, rebased};
+use crate::launch::{Confinement, Plan};
+use crate::machine::{DEVICES, SHARED_MEMORY};
+use crate::supervisor::{FileRules, Rules};
+use crate::{Access, Project, Sandbox, Tier};
+
+pub struct WorkingCopy {
+    mirror: SharedMirror,
+    /// Each real folder or program that commands must not use, with what takes its place.
+    substitutes: Vec<(PathBuf, PathBuf)>,
+    /// Whether there is a supervisor, which copies a file before a command writes to it.
+    copies_on_write: bool,
+    /// The entries of the real temporary folder that commands need.
+    temporary_inputs: Vec<PathBuf>,
+    folder: ScratchDir,
+}
+
+impl WorkingCopy {
+    pub(crate) fn new(sandbox: &Sandbox, project: Project) -> io::Result<Self> {
+        let folder = ScratchDir::new()?;
+        fs::create_dir(folder.path().join("private"))?;
+        let root = project.state.root.clone();
+        let temporary = env::temp_dir().canonicalize()?;
+        let temporary_inputs =
+            project.borrowed.iter().filter(|path| path.parent() == Some(&temporary));
+        let temporary_inputs = temporary_inputs.cloned().collect();
+        let mirror = Mirror::new(folder.path().join("root"), project, &sandbox.policy.writable)?;
+        let mut copy = Self {
+            mirror: SharedMirror::new(mirror),
+            substitutes: Vec::new(),
+            copies_on_write: sandbox.tier == Tier::Landlock,
+            temporary_inputs,
+            folder,
+        };
+        copy.substitute(&root, &copy.path_of(&root));
+        Ok(copy)
+    }
+
+    /// The place in the copy for an absolute path of the real machine.
+    pub fn path_of(&self, original: &Path) -> PathBuf {
+        rebased(original, Path::new("/"), &self.folder.path().join("root"))
+    }
+
+    /// A folder that commands may write to, and that is never reset.
+    pub fn private_folder(&self) -> PathBuf {
+        self.folder.path().join("private")
+    }
+
+    pub fn temporary_folder(&self) -> PathBuf {
+        self.folder.path().join("tmp")
+    }
+
+    /// From the next reset on, the copy has this content in place of a real file's.
+    pub fn replace_file(&mut self, original: &Path, content: Vec<u8>) {
+        self.mirror.lock().replace(original, content);
+    }
+
+    /// Commands get `substitute` wherever they name `original`, even as a program or on `PATH`.
+    pub fn substitute(&mut self, original: &Path, substitute: &Path) {
+        self.substitutes.insert(0, (original.to_owned(), substitute.to_owned()));
+    }
+
+    /// The text, with each path in it moved that has a substitute.
+    pub fn with_substitutes(&self, text: &OsStr) -> OsString {
+        replace_paths(text, |path| self.substitute_for(path))
+    }
+
+    fn substitute_for(&self, path: &Path) -> Option<PathBuf> {
+        let (original, substitute) = self.substitutes.iter().find(|it| path.starts_with(&it.0))?;
+        // By its bytes, so that a slash at the end stays.
+        let rest = path.as_os_str().as_bytes().strip_prefix(original.as_os_str().as_bytes())?;
+        Some(OsStr::from_bytes(&[substitute.as_os_str().as_bytes(), rest].concat()).into())
+    }
+
+    /// Also moves the paths that a command may write to, such as a report's or the home folder's.
+    fn with_writable_paths(&self, text: &OsStr) -> OsString {
+        replace_paths(text, |path| {
+            let nearest = path.ancestors().take(2).find(|it| it.exists())?;
+            let is_program =
+                path.is_file() && rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok();
+            let may_change = self.copies_on_write
+                && nearest.parent().is_some()
+                && !path.starts_with(self.folder.path())
+                && (nearest.is_dir() || nearest.is_file())
+                && files::is_writable(nearest)
+                && !is_program;
+            Some(self.path_of(path)).filter(|_| may_change)
+        })
+    }
+
+    pub(crate) fn command(&self, words: &[impl AsRef<OsStr>], folder: &Path) -> Command {
+        let moved = |text: &OsStr| self.with_writable_paths(&self.with_substitutes(text));
+        let mut command = Command::new(self.with_substitutes(words[0].as_ref()));
+        command.args(words[1..].iter().map(|word| moved(word.as_ref())));
+        for (name, value) in env::vars_os() {
+            let is_search_path = name.as_bytes().ends_with(b"PATH") && !Path::new(&value).is_file();
+            command.env(
+                name,
+                if is_search_path { self.with_substitutes(&value) } else { moved(&value) },
+            );
+        }
+        let folder = self.path_of(folder);
+        make_folder(&folder, self.folder.path());
+        command.env("TMPDIR", self.temporary_folder()).env("PWD", &folder).current_dir(folder);
+        command
+    }
+
+    pub(crate) fn reset(&mut self) -> io::Result<()> {
+        files::remove(&self.temporary_folder())?;
+        fs::create_dir(self.temporary_folder())?;
+        for input in &self.temporary_inputs {
+            let link = self.temporary_folder().join(input.file_name().unwrap_or_default());
+            std::os::unix::fs::symlink(self.path_of(input), link)?;
+        }
+        self.mirror.lock().reset()
+    }
+
+    pub(crate) fn keep_changes(&mut self) {
+        self.mirror.lock().keep_changes();
+    }
+}
+
+/// An older revision may lack the working folder. If it cannot be made, starting the command says so.
+fn make_folder(folder: &Path, top: &Path) {
+    if !folder.ancestors().take_while(|&it| it != top).any(Path::is_symlink) {
+        let _: io::Result<()> = fs::create_dir_all(folder);
+    }
+}
+
+pub(crate) fn plan(
+    sandbox: &Sandbox,
+    copy: Option<&WorkingCopy>,
+    access: Access,
+) -> io::Result<Plan> {
+    let (mut shared, network) = (access.shared_folders(), sandbox.network(access.network));
+    shared.extend(copy.map(|copy| copy.folder.path().to_owned()));
+    let writable = [&shared[..], &sandbox.policy.writable].concat();
+    let ruleset = ruleset(&writable).ok().flatten();
+    let ruleset =
+        ruleset.ok_or_else(|| io::Error::other("the kernel lacks it, or is older than 5.19"))?;
+    let files = FileRules::Paths { writable, mirror: copy.map(|copy| copy.mirror.clone()) };
+    Ok(Plan {
+        confinement: Confinement::Landlock(ruleset),
+        rules: Rules { files, network, shared, notes_reads: false, watched: Vec::new() },
+    })
+}
+
+/// What only newer kernels can forbid is left to the supervisor on the others.
+fn ruleset(writable: &[PathBuf]) -> Result<Option<OwnedFd>, RulesetError> {
+    let writes = AccessFs::from_write(ABI::V3);
+    let terminals = ["/dev/ptmx", "/dev/pts"];
+    let ruleset = Ruleset::default()
+        .set_compatibility(CompatLevel::HardRequirement)
+        .handle_access(AccessFs::from_write(ABI::V2))?
+        .set_compatibility(CompatLevel::BestEffort)
+        .handle_access(writes)?
+        .scope(Scope::Signal)?
+        .create()?
+        .add_rules(path_beneath_rules(writable, writes))?
+        .add_rules(path_beneath_rules([SHARED_MEMORY], writes))?
+        .add_rules(path_beneath_rules(DEVICES.iter().chain(&terminals), AccessFs::WriteFile))?;
+    Ok(ruleset.into())
+}

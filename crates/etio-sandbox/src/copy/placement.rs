@@ -1,0 +1,124 @@
+//! Whether the copy gets a real file as a copy, as a link, or not at all. Paths are the real ones.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+
+use crate::files::{self, entries};
+use crate::{Project, Refusal, Role, View};
+
+/// An unversioned folder beyond either limit is linked, unless it holds packages.
+const MAX_COPIED_BYTES: u64 = 256 << 20;
+const MAX_COPIED_FILES: usize = 10_000;
+
+pub(crate) struct Placement {
+    pub(super) project: Project,
+    /// What commands may really change, and so must stay a link.
+    writable: BTreeSet<PathBuf>,
+    is_too_large: HashMap<PathBuf, bool>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Method {
+    Link,
+    Copy,
+    /// A copy of all that is in it, whatever its role.
+    CopyWhole,
+    Omit,
+}
+
+impl Placement {
+    pub(super) fn new(project: Project, writable: &[PathBuf]) -> Self {
+        Self { project, writable: writable.iter().cloned().collect(), is_too_large: HashMap::new() }
+    }
+
+    pub(super) fn root(&self) -> &Path {
+        &self.project.state.root
+    }
+
+    /// Whether what a set-up does to this path holds for later trials.
+    pub(super) fn can_be_installed(&self, path: &Path) -> bool {
+        let role =
+            || Role::inherited(path, self.root(), self.project.state.classify, &View::default());
+        !self.is_versioned(path)
+            && (!path.starts_with(self.root()) || matches!(role(), Role::Packages { .. }))
+    }
+
+    fn role(&self, path: &Path) -> Role {
+        (self.project.state.classify)(path, &View::default())
+    }
+
+    pub(crate) fn is_bytecode(&self, path: &Path) -> bool {
+        matches!(self.role(path), Role::Bytecode { .. })
+    }
+
+    /// The real project has today's sources and today's build. Its other files are those of the copy.
+    /// A real file that the initial state hides cannot be made to vanish.
+    pub(crate) fn refusal_to_read(&self, path: &Path) -> Option<Refusal> {
+        let state = &self.project.state;
+        let is_in_project = path.starts_with(self.root());
+        if !(is_in_project || state.hides(path))
+            || !files::exists(path)
+            || self.is_really_writable(path)
+        {
+            return None;
+        } else if !is_in_project {
+            return Some(Refusal::EarlierState(path.to_owned()));
+        }
+        let role = Role::inherited(path, self.root(), state.classify, &View::default());
+        let is_supplied = state.supplies(path) && !matches!(role, Role::BuildOutput { .. });
+        let is_borrowed = self.project.borrowed.iter().any(|folder| path.starts_with(folder));
+        (!is_supplied && !is_borrowed).then(|| Refusal::Read(path.to_owned()))
+    }
+
+    pub(super) fn is_really_writable(&self, path: &Path) -> bool {
+        path.ancestors().any(|it| self.writable.contains(it))
+            && !self.root().starts_with(path)
+            && !self.is_versioned(path)
+            && (!path.starts_with(self.root()) || self.project.state.supplies(path))
+    }
+
+    pub(super) fn is_versioned(&self, path: &Path) -> bool {
+        path.strip_prefix(self.root())
+            .is_ok_and(|inner| files::exists(&self.project.tree.join(inner)))
+    }
+
+    pub(super) fn method(&mut self, path: &Path, inherited: Method) -> Method {
+        if self.is_really_writable(path) {
+            return Method::Link;
+        } else if self.is_versioned(path) {
+            return Method::Copy;
+        } else if inherited == Method::CopyWhole || self.root().starts_with(path) {
+            return inherited;
+        }
+        // A build beside the project is one of the project.
+        let is_near = path.starts_with(self.root()) || path.parent() == self.root().parent();
+        match is_near.then(|| self.role(path)) {
+            Some(Role::BuildOutput { is_relocatable: false }) => Method::Omit,
+            _ if inherited == Method::Link => Method::Link,
+            Some(Role::Packages { is_relocatable: true }) => Method::CopyWhole,
+            Some(Role::Packages { is_relocatable: false }) => Method::Link,
+            _ if self.project.state.supplied.contains(path) && self.is_too_large(path) => {
+                Method::Link
+            }
+            _ => Method::Copy,
+        }
+    }
+
+    fn is_too_large(&mut self, top: &Path) -> bool {
+        if !self.is_too_large.contains_key(top) {
+            let (mut pending, mut count, mut bytes) = (vec![top.to_owned()], 0, 0);
+            while let Some(path) = pending.pop().filter(|_| count <= MAX_COPIED_FILES) {
+                let Ok(metadata) = path.symlink_metadata() else { continue };
+                if !metadata.is_dir() {
+                    count += 1;
+                    bytes += metadata.len();
+                } else if self.role(&path) == Role::State {
+                    pending.extend(entries(&path));
+                }
+            }
+            self.is_too_large
+                .insert(top.to_owned(), count > MAX_COPIED_FILES || bytes > MAX_COPIED_BYTES);
+        }
+        self.is_too_large[top]
+    }
+}

@@ -1,0 +1,166 @@
+//! Operations on files that never follow a link in the last component.
+
+use std::collections::BTreeSet;
+use std::ffi::CString;
+use std::fs::{self, Metadata, Permissions};
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{FileTypeExt, MetadataExt, PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+
+use rustix::fs::Access;
+
+const MAX_LINKS: usize = 40;
+
+/// Changes whenever a file's content or mode does, and when it is replaced.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Stamp {
+    inode: u64,
+    size: u64,
+    changed: (i64, i64),
+}
+
+impl Stamp {
+    pub(crate) fn of(metadata: &Metadata) -> Self {
+        let changed = (metadata.ctime(), metadata.ctime_nsec());
+        Self { inode: metadata.ino(), size: metadata.len(), changed }
+    }
+
+    /// An overlay gives a file another inode, and leaves its times.
+    pub(crate) fn has_same_time_as(self, other: Self) -> bool {
+        self.changed == other.changed
+    }
+
+    pub(crate) fn at(path: &Path) -> Option<Self> {
+        path.symlink_metadata().ok().as_ref().map(Self::of)
+    }
+}
+
+pub(crate) fn exists(path: &Path) -> bool {
+    path.symlink_metadata().is_ok()
+}
+
+pub(crate) fn is_folder(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir())
+}
+
+pub(crate) fn is_writable(path: &Path) -> bool {
+    rustix::fs::access(path, Access::WRITE_OK).is_ok()
+}
+
+/// How an overlay marks a file as deleted.
+pub(crate) fn is_whiteout(metadata: &Metadata) -> bool {
+    metadata.file_type().is_char_device() && metadata.rdev() == 0
+}
+
+/// The paths in a folder, in order. One that cannot be read has none.
+pub(crate) fn entries(folder: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut paths = Vec::from_iter(entries.map(|entry| entry.path()));
+    paths.sort();
+    paths
+}
+
+/// Where `path` lies in a tree at `new`, given that it lies in the tree at `old`.
+pub(crate) fn rebased(path: &Path, old: &Path, new: &Path) -> PathBuf {
+    let inner = path.strip_prefix(old).unwrap_or(path);
+    new.components().chain(inner.components()).collect()
+}
+
+/// Lets the owner list and change a folder, which a test may have locked.
+pub(crate) fn unlock(folder: &Path, metadata: &Metadata) -> io::Result<()> {
+    if metadata.mode() & 0o700 == 0o700 {
+        return Ok(());
+    }
+    fs::set_permissions(folder, Permissions::from_mode(metadata.mode() | 0o700))
+}
+
+/// Removes a file or a whole folder. It is no error if there is none.
+pub(crate) fn remove(path: &Path) -> io::Result<()> {
+    let Ok(metadata) = path.symlink_metadata() else { return Ok(()) };
+    if !metadata.is_dir() {
+        return fs::remove_file(path);
+    }
+    unlock(path, &metadata)?;
+    entries(path).iter().try_for_each(|entry| remove(entry))?;
+    fs::remove_dir(path)
+}
+
+/// Copies a file, a link or a whole folder, with modes and times. `to` must not exist.
+pub(crate) fn copy(from: &Path, to: &Path) -> io::Result<()> {
+    let metadata = from.symlink_metadata()?;
+    if metadata.is_symlink() {
+        symlink(fs::read_link(from)?, to)
+    } else if metadata.is_file() {
+        etio_process::copy_with_time(from, to)
+    } else if metadata.is_dir() {
+        fs::create_dir(to)?;
+        entries(from).iter().try_for_each(|entry| copy(entry, &rebased(entry, from, to)))?;
+        fs::set_permissions(to, metadata.permissions())
+    } else {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+}
+
+/// An absolute path without dots and links, where `read_link` tells what is a link. Unlike with
+/// `canonicalize`, the path need not exist. `None` if the links go round in a circle.
+pub(crate) fn resolve(
+    path: &Path,
+    follows_last_link: bool,
+    mut read_link: impl FnMut(&Path) -> Option<PathBuf>,
+) -> Option<PathBuf> {
+    let reversed = |path: &Path| Vec::from_iter(path.iter().rev().map(ToOwned::to_owned));
+    let mut pending = reversed(path);
+    let mut resolved = PathBuf::from("/");
+    let mut links = 0;
+    while let Some(name) = pending.pop() {
+        if name == ".." {
+            resolved.pop();
+        } else if name != "." {
+            // The root, as the first component of an absolute link, replaces all before it.
+            resolved.push(&name);
+            let may_follow = name != "/" && (follows_last_link || !pending.is_empty());
+            if let Some(target) = may_follow.then(|| read_link(&resolved)).flatten() {
+                links += 1;
+                if links > MAX_LINKS {
+                    return None;
+                }
+                resolved.pop();
+                pending.extend(reversed(&target));
+            }
+        }
+    }
+    Some(resolved)
+}
+
+/// Whether one of the paths is this one, or lies within it.
+pub(crate) fn leads_to_any(path: &Path, paths: &BTreeSet<PathBuf>) -> bool {
+    paths.range(path.to_owned()..).next().is_some_and(|next| next.starts_with(path))
+}
+
+pub(crate) fn c_string(path: &Path) -> io::Result<CString> {
+    Ok(CString::new(path.as_os_str().as_bytes())?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn links_are_resolved_before_the_dots_that_follow_them() {
+        let links = [("/a/up", "../b/c"), ("/b/root", "/a"), ("/loop", "loop")];
+        let read_link = |path: &Path| {
+            links.iter().find(|link| Path::new(link.0) == path).map(|link| link.1.into())
+        };
+        for (path, follows_last_link, expected) in [
+            ("/a/./up/../x", true, Some("/b/x")),
+            ("/b/root/up", true, Some("/b/c")),
+            ("/b/root/up", false, Some("/a/up")),
+            ("/../a", true, Some("/a")),
+            ("/loop/x", false, None),
+        ] {
+            let resolved = resolve(path.as_ref(), follows_last_link, read_link);
+            assert_eq!(resolved, expected.map(PathBuf::from), "{path}");
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! Runs a command on a given tree so that nothing outside changes. It knows no runtime.
+//!
+//! [`Sandbox::detect`] finds the best [`Tier`] that the machine allows. A [`Baseline`] notes the
+//! user's files before their own command runs, and becomes the [`InitialState`] of every trial. A
+//! [`Workspace`] shows a tree over that state, and confines the commands that run on it. Each
+//! [`Launch`] tells what was refused.
+//!
+//! The sandbox guards against accidents, such as an old revision that empties a database. It is not
+//! built to hold a program that was written to escape.
+//!
+//! ```
+//! use std::process::Command;
+//!
+//! let folder = etio_process::ScratchDir::new()?;
+//! let mut touch = Command::new("touch");
+//! touch.arg(folder.path().join("file"));
+//! let sandbox = etio_sandbox::Sandbox::detect(Default::default())?;
+//! let launch = sandbox.confine(&mut touch, &[])?;
+//! launch.spawn(touch)?.wait(&etio_core::Unwatched)?;
+//! assert!(!folder.path().join("file").exists());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod arguments;
+mod baseline;
+mod carry_over;
+mod copy;
+mod files;
+mod initial_state;
+mod launch;
+mod machine;
+mod observed;
+mod overlay;
+mod role;
+mod sandbox;
+mod supervisor;
+mod view;
+mod workspace;
+
+pub use baseline::Baseline;
+pub use copy::WorkingCopy;
+pub use initial_state::InitialState;
+pub use launch::Launch;
+pub use observed::{Observed, Refusal};
+pub use role::{Classifier, Role};
+pub use sandbox::{Network, Policy, Sandbox, Tier, Unavailable};
+pub use view::View;
+pub use workspace::{Access, Project, Workspace};

@@ -1,0 +1,53 @@
+//! Layers that hide real files. An overlay takes a device with the number 0 for a deleted file.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::{fs, io};
+
+use rustix::fs::{CWD, FileType, Mode, mknodat};
+
+use crate::Project;
+use crate::files::{self, entries, leads_to_any, rebased};
+
+/// Hides all of the real project but its unversioned files and the folders that it lends. It is done
+/// for each trial, since the user may go on adding files.
+pub(super) fn hide_versioned_files(project: &Project, layer: &Path) -> io::Result<()> {
+    let state = &project.state;
+    let borrowed = BTreeSet::from_iter(project.borrowed.iter().cloned());
+    let mut pending = vec![state.root.clone()];
+    while let Some(folder) = pending.pop() {
+        for path in entries(&folder) {
+            if state.supplied.contains(&path) || borrowed.contains(&path) {
+                continue;
+            }
+            if leads_to_any(&path, &state.supplied) || leads_to_any(&path, &borrowed) {
+                pending.push(path);
+            } else {
+                hide(&path, &state.root, layer)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Hides `path`, which lies below `top`, in a layer over `top`. What the layer has there stays.
+pub(super) fn hide(path: &Path, top: &Path, layer: &Path) -> io::Result<()> {
+    let folders = Vec::from_iter(path.ancestors().skip(1).take_while(|&folder| folder != top));
+    for folder in folders.into_iter().rev() {
+        let copy = rebased(folder, top, layer);
+        match (copy.symlink_metadata(), folder.metadata()) {
+            (Ok(metadata), _) if metadata.is_dir() => {}
+            (Err(_), Ok(original)) => {
+                fs::create_dir(&copy)?;
+                fs::set_permissions(&copy, original.permissions())?;
+                files::unlock(&copy, &original)?;
+            }
+            _ => return Ok(()),
+        }
+    }
+    let whiteout = rebased(path, top, layer);
+    match mknodat(CWD, &whiteout, FileType::CharacterDevice, Mode::empty(), 0) {
+        Err(rustix::io::Errno::EXIST) => Ok(()),
+        result => Ok(result?),
+    }
+}

@@ -1,0 +1,286 @@
+//! Which files a command may change, and which it may read.
+
+use std::collections::BTreeSet;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use rustix::fs::StatVfsMountFlags;
+use rustix::io::Errno;
+use rustix::process::geteuid;
+
+use super::calls::{ATTRIBUTE_REQUESTS, Call, Effect, PathArgument, WRITE_FLAGS};
+use super::request::{Reply, Request, Target};
+use super::{Decision, Denial, moves};
+use crate::copy::SharedMirror;
+use crate::machine::{DEVICES, SHARED_MEMORY, can_copy_up};
+use crate::{Refusal, files};
+
+pub(crate) enum FileRules {
+    /// The mounts of the command's namespace say what can be written.
+    Mounts,
+    /// It sees the real machine, and may change only what lies at or below these paths.
+    Paths { writable: Vec<PathBuf>, mirror: Option<SharedMirror> },
+}
+
+pub(super) struct FileGuard {
+    rules: FileRules,
+    /// The entries of the machine's shared memory that the command has created.
+    shared_memory: BTreeSet<PathBuf>,
+}
+
+impl Drop for FileGuard {
+    fn drop(&mut self) {
+        for path in &self.shared_memory {
+            let _: std::io::Result<()> = files::remove(path);
+        }
+    }
+}
+
+impl FileGuard {
+    pub(super) fn new(rules: FileRules) -> Self {
+        Self { rules, shared_memory: BTreeSet::new() }
+    }
+
+    fn mirror(&self) -> Option<&SharedMirror> {
+        match &self.rules {
+            FileRules::Paths { mirror, .. } => mirror.as_ref(),
+            FileRules::Mounts => None,
+        }
+    }
+
+    /// Whether the mounts or Landlock would refuse the call by themselves, where it must be refused.
+    pub(super) fn is_enforced_by_kernel(&self, call: Call) -> bool {
+        match call {
+            Call::Write(_, Effect::ChangeMetadata) => matches!(self.rules, FileRules::Mounts),
+            Call::Write(..) | Call::Rename { .. } | Call::Link { .. } | Call::Bind => true,
+            _ => call.file_sought().is_some(),
+        }
+    }
+
+    /// Gives the file's real path if it keeps what it holds.
+    pub(super) fn open(
+        &mut self,
+        request: &Request,
+        file: PathArgument,
+        flags: i32,
+    ) -> Result<Option<PathBuf>, Denial> {
+        let has = |wanted| flags & wanted == wanted;
+        if has(libc::O_NOFOLLOW) {
+            self.inspect(request, file.without_following());
+        }
+        if has(libc::O_PATH) {
+            return Ok(None);
+        }
+        if flags as u32 & WRITE_FLAGS == 0 {
+            let path = self.read(request, file)?;
+            if let Some((mirror, folder)) =
+                self.mirror().zip(path.as_ref()).filter(|_| has(libc::O_DIRECTORY))
+            {
+                mirror.lock().replace_links_in(folder);
+            }
+            return Ok(path);
+        }
+        let is_exclusive = has(libc::O_CREAT | libc::O_EXCL);
+        let target = request.target(file)?.map(|target| Target {
+            follows_last_link: !is_exclusive && !has(libc::O_NOFOLLOW),
+            ..target
+        });
+        let effect = match has(libc::O_CREAT) {
+            true if is_exclusive => Effect::Create,
+            true => Effect::CreateOrModify,
+            false => Effect::Modify,
+        };
+        Ok(self.check(request, target, effect)?.filter(|_| !is_exclusive && !has(libc::O_TRUNC)))
+    }
+
+    /// Gives the file's real path. A copy must not use the user's tree, where the code is today's.
+    pub(super) fn read(
+        &self,
+        request: &Request,
+        file: PathArgument,
+    ) -> Result<Option<PathBuf>, Denial> {
+        // Reading does no harm, so a call that cannot be understood is left to the kernel.
+        let target = request.target(file).ok().flatten();
+        let Some(path) = target.and_then(|it| request.resolve(&it, |_| {}).ok()) else {
+            return Ok(None);
+        };
+        if let Some(refusal) =
+            self.mirror().and_then(|mirror| mirror.lock().placement.refusal_to_read(&path))
+        {
+            return Err(Denial(Errno::ACCESS, Some(refusal)));
+        }
+        Ok(files::exists(&request.outside_path(&path)).then_some(path))
+    }
+
+    /// A working folder that was reached through a link of the mirror would be the real one.
+    pub(super) fn enter(&self, request: &Request, folder: PathArgument) -> Decision {
+        if let Ok(Some(target)) = request.target(folder) {
+            self.copy_up(request, &target)?;
+        }
+        Ok(Reply::Continue)
+    }
+
+    /// A program must not find a link where the real machine has a file or a folder.
+    pub(super) fn inspect(&self, request: &Request, file: PathArgument) -> Reply {
+        if let (Some(mirror), Ok(Some(target))) = (self.mirror(), request.target(file))
+            && !target.follows_last_link
+        {
+            mirror.lock().replace_link(&target.path);
+        }
+        Reply::Continue
+    }
+
+    /// The mirror's links that a command has seen, because they could not be replaced.
+    pub(super) fn take_exposed_links(&self) -> Vec<Refusal> {
+        let paths = self.mirror().map(|mirror| std::mem::take(&mut mirror.lock().exposed_links));
+        paths.into_iter().flatten().map(Refusal::Copy).collect()
+    }
+
+    pub(super) fn ioctl(&mut self, request: &Request) -> Decision {
+        if !ATTRIBUTE_REQUESTS.contains(&(request.argument(1) as u32)) {
+            return Err(Errno::PERM.into());
+        }
+        let path = request.absolute(Path::new(""), Some(request.integer(0)))?;
+        self.write(
+            request,
+            path.map(|path| Target { path, follows_last_link: false }),
+            Effect::ChangeMetadata,
+        )
+    }
+
+    pub(super) fn link(
+        &mut self,
+        request: &Request,
+        from: PathArgument,
+        to: PathArgument,
+    ) -> Decision {
+        // The kernel refuses a hard link that would make a file writable.
+        if let Some(source) = request.target(from)? {
+            self.copy_up(request, &source)?;
+        }
+        self.write(request, request.target(to)?, Effect::Create)
+    }
+
+    pub(super) fn rename(
+        &mut self,
+        request: &Request,
+        from: PathArgument,
+        to: PathArgument,
+        flags: i32,
+    ) -> Decision {
+        let from = self.check(request, request.target(from)?, Effect::Remove)?;
+        let Some(from) = from else { return Ok(Reply::Continue) };
+        let to = self.check(request, request.target(to)?, Effect::CreateOrModify)?;
+        Ok(match (&self.rules, to) {
+            (FileRules::Mounts, Some(to)) if flags == 0 => moves::rename(request, &from, &to),
+            _ => Reply::Continue,
+        })
+    }
+
+    pub(super) fn write(
+        &mut self,
+        request: &Request,
+        target: Option<Target>,
+        effect: Effect,
+    ) -> Decision {
+        self.check(request, target, effect).map(|_| Reply::Continue)
+    }
+
+    /// Gives the real path if the call may change it, and nothing if the call can do no harm.
+    fn check(
+        &mut self,
+        request: &Request,
+        target: Option<Target>,
+        effect: Effect,
+    ) -> Result<Option<PathBuf>, Denial> {
+        let Some(target) = target else { return Ok(None) };
+        let path = request.resolve(&target, |_| {})?;
+        let exists = files::exists(&request.outside_path(&path));
+        let is_futile = match effect {
+            Effect::Create if exists => true,
+            Effect::Create | Effect::CreateOrModify => {
+                !path.parent().is_some_and(|folder| files::exists(&request.outside_path(folder)))
+            }
+            Effect::Remove | Effect::Modify | Effect::ChangeMetadata => !exists,
+        };
+        let is_opened = matches!(effect, Effect::Modify | Effect::CreateOrModify);
+        let is_terminal = path.starts_with("/dev/pts") || path == Path::new("/dev/ptmx");
+        let is_device = is_terminal || DEVICES.iter().any(|device| path == Path::new(device));
+        // The kernel guards `/proc`, but for modes.
+        let is_guarded = path.starts_with("/proc")
+            && (effect != Effect::ChangeMetadata || matches!(self.rules, FileRules::Mounts));
+        if is_futile || is_guarded || is_device && is_opened {
+            return Ok(None);
+        }
+        let path = self.copy_up(request, &target)?.unwrap_or(path);
+        if self.is_writable(request, &path, exists) {
+            return Ok(Some(path));
+        }
+        let changed =
+            if exists && effect != Effect::Remove { &path } else { path.parent().unwrap_or(&path) };
+        let is_cache =
+            self.mirror().is_some_and(|mirror| mirror.lock().placement.is_bytecode(&path));
+        if files::is_writable(changed) && !is_cache {
+            Err(Denial(Errno::ROFS, Some(Refusal::Write(changed.to_owned()))))
+        } else {
+            Err(Errno::ACCESS.into())
+        }
+    }
+
+    /// Replaces the mirror's links on the way to a file with copies, and gives the path that results.
+    fn copy_up(&self, request: &Request, target: &Target) -> Result<Option<PathBuf>, Errno> {
+        let Some(mirror) = self.mirror() else { return Ok(None) };
+        let mut mirror = mirror.lock();
+        let path = request.resolve(target, |link| mirror.copy_up(link))?;
+        mirror.copy_up(&path);
+        Ok(Some(path))
+    }
+
+    fn is_writable(&mut self, request: &Request, path: &Path, exists: bool) -> bool {
+        match &self.rules {
+            FileRules::Mounts => is_writable_in_view(request, path, exists),
+            FileRules::Paths { writable, .. } => {
+                let is_allowed = writable.iter().any(|top| path.starts_with(top));
+                is_allowed || self.claim_shared_memory(path)
+            }
+        }
+    }
+
+    /// Semaphores are files there, so a command must be able to make its own.
+    fn claim_shared_memory(&mut self, path: &Path) -> bool {
+        let Some(entry) = path.ancestors().find(|it| it.parent() == Some(SHARED_MEMORY.as_ref()))
+        else {
+            return false;
+        };
+        if !files::exists(entry) {
+            self.shared_memory.insert(entry.to_owned());
+        }
+        self.shared_memory.contains(entry)
+    }
+}
+
+fn is_writable_in_view(request: &Request, path: &Path, exists: bool) -> bool {
+    let is_link = request.outside_path(path).is_symlink();
+    let mut existing =
+        path.ancestors().skip(usize::from(!exists || is_link)).map(|it| request.outside_path(it));
+    let Some(nearest) = existing.next() else { return false };
+    let is_read_only = |path: &Path| {
+        rustix::fs::statvfs(path).is_ok_and(|it| it.f_flag.contains(StatVfsMountFlags::RDONLY))
+    };
+    if is_read_only(&nearest) {
+        return false;
+    }
+    let is_overlay = |path: &PathBuf| {
+        rustix::fs::statfs(path).is_ok_and(|it| it.f_type == libc::OVERLAYFS_SUPER_MAGIC)
+    };
+    let device = |path: &Path| path.metadata().ok().map(|it| it.dev());
+    if geteuid().is_root() || !is_overlay(&nearest) {
+        return true;
+    }
+    // Only folders have the overlay's own device.
+    let mut folders = existing.peekable();
+    let own_device =
+        if nearest.is_dir() { device(&nearest) } else { folders.peek().and_then(|it| device(it)) };
+    let copied = folders.take_while(|folder| device(folder) == own_device).chain([nearest]);
+    copied.flat_map(|path| path.metadata()).all(|metadata| can_copy_up(&metadata))
+}

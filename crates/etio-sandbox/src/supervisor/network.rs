@@ -1,0 +1,235 @@
+//! A command may reach the sockets that it opened itself, and others only if it may download.
+
+use std::collections::{HashMap, HashSet};
+use std::ffi::OsStr;
+use std::mem::offset_of;
+use std::net::{IpAddr, SocketAddr};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::FileTypeExt;
+use std::path::{Path, PathBuf};
+
+use rustix::io::Errno;
+
+use super::downloads::{TELLING_BYTES, begins_download};
+use super::processes::Processes;
+use super::request::{Reply, Request, Target};
+use super::sockets::{Endpoint, HOST_TABLES};
+use super::{Decision, Denial};
+use crate::files::Stamp;
+use crate::{Network, Refusal};
+
+const MAX_ADDRESS_LENGTH: u32 = size_of::<libc::sockaddr_storage>() as u32;
+const DNS_PORT: u16 = 53;
+
+pub(super) struct NetworkGuard {
+    network: Network,
+    /// Whether there are no namespaces at all.
+    shares_the_machine: bool,
+    own_folders: Vec<PathBuf>,
+    processes: Processes,
+    /// Reading the tables takes milliseconds, and a test may connect to its server thousands of times.
+    known_as_own: HashSet<Endpoint>,
+    /// The sockets that lead outside and have not yet shown that they download, with their addresses.
+    unproven: HashMap<PathBuf, SocketAddr>,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+enum Address {
+    Internet(SocketAddr),
+    Path(PathBuf),
+    Abstract(String),
+    Other,
+}
+
+impl Address {
+    fn read(request: &Request, address: u64, length: u32) -> Result<Self, Errno> {
+        if address == 0 || length == 0 {
+            return Ok(Self::Other);
+        }
+        let bytes = request.memory(address, length.min(MAX_ADDRESS_LENGTH) as usize)?;
+        Self::parse(&bytes).ok_or(Errno::INVAL)
+    }
+
+    fn parse(bytes: &[u8]) -> Option<Self> {
+        let (family, rest) = bytes.split_first_chunk()?;
+        let internet = |host: IpAddr| {
+            let port = u16::from_be_bytes(*rest.first_chunk()?);
+            Some(Self::Internet(SocketAddr::new(host.to_canonical(), port)))
+        };
+        match (u16::from_ne_bytes(*family).into(), rest) {
+            (libc::AF_INET, _) => internet((*rest.get(2..)?.first_chunk::<4>()?).into()),
+            (libc::AF_INET6, _) => internet((*rest.get(6..)?.first_chunk::<16>()?).into()),
+            (libc::AF_UNIX, [0, ..]) => {
+                Some(Self::Abstract(String::from_utf8_lossy(rest).replace('\0', "@")))
+            }
+            (libc::AF_UNIX, [_, ..]) => {
+                Some(Self::Path(OsStr::from_bytes(rest.split(|&byte| byte == 0).next()?).into()))
+            }
+            _ => Some(Self::Other),
+        }
+    }
+}
+
+/// For a family other than the usual ones. Programs list the machine's addresses through netlink.
+pub(super) fn create(request: &Request) -> Decision {
+    match (request.integer(0), request.integer(2)) {
+        (libc::AF_NETLINK, libc::NETLINK_ROUTE | libc::NETLINK_SOCK_DIAG) => Ok(Reply::Continue),
+        _ => Err(Errno::AFNOSUPPORT.into()),
+    }
+}
+
+/// The file that a call of `bind` would create.
+pub(super) fn bound_path(request: &Request) -> Result<Option<Target>, Errno> {
+    let Address::Path(path) =
+        Address::read(request, request.argument(1), request.integer(2) as u32)?
+    else {
+        return Ok(None);
+    };
+    Ok(request.absolute(&path, None)?.map(|path| Target { path, follows_last_link: false }))
+}
+
+impl NetworkGuard {
+    pub(super) fn new(
+        network: Network,
+        shares_the_machine: bool,
+        own_folders: Vec<PathBuf>,
+        processes: Processes,
+    ) -> Self {
+        Self {
+            network,
+            shares_the_machine,
+            own_folders,
+            processes,
+            known_as_own: HashSet::new(),
+            unproven: HashMap::new(),
+        }
+    }
+
+    /// For `count` messages, each of which may have an address.
+    pub(super) fn send(&mut self, request: &Request, count: u32) -> Decision {
+        for number in 0..u64::from(count.min(libc::UIO_MAXIOV as u32)) {
+            let header =
+                request.argument(1).wrapping_add(number * size_of::<libc::mmsghdr>() as u64);
+            let length =
+                request.word(header.wrapping_add(offset_of!(libc::msghdr, msg_namelen) as u64))?;
+            self.reach(request, request.word(header)?, length as u32)?;
+            let buffers = header.wrapping_add(offset_of!(libc::msghdr, msg_iov) as u64);
+            self.write(request, request.word(buffers)?, true)?;
+        }
+        Ok(Reply::Continue)
+    }
+
+    /// `data` is the address of the bytes, or with `is_vector` that of a list of buffers.
+    pub(super) fn write(&mut self, request: &Request, data: u64, is_vector: bool) -> Decision {
+        let socket = (!self.unproven.is_empty()).then(|| request.first_file()).flatten();
+        let Some((socket, &address)) =
+            socket.as_ref().and_then(|it| self.unproven.get_key_value(it))
+        else {
+            return Ok(Reply::Continue);
+        };
+        let start = if is_vector { request.word(data)? } else { data };
+        if !begins_download(&request.memory_up_to(start, TELLING_BYTES)?) {
+            return Err(Denial(Errno::CONNRESET, Some(Refusal::Network(describe(address)))));
+        }
+        self.unproven.remove(&socket.clone());
+        Ok(Reply::Continue)
+    }
+
+    pub(super) fn reach(&mut self, request: &Request, address: u64, length: u32) -> Decision {
+        match Address::read(request, address, length)? {
+            Address::Internet(address) => match self.reach_internet(request, address) {
+                Err(_) if self.network == Network::Downloads => {
+                    let socket = request.first_file().ok_or(Errno::BADF)?;
+                    // The C library may connect one socket to several addresses in turn.
+                    self.unproven.remove(&socket);
+                    self.unproven.extend((address.port() != DNS_PORT).then_some((socket, address)));
+                    Ok(Reply::Continue)
+                }
+                decision => decision,
+            },
+            Address::Abstract(name) => {
+                self.reach_local(request, Endpoint::Abstract(name.clone()), name)
+            }
+            Address::Path(path) => self.reach_file(request, &path),
+            Address::Other => Ok(Reply::Continue),
+        }
+    }
+
+    fn reach_internet(&mut self, request: &Request, address: SocketAddr) -> Decision {
+        if !address.ip().is_loopback() && !address.ip().is_unspecified() {
+            return Err(Denial(Errno::NETUNREACH, Some(Refusal::Network(describe(address)))));
+        }
+        let mut protocol = [0; 32];
+        let socket = request.about(&format!("fd/{}", request.integer(0)));
+        let _ = rustix::fs::getxattr(socket, "system.sockprotoname", &mut protocol);
+        let endpoint = if protocol.starts_with(b"UDP") { Endpoint::Udp } else { Endpoint::Tcp };
+        self.reach_local(request, endpoint(address.port()), describe(address))
+    }
+
+    fn reach_local(&mut self, request: &Request, endpoint: Endpoint, name: String) -> Decision {
+        if self.known_as_own.contains(&endpoint) {
+            return Ok(Reply::Continue);
+        }
+        let on_host = endpoint.receivers(HOST_TABLES.as_ref());
+        let has_own_network = !self.shares_the_machine && self.network == Network::Closed;
+        let is_own = if has_own_network {
+            on_host.is_empty() || !endpoint.receivers(&request.about("net")).is_empty()
+        } else {
+            !on_host.is_empty() && on_host.iter().all(|&inode| self.processes.hold_socket(inode))
+        };
+        match endpoint {
+            _ if is_own => {
+                self.known_as_own.insert(endpoint);
+                Ok(Reply::Continue)
+            }
+            Endpoint::Udp(_) if on_host.is_empty() => Ok(Reply::Continue),
+            // A rule of the firewall could lead a connection from a port where nothing listens.
+            _ => Err(Denial(
+                Errno::CONNREFUSED,
+                (!on_host.is_empty()).then_some(Refusal::Network(name)),
+            )),
+        }
+    }
+
+    fn reach_file(&self, request: &Request, path: &Path) -> Decision {
+        let path = request.absolute(path, None)?.ok_or(Errno::NOENT)?;
+        let path = request.resolve(&Target { path, follows_last_link: true }, |_| {})?;
+        let on_host = path.symlink_metadata().ok().filter(|it| it.file_type().is_socket());
+        let seen = request.outside_path(&path).symlink_metadata().ok();
+        // In namespaces the command may have made a socket of its own at the same path.
+        let is_the_hosts = on_host.is_some_and(|host| {
+            seen.is_none_or(|it| Stamp::of(&it).has_same_time_as(Stamp::of(&host)))
+        });
+        if is_the_hosts && !self.own_folders.iter().any(|folder| path.starts_with(folder)) {
+            return Err(Denial(
+                Errno::CONNREFUSED,
+                Some(Refusal::Network(path.display().to_string())),
+            ));
+        }
+        Ok(Reply::Continue)
+    }
+}
+
+fn describe(address: SocketAddr) -> String {
+    if address.port() == DNS_PORT { "a name server".to_owned() } else { address.to_string() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn addresses_are_read_as_the_kernel_reads_them() {
+        let of = |family: i32, rest: &[u8]| {
+            Address::parse(&[&(family as u16).to_ne_bytes(), rest].concat())
+        };
+        let local = Some(Address::Internet("127.0.0.1:258".parse().unwrap()));
+        assert_eq!(of(libc::AF_INET, &[1, 2, 127, 0, 0, 1]), local);
+        let mapped = [&[1, 2][..], &[0; 14], &[255, 255, 127, 0, 0, 1]].concat();
+        assert_eq!(of(libc::AF_INET6, &mapped), local);
+        assert_eq!(of(libc::AF_INET, &[1, 2, 127]), None);
+        assert_eq!(of(libc::AF_UNIX, b"/run/db\0rest"), Some(Address::Path("/run/db".into())));
+        assert_eq!(of(libc::AF_UNIX, b"\0bus\0"), Some(Address::Abstract("@bus@".into())));
+        assert_eq!(of(libc::AF_UNIX, b""), Some(Address::Other));
+    }
+}

@@ -1,0 +1,88 @@
+//! The files as a confined command sees them, for etio to read from outside.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::InitialState;
+use crate::files::{self, rebased};
+
+/// The default is the machine as it is.
+#[derive(Clone, Debug, Default)]
+pub struct View {
+    /// A folder sorts before those within it.
+    stacks: Arc<[Stack]>,
+    state: Option<Arc<InitialState>>,
+}
+
+/// The folders that make up one folder of the view.
+#[derive(Clone, Debug)]
+pub(crate) struct Stack {
+    pub(crate) path: PathBuf,
+    /// The topmost first.
+    pub(crate) layers: Vec<PathBuf>,
+    /// Whether the real folder lies beneath them.
+    pub(crate) shows_original: bool,
+}
+
+impl View {
+    pub(crate) fn new(mut stacks: Vec<Stack>, state: Arc<InitialState>) -> Self {
+        stacks.sort_by(|one, other| one.path.cmp(&other.path));
+        Self { stacks: stacks.into(), state: Some(state) }
+    }
+
+    /// An absolute path without dots and links. It need not exist.
+    pub fn resolve(&self, path: &Path) -> PathBuf {
+        let read_link = |path: &Path| fs::read_link(self.entry(path)?).ok();
+        files::resolve(path, true, read_link).unwrap_or_else(|| path.to_owned())
+    }
+
+    /// Where the file at this absolute path is stored, if there is one. For a folder it is the
+    /// place of the files that were written there last.
+    pub fn locate(&self, path: &Path) -> Option<PathBuf> {
+        if self.stacks.is_empty() {
+            return path.exists().then(|| path.to_owned());
+        }
+        self.entry(&self.resolve(path))
+    }
+
+    pub fn exists(&self, path: &Path) -> bool {
+        self.locate(path).is_some()
+    }
+
+    /// False within a folder that stands in for the real one.
+    pub(crate) fn has_original_beneath(&self, path: &Path) -> bool {
+        self.stacks.iter().rfind(|it| path.starts_with(&it.path)).is_none_or(|it| it.shows_original)
+    }
+
+    /// The paths that any layer has in a folder. Some of them may be hidden.
+    pub(crate) fn entries(&self, folder: &Path) -> BTreeSet<PathBuf> {
+        let stack = self.stacks.iter().rfind(|stack| folder.starts_with(&stack.path));
+        let layers = stack
+            .iter()
+            .flat_map(|it| it.layers.iter().map(|layer| rebased(folder, &it.path, layer)));
+        let folders = layers.chain([folder.to_owned()]).filter(|folder| files::is_folder(folder));
+        let stored = folders.flat_map(|folder| files::entries(&folder));
+        stored.filter_map(|path| Some(folder.join(path.file_name()?))).collect()
+    }
+
+    /// As [`Self::locate`], for a path whose folders are no links. It does not follow the last.
+    pub(crate) fn entry(&self, path: &Path) -> Option<PathBuf> {
+        let stack = self.stacks.iter().rfind(|stack| path.starts_with(&stack.path));
+        if let Some(stack) = stack {
+            for layer in &stack.layers {
+                let stored = rebased(path, &stack.path, layer);
+                match stored.symlink_metadata() {
+                    Ok(metadata) => return (!files::is_whiteout(&metadata)).then_some(stored),
+                    Err(error) if error.kind() == ErrorKind::NotADirectory => return None,
+                    Err(_) => {}
+                }
+            }
+        }
+        let is_shown = self.has_original_beneath(path)
+            && self.state.as_ref().is_none_or(|state| state.shows(path));
+        (is_shown && files::exists(path)).then(|| path.to_owned())
+    }
+}

@@ -1,0 +1,153 @@
+//! What a trial sees, and what it leaves for the next.
+
+use std::os::unix::process::ExitStatusExt;
+
+use etio_sandbox::{Network, Refusal, Tier};
+
+use crate::fixture::*;
+
+#[test]
+fn a_trial_sees_its_tree_over_the_users_unversioned_files() {
+    under_each_tier(|tier| {
+        let machine = Machine::new();
+        machine.run(
+            "echo today > project/versioned; echo new > project/versioned-new; echo ignored > project/data
+             echo old > tree/versioned; echo neighbour > outside/file",
+        );
+        let mut workspace = machine.workspace(policy(tier), "");
+        machine.run("echo meanwhile > project/versioned-later");
+        let seen = machine.trial(&mut workspace, "ls; cat versioned data ../outside/file");
+        assert_eq!(seen, "data versioned old ignored neighbour");
+        machine.run("echo older > tree/versioned");
+        assert_eq!(machine.trial(&mut workspace, "cat versioned"), "older");
+        let file = workspace.view().locate(&workspace.path_of(&machine.path("project/versioned")));
+        assert_eq!(std::fs::read_to_string(file.unwrap()).unwrap(), "older\n");
+    });
+}
+
+#[test]
+fn todays_code_is_never_read_by_the_projects_own_path() {
+    under_each_tier(|tier| {
+        let machine = Machine::new();
+        machine.run("echo today > project/versioned; echo old > tree/versioned; echo $PWD/project > project/place");
+        let workspace = machine.workspace(policy(tier), "");
+        let (ended, observed) = machine.launch(
+            &workspace,
+            &["sh", "-c", "cat $(cat place)/versioned"],
+            Network::Closed,
+        );
+        if tier == Tier::Namespaces {
+            assert_eq!(ended.output, "old\n");
+        } else {
+            assert_eq!(
+                Vec::from_iter(observed.refusals),
+                [Refusal::Read(machine.path("project/versioned"))]
+            );
+        }
+    });
+}
+
+#[test]
+fn it_starts_from_the_state_before_the_users_own_run() {
+    under_each_tier(|tier| {
+        let machine = Machine::new();
+        machine
+            .run("cd project; mkdir cache; echo before | tee db gone cache/old > ../outside/kept");
+        let first_run = "mkdir new build; echo after | tee db cache/new new/file build/out a.pyc ../outside/new; rm gone";
+        let mut workspace = machine.workspace(policy(tier), first_run);
+        let seen = machine.trial(
+            &mut workspace,
+            "ls . cache ../outside | grep '^[a-z.]*$' | grep .; cat db gone build/out",
+        );
+        assert_eq!(seen, "build cache db gone kept old before before after");
+    });
+}
+
+#[test]
+fn only_build_output_carries_over() {
+    under_each_tier(|tier| {
+        let machine = Machine::new();
+        machine.run(
+            "mkdir project/packages project/data tree/versioned-folder outside/folder
+             echo user | tee project/packages/a project/data/a tree/versioned tree/versioned-folder/a outside/folder/a",
+        );
+        let before = machine.run("ls -lR --full-time project outside");
+        let mut workspace = machine.workspace(policy(tier), "");
+        machine.trial(
+            &mut workspace,
+            "rm -r data versioned-folder; mkdir data versioned-folder build locked
+             echo trial | tee versioned packages/a packages/b build/out locked/a ${TMPDIR:-/tmp}/etio-test ../outside/folder/a ../outside/b
+             chmod 0 locked",
+        );
+        let script = "cat versioned versioned-folder/a data/a packages/* ../outside/*/a build/out; ls ../outside
+                      [ ! -e locked ]; [ ! -e ${TMPDIR:-/tmp}/etio-test ]";
+        assert_eq!(machine.trial(&mut workspace, script), "user user user user user trial folder");
+        assert_eq!(machine.run("ls -lR --full-time project outside"), before);
+    });
+}
+
+#[test]
+fn and_what_a_set_up_installed() {
+    under_each_tier(|tier| {
+        let machine = Machine::new();
+        machine.run("mkdir project/packages; echo user | tee project/packages/old project/data tree/versioned");
+        let mut workspace = machine.workspace(policy(tier), "");
+        let set_up = "rm packages/old data; echo set-up | tee packages/new ../outside/tool generated versioned";
+        machine.trial(&mut workspace, set_up);
+        workspace.keep_changes();
+        let seen = machine.trial(
+            &mut workspace,
+            "ls; ls packages; cat ../outside/tool versioned; echo trial > packages/new",
+        );
+        assert_eq!(seen, "data packages versioned new set-up user");
+        assert_eq!(machine.trial(&mut workspace, "ls packages"), "");
+    });
+}
+
+#[test]
+fn bytecode_goes_when_its_source_changes() {
+    under_each_tier(|tier| {
+        let machine = Machine::new();
+        machine.run("cd tree; touch same.py changed.py edited.py gone.py");
+        let mut workspace = machine.workspace(policy(tier), "");
+        machine.trial(
+            &mut workspace,
+            "echo x > edited.py; sleep 0.05; touch same.pyc changed.pyc edited.pyc gone.pyc",
+        );
+        machine.run("cd tree; rm gone.py; echo x > changed.py; touch -d @0 changed.py");
+        assert_eq!(machine.trial(&mut workspace, "ls *.pyc"), "same.pyc");
+    });
+}
+
+#[test]
+fn a_folder_of_the_tree_can_be_renamed() {
+    under_each_tier(|tier| {
+        let machine = Machine::new();
+        machine.run(
+            r#"mkdir -p tree/folder/inner; echo text > tree/folder/inner/file
+               printf '#include <stdio.h>\nint main(int n, char **v) { return rename(v[1], v[n - 1]); }' | cc -xc - -o tree/rename"#,
+        );
+        let mut workspace = machine.workspace(policy(tier), "");
+        let script = "./rename folder other; ./rename other/inner/file ../outside/file; ls; cat ../outside/file";
+        assert_eq!(machine.trial(&mut workspace, script), "other rename text");
+        assert_eq!(
+            machine.trial(&mut workspace, "ls . ../outside | grep -v : | grep ."),
+            "folder rename"
+        );
+    });
+}
+
+#[test]
+fn a_command_ends_as_it_would_outside() {
+    under_each_tier(|tier| {
+        let machine = Machine::new();
+        let workspace = machine.workspace(policy(tier), "");
+        let status =
+            |script| machine.launch(&workspace, &["sh", "-c", script], Network::Closed).0.status;
+        assert_eq!(status("exit 7").code(), Some(7));
+        assert_eq!(status("kill -TERM $$").signal(), Some(libc::SIGTERM));
+        let mut missing = workspace.command(&["./missing"], &machine.path("project"));
+        let launch = workspace.confine(&mut missing, Default::default()).unwrap();
+        assert_eq!(launch.spawn(missing).err().unwrap().kind(), std::io::ErrorKind::NotFound);
+    });
+}
