@@ -10,6 +10,8 @@ from ._words import Path
 
 
 class Why(TypedDict, total=False):
+    allow_network: bool
+    allow_write: Path | Iterable[Path] | None
     budget: str | float | timedelta | None
     calls: Literal["contexts", "shapes", "ordered"] | None
     cases: Path | None
@@ -28,6 +30,7 @@ class Why(TypedDict, total=False):
     no_callers: bool
     no_config: bool
     no_confirm: bool
+    no_sandbox: bool
     parallel: int | None
     patch: Path | None
     probe: Literal["native", "pure"] | None
@@ -54,6 +57,8 @@ class Why(TypedDict, total=False):
 
 
 class Locate(TypedDict, total=False):
+    allow_network: bool
+    allow_write: Path | Iterable[Path] | None
     budget: int | None
     calls: Literal["contexts", "shapes", "ordered"] | None
     cases: Path | None
@@ -65,6 +70,7 @@ class Locate(TypedDict, total=False):
     max_contexts: int | None
     model: Path | None
     no_config: bool
+    no_sandbox: bool
     probe: Literal["native", "pure"] | None
     ranker: (
         Literal[
@@ -88,6 +94,8 @@ class Locate(TypedDict, total=False):
 
 
 class Isolate(TypedDict, total=False):
+    allow_network: bool
+    allow_write: Path | Iterable[Path] | None
     cases: Path | None
     check: str | None
     expect: Path | None
@@ -97,6 +105,7 @@ class Isolate(TypedDict, total=False):
     jobs: int | None
     labels: int | None
     no_config: bool
+    no_sandbox: bool
     output_file: Path | None
     pass_: str | Iterable[str] | None
     timeout: str | float | timedelta | None
@@ -107,6 +116,8 @@ class Origin(TypedDict, total=False):
     affected: bool
     algorithm: Literal["default", "b", "ag", "ma", "l", "r", "pydriller"] | None
     all: bool
+    allow_network: bool
+    allow_write: Path | Iterable[Path] | None
     bug_label: str | Iterable[str] | None
     by_file: bool
     callgraph: Path | None
@@ -129,6 +140,7 @@ class Origin(TypedDict, total=False):
     max_followed: int | None
     model: Path | None
     no_config: bool
+    no_sandbox: bool
     only_issues: bool
     part: str | None
     reported: str | date | None

@@ -352,6 +352,7 @@ class WhyResult(TypedDict):
     failures: list[Cause]
     warnings: list[str]
     is_complete: bool
+    sandbox: Literal["namespaces", "landlock", "unconfined"] | None
 
 
 class SuspectCall(TypedDict):
