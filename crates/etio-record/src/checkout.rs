@@ -53,8 +53,6 @@ impl Checkout {
         recording: &Recording,
         setup: Option<&str>,
     ) -> io::Result<Self> {
-        // Files get their times from a coarser clock than the system's own.
-        let began = ScratchDir::new()?.path().metadata()?.modified()?;
         borrowed.extend(etio_process::cache_folder().filter(|it| !it.starts_with(command.root())));
         let arguments = named_paths(command, recording, setup);
         let project = Project { state: state.clone(), tree: tree.to_owned(), borrowed, arguments };
@@ -63,6 +61,10 @@ impl Checkout {
             Some(copy) => Adjustments::make(copy, command, recording, setup.is_some())?,
             None => Adjustments::default(),
         };
+        // A copy is made at its first reset, and its files are not built for any revision.
+        workspace.reset()?;
+        // Files get their times from a coarser clock than the system's own.
+        let began = ScratchDir::new()?.path().metadata()?.modified()?;
         let root = workspace.path_of(command.root());
         let origin = Some(command.root().to_owned());
         let roots = Roots { root, origin, versioned: tree.to_owned(), view: workspace.view() };
@@ -89,6 +91,11 @@ impl Checkout {
     /// Why namespaces are not used, if they were tried.
     pub fn obstacle(&self) -> Option<&str> {
         self.workspace.obstacle()
+    }
+
+    /// To be called before the tree changes.
+    pub fn end_trial(&mut self) -> io::Result<()> {
+        self.workspace.end_trial()
     }
 
     /// Begins a trial on the tree as it is now. With `notes_lookups` it can tell its
@@ -150,7 +157,7 @@ impl Checkout {
 
     /// Whether the file was made for some revision under trial, rather than for the user's tree.
     pub fn has_built(&self, file: &Path) -> bool {
-        self.time_of(file).is_some_and(|time| time >= self.began)
+        self.time_of(file).is_some_and(|time| time > self.began)
     }
 
     /// Whether this file of the project is in no revision, and comes from the user's tree.

@@ -86,6 +86,15 @@ pub(crate) fn remove(path: &Path) -> io::Result<()> {
     fs::remove_dir(path)
 }
 
+/// As [`remove`], but does nothing if a folder on the way from `top` has become a link.
+pub(crate) fn remove_below(path: &Path, top: &Path) -> io::Result<()> {
+    if has_link_below(path.parent().unwrap_or(top), top) { Ok(()) } else { remove(path) }
+}
+
+pub(crate) fn has_link_below(path: &Path, top: &Path) -> bool {
+    path.ancestors().take_while(|&folder| folder != top).any(Path::is_symlink)
+}
+
 /// Copies a file, a link or a whole folder, with modes and times. `to` must not exist.
 pub(crate) fn copy(from: &Path, to: &Path) -> io::Result<()> {
     let metadata = from.symlink_metadata()?;

@@ -113,6 +113,16 @@ impl Workspace {
         }
     }
 
+    /// To be called before the tree changes. Afterwards, an edit of a file that the next tree lacks
+    /// could not be told from a file that a build has generated.
+    pub fn end_trial(&mut self) -> io::Result<()> {
+        match &mut self.store {
+            Store::Overlays(overlays) => overlays.discard_changes_to_project(),
+            // It knows which of its files came from a tree.
+            Store::Copy(_) => Ok(()),
+        }
+    }
+
     /// Begins a trial on the tree as it is now. Only build output and what set-ups made stay.
     pub fn reset(&mut self) -> io::Result<()> {
         match &mut self.store {

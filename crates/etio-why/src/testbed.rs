@@ -79,6 +79,7 @@ impl Testbed {
         state: State,
         rebuilds: Option<Rebuilds>,
     ) -> std::result::Result<Option<String>, GitError> {
+        self.checkout.iter_mut().try_for_each(Checkout::end_trial)?;
         let mut is_renewed = None;
         if let Some(rebuilds) = &rebuilds {
             let changes = self.scratch.repository().changes_in_place(self.built, state.tree)?;

@@ -22,6 +22,7 @@ use crate::{Project, View};
 
 /// Of the files that are copied only because a command looks at them.
 const MAX_INSPECTED_FILE_BYTES: u64 = 256 << 20;
+const MAX_INSPECTED_PACKAGE_BYTES: u64 = 4 << 20;
 const MAX_INSPECTED_BYTES: u64 = 2 << 30;
 
 #[derive(Clone)]
@@ -61,7 +62,7 @@ pub(crate) struct Mirror {
 #[derive(PartialEq, Eq)]
 enum Placed {
     Link(Stamp),
-    Copy { stamp: Stamp, source: Stamp },
+    Copy { stamp: Stamp, source: Stamp, is_versioned: bool },
     Folder { inode: u64 },
 }
 
@@ -102,7 +103,7 @@ impl Mirror {
                     && !self.placement.is_versioned(&path)
                     && !leads_to_any(&path, &self.differing)
             }
-            Some(Placed::Copy { stamp, source }) => {
+            Some(Placed::Copy { stamp, source, .. }) => {
                 *stamp == Stamp::of(metadata)
                     && Some(*source) == self.source.entry(&path).and_then(|it| Stamp::at(&it))
             }
@@ -134,6 +135,14 @@ impl Mirror {
     }
 
     pub(super) fn reset(&mut self) -> io::Result<()> {
+        // A source of the last tree must not pass for one that a build has generated.
+        for (path, placed) in &self.placed {
+            if matches!(placed, Placed::Copy { is_versioned: true, .. })
+                && !self.placement.is_versioned(path)
+            {
+                files::remove_below(&self.stored(path), &self.folder)?;
+            }
+        }
         self.with_changes(|changes| changes.discard(&self.installed))?;
         let folder = self.folder.clone();
         self.placed.retain(|path, _| files::exists(&rebased(path, Path::new("/"), &folder)));
@@ -212,8 +221,14 @@ impl Mirror {
         match copied {
             Ok(()) => {
                 let stamp = Stamp::of(&stored.symlink_metadata()?);
-                self.placed
-                    .insert(path.to_owned(), Placed::Copy { stamp, source: Stamp::of(&metadata) });
+                self.placed.insert(
+                    path.to_owned(),
+                    Placed::Copy {
+                        stamp,
+                        source: Stamp::of(&metadata),
+                        is_versioned: self.placement.is_versioned(path),
+                    },
+                );
                 Ok(())
             }
             // A socket has no copy, and neither has a file that the user cannot read.
@@ -256,7 +271,11 @@ impl Mirror {
         };
         let Some(path) = self.replaceable(&stored) else { return };
         let size = path.metadata().ok().filter(Metadata::is_file).map_or(0, |file| file.len());
-        if size > MAX_INSPECTED_FILE_BYTES || self.inspected_bytes + size > MAX_INSPECTED_BYTES {
+        if size > MAX_INSPECTED_PACKAGE_BYTES && self.placement.is_in_packages(&path) {
+            // Compilers look their own libraries up in this way, and work through links.
+        } else if size > MAX_INSPECTED_FILE_BYTES
+            || self.inspected_bytes + size > MAX_INSPECTED_BYTES
+        {
             self.exposed_links.push(path);
         } else {
             self.inspected_bytes += size;

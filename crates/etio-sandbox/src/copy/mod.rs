@@ -143,7 +143,7 @@ impl WorkingCopy {
 
 /// An older revision may lack the working folder. If it cannot be made, starting the command says so.
 fn make_folder(folder: &Path, top: &Path) {
-    if !folder.ancestors().take_while(|&it| it != top).any(Path::is_symlink) {
+    if !files::has_link_below(folder, top) {
         let _: io::Result<()> = fs::create_dir_all(folder);
     }
 }

@@ -37,14 +37,21 @@ impl Placement {
 
     /// Whether what a set-up does to this path holds for later trials.
     pub(super) fn can_be_installed(&self, path: &Path) -> bool {
-        let role =
-            || Role::inherited(path, self.root(), self.project.state.classify, &View::default());
-        !self.is_versioned(path)
-            && (!path.starts_with(self.root()) || matches!(role(), Role::Packages { .. }))
+        !self.is_versioned(path) && (!path.starts_with(self.root()) || self.is_in_packages(path))
+    }
+
+    pub(super) fn is_in_packages(&self, path: &Path) -> bool {
+        let top = if path.starts_with(self.root()) { self.root() } else { Path::new("/") };
+        let role = Role::inherited(path, top, self.project.state.classify, &View::default());
+        matches!(role, Role::Packages { .. })
     }
 
     fn role(&self, path: &Path) -> Role {
         (self.project.state.classify)(path, &View::default())
+    }
+
+    pub(crate) fn is_borrowed(&self, path: &Path) -> bool {
+        self.project.borrowed.iter().any(|folder| path.starts_with(folder))
     }
 
     pub(crate) fn is_bytecode(&self, path: &Path) -> bool {
@@ -66,8 +73,7 @@ impl Placement {
         }
         let role = Role::inherited(path, self.root(), state.classify, &View::default());
         let is_supplied = state.supplies(path) && !matches!(role, Role::BuildOutput { .. });
-        let is_borrowed = self.project.borrowed.iter().any(|folder| path.starts_with(folder));
-        (!is_supplied && !is_borrowed).then(|| Refusal::Read(path.to_owned()))
+        (!is_supplied && !self.is_borrowed(path)).then(|| Refusal::Read(path.to_owned()))
     }
 
     pub(super) fn is_really_writable(&self, path: &Path) -> bool {

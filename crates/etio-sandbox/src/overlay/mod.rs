@@ -177,16 +177,23 @@ impl Overlays {
         self.installed = installed;
     }
 
+    fn discard_changes(&self, overlay: &Overlay) -> io::Result<()> {
+        let reverted = self.with_changes(overlay, |changes| changes.discard(&self.installed))?;
+        // A build may have used the changed file, so the original must look newer than that.
+        for file in reverted.iter().filter(|it| it.symlink_metadata().is_ok_and(|it| it.is_file()))
+        {
+            fs::File::open(file)?.set_modified(SystemTime::now())?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn discard_changes_to_project(&self) -> io::Result<()> {
+        self.overlays.last().map_or(Ok(()), |overlay| self.discard_changes(overlay))
+    }
+
     pub(crate) fn reset(&mut self) -> io::Result<()> {
         for overlay in &self.overlays {
-            let reverted =
-                self.with_changes(overlay, |changes| changes.discard(&self.installed))?;
-            // A build may have used the changed file, so the original must look newer than that.
-            for file in
-                reverted.iter().filter(|it| it.symlink_metadata().is_ok_and(|it| it.is_file()))
-            {
-                fs::File::open(file)?.set_modified(SystemTime::now())?;
-            }
+            self.discard_changes(overlay)?;
             copy_mode(&overlay.path, &overlay.upper())?;
         }
         for (path, private) in &self.temporary {

@@ -218,9 +218,13 @@ impl FileGuard {
         }
         let changed =
             if exists && effect != Effect::Remove { &path } else { path.parent().unwrap_or(&path) };
-        let is_cache =
-            self.mirror().is_some_and(|mirror| mirror.lock().placement.is_bytecode(&path));
-        if files::is_writable(changed) && !is_cache {
+        // Programs go on without their bytecode, and git without renewing a borrowed object's time.
+        let is_optional = self.mirror().is_some_and(|mirror| {
+            let placement = &mirror.lock().placement;
+            placement.is_bytecode(&path)
+                || effect == Effect::ChangeMetadata && placement.is_borrowed(&path)
+        });
+        if files::is_writable(changed) && !is_optional {
             Err(Denial(Errno::ROFS, Some(Refusal::Write(changed.to_owned()))))
         } else {
             Err(Errno::ACCESS.into())

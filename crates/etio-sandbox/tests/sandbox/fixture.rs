@@ -54,6 +54,7 @@ fn classify(path: &Path, _: &View) -> Role {
     {
         (Some("build"), _) => Role::BuildOutput { is_relocatable: true },
         (Some("packages"), _) => Role::Packages { is_relocatable: true },
+        (_, Some("c")) => Role::BuildOutput { is_relocatable: true },
         (_, Some("pyc")) => Role::Bytecode { source: Some(path.with_extension("py")) },
         _ => Role::State,
     }

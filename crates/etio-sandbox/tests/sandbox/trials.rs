@@ -105,6 +105,19 @@ fn and_what_a_set_up_installed() {
 }
 
 #[test]
+fn a_source_that_the_next_tree_lacks_is_not_taken_for_a_generated_one() {
+    under_each_tier(|tier| {
+        let machine = Machine::new();
+        machine.run("touch tree/same.c tree/edited.c");
+        let mut workspace = machine.workspace(policy(tier), "");
+        machine.trial(&mut workspace, "echo x | tee edited.c generated.c");
+        workspace.end_trial().unwrap();
+        machine.run("rm tree/*.c");
+        assert_eq!(machine.trial(&mut workspace, "ls"), "generated.c");
+    });
+}
+
+#[test]
 fn bytecode_goes_when_its_source_changes() {
     under_each_tier(|tier| {
         let machine = Machine::new();

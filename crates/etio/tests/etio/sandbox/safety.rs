@@ -111,7 +111,7 @@ fn the_table_of_another_command_does_not_switch_the_sandbox_off() {
     assert_eq!(project.why_check(&[])["verdict"], "confirmed");
     assert!(!project.home.path().join("mark").exists());
     project.write("etio.toml", "[why]\nallow-write = 'one'\n");
-    Ran::of(&mut project.why_command(&[], &CHECK)).says(2, "etio.toml:2");
+    Ran::of(&mut project.why_command(&[], &CHECK)).says(1, "etio.toml:2");
 }
 
 #[test]
