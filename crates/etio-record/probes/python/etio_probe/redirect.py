@@ -55,7 +55,8 @@ class Redirect:
 
     def _is_installed_here(self, file: str) -> bool:
         """By a wrapper or a set-up, perhaps with compiled parts. The catalog checks each file."""
-        return exists(file) and self._origin.relative(file) is None and stat(file).st_mtime > self._began
+        is_outside = self._origin.relative(file) is None
+        return is_outside and exists(file) and stat(file).st_mtime > self._began
 
     def _find_in_checkout(self, name: str) -> ModuleSpec:
         """A module of the project must never come from elsewhere, such as an installed release."""
