@@ -6,8 +6,8 @@
 use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::SystemTime;
-use std::{env, fs, io};
+use std::time::{Duration, SystemTime};
+use std::{env, fs, io, thread};
 
 use etio_process::ScratchDir;
 
@@ -45,7 +45,7 @@ impl Baseline {
             unversioned: unversioned.iter().cloned().collect(),
             listings: HashMap::new(),
             saved: Vec::new(),
-            began: backup.path().metadata()?.modified()?,
+            began: next_file_time(backup.path())?,
             backup,
             mount_points: machine::mount_points()?,
         };
@@ -184,7 +184,7 @@ impl Baseline {
         let is_input = |path: &PathBuf| {
             let file =
                 path.metadata().ok().filter(|file| path.starts_with(&self.root) && file.is_file());
-            file.and_then(|file| file.modified().ok()).is_some_and(|time| time <= self.began)
+            file.and_then(|file| file.modified().ok()).is_some_and(|time| time < self.began)
         };
         let inputs = listed.filter(is_input).collect();
         Ok(InitialState {
@@ -223,6 +223,24 @@ impl Baseline {
         }
         hidden.extend(within.into_iter().filter(|_| keeps_any));
         keeps_any
+    }
+}
+
+/// Files get their times from a clock that ticks every few milliseconds. This waits for a time that
+/// no existing file has, by changing an empty folder.
+fn next_file_time(folder: &Path) -> io::Result<SystemTime> {
+    let now = || {
+        fs::create_dir(folder.join("tick"))?;
+        fs::remove_dir(folder.join("tick"))?;
+        folder.metadata()?.modified()
+    };
+    let earlier = now()?;
+    loop {
+        thread::sleep(Duration::from_millis(1));
+        let time = now()?;
+        if time != earlier {
+            return Ok(time);
+        }
     }
 }
 
