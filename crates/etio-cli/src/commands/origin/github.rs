@@ -112,14 +112,12 @@ impl Target {
             || is_workflows
             || environment.default_api().is_some_and(|api| is_at(&api));
         let takes_enterprise_token = is_named && !is_cloud;
-        let takes_github_token = match environment.workflow_api() {
-            Some(_) => is_workflows,
-            None => is_cloud || self.is_api_given,
-        };
+        let takes_github_token =
+            if environment.workflow_api().is_some() { is_workflows } else { is_cloud };
         let candidates = [
             ("GH_ENTERPRISE_TOKEN", takes_enterprise_token),
             ("GITHUB_ENTERPRISE_TOKEN", takes_enterprise_token),
-            ("GH_TOKEN", is_cloud || takes_github_token),
+            ("GH_TOKEN", is_cloud),
             ("GITHUB_TOKEN", takes_github_token),
         ];
         let found = candidates
@@ -250,7 +248,9 @@ mod tests {
             ("https://git.example.org:8443/team/app", None, &named, None),
             ("https://github.com.example.org/team/app", None, &named, None),
             (ON_CLOUD, Some(COMPANY), all, Some("GH_ENTERPRISE_TOKEN")),
-            (ON_CLOUD, Some(COMPANY), "GITHUB_TOKEN", Some("GITHUB_TOKEN")),
+            (ON_CLOUD, Some(COMPANY), "GH_TOKEN GITHUB_TOKEN", None),
+            (ON_CLOUD, Some(COMPANY), &format!("GH_TOKEN {workflow}"), Some("GITHUB_TOKEN")),
+            (ON_COMPANY, Some(CLOUD), all, Some("GH_TOKEN")),
             (ON_CLOUD, Some(COMPANY), &cloud_workflow, None),
         ] {
             let environment = environment(variables);

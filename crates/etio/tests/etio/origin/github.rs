@@ -78,7 +78,7 @@ fn github_is_asked_with_paging_patience_and_a_cache_and_forks_do_not_count() {
             "--github-api",
             &address,
         ]);
-        Ran::of(etio.env("GITHUB_TOKEN", "secret"))
+        Ran::of(etio.env("GH_ENTERPRISE_TOKEN", "secret"))
     };
     project.git(&["remote", "add", "origin", "git@example.org:team/parser.git"]);
     for name in ["--github", "--github=team/parser"] {
