@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use base64::Engine;
+use base64::engine::general_purpose::{STANDARD_NO_PAD, URL_SAFE_NO_PAD};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
@@ -10,9 +12,11 @@ const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b
 pub(crate) fn spellings(value: &str) -> BTreeSet<String> {
     let in_url = utf8_percent_encode(value, RESERVED).to_string();
     let in_xml = value.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    let decoded = percent_decode_str(value).decode_utf8_lossy().into_owned();
+    let in_base64 = [in_base64(value), in_base64(&decoded)].concat();
     let mut all = BTreeSet::from([
         value.to_owned(),
-        percent_decode_str(value).decode_utf8_lossy().into_owned(),
+        decoded,
         in_url.replace("%20", "+"),
         in_url.replace("%2F", "/"),
         in_url,
@@ -31,7 +35,22 @@ pub(crate) fn spellings(value: &str) -> BTreeSet<String> {
         all.extend([as_json, as_python, as_bytes].map(|escape| in_ascii(&quoted, escape)));
         all.insert(quoted);
     }
+    all.extend(in_base64);
     all
+}
+
+/// The value may begin at any byte of a group of three, as after the user's name in an HTTP Basic
+/// header. Each form has only the digits that do not depend on the bytes around the value.
+fn in_base64(value: &str) -> Vec<String> {
+    let mut forms = Vec::new();
+    for offset in 0..3 {
+        let bytes = [&[0; 2][..offset], value.as_bytes()].concat();
+        let own_digits = (offset * 8).div_ceil(6)..bytes.len() * 8 / 6;
+        for alphabet in [STANDARD_NO_PAD, URL_SAFE_NO_PAD] {
+            forms.extend(alphabet.encode(&bytes).get(own_digits.clone()).map(str::to_owned));
+        }
+    }
+    forms
 }
 
 fn in_ascii(text: &str, escape: fn(char) -> String) -> String {

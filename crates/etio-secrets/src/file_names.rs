@@ -42,6 +42,10 @@ pub fn is_source_or_config(path: &Path) -> bool {
     is_source(path) || has_extension(path, CONFIG_EXTENSIONS)
 }
 
+pub fn is_table(path: &Path) -> bool {
+    has_extension(path, "csv tsv")
+}
+
 pub(crate) fn is_source(path: &Path) -> bool {
     has_extension(path, SOURCE_EXTENSIONS)
 }

@@ -11,6 +11,7 @@
 
 mod assignments;
 mod escapes;
+mod fields;
 mod file_names;
 mod matcher;
 mod names;
@@ -20,7 +21,7 @@ mod tests;
 mod urls;
 mod values;
 
-pub use file_names::{is_private_path, is_settings_path, is_source_or_config};
+pub use file_names::{is_private_path, is_settings_path, is_source_or_config, is_table};
 pub use secrets::Secrets;
 
 /// In a pattern for `--test` this is a wildcard, so a masked id still selects its test.

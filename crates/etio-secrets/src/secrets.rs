@@ -7,12 +7,13 @@ use std::path::Path;
 
 use crate::assignments::{Assignment, assignments};
 use crate::escapes::spellings;
+use crate::fields::{Field, cells, scalars};
 use crate::file_names::{
-    has_extension, is_private_path, is_settings_path, is_source, is_source_or_config,
+    has_extension, is_private_path, is_settings_path, is_source, is_source_or_config, is_table,
 };
 use crate::matcher::Matcher;
 use crate::names::is_secret_name;
-use crate::values::{is_maskable, looks_random};
+use crate::values::{is_distinctive, is_maskable, looks_random};
 use crate::{MASK, urls};
 
 /// A shorter line, such as `import os`, could come from any file.
@@ -60,23 +61,24 @@ impl Secrets {
     /// Takes the secrets of a file that must not be shown, and its lines, which a traceback or a
     /// compiler may quote. The path is from the project's root.
     pub fn add_file(&mut self, path: &Path, text: &str) {
-        self.add_urls(text);
-        let needs_quotes = is_source(path) || has_extension(path, "json");
-        let holds_settings = is_private_path(path) || is_settings_path(path) || !needs_quotes;
-        for Assignment { name, value, is_quoted } in assignments(text) {
-            if needs_quotes && !is_quoted {
-                continue;
-            }
-            if is_secret_name(name) {
-                self.add_value(value);
-            } else if holds_settings && looks_random(value) {
-                self.content.add(value.to_owned());
+        let fields = fields(path, text);
+        self.add_secrets_of_file(path, text, &fields);
+        if is_private_path(path) && !needs_quotes(path) && !is_table(path) {
+            // It is a token in a file of its own, or a line of a key.
+            let words = text.lines().map(str::trim).filter(|line| is_bare_word(line));
+            words.for_each(|word| self.add_value(word));
+        }
+        let holds_settings = is_private_path(path) || is_settings_path(path) || !needs_quotes(path);
+        for Field { value, .. } in fields.iter().filter(|_| holds_settings) {
+            // In source, a text of several lines is mostly documentation.
+            if is_table(path) || value.contains('\n') && !is_source(path) {
+                let lines = value.lines().map(str::trim).filter(|line| is_distinctive(line));
+                lines.for_each(|line| self.content.add(line.to_owned()));
+            } else if looks_random(value) {
+                self.content.add(value.clone());
             }
         }
         for line in text.lines().map(str::trim) {
-            if is_private_path(path) && !needs_quotes {
-                unnamed_secrets(path, line).into_iter().for_each(|value| self.add_value(value));
-            }
             // A line without a value may be a test's id or command, as in a script or a saved report.
             let has_value = is_source_or_config(path) && line.contains(['=', '"', '\'']);
             if line.len() >= MIN_LINE_LENGTH && (has_value || is_private_path(path)) {
@@ -86,6 +88,25 @@ impl Secrets {
         if looks_random(text.trim()) {
             self.content.add(text.trim().to_owned());
         }
+    }
+
+    /// Takes only the secrets of a tool's file, whose other lines name public things such as a
+    /// registry or a region. The path is from the home folder.
+    pub fn add_credentials(&mut self, path: &Path, text: &str) {
+        self.add_secrets_of_file(path, text, &fields(path, text));
+        if is_bare_word(text.trim()) {
+            self.add_value(text);
+        }
+    }
+
+    fn add_secrets_of_file(&mut self, path: &Path, text: &str, fields: &[Field]) {
+        self.add_urls(text);
+        for Field { name, value } in fields {
+            if is_secret_name(name) || value.contains("PRIVATE KEY-----\n") {
+                self.add_value(value);
+            }
+        }
+        passwords_by_position(path, text).into_iter().for_each(|value| self.add_value(value));
     }
 
     fn add_urls(&mut self, text: &str) {
@@ -123,22 +144,39 @@ impl Secrets {
     }
 }
 
-/// The secrets on a line of a file whose format has no `name = value`.
-fn unnamed_secrets<'a>(path: &Path, line: &'a str) -> Vec<&'a str> {
+/// Whether a value without quotes is an expression.
+fn needs_quotes(path: &Path) -> bool {
+    is_source(path) || has_extension(path, "json")
+}
+
+/// The named values of a file. YAML is also read line by line, since a template does not parse.
+fn fields(path: &Path, text: &str) -> Vec<Field> {
+    if is_table(path) {
+        return cells(text);
+    }
+    let needs_quotes = needs_quotes(path);
+    let literals = assignments(text).into_iter().filter(|it| it.is_quoted || !needs_quotes);
+    let field = |it: Assignment| Field { name: it.name.to_owned(), value: it.value.to_owned() };
+    literals.map(field).chain(scalars(path, text)).collect()
+}
+
+/// The secrets of a file whose format has no `name = value`.
+fn passwords_by_position<'a>(path: &Path, text: &'a str) -> Vec<&'a str> {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let words = Vec::from_iter(line.split_whitespace());
     if name.ends_with("netrc") {
+        let words = Vec::from_iter(text.split_whitespace());
         words.windows(2).filter(|pair| pair[0] == "password").map(|pair| pair[1]).collect()
     } else if name.ends_with("pgpass") {
-        Vec::from_iter(line.splitn(5, ':').nth(4))
-    } else if line.trim_end_matches('=').contains([' ', '=', ':', '[', '<'])
-        || line.starts_with('#')
-    {
-        Vec::new()
+        text.lines().filter_map(|line| line.splitn(5, ':').nth(4)).collect()
     } else {
-        // It is a token in a file of its own, or a line of a key.
-        words
+        Vec::new()
     }
+}
+
+/// Whether a text is neither an assignment, a heading nor a comment. Base64 may end in `=`.
+fn is_bare_word(text: &str) -> bool {
+    let is_syntax = |letter: char| letter.is_whitespace() || "=:[<".contains(letter);
+    !text.trim_end_matches('=').contains(is_syntax) && !text.starts_with('#')
 }
 
 fn masked(text: &str, mut ranges: Vec<Range<usize>>) -> Cow<'_, str> {

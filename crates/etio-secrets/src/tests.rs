@@ -156,6 +156,76 @@ fn other_content_of_a_file_is_masked_in_messages_only() {
 }
 
 #[test]
+fn the_cells_of_a_table_are_masked_unless_they_are_ordinary() {
+    let table = "name,mail,card,state,sum,password,test\n\
+                 \"Roe, Jane\",jane@corp.example,4111-1111-1111,shipped,19.99,tulips,a.py::TestSum2\n";
+    for (path, text) in [
+        ("users.csv", table.to_owned()),
+        ("users.csv", table.replace(',', ";").replace("; ", ", ")),
+        ("users.tsv", table.replace(',', "\t").replace("\t ", ", ")),
+    ] {
+        let secrets = of_file(path, &text);
+        let row = "['Roe, Jane', 'jane@corp.example', '4111-1111-1111', 'tulips']";
+        assert_eq!(secrets.mask(row), "['***', '***', '***', '***']", "{text}");
+        let ordinary = "a.py::TestSum2: the state is shipped, the password wrong and the sum 19.99";
+        assert_eq!(secrets.mask(ordinary), ordinary);
+    }
+}
+
+#[test]
+fn values_of_yaml_are_masked_whatever_lines_they_stand_on() {
+    let text = "base: &base {mode: relaxed}\ncopy: *base\npassphrase: >\n  correct horse\n  battery\n\
+                api_token:\n  - tulips\nnote: |\n  Jane Roe owes us\n  nothing\n\
+                tls: |\n  -----BEGIN PRIVATE KEY-----\n  MIIEvQIBADANBgkqhkiG9w0B\n  AQEF==\n\
+                broken: [";
+    let secrets = of_file("dev.yml", text);
+    for (text, masked) in [
+        ("'correct horse battery' or tulips", "'***' or ***"),
+        (r"'Jane Roe owes us\nnothing'", r"'***\nnothing'"),
+        (r"'-----BEGIN PRIVATE KEY-----\nMIIEvQIBADANBgkqhkiG9w0B\nAQEF==\n'", r"'***\n'"),
+        ("'...BgkqhkiG9w0B'", "'...***'"),
+        ("nothing is relaxed", "nothing is relaxed"),
+    ] {
+        assert_eq!(secrets.mask(text), masked);
+    }
+}
+
+#[test]
+fn a_tools_credentials_are_masked_and_its_other_settings_stay() {
+    for (path, text) in [
+        (".aws/credentials", "[default]\nregion = eu-west-1\naws_secret_access_key = hunter2x"),
+        (".docker/config.json", r#"{"auths": {"eu-west-1": {"auth": "hunter2x"}}}"#),
+        (".git-credentials", "https://me:hunter2x@eu-west-1"),
+        (".kube/config", "users:\n- name: eu-west-1\n  user:\n    token: hunter2x"),
+        (".netrc", "machine eu-west-1\n  login me\n  password hunter2x"),
+        (".npmrc", "//eu-west-1/:_authToken=hunter2x"),
+        (".pypirc", "[distutils]\nindex-servers =\n  eu-west-1\n[pypi]\npassword = hunter2x"),
+        (".vault-token", "hunter2x"),
+    ] {
+        let mut secrets = Secrets::default();
+        secrets.add_credentials(Path::new(path), text);
+        assert_eq!(
+            secrets.mask("region = eu-west-1: hunter2x"),
+            "region = eu-west-1: ***",
+            "{path}"
+        );
+    }
+}
+
+#[test]
+fn a_secret_is_masked_in_base64_at_each_alignment() {
+    let secrets = of_variable("TOKEN", "hunter2?>~x");
+    for (text, masked) in [
+        ("Basic bWU6aHVudGVyMj8+fng=", "Basic bWU6***g="),
+        ("Basic Ym9iOmh1bnRlcjI/Pn54", "Basic Ym9iOm***"),
+        ("Basic amFuZTpodW50ZXIyPz5+eA==", "Basic amFuZTp***A=="),
+        ("bWU6aHVudGVyMj8-fng", "bWU6***g"),
+    ] {
+        assert_eq!(secrets.mask(text), masked);
+    }
+}
+
+#[test]
 fn ids_in_a_saved_report_or_a_script_stay() {
     for (path, id) in [("old.txt", "tests/test_cart.py::TestSum2"), ("run.sh", "./run-tests --all")]
     {

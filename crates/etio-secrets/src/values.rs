@@ -4,6 +4,7 @@ use crate::is_among;
 
 const MIN_LENGTH: usize = 6;
 const MIN_DIGITS: usize = 8;
+const MIN_PHRASE_LENGTH: usize = 8;
 /// Defaults, placeholders and the values of switches. Masking them would hide ordinary words.
 const COMMON: &str = "12345678 123456789 always anonymous bearer changeit changeme database default \
     development disable disabled django docker enable enabled example foobar ignore invalid \
@@ -39,6 +40,16 @@ pub(crate) fn looks_random(value: &str) -> bool {
         // This is the end of an id such as `test_cart.py::TestSum2`.
         && !value.starts_with(':')
         && is_maskable(value)
+}
+
+/// Whether a piece of data is unlikely to stand in a message by chance, as a full name, an address
+/// or an account number is. A single word, a short number, a path and a test's id are not.
+pub(crate) fn is_distinctive(value: &str) -> bool {
+    let has_several_parts = value.len() >= MIN_PHRASE_LENGTH && value.contains([' ', '@']);
+    let digits = value.bytes().filter(u8::is_ascii_digit).count();
+    (has_several_parts || digits >= MIN_DIGITS || looks_random(value))
+        && is_maskable(value)
+        && !value.contains("::")
 }
 
 pub(crate) fn has_letter_and_digit(text: &[u8]) -> bool {

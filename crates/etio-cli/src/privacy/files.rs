@@ -1,21 +1,22 @@
 //! Which files of the project must not be shown.
 
 use std::collections::{HashSet, VecDeque};
-use std::fs;
+use std::fs::{self, File};
+use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use etio_git::{NewFiles, WorkTree};
 use etio_record::role_of;
 use etio_sandbox::{Role, View};
-use etio_secrets::{is_private_path, is_settings_path, is_source_or_config};
+use etio_secrets::{is_private_path, is_settings_path, is_source_or_config, is_table};
 
 /// The permission to read, for the group and for others.
 const READ_BY_OTHERS: u32 = 0o044;
 /// So many files tell the mode that the user's files usually have.
 const SAMPLE_SIZE: usize = 64;
 /// These bound the search for secrets in a large folder of dependencies or data.
-const MAX_FILE_BYTES: u64 = 128 << 10;
+pub(super) const MAX_FILE_BYTES: u64 = 128 << 10;
 const MAX_TOTAL_BYTES: u64 = 2 << 20;
 const MAX_ENTRIES: usize = 5000;
 const MAX_DEPTH: usize = 3;
@@ -98,18 +99,24 @@ impl PrivateFiles {
     /// The private files that may hold secrets, each with its path from the root.
     pub(super) fn texts(&self) -> Vec<(PathBuf, String)> {
         let mut paths = self.candidates();
-        paths.sort_by_cached_key(|path| (!is_private_path(path), !is_settings_path(path)));
+        paths.sort_by_cached_key(|path| {
+            (!is_private_path(path), is_table(path), !is_settings_path(path))
+        });
         let mut texts = Vec::new();
         let mut total = 0;
         for path in paths {
             let absolute = self.root.join(&path);
             let size = absolute.metadata().map_or(u64::MAX, |file| file.len());
+            // A message most often quotes the first rows of a table.
+            let size = if is_table(&path) { size.min(MAX_FILE_BYTES) } else { size };
             if size > MAX_FILE_BYTES || total + size > MAX_TOTAL_BYTES {
                 continue;
             }
             // What etio cannot read, the tests cannot read either.
-            let Ok(bytes) = fs::read(absolute) else { continue };
-            if !etio_text::is_binary(&bytes) {
+            let mut bytes = Vec::new();
+            let read =
+                File::open(absolute).and_then(|file| file.take(size).read_to_end(&mut bytes));
+            if read.is_ok() && !etio_text::is_binary(&bytes) {
                 total += size;
                 texts.push((path, etio_text::decode(&bytes).into_owned()));
             }
@@ -143,7 +150,8 @@ impl PrivateFiles {
     /// An ignored folder is mostly build output, so there the name must say more.
     fn may_hold_secrets(&self, path: &Path, depth: usize) -> bool {
         let is_log = LOG_EXTENSIONS.iter().any(|it| path.extension() == Some(it.as_ref()));
-        let is_likely = is_settings_path(path) || depth == 0 && is_source_or_config(path);
+        let is_likely =
+            is_settings_path(path) || is_table(path) || depth == 0 && is_source_or_config(path);
         !is_log && (self.looks_private(path) || is_likely && self.is_private(&self.root.join(path)))
     }
 }

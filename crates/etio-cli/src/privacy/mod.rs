@@ -4,6 +4,7 @@
 //! through [`Privacy`] before it is written, and the console masks all that it says.
 
 mod files;
+mod home;
 mod results;
 mod runs;
 
@@ -36,6 +37,9 @@ impl Privacy {
         }
         for (path, text) in files.texts() {
             secrets.add_file(&path, &text);
+        }
+        for (path, text) in home::credential_files() {
+            secrets.add_credentials(&path, &text);
         }
         Self { files, secrets: secrets.clone() }
     }

@@ -171,6 +171,24 @@ fn tests_with_masked_ids_stay_apart_and_can_be_selected() {
 }
 
 #[test]
+fn ignored_data_and_the_home_folders_credentials_are_masked() {
+    let project = Project::shop();
+    let rows = format!("mail,state\nhunter2@corp.example,open\n{}", "a,b\n".repeat(40_000));
+    project.write(".gitignore", "data\ndev.yml\n").write("data/users.csv", rows);
+    project.write("dev.yml", "tls: |\n  MIIEZq81xKw0\n");
+    project.write("../.aws/credentials", "[default]\naws_secret_access_key = aws/4f9a7c1e\n");
+    let check = "grep -q :2 shop/cart.py || exit 0\nkey=$(sed -n 's/.*= //p' ~/.aws/credentials)\n\
+                 echo error: $(sed -n 2p data/users.csv) $(tail -1 dev.yml) $key $(printf me:$key | base64)\n\
+                 exit 1\n";
+    project.write("check.sh", check).commit("Check");
+    let culprit = project.break_cart();
+    let cause = why(&project, &[], &["sh", "check.sh"]);
+    assert_blames(&cause, &culprit);
+    let failure = cause["failure"].to_string();
+    assert!(failure.contains("***,open *** *** bWU6***"), "{failure}");
+}
+
+#[test]
 fn a_command_line_and_quoted_output_are_masked() {
     let project = Project::shop();
     project.write("check.sh", "echo \"error: $API_TOKEN $PASSWORD\"; ! grep -q :2 shop/cart.py\n");

@@ -1,0 +1,70 @@
+//! The values of tables and of YAML, whose names may stand on other lines.
+
+use std::path::Path;
+
+use yaml_rust2::parser::{Event, Parser};
+
+use crate::file_names::has_extension;
+
+pub(crate) struct Field {
+    /// The column's heading, or the nearest key. It may be empty.
+    pub(crate) name: String,
+    pub(crate) value: String,
+}
+
+/// The cells of a CSV or TSV file. The first row is among them, since it may be no heading.
+pub(crate) fn cells(text: &str) -> Vec<Field> {
+    let first_line = text.lines().next().unwrap_or_default();
+    let count = |delimiter: &u8| first_line.bytes().filter(|byte| byte == delimiter).count();
+    let delimiter = b"|;\t,".iter().copied().max_by_key(count).unwrap_or(b',');
+    let mut format = csv::ReaderBuilder::new();
+    format.delimiter(delimiter).has_headers(false).flexible(true).trim(csv::Trim::All);
+    let rows = Vec::from_iter(format.from_reader(text.as_bytes()).into_records().flatten());
+    let mut found = Vec::new();
+    for (number, row) in rows.iter().enumerate() {
+        for (column, value) in row.iter().enumerate() {
+            let name = rows[0].get(column).filter(|_| number > 0).unwrap_or_default();
+            found.push(Field { name: name.to_owned(), value: value.to_owned() });
+        }
+    }
+    found
+}
+
+/// A mapping or a list of YAML that has begun and not yet ended.
+enum Collection {
+    /// With the key whose value comes next.
+    Mapping(Option<String>),
+    /// With its own key, which names each item.
+    List(String),
+}
+
+/// The scalars of a YAML file up to its first error, as a program reads them. Other files have none.
+pub(crate) fn scalars(path: &Path, text: &str) -> Vec<Field> {
+    let mut found = Vec::new();
+    if !has_extension(path, "yaml yml") {
+        return found;
+    }
+    let mut parser = Parser::new_from_str(text);
+    let mut open = Vec::new();
+    while let Ok((event, _)) = parser.next_token() {
+        match (event, open.last_mut()) {
+            (Event::StreamEnd, _) => break,
+            (Event::MappingEnd | Event::SequenceEnd, _) => drop(open.pop()),
+            (Event::Scalar(text, ..), Some(Collection::Mapping(key @ None))) => *key = Some(text),
+            (event, parent) => {
+                let name = match parent {
+                    Some(Collection::Mapping(key)) => key.take().unwrap_or_default(),
+                    Some(Collection::List(name)) => name.clone(),
+                    None => String::new(),
+                };
+                match event {
+                    Event::Scalar(value, ..) => found.push(Field { name, value }),
+                    Event::MappingStart(..) => open.push(Collection::Mapping(None)),
+                    Event::SequenceStart(..) => open.push(Collection::List(name)),
+                    _ => {}
+                }
+            }
+        }
+    }
+    found
+}
