@@ -8,9 +8,10 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use etio_core::Watcher;
-use etio_process::{Ended, ScratchDir};
+use etio_process::Ended;
 use etio_sandbox::{
     Access, InitialState, Launch, Network, Observed, Project, Role, Sandbox, Tier, Workspace,
+    next_file_time,
 };
 
 use crate::copy::Adjustments;
@@ -63,8 +64,7 @@ impl Checkout {
         };
         // A copy is made at its first reset, and its files are not built for any revision.
         workspace.reset()?;
-        // Files get their times from a coarser clock than the system's own.
-        let began = ScratchDir::new()?.path().metadata()?.modified()?;
+        let began = next_file_time()?;
         let root = workspace.path_of(command.root());
         let origin = Some(command.root().to_owned());
         let roots = Roots { root, origin, versioned: tree.to_owned(), view: workspace.view() };
@@ -102,6 +102,7 @@ impl Checkout {
     /// [missing inputs](Self::missing_inputs).
     pub fn reset(&mut self, notes_lookups: bool) -> io::Result<()> {
         self.notes_lookups = notes_lookups;
+        self.adjustments.reset()?;
         self.workspace.reset()
     }
 
@@ -114,7 +115,7 @@ impl Checkout {
         Access { shared, network, notes_lookups: self.notes_lookups }
     }
 
-    /// Runs a set-up, a build or a download. Later trials get what it installed.
+    /// Runs a set-up, a build or a download. Later trials get what it installed or built.
     pub fn prepare(
         &mut self,
         words: &[OsString],
@@ -128,6 +129,8 @@ impl Checkout {
         let ended = child.wait(watcher)?;
         let observed = self.workspace.finish(launch);
         self.workspace.keep_changes();
+        // What the tests write must have a later time than what this step wrote.
+        next_file_time()?;
         Ok((ended, observed))
     }
 
@@ -157,7 +160,7 @@ impl Checkout {
 
     /// Whether the file was made for some revision under trial, rather than for the user's tree.
     pub fn has_built(&self, file: &Path) -> bool {
-        self.time_of(file).is_some_and(|time| time > self.began)
+        self.time_of(file).is_some_and(|time| time >= self.began)
     }
 
     /// Whether this file of the project is in no revision, and comes from the user's tree.
@@ -181,8 +184,7 @@ impl Checkout {
                 Ok(inner) => (self.is_supplied(inner)
                     || !self.roots.versioned.join(inner).exists())
                 .then(|| inner.to_owned()),
-                Err(_) => has_folder(program, |role| matches!(role, Role::BuildOutput { .. }))
-                    .then(|| program.clone()),
+                Err(_) => has_folder(program, Role::is_build).then(|| program.clone()),
             }
         };
         observed.programs.iter().filter_map(built).collect()

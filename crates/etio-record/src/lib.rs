@@ -20,6 +20,7 @@
 mod advice;
 mod assembly;
 mod blindness;
+mod build_layouts;
 mod cases;
 mod checkout;
 mod command;

@@ -10,6 +10,8 @@ use std::path::{Path, PathBuf};
 
 use etio_sandbox::{Role, View};
 
+use crate::build_layouts::{GRADLE_FILES, is_copied_resource, layout_of};
+
 /// Folders of packages, by the end of their path.
 const PACKAGE_FOLDERS: [&str; 24] = [
     ".bun",
@@ -37,10 +39,6 @@ const PACKAGE_FOLDERS: [&str; 24] = [
     "share/uv",
     "site-packages",
 ];
-/// A folder with one of these in it is a build of Cargo, CMake or Meson.
-const BUILD_MARKS: [&str; 4] = [".cargo-lock", ".fingerprint", "CMakeCache.txt", "meson-private"];
-const GRADLE_FILES: [&str; 4] =
-    ["build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"];
 /// Compiled files, and the lists of headers without which `make` would take them for fresh.
 const BUILT_EXTENSIONS: [&str; 12] =
     ["P", "Plo", "Po", "a", "class", "d", "dep", "gch", "la", "lo", "o", "so"];
@@ -58,8 +56,7 @@ pub fn role_of(path: &Path, view: &View) -> Role {
         ".nox" | ".tox" | ".ninja_deps" | ".ninja_log" | ".rustc_info.json" => true,
         "CMakeCache.txt" | "CMakeFiles" | "CTestTestfile.cmake" => true,
         "Makefile" | "build.ninja" => is_beside(&["CMakeFiles"]),
-        "target" => is_beside(&["pom.xml"]),
-        "build" | ".gradle" => is_beside(&GRADLE_FILES),
+        ".gradle" => is_beside(&GRADLE_FILES),
         _ => false,
     };
     if is_tied_to_its_place {
@@ -75,6 +72,7 @@ pub fn role_of(path: &Path, view: &View) -> Role {
     } else {
         match view.locate(path) {
             Some(stored) if stored.is_dir() => role_of_folder(path, view),
+            Some(_) if is_copied_resource(path, view) => Role::BuildOutput { is_relocatable: true },
             Some(stored) => role_of_file(&name, &stored),
             None => Role::State,
         }
@@ -91,8 +89,8 @@ fn role_of_folder(folder: &Path, view: &View) -> Role {
                 .is_some_and(|it| it.canonicalize().is_ok_and(|it| it == folder));
     if is_known || holds(&["pyvenv.cfg", "conda-meta"]) {
         Role::Packages { is_relocatable: false }
-    } else if holds(&BUILD_MARKS) {
-        Role::BuildOutput { is_relocatable: false }
+    } else if let Some(layout) = layout_of(folder, view) {
+        Role::BuildFolder(layout)
     } else if folder.ends_with("go-build") {
         Role::BuildOutput { is_relocatable: true }
     } else {
@@ -148,6 +146,9 @@ mod tests {
         for file in [
             "pom.xml",
             "target/classes/A.class",
+            "target/test-classes/copied.txt",
+            "target/test-classes/written.txt",
+            "src/test/resources/copied.txt",
             "build/notes.txt",
             "out/CMakeCache.txt",
             "env/pyvenv.cfg",
@@ -159,11 +160,16 @@ mod tests {
             fs::create_dir_all(path.parent().unwrap()).unwrap();
             fs::write(path, "").unwrap();
         }
+        let build_folder = |name| {
+            Role::BuildFolder(layout_of(&project.path().join(name), &View::default()).unwrap())
+        };
         let source = Some(project.path().join("src/a.py"));
         for (path, role) in [
-            ("target", Role::BuildOutput { is_relocatable: false }),
+            ("target", build_folder("target")),
+            ("target/test-classes/copied.txt", Role::BuildOutput { is_relocatable: true }),
+            ("target/test-classes/written.txt", Role::State),
             ("build", Role::State),
-            ("out", Role::BuildOutput { is_relocatable: false }),
+            ("out", build_folder("out")),
             ("env", Role::Packages { is_relocatable: false }),
             ("web/node_modules", Role::Packages { is_relocatable: true }),
             (".cache", Role::State),

@@ -6,13 +6,14 @@
 use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
-use std::{env, fs, io, thread};
+use std::time::SystemTime;
+use std::{env, fs, io};
 
 use etio_process::ScratchDir;
 
-use crate::files::{self, Stamp, entries, rebased};
-use crate::{Classifier, InitialState, Role, View, machine};
+use crate::build_folder::{BuildFolder, Contents, changed, created};
+use crate::files::{self, Stamp, entries, leads_to_any, rebased};
+use crate::{Classifier, InitialState, Role, View, machine, next_file_time};
 
 /// For each area: the project's unversioned files, the home folder, and the project's neighbours.
 /// The walk is breadth first, and what it misses is found when a trial opens it.
@@ -26,6 +27,8 @@ pub struct Baseline {
     unversioned: HashSet<PathBuf>,
     /// The entries of each folder that was walked.
     listings: HashMap<PathBuf, HashSet<PathBuf>>,
+    /// Those that the walk came to. It does not enter them.
+    build_folders: BTreeSet<PathBuf>,
     /// The project's files of which `backup` has a copy.
     saved: Vec<(PathBuf, Stamp)>,
     backup: ScratchDir,
@@ -44,8 +47,9 @@ impl Baseline {
             classify,
             unversioned: unversioned.iter().cloned().collect(),
             listings: HashMap::new(),
+            build_folders: BTreeSet::new(),
             saved: Vec::new(),
-            began: next_file_time(backup.path())?,
+            began: next_file_time()?,
             backup,
             mount_points: machine::mount_points()?,
         };
@@ -86,11 +90,12 @@ impl Baseline {
         let mut pending = VecDeque::from(tops);
         let mut listed = 0;
         while let Some(folder) = pending.pop_front().filter(|_| listed < MAX_LISTED_ENTRIES) {
-            let is_wanted = folder != self.root
-                && folder != self.backup.path()
-                && files::is_folder(&folder)
-                && self.role(&folder) == Role::State;
-            if !is_wanted {
+            if folder == self.root || folder == self.backup.path() || !files::is_folder(&folder) {
+                continue;
+            }
+            let role = self.role(&folder);
+            if role != Role::State {
+                self.build_folders.extend(matches!(role, Role::BuildFolder(_)).then_some(folder));
                 continue;
             }
             let found = fs::read_dir(&folder).into_iter().flatten().flatten();
@@ -107,9 +112,24 @@ impl Baseline {
         }
     }
 
+    /// `None` unless it is a build folder.
+    fn contents_of_build(&self, folder: &Path) -> Option<Contents> {
+        let Role::BuildFolder(layout) = self.role(folder) else { return None };
+        let (classify, view) = (self.classify, &View::default());
+        Some(BuildFolder { stored: folder, shown: folder, layout, classify, view }.contents())
+    }
+
+    /// The files of a build folder that tests may have written.
+    fn unknown_files(&self, folder: &Path) -> Option<Vec<(PathBuf, fs::Metadata)>> {
+        let mut found = self.contents_of_build(folder)?.unknown;
+        found.retain(|(_, metadata)| !metadata.is_dir());
+        Some(found)
+    }
+
     /// The smallest first. A folder is saved whole or not at all, since its files may belong together.
     fn save(&mut self, unversioned: &[PathBuf]) {
         let mut groups = Vec::from_iter(unversioned.iter().filter_map(|top| self.state_files(top)));
+        groups.extend(self.build_folders.iter().filter_map(|folder| self.unknown_files(folder)));
         let size =
             |group: &[(PathBuf, fs::Metadata)]| group.iter().map(|it| it.1.len()).sum::<u64>();
         groups.sort_by_cached_key(|group| size(group));
@@ -152,10 +172,12 @@ impl Baseline {
     }
 
     /// To be called once the user's command has run, with the unversioned files as they are then.
-    pub fn settle(self, unversioned: &[PathBuf]) -> io::Result<InitialState> {
+    pub fn settle(mut self, unversioned: &[PathBuf]) -> io::Result<InitialState> {
+        let first_run = self.began..next_file_time()?;
         let mut supplied = BTreeSet::new();
         let mut hidden = BTreeSet::new();
-        for top in unversioned.iter().map(|path| self.root.join(path)) {
+        for path in unversioned {
+            let top = self.root.join(path);
             let is_new = !self.unversioned.contains(&top);
             let is_bytecode = matches!(self.role(&top), Role::Bytecode { .. });
             let mut within = Vec::new();
@@ -164,7 +186,8 @@ impl Baseline {
                 supplied.insert(top);
             }
         }
-        for (folder, before) in &self.listings {
+        let listings = std::mem::take(&mut self.listings);
+        for (folder, before) in &listings {
             for path in entries(folder).into_iter().filter(|path| !before.contains(path)) {
                 let mut within = Vec::new();
                 if self.keeps_any_of(&path, &mut within) {
@@ -174,13 +197,16 @@ impl Baseline {
                 }
             }
         }
+        let mut changed_by_tests = BTreeSet::new();
+        for folder in std::mem::take(&mut self.build_folders) {
+            self.settle_build(&folder, &mut hidden, &mut changed_by_tests);
+        }
         let restored = Arc::new(ScratchDir::new()?);
-        let first_run = self.began..=restored.path().metadata()?.modified()?;
         for (path, _) in self.saved.iter().filter(|it| Stamp::at(&it.0) != Some(it.1)) {
             let copy = rebased(path, &self.root, self.backup.path());
             copy_into(&copy, self.backup.path(), restored.path())?;
         }
-        let listed = self.listings.into_values().flatten().chain(self.unversioned);
+        let listed = listings.into_values().flatten().chain(self.unversioned);
         let is_input = |path: &PathBuf| {
             let file =
                 path.metadata().ok().filter(|file| path.starts_with(&self.root) && file.is_file());
@@ -193,13 +219,43 @@ impl Baseline {
             supplied,
             hidden,
             inputs,
+            changed_by_tests,
             restored,
             first_run,
         })
     }
 
+    /// What the user's command wrote there before its build ended stays as it is, since the tool's
+    /// records count on that. What it wrote afterwards is state.
+    fn settle_build(
+        &mut self,
+        folder: &Path,
+        hidden: &mut BTreeSet<PathBuf>,
+        changed_by_tests: &mut BTreeSet<PathBuf>,
+    ) {
+        let Some(contents) = self.contents_of_build(folder) else { return };
+        let is_touched = contents.unknown.iter().any(|it| changed(&it.1) >= self.began)
+            || self.saved.iter().any(|it| it.0.starts_with(folder) && !files::exists(&it.0));
+        if !is_touched {
+            return;
+        }
+        let end_of_build = contents.end_of_build();
+        let is_late = |time| time > end_of_build && time >= self.began;
+        let saved = BTreeSet::from_iter(self.saved.iter().map(|it| it.0.clone()));
+        for (path, metadata) in contents.unknown.into_iter().filter(|it| is_late(changed(&it.1))) {
+            if is_late(created(&metadata)) && !leads_to_any(&path, &saved) {
+                hidden.insert(path);
+            } else {
+                changed_by_tests.insert(path);
+            }
+        }
+        if end_of_build >= self.began {
+            self.saved.retain(|it| !it.0.starts_with(folder) || changed_by_tests.contains(&it.0));
+        }
+    }
+
     /// Whether something new is, or holds, packages or a build. If so, the rest of it is `hidden`.
-    fn keeps_any_of(&self, path: &Path, hidden: &mut Vec<PathBuf>) -> bool {
+    fn keeps_any_of(&mut self, path: &Path, hidden: &mut Vec<PathBuf>) -> bool {
         match self.role(path) {
             Role::State if files::is_folder(path) => {}
             Role::State | Role::Cache | Role::Bytecode { .. } => return false,
@@ -208,6 +264,10 @@ impl Baseline {
                 if !path.starts_with(&self.root) && !files::is_folder(path) =>
             {
                 return false;
+            }
+            Role::BuildFolder(_) => {
+                self.build_folders.insert(path.to_owned());
+                return true;
             }
             // A new lock file names the packages that were installed.
             Role::LockFile | Role::Packages { .. } | Role::BuildOutput { .. } => return true,
@@ -223,24 +283,6 @@ impl Baseline {
         }
         hidden.extend(within.into_iter().filter(|_| keeps_any));
         keeps_any
-    }
-}
-
-/// Files get their times from a clock that ticks every few milliseconds. This waits for a time that
-/// no existing file has, by changing an empty folder.
-fn next_file_time(folder: &Path) -> io::Result<SystemTime> {
-    let now = || {
-        fs::create_dir(folder.join("tick"))?;
-        fs::remove_dir(folder.join("tick"))?;
-        folder.metadata()?.modified()
-    };
-    let earlier = now()?;
-    loop {
-        thread::sleep(Duration::from_millis(1));
-        let time = now()?;
-        if time != earlier {
-            return Ok(time);
-        }
     }
 }
 

@@ -6,8 +6,9 @@ use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use crate::build_folder::{BuildFolder, Contents, changed, created};
 use crate::files::{self, Stamp, entries, rebased};
-use crate::{Classifier, Role, View};
+use crate::{BuildLayout, Classifier, Role, View};
 
 /// A folder that takes the writes of confined commands.
 pub(crate) struct Changes<'a> {
@@ -30,9 +31,22 @@ pub(crate) struct Installed {
     files: HashMap<PathBuf, Stamp>,
     /// With their inodes.
     folders: HashMap<PathBuf, u64>,
+    /// For each build folder, those of the files that only their writer marks as build output.
+    built: HashMap<PathBuf, Vec<PathBuf>>,
 }
 
 impl Installed {
+    fn add_build(&mut self, folder: &Path, contents: Contents) {
+        for (stored, metadata) in contents.unknown {
+            if metadata.is_dir() {
+                self.folders.insert(stored.clone(), metadata.ino());
+            } else {
+                self.files.insert(stored.clone(), Stamp::of(&metadata));
+            }
+            self.built.entry(folder.to_owned()).or_default().push(stored);
+        }
+    }
+
     pub(crate) fn holds(&self, stored: &Path, metadata: &Metadata) -> bool {
         if metadata.is_dir() {
             self.folders.get(stored) == Some(&metadata.ino())
@@ -68,8 +82,17 @@ impl Changes<'_> {
         if self.root.starts_with(shown) { Role::State } else { (self.classify)(shown, self.view) }
     }
 
-    /// Notes what is there now as the work of a set-up. In the project only packages count, since
-    /// anything else may have been made of files that the next revision lacks.
+    /// Without what the sandbox itself put there.
+    fn contents(&self, stored: &Path, layout: &BuildLayout) -> Contents {
+        let shown = &rebased(stored, self.stored, self.shown);
+        let (classify, view) = (self.classify, self.view);
+        let mut contents = BuildFolder { stored, shown, layout, classify, view }.contents();
+        contents.unknown.retain(|(stored, metadata)| !(self.is_pristine)(stored, metadata));
+        contents
+    }
+
+    /// Notes what is there now as the work of a set-up. In the project only packages and build
+    /// folders count, since anything else may have been made of files that the next revision lacks.
     pub(crate) fn install(&self, installed: &mut Installed) {
         let mut pending = Vec::from_iter(entries(self.stored).into_iter().map(|it| (it, false)));
         while let Some((stored, is_in_packages)) = pending.pop() {
@@ -81,8 +104,10 @@ impl Changes<'_> {
             let is_in_packages = matches!(role, Role::Packages { .. })
                 || is_in_packages && !Role::is_cache(&shown, self.classify, self.view);
             let counts = !is_versioned && (is_in_packages || !shown.starts_with(self.root));
-            if metadata.is_dir() {
-                if !matches!(role, Role::BuildOutput { .. }) {
+            if let Role::BuildFolder(layout) = role {
+                installed.add_build(&stored, self.contents(&stored, layout));
+            } else if metadata.is_dir() {
+                if !role.is_build() {
                     pending.extend(entries(&stored).into_iter().map(|it| (it, is_in_packages)));
                 }
                 installed.folders.extend(counts.then_some((stored, metadata.ino())));
@@ -132,8 +157,13 @@ impl Changes<'_> {
                 metadata.is_dir() || shown.starts_with(self.root) && !files::is_whiteout(&metadata);
             let has_role = may_be_built && !is_in_packages && versioned.is_none();
             let role = if has_role { self.role(&shown) } else { Role::State };
-            if matches!(role, Role::BuildOutput { .. }) {
-                continue;
+            match role {
+                Role::BuildOutput { .. } => continue,
+                Role::BuildFolder(layout) if metadata.is_dir() => {
+                    self.survey_build(&stored, layout, installed, survey)?;
+                    continue;
+                }
+                _ => {}
             }
             let replaces_original = versioned.is_some_and(|it| !it.is_dir()) || is_opaque(&stored);
             if metadata.is_dir() && (is_installed || !replaces_original) {
@@ -155,9 +185,40 @@ impl Changes<'_> {
         Ok(())
     }
 
-    /// By the time of the last change to the inode, which no program can set back.
+    /// Keeps the tool's own files and what a separate build step wrote, and discards the rest. If the
+    /// build may need any of the rest, its records would go on calling that up to date. Then all
+    /// changes to the folder go, and the next build starts as the first one did.
+    fn survey_build(
+        &self,
+        folder: &Path,
+        layout: &BuildLayout,
+        installed: &Installed,
+        survey: &mut Survey,
+    ) -> io::Result<()> {
+        files::unlock(folder, &folder.symlink_metadata()?)?;
+        let contents = self.contents(folder, layout);
+        let is_intact = |stored: &PathBuf| {
+            stored.symlink_metadata().is_ok_and(|metadata| installed.holds(stored, &metadata))
+        };
+        let others = contents.unknown.iter().filter(|it| !installed.holds(&it.0, &it.1));
+        let others = Vec::from_iter(others);
+        let earliest = others.iter().map(|(_, metadata)| created(metadata)).min();
+        if !installed.built.get(folder).into_iter().flatten().all(is_intact)
+            || earliest.is_some_and(|time| time <= contents.end_of_build())
+        {
+            survey.discarded.push(folder.to_owned());
+        } else {
+            for stored in others.into_iter().map(|it| &it.0).chain(&contents.disposable) {
+                let parent = stored.parent().unwrap_or(folder);
+                files::unlock(parent, &parent.symlink_metadata()?)?;
+                survey.discarded.push(stored.clone());
+            }
+        }
+        Ok(())
+    }
+
     fn is_older(&self, source: &Path, stored: &Path) -> bool {
-        let changed = |path: &Path| path.metadata().ok().map(|it| (it.ctime(), it.ctime_nsec()));
+        let changed = |path: &Path| path.metadata().ok().as_ref().map(changed);
         let source = self.view.locate(source).and_then(|source| changed(&source));
         source.is_some() && source < changed(stored)
     }

@@ -1,7 +1,7 @@
 //! The real files as each trial finds them.
 
 use std::collections::BTreeSet;
-use std::ops::RangeInclusive;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -22,10 +22,12 @@ pub struct InitialState {
     /// What the user's command created.
     pub(crate) hidden: BTreeSet<PathBuf>,
     pub(crate) inputs: BTreeSet<PathBuf>,
+    /// The files in build folders that it changed after its build had ended.
+    pub(crate) changed_by_tests: BTreeSet<PathBuf>,
     /// What it changed or deleted in the project, as it was before.
     pub(crate) restored: Arc<ScratchDir>,
     /// When the user's command ran, by the clock that files get their times from.
-    pub(crate) first_run: RangeInclusive<SystemTime>,
+    pub(crate) first_run: Range<SystemTime>,
 }
 
 impl InitialState {
@@ -47,7 +49,7 @@ impl InitialState {
     /// Whether a real file was there before the user's command ran.
     pub(crate) fn predates_first_run(&self, path: &Path) -> bool {
         let born = path.symlink_metadata().and_then(|it| it.created().or(it.modified()));
-        born.is_ok_and(|born| born < *self.first_run.start())
+        born.is_ok_and(|born| born < self.first_run.start)
     }
 
     /// The same state without these real files.
@@ -65,7 +67,8 @@ impl InitialState {
         file.and_then(|it| it.modified().ok()).is_some_and(|time| self.first_run.contains(&time))
             && self.shows(path)
             && !(is_in_project && files::exists(&rebased(path, top, self.restored())))
-            && Role::inherited(path, top, self.classify, &View::default()) == Role::State
+            && (self.changed_by_tests.contains(path)
+                || Role::inherited(path, top, self.classify, &View::default()) == Role::State)
     }
 
     /// If the user's command created this file, the outermost folder that it created for it, or else

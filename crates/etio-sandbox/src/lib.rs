@@ -23,7 +23,9 @@
 
 mod arguments;
 mod baseline;
+mod build_folder;
 mod carry_over;
+mod clock;
 mod copy;
 mod files;
 mod initial_state;
@@ -38,6 +40,8 @@ mod view;
 mod workspace;
 
 pub use baseline::Baseline;
+pub use build_folder::BuildLayout;
+pub use clock::next_file_time;
 pub use copy::WorkingCopy;
 pub use initial_state::InitialState;
 pub use launch::Launch;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::View;
+use crate::{BuildLayout, View};
 
 /// Takes an absolute path in the view. The role of a folder holds for all that is in it, unless it
 /// is [`Role::State`].
@@ -27,6 +27,9 @@ pub enum Role {
         /// Whether a copy works at another path. Otherwise the copy goes without.
         is_relocatable: bool,
     },
+    /// The folder of such a build, where tests may write too. Only the build's part of it carries
+    /// over, and a copy at another path goes without.
+    BuildFolder(&'static BuildLayout),
     /// A cache that its runtime may take for fresh when it is not. The user's own is hidden, and a
     /// trial's carries over only while its source stays untouched.
     Bytecode {
@@ -36,6 +39,10 @@ pub enum Role {
 }
 
 impl Role {
+    pub fn is_build(&self) -> bool {
+        matches!(self, Self::BuildOutput { .. } | Self::BuildFolder(_))
+    }
+
     /// The role of the outermost folder that has one, from below `top` down to the path itself.
     pub(crate) fn inherited(path: &Path, top: &Path, classify: Classifier, view: &View) -> Self {
         let ancestors = Vec::from_iter(path.ancestors().take_while(|&folder| folder != top));

@@ -132,7 +132,7 @@ impl Workspace {
     }
 
     /// Takes the changes since the last reset for those of a set-up, so that later trials get its
-    /// packages, and all that it installed outside the project.
+    /// packages, what it wrote to build folders, and all that it installed outside the project.
     pub fn keep_changes(&mut self) {
         match &mut self.store {
             Store::Overlays(overlays) => overlays.keep_changes(),

@@ -59,6 +59,11 @@ impl Adjustments {
         Ok(adjustments)
     }
 
+    /// Before each trial, since the sandbox leaves its private folder alone.
+    pub(crate) fn reset(&self) -> io::Result<()> {
+        self.cargo_target.as_deref().map_or(Ok(()), cargo::remove_state)
+    }
+
     pub(crate) fn apply(&self, command: &mut Command) {
         command.envs(self.variables.iter().cloned());
         for folder in &self.programs {

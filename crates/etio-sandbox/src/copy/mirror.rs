@@ -107,7 +107,8 @@ impl Mirror {
                 *stamp == Stamp::of(metadata)
                     && Some(*source) == self.source.entry(&path).and_then(|it| Stamp::at(&it))
             }
-            _ => false,
+            Some(Placed::Folder { inode }) => metadata.is_dir() && *inode == metadata.ino(),
+            None => false,
         }
     }
 

@@ -72,7 +72,7 @@ impl Placement {
             return Some(Refusal::EarlierState(path.to_owned()));
         }
         let role = Role::inherited(path, self.root(), state.classify, &View::default());
-        let is_supplied = state.supplies(path) && !matches!(role, Role::BuildOutput { .. });
+        let is_supplied = state.supplies(path) && !role.is_build();
         (!is_supplied && !self.is_borrowed(path)).then(|| Refusal::Read(path.to_owned()))
     }
 
@@ -99,7 +99,9 @@ impl Placement {
         // A build beside the project is one of the project.
         let is_near = path.starts_with(self.root()) || path.parent() == self.root().parent();
         match is_near.then(|| self.role(path)) {
-            Some(Role::BuildOutput { is_relocatable: false }) => Method::Omit,
+            Some(Role::BuildOutput { is_relocatable: false } | Role::BuildFolder(_)) => {
+                Method::Omit
+            }
             _ if inherited == Method::Link => Method::Link,
             Some(Role::Packages { is_relocatable: true }) => Method::CopyWhole,
             Some(Role::Packages { is_relocatable: false }) => Method::Link,

@@ -10,7 +10,8 @@ use std::sync::Arc;
 use etio_core::Unwatched;
 use etio_process::{Ended, ScratchDir};
 use etio_sandbox::{
-    Access, Baseline, Network, Observed, Policy, Project, Role, Sandbox, Tier, View, Workspace,
+    Access, Baseline, BuildLayout, Network, Observed, Policy, Project, Role, Sandbox, Tier, View,
+    Workspace,
 };
 
 const NOBODY: u32 = 65534;
@@ -53,6 +54,9 @@ fn classify(path: &Path, _: &View) -> Role {
     match (path.file_name().and_then(|it| it.to_str()), path.extension().and_then(|it| it.to_str()))
     {
         (Some("build"), _) => Role::BuildOutput { is_relocatable: true },
+        (Some("target"), _) => {
+            Role::BuildFolder(&BuildLayout { output: &["*.o"], disposable: &["log"] })
+        }
         (Some("packages"), _) => Role::Packages { is_relocatable: true },
         (_, Some("c")) => Role::BuildOutput { is_relocatable: true },
         (_, Some("pyc")) => Role::Bytecode { source: Some(path.with_extension("py")) },

@@ -2,7 +2,7 @@
 
 use std::os::unix::process::ExitStatusExt;
 
-use etio_sandbox::{Network, Refusal, Tier};
+use etio_sandbox::{Network, Refusal, Tier, next_file_time};
 
 use crate::fixture::*;
 
@@ -102,6 +102,58 @@ fn and_what_a_set_up_installed() {
         assert_eq!(seen, "data packages versioned new set-up user");
         assert_eq!(machine.trial(&mut workspace, "ls packages"), "");
     });
+}
+
+/// Prints the content of all files in the build folder.
+const SHOW_TARGET: &str = "mkdir -p target; find target -type f | sort | xargs -r cat";
+/// Lets the clock of the files tick.
+const PAUSE: &str = "sleep 0.02";
+
+#[test]
+fn a_build_folder_keeps_what_a_build_step_wrote_and_loses_what_tests_wrote() {
+    under_each_tier(|tier| {
+        let machine = Machine::new();
+        let mut workspace = machine.workspace(policy(tier), "");
+        machine.trial(&mut workspace, "mkdir target; cd target; echo a > a.o; echo b > generated");
+        workspace.keep_changes();
+        next_file_time().unwrap();
+        machine.trial(&mut workspace, "cd target; mkdir data; echo test | tee data/db db log");
+        assert_eq!(machine.trial(&mut workspace, SHOW_TARGET), "a b");
+        // The tool would not notice that this file is gone, so it must start anew.
+        machine.trial(&mut workspace, "echo test > target/new; mv target/new target/generated");
+        assert_eq!(machine.trial(&mut workspace, SHOW_TARGET), "");
+    });
+}
+
+#[test]
+fn where_one_command_builds_and_tests_only_the_tools_own_files_stay() {
+    under_each_tier(|tier| {
+        let machine = Machine::new();
+        let mut workspace = machine.workspace(policy(tier), "");
+        let script =
+            format!("mkdir target; cd target; touch log; echo a > a.o; {PAUSE}; echo x > db");
+        machine.trial(&mut workspace, &script);
+        assert_eq!(machine.trial(&mut workspace, SHOW_TARGET), "a");
+        // This file may be a part of the build as well as the state of a test.
+        machine.trial(&mut workspace, "cd target; echo x > unknown; echo b > b.o");
+        assert_eq!(machine.trial(&mut workspace, SHOW_TARGET), "");
+    });
+}
+
+#[test]
+fn the_users_build_stays_without_what_their_tests_wrote_there() {
+    let machine = Machine::new();
+    machine.run("mkdir project/target; cd project/target; echo before | tee a.o db generated");
+    let first_run = format!(
+        "cd target; echo built | tee generated > generated-too; echo built > a.o; {PAUSE}
+         mkdir data; echo test | tee data/db db new"
+    );
+    // A copy goes without the user's build.
+    let mut workspace = machine.workspace(policy(Tier::Namespaces), &first_run);
+    for _ in 0..2 {
+        let script = format!("{SHOW_TARGET}; echo trial > target/db");
+        assert_eq!(machine.trial(&mut workspace, &script), "built before built built");
+    }
 }
 
 #[test]

@@ -35,6 +35,33 @@ fn cmake_builds_beside_the_project() {
 }
 
 #[test]
+fn cmake_builds_incrementally_and_keeps_no_state_of_the_tests() {
+    let lists = "cmake_minimum_required(VERSION 3.13)\nproject(p C)\nenable_testing()\n\
+                 add_executable(t twice.c tests/test.c)\n\
+                 add_test(NAME t COMMAND sh ${CMAKE_SOURCE_DIR}/cached.sh)\n\
+                 set(CMAKE_C_COMPILE_OBJECT \"sh \\\"${CMAKE_SOURCE_DIR}/log.sh\\\" ${CMAKE_C_COMPILE_OBJECT}\")\n";
+    let one_command = ["sh", "-c", "cmake -B build && cmake --build build && cd build && ctest"];
+    for command in [&["ctest", "--test-dir", "build"][..], &one_command] {
+        let (project, _) = c_project("CMakeLists.txt", lists);
+        let log = project.home.path().join("compiled.log");
+        project.write("log.sh", format!("echo \"$*\" >> '{}'\nexec \"$@\"\n", log.display()));
+        project.write(
+            "cached.sh",
+            "[ -e state.txt ] || { ./t; echo $? > state.txt; }\nexit $(cat state.txt)\n",
+        );
+        project.replace("twice.c", "+", "*").commit("Cache the result");
+        let culprit = project.chores(2).replace("twice.c", "*", "-").commit("Subtract");
+        project.chores(2).sh("cmake -B build; cmake --build build; : > ../compiled.log");
+
+        let options = ["--no-cache", "--allow-write", log.to_str().unwrap()];
+        assert_blames(&only_cause(&mut project.why_command(&options, command)), &culprit);
+        let log = project.read("../compiled.log");
+        let count = |file| log.lines().filter(|line| line.ends_with(file)).count();
+        assert!(count("test.c") < count("twice.c"), "{log}");
+    }
+}
+
+#[test]
 fn make_compiles_again_when_a_header_or_its_flags_change() {
     let makefile = "CFLAGS = -DFACTOR=2\ntest: t\n\t./t\nt: twice.o tests/test.o\n\tcc $^ -o $@\n";
     for (file, old, new) in [("Makefile", "=2", "=3"), ("offset.h", "0", "1")] {
@@ -107,6 +134,23 @@ fn cargo_builds_outside_the_project_without_spoiling_that_folder() {
             &culprit,
         );
     }
+}
+
+#[test]
+fn cargo_keeps_no_state_of_the_tests() {
+    let project = rust_project(&manifest("shop", ""));
+    let test = r#"#[test]
+        fn price() {
+            let cache = concat!(env!("CARGO_TARGET_TMPDIR"), "/price");
+            if !std::path::Path::new(cache).exists() {
+                std::fs::write(cache, shop::price().to_string()).unwrap();
+            }
+            assert_eq!(std::fs::read_to_string(cache).unwrap(), "20");
+        }"#;
+    project.write("tests/price.rs", test).commit("Cache the price");
+    let culprit = project.replace("src/lib.rs", "20", "21").commit("Raise");
+    let command = ["cargo", "test", "--offline", "--test=price"];
+    assert_blames(&only_cause(&mut project.why_command(&["--reruns=1"], &command)), &culprit);
 }
 
 #[test]
