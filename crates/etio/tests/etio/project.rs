@@ -197,7 +197,7 @@ impl Project {
 
     pub(crate) fn commit(&self, message: &str) -> String {
         self.git(&["add", "-A"]);
-        self.git(&["commit", "-qm", message]);
+        self.git(&["-c", "maintenance.auto=false", "commit", "-qm", message]);
         self.head()
     }
 
