@@ -176,6 +176,13 @@ class FailureSummary(TypedDict):
     place: WhyPlace | None
 
 
+class CommitSummary(TypedDict):
+    commit: str | None
+    subject: str
+    author: str | None
+    time: int | None
+
+
 class Hunk(TypedDict):
     file: str
     line: int
@@ -218,6 +225,8 @@ class Culprit(TypedDict):
     landed_as: str | None
     pull_request: int | None
     other_failure: FailureSummary | None
+    applied_to: str | None
+    collides_with: list[CommitSummary]
     hunks: list[Hunk]
     all_hunks: int
     is_minimal: bool
@@ -227,11 +236,12 @@ class Culprit(TypedDict):
     untested_callers: list[UntestedCaller]
 
 
-class CommitSummary(TypedDict):
+class ExposingEdit(TypedDict):
     commit: str | None
     subject: str
     author: str | None
     time: int | None
+    only_adds: bool
 
 
 Difference = TypedDict("Difference", {"name": str, "was": str | None, "is": str | None})
@@ -327,10 +337,23 @@ class Cause(TypedDict):
     tests: list[str]
     failure: FailureSummary
     verdict: Literal[
-        "never-passed", "flaky", "confirmed", "uncommitted", "environment", "unconfirmed"
+        "flaky",
+        "confirmed",
+        "uncommitted",
+        "never-passed",
+        "changed-failure",
+        "environment",
+        "unconfirmed",
     ]
     culprit: Culprit | None
+    exposed_by: ExposingEdit | None
+    changed_by: CommitSummary | None
+    earlier_failure: FailureSummary | None
     test_changed_by: CommitSummary | None
+    runs_since: CommitSummary | None
+    searched_since: CommitSummary | None
+    suspect_changed_by: CommitSummary | None
+    ignored_files: list[str]
     notes: list[str]
     needs_tests: list[str]
     failure_rate: float | None

@@ -1,5 +1,6 @@
 //! Reading the user's own repository, bare or not, and choosing commits from it.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use crate::command::Git;
@@ -69,6 +70,23 @@ impl Repository {
                 Err(ends.find_map(|end| self.resolve(end).err()).unwrap_or(error))
             }
         }
+    }
+
+    /// A chain of parents from `newest` to `oldest`, both included, that keeps to first parents for as
+    /// long as it can. `None` if `oldest` is no ancestor.
+    pub fn ancestry_path(&self, newest: Id, oldest: Id) -> Result<Option<Vec<Id>>, GitError> {
+        let range = format!("{oldest}..{newest}");
+        let listed = self.git.run(&["rev-list", "--ancestry-path", &range, "--"])?;
+        let descendants: HashSet<Id> = listed.ids().chain([oldest]).collect();
+        let mut path = vec![newest];
+        while let Some(&last) = path.last().filter(|&&last| last != oldest) {
+            let parents = self.commit(last)?.parents;
+            match parents.into_iter().find(|parent| descendants.contains(parent)) {
+                Some(parent) => path.push(parent),
+                None => return Ok(None),
+            }
+        }
+        Ok(Some(path))
     }
 
     /// The refs under these prefixes, in the order of versions, with tags peeled.

@@ -2,21 +2,20 @@
 
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use etio_process::ScratchDir;
-use gix::bstr::BStr;
 
 use crate::checkout::Checkout;
 use crate::large_files::LargeFiles;
 use crate::snapshot::{Uncommitted, commit, snapshot, untracked_files};
 use crate::{
-    Commit, CommitSets, File, GitError, Id, Log, Repository, WorkTree, replica, submodules,
+    Commit, CommitSets, File, GitError, Id, Log, ObjectStore, Repository, WorkTree, replica,
+    submodules,
 };
 
 pub struct Scratch {
-    repository: Repository,
+    objects: ObjectStore,
     user: WorkTree,
     today: Commit,
     untracked: BTreeSet<PathBuf>,
@@ -64,7 +63,7 @@ impl Scratch {
         let large_files = LargeFiles::within(git_folders.iter().cloned().chain([own]));
         Ok(Self {
             today: repository.commit(today)?,
-            repository,
+            objects: ObjectStore::new(repository),
             user: user.clone(),
             untracked,
             index,
@@ -83,7 +82,7 @@ impl Scratch {
         let git =
             replica::create(&self.user, &folder.path().join("tree"), &git_folders, self.today.id)?;
         Ok(Self {
-            repository: Repository::open_with_mailmap_of(git, &self.user.git)?,
+            objects: ObjectStore::new(Repository::open_with_mailmap_of(git, &self.user.git)?),
             user: self.user.clone(),
             today: self.today.clone(),
             untracked: self.untracked.clone(),
@@ -96,12 +95,16 @@ impl Scratch {
     }
 
     pub fn repository(&self) -> &Repository {
-        &self.repository
+        self.objects.repository()
+    }
+
+    pub fn objects(&self) -> &ObjectStore {
+        &self.objects
     }
 
     /// The folder of the checkout.
     pub fn root(&self) -> &Path {
-        &self.repository.git.folder
+        &self.repository().git.folder
     }
 
     /// The user's work tree as a commit on top of their HEAD, untracked files included.
@@ -111,8 +114,8 @@ impl Scratch {
 
     /// From now on it is as if the user's HEAD were `head`, and their files those of `tree`.
     pub fn turn_to(&mut self, head: Id, tree: Id) -> Result<(), GitError> {
-        self.today = self.repository.commit(commit(
-            &self.repository.git,
+        self.today = self.repository().commit(commit(
+            &self.repository().git,
             tree,
             head,
             &self.today.author,
@@ -163,24 +166,6 @@ impl Scratch {
         replica::borrowed_folders(&self.git_folders)
     }
 
-    pub fn store(&self, content: &[u8]) -> Result<Id, GitError> {
-        Ok(Id(self.repository.objects.write_blob(content).map_err(GitError::objects)?.detach()))
-    }
-
-    /// A tree like `tree`, with some files taken out and then some put in.
-    pub fn edit(&self, tree: Id, removed: &[&File], added: &[&File]) -> Result<Id, GitError> {
-        let mut editor = self.repository.objects.edit_tree(tree.0).map_err(GitError::objects)?;
-        for file in removed {
-            editor.remove(bytes(&file.path)).map_err(GitError::objects)?;
-        }
-        for file in added {
-            editor
-                .upsert(bytes(&file.path), file.kind, file.content.0)
-                .map_err(GitError::objects)?;
-        }
-        Ok(Id(editor.write().map_err(GitError::objects)?.detach()))
-    }
-
     /// Puts `tree` in the folder and `head` in HEAD. It tells of what the user has and this revision
     /// must do without. The files that `is_renewed` chooses are written even if they stay the same,
     /// so that they look newer than any build.
@@ -192,10 +177,10 @@ impl Scratch {
     ) -> Result<Option<String>, GitError> {
         if self.checkout.is_empty() {
             let (snapshot, _) = self.with_submodules(self.checkout.snapshot())?;
-            self.checkout.begin(&self.repository, snapshot)?;
+            self.checkout.begin(self.objects.repository(), snapshot)?;
         }
         let (tree, absent) = self.with_submodules(tree)?;
-        let pointer = self.checkout.switch(&self.repository, head, tree, is_renewed)?;
+        let pointer = self.checkout.switch(self.objects.repository(), head, tree, is_renewed)?;
         let is_checked_out = |it: &&File| self.user.root().join(&it.path).join(".git").exists();
         let submodule = absent.iter().find(is_checked_out).map(|it| {
             let (path, commit) = (it.path.display(), it.content.short());
@@ -214,8 +199,4 @@ impl Scratch {
     fn with_submodules(&self, tree: Id) -> Result<(Id, Vec<File>), GitError> {
         if self.git_folders.len() > 1 { self.filled(tree) } else { Ok((tree, Vec::new())) }
     }
-}
-
-fn bytes(path: &Path) -> &BStr {
-    path.as_os_str().as_bytes().into()
 }

@@ -64,7 +64,7 @@ impl Scratch {
                 match self.repository().commit(link.content) {
                     Ok(commit) => {
                         let folder = File { kind: EntryKind::Tree, ..link.holding(commit.tree) };
-                        tree = self.edit(tree, &[], &[&folder])?;
+                        tree = self.objects().edit(tree, &[], &[&folder])?;
                     }
                     Err(_) => missing.push(link),
                 }

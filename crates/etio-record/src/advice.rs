@@ -51,7 +51,7 @@ impl TestCommand {
     }
 
     /// If the test fails because it cannot import the project at all, a sentence on that.
-    pub fn likely_import_mend(&self, test: &TestRun) -> Option<String> {
+    pub fn import_hint(&self, test: &TestRun) -> Option<String> {
         let failure = test.failure.as_ref().filter(|it| it.kind == "ModuleNotFoundError")?;
         let module = failure.message.split('\'').nth(1)?;
         let is_in = |folder: &Path| {

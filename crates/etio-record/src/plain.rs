@@ -10,8 +10,18 @@ use etio_runs::{Failure, Outcome, TestRun};
 
 use crate::native::Ran;
 
-const SIGNS_OF_FAILURE: [&str; 6] = ["fail", "error", "assert", "not ok", "panic", "segmentation"];
-const LONGEST_MESSAGE: usize = 300;
+const SIGNS_OF_FAILURE: [&str; 8] = [
+    "fail",
+    "error",
+    "assert",
+    "not ok",
+    "panic",
+    "segmentation",
+    "not found",
+    "undefined reference",
+];
+const MAX_MESSAGE_LINES: usize = 6;
+const MAX_LINE_LENGTH: usize = 300;
 
 /// The one test of a command in which no runner was seen. `exceeded` is the limit that it ran past.
 pub(crate) fn whole_command(
@@ -59,7 +69,7 @@ fn is_announcement(line: &str) -> bool {
     matches!(tag.map(str::trim), Some("run" | "ok")) || line.starts_with("ok ")
 }
 
-/// The message is the first line of the output that tells of a failure, or else its last.
+/// The message is the first lines of the output that tell of a failure, or else its last line.
 pub(crate) fn failure(kind: &str, output: &str, ran: &Ran) -> Failure {
     let tells = |line: &&str| {
         // A compiler's command line is no error.
@@ -70,8 +80,10 @@ pub(crate) fn failure(kind: &str, output: &str, ran: &Ran) -> Failure {
         has_sign && !is_tally && !is_announcement(&line)
     };
     let mut lines = output.lines().map(str::trim).filter(|line| !line.is_empty());
-    let line = lines.clone().find(tells).or(lines.next_back()).unwrap_or_default();
-    let message = line.chars().take(LONGEST_MESSAGE).collect();
+    let mut telling = Vec::from_iter(lines.clone().filter(tells).take(MAX_MESSAGE_LINES));
+    telling.extend(lines.next_back().filter(|_| telling.is_empty()));
+    let clipped = |line: &str| String::from_iter(line.chars().take(MAX_LINE_LENGTH));
+    let message = Vec::from_iter(telling.into_iter().map(clipped)).join("\n");
     match ran.signal {
         Some(signal) => Failure { kind: signal_name(signal), message, stack: ran.stack.clone() },
         None => Failure { kind: kind.to_owned(), message, stack: Vec::new() },
@@ -102,7 +114,8 @@ mod tests {
     fn the_name_of_a_passing_test_tells_of_no_failure() {
         let output = "[ RUN      ] test_failure\n[       OK ] test_failure\nok 1 - errors\n\
                       [  ERROR   ] --- 1 != 2\n[  FAILED  ] test_sum\n";
-        assert_eq!(failure("Failure", output, &Ran::default()).message, "[  ERROR   ] --- 1 != 2");
+        let message = failure("Failure", output, &Ran::default()).message;
+        assert_eq!(message, "[  ERROR   ] --- 1 != 2\n[  FAILED  ] test_sum");
     }
 
     #[test]

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use etio_process::Ended;
-use etio_runs::{Runs, TestRun, Trace};
+use etio_runs::{Outcome, Runs, TestRun, Trace};
 use etio_sandbox::Observed;
 
 use crate::cases::Expected;
@@ -100,6 +100,41 @@ impl Recording {
         let lane = lane.map(BTreeSet::from_iter);
         let earlier = self.in_order().into_iter().take_while(|test| test.id != id);
         earlier.filter(|test| lane.as_ref().is_none_or(|lane| lane.contains(&test.id))).collect()
+    }
+
+    /// All lines of the project that ran, by file. `None` if the probe may have lost some. A compiler
+    /// may merge lines, so in compiled code a function counts as a whole.
+    pub fn lines_run(&self) -> Option<BTreeMap<PathBuf, BTreeSet<u32>>> {
+        let is_lost = |test: &TestRun| {
+            matches!(test.outcome, Outcome::Crashed | Outcome::TimedOut)
+                && (!self.may_be_compiled() || test.trace.calls.is_empty())
+        };
+        if self.runs.tests.iter().any(is_lost) {
+            return None;
+        }
+        let tests = self.runs.tests.iter().map(|test| &test.trace);
+        let traces = tests.chain(self.runs.setups.iter().map(|setup| &setup.trace));
+        let mut by_function: HashMap<u32, BTreeSet<u32>> = HashMap::new();
+        for trace in traces.chain([&self.outside]) {
+            for line in &trace.lines {
+                by_function.entry(line.function).or_default().insert(line.line);
+            }
+            for call in &trace.calls {
+                by_function.entry(call.function).or_default();
+            }
+        }
+        let mut by_file: BTreeMap<PathBuf, BTreeSet<u32>> = BTreeMap::new();
+        for (function, mut lines) in by_function {
+            if self.may_be_compiled() || lines.is_empty() {
+                let span = self.runs.function(function).span;
+                lines.extend(span.first..=span.last);
+            }
+            by_file
+                .entry(self.runs.file_of(function).path.clone().into())
+                .or_default()
+                .extend(lines);
+        }
+        Some(by_file)
     }
 
     /// Whether a build may stand between the source and the tests. It is worth keeping from one

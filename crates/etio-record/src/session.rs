@@ -25,6 +25,11 @@ use crate::sources::Roots;
 use crate::toolchain::ToolchainError;
 use crate::{TestCommand, detail, jvm, plain, python, watchdog};
 
+/// A wrapper may install or compile for this long before the runner starts, whatever a test's limit.
+const WRAPPER_START_UP: Duration = Duration::from_secs(60);
+/// The extensions of the sources whose runners a probe can see.
+const PROBED_SOURCES: [&str; 7] = ["c", "cc", "cpp", "java", "kt", "py", "rs"];
+
 pub(crate) struct Session<'a> {
     command: &'a TestCommand,
     rerun: Option<Rerun<'a>>,
@@ -205,6 +210,9 @@ impl<'a> Session<'a> {
     ) -> Result<(Ended, bool), RecordError> {
         let (began, timeout, mut has_timed_out) = (Instant::now(), self.timeout(), false);
         let is_plain = self.rerun.is_some_and(|rerun| rerun.earlier.runtime == Runtime::None);
+        let is_first_bound = self.rerun.is_none() && self.command.is_timeout_given;
+        let may_start_runner = is_first_bound && self.roots.files(&PROBED_SOURCES).next().is_some();
+        let limit = if may_start_runner { timeout + WRAPPER_START_UP } else { timeout };
         while child.is_running(listener)? {
             if !self.inbox.is_due() {
                 continue;
@@ -213,9 +221,8 @@ impl<'a> Session<'a> {
             watchdog::patrol(&child, &mut self.assembly, timeout);
             self.jvm.patrol(&child, timeout);
             self.native.patrol(&child, timeout);
-            let is_bound = is_plain
-                || self.rerun.is_none() && self.command.is_timeout_given && !self.may_have_runner();
-            if is_bound && began.elapsed() > timeout {
+            let is_bound = is_plain || is_first_bound && !self.may_have_runner();
+            if is_bound && began.elapsed() > limit {
                 has_timed_out = true;
                 child.kill();
             }
@@ -226,6 +233,7 @@ impl<'a> Session<'a> {
                 );
             }
         }
+        has_timed_out |= may_start_runner && began.elapsed() > timeout;
         let ended = child.wait(listener)?;
         self.gather()?;
         Ok((ended, has_timed_out))

@@ -56,6 +56,7 @@ impl InitialState {
     pub fn hiding(&self, paths: impl IntoIterator<Item = PathBuf>) -> Self {
         let mut state = self.clone();
         state.hidden.extend(paths);
+        state.supplied.retain(|path| !state.hidden.contains(path));
         state
     }
 

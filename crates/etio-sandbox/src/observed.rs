@@ -14,7 +14,7 @@ pub struct Observed {
     /// The programs that were started, by their real paths as the command saw them.
     pub programs: BTreeSet<PathBuf>,
     /// The files that were opened with what they held.
-    pub(crate) opened_files: BTreeSet<PathBuf>,
+    pub opened_files: BTreeSet<PathBuf>,
     /// The real files and folders that the user's own run had created, and that a command of a
     /// workspace found all the same. The initial state should hide them.
     pub new_files: BTreeSet<PathBuf>,

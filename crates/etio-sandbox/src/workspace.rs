@@ -203,8 +203,7 @@ impl Workspace {
     pub fn finish(&self, launch: Launch) -> Observed {
         let mut observed = launch.finish();
         let (view, top) = (self.view(), self.path_of(Path::new("/")));
-        let opened = std::mem::take(&mut observed.opened_files);
-        for shown in opened.iter().filter(|path| view.has_original_beneath(path)) {
+        for shown in observed.opened_files.iter().filter(|path| view.has_original_beneath(path)) {
             let path =
                 if shown.starts_with(&top) { &rebased(shown, &top, Path::new("/")) } else { shown };
             let writable = self.sandbox.policy.writable.iter().map(PathBuf::as_path);

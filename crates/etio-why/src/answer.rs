@@ -7,14 +7,16 @@ use etio_sandbox::Tier;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{ChangeKind, Exhibits, Instruction, Mend, Milestone, UntestedCaller};
+use crate::{
+    ChangeKind, Exhibits, Instruction, Notes, RevertPatch, TestedRevision, UntestedCaller,
+};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Answer {
     pub totals: Totals,
     pub failures: Vec<Cause>,
     pub warnings: Vec<String>,
-    /// False if some tests did not run, or an error cut an inquiry short.
+    /// False if some tests did not run, or an error cut an investigation short.
     pub is_complete: bool,
     /// Under which the experiments ran, if there were any.
     #[serde(default)]
@@ -49,11 +51,35 @@ pub struct Cause {
     pub failure: FailureSummary,
     pub verdict: Verdict,
     pub culprit: Option<Culprit>,
-    /// For a test that never passed.
+    /// The edit of test code before which the test passed, with the tests of that day.
+    #[serde(default)]
+    pub exposed_by: Option<ExposingEdit>,
+    /// The commit from which it fails as it does today, if it failed in another way before.
+    #[serde(default)]
+    pub changed_by: Option<CommitSummary>,
+    /// How it failed before that commit, if it passed nowhere.
+    #[serde(default)]
+    pub earlier_failure: Option<FailureSummary>,
+    /// For a test that passes at no revision.
     pub test_changed_by: Option<CommitSummary>,
+    /// For such a test: the oldest commit that can run it, if there are older ones.
+    #[serde(default)]
+    pub runs_since: Option<CommitSummary>,
+    /// For such a test: the revision given as good, before which nothing was tried.
+    #[serde(default)]
+    pub searched_since: Option<CommitSummary>,
+    /// For a test that never passed: the commit that last changed the line of the first suspect.
+    #[serde(default)]
+    pub suspect_changed_by: Option<CommitSummary>,
+    /// The test passes without these files, which no revision has.
+    #[serde(default)]
+    pub ignored_files: Vec<String>,
     /// What qualifies the verdict, and what to do about it, in whole sentences.
     pub notes: Vec<String>,
-    /// The failure shows only when these run in the same process, in this order.
+    /// The same as data, until `etio-report` has put them into words.
+    #[serde(skip)]
+    pub typed_notes: Notes,
+    /// The test's result depends on these, which ran in the same process and in this order.
     pub needs_tests: Vec<String>,
     /// For a failure that comes by chance: in what share of runs it does today.
     pub failure_rate: Option<f64>,
@@ -67,7 +93,7 @@ pub struct Cause {
     pub instructions: Vec<Instruction>,
     pub commits: Vec<RankedCommit>,
     /// Today, the first-parent commits that were tried, and the culprit's; the newest first.
-    pub history: Vec<Milestone>,
+    pub history: Vec<TestedRevision>,
     #[serde(flatten)]
     pub exhibits: Exhibits,
 }
@@ -75,16 +101,27 @@ pub struct Cause {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
-    /// The tests pass before the culprit and fail with it, each time.
+    /// The tests pass before the culprit and fail with it, and its change is why they fail today.
     Confirmed,
     /// They pass at HEAD and fail with the uncommitted changes.
     Uncommitted,
+    /// They fail at every revision that can run them.
     NeverPassed,
-    /// A revision that is known to be good fails too.
+    /// They pass nowhere, but began to fail as they do today with one commit.
+    ChangedFailure,
+    /// The cause lies outside the repository.
     Environment,
     Flaky,
     /// The ranking stands alone.
     Unconfirmed,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ExposingEdit {
+    #[serde(flatten)]
+    pub summary: CommitSummary,
+    /// It removes and changes no line of test code, as with a new example.
+    pub only_adds: bool,
 }
 
 /// A package or a tool. A version is `None` where it was not there.
@@ -137,17 +174,23 @@ pub struct Culprit {
     pub pull_request: Option<u64>,
     /// How the first test fails there, if not as it does today.
     pub other_failure: Option<FailureSummary>,
-    /// Undoing these in the culprit mends the tests.
+    /// If the revisions beside it cannot show it: the passing commit at which its hunks were tried.
+    #[serde(default)]
+    pub applied_to: Option<String>,
+    /// For a merge of two sides that are sound apart: the commits on one that break the other.
+    #[serde(default)]
+    pub collides_with: Vec<CommitSummary>,
+    /// Reverting these in the culprit fixes the tests.
     pub hunks: Vec<Hunk>,
     pub all_hunks: usize,
     /// No hunk can be left out. False if the trials ran out before that was known.
     pub is_minimal: bool,
-    /// Whether undoing them mends today's tree too. `None` if later changes are in the way, or
+    /// Whether reverting them fixes today's tree too. `None` if later changes are in the way, or
     /// the budget ran out.
     pub mends_today: Option<bool>,
     /// What those hunks did, the most telling first.
     pub changes: Vec<ChangeKind>,
-    pub patch: Option<Mend>,
+    pub patch: Option<RevertPatch>,
     /// Java methods that lead to those hunks, and that no test ran; the nearest first.
     pub untested_callers: Vec<UntestedCaller>,
 }
@@ -173,6 +216,37 @@ impl Totals {
     pub fn of(runs: &Runs) -> Self {
         let (passed, failed) = (runs.passing().count(), runs.failing().count());
         Self { passed, failed, skipped: runs.tests.len() - passed - failed }
+    }
+}
+
+impl Cause {
+    pub(crate) fn new(test: &TestRun, verdict: Verdict, runs: &Runs) -> Self {
+        Self {
+            tests: vec![test.id.clone()],
+            failure: FailureSummary::of(test, runs),
+            verdict,
+            culprit: None,
+            exposed_by: None,
+            changed_by: None,
+            earlier_failure: None,
+            test_changed_by: None,
+            runs_since: None,
+            searched_since: None,
+            suspect_changed_by: None,
+            ignored_files: Vec::new(),
+            notes: Vec::new(),
+            typed_notes: Notes::default(),
+            needs_tests: Vec::new(),
+            failure_rate: None,
+            confidence: None,
+            differences: Vec::new(),
+            search_runs: 0,
+            suspects: Vec::new(),
+            instructions: Vec::new(),
+            commits: Vec::new(),
+            history: Vec::new(),
+            exhibits: Exhibits::none(),
+        }
     }
 }
 

@@ -17,7 +17,7 @@ pub enum WhyError {
     NoSandbox(Unavailable),
     #[error("{0}")]
     NoLeads(&'static str),
-    /// It ends an inquiry, which still gives an answer.
+    /// It ends an investigation, which still gives an answer.
     #[error("the budget ran out")]
     OutOfTime,
     #[error(transparent)]

@@ -36,6 +36,10 @@ pub struct ListedLine {
 }
 
 impl Exhibits {
+    pub(crate) fn none() -> Self {
+        Self { listings: Vec::new(), graph: CallGraph { functions: Vec::new(), edges: Vec::new() } }
+    }
+
     pub(crate) fn of(
         suspects: &[Suspect],
         failing: &[&TestRun],

@@ -9,9 +9,8 @@ use etio_sandbox::{Baseline, Tier};
 
 use crate::Options;
 use crate::error::Result;
-use crate::lab::{Lab, Prepared};
-use crate::repeater::Repeater;
-use crate::testbed::Testbed;
+use crate::executor::{Prepared, Sandboxed, Suite, Testbed};
+use crate::history::State;
 
 /// Without a repository there is none.
 pub(crate) type MaybeTestbed = std::result::Result<Testbed, GitError>;
@@ -64,10 +63,11 @@ fn record_until_it_fails(
     for attempt in 1.. {
         let Some(stage) = command.further_attempt(attempt, &recording) else { break };
         watcher.stage(stage);
-        let repeater = Repeater::new(command, &recording, watcher);
-        let mut lab = Lab::new(testbed, repeater, options.setup.as_deref());
-        let prepared = lab.prepare(lab.today())?;
-        testbed = lab.testbed;
+        let suite = Suite::new(command, &recording, options, watcher);
+        let today = State::of_working_tree(testbed.scratch.today(), &suite);
+        let mut worker = Sandboxed::new(&suite, testbed);
+        let (prepared, _) = worker.prepare(today)?;
+        testbed = worker.testbed;
         let Prepared::Ready(_) = prepared else { break };
         match command.record_again(attempt, &recording, testbed.checkout()?, watcher)? {
             // A failure that the sandbox may have caused is not the one in the report.

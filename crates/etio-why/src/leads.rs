@@ -13,8 +13,7 @@ use etio_text::LineDiff;
 
 use crate::atlas::Atlas;
 use crate::error::{Result, WhyError};
-use crate::history::{self, Edit, Ground, Heat, Timeline};
-use crate::lab::Overlay;
+use crate::history::{self, Edit, Heat, HistorySource, Overlay, Timeline};
 
 /// The share of all confidence that each kind of evidence deals out.
 const TRUST_IN_RUNS: f64 = 0.4;
@@ -80,7 +79,7 @@ struct Eve<'a> {
     test_code: TestCode,
 }
 
-impl Ground for Eve<'_> {
+impl HistorySource for Eve<'_> {
     fn repository(&self) -> &Repository {
         self.repository
     }
@@ -93,7 +92,7 @@ impl Ground for Eve<'_> {
         self.parent.tree
     }
 
-    fn matters(&self, path: &Path, _: &Commit, _: Overlay) -> bool {
+    fn matters(&self, path: &Path, _: Id, _: Overlay) -> bool {
         !self.test_code.contains(&path.to_string_lossy())
     }
 }
@@ -212,7 +211,7 @@ impl Eve<'_> {
         let mut files = Vec::new();
         for edit in heat.watched().step_back(self.repository, commit.tree, older)? {
             let Some(path) =
-                edit.new.as_ref().filter(|it| self.matters(it, commit, Overlay::Tests))
+                edit.new.as_ref().filter(|it| self.matters(it, commit.id, Overlay::Tests))
             else {
                 continue;
             };

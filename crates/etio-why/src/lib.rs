@@ -15,52 +15,39 @@
 
 mod answer;
 mod atlas;
-mod callers;
-mod case;
-mod closing;
-mod confirmation;
-mod environment;
+mod diagnose;
 mod error;
+mod events;
+mod executor;
 mod exhibits;
+mod explain;
 mod first_run;
-mod fitting;
-mod flaky;
 mod focus;
 mod history;
-mod hunks;
-mod inquiry;
-mod instructions;
-mod kinds;
-mod lab;
+mod investigation;
 mod leads;
-mod memory;
-mod mending;
-mod milestones;
-mod never_passed;
+mod mutants;
+mod notes;
 mod options;
-mod order;
-mod repeater;
-mod reproduction;
+mod pipeline;
 mod rewind;
-mod search;
-mod stale;
-mod symptom;
-mod tampering;
-mod testbed;
+mod setting;
+mod signature;
 
 pub use answer::{
-    Answer, Cause, CommitSummary, Culprit, Difference, FailureSummary, Hunk, Located, Place,
-    RankedCommit, Totals, Verdict,
+    Answer, Cause, CommitSummary, Culprit, Difference, ExposingEdit, FailureSummary, Hunk, Located,
+    Place, RankedCommit, Totals, Verdict,
 };
-pub use callers::UntestedCaller;
-pub use case::{record, why};
 pub use error::WhyError;
+pub use events::{Event, Events, ResultSummary, Stage};
+pub use executor::{Backport, OldBuild};
 pub use exhibits::{Exhibits, ListedLine, Listing};
+pub use explain::{
+    ChangeKind, Instruction, RevertPatch, RevisionResult, TestedRevision, UntestedCaller,
+};
 pub use focus::{Focus, locate};
-pub use instructions::Instruction;
-pub use kinds::ChangeKind;
 pub use leads::{Clue, leads};
-pub use mending::Mend;
-pub use milestones::{Milestone, Trial};
+pub use notes::{BuildHint, Doubt, Note, Notes, VersionCheck};
 pub use options::{Isolating, Options};
+pub use pipeline::{record, why};
 pub use rewind::why_before;

@@ -27,27 +27,27 @@ pub struct Options {
     pub confidence: f64,
     /// No experiment starts after this time, but for the first.
     pub budget: Option<Duration>,
-    /// Where verdicts at revisions are kept from one call to the next.
+    /// Where results at revisions are kept from one call to the next.
     pub cache: Option<PathBuf>,
     /// These are masked in the cache, as they are in the ids of `good_runs`.
     pub secrets: Secrets,
-    /// Whether the passing tests run with the mending patch even if they are slow.
+    /// Whether the passing tests run with the revert patch even if they are slow.
     pub wants_patch: bool,
     /// Absolute paths of reports and results, which may lie in the tree and are no part of it.
     pub own_files: Vec<PathBuf>,
     /// Past this time and a few trials, the narrowing of a culprit ends.
-    pub narrowing_time: Duration,
+    pub minimizing_time: Duration,
     /// How many revisions are tried at once.
     pub parallel: usize,
     /// Further groups of failures are ranked, but get no experiments.
-    pub most_causes: usize,
-    /// With no pass among this many revisions, a test counts as one that never passed.
-    /// With `None`, that depends on the failure.
-    pub most_revisions: Option<usize>,
+    pub max_causes: usize,
+    /// The search for a pass gives up after so many revisions, and so many after a culprit are run
+    /// before other evidence may stand in. With `None`, that depends on the failure.
+    pub max_revisions: Option<usize>,
     /// Runs for narrowing one culprit, and for narrowing the tests that a failure needs.
-    pub most_hunk_trials: usize,
+    pub max_hunk_trials: usize,
     /// Suspect lines at which small changes are tried, for each group of failures.
-    pub most_lines: usize,
+    pub max_lines: usize,
     pub isolating: Isolating,
     /// With one, the call graph shows which untested Java methods lead to a culprit's change.
     pub jdk: Option<PathBuf>,
@@ -78,12 +78,12 @@ impl Default for Options {
             secrets: Secrets::default(),
             wants_patch: false,
             own_files: Vec::new(),
-            narrowing_time: Duration::from_secs(45),
+            minimizing_time: Duration::from_secs(45),
             parallel: 1,
-            most_causes: 10,
-            most_revisions: None,
-            most_hunk_trials: 64,
-            most_lines: 120,
+            max_causes: 10,
+            max_revisions: None,
+            max_hunk_trials: 64,
+            max_lines: 120,
             isolating: Isolating::Never,
             jdk: None,
         }

@@ -10,11 +10,10 @@ use etio_runs::TestRun;
 use etio_sandbox::Refusal;
 
 use crate::error::{Result, WhyError};
-use crate::fitting::{Fit, Fitter};
-use crate::lab::{Lab, Overlay, Prepared, State};
-use crate::memory::Memory;
-use crate::repeater::Repeater;
-use crate::{Answer, FailureSummary, Options, case};
+use crate::executor::{Backport, Backporter, Prepared, Sandboxed, Suite};
+use crate::history::{Overlay, Revisions, State};
+use crate::pipeline::{self, Resources};
+use crate::{Answer, Event, Events, FailureSummary, Options, ResultSummary, Stage};
 
 /// Explains the tests that pass at the fix and fail at its parent.
 pub fn why_before(
@@ -23,6 +22,7 @@ pub fn why_before(
     tree: &WorkTree,
     options: &Options,
     watcher: &dyn Watcher,
+    events: &dyn Events,
 ) -> Result<Answer> {
     let mut command = command.clone();
     let repository = &Repository::discover(tree.root())?;
@@ -32,7 +32,7 @@ pub fn why_before(
     let changed = HashSet::<_>::from_iter(changes.iter().map(|change| change.path()));
     // The user's own tree shows how the command finds the project, and which tests it has.
     let (mut recording, testbed) =
-        case::record_for_inquiry(&mut command, Ok(tree.clone()), options, watcher)?;
+        pipeline::record_first(&mut command, Ok(tree.clone()), options, watcher)?;
     let mut testbed = testbed?;
     testbed.sandbox().map_err(|error| WhyError::NoProof(error.to_string()))?;
     let is_changed = |test: &&TestRun| {
@@ -44,19 +44,22 @@ pub fn why_before(
         tests.extend(&recording.runs.tests);
     }
 
-    watcher.stage("Running the tests at the fix");
+    events.emit(Event::Stage(Stage::RecordFix));
     testbed.scratch.turn_to(fix.id, fix.tree)?;
-    let setup = options.setup.as_deref();
-    let mut lab = Lab::new(testbed, Repeater::new(&command, &recording, watcher), setup);
-    let fixed = lab.record(lab.today(), &tests, "the fix")?;
-    let testbed = lab.testbed;
+    let suite = Suite::new(&command, &recording, options, watcher);
+    let state = State::of_working_tree(testbed.scratch.today(), &suite);
+    let mut worker = Sandboxed::new(&suite, testbed);
+    let fixed = record(&suite, &mut worker, state, &tests, "the fix")?;
+    let testbed = worker.testbed;
     let refused_at_fix = fixed.circumstances.observed.refusals;
     recording.runs = fixed.runs;
 
-    watcher.stage("Running them at its parent");
-    let mut lab = Lab::new(testbed, Repeater::new(&command, &recording, watcher), setup);
-    let (tests, state) =
-        (Vec::from_iter(recording.runs.passing()), lab.state(parent.id, Overlay::Tests)?);
+    events.emit(Event::Stage(Stage::RecordParent));
+    let suite = Suite::new(&command, &recording, options, watcher);
+    let revisions = Revisions::new(&testbed.scratch, &suite)?;
+    let mut worker = Sandboxed::new(&suite, testbed);
+    let tests = Vec::from_iter(recording.runs.passing());
+    let state = revisions.state(parent.id, Overlay::Tests)?;
     if tests.is_empty() {
         let first = recording.runs.failing().next();
         let how = first.map(|test| FailureSummary::of(test, &recording.runs).headline());
@@ -67,15 +70,15 @@ pub fn why_before(
             "none of the tests passes at the fix{how}{refused}"
         )));
     }
-    let fitter = Fitter {
-        scratch: &lab.testbed.scratch,
-        runs: &recording.runs,
-        test_code: &lab.repeater.test_code,
+    let backporter = Backporter {
+        objects: &revisions.objects,
+        today: revisions.today.tree,
+        suite: &suite,
         needed: &tests,
         companions: &[],
     };
-    let tree = fitter.tree(state, Fit::Everything)?.unwrap_or(state.tree);
-    let broken = lab.record(State { tree, ..state }, &tests, "its parent")?;
+    let tree = backporter.tree(state, Backport::Everything)?.unwrap_or(state.tree);
+    let broken = record(&suite, &mut worker, State { tree, ..state }, &tests, "its parent")?;
     let refusals = broken.circumstances.observed.refusals.difference(&refused_at_fix);
     if let Some(refused) = Refusal::explain(refusals) {
         return Err(WhyError::NoProof(format!("at its parent, {refused}")));
@@ -84,30 +87,37 @@ pub fn why_before(
             "no test that passes at the fix fails at its parent".to_owned(),
         ));
     }
-    let mut testbed = lab.testbed;
+    let mut testbed = worker.testbed;
     testbed.scratch.turn_to(parent.id, tree)?;
     recording.runs = broken.runs;
     recording.ended = broken.ended;
-    case::explain(&command, &recording, Ok(testbed), Memory::default(), None, options, watcher)
+    let suite = Suite::new(&command, &recording, options, watcher);
+    pipeline::answer(&suite, Ok(testbed), Resources::default(), options, events)
 }
 
-impl Lab<'_> {
-    fn record(&mut self, state: State, tests: &[&TestRun], place: &str) -> Result<Recording> {
-        let unfit =
-            |words: &str| WhyError::NoProof(format!("the tests cannot run at {place}: {words}"));
-        if let Prepared::Unfit(sighting) = self.prepare(state)? {
-            return Err(unfit(&sighting.describe()));
-        }
-        let Repeater { command, recording: earlier, watcher, .. } = self.repeater;
-        let (checkout, timeout) = (self.testbed.checkout()?, command.timeout);
-        let rerun = Rerun { earlier, tests, checkout, is_lenient: false, timeout, trials: &[] };
-        let mut recording: Recording = command.rerun(rerun, watcher)?;
-        if let Some(stray) = recording.strays.first() {
-            return Err(unfit(&format!("they ran {stray}")));
-        } else if recording.runs.tests.is_empty() {
-            return Err(unfit(&format!("none ran{}", recording.ended.last_words())));
-        }
-        recording.keep_texts(checkout);
-        Ok(recording)
+fn record(
+    suite: &Suite,
+    worker: &mut Sandboxed,
+    state: State,
+    tests: &[&TestRun],
+    place: &str,
+) -> Result<Recording> {
+    let unfit =
+        |words: &str| WhyError::NoProof(format!("the tests cannot run at {place}: {words}"));
+    if let Prepared::Failed(result) = worker.prepare(state)?.0
+        && let ResultSummary::CannotRun(reason) = result.summary()
+    {
+        return Err(unfit(&reason));
     }
+    let Suite { command, recording: earlier, watcher, .. } = *suite;
+    let (checkout, timeout) = (worker.testbed.checkout()?, command.timeout);
+    let rerun = Rerun { earlier, tests, checkout, is_lenient: false, timeout, trials: &[] };
+    let mut recording: Recording = command.rerun(rerun, watcher)?;
+    if let Some(stray) = recording.strays.first() {
+        return Err(unfit(&format!("they ran {stray}")));
+    } else if recording.runs.tests.is_empty() {
+        return Err(unfit(&format!("none ran{}", recording.ended.last_words())));
+    }
+    recording.keep_texts(checkout);
+    Ok(recording)
 }

@@ -7,6 +7,7 @@ mod coming_table;
 mod culprits;
 mod flaky;
 mod fleet;
+mod histories;
 mod isolation;
 mod layout;
 mod leads;
@@ -46,6 +47,8 @@ enum Benchmark {
     Culprits(culprits::Arguments),
     /// `etio why` on a regression that fails by chance, beside `git bisect run`
     Flaky(flaky::Arguments),
+    /// `etio why` on generated histories with a known cause, beside `git bisect run`
+    Histories(histories::Arguments),
     /// The time of entering the sandbox for one run, beside bubblewrap
     Sandbox(sandbox::Arguments),
     /// The time of recording Java, C and Rust, beside JaCoCo and uftrace
@@ -94,6 +97,7 @@ pub(crate) fn run(arguments: Arguments) -> Result<()> {
         Benchmark::Recording(arguments) => recording::run(&arguments, &etio),
         Benchmark::Culprits(arguments) => culprits::run(&arguments, &etio),
         Benchmark::Flaky(arguments) => flaky::run(&arguments, &etio),
+        Benchmark::Histories(arguments) => histories::run(&arguments, &etio),
         Benchmark::Sandbox(arguments) => sandbox::run(&arguments),
         Benchmark::Overhead(arguments) => overhead::run(&arguments, &etio),
         Benchmark::Memory(arguments) => memory::run(&arguments, &etio),

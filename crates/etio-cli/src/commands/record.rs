@@ -168,13 +168,14 @@ impl Options {
         let defaults = etio_why::Options::default();
         let options = etio_why::Options {
             focus: focus.clone(),
-            most_lines: self.experiments.unwrap_or(defaults.most_lines),
+            max_lines: self.experiments.unwrap_or(defaults.max_lines),
             sandbox,
             ..defaults
         };
         let (command, tree) = self.command(words, cases, focus, context)?;
         let commit = tree.as_ref().ok().and_then(WorkTree::clean_head);
-        let mut recording = etio_why::record(&command, tree, &options, context.console)?;
+        let progress = etio_report::why::Progress(context.console);
+        let mut recording = etio_why::record(&command, tree, &options, context.console, &progress)?;
         recording.runs.commit = commit.map(|commit| commit.to_string());
         Ok(recording)
     }

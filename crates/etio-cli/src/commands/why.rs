@@ -70,7 +70,7 @@ pub(crate) struct Options {
     /// Try this many revisions at once, if the tests share no port or database [default: 1]
     #[arg(long, value_name = "N")]
     parallel: Option<NonZeroUsize>,
-    /// Save the mending patch here, and check it against the other tests even if they are slow
+    /// Save the revert patch here, and check it against the other tests even if they are slow
     #[arg(long, value_name = "FILE")]
     #[serde(skip)]
     patch: Option<PathBuf>,
@@ -82,14 +82,14 @@ pub(crate) struct Options {
     #[arg(long)]
     #[serde(default)]
     no_callers: bool,
-    /// Neither use nor keep verdicts at revisions
+    /// Neither use nor keep results at revisions
     #[arg(long)]
     #[serde(default)]
     no_cache: bool,
     /// Make experiments for this many causes, and only rank for the rest [default: 10]
     #[arg(long, value_name = "N")]
     max_causes: Option<usize>,
-    /// Give up on a test that passes at none of this many revisions [default: 32]
+    /// Try this many revisions for a pass, and as many after a culprit [default: 32]
     #[arg(long, value_name = "N")]
     max_revisions: Option<NonZeroUsize>,
     /// Runs for narrowing a culprit to its hunks, or the tests that a failure needs [default: 64]
@@ -120,11 +120,11 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
     }
     let own_files = arguments.cases.junit.iter().chain(&flags.patch).chain(&context.common.output);
     let own_files = own_files.filter_map(|path| path.canonicalize().ok());
-    let most_hunk_trials = flags.max_hunk_trials.or(settings.max_hunk_trials);
+    let max_hunk_trials = flags.max_hunk_trials.or(settings.max_hunk_trials);
     let secrets = context.console.secrets().clone();
     let options = etio_why::Options {
         own_files: own_files.filter(|path| !context.folder.starts_with(path)).collect(),
-        narrowing_time: most_hunk_trials.map_or(defaults.narrowing_time, |_| Duration::MAX),
+        minimizing_time: max_hunk_trials.map_or(defaults.minimizing_time, |_| Duration::MAX),
         focus: ranking.focus(),
         good,
         good_runs,
@@ -138,10 +138,10 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
         sandbox: arguments.sandbox.policy(&["why", "record"], context)?,
         confirms: !flags.no_confirm,
         reruns: flags.reruns.or(settings.reruns).unwrap_or(defaults.reruns),
-        most_causes: flags.max_causes.or(settings.max_causes).unwrap_or(defaults.most_causes),
-        most_revisions: flags.max_revisions.or(settings.max_revisions).map(NonZeroUsize::get),
-        most_hunk_trials: most_hunk_trials.unwrap_or(defaults.most_hunk_trials),
-        most_lines: recording.experiments.unwrap_or(defaults.most_lines),
+        max_causes: flags.max_causes.or(settings.max_causes).unwrap_or(defaults.max_causes),
+        max_revisions: flags.max_revisions.or(settings.max_revisions).map(NonZeroUsize::get),
+        max_hunk_trials: max_hunk_trials.unwrap_or(defaults.max_hunk_trials),
+        max_lines: recording.experiments.unwrap_or(defaults.max_lines),
         isolating: if flags.isolate || settings.isolate {
             Isolating::Always
         } else {
@@ -154,7 +154,9 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
     }
     let (command, tree) =
         recording.command(arguments.command, arguments.cases, &options.focus, context)?;
-    let answer = etio_why::why(&command, tree, &options, context.console)?;
+    let progress = why::Progress(context.console);
+    let mut answer = etio_why::why(&command, tree, &options, context.console, &progress)?;
+    why::put_notes_into_words(&mut answer);
     let mut answer = Privacy::read(context).redact_answer(answer)?;
 
     save_patches(&mut answer, flags.patch);

@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use etio_why::{Answer, Cause, Mend};
+use etio_why::{Answer, Cause, RevertPatch};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
@@ -14,7 +14,7 @@ use serde_json::{Map, Value};
 use super::{Privacy, without_quoted_code};
 
 /// These hold places, ids of commits and fixed words, which readers of the result rely on.
-const NAME_KEYS: &str = "address commit detectors file files fix function functions inducing kind \
+const NAME_KEYS: &str = "address applied_to commit detectors file files fix function functions inducing kind \
     landed_as outcome pattern result verdict";
 /// These hold text of the file that their object names.
 const SOURCE_KEYS: [&str; 6] = ["added", "after", "before", "lines", "removed", "source"];
@@ -32,7 +32,7 @@ impl Privacy {
 
     /// As [`Self::redact`], but a patch that stays keeps its bytes.
     pub(crate) fn redact_answer(&self, mut answer: Answer) -> Result<Answer> {
-        fn patch(cause: &mut Cause) -> Option<&mut Mend> {
+        fn patch(cause: &mut Cause) -> Option<&mut RevertPatch> {
             cause.culprit.as_mut()?.patch.as_mut()
         }
         let originals = Vec::from_iter(answer.failures.iter_mut().map(|it| patch(it).cloned()));

@@ -1,13 +1,15 @@
 //! Each cause: its verdict, the hunks, the history and the suspects.
 
 use etio_core::counted;
-use etio_why::{Answer, Cause, CommitSummary, Culprit, Hunk, Milestone, Trial, Verdict};
+use etio_why::{
+    Answer, Cause, CommitSummary, Culprit, Hunk, RevisionResult, TestedRevision, Verdict,
+};
 
 use super::{isolate, percent, ranking};
 use crate::locate::tally;
 use crate::page::{Block, Diff, DiffLine, Line, Page, Span, Stop, Tone, code, phrase, place};
 use crate::terminal::short;
-use crate::why::sentences;
+use crate::why::sentences::{self, Sentence};
 
 pub(crate) fn why(answer: &Answer, page: &mut Page) {
     if answer.failures.is_empty() {
@@ -35,10 +37,14 @@ pub(crate) fn why(answer: &Answer, page: &mut Page) {
 }
 
 pub(crate) fn answer_of(cause: &Cause) -> Line {
-    match &cause.culprit {
-        Some(culprit) => [phrase!["Broken by "], name(&culprit.summary)].concat(),
-        None => phrase![sentences::verdict(cause.verdict).trim_end_matches('.')],
-    }
+    line(sentences::headline(cause))
+}
+
+fn line(Sentence { start, commit, end }: Sentence) -> Line {
+    let mut line = phrase![start];
+    line.extend(commit.into_iter().flat_map(name));
+    line.extend((!end.is_empty()).then(|| Span::from(end)));
+    line
 }
 
 fn name(summary: &CommitSummary) -> Line {
@@ -55,12 +61,14 @@ fn verdict(cause: &Cause, page: &mut Page) {
     };
     let test = code(cause.tests.first().map_or("", |id| id));
     let mut lines = vec![phrase![test, others, code(cause.failure.headline())]];
+    lines.extend(sentences::context(cause).into_iter().map(line));
     if let Some(culprit) = &cause.culprit {
         lines.push(phrase![format!(
             "{}: {}",
             sentences::confirmed(cause),
             sentences::sides(cause, culprit)
         )]);
+        lines.extend(sentences::aftermath(cause, culprit).into_iter().map(line));
         let changes = culprit.changes.iter();
         lines.extend(changes.map(|it| {
             phrase![
@@ -71,8 +79,6 @@ fn verdict(cause: &Cause, page: &mut Page) {
         }));
         lines.extend(provenance(culprit));
     }
-    let written = cause.test_changed_by.iter();
-    lines.extend(written.map(|it| [phrase!["The test was last changed by "], name(it)].concat()));
     lines.extend(cause.notes.iter().map(|note| phrase![note]));
     let tone = if matches!(cause.verdict, Verdict::Confirmed | Verdict::Uncommitted) {
         Tone::Bad
@@ -157,11 +163,11 @@ fn history(cause: &Cause, page: &mut Page) {
         page.section("The revisions tried, from old to new");
         let landed = cause.culprit.as_ref().map(|culprit| &culprit.landed_as);
         let mut older = None;
-        let stop = |Milestone { summary, pull_request, distance, result }: &Milestone| {
+        let stop = |TestedRevision { summary, pull_request, distance, result }: &TestedRevision| {
             let (tone, result) = match result {
-                Trial::Passes => (Tone::Good, "passes"),
-                Trial::Fails => (Tone::Bad, "fails"),
-                Trial::CannotRun => (Tone::Unsure, "cannot run"),
+                RevisionResult::Passes => (Tone::Good, "passes"),
+                RevisionResult::Fails => (Tone::Bad, "fails"),
+                RevisionResult::CannotRun => (Tone::Unsure, "cannot run"),
             };
             let skipped = older
                 .replace(*distance)
@@ -191,10 +197,7 @@ fn history(cause: &Cause, page: &mut Page) {
 fn tests(cause: &Cause, page: &mut Page) {
     page.section("The failure");
     page.table(&["Failing test"], cause.tests.iter().map(|id| phrase![code(id)]));
-    page.table(
-        &["It fails only in a run with"],
-        cause.needs_tests.iter().map(|id| phrase![code(id)]),
-    );
+    page.table(&["Its result depends on"], cause.needs_tests.iter().map(|id| phrase![code(id)]));
     if cause.failure.message.trim().contains('\n') {
         page.add(Block::Verbatim("The whole message".to_owned(), cause.failure.message.clone()));
     }

@@ -2,15 +2,21 @@
 
 mod age;
 mod hunk;
+mod notes;
+mod progress;
 pub(crate) mod sentences;
 
 use std::io::{self, Write};
 
 use etio_core::counted;
 use etio_why::{
-    Answer, Cause, CommitSummary, Culprit, Difference, Instruction, Mend, UntestedCaller, Verdict,
+    Answer, Cause, CommitSummary, Culprit, Difference, Instruction, RevertPatch, UntestedCaller,
+    Verdict,
 };
 
+pub use self::notes::put_notes_into_words;
+pub use self::progress::Progress;
+use self::sentences::Sentence;
 use crate::terminal::{
     BAD, FAINT, GOOD, NOTICE, PLACE, STRONG, clipped, escaped, escaped_lines, short,
 };
@@ -22,6 +28,7 @@ const SHOWN_DIFFERENCES: usize = 12;
 const SHOWN_COMMITS: usize = 3;
 const SHOWN_CALLERS: usize = 5;
 const HEADLINE_WIDTH: usize = 140;
+const SENTENCE_WIDTH: usize = 180;
 const SUBJECT_WIDTH: usize = 72;
 
 /// `now` is in seconds since 1970, for the ages of commits.
@@ -90,36 +97,36 @@ impl Printer<'_> {
     }
 
     fn verdict(&mut self) -> io::Result<()> {
-        if let Some(culprit) = &self.cause.culprit {
-            return self.culprit(culprit);
+        let headline = self.sentence(&sentences::headline(self.cause));
+        match self.cause.culprit {
+            Some(_) => writeln!(self.out, "{STRONG}{headline}{STRONG:#}")?,
+            None => writeln!(self.out, "{style}{headline}.{style:#}", style = NOTICE.bold())?,
         }
-        let (verdict, style) = (sentences::verdict(self.cause.verdict), NOTICE.bold());
-        writeln!(self.out, "{style}{verdict}{style:#}")?;
-        if let Some(commit) = &self.cause.test_changed_by {
-            writeln!(self.out, "The test itself was last changed by {}.", self.name(commit, None))?;
+        for sentence in sentences::context(self.cause) {
+            writeln!(self.out, "{}", self.sentence(&sentence))?;
         }
-        Ok(())
+        self.cause.culprit.as_ref().map_or(Ok(()), |culprit| self.culprit(culprit))
+    }
+
+    fn sentence(&self, Sentence { start, commit, end }: &Sentence) -> String {
+        let name = commit.map(|summary| {
+            let culprit =
+                self.cause.culprit.as_ref().filter(|it| it.summary.commit == summary.commit);
+            self.name(summary, culprit.and_then(|it| it.pull_request))
+        });
+        format!("{}{}{end}", clipped(start, SENTENCE_WIDTH), name.unwrap_or_default())
     }
 
     fn culprit(&mut self, culprit: &Culprit) -> io::Result<()> {
         let Culprit { summary, landed_as, hunks, .. } = culprit;
-        writeln!(
-            self.out,
-            "{STRONG}Broken by {}{STRONG:#}",
-            self.name(summary, culprit.pull_request)
-        )?;
         if let Some(merge) = landed_as.as_ref().filter(|_| *landed_as != summary.commit) {
             writeln!(self.out, "It came in with the merge {}.", escaped(short(merge)))?;
         }
         let (confirmed, sides) =
             (sentences::confirmed(self.cause), sentences::sides(self.cause, culprit));
-        writeln!(self.out, "{GOOD}{confirmed}:{GOOD:#} {sides}")?;
-        if let Some(failure) = &culprit.other_failure {
-            let headline = clipped(&failure.headline(), HEADLINE_WIDTH);
-            writeln!(
-                self.out,
-                "{NOTICE}The failure there differs from today's:{NOTICE:#} {headline}"
-            )?;
+        writeln!(self.out, "{GOOD}{confirmed}:{GOOD:#} {}", escaped(&sides))?;
+        for sentence in sentences::aftermath(self.cause, culprit) {
+            writeln!(self.out, "{NOTICE}{}{NOTICE:#}", self.sentence(&sentence))?;
         }
         for change in &culprit.changes {
             let place = escaped(change.function.as_ref().unwrap_or(&change.file));
@@ -133,7 +140,7 @@ impl Printer<'_> {
         if hunks.len() > SHOWN_HUNKS {
             writeln!(self.out, "\n  and {} more, in --format json", hunks.len() - SHOWN_HUNKS)?;
         }
-        if let Some(patch @ Mend { file: Some(file), .. }) = &culprit.patch {
+        if let Some(patch @ RevertPatch { file: Some(file), .. }) = &culprit.patch {
             writeln!(self.out, "\nThis patch does so, {}:", sentences::harm(patch))?;
             writeln!(self.out, "  {PLACE}{}{PLACE:#}", escaped(file))?;
         }
@@ -153,7 +160,10 @@ impl Printer<'_> {
     fn needed_tests(&mut self) -> io::Result<()> {
         let needed = &self.cause.needs_tests;
         if !needed.is_empty() {
-            writeln!(self.out, "\n{NOTICE}It passes alone, and fails in a run with:{NOTICE:#}")?;
+            writeln!(
+                self.out,
+                "\n{NOTICE}Its result depends on these tests, which ran with it:{NOTICE:#}"
+            )?;
         }
         for test in needed.iter().take(SHOWN_TESTS) {
             writeln!(self.out, "  {}", clipped(test, HEADLINE_WIDTH))?;

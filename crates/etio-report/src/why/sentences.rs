@@ -1,15 +1,118 @@
 //! What every format says of a cause.
 
-use etio_why::{Cause, Culprit, Verdict};
+use etio_why::{Cause, CommitSummary, Culprit, RevertPatch, Verdict};
 
-/// For a cause without a culprit.
-pub(crate) fn verdict(verdict: Verdict) -> &'static str {
-    match verdict {
-        Verdict::NeverPassed => "Never passed: no commit broke this.",
-        Verdict::Environment => "The cause is in the environment, not in a commit.",
-        Verdict::Flaky => "Flaky: it does not fail every time.",
-        Verdict::Unconfirmed | Verdict::Confirmed | Verdict::Uncommitted => "Unconfirmed.",
+use crate::terminal::short;
+
+/// Words, then a commit that each format names in its own way, and then more words.
+pub(crate) struct Sentence<'a> {
+    pub(crate) start: String,
+    pub(crate) commit: Option<&'a CommitSummary>,
+    pub(crate) end: String,
+}
+
+fn plain(words: &str) -> Sentence<'static> {
+    Sentence { start: words.to_owned(), commit: None, end: String::new() }
+}
+
+fn naming<'a>(start: &str, commit: &'a CommitSummary, end: &str) -> Sentence<'a> {
+    Sentence { start: start.to_owned(), commit: Some(commit), end: end.to_owned() }
+}
+
+/// A changed fixture or expectation leads the answer. A new example for an old bug does not.
+fn leading_edit(cause: &Cause) -> Option<&CommitSummary> {
+    let edit = cause.exposed_by.as_ref()?;
+    let leads = match &cause.culprit {
+        Some(culprit) => culprit.summary.commit == edit.summary.commit || !edit.only_adds,
+        None => cause.verdict == Verdict::NeverPassed,
+    };
+    leads.then_some(&edit.summary)
+}
+
+/// The answer, without a full stop.
+pub(crate) fn headline(cause: &Cause) -> Sentence<'_> {
+    if let Some(edit) = leading_edit(cause) {
+        return naming("Failing since an edit of the tests in ", edit, "");
     }
+    if let Some(culprit) = &cause.culprit {
+        return naming("Broken by ", &culprit.summary, "");
+    }
+    match (cause.verdict, &cause.changed_by, &cause.runs_since) {
+        (Verdict::ChangedFailure, Some(commit), _) => {
+            naming("It fails in this way since ", commit, "")
+        }
+        (Verdict::NeverPassed, _, Some(commit)) => {
+            naming("Never passed since ", commit, ", and older revisions cannot run it")
+        }
+        (Verdict::NeverPassed, ..) => match &cause.searched_since {
+            Some(good) => naming("Never passed since ", good, ", and nothing older was tried"),
+            None => plain("Never passed: no commit broke this"),
+        },
+        (Verdict::Environment, ..) if !cause.ignored_files.is_empty() => {
+            plain("The cause is a file that git ignores")
+        }
+        (Verdict::Environment, ..) => {
+            plain("The cause seems to be in the environment, not in a commit")
+        }
+        (Verdict::Flaky, ..) => plain("Flaky: it does not fail every time"),
+        (_, _, Some(commit)) => naming("Unconfirmed: revisions before ", commit, " cannot run it"),
+        _ => plain("Unconfirmed"),
+    }
+}
+
+/// What follows the headline, and comes before the evidence for a culprit.
+pub(crate) fn context(cause: &Cause) -> Vec<Sentence<'_>> {
+    let mut sentences = Vec::new();
+    match (leading_edit(cause), &cause.exposed_by, &cause.culprit) {
+        (Some(edit), _, Some(culprit)) if edit.commit != culprit.summary.commit => {
+            let start = "It passed with the tests of its day. As edited, it disagrees with ";
+            sentences.push(naming(start, &culprit.summary, "."));
+        }
+        (Some(_), _, Some(_)) => {}
+        (Some(_), _, None) => {
+            sentences.push(plain(
+                "It passed before that edit. As edited, it passes at no revision that can run it.",
+            ));
+        }
+        (None, Some(edit), None) => {
+            sentences.push(naming(
+                "It passes with the tests as they were before ",
+                &edit.summary,
+                ".",
+            ));
+        }
+        (None, Some(edit), Some(_)) => {
+            sentences.push(naming(
+                "It passed until an edit of the tests in ",
+                &edit.summary,
+                " exposed that.",
+            ));
+        }
+        (None, None, _) => {}
+    }
+    if let Some(earlier) = &cause.earlier_failure {
+        sentences.push(plain(&format!("Before that it failed too, with {}", earlier.headline())));
+    }
+    let written = cause.test_changed_by.iter().filter(|_| cause.exposed_by.is_none());
+    sentences.extend(written.map(|it| naming("The test itself was last changed by ", it, ".")));
+    let suspect = cause.suspect_changed_by.iter();
+    sentences
+        .extend(suspect.map(|it| naming("The most suspect line was last changed by ", it, ".")));
+    sentences
+}
+
+/// What follows the evidence for a culprit.
+pub(crate) fn aftermath<'a>(cause: &'a Cause, culprit: &'a Culprit) -> Vec<Sentence<'a>> {
+    let collisions = culprit.collides_with.iter();
+    let start = "One side of the merge passes by itself, and collides with ";
+    let mut sentences = Vec::from_iter(collisions.map(|it| naming(start, it, " on the other.")));
+    let other = culprit.other_failure.iter().map(|it| it.headline());
+    sentences
+        .extend(other.map(|it| plain(&format!("The failure there differs from today's: {it}"))));
+    sentences.extend(
+        cause.changed_by.iter().map(|it| naming("It fails as it does today since ", it, ".")),
+    );
+    sentences
 }
 
 pub(crate) fn confirmed(cause: &Cause) -> String {
@@ -21,6 +124,12 @@ pub(crate) fn confirmed(cause: &Cause) -> String {
 pub(crate) fn sides(cause: &Cause, culprit: &Culprit) -> String {
     let (they_pass, fail) =
         if cause.tests.len() == 1 { ("it passes", "fails") } else { ("they pass", "fail") };
+    if let Some(base) = &culprit.applied_to {
+        return format!(
+            "{they_pass} at {}, and {fail} there with this commit's hunks below.",
+            short(base)
+        );
+    }
     match culprit.summary.commit {
         Some(_) => format!("{they_pass} before this commit and {fail} with it."),
         None => format!("{they_pass} at HEAD and {fail} with these changes."),
@@ -57,7 +166,7 @@ pub(crate) fn instruction(first: &etio_isolate::SuspectLine) -> &'static str {
 }
 
 /// What is known of a patch, after "This patch does so".
-pub(crate) fn harm(patch: &etio_why::Mend) -> String {
+pub(crate) fn harm(patch: &RevertPatch) -> String {
     match patch.still_pass {
         0 => "but no other test was run with it".to_owned(),
         1 => "and 1 other test still passes with it".to_owned(),

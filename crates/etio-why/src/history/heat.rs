@@ -9,7 +9,7 @@ use etio_locate::Locator;
 use etio_runs::{Runs, TestRun};
 use etio_text::Hunk;
 
-use super::Ground;
+use super::HistorySource;
 use super::edits::{Edit, Watched};
 use super::syntax::Sameness;
 use crate::error::Result;
@@ -83,6 +83,12 @@ impl Heat {
         Self { files, test_files: HashSet::new() }
     }
 
+    /// The highest degree of a line that ran, in the chosen files.
+    pub(crate) fn hottest(&self, is_chosen: impl Fn(&Path) -> bool) -> f64 {
+        let lines = self.files.iter().filter(|it| is_chosen(it.0)).flat_map(|it| it.1);
+        lines.filter(|line| line.ran).map(|line| line.degree).fold(0.0, f64::max)
+    }
+
     pub(crate) fn holds_tests(&self, path: &Path) -> bool {
         self.test_files.contains(path)
     }
@@ -92,10 +98,10 @@ impl Heat {
     }
 
     /// Today's heat, as it lies on an older revision.
-    pub(crate) fn at(&self, ground: &dyn Ground, commit: Id) -> Result<Self> {
-        let (repository, mut heat) = (ground.repository(), self.clone());
+    pub(crate) fn at(&self, source: &dyn HistorySource, commit: Id) -> Result<Self> {
+        let (repository, mut heat) = (source.repository(), self.clone());
         let tree = repository.commit(commit)?.tree;
-        heat.step_back(&self.watched().step_back(repository, ground.newest_tree(), tree)?);
+        heat.step_back(&self.watched().step_back(repository, source.newest_tree(), tree)?);
         Ok(heat)
     }
 

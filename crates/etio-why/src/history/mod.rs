@@ -1,127 +1,168 @@
-//! The commits under suspicion, and how much each deserves it.
+//! The project's history as the stages of an investigation see it.
 
+mod authors;
+mod diff;
 mod edits;
-mod ground;
+mod footprint;
+mod git;
 mod heat;
+mod patch;
 mod ranking;
+mod source;
 mod syntax;
+mod timeline;
 
-use etio_git::{Commit, Id, Repository};
+use std::path::Path;
+
+use etio_git::Id;
 
 pub(crate) use self::edits::{Edit, Watched};
-pub(crate) use self::ground::Ground;
+pub(crate) use self::footprint::Footprint;
+pub(crate) use self::git::{GitHistory, Revisions};
 pub(crate) use self::heat::Heat;
 pub(crate) use self::ranking::{rank, shares};
+pub(crate) use self::source::HistorySource;
+pub(crate) use self::timeline::Timeline;
 use crate::error::Result;
-use crate::lab::Overlay;
 
-/// Older commits are still searched, but by their age alone.
-const DEEPEST_READ: usize = 2000;
-/// The share of suspicion that goes by age alone, for the causes that coverage cannot see.
-const PLAIN_SHARE: f64 = 0.07;
-/// A commit that also changed the failing test's file was at work on the same feature.
-const SAME_TESTS_FACTOR: f64 = 3.0;
-/// A commit that changes no code still may break a test, by a line number or a docstring.
-const NO_CODE_FACTOR: f64 = 0.05;
-/// Parsing costs more than all the rest, so it is spent on so many files of commits with this weight.
-const MOST_PARSED: usize = 24;
-const WORTH_PARSING: f64 = 0.03;
+/// The questions that an investigation of one test asks of the repository. It runs nothing.
+pub(crate) trait History {
+    /// The user's working tree, as a commit on top of HEAD.
+    fn today(&self) -> State;
 
-/// A line of first parents, less the commits that make no difference under the overlay.
-pub(crate) struct Timeline {
+    fn state(&self, commit: Id, overlay: Overlay) -> Result<State>;
+
+    fn parents(&self, commit: Id) -> Result<Vec<Id>>;
+
+    /// The first parents of the working tree, back to the good revision if there is one.
+    fn main_line(&self) -> Result<Line>;
+
+    /// The first parents of `tip`, back to the first ancestor of any of `bounds`.
+    fn branch(&self, tip: Id, bounds: &[Id], overlay: Overlay) -> Result<Line>;
+
+    /// A chain of parents from the working tree to an ancestor, both included.
+    fn path_to(&self, ancestor: Id) -> Result<Option<Vec<Id>>>;
+
+    /// Whether the `other` commit, under the same overlay, differs from a tested state in anything
+    /// that the run ran or read.
+    fn may_affect(&self, footprint: &Footprint, tested: State, other: Id) -> Result<bool>;
+
+    /// The last commit, on whatever branch, that changed the test's own definition.
+    fn test_written_by(&self) -> Result<Option<Id>>;
+
+    /// Among `tested` and its first parents, the newest that edits test code which the run used.
+    /// `bound` and its ancestors are left out.
+    fn last_test_edit(&self, footprint: &Footprint, tested: Id, bound: Id) -> Result<Option<Id>>;
+
+    /// What became of the test code between two commits. `None` if it stayed the same.
+    fn test_edit(&self, before: Id, after: Id) -> Result<Option<TestEdit>>;
+
+    /// Whether the commit has one of the most suspect lines of the product as it is today.
+    fn has_suspect_code(&self, commit: Id) -> Result<bool>;
+
+    fn age(&self, commit: Id) -> Result<Age>;
+
+    /// The numbers of the hunks between the two sides, with neighbours together and the likeliest first.
+    fn hunks(&self, boundary: Boundary) -> Result<Vec<Vec<usize>>>;
+
+    /// `target` without some hunks. `None` if its own changes are in the way.
+    fn revert(&self, boundary: Boundary, hunks: &[usize], target: State) -> Result<Option<State>>;
+
+    /// The hunks of `whole` that change or hold lines of `part`. Both begin at the same state.
+    fn hunks_from(&self, whole: Boundary, part: Boundary) -> Result<Vec<usize>>;
+
+    /// The hunks that lie in test code.
+    fn test_code_hunks(&self, boundary: Boundary) -> Result<Vec<usize>>;
+
+    /// Those of the later steps, given the newest first, that edit the lines of these hunks.
+    fn later_edits(&self, boundary: Boundary, hunks: &[usize], steps: &[Step]) -> Result<Vec<Id>>;
+
+    /// The commits after `since` and up to `until` that had a hand in the lines of these hunks.
+    fn authors(&self, boundary: Boundary, hunks: &[usize], since: Id, until: Id)
+    -> Result<Vec<Id>>;
+}
+
+/// What is laid over a revision's own files.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Overlay {
+    /// Today's test code, and the untracked files that the revision lacks.
+    TestsAndUntracked,
+    Tests,
+    /// Only those untracked files that are known to be no tests.
+    OwnTests,
+}
+
+/// The files of a trial.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct State {
+    /// The revision that they stand for.
+    pub(crate) commit: Id,
+    pub(crate) tree: Id,
     pub(crate) overlay: Overlay,
-    candidates: Vec<Candidate>,
-    /// The revision before the oldest candidate.
-    pub(crate) floor: Commit,
+    /// Today's tests are compiled with the revision's code, so it may get only some of them.
+    pub(crate) backports_tests: bool,
 }
 
-struct Candidate {
-    commit: Id,
-    /// `None` if they were not read.
-    edits: Option<Vec<Edit>>,
-    /// Its edits that the overlay hides.
-    hidden: Vec<Edit>,
+/// Two states, of which the test passes at the first and fails at the second.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Boundary {
+    pub(crate) before: State,
+    pub(crate) after: State,
+    /// `after` is `before` with some hunks of a later commit, and no revision.
+    pub(crate) is_partial: bool,
 }
 
-impl Timeline {
-    /// From `newest` back to the first commit, or to the first ancestor of any of `bounds`.
-    pub(crate) fn read(
-        ground: &dyn Ground,
-        newest: Id,
-        bounds: &[Id],
-        overlay: Overlay,
-        mut watched: Watched,
-    ) -> Result<Self> {
-        let repository = ground.repository();
-        let length = match bounds {
-            [] => usize::MAX,
-            _ => repository.first_parents_since(newest, bounds)?,
-        };
-        let mut floor = repository.commit(newest)?;
-        let mut candidates = Vec::new();
-        for (depth, parent) in repository.first_parents(newest).skip(1).take(length).enumerate() {
-            ground.watcher().check()?;
-            let commit = std::mem::replace(&mut floor, parent?);
-            // A partial clone may lack the trees.
-            let mut edits = (depth < DEEPEST_READ)
-                .then(|| watched.step_back(repository, commit.tree, floor.tree).ok())
-                .flatten();
-            let is_hidden =
-                |edit: &mut Edit| !edit.paths().any(|path| ground.matters(path, &commit, overlay));
-            let hidden =
-                edits.iter_mut().flat_map(|edits| edits.extract_if(.., is_hidden)).collect();
-            if edits.as_ref().is_none_or(|edits| !edits.is_empty()) {
-                candidates.push(Candidate { commit: commit.id, edits, hidden });
-            }
-        }
-        Ok(Self { overlay, candidates, floor })
+impl Boundary {
+    pub(crate) fn new(before: State, after: State) -> Self {
+        Self { before, after, is_partial: false }
     }
 
-    /// The commit of a candidate, or after the last of them the floor.
+    pub(crate) fn commit(self) -> Id {
+        self.after.commit
+    }
+}
+
+/// A chain of commits, the newest first. It may leave out those that the overlay hides.
+pub(crate) struct Line {
+    pub(crate) overlay: Overlay,
+    pub(crate) steps: Vec<Step>,
+    /// The revision before the oldest step.
+    pub(crate) oldest: Id,
+    /// A shallow clone lacks what came before that.
+    pub(crate) is_shallow: bool,
+}
+
+pub(crate) struct Step {
+    pub(crate) commit: Id,
+    pub(crate) parent: Id,
+    /// Its share of suspicion, above zero.
+    pub(crate) weight: f64,
+}
+
+impl Line {
+    /// The commit of a step, or after the last of them the oldest revision.
     pub(crate) fn revision(&self, number: usize) -> Id {
-        self.candidates.get(number).map_or(self.floor.id, |candidate| candidate.commit)
+        self.steps.get(number).map_or(self.oldest, |step| step.commit)
     }
+}
 
-    /// The files that its commits changed, as far as they were read.
-    pub(crate) fn paths(&self) -> impl Iterator<Item = &std::path::Path> {
-        self.candidates.iter().flat_map(|it| it.edits.iter().flatten()).flat_map(Edit::paths)
-    }
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct TestEdit {
+    /// It changes what the test asks for: its definition, or the examples in its data. Any other edit
+    /// is of a fixture, a helper or another test.
+    pub(crate) changes_the_test_itself: bool,
+    /// No line of test code is removed or changed.
+    pub(crate) only_adds: bool,
+}
 
-    pub(crate) fn floor_number(&self) -> usize {
-        self.candidates.len()
-    }
+/// How long people have had to see a commit's tests fail.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Age {
+    pub(crate) is_days_old: bool,
+    pub(crate) is_many_commits_back: bool,
+}
 
-    /// Each candidate's share of suspicion. `heat` is that of the newest revision.
-    pub(crate) fn weights(&self, heat: &Heat, repository: &Repository) -> Vec<f64> {
-        let mut heavy = Vec::from_iter(self.rough_weights(heat).into_iter().zip(&self.candidates));
-        heavy.retain(|&(weight, _)| weight >= WORTH_PARSING && self.candidates.len() > 1);
-        heavy.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let edits = heavy.iter().flat_map(|(_, candidate)| candidate.edits.iter().flatten());
-        for edit in edits.filter(|edit| !edit.hunks.is_empty()).take(MOST_PARSED) {
-            edit.compare_syntax(repository);
-        }
-        self.rough_weights(heat)
-    }
-
-    /// The same, with no more parsing.
-    fn rough_weights(&self, heat: &Heat) -> Vec<f64> {
-        let mut heat = heat.clone();
-        let (mut by_heat, mut by_age, mut age) = (Vec::new(), Vec::new(), 2.0);
-        for Candidate { edits, hidden, .. } in &self.candidates {
-            let score = edits.as_ref().map_or(0.0, |edits| heat.step_back(edits));
-            let is_near_tests =
-                hidden.iter().flat_map(Edit::paths).any(|path| heat.holds_tests(path));
-            by_heat.push(score / age * if is_near_tests { SAME_TESTS_FACTOR } else { 1.0 });
-
-            let is_idle =
-                edits.as_ref().is_some_and(|edits| edits.iter().all(Edit::changes_no_code));
-            let size = if is_idle { NO_CODE_FACTOR } else { 1.0 };
-            by_age.push(size / age);
-            age += size;
-        }
-        let (all_heat, all_age): (f64, f64) = (by_heat.iter().sum(), by_age.iter().sum());
-        let heat_scale = if all_heat > 0.0 { (1.0 - PLAIN_SHARE) / all_heat } else { 0.0 };
-        let age_scale = if all_heat > 0.0 { PLAIN_SHARE } else { 1.0 } / all_age;
-        by_heat.iter().zip(by_age).map(|(heat, age)| heat * heat_scale + age * age_scale).collect()
-    }
+/// A version number is generated in many projects, and is no cause of anything.
+pub(crate) fn is_version_file(path: &Path) -> bool {
+    path.file_stem().is_some_and(|stem| stem.to_string_lossy().trim_matches('_') == "version")
 }

@@ -2,9 +2,8 @@
 
 use etio_git::{Commit, Id};
 
-use super::{Ground, Heat, Timeline};
+use super::{Heat, HistorySource, Revisions, Timeline};
 use crate::error::Result;
-use crate::lab::Lab;
 use crate::{CommitSummary, RankedCommit};
 
 const LISTED: usize = 20;
@@ -13,23 +12,23 @@ const WORTH_A_CLOSE_LOOK: f64 = 0.1;
 
 /// With `open`, only those commits share the suspicion.
 pub(crate) fn rank(
-    lab: &Lab,
+    revisions: &Revisions,
     timeline: &Timeline,
     heat: &Heat,
     open: Option<&[Id]>,
 ) -> Result<Vec<RankedCommit>> {
     let mut ranked: Vec<_> =
-        timeline.weights(heat, lab.repository()).into_iter().enumerate().collect();
+        timeline.weights(heat, revisions.repository()).into_iter().enumerate().collect();
     if let Some(open) = open.map(std::collections::HashSet::<&Id>::from_iter) {
         ranked.retain(|&(candidate, _)| open.contains(&timeline.revision(candidate)));
         let total: f64 = ranked.iter().map(|it| it.1).sum();
         ranked.iter_mut().for_each(|it| it.1 /= total);
     }
     ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
-    let summary = |commit: &Commit| CommitSummary::of(commit, lab.testbed.scratch.today());
+    let summary = |commit: &Commit| CommitSummary::of(commit, &revisions.today);
     let describe = |(candidate, score): (usize, f64)| {
-        let landed = lab.commit(timeline.revision(candidate))?;
-        let inner = likeliest_merged(lab, landed.clone(), timeline, heat);
+        let landed = revisions.commit(timeline.revision(candidate))?;
+        let inner = likeliest_merged(revisions, landed.clone(), timeline, heat);
         Ok(RankedCommit {
             summary: summary(inner.as_ref().unwrap_or(&landed)),
             landed_as: summary(&landed).commit,
@@ -41,7 +40,7 @@ pub(crate) fn rank(
 
 /// A merge is a poor answer, so the likeliest commit of its branch stands for it.
 fn likeliest_merged(
-    lab: &Lab,
+    revisions: &Revisions,
     mut commit: Commit,
     timeline: &Timeline,
     heat: &Heat,
@@ -49,11 +48,11 @@ fn likeliest_merged(
     let mut bounds = Vec::new();
     while let [mainline, tip] = commit.parents[..] {
         bounds.push(mainline);
-        let heat = heat.at(lab, tip)?;
-        let branch = Timeline::read(lab, tip, &bounds, timeline.overlay, heat.watched())?;
+        let heat = heat.at(revisions, tip)?;
+        let branch = Timeline::read(revisions, tip, &bounds, timeline.overlay, heat.watched())?;
         let weights = branch.rough_weights(&heat).into_iter().enumerate();
         let Some((likeliest, _)) = weights.min_by(|a, b| b.1.total_cmp(&a.1)) else { break };
-        commit = lab.commit(branch.revision(likeliest))?;
+        commit = revisions.commit(branch.revision(likeliest))?;
     }
     Ok(commit)
 }
@@ -61,11 +60,11 @@ fn likeliest_merged(
 /// The likeliest commits, each with its share of all suspicion. That of a merge is dealt out among
 /// the commits of its branch.
 pub(crate) fn shares(
-    ground: &dyn Ground,
+    source: &dyn HistorySource,
     timeline: &Timeline,
     heat: &Heat,
 ) -> Result<Vec<(Commit, f64)>> {
-    let repository = ground.repository();
+    let repository = source.repository();
     let deal = |timeline: &Timeline, heat: &Heat, share: f64, bounds: &[Id]| {
         let weights = if share > WORTH_A_CLOSE_LOOK {
             timeline.weights(heat, repository)
@@ -82,8 +81,8 @@ pub(crate) fn shares(
         let commit = repository.commit(commit)?;
         if let [mainline, tip] = commit.parents[..] {
             bounds.push(mainline);
-            let heat = heat.at(ground, tip)?;
-            let branch = Timeline::read(ground, tip, &bounds, timeline.overlay, heat.watched())?;
+            let heat = heat.at(source, tip)?;
+            let branch = Timeline::read(source, tip, &bounds, timeline.overlay, heat.watched())?;
             if branch.floor_number() > 0 {
                 pending.extend(deal(&branch, &heat, share, &bounds));
                 continue;

@@ -242,7 +242,13 @@ fn newer_imports_of_the_test_file_do_not_hide_older_revisions() {
         assert_blames(&only_cause(&mut project.why_command(&[], &runner)), &culprit);
     }
     project.replace("tests/test_cart.py", ", 6)", ", 3 + count('abc'))");
-    assert_notes(&project.why(&[]), "never-passed", "there is no shop.cart.count yet");
+    assert_notes(&project.why(&[]), "confirmed", "each ran with its own");
+    project.replace("tests/test_cart.py", "test_three", "test_new").replace(
+        "tests/test_cart.py",
+        "test_empty",
+        "test_none",
+    );
+    assert_notes(&project.why(&[]), "unconfirmed", "there is no shop.cart.count yet");
 }
 
 #[test]
@@ -266,5 +272,6 @@ fn a_commit_that_only_adds_a_case_is_not_blamed() {
         &culprit,
     );
     let cause = only_cause(&mut project.why_command(&[], &["pytest", "tests/test_cases.py"]));
-    assert_notes(&cause, "never-passed", "other parameters");
+    assert_notes(&cause, "unconfirmed", "other parameters");
+    assert_eq!(cause["runs_since"]["commit"], project.head());
 }

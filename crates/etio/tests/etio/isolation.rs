@@ -38,12 +38,12 @@ fn a_project_that_was_never_installed_is_one_cause_and_gets_no_long_search() {
     let project = Project::shop();
     project.write("tests/test_more.py", "import shop\n").commit("Test more");
     for number in 0..12 {
-        project.write("shop/extra.py", format!("NUMBER = {number}\n")).commit("Count");
+        project.write("pytest.ini", format!("[pytest]\n# {number}\n")).commit("Count");
     }
     let cause = only_cause(&mut project.why_command(&[], &["pytest", "--import-mode=importlib"]));
     assert_notes(&cause, "environment", "cannot import `shop`, the project's own code");
     assert!(cause["tests"].as_array().unwrap().len() > 1, "{cause:#}");
-    assert_notes(&cause, "environment", "If they once did, give --good");
+    assert_notes(&cause, "environment", "If it once did, give --good");
     assert!(cause["search_runs"].as_u64().unwrap() <= 5, "{cause:#}");
 
     let mut why =

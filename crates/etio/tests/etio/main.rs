@@ -3,6 +3,7 @@
 mod callgraph;
 mod changes;
 mod ci;
+mod claims;
 mod coming;
 mod command_line;
 mod damage;

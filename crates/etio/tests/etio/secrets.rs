@@ -71,6 +71,7 @@ fn an_ignored_source_file_is_named_and_not_quoted() {
     project.write(".gitignore", "shop/mine.py\n").write("shop/mine.py", local).commit("Ignore");
     let limited =
         "from . import mine\ndef total(prices):\n    return sum(prices[:mine.limit(prices)])\n";
+    project.write(CART, limited.replace("limit(prices)", "limit([])")).commit("Ask for a limit");
     let culprit = project.write(CART, limited).commit("Limit");
 
     let cause = why(&project, &[], &UNITTEST);
@@ -81,7 +82,7 @@ fn an_ignored_source_file_is_named_and_not_quoted() {
     assert!(suspect["evidence"].to_string().contains("`***`"), "{suspect:#}");
     assert!(cause["listings"].to_string().contains("mine.limit"));
     assert!(
-        project.read(cause["culprit"]["patch"]["file"].as_str().unwrap()).contains("sum(prices)")
+        project.read(cause["culprit"]["patch"]["file"].as_str().unwrap()).contains("limit([])")
     );
 
     run(&project, &["record", "-o", "../runs", "--experiments=20"], &UNITTEST);
@@ -177,9 +178,9 @@ fn ignored_data_and_the_home_folders_credentials_are_masked() {
     project.write(".gitignore", "data\ndev.yml\n").write("data/users.csv", rows);
     project.write("dev.yml", "tls: |\n  MIIEZq81xKw0\n");
     project.write("../.aws/credentials", "[default]\naws_secret_access_key = aws/4f9a7c1e\n");
-    let check = "grep -q :2 shop/cart.py || exit 0\nkey=$(sed -n 's/.*= //p' ~/.aws/credentials)\n\
+    let check = "key=$(sed -n 's/.*= //p' ~/.aws/credentials)\n\
                  echo error: $(sed -n 2p data/users.csv) $(tail -1 dev.yml) $key $(printf me:$key | base64)\n\
-                 exit 1\n";
+                 ! grep -q :2 shop/cart.py\n";
     project.write("check.sh", check).commit("Check");
     let culprit = project.break_cart();
     let cause = why(&project, &[], &["sh", "check.sh"]);

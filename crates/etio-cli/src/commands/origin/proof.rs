@@ -6,6 +6,7 @@ use anyhow::Result;
 use clap::Args;
 use etio_git::Repository;
 use etio_origin::{Fix, Origin};
+use etio_report::why::{Progress, put_notes_into_words};
 use etio_why::{Answer, Options, WhyError};
 
 use crate::commands::record;
@@ -47,9 +48,14 @@ impl Proof {
         let recording = record::Options::default().or_settings(context);
         let (command, tree) =
             recording.command(self.command.clone(), Default::default(), &options.focus, context)?;
-        match etio_why::why_before(fix, &command, &tree?, &options, context.console) {
+        let progress = Progress(context.console);
+        match etio_why::why_before(fix, &command, &tree?, &options, context.console, &progress) {
             Err(error @ WhyError::NoProof(_)) => Ok(Some(Err(error.to_string()))),
-            answer => Ok(Some(Ok(answer?))),
+            answer => {
+                let mut answer = answer?;
+                put_notes_into_words(&mut answer);
+                Ok(Some(Ok(answer)))
+            }
         }
     }
 }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from binascii import crc32
 from typing import Any, Generator
 
@@ -86,7 +87,9 @@ class Plugin:
         if self._selected:
             vars(config.option).update(SELECTED_RUN_OPTIONS)
             files = dict.fromkeys(file for file, _ in self._selected if file)
-            config.args = [f"{self._settings.root}/{file}" for file in files] or config.args
+            paths = [f"{self._settings.root}/{file}" for file in files]
+            # A revision may lack one of the files, and pytest would then run none.
+            config.args = [path for path in paths if os.path.exists(path)] or paths or config.args
         yield
 
     def pytest_plugin_registered(self, plugin: object) -> None:
@@ -117,6 +120,7 @@ class Plugin:
             self._report_test_file(file)
         yield
         if self._selected:
+            self._follow_changed_ids(items)
             places = {key: place for place, key in enumerate(self._selected)}
             chosen = [item for item in items if self._key(item) in places]
             items[:] = sorted(chosen, key=lambda item: places[self._key(item)])
@@ -179,12 +183,36 @@ class Plugin:
                 item.dtest.examples = doctest_examples(item.dtest.docstring)
             case = item.dtest.docstring
         else:
-            # Such parameters are named by their position in a list.
-            values = getattr(getattr(item, "callspec", None), "params", {}).values()
-            data = [value for value in values if type(value) in CONTAINERS and is_plain(value)]
-            case = data and str(crc32(ascii(data).replace(settings.root, "").encode()))
+            case = self._describe_parameters(item)
         if case:
             self._session.events.emit("case", id=name, text=case)
+
+    def _describe_parameters(self, item: Any) -> str:
+        """Their position when the test was first recorded, and a hash of their id and values."""
+        if not hasattr(item, "callspec"):
+            return ""
+        # Containers are named by their position in a list, so the id does not tell their values.
+        values = item.callspec.params.values()
+        data = [value for value in values if type(value) in CONTAINERS and is_plain(value)]
+        text = ascii([self._key(item)[1], data]).replace(self._settings.root, "")
+        text = text.replace(self._settings.origin or self._settings.root, "")
+        recorded = self._settings.cases.get(self._id(item), "").partition(" ")[0]
+        return f"{recorded or position_of(item)} {crc32(text.encode())}"
+
+    def _follow_changed_ids(self, items: list[Any]) -> None:
+        """A selected test whose id holds a random value or the time is found by its position."""
+        keys = [self._key(item) for item in items]
+        unclaimed = {
+            (file, name.partition("[")[0], position_of(item)): (file, name)
+            for (file, name), item in zip(keys, items)
+            if hasattr(item, "callspec") and (file, name) not in self._selected
+        }
+        present, selected = set(keys), {}
+        for key, test_id in self._selected.items():
+            position = self._settings.cases.get(test_id, "").partition(" ")[0]
+            place = (key[0], key[1].partition("[")[0], position)
+            selected[key if key in present else unclaimed.get(place, key)] = test_id
+        self._selected = selected
 
     def _file(self, node: Any) -> str | None:
         return self._session.catalog.tree.relative(str(getattr(node, "path", None) or node.fspath))
@@ -207,6 +235,11 @@ class Plugin:
 def is_doctest(node: object) -> bool:
     """A file with doctests is the product, and must not be laid over older revisions."""
     return type(node).__name__.startswith("Doctest")
+
+
+def position_of(item: Any) -> str:
+    """Of a parametrised test, among those of its function."""
+    return ",".join(str(index) for index in item.callspec.indices.values())
 
 
 def doctest_examples(docstring: str) -> object:

@@ -29,7 +29,7 @@ class Settings:
         self.is_lenient = "lenient" in options
         # The id and file of each test to run, in their order. With none, all run.
         self.selection = {key: value for kind, key, value in entries if kind == "test"}
-        # For a doctest, today's docstring.
+        # For a doctest, today's docstring. For a parametrised test, its position and a hash.
         self.cases = {key: value for kind, key, value in entries if kind == "case"}
         # The project's top-level modules, each with the folder that it was imported from.
         self.modules = {key: value for kind, key, value in entries if kind == "module"}

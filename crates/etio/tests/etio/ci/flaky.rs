@@ -42,10 +42,16 @@ fn so_is_one_that_seems_steady_until_it_is_confirmed() {
 }
 
 #[test]
+fn so_is_a_commit_that_makes_a_flaky_test_flakier() {
+    let (project, culprit) = project_where("run % 11 == 10", "run % 5 != 4");
+    assert_blames(&only_cause(&mut project.why_command(&[], &CHECK)), &culprit);
+}
+
+#[test]
 fn a_test_that_was_always_flaky_has_no_culprit() {
     let (project, _) = project_where("run % 3 == 0", "0 == run % 3");
     let cause = only_cause(&mut project.why_command(&[], &CHECK));
-    assert_notes(&cause, "flaky", "no commit is to blame");
+    assert_notes(&cause, "flaky", "no commit was found that made it flaky");
     assert!(cause["culprit"].is_null() && cause["confidence"].is_null());
 }
 

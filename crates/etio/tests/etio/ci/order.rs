@@ -85,5 +85,5 @@ fn a_report_leads_to_the_polluter_that_its_sample_lacks() {
         .etio(&[&["why", "--junit=../report.xml", "--experiments=0", "--"][..], &PYTEST].concat())
         .succeeded();
     assert!(text.contains(&format!("Broken by {culprit:.7}")), "{text}");
-    assert!(text.contains("fails in a run with:\n  tests/test_a.py::T::test_rebate"), "{text}");
+    assert!(text.contains("which ran with it:\n  tests/test_a.py::T::test_rebate"), "{text}");
 }

@@ -53,39 +53,40 @@ fn each_call_with_a_budget_goes_on_from_the_last() {
     while calls.last().is_none_or(|it: &serde_json::Value| {
         it["culprit"]["mends_today"].is_null() && it["notes"].to_string().contains("budget")
     }) {
+        let before = project.marks();
         let mut why = project.why_command(&["--budget=0.001", "-o", "why.json"], &UNITTEST);
         Ran::of(why.env("GITHUB_RUN_ID", calls.len().to_string())).succeeded();
         let answer: serde_json::Value = serde_json::from_str(&project.read("why.json")).unwrap();
         calls.push(answer["failures"][0].clone());
         open.push(calls[calls.len() - 1]["commits"].as_array().unwrap().len());
-        // The recording, and one experiment.
-        assert!(calls.len() < 30 && project.marks() <= 2 * calls.len(), "{calls:#?}");
+        // The recording, two reruns and one experiment, until only the verdict's own runs are left.
+        let is_searching = calls[calls.len() - 1]["culprit"].is_null();
+        assert!(calls.len() < 30 && (!is_searching || project.marks() <= before + 4), "{calls:#?}");
     }
     assert_notes(&calls[0], "unconfirmed", "The same command goes on from there");
     assert!(calls.iter().any(|it| it["notes"].to_string().contains("left in question")));
-    assert!(open.contains(&1), "{open:?}");
+    assert!(open.iter().any(|&commits| commits < 4), "{open:?}");
     assert_blames(&calls[calls.len() - 1], &culprit);
 }
 
 #[test]
-fn verdicts_are_remembered_while_the_circumstances_last() {
+fn results_are_remembered_while_the_circumstances_last() {
     let (project, culprit) = counting_shop();
-    let runs_of = |options: &[&str], variable: &str| {
-        let (before, options) = (project.marks(), [options, &["--experiments=0"]].concat());
-        assert_blames(
-            &only_cause(project.why_command(&options, &UNITTEST).env("MODE", variable)),
-            &culprit,
-        );
-        project.marks() - before
+    let why = |options: &[&str], variable: &str| {
+        let options = [options, &["--experiments=0"]].concat();
+        only_cause(project.why_command(&options, &UNITTEST).env("MODE", variable))
     };
-    let first = runs_of(&[], "a");
-    // The recording, three runs of today's tree, and two on each side of the culprit.
-    assert!(runs_of(&[], "a") == 8 && first > 10);
-    assert_eq!([runs_of(&["--no-cache"], "a"), runs_of(&[], "b")], [first; 2]);
+    assert_blames(&why(&[], "a"), &culprit);
+    // With no time for a search, only a remembered one leads to a verdict. That takes fresh runs.
+    let before = project.marks();
+    assert_blames(&why(&["--budget=0.001"], "a"), &culprit);
+    assert!(project.marks() > before + 8);
+    assert_notes(&why(&["--budget=0.001", "--no-cache"], "a"), "unconfirmed", "budget ran out");
+    assert_notes(&why(&["--budget=0.001"], "b"), "unconfirmed", "budget ran out");
 }
 
 #[test]
-fn a_remembered_verdict_that_no_longer_holds_is_dropped() {
+fn a_remembered_result_that_no_longer_holds_decides_nothing() {
     let project = Project::shop();
     let cart =
         |limit: &str| format!("import os\ndef total(prices):\n    return sum(prices[:{limit}])\n");
@@ -108,7 +109,7 @@ fn revisions_are_tried_side_by_side_only_on_request() {
     for (parallel, checkouts) in [("--parallel=1", 1), ("--parallel=3", 3)] {
         assert_blames(&project.write("../runs", "").why(&["--no-cache", parallel]), &culprit);
         assert_eq!(
-            project.sh("tail -n +2 ../runs | sort -u | wc -l").trim(),
+            project.sh("tail -n +2 ../runs | tr -d x | sort -u | wc -l").trim(),
             checkouts.to_string()
         );
     }

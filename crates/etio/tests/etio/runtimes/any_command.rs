@@ -61,6 +61,6 @@ fn a_program_that_nothing_builds_anew_proves_nothing() {
     assert_notes(
         &only_cause(&mut project.why_command(&[], &["./greet"])),
         "unconfirmed",
-        "today's greet. --setup",
+        "ran with today's greet",
     );
 }

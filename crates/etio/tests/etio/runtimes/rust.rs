@@ -129,5 +129,8 @@ fn a_new_failing_test_neither_hides_old_revisions_nor_gets_a_search_of_its_own()
     let cause = only_cause(&mut project.why_command(&[], &["cargo", "test", "--lib"]));
     assert_blames(&cause, &culprit);
     assert_eq!(cause["tests"], serde_json::json!(["holds", "has_room"]));
-    assert!(cause["notes"].to_string().contains("has_room could not run back then"), "{cause:#}");
+    assert!(
+        cause["notes"].to_string().contains("has_room cannot run before this commit"),
+        "{cause:#}"
+    );
 }

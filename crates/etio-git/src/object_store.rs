@@ -1,0 +1,50 @@
+//! Writes files and trees into a scratch repository.
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use gix::bstr::BStr;
+
+use crate::{File, GitError, Id, Repository};
+
+/// Only a [`crate::Scratch`] has one, so the user's repository is never written to.
+pub struct ObjectStore {
+    repository: Repository,
+}
+
+impl ObjectStore {
+    pub(crate) fn new(repository: Repository) -> Self {
+        Self { repository }
+    }
+
+    /// Another handle on the same objects. It must not outlive their scratch repository.
+    pub fn reopen(&self) -> Result<Self, GitError> {
+        self.repository.reopen().map(Self::new)
+    }
+
+    pub fn repository(&self) -> &Repository {
+        &self.repository
+    }
+
+    pub fn store(&self, content: &[u8]) -> Result<Id, GitError> {
+        Ok(Id(self.repository.objects.write_blob(content).map_err(GitError::objects)?.detach()))
+    }
+
+    /// A tree like `tree`, with some files taken out and then some put in.
+    pub fn edit(&self, tree: Id, removed: &[&File], added: &[&File]) -> Result<Id, GitError> {
+        let mut editor = self.repository.objects.edit_tree(tree.0).map_err(GitError::objects)?;
+        for file in removed {
+            editor.remove(bytes(&file.path)).map_err(GitError::objects)?;
+        }
+        for file in added {
+            editor
+                .upsert(bytes(&file.path), file.kind, file.content.0)
+                .map_err(GitError::objects)?;
+        }
+        Ok(Id(editor.write().map_err(GitError::objects)?.detach()))
+    }
+}
+
+fn bytes(path: &Path) -> &BStr {
+    path.as_os_str().as_bytes().into()
+}

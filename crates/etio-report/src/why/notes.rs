@@ -1,0 +1,397 @@
+//! The notes of a cause, in words.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use etio_core::counted;
+use etio_git::Id;
+use etio_sandbox::Refusal;
+use etio_why::{
+    Answer, Backport, BuildHint, CommitSummary, Doubt, Note, Notes, OldBuild, ResultSummary,
+    VersionCheck,
+};
+
+const MAX_LISTED_COMMITS: usize = 8;
+
+/// To be called on a fresh answer, before it is shown or saved.
+pub fn put_notes_into_words(answer: &mut Answer) {
+    for cause in &mut answer.failures {
+        let Notes { notes, commits } = std::mem::take(&mut cause.typed_notes);
+        cause.notes.extend(notes.iter().map(|note| Wording(&commits).note(note)));
+    }
+}
+
+/// To follow "the test".
+pub(super) fn result(result: &ResultSummary) -> String {
+    match result {
+        ResultSummary::Passes => "passes".to_owned(),
+        ResultSummary::Fails(headline) => format!("fails ({headline})"),
+        ResultSummary::CannotRun(reason) => format!("cannot run: {reason}"),
+    }
+}
+
+struct Wording<'a>(&'a BTreeMap<Id, CommitSummary>);
+
+impl Wording<'_> {
+    fn name(&self, commit: &Id) -> String {
+        match self.0.get(commit) {
+            Some(CommitSummary { commit: None, .. }) => "your uncommitted changes".to_owned(),
+            _ => commit.short(),
+        }
+    }
+
+    /// Each on a line of its own.
+    fn list(&self, commits: &[Id]) -> String {
+        let line = |id: &Id| match self.0.get(id) {
+            Some(CommitSummary { commit: Some(_), subject, .. }) => {
+                format!("\n  {} {subject}", id.short())
+            }
+            _ => format!("\n  {}", self.name(id)),
+        };
+        let mut text = String::from_iter(commits.iter().take(MAX_LISTED_COMMITS).map(line));
+        if let Some(oldest) = commits.get(MAX_LISTED_COMMITS..).and_then(<[Id]>::last) {
+            text += &format!("\n  and so on, back to {}", oldest.short());
+        }
+        text
+    }
+
+    fn note(&self, note: &Note) -> String {
+        match note {
+            Note::OnlyRanked => "Without --no-confirm, experiments settle the commit.".into(),
+            Note::NoHistory(error) => format!("No commit can be named: {error}."),
+            Note::NoSandbox(error) => format!("The commits are only ranked: {error}."),
+            Note::TooManyCauses(limit) => {
+                format!(
+                    "Experiments stop after {}; see --test and --max-causes.",
+                    counted(*limit, "cause")
+                )
+            }
+            Note::BrokeOff(error) => format!("The experiments broke off: {error}."),
+            Note::PassedOnRerun => {
+                "It passed when only the failing tests ran again. So it fails by \
+                chance, or because of a test that runs before it."
+                    .into()
+            }
+
+            Note::NotReproduced(there) => format!(
+                "Today's failure does not show in the sandbox, so no revision was tried. There the test {}",
+                result(there)
+            ),
+            Note::Refused(refusals) => {
+                format!("As it ran, {}", Refusal::explain(refusals).unwrap_or_default())
+            }
+            Note::InstalledCopy(path) => format!(
+                "The tests ran an installed copy of {path} that differs from your tree, so no commit \
+                 can be blamed. Install the project again, best with `pip install -e .`."
+            ),
+            Note::BuildHint(hint) => build_hint(hint),
+            Note::Seed { option, value } => {
+                let (option, seed) =
+                    (option.replace('_', "-"), value.trim_start_matches("default:"));
+                format!("All runs had the seed of the first: --{option}={seed}.")
+            }
+            Note::FailureRate { failures, runs } => {
+                format!("It fails by chance: today in {failures} of {}.", counted(*runs, "run"))
+            }
+            Note::NeverFailsAgain { runs } => format!(
+                "It failed in your own run, and in none of {} in the sandbox. So it fails seldom, or \
+                 only with something that the sandbox keeps from it, such as a port that is taken or \
+                 an old temporary file.",
+                counted(*runs, "run")
+            ),
+            Note::TooRareToSearch => "That is too seldom to search the history for.".into(),
+            Note::NeverLessFlaky { tried: 0 } => {
+                "No commit changed what it runs or reads, so none was found that made it flaky."
+                    .into()
+            }
+            Note::NeverLessFlaky { tried } => format!(
+                "It fails about as often at {} tried, so no commit was found that made it flaky.",
+                counted(*tried, "other revision")
+            ),
+            Note::NotFlakierFor { commit } => format!(
+                "It seemed to fail less often before {}, but further runs did not bear that out. So \
+                 no commit was found that made it flaky.",
+                self.name(commit)
+            ),
+
+            Note::OutOfTime { tried, open, can_resume } => {
+                let state = match open.as_deref() {
+                    None if *tried == 0 => "before any other revision was tried".to_owned(),
+                    None => format!("with no pass at {} tried", counted(*tried, "revision")),
+                    Some([only]) => format!("before {} could be confirmed", self.name(only)),
+                    Some(open) => {
+                        format!("with {} left in question", counted(open.len(), "commit"))
+                    }
+                };
+                format!("The budget ran out {state}.{}", how_to_go_on(*can_resume))
+            }
+            Note::OneOf { commits, between } => format!(
+                "The culprit is one of {}, between which the test {}{}",
+                counted(commits.len(), "commit"),
+                result(between),
+                self.list(commits)
+            ),
+            Note::OnlySlow => {
+                "It is slow at many revisions, and no limit tells them apart; see --timeout.".into()
+            }
+            Note::Inconsistent { commit } => format!(
+                "The search leads to {}, but further runs before and after it did not all agree.",
+                self.name(commit)
+            ),
+            Note::RefusedSince { commit, refusals } => format!(
+                "The search leads to {}, but from there on {}",
+                self.name(commit),
+                Refusal::explain(refusals).unwrap_or_default()
+            ),
+            Note::StaleSince { commit, build } => {
+                format!(
+                    "The search leads to {}, but each revision {}",
+                    self.name(commit),
+                    old_build(build)
+                )
+            }
+            Note::NoLongerTheCause { commit, suspects } => format!(
+                "It has not passed since {}, but that change is not what breaks it today.{}{}",
+                self.name(commit),
+                if suspects.is_empty() { "" } else { " These wrote the lines that do:" },
+                self.list(suspects)
+            ),
+            Note::NeedsIgnoredFiles { commit: Some(commit), files } => format!(
+                "The search leads to {}, but that is where the test begins to need today's {}, which \
+                 git ignores. The cause may as well be in there, or in what it is generated from.",
+                self.name(commit),
+                paths(files)
+            ),
+            Note::NeedsIgnoredFiles { commit: None, files } => format!(
+                "No revision was seen to pass, but each ran with today's {}, which git ignores. The \
+                 cause may be in there, or in what it is generated from.",
+                paths(files)
+            ),
+
+            Note::PassesWithoutIgnoredFiles { files, since } => {
+                let since =
+                    since.map(|it| format!(" With it, the test fails since {}.", self.name(&it)));
+                format!(
+                    "It passes without {}, which git ignores.{}",
+                    paths(files),
+                    since.unwrap_or_default()
+                )
+            }
+            Note::CannotImportProject(hint) => hint.clone(),
+            Note::FailsAtGood { good, versions } => format!(
+                "It fails at {} too, the revision given as good, with that revision's own tests. {}",
+                good.short(),
+                match versions {
+                    VersionCheck::NoRecord => LOOK_OUTSIDE,
+                    VersionCheck::Same =>
+                        "No version differs from those recorded then. Look at what \
+                        else changed outside the repository: data, services, variables, the date.",
+                    VersionCheck::Differ =>
+                        "Since it passed, these have changed outside the repository:",
+                }
+            ),
+            Note::DoubtfulAtGood { good, doubt } => {
+                format!("It fails at {} too, but {}", good.short(), self.doubt(doubt))
+            }
+            Note::FailsAtOwnCommit { commit } => format!(
+                "It fails at {} too, with that commit's own tests, and hardly stayed red for so long. {LOOK_OUTSIDE}",
+                self.name(commit)
+            ),
+            Note::UnheededLockFile { path, install } => format!(
+                "Each revision ran with today's packages, although {} has changed. With --setup \
+                 '{install}', such a commit can be found too.",
+                path.display()
+            ),
+
+            Note::NoPassSeen(doubt) => {
+                format!("No revision was seen to pass, but {}", self.doubt(doubt))
+            }
+            Note::NoPassSinceGood(good) => format!(
+                "As it is written today, it does not pass at {} either, the revision given as good. \
+                 Without --good, older ones are searched.",
+                good.short()
+            ),
+            Note::PassesOnOtherBranch { good, fork } => format!(
+                "It passes at {}, but not at {}, where that branch left this one. Without --good, \
+                 older revisions are searched.",
+                good.short(),
+                fork.short()
+            ),
+            Note::NoOlderCode => {
+                "The code under test has not changed since the first commit.".into()
+            }
+            Note::NoPassAnywhere { tried: 0 } => "No commit changed what it runs or reads.".into(),
+            Note::NoPassAnywhere { tried } => format!(
+                "It does not pass at the {} tried. The other commits of the main line change nothing \
+                 that it runs or reads.",
+                counted(*tried, "earlier revision")
+            ),
+            Note::NoPassInSample { revisions, tried } => format!(
+                "It passes at none of {} tried, out of {revisions}. If it once did, give --good, or \
+                 let --max-revisions try more.",
+                counted(*tried, "revision")
+            ),
+            Note::CannotRunAt { commit, count, result } => format!(
+                "It cannot run at {} tried, which may hide a pass. At {}: {}",
+                counted(*count, "revision"),
+                self.name(commit),
+                match result {
+                    ResultSummary::Fails(reason) | ResultSummary::CannotRun(reason) => reason,
+                    ResultSummary::Passes => "",
+                }
+            ),
+            Note::CannotRunAtOwnCommit { commit } => format!(
+                "It cannot run at {} with that commit's own tests, so it is not known whether it \
+                 passed then. If it once did, give --good.",
+                self.name(commit)
+            ),
+            Note::RedOrEnvironment { commit } => format!(
+                "It fails at {} too, with that commit's own tests. So it was committed failing, or \
+                 something outside the repository has changed since.",
+                self.name(commit)
+            ),
+            Note::OlderSuspects => "The most suspect lines are older than the names that the test \
+                uses, so the bug may be too. A test in the old names could find its commit."
+                .into(),
+            Note::FailsEarlierAt { commit, headline } => {
+                format!(
+                    "At {} another failure comes first, and may hide a pass: {headline}",
+                    self.name(commit)
+                )
+            }
+
+            Note::WholeMerge => {
+                "No single commit of the merged branch could be shown to break it, so \
+                the merge as a whole is the answer."
+                    .into()
+            }
+            Note::OwnTests => {
+                "No earlier revision of the main line passes with today's test code, so \
+                each ran with its own."
+                    .into()
+            }
+            Note::LaterRevisionsLeftOut(count) => format!(
+                "The test was not run at {}, none of which edits these lines. \
+                 --max-revisions runs more.",
+                counted(*count, "later revision")
+            ),
+            Note::StubbedImports => {
+                "Today's test file imports names that did not exist then. They \
+                were left out, since this test does not use them."
+                    .into()
+            }
+            Note::Backported(backport) => format!(
+                "Today's tests do not all compile with older code, so only {} laid over that revision's own.",
+                match backport {
+                    Backport::Everything | Backport::Files => "the files that this test runs were",
+                    Backport::Functions | Backport::OlderFunctions => "this test's function was",
+                }
+            ),
+            Note::FixedByTheSameRevert { test, others: 0 } => {
+                format!(
+                    "{test} cannot run before this commit, but reverting the same hunks fixes it today."
+                )
+            }
+            Note::FixedByTheSameRevert { test, others } => format!(
+                "{test} and {} cannot run before this commit, but reverting the same hunks fixes them today.",
+                counted(*others, "other test")
+            ),
+            Note::MinimizingCutShort { can_resume } => {
+                format!(
+                    "The budget ran out as the hunks were narrowed.{}",
+                    how_to_go_on(*can_resume)
+                )
+            }
+            Note::PatchOutOfTime => "The budget ran out before a patch was checked.".into(),
+            Note::PatchOnRequest => {
+                "--patch FILE saves the revert as a patch, once the other tests pass with it."
+                    .into()
+            }
+            Note::PatchBreaks { test, count } => format!(
+                "Reverting the change is no fix, since it breaks {}, such as {test}.",
+                counted(*count, "other test")
+            ),
+
+            Note::IsolationOffered => {
+                "With --isolate, etio also finds the instruction that causes the crash.".into()
+            }
+            Note::UnfitToIsolate => {
+                "No instruction was isolated: that takes a native program that can \
+                run this test alone, and a passing test in that same program."
+                    .into()
+            }
+            Note::NothingIsolated(error) => format!(
+                "No instruction was isolated: {}.",
+                error
+                    .as_deref()
+                    .unwrap_or("none outside the tests leads to the failure")
+                    .trim_end_matches('.')
+            ),
+        }
+    }
+
+    /// To follow "but".
+    fn doubt(&self, doubt: &Doubt) -> String {
+        match doubt {
+            Doubt::Invalid { commit, reason } => {
+                format!("some could not be tried. At {}, {reason}", self.name(commit))
+            }
+            Doubt::Refused(refusals) => Refusal::explain(refusals).unwrap_or_default(),
+            Doubt::OldBuild(build) => format!("the test {}", old_build(build)),
+            Doubt::Shallow => {
+                "this clone is shallow. `git fetch --unshallow` brings the older ones.".into()
+            }
+            Doubt::NoProjectCode => "the tests ran none of this repository's code. If they use an \
+                installed copy of it, install it in editable mode or put it on PYTHONPATH."
+                .into(),
+            Doubt::Container => {
+                "the container may hold today's code. Mount the working folder into \
+                it, or build its image with --setup."
+                    .into()
+            }
+            Doubt::Daemon => {
+                "a daemon that the command uses, such as Docker's, sees your own tree and \
+                not the revision. With ETIO_SANDBOX=landlock, each revision has a path of its own."
+                    .into()
+            }
+            Doubt::TimesOut { had_full_time: true } => {
+                "the test may only be slow. --timeout gives it longer.".into()
+            }
+            Doubt::TimesOut { had_full_time: false } => {
+                "each was stopped early, as one that hangs. With --timeout, each gets that long."
+                    .into()
+            }
+        }
+    }
+}
+
+const LOOK_OUTSIDE: &str = "Look at what changed outside the repository: packages, the interpreter, \
+    data, the date. If --good names what `etio record` saved of a passing run, etio compares versions.";
+
+fn old_build(OldBuild { path, changed_source }: &OldBuild) -> String {
+    let source =
+        changed_source.as_ref().map(|it| format!(", although {} has changed since", it.display()));
+    format!("ran with today's {}{}.", path.display(), source.unwrap_or_default())
+}
+
+fn build_hint(hint: &BuildHint) -> String {
+    match hint {
+        BuildHint { has_setup: true, .. } => {
+            "Your --setup must build all that the tests run, if need be by force.".to_owned()
+        }
+        BuildHint { command: Some(command), .. } => {
+            format!(
+                "If the project must be built first, --setup can build each revision: try --setup '{command}'."
+            )
+        }
+        _ => "If the project must be built first, --setup can build each revision.".to_owned(),
+    }
+}
+
+fn how_to_go_on(can_resume: bool) -> &'static str {
+    if can_resume { " The same command goes on from there." } else { "" }
+}
+
+fn paths(files: &[PathBuf]) -> String {
+    Vec::from_iter(files.iter().map(|path| path.to_string_lossy())).join(", ")
+}

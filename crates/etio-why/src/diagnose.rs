@@ -1,0 +1,228 @@
+//! Takes the groups of failing tests one by one. A diagnosis may take in tests of other groups, and
+//! leave some of its own for a further one.
+
+use std::collections::{HashSet, VecDeque};
+
+use etio_git::Id;
+use etio_runs::{Runs, TestRun};
+
+use crate::error::Result;
+use crate::executor::{Backporter, Executor};
+use crate::explain::{self, Outcome};
+use crate::history::{self, GitHistory, Heat, Revisions, Timeline};
+use crate::investigation::{Context, Limits, RunLog, Trials, investigate, verdict};
+use crate::pipeline::Subject;
+use crate::{Answer, Cause, Note, Verdict, setting};
+
+/// How many revisions back a leading test should exist, in order of preference.
+const TEST_AGES: [usize; 4] = [64, 16, 4, 1];
+/// The search for a pass gives up after so many, unless the user says otherwise.
+const MAX_REVISIONS: usize = 32;
+/// A commit can hide the project from its tests, but far more often it was never installed.
+const MAX_REVISIONS_IF_UNIMPORTABLE: usize = 4;
+/// So many tests that cannot run on old code are each followed by another of their group.
+const MAX_UNRUNNABLE_LEADS: usize = 3;
+
+pub(crate) struct Project<'p, 'a> {
+    pub(crate) subject: Subject<'p, 'a>,
+    pub(crate) revisions: &'p Revisions<'a>,
+    pub(crate) timeline: &'p Timeline,
+    pub(crate) good: Option<Id>,
+    /// Why no experiment can be made.
+    pub(crate) no_sandbox: Option<String>,
+    /// The next call can go on from this one's results.
+    pub(crate) can_resume: bool,
+}
+
+/// What the experiments showed of some tests.
+pub(crate) struct Diagnosis<'a> {
+    /// The search followed the first.
+    pub(crate) tests: Vec<&'a TestRun>,
+    /// Without its notes, and what the other engines add.
+    pub(crate) cause: Cause,
+    pub(crate) notes: Vec<Note>,
+    /// The culprit, and then the merges that brought it in.
+    pub(crate) culprit_and_merges: Vec<Id>,
+}
+
+impl<'a> Diagnosis<'a> {
+    pub(crate) fn new(
+        tests: Vec<&'a TestRun>,
+        verdict: Verdict,
+        notes: Vec<Note>,
+        runs: &Runs,
+    ) -> Self {
+        Self {
+            cause: Cause::new(tests[0], verdict, runs),
+            tests,
+            notes,
+            culprit_and_merges: Vec::new(),
+        }
+    }
+
+    /// For a group that gets no experiments.
+    pub(crate) fn untried(
+        tests: Vec<&'a TestRun>,
+        is_flaky: bool,
+        reason: Note,
+        runs: &Runs,
+    ) -> Self {
+        if is_flaky {
+            Self::new(tests, Verdict::Flaky, vec![Note::PassedOnRerun, reason], runs)
+        } else {
+            Self::new(tests, Verdict::Unconfirmed, vec![reason], runs)
+        }
+    }
+
+    /// The culprit of another test may yet explain one that old revisions cannot run.
+    fn is_open(&self) -> bool {
+        self.cause.runs_since.is_some() && self.cause.changed_by.is_none()
+    }
+}
+
+/// The failing tests come as those that failed in each rerun, and those that passed in one.
+pub(crate) fn diagnose_all<'a>(
+    [steady, flaky]: [Vec<&'a TestRun>; 2],
+    project: &Project<'_, 'a>,
+    executor: &mut dyn Executor,
+    log: &mut RunLog<'a>,
+    answer: &mut Answer,
+) -> Result<Vec<Diagnosis<'a>>> {
+    let Subject { suite, locator, options, events } = project.subject;
+    let runs = &suite.recording.runs;
+    let mut groups = VecDeque::from([locator.groups(&steady), locator.groups(&flaky)].concat());
+    let is_flaky = |test: &TestRun| flaky.iter().any(|it| it.id == test.id);
+    let mut diagnoses: Vec<Diagnosis> = Vec::new();
+    answer.warnings.extend(
+        project.no_sandbox.clone().filter(|it| options.confirms && !answer.warnings.contains(it)),
+    );
+    while let Some(mut group) = groups.pop_front() {
+        lead_with_an_old_test(&mut group, project)?;
+        let heat = Heat::of(&group, runs, locator);
+        let untried = |reason| Diagnosis::untried(group.clone(), is_flaky(group[0]), reason, runs);
+        let mut diagnosis = if !options.confirms {
+            untried(Note::OnlyRanked)
+        } else if let Some(reason) = &project.no_sandbox {
+            untried(Note::NoSandbox(reason.clone()))
+        } else if diagnoses.len() >= options.max_causes {
+            untried(Note::TooManyCauses(options.max_causes))
+        } else {
+            let open = Vec::from_iter(diagnoses.iter().filter(|it| it.is_open()));
+            let others = groups.iter().flatten().chain(open.iter().flat_map(|it| &it.tests));
+            let task = Task {
+                group: &group,
+                others: others.copied().filter(|test| !is_flaky(test)).collect(),
+                passed_on_rerun: is_flaky(group[0]),
+                follows_unrunnable: open.len() < MAX_UNRUNNABLE_LEADS,
+                heat: &heat,
+            };
+            let diagnosis = diagnose(&task, project, &mut Trials::new(executor, log, events));
+            // Ctrl-C also reaches git, whose failure is then no news.
+            suite.watcher.check()?;
+            diagnosis.unwrap_or_else(|error| {
+                answer.is_complete = false;
+                answer.warnings.push(format!("{}: {error}", group[0].id));
+                untried(Note::BrokeOff(error.to_string()))
+            })
+        };
+        diagnosis.cause.commits = rank_commits(&diagnosis.notes, &heat, project)?;
+
+        let explained: HashSet<_> = diagnosis.tests.iter().map(|test| &test.id).collect();
+        groups.push_front(group);
+        let superseded = diagnoses.extract_if(.., |it| explained.contains(&it.tests[0].id));
+        groups.extend(superseded.map(|it| it.tests));
+        let remaining = groups.iter_mut().chain(diagnoses.iter_mut().map(|it| &mut it.tests));
+        remaining.for_each(|tests| tests.retain(|test| !explained.contains(&test.id)));
+        groups.retain(|group| !group.is_empty());
+        diagnoses.push(diagnosis);
+    }
+    Ok(diagnoses)
+}
+
+/// One group's turn.
+pub(crate) struct Task<'t, 'a> {
+    pub(crate) group: &'t [&'a TestRun],
+    /// Failing tests of other groups, which may turn out to have the same cause.
+    pub(crate) others: Vec<&'a TestRun>,
+    pub(crate) passed_on_rerun: bool,
+    /// If the first test cannot run on old code, the next gets a search of its own.
+    pub(crate) follows_unrunnable: bool,
+    pub(crate) heat: &'t Heat,
+}
+
+fn diagnose<'a>(
+    task: &Task<'_, 'a>,
+    project: &Project<'_, 'a>,
+    trials: &mut Trials<'_, 'a>,
+) -> Result<Diagnosis<'a>> {
+    let Subject { suite, options, .. } = project.subject;
+    let first = task.group[0];
+    let history = GitHistory::new(project.revisions, project.timeline, task.heat, first);
+    let setting = setting::of(first, project);
+    let usual =
+        if setting.import_hint.is_some() { MAX_REVISIONS_IF_UNIMPORTABLE } else { MAX_REVISIONS };
+    let limits = Limits {
+        reruns: options.reruns,
+        confidence: options.confidence,
+        parallel: options.parallel,
+        max_revisions: options.max_revisions.unwrap_or(usual),
+        max_hunk_trials: options.max_hunk_trials,
+        minimizing_time: options.minimizing_time,
+    };
+    let context = Context {
+        history: &history,
+        limits: &limits,
+        good: project.good,
+        failed_when_good: setting::failed_when_good(first, options),
+        hints: &[],
+    };
+    let group = setting::group(task.group, task.passed_on_rerun, suite);
+
+    let (evidence, reproducer) = investigate(&group, context, trials)?;
+    let conclusion = verdict(&evidence, &setting);
+    let outcome = Outcome { evidence, conclusion, reproducer };
+    explain::diagnosis(outcome, task, project, &history, context, trials)
+}
+
+/// If the search ended early, only the commits that are still in question share the suspicion.
+fn rank_commits(
+    notes: &[Note],
+    heat: &Heat,
+    project: &Project,
+) -> Result<Vec<crate::RankedCommit>> {
+    let mut open = None;
+    for note in notes {
+        match note {
+            // The runs of an installed copy hold none of the tree's lines.
+            Note::InstalledCopy(_) => return Ok(Vec::new()),
+            Note::OutOfTime { open: Some(commits), .. } | Note::OneOf { commits, .. } => {
+                open = Some(&**commits);
+            }
+            _ => {}
+        }
+    }
+    history::rank(project.revisions, project.timeline, heat, open)
+}
+
+/// A new test often calls new code, and then compiles at no revision that could tell anything.
+fn lead_with_an_old_test(group: &mut [&TestRun], project: &Project) -> Result<()> {
+    let (suite, timeline) = (project.subject.suite, project.timeline);
+    if !suite.recording.may_be_compiled() || group.len() == 1 {
+        return Ok(());
+    }
+    for age in TEST_AGES {
+        let backporter = Backporter {
+            objects: &project.revisions.objects,
+            today: project.revisions.today.tree,
+            suite,
+            needed: &[],
+            companions: group,
+        };
+        let old = backporter.companions_at(timeline.revision(age.min(timeline.floor_number())))?;
+        if let Some(at) = old.first().and_then(|old| group.iter().position(|it| it.id == old.id)) {
+            group[..=at].rotate_right(1);
+            break;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,150 @@
+//! Runs tests on any state of the project: requests go in, and reports come out.
+//!
+//! [`Sandboxed`] does the work. [`Parallel`], [`Budgeted`] and [`Cached`] each wrap an executor.
+
+mod backport;
+mod budget;
+mod cache;
+mod parallel;
+mod rerun;
+mod sandboxed;
+mod stale;
+mod testbed;
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use etio_runs::{Runs, TestRun};
+use etio_sandbox::Refusal;
+use serde::{Deserialize, Serialize};
+
+pub use self::backport::Backport;
+pub(crate) use self::backport::Backporter;
+pub(crate) use self::budget::Budgeted;
+pub(crate) use self::cache::{Cached, ResultCache};
+pub(crate) use self::parallel::Parallel;
+pub(crate) use self::rerun::Suite;
+pub(crate) use self::sandboxed::{Prepared, Sandboxed};
+pub use self::stale::OldBuild;
+pub(crate) use self::testbed::Testbed;
+use crate::ResultSummary;
+use crate::error::Result;
+use crate::history::{Footprint, State};
+use crate::signature::Signature;
+
+pub(crate) trait Executor {
+    /// A report for each request, in their order. The requests may run side by side.
+    fn execute(&mut self, requests: &[Request]) -> Result<Vec<Report>>;
+}
+
+impl<E: Executor> Executor for &mut E {
+    fn execute(&mut self, requests: &[Request]) -> Result<Vec<Report>> {
+        (**self).execute(requests)
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Request<'a> {
+    pub(crate) state: State,
+    /// The first must run if it can. The others come along.
+    pub(crate) tests: Vec<&'a TestRun>,
+    /// Tests that run too, because the others depend on them. Their results are not reported.
+    pub(crate) prerequisites: Vec<&'a TestRun>,
+    /// Ignored files of the user's that this run must do without.
+    pub(crate) hidden_files: Vec<PathBuf>,
+    pub(crate) time_limit: TimeLimit,
+    /// A result of an earlier call will not do.
+    pub(crate) must_be_fresh: bool,
+}
+
+/// A search must not sit out the full limit at every revision that hangs. So a test counts as hanging
+/// once it takes some multiple of its longest finished run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum TimeLimit {
+    Short,
+    Usual,
+    /// All the time that the user allows a test.
+    Full,
+}
+
+/// What one request showed.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Report {
+    /// One for each of the request's tests.
+    pub(crate) results: Vec<TestResult>,
+    /// False if it is remembered from an earlier call.
+    #[serde(skip)]
+    pub(crate) is_fresh: bool,
+    pub(crate) footprint: Footprint,
+    /// The user's ignored files that the run read.
+    pub(crate) ignored_files: BTreeSet<PathBuf>,
+    pub(crate) refusals: BTreeSet<Refusal>,
+    pub(crate) old_builds: Vec<OldBuild>,
+    /// How much of today's test code compiled there.
+    pub(crate) backport: Backport,
+    /// The tests only loaded because imports of missing names were let pass.
+    pub(crate) stubs_imports: bool,
+    pub(crate) had_full_time: bool,
+    /// It ran at the project's own path, and not in a copy.
+    pub(crate) is_at_own_path: bool,
+    /// The files and functions that ran, if the first test failed.
+    #[serde(skip)]
+    pub(crate) functions: Runs,
+}
+
+impl Report {
+    /// An infrastructure error may be gone by the next call.
+    fn is_worth_keeping(&self) -> bool {
+        !self.results.iter().any(|result| result.invalid_reason().is_some())
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum TestResult {
+    Passed,
+    Failed(Signature),
+    /// The revision lacks what the test needs, or the test skips itself there.
+    NotRun(String),
+    /// The experiment went wrong, so it says nothing of the revision.
+    Invalid(String),
+    /// As `Invalid`, because code ran that was not built from the revision.
+    RanOtherCode(String),
+}
+
+impl TestResult {
+    pub(crate) fn is_pass(&self) -> bool {
+        matches!(self, Self::Passed)
+    }
+
+    pub(crate) fn failure(&self) -> Option<&Signature> {
+        match self {
+            Self::Failed(signature) => Some(signature),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn has_run(&self) -> bool {
+        matches!(self, Self::Passed | Self::Failed(_))
+    }
+
+    pub(crate) fn is_time_out(&self) -> bool {
+        self.failure().is_some_and(Signature::is_time_out)
+    }
+
+    pub(crate) fn invalid_reason(&self) -> Option<&str> {
+        match self {
+            Self::Invalid(reason) | Self::RanOtherCode(reason) => Some(reason),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn summary(&self) -> ResultSummary {
+        match self {
+            Self::Passed => ResultSummary::Passes,
+            Self::Failed(signature) => ResultSummary::Fails(signature.summary.headline()),
+            Self::NotRun(reason) | Self::Invalid(reason) | Self::RanOtherCode(reason) => {
+                ResultSummary::CannotRun(reason.clone())
+            }
+        }
+    }
+}

@@ -1,0 +1,212 @@
+//! Runs recorded tests again in a prepared checkout, and reads their results.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use etio_core::Watcher;
+use etio_record::{Checkout, RecordError, Recording, Rerun, TestCommand};
+use etio_runs::{Outcome, Runs, TestCode, TestRun};
+use etio_sandbox::Observed;
+use etio_secrets::Secrets;
+
+use super::{Request, TestResult, TimeLimit};
+use crate::error::Result;
+use crate::signature::Signature;
+use crate::{FailureSummary, Options};
+
+/// The user's command and what it recorded. All workers share one.
+pub(crate) struct Suite<'a> {
+    pub(crate) command: &'a TestCommand,
+    pub(crate) recording: &'a Recording,
+    pub(crate) test_code: TestCode,
+    /// A shell command that prepares each checkout.
+    pub(crate) setup: Option<&'a str>,
+    pub(crate) watcher: &'a dyn Watcher,
+    pub(super) secrets: &'a Secrets,
+    learned: Mutex<Learned>,
+}
+
+#[derive(Default)]
+struct Learned {
+    /// For each test that ran again, the longest that any test of such a run took. The recording is
+    /// no guide, since there another test may have paid for a shared fixture.
+    longest: HashMap<String, Duration>,
+    /// Tests whose parameters differ from run to run.
+    random: HashSet<String>,
+}
+
+/// What the launches for one request showed.
+#[derive(Default)]
+pub(super) struct Launched {
+    pub(super) results: Vec<TestResult>,
+    pub(super) stubs_imports: bool,
+    pub(super) had_full_time: bool,
+    pub(super) observed: Observed,
+    /// The project's compiled libraries that an interpreter loaded.
+    pub(super) libraries: BTreeSet<PathBuf>,
+    /// The lines that ran, by file. `None` if a probe may have lost some.
+    pub(super) lines: Option<BTreeMap<PathBuf, BTreeSet<u32>>>,
+    /// Of the launch in which the first test ran.
+    pub(super) runs: Runs,
+}
+
+impl<'a> Suite<'a> {
+    pub(crate) fn new(
+        command: &'a TestCommand,
+        recording: &'a Recording,
+        options: &'a Options,
+        watcher: &'a dyn Watcher,
+    ) -> Self {
+        Self {
+            command,
+            recording,
+            test_code: TestCode::of(&recording.runs),
+            setup: options.setup.as_deref().filter(|_| options.confirms),
+            watcher,
+            secrets: &options.secrets,
+            learned: Mutex::default(),
+        }
+    }
+
+    /// How the test failed in the user's own run.
+    pub(crate) fn signature(&self, test: &TestRun) -> Signature {
+        Signature::of(test, &self.recording.runs, &self.test_code, self.secrets)
+    }
+
+    /// Each change under this lock is a single insertion, so a panic cannot leave half of one.
+    fn learned(&self) -> MutexGuard<'_, Learned> {
+        self.learned.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn timeout(&self, tests: &[&TestRun], limit: TimeLimit) -> Duration {
+        let full = self.command.timeout;
+        // The user chose the limit, or it covers a build too, so it holds for every run.
+        if self.command.is_timeout_given || self.recording.has_no_runner() {
+            return full;
+        }
+        let (factor, least) = match limit {
+            TimeLimit::Short => (5, Duration::from_secs(2)),
+            TimeLimit::Usual => (20, Duration::from_secs(10)),
+            TimeLimit::Full => return full,
+        };
+        let learned = self.learned();
+        let enough = |test: &&TestRun| match learned.longest.get(&test.id) {
+            Some(&longest) => (longest * factor).max(least),
+            None if test.outcome == Outcome::TimedOut => least,
+            None => full,
+        };
+        tests.iter().map(enough).max().map_or(full, |enough| enough.min(full))
+    }
+
+    /// Tests that a crash kept from running get a launch of their own, and so do those whose file
+    /// imports something that an older revision lacks.
+    pub(super) fn launch(
+        &self,
+        request: &Request,
+        checkout: &Checkout,
+        is_today: bool,
+    ) -> Result<Launched> {
+        let mut results: HashMap<&str, TestResult> = HashMap::new();
+        let mut launched = Launched { lines: Some(BTreeMap::new()), ..Launched::default() };
+        let mut pending = request.tests.clone();
+        while !pending.is_empty() {
+            let tests = &[&*pending, &request.prerequisites].concat();
+            let timeout = self.timeout(tests, request.time_limit);
+            let is_lenient = launched.stubs_imports;
+            let rerun = Rerun {
+                earlier: self.recording,
+                tests,
+                checkout,
+                is_lenient,
+                timeout,
+                trials: &[],
+            };
+            let recording = match self.command.rerun(rerun, self.watcher) {
+                Ok(recording) => recording,
+                Err(error @ RecordError::Start { .. }) => {
+                    let results = vec![TestResult::NotRun(error.to_string()); request.tests.len()];
+                    return Ok(Launched { results, ..Launched::default() });
+                }
+                Err(error) => return Err(error.into()),
+            };
+            self.learn(&recording, is_today);
+            let has_first_test = pending[0].id == request.tests[0].id;
+            let ran: HashMap<_, _> = recording.runs.tests.iter().map(|it| (&*it.id, it)).collect();
+            let was_cut_short =
+                !recording.is_whole && pending.iter().any(|test| ran.contains_key(&*test.id));
+            pending.retain(|test| {
+                let again = ran.get(&*test.id).copied();
+                results.insert(&test.id, self.result(again, &recording));
+                again.is_none()
+            });
+            if !was_cut_short {
+                // A file that does not load today must not be helped to.
+                let may_help = !is_lenient && recording.lacks_imports();
+                pending.retain(|test| may_help && test.definition.is_some());
+                launched.stubs_imports |= !pending.is_empty();
+            }
+            launched.lines = launched.lines.zip(recording.lines_run()).map(|(mut all, more)| {
+                more.into_iter()
+                    .for_each(|(path, lines)| all.entry(path).or_default().extend(lines));
+                all
+            });
+            launched.libraries.extend(recording.circumstances.compiled);
+            launched.observed.add(recording.circumstances.observed);
+            if has_first_test {
+                launched.had_full_time = timeout == self.command.timeout;
+                launched.runs = recording.runs;
+            }
+        }
+        launched.results = request.tests.iter().map(|test| results[&*test.id].clone()).collect();
+        Ok(launched)
+    }
+
+    fn learn(&self, recording: &Recording, is_today: bool) {
+        let finished = || recording.runs.tests.iter().filter(|it| it.outcome != Outcome::TimedOut);
+        let slowest = finished().map(|test| Duration::from_millis(test.milliseconds)).max();
+        let mut learned = self.learned();
+        for test in finished() {
+            let longest = learned.longest.entry(test.id.clone()).or_default();
+            *longest = slowest.unwrap_or_default().max(*longest);
+            if is_today && self.has_other_parameters(test, recording) {
+                learned.random.insert(test.id.clone());
+            }
+        }
+    }
+
+    fn has_other_parameters(&self, test: &TestRun, recording: &Recording) -> bool {
+        let cases = recording.cases.get(&test.id).zip(self.recording.cases.get(&test.id));
+        cases.is_some_and(|(there, today)| there != today)
+    }
+
+    fn result(&self, test: Option<&TestRun>, recording: &Recording) -> TestResult {
+        if let Some(stray) = recording.strays.first() {
+            return TestResult::RanOtherCode(format!("it ran {stray}, not the checkout's code"));
+        }
+        let headline = |test| FailureSummary::of(test, &recording.runs).headline();
+        let Some(test) = test else {
+            return TestResult::NotRun(match recording.runs.failing().next() {
+                Some(other) => headline(other),
+                None if self.recording.may_be_compiled() && !recording.ended.status.success() => {
+                    format!("it does not compile or start{}", recording.ended.last_words())
+                }
+                None => format!("the runner did not find it{}", recording.ended.last_words()),
+            });
+        };
+        if self.has_other_parameters(test, recording) && !self.learned().random.contains(&test.id) {
+            return TestResult::NotRun("its id stands for other parameters there".to_owned());
+        }
+        if Recording::used_absent_name(test) {
+            return TestResult::NotRun(headline(test));
+        }
+        match test.outcome {
+            Outcome::Passed => TestResult::Passed,
+            Outcome::Skipped => TestResult::NotRun("it is skipped".to_owned()),
+            Outcome::Failed | Outcome::TimedOut | Outcome::Crashed => TestResult::Failed(
+                Signature::of(test, &recording.runs, &self.test_code, self.secrets),
+            ),
+        }
+    }
+}

@@ -1,0 +1,282 @@
+//! Checks a state out, builds it and runs its tests, all in the sandbox.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use etio_git::{GitError, Id};
+use etio_record::{FilesUsed, Rebuilds, RecordError};
+use etio_sandbox::{Network, Observed, Refusal, Tier};
+
+use super::rerun::Launched;
+use super::stale::{self, LibraryBuilds};
+use super::{Backport, Backporter, Report, Request, Suite, TestResult, Testbed, TimeLimit};
+use crate::error::Result;
+use crate::history::{Footprint, State};
+
+pub(crate) struct Sandboxed<'a> {
+    suite: &'a Suite<'a>,
+    pub(crate) testbed: Testbed,
+    shared: Arc<Mutex<Shared>>,
+    /// The trees whose tests run only after their build tool has downloaded something.
+    needs_downloads: HashSet<Id>,
+    library_builds: LibraryBuilds,
+}
+
+/// What one worker finds out for all.
+#[derive(Default)]
+struct Shared {
+    /// For each commit, how much of today's test code compiled there.
+    backports: HashMap<Id, Backport>,
+    refused_today: BTreeSet<Refusal>,
+}
+
+pub(crate) enum Prepared {
+    /// Perhaps with words on something that the user has and this state must do without.
+    Ready(Option<String>),
+    /// What is wrong with this state alone.
+    Failed(TestResult),
+}
+
+impl<'a> Sandboxed<'a> {
+    pub(crate) fn new(suite: &'a Suite<'a>, testbed: Testbed) -> Self {
+        Self {
+            suite,
+            testbed,
+            shared: Arc::default(),
+            needs_downloads: HashSet::new(),
+            library_builds: LibraryBuilds::default(),
+        }
+    }
+
+    /// It must not outlive this one. Its trials do without the user's `hidden_files`.
+    pub(super) fn another_worker(&self, hidden_files: &[PathBuf]) -> Result<Self> {
+        let hidden = hidden_files.iter().map(|path| self.suite.command.root().join(path));
+        let testbed = self.testbed.another(hidden)?;
+        Ok(Self { shared: self.shared.clone(), ..Self::new(self.suite, testbed) })
+    }
+
+    /// Each change under this lock is a single insertion, so a panic cannot leave half of one.
+    fn shared(&self) -> MutexGuard<'_, Shared> {
+        self.shared.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn is_today(&self, state: State) -> bool {
+        state.tree == self.testbed.scratch.today().tree
+    }
+
+    pub(super) fn run(&mut self, request: &Request) -> Result<Report> {
+        let mut report = match &*request.hidden_files {
+            [] => self.run_with_backport(request)?,
+            hidden => self.another_worker(hidden)?.run_with_backport(request)?,
+        };
+        for result in &mut report.results {
+            if let TestResult::NotRun(reason) = result {
+                *reason = self.suite.secrets.mask(reason).into_owned();
+            }
+        }
+        Ok(Report { is_fresh: true, ..report })
+    }
+
+    /// With less and less of today's test code, until the first test can run.
+    fn run_with_backport(&mut self, request: &Request) -> Result<Report> {
+        let state = request.state;
+        if !state.backports_tests {
+            return self.run_tree(request, state.tree);
+        }
+        let needed = [&request.tests[..1], &request.prerequisites].concat();
+        let mut tried = Vec::new();
+        let mut failures = BTreeMap::new();
+        for backport in self.backports_to_try(request)? {
+            let backporter = Backporter {
+                objects: self.testbed.scratch.objects(),
+                today: self.testbed.scratch.today().tree,
+                suite: self.suite,
+                needed: &needed,
+                companions: &request.tests[1..],
+            };
+            let tree = backporter.tree(state, backport)?;
+            let Some(tree) = tree.filter(|tree| !tried.contains(tree)) else { continue };
+            tried.push(tree);
+            let report = Report { backport, ..self.run_tree(request, tree)? };
+            if report.results[0].has_run() {
+                self.shared().backports.insert(state.commit, backport);
+                return Ok(report);
+            }
+            failures.insert(backport, report);
+        }
+        // With the least of today's code, the error is likeliest to be the test's own.
+        match failures.pop_last() {
+            Some((_, report)) => Ok(report),
+            None => self.run_tree(request, state.tree),
+        }
+    }
+
+    /// Parts of a commit take what suited the commit. What did not compile at a newer revision hardly
+    /// will at an older one, so that is tried last.
+    fn backports_to_try(&self, request: &Request) -> Result<Vec<Backport>> {
+        let known = &self.shared().backports;
+        let commit = request.state.commit;
+        if let Some(&backport) =
+            known.get(&commit).filter(|_| request.time_limit == TimeLimit::Short)
+        {
+            return Ok(vec![backport]);
+        }
+        let repository = self.testbed.scratch.repository();
+        let time = repository.commit(commit)?.time;
+        let is_newer =
+            |other: Id| other == commit || repository.commit(other).is_ok_and(|it| it.time > time);
+        let first = known.iter().filter(|it| is_newer(*it.0)).map(|it| *it.1).max();
+        let mut backports = Backport::ALL.to_vec();
+        backports.sort_by_key(|&backport| Some(backport) < first);
+        Ok(backports)
+    }
+
+    /// If the test could not run without the network, the build tool may fetch what it needs.
+    fn run_tree(&mut self, request: &Request, tree: Id) -> Result<Report> {
+        let Suite { command, recording, .. } = self.suite;
+        let (mut report, mut observed) = self.attempt(request, tree)?;
+        while self.testbed.correct_initial_state(&observed) {
+            (report, observed) = self.attempt(request, tree)?;
+        }
+        let first = &report.results[0];
+        let may_lack_packages = !first.has_run() || recording.has_no_runner() && !first.is_pass();
+        if may_lack_packages
+            && report.refusals.iter().any(|refusal| matches!(refusal, Refusal::Network(_)))
+            && command.download_step(recording).is_some()
+            && self.needs_downloads.insert(tree)
+        {
+            report = self.attempt(request, tree)?.0;
+        }
+        if self.is_today(request.state) && request.hidden_files.is_empty() {
+            self.shared().refused_today.extend(report.refusals.iter().cloned());
+        }
+        // A failure may be the sandbox's doing if it refused something that today's code does not try.
+        let refused = Refusal::explain(report.refusals.difference(&self.shared().refused_today));
+        invalidate_failures(&mut report.results, refused);
+        Ok(report)
+    }
+
+    fn attempt(&mut self, request: &Request, tree: Id) -> Result<(Report, Observed)> {
+        let state = State { tree, ..request.state };
+        let (prepared, mut observed) = self.prepare(state)?;
+        let lack = match prepared {
+            Prepared::Ready(lack) => lack,
+            Prepared::Failed(result) => {
+                let results = vec![result; request.tests.len()];
+                let refusals = observed.refusals.clone();
+                return Ok((Report { results, refusals, ..Report::default() }, observed));
+            }
+        };
+        let checkout = self.testbed.checkout()?;
+        let mut launched = self.suite.launch(request, checkout, self.is_today(state))?;
+        observed.add(launched.observed.clone());
+        let used = FilesUsed::of(checkout, &observed);
+        let old_builds =
+            stale::old_builds(self.suite, &self.testbed, tree, request, &launched, &used)?;
+        let mut results = std::mem::take(&mut launched.results);
+        match self.library_builds.not_rebuilt(&self.testbed, tree, &launched)? {
+            Some(reason) => results.fill(TestResult::RanOtherCode(reason)),
+            None => invalidate_failures(&mut results, lack),
+        }
+        let mut functions = std::mem::take(&mut launched.runs);
+        (functions.tests, functions.setups) = (Vec::new(), Vec::new());
+        let report = Report {
+            functions: if results[0].is_pass() { Default::default() } else { functions },
+            results,
+            ignored_files: used.ignored.clone(),
+            refusals: observed.refusals.clone(),
+            old_builds,
+            stubs_imports: launched.stubs_imports,
+            had_full_time: launched.had_full_time,
+            is_at_own_path: checkout.tier() == Tier::Namespaces,
+            footprint: self.footprint(used, launched, tree, request.state.tree)?,
+            ..Report::default()
+        };
+        Ok((report, observed))
+    }
+
+    /// Of a run on `tree`, with the line numbers of the `requested` one.
+    fn footprint(
+        &self,
+        used: FilesUsed,
+        launched: Launched,
+        tree: Id,
+        requested: Id,
+    ) -> Result<Footprint> {
+        let Suite { command, recording, setup, .. } = self.suite;
+        // A build reads only what has changed since the last one, and a daemon reads unseen.
+        let reads_all_it_uses = if recording.has_no_runner() {
+            used.ignored.is_empty() && !self.testbed.allows_network() && !command.is_in_container()
+        } else {
+            !recording.may_be_compiled() && launched.libraries.is_empty()
+        };
+        let footprint = Footprint {
+            is_complete: used.is_complete && reads_all_it_uses && setup.is_none(),
+            files_read: used.versioned,
+            lines: launched.lines.unwrap_or_default(),
+        };
+        footprint.moved(self.testbed.scratch.repository(), tree, requested)
+    }
+
+    /// Checks the state out and sets it up.
+    pub(crate) fn prepare(&mut self, state: State) -> Result<(Prepared, Observed)> {
+        let Suite { command, recording, watcher, setup, .. } = *self.suite;
+        watcher.check()?;
+        self.testbed.sandbox()?;
+        let mut observed = Observed::default();
+        let rebuilds = Rebuilds::of(command, recording, setup.is_some());
+        let lack = match self.testbed.check_out(state, rebuilds) {
+            Err(error @ GitError::Objects(_)) => {
+                return Ok((Prepared::Failed(TestResult::Invalid(error.to_string())), observed));
+            }
+            other => other?,
+        };
+        let is_today = self.is_today(state);
+        let checkout = self.testbed.begin_trial(self.suite, is_today)?;
+        if self.needs_downloads.contains(&state.tree)
+            && let Some(step) = command.download_step(recording)
+        {
+            // If it fails, the tests tell what is missing.
+            match checkout.prepare(&step, Network::Downloads, watcher) {
+                Ok(_) | Err(RecordError::Start { .. }) => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+        let (name, steps, network) = match setup {
+            Some(setup) => {
+                let words = ["/bin/sh", "-c", setup].map(OsString::from);
+                ("the set-up", vec![words.to_vec()], Network::Downloads)
+            }
+            None => ("the build", command.build_steps(recording, checkout), Network::Closed),
+        };
+        for step in steps {
+            let (ended, step_observed) = checkout.prepare(&step, network, watcher)?;
+            observed.add(step_observed);
+            if !ended.status.success() {
+                let reason = lack.unwrap_or(format!(
+                    "{name} failed ({}){}",
+                    ended.status,
+                    ended.last_words()
+                ));
+                // An old revision that does not compile is no fault of the experiment.
+                let result = if recording.may_be_compiled() {
+                    TestResult::NotRun(reason)
+                } else {
+                    TestResult::Invalid(reason)
+                };
+                return Ok((Prepared::Failed(result), observed));
+            }
+        }
+        Ok((Prepared::Ready(lack), observed))
+    }
+}
+
+fn invalidate_failures(results: &mut [TestResult], reason: Option<String>) {
+    if let Some(reason) = reason {
+        for result in results.iter_mut().filter(|result| !result.is_pass()) {
+            *result = TestResult::Invalid(reason.clone());
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! Where experiments run: a snapshot of the user's tree, and a sandbox around its checkout.
+
+use std::cell::OnceCell;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use etio_git::{GitError, Id, Scratch};
+use etio_record::{Checkout, Rebuilds};
+use etio_sandbox::{InitialState, Observed, Policy, Sandbox, Tier, Unavailable};
+
+use super::Suite;
+use crate::error::{Result, WhyError};
+use crate::history::State;
+
+/// Each costs a run, and a new sandbox.
+const MAX_CORRECTIONS: usize = 8;
+
+pub(crate) struct Testbed {
+    /// Open from the first experiment on. It must go before the scratch folder that it shows.
+    checkout: Option<Checkout>,
+    pub(crate) scratch: Scratch,
+    pub(crate) initial_state: Arc<InitialState>,
+    /// The tree that the last build, or before that the user's, was made of.
+    built: Id,
+    /// The real temporary files that the tests were seen to need.
+    temporary_inputs: Vec<PathBuf>,
+    corrections: usize,
+    policy: Policy,
+    sandbox: OnceCell<std::result::Result<Sandbox, Unavailable>>,
+}
+
+impl Testbed {
+    pub(crate) fn new(scratch: Scratch, initial_state: InitialState, policy: Policy) -> Self {
+        Self {
+            checkout: None,
+            built: scratch.snapshot(),
+            scratch,
+            initial_state: Arc::new(initial_state),
+            temporary_inputs: Vec::new(),
+            corrections: 0,
+            policy,
+            sandbox: OnceCell::new(),
+        }
+    }
+
+    pub(crate) fn sandbox(&self) -> Result<&Sandbox> {
+        let sandbox = self.sandbox.get_or_init(|| Sandbox::detect(self.policy.clone()));
+        sandbox.as_ref().map_err(|error| WhyError::NoSandbox(error.clone()))
+    }
+
+    /// That of the experiments so far, if there were any.
+    pub(crate) fn tier(&self) -> Option<Tier> {
+        self.checkout.as_ref().map(Checkout::tier)
+    }
+
+    /// Why this project got the second tier, if the machine allows the first.
+    pub(crate) fn obstacle(&self) -> Option<&str> {
+        let is_allowed = self.sandbox().is_ok_and(|sandbox| sandbox.tier() == Tier::Namespaces);
+        self.checkout.as_ref()?.obstacle().filter(|_| is_allowed)
+    }
+
+    pub(super) fn allows_network(&self) -> bool {
+        self.policy.allows_network
+    }
+
+    /// For experiments that run beside this one's, and without the `hidden` files.
+    pub(super) fn another(&self, hidden: impl Iterator<Item = PathBuf>) -> Result<Self> {
+        Ok(Self {
+            checkout: None,
+            scratch: self.scratch.twin()?,
+            initial_state: Arc::new(self.initial_state.hiding(hidden)),
+            built: self.scratch.snapshot(),
+            temporary_inputs: self.temporary_inputs.clone(),
+            corrections: 0,
+            policy: self.policy.clone(),
+            sandbox: self.sandbox.clone(),
+        })
+    }
+
+    /// It tells of what the user has and this state must do without.
+    pub(crate) fn check_out(
+        &mut self,
+        state: State,
+        rebuilds: Option<Rebuilds>,
+    ) -> std::result::Result<Option<String>, GitError> {
+        self.checkout.iter_mut().try_for_each(Checkout::end_trial)?;
+        let mut is_renewed = None;
+        if let Some(rebuilds) = &rebuilds {
+            let changes = self.scratch.repository().changes_in_place(self.built, state.tree)?;
+            let affects_all = changes.iter().any(|change| rebuilds.affects_all(change.path()));
+            is_renewed = affects_all.then_some(|path: &Path| rebuilds.is_compiled(path));
+        }
+        let today = self.scratch.today();
+        let head = if state.commit == today.id { today.parents[0] } else { state.commit };
+        let lack =
+            self.scratch.check_out(head, state.tree, is_renewed.as_ref().map(|it| it as _))?;
+        self.built = state.tree;
+        Ok(lack)
+    }
+
+    /// Begins a trial on what is checked out. One of today's tree can tell its missing inputs.
+    pub(crate) fn begin_trial(&mut self, suite: &Suite, is_today: bool) -> Result<&mut Checkout> {
+        let checkout = match self.checkout.take() {
+            Some(checkout) => checkout,
+            None => {
+                let Suite { command, recording, setup, .. } = *suite;
+                let borrowed =
+                    [self.scratch.borrowed_folders(), self.temporary_inputs.clone()].concat();
+                let tree = (self.scratch.root(), borrowed);
+                let state = self.initial_state.clone();
+                Checkout::open(self.sandbox()?, state, tree, command, recording, setup)
+                    .map_err(GitError::from)?
+            }
+        };
+        let checkout = self.checkout.insert(checkout);
+        checkout.reset(is_today).map_err(GitError::from)?;
+        Ok(checkout)
+    }
+
+    /// Whether the last trial lacked temporary files that the user had, or found files that only their
+    /// own run had created. Later trials start from the right ones.
+    pub(crate) fn correct_initial_state(&mut self, observed: &Observed) -> bool {
+        let mut missing =
+            self.checkout.as_ref().map_or(Vec::new(), |it| it.missing_inputs(observed));
+        missing.retain(|path| !self.temporary_inputs.contains(path));
+        if missing.is_empty() && observed.new_files.is_empty()
+            || self.corrections == MAX_CORRECTIONS
+        {
+            return false;
+        }
+        self.corrections += 1;
+        self.temporary_inputs.extend(missing);
+        self.initial_state =
+            Arc::new(self.initial_state.hiding(observed.new_files.iter().cloned()));
+        (self.checkout, self.built) = (None, self.scratch.snapshot());
+        true
+    }
+
+    /// That of the last trial.
+    pub(crate) fn checkout(&self) -> Result<&Checkout> {
+        self.checkout.as_ref().ok_or_else(|| WhyError::Unprepared("has not run yet".to_owned()))
+    }
+}

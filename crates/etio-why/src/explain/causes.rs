@@ -1,0 +1,150 @@
+//! Adds to each diagnosis what the other engines know: suspects, instructions and callers.
+
+use etio_callgraph::CallGraph;
+use etio_core::{Evidence, Suspect};
+use etio_git::{Id, Scratch};
+use etio_isolate::{Request, SuspectLine};
+use etio_locate::Locator;
+use etio_runs::{Outcome, TestRun};
+
+use super::{callers, instructions};
+use crate::diagnose::Diagnosis;
+use crate::error::Result;
+use crate::executor::Suite;
+use crate::{Cause, CommitSummary, Exhibits, Hunk, Isolating, Note, Notes, Options, Verdict};
+
+pub(crate) fn causes(
+    diagnoses: Vec<Diagnosis>,
+    suite: &Suite,
+    locator: &Locator,
+    scratch: Option<&Scratch>,
+    options: &Options,
+    warnings: &mut Vec<String>,
+) -> Result<Vec<Cause>> {
+    let runs = &suite.recording.runs;
+    let has_culprit = diagnoses.iter().any(|diagnosis| diagnosis.cause.culprit.is_some());
+    let graph = if has_culprit { call_graph(suite, options, warnings)? } else { None };
+    let mut causes = Vec::new();
+    for Diagnosis { tests, mut cause, mut notes, culprit_and_merges } in diagnoses {
+        let mut suspects = locator.suspects(&tests);
+        let may_isolate = causes.len() < options.max_causes;
+        let lines = isolate(tests[0], may_isolate, suite, options, &mut notes, warnings)?;
+        let cure = lines.first().filter(|it| it.outcome == Some(etio_isolate::Outcome::Success));
+        if let Some(SuspectLine { suspect: at, .. }) = cure {
+            let function = runs.function_at(&at.file, at.line).map(|it| &it.name);
+            let text = format!("the test passes with line {} nullified", at.line);
+            promote(&mut suspects, &Evidence::new("instruction", text), |it| {
+                it.file == at.file && Some(&it.function) == function
+            });
+        }
+        if let Some((culprit, scratch)) = cause.culprit.as_mut().zip(scratch) {
+            culprit.pull_request = pull_request(&culprit_and_merges, scratch);
+            let evidence = Evidence::new("culprit", "changed by the culprit".to_owned());
+            promote(&mut suspects, &evidence, |it| {
+                culprit.hunks.iter().any(|hunk| changes(hunk, it))
+            });
+            if let Some(graph) = &graph {
+                culprit.untested_callers = callers::untested(&culprit.hunks, graph, runs, scratch)?;
+            }
+        }
+        if let (Verdict::NeverPassed, Some(first), Some(scratch)) =
+            (cause.verdict, suspects.first(), scratch)
+        {
+            cause.suspect_changed_by = instructions::last_change(&first.file, first.line, scratch)?;
+        }
+        causes.push(Cause {
+            tests: tests.iter().map(|test| test.id.clone()).collect(),
+            typed_notes: with_commits(notes, scratch)?,
+            exhibits: Exhibits::of(&suspects, &tests, runs, locator),
+            suspects,
+            instructions: instructions::with_commits(lines, scratch)?,
+            ..cause
+        });
+    }
+    Ok(causes)
+}
+
+fn with_commits(notes: Vec<Note>, scratch: Option<&Scratch>) -> Result<Notes> {
+    let mut commits = std::collections::BTreeMap::new();
+    if let Some(scratch) = scratch {
+        for id in notes.iter().flat_map(Note::commits) {
+            commits
+                .insert(id, CommitSummary::of(&scratch.repository().commit(id)?, scratch.today()));
+        }
+    }
+    Ok(Notes { notes, commits })
+}
+
+/// Where the whole history cannot be read, the messages at hand still tell it.
+fn pull_request(culprit_and_merges: &[Id], scratch: &Scratch) -> Option<u64> {
+    let by_set = |id| scratch.sets()?.of(id)?.pull_request();
+    let by_message = |id| scratch.repository().commit(id).ok()?.pull_request();
+    culprit_and_merges.iter().find_map(|&id| by_set(id).or_else(|| by_message(id)))
+}
+
+fn isolate(
+    test: &TestRun,
+    may_isolate: bool,
+    Suite { command, recording, watcher, .. }: &Suite,
+    options: &Options,
+    notes: &mut Vec<Note>,
+    warnings: &mut Vec<String>,
+) -> Result<Vec<SuspectLine>> {
+    let request = || {
+        let request = instructions::request(test, command, recording)?;
+        Some(Request { sandbox: options.sandbox.clone(), ..request })
+    };
+    if options.isolating == Isolating::Offered && test.outcome == Outcome::Crashed {
+        notes.extend(request().map(|_| Note::IsolationOffered));
+    }
+    if options.isolating != Isolating::Always || !may_isolate {
+        return Ok(Vec::new());
+    }
+    let isolate = |request| instructions::isolate(&request, command.root(), recording, *watcher);
+    let problem = match request().map(isolate) {
+        None => Note::UnfitToIsolate,
+        Some(Err(error)) => Note::NothingIsolated(Some(error.to_string())),
+        Some(Ok((lines, cautions))) => {
+            warnings.extend(cautions.iter().map(|it| format!("{}: {it}", test.id)));
+            if !lines.is_empty() {
+                return Ok(lines);
+            }
+            Note::NothingIsolated(None)
+        }
+    };
+    watcher.check()?;
+    notes.push(problem);
+    Ok(Vec::new())
+}
+
+fn call_graph(
+    Suite { command, recording, watcher, .. }: &Suite,
+    options: &Options,
+    warnings: &mut Vec<String>,
+) -> Result<Option<CallGraph>> {
+    // Of a part of the tests, what none ran says nothing.
+    let is_whole = command.report.is_none() && recording.is_whole;
+    let is_wanted =
+        is_whole && options.budget.is_none() && !recording.circumstances.class_path.is_empty();
+    let Some(jdk) = options.jdk.as_ref().filter(|_| is_wanted) else { return Ok(None) };
+    let graph = callers::graph(recording, jdk, *watcher);
+    watcher.check()?;
+    Ok(graph
+        .inspect_err(|it| warnings.push(format!("untested callers cannot be found: {it}")))
+        .ok())
+}
+
+fn changes(hunk: &Hunk, suspect: &Suspect) -> bool {
+    let file = hunk.today.as_ref().map_or(&hunk.file, |place| &place.file);
+    *file == suspect.file && hunk.function.as_ref() == Some(&suspect.function)
+}
+
+/// An experiment outweighs any statistics, so the functions that it points to go first.
+fn promote(suspects: &mut [Suspect], evidence: &Evidence, is_meant: impl Fn(&Suspect) -> bool) {
+    let best = suspects.first().map_or(0.0, |suspect| suspect.score);
+    for suspect in suspects.iter_mut().filter(|it| is_meant(it)) {
+        suspect.score += best;
+        suspect.evidence.push(evidence.clone());
+    }
+    etio_core::rank(suspects);
+}

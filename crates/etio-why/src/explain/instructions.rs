@@ -1,0 +1,101 @@
+//! From a native test that fails to the instruction that causes it, and on to that line's commit.
+
+use std::cmp::Reverse;
+use std::collections::HashSet;
+use std::path::Path;
+
+use etio_core::Watcher;
+use etio_git::{Annals, Rules, Scratch};
+use etio_isolate::{IsolateError, Request, SuspectLine};
+use etio_record::{Recording, TestCommand};
+use etio_runs::{TestCode, TestRun};
+use etio_text::Spacing;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::CommitSummary;
+use crate::error::Result;
+
+/// Each costs a run under Valgrind, and one that is unlike the failing test teaches little.
+const MOST_PASSING: usize = 16;
+const MOST_INSTRUCTIONS: usize = 3;
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Instruction {
+    #[serde(flatten)]
+    pub line: SuspectLine,
+    /// Layout aside.
+    pub last_changed_by: Option<CommitSummary>,
+}
+
+/// `None` unless the test can be run alone, and so can a passing one of the same program.
+pub(crate) fn request(
+    test: &TestRun,
+    command: &TestCommand,
+    recording: &Recording,
+) -> Option<Request> {
+    let (folder, failing) = command.alone(recording, &test.id)?;
+    let lines: HashSet<_> = test.trace.lines.iter().collect();
+    let mut passing = Vec::from_iter(recording.runs.passing());
+    passing.sort_by_cached_key(|it| {
+        Reverse(it.trace.lines.iter().filter(|it| lines.contains(it)).count())
+    });
+    let passing = passing.into_iter().filter_map(|it| command.alone(recording, &it.id));
+    let passing = passing.filter(|it| it.0 == folder && it.1.command[0] == failing.command[0]);
+    let passing = Vec::from_iter(passing.take(MOST_PASSING).map(|it| it.1));
+    let usual = Request::new(folder);
+    let timeout = if command.is_timeout_given { command.timeout } else { usual.timeout };
+    (!passing.is_empty()).then_some(Request { passing, failing: Some(failing), timeout, ..usual })
+}
+
+/// The first suspects outside test code, with paths from the project's root; and the warnings.
+pub(crate) fn isolate(
+    request: &Request,
+    root: &Path,
+    recording: &Recording,
+    watcher: &dyn Watcher,
+) -> std::result::Result<(Vec<SuspectLine>, Vec<String>), IsolateError> {
+    let found = etio_isolate::isolate(request, watcher)?;
+    let (runs, mut suspects) = (&recording.runs, found.suspects);
+    for SuspectLine { suspect, path, .. } in &mut suspects {
+        for file in path.iter_mut().map(|it| &mut it.file).chain([&mut suspect.file]) {
+            let whole = request.folder.join(&file);
+            *file = whole.strip_prefix(root).unwrap_or(&whole).to_string_lossy().into_owned();
+        }
+    }
+    let test_code = TestCode::of(runs);
+    suspects.retain(|SuspectLine { suspect: it, .. }| {
+        !test_code.contains(&it.file)
+            && !runs.function_at(&it.file, it.line).is_some_and(|it| it.is_test)
+    });
+    suspects.truncate(MOST_INSTRUCTIONS);
+    Ok((suspects, found.warnings))
+}
+
+pub(crate) fn with_commits(
+    lines: Vec<SuspectLine>,
+    scratch: Option<&Scratch>,
+) -> Result<Vec<Instruction>> {
+    let instruction = |line: SuspectLine| {
+        let change = scratch.map(|it| last_change(&line.suspect.file, line.suspect.line, it));
+        Ok(Instruction { last_changed_by: change.transpose()?.flatten(), line })
+    };
+    lines.into_iter().map(instruction).collect()
+}
+
+pub(super) fn last_change(
+    file: &str,
+    line: u32,
+    scratch: &Scratch,
+) -> Result<Option<CommitSummary>> {
+    let (annals, file) = (Annals::new(scratch.repository().reopen()?), Path::new(file));
+    if line == 0 || file.is_absolute() {
+        return Ok(None);
+    }
+    let Some(version) = annals.version(scratch.today().id, file)? else { return Ok(None) };
+    let rules = Rules { spacing: Spacing::Ignored, ..Rules::default() };
+    let trails = annals.blame(&version, &[line as usize - 1], rules)?;
+    let commit = trails[0].last().map(|it| annals.repository().commit(it.at.version.commit));
+    let commit = commit.transpose()?.filter(|commit| !commit.is_boundary);
+    Ok(commit.map(|commit| CommitSummary::of(&commit, scratch.today())))
+}

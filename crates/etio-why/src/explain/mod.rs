@@ -1,0 +1,171 @@
+//! From a verdict to a cause that a reader can act on.
+
+mod callers;
+mod causes;
+mod culprit;
+mod instructions;
+mod kinds;
+mod revert_patch;
+mod tested_revisions;
+
+use std::collections::HashSet;
+
+use etio_git::{Id, Lineage};
+use etio_runs::TestRun;
+
+pub use self::callers::UntestedCaller;
+pub(crate) use self::causes::causes;
+pub use self::instructions::Instruction;
+pub use self::kinds::ChangeKind;
+pub use self::revert_patch::RevertPatch;
+pub use self::tested_revisions::{RevisionResult, TestedRevision};
+use crate::diagnose::{Diagnosis, Project, Task};
+use crate::error::Result;
+use crate::history::{GitHistory, Overlay};
+use crate::investigation::{
+    self, Conclusion, Context, Evidence, Finding, NoPass, Reproducer, Trials, never_passing,
+};
+use crate::{ExposingEdit, Note, Verdict, setting};
+
+/// How an investigation ended.
+pub(crate) struct Outcome<'a> {
+    pub(crate) evidence: Evidence,
+    pub(crate) conclusion: Conclusion,
+    pub(crate) reproducer: Option<Reproducer<'a>>,
+}
+
+pub(crate) fn diagnosis<'a>(
+    Outcome { evidence, conclusion, reproducer }: Outcome<'a>,
+    task: &Task<'_, 'a>,
+    project: &Project<'_, 'a>,
+    history: &GitHistory,
+    context: Context,
+    trials: &mut Trials<'_, 'a>,
+) -> Result<Diagnosis<'a>> {
+    let (suite, options) = (project.subject.suite, project.subject.options);
+    let recording = suite.recording;
+    let Conclusion { verdict, notes } = conclusion;
+    let mut diagnosis = Diagnosis::new(task.group.to_vec(), verdict, notes, &recording.runs);
+    let cause = &mut diagnosis.cause;
+    cause.search_runs = evidence.tried;
+    cause.failure_rate = evidence.rate.map(|today| today.rate());
+    let overlay = match &evidence.finding {
+        Finding::Culprit(culprit) if culprit.boundary.after.overlay == Overlay::OwnTests => {
+            Overlay::OwnTests
+        }
+        _ => Overlay::TestsAndUntracked,
+    };
+    cause.history = tested_revisions::of(trials.visits(), overlay, project.revisions)?;
+
+    if let Some(reproducer) = &reproducer {
+        let needed: HashSet<_> = reproducer.prerequisites.iter().map(|test| &test.id).collect();
+        let in_order = recording.in_order().into_iter().map(|test| &test.id);
+        cause.needs_tests = in_order.filter(|id| needed.contains(id)).cloned().collect();
+        let alike = never_passing(task.follows_unrunnable, reproducer, trials);
+        let with_those_alike = [&task.group[..1], &alike].concat();
+        match &evidence.finding {
+            Finding::Culprit(culprit)
+                if matches!(verdict, Verdict::Confirmed | Verdict::Uncommitted) =>
+            {
+                cause.exposed_by = exposing_edit(culprit.exposed_by, history)?;
+                cause.confidence = evidence.rate.map(|_| options.confidence);
+                let subject = culprit::Subject { evidence: culprit, reproducer, history, context };
+                culprit::describe(subject, task, project, trials, &mut diagnosis)?;
+            }
+            Finding::NoPass(no_pass) => {
+                diagnosis.tests = with_those_alike;
+                describe_no_pass(no_pass, task, project, history, &mut diagnosis)?;
+            }
+            Finding::GoodFails(_) if verdict == Verdict::Environment => {
+                cause.differences =
+                    setting::version_differences(recording, options).unwrap_or_default();
+                diagnosis.tests = with_those_alike;
+            }
+            Finding::IgnoredFiles { files, since } => {
+                cause.changed_by = since.map(|it| history.revisions.summary(it)).transpose()?;
+                cause.ignored_files =
+                    files.iter().map(|it| it.to_string_lossy().into_owned()).collect();
+                let without = Reproducer { hidden_files: files.clone(), ..reproducer.clone() };
+                let today = context.history.today();
+                diagnosis.tests.retain(|test| {
+                    test.id == task.group[0].id
+                        || trials.recall(today, test, &without).is_some_and(|it| it.is_pass())
+                });
+            }
+            _ if reproducer.rate.is_some() || !reproducer.prerequisites.is_empty() => {
+                diagnosis.tests.truncate(1)
+            }
+            _ => {}
+        }
+    } else if let Finding::NotReproduced(_) = evidence.finding {
+        // A test of the group that did fail as today gets a search of its own.
+        let runs = trials.runs_with(context.history.today(), task.group[0]);
+        let is_reproduced = |test: &TestRun| {
+            let mut failures = runs.iter().filter_map(|run| run.result_of(test)?.failure());
+            failures.any(|failure| suite.signature(test).resembles(failure))
+        };
+        diagnosis.tests.retain(|test| test.id == task.group[0].id || !is_reproduced(test));
+    } else if let Finding::TooRare { .. } = evidence.finding {
+        diagnosis.tests.truncate(1);
+    }
+    let seeds = recording.circumstances.seeds.iter();
+    diagnosis.notes.extend(
+        seeds.map(|(option, value)| Note::Seed { option: option.clone(), value: value.clone() }),
+    );
+    Ok(diagnosis)
+}
+
+fn exposing_edit(
+    edit: Option<investigation::ExposingEdit>,
+    history: &GitHistory,
+) -> Result<Option<ExposingEdit>> {
+    let describe = |edit: investigation::ExposingEdit| {
+        Ok(ExposingEdit {
+            summary: history.revisions.summary(edit.commit)?,
+            only_adds: edit.kind.only_adds,
+        })
+    };
+    edit.map(describe).transpose()
+}
+
+fn describe_no_pass<'a>(
+    no_pass: &NoPass,
+    task: &Task<'_, 'a>,
+    project: &Project<'_, 'a>,
+    history: &GitHistory,
+    diagnosis: &mut Diagnosis<'a>,
+) -> Result<()> {
+    let (suite, cause) = (project.subject.suite, &mut diagnosis.cause);
+    let summary = |commit: Option<Id>| commit.map(|it| history.revisions.summary(it)).transpose();
+    cause.exposed_by = exposing_edit(no_pass.exposed_by, history)?;
+    cause.runs_since = summary(no_pass.runs_since)?;
+    cause.searched_since = summary(no_pass.good)?;
+    if diagnosis.notes.iter().any(|note| matches!(note, Note::CannotImportProject(_))) {
+        let message = &suite.signature(task.group[0]).summary.message;
+        let lacks_the_same = |test: &&&TestRun| suite.signature(test).summary.message == *message;
+        diagnosis.tests =
+            task.group.iter().chain(task.others.iter().filter(lacks_the_same)).copied().collect();
+        cause.runs_since = None;
+        return Ok(());
+    }
+    match (cause.verdict, &no_pass.changed_failure) {
+        (Verdict::ChangedFailure, Some(changed)) => {
+            cause.changed_by = summary(Some(changed.commit))?;
+            cause.earlier_failure = Some(changed.earlier.clone());
+            diagnosis.tests.truncate(1);
+        }
+        (Verdict::NeverPassed | Verdict::Environment, _) => {
+            // The verdict rests on the commit that wrote the test, so those of another get their own.
+            let written = history.last_change_of(task.group[0], Lineage::All)?;
+            let is_as_old = |test: &&TestRun| {
+                (test.definition, test.file) == (task.group[0].definition, task.group[0].file)
+                    || history.last_change_of(test, Lineage::All).is_ok_and(|it| it == written)
+            };
+            diagnosis.tests.retain(is_as_old);
+            cause.test_changed_by =
+                summary(written.or(no_pass.own_commit.map(|own| own.state.commit)))?;
+        }
+        _ => {}
+    }
+    Ok(())
+}

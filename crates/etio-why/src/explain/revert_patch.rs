@@ -1,0 +1,64 @@
+//! A patch that reverts the culprit's hunks today, offered only if it breaks no other test.
+
+use etio_runs::TestRun;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::diagnose::Project;
+use crate::error::Result;
+use crate::history::{HistorySource, State};
+use crate::investigation::{Reproducer, Trials};
+use crate::{Note, Stage};
+
+/// A slower suite is only run again on request.
+const QUICK_MILLISECONDS: u64 = 30_000;
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Mend")]
+pub struct RevertPatch {
+    /// For `git apply` at the root of the repository.
+    pub text: String,
+    /// As `text`, in the files' own encodings.
+    #[serde(skip)]
+    pub bytes: Vec<u8>,
+    /// How many tests that pass today were seen to pass with it.
+    pub still_pass: usize,
+    /// Where the command line has saved it.
+    pub file: Option<String>,
+}
+
+/// `reverted` is today's tree without the hunks. The inner error tells why there is no patch.
+pub(super) fn check<'a>(
+    reverted: State,
+    reproducer: &Reproducer<'a>,
+    project: &Project<'_, 'a>,
+    trials: &mut Trials<'_, 'a>,
+) -> Result<std::result::Result<RevertPatch, Option<Note>>> {
+    let (today, options) = (project.revisions.today_state(), project.subject.options);
+    let bytes = project.revisions.repository().patch(today.tree, reverted.tree)?;
+    let text = String::from_utf8_lossy(&bytes).into_owned();
+    // Such files are not in the work tree as they are in git's.
+    if ["\n+Subproject commit ", "\n+oid sha256:"].iter().any(|mark| text.contains(mark)) {
+        return Ok(Err(None));
+    }
+    let passing = Vec::from_iter(project.subject.suite.recording.runs.passing());
+    let is_quick = passing.iter().map(|test| test.milliseconds).sum::<u64>() <= QUICK_MILLISECONDS;
+    if !options.wants_patch && (!is_quick || options.budget.is_some()) {
+        return Ok(Err(Some(Note::PatchOnRequest)));
+    }
+    let alone = Reproducer { prerequisites: Vec::new(), ..reproducer.clone() };
+    let mut not_passing = |state, tests: &[&'a TestRun]| -> Result<Vec<&'a TestRun>> {
+        let results = trials.results(state, tests, &alone, Stage::CheckPatch)?;
+        Ok(tests.iter().zip(results).filter(|it| !it.1.is_pass()).map(|it| *it.0).collect())
+    };
+    let mut broken = not_passing(reverted, &passing)?;
+    // Some tests pass only in the user's own tree, or only in company.
+    let unfit = not_passing(today, &broken)?;
+    broken.retain(|test| !unfit.iter().any(|it| it.id == test.id));
+    Ok(match broken.first() {
+        None => {
+            Ok(RevertPatch { text, bytes, still_pass: passing.len() - unfit.len(), file: None })
+        }
+        Some(first) => Err(Some(Note::PatchBreaks { test: first.id.clone(), count: broken.len() })),
+    })
+}

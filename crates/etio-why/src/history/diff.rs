@@ -1,0 +1,123 @@
+//! The hunks between two trees, each of which can be reverted by itself.
+
+use std::collections::HashSet;
+
+use etio_git::{Id, ObjectStore, Repository};
+
+use super::Heat;
+use super::patch::{Part, Patch, Reverted};
+use crate::Hunk;
+use crate::error::Result;
+
+pub(crate) struct Diff {
+    after: Id,
+    patches: Vec<Patch>,
+    /// By number: the place of its patch, and its part of that.
+    hunks: Vec<(usize, Part)>,
+}
+
+impl Diff {
+    pub(super) fn read(repository: &Repository, before: Id, after: Id) -> Result<Self> {
+        let changes = repository.changes(before, after)?.into_iter();
+        let patches =
+            changes.map(|change| Patch::read(repository, change)).collect::<Result<Vec<_>>>()?;
+        let hunks = (patches.iter().enumerate())
+            .flat_map(|(place, patch)| patch.parts().map(move |part| (place, part)))
+            .collect();
+        Ok(Self { after, patches, hunks })
+    }
+
+    pub(crate) fn hunk_count(&self) -> usize {
+        self.hunks.len()
+    }
+
+    pub(super) fn hunk(&self, number: usize) -> (&Patch, Part) {
+        let (place, part) = self.hunks[number];
+        (&self.patches[place], part)
+    }
+
+    pub(crate) fn heat_of(&self, number: usize, heat: &Heat) -> f64 {
+        let (patch, part) = self.hunk(number);
+        heat.of_hunk(patch.path(), &patch.lines(part))
+    }
+
+    /// Neighbouring hunks together, and the hottest first.
+    pub(super) fn clusters(&self, heat: &Heat) -> Vec<Vec<usize>> {
+        let numbers = Vec::from_iter(0..self.hunks.len());
+        let are_near = |&first: &usize, &second: &usize| {
+            let ((place, first), (other_place, second)) = (self.hunks[first], self.hunks[second]);
+            place == other_place && self.patches[place].are_near(first, second)
+        };
+        let hottest = |cluster: &[usize]| {
+            cluster.iter().map(|&number| self.heat_of(number, heat)).fold(0.0, f64::max)
+        };
+        let mut clusters = Vec::from_iter(numbers.chunk_by(are_near).map(|it| (hottest(it), it)));
+        clusters.sort_by(|a, b| b.0.total_cmp(&a.0));
+        clusters.into_iter().map(|(_, cluster)| cluster.to_vec()).collect()
+    }
+
+    fn by_patch(&self, numbers: &[usize]) -> Vec<(&Patch, Vec<Part>)> {
+        let mut hunks = Vec::from_iter(numbers.iter().map(|&number| self.hunks[number]));
+        hunks.sort_unstable();
+        let of_one_patch = hunks.chunk_by(|a, b| a.0 == b.0);
+        of_one_patch
+            .map(|it| (&self.patches[it[0].0], it.iter().map(|it| it.1).collect()))
+            .collect()
+    }
+
+    /// The `target` tree without these hunks. `None` if its own changes are in the way.
+    pub(super) fn revert(
+        &self,
+        objects: &ObjectStore,
+        numbers: &[usize],
+        target: Id,
+    ) -> Result<Option<Id>> {
+        let since = objects.repository().changes(self.after, target)?;
+        let (mut removed, mut added) = (Vec::new(), Vec::new());
+        for (patch, parts) in self.by_patch(numbers) {
+            let later = patch.later(objects.repository(), &since)?;
+            match patch.revert_later(objects, &parts, &later)? {
+                Reverted::To(file) => added.extend(file),
+                Reverted::Conflict => return Ok(None),
+            }
+            removed.extend(later.file);
+        }
+        Ok(Some(objects.edit(target, &Vec::from_iter(&removed), &Vec::from_iter(&added))?))
+    }
+
+    /// In the order of their numbers, each with its place in today's tree.
+    pub(crate) fn describe(
+        &self,
+        repository: &Repository,
+        numbers: &[usize],
+        today: Id,
+    ) -> Result<Vec<Hunk>> {
+        let since = repository.changes(self.after, today)?;
+        let mut hunks = Vec::new();
+        for (patch, parts) in self.by_patch(numbers) {
+            let later = patch.later(repository, &since)?;
+            hunks.extend(parts.iter().map(|&part| patch.describe(part, &later)));
+        }
+        Ok(hunks)
+    }
+
+    /// The hunks that replace a line which the other diff replaces, or add one which it adds. Both
+    /// diffs begin at the same tree.
+    pub(super) fn hunks_from(&self, other: &Self) -> Vec<usize> {
+        let is_from_other = |&number: &usize| {
+            let (patch, part) = self.hunk(number);
+            let old = patch.lines(part).old;
+            let added: HashSet<_> = patch.added_lines(part).collect();
+            let mut counterparts = other.patches.iter().filter(|it| it.is_of_the_same_file(patch));
+            counterparts.any(|counterpart| {
+                counterpart.parts().any(|its_part| {
+                    let its_old = counterpart.lines(its_part).old;
+                    part == Part::File
+                        || its_old.start.max(old.start) < its_old.end.min(old.end)
+                        || counterpart.added_lines(its_part).any(|line| added.contains(line))
+                })
+            })
+        };
+        (0..self.hunks.len()).filter(is_from_other).collect()
+    }
+}

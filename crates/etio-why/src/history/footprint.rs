@@ -1,0 +1,215 @@
+//! What a run ran and read, and which changes could have made it end otherwise.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use etio_git::{Change, File, Id, Repository};
+use etio_syntax::{Kind, Language, Node, Tree};
+use etio_text::{LineDiff, Purpose};
+use serde::{Deserialize, Serialize};
+
+use crate::error::Result;
+
+/// The default knows nothing, so any change but one of prose may affect its run.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Footprint {
+    pub(crate) files_read: BTreeSet<PathBuf>,
+    /// The run depends on no file but those that it read. After an incremental build it may.
+    pub(crate) is_complete: bool,
+    /// The lines that ran, from 1.
+    pub(crate) lines: BTreeMap<PathBuf, BTreeSet<u32>>,
+}
+
+pub(super) enum Effect {
+    None,
+    Possible,
+    /// It takes [`Footprint::code_differs`] to tell.
+    DependsOnCode,
+}
+
+impl Footprint {
+    /// With the line numbers of another tree. Lines that it lacks count as those in their place.
+    pub(crate) fn moved(mut self, repository: &Repository, from: Id, to: Id) -> Result<Self> {
+        if from == to {
+            return Ok(self);
+        }
+        for change in repository.changes_in_place(from, to)? {
+            let Some(lines) = self.lines.get_mut(change.path()) else { continue };
+            let (old, new) = repository.contents(&change)?;
+            let diff = LineDiff::new(&old, &new);
+            let moved = lines.iter().flat_map(|&line| {
+                match diff.follow((line as usize).saturating_sub(1)) {
+                    Ok(line) => line..line + 1,
+                    Err(hunk) => hunk.new.clone(),
+                }
+            });
+            *lines = moved.map(|line| line as u32 + 1).collect();
+        }
+        Ok(self)
+    }
+
+    /// Each file in which code ran counts as a whole.
+    pub(crate) fn without_lines(&self) -> Self {
+        let files_read = self.files_read.iter().chain(self.lines.keys()).cloned().collect();
+        Self { files_read, is_complete: self.is_complete, lines: BTreeMap::new() }
+    }
+
+    /// The change leads from the tree that ran to another.
+    pub(super) fn effect(&self, change: &Change) -> Effect {
+        let path = change.path();
+        let has_run = self.lines.contains_key(path);
+        let is_used = has_run || self.files_read.contains(path);
+        let is_source = language_of(path).is_some();
+        if !change.old.iter().chain(&change.new).all(File::is_regular) {
+            return Effect::Possible;
+        }
+        if !is_used && Purpose::of(path) == Purpose::Prose {
+            return Effect::None;
+        }
+        let is_unused = !is_used && self.is_complete;
+        match (&change.old, &change.new) {
+            // The run may have looked for the file.
+            (None, _) => Effect::Possible,
+            // Source matters only if it is read, but any other file may matter by being there.
+            (_, None) if is_unused && is_source => Effect::None,
+            (_, None) => Effect::Possible,
+            _ if is_unused => Effect::None,
+            (Some(old), Some(new)) if old.holding(new.content) != *new => Effect::Possible,
+            _ if is_source && (has_run || !self.is_complete && self.has_lines_like(path)) => {
+                Effect::DependsOnCode
+            }
+            _ => Effect::Possible,
+        }
+    }
+
+    /// Whether a probe recorded this file's language, so that it would have seen its functions run.
+    fn has_lines_like(&self, path: &Path) -> bool {
+        let name = |path| language_of(path).map(Language::name);
+        self.lines.keys().any(|other| name(other) == name(path))
+    }
+
+    /// Whether two versions of a source file differ outside the code that the run did not enter.
+    pub(super) fn code_differs(&self, path: &Path, tested: &[u8], other: &[u8]) -> bool {
+        let Some(language) = language_of(path) else { return true };
+        let tested = Tree::parse(language, etio_text::decode(tested));
+        let other = tested.revise(etio_text::decode(other));
+        let none = BTreeSet::new();
+        let ran = self.lines.get(path).unwrap_or(&none);
+        tested.warning().is_some()
+            || other.warning().is_some()
+            || !is_same_where_it_ran(tested.root(), other.root(), ran)
+    }
+}
+
+fn language_of(path: &Path) -> Option<&'static Language> {
+    Language::of_path(&path.to_string_lossy())
+}
+
+fn is_same_where_it_ran(tested: Node, other: Node, ran: &BTreeSet<u32>) -> bool {
+    let mut pending = vec![(tested, other)];
+    while let Some((tested, other)) = pending.pop() {
+        if tested.same_code(other) || other.kind() == Kind::Block && is_unentered_block(tested, ran)
+        {
+            continue;
+        }
+        if tested.kind() != other.kind() || tested.label() != other.label() {
+            return false;
+        }
+        let mut others = other.children().peekable();
+        let mut is_explained = false;
+        for child in tested.children() {
+            let has_namesake = others.peek().is_some_and(|it| it.name() == child.name());
+            let is_unentered =
+                child.is_function() && child.children().any(|it| is_unentered_block(it, ran));
+            if is_unentered && !has_namesake {
+                is_explained = true;
+                continue;
+            }
+            let Some(counterpart) = others.next() else { return false };
+            is_explained |= !child.same_code(counterpart);
+            pending.push((child, counterpart));
+        }
+        // With equal children, the two differ in a token of their own.
+        if others.next().is_some() || !is_explained {
+            return false;
+        }
+    }
+    true
+}
+
+/// Whether the node is a block of a function, of which no line ran.
+fn is_unentered_block(node: Node, ran: &BTreeSet<u32>) -> bool {
+    if node.kind() != Kind::Block || !node.ancestors().any(Node::is_function) {
+        return false;
+    }
+    let (Some(first), Some(last)) = (node.children().next(), node.children().last()) else {
+        return false;
+    };
+    // A jump or an empty statement may leave no instruction that a probe could see.
+    let leaves_a_trace = |inner: Node| {
+        use Kind::*;
+        matches!(inner.kind(), Invocation | Assignment | OperatorAssignment | Return | Throw)
+    };
+    let is_body = node.parent().is_some_and(Node::is_function);
+    (is_body || node.subtree().any(leaves_a_trace))
+        && ran.range(first.line() as u32..=last.last_line() as u32).next().is_none()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const CART: &str = "\
+RATE = 2
+def total(prices):
+    if not prices:
+        return 0
+    return sum(prices) * RATE
+def count(prices):
+    return len(prices)
+";
+    const CLASS: &str = "\
+class Cart {
+    static final int RATE = 2;
+    int total(int price) {
+        return price * RATE;
+    }
+    int count() {
+        return 1;
+    }
+}
+";
+
+    fn differs(path: &str, text: &str, ran: &[u32], (old, new): (&str, &str)) -> bool {
+        assert!(text.contains(old));
+        let lines = BTreeMap::from([(path.into(), ran.iter().copied().collect())]);
+        let footprint = Footprint { lines, ..Footprint::default() };
+        footprint.code_differs(path.as_ref(), text.as_bytes(), text.replace(old, new).as_bytes())
+    }
+
+    #[test]
+    fn only_code_that_ran_can_affect_a_run() {
+        for (edit, expected) in [
+            (("len(prices)", "0"), false),
+            (("return 0", "raise ValueError"), false),
+            (("def count(prices):\n    return len(prices)\n", ""), false),
+            (("RATE = 2", "RATE = 2  # doubled"), false),
+            (("RATE = 2", "RATE = 3"), true),
+            (("not prices", "prices"), true),
+            (("* RATE", "+ RATE"), true),
+            (("def total", "async def total"), true),
+            (("return 0\n", "return 0\n    prices = []\n"), true),
+            (("def count", "def sum"), true),
+            (("len(prices)", "len("), true),
+        ] {
+            assert_eq!(differs("cart.py", CART, &[1, 2, 3, 5, 6], edit), expected, "{edit:?}");
+        }
+    }
+
+    #[test]
+    fn a_constant_counts_although_no_line_of_it_ran() {
+        assert!(differs("Cart.java", CLASS, &[4], ("= 2", "= 3")));
+        assert!(differs("Cart.java", CLASS, &[4], ("price * RATE", "price")));
+        assert!(!differs("Cart.java", CLASS, &[4], ("return 1", "return 2")));
+    }
+}

@@ -1,0 +1,355 @@
+//! The history of a real repository.
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::{BTreeSet, HashMap};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use etio_core::Watcher;
+use etio_git::{Change, Commit, Id, Lineage, ObjectStore, Repository, Scratch};
+use etio_runs::TestRun;
+use etio_syntax::Language;
+use etio_text::LineDiff;
+
+use super::diff::Diff;
+use super::footprint::Effect;
+use super::timeline::MAX_READ_COMMITS;
+use super::{
+    Age, Boundary, Footprint, Heat, History, HistorySource, Line, Overlay, State, Step, TestEdit,
+    Timeline, authors,
+};
+use crate::CommitSummary;
+use crate::error::Result;
+use crate::executor::Suite;
+
+/// A test that has been committed for so long, or for so many commits, has been run by somebody.
+const LONG_COMMITTED_SECONDS: i64 = 86_400;
+const LONG_COMMITTED_COMMITS: usize = 5;
+
+/// The commits of the scratch repository, and the states that trials make of them.
+pub(crate) struct Revisions<'a> {
+    pub(crate) objects: ObjectStore,
+    /// The working tree, as a commit on top of HEAD.
+    pub(crate) today: Commit,
+    untracked: BTreeSet<PathBuf>,
+    suite: &'a Suite<'a>,
+}
+
+impl<'a> Revisions<'a> {
+    pub(crate) fn new(scratch: &Scratch, suite: &'a Suite<'a>) -> Result<Self> {
+        let objects = scratch.objects().reopen()?;
+        Ok(Self {
+            objects,
+            today: scratch.today().clone(),
+            untracked: scratch.untracked().clone(),
+            suite,
+        })
+    }
+
+    pub(crate) fn commit(&self, id: Id) -> Result<Commit> {
+        Ok(self.repository().commit(id)?)
+    }
+
+    pub(crate) fn summary(&self, id: Id) -> Result<CommitSummary> {
+        Ok(CommitSummary::of(&self.commit(id)?, &self.today))
+    }
+
+    pub(crate) fn today_state(&self) -> State {
+        State::of_working_tree(&self.today, self.suite)
+    }
+
+    fn is_test_code(&self, path: &Path) -> bool {
+        self.suite.test_code.contains(&path.to_string_lossy())
+    }
+
+    /// Whether every revision gets today's version of this file, so that its history is no matter.
+    fn is_fixed(&self, path: &Path, overlay: Overlay) -> bool {
+        overlay != Overlay::OwnTests && self.is_test_code(path)
+    }
+
+    /// Without a runner, any untracked file may be the test.
+    fn takes_untracked(&self, path: &Path, overlay: Overlay) -> bool {
+        match overlay {
+            Overlay::TestsAndUntracked => true,
+            Overlay::Tests => false,
+            Overlay::OwnTests => !self.is_test_code(path) && !self.suite.recording.has_no_runner(),
+        }
+    }
+
+    pub(crate) fn state(&self, commit: Id, overlay: Overlay) -> Result<State> {
+        if commit == self.today.id {
+            return Ok(State { overlay, ..self.today_state() });
+        }
+        let tree = self.commit(commit)?.tree;
+        let is_laid_over = |change: &Change| {
+            let is_untracked = change.old.is_none() && self.untracked.contains(change.path());
+            self.is_fixed(change.path(), overlay)
+                || is_untracked && self.takes_untracked(change.path(), overlay)
+        };
+        let mut changes = self.repository().changes_in_place(tree, self.today.tree)?;
+        changes.retain(is_laid_over);
+        let removed = Vec::from_iter(changes.iter().flat_map(|change| &change.old));
+        let added = Vec::from_iter(changes.iter().flat_map(|change| &change.new));
+        Ok(State {
+            commit,
+            tree: self.objects.edit(tree, &removed, &added)?,
+            overlay,
+            backports_tests: self.suite.recording.may_be_compiled() && overlay != Overlay::OwnTests,
+        })
+    }
+
+    fn changes(&self, from: Id, to: Id) -> Result<Vec<Change>> {
+        Ok(self.repository().changes_in_place(self.commit(from)?.tree, self.commit(to)?.tree)?)
+    }
+}
+
+impl State {
+    pub(crate) fn of_working_tree(today: &Commit, suite: &Suite) -> Self {
+        Self {
+            commit: today.id,
+            tree: today.tree,
+            overlay: Overlay::TestsAndUntracked,
+            backports_tests: suite.recording.may_be_compiled(),
+        }
+    }
+}
+
+impl HistorySource for Revisions<'_> {
+    fn repository(&self) -> &Repository {
+        self.objects.repository()
+    }
+
+    fn watcher(&self) -> &dyn Watcher {
+        self.suite.watcher
+    }
+
+    fn newest_tree(&self) -> Id {
+        self.today.tree
+    }
+
+    fn matters(&self, path: &Path, commit: Id, overlay: Overlay) -> bool {
+        let is_untracked = commit == self.today.id && self.untracked.contains(path);
+        !(self.is_fixed(path, overlay) || is_untracked && self.takes_untracked(path, overlay))
+    }
+}
+
+/// For one group of failing tests.
+pub(crate) struct GitHistory<'a> {
+    pub(crate) revisions: &'a Revisions<'a>,
+    pub(crate) timeline: &'a Timeline,
+    pub(crate) heat: &'a Heat,
+    /// The test that the search follows.
+    test: &'a TestRun,
+    /// By their two trees.
+    diffs: RefCell<HashMap<(Id, Id), Rc<Diff>>>,
+    /// The last commit to change its definition: on any branch, and among the first parents.
+    written_by: OnceCell<[Option<Id>; 2]>,
+    /// Whether two contents differ in code that ran, by those contents and a hash of the lines.
+    comparisons: RefCell<HashMap<(Id, Id, u64), bool>>,
+}
+
+impl<'a> GitHistory<'a> {
+    pub(crate) fn new(
+        revisions: &'a Revisions<'a>,
+        timeline: &'a Timeline,
+        heat: &'a Heat,
+        test: &'a TestRun,
+    ) -> Self {
+        let (diffs, written_by, comparisons) = Default::default();
+        Self { revisions, timeline, heat, test, diffs, written_by, comparisons }
+    }
+
+    pub(crate) fn repository(&self) -> &'a Repository {
+        self.revisions.repository()
+    }
+
+    pub(crate) fn diff(&self, Boundary { before, after, .. }: Boundary) -> Result<Rc<Diff>> {
+        let trees = (before.tree, after.tree);
+        if let Some(diff) = self.diffs.borrow().get(&trees) {
+            return Ok(diff.clone());
+        }
+        let diff = Rc::new(Diff::read(self.repository(), before.tree, after.tree)?);
+        self.diffs.borrow_mut().insert(trees, diff.clone());
+        Ok(diff)
+    }
+
+    /// The last commit from `newest` back that changed the definition of `test`, or else its file.
+    pub(crate) fn last_change_of(&self, test: &TestRun, lineage: Lineage) -> Result<Option<Id>> {
+        let Some(file) = test.definition.map(|span| span.file).or(test.file) else {
+            return Ok(None);
+        };
+        let path = self.revisions.suite.recording.runs.file(file).path.as_ref();
+        let lines = test.definition.map(|span| span.first..=span.last);
+        // Git refuses a file that it does not track, such as a generated one.
+        let found = self.repository().last_to_change(self.revisions.today.id, path, lines, lineage);
+        self.revisions.watcher().check()?;
+        Ok(found.unwrap_or_default())
+    }
+
+    fn written_by(&self) -> Result<[Option<Id>; 2]> {
+        if let Some(&known) = self.written_by.get() {
+            return Ok(known);
+        }
+        let anywhere = self.last_change_of(self.test, Lineage::All)?;
+        let landed = self.last_change_of(self.test, Lineage::FirstParents)?;
+        Ok(*self.written_by.get_or_init(|| [anywhere, landed]))
+    }
+
+    /// Whether any of the changes from a tested tree could have made its run end otherwise.
+    fn any_affects(&self, footprint: &Footprint, changes: &[Change]) -> bool {
+        let mut undecided = Vec::new();
+        for change in changes {
+            match footprint.effect(change) {
+                Effect::None => {}
+                Effect::Possible => return true,
+                Effect::DependsOnCode => undecided.push(change),
+            }
+        }
+        undecided.into_iter().any(|change| {
+            let (Some(old), Some(new)) = (&change.old, &change.new) else { return true };
+            let compare = || match self.repository().contents(change) {
+                Ok((old, new)) => footprint.code_differs(change.path(), &old, &new),
+                // A partial clone may lack them.
+                Err(_) => true,
+            };
+            let lines = footprint.lines.get(change.path());
+            let lines = BuildHasherDefault::<DefaultHasher>::default().hash_one(lines);
+            let mut comparisons = self.comparisons.borrow_mut();
+            *comparisons.entry((old.content, new.content, lines)).or_insert_with(compare)
+        })
+    }
+
+    fn test_code_changes(&self, from: Id, to: Id) -> Result<Vec<Change>> {
+        let mut changes = self.revisions.changes(from, to)?;
+        changes.retain(|change| self.revisions.is_test_code(change.path()));
+        Ok(changes)
+    }
+}
+
+impl History for GitHistory<'_> {
+    fn today(&self) -> State {
+        self.revisions.today_state()
+    }
+
+    fn state(&self, commit: Id, overlay: Overlay) -> Result<State> {
+        self.revisions.state(commit, overlay)
+    }
+
+    fn parents(&self, commit: Id) -> Result<Vec<Id>> {
+        Ok(self.revisions.commit(commit)?.parents)
+    }
+
+    fn main_line(&self) -> Result<Line> {
+        Ok(self.timeline.line(self.heat, self.repository()))
+    }
+
+    fn branch(&self, tip: Id, bounds: &[Id], overlay: Overlay) -> Result<Line> {
+        let heat = self.heat.at(self.revisions, tip)?;
+        let timeline = Timeline::read(self.revisions, tip, bounds, overlay, heat.watched())?;
+        Ok(timeline.line(&heat, self.repository()))
+    }
+
+    fn path_to(&self, ancestor: Id) -> Result<Option<Vec<Id>>> {
+        Ok(self.repository().ancestry_path(self.revisions.today.id, ancestor)?)
+    }
+
+    fn may_affect(&self, footprint: &Footprint, tested: State, other: Id) -> Result<bool> {
+        self.revisions.watcher().check()?;
+        // A partial clone may lack the trees.
+        let Ok(mut changes) = self.revisions.changes(tested.commit, other) else { return Ok(true) };
+        let matters = |path: &Path, commit| self.revisions.matters(path, commit, tested.overlay);
+        changes.retain(|it| matters(it.path(), tested.commit) && matters(it.path(), other));
+        Ok(self.any_affects(footprint, &changes))
+    }
+
+    fn test_written_by(&self) -> Result<Option<Id>> {
+        Ok(self.written_by()?[0])
+    }
+
+    fn last_test_edit(&self, footprint: &Footprint, tested: Id, bound: Id) -> Result<Option<Id>> {
+        // A test may live in a file of the product, which is no test code.
+        let [_, written] = self.written_by()?;
+        let count = self.repository().first_parents_since(tested, &[bound])?;
+        for commit in self.repository().first_parents(tested).take(count.min(MAX_READ_COMMITS)) {
+            let commit = commit?;
+            let Some(&parent) = commit.parents.first() else { break };
+            if written == Some(commit.id)
+                || !self.test_code_changes(commit.id, parent)?.is_empty()
+                    && self.any_affects(footprint, &self.test_code_changes(tested, parent)?)
+            {
+                return Ok(Some(commit.id));
+            }
+        }
+        Ok(None)
+    }
+
+    fn test_edit(&self, before: Id, after: Id) -> Result<Option<TestEdit>> {
+        let changes_definition = self.written_by()?.contains(&Some(after));
+        let changes = self.test_code_changes(before, after)?;
+        let mut only_adds = !changes.is_empty();
+        for change in &changes {
+            let (old, new) = self.repository().contents(change)?;
+            only_adds &= LineDiff::new(&old, &new).hunks().iter().all(|hunk| hunk.old.is_empty());
+        }
+        // Without a runner, nothing tells the test from its helpers.
+        let is_fixture = |change: &Change| {
+            self.test.definition.is_some()
+                && Language::of_path(&change.path().to_string_lossy()).is_some()
+        };
+        let adds_examples = only_adds && !changes.iter().any(is_fixture);
+        let edit =
+            TestEdit { changes_the_test_itself: changes_definition || adds_examples, only_adds };
+        Ok((changes_definition || !changes.is_empty()).then_some(edit))
+    }
+
+    fn has_suspect_code(&self, commit: Id) -> Result<bool> {
+        let hottest = |heat: &Heat| heat.hottest(|path| !self.revisions.is_test_code(path));
+        let then = hottest(&self.heat.at(self.revisions, commit)?);
+        Ok(then > 0.0 && then >= hottest(self.heat))
+    }
+
+    fn age(&self, commit: Id) -> Result<Age> {
+        let today = &self.revisions.today;
+        let later = self.repository().first_parents_since(today.parents[0], &[commit])?;
+        let age = today.time - self.revisions.commit(commit)?.time;
+        Ok(Age {
+            is_days_old: age > LONG_COMMITTED_SECONDS,
+            is_many_commits_back: later >= LONG_COMMITTED_COMMITS,
+        })
+    }
+
+    fn hunks(&self, boundary: Boundary) -> Result<Vec<Vec<usize>>> {
+        Ok(self.diff(boundary)?.clusters(&self.heat.at(self.revisions, boundary.commit())?))
+    }
+
+    fn revert(&self, boundary: Boundary, hunks: &[usize], target: State) -> Result<Option<State>> {
+        let tree = self.diff(boundary)?.revert(&self.revisions.objects, hunks, target.tree)?;
+        Ok(tree.map(|tree| State { tree, ..target }))
+    }
+
+    fn hunks_from(&self, whole: Boundary, part: Boundary) -> Result<Vec<usize>> {
+        Ok(self.diff(whole)?.hunks_from(&*self.diff(part)?))
+    }
+
+    fn test_code_hunks(&self, boundary: Boundary) -> Result<Vec<usize>> {
+        let diff = self.diff(boundary)?;
+        let is_test_code =
+            |&number: &usize| self.revisions.is_test_code(diff.hunk(number).0.path());
+        Ok((0..diff.hunk_count()).filter(is_test_code).collect())
+    }
+
+    fn later_edits(&self, boundary: Boundary, hunks: &[usize], steps: &[Step]) -> Result<Vec<Id>> {
+        authors::later_edits(self.repository(), &*self.diff(boundary)?, hunks, steps)
+    }
+
+    fn authors(
+        &self,
+        boundary: Boundary,
+        hunks: &[usize],
+        since: Id,
+        until: Id,
+    ) -> Result<Vec<Id>> {
+        authors::authors(self.repository(), &*self.diff(boundary)?, hunks, since, until)
+    }
+}

@@ -1,0 +1,201 @@
+//! One file's share of a commit, in parts that can be reverted one by one.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use etio_git::{Change, File, ObjectStore, Repository};
+use etio_text::{LineDiff, decode, is_binary, lines};
+
+use crate::error::Result;
+use crate::{Hunk, Place};
+
+const CONTEXT_LINES: usize = 2;
+/// With this many lines between them, `git diff` still shows two hunks as one.
+const NEAR_LINES: usize = 6;
+
+pub(super) struct Patch {
+    change: Change,
+    old: Vec<u8>,
+    new: Vec<u8>,
+    /// Empty unless both sides are text.
+    hunks: Vec<etio_text::Hunk>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum Part {
+    /// All that is not in a hunk: the file's existence, name, mode or binary content.
+    File,
+    Hunk(usize),
+}
+
+/// The patched file as it is in a later revision.
+pub(super) struct Later {
+    pub(super) file: Option<File>,
+    content: Vec<u8>,
+}
+
+pub(super) enum Reverted {
+    /// The file as it then is, if it is there at all.
+    To(Option<File>),
+    /// Later changes are in the way.
+    Conflict,
+}
+
+impl Patch {
+    pub(super) fn read(repository: &Repository, change: Change) -> Result<Self> {
+        let (old, new) = repository.contents(&change)?;
+        let is_text = |file: &Option<File>, content| {
+            file.as_ref().is_some_and(File::is_regular) && !is_binary(content)
+        };
+        let is_edit = is_text(&change.old, &old) && is_text(&change.new, &new);
+        let hunks = if is_edit { LineDiff::new(&old, &new).hunks().to_vec() } else { Vec::new() };
+        Ok(Self { change, old, new, hunks })
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        self.change.path()
+    }
+
+    /// Those before and after.
+    pub(super) fn paths(&self) -> impl Iterator<Item = PathBuf> {
+        self.change.old.iter().chain(&self.change.new).map(|file| file.path.clone())
+    }
+
+    pub(super) fn is_of_the_same_file(&self, other: &Self) -> bool {
+        self.paths().any(|path| other.paths().any(|others| others == path))
+    }
+
+    pub(super) fn added_lines(&self, part: Part) -> impl Iterator<Item = &[u8]> {
+        trimmed_lines(&self.new, self.lines(part).new)
+    }
+
+    pub(super) fn removed_lines(&self, part: Part) -> impl Iterator<Item = &[u8]> {
+        trimmed_lines(&self.old, self.lines(part).old)
+    }
+
+    pub(super) fn parts(&self) -> impl Iterator<Item = Part> {
+        let file = self.file_change().map(|_| Part::File);
+        file.into_iter().chain((0..self.hunks.len()).map(Part::Hunk))
+    }
+
+    pub(super) fn are_near(&self, first: Part, second: Part) -> bool {
+        let (Part::Hunk(first), Part::Hunk(second)) = (first, second) else { return false };
+        self.hunks[second].new.start - self.hunks[first].new.end <= NEAR_LINES
+    }
+
+    pub(super) fn lines(&self, part: Part) -> etio_text::Hunk {
+        let all = |content: &[u8]| {
+            let is_shown = self.change.old.is_none() || self.change.new.is_none();
+            0..if is_shown && !is_binary(content) { lines(content).count() } else { 0 }
+        };
+        match part {
+            Part::Hunk(number) => self.hunks[number].clone(),
+            Part::File => etio_text::Hunk { old: all(&self.old), new: all(&self.new) },
+        }
+    }
+
+    fn file_change(&self) -> Option<String> {
+        Some(match (&self.change.old, &self.change.new) {
+            (None, _) => "added".to_owned(),
+            (_, None) => "removed".to_owned(),
+            (Some(old), Some(new)) if old.path != new.path => {
+                format!("moved from {}", old.path.display())
+            }
+            (Some(old), Some(new)) if old.holding(new.content) != *new => "mode changed".to_owned(),
+            _ if self.hunks.is_empty() => "replaced".to_owned(),
+            _ => return None,
+        })
+    }
+
+    /// The file with some parts reverted, or `None` if it is then gone.
+    fn revert(&self, objects: &ObjectStore, parts: &[Part]) -> Result<Option<File>> {
+        let file = if parts.contains(&Part::File) { &self.change.old } else { &self.change.new };
+        if self.hunks.is_empty() {
+            return Ok(file.clone());
+        }
+        let diff = LineDiff::new(&self.old, &self.new);
+        let content = diff.undo(|number| parts.binary_search(&Part::Hunk(number)).is_ok());
+        let content = objects.store(&content)?;
+        Ok(file.as_ref().map(|file| file.holding(content)))
+    }
+
+    /// `since` leads from the patched revision to the later one.
+    pub(super) fn later(&self, repository: &Repository, since: &[Change]) -> Result<Later> {
+        let is_of_this_file = |change: &&Change| {
+            change.old.as_ref().map_or(change.path(), |old| &old.path) == self.path()
+        };
+        Ok(match since.iter().find(is_of_this_file) {
+            Some(change) => {
+                Later { file: change.new.clone(), content: repository.contents(change)?.1 }
+            }
+            None => Later { file: self.change.new.clone(), content: self.new.clone() },
+        })
+    }
+
+    /// As [`Self::revert`] on the later file.
+    pub(super) fn revert_later(
+        &self,
+        objects: &ObjectStore,
+        parts: &[Part],
+        later: &Later,
+    ) -> Result<Reverted> {
+        if later.file == self.change.new {
+            return self.revert(objects, parts).map(Reverted::To);
+        }
+        let Some(file) = later.file.as_ref().filter(|_| !parts.contains(&Part::File)) else {
+            return Ok(Reverted::Conflict);
+        };
+        let since = LineDiff::new(&self.new, &later.content);
+        let (old, mut kept) = (Vec::from_iter(lines(&self.old)), since.new_lines().to_vec());
+        for hunk in parts.iter().rev().map(|&part| self.lines(part)) {
+            let Some(moved) = follow(&since, hunk.new) else { return Ok(Reverted::Conflict) };
+            kept.splice(moved, old[hunk.old].iter().copied());
+        }
+        Ok(Reverted::To(Some(file.holding(objects.store(&kept.concat())?))))
+    }
+
+    pub(super) fn describe(&self, part: Part, later: &Later) -> Hunk {
+        let etio_text::Hunk { old, new } = self.lines(part);
+        let show = |content: &[u8], range: Range<usize>| {
+            let shown = lines(content).skip(range.start).take(range.len());
+            shown.map(|line| decode(line).trim_end_matches(['\r', '\n']).to_owned()).collect()
+        };
+        let context = if part == Part::File { 0 } else { CONTEXT_LINES };
+        let since = LineDiff::new(&self.new, &later.content);
+        // Lines removed from the end of a file leave no line after them.
+        let first = new.start.min(since.old_lines().len().saturating_sub(1));
+        let moved = since.follow(first).unwrap_or_else(|rewrite| rewrite.new.start);
+        Hunk {
+            file: self.path().to_string_lossy().into_owned(),
+            line: first as u32 + 1,
+            function: None,
+            today: (later.file.as_ref()).map(|file| Place {
+                file: file.path.to_string_lossy().into_owned(),
+                line: moved as u32 + 1,
+            }),
+            file_change: self.file_change().filter(|_| part == Part::File),
+            before: show(&self.new, new.start.saturating_sub(context)..new.start),
+            after: show(&self.new, new.end..new.end + context),
+            removed: show(&self.old, old),
+            added: show(&self.new, new),
+        }
+    }
+}
+
+/// Without the blank ones.
+fn trimmed_lines(content: &[u8], range: Range<usize>) -> impl Iterator<Item = &[u8]> {
+    let chosen = lines(content).skip(range.start).take(range.len());
+    chosen.map(<[u8]>::trim_ascii).filter(|line| !line.is_empty())
+}
+
+/// Where some lines stand later, if nothing changed among them. No lines go by their neighbours.
+fn follow(since: &LineDiff, range: Range<usize>) -> Option<Range<usize>> {
+    if since.hunks().iter().any(|hunk| {
+        let inserts_here = range.is_empty() && hunk.old.is_empty() && hunk.old.start == range.start;
+        inserts_here || (hunk.old.start < range.end && range.start < hunk.old.end)
+    }) {
+        return None;
+    }
+    let start = since.follow(range.start).unwrap_or_else(|rewrite| rewrite.new.start);
+    Some(start..start + range.len())
+}

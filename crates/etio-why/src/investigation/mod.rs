@@ -1,0 +1,261 @@
+//! The experiments for one group of failing tests.
+//!
+//! [`investigate`] gathers [`Evidence`] in stages, and [`verdict`] decides what may be claimed. The
+//! stages know the project only as a [`History`] and an [`Executor`](crate::executor::Executor).
+
+mod attribution;
+mod bisect;
+mod breaks;
+mod confirm;
+mod evidence;
+mod flaky;
+mod ignored_files;
+mod merges;
+mod minimize;
+mod no_pass;
+mod other_tests;
+mod prerequisites;
+mod reproduce;
+mod search;
+#[cfg(test)]
+mod simulation;
+mod test_edits;
+mod trials;
+mod verdict;
+
+use std::time::Duration;
+
+use etio_git::Id;
+use etio_runs::TestRun;
+
+use self::breaks::{Break, Found, find_break};
+pub(crate) use self::evidence::{
+    Culprit as CulpritEvidence, Evidence, ExposingEdit, Finding, NoPass,
+};
+pub(crate) use self::minimize::minimize_for_all;
+pub(crate) use self::other_tests::{broken_by, fixed_by, never_passing};
+use self::reproduce::{Reproduction, reproduce};
+pub(crate) use self::reproduce::{quick_tests, set_flaky_apart};
+pub(crate) use self::search::Seen;
+pub(crate) use self::trials::{Reproducer, RunLog, Trials, Visit};
+pub(crate) use self::verdict::{Conclusion, Setting, verdict};
+use crate::error::{Result, WhyError};
+use crate::history::{Boundary, History, Overlay, State};
+use crate::signature::Signature;
+use crate::{Event, Stage};
+
+/// The search begins again when the runs that should confirm its answer speak against it.
+const MAX_ATTEMPTS: usize = 6;
+
+/// Failing tests that seem to have one cause.
+pub(crate) struct Group<'a> {
+    /// The search follows the first.
+    pub(crate) tests: Vec<&'a TestRun>,
+    /// How the first failed in the user's own run.
+    pub(crate) signature: Signature,
+    /// No runner was seen, so the whole command is the one test.
+    pub(crate) is_whole_command: bool,
+    pub(crate) passed_on_rerun: bool,
+    /// The tests that could have had an effect on the first, the likeliest first.
+    pub(crate) earlier_tests: Vec<&'a TestRun>,
+}
+
+/// What no stage changes.
+#[derive(Clone, Copy)]
+pub(crate) struct Context<'c> {
+    pub(crate) history: &'c dyn History,
+    pub(crate) limits: &'c Limits,
+    /// A revision at which the user says that the test passed.
+    pub(crate) good: Option<Id>,
+    /// A saved record of that revision shows that it failed there even then.
+    pub(crate) failed_when_good: bool,
+    /// The commits that remembered results point to.
+    pub(crate) hints: &'c [Id],
+}
+
+pub(crate) struct Limits {
+    pub(crate) reruns: usize,
+    pub(crate) confidence: f64,
+    pub(crate) parallel: usize,
+    /// For the search for a pass, and again for the revisions after a culprit.
+    pub(crate) max_revisions: usize,
+    pub(crate) max_hunk_trials: usize,
+    pub(crate) minimizing_time: Duration,
+}
+
+/// The reproducer is how the first test was run, if its failure could be reproduced.
+pub(crate) fn investigate<'a>(
+    group: &Group<'a>,
+    context: Context,
+    trials: &mut Trials<'_, 'a>,
+) -> Result<(Evidence, Option<Reproducer<'a>>)> {
+    let mut reproducer = None;
+    let finding = match gather(group, context, trials, &mut reproducer) {
+        Err(WhyError::OutOfTime) => evidence::out_of_time(context, trials)?,
+        finding => finding?,
+    };
+    Ok((Evidence::new(finding, group, reproducer.as_ref(), context, trials), reproducer))
+}
+
+/// `latest` keeps the reproducer, so that it outlasts the end of the budget.
+fn gather<'a>(
+    group: &Group<'a>,
+    context: Context,
+    trials: &mut Trials<'_, 'a>,
+    latest: &mut Option<Reproducer<'a>>,
+) -> Result<Finding> {
+    // Remembered results only guide the search. If any were used, it is made again with fresh ones.
+    trials.accept_remembered(true);
+    let mut located = reproduce_and_locate(group, context, trials, latest)?;
+    let hints = located.commits();
+    let context = Context { hints: &hints, ..context };
+    trials.accept_remembered(false);
+    if trials.has_used_remembered() {
+        trials.start_again();
+        located = reproduce_and_locate(group, context, trials, latest)?;
+    }
+    let Some(reproducer) = latest else { return Ok(located.into_finding()) };
+
+    let mut attempt = 0;
+    loop {
+        attempt += 1;
+        let finding = match located {
+            Located::Culprit(culprit) => {
+                trials.emit(Event::Culprit { commit: culprit.boundary().commit() });
+                confirm::confirm(culprit, attempt, reproducer, context, trials)?
+            }
+            Located::Other(Finding::Among(mut among)) => {
+                among.sides =
+                    Some(confirm::repeat(among.ends, attempt, reproducer, context, trials)?);
+                Finding::Among(among)
+            }
+            Located::Other(finding) => finding,
+        };
+        let has_turned_flaky =
+            reproducer.rate.is_none() && trials.has_seen_both_results(reproducer);
+        if has_turned_flaky {
+            *reproducer = flaky::measure_rate(reproducer.clone(), context, trials)?;
+            if let Some(today) = reproducer.rate.filter(|today| !today.is_searchable()) {
+                return Ok(Finding::TooRare { today });
+            }
+        } else if !finding.is_refuted(context.limits) || attempt >= MAX_ATTEMPTS {
+            return ignored_files::check(finding, reproducer, context, trials);
+        }
+        located = locate(group, reproducer, context, trials)?;
+    }
+}
+
+enum Located {
+    /// It is yet to be confirmed.
+    Culprit(Suspect),
+    Other(Finding),
+}
+
+/// A commit that the search settled on.
+struct Suspect {
+    landed: Box<Break>,
+    /// Within a merge: the break in its branch, and so on inwards.
+    inner: Vec<Boundary>,
+}
+
+impl Suspect {
+    fn boundary(&self) -> Boundary {
+        self.inner.last().copied().unwrap_or(self.landed.boundary)
+    }
+}
+
+impl Located {
+    fn commits(&self) -> Vec<Id> {
+        let Self::Culprit(suspect) = self else { return Vec::new() };
+        suspect.inner.iter().chain([&suspect.landed.boundary]).map(|it| it.commit()).collect()
+    }
+
+    fn into_finding(self) -> Finding {
+        match self {
+            Self::Other(finding) => finding,
+            Self::Culprit(_) => unreachable!("a search needs a reproducer"),
+        }
+    }
+}
+
+fn reproduce_and_locate<'a>(
+    group: &Group<'a>,
+    context: Context,
+    trials: &mut Trials<'_, 'a>,
+    latest: &mut Option<Reproducer<'a>>,
+) -> Result<Located> {
+    *latest = None;
+    match reproduce(group, context, trials)? {
+        Reproduction::Reproduced(reproducer) => {
+            locate(group, latest.insert(*reproducer), context, trials)
+        }
+        Reproduction::Failed(finding) => Ok(Located::Other(finding)),
+    }
+}
+
+/// An old revision may fail only because the test needs an earlier one. If so, the reproducer takes
+/// that test along, and the search is made again.
+fn locate<'a>(
+    group: &Group<'a>,
+    reproducer: &mut Reproducer<'a>,
+    context: Context,
+    trials: &mut Trials<'_, 'a>,
+) -> Result<Located> {
+    let (located, doubtful) = search_history(reproducer, context, trials)?;
+    match prerequisites::needed_to_pass(&doubtful, group, reproducer, context, trials)? {
+        Some(with_prerequisites) => {
+            *reproducer = with_prerequisites;
+            Ok(search_history(reproducer, context, trials)?.0)
+        }
+        None => Ok(located),
+    }
+}
+
+/// It also gives the failing states where a pass would change the answer.
+fn search_history<'a>(
+    reproducer: &Reproducer<'a>,
+    context: Context,
+    trials: &mut Trials<'_, 'a>,
+) -> Result<(Located, Vec<State>)> {
+    if let Some(boundary) = untracked_files(reproducer, context, trials)? {
+        let suspect = Suspect { landed: Box::new(Break::at(boundary)), inner: Vec::new() };
+        return Ok((Located::Culprit(suspect), Vec::new()));
+    }
+    if let Some(finding) = no_pass::check_good(true, reproducer, context, trials)? {
+        return Ok((Located::Other(finding), Vec::new()));
+    }
+    let line = context.history.main_line()?;
+    match find_break(
+        &line,
+        bisect::Goal::on_main_line(&line, context),
+        reproducer,
+        context,
+        trials,
+    )? {
+        Found::Break(landed) => {
+            let inner = merges::descend(landed.boundary, reproducer, context, trials)?;
+            let doubtful = Vec::from_iter(landed.became_todays.map(|it| it.before));
+            Ok((Located::Culprit(Suspect { landed, inner }), doubtful))
+        }
+        Found::Among(among) => Ok((Located::Other(Finding::Among(among)), Vec::new())),
+        Found::NoPass(bisection) => {
+            no_pass::explain(&line, &bisection, reproducer, context, trials)
+        }
+    }
+}
+
+/// Untracked files go into every revision, which would hide one that is itself the cause.
+fn untracked_files<'a>(
+    reproducer: &Reproducer<'a>,
+    context: Context,
+    trials: &mut Trials<'_, 'a>,
+) -> Result<Option<Boundary>> {
+    let (history, today) = (context.history, context.history.today());
+    let head = history.parents(today.commit)?[0];
+    let without = history.state(head, Overlay::Tests)?;
+    if without.tree == history.state(head, Overlay::TestsAndUntracked)?.tree {
+        return Ok(None);
+    }
+    let passes = trials.outcome(without, reproducer, Stage::Bisect)? == Seen::Passes;
+    Ok(passes.then_some(Boundary::new(without, today)))
+}

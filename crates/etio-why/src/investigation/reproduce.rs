@@ -1,0 +1,143 @@
+//! What it takes to make today's failure show in the sandbox: nothing, other tests, or luck.
+
+use std::rc::Rc;
+
+use etio_runs::{Outcome, TestRun};
+
+use super::evidence::Finding;
+use super::flaky::{Tally, measure_rate};
+use super::trials::Run;
+use super::{Context, Group, Reproducer, Trials, prerequisites};
+use crate::Stage;
+use crate::error::{Result, WhyError};
+use crate::executor::{Request, TestResult};
+use crate::history::State;
+use crate::signature::FailurePattern;
+
+/// Tests join the first one in each trial until they add up to this.
+const TRIAL_MILLISECONDS: u64 = 5000;
+/// A test that passes alone so often is tried with those that ran before it.
+const PASSES_ALONE: usize = 6;
+/// So many failures show which parts of their message vary.
+const FAILURES_COMPARED: usize = 3;
+
+pub(super) enum Reproduction<'a> {
+    Reproduced(Box<Reproducer<'a>>),
+    Failed(Finding),
+}
+
+/// The first test, and as many of the next as are quick.
+pub(crate) fn quick_tests<'a>(tests: &[&'a TestRun]) -> Vec<&'a TestRun> {
+    let mut spent = 0;
+    let is_quick = |test: &&&TestRun| {
+        spent +=
+            if test.outcome == Outcome::TimedOut { TRIAL_MILLISECONDS } else { test.milliseconds };
+        spent < TRIAL_MILLISECONDS
+    };
+    tests[..1].iter().chain(tests[1..].iter().take_while(is_quick)).copied().collect()
+}
+
+/// The tests that failed in every further run, and those that passed in one.
+pub(crate) fn set_flaky_apart<'a>(
+    mut steady: Vec<&'a TestRun>,
+    reruns: usize,
+    today: State,
+    trials: &mut Trials<'_, 'a>,
+) -> Result<(Vec<&'a TestRun>, Vec<&'a TestRun>)> {
+    let mut flaky = Vec::new();
+    for _ in 0..reruns {
+        let run = match trials.run(Request::new(today, steady.clone(), Stage::Rerun), Stage::Rerun)
+        {
+            Ok(run) => run,
+            Err(error @ WhyError::Interrupted(_)) => return Err(error),
+            // It will be met again, and reported, by the first experiment.
+            Err(_) => break,
+        };
+        let mut results = run.report.results.iter();
+        flaky.extend(steady.extract_if(.., |_| results.next().is_some_and(TestResult::is_pass)));
+        if steady.is_empty() {
+            break;
+        }
+    }
+    Ok((steady, flaky))
+}
+
+pub(super) fn reproduce<'a>(
+    group: &Group<'a>,
+    context: Context,
+    trials: &mut Trials<'_, 'a>,
+) -> Result<Reproduction<'a>> {
+    let reproduced = |reproducer| Ok(Reproduction::Reproduced(Box::new(reproducer)));
+    let mut reproducer = Reproducer {
+        tests: quick_tests(&group.tests),
+        prerequisites: Vec::new(),
+        hidden_files: Vec::new(),
+        pattern: FailurePattern::new(group.signature.clone(), group.is_whole_command),
+        rate: None,
+    };
+    let runs = run_until_it_fails_as_today(group, &reproducer, context, trials)?;
+    let first = &runs[0].report;
+    let not_reproduced = Finding::NotReproduced(first.results[0].clone());
+    if !first.results[0].has_run() {
+        return Ok(Reproduction::Failed(not_reproduced));
+    }
+    let has_passed = runs.iter().any(|run| run.result().is_pass());
+    let mut pattern = pattern_of(&runs, group).filter(|it| it.matches(&group.signature));
+    if pattern.is_none() {
+        if let Some(with_others) =
+            prerequisites::needed_to_fail(group, &reproducer, context, trials)?
+        {
+            return reproduced(with_others);
+        }
+        // What stays the same in the sandbox, such as a process id, may still differ outside it.
+        pattern = pattern_of(&runs, group).filter(|it| it.example.resembles(&group.signature));
+    }
+    let is_flaky = group.passed_on_rerun || has_passed && pattern.is_some();
+    match pattern {
+        Some(mut pattern) => {
+            pattern.widen(&group.signature);
+            reproducer.pattern = pattern;
+        }
+        None if is_flaky && has_passed && first.refusals.is_empty() => {}
+        None => return Ok(Reproduction::Failed(not_reproduced)),
+    }
+    if !is_flaky {
+        return reproduced(reproducer);
+    }
+    let reproducer = measure_rate(reproducer, context, trials)?;
+    match reproducer.rate.filter(|&today| !Tally::is_searchable(today)) {
+        Some(today) => Ok(Reproduction::Failed(Finding::TooRare { today })),
+        None => reproduced(reproducer),
+    }
+}
+
+fn run_until_it_fails_as_today<'a>(
+    group: &Group<'a>,
+    reproducer: &Reproducer<'a>,
+    context: Context,
+    trials: &mut Trials<'_, 'a>,
+) -> Result<Vec<Rc<Run<'a>>>> {
+    let today = context.history.today();
+    let mut runs = trials.sample(today, 1, reproducer, Stage::Reproduce)?;
+    loop {
+        let failures = runs.iter().filter(|run| run.result().failure().is_some()).count();
+        let is_reproduced = pattern_of(&runs, group).is_some_and(|it| it.matches(&group.signature));
+        if is_reproduced
+            || !runs[0].result().has_run()
+            || failures >= FAILURES_COMPARED
+            || runs.len() >= PASSES_ALONE
+        {
+            return Ok(runs);
+        }
+        runs = trials.sample(today, runs.len() + 1, reproducer, Stage::Reproduce)?;
+    }
+}
+
+/// What those of the runs have in common that failed with the kind of today's failure.
+pub(super) fn pattern_of(runs: &[Rc<Run>], group: &Group) -> Option<FailurePattern> {
+    let failures = runs.iter().filter_map(|run| run.result().failure());
+    let mut failures = failures.filter(|it| it.summary.kind == group.signature.summary.kind);
+    let mut pattern = FailurePattern::new(failures.next()?.clone(), group.is_whole_command);
+    failures.for_each(|failure| pattern.widen(failure));
+    Some(pattern)
+}

@@ -1,0 +1,237 @@
+//! A generated history as the stages see it. Each file is one hunk.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+use etio_git::Id;
+use fastrand::Rng;
+use histories::{File, Tree};
+
+use crate::error::Result;
+use crate::history::{Age, Boundary, Footprint, History, Line, Overlay, State, Step, TestEdit};
+
+pub(super) struct ScriptedHistory<'h> {
+    pub(super) generated: &'h histories::History,
+    ids: Vec<Id>,
+    places: HashMap<Id, usize>,
+    /// For each commit. They are random, so they often mislead.
+    weights: Vec<f64>,
+    tree_ids: RefCell<HashMap<Tree, Id>>,
+    trees: RefCell<HashMap<Id, Tree>>,
+}
+
+fn id(number: usize) -> Id {
+    Id::from_hex(format!("{number:040x}").as_bytes()).unwrap()
+}
+
+impl<'h> ScriptedHistory<'h> {
+    pub(super) fn new(generated: &'h histories::History, random: &mut Rng) -> Self {
+        let ids = Vec::from_iter((0..generated.commits.len()).map(id));
+        let weight = |age: usize| (0.05 + random.f64().powi(4)) / (age + 2) as f64;
+        Self {
+            generated,
+            places: ids.iter().copied().zip(0..).collect(),
+            weights: (0..ids.len()).rev().map(weight).collect(),
+            ids,
+            tree_ids: RefCell::default(),
+            trees: RefCell::default(),
+        }
+    }
+
+    pub(super) fn place(&self, commit: Id) -> usize {
+        self.places[&commit]
+    }
+
+    pub(super) fn files(&self, tree: Id) -> Tree {
+        self.trees.borrow()[&tree]
+    }
+
+    fn store(&self, tree: Tree) -> Id {
+        let mut ids = self.tree_ids.borrow_mut();
+        let count = ids.len();
+        *ids.entry(tree).or_insert_with(|| {
+            let id = id(count);
+            self.trees.borrow_mut().insert(id, tree);
+            id
+        })
+    }
+
+    fn overlaid(&self, place: usize, overlay: Overlay) -> Tree {
+        let mut tree = self.generated.commits[place].tree;
+        if overlay != Overlay::OwnTests {
+            let today = self.generated.commits[self.generated.working_tree()].tree;
+            [File::Test, File::Fixture].into_iter().for_each(|file| tree[file] = today[file]);
+        }
+        tree
+    }
+
+    /// For each commit, whether it is one of these or an ancestor of one.
+    fn ancestors(&self, commits: &[Id]) -> Vec<bool> {
+        let mut is_ancestor = vec![false; self.ids.len()];
+        commits.iter().for_each(|&commit| is_ancestor[self.place(commit)] = true);
+        for (place, commit) in self.generated.commits.iter().enumerate().rev() {
+            for &parent in &commit.parents {
+                is_ancestor[parent] |= is_ancestor[place];
+            }
+        }
+        is_ancestor
+    }
+
+    /// Each with its parent.
+    fn first_parents(&self, newest: Id, bounds: &[Id]) -> Vec<(usize, usize)> {
+        let is_bound = self.ancestors(bounds);
+        let with_parent = |place: usize| {
+            let parent = self.generated.commits[place].parents.first().filter(|_| !is_bound[place]);
+            parent.map(|&parent| (place, parent))
+        };
+        std::iter::successors(with_parent(self.place(newest)), |it| with_parent(it.1)).collect()
+    }
+
+    fn changed_files(&self, boundary: Boundary) -> impl Iterator<Item = File> {
+        self.files(boundary.before.tree).differences(self.files(boundary.after.tree))
+    }
+
+    /// Whether a commit gives the file a content that none of its parents has.
+    fn changes(&self, place: usize, file: File) -> bool {
+        let commits = &self.generated.commits;
+        let own = &commits[place];
+        !own.parents.is_empty()
+            && own.parents.iter().all(|&it| commits[it].tree[file] != own.tree[file])
+    }
+}
+
+impl History for ScriptedHistory<'_> {
+    fn today(&self) -> State {
+        self.state(self.ids[self.generated.working_tree()], Overlay::TestsAndUntracked).unwrap()
+    }
+
+    fn state(&self, commit: Id, overlay: Overlay) -> Result<State> {
+        let tree = self.store(self.overlaid(self.place(commit), overlay));
+        Ok(State { commit, tree, overlay, backports_tests: false })
+    }
+
+    fn parents(&self, commit: Id) -> Result<Vec<Id>> {
+        Ok(self.generated.commits[self.place(commit)]
+            .parents
+            .iter()
+            .map(|&it| self.ids[it])
+            .collect())
+    }
+
+    fn main_line(&self) -> Result<Line> {
+        self.branch(self.today().commit, &[], Overlay::TestsAndUntracked)
+    }
+
+    fn branch(&self, tip: Id, bounds: &[Id], overlay: Overlay) -> Result<Line> {
+        let mut pairs = self.first_parents(tip, bounds);
+        let oldest = pairs.last().map_or(tip, |it| self.ids[it.1]);
+        pairs.retain(|it| self.overlaid(it.0, overlay) != self.overlaid(it.1, overlay));
+        let step = |(place, parent): (usize, usize)| Step {
+            commit: self.ids[place],
+            parent: self.ids[parent],
+            weight: self.weights[place],
+        };
+        Ok(Line {
+            overlay,
+            steps: pairs.into_iter().map(step).collect(),
+            oldest,
+            is_shallow: false,
+        })
+    }
+
+    fn path_to(&self, ancestor: Id) -> Result<Option<Vec<Id>>> {
+        let next = |&commit: &Id| {
+            let leads_there = |&parent: &Id| self.ancestors(&[parent])[self.place(ancestor)];
+            self.parents(commit).unwrap().into_iter().find(leads_there)
+        };
+        Ok(Some(std::iter::successors(Some(self.today().commit), next).collect()))
+    }
+
+    fn may_affect(&self, footprint: &Footprint, tested: State, other: Id) -> Result<bool> {
+        let [tested, other] =
+            [tested.commit, other].map(|it| self.overlaid(self.place(it), tested.overlay));
+        Ok(tested.differences(other).any(|file| file != File::Unread || !footprint.is_complete))
+    }
+
+    fn test_written_by(&self) -> Result<Option<Id>> {
+        Ok((0..self.ids.len())
+            .rfind(|&place| self.changes(place, File::Test))
+            .map(|it| self.ids[it]))
+    }
+
+    fn last_test_edit(&self, _: &Footprint, tested: Id, bound: Id) -> Result<Option<Id>> {
+        let mut pairs = self
+            .first_parents(tested, &[bound])
+            .into_iter()
+            .map(|it| (self.ids[it.0], self.ids[it.1]));
+        Ok(pairs.find(|it| self.test_edit(it.1, it.0).unwrap().is_some()).map(|it| it.0))
+    }
+
+    fn test_edit(&self, before: Id, after: Id) -> Result<Option<TestEdit>> {
+        let [before, after] = [before, after].map(|it| self.generated.commits[self.place(it)].tree);
+        let edit = TestEdit {
+            changes_the_test_itself: before[File::Test] != after[File::Test],
+            only_adds: before[File::Test] == 0,
+        };
+        Ok(before.differences(after).any(File::is_test_code).then_some(edit))
+    }
+
+    fn has_suspect_code(&self, _: Id) -> Result<bool> {
+        Ok(false)
+    }
+
+    fn age(&self, commit: Id) -> Result<Age> {
+        let today = self.today().commit;
+        Ok(Age {
+            is_days_old: commit != today && self.generated.is_old,
+            is_many_commits_back: self.first_parents(today, &[commit]).len() > 5,
+        })
+    }
+
+    fn test_code_hunks(&self, boundary: Boundary) -> Result<Vec<usize>> {
+        Ok(self
+            .changed_files(boundary)
+            .filter(|it| it.is_test_code())
+            .map(|it| it as usize)
+            .collect())
+    }
+
+    fn later_edits(&self, _: Boundary, hunks: &[usize], steps: &[Step]) -> Result<Vec<Id>> {
+        let edits = |step: &&Step| {
+            let [before, after] =
+                [step.parent, step.commit].map(|it| self.generated.commits[self.place(it)].tree);
+            before.differences(after).any(|file| hunks.contains(&(file as usize)))
+        };
+        Ok(steps.iter().filter(edits).map(|step| step.commit).collect())
+    }
+
+    fn hunks(&self, boundary: Boundary) -> Result<Vec<Vec<usize>>> {
+        Ok(self.changed_files(boundary).map(|file| vec![file as usize]).collect())
+    }
+
+    fn revert(&self, boundary: Boundary, hunks: &[usize], target: State) -> Result<Option<State>> {
+        let [before, after, mut tree] =
+            [boundary.before, boundary.after, target].map(|it| self.files(it.tree));
+        for file in hunks.iter().map(|&hunk| File::ALL[hunk]) {
+            if tree[file] != after[file] {
+                return Ok(None);
+            }
+            tree[file] = before[file];
+        }
+        Ok(Some(State { tree: self.store(tree), ..target }))
+    }
+
+    fn hunks_from(&self, whole: Boundary, part: Boundary) -> Result<Vec<usize>> {
+        let shared =
+            self.changed_files(whole).filter(|&file| self.changed_files(part).any(|it| it == file));
+        Ok(shared.map(|file| file as usize).collect())
+    }
+
+    fn authors(&self, _: Boundary, hunks: &[usize], since: Id, until: Id) -> Result<Vec<Id>> {
+        let (is_older, is_included) = (self.ancestors(&[since]), self.ancestors(&[until]));
+        let places = (0..self.ids.len()).rev().filter(|&it| is_included[it] && !is_older[it]);
+        let authors =
+            places.filter(|&it| hunks.iter().any(|&hunk| self.changes(it, File::ALL[hunk])));
+        Ok(authors.map(|place| self.ids[place]).collect())
+    }
+}

@@ -1,0 +1,147 @@
+//! Plays generated histories through the stages, with no repository and no process.
+
+mod executor;
+mod history;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use etio_core::Unwatched;
+use etio_runs::{Outcome, TestRun};
+use fastrand::Rng;
+use histories::{Cause, Score};
+
+use self::executor::{Runner, ScriptedExecutor};
+use self::history::ScriptedHistory;
+use super::*;
+use crate::Verdict;
+
+const HISTORIES: u64 = 10_000;
+const LIMITS: Limits = Limits {
+    reruns: 2,
+    confidence: 0.99,
+    parallel: 1,
+    max_revisions: 32,
+    max_hunk_trials: 64,
+    minimizing_time: Duration::MAX,
+};
+
+/// What etio claims of a history, and how many fresh runs that took.
+fn claim(generated: &histories::History, seed: u64) -> (Option<Cause>, usize) {
+    let mut random = Rng::with_seed(!seed);
+    let history = ScriptedHistory::new(generated, &mut random);
+    let runner = Runner::random(&mut random);
+    let mut executor = ScriptedExecutor::new(&history, runner, random);
+    let (test, signature) = (TestRun::new("test_sum", Outcome::Failed), executor.todays_failure());
+    let mut log = RunLog::default();
+    let mut trials = Trials::new(&mut executor, &mut log, &Unwatched);
+    let (_, flaky) =
+        set_flaky_apart(vec![&test], LIMITS.reruns, history.today(), &mut trials).unwrap();
+    let group = Group {
+        tests: vec![&test],
+        signature,
+        is_whole_command: runner.is_whole_command,
+        passed_on_rerun: !flaky.is_empty(),
+        earlier_tests: Vec::new(),
+    };
+    let context = Context {
+        history: &history,
+        limits: &LIMITS,
+        good: None,
+        failed_when_good: false,
+        hints: &[],
+    };
+    let (evidence, _) = investigate(&group, context, &mut trials).unwrap();
+    let setting = Setting {
+        working_tree: Some(history.today().commit),
+        confidence: LIMITS.confidence,
+        ..Setting::default()
+    };
+    let place = |edit: Option<ExposingEdit>| edit.map(|it| history.place(it.commit));
+    let claim = match (verdict(&evidence, &setting).verdict, &evidence.finding) {
+        (Verdict::Confirmed | Verdict::Uncommitted, Finding::Culprit(culprit)) => {
+            Some(Cause::Commit {
+                commit: history.place(culprit.boundary.commit()),
+                exposed_by: place(culprit.exposed_by),
+            })
+        }
+        (Verdict::NeverPassed, Finding::NoPass(no_pass)) => {
+            Some(Cause::NeverPassed { exposed_by: place(no_pass.exposed_by) })
+        }
+        (Verdict::ChangedFailure, Finding::NoPass(no_pass)) => no_pass
+            .changed_failure
+            .as_ref()
+            .map(|it| Cause::ChangedFailure(history.place(it.commit))),
+        (Verdict::Environment, _) => Some(Cause::Environment),
+        (Verdict::Flaky, _) => Some(Cause::Flaky),
+        (Verdict::Unconfirmed, _) => None,
+        (verdict, _) => panic!("the evidence does not fit {verdict:?}"),
+    };
+    (claim, executor.fresh_runs)
+}
+
+#[derive(Debug, Default)]
+struct Row {
+    /// For each score, the seeds.
+    seeds: BTreeMap<Score, Vec<u64>>,
+    runs: usize,
+}
+
+impl Row {
+    fn count(&self, score: Score) -> usize {
+        self.seeds.get(&score).map_or(0, Vec::len)
+    }
+
+    fn total(&self) -> usize {
+        self.seeds.values().map(Vec::len).sum()
+    }
+}
+
+/// `HISTORY_SEED` sets the first seed. With `--nocapture` it prints a row for each kind of history.
+#[test]
+#[allow(clippy::print_stdout)]
+fn generated_histories_get_no_wrong_claim_and_mostly_the_right_one() {
+    let first: u64 = std::env::var("HISTORY_SEED").map_or(0, |seed| seed.parse().unwrap());
+    let play = |seed| {
+        let history = histories::generate(seed);
+        let (claim, runs) = claim(&history, seed);
+        let has_culprit = matches!(history.cause, Cause::Commit { .. });
+        let kind = (history.is_flaky, has_culprit, history.scenario);
+        (kind, seed, history.cause.score(claim, history.is_flaky), runs)
+    };
+    let results = std::thread::scope(|scope| {
+        let halves = [0, 1].map(|half| {
+            scope.spawn(move || {
+                Vec::from_iter((first + half..first + HISTORIES).step_by(2).map(play))
+            })
+        });
+        halves.map(|half| half.join().unwrap()).concat()
+    });
+    let mut rows: BTreeMap<_, Row> = BTreeMap::new();
+    for (kind, seed, score, runs) in results {
+        let row = rows.entry(kind).or_default();
+        row.seeds.entry(score).or_default().push(seed);
+        row.runs += runs;
+    }
+    for ((.., scenario), row) in &rows {
+        let [right, none, wrong] =
+            [Score::Right, Score::NoAnswer, Score::Wrong].map(|it| row.count(it));
+        let misses =
+            row.seeds.range(Score::NoAnswer..).map(|(score, it)| (score, &it[..it.len().min(3)]));
+        let (runs, misses) = (row.runs / row.total(), Vec::from_iter(misses));
+        println!(
+            "{scenario:18} {right:4} right {none:3} open {wrong:2} wrong {runs:3} runs {misses:?}"
+        );
+    }
+    let share = |is_meant: &dyn Fn(bool, bool) -> bool, score| {
+        let rows = || {
+            rows.iter().filter(|((is_flaky, has_culprit, _), _)| is_meant(*is_flaky, *has_culprit))
+        };
+        let count: usize = rows().map(|(_, row)| row.count(score)).sum();
+        count as f64 / rows().map(|(_, row)| row.total()).sum::<usize>() as f64
+    };
+    assert_eq!(share(&|is_flaky, _| !is_flaky, Score::Wrong), 0.0);
+    assert!(share(&|is_flaky, _| is_flaky, Score::Wrong) <= 0.01);
+    assert!(share(&|_, has_culprit| has_culprit, Score::Right) >= 0.97);
+    assert!(share(&|_, _| true, Score::Right) >= 0.97);
+}

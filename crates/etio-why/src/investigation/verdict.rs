@@ -1,0 +1,256 @@
+//! The one rule for what may be claimed: a pure function of the evidence.
+
+use etio_git::Id;
+
+use super::Seen;
+use super::attribution::Tie;
+use super::evidence::{ChangedFailure, Culprit, Evidence, Finding, GoodFails, NoPass, OwnCommit};
+use crate::executor::TestResult;
+use crate::history::Overlay;
+use crate::{BuildHint, Doubt, Note, Verdict, VersionCheck};
+
+/// What is known of the user's command, apart from any experiment.
+#[derive(Default)]
+pub(crate) struct Setting {
+    /// The commit that stands for the working tree.
+    pub(crate) working_tree: Option<Id>,
+    pub(crate) confidence: f64,
+    /// A file of the project, in whose place the tests imported an installed copy that differs.
+    pub(crate) installed_copy: Option<String>,
+    /// The tests cannot import the project at all, and this would help.
+    pub(crate) import_hint: Option<String>,
+    /// Why a trial may not see the revision's code.
+    pub(crate) blind_spot: Option<Doubt>,
+    pub(crate) build_hint: BuildHint,
+    pub(crate) unheeded_lock_file: Option<Note>,
+    pub(crate) versions: VersionCheck,
+    /// The next call can go on from this one's results.
+    pub(crate) can_resume: bool,
+}
+
+pub(crate) struct Conclusion {
+    pub(crate) verdict: Verdict,
+    pub(crate) notes: Vec<Note>,
+}
+
+pub(crate) fn verdict(evidence: &Evidence, setting: &Setting) -> Conclusion {
+    use Verdict::{Environment, Flaky, Unconfirmed};
+    let build_hint = || Note::BuildHint(setting.build_hint.clone());
+    let (verdict, mut notes) = match (&evidence.finding, &setting.installed_copy) {
+        (
+            Finding::NotReproduced(TestResult::Passed | TestResult::Failed(_))
+            | Finding::TooRare { .. },
+            Some(path),
+        ) => (Unconfirmed, vec![Note::InstalledCopy(path.clone())]),
+        (Finding::NotReproduced(result), _) => {
+            let refusals = &evidence.refused_today;
+            let cause =
+                if refusals.is_empty() { build_hint() } else { Note::Refused(refusals.clone()) };
+            (Unconfirmed, vec![Note::NotReproduced(result.summary()), cause])
+        }
+        (Finding::TooRare { today }, None) if today.failures == 0 => {
+            // In a copy, it may as well depend on the project's path.
+            let verdict = if evidence.is_at_own_path { Flaky } else { Unconfirmed };
+            return Conclusion {
+                verdict,
+                notes: vec![Note::NeverFailsAgain { runs: today.runs() }],
+            };
+        }
+        (Finding::TooRare { .. }, None) => (Flaky, vec![Note::TooRareToSearch]),
+        (Finding::OutOfTime { open }, _) => {
+            let (tried, can_resume) = (evidence.tried, setting.can_resume);
+            (Unconfirmed, vec![Note::OutOfTime { tried, open: open.clone(), can_resume }])
+        }
+        (Finding::OnlySlow, _) => (Unconfirmed, vec![Note::OnlySlow]),
+        (Finding::Among(among), _)
+            if among.sides.as_ref().is_none_or(|it| !it.hold(setting.confidence)) =>
+        {
+            refuted(among.ends.commit(), evidence)
+        }
+        (Finding::Among(among), _) => {
+            let commits = among.commits.clone();
+            let mut notes = vec![Note::OneOf { commits, between: among.between.summary() }];
+            notes.extend(matches!(among.between, TestResult::RanOtherCode(_)).then(build_hint));
+            (Unconfirmed, notes)
+        }
+        (Finding::IgnoredFiles { files, since }, _) => {
+            let since = since.filter(|&commit| Some(commit) != setting.working_tree);
+            (Environment, vec![Note::PassesWithoutIgnoredFiles { files: files.clone(), since }])
+        }
+        (Finding::GoodFails(GoodFails { good, doubt: Some(doubt) }), _) => {
+            let mut notes = vec![Note::DoubtfulAtGood { good: *good, doubt: doubt.clone() }];
+            notes.extend(matches!(doubt, Doubt::OldBuild(_)).then(build_hint));
+            (Unconfirmed, notes)
+        }
+        (Finding::GoodFails(GoodFails { good, doubt: None }), _) => {
+            let fails = Note::FailsAtGood { good: *good, versions: setting.versions };
+            (Environment, setting.unheeded_lock_file.iter().cloned().chain([fails]).collect())
+        }
+        (Finding::Culprit(culprit), _) => of_culprit(culprit, evidence, setting),
+        (Finding::NoPass(no_pass), _) => of_no_pass(no_pass, evidence, setting),
+    };
+    if let Some(today) = evidence.rate {
+        notes.insert(0, Note::FailureRate { failures: today.failures, runs: today.runs() });
+    }
+    Conclusion { verdict, notes }
+}
+
+/// A commit is named if the test passes before it and fails with it in fresh runs, if nothing but the
+/// commit can explain that, and if its change is what breaks the test today.
+fn of_culprit(culprit: &Culprit, evidence: &Evidence, setting: &Setting) -> (Verdict, Vec<Note>) {
+    let commit = culprit.boundary.commit();
+    let unconfirmed = |note| (Verdict::Unconfirmed, vec![note]);
+    let with_build_hint =
+        |note| (Verdict::Unconfirmed, vec![note, Note::BuildHint(setting.build_hint.clone())]);
+    for sides in &culprit.sides {
+        let commit = sides.boundary.commit();
+        if !sides.hold(setting.confidence) {
+            return refuted(commit, evidence);
+        }
+        // A commit that begins to use a server fails in the sandbox, whether or not it has a bug.
+        if !sides.refused_only_after.is_empty() {
+            let refusals = sides.refused_only_after.clone();
+            return unconfirmed(Note::RefusedSince { commit, refusals });
+        }
+        if let Some(build) = sides.stale_build.clone() {
+            return with_build_hint(Note::StaleSince { commit, build });
+        }
+    }
+    match &culprit.tie {
+        Tie::Holds if culprit.unchecked == 0 || culprit.has_checked_its_edits => {}
+        Tie::Broken { suspects } => {
+            return unconfirmed(Note::NoLongerTheCause { commit, suspects: suspects.clone() });
+        }
+        Tie::Holds | Tie::OtherCause(_) => {
+            return unconfirmed(Note::NoLongerTheCause { commit, suspects: Vec::new() });
+        }
+    }
+    if !culprit.ignored_only_after.is_empty() {
+        let files = culprit.ignored_only_after.clone();
+        return with_build_hint(Note::NeedsIgnoredFiles { commit: Some(commit), files });
+    }
+    let notes = [
+        (culprit.is_merge && culprit.collides_with.is_empty()).then_some(Note::WholeMerge),
+        (culprit.boundary.after.overlay == Overlay::OwnTests).then_some(Note::OwnTests),
+        (culprit.unchecked > 0).then_some(Note::LaterRevisionsLeftOut(culprit.unchecked)),
+    ];
+    let is_uncommitted = Some(commit) == setting.working_tree;
+    let verdict = if is_uncommitted { Verdict::Uncommitted } else { Verdict::Confirmed };
+    (verdict, notes.into_iter().flatten().collect())
+}
+
+/// For a commit whose two sides did not do the same when they ran again.
+fn refuted(commit: Id, evidence: &Evidence) -> (Verdict, Vec<Note>) {
+    match evidence.rate {
+        Some(_) => (Verdict::Flaky, vec![Note::NotFlakierFor { commit }]),
+        None => (Verdict::Unconfirmed, vec![Note::Inconsistent { commit }]),
+    }
+}
+
+/// The test never passed only if every revision that can run it was seen to fail, or differs in
+/// nothing that matters from one that was, and if nothing else explains that.
+fn of_no_pass(no_pass: &NoPass, evidence: &Evidence, setting: &Setting) -> (Verdict, Vec<Note>) {
+    let (revisions, tried) = (no_pass.revisions, evidence.tried);
+    if let Some(hint) = &setting.import_hint {
+        let notes = [
+            Some(Note::CannotImportProject(hint.clone())),
+            no_pass.is_shallow.then_some(Note::NoPassSeen(Doubt::Shallow)),
+            (no_pass.unknown > 0).then_some(Note::NoPassInSample { revisions, tried }),
+        ];
+        return (Verdict::Environment, notes.into_iter().flatten().collect());
+    }
+    if evidence.rate.is_some() {
+        return (Verdict::Flaky, vec![Note::NeverLessFlaky { tried }]);
+    }
+    if let Some((good, fork)) = no_pass.good.zip(no_pass.passes_beside) {
+        return (Verdict::Unconfirmed, vec![Note::PassesOnOtherBranch { good, fork }]);
+    }
+    let changed_failure = no_pass.changed_failure.as_ref();
+    if let Some(notes) = doubts(no_pass, changed_failure, evidence, setting) {
+        return (Verdict::Unconfirmed, notes);
+    }
+    let mut notes = vec![match (no_pass.good, no_pass.unknown) {
+        (_, 1..) => Note::NoPassInSample { revisions, tried },
+        (Some(good), _) => Note::NoPassSinceGood(good),
+        (None, _) if revisions == 0 => Note::NoOlderCode,
+        (None, _) => Note::NoPassAnywhere { tried },
+    }];
+    if let Some((commit, result)) = no_pass.unrunnable.first() {
+        let count = no_pass.unrunnable.len();
+        notes.push(Note::CannotRunAt { commit: *commit, count, result: result.summary() });
+    }
+    notes.extend(setting.unheeded_lock_file.clone());
+
+    // A test may be committed red, but hardly stays so. An edit before which it passes speaks for a
+    // slip, so then it takes both signs of age.
+    let is_long_committed = |own: &OwnCommit| {
+        own.age.is_days_old && (no_pass.exposed_by.is_none() || own.age.is_many_commits_back)
+    };
+    let is_all_seen = no_pass.unknown == 0 && changed_failure.is_none();
+    if let Some(own) = no_pass.own_commit.filter(is_long_committed)
+        && (own.seen == Seen::Fails || own.seen.is_failure() && is_all_seen)
+    {
+        notes.insert(0, Note::FailsAtOwnCommit { commit: own.state.commit });
+        return (Verdict::Environment, notes);
+    }
+    if changed_failure.is_some() {
+        return (Verdict::ChangedFailure, notes);
+    }
+    if let Some((commit, headline)) = no_pass.fails_earlier.clone() {
+        notes.push(Note::FailsEarlierAt { commit, headline });
+        return (Verdict::Unconfirmed, notes);
+    }
+    let doubt = match no_pass.own_commit {
+        Some(own) if own.seen == Seen::CannotRun => {
+            Some(Note::CannotRunAtOwnCommit { commit: own.state.commit })
+        }
+        Some(own) if own.age.is_many_commits_back && no_pass.exposed_by.is_none() => {
+            Some(Note::RedOrEnvironment { commit: own.state.commit })
+        }
+        _ => no_pass.has_older_suspects.then_some(Note::OlderSuspects),
+    };
+    let is_shown =
+        doubt.is_none() && no_pass.unknown == 0 && (no_pass.has_run_elsewhere || revisions == 0);
+    notes.extend(doubt);
+    (if is_shown { Verdict::NeverPassed } else { Verdict::Unconfirmed }, notes)
+}
+
+/// Why the failures at other revisions prove nothing.
+fn doubts(
+    no_pass: &NoPass,
+    changed_failure: Option<&ChangedFailure>,
+    evidence: &Evidence,
+    setting: &Setting,
+) -> Option<Vec<Note>> {
+    let build_hint = Note::BuildHint(setting.build_hint.clone());
+    let doubt = |doubt| Some(vec![Note::NoPassSeen(doubt)]);
+    if let Some((commit, result)) = &no_pass.invalid {
+        let reason = result.invalid_reason().unwrap_or_default().to_owned();
+        let mut notes = vec![Note::NoPassSeen(Doubt::Invalid { commit: *commit, reason })];
+        notes.extend(matches!(result, TestResult::RanOtherCode(_)).then_some(build_hint));
+        return Some(notes);
+    }
+    if !evidence.refused_today.is_empty() {
+        return doubt(Doubt::Refused(evidence.refused_today.clone()));
+    }
+    if let Some(build) = no_pass.old_build.clone() {
+        return Some(vec![Note::NoPassSeen(Doubt::OldBuild(build)), build_hint]);
+    }
+    if !no_pass.needed_ignored_files.is_empty() {
+        let files = no_pass.needed_ignored_files.clone();
+        return Some(vec![Note::NeedsIgnoredFiles { commit: None, files }, build_hint]);
+    }
+    // A failure that changes with a commit shows that trials see the revisions.
+    if changed_failure.is_some() {
+        return None;
+    }
+    if no_pass.is_shallow {
+        return doubt(Doubt::Shallow);
+    }
+    if let Some(blind_spot) = &setting.blind_spot
+        && (*blind_spot != Doubt::Daemon || evidence.is_at_own_path)
+    {
+        return doubt(blind_spot.clone());
+    }
+    evidence.is_time_out.then(|| doubt(Doubt::TimesOut { had_full_time: no_pass.had_full_time }))?
+}

@@ -1,0 +1,189 @@
+//! Mutants of suspect lines: does a small change there fix the failing test, and break no other?
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use etio_core::Watcher;
+use etio_locate::Locator;
+use etio_record::{Recording, Rerun, Sign, TestCommand, Trial, Tried};
+use etio_runs::{Effect, Experiment, Line, Outcome, Runs, TestRun};
+
+use crate::error::{Result, WhyError};
+use crate::executor::{Prepared, Sandboxed, Suite, Testbed};
+use crate::history::State;
+use crate::signature::without_varying_parts;
+use crate::{Event, Events, Options, ResultSummary, Stage};
+
+const MAX_GROUPS: usize = 3;
+/// So many of the mutants that fix a test are tried on passing tests.
+const MAX_FIXES: usize = 24;
+/// A fix must work so many times more, or the test passes by chance.
+const REPEATS: usize = 3;
+const MAX_WITNESSES: usize = 6;
+/// What the probes take at most for the trials of one test, with some to spare.
+const TRIAL_TIME: Duration = Duration::from_secs(45);
+
+/// Adds experiments to the runs, or a warning if they cannot be made.
+pub(crate) fn run(
+    testbed: Testbed,
+    command: &TestCommand,
+    recording: &mut Recording,
+    options: &Options,
+    watcher: &dyn Watcher,
+    events: &dyn Events,
+) -> Result<Testbed> {
+    if options.max_lines == 0
+        || !recording.allows_trials()
+        || !recording.runs.failing().any(can_try)
+    {
+        return Ok(testbed);
+    }
+    let suite = Suite::new(command, recording, options, watcher);
+    let mut worker = Sandboxed::new(&suite, testbed);
+    let experiments = experiments(&suite, &mut worker, options, events);
+    let testbed = worker.testbed;
+    watcher.check()?;
+    match experiments {
+        Ok(experiments) => recording.runs.experiments = experiments,
+        Err(error @ WhyError::NoMatch { .. }) => return Err(error),
+        Err(error @ WhyError::NoSandbox(_)) => recording.runs.warnings.push(error.to_string()),
+        Err(error) => recording.runs.warnings.push(format!("no line was tried: {error}")),
+    }
+    Ok(testbed)
+}
+
+fn experiments(
+    suite: &Suite,
+    worker: &mut Sandboxed,
+    options: &Options,
+    events: &dyn Events,
+) -> Result<Vec<Experiment>> {
+    let runs = &suite.recording.runs;
+    let mut failing = options.focus.failing(runs, &mut Vec::new())?;
+    failing.retain(|test| can_try(test));
+    let locator = Locator::new(runs, options.focus.ranking.clone());
+    let mut lines = Vec::new();
+    for group in locator.groups(&failing).iter().take(MAX_GROUPS) {
+        let own = locator.lines_to_try(group).into_iter().take(options.max_lines);
+        lines.extend(own.map(|line| (group[0], line, None)));
+    }
+    events.emit(Event::Stage(Stage::Mutants));
+    if lines.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut results = try_out(suite, worker, &lines)?;
+    // The sandbox may itself fail a test, which then tells nothing of the bug.
+    results.retain(|result| {
+        let failure = runs.test(&result.tried.test).and_then(|test| test.failure.as_ref());
+        failure.zip(result.usual.as_ref()).is_some_and(|(own, it)| it.text.contains(&own.kind))
+    });
+
+    let fixes = results.iter().filter(|it| it.tried.failure.is_none()).take(MAX_FIXES);
+    let checks = fixes.flat_map(|fix| {
+        let again = runs.test(&fix.tried.test).into_iter().cycle().take(REPEATS);
+        again.chain(witnesses(runs, fix.line)).map(|test| (test, fix.line, Some(fix.tried.change)))
+    });
+    events.emit(Event::Stage(Stage::CheckMutants));
+    let checks = try_out(suite, worker, &Vec::from_iter(checks))?;
+    let is_flaky = |test: &str| {
+        let mut repeats = checks.iter().filter(|check| check.tried.test == test);
+        repeats.any(|it| it.tried.failure.is_some() || it.usual.is_none())
+    };
+    results.retain(|result| !is_flaky(&result.tried.test));
+    Ok(results.iter().filter_map(|result| result.experiment(runs, &checks)).collect())
+}
+
+/// One that hangs or crashes would do so for nearly every change.
+fn can_try(test: &TestRun) -> bool {
+    test.outcome == Outcome::Failed && test.definition.is_some()
+}
+
+/// Passing tests that run the line, from all over the suite.
+fn witnesses(runs: &Runs, line: Line) -> impl Iterator<Item = &TestRun> {
+    let runs_it = |test: &&TestRun| test.trace.lines.binary_search(&line).is_ok();
+    let all = Vec::from_iter(runs.passing().filter(runs_it));
+    let step = all.len().div_ceil(MAX_WITNESSES).max(1);
+    all.into_iter().step_by(step)
+}
+
+struct TrialResult {
+    line: Line,
+    tried: Tried,
+    /// How the test fails there with no change.
+    usual: Option<Sign>,
+}
+
+fn try_out(
+    suite: &Suite,
+    worker: &mut Sandboxed,
+    lines: &[(&TestRun, Line, Option<u32>)],
+) -> Result<Vec<TrialResult>> {
+    if lines.is_empty() {
+        return Ok(Vec::new());
+    }
+    let today = State::of_working_tree(worker.testbed.scratch.today(), suite);
+    if let Prepared::Failed(result) = worker.prepare(today)?.0
+        && let ResultSummary::CannotRun(reason) = result.summary()
+    {
+        return Err(WhyError::Unprepared(format!("cannot run: {reason}")));
+    }
+    let Suite { command, recording: earlier, watcher, .. } = *suite;
+    let file = |line: Line| &*earlier.runs.file_of(line.function).path;
+    let trials: Vec<_> = (lines.iter())
+        .map(|&(test, line, change)| Trial {
+            test: &test.id,
+            file: file(line),
+            line: line.line,
+            change,
+        })
+        .collect();
+    let mut tests = Vec::from_iter(lines.iter().map(|it| it.0));
+    tests.sort_by_key(|test| &test.id);
+    tests.dedup_by_key(|test| &test.id);
+    let rerun = Rerun {
+        earlier,
+        tests: &tests,
+        checkout: worker.testbed.checkout()?,
+        is_lenient: false,
+        timeout: command.timeout + TRIAL_TIME,
+        trials: &trials,
+    };
+    let tried = command.rerun(rerun, watcher)?.tried;
+    let (unchanged, changed): (Vec<_>, _) = tried.into_iter().partition(|it| it.file.is_empty());
+    let usual: HashMap<_, _> = unchanged.into_iter().map(|it| (it.test, it.failure)).collect();
+    let places: HashMap<_, _> = lines.iter().map(|it| ((file(it.1), it.1.line), it.1)).collect();
+    let result = |tried: Tried| {
+        let line = *places.get(&(&*tried.file, tried.line))?;
+        Some(TrialResult { line, usual: usual.get(&tried.test)?.clone(), tried })
+    };
+    Ok(changed.into_iter().filter_map(result).collect())
+}
+
+impl TrialResult {
+    /// `None` for a fix that was not checked.
+    fn experiment(&self, runs: &Runs, checks: &[Self]) -> Option<Experiment> {
+        let effect = match (&self.tried.failure, self.usual.as_ref()?) {
+            (Some(sign), usual) if sign.line != usual.line => Effect::FailsElsewhere,
+            (Some(sign), usual) if is_same_text(&sign.text, &usual.text) => Effect::FailsAlike,
+            (Some(_), _) => Effect::FailsOtherwise,
+            (None, _) => {
+                let is_own =
+                    |it: &&Self| (it.line, it.tried.change) == (self.line, self.tried.change);
+                let own = checks.iter().filter(is_own).filter(|check| check.usual.is_none());
+                let tried = own.clone().count() as u32;
+                let is_repeated = checks.iter().filter(is_own).any(|it| it.usual.is_some());
+                if !is_repeated || tried == 0 && witnesses(runs, self.line).next().is_some() {
+                    return None;
+                }
+                let broken = own.filter(|check| check.tried.failure.is_some()).count() as u32;
+                Effect::Passes { tried, broken }
+            }
+        };
+        let Tried { test, description, .. } = self.tried.clone();
+        Some(Experiment { test, line: self.line, change: description, effect })
+    }
+}
+
+fn is_same_text(one: &str, other: &str) -> bool {
+    without_varying_parts(one) == without_varying_parts(other)
+}

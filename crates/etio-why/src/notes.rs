@@ -1,0 +1,217 @@
+//! What qualifies a verdict, as data. `etio-report` puts it into words.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use etio_git::Id;
+use etio_sandbox::Refusal;
+
+use crate::{Backport, CommitSummary, OldBuild, ResultSummary};
+
+#[derive(Clone, Debug, Default)]
+pub struct Notes {
+    pub notes: Vec<Note>,
+    /// All that the notes name.
+    pub commits: BTreeMap<Id, CommitSummary>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Note {
+    // Why no experiment was made.
+    OnlyRanked,
+    NoHistory(String),
+    NoSandbox(String),
+    TooManyCauses(usize),
+    BrokeOff(String),
+    PassedOnRerun,
+
+    // How the failure shows.
+    NotReproduced(ResultSummary),
+    Refused(BTreeSet<Refusal>),
+    InstalledCopy(String),
+    BuildHint(BuildHint),
+    Seed {
+        option: String,
+        value: String,
+    },
+    FailureRate {
+        failures: usize,
+        runs: usize,
+    },
+    NeverFailsAgain {
+        runs: usize,
+    },
+    TooRareToSearch,
+    NeverLessFlaky {
+        tried: usize,
+    },
+    NotFlakierFor {
+        commit: Id,
+    },
+
+    // Why the search names no commit.
+    OutOfTime {
+        tried: usize,
+        open: Option<Vec<Id>>,
+        can_resume: bool,
+    },
+    /// The newest first.
+    OneOf {
+        commits: Vec<Id>,
+        between: ResultSummary,
+    },
+    OnlySlow,
+    /// The runs that should confirm a culprit did not all agree.
+    Inconsistent {
+        commit: Id,
+    },
+    RefusedSince {
+        commit: Id,
+        refusals: BTreeSet<Refusal>,
+    },
+    StaleSince {
+        commit: Id,
+        build: OldBuild,
+    },
+    /// The commit broke the test, but its change is not what breaks it today.
+    NoLongerTheCause {
+        commit: Id,
+        suspects: Vec<Id>,
+    },
+    NeedsIgnoredFiles {
+        commit: Option<Id>,
+        files: Vec<PathBuf>,
+    },
+
+    // What lies outside the repository.
+    PassesWithoutIgnoredFiles {
+        files: Vec<PathBuf>,
+        since: Option<Id>,
+    },
+    CannotImportProject(String),
+    FailsAtGood {
+        good: Id,
+        versions: VersionCheck,
+    },
+    DoubtfulAtGood {
+        good: Id,
+        doubt: Doubt,
+    },
+    FailsAtOwnCommit {
+        commit: Id,
+    },
+    UnheededLockFile {
+        path: PathBuf,
+        install: String,
+    },
+
+    // What is known when no revision passes.
+    NoPassSeen(Doubt),
+    NoPassSinceGood(Id),
+    PassesOnOtherBranch {
+        good: Id,
+        fork: Id,
+    },
+    NoOlderCode,
+    NoPassAnywhere {
+        tried: usize,
+    },
+    NoPassInSample {
+        revisions: usize,
+        tried: usize,
+    },
+    CannotRunAt {
+        commit: Id,
+        count: usize,
+        result: ResultSummary,
+    },
+    CannotRunAtOwnCommit {
+        commit: Id,
+    },
+    /// It fails at the commit that wrote it, which is recent and yet many commits back.
+    RedOrEnvironment {
+        commit: Id,
+    },
+    OlderSuspects,
+    FailsEarlierAt {
+        commit: Id,
+        headline: String,
+    },
+
+    // What a reader should know of a culprit.
+    WholeMerge,
+    OwnTests,
+    LaterRevisionsLeftOut(usize),
+    StubbedImports,
+    Backported(Backport),
+    FixedByTheSameRevert {
+        test: String,
+        others: usize,
+    },
+    MinimizingCutShort {
+        can_resume: bool,
+    },
+    PatchOutOfTime,
+    PatchOnRequest,
+    PatchBreaks {
+        test: String,
+        count: usize,
+    },
+
+    // On finding the instruction.
+    IsolationOffered,
+    UnfitToIsolate,
+    NothingIsolated(Option<String>),
+}
+
+impl Note {
+    pub(crate) fn commits(&self) -> Vec<Id> {
+        match self {
+            Self::OutOfTime { open, .. } => open.iter().flatten().take(1).copied().collect(),
+            Self::OneOf { commits, .. } => commits.clone(),
+            Self::NoLongerTheCause { commit, suspects } => [&[*commit], &**suspects].concat(),
+            Self::NeedsIgnoredFiles { commit, .. }
+            | Self::PassesWithoutIgnoredFiles { since: commit, .. } => Vec::from_iter(*commit),
+            Self::NotFlakierFor { commit }
+            | Self::Inconsistent { commit }
+            | Self::RefusedSince { commit, .. }
+            | Self::StaleSince { commit, .. }
+            | Self::FailsAtOwnCommit { commit }
+            | Self::CannotRunAtOwnCommit { commit }
+            | Self::RedOrEnvironment { commit }
+            | Self::CannotRunAt { commit, .. }
+            | Self::FailsEarlierAt { commit, .. }
+            | Self::NoPassSeen(Doubt::Invalid { commit, .. }) => vec![*commit],
+            _ => Vec::new(),
+        }
+    }
+}
+
+/// Why a failure at another revision proves nothing.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Doubt {
+    Invalid { commit: Id, reason: String },
+    Refused(BTreeSet<Refusal>),
+    OldBuild(OldBuild),
+    Shallow,
+    NoProjectCode,
+    Container,
+    Daemon,
+    TimesOut { had_full_time: bool },
+}
+
+/// How each revision could be built before its tests run.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct BuildHint {
+    pub has_setup: bool,
+    pub command: Option<String>,
+}
+
+/// Of the packages and tools that a saved record names, against today's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum VersionCheck {
+    #[default]
+    NoRecord,
+    Same,
+    Differ,
+}

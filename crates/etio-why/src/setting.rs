@@ -1,0 +1,111 @@
+//! What the user's own run tells an investigation, before any experiment.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, HashSet};
+
+use etio_record::Recording;
+use etio_runs::{Outcome, TestRun};
+
+use crate::diagnose::Project;
+use crate::executor::Suite;
+use crate::investigation::{Group, Setting};
+use crate::{BuildHint, Difference, Doubt, Note, Options, VersionCheck};
+
+pub(crate) fn group<'a>(
+    tests: &[&'a TestRun],
+    passed_on_rerun: bool,
+    suite: &Suite<'a>,
+) -> Group<'a> {
+    Group {
+        tests: tests.to_vec(),
+        signature: suite.signature(tests[0]),
+        is_whole_command: suite.recording.has_no_runner(),
+        passed_on_rerun,
+        earlier_tests: earlier_tests(tests[0], suite.recording),
+    }
+}
+
+/// The tests before it, the likeliest first. Then one of each later file, since a runner loads all
+/// files before the first test.
+fn earlier_tests<'a>(test: &TestRun, recording: &'a Recording) -> Vec<&'a TestRun> {
+    let functions = |test: &TestRun| -> HashSet<u32> {
+        test.trace.lines.iter().map(|line| line.function).collect()
+    };
+    let own = functions(test);
+    let mut tests = recording.before(&test.id);
+    tests.reverse();
+    tests.sort_by_cached_key(|other| {
+        Reverse((other.file == test.file, functions(other).intersection(&own).count()))
+    });
+    let mut files: HashSet<_> = tests.iter().map(|other| other.file).chain([test.file]).collect();
+    if !recording.may_be_compiled() {
+        tests.extend(recording.runs.tests.iter().filter(|other| files.insert(other.file)));
+    }
+    tests.retain(|other| !matches!(other.outcome, Outcome::TimedOut | Outcome::Crashed));
+    tests
+}
+
+pub(crate) fn of(test: &TestRun, project: &Project) -> Setting {
+    let (suite, options) = (project.subject.suite, project.subject.options);
+    let Suite { command, recording, setup, .. } = suite;
+    // A commit that only changes a lock file makes no difference while today's packages stay.
+    let unheeded_lock_file =
+        project.timeline.paths().filter(|_| setup.is_none()).find_map(|path| {
+            Some(Note::UnheededLockFile {
+                path: path.to_owned(),
+                install: command.likely_install(path)?,
+            })
+        });
+    Setting {
+        working_tree: Some(project.revisions.today.id),
+        confidence: options.confidence,
+        installed_copy: recording.circumstances.stale_copy.clone(),
+        import_hint: command.import_hint(test),
+        blind_spot: blind_spot(test, suite, options),
+        build_hint: BuildHint { has_setup: setup.is_some(), command: command.likely_build() },
+        unheeded_lock_file,
+        versions: match version_differences(recording, options) {
+            None => VersionCheck::NoRecord,
+            Some(differences) if differences.is_empty() => VersionCheck::Same,
+            Some(_) => VersionCheck::Differ,
+        },
+        can_resume: project.can_resume,
+    }
+}
+
+fn blind_spot(test: &TestRun, suite: &Suite, options: &Options) -> Option<Doubt> {
+    let recording = suite.recording;
+    let ran_only_tests = recording.runs.files.iter().all(|it| suite.test_code.contains(&it.path));
+    if ran_only_tests && !recording.may_be_compiled() && test.definition.is_some() {
+        Some(Doubt::NoProjectCode)
+    } else if suite.command.is_in_container() {
+        Some(Doubt::Container)
+    } else {
+        (options.sandbox.allows_network && recording.has_no_runner()).then_some(Doubt::Daemon)
+    }
+}
+
+pub(crate) fn failed_when_good(test: &TestRun, options: &Options) -> bool {
+    let saved = options.good_runs.as_ref();
+    let then =
+        saved.and_then(|runs| runs.test(&test.id).or(runs.test(&options.secrets.mask(&test.id))));
+    then.is_some_and(|it| it.outcome.is_failure())
+}
+
+/// Between the saved record of a good revision and today. Those with another version come before those
+/// that came or went.
+pub(crate) fn version_differences(
+    recording: &Recording,
+    options: &Options,
+) -> Option<Vec<Difference>> {
+    let (then, now) = (&options.good_runs.as_ref()?.versions, &recording.runs.versions);
+    let names: BTreeSet<_> = then.keys().chain(now.keys()).collect();
+    let of = |name: &String| Difference {
+        name: name.clone(),
+        was: then.get(name).cloned(),
+        is: now.get(name).cloned(),
+    };
+    let mut differences = Vec::from_iter(names.into_iter().map(of).filter(|it| it.was != it.is));
+    differences.sort_by_key(|it| it.was.is_none() || it.is.is_none());
+    Some(differences)
+}

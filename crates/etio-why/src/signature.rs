@@ -1,0 +1,238 @@
+//! What a failure looks like, and whether two failures are the same.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use etio_runs::{Outcome, Runs, TestCode, TestRun};
+use etio_secrets::Secrets;
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+
+use crate::FailureSummary;
+
+/// The rest of a long message, such as a diff, changes with much that is no part of the bug.
+const MAX_COMPARED_LINES: usize = 6;
+
+/// What differs between two runs of one failure, or between its revisions.
+static VARYING: LazyLock<Regex> = LazyLock::new(|| {
+    let patterns = [
+        r"(0x|@)[[:xdigit:]]{4,}",
+        r"\b[[:xdigit:]]{8}(-?[[:xdigit:]]{4}){3}-?[[:xdigit:]]{12}\b",
+        r"\d+:\d\d:\d\d([.,]\d+)?",
+        r"\b\d+(\.\d+)? ?([mµn]?s|sec|seconds)\b",
+        r"(\.\w+|Makefile):\d+(:\d+)?|\bline \d+",
+        r"/tmp/\S+",
+    ];
+    Regex::new(&patterns.join("|")).expect("the patterns are valid")
+});
+
+/// One failure of one test.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Signature {
+    /// Its secrets are masked.
+    pub(crate) summary: FailureSummary,
+    /// How far the test's own code got: a function, and a line counted from its start.
+    pub(crate) progress: Option<(String, u32)>,
+    /// The innermost frame of the project is test code, as with an assertion.
+    pub(crate) is_raised_by_test_code: bool,
+    /// It is a build error, or the lack of a module, a tool or a name.
+    pub(crate) is_obstacle: bool,
+    /// Those of the message, without what varies.
+    pub(crate) words: BTreeSet<String>,
+}
+
+impl Signature {
+    pub(crate) fn of(test: &TestRun, runs: &Runs, test_code: &TestCode, secrets: &Secrets) -> Self {
+        let mut summary = FailureSummary::of(test, runs);
+        summary.message = secrets.mask(&summary.message).into_owned();
+        let is_own = |frame: &&etio_runs::Line| test_code.holds(runs, frame.function);
+        let progress = test.stack().iter().rfind(is_own).map(|frame| {
+            let function = runs.function(frame.function);
+            (function.name.clone(), frame.line.saturating_sub(function.span.first))
+        });
+        let is_raised_by_test_code = test.stack().last().filter(is_own).is_some();
+        let is_obstacle = test.outcome == Outcome::Failed
+            && (test.failure.as_ref())
+                .is_some_and(|failure| etio_record::is_obstacle(failure, is_raised_by_test_code));
+        // A time-out's message holds the limit, and that of a crash whatever was printed last.
+        let words =
+            if test.outcome == Outcome::Failed { words(&summary.message) } else { BTreeSet::new() };
+        Self { summary, progress, is_raised_by_test_code, is_obstacle, words }
+    }
+
+    pub(crate) fn is_time_out(&self) -> bool {
+        self.summary.outcome == Outcome::TimedOut
+    }
+
+    /// Whether the two differ at most in their numbers, such as a port or a process id.
+    pub(crate) fn resembles(&self, other: &Self) -> bool {
+        self.summary.kind == other.summary.kind
+            && (self.progress == other.progress || self.summary.outcome != Outcome::Failed)
+            && self.words_without_digits().eq(other.words_without_digits())
+    }
+
+    fn words_without_digits(&self) -> impl Iterator<Item = &String> {
+        self.words.iter().filter(|word| !has_digit(word))
+    }
+
+    /// Whether the test got to where the other failure is, so that this one hides no pass there.
+    pub(crate) fn gets_as_far_as(&self, other: &Self) -> bool {
+        match (&self.progress, &other.progress) {
+            (Some(own), Some(others)) if own.0 == others.0 => own.1 >= others.1,
+            _ => self.resembles(other) || self.is_wrong_result() && !other.is_wrong_result(),
+        }
+    }
+
+    /// Whether the other failure is a turn for the worse: an earlier line, or a hang, a crash or an
+    /// error in place of a wrong result.
+    pub(crate) fn is_milder_than(&self, other: &Self) -> bool {
+        let is_worse = match (&self.progress, &other.progress) {
+            _ if self.is_wrong_result() && !other.is_wrong_result() => true,
+            (Some(own), Some(others)) if own.0 == others.0 => {
+                own.1 > others.1
+                    || self.is_raised_by_test_code && self.summary.kind != other.summary.kind
+            }
+            _ => false,
+        };
+        is_worse
+            && self.summary.outcome == Outcome::Failed
+            && !self.is_obstacle
+            && self.gets_as_far_as(other)
+    }
+
+    fn is_wrong_result(&self) -> bool {
+        self.summary.outcome == Outcome::Failed
+            && (self.is_raised_by_test_code || self.summary.place.is_none())
+    }
+}
+
+/// What all of today's failures of a test have in common.
+#[derive(Clone, Debug)]
+pub(crate) struct FailurePattern {
+    pub(crate) example: Signature,
+    checks_progress: bool,
+    words: BTreeSet<String>,
+    allows_more_words: bool,
+}
+
+impl FailurePattern {
+    /// The output of a whole command may also tell of other failures, and of its build.
+    pub(crate) fn new(example: Signature, is_whole_command: bool) -> Self {
+        Self {
+            checks_progress: example.summary.outcome == Outcome::Failed,
+            allows_more_words: is_whole_command && !example.words.is_empty(),
+            words: example.words.clone(),
+            example,
+        }
+    }
+
+    /// Takes in another failure on the same code. If one number varies, no number is trusted.
+    pub(crate) fn widen(&mut self, again: &Signature) {
+        if self.matches(again) || self.example.summary.kind != again.summary.kind {
+            return;
+        }
+        self.checks_progress &= self.example.progress == again.progress;
+        if self.words != again.words {
+            let numbers_vary = self.words.difference(&again.words).any(|word| has_digit(word));
+            self.words
+                .retain(|word| again.words.contains(word) && !(numbers_vary && has_digit(word)));
+            self.allows_more_words = true;
+        }
+    }
+
+    pub(crate) fn matches(&self, failure: &Signature) -> bool {
+        self.example.summary.kind == failure.summary.kind
+            && self.example.is_obstacle == failure.is_obstacle
+            && (!self.checks_progress || self.example.progress == failure.progress)
+            && self.words.is_subset(&failure.words)
+            && (self.allows_more_words || self.words.len() == failure.words.len())
+    }
+}
+
+pub(crate) fn without_varying_parts(text: &str) -> std::borrow::Cow<'_, str> {
+    VARYING.replace_all(text, " ")
+}
+
+/// Their order is dropped, since a set or a map may print its items in any.
+fn words(message: &str) -> BTreeSet<String> {
+    let lines = message.lines().filter(|line| !line.trim().is_empty()).take(MAX_COMPARED_LINES);
+    let mut words = BTreeSet::new();
+    for line in lines {
+        let line = without_varying_parts(line);
+        let parts = line.split(|it: char| !it.is_alphanumeric() && it != '-');
+        words.extend(parts.filter(|it| it.contains(char::is_alphanumeric)).map(str::to_owned));
+    }
+    words
+}
+
+fn has_digit(word: &str) -> bool {
+    word.contains(|it: char| it.is_ascii_digit())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn failure(kind: &str, message: &str, line: u32) -> Signature {
+        let (kind, outcome) = (kind.to_owned(), Outcome::Failed);
+        Signature {
+            summary: FailureSummary { outcome, kind, message: message.to_owned(), place: None },
+            progress: Some(("test_sum".to_owned(), line)),
+            is_raised_by_test_code: true,
+            is_obstacle: false,
+            words: words(message),
+        }
+    }
+
+    fn assertion(message: &str) -> Signature {
+        failure("AssertionError", message, 2)
+    }
+
+    #[test]
+    fn what_varies_from_run_to_run_is_masked() {
+        for (today, other, is_same) in [
+            ("<Cart at 0x7f3a10> != 6", "<Cart at 0x55e2f0> != 6", true),
+            ("at 10:01:02, after 0.3 s: 5 != 6", "at 10:01:59, after 12 ms: 5 != 6", true),
+            ("sum.c:12: no /tmp/a1/out", "sum.c:15: no /tmp/b2/out", true),
+            ("{'a', 'b'} is not empty", "{'b', 'a'} is not empty", true),
+            ("5 != 6", "4 != 6", false),
+            ("5 != 6", "-5 != 6", false),
+            ("", "5 != 6", false),
+        ] {
+            let pattern = FailurePattern::new(assertion(today), false);
+            assert_eq!(pattern.matches(&assertion(other)), is_same, "{today} and {other}");
+        }
+    }
+
+    #[test]
+    fn the_kind_and_the_place_count() {
+        let pattern = FailurePattern::new(assertion("5 != 6"), false);
+        assert!(!pattern.matches(&failure("AssertionError", "5 != 6", 3)));
+        assert!(!pattern.matches(&failure("ValueError", "5 != 6", 2)));
+    }
+
+    #[test]
+    fn two_runs_show_what_else_varies() {
+        let mut pattern = FailurePattern::new(assertion("port 4001 of 10 refused"), false);
+        pattern.widen(&assertion("port 5230 of 10 refused"));
+        assert!(pattern.matches(&assertion("port 6000 of 11 refused")));
+        assert!(!pattern.matches(&assertion("port 6000 of 10 taken")));
+    }
+
+    #[test]
+    fn a_whole_command_may_print_more_but_not_less() {
+        let pattern = FailurePattern::new(assertion("FAIL sum\nmake: Error 1"), true);
+        assert!(pattern.matches(&assertion("FAIL tax\nFAIL sum\nmake: Error 1")));
+        assert!(!pattern.matches(&assertion("FAIL tax\nmake: Error 1")));
+    }
+
+    #[test]
+    fn only_a_failure_that_gets_as_far_is_milder() {
+        let mut hang = failure("Timeout", "", 2);
+        hang.summary.outcome = Outcome::TimedOut;
+        assert!(assertion("5 != 6").is_milder_than(&hang));
+        assert!(!failure("AssertionError", "1 != 2", 1).is_milder_than(&hang));
+        assert!(!hang.is_milder_than(&assertion("5 != 6")));
+        assert!(!assertion("4 != 6").is_milder_than(&assertion("5 != 6")));
+    }
+}

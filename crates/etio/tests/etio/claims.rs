@@ -1,0 +1,232 @@
+//! Histories in which a plain bisection names an innocent commit, or none.
+//!
+//! The rules themselves are tested on generated histories in `etio-why`. These tests cover what that
+//! leaves out: git, the probes, and what the sandbox sees a test read.
+
+use serde_json::{Value, json};
+
+use crate::project::*;
+
+const CART: &str = "shop/cart.py";
+const TEST_FILE: &str = "tests/test_cart.py";
+const LIMITED: &str = "def total(prices):\n    return sum(prices[:int(open('most').read())])\n";
+
+fn why(project: &Project) -> Value {
+    project.why(&["--experiments=0"])
+}
+
+fn text(project: &Project) -> String {
+    project.etio(&[&["why", "--experiments=0", "--"][..], &UNITTEST].concat()).succeeded()
+}
+
+#[test]
+fn a_short_pass_after_the_first_break_is_found_and_idle_commits_are_not_run() {
+    let project = Project::shop();
+    project.write("most", "9").write(CART, LIMITED).commit("Read the limit");
+    project.replace(CART, "read())", "read()) - 7").commit("Keep a reserve");
+    project.chores(8).write("most", "19").commit("Make up for the reserve");
+    let culprit = project.write("most", "9").commit("Take an old limit");
+    let cause = why(project.chores(12));
+    assert_blames(&cause, &culprit);
+    assert!(cause["history"].as_array().unwrap().len() < 12, "{cause:#}");
+}
+
+#[test]
+fn a_bug_under_another_failure_is_found_by_its_hunks() {
+    let project = Project::shop();
+    let passing = project.head();
+    let masked = |code: &str| code.replace("    return", "    prices.clip()\n\n    return");
+    project.write(CART, masked(GOOD)).commit("Clip");
+    let culprit = project.chores(1).write(CART, masked(BAD)).commit("Hurry");
+    project.chores(1).write(CART, BAD).commit("Do not clip");
+    let cause = why(&project);
+    assert_blames(&cause, &culprit);
+    assert_eq!(cause["culprit"]["applied_to"], passing);
+}
+
+#[test]
+fn a_build_error_is_not_the_bug_of_a_command_with_no_runner() {
+    let project = Project::shop();
+    let code = |other: &str, twice: &str| {
+        format!("other() {{ {other}\n\ntwice() {{ echo $(($1 {twice})); }}\n")
+    };
+    project.write("tests/run.sh", ". ./lib.sh || exit 2\n[ $(twice 3) = 6 ] || exit 2\n");
+    project.write("lib.sh", code("true; }", "* 2")).commit("Add a library");
+    project.write("lib.sh", code("true; ) }", "* 2")).commit("Slip");
+    let culprit = project.write("lib.sh", code(":; }", "+ 2")).commit("Fix the slip, and add");
+    assert_blames(&only_cause(&mut project.why_command(&[], &["sh", "tests/run.sh"])), &culprit);
+}
+
+#[test]
+fn a_slip_that_the_merge_drops_is_not_blamed() {
+    let project = Project::shop();
+    project.git(&["checkout", "-qb", "side"]);
+    project.break_cart();
+    project.git(&["checkout", "-q", "main"]);
+    project.chores(1).git(&["merge", "--no-commit", "side"]);
+    let merge = project.write(CART, BAD.replace(":2", "0:2")).commit("Merge side");
+    assert_blames(&why(&project), &merge);
+}
+
+#[test]
+fn a_test_that_passed_only_on_its_branch_names_the_merge_and_the_collision() {
+    let project = Project::shop();
+    project.sh("git rm -q tests/test_cart.py; git commit -qm 'Test nothing'; git branch side");
+    let other_side = project.break_cart();
+    project.git(&["checkout", "-q", "side"]);
+    project.write("shop/till.py", "from .cart import total\n");
+    project.write("tests/test_till.py", TESTS.replace("cart", "till")).commit("Add a till");
+    project.git(&["checkout", "-q", "main"]);
+    let merge = project.merge("side", "Merge side");
+    let cause = why(&project);
+    assert_blames(&cause, &merge);
+    assert_eq!(cause["culprit"]["collides_with"][0]["commit"], other_side);
+}
+
+#[test]
+fn a_stale_expectation_leads_the_answer_and_a_new_example_does_not() {
+    let project = Project::shop();
+    let behaviour = project.replace(TEST_FILE, ", 6)", ", 3)").break_cart();
+    let edit = project.chores(1).write(TEST_FILE, TESTS).commit("Take the old test");
+    let cause = why(&project);
+    assert_blames(&cause, &behaviour);
+    assert_eq!(cause["exposed_by"]["commit"], edit);
+    let leads = format!("\n\nFailing since an edit of the tests in {edit:.7}");
+    assert!(text(&project).contains(&leads));
+
+    project.git(&["reset", "-q", "--hard", "HEAD~"]);
+    project.replace(
+        TEST_FILE,
+        "[]), 0)\n",
+        "[]), 0)\n        self.assertEqual(cart.total([0, 0, 1]), 1)\n",
+    );
+    let text = text(&project);
+    assert!(text.contains(&format!("\n\nBroken by {behaviour:.7}")), "{text}");
+    assert!(text.contains("until an edit of the tests in your uncommitted changes"), "{text}");
+}
+
+#[test]
+fn a_test_that_passes_nowhere_names_the_commit_that_made_it_worse() {
+    let project = Project::shop();
+    let rounded = "sum(prices) // len(prices) * len(prices)";
+    let worse = project.replace(CART, "sum(prices)", rounded).commit("Round");
+    project.sh("git rm -q tests/test_cart.py; git commit -qm 'Test nothing'");
+    project.write(TEST_FILE, TESTS.replace("[]), 0)", "[]), None)"));
+    let cause = why(&project);
+    assert_eq!(cause["verdict"], "changed-failure", "{cause:#}");
+    assert_eq!(cause["changed_by"]["commit"], worse);
+    assert_eq!(cause["earlier_failure"]["kind"], "AssertionError");
+}
+
+#[test]
+fn a_bug_that_was_always_there_names_the_commit_that_wrote_the_line() {
+    let project = Project::shop();
+    let first = project.head();
+    let test =
+        "\n    def test_text(self):\n        self.assertEqual(cart.total([0.1, 0.2]), 0.3)\n";
+    let cause = why(project.chores(40).write(TEST_FILE, format!("{TESTS}{test}")));
+    assert_eq!(cause["verdict"], "never-passed", "{cause:#}");
+    assert_eq!(
+        (&cause["suspect_changed_by"]["commit"], &cause["search_runs"]),
+        (&json!(first), &json!(1))
+    );
+}
+
+#[test]
+fn code_that_is_older_than_its_name_may_have_passed() {
+    let project = Project::shop();
+    project.break_cart();
+    project.sh("sed -i s/total/subtotal/ shop/cart.py tests/test_cart.py; sed -i s/test_three/test_sum/ tests/test_cart.py");
+    project.commit("Rename");
+    project.write(CART, project.read(CART) + "ROUNDING = 2\n").commit("Add a constant");
+    assert_notes(&why(&project), "unconfirmed", "older than the names that the test uses");
+}
+
+#[test]
+fn an_untracked_test_is_no_part_of_an_old_commit() {
+    let project = Project::shop();
+    project.chores(6).write("tests/test_new.py", TESTS.replace(", 6)", ", 7)"));
+    let cause = why(&project);
+    assert_eq!(cause["verdict"], "never-passed", "{cause:#}");
+}
+
+#[test]
+fn a_long_committed_test_that_fails_at_its_own_commit_points_at_the_environment() {
+    let project = Project::shop();
+    project.write(CART, LIMITED.replace("'most'", "'../most'")).write("../most", "2");
+    project.sh("GIT_COMMITTER_DATE=2020-01-01T00:00 git commit -qa --amend --no-edit");
+    assert_notes(&why(project.chores(1)), "environment", "with that commit's own tests");
+}
+
+#[test]
+fn an_ignored_file_is_named_in_place_of_the_commit_that_reads_it() {
+    let project = Project::shop();
+    let optional = "import os\ndef total(prices):\n    \
+                    return sum(prices[:int(open('most').read()) if os.path.exists('most') else 9])\n";
+    let reader =
+        project.write(".gitignore", "most\n").write(CART, optional).commit("Allow a limit");
+    let cause = why(project.write("most", "2"));
+    assert_notes(&cause, "environment", &reader[..7]);
+    assert_eq!(cause["ignored_files"], json!(["most"]));
+
+    project.git(&["reset", "-q", "HEAD~"]);
+    project.write(CART, LIMITED).commit("Need a limit");
+    assert_notes(&why(&project), "unconfirmed", "begins to need today's most");
+}
+
+#[test]
+fn so_is_a_generated_one_that_holds_a_later_change() {
+    let project = Project::shop();
+    project.write(".gitignore", "table.py\n").write("limits.csv", "most,9\n");
+    project.write(CART, format!("from . import table\n{GOOD}")).commit("Add a table");
+    project.replace(CART, "(prices)\n", "(prices[:table.ROWS['most']])\n").commit("Use it");
+    project.write("limits.csv", "most,2\n").commit("Lower the limit");
+    project.write("shop/table.py", "ROWS = {'most': 2}\n");
+    // With bytecode, a trial does not open the source.
+    let cause =
+        only_cause(project.why_command(&[], &UNITTEST).env_remove("PYTHONDONTWRITEBYTECODE"));
+    assert_notes(&cause, "unconfirmed", "today's shop/table.py, although limits.csv");
+}
+
+#[test]
+fn a_test_that_needs_an_earlier_one_takes_it_along() {
+    let cart = "PRICES = []\ndef load(): PRICES[:] = [1, 2, 3]\ndef total(_): return sum(PRICES)\n";
+    // Alone, it fails with another value than in the suite, or with the same.
+    for (good, bad) in [("sum(PRICES)", "sum(PRICES[:2])"), ("[1, 2, 3]", "[]")] {
+        let project = Project::shop();
+        project.replace(TEST_FILE, "self.assertEqual(cart.total([]), 0)", "cart.load()");
+        project.replace(TEST_FILE, "cart.total([1, 2, 3])", "cart.total(None)");
+        project.write(CART, cart).git(&["commit", "-qa", "--amend", "--no-edit"]);
+        let culprit = project.replace(CART, good, bad).commit("Hurry");
+        let cause = why(&project);
+        assert_blames(&cause, &culprit);
+        assert_eq!(cause["needs_tests"], json!(["tests.test_cart.Cart.test_empty"]));
+    }
+}
+
+#[test]
+fn under_pytest_an_id_may_change_and_a_polluter_may_come_in_a_new_file() {
+    let project = Project::shop();
+    let test = "import os, pytest\nfrom shop import cart\n\
+                @pytest.mark.parametrize('name', ['fixed', os.urandom(6).hex()])\n\
+                def test_sum(name): assert name == 'fixed' or cart.total([1, 2]) == 3\n";
+    project.write(TEST_FILE, test).commit("Test with a name");
+    let polluter = "from shop import cart\ndef test_mock(): cart.total = len\n";
+    let culprit = project.write("tests/test_a.py", polluter).commit("Test more");
+    let cause = only_cause(&mut project.why_command(&["--experiments=0"], &PYTEST));
+    assert_blames(&cause, &culprit);
+    assert!(cause["culprit"]["patch"].is_null(), "{cause:#}");
+}
+
+#[test]
+fn the_start_up_of_a_wrapper_is_not_the_time_of_a_test() {
+    let project = Project::shop();
+    let culprit = project.break_cart();
+    let mut why = project.why_command(
+        &["--timeout=1", "--experiments=0"],
+        &["sh", "-c", "sleep 1.2; python -m unittest"],
+    );
+    let cause = only_cause(&mut why);
+    assert_blames(&cause, &culprit);
+    assert_eq!(cause["failure"]["outcome"], "failed");
+}
