@@ -208,6 +208,7 @@ class Callgraph(TypedDict, total=False):
     package: str | Iterable[str] | None
     path: tuple[str, str] | None
     plain: bool
+    possibly_reachable: bool
     runs: Path | None
     tests: str | None
     top: int | None

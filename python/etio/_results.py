@@ -547,6 +547,23 @@ Edge = TypedDict(
 )
 
 
+class PossiblyReachable(TypedDict):
+    method: str
+    reason: Literal[
+        "observed",
+        "convention",
+        "annotation",
+        "configuration",
+        "serialization",
+        "reflection",
+        "unseen-code",
+        "callback",
+        "dispatch",
+        "caller",
+    ]
+    text: str
+
+
 Seen = TypedDict("Seen", {"from": str, "to": str, "callback": bool})
 
 
@@ -563,6 +580,7 @@ class CallgraphResult(TypedDict):
     jdk: int
     methods: list[Method]
     edges: list[Edge]
+    possibly_reachable: list[PossiblyReachable]
     complete: bool
     warnings: list[str]
     check: NotRequired[Check | None]

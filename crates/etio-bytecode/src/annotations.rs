@@ -1,7 +1,7 @@
-//! The types of annotations.
+//! The types of annotations, and the texts among their values.
 //!
-//! noak decodes their values by recursion, which a deep nest would take past the end of the stack.
-//! We need no values, and step over them in a loop.
+//! noak decodes values by recursion, which a deep nest would take past the end of the stack. We
+//! step over them in a loop.
 
 use noak::reader::cpool::Index;
 
@@ -10,20 +10,59 @@ use crate::descriptor;
 use crate::pool::{Attributes, Pool, Result};
 
 const CUT_OFF: &str = "an annotation is cut off";
+const VISIBLE: &str = "RuntimeVisibleAnnotations";
+const INVISIBLE: &str = "RuntimeInvisibleAnnotations";
 
 pub(crate) fn types<'a>(pool: Pool<'_, 'a>, attributes: &Attributes<'a>) -> Result<Vec<String>> {
+    Ok([types_in(pool, attributes, VISIBLE)?, types_in(pool, attributes, INVISIBLE)?].concat())
+}
+
+/// Those that reflection can see.
+pub(crate) fn runtime_types<'a>(
+    pool: Pool<'_, 'a>,
+    attributes: &Attributes<'a>,
+) -> Result<Vec<String>> {
+    types_in(pool, attributes, VISIBLE)
+}
+
+fn types_in<'a>(
+    pool: Pool<'_, 'a>,
+    attributes: &Attributes<'a>,
+    attribute_name: &str,
+) -> Result<Vec<String>> {
     let mut types = Vec::new();
-    for name in ["RuntimeVisibleAnnotations", "RuntimeInvisibleAnnotations"] {
-        for attribute in pool.named(attributes.clone(), name) {
-            let mut cursor = Cursor { rest: attribute.content(), if_short: CUT_OFF };
-            for _ in 0..cursor.number()? {
-                let field = pool.text(Index::new(cursor.number()?)?)?;
-                types.extend(descriptor::class_of(&field).map(str::to_owned));
-                cursor.skip_pairs()?;
-            }
+    for attribute in pool.named(attributes.clone(), attribute_name) {
+        let mut cursor = Cursor { rest: attribute.content(), if_short: CUT_OFF };
+        for _ in 0..cursor.number()? {
+            let field = pool.text(Index::new(cursor.number()?)?)?;
+            types.extend(descriptor::class_of(&field).map(str::to_owned));
+            cursor.skip_pairs(&mut |_| {})?;
         }
     }
     Ok(types)
+}
+
+/// The strings that reflection can see, and the descriptors of classes, enums and annotations.
+pub(crate) fn texts<'a>(pool: Pool<'_, 'a>, attributes: &Attributes<'a>) -> Result<Vec<String>> {
+    let cursors = |name| {
+        let found = pool.named(attributes.clone(), name).into_iter();
+        found.map(|it| Cursor { rest: it.content(), if_short: CUT_OFF })
+    };
+    let mut indices = Vec::new();
+    let mut note = |index| indices.push(index);
+    for mut cursor in cursors(VISIBLE) {
+        cursor.skip_annotations(&mut note)?;
+    }
+    for mut cursor in cursors("RuntimeVisibleParameterAnnotations") {
+        let [parameters] = cursor.take()?;
+        for _ in 0..parameters {
+            cursor.skip_annotations(&mut note)?;
+        }
+    }
+    for mut cursor in cursors("AnnotationDefault") {
+        cursor.skip_values(Open { left: 1, has_names: false }, &mut note)?;
+    }
+    indices.into_iter().map(|index| Ok(pool.text(Index::new(index)?)?.into_owned())).collect()
 }
 
 /// A list of values that is being skipped.
@@ -32,9 +71,23 @@ struct Open {
     has_names: bool,
 }
 
+/// Each method tells `note` where in the constant pool the texts are that it passes.
 impl Cursor<'_> {
-    fn skip_pairs(&mut self) -> Result<()> {
-        let mut open = vec![Open { left: self.number()?, has_names: true }];
+    fn skip_annotations(&mut self, note: &mut impl FnMut(u16)) -> Result<()> {
+        for _ in 0..self.number()? {
+            note(self.number()?);
+            self.skip_pairs(note)?;
+        }
+        Ok(())
+    }
+
+    fn skip_pairs(&mut self, note: &mut impl FnMut(u16)) -> Result<()> {
+        let pairs = Open { left: self.number()?, has_names: true };
+        self.skip_values(pairs, note)
+    }
+
+    fn skip_values(&mut self, values: Open, note: &mut impl FnMut(u16)) -> Result<()> {
+        let mut open = vec![values];
         while let Some(list) = open.last_mut() {
             if list.left == 0 {
                 open.pop();
@@ -45,6 +98,9 @@ impl Cursor<'_> {
                 self.number()?;
             }
             let ([tag], first) = (self.take()?, self.number()?);
+            if b"sce@".contains(&tag) {
+                note(first);
+            }
             match tag {
                 b'[' => open.push(Open { left: first, has_names: false }),
                 b'@' => open.push(Open { left: self.number()?, has_names: true }),
@@ -64,6 +120,6 @@ mod tests {
     fn a_nest_of_a_million_arrays_is_stepped_over() {
         let bytes = [&b"\0\x01\0\x07"[..], &b"[\0\x01".repeat(1_000_000), b"I\0\x07rest"].concat();
         let mut cursor = Cursor { rest: &bytes, if_short: CUT_OFF };
-        assert_eq!((cursor.skip_pairs(), cursor.rest), (Ok(()), &b"rest"[..]));
+        assert_eq!((cursor.skip_pairs(&mut |_| {}), cursor.rest), (Ok(()), &b"rest"[..]));
     }
 }

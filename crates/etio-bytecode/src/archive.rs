@@ -15,6 +15,31 @@ const SERVICES: &str = "META-INF/services/";
 const VERSIONS: &str = "META-INF/versions/";
 /// A war or a Spring Boot jar keeps its classes, and the jars that it needs, under one of these.
 const CONTAINERS: [&str; 2] = ["BOOT-INF/", "WEB-INF/"];
+/// The extensions of files that may tell a framework which classes to load.
+const CONFIGURATION: [&str; 22] = [
+    "cfg",
+    "conf",
+    "config",
+    "csv",
+    "ftl",
+    "fxml",
+    "groovy",
+    "ini",
+    "js",
+    "json",
+    "jsp",
+    "policy",
+    "properties",
+    "tld",
+    "toml",
+    "txt",
+    "xhtml",
+    "xml",
+    "xsl",
+    "xslt",
+    "yaml",
+    "yml",
+];
 
 pub struct Archive {
     /// For messages: its path, or `outer.jar!/inner.jar`.
@@ -24,6 +49,8 @@ pub struct Archive {
     store: Store,
     /// The entry of each class, by the name that its path implies.
     classes: BTreeMap<String, String>,
+    /// The entries that are configuration files.
+    configuration: Vec<String>,
 }
 
 /// All that a path brings to the class path.
@@ -93,6 +120,16 @@ impl Archive {
         Some(self.class_at(&entry))
     }
 
+    /// The entry and the text of each configuration file, the manifest among them.
+    pub fn configuration(&mut self) -> impl Iterator<Item = Result<(String, String), Unreadable>> {
+        self.configuration.clone().into_iter().map_while(|entry| {
+            let bytes = (!self.is_spent()).then(|| self.read(&entry))?;
+            // Without its zero bytes, a name in UTF-16 reads as it does in UTF-8.
+            let text = |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).replace('\0', "");
+            Some(bytes.map(|bytes| (entry, text(bytes))))
+        })
+    }
+
     /// Whether it has unpacked to all that it may, so that nothing more can be read.
     pub fn is_spent(&self) -> bool {
         self.store.is_spent()
@@ -151,7 +188,9 @@ impl Opened {
         entries: &[String],
         release: u16,
     ) -> (Archive, Manifest) {
-        let mut archive = Archive { name, services: Vec::new(), store, classes: BTreeMap::new() };
+        let configuration = entries.iter().filter(|it| is_configuration(it)).cloned().collect();
+        let mut archive =
+            Archive { name, services: Vec::new(), store, classes: BTreeMap::new(), configuration };
         let bytes = entries.iter().find(|entry| *entry == MANIFEST).map(|it| archive.read(it));
         let bytes = bytes.transpose().map_err(|error| self.warn(error)).ok().flatten();
         let manifest = bytes.map(|bytes| Manifest::parse(&bytes)).unwrap_or_default();
@@ -193,6 +232,14 @@ fn versioned(entry: &str) -> Option<(u16, &str)> {
     let Some(rest) = entry.strip_prefix(VERSIONS) else { return Some((0, entry)) };
     let (version, path) = rest.split_once('/')?;
     Some((version.parse().ok()?, path))
+}
+
+fn is_configuration(entry: &str) -> bool {
+    let extension = entry.rsplit('.').next().unwrap_or_default().to_ascii_lowercase();
+    let is_metadata = entry.split('/').any(|folder| folder == "META-INF")
+        && !entry.ends_with('/')
+        && !["class", "jar", "so", "dll", "dylib", "jnilib"].contains(&&*extension);
+    is_metadata || CONFIGURATION.contains(&&*extension)
 }
 
 fn is_blank(character: char) -> bool {

@@ -21,6 +21,8 @@ pub struct ClassFile {
     /// The name of its source file, with no folder.
     pub source: Option<String>,
     pub annotations: Vec<String>,
+    /// Those of the `annotations` that reflection can see.
+    pub runtime_annotations: Vec<String>,
     pub fields: Vec<Declaration>,
     pub methods: Vec<Declaration>,
     file: File,
@@ -33,6 +35,8 @@ pub struct Declaration {
     pub descriptor: String,
     pub access: Access,
     pub annotations: Vec<String>,
+    /// Those of the `annotations` that reflection can see.
+    pub runtime_annotations: Vec<String>,
     /// The text that a constant field starts with.
     pub text: Option<String>,
 }
@@ -58,6 +62,9 @@ impl ClassFile {
         let (fields, methods) = file.with_dependent(|_, decoded| decoded.members())?;
         let Header { name, release, access, superclass, interfaces, source, annotations } =
             file.with_dependent(|_, decoded| decoded.header())?;
+        let runtime_annotations = file.with_dependent(|_, decoded| {
+            annotations::runtime_types(decoded.pool(), &decoded.class.attributes())
+        })?;
         Ok(Self {
             name,
             release,
@@ -66,6 +73,7 @@ impl ClassFile {
             interfaces,
             source,
             annotations,
+            runtime_annotations,
             fields,
             methods,
             file,
@@ -94,6 +102,20 @@ impl ClassFile {
     /// Every text of its constant pool, which has the values of its annotations too.
     pub fn texts(&self) -> Vec<String> {
         self.file.with_dependent(|_, decoded| decoded.pool().texts().map(Into::into).collect())
+    }
+
+    /// The strings in all annotations that reflection can see, also on members and parameters.
+    /// A class or an enum among their values is spelt as a descriptor.
+    pub fn annotation_texts(&self) -> Result<Vec<String>> {
+        self.file.with_dependent(|_, decoded| {
+            let fields = decoded.class.fields().into_iter().flatten().map(|it| it.attributes());
+            let members = fields.chain(decoded.attributes.iter().cloned());
+            let mut texts = Vec::new();
+            for attributes in members.chain([decoded.class.attributes()]) {
+                texts.extend(annotations::texts(decoded.pool(), &attributes)?);
+            }
+            Ok(texts)
+        })
     }
 
     /// Each service that a `module-info` provides, with the class that provides it.
@@ -206,6 +228,7 @@ impl<'a> Decoded<'a> {
             descriptor: pool.text(descriptor)?.into_owned(),
             access,
             annotations: annotations::types(pool, &attributes)?,
+            runtime_annotations: annotations::runtime_types(pool, &attributes)?,
             text,
         })
     }

@@ -7,7 +7,7 @@ use crate::callbacks::Search;
 use crate::entries::Chosen;
 use crate::points_to::{self, Hints};
 use crate::program::{ClassPath, Program};
-use crate::{Algorithm, CallGraph, Entry, Error, Request, baselines};
+use crate::{Algorithm, CallGraph, Entry, Error, Request, baselines, possible};
 
 const SHOWN_MISSING: usize = 5;
 const GAVE_UP: &str = "following objects ran over the --whole-budget, so calls go by types alone, \
@@ -52,12 +52,9 @@ fn build(
     watcher.stage("Following objects");
     let root = program.root(&entries);
     let follows_objects = !matches!(algorithm, Algorithm::Rta | Algorithm::Cha);
-    let most_steps = request.whole_budget;
-    let attempt =
-        follows_objects.then(|| points_to::solve(program, root, hints, most_steps, watcher));
-    let by_objects = attempt.transpose()?.flatten();
+    let by_objects = points_to::solve(program, root, hints, request.whole_budget, watcher)?;
+    let solution = Some(&by_objects).filter(|it| follows_objects && it.is_complete);
     let by_types;
-    let solution = by_objects.as_ref();
     let whole = match solution {
         Some(solution) => &solution.whole,
         None => {
@@ -65,20 +62,33 @@ fn build(
                 algorithm = Algorithm::Rta;
                 program.warnings.push(GAVE_UP.to_owned());
             }
-            by_types = baselines::solve(program, root, algorithm == Algorithm::Cha, watcher)?;
+            let takes_all_classes = algorithm == Algorithm::Cha;
+            by_types = baselines::solve(program, root, &by_objects, takes_all_classes, watcher)?;
             &by_types
         }
     };
     watcher.stage("Finding callbacks");
     let found = Search { program, whole, solution, algorithm, budget }.run(watcher)?;
     let unrefined = found.iter().filter(|it| it.is_unrefined).map(|it| it.starts.len()).sum();
+    let analysed = whole.instances.iter().map(|it| it.method);
     let mut assembly = Assembly::new(program, whole, entries, found);
     let whole = if request.keeps_whole { assembly.callers() } else { Vec::new() };
     let (methods, edges) = assembly.finish();
+    watcher.stage("Finding what else may run");
+    let possibly_reachable = possible::find(program, &methods, analysed, request, watcher)?;
     let (jdk, is_complete) = (program.class_path.jdk.release, program.class_path.is_complete());
     let warnings = warnings(program, unrefined);
-    let mut graph =
-        CallGraph { algorithm, jdk, methods, edges, check: None, whole, is_complete, warnings };
+    let mut graph = CallGraph {
+        algorithm,
+        jdk,
+        methods,
+        edges,
+        possibly_reachable,
+        check: None,
+        whole,
+        is_complete,
+        warnings,
+    };
     graph.check = request.observed.as_ref().map(|observed| observed.check(&graph)).transpose()?;
     Ok(graph)
 }

@@ -1,7 +1,10 @@
 //! Call graphs from types alone: class hierarchy analysis (CHA) and rapid type analysis (RTA).
 //!
 //! A virtual call goes to every class that may have instances. For RTA those are the classes that
-//! reached code allocates, and for CHA all. Neither follows reflection.
+//! reached code allocates, and for CHA all. Types cannot tell where reflection leads, so both take
+//! that from the points-to analysis. They then have every edge that it has.
+
+use std::collections::BTreeSet;
 
 use etio_core::{Interrupted, Watcher};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -9,6 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::ids::{InstanceId, MethodId, ShapeId, SiteId, TypeId};
 use crate::ir::{Callee, Nature, Statement};
 use crate::models;
+use crate::points_to::Solution;
 use crate::program::{Origin, Program};
 use crate::whole::Whole;
 
@@ -21,17 +25,23 @@ struct Search<'p> {
     subtypes: FxHashMap<TypeId, Vec<ShapeId>>,
     calls: FxHashMap<TypeId, Vec<Callee>>,
     targets: FxHashMap<Callee, Vec<InstanceId>>,
+    /// The accessors that each call may run, by its method and its place in the body.
+    accessors: FxHashMap<(MethodId, usize), BTreeSet<MethodId>>,
 }
 
 pub(crate) fn solve(
     program: &mut Program,
     root: MethodId,
+    by_objects: &Solution,
     takes_all_classes: bool,
     watcher: &dyn Watcher,
 ) -> Result<Whole, Interrupted> {
     let (whole, instances, shapes, subtypes, calls, targets) = Default::default();
-    let mut search = Search { program, whole, instances, shapes, subtypes, calls, targets };
+    let accessors = accessors(&by_objects.whole);
+    let mut search =
+        Search { program, whole, instances, shapes, subtypes, calls, targets, accessors };
     let mut next = search.instance(root);
+    by_objects.shapes().for_each(|shape| search.admit(shape));
     if takes_all_classes {
         search.admit_all();
     }
@@ -45,10 +55,25 @@ pub(crate) fn solve(
         targets.dedup();
     });
     for site in (0..search.whole.sites.len()).map(SiteId::new) {
-        let targets = search.targets.get(&search.whole.call(site).callee);
-        search.whole.sites[site].callees = targets.cloned().unwrap_or_default();
+        if let Some(targets) = search.targets.get(&search.whole.call(site).callee) {
+            search.whole.sites[site].callees = targets.clone();
+        }
     }
     Ok(search.whole)
+}
+
+fn accessors(whole: &Whole) -> FxHashMap<(MethodId, usize), BTreeSet<MethodId>> {
+    let mut accessors = FxHashMap::<_, BTreeSet<_>>::default();
+    for instance in &whole.instances {
+        for (call, site) in instance.sites().enumerate() {
+            if matches!(whole.call(site).callee, Callee::Accessor(_)) {
+                let callees =
+                    whole.sites[site].callees.iter().map(|&it| whole.instances[it].method);
+                accessors.entry((instance.method, call)).or_default().extend(callees);
+            }
+        }
+    }
+    accessors
 }
 
 impl Search<'_> {
@@ -81,7 +106,10 @@ impl Search<'_> {
                 Statement::New { shape, .. }
                 | Statement::Constant { shape, .. }
                 | Statement::Opaque { shape, .. } => self.admit(shape),
-                Statement::Call(call) => self.call(body.calls[call].callee),
+                Statement::Call(call) => {
+                    self.call(body.calls[call].callee);
+                    self.call_accessors(instance, call);
+                }
                 Statement::Initialize(method) if !self.instances.contains_key(&method) => {
                     let initializer = self.instance(method);
                     self.whole.initializers.push(initializer);
@@ -118,6 +146,15 @@ impl Search<'_> {
                 shapes.into_iter().for_each(|shape| self.dispatch(shape, callee));
             }
             Callee::Accessor(_) => {}
+        }
+    }
+
+    fn call_accessors(&mut self, instance: InstanceId, call: usize) {
+        let caller = &self.whole.instances[instance];
+        let site = caller.site(call);
+        for accessor in self.accessors.remove(&(caller.method, call)).unwrap_or_default() {
+            let callee = self.instance(accessor);
+            self.whole.sites[site].callees.push(callee);
         }
     }
 

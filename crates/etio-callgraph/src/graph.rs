@@ -17,6 +17,9 @@ pub struct CallGraph {
     pub methods: Vec<Method>,
     /// Those from reachable methods, by caller and place.
     pub edges: Vec<Edge>,
+    /// The methods that no edge leads to and that may run all the same, by name.
+    #[serde(default)]
+    pub possibly_reachable: Vec<PossiblyReachable>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub check: Option<Check>,
     /// The graph of the whole program, if it was asked for.
@@ -36,12 +39,49 @@ pub struct Method {
     /// The first and the last line that it has code on.
     pub line: Option<u32>,
     pub last_line: Option<u32>,
+    /// Edges lead to it from an entry point. If not, it may still be `possibly_reachable`.
     pub reachable: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub entry: Option<Entry>,
     /// The compiler made it up, as it does bridges. The body of a lambda is not meant.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub synthetic: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct PossiblyReachable {
+    pub method: Arc<str>,
+    pub reason: Reason,
+    /// The reason in words, with the call, the annotation or the file behind it.
+    pub text: Arc<str>,
+}
+
+/// How a method may run although the graph has no path to it.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "kebab-case")]
+pub enum Reason {
+    /// A recorded run entered it.
+    Observed,
+    /// It is a main method, or follows a convention of a test runner.
+    Convention,
+    /// It or its class has a framework's annotation, or an annotation names it.
+    Annotation,
+    /// A configuration file or a string names its class, or the JDK takes plug-ins of its type.
+    Configuration,
+    /// An object stream may call it.
+    Serialization,
+    /// Reflection or bean introspection may find it.
+    Reflection,
+    /// Code that is missing, unreadable, native or generated may call it.
+    UnseenCode,
+    /// It overrides a method of a library or the JDK, as a listener does.
+    Callback,
+    /// A call fits it by type, though no object was followed there.
+    Dispatch,
+    /// Another possibly reachable method leads to it.
+    Caller,
 }
 
 /// Why a method is reachable with no caller.
@@ -71,7 +111,7 @@ pub struct Edge {
     /// The library's methods on a shortest way from the one to the other.
     #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
     pub via: Arc<[Arc<str>]>,
-    /// Data reachability ran over its budget, so the edge is only the walk's.
+    /// Data reachability ran over its budget, so the edge is a less precise algorithm's.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unrefined: bool,
 }
@@ -133,6 +173,16 @@ impl CallGraph {
         Some(&self.methods[place])
     }
 
+    pub fn possibility(&self, method: &str) -> Option<&PossiblyReachable> {
+        let place = self.possibly_reachable.binary_search_by(|it| (*it.method).cmp(method)).ok()?;
+        Some(&self.possibly_reachable[place])
+    }
+
+    /// Whether neither an edge nor anything else that is known can lead to it.
+    pub fn is_unreachable(&self, method: &Method) -> bool {
+        !method.reachable && self.possibility(&method.name).is_none()
+    }
+
     /// How many pairs of methods are joined by an edge of such a kind.
     pub fn pairs(&self, is_counted: impl Fn(EdgeKind) -> bool) -> usize {
         let of_caller = |edges: &[Edge]| {
@@ -142,6 +192,23 @@ impl CallGraph {
             .len()
         };
         self.edges.chunk_by(|first, second| first.from == second.from).map(of_caller).sum()
+    }
+}
+
+impl Reason {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Observed => "observed",
+            Self::Convention => "convention",
+            Self::Annotation => "annotation",
+            Self::Configuration => "configuration",
+            Self::Serialization => "serialization",
+            Self::Reflection => "reflection",
+            Self::UnseenCode => "unseen-code",
+            Self::Callback => "callback",
+            Self::Dispatch => "dispatch",
+            Self::Caller => "caller",
+        }
     }
 }
 

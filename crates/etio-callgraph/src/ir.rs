@@ -29,7 +29,7 @@ pub(crate) enum Nature {
         of: TypeId,
         is_named: bool,
     },
-    /// A `Method`, `Constructor` or `MethodHandle`. An exact one ignores overriding.
+    /// A `Method`, `Constructor`, `RecordComponent` or `MethodHandle`. An exact one ignores overriding.
     Method {
         of: MethodId,
         is_exact: bool,
@@ -59,7 +59,8 @@ pub(crate) enum Statement {
         to: Var,
         from: Var,
     },
-    /// As a copy, but an opaque object may turn out to be of this class.
+    /// As a copy, but an opaque object may turn out to be of this class. In the application it may
+    /// also turn out to be any object that a summary has been handed.
     Cast {
         to: Var,
         from: Var,
@@ -109,6 +110,11 @@ pub(crate) enum Derivation {
     NameOf,
     Component,
     Supertypes,
+    Subclasses,
+    Nested,
+    RecordComponents,
+    /// The method that reads a component of a record.
+    Accessor,
     Methods,
     Constructors,
     Fields,

@@ -3,7 +3,8 @@
 //! [`analyse`] takes a [`Request`] and gives a [`CallGraph`], which can [`CallGraph::answer`] a
 //! [`Question`]. On the way, `program` loads classes and translates their methods, with the help of
 //! the `models` of the JDK. `points_to` builds the graph of the whole program, and `callbacks`
-//! finds where each call into a library comes out again.
+//! finds where each call into a library comes out again. `possible` sets apart the methods that
+//! the graph does not reach, and that may run all the same.
 //!
 //! ```
 //! use etio_callgraph::{Request, analyse, readable};
@@ -23,6 +24,7 @@ mod ids;
 mod ir;
 mod models;
 mod points_to;
+mod possible;
 mod program;
 mod questions;
 mod reality;
@@ -33,7 +35,8 @@ pub use etio_bytecode::{Jdk, descriptor};
 
 pub use crate::analysis::analyse;
 pub use crate::graph::{
-    CallGraph, CallSite, Caller, Check, Edge, EdgeKind, Entry, Method, Seen, parts, readable,
+    CallGraph, CallSite, Caller, Check, Edge, EdgeKind, Entry, Method, PossiblyReachable, Reason,
+    Seen, parts, readable,
 };
 pub use crate::questions::Question;
 pub use crate::reality::Observed;

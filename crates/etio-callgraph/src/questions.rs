@@ -25,7 +25,9 @@ pub enum Question {
         from: String,
         to: String,
     },
+    /// The methods that are not even possibly reachable.
     Unreachable,
+    PossiblyReachable,
     /// The tests from which a path leads to the method, each with a shortest one.
     Tests {
         of: String,
@@ -42,6 +44,7 @@ type Names = FxHashSet<Arc<str>>;
 
 impl CallGraph {
     /// `methods` has the methods that were asked about, and those at the ends of the edges.
+    /// `possibly_reachable` is cut down to those too, unless it is what the question sets apart.
     pub fn answer(mut self, question: &Question) -> Result<Self, Error> {
         let (mut names, edges) = match question {
             Question::Callers { of, is_transitive } => {
@@ -52,13 +55,20 @@ impl CallGraph {
             }
             Question::Path { from, to } => self.path(from, to)?,
             Question::Unreachable => {
-                let dead = self.methods.iter().filter(|it| !it.reachable && !it.synthetic);
+                let dead =
+                    self.methods.iter().filter(|it| self.is_unreachable(it) && !it.synthetic);
                 (dead.map(|it| it.name.clone()).collect(), Vec::new())
+            }
+            Question::PossiblyReachable => {
+                (self.possibly_reachable.iter().map(|it| it.method.clone()).collect(), Vec::new())
             }
             Question::Tests { of } => self.paths_from_tests(of)?,
         };
         names.extend(edges.iter().flat_map(|edge| [edge.from.clone(), edge.to.clone()]));
         self.methods.retain(|method| names.contains(&method.name));
+        if *question != Question::Unreachable {
+            self.possibly_reachable.retain(|it| names.contains(&it.method));
+        }
         Ok(Self { edges, ..self })
     }
 

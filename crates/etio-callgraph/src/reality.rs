@@ -1,6 +1,6 @@
 //! The graph beside what recorded runs really did.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use etio_runs::Runs;
@@ -13,7 +13,11 @@ use crate::{CallGraph, Check, Edge, EdgeKind, Error, Seen, parts};
 
 /// The distinct calls between methods in some runs.
 #[derive(Clone, Debug, Default)]
-pub struct Observed(Vec<Seen>);
+pub struct Observed {
+    calls: Vec<Seen>,
+    /// All methods that were entered, also by the runner.
+    entered: BTreeSet<Arc<str>>,
+}
 
 impl Observed {
     pub fn of(runs: &Runs) -> Self {
@@ -23,20 +27,27 @@ impl Observed {
         let traces =
             runs.tests.iter().map(|test| &test.trace).chain(runs.setups.iter().map(|it| &it.trace));
         let mut calls = BTreeMap::new();
+        let mut entered = BTreeSet::new();
         for (caller, call) in traces.flat_map(|trace| trace.edges()) {
             let symbol = |function: u32| symbols[function as usize].clone();
+            entered.extend(symbol(call.function));
             if let Some(pair) = caller.and_then(symbol).zip(symbol(call.function)) {
                 *calls.entry(pair).or_default() |= call.is_callback;
             }
         }
         // Which use of a class comes first, and so initialises it, is an accident of the run.
         calls.retain(|(_, to), _| parts(to).1 != INITIALIZER);
-        Self(calls.into_iter().map(|((from, to), callback)| Seen { from, to, callback }).collect())
+        let calls = calls.into_iter().map(|((from, to), callback)| Seen { from, to, callback });
+        Self { calls: calls.collect(), entered }
+    }
+
+    pub fn entered(&self) -> impl Iterator<Item = &str> {
+        self.entered.iter().map(|method| &**method)
     }
 
     pub(crate) fn hints(&self, program: &mut Program) -> Hints {
         let mut hints = Hints::default();
-        for Seen { from, to, .. } in self.0.iter().filter(|seen| seen.callback) {
+        for Seen { from, to, .. } in self.calls.iter().filter(|seen| seen.callback) {
             if let Some((from, to)) = program.by_symbol(from).zip(program.by_symbol(to)) {
                 hints.entry(from).or_default().push(to);
             }
@@ -48,7 +59,7 @@ impl Observed {
     pub(crate) fn check(&self, graph: &CallGraph) -> Result<Check, Error> {
         let is_own =
             |seen: &&Seen| graph.method(&seen.from).is_some() && graph.method(&seen.to).is_some();
-        let seen = Vec::from_iter(self.0.iter().filter(is_own));
+        let seen = Vec::from_iter(self.calls.iter().filter(is_own));
         if seen.is_empty() {
             return Err(Error::OtherRuns);
         }

@@ -5,6 +5,7 @@ mod callgraph;
 mod changes;
 mod coming_table;
 mod culprits;
+mod dead_code;
 mod flaky;
 mod fleet;
 mod histories;
@@ -81,6 +82,8 @@ enum Benchmark {
     Extremes,
     /// Callback pairs, CPU and memory of call graphs, beside WALA
     Callgraph(callgraph::Programs),
+    /// The methods that are listed as unreachable, beside those that test suites entered
+    DeadCode(dead_code::Arguments),
     /// The cases of the JCG suite on which the call graph is sound
     Jcg(callgraph::Suite),
     /// Mining closed subgraphs, beside gBolt and ParSeMiS
@@ -113,6 +116,7 @@ pub(crate) fn run(arguments: Arguments) -> Result<()> {
         Benchmark::LayoutMutants(arguments) => layout::mutants(&arguments),
         Benchmark::Formatters(arguments) => layout::formatters(&arguments),
         Benchmark::Callgraph(arguments) => callgraph::programs(&arguments, &etio),
+        Benchmark::DeadCode(arguments) => dead_code::run(&arguments, &etio),
         Benchmark::Jcg(arguments) => callgraph::suite(&arguments, &etio),
         Benchmark::Subgraphs(arguments) => subgraphs::peers(&arguments, &etio),
         Benchmark::Ranking => subgraphs::scale(&etio),

@@ -69,7 +69,7 @@ impl<'a> Search<'a> {
                 Statement::Cast { to, from, .. }
                     if self.solution.has_opaque(&self.held(instance, from)) =>
                 {
-                    self.accessible.add(&self.all(instance, to).within(&self.solution.opaque));
+                    self.accessible.add(&self.solution.revealed(self.solution.node(instance, to)));
                 }
                 Statement::Load { base, field, .. } => {
                     for node in self

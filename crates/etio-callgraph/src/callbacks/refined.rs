@@ -165,7 +165,7 @@ impl Search<'_> {
             (Statement::Cast { to, .. }, _) => {
                 self.add(node(to), age, news);
                 if solution.has_opaque(news) {
-                    self.add(node(to), Age::Old, &solution.opaque);
+                    self.add(node(to), Age::Old, &solution.revealed(node(to)));
                 }
             }
             (Statement::Load { to, field, .. }, Age::Old) => {

@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use etio_bytecode::Access;
 use rustc_hash::FxHashSet;
 
+pub(crate) use self::runners::OLD_TEST_CASE;
 use crate::ids::{MethodId, TypeId};
 use crate::program::{Program, Source};
 use crate::{Entries, Entry, Error};
@@ -107,7 +108,7 @@ impl Program {
             .ok_or_else(|| Error::NoEntries(Entries::MainOf(name.to_owned())))
     }
 
-    fn is_main(&self, method: MethodId) -> bool {
+    pub(crate) fn is_main(&self, method: MethodId) -> bool {
         let own = &self.methods[method];
         let is_lenient =
             self.types[own.owner].file.as_ref().is_some_and(|file| file.release >= LENIENT_RELEASE);
@@ -149,7 +150,7 @@ impl Program {
         (self.with_implied(&file.methods[index].annotations), self.with_implied(&file.annotations))
     }
 
-    fn with_implied(&mut self, annotations: &[String]) -> Vec<String> {
+    pub(crate) fn with_implied(&mut self, annotations: &[String]) -> Vec<String> {
         let (mut all, mut seen, mut next) = (annotations.to_vec(), FxHashSet::default(), 0);
         while let Some(name) = all.get(next) {
             next += 1;

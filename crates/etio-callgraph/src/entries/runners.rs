@@ -9,7 +9,7 @@ use crate::program::Program;
 
 const JUNIT: &str = "org/junit/";
 const TEST_PACKAGES: [&str; 2] = [JUNIT, "org/testng/"];
-const OLD_TEST_CASE: &str = "junit/framework/TestCase";
+pub(crate) const OLD_TEST_CASE: &str = "junit/framework/TestCase";
 
 impl Program {
     /// Those of the methods that a runner calls, and the helpers, which it keeps in `test_helpers`.

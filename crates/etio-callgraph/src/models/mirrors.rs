@@ -9,6 +9,7 @@ use crate::program::{CLASS, CONSTRUCTOR, INITIALIZER, METHOD_HANDLE, Origin, Pro
 const METHOD_MIRROR: &str = "java/lang/reflect/Method";
 const CONSTRUCTOR_MIRROR: &str = "java/lang/reflect/Constructor";
 const FIELD_MIRROR: &str = "java/lang/reflect/Field";
+const COMPONENT_MIRROR: &str = "java/lang/reflect/RecordComponent";
 
 /// Which members a search asks for.
 enum Wanted {
@@ -61,6 +62,21 @@ impl Program {
                 let ancestors = self.types[of].ancestors.clone().into_iter().filter(|&it| it != of);
                 Some(ancestors.map(|it| self.class_mirror(it, is_named)).collect())
             }
+            (Derivation::Subclasses | Derivation::Nested, Nature::Class { of, is_named })
+                if self.types[of].origin == Origin::Application =>
+            {
+                let start = format!("{}$", self.types[of].name);
+                let mut classes = self.application.clone();
+                classes.retain(|&it| match what {
+                    Derivation::Nested => self.types[it].name.starts_with(&start),
+                    _ => it != of && self.is_subtype(it, of),
+                });
+                Some(classes.into_iter().map(|it| self.class_mirror(it, is_named)).collect())
+            }
+            (Derivation::RecordComponents, Nature::Class { of, .. }) => {
+                Some(self.record_components(of))
+            }
+            (Derivation::Accessor, Nature::Method { of, .. }) => Some(vec![self.method_mirror(of)]),
             (Derivation::Handle | Derivation::ExactHandle, Nature::Method { of, .. }) => {
                 let is_exact = what == Derivation::ExactHandle;
                 Some(vec![self.shape_named(METHOD_HANDLE, Nature::Method { of, is_exact })])
@@ -73,9 +89,29 @@ impl Program {
         let class = match what {
             Derivation::NameOf => STRING,
             Derivation::Handle | Derivation::ExactHandle => METHOD_HANDLE,
+            Derivation::RecordComponents => COMPONENT_MIRROR,
+            Derivation::Accessor => METHOD_MIRROR,
             _ => CLASS,
         };
         known.unwrap_or_else(|| vec![self.shape_named(class, Nature::Opaque)])
+    }
+
+    /// Each stands for its accessor, which has the name of a field and no parameters.
+    fn record_components(&mut self, class: TypeId) -> Vec<ShapeId> {
+        if !self.extends(class, "java/lang/Record") {
+            return Vec::new();
+        }
+        let own = &self.types[class];
+        let mut accessors = own.methods.clone();
+        accessors.retain(|&it| {
+            let method = &self.methods[it];
+            method.is_virtual()
+                && method.descriptor.starts_with("()")
+                && own.fields.iter().any(|&field| self.fields[field].name == method.name)
+        });
+        let mirror =
+            |of| self.shape_named(COMPONENT_MIRROR, Nature::Method { of, is_exact: false });
+        accessors.into_iter().map(mirror).collect()
     }
 
     /// One of the class and the name must be spelt out in the program. Were neither enough, any

@@ -2,7 +2,8 @@
 //!
 //! Such a method may call whatever the types of its parameters promise, and gives some object of
 //! its result's type. Unless its class is a value, it may also keep its arguments and give them
-//! back later.
+//! back later. They may come back from any other summary, as the source of an event does, so the
+//! application's casts of opaque objects find them too.
 
 use etio_bytecode::Access;
 
@@ -50,6 +51,12 @@ impl Builder<'_> {
             if keeps {
                 self.store(this, field, known);
                 self.push(Statement::Load { to: known, base: this, field });
+            }
+        }
+        if keeps {
+            let handed = [Some(known), self.body.this.filter(|_| !treatment.is_read())];
+            for from in handed.into_iter().flatten() {
+                self.push(Statement::StoreStatic { field: self.program.handed, from });
             }
         }
         if let Some(class) = result {

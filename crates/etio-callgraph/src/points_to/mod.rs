@@ -11,7 +11,7 @@ mod set;
 mod solver;
 
 use index_vec::IndexVec;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::context::{Context, Key};
 pub(crate) use self::guesses::Hints;
@@ -24,8 +24,14 @@ use crate::whole::Whole;
 #[derive(Default)]
 pub(crate) struct Solution {
     pub(crate) whole: Whole,
+    /// False if the steps ran out. It then holds only a part of what is true.
+    pub(crate) is_complete: bool,
     /// All objects that are opaque.
-    pub(crate) opaque: Set,
+    opaque: Set,
+    /// The node of [`Program::handed`], once a cast has drawn on it.
+    handed: Option<NodeId>,
+    /// The results of the casts that have.
+    drawing_casts: FxHashSet<NodeId>,
     frames: IndexVec<InstanceId, Frame>,
     instance_ids: FxHashMap<Key, InstanceId>,
     objects: IndexVec<ObjectId, Object>,
@@ -89,6 +95,20 @@ impl Solution {
 
     pub(crate) fn has_opaque(&self, objects: &Set) -> bool {
         !objects.within(&self.opaque).is_empty()
+    }
+
+    /// What an opaque object may turn out to be at the cast with this result.
+    pub(crate) fn revealed(&self, cast: NodeId) -> Set {
+        let mut revealed = self.objects(cast).within(&self.opaque);
+        if let Some(handed) = self.handed.filter(|_| self.drawing_casts.contains(&cast)) {
+            revealed.add(&self.objects(cast).within(self.objects(handed)));
+        }
+        revealed
+    }
+
+    /// The shapes of all objects.
+    pub(crate) fn shapes(&self) -> impl Iterator<Item = ShapeId> {
+        self.objects.iter().map(|object| object.shape)
     }
 
     /// What the site calls when this is the receiver.

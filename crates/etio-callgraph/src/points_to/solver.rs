@@ -10,9 +10,9 @@ use super::context::{Context, Key};
 use super::guesses::{Hints, Riddle};
 use super::heap::Heap;
 use super::{Frame, Node, Object, Set, Solution};
-use crate::ids::{FieldId, InstanceId, MethodId, NodeId, ObjectId, ShapeId, SiteId, Var};
+use crate::ids::{FieldId, InstanceId, MethodId, NodeId, ObjectId, ShapeId, SiteId, TypeId, Var};
 use crate::ir::{Callee, Derivation, Nature, Shape, Statement};
-use crate::program::Program;
+use crate::program::{Origin, Program, Source};
 
 const STEPS_BETWEEN_REPORTS: usize = 1 << 14;
 
@@ -30,14 +30,14 @@ pub(super) struct Solver<'p> {
     steps: u64,
 }
 
-/// `None` if it takes more than `most_steps`.
+/// It stops after `most_steps`.
 pub(crate) fn solve(
     program: &mut Program,
     root: MethodId,
     hints: &Hints,
     most_steps: u64,
     watcher: &dyn Watcher,
-) -> Result<Option<Solution>, Interrupted> {
+) -> Result<Solution, Interrupted> {
     let (solution, riddles, heap, static_nodes, bound_calls, waiting) = Default::default();
     let mut solver = Solver {
         program,
@@ -53,7 +53,7 @@ pub(crate) fn solve(
     solver.instance(Key::shared(root));
     while !solver.waiting.is_empty() || solver.unread < solver.solution.frames.next_idx() {
         if !solver.settle(most_steps, watcher)? {
-            return Ok(None);
+            return Ok(solver.solution);
         }
         solver.guess(hints);
     }
@@ -63,7 +63,7 @@ pub(crate) fn solve(
     watcher.detail(&format!(
         "{steps} steps, {instances} copies of methods, {objects} objects, {nodes} variables and fields"
     ));
-    Ok(Some(solver.solution))
+    Ok(Solution { is_complete: true, ..solver.solution })
 }
 
 impl Solver<'_> {
@@ -174,6 +174,9 @@ impl Solver<'_> {
                     self.add_constant(node(to), shape);
                     self.fill_opaque_array(shape);
                 }
+                if !opaque.is_empty() && self.takes_back(instance, class) {
+                    self.draw_on_handed(node(to));
+                }
             }
             Statement::Load { to, field, .. } => {
                 for object in news.iter() {
@@ -202,6 +205,23 @@ impl Solver<'_> {
                 self.derive(node(to), what, &shapes(subject), &names);
             }
             _ => {}
+        }
+    }
+
+    /// Whether a cast to this class may find an object that the application gave to a summary.
+    fn takes_back(&mut self, instance: InstanceId, class: TypeId) -> bool {
+        self.program.load(class);
+        let own = &self.solution.whole.instances[instance];
+        let is_method_reference = self.program.methods[own.method].source == Source::Lambda;
+        own.is_application
+            || is_method_reference && self.program.types[class].origin == Origin::Application
+    }
+
+    fn draw_on_handed(&mut self, cast: NodeId) {
+        if self.solution.drawing_casts.insert(cast) {
+            let handed = self.static_node(self.program.handed);
+            self.solution.handed = Some(handed);
+            self.connect(handed, cast);
         }
     }
 

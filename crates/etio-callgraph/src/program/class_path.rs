@@ -24,6 +24,8 @@ pub(crate) struct ClassPath {
     application: BTreeMap<String, Option<ClassFile>>,
     /// Inputs first.
     archives: Vec<Archive>,
+    /// How many of the archives are inputs.
+    inputs: usize,
     /// The first archive that has each library class.
     libraries: FxHashMap<String, usize>,
 }
@@ -39,9 +41,11 @@ impl ClassPath {
             last_failure: None,
             application: BTreeMap::new(),
             archives: Vec::new(),
+            inputs: 0,
             libraries: FxHashMap::default(),
         };
         let inputs = path.open_archives(request)?;
+        path.inputs = inputs;
         let packages = Vec::from_iter(request.packages.iter().map(|it| as_folder(it)));
         for archive in 0..path.archives.len() {
             watcher.check()?;
@@ -96,6 +100,21 @@ impl ClassPath {
         };
         let class = class.map_err(|error| self.fail(error.to_string())).ok()?;
         (class.name == name).then_some((origin, class))
+    }
+
+    /// Hands `read` the name and the text of each configuration file, and whether it is an input's.
+    pub(crate) fn read_configuration(&mut self, mut read: impl FnMut(&str, &str, bool)) {
+        let files =
+            self.archives.iter_mut().enumerate().flat_map(|(place, archive)| {
+                archive.configuration().map(move |file| (place, file))
+            });
+        for (place, file) in files {
+            match file {
+                Ok((name, text)) => read(&name, &text, place < self.inputs),
+                Err(error) if self.warnings.contains(&error.to_string()) => {}
+                Err(error) => self.warnings.push(error.to_string()),
+            }
+        }
     }
 
     pub(crate) fn fail(&mut self, warning: String) {

@@ -53,6 +53,8 @@ pub(crate) struct Program {
     pub(crate) written: FxHashMap<Purpose, Option<MethodId>>,
     /// The field that stands for all elements of an array.
     pub(crate) element: FieldId,
+    /// The static ghost with all objects that summaries have been handed and may keep.
+    pub(crate) handed: FieldId,
     type_ids: FxHashMap<Arc<str>, TypeId>,
     selectors: Interner<Selector, (Arc<str>, Arc<str>)>,
     ghost_fields: FxHashMap<Arc<str>, FieldId>,
@@ -154,6 +156,7 @@ impl Program {
             warnings: Vec::new(),
             written: FxHashMap::default(),
             element: FieldId::new(0),
+            handed: FieldId::new(0),
             type_ids: FxHashMap::default(),
             selectors: Interner::default(),
             ghost_fields: FxHashMap::default(),
@@ -161,6 +164,7 @@ impl Program {
             handle_names: FxHashMap::default(),
         };
         program.element = program.ghost_field("[]");
+        program.handed = program.ghost_field("$handed");
         for name in program.class_path.application_names() {
             let class = program.class(&name);
             program.application.push(class);

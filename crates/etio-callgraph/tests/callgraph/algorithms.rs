@@ -1,5 +1,7 @@
 //! How the algorithms differ.
 
+use std::collections::BTreeSet;
+
 use etio_callgraph::{Algorithm, CallGraph, EdgeKind, Request};
 
 use crate::java::{Java, arrow, callbacks, graph, reaches};
@@ -93,6 +95,22 @@ fn the_baselines_go_by_types() {
     assert_eq!(drawn(Algorithm::Refined), [true, false, false]);
     assert_eq!(drawn(Algorithm::Rta), [true, true, false]);
     assert_eq!(drawn(Algorithm::Cha), [true, true, true]);
+}
+
+#[test]
+fn no_algorithm_has_an_edge_that_a_less_precise_one_lacks() {
+    let java = Java::on(17);
+    java.compile("", &[("Reflection.java", include_str!("java/8/Reflection.java"))]);
+    let calls = |algorithm, budget| {
+        let edges = graph(&Request { algorithm, budget, ..java.request(&["out"]) }).edges;
+        BTreeSet::from_iter(edges.into_iter().map(|edge| (edge.from, edge.pc, edge.to)))
+    };
+    // Each of these budgets ends some searches early.
+    for budget in [30, 300, 3_000] {
+        assert!(calls(Algorithm::Refined, budget).is_subset(&calls(Algorithm::DataReach, budget)));
+    }
+    let graphs = [Algorithm::Walk, Algorithm::Rta, Algorithm::Cha].map(|it| calls(it, 0));
+    assert!(graphs[0].is_subset(&graphs[1]) && graphs[1].is_subset(&graphs[2]));
 }
 
 #[test]

@@ -52,7 +52,7 @@ fn check_all(release: u16) {
             );
         }
         let mut narrower = refined;
-        for algorithm in [Algorithm::DataReach, Algorithm::Walk] {
+        for algorithm in [Algorithm::DataReach, Algorithm::Walk, Algorithm::Rta] {
             let wider = graph(&Request { algorithm, ..request.clone() });
             assert!(calls(&narrower).is_subset(&calls(&wider)), "{name}, {algorithm:?}");
             narrower = wider;

@@ -6,4 +6,5 @@ mod entries;
 mod examples;
 mod jars;
 mod java;
+mod possible;
 mod questions;

@@ -78,9 +78,12 @@ struct Asked {
     /// How does one method lead to another?
     #[arg(long, num_args = 2, value_names = ["FROM", "TO"], action = clap::ArgAction::Set)]
     path: Vec<String>,
-    /// Which methods does no entry point lead to?
+    /// Which methods can nothing lead to, not even reflection or a framework?
     #[arg(long)]
     unreachable: bool,
+    /// Which methods may run although the graph has no path to them, and why?
+    #[arg(long)]
+    possibly_reachable: bool,
     /// Which tests can reach this?
     #[arg(long, value_name = "METHOD")]
     tests: Option<String>,
@@ -173,8 +176,10 @@ impl Arguments {
     }
 
     fn question(&self) -> Result<Option<Question>, Usage> {
-        let (Asked { callers, callees, path, unreachable, tests }, is_transitive) =
-            (&self.asked, self.transitive);
+        let (
+            Asked { callers, callees, path, unreachable, possibly_reachable, tests },
+            is_transitive,
+        ) = (&self.asked, self.transitive);
         if is_transitive && callers.is_none() && callees.is_none() {
             return Err(Usage("--transitive goes with --callers or --callees".into()));
         }
@@ -183,6 +188,7 @@ impl Arguments {
             callees.clone().map(|of| Question::Callees { of, is_transitive }),
             path.first_chunk().cloned().map(|[from, to]| Question::Path { from, to }),
             unreachable.then_some(Question::Unreachable),
+            possibly_reachable.then_some(Question::PossiblyReachable),
             tests.clone().map(|of| Question::Tests { of }),
         ];
         Ok(questions.into_iter().flatten().next())

@@ -15,6 +15,15 @@ use crate::table::Table;
 /// A row for each edge, or for each method where the question asks for methods.
 pub fn csv(graph: &CallGraph, question: Option<&Question>, out: &mut dyn Write) -> io::Result<()> {
     let number = |number: Option<u32>| number.map(|it| it.to_string()).unwrap_or_default();
+    if question == Some(&Question::PossiblyReachable) {
+        let mut table = Table::new(&["method", "file", "line", "reason", "text"], out)?;
+        for method in &graph.methods {
+            let Some(why) = graph.possibility(&method.name) else { continue };
+            let file = method.file.as_deref().unwrap_or_default();
+            table.row(&[&method.name, file, &number(method.line), why.reason.name(), &why.text])?;
+        }
+        return table.finish();
+    }
     if let Some(question @ (Question::Unreachable | Question::Tests { .. })) = question {
         let mut table = Table::new(&["method", "file", "line"], out)?;
         for method in graph

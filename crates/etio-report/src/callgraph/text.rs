@@ -1,9 +1,11 @@
 //! A call graph, or an answer from it, for people.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
-use etio_callgraph::{CallGraph, Check, Edge, EdgeKind, Entry, Method, Question, parts, readable};
+use etio_callgraph::{
+    CallGraph, Check, Edge, EdgeKind, Entry, Method, Question, Reason, parts, readable,
+};
 use etio_core::counted;
 
 use crate::terminal::{BAD, FAINT, GOOD, PLACE, STRONG, escaped};
@@ -45,6 +47,12 @@ pub fn text(
         }
         Some(Question::Unreachable) => {
             page.title(&format!("{} cannot be reached", counted(graph.methods.len(), "method")))?;
+            page.methods(graph.methods.iter().collect())?;
+            page.set_apart()?;
+        }
+        Some(Question::PossiblyReachable) => {
+            let count = counted(graph.methods.len(), "method");
+            page.title(&format!("{count} may be reached in ways that the graph does not show"))?;
             page.methods(graph.methods.iter().collect())?;
         }
         Some(Question::Tests { of }) => {
@@ -113,14 +121,36 @@ impl<'a> Printer<'a> {
     }
 
     fn note_unreachable(&mut self, name: &str) -> io::Result<()> {
-        if self.graph.find(name).all(|method| !method.reachable) {
-            writeln!(
-                self.out,
-                "No entry point leads to {}; --entry and --main add some.",
-                escaped(name)
-            )?;
+        if self.graph.find(name).any(|method| method.reachable) {
+            return Ok(());
         }
-        Ok(())
+        let possibility = self.graph.find(name).find_map(|it| self.graph.possibility(&it.name));
+        let name = escaped(name);
+        match possibility {
+            Some(why) => {
+                writeln!(self.out, "{name} is possibly reachable: {}.", escaped(&why.text))
+            }
+            None => {
+                writeln!(self.out, "No entry point leads to {name}; --entry and --main add some.")
+            }
+        }
+    }
+
+    /// Only counts, so that each method that the answer names can be deleted.
+    fn set_apart(&mut self) -> io::Result<()> {
+        let mut counts = BTreeMap::<_, usize>::new();
+        for method in &self.graph.possibly_reachable {
+            *counts.entry(method.reason).or_default() += 1;
+        }
+        if counts.is_empty() {
+            return Ok(());
+        }
+        let all = counted(self.graph.possibly_reachable.len(), "other method");
+        writeln!(self.out, "\n{STRONG}Set apart as possibly reachable: {all}{STRONG:#}")?;
+        for (reason, count) in counts {
+            writeln!(self.out, "  {count:>5}  {}", way(reason))?;
+        }
+        writeln!(self.out, "{FAINT}--possibly-reachable lists them, each with its reason.{FAINT:#}")
     }
 
     fn check(&mut self, Check { calls, callbacks, missed }: &Check) -> io::Result<()> {
@@ -187,6 +217,9 @@ impl<'a> Printer<'a> {
                 shown(&method.name),
                 place(method, method.line)
             )?;
+            if let Some(why) = self.graph.possibility(&method.name) {
+                writeln!(self.out, "      {FAINT}{}{FAINT:#}", escaped(&why.text))?;
+            }
         }
         self.rest(methods.len())
     }
@@ -198,6 +231,21 @@ impl<'a> Printer<'a> {
                 writeln!(self.out, "{FAINT}and {hidden} more; --top or -o FILE gives them{FAINT:#}")
             }
         }
+    }
+}
+
+fn way(reason: Reason) -> &'static str {
+    match reason {
+        Reason::Observed => "in a recorded run",
+        Reason::Convention => "by the java command or a test runner",
+        Reason::Annotation => "by a framework that reads annotations",
+        Reason::Configuration => "by a name in a configuration file or a string",
+        Reason::Serialization => "by serialization",
+        Reason::Reflection => "by reflection or bean introspection",
+        Reason::UnseenCode => "by missing, unreadable or native code",
+        Reason::Callback => "by a library or the JDK, whose methods they override",
+        Reason::Dispatch => "by a call that fits their types",
+        Reason::Caller => "from other possibly reachable methods",
     }
 }
 

@@ -9,10 +9,9 @@ use crate::page::{Block, Explorer, Page, Span, Tone, code, phrase, place};
 
 pub(crate) fn callgraph(graph: &CallGraph, page: &mut Page) {
     let written = Vec::from_iter(graph.methods.iter().filter(|it| !it.synthetic));
-    let (reached, unreached): (Vec<&Method>, Vec<&Method>) =
-        written.iter().partition(|it| it.reachable);
-    let answer =
-        format!("{} of {} can be reached", reached.len(), counted(written.len(), "method"));
+    let reached = written.iter().filter(|it| it.reachable).count();
+    let unreached = Vec::from_iter(written.iter().filter(|it| graph.is_unreachable(it)));
+    let answer = format!("{reached} of {} can be reached", counted(written.len(), "method"));
     let direct = counted(graph.pairs(|kind| kind == EdgeKind::Direct), "direct pair");
     let callbacks = counted(graph.pairs(EdgeKind::is_callback), "callback pair");
     let pairs = format!("Callers and callees make {direct} and {callbacks}, on JDK {}.", graph.jdk);
@@ -37,6 +36,14 @@ pub(crate) fn callgraph(graph: &CallGraph, page: &mut Page) {
         page.section("Unreachable methods");
         let rows = unreached.iter().map(|it| phrase![name(&it.name), within(it, it.line)]);
         page.table(&["Method", "Place"], rows);
+    }
+    if !graph.possibly_reachable.is_empty() {
+        page.section("Possibly reachable methods");
+        let rows = graph.possibly_reachable.iter().map(|it| {
+            let place = graph.method(&it.method).map_or(code(""), |own| within(own, own.line));
+            phrase![name(&it.method), place, it.text.to_string()]
+        });
+        page.table(&["Method", "Place", "Reason"], rows);
     }
 }
 

@@ -68,6 +68,36 @@ expect(page.locator(".callers button")).to_have_text("Slides.appendB()")
 }
 
 #[test]
+fn the_possibly_reachable_are_counted_beside_the_unreachable_and_listed_apart() {
+    let project = Project::of_classes(&["Slides"]);
+    project.write(
+        "Shop.java",
+        r#"public class Shop {
+            public String toString() { return ""; }
+            void unused() {}
+            public static void main(String[] words) { new Shop(); }
+        }"#,
+    );
+    Ran::of(project.command("javac").args(["-d", "shop", "Shop.java"])).succeeded();
+    let ask = |words: &[&str]| project.etio(&[&["callgraph", "shop"], words].concat());
+    let text = ask(&["--unreachable"]).succeeded();
+    assert!(text.contains("Shop.unused()") && !text.contains("toString"), "{text}");
+    assert!(text.contains("possibly reachable: 1 other method"), "{text}");
+    let answer = ask(&["--unreachable", "--format=json"]).json();
+    assert_eq!(answer["methods"].as_array().unwrap().len(), 1);
+    assert_eq!(answer["possibly_reachable"][0]["reason"], "callback");
+    for words in [
+        &["--possibly-reachable"][..],
+        &["--possibly-reachable", "--format=csv"],
+        &["--callers=toString"],
+    ] {
+        let text = ask(words).succeeded();
+        assert!(text.contains("overrides a method of java.lang.Object"), "{text}");
+        assert!(!text.contains("unused"), "{text}");
+    }
+}
+
+#[test]
 fn what_runs_lies_within_the_graph() {
     let project = Project::of_classes(&PROGRAMS);
     let mut callbacks = 0;

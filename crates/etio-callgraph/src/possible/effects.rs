@@ -1,0 +1,170 @@
+//! What the methods of the JDK do by reflection.
+
+use crate::models::{self, Treatment};
+
+/// Which members a lookup can find.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Members {
+    PublicMethods,
+    Methods,
+    Constructors,
+    /// The one without parameters.
+    BareConstructor,
+    /// Public methods and public constructors.
+    Public,
+    /// All but private methods.
+    Linkable,
+    All,
+}
+
+/// Something that the program does somewhere, and that widens what all its lookups find.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Ability {
+    /// It calls members that it has looked up.
+    Invoke,
+    LoadAnyClass,
+    /// It goes from a class to those in the signatures of its members.
+    FollowSignatures,
+    /// It goes from a class to those that are nested in it, enclose it or extend it.
+    FollowNesting,
+    /// It makes objects without their constructors.
+    Allocate,
+    Proxy,
+    LoadServices,
+    Serialize,
+    Deserialize,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Effect {
+    /// It finds members of the class among its operands, by the name among them if there is one.
+    Finds(Members),
+    /// It calls members of the class among its operands, or else of any class that is loaded.
+    Calls(Members),
+    /// It loads the class that a string among its operands names.
+    LoadsByName,
+    Has(Ability),
+}
+
+use self::Ability::*;
+use self::Effect::*;
+use self::Members::*;
+
+/// These run a script, a document or a remote call, which may name any class.
+const INTERPRETERS: [&str; 9] = [
+    "java/beans/XMLDecoder",
+    "java/beans/Beans",
+    "javax/script/",
+    "javax/xml/bind/",
+    "javax/xml/ws/",
+    "javax/swing/UIDefaults$ProxyLazyValue",
+    "jdk/dynalink/",
+    "jdk/jshell/",
+    "jdk/nashorn/",
+];
+/// These call the public members of objects that they are given, and of what those return.
+const INSPECTORS: [&str; 13] = [
+    "java/beans/Encoder",
+    "java/beans/EventHandler",
+    "java/beans/Expression",
+    "java/beans/PersistenceDelegate",
+    "java/beans/Statement",
+    "java/beans/XMLEncoder",
+    "java/rmi/registry/",
+    "java/rmi/server/",
+    "javax/management/MBeanServer",
+    "javax/management/StandardMBean",
+    "javax/management/modelmbean/",
+    "javax/rmi/",
+    "javax/swing/TransferHandler",
+];
+
+/// `class` declares the method.
+pub(super) fn of_jdk(class: &str, name: &str, descriptor: &str) -> &'static [Effect] {
+    let is_among = |starts: &[&str]| starts.iter().any(|start| class.starts_with(start));
+    match class {
+        "java/lang/Class" => of_class(name),
+        "java/lang/invoke/MethodHandles$Lookup" => of_lookup(name),
+        _ if class.starts_with("java/lang/reflect/") => of_member(name),
+        "java/lang/invoke/MethodHandle" if name.starts_with("invoke") => &[Has(Invoke)],
+        "java/lang/invoke/MethodType" if name == "fromMethodDescriptorString" => {
+            &[Has(LoadAnyClass)]
+        }
+        _ if class.ends_with("ClassLoader") => match name {
+            "loadClass" | "findClass" | "findSystemClass" => &[LoadsByName],
+            "defineClass" => DEFINES,
+            _ => &[],
+        },
+        "sun/misc/Unsafe" | "jdk/internal/misc/Unsafe" => match name {
+            "allocateInstance" => &[Has(Allocate)],
+            "defineClass" | "defineAnonymousClass" => DEFINES,
+            _ => &[],
+        },
+        "sun/reflect/ReflectionFactory" => &[Has(Allocate), Has(Serialize), Has(Deserialize)],
+        "java/util/ServiceLoader" => &[Has(LoadServices)],
+        "java/io/ObjectInputStream" | "java/io/ObjectInput" => match name {
+            "readObject" | "readUnshared" => &[Has(Deserialize)],
+            _ => &[],
+        },
+        "java/io/ObjectOutputStream" | "java/io/ObjectOutput" => match name {
+            "writeObject" | "writeUnshared" => &[Has(Serialize)],
+            _ => &[],
+        },
+        _ if is_among(&INTERPRETERS) => &[Has(LoadAnyClass), Calls(All)],
+        _ if is_among(&INSPECTORS) => &[Calls(Public), Has(FollowSignatures), Has(Deserialize)],
+        _ if takes_class(descriptor) && is_unknown(class) => {
+            &[Calls(Public), Has(FollowSignatures)]
+        }
+        _ => &[],
+    }
+}
+
+/// A class that is made at run time may link to any other.
+const DEFINES: &[Effect] = &[Has(LoadAnyClass), Calls(Linkable)];
+
+fn of_class(name: &str) -> &'static [Effect] {
+    match name {
+        "forName" => &[LoadsByName],
+        "newInstance" => &[Calls(BareConstructor)],
+        "getMethod" | "getMethods" => &[Finds(PublicMethods)],
+        "getRecordComponents" => &[Finds(PublicMethods), Has(FollowSignatures)],
+        "getDeclaredMethod" | "getDeclaredMethods" => &[Finds(Methods)],
+        "getConstructor" | "getConstructors" => &[Finds(Constructors)],
+        "getDeclaredConstructor" | "getDeclaredConstructors" => &[Finds(Constructors)],
+        "getGenericSuperclass" | "getGenericInterfaces" => &[Has(FollowSignatures)],
+        "getClasses" | "getDeclaredClasses" | "getNestMembers" | "getPermittedSubclasses" => {
+            &[Has(FollowNesting)]
+        }
+        "getDeclaringClass" | "getEnclosingClass" | "getNestHost" => &[Has(FollowNesting)],
+        _ => &[],
+    }
+}
+
+fn of_lookup(name: &str) -> &'static [Effect] {
+    match name {
+        "findClass" => &[LoadsByName],
+        "findStatic" | "findVirtual" | "findSpecial" | "bind" => &[Finds(Methods), Has(Invoke)],
+        "findConstructor" => &[Calls(Constructors)],
+        _ if name.starts_with("unreflect") => &[Has(Invoke)],
+        _ if name.starts_with("define") => DEFINES,
+        _ => &[],
+    }
+}
+
+fn of_member(name: &str) -> &'static [Effect] {
+    match name {
+        "invoke" | "invokeDefault" | "newInstance" => &[Has(Invoke)],
+        "newProxyInstance" | "getProxyClass" => &[Has(Proxy)],
+        _ if name.ends_with("Type") || name.ends_with("Types") => &[Has(FollowSignatures)],
+        _ => &[],
+    }
+}
+
+fn takes_class(descriptor: &str) -> bool {
+    descriptor.split(')').next().is_some_and(|it| it.contains("Ljava/lang/Class;"))
+}
+
+/// A summarised part of the JDK that is handed a class may introspect it, as `java.beans` does.
+fn is_unknown(class: &str) -> bool {
+    models::table().treatment(class) == Treatment::Summarise && !class.starts_with("java/lang/")
+}

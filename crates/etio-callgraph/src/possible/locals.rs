@@ -1,0 +1,122 @@
+//! What the code of one method alone makes certain about its variables.
+
+use etio_bytecode::{Body, Constant, Effect, Var, descriptor};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::program::OBJECT;
+
+pub(super) struct Locals<'b> {
+    /// The class that each parameter is declared with.
+    parameters: FxHashMap<Var, &'b str>,
+    assignments: FxHashMap<Var, Vec<&'b Effect<'b>>>,
+}
+
+/// What a variable of the type `Class` may stand for.
+pub(super) enum Mirrored<'b> {
+    Exactly(&'b str),
+    /// The class of some object of this type.
+    InstanceOf(&'b str),
+}
+
+impl<'b> Locals<'b> {
+    /// `parameter_types` has the descriptor of each parameter, the receiver's first.
+    pub(super) fn new(body: &'b Body<'b>, parameter_types: &[&'b str]) -> Self {
+        let mut assignments = FxHashMap::<_, Vec<_>>::default();
+        for effect in body.statements.iter().map(|it| &it.effect) {
+            if let Some(var) = assigned(effect) {
+                assignments.entry(var).or_default().push(effect);
+            }
+        }
+        let parameters = body.parameters.iter().zip(parameter_types);
+        let parameters =
+            parameters.filter_map(|(&var, field)| Some((var?, descriptor::class_of(field)?)));
+        Self { parameters: parameters.collect(), assignments }
+    }
+
+    /// `None` unless it can only be a constant.
+    pub(super) fn texts(&self, var: Var) -> Option<Vec<&'b str>> {
+        let text = |effect: &'b Effect| match effect {
+            Effect::Constant { value: Constant::Text(text), .. } => Some(&**text),
+            _ => None,
+        };
+        self.sources(var)?.into_iter().map(text).collect()
+    }
+
+    /// `None` if it can be any class.
+    pub(super) fn classes(&self, var: Var) -> Option<Vec<Mirrored<'b>>> {
+        let mirrored = |effect: &'b Effect| match effect {
+            Effect::Constant { value: Constant::Class(name), .. } => Some(Mirrored::Exactly(name)),
+            Effect::Invoke { method, arguments, .. }
+                if method.name == "getClass" && method.descriptor == "()Ljava/lang/Class;" =>
+            {
+                let receiver = arguments.first().copied().flatten();
+                let class = receiver.and_then(|it| self.declared_type(it));
+                Some(Mirrored::InstanceOf(class.unwrap_or(OBJECT)))
+            }
+            _ => None,
+        };
+        self.sources(var)?.into_iter().map(mirrored).collect()
+    }
+
+    pub(super) fn is_empty_array(&self, var: Var) -> bool {
+        let is_empty = |it: &&Effect| matches!(it, Effect::NewArray { is_empty: true, .. });
+        self.sources(var).is_some_and(|sources| sources.iter().all(is_empty))
+    }
+
+    fn declared_type(&self, var: Var) -> Option<&'b str> {
+        let assignments = self.assignments.get(&var).map_or(&[][..], Vec::as_slice);
+        match (self.parameters.get(&var), assignments) {
+            (Some(class), []) => Some(class),
+            (None, [Effect::New { class, .. } | Effect::Cast { class, .. }]) => Some(class),
+            (None, [Effect::GetField { field, .. } | Effect::GetStatic { field, .. }]) => {
+                descriptor::class_of(&field.descriptor)
+            }
+            (None, [Effect::Invoke { method, .. }]) => {
+                descriptor::class_of(descriptor::split(&method.descriptor)?.1)
+            }
+            _ => None,
+        }
+    }
+
+    /// The statements that make its values, behind all copies. `None` if it may be a parameter.
+    fn sources(&self, var: Var) -> Option<Vec<&'b Effect<'b>>> {
+        let mut sources = Vec::new();
+        let mut seen = FxHashSet::from_iter([var]);
+        let mut open = vec![var];
+        while let Some(var) = open.pop() {
+            if self.parameters.contains_key(&var) {
+                return None;
+            }
+            for &effect in self.assignments.get(&var)? {
+                match effect {
+                    Effect::Copy { from, .. } | Effect::Cast { from, .. } => {
+                        open.extend(seen.insert(*from).then_some(*from));
+                    }
+                    _ => sources.push(effect),
+                }
+            }
+        }
+        Some(sources)
+    }
+}
+
+fn assigned(effect: &Effect) -> Option<Var> {
+    match *effect {
+        Effect::New { to, .. }
+        | Effect::NewArray { to, .. }
+        | Effect::Constant { to, .. }
+        | Effect::Copy { to, .. }
+        | Effect::Cast { to, .. }
+        | Effect::GetField { to, .. }
+        | Effect::GetElement { to, .. }
+        | Effect::Catch { to, .. } => Some(to),
+        Effect::GetStatic { to, .. }
+        | Effect::Invoke { to, .. }
+        | Effect::InvokeDynamic { to, .. } => to,
+        Effect::PutField { .. }
+        | Effect::PutStatic { .. }
+        | Effect::PutElement { .. }
+        | Effect::Return(_)
+        | Effect::Throw(_) => None,
+    }
+}

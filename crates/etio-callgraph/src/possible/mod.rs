@@ -1,0 +1,76 @@
+//! The methods that the graph does not reach, and that may run all the same.
+//!
+//! The graph aims at few false edges, so it guesses at reflection and summarises most of the JDK.
+//! A list of dead code needs the opposite. So a second analysis starts from all that the graph
+//! reaches, reads the bytecode of the application and its libraries again, and follows no object:
+//!
+//! - `closure` is rapid type analysis, in which the JDK may call whatever overrides its methods.
+//! - `scan` reads one method, and `locals` tells what is certain of the operands of its calls.
+//! - `reflection` finds what the lookups among those calls can find, by the table in `effects`.
+//! - `outside` has what frameworks, launchers and object streams call with no call in the program.
+
+mod closure;
+mod effects;
+mod locals;
+mod outside;
+mod reflection;
+mod scan;
+
+use etio_core::{Interrupted, Watcher};
+
+use self::closure::{Cause, Closure};
+use crate::ids::MethodId;
+use crate::program::{Origin, Program};
+use crate::{Method, PossiblyReachable, Reason, Request};
+
+/// `analysed` are the methods of the whole program's graph. The result is in the order of `methods`.
+pub(crate) fn find(
+    program: &mut Program,
+    methods: &[Method],
+    analysed: impl Iterator<Item = MethodId>,
+    request: &Request,
+    watcher: &dyn Watcher,
+) -> Result<Vec<PossiblyReachable>, Interrupted> {
+    let ids = Vec::from_iter(methods.iter().map(|it| program.by_symbol(&it.name)));
+    let with_ids = || methods.iter().zip(&ids).filter_map(|(method, id)| Some((method, (*id)?)));
+    let is_in_library =
+        |it: &MethodId| program.types[program.methods[*it].owner].origin == Origin::Library;
+    let mut reachable = Vec::from_iter(with_ids().filter(|it| it.0.reachable).map(|it| it.1));
+    reachable.extend(analysed.filter(is_in_library));
+
+    // The warning about missing classes is about those that the graph needs.
+    let missing = program.missing.clone();
+    let mut closure = Closure::new(program, reachable);
+    closure.enter_observed(request);
+    closure.settle(watcher)?;
+    closure.enter_from_outside(methods, request);
+    loop {
+        closure.settle(watcher)?;
+        let before = closure.size();
+        closure.enter_by_serialization();
+        closure.enter_by_reflection();
+        if closure.size() == before {
+            break;
+        }
+    }
+    let causes = closure.into_causes();
+    program.missing = missing;
+
+    let written = with_ids().filter(|(method, _)| !method.synthetic);
+    let possible = written.filter_map(|(method, id)| {
+        let Cause { reason, text } = causes.get(&id)?.clone()?;
+        Some(PossiblyReachable { method: method.name.clone(), reason, text })
+    });
+    Ok(possible.collect())
+}
+
+impl Closure<'_> {
+    fn enter_observed(&mut self, request: &Request) {
+        let cause = Cause::new(Reason::Observed, "a recorded run entered it");
+        for symbol in request.observed.iter().flat_map(|it| it.entered()) {
+            if let Some(method) = self.program.by_symbol(symbol) {
+                self.enter(method, &cause);
+            }
+        }
+    }
+}

@@ -1,0 +1,320 @@
+//! What is called from outside the program's code: by launchers, test runners, frameworks, the
+//! JDK's configuration and object streams.
+
+use std::collections::BTreeSet;
+
+use etio_bytecode::{Access, descriptor};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::closure::{Cause, Closure};
+use super::effects::{Ability, Members};
+use super::reflection::{Lookup, Scope};
+use crate::ids::TypeId;
+use crate::models::{self, Treatment};
+use crate::program::{Origin, SERIALIZABLE, Source, THROWABLE};
+use crate::{Entry, Method, Reason, Request, parts};
+
+const TEST_FRAMEWORKS: [&str; 3] = ["org/junit/", "junit/", "org/testng/"];
+/// The annotations in these packages only describe code, and nothing is called because of them.
+const DESCRIPTIVE: [&str; 11] = [
+    "java/lang/",
+    "com/google/errorprone/",
+    "javax/annotation/CheckFor",
+    "javax/annotation/No",
+    "javax/annotation/Null",
+    "kotlin/",
+    "org/apiguardian/",
+    "org/checkerframework/",
+    "org/jspecify/",
+    "org/springframework/lang/",
+    "scala/",
+];
+const SERIALIZATION_HOOKS: [&str; 6] = [
+    "writeObject",
+    "writeReplace",
+    "readObject",
+    "readObjectNoData",
+    "readResolve",
+    "$deserializeLambda$",
+];
+
+/// Their reflection is known: the entry points stand for it.
+pub(super) fn is_test_framework(class: &str) -> bool {
+    TEST_FRAMEWORKS.iter().any(|package| class.starts_with(package))
+}
+
+impl Closure<'_> {
+    pub(super) fn enter_from_outside(&mut self, methods: &[Method], request: &Request) {
+        let tests = methods.iter().filter(|it| it.entry == Some(Entry::Test));
+        let tests = Vec::from_iter(tests.map(|it| &*it.name));
+        if request.entries.is_empty() {
+            self.enter_mains();
+        }
+        self.enter_test_conventions(&tests);
+        for class in self.program.application.clone() {
+            self.enter_annotated(class, !tests.is_empty());
+        }
+        self.enter_configured();
+        for class in self.program.application.clone() {
+            self.enter_plug_in(class);
+        }
+        if !self.program.class_path.is_complete() {
+            let cause = Cause::new(Reason::UnseenCode, "a class that cannot be read may call it");
+            self.reflection.call_anything(Members::Linkable, cause);
+        }
+    }
+
+    /// A manifest names one main class, but `java` starts any.
+    fn enter_mains(&mut self) {
+        let cause = Cause::new(Reason::Convention, "the java command can start it");
+        for class in self.program.application.clone() {
+            for method in self.program.types[class].methods.clone() {
+                if self.program.is_main(method) {
+                    self.enter(method, &cause);
+                    if !self.program.methods[method].is_static() {
+                        self.enter_where(class, &cause, |it| it.is_constructor());
+                    }
+                }
+            }
+        }
+    }
+
+    /// A runner builds test classes and suites, takes arguments from a method with the name of the
+    /// test, and converts strings to the types of a test's parameters.
+    fn enter_test_conventions(&mut self, tests: &[&str]) {
+        let cause = Cause::new(Reason::Convention, "a test runner may call it");
+        let mut names = FxHashMap::<_, FxHashSet<_>>::default();
+        for (class, name, signature) in tests.iter().map(|test| parts(test)) {
+            names.entry(self.program.named(class)).or_default().insert(name);
+            for parameter in descriptor::split(signature).unwrap_or_default().0 {
+                let class =
+                    descriptor::class_of(parameter).and_then(|it| self.application_class(it));
+                let Some(class) = class else { continue };
+                self.load(class, &cause);
+                self.enter_where(class, &cause, |it| {
+                    !it.is_virtual() && it.descriptor.starts_with("(Ljava/lang/String;)")
+                });
+            }
+        }
+        for class in self.program.application.clone().into_iter().filter(|_| !tests.is_empty()) {
+            let ancestors = self.program.types[class].ancestors.iter();
+            let own_tests = Vec::from_iter(ancestors.filter_map(|it| names.get(it)));
+            self.enter_where(class, &cause, |it| {
+                it.is_constructor() && !own_tests.is_empty()
+                    || own_tests.iter().any(|names| names.contains(&*it.name))
+                    || it.is_static() && *it.name == *"suite"
+            });
+        }
+    }
+
+    fn enter_annotated(&mut self, class: TypeId, runs_tests: bool) {
+        let Some(file) = self.program.types[class].file.clone() else { return };
+        if let Some(mark) = self.framework_annotation(&file.runtime_annotations, runs_tests)
+            && !file.access.contains(Access::ANNOTATION)
+        {
+            let cause = annotated("its class", &mark);
+            let is_test = is_test_framework(&mark);
+            let members = if is_test { Members::Constructors } else { Members::Linkable };
+            self.manage(class, members, &cause);
+        }
+        for method in self.program.types[class].methods.clone() {
+            let Source::Declared(index) = self.program.methods[method].source else { continue };
+            let marks = &file.methods[index].runtime_annotations;
+            if let Some(mark) = self.framework_annotation(marks, runs_tests) {
+                self.call_virtually(method, &annotated("it", &mark));
+                if !self.program.methods[method].is_static() {
+                    self.manage(class, Members::Constructors, &annotated("a member", &mark));
+                }
+            }
+        }
+        for field in &file.fields {
+            if let Some(mark) = self.framework_annotation(&field.runtime_annotations, runs_tests) {
+                self.manage(class, Members::Constructors, &annotated("a member", &mark));
+            }
+        }
+        let is_test = |it: &String| is_test_framework(it);
+        if runs_tests || !file.methods.iter().flat_map(|it| &it.annotations).any(is_test) {
+            self.enter_annotation_values(class, &file.annotation_texts().unwrap_or_default());
+        }
+    }
+
+    /// A framework creates the class and its subclasses, and calls these members of them.
+    fn manage(&mut self, class: TypeId, members: Members, cause: &Cause) {
+        self.instantiate(class, cause);
+        if !self.reflection.add(Lookup::calling(Scope::Class(class), members), cause) {
+            return;
+        }
+        for subclass in self.program.implementations(class) {
+            self.reflection.add(Lookup::calling(Scope::Class(subclass), members), cause);
+        }
+    }
+
+    /// The first that some framework may act on. The application can act on its own annotations
+    /// only by reflection, which is followed elsewhere.
+    fn framework_annotation(&mut self, marks: &[String], runs_tests: bool) -> Option<String> {
+        self.program.with_implied(marks).into_iter().find(|mark| {
+            self.application_class(mark).is_none()
+                && !DESCRIPTIVE.iter().any(|start| mark.starts_with(start))
+                && (runs_tests || !is_test_framework(mark))
+        })
+    }
+
+    /// A value may be a class, the name of a method of the annotated class, or `p.C#name`.
+    fn enter_annotation_values(&mut self, class: TypeId, texts: &[String]) {
+        let place = self.program.types[class].name.replace('/', ".");
+        let cause = Cause::new(Reason::Annotation, format!("an annotation in {place} names it"));
+        let of_class =
+            Cause::new(Reason::Annotation, format!("an annotation in {place} names its class"));
+        for text in texts {
+            let value = descriptor::class_of(text.trim_start_matches('['));
+            if let Some(value) = value.and_then(|it| self.application_class(it)) {
+                self.load(value, &of_class);
+                self.enter_where(value, &of_class, |it| it.is_constructor());
+                continue;
+            }
+            let words = BTreeSet::from_iter(words(text));
+            let named = Vec::from_iter(words.iter().filter_map(|it| self.class_named(it)));
+            named.iter().for_each(|&it| self.create_by_name(it, &of_class));
+            for owner in named.into_iter().chain([class]) {
+                self.enter_named(owner, &words, &cause);
+            }
+        }
+    }
+
+    /// A framework creates the classes that a file names, sets their properties, and calls the
+    /// methods that the file names.
+    fn enter_configured(&mut self) {
+        let program = &mut *self.program;
+        let names = program.application.iter().map(|&it| (&program.types[it].name, it));
+        // XML and YAML may spell a nested class with a dot.
+        let classes =
+            FxHashMap::from_iter(names.map(|(name, it)| (name.replace(['/', '$'], "."), it)));
+        let mut files = Vec::new();
+        program.class_path.read_configuration(|file, text, is_input| {
+            // A library cannot mean a class that has no package.
+            let names = words(text).filter(|word| is_input || word.contains('.'));
+            let named = names.filter_map(|word| classes.get(&word.replace('$', ".")));
+            let named = BTreeSet::from_iter(named.copied());
+            if !named.is_empty() {
+                files.push((file.to_owned(), text.to_owned(), named));
+            }
+        });
+        for (file, text, named) in files {
+            let cause = Cause::new(Reason::Configuration, format!("{file} names its class"));
+            let words = BTreeSet::from_iter(words(&text));
+            for class in named {
+                self.create_by_name(class, &cause);
+                self.reflection.add(Lookup::calling(Scope::Class(class), Members::Public), &cause);
+                self.enter_named(class, &words, &cause);
+            }
+        }
+        let cause = Cause::new(Reason::Configuration, "its class provides a service");
+        for (_, provider) in self.program.class_path.services.clone() {
+            if let Some(provider) = self.application_class(&provider) {
+                self.create_by_name(provider, &cause);
+            }
+        }
+    }
+
+    fn enter_named(&mut self, class: TypeId, words: &BTreeSet<&str>, cause: &Cause) {
+        for owner in self.program.types[class].ancestors.clone() {
+            if self.program.types[owner].origin == Origin::Application {
+                self.enter_where(owner, cause, |it| words.contains(&*it.name));
+            }
+        }
+    }
+
+    /// The summarised parts of the JDK create log handlers, resource bundles, drivers, providers
+    /// and the like from names in system properties and in files outside the class path.
+    fn enter_plug_in(&mut self, class: TypeId) {
+        let (program, own) = (&*self.program, &self.program.types[class]);
+        if !own.is_concrete() || !own.access.contains(Access::PUBLIC) {
+            return;
+        }
+        let mut ancestors = own.ancestors.iter().map(|&it| &program.types[it]);
+        let Some(base) = ancestors.find(|it| {
+            let is_summarised = models::table().treatment(&it.name) == Treatment::Summarise;
+            it.origin == Origin::Jdk && is_summarised && !it.name.starts_with("java/lang/")
+                || *it.name == *"java/lang/ClassLoader"
+        }) else {
+            return;
+        };
+        if !program.extends(class, THROWABLE) {
+            let text = format!("the JDK may create a {} by name", base.name.replace('/', "."));
+            self.enter_where(class, &Cause::new(Reason::Configuration, text), |it| {
+                it.is_constructor() && it.access.contains(Access::PUBLIC)
+            });
+        }
+    }
+
+    /// The class of the application or a library that a string names.
+    pub(super) fn class_named(&mut self, text: &str) -> Option<TypeId> {
+        let name = text.replace('.', "/");
+        let is_in_library = self.program.class_path.is_in_library(&name);
+        self.application_class(&name).or_else(|| is_in_library.then(|| self.program.class(&name)))
+    }
+
+    /// Whoever loads a class by name makes an instance, by a constructor or by a factory.
+    pub(super) fn create_by_name(&mut self, class: TypeId, cause: &Cause) {
+        self.load(class, cause);
+        self.enter_where(class, cause, |it| {
+            let is_factory = it.is_static()
+                && it.access.contains(Access::PUBLIC)
+                && it.descriptor.ends_with(';');
+            it.is_constructor() || is_factory
+        });
+    }
+
+    /// One round. Many libraries serialize objects, so the application's hooks always count.
+    pub(super) fn enter_by_serialization(&mut self) {
+        let Some(serializable) = self.program.known(SERIALIZABLE) else { return };
+        let cause = Cause::new(Reason::Serialization, "an object stream may call it");
+        let reads = self.reflection.cause_of(Ability::Deserialize).is_some();
+        let has_streams = reads || self.reflection.cause_of(Ability::Serialize).is_some();
+        if reads {
+            for class in self.program.implementations(serializable) {
+                self.instantiate(class, &cause);
+            }
+            for class in self.loaded_classes() {
+                self.enter_where(class, &cause, |it| *it.name == *"$deserializeLambda$");
+            }
+        }
+        for class in self.instances_of(serializable).to_vec() {
+            if has_streams || self.program.types[class].origin == Origin::Application {
+                self.enter_serialization_hooks(class, reads, &cause);
+            }
+        }
+    }
+
+    fn enter_serialization_hooks(&mut self, class: TypeId, reads: bool, cause: &Cause) {
+        let superclasses = Vec::from_iter(self.program.superclasses(class));
+        for &owner in &superclasses {
+            self.enter_where(owner, cause, |it| SERIALIZATION_HOOKS.contains(&&*it.name));
+        }
+        let program = &*self.program;
+        let is_record = program.extends(class, "java/lang/Record");
+        let builds_itself = is_record || program.extends(class, "java/io/Externalizable");
+        let constructed = superclasses
+            .into_iter()
+            .find(|&it| builds_itself || !program.extends(it, SERIALIZABLE));
+        if let Some(constructed) = constructed.filter(|_| reads || !is_record) {
+            self.enter_where(constructed, cause, |it| {
+                it.is_constructor() && (is_record || *it.descriptor == *"()V")
+            });
+        }
+    }
+}
+
+fn annotated(subject: &str, annotation: &str) -> Cause {
+    let name = annotation.rsplit(['/', '$']).next().unwrap_or(annotation);
+    Cause::new(Reason::Annotation, format!("{subject} has @{name}, on which a framework may act"))
+}
+
+/// The names in a text. One with dots also counts without its last part, and as that part.
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    let names = text.split(|it: char| !it.is_alphanumeric() && !"._$".contains(it));
+    names.filter(|name| !name.is_empty()).flat_map(|name| {
+        let (start, last) = name.rsplit_once('.').unzip();
+        [Some(name), start, last].into_iter().flatten()
+    })
+}
