@@ -408,6 +408,7 @@ class Failure(TypedDict):
     run: str
     text: str
     stack: list[IsolatePlace]
+    output_checked: bool
 
 
 class SuspectLine(TypedDict):

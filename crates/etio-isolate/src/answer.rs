@@ -24,6 +24,9 @@ pub struct Failure {
     pub text: String,
     /// The user's frames at the point of failure, innermost first.
     pub stack: Vec<Place>,
+    /// An expected output or a check judged the altered runs.
+    #[serde(default)]
+    pub output_checked: bool,
 }
 
 /// Without debug information, `file` is the binary, `line` is 0, and `function` has the offset.

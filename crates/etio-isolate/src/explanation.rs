@@ -17,6 +17,7 @@ use crate::ranking::score;
 use crate::symptom::{Ending, Symptom};
 use crate::tracing::Link;
 use crate::validation::Experiment;
+use crate::work::Shortfall;
 
 const MOST_SUSPECTS: usize = 100;
 const LONGEST_PATH: usize = 12;
@@ -234,12 +235,19 @@ fn describe_experiment(experiment: &Experiment, executions: u64) -> String {
             counted(altered, "time")
         ),
     };
+    let shortfall = experiment.shortfall.map(|shortfall| match shortfall {
+        Shortfall::StopsEarlier => "the run only stops earlier",
+        Shortfall::LosesOutput => "the run ends, but lacks some of the output that it had given",
+        Shortfall::SkipsWork => "the run ends, but leaves out work that it had done",
+        Shortfall::AvoidsFailure => "the run ends, but only by avoiding the place of the failure",
+        Shortfall::LeavesLoop => "the run leaves the loop, which does not show that it is right",
+    });
     let result = match (experiment.outcome, experiment.ending) {
         (Outcome::Success, _) => "the run passes".to_owned(),
         (Outcome::SameFailure, _) => "the run fails as before".to_owned(),
         (_, Ending::Endless) => "the run does not end".to_owned(),
         (_, Ending::Signal(signal)) => format!("the run {} elsewhere", Symptom::Crash(signal)),
-        (_, Ending::Exit(_)) if experiment.stops_earlier => "the run only stops earlier".to_owned(),
+        (_, Ending::Exit(_)) if let Some(words) = shortfall => words.to_owned(),
         (_, Ending::Exit(_)) if experiment.gets_further => "more of the output is right".to_owned(),
         (_, Ending::Exit(0)) => "the run ends with wrong output".to_owned(),
         (_, Ending::Exit(code)) => format!("the run {}", Symptom::Status(code)),

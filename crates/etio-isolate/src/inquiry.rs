@@ -16,6 +16,7 @@ use crate::reproduction::{Baseline, Survey};
 use crate::request::Request;
 use crate::tracing::{self, Lead, Link, Tracer};
 use crate::validation::{Experiment, Validator};
+use crate::work::Work;
 use crate::{candidates, explanation, passing};
 
 /// Without a failing run, it only adds the passing ones to the request's file of invariants.
@@ -73,8 +74,14 @@ impl Inquiry<'_> {
 
         lab.watcher.stage("Running the program in altered states");
         let candidates = candidates::gather(&findings, &leads, invariants);
-        let validator =
-            Validator { pool: &plain, baseline: &baseline, passing_steps: invariants.steps };
+        let corrupting = candidates.iter().filter(|it| it.corrupts()).map(|it| it.visit.site);
+        let validator = Validator {
+            pool: &plain,
+            baseline: &baseline,
+            passing_steps: invariants.steps,
+            work: self.work(&baseline, &findings),
+            corrupting: corrupting.collect(),
+        };
         answer.warnings.extend(lab.sandbox.as_ref().err().map(Unavailable::explain));
         let experiments = if baseline.repeats && lab.sandbox.is_ok() {
             validator.validate(&candidates)?
@@ -87,9 +94,23 @@ impl Inquiry<'_> {
         let slice: BTreeSet<_> = findings.slice.iter().map(|it| program.place(it.site)).collect();
         answer.counts = count(&leads, &experiments, slice.len());
         let stack = findings.stack.iter().map(|&site| program.place(site)).collect();
-        answer.failure =
-            Some(Failure { run: case.name.clone(), text: baseline.symptom.to_string(), stack });
+        answer.failure = Some(Failure {
+            run: case.name.clone(),
+            text: baseline.symptom.to_string(),
+            stack,
+            output_checked: baseline.oracle.output.is_some() || lab.request.check.is_some(),
+        });
         Ok(())
+    }
+
+    fn work<'w>(&self, baseline: &'w Baseline, findings: &'w Findings) -> Work<'w> {
+        let Baseline { symptom, run, output_so_far: output, .. } = baseline;
+        // Without debug information, the name of a function ends in an offset.
+        let function = |site| {
+            let name = self.program.place(site).function;
+            name.rsplit_once("+0x").map_or(&*name, |it| it.0).to_owned()
+        };
+        Work::new(*symptom, &run.report, output, &findings.stack, &self.invariants, function)
     }
 
     fn trace(

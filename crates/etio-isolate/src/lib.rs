@@ -20,6 +20,7 @@ extern crate alloc;
 
 mod answer;
 mod candidates;
+mod coverage;
 mod error;
 mod explanation;
 mod inquiry;
@@ -40,6 +41,7 @@ mod valgrind;
 mod validation;
 #[path = "../tool/src/wire.rs"]
 mod wire;
+mod work;
 mod work_copy;
 
 pub use answer::{Counts, Detector, Failure, Funnel, Isolation, Outcome, Place, SuspectLine};

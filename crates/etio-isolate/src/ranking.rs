@@ -21,7 +21,7 @@ pub(crate) fn score(candidate: &Candidate, experiment: Option<&Experiment>) -> f
         experiment.filter(|it| it.outcome == Outcome::Success || it.outcome == Outcome::NoCrash);
     let narrowness = helps.map_or(1.0, |it| (1.0 - it.lost).powi(4));
     let progress = match helps {
-        Some(it) if it.outcome == Outcome::NoCrash && !it.gets_further => 0.5,
+        Some(it) if it.outcome == Outcome::NoCrash && !it.does_most_of_the_work() => 0.5,
         _ => 1.0,
     };
     let weight = match candidate {

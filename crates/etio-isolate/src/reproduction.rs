@@ -24,6 +24,8 @@ pub(crate) struct Baseline {
     pub(crate) symptom: Symptom,
     pub(crate) oracle: Oracle,
     pub(crate) run: Run,
+    /// What it had printed when it failed, with what it still held in its buffer.
+    pub(crate) output_so_far: Vec<u8>,
     /// Where to cut a hang short.
     pub(crate) most_steps: u64,
     /// Without that, a different outcome of an altered run would prove nothing.
@@ -92,7 +94,7 @@ impl Survey {
                 Ok((oracle.symptom(&run, station.passes_check()?), run))
             })
         };
-        let ((symptom, run), name) = (once()?, case.name.clone());
+        let ((symptom, mut run), name) = (once()?, case.name.clone());
         let said = pool.with(|station| Ok(station.last_words()))?;
         let refusals = pool.with(|station| Ok(station.refusals()))?;
         warnings.extend(refusals.iter().map(|words| format!("in the failing run, {words}")));
@@ -136,12 +138,24 @@ impl Survey {
         let mut repeats = true;
         for _ in 0..if run.report.has_threads { 4 } else { 1 } {
             let (again, other) = once()?;
-            // Process ids and the names of scratch folders move the count a little.
-            let slack = if run.report.has_threads { 0 } else { run.report.steps / 200 };
             repeats &= again == Some(symptom)
                 && (other.output == run.output || !has_oracle)
-                && other.report.steps.abs_diff(run.report.steps) <= slack;
+                && run.report.is_repeated_by(&other.report);
         }
-        Ok(Baseline { symptom, oracle, run, most_steps, repeats })
+        let mut output_so_far = run.output.clone();
+        let is_stdout = lab.request.output_file.is_none();
+        if is_stdout {
+            output_so_far.extend(&run.report.unflushed);
+        }
+        // What a signal handler does after the crash is no part of the program's work.
+        if let (Symptom::Crash(_), Some((blocks, printed))) =
+            (symptom, run.report.before_handler.take())
+        {
+            run.report.blocks = blocks;
+            if is_stdout {
+                output_so_far.truncate(printed as usize);
+            }
+        }
+        Ok(Baseline { symptom, oracle, run, output_so_far, most_steps, repeats })
     }
 }

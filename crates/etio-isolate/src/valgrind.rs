@@ -68,10 +68,9 @@ impl Valgrind {
             tool.arg("-I").arg(prefix.join("include/valgrind"));
             tool.args(archives.iter().filter(|it| it.exists())).arg("-lgcc");
             toolchain::run(&mut tool, "a C compiler")?;
-            toolchain::run(
-                compiler("-shared -fPIC -nostartfiles preload.c -o").arg(PRELOAD),
-                "a C compiler",
-            )
+            let mut preload = compiler("-shared -fPIC -nostartfiles preload.c -o");
+            preload.arg(PRELOAD).arg("-I").arg(prefix.join("include/valgrind"));
+            toolchain::run(&mut preload, "a C compiler")
         })?;
         Ok(Self { folder, version })
     }

@@ -7,18 +7,17 @@ use crate::answer::Outcome;
 use crate::candidates::Candidate;
 use crate::error::Result;
 use crate::lab::Pool;
-use crate::messages::{Action, Alteration, Order};
+use crate::messages::{Action, Alteration, Order, Site};
 use crate::reproduction::Baseline;
 use crate::station::{Run, limited};
 use crate::symptom::{Ending, Symptom, common_start};
+use crate::work::{Shortfall, Work};
 
 /// The instructions that all experiments may execute, for each one that the request allows.
 const STEPS_FOR_EACH: u64 = 50_000_000;
 const LEAST_EXPERIMENTS: usize = 30;
 /// So many ranges that help are searched for their latest start.
 const NARROWED_RANGES: usize = 8;
-/// A run that leaves out a greater share of the failing run's code has only stopped earlier.
-const MOST_LOST: f64 = 0.25;
 /// An altered run may block, so it also has a limit in time, from this speed.
 const STEPS_A_SECOND: u64 = 20_000_000;
 
@@ -31,7 +30,8 @@ pub(crate) struct Experiment {
     pub(crate) altered: u64,
     /// The share of the failing run's blocks that no longer ran.
     pub(crate) lost: f64,
-    pub(crate) stops_earlier: bool,
+    /// Only a run that no oracle judges has one.
+    pub(crate) shortfall: Option<Shortfall>,
     /// More of the output is right than before.
     pub(crate) gets_further: bool,
 }
@@ -41,6 +41,9 @@ pub(crate) struct Validator<'a, 'p> {
     pub(crate) baseline: &'a Baseline,
     /// Of the longest passing run.
     pub(crate) passing_steps: u64,
+    pub(crate) work: Work<'a>,
+    /// The instructions that wrote or freed memory that was not theirs.
+    pub(crate) corrupting: BTreeSet<Site>,
 }
 
 impl Validator<'_, '_> {
@@ -101,14 +104,12 @@ impl Validator<'_, '_> {
 
     fn judge(&self, alteration: Alteration, run: &Run, check: Option<bool>) -> Experiment {
         let Baseline { symptom, oracle, run: before, .. } = self.baseline;
-        let (ending, blocks) = (Ending::of(run), &before.report.blocks);
-        let lost = blocks.iter().filter(|it| run.report.blocks.binary_search(it).is_err()).count();
-        let lost = lost as f64 / blocks.len().max(1) as f64;
+        let ending = Ending::of(run);
+        let lost = before.report.share_lost_in(&run.report);
         let has_oracle = oracle.output.is_some() || check.is_some();
-        // An error message may be longer than the right output.
-        let is_shorter =
-            matches!(symptom, Symptom::Crash(_)) && run.output.len() < before.output.len();
-        let stops_earlier = !has_oracle && (lost > MOST_LOST || is_shorter);
+        let corrupts = self.corrupting.contains(&alteration.site);
+        let shortfall =
+            if has_oracle { None } else { self.work.shortfall(run, alteration, corrupts) };
         let is_same_place = run.report.stop == before.report.stop
             && run.report.last_block == before.report.last_block;
         let gets_further = oracle.output.as_ref().is_some_and(|right| {
@@ -124,7 +125,7 @@ impl Validator<'_, '_> {
             (Some(Symptom::Crash(_) | Symptom::Hang), _) => Outcome::Unknown,
             (Some(now @ Symptom::Status(_)), then) if now == then => Outcome::SameFailure,
             (Some(now), then) if now == then && run.output == before.output => Outcome::SameFailure,
-            (None, _) if !stops_earlier => Outcome::Success,
+            (None, _) if shortfall.is_none() => Outcome::Success,
             // A run that never crashed has gained nothing by being wrong in another way.
             (_, Symptom::WrongOutput(_) | Symptom::Status(_)) if !gets_further => Outcome::Unknown,
             _ => Outcome::NoCrash,
@@ -135,17 +136,23 @@ impl Validator<'_, '_> {
             ending,
             altered: run.report.altered,
             lost,
-            stops_earlier,
+            shortfall,
             gets_further,
         }
     }
 }
 
 impl Experiment {
+    pub(crate) fn does_most_of_the_work(&self) -> bool {
+        let is_near = |it| !matches!(it, Shortfall::StopsEarlier | Shortfall::LosesOutput);
+        self.gets_further || self.shortfall.is_some_and(is_near) && self.ending == Ending::Exit(0)
+    }
+
     fn is_worth_narrowing(&self) -> bool {
         let is_range = self.altered > 1 && self.alteration.action != Action::InvertIfEqual;
         is_range
             && (self.outcome == Outcome::Success
-                || self.outcome == Outcome::NoCrash && !self.stops_earlier)
+                || self.outcome == Outcome::NoCrash
+                    && self.shortfall != Some(Shortfall::StopsEarlier))
     }
 }

@@ -26,7 +26,11 @@ pub fn text(found: &Isolation, top: usize, out: &mut dyn Write) -> io::Result<()
     for Place { function, file, line } in failure.stack.iter().take(SHOWN_FRAMES) {
         writeln!(out, "  {FAINT}in {}, {}{FAINT:#}", escaped(function), at(file, *line))?;
     }
-    writeln!(out, "\n{STRONG}{}{STRONG:#}\n", verdict(found))?;
+    writeln!(out, "\n{STRONG}{}{STRONG:#}", verdict(found))?;
+    for reservation in reservations(found) {
+        writeln!(out, "{reservation}")?;
+    }
+    writeln!(out)?;
     for (index, suspect) in found.suspects.iter().enumerate().take(top) {
         write_suspect(suspect, index < IN_FULL, out)?;
     }
@@ -41,16 +45,35 @@ pub fn text(found: &Isolation, top: usize, out: &mut dyn Write) -> io::Result<()
 }
 
 pub(crate) fn verdict(found: &Isolation) -> &'static str {
+    let is_checked = found.failure.as_ref().is_some_and(|it| it.output_checked);
     match found.suspects.first().map(|it| it.outcome) {
         None => "No suspects: none of the program's own code is anomalous or leads to the failure.",
-        Some(Some(Outcome::Success)) => {
+        Some(Some(Outcome::Success)) if is_checked => {
             "Confirmed: nullifying the first suspect makes the run pass."
+        }
+        Some(Some(Outcome::Success)) => {
+            "Confirmed: with the first suspect nullified, the run gets past the failure and finishes."
         }
         Some(Some(Outcome::NoCrash)) => {
             "Not confirmed: nullifying changes the failure, but never makes the run pass."
         }
         Some(_) => "Not confirmed: the suspects are only ranked.",
     }
+}
+
+/// What a success leaves open.
+pub(crate) fn reservations(found: &Isolation) -> Vec<String> {
+    let successes = found.suspects.iter().filter(|it| it.outcome == Some(Outcome::Success)).count();
+    let mut reservations = Vec::new();
+    if successes > 1 {
+        let others = counted(successes - 1, "other line");
+        reservations.push(format!("The same holds for {others}, so the fault may be elsewhere."));
+    }
+    if successes > 0 && found.failure.as_ref().is_some_and(|it| !it.output_checked) {
+        reservations
+            .push("Its further output is not judged; --expect or --check does that.".into());
+    }
+    reservations
 }
 
 fn at(file: &str, line: u32) -> String {

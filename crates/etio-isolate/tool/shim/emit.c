@@ -5,6 +5,7 @@
 
 #define WORD(value) mkIRExpr_HWord((HWord)(value))
 #define HELPER(function, arguments) unsafeIRDirty_0_N(0, #function, function, arguments)
+#define HASH_FACTOR 0x9e3779b97f4a7c15ULL
 
 static IRSB *out;
 
@@ -49,11 +50,19 @@ static void count_steps(const Block *block) {
     add(IRStmt_Dirty(stop));
 }
 
+static IRExpr *load(const void *variable) { return let(IRExpr_Load(Iend_LE, Ity_I64, WORD(variable))); }
+
+static void count_execution(const Block *block) {
+    Tally *tally = block->tally;
+    set(&tally->executions, let(IRExpr_Binop(Iop_Add64, load(&tally->executions), WORD(1))));
+    set(&tally->steps_left, load(&etio_steps_left));
+    set(&etio_last_site, WORD(block->site));
+    IRExpr *spread = let(IRExpr_Binop(Iop_Mul64, load(&etio_path_hash), WORD(HASH_FACTOR)));
+    set(&etio_path_hash, let(IRExpr_Binop(Iop_Add64, spread, WORD(block->site))));
+}
+
 static void begin(const Block *block) {
-    if (block->visited) {
-        set(block->visited, IRExpr_Const(IRConst_U8(1)));
-        set(&etio_last_site, WORD(block->site));
-    }
+    if (block->tally) count_execution(block);
     if (block->counts_steps) count_steps(block);
     if (block->hook) {
         IRExpr *first = get(REGISTER(RDI)), *second = get(REGISTER(RSI)), *third = get(REGISTER(RDX));

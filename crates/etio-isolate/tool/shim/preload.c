@@ -4,6 +4,16 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "valgrind.h"
+
+// A crash loses what stdout has buffered, so the tool is told where to find that.
+#ifdef __GLIBC__
+__attribute__((constructor)) static void announce_buffer(void) {
+    VALGRIND_DO_CLIENT_REQUEST_STMT(VG_USERREQ_TOOL_BASE('E', 'T'), &stdout->_IO_write_base,
+                                    &stdout->_IO_write_ptr, 0, 0, 0);
+}
+#endif
+
 // The C library ignores TMPDIR here, and a confined run may not write to /tmp.
 FILE *tmpfile(void) {
     const char *folder = getenv("TMPDIR");

@@ -22,11 +22,15 @@ typedef struct {
 } Statement;
 
 typedef struct {
+    ULong executions, steps_left;
+} Tally;
+
+typedef struct {
     // One for each statement of the superblock, and a last one for its jump.
     Statement *statements;
     UInt count, temporaries;
     // The core fills in the rest.
-    UChar *visited;
+    Tally *tally;
     ULong site;
     UChar hook, is_own, counts_steps;
 } Block;
@@ -34,7 +38,7 @@ typedef struct {
 void describe(const IRSB *in, Statement *statements);
 IRSB *emit(const IRSB *in, const Block *block);
 
-extern ULong etio_kept[256], etio_steps_left, etio_last_site;
+extern ULong etio_kept[256], etio_steps_left, etio_last_site, etio_path_hash;
 extern const void *etio_open_segment;
 
 void etio_start(const HChar *folder);
@@ -52,4 +56,5 @@ void etio_before_syscall(UInt number, const UWord *arguments);
 void etio_after_syscall(UInt number, const UWord *arguments, Long result);
 void etio_written(Addr address, SizeT size);
 void etio_unmapped(Addr address, SizeT size);
+void etio_buffer_announced(Addr start, Addr end);
 void etio_finish(void);

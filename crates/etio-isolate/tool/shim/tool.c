@@ -2,6 +2,7 @@
 
 #include "shim.h"
 #include "pub_tool_aspacemgr.h"
+#include "pub_tool_clreq.h"
 #include "pub_tool_libcassert.h"
 #include "pub_tool_libcbase.h"
 #include "pub_tool_libcproc.h"
@@ -93,6 +94,13 @@ static void written(CorePart part, ThreadId thread, Addr address, SizeT size) {
     if (part == Vg_CoreSysCall) etio_written(address, size);
 }
 
+static Bool requested(ThreadId thread, UWord *words, UWord *result) {
+    if (!VG_IS_TOOL_USERREQ('E', 'T', words[0])) return False;
+    etio_buffer_announced(words[1], words[2]);
+    *result = 0;
+    return True;
+}
+
 static void finish(Int status) { etio_finish(); }
 
 static Bool read_option(const HChar *option) { return VG_STR_CLO(option, "--folder", folder); }
@@ -107,6 +115,7 @@ static void introduce(void) {
     VG_(details_avg_translation_sizeB)(300);
     VG_(basic_tool_funcs)(start, instrument, finish);
     VG_(needs_command_line_options)(read_option, print_nothing, print_nothing);
+    VG_(needs_client_requests)(requested);
     VG_(needs_syscall_wrapper)(before_syscall, after_syscall);
     VG_(track_start_client_code)(resumed);
     VG_(track_stop_client_code)(paused);

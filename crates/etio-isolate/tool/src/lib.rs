@@ -10,6 +10,7 @@
 
 extern crate alloc;
 
+mod buffer;
 mod chance;
 mod layout;
 mod linux;
@@ -26,6 +27,7 @@ use alloc::boxed::Box;
 use core::ffi::{CStr, c_char};
 use core::ptr::null_mut;
 
+use buffer::Buffer;
 use messages::Hook;
 use server::Folder;
 use statement::Block;
@@ -135,6 +137,11 @@ extern "C" fn etio_written(address: u64, size: u64) {
 #[unsafe(no_mangle)]
 extern "C" fn etio_unmapped(address: u64, size: u64) {
     if_watching(|watch| watch.unmapped(address, size));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn etio_buffer_announced(start: u64, end: u64) {
+    trial().stdout = Some(Buffer { start, end });
 }
 
 #[unsafe(no_mangle)]

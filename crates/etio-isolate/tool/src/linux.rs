@@ -31,6 +31,8 @@ const EXIT_GROUP: u64 = 231;
 pub(crate) const TGKILL: u64 = 234;
 pub(crate) const GETRANDOM: u64 = 318;
 
+pub(crate) const STANDARD_OUTPUT: u64 = 1;
+
 pub(crate) const FOR_READING: u64 = 0;
 pub(crate) const FOR_WRITING: u64 = 0o1101;
 pub(crate) const FOR_APPENDING: u64 = 0o2101;

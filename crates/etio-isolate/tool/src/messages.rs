@@ -211,11 +211,25 @@ records! {
         /// The files whose code ran.
         files: Vec<Vec<u8>>,
         /// The blocks of the user's code that ran, in order of site, and the last to run.
-        blocks: Vec<Site>,
+        blocks: Vec<BlockCount>,
         last_block: Site,
+        /// Of the sequence in which they ran.
+        path_hash: u64,
+        /// The blocks that had run when a signal was `caught`, and the bytes of output until then.
+        before_handler: Option<(Vec<BlockCount>, u64)>,
+        /// What the C library still held for standard output at the end.
+        unflushed: Vec<u8>,
         /// Executions that were altered.
         altered: u64,
         findings: Findings,
+    }
+
+    /// Blocks may overlap, where a jump leads into the middle of another.
+    struct BlockCount {
+        site: Site,
+        size: u64,
+        executions: u64,
+        last_step: u64,
     }
 
     #[derive(Default)]

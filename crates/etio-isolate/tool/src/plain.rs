@@ -1,18 +1,22 @@
-//! A run without detectors. It notes which blocks ran, and may alter one instruction.
+//! A run without detectors. It counts the executions of blocks, and may alter one instruction.
 
 use alloc::collections::BTreeMap;
+use alloc::vec::Vec;
 
-use crate::messages::{Action, Alteration, MOST_SITES, Report, Role, Site};
-use crate::statement::{Block, Kind, Patch};
+use crate::messages::{Action, Alteration, BlockCount, MOST_SITES, Report, Role, Site};
+use crate::statement::{Block, Kind, Patch, Tally};
+use crate::trial::step_at;
 use crate::valgrind::{Global, zeroed};
 
 #[unsafe(export_name = "etio_last_site")]
 static LAST_BLOCK: Global<Site> = Global::new(0);
+#[unsafe(export_name = "etio_path_hash")]
+static PATH_HASH: Global<u64> = Global::new(0);
 
 pub(crate) struct Plain {
-    /// The place of each block's flag.
-    blocks: BTreeMap<Site, usize>,
-    visited: &'static Global<[u8; MOST_SITES]>,
+    /// The place of each block's tally, and its size.
+    blocks: BTreeMap<Site, (usize, u64)>,
+    tallies: &'static Global<[[u64; 2]; MOST_SITES]>,
     pub(crate) alteration: Option<Alteration>,
     executions: u64,
     altered: u64,
@@ -20,8 +24,8 @@ pub(crate) struct Plain {
 
 impl Plain {
     pub(crate) fn new() -> Self {
-        let visited = zeroed();
-        Self { blocks: BTreeMap::new(), visited, alteration: None, executions: 0, altered: 0 }
+        let tallies = zeroed();
+        Self { blocks: BTreeMap::new(), tallies, alteration: None, executions: 0, altered: 0 }
     }
 
     pub(crate) fn plan(&mut self, block: &mut Block) {
@@ -30,15 +34,16 @@ impl Plain {
             return;
         }
         let next = self.blocks.len() % MOST_SITES;
-        let place = *self.blocks.entry(block.site).or_insert(next);
-        block.visited = self.flag(place);
+        let size = block.size();
+        let (place, _) = *self.blocks.entry(block.site).or_insert((next, size));
+        block.tally = self.tally(place);
         if let Some(alteration) = self.alteration {
             patch(block, alteration);
         }
     }
 
-    fn flag(&self, place: usize) -> *mut u8 {
-        self.visited.pointer().cast::<u8>().wrapping_add(place)
+    fn tally(&self, place: usize) -> *mut Tally {
+        self.tallies.pointer().cast::<Tally>().wrapping_add(place)
     }
 
     /// For a branch, whether to take it. For any other instruction, whether to skip it.
@@ -60,10 +65,22 @@ impl Plain {
         self.altered > 0
     }
 
+    pub(crate) fn counts(&self) -> Vec<BlockCount> {
+        let mut counts = Vec::new();
+        for (&site, &(place, size)) in &self.blocks {
+            // SAFETY: each place is within the tallies, and no generated code is running.
+            let Tally { executions, steps_left } = unsafe { *self.tally(place) };
+            if executions > 0 {
+                let last_step = step_at(steps_left);
+                counts.push(BlockCount { site, size, executions, last_step });
+            }
+        }
+        counts
+    }
+
     pub(crate) fn report(&self, report: &mut Report) {
-        // SAFETY: each place is within the flags, and no generated code is running.
-        let has_run = |place: usize| unsafe { *self.flag(place) } != 0;
-        report.blocks = self.blocks.iter().filter(|it| has_run(*it.1)).map(|it| *it.0).collect();
+        report.blocks = self.counts();
+        report.path_hash = PATH_HASH.get();
         report.last_block = LAST_BLOCK.get();
         report.altered = self.altered;
     }

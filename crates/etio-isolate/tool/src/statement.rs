@@ -56,13 +56,21 @@ pub(crate) struct Statement {
     pub(crate) closes: Option<&'static Segment>,
 }
 
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(crate) struct Tally {
+    pub(crate) executions: u64,
+    /// As its last execution began.
+    pub(crate) steps_left: i64,
+}
+
 #[repr(C)]
 pub(crate) struct Block {
     statements: *mut Statement,
     count: u32,
     pub(crate) temporaries: u32,
-    /// A flag to set whenever it runs.
-    pub(crate) visited: *mut u8,
+    /// To be updated whenever it runs.
+    pub(crate) tally: *mut Tally,
     pub(crate) site: u64,
     /// A [`crate::messages::Hook`], counted from 1.
     pub(crate) hook: u8,
@@ -92,6 +100,12 @@ impl Block {
     pub(crate) fn statements(&mut self) -> &mut [Statement] {
         // SAFETY: the shim allocates and fills so many, and waits while the core has them.
         unsafe { core::slice::from_raw_parts_mut(self.statements, self.count as usize) }
+    }
+
+    /// The bytes of its instructions.
+    pub(crate) fn size(&mut self) -> u64 {
+        let instructions = self.statements().iter().filter(|it| it.kind == Kind::Instruction);
+        instructions.map(|it| u64::from(it.size)).sum()
     }
 
     pub(crate) fn address(&mut self) -> u64 {

@@ -5,9 +5,10 @@ use alloc::vec::Vec;
 use core::ffi::CStr;
 use core::mem::take;
 
+use crate::buffer::Buffer;
 use crate::chance::Chance;
 use crate::layout::Layout;
-use crate::linux::{self, CLONE, EXECVE, FORK, KILL, TGKILL, VFORK};
+use crate::linux::{self, CLONE, EXECVE, FORK, KILL, STANDARD_OUTPUT, TGKILL, VFORK};
 use crate::messages::{Mode, Order, Plan, Report};
 use crate::plain::Plain;
 use crate::server::Folder;
@@ -26,13 +27,18 @@ static MOST_STEPS: Global<i64> = Global::new(i64::MAX);
 
 /// The instructions executed since the program's entry.
 pub(crate) fn steps() -> u64 {
-    (MOST_STEPS.get() - STEPS_LEFT.get()) as u64
+    step_at(STEPS_LEFT.get())
+}
+
+pub(crate) fn step_at(steps_left: i64) -> u64 {
+    (MOST_STEPS.get() - steps_left) as u64
 }
 
 pub(crate) struct Trial {
     pub(crate) folder: Folder,
     pub(crate) plain: Plain,
     pub(crate) watch: Option<Box<Watch>>,
+    pub(crate) stdout: Option<Buffer>,
     layout: Layout,
     chance: Chance,
     report: Report,
@@ -51,6 +57,7 @@ impl Trial {
             folder,
             plain: Plain::new(),
             watch: (mode != Mode::Plain).then(|| Box::new(Watch::new(mode, invariants))),
+            stdout: None,
             layout: Layout::new(modules),
             chance: Chance::new(epoch),
             report: Report::default(),
@@ -105,6 +112,8 @@ impl Trial {
     pub(crate) fn caught(&mut self, signal: u8, address: u64) {
         if FATAL_SIGNALS.contains(&signal) && self.report.caught.is_none() {
             (self.report.caught, self.stopped_at) = (Some(signal), address);
+            let printed = linux::position(STANDARD_OUTPUT) + self.unflushed().len() as u64;
+            self.report.before_handler = Some((self.plain.counts(), printed));
             if let Some(watch) = &mut self.watch {
                 watch.faulted(address);
             }
@@ -160,6 +169,7 @@ impl Trial {
         report.steps = steps();
         report.stop = file_at(self.stopped_at).map(|(path, offset)| (path.to_vec(), offset));
         report.is_undecoded = self.undecoded.contains(&self.stopped_at);
+        report.unflushed = self.unflushed();
         report.files = take(&mut self.layout.files);
         match &mut self.watch {
             Some(watch) => report.findings = watch.conclude(self.stopped_at),
@@ -168,6 +178,10 @@ impl Trial {
         report.milliseconds += linux::milliseconds();
         self.folder.write("translated", &self.translated);
         self.send(report);
+    }
+
+    fn unflushed(&self) -> Vec<u8> {
+        self.stdout.as_ref().and_then(Buffer::content).unwrap_or_default()
     }
 
     fn send(&self, report: Report) {

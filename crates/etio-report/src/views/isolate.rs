@@ -3,7 +3,7 @@
 use etio_core::counted;
 use etio_isolate::{Counts, Isolation, Outcome, Place, SuspectLine};
 
-use crate::isolate::verdict;
+use crate::isolate::{reservations, verdict};
 use crate::page::{Block, Line, Listing, Page, Tone, code, phrase, place};
 
 const IN_FULL: usize = 3;
@@ -26,11 +26,10 @@ pub(crate) fn isolate(found: &Isolation, page: &mut Page) {
         }
     };
     let experiments = counted(found.counts.experiments, "altered run");
-    let lines = vec![
-        phrase![code(&failure.run), format!(" {}.", failure.text)],
-        phrase![verdict(found)],
-        phrase![format!("This comes from {passing} and {experiments}.")],
-    ];
+    let mut lines =
+        vec![phrase![code(&failure.run), format!(" {}.", failure.text)], phrase![verdict(found)]];
+    lines.extend(reservations(found).into_iter().map(|it| phrase![it]));
+    lines.push(phrase![format!("This comes from {passing} and {experiments}.")]);
     page.add(Block::Verdict(tone, answer, lines));
     found.suspects.iter().take(IN_FULL).for_each(|it| suspect(it, page));
     if found.suspects.len() > IN_FULL {

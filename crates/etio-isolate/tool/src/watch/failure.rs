@@ -6,11 +6,10 @@ use super::machine::Machine;
 use super::segment::{OPEN, Segment, Verb, kept};
 use super::slots::RDI;
 use super::tokens::{Token, Tokens};
-use crate::linux::{self, PWRITE, WRITE, WRITEV};
+use crate::linux::{self, PWRITE, STANDARD_OUTPUT, WRITE, WRITEV};
 use crate::messages::{Goal, Site};
 
 const DEEPEST_STACK: usize = 32;
-const STANDARD_OUTPUT: u64 = 1;
 
 pub(super) struct Chase {
     pub(super) goal: Option<Goal>,

@@ -65,10 +65,43 @@ fn wrong_output_is_followed_through_a_branch() {
 
 #[test]
 fn a_hang_is_found_at_its_loop() {
-    let (_, found) =
-        cause("hang.c", &[], &["./hang 4", "./hang 20", "./hang 7"], &["--timeout=3s"]);
+    let runs = ["./hang 4", "./hang 20", "./hang 7"];
+    let found = isolate(&built("hang.c", &[]), &runs, &["--timeout=3s"]);
+    let first = &found["suspects"][0];
+    assert!(first["line"] == 7 && first["outcome"] == "no-crash", "{found:#}");
+    assert_mentions(first, "leaves the loop");
     assert_eq!(found["failure"]["text"], "hangs");
     assert_eq!(found["failure"]["stack"][0]["function"], "steps");
+}
+
+#[test]
+fn leaving_the_crashing_loop_is_no_success() {
+    let project = built("orders.c", &[]);
+    let runs = ["./orders 1 20 3", "./orders 50 4 0 6", "./orders 2 30 400 5"];
+    let found = isolate(&project, &runs, &[]);
+    assert_finds(&project, "orders.c", &found);
+    let source = project.read("orders.c");
+    for (line, _) in (1..).zip(source.lines()).filter(|it| it.1.ends_with("// LOOP")) {
+        let suspects = found["suspects"].as_array().unwrap();
+        let suspect = suspects.iter().find(|it| it["line"] == line).unwrap();
+        assert_eq!(suspect["outcome"], "no-crash", "{suspect:#}");
+    }
+    assert_mentions(&found["suspects"], "avoiding the place of the failure");
+}
+
+#[test]
+fn output_that_the_crash_kept_in_the_buffer_must_stay() {
+    let found = isolate(&built("banner.c", &[]), &["./banner", "./banner loud"], &[]);
+    let choice = found["suspects"].as_array().unwrap().iter().find(|it| it["line"] == 7).unwrap();
+    assert_eq!(choice["outcome"], "no-crash", "{choice:#}");
+    assert_mentions(choice, "lacks some of the output");
+}
+
+/// Its runtime calls `pthread_getattr_np`, which reads a map of memory that differs in each run.
+#[test]
+fn a_crash_in_rust_repeats_and_is_validated() {
+    let (_, found) = cause("wild.rs", &[], &["./wild 1", "./wild 9"], &["--experiments=40"]);
+    assert!(!found["warnings"].to_string().contains("does not repeat"), "{found:#}");
 }
 
 #[test]

@@ -1,0 +1,218 @@
+//! Whether an altered run did the failing run's work, where nobody knows the right output.
+//!
+//! Most changes that end a failure only keep the program away from it. They leave the loop that
+//! would crash, or skip the call. A run counts as passing only if it keeps the output and the work
+//! so far, comes to the place of the failure as often as before, and does what all passing runs do.
+
+use crate::invariants::Invariants;
+use crate::messages::{Alteration, Goal, Report, Role, Site};
+use crate::station::Run;
+use crate::symptom::Symptom;
+
+/// A run that leaves out a greater share of the failing run's code has only stopped earlier.
+const MAX_LOST: f64 = 0.25;
+/// One that leaves out more of the code that the failing run shares with passing runs has dropped
+/// some of its work.
+const MAX_USUAL_LOST: f64 = 0.01;
+
+/// Why a run that ends well is no success.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Shortfall {
+    StopsEarlier,
+    LosesOutput,
+    SkipsWork,
+    /// It does not come to the place of the failure, or skips what fails there.
+    AvoidsFailure,
+    /// It ends an endless loop. Nearly any change to the loop or its inputs does, rightly or not.
+    LeavesLoop,
+}
+
+pub(crate) struct Work<'a> {
+    symptom: Symptom,
+    failing: &'a Report,
+    /// What the failing run had printed.
+    output: &'a [u8],
+    /// The calls in progress at the failure, and the instruction that failed.
+    stack: &'a [Site],
+    /// The instructions that must run as often as they did.
+    checkpoints: Vec<Site>,
+    /// The instructions that the failing run and some passing run executed.
+    usual: Vec<Site>,
+    /// The instructions that all passing runs executed, and the failing run did not.
+    remaining: Vec<Site>,
+}
+
+impl<'a> Work<'a> {
+    /// `output` is what the run printed. `function` names the function of an instruction.
+    pub(crate) fn new(
+        symptom: Symptom,
+        failing: &'a Report,
+        output: &'a [u8],
+        stack: &'a [Site],
+        invariants: &Invariants,
+        function: impl Fn(Site) -> String,
+    ) -> Self {
+        let is_usual =
+            |site: Site| failing.executions(site) > 1 || invariants.sites.contains_key(&site);
+        let mut latest = Vec::from_iter(&failing.blocks);
+        latest.retain(|it| {
+            is_usual(it.site) || invariants.sites.range(it.site..it.site + it.size).next().is_some()
+        });
+        latest.sort_by_key(|it| std::cmp::Reverse(it.last_step));
+        // Code that has only ever failed, such as the call behind an assertion, need not run again.
+        // The last usual code of its function must, which is the check before it. A program may
+        // give up through functions of its own, but nothing calls a function in order to fault.
+        let checkpoint = |(depth, &frame): (usize, &Site)| {
+            if is_usual(frame) || depth > 0 && symptom.goal() == Goal::Fault {
+                return Some(frame);
+            }
+            let name = function(frame);
+            let mut ends = latest.iter().filter(|it| !it.contains(frame));
+            ends.find(|it| function(it.site) == name).map(|it| it.site + it.size - 1)
+        };
+        let checkpoints = stack.iter().enumerate().filter_map(checkpoint).collect();
+        let common = invariants.sites.iter().filter(|it| it.1.runs == invariants.runs);
+        let remaining = common.map(|it| *it.0).filter(|&it| failing.executions(it) == 0).collect();
+        let learned = invariants.sites.keys().copied();
+        let usual = learned.filter(|&it| failing.executions(it) > 0).collect();
+        Self { symptom, failing, output, stack, checkpoints, usual, remaining }
+    }
+
+    /// An instruction that `corrupts` memory is a fault whatever comes of it. So it may be skipped
+    /// where it fails, and what was printed after it may be spoilt.
+    pub(crate) fn shortfall(
+        &self,
+        run: &Run,
+        alteration: Alteration,
+        corrupts: bool,
+    ) -> Option<Shortfall> {
+        let is_skipped = alteration.role != Role::Branch && self.stack.contains(&alteration.site);
+        if self.stops_earlier(&run.report) {
+            Some(Shortfall::StopsEarlier)
+        } else if !self.keeps_output(&run.output, corrupts) {
+            Some(Shortfall::LosesOutput)
+        } else if self.symptom == Symptom::Hang {
+            Some(Shortfall::LeavesLoop)
+        } else if corrupts && is_skipped {
+            None
+        } else if is_skipped || !self.passes_checkpoints(&run.report, alteration) {
+            Some(Shortfall::AvoidsFailure)
+        } else {
+            (!corrupts && self.skips_work(&run.report)).then_some(Shortfall::SkipsWork)
+        }
+    }
+
+    fn skips_work(&self, altered: &Report) -> bool {
+        let lost = self.usual.iter().filter(|&&it| altered.executions(it) == 0).count();
+        lost as f64 > MAX_USUAL_LOST * self.usual.len() as f64
+    }
+
+    /// Another input may rightly go another way, so half of what remained is enough.
+    fn stops_earlier(&self, altered: &Report) -> bool {
+        let done = self.remaining.iter().filter(|&&it| altered.executions(it) > 0).count();
+        self.failing.share_lost_in(altered) > MAX_LOST || 2 * done < self.remaining.len()
+    }
+
+    fn keeps_output(&self, output: &[u8], may_be_spoilt: bool) -> bool {
+        let lines = |text: &[u8]| text.iter().filter(|&&byte| byte == b'\n').count();
+        match self.symptom {
+            // An endless loop may print without end.
+            Symptom::Hang => output.starts_with(self.output) || self.output.starts_with(output),
+            // The last line may be the error message.
+            Symptom::Status(_) => output.starts_with(without_last_line(self.output)),
+            _ if may_be_spoilt => lines(output) >= lines(self.output),
+            _ => output.starts_with(self.output),
+        }
+    }
+
+    fn passes_checkpoints(&self, altered: &Report, alteration: Alteration) -> bool {
+        self.checkpoints.iter().all(|&site| {
+            // After a skipped instruction, the rest of its block counts once more as a new block.
+            let is_split = alteration.role != Role::Branch
+                && alteration.site < site
+                && altered.blocks_at(site).any(|it| it.contains(alteration.site));
+            let twice = if is_split { altered.altered } else { 0 };
+            altered.executions(site).saturating_sub(twice) >= self.failing.executions(site)
+        })
+    }
+}
+
+fn without_last_line(text: &[u8]) -> &[u8] {
+    let lines = text.strip_suffix(b"\n").unwrap_or(text);
+    &text[..lines.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1)]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::invariants::Learned;
+    use crate::messages::{Action, BlockCount};
+
+    // A loop, whose body fails in its third round, and the code after it.
+    const START: Site = 100;
+    const OPTION: Site = 120;
+    const HEADER: Site = 200;
+    const BODY: Site = 300;
+    const FAILING: Site = BODY + 5;
+    const SUMMARY: Site = 400;
+
+    fn report(counts: &[(Site, u64)]) -> Report {
+        let block =
+            |&(site, executions)| BlockCount { site, size: 10, executions, last_step: site };
+        Report { blocks: counts.iter().map(block).collect(), ..Report::default() }
+    }
+
+    fn shortfall(
+        symptom: Symptom,
+        (site, role): (Site, Role),
+        counts: &[(Site, u64)],
+        output: &str,
+    ) -> Option<Shortfall> {
+        let failing = report(&[(START, 1), (OPTION, 1), (HEADER, 3), (BODY, 3)]);
+        let mut invariants = Invariants::default();
+        invariants.runs = 1;
+        for site in [START, OPTION, HEADER, FAILING, SUMMARY] {
+            invariants.sites.insert(site, Learned { runs: 1, ..Learned::default() });
+        }
+        let printed = b"a\nb\n";
+        let work =
+            Work::new(symptom, &failing, printed, &[FAILING], &invariants, |_| "main".into());
+        let run =
+            Run { status: None, report: report(counts), has_reported: true, output: output.into() };
+        let alteration = Alteration { site, role, action: Action::Skip, first: 1, last: 1 };
+        work.shortfall(&run, alteration, false)
+    }
+
+    const CRASH: Symptom = Symptom::Crash(11);
+    const BRANCH: (Site, Role) = (HEADER, Role::Branch);
+    const WHOLE: [(Site, u64); 5] = [(START, 1), (OPTION, 1), (HEADER, 5), (BODY, 4), (SUMMARY, 1)];
+
+    #[test]
+    fn a_success_keeps_the_output_and_does_the_rest() {
+        assert_eq!(shortfall(CRASH, BRANCH, &WHOLE, "a\nb\nc\n"), None);
+        assert_eq!(shortfall(CRASH, BRANCH, &WHOLE, "a\nc\nd\n"), Some(Shortfall::LosesOutput));
+        assert_eq!(shortfall(CRASH, BRANCH, &WHOLE[..4], "a\nb\n"), Some(Shortfall::StopsEarlier));
+        let hasty = [&WHOLE[..1], &WHOLE[2..]].concat();
+        assert_eq!(shortfall(CRASH, BRANCH, &hasty, "a\nb\nc\n"), Some(Shortfall::SkipsWork));
+    }
+
+    #[test]
+    fn to_leave_the_loop_or_skip_what_fails_is_no_success() {
+        let left = [(START, 1), (OPTION, 1), (HEADER, 3), (BODY, 2), (SUMMARY, 1)];
+        let avoids = Some(Shortfall::AvoidsFailure);
+        assert_eq!(shortfall(CRASH, BRANCH, &left, "a\nb\nsum\n"), avoids);
+        assert_eq!(shortfall(CRASH, (FAILING, Role::Load), &WHOLE, "a\nb\nc\n"), avoids);
+    }
+
+    #[test]
+    fn an_error_message_need_not_be_kept() {
+        let status = Symptom::Status(1);
+        assert_eq!(shortfall(status, BRANCH, &WHOLE, "a\nc\n"), None);
+        assert_eq!(shortfall(status, BRANCH, &WHOLE, "c\n"), Some(Shortfall::LosesOutput));
+    }
+
+    #[test]
+    fn to_end_a_hang_is_no_success() {
+        assert_eq!(shortfall(Symptom::Hang, BRANCH, &WHOLE, "a\n"), Some(Shortfall::LeavesLoop));
+    }
+}
