@@ -33,14 +33,18 @@ pub(super) enum Ability {
     LoadServices,
     Serialize,
     Deserialize,
+    /// It waits for a fork-join task, whose exception is then constructed anew.
+    CopyExceptions,
 }
 
 #[derive(Clone, Copy)]
 pub(super) enum Effect {
     /// It finds members of the class among its operands, by the name among them if there is one.
     Finds(Members),
-    /// It calls members of the class among its operands, or else of any class that is loaded.
+    /// It calls members of the classes among its operands.
     Calls(Members),
+    /// It calls members of any class that is loaded.
+    CallsAny(Members),
     /// It loads the class that a string among its operands names.
     LoadsByName,
     Has(Ability),
@@ -110,8 +114,11 @@ pub(super) fn of_jdk(class: &str, name: &str, descriptor: &str) -> &'static [Eff
             "writeObject" | "writeUnshared" => &[Has(Serialize)],
             _ => &[],
         },
-        _ if is_among(&INTERPRETERS) => &[Has(LoadAnyClass), Calls(All)],
-        _ if is_among(&INSPECTORS) => &[Calls(Public), Has(FollowSignatures), Has(Deserialize)],
+        _ if class.starts_with("java/util/concurrent/ForkJoin") || name.starts_with("parallel") => {
+            &[Has(CopyExceptions)]
+        }
+        _ if is_among(&INTERPRETERS) => &[Has(LoadAnyClass), CallsAny(All)],
+        _ if is_among(&INSPECTORS) => &[CallsAny(Public), Has(FollowSignatures), Has(Deserialize)],
         _ if takes_class(descriptor) && is_unknown(class) => {
             &[Calls(Public), Has(FollowSignatures)]
         }
@@ -120,7 +127,7 @@ pub(super) fn of_jdk(class: &str, name: &str, descriptor: &str) -> &'static [Eff
 }
 
 /// A class that is made at run time may link to any other.
-const DEFINES: &[Effect] = &[Has(LoadAnyClass), Calls(Linkable)];
+const DEFINES: &[Effect] = &[Has(LoadAnyClass), CallsAny(Linkable)];
 
 fn of_class(name: &str) -> &'static [Effect] {
     match name {

@@ -159,12 +159,16 @@ impl Closure<'_> {
         })
     }
 
-    /// A value may be a class, the name of a method of the annotated class, or `p.C#name`.
+    /// A value may be a class, the name of a method in the annotated class's hierarchy, or `p.C#name`.
     fn enter_annotation_values(&mut self, class: TypeId, texts: &[String]) {
         let place = self.program.types[class].name.replace('/', ".");
         let cause = Cause::new(Reason::Annotation, format!("an annotation in {place} names it"));
         let of_class =
             Cause::new(Reason::Annotation, format!("an annotation in {place} names its class"));
+        let mut hierarchy = vec![class];
+        if !texts.is_empty() {
+            hierarchy.extend(self.program.implementations(class));
+        }
         for text in texts {
             let value = descriptor::class_of(text.trim_start_matches('['));
             if let Some(value) = value.and_then(|it| self.application_class(it)) {
@@ -175,7 +179,7 @@ impl Closure<'_> {
             let words = BTreeSet::from_iter(words(text));
             let named = Vec::from_iter(words.iter().filter_map(|it| self.class_named(it)));
             named.iter().for_each(|&it| self.create_by_name(it, &of_class));
-            for owner in named.into_iter().chain([class]) {
+            for owner in named.into_iter().chain(hierarchy.iter().copied()) {
                 self.enter_named(owner, &words, &cause);
             }
         }

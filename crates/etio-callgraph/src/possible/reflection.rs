@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::closure::{Cause, Closure};
 use super::effects::{Ability, Members};
 use crate::ids::TypeId;
-use crate::program::{INITIALIZER, Method, Origin};
+use crate::program::{INITIALIZER, Method, Origin, THROWABLE};
 
 #[derive(Default)]
 pub(super) struct Reflection {
@@ -105,6 +105,16 @@ impl Closure<'_> {
         if let Some(cause) = self.reflection.cause_of(Ability::Allocate) {
             for class in self.loaded_classes() {
                 self.instantiate(class, &cause);
+            }
+        }
+        if let Some(cause) = self.reflection.cause_of(Ability::CopyExceptions) {
+            let throwable = self.program.named(THROWABLE);
+            for class in self.instances_of(throwable).to_vec() {
+                self.enter_where(class, &cause, |it| {
+                    it.is_constructor()
+                        && it.access.contains(Access::PUBLIC)
+                        && ["()V", "(Ljava/lang/Throwable;)V"].contains(&&*it.descriptor)
+                });
             }
         }
         if let Some(cause) = self.reflection.cause_of(Ability::Proxy) {

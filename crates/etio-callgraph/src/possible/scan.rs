@@ -189,9 +189,18 @@ impl Scanner<'_, '_> {
                 self.closure.reflection.grant(Ability::LoadAnyClass, &cause)
             }
             effects::Effect::Calls(members) => {
-                for scope in self.scopes(operands) {
-                    self.closure.reflection.add(Lookup::calling(scope, members), &cause);
+                let mut classes = Vec::from_iter(operands.all_of(CLASS));
+                if classes.is_empty() {
+                    classes.push(None);
                 }
+                for class in classes {
+                    for scope in self.scopes(class) {
+                        self.closure.reflection.add(Lookup::calling(scope, members), &cause);
+                    }
+                }
+            }
+            effects::Effect::CallsAny(members) => {
+                self.closure.reflection.add(Lookup::calling(Scope::Loaded, members), &cause);
             }
             effects::Effect::Finds(mut members) => {
                 let types = operands.first_of("[Ljava/lang/Class;");
@@ -201,7 +210,7 @@ impl Scanner<'_, '_> {
                     members = Members::BareConstructor;
                 }
                 let names = names.map_or(vec![None], |it| it.into_iter().map(Some).collect());
-                for scope in self.scopes(operands) {
+                for scope in self.scopes(operands.first_of(CLASS)) {
                     for &name in &names {
                         self.closure.reflection.add(Lookup::finding(scope, members, name), &cause);
                     }
@@ -210,9 +219,9 @@ impl Scanner<'_, '_> {
         }
     }
 
-    fn scopes(&mut self, operands: &Operands) -> Vec<Scope> {
-        let Some(classes) = operands.first_of(CLASS).and_then(|var| self.locals.classes(var))
-        else {
+    /// `class` is an operand of the type `Class`, if it is known.
+    fn scopes(&mut self, class: Option<Var>) -> Vec<Scope> {
+        let Some(classes) = class.and_then(|var| self.locals.classes(var)) else {
             return vec![Scope::Loaded];
         };
         let program = &mut *self.closure.program;
@@ -233,6 +242,10 @@ impl<'o> Operands<'o> {
     }
 
     fn first_of(&self, class: &str) -> Option<Var> {
-        self.0.iter().find(|operand| operand.0 == class)?.1
+        self.all_of(class).next()?
+    }
+
+    fn all_of(&self, class: &str) -> impl Iterator<Item = Option<Var>> {
+        self.0.iter().filter(move |operand| operand.0 == class).map(|operand| operand.1)
     }
 }
