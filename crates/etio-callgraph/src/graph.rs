@@ -111,7 +111,7 @@ pub struct Edge {
     /// The library's methods on a shortest way from the one to the other.
     #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
     pub via: Arc<[Arc<str>]>,
-    /// Data reachability ran over its budget, so the edge is a less precise algorithm's.
+    /// Data reachability ran over its budget, so the edge is only the walk's.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unrefined: bool,
 }

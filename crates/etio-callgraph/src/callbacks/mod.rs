@@ -33,7 +33,7 @@ pub(crate) enum Start {
 pub(crate) struct Found {
     pub(crate) starts: Vec<Start>,
     pub(crate) witnesses: Vec<Witness>,
-    /// The budget ran out, so they are those of a less precise algorithm.
+    /// The budget ran out, so they are the walk's.
     pub(crate) is_unrefined: bool,
 }
 
@@ -73,33 +73,28 @@ impl Search<'_> {
             watcher.check()?;
             watcher.progress(done.fetch_add(1, Ordering::Relaxed), Some(total));
             let possible = walker.witnesses(&entered, |it| self.whole.callees(it));
-            let (feasible, is_unrefined) = self.feasible(starts[0], possible.len());
-            let witnesses = match feasible {
-                Some(feasible) => {
+            let (witnesses, is_unrefined) = match self.feasible(starts[0], possible.len()) {
+                Some(Ok(feasible)) => {
                     let callees = |it| feasible.callees.get(&it).into_iter().flatten().copied();
-                    walker.witnesses(&feasible.entered, callees)
+                    (walker.witnesses(&feasible.entered, callees), false)
                 }
-                None => possible,
+                other => (possible, other.is_some()),
             };
             Ok(Found { starts, witnesses, is_unrefined })
         });
         found.collect()
     }
 
-    /// `None` stands for all that the walk finds. The flag tells that the budget ran out. The next
-    /// less precise algorithm then answers, so that no algorithm has an edge which that one lacks.
-    fn feasible(&self, start: Start, possible: usize) -> (Option<Feasible>, bool) {
-        let Some(solution) = self.solution else { return (None, false) };
-        let basic = || basic::search(self.program, solution, start, self.budget).ok();
+    fn feasible(&self, start: Start, possible: usize) -> Option<Result<Feasible, OverBudget>> {
+        let solution = self.solution?;
+        let refined = || refined::search(self.program, solution, start, possible, self.budget);
         match self.algorithm {
-            Algorithm::Refined => {
-                match refined::search(self.program, solution, start, possible, self.budget) {
-                    Ok(feasible) => (Some(feasible), false),
-                    Err(OverBudget) => (basic(), true),
-                }
-            }
-            Algorithm::DataReach => basic().map_or((None, true), |it| (Some(it), false)),
-            Algorithm::Walk | Algorithm::Rta | Algorithm::Cha => (None, false),
+            Algorithm::Refined => Some(refined()),
+            // It gives up wherever the refined search does, or it could lack an edge of that graph.
+            Algorithm::DataReach => Some(
+                refined().and_then(|_| basic::search(self.program, solution, start, self.budget)),
+            ),
+            Algorithm::Walk | Algorithm::Rta | Algorithm::Cha => None,
         }
     }
 
