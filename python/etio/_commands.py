@@ -22,14 +22,26 @@ Filter = Callable[[types.Commit], object]
 
 
 def why(
-    command: Command | None = None, *, repo: Path | None = None, **options: Unpack[_options.Why]
+    command: Command | None = None,
+    *,
+    repo: Path | None = None,
+    on_event: Callable[[dict[str, Any]], object] | None = None,
+    **options: Unpack[_options.Why],
 ) -> types.Why:
     """My tests fail. Where, since which change, and what in that change?
 
+    `on_event` is called with each event of `--format jsonl` as it happens.
+
     >>> etio.why("pytest -q", repo="shop")["failures"][0]["culprit"]["commit"]
     """
-    words = _words.start("why", "json", repo, options) + _words.command(command)
-    return cast(types.Why, document(words))
+    running = Running(_words.start("why", "jsonl", repo, options) + _words.command(command))
+    try:
+        for event in running.items():
+            if on_event:
+                on_event(event)
+    finally:
+        running.stop()
+    return cast(types.Why, event["result"])
 
 
 def locate(

@@ -51,6 +51,26 @@ def test_ctrl_c_ends_the_work_and_cleans_up(shop, words, status):
     eventually(lambda: is_gone(tests))
 
 
+def test_why_tells_of_each_event_on_the_callers_thread(shop):
+    events = []
+    answer = etio.why(
+        ["sh", "-c", "exit 1"],
+        repo=shop,
+        on_event=lambda event: events.append((event, threading.current_thread())),
+    )
+    assert [event["event"] for event, _ in events[:2]] == ["run", "failures"]
+    assert events[-1][0] == {"event": "result", "result": answer}
+    assert {thread for _, thread in events} == {threading.current_thread()}
+
+
+def test_an_error_in_the_callback_stops_the_work(shop):
+    hang_again = ["sh", "-c", "[ -d .git/hooks ] && exit 1; exec sleep 1000"]
+    (shop / ".git/hooks").mkdir(exist_ok=True)
+    with pytest.raises(ZeroDivisionError):
+        etio.why(hang_again, repo=shop, on_event=lambda event: event["event"] == "run" or 1 / 0)
+    assert os.listdir("tmp") == []
+
+
 def test_a_stream_is_lazy_and_stops_when_it_is_dropped(shop):
     def has_threads():
         names = Path(f"/proc/{os.getpid()}/task").glob("*/comm")

@@ -76,6 +76,7 @@ impl Call {
                 message: console.masked(&in_one_sentence(&error)),
                 is_usage: error.is::<Usage>(),
             });
+            etio_process::wait_for_removals(crate::CLEAN_UP_TIME);
             sender.send(Event::Ended(ended.map(|status| status == Status::Done))).is_ok()
         })?;
         Ok(Self { events, is_stopped })
@@ -93,7 +94,7 @@ impl Call {
         }
     }
 
-    /// By [`Event::Ended`], its child processes and scratch folders are gone.
+    /// By [`Event::Ended`], its child processes are gone, and so are all but large scratch folders.
     pub fn stop(&self) {
         self.is_stopped.store(true, Ordering::Relaxed);
     }

@@ -1,7 +1,7 @@
-//! Standard error and the keyboard: progress, warnings, errors and Ctrl-C.
+//! Standard error: progress, findings, warnings and errors.
 
 use std::io::{self, Write};
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -16,20 +16,15 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use crate::arguments::{Common, Format};
 use crate::call::{Caller, Event};
 use crate::privacy::secrets_in_environment;
-use crate::status::Status;
+use crate::signals;
 
 const TICK: Duration = Duration::from_millis(120);
-const COUNTING: &str = "{spinner} {msg} ({elapsed})";
-const ESTIMATING: &str = "{spinner} {msg} [{bar:24}] {pos}/{len}, about {eta} left";
+const COUNTING: &str = "{prefix}{spinner} {msg} ({elapsed})";
+const ESTIMATING: &str = "{prefix}{spinner} {msg} [{bar:24}] {pos}/{len}, about {eta} left";
+/// On a terminal, so many of the latest findings stand above the progress bar.
+const SHOWN_FINDINGS: usize = 10;
 /// A history of C has a macro that the grammar cannot read in most of its commits.
 const SHOWN_REMARKS: usize = 10;
-
-static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
-
-/// Fails once the user has pressed Ctrl-C.
-pub(crate) fn check_keyboard() -> Result<(), Interrupted> {
-    if IS_INTERRUPTED.load(Ordering::Relaxed) { Err(Interrupted) } else { Ok(()) }
-}
 
 pub(crate) struct Console {
     /// Draws on a terminal only.
@@ -45,13 +40,8 @@ pub(crate) struct Console {
 
 impl Console {
     pub(crate) fn new(common: &Common) -> Self {
-        // It fails only where a program that embeds etio has a handler of its own.
-        let _ = ctrlc::set_handler(|| {
-            // The second Ctrl-C does not wait. The janitors still clean up.
-            if IS_INTERRUPTED.swap(true, Ordering::Relaxed) {
-                std::process::exit(Status::Interrupted as i32);
-            }
-        });
+        // Without a handler, Ctrl-C ends etio at once, and the janitors clean up.
+        let _ = signals::heed_ctrl_c();
         let target =
             if common.quiet { ProgressDrawTarget::hidden() } else { ProgressDrawTarget::stderr() };
         let bar = ProgressBar::with_draw_target(None, target);
@@ -101,6 +91,19 @@ impl Console {
     /// Keeps the progress bar out of the way of something that writes to the terminal.
     pub(crate) fn aside<T>(&self, write: impl FnOnce() -> T) -> T {
         self.bar.suspend(write)
+    }
+
+    /// A line that is safe for a terminal. There it stays until the result takes its place.
+    pub(crate) fn finding(&self, line: &str) {
+        if self.is_quiet {
+            return;
+        }
+        if self.bar.is_hidden() || self.is_verbose {
+            return self.say(Style::new(), "", line);
+        }
+        let shown = self.bar.prefix();
+        let lines = Vec::from_iter(shown.lines().chain([line]));
+        self.bar.set_prefix(lines[lines.len().saturating_sub(SHOWN_FINDINGS)..].join("\n") + "\n");
     }
 
     pub(crate) fn warn(&self, warnings: &[String]) {
@@ -187,7 +190,7 @@ impl Watcher for Console {
     }
 
     fn check(&self) -> Result<(), Interrupted> {
-        let Some(caller) = &self.caller else { return check_keyboard() };
+        let Some(caller) = &self.caller else { return signals::check() };
         if caller.is_stopped.load(Ordering::Relaxed) { Err(Interrupted) } else { Ok(()) }
     }
 }

@@ -75,6 +75,19 @@ impl<'a> Context<'a> {
         })
     }
 
+    /// As [`Self::deliver`], for a result that says itself whether the work was stopped.
+    pub(crate) fn deliver_even_if_interrupted<T>(
+        &self,
+        format: Format,
+        render: impl FnOnce(&mut dyn Write) -> Result<T>,
+    ) -> Result<T> {
+        self.console.clear();
+        let Some(path) = &self.common.output else { return self.print(format, render) };
+        files::write_even_if_interrupted(path, |file| {
+            colored(file, format, self.common.colors(), self.derived(render))
+        })
+    }
+
     pub(crate) fn print<T>(
         &self,
         format: Format,

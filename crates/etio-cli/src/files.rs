@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use etio_process::Draft;
 
-use crate::console;
+use crate::signals;
 
 pub(crate) fn read_text(path: &Path) -> Result<String> {
     etio_text::read(path).with_context(|| format!("cannot read {}", path.display()))
@@ -17,7 +17,21 @@ pub(crate) fn check_writable(path: &Path) -> Result<()> {
     Draft::check(path).with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// After an interruption the file stays as it was.
 pub(crate) fn write_whole<T>(
+    path: &Path,
+    write: impl FnOnce(&mut (dyn Write + 'static)) -> Result<T>,
+) -> Result<T> {
+    write_even_if_interrupted(path, |out| {
+        let written = write(out)?;
+        out.flush()?;
+        signals::check()?;
+        Ok(written)
+    })
+}
+
+/// For what is whole although the work was stopped.
+pub(crate) fn write_even_if_interrupted<T>(
     path: &Path,
     write: impl FnOnce(&mut (dyn Write + 'static)) -> Result<T>,
 ) -> Result<T> {
@@ -26,7 +40,6 @@ pub(crate) fn write_whole<T>(
     let mut out = BufWriter::new(Named::new(draft, path.display().to_string()));
     let written = write(&mut out)?;
     let draft = out.into_inner().map_err(io::Error::from)?.out;
-    console::check_keyboard()?;
     draft.finish().with_context(cannot)?;
     Ok(written)
 }

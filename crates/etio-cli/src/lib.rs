@@ -20,11 +20,13 @@ mod part;
 mod privacy;
 mod sandbox;
 mod settings;
+mod signals;
 mod status;
 mod values;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use crate::arguments::Arguments;
 pub use crate::call::{Call, Event, Failure};
@@ -32,6 +34,9 @@ use crate::console::Console;
 use crate::context::Context;
 pub use crate::interface::{flags, schema};
 use crate::status::Status;
+
+/// Once the result is out, scratch folders get this long to go. Larger ones go after etio has ended.
+const CLEAN_UP_TIME: Duration = Duration::from_secs(2);
 
 /// Runs a whole command line, the program's name first, and gives the exit status.
 pub fn run(words: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
@@ -54,5 +59,7 @@ pub fn run_with(
     let result = Context::enter(common, &console)
         .and_then(|context| command.run(&Context { python, ..context }));
     console.clear();
-    result.unwrap_or_else(|error| Status::report(&error, &console)) as u8
+    let status = result.unwrap_or_else(|error| Status::report(&error, &console));
+    etio_process::wait_for_removals(CLEAN_UP_TIME);
+    status as u8
 }

@@ -5,6 +5,7 @@ use std::io;
 use etio_core::Watcher;
 
 use crate::console::Console;
+use crate::signals;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Status {
@@ -15,6 +16,7 @@ pub(crate) enum Status {
     /// It ran, but some items failed.
     Incomplete = 3,
     Interrupted = 130,
+    Terminated = 143,
 }
 
 /// A fault in the command line that the parser cannot see.
@@ -30,7 +32,7 @@ impl Status {
     /// Tells the user of the error, unless they brought it about themselves.
     pub(crate) fn report(error: &anyhow::Error, console: &Console) -> Self {
         if console.check().is_err() {
-            return Self::Interrupted;
+            return signals::status().unwrap_or(Self::Interrupted);
         }
         if error.downcast_ref().is_some_and(|e: &io::Error| e.kind() == io::ErrorKind::BrokenPipe) {
             return Self::Done;

@@ -15,6 +15,7 @@ use crate::{File, GitError, Id, Repository, WorkTree};
 /// When an inode last changed, by the clock that files get their times from.
 type ChangeTime = (i64, i64);
 
+#[derive(Clone)]
 pub(crate) struct Checkout {
     user: WorkTree,
     /// The ref that the user's HEAD names, unless it is detached.
@@ -26,6 +27,7 @@ pub(crate) struct Checkout {
     state: Option<State>,
 }
 
+#[derive(Clone)]
 struct State {
     /// It runs no filter.
     git: Git,

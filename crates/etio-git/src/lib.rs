@@ -51,7 +51,7 @@ pub use new_files::NewFiles;
 pub use object_store::ObjectStore;
 pub use remote::{Remote, Transport};
 pub use repository::{Lineage, Repository};
-pub use scratch::Scratch;
+pub use scratch::{Scratch, ScratchTemplate};
 pub use sets::{CommitSet, CommitSets};
 pub use snapshot::Uncommitted;
 pub use work_tree::WorkTree;

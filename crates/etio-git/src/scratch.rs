@@ -28,6 +28,36 @@ pub struct Scratch {
     _folder: ScratchDir,
 }
 
+/// Makes further checkouts, which see all that a [`Scratch`] stores. They must not outlive it.
+#[derive(Clone)]
+pub struct ScratchTemplate {
+    user: WorkTree,
+    today: Commit,
+    untracked: BTreeSet<PathBuf>,
+    index: PathBuf,
+    git_folders: Vec<PathBuf>,
+    checkout: Checkout,
+}
+
+impl ScratchTemplate {
+    pub fn instantiate(self) -> Result<Scratch, GitError> {
+        let Self { user, today, untracked, index, git_folders, checkout } = self;
+        let folder = ScratchDir::new()?;
+        let git = replica::create(&user, &folder.path().join("tree"), &git_folders, today.id)?;
+        Ok(Scratch {
+            objects: ObjectStore::new(Repository::open_with_mailmap_of(git, &user.git)?),
+            user,
+            today,
+            untracked,
+            index,
+            git_folders,
+            checkout,
+            sets: OnceCell::new(),
+            _folder: folder,
+        })
+    }
+}
+
 impl Scratch {
     /// Takes a snapshot of the user's work tree, but for the untracked files that `is_left_out` says
     /// so of, given their absolute paths. Nothing is checked out yet.
@@ -74,24 +104,16 @@ impl Scratch {
         })
     }
 
-    /// Another checkout, which sees all that this one has stored. It must not outlive it.
-    pub fn twin(&self) -> Result<Self, GitError> {
-        let mut git_folders = self.git_folders.clone();
-        git_folders.push(self.root().join(".git"));
-        let folder = ScratchDir::new()?;
-        let git =
-            replica::create(&self.user, &folder.path().join("tree"), &git_folders, self.today.id)?;
-        Ok(Self {
-            objects: ObjectStore::new(Repository::open_with_mailmap_of(git, &self.user.git)?),
+    pub fn template(&self) -> ScratchTemplate {
+        let own = self.root().join(".git");
+        ScratchTemplate {
             user: self.user.clone(),
             today: self.today.clone(),
             untracked: self.untracked.clone(),
             index: self.index.clone(),
-            git_folders,
+            git_folders: self.git_folders.iter().cloned().chain([own]).collect(),
             checkout: self.checkout.twin(),
-            sets: OnceCell::new(),
-            _folder: folder,
-        })
+        }
     }
 
     pub fn repository(&self) -> &Repository {

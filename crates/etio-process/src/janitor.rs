@@ -32,6 +32,15 @@ impl Janitor {
             .map(Self)
     }
 
+    /// Has the chore begin now, without waiting for its end.
+    pub(crate) fn begin_chore(&mut self) {
+        self.0.stdin = None;
+    }
+
+    pub(crate) fn is_done(&mut self) -> bool {
+        !matches!(self.0.try_wait(), Ok(None))
+    }
+
     pub(crate) fn tell(&mut self, line: &str) {
         let _ = self.0.stdin.as_mut().map(|pipe| pipe.write_all(format!("{line}\n").as_bytes()));
     }

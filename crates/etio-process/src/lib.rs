@@ -31,4 +31,4 @@ pub use child::{Child, Ended, last_words};
 pub use draft::Draft;
 pub use files::{copy_with_time, make_pipe};
 pub use runner::{Finished, Runner};
-pub use scratch::ScratchDir;
+pub use scratch::{ScratchDir, wait_for_removals};

@@ -4,17 +4,40 @@ use std::fs::Permissions;
 use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::thread;
+use std::time::{Duration, Instant};
 
 use crate::janitor::Janitor;
 
 /// The second try outlasts a dying child that still writes, and folders that a test locked.
 const REMOVE: &str = r#"rm -rf "$1" || { sleep 1; chmod -R u+rwX "$1"; rm -rf "$1"; }"#;
 
-/// A new folder among the system's temporary files, removed on drop or when etio dies.
+const POLLING_INTERVAL: Duration = Duration::from_millis(2);
+
+/// The removals that are under way. They go on after etio has ended.
+static REMOVALS: Mutex<Vec<Janitor>> = Mutex::new(Vec::new());
+
+fn unfinished_removals() -> MutexGuard<'static, Vec<Janitor>> {
+    let mut removals = REMOVALS.lock().unwrap_or_else(PoisonError::into_inner);
+    removals.retain_mut(|removal| !removal.is_done());
+    removals
+}
+
+/// Waits until the folders that were dropped are gone, but no longer than this.
+pub fn wait_for_removals(limit: Duration) {
+    let began = Instant::now();
+    while !unfinished_removals().is_empty() && began.elapsed() < limit {
+        thread::sleep(POLLING_INTERVAL);
+    }
+}
+
+/// A new folder among the system's temporary files. Its removal begins on drop or when etio dies,
+/// and goes on in the background.
 #[derive(Debug)]
 pub struct ScratchDir {
     path: PathBuf,
-    _janitor: Janitor,
+    janitor: Option<Janitor>,
 }
 
 impl ScratchDir {
@@ -28,14 +51,21 @@ impl ScratchDir {
             .permissions(Permissions::from_mode(0o700))
             .tempdir_in(parent)?;
         let path = folder.path().canonicalize()?;
-        let _janitor = Janitor::hire(REMOVE, &path)?;
+        let janitor = Some(Janitor::hire(REMOVE, &path)?);
         let _ = folder.keep();
-        Ok(Self { path, _janitor })
+        Ok(Self { path, janitor })
     }
 
     /// Absolute, and free of symbolic links.
     pub fn path(&self) -> &Path {
         &self.path
+    }
+}
+
+impl Drop for ScratchDir {
+    fn drop(&mut self) {
+        self.janitor.iter_mut().for_each(Janitor::begin_chore);
+        unfinished_removals().extend(self.janitor.take());
     }
 }
 
@@ -49,6 +79,7 @@ mod tests {
         let path = scratch.path().to_owned();
         std::fs::write(path.join("file"), "text").unwrap();
         drop(scratch);
+        wait_for_removals(Duration::from_secs(60));
         assert!(!path.exists());
     }
 }

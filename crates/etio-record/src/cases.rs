@@ -74,7 +74,9 @@ impl Cases {
                 .run(probed, stdin, session.timeout(), watcher)
                 .map_err(|it| not_started(&case.command[0], it))?;
             session.end_launch(launch);
-            watcher.check()?;
+            if watcher.check().is_err() {
+                return Err(session.interrupted("", None));
+            }
             let mut test = TestRun::new(&case.name, Outcome::Passed);
             test.milliseconds = began.elapsed().as_millis() as u64;
             session.gather()?;

@@ -91,24 +91,19 @@ impl TestCommand {
     }
 
     /// Makes such an attempt, in a checkout of the user's tree.
+    ///
+    /// # Panics
+    /// If the command has no report.
     pub fn record_again(
         &self,
         number: usize,
         earlier: &Recording,
         checkout: &Checkout,
         watcher: &dyn Watcher,
-    ) -> Result<Option<Recording>, RecordError> {
-        let Some(report) = &self.report else { return Ok(None) };
-        let rerun = Rerun {
-            earlier,
-            tests: &[],
-            checkout,
-            is_lenient: false,
-            timeout: self.timeout,
-            trials: &[],
-        };
-        let recording = report.record(self, Some(rerun), number, watcher)?;
-        (!recording.runs.tests.is_empty()).then(|| self.complete(recording)).transpose()
+    ) -> Result<Recording, RecordError> {
+        let report = self.report.as_ref().expect("only a report calls for further attempts");
+        let rerun = Rerun::new(earlier, &[], checkout, self.timeout);
+        self.complete(report.record(self, Some(rerun), number, watcher)?)
     }
 
     /// Adds what the probes do not tell.

@@ -5,6 +5,8 @@ use std::io;
 use etio_core::Interrupted;
 use etio_process::Ended;
 
+use crate::Recording;
+
 #[derive(Debug, thiserror::Error)]
 pub enum RecordError {
     #[error("cannot start `{program}`: {cause}. Give the command just as you run your tests")]
@@ -21,6 +23,9 @@ pub enum RecordError {
     NoTests(Ended),
     #[error("cannot use the folder for temporary files: {0}. TMPDIR names another")]
     Scratch(#[from] io::Error),
+    /// The user's own run was stopped. The recording has the tests that had ended by then.
+    #[error("interrupted")]
+    Unfinished(Box<Recording>),
     #[error(transparent)]
     Interrupted(#[from] Interrupted),
 }

@@ -1,10 +1,12 @@
 //! Gets the probe into Python through `PYTHONPATH`, so nothing is installed.
 
+use std::ffi::OsString;
+use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::Command;
-use std::time::UNIX_EPOCH;
+use std::time::{Duration, UNIX_EPOCH};
 use std::{fs, io};
 
 use crate::paths::{on_path, prepend, variable};
@@ -39,6 +41,9 @@ const SOURCES: &[(&str, &str)] = &sources![
 
 const HOOK: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/_etio_hook.so"));
 
+const BYTECODE_FOLDER: &str = "etio_probe/__pycache__";
+const SOURCE_TIME: Duration = Duration::from_secs(1_000_000_000);
+
 const SHIM: &str = include_str!("../probes/python/shim");
 const SHIMMED: [&str; 4] = ["python", "python3", "pytest", "py.test"];
 /// Such a build would keep the path of a shim for later, when it is gone.
@@ -47,7 +52,7 @@ const CONFIGURED_BY: [&str; 4] = ["CMakeLists.txt", "configure", "configure.ac",
 /// What `settings.py` reads.
 pub(crate) struct Settings<'a> {
     root: &'a Path,
-    is_native: bool,
+    tracer: &'static str,
     detail: Detail,
     trials: &'a [Trial<'a>],
     /// The id and file of each test to run. With none, all run.
@@ -79,9 +84,14 @@ impl<'a> Settings<'a> {
         let origin = command.root();
         let is_lenient = rerun.is_some_and(|rerun| rerun.is_lenient);
         let trials = rerun.map_or(&[][..], |rerun| rerun.trials);
+        let tracer = match rerun {
+            Some(Rerun { wants_only_outcomes: true, .. }) => "none",
+            _ if is_native => "native",
+            _ => "pure",
+        };
         Self {
             root,
-            is_native,
+            tracer,
             detail,
             trials,
             tests,
@@ -109,7 +119,7 @@ impl<'a> Settings<'a> {
         for (trial, place) in self.trials.iter().zip(&places) {
             add("trial", trial.test.as_bytes(), place.as_bytes());
         }
-        add("option", b"tracer", if self.is_native { b"native" } else { b"pure" });
+        add("option", b"tracer", self.tracer.as_bytes());
         add("option", b"scratch-time", scratch_time.as_bytes());
         for Chosen { id, file, .. } in self.tests {
             add("test", id.as_bytes(), file.as_bytes());
@@ -136,10 +146,28 @@ impl<'a> Settings<'a> {
     }
 }
 
+/// The probe as the user's own run compiled it, by the names of the files.
+#[derive(Debug, Default)]
+pub(crate) struct Bytecode(Vec<(OsString, Vec<u8>)>);
+
+impl Bytecode {
+    /// What cannot be read is compiled again.
+    pub(crate) fn read(folder: &Path) -> Self {
+        let entries = fs::read_dir(folder.join(BYTECODE_FOLDER)).into_iter().flatten().flatten();
+        Self(entries.filter_map(|it| Some((it.file_name(), fs::read(it.path()).ok()?))).collect())
+    }
+}
+
 pub(crate) fn install(folder: &Path, settings: &Settings) -> io::Result<()> {
-    fs::create_dir(folder.join("etio_probe"))?;
+    fs::create_dir_all(folder.join(BYTECODE_FOLDER))?;
     for (path, text) in SOURCES {
-        fs::write(folder.join(path), text)?;
+        let mut file = fs::File::create(folder.join(path))?;
+        file.write_all(text.as_bytes())?;
+        // Bytecode holds the time of its source.
+        file.set_modified(UNIX_EPOCH + SOURCE_TIME)?;
+    }
+    for (name, bytes) in settings.earlier.iter().flat_map(|it| &it.probe_bytecode.0) {
+        fs::write(folder.join(BYTECODE_FOLDER).join(name), bytes)?;
     }
     fs::write(folder.join("_etio_hook.so"), HOOK)?;
     fs::write(folder.join("settings"), settings.to_bytes())

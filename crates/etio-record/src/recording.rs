@@ -10,7 +10,7 @@ use etio_sandbox::Observed;
 
 use crate::cases::Expected;
 use crate::native::{Selector, cmake};
-use crate::{Checkout, Trial, Tried};
+use crate::{Checkout, Trial, Tried, python};
 
 #[derive(Debug)]
 pub struct Recording {
@@ -32,6 +32,7 @@ pub struct Recording {
     pub(crate) build: Option<cmake::Build>,
     /// What ran for no test.
     pub(crate) outside: Trace,
+    pub(crate) probe_bytecode: python::Bytecode,
     pub circumstances: Circumstances,
 }
 
@@ -75,9 +76,32 @@ pub struct Rerun<'a> {
     pub checkout: &'a Checkout,
     /// Whether a file of tests may load although some names that it imports are absent.
     pub is_lenient: bool,
+    /// A probe may then record no lines, which lets the tests run at their full speed.
+    pub wants_only_outcomes: bool,
     pub timeout: Duration,
     /// The most telling first, since a probe gives a test only so long for them.
     pub trials: &'a [Trial<'a>],
+}
+
+impl<'a> Rerun<'a> {
+    /// A plain one, with no trials.
+    pub fn new(
+        earlier: &'a Recording,
+        tests: &'a [&'a TestRun],
+        checkout: &'a Checkout,
+        timeout: Duration,
+    ) -> Self {
+        let trials = &[];
+        Self {
+            earlier,
+            tests,
+            checkout,
+            is_lenient: false,
+            wants_only_outcomes: false,
+            timeout,
+            trials,
+        }
+    }
 }
 
 impl Recording {

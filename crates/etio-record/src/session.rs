@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io;
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Command, ExitStatus};
 use std::time::{Duration, Instant, SystemTime};
 
-use etio_core::Watcher;
+use etio_core::{Interrupted, Watcher};
 use etio_process::{Child, Ended, ScratchDir};
+use etio_runs::Outcome;
 use etio_sandbox::{Launch, Observed};
 
 use crate::assembly::Assembly;
@@ -21,7 +22,7 @@ use crate::native::{self, cargo};
 use crate::outline::Outlines;
 use crate::recording::{Recording, Rerun, Runtime};
 use crate::selection::Chosen;
-use crate::sources::Roots;
+use crate::sources::{Roots, keep_texts};
 use crate::toolchain::ToolchainError;
 use crate::{TestCommand, detail, jvm, plain, python, watchdog};
 
@@ -161,7 +162,12 @@ impl<'a> Session<'a> {
         let child = launch.spawn(command).map_err(|cause| RecordError::Start { program, cause })?;
 
         let (listener, began) = (Listener::new(watcher), Instant::now());
-        let (ended, has_timed_out) = self.follow(child, &listener, watcher)?;
+        let (ended, has_timed_out) = match self.follow(child, &listener, watcher) {
+            Err(RecordError::Interrupted(_)) => {
+                return Err(self.interrupted(&listener.heard(), ctest_folder));
+            }
+            ended => ended?,
+        };
         self.end_launch(launch);
         let milliseconds = began.elapsed().as_millis() as u64;
         let (printed, timeout) = (listener.heard(), self.timeout());
@@ -178,6 +184,21 @@ impl<'a> Session<'a> {
             (recording.runs.tests, recording.runtime) = (vec![test], Runtime::None);
         }
         Ok(recording)
+    }
+
+    /// Of the user's own run, the tests that had ended are still of use.
+    pub(crate) fn interrupted(self, printed: &str, ctest_folder: Option<PathBuf>) -> RecordError {
+        if self.rerun.is_some() {
+            return Interrupted.into();
+        }
+        let roots = self.roots.clone();
+        let ended = Ended { status: ExitStatus::default(), output: String::new() };
+        let mut recording = self.finish(ended, printed, ctest_folder);
+        // A test that was under way counts as one whose process died.
+        recording.runs.tests.retain(|test| test.outcome != Outcome::Crashed);
+        recording.runs.warnings.clear();
+        keep_texts(&mut recording.runs, &roots);
+        RecordError::Unfinished(Box::new(Recording { is_whole: false, ..recording }))
     }
 
     fn may_run_python(&self) -> bool {
@@ -255,6 +276,10 @@ impl<'a> Session<'a> {
         printed: &str,
         ctest_folder: Option<PathBuf>,
     ) -> Recording {
+        let probe_bytecode = match self.rerun {
+            None => python::Bytecode::read(self.folder.path()),
+            Some(_) => python::Bytecode::default(),
+        };
         let Self {
             mut assembly, jvm, native, desk, inbox, began, command, roots, observed, ..
         } = self;
@@ -277,7 +302,7 @@ impl<'a> Session<'a> {
         let was_probed = locked(&desk.plans).was_asked;
         let mut recording = assembly.finish(&inbox, ended, command.detail.most_contexts);
         recording.circumstances.observed = observed;
-        Recording { runtime, selectors, was_probed, ..recording }
+        Recording { runtime, selectors, was_probed, probe_bytecode, ..recording }
     }
 }
 

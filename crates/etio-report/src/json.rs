@@ -25,3 +25,13 @@ pub fn line(item: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
     serde_json::to_writer(&mut *out, item)?;
     writeln!(out)
 }
+
+/// The last line of a stream of events, with the whole document.
+pub fn result_event(kind: &str, body: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
+    #[derive(Serialize)]
+    #[serde(tag = "event", rename = "result")]
+    struct Event<T> {
+        result: T,
+    }
+    line(&Event { result: Document { schema: SCHEMA, kind, body } }, out)
+}

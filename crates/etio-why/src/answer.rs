@@ -16,11 +16,24 @@ pub struct Answer {
     pub totals: Totals,
     pub failures: Vec<Cause>,
     pub warnings: Vec<String>,
-    /// False if some tests did not run, or an error cut an investigation short.
+    /// False if some tests did not run, an error cut an investigation short, or the call was stopped.
     pub is_complete: bool,
+    /// What stopped the call before its end. The answer then has all that was known.
+    #[serde(default)]
+    pub stopped_by: Option<Stop>,
+    /// How often the command was started, for any purpose.
+    #[serde(default)]
+    pub launches: usize,
     /// Under which the experiments ran, if there were any.
     #[serde(default)]
     pub sandbox: Option<Tier>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Stop {
+    Interruption,
+    Budget,
 }
 
 /// The ranking for all chosen failures together.
@@ -186,7 +199,7 @@ pub struct Culprit {
     /// No hunk can be left out. False if the trials ran out before that was known.
     pub is_minimal: bool,
     /// Whether reverting them fixes today's tree too. `None` if later changes are in the way, or
-    /// the budget ran out.
+    /// the call was stopped.
     pub mends_today: Option<bool>,
     /// What those hunks did, the most telling first.
     pub changes: Vec<ChangeKind>,

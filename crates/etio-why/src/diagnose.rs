@@ -1,8 +1,10 @@
 //! Takes the groups of failing tests one by one. A diagnosis may take in tests of other groups, and
 //! leave some of its own for a further one.
 
+use std::cell::Cell;
 use std::collections::{HashSet, VecDeque};
 
+use etio_core::Watcher;
 use etio_git::Id;
 use etio_runs::{Runs, TestRun};
 
@@ -10,9 +12,9 @@ use crate::error::Result;
 use crate::executor::{Backporter, Executor};
 use crate::explain::{self, Outcome};
 use crate::history::{self, GitHistory, Heat, Revisions, Timeline};
-use crate::investigation::{Context, Limits, RunLog, Trials, investigate, verdict};
+use crate::investigation::{Context, Limits, Reruns, RunLog, Trials, investigate, verdict};
 use crate::pipeline::Subject;
-use crate::{Answer, Cause, Note, Verdict, setting};
+use crate::{Answer, Cause, Events, Note, Stop, Update, Verdict, setting};
 
 /// How many revisions back a leading test should exist, in order of preference.
 const TEST_AGES: [usize; 4] = [64, 16, 4, 1];
@@ -30,8 +32,8 @@ pub(crate) struct Project<'p, 'a> {
     pub(crate) good: Option<Id>,
     /// Why no experiment can be made.
     pub(crate) no_sandbox: Option<String>,
-    /// The next call can go on from this one's results.
-    pub(crate) can_resume: bool,
+    /// Results are kept for the next call.
+    pub(crate) has_cache: bool,
 }
 
 /// What the experiments showed of some tests.
@@ -80,15 +82,15 @@ impl<'a> Diagnosis<'a> {
     }
 }
 
-/// The failing tests come as those that failed in each rerun, and those that passed in one.
 pub(crate) fn diagnose_all<'a>(
-    [steady, flaky]: [Vec<&'a TestRun>; 2],
+    Reruns { steady, flaky, may_share_runs }: Reruns<'a>,
     project: &Project<'_, 'a>,
-    executor: &mut dyn Executor,
+    executor: &mut dyn Executor<'a>,
     log: &mut RunLog<'a>,
     answer: &mut Answer,
 ) -> Result<Vec<Diagnosis<'a>>> {
-    let Subject { suite, locator, options, events } = project.subject;
+    let Subject { suite, locator, options } = project.subject;
+    let monitor = suite.monitor;
     let runs = &suite.recording.runs;
     let mut groups = VecDeque::from([locator.groups(&steady), locator.groups(&flaky)].concat());
     let is_flaky = |test: &TestRun| flaky.iter().any(|it| it.id == test.id);
@@ -106,6 +108,8 @@ pub(crate) fn diagnose_all<'a>(
             untried(Note::NoSandbox(reason.clone()))
         } else if diagnoses.len() >= options.max_causes {
             untried(Note::TooManyCauses(options.max_causes))
+        } else if monitor.check().is_err() {
+            untried(Note::STOPPED_AT_ONCE)
         } else {
             let open = Vec::from_iter(diagnoses.iter().filter(|it| it.is_open()));
             let others = groups.iter().flatten().chain(open.iter().flat_map(|it| &it.tests));
@@ -114,17 +118,22 @@ pub(crate) fn diagnose_all<'a>(
                 others: others.copied().filter(|test| !is_flaky(test)).collect(),
                 passed_on_rerun: is_flaky(group[0]),
                 follows_unrunnable: open.len() < MAX_UNRUNNABLE_LEADS,
+                shared_tests: if may_share_runs { &steady } else { &[] },
                 heat: &heat,
             };
-            let diagnosis = diagnose(&task, project, &mut Trials::new(executor, log, events));
-            // Ctrl-C also reaches git, whose failure is then no news.
-            suite.watcher.check()?;
-            diagnosis.unwrap_or_else(|error| {
-                answer.is_complete = false;
-                answer.warnings.push(format!("{}: {error}", group[0].id));
-                untried(Note::BrokeOff(error.to_string()))
-            })
+            match diagnose(&task, project, &mut Trials::new(executor, log, monitor)) {
+                Ok(diagnosis) => diagnosis,
+                // Ctrl-C also reaches git, whose failure is then no news.
+                Err(_) if monitor.check().is_err() => untried(Note::STOPPED_AT_ONCE),
+                Err(error) => {
+                    answer.is_complete = false;
+                    answer.warnings.push(format!("{}: {error}", group[0].id));
+                    untried(Note::BrokeOff(error.to_string()))
+                }
+            }
         };
+        let tests = diagnosis.tests.iter().map(|test| test.id.clone()).collect();
+        monitor.emit(Update::Verdict { tests, verdict: diagnosis.cause.verdict }.into());
         diagnosis.cause.commits = rank_commits(&diagnosis.notes, &heat, project)?;
 
         let explained: HashSet<_> = diagnosis.tests.iter().map(|test| &test.id).collect();
@@ -147,6 +156,8 @@ pub(crate) struct Task<'t, 'a> {
     pub(crate) passed_on_rerun: bool,
     /// If the first test cannot run on old code, the next gets a search of its own.
     pub(crate) follows_unrunnable: bool,
+    /// Failing tests that run in the trials of every group.
+    pub(crate) shared_tests: &'t [&'a TestRun],
     pub(crate) heat: &'t Heat,
 }
 
@@ -162,12 +173,24 @@ fn diagnose<'a>(
     let usual =
         if setting.import_hint.is_some() { MAX_REVISIONS_IF_UNIMPORTABLE } else { MAX_REVISIONS };
     let limits = Limits {
-        reruns: options.reruns,
         confidence: options.confidence,
-        parallel: options.parallel,
         max_revisions: options.max_revisions.unwrap_or(usual),
         max_hunk_trials: options.max_hunk_trials,
         minimizing_time: options.minimizing_time,
+    };
+    // With the first-parent commit that brought it in.
+    let suspect = Cell::new(None);
+    let on_suspect = |commit: Id| {
+        if suspect.get().is_none_or(|(shown, _)| shown != commit) {
+            let landed = history.with_merges(commit)?.last().copied().unwrap_or(commit);
+            suspect.set(Some((commit, landed)));
+            let summary = project.revisions.summary(commit)?;
+            let landed_as = project.revisions.summary(landed)?.commit;
+            suite
+                .monitor
+                .emit(Update::Culprit { test: first.id.clone(), summary, landed_as }.into());
+        }
+        Ok(())
     };
     let context = Context {
         history: &history,
@@ -175,13 +198,35 @@ fn diagnose<'a>(
         good: project.good,
         failed_when_good: setting::failed_when_good(first, options),
         hints: &[],
+        watcher: suite.monitor,
+        on_suspect: &on_suspect,
+        is_provisional: false,
     };
-    let group = setting::group(task.group, task.passed_on_rerun, suite);
 
-    let (evidence, reproducer) = investigate(&group, context, trials)?;
-    let conclusion = verdict(&evidence, &setting);
+    let (evidence, reproducer) = investigate(&setting::group(task, project), context, trials)?;
+    let mut conclusion = verdict(&evidence, &setting);
+    if let Some((commit, landed)) = suspect.get() {
+        name_suspect(&mut conclusion.notes, commit, landed);
+    }
     let outcome = Outcome { evidence, conclusion, reproducer };
-    explain::diagnosis(outcome, task, project, &history, context, trials)
+    let mut diagnosis = explain::diagnosis(outcome, task, project, &history, context, trials)?;
+    let is_out_of_time = suite.monitor.stop() == Some(Stop::Budget);
+    if is_out_of_time && project.has_cache && trials.has_advanced() {
+        diagnosis.notes.push(Note::CanResume);
+    }
+    Ok(diagnosis)
+}
+
+/// For a search that was stopped after it had settled, unless later runs have ruled that commit out.
+fn name_suspect(notes: &mut [Note], commit: Id, landed: Id) {
+    for note in notes {
+        if let Note::SearchStopped { open, suspect, .. } = note
+            && open.as_ref().is_none_or(|open| open.contains(&landed))
+        {
+            *open = Some(vec![landed]);
+            *suspect = Some(commit);
+        }
+    }
 }
 
 /// If the search ended early, only the commits that are still in question share the suspicion.
@@ -190,18 +235,24 @@ fn rank_commits(
     heat: &Heat,
     project: &Project,
 ) -> Result<Vec<crate::RankedCommit>> {
-    let mut open = None;
+    let (mut open, mut suspect) = (None, None);
     for note in notes {
         match note {
             // The runs of an installed copy hold none of the tree's lines.
             Note::InstalledCopy(_) => return Ok(Vec::new()),
-            Note::OutOfTime { open: Some(commits), .. } | Note::OneOf { commits, .. } => {
-                open = Some(&**commits);
+            Note::SearchStopped { open: commits, suspect: commit, .. } => {
+                open = commits.as_deref();
+                suspect = *commit;
             }
+            Note::OneOf { commits, .. } => open = Some(&**commits),
             _ => {}
         }
     }
-    history::rank(project.revisions, project.timeline, heat, open)
+    let mut ranked = history::rank(project.revisions, project.timeline, heat, open)?;
+    if let Some((first, suspect)) = ranked.first_mut().zip(suspect) {
+        first.summary = project.revisions.summary(suspect)?;
+    }
+    Ok(ranked)
 }
 
 /// A new test often calls new code, and then compiles at no revision that could tell anything.

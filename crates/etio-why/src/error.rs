@@ -17,9 +17,6 @@ pub enum WhyError {
     NoSandbox(Unavailable),
     #[error("{0}")]
     NoLeads(&'static str),
-    /// It ends an investigation, which still gives an answer.
-    #[error("the budget ran out")]
-    OutOfTime,
     #[error(transparent)]
     Record(RecordError),
     #[error(transparent)]

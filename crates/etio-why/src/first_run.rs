@@ -1,27 +1,38 @@
 //! The user's own run of their command, and the testbed for all that follows it.
 
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
 
 use etio_core::Watcher;
 use etio_git::{GitError, Scratch, WorkTree};
-use etio_record::{Generated, Recording, TestCommand, role_of};
+use etio_record::{Generated, RecordError, Recording, TestCommand, role_of};
 use etio_sandbox::{Baseline, Tier};
 
-use crate::Options;
-use crate::error::Result;
+use crate::error::{Result, WhyError};
 use crate::executor::{Prepared, Sandboxed, Suite, Testbed};
-use crate::history::State;
+use crate::history::{ReadAhead, State};
+use crate::monitor::Monitor;
+use crate::{Options, Stage};
 
 /// Without a repository there is none.
 pub(crate) type MaybeTestbed = std::result::Result<Testbed, GitError>;
+
+pub(crate) struct FirstRun {
+    /// If the call was stopped, it has the tests that had ended by then.
+    pub(crate) recording: Recording,
+    pub(crate) testbed: MaybeTestbed,
+    pub(crate) read_ahead: ReadAhead,
+}
 
 /// Runs the user's command in their own tree. This is the only run that is not confined.
 pub(crate) fn first_run(
     command: &TestCommand,
     tree: std::result::Result<WorkTree, GitError>,
+    reads_history: bool,
     options: &Options,
-    watcher: &dyn Watcher,
-) -> Result<(Recording, MaybeTestbed)> {
+    monitor: &Monitor,
+) -> Result<FirstRun> {
     // What the tests write must be taken neither for an uncommitted change nor for an input.
     let before = tree.and_then(|tree| {
         let mut generated = Generated::within(tree.root());
@@ -30,8 +41,16 @@ pub(crate) fn first_run(
         let baseline = Baseline::capture(tree.root(), &scratch.unversioned()?, role_of)?;
         Ok((scratch, baseline))
     });
-    let recording = command.record(watcher)?;
-    let testbed = before.and_then(|(scratch, baseline)| {
+    let record = || monitor.launch_all(Stage::Record, None, |watcher| command.record(watcher));
+    let (recording, read_ahead) = match &before {
+        Ok((scratch, _)) if reads_history && options.cores > 1 => reading_ahead(scratch, record)?,
+        _ => (record(), ReadAhead::default()),
+    };
+    let mut recording = match recording {
+        Err(RecordError::Unfinished(recording)) => *recording,
+        recording => recording?,
+    };
+    let mut testbed = before.and_then(|(scratch, baseline)| {
         let initial_state = baseline.settle(&scratch.unversioned()?)?;
         let mut policy = options.sandbox.clone();
         // A container's daemon is outside the namespaces, and would mount the user's own tree.
@@ -40,40 +59,59 @@ pub(crate) fn first_run(
         }
         Ok(Testbed::new(scratch, initial_state, policy))
     });
-    match testbed {
-        Ok(testbed)
-            if command.further_attempt(1, &recording).is_some() && testbed.sandbox().is_ok() =>
-        {
-            let (recording, testbed) =
-                record_until_it_fails(command, recording, testbed, options, watcher)?;
-            Ok((recording, Ok(testbed)))
-        }
-        testbed => Ok((recording, testbed)),
+    if command.further_attempt(1, &recording).is_some()
+        && testbed.as_ref().is_ok_and(|testbed| testbed.sandbox().is_ok())
+    {
+        testbed = Ok(record_until_it_fails(command, &mut recording, testbed?, options, monitor)?);
     }
+    Ok(FirstRun { recording, testbed, read_ahead })
+}
+
+/// Reads the history for as long as `work` lasts.
+fn reading_ahead<T>(scratch: &Scratch, work: impl FnOnce() -> T) -> Result<(T, ReadAhead)> {
+    let (repository, newest) = (scratch.repository().reopen()?, scratch.today().id);
+    let is_done = &AtomicBool::new(false);
+    Ok(thread::scope(|scope| {
+        let is_needed = || is_done.load(Ordering::Relaxed);
+        let reader = scope.spawn(move || ReadAhead::read(&repository, newest, is_needed));
+        let result = work();
+        is_done.store(true, Ordering::Relaxed);
+        (result, reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    }))
 }
 
 /// For a failure that a report tells of, and that did not show at once.
 fn record_until_it_fails(
     command: &TestCommand,
-    mut recording: Recording,
+    recording: &mut Recording,
     mut testbed: Testbed,
     options: &Options,
-    watcher: &dyn Watcher,
-) -> Result<(Recording, Testbed)> {
+    monitor: &Monitor,
+) -> Result<Testbed> {
     for attempt in 1.. {
-        let Some(stage) = command.further_attempt(attempt, &recording) else { break };
-        watcher.stage(stage);
-        let suite = Suite::new(command, &recording, options, watcher);
+        let Some(stage) = command.further_attempt(attempt, recording) else { break };
+        monitor.stage(stage);
+        let suite = Suite::new(command, recording, options, monitor);
         let today = State::of_working_tree(testbed.scratch.today(), &suite);
         let mut worker = Sandboxed::new(&suite, testbed);
-        let (prepared, _) = worker.prepare(today)?;
+        let again = worker.prepare(today).and_then(|(prepared, _)| {
+            let Prepared::Ready(_) = prepared else { return Ok(None) };
+            let checkout = worker.testbed.checkout()?;
+            let record =
+                |watcher: &dyn Watcher| command.record_again(attempt, recording, checkout, watcher);
+            Ok(Some(monitor.launch_all(Stage::Record, None, record)?))
+        });
         testbed = worker.testbed;
-        let Prepared::Ready(_) = prepared else { break };
-        match command.record_again(attempt, &recording, testbed.checkout()?, watcher)? {
+        match again {
             // A failure that the sandbox may have caused is not the one in the report.
-            Some(again) if again.circumstances.observed.refusals.is_empty() => recording = again,
-            _ => break,
+            Ok(Some(again)) if again.circumstances.observed.refusals.is_empty() => {
+                *recording = again
+            }
+            Ok(_) | Err(WhyError::Record(RecordError::NoTests(_)) | WhyError::Interrupted(_)) => {
+                break;
+            }
+            Err(error) => return Err(error),
         }
     }
-    Ok((recording, testbed))
+    Ok(testbed)
 }

@@ -59,6 +59,7 @@ pub fn leads(
         }
     };
     let timeline = Timeline::read(&eve, eve.parent.id, &[], Overlay::Tests, heat.watched())?;
+    watcher.check()?;
     let mut leads = Vec::new();
     for (commit, share) in history::shares(&eve, &timeline, &heat)? {
         let files = eve.warm_files(&commit, &heat)?;
@@ -209,7 +210,7 @@ impl Eve<'_> {
         let Some(&parent) = commit.parents.first() else { return Ok(Vec::new()) };
         let (heat, older) = (heat.at(self, commit.id)?, self.repository.commit(parent)?.tree);
         let mut files = Vec::new();
-        for edit in heat.watched().step_back(self.repository, commit.tree, older)? {
+        for edit in heat.watched().step_back(self, commit.tree, older)? {
             let Some(path) =
                 edit.new.as_ref().filter(|it| self.matters(it, commit.id, Overlay::Tests))
             else {

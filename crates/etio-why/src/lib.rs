@@ -26,6 +26,7 @@ mod focus;
 mod history;
 mod investigation;
 mod leads;
+mod monitor;
 mod mutants;
 mod notes;
 mod options;
@@ -36,10 +37,12 @@ mod signature;
 
 pub use answer::{
     Answer, Cause, CommitSummary, Culprit, Difference, ExposingEdit, FailureSummary, Hunk, Located,
-    Place, RankedCommit, Totals, Verdict,
+    Place, RankedCommit, Stop, Totals, Verdict,
 };
 pub use error::WhyError;
-pub use events::{Event, Events, ResultSummary, Stage};
+pub use events::{
+    Event, Events, FailingTest, KnownCulprit, Launch, LaunchResult, ResultSummary, Stage, Update,
+};
 pub use executor::{Backport, OldBuild};
 pub use exhibits::{Exhibits, ListedLine, Listing};
 pub use explain::{

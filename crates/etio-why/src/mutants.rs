@@ -1,6 +1,6 @@
 //! Mutants of suspect lines: does a small change there fix the failing test, and break no other?
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use etio_core::Watcher;
@@ -11,6 +11,7 @@ use etio_runs::{Effect, Experiment, Line, Outcome, Runs, TestRun};
 use crate::error::{Result, WhyError};
 use crate::executor::{Prepared, Sandboxed, Suite, Testbed};
 use crate::history::State;
+use crate::monitor::Monitor;
 use crate::signature::without_varying_parts;
 use crate::{Event, Events, Options, ResultSummary, Stage};
 
@@ -23,55 +24,47 @@ const MAX_WITNESSES: usize = 6;
 /// What the probes take at most for the trials of one test, with some to spare.
 const TRIAL_TIME: Duration = Duration::from_secs(45);
 
-/// Adds experiments to the runs, or a warning if they cannot be made.
+/// Adds experiments for the `chosen` tests to the runs, or a warning if they cannot be made.
 pub(crate) fn run(
+    chosen: &HashSet<String>,
     testbed: Testbed,
     command: &TestCommand,
     recording: &mut Recording,
     options: &Options,
-    watcher: &dyn Watcher,
-    events: &dyn Events,
-) -> Result<Testbed> {
-    if options.max_lines == 0
-        || !recording.allows_trials()
-        || !recording.runs.failing().any(can_try)
-    {
-        return Ok(testbed);
+    monitor: &Monitor,
+) -> Testbed {
+    let is_wanted = |test: &&TestRun| can_try(test) && chosen.contains(&test.id);
+    let failing = Vec::from_iter(recording.runs.failing().filter(is_wanted));
+    if options.max_lines == 0 || !recording.allows_trials() || failing.is_empty() {
+        return testbed;
     }
-    let suite = Suite::new(command, recording, options, watcher);
+    let suite = Suite::new(command, recording, options, monitor);
     let mut worker = Sandboxed::new(&suite, testbed);
-    let experiments = experiments(&suite, &mut worker, options, events);
+    let experiments = experiments(&failing, &suite, &mut worker, options);
     let testbed = worker.testbed;
-    watcher.check()?;
     match experiments {
         Ok(experiments) => recording.runs.experiments = experiments,
-        Err(error @ WhyError::NoMatch { .. }) => return Err(error),
+        Err(_) if monitor.check().is_err() => {}
         Err(error @ WhyError::NoSandbox(_)) => recording.runs.warnings.push(error.to_string()),
         Err(error) => recording.runs.warnings.push(format!("no line was tried: {error}")),
     }
-    Ok(testbed)
+    testbed
 }
 
-fn experiments(
-    suite: &Suite,
+fn experiments<'a>(
+    failing: &[&'a TestRun],
+    suite: &Suite<'a>,
     worker: &mut Sandboxed,
     options: &Options,
-    events: &dyn Events,
 ) -> Result<Vec<Experiment>> {
     let runs = &suite.recording.runs;
-    let mut failing = options.focus.failing(runs, &mut Vec::new())?;
-    failing.retain(|test| can_try(test));
     let locator = Locator::new(runs, options.focus.ranking.clone());
     let mut lines = Vec::new();
-    for group in locator.groups(&failing).iter().take(MAX_GROUPS) {
+    for group in locator.groups(failing).iter().take(MAX_GROUPS) {
         let own = locator.lines_to_try(group).into_iter().take(options.max_lines);
         lines.extend(own.map(|line| (group[0], line, None)));
     }
-    events.emit(Event::Stage(Stage::Mutants));
-    if lines.is_empty() {
-        return Ok(Vec::new());
-    }
-    let mut results = try_out(suite, worker, &lines)?;
+    let mut results = try_out(Stage::Mutants, suite, worker, &lines)?;
     // The sandbox may itself fail a test, which then tells nothing of the bug.
     results.retain(|result| {
         let failure = runs.test(&result.tried.test).and_then(|test| test.failure.as_ref());
@@ -83,8 +76,7 @@ fn experiments(
         let again = runs.test(&fix.tried.test).into_iter().cycle().take(REPEATS);
         again.chain(witnesses(runs, fix.line)).map(|test| (test, fix.line, Some(fix.tried.change)))
     });
-    events.emit(Event::Stage(Stage::CheckMutants));
-    let checks = try_out(suite, worker, &Vec::from_iter(checks))?;
+    let checks = try_out(Stage::CheckMutants, suite, worker, &Vec::from_iter(checks))?;
     let is_flaky = |test: &str| {
         let mut repeats = checks.iter().filter(|check| check.tried.test == test);
         repeats.any(|it| it.tried.failure.is_some() || it.usual.is_none())
@@ -114,6 +106,7 @@ struct TrialResult {
 }
 
 fn try_out(
+    stage: Stage,
     suite: &Suite,
     worker: &mut Sandboxed,
     lines: &[(&TestRun, Line, Option<u32>)],
@@ -121,13 +114,14 @@ fn try_out(
     if lines.is_empty() {
         return Ok(Vec::new());
     }
+    suite.monitor.emit(Event::Stage(stage));
     let today = State::of_working_tree(worker.testbed.scratch.today(), suite);
     if let Prepared::Failed(result) = worker.prepare(today)?.0
         && let ResultSummary::CannotRun(reason) = result.summary()
     {
         return Err(WhyError::Unprepared(format!("cannot run: {reason}")));
     }
-    let Suite { command, recording: earlier, watcher, .. } = *suite;
+    let Suite { command, recording: earlier, monitor, .. } = *suite;
     let file = |line: Line| &*earlier.runs.file_of(line.function).path;
     let trials: Vec<_> = (lines.iter())
         .map(|&(test, line, change)| Trial {
@@ -140,15 +134,9 @@ fn try_out(
     let mut tests = Vec::from_iter(lines.iter().map(|it| it.0));
     tests.sort_by_key(|test| &test.id);
     tests.dedup_by_key(|test| &test.id);
-    let rerun = Rerun {
-        earlier,
-        tests: &tests,
-        checkout: worker.testbed.checkout()?,
-        is_lenient: false,
-        timeout: command.timeout + TRIAL_TIME,
-        trials: &trials,
-    };
-    let tried = command.rerun(rerun, watcher)?.tried;
+    let (checkout, timeout) = (worker.testbed.checkout()?, command.timeout + TRIAL_TIME);
+    let rerun = Rerun { trials: &trials, ..Rerun::new(earlier, &tests, checkout, timeout) };
+    let tried = monitor.launch_all(stage, None, |watcher| command.rerun(rerun, watcher))?.tried;
     let (unchanged, changed): (Vec<_>, _) = tried.into_iter().partition(|it| it.file.is_empty());
     let usual: HashMap<_, _> = unchanged.into_iter().map(|it| (it.test, it.failure)).collect();
     let places: HashMap<_, _> = lines.iter().map(|it| ((file(it.1), it.1.line), it.1)).collect();

@@ -50,10 +50,12 @@ pub enum Note {
     },
 
     // Why the search names no commit.
-    OutOfTime {
+    SearchStopped {
         tried: usize,
+        /// First-parent commits.
         open: Option<Vec<Id>>,
-        can_resume: bool,
+        /// The commit that the search had settled on.
+        suspect: Option<Id>,
     },
     /// The newest first.
     OneOf {
@@ -148,15 +150,18 @@ pub enum Note {
         test: String,
         others: usize,
     },
-    MinimizingCutShort {
-        can_resume: bool,
-    },
-    PatchOutOfTime,
+    /// Later changes are in the way.
+    RevertConflicts,
+    StoppedBeforeHunks,
+    StoppedBeforePatch,
     PatchOnRequest,
     PatchBreaks {
         test: String,
         count: usize,
     },
+
+    /// The next call with this budget takes this one's results from the cache, and gets further.
+    CanResume,
 
     // On finding the instruction.
     IsolationOffered,
@@ -165,9 +170,12 @@ pub enum Note {
 }
 
 impl Note {
+    pub(crate) const STOPPED_AT_ONCE: Self =
+        Self::SearchStopped { tried: 0, open: None, suspect: None };
+
     pub(crate) fn commits(&self) -> Vec<Id> {
         match self {
-            Self::OutOfTime { open, .. } => open.iter().flatten().take(1).copied().collect(),
+            Self::SearchStopped { suspect, .. } => Vec::from_iter(*suspect),
             Self::OneOf { commits, .. } => commits.clone(),
             Self::NoLongerTheCause { commit, suspects } => [&[*commit], &**suspects].concat(),
             Self::NeedsIgnoredFiles { commit, .. }

@@ -1,5 +1,6 @@
 //! What the user may choose.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -25,7 +26,7 @@ pub struct Options {
     pub reruns: usize,
     /// What the culprit of a flaky failure must reach, above 0 and below 1.
     pub confidence: f64,
-    /// No experiment starts after this time, but for the first.
+    /// After this time all work stops, and the answer has what is known.
     pub budget: Option<Duration>,
     /// Where results at revisions are kept from one call to the next.
     pub cache: Option<PathBuf>,
@@ -37,8 +38,10 @@ pub struct Options {
     pub own_files: Vec<PathBuf>,
     /// Past this time and a few trials, the narrowing of a culprit ends.
     pub minimizing_time: Duration,
-    /// How many revisions are tried at once.
-    pub parallel: usize,
+    /// How many runs may be under way at once. With `None`, that depends on the sandbox.
+    pub parallel: Option<NonZeroUsize>,
+    /// How many cores the call may use.
+    pub cores: usize,
     /// Further groups of failures are ranked, but get no experiments.
     pub max_causes: usize,
     /// The search for a pass gives up after so many revisions, and so many after a culprit are run
@@ -71,7 +74,7 @@ impl Default for Options {
             setup: None,
             sandbox: Policy::default(),
             confirms: true,
-            reruns: 2,
+            reruns: 1,
             confidence: 0.99,
             budget: None,
             cache: None,
@@ -79,7 +82,8 @@ impl Default for Options {
             wants_patch: false,
             own_files: Vec::new(),
             minimizing_time: Duration::from_secs(45),
-            parallel: 1,
+            parallel: None,
+            cores: 1,
             max_causes: 10,
             max_revisions: None,
             max_hunk_trials: 64,

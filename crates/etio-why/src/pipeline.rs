@@ -4,8 +4,8 @@
 //! record -> group -> reproduce -> bisect -> confirm -> minimize -> check the revert -> explain
 //! ```
 
-use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::collections::HashSet;
+use std::time::Duration;
 
 use etio_core::Watcher;
 use etio_git::{GitError, Id, WorkTree};
@@ -15,27 +15,24 @@ use etio_runs::TestRun;
 
 use crate::diagnose::{Diagnosis, Project, diagnose_all};
 use crate::error::{Result, WhyError};
-use crate::executor::{Budgeted, Cached, Parallel, ResultCache, Sandboxed, Suite, Testbed};
-use crate::explain::causes;
-use crate::first_run::{MaybeTestbed, first_run};
-use crate::history::{Overlay, Revisions, Timeline, Watched};
-use crate::investigation::{RunLog, Trials, set_flaky_apart};
-use crate::{Answer, Event, Events, Note, Options, Stage, Totals, mutants};
+use crate::executor::{Cached, Executor, Pool, Request, ResultCache, Suite, Testbed};
+use crate::explain::{Draft, causes};
+use crate::first_run::{FirstRun, first_run};
+use crate::history::{Heat, HistorySource, ReadAhead, Revisions, Timeline, Watched};
+use crate::investigation::{Reruns, RunLog, Trials, rerun};
+use crate::monitor::Monitor;
+use crate::{
+    Answer, Event, Events, FailingTest, FailureSummary, Note, Options, Stage, Totals, Update,
+    mutants,
+};
 
 /// A command with no runner may have to build everything in a checkout, within its time limit.
 const WHOLE_COMMAND_FACTOR: u32 = 5;
-/// A larger ignored file is told from another by its size.
-const MAX_HASHED_BYTES: u64 = 1 << 20;
+/// For each group, as soon as the tests have run.
+const EARLY_SUSPECTS: usize = 5;
 
-/// What the experiments of one call have to go on.
-#[derive(Default)]
-pub(crate) struct Resources {
-    pub(crate) cache: ResultCache,
-    pub(crate) deadline: Option<Instant>,
-    pub(crate) good: Option<Id>,
-}
-
-/// Finds out why the command's tests fail. Without a work tree, functions are still ranked.
+/// Finds out why the command's tests fail. Without a work tree, functions are still ranked. Once the
+/// watcher says stop, or the budget ends, the answer has all that is known by then.
 pub fn why(
     command: &TestCommand,
     tree: std::result::Result<WorkTree, GitError>,
@@ -43,26 +40,14 @@ pub fn why(
     watcher: &dyn Watcher,
     events: &dyn Events,
 ) -> Result<Answer> {
+    let monitor = Monitor::new(watcher, events, options.budget);
     let mut command = command.clone();
-    let deadline = options.budget.map(|budget| Instant::now() + budget);
     let good = match (&options.good, &tree) {
         (Some(good), Ok(tree)) => Some(tree.resolve(good)?),
         _ => None,
     };
-    let (mut recording, mut testbed) = record_first(&mut command, tree, options, watcher)?;
-    let mut cache = ResultCache::default();
-    if options.confirms
-        && let Ok(fresh) = testbed
-    {
-        cache = open_cache(&command, &mut recording, &fresh, options);
-        // A budget is better spent on the commit.
-        testbed = Ok(match deadline {
-            None => mutants::run(fresh, &command, &mut recording, options, watcher, events)?,
-            Some(_) => fresh,
-        });
-    }
-    let suite = Suite::new(&command, &recording, options, watcher);
-    answer(&suite, testbed, Resources { cache, deadline, good }, options, events)
+    let first = record_first(&mut command, tree, options, &monitor)?;
+    answer(&command, first, good, options, &monitor)
 }
 
 /// Records the command's tests, and tries mutants at the suspect lines of those that fail.
@@ -76,14 +61,21 @@ pub fn record(
     if options.max_lines == 0 && command.report.is_none() {
         return Ok(command.record(watcher)?);
     }
-    let (mut recording, testbed) = first_run(command, tree, options, watcher)?;
+    let monitor = Monitor::new(watcher, events, None);
+    let FirstRun { mut recording, testbed, .. } =
+        first_run(command, tree, false, options, &monitor)?;
+    watcher.check()?;
     match testbed {
-        Ok(testbed) => {
-            drop(mutants::run(testbed, command, &mut recording, options, watcher, events)?)
+        Ok(testbed) if recording.runs.failing().next().is_some() => {
+            let failing = options.focus.failing(&recording.runs, &mut Vec::new())?;
+            let chosen = failing.iter().map(|test| test.id.clone()).collect();
+            mutants::run(&chosen, testbed, command, &mut recording, options, &monitor);
         }
+        Ok(_) => {}
         // Ranking needs no repository, so its absence is nothing to warn of.
         Err(error) => watcher.detail(&format!("no experiments on lines: {error}")),
     }
+    watcher.check()?;
     Ok(recording)
 }
 
@@ -92,66 +84,80 @@ pub(crate) fn record_first(
     command: &mut TestCommand,
     tree: std::result::Result<WorkTree, GitError>,
     options: &Options,
-    watcher: &dyn Watcher,
-) -> Result<(Recording, MaybeTestbed)> {
+    monitor: &Monitor,
+) -> Result<FirstRun> {
     command.may_go_unrecorded = true;
-    let (recording, testbed) = first_run(command, tree, options, watcher)?;
-    if recording.has_no_runner() && !command.is_timeout_given {
-        let today = Duration::from_millis(recording.runs.tests[0].milliseconds);
+    let first = first_run(command, tree, true, options, monitor)?;
+    if let Some(whole) = first.recording.runs.tests.first()
+        && first.recording.has_no_runner()
+        && !command.is_timeout_given
+    {
+        let today = Duration::from_millis(whole.milliseconds);
         command.timeout = (command.timeout + today) * WHOLE_COMMAND_FACTOR;
     }
-    Ok((recording, testbed))
+    Ok(first)
 }
 
 /// All that follows the recording.
-pub(crate) fn answer<'a>(
-    suite: &'a Suite<'a>,
-    testbed: MaybeTestbed,
-    resources: Resources,
-    options: &'a Options,
-    events: &dyn Events,
+pub(crate) fn answer(
+    command: &TestCommand,
+    FirstRun { mut recording, testbed, read_ahead }: FirstRun,
+    good: Option<Id>,
+    options: &Options,
+    monitor: &Monitor,
 ) -> Result<Answer> {
-    let runs = &suite.recording.runs;
+    let cache = match &testbed {
+        Ok(testbed) if options.confirms => {
+            ResultCache::of_call(command, &mut recording, testbed, options)
+        }
+        _ => ResultCache::default(),
+    };
     let mut answer = Answer {
-        totals: Totals::of(runs),
+        totals: Totals::of(&recording.runs),
         failures: Vec::new(),
-        warnings: runs.warnings.clone(),
-        is_complete: suite.recording.is_whole,
+        warnings: std::mem::take(&mut recording.runs.warnings),
+        is_complete: recording.is_whole,
+        stopped_by: None,
+        launches: 0,
         sandbox: None,
     };
-    let failing = options.focus.failing(runs, &mut answer.warnings)?;
-    if failing.is_empty() {
-        return Ok(answer);
+    let suite = Suite::new(command, &recording, options, monitor);
+    let resources = Resources { cache, read_ahead, good };
+    let (drafts, mut testbed) = diagnose(&suite, testbed, resources, options, &mut answer)?;
+
+    // Where hunks were confirmed, mutants would add nothing.
+    let lacks_hunks =
+        |draft: &&Draft| draft.cause.culprit.as_ref().is_none_or(|it| it.hunks.is_empty());
+    let unexplained = drafts.iter().filter(lacks_hunks).flat_map(|draft| draft.cause.tests.clone());
+    let unexplained = HashSet::from_iter(unexplained);
+    if options.confirms && monitor.stop().is_none() {
+        testbed = testbed.map(|testbed| match testbed.sandbox() {
+            Ok(_) => mutants::run(&unexplained, testbed, command, &mut recording, options, monitor),
+            Err(_) => testbed,
+        });
+        answer.warnings.append(&mut recording.runs.warnings);
     }
-    let locator = Locator::new(runs, options.focus.ranking.clone());
-    let without_history = |error: WhyError, answer: &mut Answer| {
-        answer.warnings.push(format!("no commit can be named: {error}"));
-        let untried = |group: Vec<_>| {
-            Diagnosis::untried(group, false, Note::NoHistory(error.to_string()), runs)
-        };
-        Vec::from_iter(locator.groups(&failing).into_iter().map(untried))
-    };
-    let mut workers = None;
-    let diagnoses = match testbed {
-        Err(error) => without_history(error.into(), &mut answer),
-        Ok(testbed) => {
-            let workers = workers.insert(Parallel::new(Sandboxed::new(suite, testbed)));
-            let subject = Subject { suite, locator: &locator, options, events };
-            match experiment(subject, failing.clone(), workers, resources, &mut answer) {
-                Err(error @ WhyError::Git(_)) => without_history(error, &mut answer),
-                diagnoses => diagnoses?,
-            }
-        }
-    };
-    suite.watcher.check()?;
-    let testbed = workers.as_ref().map(|workers| &workers.first_worker.testbed);
-    answer.sandbox = testbed.and_then(Testbed::tier);
-    answer.warnings.extend(testbed.and_then(Testbed::obstacle).map(|obstacle| {
+    answer.sandbox = testbed.as_ref().and_then(Testbed::tier);
+    answer.warnings.extend(testbed.as_ref().and_then(Testbed::obstacle).map(|obstacle| {
         format!("experiments ran in a copy at another path, and not in namespaces: {obstacle}")
     }));
-    let scratch = testbed.map(|testbed| &testbed.scratch);
-    answer.failures = causes(diagnoses, suite, &locator, scratch, options, &mut answer.warnings)?;
+    if !drafts.is_empty() {
+        let suite = Suite::new(command, &recording, options, monitor);
+        let locator = Locator::new(&recording.runs, options.focus.ranking.clone());
+        let scratch = testbed.as_ref().map(|testbed| &testbed.scratch);
+        answer.failures = causes(drafts, &suite, &locator, scratch, options, &mut answer.warnings)?;
+    }
+    answer.launches = monitor.launches();
+    answer.stopped_by = monitor.stop();
+    answer.is_complete &= answer.stopped_by.is_none();
     Ok(answer)
+}
+
+/// What the experiments of one call have to go on.
+struct Resources {
+    cache: ResultCache,
+    read_ahead: ReadAhead,
+    good: Option<Id>,
 }
 
 #[derive(Clone, Copy)]
@@ -159,83 +165,110 @@ pub(crate) struct Subject<'s, 'a> {
     pub(crate) suite: &'a Suite<'a>,
     pub(crate) locator: &'s Locator<'a>,
     pub(crate) options: &'a Options,
-    pub(crate) events: &'s dyn Events,
 }
 
-/// Groups the failing tests, and diagnoses each group.
-fn experiment<'a>(
-    subject: Subject<'_, 'a>,
-    failing: Vec<&'a TestRun>,
-    workers: &mut Parallel<'a>,
-    Resources { cache, deadline, good }: Resources,
+/// A draft for each cause, and the testbed if there is one.
+fn diagnose<'a>(
+    suite: &'a Suite<'a>,
+    testbed: std::result::Result<Testbed, GitError>,
+    Resources { cache, read_ahead, good }: Resources,
+    options: &'a Options,
     answer: &mut Answer,
-) -> Result<Vec<Diagnosis<'a>>> {
-    let Subject { suite, options, events, .. } = subject;
-    let testbed = &workers.first_worker.testbed;
-    let revisions = Revisions::new(&testbed.scratch, suite)?;
-    let no_sandbox = testbed.sandbox().err().map(|error| error.to_string());
-    let can_resume = cache.is_stored();
-    let mut executor = Cached::new(Budgeted::new(workers, deadline), cache);
-    let mut log = RunLog::default();
+) -> Result<(Vec<Draft>, Option<Testbed>)> {
+    let (runs, monitor) = (&suite.recording.runs, suite.monitor);
+    let failing = match options.focus.failing(runs, &mut answer.warnings) {
+        // The chosen test may not have had its turn.
+        Err(WhyError::NoMatch { .. }) if monitor.stop().is_some() => Vec::new(),
+        failing => failing?,
+    };
+    if failing.is_empty() {
+        monitor.emit(Update::Failures { totals: answer.totals, failures: Vec::new() }.into());
+        return Ok((Vec::new(), testbed.ok()));
+    }
+    let locator = Locator::new(runs, options.focus.ranking.clone());
+    let subject = Subject { suite, locator: &locator, options };
+    let (diagnoses, testbed) = match testbed {
+        Err(error) => {
+            announce(&failing, subject);
+            (Err(error.into()), None)
+        }
+        Ok(testbed) => {
+            let revisions = Revisions::new(&testbed.scratch, read_ahead, suite)?;
+            let no_sandbox = testbed.sandbox().err().map(|error| error.to_string());
+            let (diagnoses, testbed) = Pool::with(suite, testbed, options, |pool| {
+                let has_cache = cache.is_stored();
+                let executor = &mut Cached::new(pool, cache);
+                let (timeline, reruns, mut log) =
+                    rerun_and_read_history(&failing, subject, &revisions, good, executor)?;
+                if timeline.floor.is_boundary {
+                    let warning = "this clone is shallow, so older commits are out of sight; \
+                                   `git fetch --unshallow` brings them";
+                    answer.warnings.push(warning.to_owned());
+                }
+                let (revisions, timeline) = (&revisions, &timeline);
+                let project = Project { subject, revisions, timeline, good, no_sandbox, has_cache };
+                diagnose_all(reruns, &project, executor, &mut log, answer)
+            });
+            (diagnoses, Some(testbed))
+        }
+    };
+    let diagnoses = match diagnoses {
+        Err(error @ WhyError::Git(_)) => {
+            let mut note = Note::STOPPED_AT_ONCE;
+            if monitor.check().is_ok() {
+                answer.warnings.push(format!("no commit can be named: {error}"));
+                note = Note::NoHistory(error.to_string());
+            }
+            let untried = |group| Diagnosis::untried(group, false, note.clone(), runs);
+            locator.groups(&failing).into_iter().map(untried).collect()
+        }
+        diagnoses => diagnoses?,
+    };
+    Ok((diagnoses.into_iter().map(Draft::from).collect(), testbed))
+}
 
-    let mut trials = Trials::new(&mut executor, &mut log, events);
-    let (steady, flaky) =
-        set_flaky_apart(failing, options.reruns, revisions.today_state(), &mut trials)?;
+/// Tells of the failures and of their first suspects.
+fn announce<'a>(failing: &[&'a TestRun], Subject { suite, locator, options }: Subject<'_, 'a>) {
+    let runs = &suite.recording.runs;
+    let describe = |test: &&TestRun| FailingTest {
+        test: test.id.clone(),
+        failure: FailureSummary::of(test, runs),
+    };
+    let failures = failing.iter().map(describe).collect();
+    suite.monitor.emit(Update::Failures { totals: Totals::of(runs), failures }.into());
+    for group in locator.groups(failing).iter().take(options.max_causes) {
+        let tests = group.iter().map(|test| test.id.clone()).collect();
+        let mut suspects = locator.suspects(group);
+        suspects.truncate(EARLY_SUSPECTS);
+        suite.monitor.emit(Update::Suspects { tests, suspects }.into());
+    }
+}
 
-    events.emit(Event::Stage(Stage::ReadHistory));
+/// While the failing tests run again, the caller hears of them and the history is read.
+fn rerun_and_read_history<'a>(
+    failing: &[&'a TestRun],
+    subject: Subject<'_, 'a>,
+    revisions: &Revisions<'a>,
+    good: Option<Id>,
+    executor: &mut dyn Executor<'a>,
+) -> Result<(Timeline, Reruns<'a>, RunLog<'a>)> {
+    let Subject { suite, locator, options } = subject;
+    let today = revisions.today_state();
+    if options.reruns > 0 {
+        executor.anticipate(vec![Request::new(today, failing.to_vec(), Stage::Rerun)]);
+    }
+    announce(failing, subject);
+
+    suite.monitor.emit(Event::Stage(Stage::ReadHistory));
     let files = suite.recording.runs.files.iter();
     let watched = Watched(files.map(|file| file.path.clone().into()).collect());
-    let (today, bounds) = (revisions.today.id, Vec::from_iter(good));
-    let timeline = Timeline::read(&revisions, today, &bounds, Overlay::TestsAndUntracked, watched)?;
-    if timeline.floor.is_boundary {
-        let warning = "this clone is shallow, so older commits are out of sight; \
-                       `git fetch --unshallow` brings them";
-        answer.warnings.push(warning.to_owned());
-    }
-    let project = Project {
-        subject,
-        revisions: &revisions,
-        timeline: &timeline,
-        good,
-        no_sandbox,
-        can_resume,
-    };
-    diagnose_all([steady, flaky], &project, &mut executor, &mut log, answer)
-}
+    let bounds = Vec::from_iter(good);
+    let timeline = Timeline::read(revisions, today.commit, &bounds, today.overlay, watched)?;
+    // Weighing parses the heaviest commits, which the timeline then remembers.
+    timeline.weights(&Heat::of(failing, &suite.recording.runs, locator), revisions.repository());
 
-fn open_cache(
-    command: &TestCommand,
-    recording: &mut Recording,
-    testbed: &Testbed,
-    options: &Options,
-) -> ResultCache {
-    let has_failure = recording.runs.failing().next().is_some();
-    let Some(folder) = options.cache.as_ref().filter(|_| has_failure) else {
-        return ResultCache::default();
-    };
-    let key = cache_key(command, recording, testbed, options);
-    let seeds = &mut recording.circumstances.seeds;
-    ResultCache::open(folder, &key, seeds, options.budget.is_some()).unwrap_or_else(|error| {
-        let warning = format!("results cannot be kept in {}: {error}", folder.display());
-        recording.runs.warnings.push(warning);
-        ResultCache::default()
-    })
-}
-
-/// A text that changes with what is likely to change a result, but for the tracked files.
-fn cache_key(
-    command: &TestCommand,
-    recording: &Recording,
-    testbed: &Testbed,
-    options: &Options,
-) -> String {
-    let stamp = |path: &PathBuf| {
-        // What the shell has just opened for etio's output is no input.
-        let file = path.metadata().ok().filter(|file| file.len() > 0)?;
-        let is_input = !options.own_files.iter().any(|it| path.starts_with(it));
-        let content = || Id::of_content(&std::fs::read(path).ok()?);
-        is_input.then(|| (path.clone(), file.len(), (file.len() <= MAX_HASHED_BYTES).then(content)))
-    };
-    let stamps = Vec::from_iter(testbed.initial_state.inputs().iter().filter_map(stamp));
-    format!("{:?}", (command.fingerprint(recording), &options.setup, &options.sandbox, stamps))
+    let mut log = RunLog::default();
+    let mut trials = Trials::new(executor, &mut log, suite.monitor);
+    let reruns = rerun(failing.to_vec(), options.reruns, today, &mut trials);
+    Ok((timeline, reruns, log))
 }

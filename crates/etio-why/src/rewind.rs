@@ -11,8 +11,10 @@ use etio_sandbox::Refusal;
 
 use crate::error::{Result, WhyError};
 use crate::executor::{Backport, Backporter, Prepared, Sandboxed, Suite};
-use crate::history::{Overlay, Revisions, State};
-use crate::pipeline::{self, Resources};
+use crate::first_run::FirstRun;
+use crate::history::{Overlay, ReadAhead, Revisions, State};
+use crate::monitor::Monitor;
+use crate::pipeline;
 use crate::{Answer, Event, Events, FailureSummary, Options, ResultSummary, Stage};
 
 /// Explains the tests that pass at the fix and fail at its parent.
@@ -24,6 +26,7 @@ pub fn why_before(
     watcher: &dyn Watcher,
     events: &dyn Events,
 ) -> Result<Answer> {
+    let monitor = &Monitor::new(watcher, events, None);
     let mut command = command.clone();
     let repository = &Repository::discover(tree.root())?;
     let [parent, fix] =
@@ -31,8 +34,9 @@ pub fn why_before(
     let changes = repository.changes_in_place(parent.tree, fix.tree)?;
     let changed = HashSet::<_>::from_iter(changes.iter().map(|change| change.path()));
     // The user's own tree shows how the command finds the project, and which tests it has.
-    let (mut recording, testbed) =
-        pipeline::record_first(&mut command, Ok(tree.clone()), options, watcher)?;
+    let FirstRun { mut recording, testbed, read_ahead } =
+        pipeline::record_first(&mut command, Ok(tree.clone()), options, monitor)?;
+    watcher.check()?;
     let mut testbed = testbed?;
     testbed.sandbox().map_err(|error| WhyError::NoProof(error.to_string()))?;
     let is_changed = |test: &&TestRun| {
@@ -44,19 +48,17 @@ pub fn why_before(
         tests.extend(&recording.runs.tests);
     }
 
-    events.emit(Event::Stage(Stage::RecordFix));
     testbed.scratch.turn_to(fix.id, fix.tree)?;
-    let suite = Suite::new(&command, &recording, options, watcher);
+    let suite = Suite::new(&command, &recording, options, monitor);
     let state = State::of_working_tree(testbed.scratch.today(), &suite);
     let mut worker = Sandboxed::new(&suite, testbed);
-    let fixed = record(&suite, &mut worker, state, &tests, "the fix")?;
+    let fixed = record(&suite, &mut worker, state, &tests, Stage::RecordFix)?;
     let testbed = worker.testbed;
     let refused_at_fix = fixed.circumstances.observed.refusals;
     recording.runs = fixed.runs;
 
-    events.emit(Event::Stage(Stage::RecordParent));
-    let suite = Suite::new(&command, &recording, options, watcher);
-    let revisions = Revisions::new(&testbed.scratch, &suite)?;
+    let suite = Suite::new(&command, &recording, options, monitor);
+    let revisions = Revisions::new(&testbed.scratch, ReadAhead::default(), &suite)?;
     let mut worker = Sandboxed::new(&suite, testbed);
     let tests = Vec::from_iter(recording.runs.passing());
     let state = revisions.state(parent.id, Overlay::Tests)?;
@@ -78,7 +80,7 @@ pub fn why_before(
         companions: &[],
     };
     let tree = backporter.tree(state, Backport::Everything)?.unwrap_or(state.tree);
-    let broken = record(&suite, &mut worker, State { tree, ..state }, &tests, "its parent")?;
+    let broken = record(&suite, &mut worker, State { tree, ..state }, &tests, Stage::RecordParent)?;
     let refusals = broken.circumstances.observed.refusals.difference(&refused_at_fix);
     if let Some(refused) = Refusal::explain(refusals) {
         return Err(WhyError::NoProof(format!("at its parent, {refused}")));
@@ -91,8 +93,12 @@ pub fn why_before(
     testbed.scratch.turn_to(parent.id, tree)?;
     recording.runs = broken.runs;
     recording.ended = broken.ended;
-    let suite = Suite::new(&command, &recording, options, watcher);
-    pipeline::answer(&suite, Ok(testbed), Resources::default(), options, events)
+    let first = FirstRun { recording, testbed: Ok(testbed), read_ahead };
+    // Only the commit is asked for, and mutants rank functions.
+    let options = &Options { max_lines: 0, ..options.clone() };
+    let answer = pipeline::answer(&command, first, None, options, monitor)?;
+    watcher.check()?;
+    Ok(answer)
 }
 
 fn record(
@@ -100,8 +106,10 @@ fn record(
     worker: &mut Sandboxed,
     state: State,
     tests: &[&TestRun],
-    place: &str,
+    stage: Stage,
 ) -> Result<Recording> {
+    suite.monitor.emit(Event::Stage(stage));
+    let place = if stage == Stage::RecordFix { "the fix" } else { "its parent" };
     let unfit =
         |words: &str| WhyError::NoProof(format!("the tests cannot run at {place}: {words}"));
     if let Prepared::Failed(result) = worker.prepare(state)?.0
@@ -109,10 +117,11 @@ fn record(
     {
         return Err(unfit(&reason));
     }
-    let Suite { command, recording: earlier, watcher, .. } = *suite;
+    let Suite { command, recording: earlier, monitor, .. } = *suite;
     let (checkout, timeout) = (worker.testbed.checkout()?, command.timeout);
-    let rerun = Rerun { earlier, tests, checkout, is_lenient: false, timeout, trials: &[] };
-    let mut recording: Recording = command.rerun(rerun, watcher)?;
+    let rerun = Rerun::new(earlier, tests, checkout, timeout);
+    let commit = worker.testbed.real_commit(state);
+    let mut recording = monitor.launch_all(stage, commit, |it| command.rerun(rerun, it))?;
     if let Some(stray) = recording.strays.first() {
         return Err(unfit(&format!("they ran {stray}")));
     } else if recording.runs.tests.is_empty() {

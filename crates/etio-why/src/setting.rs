@@ -2,26 +2,29 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashSet};
+use std::rc::Rc;
 
 use etio_record::Recording;
 use etio_runs::{Outcome, TestRun};
 
-use crate::diagnose::Project;
+use crate::diagnose::{Project, Task};
 use crate::executor::Suite;
-use crate::investigation::{Group, Setting};
+use crate::investigation::{BYSTANDER_MILLISECONDS, Group, Setting};
 use crate::{BuildHint, Difference, Doubt, Note, Options, VersionCheck};
 
-pub(crate) fn group<'a>(
-    tests: &[&'a TestRun],
-    passed_on_rerun: bool,
-    suite: &Suite<'a>,
-) -> Group<'a> {
+pub(crate) fn group<'a>(task: &Task<'_, 'a>, project: &Project<'_, 'a>) -> Group<'a> {
+    let suite = project.subject.suite;
+    let first = task.group[0];
+    let passing = Vec::from_iter(suite.recording.runs.passing());
+    let is_quick = passing.iter().map(|it| it.milliseconds).sum::<u64>() <= BYSTANDER_MILLISECONDS;
     Group {
-        tests: tests.to_vec(),
-        signature: suite.signature(tests[0]),
+        tests: task.group.to_vec(),
+        signature: suite.signature(first),
         is_whole_command: suite.recording.has_no_runner(),
-        passed_on_rerun,
-        earlier_tests: earlier_tests(tests[0], suite.recording),
+        passed_on_rerun: task.passed_on_rerun,
+        earlier_tests: earlier_tests(first, suite.recording),
+        shared_tests: if task.passed_on_rerun { Vec::new() } else { task.shared_tests.to_vec() },
+        passing_tests: if is_quick { passing.into() } else { Rc::from([]) },
     }
 }
 
@@ -69,7 +72,6 @@ pub(crate) fn of(test: &TestRun, project: &Project) -> Setting {
             Some(differences) if differences.is_empty() => VersionCheck::Same,
             Some(_) => VersionCheck::Differ,
         },
-        can_resume: project.can_resume,
     }
 }
 

@@ -1,4 +1,4 @@
-//! Real regressions in compiled projects, whose culprits are known.
+//! Real regressions in compiled projects, with both sides going through the real build tool.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -7,51 +7,82 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use clap::Args;
 use serde::Deserialize;
-use serde_json::Value;
 
-use crate::run::timed;
-
-const MANIFEST: &str = include_str!("culprits.jsonl");
+use super::waiting::{self, Attempt, Scores};
+use crate::run::{git, printed, timed};
 
 #[derive(Args)]
 pub(crate) struct Arguments {
     /// Holds a folder for each fix, named by its id. In it are `project`, the fix's parent with the
-    /// fix's tests, and `arguments.json`, a list of what follows `etio why`
+    /// fix's tests as its user has built it, and `subject.json`
     subjects: PathBuf,
-    /// Only the repositories whose names hold this
-    #[arg(long, default_value = "")]
-    only: String,
+    /// JSON lines with repo, fix, tests and first_failing. Those without a folder are left out
+    #[arg(long)]
+    truth: PathBuf,
 }
 
 #[derive(Deserialize)]
 struct Regression {
     repo: String,
     fix: String,
-    /// The first-parent commit that brought the bug in.
-    culprit: String,
+    /// The paths that are taken from the fix.
+    tests: Vec<String>,
+    first_failing: String,
+}
+
+/// What `subject.json` holds.
+#[derive(Deserialize)]
+struct Commands {
+    /// Of `etio why`.
+    #[serde(default)]
+    options: Vec<String>,
+    command: Vec<String>,
+    /// A shell command that builds a revision and runs only the failing test.
+    alone: String,
 }
 
 pub(crate) fn run(arguments: &Arguments, etio: &Path) -> Result<()> {
-    for line in MANIFEST.lines() {
-        let Regression { repo, fix, culprit } = serde_json::from_str(line)?;
-        if !repo.contains(&arguments.only) {
-            continue;
-        }
-        let folder = arguments.subjects.join(&fix);
-        let path = folder.join("arguments.json");
-        let words = fs::read(&path).with_context(|| path.display().to_string())?;
+    let mut scores = Scores::default();
+    for line in fs::read_to_string(&arguments.truth).context("cannot read --truth")?.lines() {
+        let regression: Regression = serde_json::from_str(line)?;
+        let folder = arguments.subjects.join(&regression.fix);
+        let Ok(commands) = fs::read(folder.join("subject.json")) else { continue };
+        let commands: Commands = serde_json::from_slice(&commands)?;
+        let project = folder.join("project");
+
         let mut why = Command::new(etio);
-        why.args(["why", "--format=json"]).args(serde_json::from_slice::<Vec<String>>(&words)?);
-        let (output, seconds) = timed(why.current_dir(folder.join("project")))?;
-        let answer: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
-        let failure = &answer["failures"][0];
-        let word = match failure["verdict"].as_str() {
-            Some("confirmed") if failure["culprit"]["landed_as"] == *culprit => "right",
-            Some("confirmed") => "WRONG",
-            other => other.unwrap_or("no answer"),
-        };
-        let runs = failure["search_runs"].as_u64().unwrap_or_default();
-        println!("{repo:32} {fix:.7} {word:12} {runs:2} revisions {seconds:5.0} s");
+        why.args(["why", "--format=jsonl", "--no-cache"]).args(&commands.options);
+        why.arg("--").args(&commands.command).current_dir(&project);
+        let ours = then_restore(&project, || waiting::ask(&mut why))?;
+        let peers = then_restore(&project, || double_back(&regression, &commands, &project))?;
+        let name = format!("{} {:.7}", regression.repo, regression.fix);
+        scores.add(&name, [ours, peers], |commit| Ok(commit == regression.first_failing))?;
     }
+    scores.print_summary();
     Ok(())
+}
+
+/// Builds hold the project's path, so each side works in place.
+fn then_restore(project: &Path, work: impl FnOnce() -> Result<Attempt>) -> Result<Attempt> {
+    let saved = project.with_extension("saved");
+    printed(Command::new("cp").arg("-aT").arg(project).arg(&saved))?;
+    let attempt = work();
+    fs::remove_dir_all(project)?;
+    fs::rename(saved, project)?;
+    attempt
+}
+
+fn double_back(regression: &Regression, commands: &Commands, project: &Path) -> Result<Attempt> {
+    let history = git(project, &["rev-list", "--first-parent", "HEAD"])?;
+    let history = Vec::from_iter(history.lines().map(str::to_owned));
+    let (program, words) = commands.command.split_first().context("the command is empty")?;
+    let run_command = || timed(Command::new(program).args(words).current_dir(project)).map(drop);
+    waiting::double_back(&history, run_command, |commit| {
+        git(project, &["checkout", "-qf", "--detach", commit])?;
+        for path in &regression.tests {
+            git(project, &["restore", "--source", &regression.fix, "--", path])?;
+        }
+        let mut alone = Command::new("sh");
+        Ok(timed(alone.args(["-c", &commands.alone]).current_dir(project))?.0.status.success())
+    })
 }

@@ -44,7 +44,7 @@ pub(crate) fn run(arguments: &Arguments, etio: &Path) -> Result<()> {
                 "--format=jsonl",
             ]);
             if let Some(is_fixed) = is_fixed {
-                subject.under(etio, &["record", "-o", "../runs"], is_fixed)?;
+                timed(&mut subject.under(etio, &["record", "-o", "../runs"], is_fixed)?)?;
                 origin.arg("--runs=../runs");
             }
             let answer: Value =

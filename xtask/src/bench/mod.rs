@@ -20,6 +20,7 @@ mod regressions;
 mod sandbox;
 mod subgraphs;
 mod szz;
+mod waiting;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -44,7 +45,7 @@ enum Benchmark {
     Leads(regressions::Arguments),
     /// The time of recording, beside coverage.py with branches and per-test contexts
     Recording(recording::Arguments),
-    /// `etio why` on real regressions in Java, C and Rust
+    /// `etio why` on real regressions in Java, C and Rust, beside the same
     Culprits(culprits::Arguments),
     /// `etio why` on a regression that fails by chance, beside `git bisect run`
     Flaky(flaky::Arguments),

@@ -2,15 +2,15 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Output;
+use std::process::Command;
 
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
 use serde::Deserialize;
-use serde_json::Value;
 
+use super::waiting::{self, Attempt, Scores};
 use super::{PYTEST, in_project};
-use crate::run::{git, median, timed};
+use crate::run::{git, timed};
 
 #[derive(Args)]
 pub(crate) struct Arguments {
@@ -43,20 +43,6 @@ pub(super) struct Regression {
     pub(super) first_failing: String,
 }
 
-struct Attempt {
-    /// The first-parent commit that it vouches for.
-    blamed: Option<String>,
-    runs: usize,
-    seconds: f64,
-}
-
-#[derive(Default)]
-struct Score {
-    right: usize,
-    wrong: usize,
-    attempts: Vec<Attempt>,
-}
-
 impl Arguments {
     pub(super) fn regressions(&self) -> Result<Vec<Regression>> {
         let truth = fs::read_to_string(&self.truth).context("cannot read --truth")?;
@@ -65,33 +51,15 @@ impl Arguments {
 }
 
 pub(crate) fn run(arguments: &Arguments, etio: &Path) -> Result<()> {
-    let mut scores = [("etio why", Score::default()), ("doubling back", Score::default())];
+    let mut scores = Scores::default();
     for regression in arguments.regressions()? {
         let scratch = tempfile::tempdir()?;
         let subject = Subject::create(&regression, arguments, scratch.path())?;
-        let attempts = [subject.ask(etio)?, subject.double_back()?];
-        print!("{:32} {:.7}", regression.repo, regression.fix);
-        for ((name, score), attempt) in scores.iter_mut().zip(attempts) {
-            let is_right =
-                attempt.blamed.as_ref().map(|commit| subject.is_right(commit)).transpose()?;
-            let word = is_right.map_or("none", |is_right| if is_right { "right" } else { "WRONG" });
-            print!("  {name}: {word:5} {:2} runs {:5.1} s", attempt.runs, attempt.seconds);
-            score.right += usize::from(is_right == Some(true));
-            score.wrong += usize::from(is_right == Some(false));
-            score.attempts.push(attempt);
-        }
-        println!();
+        let name = format!("{} {:.7}", regression.repo, regression.fix);
+        scores
+            .add(&name, [subject.ask(etio)?, subject.double_back()?], |it| subject.is_right(it))?;
     }
-    for (name, Score { right, wrong, attempts }) in scores {
-        let runs = || attempts.iter().map(|attempt| attempt.runs as f64);
-        println!(
-            "{name}: {right} of {} right, {wrong} wrong; runs: median {}, mean {:.1}; median {:.1} s",
-            attempts.len(),
-            median(runs()),
-            runs().sum::<f64>() / attempts.len() as f64,
-            median(attempts.iter().map(|attempt| attempt.seconds)),
-        );
-    }
+    scores.print_summary();
     Ok(())
 }
 
@@ -130,10 +98,17 @@ impl<'a> Subject<'a> {
         })
     }
 
+    /// With no bytecode, so that both sides start alike.
+    fn start_at(&self, commit: &str) -> Result<()> {
+        git(&self.folder, &["clean", "-qfdx"])?;
+        self.check_out(commit)
+    }
+
+    /// Bytecode stays, as it does under `git bisect`.
     fn check_out(&self, commit: &str) -> Result<()> {
         let Regression { fix, tests_dir, .. } = self.regression;
         git(&self.folder, &["checkout", "-qf", "--detach", commit])?;
-        git(&self.folder, &["clean", "-qfdx"])?;
+        git(&self.folder, &["clean", "-qfd", "--exclude=__pycache__"])?;
         git(&self.folder, &["restore", "--source", fix, "--", tests_dir]).map(drop)
     }
 
@@ -145,55 +120,41 @@ impl<'a> Subject<'a> {
     }
 
     /// A test can break more than once, so any commit will do where it goes from pass to fail.
-    fn is_right(&self, commit: &String) -> Result<bool> {
-        Ok(*commit == self.regression.first_failing
-            || (self.history.contains(commit)
+    fn is_right(&self, commit: &str) -> Result<bool> {
+        Ok(commit == self.regression.first_failing
+            || (self.history.iter().any(|it| it == commit)
                 && !self.passes_at(commit)?
                 && self.passes_at(&format!("{commit}^"))?))
     }
 
-    /// Runs etio with these words, and the tests after them, on the fix or on its parent.
-    pub(super) fn under(
-        &self,
-        etio: &Path,
-        words: &[&str],
-        is_fixed: bool,
-    ) -> Result<(Output, f64)> {
-        let Regression { fix, test, tests_dir, .. } = self.regression;
+    /// What follows the interpreter in the user's command.
+    fn pytest_arguments(&self) -> Vec<&str> {
+        let Regression { test, tests_dir, .. } = self.regression;
         let target = match self.scope {
             Scope::Test => test,
             Scope::File => test.split("::").next().unwrap_or(test),
             Scope::Suite => tests_dir,
         };
-        self.check_out(if is_fixed { fix } else { &self.history[0] })?;
+        [&PYTEST[..], &[target]].concat()
+    }
+
+    /// etio with these words, and the tests after them, on the fix or on its parent.
+    pub(super) fn under(&self, etio: &Path, words: &[&str], is_fixed: bool) -> Result<Command> {
+        self.start_at(if is_fixed { &self.regression.fix } else { &self.history[0] })?;
         let mut command = in_project(etio, &self.folder);
-        timed(command.args(words).arg("--").arg(&self.python).args(PYTEST).arg(target))
+        command.args(words).arg("--").arg(&self.python).args(self.pytest_arguments());
+        Ok(command)
     }
 
     fn ask(&self, etio: &Path) -> Result<Attempt> {
-        let words = ["why", "--format=json", "--test", &self.regression.test];
-        let (output, seconds) = self.under(etio, &words, false)?;
-        let answer: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
-        let failure = &answer["failures"][0];
-        let blamed =
-            failure["culprit"]["landed_as"].as_str().filter(|_| failure["verdict"] == "confirmed");
-        let runs = failure["search_runs"].as_u64().unwrap_or_default() as usize;
-        Ok(Attempt { blamed: blamed.map(str::to_owned), runs, seconds })
+        let words = ["why", "--format=jsonl", "--no-cache", "--test", &self.regression.test];
+        waiting::ask(&mut self.under(etio, &words, false)?)
     }
 
-    /// What a person without a good commit does: go back 1, 2, 4 commits to a pass, then bisect.
     fn double_back(&self) -> Result<Attempt> {
-        let began = std::time::Instant::now();
-        let (mut bad, mut good, mut runs) = (0, None, 0);
-        let oldest = self.history.len() - 1;
-        loop {
-            let next = good.map_or((bad * 2).max(1).min(oldest), |good| (bad + good) / 2);
-            if next == bad {
-                let blamed = good.map(|_| self.history[bad].clone());
-                return Ok(Attempt { blamed, runs, seconds: began.elapsed().as_secs_f64() });
-            }
-            runs += 1;
-            if self.passes_at(&self.history[next])? { good = Some(next) } else { bad = next }
-        }
+        self.start_at(&self.history[0])?;
+        let mut command = in_project(&self.python, &self.folder);
+        let run_command = || timed(command.args(self.pytest_arguments())).map(drop);
+        waiting::double_back(&self.history, run_command, |commit| self.passes_at(commit))
     }
 }

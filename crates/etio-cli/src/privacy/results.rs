@@ -6,16 +6,16 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use etio_why::{Answer, Cause, RevertPatch};
-use serde::Serialize;
+use etio_why::{Answer, Cause, RevertPatch, Update};
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{Privacy, without_quoted_code};
 
 /// These hold places, ids of commits and fixed words, which readers of the result rely on.
-const NAME_KEYS: &str = "address applied_to commit detectors file files fix function functions inducing kind \
-    landed_as outcome pattern result verdict";
+const NAME_KEYS: &str = "address applied_to commit detectors event file files fix function functions \
+    inducing kind landed_as outcome pattern purpose result stopped_by verdict";
 /// These hold text of the file that their object names.
 const SOURCE_KEYS: [&str; 6] = ["added", "after", "before", "lines", "removed", "source"];
 /// An item of these lists says nothing without the content of its file.
@@ -43,6 +43,15 @@ impl Privacy {
             }
         }
         Ok(answer)
+    }
+
+    /// The rules for a culprit hold for what is known of one so far.
+    pub(crate) fn redact_update(&self, update: Update) -> Result<Update> {
+        #[derive(Serialize, Deserialize)]
+        struct AsCause {
+            culprit: Update,
+        }
+        Ok(self.redact(AsCause { culprit: update })?.culprit)
     }
 
     /// A saved document stays as it is written, unless it has something to hide.

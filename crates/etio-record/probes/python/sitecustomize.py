@@ -9,8 +9,12 @@ import sys
 
 folder = os.path.dirname(os.path.abspath(__file__))
 if sys.version_info >= (3, 8):  # noqa: UP036
-    import etio_probe.boot
-
+    # etio keeps the probe's bytecode for later launches.
+    users_choice, sys.dont_write_bytecode = sys.dont_write_bytecode, False
+    try:
+        import etio_probe.boot
+    finally:
+        sys.dont_write_bytecode = users_choice
     etio_probe.boot.start(folder)
 sys.path[:] = [entry for entry in sys.path if entry != folder]
 

@@ -352,6 +352,7 @@ impl Assembly {
             build: None,
             tried: self.tried,
             outside,
+            probe_bytecode: Default::default(),
             circumstances: self.circumstances,
         }
     }

@@ -12,7 +12,9 @@ use crate::terminal::short;
 use crate::why::sentences::{self, Sentence};
 
 pub(crate) fn why(answer: &Answer, page: &mut Page) {
-    if answer.failures.is_empty() {
+    if let Some(partial) = sentences::partial(answer) {
+        page.add(Block::Verdict(Tone::Unsure, phrase!["Partial answer"], vec![phrase![partial]]));
+    } else if answer.failures.is_empty() {
         page.add(Block::Verdict(
             Tone::Good,
             phrase!["No failing test"],

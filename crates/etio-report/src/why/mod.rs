@@ -15,7 +15,7 @@ use etio_why::{
 };
 
 pub use self::notes::put_notes_into_words;
-pub use self::progress::Progress;
+pub use self::progress::{Progress, finding};
 use self::sentences::Sentence;
 use crate::terminal::{
     BAD, FAINT, GOOD, NOTICE, PLACE, STRONG, clipped, escaped, escaped_lines, short,
@@ -35,7 +35,11 @@ const SUBJECT_WIDTH: usize = 72;
 pub fn text(answer: &Answer, top: usize, now: i64, out: &mut dyn Write) -> io::Result<()> {
     let causes = &answer.failures;
     let tests = counted(causes.iter().map(|cause| cause.tests.len()).sum(), "failing test");
+    if let Some(partial) = sentences::partial(answer) {
+        writeln!(out, "{style}{partial}{style:#}", style = NOTICE.bold())?;
+    }
     match causes.len() {
+        0 if answer.stopped_by.is_some() => return Ok(()),
         0 => return locate::nothing_fails(answer.totals, out),
         1 => writeln!(out, "{STRONG}{tests}, one cause{STRONG:#}")?,
         many => writeln!(out, "{STRONG}{tests}, {many} causes{STRONG:#}")?,

@@ -7,22 +7,25 @@ use etio_core::counted;
 use etio_git::Id;
 use etio_sandbox::Refusal;
 use etio_why::{
-    Answer, Backport, BuildHint, CommitSummary, Doubt, Note, Notes, OldBuild, ResultSummary,
+    Answer, Backport, BuildHint, CommitSummary, Doubt, Note, Notes, OldBuild, ResultSummary, Stop,
     VersionCheck,
 };
+
+use super::sentences;
 
 const MAX_LISTED_COMMITS: usize = 8;
 
 /// To be called on a fresh answer, before it is shown or saved.
 pub fn put_notes_into_words(answer: &mut Answer) {
+    let stop = answer.stopped_by.unwrap_or(Stop::Interruption);
     for cause in &mut answer.failures {
         let Notes { notes, commits } = std::mem::take(&mut cause.typed_notes);
-        cause.notes.extend(notes.iter().map(|note| Wording(&commits).note(note)));
+        cause.notes.extend(notes.iter().map(|note| Wording { commits: &commits, stop }.note(note)));
     }
 }
 
 /// To follow "the test".
-pub(super) fn result(result: &ResultSummary) -> String {
+fn result(result: &ResultSummary) -> String {
     match result {
         ResultSummary::Passes => "passes".to_owned(),
         ResultSummary::Fails(headline) => format!("fails ({headline})"),
@@ -30,11 +33,15 @@ pub(super) fn result(result: &ResultSummary) -> String {
     }
 }
 
-struct Wording<'a>(&'a BTreeMap<Id, CommitSummary>);
+struct Wording<'a> {
+    commits: &'a BTreeMap<Id, CommitSummary>,
+    /// For the notes that tell of one.
+    stop: Stop,
+}
 
 impl Wording<'_> {
     fn name(&self, commit: &Id) -> String {
-        match self.0.get(commit) {
+        match self.commits.get(commit) {
             Some(CommitSummary { commit: None, .. }) => "your uncommitted changes".to_owned(),
             _ => commit.short(),
         }
@@ -42,7 +49,7 @@ impl Wording<'_> {
 
     /// Each on a line of its own.
     fn list(&self, commits: &[Id]) -> String {
-        let line = |id: &Id| match self.0.get(id) {
+        let line = |id: &Id| match self.commits.get(id) {
             Some(CommitSummary { commit: Some(_), subject, .. }) => {
                 format!("\n  {} {subject}", id.short())
             }
@@ -56,6 +63,7 @@ impl Wording<'_> {
     }
 
     fn note(&self, note: &Note) -> String {
+        let stopped = sentences::stopped(self.stop);
         match note {
             Note::OnlyRanked => "Without --no-confirm, experiments settle the commit.".into(),
             Note::NoHistory(error) => format!("No commit can be named: {error}."),
@@ -114,16 +122,18 @@ impl Wording<'_> {
                 self.name(commit)
             ),
 
-            Note::OutOfTime { tried, open, can_resume } => {
-                let state = match open.as_deref() {
-                    None if *tried == 0 => "before any other revision was tried".to_owned(),
-                    None => format!("with no pass at {} tried", counted(*tried, "revision")),
-                    Some([only]) => format!("before {} could be confirmed", self.name(only)),
-                    Some(open) => {
+            Note::SearchStopped { tried, open, suspect } => {
+                let state = match (suspect, open) {
+                    (Some(commit), _) => format!("before {} could be confirmed", self.name(commit)),
+                    (None, Some(open)) => {
                         format!("with {} left in question", counted(open.len(), "commit"))
                     }
+                    (None, None) if *tried == 0 => "before any other revision was tried".to_owned(),
+                    (None, None) => {
+                        format!("with no pass at {} tried", counted(*tried, "revision"))
+                    }
                 };
-                format!("The budget ran out {state}.{}", how_to_go_on(*can_resume))
+                format!("{stopped} {state}.")
             }
             Note::OneOf { commits, between } => format!(
                 "The culprit is one of {}, between which the test {}{}",
@@ -296,13 +306,12 @@ impl Wording<'_> {
                 "{test} and {} cannot run before this commit, but reverting the same hunks fixes them today.",
                 counted(*others, "other test")
             ),
-            Note::MinimizingCutShort { can_resume } => {
-                format!(
-                    "The budget ran out as the hunks were narrowed.{}",
-                    how_to_go_on(*can_resume)
-                )
+            Note::StoppedBeforeHunks => format!("{stopped} before the hunks were narrowed."),
+            Note::StoppedBeforePatch => format!("{stopped} before a patch was checked."),
+            Note::CanResume => "The same command goes on from there.".into(),
+            Note::RevertConflicts => {
+                "These hunks cannot be reverted today, since the code has changed again.".into()
             }
-            Note::PatchOutOfTime => "The budget ran out before a patch was checked.".into(),
             Note::PatchOnRequest => {
                 "--patch FILE saves the revert as a patch, once the other tests pass with it."
                     .into()
@@ -386,10 +395,6 @@ fn build_hint(hint: &BuildHint) -> String {
         }
         _ => "If the project must be built first, --setup can build each revision.".to_owned(),
     }
-}
-
-fn how_to_go_on(can_resume: bool) -> &'static str {
-    if can_resume { " The same command goes on from there." } else { "" }
 }
 
 fn paths(files: &[PathBuf]) -> String {

@@ -1,11 +1,14 @@
 //! The events of `etio why`, in words.
 
-use etio_core::Watcher;
-use etio_why::{Event, Events, Stage};
+use etio_core::{Watcher, counted};
+use etio_why::{
+    CommitSummary, Event, Events, KnownCulprit, Launch, LaunchResult, Stage, Update, Verdict,
+};
 
-use super::notes;
+use super::{HEADLINE_WIDTH, SHOWN_TESTS, SUBJECT_WIDTH, sentences};
+use crate::terminal::{clipped, escaped, short};
 
-/// Tells a watcher of each event.
+/// Tells a watcher of each stage, and of each launch as a detail.
 pub struct Progress<'a>(pub &'a dyn Watcher);
 
 impl Events for Progress<'_> {
@@ -13,20 +16,79 @@ impl Events for Progress<'_> {
         match event {
             Event::Stage(stage) => self.0.stage(title(stage)),
             Event::Progress { done, total } => self.0.progress(done as u64, Some(total as u64)),
-            Event::Run { stage, commit, test, result } => {
-                let (title, commit, result) =
-                    (title(stage), commit.short(), notes::result(&result));
-                self.0.detail(&format!("{title}: at {commit}, {test} {result}"));
+            Event::Output { launch, line } => {
+                let source = launch.map_or("build".to_owned(), |number| number.to_string());
+                self.0.detail(&format!("{source:>7} | {line}"));
             }
-            Event::Culprit { commit } => {
-                self.0.detail(&format!("the search leads to {}", commit.short()))
+            Event::Update(update) => {
+                if let Update::Run(launch) = &*update {
+                    self.0.detail(&log_line(launch));
+                }
             }
         }
     }
 }
 
+fn log_line(Launch { number, purpose, commit, test, result, message, seconds }: &Launch) -> String {
+    let place = commit.as_deref().map_or("the working tree", short);
+    let test = test.as_deref().unwrap_or("the run");
+    let result = match result {
+        LaunchResult::Passes => "passes",
+        LaunchResult::Fails => "fails",
+        LaunchResult::CannotRun => "cannot run",
+        LaunchResult::Stopped => "was stopped",
+    };
+    let message = message.as_ref().map_or(String::new(), |message| format!(" ({message})"));
+    let purpose = title(*purpose);
+    format!("launch {number}, {seconds:.2} s: {purpose}: at {place}, {test} {result}{message}")
+}
+
+/// One line for an update that a waiting user wants to see. It is safe for a terminal.
+pub fn finding(update: &Update) -> Option<String> {
+    match update {
+        Update::Run(_) => None,
+        Update::Failures { failures, .. } => {
+            let first = failures.first()?;
+            let test = clipped(&first.test, HEADLINE_WIDTH);
+            let headline = clipped(&first.failure.headline(), HEADLINE_WIDTH);
+            Some(match failures.len() - 1 {
+                0 => format!("Failing: {test} ({headline})"),
+                more => format!("Failing: {test} ({headline}), and {more} more"),
+            })
+        }
+        Update::Suspects { suspects, .. } => {
+            let places = suspects.iter().take(SHOWN_TESTS);
+            let places = places.map(|it| format!("{} ({}:{})", it.function, it.file, it.line));
+            let places = Vec::from_iter(places).join(", ");
+            (!places.is_empty()).then(|| format!("Suspects: {}", escaped(&places)))
+        }
+        Update::Culprit { summary, .. } => Some(format!("Not yet confirmed: {}", name(summary))),
+        Update::Confirmed(known) => Some(format!("Confirmed: {}", name(&known.culprit.summary))),
+        Update::Hunks(KnownCulprit { culprit, .. }) => {
+            let first = culprit.hunks.first()?;
+            let (file, line) = (escaped(&first.file), first.line);
+            let all = counted(culprit.all_hunks, "hunk");
+            Some(format!("Narrowed to {} of {all}, at {file}:{line}", culprit.hunks.len()))
+        }
+        Update::Patch(known) => Some(format!(
+            "A patch reverts that, {}",
+            sentences::harm(known.culprit.patch.as_ref()?)
+        )),
+        Update::Verdict { verdict: Verdict::Confirmed | Verdict::Uncommitted, .. } => None,
+        Update::Verdict { tests, .. } => {
+            Some(format!("No culprit is confirmed for {}", clipped(tests.first()?, HEADLINE_WIDTH)))
+        }
+    }
+}
+
+fn name(CommitSummary { commit, subject, .. }: &CommitSummary) -> String {
+    let Some(commit) = commit else { return "your uncommitted changes".to_owned() };
+    format!("{} \"{}\"", short(commit), clipped(subject, SUBJECT_WIDTH))
+}
+
 fn title(stage: Stage) -> &'static str {
     match stage {
+        Stage::Record => "Recording the tests",
         Stage::Mutants => "Trying mutants of the top suspects",
         Stage::CheckMutants => "Trying the mutants that fix it on passing tests",
         Stage::Rerun => "Running the failing tests again",

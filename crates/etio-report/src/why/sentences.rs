@@ -1,6 +1,7 @@
 //! What every format says of a cause.
 
-use etio_why::{Cause, CommitSummary, Culprit, RevertPatch, Verdict};
+use etio_core::counted;
+use etio_why::{Answer, Cause, CommitSummary, Culprit, RevertPatch, Stop, Verdict};
 
 use crate::terminal::short;
 
@@ -27,6 +28,26 @@ fn leading_edit(cause: &Cause) -> Option<&CommitSummary> {
         None => cause.verdict == Verdict::NeverPassed,
     };
     leads.then_some(&edit.summary)
+}
+
+/// The start of a sentence.
+pub(crate) fn stopped(stop: Stop) -> &'static str {
+    match stop {
+        Stop::Interruption => "etio was interrupted",
+        Stop::Budget => "The budget ran out",
+    }
+}
+
+/// What leads a partial answer.
+pub(crate) fn partial(answer: &Answer) -> Option<String> {
+    let known = match (answer.failures.len(), answer.totals.passed) {
+        (0, 0) => "No test had ended by then".to_owned(),
+        (0, passed) => {
+            format!("By then {} had passed, and no failure was seen", counted(passed, "test"))
+        }
+        _ => "This is what was known by then".to_owned(),
+    };
+    Some(format!("{}, so the answer is partial. {known}.", stopped(answer.stopped_by?)))
 }
 
 /// The answer, without a full stop.
@@ -150,8 +171,7 @@ pub(crate) fn undoing(cause: &Cause, culprit: &Culprit) -> Option<String> {
         _ if culprit.summary.commit.is_none() => "",
         Some(true) => ", there and today",
         Some(false) => " there, though not today",
-        None if !culprit.is_minimal => " there",
-        None => " there; the code has changed again since",
+        None => " there",
     };
     let fewer = if culprit.is_minimal { "" } else { " (fewer may do)" };
     let them = if cause.tests.len() == 1 { "it" } else { "them" };

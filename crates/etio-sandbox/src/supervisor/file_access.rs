@@ -100,10 +100,13 @@ impl FileGuard {
         file: PathArgument,
     ) -> Result<Option<PathBuf>, Denial> {
         // Reading does no harm, so a call that cannot be understood is left to the kernel.
-        let target = request.target(file).ok().flatten();
-        let Some(path) = target.and_then(|it| request.resolve(&it, |_| {}).ok()) else {
-            return Ok(None);
-        };
+        let Ok(Some(target)) = request.target(file) else { return Ok(None) };
+        if self.mirror().is_none()
+            && let Some(exists) = request.exists_without_links(&target.path)
+        {
+            return Ok(exists.then(|| target.path.components().collect()));
+        }
+        let Ok(path) = request.resolve(&target, |_| {}) else { return Ok(None) };
         if let Some(refusal) =
             self.mirror().and_then(|mirror| mirror.lock().placement.refusal_to_read(&path))
         {

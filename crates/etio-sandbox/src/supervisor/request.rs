@@ -6,8 +6,9 @@ use std::ffi::OsStr;
 use std::fs;
 use std::os::fd::{AsRawFd, BorrowedFd};
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
+use rustix::fs::{Mode, OFlags, ResolveFlags};
 use rustix::io::Errno;
 
 use super::calls::{ARCHITECTURE, LastLink, PathArgument};
@@ -168,6 +169,20 @@ impl Request {
         let mut outside = self.about("root").into_os_string();
         outside.push(path);
         outside.into()
+    }
+
+    /// Whether the file exists, if that can be told in one step because its path has no links.
+    pub(super) fn exists_without_links(&self, path: &Path) -> Option<bool> {
+        if path.components().any(|part| part == Component::ParentDir) {
+            return None;
+        }
+        let flags = OFlags::PATH | OFlags::CLOEXEC;
+        let root = rustix::fs::open(self.about("root"), flags, Mode::empty()).ok()?;
+        let resolve = ResolveFlags::IN_ROOT | ResolveFlags::NO_SYMLINKS;
+        match rustix::fs::openat2(root, path, flags, Mode::empty(), resolve) {
+            Ok(_) => Some(true),
+            Err(error) => (error == Errno::NOENT).then_some(false),
+        }
     }
 
     /// Follows links as the thread would. `before_link` may replace a link before it is read.

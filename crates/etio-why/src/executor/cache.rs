@@ -7,17 +7,21 @@ use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use etio_git::Id;
+use etio_record::{Recording, TestCommand};
 use etio_runs::TestRun;
 
-use super::{Executor, Report, Request};
+use super::{Executor, Report, Request, Testbed};
+use crate::Options;
 use crate::error::Result;
 
 const HEADER: &str = r#"{"format":"etio-verdicts","version":3}"#;
 const LIFETIME: Duration = Duration::from_secs(7 * 86_400);
+/// A larger ignored file is told from another by its size.
+const MAX_HASHED_BYTES: u64 = 1 << 20;
 
 #[derive(Default)]
 pub(crate) struct ResultCache {
@@ -26,9 +30,29 @@ pub(crate) struct ResultCache {
 }
 
 impl ResultCache {
+    /// It may give the recording the seeds of an earlier call, or a warning.
+    pub(crate) fn of_call(
+        command: &TestCommand,
+        recording: &mut Recording,
+        testbed: &Testbed,
+        options: &Options,
+    ) -> Self {
+        let has_failure = recording.runs.failing().next().is_some();
+        let Some(folder) = options.cache.as_ref().filter(|_| has_failure) else {
+            return Self::default();
+        };
+        let key = key_of_call(command, recording, testbed, options);
+        let seeds = &mut recording.circumstances.seeds;
+        Self::open(folder, &key, seeds, options.budget.is_some()).unwrap_or_else(|error| {
+            let warning = format!("results cannot be kept in {}: {error}", folder.display());
+            recording.runs.warnings.push(warning);
+            Self::default()
+        })
+    }
+
     /// Opens the file for this key, and removes those that have grown old. A call that `resumes` an
     /// earlier one takes its seeds. Any other remembers only runs with its own.
-    pub(crate) fn open(
+    fn open(
         folder: &Path,
         key: &str,
         seeds: &mut BTreeMap<String, String>,
@@ -65,6 +89,10 @@ impl ResultCache {
         self.file.is_some()
     }
 
+    fn has(&self, request: &Request) -> bool {
+        key_of(request).and_then(|key| self.reports.get(&key)).is_some_and(|it| !it.is_empty())
+    }
+
     fn take(&mut self, request: &Request) -> Option<Report> {
         let report = self.reports.get_mut(&key_of(request)?)?.pop_front()?;
         (report.results.len() == request.tests.len()).then_some(report)
@@ -79,6 +107,24 @@ impl ResultCache {
             let _ = file.write_all(format!("\n{line}").as_bytes());
         }
     }
+}
+
+/// A text that changes with what is likely to change a result, but for the tracked files.
+fn key_of_call(
+    command: &TestCommand,
+    recording: &Recording,
+    testbed: &Testbed,
+    options: &Options,
+) -> String {
+    let stamp = |path: &PathBuf| {
+        // What the shell has just opened for etio's output is no input.
+        let file = path.metadata().ok().filter(|file| file.len() > 0)?;
+        let is_input = !options.own_files.iter().any(|it| path.starts_with(it));
+        let content = || Id::of_content(&std::fs::read(path).ok()?);
+        is_input.then(|| (path.clone(), file.len(), (file.len() <= MAX_HASHED_BYTES).then(content)))
+    };
+    let stamps = Vec::from_iter(testbed.initial_state.inputs().iter().filter_map(stamp));
+    format!("{:?}", (command.fingerprint(recording), &options.setup, &options.sandbox, stamps))
 }
 
 /// `None` for a request that the cache has no part in.
@@ -99,28 +145,29 @@ fn key_of(request: &Request) -> Option<Id> {
     Id::of_content(format!("{parts:?}").as_bytes())
 }
 
-pub(crate) struct Cached<E> {
-    inner: E,
+pub(crate) struct Cached<'e, 'a> {
+    inner: &'e mut dyn Executor<'a>,
     cache: ResultCache,
 }
 
-impl<E> Cached<E> {
-    pub(crate) fn new(inner: E, cache: ResultCache) -> Self {
+impl<'e, 'a> Cached<'e, 'a> {
+    pub(crate) fn new(inner: &'e mut dyn Executor<'a>, cache: ResultCache) -> Self {
         Self { inner, cache }
     }
 }
 
-impl<E: Executor> Executor for Cached<E> {
-    fn execute(&mut self, requests: &[Request]) -> Result<Vec<Report>> {
-        let mut reports = Vec::from_iter(requests.iter().map(|request| self.cache.take(request)));
-        let missing = Vec::from_iter((0..requests.len()).filter(|&at| reports[at].is_none()));
-        if !missing.is_empty() {
-            let unknown = Vec::from_iter(missing.iter().map(|&at| requests[at].clone()));
-            for (at, report) in missing.into_iter().zip(self.inner.execute(&unknown)?) {
-                self.cache.store(&requests[at], &report);
-                reports[at] = Some(report);
-            }
+impl<'a> Executor<'a> for Cached<'_, 'a> {
+    fn execute(&mut self, request: &Request<'a>) -> Result<Report> {
+        if let Some(report) = self.cache.take(request) {
+            return Ok(report);
         }
-        Ok(reports.into_iter().flatten().collect())
+        let report = self.inner.execute(request)?;
+        self.cache.store(request, &report);
+        Ok(report)
+    }
+
+    fn anticipate(&mut self, mut requests: Vec<Request<'a>>) {
+        requests.retain(|request| !self.cache.has(request));
+        self.inner.anticipate(requests);
     }
 }

@@ -1,11 +1,10 @@
 //! Runs tests on any state of the project: requests go in, and reports come out.
 //!
-//! [`Sandboxed`] does the work. [`Parallel`], [`Budgeted`] and [`Cached`] each wrap an executor.
+//! [`Sandboxed`] does the work. A [`Pool`] has several of them work at once, and [`Cached`] wraps it.
 
 mod backport;
-mod budget;
 mod cache;
-mod parallel;
+mod pool;
 mod rerun;
 mod sandboxed;
 mod stale;
@@ -13,6 +12,7 @@ mod testbed;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use etio_runs::{Runs, TestRun};
 use etio_sandbox::Refusal;
@@ -20,27 +20,23 @@ use serde::{Deserialize, Serialize};
 
 pub use self::backport::Backport;
 pub(crate) use self::backport::Backporter;
-pub(crate) use self::budget::Budgeted;
 pub(crate) use self::cache::{Cached, ResultCache};
-pub(crate) use self::parallel::Parallel;
+pub(crate) use self::pool::Pool;
 pub(crate) use self::rerun::Suite;
 pub(crate) use self::sandboxed::{Prepared, Sandboxed};
 pub use self::stale::OldBuild;
 pub(crate) use self::testbed::Testbed;
-use crate::ResultSummary;
 use crate::error::Result;
 use crate::history::{Footprint, State};
 use crate::signature::Signature;
+use crate::{ResultSummary, Stage};
 
-pub(crate) trait Executor {
-    /// A report for each request, in their order. The requests may run side by side.
-    fn execute(&mut self, requests: &[Request]) -> Result<Vec<Report>>;
-}
+pub(crate) trait Executor<'a> {
+    fn execute(&mut self, request: &Request<'a>) -> Result<Report>;
 
-impl<E: Executor> Executor for &mut E {
-    fn execute(&mut self, requests: &[Request]) -> Result<Vec<Report>> {
-        (**self).execute(requests)
-    }
+    /// Tells of the requests that will probably come, the likeliest first, in place of any earlier
+    /// list. They may be started ahead of time. That changes no report, only when it is ready.
+    fn anticipate(&mut self, _requests: Vec<Request<'a>>) {}
 }
 
 #[derive(Clone)]
@@ -48,6 +44,8 @@ pub(crate) struct Request<'a> {
     pub(crate) state: State,
     /// The first must run if it can. The others come along.
     pub(crate) tests: Vec<&'a TestRun>,
+    /// So many at the end of `tests` only run to spare a later question its launch.
+    pub(crate) bystanders: usize,
     /// Tests that run too, because the others depend on them. Their results are not reported.
     pub(crate) prerequisites: Vec<&'a TestRun>,
     /// Ignored files of the user's that this run must do without.
@@ -55,6 +53,28 @@ pub(crate) struct Request<'a> {
     pub(crate) time_limit: TimeLimit,
     /// A result of an earlier call will not do.
     pub(crate) must_be_fresh: bool,
+    pub(crate) purpose: Stage,
+}
+
+impl Request<'_> {
+    /// Whether one run could answer either.
+    pub(crate) fn is_like(&self, other: &Self) -> bool {
+        self.has_setting_of(other)
+            && self.state.tree == other.state.tree
+            && self.time_limit == other.time_limit
+            && are_the_same(&self.tests, &other.tests)
+    }
+
+    /// Whether their tests find the same around them, but for the tree.
+    pub(crate) fn has_setting_of(&self, other: &Self) -> bool {
+        self.state.backports_tests == other.state.backports_tests
+            && self.hidden_files == other.hidden_files
+            && are_the_same(&self.prerequisites, &other.prerequisites)
+    }
+}
+
+pub(crate) fn are_the_same(some: &[&TestRun], others: &[&TestRun]) -> bool {
+    some.iter().map(|test| &test.id).eq(others.iter().map(|test| &test.id))
 }
 
 /// A search must not sit out the full limit at every revision that hangs. So a test counts as hanging
@@ -87,14 +107,14 @@ pub(crate) struct Report {
     pub(crate) had_full_time: bool,
     /// It ran at the project's own path, and not in a copy.
     pub(crate) is_at_own_path: bool,
-    /// The files and functions that ran, if the first test failed.
+    /// The files and functions that ran, if a test failed.
     #[serde(skip)]
-    pub(crate) functions: Runs,
+    pub(crate) functions: Arc<Runs>,
 }
 
 impl Report {
     /// An infrastructure error may be gone by the next call.
-    fn is_worth_keeping(&self) -> bool {
+    pub(crate) fn is_worth_keeping(&self) -> bool {
         !self.results.iter().any(|result| result.invalid_reason().is_some())
     }
 }

@@ -6,6 +6,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use etio_core::Watcher;
+use etio_git::Id;
 use etio_record::{Checkout, RecordError, Recording, Rerun, TestCommand};
 use etio_runs::{Outcome, Runs, TestCode, TestRun};
 use etio_sandbox::Observed;
@@ -13,8 +14,9 @@ use etio_secrets::Secrets;
 
 use super::{Request, TestResult, TimeLimit};
 use crate::error::Result;
+use crate::monitor::{Monitor, Purpose};
 use crate::signature::Signature;
-use crate::{FailureSummary, Options};
+use crate::{FailureSummary, Options, Stage};
 
 /// The user's command and what it recorded. All workers share one.
 pub(crate) struct Suite<'a> {
@@ -23,7 +25,7 @@ pub(crate) struct Suite<'a> {
     pub(crate) test_code: TestCode,
     /// A shell command that prepares each checkout.
     pub(crate) setup: Option<&'a str>,
-    pub(crate) watcher: &'a dyn Watcher,
+    pub(crate) monitor: &'a Monitor<'a>,
     pub(super) secrets: &'a Secrets,
     learned: Mutex<Learned>,
 }
@@ -57,14 +59,14 @@ impl<'a> Suite<'a> {
         command: &'a TestCommand,
         recording: &'a Recording,
         options: &'a Options,
-        watcher: &'a dyn Watcher,
+        monitor: &'a Monitor<'a>,
     ) -> Self {
         Self {
             command,
             recording,
             test_code: TestCode::of(&recording.runs),
             setup: options.setup.as_deref().filter(|_| options.confirms),
-            watcher,
+            monitor,
             secrets: &options.secrets,
             learned: Mutex::default(),
         }
@@ -106,24 +108,32 @@ impl<'a> Suite<'a> {
         &self,
         request: &Request,
         checkout: &Checkout,
+        commit: Option<Id>,
         is_today: bool,
     ) -> Result<Launched> {
         let mut results: HashMap<&str, TestResult> = HashMap::new();
-        let mut launched = Launched { lines: Some(BTreeMap::new()), ..Launched::default() };
+        // Any other run may have to tell which changes could affect it.
+        let wants_only_outcomes = request.purpose == Stage::CheckPatch;
+        let lines = (!wants_only_outcomes).then(BTreeMap::new);
+        let mut launched = Launched { lines, ..Launched::default() };
         let mut pending = request.tests.clone();
         while !pending.is_empty() {
             let tests = &[&*pending, &request.prerequisites].concat();
             let timeout = self.timeout(tests, request.time_limit);
             let is_lenient = launched.stubs_imports;
             let rerun = Rerun {
-                earlier: self.recording,
-                tests,
-                checkout,
                 is_lenient,
-                timeout,
-                trials: &[],
+                wants_only_outcomes,
+                ..Rerun::new(self.recording, tests, checkout, timeout)
             };
-            let recording = match self.command.rerun(rerun, self.watcher) {
+            let purpose = Purpose { stage: request.purpose, commit, test: Some(&pending[0].id) };
+            let start = |watcher: &dyn Watcher| {
+                self.command.rerun(rerun, watcher).inspect(|it| self.learn(it, is_today))
+            };
+            let summarize = |recording: &Recording| {
+                self.result(recording.runs.test(&pending[0].id), recording).summary()
+            };
+            let recording = match self.monitor.launch(purpose, start, summarize) {
                 Ok(recording) => recording,
                 Err(error @ RecordError::Start { .. }) => {
                     let results = vec![TestResult::NotRun(error.to_string()); request.tests.len()];
@@ -131,7 +141,6 @@ impl<'a> Suite<'a> {
                 }
                 Err(error) => return Err(error.into()),
             };
-            self.learn(&recording, is_today);
             let has_first_test = pending[0].id == request.tests[0].id;
             let ran: HashMap<_, _> = recording.runs.tests.iter().map(|it| (&*it.id, it)).collect();
             let was_cut_short =

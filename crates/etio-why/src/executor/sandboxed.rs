@@ -5,12 +5,14 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use etio_core::Watcher;
 use etio_git::{GitError, Id};
 use etio_record::{FilesUsed, Rebuilds, RecordError};
 use etio_sandbox::{Network, Observed, Refusal, Tier};
 
 use super::rerun::Launched;
 use super::stale::{self, LibraryBuilds};
+use super::testbed::TestbedTemplate;
 use super::{Backport, Backporter, Report, Request, Suite, TestResult, Testbed, TimeLimit};
 use crate::error::Result;
 use crate::history::{Footprint, State};
@@ -22,6 +24,25 @@ pub(crate) struct Sandboxed<'a> {
     /// The trees whose tests run only after their build tool has downloaded something.
     needs_downloads: HashSet<Id>,
     library_builds: LibraryBuilds,
+    /// That of the last request.
+    pub(super) last_tree: Option<Id>,
+}
+
+/// Makes further workers, on any thread. They must not outlive the worker that it is from.
+#[derive(Clone)]
+pub(super) struct WorkerTemplate<'a> {
+    suite: &'a Suite<'a>,
+    testbed: TestbedTemplate,
+    shared: Arc<Mutex<Shared>>,
+}
+
+impl<'a> WorkerTemplate<'a> {
+    /// Its trials do without the user's `hidden_files`.
+    pub(super) fn instantiate(self, hidden_files: &[PathBuf]) -> Result<Sandboxed<'a>> {
+        let hidden = hidden_files.iter().map(|path| self.suite.command.root().join(path));
+        let testbed = self.testbed.instantiate(hidden)?;
+        Ok(Sandboxed { shared: self.shared, ..Sandboxed::new(self.suite, testbed) })
+    }
 }
 
 /// What one worker finds out for all.
@@ -47,14 +68,13 @@ impl<'a> Sandboxed<'a> {
             shared: Arc::default(),
             needs_downloads: HashSet::new(),
             library_builds: LibraryBuilds::default(),
+            last_tree: None,
         }
     }
 
-    /// It must not outlive this one. Its trials do without the user's `hidden_files`.
-    pub(super) fn another_worker(&self, hidden_files: &[PathBuf]) -> Result<Self> {
-        let hidden = hidden_files.iter().map(|path| self.suite.command.root().join(path));
-        let testbed = self.testbed.another(hidden)?;
-        Ok(Self { shared: self.shared.clone(), ..Self::new(self.suite, testbed) })
+    pub(super) fn template(&self) -> WorkerTemplate<'a> {
+        let (testbed, shared) = (self.testbed.template(), self.shared.clone());
+        WorkerTemplate { suite: self.suite, testbed, shared }
     }
 
     /// Each change under this lock is a single insertion, so a panic cannot leave half of one.
@@ -62,15 +82,18 @@ impl<'a> Sandboxed<'a> {
         self.shared.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn is_today(&self, state: State) -> bool {
+    pub(super) fn is_today(&self, state: State) -> bool {
         state.tree == self.testbed.scratch.today().tree
     }
 
     pub(super) fn run(&mut self, request: &Request) -> Result<Report> {
-        let mut report = match &*request.hidden_files {
-            [] => self.run_with_backport(request)?,
-            hidden => self.another_worker(hidden)?.run_with_backport(request)?,
+        self.last_tree = Some(request.state.tree);
+        let report = match &*request.hidden_files {
+            [] => self.run_with_backport(request),
+            hidden => self.template().instantiate(hidden)?.run_with_backport(request),
         };
+        // A build that was ended early may have left half of a file.
+        let mut report = report.inspect_err(|_| self.testbed.discard_builds())?;
         for result in &mut report.results {
             if let TestResult::NotRun(reason) = result {
                 *reason = self.suite.secrets.mask(reason).into_owned();
@@ -170,7 +193,8 @@ impl<'a> Sandboxed<'a> {
             }
         };
         let checkout = self.testbed.checkout()?;
-        let mut launched = self.suite.launch(request, checkout, self.is_today(state))?;
+        let commit = self.testbed.real_commit(state);
+        let mut launched = self.suite.launch(request, checkout, commit, self.is_today(state))?;
         observed.add(launched.observed.clone());
         let used = FilesUsed::of(checkout, &observed);
         let old_builds =
@@ -182,8 +206,9 @@ impl<'a> Sandboxed<'a> {
         }
         let mut functions = std::mem::take(&mut launched.runs);
         (functions.tests, functions.setups) = (Vec::new(), Vec::new());
+        let all_pass = results.iter().all(TestResult::is_pass);
         let report = Report {
-            functions: if results[0].is_pass() { Default::default() } else { functions },
+            functions: Arc::new(if all_pass { Default::default() } else { functions }),
             results,
             ignored_files: used.ignored.clone(),
             refusals: observed.refusals.clone(),
@@ -222,7 +247,8 @@ impl<'a> Sandboxed<'a> {
 
     /// Checks the state out and sets it up.
     pub(crate) fn prepare(&mut self, state: State) -> Result<(Prepared, Observed)> {
-        let Suite { command, recording, watcher, setup, .. } = *self.suite;
+        let Suite { command, recording, monitor, setup, .. } = *self.suite;
+        let watcher = &monitor.preparation();
         watcher.check()?;
         self.testbed.sandbox()?;
         let mut observed = Observed::default();

@@ -68,8 +68,8 @@ pub(super) fn old_builds(
     let checkout = testbed.checkout()?;
     let is_old = |path: &Path| !checkout.has_built(path);
     let runs = &suite.recording.runs;
-    let ran =
-        request.tests[0].trace.lines.iter().map(|line| runs.function(line.function).span.file);
+    let lines = request.tests[0].trace.lines.iter();
+    let ran = lines.map(|line| runs.function(line.function).span.file);
     let loaded =
         runs.loads().map(|it| it.0).filter(|&it| !is_version_file(runs.file(it).path.as_ref()));
     let used: BTreeSet<&Path> = ran.chain(loaded).map(|it| runs.file(it).path.as_ref()).collect();

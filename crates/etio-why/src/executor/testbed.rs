@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use etio_git::{GitError, Id, Scratch};
+use etio_git::{GitError, Id, Scratch, ScratchTemplate};
 use etio_record::{Checkout, Rebuilds};
 use etio_sandbox::{InitialState, Observed, Policy, Sandbox, Tier, Unavailable};
 
@@ -25,8 +25,32 @@ pub(crate) struct Testbed {
     /// The real temporary files that the tests were seen to need.
     temporary_inputs: Vec<PathBuf>,
     corrections: usize,
+    /// That of the experiments so far, and why namespaces are not used.
+    tier: Option<(Tier, Option<String>)>,
     policy: Policy,
     sandbox: OnceCell<std::result::Result<Sandbox, Unavailable>>,
+}
+
+/// For experiments that run beside those of another testbed.
+#[derive(Clone)]
+pub(super) struct TestbedTemplate {
+    scratch: ScratchTemplate,
+    initial_state: Arc<InitialState>,
+    temporary_inputs: Vec<PathBuf>,
+    policy: Policy,
+    sandbox: OnceCell<std::result::Result<Sandbox, Unavailable>>,
+}
+
+impl TestbedTemplate {
+    /// Its trials do without the `hidden` files.
+    pub(super) fn instantiate(self, hidden: impl Iterator<Item = PathBuf>) -> Result<Testbed> {
+        let initial_state = self.initial_state.hiding(hidden);
+        Ok(Testbed {
+            temporary_inputs: self.temporary_inputs,
+            sandbox: self.sandbox,
+            ..Testbed::new(self.scratch.instantiate()?, initial_state, self.policy)
+        })
+    }
 }
 
 impl Testbed {
@@ -38,6 +62,7 @@ impl Testbed {
             initial_state: Arc::new(initial_state),
             temporary_inputs: Vec::new(),
             corrections: 0,
+            tier: None,
             policy,
             sandbox: OnceCell::new(),
         }
@@ -50,31 +75,38 @@ impl Testbed {
 
     /// That of the experiments so far, if there were any.
     pub(crate) fn tier(&self) -> Option<Tier> {
-        self.checkout.as_ref().map(Checkout::tier)
+        self.tier.as_ref().map(|it| it.0)
     }
 
     /// Why this project got the second tier, if the machine allows the first.
     pub(crate) fn obstacle(&self) -> Option<&str> {
         let is_allowed = self.sandbox().is_ok_and(|sandbox| sandbox.tier() == Tier::Namespaces);
-        self.checkout.as_ref()?.obstacle().filter(|_| is_allowed)
+        self.tier.as_ref()?.1.as_deref().filter(|_| is_allowed)
     }
 
     pub(super) fn allows_network(&self) -> bool {
         self.policy.allows_network
     }
 
-    /// For experiments that run beside this one's, and without the `hidden` files.
-    pub(super) fn another(&self, hidden: impl Iterator<Item = PathBuf>) -> Result<Self> {
-        Ok(Self {
-            checkout: None,
-            scratch: self.scratch.twin()?,
-            initial_state: Arc::new(self.initial_state.hiding(hidden)),
-            built: self.scratch.snapshot(),
+    pub(super) fn template(&self) -> TestbedTemplate {
+        TestbedTemplate {
+            scratch: self.scratch.template(),
+            initial_state: self.initial_state.clone(),
             temporary_inputs: self.temporary_inputs.clone(),
-            corrections: 0,
             policy: self.policy.clone(),
             sandbox: self.sandbox.clone(),
-        })
+        }
+    }
+
+    /// `None` for a state that is based on the working tree.
+    pub(crate) fn real_commit(&self, state: State) -> Option<Id> {
+        Some(state.commit).filter(|&commit| commit != self.scratch.today().id)
+    }
+
+    /// The next trial starts from the user's own build.
+    pub(super) fn discard_builds(&mut self) {
+        self.checkout = None;
+        self.built = self.scratch.snapshot();
     }
 
     /// It tells of what the user has and this state must do without.
@@ -112,6 +144,7 @@ impl Testbed {
                     .map_err(GitError::from)?
             }
         };
+        self.tier = Some((checkout.tier(), checkout.obstacle().map(str::to_owned)));
         let checkout = self.checkout.insert(checkout);
         checkout.reset(is_today).map_err(GitError::from)?;
         Ok(checkout)
@@ -132,7 +165,7 @@ impl Testbed {
         self.temporary_inputs.extend(missing);
         self.initial_state =
             Arc::new(self.initial_state.hiding(observed.new_files.iter().cloned()));
-        (self.checkout, self.built) = (None, self.scratch.snapshot());
+        self.discard_builds();
         true
     }
 

@@ -1,7 +1,9 @@
 //! Adds to each diagnosis what the other engines know: suspects, instructions and callers.
 
+use std::collections::HashMap;
+
 use etio_callgraph::CallGraph;
-use etio_core::{Evidence, Suspect};
+use etio_core::{Evidence, Suspect, Watcher};
 use etio_git::{Id, Scratch};
 use etio_isolate::{Request, SuspectLine};
 use etio_locate::Locator;
@@ -13,8 +15,23 @@ use crate::error::Result;
 use crate::executor::Suite;
 use crate::{Cause, CommitSummary, Exhibits, Hunk, Isolating, Note, Notes, Options, Verdict};
 
+/// A diagnosis that borrows nothing of the recording. Its cause has the ids of all its tests.
+pub(crate) struct Draft {
+    pub(crate) cause: Cause,
+    notes: Vec<Note>,
+    culprit_and_merges: Vec<Id>,
+}
+
+impl From<Diagnosis<'_>> for Draft {
+    fn from(Diagnosis { tests, cause, notes, culprit_and_merges }: Diagnosis) -> Self {
+        let tests = tests.iter().map(|test| test.id.clone()).collect();
+        Self { cause: Cause { tests, ..cause }, notes, culprit_and_merges }
+    }
+}
+
+/// Once the call is stopped, all that takes long is left out.
 pub(crate) fn causes(
-    diagnoses: Vec<Diagnosis>,
+    drafts: Vec<Draft>,
     suite: &Suite,
     locator: &Locator,
     scratch: Option<&Scratch>,
@@ -22,13 +39,15 @@ pub(crate) fn causes(
     warnings: &mut Vec<String>,
 ) -> Result<Vec<Cause>> {
     let runs = &suite.recording.runs;
-    let has_culprit = diagnoses.iter().any(|diagnosis| diagnosis.cause.culprit.is_some());
-    let graph = if has_culprit { call_graph(suite, options, warnings)? } else { None };
+    let has_culprit = drafts.iter().any(|draft| draft.cause.culprit.is_some());
+    let graph = if has_culprit { call_graph(suite, options, warnings) } else { None };
     let mut causes = Vec::new();
-    for Diagnosis { tests, mut cause, mut notes, culprit_and_merges } in diagnoses {
+    let failing: HashMap<_, _> = runs.failing().map(|test| (&test.id, test)).collect();
+    for Draft { mut cause, mut notes, culprit_and_merges } in drafts {
+        let tests = Vec::from_iter(cause.tests.iter().map(|id| failing[id]));
         let mut suspects = locator.suspects(&tests);
         let may_isolate = causes.len() < options.max_causes;
-        let lines = isolate(tests[0], may_isolate, suite, options, &mut notes, warnings)?;
+        let lines = isolate(tests[0], may_isolate, suite, options, &mut notes, warnings);
         let cure = lines.first().filter(|it| it.outcome == Some(etio_isolate::Outcome::Success));
         if let Some(SuspectLine { suspect: at, .. }) = cure {
             let function = runs.function_at(&at.file, at.line).map(|it| &it.name);
@@ -53,7 +72,6 @@ pub(crate) fn causes(
             cause.suspect_changed_by = instructions::last_change(&first.file, first.line, scratch)?;
         }
         causes.push(Cause {
-            tests: tests.iter().map(|test| test.id.clone()).collect(),
             typed_notes: with_commits(notes, scratch)?,
             exhibits: Exhibits::of(&suspects, &tests, runs, locator),
             suspects,
@@ -85,11 +103,11 @@ fn pull_request(culprit_and_merges: &[Id], scratch: &Scratch) -> Option<u64> {
 fn isolate(
     test: &TestRun,
     may_isolate: bool,
-    Suite { command, recording, watcher, .. }: &Suite,
+    Suite { command, recording, monitor, .. }: &Suite,
     options: &Options,
     notes: &mut Vec<Note>,
     warnings: &mut Vec<String>,
-) -> Result<Vec<SuspectLine>> {
+) -> Vec<SuspectLine> {
     let request = || {
         let request = instructions::request(test, command, recording)?;
         Some(Request { sandbox: options.sandbox.clone(), ..request })
@@ -97,41 +115,39 @@ fn isolate(
     if options.isolating == Isolating::Offered && test.outcome == Outcome::Crashed {
         notes.extend(request().map(|_| Note::IsolationOffered));
     }
-    if options.isolating != Isolating::Always || !may_isolate {
-        return Ok(Vec::new());
+    if options.isolating != Isolating::Always || !may_isolate || monitor.check().is_err() {
+        return Vec::new();
     }
-    let isolate = |request| instructions::isolate(&request, command.root(), recording, *watcher);
+    let isolate = |request| instructions::isolate(&request, command.root(), recording, *monitor);
     let problem = match request().map(isolate) {
         None => Note::UnfitToIsolate,
         Some(Err(error)) => Note::NothingIsolated(Some(error.to_string())),
         Some(Ok((lines, cautions))) => {
             warnings.extend(cautions.iter().map(|it| format!("{}: {it}", test.id)));
             if !lines.is_empty() {
-                return Ok(lines);
+                return lines;
             }
             Note::NothingIsolated(None)
         }
     };
-    watcher.check()?;
-    notes.push(problem);
-    Ok(Vec::new())
+    notes.extend(monitor.stop().is_none().then_some(problem));
+    Vec::new()
 }
 
 fn call_graph(
-    Suite { command, recording, watcher, .. }: &Suite,
+    Suite { command, recording, monitor, .. }: &Suite,
     options: &Options,
     warnings: &mut Vec<String>,
-) -> Result<Option<CallGraph>> {
+) -> Option<CallGraph> {
     // Of a part of the tests, what none ran says nothing.
     let is_whole = command.report.is_none() && recording.is_whole;
-    let is_wanted =
-        is_whole && options.budget.is_none() && !recording.circumstances.class_path.is_empty();
-    let Some(jdk) = options.jdk.as_ref().filter(|_| is_wanted) else { return Ok(None) };
-    let graph = callers::graph(recording, jdk, *watcher);
-    watcher.check()?;
-    Ok(graph
-        .inspect_err(|it| warnings.push(format!("untested callers cannot be found: {it}")))
-        .ok())
+    let is_wanted = is_whole && !recording.circumstances.class_path.is_empty();
+    let jdk = options.jdk.as_ref().filter(|_| is_wanted && monitor.check().is_ok())?;
+    let graph = callers::graph(recording, jdk, *monitor);
+    if let (Err(error), None) = (&graph, monitor.stop()) {
+        warnings.push(format!("untested callers cannot be found: {error}"));
+    }
+    graph.ok()
 }
 
 fn changes(hunk: &Hunk, suspect: &Suspect) -> bool {

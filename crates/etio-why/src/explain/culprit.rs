@@ -1,17 +1,16 @@
 //! For a confirmed culprit: the other tests that it broke, its hunks, and the patch that reverts them.
 
-use etio_git::Id;
 use etio_runs::{Outcome, TestRun};
 
 use super::{kinds, revert_patch};
 use crate::diagnose::{Diagnosis, Project, Task};
-use crate::error::{Result, WhyError};
+use crate::error::Result;
 use crate::executor::{Backport, TestResult};
 use crate::history::{Boundary, GitHistory, History, State};
 use crate::investigation::{
     Context, CulpritEvidence, Reproducer, Seen, Trials, broken_by, fixed_by, minimize_for_all,
 };
-use crate::{ChangeKind, Culprit, Hunk, Note, Stage};
+use crate::{ChangeKind, Culprit, Hunk, KnownCulprit, Note, Stage, Update};
 
 /// More hunks are a rewrite, which is of no one kind.
 const MAX_NAMED_HUNKS: usize = 8;
@@ -24,14 +23,7 @@ pub(super) struct Subject<'s, 'a> {
     pub(super) context: Context<'s>,
 }
 
-/// The culprit is confirmed, so the answer must not be lost for want of time.
-fn in_time<T>(result: Result<T>) -> Result<Option<T>> {
-    match result {
-        Err(WhyError::OutOfTime) => Ok(None),
-        result => result.map(Some),
-    }
-}
-
+/// Each part goes into the diagnosis as it becomes known, so an interruption loses none.
 pub(super) fn describe<'a>(
     subject: Subject<'_, 'a>,
     task: &Task<'_, 'a>,
@@ -39,94 +31,43 @@ pub(super) fn describe<'a>(
     trials: &mut Trials<'_, 'a>,
     diagnosis: &mut Diagnosis<'a>,
 ) -> Result<()> {
-    let Subject { evidence, reproducer, history, context } = subject;
-    let (boundary, today) = (evidence.boundary, history.today());
-    // Where tests fail by chance, one run of another says nothing.
-    let mut candidates = Vec::from_iter(task.group[1..].iter().chain(&task.others).copied());
-    candidates.retain(|test| {
-        reproducer.rate.is_none() && test.outcome != Outcome::TimedOut
-            || reproducer.tests[1..].iter().any(|it| it.id == test.id)
-    });
-    let mut others =
-        in_time(also_broken(subject, &candidates, task, project, trials))?.unwrap_or_default();
-
-    let (needed, was_cut_short) = minimize_for_all(
-        boundary,
-        &others,
-        project.subject.options.budget.is_some(),
-        reproducer,
-        context,
-        trials,
-    )?;
-    let reverted = history.revert(boundary, &needed.items, today)?;
-    let passes =
-        |state| trials.outcome(state, reproducer, Stage::CheckRevert).map(|it| it == Seen::Passes);
-    let fixes_today = in_time(reverted.map(passes).transpose())?.flatten();
-
-    // The later revisions were checked for this group. A test of another may have been fixed and
-    // broken again, unless the lines stand as the culprit wrote them.
-    let is_member = |test: &&TestRun| task.group.iter().any(|member| member.id == test.id);
-    if !others.iter().all(is_member)
-        && boundary.after.tree != today.tree
-        && (fixes_today != Some(true)
-            || !history
-                .authors(boundary, &needed.items, boundary.commit(), today.commit)?
-                .is_empty())
+    let mut culprit = without_hunks(subject, trials, diagnosis)?;
+    trials.emit(Update::Confirmed(known(&culprit, task)).into());
+    diagnosis.tests.truncate(1);
+    if let Err(error) = add_hunks_and_patch(subject, task, project, trials, diagnosis, &mut culprit)
     {
-        return describe(
-            subject,
-            &Task { others: Vec::new(), ..*task },
-            project,
-            trials,
-            diagnosis,
-        );
-    }
-
-    let mut patch = None;
-    if let Some(reverted) = reverted.filter(|_| fixes_today == Some(true)) {
-        // A test that still fails has a further cause. One that is too new to run before the culprit
-        // would find no pass in a search of its own.
-        let cannot_run = |test: &&TestRun| {
-            matches!(trials.recall(boundary.before, test, reproducer), Some(TestResult::NotRun(_)))
-        };
-        let newer = Vec::from_iter(candidates.into_iter().filter(cannot_run));
-        let mut fixed = |tests| in_time(fixed_by([today, reverted], tests, reproducer, trials));
-        others = fixed(others.clone())?.unwrap_or(others);
-        let newer = fixed(newer)?.unwrap_or_default();
-        diagnosis.notes.extend(newer.first().map(|first| Note::FixedByTheSameRevert {
-            test: first.id.clone(),
-            others: newer.len() - 1,
-        }));
-        others.extend(newer);
-        // To take a new test or example out again is no fix.
-        let deletes_tests = evidence
-            .exposed_by
-            .is_some_and(|it| it.commit == boundary.commit() && it.kind.only_adds);
-        // The tests in a file that does not load are not known, so no part of the commit is seen to do.
-        let only_loads = task.group[0].definition.is_none()
-            && !project.subject.suite.recording.may_be_compiled()
-            && needed.items.len() < history.diff(boundary)?.hunk_count();
-        if !deletes_tests && !only_loads {
-            let checked = revert_patch::check(reverted, reproducer, project, trials);
-            match in_time(checked)?.unwrap_or(Err(Some(Note::PatchOutOfTime))) {
-                Ok(checked) => patch = Some(checked),
-                Err(note) => diagnosis.notes.extend(note),
-            }
+        if subject.context.watcher.check().is_ok() {
+            return Err(error);
         }
+        let is_narrowed = culprit.is_minimal;
+        diagnosis.notes.push(if is_narrowed {
+            Note::StoppedBeforePatch
+        } else {
+            Note::StoppedBeforeHunks
+        });
     }
-    diagnosis.tests = [&task.group[..1], &others].concat();
-    diagnosis.notes.extend(
-        was_cut_short.then_some(Note::MinimizingCutShort { can_resume: project.can_resume }),
-    );
+    diagnosis.cause.culprit = Some(culprit);
+    Ok(())
+}
+
+fn known(culprit: &Culprit, task: &Task) -> KnownCulprit {
+    KnownCulprit { test: task.group[0].id.clone(), culprit: culprit.clone() }
+}
+
+/// All that takes no further run.
+fn without_hunks<'a>(
+    Subject { evidence, reproducer, history, .. }: Subject<'_, 'a>,
+    trials: &Trials<'_, 'a>,
+    diagnosis: &mut Diagnosis<'a>,
+) -> Result<Culprit> {
+    let boundary = evidence.boundary;
     for run in trials.runs_at(boundary.before, reproducer).iter().take(1) {
         diagnosis.notes.extend(run.report.stubs_imports.then_some(Note::StubbedImports));
         let backport = Some(run.report.backport).filter(|&it| it != Backport::Everything);
         diagnosis.notes.extend(backport.map(Note::Backported));
     }
-
     let summary = |commit| history.revisions.summary(commit);
-    let (hunks, changes) = hunks_and_kinds(subject, &needed.items, project, trials)?;
-    diagnosis.culprit_and_merges = with_merges(boundary.commit(), history)?;
+    diagnosis.culprit_and_merges = history.with_merges(boundary.commit())?;
     let landed = diagnosis.culprit_and_merges.last().copied().unwrap_or(boundary.commit());
     let there = trials.runs_at(boundary.after, reproducer);
     let other_failure = there
@@ -135,25 +76,109 @@ pub(super) fn describe<'a>(
         .and_then(|it| it.result().failure());
     diagnosis.cause.changed_by =
         evidence.became_todays.map(|it| summary(it.commit())).transpose()?;
-    diagnosis.cause.culprit = Some(Culprit {
+    let collides_with = evidence.collides_with.iter().map(|&it| summary(it));
+    Ok(Culprit {
         summary: summary(boundary.commit())?,
         landed_as: summary(landed)?.commit,
         pull_request: None,
         other_failure: other_failure.map(|failure| failure.summary.clone()),
         applied_to: boundary.is_partial.then(|| boundary.before.commit.to_string()),
-        collides_with: evidence
-            .collides_with
-            .iter()
-            .map(|&it| summary(it))
-            .collect::<Result<_>>()?,
-        hunks,
+        collides_with: collides_with.collect::<Result<_>>()?,
+        hunks: Vec::new(),
         all_hunks: history.diff(whole_commit(boundary, history)?)?.hunk_count(),
-        is_minimal: needed.is_minimal,
-        mends_today: fixes_today,
-        changes,
-        patch,
+        is_minimal: false,
+        mends_today: None,
+        changes: Vec::new(),
+        patch: None,
         untested_callers: Vec::new(),
+    })
+}
+
+fn add_hunks_and_patch<'a>(
+    subject: Subject<'_, 'a>,
+    task: &Task<'_, 'a>,
+    project: &Project<'_, 'a>,
+    trials: &mut Trials<'_, 'a>,
+    diagnosis: &mut Diagnosis<'a>,
+    culprit: &mut Culprit,
+) -> Result<()> {
+    let Subject { evidence, reproducer, history, context } = subject;
+    let (boundary, today) = (evidence.boundary, history.today());
+    let is_member = |test: &&TestRun| task.group.iter().any(|member| member.id == test.id);
+    // Where tests fail by chance, one run of another says nothing.
+    let mut candidates = Vec::from_iter(task.group[1..].iter().chain(&task.others).copied());
+    candidates.retain(|test| {
+        reproducer.rate.is_none() && test.outcome != Outcome::TimedOut
+            || reproducer.tests[1..].iter().any(|it| it.id == test.id)
     });
+    let mut others = also_broken(subject, &candidates, task, project, trials)?;
+    diagnosis.tests =
+        [task.group[0]].into_iter().chain(others.iter().copied().filter(is_member)).collect();
+
+    let has_budget = project.subject.options.budget.is_some();
+    let needed = minimize_for_all(boundary, &others, has_budget, reproducer, context, trials)?;
+    (culprit.hunks, culprit.changes) = hunks_and_kinds(subject, &needed.items, project, trials)?;
+    culprit.is_minimal = needed.is_minimal;
+    trials.emit(Update::Hunks(known(culprit, task)).into());
+    if !needed.is_minimal {
+        context.watcher.check()?;
+    }
+    let reverted = history.revert(boundary, &needed.items, today)?;
+    culprit.mends_today = None;
+    if let Some(state) = reverted {
+        let seen = trials.outcome(state, &reproducer.with_passing_tests(), Stage::CheckRevert)?;
+        culprit.mends_today = Some(seen == Seen::Passes);
+    }
+    let reverted = reverted.filter(|_| culprit.mends_today == Some(true));
+
+    // The later revisions were checked for this group. A test of another may have been fixed and
+    // broken again, unless the lines stand as the culprit wrote them.
+    if !others.iter().all(is_member)
+        && boundary.after.tree != today.tree
+        && (reverted.is_none()
+            || !history
+                .authors(boundary, &needed.items, boundary.commit(), today.commit)?
+                .is_empty())
+    {
+        let task = &Task { others: Vec::new(), ..*task };
+        return add_hunks_and_patch(subject, task, project, trials, diagnosis, culprit);
+    }
+    let Some(reverted) = reverted else {
+        diagnosis.tests = [&task.group[..1], &others].concat();
+        diagnosis.notes.extend(culprit.mends_today.is_none().then_some(Note::RevertConflicts));
+        return Ok(());
+    };
+
+    // A test that still fails has a further cause. One that is too new to run before the culprit
+    // would find no pass in a search of its own.
+    let cannot_run = |test: &&TestRun| {
+        matches!(trials.recall(boundary.before, test, reproducer), Some(TestResult::NotRun(_)))
+    };
+    let newer = Vec::from_iter(candidates.into_iter().filter(cannot_run));
+    others = fixed_by([today, reverted], others, reproducer, trials)?;
+    let newer = fixed_by([today, reverted], newer, reproducer, trials)?;
+    diagnosis.notes.extend(newer.first().map(|first| Note::FixedByTheSameRevert {
+        test: first.id.clone(),
+        others: newer.len() - 1,
+    }));
+    diagnosis.tests = [&task.group[..1], &others, &newer].concat();
+
+    // To take a new test or example out again is no fix.
+    let deletes_tests =
+        evidence.exposed_by.is_some_and(|it| it.commit == boundary.commit() && it.kind.only_adds);
+    // The tests in a file that does not load are not known, so no part of the commit is seen to do.
+    let only_loads = task.group[0].definition.is_none()
+        && !project.subject.suite.recording.may_be_compiled()
+        && needed.items.len() < history.diff(boundary)?.hunk_count();
+    if !deletes_tests && !only_loads {
+        match revert_patch::check(reverted, reproducer, project, trials)? {
+            Ok(patch) => {
+                culprit.patch = Some(patch);
+                trials.emit(Update::Patch(known(culprit, task)).into());
+            }
+            Err(note) => diagnosis.notes.extend(note),
+        }
+    }
     Ok(())
 }
 
@@ -215,15 +240,4 @@ fn whole_commit(boundary: Boundary, history: &GitHistory) -> Result<Boundary> {
     }
     let state = |commit| history.state(commit, boundary.before.overlay);
     Ok(Boundary::new(state(history.parents(boundary.commit())?[0])?, state(boundary.commit())?))
-}
-
-/// The commit, and then each merge on its way to the main line.
-fn with_merges(commit: Id, history: &GitHistory) -> Result<Vec<Id>> {
-    let mut commits = vec![commit];
-    for pair in history.path_to(commit)?.unwrap_or_default().windows(2).rev() {
-        if history.parents(pair[0])?[0] != pair[1] {
-            commits.push(pair[0]);
-        }
-    }
-    Ok(commits)
 }

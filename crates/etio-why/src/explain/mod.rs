@@ -14,7 +14,7 @@ use etio_git::{Id, Lineage};
 use etio_runs::TestRun;
 
 pub use self::callers::UntestedCaller;
-pub(crate) use self::causes::causes;
+pub(crate) use self::causes::{Draft, causes};
 pub use self::instructions::Instruction;
 pub use self::kinds::ChangeKind;
 pub use self::revert_patch::RevertPatch;
@@ -92,6 +92,7 @@ pub(crate) fn diagnosis<'a>(
                         || trials.recall(today, test, &without).is_some_and(|it| it.is_pass())
                 });
             }
+            Finding::Stopped { .. } => {}
             _ if reproducer.rate.is_some() || !reproducer.prerequisites.is_empty() => {
                 diagnosis.tests.truncate(1)
             }

@@ -43,7 +43,7 @@ pub(super) fn check<'a>(
     }
     let passing = Vec::from_iter(project.subject.suite.recording.runs.passing());
     let is_quick = passing.iter().map(|test| test.milliseconds).sum::<u64>() <= QUICK_MILLISECONDS;
-    if !options.wants_patch && (!is_quick || options.budget.is_some()) {
+    if !options.wants_patch && !is_quick {
         return Ok(Err(Some(Note::PatchOnRequest)));
     }
     let alone = Reproducer { prerequisites: Vec::new(), ..reproducer.clone() };

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use etio_git::{Change, File, GitError, Id, Repository};
 use etio_text::{Hunk, LineDiff, Purpose};
 
+use super::HistorySource;
 use super::syntax::Sameness;
 
 pub(crate) struct Edit {
@@ -19,6 +20,7 @@ pub(crate) struct Edit {
     sameness: OnceCell<Option<Sameness>>,
 }
 
+#[derive(Clone)]
 pub(crate) struct EditedLines {
     pub(crate) hunk: Hunk,
     /// By the look of it, only layout and comments differ.
@@ -33,13 +35,17 @@ impl Watched {
     /// The edits from the older tree to the newer one.
     pub(crate) fn step_back(
         &mut self,
-        repository: &Repository,
+        source: &dyn HistorySource,
         newer: Id,
         older: Id,
     ) -> Result<Vec<Edit>, GitError> {
         let is_watched =
             |change: &Change| change.new.as_ref().is_some_and(|new| self.0.contains(&new.path));
-        let mut changes = repository.changes_in_place(older, newer)?;
+        let (repository, read_ahead) = (source.repository(), source.read_ahead());
+        let mut changes = match read_ahead.and_then(|it| it.changes.get(&[older, newer])) {
+            Some(changes) => changes.clone(),
+            None => repository.changes_in_place(older, newer)?,
+        };
         // Looking for moves reads every added and removed file, so it waits for a reason.
         if changes.iter().any(|change| change.old.is_none() && is_watched(change))
             && changes.iter().any(|change| change.new.is_none())
@@ -49,14 +55,18 @@ impl Watched {
         let mut older_names = Vec::new();
         let mut edits = Vec::with_capacity(changes.len());
         for change in changes {
+            let both = change.old.as_ref().zip(change.new.as_ref());
+            let contents = both.map(|(old, new)| [old.content, new.content]);
             let mut hunks = Vec::new();
             if is_watched(&change) {
-                let contents = repository.contents(&change);
-                hunks = contents.map(|(old, new)| edited_lines(&old, &new)).unwrap_or_default();
+                let known = read_ahead.zip(contents).and_then(|(it, ids)| it.edits.get(&ids));
+                hunks = known.cloned().unwrap_or_else(|| {
+                    let texts = repository.contents(&change);
+                    texts.map(|(old, new)| edited_lines(&old, &new)).unwrap_or_default()
+                });
                 older_names.extend(change.old.as_ref().map(|old| old.path.clone()));
             }
-            let both = change.old.as_ref().zip(change.new.as_ref()).filter(|_| !hunks.is_empty());
-            let contents = both.map(|(old, new)| [old.content, new.content]);
+            let contents = contents.filter(|_| !hunks.is_empty());
             let path = |file: Option<File>| file.map(|file| file.path);
             let (old, new) = (path(change.old), path(change.new));
             edits.push(Edit { old, new, hunks, contents, sameness: OnceCell::new() });
@@ -95,7 +105,7 @@ impl Edit {
     }
 }
 
-fn edited_lines(old: &[u8], new: &[u8]) -> Vec<EditedLines> {
+pub(super) fn edited_lines(old: &[u8], new: &[u8]) -> Vec<EditedLines> {
     let diff = LineDiff::new(old, new);
     let edited = |hunk: &Hunk| {
         let (old, new) = (&diff.old_lines()[hunk.old.clone()], &diff.new_lines()[hunk.new.clone()]);

@@ -54,11 +54,15 @@ impl Footprint {
         Self { files_read, is_complete: self.is_complete, lines: BTreeMap::new() }
     }
 
+    pub(super) fn uses(&self, path: &Path) -> bool {
+        self.lines.contains_key(path) || self.files_read.contains(path)
+    }
+
     /// The change leads from the tree that ran to another.
     pub(super) fn effect(&self, change: &Change) -> Effect {
         let path = change.path();
         let has_run = self.lines.contains_key(path);
-        let is_used = has_run || self.files_read.contains(path);
+        let is_used = self.uses(path);
         let is_source = language_of(path).is_some();
         if !change.old.iter().chain(&change.new).all(File::is_regular) {
             return Effect::Possible;

@@ -16,8 +16,8 @@ use super::diff::Diff;
 use super::footprint::Effect;
 use super::timeline::MAX_READ_COMMITS;
 use super::{
-    Age, Boundary, Footprint, Heat, History, HistorySource, Line, Overlay, State, Step, TestEdit,
-    Timeline, authors,
+    Age, Boundary, Footprint, Heat, History, HistorySource, Line, Overlay, ReadAhead, State, Step,
+    TestEdit, Timeline, authors,
 };
 use crate::CommitSummary;
 use crate::error::Result;
@@ -26,6 +26,10 @@ use crate::executor::Suite;
 /// A test that has been committed for so long, or for so many commits, has been run by somebody.
 const LONG_COMMITTED_SECONDS: i64 = 86_400;
 const LONG_COMMITTED_COMMITS: usize = 5;
+const DEFAULT_BRANCHES: [&str; 5] =
+    ["origin/HEAD", "origin/main", "origin/master", "main", "master"];
+/// A branch with more commits of its own is a line of development like any other.
+const MAX_UNMERGED: usize = 30;
 
 /// The commits of the scratch repository, and the states that trials make of them.
 pub(crate) struct Revisions<'a> {
@@ -33,16 +37,24 @@ pub(crate) struct Revisions<'a> {
     /// The working tree, as a commit on top of HEAD.
     pub(crate) today: Commit,
     untracked: BTreeSet<PathBuf>,
+    read_ahead: ReadAhead,
+    unmerged: OnceCell<Vec<Id>>,
     suite: &'a Suite<'a>,
 }
 
 impl<'a> Revisions<'a> {
-    pub(crate) fn new(scratch: &Scratch, suite: &'a Suite<'a>) -> Result<Self> {
+    pub(crate) fn new(
+        scratch: &Scratch,
+        read_ahead: ReadAhead,
+        suite: &'a Suite<'a>,
+    ) -> Result<Self> {
         let objects = scratch.objects().reopen()?;
         Ok(Self {
             objects,
             today: scratch.today().clone(),
             untracked: scratch.untracked().clone(),
+            read_ahead,
+            unmerged: OnceCell::new(),
             suite,
         })
     }
@@ -57,6 +69,18 @@ impl<'a> Revisions<'a> {
 
     pub(crate) fn today_state(&self) -> State {
         State::of_working_tree(&self.today, self.suite)
+    }
+
+    /// The first parents that the default branch lacks, if they are few and some are commits.
+    fn unmerged(&self) -> &[Id] {
+        let find = || {
+            let (repository, today) = (self.repository(), self.today.id);
+            let default = DEFAULT_BRANCHES.iter().find_map(|it| repository.resolve(it).ok())?;
+            let count = repository.first_parents_since(today, &[default]).ok()?;
+            let commits = repository.first_parents(today).take(count).map_while(|it| it.ok());
+            (2..=MAX_UNMERGED).contains(&count).then(|| commits.map(|it| it.id).collect())
+        };
+        self.unmerged.get_or_init(|| find().unwrap_or_default())
     }
 
     fn is_test_code(&self, path: &Path) -> bool {
@@ -121,7 +145,11 @@ impl HistorySource for Revisions<'_> {
     }
 
     fn watcher(&self) -> &dyn Watcher {
-        self.suite.watcher
+        self.suite.monitor
+    }
+
+    fn read_ahead(&self) -> Option<&ReadAhead> {
+        Some(&self.read_ahead)
     }
 
     fn newest_tree(&self) -> Id {
@@ -183,8 +211,22 @@ impl<'a> GitHistory<'a> {
         let lines = test.definition.map(|span| span.first..=span.last);
         // Git refuses a file that it does not track, such as a generated one.
         let found = self.repository().last_to_change(self.revisions.today.id, path, lines, lineage);
-        self.revisions.watcher().check()?;
+        // It also fails after Ctrl-C.
+        if found.is_err() {
+            self.revisions.watcher().check()?;
+        }
         Ok(found.unwrap_or_default())
+    }
+
+    /// The commit, and then each merge on its way to the main line.
+    pub(crate) fn with_merges(&self, commit: Id) -> Result<Vec<Id>> {
+        let mut commits = vec![commit];
+        for pair in self.path_to(commit)?.unwrap_or_default().windows(2).rev() {
+            if self.parents(pair[0])?[0] != pair[1] {
+                commits.push(pair[0]);
+            }
+        }
+        Ok(commits)
     }
 
     fn written_by(&self) -> Result<[Option<Id>; 2]> {
@@ -241,7 +283,15 @@ impl History for GitHistory<'_> {
     }
 
     fn main_line(&self) -> Result<Line> {
-        Ok(self.timeline.line(self.heat, self.repository()))
+        let mut line = self.timeline.line(self.heat, self.repository());
+        let today = self.revisions.today.id;
+        let uncommitted = line.steps.iter().take_while(|step| step.commit == today).count();
+        let unmerged = self.revisions.unmerged();
+        let own = line.steps.iter().take_while(|step| unmerged.contains(&step.commit)).count();
+        for count in [own, uncommitted] {
+            line.favour_newest(count);
+        }
+        Ok(line)
     }
 
     fn branch(&self, tip: Id, bounds: &[Id], overlay: Overlay) -> Result<Line> {
@@ -261,6 +311,16 @@ impl History for GitHistory<'_> {
         let matters = |path: &Path, commit| self.revisions.matters(path, commit, tested.overlay);
         changes.retain(|it| matters(it.path(), tested.commit) && matters(it.path(), other));
         Ok(self.any_affects(footprint, &changes))
+    }
+
+    fn may_differ(&self, footprint: &Footprint, tested: State, other: State) -> Result<bool> {
+        let changes = self.repository().changes_in_place(tested.tree, other.tree)?;
+        Ok(self.any_affects(footprint, &changes))
+    }
+
+    fn uses_any_difference(&self, footprint: &Footprint, one: State, other: State) -> Result<bool> {
+        let changes = self.repository().changes_in_place(one.tree, other.tree)?;
+        Ok(!footprint.is_complete || changes.iter().any(|change| footprint.uses(change.path())))
     }
 
     fn test_written_by(&self) -> Result<Option<Id>> {

@@ -101,7 +101,7 @@ impl Heat {
     pub(crate) fn at(&self, source: &dyn HistorySource, commit: Id) -> Result<Self> {
         let (repository, mut heat) = (source.repository(), self.clone());
         let tree = repository.commit(commit)?.tree;
-        heat.step_back(&self.watched().step_back(repository, source.newest_tree(), tree)?);
+        heat.step_back(&self.watched().step_back(source, source.newest_tree(), tree)?);
         Ok(heat)
     }
 

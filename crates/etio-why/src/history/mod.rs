@@ -8,6 +8,7 @@ mod git;
 mod heat;
 mod patch;
 mod ranking;
+mod read_ahead;
 mod source;
 mod syntax;
 mod timeline;
@@ -21,6 +22,7 @@ pub(crate) use self::footprint::Footprint;
 pub(crate) use self::git::{GitHistory, Revisions};
 pub(crate) use self::heat::Heat;
 pub(crate) use self::ranking::{rank, shares};
+pub(crate) use self::read_ahead::ReadAhead;
 pub(crate) use self::source::HistorySource;
 pub(crate) use self::timeline::Timeline;
 use crate::error::Result;
@@ -46,6 +48,12 @@ pub(crate) trait History {
     /// Whether the `other` commit, under the same overlay, differs from a tested state in anything
     /// that the run ran or read.
     fn may_affect(&self, footprint: &Footprint, tested: State, other: Id) -> Result<bool>;
+
+    /// The same for any two states.
+    fn may_differ(&self, footprint: &Footprint, tested: State, other: State) -> Result<bool>;
+
+    /// Whether the run may have opened a file in which the two states differ.
+    fn uses_any_difference(&self, footprint: &Footprint, one: State, other: State) -> Result<bool>;
 
     /// The last commit, on whatever branch, that changed the test's own definition.
     fn test_written_by(&self) -> Result<Option<Id>>;
@@ -140,6 +148,15 @@ pub(crate) struct Step {
 }
 
 impl Line {
+    /// Gives so many steps at least half of all suspicion. They are the user's own recent work,
+    /// which has not been through the tests yet.
+    fn favour_newest(&mut self, count: usize) {
+        let (newest, older) = self.steps.split_at_mut(count);
+        let weight = |steps: &[Step]| steps.iter().map(|step| step.weight).sum::<f64>();
+        let factor = 1.0 + weight(older) / weight(newest);
+        newest.iter_mut().for_each(|step| step.weight *= factor);
+    }
+
     /// The commit of a step, or after the last of them the oldest revision.
     pub(crate) fn revision(&self, number: usize) -> Id {
         self.steps.get(number).map_or(self.oldest, |step| step.commit)

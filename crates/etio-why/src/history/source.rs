@@ -5,12 +5,16 @@ use std::path::Path;
 use etio_core::Watcher;
 use etio_git::{Id, Repository};
 
-use super::Overlay;
+use super::{Overlay, ReadAhead};
 
 pub(crate) trait HistorySource {
     fn repository(&self) -> &Repository;
 
     fn watcher(&self) -> &dyn Watcher;
+
+    fn read_ahead(&self) -> Option<&ReadAhead> {
+        None
+    }
 
     /// The tree that the heat was taken on.
     fn newest_tree(&self) -> Id;

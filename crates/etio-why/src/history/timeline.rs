@@ -36,6 +36,7 @@ struct Candidate {
 
 impl Timeline {
     /// From `newest` back to the first commit, or to the first ancestor of any of `bounds`.
+    /// Once the work is stopped, the further commits are listed without their edits.
     pub(crate) fn read(
         source: &dyn HistorySource,
         newest: Id,
@@ -51,11 +52,10 @@ impl Timeline {
         let mut floor = repository.commit(newest)?;
         let mut candidates = Vec::new();
         for (depth, parent) in repository.first_parents(newest).skip(1).take(length).enumerate() {
-            source.watcher().check()?;
             let commit = std::mem::replace(&mut floor, parent?);
             // A partial clone may lack the trees.
-            let mut edits = (depth < MAX_READ_COMMITS)
-                .then(|| watched.step_back(repository, commit.tree, floor.tree).ok())
+            let mut edits = (depth < MAX_READ_COMMITS && source.watcher().check().is_ok())
+                .then(|| watched.step_back(source, commit.tree, floor.tree).ok())
                 .flatten();
             let is_hidden = |edit: &mut Edit| {
                 !edit.paths().any(|path| source.matters(path, commit.id, overlay))

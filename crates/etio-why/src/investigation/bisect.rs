@@ -20,6 +20,8 @@ const HINT_WEIGHT: f64 = 1000.0;
 const MAX_INFERRED: usize = 2000;
 /// If the newer revisions may be too many to run, the first few are those likeliest to pass.
 const LIKELIEST_CHECKS: usize = 4;
+/// So many are chosen together, far apart, so that they can run side by side.
+const CHECKS_AT_ONCE: usize = 2;
 
 /// What a bisection looks for.
 #[derive(Clone, Copy)]
@@ -60,6 +62,30 @@ impl Bisection {
     }
 }
 
+fn new_search(line: &Line, context: Context) -> Search {
+    let weight = |step: &Step| {
+        step.weight + if context.hints.contains(&step.commit) { HINT_WEIGHT } else { 0.0 }
+    };
+    Search::new(line.steps.iter().map(weight).collect(), context.limits.max_revisions)
+}
+
+fn states_of(revisions: &[usize], line: &Line, context: Context) -> Result<Vec<State>> {
+    revisions.iter().map(|&it| context.history.state(line.revision(it), line.overlay)).collect()
+}
+
+/// For a line whose newest revision has yet to show that it fails.
+pub(super) fn anticipate_start<'a>(
+    line: &Line,
+    goal: Goal,
+    reproducer: &Reproducer<'a>,
+    context: Context,
+    trials: &mut Trials<'_, 'a>,
+) -> Result<()> {
+    let revisions = [vec![0], new_search(line, context).likely_tries()].concat();
+    trials.anticipate(&states_of(&revisions, line, context)?, reproducer, goal.stage);
+    Ok(())
+}
+
 /// Of the revisions after the break it runs a limited number, and the `required` ones.
 pub(super) fn bisect<'a>(
     line: &Line,
@@ -69,10 +95,7 @@ pub(super) fn bisect<'a>(
     context: Context,
     trials: &mut Trials<'_, 'a>,
 ) -> Result<Bisection> {
-    let weight = |step: &Step| {
-        step.weight + if context.hints.contains(&step.commit) { HINT_WEIGHT } else { 0.0 }
-    };
-    let search = Search::new(line.steps.iter().map(weight).collect(), context.limits.max_revisions);
+    let search = new_search(line, context);
     let mut bisector = Bisector {
         line,
         goal,
@@ -85,20 +108,26 @@ pub(super) fn bisect<'a>(
     };
     let mut revisions = vec![0];
     revisions.extend((goal.starts_at_oldest && !line.steps.is_empty()).then_some(line.steps.len()));
+    revisions.extend(bisector.inherited(trials)?);
     let mut stage = goal.stage;
     loop {
         bisector.run(&revisions, stage, trials)?;
         let end = bisector.search.next();
         (revisions, stage) = match &end {
-            Next::Try(_) => {
+            Next::Try(revision) => {
                 let done = bisector.search.tries();
                 trials.emit(Event::Progress { done, total: done + bisector.search.tries_left() });
-                (bisector.search.next_few(context.limits.parallel), goal.stage)
+                let likely = states_of(&bisector.search.likely_tries(), line, context)?;
+                trials.anticipate(&likely, reproducer, goal.stage);
+                (vec![*revision], goal.stage)
             }
             Next::NoPass => (Vec::from_iter(bisector.inferred_end_of_failures()), goal.stage),
             Next::Settled(step) => bisector.after_settling(*step..step + 1, required, trials)?,
             Next::Among(steps) => bisector.after_settling(steps.clone(), required, trials)?,
         };
+        if !matches!(end, Next::Try(_)) {
+            trials.anticipate(&states_of(&revisions, line, context)?, reproducer, stage);
+        }
         if revisions.is_empty() {
             return Ok(Bisection {
                 end,
@@ -124,6 +153,16 @@ struct Bisector<'b, 'a> {
 }
 
 impl<'a> Bisector<'_, 'a> {
+    /// The revisions at which the test ran as a bystander of an earlier investigation.
+    fn inherited(&self, trials: &Trials<'_, 'a>) -> Result<Vec<usize>> {
+        let mut revisions = Vec::from_iter(1..=self.line.steps.len());
+        revisions.retain(|&it| trials.is_inherited(self.line.revision(it)));
+        let mut states = states_of(&revisions, self.line, self.context)?.into_iter();
+        let has_run = |state| !trials.runs_at(state, self.reproducer).is_empty();
+        revisions.retain(|_| states.next().is_some_and(has_run));
+        Ok(revisions)
+    }
+
     fn run(
         &mut self,
         revisions: &[usize],
@@ -131,12 +170,19 @@ impl<'a> Bisector<'_, 'a> {
         trials: &mut Trials<'_, 'a>,
     ) -> Result<()> {
         let Self { line, reproducer, context, .. } = *self;
-        let state = |&revision| context.history.state(line.revision(revision), line.overlay);
-        let states = revisions.iter().map(state).collect::<Result<Vec<_>>>()?;
-        for batch in states.chunks(context.limits.parallel) {
-            trials.prefetch(batch, reproducer, stage)?;
-        }
-        for (&revision, state) in revisions.iter().zip(states) {
+        for (&revision, state) in revisions.iter().zip(states_of(revisions, line, context)?) {
+            if stage == Stage::CheckLaterRevisions {
+                // An earlier one of these may have settled it, or found a newer pass.
+                if self
+                    .search
+                    .seen()
+                    .range(..=revision)
+                    .any(|(&other, &seen)| other == revision || seen == Seen::Passes)
+                {
+                    continue;
+                }
+                self.checks += 1;
+            }
             let seen = trials.outcome(state, reproducer, stage)?;
             let runs = trials.sample(state, 1, reproducer, stage)?;
             let run = runs
@@ -205,12 +251,12 @@ impl<'a> Bisector<'_, 'a> {
     ) -> Result<(Vec<usize>, Stage)> {
         let mut sides = vec![steps.start, steps.end];
         sides.retain(|side| !self.states.contains_key(side));
-        if !sides.is_empty() {
+        if !sides.is_empty() || self.context.is_provisional {
             return Ok((sides, self.goal.stage));
         }
         // If the footprint does not show what the break changed, it may not show a fix either.
         let (after, before) = (self.states[&steps.start], self.line.revision(steps.end));
-        let run = trials.sample(after, 1, self.reproducer, self.goal.stage)?.swap_remove(0);
+        let run = trials.first_run(after, self.reproducer, self.goal.stage)?;
         if self.infers && !self.context.history.may_affect(&run.report.footprint, after, before)? {
             self.infers = false;
             self.search.forget_inferred();
@@ -228,11 +274,11 @@ impl<'a> Bisector<'_, 'a> {
             vec![revision]
         } else {
             // Going back, code mostly disappears, so a run settles more older revisions than newer ones.
-            let spacing = unknown.len().div_ceil(limits.parallel).max(1);
-            unknown.iter().copied().step_by(spacing).collect()
+            let spacing = unknown.len().div_ceil(CHECKS_AT_ONCE).max(1);
+            let left = limits.max_revisions - self.checks;
+            unknown.iter().copied().step_by(spacing).take(left).collect()
         };
         trials.emit(Event::Progress { done: self.checks, total: self.checks + unknown.len() });
-        self.checks += revisions.len();
         Ok((revisions, Stage::CheckLaterRevisions))
     }
 }

@@ -51,7 +51,7 @@ pub(super) fn find_break<'a>(
             Next::Try(_) | Next::NoPass => 0,
         };
         let found = match interpret(bisection, line, reproducer, context, trials)? {
-            Found::Break(found) if found.unchecked > 0 => found,
+            Found::Break(found) if found.unchecked > 0 && !context.is_provisional => found,
             found => return Ok(found),
         };
         // There are too many later revisions to run them all. A fix is likeliest where the lines that
@@ -93,7 +93,7 @@ fn interpret<'a>(
                 Attribution::Several(_) => {
                     let between = bisection.states.range(steps.start + 1..steps.end).next_back();
                     let between = between.map_or(before.after, |(_, &state)| state);
-                    let run = trials.sample(between, 1, reproducer, Stage::Bisect)?.swap_remove(0);
+                    let run = trials.first_run(between, reproducer, Stage::Bisect)?;
                     let commits = steps.map(|step| line.revision(step)).collect();
                     let among =
                         Among { commits, between: run.result().clone(), ends: whole, sides: None };

@@ -5,13 +5,13 @@ use std::path::PathBuf;
 
 use super::attribution::{self, Tie};
 use super::evidence::{Culprit, Finding, Sides};
-use super::flaky::{Tally, take_turns};
-use super::minimize::minimize;
+use super::flaky::{Tally, Turns, take_turns};
+use super::minimize::{first_guess, minimize};
 use super::{Context, Reproducer, Seen, Suspect, Trials, merges, test_edits};
 use crate::Stage;
 use crate::error::Result;
 use crate::executor::{Request, TimeLimit};
-use crate::history::{Boundary, is_version_file};
+use crate::history::{Boundary, State, is_version_file};
 
 /// How many more times each side of a culprit runs.
 pub(super) const REPEATS: usize = 2;
@@ -41,13 +41,22 @@ pub(super) fn confirm<'a>(
         is_merge: false,
         ignored_only_after: Vec::new(),
     };
-    for boundary in [landed.boundary].into_iter().chain(suspect.inner.last().copied()) {
-        culprit.sides.push(repeat(boundary, attempt, reproducer, context, trials)?);
-        if !culprit.sides_hold(context.limits) {
-            return Ok(Finding::Culprit(Box::new(culprit)));
-        }
+    if !suspect.inner.is_empty() {
+        // The repeats at the culprit show that the test is steady, so the merge needs none.
+        culprit.sides.push(match reproducer.rate {
+            None => sides(landed.boundary, 1, None, reproducer, context, trials)?,
+            Some(_) => repeat(landed.boundary, attempt, reproducer, context, trials)?,
+        });
+    }
+    if culprit.sides_hold(context.limits) {
+        culprit.sides.push(repeat(culprit.boundary, attempt, reproducer, context, trials)?);
+    }
+    if !culprit.sides_hold(context.limits) {
+        return Ok(Finding::Culprit(Box::new(culprit)));
     }
     let today = context.history.today();
+    let own_tests = test_edits::first_request(landed.boundary, reproducer, context, trials)?;
+    trials.set_backlog(Vec::from_iter(own_tests));
     for later in landed.became_todays.map(|it| it.after).into_iter().chain([today]) {
         culprit.tie = attribution::tie(culprit.boundary, later, reproducer, context, trials)?;
         if let Tie::OtherCause(other) = culprit.tie {
@@ -85,11 +94,69 @@ fn was_only_slow<'a>(
         return Ok(false);
     }
     let request = reproducer.request(boundary.after, Stage::Confirm);
-    let run = trials.run(Request { time_limit: TimeLimit::Full, ..request }, Stage::Confirm)?;
+    let run = trials.run(Request { time_limit: TimeLimit::Full, ..request })?;
     if run.result().is_pass() {
         trials.discard_time_outs();
     }
     Ok(run.result().is_pass())
+}
+
+/// Lets idle workers make the runs that the confirmation of this commit will need.
+pub(super) fn prepare<'a>(
+    boundary: Boundary,
+    reproducer: &Reproducer<'a>,
+    context: Context,
+    trials: &mut Trials<'_, 'a>,
+) -> Result<()> {
+    let is_steady = reproducer.rate.is_none() && !reproducer.pattern.example.is_time_out();
+    if is_steady && !trials.has_used_remembered() {
+        let mut backlog = missing_repeats(boundary, reproducer, context, trials)?;
+        backlog.extend(first_guess(boundary, reproducer, context, trials)?);
+        trials.set_backlog(backlog);
+    }
+    Ok(())
+}
+
+/// The runs that the two sides still lack, in turns.
+fn missing_repeats<'a>(
+    boundary: Boundary,
+    reproducer: &Reproducer<'a>,
+    context: Context,
+    trials: &mut Trials<'_, 'a>,
+) -> Result<Vec<Request<'a>>> {
+    let Boundary { before, after, .. } = boundary;
+    let history = context.history;
+    let run = trials.first_run(after, reproducer, Stage::Confirm)?;
+    let is_explained = boundary.is_partial
+        || before.overlay != after.overlay
+        || history.may_affect(&run.report.footprint, after, before.commit)?;
+    let wanted = 1 + if is_explained { REPEATS } else { REPEATS_IF_UNEXPLAINED };
+    let missing_before = wanted.saturating_sub(trials.runs_at(before, reproducer).len());
+    let made_after = trials.runs_at(after, reproducer).len() + users_own_runs(after, context);
+    let missing_after = wanted.saturating_sub(made_after);
+
+    let mut requests = Vec::new();
+    for turn in 0..missing_before.max(missing_after) {
+        let mut sides = [(before, missing_before), (after, missing_after)];
+        // Each change of sides may cost a build.
+        sides.rotate_left(turn % 2);
+        let sides = sides.into_iter().filter(|&(_, missing)| turn < missing);
+        requests.extend(sides.map(|(side, _)| reproducer.request(side, Stage::Confirm)));
+    }
+    // If the newest change has one hunk, its patch leads to the passing side.
+    if after.tree == history.today().tree
+        && history.hunks(boundary)?.concat().len() == 1
+        && let Some(last) = requests.iter_mut().rfind(|it| it.state == before)
+    {
+        *last = reproducer.with_passing_tests().request(before, Stage::Confirm);
+    }
+    Ok(requests)
+}
+
+/// The user's own run was one of the uncommitted changes, and it failed.
+fn users_own_runs(state: State, context: Context) -> usize {
+    let today = context.history.today();
+    usize::from((state.commit, state.tree) == (today.commit, today.tree))
 }
 
 pub(super) fn repeat<'a>(
@@ -99,25 +166,37 @@ pub(super) fn repeat<'a>(
     context: Context,
     trials: &mut Trials<'_, 'a>,
 ) -> Result<Sides> {
-    let Boundary { before, after, .. } = boundary;
     let mut turns = None;
     if let Some(today) = reproducer.rate {
         turns = Some(take_turns(boundary, attempt, today, reproducer, context, trials)?);
     } else {
-        let run = trials.sample(after, 1, reproducer, Stage::Confirm)?.swap_remove(0);
-        let is_explained = boundary.is_partial
-            || before.overlay != after.overlay
-            || context.history.may_affect(&run.report.footprint, after, before.commit)?;
-        for _ in 0..if is_explained { REPEATS } else { REPEATS_IF_UNEXPLAINED } {
-            let mut result_at = |state| {
-                let run = trials.run(reproducer.request(state, Stage::Confirm), Stage::Confirm);
-                run.map(|run| reproducer.classify(run.result()))
-            };
-            if result_at(before)? != Seen::Passes || !result_at(after)?.is_failure() {
+        let requests = missing_repeats(boundary, reproducer, context, trials)?;
+        let guess = first_guess(boundary, reproducer, context, trials)?;
+        trials.set_backlog(requests.iter().cloned().chain(guess).collect());
+        trials.anticipate_runs(Vec::new());
+        for request in requests {
+            let is_before = request.state == boundary.before;
+            let seen = reproducer.classify(trials.run(request)?.result());
+            let is_as_expected = if is_before { seen == Seen::Passes } else { seen.is_failure() };
+            if !is_as_expected {
                 break;
             }
         }
+        trials.set_backlog(Vec::new());
     }
+    sides(boundary, 1 + REPEATS, turns, reproducer, context, trials)
+}
+
+/// What the fresh runs so far show. Each side should have the `needed` number.
+fn sides<'a>(
+    boundary: Boundary,
+    needed: usize,
+    turns: Option<Turns>,
+    reproducer: &Reproducer<'a>,
+    context: Context,
+    trials: &mut Trials<'_, 'a>,
+) -> Result<Sides> {
+    let Boundary { before, after, .. } = boundary;
     if !boundary.is_partial {
         trials.outcome(before, reproducer, Stage::Confirm)?;
         trials.outcome(after, reproducer, Stage::Confirm)?;
@@ -130,10 +209,13 @@ pub(super) fn repeat<'a>(
     let [refused_before, refused_after] = [&before, &after]
         .map(|runs| BTreeSet::from_iter(runs.iter().flat_map(|run| run.report.refusals.clone())));
     let mut old_builds = before.iter().chain(&after).flat_map(|run| &run.report.old_builds);
+    let mut failing_side = Tally::of(&after, reproducer);
+    failing_side.failures += users_own_runs(boundary.after, context);
     Ok(Sides {
         boundary,
         before: Tally::of(&before, reproducer),
-        after: Tally::of(&after, reproducer),
+        after: failing_side,
+        needed,
         turns,
         refused_only_after: &refused_after - &refused_before,
         stale_build: old_builds.find(|build| build.changed_source.is_some()).cloned(),

@@ -7,7 +7,6 @@ use etio_git::Id;
 use etio_sandbox::Refusal;
 
 use super::attribution::Tie;
-use super::confirm::REPEATS;
 use super::flaky::{Tally, Turns};
 use super::{Context, Group, Limits, Reproducer, Seen, Trials};
 use crate::error::Result;
@@ -33,7 +32,7 @@ pub(crate) enum Finding {
         today: Tally,
     },
     /// With the commits that are still in question, once some revision has passed.
-    OutOfTime {
+    Stopped {
         open: Option<Vec<Id>>,
     },
     Culprit(Box<Culprit>),
@@ -72,6 +71,8 @@ pub(crate) struct Sides {
     pub(crate) boundary: Boundary,
     pub(crate) before: Tally,
     pub(crate) after: Tally,
+    /// How many runs on each side are enough for a failure that does not come by chance.
+    pub(crate) needed: usize,
     /// For a failure that comes by chance.
     pub(crate) turns: Option<Turns>,
     pub(crate) refused_only_after: BTreeSet<Refusal>,
@@ -198,7 +199,7 @@ impl Sides {
         match self.turns {
             Some(turns) => turns.are_conclusive(confidence),
             None => {
-                self.before.passes.min(self.after.failures) > REPEATS
+                self.before.passes.min(self.after.failures) >= self.needed
                     && self.before.failures + self.after.passes == 0
             }
         }
@@ -206,7 +207,7 @@ impl Sides {
 }
 
 /// What the runs so far leave in question.
-pub(super) fn out_of_time(context: Context, trials: &Trials) -> Result<Finding> {
+pub(super) fn stopped(context: Context, trials: &Trials) -> Result<Finding> {
     let line = context.history.main_line()?;
     let seen_at = |revision| {
         let commit = line.revision(revision);
@@ -222,5 +223,5 @@ pub(super) fn out_of_time(context: Context, trials: &Trials) -> Result<Finding> 
         let failing = (0..pass).rfind(|&it| seen_at(it).is_some_and(Seen::is_failure));
         (failing.unwrap_or(0)..pass).map(|step| line.revision(step)).collect()
     });
-    Ok(Finding::OutOfTime { open })
+    Ok(Finding::Stopped { open })
 }

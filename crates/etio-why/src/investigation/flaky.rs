@@ -88,14 +88,14 @@ impl Tally {
 
 /// Goes on with the first test alone, as one that fails by chance.
 pub(super) fn measure_rate<'a>(
-    mut reproducer: Reproducer<'a>,
+    reproducer: &Reproducer<'a>,
     context: Context,
     trials: &mut Trials<'_, 'a>,
 ) -> Result<Reproducer<'a>> {
-    reproducer.tests.truncate(1);
+    let mut reproducer = reproducer.alone();
+    let today = context.history.today();
     for count in 1.. {
-        let runs =
-            trials.sample(context.history.today(), count, &reproducer, Stage::MeasureRate)?;
+        let runs = trials.sample(today, count, &reproducer, Stage::MeasureRate)?;
         let tally = Tally::of(&runs, &reproducer);
         trials.emit(Event::Progress { done: tally.failures, total: ENOUGH_FAILURES });
         let is_hopeless = tally.failures == 0 && count >= MAX_RUNS / 2;
@@ -105,6 +105,8 @@ pub(super) fn measure_rate<'a>(
             reproducer.rate = Some(tally);
             break;
         }
+        let needed = ENOUGH_FAILURES - tally.failures;
+        trials.anticipate_runs(vec![reproducer.request(today, Stage::MeasureRate); needed]);
     }
     Ok(reproducer)
 }
@@ -146,11 +148,10 @@ pub(super) fn take_turns<'a>(
 ) -> Result<Turns> {
     let mut turns = Turns { only_after: 0, only_before: 0, attempt };
     for _ in 0..(MAX_EXPECTED_FAILURES / today.cautious_rate()) as usize {
-        let mut result_at = |state| {
-            let run = trials.run(reproducer.request(state, Stage::Confirm), Stage::Confirm);
-            run.map(|run| reproducer.classify(run.result()))
-        };
-        match (result_at(boundary.after)?, result_at(boundary.before)?) {
+        let sides = [boundary.after, boundary.before];
+        trials.anticipate_runs(sides.map(|side| reproducer.request(side, Stage::Confirm)).to_vec());
+        let after = trials.run_again(boundary.after, reproducer)?;
+        match (after, trials.run_again(boundary.before, reproducer)?) {
             (after, Seen::Passes) if after.is_failure() => turns.only_after += 1,
             (Seen::Passes, before) if before.is_failure() => turns.only_before += 1,
             _ => {}

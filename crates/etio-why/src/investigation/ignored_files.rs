@@ -22,7 +22,7 @@ pub(super) fn check<'a>(
     trials: &mut Trials<'_, 'a>,
 ) -> Result<Finding> {
     let today = context.history.today();
-    let run = trials.sample(today, 1, reproducer, Stage::CheckIgnoredFiles)?.swap_remove(0);
+    let run = trials.first_run(today, reproducer, Stage::CheckIgnoredFiles)?;
     let mut files = Vec::from_iter(run.report.ignored_files.iter().cloned());
     files.retain(|path| !is_version_file(path));
     let mut outcome_without = |files: &[PathBuf]| {

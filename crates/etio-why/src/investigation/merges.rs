@@ -1,7 +1,7 @@
 //! Follows a break from a merge into the branch that it merged.
 
 use super::attribution::is_the_same_run;
-use super::bisect::Goal;
+use super::bisect::{Goal, anticipate_start};
 use super::breaks::{Found, find_break};
 use super::minimize::revert_fixes;
 use super::{Context, Reproducer, Trials};
@@ -71,11 +71,13 @@ fn search_branches<'a>(
             continue;
         }
         let state = history.state(tip, overlay)?;
+        trials.anticipate(&[state], reproducer, Stage::BisectBranch);
+        let branch = history.branch(tip, &bounds, overlay)?;
+        let goal = Goal::any_failure(Stage::BisectBranch, false);
+        anticipate_start(&branch, goal, reproducer, context, trials)?;
         if !trials.outcome(state, reproducer, Stage::BisectBranch)?.is_failure() {
             continue;
         }
-        let branch = history.branch(tip, &bounds, overlay)?;
-        let goal = Goal::any_failure(Stage::BisectBranch, false);
         if let Found::Break(inner) = find_break(&branch, goal, reproducer, context, trials)?
             && has_reached(merge, inner.boundary, state, reproducer, context, trials)?
         {
@@ -94,7 +96,8 @@ fn has_reached<'a>(
     context: Context,
     trials: &mut Trials<'_, 'a>,
 ) -> Result<bool> {
-    Ok(is_the_same_run(merge, tip, reproducer, context, trials)?
+    Ok(context.is_provisional
+        || is_the_same_run(merge, tip, reproducer, context, trials)?
         || revert_fixes(inner, merge.after, reproducer, context, trials)?
         || revert_fixes(merge, tip, reproducer, context, trials)?)
 }

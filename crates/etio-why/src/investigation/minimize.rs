@@ -1,5 +1,6 @@
 //! Narrows a break to the fewest hunks whose revert fixes the test.
 
+use std::collections::HashMap;
 use std::rc::Rc;
 use std::time::Instant;
 
@@ -8,12 +9,13 @@ use etio_runs::TestRun;
 
 use super::{Context, Reproducer, Seen, Trials};
 use crate::error::{Result, WhyError};
-use crate::executor::TestResult;
+use crate::executor::{Request, TestResult};
 use crate::history::{Boundary, State};
 use crate::{Event, Stage};
 
 /// So many are made however long they take.
 const MIN_TRIALS: usize = 12;
+const MAX_LIKELY_TRIALS: usize = 3;
 
 /// For the reproducer's first test.
 pub(super) fn minimize<'a>(
@@ -25,17 +27,13 @@ pub(super) fn minimize<'a>(
     if let Some(known) = trials.minimized(boundary) {
         return Ok(known);
     }
-    let (hunks, is_out_of_time) = fewest_hunks(boundary, &[], reproducer, context, trials)?;
-    if is_out_of_time {
-        return Err(WhyError::OutOfTime);
-    }
-    let hunks = Rc::new(hunks);
+    let hunks = Rc::new(fewest_hunks(boundary, &[], reproducer, context, trials)?);
+    context.watcher.check()?;
     trials.keep_minimized(boundary, hunks.clone());
     Ok(hunks)
 }
 
-/// For a confirmed culprit and all the tests that it broke. It also tells whether the budget ran out,
-/// which only leaves more hunks.
+/// For a confirmed culprit and all the tests that it broke. An interruption only leaves more hunks.
 pub(crate) fn minimize_for_all<'a>(
     boundary: Boundary,
     others: &[&'a TestRun],
@@ -43,26 +41,41 @@ pub(crate) fn minimize_for_all<'a>(
     reproducer: &Reproducer<'a>,
     context: Context,
     trials: &mut Trials<'_, 'a>,
-) -> Result<(Minimized<usize>, bool)> {
+) -> Result<Minimized<usize>> {
     // Under a budget, remembered results lead the way. The hunks that are shown are tried afresh.
     trials.accept_remembered(has_budget);
     let found = match trials.minimized(boundary) {
-        Some(known) => Ok((Minimized { items: known.items.clone(), ..*known }, false)),
+        Some(known) => Ok(Minimized { items: known.items.clone(), ..*known }),
         None => fewest_hunks(boundary, &[], reproducer, context, trials),
     };
     trials.accept_remembered(false);
-    let (hunks, is_out_of_time) = found?;
+    let hunks = found?;
     let fixes_all = match context.history.revert(boundary, &hunks.items, boundary.after)? {
         Some(state) => passes(state, others, reproducer, Stage::Minimize, trials),
         None => Ok(false),
     };
     match fixes_all {
-        Ok(true) => Ok((hunks, is_out_of_time)),
-        Ok(false) | Err(WhyError::OutOfTime) => {
+        Ok(true) => Ok(hunks),
+        Ok(false) | Err(WhyError::Interrupted(_)) => {
             fewest_hunks(boundary, others, reproducer, context, trials)
         }
         Err(error) => Err(error),
     }
+}
+
+/// The run that the narrowing will begin with.
+pub(super) fn first_guess<'a>(
+    boundary: Boundary,
+    reproducer: &Reproducer<'a>,
+    context: Context,
+    trials: &Trials<'_, 'a>,
+) -> Result<Option<Request<'a>>> {
+    let clusters = context.history.hunks(boundary)?;
+    let revert = |hunks: &[usize]| context.history.revert(boundary, hunks, boundary.after);
+    let states =
+        likely_trials(&clusters, context.limits.max_hunk_trials.min(2), &HashMap::new(), revert)?;
+    let request = states.first().map(|&state| reproducer.request(state, Stage::Minimize));
+    Ok(request.filter(|request| !trials.has_run(request)))
 }
 
 /// Whether the test passes at `target` without the hunks that break it at the boundary.
@@ -74,10 +87,12 @@ pub(super) fn revert_fixes<'a>(
     trials: &mut Trials<'_, 'a>,
 ) -> Result<bool> {
     let hunks = minimize(boundary, reproducer, context, trials)?;
-    match context.history.revert(boundary, &hunks.items, target)? {
-        Some(reverted) => passes(reverted, &[], reproducer, Stage::CheckRevert, trials),
-        None => Ok(false),
-    }
+    let Some(reverted) = context.history.revert(boundary, &hunks.items, target)? else {
+        return Ok(false);
+    };
+    let is_patch = target.tree == context.history.today().tree;
+    let reproducer = if is_patch { &reproducer.with_passing_tests() } else { reproducer };
+    passes(reverted, &[], reproducer, Stage::CheckRevert, trials)
 }
 
 /// Whether the reproducer's first test passes, and so do the others.
@@ -98,34 +113,75 @@ fn fewest_hunks<'a>(
     reproducer: &Reproducer<'a>,
     context: Context,
     trials: &mut Trials<'_, 'a>,
-) -> Result<(Minimized<usize>, bool)> {
-    let clusters = context.history.hunks(boundary)?;
+) -> Result<Minimized<usize>> {
+    let Context { history, limits, .. } = context;
+    let clusters = history.hunks(boundary)?;
     let expected = clusters.iter().map(Vec::len).sum::<usize>().max(1).ilog2() as usize + 1;
+    // A revert of code that did not run leaves the failure as it is, unless the footprint is blind.
+    let runs = trials.runs_at(boundary.after, reproducer);
+    let mut footprint = runs.first().map(|run| &run.report.footprint);
+    if let Some(known) = footprint
+        && (reproducer.rate.is_some()
+            || !history.may_differ(known, boundary.after, boundary.before)?)
+    {
+        footprint = None;
+    }
+    // `None` where the answer is no without a run.
+    let state_to_try = |hunks: &[usize]| -> Result<Option<State>> {
+        let Some(state) = history.revert(boundary, hunks, boundary.after)? else { return Ok(None) };
+        let may_differ = footprint.map(|it| history.may_differ(it, boundary.after, state));
+        Ok((may_differ.transpose()? != Some(false)).then_some(state))
+    };
+
     let began = Instant::now();
-    let (mut done, mut is_out_of_time, mut took_too_long) = (0, false, false);
+    let mut answers = HashMap::new();
+    let (mut done, mut has_given_up) = (0, false);
     let fixes = |hunks: &[usize]| {
         // The parts of a rewrite need each other, and ever smaller trials would only show that.
-        took_too_long |= done >= MIN_TRIALS && began.elapsed() > context.limits.minimizing_time;
-        if took_too_long || is_out_of_time {
+        has_given_up |= done >= MIN_TRIALS && began.elapsed() > limits.minimizing_time;
+        if has_given_up {
             return Ok(false);
         }
-        trials.emit(Event::Progress { done, total: expected.max(done + 1) });
-        done += 1;
-        let Some(state) = context.history.revert(boundary, hunks, boundary.after)? else {
+        let Some(state) = state_to_try(hunks)? else {
+            answers.insert(hunks.to_vec(), false);
             return Ok(false);
         };
-        match passes(state, others, reproducer, Stage::Minimize, trials) {
-            Err(WhyError::OutOfTime) => {
-                is_out_of_time = true;
-                Ok(false)
-            }
-            passes => passes,
+        trials.emit(Event::Progress { done, total: expected.max(done + 1) });
+        trials.anticipate(&[state], reproducer, Stage::Minimize);
+        // The first guess is mostly right, and then nothing else is needed.
+        if done > 0 {
+            let likely = likely_trials(&clusters, limits.max_hunk_trials, &answers, state_to_try)?;
+            trials.anticipate(&likely, reproducer, Stage::Minimize);
         }
+        done += 1;
+        let answer = passes(state, others, reproducer, Stage::Minimize, trials);
+        has_given_up = matches!(answer, Err(WhyError::Interrupted(_)));
+        let answer = !has_given_up && answer?;
+        answers.insert(hunks.to_vec(), answer);
+        Ok(answer)
     };
-    let mut hunks = by_clusters_then_hunks(clusters, context.limits.max_hunk_trials, fixes)?;
+    let mut hunks = by_clusters_then_hunks(clusters.clone(), limits.max_hunk_trials, fixes)?;
+    trials.anticipate_runs(Vec::new());
     hunks.items.sort_unstable();
-    hunks.is_minimal &= !is_out_of_time && !took_too_long;
-    Ok((hunks, is_out_of_time))
+    hunks.is_minimal &= !has_given_up;
+    Ok(hunks)
+}
+
+/// The states that come next after these answers, if none of them fixes the test.
+fn likely_trials(
+    clusters: &[Vec<usize>],
+    budget: usize,
+    answers: &HashMap<Vec<usize>, bool>,
+    state_to_try: impl Fn(&[usize]) -> Result<Option<State>>,
+) -> Result<Vec<State>> {
+    let mut states = Vec::new();
+    by_clusters_then_hunks(clusters.to_vec(), budget, |hunks| {
+        if !answers.contains_key(hunks) && states.len() < MAX_LIKELY_TRIALS {
+            states.extend(state_to_try(hunks)?.filter(|state| !states.contains(state)));
+        }
+        Ok(answers.get(hunks) == Some(&true))
+    })?;
+    Ok(states)
 }
 
 /// Neighbouring hunks seldom run without each other, so they first stand or fall together.

@@ -23,8 +23,10 @@ mod test_edits;
 mod trials;
 mod verdict;
 
+use std::rc::Rc;
 use std::time::Duration;
 
+use etio_core::Watcher;
 use etio_git::Id;
 use etio_runs::TestRun;
 
@@ -34,15 +36,15 @@ pub(crate) use self::evidence::{
 };
 pub(crate) use self::minimize::minimize_for_all;
 pub(crate) use self::other_tests::{broken_by, fixed_by, never_passing};
+pub(crate) use self::reproduce::{BYSTANDER_MILLISECONDS, Reruns, rerun};
 use self::reproduce::{Reproduction, reproduce};
-pub(crate) use self::reproduce::{quick_tests, set_flaky_apart};
 pub(crate) use self::search::Seen;
 pub(crate) use self::trials::{Reproducer, RunLog, Trials, Visit};
 pub(crate) use self::verdict::{Conclusion, Setting, verdict};
-use crate::error::{Result, WhyError};
+use crate::Stage;
+use crate::error::Result;
 use crate::history::{Boundary, History, Overlay, State};
 use crate::signature::Signature;
-use crate::{Event, Stage};
 
 /// The search begins again when the runs that should confirm its answer speak against it.
 const MAX_ATTEMPTS: usize = 6;
@@ -58,6 +60,10 @@ pub(crate) struct Group<'a> {
     pub(crate) passed_on_rerun: bool,
     /// The tests that could have had an effect on the first, the likeliest first.
     pub(crate) earlier_tests: Vec<&'a TestRun>,
+    /// The failing tests that run in the trials of every group, its own among them.
+    pub(crate) shared_tests: Vec<&'a TestRun>,
+    /// As in [`Reproducer::passing_tests`].
+    pub(crate) passing_tests: Rc<[&'a TestRun]>,
 }
 
 /// What no stage changes.
@@ -71,12 +77,16 @@ pub(crate) struct Context<'c> {
     pub(crate) failed_when_good: bool,
     /// The commits that remembered results point to.
     pub(crate) hints: &'c [Id],
+    /// It tells when the call has been stopped.
+    pub(crate) watcher: &'c dyn Watcher,
+    /// Hears of each commit that the search settles on.
+    pub(crate) on_suspect: &'c dyn Fn(Id) -> Result<()>,
+    /// The search only looks for a commit to show, so it takes the first break that it finds.
+    pub(crate) is_provisional: bool,
 }
 
 pub(crate) struct Limits {
-    pub(crate) reruns: usize,
     pub(crate) confidence: f64,
-    pub(crate) parallel: usize,
     /// For the search for a pass, and again for the revisions after a culprit.
     pub(crate) max_revisions: usize,
     pub(crate) max_hunk_trials: usize,
@@ -91,13 +101,15 @@ pub(crate) fn investigate<'a>(
 ) -> Result<(Evidence, Option<Reproducer<'a>>)> {
     let mut reproducer = None;
     let finding = match gather(group, context, trials, &mut reproducer) {
-        Err(WhyError::OutOfTime) => evidence::out_of_time(context, trials)?,
+        // Ctrl-C also reaches git, so the error may be any.
+        Err(_) if context.watcher.check().is_err() => evidence::stopped(context, trials)?,
         finding => finding?,
     };
+    trials.set_backlog(Vec::new());
     Ok((Evidence::new(finding, group, reproducer.as_ref(), context, trials), reproducer))
 }
 
-/// `latest` keeps the reproducer, so that it outlasts the end of the budget.
+/// `latest` keeps the reproducer, so that it outlasts an interruption.
 fn gather<'a>(
     group: &Group<'a>,
     context: Context,
@@ -121,20 +133,21 @@ fn gather<'a>(
         attempt += 1;
         let finding = match located {
             Located::Culprit(culprit) => {
-                trials.emit(Event::Culprit { commit: culprit.boundary().commit() });
+                (context.on_suspect)(culprit.boundary().commit())?;
                 confirm::confirm(culprit, attempt, reproducer, context, trials)?
             }
             Located::Other(Finding::Among(mut among)) => {
-                among.sides =
-                    Some(confirm::repeat(among.ends, attempt, reproducer, context, trials)?);
+                let sides = confirm::repeat(among.ends, attempt, reproducer, context, trials)?;
+                among.sides = Some(sides);
                 Finding::Among(among)
             }
             Located::Other(finding) => finding,
         };
+        trials.set_backlog(Vec::new());
         let has_turned_flaky =
             reproducer.rate.is_none() && trials.has_seen_both_results(reproducer);
         if has_turned_flaky {
-            *reproducer = flaky::measure_rate(reproducer.clone(), context, trials)?;
+            *reproducer = flaky::measure_rate(reproducer, context, trials)?;
             if let Some(today) = reproducer.rate.filter(|today| !today.is_searchable()) {
                 return Ok(Finding::TooRare { today });
             }
@@ -201,10 +214,17 @@ fn locate<'a>(
     context: Context,
     trials: &mut Trials<'_, 'a>,
 ) -> Result<Located> {
+    // Checking the later revisions takes more runs than finding the break, and seldom changes it.
+    let provisional = Context { is_provisional: true, ..context };
+    if let (Located::Culprit(suspect), _) = search_history(reproducer, provisional, trials)? {
+        (context.on_suspect)(suspect.boundary().commit())?;
+        confirm::prepare(suspect.boundary(), reproducer, context, trials)?;
+    }
     let (located, doubtful) = search_history(reproducer, context, trials)?;
     match prerequisites::needed_to_pass(&doubtful, group, reproducer, context, trials)? {
         Some(with_prerequisites) => {
             *reproducer = with_prerequisites;
+            trials.set_backlog(Vec::new());
             Ok(search_history(reproducer, context, trials)?.0)
         }
         None => Ok(located),
@@ -238,6 +258,9 @@ fn search_history<'a>(
             Ok((Located::Culprit(Suspect { landed, inner }), doubtful))
         }
         Found::Among(among) => Ok((Located::Other(Finding::Among(among)), Vec::new())),
+        Found::NoPass(_) if context.is_provisional => {
+            Ok((Located::Other(Finding::NoPass(Box::default())), Vec::new()))
+        }
         Found::NoPass(bisection) => {
             no_pass::explain(&line, &bisection, reproducer, context, trials)
         }
@@ -253,7 +276,13 @@ fn untracked_files<'a>(
     let (history, today) = (context.history, context.history.today());
     let head = history.parents(today.commit)?[0];
     let without = history.state(head, Overlay::Tests)?;
-    if without.tree == history.state(head, Overlay::TestsAndUntracked)?.tree {
+    let with = history.state(head, Overlay::TestsAndUntracked)?;
+    if without.tree == with.tree {
+        return Ok(None);
+    }
+    // A file that today's run did not open can only matter by being there, which is rare.
+    let footprint = &trials.first_run(today, reproducer, Stage::Reproduce)?.report.footprint;
+    if context.is_provisional && !history.uses_any_difference(footprint, with, without)? {
         return Ok(None);
     }
     let passes = trials.outcome(without, reproducer, Stage::Bisect)? == Seen::Passes;

@@ -39,7 +39,7 @@ pub(super) fn check_good<'a>(
     if !trials.outcome(state, reproducer, Stage::Bisect)?.is_failure() {
         return Ok(None);
     }
-    let run = trials.sample(state, 1, reproducer, Stage::Bisect)?.swap_remove(0);
+    let run = trials.first_run(state, reproducer, Stage::Bisect)?;
     let stale = run.report.old_builds.iter().find(|build| build.changed_source.is_some());
     let refused = Some(run.report.refusals.clone()).filter(|refusals| !refusals.is_empty());
     let doubt = stale.cloned().map(Doubt::OldBuild).or(refused.map(Doubt::Refused));
@@ -127,7 +127,7 @@ fn survey<'a>(
         ..NoPass::default()
     };
     for (&revision, &state) in &bisection.states {
-        let run = trials.sample(state, 1, reproducer, Stage::Bisect)?.swap_remove(0);
+        let run = trials.first_run(state, reproducer, Stage::Bisect)?;
         let commit = state.commit;
         no_pass.old_build = no_pass.old_build.or(run.report.old_builds.first().cloned());
         no_pass.had_full_time |= revision == 0 && run.report.had_full_time;

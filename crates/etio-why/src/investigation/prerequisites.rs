@@ -3,6 +3,7 @@
 use etio_core::minimize;
 use etio_runs::TestRun;
 
+use super::confirm::REPEATS;
 use super::reproduce::pattern_of;
 use super::{Context, Group, Reproducer, Seen, Trials};
 use crate::Stage;
@@ -20,9 +21,8 @@ pub(super) fn needed_to_fail<'a>(
     trials: &mut Trials<'_, 'a>,
 ) -> Result<Option<Reproducer<'a>>> {
     let today = context.history.today();
-    let alone = Reproducer { tests: alone.tests[..1].to_vec(), ..alone.clone() };
-    let runs_alone = trials
-        .runs_at(today, &Reproducer { tests: super::quick_tests(&group.tests), ..alone.clone() });
+    let runs_alone = trials.runs_at(today, alone);
+    let alone = alone.alone();
     // If it fails alone with other numbers, only today's very numbers show that the others matter.
     let is_exact = pattern_of(&runs_alone, group).is_some();
     let mut fails_as_today = |with: &Reproducer<'a>, count| -> Result<_> {
@@ -39,7 +39,7 @@ pub(super) fn needed_to_fail<'a>(
         let suffices = |with: &Reproducer<'a>| Ok(fails_as_today(with, 1)?.is_some());
         let Some(found) = fewest(candidates, &alone, context, suffices)? else { continue };
         // A test that fails by chance gets this far now and then.
-        let pattern = fails_as_today(&found, 1 + context.limits.reruns.max(1))?;
+        let pattern = fails_as_today(&found, 1 + REPEATS)?;
         return Ok(pattern.map(|mut pattern| {
             pattern.widen(&group.signature);
             Reproducer { pattern, ..found }
@@ -59,11 +59,11 @@ pub(super) fn needed_to_pass<'a>(
     if !alone.prerequisites.is_empty() || alone.rate.is_some() {
         return Ok(None);
     }
-    let alone = Reproducer { tests: alone.tests[..1].to_vec(), ..alone.clone() };
+    let alone = alone.alone();
     let stage = Stage::FindPrerequisites;
     for &state in states {
         let passes =
-            |with: &Reproducer<'a>| Ok(trials.sample(state, 1, with, stage)?[0].result().is_pass());
+            |with: &Reproducer<'a>| Ok(trials.first_run(state, with, stage)?.result().is_pass());
         if let Some(found) = fewest(&likeliest(group), &alone, context, passes)? {
             let fails_today =
                 trials.outcome(context.history.today(), &found, stage)? == Seen::Fails;

@@ -9,13 +9,15 @@ use super::flaky::{Tally, measure_rate};
 use super::trials::Run;
 use super::{Context, Group, Reproducer, Trials, prerequisites};
 use crate::Stage;
-use crate::error::{Result, WhyError};
+use crate::error::Result;
 use crate::executor::{Request, TestResult};
-use crate::history::State;
+use crate::history::{State, is_version_file};
 use crate::signature::FailurePattern;
 
 /// Tests join the first one in each trial until they add up to this.
 const TRIAL_MILLISECONDS: u64 = 5000;
+/// Tests that take no longer together cost less than a launch of their own.
+pub(crate) const BYSTANDER_MILLISECONDS: u64 = 1000;
 /// A test that passes alone so often is tried with those that ran before it.
 const PASSES_ALONE: usize = 6;
 /// So many failures show which parts of their message vary.
@@ -37,29 +39,47 @@ pub(crate) fn quick_tests<'a>(tests: &[&'a TestRun]) -> Vec<&'a TestRun> {
     tests[..1].iter().chain(tests[1..].iter().take_while(is_quick)).copied().collect()
 }
 
-/// The tests that failed in every further run, and those that passed in one.
-pub(crate) fn set_flaky_apart<'a>(
-    mut steady: Vec<&'a TestRun>,
-    reruns: usize,
+/// What running the failing tests again has shown.
+pub(crate) struct Reruns<'a> {
+    /// They failed each time.
+    pub(crate) steady: Vec<&'a TestRun>,
+    pub(crate) flaky: Vec<&'a TestRun>,
+    /// The steady tests may all run in each trial, so that their causes share the runs at a revision.
+    pub(crate) may_share_runs: bool,
+}
+
+pub(crate) fn rerun<'a>(
+    failing: Vec<&'a TestRun>,
+    count: usize,
     today: State,
     trials: &mut Trials<'_, 'a>,
-) -> Result<(Vec<&'a TestRun>, Vec<&'a TestRun>)> {
-    let mut flaky = Vec::new();
-    for _ in 0..reruns {
-        let run = match trials.run(Request::new(today, steady.clone(), Stage::Rerun), Stage::Rerun)
-        {
-            Ok(run) => run,
-            Err(error @ WhyError::Interrupted(_)) => return Err(error),
-            // It will be met again, and reported, by the first experiment.
-            Err(_) => break,
-        };
+) -> Reruns<'a> {
+    let mut reruns = Reruns { steady: failing, flaky: Vec::new(), may_share_runs: false };
+    for _ in 0..count {
+        let request = Request::new(today, reruns.steady.clone(), Stage::Rerun);
+        // An error will be met again, and reported, by the first experiment.
+        let Ok(run) = trials.run(request) else { break };
+        reruns.may_share_runs = may_be_shared(&run);
         let mut results = run.report.results.iter();
-        flaky.extend(steady.extract_if(.., |_| results.next().is_some_and(TestResult::is_pass)));
-        if steady.is_empty() {
+        let passed = |_: &mut &TestRun| results.next().is_some_and(TestResult::is_pass);
+        reruns.flaky.extend(reruns.steady.extract_if(.., passed));
+        if reruns.steady.is_empty() {
             break;
         }
     }
-    Ok((steady, flaky))
+    reruns
+}
+
+/// One test must not keep another from compiling or from ending soon, and what casts doubt on a run
+/// cannot be told apart by test.
+fn may_be_shared(Run { request, report }: &Run) -> bool {
+    let milliseconds: u64 = request.tests.iter().map(|test| test.milliseconds).sum();
+    !request.state.backports_tests
+        && milliseconds <= BYSTANDER_MILLISECONDS
+        && request.tests.iter().all(|test| test.outcome == Outcome::Failed)
+        && report.refusals.is_empty()
+        && report.ignored_files.iter().all(|path| is_version_file(path))
+        && report.old_builds.is_empty()
 }
 
 pub(super) fn reproduce<'a>(
@@ -68,8 +88,13 @@ pub(super) fn reproduce<'a>(
     trials: &mut Trials<'_, 'a>,
 ) -> Result<Reproduction<'a>> {
     let reproduced = |reproducer| Ok(Reproduction::Reproduced(Box::new(reproducer)));
+    let tests = quick_tests(&group.tests);
+    let mut bystanders = group.shared_tests.clone();
+    bystanders.retain(|shared| !tests.iter().any(|test| test.id == shared.id));
     let mut reproducer = Reproducer {
-        tests: quick_tests(&group.tests),
+        tests,
+        bystanders,
+        passing_tests: group.passing_tests.clone(),
         prerequisites: Vec::new(),
         hidden_files: Vec::new(),
         pattern: FailurePattern::new(group.signature.clone(), group.is_whole_command),
@@ -104,7 +129,7 @@ pub(super) fn reproduce<'a>(
     if !is_flaky {
         return reproduced(reproducer);
     }
-    let reproducer = measure_rate(reproducer, context, trials)?;
+    let reproducer = measure_rate(&reproducer, context, trials)?;
     match reproducer.rate.filter(|&today| !Tally::is_searchable(today)) {
         Some(today) => Ok(Reproduction::Failed(Finding::TooRare { today })),
         None => reproduced(reproducer),

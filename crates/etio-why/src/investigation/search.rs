@@ -7,7 +7,7 @@
 //! oldest ones are mostly bad, because the tested feature is not there yet. The test passes within a
 //! window, and a failure may lie on either side of it.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 /// The oldest revision gets its turn by this try, wherever the weights point.
@@ -26,6 +26,9 @@ const OTHER_FAILURE_SINCE: f64 = 0.2;
 /// A verdict needs a run on each side of the culprit, so a likely candidate's sides are worth more.
 const SIDE_BONUS: f64 = 1.0;
 const PROPOSALS: usize = 200;
+/// A revision is worth starting ahead of time if the search comes to it with this chance.
+const LIKELY: f64 = 0.4;
+const MAX_LIKELY_TRIES: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Seen {
@@ -106,22 +109,47 @@ impl Search {
         }
     }
 
-    /// The next revision, and then those that may follow it, whichever way it goes.
-    pub(crate) fn next_few(&self, most: usize) -> Vec<usize> {
-        let (mut futures, mut revisions) = (VecDeque::from([self.clone()]), Vec::new());
-        while let Some(future) = futures.pop_front().filter(|_| revisions.len() < most) {
-            if let Next::Try(revision) = future.next()
-                && !revisions.contains(&revision)
-            {
-                revisions.push(revision);
-                for seen in [Seen::Fails, Seen::Passes] {
-                    let mut further = future.clone();
-                    further.note(revision, seen);
-                    futures.push_back(further);
+    /// The next revision, and those that follow it if each goes the likelier way.
+    pub(crate) fn likely_tries(&self) -> Vec<usize> {
+        let mut future = self.clone();
+        let mut revisions = Vec::new();
+        let mut chance = 1.0;
+        while chance >= LIKELY && revisions.len() < MAX_LIKELY_TRIES {
+            match future.next() {
+                Next::Try(revision) => {
+                    let passes = future.chance_of_pass(revision);
+                    chance *= passes.max(1.0 - passes);
+                    future.note(revision, if passes > 0.5 { Seen::Passes } else { Seen::Fails });
+                    revisions.push(revision);
                 }
+                // A side that is only inferred must still run.
+                Next::Settled(culprit) => {
+                    let sides = [culprit, culprit + 1].into_iter();
+                    revisions.extend(sides.filter(|side| !future.tried.contains(side)));
+                    break;
+                }
+                Next::Among(_) | Next::NoPass => break,
             }
         }
         revisions
+    }
+
+    fn chance_of_pass(&self, revision: usize) -> f64 {
+        let Some(pass) = self.newest_pass() else {
+            let beliefs = self.beliefs();
+            let total = beliefs.iter().sum::<f64>().max(f64::MIN_POSITIVE);
+            return self.belief_in_pass(revision, &beliefs) / total;
+        };
+        let weight_until = |end| self.weights[self.newer_tried(revision)..end].iter().sum::<f64>();
+        weight_until(revision) / weight_until(pass)
+    }
+
+    /// While nothing tried has passed.
+    fn belief_in_pass(&self, revision: usize, beliefs: &[f64]) -> f64 {
+        let older = self.seen.range(revision..).next().map(|(&older, _)| older);
+        (self.newer_tried(revision)..revision)
+            .map(|candidate| beliefs[candidate] * reaches(candidate, revision, older))
+            .sum()
     }
 
     /// The likeliest place for a pass between a settled culprit and today. One there would show that
@@ -193,11 +221,9 @@ impl Search {
         let proposals = quantiles(&beliefs).flat_map(|candidate| [candidate, candidate + 1]);
         let untried = proposals.filter(|revision| !self.seen.contains_key(revision));
         best(untried.map(|revision| {
-            let older = self.seen.range(revision..).next().map(|(&older, _)| older);
-            let passes = (self.newer_tried(revision)..revision)
-                .map(|candidate| beliefs[candidate] * reaches(candidate, revision, older));
+            let passes = self.belief_in_pass(revision, &beliefs);
             let sides = beliefs[revision - 1] + beliefs.get(revision).unwrap_or(&0.0);
-            (revision, merit(passes.sum::<f64>() / total, sides / total))
+            (revision, merit(passes / total, sides / total))
         }))
         .or_else(|| (1..=oldest).find(|revision| !self.seen.contains_key(revision)))
     }
@@ -290,6 +316,13 @@ mod tests {
     fn right_weights_settle_it_in_two_runs() {
         let history = "F".repeat(300) + &"P".repeat(701);
         assert_eq!(search(&history, weights(1000, 299)), (Next::Settled(299), 2));
+    }
+
+    #[test]
+    fn only_the_sides_of_a_clear_suspect_are_worth_starting_ahead() {
+        let mut tries = Search::new(weights(33, 15), 32).likely_tries();
+        tries.sort_unstable();
+        assert_eq!(tries, [15, 16]);
     }
 
     #[test]

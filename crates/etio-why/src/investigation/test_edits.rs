@@ -7,6 +7,7 @@ use super::evidence::{ExposingEdit, OwnCommit};
 use super::{Context, Reproducer, Seen, Trials, merges};
 use crate::Stage;
 use crate::error::Result;
+use crate::executor::Request;
 use crate::history::{Boundary, Overlay, State};
 
 /// So many versions of the test code are tried.
@@ -48,6 +49,21 @@ pub(super) fn exposing_edit<'a>(
         }
     }
     Ok(None)
+}
+
+/// The run that [`exposing_edit`] will begin with.
+pub(super) fn first_request<'a>(
+    landed: Boundary,
+    reproducer: &Reproducer<'a>,
+    context: Context,
+    trials: &mut Trials<'_, 'a>,
+) -> Result<Option<Request<'a>>> {
+    if landed.after.overlay == Overlay::OwnTests {
+        return Ok(None);
+    }
+    let edit = last_edit(context.history.today(), landed.commit(), reproducer, context, trials)?;
+    let request = edit.map(|edit| reproducer.request(edit.before, Stage::CheckOwnTests));
+    Ok(request.filter(|request| !trials.has_run(request)))
 }
 
 /// For a break under each revision's own tests: whether it is an edit of the tests that makes them
@@ -164,7 +180,7 @@ fn last_edit<'a>(
     trials: &mut Trials<'_, 'a>,
 ) -> Result<Option<Boundary>> {
     let history = context.history;
-    let run = trials.sample(tested, 1, reproducer, Stage::CheckOwnTests)?.swap_remove(0);
+    let run = trials.first_run(tested, reproducer, Stage::CheckOwnTests)?;
     let Some(commit) = history.last_test_edit(&run.report.footprint, tested.commit, bound)? else {
         return Ok(None);
     };

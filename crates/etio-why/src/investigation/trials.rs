@@ -1,6 +1,6 @@
 //! Asks the executor for runs, and keeps their results so that no question is asked twice.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -11,7 +11,7 @@ use etio_runs::TestRun;
 use super::flaky::Tally;
 use super::search::Seen;
 use crate::error::Result;
-use crate::executor::{Executor, Report, Request, TestResult, TimeLimit};
+use crate::executor::{Executor, Report, Request, TestResult, TimeLimit, are_the_same};
 use crate::history::{Boundary, State};
 use crate::signature::FailurePattern;
 use crate::{Event, Events, Stage};
@@ -21,6 +21,10 @@ use crate::{Event, Events, Stage};
 pub(crate) struct Reproducer<'a> {
     /// The first is the one that is judged. The others come along.
     pub(crate) tests: Vec<&'a TestRun>,
+    /// Tests of no concern to this investigation, whose results spare another question its launch.
+    pub(crate) bystanders: Vec<&'a TestRun>,
+    /// The tests that a patch must not break, if they are quick enough to be bystanders.
+    pub(crate) passing_tests: Rc<[&'a TestRun]>,
     pub(crate) prerequisites: Vec<&'a TestRun>,
     pub(crate) hidden_files: Vec<PathBuf>,
     pub(crate) pattern: FailurePattern,
@@ -41,10 +45,32 @@ impl<'a> Reproducer<'a> {
 
     pub(crate) fn request(&self, state: State, stage: Stage) -> Request<'a> {
         Request {
+            bystanders: self.bystanders.len(),
+            ..self.request_for([&*self.tests, &self.bystanders].concat(), state, stage)
+        }
+    }
+
+    /// For other tests, in this one's setting.
+    fn request_for(&self, tests: Vec<&'a TestRun>, state: State, stage: Stage) -> Request<'a> {
+        Request {
             prerequisites: self.prerequisites.clone(),
             hidden_files: self.hidden_files.clone(),
-            ..Request::new(state, self.tests.clone(), stage)
+            ..Request::new(state, tests, stage)
         }
+    }
+
+    /// With only the test that is judged.
+    pub(crate) fn alone(&self) -> Self {
+        Self { tests: self.tests[..1].to_vec(), bystanders: Vec::new(), ..self.clone() }
+    }
+
+    /// For a run at the state that a patch would lead to.
+    pub(crate) fn with_passing_tests(&self) -> Self {
+        let mut with = self.clone();
+        if self.rate.is_none() && self.prerequisites.is_empty() {
+            with.bystanders.extend(self.passing_tests.iter());
+        }
+        with
     }
 }
 
@@ -52,8 +78,20 @@ impl<'a> Request<'a> {
     /// Half a change often loops for ever, and there a wrong time-out only costs a hunk too many.
     pub(crate) fn new(state: State, tests: Vec<&'a TestRun>, stage: Stage) -> Self {
         let time_limit = if stage == Stage::Minimize { TimeLimit::Short } else { TimeLimit::Usual };
-        let (prerequisites, hidden_files) = Default::default();
-        Self { state, tests, prerequisites, hidden_files, time_limit, must_be_fresh: true }
+        Self {
+            state,
+            tests,
+            bystanders: 0,
+            prerequisites: Vec::new(),
+            hidden_files: Vec::new(),
+            time_limit,
+            must_be_fresh: true,
+            purpose: stage,
+        }
+    }
+
+    fn without_bystanders(&self) -> &[&'a TestRun] {
+        &self.tests[..self.tests.len() - self.bystanders]
     }
 }
 
@@ -62,7 +100,7 @@ pub(crate) struct Run<'a> {
     pub(crate) report: Report,
 }
 
-impl Run<'_> {
+impl<'a> Run<'a> {
     pub(crate) fn result_of(&self, test: &TestRun) -> Option<&TestResult> {
         let place = self.request.tests.iter().position(|it| it.id == test.id)?;
         self.report.results.get(place)
@@ -75,17 +113,25 @@ impl Run<'_> {
 
     /// Whether it had the files and the earlier tests that `wanted` asks for, and time enough.
     fn has_setting_of(&self, wanted: &Request) -> bool {
-        let own = &self.request;
-        own.state.backports_tests == wanted.state.backports_tests
-            && own.hidden_files == wanted.hidden_files
-            && are_the_same(&own.prerequisites, &wanted.prerequisites)
-            && (own.time_limit >= wanted.time_limit
+        self.request.has_setting_of(wanted)
+            && (self.request.time_limit >= wanted.time_limit
                 || !self.report.results.iter().any(TestResult::is_time_out))
     }
-}
 
-fn are_the_same(some: &[&TestRun], others: &[&TestRun]) -> bool {
-    some.len() == others.len() && some.iter().zip(others).all(|(one, other)| one.id == other.id)
+    /// This run as an answer to `wanted`, if it was made for the same tests. Those may have been
+    /// bystanders then, since the order of a request is not the one that the tests run in.
+    fn as_answer_to(self: &Rc<Self>, wanted: &Request<'a>) -> Option<Rc<Self>> {
+        if are_the_same(self.request.without_bystanders(), wanted.without_bystanders()) {
+            return Some(self.clone());
+        }
+        if wanted.bystanders == 0 || self.request.tests.len() != wanted.tests.len() {
+            return None;
+        }
+        let results = wanted.tests.iter().map(|test| self.result_of(test).cloned());
+        let report = Report { results: results.collect::<Option<_>>()?, ..self.report.clone() };
+        let request = Request { time_limit: self.request.time_limit, ..wanted.clone() };
+        Some(Rc::new(Self { request, report }))
+    }
 }
 
 /// All runs of a call, by their trees.
@@ -94,10 +140,16 @@ pub(crate) struct RunLog<'a>(HashMap<Id, Vec<Rc<Run<'a>>>>);
 
 /// The runs of one investigation.
 pub(crate) struct Trials<'t, 'a> {
-    executor: &'t mut dyn Executor,
+    executor: &'t mut dyn Executor<'a>,
     log: &'t mut RunLog<'a>,
     events: &'t dyn Events,
     stage: Option<Stage>,
+    /// The commits that had runs before this investigation began.
+    inherited: HashSet<Id>,
+    /// Requests that a later stage is all but sure to make. They keep idle workers busy.
+    backlog: Vec<Request<'a>>,
+    /// It has a result that a later call can take from the cache.
+    has_advanced: bool,
     accepts_remembered: bool,
     has_used_remembered: bool,
     /// Each state whose outcome was asked for, in that order.
@@ -115,13 +167,16 @@ pub(crate) struct Visit {
 
 impl<'t, 'a> Trials<'t, 'a> {
     pub(crate) fn new(
-        executor: &'t mut dyn Executor,
+        executor: &'t mut dyn Executor<'a>,
         log: &'t mut RunLog<'a>,
         events: &'t dyn Events,
     ) -> Self {
         Self {
+            inherited: log.0.values().flatten().map(|run| run.request.state.commit).collect(),
             executor,
             log,
+            backlog: Vec::new(),
+            has_advanced: false,
             events,
             stage: None,
             accepts_remembered: false,
@@ -154,31 +209,63 @@ impl<'t, 'a> Trials<'t, 'a> {
         self.has_used_remembered
     }
 
-    /// New runs, side by side.
-    pub(crate) fn run_all(
-        &mut self,
-        mut requests: Vec<Request<'a>>,
-        stage: Stage,
-    ) -> Result<Vec<Rc<Run<'a>>>> {
-        if self.stage.replace(stage) != Some(stage) {
-            self.emit(Event::Stage(stage));
-        }
-        requests.iter_mut().for_each(|request| request.must_be_fresh = !self.accepts_remembered);
-        let reports = self.executor.execute(&requests)?;
-        let mut runs = Vec::new();
-        for (request, report) in requests.into_iter().zip(reports) {
-            self.has_used_remembered |= !report.is_fresh;
-            let run = Rc::new(Run { request, report });
-            let (commit, test) = (run.request.state.commit, run.request.tests[0].id.clone());
-            self.emit(Event::Run { stage, commit, test, result: run.result().summary() });
-            self.log.0.entry(run.request.state.tree).or_default().push(run.clone());
-            runs.push(run);
-        }
-        Ok(runs)
+    pub(crate) fn has_advanced(&self) -> bool {
+        self.has_advanced
     }
 
-    pub(crate) fn run(&mut self, request: Request<'a>, stage: Stage) -> Result<Rc<Run<'a>>> {
-        Ok(self.run_all(vec![request], stage)?.swap_remove(0))
+    /// Whether an earlier investigation of this call may have left a result at this commit.
+    pub(super) fn is_inherited(&self, commit: Id) -> bool {
+        self.inherited.contains(&commit)
+    }
+
+    /// The next runs will probably be these, in this order.
+    pub(crate) fn anticipate_runs(&mut self, mut requests: Vec<Request<'a>>) {
+        requests.iter_mut().for_each(|request| request.must_be_fresh = !self.accepts_remembered);
+        requests.extend(self.backlog.iter().cloned());
+        self.executor.anticipate(requests);
+    }
+
+    /// The same, for those of the states that have no result yet.
+    pub(crate) fn anticipate(
+        &mut self,
+        states: &[State],
+        reproducer: &Reproducer<'a>,
+        stage: Stage,
+    ) {
+        let mut requests = Vec::from_iter(states.iter().map(|&it| reproducer.request(it, stage)));
+        requests.retain(|request| !self.has_run(request));
+        self.anticipate_runs(requests);
+    }
+
+    /// It takes the place of the last one, and is started with the next runs that are anticipated.
+    pub(super) fn set_backlog(&mut self, requests: Vec<Request<'a>>) {
+        self.backlog = requests;
+    }
+
+    pub(super) fn has_run(&self, request: &Request<'a>) -> bool {
+        !self.runs_of(request).is_empty()
+    }
+
+    /// A new run.
+    pub(crate) fn run(&mut self, mut request: Request<'a>) -> Result<Rc<Run<'a>>> {
+        if self.stage.replace(request.purpose) != Some(request.purpose) {
+            self.emit(Event::Stage(request.purpose));
+        }
+        if let Some(place) = self.backlog.iter().position(|it| it.is_like(&request)) {
+            self.backlog.remove(place);
+        }
+        request.must_be_fresh = !self.accepts_remembered;
+        let report = self.executor.execute(&request)?;
+        self.has_used_remembered |= !report.is_fresh;
+        self.has_advanced |= report.is_fresh && !request.must_be_fresh && report.is_worth_keeping();
+        let run = Rc::new(Run { request, report });
+        self.log.0.entry(run.request.state.tree).or_default().push(run.clone());
+        Ok(run)
+    }
+
+    /// How the reproducer's first test does in a new run.
+    pub(super) fn run_again(&mut self, state: State, reproducer: &Reproducer<'a>) -> Result<Seen> {
+        Ok(reproducer.classify(self.run(reproducer.request(state, Stage::Confirm))?.result()))
     }
 
     fn logged<'l>(&'l self, wanted: &'l Request) -> impl Iterator<Item = &'l Rc<Run<'a>>> {
@@ -189,20 +276,19 @@ impl<'t, 'a> Trials<'t, 'a> {
     }
 
     /// The runs so far of just this request.
-    fn runs_of(&self, wanted: &Request) -> Vec<Rc<Run<'a>>> {
-        let is_alike = |run: &&Rc<Run>| are_the_same(&run.request.tests, &wanted.tests);
-        self.logged(wanted).filter(is_alike).cloned().collect()
+    fn runs_of(&self, wanted: &Request<'a>) -> Vec<Rc<Run<'a>>> {
+        self.logged(wanted).filter_map(|run| run.as_answer_to(wanted)).collect()
     }
 
     pub(crate) fn runs_at(&self, state: State, reproducer: &Reproducer<'a>) -> Vec<Rc<Run<'a>>> {
         self.runs_of(&reproducer.request(state, Stage::Bisect))
     }
 
-    /// All runs of this call in which the test came first, whatever ran with it.
+    /// All runs of this call that had the test, whatever ran with it.
     pub(crate) fn runs_with(&self, state: State, test: &TestRun) -> Vec<Rc<Run<'a>>> {
         let runs = self.log.0.get(&state.tree).into_iter().flatten();
         let is_usual = |run: &&Rc<Run>| run.report.is_fresh && run.request.hidden_files.is_empty();
-        runs.filter(is_usual).filter(|run| run.request.tests[0].id == test.id).cloned().collect()
+        runs.filter(is_usual).filter(|run| run.result_of(test).is_some()).cloned().collect()
     }
 
     /// The runs at a state, of which there are then at least `count`.
@@ -216,25 +302,23 @@ impl<'t, 'a> Trials<'t, 'a> {
         let request = reproducer.request(state, stage);
         let mut runs = self.runs_of(&request);
         self.has_used_remembered |= runs.iter().any(|run| !run.report.is_fresh);
+        if count > runs.len() + 1 {
+            self.anticipate_runs(vec![request.clone(); count - runs.len()]);
+        }
         while runs.len() < count {
-            runs.push(self.run(request.clone(), stage)?);
+            runs.push(self.run(request.clone())?);
         }
         Ok(runs)
     }
 
-    /// Runs those of the states that have no result yet, side by side.
-    pub(crate) fn prefetch(
+    /// The first run at a state, which is made if there is none.
+    pub(crate) fn first_run(
         &mut self,
-        states: &[State],
+        state: State,
         reproducer: &Reproducer<'a>,
         stage: Stage,
-    ) -> Result<()> {
-        let mut requests = Vec::from_iter(states.iter().map(|&it| reproducer.request(it, stage)));
-        requests.retain(|request| self.runs_of(request).is_empty());
-        if requests.len() > 1 {
-            self.run_all(requests, stage)?;
-        }
-        Ok(())
+    ) -> Result<Rc<Run<'a>>> {
+        Ok(self.sample(state, 1, reproducer, stage)?.swap_remove(0))
     }
 
     /// How the reproducer's first test does at a state. Under a failure that comes by chance, that
@@ -254,7 +338,11 @@ impl<'t, 'a> Trials<'t, 'a> {
             };
             match decision.or((tally.cannot_run > tally.runs()).then_some(tally.failures > 0)) {
                 Some(is_bad) => break is_bad,
-                None => runs.push(self.run(reproducer.request(state, stage), stage)?),
+                None => {
+                    let request = reproducer.request(state, stage);
+                    self.anticipate_runs(vec![request.clone(); 2]);
+                    runs.push(self.run(request)?);
+                }
             }
         };
         let has = |seen| runs.iter().any(|run| reproducer.classify(run.result()) == seen);
@@ -291,7 +379,7 @@ impl<'t, 'a> Trials<'t, 'a> {
         let unknown = Vec::from_iter((0..tests.len()).filter(|&at| results[at].is_none()));
         if !unknown.is_empty() {
             let tests = unknown.iter().map(|&at| tests[at]).collect();
-            let run = self.run(Request { tests, ..reproducer.request(state, stage) }, stage)?;
+            let run = self.run(reproducer.request_for(tests, state, stage))?;
             for (at, result) in unknown.into_iter().zip(&run.report.results) {
                 results[at] = Some(result.clone());
             }

@@ -24,8 +24,6 @@ pub(crate) struct Setting {
     pub(crate) build_hint: BuildHint,
     pub(crate) unheeded_lock_file: Option<Note>,
     pub(crate) versions: VersionCheck,
-    /// The next call can go on from this one's results.
-    pub(crate) can_resume: bool,
 }
 
 pub(crate) struct Conclusion {
@@ -57,9 +55,9 @@ pub(crate) fn verdict(evidence: &Evidence, setting: &Setting) -> Conclusion {
             };
         }
         (Finding::TooRare { .. }, None) => (Flaky, vec![Note::TooRareToSearch]),
-        (Finding::OutOfTime { open }, _) => {
-            let (tried, can_resume) = (evidence.tried, setting.can_resume);
-            (Unconfirmed, vec![Note::OutOfTime { tried, open: open.clone(), can_resume }])
+        (Finding::Stopped { open }, _) => {
+            let (tried, open) = (evidence.tried, open.clone());
+            (Unconfirmed, vec![Note::SearchStopped { tried, open, suspect: None }])
         }
         (Finding::OnlySlow, _) => (Unconfirmed, vec![Note::OnlySlow]),
         (Finding::Among(among), _)

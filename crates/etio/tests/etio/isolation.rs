@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::process::Stdio;
-use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
 
@@ -208,15 +207,6 @@ fn untidy() -> Project {
         Ran::of(project.command("chmod").args(["+x", &path])).succeeded();
     }
     project
-}
-
-#[track_caller]
-fn eventually(condition: impl Fn() -> bool) {
-    let began = Instant::now();
-    while !condition() {
-        assert!(began.elapsed() < Duration::from_secs(120));
-        std::thread::sleep(Duration::from_millis(20));
-    }
 }
 
 #[test]

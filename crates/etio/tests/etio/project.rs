@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::Mutex;
+use std::time::{Duration, Instant};
 
 use etio_runs::Runs;
 use serde_json::Value;
@@ -28,6 +29,10 @@ class Cart(unittest.TestCase):
     def test_three(self):
         self.assertEqual(cart.total([1, 2, 3]), 6)
 ";
+
+/// Python that counts a run, for a project [with marks](Project::with_marks).
+pub(crate) const MARK: &str =
+    "import os\nprint(end='x', file=open(os.environ['HOME'] + '/runs', 'a'), flush=True)\n";
 
 pub(crate) struct Project {
     pub(crate) root: PathBuf,
@@ -237,6 +242,14 @@ impl Project {
         self.etio_command(&[&["why", "--format=json"], options, &["--"], runner].concat())
     }
 
+    /// The lines of `etio why --format jsonl`.
+    #[track_caller]
+    pub(crate) fn events(&self, options: &[&str], runner: &[&str]) -> Vec<Value> {
+        let options = [&["--format=jsonl", "--no-cache"], options].concat();
+        let lines = Ran::of(&mut self.why_command(&options, runner)).succeeded();
+        lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
     /// The only cause that `etio why` finds under unittest.
     #[track_caller]
     pub(crate) fn why(&self, options: &[&str]) -> Value {
@@ -275,4 +288,13 @@ pub(crate) fn assert_notes(cause: &Value, verdict: &str, words: &str) {
 pub(crate) fn hunks(cause: &Value) -> Vec<String> {
     let place = |hunk: &Value| format!("{}:{}", hunk["file"].as_str().unwrap(), hunk["line"]);
     cause["culprit"]["hunks"].as_array().unwrap().iter().map(place).collect()
+}
+
+#[track_caller]
+pub(crate) fn eventually(condition: impl Fn() -> bool) {
+    let began = Instant::now();
+    while !condition() {
+        assert!(began.elapsed() < Duration::from_secs(120));
+        std::thread::sleep(Duration::from_millis(20));
+    }
 }

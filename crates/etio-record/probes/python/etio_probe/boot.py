@@ -7,7 +7,7 @@ import atexit
 import os
 
 from . import children
-from .imports import after_import
+from .imports import after_import, import_own, import_without_collections
 from .redirect import Redirect
 from .session import Session
 from .settings import Settings
@@ -31,15 +31,12 @@ def start(folder: str) -> None:
     _signal.signal(_signal.SIGURG, session.time_out)
 
     def adapt_pytest(config_module: object) -> None:
-        from . import pytest_adapter
-
-        pytest_adapter.install(session, config_module)
+        import_own("pytest_adapter").install(session, config_module)
 
     def adapt_unittest(_: object) -> None:
-        from . import unittest_adapter
+        import_own("unittest_adapter").install(session)
 
-        unittest_adapter.install(session)
-
+    import_without_collections("pytest")
     # The `pytest` script may start without importing the package of that name.
     after_import("_pytest.config", adapt_pytest)
     after_import("unittest", adapt_unittest)

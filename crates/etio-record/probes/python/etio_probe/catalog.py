@@ -61,6 +61,15 @@ class Catalog:
             role = LOAD
         return self._number(function) << 2 | role
 
+    def is_of_interest(self, code: CodeType) -> bool:
+        """Whether `classify` has anything to record or to report of it."""
+        name = code.co_filename
+        is_stray = self._origin and self._origin.source(name)
+        return bool(self.tree.source(name) or is_stray or self.copies.is_out_of_date(name))
+
+    def is_empty(self) -> bool:
+        return not self._functions
+
     def number_of(self, code: CodeType) -> int | None:
         path = self.tree.source(code.co_filename)
         return None if path is None else self._number(self._lookup(path, code)[0])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 
 TYPE_CHECKING = False
@@ -15,7 +16,12 @@ def after_import(name: str, action: Callable[[Any], None]) -> None:
     if name in sys.modules:
         action(sys.modules[name])
     else:
-        sys.meta_path.insert(0, Watch(name, action))
+        sys.meta_path.insert(0, Watch(name, lambda loader: ActingLoader(loader, action)))
+
+
+def import_without_collections(name: str) -> None:
+    """The garbage collector takes a tenth of the time of a large import, and finds nothing."""
+    sys.meta_path.insert(0, Watch(name, UncollectedLoader))
 
 
 def find_after(finder: Any, name: str, path: Sequence[str] | None) -> ModuleSpec | None:
@@ -26,24 +32,24 @@ def find_after(finder: Any, name: str, path: Sequence[str] | None) -> ModuleSpec
 
 
 class Watch:
-    def __init__(self, name: str, action: Callable[[Any], None]) -> None:
+    """Wraps the loader of one module."""
+
+    def __init__(self, name: str, wrap: Callable[[Any], Any]) -> None:
         self._name = name
-        self._action = action
+        self._wrap = wrap
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
         spec = find_after(self, name, path) if name == self._name else None
         if spec and spec.loader:
-            loader: Any = spec.loader
-            spec.loader = ActingLoader(loader, self._action)  # type: ignore[assignment]
+            spec.loader = self._wrap(spec.loader)
         return spec
 
 
-class ActingLoader:
-    def __init__(self, loader: Any, action: Callable[[Any], None]) -> None:
+class WrappingLoader:
+    def __init__(self, loader: Any) -> None:
         self._loader = loader
-        self._action = action
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._loader, name)
@@ -51,4 +57,33 @@ class ActingLoader:
     def exec_module(self, module: Any) -> None:
         module.__spec__.loader = module.__loader__ = self._loader
         self._loader.exec_module(module)
+
+
+class ActingLoader(WrappingLoader):
+    def __init__(self, loader: Any, action: Callable[[Any], None]) -> None:
+        super().__init__(loader)
+        self._action = action
+
+    def exec_module(self, module: Any) -> None:
+        super().exec_module(module)
         self._action(module)
+
+
+class UncollectedLoader(WrappingLoader):
+    def exec_module(self, module: Any) -> None:
+        was_enabled = gc.isenabled()
+        gc.disable()
+        try:
+            super().exec_module(module)
+        finally:
+            if was_enabled:
+                gc.enable()
+
+
+def import_own(name: str) -> Any:
+    """A module of the probe. Its bytecode is written in any case, since etio keeps it."""
+    users_choice, sys.dont_write_bytecode = sys.dont_write_bytecode, False
+    try:
+        return getattr(__import__("etio_probe", fromlist=[name]), name)
+    finally:
+        sys.dont_write_bytecode = users_choice

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import sys
+from errno import EINVAL
 from os import getcwd, readlink
 
 from .copies import Copies, exists
 
 LIBRARY_FOLDERS = frozenset(("site-packages", "dist-packages", "node_modules", ".eggs"))
 MOST_LINKS = 40
+# Those that are known to be no links. Each module of a library lies below the same few.
+PLAIN_FOLDERS: set[str] = set()
 
 
 def real_path(path: str) -> str:
@@ -23,10 +26,16 @@ def real_path(path: str) -> str:
         if part == "..":
             real = real.rpartition("/")[0]
         elif part not in ("", "."):
+            entry = real + "/" + part
+            if entry in PLAIN_FOLDERS:
+                real = entry
+                continue
             try:
-                target = readlink(real + "/" + part)
-            except (OSError, ValueError):
-                real += "/" + part
+                target = readlink(entry)
+            except (OSError, ValueError) as error:
+                if pending and getattr(error, "errno", None) == EINVAL:
+                    PLAIN_FOLDERS.add(entry)
+                real = entry
             else:
                 links += 1
                 real = "" if target.startswith("/") else real

@@ -98,6 +98,9 @@ class PureTracer:
         if not hasattr(sys, "monitoring") and sys.gettrace() is None:
             sys.settrace(self._trace)
 
+    def suspend_thread(self, is_own_code: Callable[[CodeType], bool]) -> None:
+        """Only the native tracer can tell when to resume, so this one goes on."""
+
     def keep_journal(self, path: bytes) -> None:
         """The native hook mirrors the lines of each test in this file, in case the process dies."""
 
@@ -164,3 +167,10 @@ class PureTracer:
         elif event == "return":
             self.on_leave(frame.f_code)
         return self._trace
+
+
+class IdleTracer(PureTracer):
+    """For a run of which only the outcomes are wanted. All its traces are empty."""
+
+    def attach_thread(self) -> None:
+        pass

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from binascii import crc32
 from typing import Any, Generator
 
@@ -49,9 +50,29 @@ def install(session: Session, config_module: Any) -> None:
         if session.claim("pytest"):
             config.pluginmanager.register(Plugin(session), "etio")
             config.add_cleanup(session.release)
+            rewrite_untraced(session)
         return config
 
     config_module.get_config = get_config_with_plugin
+
+
+def rewrite_untraced(session: Session) -> None:
+    """Rewriting a file's assertions takes long, and runs none of the project's code."""
+    module: Any = sys.modules.get("_pytest.assertion.rewrite")
+    rewrite = getattr(module, "_rewrite_test", None)
+    if rewrite is None:
+        return
+
+    def untraced(*args: Any) -> Any:
+        __tracebackhide__ = True
+        session.suspend_tracing()
+        try:
+            return rewrite(*args)
+        finally:
+            if not session.catalog.is_empty():
+                session.tracer.attach_thread()
+
+    module._rewrite_test = untraced
 
 
 class Plugin:
@@ -62,6 +83,11 @@ class Plugin:
         self._selected = {
             (file, name.partition("::")[2]): name for name, file in self._settings.selection.items()
         }
+        # For each file, the functions and classes that hold the selected tests.
+        self._outer_names: dict[str, set[str]] = {}
+        for file, name in self._selected:
+            outer = name.partition("[")[0].partition("::")[0]
+            self._outer_names.setdefault(file, set()).add(outer)
         self._fixtures: dict[object, int] = {}
         self._error: BaseException | None = None
 
@@ -79,7 +105,7 @@ class Plugin:
     def pytest_cmdline_main(self, config: Any) -> Wrapper:
         # Passing tests are evidence, so one file that does not load must not hold back the rest.
         config.option.continue_on_collection_errors = True
-        if self._settings.trials:
+        if self._settings.origin:
             # Laying out a traceback takes far longer than most tests do.
             config.option.tbstyle = "native"
         for option, seed in self._settings.seeds.items():
@@ -113,6 +139,16 @@ class Plugin:
             if type(collector).__name__ == "Module":
                 self._report_test_file(self._file(collector))
         self._session.end_test()
+
+    @hookimpl(tryfirst=True)
+    def pytest_pycollect_makeitem(self, collector: Any, name: str) -> list[Any] | None:
+        """Makes no items of a module's other functions and classes."""
+        if not self._selected or type(collector).__name__ != "Module":
+            return None
+        wanted = self._outer_names.get(self._file(collector) or "", set())
+        # A plugin may give a test another name than that of its function.
+        is_certain = wanted and wanted.issubset(vars(collector.obj))
+        return [] if is_certain and name not in wanted else None
 
     @hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self, config: Any, items: list[Any]) -> Wrapper:

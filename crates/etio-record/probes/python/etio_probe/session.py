@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 from _thread import get_ident
@@ -30,8 +31,9 @@ class TimedOut(BaseException):
 
 
 class Test:
-    def __init__(self, token: str, segment: Any) -> None:
+    def __init__(self, token: str, segment: Any, *, is_loading: bool = False) -> None:
         self.token = token
+        self.is_loading = is_loading
         self.segment = segment
         self.thread = get_ident()
         self.outcome = "passed"
@@ -56,6 +58,13 @@ class Session:
         # In a process that a test started: that test, which gets the credit for all that runs here.
         self._employer: Test | None = None
         self._work_for(environ.get(TEST_VARIABLE))
+        if not self._employer:
+            # Most of a short run goes on importing the runner.
+            self.suspend_tracing()
+
+    def suspend_tracing(self) -> None:
+        """Until the next test begins, or a module of the project is executed."""
+        self.tracer.suspend_thread(self.catalog.is_of_interest)
 
     def claim(self, runner: str) -> bool:
         """Whether this runner's tests are the user's, and not ones that a test itself runs."""
@@ -73,6 +82,10 @@ class Session:
         self.runner = None
         self._report_loads()
         self._report_libraries()
+
+    def is_testing(self) -> bool:
+        """Whether what runs now was started by a test."""
+        return bool(self._employer or (self.test and not self.test.is_loading))
 
     def is_wrapper(self) -> bool:
         """Whether this process has had nothing to do with tests, so that it may start them."""
@@ -96,8 +109,9 @@ class Session:
             definition=definition,
             is_loading=is_loading,
         )
-        self.tracer.attach_thread()
-        self.test = Test(token, self.tracer.begin())
+        if not (is_loading and self.catalog.is_empty()):
+            self.tracer.attach_thread()
+        self.test = Test(token, self.tracer.begin(), is_loading=is_loading)
 
     def fail(self, error: BaseException | str) -> None:
         """The first failure stands, as among subtests."""
@@ -167,6 +181,9 @@ class Session:
             trace = Json(self.tracer.end(employer.segment))
             self.events.emit("helped", token=employer.token, trace=trace)
             self._report_libraries()
+        elif self.settings.selection and self._has_journal:
+            # The results are in, so the interpreter need not look for garbage on its way out.
+            gc.freeze()
 
     def _fork_for_trials(self, name: str) -> None:
         from . import trials

@@ -26,6 +26,7 @@ class Settings:
         self.seeds = {key: value for kind, key, value in entries if kind == "seed"}
         self.limits = int(options["most-contexts"]), int(options["single-calls"])
         self.wants_native = options["tracer"] == "native"
+        self.wants_only_outcomes = options["tracer"] == "none"
         self.is_lenient = "lenient" in options
         # The id and file of each test to run, in their order. With none, all run.
         self.selection = {key: value for kind, key, value in entries if kind == "test"}

@@ -30,8 +30,10 @@ def start_tracer(settings: Settings, catalog: Catalog, events: Events) -> Tracer
             text = f"the native hook does not fit this Python ({error}), so a slower probe ran"
             events.emit("warning", text=text)
 
-    from .pure_tracer import PureTracer
+    from .pure_tracer import IdleTracer, PureTracer
 
+    if settings.wants_only_outcomes:
+        return IdleTracer()
     return connect(PureTracer(), settings, catalog)
 
 

@@ -26,6 +26,8 @@ FAILED_IMPORT = "unittest.loader._FailedTest."
 def install(session: Session) -> None:
     adapter = Adapter(session)
     wrap(unittest.TestProgram, "createTests", adapter.create_tests)
+    wrap(unittest.TestLoader, "discover", adapter.discover)
+    wrap(unittest.TestLoader, "_match_path", adapter.match_path)
     wrap(unittest.loader, "_make_failed_import_test", adapter.make_failed_import)
     wrap(unittest.TestSuite, "run", adapter.run_suite)
     wrap(unittest.TestSuite, "_handleModuleFixture", adapter.set_up_module)
@@ -43,6 +45,14 @@ def wrap(owner: object, name: str, wrapper: Callable[..., Any]) -> None:
         return wrapper(original, *args, **kwargs)
 
     setattr(owner, name, wrapped)
+
+
+def tests_of(suite: Any) -> Iterator[unittest.TestCase]:
+    for test in suite:
+        if isinstance(test, unittest.BaseTestSuite):
+            yield from tests_of(test)
+        elif isinstance(test, unittest.TestCase):
+            yield test
 
 
 @contextlib.contextmanager
@@ -74,6 +84,9 @@ class Adapter:
         self._setups: dict[object, int] = {}
         self._setup_errors: dict[object, BaseException] = {}
         self._last_test: Any = None
+        # While it is not None, discovery imports only these files.
+        self._wanted_files: set[str] | None = None
+        self._has_loaded_all = False
 
     def create_tests(self, original: Any, *args: Any, **kwargs: Any) -> None:
         with self._claimed() as is_ours:
@@ -89,6 +102,28 @@ class Adapter:
                 raise
             finally:
                 self._session.end_test()
+
+    def discover(self, original: Any, *args: Any, **kwargs: Any) -> Any:
+        """Tries the files of the selected tests first. Another file may be what loads them."""
+        is_outermost = self._wanted_files is None and not self._has_loaded_all
+        knows_files = self._selection and all(self._selection.values())
+        if not knows_files or not is_outermost or self._session.is_testing():
+            return original(*args, **kwargs)
+        self._wanted_files = set(self._selection.values())
+        try:
+            suite = original(*args, **kwargs)
+        finally:
+            self._wanted_files = None
+        found = {test.id() for test in tests_of(suite)}
+        if found.issuperset(self._selection) or self._import_errors:
+            return suite
+        self._has_loaded_all = True
+        return original(*args, **kwargs)
+
+    def match_path(self, original: Any, loader: Any, name: str, path: str, pattern: str) -> Any:
+        wanted = self._wanted_files
+        is_wanted = wanted is None or self._session.catalog.tree.relative(path) in wanted
+        return is_wanted and original(loader, name, path, pattern)
 
     def make_failed_import(self, original: Any, name: str, *args: Any) -> Any:
         """The test that stands for the module raises only the text of this error."""

@@ -103,23 +103,18 @@ impl<'h> ScriptedExecutor<'h> {
     }
 }
 
-impl Executor for ScriptedExecutor<'_> {
-    fn execute(&mut self, requests: &[Request]) -> Result<Vec<Report>> {
-        let mut report = |request: &Request| {
-            let cached = self.runner.cached_environment.filter(|_| !request.must_be_fresh);
-            self.fresh_runs += usize::from(cached.is_none());
-            let tree = self.history.files(request.state.tree);
-            let result = self.result(tree, cached.unwrap_or(self.history.generated.environment));
-            let footprint =
-                Footprint { is_complete: self.runner.has_footprint, ..Footprint::default() };
-            Report {
-                results: vec![result],
-                is_fresh: cached.is_none(),
-                footprint,
-                is_at_own_path: true,
-                ..Report::default()
-            }
-        };
-        Ok(requests.iter().map(&mut report).collect())
+impl Executor<'_> for ScriptedExecutor<'_> {
+    fn execute(&mut self, request: &Request) -> Result<Report> {
+        let cached = self.runner.cached_environment.filter(|_| !request.must_be_fresh);
+        self.fresh_runs += usize::from(cached.is_none());
+        let tree = self.history.files(request.state.tree);
+        let result = self.result(tree, cached.unwrap_or(self.history.generated.environment));
+        Ok(Report {
+            results: vec![result],
+            is_fresh: cached.is_none(),
+            footprint: Footprint { is_complete: self.runner.has_footprint, ..Footprint::default() },
+            is_at_own_path: true,
+            ..Report::default()
+        })
     }
 }

@@ -153,6 +153,15 @@ impl History for ScriptedHistory<'_> {
         Ok(tested.differences(other).any(|file| file != File::Unread || !footprint.is_complete))
     }
 
+    fn may_differ(&self, footprint: &Footprint, tested: State, other: State) -> Result<bool> {
+        let mut files = self.files(tested.tree).differences(self.files(other.tree));
+        Ok(files.any(|file| file != File::Unread || !footprint.is_complete))
+    }
+
+    fn uses_any_difference(&self, footprint: &Footprint, one: State, other: State) -> Result<bool> {
+        self.may_differ(footprint, one, other)
+    }
+
     fn test_written_by(&self) -> Result<Option<Id>> {
         Ok((0..self.ids.len())
             .rfind(|&place| self.changes(place, File::Test))

@@ -18,9 +18,7 @@ use crate::Verdict;
 
 const HISTORIES: u64 = 10_000;
 const LIMITS: Limits = Limits {
-    reruns: 2,
     confidence: 0.99,
-    parallel: 1,
     max_revisions: 32,
     max_hunk_trials: 64,
     minimizing_time: Duration::MAX,
@@ -35,14 +33,16 @@ fn claim(generated: &histories::History, seed: u64) -> (Option<Cause>, usize) {
     let (test, signature) = (TestRun::new("test_sum", Outcome::Failed), executor.todays_failure());
     let mut log = RunLog::default();
     let mut trials = Trials::new(&mut executor, &mut log, &Unwatched);
-    let (_, flaky) =
-        set_flaky_apart(vec![&test], LIMITS.reruns, history.today(), &mut trials).unwrap();
+    let count = crate::Options::default().reruns;
+    let flaky = rerun(vec![&test], count, history.today(), &mut trials).flaky;
     let group = Group {
         tests: vec![&test],
         signature,
         is_whole_command: runner.is_whole_command,
         passed_on_rerun: !flaky.is_empty(),
         earlier_tests: Vec::new(),
+        shared_tests: Vec::new(),
+        passing_tests: Rc::new([]),
     };
     let context = Context {
         history: &history,
@@ -50,6 +50,9 @@ fn claim(generated: &histories::History, seed: u64) -> (Option<Cause>, usize) {
         good: None,
         failed_when_good: false,
         hints: &[],
+        watcher: &Unwatched,
+        on_suspect: &|_| Ok(()),
+        is_provisional: false,
     };
     let (evidence, _) = investigate(&group, context, &mut trials).unwrap();
     let setting = Setting {

@@ -68,12 +68,12 @@ impl Project {
     }
 
     /// Lets the tests keep a count in `$HOME/runs`, which the sandbox would put back for each trial.
-    fn with_marks(&self) -> &Self {
+    pub(crate) fn with_marks(&self) -> &Self {
         self.write("../runs", "").write("etio.toml", "[why]\nallow-write = ['../runs']\n")
     }
 
     /// How often the tests have written a mark to `$HOME/runs`.
-    fn marks(&self) -> usize {
+    pub(crate) fn marks(&self) -> usize {
         std::fs::read(self.home.path().join("runs")).map_or(0, |marks| marks.len())
     }
 }

@@ -72,6 +72,13 @@ functions! {
         none()
     }
 
+    fn suspend_thread(is_own_code) {
+        // The reference is never given back, so the function outlives the interpreter's last event.
+        Py_IncRef(is_own_code);
+        trace_slot::suspend(is_own_code);
+        none()
+    }
+
     fn keep_journal(path) {
         let path = OsStr::from_bytes(CStr::from_ptr(PyBytes_AsString(path)).to_bytes());
         with_recorder(|recorder| recorder.journal = Journal::create(path.as_ref()));

@@ -45,6 +45,7 @@ unsafe extern "C" {
     pub(crate) fn PyObject_CallFunctionObjArgs(callable: Object, ...) -> Object;
     pub(crate) fn PySys_AddAuditHook(hook: AuditFn, data: *mut c_void) -> c_int;
     pub(crate) fn PyThreadState_Get() -> *mut usize;
+    pub(crate) fn PyTuple_GetItem(tuple: Object, index: isize) -> Object;
     pub(crate) fn PyUnicode_FromStringAndSize(text: *const c_char, size: isize) -> Object;
     fn dlsym(library: *mut c_void, name: *const c_char) -> *mut c_void;
 }

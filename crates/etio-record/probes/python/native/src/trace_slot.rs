@@ -3,6 +3,9 @@
 //! coverage.py, debuggers and doctest want that slot too. So the probe steps in front of whoever
 //! holds it and passes every event on, leaving `sys.gettrace()` as it was. An audit hook tells when
 //! the slot is about to be taken, and a profile function that fires once takes it back.
+//!
+//! Any trace function makes these versions run at half their speed. So a thread can leave the slot
+//! empty until the same hook tells that it is about to execute a module of the project.
 
 use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_int, c_void};
@@ -25,6 +28,8 @@ static PROFILE_WORD: OnceLock<usize> = OnceLock::new();
 thread_local! {
     static DISPLACED: Cell<Option<TraceFn>> = const { Cell::new(None) };
     static ATTACHING: Cell<bool> = const { Cell::new(false) };
+    /// While the thread is suspended: the function that tells whether a code object is the project's.
+    static IS_OWN_CODE: Cell<Option<Object>> = const { Cell::new(None) };
 }
 
 /// Finds the slots by looking for a function just put there, which needs no table of layouts.
@@ -47,6 +52,7 @@ pub(crate) unsafe fn attach() {
     // SAFETY: `install` found the slots, and the GIL guards them.
     unsafe {
         let Some((profile, trace)) = slots() else { return };
+        IS_OWN_CODE.set(None);
         if (*profile).map(address) == Some(address(take_back)) {
             PyEval_SetProfile(None, null_mut());
         }
@@ -58,12 +64,30 @@ pub(crate) unsafe fn attach() {
             }
             None => {
                 DISPLACED.set(None);
-                ATTACHING.set(true);
-                PyEval_SetTrace(Some(on_event), null_mut());
-                ATTACHING.set(false);
+                set_trace(Some(on_event));
             }
         }
     }
+}
+
+/// Stops tracing this thread until it is attached again, or executes code that `is_own_code` accepts.
+/// That function must live for ever. A slot that another tool uses too stays as it is.
+pub(crate) unsafe fn suspend(is_own_code: Object) {
+    // SAFETY: `install` found the slots, and the GIL guards them.
+    unsafe {
+        let holder = slots().and_then(|(_, trace)| *trace);
+        if holder.map(address) == Some(address(on_event)) && DISPLACED.get().is_none() {
+            set_trace(None);
+            IS_OWN_CODE.set(Some(is_own_code));
+        }
+    }
+}
+
+unsafe fn set_trace(function: Option<TraceFn>) {
+    ATTACHING.set(true);
+    // SAFETY: the caller holds the GIL.
+    unsafe { PyEval_SetTrace(function, null_mut()) };
+    ATTACHING.set(false);
 }
 
 fn address(function: TraceFn) -> usize {
@@ -107,14 +131,25 @@ unsafe extern "C" fn take_back(_: Object, frame: Object, what: c_int, _: Object)
     }
 }
 
-unsafe extern "C" fn audit(event: *const c_char, _: Object, _: *mut c_void) -> c_int {
-    // SAFETY: CPython passes a C string, and holds the GIL for this event.
+unsafe extern "C" fn audit(event: *const c_char, arguments: Object, _: *mut c_void) -> c_int {
+    // SAFETY: CPython passes a C string and holds the GIL. The one argument of `exec` is the code.
     unsafe {
-        if CStr::from_ptr(event) == c"sys.settrace"
+        let event = CStr::from_ptr(event);
+        if event == c"sys.settrace"
             && !ATTACHING.get()
             && slots().is_some_and(|(profile, _)| (*profile).is_none())
         {
             PyEval_SetProfile(Some(take_back), null_mut());
+        } else if let Some(is_own_code) = IS_OWN_CODE.get().filter(|_| event == c"exec") {
+            let code = PyTuple_GetItem(arguments, 0);
+            let answer = PyObject_CallFunctionObjArgs(is_own_code, code, null_mut::<Object>());
+            if answer.is_null() {
+                return -1;
+            }
+            if PyLong_AsLong(answer) != 0 {
+                attach();
+            }
+            Py_DecRef(answer);
         }
     }
     0

@@ -1,5 +1,7 @@
 //! `etio why`.
 
+mod updates;
+
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -7,20 +9,19 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result};
 use clap::Args;
-use etio_core::Watcher as _;
 use etio_git::Id;
 use etio_report::{json, why};
 use etio_runs::{ReadError, Runs};
-use etio_why::{Answer, Isolating};
+use etio_why::{Answer, Isolating, Stop};
 use serde::Deserialize;
 
+use self::updates::Updates;
 use super::{callgraph, locate, record, report};
 use crate::arguments::Format;
 use crate::context::Context;
-use crate::privacy::Privacy;
 use crate::status::{Status, Usage};
 use crate::values::Timeout;
-use crate::{files, sandbox};
+use crate::{files, sandbox, signals};
 
 const SHOWN_SUSPECTS: usize = 3;
 
@@ -58,16 +59,16 @@ pub(crate) struct Options {
     #[arg(long)]
     #[serde(skip)]
     no_confirm: bool,
-    /// Run failing tests this many more times, to tell flaky ones [default: 2]
+    /// Run failing tests this many more times, to tell flaky ones [default: 1]
     #[arg(long, value_name = "N")]
     reruns: Option<usize>,
     /// How sure etio must be of the culprit of a flaky failure [default: 0.99]
     #[arg(long, value_name = "SHARE")]
     confidence: Option<f64>,
-    /// Give the best answer after this time, as in 5m; the next call goes on from there
+    /// Stop after this time, as in 5m, with all that is known; the next call goes on from there
     #[arg(long, value_name = "TIME")]
     budget: Option<Timeout>,
-    /// Try this many revisions at once, if the tests share no port or database [default: 1]
+    /// Make this many runs at once [default: up to 4 where the sandbox keeps them apart, else 1]
     #[arg(long, value_name = "N")]
     parallel: Option<NonZeroUsize>,
     /// Save the revert patch here, and check it against the other tests even if they are slow
@@ -105,7 +106,7 @@ impl Options {
 }
 
 pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
-    let format = context.format(&[Format::Text, Format::Json, Format::Sarif])?;
+    let format = context.format(&[Format::Text, Format::Json, Format::Jsonl, Format::Sarif])?;
     let (flags, settings) = (arguments.options, &context.settings.why);
     let ranking = arguments.ranking.or_settings(context);
     let recording =
@@ -133,7 +134,8 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
         wants_patch: flags.patch.is_some(),
         cache: cache_folder("verdicts").filter(|_| !flags.no_cache && !settings.no_cache),
         secrets,
-        parallel: flags.parallel.or(settings.parallel).map_or(defaults.parallel, NonZeroUsize::get),
+        parallel: flags.parallel.or(settings.parallel),
+        cores: rayon::current_num_threads(),
         setup: settings.setup_or(flags.setup),
         sandbox: arguments.sandbox.policy(&["why", "record"], context)?,
         confirms: !flags.no_confirm,
@@ -154,25 +156,41 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
     }
     let (command, tree) =
         recording.command(arguments.command, arguments.cases, &options.focus, context)?;
-    let progress = why::Progress(context.console);
-    let mut answer = etio_why::why(&command, tree, &options, context.console, &progress)?;
-    why::put_notes_into_words(&mut answer);
-    let mut answer = Privacy::read(context).redact_answer(answer)?;
-
-    save_patches(&mut answer, flags.patch);
-    context.console.check()?;
-    let mut top = SHOWN_SUSPECTS;
-    for cause in &mut answer.failures {
-        top = ranking.cut(&mut cause.suspects, format).unwrap_or(top);
+    if context.console.caller().is_none() {
+        signals::heed_termination()?;
     }
-    context.console.warn(&answer.warnings);
-    context.deliver(format, |out| {
-        Ok(match format {
-            Format::Json => json::document("why", &answer, out),
-            _ => why::text(&answer, top, report::now(), out),
-        }?)
-    })?;
-    Ok(Status::done_if(answer.is_complete))
+    let investigate = |updates: &Updates| -> Result<(Answer, usize)> {
+        let mut answer = etio_why::why(&command, tree, &options, updates, updates)?;
+        why::put_notes_into_words(&mut answer);
+        let mut answer = updates.privacy().redact_answer(answer)?;
+        save_patches(&mut answer, flags.patch);
+        let mut top = SHOWN_SUSPECTS;
+        for cause in &mut answer.failures {
+            top = ranking.cut(&mut cause.suspects, format).unwrap_or(top);
+        }
+        context.console.clear();
+        context.console.warn(&answer.warnings);
+        Ok((answer, top))
+    };
+    let updates = Updates::new(context, format == Format::Jsonl);
+    let answer = if format == Format::Jsonl {
+        context.deliver_even_if_interrupted(format, |out| {
+            let (answer, _) = investigate(&updates)?;
+            out.write_all(&updates.into_held_back())?;
+            json::result_event("why", &answer, out)?;
+            Ok(answer)
+        })?
+    } else {
+        let (answer, top) = investigate(&updates)?;
+        context.deliver_even_if_interrupted(format, |out| match format {
+            Format::Json => Ok(json::document("why", &answer, out)?),
+            _ => Ok(why::text(&answer, top, report::now(), out)?),
+        })?;
+        answer
+    };
+    // To stop at the end of the budget is what the user asked for.
+    let has_done_all = answer.is_complete || answer.stopped_by == Some(Stop::Budget);
+    Ok(signals::status().unwrap_or(Status::done_if(has_done_all)))
 }
 
 /// The first goes to the file that was asked for. Others go to the cache, named by their content.
@@ -186,7 +204,7 @@ fn save_patches(answer: &mut Answer, mut asked_for: Option<PathBuf>) {
         let is_asked_for = asked_for.is_some();
         let Some(path) = asked_for.take().or_else(in_cache) else { continue };
         let written = if is_asked_for {
-            files::write_whole(&path, |file| Ok(file.write_all(&patch.bytes)?))
+            files::write_even_if_interrupted(&path, |file| Ok(file.write_all(&patch.bytes)?))
         } else {
             files::write_private(&path, &patch.bytes)
         };
