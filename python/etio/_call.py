@@ -42,6 +42,7 @@ class Running:
         self.warnings: list[str] = []
         self.is_complete = False
         self._wants = wants
+        self._unread = b""
         self._call: _native.Call | None = _native.Call(words, wants is not None, analyses)
         self._next("begun")
 
@@ -56,7 +57,11 @@ class Running:
     def stop(self) -> None:
         call, self._call = self._call, None
         if call:
-            call.stop()
+            self._unread = call.stop()
+
+    def unread_items(self) -> Iterator[Any]:
+        """Those that the work gave after it was stopped."""
+        return map(json.loads, io.BytesIO(self._unread))
 
     def _next(self, awaited: str) -> bytes | None:
         """Handles events until one of this kind, or the end."""

@@ -30,7 +30,8 @@ def why(
 ) -> types.Why:
     """My tests fail. Where, since which change, and what in that change?
 
-    `on_event` is called with each event of `--format jsonl` as it happens.
+    `on_event` is called with each event of `--format jsonl` as it happens. After Ctrl-C it also
+    gets the partial result.
 
     >>> etio.why("pytest -q", repo="shop")["failures"][0]["culprit"]["commit"]
     """
@@ -39,6 +40,12 @@ def why(
         for event in running.items():
             if on_event:
                 on_event(event)
+    except KeyboardInterrupt:
+        running.stop()
+        for event in running.unread_items():
+            if on_event:
+                on_event(event)
+        raise
     finally:
         running.stop()
     return cast(types.Why, event["result"])

@@ -14,6 +14,8 @@ from helpers import BIN, eventually, is_gone
 import etio
 
 HANG = ["sh", "-c", "echo $$ > ../pid.new; mv ../pid.new ../pid; exec sleep 1000"]
+# Only the user's own repository has hooks.
+HANG_IN_THE_SANDBOX = ["sh", "-c", "[ -d .git/hooks ] && exit 1; exec sleep 1000"]
 
 
 def test_other_threads_run_meanwhile(shop):
@@ -64,11 +66,24 @@ def test_why_tells_of_each_event_on_the_callers_thread(shop):
 
 
 def test_an_error_in_the_callback_stops_the_work(shop):
-    hang_again = ["sh", "-c", "[ -d .git/hooks ] && exit 1; exec sleep 1000"]
     (shop / ".git/hooks").mkdir(exist_ok=True)
     with pytest.raises(ZeroDivisionError):
-        etio.why(hang_again, repo=shop, on_event=lambda event: event["event"] == "run" or 1 / 0)
+        etio.why(HANG_IN_THE_SANDBOX, repo=shop, on_event=lambda it: it["event"] == "run" or 1 / 0)
     assert os.listdir("tmp") == []
+
+
+def test_after_ctrl_c_the_callback_gets_the_partial_result(shop):
+    events = []
+
+    def interrupt(event):
+        events.append(event)
+        if event["event"] == "failures":
+            raise KeyboardInterrupt
+
+    (shop / ".git/hooks").mkdir(exist_ok=True)
+    with pytest.raises(KeyboardInterrupt):
+        etio.why(HANG_IN_THE_SANDBOX, repo=shop, on_event=interrupt)
+    assert events[-1]["result"]["stopped_by"] == "interruption"
 
 
 def test_a_stream_is_lazy_and_stops_when_it_is_dropped(shop):

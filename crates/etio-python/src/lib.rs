@@ -77,13 +77,15 @@ mod native {
             locked(&self.reply).take().map(|reply| reply.send(is_wanted));
         }
 
-        /// Returns once the work has cleaned up after itself.
-        fn stop(&self, py: Python<'_>) -> PyResult<()> {
+        /// Returns once the work has cleaned up after itself, with the output that was still to come.
+        fn stop(&self, py: Python<'_>) -> PyResult<Vec<u8>> {
             py.detach(|| locked(&self.call).stop());
+            let mut output = Vec::new();
             loop {
                 locked(&self.reply).take();
                 match py.detach(|| locked(&self.call).next_event(PATIENCE)) {
-                    Some(Event::Ended(_)) => return Ok(()),
+                    Some(Event::Ended(_)) => return Ok(output),
+                    Some(Event::Output(lines)) => output.extend(lines),
                     _ => py.check_signals()?,
                 }
             }

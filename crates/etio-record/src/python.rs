@@ -66,6 +66,7 @@ pub(crate) struct Settings<'a> {
     /// The user's own tree. In a rerun, `root` is that of a checkout.
     origin: &'a Path,
     is_lenient: bool,
+    finds_all_tests: bool,
 }
 
 impl<'a> Settings<'a> {
@@ -100,6 +101,7 @@ impl<'a> Settings<'a> {
             scratch_time,
             origin,
             is_lenient,
+            finds_all_tests: rerun.is_none_or(|rerun| rerun.finds_all_tests),
         }
     }
 
@@ -129,6 +131,9 @@ impl<'a> Settings<'a> {
         }
         for (option, seed) in self.earlier.iter().flat_map(|it| &it.circumstances.seeds) {
             add("seed", option.as_bytes(), seed.as_bytes());
+        }
+        if self.finds_all_tests {
+            add("option", b"find-all", b"");
         }
         if self.is_lenient {
             add("option", b"lenient", b"");

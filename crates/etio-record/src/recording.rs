@@ -78,6 +78,8 @@ pub struct Rerun<'a> {
     pub is_lenient: bool,
     /// A probe may then record no lines, which lets the tests run at their full speed.
     pub wants_only_outcomes: bool,
+    /// A runner that searches for its tests then loads all their files, as in the user's own run.
+    pub finds_all_tests: bool,
     pub timeout: Duration,
     /// The most telling first, since a probe gives a test only so long for them.
     pub trials: &'a [Trial<'a>],
@@ -98,6 +100,7 @@ impl<'a> Rerun<'a> {
             checkout,
             is_lenient: false,
             wants_only_outcomes: false,
+            finds_all_tests: false,
             timeout,
             trials,
         }

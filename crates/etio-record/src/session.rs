@@ -9,7 +9,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use etio_core::{Interrupted, Watcher};
 use etio_process::{Child, Ended, ScratchDir};
-use etio_runs::Outcome;
+use etio_runs::{Outcome, Runs};
 use etio_sandbox::{Launch, Observed};
 
 use crate::assembly::Assembly;
@@ -195,8 +195,9 @@ impl<'a> Session<'a> {
         let ended = Ended { status: ExitStatus::default(), output: String::new() };
         let mut recording = self.finish(ended, printed, ctest_folder);
         // A test that was under way counts as one whose process died.
-        recording.runs.tests.retain(|test| test.outcome != Outcome::Crashed);
-        recording.runs.warnings.clear();
+        let Runs { tests, warnings, .. } = &mut recording.runs;
+        let unfinished = tests.extract_if(.., |test| test.outcome == Outcome::Crashed);
+        *warnings = unfinished.map(|test| format!("{} had not ended", test.id)).collect();
         keep_texts(&mut recording.runs, &roots);
         RecordError::Unfinished(Box::new(Recording { is_whole: false, ..recording }))
     }

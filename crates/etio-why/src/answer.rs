@@ -18,6 +18,9 @@ pub struct Answer {
     pub warnings: Vec<String>,
     /// False if some tests did not run, an error cut an investigation short, or the call was stopped.
     pub is_complete: bool,
+    /// The first two of those.
+    #[serde(skip)]
+    pub has_failed_items: bool,
     /// What stopped the call before its end. The answer then has all that was known.
     #[serde(default)]
     pub stopped_by: Option<Stop>,

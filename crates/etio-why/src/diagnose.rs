@@ -88,7 +88,7 @@ pub(crate) fn diagnose_all<'a>(
     executor: &mut dyn Executor<'a>,
     log: &mut RunLog<'a>,
     answer: &mut Answer,
-) -> Result<Vec<Diagnosis<'a>>> {
+) -> Vec<Diagnosis<'a>> {
     let Subject { suite, locator, options } = project.subject;
     let monitor = suite.monitor;
     let runs = &suite.recording.runs;
@@ -99,7 +99,8 @@ pub(crate) fn diagnose_all<'a>(
         project.no_sandbox.clone().filter(|it| options.confirms && !answer.warnings.contains(it)),
     );
     while let Some(mut group) = groups.pop_front() {
-        lead_with_an_old_test(&mut group, project)?;
+        // Neither this order nor the ranking of commits is worth the diagnoses made so far.
+        let _: Result<()> = lead_with_an_old_test(&mut group, project);
         let heat = Heat::of(&group, runs, locator);
         let untried = |reason| Diagnosis::untried(group.clone(), is_flaky(group[0]), reason, runs);
         let mut diagnosis = if !options.confirms {
@@ -118,7 +119,7 @@ pub(crate) fn diagnose_all<'a>(
                 others: others.copied().filter(|test| !is_flaky(test)).collect(),
                 passed_on_rerun: is_flaky(group[0]),
                 follows_unrunnable: open.len() < MAX_UNRUNNABLE_LEADS,
-                shared_tests: if may_share_runs { &steady } else { &[] },
+                may_share_runs,
                 heat: &heat,
             };
             match diagnose(&task, project, &mut Trials::new(executor, log, monitor)) {
@@ -126,7 +127,7 @@ pub(crate) fn diagnose_all<'a>(
                 // Ctrl-C also reaches git, whose failure is then no news.
                 Err(_) if monitor.check().is_err() => untried(Note::STOPPED_AT_ONCE),
                 Err(error) => {
-                    answer.is_complete = false;
+                    answer.has_failed_items = true;
                     answer.warnings.push(format!("{}: {error}", group[0].id));
                     untried(Note::BrokeOff(error.to_string()))
                 }
@@ -134,7 +135,11 @@ pub(crate) fn diagnose_all<'a>(
         };
         let tests = diagnosis.tests.iter().map(|test| test.id.clone()).collect();
         monitor.emit(Update::Verdict { tests, verdict: diagnosis.cause.verdict }.into());
-        diagnosis.cause.commits = rank_commits(&diagnosis.notes, &heat, project)?;
+        match rank_commits(&diagnosis.notes, &heat, project) {
+            Ok(commits) => diagnosis.cause.commits = commits,
+            Err(_) if monitor.check().is_err() => {}
+            Err(error) => answer.warnings.push(format!("the commits cannot be ranked: {error}")),
+        }
 
         let explained: HashSet<_> = diagnosis.tests.iter().map(|test| &test.id).collect();
         groups.push_front(group);
@@ -145,7 +150,7 @@ pub(crate) fn diagnose_all<'a>(
         groups.retain(|group| !group.is_empty());
         diagnoses.push(diagnosis);
     }
-    Ok(diagnoses)
+    diagnoses
 }
 
 /// One group's turn.
@@ -156,8 +161,8 @@ pub(crate) struct Task<'t, 'a> {
     pub(crate) passed_on_rerun: bool,
     /// If the first test cannot run on old code, the next gets a search of its own.
     pub(crate) follows_unrunnable: bool,
-    /// Failing tests that run in the trials of every group.
-    pub(crate) shared_tests: &'t [&'a TestRun],
+    /// Those others may be bystanders in its trials.
+    pub(crate) may_share_runs: bool,
     pub(crate) heat: &'t Heat,
 }
 

@@ -72,8 +72,8 @@ fn reading_ahead<T>(scratch: &Scratch, work: impl FnOnce() -> T) -> Result<(T, R
     let (repository, newest) = (scratch.repository().reopen()?, scratch.today().id);
     let is_done = &AtomicBool::new(false);
     Ok(thread::scope(|scope| {
-        let is_needed = || is_done.load(Ordering::Relaxed);
-        let reader = scope.spawn(move || ReadAhead::read(&repository, newest, is_needed));
+        let should_stop = || is_done.load(Ordering::Relaxed);
+        let reader = scope.spawn(move || ReadAhead::read(&repository, newest, should_stop));
         let result = work();
         is_done.store(true, Ordering::Relaxed);
         (result, reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))

@@ -116,7 +116,8 @@ pub(crate) fn answer(
         totals: Totals::of(&recording.runs),
         failures: Vec::new(),
         warnings: std::mem::take(&mut recording.runs.warnings),
-        is_complete: recording.is_whole,
+        is_complete: false,
+        has_failed_items: !recording.is_whole,
         stopped_by: None,
         launches: 0,
         sandbox: None,
@@ -149,7 +150,7 @@ pub(crate) fn answer(
     }
     answer.launches = monitor.launches();
     answer.stopped_by = monitor.stop();
-    answer.is_complete &= answer.stopped_by.is_none();
+    answer.is_complete = !answer.has_failed_items && answer.stopped_by.is_none();
     Ok(answer)
 }
 
@@ -207,7 +208,7 @@ fn diagnose<'a>(
                 }
                 let (revisions, timeline) = (&revisions, &timeline);
                 let project = Project { subject, revisions, timeline, good, no_sandbox, has_cache };
-                diagnose_all(reruns, &project, executor, &mut log, answer)
+                Ok(diagnose_all(reruns, &project, executor, &mut log, answer))
             });
             (diagnoses, Some(testbed))
         }

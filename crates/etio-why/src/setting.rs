@@ -17,13 +17,20 @@ pub(crate) fn group<'a>(task: &Task<'_, 'a>, project: &Project<'_, 'a>) -> Group
     let first = task.group[0];
     let passing = Vec::from_iter(suite.recording.runs.passing());
     let is_quick = passing.iter().map(|it| it.milliseconds).sum::<u64>() <= BYSTANDER_MILLISECONDS;
+    let is_among = |tests: &[&TestRun], test: &TestRun| tests.iter().any(|it| it.id == test.id);
+    let mut bystanders = Vec::new();
+    if task.may_share_runs && !task.passed_on_rerun {
+        let latest_first = suite.recording.in_order().into_iter().rev();
+        let later = latest_first.take_while(|test| !is_among(task.group, test));
+        bystanders.extend(later.filter(|test| is_among(&task.others, test)));
+    }
     Group {
         tests: task.group.to_vec(),
         signature: suite.signature(first),
         is_whole_command: suite.recording.has_no_runner(),
         passed_on_rerun: task.passed_on_rerun,
         earlier_tests: earlier_tests(first, suite.recording),
-        shared_tests: if task.passed_on_rerun { Vec::new() } else { task.shared_tests.to_vec() },
+        bystanders,
         passing_tests: if is_quick { passing.into() } else { Rc::from([]) },
     }
 }

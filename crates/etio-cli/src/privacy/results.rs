@@ -36,7 +36,8 @@ impl Privacy {
             cause.culprit.as_mut()?.patch.as_mut()
         }
         let originals = Vec::from_iter(answer.failures.iter_mut().map(|it| patch(it).cloned()));
-        let mut answer = self.redact(answer)?;
+        let mut answer =
+            Answer { has_failed_items: answer.has_failed_items, ..self.redact(answer)? };
         for (cause, original) in answer.failures.iter_mut().zip(originals) {
             if let Some((patch, original)) = patch(cause).zip(original) {
                 *patch = original;

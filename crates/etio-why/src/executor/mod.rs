@@ -46,6 +46,9 @@ pub(crate) struct Request<'a> {
     pub(crate) tests: Vec<&'a TestRun>,
     /// So many at the end of `tests` only run to spare a later question its launch.
     pub(crate) bystanders: usize,
+    /// It is like the user's own run: the passing tests are among the bystanders if they are quick,
+    /// and the runner finds its tests as it usually does.
+    pub(crate) is_in_company: bool,
     /// Tests that run too, because the others depend on them. Their results are not reported.
     pub(crate) prerequisites: Vec<&'a TestRun>,
     /// Ignored files of the user's that this run must do without.
@@ -53,6 +56,8 @@ pub(crate) struct Request<'a> {
     pub(crate) time_limit: TimeLimit,
     /// A result of an earlier call will not do.
     pub(crate) must_be_fresh: bool,
+    /// All such requests run in one checkout.
+    pub(crate) needs_first_worker: bool,
     pub(crate) purpose: Stage,
 }
 
@@ -62,6 +67,8 @@ impl Request<'_> {
         self.has_setting_of(other)
             && self.state.tree == other.state.tree
             && self.time_limit == other.time_limit
+            && self.is_in_company == other.is_in_company
+            && self.needs_first_worker == other.needs_first_worker
             && are_the_same(&self.tests, &other.tests)
     }
 

@@ -3,7 +3,6 @@
 //! Its caller asks one question at a time. Meanwhile, idle workers start on the requests that it
 //! has said to expect, so the answer is the same with any number of workers.
 
-use std::collections::VecDeque;
 use std::num::NonZeroUsize;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::mpsc::{Receiver, Sender, channel};
@@ -30,7 +29,7 @@ pub(crate) struct Pool<'scope, 'env, 'a> {
     max_workers: usize,
     /// Those that were started, and whose reports have not been asked for.
     jobs: Vec<Job<'a>>,
-    anticipated: VecDeque<Request<'a>>,
+    anticipated: Vec<Request<'a>>,
     sender: Sender<Ended<'a>>,
     receiver: Receiver<Ended<'a>>,
 }
@@ -62,7 +61,7 @@ impl<'a> Pool<'_, '_, 'a> {
                 template: None,
                 max_workers: 1,
                 jobs: Vec::new(),
-                anticipated: VecDeque::new(),
+                anticipated: Vec::new(),
                 sender,
                 receiver,
             };
@@ -86,11 +85,17 @@ impl<'scope, 'a: 'scope> Pool<'scope, '_, 'a> {
 
     /// One that has this tree built already comes first, and a new one last.
     fn idle_worker(&self, request: &Request) -> Option<usize> {
+        if request.needs_first_worker {
+            return (!self.is_busy(0)).then_some(0);
+        }
         let has_built = |&place: &usize| {
-            self.workers[place].as_ref().is_some_and(|it| it.last_tree == Some(request.state.tree))
+            let worker = self.workers.get(place).and_then(Option::as_ref);
+            worker.is_some_and(|it| it.last_tree == Some(request.state.tree))
         };
-        let mut idle = (0..self.max_workers).filter(|&place| !self.is_busy(place));
-        (0..self.workers.len()).find(has_built).or_else(|| idle.next())
+        let is_reserved =
+            |place| place == 0 && self.anticipated.iter().any(|it| it.needs_first_worker);
+        let idle = (0..self.max_workers).filter(|&place| !self.is_busy(place));
+        idle.min_by_key(|&place| (is_reserved(place), !has_built(&place)))
     }
 
     fn start(&mut self, request: Request<'a>, place: usize) {
@@ -113,10 +118,15 @@ impl<'scope, 'a: 'scope> Pool<'scope, '_, 'a> {
     }
 
     fn start_anticipated(&mut self) {
-        while let Some(place) = self.anticipated.front().and_then(|it| self.idle_worker(it))
-            && let Some(request) = self.anticipated.pop_front()
-        {
-            self.start(request, place);
+        let mut next = 0;
+        while let Some(request) = self.anticipated.get(next) {
+            match self.idle_worker(request) {
+                Some(place) => {
+                    let request = self.anticipated.remove(next);
+                    self.start(request, place);
+                }
+                None => next += 1,
+            }
         }
     }
 
@@ -127,8 +137,15 @@ impl<'scope, 'a: 'scope> Pool<'scope, '_, 'a> {
 
     fn end_job(&mut self, (place, outcome): Ended<'a>) {
         let (worker, report) = outcome.unwrap_or_else(|panic| resume_unwind(panic));
-        let mut running = self.jobs.iter_mut().filter(|job| job.report.is_none());
-        let job = running.find(|job| job.worker == place).expect("a busy worker has a job");
+        let running = self.jobs.iter().position(|job| job.worker == place && job.report.is_none());
+        let running = running.expect("a busy worker has a job");
+        if worker.is_none() {
+            // There may be no room for another checkout. The workers so far can do the job.
+            self.max_workers = self.max_workers.min(place);
+            self.anticipated.insert(0, self.jobs.remove(running).request);
+            return;
+        }
+        let job = &mut self.jobs[running];
         if let Some(worker) = worker.as_ref().filter(|it| it.is_today(job.request.state))
             && self.template.is_none()
             && report.is_ok()
@@ -148,7 +165,7 @@ impl<'scope, 'a: 'scope> Executor<'a> for Pool<'scope, '_, 'a> {
             if let Some(place) = self.anticipated.iter().position(is_it) {
                 self.anticipated.remove(place);
             }
-            self.anticipated.push_front(request.clone());
+            self.anticipated.insert(0, request.clone());
         }
         loop {
             // Of several that are alike it takes the first to start, whichever ends first.

@@ -124,6 +124,7 @@ impl<'a> Suite<'a> {
             let rerun = Rerun {
                 is_lenient,
                 wants_only_outcomes,
+                finds_all_tests: request.is_in_company,
                 ..Rerun::new(self.recording, tests, checkout, timeout)
             };
             let purpose = Purpose { stage: request.purpose, commit, test: Some(&pending[0].id) };

@@ -12,7 +12,7 @@ use etio_sandbox::{Network, Observed, Refusal, Tier};
 
 use super::rerun::Launched;
 use super::stale::{self, LibraryBuilds};
-use super::testbed::TestbedTemplate;
+use super::testbed::{Corrections, TestbedTemplate};
 use super::{Backport, Backporter, Report, Request, Suite, TestResult, Testbed, TimeLimit};
 use crate::error::Result;
 use crate::history::{Footprint, State};
@@ -51,6 +51,7 @@ struct Shared {
     /// For each commit, how much of today's test code compiled there.
     backports: HashMap<Id, Backport>,
     refused_today: BTreeSet<Refusal>,
+    corrections: Corrections,
 }
 
 pub(crate) enum Prepared {
@@ -77,7 +78,7 @@ impl<'a> Sandboxed<'a> {
         WorkerTemplate { suite: self.suite, testbed, shared }
     }
 
-    /// Each change under this lock is a single insertion, so a panic cannot leave half of one.
+    /// Each change under this lock only adds what is true, so one that a panic cut short does no harm.
     fn shared(&self) -> MutexGuard<'_, Shared> {
         self.shared.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -159,10 +160,14 @@ impl<'a> Sandboxed<'a> {
     /// If the test could not run without the network, the build tool may fetch what it needs.
     fn run_tree(&mut self, request: &Request, tree: Id) -> Result<Report> {
         let Suite { command, recording, .. } = self.suite;
-        let (mut report, mut observed) = self.attempt(request, tree)?;
-        while self.testbed.correct_initial_state(&observed) {
-            (report, observed) = self.attempt(request, tree)?;
-        }
+        let mut report = loop {
+            let corrections = self.shared().corrections.clone();
+            self.testbed.correct_initial_state(&corrections);
+            let (report, observed) = self.attempt(request, tree)?;
+            if !self.testbed.find_corrections(&observed, &mut self.shared().corrections) {
+                break report;
+            }
+        };
         let first = &report.results[0];
         let may_lack_packages = !first.has_run() || recording.has_no_runner() && !first.is_pass();
         if may_lack_packages

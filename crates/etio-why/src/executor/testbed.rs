@@ -1,6 +1,7 @@
 //! Where experiments run: a snapshot of the user's tree, and a sandbox around its checkout.
 
 use std::cell::OnceCell;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -23,7 +24,8 @@ pub(crate) struct Testbed {
     /// The tree that the last build, or before that the user's, was made of.
     built: Id,
     /// The real temporary files that the tests were seen to need.
-    temporary_inputs: Vec<PathBuf>,
+    temporary_inputs: BTreeSet<PathBuf>,
+    /// How many of the [`Corrections`] it has.
     corrections: usize,
     /// That of the experiments so far, and why namespaces are not used.
     tier: Option<(Tier, Option<String>)>,
@@ -31,12 +33,22 @@ pub(crate) struct Testbed {
     sandbox: OnceCell<std::result::Result<Sandbox, Unavailable>>,
 }
 
+/// What trials have shown to be wrong in the state that they start from.
+#[derive(Clone, Default)]
+pub(super) struct Corrections {
+    /// How many trials have added to them.
+    count: usize,
+    temporary_inputs: BTreeSet<PathBuf>,
+    new_files: BTreeSet<PathBuf>,
+}
+
 /// For experiments that run beside those of another testbed.
 #[derive(Clone)]
 pub(super) struct TestbedTemplate {
     scratch: ScratchTemplate,
     initial_state: Arc<InitialState>,
-    temporary_inputs: Vec<PathBuf>,
+    temporary_inputs: BTreeSet<PathBuf>,
+    corrections: usize,
     policy: Policy,
     sandbox: OnceCell<std::result::Result<Sandbox, Unavailable>>,
 }
@@ -47,6 +59,7 @@ impl TestbedTemplate {
         let initial_state = self.initial_state.hiding(hidden);
         Ok(Testbed {
             temporary_inputs: self.temporary_inputs,
+            corrections: self.corrections,
             sandbox: self.sandbox,
             ..Testbed::new(self.scratch.instantiate()?, initial_state, self.policy)
         })
@@ -60,7 +73,7 @@ impl Testbed {
             built: scratch.snapshot(),
             scratch,
             initial_state: Arc::new(initial_state),
-            temporary_inputs: Vec::new(),
+            temporary_inputs: BTreeSet::new(),
             corrections: 0,
             tier: None,
             policy,
@@ -93,6 +106,7 @@ impl Testbed {
             scratch: self.scratch.template(),
             initial_state: self.initial_state.clone(),
             temporary_inputs: self.temporary_inputs.clone(),
+            corrections: self.corrections,
             policy: self.policy.clone(),
             sandbox: self.sandbox.clone(),
         }
@@ -136,8 +150,8 @@ impl Testbed {
             Some(checkout) => checkout,
             None => {
                 let Suite { command, recording, setup, .. } = *suite;
-                let borrowed =
-                    [self.scratch.borrowed_folders(), self.temporary_inputs.clone()].concat();
+                let mut borrowed = self.scratch.borrowed_folders();
+                borrowed.extend(self.temporary_inputs.iter().cloned());
                 let tree = (self.scratch.root(), borrowed);
                 let state = self.initial_state.clone();
                 Checkout::open(self.sandbox()?, state, tree, command, recording, setup)
@@ -151,8 +165,12 @@ impl Testbed {
     }
 
     /// Whether the last trial lacked temporary files that the user had, or found files that only their
-    /// own run had created. Later trials start from the right ones.
-    pub(crate) fn correct_initial_state(&mut self, observed: &Observed) -> bool {
+    /// own run had created. It adds them to the corrections.
+    pub(super) fn find_corrections(
+        &self,
+        observed: &Observed,
+        corrections: &mut Corrections,
+    ) -> bool {
         let mut missing =
             self.checkout.as_ref().map_or(Vec::new(), |it| it.missing_inputs(observed));
         missing.retain(|path| !self.temporary_inputs.contains(path));
@@ -161,12 +179,21 @@ impl Testbed {
         {
             return false;
         }
-        self.corrections += 1;
-        self.temporary_inputs.extend(missing);
-        self.initial_state =
-            Arc::new(self.initial_state.hiding(observed.new_files.iter().cloned()));
-        self.discard_builds();
+        corrections.count = MAX_CORRECTIONS.min(corrections.count.max(self.corrections) + 1);
+        corrections.temporary_inputs.extend(missing);
+        corrections.new_files.extend(observed.new_files.iter().cloned());
         true
+    }
+
+    /// Later trials start from the right files.
+    pub(super) fn correct_initial_state(&mut self, corrections: &Corrections) {
+        if corrections.count > self.corrections {
+            self.corrections = corrections.count;
+            self.temporary_inputs.extend(corrections.temporary_inputs.iter().cloned());
+            self.initial_state =
+                Arc::new(self.initial_state.hiding(corrections.new_files.iter().cloned()));
+            self.discard_builds();
+        }
     }
 
     /// That of the last trial.

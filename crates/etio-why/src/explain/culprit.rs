@@ -10,7 +10,7 @@ use crate::history::{Boundary, GitHistory, History, State};
 use crate::investigation::{
     Context, CulpritEvidence, Reproducer, Seen, Trials, broken_by, fixed_by, minimize_for_all,
 };
-use crate::{ChangeKind, Culprit, Hunk, KnownCulprit, Note, Stage, Update};
+use crate::{ChangeKind, Culprit, Hunk, KnownCulprit, Note, Update};
 
 /// More hunks are a rewrite, which is of no one kind.
 const MAX_NAMED_HUNKS: usize = 8;
@@ -126,8 +126,7 @@ fn add_hunks_and_patch<'a>(
     let reverted = history.revert(boundary, &needed.items, today)?;
     culprit.mends_today = None;
     if let Some(state) = reverted {
-        let seen = trials.outcome(state, &reproducer.with_passing_tests(), Stage::CheckRevert)?;
-        culprit.mends_today = Some(seen == Seen::Passes);
+        culprit.mends_today = Some(trials.outcome_of_patch(state, reproducer)? == Seen::Passes);
     }
     let reverted = reverted.filter(|_| culprit.mends_today == Some(true));
 

@@ -19,14 +19,19 @@ pub(crate) struct ReadAhead {
 }
 
 impl ReadAhead {
-    /// From `newest` back, until `is_needed` says that the time is up. What cannot be read is left out.
-    pub(crate) fn read(repository: &Repository, newest: Id, is_needed: impl Fn() -> bool) -> Self {
+    /// From `newest` back, until `should_stop` says so. What cannot be read is left out.
+    pub(crate) fn read(
+        repository: &Repository,
+        newest: Id,
+        should_stop: impl Fn() -> bool,
+    ) -> Self {
         let mut read = Self::default();
         let commits = repository.first_parents(newest).map_while(Result::ok);
         let mut trees = commits.map(|commit| commit.tree).take(MAX_READ_COMMITS + 1).peekable();
-        while let Some((newer, &older)) = trees.next().zip(trees.peek()).filter(|_| !is_needed()) {
+        while let Some((newer, &older)) = trees.next().zip(trees.peek()).filter(|_| !should_stop())
+        {
             let Ok(changes) = repository.changes_in_place(older, newer) else { break };
-            for change in changes.iter().take_while(|_| !is_needed()) {
+            for change in changes.iter().take_while(|_| !should_stop()) {
                 if let (Some(old), Some(new)) = (&change.old, &change.new)
                     && Language::of_path(&new.path.to_string_lossy()).is_some()
                     && let Ok((old_text, new_text)) = repository.contents(change)

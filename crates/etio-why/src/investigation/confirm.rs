@@ -15,8 +15,9 @@ use crate::history::{Boundary, State, is_version_file};
 
 /// How many more times each side of a culprit runs.
 pub(super) const REPEATS: usize = 2;
-/// The same where the commit changes nothing that the test ran or read, so that luck is likelier.
-const REPEATS_IF_UNEXPLAINED: usize = 7;
+/// The same where luck is likelier: the commit changes nothing that the test ran or read, or the test
+/// has failed before it in the company of others.
+const REPEATS_IF_DOUBTFUL: usize = 7;
 
 pub(super) fn confirm<'a>(
     suspect: Suspect,
@@ -130,7 +131,10 @@ fn missing_repeats<'a>(
     let is_explained = boundary.is_partial
         || before.overlay != after.overlay
         || history.may_affect(&run.report.footprint, after, before.commit)?;
-    let wanted = 1 + if is_explained { REPEATS } else { REPEATS_IF_UNEXPLAINED };
+    let [before_in_company, after_in_company] =
+        [before, after].map(|side| trials.seen_in_company(side, reproducer));
+    let is_doubtful = !is_explained || before_in_company.iter().any(|seen| seen.is_failure());
+    let wanted = 1 + if is_doubtful { REPEATS_IF_DOUBTFUL } else { REPEATS };
     let missing_before = wanted.saturating_sub(trials.runs_at(before, reproducer).len());
     let made_after = trials.runs_at(after, reproducer).len() + users_own_runs(after, context);
     let missing_after = wanted.saturating_sub(made_after);
@@ -140,15 +144,31 @@ fn missing_repeats<'a>(
         let mut sides = [(before, missing_before), (after, missing_after)];
         // Each change of sides may cost a build.
         sides.rotate_left(turn % 2);
-        let sides = sides.into_iter().filter(|&(_, missing)| turn < missing);
-        requests.extend(sides.map(|(side, _)| reproducer.request(side, Stage::Confirm)));
+        for (side, _) in sides.into_iter().filter(|&(_, missing)| turn < missing) {
+            // A build that is stale in one checkout must not pass for a difference between the sides.
+            requests.push(Request {
+                needs_first_worker: turn == 0,
+                ..reproducer.request(side, Stage::Confirm)
+            });
+        }
     }
-    // If the newest change has one hunk, its patch leads to the passing side.
-    if after.tree == history.today().tree
-        && history.hunks(boundary)?.concat().len() == 1
-        && let Some(last) = requests.iter_mut().rfind(|it| it.state == before)
-    {
-        *last = reproducer.with_passing_tests().request(before, Stage::Confirm);
+    let mut add_company = |side: State| {
+        if let Some(last) = requests.iter_mut().rfind(|it| it.state == side) {
+            let needs_first_worker = last.needs_first_worker;
+            *last = Request {
+                needs_first_worker,
+                ..reproducer.request_in_company(side, Stage::Confirm)
+            };
+        }
+    };
+    if after.tree != history.today().tree {
+        // The test may fail there only for lack of what other tests, or their files, set up.
+        if after_in_company.is_empty() && !after.backports_tests {
+            add_company(after);
+        }
+    } else if before_in_company.is_empty() && history.hunks(boundary)?.concat().len() == 1 {
+        // The patch for the newest change's only hunk leads to the passing side.
+        add_company(before);
     }
     Ok(requests)
 }
@@ -169,22 +189,50 @@ pub(super) fn repeat<'a>(
     let mut turns = None;
     if let Some(today) = reproducer.rate {
         turns = Some(take_turns(boundary, attempt, today, reproducer, context, trials)?);
-    } else {
-        let requests = missing_repeats(boundary, reproducer, context, trials)?;
-        let guess = first_guess(boundary, reproducer, context, trials)?;
-        trials.set_backlog(requests.iter().cloned().chain(guess).collect());
-        trials.anticipate_runs(Vec::new());
-        for request in requests {
-            let is_before = request.state == boundary.before;
-            let seen = reproducer.classify(trials.run(request)?.result());
-            let is_as_expected = if is_before { seen == Seen::Passes } else { seen.is_failure() };
-            if !is_as_expected {
-                break;
-            }
-        }
-        trials.set_backlog(Vec::new());
+    } else if !repeat_steady(boundary, reproducer, context, trials)? {
+        // A run in company that ended otherwise does not count, so a plain one must make up for it.
+        repeat_steady(boundary, reproducer, context, trials)?;
     }
     sides(boundary, 1 + REPEATS, turns, reproducer, context, trials)
+}
+
+/// It ends at the first plain run that goes against the culprit. False if one in company did.
+fn repeat_steady<'a>(
+    boundary: Boundary,
+    reproducer: &Reproducer<'a>,
+    context: Context,
+    trials: &mut Trials<'_, 'a>,
+) -> Result<bool> {
+    let requests = missing_repeats(boundary, reproducer, context, trials)?;
+    let guess = first_guess(boundary, reproducer, context, trials)?;
+    trials.set_backlog(requests.iter().cloned().chain(guess).collect());
+    let mut company_agrees = true;
+    for request in requests {
+        let (is_before, is_in_company) = (request.state == boundary.before, request.is_in_company);
+        let seen = trials.run_again(request, reproducer)?;
+        let is_as_expected = if is_before { seen == Seen::Passes } else { seen.is_failure() };
+        company_agrees &= is_as_expected || !is_in_company;
+        if !is_as_expected && !is_in_company {
+            break;
+        }
+    }
+    trials.set_backlog(Vec::new());
+    Ok(company_agrees)
+}
+
+/// For a test that has passed in company at this state: whether it does so every time.
+pub(super) fn always_passes_in_company<'a>(
+    state: State,
+    reproducer: &Reproducer<'a>,
+    trials: &mut Trials<'_, 'a>,
+) -> Result<bool> {
+    for _ in 0..=REPEATS {
+        let request = reproducer.request_in_company(state, Stage::Confirm);
+        if trials.run_again(request, reproducer)? != Seen::Passes {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 /// What the fresh runs so far show. Each side should have the `needed` number.
@@ -206,8 +254,11 @@ fn sides<'a>(
         runs.retain(|run| run.report.is_fresh);
         runs
     });
-    let [refused_before, refused_after] = [&before, &after]
-        .map(|runs| BTreeSet::from_iter(runs.iter().flat_map(|run| run.report.refusals.clone())));
+    // What a run in company tried or read may be another test's doing.
+    let [refused_before, refused_after] = [&before, &after].map(|runs| {
+        let plain = runs.iter().filter(|run| !run.request.is_in_company);
+        BTreeSet::from_iter(plain.flat_map(|run| run.report.refusals.clone()))
+    });
     let mut old_builds = before.iter().chain(&after).flat_map(|run| &run.report.old_builds);
     let mut failing_side = Tally::of(&after, reproducer);
     failing_side.failures += users_own_runs(boundary.after, context);
@@ -216,6 +267,9 @@ fn sides<'a>(
         before: Tally::of(&before, reproducer),
         after: failing_side,
         needed,
+        passes_in_company: trials
+            .seen_in_company(boundary.after, reproducer)
+            .contains(&Seen::Passes),
         turns,
         refused_only_after: &refused_after - &refused_before,
         stale_build: old_builds.find(|build| build.changed_source.is_some()).cloned(),
@@ -230,7 +284,8 @@ fn ignored_only_after<'a>(
 ) -> Vec<PathBuf> {
     let [before, after] = [boundary.before, boundary.after].map(|state| {
         let runs = trials.runs_at(state, reproducer);
-        BTreeSet::from_iter(runs.iter().flat_map(|run| run.report.ignored_files.clone()))
+        let plain = runs.iter().filter(|run| !run.request.is_in_company);
+        BTreeSet::from_iter(plain.flat_map(|run| run.report.ignored_files.clone()))
     });
     after.difference(&before).filter(|path| !is_version_file(path)).cloned().collect()
 }

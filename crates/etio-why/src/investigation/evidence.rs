@@ -73,6 +73,8 @@ pub(crate) struct Sides {
     pub(crate) after: Tally,
     /// How many runs on each side are enough for a failure that does not come by chance.
     pub(crate) needed: usize,
+    /// With the commit, the test has passed in the company of the others.
+    pub(crate) passes_in_company: bool,
     /// For a failure that comes by chance.
     pub(crate) turns: Option<Turns>,
     pub(crate) refused_only_after: BTreeSet<Refusal>,
@@ -175,6 +177,16 @@ impl Evidence {
 }
 
 impl Finding {
+    /// The failing side of a break, if the test passed there in the company of the others.
+    pub(super) fn passing_in_company(&self) -> Option<State> {
+        let all_sides = match self {
+            Self::Culprit(culprit) => culprit.sides.as_slice(),
+            Self::Among(among) => among.sides.as_slice(),
+            _ => return None,
+        };
+        Some(all_sides.iter().find(|it| it.turns.is_none() && it.passes_in_company)?.boundary.after)
+    }
+
     /// Whether the runs that should have confirmed it have given the search something to correct.
     pub(super) fn is_refuted(&self, limits: &Limits) -> bool {
         let is_by_luck = |sides: &Sides| sides.turns.is_some() && !sides.hold(limits.confidence);
@@ -201,6 +213,7 @@ impl Sides {
             None => {
                 self.before.passes.min(self.after.failures) >= self.needed
                     && self.before.failures + self.after.passes == 0
+                    && !self.passes_in_company
             }
         }
     }

@@ -9,6 +9,7 @@ use std::rc::Rc;
 use super::trials::Run;
 use super::{Context, Reproducer, Seen, Trials};
 use crate::error::Result;
+use crate::executor::Request;
 use crate::history::Boundary;
 use crate::{Event, Stage};
 
@@ -148,10 +149,11 @@ pub(super) fn take_turns<'a>(
 ) -> Result<Turns> {
     let mut turns = Turns { only_after: 0, only_before: 0, attempt };
     for _ in 0..(MAX_EXPECTED_FAILURES / today.cautious_rate()) as usize {
-        let sides = [boundary.after, boundary.before];
-        trials.anticipate_runs(sides.map(|side| reproducer.request(side, Stage::Confirm)).to_vec());
-        let after = trials.run_again(boundary.after, reproducer)?;
-        match (after, trials.run_again(boundary.before, reproducer)?) {
+        let [after, before] = [boundary.after, boundary.before].map(|side| Request {
+            needs_first_worker: true,
+            ..reproducer.request(side, Stage::Confirm)
+        });
+        match (trials.run_again(after, reproducer)?, trials.run_again(before, reproducer)?) {
             (after, Seen::Passes) if after.is_failure() => turns.only_after += 1,
             (Seen::Passes, before) if before.is_failure() => turns.only_before += 1,
             _ => {}

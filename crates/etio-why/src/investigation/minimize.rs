@@ -10,7 +10,7 @@ use etio_runs::TestRun;
 use super::{Context, Reproducer, Seen, Trials};
 use crate::error::{Result, WhyError};
 use crate::executor::{Request, TestResult};
-use crate::history::{Boundary, State};
+use crate::history::{Boundary, Footprint, History, State};
 use crate::{Event, Stage};
 
 /// So many are made however long they take.
@@ -71,9 +71,9 @@ pub(super) fn first_guess<'a>(
     trials: &Trials<'_, 'a>,
 ) -> Result<Option<Request<'a>>> {
     let clusters = context.history.hunks(boundary)?;
-    let revert = |hunks: &[usize]| context.history.revert(boundary, hunks, boundary.after);
-    let states =
-        likely_trials(&clusters, context.limits.max_hunk_trials.min(2), &HashMap::new(), revert)?;
+    let reverts = Reverts::of(boundary, reproducer, context, trials)?;
+    let budget = context.limits.max_hunk_trials.min(2);
+    let states = likely_trials(&clusters, budget, &HashMap::new(), &reverts)?;
     let request = states.first().map(|&state| reproducer.request(state, Stage::Minimize));
     Ok(request.filter(|request| !trials.has_run(request)))
 }
@@ -90,9 +90,12 @@ pub(super) fn revert_fixes<'a>(
     let Some(reverted) = context.history.revert(boundary, &hunks.items, target)? else {
         return Ok(false);
     };
-    let is_patch = target.tree == context.history.today().tree;
-    let reproducer = if is_patch { &reproducer.with_passing_tests() } else { reproducer };
-    passes(reverted, &[], reproducer, Stage::CheckRevert, trials)
+    let seen = if target.tree == context.history.today().tree {
+        trials.outcome_of_patch(reverted, reproducer)?
+    } else {
+        trials.outcome(reverted, reproducer, Stage::CheckRevert)?
+    };
+    Ok(seen == Seen::Passes)
 }
 
 /// Whether the reproducer's first test passes, and so do the others.
@@ -107,6 +110,42 @@ fn passes<'a>(
         && trials.results(state, others, reproducer, stage)?.iter().all(TestResult::is_pass))
 }
 
+/// The failing side of a break without some of its hunks.
+struct Reverts<'r> {
+    boundary: Boundary,
+    history: &'r dyn History,
+    /// Of the failing side, unless it does not show what the break changed.
+    footprint: Option<Footprint>,
+}
+
+impl<'r> Reverts<'r> {
+    fn of<'a>(
+        boundary: Boundary,
+        reproducer: &Reproducer<'a>,
+        Context { history, .. }: Context<'r>,
+        trials: &Trials<'_, 'a>,
+    ) -> Result<Self> {
+        let mut footprint = None;
+        if let Some(run) = trials.runs_at(boundary.after, reproducer).first()
+            && reproducer.rate.is_none()
+            && history.may_differ(&run.report.footprint, boundary.after, boundary.before)?
+        {
+            footprint = Some(run.report.footprint.clone());
+        }
+        Ok(Self { boundary, history, footprint })
+    }
+
+    /// `None` if the revert cannot be made, or changes only code that did not run.
+    fn worth_trying(&self, hunks: &[usize]) -> Result<Option<State>> {
+        let Self { boundary, history, footprint } = self;
+        let Some(state) = history.revert(*boundary, hunks, boundary.after)? else {
+            return Ok(None);
+        };
+        let may_differ = footprint.as_ref().map(|it| history.may_differ(it, boundary.after, state));
+        Ok((may_differ.transpose()? != Some(false)).then_some(state))
+    }
+}
+
 fn fewest_hunks<'a>(
     boundary: Boundary,
     others: &[&'a TestRun],
@@ -117,21 +156,7 @@ fn fewest_hunks<'a>(
     let Context { history, limits, .. } = context;
     let clusters = history.hunks(boundary)?;
     let expected = clusters.iter().map(Vec::len).sum::<usize>().max(1).ilog2() as usize + 1;
-    // A revert of code that did not run leaves the failure as it is, unless the footprint is blind.
-    let runs = trials.runs_at(boundary.after, reproducer);
-    let mut footprint = runs.first().map(|run| &run.report.footprint);
-    if let Some(known) = footprint
-        && (reproducer.rate.is_some()
-            || !history.may_differ(known, boundary.after, boundary.before)?)
-    {
-        footprint = None;
-    }
-    // `None` where the answer is no without a run.
-    let state_to_try = |hunks: &[usize]| -> Result<Option<State>> {
-        let Some(state) = history.revert(boundary, hunks, boundary.after)? else { return Ok(None) };
-        let may_differ = footprint.map(|it| history.may_differ(it, boundary.after, state));
-        Ok((may_differ.transpose()? != Some(false)).then_some(state))
-    };
+    let reverts = Reverts::of(boundary, reproducer, context, trials)?;
 
     let began = Instant::now();
     let mut answers = HashMap::new();
@@ -142,7 +167,7 @@ fn fewest_hunks<'a>(
         if has_given_up {
             return Ok(false);
         }
-        let Some(state) = state_to_try(hunks)? else {
+        let Some(state) = reverts.worth_trying(hunks)? else {
             answers.insert(hunks.to_vec(), false);
             return Ok(false);
         };
@@ -150,7 +175,7 @@ fn fewest_hunks<'a>(
         trials.anticipate(&[state], reproducer, Stage::Minimize);
         // The first guess is mostly right, and then nothing else is needed.
         if done > 0 {
-            let likely = likely_trials(&clusters, limits.max_hunk_trials, &answers, state_to_try)?;
+            let likely = likely_trials(&clusters, limits.max_hunk_trials, &answers, &reverts)?;
             trials.anticipate(&likely, reproducer, Stage::Minimize);
         }
         done += 1;
@@ -172,12 +197,12 @@ fn likely_trials(
     clusters: &[Vec<usize>],
     budget: usize,
     answers: &HashMap<Vec<usize>, bool>,
-    state_to_try: impl Fn(&[usize]) -> Result<Option<State>>,
+    reverts: &Reverts,
 ) -> Result<Vec<State>> {
     let mut states = Vec::new();
     by_clusters_then_hunks(clusters.to_vec(), budget, |hunks| {
         if !answers.contains_key(hunks) && states.len() < MAX_LIKELY_TRIALS {
-            states.extend(state_to_try(hunks)?.filter(|state| !states.contains(state)));
+            states.extend(reverts.worth_trying(hunks)?.filter(|state| !states.contains(state)));
         }
         Ok(answers.get(hunks) == Some(&true))
     })?;

@@ -60,8 +60,8 @@ pub(crate) struct Group<'a> {
     pub(crate) passed_on_rerun: bool,
     /// The tests that could have had an effect on the first, the likeliest first.
     pub(crate) earlier_tests: Vec<&'a TestRun>,
-    /// The failing tests that run in the trials of every group, its own among them.
-    pub(crate) shared_tests: Vec<&'a TestRun>,
+    /// As in [`Reproducer::bystanders`].
+    pub(crate) bystanders: Vec<&'a TestRun>,
     /// As in [`Reproducer::passing_tests`].
     pub(crate) passing_tests: Rc<[&'a TestRun]>,
 }
@@ -144,9 +144,19 @@ fn gather<'a>(
             Located::Other(finding) => finding,
         };
         trials.set_backlog(Vec::new());
-        let has_turned_flaky =
+        let mut has_turned_flaky =
             reproducer.rate.is_none() && trials.has_seen_both_results(reproducer);
-        if has_turned_flaky {
+        let mut with_prerequisites = None;
+        if let Some(state) = finding.passing_in_company().filter(|_| !has_turned_flaky) {
+            has_turned_flaky = !confirm::always_passes_in_company(state, reproducer, trials)?;
+            if !has_turned_flaky {
+                with_prerequisites =
+                    prerequisites::needed_to_pass(&[state], group, reproducer, context, trials)?;
+            }
+        }
+        if let Some(with_prerequisites) = with_prerequisites {
+            *reproducer = with_prerequisites;
+        } else if has_turned_flaky {
             *reproducer = flaky::measure_rate(reproducer, context, trials)?;
             if let Some(today) = reproducer.rate.filter(|today| !today.is_searchable()) {
                 return Ok(Finding::TooRare { today });

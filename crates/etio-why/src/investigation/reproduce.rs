@@ -44,7 +44,7 @@ pub(crate) struct Reruns<'a> {
     /// They failed each time.
     pub(crate) steady: Vec<&'a TestRun>,
     pub(crate) flaky: Vec<&'a TestRun>,
-    /// The steady tests may all run in each trial, so that their causes share the runs at a revision.
+    /// The steady tests may be bystanders in each other's trials.
     pub(crate) may_share_runs: bool,
 }
 
@@ -88,12 +88,9 @@ pub(super) fn reproduce<'a>(
     trials: &mut Trials<'_, 'a>,
 ) -> Result<Reproduction<'a>> {
     let reproduced = |reproducer| Ok(Reproduction::Reproduced(Box::new(reproducer)));
-    let tests = quick_tests(&group.tests);
-    let mut bystanders = group.shared_tests.clone();
-    bystanders.retain(|shared| !tests.iter().any(|test| test.id == shared.id));
     let mut reproducer = Reproducer {
-        tests,
-        bystanders,
+        tests: quick_tests(&group.tests),
+        bystanders: group.bystanders.clone(),
         passing_tests: group.passing_tests.clone(),
         prerequisites: Vec::new(),
         hidden_files: Vec::new(),

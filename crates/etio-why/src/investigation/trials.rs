@@ -1,6 +1,7 @@
 //! Asks the executor for runs, and keeps their results so that no question is asked twice.
 
 use std::collections::{HashMap, HashSet};
+use std::mem::discriminant;
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -21,7 +22,7 @@ use crate::{Event, Events, Stage};
 pub(crate) struct Reproducer<'a> {
     /// The first is the one that is judged. The others come along.
     pub(crate) tests: Vec<&'a TestRun>,
-    /// Tests of no concern to this investigation, whose results spare another question its launch.
+    /// Failing tests of other groups. They run after these, so they cannot affect them.
     pub(crate) bystanders: Vec<&'a TestRun>,
     /// The tests that a patch must not break, if they are quick enough to be bystanders.
     pub(crate) passing_tests: Rc<[&'a TestRun]>,
@@ -64,13 +65,15 @@ impl<'a> Reproducer<'a> {
         Self { tests: self.tests[..1].to_vec(), bystanders: Vec::new(), ..self.clone() }
     }
 
-    /// For a run at the state that a patch would lead to.
-    pub(crate) fn with_passing_tests(&self) -> Self {
-        let mut with = self.clone();
+    /// For a run that also tells of the passing tests, and whether they make a difference.
+    pub(super) fn request_in_company(&self, state: State, stage: Stage) -> Request<'a> {
+        let mut request = self.request(state, stage);
         if self.rate.is_none() && self.prerequisites.is_empty() {
-            with.bystanders.extend(self.passing_tests.iter());
+            request.tests.extend(self.passing_tests.iter());
+            request.bystanders += self.passing_tests.len();
+            request.is_in_company = true;
         }
-        with
+        request
     }
 }
 
@@ -82,6 +85,8 @@ impl<'a> Request<'a> {
             state,
             tests,
             bystanders: 0,
+            is_in_company: false,
+            needs_first_worker: false,
             prerequisites: Vec::new(),
             hidden_files: Vec::new(),
             time_limit,
@@ -118,19 +123,34 @@ impl<'a> Run<'a> {
                 || !self.report.results.iter().any(TestResult::is_time_out))
     }
 
-    /// This run as an answer to `wanted`, if it was made for the same tests. Those may have been
-    /// bystanders then, since the order of a request is not the one that the tests run in.
+    /// This run as an answer to `wanted`, if it was made for the same tests.
     fn as_answer_to(self: &Rc<Self>, wanted: &Request<'a>) -> Option<Rc<Self>> {
         if are_the_same(self.request.without_bystanders(), wanted.without_bystanders()) {
             return Some(self.clone());
         }
-        if wanted.bystanders == 0 || self.request.tests.len() != wanted.tests.len() {
-            return None;
-        }
+        // The order of a request is not the one that the tests run in.
+        (self.request.tests.len() == wanted.tests.len() && wanted.bystanders > 0)
+            .then(|| self.with_tests_of(wanted.clone(), self.report.is_fresh))?
+    }
+
+    /// If the wanted tests were its bystanders, the others may have affected them. So such a run
+    /// only guides a search, as a remembered one does.
+    fn as_hint_for(&self, wanted: &Request<'a>) -> Option<Rc<Self>> {
+        let tests = wanted.without_bystanders().to_vec();
+        let is_shared = self.request.bystanders > 0 && !self.request.is_in_company;
+        is_shared.then(|| {
+            self.with_tests_of(Request { tests, bystanders: 0, ..wanted.clone() }, false)
+        })?
+    }
+
+    fn with_tests_of(&self, wanted: Request<'a>, is_fresh: bool) -> Option<Rc<Self>> {
         let results = wanted.tests.iter().map(|test| self.result_of(test).cloned());
-        let report = Report { results: results.collect::<Option<_>>()?, ..self.report.clone() };
-        let request = Request { time_limit: self.request.time_limit, ..wanted.clone() };
-        Some(Rc::new(Self { request, report }))
+        let results = results.collect::<Option<_>>()?;
+        let Request { time_limit, is_in_company, .. } = self.request;
+        Some(Rc::new(Self {
+            request: Request { time_limit, is_in_company, ..wanted },
+            report: Report { results, is_fresh, ..self.report.clone() },
+        }))
     }
 }
 
@@ -237,9 +257,10 @@ impl<'t, 'a> Trials<'t, 'a> {
         self.anticipate_runs(requests);
     }
 
-    /// It takes the place of the last one, and is started with the next runs that are anticipated.
+    /// It takes the place of the last one, and of the runs that were anticipated.
     pub(super) fn set_backlog(&mut self, requests: Vec<Request<'a>>) {
         self.backlog = requests;
+        self.anticipate_runs(Vec::new());
     }
 
     pub(super) fn has_run(&self, request: &Request<'a>) -> bool {
@@ -264,8 +285,12 @@ impl<'t, 'a> Trials<'t, 'a> {
     }
 
     /// How the reproducer's first test does in a new run.
-    pub(super) fn run_again(&mut self, state: State, reproducer: &Reproducer<'a>) -> Result<Seen> {
-        Ok(reproducer.classify(self.run(reproducer.request(state, Stage::Confirm))?.result()))
+    pub(super) fn run_again(
+        &mut self,
+        request: Request<'a>,
+        reproducer: &Reproducer,
+    ) -> Result<Seen> {
+        Ok(reproducer.classify(self.run(request)?.result()))
     }
 
     fn logged<'l>(&'l self, wanted: &'l Request) -> impl Iterator<Item = &'l Rc<Run<'a>>> {
@@ -277,7 +302,38 @@ impl<'t, 'a> Trials<'t, 'a> {
 
     /// The runs so far of just this request.
     fn runs_of(&self, wanted: &Request<'a>) -> Vec<Rc<Run<'a>>> {
-        self.logged(wanted).filter_map(|run| run.as_answer_to(wanted)).collect()
+        let answer = |run: &Rc<Run<'a>>| {
+            let hint = || run.as_hint_for(wanted).filter(|_| self.accepts_remembered);
+            run.as_answer_to(wanted).or_else(hint)
+        };
+        let mut runs = Vec::from_iter(self.logged(wanted).filter_map(answer));
+        // A run in company counts if it ended as a plain one did, or else if it passed.
+        let plain = runs.iter().find(|run| !run.request.is_in_company);
+        let usual = discriminant(plain.map_or(&TestResult::Passed, |run| run.result()));
+        runs.retain(|run| !run.request.is_in_company || discriminant(run.result()) == usual);
+        runs
+    }
+
+    /// How the first test did in each run in company at this state, whether or not those count.
+    pub(super) fn seen_in_company(&self, state: State, reproducer: &Reproducer<'a>) -> Vec<Seen> {
+        let wanted = reproducer.request(state, Stage::Confirm);
+        let runs = self.logged(&wanted).filter_map(|run| run.as_answer_to(&wanted));
+        let runs = runs.filter(|run| run.request.is_in_company);
+        runs.map(|run| reproducer.classify(run.result())).collect()
+    }
+
+    /// As [`Self::outcome`], at the state that a patch would lead to. The passing tests come along.
+    pub(crate) fn outcome_of_patch(
+        &mut self,
+        state: State,
+        reproducer: &Reproducer<'a>,
+    ) -> Result<Seen> {
+        let request = reproducer.request_in_company(state, Stage::CheckRevert);
+        let is_new = !self.has_run(&request) && self.seen_in_company(state, reproducer).is_empty();
+        if is_new && request.is_in_company && !reproducer.passing_tests.is_empty() {
+            self.run(request)?;
+        }
+        self.outcome(state, reproducer, Stage::CheckRevert)
     }
 
     pub(crate) fn runs_at(&self, state: State, reproducer: &Reproducer<'a>) -> Vec<Rc<Run<'a>>> {

@@ -78,23 +78,18 @@ fn mutants_come_last_and_only_without_a_confirmed_hunk() {
 }
 
 #[test]
-fn two_causes_share_their_runs_at_a_revision() {
+fn a_second_cause_is_shown_from_the_runs_of_the_first() {
     let project = Project::shop();
     let tests = "from shop import tax\ndef test_rate():\n    assert tax.rate() == 2\n";
     let tax = |rate| format!("def rate():\n    return {rate}\n");
     project.write("shop/tax.py", tax(2)).write("tests/test_tax.py", tests).commit("Tax");
-    let between = project.write("shop/tax.py", tax(3)).commit("Raise");
-    let mut culprits = [between.clone(), project.break_cart()];
+    let culprits = [project.break_cart(), project.write("shop/tax.py", tax(3)).commit("Raise")];
     let events = project.events(&["--parallel=1"], &PYTEST);
     let causes = result(&events)["failures"].as_array().unwrap();
-    let mut blamed =
-        Vec::from_iter(causes.iter().map(|it| it["culprit"]["commit"].as_str().unwrap()));
-    blamed.sort_unstable();
-    culprits.sort_unstable();
-    assert_eq!(blamed, culprits);
-    // The commit between the two passes for one and fails for the other, in the same three runs.
-    let is_between = |event: &&Value| event["event"] == "run" && event["commit"] == between;
-    assert_eq!(events.iter().filter(is_between).count(), 3, "{:?}", purposes(&events));
+    causes.iter().zip(&culprits).for_each(|(cause, culprit)| assert_blames(cause, culprit));
+    let second = events.iter().skip_while(|event| event["event"] != "verdict");
+    let until_shown = Vec::from_iter(second.take_while(|it| it["event"] != "culprit").cloned());
+    assert_eq!(purposes(&until_shown), ["reproduce"]);
 }
 
 #[test]
@@ -137,9 +132,10 @@ fn a_rerun_loads_no_other_file_of_tests() {
     let project = Project::shop();
     project.with_marks().write("tests/test_other.py", MARK).commit("Count");
     let culprit = project.break_cart();
-    for runner in [UNITTEST, PYTEST] {
+    // Under unittest, the run that checks the patch finds its tests as the user's own did.
+    for (runner, expected) in [(UNITTEST, 2), (PYTEST, 1)] {
         let cause = only_cause(&mut project.write("../runs", "").why_command(&[], &runner));
         assert_blames(&cause, &culprit);
-        assert_eq!(project.marks(), 1);
+        assert_eq!(project.marks(), expected);
     }
 }

@@ -106,7 +106,9 @@ fn a_closed_pipe_ends_any_command_quietly() {
     ]) {
         let closed = std::io::pipe().unwrap().1;
         let ran = Ran::of(project.etio_command(words).stdout(closed));
-        assert_eq!((ran.status, &*ran.err), (Some(0), ""), "{words:?}");
+        // `why` has shown its findings before it comes to its answer.
+        let is_quiet = ran.err.is_empty() || words == WHY && !ran.err.contains("error");
+        assert!(ran.status == Some(0) && is_quiet, "{words:?}: {}", ran.err);
     }
 }
 

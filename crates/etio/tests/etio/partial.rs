@@ -104,13 +104,14 @@ fn a_stopped_recording_keeps_the_tests_that_had_ended() {
     let answer: Value = serde_json::from_slice(&etio.wait_with_output().unwrap().stdout).unwrap();
     assert_eq!((&answer["totals"]["passed"], &answer["totals"]["failed"]), (&1.into(), &1.into()));
     assert_eq!(answer["failures"][0]["suspects"][0]["function"], "total");
+    assert_eq!(answer["warnings"][0], "tests/test_wait.py::test_wait had not ended");
 }
 
 #[test]
 fn a_budget_bounds_the_recording_too() {
     let (project, _) = stalling_shop();
     let options = ["--budget=1s", "--format=text"];
-    let text = Ran::of(&mut stall_at(&project, 1).why_command(&options, &UNITTEST)).succeeded();
+    let text = Ran::of(&mut stall_at(&project, 1).why_command(&options, &UNITTEST)).says(3, "").out;
     assert_eq!(text, "The budget ran out, so the answer is partial. No test had ended by then.\n");
 }
 

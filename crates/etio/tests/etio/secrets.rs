@@ -79,7 +79,6 @@ fn an_ignored_source_file_is_named_and_not_quoted() {
     let suspects = cause["suspects"].as_array().unwrap();
     let suspect = suspects.iter().find(|it| it["file"] == "shop/mine.py").unwrap();
     assert_eq!(suspect["source"], json!([]));
-    assert!(suspect["evidence"].to_string().contains("`***`"), "{suspect:#}");
     assert!(cause["listings"].to_string().contains("mine.limit"));
     assert!(
         project.read(cause["culprit"]["patch"]["file"].as_str().unwrap()).contains("limit([])")
@@ -87,7 +86,8 @@ fn an_ignored_source_file_is_named_and_not_quoted() {
 
     run(&project, &["record", "-o", "../runs", "--experiments=20"], &UNITTEST);
     assert!(stored_runs(&project).contains("mine.limit"));
-    assert!(run(&project, &["locate", "../runs"], &[]).contains("shop/mine.py"));
+    let ranking = run(&project, &["locate", "../runs"], &[]);
+    assert!(ranking.contains("shop/mine.py") && ranking.contains("`***`"), "{ranking}");
     run(&project, &["locate", "--format=html"], &UNITTEST);
 }
 

@@ -12,7 +12,7 @@ use clap::Args;
 use etio_git::Id;
 use etio_report::{json, why};
 use etio_runs::{ReadError, Runs};
-use etio_why::{Answer, Isolating, Stop};
+use etio_why::{Answer, Isolating};
 use serde::Deserialize;
 
 use self::updates::Updates;
@@ -189,8 +189,7 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
         answer
     };
     // To stop at the end of the budget is what the user asked for.
-    let has_done_all = answer.is_complete || answer.stopped_by == Some(Stop::Budget);
-    Ok(signals::status().unwrap_or(Status::done_if(has_done_all)))
+    Ok(signals::status().unwrap_or(Status::done_if(!answer.has_failed_items)))
 }
 
 /// The first goes to the file that was asked for. Others go to the cache, named by their content.

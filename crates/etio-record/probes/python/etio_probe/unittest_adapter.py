@@ -86,7 +86,7 @@ class Adapter:
         self._last_test: Any = None
         # While it is not None, discovery imports only these files.
         self._wanted_files: set[str] | None = None
-        self._has_loaded_all = False
+        self._finds_all = session.settings.finds_all_tests
 
     def create_tests(self, original: Any, *args: Any, **kwargs: Any) -> None:
         with self._claimed() as is_ours:
@@ -105,7 +105,7 @@ class Adapter:
 
     def discover(self, original: Any, *args: Any, **kwargs: Any) -> Any:
         """Tries the files of the selected tests first. Another file may be what loads them."""
-        is_outermost = self._wanted_files is None and not self._has_loaded_all
+        is_outermost = self._wanted_files is None and not self._finds_all
         knows_files = self._selection and all(self._selection.values())
         if not knows_files or not is_outermost or self._session.is_testing():
             return original(*args, **kwargs)
@@ -117,7 +117,7 @@ class Adapter:
         found = {test.id() for test in tests_of(suite)}
         if found.issuperset(self._selection) or self._import_errors:
             return suite
-        self._has_loaded_all = True
+        self._finds_all = True
         return original(*args, **kwargs)
 
     def match_path(self, original: Any, loader: Any, name: str, path: str, pattern: str) -> Any:

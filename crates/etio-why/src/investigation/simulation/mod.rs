@@ -41,7 +41,7 @@ fn claim(generated: &histories::History, seed: u64) -> (Option<Cause>, usize) {
         is_whole_command: runner.is_whole_command,
         passed_on_rerun: !flaky.is_empty(),
         earlier_tests: Vec::new(),
-        shared_tests: Vec::new(),
+        bystanders: Vec::new(),
         passing_tests: Rc::new([]),
     };
     let context = Context {

@@ -87,3 +87,45 @@ fn a_report_leads_to_the_polluter_that_its_sample_lacks() {
     assert!(text.contains(&format!("Broken by {culprit:.7}")), "{text}");
     assert!(text.contains("which ran with it:\n  tests/test_a.py::T::test_rebate"), "{text}");
 }
+
+#[test]
+fn what_one_failing_test_leaves_behind_is_not_blamed_for_another() {
+    let project = Project::shop();
+    let first = "from shop import a\ndef test_a():\n    a.OPEN.append(1)\n    assert a.one() == 1\n    a.OPEN.pop()\n";
+    let second = "from shop import a, b\ndef test_b():\n    assert b.two() + len(a.OPEN) == 2 or int('no')\n";
+    project.write("tests/test_a.py", first).write("tests/test_b.py", second);
+    project.write("shop/a.py", "OPEN = []\ndef one():\n    return 1\n");
+    project.write("shop/b.py", "def two():\n    return 2\n").commit("Add");
+    let culprits = [("a", "1\n"), ("b", "2\n")]
+        .map(|(name, old)| project.replace(&format!("shop/{name}.py"), old, "5\n").commit(name));
+    let answer = Ran::of(&mut project.why_command(&[], &PYTEST)).json();
+    assert_blames(&answer["failures"][0], &culprits[0]);
+    assert_blames(&answer["failures"][1], &culprits[1]);
+}
+
+#[test]
+fn a_commit_that_only_makes_a_test_depend_on_another_file_is_not_blamed() {
+    for runner in [UNITTEST, PYTEST] {
+        let project = Project::shop();
+        let cart = "ADDERS = {}\ndef total(prices):\n    return ADDERS['sum'](prices)\n";
+        project.write("shop/plugin.py", "from .cart import ADDERS\nADDERS['sum'] = sum\n");
+        project.write(
+            "tests/test_z.py",
+            format!("import shop.plugin\n{}", TESTS.replace("cart.total", "sum")),
+        );
+        project.write("shop/cart.py", format!("{cart}from . import plugin\n")).commit("Plug in");
+        project.write("shop/cart.py", cart).commit("Leave the import to the user");
+        let culprit = project.replace("shop/plugin.py", "'sum'", "'smu'").commit("Slip");
+        assert_blames(&only_cause(&mut project.why_command(&[], &runner)), &culprit);
+    }
+}
+
+#[test]
+fn a_passing_test_that_pollutes_does_not_make_a_steady_failure_flaky() {
+    let project = Project::shop();
+    let polluter = "from shop import cart\ndef test_a():\n    cart.sum = lambda prices: 0\n";
+    project.write("tests/test_a.py", polluter).commit("Pollute");
+    let wrong = "def total(prices):\n    return 0\n";
+    let cause = only_cause(&mut project.write("shop/cart.py", wrong).why_command(&[], &PYTEST));
+    assert_eq!((&cause["verdict"], cause["failure_rate"].as_f64()), (&"uncommitted".into(), None));
+}

@@ -27,7 +27,11 @@ fn a_library_of_today_confirms_nothing_until_the_setup_builds_it() {
     assert_notes(&cause, "unconfirmed", "--setup 'make'");
     assert_notes(&project.why(&["--setup", "true"]), "unconfirmed", refusal);
     let only_once = "[ -e once.so ] || { make; touch once.so; }";
-    assert_notes(&project.why(&["--setup", only_once]), "unconfirmed", "not built again");
+    assert_notes(
+        &project.why(&["--parallel=1", "--setup", only_once]),
+        "unconfirmed",
+        "not built again",
+    );
     assert_blames(&project.why(&["--setup", "make"]), &culprit);
     project.assert_bisection_misses("python -m unittest", &culprit);
 }
