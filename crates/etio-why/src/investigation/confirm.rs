@@ -134,7 +134,12 @@ fn missing_repeats<'a>(
     let [before_in_company, after_in_company] =
         [before, after].map(|side| trials.seen_in_company(side, reproducer));
     let is_doubtful = !is_explained || before_in_company.iter().any(|seen| seen.is_failure());
-    let wanted = 1 + if is_doubtful { REPEATS_IF_DOUBTFUL } else { REPEATS };
+    let wanted = 1 + if is_doubtful {
+        REPEATS_IF_DOUBTFUL
+    } else {
+        // A search that went beyond the two sides may have been drawn to them by a lucky run.
+        REPEATS + usize::from(trials.searched_trees(history.today()).len() > 2)
+    };
     let missing_before = wanted.saturating_sub(trials.runs_at(before, reproducer).len());
     let made_after = trials.runs_at(after, reproducer).len() + users_own_runs(after, context);
     let missing_after = wanted.saturating_sub(made_after);

@@ -214,6 +214,13 @@ impl<'t, 'a> Trials<'t, 'a> {
         &self.visits
     }
 
+    /// The trees that the searches ran, but for today's.
+    pub(super) fn searched_trees(&self, today: State) -> HashSet<Id> {
+        let is_searched = |it: &&Visit| matches!(it.stage, Stage::Bisect | Stage::BisectBranch);
+        let trees = self.visits.iter().filter(is_searched).map(|visit| visit.state.tree);
+        trees.filter(|&tree| tree != today.tree).collect()
+    }
+
     /// Whether results of earlier calls count from now on.
     pub(crate) fn accept_remembered(&mut self, accepts: bool) {
         self.accepts_remembered = accepts;
