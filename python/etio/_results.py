@@ -375,6 +375,8 @@ class WhyResult(TypedDict):
     failures: list[Cause]
     warnings: list[str]
     is_complete: bool
+    stopped_by: Literal["interruption", "budget"] | None
+    launches: int
     sandbox: Literal["namespaces", "landlock", "unconfined"] | None
 
 
