@@ -48,7 +48,9 @@ pub(crate) enum Event {
     Loaded {
         loads: Vec<(u32, Trace)>,
     },
-    /// What a process ran that was started by the test with this token.
+    /// The process will end with [`Self::Helped`], unless it is killed.
+    TracingBegan {},
+    /// What a process ran that was started by the test with this token, or with none for no test.
     Helped {
         token: String,
         trace: Trace,

@@ -32,6 +32,8 @@ pub struct Recording {
     pub(crate) build: Option<cmake::Build>,
     /// What ran for no test.
     pub(crate) outside: Trace,
+    /// A process ended before it could tell which lines it ran. Its functions are known all the same.
+    pub(crate) has_lost_lines: bool,
     pub(crate) probe_bytecode: python::Bytecode,
     pub circumstances: Circumstances,
 }
@@ -130,7 +132,8 @@ impl Recording {
     }
 
     /// All lines of the project that ran, by file. `None` if the probe may have lost some. A compiler
-    /// may merge lines, so in compiled code a function counts as a whole.
+    /// may merge lines, so in compiled code a function counts as a whole, as it does if a process was
+    /// killed.
     pub fn lines_run(&self) -> Option<BTreeMap<PathBuf, BTreeSet<u32>>> {
         let is_lost = |test: &TestRun| {
             matches!(test.outcome, Outcome::Crashed | Outcome::TimedOut)
@@ -150,9 +153,15 @@ impl Recording {
                 by_function.entry(call.function).or_default();
             }
         }
+        if self.has_lost_lines {
+            for (function, _) in (0..).zip(&self.runs.functions) {
+                by_function.entry(function).or_default();
+            }
+        }
         let mut by_file: BTreeMap<PathBuf, BTreeSet<u32>> = BTreeMap::new();
         for (function, mut lines) in by_function {
-            if self.may_be_compiled() || lines.is_empty() {
+            let is_in_doubt = self.has_lost_lines && !self.runs.function(function).is_initializer;
+            if self.may_be_compiled() || lines.is_empty() || is_in_doubt {
                 let span = self.runs.function(function).span;
                 lines.extend(span.first..=span.last);
             }

@@ -48,6 +48,8 @@ struct Process {
     /// The tests that it has finished.
     lane: Vec<String>,
     has_helped: bool,
+    /// It holds lines that it has not reported.
+    is_tracing: bool,
     stale_copies: Vec<String>,
 }
 
@@ -174,8 +176,10 @@ impl Assembly {
                     }
                 }
             }
+            Event::TracingBegan {} => process.is_tracing = true,
             Event::Helped { token, trace } => {
-                process.has_helped = true;
+                process.has_helped |= !token.is_empty();
+                process.is_tracing = false;
                 self.add_help(token, process.functions.trace(trace));
             }
             Event::Module { name, folder } => drop(self.modules.insert(name, folder)),
@@ -214,6 +218,9 @@ impl Assembly {
         let was_asked_for =
             ending.outcome == Outcome::Passed && self.selected.contains(&beginning.id);
         if beginning.is_loading && !ending.outcome.is_failure() && !was_asked_for {
+            if process.is_tracing {
+                self.add_help(String::new(), process.functions.trace(ending.trace));
+            }
             return;
         }
         process.lane.push(beginning.id.clone());
@@ -336,6 +343,7 @@ impl Assembly {
         }
         runs.warnings.extend(detail::warning(runs, most_contexts));
         self.warn_of_stale_copy(&processes);
+        let has_lost_lines = processes.values().any(|process| process.is_tracing);
         let lanes = processes.into_values().map(|process| process.lane);
         self.circumstances.lanes.extend(lanes.filter(|lane| !lane.is_empty()));
         let (strays, modules) = (self.strays.into_iter().collect(), self.modules);
@@ -352,6 +360,7 @@ impl Assembly {
             build: None,
             tried: self.tried,
             outside,
+            has_lost_lines,
             probe_bytecode: Default::default(),
             circumstances: self.circumstances,
         }

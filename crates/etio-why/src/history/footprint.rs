@@ -1,6 +1,6 @@
 //! What a run ran and read, and which changes could have made it end otherwise.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use etio_git::{Change, File, Id, Repository};
@@ -77,8 +77,8 @@ impl Footprint {
             // Source matters only if it is read, but any other file may matter by being there.
             (_, None) if is_unused && is_source => Effect::None,
             (_, None) => Effect::Possible,
-            _ if is_unused => Effect::None,
             (Some(old), Some(new)) if old.holding(new.content) != *new => Effect::Possible,
+            _ if is_unused => Effect::None,
             _ if is_source && (has_run || !self.is_complete && self.has_lines_like(path)) => {
                 Effect::DependsOnCode
             }
@@ -101,6 +101,7 @@ impl Footprint {
         let ran = self.lines.get(path).unwrap_or(&none);
         tested.warning().is_some()
             || other.warning().is_some()
+            || !docstrings(&other).is_subset(&docstrings(&tested))
             || !is_same_where_it_ran(tested.root(), other.root(), ran)
     }
 }
@@ -109,11 +110,26 @@ fn language_of(path: &Path) -> Option<&'static Language> {
     Language::of_path(&path.to_string_lossy())
 }
 
+/// The syntax tree takes them for comments, but a program can read them.
+fn docstrings<'t>(tree: &'t Tree) -> HashSet<&'t str> {
+    let comments = tree.comments().iter().map(|span| &tree.source()[span.clone()]);
+    comments.filter(|text| text.ends_with(['"', '\''])).collect()
+}
+
+/// Even one that is never reached makes its function a generator.
+fn has_yield(node: Node) -> bool {
+    node.subtree().any(|inner| inner.kind() == Kind::Yield)
+}
+
 fn is_same_where_it_ran(tested: Node, other: Node, ran: &BTreeSet<u32>) -> bool {
     let mut pending = vec![(tested, other)];
     while let Some((tested, other)) = pending.pop() {
-        if tested.same_code(other) || other.kind() == Kind::Block && is_unentered_block(tested, ran)
-        {
+        let is_out_of_reach = || {
+            other.kind() == Kind::Block
+                && is_unentered_block(tested, ran)
+                && has_yield(tested) == has_yield(other)
+        };
+        if tested.same_code(other) || is_out_of_reach() {
             continue;
         }
         if tested.kind() != other.kind() || tested.label() != other.label() {
@@ -204,6 +220,8 @@ class Cart {
             (("def total", "async def total"), true),
             (("return 0\n", "return 0\n    prices = []\n"), true),
             (("def count", "def sum"), true),
+            (("return 0", "yield 0"), true),
+            (("    return len", "    'Counts.'\n    return len"), true),
             (("len(prices)", "len("), true),
         ] {
             assert_eq!(differs("cart.py", CART, &[1, 2, 3, 5, 6], edit), expected, "{edit:?}");

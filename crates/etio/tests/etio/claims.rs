@@ -230,3 +230,21 @@ fn the_start_up_of_a_wrapper_is_not_the_time_of_a_test() {
     assert_blames(&cause, &culprit);
     assert_eq!(cause["failure"]["outcome"], "failed");
 }
+
+#[test]
+fn a_fix_in_code_that_runs_outside_the_test_itself_is_seen() {
+    let in_a_hook =
+        "def pytest_configure():\n    from shop import cart, limit\n    cart.MOST = limit.most()\n";
+    let in_a_killed_worker = "import multiprocessing, pytest\n@pytest.fixture(autouse=True)\ndef ask():\n    \
+        from shop import cart, limit\n    with multiprocessing.get_context('fork').Pool(1) as pool:\n        \
+        cart.MOST = pool.apply(limit.most)\n";
+    for conftest in [in_a_hook, in_a_killed_worker] {
+        let project = Project::shop();
+        let limit = |most| format!("def most():\n    unused = 0\n    return {most}\n");
+        project.write("conftest.py", conftest).write("shop/limit.py", limit(2)).commit("Limit");
+        project.replace("shop/cart.py", "(prices)\n", "(prices[:MOST])\n").commit("Break");
+        project.write("shop/limit.py", limit(9)).commit("Fix");
+        let culprit = project.chores(1).write("shop/limit.py", limit(2)).commit("Break again");
+        assert_blames(&only_cause(&mut project.chores(1).why_command(&[], &PYTEST)), &culprit);
+    }
+}

@@ -57,6 +57,8 @@ class Session:
         self._trial: Reporter | None = None
         # In a process that a test started: that test, which gets the credit for all that runs here.
         self._employer: Test | None = None
+        # In a rerun: the segment for all that runs outside the tests, such as a runner's hooks.
+        self._outside: Any = None
         self._work_for(environ.get(TEST_VARIABLE))
         if not self._employer:
             # Most of a short run goes on importing the runner.
@@ -176,6 +178,9 @@ class Session:
         self._report_failed_script()
         self.tracer.stop()
         self._report_loads()
+        outside, self._outside = self._outside, None
+        if outside is not None:
+            self.events.emit("helped", token="", trace=Json(self.tracer.end(outside)))
         employer, self._employer = self._employer, None
         if employer:
             trace = Json(self.tracer.end(employer.segment))
@@ -205,6 +210,10 @@ class Session:
 
     def _work_for(self, token: str | None) -> None:
         self._employer = Test(token, self.tracer.begin()) if token else None
+        self._outside = self.tracer.begin() if self.settings.origin and not token else None
+        if self.settings.origin:
+            # Unless a `helped` follows, etio knows that lines of this process are lost.
+            self.events.emit("tracing_began")
 
     def _report_libraries(self) -> None:
         if self.settings.origin:
