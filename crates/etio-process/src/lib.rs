@@ -30,5 +30,6 @@ pub use cases::{Case, CasesError, Content, read_cases};
 pub use child::{Child, Ended, last_words};
 pub use draft::Draft;
 pub use files::{copy_with_time, make_pipe};
+pub use output::without_colors;
 pub use runner::{Finished, Runner};
 pub use scratch::{ScratchDir, wait_for_removals};

@@ -6,11 +6,17 @@ use std::sync::mpsc::{Receiver, sync_channel};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use anstream::adapter::strip_str;
 use etio_core::Watcher;
 
 const KEPT_LINES: usize = 200;
 const LONGEST_LINE: u64 = 4096;
 const QUEUED_LINES: usize = 16_384;
+
+/// Some programs color their output even in a pipe. An unfinished sequence ends with its line.
+pub fn without_colors(text: &str) -> String {
+    Vec::from_iter(text.split('\n').map(|line| strip_str(line).to_string())).join("\n")
+}
 
 /// Passes each line on to the watcher, and keeps the last ones for an error message.
 pub(crate) struct Output {
@@ -25,7 +31,7 @@ impl Output {
             let mut pipe = BufReader::new(pipe);
             let mut line = Vec::new();
             while let Ok(1..) = pipe.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line) {
-                if sender.send(String::from_utf8_lossy(&line).into_owned()).is_err() {
+                if sender.send(without_colors(&String::from_utf8_lossy(&line))).is_err() {
                     break;
                 }
                 line.clear();
@@ -50,5 +56,16 @@ impl Output {
 
     pub(crate) fn into_tail(self) -> String {
         self.tail.into_iter().collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn colors_go_and_lines_stay() {
+        let text = "[\x1b[1;31mERROR\x1b[m]\tno\x1b(B\x0f\n\x1b]0;title\nnext\n";
+        assert_eq!(without_colors(text), "[ERROR]\tno\n\nnext\n");
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use etio_core::{Interrupted, Watcher};
 
 use crate::desk::locked;
-use crate::native::without_colors;
+use etio_process::without_colors;
 
 /// Summaries come last, so past this the front goes.
 const MOST_BYTES: usize = 16 << 20;

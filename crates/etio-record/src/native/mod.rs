@@ -23,7 +23,6 @@ pub(crate) use self::collector::{Collector, Ran, Report};
 pub(crate) use self::names::source_name;
 pub use self::toolchain::c_flags;
 pub(crate) use self::toolchain::rustc_wrapper;
-pub(crate) use self::verdicts::without_colors;
 use crate::launcher::Launcher;
 
 /// What the runners call a test, to be asked for it again.

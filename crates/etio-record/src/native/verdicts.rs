@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use etio_process::without_colors;
 use etio_runs::Outcome;
 
 const SHOWN_LINES: usize = 40;
@@ -115,11 +116,4 @@ fn place(text: &str) -> Option<(String, u32)> {
 
 pub(super) fn last_line(text: &str) -> Option<&str> {
     text.lines().rfind(|line| !line.trim().is_empty())
-}
-
-pub(crate) fn without_colors(text: &str) -> String {
-    let mut parts = text.split('\x1b');
-    let first = parts.next().into_iter();
-    let rest = parts.map(|part| part.split_once(['m', 'B']).map_or(part, |(_, rest)| rest));
-    first.chain(rest).collect::<String>().replace('\x0f', "")
 }
