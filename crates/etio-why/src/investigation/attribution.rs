@@ -88,11 +88,27 @@ pub(super) fn tie<'a>(
     }
     Ok(match attribute(whole, reproducer, context, trials)? {
         Attribution::One(other) if other.commit() != found.commit() => Tie::OtherCause(other),
-        Attribution::Several(suspects) if !suspects.contains(&found.commit()) => {
+        Attribution::Several(suspects)
+            if !had_a_hand(found.commit(), whole, reproducer, context, trials)? =>
+        {
             Tie::Broken { suspects }
         }
         _ => Tie::Holds,
     })
+}
+
+/// Whether the commit, or one that it merged, is among the [`authors`].
+fn had_a_hand<'a>(
+    commit: Id,
+    whole: Boundary,
+    reproducer: &Reproducer<'a>,
+    context: Context,
+    trials: &mut Trials<'_, 'a>,
+) -> Result<bool> {
+    let hunks = minimize(whole, reproducer, context, trials)?;
+    let since = |start| context.history.authors(whole, &hunks.items, start, whole.commit());
+    let later = since(commit)?;
+    Ok(since(context.history.parents(commit)?[0])?.iter().any(|author| !later.contains(author)))
 }
 
 /// Whether the later state differs from the culprit's in nothing that the test ran or read there,

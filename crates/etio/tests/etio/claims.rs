@@ -69,6 +69,23 @@ fn a_slip_that_the_merge_drops_is_not_blamed() {
 }
 
 #[test]
+fn a_merge_stays_the_culprit_where_its_commits_and_later_ones_wrote_the_hunks() {
+    let project = Project::shop();
+    project.git(&["checkout", "-qb", "side"]);
+    let unfinished = format!("from shop.limits import MOST\n{GOOD}");
+    project.write(CART, &unfinished).commit("Import a limit");
+    project.write(CART, unfinished.replace("prices)\n", "prices[:MOST])\n")).commit("Apply it");
+    project.git(&["checkout", "-q", "main"]);
+    project.write("shop/limits.py", "MOST = 2\n").commit("Set a limit");
+    project.git(&["merge", "-q", "--no-edit", "side"]);
+    let merge = project.head();
+    project.replace(CART, "import MOST", "import MOST as LIMIT").replace(CART, ":MOST", ":LIMIT");
+    project.commit("Rename the limit");
+    project.write("shop/limits.py", "MOST = 1\n").commit("Lower it");
+    assert_blames(&project.why(&["--experiments=0", "--max-hunk-trials=1"]), &merge);
+}
+
+#[test]
 fn a_test_that_passed_only_on_its_branch_names_the_merge_and_the_collision() {
     let project = Project::shop();
     project.sh("git rm -q tests/test_cart.py; git commit -qm 'Test nothing'; git branch side");
