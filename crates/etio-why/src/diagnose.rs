@@ -181,7 +181,7 @@ fn diagnose<'a>(
         confidence: options.confidence,
         max_revisions: options.max_revisions.unwrap_or(usual),
         max_hunk_trials: options.max_hunk_trials,
-        minimizing_time: options.minimizing_time,
+        may_give_up_minimizing: options.may_give_up_minimizing,
     };
     // With the first-parent commit that brought it in.
     let suspect = Cell::new(None);

@@ -36,8 +36,8 @@ pub struct Options {
     pub wants_patch: bool,
     /// Absolute paths of reports and results, which may lie in the tree and are no part of it.
     pub own_files: Vec<PathBuf>,
-    /// Past this time and a few trials, the narrowing of a culprit ends.
-    pub minimizing_time: Duration,
+    /// The narrowing of a culprit ends before `max_hunk_trials` where it is slow, or nothing compiles.
+    pub may_give_up_minimizing: bool,
     /// How many runs may be under way at once. With `None`, that depends on the sandbox.
     pub parallel: Option<NonZeroUsize>,
     /// How many cores the call may use.
@@ -81,7 +81,7 @@ impl Default for Options {
             secrets: Secrets::default(),
             wants_patch: false,
             own_files: Vec::new(),
-            minimizing_time: Duration::from_secs(45),
+            may_give_up_minimizing: true,
             parallel: None,
             cores: 1,
             max_causes: 10,

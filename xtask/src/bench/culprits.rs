@@ -37,6 +37,8 @@ struct Commands {
     #[serde(default)]
     options: Vec<String>,
     command: Vec<String>,
+    /// The peer's shell command in its place, where a test would never end.
+    with_time_limit: Option<String>,
     /// A shell command that builds a revision and runs only the failing test.
     alone: String,
 }
@@ -75,14 +77,17 @@ fn then_restore(project: &Path, work: impl FnOnce() -> Result<Attempt>) -> Resul
 fn double_back(regression: &Regression, commands: &Commands, project: &Path) -> Result<Attempt> {
     let history = git(project, &["rev-list", "--first-parent", "HEAD"])?;
     let history = Vec::from_iter(history.lines().map(str::to_owned));
+    let in_shell = |line: &str| timed(Command::new("sh").args(["-c", line]).current_dir(project));
     let (program, words) = commands.command.split_first().context("the command is empty")?;
-    let run_command = || timed(Command::new(program).args(words).current_dir(project)).map(drop);
+    let run_command = || match &commands.with_time_limit {
+        Some(line) => in_shell(line).map(drop),
+        None => timed(Command::new(program).args(words).current_dir(project)).map(drop),
+    };
     waiting::double_back(&history, run_command, |commit| {
         git(project, &["checkout", "-qf", "--detach", commit])?;
         for path in &regression.tests {
             git(project, &["restore", "--source", &regression.fix, "--", path])?;
         }
-        let mut alone = Command::new("sh");
-        Ok(timed(alone.args(["-c", &commands.alone]).current_dir(project))?.0.status.success())
+        Ok(in_shell(&commands.alone)?.0.status.success())
     })
 }

@@ -15,7 +15,7 @@ pub(super) struct Attempt {
     /// Those of the search.
     revisions: usize,
     launches: usize,
-    /// Until the commit that it ends with was first shown.
+    /// Until the commit that it ends with, or the merge that brought it, was first shown.
     seconds_to_culprit: f64,
     seconds: f64,
 }
@@ -40,7 +40,8 @@ pub(super) fn ask(why: &mut Command) -> Result<Attempt> {
         Some("changed-failure") => failure["changed_by"]["commit"].as_str(),
         _ => None,
     };
-    let first_shown = shown.iter().find(|it| it.0 == failure["culprit"]["commit"]);
+    let named = [&failure["culprit"]["commit"], &failure["culprit"]["landed_as"]];
+    let first_shown = shown.iter().find(|it| named.contains(&&it.0));
     Ok(Attempt {
         blamed: blamed.map(str::to_owned),
         revisions: failure["search_runs"].as_u64().unwrap_or_default() as usize,

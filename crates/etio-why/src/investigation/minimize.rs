@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::rc::Rc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use etio_core::Minimized;
 use etio_runs::TestRun;
@@ -13,8 +13,11 @@ use crate::executor::{Request, TestResult};
 use crate::history::{Boundary, Footprint, History, State};
 use crate::{Event, Stage};
 
-/// So many are made however long they take.
+/// The narrowing gives up once it has had both these trials and this time.
 const MIN_TRIALS: usize = 12;
+const MIN_TIME: Duration = Duration::from_secs(45);
+/// It also does after so many trials in a row in which the test cannot run.
+const MAX_UNRUNNABLE_TRIALS: usize = 8;
 const MAX_LIKELY_TRIALS: usize = 3;
 
 /// For the reproducer's first test.
@@ -160,10 +163,12 @@ fn fewest_hunks<'a>(
 
     let began = Instant::now();
     let mut answers = HashMap::new();
-    let (mut done, mut has_given_up) = (0, false);
+    let (mut done, mut unrunnable, mut has_given_up) = (0, 0, false);
     let fixes = |hunks: &[usize]| {
         // The parts of a rewrite need each other, and ever smaller trials would only show that.
-        has_given_up |= done >= MIN_TRIALS && began.elapsed() > limits.minimizing_time;
+        let is_slow = done >= MIN_TRIALS && began.elapsed() > MIN_TIME;
+        has_given_up |=
+            limits.may_give_up_minimizing && (is_slow || unrunnable >= MAX_UNRUNNABLE_TRIALS);
         if has_given_up {
             return Ok(false);
         }
@@ -183,6 +188,9 @@ fn fewest_hunks<'a>(
         has_given_up = matches!(answer, Err(WhyError::Interrupted(_)));
         let answer = !has_given_up && answer?;
         answers.insert(hunks.to_vec(), answer);
+        let cannot_run =
+            !has_given_up && trials.outcome(state, reproducer, Stage::Minimize)? == Seen::CannotRun;
+        unrunnable = if cannot_run { unrunnable + 1 } else { 0 };
         Ok(answer)
     };
     let mut hunks = by_clusters_then_hunks(clusters.clone(), limits.max_hunk_trials, fixes)?;

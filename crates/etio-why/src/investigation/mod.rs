@@ -24,7 +24,6 @@ mod trials;
 mod verdict;
 
 use std::rc::Rc;
-use std::time::Duration;
 
 use etio_core::Watcher;
 use etio_git::Id;
@@ -90,7 +89,7 @@ pub(crate) struct Limits {
     /// For the search for a pass, and again for the revisions after a culprit.
     pub(crate) max_revisions: usize,
     pub(crate) max_hunk_trials: usize,
-    pub(crate) minimizing_time: Duration,
+    pub(crate) may_give_up_minimizing: bool,
 }
 
 /// The reproducer is how the first test was run, if its failure could be reproduced.
@@ -263,6 +262,10 @@ fn search_history<'a>(
         trials,
     )? {
         Found::Break(landed) => {
+            // The search inside a merge may take longer than all that led to it.
+            if context.is_provisional {
+                (context.on_suspect)(landed.boundary.commit())?;
+            }
             let inner = merges::descend(landed.boundary, reproducer, context, trials)?;
             let doubtful = Vec::from_iter(landed.became_todays.map(|it| it.before));
             Ok((Located::Culprit(Suspect { landed, inner }), doubtful))

@@ -79,11 +79,13 @@ pub(super) fn as_exposing_edit<'a>(
         return Ok(None);
     }
     let Some(edit) = describe(found, context)? else { return Ok(None) };
-    let with_todays = history.state(found.before.commit, Overlay::TestsAndUntracked)?;
     // A test that lives in a file of the product has no hunks of its own.
     let hunks = history.test_code_hunks(found)?;
-    let edited =
-        if hunks.is_empty() { Some(with_todays) } else { with_only(found, &hunks, context)? };
+    let edited = if hunks.is_empty() {
+        Some(history.state(found.before.commit, Overlay::TestsAndUntracked)?)
+    } else {
+        with_only(found, &hunks, context)?
+    };
     let Some(edited) = edited else { return Ok(None) };
     Ok(trials.outcome(edited, reproducer, Stage::CheckOwnTests)?.is_failure().then_some(edit))
 }

@@ -5,7 +5,6 @@ mod updates;
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use anyhow::{Context as _, Result};
 use clap::Args;
@@ -125,7 +124,7 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
     let secrets = context.console.secrets().clone();
     let options = etio_why::Options {
         own_files: own_files.filter(|path| !context.folder.starts_with(path)).collect(),
-        minimizing_time: max_hunk_trials.map_or(defaults.minimizing_time, |_| Duration::MAX),
+        may_give_up_minimizing: max_hunk_trials.is_none(),
         focus: ranking.focus(),
         good,
         good_runs,

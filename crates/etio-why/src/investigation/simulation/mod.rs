@@ -4,7 +4,6 @@ mod executor;
 mod history;
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use etio_core::Unwatched;
 use etio_runs::{Outcome, TestRun};
@@ -21,7 +20,7 @@ const LIMITS: Limits = Limits {
     confidence: 0.99,
     max_revisions: 32,
     max_hunk_trials: 64,
-    minimizing_time: Duration::MAX,
+    may_give_up_minimizing: false,
 };
 
 /// What etio claims of a history, and how many fresh runs that took.
