@@ -154,12 +154,15 @@ impl Checkout {
         let name = self.branch.as_deref().unwrap_or("HEAD".as_ref());
         let file = git_folder.join(name);
         fs::create_dir_all(file.parent().unwrap_or(git_folder))?;
-        fs::write(file, format!("{head}\n"))?;
+        // Other threads run git here meanwhile, and without a whole HEAD it sees no repository.
+        let replace = |path: &Path, content: &[u8]| {
+            let draft = git_folder.join("HEAD.lock");
+            fs::write(&draft, content).and_then(|()| fs::rename(draft, path))
+        };
+        replace(&file, format!("{head}\n").as_bytes())?;
         if self.branch.is_some() {
-            fs::write(
-                git_folder.join("HEAD"),
-                [b"ref: ", name.as_encoded_bytes(), b"\n"].concat(),
-            )?;
+            let reference = [b"ref: ", name.as_encoded_bytes(), b"\n"].concat();
+            replace(&git_folder.join("HEAD"), &reference)?;
         }
         Ok(())
     }

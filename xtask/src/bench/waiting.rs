@@ -38,7 +38,10 @@ pub(super) fn ask(why: &mut Command) -> Result<Attempt> {
     let blamed = match failure["verdict"].as_str() {
         Some("confirmed") => failure["culprit"]["landed_as"].as_str(),
         Some("changed-failure") => failure["changed_by"]["commit"].as_str(),
-        _ => None,
+        _ => {
+            eprintln!("{}: {} {}", failure["verdict"], failure["notes"], answer["warnings"]);
+            None
+        }
     };
     let named = [&failure["culprit"]["commit"], &failure["culprit"]["landed_as"]];
     let first_shown = shown.iter().find(|it| named.contains(&&it.0));
