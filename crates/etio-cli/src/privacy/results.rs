@@ -84,8 +84,10 @@ impl Privacy {
             if let Some(items) = value.as_array_mut().filter(|_| CONTENT_LISTS.contains(&&**key)) {
                 items.retain(|it| it.as_object().and_then(|it| self.private_file_of(it)).is_none());
             }
+            // The `commits` of `origin` are ids, and those of `why` are objects with text.
+            let is_ids = key == "commits" && value[0].is_string();
             // A masked patch would not apply. It is there whole or not at all.
-            if key != "patch" && !NAME_KEYS.split(' ').any(|name| name == key) {
+            if key != "patch" && !is_ids && !NAME_KEYS.split(' ').any(|name| name == key) {
                 self.redact_value(value, is_source || SOURCE_KEYS.contains(&&**key));
             }
         }

@@ -24,6 +24,8 @@ fn a_cause_is_proved_in_a_file_that_the_fix_never_touched() {
         .write("shop/cart.py", cart(""))
         .write("tests/test_total.py", TEST)
         .commit("Sum all (#7)");
+    // An id in an ignored table looks like a secret.
+    project.write(".git/info/exclude", "fixes.csv\n").write("fixes.csv", format!("fix\n{fix}\n"));
     project.chores(1);
     let origin = |fix: &str, words: &[&str]| {
         project.etio(&[&["origin", fix, "--format=jsonl"], words].concat())
