@@ -55,13 +55,14 @@ pub(super) fn explain<'a>(
     trials: &mut Trials<'_, 'a>,
 ) -> Result<(Located, Vec<State>)> {
     let mut no_pass = survey(line, bisection, reproducer, context, trials)?;
-    for ancestor in starts_of_branches(&no_pass, context)? {
+    let written = test_edits::written_by(line.oldest, reproducer, context, trials)?;
+    for ancestor in starts_of_branches(&no_pass, written, context)? {
         match search_path(ancestor, Overlay::TestsAndUntracked, reproducer, context, trials)? {
             Searched::Found(located) => return Ok((*located, Vec::new())),
             Searched::NoPass { unknown } => no_pass.unknown += unknown,
         }
     }
-    match test_edits::look_for_a_pass(line.oldest, reproducer, context, trials)? {
+    match test_edits::look_for_a_pass(written, line.oldest, reproducer, context, trials)? {
         OwnTests::NoPass(own) => no_pass.own_commit = Some(own),
         OwnTests::PassAt(commit) => {
             match search_path(commit, Overlay::OwnTests, reproducer, context, trials)?.found() {
@@ -154,7 +155,7 @@ fn survey<'a>(
 
 /// The test may have passed only within a merged branch: the one that brought it, or the one that
 /// brought the code which it needs.
-fn starts_of_branches(no_pass: &NoPass, context: Context) -> Result<Vec<Id>> {
+fn starts_of_branches(no_pass: &NoPass, written: Option<Id>, context: Context) -> Result<Vec<Id>> {
     let history = context.history;
     let mut starts = Vec::new();
     let merge = no_pass.runs_since.map(|commit| history.parents(commit)).transpose()?;
@@ -162,7 +163,7 @@ fn starts_of_branches(no_pass: &NoPass, context: Context) -> Result<Vec<Id>> {
         let branch = history.branch(tip, &[main], Overlay::TestsAndUntracked)?;
         starts.extend(branch.steps.last().map(|step| step.commit));
     }
-    if let Some(written) = history.test_written_by()?.filter(|_| context.good.is_none()) {
+    if let Some(written) = written.filter(|_| context.good.is_none()) {
         let mut is_on_a_branch = false;
         for pair in history.path_to(written)?.unwrap_or_default().windows(2) {
             is_on_a_branch |= history.parents(pair[0])?[0] != pair[1];

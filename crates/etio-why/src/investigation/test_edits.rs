@@ -95,16 +95,40 @@ fn describe(edit: Boundary, context: Context) -> Result<Option<ExposingEdit>> {
     Ok(kind.map(|kind| ExposingEdit { commit: edit.commit(), kind }))
 }
 
+/// The commit that wrote the test, on whatever branch. Where its definition is unknown, that is the
+/// last edit of its test code if a merge brought it, since the main line does not show that one.
+pub(super) fn written_by<'a>(
+    oldest: Id,
+    reproducer: &Reproducer<'a>,
+    context: Context,
+    trials: &mut Trials<'_, 'a>,
+) -> Result<Option<Id>> {
+    let (history, today) = (context.history, context.history.today());
+    if let Some(commit) = history.test_written_by()? {
+        return Ok(Some(commit));
+    }
+    let footprint = &trials.first_run(today, reproducer, Stage::CheckOwnTests)?.report.footprint;
+    let landed = history.last_test_edit(footprint, today.commit, oldest)?;
+    let mut merged = None;
+    while let Some(commit) = merged.or(landed)
+        && let [main, tip] = history.parents(commit)?[..]
+        && let Some(edit) = history.last_test_edit(footprint, tip, main)?
+    {
+        merged = Some(edit);
+    }
+    Ok(merged)
+}
+
 /// Goes back through the versions of the test, each at the commit that wrote it and at the last one
 /// that had it. Nothing older than `oldest` is tried.
 pub(super) fn look_for_a_pass<'a>(
+    mut written: Option<Id>,
     oldest: Id,
     reproducer: &Reproducer<'a>,
     context: Context,
     trials: &mut Trials<'_, 'a>,
 ) -> Result<OwnTests> {
     let history = context.history;
-    let mut written = history.test_written_by()?;
     if let Some((commit, good)) = written.zip(context.good)
         && history.branch(commit, &[good], Overlay::OwnTests)?.steps.is_empty()
     {

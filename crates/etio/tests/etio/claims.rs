@@ -101,6 +101,19 @@ fn a_test_that_passed_only_on_its_branch_names_the_merge_and_the_collision() {
 }
 
 #[test]
+fn a_command_with_no_runner_is_tried_on_the_branch_that_wrote_its_test() {
+    let project = Project::shop();
+    project.write("first", "1").write("second", "0").commit("Set two terms");
+    project.git(&["checkout", "-qb", "side"]);
+    project.write("tests/run.sh", "[ $(($(cat first) + $(cat second))) = 0 ]\n").commit("Test");
+    project.write("first", "0").commit("Make it pass");
+    let culprit = project.write("second", "1").commit("Slip");
+    project.git(&["checkout", "-q", "main"]);
+    project.chores(1).merge("side", "Merge");
+    assert_blames(&only_cause(&mut project.why_command(&[], &["sh", "tests/run.sh"])), &culprit);
+}
+
+#[test]
 fn a_stale_expectation_leads_the_answer_and_a_new_example_does_not() {
     let project = Project::shop();
     let behaviour = project.replace(TEST_FILE, ", 6)", ", 3)").break_cart();
