@@ -39,7 +39,7 @@ pub(super) fn ask(why: &mut Command) -> Result<Attempt> {
         Some("confirmed") => failure["culprit"]["landed_as"].as_str(),
         Some("changed-failure") => failure["changed_by"]["commit"].as_str(),
         _ => {
-            eprintln!("{}: {} {}", failure["verdict"], failure["notes"], answer["warnings"]);
+            println!("{}: {} {}", failure["verdict"], failure["notes"], answer["warnings"]);
             None
         }
     };

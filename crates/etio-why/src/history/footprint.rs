@@ -111,7 +111,7 @@ fn language_of(path: &Path) -> Option<&'static Language> {
 }
 
 /// The syntax tree takes them for comments, but a program can read them.
-fn docstrings<'t>(tree: &'t Tree) -> HashSet<&'t str> {
+fn docstrings(tree: &Tree) -> HashSet<&str> {
     let comments = tree.comments().iter().map(|span| &tree.source()[span.clone()]);
     comments.filter(|text| text.ends_with(['"', '\''])).collect()
 }
