@@ -56,6 +56,9 @@ pub(crate) fn run(arguments: &Arguments, etio: &Path) -> Result<()> {
             Some("confirmed") => "wrong",
             other => other.unwrap_or("no answer"),
         };
+        if word != "right" {
+            println!("seed {seed}, {word}: {}", cause["notes"]);
+        }
         *counts.entry(format!("etio why: {word}")).or_default() += 1;
         runs.push(fs::read_to_string(home.join("run"))?.trim().parse::<f64>()? - 1.0);
 
