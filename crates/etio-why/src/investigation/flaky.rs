@@ -13,7 +13,7 @@ use crate::executor::Request;
 use crate::history::Boundary;
 use crate::{Event, Stage};
 
-/// The rate is measured until there are so many failures, or so many runs.
+/// One round of measuring the rate lasts until there are so many failures, or so many runs.
 const ENOUGH_FAILURES: usize = 10;
 const MAX_RUNS: usize = 60;
 /// With fewer, the search would take thousands of runs.
@@ -87,26 +87,29 @@ impl Tally {
     }
 }
 
-/// Goes on with the first test alone, as one that fails by chance.
+/// Goes on with the first test alone, as one that fails by chance. Earlier runs of today's tree count
+/// towards the `rounds`.
 pub(super) fn measure_rate<'a>(
     reproducer: &Reproducer<'a>,
+    rounds: usize,
     context: Context,
     trials: &mut Trials<'_, 'a>,
 ) -> Result<Reproducer<'a>> {
     let mut reproducer = reproducer.alone();
     let today = context.history.today();
+    let enough = ENOUGH_FAILURES * rounds;
     for count in 1.. {
         let runs = trials.sample(today, count, &reproducer, Stage::MeasureRate)?;
         let tally = Tally::of(&runs, &reproducer);
-        trials.emit(Event::Progress { done: tally.failures, total: ENOUGH_FAILURES });
+        trials.emit(Event::Progress { done: tally.failures, total: enough });
         let is_hopeless = tally.failures == 0 && count >= MAX_RUNS / 2;
-        if tally.failures >= ENOUGH_FAILURES || count >= MAX_RUNS || is_hopeless {
+        if tally.failures >= enough || count >= MAX_RUNS * rounds || is_hopeless {
             let failures = runs.iter().filter_map(|run| run.result().failure());
             failures.for_each(|failure| reproducer.pattern.widen(failure));
             reproducer.rate = Some(tally);
             break;
         }
-        let needed = ENOUGH_FAILURES - tally.failures;
+        let needed = enough - tally.failures;
         trials.anticipate_runs(vec![reproducer.request(today, Stage::MeasureRate); needed]);
     }
     Ok(reproducer)

@@ -156,12 +156,15 @@ fn gather<'a>(
         if let Some(with_prerequisites) = with_prerequisites {
             *reproducer = with_prerequisites;
         } else if has_turned_flaky {
-            *reproducer = flaky::measure_rate(reproducer, context, trials)?;
+            *reproducer = flaky::measure_rate(reproducer, 1, context, trials)?;
             if let Some(today) = reproducer.rate.filter(|today| !today.is_searchable()) {
                 return Ok(Finding::TooRare { today });
             }
         } else if !finding.is_refuted(context.limits) || attempt >= MAX_ATTEMPTS {
             return ignored_files::check(finding, reproducer, context, trials);
+        } else if reproducer.rate.is_some() {
+            // A rate that luck made too high has bad revisions pass for good ones, attempt after attempt.
+            *reproducer = flaky::measure_rate(reproducer, 1 + 2 * attempt, context, trials)?;
         }
         located = locate(group, reproducer, context, trials)?;
     }

@@ -126,7 +126,7 @@ pub(super) fn reproduce<'a>(
     if !is_flaky {
         return reproduced(reproducer);
     }
-    let reproducer = measure_rate(&reproducer, context, trials)?;
+    let reproducer = measure_rate(&reproducer, 1, context, trials)?;
     match reproducer.rate.filter(|&today| !Tally::is_searchable(today)) {
         Some(today) => Ok(Reproduction::Failed(Finding::TooRare { today })),
         None => reproduced(reproducer),
