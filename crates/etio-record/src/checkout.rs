@@ -14,8 +14,9 @@ use etio_sandbox::{
     next_file_time,
 };
 
-use crate::copy::Adjustments;
+use crate::adjustments::Adjustments;
 use crate::paths::{on_path, without_dots};
+use crate::runtimes::listed;
 use crate::sources::Roots;
 use crate::{RecordError, Recording, TestCommand, role_of};
 
@@ -137,19 +138,16 @@ impl Checkout {
     /// It does on the tree under trial what `words` would do in the project. It is not yet confined.
     pub(crate) fn command(&self, words: &[impl AsRef<OsStr>]) -> Command {
         let mut command = self.workspace.command(words, &self.folder);
-        for name in GIT_LOCATIONS {
+        for name in GIT_LOCATIONS.iter().chain(listed(|facts| facts.unset_variables)) {
             command.env_remove(name);
         }
-        // Bytecode that is kept elsewhere would not be seen to be stale.
-        command.env_remove("PYTHONPYCACHEPREFIX");
         self.adjustments.apply(&mut command);
         command
     }
 
     /// For a run of the tests, whose probes write to `probe_folder`.
     pub(crate) fn confine(&self, command: &mut Command, probe_folder: &Path) -> io::Result<Launch> {
-        // Without the network, each of these tools would spend ten seconds or more on trying again.
-        command.envs(["CARGO_NET_RETRY", "PIP_RETRIES", "UV_HTTP_RETRIES"].map(|name| (name, "0")));
+        command.envs(listed(|facts| facts.offline_variables).copied());
         self.workspace.confine(command, self.access(&[probe_folder], Network::Closed))
     }
 
@@ -193,7 +191,7 @@ impl Checkout {
 
 /// All that names a path which the tests need. A relative one may lead out of the project.
 fn named_paths(command: &TestCommand, recording: &Recording, setup: Option<&str>) -> Vec<OsString> {
-    let cases = command.cases.iter().flat_map(|cases| &cases.cases);
+    let cases = command.driver.iter().flat_map(|driver| driver.cases());
     let mut words = command.words.clone();
     words.extend(
         cases.flat_map(|case| &case.command).map(String::as_str).chain(setup).map(OsString::from),

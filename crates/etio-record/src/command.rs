@@ -1,8 +1,10 @@
 //! The user's test command.
 
 use std::ffi::OsString;
+use std::fmt::Debug;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Arc;
 use std::time::Duration;
 
 use etio_core::Watcher;
@@ -11,22 +13,35 @@ use etio_runs::{Outcome, SourceFile};
 use etio_text::Purpose;
 
 use crate::error::RecordError;
-use crate::jvm::maven;
-use crate::launcher::Launcher;
-use crate::native::{Invocation, cargo, cmake};
 use crate::recording::{Recording, Rerun};
+use crate::runtime::{ProgramKind, Runtime};
+use crate::runtimes::runtimes;
 use crate::selection::Chosen;
 use crate::session::Session;
 use crate::sources::{Roots, Whose, keep_texts};
-use crate::{Cases, Checkout, Detail, Report, blindness, surroundings};
+use crate::words::program_name;
+use crate::{Checkout, Detail, Report, blindness, surroundings};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 
+/// Runs the tests by itself, where there is no one command for all of them.
+pub(crate) trait Driver: Debug + Send + Sync {
+    fn run(
+        &self,
+        command: &TestCommand,
+        rerun: Option<Rerun>,
+        watcher: &dyn Watcher,
+    ) -> Result<Recording, RecordError>;
+
+    /// The run of a program that each test is.
+    fn cases(&self) -> &[Case];
+}
+
 #[derive(Clone, Debug)]
 pub struct TestCommand {
-    /// With cases, those of the first.
+    /// With a driver, those of its first case.
     pub(crate) words: Vec<OsString>,
-    pub(crate) cases: Option<Cases>,
+    pub(crate) driver: Option<Arc<dyn Driver>>,
     pub(crate) folder: PathBuf,
     root: PathBuf,
     /// A test that runs for longer is ended, and counts as a failure of its own kind.
@@ -51,7 +66,7 @@ impl TestCommand {
         assert!(!words.is_empty(), "a command has a program");
         Self {
             words,
-            cases: None,
+            driver: None,
             folder,
             root,
             timeout: DEFAULT_TIMEOUT,
@@ -61,13 +76,6 @@ impl TestCommand {
             may_go_unrecorded: false,
             report: None,
         }
-    }
-
-    /// # Panics
-    /// If there is no case.
-    pub fn of_cases(cases: Cases, folder: PathBuf, root: PathBuf) -> Self {
-        let words = cases.cases[0].command.iter().map(OsString::from).collect();
-        Self { cases: Some(cases), ..Self::new(words, folder, root) }
     }
 
     pub fn root(&self) -> &Path {
@@ -117,8 +125,8 @@ impl TestCommand {
         if recording.has_no_runner() {
             self.guess_test_files(&mut recording.runs.files);
         }
-        recording.build = cmake::Build::of_command(&self.words, &self.folder, &self.root);
-        surroundings::add_versions(&mut recording, Launcher::of(&self.words[0]), &self.folder);
+        surroundings::add_system_version(&mut recording);
+        runtimes().for_each(|runtime| runtime.complete(self, &mut recording));
         let Recording { runs, ended, .. } = &mut recording;
         if runs.failing().next().is_some() {
             keep_texts(runs, &Roots::at(&self.root));
@@ -136,28 +144,36 @@ impl TestCommand {
 
     /// For a native test: the folder, and a run of its own program that holds only this test.
     pub fn alone(&self, earlier: &Recording, test: &str) -> Option<(PathBuf, Case)> {
-        if let Some(Cases { cases, .. }) = self.cases.as_ref().filter(|_| earlier.was_probed) {
-            return Some((self.folder.clone(), cases.iter().find(|it| it.name == test)?.clone()));
+        if let Some(driver) = self.driver.as_ref().filter(|_| earlier.was_probed) {
+            let case = driver.cases().iter().find(|case| case.name == test)?;
+            return Some((self.folder.clone(), case.clone()));
         }
-        let Invocation { folder, words: command } = earlier.selectors.get(test)?.alone.clone()?;
-        let (stdin, expected_stdout, expected_status) = (None, None, None);
-        Some((
-            folder,
-            Case { name: test.to_owned(), command, stdin, expected_stdout, expected_status },
-        ))
+        runtimes().find_map(|runtime| runtime.program_run(earlier, test))
     }
 
     /// What builds a checkout, where the command does not and etio can tell how.
     pub fn build_steps(&self, earlier: &Recording, checkout: &Checkout) -> Vec<Vec<OsString>> {
-        earlier.build.iter().flat_map(|build| build.steps(checkout)).collect()
+        runtimes().flat_map(|runtime| runtime.build_steps(earlier, checkout)).collect()
     }
 
-    /// Where Cargo builds the tests under the probe, if the command may run it.
-    pub(crate) fn cargo_target(&self) -> Option<PathBuf> {
-        let may_run_cargo =
-            matches!(Launcher::of(&self.words[0]), Launcher::Cargo | Launcher::Other);
-        let workspace = cargo::workspace(&self.words, &self.folder, &self.root);
-        workspace.filter(|_| may_run_cargo).map(|it| cargo::target_folder(&it, &self.folder))
+    /// The step of the command's tool that fetches what a revision needs, if it has one.
+    pub fn download_step(&self, earlier: &Recording) -> Option<Vec<OsString>> {
+        runtimes().find_map(|runtime| runtime.download_step(&self.words, earlier))
+    }
+
+    /// `None` if no runtime knows the program.
+    pub(crate) fn program_kind(&self) -> Option<ProgramKind> {
+        runtimes().find_map(|runtime| runtime.program_kind(program_name(&self.words)))
+    }
+
+    /// Whether the program is one of this runtime's.
+    pub(crate) fn is_of(&self, runtime: &dyn Runtime) -> bool {
+        runtime.program_kind(program_name(&self.words)).is_some()
+    }
+
+    /// Whether the program leaves open which runtime the tests are of.
+    pub(crate) fn may_run_anything(&self) -> bool {
+        matches!(self.program_kind(), None | Some(ProgramKind::ScriptRunner))
     }
 
     pub(crate) fn in_place(&self, words: &[OsString]) -> Command {
@@ -168,22 +184,7 @@ impl TestCommand {
 
     /// Whether the tests run where etio cannot see which files they use.
     pub fn is_in_container(&self) -> bool {
-        Launcher::of(&self.words[0]) == Launcher::Container
-    }
-
-    /// The folders from which Maven may take modules of the project that it does not build.
-    pub(crate) fn installed_modules(&self, checkout: Option<&Checkout>) -> Vec<PathBuf> {
-        let folders = maven::reactor(&self.folder, &self.root).and_then(|reactor| {
-            let own = maven::repository(&self.words, &self.folder)?;
-            let mut folders = maven::siblings(reactor, &own);
-            // A copy has its own of those that were installed there, and links to the others.
-            let copies = checkout
-                .iter()
-                .flat_map(|it| folders.iter().map(|folder| it.workspace.path_of(folder)));
-            folders.extend(Vec::from_iter(copies));
-            Some(folders)
-        });
-        folders.unwrap_or_default()
+        self.program_kind() == Some(ProgramKind::Container)
     }
 
     pub(crate) fn run(
@@ -192,8 +193,8 @@ impl TestCommand {
         chosen: &[Chosen],
         watcher: &dyn Watcher,
     ) -> Result<Recording, RecordError> {
-        let mut recording = match &self.cases {
-            Some(cases) => cases.run(self, rerun, watcher)?,
+        let mut recording = match &self.driver {
+            Some(driver) => driver.run(self, rerun, watcher)?,
             None => Session::open(self, rerun, chosen)?.run(watcher)?,
         };
         // In a copy, a message should read as it would at the project's own path.

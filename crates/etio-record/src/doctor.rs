@@ -7,81 +7,46 @@ use std::process::Command;
 use etio_core::{Check, Interrupted, Watcher};
 use etio_process::ScratchDir;
 
-use crate::{TestCommand, c_flags};
+use crate::runtimes::listed;
+use crate::{TestCommand, ToolchainError};
 
-const PYTHON: &str = "import unittest\nclass T(unittest.TestCase):\n def test(self): pass\n";
-const JAVA: &str = "class Trial { public static void main(String[] words) {} }";
-const C: &str = "int main(void) { return 0; }";
-const MANIFEST: &str =
-    "[package]\nname = \"trial\"\nversion = \"0.0.0\"\n[lib]\npath = \"lib.rs\"\n[workspace]";
-
-struct Sample {
-    subject: &'static str,
+/// A project of a few lines, with a passing test.
+pub(crate) struct Sample {
+    pub(crate) subject: &'static str,
     /// Its first line of output names the tool and its version.
-    version: [&'static str; 2],
-    files: &'static [(&'static str, &'static str)],
-    /// For a shell, with the flags for C as its arguments.
-    script: &'static str,
-    mend: &'static str,
+    pub(crate) version: [&'static str; 2],
+    pub(crate) files: &'static [(&'static str, &'static str)],
+    /// For a shell.
+    pub(crate) script: &'static str,
+    pub(crate) arguments: Option<ScriptArguments>,
+    pub(crate) advice: &'static str,
 }
 
-const SAMPLES: [Sample; 5] = [
-    Sample {
-        subject: "Python tests",
-        version: ["python3", "--version"],
-        files: &[("test_trial.py", PYTHON)],
-        script: "python3 -m unittest",
-        mend: "install Python 3.8 or later",
-    },
-    Sample {
-        subject: "Java tests",
-        version: ["javac", "-version"],
-        files: &[("Trial.java", JAVA)],
-        script: "javac Trial.java && java -cp . Trial",
-        mend: "install a JDK, 8 or later; on Debian, default-jdk-headless",
-    },
-    Sample {
-        subject: "C and C++ with gcc",
-        version: ["gcc", "--version"],
-        files: &[("trial.c", C)],
-        script: r#"gcc "$@" trial.c && ./a.out"#,
-        mend: "install gcc 6 or later, unless you use clang",
-    },
-    Sample {
-        subject: "C and C++ with clang",
-        version: ["clang", "--version"],
-        files: &[("trial.c", C)],
-        script: r#"clang "$@" trial.c && ./a.out"#,
-        mend: "install clang 13 or later, unless you use gcc",
-    },
-    Sample {
-        subject: "Rust tests",
-        version: ["rustc", "--version"],
-        files: &[("Cargo.toml", MANIFEST), ("lib.rs", "#[test] fn test() {}")],
-        script: "CARGO_TARGET_DIR=target cargo test --offline --lib",
-        mend: "install stable Rust with rustup, and gcc or clang",
-    },
-];
+type ScriptArguments = fn() -> Result<Vec<String>, ToolchainError>;
 
 pub fn check_runtimes(watcher: &dyn Watcher) -> Result<Vec<Check>, Interrupted> {
     watcher.stage("Trying each probe");
+    let samples = listed(|facts| facts.samples);
+    let total = samples.clone().count() as u64;
     let check = |(done, sample): (usize, &Sample)| {
-        watcher.progress(done as u64, Some(SAMPLES.len() as u64));
+        watcher.progress(done as u64, Some(total));
         let result = version_of(&sample.version).and_then(|version| sample.run().map(|()| version));
-        watcher.check().map(|()| Check::new(sample.subject, result, sample.mend))
+        watcher.check().map(|()| Check::new(sample.subject, result, sample.advice))
     };
-    SAMPLES.iter().enumerate().map(check).collect()
+    samples.enumerate().map(check).collect()
 }
 
 /// The first line that a tool prints of itself.
 pub fn version_of(words: &[&str]) -> Result<String, String> {
-    let output = Command::new(words[0]).args(&words[1..]).env_remove("JAVA_TOOL_OPTIONS").output();
+    let output = Command::new(words[0]).args(&words[1..]).output();
     let output = output
         .ok()
         .filter(|it| it.status.success())
         .ok_or(format!("`{}` is not on PATH", words[0]))?;
     let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    Ok(text.lines().next().unwrap_or_default().trim().to_owned())
+    // A virtual machine may first announce the options that it has picked up from the environment.
+    let line = text.lines().find(|line| !line.starts_with("Picked up "));
+    Ok(line.unwrap_or_default().trim().to_owned())
 }
 
 impl Sample {
@@ -91,14 +56,11 @@ impl Sample {
         for (name, text) in self.files {
             fs::write(root.join(name), text).map_err(|error| error.to_string())?;
         }
-        let flags = if self.script.contains("$@") {
-            c_flags().map_err(|it| it.to_string())?
-        } else {
-            vec![]
-        };
+        let arguments = self.arguments.map_or(Ok(Vec::new()), |make| make());
+        let arguments = arguments.map_err(|error| error.to_string())?;
         let words = ["/bin/sh", "-c", self.script, "sh"]
             .into_iter()
-            .chain(flags.iter().map(String::as_str));
+            .chain(arguments.iter().map(String::as_str));
         let command =
             TestCommand::new(words.map(OsString::from).collect(), root.into(), root.into());
         let runs = command.record(&etio_core::Unwatched).map_err(|error| error.to_string())?.runs;

@@ -9,7 +9,7 @@ use std::time::Instant;
 use etio_runs::{Failure, Outcome, Trace};
 use serde::Deserialize;
 
-use crate::{Tried, jvm, native};
+use crate::Tried;
 
 /// A path, a first line and a last line.
 pub(crate) type Place = (String, u32, u32);
@@ -20,6 +20,8 @@ pub(crate) type Place = (String, u32, u32);
 pub(crate) enum Event {
     RunnerBegan {
         pid: i32,
+        /// As its [`Facts`](crate::runtime::Facts) name it.
+        runtime: String,
     },
     /// It stopped for an error of its own or of a plugin.
     RunnerFailed {
@@ -55,10 +57,6 @@ pub(crate) enum Event {
         token: String,
         trace: Trace,
     },
-    Module {
-        name: String,
-        folder: String,
-    },
     Case {
         id: String,
         text: String,
@@ -69,6 +67,7 @@ pub(crate) enum Event {
     /// In place of this file of the project, an installed one with other content was imported.
     StaleCopy {
         path: String,
+        advice: String,
     },
     /// The project's compiled code was loaded from this absolute path.
     Compiled {
@@ -89,8 +88,6 @@ pub(crate) enum Event {
         text: String,
     },
     Tried(Tried),
-    Jvm(jvm::Event),
-    Native(native::Report),
 }
 
 #[derive(Deserialize)]
@@ -133,8 +130,8 @@ impl Inbox {
         Instant::now() >= self.due
     }
 
-    /// Hands over each new event. A fork's name extends its parent's, so parents come first.
-    pub(crate) fn deliver(&mut self, mut take: impl FnMut(&str, Event)) -> io::Result<()> {
+    /// Hands over the line of each new event. A fork's name extends its parent's, so parents come first.
+    pub(crate) fn deliver(&mut self, mut take: impl FnMut(&str, &[u8])) -> io::Result<()> {
         let began = Instant::now();
         let mut grown = BTreeMap::new();
         for entry in fs::read_dir(&self.folder)? {
@@ -161,7 +158,7 @@ impl Inbox {
             let mut line = Vec::new();
             while file.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
                 *offset += line.len() as u64;
-                take(&process, serde_json::from_slice(&line).unwrap_or_else(unreadable));
+                take(&process, &line);
                 line.clear();
             }
         }
@@ -169,7 +166,8 @@ impl Inbox {
     }
 }
 
-fn unreadable(error: serde_json::Error) -> Event {
-    let text = format!("a report of the probe is lost ({error}); is the temporary folder full?");
-    Event::Warning { text }
+/// The value in a line of the form `{"RUNTIME":value}`.
+pub(crate) fn own_event<'l>(line: &'l [u8], runtime: &str) -> Option<&'l [u8]> {
+    let rest = line.strip_prefix(b"{\"")?.strip_prefix(runtime.as_bytes())?;
+    rest.strip_prefix(b"\":")?.trim_ascii_end().strip_suffix(b"}")
 }

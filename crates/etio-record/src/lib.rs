@@ -1,4 +1,4 @@
-//! Runs a test command under the right probe. This is the only crate that knows a runtime.
+//! Runs a test command under the right probe. Only the folders of `runtimes` know a runtime.
 //!
 //! A [`TestCommand`] is the user's own command. Recording it gives a [`Recording`], and a [`Rerun`]
 //! runs some of its tests again, in the sandbox of a [`Checkout`].
@@ -17,39 +17,36 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod adjustments;
 mod advice;
 mod assembly;
 mod blindness;
-mod build_layouts;
-mod cases;
 mod checkout;
 mod command;
 mod contexts;
-mod copy;
 mod desk;
 mod detail;
 mod doctor;
-mod downloads;
 mod error;
 mod events;
+mod exit_status;
 mod files_used;
 mod generated;
 mod graft;
 mod import;
 mod journal;
-mod jvm;
-mod launcher;
 mod listener;
-mod native;
+mod memory;
 mod obstacles;
 mod outline;
 mod paths;
-mod plain;
-mod python;
+mod probe;
 mod rebuilds;
 mod recording;
 mod report;
 mod roles;
+mod runtime;
+mod runtimes;
 mod selection;
 mod session;
 mod sources;
@@ -57,8 +54,8 @@ mod surroundings;
 mod toolchain;
 mod trial;
 mod watchdog;
+mod words;
 
-pub use cases::Cases;
 pub use checkout::Checkout;
 pub use command::TestCommand;
 pub use detail::Detail;
@@ -68,11 +65,11 @@ pub use files_used::FilesUsed;
 pub use generated::Generated;
 pub use graft::Graft;
 pub use import::{Import, ImportError};
-pub use native::c_flags;
 pub use obstacles::is_obstacle;
 pub use rebuilds::Rebuilds;
 pub use recording::{Circumstances, Recording, Rerun};
 pub use report::Report;
-pub use roles::role_of;
+pub use roles::{is_build_file, is_native_source, role_of};
+pub use runtimes::{Cases, c_flags};
 pub use toolchain::ToolchainError;
 pub use trial::{Sign, Trial, Tried};

@@ -5,7 +5,6 @@ use std::sync::Mutex;
 use etio_core::{Interrupted, Watcher};
 
 use crate::desk::locked;
-use etio_process::without_colors;
 
 /// Summaries come last, so past this the front goes.
 const MOST_BYTES: usize = 16 << 20;
@@ -22,7 +21,7 @@ impl<'w> Listener<'w> {
     }
 
     pub(crate) fn heard(self) -> String {
-        without_colors(&locked(&self.heard))
+        std::mem::take(&mut locked(&self.heard))
     }
 }
 

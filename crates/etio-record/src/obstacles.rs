@@ -5,30 +5,15 @@ use std::sync::LazyLock;
 use etio_runs::Failure;
 use regex::RegexSet;
 
-/// How compilers, linkers, build tools, loaders and shells report it.
+use crate::runtimes::listed;
+
 static BUILD_OR_LOAD_ERRORS: LazyLock<RegexSet> = LazyLock::new(|| {
-    let patterns = [
-        r"\.\w+:\d+:\d+: (fatal )?error\b",
-        r"\.java:\d+: error\b|COMPILATION ERROR|Compilation failed",
-        r"\berror(\[E\d+\]|: could not compile| TS\d+| CS\d+)|\[build failed\]",
-        r"undefined reference|ld returned|error while loading shared libraries",
-        r"No rule to make target|CMake Error",
-        r"(: |command )not found$|: (cannot|[Cc]an't) open |\] Error 127$",
-        r"\.(sh|py|js|rb|pl)'?: (\[Errno 2\] )?No such file|[Ss]yntax error",
-        r"\b(ModuleNotFound|Import|Syntax|Indentation|Load)Error\b|No module named",
-        r"Cannot find (module|package)|ERR_MODULE_NOT_FOUND",
-        r"\b(NoClassDefFound|NoSuchMethod|NoSuchField|UnsupportedClassVersion)Error\b",
-    ];
-    RegexSet::new(patterns.map(|pattern| format!("(?m){pattern}"))).expect("the patterns are valid")
+    let patterns = listed(|facts| facts.load_errors).map(|pattern| format!("(?m){pattern}"));
+    RegexSet::new(patterns).expect("the patterns are valid")
 });
 
-/// How a test fails that calls a function which the code does not have yet.
 static MISSING_NAMES: LazyLock<RegexSet> = LazyLock::new(|| {
-    let patterns = [
-        r"^AttributeError: (module|type object|'\w+' object) .*has no attribute",
-        r"^TypeError: .*(unexpected keyword argument|positional arguments?|is not a function)",
-    ];
-    RegexSet::new(patterns).expect("the patterns are valid")
+    RegexSet::new(listed(|facts| facts.missing_names)).expect("the patterns are valid")
 });
 
 /// Whether the failure is a build error, or the lack of a module, a tool or a name.

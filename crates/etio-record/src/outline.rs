@@ -2,9 +2,10 @@
 
 use std::rc::Rc;
 
-use etio_syntax::{Kind, Language, Node, Tree};
+use etio_syntax::{Language, Node, Tree};
 use rustc_hash::FxHashMap;
 
+use crate::runtimes::runtimes;
 use crate::sources::Roots;
 
 /// Reads each file once.
@@ -74,17 +75,7 @@ impl Outline {
     }
 }
 
-/// Whether Rust compiles the item only for tests.
+/// Whether the item is compiled only for tests.
 pub(crate) fn is_for_tests(item: Node) -> bool {
-    let says_so = |attribute: Node| {
-        let text: String = attribute.text().split_whitespace().collect();
-        let path = text.trim_start_matches("#[").split(['(', ']']).next().unwrap_or_default();
-        let conditions = text.strip_prefix("#[cfg(all(").unwrap_or_default();
-        text == "#[cfg(test)]"
-            || text.starts_with("#[") && path.rsplit("::").next() == Some("test")
-            || conditions.trim_end_matches([')', ']']).split(',').any(|it| it == "test")
-    };
-    // The attribute of a macro's call is a child of the scope around it.
-    item.kind().is_declaration()
-        && item.children().filter(|child| child.kind() == Kind::Annotation).any(says_so)
+    runtimes().any(|runtime| runtime.is_for_tests(item))
 }

@@ -5,8 +5,9 @@
 
 use std::path::Path;
 
-use crate::launcher::Launcher;
-use crate::roles::SOURCE_EXTENSIONS;
+use crate::roles::is_compiled_source;
+use crate::runtime::ProgramKind;
+use crate::runtimes::runtimes;
 use crate::{Recording, TestCommand};
 
 const SHARED_EXTENSIONS: [&str; 12] =
@@ -18,26 +19,19 @@ pub struct Rebuilds(());
 
 impl Rebuilds {
     pub fn of(command: &TestCommand, recording: &Recording, has_setup: bool) -> Option<Self> {
-        let is_tracked = recording.build.is_some()
-            || matches!(
-                Launcher::of(&command.words[0]),
-                Launcher::Cargo | Launcher::Gradle | Launcher::Maven
-            );
+        let is_tracked = command.program_kind() == Some(ProgramKind::BuildTool)
+            || runtimes().any(|runtime| runtime.has_exact_build(recording));
         (has_setup || recording.may_be_compiled() && !is_tracked).then_some(Self(()))
     }
 
     /// Whether a change to this file calls for compiling everything again.
     pub fn affects_all(&self, path: &Path) -> bool {
-        has_extension(path, &SHARED_EXTENSIONS)
+        path.extension().is_some_and(|own| SHARED_EXTENSIONS.iter().any(|known| own == *known))
             || BUILD_FILES.iter().any(|name| path.ends_with(name))
     }
 
     /// Whether this file must then look new.
     pub fn is_compiled(&self, path: &Path) -> bool {
-        has_extension(path, &SOURCE_EXTENSIONS)
+        is_compiled_source(path)
     }
-}
-
-fn has_extension(path: &Path, extensions: &[&str]) -> bool {
-    path.extension().is_some_and(|own| extensions.iter().any(|known| own == *known))
 }

@@ -8,9 +8,10 @@ use etio_process::Ended;
 use etio_runs::{Outcome, Runs, TestRun, Trace};
 use etio_sandbox::Observed;
 
-use crate::cases::Expected;
-use crate::native::{Selector, cmake};
-use crate::{Checkout, Trial, Tried, python};
+use crate::memory::Memory;
+use crate::runtime::Runtime;
+use crate::runtimes::runtimes;
+use crate::{Checkout, Trial, Tried};
 
 #[derive(Debug)]
 pub struct Recording {
@@ -23,18 +24,16 @@ pub struct Recording {
     pub cases: BTreeMap<String, String>,
     pub ended: Ended,
     pub tried: Vec<Tried>,
-    pub(crate) runtime: Runtime,
-    /// Some native program had the probe in it.
+    pub(crate) source: Source,
+    /// Those whose runners were seen.
+    pub(crate) runtimes: Vec<&'static dyn Runtime>,
+    /// Some process had a probe in it that could have recorded compiled code.
     pub(crate) was_probed: bool,
-    /// The project's top-level modules, each with the folder that it was imported from.
-    pub(crate) modules: BTreeMap<String, String>,
-    pub(crate) selectors: BTreeMap<String, Selector>,
-    pub(crate) build: Option<cmake::Build>,
+    pub(crate) memory: Memory,
     /// What ran for no test.
     pub(crate) outside: Trace,
     /// A process ended before it could tell which lines it ran. Its functions are known all the same.
     pub(crate) has_lost_lines: bool,
-    pub(crate) probe_bytecode: python::Bytecode,
     pub circumstances: Circumstances,
 }
 
@@ -51,22 +50,19 @@ pub struct Circumstances {
     pub stale_copy: Option<String>,
     /// What a sandbox saw the command try.
     pub observed: Observed,
-    /// For each case, what the reference did.
-    pub(crate) expected: HashMap<String, Option<Expected>>,
     pub(crate) interpreter: Option<PathBuf>,
     /// For each process, the ids of its tests in their order. Empty where processes are not told apart.
     pub(crate) lanes: Vec<Vec<String>>,
 }
 
-/// Whose tests ran.
+/// Who told what the tests are, and how they ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Runtime {
-    Python,
-    Jvm,
-    Native,
-    Cases,
+pub(crate) enum Source {
+    Runners,
+    /// The command's [`Driver`](crate::command::Driver).
+    Driver,
     /// No runner was seen, so the whole command is the one test.
-    None,
+    ExitStatus,
 }
 
 /// Some tests of an earlier recording, to be run again.
@@ -176,30 +172,32 @@ impl Recording {
     /// Whether a build may stand between the source and the tests. It is worth keeping from one
     /// revision to the next, and one test that does not compile stops all.
     pub fn may_be_compiled(&self) -> bool {
-        self.runtime != Runtime::Python
+        !self.has_probed_runner() || self.runtimes.iter().any(|runtime| runtime.is_compiled(self))
     }
 
     /// Whether its probe can change the running code.
     pub fn allows_trials(&self) -> bool {
-        matches!(self.runtime, Runtime::Python | Runtime::Jvm)
+        self.has_probed_runner() && self.runtimes.iter().any(|it| it.facts().allows_trials)
     }
 
     /// Whether the whole command counts as one test, judged by its exit status.
     pub fn has_no_runner(&self) -> bool {
-        self.runtime == Runtime::None
+        self.source == Source::ExitStatus
+    }
+
+    pub(crate) fn has_probed_runner(&self) -> bool {
+        self.source == Source::Runners && !self.runtimes.is_empty()
     }
 
     /// Whether some tests did not load, in a way that a lenient run may get past.
     pub fn lacks_imports(&self) -> bool {
         let mut failures = self.runs.failing().filter_map(|test| test.failure.as_ref());
-        failures.any(|failure| matches!(&*failure.kind, "ImportError" | "ModuleNotFoundError"))
+        failures.any(|failure| runtimes().any(|runtime| runtime.is_import_error(failure)))
     }
 
     /// Whether the test failed because it used a name that a lenient run let pass.
     pub fn used_absent_name(test: &TestRun) -> bool {
         let failure = test.failure.as_ref();
-        failure.is_some_and(|it| {
-            it.kind == "AbsentAtThisRevision" || it.message.contains("AbsentName")
-        })
+        failure.is_some_and(|failure| runtimes().any(|it| it.is_use_of_absent_name(failure)))
     }
 }

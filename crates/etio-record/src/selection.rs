@@ -1,22 +1,29 @@
-//! Some of a command's tests, as each probe and runner is asked for them.
+//! Some of a command's tests, as each probe is asked for them.
 
 use std::collections::HashSet;
 
-use crate::native::Selector;
-use crate::recording::{Rerun, Runtime};
+use crate::recording::Rerun;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Chosen {
     pub(crate) id: String,
     /// From the root. Empty if it is not known.
     pub(crate) file: String,
-    pub(crate) selector: Option<Selector>,
+    /// For a test that is known only from a report, and for which no runtime found its own id.
+    pub(crate) reported: Option<Reported>,
+}
+
+/// The two names that JUnit XML has for a test.
+#[derive(Clone, Debug)]
+pub(crate) struct Reported {
+    pub(crate) class: String,
+    pub(crate) name: String,
 }
 
 impl Chosen {
     /// In the order in which they were recorded. With no runner, nothing can be chosen.
     pub(crate) fn again(Rerun { earlier, tests, .. }: Rerun) -> Vec<Self> {
-        if matches!(earlier.runtime, Runtime::None | Runtime::Cases) {
+        if !earlier.has_probed_runner() {
             return Vec::new();
         }
         let wanted: HashSet<_> = tests.iter().map(|test| &test.id).collect();
@@ -24,7 +31,7 @@ impl Chosen {
         let chosen = in_order.map(|test| Self {
             id: test.id.clone(),
             file: test.file.map(|file| earlier.runs.file(file).path.clone()).unwrap_or_default(),
-            selector: earlier.selectors.get(&test.id).cloned(),
+            reported: None,
         });
         chosen.collect()
     }

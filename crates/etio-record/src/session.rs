@@ -1,11 +1,9 @@
 //! The probes of one recording, from putting them in place to gathering what they saw.
 
-use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io;
-use std::path::PathBuf;
 use std::process::{Command, ExitStatus};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use etio_core::{Interrupted, Watcher};
 use etio_process::{Child, Ended, ScratchDir};
@@ -13,42 +11,29 @@ use etio_runs::{Outcome, Runs};
 use etio_sandbox::{Launch, Observed};
 
 use crate::assembly::Assembly;
-use crate::desk::{Desk, locked};
+use crate::desk::Desk;
 use crate::error::RecordError;
-use crate::events::{Event, Inbox};
-use crate::launcher::{Launcher, option};
+use crate::events::{Event, Inbox, own_event};
 use crate::listener::Listener;
-use crate::native::{self, cargo};
-use crate::outline::Outlines;
-use crate::recording::{Recording, Rerun, Runtime};
+use crate::probe::{Exit, Probe, Ran, Setting};
+use crate::recording::{Recording, Rerun, Source};
+use crate::runtime::{ProgramKind, Runtime};
+use crate::runtimes::{listed, runtimes};
 use crate::selection::Chosen;
 use crate::sources::{Roots, keep_texts};
-use crate::toolchain::ToolchainError;
-use crate::{TestCommand, detail, jvm, plain, python, watchdog};
+use crate::{TestCommand, detail, exit_status, watchdog};
 
 /// A wrapper may install or compile for this long before the runner starts, whatever a test's limit.
 const WRAPPER_START_UP: Duration = Duration::from_secs(60);
-/// The extensions of the sources whose runners a probe can see.
-const PROBED_SOURCES: [&str; 7] = ["c", "cc", "cpp", "java", "kt", "py", "rs"];
 
 pub(crate) struct Session<'a> {
-    command: &'a TestCommand,
-    rerun: Option<Rerun<'a>>,
-    /// The tests to run. With none, all run.
-    chosen: &'a [Chosen],
-    launcher: Launcher,
-    roots: Roots,
-    jar: Option<PathBuf>,
-    /// The wrapper of rustc, and the folder to build in.
-    cargo: Option<(PathBuf, PathBuf)>,
+    pub(crate) setting: Setting<'a>,
+    probes: Vec<(&'static dyn Runtime, Box<dyn Probe>)>,
     inbox: Inbox,
     pub(crate) assembly: Assembly,
-    jvm: jvm::Collector,
-    pub(crate) native: native::Collector,
     observed: Observed,
-    desk: Desk,
-    began: SystemTime,
-    folder: ScratchDir,
+    _desk: Desk,
+    _folder: ScratchDir,
 }
 
 impl<'a> Session<'a> {
@@ -59,141 +44,112 @@ impl<'a> Session<'a> {
     ) -> Result<Self, RecordError> {
         let checkout = rerun.map(|rerun| rerun.checkout);
         let roots = checkout.map_or_else(|| Roots::at(command.root()), |it| it.roots.clone());
-        let selected = ids(chosen);
-        let (folder, launcher) = (ScratchDir::new()?, Launcher::of(&command.words[0]));
-        let path = folder.path();
-        python::install(path, &python::Settings::new(&roots.root, command, rerun, chosen))?;
-        let trials = rerun.map_or(&[][..], |rerun| rerun.trials);
-        let installed = command.installed_modules(checkout);
-        jvm::configure(path, &roots, &installed, command.detail, &selected, !trials.is_empty())?;
-        let mut classes = jvm::Catalog::new(
-            roots.clone(),
-            matches!(launcher, Launcher::Maven | Launcher::Gradle),
-        );
-        classes.alterer = jvm::Alterer::new(trials);
-        let desk = Desk::open(path, classes, native::Catalog::new(roots.clone(), command.detail))?;
-        let outlines = || Outlines::new(roots.clone());
-        let mut session = Self {
-            inbox: Inbox::create(path.join("events"))?,
-            assembly: Assembly::new(selected.iter().copied(), command.detail.form),
-            jvm: jvm::Collector::new(desk.classes.clone(), outlines()),
-            native: native::Collector::new(path.to_owned(), desk.plans.clone(), outlines()),
-            // Files get their times from a coarser clock than the system's own.
-            began: path.metadata()?.modified()?,
+        let scratch = ScratchDir::new()?;
+        let folder = scratch.path().to_owned();
+        // Files get their times from a coarser clock than the system's own.
+        let began = folder.metadata()?.modified()?;
+        let setting = Setting { command, rerun, chosen, roots, folder, began };
+        let mut assembly = Assembly::new(setting.chosen_ids().into_iter(), command.detail.form);
+        let mut probes = Vec::new();
+        for runtime in runtimes() {
+            probes.extend(runtime.probe(&setting, &mut assembly)?.map(|probe| (runtime, probe)));
+        }
+        let answerers = probes.iter().filter_map(|(_, probe)| probe.answerer(&setting)).collect();
+        Ok(Self {
+            _desk: Desk::open(&setting.folder, answerers)?,
+            inbox: Inbox::create(setting.folder.join("events"))?,
             observed: Observed::default(),
-            jar: None,
-            cargo: None,
-            command,
-            rerun,
-            chosen,
-            launcher,
-            roots,
-            desk,
-            folder,
-        };
-        session.build_probes();
-        Ok(session)
-    }
-
-    /// Those that the project may need. One that cannot be built is a warning.
-    fn build_probes(&mut self) {
-        let mut built = |what: &str, probe: Result<PathBuf, ToolchainError>| {
-            probe
-                .inspect_err(|it| self.assembly.warn(format!("{what} cannot be recorded: {it}")))
-                .ok()
-        };
-        let needs_no_jvm =
-            |rerun: Rerun| matches!(rerun.earlier.runtime, Runtime::Python | Runtime::Native);
-        if !self.rerun.is_some_and(needs_no_jvm) && jvm::is_wanted(self.launcher, &self.roots) {
-            self.jar = built("Java", jvm::jar());
-        }
-        let in_copy = self.rerun.and_then(|it| it.checkout.adjustments.cargo_target.clone());
-        if let Some(target) = in_copy.or_else(|| self.command.cargo_target()) {
-            self.cargo = built("Rust", native::rustc_wrapper()).zip(Some(target));
-        }
+            setting,
+            probes,
+            assembly,
+            _folder: scratch,
+        })
     }
 
     /// A command that runs where this session is, under every probe.
-    pub(crate) fn probed(&self, words: &[OsString]) -> Command {
-        let mut command = match self.rerun {
+    pub(crate) fn probed(&mut self, words: &[OsString]) -> Command {
+        let mut command = match self.setting.rerun {
             Some(rerun) => rerun.checkout.command(words),
-            None => self.command.in_place(words),
+            None => self.setting.command.in_place(words),
         };
-        command.env("ETIO_PROBE", self.folder.path()).env_remove("ETIO_TEST");
-        python::equip(&mut command, self.folder.path());
-        if let Some(jar) = &self.jar {
-            jvm::equip(&mut command, self.launcher, jar, self.folder.path(), &ids(self.chosen));
-        }
-        if let Some((wrapper, target)) = &self.cargo {
-            cargo::equip(&mut command, wrapper, target);
+        command.env("ETIO_PROBE", &self.setting.folder).env_remove("ETIO_TEST");
+        for (_, probe) in &mut self.probes {
+            probe.equip(&mut command, &self.setting);
         }
         command
     }
 
-    pub(crate) fn timeout(&self) -> Duration {
-        self.rerun.map_or(self.command.timeout, |rerun| rerun.timeout)
+    pub(crate) fn gather(&mut self) -> io::Result<()> {
+        self.inbox.deliver(|process, line| {
+            let own = self.probes.iter_mut().find_map(|(runtime, probe)| {
+                own_event(line, runtime.facts().name).map(|json| (probe, json))
+            });
+            let taken = match own {
+                Some((probe, json)) => probe.take(process, json, &mut self.assembly),
+                None => serde_json::from_slice::<Event>(line)
+                    .map(|event| self.assembly.take(process, event)),
+            };
+            if let Err(error) = taken {
+                self.assembly.warn(format!(
+                    "a report of the probe is lost ({error}); is the temporary folder full?"
+                ));
+            }
+        })
     }
 
-    pub(crate) fn gather(&mut self) -> io::Result<()> {
-        self.inbox.deliver(|process, event| match event {
-            Event::Jvm(event) => self.jvm.take(process, event, &mut self.assembly),
-            Event::Native(report) => self.native.take(report, &mut self.assembly),
-            other => self.assembly.take(process, other),
-        })
+    /// What ran for the test with this token and no probe has given to the assembly.
+    pub(crate) fn take_ran(&mut self, token: &str) -> Ran {
+        let mut probes = self.probes.iter_mut();
+        probes.find_map(|it| it.1.take_ran(token, &mut self.assembly.tables)).unwrap_or_default()
     }
 
     /// Runs the user's command.
     pub(crate) fn run(mut self, watcher: &dyn Watcher) -> Result<Recording, RecordError> {
-        let mut words = self.command.words.clone();
-        let selectors = Vec::from_iter(self.chosen.iter().filter_map(|it| it.selector.as_ref()));
-        let variables = native::select(&mut words, &selectors);
-        let mut command = self.probed(&words);
-        command.envs(variables);
-        if self.launcher == Launcher::Other && self.may_run_python() {
-            python::shim(&mut command, self.folder.path(), &self.roots.versioned)?;
+        let mut words = self.setting.command.words.clone();
+        for (_, probe) in &mut self.probes {
+            probe.select(&mut words, &self.setting);
         }
-        let ctest_folder = (self.launcher == Launcher::CTest).then(|| {
-            let given =
-                option(&Vec::from_iter(command.get_args().map(OsString::from)), "--test-dir");
-            command.get_current_dir().unwrap_or(&self.roots.root).join(given.unwrap_or_default())
-        });
+        let mut command = self.probed(&words);
         let program = command.get_program().to_string_lossy().into_owned();
         let launch = self.confine(&mut command)?;
         let child = launch.spawn(command).map_err(|cause| RecordError::Start { program, cause })?;
 
         let (listener, began) = (Listener::new(watcher), Instant::now());
         let (ended, has_timed_out) = match self.follow(child, &listener, watcher) {
-            Err(RecordError::Interrupted(_)) => {
-                return Err(self.interrupted(&listener.heard(), ctest_folder));
-            }
+            Err(RecordError::Interrupted(_)) => return Err(self.interrupted(&listener.heard())),
             ended => ended?,
         };
         self.end_launch(launch);
         let milliseconds = began.elapsed().as_millis() as u64;
-        let (printed, timeout) = (listener.heard(), self.timeout());
-        let outside = self.native.ran("", &mut self.assembly.tables);
-        let is_plain = self.rerun.map(|rerun| rerun.earlier.runtime == Runtime::None);
-        let id = plain::id(&self.command.words);
-        let mut recording = self.finish(ended, &printed, ctest_folder);
-        if is_plain.unwrap_or(recording.runtime == Runtime::None) {
-            let exceeded = has_timed_out.then_some(timeout);
-            let mut test = plain::whole_command(&id, &recording.ended, &printed, outside, exceeded);
+        let printed = listener.heard();
+        let exceeded = has_timed_out.then(|| self.setting.timeout());
+        let outside = self.take_ran("");
+        let was_whole_command = self.setting.rerun.map(|rerun| rerun.earlier.has_no_runner());
+        let id = exit_status::id(&self.setting.command.words);
+        let mut recording = self.finish(ended, &printed);
+        if was_whole_command.unwrap_or(recording.runtimes.is_empty()) {
+            let mut test =
+                exit_status::whole_command(&id, &recording.ended, &printed, outside, exceeded);
             test.milliseconds = milliseconds;
             test.trace.join(std::mem::take(&mut recording.outside), recording.runs.calls);
             detail::reduce(&mut test.trace, recording.runs.calls);
-            (recording.runs.tests, recording.runtime) = (vec![test], Runtime::None);
+            recording.runs.tests = vec![test];
+            recording.source = Source::ExitStatus;
         }
         Ok(recording)
     }
 
     /// Of the user's own run, the tests that had ended are still of use.
-    pub(crate) fn interrupted(self, printed: &str, ctest_folder: Option<PathBuf>) -> RecordError {
-        if self.rerun.is_some() {
+    pub(crate) fn interrupted(self, printed: &str) -> RecordError {
+        if self.setting.rerun.is_some() {
             return Interrupted.into();
         }
-        let roots = self.roots.clone();
+        let roots = self.setting.roots.clone();
         let ended = Ended { status: ExitStatus::default(), output: String::new() };
-        let mut recording = self.finish(ended, printed, ctest_folder);
+        let mut recording = self.finish(ended, printed);
+        if recording.runtimes.is_empty() {
+            recording.source = Source::ExitStatus;
+        }
         // A test that was under way counts as one whose process died.
         let Runs { tests, warnings, .. } = &mut recording.runs;
         let unfinished = tests.extract_if(.., |test| test.outcome == Outcome::Crashed);
@@ -202,23 +158,16 @@ impl<'a> Session<'a> {
         RecordError::Unfinished(Box::new(Recording { is_whole: false, ..recording }))
     }
 
-    fn may_run_python(&self) -> bool {
-        match self.rerun {
-            Some(rerun) => rerun.earlier.runtime == Runtime::Python,
-            None => self.roots.files(&["py"]).next().is_some(),
-        }
-    }
-
     /// Only the first run is the user's own, with their full rights.
     pub(crate) fn confine(&self, command: &mut Command) -> io::Result<Launch> {
-        match self.rerun {
-            Some(rerun) => rerun.checkout.confine(command, self.folder.path()),
+        match self.setting.rerun {
+            Some(rerun) => rerun.checkout.confine(command, &self.setting.folder),
             None => Ok(Launch::unconfined()),
         }
     }
 
     pub(crate) fn end_launch(&mut self, launch: Launch) {
-        if let Some(rerun) = self.rerun {
+        if let Some(rerun) = self.setting.rerun {
             self.observed.add(rerun.checkout.workspace.finish(launch));
         }
     }
@@ -230,10 +179,13 @@ impl<'a> Session<'a> {
         listener: &Listener,
         watcher: &dyn Watcher,
     ) -> Result<(Ended, bool), RecordError> {
-        let (began, timeout, mut has_timed_out) = (Instant::now(), self.timeout(), false);
-        let is_plain = self.rerun.is_some_and(|rerun| rerun.earlier.runtime == Runtime::None);
-        let is_first_bound = self.rerun.is_none() && self.command.is_timeout_given;
-        let may_start_runner = is_first_bound && self.roots.files(&PROBED_SOURCES).next().is_some();
+        let (began, timeout, mut has_timed_out) = (Instant::now(), self.setting.timeout(), false);
+        let Setting { rerun, command, .. } = self.setting;
+        let is_plain = rerun.is_some_and(|rerun| rerun.earlier.has_no_runner());
+        let is_first_bound = rerun.is_none() && command.is_timeout_given;
+        let sources = Vec::from_iter(listed(|facts| facts.probed_sources).copied());
+        let may_start_runner =
+            is_first_bound && self.setting.roots.files(&sources).next().is_some();
         let limit = if may_start_runner { timeout + WRAPPER_START_UP } else { timeout };
         while child.is_running(listener)? {
             if !self.inbox.is_due() {
@@ -241,18 +193,15 @@ impl<'a> Session<'a> {
             }
             self.gather()?;
             watchdog::patrol(&child, &mut self.assembly, timeout);
-            self.jvm.patrol(&child, timeout);
-            self.native.patrol(&child, timeout);
+            self.probes.iter_mut().for_each(|(_, probe)| probe.patrol(&child, timeout));
             let is_bound = is_plain || is_first_bound && !self.may_have_runner();
             if is_bound && began.elapsed() > limit {
                 has_timed_out = true;
                 child.kill();
             }
-            if self.rerun.is_none() {
-                watcher.progress(
-                    self.assembly.finished() + self.native.finished(),
-                    self.assembly.planned(),
-                );
+            if rerun.is_none() {
+                let done = self.assembly.finished() + self.tests_held_back();
+                watcher.progress(done, self.assembly.planned());
             }
         }
         has_timed_out |= may_start_runner && began.elapsed() > timeout;
@@ -261,52 +210,25 @@ impl<'a> Session<'a> {
         Ok((ended, has_timed_out))
     }
 
+    fn tests_held_back(&self) -> u64 {
+        self.probes.iter().map(|(_, probe)| probe.tests_held_back()).sum()
+    }
+
     /// A build tool may compile for long before its first test.
     fn may_have_runner(&self) -> bool {
-        !matches!(
-            self.launcher,
-            Launcher::Other | Launcher::Container | Launcher::Python | Launcher::Java
-        ) || self.assembly.saw_runner()
-            || self.jvm.saw_tests
-            || self.native.finished() > 0
+        let kind = self.setting.command.program_kind();
+        matches!(kind, Some(ProgramKind::BuildTool | ProgramKind::TestLauncher))
+            || self.assembly.saw_runner()
+            || self.tests_held_back() > 0
     }
 
-    pub(crate) fn finish(
-        self,
-        ended: Ended,
-        printed: &str,
-        ctest_folder: Option<PathBuf>,
-    ) -> Recording {
-        let probe_bytecode = match self.rerun {
-            None => python::Bytecode::read(self.folder.path()),
-            Some(_) => python::Bytecode::default(),
-        };
-        let Self {
-            mut assembly, jvm, native, desk, inbox, began, command, roots, observed, ..
-        } = self;
-        let (saw_python, saw_junit) = (assembly.saw_runner(), jvm.saw_tests);
-        jvm.finish(&mut assembly);
-        let selectors = if saw_python {
-            BTreeMap::new()
-        } else {
-            native.finish(printed, ctest_folder, &roots, began, &mut assembly)
-        };
-        let runtime = if saw_python {
-            Runtime::Python
-        } else if saw_junit {
-            Runtime::Jvm
-        } else if !selectors.is_empty() || locked(&desk.plans).saw_runner() {
-            Runtime::Native
-        } else {
-            Runtime::None
-        };
-        let was_probed = locked(&desk.plans).was_asked;
-        let mut recording = assembly.finish(&inbox, ended, command.detail.most_contexts);
+    pub(crate) fn finish(self, ended: Ended, printed: &str) -> Recording {
+        let Self { setting, probes, mut assembly, inbox, observed, .. } = self;
+        for (_, probe) in probes {
+            probe.finish(Exit { printed }, &setting, &mut assembly);
+        }
+        let mut recording = assembly.finish(&inbox, ended, setting.command.detail.most_contexts);
         recording.circumstances.observed = observed;
-        Recording { runtime, selectors, was_probed, probe_bytecode, ..recording }
+        recording
     }
-}
-
-fn ids(chosen: &[Chosen]) -> Vec<&str> {
-    chosen.iter().map(|test| &*test.id).collect()
 }

@@ -8,6 +8,7 @@ use etio_sandbox::View;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::paths::without_dots;
+use crate::roles::holds_libraries;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Roots {
@@ -100,14 +101,6 @@ impl Roots {
             Some(entry.path().strip_prefix(&self.versioned).ok()?.to_str()?.to_owned())
         })
     }
-}
-
-/// Installed packages, a cache such as Cargo's, or what CMake has downloaded.
-fn holds_libraries(folder: &Path, view: &View) -> bool {
-    ["node_modules", "_deps"].iter().any(|name| folder.ends_with(name))
-        || ["pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"]
-            .iter()
-            .any(|it| view.exists(&folder.join(it)))
 }
 
 /// Of the files with a function or a test, so that a report needs no checkout.

@@ -4,8 +4,6 @@ use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
-use crate::launcher::Launcher;
-use crate::recording::Runtime;
 use crate::{Recording, TestCommand};
 
 /// Variables whose names begin so differ from one terminal, login or CI job to the next.
@@ -13,24 +11,21 @@ const PASSING_VARIABLES: &str = "_ ACTIONS_ BUILDKITE_ BUILD_DISPLAY BUILD_ID BU
     BUILD_URL CIRCLE_ CI_ COLUMNS DBUS_ GITHUB_ GITLAB_ GPG_TTY HOSTNAME INVOCATION_ID ITERM_ JENKINS_ \
     JOURNAL_STREAM LINES OLDPWD PWD RUNNER_ SHLVL SSH_ STY SYSTEMD_ TERM TMUX VSCODE_ WINDOW XDG_SESSION";
 
-/// Probes report the versions of interpreters and packages. This adds the system and the compiler.
-pub(crate) fn add_versions(recording: &mut Recording, launcher: Launcher, folder: &Path) {
+pub(crate) fn add_system_version(recording: &mut Recording) {
     let release = fs::read_to_string("/etc/os-release").unwrap_or_default();
     let name = release.lines().find_map(|line| line.strip_prefix("PRETTY_NAME="));
     let name = name.map_or(env::consts::OS, |name| name.trim_matches('"'));
     let versions = &mut recording.runs.versions;
     versions.insert("system".to_owned(), format!("{name}, {}", env::consts::ARCH));
-    let compiler = match recording.runtime {
-        Runtime::Python | Runtime::Jvm => return,
-        _ if launcher == Launcher::Cargo => "rustc",
-        _ if recording.was_probed => "cc",
-        _ => return,
-    };
+}
+
+/// Probes report the versions of interpreters and packages, but not that of the compiler.
+pub(crate) fn add_compiler_version(recording: &mut Recording, compiler: &str, folder: &Path) {
     // The folder may choose the toolchain.
     let printed = Command::new(compiler).arg("--version").current_dir(folder).output();
     let text = printed.map(|it| String::from_utf8_lossy(&it.stdout).into_owned());
     let version = text.ok().and_then(|text| Some(text.lines().next()?.to_owned()));
-    versions.extend(version.map(|version| (compiler.to_owned(), version)));
+    recording.runs.versions.extend(version.map(|version| (compiler.to_owned(), version)));
 }
 
 impl TestCommand {
@@ -40,9 +35,9 @@ impl TestCommand {
         let mut variables = Vec::from_iter(env::vars_os());
         variables.retain(|(name, _)| !is_passing(&name.to_string_lossy()));
         variables.sort();
-        let Self { words, cases, folder, timeout, is_timeout_given, .. } = self;
+        let Self { words, driver, folder, timeout, is_timeout_given, .. } = self;
         let versions = &recording.runs.versions;
         let limit = is_timeout_given.then_some(timeout);
-        format!("{:?}", (words, cases, folder, limit, variables, versions))
+        format!("{:?}", (words, driver, folder, limit, variables, versions))
     }
 }

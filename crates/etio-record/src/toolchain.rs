@@ -3,10 +3,10 @@
 pub use etio_process::toolchain::ToolchainError;
 pub(crate) use etio_process::toolchain::{built, digest, run};
 
-/// The names and texts of files in a folder under `probes/`.
+/// The names and texts of files in a folder beside the calling file.
 macro_rules! sources {
     ($folder:literal: $($name:literal,)*) => {
-        [$(($name, include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/probes/", $folder, $name)))),*]
+        [$(($name, include_str!(concat!($folder, $name)))),*]
     };
 }
 pub(crate) use sources;

@@ -14,7 +14,10 @@ use self::tables::Numbering;
 pub(crate) use self::tables::Tables;
 use crate::events::{Beginning, Ending, Event, Inbox};
 use crate::journal::Journal;
-use crate::recording::{Circumstances, Recording, Runtime};
+use crate::memory::Memory;
+use crate::recording::{Circumstances, Recording, Source};
+use crate::runtime::Runtime;
+use crate::runtimes::runtimes;
 use crate::sources::Remarks;
 use crate::{Tried, detail};
 
@@ -27,7 +30,11 @@ pub(crate) struct Assembly {
     tests_by_token: FxHashMap<String, usize>,
     loads_by_file: FxHashMap<u32, usize>,
     help: Vec<(String, Trace)>,
-    modules: BTreeMap<String, String>,
+    /// Those whose runners were seen.
+    runtimes: Vec<&'static dyn Runtime>,
+    pub(crate) memory: Memory,
+    /// As in [`Recording::was_probed`].
+    pub(crate) was_probed: bool,
     cases: BTreeMap<String, String>,
     strays: BTreeSet<String>,
     pub(crate) tried: Vec<Tried>,
@@ -50,7 +57,8 @@ struct Process {
     has_helped: bool,
     /// It holds lines that it has not reported.
     is_tracing: bool,
-    stale_copies: Vec<String>,
+    /// Each with advice.
+    stale_copies: Vec<(String, String)>,
 }
 
 pub(crate) struct Running {
@@ -89,7 +97,18 @@ impl Assembly {
         self.tables.warn(text);
     }
 
+    pub(crate) fn note_runner(&mut self, runtime: &'static dyn Runtime) {
+        if !self.runtimes.contains(&runtime) {
+            self.runtimes.push(runtime);
+        }
+    }
+
     pub(crate) fn saw_runner(&self) -> bool {
+        !self.runtimes.is_empty()
+    }
+
+    /// Whether a runner was seen that tells its child processes which test they work for.
+    pub(crate) fn saw_runner_with_tokens(&self) -> bool {
         self.processes.values().any(|process| process.pid.is_some())
     }
 
@@ -119,7 +138,7 @@ impl Assembly {
     }
 
     /// Whatever the process would have run next did not run.
-    pub(crate) fn mourn(&mut self, id: &str) {
+    pub(crate) fn note_death(&mut self, id: &str) {
         self.warn_of_death(id);
         self.has_casualty = true;
     }
@@ -146,7 +165,12 @@ impl Assembly {
 
     fn apply(&mut self, process: &mut Process, event: Event) {
         match event {
-            Event::RunnerBegan { pid } => process.pid = Some(pid),
+            Event::RunnerBegan { pid, runtime } => {
+                process.pid = Some(pid);
+                runtimes()
+                    .filter(|it| it.facts().name == runtime)
+                    .for_each(|it| self.note_runner(it));
+            }
             Event::RunnerFailed { error } => {
                 self.warn(format!("the runner broke off, so later tests did not run: {error}"));
                 self.has_casualty = true;
@@ -168,7 +192,7 @@ impl Assembly {
                 let setup = self.add_fixture(name, process.functions.trace(trace));
                 process.setups.insert(number, setup);
             }
-            Event::Setup { .. } | Event::Jvm(_) | Event::Native(_) => {}
+            Event::Setup { .. } => {}
             Event::Loaded { loads } => {
                 for (function, trace) in loads {
                     if let Some(function) = process.functions.function(function) {
@@ -182,10 +206,9 @@ impl Assembly {
                 process.is_tracing = false;
                 self.add_help(token, process.functions.trace(trace));
             }
-            Event::Module { name, folder } => drop(self.modules.insert(name, folder)),
             Event::Case { id, text } => drop(self.cases.insert(id, text)),
             Event::Stray { path } => drop(self.strays.insert(format!("{path} from your own tree"))),
-            Event::StaleCopy { path } => process.stale_copies.push(path),
+            Event::StaleCopy { path, advice } => process.stale_copies.push((path, advice)),
             Event::Compiled { path } => drop(self.circumstances.compiled.insert(path)),
             Event::Versions { versions } => self.tables.runs.versions.extend(versions),
             Event::Interpreter { program } => self.circumstances.interpreter = Some(program),
@@ -285,7 +308,7 @@ impl Assembly {
         let mut is_whole = true;
         for (name, process) in processes {
             let Some(running) = &process.test else { continue };
-            let ending = last_rites(running, Journal::read(&inbox.journal(name)), ended);
+            let ending = ending_after_death(running, Journal::read(&inbox.journal(name)), ended);
             let id = running.beginning.id.clone();
             self.end_test(process, ending);
             self.warn_of_death(&id);
@@ -303,13 +326,11 @@ impl Assembly {
     fn warn_of_stale_copy(&mut self, processes: &BTreeMap<String, Process>) {
         let runs = &mut self.tables.runs;
         let in_tests = processes.values().filter(|it| it.pid.is_some() || it.has_helped);
-        let is_unused = |path: &&String| !runs.files.iter().any(|file| file.path == **path);
-        if let Some(path) = in_tests.flat_map(|it| &it.stale_copies).find(is_unused) {
+        let is_unused =
+            |(path, _): &&(String, String)| !runs.files.iter().any(|file| file.path == *path);
+        if let Some((path, advice)) = in_tests.flat_map(|it| &it.stale_copies).find(is_unused) {
             let copy = format!("an installed copy of {path} that is out of date");
-            runs.warnings.push(format!(
-                "the tests import {copy}, which is not recorded; install the project again, best \
-                 in editable mode, or run `python -m pytest`"
-            ));
+            runs.warnings.push(format!("the tests import {copy}, which is not recorded; {advice}"));
             self.strays.insert(copy);
             self.circumstances.stale_copy = Some(path.clone());
         }
@@ -346,29 +367,26 @@ impl Assembly {
         let has_lost_lines = processes.values().any(|process| process.is_tracing);
         let lanes = processes.into_values().map(|process| process.lane);
         self.circumstances.lanes.extend(lanes.filter(|lane| !lane.is_empty()));
-        let (strays, modules) = (self.strays.into_iter().collect(), self.modules);
         Recording {
             runs: self.tables.runs,
             is_whole: is_whole && !self.has_casualty,
-            strays,
+            strays: self.strays.into_iter().collect(),
             cases: self.cases,
             ended,
-            runtime: Runtime::Python,
-            was_probed: false,
-            modules,
-            selectors: BTreeMap::new(),
-            build: None,
+            source: Source::Runners,
+            runtimes: self.runtimes,
+            was_probed: self.was_probed,
+            memory: self.memory,
             tried: self.tried,
             outside,
             has_lost_lines,
-            probe_bytecode: Default::default(),
             circumstances: self.circumstances,
         }
     }
 }
 
 /// The ending that a test could not report, because its process died.
-fn last_rites(test: &Running, journal: Journal, ended: &Ended) -> Ending {
+fn ending_after_death(test: &Running, journal: Journal, ended: &Ended) -> Ending {
     let outcome = if test.asked_to_stop.is_some() { Outcome::TimedOut } else { Outcome::Crashed };
     let message = format!("the process died, and the command ended with {}", ended.status);
     let failure = Failure::crash(&message, Vec::from_iter(journal.last));

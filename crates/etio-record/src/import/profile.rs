@@ -7,8 +7,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::assembly::Tables;
 use crate::contexts::Tree;
-use crate::native::source_name;
 use crate::outline::Outlines;
+use crate::runtimes::source_name;
 use crate::sources::{Roots, Whose};
 
 /// The file of a function that has only a name.

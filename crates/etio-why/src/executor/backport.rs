@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use etio_git::{Change, File, Id, ObjectStore};
-use etio_record::Graft;
+use etio_record::{Graft, is_build_file};
 use etio_runs::{Runs, Span, TestRun};
 use etio_syntax::Language;
 use serde::{Deserialize, Serialize};
@@ -15,9 +15,6 @@ use serde::{Deserialize, Serialize};
 use super::Suite;
 use crate::error::Result;
 use crate::history::State;
-
-const BUILD_FILES: [&str; 5] =
-    ["CMakeLists.txt", "Makefile", "Makefile.am", "meson.build", "Cargo.toml"];
 
 /// How much of today's test code a revision gets.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -165,6 +162,5 @@ impl<'a> Backporter<'a> {
 /// Anything else among the tests is data.
 fn is_compiled(path: &Path) -> bool {
     let is_resource = path.iter().any(|folder| folder == "resources");
-    BUILD_FILES.iter().any(|name| path.ends_with(name))
-        || !is_resource && Language::of_path(&path.to_string_lossy()).is_some()
+    is_build_file(path) || !is_resource && Language::of_path(&path.to_string_lossy()).is_some()
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use etio_git::{Change, File, Id};
-use etio_record::FilesUsed;
+use etio_record::{FilesUsed, is_native_source};
 use etio_syntax::Language;
 use etio_text::{LineDiff, Purpose};
 use serde::{Deserialize, Serialize};
@@ -16,10 +16,6 @@ use crate::error::Result;
 use crate::history::is_version_file;
 
 const MAX_COMPARED_BYTES: u64 = 1 << 20;
-const COMPILED_FROM: [&str; 17] = [
-    "c", "cc", "cpp", "cxx", "h", "hh", "hpp", "pyx", "pxd", "pxi", "rs", "go", "f", "f90", "cu",
-    "zig", "i",
-];
 const GENERATED_FROM: [&str; 15] = [
     "in", "proto", "thrift", "fbs", "capnp", "idl", "g4", "y", "l", "ui", "qrc", "j2", "jinja",
     "tmpl", "template",
@@ -50,7 +46,7 @@ impl Artefact {
             name.trim_start_matches('_').split(['.', '_']).next().unwrap_or_default().to_owned()
         };
         match self {
-            Self::Compiled => source == path || has_extension(&COMPILED_FROM),
+            Self::Compiled => source == path || is_native_source(source),
             Self::Generated => has_extension(&GENERATED_FROM) || stem(source) == stem(path),
         }
     }

@@ -1,7 +1,8 @@
-//! The crates keep to the floors that ARCHITECTURE.md gives them.
+//! The crates keep to the floors that ARCHITECTURE.md gives them, and runtimes to their folders.
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::path::{Path, PathBuf};
 
 use crate::project::*;
 
@@ -36,4 +37,58 @@ fn a_crate_uses_only_lower_floors() {
     }
     seen.sort_unstable();
     assert_eq!(seen, Vec::from_iter(floors.into_keys()));
+}
+
+/// Words that only a runtime's own folder may use. JUnit XML is a format that all share.
+const RUNTIME_WORDS: &str = "cargo cmake ctest golang googletest gradle gtest java javascript jest jvm \
+    maven meson mocha mvn nextest npm pnpm pytest python rustc typescript unittest venv vitest yarn";
+
+/// The names in a line of code, cut at signs and where a capital follows a small letter.
+fn words_in(line: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    for (before, letter) in std::iter::once(' ').chain(line.chars()).zip(line.chars()) {
+        spaced.extend((before.is_lowercase() && letter.is_uppercase()).then_some(' '));
+        spaced.push(if letter.is_alphabetic() { letter.to_ascii_lowercase() } else { ' ' });
+    }
+    spaced.split_whitespace().map(str::to_owned).collect()
+}
+
+fn sources_under(folder: &Path, files: &mut Vec<PathBuf>) {
+    for entry in fs::read_dir(folder).unwrap() {
+        let path = entry.unwrap().path();
+        if path.is_dir() && !path.ends_with("runtimes") {
+            sources_under(&path, files);
+        } else if path.extension() == Some("rs".as_ref()) {
+            files.push(path);
+        }
+    }
+}
+
+#[test]
+fn a_runtime_is_named_only_in_its_own_folder() {
+    let runtimes = fs::read_dir(format!("{WORKSPACE}/crates/etio-record/src/runtimes")).unwrap();
+    let paths = Vec::from_iter(
+        runtimes.map(|it| format!("runtimes::{}::", it.unwrap().file_name().display())),
+    );
+    let mut files = Vec::new();
+    for name in ["git", "process", "record", "sandbox", "why"] {
+        sources_under(format!("{WORKSPACE}/crates/etio-{name}/src").as_ref(), &mut files);
+    }
+    assert!(files.len() > 100);
+
+    let mut found = Vec::new();
+    for file in files {
+        let text = fs::read_to_string(&file).unwrap();
+        // Comments and tests may give examples, and etio itself is written in Rust.
+        let code = text.lines().zip(1..).take_while(|(line, _)| *line != "mod tests {");
+        for (line, number) in code.filter(|(line, _)| !line.trim_start().starts_with("//")) {
+            let words = words_in(&line.replace("env!(\"CARGO_", "").replace("rustc_hash", ""));
+            if RUNTIME_WORDS.split(' ').any(|name| words.iter().any(|word| word == name))
+                || paths.iter().any(|path| line.contains(path))
+            {
+                found.push(format!("{}:{number}: {line}", file.display()));
+            }
+        }
+    }
+    assert_eq!(found, [""; 0]);
 }

@@ -1,0 +1,18 @@
+//! What runtimes keep from one launch for later ones.
+
+use std::any::{Any, TypeId};
+use std::collections::HashMap;
+
+/// It holds one value of each type, so each runtime has its own without anyone else naming it.
+#[derive(Debug, Default)]
+pub(crate) struct Memory(HashMap<TypeId, Box<dyn Any + Send + Sync>>);
+
+impl Memory {
+    pub(crate) fn get<T: Any>(&self) -> Option<&T> {
+        self.0.get(&TypeId::of::<T>())?.downcast_ref()
+    }
+
+    pub(crate) fn insert<T: Any + Send + Sync>(&mut self, value: T) {
+        self.0.insert(TypeId::of::<T>(), Box::new(value));
+    }
+}

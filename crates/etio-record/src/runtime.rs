@@ -1,0 +1,210 @@
+//! What etio needs to know of a language and its tools. Each folder of `runtimes` implements it.
+
+use std::ffi::OsString;
+use std::fmt::{self, Debug};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use etio_process::Case;
+use etio_runs::{Failure, TestRun};
+use etio_sandbox::{BuildLayout, Role, View};
+use etio_syntax::Node;
+
+use crate::adjustments::Relocation;
+use crate::advice::BuildAdvice;
+use crate::assembly::Assembly;
+use crate::doctor::Sample;
+use crate::probe::{Probe, Setting};
+use crate::selection::{Chosen, Reported};
+use crate::{Checkout, Recording, TestCommand};
+
+/// Finds the test that a report tells of, if it is of this runtime.
+pub(crate) type ReportNames = Box<dyn Fn(&Reported) -> Option<Chosen>>;
+
+/// Only [`Self::facts`] is required. The other methods do nothing by default.
+pub(crate) trait Runtime: Sync {
+    fn facts(&self) -> &'static Facts;
+
+    /// If a command that starts with a program of this file name is of this runtime.
+    fn program_kind(&self, _name: &str) -> Option<ProgramKind> {
+        None
+    }
+
+    /// For one launch, if the command may need it. A probe that cannot be built is a warning.
+    fn probe(&self, _: &Setting, _: &mut Assembly) -> io::Result<Option<Box<dyn Probe>>> {
+        Ok(None)
+    }
+
+    /// Adds to the recording of the user's own run what no probe tells.
+    fn complete(&self, _: &TestCommand, _: &mut Recording) {}
+
+    /// For a native test: the folder, and a run of its own program that holds only this test.
+    fn program_run(&self, _earlier: &Recording, _test: &str) -> Option<(PathBuf, Case)> {
+        None
+    }
+
+    fn report_names(&self, _: &TestCommand) -> Option<ReportNames> {
+        None
+    }
+
+    /// Whether a build stands between the source and those of the recorded tests that are its own.
+    fn is_compiled(&self, _: &Recording) -> bool {
+        true
+    }
+
+    /// Commands that build a checkout, where the test command does not.
+    fn build_steps(&self, _earlier: &Recording, _: &Checkout) -> Vec<Vec<OsString>> {
+        Vec::new()
+    }
+
+    /// Whether its [build steps](Self::build_steps) know all the inputs of each output.
+    fn has_exact_build(&self, _earlier: &Recording) -> bool {
+        false
+    }
+
+    /// The tool's own command for fetching what a revision needs. It must run none of the tests.
+    fn download_step(&self, _words: &[OsString], _earlier: &Recording) -> Option<Vec<OsString>> {
+        None
+    }
+
+    /// Makes its tools work in a copy of the project at another path.
+    fn relocate(&self, _: &mut Relocation) -> io::Result<()> {
+        Ok(())
+    }
+
+    /// Of a file or folder that no revision has. `name` is the last part of the path.
+    fn role_of(&self, _path: &Path, _name: &str, _: &View) -> Option<Role> {
+        None
+    }
+
+    /// If one of its tools builds in this folder. A name that the layout lacks can only make builds
+    /// slower, but one that tests write to must not be listed as output.
+    fn build_layout(&self, _folder: &Path, _: &View) -> Option<&'static BuildLayout> {
+        None
+    }
+
+    /// Whether this item of a product's file is compiled only for tests.
+    fn is_for_tests(&self, _item: Node) -> bool {
+        false
+    }
+
+    /// Whether a file of tests did not load, in a way that a lenient run may get past.
+    fn is_import_error(&self, _: &Failure) -> bool {
+        false
+    }
+
+    /// Whether a test used a name that a lenient run had let pass.
+    fn is_use_of_absent_name(&self, _: &Failure) -> bool {
+        false
+    }
+
+    /// What to do so that the probe sees the code that this command runs.
+    fn recording_advice(&self, _: &TestCommand) -> Option<&'static str> {
+        None
+    }
+
+    /// If the test fails because it cannot import the project at all, a sentence on that.
+    fn import_hint(&self, _: &TestCommand, _: &TestRun) -> Option<String> {
+        None
+    }
+
+    /// If this file of the project pins packages and the command does not heed it, what would.
+    fn install_advice(&self, _: &TestCommand, path: &Path) -> Option<String> {
+        self.facts().install_command(path)
+    }
+}
+
+impl Debug for dyn Runtime {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(self.facts().name)
+    }
+}
+
+impl PartialEq for dyn Runtime {
+    fn eq(&self, other: &Self) -> bool {
+        self.facts().name == other.facts().name
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ProgramKind {
+    /// It runs this runtime's code at once.
+    Interpreter,
+    /// It builds what has changed before it runs the tests, which may take long.
+    BuildTool,
+    /// It starts test programs that are built already.
+    TestLauncher,
+    /// It runs the project's own scripts, which may start the tests of any runtime.
+    ScriptRunner,
+    /// It runs the tests where no probe can follow.
+    Container,
+}
+
+/// The part of a runtime that is data.
+pub(crate) struct Facts {
+    /// Its probe uses it in `runner_began`, and as the key of events that only it understands.
+    pub(crate) name: &'static str,
+    /// The test runners that its probe follows, for messages.
+    pub(crate) runners: &'static [&'static str],
+    /// Whether its probe can change the running code.
+    pub(crate) allows_trials: bool,
+    /// The extensions of the sources whose runners its probe can see.
+    pub(crate) probed_sources: &'static [&'static str],
+    /// The extensions of what a build compiles. Such a file that no revision has was generated.
+    pub(crate) compiled_sources: &'static [&'static str],
+    /// The extensions of the sources of native programs and libraries.
+    pub(crate) native_sources: &'static [&'static str],
+    /// The extensions of what a build makes.
+    pub(crate) built_extensions: &'static [&'static str],
+    /// The files that say which tests are built.
+    pub(crate) build_files: &'static [&'static str],
+    /// Folders of installed packages, by the end of their path.
+    pub(crate) package_folders: &'static [&'static str],
+    /// A folder that holds one of these is a folder of packages, whatever its name.
+    pub(crate) package_marks: &'static [&'static str],
+    /// The names of further folders within a project whose code is not the project's.
+    pub(crate) library_folders: &'static [&'static str],
+    /// Patterns for how its tools report code that does not build or load.
+    pub(crate) load_errors: &'static [&'static str],
+    /// Patterns for how a test fails that calls a function which the code does not have yet.
+    pub(crate) missing_names: &'static [&'static str],
+    /// Variables that no command in the sandbox gets.
+    pub(crate) unset_variables: &'static [&'static str],
+    /// Variables that keep its tools from trying the closed network again and again.
+    pub(crate) offline_variables: &'static [(&'static str, &'static str)],
+    pub(crate) builds: &'static [BuildAdvice],
+    /// A file that pins packages, and the command that installs just those.
+    pub(crate) lock_files: &'static [(&'static str, &'static str)],
+    /// What `etio doctor` tries.
+    pub(crate) samples: &'static [Sample],
+}
+
+impl Facts {
+    pub(crate) fn install_command(&self, lock_file: &Path) -> Option<String> {
+        let known = self.lock_files.iter().find(|(name, _)| lock_file.ends_with(name));
+        known.map(|&(_, command)| command.to_owned())
+    }
+
+    pub(crate) const fn named(name: &'static str) -> Self {
+        Self {
+            name,
+            runners: &[],
+            allows_trials: false,
+            probed_sources: &[],
+            compiled_sources: &[],
+            native_sources: &[],
+            built_extensions: &[],
+            build_files: &[],
+            package_folders: &[],
+            package_marks: &[],
+            library_folders: &[],
+            load_errors: &[],
+            missing_names: &[],
+            unset_variables: &[],
+            offline_variables: &[],
+            builds: &[],
+            lock_files: &[],
+            samples: &[],
+        }
+    }
+}

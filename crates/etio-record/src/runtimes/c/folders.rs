@@ -1,0 +1,56 @@
+//! The folders of CMake and Meson, and which of the files there are the tool's own.
+
+use std::path::Path;
+
+use etio_sandbox::{BuildLayout, Role, View};
+
+const CMAKE: BuildLayout = BuildLayout {
+    output: &[
+        ".cmake",
+        ".ninja_*",
+        "CMakeCache.txt",
+        "CMakeFiles",
+        "DartConfiguration.tcl",
+        "Makefile",
+        "_deps",
+        "compile_commands.json",
+        "*.cmake",
+        "*.ninja",
+        "*.pc",
+        "*.so.*",
+        "*_autogen",
+    ],
+    disposable: &["Testing"],
+};
+const MESON: BuildLayout = BuildLayout {
+    output: &[
+        ".gitignore",
+        ".hgignore",
+        ".ninja_*",
+        "CACHEDIR.TAG",
+        "build.ninja",
+        "compile_commands.json",
+        "meson-info",
+        "meson-private",
+        "meson-uninstalled",
+        "*.p",
+        "*.so.*",
+    ],
+    disposable: &["meson-logs"],
+};
+
+pub(super) fn layout_of(folder: &Path, view: &View) -> Option<&'static BuildLayout> {
+    let holds = |name: &str| view.exists(&folder.join(name));
+    if holds("CMakeCache.txt") { Some(&CMAKE) } else { holds("meson-private").then_some(&MESON) }
+}
+
+pub(super) fn role_of(path: &Path, name: &str, view: &View) -> Option<Role> {
+    let is_tied_to_its_place = match name {
+        ".ninja_deps" | ".ninja_log" | "CMakeCache.txt" | "CMakeFiles" | "CTestTestfile.cmake" => {
+            true
+        }
+        "Makefile" | "build.ninja" => view.exists(&path.with_file_name("CMakeFiles")),
+        _ => false,
+    };
+    is_tied_to_its_place.then_some(Role::BuildOutput { is_relocatable: false })
+}

@@ -1,0 +1,124 @@
+//! C and C++: CMake, Meson and Make, with CTest and GoogleTest. The probe is that of `native`.
+
+mod cmake;
+mod ctest;
+pub(super) mod ctest_tests;
+mod folders;
+pub(super) mod googletest;
+mod selection;
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use etio_sandbox::{BuildLayout, Role, View};
+
+use self::cmake::Build;
+use self::selection::Selection;
+use super::c_flags;
+use super::cargo::Cargo;
+use super::native::Native;
+use crate::advice::BuildAdvice;
+use crate::assembly::Assembly;
+use crate::doctor::Sample;
+use crate::probe::{Probe, Setting};
+use crate::runtime::{Facts, ProgramKind, Runtime};
+use crate::surroundings::add_compiler_version;
+use crate::{Checkout, Recording, TestCommand};
+
+const SAMPLE_FILES: &[(&str, &str)] = &[("trial.c", "int main(void) { return 0; }")];
+
+const FACTS: Facts = Facts {
+    runners: &["C or C++ that was built with `etio flags c`"],
+    probed_sources: &["c", "cc", "cpp"],
+    compiled_sources: &["S", "c", "cc", "cpp", "cxx", "h", "hh", "hpp", "inc"],
+    native_sources: &["c", "cc", "cpp", "cu", "cxx", "h", "hh", "hpp", "i"],
+    // Without the lists of headers, `make` would take the objects for fresh.
+    built_extensions: &["P", "Plo", "Po", "d", "dep", "gch", "la", "lo"],
+    build_files: &["CMakeLists.txt", "Makefile", "Makefile.am", "meson.build"],
+    package_folders: &[".conan2"],
+    library_folders: &["_deps"],
+    load_errors: &[r"\.\w+:\d+:\d+: (fatal )?error\b", r"No rule to make target|CMake Error"],
+    builds: &[
+        BuildAdvice::new(2, "Makefile", "make"),
+        BuildAdvice::new(4, "CMakeLists.txt", "cmake -B build && cmake --build build"),
+    ],
+    samples: &[
+        Sample {
+            subject: "C and C++ with gcc",
+            version: ["gcc", "--version"],
+            files: SAMPLE_FILES,
+            script: r#"gcc "$@" trial.c && ./a.out"#,
+            arguments: Some(c_flags),
+            advice: "install gcc 6 or later, unless you use clang",
+        },
+        Sample {
+            subject: "C and C++ with clang",
+            version: ["clang", "--version"],
+            files: SAMPLE_FILES,
+            script: r#"clang "$@" trial.c && ./a.out"#,
+            arguments: Some(c_flags),
+            advice: "install clang 13 or later, unless you use gcc",
+        },
+    ],
+    ..Facts::named("c")
+};
+
+pub(super) struct C;
+
+impl Runtime for C {
+    fn facts(&self) -> &'static Facts {
+        &FACTS
+    }
+
+    fn program_kind(&self, name: &str) -> Option<ProgramKind> {
+        (name == "ctest").then_some(ProgramKind::TestLauncher)
+    }
+
+    fn probe(&self, _: &Setting, _: &mut Assembly) -> io::Result<Option<Box<dyn Probe>>> {
+        Ok(Some(Box::new(Selection::default())))
+    }
+
+    fn complete(&self, command: &TestCommand, recording: &mut Recording) {
+        if let Some(build) = Build::of_command(command) {
+            recording.memory.insert(build);
+        }
+        let is_other = |runtime: &&dyn Runtime| runtime.facts().name != Native.facts().name;
+        if recording.was_probed
+            && !command.is_of(&Cargo)
+            && !recording.runtimes.iter().any(is_other)
+        {
+            add_compiler_version(recording, "cc", &command.folder);
+        }
+    }
+
+    fn build_steps(&self, earlier: &Recording, checkout: &Checkout) -> Vec<Vec<OsString>> {
+        earlier.memory.get::<Build>().map_or(Vec::new(), |build| build.steps(checkout))
+    }
+
+    fn has_exact_build(&self, earlier: &Recording) -> bool {
+        earlier.memory.get::<Build>().is_some()
+    }
+
+    fn download_step(&self, _: &[OsString], earlier: &Recording) -> Option<Vec<OsString>> {
+        Some(earlier.memory.get::<Build>()?.configure.clone())
+    }
+
+    fn role_of(&self, path: &Path, name: &str, view: &View) -> Option<Role> {
+        folders::role_of(path, name, view)
+    }
+
+    fn build_layout(&self, folder: &Path, view: &View) -> Option<&'static BuildLayout> {
+        folders::layout_of(folder, view)
+    }
+
+    fn recording_advice(&self, command: &TestCommand) -> Option<&'static str> {
+        let mut magic = [0; 4];
+        let program = File::open(command.folder.join(&command.words[0]));
+        let is_native =
+            program.and_then(|mut it| it.read_exact(&mut magic)).is_ok() && magic == *b"\x7fELF";
+        (command.is_of(self) || command.may_run_anything() && is_native)
+            .then_some("compile and link it with the flags that `etio flags c` prints")
+    }
+}

@@ -1,0 +1,52 @@
+//! A build folder for Cargo, since the user's own is tied to the path of their tree.
+
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::{fs, io};
+
+use etio_sandbox::View;
+use walkdir::WalkDir;
+
+use super::folders::layout_of;
+
+/// Starts the folder with the libraries that are built already. Cargo goes by times, so
+/// the copies keep theirs, and the copy's sources are newer.
+pub(super) fn seed(target: &Path, from: &Path) -> io::Result<()> {
+    let is_wanted = |entry: &walkdir::DirEntry| entry.file_name() != "incremental";
+    for entry in WalkDir::new(from).into_iter().filter_entry(is_wanted).flatten() {
+        let copy = target.join(entry.path().strip_prefix(from).unwrap_or(entry.path()));
+        let is_program = entry.path().extension().is_none()
+            && entry.path().parent().is_some_and(|it| it.ends_with("deps"));
+        if entry.file_type().is_dir() {
+            fs::create_dir_all(copy)?;
+        } else if entry.file_type().is_file() && !is_program {
+            etio_process::copy_with_time(entry.path(), &copy)?;
+        }
+    }
+    Ok(())
+}
+
+/// Removes what tests wrote, as to `CARGO_TARGET_TMPDIR`. Cargo makes again whatever it then misses.
+pub(super) fn remove_state(folder: &Path) -> io::Result<()> {
+    let layout = layout_of(folder, &View::default());
+    for entry in fs::read_dir(folder).into_iter().flatten() {
+        let entry = entry?;
+        let (path, name) = (entry.path(), entry.file_name());
+        if name == ".rustc_info.json" || layout.is_some_and(|it| it.is_output(&name)) {
+            continue;
+        }
+        if !entry.file_type()?.is_dir() {
+            fs::remove_file(path)?;
+            continue;
+        }
+        // A test may have locked it.
+        fs::set_permissions(&path, Permissions::from_mode(0o700))?;
+        remove_state(&path)?;
+        if layout_of(&path, &View::default()).is_none() {
+            // It stays if a build lies within.
+            let _: io::Result<()> = fs::remove_dir(path);
+        }
+    }
+    Ok(())
+}

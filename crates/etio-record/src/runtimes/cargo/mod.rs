@@ -1,0 +1,189 @@
+//! Rust under Cargo, with its own test harness or nextest. The probe is that of `native`.
+
+mod copy;
+mod folders;
+pub(super) mod libtest;
+mod selection;
+
+use std::ffi::OsString;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use etio_sandbox::{BuildLayout, Role, View};
+use etio_syntax::{Kind, Node};
+
+pub(super) use self::selection::Target;
+use super::native::{Selector, rustc_wrapper};
+use crate::adjustments::Relocation;
+use crate::assembly::Assembly;
+use crate::doctor::Sample;
+use crate::paths::variable;
+use crate::probe::{Probe, Setting};
+use crate::runtime::{Facts, ProgramKind, Runtime};
+use crate::surroundings::add_compiler_version;
+use crate::words::{joined, option, own_words, program_name};
+use crate::{Recording, TestCommand};
+
+const SAMPLE_MANIFEST: &str =
+    "[package]\nname = \"trial\"\nversion = \"0.0.0\"\n[lib]\npath = \"lib.rs\"\n[workspace]";
+
+const FACTS: Facts = Facts {
+    runners: &["`cargo test`"],
+    probed_sources: &["rs"],
+    compiled_sources: &["rs"],
+    native_sources: &["rs"],
+    build_files: &["Cargo.toml"],
+    package_folders: &[".rustup"],
+    package_marks: &[".package-cache"],
+    load_errors: &[r"\berror(\[E\d+\]|: could not compile)"],
+    offline_variables: &[("CARGO_NET_RETRY", "0")],
+    samples: &[Sample {
+        subject: "Rust tests",
+        version: ["rustc", "--version"],
+        files: &[("Cargo.toml", SAMPLE_MANIFEST), ("lib.rs", "#[test] fn test() {}")],
+        script: "CARGO_TARGET_DIR=target cargo test --offline --lib",
+        arguments: None,
+        advice: "install stable Rust with rustup, and gcc or clang",
+    }],
+    ..Facts::named("cargo")
+};
+
+/// Where Cargo builds for a copy of the project.
+struct TargetOfCopy(PathBuf);
+
+pub(super) struct Cargo;
+
+impl Runtime for Cargo {
+    fn facts(&self) -> &'static Facts {
+        &FACTS
+    }
+
+    fn program_kind(&self, name: &str) -> Option<ProgramKind> {
+        (name == "cargo").then_some(ProgramKind::BuildTool)
+    }
+
+    fn probe(
+        &self,
+        setting: &Setting,
+        assembly: &mut Assembly,
+    ) -> io::Result<Option<Box<dyn Probe>>> {
+        let in_copy =
+            setting.rerun.and_then(|it| it.checkout.adjustments.memory.get::<TargetOfCopy>());
+        let target = in_copy.map(|it| it.0.clone()).or_else(|| probed_target(setting.command));
+        let build = target.and_then(|target| {
+            let warn = |error: &_| assembly.warn(format!("Rust cannot be recorded: {error}"));
+            Some(ProbedBuild { wrapper: rustc_wrapper().inspect_err(warn).ok()?, target })
+        });
+        Ok(Some(Box::new(CargoRun { build })))
+    }
+
+    fn complete(&self, command: &TestCommand, recording: &mut Recording) {
+        if command.is_of(self) {
+            add_compiler_version(recording, "rustc", &command.folder);
+        }
+    }
+
+    fn download_step(&self, words: &[OsString], _: &Recording) -> Option<Vec<OsString>> {
+        (program_name(words) == "cargo").then(|| download_step(words))
+    }
+
+    fn relocate(&self, relocation: &mut Relocation) -> io::Result<()> {
+        if let Some(users_target) = probed_target(relocation.command) {
+            let target = relocation.copy.private_folder().join("cargo");
+            copy::seed(&target, &users_target)?;
+            relocation.adjustments.resets.push((target.clone(), copy::remove_state));
+            relocation.adjustments.memory.insert(TargetOfCopy(target));
+        }
+        Ok(())
+    }
+
+    fn role_of(&self, _: &Path, name: &str, _: &View) -> Option<Role> {
+        (name == ".rustc_info.json").then_some(Role::BuildOutput { is_relocatable: false })
+    }
+
+    fn build_layout(&self, folder: &Path, view: &View) -> Option<&'static BuildLayout> {
+        folders::layout_of(folder, view)
+    }
+
+    fn is_for_tests(&self, item: Node) -> bool {
+        let says_so = |attribute: Node| {
+            let text: String = attribute.text().split_whitespace().collect();
+            let path = text.trim_start_matches("#[").split(['(', ']']).next().unwrap_or_default();
+            let conditions = text.strip_prefix("#[cfg(all(").unwrap_or_default();
+            text == "#[cfg(test)]"
+                || text.starts_with("#[") && path.rsplit("::").next() == Some("test")
+                || conditions.trim_end_matches([')', ']']).split(',').any(|it| it == "test")
+        };
+        // The attribute of a macro's call is a child of the scope around it.
+        item.kind().is_declaration()
+            && item.children().filter(|child| child.kind() == Kind::Annotation).any(says_so)
+    }
+
+    fn recording_advice(&self, command: &TestCommand) -> Option<&'static str> {
+        let advice = "etio follows `cargo test` and nextest on Linux, once the tests compile";
+        command.is_of(self).then_some(advice)
+    }
+}
+
+/// Where Cargo builds the tests under the probe, if the command may run it.
+fn probed_target(command: &TestCommand) -> Option<PathBuf> {
+    if !command.is_of(&Cargo) && !command.may_run_anything() {
+        return None;
+    }
+    let workspace = folders::workspace(&command.words, &command.folder, command.root())?;
+    Some(folders::target_folder(&workspace, &command.folder))
+}
+
+fn download_step(words: &[OsString]) -> Vec<OsString> {
+    let has_toolchain = words.get(1).is_some_and(|it| it.as_encoded_bytes().starts_with(b"+"));
+    let mut step = joined(&words[..=usize::from(has_toolchain)], &["fetch"]);
+    let manifest = option(own_words(words), "--manifest-path");
+    step.extend(manifest.into_iter().flat_map(|path| ["--manifest-path".into(), path]));
+    step
+}
+
+/// A build of the workspace's own crates with the probe in them.
+struct ProbedBuild {
+    /// Of rustc.
+    wrapper: PathBuf,
+    target: PathBuf,
+}
+
+struct CargoRun {
+    build: Option<ProbedBuild>,
+}
+
+impl Probe for CargoRun {
+    fn select(&mut self, words: &mut Vec<OsString>, setting: &Setting) {
+        let tests = Selector::of_chosen(setting, |reported| Selector {
+            libtest: Some((reported.name.clone(), Target::Unknown)),
+            ..Selector::default()
+        });
+        let names = tests.iter().map(|test| test.libtest.as_ref().map(|it| (&*it.0, &it.1)));
+        let names = names.collect::<Option<Vec<_>>>().unwrap_or_default();
+        if setting.command.is_of(&Cargo) && !names.is_empty() {
+            selection::select(words, &names);
+        }
+    }
+
+    fn equip(&mut self, command: &mut Command, _: &Setting) {
+        let Some(ProbedBuild { wrapper, target }) = &self.build else { return };
+        let own = variable(command, "RUSTC_WORKSPACE_WRAPPER")
+            .filter(|own| !Path::new(own).ends_with("rustc-wrapper"));
+        command.env("ETIO_RUSTC_WRAPPER", own.unwrap_or_default());
+        command.env("RUSTC_WORKSPACE_WRAPPER", wrapper).env("CARGO_TARGET_DIR", target);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::words::split;
+
+    #[test]
+    fn a_download_keeps_the_toolchain_and_the_manifest() {
+        let step = download_step(&split("cargo +1.80 test --manifest-path=a/Cargo.toml x"));
+        assert_eq!(step, split("cargo +1.80 fetch --manifest-path a/Cargo.toml"));
+    }
+}

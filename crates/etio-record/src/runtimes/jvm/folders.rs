@@ -1,0 +1,59 @@
+//! The folders of Maven and Gradle, and which of the files there are the tool's own.
+
+use std::fs;
+use std::path::Path;
+
+use etio_sandbox::{BuildLayout, Role, View};
+
+const GRADLE_FILES: [&str; 4] =
+    ["build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"];
+
+/// Tests write beside their resources, so `test-classes` is taken file by file.
+const MAVEN: BuildLayout = BuildLayout {
+    output: &["classes", "generated-*", "maven-*", "*.class", "*.jar", "*.war"],
+    disposable: &["failsafe-reports", "jacoco*.exec", "surefire*"],
+};
+const GRADLE: BuildLayout = BuildLayout {
+    output: &[
+        "classes",
+        "compile*",
+        "generated",
+        "intermediates",
+        "kotlin",
+        "libs",
+        "resources",
+        "MANIFEST.MF",
+    ],
+    disposable: &["jacoco", "reports", "test-results"],
+};
+
+pub(super) fn layout_of(folder: &Path, view: &View) -> Option<&'static BuildLayout> {
+    if folder.ends_with("target") && view.exists(&folder.with_file_name("pom.xml")) {
+        Some(&MAVEN)
+    } else {
+        (folder.ends_with("build") && is_in_gradle_project(folder, view)).then_some(&GRADLE)
+    }
+}
+
+pub(super) fn role_of(path: &Path, name: &str, view: &View) -> Option<Role> {
+    if name == ".gradle" && is_in_gradle_project(path, view) {
+        Some(Role::BuildOutput { is_relocatable: false })
+    } else {
+        is_copied_resource(path, view).then_some(Role::BuildOutput { is_relocatable: true })
+    }
+}
+
+fn is_in_gradle_project(path: &Path, view: &View) -> bool {
+    GRADLE_FILES.iter().any(|name| view.exists(&path.with_file_name(name)))
+}
+
+/// Whether Maven has copied this file from the tests' resources, and it is still the same.
+fn is_copied_resource(file: &Path, view: &View) -> bool {
+    let source = || {
+        let classes = file.ancestors().find(|it| it.ends_with("target/test-classes"))?;
+        let resources = classes.ancestors().nth(2)?.join("src/test/resources");
+        Some(resources.join(file.strip_prefix(classes).ok()?))
+    };
+    let read = |path: &Path| fs::read(view.locate(path).filter(|it| it.is_file())?).ok();
+    source().and_then(|source| read(&source)).is_some_and(|content| Some(content) == read(file))
+}

@@ -1,0 +1,52 @@
+//! From the names in JUnit XML back to the runner's own ids.
+
+use std::collections::HashMap;
+
+use crate::TestCommand;
+use crate::selection::{Chosen, Reported};
+use crate::sources::Roots;
+
+pub(super) struct Names {
+    /// The project's Python files, by each ending of their dotted names.
+    modules: HashMap<String, String>,
+    is_unittest: bool,
+}
+
+impl Names {
+    pub(super) fn new(command: &TestCommand) -> Self {
+        let roots = Roots::at(command.root());
+        let mut files = Vec::from_iter(roots.files(&["py"]));
+        // Of files with the same ending, one under the working folder wins, and then the shallowest.
+        files.sort_by_key(|file| {
+            (!command.root().join(file).starts_with(&command.folder), file.matches('/').count())
+        });
+        let mut modules = HashMap::new();
+        for file in files {
+            let parts = Vec::from_iter(file.trim_end_matches(".py").split('/'));
+            for start in 0..parts.len() {
+                modules.entry(parts[start..].join(".")).or_insert_with(|| file.clone());
+            }
+        }
+        let is_of_unittest = |word: &std::ffi::OsString| {
+            ["unittest", "xmlrunner", "manage.py"]
+                .iter()
+                .any(|it| word.to_string_lossy().ends_with(it))
+        };
+        Self { modules, is_unittest: command.words.iter().any(is_of_unittest) }
+    }
+
+    /// `tests.test_cart.Cart` is a module and then classes. A file that does not load has no class.
+    pub(super) fn find(&self, Reported { class, name }: &Reported) -> Option<Chosen> {
+        let (dotted, name) = if class.is_empty() { (name, None) } else { (class, Some(&**name)) };
+        let parts = Vec::from_iter(dotted.split('.'));
+        let (end, file) = (1..=parts.len())
+            .rev()
+            .find_map(|end| Some((end, self.modules.get(&parts[..end].join("."))?)))?;
+        let inner = parts[end..].iter().copied().chain(name);
+        let id = match self.is_unittest {
+            true => Vec::from_iter(parts.iter().copied().chain(name)).join("."),
+            false => inner.fold(parts[..end].join("/") + ".py", |id, part| id + "::" + part),
+        };
+        Some(Chosen { id, file: file.clone(), reported: None })
+    }
+}
