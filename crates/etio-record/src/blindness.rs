@@ -16,6 +16,11 @@ pub(crate) fn explain(
         return Ok(recording);
     }
     let warnings = &mut recording.runs.warnings;
+    if !has_runner && recording.runs.tests.len() > 1 {
+        warnings
+            .push(format!("the command failed although none of its tests did, so {AS_ONE_TEST}"));
+        return Ok(recording);
+    }
     if !is_blind {
         warnings.push(format!("saw no test runner in this command, so {AS_ONE_TEST}"));
         return Ok(recording);

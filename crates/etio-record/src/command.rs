@@ -114,6 +114,20 @@ impl TestCommand {
         self.complete(report.record(self, Some(rerun), number, watcher)?)
     }
 
+    /// For a recording that a crash cut short: the same with the tests that then did not run. They run
+    /// in a checkout of the user's tree.
+    pub fn record_remaining(
+        &self,
+        earlier: &Recording,
+        checkout: &Checkout,
+        watcher: &dyn Watcher,
+    ) -> Result<Recording, RecordError> {
+        let rerun = Rerun { continues: true, ..Rerun::new(earlier, &[], checkout, self.timeout) };
+        let mut recording = self.run(Some(rerun), &[], watcher)?;
+        recording.keep_texts(checkout);
+        Ok(recording)
+    }
+
     /// Adds what the probes do not tell.
     fn complete(&self, mut recording: Recording) -> Result<Recording, RecordError> {
         let is_untold =

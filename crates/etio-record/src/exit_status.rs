@@ -42,7 +42,7 @@ pub(crate) fn whole_command(
 
 /// As for `git bisect run`, 125 means that it cannot be told. A shell gives 126 and 127 for a
 /// program that is not there.
-fn outcome(status: ExitStatus) -> Outcome {
+pub(crate) fn outcome(status: ExitStatus) -> Outcome {
     match status.code() {
         Some(0) => Outcome::Passed,
         Some(125..=127) => Outcome::Skipped,

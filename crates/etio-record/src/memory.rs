@@ -2,10 +2,11 @@
 
 use std::any::{Any, TypeId};
 use std::collections::HashMap;
+use std::sync::Arc;
 
 /// It holds one value of each type, so each runtime has its own without anyone else naming it.
-#[derive(Debug, Default)]
-pub(crate) struct Memory(HashMap<TypeId, Box<dyn Any + Send + Sync>>);
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Memory(HashMap<TypeId, Arc<dyn Any + Send + Sync>>);
 
 impl Memory {
     pub(crate) fn get<T: Any>(&self) -> Option<&T> {
@@ -13,6 +14,6 @@ impl Memory {
     }
 
     pub(crate) fn insert<T: Any + Send + Sync>(&mut self, value: T) {
-        self.0.insert(TypeId::of::<T>(), Box::new(value));
+        self.0.insert(TypeId::of::<T>(), Arc::new(value));
     }
 }

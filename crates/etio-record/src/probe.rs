@@ -21,6 +21,8 @@ pub(crate) struct Setting<'a> {
     pub(crate) rerun: Option<Rerun<'a>>,
     /// The tests to run. With none, all run.
     pub(crate) chosen: &'a [Chosen],
+    /// Tests that ended in an earlier launch, which a crash cut short. This one is for the others.
+    pub(crate) skipped: Vec<Chosen>,
     pub(crate) roots: Roots,
     /// A scratch folder that the command may write to, and that `ETIO_PROBE` names for it.
     pub(crate) folder: PathBuf,

@@ -11,7 +11,7 @@ use etio_sandbox::Observed;
 use crate::memory::Memory;
 use crate::runtime::Runtime;
 use crate::runtimes::runtimes;
-use crate::{Checkout, Trial, Tried};
+use crate::{Checkout, Trial, Tried, exit_status};
 
 #[derive(Debug)]
 pub struct Recording {
@@ -61,7 +61,8 @@ pub(crate) enum Source {
     Runners,
     /// The command's [`Driver`](crate::command::Driver).
     Driver,
-    /// No runner was seen, so the whole command is the one test.
+    /// No runner was seen, or none explained why the command failed. So the first test is the whole
+    /// command.
     ExitStatus,
 }
 
@@ -78,6 +79,8 @@ pub struct Rerun<'a> {
     pub wants_only_outcomes: bool,
     /// A runner that searches for its tests then loads all their files, as in the user's own run.
     pub finds_all_tests: bool,
+    /// It runs the tests that `earlier` lacks, and its recording has those of `earlier` too.
+    pub continues: bool,
     pub timeout: Duration,
     /// The most telling first, since a probe gives a test only so long for them.
     pub trials: &'a [Trial<'a>],
@@ -99,6 +102,7 @@ impl<'a> Rerun<'a> {
             is_lenient: false,
             wants_only_outcomes: false,
             finds_all_tests: false,
+            continues: false,
             timeout,
             trials,
         }
@@ -175,14 +179,31 @@ impl Recording {
         !self.has_probed_runner() || self.runtimes.iter().any(|runtime| runtime.is_compiled(self))
     }
 
+    /// How many tests have ended the process that they ran in.
+    pub fn crashes(&self) -> usize {
+        self.runs.tests.iter().filter(|test| test.outcome == Outcome::Crashed).count()
+    }
+
+    /// Whether its probe can give outcomes and leave the code as it is.
+    pub fn can_run_unrecorded(&self) -> bool {
+        self.has_probed_runner() && self.runtimes.iter().all(|it| it.facts().can_run_unrecorded)
+    }
+
     /// Whether its probe can change the running code.
     pub fn allows_trials(&self) -> bool {
         self.has_probed_runner() && self.runtimes.iter().any(|it| it.facts().allows_trials)
     }
 
-    /// Whether the whole command counts as one test, judged by its exit status.
+    /// Whether the whole command counts as the first test, judged by its exit status.
     pub fn has_no_runner(&self) -> bool {
         self.source == Source::ExitStatus
+    }
+
+    /// The command may check more than its runner's tests, or have tests that no probe sees.
+    pub(crate) fn fails_with_no_failing_test(&self) -> bool {
+        exit_status::outcome(self.ended.status).is_failure()
+            && self.runs.passing().next().is_some()
+            && self.runs.failing().next().is_none()
     }
 
     pub(crate) fn has_probed_runner(&self) -> bool {

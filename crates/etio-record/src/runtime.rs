@@ -148,6 +148,8 @@ pub(crate) struct Facts {
     pub(crate) runners: &'static [&'static str],
     /// Whether its probe can change the running code.
     pub(crate) allows_trials: bool,
+    /// Whether its probe heeds [`Rerun::wants_only_outcomes`](crate::Rerun::wants_only_outcomes).
+    pub(crate) can_run_unrecorded: bool,
     /// The extensions of the sources whose runners its probe can see.
     pub(crate) probed_sources: &'static [&'static str],
     /// The extensions of what a build compiles. Such a file that no revision has was generated.
@@ -190,6 +192,7 @@ impl Facts {
             name,
             runners: &[],
             allows_trials: false,
+            can_run_unrecorded: false,
             probed_sources: &[],
             compiled_sources: &[],
             native_sources: &[],

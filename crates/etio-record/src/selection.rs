@@ -2,7 +2,9 @@
 
 use std::collections::HashSet;
 
-use crate::recording::Rerun;
+use etio_runs::TestRun;
+
+use crate::recording::{Recording, Rerun};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Chosen {
@@ -28,11 +30,11 @@ impl Chosen {
         }
         let wanted: HashSet<_> = tests.iter().map(|test| &test.id).collect();
         let in_order = earlier.in_order().into_iter().filter(|test| wanted.contains(&test.id));
-        let chosen = in_order.map(|test| Self {
-            id: test.id.clone(),
-            file: test.file.map(|file| earlier.runs.file(file).path.clone()).unwrap_or_default(),
-            reported: None,
-        });
-        chosen.collect()
+        in_order.map(|test| Self::of(test, earlier)).collect()
+    }
+
+    pub(crate) fn of(test: &TestRun, recording: &Recording) -> Self {
+        let file = test.file.map(|file| recording.runs.file(file).path.clone());
+        Self { id: test.id.clone(), file: file.unwrap_or_default(), reported: None }
     }
 }

@@ -48,8 +48,16 @@ impl<'a> Session<'a> {
         let folder = scratch.path().to_owned();
         // Files get their times from a coarser clock than the system's own.
         let began = folder.metadata()?.modified()?;
-        let setting = Setting { command, rerun, chosen, roots, folder, began };
-        let mut assembly = Assembly::new(setting.chosen_ids().into_iter(), command.detail.form);
+        let continued = rerun.filter(|rerun| rerun.continues).map(|rerun| rerun.earlier);
+        let skipped = continued
+            .iter()
+            .flat_map(|earlier| earlier.runs.tests.iter().map(|test| Chosen::of(test, earlier)));
+        let setting =
+            Setting { command, rerun, chosen, skipped: skipped.collect(), roots, folder, began };
+        let mut assembly = match continued {
+            Some(earlier) => Assembly::continuing(earlier),
+            None => Assembly::new(setting.chosen_ids().into_iter(), command.detail.form),
+        };
         let mut probes = Vec::new();
         for runtime in runtimes() {
             probes.extend(runtime.probe(&setting, &mut assembly)?.map(|probe| (runtime, probe)));
@@ -126,14 +134,16 @@ impl<'a> Session<'a> {
         let outside = self.take_ran("");
         let was_whole_command = self.setting.rerun.map(|rerun| rerun.earlier.has_no_runner());
         let id = exit_status::id(&self.setting.command.words);
+        let runs_all_tests = self.setting.chosen.is_empty();
         let mut recording = self.finish(ended, &printed);
-        if was_whole_command.unwrap_or(recording.runtimes.is_empty()) {
+        let is_unexplained = runs_all_tests && recording.fails_with_no_failing_test();
+        if was_whole_command.unwrap_or(recording.runtimes.is_empty() || is_unexplained) {
             let mut test =
                 exit_status::whole_command(&id, &recording.ended, &printed, outside, exceeded);
             test.milliseconds = milliseconds;
             test.trace.join(std::mem::take(&mut recording.outside), recording.runs.calls);
             detail::reduce(&mut test.trace, recording.runs.calls);
-            recording.runs.tests = vec![test];
+            recording.runs.tests.insert(0, test);
             recording.source = Source::ExitStatus;
         }
         Ok(recording)

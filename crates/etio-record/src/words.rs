@@ -16,6 +16,16 @@ pub(crate) fn option(words: &[OsString], name: &str) -> Option<OsString> {
     })
 }
 
+/// Removes each `--name VALUE` and `--name=VALUE`.
+pub(crate) fn remove_option(words: &mut Vec<OsString>, name: &str) {
+    let mut is_value = false;
+    words.retain(|word| {
+        let rest = word.to_str().and_then(|word| word.strip_prefix(name));
+        let was_value = std::mem::replace(&mut is_value, rest == Some(""));
+        !(was_value || is_value || rest.is_some_and(|rest| rest.starts_with('=')))
+    });
+}
+
 /// Those before `--`, which the program does not pass on.
 pub(crate) fn own_words(words: &[OsString]) -> &[OsString] {
     &words[..words.iter().position(|word| word == "--").unwrap_or(words.len())]

@@ -206,6 +206,7 @@ fn diagnose<'a>(
         watcher: suite.monitor,
         on_suspect: &on_suspect,
         is_provisional: false,
+        can_run_unrecorded: suite.recording.can_run_unrecorded(),
     };
 
     let (evidence, reproducer) = investigate(&setting::group(task, project), context, trials)?;

@@ -6,7 +6,7 @@ use std::thread;
 
 use etio_core::Watcher;
 use etio_git::{GitError, Scratch, WorkTree};
-use etio_record::{Generated, RecordError, Recording, TestCommand, role_of};
+use etio_record::{Checkout, Generated, RecordError, Recording, TestCommand, role_of};
 use etio_sandbox::{Baseline, Tier};
 
 use crate::error::{Result, WhyError};
@@ -14,6 +14,9 @@ use crate::executor::{Prepared, Sandboxed, Suite, Testbed};
 use crate::history::{ReadAhead, State};
 use crate::monitor::Monitor;
 use crate::{Options, Stage};
+
+/// A bug that crashes most tests must not cost a launch for each.
+const MAX_CRASHES: usize = 4;
 
 /// Without a repository there is none.
 pub(crate) type MaybeTestbed = std::result::Result<Testbed, GitError>;
@@ -64,6 +67,12 @@ pub(crate) fn first_run(
     {
         testbed = Ok(record_until_it_fails(command, &mut recording, testbed?, options, monitor)?);
     }
+    if !recording.is_whole
+        && command.report.is_none()
+        && testbed.as_ref().is_ok_and(|testbed| testbed.sandbox().is_ok())
+    {
+        testbed = Ok(record_remaining(command, &mut recording, testbed?, options, monitor)?);
+    }
     Ok(FirstRun { recording, testbed, read_ahead })
 }
 
@@ -91,27 +100,65 @@ fn record_until_it_fails(
     for attempt in 1.. {
         let Some(stage) = command.further_attempt(attempt, recording) else { break };
         monitor.stage(stage);
+        let record = |checkout: &Checkout, watcher: &dyn Watcher| {
+            command.record_again(attempt, recording, checkout, watcher)
+        };
         let suite = Suite::new(command, recording, options, monitor);
-        let today = State::of_working_tree(testbed.scratch.today(), &suite);
-        let mut worker = Sandboxed::new(&suite, testbed);
-        let again = worker.prepare(today).and_then(|(prepared, _)| {
-            let Prepared::Ready(_) = prepared else { return Ok(None) };
-            let checkout = worker.testbed.checkout()?;
-            let record =
-                |watcher: &dyn Watcher| command.record_again(attempt, recording, checkout, watcher);
-            Ok(Some(monitor.launch_all(Stage::Record, None, record)?))
-        });
-        testbed = worker.testbed;
-        match again {
-            // A failure that the sandbox may have caused is not the one in the report.
-            Ok(Some(again)) if again.circumstances.observed.refusals.is_empty() => {
-                *recording = again
-            }
-            Ok(_) | Err(WhyError::Record(RecordError::NoTests(_)) | WhyError::Interrupted(_)) => {
-                break;
-            }
-            Err(error) => return Err(error),
-        }
+        let again;
+        (testbed, again) = record_in_sandbox(&suite, testbed, record)?;
+        let Some(again) = again else { break };
+        *recording = again;
     }
     Ok(testbed)
+}
+
+/// Adds the tests that crashes kept from running.
+fn record_remaining(
+    command: &TestCommand,
+    recording: &mut Recording,
+    mut testbed: Testbed,
+    options: &Options,
+    monitor: &Monitor,
+) -> Result<Testbed> {
+    let mut crashes = 0;
+    while !recording.is_whole && (crashes + 1..=MAX_CRASHES).contains(&recording.crashes()) {
+        crashes = recording.crashes();
+        monitor.stage("Recording the tests that a crash kept from running");
+        let record = |checkout: &Checkout, watcher: &dyn Watcher| {
+            command.record_remaining(recording, checkout, watcher)
+        };
+        let suite = Suite::new(command, recording, options, monitor);
+        let again;
+        (testbed, again) = record_in_sandbox(&suite, testbed, record)?;
+        // With no new test, a launch that succeeds shows that none was left.
+        let has_worked = |again: &Recording| {
+            again.strays.is_empty()
+                && (again.runs.tests.len() > recording.runs.tests.len()
+                    || again.ended.status.success())
+        };
+        let Some(again) = again.filter(has_worked) else { break };
+        *recording = again;
+    }
+    Ok(testbed)
+}
+
+/// On today's tree. There is no recording if the sandbox may have had an effect on it.
+fn record_in_sandbox(
+    suite: &Suite,
+    testbed: Testbed,
+    record: impl Fn(&Checkout, &dyn Watcher) -> std::result::Result<Recording, RecordError>,
+) -> Result<(Testbed, Option<Recording>)> {
+    let today = State::of_working_tree(testbed.scratch.today(), suite);
+    let mut worker = Sandboxed::new(suite, testbed);
+    let again = worker.prepare(today).and_then(|(prepared, _)| {
+        let Prepared::Ready(_) = prepared else { return Ok(None) };
+        let checkout = worker.testbed.checkout()?;
+        let record = |watcher: &dyn Watcher| record(checkout, watcher);
+        Ok(Some(suite.monitor.launch_all(Stage::Record, None, record)?))
+    });
+    let again = match again {
+        Err(WhyError::Record(RecordError::NoTests(_)) | WhyError::Interrupted(_)) => None,
+        again => again?,
+    };
+    Ok((worker.testbed, again.filter(|it| it.circumstances.observed.refusals.is_empty())))
 }

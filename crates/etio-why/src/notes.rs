@@ -63,6 +63,7 @@ pub enum Note {
         between: ResultSummary,
     },
     OnlySlow,
+    FailsOnlyWhenRecorded,
     /// The runs that should confirm a culprit did not all agree.
     Inconsistent {
         commit: Id,

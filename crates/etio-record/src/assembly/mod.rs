@@ -21,6 +21,8 @@ use crate::runtimes::runtimes;
 use crate::sources::Remarks;
 use crate::{Tried, detail};
 
+const NOT_RUN: &str = "did not run";
+
 #[derive(Default)]
 pub(crate) struct Assembly {
     pub(crate) tables: Tables,
@@ -41,6 +43,8 @@ pub(crate) struct Assembly {
     circumstances: Circumstances,
     /// A process of a compiled runtime died in a test.
     has_casualty: bool,
+    /// How many tests are from earlier launches. They come first.
+    carried: usize,
     planned: u64,
     last_event: Option<Instant>,
 }
@@ -75,8 +79,36 @@ impl Assembly {
         Self { selected: selected.map(str::to_owned).collect(), tables, ..Self::default() }
     }
 
+    /// For a launch that runs the tests which a crash kept out of `earlier`.
+    pub(crate) fn continuing(earlier: &Recording) -> Self {
+        let mut runs = earlier.runs.clone();
+        runs.warnings.retain(|text| !text.ends_with(NOT_RUN));
+        let loads = runs.setups.iter().zip(0..).filter_map(|(setup, index)| match setup.kind {
+            SetupKind::Load(file) => Some((file, index)),
+            SetupKind::Fixture(_) => None,
+        });
+        Self {
+            loads_by_file: loads.collect(),
+            tests_by_id: runs.tests.iter().map(|test| test.id.clone()).zip(0..).collect(),
+            carried: runs.tests.len(),
+            runtimes: earlier.runtimes.clone(),
+            memory: earlier.memory.clone(),
+            was_probed: earlier.was_probed,
+            cases: earlier.cases.clone(),
+            circumstances: Circumstances {
+                seeds: earlier.circumstances.seeds.clone(),
+                class_path: earlier.circumstances.class_path.clone(),
+                lanes: earlier.circumstances.lanes.clone(),
+                ..Circumstances::default()
+            },
+            tables: Tables::of(runs),
+            ..Self::default()
+        }
+    }
+
+    /// In this launch.
     pub(crate) fn finished(&self) -> u64 {
-        self.tables.runs.tests.len() as u64
+        (self.tables.runs.tests.len() - self.carried) as u64
     }
 
     pub(crate) fn planned(&self) -> Option<u64> {
@@ -287,6 +319,7 @@ impl Assembly {
         let index = *self.tests_by_id.entry(test.id.clone()).or_insert(tests.len());
         match tests.get_mut(index) {
             None => tests.push(test),
+            Some(_) if index < self.carried => return,
             Some(earlier) if test.outcome.is_failure() && !earlier.outcome.is_failure() => {
                 earlier.trace.join(test.trace, form);
                 (earlier.outcome, earlier.failure) = (test.outcome, test.failure);
@@ -316,7 +349,7 @@ impl Assembly {
         }
         if !is_whole {
             let missed = counted((self.planned - self.finished()) as usize, "test");
-            self.warn(format!("{missed} did not run"));
+            self.warn(format!("{missed} {NOT_RUN}"));
         }
         is_whole
     }

@@ -15,6 +15,17 @@ pub(crate) struct Tables {
 }
 
 impl Tables {
+    /// Those of these runs, to add more to.
+    pub(crate) fn of(runs: Runs) -> Self {
+        let files = runs.files.iter().map(|file| file.path.clone()).zip(0..).collect();
+        let functions = runs.functions.iter().cloned().zip(0..).collect();
+        let mut by_span = FxHashMap::default();
+        for (function, number) in runs.functions.iter().zip(0..) {
+            by_span.entry(function.span).or_insert(number);
+        }
+        Self { runs, files, functions, by_span }
+    }
+
     pub(crate) fn file(&mut self, path: String) -> u32 {
         *self.files.entry(path).or_insert_with_key(|path| {
             self.runs.files.push(SourceFile { path: path.clone(), holds_tests: false, text: None });

@@ -141,6 +141,11 @@ impl Wording<'_> {
                 result(between),
                 self.list(commits)
             ),
+            Note::FailsOnlyWhenRecorded => {
+                "It fails only while etio records the lines that it runs, and passes otherwise. So \
+                 it is set aside. It may measure time, memory or the stack."
+                    .into()
+            }
             Note::OnlySlow => {
                 "It is slow at many revisions, and no limit tells them apart; see --timeout.".into()
             }

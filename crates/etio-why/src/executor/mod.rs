@@ -54,6 +54,8 @@ pub(crate) struct Request<'a> {
     /// Ignored files of the user's that this run must do without.
     pub(crate) hidden_files: Vec<PathBuf>,
     pub(crate) time_limit: TimeLimit,
+    /// The probe then leaves the code as it is, if it can, and records no lines.
+    pub(crate) wants_only_outcomes: bool,
     /// A result of an earlier call will not do.
     pub(crate) must_be_fresh: bool,
     /// All such requests run in one checkout.
@@ -67,6 +69,7 @@ impl Request<'_> {
         self.has_setting_of(other)
             && self.state.tree == other.state.tree
             && self.time_limit == other.time_limit
+            && self.wants_only_outcomes == other.wants_only_outcomes
             && self.is_in_company == other.is_in_company
             && self.needs_first_worker == other.needs_first_worker
             && are_the_same(&self.tests, &other.tests)

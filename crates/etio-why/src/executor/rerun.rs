@@ -16,7 +16,7 @@ use super::{Request, TestResult, TimeLimit};
 use crate::error::Result;
 use crate::monitor::{Monitor, Purpose};
 use crate::signature::Signature;
-use crate::{FailureSummary, Options, Stage};
+use crate::{FailureSummary, Options};
 
 /// The user's command and what it recorded. All workers share one.
 pub(crate) struct Suite<'a> {
@@ -112,8 +112,7 @@ impl<'a> Suite<'a> {
         is_today: bool,
     ) -> Result<Launched> {
         let mut results: HashMap<&str, TestResult> = HashMap::new();
-        // Any other run may have to tell which changes could affect it.
-        let wants_only_outcomes = request.purpose == Stage::CheckPatch;
+        let wants_only_outcomes = request.wants_only_outcomes;
         let lines = (!wants_only_outcomes).then(BTreeMap::new);
         let mut launched = Launched { lines, ..Launched::default() };
         let mut pending = request.tests.clone();

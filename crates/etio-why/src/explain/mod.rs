@@ -92,6 +92,10 @@ pub(crate) fn diagnosis<'a>(
                         || trials.recall(today, test, &without).is_some_and(|it| it.is_pass())
                 });
             }
+            Finding::OnlyWhenRecorded => diagnosis.tests.retain(|test| {
+                let runs = trials.runs_with(context.history.today(), test);
+                runs.iter().any(|run| run.result_of(test).is_some_and(|it| it.is_pass()))
+            }),
             Finding::Stopped { .. } => {}
             _ if reproducer.rate.is_some() || !reproducer.prerequisites.is_empty() => {
                 diagnosis.tests.truncate(1)

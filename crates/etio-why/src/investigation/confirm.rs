@@ -141,7 +141,8 @@ fn missing_repeats<'a>(
         REPEATS + usize::from(trials.searched_trees(history.today()).len() > 2)
     };
     let missing_before = wanted.saturating_sub(trials.runs_at(before, reproducer).len());
-    let made_after = trials.runs_at(after, reproducer).len() + users_own_runs(after, context);
+    let after_runs = trials.runs_at(after, reproducer);
+    let made_after = after_runs.len() + users_own_runs(after, context);
     let missing_after = wanted.saturating_sub(made_after);
 
     let mut requests = Vec::new();
@@ -174,6 +175,11 @@ fn missing_repeats<'a>(
     } else if before_in_company.is_empty() && history.hunks(boundary)?.concat().len() == 1 {
         // The patch for the newest change's only hunk leads to the passing side.
         add_company(before);
+    }
+    // This spares `probe_effect` a launch.
+    if let Some(first) = requests.iter_mut().find(|it| it.state == after) {
+        first.wants_only_outcomes = context.can_run_unrecorded
+            && after_runs.iter().all(|run| !run.request.wants_only_outcomes);
     }
     Ok(requests)
 }

@@ -39,6 +39,8 @@ pub(crate) enum Finding {
     Among(Box<Among>),
     /// A revision that seemed to hang passes when it gets the full time.
     OnlySlow,
+    /// The test passes today whenever its lines are not recorded.
+    OnlyWhenRecorded,
     /// Today's tree passes without these files. With them, it fails since that commit.
     IgnoredFiles {
         files: Vec<PathBuf>,

@@ -15,6 +15,7 @@ mod minimize;
 mod no_pass;
 mod other_tests;
 mod prerequisites;
+mod probe_effect;
 mod reproduce;
 mod search;
 #[cfg(test)]
@@ -82,6 +83,8 @@ pub(crate) struct Context<'c> {
     pub(crate) on_suspect: &'c dyn Fn(Id) -> Result<()>,
     /// The search only looks for a commit to show, so it takes the first break that it finds.
     pub(crate) is_provisional: bool,
+    /// The tests can run without their lines being recorded.
+    pub(crate) can_run_unrecorded: bool,
 }
 
 pub(crate) struct Limits {
@@ -143,6 +146,9 @@ fn gather<'a>(
             Located::Other(finding) => finding,
         };
         trials.set_backlog(Vec::new());
+        if reproducer.rate.is_none() && probe_effect::is_the_cause(reproducer, context, trials)? {
+            return Ok(Finding::OnlyWhenRecorded);
+        }
         let mut has_turned_flaky =
             reproducer.rate.is_none() && trials.has_seen_both_results(reproducer);
         let mut with_prerequisites = None;

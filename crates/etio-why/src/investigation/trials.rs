@@ -90,6 +90,8 @@ impl<'a> Request<'a> {
             prerequisites: Vec::new(),
             hidden_files: Vec::new(),
             time_limit,
+            // Any other run may have to tell which changes could affect it.
+            wants_only_outcomes: stage == Stage::CheckPatch,
             must_be_fresh: true,
             purpose: stage,
         }
@@ -146,9 +148,9 @@ impl<'a> Run<'a> {
     fn with_tests_of(&self, wanted: Request<'a>, is_fresh: bool) -> Option<Rc<Self>> {
         let results = wanted.tests.iter().map(|test| self.result_of(test).cloned());
         let results = results.collect::<Option<_>>()?;
-        let Request { time_limit, is_in_company, .. } = self.request;
+        let Request { time_limit, is_in_company, wants_only_outcomes, .. } = self.request;
         Some(Rc::new(Self {
-            request: Request { time_limit, is_in_company, ..wanted },
+            request: Request { time_limit, is_in_company, wants_only_outcomes, ..wanted },
             report: Report { results, is_fresh, ..self.report.clone() },
         }))
     }

@@ -59,6 +59,7 @@ pub(crate) fn verdict(evidence: &Evidence, setting: &Setting) -> Conclusion {
             let (tried, open) = (evidence.tried, open.clone());
             (Unconfirmed, vec![Note::SearchStopped { tried, open, suspect: None }])
         }
+        (Finding::OnlyWhenRecorded, _) => (Unconfirmed, vec![Note::FailsOnlyWhenRecorded]),
         (Finding::OnlySlow, _) => (Unconfirmed, vec![Note::OnlySlow]),
         (Finding::Among(among), _)
             if among.sides.as_ref().is_none_or(|it| !it.hold(setting.confidence)) =>

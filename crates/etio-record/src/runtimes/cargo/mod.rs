@@ -4,16 +4,19 @@ mod copy;
 mod folders;
 pub(super) mod libtest;
 mod selection;
+mod workspace;
 
 use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use etio_runs::Outcome;
 use etio_sandbox::{BuildLayout, Role, View};
 use etio_syntax::{Kind, Node};
 
 pub(super) use self::selection::Target;
+use self::workspace::{Workspace, uses_compiler_cache};
 use super::native::{Selector, rustc_wrapper};
 use crate::adjustments::Relocation;
 use crate::assembly::Assembly;
@@ -23,7 +26,7 @@ use crate::probe::{Probe, Setting};
 use crate::runtime::{Facts, ProgramKind, Runtime};
 use crate::surroundings::add_compiler_version;
 use crate::words::{joined, option, own_words, program_name};
-use crate::{Recording, TestCommand};
+use crate::{Recording, Rerun, TestCommand};
 
 const SAMPLE_MANIFEST: &str =
     "[package]\nname = \"trial\"\nversion = \"0.0.0\"\n[lib]\npath = \"lib.rs\"\n[workspace]";
@@ -70,12 +73,18 @@ impl Runtime for Cargo {
     ) -> io::Result<Option<Box<dyn Probe>>> {
         let in_copy =
             setting.rerun.and_then(|it| it.checkout.adjustments.memory.get::<TargetOfCopy>());
-        let target = in_copy.map(|it| it.0.clone()).or_else(|| probed_target(setting.command));
+        let workspace = match setting.rerun {
+            Some(rerun) => rerun.earlier.memory.get::<Workspace>().cloned(),
+            None => Workspace::of(setting.command).inspect(|it| assembly.memory.insert(it.clone())),
+        };
+        let target = in_copy
+            .map(|it| it.0.clone())
+            .or_else(|| workspace.as_ref().map(Workspace::probed_target));
         let build = target.and_then(|target| {
             let warn = |error: &_| assembly.warn(format!("Rust cannot be recorded: {error}"));
             Some(ProbedBuild { wrapper: rustc_wrapper().inspect_err(warn).ok()?, target })
         });
-        Ok(Some(Box::new(CargoRun { build })))
+        Ok(Some(Box::new(CargoRun { workspace, build })))
     }
 
     fn complete(&self, command: &TestCommand, recording: &mut Recording) {
@@ -85,13 +94,13 @@ impl Runtime for Cargo {
     }
 
     fn download_step(&self, words: &[OsString], _: &Recording) -> Option<Vec<OsString>> {
-        (program_name(words) == "cargo").then(|| download_step(words))
+        (program_name(words) == "cargo").then(|| cargo_command(words, &["fetch"]))
     }
 
     fn relocate(&self, relocation: &mut Relocation) -> io::Result<()> {
-        if let Some(users_target) = probed_target(relocation.command) {
+        if let Some(workspace) = relocation.recording.memory.get::<Workspace>() {
             let target = relocation.copy.private_folder().join("cargo");
-            copy::seed(&target, &users_target)?;
+            copy::seed(&target, &workspace.probed_target())?;
             relocation.adjustments.resets.push((target.clone(), copy::remove_state));
             relocation.adjustments.memory.insert(TargetOfCopy(target));
         }
@@ -126,18 +135,10 @@ impl Runtime for Cargo {
     }
 }
 
-/// Where Cargo builds the tests under the probe, if the command may run it.
-fn probed_target(command: &TestCommand) -> Option<PathBuf> {
-    if !command.is_of(&Cargo) && !command.may_run_anything() {
-        return None;
-    }
-    let workspace = folders::workspace(&command.words, &command.folder, command.root())?;
-    Some(folders::target_folder(&workspace, &command.folder))
-}
-
-fn download_step(words: &[OsString]) -> Vec<OsString> {
+/// Another verb, for the toolchain and the manifest of this command.
+fn cargo_command(words: &[OsString], verb: &[&str]) -> Vec<OsString> {
     let has_toolchain = words.get(1).is_some_and(|it| it.as_encoded_bytes().starts_with(b"+"));
-    let mut step = joined(&words[..=usize::from(has_toolchain)], &["fetch"]);
+    let mut step = joined(&words[..=usize::from(has_toolchain)], verb);
     let manifest = option(own_words(words), "--manifest-path");
     step.extend(manifest.into_iter().flat_map(|path| ["--manifest-path".into(), path]));
     step
@@ -151,6 +152,7 @@ struct ProbedBuild {
 }
 
 struct CargoRun {
+    workspace: Option<Workspace>,
     build: Option<ProbedBuild>,
 }
 
@@ -162,17 +164,29 @@ impl Probe for CargoRun {
         });
         let names = tests.iter().map(|test| test.libtest.as_ref().map(|it| (&*it.0, &it.1)));
         let names = names.collect::<Option<Vec<_>>>().unwrap_or_default();
-        if setting.command.is_of(&Cargo) && !names.is_empty() {
-            selection::select(words, &names);
+        if !setting.command.is_of(&Cargo) {
+            return;
+        }
+        if !names.is_empty() {
+            selection::select(words, &names, self.workspace.as_ref(), setting.command.root());
+        } else if let Some(Rerun { earlier, continues: true, .. }) = setting.rerun {
+            // The other tests run again, since their names may not all fit into one command.
+            let crashed = earlier.runs.tests.iter().filter(|it| it.outcome == Outcome::Crashed);
+            let names = crashed
+                .filter_map(|it| Some(&*Selector::recorded(earlier, &it.id)?.libtest.as_ref()?.0));
+            selection::skip(words, &Vec::from_iter(names));
         }
     }
 
-    fn equip(&mut self, command: &mut Command, _: &Setting) {
+    fn equip(&mut self, command: &mut Command, setting: &Setting) {
         let Some(ProbedBuild { wrapper, target }) = &self.build else { return };
         let own = variable(command, "RUSTC_WORKSPACE_WRAPPER")
             .filter(|own| !Path::new(own).ends_with("rustc-wrapper"));
         command.env("ETIO_RUSTC_WRAPPER", own.unwrap_or_default());
         command.env("RUSTC_WORKSPACE_WRAPPER", wrapper).env("CARGO_TARGET_DIR", target);
+        if uses_compiler_cache(&setting.command.folder) {
+            command.env("RUSTC_WRAPPER", "");
+        }
     }
 }
 
@@ -183,7 +197,8 @@ mod tests {
 
     #[test]
     fn a_download_keeps_the_toolchain_and_the_manifest() {
-        let step = download_step(&split("cargo +1.80 test --manifest-path=a/Cargo.toml x"));
+        let step =
+            cargo_command(&split("cargo +1.80 test --manifest-path=a/Cargo.toml x"), &["fetch"]);
         assert_eq!(step, split("cargo +1.80 fetch --manifest-path a/Cargo.toml"));
     }
 }

@@ -4,38 +4,28 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::Path;
 
+use super::workspace::Workspace;
+use crate::words::{own_words, remove_option};
+
 /// The part of a package whose tests are one program.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Target {
-    Library,
-    Integration(String),
+    /// Its root file, from the project's root.
+    Crate(String),
     Documentation,
     Unknown,
 }
 
-impl Target {
-    pub(crate) fn of(name: &str, root_file: &str) -> Self {
-        let file = Path::new(root_file);
-        let home = if file.ends_with("main.rs") { file.parent().unwrap_or(file) } else { file };
-        let stem = home.file_stem().unwrap_or_default().to_string_lossy();
-        if file.ends_with("lib.rs") {
-            Self::Library
-        } else if home.parent().is_some_and(|it| it.ends_with("tests"))
-            && stem.replace('-', "_") == name
-        {
-            // A manifest may have named it with the other sign.
-            Self::Integration(name.replace('_', "?"))
-        } else {
-            Self::Unknown
-        }
-    }
-}
-
 /// The user's own filters stay. As whole names they match next to nothing.
-pub(super) fn select(words: &mut Vec<OsString>, tests: &[(&str, &Target)]) {
+pub(super) fn select(
+    words: &mut Vec<OsString>,
+    tests: &[(&str, &Target)],
+    workspace: Option<&Workspace>,
+    root: &Path,
+) {
     const CHOICES: [&str; 8] =
         ["--lib", "--bin", "--test", "--example", "--bench", "--doc", "--all-targets", "--no-run"];
-    let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
+    let end = own_words(words).len();
     let has = |wanted: &str| words[..end].iter().any(|word| word == wanted);
     let is_nextest = has("nextest");
     if !(is_nextest || has("test") || has("t")) {
@@ -54,13 +44,19 @@ pub(super) fn select(words: &mut Vec<OsString>, tests: &[(&str, &Target)]) {
     let targets: BTreeSet<_> = tests.iter().map(|(_, target)| *target).collect();
     let has_doctests = targets.contains(&Target::Documentation);
     if !words[..end].iter().any(is_choice) && (!has_doctests || targets.len() == 1) {
-        added.extend(targets.iter().map(|target| match target {
-            Target::Library => "--lib".to_owned(),
-            Target::Integration(name) => format!("--test={name}"),
-            Target::Documentation => "--doc".to_owned(),
-            Target::Unknown => "--tests".to_owned(),
-        }));
+        let option = |target: &&Target| match target {
+            Target::Crate(file) => workspace?.option_for(&root.join(file)),
+            Target::Documentation => Some("--doc".to_owned()),
+            Target::Unknown => None,
+        };
+        let options = targets.iter().map(|target| option(target).unwrap_or("--tests".to_owned()));
+        added.extend(BTreeSet::from_iter(options));
     }
+    if is_nextest {
+        // The few chosen tests would fall into other shards.
+        remove_option(words, "--partition");
+    }
+    let end = own_words(words).len();
     if is_nextest {
         let filters = Vec::from_iter(tests.iter().map(|(name, _)| format!("test(={name})")));
         added.extend(["-E".to_owned(), filters.join("|")]);
@@ -79,4 +75,45 @@ pub(super) fn select(words: &mut Vec<OsString>, tests: &[(&str, &Target)]) {
         words.extend(tests.iter().filter_map(|(name, _)| item(name)));
     }
     words.splice(end..end, added.into_iter().map(OsString::from));
+}
+
+/// Has the harness leave these tests out. With a filter of the user's, names cannot be made exact, so
+/// it then also leaves out the tests whose names contain them.
+pub(super) fn skip(words: &mut Vec<OsString>, tests: &[&str]) {
+    let Some(verb) = words.iter().position(|word| word == "test" || word == "t") else { return };
+    let is_option = |word: &OsString| word.as_encoded_bytes().starts_with(b"-");
+    let can_be_exact = words[verb + 1..].iter().all(|word| is_option(word) && word != "--exact");
+    if own_words(words).len() == words.len() {
+        words.push("--".into());
+    }
+    words.extend(can_be_exact.then(|| "--exact".into()));
+    words.extend(tests.iter().map(|name| format!("--skip={name}").into()));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::words::split;
+
+    #[test]
+    fn a_rerun_under_nextest_leaves_the_shards_behind() {
+        let mut words = split("cargo nextest run --partition count:2/2 --retries 1");
+        select(&mut words, &[("adds", &Target::Unknown)], None, Path::new(""));
+        assert_eq!(
+            words,
+            split("cargo nextest run --retries 1 --no-fail-fast --tests -E test(=adds)")
+        );
+    }
+
+    #[test]
+    fn skipping_keeps_the_meaning_of_the_users_filter() {
+        for (command, expected) in [
+            ("cargo test --lib", "cargo test --lib -- --exact --skip=a"),
+            ("cargo test pars -- -q", "cargo test pars -- -q --skip=a"),
+        ] {
+            let mut words = split(command);
+            skip(&mut words, &["a"]);
+            assert_eq!(words, split(expected));
+        }
+    }
 }

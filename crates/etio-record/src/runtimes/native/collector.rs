@@ -47,6 +47,7 @@ enum Event {
         text: Bytes,
     },
     Program {
+        attempt: u32,
         text: Bytes,
     },
     Entered {
@@ -92,6 +93,8 @@ pub(crate) struct Process {
     pub(crate) errors: Vec<u8>,
     pub(crate) within: String,
     pub(crate) is_googletest: bool,
+    /// From 1, under a runner that starts a failing test again. Only the last attempt counts.
+    pub(crate) attempt: u32,
     pub(crate) invocation: Option<Invocation>,
     /// Of a Rust test program.
     pub(super) plan: Option<Arc<Plan>>,
@@ -140,7 +143,8 @@ impl Collector {
                 (process.within, process.is_googletest) = (within, name.is_some());
                 process.tests.push(Test { token: test, name, function: None, timer, ended: None });
             }
-            Event::Program { text } => {
+            Event::Program { attempt, text } => {
+                self.process(process.clone()).attempt = attempt;
                 if let [folder, program, _, arguments @ ..] = &text.words()[..] {
                     let words = [std::slice::from_ref(program), arguments].concat();
                     self.process(process).invocation =

@@ -43,8 +43,18 @@ impl Collector {
         assembly: &mut Assembly,
     ) -> BTreeMap<String, Selector> {
         let mut found = Vec::new();
-        for process in std::mem::take(&mut self.processes) {
-            found.extend(self.tests_of(process, assembly));
+        let mut processes = std::mem::take(&mut self.processes);
+        processes.sort_by_key(|process| process.attempt);
+        for process in processes {
+            let is_retry = process.attempt > 1;
+            let tests = self.tests_of(process, assembly);
+            if is_retry {
+                let is_retried = |old: &Found| {
+                    tests.iter().any(|new| (&new.run.id, &new.home) == (&old.run.id, &old.home))
+                };
+                found.retain(|old| !is_retried(old));
+            }
+            found.extend(tests);
         }
         ctest_tests::join(&mut self, exit, setting, &mut found, &mut assembly.tables);
         found.extend(overheard(exit.printed, found.is_empty()));
@@ -81,8 +91,9 @@ impl Collector {
                 selector.alone = invocation.map(|it| googletest::alone(it, &run.id));
                 selector.googletest = Some(run.id.clone());
             } else {
-                let target =
-                    harness.as_ref().map_or(Target::Unknown, |(name, file)| Target::of(name, file));
+                let target = harness
+                    .as_ref()
+                    .map_or(Target::Unknown, |(_, file)| Target::Crate(file.clone()));
                 selector.alone = invocation.map(|it| libtest::alone(it, &run.id));
                 selector.libtest = Some((run.id.clone(), target));
             }

@@ -62,7 +62,7 @@ pub(crate) struct Invocation {
 }
 
 impl Selector {
-    fn recorded<'r>(earlier: &'r Recording, test: &str) -> Option<&'r Self> {
+    pub(super) fn recorded<'r>(earlier: &'r Recording, test: &str) -> Option<&'r Self> {
         earlier.memory.get::<Selectors>()?.0.get(test)
     }
 
@@ -146,7 +146,9 @@ impl Probe for Hooks {
         if assembly.saw_runner_with_tokens() {
             return;
         }
-        let selectors = self.collector.finish(exit, setting, assembly);
+        let mut selectors = self.collector.finish(exit, setting, assembly);
+        selectors
+            .extend(assembly.memory.get::<Selectors>().into_iter().flat_map(|it| it.0.clone()));
         if !selectors.is_empty() || locked(&self.catalog).saw_runner() {
             assembly.note_runner(&Native);
         }

@@ -117,8 +117,8 @@ impl Probe for Injection {
             let entries = entries.into_iter().flatten().flatten();
             let files = entries.filter_map(|it| Some((it.file_name(), fs::read(it.path()).ok()?)));
             self.remembered.bytecode = files.collect();
+            assembly.memory.insert(self.remembered);
         }
-        assembly.memory.insert(self.remembered);
     }
 }
 

@@ -26,6 +26,7 @@ use crate::{Recording, TestCommand};
 const FACTS: Facts = Facts {
     runners: &["pytest", "unittest"],
     allows_trials: true,
+    can_run_unrecorded: true,
     probed_sources: &["py"],
     native_sources: &["pxd", "pxi", "pyx"],
     package_folders: &[

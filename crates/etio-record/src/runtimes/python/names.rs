@@ -1,13 +1,14 @@
 //! From the names in JUnit XML back to the runner's own ids.
 
 use std::collections::HashMap;
+use std::path::Path;
 
 use crate::TestCommand;
 use crate::selection::{Chosen, Reported};
 use crate::sources::Roots;
 
 pub(super) struct Names {
-    /// The project's Python files, by each ending of their dotted names.
+    /// The project's files, by each ending of their dotted names.
     modules: HashMap<String, String>,
     is_unittest: bool,
 }
@@ -15,14 +16,18 @@ pub(super) struct Names {
 impl Names {
     pub(super) fn new(command: &TestCommand) -> Self {
         let roots = Roots::at(command.root());
-        let mut files = Vec::from_iter(roots.files(&["py"]));
+        let mut files = Vec::from_iter(roots.files(&[]));
         // Of files with the same ending, one under the working folder wins, and then the shallowest.
         files.sort_by_key(|file| {
             (!command.root().join(file).starts_with(&command.folder), file.matches('/').count())
         });
         let mut modules = HashMap::new();
         for file in files {
-            let parts = Vec::from_iter(file.trim_end_matches(".py").split('/'));
+            // pytest also takes tests from other files, whose extensions stay in the name.
+            let name = file
+                .strip_suffix(".py")
+                .or_else(|| Some(&*file).filter(|it| Path::new(it).extension().is_some()));
+            let parts = Vec::from_iter(name.iter().flat_map(|name| name.split('/')));
             for start in 0..parts.len() {
                 modules.entry(parts[start..].join(".")).or_insert_with(|| file.clone());
             }
@@ -39,13 +44,18 @@ impl Names {
     pub(super) fn find(&self, Reported { class, name }: &Reported) -> Option<Chosen> {
         let (dotted, name) = if class.is_empty() { (name, None) } else { (class, Some(&**name)) };
         let parts = Vec::from_iter(dotted.split('.'));
-        let (end, file) = (1..=parts.len())
-            .rev()
-            .find_map(|end| Some((end, self.modules.get(&parts[..end].join("."))?)))?;
+        // `--junit-prefix` puts further parts in front.
+        let (start, end, file) = (0..parts.len()).find_map(|start| {
+            let file_ending_at =
+                |end| Some((start, end, self.modules.get(&parts[start..end].join("."))?));
+            (start + 1..=parts.len()).rev().find_map(file_ending_at)
+        })?;
+        let length = parts[start..end].join(".").len() + if file.ends_with(".py") { 3 } else { 0 };
+        let path = &file[file.len() - length..];
         let inner = parts[end..].iter().copied().chain(name);
         let id = match self.is_unittest {
-            true => Vec::from_iter(parts.iter().copied().chain(name)).join("."),
-            false => inner.fold(parts[..end].join("/") + ".py", |id, part| id + "::" + part),
+            true => Vec::from_iter(parts[start..].iter().copied().chain(name)).join("."),
+            false => inner.fold(path.to_owned(), |id, part| id + "::" + part),
         };
         Some(Chosen { id, file: file.clone(), reported: None })
     }

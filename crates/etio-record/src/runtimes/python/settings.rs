@@ -17,6 +17,7 @@ pub(super) struct Settings<'a> {
     trials: &'a [Trial<'a>],
     /// The id and file of each test to run. With none, all run.
     tests: &'a [Chosen],
+    skipped: &'a [Chosen],
     /// The folders, from the root, that may have been installed.
     projects: Vec<String>,
     /// What was recorded before, if this is a rerun.
@@ -52,6 +53,7 @@ impl<'a> Settings<'a> {
             detail,
             trials,
             tests,
+            skipped: &setting.skipped,
             projects,
             earlier,
             scratch_time,
@@ -81,6 +83,9 @@ impl<'a> Settings<'a> {
         add("option", b"scratch-time", scratch_time.as_bytes());
         for Chosen { id, file, .. } in self.tests {
             add("test", id.as_bytes(), file.as_bytes());
+        }
+        for test in self.skipped {
+            add("skipped", test.id.as_bytes(), b"");
         }
         for project in &self.projects {
             add("project", project.as_bytes(), b"");

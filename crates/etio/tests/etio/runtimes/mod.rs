@@ -7,6 +7,7 @@ mod imports;
 mod joins;
 mod jvm;
 mod native;
+mod runners;
 mod rust;
 
 use std::fs;

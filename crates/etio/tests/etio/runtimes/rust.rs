@@ -1,7 +1,7 @@
 //! `cargo test` and nextest.
 
 use super::{calls, failure, lines, outcomes};
-use crate::project::{Project, assert_blames, only_cause};
+use crate::project::{Project, Ran, assert_blames, only_cause};
 
 fn kitchen() -> Project {
     let project = Project::of_fixtures("rust");
@@ -133,4 +133,39 @@ fn a_new_failing_test_neither_hides_old_revisions_nor_gets_a_search_of_its_own()
         cause["notes"].to_string().contains("has_room cannot run before this commit"),
         "{cause:#}"
     );
+}
+
+fn calculator(manifest: &str) -> Project {
+    let project = Project::on("3.12");
+    project.git(&["init", "-q"]);
+    project.write("Cargo.toml", format!("[package]\nname = 'calc'\nedition = '2021'\n{manifest}"));
+    project.write(".gitignore", "target\nCargo.lock\n");
+    project.write("src/lib.rs", "pub fn twice(n: u8) -> u8 {\n    n * 2\n}\n");
+    project
+}
+
+#[test]
+fn the_runner_decides_on_retries_and_on_a_harness_of_the_projects_own() {
+    let project = calculator("[[test]]\nname = 'own'\nharness = false\n");
+    project.write("tests/own.rs", "fn main() { assert_eq!(calc::twice(3), 6) }");
+    let unlucky =
+        r#"#[test] fn unlucky() { assert_ne!(std::env::var("NEXTEST_ATTEMPT"), Ok("1".into())) }"#;
+    project.write("tests/luck.rs", unlucky).commit("Open");
+    let runs = project.record(&[], &["cargo", "nextest", "run", "--retries=1", "--test=luck"]).0;
+    assert_eq!(outcomes(&runs), ["unlucky Passed"]);
+
+    let culprit = project.replace("src/lib.rs", "* 2", "+ 2").commit("Add");
+    // A cache in front of the compiler is passed over, so it need not even be there.
+    project.write("../.cargo/config.toml", "build.rustc-wrapper = '/nowhere/sccache'");
+    assert_blames(&only_cause(&mut project.why_command(&[], &["cargo", "test"])), &culprit);
+}
+
+#[test]
+fn the_runner_goes_on_with_the_tests_after_a_crash() {
+    let project = calculator("");
+    let tests = "#[test] fn a() { std::process::abort() }\n#[test] fn after() { assert_eq!(calc::twice(3), 5) }";
+    project.write("tests/all.rs", tests).commit("Open");
+    let mut why =
+        project.why_command(&["--no-confirm"], &["cargo", "test", "--", "--test-threads=1"]);
+    assert_eq!(Ran::of(&mut why).json()["totals"]["failed"], 2);
 }

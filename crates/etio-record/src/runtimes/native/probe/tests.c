@@ -39,7 +39,8 @@ static void note_program(void) {
         text[length++] = 0;
     }
     length += read_about(getpid(), "cmdline", text + length, sizeof text - length);
-    report("program", text, length, "%s", "");
+    const char *attempt = getenv("NEXTEST_ATTEMPT");
+    report("program", text, length, "\"attempt\":%u,", attempt ? (unsigned)atoi(attempt) : 1);
 }
 
 static uint32_t begin_test(const char *name, size_t length) {

@@ -22,7 +22,7 @@ CONFTEST_ID = "(loading conftest.py)"
 SEED_OPTIONS = ("randomly_seed", "random_order_seed")
 
 # A run of selected tests needs no workers, must not stop early or overwrite the user's reports,
-# and may meet an older configuration that does not know today's markers.
+# and may meet an older configuration with settings that today's plugins do not know.
 SELECTED_RUN_OPTIONS = {
     "numprocesses": 0,
     "dist": "no",
@@ -35,7 +35,6 @@ SELECTED_RUN_OPTIONS = {
     "htmlpath": None,
     "cov_source": [],
     "strict": False,
-    "strict_markers": False,
     "strict_config": False,
     "pyargs": False,
 }
@@ -81,7 +80,7 @@ class Plugin:
         self._settings = session.settings
         # An id begins with a path from pytest's rootdir, which an older revision may put elsewhere.
         self._selected = {
-            (file, name.partition("::")[2]): name for name, file in self._settings.selection.items()
+            (file, inner_name(name)): name for name, file in self._settings.selection.items()
         }
         # For each file, the functions and classes that hold the selected tests.
         self._outer_names: dict[str, set[str]] = {}
@@ -117,6 +116,12 @@ class Plugin:
             # A revision may lack one of the files, and pytest would then run none.
             config.args = [path for path in paths if os.path.exists(path)] or paths or config.args
         yield
+
+    @hookimpl(tryfirst=True)
+    def pytest_sessionstart(self) -> None:
+        """An older configuration may not register today's markers. Without one, none is checked."""
+        if self._selected:
+            sys.modules["_pytest.mark"].MARK_GEN._config = None
 
     def pytest_plugin_registered(self, plugin: object) -> None:
         file = getattr(plugin, "__file__", None)
@@ -154,12 +159,17 @@ class Plugin:
     def pytest_collection_modifyitems(self, config: Any, items: list[Any]) -> Wrapper:
         for file in {self._file(item) for item in items if not is_doctest(item)}:
             self._report_test_file(file)
+        collected = list(items)
         yield
         if self._selected:
+            # A plugin that splits the suite into shards would now put the tests into other ones.
+            items[:] = dict.fromkeys(items + collected)
             self._follow_changed_ids(items)
             places = {key: place for place, key in enumerate(self._selected)}
             chosen = [item for item in items if self._key(item) in places]
             items[:] = sorted(chosen, key=lambda item: places[self._key(item)])
+        elif self._settings.skipped:
+            items[:] = [item for item in items if item.nodeid not in self._settings.skipped]
         self._session.events.emit("planned", tests=len(items))
         for option in SEED_OPTIONS:
             seed = str(getattr(config.option, option, ""))
@@ -254,7 +264,7 @@ class Plugin:
         return self._session.catalog.tree.relative(str(getattr(node, "path", None) or node.fspath))
 
     def _key(self, node: Any) -> tuple[str, str]:
-        name: str = node.nodeid.partition("::")[2]
+        name = inner_name(node.nodeid)
         if self._settings.origin:
             name = name.replace(self._settings.root, self._settings.origin)
         return self._file(node) or "", name
@@ -266,6 +276,12 @@ class Plugin:
     def _report_test_file(self, file: str | None) -> None:
         if file:
             self._session.events.emit("test_file", path=file)
+
+
+def inner_name(test_id: str) -> str:
+    """What follows the file. pytest-xdist may add a group after an `@`, which a rerun lacks."""
+    name = test_id.partition("::")[2]
+    return name[: name.rfind("@")] if name.rfind("@") > name.rfind("]") else name
 
 
 def is_doctest(node: object) -> bool:

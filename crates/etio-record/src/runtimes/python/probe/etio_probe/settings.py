@@ -31,6 +31,8 @@ class Settings:
         self.is_lenient = "lenient" in options
         # The id and file of each test to run, in their order. With none, all run.
         self.selection = {key: value for kind, key, value in entries if kind == "test"}
+        # The ids of the tests that ended in an earlier launch, which a crash cut short.
+        self.skipped = {key for kind, key, _ in entries if kind == "skipped"}
         # For a doctest, today's docstring. For a parametrised test, its position and a hash.
         self.cases = {key: value for kind, key, value in entries if kind == "case"}
         # The project's top-level modules, each with the folder that it was imported from.

@@ -206,7 +206,7 @@ class Adapter:
             tests = [test for test in inner if isinstance(test, unittest.TestCase)]
             files |= {self._file(test) for test in tests}
             pending += [test for test in inner if isinstance(test, unittest.BaseTestSuite)]
-            if self._selection:
+            if self._selection or self._session.settings.skipped:
                 unwanted = {id(test) for test in tests if not self._is_selected(test.id())}
                 inner._tests = [test for test in inner if id(test) not in unwanted]
         for file in filter(None, files):
@@ -218,6 +218,8 @@ class Adapter:
 
     def _is_selected(self, name: str) -> bool:
         """The stand-in for a module that does not import tells why its tests are missing."""
+        if not self._selection:
+            return name not in self._session.settings.skipped
         if name in self._selection or not name.startswith(FAILED_IMPORT):
             return name in self._selection
         module = f".{name[len(FAILED_IMPORT) :]}."

@@ -1,0 +1,91 @@
+//! What Cargo says of the workspace that a command tests.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use serde::Deserialize;
+
+use super::{Cargo, cargo_command};
+use crate::TestCommand;
+
+/// Wrappers of rustc that only keep its output. They need their server, and keep nothing of an
+/// incremental build.
+const COMPILER_CACHES: [&str; 2] = ["cachepot", "sccache"];
+
+/// The part of `cargo metadata` that matters here.
+#[derive(Clone, Deserialize)]
+pub(super) struct Workspace {
+    target_directory: PathBuf,
+    packages: Vec<Package>,
+}
+
+#[derive(Clone, Deserialize)]
+struct Package {
+    targets: Vec<Target>,
+}
+
+#[derive(Clone, Deserialize)]
+struct Target {
+    name: String,
+    kind: Vec<String>,
+    src_path: PathBuf,
+}
+
+impl Workspace {
+    /// `None` if the command cannot run Cargo, or has no workspace within the project.
+    pub(super) fn of(command: &TestCommand) -> Option<Self> {
+        let has_manifest = || {
+            let mut folders =
+                command.folder.ancestors().take_while(|it| it.starts_with(command.root()));
+            folders.any(|folder| folder.join("Cargo.toml").exists())
+        };
+        let words = if command.is_of(&Cargo) {
+            command.words.clone()
+        } else {
+            (command.may_run_anything() && has_manifest()).then(|| vec![OsString::from("cargo")])?
+        };
+        let words =
+            cargo_command(&words, &["metadata", "--no-deps", "--offline", "--format-version=1"]);
+        let output =
+            Command::new(&words[0]).args(&words[1..]).current_dir(&command.folder).output();
+        serde_json::from_slice(&output.ok()?.stdout).ok()
+    }
+
+    /// Beside the user's builds, so that `cargo clean` removes it, and apart from them.
+    pub(super) fn probed_target(&self) -> PathBuf {
+        self.target_directory.join("etio")
+    }
+
+    /// The option of `cargo test` for the crate whose root is this file.
+    pub(super) fn option_for(&self, root_file: &Path) -> Option<String> {
+        let mut targets = self.packages.iter().flat_map(|package| &package.targets);
+        let Target { name, kind, .. } = targets.find(|target| target.src_path == root_file)?;
+        Some(match &**kind.first()? {
+            kind @ ("bench" | "bin" | "example" | "test") => format!("--{kind}={name}"),
+            _ => "--lib".to_owned(),
+        })
+    }
+}
+
+/// Whether Cargo, run in this folder, would pass rustc through a cache.
+pub(super) fn uses_compiler_cache(folder: &Path) -> bool {
+    let set = ["RUSTC_WRAPPER", "CARGO_BUILD_RUSTC_WRAPPER"].into_iter().find_map(env::var_os);
+    let wrapper = set.map(PathBuf::from).or_else(|| configured_wrapper(folder)).unwrap_or_default();
+    COMPILER_CACHES.iter().any(|name| wrapper.ends_with(name))
+}
+
+/// `cargo config get` is not stable yet.
+fn configured_wrapper(folder: &Path) -> Option<PathBuf> {
+    let home = env::var_os("CARGO_HOME")
+        .map(PathBuf::from)
+        .or_else(|| Some(env::home_dir()?.join(".cargo")));
+    let folders = folder.ancestors().map(|folder| folder.join(".cargo")).chain(home);
+    let mut files =
+        folders.flat_map(|folder| ["config", "config.toml"].map(|name| folder.join(name)));
+    files.find_map(|file| {
+        let settings: toml::Table = fs::read_to_string(file).ok()?.parse().ok()?;
+        Some(settings.get("build")?.get("rustc-wrapper")?.as_str()?.into())
+    })
+}

@@ -1,0 +1,37 @@
+//! A test may fail only because it is recorded, as one that measures time or the depth of the stack.
+
+use super::{Context, Reproducer, Seen, Trials};
+use crate::Stage;
+use crate::error::Result;
+use crate::executor::Request;
+
+/// A test that fails by chance in half of its runs gets through these once in a thousand times.
+const TURNS: usize = 5;
+
+/// Whether today's test fails each time that it is recorded, and passes each time that it is not.
+pub(super) fn is_the_cause<'a>(
+    reproducer: &Reproducer<'a>,
+    context: Context,
+    trials: &mut Trials<'_, 'a>,
+) -> Result<bool> {
+    if !context.can_run_unrecorded || has_failed_unrecorded(reproducer, trials) {
+        return Ok(false);
+    }
+    let recorded = reproducer.request(context.history.today(), Stage::Confirm);
+    let unrecorded = Request { wants_only_outcomes: true, ..recorded.clone() };
+    for _ in 0..TURNS {
+        if trials.run_again(unrecorded.clone(), reproducer)? != Seen::Passes
+            || !trials.run_again(recorded.clone(), reproducer)?.is_failure()
+        {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+fn has_failed_unrecorded<'a>(reproducer: &Reproducer<'a>, trials: &Trials<'_, 'a>) -> bool {
+    let mut runs = trials.visits().iter().flat_map(|visit| trials.runs_at(visit.state, reproducer));
+    runs.any(|run| {
+        run.request.wants_only_outcomes && reproducer.classify(run.result()).is_failure()
+    })
+}
