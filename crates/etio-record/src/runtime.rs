@@ -15,6 +15,7 @@ use crate::advice::BuildAdvice;
 use crate::assembly::Assembly;
 use crate::doctor::Sample;
 use crate::probe::{Probe, Setting};
+use crate::registration::Registration;
 use crate::selection::{Chosen, Reported};
 use crate::{Checkout, Recording, TestCommand};
 
@@ -86,6 +87,13 @@ pub(crate) trait Runtime: Sync {
     /// Whether this item of a product's file is compiled only for tests.
     fn is_for_tests(&self, _item: Node) -> bool {
         false
+    }
+
+    /// For one of its [registration files](Facts::registration_files): the older text, with what it
+    /// lacks to build and run the tests. It must not bring back a change to the product's flags or
+    /// sources, which could hide a culprit or fake one.
+    fn register_tests(&self, _: &Registration) -> Option<String> {
+        None
     }
 
     /// Whether a file of tests did not load, in a way that a lenient run may get past.
@@ -160,6 +168,8 @@ pub(crate) struct Facts {
     pub(crate) built_extensions: &'static [&'static str],
     /// The files that say which tests are built.
     pub(crate) build_files: &'static [&'static str],
+    /// The names of the files in which a new test may need a line. A name may begin with `*`.
+    pub(crate) registration_files: &'static [&'static str],
     /// Folders of installed packages, by the end of their path.
     pub(crate) package_folders: &'static [&'static str],
     /// A folder that holds one of these is a folder of packages, whatever its name.
@@ -198,6 +208,7 @@ impl Facts {
             native_sources: &[],
             built_extensions: &[],
             build_files: &[],
+            registration_files: &[],
             package_folders: &[],
             package_marks: &[],
             library_folders: &[],

@@ -271,6 +271,7 @@ fn lead_with_an_old_test(group: &mut [&TestRun], project: &Project) -> Result<()
         let backporter = Backporter {
             objects: &project.revisions.objects,
             today: project.revisions.today.tree,
+            untracked: &project.revisions.untracked,
             suite,
             needed: &[],
             companions: group,

@@ -75,6 +75,7 @@ pub fn why_before(
     let backporter = Backporter {
         objects: &revisions.objects,
         today: revisions.today.tree,
+        untracked: &revisions.untracked,
         suite: &suite,
         needed: &tests,
         companions: &[],

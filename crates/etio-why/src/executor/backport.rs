@@ -4,10 +4,10 @@
 //! of today's test code than the one before, and always the test that leads the search.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use etio_git::{Change, File, Id, ObjectStore};
-use etio_record::{Graft, is_build_file};
+use etio_record::{Graft, Registration, is_build_file};
 use etio_runs::{Runs, Span, TestRun};
 use etio_syntax::Language;
 use serde::{Deserialize, Serialize};
@@ -39,6 +39,8 @@ pub(crate) struct Backporter<'a> {
     pub(crate) objects: &'a ObjectStore,
     /// The tree that has today's tests.
     pub(crate) today: Id,
+    /// Its files that git does not track.
+    pub(crate) untracked: &'a BTreeSet<PathBuf>,
     pub(crate) suite: &'a Suite<'a>,
     /// The test that leads the search, and those that it needs.
     pub(crate) needed: &'a [&'a TestRun],
@@ -106,7 +108,57 @@ impl<'a> Backporter<'a> {
                 tree = self.objects.edit(tree, &[older], &Vec::from_iter(&change.new))?;
             }
         }
-        Ok(Some(tree))
+        // One companion that does not compile must not keep the others from running at every step.
+        let registered = if backport == Backport::Everything { &tests } else { self.needed };
+        self.with_registrations(tree, registered).map(Some)
+    }
+
+    /// Adds the lines that make the build aware of these tests.
+    fn with_registrations(&self, mut tree: Id, tests: &[&TestRun]) -> Result<Id> {
+        let repository = self.objects.repository();
+        let ids = Vec::from_iter(tests.iter().map(|test| &*test.id));
+        let test_files = self.files_to_register(tests);
+        for change in repository.changes_in_place(tree, self.today)? {
+            let path = change.path().to_string_lossy();
+            let (Some(file), Some(_)) = (&change.old, &change.new) else { continue };
+            if !Registration::may_be_in(&path) {
+                continue;
+            }
+            let (then, now) = repository.contents(&change)?;
+            let (Ok(older), Ok(today)) = (str::from_utf8(&then), str::from_utf8(&now)) else {
+                continue;
+            };
+            let registration = Registration {
+                path: &path,
+                today,
+                older,
+                tests: &ids,
+                test_files: &test_files,
+                is_test_code: &|path| self.suite.test_code.contains(path),
+            };
+            if let Some(text) = registration.apply() {
+                let file = file.holding(self.objects.store(text.as_bytes())?);
+                tree = self.objects.edit(tree, &[], &[&file])?;
+            }
+        }
+        Ok(tree)
+    }
+
+    /// A command with no runner runs all tests, and any later one may not compile. Its failure is
+    /// likeliest to come from a file that is untracked, or that the message names.
+    fn files_to_register(&self, tests: &[&TestRun]) -> Vec<&str> {
+        if !self.suite.recording.has_no_runner() {
+            return self.wanted(tests).into_keys().collect();
+        }
+        let messages = tests.iter().flat_map(|test| &test.failure).map(|it| &it.message);
+        let words = messages.flat_map(|it| it.split(|c: char| !c.is_alphanumeric() && c != '_'));
+        let words = BTreeSet::from_iter(words);
+        let is_likely = |path: &Path| {
+            let stem = path.file_stem().and_then(|stem| stem.to_str());
+            self.untracked.contains(path) || stem.is_some_and(|stem| words.contains(stem))
+        };
+        let files = self.runs().files.iter().filter(|file| file.holds_tests);
+        files.map(|file| &*file.path).filter(|path| is_likely(path.as_ref())).collect()
     }
 
     /// Those that a revision has a version of.

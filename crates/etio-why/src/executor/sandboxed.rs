@@ -116,6 +116,7 @@ impl<'a> Sandboxed<'a> {
             let backporter = Backporter {
                 objects: self.testbed.scratch.objects(),
                 today: self.testbed.scratch.today().tree,
+                untracked: self.testbed.scratch.untracked(),
                 suite: self.suite,
                 needed: &needed,
                 companions: &request.tests[1..],

@@ -36,7 +36,7 @@ pub(crate) struct Revisions<'a> {
     pub(crate) objects: ObjectStore,
     /// The working tree, as a commit on top of HEAD.
     pub(crate) today: Commit,
-    untracked: BTreeSet<PathBuf>,
+    pub(crate) untracked: BTreeSet<PathBuf>,
     read_ahead: ReadAhead,
     unmerged: OnceCell<Vec<Id>>,
     suite: &'a Suite<'a>,
