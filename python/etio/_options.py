@@ -31,6 +31,7 @@ class Why(TypedDict, total=False):
     no_config: bool
     no_confirm: bool
     no_sandbox: bool
+    no_test_report: bool
     parallel: int | None
     patch: Path | None
     probe: Literal["native", "pure"] | None
@@ -50,8 +51,10 @@ class Why(TypedDict, total=False):
     )
     reference: str | None
     reruns: int | None
+    run_one: str | None
     setup: str | None
     test: str | Iterable[str] | None
+    test_report: Path | None
     timeout: str | float | timedelta | None
     top: int | None
 
@@ -71,6 +74,7 @@ class Locate(TypedDict, total=False):
     model: Path | None
     no_config: bool
     no_sandbox: bool
+    no_test_report: bool
     probe: Literal["native", "pure"] | None
     ranker: (
         Literal[
@@ -87,7 +91,9 @@ class Locate(TypedDict, total=False):
         | None
     )
     reference: str | None
+    run_one: str | None
     test: str | Iterable[str] | None
+    test_report: Path | None
     timeout: str | float | timedelta | None
     top: int | None
     within: str | None

@@ -86,7 +86,9 @@ impl Settings {
         );
         let mut document = DeTable::parse(text).map_err(explain)?;
         let sandbox = take_sandbox_keys(document.get_mut(), path).map_err(explain)?;
-        let settings = Self::deserialize(Deserializer::from(document)).map_err(explain)?;
+        let mut settings = Self::deserialize(Deserializer::from(document)).map_err(explain)?;
+        let report = &mut settings.record.test_report;
+        *report = report.take().map(|report| path.with_file_name(report));
         Ok(Self { sandbox, ..settings })
     }
 }

@@ -4,12 +4,18 @@ use crate::runtimes::{listed, runtimes};
 use crate::{RecordError, Recording, TestCommand};
 
 const AS_ONE_TEST: &str = "it counts as one test, judged by its exit status";
+const FROM_REPORT: &str = "the outcomes are from the command's own report, which does not tell \
+                           which lines ran, so no function can be ranked";
 
 /// Adds a warning, or fails if no code was recorded and the command may not go without.
 pub(crate) fn explain(
     command: &TestCommand,
     mut recording: Recording,
 ) -> Result<Recording, RecordError> {
+    if recording.is_from_reports() {
+        recording.runs.warnings.push(FROM_REPORT.to_owned());
+        return Ok(recording);
+    }
     let (is_blind, has_runner) = (recording.runs.functions.is_empty(), !recording.has_no_runner());
     // Interpreted tests that fail as they load run no function, and nothing is wrong with the probe.
     if has_runner && (!is_blind || !recording.may_be_compiled()) {
@@ -52,8 +58,8 @@ fn usual_advice(command: &TestCommand) -> String {
     own.map(str::to_owned).unwrap_or_else(|| {
         let runners = Vec::from_iter(listed(|facts| facts.runners).copied()).join(", ");
         format!(
-            "etio follows {runners}, but not into a container or past `env -i`; `etio import` reads \
-             what other tools record"
+            "etio follows {runners}, but not into a container or past `env -i`; of other runners it \
+             reads TAP and JUnit XML, and `etio import` reads what other tools record"
         )
     })
 }

@@ -20,7 +20,7 @@ use crate::selection::Chosen;
 use crate::session::Session;
 use crate::sources::{Roots, Whose, keep_texts};
 use crate::words::program_name;
-use crate::{Checkout, Detail, Report, blindness, surroundings};
+use crate::{Checkout, Detail, Report, Reporting, blindness, surroundings};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 
@@ -55,6 +55,7 @@ pub struct TestCommand {
     pub may_go_unrecorded: bool,
     /// With one, only its failing tests and some near them are recorded.
     pub report: Option<Report>,
+    pub reporting: Reporting,
 }
 
 impl TestCommand {
@@ -75,6 +76,7 @@ impl TestCommand {
             is_native: true,
             may_go_unrecorded: false,
             report: None,
+            reporting: Reporting::default(),
         }
     }
 
@@ -136,7 +138,7 @@ impl TestCommand {
             return Err(RecordError::NoTests(recording.ended));
         }
         recording = blindness::explain(self, recording)?;
-        if recording.has_no_runner() {
+        if recording.is_unfollowed() {
             self.guess_test_files(&mut recording.runs.files);
         }
         surroundings::add_system_version(&mut recording);

@@ -18,6 +18,8 @@ pub struct Recording {
     pub runs: Runs,
     /// False if a runner died or was killed, so that later tests may not have run.
     pub is_whole: bool,
+    /// The tests of a rerun that it did not try, since they need another launch.
+    pub deferred: Vec<String>,
     /// The project's code that ran from outside its root, each as words to follow "it ran".
     pub strays: Vec<String>,
     /// For a test whose id does not say what it checks, a text that is equal if that is.
@@ -50,6 +52,8 @@ pub struct Circumstances {
     pub stale_copy: Option<String>,
     /// What a sandbox saw the command try.
     pub observed: Observed,
+    /// From the start of the command to its end.
+    pub duration: Duration,
     pub(crate) interpreter: Option<PathBuf>,
     /// For each process, the ids of its tests in their order. Empty where processes are not told apart.
     pub(crate) lanes: Vec<Vec<String>>,
@@ -61,6 +65,8 @@ pub(crate) enum Source {
     Runners,
     /// The command's [`Driver`](crate::command::Driver).
     Driver,
+    /// No runner was seen, but a [`Reader`](crate::reader::Reader) found its report.
+    Reports,
     /// No runner was seen, or none explained why the command failed. So the first test is the whole
     /// command.
     ExitStatus,
@@ -79,6 +85,8 @@ pub struct Rerun<'a> {
     pub wants_only_outcomes: bool,
     /// A runner that searches for its tests then loads all their files, as in the user's own run.
     pub finds_all_tests: bool,
+    /// The first test is the one that decides, so it should run alike whichever others come with it.
+    pub first_test_leads: bool,
     /// It runs the tests that `earlier` lacks, and its recording has those of `earlier` too.
     pub continues: bool,
     pub timeout: Duration,
@@ -102,6 +110,7 @@ impl<'a> Rerun<'a> {
             is_lenient: false,
             wants_only_outcomes: false,
             finds_all_tests: false,
+            first_test_leads: true,
             continues: false,
             timeout,
             trials,
@@ -123,8 +132,12 @@ impl Recording {
         crate::sources::keep_texts(&mut self.runs, &checkout.roots);
     }
 
-    /// The tests that ran before this one, in its own process if that is known.
+    /// The tests that ran before this one, in its own process if that is known. There are none if
+    /// they could not be chosen to run with it.
     pub fn before(&self, id: &str) -> Vec<&TestRun> {
+        if self.is_from_reports() {
+            return Vec::new();
+        }
         let lane = self.circumstances.lanes.iter().find(|lane| lane.iter().any(|it| it == id));
         let lane = lane.map(BTreeSet::from_iter);
         let earlier = self.in_order().into_iter().take_while(|test| test.id != id);
@@ -139,7 +152,7 @@ impl Recording {
             matches!(test.outcome, Outcome::Crashed | Outcome::TimedOut)
                 && (!self.may_be_compiled() || test.trace.calls.is_empty())
         };
-        if self.runs.tests.iter().any(is_lost) {
+        if self.is_from_reports() || self.runs.tests.iter().any(is_lost) {
             return None;
         }
         let tests = self.runs.tests.iter().map(|test| &test.trace);
@@ -197,6 +210,17 @@ impl Recording {
     /// Whether the whole command counts as the first test, judged by its exit status.
     pub fn has_no_runner(&self) -> bool {
         self.source == Source::ExitStatus
+    }
+
+    /// Whether the outcomes are those in the command's report, with no lines for any test.
+    pub fn is_from_reports(&self) -> bool {
+        self.source == Source::Reports
+    }
+
+    /// Whether no probe follows the tests. What a launch reads, builds and takes in time is then known
+    /// only for the whole of it.
+    pub fn is_unfollowed(&self) -> bool {
+        self.has_no_runner() || self.is_from_reports()
     }
 
     /// The command may check more than its runner's tests, or have tests that no probe sees.

@@ -145,7 +145,7 @@ fn cases_under(top: &Path) -> Result<Vec<Case>, ImportError> {
         let bytes = fs::read(&path).map_err(unreadable)?;
         let text = etio_text::decode(&bytes);
         if is_named || text.contains("<testsuite") {
-            let read = junit::cases(text.trim_start());
+            let read = junit::cases(&text);
             cases.extend(read.map_err(|problem| ImportError::Malformed { path, problem })?);
         }
     }

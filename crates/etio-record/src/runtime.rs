@@ -15,6 +15,7 @@ use crate::advice::BuildAdvice;
 use crate::assembly::Assembly;
 use crate::doctor::Sample;
 use crate::probe::{Probe, Setting};
+use crate::reader::Reader;
 use crate::registration::Registration;
 use crate::selection::{Chosen, Reported};
 use crate::{Checkout, Recording, TestCommand};
@@ -33,6 +34,11 @@ pub(crate) trait Runtime: Sync {
 
     /// For one launch, if the command may need it. A probe that cannot be built is a warning.
     fn probe(&self, _: &Setting, _: &mut Assembly) -> io::Result<Option<Box<dyn Probe>>> {
+        Ok(None)
+    }
+
+    /// For one launch, in case no probe sees a runner in it.
+    fn reader<'a>(&self, _: &Setting<'a>) -> io::Result<Option<Box<dyn Reader + 'a>>> {
         Ok(None)
     }
 

@@ -113,7 +113,9 @@ impl<'a> Session<'a> {
 
     /// Runs the user's command.
     pub(crate) fn run(mut self, watcher: &dyn Watcher) -> Result<Recording, RecordError> {
-        let mut words = self.setting.command.words.clone();
+        let reader = runtimes().find_map(|it| it.reader(&self.setting).transpose()).transpose()?;
+        let own_words = reader.as_ref().and_then(|reader| reader.words());
+        let mut words = own_words.unwrap_or_else(|| self.setting.command.words.clone());
         for (_, probe) in &mut self.probes {
             probe.select(&mut words, &self.setting);
         }
@@ -128,23 +130,28 @@ impl<'a> Session<'a> {
             ended => ended?,
         };
         self.end_launch(launch);
-        let milliseconds = began.elapsed().as_millis() as u64;
+        let duration = began.elapsed();
         let printed = listener.heard();
         let exceeded = has_timed_out.then(|| self.setting.timeout());
         let outside = self.take_ran("");
-        let was_whole_command = self.setting.rerun.map(|rerun| rerun.earlier.has_no_runner());
+        let was_whole_command = self.setting.rerun.map(|rerun| rerun.earlier.is_unfollowed());
         let id = exit_status::id(&self.setting.command.words);
         let runs_all_tests = self.setting.chosen.is_empty();
         let mut recording = self.finish(ended, &printed);
+        recording.circumstances.duration = duration;
         let is_unexplained = runs_all_tests && recording.fails_with_no_failing_test();
         if was_whole_command.unwrap_or(recording.runtimes.is_empty() || is_unexplained) {
             let mut test =
                 exit_status::whole_command(&id, &recording.ended, &printed, outside, exceeded);
-            test.milliseconds = milliseconds;
+            test.milliseconds = duration.as_millis() as u64;
             test.trace.join(std::mem::take(&mut recording.outside), recording.runs.calls);
             detail::reduce(&mut test.trace, recording.runs.calls);
             recording.runs.tests.insert(0, test);
             recording.source = Source::ExitStatus;
+            let is_rerun = was_whole_command.is_some();
+            if let Some(reader) = reader.filter(|_| is_rerun || recording.runtimes.is_empty()) {
+                reader.read(&printed, &mut recording);
+            }
         }
         Ok(recording)
     }
@@ -191,7 +198,7 @@ impl<'a> Session<'a> {
     ) -> Result<(Ended, bool), RecordError> {
         let (began, timeout, mut has_timed_out) = (Instant::now(), self.setting.timeout(), false);
         let Setting { rerun, command, .. } = self.setting;
-        let is_plain = rerun.is_some_and(|rerun| rerun.earlier.has_no_runner());
+        let is_plain = rerun.is_some_and(|rerun| rerun.earlier.is_unfollowed());
         let is_first_bound = rerun.is_none() && command.is_timeout_given;
         let sources = Vec::from_iter(listed(|facts| facts.probed_sources).copied());
         let may_start_runner =

@@ -35,9 +35,9 @@ impl TestCommand {
         let mut variables = Vec::from_iter(env::vars_os());
         variables.retain(|(name, _)| !is_passing(&name.to_string_lossy()));
         variables.sort();
-        let Self { words, driver, folder, timeout, is_timeout_given, .. } = self;
+        let Self { words, driver, folder, timeout, is_timeout_given, reporting, .. } = self;
         let versions = &recording.runs.versions;
         let limit = is_timeout_given.then_some(timeout);
-        format!("{:?}", (words, driver, folder, limit, variables, versions))
+        format!("{:?}", (words, driver, folder, limit, reporting, variables, versions))
     }
 }

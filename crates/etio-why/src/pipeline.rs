@@ -5,7 +5,6 @@
 //! ```
 
 use std::collections::HashSet;
-use std::time::Duration;
 
 use etio_core::Watcher;
 use etio_git::{GitError, Id, WorkTree};
@@ -88,11 +87,8 @@ pub(crate) fn record_first(
 ) -> Result<FirstRun> {
     command.may_go_unrecorded = true;
     let first = first_run(command, tree, true, options, monitor)?;
-    if let Some(whole) = first.recording.runs.tests.first()
-        && first.recording.has_no_runner()
-        && !command.is_timeout_given
-    {
-        let today = Duration::from_millis(whole.milliseconds);
+    if first.recording.is_unfollowed() && !command.is_timeout_given {
+        let today = first.recording.circumstances.duration;
         command.timeout = (command.timeout + today) * WHOLE_COMMAND_FACTOR;
     }
     Ok(first)

@@ -90,7 +90,7 @@ fn blind_spot(test: &TestRun, suite: &Suite, options: &Options) -> Option<Doubt>
     } else if suite.command.is_in_container() {
         Some(Doubt::Container)
     } else {
-        (options.sandbox.allows_network && recording.has_no_runner()).then_some(Doubt::Daemon)
+        (options.sandbox.allows_network && recording.is_unfollowed()).then_some(Doubt::Daemon)
     }
 }
 

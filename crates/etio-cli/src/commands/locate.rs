@@ -128,6 +128,11 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
             let sandbox = arguments.sandbox.policy(&["locate", "record"], context)?;
             let recording =
                 options.record(arguments.command, arguments.cases, &focus, sandbox, context)?;
+            ensure!(
+                !recording.is_from_reports(),
+                "the command's report has outcomes but no lines, so no function can be ranked; \
+                 `etio why` still finds the commit, and `etio import` reads coverage"
+            );
             Stored { runs: recording.runs, is_whole: recording.is_whole }
         }
     };

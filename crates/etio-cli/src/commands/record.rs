@@ -10,7 +10,7 @@ use clap::{Args, ValueEnum};
 use etio_core::counted;
 use etio_git::{GitError, WorkTree};
 use etio_locate::Ranker;
-use etio_record::{Cases, Detail, Recording, Report, TestCommand};
+use etio_record::{Cases, Detail, Recording, Report, Reporting, Template, TestCommand};
 use etio_report::terminal::escaped;
 use etio_runs::{CallForm, Runs};
 use etio_sandbox::Policy;
@@ -59,7 +59,7 @@ pub(crate) struct CaseOptions {
     pub(super) junit: Vec<PathBuf>,
 }
 
-#[derive(Args, Clone, Copy, Default, Deserialize)]
+#[derive(Args, Clone, Default, Deserialize)]
 #[command(next_help_heading = "Recording")]
 #[group(id = "recording")]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
@@ -79,6 +79,17 @@ pub(crate) struct Options {
     /// The compiled probe, or a slower one in pure Python [default: native]
     #[arg(long)]
     probe: Option<Probe>,
+    /// For a runner that writes TAP or JUnit XML: the command for one test, with {name},
+    /// {name_regex}, {class}, {class_regex} or {file} [default: the whole command runs]
+    #[arg(long, value_name = "TEMPLATE")]
+    run_one: Option<Template>,
+    /// The file or folder to which such a runner writes JUnit XML [default: etio looks for it]
+    #[arg(long, value_name = "PATH")]
+    pub(crate) test_report: Option<PathBuf>,
+    /// Judge such a runner by its exit status, whatever it reports
+    #[arg(long, conflicts_with_all = ["run_one", "test_report"])]
+    #[serde(default)]
+    no_test_report: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum, Deserialize)]
@@ -146,13 +157,17 @@ impl CaseOptions {
 
 impl Options {
     pub(crate) fn or_settings(self, context: &Context) -> Self {
-        let settings = context.settings.record;
+        let settings = context.settings.record.clone();
+        let wants_report = self.run_one.is_some() || self.test_report.is_some();
         Self {
             timeout: self.timeout.or(settings.timeout),
             max_contexts: self.max_contexts.or(settings.max_contexts),
             calls: self.calls.or(settings.calls),
             experiments: self.experiments.or(settings.experiments),
             probe: self.probe.or(settings.probe),
+            run_one: self.run_one.or(settings.run_one),
+            test_report: self.test_report.or(settings.test_report),
+            no_test_report: self.no_test_report || settings.no_test_report && !wants_report,
         }
     }
 
@@ -210,6 +225,11 @@ impl Options {
             self.max_contexts.map_or(command.detail.most_contexts, NonZeroUsize::get);
         command.detail = Detail { form: self.calls.unwrap_or_default(), most_contexts };
         command.is_native = self.probe != Some(Probe::Pure);
+        command.reporting = Reporting {
+            template: self.run_one,
+            path: self.test_report,
+            is_off: self.no_test_report,
+        };
         Ok((command, tree))
     }
 }

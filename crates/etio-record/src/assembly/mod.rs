@@ -403,6 +403,7 @@ impl Assembly {
         Recording {
             runs: self.tables.runs,
             is_whole: is_whole && !self.has_casualty,
+            deferred: Vec::new(),
             strays: self.strays.into_iter().collect(),
             cases: self.cases,
             ended,

@@ -9,10 +9,12 @@ mod native;
 mod node;
 mod plain;
 mod python;
+mod reports;
 
 pub use self::cases::Cases;
 pub use self::native::c_flags;
 pub(crate) use self::native::source_name;
+pub use self::reports::{Reporting, Template};
 use crate::runtime::{Facts, Runtime};
 
 /// Where two have an answer to one question, the earlier one's stands.
@@ -24,6 +26,7 @@ pub(crate) const RUNTIMES: &[&dyn Runtime] = &[
     &cargo::Cargo,
     &c::C,
     &native::Native,
+    &reports::Reports,
     &plain::Plain,
 ];
 

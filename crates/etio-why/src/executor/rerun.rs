@@ -85,7 +85,7 @@ impl<'a> Suite<'a> {
     fn timeout(&self, tests: &[&TestRun], limit: TimeLimit) -> Duration {
         let full = self.command.timeout;
         // The user chose the limit, or it covers a build too, so it holds for every run.
-        if self.command.is_timeout_given || self.recording.has_no_runner() {
+        if self.command.is_timeout_given || self.recording.is_unfollowed() {
             return full;
         }
         let (factor, least) = match limit {
@@ -120,7 +120,9 @@ impl<'a> Suite<'a> {
             let tests = &[&*pending, &request.prerequisites].concat();
             let timeout = self.timeout(tests, request.time_limit);
             let is_lenient = launched.stubs_imports;
+            let has_first_test = pending[0].id == request.tests[0].id;
             let rerun = Rerun {
+                first_test_leads: has_first_test,
                 is_lenient,
                 wants_only_outcomes,
                 finds_all_tests: request.is_in_company,
@@ -141,7 +143,6 @@ impl<'a> Suite<'a> {
                 }
                 Err(error) => return Err(error.into()),
             };
-            let has_first_test = pending[0].id == request.tests[0].id;
             let ran: HashMap<_, _> = recording.runs.tests.iter().map(|it| (&*it.id, it)).collect();
             let was_cut_short =
                 !recording.is_whole && pending.iter().any(|test| ran.contains_key(&*test.id));
@@ -150,7 +151,10 @@ impl<'a> Suite<'a> {
                 results.insert(&test.id, self.result(again, &recording));
                 again.is_none()
             });
-            if !was_cut_short {
+            if !recording.deferred.is_empty() {
+                let deferred = HashSet::<&String>::from_iter(&recording.deferred);
+                pending.retain(|test| deferred.contains(&test.id));
+            } else if !was_cut_short {
                 // A file that does not load today must not be helped to.
                 let may_help = !is_lenient && recording.lacks_imports();
                 pending.retain(|test| may_help && test.definition.is_some());
@@ -198,6 +202,9 @@ impl<'a> Suite<'a> {
         let Some(test) = test else {
             return TestResult::NotRun(match recording.runs.failing().next() {
                 Some(other) => headline(other),
+                None if recording.is_from_reports() => {
+                    format!("the command did not report it{}", recording.ended.last_words())
+                }
                 None if self.recording.may_be_compiled() && !recording.ended.status.success() => {
                     format!("it does not compile or start{}", recording.ended.last_words())
                 }

@@ -76,7 +76,7 @@ pub(super) fn old_builds(
     // A probe knows whether a program is older than its sources. Without one, a command that has
     // built one of its programs anew is trusted with the others.
     let mut programs = checkout.built_programs(&launched.observed);
-    if !suite.recording.has_no_runner()
+    if !suite.recording.is_unfollowed()
         || suite.setup.is_some()
         || !programs.iter().all(|it| is_old(it))
     {

@@ -97,7 +97,7 @@ impl<'a> Revisions<'a> {
         match overlay {
             Overlay::TestsAndUntracked => true,
             Overlay::Tests => false,
-            Overlay::OwnTests => !self.is_test_code(path) && !self.suite.recording.has_no_runner(),
+            Overlay::OwnTests => !self.is_test_code(path) && !self.suite.recording.is_unfollowed(),
         }
     }
 

@@ -7,6 +7,7 @@ mod imports;
 mod joins;
 mod jvm;
 mod native;
+mod reported;
 mod runners;
 mod rust;
 

@@ -1,0 +1,95 @@
+//! The message of a failure in TAP, from its YAML block or from comments.
+
+use std::collections::{HashMap, VecDeque};
+
+const MAX_MESSAGE_LINES: usize = 40;
+/// They tell where or when a test failed, and not how.
+const OTHER_KEYS: [&str; 12] = [
+    "at",
+    "code",
+    "duration_ms",
+    "failureType",
+    "file",
+    "line",
+    "location",
+    "name",
+    "severity",
+    "source",
+    "stack",
+    "type",
+];
+
+/// Many runners write blocks that are no valid YAML, so this goes by lines. They have lost the
+/// block's own indentation.
+pub(super) fn message_of_block(block: &[&str]) -> String {
+    let mut lines = Vec::new();
+    let mut is_kept = true;
+    for line in block {
+        let Some((key, value)) = line.split_once(':').filter(|_| !line.starts_with(' ')) else {
+            lines.extend(is_kept.then_some(line.trim()));
+            continue;
+        };
+        is_kept = !OTHER_KEYS.contains(&key);
+        let value = value.trim();
+        let is_below = value.starts_with(['|', '>']) && value.len() <= 3;
+        match key {
+            "message" | "error" if is_below => {}
+            "message" | "error" => lines.push(unquoted(value)),
+            _ if is_kept => lines.push(line.trim()),
+            _ => {}
+        }
+    }
+    message_of(&lines)
+}
+
+fn unquoted(value: &str) -> &str {
+    let within = |quote| value.strip_prefix(quote)?.strip_suffix(quote);
+    within('\'').or(within('"')).unwrap_or(value)
+}
+
+pub(super) fn milliseconds_of_block(block: &[&str]) -> Option<u64> {
+    let value = block.iter().find_map(|line| line.strip_prefix("duration_ms:"))?;
+    Some(value.trim().parse::<f64>().ok()? as u64)
+}
+
+pub(super) fn message_of(lines: &[&str]) -> String {
+    let lines = lines.iter().map(|line| line.trim()).filter(|line| !line.is_empty());
+    Vec::from_iter(lines.take(MAX_MESSAGE_LINES)).join("\n")
+}
+
+/// Perl's tests explain a failure on standard error, which a harness lets pass before the TAP that it
+/// belongs to. So these comments are matched by the test's name, and not by their place.
+#[derive(Default)]
+pub(super) struct NamedComments<'t> {
+    by_name: HashMap<&'t str, VecDeque<Vec<&'t str>>>,
+    current: Option<&'t str>,
+}
+
+impl<'t> NamedComments<'t> {
+    pub(super) fn take(&mut self, comment: &'t str) {
+        let text = comment.trim();
+        let name = match text.strip_prefix("Failed test ") {
+            Some(rest) if rest.starts_with("at ") => Some(""),
+            rest => rest.and_then(|rest| rest.strip_prefix('\'')?.strip_suffix('\'')),
+        };
+        if let Some(name) = name {
+            self.by_name.entry(name).or_default().push_back(Vec::new());
+            self.current = Some(name);
+        } else if text.starts_with("Looks like ") || text.starts_with("Failed (TODO) ") {
+            self.current = None;
+        }
+        let lines = self.current.and_then(|name| self.by_name.get_mut(name)?.back_mut());
+        // The notes of later tests have a single space.
+        if let Some(lines) = lines.filter(|_| comment.starts_with("  ")) {
+            lines.push(text);
+        }
+    }
+
+    /// For the next failing test of this name: its message, and all that was said.
+    pub(super) fn next_of(&mut self, name: &str) -> Option<(String, String)> {
+        let mut lines = self.by_name.get_mut(name)?.pop_front()?;
+        let details = lines.join("\n");
+        lines.retain(|line| !line.starts_with("Failed test ") && !line.starts_with("at "));
+        Some((message_of(&lines), details))
+    }
+}

@@ -1,0 +1,127 @@
+//! Finds TAP, versions 12 to 14, among all that a command printed.
+
+mod diagnostics;
+mod line;
+mod stream;
+#[cfg(test)]
+mod tests;
+
+use std::iter::Peekable;
+use std::str::Lines;
+
+use self::diagnostics::NamedComments;
+use self::line::Line;
+use self::stream::Stream;
+use super::entry::{Format, Listing};
+
+/// Runners begin their tally with one of these, and it is no part of the last test's message.
+const TALLIES: [&str; 5] = ["Subtest", "tests ", "Tests:", "failed ", "Looks like "];
+
+/// `None` if the output is not TAP. Where TAP `is_expected`, numbered tests will do with no plan.
+pub(super) fn read(printed: &str, is_expected: bool) -> Option<Listing> {
+    if !printed.contains("ok") {
+        return None;
+    }
+    let mut parser = Parser::default();
+    let mut lines = printed.trim_start_matches('\u{feff}').lines().peekable();
+    while let Some(line) = lines.next() {
+        parser.take(line, &mut lines);
+    }
+    parser.begin_stream();
+    let Parser { mut streams, mut named_comments, .. } = parser;
+    if !streams.iter().any(|it| it.is_declared() || is_expected && it.has_numbers()) {
+        return None;
+    }
+    let has_died = |stream: &Stream| stream.file.is_some() && stream.has_bad_exit;
+    streams.retain(|it| it.is_declared() || it.has_numbers() || has_died(it));
+    let gap = |stream: &Stream| {
+        let source = stream.file.unwrap_or("the command");
+        Some(format!("the TAP of {source} {}", stream.gap()?))
+    };
+    let gaps = streams.iter().filter_map(gap).collect();
+    let entries = streams.into_iter().flat_map(|it| it.into_entries(&mut named_comments));
+    Some(Listing::new(Format::Tap, entries.collect(), gaps))
+}
+
+#[derive(Default)]
+struct Parser<'t> {
+    streams: Vec<Stream<'t>>,
+    current: Stream<'t>,
+    named_comments: NamedComments<'t>,
+    /// Whether a comment is about the last test.
+    is_after_test: bool,
+}
+
+impl<'t> Parser<'t> {
+    fn begin_stream(&mut self) {
+        self.streams.push(std::mem::take(&mut self.current));
+        self.is_after_test = false;
+    }
+
+    fn take(&mut self, line: &'t str, rest: &mut Peekable<Lines<'t>>) {
+        let indent = indent_of(line);
+        match Line::of(line.trim(), indent > 0) {
+            Line::Version => {
+                if !self.current.is_empty() {
+                    self.begin_stream();
+                }
+                self.current.has_version = true;
+            }
+            Line::Header(file) => {
+                self.begin_stream();
+                self.current.file = Some(file);
+            }
+            Line::Plan(count) => {
+                if self.current.plan.is_some() {
+                    self.begin_stream();
+                }
+                self.current.plan = Some(count);
+                self.is_after_test = false;
+            }
+            Line::Point(point) if indent == 0 && self.current.is_stray(&point) => {}
+            Line::Point(point) => {
+                if indent == 0 && self.current.is_over_at(&point) {
+                    self.begin_stream();
+                }
+                let is_nested = |next: &&str| indent_of(next) > indent || next.trim() == "}";
+                let has_braces = line.trim_end().ends_with(" {")
+                    && rest.peek().is_some_and(|next| is_nested(next) && next.trim() != "---");
+                self.current.add(point, indent, has_braces);
+                self.is_after_test = !has_braces;
+                let block = take_block(rest, indent);
+                if let Some(test) = self.current.last().filter(|_| !has_braces) {
+                    test.block = block;
+                }
+            }
+            Line::Comment(comment) => {
+                self.named_comments.take(comment);
+                self.is_after_test &= !TALLIES.iter().any(|it| comment.trim().starts_with(it));
+                if let Some(test) = self.current.last().filter(|_| self.is_after_test) {
+                    test.comments.push(comment);
+                }
+            }
+            Line::ClosingBrace => self.current.close_brace(indent),
+            Line::BailOut(reason) => self.current.bail_out = Some(reason),
+            Line::BadExit => self.current.has_bad_exit = true,
+            Line::Other => {}
+        }
+    }
+}
+
+fn indent_of(line: &str) -> usize {
+    line.len() - line.trim_start_matches([' ', '\t']).len()
+}
+
+/// The lines of the YAML block that follows a test, if one does. They may look like anything.
+fn take_block<'t>(lines: &mut Peekable<Lines<'t>>, test_indent: usize) -> Vec<&'t str> {
+    let is_opening = |line: &&str| line.trim() == "---" && indent_of(line) > test_indent;
+    let Some(indent) = lines.next_if(is_opening).map(indent_of) else { return Vec::new() };
+    let mut block = Vec::new();
+    while let Some(line) = lines.next_if(|it| indent_of(it) >= indent || it.trim().is_empty()) {
+        match line.get(indent..).unwrap_or_default().trim_end() {
+            "..." => break,
+            inner => block.push(inner),
+        }
+    }
+    block
+}

@@ -1,0 +1,210 @@
+//! The TAP of one test program: its plan, its tests and their subtests.
+
+use std::sync::LazyLock;
+
+use etio_core::counted;
+use etio_runs::{Failure, Outcome, TestRun};
+use regex::Regex;
+
+use super::super::entry::Entry;
+use super::diagnostics::{NamedComments, message_of, message_of_block, milliseconds_of_block};
+use super::line::Point;
+
+/// As Bats ends each name, if it is asked for times.
+static TIME: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r" in (\d{1,9})ms$").expect("the pattern is valid"));
+
+#[derive(Default)]
+pub(super) struct Stream<'t> {
+    /// Known if a harness named it.
+    pub(super) file: Option<&'t str>,
+    pub(super) has_version: bool,
+    pub(super) plan: Option<usize>,
+    pub(super) bail_out: Option<&'t str>,
+    pub(super) has_bad_exit: bool,
+    /// Subtests come before their parent.
+    tests: Vec<Test<'t>>,
+    /// The parents whose subtests follow them in braces.
+    open: Vec<Test<'t>>,
+    /// Of the tests that are no subtests.
+    count: usize,
+    last_number: Option<usize>,
+}
+
+pub(super) struct Test<'t> {
+    point: Point,
+    /// That of its outermost parent so far.
+    indent: usize,
+    /// Among its siblings, from 1.
+    place: usize,
+    /// The innermost first.
+    parents: Vec<String>,
+    is_summary: bool,
+    pub(super) comments: Vec<&'t str>,
+    pub(super) block: Vec<&'t str>,
+}
+
+impl<'t> Stream<'t> {
+    pub(super) fn is_empty(&self) -> bool {
+        self.tests.is_empty() && self.plan.is_none()
+    }
+
+    /// Any program may print a line that begins with `ok`.
+    pub(super) fn is_declared(&self) -> bool {
+        self.count > 0 && (self.has_version || self.plan.is_some() || self.file.is_some())
+    }
+
+    pub(super) fn has_numbers(&self) -> bool {
+        self.last_number.is_some()
+    }
+
+    /// Whether this test, which is no subtest, must be of a further program.
+    pub(super) fn is_over_at(&self, point: &Point) -> bool {
+        match point.number {
+            _ if self.bail_out.is_some() => true,
+            // Tests that run in parallel may report in any order.
+            Some(number) => {
+                number == 1 && self.count > 0 && self.plan.is_none_or(|it| it <= self.count)
+            }
+            None => self.plan == Some(self.count),
+        }
+    }
+
+    pub(super) fn is_stray(&self, point: &Point) -> bool {
+        point.number.is_none() && self.has_numbers()
+    }
+
+    pub(super) fn add(&mut self, mut point: Point, indent: usize, has_braces: bool) {
+        if has_braces {
+            point.name = point.name.trim_end_matches('{').trim_end().to_owned();
+        }
+        let test = Test {
+            place: point.number.unwrap_or(self.count + 1),
+            point,
+            indent,
+            parents: Vec::new(),
+            is_summary: false,
+            comments: Vec::new(),
+            block: Vec::new(),
+        };
+        if has_braces { self.open.push(test) } else { self.end_test(test) }
+    }
+
+    pub(super) fn close_brace(&mut self, indent: usize) {
+        if let Some(parent) = self.open.pop_if(|parent| parent.indent == indent) {
+            self.end_test(parent);
+        }
+    }
+
+    pub(super) fn last(&mut self) -> Option<&mut Test<'t>> {
+        self.tests.last_mut()
+    }
+
+    /// A parent has the last word on its subtests, and is a test only if it fails by itself.
+    fn end_test(&mut self, mut test: Test<'t>) {
+        let before = self.tests.iter().rposition(|other| other.indent <= test.indent);
+        let subtests = &mut self.tests[before.map_or(0, |at| at + 1)..];
+        let has_failed = test.point.outcome.is_failure();
+        let is_explained = subtests.iter().any(|it| it.point.outcome.is_failure());
+        test.is_summary = !subtests.is_empty() && (is_explained || !has_failed);
+        for subtest in subtests {
+            subtest.indent = test.indent;
+            subtest.parents.push(test.label());
+            if !has_failed && subtest.point.outcome.is_failure() {
+                subtest.point.outcome = Outcome::Skipped;
+            }
+        }
+        if test.indent == 0 {
+            self.count += 1;
+            self.last_number = test.point.number.or(self.last_number);
+        }
+        self.tests.push(test);
+    }
+
+    /// Why its tests may not be all.
+    pub(super) fn gap(&self) -> Option<String> {
+        let ran = counted(self.count, "test");
+        match (self.bail_out, self.plan) {
+            (Some(""), _) => Some(format!("bailed out after {ran}")),
+            (Some(reason), _) => Some(format!("bailed out after {ran} ({reason})")),
+            (None, Some(plan)) if plan == self.count => None,
+            (None, Some(plan)) => Some(format!("has {ran} of {plan} planned")),
+            (None, None) => Some(format!("ends after {ran}, with no plan")),
+        }
+    }
+
+    /// Subtests whose parent never came are left out, since their ids are not known.
+    pub(super) fn into_entries(mut self, comments: &mut NamedComments) -> Vec<Entry> {
+        let whole_file = self.file.map(|file| self.entry_of_file(file));
+        self.tests.retain(|test| test.indent == 0);
+        let has_times = self.tests.iter().all(|test| TIME.is_match(&test.point.name));
+        let entry = |test: Test| test.into_entry(self.file, has_times, comments);
+        self.tests.into_iter().map(entry).chain(whole_file).collect()
+    }
+
+    /// A file whose program died is a failing test, as a file that does not load is.
+    fn entry_of_file(&self, file: &str) -> Entry {
+        let has_failure = self.tests.iter().any(|test| test.point.outcome.is_failure());
+        let bad_exit = (self.has_bad_exit && !has_failure).then(|| "ends with an error".to_owned());
+        let mut run = TestRun::new(file, Outcome::Passed);
+        if let Some(problem) = self.gap().or(bad_exit) {
+            run.outcome = Outcome::Failed;
+            run.failure = Some(failure("Incomplete", format!("its TAP {problem}")));
+        }
+        let is_summary = !run.outcome.is_failure();
+        Entry { file: Some(file.to_owned()), is_summary, ..Entry::new(run, String::new()) }
+    }
+}
+
+impl Test<'_> {
+    fn label(&self) -> String {
+        match &*self.point.name {
+            "" => format!("test {}", self.place),
+            name => name.to_owned(),
+        }
+    }
+
+    fn into_entry(
+        mut self,
+        file: Option<&str>,
+        has_time: bool,
+        comments: &mut NamedComments,
+    ) -> Entry {
+        let mut milliseconds = milliseconds_of_block(&self.block);
+        if let Some(time) = TIME.captures(&self.point.name).filter(|_| has_time) {
+            milliseconds = time[1].parse().ok();
+            self.point.name = TIME.replace(&self.point.name, "").into_owned();
+        }
+        self.parents.reverse();
+        let mut prefix = file.map(|file| format!("{file}: ")).unwrap_or_default();
+        prefix.extend(self.parents.iter().flat_map(|parent| [parent, " > "]));
+        let mut run = TestRun::new(&format!("{prefix}{}", self.label()), self.point.outcome);
+        run.milliseconds = milliseconds.unwrap_or_default();
+        let mut details = String::new();
+        if run.outcome.is_failure() {
+            let message;
+            (message, details) = comments.next_of(&self.point.name).unwrap_or_else(|| self.said());
+            run.failure = Some(failure("Failure", message));
+        }
+        Entry {
+            key: format!("{prefix}{}", self.point.name),
+            class: self.parents.join(" "),
+            file: file.map(str::to_owned),
+            details,
+            is_summary: self.is_summary,
+            ..Entry::new(run, self.point.name)
+        }
+    }
+
+    /// Its message, and all that follows its line.
+    fn said(&self) -> (String, String) {
+        match &*self.block {
+            [] => (message_of(&self.comments), self.comments.join("\n")),
+            block => (message_of_block(block), block.join("\n")),
+        }
+    }
+}
+
+fn failure(kind: &str, message: String) -> Failure {
+    Failure { kind: kind.to_owned(), message, stack: Vec::new() }
+}
