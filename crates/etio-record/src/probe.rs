@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Command, ExitStatus};
 use std::time::{Duration, SystemTime};
 
 use etio_process::Child;
@@ -56,6 +56,7 @@ impl Setting<'_> {
 pub(crate) struct Exit<'a> {
     /// Its output and its errors, without colors.
     pub(crate) printed: &'a str,
+    pub(crate) status: ExitStatus,
 }
 
 /// The code that ran in a process with no runner in it.

@@ -242,7 +242,7 @@ impl<'a> Session<'a> {
     pub(crate) fn finish(self, ended: Ended, printed: &str) -> Recording {
         let Self { setting, probes, mut assembly, inbox, observed, .. } = self;
         for (_, probe) in probes {
-            probe.finish(Exit { printed }, &setting, &mut assembly);
+            probe.finish(Exit { printed, status: ended.status }, &setting, &mut assembly);
         }
         let mut recording = assembly.finish(&inbox, ended, setting.command.detail.most_contexts);
         recording.circumstances.observed = observed;

@@ -11,11 +11,12 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use etio_process::Child;
+use etio_runs::{Outcome, TestRun};
 
 use super::alterer::Alterer;
 use super::catalog::Catalog;
 use super::collector::Collector;
-use super::{Jvm, Tool, maven, probes, requests};
+use super::{Jvm, Tool, maven, probes, requests, surefire};
 use crate::assembly::Assembly;
 use crate::desk::Answerer;
 use crate::outline::Outlines;
@@ -37,6 +38,7 @@ const SOURCES: &[(&str, &str)] = &sources![
     "Report.java",
     "Settings.java",
     "Test.java",
+    "TestNG.java",
     "Tests.java",
     "Trials.java",
 ];
@@ -55,6 +57,8 @@ impl Agent {
         let is_built_by_tool = Tool::of(&setting.command.words).is_some_and(|it| it != Tool::Java);
         let mut catalog = Catalog::new(setting.roots.clone(), is_built_by_tool);
         catalog.alterer = Alterer::new(setting.rerun.map_or(&[], |rerun| rerun.trials));
+        catalog.leaves_code_alone =
+            setting.rerun.is_some_and(|rerun| rerun.wants_only_outcomes && rerun.trials.is_empty());
         let catalog = Arc::new(Mutex::new(catalog));
         let collector = Collector::new(catalog.clone(), Outlines::new(setting.roots.clone()));
         Ok(Self { jar, catalog, collector })
@@ -63,8 +67,7 @@ impl Agent {
 
 impl Probe for Agent {
     fn equip(&mut self, command: &mut Command, setting: &Setting) {
-        let tool = Tool::of(&setting.command.words);
-        equip(command, tool, &self.jar, &setting.folder, &setting.chosen_ids());
+        equip(command, &self.jar, setting);
     }
 
     fn answerer(&self, setting: &Setting) -> Option<Answerer> {
@@ -89,8 +92,25 @@ impl Probe for Agent {
         self.collector.patrol(child, timeout);
     }
 
-    fn finish(self: Box<Self>, _: Exit, _: &Setting, assembly: &mut Assembly) {
-        self.collector.finish(assembly);
+    fn finish(self: Box<Self>, exit: Exit, setting: &Setting, assembly: &mut Assembly) {
+        let is_gradle = Tool::of(&setting.command.words) == Some(Tool::Gradle);
+        self.collector.finish(is_gradle && exit.status.success(), assembly);
+        add_passing_classes(setting, assembly);
+    }
+}
+
+/// A class is a test only where it fails around its tests. If such a one is run again, it has passed
+/// once its tests have run and no JVM has died.
+fn add_passing_classes(setting: &Setting, assembly: &mut Assembly) {
+    let classes = setting.rerun.iter().flat_map(|it| it.tests).filter(|it| !it.id.contains('#'));
+    for class in classes {
+        let tests = &assembly.tables.runs.tests;
+        let prefix = format!("{}#", class.id);
+        let has_run = |it: &TestRun| it.id.starts_with(&prefix) && it.outcome != Outcome::Skipped;
+        let has_died = |it: &TestRun| matches!(it.outcome, Outcome::Crashed | Outcome::TimedOut);
+        if tests.iter().any(has_run) && !tests.iter().any(|it| has_died(it) || it.id == class.id) {
+            assembly.add_finished(TestRun::new(&class.id, Outcome::Passed), String::new());
+        }
     }
 }
 
@@ -133,29 +153,28 @@ fn configure(setting: &Setting) -> io::Result<()> {
     for test in tests {
         words.extend([b"test", test.split('[').next().unwrap_or(test).as_bytes()]);
     }
+    words.extend(setting.skipped.iter().flat_map(|test| [b"skipped", test.id.as_bytes()]));
     fs::write(folder.join("jvm-settings"), words.join(&0))?;
     fs::write(folder.join("gradle-classes"), Vec::from_iter(classes(tests)).join("\n"))?;
     fs::write(folder.join("init.gradle"), GRADLE_SCRIPT)
 }
 
 /// The probe picks the methods. Telling the build tool the classes spares it loading the others.
-fn equip(command: &mut Command, tool: Option<Tool>, jar: &Path, folder: &Path, tests: &[&str]) {
+fn equip(command: &mut Command, jar: &Path, setting: &Setting) {
+    let folder = &setting.folder;
+    let tests = &setting.chosen_ids();
     let mut options = variable(command, "JAVA_TOOL_OPTIONS").unwrap_or_default();
     let (jar, path) = (jar.display(), folder.display());
     options.push(format!(r#" "-Xbootclasspath/a:{jar}" "-javaagent:{jar}={path}""#));
     command.env("JAVA_TOOL_OPTIONS", OsString::from(options.to_string_lossy().trim_start()));
     let classes = Vec::from_iter(classes(tests));
-    match tool {
+    match Tool::of(&setting.command.words) {
         Some(Tool::Gradle) => {
             command.arg("--init-script").arg(folder.join("init.gradle"));
         }
         Some(Tool::Maven) if !classes.is_empty() => {
-            let patterns: Vec<_> = classes.iter().map(|it| format!("{it},{it}$*")).collect();
-            command.arg(format!("-Dtest={}", patterns.join(",").replace('.', "/")));
-            command.args(["-DfailIfNoTests=false", "-Dsurefire.failIfNoSpecifiedTests=false"]);
-            // A failure in one module must not keep the next module's tests from running.
-            command.arg("-Dmaven.test.failure.ignore=true");
-            command.args(run_order(tests).map(|order| format!("-Dsurefire.runOrder={order}")));
+            let poms = maven::poms(setting.command);
+            command.args(surefire::options(&poms, &classes, run_order(tests)));
         }
         _ => {}
     }

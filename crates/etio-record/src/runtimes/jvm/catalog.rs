@@ -26,6 +26,8 @@ pub(crate) struct Catalog {
     classes: FxHashMap<String, Vec<u32>>,
     /// Each fork loads the same classes, by their hash.
     rewritten: FxHashMap<u64, Vec<u8>>,
+    /// Classes run as they are. Their methods are still listed, for the frames of a stack.
+    pub(super) leaves_code_alone: bool,
     pub(crate) remarks: Remarks,
     pub(crate) alterer: Alterer,
 }
@@ -51,6 +53,7 @@ impl Catalog {
             methods: Vec::new(),
             classes: FxHashMap::default(),
             rewritten: FxHashMap::default(),
+            leaves_code_alone: false,
             remarks: Remarks::default(),
             alterer: Alterer::default(),
         }
@@ -105,7 +108,7 @@ impl Catalog {
             return Ok(Vec::new());
         }
         self.add_probes(&mut class, &file)?;
-        Ok(class.to_bytes())
+        Ok(if self.leaves_code_alone { Vec::new() } else { class.to_bytes() })
     }
 
     pub(super) fn add_probes(&mut self, class: &mut Class, file: &str) -> class::Result<()> {

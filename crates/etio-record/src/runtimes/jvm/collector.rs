@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
 use super::catalog::{Catalog, Method};
+use super::retries::Retries;
 use crate::assembly::Assembly;
 use crate::desk::locked;
 use crate::outline::Outlines;
@@ -24,6 +25,7 @@ pub(crate) enum Event {
         id: String,
     },
     Ended(Ending),
+    Retrying {},
     /// For the tests of the class with this name.
     Prepared {
         name: String,
@@ -63,13 +65,14 @@ pub(crate) struct Collector {
     /// By process and number.
     running: BTreeMap<(String, u32), (String, Timer)>,
     fixtures: FxHashMap<String, u32>,
+    retries: Retries,
     pub(crate) saw_tests: bool,
 }
 
 impl Collector {
     pub(crate) fn new(catalog: Arc<Mutex<Catalog>>, outlines: Outlines) -> Self {
-        let (functions, running, fixtures) = Default::default();
-        Self { catalog, outlines, functions, running, fixtures, saw_tests: false }
+        let (functions, running, fixtures, retries) = Default::default();
+        Self { catalog, outlines, functions, running, fixtures, retries, saw_tests: false }
     }
 
     pub(crate) fn take(&mut self, process: &str, event: Event, assembly: &mut Assembly) {
@@ -82,9 +85,10 @@ impl Collector {
             Event::Ended(ending) => {
                 if let Some((id, timer)) = self.running.remove(&(process.to_owned(), ending.number))
                 {
-                    self.end_test(&id, &timer, ending, assembly);
+                    self.end_test(process, &id, &timer, ending, assembly);
                 }
             }
+            Event::Retrying {} => self.retries.note_retrying(process),
             Event::Prepared { name, traces } => {
                 let trace = self.trace(traces, assembly);
                 if !trace.lines.is_empty() {
@@ -112,22 +116,31 @@ impl Collector {
         self.running.values_mut().for_each(|(_, timer)| timer.enforce(child, timeout));
     }
 
-    /// A JVM that was killed or crashed reported no end of its tests.
-    pub(crate) fn finish(mut self, assembly: &mut Assembly) {
+    /// A JVM that was killed or crashed reported no end of its tests. The flag is for
+    /// [`Retries::apply`].
+    pub(crate) fn finish(mut self, accepts_new_processes: bool, assembly: &mut Assembly) {
         let mut blamed = Vec::new();
         for ((process, number), (id, timer)) in std::mem::take(&mut self.running) {
             if !blamed.contains(&process) && !assembly.has_timed_out() {
                 let outcome = timer.outcome_of_death();
                 let (kind, message, stack, traces) = Default::default();
                 let ending = Ending { number, outcome, kind, message, stack, traces };
-                self.end_test(&id, &timer, ending, assembly);
+                self.end_test(&process, &id, &timer, ending, assembly);
                 blamed.push(process);
             }
         }
+        self.retries.apply(&mut assembly.tables.runs, accepts_new_processes);
         assembly.heed(std::mem::take(&mut locked(&self.catalog).remarks));
     }
 
-    fn end_test(&mut self, id: &str, timer: &Timer, ending: Ending, assembly: &mut Assembly) {
+    fn end_test(
+        &mut self,
+        process: &str,
+        id: &str,
+        timer: &Timer,
+        ending: Ending,
+        assembly: &mut Assembly,
+    ) {
         let mut test = TestRun::new(id, ending.outcome);
         test.milliseconds = timer.milliseconds();
         test.trace = self.trace(ending.traces, assembly);
@@ -154,6 +167,7 @@ impl Collector {
         let roots = test.trace.calls.iter().filter(|call| call.back == 0);
         let mut entered = roots.map(|call| assembly.tables.runs.function(call.function));
         test.definition = entered.find(|it| it.name.ends_with(&ending)).map(|it| it.span);
+        self.retries.note(process, &test);
         assembly.add_finished(test, String::new());
     }
 

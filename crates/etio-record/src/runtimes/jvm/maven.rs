@@ -6,6 +6,7 @@ use std::{env, fs};
 
 use roxmltree::{Document, Node};
 
+use crate::words::option;
 use crate::{Checkout, TestCommand};
 
 const REPOSITORY_OPTION: &str = "-Dmaven.repo.local=";
@@ -61,6 +62,20 @@ fn repository(words: &[OsString], folder: &Path) -> Option<PathBuf> {
 
 /// The folders of a repository from which one module may take its installed siblings.
 fn siblings(reactor: &Path, repository: &Path) -> Vec<PathBuf> {
+    let folder = |text: &String| folder_of(Document::parse(text).ok()?.root_element());
+    let folders = poms_under(reactor).into_iter().skip(1).filter_map(|text| folder(&text));
+    folders.map(|inner| repository.join(inner)).collect()
+}
+
+/// The text of each `pom.xml` of the command's project, as it is in the user's tree.
+pub(super) fn poms(command: &TestCommand) -> Vec<String> {
+    let named = ["-f", "--file"].iter().find_map(|name| option(&command.words, name));
+    let start = command.folder.join(named.unwrap_or_default());
+    reactor(&start, command.root()).map(poms_under).unwrap_or_default()
+}
+
+/// That of the reactor comes first.
+fn poms_under(reactor: &Path) -> Vec<String> {
     let (mut pending, mut found) = (vec![reactor.to_owned()], Vec::new());
     while let Some(folder) = pending.pop().filter(|_| found.len() < MOST_MODULES) {
         let text = fs::read(folder.join("pom.xml")).unwrap_or_default();
@@ -68,9 +83,9 @@ fn siblings(reactor: &Path, repository: &Path) -> Vec<PathBuf> {
         let Ok(pom) = Document::parse(&text) else { continue };
         let modules = pom.descendants().filter(|node| node.has_tag_name("module"));
         pending.extend(modules.filter_map(|node| Some(folder.join(node.text()?.trim()))));
-        found.push(folder_of(pom.root_element()).map(|inner| repository.join(inner)));
+        found.push(text.to_string());
     }
-    found.into_iter().skip(1).flatten().collect()
+    found
 }
 
 /// A version that a property gives is not known here, so all versions count.

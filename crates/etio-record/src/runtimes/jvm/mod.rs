@@ -1,4 +1,4 @@
-//! JUnit on the JVM, by itself or under Maven and Gradle.
+//! JUnit and TestNG on the JVM, by themselves or under Maven and Gradle.
 
 mod agent;
 mod alterer;
@@ -10,8 +10,11 @@ mod collector;
 mod downloads;
 mod folders;
 mod maven;
+mod names;
 mod probes;
 mod requests;
+mod retries;
+mod surefire;
 #[cfg(test)]
 mod tests;
 
@@ -24,6 +27,7 @@ use etio_sandbox::{BuildLayout, Role, View, WorkingCopy};
 
 use self::agent::Agent;
 use self::catalog::SOURCE_ENDINGS;
+use self::names::Names;
 use crate::adjustments::Relocation;
 use crate::advice::BuildAdvice;
 use crate::assembly::Assembly;
@@ -36,7 +40,8 @@ use crate::words::program_name;
 use crate::{Recording, TestCommand};
 
 const FACTS: Facts = Facts {
-    runners: &["JUnit"],
+    runners: &["JUnit", "TestNG"],
+    can_run_unrecorded: true,
     allows_trials: true,
     probed_sources: &["java", "kt"],
     compiled_sources: &["java", "kt"],
@@ -115,12 +120,15 @@ impl Runtime for Jvm {
     }
 
     fn report_names(&self, command: &TestCommand) -> Option<ReportNames> {
-        let has_sources = || Roots::at(command.root()).files(&SOURCE_ENDINGS).next().is_some();
-        let find = |reported: &Reported| {
-            Some(Chosen { id: java_id(reported), file: String::new(), reported: None })
+        if !command.is_of(self) && !command.may_run_anything() {
+            return None;
+        }
+        let names = Names::new(Roots::at(command.root()));
+        let is_own = command.is_of(self) || names.has_sources();
+        let find = move |reported: &Reported| {
+            Some(Chosen { id: names.id_of(reported), file: String::new(), reported: None })
         };
-        (command.is_of(self) || command.may_run_anything() && has_sources())
-            .then(|| Box::new(find) as _)
+        is_own.then(|| Box::new(find) as _)
     }
 
     fn download_step(&self, words: &[OsString], _: &Recording) -> Option<Vec<OsString>> {
@@ -148,7 +156,7 @@ impl Runtime for Jvm {
 
     fn recording_advice(&self, command: &TestCommand) -> Option<&'static str> {
         command.is_of(self).then_some(
-            "etio follows JUnit 4 and 5 once the project compiles, with JAVA_TOOL_OPTIONS passed on",
+            "etio follows JUnit and TestNG once the project compiles, with JAVA_TOOL_OPTIONS passed on",
         )
     }
 }
@@ -164,14 +172,4 @@ fn options_in_copy(copy: &WorkingCopy) -> String {
         options += &format!(r#" "-Duser.home={}""#, copy.path_of(home.as_ref()).display());
     }
     options
-}
-
-/// A name that is for display tells no method, so then the whole class runs.
-fn java_id(Reported { class, name }: &Reported) -> String {
-    let method = name.split(['(', '[', '{']).next().unwrap_or_default();
-    let is_method = |sign: char| sign.is_alphanumeric() || sign == '_';
-    match !method.is_empty() && method.chars().all(is_method) {
-        true => format!("{class}#{method}"),
-        false => class.clone(),
-    }
 }

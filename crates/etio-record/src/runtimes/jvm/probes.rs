@@ -7,8 +7,8 @@ const PROBE: &str = "etio/probe/Probe";
 const CURSOR: &str = "etio/probe/Cursor";
 const HOOKS: &str = "etio/probe/Hooks";
 
-/// Classes of JUnit 4 and 5, with the methods that `Hooks.java` is told of.
-pub(super) const HOOKED: [(&str, &[&str]); 4] = [
+/// Classes of JUnit, TestNG and Surefire, with the methods that `Hooks.java` is told of.
+pub(super) const HOOKED: [(&str, &[&str]); 12] = [
     (
         "org/junit/runner/notification/RunNotifier",
         &[
@@ -25,6 +25,15 @@ pub(super) const HOOKED: [(&str, &[&str]); 4] = [
         &["executionStarted", "executionFinished", "executionSkipped"],
     ),
     ("org/junit/platform/engine/support/hierarchical/HierarchicalTestEngine", &["execute"]),
+    ("org/testng/TestRunner", &["privateRun"]),
+    // TestNG split this class in version 7.0, and moved the parts in 7.5.
+    ("org/testng/internal/Invoker", &["runTestListeners", "runConfigurationListeners"]),
+    ("org/testng/internal/TestInvoker", &["runTestResultListener"]),
+    ("org/testng/internal/ConfigInvoker", &["runConfigurationListeners"]),
+    ("org/testng/internal/invokers/TestInvoker", &["runTestResultListener"]),
+    ("org/testng/internal/invokers/ConfigInvoker", &["runConfigurationListeners"]),
+    ("org/apache/maven/surefire/testset/TestRequest", &["getRerunFailingTestsCount"]),
+    ("org/apache/maven/surefire/api/testset/TestRequest", &["getRerunFailingTestsCount"]),
 ];
 const SELECTED_AT: &str = "getFilteredChildren";
 
@@ -85,7 +94,8 @@ pub(super) fn probe(
     method.weave(&weave, header, pool)
 }
 
-/// Has the named methods of a runner's class call `Hooks.java`. All take objects only.
+/// Has the named methods of a runner's class call `Hooks.java`. Objects come first among their
+/// parameters.
 pub(super) fn hook(class: &mut Class, names: &[&str]) -> Result<()> {
     let Class { methods, pool, header, .. } = class;
     for method in methods.iter_mut().filter(|it| names.contains(&&*it.name) && !it.is_static()) {

@@ -6,6 +6,7 @@ mod experiments;
 mod imports;
 mod joins;
 mod jvm;
+mod jvm_runners;
 mod native;
 mod reported;
 mod runners;

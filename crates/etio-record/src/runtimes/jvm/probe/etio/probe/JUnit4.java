@@ -64,12 +64,14 @@ final class JUnit4 {
     }
 
     private static boolean holdsSelected(Object description) throws ReflectiveOperationException {
-        for (Object child : (Collection<?>) call(description, "getChildren")) {
+        Collection<?> children = (Collection<?>) call(description, "getChildren");
+        for (Object child : children) {
             if (holdsSelected(child)) {
                 return true;
             }
         }
-        return Hooks.isSelected(idOf(description));
+        String id = idOf(description);
+        return children.isEmpty() ? Hooks.isWanted(id) : Hooks.isSelected(id);
     }
 
     private static String idOf(Object description) throws ReflectiveOperationException {

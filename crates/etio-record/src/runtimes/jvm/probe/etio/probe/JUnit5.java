@@ -16,13 +16,14 @@ final class JUnit5 {
 
     static void before(String hook, Object self, Object subject, Object result) throws ReflectiveOperationException {
         if (hook.equals("execute")) {
-            if (!Tests.settings.selected.isEmpty() && !Tests.isWithinTest()) {
+            if (Hooks.isSelecting()) {
                 prune(call(subject, "getRootTestDescriptor"));
             }
             return;
         }
-        // JUnit 4 speaks for itself.
-        if (call(subject, "getUniqueId").toString().contains("[engine:junit-vintage]")) {
+        // JUnit 4 and TestNG speak for themselves.
+        String unique = call(subject, "getUniqueId").toString();
+        if (unique.contains("[engine:junit-vintage]") || unique.contains("[engine:testng]")) {
             return;
         }
         String id = idOf(subject);
@@ -36,13 +37,16 @@ final class JUnit5 {
                 Tests.fail(subject, id, cause, status.equals("ABORTED"));
             }
             if (Tests.mayHaveTrials(subject)) {
-                Trials.run(id, again(self, call(subject, "getUniqueId").toString()));
+                Trials.run(id, again(self, unique));
             }
             Tests.end(subject);
         } else if ((Boolean) call(subject, "isTest")) {
             Tests.begin(subject, id);
         } else if (!id.contains("#") && !id.startsWith("[")) {
             Tests.beginClass(id);
+            if (Hooks.isSelecting() && lastSegmentOf(unique).startsWith("[class-template-invocation:")) {
+                prune(subject);
+            }
         }
     }
 
@@ -76,8 +80,15 @@ final class JUnit5 {
 
     /** Whether anything at or below the descriptor stays. */
     private static boolean prune(Object descriptor) throws ReflectiveOperationException {
-        boolean stays = Hooks.isSelected(idOf(descriptor));
-        for (Object child : new ArrayList<Object>((Collection<?>) call(descriptor, "getChildren"))) {
+        String id = idOf(descriptor);
+        String segment = lastSegmentOf(call(descriptor, "getUniqueId").toString());
+        // A class template keeps its tests to itself, and gives a copy to each of its invocations.
+        if (segment.startsWith("[class-template:") || segment.startsWith("[nested-class-template:")) {
+            return Hooks.mayHoldWanted(id);
+        }
+        List<Object> children = new ArrayList<Object>((Collection<?>) call(descriptor, "getChildren"));
+        boolean stays = children.isEmpty() ? Hooks.isWanted(id) : Hooks.isSelected(id);
+        for (Object child : children) {
             if (prune(child)) {
                 stays = true;
             } else {
@@ -85,6 +96,11 @@ final class JUnit5 {
             }
         }
         return stays;
+    }
+
+    /** Brackets within a segment are escaped. */
+    private static String lastSegmentOf(String unique) {
+        return unique.substring(unique.lastIndexOf('['));
     }
 
     /** {@code Class#method}, and for a parametrised or dynamic test its numbers, as in {@code [2]}. */

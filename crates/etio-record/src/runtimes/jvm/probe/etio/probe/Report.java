@@ -32,6 +32,11 @@ final class Report {
         send(line.append("]}}}"));
     }
 
+    /** The runner will run failing tests again, and accept a pass. */
+    void retrying() {
+        send(event("retrying").append("}}}"));
+    }
+
     void began(Test test) {
         StringBuilder line = event("began").append("\"number\":").append(test.number);
         send(quote(line.append(",\"id\":"), test.id).append("}}}"));

@@ -6,7 +6,9 @@ import java.nio.file.Files;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
+import java.util.NavigableSet;
 import java.util.Set;
+import java.util.TreeSet;
 
 /** What etio asks for: keys and values, with a zero byte after each. */
 final class Settings {
@@ -14,6 +16,8 @@ final class Settings {
     final Set<String> hooked = new HashSet<>();
     /** Tests, as {@code Class#method} or a whole class. With none, all run. */
     final Set<String> selected = new HashSet<>();
+    /** The ids of tests that ended in an earlier launch, and must not run. */
+    final NavigableSet<String> skipped = new TreeSet<>();
     private final List<String> roots = new ArrayList<>();
     int mostContexts;
     int singleCalls;
@@ -29,6 +33,9 @@ final class Settings {
                     break;
                 case "test":
                     selected.add(value);
+                    break;
+                case "skipped":
+                    skipped.add(value);
                     break;
                 case "root":
                     roots.add(value + "/");
