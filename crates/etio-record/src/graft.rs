@@ -1,10 +1,38 @@
 //! Lays today's tests over an older version of their file, for code that must compile as a whole.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use etio_syntax::{Kind, Language, Node, Tree};
 
 use crate::outline::is_for_tests;
+use crate::runtimes::runtimes;
+
+/// Files by their paths from the root.
+pub type Texts = BTreeMap<String, String>;
+
+/// The files of tests in one folder, where they are compiled together and share their helpers.
+pub struct FolderGraft<'a> {
+    pub folder: &'a str,
+    /// The ids of the tests that must run.
+    pub tests: Vec<&'a str>,
+    pub today: Texts,
+    pub older: Texts,
+}
+
+impl FolderGraft<'_> {
+    /// Whether this is such a file.
+    pub fn takes(path: &str) -> bool {
+        runtimes().any(|runtime| runtime.compiles_with_its_folder(path))
+    }
+
+    /// Each is a set of files to try in place of all those that the folder has.
+    pub fn ways(&self) -> Vec<Texts> {
+        let path = self.today.keys().next();
+        let own = runtimes().find(|it| path.is_some_and(|path| it.compiles_with_its_folder(path)));
+        own.map(|runtime| runtime.graft_folder(self)).unwrap_or_default()
+    }
+}
 
 /// How much of today's file is taken. Tests and their helpers go by their first lines there.
 #[derive(Clone, Copy)]

@@ -65,7 +65,7 @@ pub use doctor::{check_runtimes, version_of};
 pub use error::RecordError;
 pub use files_used::FilesUsed;
 pub use generated::Generated;
-pub use graft::Graft;
+pub use graft::{FolderGraft, Graft, Texts};
 pub use import::{Import, ImportError};
 pub use obstacles::is_obstacle;
 pub use rebuilds::Rebuilds;

@@ -57,6 +57,8 @@ pub struct Circumstances {
     pub(crate) interpreter: Option<PathBuf>,
     /// For each process, the ids of its tests in their order. Empty where processes are not told apart.
     pub(crate) lanes: Vec<Vec<String>>,
+    /// The ids of tests that ended their process, although their outcome is a plain failure.
+    pub(crate) fatal_failures: BTreeSet<String>,
 }
 
 /// Who told what the tests are, and how they ended.
@@ -194,7 +196,8 @@ impl Recording {
 
     /// How many tests have ended the process that they ran in.
     pub fn crashes(&self) -> usize {
-        self.runs.tests.iter().filter(|test| test.outcome == Outcome::Crashed).count()
+        let crashed = self.runs.tests.iter().filter(|test| test.outcome == Outcome::Crashed);
+        crashed.count() + self.circumstances.fatal_failures.len()
     }
 
     /// Whether its probe can give outcomes and leave the code as it is.

@@ -14,6 +14,7 @@ use crate::adjustments::Relocation;
 use crate::advice::BuildAdvice;
 use crate::assembly::Assembly;
 use crate::doctor::Sample;
+use crate::graft::{FolderGraft, Texts};
 use crate::probe::{Probe, Setting};
 use crate::reader::Reader;
 use crate::registration::Registration;
@@ -100,6 +101,16 @@ pub(crate) trait Runtime: Sync {
     /// sources, which could hide a culprit or fake one.
     fn register_tests(&self, _: &Registration) -> Option<String> {
         None
+    }
+
+    /// Whether this is a file of tests, of a kind that is compiled with all others in its folder.
+    fn compiles_with_its_folder(&self, _path: &str) -> bool {
+        false
+    }
+
+    /// As [`FolderGraft::ways`], for a folder of such files.
+    fn graft_folder(&self, _: &FolderGraft) -> Vec<Texts> {
+        Vec::new()
     }
 
     /// Whether a file of tests did not load, in a way that a lenient run may get past.

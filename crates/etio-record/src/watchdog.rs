@@ -8,9 +8,9 @@ use etio_runs::{Failure, Line, Outcome};
 use crate::assembly::Assembly;
 
 /// A test that was asked to stop gets this long, in case it is stuck in native code.
-const GRACE: Duration = Duration::from_secs(3);
+pub(crate) const GRACE: Duration = Duration::from_secs(3);
 /// Imports and plugins may be slow where tests are quick, so a short limit does not bind them.
-const LEAST_LOADING_TIME: Duration = Duration::from_secs(20);
+pub(crate) const LEAST_LOADING_TIME: Duration = Duration::from_secs(20);
 
 pub(crate) fn patrol(child: &Child, assembly: &mut Assembly, timeout: Duration) {
     let loading_time = timeout.max(LEAST_LOADING_TIME);

@@ -99,6 +99,7 @@ impl Assembly {
                 seeds: earlier.circumstances.seeds.clone(),
                 class_path: earlier.circumstances.class_path.clone(),
                 lanes: earlier.circumstances.lanes.clone(),
+                fatal_failures: earlier.circumstances.fatal_failures.clone(),
                 ..Circumstances::default()
             },
             tables: Tables::of(runs),
@@ -173,6 +174,17 @@ impl Assembly {
     pub(crate) fn note_death(&mut self, id: &str) {
         self.warn_of_death(id);
         self.has_casualty = true;
+    }
+
+    /// For a test that failed in a usual way, and took its process with it.
+    pub(crate) fn note_fatal_failure(&mut self, id: &str) {
+        self.note_death(id);
+        self.circumstances.fatal_failures.insert(id.to_owned());
+    }
+
+    /// The tests that one process ran, in their order.
+    pub(crate) fn add_lane(&mut self, ids: Vec<String>) {
+        self.circumstances.lanes.push(ids);
     }
 
     fn warn_of_death(&mut self, id: &str) {

@@ -121,15 +121,18 @@ impl<'a> Sandboxed<'a> {
                 needed: &needed,
                 companions: &request.tests[1..],
             };
-            let tree = backporter.tree(state, backport)?;
-            let Some(tree) = tree.filter(|tree| !tried.contains(tree)) else { continue };
-            tried.push(tree);
-            let report = Report { backport, ..self.run_tree(request, tree)? };
-            if report.results[0].has_run() {
-                self.shared().backports.insert(state.commit, backport);
-                return Ok(report);
+            for tree in backporter.trees(state, backport)? {
+                if tried.contains(&tree) {
+                    continue;
+                }
+                tried.push(tree);
+                let report = Report { backport, ..self.run_tree(request, tree)? };
+                if report.results[0].has_run() {
+                    self.shared().backports.insert(state.commit, backport);
+                    return Ok(report);
+                }
+                failures.insert(backport, report);
             }
-            failures.insert(backport, report);
         }
         // With the least of today's code, the error is likeliest to be the test's own.
         match failures.pop_last() {

@@ -3,6 +3,7 @@
 mod any_command;
 mod call_forms;
 mod experiments;
+mod go;
 mod imports;
 mod joins;
 mod jvm;
@@ -106,7 +107,11 @@ fn failure(runs: &Runs, id: &str) -> String {
 #[test]
 fn the_doctor_tries_each_probe_and_says_what_to_install() {
     let project = Project::on("3.12");
-    let checks = project.etio(&["doctor", "--format=json"]).json()["checks"].clone();
+    let mut doctor = project.etio_command(&["doctor", "--format=json"]);
+    let own = [project.bin.clone(), go::programs()];
+    let inherited = std::env::var_os("PATH").unwrap();
+    let path = std::env::join_paths(own.into_iter().chain(std::env::split_paths(&inherited)));
+    let checks = Ran::of(doctor.env("PATH", path.unwrap())).json()["checks"].clone();
     assert!(checks.as_array().unwrap().iter().all(|check| check["works"] == true), "{checks:#}");
     let text = Ran::of(project.etio_command(&["doctor"]).env("PATH", "/nowhere")).succeeded();
     assert!(text.contains("missing  Java tests") && text.contains("install a JDK"), "{text}");

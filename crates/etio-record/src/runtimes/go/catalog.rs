@@ -1,0 +1,148 @@
+//! The project's files as the probe has described them, and the traces that counts stand for.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use etio_runs::{Call, Function, Line, Span, Trace};
+use rustc_hash::FxHashMap;
+
+use super::events::{Block, Counts, Source};
+use super::traceback;
+use crate::assembly::{Assembly, Tables};
+
+/// It stands for a file's constants, variables and types.
+const INITIALIZER: &str = "<package>";
+
+#[derive(Default)]
+pub(super) struct Catalog {
+    by_path: BTreeMap<String, Source>,
+    /// From the names in tracebacks.
+    paths: FxHashMap<String, String>,
+    /// By the folder of a file of tests, and a function's name.
+    test_functions: FxHashMap<(String, String), (String, usize)>,
+}
+
+/// What has run. Counters tell how often each function was called, and not by whom.
+#[derive(Clone, Default)]
+pub(super) struct Tally {
+    lines: BTreeSet<Line>,
+    calls: BTreeMap<u32, u64>,
+}
+
+impl Tally {
+    pub(super) fn add(&mut self, other: &Self) {
+        self.lines.extend(&other.lines);
+        for (&function, count) in &other.calls {
+            *self.calls.entry(function).or_default() += count;
+        }
+    }
+
+    pub(super) fn trace(&self) -> Trace {
+        let call = |(&function, &count)| Call { back: 0, function, count, is_callback: false };
+        Trace {
+            lines: self.lines.iter().copied().collect(),
+            calls: self.calls.iter().map(call).collect(),
+        }
+    }
+
+    fn add_lines(&mut self, function: u32, pairs: &[u32]) {
+        let lines = pairs.as_chunks().0.iter().flat_map(|&[first, last]| first..=last);
+        self.lines.extend(lines.map(|line| Line { function, line }));
+    }
+}
+
+impl Source {
+    fn function(&self, index: usize, tables: &mut Tables) -> Option<u32> {
+        let (name, first, last) = self.functions.get(index)?;
+        let span = tables.span((self.path.clone(), *first, *last));
+        Some(tables.function(Function::new(name.clone(), span)))
+    }
+
+    fn initializer(&self, tables: &mut Tables) -> u32 {
+        let span = tables.span((self.path.clone(), 1, self.last_line));
+        let function = Function::new(INITIALIZER.to_owned(), span);
+        tables.function(Function { is_initializer: true, ..function })
+    }
+
+    fn tally(&self, blocks: &[Block], tally: &mut Tally, tables: &mut Tables) {
+        for blocks in blocks.chunk_by(|one, next| one.1 == next.1) {
+            let Some(function) = self.function(blocks[0].1, tables) else { continue };
+            for (count, _, is_entry, lines) in blocks {
+                tally.add_lines(function, lines);
+                if *is_entry {
+                    *tally.calls.entry(function).or_default() += count;
+                }
+            }
+        }
+    }
+
+    fn add_load(&self, mut tally: Tally, assembly: &mut Assembly) {
+        let initializer = self.initializer(&mut assembly.tables);
+        tally.calls.insert(initializer, 1);
+        tally.add_lines(initializer, &self.declarations);
+        assembly.add_load(initializer, tally.trace());
+    }
+}
+
+impl Catalog {
+    pub(super) fn add(&mut self, source: Source) {
+        self.paths.extend(source.names.iter().map(|name| (name.clone(), source.path.clone())));
+        if source.path.ends_with("_test.go") {
+            let folder = Path::new(&source.path).parent().unwrap_or("".as_ref());
+            for (index, (name, ..)) in source.functions.iter().enumerate() {
+                let key = (folder.to_string_lossy().into_owned(), name.clone());
+                self.test_functions.insert(key, (source.path.clone(), index));
+            }
+        }
+        self.by_path.insert(source.path.clone(), source);
+    }
+
+    pub(super) fn tally(&self, counts: &Counts, tables: &mut Tables) -> Tally {
+        let mut tally = Tally::default();
+        for (path, blocks) in counts {
+            if let Some(source) = self.by_path.get(path) {
+                source.tally(blocks, &mut tally, tables);
+            }
+        }
+        tally
+    }
+
+    /// What initialisers ran counts as the loading of the file that it is in.
+    pub(super) fn add_loads(&self, counts: &Counts, assembly: &mut Assembly) {
+        for (path, blocks) in counts {
+            if let Some(source) = self.by_path.get(path) {
+                let mut tally = Tally::default();
+                source.tally(blocks, &mut tally, &mut assembly.tables);
+                source.add_load(tally, assembly);
+            }
+        }
+    }
+
+    /// Declarations have no counters, and serve all code that uses their file.
+    pub(super) fn add_declarations(&self, assembly: &mut Assembly) {
+        for source in self.by_path.values().filter(|source| !source.declarations.is_empty()) {
+            source.add_load(Tally::default(), assembly);
+        }
+    }
+
+    pub(super) fn definition(&self, folder: &str, name: &str, tables: &mut Tables) -> Option<Span> {
+        let (path, index) = self.test_functions.get(&(folder.to_owned(), name.to_owned()))?;
+        let function = self.by_path[path].function(*index, tables)?;
+        Some(tables.runs.function(function).span)
+    }
+
+    /// The project's frames in the traceback of one goroutine, outermost first.
+    pub(super) fn stack(&self, traceback: &str, tables: &mut Tables) -> Vec<Line> {
+        let frame = |(name, line): (String, u32)| {
+            let source = &self.by_path[self.paths.get(&name)?];
+            let holds = |(_, first, last): &(String, u32, u32)| (*first..=*last).contains(&line);
+            let function = match source.functions.iter().position(holds) {
+                Some(index) => source.function(index, tables)?,
+                None if line <= source.last_line => source.initializer(tables),
+                None => return None,
+            };
+            Some(Line { function, line })
+        };
+        traceback::frames(traceback).into_iter().rev().filter_map(frame).collect()
+    }
+}

@@ -1,0 +1,245 @@
+package main
+
+import (
+	"fmt"
+	"go/ast"
+	"go/token"
+	"hash/fnv"
+	"strconv"
+	"strings"
+)
+
+// The file reaches the hook by a link name. An import would change the order in which packages are
+// initialised. The counters need no initialisation, so any initialiser can use them.
+const counterDeclarations = `
+
+var _etioCounters$ID [$COUNT]uint32
+
+//go:linkname _etioRegister$ID testing.etioRegister
+func _etioRegister$ID(path, blocks string, counters []uint32) uint32
+
+var _ = _etioRegister$ID($PATH, $BLOCKS, _etioCounters$ID[:])
+`
+
+// The race detector must not see the counters. Atomic ones would hide the program's own races.
+const raceDeclarations = `
+//go:norace
+func _etioCount$ID(block uint32) { _etioCounters$ID[block]++ }
+`
+
+// A block is a run of statements that share a counter.
+type block struct {
+	function int
+	isEntry  bool
+	// lines are pairs of first and last lines.
+	lines []int
+}
+
+type counterWriter struct {
+	*source
+	// id tells the file's names from those of the package's other files.
+	id       string
+	isRace   bool
+	function int
+	blocks   []*block
+}
+
+// withCounters gives the text with a counter before each block. path is from the root.
+func (s *source) withCounters(path string, isRace bool) []byte {
+	if len(s.functions) == 0 {
+		return s.text
+	}
+	hash := fnv.New64a()
+	hash.Write([]byte(path))
+	w := &counterWriter{source: s, id: strconv.FormatUint(hash.Sum64(), 16), isRace: isRace}
+	s.insert(s.tree.Name.End(), `; import _ "unsafe"`)
+	for index, f := range s.functions {
+		w.function = index
+		w.countFunction(f)
+	}
+	declarations := counterDeclarations
+	if isRace {
+		declarations += raceDeclarations
+	}
+	values := strings.NewReplacer(
+		"$ID", w.id,
+		"$COUNT", strconv.Itoa(len(w.blocks)),
+		"$PATH", strconv.Quote(path),
+		"$BLOCKS", strconv.Quote(w.table()),
+	)
+	return append(s.edited(), values.Replace(declarations)...)
+}
+
+// hidesCounterTypes tells whether the file gives another meaning to a name that counters need.
+func (s *source) hidesCounterTypes() bool {
+	var names []*ast.Ident
+	for _, declaration := range s.tree.Decls {
+		switch declaration := declaration.(type) {
+		case *ast.FuncDecl:
+			if declaration.Recv == nil {
+				names = append(names, declaration.Name)
+			}
+		case *ast.GenDecl:
+			for _, spec := range declaration.Specs {
+				switch spec := spec.(type) {
+				case *ast.ValueSpec:
+					names = append(names, spec.Names...)
+				case *ast.TypeSpec:
+					names = append(names, spec.Name)
+				case *ast.ImportSpec:
+					names = append(names, spec.Name)
+				}
+			}
+		}
+	}
+	for _, name := range names {
+		if name != nil && (name.Name == "string" || name.Name == "uint32") {
+			return true
+		}
+	}
+	return false
+}
+
+// table describes each block as the hook reports it.
+func (w *counterWriter) table() string {
+	rows := make([]string, len(w.blocks))
+	for index, b := range w.blocks {
+		lines := strings.ReplaceAll(fmt.Sprint(b.lines), " ", ",")
+		rows[index] = fmt.Sprintf("%d,%t,%s", b.function, b.isEntry, lines)
+	}
+	return strings.Join(rows, ";")
+}
+
+func (w *counterWriter) beginBlock(position token.Pos) *block {
+	format := "_etioCounters%s[%d]++;"
+	if w.isRace {
+		format = "_etioCount%s(%d);"
+	}
+	w.insert(position, fmt.Sprintf(format, w.id, len(w.blocks)))
+	b := &block{function: w.function}
+	w.blocks = append(w.blocks, b)
+	return b
+}
+
+func (w *counterWriter) countFunction(f function) {
+	entry := w.beginBlock(f.body.Lbrace + 1)
+	entry.isEntry = true
+	entry.lines = []int{w.line(f.node.Pos()), w.line(f.body.Lbrace)}
+	ast.Inspect(f.body, func(node ast.Node) bool {
+		switch node := node.(type) {
+		case *ast.BlockStmt:
+			if node == f.body {
+				w.countStatements(node.List, entry)
+			} else {
+				w.countStatements(node.List, nil)
+			}
+		case *ast.CaseClause:
+			w.countStatements(node.Body, nil)
+		case *ast.CommClause:
+			w.countStatements(node.Body, nil)
+		case *ast.IfStmt:
+			if next, ok := node.Else.(*ast.IfStmt); ok {
+				w.insert(next.Pos(), "{")
+				w.countStatements([]ast.Stmt{next}, nil)
+				w.insert(next.End(), "}")
+			}
+		}
+		return true
+	})
+}
+
+// countStatements goes on with the current block, if there is one.
+func (w *counterWriter) countStatements(statements []ast.Stmt, current *block) {
+	for _, statement := range statements {
+		position := statement.Pos()
+		for {
+			labeled, ok := statement.(*ast.LabeledStmt)
+			if !ok {
+				break
+			}
+			statement, current = labeled.Stmt, nil
+			// A goto passes a counter after the label, but a break needs its label at the loop.
+			position = statement.Pos()
+			if canBreak(statement) {
+				position = labeled.Pos()
+			}
+		}
+		switch statement.(type) {
+		case *ast.EmptyStmt, *ast.CaseClause, *ast.CommClause:
+			continue
+		}
+		if current == nil {
+			current = w.beginBlock(position)
+		}
+		current.lines = append(current.lines, w.ownLines(statement)...)
+		if !alwaysGoesOn(statement) {
+			current = nil
+		}
+	}
+}
+
+func canBreak(statement ast.Stmt) bool {
+	switch statement.(type) {
+	case *ast.ForStmt, *ast.RangeStmt, *ast.SwitchStmt, *ast.TypeSwitchStmt, *ast.SelectStmt:
+		return true
+	}
+	return false
+}
+
+// ownLines leaves out the statements within. The cases of a switch count as a part of its head.
+func (w *counterWriter) ownLines(statement ast.Stmt) []int {
+	var body *ast.BlockStmt
+	switch statement := statement.(type) {
+	case *ast.BlockStmt:
+		body = statement
+	case *ast.IfStmt:
+		body = statement.Body
+	case *ast.ForStmt:
+		body = statement.Body
+	case *ast.RangeStmt:
+		body = statement.Body
+	case *ast.SwitchStmt:
+		body = statement.Body
+	case *ast.TypeSwitchStmt:
+		body = statement.Body
+	case *ast.SelectStmt:
+		body = statement.Body
+	default:
+		return w.linesOf(statement, statement.End())
+	}
+	lines := w.linesOf(statement, body.Lbrace)
+	for _, clause := range body.List {
+		switch clause := clause.(type) {
+		case *ast.CaseClause:
+			lines = append(lines, w.line(clause.Pos()), w.line(clause.Colon))
+		case *ast.CommClause:
+			lines = append(lines, w.line(clause.Pos()), w.line(clause.Colon))
+		}
+	}
+	return lines
+}
+
+// alwaysGoesOn tells whether the next statement is sure to follow, with no jump, wait or panic.
+func alwaysGoesOn(statement ast.Stmt) bool {
+	switch statement.(type) {
+	case *ast.AssignStmt, *ast.DeclStmt, *ast.IncDecStmt:
+	default:
+		return false
+	}
+	isSure := true
+	ast.Inspect(statement, func(node ast.Node) bool {
+		switch node := node.(type) {
+		case *ast.CallExpr, *ast.IndexExpr, *ast.SliceExpr, *ast.StarExpr, *ast.SelectorExpr,
+			*ast.TypeAssertExpr:
+			isSure = false
+		case *ast.UnaryExpr:
+			isSure = isSure && node.Op != token.ARROW
+		case *ast.BinaryExpr:
+			isSure = isSure && node.Op != token.QUO && node.Op != token.REM
+		case *ast.AssignStmt:
+			isSure = isSure && node.Tok != token.QUO_ASSIGN && node.Tok != token.REM_ASSIGN
+		}
+		return isSure
+	})
+	return isSure
+}

@@ -1,0 +1,3 @@
+module etio/probe
+
+go 1.19

@@ -1,0 +1,79 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"path/filepath"
+	"strings"
+)
+
+const packageFields = "ImportPath,Dir,Name,ForTest,Standard,DepOnly,GoFiles,CgoFiles," +
+	"TestGoFiles,XTestGoFiles,EmbedFiles,TestEmbedFiles,XTestEmbedFiles"
+
+// A goPackage is an answer of "go list".
+type goPackage struct {
+	ImportPath, Dir, Name, ForTest               string
+	Standard, DepOnly                            bool
+	GoFiles, CgoFiles, TestGoFiles, XTestGoFiles []string
+	EmbedFiles, TestEmbedFiles, XTestEmbedFiles  []string
+}
+
+// list asks about the packages of the command, under the flags that decide which files they have.
+func (l *launch) list(flags ...string) ([]goPackage, error) {
+	args := append([]string{"list"}, l.test.flags("asan mod modfile msan overlay race tags")...)
+	args = append(args, "-e", "-buildvcs=false", "-json="+packageFields)
+	args = append(append(args, flags...), l.test.packages...)
+	printed, err := output(l.toolchain.command, args...)
+	if err != nil {
+		return nil, err
+	}
+	var packages []goPackage
+	for decoder := json.NewDecoder(bytes.NewReader(printed)); decoder.More(); {
+		var p goPackage
+		if err := decoder.Decode(&p); err != nil {
+			return nil, err
+		}
+		if !p.Standard {
+			packages = append(packages, p)
+		}
+	}
+	return packages, nil
+}
+
+// sourceNames gives the files that are compiled. The main file of a test binary is not among them.
+func (p *goPackage) sourceNames() (names []string) {
+	lists := [][]string{p.GoFiles, p.CgoFiles}
+	if !p.DepOnly {
+		lists = append(lists, p.TestGoFiles, p.XTestGoFiles)
+	}
+	for _, list := range lists {
+		for _, name := range list {
+			if !filepath.IsAbs(name) {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
+}
+
+// trimmedFolder is the folder's name in the stacks of a build with -trimpath.
+func (p *goPackage) trimmedFolder() string {
+	if p.ForTest != "" && strings.HasSuffix(p.Name, "_test") {
+		return p.ForTest
+	}
+	importPath, _, _ := strings.Cut(p.ImportPath, " ")
+	return importPath
+}
+
+// embeddedFiles are read as data, so they must stay as they are even if they are sources too.
+func embeddedFiles(packages []goPackage) map[string]bool {
+	embedded := map[string]bool{}
+	for _, p := range packages {
+		for _, list := range [][]string{p.EmbedFiles, p.TestEmbedFiles, p.XTestEmbedFiles} {
+			for _, name := range list {
+				embedded[filepath.Join(p.Dir, name)] = true
+			}
+		}
+	}
+	return embedded
+}

@@ -1,0 +1,83 @@
+package main
+
+import (
+	"path/filepath"
+	"strings"
+)
+
+// A projectFile is a source of the project that the tests are built from.
+type projectFile struct {
+	*source
+	absolute string
+	// path is from the root.
+	path string
+}
+
+// addSources reports each of the project's files, and lays a copy with counters over it.
+func (l *launch) addSources(files *overlay) error {
+	var parsed []projectFile
+	seen := map[string]bool{}
+	unfit := embeddedFiles(l.packages)
+	for _, p := range l.packages {
+		folder, isOwn := l.projectFolder(p)
+		for _, name := range p.sourceNames() {
+			absolute := filepath.Join(p.Dir, name)
+			if !isOwn || seen[absolute] {
+				continue
+			}
+			seen[absolute] = true
+			file := projectFile{absolute: absolute, path: filepath.Join(folder, name)}
+			if strings.HasSuffix(name, "_test.go") {
+				l.events.sendCommon("test_file", fields{"path": file.path})
+			}
+			text, err := files.read(absolute)
+			if err == nil {
+				file.source, err = parseSource(text)
+			}
+			// The compiler will say what is wrong with it.
+			if err != nil {
+				continue
+			}
+			parsed = append(parsed, file)
+			unfit[p.Dir] = unfit[p.Dir] || file.hidesCounterTypes()
+			l.report(file, p.trimmedFolder()+"/"+name)
+		}
+	}
+	l.Counted = map[string]string{}
+	for _, file := range parsed {
+		if !l.CountsLines || unfit[file.absolute] || unfit[filepath.Dir(file.absolute)] {
+			continue
+		}
+		l.Counted[file.absolute] = file.path
+		if err := files.replace(file.absolute, file.withCounters(file.path, l.IsRace)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// projectFolder gives the package's folder from the root, unless the package is a library.
+func (l *launch) projectFolder(p goPackage) (string, bool) {
+	if _, isDownloaded := below(l.toolchain.GOMODCACHE, p.Dir); isDownloaded || p.Dir == "" {
+		return "", false
+	}
+	folder, isInside := below(l.Root, p.Dir)
+	if own, isUsers := below(l.Origin, p.Dir); isUsers && !isInside {
+		l.events.sendCommon("stray", fields{"path": own})
+	}
+	return folder, isInside && !strings.Contains("/"+folder, "/vendor/")
+}
+
+func (l *launch) report(file projectFile, trimmedName string) {
+	functions := [][]any{}
+	for _, f := range file.functions {
+		functions = append(functions, []any{f.name, file.line(f.node.Pos()), file.line(f.node.End())})
+	}
+	l.events.send("source", fields{
+		"path":         file.path,
+		"names":        []string{file.absolute, trimmedName},
+		"functions":    functions,
+		"declarations": file.declarationLines(),
+		"last_line":    file.lines.LineCount(),
+	})
+}

@@ -1,0 +1,81 @@
+//! Takes out of a table the rows that came later, and may use what an older revision lacks.
+//!
+//! Only the neighbours of a row that names a wanted subtest go. They would not have run.
+
+use std::ops::Range;
+
+use super::declarations::{Token, blanked, tokens};
+
+/// An element of a composite literal, or a statement `t.Run(...)`.
+struct Row {
+    span: Range<usize>,
+    /// Where the bracket around it stands.
+    table: usize,
+    is_call: bool,
+    is_wanted: bool,
+}
+
+/// `subtests` are whole names, such as `TestSum/no_items`. `older` is the revision's own test code.
+pub(super) fn without_newer_rows(text: &str, subtests: &[&str], older: &str) -> String {
+    let squeezed = |text: &str| String::from_iter(text.split_whitespace());
+    let older = squeezed(older);
+    let rows = rows(&tokens(text), subtests);
+    let wanted = Vec::from_iter(rows.iter().filter(|row| row.is_wanted));
+    let is_spare = |row: &&Row| {
+        let is_data = |own: &&Row| !own.is_call && own.span.contains(&row.span.start);
+        let holds = |own: &&Row| row.span.contains(&own.span.start);
+        wanted.iter().any(|own| own.table == row.table)
+            && !wanted.iter().any(|own| is_data(own) || holds(own))
+            && !older.contains(&squeezed(&text[row.span.clone()]))
+    };
+    blanked(text, rows.iter().filter(is_spare).map(|row| row.span.clone()).collect())
+}
+
+/// Whether the subtest goes by a string in the text, and so not by its place in a table.
+pub(super) fn has_own_name(text: &str, subtest: &str) -> bool {
+    let is_numbered =
+        subtest.split('/').any(|part| part.contains('#') || part.parse::<u64>().is_ok());
+    !is_numbered && rows(&tokens(text), &[subtest]).iter().any(|row| row.is_wanted)
+}
+
+fn names(token: &Token, subtests: &[&str]) -> bool {
+    token.string().filter(|text| !text.is_empty()).is_some_and(|text| {
+        let part = format!("/{}/", text.replace(' ', "_"));
+        subtests.iter().any(|subtest| format!("{subtest}/").contains(&part))
+    })
+}
+
+fn rows(tokens: &[Token], subtests: &[&str]) -> Vec<Row> {
+    let mut rows = Vec::new();
+    let mut open = Vec::new();
+    for (index, token) in tokens.iter().enumerate() {
+        match token.text {
+            "(" | "[" | "{" => open.push(index),
+            ")" | "]" | "}" => {
+                let (Some(start), Some(&table)) = (open.pop(), open.last()) else { continue };
+                let Some((first, last, is_call)) = extent(tokens, start, index) else { continue };
+                let mut own = tokens[first..last].iter().filter(|it| it.depth <= token.depth + 1);
+                let is_wanted = own.any(|token| names(token, subtests));
+                let span = tokens[first].start..tokens[last].end();
+                rows.push(Row { span, table, is_call, is_wanted });
+            }
+            _ => {}
+        }
+    }
+    rows
+}
+
+/// If these brackets are a row's, its first and last token, and whether it is a call.
+fn extent(tokens: &[Token], open: usize, close: usize) -> Option<(usize, usize, bool)> {
+    let before = |count: usize| open.checked_sub(count).map_or("", |index| tokens[index].text);
+    let has_comma = tokens.get(close + 1).is_some_and(|token| token.text == ",");
+    let last = close + usize::from(has_comma);
+    match [before(3), before(2), before(1), tokens[open].text] {
+        [_, _, "{" | ",", "{"] => Some((open, last, false)),
+        ["{" | ",", key, ":", "{"] if key.starts_with(['"', '`']) => Some((open - 2, last, false)),
+        [name, ".", "Run", "("] if !name.is_empty() && tokens[open - 3].begins_line => {
+            Some((open - 3, close, true))
+        }
+        _ => None,
+    }
+}
