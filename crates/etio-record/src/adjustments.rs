@@ -1,6 +1,6 @@
 //! What runtimes need in order to work in a copy of the project at another path.
 //!
-//! Only the sandbox's second tier has such a copy. In namespaces none of this is needed.
+//! Only the sandbox's second tier has such a copy. In namespaces only a build with the probe has any.
 
 use std::ffi::OsString;
 use std::io;

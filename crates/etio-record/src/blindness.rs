@@ -11,6 +11,7 @@ const FROM_REPORT: &str = "the outcomes are from the command's own report, which
 pub(crate) fn explain(
     command: &TestCommand,
     mut recording: Recording,
+    flaw_of_probe_build: Option<String>,
 ) -> Result<Recording, RecordError> {
     if recording.is_from_reports() {
         recording.runs.warnings.push(FROM_REPORT.to_owned());
@@ -34,6 +35,10 @@ pub(crate) fn explain(
     // A probe that found the reason has left a warning.
     let found = warnings.extract_if(.., |it| it.contains("recorded")).last();
     let mend = found.unwrap_or_else(|| usual_advice(command));
+    let mend = match flaw_of_probe_build {
+        Some(flaw) => format!("{mend}. etio's own build with the probe was of no use: {flaw}"),
+        None => mend,
+    };
     let blindness = if !has_runner {
         "saw no test runner in this command, and none of the project's code"
     } else if recording.was_probed {

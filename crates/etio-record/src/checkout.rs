@@ -16,7 +16,7 @@ use etio_sandbox::{
 
 use crate::adjustments::Adjustments;
 use crate::paths::{on_path, without_dots};
-use crate::runtimes::listed;
+use crate::runtimes::{listed, runtimes};
 use crate::sources::Roots;
 use crate::{RecordError, Recording, TestCommand, role_of};
 
@@ -55,14 +55,19 @@ impl Checkout {
         recording: &Recording,
         setup: Option<&str>,
     ) -> io::Result<Self> {
+        let mut probe_build_tools = Vec::new();
+        for runtime in runtimes().filter(|_| recording.circumstances.has_probe_build) {
+            probe_build_tools.extend(runtime.probe_build_tools()?);
+        }
         borrowed.extend(etio_process::cache_folder().filter(|it| !it.starts_with(command.root())));
         let arguments = named_paths(command, recording, setup);
         let project = Project { state: state.clone(), tree: tree.to_owned(), borrowed, arguments };
         let mut workspace = Workspace::open(sandbox, project)?;
-        let adjustments = match workspace.working_copy() {
+        let mut adjustments = match workspace.working_copy() {
             Some(copy) => Adjustments::make(copy, command, recording, setup.is_some())?,
             None => Adjustments::default(),
         };
+        adjustments.programs.extend(probe_build_tools);
         // A copy is made at its first reset, and its files are not built for any revision.
         workspace.reset()?;
         let began = next_file_time()?;

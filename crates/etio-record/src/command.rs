@@ -86,12 +86,27 @@ impl TestCommand {
 
     /// Runs the command as it is, in the user's tree. It is an error if no test runs.
     pub fn record(&self, watcher: &dyn Watcher) -> Result<Recording, RecordError> {
+        self.explain_blindness(self.record_as_built(watcher)?, None)
+    }
+
+    /// As [`Self::record`], but it does not mind if no code was recorded.
+    pub fn record_as_built(&self, watcher: &dyn Watcher) -> Result<Recording, RecordError> {
         watcher.stage("Recording the tests");
         let recording = match &self.report {
             Some(report) => report.record(self, None, 0, watcher)?,
             None => self.run(None, &[], watcher)?,
         };
         self.complete(recording)
+    }
+
+    /// If no runner or no code was recorded, it adds a warning or fails. `flaw` is why a build with the
+    /// probe was of no use.
+    pub fn explain_blindness(
+        &self,
+        recording: Recording,
+        flaw: Option<String>,
+    ) -> Result<Recording, RecordError> {
+        blindness::explain(self, recording, flaw)
     }
 
     /// A failure that a report tells of may need luck, or the tests before it. This is the stage
@@ -131,13 +146,12 @@ impl TestCommand {
     }
 
     /// Adds what the probes do not tell.
-    fn complete(&self, mut recording: Recording) -> Result<Recording, RecordError> {
+    pub(crate) fn complete(&self, mut recording: Recording) -> Result<Recording, RecordError> {
         let is_untold =
             recording.has_no_runner() && recording.runs.tests[0].outcome == Outcome::Skipped;
         if recording.runs.tests.is_empty() || is_untold {
             return Err(RecordError::NoTests(recording.ended));
         }
-        recording = blindness::explain(self, recording)?;
         if recording.is_unfollowed() {
             self.guess_test_files(&mut recording.runs.files);
         }
@@ -213,6 +227,8 @@ impl TestCommand {
             Some(driver) => driver.run(self, rerun, watcher)?,
             None => Session::open(self, rerun, chosen)?.run(watcher)?,
         };
+        recording.circumstances.has_probe_build =
+            rerun.is_some_and(|rerun| rerun.earlier.circumstances.has_probe_build);
         // In a copy, a message should read as it would at the project's own path.
         if let Some(copy) = rerun
             .map(|it| it.checkout.workspace.path_of(Path::new("/")))

@@ -9,19 +9,7 @@ use etio_process::Ended;
 use etio_runs::{Failure, Outcome, TestRun};
 
 use crate::probe::Ran;
-
-const SIGNS_OF_FAILURE: [&str; 8] = [
-    "fail",
-    "error",
-    "assert",
-    "not ok",
-    "panic",
-    "segmentation",
-    "not found",
-    "undefined reference",
-];
-const MAX_MESSAGE_LINES: usize = 6;
-const MAX_LINE_LENGTH: usize = 300;
+use crate::quotation;
 
 /// The one test of a command in which no runner was seen. `exceeded` is the limit that it ran past.
 pub(crate) fn whole_command(
@@ -63,27 +51,8 @@ pub(crate) fn signal_name(signal: u32) -> String {
     status.split(['(', ')']).nth(1).unwrap_or(&status).to_owned()
 }
 
-/// As GoogleTest and cmocka name a test that starts or passes, and TAP one that passes.
-fn is_announcement(line: &str) -> bool {
-    let tag = line.strip_prefix('[').and_then(|rest| rest.split(']').next());
-    matches!(tag.map(str::trim), Some("run" | "ok")) || line.starts_with("ok ")
-}
-
-/// The message is the first lines of the output that tell of a failure, or else its last line.
 pub(crate) fn failure(kind: &str, output: &str, ran: &Ran) -> Failure {
-    let tells = |line: &&str| {
-        // A compiler's command line is no error.
-        let line = line.to_lowercase().replace("-werror", "").replace("-wno-error", "");
-        let is_tally =
-            ["0 fail", "0 error", "fail: 0", "fail:  0"].iter().any(|it| line.contains(it));
-        let has_sign = SIGNS_OF_FAILURE.iter().any(|it| line.contains(it));
-        has_sign && !is_tally && !is_announcement(&line)
-    };
-    let mut lines = output.lines().map(str::trim).filter(|line| !line.is_empty());
-    let mut telling = Vec::from_iter(lines.clone().filter(tells).take(MAX_MESSAGE_LINES));
-    telling.extend(lines.next_back().filter(|_| telling.is_empty()));
-    let clipped = |line: &str| String::from_iter(line.chars().take(MAX_LINE_LENGTH));
-    let message = Vec::from_iter(telling.into_iter().map(clipped)).join("\n");
+    let message = quotation::of_failure(output);
     match ran.signal {
         Some(signal) => Failure { kind: signal_name(signal), message, stack: ran.stack.clone() },
         None => Failure { kind: kind.to_owned(), message, stack: Vec::new() },
@@ -108,19 +77,5 @@ mod tests {
     fn a_command_is_shown_with_the_quotes_that_it_needs() {
         let words = ["sh", "--a=b", "x && y", "it's", ""].map(OsString::from);
         assert_eq!(id(&words), r"sh --a=b 'x && y' 'it'\''s' ''");
-    }
-
-    #[test]
-    fn the_name_of_a_passing_test_tells_of_no_failure() {
-        let output = "[ RUN      ] test_failure\n[       OK ] test_failure\nok 1 - errors\n\
-                      [  ERROR   ] --- 1 != 2\n[  FAILED  ] test_sum\n";
-        let message = failure("Failure", output, &Ran::default()).message;
-        assert_eq!(message, "[  ERROR   ] --- 1 != 2\n[  FAILED  ] test_sum");
-    }
-
-    #[test]
-    fn a_compilers_flag_tells_of_no_failure() {
-        let output = "cc -Werror a.c\n./a\nmake: *** [test] Segmentation fault\nLeaving\n";
-        assert!(failure("exit status 2", output, &Ran::default()).message.starts_with("make"));
     }
 }

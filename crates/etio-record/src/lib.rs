@@ -41,6 +41,8 @@ mod obstacles;
 mod outline;
 mod paths;
 mod probe;
+mod probe_build;
+mod quotation;
 mod reader;
 mod rebuilds;
 mod recording;

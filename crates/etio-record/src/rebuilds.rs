@@ -15,19 +15,30 @@ const SHARED_EXTENSIONS: [&str; 12] =
 const BUILD_FILES: [&str; 4] = ["GNUmakefile", "Makefile", "configure", "makefile"];
 
 /// For a command whose build is not known to track all of its inputs.
-pub struct Rebuilds(());
+pub struct Rebuilds {
+    tracks_files: bool,
+    has_probe_build: bool,
+}
 
 impl Rebuilds {
     pub fn of(command: &TestCommand, recording: &Recording, has_setup: bool) -> Option<Self> {
         let is_tracked = command.program_kind() == Some(ProgramKind::BuildTool)
             || runtimes().any(|runtime| runtime.has_exact_build(recording));
-        (has_setup || recording.may_be_compiled() && !is_tracked).then_some(Self(()))
+        let tracks_files = !has_setup && (is_tracked || !recording.may_be_compiled());
+        let has_probe_build = recording.circumstances.has_probe_build;
+        (!tracks_files || has_probe_build).then_some(Self { tracks_files, has_probe_build })
+    }
+
+    /// Whether the first build in a sandbox must compile everything, since the user's has no probe.
+    pub fn starts_anew(&self) -> bool {
+        self.has_probe_build
     }
 
     /// Whether a change to this file calls for compiling everything again.
     pub fn affects_all(&self, path: &Path) -> bool {
-        path.extension().is_some_and(|own| SHARED_EXTENSIONS.iter().any(|known| own == *known))
-            || BUILD_FILES.iter().any(|name| path.ends_with(name))
+        let is_shared =
+            path.extension().is_some_and(|own| SHARED_EXTENSIONS.iter().any(|known| own == *known));
+        !self.tracks_files && (is_shared || BUILD_FILES.iter().any(|name| path.ends_with(name)))
     }
 
     /// Whether this file must then look new.

@@ -54,6 +54,8 @@ pub struct Circumstances {
     pub observed: Observed,
     /// From the start of the command to its end.
     pub duration: Duration,
+    /// The user's build has no probe in it, so each checkout gets a build that has.
+    pub has_probe_build: bool,
     pub(crate) interpreter: Option<PathBuf>,
     /// For each process, the ids of its tests in their order. Empty where processes are not told apart.
     pub(crate) lanes: Vec<Vec<String>>,

@@ -70,6 +70,21 @@ pub(crate) trait Runtime: Sync {
         false
     }
 
+    /// Whether it may be able to build the project with its probe, where the user's build has none.
+    fn can_build_with_probe(&self, _: &TestCommand) -> bool {
+        false
+    }
+
+    /// For such a build: a folder of programs that come first on PATH, and add the probe.
+    fn probe_build_tools(&self) -> io::Result<Option<PathBuf>> {
+        Ok(None)
+    }
+
+    /// The test of an outer runner within which this one ran.
+    fn enclosing_test<'r>(&self, _: &'r Recording, _test: &str) -> Option<&'r str> {
+        None
+    }
+
     /// The tool's own command for fetching what a revision needs. It must run none of the tests.
     fn download_step(&self, _words: &[OsString], _earlier: &Recording) -> Option<Vec<OsString>> {
         None

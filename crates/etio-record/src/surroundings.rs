@@ -38,6 +38,7 @@ impl TestCommand {
         let Self { words, driver, folder, timeout, is_timeout_given, reporting, .. } = self;
         let versions = &recording.runs.versions;
         let limit = is_timeout_given.then_some(timeout);
-        format!("{:?}", (words, driver, folder, limit, reporting, variables, versions))
+        let build = recording.circumstances.has_probe_build;
+        format!("{:?}", (words, driver, folder, limit, reporting, variables, versions, build))
     }
 }

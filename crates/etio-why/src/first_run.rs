@@ -13,7 +13,7 @@ use crate::error::{Result, WhyError};
 use crate::executor::{Prepared, Sandboxed, Suite, Testbed};
 use crate::history::{ReadAhead, State};
 use crate::monitor::Monitor;
-use crate::{Options, Stage};
+use crate::{Options, Stage, probe_build};
 
 /// A bug that crashes most tests must not cost a launch for each.
 const MAX_CRASHES: usize = 4;
@@ -44,11 +44,13 @@ pub(crate) fn first_run(
         let baseline = Baseline::capture(tree.root(), &scratch.unversioned()?, role_of)?;
         Ok((scratch, baseline))
     });
-    let record = || monitor.launch_all(Stage::Record, None, |watcher| command.record(watcher));
+    let record =
+        || monitor.launch_all(Stage::Record, None, |watcher| command.record_as_built(watcher));
     let (recording, read_ahead) = match &before {
         Ok((scratch, _)) if reads_history && options.cores > 1 => reading_ahead(scratch, record)?,
         _ => (record(), ReadAhead::default()),
     };
+    let is_finished = recording.is_ok();
     let mut recording = match recording {
         Err(RecordError::Unfinished(recording)) => *recording,
         recording => recording?,
@@ -62,6 +64,19 @@ pub(crate) fn first_run(
         }
         Ok(Testbed::new(scratch, initial_state, policy))
     });
+    let needs_probe_build = is_finished && command.needs_probe_build(&recording);
+    // With no failure to explain, nothing would be ranked.
+    let needs_code =
+        !reads_history || command.report.is_some() || recording.runs.failing().next().is_some();
+    let mut flaw = None;
+    if needs_probe_build
+        && needs_code
+        && testbed.as_ref().is_ok_and(|testbed| testbed.sandbox().is_ok())
+    {
+        let used;
+        (used, flaw) = probe_build::record(command, &mut recording, testbed?, options, monitor);
+        testbed = Ok(used);
+    }
     if command.further_attempt(1, &recording).is_some()
         && testbed.as_ref().is_ok_and(|testbed| testbed.sandbox().is_ok())
     {
@@ -72,6 +87,9 @@ pub(crate) fn first_run(
         && testbed.as_ref().is_ok_and(|testbed| testbed.sandbox().is_ok())
     {
         testbed = Ok(record_remaining(command, &mut recording, testbed?, options, monitor)?);
+    }
+    if is_finished && (needs_code || !needs_probe_build) {
+        recording = command.explain_blindness(recording, flaw)?;
     }
     Ok(FirstRun { recording, testbed, read_ahead })
 }

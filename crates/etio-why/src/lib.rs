@@ -31,6 +31,7 @@ mod mutants;
 mod notes;
 mod options;
 mod pipeline;
+mod probe_build;
 mod rewind;
 mod setting;
 mod signature;

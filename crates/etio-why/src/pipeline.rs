@@ -57,7 +57,7 @@ pub fn record(
     watcher: &dyn Watcher,
     events: &dyn Events,
 ) -> Result<Recording> {
-    if options.max_lines == 0 && command.report.is_none() {
+    if options.max_lines == 0 && command.report.is_none() && !command.may_build_with_probe() {
         return Ok(command.record(watcher)?);
     }
     let monitor = Monitor::new(watcher, events, None);

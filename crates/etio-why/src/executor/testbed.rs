@@ -118,7 +118,7 @@ impl Testbed {
     }
 
     /// The next trial starts from the user's own build.
-    pub(super) fn discard_builds(&mut self) {
+    pub(crate) fn discard_builds(&mut self) {
         self.checkout = None;
         self.built = self.scratch.snapshot();
     }
@@ -133,7 +133,8 @@ impl Testbed {
         let mut is_renewed = None;
         if let Some(rebuilds) = &rebuilds {
             let changes = self.scratch.repository().changes_in_place(self.built, state.tree)?;
-            let affects_all = changes.iter().any(|change| rebuilds.affects_all(change.path()));
+            let affects_all = self.checkout.is_none() && rebuilds.starts_anew()
+                || changes.iter().any(|change| rebuilds.affects_all(change.path()));
             is_renewed = affects_all.then_some(|path: &Path| rebuilds.is_compiled(path));
         }
         let today = self.scratch.today();

@@ -1,43 +1,26 @@
 //! Repeats a CMake build in a checkout, since CTest builds nothing by itself.
 
 use std::ffi::OsString;
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{fs, thread};
 
+use super::build::{jobs, locate};
+use super::compilers;
 use crate::words::{option, program_name};
 use crate::{Checkout, TestCommand};
 
 #[derive(Clone, Debug)]
-pub(crate) struct Build {
-    /// Within the project or beside it.
-    folder: PathBuf,
-    pub(crate) configure: Vec<OsString>,
+pub(super) struct Build {
+    pub(super) folder: PathBuf,
+    pub(super) configure: Vec<OsString>,
+    /// The one under test, for a generator that has several.
+    configuration: Option<OsString>,
 }
 
 impl Build {
-    /// The one whose tests the command runs.
-    pub(crate) fn of_command(command: &TestCommand) -> Option<Self> {
-        let TestCommand { words, folder, .. } = command;
-        let program = Path::new(&words[0]);
-        let place = if program_name(words) == "ctest" {
-            option(words, "--test-dir")
-        } else if !command.may_run_anything() {
-            return None;
-        } else if program.is_absolute() || folder.join(program).is_file() {
-            Some(program.into())
-        } else {
-            // `make test` and `cmake --build` need a folder that is configured.
-            option(words, "-C").or_else(|| option(words, "--build"))
-        };
-        Self::around(&folder.join(place.unwrap_or_default()), command.root())
-    }
-
-    /// The one that holds `path`, if it is of the project.
-    fn around(path: &Path, root: &Path) -> Option<Self> {
-        let path = path.canonicalize().ok()?;
-        let mut folders = path.ancestors();
-        let (folder, cache) =
-            folders.find_map(|it| Some((it, fs::read(it.join("CMakeCache.txt")).ok()?)))?;
+    /// If CMake builds the command's project in this folder.
+    pub(super) fn at(folder: &Path, command: &TestCommand) -> Option<Self> {
+        let cache = fs::read(folder.join("CMakeCache.txt")).ok()?;
         let mut configure =
             vec!["cmake".into(), "-B".into(), folder.into(), "--no-warn-unused-cli".into()];
         for line in String::from_utf8_lossy(&cache).lines().filter(|it| !it.starts_with(['#', '/']))
@@ -47,8 +30,8 @@ impl Build {
                     configure.extend(["-G".into(), name.into()])
                 }
                 Some(("CMAKE_HOME_DIRECTORY:INTERNAL", source)) => {
-                    let source =
-                        Path::new(source).canonicalize().ok().filter(|it| it.starts_with(root))?;
+                    let source = Path::new(source).canonicalize().ok();
+                    let source = source.filter(|it| it.starts_with(command.root()))?;
                     configure.extend(["-S".into(), source.into()]);
                 }
                 Some((name, _)) if !name.ends_with(":INTERNAL") && !name.ends_with(":STATIC") => {
@@ -57,24 +40,32 @@ impl Build {
                 _ => {}
             }
         }
-        Some(Self { folder: folder.to_owned(), configure })
+        let words = &command.words;
+        let configuration = match program_name(words) {
+            "ctest" => option(words, "-C").or_else(|| option(words, "--build-config")),
+            _ => option(words, "--config"),
+        };
+        Some(Self { folder: folder.to_owned(), configure, configuration })
     }
 
-    /// Commands as they would run in the user's tree. A copy of the project needs a build of its own,
-    /// and later builds configure by themselves.
-    pub(crate) fn steps(&self, checkout: &Checkout) -> Vec<Vec<OsString>> {
-        let has = |name: &str| {
-            checkout.roots.is_file(checkout.workspace.path_of(&self.folder.join(name)))
-        };
-        let is_configured = has("CMakeCache.txt") && (has("Makefile") || has("build.ninja"));
-        let jobs = thread::available_parallelism().map_or(1, usize::from).to_string();
-        let build = vec![
-            "cmake".into(),
-            "--build".into(),
-            self.folder.clone().into(),
-            "-j".into(),
-            jobs.into(),
-        ];
-        (!is_configured).then(|| self.configure.clone()).into_iter().chain([build]).collect()
+    /// A copy of the project needs a build of its own, and later builds configure by themselves.
+    pub(super) fn steps(&self, checkout: &Checkout, with_probe: bool) -> Vec<Vec<OsString>> {
+        let file = |name: &str| locate(&self.folder.join(name), checkout);
+        let cache = file("CMakeCache.txt").and_then(|cache| fs::read(cache).ok());
+        let mut is_configured =
+            cache.is_some() && file("Makefile").or(file("build.ninja")).is_some();
+        let mut configure = self.configure.clone();
+        if with_probe && let Ok(include) = compilers::cmake_include() {
+            let include = include.to_string_lossy();
+            is_configured &=
+                String::from_utf8_lossy(&cache.unwrap_or_default()).contains(&*include);
+            configure.push(format!("-DCMAKE_PROJECT_INCLUDE:FILEPATH={include}").into());
+            // The network is closed, and the user's build has what it fetched.
+            configure.push("-DFETCHCONTENT_UPDATES_DISCONNECTED:BOOL=ON".into());
+        }
+        let mut build =
+            vec!["cmake".into(), "--build".into(), self.folder.clone().into(), "-j".into(), jobs()];
+        build.extend(self.configuration.iter().flat_map(|name| ["--config".into(), name.clone()]));
+        (!is_configured).then_some(configure).into_iter().chain([build]).collect()
     }
 }

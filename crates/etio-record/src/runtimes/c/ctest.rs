@@ -1,72 +1,113 @@
-//! The tests that CTest ran, from the logs that it always writes.
+//! What CTest reports of its tests, and how it is told which to run.
+//!
+//! Its JUnit report has the outcomes. Only the logs that it always writes have each attempt, its
+//! command and its whole output, and only they are there when CTest runs behind `make`.
 
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use etio_runs::Outcome;
 
-#[derive(Debug)]
-pub(crate) struct Entry {
-    pub(crate) name: String,
-    pub(crate) outcome: Outcome,
-    pub(crate) output: String,
-    pub(crate) milliseconds: u64,
-    pub(crate) folder: PathBuf,
-    /// Its words, each in quotes.
-    command: String,
+use super::build::Build;
+use super::entry::{Entry, fresh_log};
+use crate::import::junit;
+use crate::probe::Setting;
+use crate::words::{option, program_name, remove_option};
+
+const OWN_REPORT: &str = "ctest.xml";
+/// With these it does something else than to run the tests of a build, or takes no further option.
+const OTHER_MODES: [&str; 6] = ["--", "--build-and-test", "--script", "-N", "-S", "-SP"];
+/// They would add tests to the chosen ones, or keep some from running.
+const CHOOSING_FLAGS: [&str; 4] = ["--rerun-failed", "--stop-on-failure", "--union", "-U"];
+const CHOOSING_OPTIONS: [&str; 5] =
+    ["--tests-from-file", "--tests-information", "--tests-regex", "-I", "-R"];
+
+/// The words that have CTest write a report for etio, unless that would take the place of one that the
+/// user asked for. A preset may ask for one too. CTest before 3.21 ignores them.
+pub(super) fn report_option(setting: &Setting) -> Option<[OsString; 2]> {
+    let words = &setting.command.words;
+    let may_have_own = option(words, "--output-junit").is_some()
+        || option(words, "--preset").is_some() && setting.rerun.is_none();
+    let runs_tests = !words.iter().any(|word| OTHER_MODES.iter().any(|mode| word == mode));
+    (program_name(words) == "ctest" && runs_tests && !may_have_own)
+        .then(|| ["--output-junit".into(), setting.folder.join(OWN_REPORT).into()])
 }
 
-/// How surely CTest started some words for a test. The least comes first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Fit {
-    None,
-    /// The test's command has each of their arguments.
-    Arguments,
-    /// A script gains an interpreter in front, and a wrapper that calls `exec` loses its own words.
-    Ending,
-    Exact,
+/// Those that this launch logged in the build folder.
+pub(super) fn entries(folder: &Path, setting: &Setting, printed: &str) -> Vec<Entry> {
+    let Some(logs) = setting.roots.locate(folder.join("Testing/Temporary")) else {
+        return Vec::new();
+    };
+    // In dashboard mode the name has a tag, as in `LastTest_20240101-0000.log`.
+    let log = |stem: &str| {
+        let is_wanted =
+            |name: &str| name.strip_prefix(stem).is_some_and(|it| it.starts_with(['.', '_']));
+        fresh_log(&logs, is_wanted, setting.began).unwrap_or_default()
+    };
+    let reports =
+        Reports { failed: &log("LastTestsFailed"), junit: &report(folder, setting), printed };
+    read(&log("LastTest"), &reports)
 }
 
-/// Those logged in `folder` since `began`. Only `printed`, CTest's own output, tells what was skipped.
-pub(crate) fn entries(folder: &Path, began: SystemTime, printed: &str) -> Vec<Entry> {
-    let failed = fresh_log(folder, "LastTestsFailed", began);
-    let failed: Vec<_> = failed.lines().filter_map(|line| Some(line.split_once(':')?.1)).collect();
-    let log = fresh_log(folder, "LastTest", began);
-    let (mut entries, mut rest) = (Vec::new(), &*log);
-    while let Some((mut entry, after)) = next_entry(rest) {
-        let is_said = |what: &str| printed.contains(&format!(" - {} ({what})", entry.name));
-        entry.outcome = if ["Skipped", "Disabled", "Not Run"].into_iter().any(is_said)
-            || entry.command.is_empty()
-        {
+fn report(folder: &Path, setting: &Setting) -> String {
+    let path = match option(&setting.command.words, "--output-junit") {
+        Some(path) => setting.roots.locate(folder.join(path)),
+        None => Some(setting.folder.join(OWN_REPORT)),
+    };
+    let is_fresh = |path: &PathBuf| {
+        path.metadata().and_then(|file| file.modified()).is_ok_and(|time| time >= setting.began)
+    };
+    path.filter(is_fresh).and_then(|path| fs::read_to_string(path).ok()).unwrap_or_default()
+}
+
+/// Each may be empty.
+struct Reports<'a> {
+    /// A line of the form `NUMBER:NAME` for each test that failed in the end.
+    failed: &'a str,
+    junit: &'a str,
+    /// Nothing else tells a time-out from another failure.
+    printed: &'a str,
+}
+
+fn read(log: &str, reports: &Reports) -> Vec<Entry> {
+    let failed = reports.failed.lines().filter_map(|line| Some(line.split_once(':')?.0));
+    let failed = HashSet::<_>::from_iter(failed);
+    let cases = junit::cases(reports.junit).unwrap_or_default();
+    let not_run = cases.iter().filter(|case| case.run.outcome == Outcome::Skipped);
+    let not_run = HashSet::<_>::from_iter(not_run.map(|case| &*case.name));
+
+    let mut entries: Vec<Entry> = Vec::new();
+    let mut attempts = HashMap::new();
+    let mut rest = log;
+    while let Some((number, mut entry, after)) = next_entry(rest) {
+        let is_said = |what: &str| reports.printed.contains(&format!(" - {} ({what})", entry.name));
+        let has_not_run = entry.command.is_empty()
+            || not_run.contains(&*entry.name)
+            || cases.is_empty() && ["Skipped", "Disabled", "Not Run"].into_iter().any(is_said);
+        entry.outcome = if has_not_run {
             Outcome::Skipped
+        } else if !failed.contains(number) {
+            Outcome::Passed
         } else if is_said("Timeout") {
             Outcome::TimedOut
-        } else if failed.contains(&&*entry.name) {
-            Outcome::Failed
         } else {
-            Outcome::Passed
+            Outcome::Failed
         };
+        if let Some(earlier) = attempts.insert(number, entries.len()) {
+            entries[earlier].is_superseded = true;
+        }
         entries.push(entry);
         rest = after;
     }
     entries
 }
 
-/// In dashboard mode the name has a tag, as in `LastTest_20240101-0000.log`.
-fn fresh_log(folder: &Path, stem: &str, began: SystemTime) -> String {
-    let files = fs::read_dir(folder).into_iter().flatten().flatten();
-    let fresh = files.filter_map(|file| {
-        let name = file.file_name().into_string().ok()?;
-        let time = file.metadata().ok()?.modified().ok().filter(|&time| time >= began)?;
-        name.strip_prefix(stem)?.starts_with(['.', '_']).then(|| (time, file.path()))
-    });
-    let bytes = fresh.max().and_then(|(_, path)| fs::read(path).ok()).unwrap_or_default();
-    String::from_utf8_lossy(&bytes).into_owned()
-}
-
-fn next_entry(log: &str) -> Option<(Entry, &str)> {
-    let (name, rest) = log.split_once(" Test: ")?.1.split_once("\nCommand: ")?;
+/// With the number of its test, and the rest of the log.
+fn next_entry(log: &str) -> Option<(&str, Entry, &str)> {
+    let (before, rest) = log.split_once("\nCommand: ")?;
+    let (count, name) = before.lines().next_back()?.split_once(" Test: ")?;
     let (command, rest) = rest.split_once("\nDirectory: ")?;
     let folder = rest.lines().next()?.into();
     let output = rest.split_once("\nOutput:\n")?.1.split_once('\n')?.1;
@@ -75,37 +116,68 @@ fn next_entry(log: &str) -> Option<(Entry, &str)> {
     let entry = Entry {
         name: name.to_owned(),
         outcome: Outcome::Passed,
+        is_superseded: false,
         output: output.to_owned(),
         milliseconds: (seconds * 1000.0) as u64,
         folder,
         command: command.trim().trim_start_matches("\"\"").to_owned(),
     };
-    Some((entry, rest))
+    Some((count.split('/').next()?, entry, rest))
 }
 
-impl Entry {
-    pub(crate) fn fit(&self, words: &[String]) -> Fit {
-        let quoted = Vec::from_iter(words.iter().map(|word| format!("\"{word}\"")));
-        let launched = quoted.join(" ");
-        if self.command.is_empty() || words.is_empty() {
-            Fit::None
-        } else if launched == self.command {
-            Fit::Exact
-        } else if launched.ends_with(&self.command) || self.command.ends_with(&launched) {
-            Fit::Ending
-        } else if words.len() > 1 && quoted[1..].iter().all(|word| self.command.contains(word)) {
-            Fit::Arguments
-        } else {
-            Fit::None
-        }
+/// CTest adds the fixtures that these tests need.
+pub(super) fn select(words: &mut Vec<OsString>, names: &BTreeSet<&str>) {
+    words.retain(|word| !CHOOSING_FLAGS.iter().any(|flag| word == flag));
+    CHOOSING_OPTIONS.iter().for_each(|name| remove_option(words, name));
+    if option(words, "--preset").is_some() {
+        // It outweighs a preset's range of numbers.
+        words.extend(["-I".into(), ",,1".into()]);
+    }
+    words.extend(["-R".into(), pattern(names).into()]);
+}
+
+/// A revision from before the command's preset runs the tests of the same build folder without it.
+pub(super) fn replace_absent_preset(words: &mut Vec<OsString>, setting: &Setting) {
+    let Some((rerun, preset)) = setting.rerun.zip(option(words, "--preset")) else { return };
+    let Some(folder) = rerun.earlier.memory.get::<Build>().and_then(Build::folder) else { return };
+    let may_define = |name: &&str| {
+        let path = rerun.checkout.workspace.path_of(&setting.command.folder.join(name));
+        let text = setting.roots.locate(path).and_then(|file| fs::read_to_string(file).ok());
+        let text = text.unwrap_or_default();
+        text.contains("\"include\"")
+            || text.contains("\"testPresets\"")
+                && text.contains(&format!("\"{}\"", preset.display()))
+    };
+    if !["CMakePresets.json", "CMakeUserPresets.json"].iter().any(may_define) {
+        remove_option(words, "--preset");
+        words.extend(["--test-dir".into(), folder.into()]);
     }
 }
 
 /// For `-R`, in CMake's own dialect.
-pub(crate) fn pattern<'n>(names: impl Iterator<Item = &'n str>) -> String {
-    let escaped = |name: &str| {
+fn pattern(names: &BTreeSet<&str>) -> String {
+    let escaped = |name: &&str| {
         let escape = |c: char| "\\^$.|?*+()[]".contains(c).then_some('\\').into_iter().chain([c]);
         name.chars().flat_map(escape).collect::<String>()
     };
-    format!("^({})$", Vec::from_iter(names.map(escaped)).join("|"))
+    format!("^({})$", Vec::from_iter(names.iter().map(escaped)).join("|"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::words::split;
+
+    #[test]
+    fn the_users_choice_of_tests_gives_way() {
+        for (given, expected) in [
+            ("ctest -I 2,,4 -U -j2 -R x --stop-on-failure -E y", r"ctest -j2 -E y -R ^(a\.b|c)$"),
+            ("ctest --rerun-failed --tests-regex=x", r"ctest -R ^(a\.b|c)$"),
+            ("ctest --preset p", r"ctest --preset p -I ,,1 -R ^(a\.b|c)$"),
+        ] {
+            let mut words = split(given);
+            select(&mut words, &BTreeSet::from(["a.b", "c"]));
+            assert_eq!(words, split(expected));
+        }
+    }
 }

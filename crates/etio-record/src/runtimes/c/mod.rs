@@ -1,42 +1,56 @@
 //! C and C++: CMake, Meson and Make, with CTest and GoogleTest. The probe is that of `native`.
 
+mod build;
 mod cmake;
+mod compilers;
 mod ctest;
-pub(super) mod ctest_tests;
+mod entry;
 mod folders;
 pub(super) mod googletest;
+pub(super) mod launchers;
+mod meson;
+mod meson_test;
+mod registration;
 mod selection;
 
 use std::ffi::OsString;
-use std::fs::File;
-use std::io::{self, Read};
-use std::path::Path;
+use std::io;
+use std::path::{Path, PathBuf};
 
 use etio_sandbox::{BuildLayout, Role, View};
 
-use self::cmake::Build;
+use self::build::{Build, has_makefile, is_native_program};
 use self::selection::Selection;
 use super::c_flags;
 use super::cargo::Cargo;
-use super::native::Native;
+use super::native::{Native, Selector};
 use crate::advice::BuildAdvice;
 use crate::assembly::Assembly;
 use crate::doctor::Sample;
 use crate::probe::{Probe, Setting};
 use crate::runtime::{Facts, ProgramKind, Runtime};
+use crate::sources::Roots;
 use crate::surroundings::add_compiler_version;
-use crate::{Checkout, Recording, TestCommand};
+use crate::{Checkout, Recording, Registration, TestCommand};
 
 const SAMPLE_FILES: &[(&str, &str)] = &[("trial.c", "int main(void) { return 0; }")];
 
 const FACTS: Facts = Facts {
-    runners: &["C or C++ that was built with `etio flags c`"],
+    runners: &["C or C++ under CMake, Meson or Make"],
     probed_sources: &["c", "cc", "cpp"],
     compiled_sources: &["S", "c", "cc", "cpp", "cxx", "h", "hh", "hpp", "inc"],
     native_sources: &["c", "cc", "cpp", "cu", "cxx", "h", "hh", "hpp", "i"],
     // Without the lists of headers, `make` would take the objects for fresh.
     built_extensions: &["P", "Plo", "Po", "d", "dep", "gch", "la", "lo"],
     build_files: &["CMakeLists.txt", "Makefile", "Makefile.am", "meson.build"],
+    registration_files: &[
+        "CMakeLists.txt",
+        "GNUmakefile",
+        "Makefile",
+        "Makefile.am",
+        "makefile",
+        "meson.build",
+    ],
     package_folders: &[".conan2"],
     library_folders: &["_deps"],
     load_errors: &[r"\.\w+:\d+:\d+: (fatal )?error\b", r"No rule to make target|CMake Error"],
@@ -73,7 +87,7 @@ impl Runtime for C {
     }
 
     fn program_kind(&self, name: &str) -> Option<ProgramKind> {
-        (name == "ctest").then_some(ProgramKind::TestLauncher)
+        matches!(name, "ctest" | "meson").then_some(ProgramKind::TestLauncher)
     }
 
     fn probe(&self, _: &Setting, _: &mut Assembly) -> io::Result<Option<Box<dyn Probe>>> {
@@ -81,9 +95,6 @@ impl Runtime for C {
     }
 
     fn complete(&self, command: &TestCommand, recording: &mut Recording) {
-        if let Some(build) = Build::of_command(command) {
-            recording.memory.insert(build);
-        }
         let is_other = |runtime: &&dyn Runtime| runtime.facts().name != Native.facts().name;
         if recording.was_probed
             && !command.is_of(&Cargo)
@@ -94,15 +105,40 @@ impl Runtime for C {
     }
 
     fn build_steps(&self, earlier: &Recording, checkout: &Checkout) -> Vec<Vec<OsString>> {
-        earlier.memory.get::<Build>().map_or(Vec::new(), |build| build.steps(checkout))
+        let with_probe = earlier.circumstances.has_probe_build;
+        earlier.memory.get::<Build>().map_or(Vec::new(), |build| build.steps(checkout, with_probe))
     }
 
     fn has_exact_build(&self, earlier: &Recording) -> bool {
-        earlier.memory.get::<Build>().is_some()
+        earlier.memory.get::<Build>().and_then(Build::folder).is_some()
+    }
+
+    fn can_build_with_probe(&self, command: &TestCommand) -> bool {
+        let has_build_file = |folder: &Path| {
+            has_makefile(folder) || FACTS.build_files.iter().any(|name| folder.join(name).is_file())
+        };
+        let mut folders =
+            command.folder.ancestors().take_while(|it| it.starts_with(command.root()));
+        let may_build = command.is_of(self)
+            || command.may_run_anything()
+                && (folders.any(has_build_file) || Build::of_command(command).is_some());
+        may_build && Roots::at(command.root()).files(&["c", "cc", "cpp", "cxx"]).next().is_some()
+    }
+
+    fn probe_build_tools(&self) -> io::Result<Option<PathBuf>> {
+        compilers::wrappers().map(Some).map_err(io::Error::other)
+    }
+
+    fn enclosing_test<'r>(&self, recording: &'r Recording, test: &str) -> Option<&'r str> {
+        Selector::recorded(recording, test)?.launched.as_deref()
     }
 
     fn download_step(&self, _: &[OsString], earlier: &Recording) -> Option<Vec<OsString>> {
-        Some(earlier.memory.get::<Build>()?.configure.clone())
+        earlier.memory.get::<Build>()?.configuration()
+    }
+
+    fn register_tests(&self, registration: &Registration) -> Option<String> {
+        registration::register(registration)
     }
 
     fn role_of(&self, path: &Path, name: &str, view: &View) -> Option<Role> {
@@ -114,10 +150,7 @@ impl Runtime for C {
     }
 
     fn recording_advice(&self, command: &TestCommand) -> Option<&'static str> {
-        let mut magic = [0; 4];
-        let program = File::open(command.folder.join(&command.words[0]));
-        let is_native =
-            program.and_then(|mut it| it.read_exact(&mut magic)).is_ok() && magic == *b"\x7fELF";
+        let is_native = is_native_program(&command.folder.join(&command.words[0]));
         (command.is_of(self) || command.may_run_anything() && is_native)
             .then_some("compile and link it with the flags that `etio flags c` prints")
     }

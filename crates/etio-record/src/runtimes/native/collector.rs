@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use etio_process::Child;
+use etio_process::{Child, without_colors};
 use etio_runs::Trace;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Deserializer};
@@ -109,7 +109,7 @@ pub(crate) struct Test {
     pub(crate) ended: Option<(Ran, u64)>,
 }
 
-/// A command that CTest started.
+/// A command that CTest or Meson started.
 pub(crate) struct Launch {
     pub(crate) token: String,
     pub(crate) folder: PathBuf,
@@ -136,7 +136,7 @@ impl Collector {
                 self.sheets.entry(test).or_default().push(self.folder.join(text))
             }
             Event::Began { test, within, text } => {
-                let name = text.text().lines().next().map(str::to_owned);
+                let name = without_colors(&text.text()).lines().next().map(str::to_owned);
                 let timer =
                     Timer::start(process.split('-').next().and_then(|pid| pid.parse().ok()));
                 let process = self.process(process);

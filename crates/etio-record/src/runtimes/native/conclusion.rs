@@ -12,7 +12,7 @@ use crate::assembly::{Assembly, Tables};
 use crate::desk::locked;
 use crate::exit_status;
 use crate::probe::{Exit, Ran, Setting};
-use crate::runtimes::c::{ctest_tests, googletest};
+use crate::runtimes::c::{googletest, launchers};
 use crate::runtimes::cargo::{Target, libtest};
 use crate::watchdog::Timer;
 
@@ -20,9 +20,9 @@ use crate::watchdog::Timer;
 pub(crate) struct Found {
     pub(crate) run: TestRun,
     pub(crate) token: String,
-    /// The token of the command that CTest started.
+    /// The token of the command that CTest or Meson started.
     pub(crate) within: String,
-    /// The crate, for a name that several have.
+    /// The crate, or the test of CTest or Meson, for a name that several have.
     pub(crate) home: Option<String>,
     pub(crate) selector: Selector,
 }
@@ -56,8 +56,11 @@ impl Collector {
             }
             found.extend(tests);
         }
-        ctest_tests::join(&mut self, exit, setting, &mut found, &mut assembly.tables);
-        found.extend(overheard(exit.printed, found.is_empty()));
+        launchers::join(&mut self, exit, setting, &mut found, assembly);
+        if found.is_empty() {
+            found = unprobed_googletests(exit.printed, setting, assembly);
+        }
+        found.extend(overheard(exit.printed));
         for token in Vec::from_iter(self.sheets.keys().cloned()) {
             let ran = self.ran(&token, &mut assembly.tables);
             assembly.add_help(token, ran.trace);
@@ -172,8 +175,8 @@ impl Collector {
     }
 }
 
-/// Doctests run without the probe. So does GoogleTest if the flags were left out.
-fn overheard(printed: &str, is_alone: bool) -> Vec<Found> {
+/// Doctests run without the probe.
+fn overheard(printed: &str) -> Vec<Found> {
     let mut found = Vec::new();
     for (name, verdict) in libtest::verdicts(printed, "").tests {
         if name.contains(" (line ") {
@@ -181,11 +184,17 @@ fn overheard(printed: &str, is_alone: bool) -> Vec<Found> {
             found.push(Found::new(run, Selector { libtest, ..Selector::default() }));
         }
     }
-    if is_alone {
-        for (name, verdict) in googletest::verdicts(printed).tests {
-            let (run, googletest) = (unrecorded(&name, verdict), Some(name));
-            found.push(Found::new(run, Selector { googletest, ..Selector::default() }));
+    found
+}
+
+fn unprobed_googletests(printed: &str, setting: &Setting, assembly: &mut Assembly) -> Vec<Found> {
+    let mut found = Vec::new();
+    for (name, verdict) in googletest::unprobed_verdicts(printed, setting) {
+        if verdict.outcome == Outcome::Crashed {
+            assembly.note_death(&name);
         }
+        let run = unrecorded(&name, verdict);
+        found.push(Found::new(run, Selector { googletest: Some(name), ..Selector::default() }));
     }
     found
 }

@@ -15,7 +15,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -45,7 +45,8 @@ const FACTS: Facts = Facts {
 /// What the runners call a test, to be asked for it again.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Selector {
-    pub(super) ctest: Option<String>,
+    /// The test of CTest or Meson that it is, or runs within.
+    pub(super) launched: Option<String>,
     pub(super) googletest: Option<String>,
     pub(super) libtest: Option<(String, Target)>,
     /// Runs the test and nothing else, with no build tool around it.
@@ -59,6 +60,21 @@ struct Selectors(BTreeMap<String, Selector>);
 pub(crate) struct Invocation {
     pub(super) folder: PathBuf,
     pub(super) words: Vec<String>,
+}
+
+impl Invocation {
+    /// From a sandbox's copy of the machine to the user's own files.
+    fn move_out_of(&mut self, copy: &Path) {
+        let original = |path: &Path| Some(Path::new("/").join(path.strip_prefix(copy).ok()?));
+        if let Some(folder) = original(&self.folder) {
+            self.folder = folder;
+        }
+        for word in &mut self.words {
+            if let Some(path) = original(word.as_ref()) {
+                *word = path.to_string_lossy().into_owned();
+            }
+        }
+    }
 }
 
 impl Selector {
@@ -147,6 +163,11 @@ impl Probe for Hooks {
             return;
         }
         let mut selectors = self.collector.finish(exit, setting, assembly);
+        if let Some(rerun) = setting.rerun {
+            let copy = rerun.checkout.workspace.path_of(Path::new("/"));
+            let invocations = selectors.values_mut().flat_map(|selector| &mut selector.alone);
+            invocations.for_each(|invocation| invocation.move_out_of(&copy));
+        }
         selectors
             .extend(assembly.memory.get::<Selectors>().into_iter().flat_map(|it| it.0.clone()));
         if !selectors.is_empty() || locked(&self.catalog).saw_runner() {

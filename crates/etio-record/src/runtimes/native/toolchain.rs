@@ -9,11 +9,11 @@ use crate::toolchain::{self, ToolchainError, sources};
 
 const SOURCES: &[(&str, &str)] = &sources![
     "probe/":
-    "ctest.c",
     "death.c",
     "gcc.specs",
     "googletest.c",
     "hooks.c",
+    "launcher.c",
     "libtest.c",
     "modules.c",
     "probe.c",

@@ -1,6 +1,7 @@
 //! Compiled runtimes and imports, each with its real compiler, runner or tracer.
 
 mod any_command;
+mod c_builds;
 mod call_forms;
 mod experiments;
 mod go;

@@ -128,7 +128,7 @@ fn a_hot_loop_counts_for_each_test_that_runs_it() {
 
 fn ring() -> Project {
     let project = Project::of_example("ring");
-    project.shell(r#"cmake -B build -DCMAKE_C_FLAGS="$FLAGS"; cmake --build build"#);
+    project.sh("cmake -B build; cmake --build build");
     project
 }
 

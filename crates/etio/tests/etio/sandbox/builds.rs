@@ -84,7 +84,7 @@ fn meson_uses_the_users_build_folder_and_leaves_it() {
     project.sh("meson setup build; ninja -C build");
     let before = files(&project.root.join("build/t.p"));
     let cause = only_cause(&mut project.why_command(&[], &["meson", "test", "-C", "build"]));
-    assert_blames_in_place(&cause, &culprit, "does not show in the sandbox");
+    assert_blames(&cause, &culprit);
     assert!(files(&project.root.join("build/t.p")) == before);
 }
 

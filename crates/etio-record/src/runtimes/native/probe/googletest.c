@@ -4,6 +4,19 @@
 static void note_entry(const Module *module, uintptr_t address) { (void)module, (void)address; }
 
 #ifdef __GLIBC__
+/* This runs before GoogleTest reads its options. Brief output does not tell when a test begins, but
+ * under a launcher it stays, since that may judge the output. */
+__attribute__((constructor(102))) static void adjust_options(int count, char **words) {
+    if (!*folder || is_helper) return;
+    if (getenv("ETIO_UNSHARDED")) unsetenv("GTEST_SHARD_INDEX"), unsetenv("GTEST_TOTAL_SHARDS");
+    if (*outer_token) return;
+    unsetenv("GTEST_BRIEF");
+    static char verbose[] = "--gtest_brief=0";
+    for (int at = 1; at < count; at++) {
+        if (strncmp(words[at], verbose, strlen("--gtest_brief")) == 0) words[at] = verbose;
+    }
+}
+
 static void overhear(const char *text, size_t length) {
     static const char RUN[] = "[ RUN      ] ";
     static const char *const VERDICTS[] = {"[       OK ] ", "[  FAILED  ] ", "[  SKIPPED ] "};
@@ -38,7 +51,10 @@ EXPORTED int fflush(FILE *stream) {
     errno = saved;
     int result = real(stream);
     /* A small buffer would fill up, and be written unseen. */
-    if (test_count && stream->_IO_buf_base != buffer) setvbuf(stream, buffer, _IOFBF, sizeof buffer);
+    if (test_count && stream->_IO_buf_base != buffer && !setvbuf(stream, buffer, _IOFBF, sizeof buffer)) {
+        /* glibc leaves a stream that has been written to with no room until its next flush. */
+        stream->_IO_write_end = stream->_IO_buf_end;
+    }
     funlockfile(stream);
     return result;
 }

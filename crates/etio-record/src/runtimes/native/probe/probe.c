@@ -9,7 +9,7 @@
 #include "hooks.c"
 #include "death.c"
 #include "tests.c"
-#include "ctest.c"
+#include "launcher.c"
 #ifdef ETIO_RUST
 #include "libtest.c"
 #else

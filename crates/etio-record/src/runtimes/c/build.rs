@@ -1,0 +1,134 @@
+//! Finds the build whose tests a command runs, and repeats it in a checkout.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::thread;
+
+use super::{C, cmake, launchers, meson};
+use crate::paths::without_dots;
+use crate::probe::Setting;
+use crate::words::{option, program_name};
+use crate::{Checkout, TestCommand};
+
+const MAKEFILES: [&str; 3] = ["GNUmakefile", "Makefile", "makefile"];
+
+#[derive(Clone, Debug)]
+pub(super) enum Build {
+    Cmake(cmake::Build),
+    Meson(meson::Build),
+    /// The command starts a program, and there is a makefile that may have a rule for it.
+    Make {
+        folder: PathBuf,
+        program: PathBuf,
+    },
+}
+
+impl Build {
+    /// Once the user's own run has ended, and has printed this.
+    pub(super) fn of_run(setting: &Setting, printed: &str) -> Option<Self> {
+        let command = setting.command;
+        if !command.is_of(&C) && !command.may_run_anything() {
+            return None;
+        }
+        let folders = launchers::folders_of_run(setting, printed);
+        let logged = folders.iter().find_map(|folder| Self::around(folder, command));
+        logged.or_else(|| Self::of_command(command))
+    }
+
+    /// As far as its words tell.
+    pub(super) fn of_command(command: &TestCommand) -> Option<Self> {
+        Self::around(&place_of_command(command)?, command).or_else(|| Self::of_program(command))
+    }
+
+    /// The configured one that holds `path`, if it is of the project.
+    fn around(path: &Path, command: &TestCommand) -> Option<Self> {
+        path.canonicalize().ok()?.ancestors().find_map(|folder| {
+            let cmake = cmake::Build::at(folder, command).map(Self::Cmake);
+            cmake.or_else(|| meson::Build::at(folder, command.root()).map(Self::Meson))
+        })
+    }
+
+    fn of_program(command: &TestCommand) -> Option<Self> {
+        let program = without_dots(&command.folder.join(&command.words[0]));
+        let folders = program.ancestors().take_while(|it| it.starts_with(command.root()));
+        // The user is likeliest to build where they run the tests.
+        let working = Some(&*command.folder).filter(|folder| program.starts_with(folder));
+        let folder = working.into_iter().chain(folders).find(|folder| has_makefile(folder))?;
+        let target = program.strip_prefix(folder).ok()?.to_owned();
+        is_native_program(&program)
+            .then(|| Self::Make { folder: folder.to_owned(), program: target })
+    }
+
+    /// That of a tool which configures a build. It is within the project or beside it.
+    pub(super) fn folder(&self) -> Option<&Path> {
+        match self {
+            Self::Cmake(build) => Some(&build.folder),
+            Self::Meson(build) => Some(&build.folder),
+            Self::Make { .. } => None,
+        }
+    }
+
+    /// The command that configures it anew, and so fetches what it needs.
+    pub(super) fn configuration(&self) -> Option<Vec<OsString>> {
+        match self {
+            Self::Cmake(build) => Some(build.configure.clone()),
+            Self::Meson(_) | Self::Make { .. } => None,
+        }
+    }
+
+    /// Commands as they would run in the user's tree. Make's is only a guess, so it is made only where
+    /// the probe can tell whether the program was built again.
+    pub(super) fn steps(&self, checkout: &Checkout, with_probe: bool) -> Vec<Vec<OsString>> {
+        match self {
+            Self::Cmake(build) => build.steps(checkout, with_probe),
+            Self::Meson(build) => build.steps(checkout),
+            Self::Make { folder, program } if with_probe => {
+                vec![vec!["make".into(), "-C".into(), folder.into(), program.into()]]
+            }
+            Self::Make { .. } => Vec::new(),
+        }
+    }
+}
+
+/// The build folder that the words name, or a program that may be in one.
+pub(super) fn place_of_command(command: &TestCommand) -> Option<PathBuf> {
+    let TestCommand { words, folder, .. } = command;
+    let program = Path::new(&words[0]);
+    let place = match program_name(words) {
+        "ctest" if option(words, "--preset").is_some() => Some(option(words, "--test-dir")?),
+        "ctest" => option(words, "--test-dir"),
+        "meson" => directory_option(words),
+        "cmake" | "gmake" | "make" | "ninja" => {
+            directory_option(words).or_else(|| option(words, "--build"))
+        }
+        _ => folder.join(program).is_file().then(|| program.into()),
+    };
+    Some(without_dots(&folder.join(place.unwrap_or_default())))
+}
+
+/// The value of `-C`, which may follow it at once.
+fn directory_option(words: &[OsString]) -> Option<OsString> {
+    let joined = || words.iter().find_map(|word| word.to_str()?.strip_prefix("-C"));
+    option(words, "-C").or_else(|| joined().map(OsString::from))
+}
+
+/// Where etio can read a file of a build folder in the checkout.
+pub(super) fn locate(file: &Path, checkout: &Checkout) -> Option<PathBuf> {
+    checkout.roots.locate(checkout.workspace.path_of(file)).filter(|stored| stored.is_file())
+}
+
+pub(super) fn jobs() -> OsString {
+    thread::available_parallelism().map_or(1, usize::from).to_string().into()
+}
+
+pub(super) fn has_makefile(folder: &Path) -> bool {
+    MAKEFILES.iter().any(|name| folder.join(name).is_file())
+}
+
+pub(super) fn is_native_program(path: &Path) -> bool {
+    let mut magic = [0; 4];
+    File::open(path).and_then(|mut file| file.read_exact(&mut magic)).is_ok()
+        && magic == *b"\x7fELF"
+}

@@ -1,0 +1,65 @@
+//! Gets the probe's flags to the compiler, in a build that was configured without them.
+
+use std::collections::BTreeMap;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+use std::{env, fs};
+
+use regex::Regex;
+
+use crate::runtimes::c_flags;
+use crate::toolchain::{self, ToolchainError};
+
+/// A compiler for this machine, perhaps with its version.
+static COMPILER: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"^(x86_64-(\w+-)?linux-gnu-)?(cc|c\+\+|gcc|g\+\+|clang|clang\+\+)(-[\d.]+)?$";
+    Regex::new(pattern).expect("the pattern is valid")
+});
+/// Under a compiler's name these look for the next one on PATH, which would be the wrapper again.
+const LAUNCHERS: [&str; 4] = ["ccache", "distcc", "icecc", "sccache"];
+
+/// A folder for the front of PATH, with a wrapper for each compiler there.
+pub(super) fn wrappers() -> Result<PathBuf, ToolchainError> {
+    let template = with_flags(include_str!("probe/compiler"))?;
+    let compilers = compilers_on_path();
+    let scripts = Vec::from_iter(compilers.iter().map(|(name, compiler)| {
+        let quoted = format!("'{}'", compiler.to_string_lossy().replace('\'', r"'\''"));
+        (name.as_str(), template.replace("@COMPILER@", &quoted))
+    }));
+    toolchain::built("compilers", &scripts, |folder| {
+        for name in compilers.keys() {
+            fs::set_permissions(folder.join(name), fs::Permissions::from_mode(0o755))?;
+        }
+        Ok(())
+    })
+}
+
+/// For `CMAKE_PROJECT_INCLUDE`, since CMake starts a compiler by its whole path.
+pub(super) fn cmake_include() -> Result<PathBuf, ToolchainError> {
+    let text = with_flags(include_str!("probe/probe.cmake"))?;
+    let name = "etio-probe.cmake";
+    Ok(toolchain::built("cmake", &[(name, text)], |_| Ok(()))?.join(name))
+}
+
+fn with_flags(template: &str) -> Result<String, ToolchainError> {
+    Ok(template.replace("@FLAGS@", &c_flags()?.join(" ")))
+}
+
+fn compilers_on_path() -> BTreeMap<String, PathBuf> {
+    let is_compiler = |path: &Path| {
+        let real = path.canonicalize();
+        real.is_ok_and(|real| real.is_file() && !LAUNCHERS.iter().any(|it| real.ends_with(it)))
+    };
+    let mut compilers = BTreeMap::new();
+    let search_path = env::var_os("PATH").unwrap_or_default();
+    for folder in env::split_paths(&search_path).filter(|folder| folder.is_absolute()) {
+        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            if COMPILER.is_match(&name) && is_compiler(&entry.path()) {
+                compilers.entry(name).or_insert(entry.path());
+            }
+        }
+    }
+    compilers
+}

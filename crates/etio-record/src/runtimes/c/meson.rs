@@ -1,0 +1,92 @@
+//! Repeats a Meson build in a checkout.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::build::locate;
+use crate::Checkout;
+use crate::paths::on_path;
+
+#[derive(Clone, Debug)]
+pub(super) struct Build {
+    pub(super) folder: PathBuf,
+    setup: Vec<OsString>,
+}
+
+impl Build {
+    /// If Meson builds the project at `root` in this folder.
+    pub(super) fn at(folder: &Path, root: &Path) -> Option<Self> {
+        let introspect = |name: &str| -> Option<Value> {
+            serde_json::from_slice(&fs::read(folder.join("meson-info").join(name)).ok()?).ok()
+        };
+        let info = introspect("meson-info.json")?;
+        let source = Path::new(info["directories"]["source"].as_str()?).canonicalize().ok();
+        let source = source.filter(|source| source.starts_with(root))?;
+
+        let mut setup = vec![OsString::from("env")];
+        let compilers = introspect("intro-compilers.json").unwrap_or_default();
+        for (language, variable) in [("c", "CC"), ("cpp", "CXX")] {
+            if let Some(words) = compilers["host"][language]["exelist"].as_array() {
+                let words = Vec::from_iter(words.iter().filter_map(Value::as_str));
+                setup.push(format!("{variable}={}", words.join(" ")).into());
+            }
+        }
+        setup.extend(["meson".into(), "setup".into(), folder.into(), source.into()]);
+        let given = fs::read_to_string(folder.join("meson-private/cmd_line.txt"));
+        setup.extend(given_options(&given.unwrap_or_default()).map(OsString::from));
+        Some(Self { folder: folder.to_owned(), setup })
+    }
+
+    /// A copy of the project needs a build of its own, and later builds configure by themselves.
+    pub(super) fn steps(&self, checkout: &Checkout) -> Vec<Vec<OsString>> {
+        let is_configured = locate(&self.folder.join("build.ninja"), checkout).is_some();
+        // Meson takes long to start, and would only pass the work on.
+        let tool = if on_path("ninja").is_some() { &["ninja"][..] } else { &["meson", "compile"] };
+        let mut build = Vec::from_iter(tool.iter().map(OsString::from));
+        build.extend(["-C".into(), self.folder.clone().into()]);
+        // A trial's logs are removed with their folder, and `meson test` does not make that.
+        let logs = self.folder.join("meson-logs");
+        let preparation = if !is_configured {
+            Some(self.setup.clone())
+        } else if checkout.roots.locate(checkout.workspace.path_of(&logs)).is_none() {
+            Some(vec!["mkdir".into(), logs.into()])
+        } else {
+            None
+        };
+        preparation.into_iter().chain([build]).collect()
+    }
+}
+
+/// From the file in which Meson keeps what `setup` and `configure` were told.
+fn given_options(text: &str) -> impl Iterator<Item = String> {
+    text.lines().filter_map(|line| line.split_once(" = ")).flat_map(|(key, value)| match key {
+        "cross_file" | "native_file" => {
+            let files = value.split('\'').skip(1).step_by(2);
+            files.map(|file| format!("--{}={file}", key.replace('_', "-"))).collect()
+        }
+        _ => vec![format!("-D{key}={value}")],
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_new_build_gets_the_options_of_the_old() {
+        let text = "[options]\nbuildtype = release\nc_args = -DA=1\n\n\
+                    [properties]\nnative_file = ['/a.ini', '/b.ini']\n";
+        assert_eq!(
+            Vec::from_iter(given_options(text)),
+            [
+                "-Dbuildtype=release",
+                "-Dc_args=-DA=1",
+                "--native-file=/a.ini",
+                "--native-file=/b.ini"
+            ]
+        );
+    }
+}

@@ -1,0 +1,73 @@
+//! The statements of a `CMakeLists.txt`.
+
+use super::statement::{Kind, LogicalLine, Slot, Statement, first_string, logical_lines};
+
+pub(super) fn statements(text: &str) -> Vec<Statement<'_>> {
+    let mut statements = Vec::from_iter(logical_lines(text, '"').into_iter().map(statement));
+    // What a function holds takes effect only where it is called.
+    let mut depth = 0;
+    statements.retain(|statement| {
+        depth += i32::from(matches!(&*statement.command, "function" | "macro"));
+        let is_outside = depth == 0;
+        depth -= i32::from(matches!(&*statement.command, "endfunction" | "endmacro"));
+        is_outside
+    });
+    statements
+}
+
+fn statement(LogicalLine { span, code, words }: LogicalLine) -> Statement {
+    let command = words[0].to_lowercase();
+    let argument = |number: usize| words.get(number).copied().unwrap_or_default();
+    let has_flags = ["COMPILE_", "_STANDARD"].iter().any(|key| code.contains(key));
+    let (kind, name) = match &*command {
+        "add_executable" => (Kind::Program, argument(1)),
+        "add_test" => (Kind::Test, test_name(code, &words)),
+        "target_compile_definitions" | "target_compile_features" | "target_compile_options" => {
+            (Kind::Flags, argument(1))
+        }
+        "set_target_properties" if has_flags => (Kind::Flags, argument(1)),
+        "set_property" if has_flags => (Kind::Flags, argument(2)),
+        "set_property" => (Kind::Property, argument(2)),
+        "add_dependencies"
+        | "catch_discover_tests"
+        | "doctest_discover_tests"
+        | "gtest_discover_tests"
+        | "set_target_properties"
+        | "set_tests_properties"
+        | "target_include_directories"
+        | "target_link_directories"
+        | "target_link_libraries"
+        | "target_sources" => (Kind::Property, argument(1)),
+        "gtest_add_tests" if argument(1) == "TARGET" => (Kind::Property, argument(2)),
+        "gtest_add_tests" => (Kind::Property, argument(1)),
+        "set" => (Kind::List, argument(1)),
+        "list" if argument(1) == "APPEND" => (Kind::List, argument(2)),
+        "add_subdirectory" => (Kind::Folder, argument(1)),
+        "find_package" => (Kind::Package, argument(1)),
+        "enable_testing" => (Kind::Prelude, ""),
+        "include" if matches!(argument(1), "CTest" | "Catch" | "GoogleTest") => {
+            (Kind::Prelude, argument(1))
+        }
+        "foreach" => (Kind::Loop, argument(1)),
+        "if" | "while" => (Kind::Condition, argument(1)),
+        "else" | "elseif" => (Kind::Alternative, ""),
+        "endforeach" | "endif" | "endwhile" => (Kind::End, ""),
+        // The project's own function for adding a test.
+        own if own.contains("test") => (Kind::Test, test_name(code, &words)),
+        _ => (Kind::Other, ""),
+    };
+    let slot = code.ends_with(')').then(|| Slot {
+        at: span.start + code.len() - 1,
+        before: " ",
+        after: "",
+    });
+    Statement { words, slot, ..Statement::new(kind, &command, name, span) }
+}
+
+fn test_name<'t>(code: &'t str, words: &[&'t str]) -> &'t str {
+    let number = if words.get(1) == Some(&"NAME") { 2 } else { 1 };
+    let word = words.get(number).copied().unwrap_or_default();
+    let (before, _) = code.split_once('"').unwrap_or((code, ""));
+    let is_quoted = super::statement::words(before).count() == number;
+    first_string(code, '"').filter(|_| is_quoted).unwrap_or(word)
+}
