@@ -52,6 +52,8 @@ pub(crate) enum Event {
     },
     /// The process will end with [`Self::Helped`], unless it is killed.
     TracingBegan {},
+    /// The outcome may depend on lines that no event tells of, so no revision is skipped by lines.
+    LinesUnknown {},
     /// What a process ran that was started by the test with this token, or with none for no test.
     Helped {
         token: String,

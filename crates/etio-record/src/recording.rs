@@ -36,6 +36,8 @@ pub struct Recording {
     pub(crate) outside: Trace,
     /// A process ended before it could tell which lines it ran. Its functions are known all the same.
     pub(crate) has_lost_lines: bool,
+    /// A probe could not follow some of the project's code at all.
+    pub(crate) has_unknown_lines: bool,
     pub circumstances: Circumstances,
 }
 
@@ -156,7 +158,7 @@ impl Recording {
             matches!(test.outcome, Outcome::Crashed | Outcome::TimedOut)
                 && (!self.may_be_compiled() || test.trace.calls.is_empty())
         };
-        if self.is_from_reports() || self.runs.tests.iter().any(is_lost) {
+        if self.is_from_reports() || self.has_unknown_lines || self.runs.tests.iter().any(is_lost) {
             return None;
         }
         let tests = self.runs.tests.iter().map(|test| &test.trace);

@@ -43,6 +43,7 @@ pub(crate) struct Assembly {
     circumstances: Circumstances,
     /// A process of a compiled runtime died in a test.
     has_casualty: bool,
+    has_unknown_lines: bool,
     /// How many tests are from earlier launches. They come first.
     carried: usize,
     planned: u64,
@@ -245,6 +246,7 @@ impl Assembly {
                 }
             }
             Event::TracingBegan {} => process.is_tracing = true,
+            Event::LinesUnknown {} => self.has_unknown_lines = true,
             Event::Helped { token, trace } => {
                 process.has_helped |= !token.is_empty();
                 process.is_tracing = false;
@@ -426,6 +428,7 @@ impl Assembly {
             tried: self.tried,
             outside,
             has_lost_lines,
+            has_unknown_lines: self.has_unknown_lines,
             circumstances: self.circumstances,
         }
     }

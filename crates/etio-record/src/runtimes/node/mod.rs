@@ -1,20 +1,71 @@
-//! JavaScript and TypeScript, on Node.js.
+//! JavaScript and TypeScript on Node.js, under Jest, Vitest, Mocha and `node:test`.
 
+mod builds;
+mod injection;
+mod names;
+mod packages;
+mod settings;
+
+use std::ffi::OsString;
+use std::io;
 use std::path::Path;
+use std::sync::LazyLock;
 
+use etio_runs::Failure;
 use etio_sandbox::{Role, View};
+use regex::Regex;
 
-use crate::runtime::{Facts, ProgramKind, Runtime};
+use self::injection::{Injection, Remembered};
+use crate::advice::BuildAdvice;
+use crate::assembly::Assembly;
+use crate::doctor::Sample;
+use crate::probe::{Probe, Setting};
+use crate::runtime::{Facts, ProgramKind, ReportNames, Runtime};
+use crate::{Checkout, Recording, TestCommand};
 
 /// Within `node_modules`.
 const CACHES: [&str; 5] = [".cache", ".tmp", ".vite", ".vite-temp", ".vitest"];
+const SOURCES: [&str; 8] = ["cjs", "cts", "js", "jsx", "mjs", "mts", "ts", "tsx"];
+
+/// How Node, the runners and the compiler say that a module or one of its names is absent.
+const IMPORT_ERROR: &str = concat!(
+    r"Cannot find (module|package)|ERR_MODULE_NOT_FOUND|Could not locate module",
+    r"|Failed to (load url|resolve import)|does not provide an export named",
+    r"|Named export '.*' not found|\bTS\d{4,5}: ",
+);
 
 const FACTS: Facts = Facts {
+    runners: &["Jest", "Vitest", "Mocha", "node:test"],
+    can_run_unrecorded: true,
+    probed_sources: &SOURCES,
     package_folders: &[".bun", ".cache/ms-playwright", ".cache/node", ".cache/yarn", ".npm"],
     library_folders: &["node_modules"],
-    load_errors: &[r"Cannot find (module|package)|ERR_MODULE_NOT_FOUND|\berror TS\d+"],
-    missing_names: &[r"^TypeError: .*is not a function"],
-    lock_files: &[("package-lock.json", "npm ci"), ("yarn.lock", "yarn install --frozen-lockfile")],
+    load_errors: &[IMPORT_ERROR],
+    missing_names: &[r"^TypeError: .*is not a (function|constructor)"],
+    offline_variables: &[
+        ("npm_config_fetch_retries", "0"),
+        ("npm_config_update_notifier", "false"),
+    ],
+    builds: &[BuildAdvice {
+        text: "\"build\":",
+        ..BuildAdvice::new(4, "package.json", "npm run build")
+    }],
+    lock_files: &[
+        ("package-lock.json", "npm ci"),
+        ("pnpm-lock.yaml", "pnpm install --frozen-lockfile"),
+        ("yarn.lock", "yarn install --frozen-lockfile"),
+    ],
+    samples: &[Sample {
+        subject: "JavaScript tests",
+        version: ["node", "--version"],
+        files: &[
+            ("trial.js", "exports.one = () => 1;\n"),
+            ("trial.test.js", "require('node:test')('one', require('./trial').one);\n"),
+        ],
+        script: "node --test",
+        arguments: None,
+        advice: "install Node.js 18 or later",
+    }],
     ..Facts::named("node")
 };
 
@@ -26,7 +77,41 @@ impl Runtime for Node {
     }
 
     fn program_kind(&self, name: &str) -> Option<ProgramKind> {
-        matches!(name, "npm" | "npx" | "pnpm" | "yarn").then_some(ProgramKind::ScriptRunner)
+        match name {
+            "npm" | "npx" | "pnpm" | "yarn" => Some(ProgramKind::ScriptRunner),
+            "jest" | "mocha" | "node" | "ts-node" | "tsx" | "vitest" => {
+                Some(ProgramKind::Interpreter)
+            }
+            _ => None,
+        }
+    }
+
+    fn probe(&self, setting: &Setting, _: &mut Assembly) -> io::Result<Option<Box<dyn Probe>>> {
+        if !setting.may_run(&Self, &SOURCES) {
+            return Ok(None);
+        }
+        Ok(Some(Box::new(Injection::install(setting)?)))
+    }
+
+    fn complete(&self, command: &TestCommand, recording: &mut Recording) {
+        if recording.runtimes.contains(&(self as &dyn Runtime)) {
+            recording.runs.versions.extend(packages::versions(command));
+        }
+    }
+
+    fn report_names(&self, command: &TestCommand) -> Option<ReportNames> {
+        let folder = command.folder.clone();
+        let root = command.root().to_owned();
+        Some(Box::new(move |reported| names::find(reported, &folder, &root)))
+    }
+
+    fn is_compiled(&self, recording: &Recording) -> bool {
+        recording.memory.get::<Remembered>().is_some_and(|it| it.is_compiled)
+    }
+
+    fn build_steps(&self, earlier: &Recording, checkout: &Checkout) -> Vec<Vec<OsString>> {
+        let remembered = earlier.memory.get::<Remembered>();
+        remembered.map(|it| builds::steps(&it.prebuilt, checkout)).unwrap_or_default()
     }
 
     fn role_of(&self, path: &Path, name: &str, _: &View) -> Option<Role> {
@@ -34,5 +119,42 @@ impl Runtime for Node {
             return Some(Role::Cache);
         }
         (name == "node_modules").then_some(Role::Packages { is_relocatable: true })
+    }
+
+    fn is_import_error(&self, failure: &Failure) -> bool {
+        static PATTERN: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(IMPORT_ERROR).expect("the pattern is valid"));
+        !failure.kind.contains("Assertion") && PATTERN.is_match(&failure.message)
+    }
+
+    fn is_use_of_absent_name(&self, failure: &Failure) -> bool {
+        failure.kind == "AbsentAtThisRevision"
+    }
+
+    fn recording_advice(&self, command: &TestCommand) -> Option<&'static str> {
+        command.is_of(self).then_some(
+            "etio follows Jest, Vitest, Mocha and node:test on Node.js 18 or later, with \
+             NODE_OPTIONS passed on, and not into a browser",
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_tools_words_for_an_absent_import_are_known() {
+        for (kind, message, expected) in [
+            ("Error", "Cannot find module '../tax' from 'test/cart.test.js'", true),
+            ("Error", "Failed to load url ../tax (resolved id: ../tax) in /p/a.test.ts", true),
+            ("SyntaxError", "The module './cart.js' does not provide an export named 'tax'", true),
+            ("TSError", "a.ts(1,10): error TS2305: Module has no exported member 'tax'.", true),
+            ("AssertionError", "expected [Function] to throw 'Cannot find module'", false),
+            ("TypeError", "Cannot read properties of undefined (reading 'tax')", false),
+        ] {
+            let failure = Failure { kind: kind.into(), message: message.into(), stack: Vec::new() };
+            assert_eq!(Node.is_import_error(&failure), expected, "{message}");
+        }
     }
 }

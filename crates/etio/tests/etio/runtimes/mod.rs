@@ -10,6 +10,7 @@ mod joins;
 mod jvm;
 mod jvm_runners;
 mod native;
+mod node;
 mod reported;
 mod runners;
 mod rust;

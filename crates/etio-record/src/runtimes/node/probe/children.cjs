@@ -1,0 +1,39 @@
+// Notices child processes that the probe does not get into.
+'use strict';
+
+const { reportUnknownLines } = require('./events.cjs');
+
+/** @param {unknown} options The value of `NODE_OPTIONS`. */
+function checkOptions(options) {
+  if (typeof options !== 'string' || !options.includes(__dirname)) reportUnknownLines();
+}
+
+/**
+ * Lets an action see, and change, the arguments of each call of a method.
+ * @param {any} owner
+ * @param {string} name
+ * @param {(parameters: any[]) => void} action
+ */
+function beforeCall(owner, name, action) {
+  owner[name] = new Proxy(owner[name], {
+    apply(target, self, parameters) {
+      action(parameters);
+      return Reflect.apply(target, self, parameters);
+    },
+  });
+}
+
+/** A child keeps the environment that it was given, since a test may check just that. */
+function watchChildren() {
+  const childProcess = require('node:child_process');
+  beforeCall(childProcess.ChildProcess.prototype, 'spawn', ([{ envPairs } = {}]) => {
+    checkOptions(envPairs?.find((/** @type {string} */ it) => it.startsWith('NODE_OPTIONS=')));
+  });
+  for (const name of ['spawnSync', 'execSync', 'execFileSync']) {
+    beforeCall(childProcess, name, (parameters) => {
+      checkOptions((parameters.find((it) => it?.env)?.env ?? process.env).NODE_OPTIONS);
+    });
+  }
+}
+
+module.exports = { beforeCall, watchChildren };

@@ -1,0 +1,207 @@
+// Gets between each way of loading code and the compiler, after all tools have transformed it.
+'use strict';
+
+const fs = require('node:fs');
+const Module = /** @type {any} */ (require('node:module'));
+const { join } = require('node:path');
+const { pathToFileURL } = require('node:url');
+const vm = /** @type {any} */ (require('node:vm'));
+const { MessageChannel, receiveMessageOnPort } = require('node:worker_threads');
+const catalog = require('./catalog.cjs');
+const { beforeCall } = require('./children.cjs');
+const { isEdited } = require('./edits.cjs');
+const { reportUnknownLines } = require('./events.cjs');
+const { accept, forwardTestFiles, prepareRealm, replacementOf } = require('./scripts.cjs');
+const session = require('./session.cjs');
+const { originPath, projectPath } = require('./settings.cjs');
+const { callSites } = require('./stacks.cjs');
+
+/** @typedef {{exports: any}} Loaded */
+
+/** From this version of Node, its loader of ES modules no longer reads through `fs`. */
+const FIRST_WITH_OWN_READS = 25;
+
+/** @type {[RegExp, (module: Loaded) => void][]} */
+const watched = [];
+/** @type {(name: string, context: any) => string | undefined} */
+let intercept = () => undefined;
+/** What is read may then still be transformed, so it is left to the probe's own hook. */
+let hasSyncHooks = false;
+/** Only the latest hook of each kind is at work. */
+const registrations = { sync: 0, async: 0 };
+
+/**
+ * @param {RegExp} pattern For the path of a CommonJS module.
+ * @param {(module: Loaded) => void} action It runs once such a module has loaded.
+ */
+function afterLoading(pattern, action) {
+  watched.push([pattern, action]);
+}
+
+/** @param {typeof intercept} action It sees each wrapped script, and may give other code for it. */
+function beforeWrappedScript(action) {
+  intercept = action;
+}
+
+/** @param {unknown} name */
+function isOfInterest(name) {
+  return typeof name === 'string' && (projectPath(name) ?? originPath(name)) !== undefined;
+}
+
+function hookCommonJs() {
+  const compile = Module.prototype._compile;
+  Module.prototype._compile = function (/** @type {any[]} */ ...parameters) {
+    const [code, name] = parameters;
+    if (isOfInterest(name) && typeof code === 'string') {
+      parameters[0] = replacementOf(code, name, 'node');
+    }
+    const result = Reflect.apply(compile, this, parameters);
+    for (const [pattern, action] of watched) {
+      if (pattern.test(name)) action(this);
+    }
+    return result;
+  };
+}
+
+/**
+ * @param {any[]} parameters The first is the code.
+ * @param {any} options
+ * @param {import('./transform.cjs').Loader} loader
+ * @param {object} [context]
+ */
+function replaceCode(parameters, options, loader, context) {
+  const name = typeof options === 'string' ? options : (options?.filename ?? options?.identifier);
+  if (!isOfInterest(name) || typeof parameters[0] !== 'string') return;
+  const other = loader === 'wrapped' ? intercept(name, context ?? globalThis) : undefined;
+  parameters[0] = other ?? replacementOf(parameters[0], name, loader);
+  if (isEdited(parameters[0])) prepareRealm(context);
+}
+
+/**
+ * @param {string} name Of a class in `vm`.
+ * @param {(parameters: any[]) => void} action
+ * @param {WeakSet<object>} [edited] It gets the instances that have probes.
+ */
+function beforeConstruction(name, action, edited) {
+  if (!vm[name]) return;
+  vm[name] = new Proxy(vm[name], {
+    construct(target, parameters, subclass) {
+      action(parameters);
+      const instance = Reflect.construct(target, parameters, subclass);
+      if (typeof parameters[0] === 'string' && isEdited(parameters[0])) edited?.add(instance);
+      return instance;
+    },
+  });
+}
+
+/** Jest and Vitest compile each module themselves. */
+function hookVm() {
+  const edited = new WeakSet();
+  beforeConstruction('Script', (it) => replaceCode(it, it[1], 'wrapped'), edited);
+  beforeConstruction('SourceTextModule', (it) => replaceCode(it, it[1], 'runner', it[1]?.context));
+  beforeCall(vm, 'compileFunction', (it) => {
+    replaceCode(it, it[2], 'runner', it[2]?.parsingContext);
+  });
+  beforeCall(vm, 'runInThisContext', (it) => replaceCode(it, it[1], 'wrapped'));
+  beforeCall(vm, 'runInContext', (it) => replaceCode(it, it[2], 'wrapped', it[1]));
+  beforeCall(vm, 'runInNewContext', (it) => {
+    if (isOfInterest(it[2]?.filename ?? it[2])) reportUnknownLines();
+  });
+  const { runInContext } = vm.Script.prototype;
+  vm.Script.prototype.runInContext = function (/** @type {any[]} */ ...parameters) {
+    if (edited.has(this)) prepareRealm(parameters[0]);
+    return Reflect.apply(runInContext, this, parameters);
+  };
+}
+
+/** @param {unknown} file */
+function isReadAsModule(file) {
+  if (!(file instanceof URL) || !isOfInterest(file.href)) return false;
+  const isLoader = (/** @type {NodeJS.CallSite} */ site) =>
+    site.getFileName() === 'node:internal/modules/esm/load';
+  return callSites(3).some(isLoader);
+}
+
+/**
+ * Node's own loader reads ES modules through `fs`. Module hooks would cost a thread in each process,
+ * and some versions pass them by when `require` loads an ES module.
+ */
+function hookModuleReads() {
+  const replace = (/** @type {Buffer} */ bytes, /** @type {URL} */ url) =>
+    Buffer.from(replacementOf(bytes.toString(), url.href, 'node'));
+  fs.readFileSync = new Proxy(fs.readFileSync, {
+    apply(target, self, parameters) {
+      const bytes = Reflect.apply(target, self, parameters);
+      if (hasSyncHooks || !isReadAsModule(parameters[0])) return bytes;
+      return replace(bytes, parameters[0]);
+    },
+  });
+  fs.promises.readFile = new Proxy(fs.promises.readFile, {
+    apply(target, self, parameters) {
+      const reading = Reflect.apply(target, self, parameters);
+      if (hasSyncHooks || !isReadAsModule(parameters[0])) return reading;
+      return reading.then((/** @type {Buffer} */ bytes) => replace(bytes, parameters[0]));
+    },
+  });
+}
+
+/** @param {Function} register Node's own `module.register`. */
+function registerAsyncHook(register) {
+  const { port1, port2 } = new MessageChannel();
+  // The query makes a new instance, which takes over from the one before.
+  const url = `${pathToFileURL(join(__dirname, 'module-hooks.mjs'))}?${++registrations.async}`;
+  register(url, { data: port2, transferList: [port2] });
+  port1.unref();
+  forwardTestFiles((path) => port1.postMessage(path));
+  catalog.receiveFrom(() => {
+    for (let it; (it = receiveMessageOnPort(port1)); ) accept(it.message.path, it.message.script);
+  });
+}
+
+/** @param {Function} registerHooks Node's own `module.registerHooks`. */
+function registerSyncHook(registerHooks) {
+  hasSyncHooks = true;
+  const own = ++registrations.sync;
+  registerHooks({
+    load(/** @type {string} */ url, /** @type {object} */ context, /** @type {Function} */ next) {
+      const result = next(url, context);
+      const isCode = /^(module|commonjs)/.test(result.format) && result.source;
+      if (own !== registrations.sync || !isCode || !isOfInterest(url)) return result;
+      const code = Buffer.from(result.source).toString();
+      return { ...result, source: replacementOf(code, url, 'node') };
+    },
+  });
+}
+
+/** The hook that is registered last sees the code last. */
+function followOtherHooks() {
+  const followers = { register: registerAsyncHook, registerHooks: registerSyncHook };
+  const { register } = Module;
+  for (const [name, follow] of Object.entries(followers).filter(([it]) => Module[it])) {
+    Module[name] = new Proxy(Module[name], {
+      apply(target, self, parameters) {
+        const result = Reflect.apply(target, self, parameters);
+        session.start();
+        if (name === 'register' || parameters[0]?.load) follow(target);
+        return result;
+      },
+    });
+  }
+  const options = `${process.execArgv.join(' ')} ${process.env.NODE_OPTIONS}`;
+  if (/(^| )--(experimental-)?loader\b/.test(options)) {
+    session.start();
+    if (register) registerAsyncHook(register);
+    else reportUnknownLines();
+  }
+}
+
+function install() {
+  prepareRealm(undefined);
+  hookCommonJs();
+  hookVm();
+  if (parseInt(process.versions.node) < FIRST_WITH_OWN_READS) hookModuleReads();
+  else registerSyncHook(Module.registerHooks);
+  followOtherHooks();
+}
+
+module.exports = { afterLoading, beforeWrappedScript, install };

@@ -1,0 +1,42 @@
+// Runs in Node's thread for module hooks, where a tool such as tsx transforms ES modules.
+
+import { receiveMessageOnPort } from 'node:worker_threads';
+import { MAX_NUMBERS } from './catalog.cjs';
+import { isEdited } from './edits.cjs';
+import { projectPath } from './settings.cjs';
+import { isScript, transform } from './transform.cjs';
+
+/** @typedef {import('node:worker_threads').MessagePort} Port */
+
+// All instances of this module share it.
+const STATE = Symbol.for('etio.moduleHooks');
+/** @type {{port?: Port, numbers: import('./instrument.cjs').Numbers}} */
+const state = (/** @type {any} */ (globalThis)[STATE] ??= {
+  numbers: { functions: MAX_NUMBERS / 2, probes: MAX_NUMBERS / 2, limit: MAX_NUMBERS },
+});
+
+/** @type {Set<string>} */
+const testFiles = new Set();
+/** @type {Port} */
+let port;
+
+/** @param {Port} data */
+export function initialize(data) {
+  port = data;
+  state.port = data;
+}
+
+/** @type {import('node:module').LoadHook} */
+export async function load(url, context, next) {
+  const result = await next(url, context);
+  const path = projectPath(url);
+  const isCode = /^(module|commonjs)/.test(result.format ?? '') && result.source;
+  if (port !== state.port || path === undefined || !isCode || !isScript(path)) return result;
+  const code = Buffer.from(/** @type {string} */ (result.source)).toString();
+  if (isEdited(code)) return result;
+  for (let it; (it = receiveMessageOnPort(port)); ) testFiles.add(it.message);
+  const holdsTests = testFiles.has(path);
+  const script = transform({ code, path, loader: 'node', holdsTests }, state.numbers);
+  port.postMessage({ path, script });
+  return { ...result, source: script?.code ?? code };
+}

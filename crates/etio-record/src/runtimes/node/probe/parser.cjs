@@ -1,0 +1,84 @@
+// Parses JavaScript with the copy of Acorn that is part of Node, and so knows the same syntax.
+'use strict';
+
+const Module = require('node:module');
+const { compileFunction } = require('node:vm');
+
+/** @typedef {{type: string, start: number, end: number, [key: string]: any}} Node */
+/** @typedef {{program: Node, tokens: number[]}} Parsed */
+
+const ACORN = 'internal/deps/acorn/acorn/dist/acorn';
+
+/** @type {{parse(code: string, options: object): Node} | undefined} */
+let acorn;
+
+/**
+ * The warnings of a deprecated or experimental function are not meant for the project.
+ * @template T
+ * @param {() => T} action
+ * @returns {T}
+ */
+function silently(action) {
+  const { emitWarning } = process;
+  process.emitWarning = () => {};
+  try {
+    return action();
+  } finally {
+    process.emitWarning = emitWarning;
+  }
+}
+
+function loadAcorn() {
+  const sources = silently(() => /** @type {any} */ (process).binding('natives'));
+  const exports = /** @type {any} */ ({});
+  compileFunction(sources[ACORN], ['exports', 'module'])(exports, { exports });
+  return exports;
+}
+
+/**
+ * @param {string} code
+ * @param {'script' | 'module'} sourceType
+ * @returns {Parsed}
+ */
+function parseAs(code, sourceType) {
+  /** @type {number[]} */
+  const tokens = [];
+  const program = (acorn ??= loadAcorn()).parse(code, {
+    ecmaVersion: 'latest',
+    sourceType,
+    allowHashBang: true,
+    allowReturnOutsideFunction: true,
+    preserveParens: true,
+    onToken: (/** @type {Node} */ token) => token.end > token.start && tokens.push(token.start),
+  });
+  return { program, tokens };
+}
+
+/**
+ * Node runs TypeScript by blanking its types, so all offsets stay the same.
+ * @param {string} code
+ * @returns {string}
+ */
+function withoutTypes(code) {
+  return silently(() => /** @type {any} */ (Module).stripTypeScriptTypes(code));
+}
+
+/**
+ * @param {string} code
+ * @param {string} path
+ * @returns {Parsed | undefined}
+ */
+function parse(code, path) {
+  const attempts = [() => parseAs(code, 'module'), () => parseAs(code, 'script')];
+  if (/\.[cm]?ts$/.test(path)) attempts.push(() => parseAs(withoutTypes(code), 'module'));
+  for (const attempt of attempts) {
+    try {
+      return attempt();
+    } catch {
+      // If it is no JavaScript at all, Node reports that.
+    }
+  }
+  return undefined;
+}
+
+module.exports = { parse };

@@ -1,0 +1,210 @@
+// Vitest: its arguments in the main process, and the tasks of each worker.
+//
+// A worker keeps its running task in `current` of a global object. Each change of that is a moment
+// to look at the tree of tasks, which has their final results.
+'use strict';
+
+const { isMainThread } = require('node:worker_threads');
+const { sourceOf } = require('../catalog.cjs');
+const { beforeWrappedScript } = require('../loaders.cjs');
+const { noteTestFile } = require('../scripts.cjs');
+const { Namer, isNarrowed, wants, wantsFile } = require('../selection.cjs');
+const session = require('../session.cjs');
+const { settings, toPath } = require('../settings.cjs');
+const { adjustArguments } = require('./vitest-arguments.cjs');
+
+/** @typedef {import('../selection.cjs').Test} Test */
+
+const STATE = '__vitest_worker__';
+const PROGRAM = /\/node_modules\/(\.bin\/vitest|vitest\/vitest\.mjs)$/;
+const EMPTY_MODULE = '() => {}';
+
+/** @param {any} task */
+function resultOf({ result, fails }) {
+  if (result.state === 'fail') return session.failed(result.errors?.[0]);
+  return result.state === 'pass' && !fails ? session.PASSED : session.SKIPPED;
+}
+
+/**
+ * @param {any} task
+ * @returns {any[]}
+ */
+function testsIn(task) {
+  return task.tasks ? task.tasks.flatMap(testsIn) : [task];
+}
+
+/** The run of one file of tests. */
+class FileRun {
+  /** @type {any} */
+  #task;
+  /** @type {Map<any, Test>} Those that are to run, and have not begun. */
+  #waiting = new Map();
+  /** @type {Map<any, Test>} */
+  #running = new Map();
+  /** @type {Set<any>} Those that have begun. */
+  #suites = new Set();
+  /** @type {unknown[]} Those of no test. */
+  #errors = [];
+  #hasEnded = false;
+
+  /** @param {string} path */
+  constructor(path) {
+    this.path = path;
+    this.file = sourceOf(path);
+    noteTestFile(path);
+    session.beginLoading(this.file);
+  }
+
+  /** @param {any} task The one that has become current. */
+  advance(task) {
+    if (this.#hasEnded) return;
+    // Newer versions also name the file before they have collected its tests.
+    if (!this.#task && task?.filepath && (task.result || task.tasks.length > 0)) this.#plan(task);
+    for (const [running, test] of this.#running) {
+      if (running.result?.duration === undefined && running.result?.state !== 'skip') continue;
+      this.#running.delete(running);
+      session.end(test, resultOf(running));
+    }
+    for (const suite of this.#suites) {
+      if (suite.result?.duration !== undefined) this.#blame(suite);
+    }
+    if (task?.tasks && this.#task && task.result?.duration === undefined) this.#suites.add(task);
+    const test = this.#waiting.get(task);
+    if (test) {
+      this.#waiting.delete(task);
+      this.#running.set(task, test);
+      session.begin(test);
+    }
+    const result = this.#task?.result;
+    const hasFailedToLoad = result?.state === 'fail' && result.startTime === undefined;
+    const isSkipped = this.#task && ['skip', 'todo'].includes(this.#task.mode);
+    if (result?.duration !== undefined || hasFailedToLoad || isSkipped) this.end();
+  }
+
+  /** @param {any} task */
+  #plan(task) {
+    this.#task = task;
+    const skipped = /** @type {Test[]} */ ([]);
+    this.#select(task, [], new Namer(), skipped);
+    if (task.result?.state === 'fail') return this.#waiting.clear();
+    session.plan(this.#waiting.size + skipped.length);
+    session.endLoading();
+    return skipped.forEach((test) => session.report(test, session.SKIPPED));
+  }
+
+  /**
+   * @param {any} suite
+   * @param {string[]} titles
+   * @param {InstanceType<typeof Namer>} namer
+   * @param {Test[]} skipped It gets those that the project skips.
+   */
+  #select(suite, titles, namer, skipped) {
+    for (const task of suite.tasks) {
+      const own = [...titles, task.name];
+      if (task.type === 'suite') {
+        const before = this.#waiting.size;
+        this.#select(task, own, namer, skipped);
+        if (isNarrowed && this.#waiting.size === before) task.mode = 'skip';
+        continue;
+      }
+      const place = task.location && { path: this.file, line: task.location.line };
+      const test = namer.name(this.file, own, place);
+      if (!wants(test)) task.mode = 'skip';
+      else if (['run', 'queued'].includes(task.mode)) this.#waiting.set(task, test);
+      else skipped.push(test);
+    }
+  }
+
+  /**
+   * A suite's own error fails the tests that it kept from running. Any other fails the file.
+   * @param {any} suite
+   */
+  #blame(suite) {
+    this.#suites.delete(suite);
+    const error = suite.result?.errors?.[0];
+    if (!error) return;
+    // Vitest minds old snapshots only because new ones are forbidden.
+    if (settings.forbidsNewSnapshots && /^Obsolete snapshots/.test(error.message)) return;
+    const victims = testsIn(suite).filter((task) => this.#waiting.has(task));
+    for (const task of victims) {
+      session.report(/** @type {Test} */ (this.#waiting.get(task)), session.failed(error));
+      this.#waiting.delete(task);
+    }
+    if (victims.length === 0) this.#errors.push(error);
+  }
+
+  end() {
+    if (this.#hasEnded) return;
+    this.#hasEnded = true;
+    for (const suite of this.#suites) this.#blame(suite);
+    const [error] = this.#errors;
+    const otherwise = this.#task ? session.PASSED : session.HIDDEN;
+    session.endFile(this.file, error ? session.failed(error) : otherwise);
+    session.leaveFile();
+  }
+}
+
+/** @type {FileRun | undefined} */
+let run;
+/** @type {WeakSet<object>} */
+const states = new WeakSet();
+
+/** @param {string | undefined} path */
+function enterFile(path) {
+  if (path === undefined || path === run?.path) return;
+  run?.end();
+  run = new FileRun(path);
+}
+
+/** @param {any} state */
+function follow(state) {
+  if (!state?.config || states.has(state)) return;
+  states.add(state);
+  // A worker that is used again may get the same file for another project.
+  run?.end();
+  run = undefined;
+  const { config } = state;
+  config.includeTaskLocation = true;
+  if (isNarrowed) config.passWithNoTests = true;
+  if (settings.forbidsNewSnapshots) config.snapshotOptions.updateSnapshot = 'none';
+  let { current } = state;
+  Object.defineProperty(state, 'current', {
+    configurable: true,
+    enumerable: true,
+    get: () => current,
+    set(task) {
+      current = task;
+      enterFile(task?.filepath);
+      run?.advance(task);
+    },
+  });
+}
+
+/** A file that does not compile fails before any script runs, so the state is needed sooner. */
+function awaitState() {
+  const { defineProperty } = Object;
+  Object.defineProperty = (target, key, descriptor) => {
+    if (key === STATE) {
+      Object.defineProperty = defineProperty;
+      follow(descriptor.value);
+    }
+    return defineProperty(target, key, descriptor);
+  };
+}
+
+function install() {
+  if (isMainThread && PROGRAM.test(process.argv[1] ?? '')) {
+    process.argv.push(...adjustArguments(process.argv.splice(2)));
+  } else if (process.env.VITEST) {
+    awaitState();
+  }
+  beforeWrappedScript((name, context) => {
+    const state = context[STATE];
+    follow(state);
+    enterFile(state?.filepath);
+    const isTestFile = state?.filepath === toPath(name);
+    return isTestFile && !wantsFile(name) ? EMPTY_MODULE : undefined;
+  });
+}
+
+module.exports = { install };
