@@ -56,6 +56,8 @@ pub struct Circumstances {
     pub observed: Observed,
     /// From the start of the command to its end.
     pub duration: Duration,
+    /// The user's template for one test ran in place of the command.
+    pub is_by_template: bool,
     /// The user's build has no probe in it, so each checkout gets a build that has.
     pub has_probe_build: bool,
     pub(crate) interpreter: Option<PathBuf>,
@@ -93,6 +95,8 @@ pub struct Rerun<'a> {
     pub finds_all_tests: bool,
     /// The first test is the one that decides, so it should run alike whichever others come with it.
     pub first_test_leads: bool,
+    /// The user's template for one test is not to be used.
+    pub runs_whole_command: bool,
     /// It runs the tests that `earlier` lacks, and its recording has those of `earlier` too.
     pub continues: bool,
     pub timeout: Duration,
@@ -117,6 +121,7 @@ impl<'a> Rerun<'a> {
             wants_only_outcomes: false,
             finds_all_tests: false,
             first_test_leads: true,
+            runs_whole_command: false,
             continues: false,
             timeout,
             trials,

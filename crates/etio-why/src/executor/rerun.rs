@@ -37,6 +37,8 @@ struct Learned {
     longest: HashMap<String, Duration>,
     /// Tests whose parameters differ from run to run.
     random: HashSet<String>,
+    /// For failing tests that passed today by the template: whether they fail in the whole command.
+    needs_whole_command: HashMap<String, bool>,
 }
 
 /// What the launches for one request showed.
@@ -116,6 +118,7 @@ impl<'a> Suite<'a> {
         let lines = (!wants_only_outcomes).then(BTreeMap::new);
         let mut launched = Launched { lines, ..Launched::default() };
         let mut pending = request.tests.clone();
+        let mut doubts_template = false;
         while !pending.is_empty() {
             let tests = &[&*pending, &request.prerequisites].concat();
             let timeout = self.timeout(tests, request.time_limit);
@@ -123,6 +126,7 @@ impl<'a> Suite<'a> {
             let has_first_test = pending[0].id == request.tests[0].id;
             let rerun = Rerun {
                 first_test_leads: has_first_test,
+                runs_whole_command: doubts_template || self.needs_whole_command(pending[0]),
                 is_lenient,
                 wants_only_outcomes,
                 finds_all_tests: request.is_in_company,
@@ -143,6 +147,12 @@ impl<'a> Suite<'a> {
                 }
                 Err(error) => return Err(error.into()),
             };
+            if is_today {
+                doubts_template = self.doubts_template(pending[0], &recording, doubts_template);
+            }
+            if doubts_template {
+                continue;
+            }
             let ran: HashMap<_, _> = recording.runs.tests.iter().map(|it| (&*it.id, it)).collect();
             let was_cut_short =
                 !recording.is_whole && pending.iter().any(|test| ran.contains_key(&*test.id));
@@ -174,6 +184,24 @@ impl<'a> Suite<'a> {
         }
         launched.results = request.tests.iter().map(|test| results[&*test.id].clone()).collect();
         Ok(launched)
+    }
+
+    fn needs_whole_command(&self, test: &TestRun) -> bool {
+        self.learned().needs_whole_command.get(&test.id) == Some(&true)
+    }
+
+    /// A failing test that passes today by the template may fail only after other tests. So the whole
+    /// command is tried once, and `is_that_try` when it has been.
+    fn doubts_template(&self, test: &TestRun, today: &Recording, is_that_try: bool) -> bool {
+        let outcome = today.runs.test(&test.id).map(|again| again.outcome);
+        let known = &mut self.learned().needs_whole_command;
+        if is_that_try {
+            *known.entry(test.id.clone()).or_default() |= outcome.is_some_and(Outcome::is_failure);
+        }
+        today.circumstances.is_by_template
+            && test.outcome.is_failure()
+            && outcome == Some(Outcome::Passed)
+            && known.get(&test.id) != Some(&false)
     }
 
     fn learn(&self, recording: &Recording, is_today: bool) {

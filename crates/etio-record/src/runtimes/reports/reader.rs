@@ -50,6 +50,7 @@ impl<'a> ReportReader<'a> {
         let rerun = setting.rerun.filter(|rerun| !rerun.tests.is_empty());
         let again = rerun.and_then(|rerun| Some((rerun, rerun.earlier.memory.get::<Known>()?)));
         let alone = again
+            .filter(|(rerun, _)| !rerun.runs_whole_command)
             .filter(|(rerun, _)| rerun.first_test_leads || is_quicker_one_by_one(rerun))
             .and_then(|(rerun, known)| known.commands.get(&rerun.tests[0].id));
         let search = Search {
@@ -166,6 +167,7 @@ impl<'a> ReportReader<'a> {
     fn read_again(&self, rerun: Rerun, known: &Known, printed: &str, recording: &mut Recording) {
         let mut wanted = Vec::from_iter(rerun.tests.iter().map(|test| &*test.id));
         if self.alone.is_some() {
+            recording.circumstances.is_by_template = true;
             recording.deferred = wanted.drain(1..).map(str::to_owned).collect();
         }
         let tests = &mut recording.runs.tests;

@@ -105,11 +105,25 @@ fn bats_that_hangs_or_stops_at_a_revision_has_not_passed_there() {
     let cause = why();
     assert_blames(&cause, &culprit);
     assert_eq!(cause["tests"], json!(["says hello"]));
+    assert_eq!(cause["failure"]["message"], "`[ $(sh greet.sh) = hello ]' failed");
 
     project.git(&["checkout", "-q", "--orphan", "short"]);
     project.write("greet.sh", "sleep 100\n").commit("Wait");
     project.write("greet.sh", "echo hullo\n").commit("Greet");
     assert_ne!(why()["verdict"], "confirmed");
+}
+
+#[test]
+fn a_test_that_fails_only_after_another_gets_the_whole_command() {
+    let project = repository();
+    let tests = r#"echo 1..2
+        if [ "$1" = reads ]; then echo ok 1 sets '# SKIP'; else . ./set.sh; echo ok 1 sets; fi
+        if [ -z "$leak" ]; then echo ok 2 reads; else echo not ok 2 reads; fi"#;
+    project.write("tests.sh", tests).write("set.sh", "other=1\n").commit("Set");
+    let culprit = project.write("set.sh", "leak=1\n").commit("Leak");
+    project.chores(2);
+    let mut why = project.why_command(&["--run-one=sh tests.sh {name}"], &["sh", "tests.sh"]);
+    assert_blames(&only_cause(&mut why), &culprit);
 }
 
 #[test]
@@ -125,7 +139,7 @@ fn prove_names_the_files_and_one_that_dies() {
         ["t/a.t: adds Passed", "t/a.t: tax > rate Failed", "t/b.t Failed", "t/b.t: adds Passed"]
     );
     let failure = super::test(&runs, "t/a.t: tax > rate").failure.clone().unwrap();
-    assert_eq!(failure.message, "got: '2'\nexpected: '20'");
+    assert_eq!(failure.message, "got: '2', expected: '20'");
     project.etio(&["locate", "--", "prove", "-v"]).says(1, "outcomes but no lines");
 }
 

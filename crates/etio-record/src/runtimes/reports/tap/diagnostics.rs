@@ -19,6 +19,9 @@ const OTHER_KEYS: [&str; 12] = [
     "type",
 ];
 
+/// How Bats begins the lines of a stack.
+const PLACES: [&str; 4] = ["(from function ", "(in test file ", "from function ", "in test file "];
+
 /// Many runners write blocks that are no valid YAML, so this goes by lines. They have lost the
 /// block's own indentation.
 pub(super) fn message_of_block(block: &[&str]) -> String {
@@ -53,7 +56,8 @@ pub(super) fn milliseconds_of_block(block: &[&str]) -> Option<u64> {
 }
 
 pub(super) fn message_of(lines: &[&str]) -> String {
-    let lines = lines.iter().map(|line| line.trim()).filter(|line| !line.is_empty());
+    let tells = |line: &&str| !line.is_empty() && !PLACES.iter().any(|it| line.starts_with(it));
+    let lines = lines.iter().map(|line| line.trim()).filter(tells);
     Vec::from_iter(lines.take(MAX_MESSAGE_LINES)).join("\n")
 }
 
@@ -90,6 +94,6 @@ impl<'t> NamedComments<'t> {
         let mut lines = self.by_name.get_mut(name)?.pop_front()?;
         let details = lines.join("\n");
         lines.retain(|line| !line.starts_with("Failed test ") && !line.starts_with("at "));
-        Some((message_of(&lines), details))
+        Some((message_of(&lines).replace("\nexpected: ", ", expected: "), details))
     }
 }
