@@ -50,6 +50,8 @@ impl<'a> WorkerTemplate<'a> {
 struct Shared {
     /// For each commit, how much of today's test code compiled there.
     backports: HashMap<Id, Backport>,
+    /// Which of that step's trees it was.
+    ways: BTreeMap<(Id, Backport), usize>,
     refused_today: BTreeSet<Refusal>,
     corrections: Corrections,
 }
@@ -121,14 +123,17 @@ impl<'a> Sandboxed<'a> {
                 needed: &needed,
                 companions: &request.tests[1..],
             };
-            for tree in backporter.trees(state, backport)? {
+            let trees = backporter.trees(state, backport)?;
+            for (way, tree) in self.ways_to_try(request, backport, trees) {
                 if tried.contains(&tree) {
                     continue;
                 }
                 tried.push(tree);
                 let report = Report { backport, ..self.run_tree(request, tree)? };
                 if report.results[0].has_run() {
-                    self.shared().backports.insert(state.commit, backport);
+                    let mut shared = self.shared();
+                    shared.backports.insert(state.commit, backport);
+                    shared.ways.insert((state.commit, backport), way);
                     return Ok(report);
                 }
                 failures.insert(backport, report);
@@ -139,6 +144,19 @@ impl<'a> Sandboxed<'a> {
             Some((_, report)) => Ok(report),
             None => self.run_tree(request, state.tree),
         }
+    }
+
+    /// The trees of one step with their places, beginning with the one that suited the commit.
+    fn ways_to_try(&self, request: &Request, step: Backport, trees: Vec<Id>) -> Vec<(usize, Id)> {
+        let mut ways = Vec::from_iter(trees.into_iter().enumerate());
+        let known = self.shared().ways.get(&(request.state.commit, step)).copied();
+        if let Some(known) = known.filter(|&known| known < ways.len()) {
+            ways.rotate_left(known);
+            if request.time_limit == TimeLimit::Short {
+                ways.truncate(1);
+            }
+        }
+        ways
     }
 
     /// Parts of a commit take what suited the commit. What did not compile at a newer revision hardly

@@ -15,7 +15,7 @@ use super::catalog::Catalog;
 use super::conclusion::Conclusion;
 use super::events::{BinaryEvent, Event, Exited};
 use super::names::BUILD_STEP;
-use super::program::{Unfinished, named_go};
+use super::program::{Languages, Unfinished, named_go};
 use crate::assembly::Assembly;
 use crate::paths::prepend;
 use crate::probe::{Exit, Probe, Setting};
@@ -29,6 +29,7 @@ pub(super) struct Collector {
     by_process: HashMap<String, usize>,
     /// What the compiler or vet said, by the package's prefix.
     not_built: BTreeMap<String, String>,
+    languages: BTreeMap<String, String>,
 }
 
 impl Collector {
@@ -39,6 +40,7 @@ impl Collector {
             binaries: Vec::new(),
             by_process: HashMap::new(),
             not_built: BTreeMap::new(),
+            languages: BTreeMap::new(),
         }
     }
 }
@@ -72,6 +74,7 @@ impl Probe for Collector {
                 assembly.was_probed = true;
                 assembly.tables.runs.versions.insert("go".to_owned(), version);
             }
+            Event::Language { prefix, version } => drop(self.languages.insert(prefix, version)),
             Event::Source(source) => self.catalog.add(source),
             Event::NotBuilt { prefix, message } => drop(self.not_built.insert(prefix, message)),
             Event::Launched { prefix } => {
@@ -127,6 +130,9 @@ impl Probe for Collector {
         }
         all.into_iter().for_each(|test| assembly.add_finished(test, String::new()));
         assembly.memory.insert(Unfinished(unfinished));
+        if assembly.memory.get::<Languages>().is_none() {
+            assembly.memory.insert(Languages(self.languages));
+        }
         if !setting.rerun.is_some_and(|rerun| rerun.wants_only_outcomes) {
             self.catalog.add_declarations(assembly);
         }

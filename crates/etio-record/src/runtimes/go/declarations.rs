@@ -1,5 +1,6 @@
 //! Cuts a Go file into its declarations.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -180,6 +181,14 @@ impl<'a> Declaration<'a> {
         let is_blank =
             matches!(&self.tokens[..], [_, name, sign, ..] if name.text == "_" && sign.text == "=");
         is_blank || self.receiver.is_none() && matches!(self.names[..], ["init" | "TestMain"])
+    }
+
+    /// Its strings and numbers, but for those that a new parameter is usually given.
+    pub(super) fn values(&self) -> BTreeSet<&'a str> {
+        let is_value =
+            |text: &&str| text.starts_with(|it: char| it.is_ascii_digit() || "\"`'".contains(it));
+        let values = self.tokens.iter().map(|token| token.text).filter(is_value);
+        values.filter(|text| !matches!(*text, "0" | "\"\"")).collect()
     }
 
     /// Each with whether a dot stands before it.

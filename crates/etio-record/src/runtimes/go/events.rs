@@ -17,6 +17,11 @@ pub(super) enum Event {
         version: String,
     },
     Source(Source),
+    /// The version of Go that the module of a tested package asks for.
+    Language {
+        prefix: String,
+        version: String,
+    },
     NotBuilt {
         prefix: String,
         message: String,

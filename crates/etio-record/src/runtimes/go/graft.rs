@@ -52,7 +52,7 @@ fn candidates<'f>(files: &'f [(&str, File)]) -> Vec<Candidate<'f>> {
 }
 
 /// Today's files, with only these functions and what they use. A helper function that `older` has is
-/// taken from there. Today's lines keep their numbers.
+/// taken from there, unless today's holds further values. Today's lines keep their numbers.
 fn needed_for(functions: &BTreeSet<&str>, today: &Texts, older: &Texts) -> Texts {
     let (today, older) = (parsed(today), parsed(older));
     let needed = reachable(functions, merged(functions, &today, &older));
@@ -85,8 +85,11 @@ fn merged<'f>(
     let mut older = candidates(older);
     let mut all = candidates(today);
     all.retain(|own| {
-        let has_older = older.iter().any(|it| are_rivals(it.declaration, own.declaration));
-        !(is_helper(own.declaration) && has_older)
+        let mut rivals = older.iter().filter(|it| are_rivals(it.declaration, own.declaration));
+        // A helper that has gained a case or a check may be what finds the bug.
+        let checks_as_much =
+            |it: &Candidate| own.declaration.values().is_subset(&it.declaration.values());
+        !(is_helper(own.declaration) && rivals.any(checks_as_much))
     });
     older.retain(|own| !all.iter().any(|it| are_rivals(it.declaration, own.declaration)));
     all.extend(older);
@@ -211,6 +214,8 @@ mod tests {
         let last = "package p; import \"os\" func TestA() { cart() } \
             func cart() { New(os.Args, size) } const size = 1";
         assert_eq!(grafted(&["p::TestA"], &[today], &[older])[1..], [last]);
+        let with_new_case = today.replace("io.EOF", "io.EOF, 7");
+        assert_eq!(grafted(&["p::TestA"], &[&with_new_case], &[older]).len(), 1);
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! Builds the probe's program, and tells it what a launch is for.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::SystemTime;
@@ -17,9 +17,9 @@ use crate::words::program_name;
 const NEEDED: &str = "Go 1.19 or later";
 const SHUFFLE_OPTION: &str = "-shuffle";
 
-const SOURCES: [(&str, &str); 21] = sources!("probe/":
+const SOURCES: [(&str, &str); 22] = sources!("probe/":
     "arguments.go", "binary.go", "buildlog.go", "counters.go", "cover.go", "events.go", "go.mod",
-    "gotest.go", "hook_counters.go", "hook_exit.go", "hook_process.go", "hook_tests.go", "main.go",
+    "gotest.go", "hook_counters.go", "hook_exit.go", "hook_process.go", "hook_tests.go", "language.go", "main.go",
     "overlay.go", "packages.go", "patch.go", "process.go", "settings.go", "source.go",
     "sources.go", "toolchain.go",
 );
@@ -41,6 +41,9 @@ struct Built(PathBuf);
 /// The prefixes of the packages whose processes died before all of their tests had run.
 pub(super) struct Unfinished(pub(super) BTreeSet<String>);
 
+/// For each package's prefix, the version of Go that today's tests are written in.
+pub(super) struct Languages(pub(super) BTreeMap<String, String>);
+
 /// `settings.go` reads it.
 #[derive(Serialize)]
 struct Settings<'a> {
@@ -49,6 +52,7 @@ struct Settings<'a> {
     chosen: Vec<&'a str>,
     skipped: Vec<&'a str>,
     unfinished: Option<&'a BTreeSet<String>>,
+    languages: Option<&'a BTreeMap<String, String>>,
     counts_lines: bool,
     timeout_milliseconds: u128,
     shuffle_seed: String,
@@ -122,6 +126,7 @@ pub(super) fn write_settings(setting: &Setting) -> io::Result<()> {
         chosen: setting.chosen_ids(),
         skipped: setting.skipped.iter().map(|test| &*test.id).collect(),
         unfinished: unfinished.map(|unfinished| &unfinished.0),
+        languages: earlier.and_then(|it| it.memory.get::<Languages>()).map(|it| &it.0),
         counts_lines: !setting.rerun.is_some_and(|rerun| rerun.wants_only_outcomes),
         timeout_milliseconds: setting.timeout().as_millis(),
         shuffle_seed: seed.cloned().unwrap_or_else(new_seed),

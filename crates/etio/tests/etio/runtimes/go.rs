@@ -161,6 +161,29 @@ fn a_panic_the_test_after_it_and_a_broken_build_each_have_their_culprit() {
 }
 
 #[test]
+fn todays_tests_keep_their_language_under_an_older_module() {
+    let project = example();
+    project.sh("git rm -q indent_test.go wrap_test.go; git commit -qm 'Begin the tests anew'");
+    let culprit = project.git(&["rev-parse", "HEAD~3"]);
+    project.replace("go.mod", "go 1.19", "go 1.22").commit("Ask for Go 1.22");
+    // With one variable for the whole loop, both subtests would take the last word.
+    let test = r#"//go:build !cold
+
+        package wrap
+        import "testing"
+        func TestWidth(t *testing.T) {
+            for _, word := range []string{"été", "sun"} {
+                t.Run(word, func(t *testing.T) {
+                    t.Parallel()
+                    if width(word) != 3 { t.Fail() }
+                })
+            }
+        }"#;
+    project.write("width_test.go", test).commit("Test the width");
+    assert_blames(&only_cause(&mut project.why_command(&[], &GO_TEST)), &culprit);
+}
+
+#[test]
 fn a_report_says_which_tests_to_record() {
     let project = kitchen();
     let case = |name: &str, inner: &str| {

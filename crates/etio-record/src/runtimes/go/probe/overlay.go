@@ -51,8 +51,8 @@ func (o *overlay) write(path string, text []byte) error {
 }
 
 // replace names the original in the copy, so that the compiler's and vet's messages do too.
-func (o *overlay) replace(path string, text []byte) error {
-	return o.write(path, append([]byte("//line "+path+":1:1\n"), text...))
+func (o *overlay) replace(path, heading string, text []byte) error {
+	return o.write(path, append([]byte(heading+"//line "+path+":1:1\n"), text...))
 }
 
 func (o *overlay) save() (string, error) {

@@ -7,12 +7,13 @@ import (
 	"strings"
 )
 
-const packageFields = "ImportPath,Dir,Name,ForTest,Standard,DepOnly,GoFiles,CgoFiles," +
+const packageFields = "ImportPath,Dir,Name,ForTest,Module,Standard,DepOnly,GoFiles,CgoFiles," +
 	"TestGoFiles,XTestGoFiles,EmbedFiles,TestEmbedFiles,XTestEmbedFiles"
 
 // A goPackage is an answer of "go list".
 type goPackage struct {
 	ImportPath, Dir, Name, ForTest               string
+	Module                                       struct{ GoVersion string }
 	Standard, DepOnly                            bool
 	GoFiles, CgoFiles, TestGoFiles, XTestGoFiles []string
 	EmbedFiles, TestEmbedFiles, XTestEmbedFiles  []string

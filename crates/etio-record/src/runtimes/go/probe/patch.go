@@ -61,27 +61,45 @@ func (t *toolchain) addHook(files *overlay) error {
 	}
 	patched["testing.go"].addField("common", "etio *etioTest")
 
-	texts := map[string][]byte{}
-	for name, file := range patched {
-		texts[name] = file.edited()
-	}
+	// The hook joins a file that is there, since vet may look for a new one on the disk.
 	names := []string{"hook_counters.go", "hook_process.go", "hook_tests.go"}
 	if _, err := os.Stat(filepath.Join(t.GOROOT, "src", "internal", "runtime", "exithook")); err == nil {
 		names = append(names, "hook_exit.go")
 	}
 	for _, name := range names {
-		text, err := hookFiles.ReadFile(name)
+		text, _ := hookFiles.ReadFile(name)
+		hook, err := parseSource(text)
 		if err != nil {
 			return err
 		}
-		texts["etio_"+name] = []byte(strings.TrimPrefix(string(text), "//go:build ignore"))
+		patched["testing.go"].absorb(hook)
 	}
-	for name, text := range texts {
-		if err := files.write(filepath.Join(folder, name), text); err != nil {
+	for name, file := range patched {
+		if err := files.write(filepath.Join(folder, name), file.edited()); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// absorb adds the declarations of a file that has one list of imports, and those that are missing.
+func (s *source) absorb(other *source) {
+	for _, wanted := range other.tree.Imports {
+		isThere := false
+		for _, own := range s.tree.Imports {
+			isThere = isThere || own.Name == nil && own.Path.Value == wanted.Path.Value
+		}
+		if !isThere {
+			s.insert(s.tree.Name.End(), "; import "+other.textOf(wanted))
+			s.tree.Imports = append(s.tree.Imports, wanted)
+		}
+	}
+	declarations := other.text[other.lines.Offset(other.tree.Decls[0].End()):]
+	s.insertions = append(s.insertions, insertion{len(s.text), string(declarations)})
+}
+
+func (s *source) textOf(node ast.Node) string {
+	return string(s.text[s.lines.Offset(node.Pos()):s.lines.Offset(node.End())])
 }
 
 // addCall tells whether the file has the places for it.
@@ -97,8 +115,7 @@ func (s *source) addCall(call hookCall) bool {
 			return true
 		}
 		for _, statement := range f.body.List {
-			text := s.text[s.lines.Offset(statement.Pos()):s.lines.Offset(statement.End())]
-			if string(text) == names.Replace("$1($0)") {
+			if s.textOf(statement) == names.Replace("$1($0)") {
 				s.insert(statement.Pos(), names.Replace(call.beforeTest))
 				return true
 			}

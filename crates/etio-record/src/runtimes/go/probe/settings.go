@@ -23,10 +23,12 @@ type settings struct {
 	// Skipped are the ids of tests that must not run.
 	Skipped []string `json:"skipped"`
 	// Unfinished are the prefixes of the packages that a crash cut short. With any, only those run.
-	Unfinished          []string `json:"unfinished"`
-	CountsLines         bool     `json:"counts_lines"`
-	TimeoutMilliseconds int64    `json:"timeout_milliseconds"`
-	ShuffleSeed         string   `json:"shuffle_seed"`
+	Unfinished []string `json:"unfinished"`
+	// Languages has for each prefix the version of Go that today's tests are written in.
+	Languages           map[string]string `json:"languages"`
+	CountsLines         bool              `json:"counts_lines"`
+	TimeoutMilliseconds int64             `json:"timeout_milliseconds"`
+	ShuffleSeed         string            `json:"shuffle_seed"`
 }
 
 // A session is what one "go test" hands to the probe in its other roles.

@@ -11,6 +11,8 @@ type projectFile struct {
 	absolute string
 	// path is from the root.
 	path string
+	// language is the minor version of Go that it needs in place of its module's, or 0.
+	language int
 }
 
 // addSources reports each of the project's files, and lays a copy with counters over it.
@@ -20,6 +22,9 @@ func (l *launch) addSources(files *overlay) error {
 	unfit := embeddedFiles(l.packages)
 	for _, p := range l.packages {
 		folder, isOwn := l.projectFolder(p)
+		if isOwn && !p.DepOnly && p.Module.GoVersion != "" {
+			l.events.send("language", fields{"prefix": l.idPrefix(p.Dir), "version": p.Module.GoVersion})
+		}
 		for _, name := range p.sourceNames() {
 			absolute := filepath.Join(p.Dir, name)
 			if !isOwn || seen[absolute] {
@@ -29,6 +34,7 @@ func (l *launch) addSources(files *overlay) error {
 			file := projectFile{absolute: absolute, path: filepath.Join(folder, name)}
 			if strings.HasSuffix(name, "_test.go") {
 				l.events.sendCommon("test_file", fields{"path": file.path})
+				file.language = l.languageOfTests(p)
 			}
 			text, err := files.read(absolute)
 			if err == nil {
@@ -45,11 +51,16 @@ func (l *launch) addSources(files *overlay) error {
 	}
 	l.Counted = map[string]string{}
 	for _, file := range parsed {
-		if !l.CountsLines || unfit[file.absolute] || unfit[filepath.Dir(file.absolute)] {
+		if unfit[file.absolute] || !l.CountsLines && file.language == 0 {
 			continue
 		}
-		l.Counted[file.absolute] = file.path
-		if err := files.replace(file.absolute, file.withCounters(file.path, l.IsRace)); err != nil {
+		text := file.text
+		if l.CountsLines && !unfit[filepath.Dir(file.absolute)] {
+			l.Counted[file.absolute] = file.path
+			text = file.withCounters(file.path, l.IsRace)
+		}
+		heading, text := inLanguage(text, file.lines.Offset(file.tree.Package), file.language)
+		if err := files.replace(file.absolute, heading, text); err != nil {
 			return err
 		}
 	}
