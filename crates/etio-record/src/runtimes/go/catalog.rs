@@ -64,6 +64,16 @@ impl Source {
         tables.function(Function { is_initializer: true, ..function })
     }
 
+    fn line(&self, line: u32, tables: &mut Tables) -> Option<Line> {
+        let holds = |(_, first, last): &(String, u32, u32)| (*first..=*last).contains(&line);
+        let function = match self.functions.iter().position(holds) {
+            Some(index) => self.function(index, tables)?,
+            None if line <= self.last_line => self.initializer(tables),
+            None => return None,
+        };
+        Some(Line { function, line })
+    }
+
     fn tally(&self, blocks: &[Block], tally: &mut Tally, tables: &mut Tables) {
         for blocks in blocks.chunk_by(|one, next| one.1 == next.1) {
             let Some(function) = self.function(blocks[0].1, tables) else { continue };
@@ -133,16 +143,24 @@ impl Catalog {
 
     /// The project's frames in the traceback of one goroutine, outermost first.
     pub(super) fn stack(&self, traceback: &str, tables: &mut Tables) -> Vec<Line> {
-        let frame = |(name, line): (String, u32)| {
-            let source = &self.by_path[self.paths.get(&name)?];
-            let holds = |(_, first, last): &(String, u32, u32)| (*first..=*last).contains(&line);
-            let function = match source.functions.iter().position(holds) {
-                Some(index) => source.function(index, tables)?,
-                None if line <= source.last_line => source.initializer(tables),
-                None => return None,
-            };
-            Some(Line { function, line })
-        };
+        let frame =
+            |(name, line): (String, u32)| self.by_path[self.paths.get(&name)?].line(line, tables);
         traceback::frames(traceback).into_iter().rev().filter_map(frame).collect()
+    }
+
+    /// The lines that the compiler or vet names. Their paths are from a folder that is not known, so
+    /// of the files that fit, one in the package's own is taken.
+    pub(super) fn lines_named(&self, message: &str, folder: &str, tables: &mut Tables) -> Trace {
+        let line = |complaint: &str| {
+            let mut parts = complaint.trim_start_matches("vet: ").split(':');
+            let path = parts.next()?.trim_start_matches(['.', '/']);
+            let fitting = self.by_path.values().filter(|it| Path::new(&it.path).ends_with(path));
+            let is_own =
+                |source: &&Source| Path::new(&source.path).parent() == Some(folder.as_ref());
+            fitting.max_by_key(is_own)?.line(parts.next()?.parse().ok()?, tables)
+        };
+        let mut trace = Trace::default();
+        trace.add_lines(message.lines().filter_map(line));
+        trace
     }
 }

@@ -14,7 +14,7 @@ use super::binary::Binary;
 use super::catalog::Catalog;
 use super::conclusion::Conclusion;
 use super::events::{BinaryEvent, Event, Exited};
-use super::names::BUILD_STEP;
+use super::names::{BUILD_STEP, folder_of};
 use super::program::{Languages, Unfinished, named_go};
 use crate::assembly::Assembly;
 use crate::paths::prepend;
@@ -121,9 +121,11 @@ impl Probe for Collector {
             all.extend(tests);
         }
         for (prefix, message) in self.not_built {
+            let trace =
+                self.catalog.lines_named(&message, folder_of(&prefix), &mut assembly.tables);
             let failure = Failure { kind: "build failed".to_owned(), message, stack: Vec::new() };
             let step = TestRun::new(&format!("{prefix}{BUILD_STEP}"), Outcome::Failed);
-            all.push(TestRun { failure: Some(failure), ..step });
+            all.push(TestRun { failure: Some(failure), trace, ..step });
         }
         if exit.status.success() {
             drop_retried_failures(&mut all);

@@ -104,6 +104,18 @@ fn an_accident_is_put_on_the_test_or_the_step_that_it_happens_in() {
 }
 
 #[test]
+fn a_complaint_of_vet_or_the_compiler_is_a_failure_at_its_own_line() {
+    let project = kitchen();
+    for (body, complaint) in [("fmt.Printf(\"%d\")", "Printf format %d"), ("fmt.(", "expected")] {
+        let text = format!("package stove\nimport \"fmt\"\nfunc Light() {{\n{body} }}\n");
+        let runs = project.write("stove/stove.go", text).record(&[], &["go", "test", "./stove"]).0;
+        let told = failure(&runs, "stove::(build)");
+        assert!(told.contains(": stove/stove.go:4:") && told.contains(complaint), "{told}");
+        assert_eq!(test(&runs, "stove::(build)").trace.lines[0].line, 4);
+    }
+}
+
+#[test]
 fn the_users_own_flags_keep_their_effect() {
     let project = kitchen();
     let cover = "go test -coverpkg=. -coverprofile=$1 -run 'Table|Recursion' . || true";

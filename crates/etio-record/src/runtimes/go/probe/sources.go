@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"path/filepath"
 	"strings"
 )
@@ -40,13 +41,13 @@ func (l *launch) addSources(files *overlay) error {
 			if err == nil {
 				file.source, err = parseSource(text)
 			}
+			l.report(file, p.trimmedFolder()+"/"+name, bytes.Count(text, []byte("\n")))
 			// The compiler will say what is wrong with it.
 			if err != nil {
 				continue
 			}
 			parsed = append(parsed, file)
 			unfit[p.Dir] = unfit[p.Dir] || file.hidesCounterTypes()
-			l.report(file, p.trimmedFolder()+"/"+name)
 		}
 	}
 	l.Counted = map[string]string{}
@@ -79,16 +80,19 @@ func (l *launch) projectFolder(p goPackage) (string, bool) {
 	return folder, isInside && !strings.Contains("/"+folder, "/vendor/")
 }
 
-func (l *launch) report(file projectFile, trimmedName string) {
-	functions := [][]any{}
-	for _, f := range file.functions {
-		functions = append(functions, []any{f.name, file.line(f.node.Pos()), file.line(f.node.End())})
+func (l *launch) report(file projectFile, trimmedName string, lineBreaks int) {
+	functions, declarations, lastLine := [][]any{}, []int{}, lineBreaks+1
+	if file.source != nil {
+		for _, f := range file.functions {
+			functions = append(functions, []any{f.name, file.line(f.node.Pos()), file.line(f.node.End())})
+		}
+		declarations, lastLine = file.declarationLines(), file.lines.LineCount()
 	}
 	l.events.send("source", fields{
 		"path":         file.path,
 		"names":        []string{file.absolute, trimmedName},
 		"functions":    functions,
-		"declarations": file.declarationLines(),
-		"last_line":    file.lines.LineCount(),
+		"declarations": declarations,
+		"last_line":    lastLine,
 	})
 }
