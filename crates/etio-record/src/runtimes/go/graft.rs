@@ -18,6 +18,7 @@ pub(super) fn ways(graft: &FolderGraft) -> Vec<Texts> {
         let older = String::from_iter(graft.older.values().map(String::as_str));
         trimmed.values_mut().for_each(|text| *text = without_newer_rows(text, &names, &older));
     }
+    drop_other_suite_methods(&mut trimmed, &names);
     let no_helpers = Texts::new();
     let mut ways = vec![
         needed_for(&functions, &graft.today, &no_helpers),
@@ -26,6 +27,28 @@ pub(super) fn ways(graft: &FolderGraft) -> Vec<Texts> {
     ];
     ways.dedup();
     ways
+}
+
+/// A suite, as testify has them, runs each method `Test...` of a type as a subtest of that name.
+fn drop_other_suite_methods(texts: &mut Texts, tests: &[&str]) {
+    let methods_in = |text: &str| {
+        let of_suite = |own: Declaration| {
+            let name =
+                own.names.first().filter(|it| own.receiver.is_some() && it.starts_with("Test"))?;
+            Some(((*name).to_owned(), own.span))
+        };
+        Vec::from_iter(File::parse(text).declarations.into_iter().filter_map(of_suite))
+    };
+    let runs = |test: &str, method: &str| test.split('/').skip(1).any(|part| part == method);
+    let methods = Vec::from_iter(texts.values().flat_map(|text| methods_in(text)));
+    if !tests.iter().all(|test| methods.iter().any(|(method, _)| runs(test, method))) {
+        return;
+    }
+    for text in texts.values_mut() {
+        let mut others = methods_in(text);
+        others.retain(|(method, _)| !tests.iter().any(|test| runs(test, method)));
+        *text = blanked(text, others.into_iter().map(|(_, span)| span).collect());
+    }
 }
 
 fn name_in<'a>(id: &'a str, folder: &str) -> &'a str {
@@ -216,6 +239,15 @@ mod tests {
         assert_eq!(grafted(&["p::TestA"], &[today], &[older])[1..], [last]);
         let with_new_case = today.replace("io.EOF", "io.EOF, 7");
         assert_eq!(grafted(&["p::TestA"], &[&with_new_case], &[older]).len(), 1);
+    }
+
+    #[test]
+    fn a_suite_loses_its_other_tests_only_if_each_is_a_subtest() {
+        let kept = "package p\nfunc TestAll() { run(suite{}) }\ntype suite struct{}\n\
+            func (s *suite) TestA() {}";
+        let today = format!("{kept}\nfunc (s *suite) TestB() {{ Fresh() }}");
+        assert_eq!(grafted(&["p::TestAll/TestA"], &[&today], &[])[1..], [kept.replace('\n', " ")]);
+        assert_eq!(grafted(&["p::TestAll"], &[&today], &[]), [today.replace('\n', " ")]);
     }
 
     #[test]

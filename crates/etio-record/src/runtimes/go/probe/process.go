@@ -48,7 +48,7 @@ func isSameFile(one, other string) bool {
 // they start, such as gotestsum, needs help to find the probe.
 func passOn(goCommand string, args []string) error {
 	switch {
-	case len(args) > 1 && args[0] == "run" && !strings.HasPrefix(args[1], "-C"):
+	case len(args) > 1 && args[0] == "run" && !strings.HasPrefix(args[1], "-C") && !mayHaveWrapper():
 		args = append([]string{"run", "-exec=" + callback(programRole)}, args[1:]...)
 	case len(args) > 1 && args[0] == "tool" && filepath.Base(args[1]) == "gotestsum":
 		// The first call builds the tool, and only the second names a file that stays.
@@ -58,6 +58,11 @@ func passOn(goCommand string, args []string) error {
 		}
 	}
 	return replaceProcess(goCommand, args)
+}
+
+// mayHaveWrapper tells whether "go run" may start its program through another, which -exec would replace.
+func mayHaveWrapper() bool {
+	return os.Getenv("GOOS")+os.Getenv("GOARCH") != "" || strings.Contains(os.Getenv("GOFLAGS"), "-exec")
 }
 
 // runProgram runs a program with the probe first on PATH.
