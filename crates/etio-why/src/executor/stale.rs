@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use etio_git::{Change, File, Id};
-use etio_record::{FilesUsed, is_native_source};
+use etio_record::{FilesUsed, Rebuilds, is_native_source};
 use etio_syntax::Language;
 use etio_text::{LineDiff, Purpose};
 use serde::{Deserialize, Serialize};
@@ -76,7 +76,9 @@ pub(super) fn old_builds(
     // A probe knows whether a program is older than its sources. Without one, a command that has
     // built one of its programs anew is trusted with the others.
     let mut programs = checkout.built_programs(&launched.observed);
-    if !suite.recording.is_unfollowed()
+    let is_unprobed =
+        runs.functions.is_empty() && Rebuilds::of(suite.command, suite.recording, false).is_some();
+    if !(suite.recording.is_unfollowed() || is_unprobed)
         || suite.setup.is_some()
         || !programs.iter().all(|it| is_old(it))
     {

@@ -78,6 +78,12 @@ impl Build {
         }
     }
 
+    /// Whether it is known to be configured with the probe's flags.
+    pub(super) fn has_probe(&self) -> bool {
+        let words = self.configuration().unwrap_or_default();
+        words.iter().any(|word| word.to_string_lossy().contains("libetio.so"))
+    }
+
     /// Commands as they would run in the user's tree. Make's is only a guess, so it is made only where
     /// the probe can tell whether the program was built again.
     pub(super) fn steps(&self, checkout: &Checkout, with_probe: bool) -> Vec<Vec<OsString>> {

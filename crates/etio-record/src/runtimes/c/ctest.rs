@@ -12,6 +12,7 @@ use etio_runs::Outcome;
 
 use super::build::Build;
 use super::entry::{Entry, fresh_log};
+use crate::Rerun;
 use crate::import::junit;
 use crate::probe::Setting;
 use crate::words::{option, program_name, remove_option};
@@ -30,9 +31,31 @@ pub(super) fn report_option(setting: &Setting) -> Option<[OsString; 2]> {
     let words = &setting.command.words;
     let may_have_own = option(words, "--output-junit").is_some()
         || option(words, "--preset").is_some() && setting.rerun.is_none();
-    let runs_tests = !words.iter().any(|word| OTHER_MODES.iter().any(|mode| word == mode));
-    (program_name(words) == "ctest" && runs_tests && !may_have_own)
+    (runs_tests(words) && !may_have_own)
         .then(|| ["--output-junit".into(), setting.folder.join(OWN_REPORT).into()])
+}
+
+/// Without a probe in its tests, only CTest can end one that hangs. It cannot see the tests within a
+/// program, so the user's own run gets a limit only if they gave one.
+pub(super) fn timeout_option(setting: &Setting) -> Option<[OsString; 2]> {
+    let command = setting.command;
+    if !runs_tests(&command.words) || option(&command.words, "--timeout").is_some() {
+        return None;
+    }
+    let is_needed = match setting.rerun {
+        Some(Rerun { earlier, .. }) => {
+            !earlier.was_probed && !earlier.circumstances.has_probe_build
+        }
+        None => {
+            command.is_timeout_given && Build::of_command(command).is_some_and(|it| !it.has_probe())
+        }
+    };
+    is_needed.then(|| ["--timeout".into(), setting.timeout().as_secs_f64().to_string().into()])
+}
+
+fn runs_tests(words: &[OsString]) -> bool {
+    program_name(words) == "ctest"
+        && !words.iter().any(|word| OTHER_MODES.iter().any(|mode| word == mode))
 }
 
 /// Those that this launch logged in the build folder.

@@ -76,6 +76,7 @@ impl Probe for Selection {
             return;
         }
         command.args(ctest::report_option(setting).into_iter().flatten());
+        command.args(ctest::timeout_option(setting).into_iter().flatten());
         if setting.command.may_run_anything()
             && setting.roots.files(FACTS.native_sources).next().is_some()
         {

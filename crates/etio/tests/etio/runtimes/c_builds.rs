@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{calls, failure, outcomes};
-use crate::project::{Project, Ran, assert_blames, files, only_cause};
+use crate::project::{Project, Ran, assert_blames, assert_notes, files, only_cause};
 
 const CMAKE: &str = "cmake_minimum_required(VERSION 3.20)\nproject(p C)\nenable_testing()\n";
 const QUICK: [&str; 2] = ["--reruns=0", "--parallel=1"];
@@ -125,6 +125,34 @@ fn a_build_with_the_probe_is_dropped_if_it_fails_or_has_other_outcomes() {
             assert_blames(&answer["failures"][0], &culprit);
         }
     }
+}
+
+#[test]
+fn ctest_ends_a_hang_in_the_users_own_build() {
+    let project = Project::on("3.12");
+    project.git(&["init", "-q"]);
+    project.write(".gitignore", "build\n").write("t.c", "int main(void) { for (;;) {} }\n");
+    let lists = format!("{CMAKE}add_executable(t t.c)\nadd_test(NAME t COMMAND t)\n");
+    project.write("CMakeLists.txt", lists).commit("Open");
+    project.sh("cmake -B build; cmake --build build");
+    let runs = project.record(&["--timeout=1"], &["ctest", "--test-dir", "build"]).0;
+    assert_eq!(outcomes(&runs), ["t TimedOut"]);
+    assert_eq!(calls(&runs, "t"), ["main 1"]);
+}
+
+#[test]
+fn a_program_of_googletest_that_nothing_builds_proves_nothing() {
+    let (project, _) = with_new_test("README", "", "");
+    let prints = r#"#include <stdio.h>
+        int twice(int);
+        int main(void) {
+            printf("[ RUN      ] A.B\n[%s] A.B\n", twice(3) == 6 ? "       OK " : "  FAILED  ");
+            return twice(3) != 6;
+        }"#;
+    project.write("tests/three.c", prints).sh("cc tests/three.c twice.c -o three");
+    let cause = only_cause(&mut project.why_command(&QUICK, &["./three"]));
+    assert_eq!(cause["tests"], json!(["A.B"]));
+    assert_notes(&cause, "unconfirmed", "--setup");
 }
 
 /// One program of GoogleTest, since it is slow to compile.
