@@ -207,6 +207,10 @@ fn a_report_says_which_tests_to_record() {
     let command = [go.to_str().unwrap(), "test", "./..."];
     let runs = project.record(&["--junit=../report.xml"], &command).0;
     assert_eq!(outcomes(&runs), ["TestRecursion Passed", "TestTable/zero Failed"]);
+
+    let script = "go test -coverprofile=c.out ./stove; test -s c.out; go test .";
+    let again = project.record(&["--junit=../report.xml"], &["sh", "-ec", script]).0;
+    assert_eq!(outcomes(&again), outcomes(&runs));
 }
 
 #[test]

@@ -39,9 +39,23 @@ func runGoTest(goCommand string, test testCommand) (int, error) {
 	}
 	events.send("began", fields{"version": l.toolchain.GOVERSION})
 	if !hasWork {
-		return 0, nil
+		return 0, l.writeEmptyProfile()
 	}
 	return l.run()
+}
+
+// writeEmptyProfile lets a script that reads the profile go on to the next module.
+func (l *launch) writeEmptyProfile() error {
+	path := l.test.value("coverprofile")
+	if path == "" {
+		return nil
+	}
+	for _, name := range []string{"outputdir", "C"} {
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(l.test.value(name), path)
+		}
+	}
+	return os.WriteFile(path, []byte("mode: set\n"), 0o666)
 }
 
 // prepare tells whether any package has a test to run.
