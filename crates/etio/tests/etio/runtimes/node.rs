@@ -131,6 +131,23 @@ fn a_report_chooses_the_tests_by_their_titles() {
 }
 
 #[test]
+fn a_chosen_test_runs_whatever_the_shard_and_loads_no_other_file() {
+    let project = kitchen("current", &VITEST);
+    project.write("test/other.test.js", "require('fs').writeFileSync('loaded', '');");
+    let case = |name| {
+        format!(
+            "<testcase classname='test/cart.test.js' name='cart > {name}'><failure/></testcase>"
+        )
+    };
+    let report = format!("<testsuite>{}{}</testsuite>", case("throws"), case("differs"));
+    project.write("report.xml", report);
+    let command = ["vitest", "run", "test", "--globals", "--shard", "2/2", "--bail=1"];
+    let runs = project.record(&["--junit=report.xml"], &command).0;
+    assert_eq!(outcomes(&runs), ["cart > differs Failed", "cart > throws Failed"].map(id));
+    assert!(!project.root.join("loaded").exists());
+}
+
+#[test]
 fn a_hang_an_exit_and_a_broken_file_each_count_in_their_worker() {
     let project = Project::of_node("current", json!({}));
     project.write("cart.js", CART).write("test/broken.js", "require('../nowhere');");

@@ -10,8 +10,7 @@ const { settings } = require('../settings.cjs');
 const { followCircus } = require('./jest-circus.cjs');
 const { followJasmine } = require('./jest-jasmine.cjs');
 
-/** Jest's counts would be of the instrumented code. */
-const ALWAYS = { collectCoverage: false, coverageThreshold: undefined };
+const NO_COVERAGE = { collectCoverage: false, coverageThreshold: undefined };
 const IN_RERUNS = { watch: false, watchAll: false };
 const FOR_CHOSEN_TESTS = {
   bail: 0,
@@ -29,9 +28,11 @@ function overrideOptions(exports) {
   if (typeof readConfigs !== 'function') return;
   const override = async (/** @type {unknown[]} */ ...parameters) => {
     const configs = await readConfigs(...parameters);
+    // V8 would count the instrumented code. Babel adds its own counters before the probe does.
+    const keepsCoverage = !isNarrowed && configs.globalConfig.coverageProvider !== 'v8';
     const globalConfig = Object.freeze({
       ...configs.globalConfig,
-      ...ALWAYS,
+      ...(!keepsCoverage && NO_COVERAGE),
       ...(settings.isRerun && IN_RERUNS),
       ...(settings.forbidsNewSnapshots && { updateSnapshot: 'none' }),
       ...(isNarrowed && FOR_CHOSEN_TESTS),

@@ -52,7 +52,9 @@ function adjustArguments(given) {
   if (OTHER_COMMANDS.includes(given[0]) || given.includes('--')) return given;
   // Vitest's counts would be of the instrumented code.
   let words = without(given, /^--(no-)?coverage(\.enabled)?$/, /^(true|false)$/);
-  const added = ['--coverage.enabled=false'];
+  // The short form suits all versions, but cannot stand beside nested options.
+  const hasNestedOptions = words.some((word) => word.startsWith('--coverage.'));
+  const added = [hasNestedOptions ? '--coverage.enabled=false' : '--no-coverage'];
   if (!words.includes('--run')) added.push('--run');
   if (isNarrowed) {
     words = without(words, /^--(shard|bail|changed)$/, /^[^-]/);
