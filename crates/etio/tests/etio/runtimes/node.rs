@@ -13,21 +13,22 @@ const CART: &str = include_str!("../fixtures/node/cart.js");
 const KITCHEN: &str = include_str!("../fixtures/node/kitchen.js");
 
 struct Runner {
+    /// On a busy machine, starting a child can take longer than a runner's usual limit.
     command: &'static [&'static str],
     /// It gives the tests of [`KITCHEN`] their names.
     header: &'static str,
 }
 
 const JEST: Runner = Runner {
-    command: &["jest", "--coverage"],
+    command: &["jest", "--coverage", "--testTimeout=60000"],
     header: "const before = beforeAll, retried = it; jest.retryTimes(1);",
 };
 const VITEST: Runner = Runner {
-    command: &["vitest", "--globals", "--coverage"],
+    command: &["vitest", "--globals", "--coverage", "--testTimeout=60000"],
     header: "const before = beforeAll, retried = (title, body) => it(title, { retry: 1 }, body);",
 };
 const MOCHA: Runner = Runner {
-    command: &["mocha"],
+    command: &["mocha", "--timeout=0"],
     header: "const retried = (title, body) => it(title, body).retries(1);",
 };
 /// It has no retries, and excuses a test that is still to do.

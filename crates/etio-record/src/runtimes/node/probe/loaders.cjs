@@ -123,7 +123,7 @@ function isReadAsModule(file) {
 }
 
 /**
- * Node's own loader reads ES modules through `fs`. Module hooks would cost a thread in each process,
+ * Node's loader reads ES modules through `fs`. Module hooks would cost a thread in each process,
  * and some versions pass them by when `require` loads an ES module.
  */
 function hookModuleReads() {
