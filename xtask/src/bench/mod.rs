@@ -19,6 +19,7 @@ mod recording;
 mod regressions;
 mod sandbox;
 mod subgraphs;
+mod suspects;
 mod szz;
 mod waiting;
 
@@ -47,6 +48,8 @@ enum Benchmark {
     Recording(recording::Arguments),
     /// `etio why` on real regressions in Java, C and Rust, beside the same
     Culprits(culprits::Arguments),
+    /// `etio locate` on the subjects of `culprits`, beside Ochiai
+    Suspects(suspects::Arguments),
     /// `etio why` on a regression that fails by chance, beside `git bisect run`
     Flaky(flaky::Arguments),
     /// `etio why` on generated histories with a known cause, beside `git bisect run`
@@ -100,6 +103,7 @@ pub(crate) fn run(arguments: Arguments) -> Result<()> {
         Benchmark::Leads(arguments) => leads::run(&arguments, &etio),
         Benchmark::Recording(arguments) => recording::run(&arguments, &etio),
         Benchmark::Culprits(arguments) => culprits::run(&arguments, &etio),
+        Benchmark::Suspects(arguments) => suspects::run(&arguments, &etio),
         Benchmark::Flaky(arguments) => flaky::run(&arguments, &etio),
         Benchmark::Histories(arguments) => histories::run(&arguments, &etio),
         Benchmark::Sandbox(arguments) => sandbox::run(&arguments),
