@@ -3,6 +3,7 @@
 mod copy;
 mod folders;
 pub(super) mod libtest;
+mod registration;
 mod selection;
 mod workspace;
 
@@ -26,7 +27,7 @@ use crate::probe::{Probe, Setting};
 use crate::runtime::{Facts, ProgramKind, Runtime};
 use crate::surroundings::add_compiler_version;
 use crate::words::{joined, option, own_words, program_name};
-use crate::{Recording, Rerun, TestCommand};
+use crate::{Recording, Registration, Rerun, TestCommand};
 
 const SAMPLE_MANIFEST: &str =
     "[package]\nname = \"trial\"\nversion = \"0.0.0\"\n[lib]\npath = \"lib.rs\"\n[workspace]";
@@ -37,6 +38,7 @@ const FACTS: Facts = Facts {
     compiled_sources: &["rs"],
     native_sources: &["rs"],
     build_files: &["Cargo.toml"],
+    registration_files: &["*.rs", "Cargo.toml"],
     package_folders: &[".rustup"],
     package_marks: &[".package-cache"],
     load_errors: &[r"\berror(\[E\d+\]|: could not compile)"],
@@ -127,6 +129,10 @@ impl Runtime for Cargo {
         // The attribute of a macro's call is a child of the scope around it.
         item.kind().is_declaration()
             && item.children().filter(|child| child.kind() == Kind::Annotation).any(says_so)
+    }
+
+    fn register_tests(&self, registration: &Registration) -> Option<String> {
+        registration::register(registration)
     }
 
     fn recording_advice(&self, command: &TestCommand) -> Option<&'static str> {

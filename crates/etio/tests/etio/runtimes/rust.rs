@@ -169,3 +169,18 @@ fn the_runner_goes_on_with_the_tests_after_a_crash() {
         project.why_command(&["--no-confirm"], &["cargo", "test", "--", "--test-threads=1"]);
     assert_eq!(Ran::of(&mut why).json()["totals"]["failed"], 2);
 }
+
+#[test]
+fn the_runner_gets_a_new_module_of_tests_and_a_new_doctest_on_old_code() {
+    let project = calculator("");
+    project.commit("Open");
+    let culprit = project.replace("src/lib.rs", "* 2", "+ 2").commit("Add");
+    let example = "/// ```\n/// assert_eq!(calc::twice(3), 6);\n/// ```\n";
+    let source = format!("{example}{}#[cfg(test)]\nmod tests;\n", project.read("src/lib.rs"));
+    project.write("src/tests.rs", "#[test] fn six() { assert_eq!(crate::twice(3), 6) }");
+    project.write("src/lib.rs", source).commit("Test");
+    for target in ["--lib", "--doc"] {
+        let cause = only_cause(&mut project.why_command(&[], &["cargo", "test", target]));
+        assert_blames(&cause, &culprit);
+    }
+}
