@@ -18,6 +18,9 @@ pub(crate) fn explain(
         return Ok(recording);
     }
     let (is_blind, has_runner) = (recording.runs.functions.is_empty(), !recording.has_no_runner());
+    let flaw = flaw_of_probe_build
+        .map(|flaw| format!("etio's own build with the probe was of no use: {flaw}"));
+    recording.runs.warnings.extend(flaw.clone().filter(|_| !is_blind));
     // Interpreted tests that fail as they load run no function, and nothing is wrong with the probe.
     if has_runner && (!is_blind || !recording.may_be_compiled()) {
         return Ok(recording);
@@ -35,8 +38,8 @@ pub(crate) fn explain(
     // A probe that found the reason has left a warning.
     let found = warnings.extract_if(.., |it| it.contains("recorded")).last();
     let mend = found.unwrap_or_else(|| usual_advice(command));
-    let mend = match flaw_of_probe_build {
-        Some(flaw) => format!("{mend}. etio's own build with the probe was of no use: {flaw}"),
+    let mend = match flaw {
+        Some(flaw) => format!("{mend}. {flaw}"),
         None => mend,
     };
     let blindness = if !has_runner {

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use etio_core::Watcher;
 use etio_runs::Outcome;
+use etio_text::Purpose;
 
 use crate::runtimes::runtimes;
 use crate::{Checkout, RecordError, Recording, Rerun, TestCommand};
@@ -19,7 +20,12 @@ impl TestCommand {
 
     /// Whether such a build is worth trying, after this recording of the user's own.
     pub fn needs_probe_build(&self, recording: &Recording) -> bool {
-        recording.runs.functions.is_empty()
+        // A test may be a script, which another probe has recorded.
+        let runs = &recording.runs;
+        let mut files = runs.functions.iter().map(|function| runs.file(function.span.file));
+        let saw_only_tests =
+            files.all(|file| file.holds_tests || Purpose::of(&file.path) == Purpose::Test);
+        (saw_only_tests || runtimes().any(|runtime| runtime.has_exact_build(recording)))
             && recording.may_be_compiled()
             && !recording.was_probed
             && !recording.is_from_reports()
@@ -59,7 +65,7 @@ impl TestCommand {
             Some(format!("the command ends with {} there", again.ended.status))
         } else if let Some(stray) = again.strays.first() {
             Some(format!("it ran {stray}"))
-        } else if again.runs.functions.is_empty() {
+        } else if !again.was_probed || again.runs.functions.len() <= own.runs.functions.len() {
             let found = again.runs.warnings.iter().find(|it| it.contains("recorded"));
             Some(found.map_or("the tests ran no code with the probe in it", |it| it).to_owned())
         } else {

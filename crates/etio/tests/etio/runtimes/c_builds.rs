@@ -42,12 +42,15 @@ fn cmake_needs_no_flags_and_a_new_test_runs_under_a_new_preset() {
     let program = |name: &str| {
         format!(
             "add_executable({name} tests/{name}.c)\ntarget_link_libraries({name} l)\n\
-             add_test(NAME {name} COMMAND {name})\n"
+             add_test(NAME {name} COMMAND python ${{CMAKE_SOURCE_DIR}}/tests/run.py ./{name})\n"
         )
     };
     let lists =
         format!("{CMAKE}set(CMAKE_C_FLAGS -O2)\nadd_library(l twice.c)\n{}", program("two"));
     let (project, culprit) = with_new_test("CMakeLists.txt", &lists, &program("three"));
+    // The probe for Python sees this script run in the user's own build.
+    project
+        .write("tests/run.py", "import subprocess, sys\nsys.exit(subprocess.call(sys.argv[1]))\n");
     let presets = json!({
         "version": 3,
         "configurePresets": [{"name": "p", "binaryDir": "${sourceDir}/build/p"}],
