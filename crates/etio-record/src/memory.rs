@@ -13,6 +13,13 @@ impl Memory {
         self.0.get(&TypeId::of::<T>())?.downcast_ref()
     }
 
+    /// Takes the values of those types that it has none of.
+    pub(crate) fn fill_from(&mut self, other: &Self) {
+        for (kind, value) in &other.0 {
+            self.0.entry(*kind).or_insert_with(|| value.clone());
+        }
+    }
+
     pub(crate) fn insert<T: Any + Send + Sync>(&mut self, value: T) {
         self.0.insert(TypeId::of::<T>(), Arc::new(value));
     }

@@ -40,12 +40,14 @@ impl Setting<'_> {
     }
 
     /// Whether the command may run the runtime's code, going by its program and the project's files.
-    /// A rerun of another runtime's tests does without.
+    /// A rerun of another runtime's tests does without, and so does one of a command that fails after
+    /// its tests, since the probe may be what upsets a check of their coverage.
     pub(crate) fn may_run(&self, runtime: &'static dyn Runtime, sources: &[&str]) -> bool {
-        let is_for_another = self.rerun.is_some_and(|rerun| {
-            rerun.earlier.has_probed_runner() && !rerun.earlier.runtimes.contains(&runtime)
+        let is_left_out = self.rerun.is_some_and(|rerun| {
+            rerun.earlier.fails_after_its_tests()
+                || rerun.earlier.has_probed_runner() && !rerun.earlier.runtimes.contains(&runtime)
         });
-        !is_for_another
+        !is_left_out
             && (self.command.is_of(runtime)
                 || self.command.may_run_anything() && self.roots.files(sources).next().is_some())
     }

@@ -163,7 +163,14 @@ impl Recording {
             matches!(test.outcome, Outcome::Crashed | Outcome::TimedOut)
                 && (!self.may_be_compiled() || test.trace.calls.is_empty())
         };
-        if self.is_from_reports() || self.has_unknown_lines || self.runs.tests.iter().any(is_lost) {
+        // What fails the whole command may be a linter, which reads code that does not run.
+        let may_only_read =
+            self.fails_after_its_tests() || self.has_no_runner() && !self.was_probed;
+        if may_only_read
+            || self.is_from_reports()
+            || self.has_unknown_lines
+            || self.runs.tests.iter().any(is_lost)
+        {
             return None;
         }
         let tests = self.runs.tests.iter().map(|test| &test.trace);
@@ -224,6 +231,11 @@ impl Recording {
         self.source == Source::ExitStatus
     }
 
+    /// Whether the whole command is judged although a runner was seen, whose tests did not fail.
+    pub fn fails_after_its_tests(&self) -> bool {
+        self.has_no_runner() && !self.runtimes.is_empty()
+    }
+
     /// Whether the outcomes are those in the command's report, with no lines for any test.
     pub fn is_from_reports(&self) -> bool {
         self.source == Source::Reports
@@ -238,7 +250,7 @@ impl Recording {
     /// The command may check more than its runner's tests, or have tests that no probe sees.
     pub(crate) fn fails_with_no_failing_test(&self) -> bool {
         exit_status::outcome(self.ended.status).is_failure()
-            && self.runs.passing().next().is_some()
+            && !self.runs.tests.is_empty()
             && self.runs.failing().next().is_none()
     }
 

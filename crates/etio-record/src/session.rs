@@ -221,7 +221,10 @@ impl<'a> Session<'a> {
                 watcher.progress(done, self.assembly.planned());
             }
         }
-        has_timed_out |= may_start_runner && began.elapsed() > timeout;
+        has_timed_out |= may_start_runner
+            && !self.assembly.saw_runner()
+            && self.tests_held_back() == 0
+            && began.elapsed() > timeout;
         let ended = child.wait(listener)?;
         self.gather()?;
         Ok((ended, has_timed_out))
@@ -246,6 +249,10 @@ impl<'a> Session<'a> {
         }
         let mut recording = assembly.finish(&inbox, ended, setting.command.detail.most_contexts);
         recording.circumstances.observed = observed;
+        // It may take the place of the user's own recording.
+        if let Some(rerun) = setting.rerun {
+            recording.memory.fill_from(&rerun.earlier.memory);
+        }
         recording
     }
 }

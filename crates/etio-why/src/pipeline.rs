@@ -87,7 +87,9 @@ pub(crate) fn record_first(
 ) -> Result<FirstRun> {
     command.may_go_unrecorded = true;
     let first = first_run(command, tree, true, options, monitor)?;
-    if first.recording.is_unfollowed() && !command.is_timeout_given {
+    // Where a runner was seen, the user's limit was meant for one test.
+    let is_limit_for_all = command.is_timeout_given && !first.recording.fails_after_its_tests();
+    if first.recording.is_unfollowed() && !is_limit_for_all {
         let today = first.recording.circumstances.duration;
         command.timeout = (command.timeout + today) * WHOLE_COMMAND_FACTOR;
     }

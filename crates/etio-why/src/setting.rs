@@ -71,6 +71,7 @@ pub(crate) fn of(test: &TestRun, project: &Project) -> Setting {
         confidence: options.confidence,
         installed_copy: recording.circumstances.stale_copy.clone(),
         import_hint: command.import_hint(test),
+        reruns_without_probe: recording.fails_after_its_tests(),
         blind_spot: blind_spot(test, suite, options),
         build_hint: BuildHint { has_setup: setup.is_some(), command: command.likely_build() },
         unheeded_lock_file,

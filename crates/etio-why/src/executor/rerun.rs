@@ -114,7 +114,8 @@ impl<'a> Suite<'a> {
         is_today: bool,
     ) -> Result<Launched> {
         let mut results: HashMap<&str, TestResult> = HashMap::new();
-        let wants_only_outcomes = request.wants_only_outcomes;
+        let wants_only_outcomes =
+            request.wants_only_outcomes || self.recording.fails_after_its_tests();
         let lines = (!wants_only_outcomes).then(BTreeMap::new);
         let mut launched = Launched { lines, ..Launched::default() };
         let mut pending = request.tests.clone();

@@ -19,6 +19,8 @@ pub(crate) struct Setting {
     pub(crate) installed_copy: Option<String>,
     /// The tests cannot import the project at all, and this would help.
     pub(crate) import_hint: Option<String>,
+    /// Only the user's own run was recorded, so the probe may be what made it fail.
+    pub(crate) reruns_without_probe: bool,
     /// Why a trial may not see the revision's code.
     pub(crate) blind_spot: Option<Doubt>,
     pub(crate) build_hint: BuildHint,
@@ -48,7 +50,11 @@ pub(crate) fn verdict(evidence: &Evidence, setting: &Setting) -> Conclusion {
         }
         (Finding::TooRare { today }, None) if today.failures == 0 => {
             // In a copy, it may as well depend on the project's path.
-            let verdict = if evidence.is_at_own_path { Flaky } else { Unconfirmed };
+            let verdict = if evidence.is_at_own_path && !setting.reruns_without_probe {
+                Flaky
+            } else {
+                Unconfirmed
+            };
             return Conclusion {
                 verdict,
                 notes: vec![Note::NeverFailsAgain { runs: today.runs() }],

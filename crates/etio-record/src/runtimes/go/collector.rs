@@ -70,7 +70,6 @@ impl Probe for Collector {
         }
         match serde_json::from_slice(json)? {
             Event::Began { version } => {
-                assembly.note_runner(&Go);
                 assembly.was_probed = true;
                 assembly.tables.runs.versions.insert("go".to_owned(), version);
             }
@@ -98,6 +97,9 @@ impl Probe for Collector {
     }
 
     fn finish(mut self: Box<Self>, exit: Exit, setting: &Setting, assembly: &mut Assembly) {
+        if !self.binaries.is_empty() || !self.not_built.is_empty() {
+            assembly.note_runner(&Go);
+        }
         let asked_for = setting.rerun.iter().flat_map(|rerun| rerun.tests);
         let asked_for = Vec::from_iter(asked_for.map(|test| &*test.id));
         let killed = Exited { status: "a signal".to_owned(), ..Exited::default() };

@@ -185,6 +185,14 @@ impl Collector {
         }
     }
 
+    /// Drops the test programs that another runner's test started, since they are a part of that test.
+    /// It tells whether any are left.
+    pub(super) fn keep_own_tests(&mut self) -> bool {
+        let is_launched = |token: &str| self.launches.iter().any(|launch| launch.token == token);
+        self.processes.retain(|process| process.within.is_empty() || is_launched(&process.within));
+        !self.processes.is_empty() || !self.launches.is_empty()
+    }
+
     pub(crate) fn finished(&self) -> u64 {
         let in_processes: usize = self.processes.iter().map(|process| process.tests.len()).sum();
         in_processes.max(self.launches.len()) as u64

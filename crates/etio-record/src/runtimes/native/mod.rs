@@ -156,10 +156,9 @@ impl Probe for Hooks {
         Some(self.collector.ran(token, tables))
     }
 
-    fn finish(self: Box<Self>, exit: Exit, setting: &Setting, assembly: &mut Assembly) {
+    fn finish(mut self: Box<Self>, exit: Exit, setting: &Setting, assembly: &mut Assembly) {
         assembly.was_probed |= locked(&self.catalog).was_asked;
-        // A native test program that another runner's test started is a part of that test.
-        if assembly.saw_runner_with_tokens() {
+        if assembly.saw_runner_with_tokens() && !self.collector.keep_own_tests() {
             return;
         }
         let mut selectors = self.collector.finish(exit, setting, assembly);

@@ -7,6 +7,7 @@ use std::path::Path;
 
 use etio_runs::Runs;
 
+use super::SOURCES;
 use super::packages::manifest;
 use crate::Checkout;
 use crate::assembly::Assembly;
@@ -23,7 +24,9 @@ type Built = BTreeMap<String, Vec<String>>;
 /// The files that ran, may be outputs, and are older than the command.
 pub(super) fn prebuilt(built: &Built, setting: &Setting, runs: &Runs) -> BTreeSet<String> {
     let may_be_output = |path: &&String| path.split('/').any(|it| OUTPUT_FOLDERS.contains(&it));
-    let unmapped = runs.files.iter().map(|file| &file.path).filter(may_be_output);
+    let is_script =
+        |path: &&String| path.rsplit_once('.').is_some_and(|it| SOURCES.contains(&it.1));
+    let unmapped = runs.files.iter().map(|file| &file.path).filter(is_script).filter(may_be_output);
     let is_older = |path: &&String| {
         let time = setting.roots.locate(path).and_then(|it| it.metadata().ok()?.modified().ok());
         time.is_some_and(|time| time < setting.began)

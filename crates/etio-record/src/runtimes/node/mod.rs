@@ -78,10 +78,10 @@ impl Runtime for Node {
 
     fn program_kind(&self, name: &str) -> Option<ProgramKind> {
         match name {
-            "npm" | "npx" | "pnpm" | "yarn" => Some(ProgramKind::ScriptRunner),
-            "jest" | "mocha" | "node" | "ts-node" | "tsx" | "vitest" => {
-                Some(ProgramKind::Interpreter)
+            "node" | "npm" | "npx" | "pnpm" | "ts-node" | "tsx" | "yarn" => {
+                Some(ProgramKind::ScriptRunner)
             }
+            "jest" | "mocha" | "vitest" => Some(ProgramKind::Interpreter),
             _ => None,
         }
     }

@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use super::Python;
 use crate::TestCommand;
+use crate::runtimes::listed;
 use crate::selection::{Chosen, Reported};
 use crate::sources::Roots;
 
@@ -11,12 +13,15 @@ pub(super) struct Names {
     /// The project's files, by each ending of their dotted names.
     modules: HashMap<String, String>,
     is_unittest: bool,
+    /// No other runtime can have written the report.
+    is_certain: bool,
 }
 
 impl Names {
     pub(super) fn new(command: &TestCommand) -> Self {
         let roots = Roots::at(command.root());
-        let mut files = Vec::from_iter(roots.files(&[]));
+        let mut files =
+            Vec::from_iter(roots.files(&[]).filter(|file| !is_of_another_runtime(file)));
         // Of files with the same ending, one under the working folder wins, and then the shallowest.
         files.sort_by_key(|file| {
             (!command.root().join(file).starts_with(&command.folder), file.matches('/').count())
@@ -37,7 +42,11 @@ impl Names {
                 .iter()
                 .any(|it| word.to_string_lossy().ends_with(it))
         };
-        Self { modules, is_unittest: command.words.iter().any(is_of_unittest) }
+        Self {
+            modules,
+            is_unittest: command.words.iter().any(is_of_unittest),
+            is_certain: command.is_of(&Python),
+        }
     }
 
     /// `tests.test_cart.Cart` is a module and then classes. A file that does not load has no class.
@@ -45,7 +54,8 @@ impl Names {
         let (dotted, name) = if class.is_empty() { (name, None) } else { (class, Some(&**name)) };
         let parts = Vec::from_iter(dotted.split('.'));
         // `--junit-prefix` puts further parts in front.
-        let (start, end, file) = (0..parts.len()).find_map(|start| {
+        let starts = if self.is_certain { parts.len() } else { 1 };
+        let (start, end, file) = (0..starts).find_map(|start| {
             let file_ending_at =
                 |end| Some((start, end, self.modules.get(&parts[start..end].join("."))?));
             (start + 1..=parts.len()).rev().find_map(file_ending_at)
@@ -59,4 +69,10 @@ impl Names {
         };
         Some(Chosen { id, file: file.clone(), reported: None })
     }
+}
+
+/// Whether the file is a source of another runtime, so that no test in it is pytest's.
+pub(super) fn is_of_another_runtime(file: &str) -> bool {
+    let extension = Path::new(file).extension().unwrap_or_default();
+    extension != "py" && listed(|facts| facts.probed_sources).any(|other| extension == *other)
 }

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::time::UNIX_EPOCH;
 
 use super::injection::Remembered;
+use super::names::is_of_another_runtime;
 use crate::probe::Setting;
 use crate::selection::Chosen;
 use crate::{Detail, Recording, Rerun, TestCommand, Trial};
@@ -92,6 +93,14 @@ impl<'a> Settings<'a> {
         }
         for (option, seed) in self.earlier.iter().flat_map(|it| &it.circumstances.seeds) {
             add("seed", option.as_bytes(), seed.as_bytes());
+        }
+        // The runner must then succeed, or a script would not go on to the one whose tests are wanted.
+        let has_other_runner = self.earlier.is_some_and(|earlier| earlier.runtimes.len() > 1);
+        if has_other_runner
+            && !self.tests.is_empty()
+            && self.tests.iter().all(|test| is_of_another_runtime(&test.file))
+        {
+            add("option", b"run-nothing", b"");
         }
         if self.finds_all_tests {
             add("option", b"find-all", b"");

@@ -108,7 +108,7 @@ impl Listing {
             let before = &earlier.entries[place];
             let entry = match own_places.get(id) {
                 Some(&own) => &self.entries[own],
-                None if is_same_plan && self.entries[place].file == before.file => {
+                None if is_same_plan && may_be_same(&self.entries[place], before) => {
                     &self.entries[place]
                 }
                 None => return None,
@@ -125,6 +125,12 @@ impl Listing {
     }
 }
 
+/// One name may be the other with the details of a failure after it.
+fn may_be_same(one: &Entry, other: &Entry) -> bool {
+    let [id, other_id] = [one, other].map(|entry| &*entry.run.id);
+    one.file == other.file && (id.starts_with(other_id) || other_id.starts_with(id))
+}
+
 #[cfg(test)]
 mod tests {
     use super::super::tap;
@@ -137,6 +143,7 @@ mod tests {
             ("1..2|ok 1 a|not ok 2 b", "b", "1..1|ok 1 a", ""),
             ("1..2|ok 1 a|not ok 2 b: got 5", "b: got 5", "1..2|ok 1 a|ok 2 b", "Passed"),
             ("1..2|ok 1 a|not ok 2 b", "b", "1..2|ok 1 c|ok 2 a", ""),
+            ("1..2|ok 1 a|not ok 2 b", "b", "1..2|ok 1 a|ok 2 c", ""),
             ("1..2|ok 1 a|not ok 2 a", "a (2)", "1..2|ok 1 a|not ok 2 a", "Failed"),
             ("1..2|not ok 1 a|ok 2 a", "a", "1..1|ok 1 a", ""),
             ("1..2|ok 1|not ok 2", "test 2", "1..3|ok 1|ok 2|ok 3", ""),

@@ -82,3 +82,17 @@ fn a_report_with_a_prefix_names_a_doctest_in_a_text_file() {
     assert_blames(&cause, &culprit);
     assert_eq!(cause["tests"], json!(["docs/usage.rst::usage.rst"]));
 }
+
+#[test]
+fn a_check_of_code_that_no_test_runs_is_followed_past_its_fix() {
+    let project = Project::shop();
+    let spare = |body| format!("def spare():\n    return {body}\n");
+    project.write("check.sh", "python -m unittest && ! grep -rn 'eval(' --include=*.py shop");
+    project.commit("Forbid eval");
+    project.write("shop/__init__.py", "from . import spare\n");
+    project.write("shop/spare.py", spare("eval('1')")).commit("Add a spare");
+    project.write("shop/spare.py", spare("1")).commit("Do without eval");
+    let culprit = project.write("shop/spare.py", spare("eval('1')")).commit("Use it again");
+    let cause = only_cause(&mut project.chores(2).why_command(&[], &["sh", "check.sh"]));
+    assert_blames(&cause, &culprit);
+}

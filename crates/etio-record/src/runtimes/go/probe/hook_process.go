@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 )
 
@@ -33,6 +34,8 @@ type etioProcess struct {
 	// lastTurn is when a parallel test last went on, and delay how long such tests were held back.
 	lastTurn time.Time
 	delay    time.Duration
+	// hadChild is set once a process that a test started has ended.
+	hadChild bool
 }
 
 var etio = etioAttach(os.Getenv("ETIO_GO_EVENTS"))
@@ -153,6 +156,7 @@ func etioFlush() {
 
 // flush credits what has run to the tests that are running.
 func (p *etioProcess) flush() {
+	p.noteChildren()
 	counts := etioTakeCounts()
 	if counts == "" {
 		return
@@ -166,6 +170,18 @@ func (p *etioProcess) flush() {
 		numbers = append(numbers, strconv.Itoa(test.number))
 	}
 	etioSend("ran", `"tests":[%s],"files":[%s]`, strings.Join(numbers, ","), counts)
+}
+
+// noteChildren tells etio if a test has run another program, which may be the project's own, built
+// without counters.
+func (p *etioProcess) noteChildren() {
+	var usage syscall.Rusage
+	if p.hadChild || p.events == nil || syscall.Getrusage(syscall.RUSAGE_CHILDREN, &usage) != nil {
+		return
+	}
+	if p.hadChild = usage.Maxrss > 0; p.hadChild {
+		p.events.WriteString(`{"lines_unknown":{}}` + "\n")
+	}
 }
 
 func (p *etioProcess) running() (tests []*etioTest) {

@@ -52,6 +52,9 @@ func (l *launch) addSources(files *overlay) error {
 	}
 	l.Counted = map[string]string{}
 	for _, file := range parsed {
+		if unfit[file.absolute] || unfit[filepath.Dir(file.absolute)] {
+			l.events.sendCommon("lines_unknown", fields{})
+		}
 		if unfit[file.absolute] || !l.CountsLines && file.language == 0 {
 			continue
 		}

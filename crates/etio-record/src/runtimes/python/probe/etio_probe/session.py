@@ -72,6 +72,8 @@ class Session:
         """Whether this runner's tests are the user's, and not ones that a test itself runs."""
         if self.runner or self._employer:
             return False
+        if self.settings.runs_nothing:
+            raise SystemExit(0)
         self.runner = runner
         if not self._has_journal:
             self.tracer.keep_journal(fsencode(self.events.path("journal")))

@@ -28,6 +28,8 @@ class Settings:
         self.wants_native = options["tracer"] == "native"
         self.wants_only_outcomes = options["tracer"] == "none"
         self.finds_all_tests = "find-all" in options
+        # All the tests to run are another runtime's.
+        self.runs_nothing = "run-nothing" in options
         self.is_lenient = "lenient" in options
         # The id and file of each test to run, in their order. With none, all run.
         self.selection = {key: value for kind, key, value in entries if kind == "test"}
