@@ -159,9 +159,11 @@ impl Recording {
     /// may merge lines, so in compiled code a function counts as a whole, as it does if a process was
     /// killed.
     pub fn lines_run(&self) -> Option<BTreeMap<PathBuf, BTreeSet<u32>>> {
-        let is_lost = |test: &TestRun| {
-            matches!(test.outcome, Outcome::Crashed | Outcome::TimedOut)
-                && (!self.may_be_compiled() || test.trace.calls.is_empty())
+        let is_lost = |test: &TestRun| match test.outcome {
+            // A probe that saw the end coming has reported the calls too.
+            Outcome::Crashed => test.trace.calls.is_empty(),
+            Outcome::TimedOut => !self.may_be_compiled() || test.trace.calls.is_empty(),
+            Outcome::Passed | Outcome::Skipped | Outcome::Failed => false,
         };
         // What fails the whole command may be a linter, which reads code that does not run.
         let may_only_read =

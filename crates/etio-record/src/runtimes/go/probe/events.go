@@ -40,3 +40,15 @@ func (f eventFile) sendCommon(kind string, content any) {
 func (f eventFile) send(kind string, content any) {
 	f.sendCommon("go", fields{kind: content})
 }
+
+// noteProgramWithoutCounters tells etio that some of the project's code may run unrecorded.
+func noteProgramWithoutCounters() {
+	folder := os.Getenv("ETIO_PROBE")
+	if folder == "" {
+		return
+	}
+	if events, err := createEventFile(filepath.Join(folder, "events", "go")); err == nil {
+		events.sendCommon("lines_unknown", fields{})
+		events.Close()
+	}
+}

@@ -45,6 +45,9 @@ func dispatch(args []string) (int, error) {
 	if len(args) == 2 && args[0] == checkRole {
 		return 0, checkInstalledGo(goCommand, args[1])
 	}
+	if len(args) > 0 && contains([]string{"build", "install", "run"}, args[0]) {
+		noteProgramWithoutCounters()
+	}
 	// A test of another runtime may use go for its own ends.
 	if os.Getenv("ETIO_PROBE") == "" || os.Getenv("ETIO_TEST") != "" {
 		return 0, replaceProcess(goCommand, args)
