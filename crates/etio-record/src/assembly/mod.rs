@@ -338,7 +338,13 @@ impl Assembly {
                 earlier.trace.join(test.trace, form);
                 (earlier.outcome, earlier.failure) = (test.outcome, test.failure);
             }
-            Some(_) => return,
+            // A runner may run one test in several settings, and each may run other lines.
+            Some(earlier) => {
+                earlier.trace.add_lines(test.trace.lines);
+                if earlier.outcome == Outcome::Skipped {
+                    earlier.outcome = test.outcome;
+                }
+            }
         }
         if !token.is_empty() {
             self.tests_by_token.insert(token, index);

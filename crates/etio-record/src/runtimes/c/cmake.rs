@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::build::{jobs, locate};
+use super::cmake_defaults::Defaults;
 use super::compilers;
 use crate::words::{option, program_name};
 use crate::{Checkout, TestCommand};
@@ -15,16 +16,19 @@ pub(super) struct Build {
     pub(super) configure: Vec<OsString>,
     /// The one under test, for a generator that has several.
     configuration: Option<OsString>,
+    defaults: Defaults,
+    /// The text of the user's cache.
+    cache: String,
 }
 
 impl Build {
     /// If CMake builds the command's project in this folder.
     pub(super) fn at(folder: &Path, command: &TestCommand) -> Option<Self> {
-        let cache = fs::read(folder.join("CMakeCache.txt")).ok()?;
+        let cache =
+            String::from_utf8_lossy(&fs::read(folder.join("CMakeCache.txt")).ok()?).into_owned();
         let mut configure =
             vec!["cmake".into(), "-B".into(), folder.into(), "--no-warn-unused-cli".into()];
-        for line in String::from_utf8_lossy(&cache).lines().filter(|it| !it.starts_with(['#', '/']))
-        {
+        for line in cache.lines().filter(|it| !it.starts_with(['#', '/'])) {
             match line.split_once('=') {
                 Some(("CMAKE_GENERATOR:INTERNAL", name)) => {
                     configure.extend(["-G".into(), name.into()])
@@ -45,7 +49,8 @@ impl Build {
             "ctest" => option(words, "-C").or_else(|| option(words, "--build-config")),
             _ => option(words, "--config"),
         };
-        Some(Self { folder: folder.to_owned(), configure, configuration })
+        let defaults = Defaults::of(command.root(), &cache);
+        Some(Self { folder: folder.to_owned(), configure, configuration, defaults, cache })
     }
 
     /// A copy of the project needs a build of its own, and later builds configure by themselves.
@@ -54,11 +59,14 @@ impl Build {
         let cache = file("CMakeCache.txt").and_then(|cache| fs::read(cache).ok());
         let mut is_configured =
             cache.is_some() && file("Makefile").or(file("build.ninja")).is_some();
+        let cache = String::from_utf8_lossy(&cache.unwrap_or_default()).into_owned();
         let mut configure = self.configure.clone();
+        // Configuring begins with the user's values.
+        let corrections = |cache| self.defaults.corrections(&checkout.roots.versioned, cache);
+        configure.extend(corrections(&self.cache).into_iter().map(OsString::from));
         if with_probe && let Ok(include) = compilers::cmake_include() {
             let include = include.to_string_lossy();
-            is_configured &=
-                String::from_utf8_lossy(&cache.unwrap_or_default()).contains(&*include);
+            is_configured &= cache.contains(&*include);
             configure.push(format!("-DCMAKE_PROJECT_INCLUDE:FILEPATH={include}").into());
             // The network is closed, and the user's build has what it fetched.
             configure.push("-DFETCHCONTENT_UPDATES_DISCONNECTED:BOOL=ON".into());
@@ -66,6 +74,16 @@ impl Build {
         let mut build =
             vec!["cmake".into(), "--build".into(), self.folder.clone().into(), "-j".into(), jobs()];
         build.extend(self.configuration.iter().flat_map(|name| ["--config".into(), name.clone()]));
-        (!is_configured).then_some(configure).into_iter().chain([build]).collect()
+        if !is_configured {
+            return vec![configure, build];
+        }
+        let corrections = corrections(&cache);
+        if corrections.is_empty() && !self.defaults.has_patterns {
+            return vec![build];
+        }
+        let mut update = vec![OsString::from("cmake")];
+        update.extend(corrections.into_iter().map(OsString::from));
+        update.push(self.folder.clone().into());
+        vec![update, build]
     }
 }

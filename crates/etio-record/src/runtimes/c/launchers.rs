@@ -100,6 +100,10 @@ fn join_entry(
             ran.trace.join(test.run.trace, assembly.tables.runs.calls);
         }
         let mut run = test_run(&entry, launch, ran, &assembly.tables);
+        // GoogleTest succeeds when its filter matches nothing.
+        if run.outcome == Outcome::Passed && entry.output.contains("] 0 tests from 0 test") {
+            run.outcome = Outcome::Skipped;
+        }
         let named_file = mark_test_files(&entry, setting, &mut assembly.tables);
         run.file = run.file.or(named_file);
         let alone = launch.map(|it| Invocation { folder: entry.folder, words: it.words.clone() });

@@ -2,6 +2,7 @@
 
 mod build;
 mod cmake;
+mod cmake_defaults;
 mod compilers;
 mod ctest;
 mod entry;

@@ -150,6 +150,11 @@ impl<'a> Import<'a> {
 }
 
 impl<'a> Declaration<'a> {
+    /// How many calls and conditions it has, any of which may be a check.
+    pub(super) fn checks(&self) -> usize {
+        self.tokens.iter().filter(|token| matches!(token.text, "(" | "if")).count()
+    }
+
     fn of(tokens: &[Token<'a>], span: Range<usize>) -> Self {
         let mut receiver = None;
         let mut names = Vec::new();

@@ -110,8 +110,10 @@ fn merged<'f>(
     all.retain(|own| {
         let mut rivals = older.iter().filter(|it| are_rivals(it.declaration, own.declaration));
         // A helper that has gained a case or a check may be what finds the bug.
-        let checks_as_much =
-            |it: &Candidate| own.declaration.values().is_subset(&it.declaration.values());
+        let checks_as_much = |it: &Candidate| {
+            own.declaration.values().is_subset(&it.declaration.values())
+                && own.declaration.checks() <= it.declaration.checks()
+        };
         !(is_helper(own.declaration) && rivals.any(checks_as_much))
     });
     older.retain(|own| !all.iter().any(|it| are_rivals(it.declaration, own.declaration)));

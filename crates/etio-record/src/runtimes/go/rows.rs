@@ -2,6 +2,7 @@
 //!
 //! Only the neighbours of a row that names a wanted subtest go. They would not have run.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::declarations::{Token, blanked, tokens};
@@ -18,6 +19,9 @@ struct Row {
 /// `subtests` are whole names, such as `TestSum/no_items`. `older` is the revision's own test code.
 pub(super) fn without_newer_rows(text: &str, subtests: &[&str], older: &str) -> String {
     let squeezed = |text: &str| String::from_iter(text.split_whitespace());
+    let known = BTreeSet::from_iter(tokens(older).into_iter().map(|token| token.text));
+    let is_new_name =
+        |token: &Token| token.text.starts_with(char::is_alphabetic) && !known.contains(token.text);
     let older = squeezed(older);
     let rows = rows(&tokens(text), subtests);
     let wanted = Vec::from_iter(rows.iter().filter(|row| row.is_wanted));
@@ -27,6 +31,8 @@ pub(super) fn without_newer_rows(text: &str, subtests: &[&str], older: &str) -> 
         wanted.iter().any(|own| own.table == row.table)
             && !wanted.iter().any(|own| is_data(own) || holds(own))
             && !older.contains(&squeezed(&text[row.span.clone()]))
+            // A row that compiles stays, since the wanted subtest may depend on the whole table.
+            && tokens(&text[row.span.clone()]).iter().any(is_new_name)
     };
     blanked(text, rows.iter().filter(is_spare).map(|row| row.span.clone()).collect())
 }
@@ -73,7 +79,11 @@ fn extent(tokens: &[Token], open: usize, close: usize) -> Option<(usize, usize, 
     match [before(3), before(2), before(1), tokens[open].text] {
         [_, _, "{" | ",", "{"] => Some((open, last, false)),
         ["{" | ",", key, ":", "{"] if key.starts_with(['"', '`']) => Some((open - 2, last, false)),
-        [name, ".", "Run", "("] if !name.is_empty() && tokens[open - 3].begins_line => {
+        [name, ".", "Run", "("]
+            if !name.is_empty()
+                && tokens[open - 3].begins_line
+                && tokens[open + 1].string().is_some() =>
+        {
             Some((open - 3, close, true))
         }
         _ => None,

@@ -176,7 +176,8 @@ export class Cart {
     if (items.length > 2) {
       throw new RangeError('too many');
     }
-    return items.length;
+    const count = items.length as number
+    return items.map((item: Item) => item.price as number).length + count;
   }
 }
 ";
@@ -204,6 +205,11 @@ fn typescript_is_recorded_by_its_own_lines() {
         ("@jest/globals", json!({ "jest": jest }), "jest"),
         ("vitest", json!({ "type": "module" }), "vitest run --pool=threads --environment=jsdom"),
         ("node:test", json!({ "type": "module" }), "NODE_OPTIONS= tsx --test test/*.ts"),
+        (
+            "node:test",
+            json!({ "type": "module" }),
+            "sed -i s/cart.js/cart.ts/ test/*.ts; node --test",
+        ),
     ] {
         let project = Project::of_node("current", manifest);
         project.write("tsconfig.json", typescript_settings()).write("src/cart.ts", TYPED_CART);

@@ -31,7 +31,10 @@ pub(super) fn register(registration: &Registration) -> Option<String> {
     let older = parse(registration.older);
     let versions = Versions { registration, today: &today, older: &older };
     let added = versions.statements_to_add();
-    if versions.compiles_product_anew(&added) || versions.adds_product_source(&added) {
+    if versions.compiles_product_anew(&added)
+        || versions.adds_product_source(&added)
+        || versions.leaves_out_a_condition(&added)
+    {
         return None;
     }
 
@@ -163,6 +166,23 @@ impl<'a> Versions<'a> {
         has_flags
             && (words.any(|word| self.is_product_source(word))
                 || self.today.iter().any(is_source_list))
+    }
+
+    /// Whether a test would be added without a statement that may say when it passes.
+    fn leaves_out_a_condition(&self, added: &BTreeSet<usize>) -> bool {
+        let chosen = self.chosen(added);
+        let is_left_out = |statement: &Statement| match statement.kind {
+            Kind::Property
+                if matches!(&*statement.command, "set_property" | "set_tests_properties") =>
+            {
+                chosen.iter().any(|it| it.kind == Kind::Test && statement.mentions(it.name))
+            }
+            Kind::List if self.older_version(statement).is_none() => chosen.iter().any(|it| {
+                matches!(it.kind, Kind::Property | Kind::Test) && it.mentions(statement.name)
+            }),
+            _ => false,
+        };
+        self.today.iter().enumerate().any(|(at, it)| !added.contains(&at) && is_left_out(it))
     }
 
     fn adds_product_source(&self, added: &BTreeSet<usize>) -> bool {

@@ -107,3 +107,14 @@ fn a_program_that_compiles_the_product_in_a_new_way_stays_out() {
         assert_eq!(registered(path, "known(a.c)", today), None, "{today}");
     }
 }
+
+#[test]
+fn a_test_is_not_added_without_what_judges_it() {
+    for today in [
+        "add_test(old a)\nadd_test(new a)\nset_tests_properties(old new PROPERTIES WILL_FAIL ON)",
+        "add_test(old a)\nset(SUM 6)\nadd_test(new a)\n\
+         set_tests_properties(new PROPERTIES PASS_REGULAR_EXPRESSION ${SUM})",
+    ] {
+        assert_eq!(registered("CMakeLists.txt", "add_test(old a)", today), None, "{today}");
+    }
+}

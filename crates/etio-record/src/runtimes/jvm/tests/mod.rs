@@ -47,7 +47,7 @@ fn rewrite_all(folder: &Path) -> Vec<String> {
 
 /// How many classes under a folder the JVM links, and what its verifier says of the others.
 fn verify(jdk: &Path, classes: &Path, is_base: bool) -> (usize, Vec<String>) {
-    let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/jvm/tests");
+    let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/runtimes/jvm/tests");
     let sources = ["Verify.java", "Probe.java", "Cursor.java"].map(|name| sources.join(name));
     let helpers = classes.with_file_name("helpers");
     run(Command::new(jdk.join("javac")).arg("-d").arg(&helpers).args(sources));

@@ -5,7 +5,7 @@ const Module = require('node:module');
 const { compileFunction } = require('node:vm');
 
 /** @typedef {{type: string, start: number, end: number, [key: string]: any}} Node */
-/** @typedef {{program: Node, tokens: number[]}} Parsed */
+/** @typedef {{program: Node, tokens: number[], code: string}} Parsed */
 
 const ACORN = 'internal/deps/acorn/acorn/dist/acorn';
 
@@ -51,7 +51,7 @@ function parseAs(code, sourceType) {
     preserveParens: true,
     onToken: (/** @type {Node} */ token) => token.end > token.start && tokens.push(token.start),
   });
-  return { program, tokens };
+  return { program, tokens, code };
 }
 
 /**
@@ -66,11 +66,18 @@ function withoutTypes(code) {
 /**
  * @param {string} code
  * @param {string} path
+ * @param {boolean} isForNode Node itself is about to load it, so no tool may have removed its types.
  * @returns {Parsed | undefined}
  */
-function parse(code, path) {
+function parse(code, path, isForNode) {
   const attempts = [() => parseAs(code, 'module'), () => parseAs(code, 'script')];
-  if (/\.[cm]?ts$/.test(path)) attempts.push(() => parseAs(withoutTypes(code), 'module'));
+  // This comes first, since `f<T>(x)` is also JavaScript, with another meaning.
+  if (isForNode && /\.[cm]?ts$/.test(path)) {
+    attempts.unshift(
+      () => parseAs(withoutTypes(code), 'module'),
+      () => parseAs(withoutTypes(code), 'script'),
+    );
+  }
   for (const attempt of attempts) {
     try {
       return attempt();

@@ -36,7 +36,12 @@ function prepareRealm(context) {
   const bind = context ? runInContext.call(BINDING, context) : runInThisContext.call(BINDING);
   const { prototype } = bind(binding);
   prototype.toString = new Proxy(prototype.toString, {
-    apply: (target, self, parameters) => withoutInsertions(Reflect.apply(target, self, parameters)),
+    apply(target, self, parameters) {
+      const text = Reflect.apply(target, self, parameters);
+      // Wherever the text then runs, its lines are not recorded.
+      if (isEdited(text)) reportUnknownLines();
+      return withoutInsertions(text);
+    },
   });
 }
 

@@ -78,10 +78,10 @@ function describeSource(file) {
  */
 function rewrite({ code, path, loader, holdsTests }, numbers) {
   const file = join(settings.root, path);
-  const parsed = parse(code, path);
+  const found = findMap(code, file);
+  const parsed = parse(code, path, loader === 'node' && !found);
   const body = parsed && (loader === 'wrapped' ? unwrap(parsed.program) : parsed.program);
   if (!parsed || !body) return undefined;
-  const found = findMap(code, file);
   const mapped = found?.sources.map(describeSource) ?? [];
   const map = mapped.some(Boolean) ? found : undefined;
   if (!map && !isAsWritten(code, file)) return undefined;
@@ -94,7 +94,7 @@ function rewrite({ code, path, loader, holdsTests }, numbers) {
 
   let edits = settings.recordsLines ? instrumenter.edits : [];
   if (holdsTests) edits = settings.isLenient ? lenientImports(body, code, file) : [];
-  let edited = applyEdits(code, edits, segments);
+  let edited = applyEdits(edits.length > 0 ? parsed.code : code, edits, segments);
   // Some compilers put a whole file on one line, where the probes move every column.
   if (map && loader === 'node' && edited !== code) {
     edited += mapComment(map.sources, segments, lineStarts(edited));
