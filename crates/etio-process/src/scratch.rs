@@ -1,8 +1,8 @@
 //! Folders and files that go when etio does.
 
-use std::fs::Permissions;
+use std::fs::DirBuilder;
 use std::io;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
@@ -10,8 +10,10 @@ use std::time::{Duration, Instant};
 
 use crate::janitor::Janitor;
 
-/// The second try outlasts a dying child that still writes, and folders that a test locked.
-const REMOVE: &str = r#"rm -rf "$1" || { sleep 1; chmod -R u+rwX "$1"; rm -rf "$1"; }"#;
+/// The second try outlasts a dying child that still writes, and folders that a test locked. If etio was
+/// killed, such a child may even make the folder anew.
+const REMOVE: &str =
+    r#"rm -rf "$1" && [ -n "$told" ] || { sleep 1; chmod -R u+rwX "$1"; rm -rf "$1"; }"#;
 
 const POLLING_INTERVAL: Duration = Duration::from_millis(2);
 
@@ -46,14 +48,16 @@ impl ScratchDir {
     }
 
     pub fn within(parent: &Path) -> io::Result<Self> {
-        let folder = tempfile::Builder::new()
-            .prefix("etio-")
-            .permissions(Permissions::from_mode(0o700))
-            .tempdir_in(parent)?;
-        let path = folder.path().canonicalize()?;
-        let janitor = Some(Janitor::hire(REMOVE, &path)?);
-        let _ = folder.keep();
-        Ok(Self { path, janitor })
+        // The janitor comes first, so that no kill can fall between the two. The name is long enough
+        // not to be another folder's.
+        let create = |path: &Path| {
+            let janitor = Janitor::hire(REMOVE, path)?;
+            DirBuilder::new().mode(0o700).create(path).map(|()| janitor)
+        };
+        let mut namer = tempfile::Builder::new();
+        namer.prefix("etio-").rand_bytes(10).disable_cleanup(true);
+        let (janitor, path) = namer.make_in(parent.canonicalize()?, create)?.into_parts();
+        Ok(Self { path: path.to_path_buf(), janitor: Some(janitor) })
     }
 
     /// Absolute, and free of symbolic links.
@@ -64,7 +68,10 @@ impl ScratchDir {
 
 impl Drop for ScratchDir {
     fn drop(&mut self) {
-        self.janitor.iter_mut().for_each(Janitor::begin_chore);
+        if let Some(janitor) = &mut self.janitor {
+            janitor.tell("dropped");
+            janitor.begin_chore();
+        }
         unfinished_removals().extend(self.janitor.take());
     }
 }

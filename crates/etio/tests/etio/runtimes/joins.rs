@@ -18,7 +18,7 @@ impl Project {
     #[track_caller]
     fn first_cause_despite_a_death(&self, runner: &[&str]) -> Value {
         let ran = Ran::of(&mut self.why_command(&["--isolate", "--no-confirm"], runner));
-        let answer: Value = serde_json::from_str(&ran.says(3, "the process died").out).unwrap();
+        let answer: Value = serde_json::from_str(&ran.says(0, "the process died").out).unwrap();
         answer["failures"][0].clone()
     }
 }
@@ -293,7 +293,7 @@ fn a_native_crash_is_followed_to_its_instruction_and_that_to_its_commit() {
     }
     let text = project
         .etio(&["why", "--isolate", "--no-confirm", "--", "build/width"])
-        .says(3, "the process died")
+        .says(0, "the process died")
         .out;
     assert!(
         text.contains("without which the test passes")
