@@ -21,7 +21,7 @@ use rustix::net::{
     AddressFamily, SendAncillaryBuffer, SendAncillaryMessage, SocketFlags, SocketType, sendmsg,
     socket_with, socketpair,
 };
-use rustix::process::{Pid, chdir, getegid, geteuid, getpid};
+use rustix::process::{Pid, PidfdFlags, chdir, getegid, geteuid, getpid, pidfd_open};
 use rustix::thread::{CapabilitySet, capabilities, set_capabilities, set_no_new_privs};
 
 use super::filter::{Filter, UNSUPERVISED};
@@ -61,6 +61,9 @@ pub(super) struct Setup {
     filter: Filter,
     /// The launch owns it, so that it can close it whatever becomes of the command.
     channel: Weak<OwnedFd>,
+    /// It becomes readable when etio has ended. The channel cannot tell that before the command is
+    /// executed, since until then that process holds a copy of etio's end.
+    etio: OwnedFd,
 }
 
 impl Setup {
@@ -83,7 +86,8 @@ impl Setup {
         }
         let working_folder = c_string(&working_folder)?;
         let filter = Filter::new(rules);
-        Ok(Self { confinement, namespaces, id_maps: maps, working_folder, filter, channel })
+        let etio = pidfd_open(getpid(), PidfdFlags::empty())?;
+        Ok(Self { confinement, namespaces, id_maps: maps, working_folder, filter, channel, etio })
     }
 
     /// Returns only in the process that becomes the command, or with an error.
@@ -106,7 +110,10 @@ impl Setup {
         self.build_surroundings(outer)?;
         let child_signals = self.step("cannot watch over child processes", reaper::prepare())?;
         if let Some(command) = fork(0)? {
-            reaper::run(command, [child_signals.as_fd(), inner_end.as_fd(), channel.as_fd()]);
+            reaper::run(
+                command,
+                [child_signals.as_fd(), inner_end.as_fd(), channel.as_fd(), self.etio.as_fd()],
+            );
         }
         self.give_up_rights()?;
         reaper::restore_signals(&signal_mask);

@@ -48,9 +48,9 @@ pub(super) fn prepare() -> io::Result<OwnedFd> {
     }
 }
 
-/// Waits until the command ends, or until the outer process or etio hangs up.
-pub(super) fn run(command: Pid, files: [BorrowedFd; 3]) -> ! {
-    let [child_signals, outer, _] = files;
+/// Waits until the command ends, or until the outer process or etio hangs up or ends.
+pub(super) fn run(command: Pid, files: [BorrowedFd; 4]) -> ! {
+    let [child_signals, outer, ..] = files;
     // It must outlive a signal to the command's group, and one to every process called etio.
     let _ = setpgid(None, None);
     let _ = rustix::thread::set_name(c"sandbox-reaper");
