@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use crate::Runs;
 
-const DATA_FOLDERS: [&str; 4] = ["testdata", "test_data", "test-data", "__snapshots__"];
+const DATA_FOLDERS: [&str; 3] = ["testdata", "test_data", "test-data"];
+/// These may be the product's, but not with underscores around them, as in `_test` and `__snapshots__`.
+const MARKED_FOLDERS: [&str; 5] = ["fixtures", "snapshots", "test", "testdata", "tests"];
 
 /// The files that the runner took tests from, the test folders around them, and test data.
 ///
@@ -30,8 +32,10 @@ impl TestCode {
 
     pub fn contains(&self, path: &str) -> bool {
         let is_data = |folder: &str| {
-            folder == "fixtures"
-                || DATA_FOLDERS.contains(&folder.rsplit('/').next().unwrap_or(folder))
+            let name = folder.rsplit('/').next().unwrap_or(folder);
+            let is_marked =
+                name.starts_with('_') && MARKED_FOLDERS.contains(&name.trim_matches('_'));
+            folder == "fixtures" || DATA_FOLDERS.contains(&name) || is_marked
         };
         self.roots.contains(path)
             || folders(path).any(|folder| self.roots.contains(folder) || is_data(folder))
@@ -78,6 +82,8 @@ mod tests {
         assert!(code.contains("shop/test_cart.py"));
         assert!(!code.contains("shop/cart.py"));
         assert!(code.contains("shop/testdata/prices.csv"));
+        assert!(code.contains("shop/_test/prices.txt") && code.contains("__fixtures__/a.json"));
+        assert!(!code.contains("shop/snapshots/store.py"));
         assert!(!TestCode::around(["api_spec/test_it.py"]).contains("api_spec/it.py"));
     }
 }
