@@ -29,4 +29,6 @@ function start() {
 }
 
 const isThreadForHooks = threads.isInternalThread || !(threads.isMainThread || threads.parentPort);
-if (parseInt(process.versions.node) >= MIN_VERSION && !isThreadForHooks) start();
+// A runner that the probe cannot follow switches it off for its workers.
+const isOff = process.env.ETIO_NODE_PROBE === 'off';
+if (parseInt(process.versions.node) >= MIN_VERSION && !isThreadForHooks && !isOff) start();

@@ -4,13 +4,15 @@
 // to look at the tree of tasks, which has their final results.
 'use strict';
 
+const { realpathSync } = require('node:fs');
+const { dirname, join } = require('node:path');
 const { isMainThread } = require('node:worker_threads');
 const { sourceOf } = require('../catalog.cjs');
 const { beforeWrappedScript } = require('../loaders.cjs');
 const { noteTestFile } = require('../scripts.cjs');
 const { Namer, isNarrowed, wants, wantsFile } = require('../selection.cjs');
 const session = require('../session.cjs');
-const { settings, toPath } = require('../settings.cjs');
+const { readText, settings, toPath } = require('../settings.cjs');
 const { adjustArguments } = require('./vitest-arguments.cjs');
 
 /** @typedef {import('../selection.cjs').Test} Test */
@@ -192,8 +194,21 @@ function awaitState() {
   };
 }
 
+/**
+ * Before version 1, Vitest has other options, and its workers do not tell when a file has ended.
+ * @param {string} program
+ */
+function isTooOld(program) {
+  const manifest = readText(join(dirname(realpathSync(program)), 'package.json'));
+  return /"version":\s*"0\./.test(manifest ?? '');
+}
+
 function install() {
   if (isMainThread && PROGRAM.test(process.argv[1] ?? '')) {
+    if (isTooOld(process.argv[1])) {
+      process.env.ETIO_NODE_PROBE = 'off';
+      return;
+    }
     process.argv.push(...adjustArguments(process.argv.splice(2)));
   } else if (process.env.VITEST) {
     awaitState();
