@@ -34,6 +34,7 @@ class Function:
         self.is_initializer = not code.co_flags & CO_OPTIMIZED
         self.number: int | None = None
 
+
 STALE_COPY_ADVICE = "install the project again, best in editable mode, or run `python -m pytest`"
 
 
