@@ -66,7 +66,7 @@ function withoutTypes(code) {
 /**
  * @param {string} code
  * @param {string} path
- * @param {boolean} isForNode Node itself is about to load it, so no tool may have removed its types.
+ * @param {boolean} isForNode Node itself is about to load it, so it may still have its types.
  * @returns {Parsed | undefined}
  */
 function parse(code, path, isForNode) {
