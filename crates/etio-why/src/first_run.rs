@@ -175,7 +175,10 @@ fn record_in_sandbox(
         Ok(Some(suite.monitor.launch_all(Stage::Record, None, record)?))
     });
     let again = match again {
-        Err(WhyError::Record(RecordError::NoTests(_)) | WhyError::Interrupted(_)) => None,
+        Err(
+            WhyError::Record(RecordError::NoTests(_) | RecordError::Start { .. })
+            | WhyError::Interrupted(_),
+        ) => None,
         again => again?,
     };
     Ok((worker.testbed, again.filter(|it| it.circumstances.observed.refusals.is_empty())))

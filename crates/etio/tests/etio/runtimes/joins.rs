@@ -16,9 +16,10 @@ impl Project {
     }
 
     #[track_caller]
-    fn first_cause_despite_a_death(&self, runner: &[&str]) -> Value {
+    fn first_cause_despite_a_death(&self, runner: &[&str], status: i32) -> Value {
         let ran = Ran::of(&mut self.why_command(&["--isolate", "--no-confirm"], runner));
-        let answer: Value = serde_json::from_str(&ran.says(0, "the process died").out).unwrap();
+        let answer: Value =
+            serde_json::from_str(&ran.says(status, "the process died").out).unwrap();
         answer["failures"][0].clone()
     }
 }
@@ -276,7 +277,9 @@ fn a_native_crash_is_followed_to_its_instruction_and_that_to_its_commit() {
     assert_notes(&offer, "unconfirmed", "With --isolate");
     let confirmed = only_cause(&mut project.why_command(&["--isolate"], &ctest));
     assert_blames(&confirmed, &culprit);
-    let ranked = project.first_cause_despite_a_death(&["build/width"]);
+    // A copy is built by CMake alone, so there the program cannot go on with the tests after the crash.
+    let status = if crate::project::is_second_tier() { 3 } else { 0 };
+    let ranked = project.first_cause_despite_a_death(&["build/width"], status);
     for cause in [confirmed, ranked] {
         let first = &cause["instructions"][0];
         assert_eq!(
@@ -293,7 +296,7 @@ fn a_native_crash_is_followed_to_its_instruction_and_that_to_its_commit() {
     }
     let text = project
         .etio(&["why", "--isolate", "--no-confirm", "--", "build/width"])
-        .says(0, "the process died")
+        .says(status, "the process died")
         .out;
     assert!(
         text.contains("without which the test passes")
@@ -328,7 +331,8 @@ pub fn unit(text: &[u8]) -> u8 {
 ",
     );
     let written = project.commit("Label");
-    let cause = project.first_cause_despite_a_death(&["cargo", "test", "--", "--test-threads=1"]);
+    let cause =
+        project.first_cause_despite_a_death(&["cargo", "test", "--", "--test-threads=1"], 0);
     assert!(column(&cause["instructions"], "line").contains(&json!(7)), "{cause:#}");
     assert_eq!(cause["instructions"][0]["last_changed_by"]["commit"], written);
 
