@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use clap::Args;
 use serde::Deserialize;
 
-use crate::run::printed;
+use crate::run::timed;
 
 const RANKERS: [&str; 2] = ["default", "ochiai"];
 
@@ -84,7 +84,8 @@ pub(crate) fn run(arguments: &Arguments, etio: &Path) -> Result<()> {
 
 /// Of the first suspect whose line lies in a fixed function. Ties count at their worst.
 fn rank(locate: &mut Command, regression: &Regression) -> Result<Option<usize>> {
-    let ranking: Ranking = serde_json::from_str(&printed(locate)?)?;
+    // After a crash there is a ranking too, although the exit status is not 0.
+    let ranking: Ranking = serde_json::from_slice(&timed(locate)?.0.stdout)?;
     let is_fixed = |suspect: &&Suspect| {
         let holds =
             |it: &Function| it.file == suspect.file && (it.first..=it.last).contains(&suspect.line);
