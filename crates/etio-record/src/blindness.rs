@@ -1,4 +1,4 @@
-//! Why a recording has no runner or no code in it, and what would mend that.
+//! Why a recording has no runner or no code in it, and what would fix that.
 
 use crate::runtimes::{listed, runtimes};
 use crate::{RecordError, Recording, TestCommand};
@@ -37,10 +37,10 @@ pub(crate) fn explain(
     }
     // A probe that found the reason has left a warning.
     let found = warnings.extract_if(.., |it| it.contains("recorded")).last();
-    let mend = found.unwrap_or_else(|| usual_advice(command));
-    let mend = match flaw {
-        Some(flaw) => format!("{mend}. {flaw}"),
-        None => mend,
+    let advice = found.unwrap_or_else(|| usual_advice(command));
+    let advice = match flaw {
+        Some(flaw) => format!("{advice}. {flaw}"),
+        None => advice,
     };
     let blindness = if !has_runner {
         "saw no test runner in this command, and none of the project's code"
@@ -50,12 +50,12 @@ pub(crate) fn explain(
         "the tests ran without the probe"
     };
     if !command.may_go_unrecorded {
-        return Err(RecordError::Blind { blindness, mend, ended: recording.ended });
+        return Err(RecordError::Blind { blindness, advice, ended: recording.ended });
     }
     warnings.push(if has_runner {
-        format!("{blindness}, so no function can be ranked: {mend}")
+        format!("{blindness}, so no function can be ranked: {advice}")
     } else {
-        format!("{blindness}, so {AS_ONE_TEST}, and no function can be ranked: {mend}")
+        format!("{blindness}, so {AS_ONE_TEST}, and no function can be ranked: {advice}")
     });
     Ok(recording)
 }

@@ -11,8 +11,8 @@ use crate::Recording;
 pub enum RecordError {
     #[error("cannot start `{program}`: {cause}. Give the command just as you run your tests")]
     Start { program: String, cause: io::Error },
-    #[error("{blindness} ({}): {mend}{}", ended.status, ended.last_words())]
-    Blind { blindness: &'static str, mend: String, ended: Ended },
+    #[error("{blindness} ({}): {advice}{}", ended.status, ended.last_words())]
+    Blind { blindness: &'static str, advice: String, ended: Ended },
     #[error("cannot read a file of the case {case}: {cause}")]
     CaseFile { case: String, cause: io::Error },
     #[error(

@@ -160,7 +160,7 @@ fn pair_up<'l>(
         ([unmatched], [launch]) => **unmatched = Some(launch),
         ([_, ..], [launch, ..]) => warnings.push(format!(
             "`{}` ran for some test, and its lines count for none; a wrapper that does not use \
-             `exec` mends that",
+             `exec` fixes that",
             launch.words.join(" ")
         )),
         _ => {}
