@@ -33,7 +33,7 @@ impl BuildAdvice {
 impl TestCommand {
     /// What would build the project in a checkout.
     pub fn likely_build(&self) -> Option<String> {
-        let folders = self.folder.ancestors().take_while(|it| it.starts_with(self.root()));
+        let folders = self.folders_up_to_root();
         let mut found = folders.enumerate().filter_map(|(depth, folder)| {
             let fitting = listed(|facts| facts.builds).filter(|advice| advice.fits(folder));
             Some((depth, fitting.min_by_key(|advice| advice.rank)?))

@@ -191,6 +191,11 @@ impl TestCommand {
         runtimes().find_map(|runtime| runtime.download_step(&self.words, earlier))
     }
 
+    /// The working folder, and those above it within the project.
+    pub(crate) fn folders_up_to_root(&self) -> impl Iterator<Item = &Path> {
+        self.folder.ancestors().take_while(|folder| folder.starts_with(&self.root))
+    }
+
     /// `None` if no runtime knows the program.
     pub(crate) fn program_kind(&self) -> Option<ProgramKind> {
         runtimes().find_map(|runtime| runtime.program_kind(program_name(&self.words)))

@@ -93,9 +93,13 @@ pub(crate) fn may_be_source(file: &Path) -> bool {
 }
 
 fn is_compiled_program(path: &Path) -> bool {
-    let mut magic = [0; 4];
     path.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
-        && File::open(path).and_then(|mut file| file.read_exact(&mut magic)).is_ok()
+        && is_native_program(path)
+}
+
+pub(crate) fn is_native_program(path: &Path) -> bool {
+    let mut magic = [0; 4];
+    File::open(path).and_then(|mut file| file.read_exact(&mut magic)).is_ok()
         && magic == *b"\x7fELF"
 }
 

@@ -69,29 +69,25 @@ pub(crate) fn first_run(
     let needs_code =
         !reads_history || command.report.is_some() || recording.runs.failing().next().is_some();
     let mut flaw = None;
-    if needs_probe_build
-        && needs_code
-        && testbed.as_ref().is_ok_and(|testbed| testbed.sandbox().is_ok())
-    {
+    if needs_probe_build && needs_code && has_sandbox(&testbed) {
         let used;
         (used, flaw) = probe_build::record(command, &mut recording, testbed?, options, monitor);
         testbed = Ok(used);
     }
-    if command.further_attempt(1, &recording).is_some()
-        && testbed.as_ref().is_ok_and(|testbed| testbed.sandbox().is_ok())
-    {
+    if command.further_attempt(1, &recording).is_some() && has_sandbox(&testbed) {
         testbed = Ok(record_until_it_fails(command, &mut recording, testbed?, options, monitor)?);
     }
-    if !recording.is_whole
-        && command.report.is_none()
-        && testbed.as_ref().is_ok_and(|testbed| testbed.sandbox().is_ok())
-    {
+    if !recording.is_whole && command.report.is_none() && has_sandbox(&testbed) {
         testbed = Ok(record_remaining(command, &mut recording, testbed?, options, monitor)?);
     }
     if is_finished && (needs_code || !needs_probe_build) {
         recording = command.explain_blindness(recording, flaw)?;
     }
     Ok(FirstRun { recording, testbed, read_ahead })
+}
+
+fn has_sandbox(testbed: &MaybeTestbed) -> bool {
+    testbed.as_ref().is_ok_and(|testbed| testbed.sandbox().is_ok())
 }
 
 /// Reads the history for as long as `work` lasts.

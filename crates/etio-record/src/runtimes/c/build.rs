@@ -1,14 +1,13 @@
 //! Finds the build whose tests a command runs, and repeats it in a checkout.
 
 use std::ffi::OsString;
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::thread;
 
 use super::{C, cmake, launchers, meson};
 use crate::paths::without_dots;
 use crate::probe::Setting;
+use crate::roles::is_native_program;
 use crate::words::{option, program_name};
 use crate::{Checkout, TestCommand};
 
@@ -131,10 +130,4 @@ pub(super) fn jobs() -> OsString {
 
 pub(super) fn has_makefile(folder: &Path) -> bool {
     MAKEFILES.iter().any(|name| folder.join(name).is_file())
-}
-
-pub(super) fn is_native_program(path: &Path) -> bool {
-    let mut magic = [0; 4];
-    File::open(path).and_then(|mut file| file.read_exact(&mut magic)).is_ok()
-        && magic == *b"\x7fELF"
 }

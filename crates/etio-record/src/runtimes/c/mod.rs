@@ -20,7 +20,7 @@ use std::path::{Path, PathBuf};
 
 use etio_sandbox::{BuildLayout, Role, View};
 
-use self::build::{Build, has_makefile, is_native_program};
+use self::build::{Build, has_makefile};
 use self::selection::Selection;
 use super::c_flags;
 use super::cargo::Cargo;
@@ -29,6 +29,7 @@ use crate::advice::BuildAdvice;
 use crate::assembly::Assembly;
 use crate::doctor::Sample;
 use crate::probe::{Probe, Setting};
+use crate::roles::is_native_program;
 use crate::runtime::{Facts, ProgramKind, Runtime};
 use crate::sources::Roots;
 use crate::surroundings::add_compiler_version;
@@ -118,8 +119,7 @@ impl Runtime for C {
         let has_build_file = |folder: &Path| {
             has_makefile(folder) || FACTS.build_files.iter().any(|name| folder.join(name).is_file())
         };
-        let mut folders =
-            command.folder.ancestors().take_while(|it| it.starts_with(command.root()));
+        let mut folders = command.folders_up_to_root();
         let may_build = command.is_of(self)
             || command.may_run_anything()
                 && (folders.any(has_build_file) || Build::of_command(command).is_some());

@@ -12,6 +12,10 @@ use crate::outline::is_for_tests;
 pub(super) fn register(registration: &Registration) -> Option<String> {
     let text = match Language::of_path(registration.path) {
         Some(language) if registration.path.ends_with(".rs") => {
+            // This is asked of each changed source in each trial, so most must not be parsed.
+            if !may_concern_tests(registration) {
+                return None;
+            }
             let today = Tree::parse(language, registration.today);
             let parse = |text: &str| Tree::parse(language, text);
             let mut text = registration.older.to_owned();
@@ -28,6 +32,12 @@ pub(super) fn register(registration: &Registration) -> Option<String> {
         _ => with_test_targets(registration)?,
     };
     (text != registration.older).then_some(text)
+}
+
+fn may_concern_tests(Registration { path, tests, test_files, .. }: &Registration) -> bool {
+    let folder = Path::new(path).parent().unwrap_or(Path::new(""));
+    test_files.iter().any(|file| Path::new(file).starts_with(folder))
+        || tests.iter().any(|id| doctest_line(id, path).is_some())
 }
 
 /// Each `#[cfg(test)] mod NAME;` that leads to one of the tests' files.

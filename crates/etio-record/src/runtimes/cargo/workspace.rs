@@ -37,8 +37,7 @@ impl Workspace {
     /// `None` if the command cannot run Cargo, or has no workspace within the project.
     pub(super) fn of(command: &TestCommand) -> Option<Self> {
         let has_manifest = || {
-            let mut folders =
-                command.folder.ancestors().take_while(|it| it.starts_with(command.root()));
+            let mut folders = command.folders_up_to_root();
             folders.any(|folder| folder.join("Cargo.toml").exists())
         };
         let words = if command.is_of(&Cargo) {

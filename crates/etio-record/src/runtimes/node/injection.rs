@@ -175,7 +175,7 @@ fn node_options(folder: &Path, given: Option<OsString>) -> OsString {
 /// A script may set NODE_OPTIONS anew. A build of another kind might keep the shim's path for later.
 fn needs_shim(setting: &Setting) -> bool {
     let Setting { command, .. } = setting;
-    let mut folders = command.folder.ancestors().take_while(|it| it.starts_with(command.root()));
+    let mut folders = command.folders_up_to_root();
     command.may_run_anything()
         && on_path("node").is_some()
         && folders.any(|folder| folder.join("package.json").is_file())

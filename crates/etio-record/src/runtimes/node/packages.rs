@@ -16,7 +16,7 @@ pub(super) fn manifest(folder: &Path) -> Option<Value> {
 /// Of the packages that the working folder can import. The nearest of one name stands.
 pub(super) fn versions(command: &TestCommand) -> BTreeMap<String, String> {
     let mut versions = BTreeMap::new();
-    for folder in command.folder.ancestors().take_while(|it| it.starts_with(command.root())) {
+    for folder in command.folders_up_to_root() {
         let modules = folder.join("node_modules");
         for package in entries(&modules).flat_map(unscoped) {
             let name = package.strip_prefix(&modules).unwrap_or(&package).to_string_lossy();
