@@ -2,8 +2,9 @@
 
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::ops::{ControlFlow, RangeInclusive};
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -189,6 +190,25 @@ impl Repository {
     pub fn files(&self, tree: Id) -> Result<Vec<File>, GitError> {
         let empty = tree.empty_tree();
         Ok(self.changes_in_place(empty, tree)?.into_iter().filter_map(|it| it.new).collect())
+    }
+
+    /// What lies directly in one folder of a tree, by its path from the root. The root is "".
+    pub fn files_in(&self, tree: Id, folder: &Path) -> Result<Vec<File>, GitError> {
+        let mut found = self.objects.find_tree(tree.0).map_err(GitError::objects)?;
+        if !folder.as_os_str().is_empty() {
+            let entry = found.lookup_entry_by_path(folder).map_err(GitError::objects)?;
+            let Some(entry) = entry.filter(|entry| entry.mode().is_tree()) else {
+                return Ok(Vec::new());
+            };
+            found = self.objects.find_tree(entry.object_id()).map_err(GitError::objects)?;
+        }
+        let entries = found.decode().map_err(GitError::objects)?.entries;
+        let files = entries.iter().filter(|entry| !entry.mode.is_tree()).map(|entry| File {
+            path: folder.join(OsStr::from_bytes(entry.filename)),
+            content: Id(entry.oid.to_owned()),
+            kind: entry.mode.kind(),
+        });
+        Ok(files.collect())
     }
 
     /// The old side and the new. One that is absent, or a submodule, is empty.

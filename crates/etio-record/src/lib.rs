@@ -71,7 +71,7 @@ pub use graft::{FolderGraft, Graft, Texts};
 pub use import::{Import, ImportError};
 pub use obstacles::is_obstacle;
 pub use rebuilds::Rebuilds;
-pub use recording::{Circumstances, Recording, Rerun};
+pub use recording::{Circumstances, Recording, Rerun, Unrecorded};
 pub use registration::Registration;
 pub use report::Report;
 pub use roles::{is_build_file, is_native_source, role_of};

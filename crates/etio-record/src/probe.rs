@@ -39,12 +39,22 @@ impl Setting<'_> {
         self.rerun.map_or(self.command.timeout, |rerun| rerun.timeout)
     }
 
+    pub(crate) fn is_without_probe(&self) -> bool {
+        self.rerun.is_some_and(|rerun| rerun.is_without_probe)
+    }
+
+    /// Whether the command is one test in a rerun, whose time limit is then for all of it.
+    pub(crate) fn reruns_as_whole(&self) -> Option<bool> {
+        self.rerun.map(|rerun| rerun.is_without_probe || rerun.earlier.is_unfollowed())
+    }
+
     /// Whether the command may run the runtime's code, going by its program and the project's files.
     /// A rerun of another runtime's tests does without, and so does one of a command that fails after
     /// its tests, since the probe may be what upsets a check of their coverage.
     pub(crate) fn may_run(&self, runtime: &'static dyn Runtime, sources: &[&str]) -> bool {
         let is_left_out = self.rerun.is_some_and(|rerun| {
-            rerun.earlier.fails_after_its_tests()
+            rerun.is_without_probe
+                || rerun.earlier.fails_after_its_tests()
                 || rerun.earlier.has_probed_runner() && !rerun.earlier.runtimes.contains(&runtime)
         });
         !is_left_out

@@ -13,6 +13,9 @@ use crate::runtime::Runtime;
 use crate::runtimes::runtimes;
 use crate::{Checkout, Trial, Tried, exit_status};
 
+/// A test that is quicker than this hardly fails for the time that it takes.
+const LEAST_MEASURED_MILLISECONDS: u64 = 20;
+
 #[derive(Debug)]
 pub struct Recording {
     pub runs: Runs,
@@ -80,6 +83,15 @@ pub(crate) enum Source {
     ExitStatus,
 }
 
+/// The ways to run a test with no recording of its lines.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unrecorded {
+    /// See [`Rerun::wants_only_outcomes`].
+    OnlyOutcomes,
+    /// See [`Rerun::is_without_probe`].
+    WithoutProbe,
+}
+
 /// Some tests of an earlier recording, to be run again.
 #[derive(Clone, Copy)]
 pub struct Rerun<'a> {
@@ -91,6 +103,8 @@ pub struct Rerun<'a> {
     pub is_lenient: bool,
     /// A probe may then record no lines, which lets the tests run at their full speed.
     pub wants_only_outcomes: bool,
+    /// The tests are built and run with no probe at all, and the exit status stands for them.
+    pub is_without_probe: bool,
     /// A runner that searches for its tests then loads all their files, as in the user's own run.
     pub finds_all_tests: bool,
     /// The first test is the one that decides, so it should run alike whichever others come with it.
@@ -119,6 +133,7 @@ impl<'a> Rerun<'a> {
             checkout,
             is_lenient: false,
             wants_only_outcomes: false,
+            is_without_probe: false,
             finds_all_tests: false,
             first_test_leads: true,
             runs_whole_command: false,
@@ -218,9 +233,23 @@ impl Recording {
         crashed.count() + self.circumstances.fatal_failures.len()
     }
 
-    /// Whether its probe can give outcomes and leave the code as it is.
-    pub fn can_run_unrecorded(&self) -> bool {
-        self.has_probed_runner() && self.runtimes.iter().all(|it| it.facts().can_run_unrecorded)
+    /// How to find out whether this test fails only because it is recorded. `None` if that cannot be.
+    pub fn way_to_run_unrecorded(&self, test: &TestRun) -> Option<Unrecorded> {
+        if !self.has_probed_runner() {
+            return None;
+        }
+        if self.runtimes.iter().all(|runtime| runtime.facts().can_run_unrecorded) {
+            return Some(Unrecorded::OnlyOutcomes);
+        }
+        // A probe that is compiled in takes only time and room on the stack, and a run without it may
+        // cost a build. With a build of etio's own, the user's run has shown the failure already.
+        let may_be_affected = match test.outcome {
+            Outcome::Crashed => true,
+            Outcome::Failed => test.milliseconds >= LEAST_MEASURED_MILLISECONDS,
+            Outcome::Passed | Outcome::Skipped | Outcome::TimedOut => false,
+        };
+        (may_be_affected && self.was_probed && !self.circumstances.has_probe_build)
+            .then_some(Unrecorded::WithoutProbe)
     }
 
     /// Whether its probe can change the running code.

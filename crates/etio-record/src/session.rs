@@ -84,6 +84,9 @@ impl<'a> Session<'a> {
         for (_, probe) in &mut self.probes {
             probe.equip(&mut command, &self.setting);
         }
+        if self.setting.is_without_probe() {
+            command.env_remove("ETIO_PROBE");
+        }
         command
     }
 
@@ -134,9 +137,11 @@ impl<'a> Session<'a> {
         let printed = listener.heard();
         let exceeded = has_timed_out.then(|| self.setting.timeout());
         let outside = self.take_ran("");
-        let was_whole_command = self.setting.rerun.map(|rerun| rerun.earlier.is_unfollowed());
+        let was_whole_command = self.setting.reruns_as_whole();
         let id = exit_status::id(&self.setting.command.words);
         let runs_all_tests = self.setting.chosen.is_empty();
+        let reader = reader.filter(|_| !self.setting.is_without_probe());
+        let is_rerun = was_whole_command.is_some();
         let mut recording = self.finish(ended, &printed);
         recording.circumstances.duration = duration;
         let is_unexplained = runs_all_tests && recording.fails_with_no_failing_test();
@@ -148,7 +153,6 @@ impl<'a> Session<'a> {
             detail::reduce(&mut test.trace, recording.runs.calls);
             recording.runs.tests.insert(0, test);
             recording.source = Source::ExitStatus;
-            let is_rerun = was_whole_command.is_some();
             if let Some(reader) = reader.filter(|_| is_rerun || recording.runtimes.is_empty()) {
                 reader.read(&printed, &mut recording);
             }
@@ -198,7 +202,7 @@ impl<'a> Session<'a> {
     ) -> Result<(Ended, bool), RecordError> {
         let (began, timeout, mut has_timed_out) = (Instant::now(), self.setting.timeout(), false);
         let Setting { rerun, command, .. } = self.setting;
-        let is_plain = rerun.is_some_and(|rerun| rerun.earlier.is_unfollowed());
+        let is_plain = self.setting.reruns_as_whole() == Some(true);
         let is_first_bound = rerun.is_none() && command.is_timeout_given;
         let sources = Vec::from_iter(listed(|facts| facts.probed_sources).copied());
         let may_start_runner =

@@ -206,7 +206,7 @@ fn diagnose<'a>(
         watcher: suite.monitor,
         on_suspect: &on_suspect,
         is_provisional: false,
-        can_run_unrecorded: suite.recording.can_run_unrecorded(),
+        unrecorded: suite.recording.way_to_run_unrecorded(first),
     };
 
     let (evidence, reproducer) = investigate(&setting::group(task, project), context, trials)?;

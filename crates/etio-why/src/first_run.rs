@@ -10,8 +10,8 @@ use etio_record::{Checkout, Generated, RecordError, Recording, TestCommand, role
 use etio_sandbox::{Baseline, Tier};
 
 use crate::error::{Result, WhyError};
-use crate::executor::{Prepared, Sandboxed, Suite, Testbed};
-use crate::history::{ReadAhead, State};
+use crate::executor::{Sandboxed, Suite, Testbed};
+use crate::history::ReadAhead;
 use crate::monitor::Monitor;
 use crate::{Options, Stage, probe_build};
 
@@ -162,20 +162,13 @@ fn record_in_sandbox(
     testbed: Testbed,
     record: impl Fn(&Checkout, &dyn Watcher) -> std::result::Result<Recording, RecordError>,
 ) -> Result<(Testbed, Option<Recording>)> {
-    let today = State::of_working_tree(testbed.scratch.today(), suite);
     let mut worker = Sandboxed::new(suite, testbed);
-    let again = worker.prepare(today).and_then(|(prepared, _)| {
-        let Prepared::Ready(_) = prepared else { return Ok(None) };
-        let checkout = worker.testbed.checkout()?;
-        let record = |watcher: &dyn Watcher| record(checkout, watcher);
-        Ok(Some(suite.monitor.launch_all(Stage::Record, None, record)?))
-    });
-    let again = match again {
+    let again = match worker.record_today(record) {
         Err(
             WhyError::Record(RecordError::NoTests(_) | RecordError::Start { .. })
             | WhyError::Interrupted(_),
         ) => None,
-        again => again?,
+        again => again?.ok(),
     };
     Ok((worker.testbed, again.filter(|it| it.circumstances.observed.refusals.is_empty())))
 }

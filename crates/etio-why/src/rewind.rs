@@ -80,7 +80,7 @@ pub fn why_before(
         needed: &tests,
         companions: &[],
     };
-    let tree = backporter.tree(state, Backport::Everything)?.unwrap_or(state.tree);
+    let tree = backporter.trees(state, Backport::Everything)?.pop().unwrap_or(state.tree);
     let broken = record(&suite, &mut worker, State { tree, ..state }, &tests, Stage::RecordParent)?;
     let refusals = broken.circumstances.observed.refusals.difference(&refused_at_fix);
     if let Some(refused) = Refusal::explain(refusals) {

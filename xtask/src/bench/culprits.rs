@@ -1,4 +1,4 @@
-//! Real regressions in compiled projects, with both sides going through the real build tool.
+//! Real regressions with both sides going through the project's own build tool and test runner.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use clap::Args;
 use serde::Deserialize;
 
+use super::suspects::{Function, Ranks};
 use super::waiting::{self, Attempt, Scores};
 use crate::run::{git, printed, timed};
 
@@ -16,7 +17,8 @@ pub(crate) struct Arguments {
     /// Holds a folder for each fix, named by its id. In it are `project`, the fix's parent with the
     /// fix's tests as its user has built it, and `subject.json`
     subjects: PathBuf,
-    /// JSON lines with repo, fix, tests and first_failing. Those without a folder are left out
+    /// JSON lines with repo, fix, tests, first_failing and, for the ranks of suspects,
+    /// fixed_functions. Those without a folder are left out
     #[arg(long)]
     truth: PathBuf,
 }
@@ -28,6 +30,7 @@ struct Regression {
     /// The paths that are taken from the fix.
     tests: Vec<String>,
     first_failing: String,
+    fixed_functions: Option<Vec<Function>>,
 }
 
 /// What `subject.json` holds.
@@ -45,6 +48,7 @@ struct Commands {
 
 pub(crate) fn run(arguments: &Arguments, etio: &Path) -> Result<()> {
     let mut scores = Scores::default();
+    let mut ranks = Ranks::default();
     for line in fs::read_to_string(&arguments.truth).context("cannot read --truth")?.lines() {
         let regression: Regression = serde_json::from_str(line)?;
         let folder = arguments.subjects.join(&regression.fix);
@@ -57,21 +61,27 @@ pub(crate) fn run(arguments: &Arguments, etio: &Path) -> Result<()> {
         why.arg("--").args(&commands.command).current_dir(&project);
         let ours = then_restore(&project, || waiting::ask(&mut why))?;
         let peers = then_restore(&project, || double_back(&regression, &commands, &project))?;
+        let suspects = ours.suspects.clone();
         let name = format!("{} {:.7}", regression.repo, regression.fix);
         scores.add(&name, [ours, peers], |commit| Ok(commit == regression.first_failing))?;
+        if let Some(fixed) = &regression.fixed_functions {
+            let add = || ranks.add(fixed, &suspects, etio, &commands.command, &project);
+            then_restore(&project, add)?;
+        }
     }
     scores.print_summary();
+    ranks.print_summary();
     Ok(())
 }
 
 /// Builds hold the project's path, so each side works in place.
-fn then_restore(project: &Path, work: impl FnOnce() -> Result<Attempt>) -> Result<Attempt> {
+fn then_restore<T>(project: &Path, work: impl FnOnce() -> Result<T>) -> Result<T> {
     let saved = project.with_extension("saved");
     printed(Command::new("cp").arg("-aT").arg(project).arg(&saved))?;
-    let attempt = work();
+    let result = work();
     fs::remove_dir_all(project)?;
     fs::rename(saved, project)?;
-    attempt
+    result
 }
 
 fn double_back(regression: &Regression, commands: &Commands, project: &Path) -> Result<Attempt> {

@@ -46,10 +46,8 @@ enum Benchmark {
     Leads(regressions::Arguments),
     /// The time of recording, beside coverage.py with branches and per-test contexts
     Recording(recording::Arguments),
-    /// `etio why` on real regressions in Java, C and Rust, beside the same
+    /// `etio why` on real regressions in other languages, beside the same
     Culprits(culprits::Arguments),
-    /// `etio locate` on the subjects of `culprits`, beside Ochiai
-    Suspects(suspects::Arguments),
     /// `etio why` on a regression that fails by chance, beside `git bisect run`
     Flaky(flaky::Arguments),
     /// `etio why` on generated histories with a known cause, beside `git bisect run`
@@ -103,7 +101,6 @@ pub(crate) fn run(arguments: Arguments) -> Result<()> {
         Benchmark::Leads(arguments) => leads::run(&arguments, &etio),
         Benchmark::Recording(arguments) => recording::run(&arguments, &etio),
         Benchmark::Culprits(arguments) => culprits::run(&arguments, &etio),
-        Benchmark::Suspects(arguments) => suspects::run(&arguments, &etio),
         Benchmark::Flaky(arguments) => flaky::run(&arguments, &etio),
         Benchmark::Histories(arguments) => histories::run(&arguments, &etio),
         Benchmark::Sandbox(arguments) => sandbox::run(&arguments),

@@ -1,49 +1,22 @@
 //! Where the function that a real fix changed stands among the suspects, beside Ochiai.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
-use anyhow::{Context, Result};
-use clap::Args;
+use anyhow::Result;
 use serde::Deserialize;
+use serde_json::Value;
 
 use crate::run::timed;
 
-const RANKERS: [&str; 2] = ["default", "ochiai"];
+const NAMES: [&str; 3] = ["etio why", "etio locate", "Ochiai"];
 
-#[derive(Args)]
-pub(crate) struct Arguments {
-    /// As for `culprits`
-    subjects: PathBuf,
-    /// JSON lines with repo, fix and fixed_functions. Those without a folder are left out
-    #[arg(long)]
-    truth: PathBuf,
-}
-
+/// One that a fix changed, with its lines at the fix's parent.
 #[derive(Deserialize)]
-struct Regression {
-    repo: String,
-    fix: String,
-    fixed_functions: Vec<Function>,
-}
-
-/// With its lines at the fix's parent.
-#[derive(Deserialize)]
-struct Function {
+pub(super) struct Function {
     file: String,
     first: u32,
     last: u32,
-}
-
-#[derive(Deserialize)]
-struct Subject {
-    command: Vec<String>,
-}
-
-#[derive(Deserialize)]
-struct Ranking {
-    suspects: Vec<Suspect>,
 }
 
 #[derive(Deserialize)]
@@ -53,43 +26,60 @@ struct Suspect {
     line: u32,
 }
 
-pub(crate) fn run(arguments: &Arguments, etio: &Path) -> Result<()> {
-    let mut rows = Vec::new();
-    for line in fs::read_to_string(&arguments.truth).context("cannot read --truth")?.lines() {
-        let regression: Regression = serde_json::from_str(line)?;
-        let folder = arguments.subjects.join(&regression.fix);
-        let Ok(subject) = fs::read(folder.join("subject.json")) else { continue };
-        let subject: Subject = serde_json::from_slice(&subject)?;
-        let ranks = RANKERS.map(|ranker| {
+/// For each subject, the rank by each of the [`NAMES`].
+#[derive(Default)]
+pub(super) struct Ranks(Vec<[Option<usize>; 3]>);
+
+impl Ranks {
+    /// It prints the row. `why` has the suspects of `etio why`, and the command is recorded once more.
+    pub(super) fn add(
+        &mut self,
+        fixed: &[Function],
+        why: &Value,
+        etio: &Path,
+        command: &[String],
+        project: &Path,
+    ) -> Result<()> {
+        let scratch = tempfile::tempdir()?;
+        let runs = scratch.path().join("runs");
+        let mut record = Command::new(etio);
+        record.args(["record", "--experiments=120", "-o"]).arg(&runs).arg("--").args(command);
+        timed(record.current_dir(project))?;
+        let by_ranker = |ranker: &str| -> Result<Option<usize>> {
             let mut locate = Command::new(etio);
-            locate.args(["locate", "--format=json", "--ranker", ranker, "--"]);
-            locate.args(&subject.command).current_dir(folder.join("project"));
-            rank(&mut locate, &regression).unwrap_or_else(|error| {
-                println!("{error}");
-                None
-            })
-        });
-        let shown = ranks.map(|rank| rank.map_or("none".to_owned(), |rank| rank.to_string()));
-        println!("{:30} {:.7} {}", regression.repo, regression.fix, shown.join("  "));
-        rows.push(ranks);
+            locate.args(["locate", "--format=json", "--ranker", ranker]).arg(&runs);
+            // Without a recording there is no ranking, which counts as a miss.
+            let ranking: Value =
+                serde_json::from_slice(&timed(&mut locate)?.0.stdout).unwrap_or_default();
+            Ok(rank(&ranking["suspects"], fixed))
+        };
+        let row = [rank(why, fixed), by_ranker("default")?, by_ranker("ochiai")?];
+        for (name, rank) in NAMES.iter().zip(row) {
+            print!("  rank by {name}: {}", rank.map_or("none".to_owned(), |it| it.to_string()));
+        }
+        println!();
+        self.0.push(row);
+        Ok(())
     }
-    for (column, ranker) in RANKERS.iter().enumerate() {
-        let within =
-            |top| rows.iter().filter(|row| row[column].is_some_and(|it| it <= top)).count();
-        let [one, three, five] = [1, 3, 5].map(within);
-        println!("{ranker}: {one}, {three} and {five} of {} in the top 1, 3 and 5", rows.len());
+
+    pub(super) fn print_summary(&self) {
+        if self.0.is_empty() {
+            return;
+        }
+        for (column, name) in NAMES.iter().enumerate() {
+            let ranks = || self.0.iter().filter_map(|row| row[column]);
+            let [one, three, five] = [1, 3, 5].map(|top| ranks().filter(|&it| it <= top).count());
+            println!("{name}: {one}, {three} and {five} of {} in the top 1, 3 and 5", self.0.len());
+        }
     }
-    Ok(())
 }
 
 /// Of the first suspect whose line lies in a fixed function. Ties count at their worst.
-fn rank(locate: &mut Command, regression: &Regression) -> Result<Option<usize>> {
-    // After a crash there is a ranking too, although the exit status is not 0.
-    let ranking: Ranking = serde_json::from_slice(&timed(locate)?.0.stdout)?;
-    let is_fixed = |suspect: &&Suspect| {
-        let holds =
-            |it: &Function| it.file == suspect.file && (it.first..=it.last).contains(&suspect.line);
-        regression.fixed_functions.iter().any(holds)
+fn rank(suspects: &Value, fixed: &[Function]) -> Option<usize> {
+    let is_fixed = |suspect: &Suspect| {
+        fixed
+            .iter()
+            .any(|it| it.file == suspect.file && (it.first..=it.last).contains(&suspect.line))
     };
-    Ok(ranking.suspects.iter().find(is_fixed).map(|suspect| suspect.rank))
+    Vec::<Suspect>::deserialize(suspects).ok()?.into_iter().find(is_fixed).map(|it| it.rank)
 }

@@ -12,6 +12,8 @@ use crate::run::median;
 pub(super) struct Attempt {
     /// The first-parent commit that it vouches for.
     pub(super) blamed: Option<String>,
+    /// The ranked functions, as in the JSON of `etio why`.
+    pub(super) suspects: Value,
     /// Those of the search.
     revisions: usize,
     launches: usize,
@@ -47,6 +49,7 @@ pub(super) fn ask(why: &mut Command) -> Result<Attempt> {
     let first_shown = shown.iter().find(|it| named.contains(&&it.0));
     Ok(Attempt {
         blamed: blamed.map(str::to_owned),
+        suspects: failure["suspects"].clone(),
         revisions: failure["search_runs"].as_u64().unwrap_or_default() as usize,
         launches: answer["launches"].as_u64().unwrap_or_default() as usize,
         seconds_to_culprit: first_shown.map_or(seconds, |it| it.1),
@@ -71,6 +74,7 @@ pub(super) fn double_back(
             let seconds = began.elapsed().as_secs_f64();
             return Ok(Attempt {
                 blamed: good.map(|_| history[bad].clone()),
+                suspects: Value::Null,
                 revisions,
                 launches: revisions + 1,
                 seconds_to_culprit: seconds,

@@ -13,6 +13,7 @@ use etio_syntax::Language;
 use serde::{Deserialize, Serialize};
 
 use super::Suite;
+use super::backport_folders::TestFolders;
 use crate::error::Result;
 use crate::history::State;
 
@@ -56,18 +57,28 @@ struct Wanted {
 }
 
 impl<'a> Backporter<'a> {
-    /// The state's tree, which has all of today's test files, made to fit. `None` if tests that have
-    /// no function of their own would be lost.
-    pub(crate) fn tree(&self, state: State, backport: Backport) -> Result<Option<Id>> {
+    /// The trees to try at one step, in their order. There are none if tests that have no function of
+    /// their own would be lost.
+    pub(crate) fn trees(&self, state: State, backport: Backport) -> Result<Vec<Id>> {
         let companions = match backport {
             Backport::OlderFunctions => self.companions_at(state.commit)?,
             _ => self.companions.to_vec(),
         };
         let tests = [self.needed, &companions].concat();
-        if backport >= Backport::Functions && tests.iter().any(|test| test.definition.is_none()) {
-            return Ok(None);
+        if backport < Backport::Functions {
+            return Ok(vec![self.tree(state, backport, &tests)?]);
         }
-        let (wanted, repository) = (self.wanted(&tests), self.objects.repository());
+        if tests.iter().any(|test| test.definition.is_none()) {
+            return Ok(Vec::new());
+        }
+        let base = self.tree(state, backport, &tests)?;
+        let older = self.objects.repository().commit(state.commit)?.tree;
+        TestFolders::of(&tests, self.runs()).graft(self.objects, base, self.today, older)
+    }
+
+    /// The state's tree, which has all of today's test files, made to fit.
+    fn tree(&self, state: State, backport: Backport, tests: &[&TestRun]) -> Result<Id> {
+        let (wanted, repository) = (self.wanted(tests), self.objects.repository());
         let mut tree = state.tree;
         if backport != Backport::Everything {
             let own = repository.commit(state.commit)?.tree;
@@ -109,8 +120,8 @@ impl<'a> Backporter<'a> {
             }
         }
         // One companion that does not compile must not keep the others from running at every step.
-        let registered = if backport == Backport::Everything { &tests } else { self.needed };
-        self.with_registrations(tree, registered).map(Some)
+        let registered = if backport == Backport::Everything { tests } else { self.needed };
+        self.with_registrations(tree, registered)
     }
 
     /// Adds the lines that make the build aware of these tests.

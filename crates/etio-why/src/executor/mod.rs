@@ -57,6 +57,8 @@ pub(crate) struct Request<'a> {
     pub(crate) time_limit: TimeLimit,
     /// The probe then leaves the code as it is, if it can, and records no lines.
     pub(crate) wants_only_outcomes: bool,
+    /// For a probe that cannot do that. The request has one test, which passes or tells nothing.
+    pub(crate) is_without_probe: bool,
     /// A result of an earlier call will not do.
     pub(crate) must_be_fresh: bool,
     /// All such requests run in one checkout.
@@ -80,6 +82,7 @@ impl Request<'_> {
     pub(crate) fn has_setting_of(&self, other: &Self) -> bool {
         self.state.backports_tests == other.state.backports_tests
             && self.hidden_files == other.hidden_files
+            && self.is_without_probe == other.is_without_probe
             && are_the_same(&self.prerequisites, &other.prerequisites)
     }
 }

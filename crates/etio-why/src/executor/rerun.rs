@@ -18,6 +18,9 @@ use crate::monitor::{Monitor, Purpose};
 use crate::signature::Signature;
 use crate::{FailureSummary, Options};
 
+/// After so many launches that a crash or a hang ended, no test that passes today gets a further one.
+const MAX_LAUNCHES_CUT_SHORT: usize = 3;
+
 /// The user's command and what it recorded. All workers share one.
 pub(crate) struct Suite<'a> {
     pub(crate) command: &'a TestCommand,
@@ -27,13 +30,15 @@ pub(crate) struct Suite<'a> {
     pub(crate) setup: Option<&'a str>,
     pub(crate) monitor: &'a Monitor<'a>,
     pub(super) secrets: &'a Secrets,
+    /// The longest that a test took in the recording, with any fixture that it paid for.
+    slowest_recorded: Duration,
     learned: Mutex<Learned>,
 }
 
 #[derive(Default)]
 struct Learned {
-    /// For each test that ran again, the longest that any test of such a run took. The recording is
-    /// no guide, since there another test may have paid for a shared fixture.
+    /// For each test that ran again, the longest that any test of such a run took. Its own time in
+    /// the recording is no guide, since there another test may have paid for a shared fixture.
     longest: HashMap<String, Duration>,
     /// Tests whose parameters differ from run to run.
     random: HashSet<String>,
@@ -70,6 +75,7 @@ impl<'a> Suite<'a> {
             setup: options.setup.as_deref().filter(|_| options.confirms),
             monitor,
             secrets: &options.secrets,
+            slowest_recorded: slowest(recording),
             learned: Mutex::default(),
         }
     }
@@ -99,6 +105,12 @@ impl<'a> Suite<'a> {
         let enough = |test: &&TestRun| match learned.longest.get(&test.id) {
             Some(&longest) => (longest * factor).max(least),
             None if test.outcome == Outcome::TimedOut => least,
+            None if test.outcome == Outcome::Passed => {
+                // The limit also holds for loading a file, which no test's own time tells of.
+                (self.slowest_recorded * factor)
+                    .max(least)
+                    .max(self.recording.circumstances.duration)
+            }
             None => full,
         };
         tests.iter().map(enough).max().map_or(full, |enough| enough.min(full))
@@ -113,6 +125,9 @@ impl<'a> Suite<'a> {
         commit: Option<Id>,
         is_today: bool,
     ) -> Result<Launched> {
+        if request.is_without_probe {
+            return self.launch_without_probe(request, checkout, commit);
+        }
         let mut results: HashMap<&str, TestResult> = HashMap::new();
         let wants_only_outcomes =
             request.wants_only_outcomes || self.recording.fails_after_its_tests();
@@ -120,6 +135,7 @@ impl<'a> Suite<'a> {
         let mut launched = Launched { lines, ..Launched::default() };
         let mut pending = request.tests.clone();
         let mut doubts_template = false;
+        let mut launches_cut_short = 0;
         while !pending.is_empty() {
             let tests = &[&*pending, &request.prerequisites].concat();
             let timeout = self.timeout(tests, request.time_limit);
@@ -170,6 +186,14 @@ impl<'a> Suite<'a> {
                 let may_help = !is_lenient && recording.lacks_imports();
                 pending.retain(|test| may_help && test.definition.is_some());
                 launched.stubs_imports |= !pending.is_empty();
+            } else {
+                launches_cut_short += 1;
+            }
+            if launches_cut_short >= MAX_LAUNCHES_CUT_SHORT {
+                for test in pending.extract_if(.., |test| test.outcome == Outcome::Passed) {
+                    let reason = "too many tests before it crashed or did not end".to_owned();
+                    results.insert(&test.id, TestResult::Invalid(reason));
+                }
             }
             launched.lines = launched.lines.zip(recording.lines_run()).map(|(mut all, more)| {
                 more.into_iter()
@@ -185,6 +209,33 @@ impl<'a> Suite<'a> {
         }
         launched.results = request.tests.iter().map(|test| results[&*test.id].clone()).collect();
         Ok(launched)
+    }
+
+    /// No probe tells how the test fails, or that it is the test that does. So only a pass counts.
+    fn launch_without_probe(
+        &self,
+        request: &Request,
+        checkout: &Checkout,
+        commit: Option<Id>,
+    ) -> Result<Launched> {
+        let tests = &[&*request.tests, &request.prerequisites].concat();
+        let timeout = self.command.timeout + self.recording.circumstances.duration;
+        let rerun = Rerun {
+            is_without_probe: true,
+            ..Rerun::new(self.recording, tests, checkout, timeout)
+        };
+        let result = |recording: &Recording| match recording.ended.status.success() {
+            true => TestResult::Passed,
+            false => TestResult::Invalid("it does not pass without the probe either".to_owned()),
+        };
+        let purpose = Purpose { stage: request.purpose, commit, test: Some(&tests[0].id) };
+        let start = |watcher: &dyn Watcher| self.command.rerun(rerun, watcher);
+        let recording = self.monitor.launch(purpose, start, |it| result(it).summary())?;
+        Ok(Launched {
+            results: vec![result(&recording); request.tests.len()],
+            observed: recording.circumstances.observed,
+            ..Launched::default()
+        })
     }
 
     fn needs_whole_command(&self, test: &TestRun) -> bool {
@@ -206,12 +257,11 @@ impl<'a> Suite<'a> {
     }
 
     fn learn(&self, recording: &Recording, is_today: bool) {
-        let finished = || recording.runs.tests.iter().filter(|it| it.outcome != Outcome::TimedOut);
-        let slowest = finished().map(|test| Duration::from_millis(test.milliseconds)).max();
+        let slowest = slowest(recording);
         let mut learned = self.learned();
-        for test in finished() {
+        for test in finished(recording) {
             let longest = learned.longest.entry(test.id.clone()).or_default();
-            *longest = slowest.unwrap_or_default().max(*longest);
+            *longest = slowest.max(*longest);
             if is_today && self.has_other_parameters(test, recording) {
                 learned.random.insert(test.id.clone());
             }
@@ -254,4 +304,12 @@ impl<'a> Suite<'a> {
             ),
         }
     }
+}
+
+fn finished(recording: &Recording) -> impl Iterator<Item = &TestRun> {
+    recording.runs.tests.iter().filter(|test| test.outcome != Outcome::TimedOut)
+}
+
+fn slowest(recording: &Recording) -> Duration {
+    Duration::from_millis(finished(recording).map(|test| test.milliseconds).max().unwrap_or(0))
 }

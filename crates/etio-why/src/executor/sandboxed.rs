@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use etio_core::Watcher;
 use etio_git::{GitError, Id};
-use etio_record::{FilesUsed, Rebuilds, RecordError};
+use etio_record::{Checkout, FilesUsed, Rebuilds, RecordError, Recording};
 use etio_sandbox::{Network, Observed, Refusal, Tier};
 
 use super::rerun::Launched;
@@ -16,6 +16,7 @@ use super::testbed::{Corrections, TestbedTemplate};
 use super::{Backport, Backporter, Report, Request, Suite, TestResult, Testbed, TimeLimit};
 use crate::error::Result;
 use crate::history::{Footprint, State};
+use crate::{ResultSummary, Stage};
 
 pub(crate) struct Sandboxed<'a> {
     suite: &'a Suite<'a>,
@@ -108,7 +109,7 @@ impl<'a> Sandboxed<'a> {
     /// With less and less of today's test code, until the first test can run.
     fn run_with_backport(&mut self, request: &Request) -> Result<Report> {
         let state = request.state;
-        if !state.backports_tests {
+        if !state.backports_tests || request.is_without_probe {
             return self.run_tree(request, state.tree);
         }
         let needed = [&request.tests[..1], &request.prerequisites].concat();
@@ -270,6 +271,22 @@ impl<'a> Sandboxed<'a> {
             lines: launched.lines.unwrap_or_default(),
         };
         footprint.moved(self.testbed.scratch.repository(), tree, requested)
+    }
+
+    /// Records today's tree. The inner error tells why that tree could not be set up.
+    pub(crate) fn record_today(
+        &mut self,
+        record: impl Fn(&Checkout, &dyn Watcher) -> std::result::Result<Recording, RecordError>,
+    ) -> Result<std::result::Result<Recording, String>> {
+        let today = State::of_working_tree(self.testbed.scratch.today(), self.suite);
+        if let Prepared::Failed(result) = self.prepare(today)?.0
+            && let ResultSummary::CannotRun(reason) = result.summary()
+        {
+            return Ok(Err(reason));
+        }
+        let checkout = self.testbed.checkout()?;
+        let record = |watcher: &dyn Watcher| record(checkout, watcher);
+        Ok(Ok(self.suite.monitor.launch_all(Stage::Record, None, record)?))
     }
 
     /// Checks the state out and sets it up.

@@ -94,7 +94,8 @@ pub(crate) fn diagnosis<'a>(
             }
             Finding::OnlyWhenRecorded => diagnosis.tests.retain(|test| {
                 let runs = trials.runs_with(context.history.today(), test);
-                runs.iter().any(|run| run.result_of(test).is_some_and(|it| it.is_pass()))
+                test.id == task.group[0].id
+                    || runs.iter().any(|run| run.result_of(test).is_some_and(|it| it.is_pass()))
             }),
             Finding::Stopped { .. } => {}
             _ if reproducer.rate.is_some() || !reproducer.prerequisites.is_empty() => {

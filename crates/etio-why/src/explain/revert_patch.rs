@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::diagnose::Project;
 use crate::error::Result;
+use crate::executor::TestResult;
 use crate::history::{HistorySource, State};
 use crate::investigation::{Reproducer, Trials};
 use crate::{Note, Stage};
@@ -47,18 +48,31 @@ pub(super) fn check<'a>(
         return Ok(Err(Some(Note::PatchOnRequest)));
     }
     let alone = Reproducer { prerequisites: Vec::new(), ..reproducer.clone() };
-    let mut not_passing = |state, tests: &[&'a TestRun]| -> Result<Vec<&'a TestRun>> {
-        let results = trials.results(state, tests, &alone, Stage::CheckPatch)?;
-        Ok(tests.iter().zip(results).filter(|it| !it.1.is_pass()).map(|it| *it.0).collect())
-    };
-    let mut broken = not_passing(reverted, &passing)?;
+    let results = trials.results(reverted, &passing, &alone, Stage::CheckPatch)?;
+    let not_passing = Vec::from_iter(passing.iter().zip(results).filter(|it| !it.1.is_pass()));
+    let is_told = |it: &&(&&TestRun, TestResult)| it.1.invalid_reason().is_none();
+    let mut broken = Vec::from_iter(not_passing.iter().filter(is_told).map(|it| *it.0));
+    let mut untold = Vec::from_iter(not_passing.iter().filter(|it| !is_told(it)).map(|it| *it.0));
     // Some tests pass only in the user's own tree, or only in company.
-    let unfit = not_passing(today, &broken)?;
-    broken.retain(|test| !unfit.iter().any(|it| it.id == test.id));
-    Ok(match broken.first() {
-        None => {
-            Ok(RevertPatch { text, bytes, still_pass: passing.len() - unfit.len(), file: None })
+    let mut keep_those_passing_today = |tests: &mut Vec<&'a TestRun>| -> Result<()> {
+        let mut results = trials.results(today, tests, &alone, Stage::CheckPatch)?.into_iter();
+        tests.retain(|_| results.next().is_some_and(|result| result.is_pass()));
+        Ok(())
+    };
+    keep_those_passing_today(&mut broken)?;
+    if broken.is_empty() {
+        keep_those_passing_today(&mut untold)?;
+        if !untold.is_empty() {
+            return Ok(Err(None));
         }
+    }
+    Ok(match broken.first() {
+        None => Ok(RevertPatch {
+            text,
+            bytes,
+            still_pass: passing.len() - not_passing.len(),
+            file: None,
+        }),
         Some(first) => Err(Some(Note::PatchBreaks { test: first.id.clone(), count: broken.len() })),
     })
 }

@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use etio_record::Unrecorded;
+
 use super::attribution::{self, Tie};
 use super::evidence::{Culprit, Finding, Sides};
 use super::flaky::{Tally, Turns, take_turns};
@@ -178,7 +180,7 @@ fn missing_repeats<'a>(
     }
     // This spares `probe_effect` a launch.
     if let Some(first) = requests.iter_mut().find(|it| it.state == after) {
-        first.wants_only_outcomes = context.can_run_unrecorded
+        first.wants_only_outcomes = context.unrecorded == Some(Unrecorded::OnlyOutcomes)
             && after_runs.iter().all(|run| !run.request.wants_only_outcomes);
     }
     Ok(requests)

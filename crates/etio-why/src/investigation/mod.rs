@@ -28,6 +28,7 @@ use std::rc::Rc;
 
 use etio_core::Watcher;
 use etio_git::Id;
+use etio_record::Unrecorded;
 use etio_runs::TestRun;
 
 use self::breaks::{Break, Found, find_break};
@@ -83,8 +84,8 @@ pub(crate) struct Context<'c> {
     pub(crate) on_suspect: &'c dyn Fn(Id) -> Result<()>,
     /// The search only looks for a commit to show, so it takes the first break that it finds.
     pub(crate) is_provisional: bool,
-    /// The tests can run without their lines being recorded.
-    pub(crate) can_run_unrecorded: bool,
+    /// How the first test can run without its lines being recorded, if that could matter.
+    pub(crate) unrecorded: Option<Unrecorded>,
 }
 
 pub(crate) struct Limits {

@@ -1,5 +1,7 @@
 //! A test may fail only because it is recorded, as one that measures time or the depth of the stack.
 
+use etio_record::Unrecorded;
+
 use super::{Context, Reproducer, Seen, Trials};
 use crate::Stage;
 use crate::error::Result;
@@ -14,11 +16,17 @@ pub(super) fn is_the_cause<'a>(
     context: Context,
     trials: &mut Trials<'_, 'a>,
 ) -> Result<bool> {
-    if !context.can_run_unrecorded || has_failed_unrecorded(reproducer, trials) {
-        return Ok(false);
-    }
-    let recorded = reproducer.request(context.history.today(), Stage::Confirm);
-    let unrecorded = Request { wants_only_outcomes: true, ..recorded.clone() };
+    let today = context.history.today();
+    let recorded = reproducer.request(today, Stage::Confirm);
+    let unrecorded = match context.unrecorded {
+        Some(Unrecorded::OnlyOutcomes) if !has_failed_unrecorded(reproducer, trials) => {
+            Request { wants_only_outcomes: true, ..recorded.clone() }
+        }
+        Some(Unrecorded::WithoutProbe) => {
+            Request { is_without_probe: true, ..reproducer.alone().request(today, Stage::Confirm) }
+        }
+        _ => return Ok(false),
+    };
     for _ in 0..TURNS {
         if trials.run_again(unrecorded.clone(), reproducer)? != Seen::Passes
             || !trials.run_again(recorded.clone(), reproducer)?.is_failure()

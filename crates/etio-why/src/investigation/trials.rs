@@ -92,6 +92,7 @@ impl<'a> Request<'a> {
             time_limit,
             // Any other run may have to tell which changes could affect it.
             wants_only_outcomes: stage == Stage::CheckPatch,
+            is_without_probe: false,
             must_be_fresh: true,
             purpose: stage,
         }
@@ -352,7 +353,10 @@ impl<'t, 'a> Trials<'t, 'a> {
     /// All runs of this call that had the test, whatever ran with it.
     pub(crate) fn runs_with(&self, state: State, test: &TestRun) -> Vec<Rc<Run<'a>>> {
         let runs = self.log.0.get(&state.tree).into_iter().flatten();
-        let is_usual = |run: &&Rc<Run>| run.report.is_fresh && run.request.hidden_files.is_empty();
+        let is_usual = |run: &&Rc<Run>| {
+            let Request { hidden_files, is_without_probe, .. } = &run.request;
+            run.report.is_fresh && hidden_files.is_empty() && !is_without_probe
+        };
         runs.filter(is_usual).filter(|run| run.result_of(test).is_some()).cloned().collect()
     }
 

@@ -26,6 +26,21 @@ fn the_kind_of_change_is_named_and_the_patch_applies() {
 }
 
 #[test]
+fn the_check_of_a_patch_stops_after_a_few_crashes() {
+    let project = Project::shop();
+    let crashing = |number| {
+        format!(
+            "\n    def test_z{number}(self):\n        cart.total([1, 2, 3]) != 6 or os.abort()\n"
+        )
+    };
+    let more = String::from_iter((0..9).map(crashing));
+    project.write("tests/test_cart.py", format!("import os\n{TESTS}{more}")).break_cart();
+    let cause = only_cause(&mut project.why_command(&[], &UNITTEST));
+    assert_notes(&cause, "confirmed", "breaks 3 other tests");
+    assert!(cause["culprit"]["patch"].is_null());
+}
+
+#[test]
 fn a_patch_that_breaks_another_test_is_not_offered() {
     let project = Project::shop();
     let test = "\n    def test_limit(self):\n        self.assertEqual(cart.total([1, 1, 1]), 2)\n";

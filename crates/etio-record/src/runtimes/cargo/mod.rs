@@ -186,13 +186,18 @@ impl Probe for CargoRun {
 
     fn equip(&mut self, command: &mut Command, setting: &Setting) {
         let Some(ProbedBuild { wrapper, target }) = &self.build else { return };
-        let own = variable(command, "RUSTC_WORKSPACE_WRAPPER")
-            .filter(|own| !Path::new(own).ends_with("rustc-wrapper"));
-        command.env("ETIO_RUSTC_WRAPPER", own.unwrap_or_default());
-        command.env("RUSTC_WORKSPACE_WRAPPER", wrapper).env("CARGO_TARGET_DIR", target);
+        // Without the wrapper the dependencies are the same, so they are not built again.
+        command.env("CARGO_TARGET_DIR", target);
         if uses_compiler_cache(&setting.command.folder) {
             command.env("RUSTC_WRAPPER", "");
         }
+        if setting.is_without_probe() {
+            return;
+        }
+        let own = variable(command, "RUSTC_WORKSPACE_WRAPPER")
+            .filter(|own| !Path::new(own).ends_with("rustc-wrapper"));
+        command.env("ETIO_RUSTC_WRAPPER", own.unwrap_or_default());
+        command.env("RUSTC_WORKSPACE_WRAPPER", wrapper);
     }
 }
 

@@ -52,7 +52,7 @@ fn claim(generated: &histories::History, seed: u64) -> (Option<Cause>, usize) {
         watcher: &Unwatched,
         on_suspect: &|_| Ok(()),
         is_provisional: false,
-        can_run_unrecorded: false,
+        unrecorded: None,
     };
     let (evidence, _) = investigate(&group, context, &mut trials).unwrap();
     let setting = Setting {

@@ -1,7 +1,7 @@
 //! `cargo test` and nextest.
 
 use super::{calls, failure, lines, outcomes};
-use crate::project::{Project, Ran, assert_blames, only_cause};
+use crate::project::{Project, Ran, assert_blames, assert_notes, only_cause};
 
 fn kitchen() -> Project {
     let project = Project::of_fixtures("rust");
@@ -183,4 +183,21 @@ fn the_runner_gets_a_new_module_of_tests_and_a_new_doctest_on_old_code() {
         let cause = only_cause(&mut project.why_command(&[], &["cargo", "test", target]));
         assert_blames(&cause, &culprit);
     }
+}
+
+#[test]
+fn a_test_that_fails_only_with_the_probe_in_it_blames_no_commit() {
+    let project = Project::on("3.12");
+    let manifest = "[package]\nname = \"clock\"\nversion = \"0.1.0\"\nedition = \"2021\"\n";
+    let library = "pub fn is_late() -> bool { false }\n";
+    let test = "#[test] fn is_quick() {\n\
+                std::thread::sleep(std::time::Duration::from_millis(300));\n\
+                assert!(!clock::is_late());\n}\n";
+    project.git(&["init", "-q"]);
+    project.write("Cargo.toml", manifest).write(".gitignore", "target\nCargo.lock\n");
+    project.write("src/lib.rs", library).write("tests/speed.rs", test).commit("Open");
+    project.replace("src/lib.rs", "false", "std::env::var_os(\"ETIO_PROBE\").is_some()");
+    project.commit("Watch the clock");
+    let cause = only_cause(&mut project.why_command(&[], &["cargo", "test", "--test=speed"]));
+    assert_notes(&cause, "unconfirmed", "fails only while etio records");
 }
