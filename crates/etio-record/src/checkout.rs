@@ -41,8 +41,8 @@ pub struct Checkout {
     /// What is older than this was there before, and was not built for a revision.
     pub(crate) began: SystemTime,
     pub(crate) adjustments: Adjustments,
-    /// In this trial.
-    notes_lookups: bool,
+    /// This trial is on the user's own tree.
+    pub(crate) is_today: bool,
 }
 
 impl Checkout {
@@ -81,7 +81,7 @@ impl Checkout {
             folder: command.folder.clone(),
             began,
             adjustments,
-            notes_lookups: false,
+            is_today: false,
         })
     }
 
@@ -104,10 +104,10 @@ impl Checkout {
         self.workspace.end_trial()
     }
 
-    /// Begins a trial on the tree as it is now. With `notes_lookups` it can tell its
+    /// Begins a trial on the tree as it is now. On the user's own it can tell its
     /// [missing inputs](Self::missing_inputs).
-    pub fn reset(&mut self, notes_lookups: bool) -> io::Result<()> {
-        self.notes_lookups = notes_lookups;
+    pub fn reset(&mut self, is_today: bool) -> io::Result<()> {
+        self.is_today = is_today;
         self.adjustments.reset()?;
         self.workspace.reset()
     }
@@ -118,7 +118,7 @@ impl Checkout {
     }
 
     fn access<'a>(&self, shared: &'a [&'a Path], network: Network) -> Access<'a> {
-        Access { shared, network, notes_lookups: self.notes_lookups }
+        Access { shared, network, notes_lookups: self.is_today }
     }
 
     /// Runs a set-up, a build or a download. Later trials get what it installed or built.

@@ -50,6 +50,7 @@ pub use explain::{
     ChangeKind, Instruction, RevertPatch, RevisionResult, TestedRevision, UntestedCaller,
 };
 pub use focus::{Focus, locate};
+pub use history::Upgrade;
 pub use leads::{Clue, leads};
 pub use notes::{BuildHint, Doubt, Note, Notes, VersionCheck};
 pub use options::{Isolating, Options};

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use etio_git::Id;
 use etio_sandbox::Refusal;
 
-use crate::{Backport, CommitSummary, OldBuild, ResultSummary};
+use crate::{Backport, CommitSummary, OldBuild, ResultSummary, Upgrade};
 
 #[derive(Clone, Debug, Default)]
 pub struct Notes {
@@ -75,6 +75,19 @@ pub enum Note {
     StaleSince {
         commit: Id,
         build: OldBuild,
+    },
+    UpgradedSince {
+        commit: Id,
+        upgrade: Upgrade,
+    },
+    /// Before the commit, this other test fails in the same way.
+    NamesakeFailedBefore {
+        commit: Id,
+        test: String,
+    },
+    /// It failed in all these runs today, but both passed and failed at another revision.
+    UnsteadyElsewhere {
+        runs: usize,
     },
     /// The commit broke the test, but its change is not what breaks it today.
     NoLongerTheCause {
@@ -185,6 +198,8 @@ impl Note {
             | Self::Inconsistent { commit }
             | Self::RefusedSince { commit, .. }
             | Self::StaleSince { commit, .. }
+            | Self::UpgradedSince { commit, .. }
+            | Self::NamesakeFailedBefore { commit, .. }
             | Self::FailsAtOwnCommit { commit }
             | Self::CannotRunAtOwnCommit { commit }
             | Self::RedOrEnvironment { commit }

@@ -12,6 +12,8 @@ use crate::executor::Suite;
 use crate::investigation::{BYSTANDER_MILLISECONDS, Group, Setting};
 use crate::{BuildHint, Difference, Doubt, Note, Options, VersionCheck};
 
+const MAX_NAMESAKES: usize = 200;
+
 pub(crate) fn group<'a>(task: &Task<'_, 'a>, project: &Project<'_, 'a>) -> Group<'a> {
     let suite = project.subject.suite;
     let first = task.group[0];
@@ -31,8 +33,35 @@ pub(crate) fn group<'a>(task: &Task<'_, 'a>, project: &Project<'_, 'a>) -> Group
         passed_on_rerun: task.passed_on_rerun,
         earlier_tests: earlier_tests(first, suite.recording),
         bystanders,
+        namesakes: namesakes(first, &passing),
         passing_tests: if is_quick { passing.into() } else { Rc::from([]) },
     }
+}
+
+/// The nearest in number, as many as are quick together.
+fn namesakes<'a>(test: &TestRun, passing: &[&'a TestRun]) -> Vec<&'a TestRun> {
+    let name = |test: &TestRun| {
+        let name = test.id.replace(|it: char| it.is_ascii_digit(), "");
+        // The first of a name has no number.
+        name.trim_end_matches([' ', '#']).to_owned()
+    };
+    let own = name(test);
+    let is_namesake =
+        |it: &&TestRun| (it.file, it.definition) == (test.file, test.definition) && name(it) == own;
+    let mut namesakes = Vec::from_iter(passing.iter().copied().filter(is_namesake));
+    namesakes.sort_by_key(|it| number_in(&it.id).abs_diff(number_in(&test.id)));
+    let mut milliseconds = 0;
+    let quick = namesakes.into_iter().take(MAX_NAMESAKES).take_while(|it| {
+        let is_in_time = milliseconds <= BYSTANDER_MILLISECONDS;
+        milliseconds += it.milliseconds;
+        is_in_time
+    });
+    quick.collect()
+}
+
+/// The last one, or else 0.
+fn number_in(id: &str) -> u64 {
+    id.rsplit(|it: char| !it.is_ascii_digit()).find_map(|digits| digits.parse().ok()).unwrap_or(0)
 }
 
 /// The tests before it, the likeliest first. Then one of each later file, since a runner loads all

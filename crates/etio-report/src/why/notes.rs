@@ -158,6 +158,26 @@ impl Wording<'_> {
                 self.name(commit),
                 Refusal::explain(refusals).unwrap_or_default()
             ),
+            Note::UpgradedSince { commit, upgrade } => format!(
+                "The search leads to {}, but that commit ran with {} {}, and its own {} pins \
+                 another version. The later upgrade may be the cause. With --setup '{}', each \
+                 revision gets its own packages.",
+                self.name(commit),
+                upgrade.package,
+                upgrade.version,
+                upgrade.lock_file.display(),
+                upgrade.install
+            ),
+            Note::NamesakeFailedBefore { commit, test } => format!(
+                "The search leads to {}, but before it {test} fails in just the same way. So that \
+                 commit may only have renumbered the tests. Give each a name that says what it checks.",
+                self.name(commit)
+            ),
+            Note::UnsteadyElsewhere { runs } => format!(
+                "It failed in each of {} today, but both passed and failed at one other revision. So \
+                 a result there may depend on what was built or run before it.",
+                counted(*runs, "run")
+            ),
             Note::StaleSince { commit, build } => {
                 format!(
                     "The search leads to {}, but each revision {}",

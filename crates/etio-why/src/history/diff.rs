@@ -65,6 +65,19 @@ impl Diff {
             .collect()
     }
 
+    /// The lines that these hunks add, or the whole of their files afterwards.
+    pub(super) fn new_code(&self, numbers: &[usize], is_whole: bool) -> String {
+        let mut code = Vec::new();
+        for (patch, parts) in self.by_patch(numbers) {
+            if is_whole || parts.contains(&Part::File) {
+                code.push(patch.new_content());
+            } else {
+                code.extend(parts.into_iter().flat_map(|part| patch.added_lines(part)));
+            }
+        }
+        String::from_utf8_lossy(&code.join(&b'\n')).into_owned()
+    }
+
     /// The `target` tree without these hunks. `None` if its own changes are in the way.
     pub(super) fn revert(
         &self,

@@ -17,7 +17,7 @@ use super::footprint::Effect;
 use super::timeline::MAX_READ_COMMITS;
 use super::{
     Age, Boundary, Footprint, Heat, History, HistorySource, Line, Overlay, ReadAhead, State, Step,
-    TestEdit, Timeline, authors,
+    TestEdit, Timeline, Upgrade, authors, upgrades,
 };
 use crate::CommitSummary;
 use crate::error::Result;
@@ -397,6 +397,21 @@ impl History for GitHistory<'_> {
         let is_test_code =
             |&number: &usize| self.revisions.is_test_code(diff.hunk(number).0.path());
         Ok((0..diff.hunk_count()).filter(is_test_code).collect())
+    }
+
+    fn later_upgrade(&self, boundary: Boundary, hunks: &[usize]) -> Result<Option<Upgrade>> {
+        let Revisions { today, suite, .. } = self.revisions;
+        let trees = [self.revisions.commit(boundary.commit())?.tree, today.tree];
+        let diff = self.diff(boundary)?;
+        let of_code = |is_whole| {
+            upgrades::of_imports(&diff.new_code(hunks, is_whole), trees, self.repository(), suite)
+        };
+        let Some(upgrade) = of_code(true)? else { return Ok(None) };
+        // A test that is as old as the commit has hardly been red since, so then any use counts. For a
+        // newer one, it takes an import that the hunks add.
+        let later = |written| self.repository().first_parents_since(written, &[boundary.commit()]);
+        let is_as_old = self.test_written_by()?.map(later).transpose()? == Some(0);
+        if is_as_old { Ok(Some(upgrade)) } else { of_code(false) }
     }
 
     fn later_edits(&self, boundary: Boundary, hunks: &[usize], steps: &[Step]) -> Result<Vec<Id>> {

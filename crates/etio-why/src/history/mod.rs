@@ -12,6 +12,7 @@ mod read_ahead;
 mod source;
 mod syntax;
 mod timeline;
+mod upgrades;
 
 use std::path::Path;
 
@@ -25,6 +26,7 @@ pub(crate) use self::ranking::{rank, shares};
 pub(crate) use self::read_ahead::ReadAhead;
 pub(crate) use self::source::HistorySource;
 pub(crate) use self::timeline::Timeline;
+pub use self::upgrades::Upgrade;
 use crate::error::Result;
 
 /// The questions that an investigation of one test asks of the repository. It runs nothing.
@@ -81,6 +83,9 @@ pub(crate) trait History {
 
     /// The hunks that lie in test code.
     fn test_code_hunks(&self, boundary: Boundary) -> Result<Vec<usize>>;
+
+    /// A package that these hunks use, and that a later commit has upgraded.
+    fn later_upgrade(&self, boundary: Boundary, hunks: &[usize]) -> Result<Option<Upgrade>>;
 
     /// Those of the later steps, given the newest first, that edit the lines of these hunks.
     fn later_edits(&self, boundary: Boundary, hunks: &[usize], steps: &[Step]) -> Result<Vec<Id>>;

@@ -56,6 +56,10 @@ impl Patch {
         self.change.path()
     }
 
+    pub(super) fn new_content(&self) -> &[u8] {
+        &self.new
+    }
+
     /// Those before and after.
     pub(super) fn paths(&self) -> impl Iterator<Item = PathBuf> {
         self.change.old.iter().chain(&self.change.new).map(|file| file.path.clone())

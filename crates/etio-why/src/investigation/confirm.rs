@@ -9,11 +9,12 @@ use super::attribution::{self, Tie};
 use super::evidence::{Culprit, Finding, Sides};
 use super::flaky::{Tally, Turns, take_turns};
 use super::minimize::{first_guess, minimize};
-use super::{Context, Reproducer, Seen, Suspect, Trials, merges, test_edits};
+use super::other_tests::failing_alike;
+use super::{Context, Group, Reproducer, Seen, Suspect, Trials, merges, test_edits};
 use crate::Stage;
 use crate::error::Result;
 use crate::executor::{Request, TimeLimit};
-use crate::history::{Boundary, State, is_version_file};
+use crate::history::{Boundary, State, Upgrade, is_version_file};
 
 /// How many more times each side of a culprit runs.
 pub(super) const REPEATS: usize = 2;
@@ -24,6 +25,7 @@ const REPEATS_IF_DOUBTFUL: usize = 7;
 pub(super) fn confirm<'a>(
     suspect: Suspect,
     attempt: usize,
+    group: &Group<'a>,
     reproducer: &Reproducer<'a>,
     context: Context,
     trials: &mut Trials<'_, 'a>,
@@ -43,6 +45,8 @@ pub(super) fn confirm<'a>(
         collides_with: Vec::new(),
         is_merge: false,
         ignored_only_after: Vec::new(),
+        later_upgrade: None,
+        earlier_namesake: None,
     };
     if !suspect.inner.is_empty() {
         // The repeats at the culprit show that the test is steady, so the merge needs none.
@@ -83,6 +87,9 @@ pub(super) fn confirm<'a>(
     culprit.exposed_by =
         test_edits::exposing_edit(landed.boundary, boundary, reproducer, context, trials)?;
     culprit.ignored_only_after = ignored_only_after(boundary, reproducer, trials);
+    culprit.later_upgrade = later_upgrade(boundary, reproducer, context, trials)?;
+    culprit.earlier_namesake =
+        failing_alike(boundary.before, &group.namesakes, reproducer, trials)?;
     Ok(Finding::Culprit(Box::new(culprit)))
 }
 
@@ -287,6 +294,20 @@ fn sides<'a>(
         refused_only_after: &refused_after - &refused_before,
         stale_build: old_builds.find(|build| build.changed_source.is_some()).cloned(),
     })
+}
+
+/// The hunks are narrowed for this only if some of the commit's use such a package.
+fn later_upgrade<'a>(
+    boundary: Boundary,
+    reproducer: &Reproducer<'a>,
+    context: Context,
+    trials: &mut Trials<'_, 'a>,
+) -> Result<Option<Upgrade>> {
+    let history = context.history;
+    if history.later_upgrade(boundary, &history.hunks(boundary)?.concat())?.is_none() {
+        return Ok(None);
+    }
+    history.later_upgrade(boundary, &minimize(boundary, reproducer, context, trials)?.items)
 }
 
 /// The ignored files that the test begins to read with this commit.

@@ -11,7 +11,7 @@ use super::flaky::{Tally, Turns};
 use super::{Context, Group, Limits, Reproducer, Seen, Trials};
 use crate::error::Result;
 use crate::executor::TestResult;
-use crate::history::{Age, Boundary, Overlay, State, TestEdit};
+use crate::history::{Age, Boundary, Overlay, State, TestEdit, Upgrade};
 use crate::{Doubt, FailureSummary, OldBuild, Stage};
 
 pub(crate) struct Evidence {
@@ -66,6 +66,10 @@ pub(crate) struct Culprit {
     pub(crate) collides_with: Vec<Id>,
     /// Ignored files that the test needs from this commit on.
     pub(crate) ignored_only_after: Vec<PathBuf>,
+    /// The commit ran with a later version of a package that its hunks use.
+    pub(crate) later_upgrade: Option<Upgrade>,
+    /// Before the commit, this namesake of the test fails as the test does today.
+    pub(crate) earlier_namesake: Option<String>,
 }
 
 /// The fresh runs on both sides of a commit.

@@ -63,6 +63,9 @@ pub(crate) struct Group<'a> {
     pub(crate) earlier_tests: Vec<&'a TestRun>,
     /// As in [`Reproducer::bystanders`].
     pub(crate) bystanders: Vec<&'a TestRun>,
+    /// Passing tests whose ids differ from the first's only in numbers. A commit that adds or sorts
+    /// the items that such tests are made from moves a failure from one of them to another.
+    pub(crate) namesakes: Vec<&'a TestRun>,
     /// As in [`Reproducer::passing_tests`].
     pub(crate) passing_tests: Rc<[&'a TestRun]>,
 }
@@ -137,7 +140,7 @@ fn gather<'a>(
         let finding = match located {
             Located::Culprit(culprit) => {
                 (context.on_suspect)(culprit.boundary().commit())?;
-                confirm::confirm(culprit, attempt, reproducer, context, trials)?
+                confirm::confirm(culprit, attempt, group, reproducer, context, trials)?
             }
             Located::Other(Finding::Among(mut among)) => {
                 let sides = confirm::repeat(among.ends, attempt, reproducer, context, trials)?;

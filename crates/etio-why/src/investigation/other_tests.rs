@@ -45,6 +45,18 @@ pub(crate) fn fixed_by<'a>(
     such_that(failing, reverted, |_, it| it.is_pass(), reproducer, trials)
 }
 
+/// The first of the candidates that fails at this state as the reproducer's own test does today.
+pub(super) fn failing_alike<'a>(
+    state: State,
+    candidates: &[&'a TestRun],
+    reproducer: &Reproducer<'a>,
+    trials: &mut Trials<'_, 'a>,
+) -> Result<Option<String>> {
+    let is_alike = |_: &TestRun, result: &TestResult| reproducer.classify(result) == Seen::Fails;
+    let alike = such_that(candidates.to_vec(), state, is_alike, reproducer, trials)?;
+    Ok(alike.first().map(|test| test.id.clone()))
+}
+
 /// Those that came along in every run, and fared as the first test did. A test that could not compile
 /// beside it may yet run alone, which `follows_unrunnable` leaves to a search of its own.
 pub(crate) fn never_passing<'a>(

@@ -95,6 +95,10 @@ pub(crate) fn verdict(evidence: &Evidence, setting: &Setting) -> Conclusion {
         (Finding::NoPass(no_pass), _) => of_no_pass(no_pass, evidence, setting),
     };
     if let Some(today) = evidence.rate {
+        if verdict == Flaky && today.passes == 0 {
+            let notes = vec![Note::UnsteadyElsewhere { runs: today.runs() }, build_hint()];
+            return Conclusion { verdict: Unconfirmed, notes };
+        }
         notes.insert(0, Note::FailureRate { failures: today.failures, runs: today.runs() });
     }
     Conclusion { verdict, notes }
@@ -133,6 +137,12 @@ fn of_culprit(culprit: &Culprit, evidence: &Evidence, setting: &Setting) -> (Ver
     if !culprit.ignored_only_after.is_empty() {
         let files = culprit.ignored_only_after.clone();
         return with_build_hint(Note::NeedsIgnoredFiles { commit: Some(commit), files });
+    }
+    if let Some(upgrade) = culprit.later_upgrade.clone() {
+        return unconfirmed(Note::UpgradedSince { commit, upgrade });
+    }
+    if let Some(test) = culprit.earlier_namesake.clone() {
+        return unconfirmed(Note::NamesakeFailedBefore { commit, test });
     }
     let notes = [
         (culprit.is_merge && culprit.collides_with.is_empty()).then_some(Note::WholeMerge),

@@ -278,3 +278,29 @@ fn a_fix_in_code_that_runs_outside_the_test_itself_is_seen() {
         assert_blames(&only_cause(&mut project.chores(1).why_command(&[], &PYTEST)), &culprit);
     }
 }
+
+#[test]
+fn a_commit_that_uses_a_package_is_not_blamed_for_its_later_upgrade() {
+    let project = Project::shop();
+    project.write("../packages/money.py", "def add(prices):\n    return sum(prices[1:])\n");
+    project.write("../packages/money-2.0.dist-info/METADATA", "");
+    project.write(CART, "import money\ndef total(prices):\n    return money.add(prices)\n");
+    project.write("requirements.txt", "money==1.0\n").commit("Use money");
+    project.write("requirements.txt", "money==2.0\n").commit("Upgrade money");
+    let mut why = project.why_command(&["--experiments=0"], &UNITTEST);
+    let cause = only_cause(why.env("PYTHONPATH", project.root.with_file_name("packages")));
+    assert_notes(&cause, "unconfirmed", "ran with money 2.0, and its own requirements.txt pins");
+}
+
+#[test]
+fn a_commit_that_only_renumbers_the_tests_is_not_blamed() {
+    let project = Project::shop();
+    let test = "from shop import names\nimport unittest\nclass T(unittest.TestCase): pass\n\
+                for at, name in enumerate(names.ALL):\n    \
+                setattr(T, f'test_{at}', lambda self, name=name: self.assertTrue(name.isupper(), name))\n";
+    project.write("shop/names.py", "ALL = ['C', 'B', 'A']\n").write("tests/test_names.py", test);
+    project.commit("Add names");
+    project.replace("shop/names.py", "'C'", "'c'").commit("Misspell");
+    project.replace("shop/names.py", "]", "][::-1]").commit("Reverse");
+    assert_notes(&why(&project), "unconfirmed", "T.test_0 fails in just the same way");
+}

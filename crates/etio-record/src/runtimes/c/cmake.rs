@@ -10,6 +10,10 @@ use super::compilers;
 use crate::words::{option, program_name};
 use crate::{Checkout, TestCommand};
 
+/// It takes the build folder and a command that configures it. That may fail without the user's
+/// choices, and the cache then has the defaults up to the error.
+const FIND_DEFAULTS: &str = r#""$@"; cp "$0/CMakeCache.txt" "$0/CMakeFiles/etio-defaults"; true"#;
+
 #[derive(Clone, Debug)]
 pub(super) struct Build {
     pub(super) folder: PathBuf,
@@ -17,8 +21,6 @@ pub(super) struct Build {
     /// The one under test, for a generator that has several.
     configuration: Option<OsString>,
     defaults: Defaults,
-    /// The text of the user's cache.
-    cache: String,
 }
 
 impl Build {
@@ -50,40 +52,46 @@ impl Build {
             _ => option(words, "--config"),
         };
         let defaults = Defaults::of(command.root(), &cache);
-        Some(Self { folder: folder.to_owned(), configure, configuration, defaults, cache })
+        Some(Self { folder: folder.to_owned(), configure, configuration, defaults })
     }
 
-    /// A copy of the project needs a build of its own, and later builds configure by themselves.
+    /// Each revision is configured, since CMake does not know of all the files that it reads then.
     pub(super) fn steps(&self, checkout: &Checkout, with_probe: bool) -> Vec<Vec<OsString>> {
-        let file = |name: &str| locate(&self.folder.join(name), checkout);
-        let cache = file("CMakeCache.txt").and_then(|cache| fs::read(cache).ok());
-        let mut is_configured =
-            cache.is_some() && file("Makefile").or(file("build.ninja")).is_some();
-        let cache = String::from_utf8_lossy(&cache.unwrap_or_default()).into_owned();
         let mut configure = self.configure.clone();
-        // Configuring begins with the user's values.
-        let corrections = |cache| self.defaults.corrections(&checkout.roots.versioned, cache);
-        configure.extend(corrections(&self.cache).into_iter().map(OsString::from));
         if with_probe && let Ok(include) = compilers::cmake_include() {
             let include = include.to_string_lossy();
-            is_configured &= cache.contains(&*include);
             configure.push(format!("-DCMAKE_PROJECT_INCLUDE:FILEPATH={include}").into());
-            // The network is closed, and the user's build has what it fetched.
-            configure.push("-DFETCHCONTENT_UPDATES_DISCONNECTED:BOOL=ON".into());
+        }
+        // The network is closed, and the user's build has what it fetched.
+        configure.push("-DFETCHCONTENT_UPDATES_DISCONNECTED:BOOL=ON".into());
+        let mut steps = Vec::new();
+        match self.defaults.names() {
+            Some(names) => configure.extend(names.iter().flat_map(unset)),
+            None if checkout.is_today => {
+                let mut step = ["/bin/sh", "-c", FIND_DEFAULTS].map(OsString::from).to_vec();
+                step.push(self.folder.clone().into());
+                step.extend(configure.iter().cloned());
+                step.extend(self.defaults.options().flat_map(unset));
+                steps.push(step);
+            }
+            None => {}
         }
         let mut build =
             vec!["cmake".into(), "--build".into(), self.folder.clone().into(), "-j".into(), jobs()];
         build.extend(self.configuration.iter().flat_map(|name| ["--config".into(), name.clone()]));
-        if !is_configured {
-            return vec![configure, build];
-        }
-        let corrections = corrections(&cache);
-        if corrections.is_empty() && !self.defaults.has_patterns {
-            return vec![build];
-        }
-        let mut update = vec![OsString::from("cmake")];
-        update.extend(corrections.into_iter().map(OsString::from));
-        update.push(self.folder.clone().into());
-        vec![update, build]
+        steps.extend([configure, build]);
+        steps
     }
+
+    /// After a trial, in case its steps have looked for the defaults.
+    pub(super) fn learn_defaults(&self, checkout: &Checkout) {
+        let file = locate(&self.folder.join("CMakeFiles/etio-defaults"), checkout);
+        if let Some(cache) = file.and_then(|file| fs::read(file).ok()) {
+            self.defaults.learn(&String::from_utf8_lossy(&cache));
+        }
+    }
+}
+
+fn unset(name: &String) -> [OsString; 2] {
+    ["-U".into(), name.into()]
 }

@@ -2,8 +2,11 @@
 
 use std::ffi::OsString;
 use std::fs;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde_json::Value;
 
 use super::build::locate;
@@ -14,6 +17,10 @@ use crate::paths::on_path;
 pub(super) struct Build {
     pub(super) folder: PathBuf,
     setup: Vec<OsString>,
+    /// The folder of the top `meson.build`, from the project's root.
+    source: PathBuf,
+    /// Those that the user's build is taken to have.
+    defaults: String,
 }
 
 impl Build {
@@ -34,10 +41,12 @@ impl Build {
                 setup.push(format!("{variable}={}", words.join(" ")).into());
             }
         }
-        setup.extend(["meson".into(), "setup".into(), folder.into(), source.into()]);
+        setup.extend(["meson".into(), "setup".into(), folder.into(), source.clone().into()]);
         let given = fs::read_to_string(folder.join("meson-private/cmd_line.txt"));
         setup.extend(given_options(&given.unwrap_or_default()).map(OsString::from));
-        Some(Self { folder: folder.to_owned(), setup })
+        let defaults = digest_of_defaults(&source);
+        let source = source.strip_prefix(root).ok()?.to_owned();
+        Some(Self { folder: folder.to_owned(), setup, source, defaults })
     }
 
     /// A copy of the project needs a build of its own, and later builds configure by themselves.
@@ -49,15 +58,35 @@ impl Build {
         build.extend(["-C".into(), self.folder.clone().into()]);
         // A trial's logs are removed with their folder, and `meson test` does not make that.
         let logs = self.folder.join("meson-logs");
-        let preparation = if !is_configured {
-            Some(self.setup.clone())
+        let stamp = self.folder.join("meson-private/etio-defaults");
+        let known = locate(&stamp, checkout).and_then(|file| fs::read_to_string(file).ok());
+        let defaults = digest_of_defaults(&checkout.roots.versioned.join(&self.source));
+        let mut steps = Vec::new();
+        if !is_configured || *known.as_ref().unwrap_or(&self.defaults) != defaults {
+            // Meson keeps the first value of each option, until it starts afresh with the given ones.
+            let wipe = is_configured.then(|| "--wipe".into());
+            steps.push(self.setup.iter().cloned().chain(wipe).collect());
+            let write = ["/bin/sh", "-c", r#"printf %s "$1" >"$0""#].map(OsString::from);
+            steps.push([&write[..], &[stamp.into(), defaults.into()]].concat());
         } else if checkout.roots.locate(checkout.workspace.path_of(&logs)).is_none() {
-            Some(vec!["mkdir".into(), logs.into()])
-        } else {
-            None
-        };
-        preparation.into_iter().chain([build]).collect()
+            steps.push(vec!["mkdir".into(), logs.into()]);
+        }
+        steps.push(build);
+        steps
     }
+}
+
+/// It changes with the defaults of the options that the project in this folder defines or sets.
+fn digest_of_defaults(source: &Path) -> String {
+    static DEFAULT_OPTIONS: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"default_options\s*:\s*(\[[^\]]*\]|\{[^}]*\}|'[^']*')")
+            .expect("the pattern is valid")
+    });
+    let read = |name: &str| fs::read_to_string(source.join(name)).unwrap_or_default();
+    let build = read("meson.build");
+    let set = Vec::from_iter(DEFAULT_OPTIONS.find_iter(&build).map(|found| found.as_str()));
+    let texts = (set, read("meson.options"), read("meson_options.txt"));
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(texts).to_string()
 }
 
 /// From the file in which Meson keeps what `setup` and `configure` were told.

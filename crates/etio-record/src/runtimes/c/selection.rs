@@ -95,6 +95,9 @@ impl Probe for Selection {
             Some(rerun) => rerun.earlier.memory.get::<Build>().cloned(),
             None => Build::of_run(setting, exit.printed),
         };
+        if let (Some(Build::Cmake(build)), Some(rerun)) = (&build, setting.rerun) {
+            build.learn_defaults(rerun.checkout);
+        }
         build.into_iter().for_each(|build| assembly.memory.insert(build));
     }
 }

@@ -8,7 +8,9 @@ use fastrand::Rng;
 use histories::{File, Tree};
 
 use crate::error::Result;
-use crate::history::{Age, Boundary, Footprint, History, Line, Overlay, State, Step, TestEdit};
+use crate::history::{
+    Age, Boundary, Footprint, History, Line, Overlay, State, Step, TestEdit, Upgrade,
+};
 
 pub(super) struct ScriptedHistory<'h> {
     pub(super) generated: &'h histories::History,
@@ -234,6 +236,10 @@ impl History for ScriptedHistory<'_> {
         let shared =
             self.changed_files(whole).filter(|&file| self.changed_files(part).any(|it| it == file));
         Ok(shared.map(|file| file as usize).collect())
+    }
+
+    fn later_upgrade(&self, _: Boundary, _: &[usize]) -> Result<Option<Upgrade>> {
+        Ok(None)
     }
 
     fn authors(&self, _: Boundary, hunks: &[usize], since: Id, until: Id) -> Result<Vec<Id>> {

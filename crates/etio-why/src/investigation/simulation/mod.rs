@@ -41,6 +41,7 @@ fn claim(generated: &histories::History, seed: u64) -> (Option<Cause>, usize) {
         passed_on_rerun: !flaky.is_empty(),
         earlier_tests: Vec::new(),
         bystanders: Vec::new(),
+        namesakes: Vec::new(),
         passing_tests: Rc::new([]),
     };
     let context = Context {

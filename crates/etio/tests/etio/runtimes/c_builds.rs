@@ -226,3 +226,43 @@ fn googletest_is_followed_whatever_its_options_and_ctest_has_the_last_word() {
     assert_eq!(cause["tests"], json!(["Twice.Three"]));
     assert!(project.read("own.xml").contains("Three"));
 }
+
+/// An innocent commit begins to use `FACTOR`, and the culprit changes its default.
+fn with_changed_default(files: &[(&str, &str)], defaults_file: &str) -> (Project, String) {
+    let project = Project::on("3.12");
+    project.git(&["init", "-q"]);
+    project.write(".gitignore", "build\n").write("tests/two.c", check(2));
+    for (path, text) in files {
+        project.write(path, text);
+    }
+    project.write("twice.c", "int twice(int x) {\n    return x * 2 + OFFSET;\n}\n").commit("Open");
+    project.replace("twice.c", "* 2", "* FACTOR").commit("Name the factor");
+    let culprit = project.replace(defaults_file, " 2)", " 3)").commit("Raise the factor");
+    (project, culprit)
+}
+
+#[test]
+fn an_option_of_cmake_has_each_revisions_default_and_the_users_choice() {
+    let lists = format!(
+        "{CMAKE}set(USUAL 2)\nset(FACTOR ${{USUAL}} CACHE STRING \"\")\n\
+         set(OFFSET 1 CACHE STRING \"\")\nadd_executable(two tests/two.c twice.c)\n\
+         add_definitions(-DFACTOR=${{FACTOR}} -DOFFSET=${{OFFSET}})\nadd_test(NAME two COMMAND two)\n"
+    );
+    let (project, culprit) = with_changed_default(&[("CMakeLists.txt", &lists)], "CMakeLists.txt");
+    project.sh("cmake -B build -DOFFSET=0; cmake --build build");
+    let command = ["ctest", "--test-dir", "build"];
+    assert_blames(&only_cause(&mut project.why_command(&QUICK, &command)), &culprit);
+}
+
+#[test]
+fn an_option_of_meson_has_each_revisions_default_and_the_users_choice() {
+    let build = "project('p', 'c')\ntest('two', executable('two', 'tests/two.c', 'twice.c', c_args: [\n\
+                 '-DFACTOR=@0@'.format(get_option('factor')), '-DOFFSET=' + get_option('offset')]))\n";
+    let options = "option('factor', type: 'integer', value: 2)\n\
+                   option('offset', type: 'string', value: '1')\n";
+    let files = [("meson.build", build), ("meson_options.txt", options)];
+    let (project, culprit) = with_changed_default(&files, "meson_options.txt");
+    project.sh("meson setup build -Doffset=0; ninja -C build");
+    let command = ["meson", "test", "-C", "build"];
+    assert_blames(&only_cause(&mut project.why_command(&QUICK, &command)), &culprit);
+}
