@@ -39,6 +39,10 @@ static BUILD_STEP: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(r"{compiler}|^\[[ \d%/]+\] (building|built|compiling|linking) "))
         .expect("the pattern is valid")
 });
+/// A title between two rules, which says the same whatever has failed.
+static BANNER: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^[^\w\s]{3,} [a-z ]+\d* [^\w\s]{3,}$").expect("the pattern is valid")
+});
 static COMPARISON: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"\b(expected|mismatch|wanted)\b|^(actual|got|want)\b")
         .expect("the pattern is valid")
@@ -80,7 +84,10 @@ impl Line<'_> {
 /// the last line, is the last resort.
 pub(crate) fn of_failure(output: &str) -> String {
     let lines = lines(output);
-    let telling = telling_lines(&lines);
+    let mut telling = telling_lines(&lines);
+    if !telling.iter().all(|line| BANNER.is_match(&line.plain)) {
+        telling.retain(|line| !BANNER.is_match(&line.plain));
+    }
     let is_specific = |line: &&Line| !FAILED_STEP.is_match(&line.plain);
     let chosen = if telling.iter().any(is_specific) {
         telling
@@ -163,6 +170,8 @@ mod tests {
                  test cases: 2 | 1 passed | 1 failed\nassertions: 2 | 1 passed | 1 failed\n",
                 "t.cc:4: FAILED:\nREQUIRE( add(1, 2) == 3 )\nwith expansion:\n-1 == 3",
             ),
+            ("⎯⎯⎯ Failed Tests 1 ⎯⎯⎯\n\n FAIL  a.ts > sum\n", "FAIL  a.ts > sum"),
+            ("*** sum failed ***\n", "*** sum failed ***"),
             ("sum: expected 6, got 5\nTests: 3, Failures: 1\n", "sum: expected 6, got 5"),
             ("twice(3) is 5\n1 of 10 tests failed\n", "twice(3) is 5"),
             ("test 3 failed\nerror: 5 != 6\n10 failed\n", "test 3 failed\nerror: 5 != 6"),

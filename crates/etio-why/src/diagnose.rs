@@ -246,6 +246,10 @@ fn rank_commits(
         match note {
             // The runs of an installed copy hold none of the tree's lines.
             Note::InstalledCopy(_) => return Ok(Vec::new()),
+            // The statistics know nothing of the doubt, and would favour the doubted commit.
+            Note::NamesakeFailedBefore { .. }
+            | Note::StaleSince { .. }
+            | Note::UpgradedSince { .. } => return Ok(Vec::new()),
             Note::SearchStopped { open: commits, suspect: commit, .. } => {
                 open = commits.as_deref();
                 suspect = *commit;

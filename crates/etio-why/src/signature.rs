@@ -110,6 +110,7 @@ impl Signature {
 #[derive(Clone, Debug)]
 pub(crate) struct FailurePattern {
     pub(crate) example: Signature,
+    pub(crate) is_whole_command: bool,
     checks_progress: bool,
     words: BTreeSet<String>,
     allows_more_words: bool,
@@ -122,6 +123,7 @@ impl FailurePattern {
             checks_progress: example.summary.outcome == Outcome::Failed,
             allows_more_words: is_whole_command && !example.words.is_empty(),
             words: example.words.clone(),
+            is_whole_command,
             example,
         }
     }

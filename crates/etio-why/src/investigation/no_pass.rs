@@ -73,7 +73,10 @@ pub(super) fn explain<'a>(
                         context,
                         trials,
                     )?;
-                    match edit.filter(|edit| edit.kind.changes_the_test_itself) {
+                    // Another of the command's checks may hide a pass of the one that fails today.
+                    let may_hide_a_pass =
+                        reproducer.pattern.is_whole_command && no_pass.fails_earlier.is_some();
+                    match edit.filter(|edit| edit.kind.changes_the_test_itself || may_hide_a_pass) {
                         Some(edit) => no_pass.exposed_by = Some(edit),
                         None => return Ok((Located::Culprit(suspect), Vec::new())),
                     }

@@ -304,3 +304,16 @@ fn a_commit_that_only_renumbers_the_tests_is_not_blamed() {
     project.replace("shop/names.py", "]", "][::-1]").commit("Reverse");
     assert_notes(&why(&project), "unconfirmed", "T.test_0 fails in just the same way");
 }
+
+#[test]
+fn a_script_whose_other_check_fails_at_older_revisions_does_not_blame_its_own_edit() {
+    let project = Project::shop();
+    let check =
+        |file: &str| format!("grep -q good {file} || {{ echo error in {file}; exit 1; }}\n");
+    project.write("one", "good").write("two", "bad").write("test.sh", "true\n").commit("Open");
+    project.write("one", "bad").write("two", "good").write("test.sh", check("two"));
+    let culprit = project.commit("Fix two");
+    project.chores(1).write("test.sh", format!("set -e\n{}{}", check("one"), check("two  ")));
+    let cause = only_cause(&mut project.why_command(&["--experiments=0"], &["sh", "test.sh"]));
+    assert!(cause["culprit"].is_null() || cause["culprit"]["commit"] == culprit, "{cause:#}");
+}
