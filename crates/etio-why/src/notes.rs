@@ -149,6 +149,11 @@ pub enum Note {
         commit: Id,
     },
     OlderSuspects,
+    /// The commit that wrote the test changed this file too, and older revisions ran with their own.
+    CameWithSettings {
+        commit: Id,
+        path: PathBuf,
+    },
     FailsEarlierAt {
         commit: Id,
         headline: String,
@@ -198,6 +203,7 @@ impl Note {
             | Self::Inconsistent { commit }
             | Self::RefusedSince { commit, .. }
             | Self::StaleSince { commit, .. }
+            | Self::CameWithSettings { commit, .. }
             | Self::UpgradedSince { commit, .. }
             | Self::NamesakeFailedBefore { commit, .. }
             | Self::FailsAtOwnCommit { commit }

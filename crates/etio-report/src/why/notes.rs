@@ -285,6 +285,12 @@ impl Wording<'_> {
                  something outside the repository has changed since.",
                 self.name(commit)
             ),
+            Note::CameWithSettings { commit, path } => format!(
+                "The test came with a change to {} in {}, which older revisions ran without. If the \
+                 test needs that change, make it in the test itself or in the command, and try again.",
+                path.display(),
+                self.name(commit)
+            ),
             Note::OlderSuspects => "The most suspect lines are older than the names that the test \
                 uses, so the bug may be too. A test in the old names could find its commit."
                 .into(),

@@ -298,6 +298,14 @@ impl<'a> Suite<'a> {
         }
         match test.outcome {
             Outcome::Passed => TestResult::Passed,
+            Outcome::Skipped if recording.has_no_runner() => {
+                let ended = &recording.ended;
+                TestResult::NotRun(format!(
+                    "it gave no verdict ({}){}",
+                    ended.status,
+                    ended.last_words()
+                ))
+            }
             Outcome::Skipped => TestResult::NotRun("it is skipped".to_owned()),
             Outcome::Failed | Outcome::TimedOut | Outcome::Crashed => TestResult::Failed(
                 Signature::of(test, &recording.runs, &self.test_code, self.secrets),

@@ -363,6 +363,21 @@ impl History for GitHistory<'_> {
         Ok((changes_definition || !changes.is_empty()).then_some(edit))
     }
 
+    fn settings_changed_by(&self, commit: Id, footprint: &Footprint) -> Result<Option<PathBuf>> {
+        // A backport brings the lines of a build that a test needs.
+        let is_compiled = self.revisions.suite.recording.may_be_compiled();
+        let Some(parent) = self.parents(commit)?.first().copied().filter(|_| !is_compiled) else {
+            return Ok(None);
+        };
+        let holds_settings = |path: &&Path| {
+            footprint.files_read.contains(*path)
+                && !self.revisions.is_test_code(path)
+                && Language::of_path(&path.to_string_lossy()).is_none()
+        };
+        let changes = self.revisions.changes(parent, commit)?;
+        Ok(changes.iter().map(Change::path).find(holds_settings).map(Path::to_owned))
+    }
+
     fn has_suspect_code(&self, commit: Id) -> Result<bool> {
         let hottest = |heat: &Heat| heat.hottest(|path| !self.revisions.is_test_code(path));
         let then = hottest(&self.heat.at(self.revisions, commit)?);

@@ -14,7 +14,7 @@ mod syntax;
 mod timeline;
 mod upgrades;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use etio_git::Id;
 
@@ -66,6 +66,9 @@ pub(crate) trait History {
 
     /// What became of the test code between two commits. `None` if it stayed the same.
     fn test_edit(&self, before: Id, after: Id) -> Result<Option<TestEdit>>;
+
+    /// A file that the commit changed and the run read, which is neither code nor test code.
+    fn settings_changed_by(&self, commit: Id, footprint: &Footprint) -> Result<Option<PathBuf>>;
 
     /// Whether the commit has one of the most suspect lines of the product as it is today.
     fn has_suspect_code(&self, commit: Id) -> Result<bool>;

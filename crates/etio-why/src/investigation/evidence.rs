@@ -121,6 +121,8 @@ pub(crate) struct NoPass {
     pub(crate) runs_since: Option<Id>,
     /// The most suspect lines are older than that commit, as after a rename.
     pub(crate) has_older_suspects: bool,
+    /// The commit that wrote the test, and a file of settings that it changed too.
+    pub(crate) changed_settings: Option<(Id, PathBuf)>,
     pub(crate) has_run_elsewhere: bool,
     /// The revisions that could not run it, the newest first.
     pub(crate) unrunnable: Vec<(Id, TestResult)>,

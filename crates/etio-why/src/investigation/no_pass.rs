@@ -74,9 +74,17 @@ pub(super) fn explain<'a>(
                         trials,
                     )?;
                     // Another of the command's checks may hide a pass of the one that fails today.
-                    let may_hide_a_pass =
-                        reproducer.pattern.is_whole_command && no_pass.fails_earlier.is_some();
-                    match edit.filter(|edit| edit.kind.changes_the_test_itself || may_hide_a_pass) {
+                    if reproducer.pattern.is_whole_command
+                        && no_pass.fails_earlier.is_some()
+                        && edit.is_some_and(|edit| !edit.kind.changes_the_test_itself)
+                    {
+                        no_pass.exposed_by = edit;
+                        return Ok((
+                            Located::Other(Finding::NoPass(Box::new(no_pass))),
+                            Vec::new(),
+                        ));
+                    }
+                    match edit.filter(|edit| edit.kind.changes_the_test_itself) {
                         Some(edit) => no_pass.exposed_by = Some(edit),
                         None => return Ok((Located::Culprit(suspect), Vec::new())),
                     }
@@ -97,6 +105,11 @@ pub(super) fn explain<'a>(
         let failures =
             bisection.states.keys().filter(|it| bisection.seen[it] == Seen::Fails).count();
         trials.sample(today, MIN_FAILURES.saturating_sub(failures), reproducer, Stage::Confirm)?;
+    }
+    if let Some(written) = written.filter(|_| no_pass.has_run_elsewhere) {
+        let footprint = &trials.first_run(today, reproducer, Stage::Confirm)?.report.footprint;
+        let file = context.history.settings_changed_by(written, footprint)?;
+        no_pass.changed_settings = file.map(|file| (written, file));
     }
     no_pass.changed_failure = changed_failure(line, bisection, reproducer, context, trials)?;
 

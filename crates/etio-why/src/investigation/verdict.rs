@@ -222,7 +222,11 @@ fn of_no_pass(no_pass: &NoPass, evidence: &Evidence, setting: &Setting) -> (Verd
         Some(own) if own.age.is_many_commits_back && no_pass.exposed_by.is_none() => {
             Some(Note::RedOrEnvironment { commit: own.state.commit })
         }
-        _ => no_pass.has_older_suspects.then_some(Note::OlderSuspects),
+        _ if no_pass.has_older_suspects => Some(Note::OlderSuspects),
+        _ => no_pass
+            .changed_settings
+            .clone()
+            .map(|(commit, path)| Note::CameWithSettings { commit, path }),
     };
     let is_shown =
         doubt.is_none() && no_pass.unknown == 0 && (no_pass.has_run_elsewhere || revisions == 0);

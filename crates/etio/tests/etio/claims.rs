@@ -317,3 +317,15 @@ fn a_script_whose_other_check_fails_at_older_revisions_does_not_blame_its_own_ed
     let cause = only_cause(&mut project.why_command(&["--experiments=0"], &["sh", "test.sh"]));
     assert!(cause["culprit"].is_null() || cause["culprit"]["commit"] == culprit, "{cause:#}");
 }
+
+#[test]
+fn a_test_that_came_with_a_setting_is_not_said_to_have_never_passed() {
+    let project = Project::shop();
+    project.write("most", "2").write(CART, LIMITED).commit("Read the limit");
+    project.git(&["rm", "-q", TEST_FILE]);
+    project.git(&["checkout", "-q", "--orphan", "anew"]);
+    project.commit("Open");
+    project.replace(CART, "prices[:", "prices[1:").commit("Hurry");
+    project.write("most", "9").write(TEST_FILE, TESTS).commit("Test with a higher limit");
+    assert_notes(&why(&project), "unconfirmed", "The test came with a change to most");
+}

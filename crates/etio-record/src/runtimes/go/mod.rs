@@ -36,7 +36,8 @@ const FACTS: Facts = Facts {
     compiled_sources: &["go"],
     native_sources: &["go"],
     build_files: &["go.mod", "go.work"],
-    package_folders: &["pkg/mod"],
+    // The counters of its telemetry are the toolchain's own, and no state of the tests.
+    package_folders: &["go/telemetry", "pkg/mod"],
     load_errors: &[r"\[(build|setup) failed\]", r"\Abuild failed:"],
     samples: &[Sample {
         subject: "Go tests",

@@ -238,6 +238,10 @@ impl History for ScriptedHistory<'_> {
         Ok(shared.map(|file| file as usize).collect())
     }
 
+    fn settings_changed_by(&self, _: Id, _: &Footprint) -> Result<Option<std::path::PathBuf>> {
+        Ok(None)
+    }
+
     fn later_upgrade(&self, _: Boundary, _: &[usize]) -> Result<Option<Upgrade>> {
         Ok(None)
     }
