@@ -252,6 +252,11 @@ impl Recording {
             .then_some(Unrecorded::WithoutProbe)
     }
 
+    /// Whether its probe tells when a program is older than its sources.
+    pub fn knows_stale_programs(&self) -> bool {
+        !self.has_probed_runner() || self.runtimes.iter().any(|it| it.facts().knows_stale_programs)
+    }
+
     /// Whether its probe can change the running code.
     pub fn allows_trials(&self) -> bool {
         self.has_probed_runner() && self.runtimes.iter().any(|it| it.facts().allows_trials)

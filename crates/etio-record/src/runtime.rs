@@ -190,6 +190,8 @@ pub(crate) struct Facts {
     pub(crate) allows_trials: bool,
     /// Whether its probe heeds [`Rerun::wants_only_outcomes`](crate::Rerun::wants_only_outcomes).
     pub(crate) can_run_unrecorded: bool,
+    /// Whether its probe tells when a program is older than its sources.
+    pub(crate) knows_stale_programs: bool,
     /// The extensions of the sources whose runners its probe can see.
     pub(crate) probed_sources: &'static [&'static str],
     /// The extensions of what a build compiles. Such a file that no revision has was generated.
@@ -235,6 +237,7 @@ impl Facts {
             runners: &[],
             allows_trials: false,
             can_run_unrecorded: false,
+            knows_stale_programs: false,
             probed_sources: &[],
             compiled_sources: &[],
             native_sources: &[],

@@ -73,16 +73,14 @@ pub(super) fn old_builds(
     let mut artefacts =
         Vec::from_iter(generated.map(|path| (path.to_owned(), Artefact::Generated)));
 
-    // A probe knows whether a program is older than its sources. Without one, a command that has
-    // built one of its programs anew is trusted with the others.
+    // A command that has built one of its programs anew is trusted with the others.
     let mut programs = checkout.built_programs(&launched.observed);
     let is_unprobed =
         runs.functions.is_empty() && Rebuilds::of(suite.command, suite.recording, false).is_some();
-    if !(suite.recording.is_unfollowed() || is_unprobed)
-        || suite.setup.is_some()
-        || !programs.iter().all(|it| is_old(it))
-    {
+    if suite.setup.is_some() || !programs.iter().all(|it| is_old(it)) {
         programs.clear();
+    } else if !suite.recording.is_unfollowed() && !is_unprobed {
+        keep_own_programs(&mut programs, suite, testbed)?;
     }
     let libraries = launched.libraries.iter().filter(|it| is_old(it)).map(|path| {
         let installed = path.to_str().and_then(|it| Some(it.rsplit_once("-packages/")?.1.as_ref()));
@@ -131,6 +129,21 @@ pub(super) fn old_builds(
         );
     }
     Ok(builds)
+}
+
+/// Tests that a runner reports also start tools and servers that were only downloaded into the project.
+/// One of its own has the name of the project, or of one of its sources or their folders.
+fn keep_own_programs(programs: &mut Vec<PathBuf>, suite: &Suite, testbed: &Testbed) -> Result<()> {
+    if programs.is_empty() || suite.recording.knows_stale_programs() {
+        programs.clear();
+        return Ok(());
+    }
+    let files = testbed.scratch.repository().files(testbed.scratch.today().tree)?;
+    let sources = files.iter().map(|file| &file.path).filter(|path| is_native_source(path));
+    let parts = sources.flat_map(|path| path.ancestors()).chain([suite.command.root()]);
+    let names = HashSet::<_>::from_iter(parts.filter_map(Path::file_stem));
+    programs.retain(|program| program.file_stem().is_some_and(|name| names.contains(name)));
+    Ok(())
 }
 
 /// Whether the change brings in words, and a file holds all of those.

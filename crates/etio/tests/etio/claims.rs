@@ -329,3 +329,16 @@ fn a_test_that_came_with_a_setting_is_not_said_to_have_never_passed() {
     project.write("most", "9").write(TEST_FILE, TESTS).commit("Test with a higher limit");
     assert_notes(&why(&project), "unconfirmed", "The test came with a change to most");
 }
+
+#[test]
+fn a_commit_that_starts_a_prebuilt_program_is_not_blamed_for_a_later_change_of_its_source() {
+    let project = Project::shop();
+    let code = "import subprocess\ndef total(prices):\n    return subprocess.call('bin/till')\n";
+    project.write(".git/info/exclude", "bin\n").write("till.c", "int main(void) { return 6; }\n");
+    project.write(CART, code).commit("Ask the till");
+    project.replace("till.c", "6", "5").commit("Hurry");
+    project.sh("mkdir bin; cc -o bin/till till.c");
+    let cause = why(&project);
+    assert!(cause["culprit"].is_null(), "{cause:#}");
+    assert_notes(&cause, "unconfirmed", "bin/till");
+}

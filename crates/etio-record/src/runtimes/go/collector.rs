@@ -14,6 +14,7 @@ use super::binary::Binary;
 use super::catalog::Catalog;
 use super::conclusion::Conclusion;
 use super::events::{BinaryEvent, Event, Exited};
+use super::headers;
 use super::names::{BUILD_STEP, folder_of};
 use super::program::{Languages, Unfinished, named_go};
 use crate::assembly::Assembly;
@@ -55,6 +56,7 @@ impl Probe for Collector {
     fn equip(&mut self, command: &mut Command, setting: &Setting) {
         prepend(command, "PATH", self.program.parent().unwrap_or(&self.program));
         command.envs(named_go(setting).map(|go| ("ETIO_GO", go)));
+        headers::add_to_cache_key(command, setting);
     }
 
     fn take(

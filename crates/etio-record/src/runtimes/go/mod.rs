@@ -7,6 +7,7 @@ mod conclusion;
 mod declarations;
 mod events;
 mod graft;
+mod headers;
 mod names;
 mod program;
 mod rows;

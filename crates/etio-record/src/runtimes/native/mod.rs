@@ -37,6 +37,7 @@ use crate::runtime::{Facts, Runtime};
 use crate::selection::Reported;
 
 const FACTS: Facts = Facts {
+    knows_stale_programs: true,
     built_extensions: &["a", "o", "so"],
     load_errors: &[r"undefined reference|ld returned|error while loading shared libraries"],
     ..Facts::named("native")

@@ -219,3 +219,16 @@ fn the_probe_passes_its_own_tests() {
     let project = Project { bin: programs(), ..Project::on("3.12") };
     Ran::of(project.command("go").arg("test").current_dir(probe)).succeeded();
 }
+
+#[test]
+fn a_header_outside_the_package_is_each_revisions_own() {
+    let project = Project { bin: programs(), ..Project::on("3.12") };
+    let code = "package m\n// #include \"include/limit.h\"\nimport \"C\"\nfunc Limit() int { return C.LIMIT }\n";
+    let test = "package m\nimport \"testing\"\nfunc TestLimit(t *testing.T) { if Limit() != 9 { t.Fail() } }\n";
+    project.git(&["init", "-q"]);
+    project.write("go.mod", "module m\n").write("m.go", code).write("m_test.go", test);
+    project.write("include/limit.h", "#define LIMIT 9\n").commit("Open");
+    let culprit = project.replace("include/limit.h", "9", "8").commit("Lower the limit");
+    let mut why = project.why_command(&[], &GO_TEST);
+    assert_blames(&only_cause(why.env("CC", "gcc").env("CGO_ENABLED", "1")), &culprit);
+}
