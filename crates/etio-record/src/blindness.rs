@@ -6,6 +6,8 @@ use crate::{RecordError, Recording, TestCommand};
 const AS_ONE_TEST: &str = "it counts as one test, judged by its exit status";
 const FROM_REPORT: &str = "the outcomes are from the command's own report, which does not tell \
                            which lines ran, so no function can be ranked";
+const OWN_COVERAGE: &str = "no lines are recorded beside the command's own coverage, so no function \
+                            can be ranked; run it without coverage";
 
 /// Adds a warning, or fails if no code was recorded and the command may not go without.
 pub(crate) fn explain(
@@ -15,6 +17,10 @@ pub(crate) fn explain(
 ) -> Result<Recording, RecordError> {
     if recording.is_from_reports() {
         recording.runs.warnings.push(FROM_REPORT.to_owned());
+        return Ok(recording);
+    }
+    if recording.circumstances.has_own_coverage && !recording.fails_after_its_tests() {
+        recording.runs.warnings.push(OWN_COVERAGE.to_owned());
         return Ok(recording);
     }
     let (is_blind, has_runner) = (recording.runs.functions.is_empty(), !recording.has_no_runner());

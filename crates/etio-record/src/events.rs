@@ -54,6 +54,8 @@ pub(crate) enum Event {
     TracingBegan {},
     /// The outcome may depend on lines that no event tells of, so no revision is skipped by lines.
     LinesUnknown {},
+    /// Code ran unrecorded, since the command's own coverage would have counted the probe.
+    OwnCoverage {},
     /// What a process ran that was started by the test with this token, or with none for no test.
     Helped {
         token: String,

@@ -39,6 +39,7 @@ mod listener;
 mod memory;
 mod obstacles;
 mod outline;
+mod own_coverage;
 mod paths;
 mod probe;
 mod probe_build;

@@ -75,7 +75,7 @@ impl TestCommand {
 }
 
 /// The probe may find several tests within what was one.
-fn first_difference(own: &Recording, again: &Recording) -> Option<String> {
+pub(crate) fn first_difference(own: &Recording, again: &Recording) -> Option<String> {
     let mut fails = HashMap::<&str, bool>::new();
     for test in &again.runs.tests {
         let outer = runtimes().find_map(|runtime| runtime.enclosing_test(again, &test.id));

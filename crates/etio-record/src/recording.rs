@@ -63,6 +63,8 @@ pub struct Circumstances {
     pub is_by_template: bool,
     /// The user's build has no probe in it, so each checkout gets a build that has.
     pub has_probe_build: bool,
+    /// The command measures its own coverage, so the probe has left the code as it is.
+    pub has_own_coverage: bool,
     pub(crate) interpreter: Option<PathBuf>,
     /// For each process, the ids of its tests in their order. Empty where processes are not told apart.
     pub(crate) lanes: Vec<Vec<String>>,

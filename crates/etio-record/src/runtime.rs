@@ -80,6 +80,11 @@ pub(crate) trait Runtime: Sync {
         Ok(None)
     }
 
+    /// Whether its probe may find that the command [has its own coverage](crate::events::Event::OwnCoverage).
+    fn may_meet_own_coverage(&self, _: &TestCommand) -> bool {
+        false
+    }
+
     /// The test of an outer runner within which this one ran.
     fn enclosing_test<'r>(&self, _: &'r Recording, _test: &str) -> Option<&'r str> {
         None

@@ -74,13 +74,17 @@ pub(crate) fn first_run(
         (used, flaw) = probe_build::record(command, &mut recording, testbed?, options, monitor);
         testbed = Ok(used);
     }
+    let lacks_lines = is_finished && recording.needs_run_without_coverage();
+    if lacks_lines && needs_code && has_sandbox(&testbed) {
+        testbed = Ok(record_without_coverage(command, &mut recording, testbed?, options, monitor)?);
+    }
     if command.further_attempt(1, &recording).is_some() && has_sandbox(&testbed) {
         testbed = Ok(record_until_it_fails(command, &mut recording, testbed?, options, monitor)?);
     }
     if !recording.is_whole && command.report.is_none() && has_sandbox(&testbed) {
         testbed = Ok(record_remaining(command, &mut recording, testbed?, options, monitor)?);
     }
-    if is_finished && (needs_code || !needs_probe_build) {
+    if is_finished && (needs_code || !(needs_probe_build || lacks_lines)) {
         recording = command.explain_blindness(recording, flaw)?;
     }
     Ok(FirstRun { recording, testbed, read_ahead })
@@ -101,6 +105,26 @@ fn reading_ahead<T>(scratch: &Scratch, work: impl FnOnce() -> T) -> Result<(T, R
         is_done.store(true, Ordering::Relaxed);
         (result, reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     }))
+}
+
+/// For the lines that the command's own coverage kept the probe from recording.
+fn record_without_coverage(
+    command: &TestCommand,
+    recording: &mut Recording,
+    testbed: Testbed,
+    options: &Options,
+    monitor: &Monitor,
+) -> Result<Testbed> {
+    monitor.stage("Recording again, without the command's own coverage");
+    let record = |checkout: &Checkout, watcher: &dyn Watcher| {
+        command.record_without_coverage(recording, checkout, watcher)
+    };
+    let suite = Suite::new(command, recording, options, monitor);
+    let (testbed, again) = record_in_sandbox(&suite, testbed, record)?;
+    if let Some(again) = again {
+        recording.take_run_without_coverage(again);
+    }
+    Ok(testbed)
 }
 
 /// For a failure that a report tells of, and that did not show at once.

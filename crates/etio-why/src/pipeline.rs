@@ -57,7 +57,10 @@ pub fn record(
     watcher: &dyn Watcher,
     events: &dyn Events,
 ) -> Result<Recording> {
-    if options.max_lines == 0 && command.report.is_none() && !command.may_build_with_probe() {
+    let may_record_again = command.report.is_some()
+        || command.may_build_with_probe()
+        || command.may_have_own_coverage();
+    if options.max_lines == 0 && !may_record_again {
         return Ok(command.record(watcher)?);
     }
     let monitor = Monitor::new(watcher, events, None);

@@ -22,6 +22,7 @@ use crate::sources::Remarks;
 use crate::{Tried, detail};
 
 const NOT_RUN: &str = "did not run";
+const LATER_NOT_RUN: &str = ", so later tests did not run";
 
 #[derive(Default)]
 pub(crate) struct Assembly {
@@ -84,6 +85,7 @@ impl Assembly {
     pub(crate) fn continuing(earlier: &Recording) -> Self {
         let mut runs = earlier.runs.clone();
         runs.warnings.retain(|text| !text.ends_with(NOT_RUN));
+        runs.warnings.iter_mut().for_each(|text| *text = text.replace(LATER_NOT_RUN, ""));
         let loads = runs.setups.iter().zip(0..).filter_map(|(setup, index)| match setup.kind {
             SetupKind::Load(file) => Some((file, index)),
             SetupKind::Fixture(_) => None,
@@ -217,7 +219,7 @@ impl Assembly {
                     .for_each(|it| self.note_runner(it));
             }
             Event::RunnerFailed { error } => {
-                self.warn(format!("the runner broke off, so later tests did not run: {error}"));
+                self.warn(format!("the runner broke off{LATER_NOT_RUN}: {error}"));
                 self.has_casualty = true;
             }
             // Each worker of a parallel run plans the whole suite.
@@ -246,6 +248,7 @@ impl Assembly {
                 }
             }
             Event::TracingBegan {} => process.is_tracing = true,
+            Event::OwnCoverage {} => self.circumstances.has_own_coverage = true,
             Event::LinesUnknown {} => self.has_unknown_lines = true,
             Event::Helped { token, trace } => {
                 process.has_helped |= !token.is_empty();

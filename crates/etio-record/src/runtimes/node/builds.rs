@@ -4,8 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::fs;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use etio_runs::Runs;
+use regex::Regex;
 
 use super::SOURCES;
 use super::packages::manifest;
@@ -17,6 +19,11 @@ use crate::sources::Remarks;
 
 /// With no source map, only such a folder tells that a file which git ignores was built.
 const OUTPUT_FOLDERS: [&str; 4] = ["build", "dist", "lib", "out"];
+
+static BUILDS_WORKSPACES: LazyLock<Regex> = LazyLock::new(|| {
+    let words = "lerna|nx|turbo|workspaces?|-b|--build|--filter|-r|--recursive|-ws?|--workspaces?";
+    Regex::new(&format!("(^| )({words})([ =]|$)")).expect("the pattern is valid")
+});
 
 /// The sources of each output, all from the root.
 type Built = BTreeMap<String, Vec<String>>;
@@ -34,20 +41,26 @@ pub(super) fn prebuilt(built: &Built, setting: &Setting, runs: &Runs) -> BTreeSe
     built.keys().chain(unmapped).filter(is_older).cloned().collect()
 }
 
-/// The `build` script of the outermost package around each output that no revision has.
+/// For each output that no revision has, the `build` scripts of the packages around it, outermost
+/// first, up to one that also builds the packages within it.
 pub(super) fn steps(prebuilt: &BTreeSet<String>, checkout: &Checkout) -> Vec<Vec<OsString>> {
-    let has_script = |folder: &&Path| {
-        let manifest = manifest(&checkout.roots.versioned.join(folder));
-        manifest.is_some_and(|it| it["scripts"]["build"].is_string())
-    };
-    let outputs = prebuilt.iter().map(Path::new).filter(|path| checkout.is_supplied(path));
-    let packages = outputs.filter_map(|path| path.ancestors().skip(1).filter(has_script).last());
+    let mut packages = BTreeSet::new();
+    for output in prebuilt.iter().map(Path::new).filter(|path| checkout.is_supplied(path)) {
+        for folder in Vec::from_iter(output.ancestors().skip(1)).into_iter().rev() {
+            let manifest = manifest(&checkout.roots.versioned.join(folder)).unwrap_or_default();
+            let Some(script) = manifest["scripts"]["build"].as_str() else { continue };
+            packages.insert(folder);
+            if BUILDS_WORKSPACES.is_match(script) {
+                break;
+            }
+        }
+    }
     let step = |package: &Path| {
         let mut words = ["npm", "run", "build", "--prefix"].map(OsString::from).to_vec();
         words.push(checkout.root().join(package).into());
         words
     };
-    BTreeSet::from_iter(packages).into_iter().map(step).collect()
+    packages.into_iter().map(step).collect()
 }
 
 /// Notes outputs that are not of the sources under trial, and lines that do not tell what ran.

@@ -9,8 +9,10 @@ use std::{fs, io};
 
 use serde::Deserialize;
 
-use super::builds;
+use super::copies::{self, InstalledCopy};
+use super::packages::is_in_package;
 use super::settings::Settings;
+use super::{builds, linters};
 use crate::assembly::Assembly;
 use crate::events::Event;
 use crate::paths::{on_path, prepend, variable};
@@ -19,8 +21,11 @@ use crate::toolchain::sources;
 
 const SOURCES: &[(&str, &str)] = &sources![
     "probe/":
+    "absence-edits.cjs",
+    "absence.cjs",
     "catalog.cjs",
     "children.cjs",
+    "coverage.cjs",
     "edits.cjs",
     "events.cjs",
     "failures.cjs",
@@ -32,6 +37,7 @@ const SOURCES: &[(&str, &str)] = &sources![
     "parser.cjs",
     "preload.cjs",
     "recorder.cjs",
+    "runners/c8.cjs",
     "runners/jest-circus.cjs",
     "runners/jest-jasmine.cjs",
     "runners/jest.cjs",
@@ -59,6 +65,7 @@ pub(super) struct Remembered {
     pub(super) is_compiled: bool,
     /// The outputs that were built before the command began.
     pub(super) prebuilt: BTreeSet<String>,
+    pub(super) copies: Vec<InstalledCopy>,
 }
 
 /// The probe's own events. Paths are from the root.
@@ -89,7 +96,8 @@ pub(super) struct Injection {
 
 impl Injection {
     pub(super) fn install(setting: &Setting) -> io::Result<Self> {
-        let folder = setting.folder.join("node");
+        // Tools for coverage and compilers pass over what is in a folder of this name.
+        let folder = setting.folder.join("node_modules/etio");
         fs::create_dir_all(folder.join("runners"))?;
         for (path, text) in SOURCES {
             fs::write(folder.join(path), text)?;
@@ -101,6 +109,7 @@ impl Injection {
             fs::create_dir(folder.join("bin"))?;
             fs::write(&shim, SHIM)?;
             fs::set_permissions(shim, fs::Permissions::from_mode(0o700))?;
+            linters::write_stand_ins(&folder.join("linters"))?;
         }
         Ok(Self {
             folder,
@@ -114,12 +123,16 @@ impl Injection {
 }
 
 impl Probe for Injection {
-    fn equip(&mut self, command: &mut Command, _: &Setting) {
+    fn equip(&mut self, command: &mut Command, setting: &Setting) {
         let options = node_options(&self.folder, variable(command, "NODE_OPTIONS"));
         command.env("NODE_OPTIONS", options);
-        if self.has_shim && variable(command, "PATH").is_some() {
-            prepend(command, "PATH", &self.folder.join("bin"));
+        let Some(mut path) = variable(command, "PATH").filter(|_| self.has_shim) else { return };
+        if !setting.chosen.is_empty() {
+            path.push(":");
+            path.push(self.folder.join("linters"));
+            command.env("PATH", path);
         }
+        prepend(command, "PATH", &self.folder.join("bin"));
     }
 
     fn take(
@@ -152,12 +165,19 @@ impl Probe for Injection {
             ));
         }
         builds::check(&self.built, setting, assembly);
+        let earlier = setting.rerun.and_then(|rerun| rerun.earlier.memory.get::<Remembered>());
+        let copies = earlier.map_or_else(|| copies::find(&setting.roots), |it| it.copies.clone());
+        // What runs in an installed copy gets no probes.
+        if !copies.is_empty() {
+            assembly.take("", Event::LinesUnknown {});
+        }
         if assembly.memory.get::<Remembered>().is_none() {
             let prebuilt = builds::prebuilt(&self.built, setting, &assembly.tables.runs);
             assembly.memory.insert(Remembered {
                 independent_files: self.independent_files,
                 is_compiled: self.built.keys().any(|output| setting.roots.is_file(output)),
                 prebuilt,
+                copies,
             });
         }
     }
@@ -175,10 +195,7 @@ fn node_options(folder: &Path, given: Option<OsString>) -> OsString {
 /// A script may set NODE_OPTIONS anew. A build of another kind might keep the shim's path for later.
 fn needs_shim(setting: &Setting) -> bool {
     let Setting { command, .. } = setting;
-    let mut folders = command.folders_up_to_root();
-    command.may_run_anything()
-        && on_path("node").is_some()
-        && folders.any(|folder| folder.join("package.json").is_file())
+    command.may_run_anything() && on_path("node").is_some() && is_in_package(command)
 }
 
 #[cfg(test)]

@@ -1,7 +1,9 @@
 //! JavaScript and TypeScript on Node.js, under Jest, Vitest, Mocha and `node:test`.
 
 mod builds;
+mod copies;
 mod injection;
+mod linters;
 mod names;
 mod packages;
 mod settings;
@@ -44,6 +46,8 @@ const FACTS: Facts = Facts {
     missing_names: &[r"^TypeError: .*is not a (function|constructor)"],
     offline_variables: &[
         ("npm_config_fetch_retries", "0"),
+        // pnpm would download the version of itself that each revision names.
+        ("npm_config_manage_package_manager_versions", "false"),
         ("npm_config_update_notifier", "false"),
     ],
     builds: &[BuildAdvice {
@@ -110,8 +114,13 @@ impl Runtime for Node {
     }
 
     fn build_steps(&self, earlier: &Recording, checkout: &Checkout) -> Vec<Vec<OsString>> {
-        let remembered = earlier.memory.get::<Remembered>();
-        remembered.map(|it| builds::steps(&it.prebuilt, checkout)).unwrap_or_default()
+        let Some(remembered) = earlier.memory.get::<Remembered>() else { return Vec::new() };
+        let copying = remembered.copies.iter().map(|copy| copy.step(checkout));
+        copying.chain(builds::steps(&remembered.prebuilt, checkout)).collect()
+    }
+
+    fn may_meet_own_coverage(&self, command: &TestCommand) -> bool {
+        command.is_of(self) || command.may_run_anything() && packages::is_in_package(command)
     }
 
     fn role_of(&self, path: &Path, name: &str, _: &View) -> Option<Role> {

@@ -13,6 +13,11 @@ pub(super) fn manifest(folder: &Path) -> Option<Value> {
     serde_json::from_slice(&fs::read(folder.join("package.json")).ok()?).ok()
 }
 
+/// Whether the working folder lies in a package of the project.
+pub(super) fn is_in_package(command: &TestCommand) -> bool {
+    command.folders_up_to_root().any(|folder| folder.join("package.json").is_file())
+}
+
 /// Of the packages that the working folder can import. The nearest of one name stands.
 pub(super) fn versions(command: &TestCommand) -> BTreeMap<String, String> {
     let mut versions = BTreeMap::new();

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use serde::Serialize;
 
 use super::injection::Remembered;
+use super::linters::LINTERS;
 use crate::Rerun;
 use crate::probe::Setting;
 use crate::selection::Chosen;
@@ -20,6 +21,8 @@ pub(super) struct Settings<'a> {
     is_lenient: bool,
     forbids_new_snapshots: bool,
     records_lines: bool,
+    /// The command's own coverage runs as it would without etio, since its thresholds may fail it.
+    keeps_coverage: bool,
     finds_all_tests: bool,
     /// In milliseconds.
     timeout: u128,
@@ -27,6 +30,7 @@ pub(super) struct Settings<'a> {
     chosen: Vec<Test<'a>>,
     skipped: Vec<&'a str>,
     independent_files: Vec<&'a String>,
+    linters: &'static [&'static str],
 }
 
 #[derive(Serialize)]
@@ -53,12 +57,14 @@ impl<'a> Settings<'a> {
             is_lenient: rerun.is_some_and(|rerun| rerun.is_lenient),
             forbids_new_snapshots: rerun.is_some_and(may_be_about_snapshots),
             records_lines: rerun.is_none_or(|rerun| !rerun.wants_only_outcomes),
+            keeps_coverage: setting.reruns_as_whole().unwrap_or(setting.chosen.is_empty()),
             finds_all_tests: rerun.is_none_or(|rerun| rerun.finds_all_tests),
             timeout: setting.timeout().as_millis(),
             max_contexts: setting.command.detail.most_contexts,
             chosen: setting.chosen.iter().map(test).collect(),
             skipped: setting.skipped.iter().map(|test| &*test.id).collect(),
             independent_files: remembered.iter().flat_map(|it| &it.independent_files).collect(),
+            linters: LINTERS,
         }
     }
 }

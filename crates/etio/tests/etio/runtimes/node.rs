@@ -1,5 +1,6 @@
 //! JavaScript and TypeScript, under each real runner.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Mutex;
 
@@ -9,6 +10,7 @@ use serde_json::json;
 use super::{calls, failure, lines, outcomes, test};
 use crate::project::{Project, assert_blames, hunks, only_cause, script};
 
+const ABSENT_NAMES: &str = include_str!("../fixtures/node/absent-names.js");
 const CART: &str = include_str!("../fixtures/node/cart.js");
 const KITCHEN: &str = include_str!("../fixtures/node/kitchen.js");
 
@@ -24,7 +26,7 @@ const JEST: Runner = Runner {
     header: "const before = beforeAll, retried = it; jest.retryTimes(1);",
 };
 const VITEST: Runner = Runner {
-    command: &["vitest", "--globals", "--coverage", "--testTimeout=60000"],
+    command: &["vitest", "--globals", "--testTimeout=60000"],
     header: "const before = beforeAll, retried = (title, body) => it(title, { retry: 1 }, body);",
 };
 const MOCHA: Runner = Runner {
@@ -38,7 +40,7 @@ const NODE_TEST: Runner = Runner {
 };
 
 impl Project {
-    /// With the `current` or the `old` versions of Node and the runners.
+    /// With the `current`, the `old` or the `oldest` versions of Node and the runners.
     fn with_node(mut self, versions: &str) -> Self {
         static INSTALLING: Mutex<()> = Mutex::new(());
         let _alone = INSTALLING.lock();
@@ -102,7 +104,7 @@ fn assert_kitchen_is_recorded(runs: &Runs, runner: &Runner) {
     assert_eq!(adds.definition.map(|span| (span.first, span.last)), Some((6, 8)));
     let mut served = runs.traces(adds).flat_map(|trace| &trace.lines);
     assert!(served.any(|line| runs.function(line.function).name == "fib"));
-    assert!(runs.versions.contains_key("node") && runs.versions.contains_key("@jest/core"));
+    assert!(runs.versions.contains_key("node") && runs.versions.contains_key("@vitest/spy"));
 }
 
 #[test]
@@ -118,6 +120,80 @@ fn each_runner_is_recorded_in_an_old_version() {
     for runner in [JEST, VITEST, MOCHA, NODE_TEST] {
         let runs = kitchen("old", &runner).record(&[], runner.command).0;
         assert_kitchen_is_recorded(&runs, &runner);
+    }
+}
+
+#[test]
+fn vitest_is_recorded_before_its_first_major_version() {
+    let header =
+        "const before = beforeAll, retried = (title, body) => it(title, body, { retry: 1 });";
+    let runner = Runner { header, ..VITEST };
+    let runs = kitchen("oldest", &runner).record(&[], runner.command).0;
+    assert_kitchen_is_recorded(&runs, &runner);
+}
+
+/// Its test fails unless the rate is 2.
+fn rates(header: &str) -> Project {
+    let project = Project::of_node("current", json!({}));
+    project.write(".gitignore", "node_modules\ncoverage\n");
+    project.write("rate.js", "exports.rate = () => 3;\n");
+    let test = "it('is two', () => require('assert').equal(require('../rate.js').rate(), 2));";
+    project.write("test/rate.test.js", format!("{header}{test}")).commit("Open");
+    project
+}
+
+#[test]
+fn the_users_coverage_is_as_without_etio_and_lines_are_still_recorded() {
+    let vitest =
+        "vitest run --globals --coverage --coverage.reportOnFailure --coverage.reporter=lcovonly";
+    let node = "mkdir -p coverage; node --test --experimental-test-coverage --test-reporter=lcov \
+        --test-reporter-destination=coverage/lcov.info";
+    for (header, script) in [
+        ("", "jest --coverage --coverageProvider=v8 --coverageReporters=lcovonly"),
+        ("", "c8 -r lcovonly mocha"),
+        ("", vitest),
+        (NODE_TEST.header, node),
+    ] {
+        let project = rates(header);
+        project.sh(&format!("{script} || true"));
+        let report = project.read("coverage/lcov.info");
+        assert!(report.contains("SF:rate.js"), "{script}: {report}");
+        project.sh("rm -r coverage");
+        let runs = project.record(&[], &["sh", "-c", script]).0;
+        assert_eq!(project.read("coverage/lcov.info"), report, "{script}");
+        let called = calls(&runs, "test/rate.test.js > is two");
+        assert!(called.contains(&"rate 1".to_owned()), "{script}: {called:?} {:?}", runs.warnings);
+    }
+}
+
+#[test]
+fn a_threshold_of_coverage_that_is_missed_fails_the_command() {
+    let project = rates("");
+    project.replace("rate.js", "3;", "2;\nexports.tax = () => 1;");
+    let runs = project.record(&[], &["c8", "--100", "mocha"]).0;
+    assert_eq!(outcomes(&runs), ["c8 --100 mocha Failed", "test/rate.test.js > is two Passed"]);
+}
+
+#[test]
+fn in_a_rerun_a_test_does_not_pass_for_want_of_a_name() {
+    let project = Project::of_node("old", json!({}));
+    project.write("cart.js", "exports.add = () => null.push(); exports.cart = {};");
+    project.write("test/cart.test.js", ABSENT_NAMES);
+    let case =
+        "<testcase classname='test/cart.test.js' name='test/cart.test.js'><failure/></testcase>";
+    project.write("report.xml", format!("<testsuite>{case}</testsuite>"));
+    // A whole search would take ten times as long as this one launch.
+    let as_rerun =
+        r#"sed -i 's/"isRerun":false/"isRerun":true/' "$ETIO_PROBE"/*/etio/settings.json"#;
+    for runner in ["jest", "mocha"] {
+        let script = format!("{as_rerun}; {runner}");
+        let runs = project.record(&["--junit=report.xml"], &["sh", "-c", &script]).0;
+        let failures = runs.failing().filter_map(|test| test.failure.as_ref());
+        let absent = failures.filter(|failure| failure.kind == "AbsentAtThisRevision");
+        let messages = Vec::from_iter(absent.map(|failure| failure.message.clone()));
+        let names = ["remove", "clear", "save", "load", "Full"];
+        assert_eq!(messages, names.map(|name| format!("there is no {name} yet")), "{runner}");
+        assert_eq!(runs.failing().count(), names.len() + 1, "{runner}");
     }
 }
 
@@ -245,6 +321,34 @@ fn an_ignored_build_is_made_again_for_each_revision() {
     let cause = only_cause(&mut project.why_command(&[], MOCHA.command));
     assert_blames(&cause, &culprit);
     assert_eq!(hunks(&cause), ["src/rate.js:1"]);
+}
+
+#[test]
+fn an_installed_copy_of_the_projects_own_package_follows_each_revision() {
+    let manifest = json!({ "dependencies": { "rate": "file:../rate" } });
+    // The older script also starts a linter that is not installed.
+    let scripts = json!({ "scripts": { "test": "standard && mocha shop/test.js" } });
+    let project = Project::of_node("current", scripts);
+    project.write("shop/package.json", manifest.to_string());
+    project
+        .write("shop/test.js", "it('is two', () => require('assert').equal(require('rate'), 2));");
+    project.write("rate/index.js", "module.exports = 2;\n").commit("Open");
+    let culprit = project.replace("rate/index.js", "2", "3").commit("Raise");
+    project.replace("package.json", "standard && ", "").commit("Drop the linter");
+    project.sh("mkdir shop/node_modules && cp -R rate shop/node_modules");
+    let cause = only_cause(&mut project.why_command(&[], &["npm", "test"]));
+    assert_blames(&cause, &culprit);
+    assert_eq!(project.read("shop/node_modules/rate/index.js"), "module.exports = 3;\n");
+}
+
+#[test]
+fn a_runners_setup_file_is_test_code() {
+    let project = kitchen("old", &JEST);
+    let jest = json!({ "setupFilesAfterEnv": ["./jest.setup.js", "./cart.js"] });
+    project.write("package.json", json!({ "jest": jest }).to_string()).write("jest.setup.js", "");
+    let runs = project.record(&[], &["jest", "-t", "adds"]).0;
+    let files = runs.files.iter().filter(|file| file.holds_tests).map(|file| &*file.path);
+    assert_eq!(BTreeSet::from_iter(files), ["jest.setup.js", "test/cart.test.js"].into());
 }
 
 #[test]

@@ -26,7 +26,7 @@ function wellFormed(json) {
  */
 function emit(kind, fields) {
   try {
-    descriptor ??= openSync(join(__dirname, '..', 'events', `${name}.jsonl`), 'a');
+    descriptor ??= openSync(join(__dirname, '../../events', `${name}.jsonl`), 'a');
     writeSync(descriptor, `${wellFormed(stringify({ [kind]: fields }))}\n`);
   } catch {
     // A report that cannot be written must not fail a test. etio takes the test for one that did

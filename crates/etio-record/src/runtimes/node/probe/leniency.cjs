@@ -6,6 +6,7 @@
 
 const { existsSync } = require('node:fs');
 const { dirname, resolve } = require('node:path');
+const { absenceOf } = require('./absence.cjs');
 const { toPath } = require('./settings.cjs');
 
 /** @typedef {import('./edits.cjs').Edit} Edit */
@@ -21,9 +22,7 @@ let lastUse;
 /** @param {string} name */
 function absentName(name) {
   const refuse = () => {
-    lastUse = new Error(`there is no ${name} yet`);
-    // etio knows this name.
-    lastUse.name = 'AbsentAtThisRevision';
+    lastUse = absenceOf(name);
     throw lastUse;
   };
   return new Proxy(function () {}, { apply: refuse, construct: refuse, get: refuse, set: refuse });

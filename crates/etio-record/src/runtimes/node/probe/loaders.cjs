@@ -20,6 +20,9 @@ const { callSites } = require('./stacks.cjs');
 
 /** From this version of Node, its loader of ES modules no longer reads through `fs`. */
 const FIRST_WITH_OWN_READS = 25;
+const NATIVE_EXTENSION = process.features.typescript
+  ? /(\.[cm]?[jt]s|\/[^./]+)$/
+  : /(\.[cm]?js|\/[^./]+)$/;
 
 /** @type {[RegExp, (module: Loaded) => void][]} */
 const watched = [];
@@ -117,6 +120,8 @@ function hookVm() {
 /** @param {unknown} file */
 function isReadAsModule(file) {
   if (!(file instanceof URL) || !isOfInterest(file.href)) return false;
+  // Mocha tries to import each file, and requires it once Node has refused its extension.
+  if (!NATIVE_EXTENSION.test(file.pathname)) return false;
   const isLoader = (/** @type {NodeJS.CallSite} */ site) =>
     site.getFileName() === 'node:internal/modules/esm/load';
   return callSites(3).some(isLoader);

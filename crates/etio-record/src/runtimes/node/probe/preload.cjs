@@ -5,22 +5,23 @@
 const threads = /** @type {any} */ (require('worker_threads'));
 
 const MIN_VERSION = 16;
-const LINTERS = 'biome|eslint|jshint|oxlint|prettier|semistandard|standard|ts-standard|tslint|xo';
-const LINTER = new RegExp(`/node_modules/(\\.bin/|@biomejs/)?(${LINTERS})(/|$)`);
 const PACKAGE_MANAGER = /(^|\/)(npm|npx|pnpm|yarn|corepack)(-cli|-[\d.]+)?(\.[cm]?js)?$/;
 
 function start() {
   const script = process.argv[1] || '';
-  const { projectPath } = require('./settings.cjs');
+  const { projectPath, settings } = require('./settings.cjs');
   if (PACKAGE_MANAGER.test(script) && projectPath(script) === undefined) return;
   const { isNarrowed } = require('./selection.cjs');
   const { isHelper } = require('./session.cjs');
+  const names = settings.linters.join('|');
+  const linter = new RegExp(`/node_modules/(\\.bin/|@biomejs/)?(${names})(/|$)`);
   // Today's tests need not suit an old revision's rules of style.
-  if (isNarrowed && !isHelper && threads.isMainThread && LINTER.test(script)) process.exit(0);
+  if (isNarrowed && !isHelper && threads.isMainThread && linter.test(script)) process.exit(0);
 
   require('./loaders.cjs').install();
   // A runner that a test starts is part of that test.
   if (isHelper) return;
+  require('./runners/c8.cjs').install();
   require('./runners/jest.cjs').install();
   require('./runners/mocha.cjs').install();
   require('./runners/node-test.cjs').install();
@@ -29,6 +30,4 @@ function start() {
 }
 
 const isThreadForHooks = threads.isInternalThread || !(threads.isMainThread || threads.parentPort);
-// A runner that the probe cannot follow switches it off for its workers.
-const isOff = process.env.ETIO_NODE_PROBE === 'off';
-if (parseInt(process.versions.node) >= MIN_VERSION && !isThreadForHooks && !isOff) start();
+if (parseInt(process.versions.node) >= MIN_VERSION && !isThreadForHooks) start();

@@ -2,6 +2,7 @@
 'use strict';
 
 const vm = require('node:vm');
+const { caught, imported, watched } = require('./absence.cjs');
 const catalog = require('./catalog.cjs');
 const { isEdited, withoutInsertions } = require('./edits.cjs');
 const { emit, reportUnknownLines } = require('./events.cjs');
@@ -17,7 +18,9 @@ const { isScript, transform } = require('./transform.cjs');
 // A lexical binding is quick to reach, and is no property of the global object for a test to find.
 const BINDING = new vm.Script('let __etio; (value) => ((__etio = value), (() => {}).constructor)');
 const { runInContext, runInThisContext } = vm.Script.prototype;
-const binding = Object.assign(probes, { orAbsent, padded });
+const binding = Object.assign(probes, { caught, imported, orAbsent, padded, watched });
+
+const SETUP_FILE = /(jest|test)[^/]*$|^[^/]*setup[^/]*$/i;
 
 /** @type {Set<string>} From the root. */
 const testFiles = new Set();
@@ -92,10 +95,30 @@ function noteTestFile(name) {
   forward(path);
 }
 
+/**
+ * Today's tests need today's set-up. Names tell it from the product's files in the same list.
+ * @param {string[]} names The files that the runner loads before each file of tests.
+ */
+function noteSetupFiles(names) {
+  for (const name of names) {
+    const path = projectPath(name) ?? '';
+    if (!SETUP_FILE.test(path) || testFiles.has(path)) continue;
+    noteTestFile(name);
+    emit('test_file', { path });
+  }
+}
+
 /** @param {(path: string) => void} action It is told of each file of tests. */
 function forwardTestFiles(action) {
   forward = action;
   testFiles.forEach((path) => action(path));
 }
 
-module.exports = { accept, forwardTestFiles, noteTestFile, prepareRealm, replacementOf };
+module.exports = {
+  accept,
+  forwardTestFiles,
+  noteSetupFiles,
+  noteTestFile,
+  prepareRealm,
+  replacementOf,
+};

@@ -1,6 +1,7 @@
 // Tells etio of tests as a runner's adapter sees them, each with what ran for it.
 'use strict';
 
+const { takeAbsence } = require('./absence.cjs');
 const catalog = require('./catalog.cjs');
 const { watchChildren } = require('./children.cjs');
 const { emit, name: processName, reportUnknownLines } = require('./events.cjs');
@@ -177,7 +178,8 @@ function end(test, result) {
   if (!run) return;
   collect();
   open.delete(test);
-  const use = takeUseOfAbsentName();
+  const absence = takeAbsence(test.place && catalog.callAt(test.place));
+  const use = takeUseOfAbsentName() ?? (result === PASSED ? absence : undefined);
   const { outcome, failure, isHidden } = run.verdict ?? (use ? failed(use) : result);
   if (announced !== run || (isHidden && test !== loading)) announce(run, isHidden);
   const [trace = { lines: [], calls: [] }, ...further] = run.traces;

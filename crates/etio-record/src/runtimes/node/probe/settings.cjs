@@ -14,12 +14,14 @@ const { fileURLToPath } = require('node:url');
  * @property {boolean} isLenient
  * @property {boolean} forbidsNewSnapshots
  * @property {boolean} recordsLines
+ * @property {boolean} keepsCoverage The command's own coverage runs as it would without etio.
  * @property {boolean} findsAllTests
  * @property {number} timeout In milliseconds.
  * @property {number} maxContexts
  * @property {{id: string, file: string, reported: [string, string] | null}[]} chosen
  * @property {string[]} skipped The ids of tests that must not run.
  * @property {string[]} independentFiles Files of tests that no other file's tests need.
+ * @property {string[]} linters The names of their programs and packages.
  */
 
 /** @type {Settings} */

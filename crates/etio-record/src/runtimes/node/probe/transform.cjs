@@ -2,12 +2,16 @@
 'use strict';
 
 const { join } = require('node:path');
+const { absenceEdits } = require('./absence-edits.cjs');
+const { recordsLines } = require('./coverage.cjs');
 const { applyEdits } = require('./edits.cjs');
 const { Instrumenter } = require('./instrument.cjs');
 const { lenientImports } = require('./leniency.cjs');
 const { parse } = require('./parser.cjs');
 const { projectPath, readText, settings } = require('./settings.cjs');
-const { decode, findMap, identity, lineStarts, mapComment } = require('./source-map.cjs');
+const sourceMaps = require('./source-map.cjs');
+
+const { decode, findMap, firstFrom, identity, lineStarts, mapComment } = sourceMaps;
 
 /** @typedef {import('./instrument.cjs').Func} Func */
 /** @typedef {import('./instrument.cjs').Numbers} Numbers */
@@ -92,8 +96,13 @@ function rewrite({ code, path, loader, holdsTests }, numbers) {
   const instrumenter = new Instrumenter(code, segments, sources, numbers);
   const initializer = instrumenter.script(body);
 
-  let edits = settings.recordsLines ? instrumenter.edits : [];
+  let edits = recordsLines() ? instrumenter.edits : [];
   if (holdsTests) edits = settings.isLenient ? lenientImports(body, code, file) : [];
+  if (holdsTests && settings.isRerun && settings.chosen.length > 0) {
+    const lineOf = (/** @type {number} */ offset) =>
+      segments[firstFrom(segments, offset + 1) - 1]?.line + 1;
+    edits.push(...absenceEdits(body, code, initializer?.path ?? path, lineOf));
+  }
   let edited = applyEdits(edits.length > 0 ? parsed.code : code, edits, segments);
   // Some compilers put a whole file on one line, where the probes move every column.
   if (map && loader === 'node' && edited !== code) {

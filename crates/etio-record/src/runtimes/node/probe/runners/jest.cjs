@@ -2,8 +2,9 @@
 'use strict';
 
 const { sourceOf } = require('../catalog.cjs');
+const { noteCoverage } = require('../coverage.cjs');
 const { afterLoading } = require('../loaders.cjs');
-const { noteTestFile } = require('../scripts.cjs');
+const { noteSetupFiles, noteTestFile } = require('../scripts.cjs');
 const { isNarrowed, wantsFile } = require('../selection.cjs');
 const session = require('../session.cjs');
 const { settings } = require('../settings.cjs');
@@ -28,11 +29,12 @@ function overrideOptions(exports) {
   if (typeof readConfigs !== 'function') return;
   const override = async (/** @type {unknown[]} */ ...parameters) => {
     const configs = await readConfigs(...parameters);
-    // V8 would count the instrumented code. Babel adds its own counters before the probe does.
-    const keepsCoverage = !isNarrowed && configs.globalConfig.coverageProvider !== 'v8';
+    // Babel, the other provider, adds its own counters before the probe does.
+    const { collectCoverage, coverageProvider } = configs.globalConfig;
+    if (collectCoverage && coverageProvider === 'v8') noteCoverage();
     const globalConfig = Object.freeze({
       ...configs.globalConfig,
-      ...(!keepsCoverage && NO_COVERAGE),
+      ...(!settings.keepsCoverage && NO_COVERAGE),
       ...(settings.isRerun && IN_RERUNS),
       ...(settings.forbidsNewSnapshots && { updateSnapshot: 'none' }),
       ...(isNarrowed && FOR_CHOSEN_TESTS),
@@ -72,6 +74,7 @@ function wrapFramework(loaded, follow) {
     const [, config, environment, runtime, path] = parameters;
     const file = sourceOf(path);
     noteTestFile(path);
+    noteSetupFiles([...config.setupFiles, ...config.setupFilesAfterEnv]);
     session.shareTokensWith(environment.global.process.env);
     session.beginLoading(file);
     follow({ config, environment, runtime, path, file });

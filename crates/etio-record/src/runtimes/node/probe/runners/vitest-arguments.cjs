@@ -45,21 +45,31 @@ function narrowed(words, files) {
 }
 
 /**
- * @param {string[]} given
+ * @param {string[]} words
  * @returns {string[]}
  */
-function adjustArguments(given) {
-  if (OTHER_COMMANDS.includes(given[0]) || given.includes('--')) return given;
-  // Vitest's counts would be of the instrumented code.
-  let words = without(given, /^--(no-)?coverage(\.enabled)?$/, /^(true|false)$/);
+function withoutCoverage(words) {
+  const rest = without(words, /^--(no-)?coverage(\.enabled)?$/, /^(true|false)$/);
   // The short form suits all versions, but cannot stand beside nested options.
-  const hasNestedOptions = words.some((word) => word.startsWith('--coverage.'));
-  const added = [hasNestedOptions ? '--coverage.enabled=false' : '--no-coverage'];
+  const hasNestedOptions = rest.some((word) => word.startsWith('--coverage.'));
+  return [...rest, hasNestedOptions ? '--coverage.enabled=false' : '--no-coverage'];
+}
+
+/**
+ * @param {string[]} given
+ * @param {boolean} canBail Older versions refuse that option.
+ * @returns {string[]}
+ */
+function adjustArguments(given, canBail) {
+  if (OTHER_COMMANDS.includes(given[0]) || given.includes('--')) return given;
+  let words = settings.keepsCoverage ? given : withoutCoverage(given);
+  const added = [];
   if (!words.includes('--run')) added.push('--run');
   if (isNarrowed) {
     words = without(words, /^--(shard|bail|changed)$/, /^[^-]/);
     words = without(words, /^--(passWithNoTests|pass-with-no-tests)$/, /^(true|false)$/);
-    added.push('--bail=0', '--passWithNoTests');
+    if (canBail) added.push('--bail=0');
+    added.push('--passWithNoTests');
   }
   const files = chosenFiles?.map((file) => join(settings.root, file));
   return [...(files ? narrowed(words, files) : words), ...added];

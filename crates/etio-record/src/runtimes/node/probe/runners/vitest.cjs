@@ -8,8 +8,9 @@ const { realpathSync } = require('node:fs');
 const { dirname, join } = require('node:path');
 const { isMainThread } = require('node:worker_threads');
 const { sourceOf } = require('../catalog.cjs');
+const { noteCoverage } = require('../coverage.cjs');
 const { beforeWrappedScript } = require('../loaders.cjs');
-const { noteTestFile } = require('../scripts.cjs');
+const { noteSetupFiles, noteTestFile } = require('../scripts.cjs');
 const { Namer, isNarrowed, wants, wantsFile } = require('../selection.cjs');
 const session = require('../session.cjs');
 const { readText, settings, toPath } = require('../settings.cjs');
@@ -20,10 +21,19 @@ const { adjustArguments } = require('./vitest-arguments.cjs');
 const STATE = '__vitest_worker__';
 const PROGRAM = /\/node_modules\/(\.bin\/vitest|vitest\/vitest\.mjs)$/;
 const EMPTY_MODULE = '() => {}';
+/** The main process tells its workers by this variable that Vitest is older than 1.0. */
+const IS_EARLY = 'ETIO_EARLY_VITEST';
+/** The first minor version before 1.0 that has `--bail`. */
+const FIRST_WITH_BAIL = 31;
+
+/** @param {any} result */
+function errorOf(result) {
+  return result?.errors?.[0] ?? result?.error;
+}
 
 /** @param {any} task */
 function resultOf({ result, fails }) {
-  if (result.state === 'fail') return session.failed(result.errors?.[0]);
+  if (result.state === 'fail') return session.failed(errorOf(result));
   return result.state === 'pass' && !fails ? session.PASSED : session.SKIPPED;
 }
 
@@ -47,6 +57,8 @@ class FileRun {
   #suites = new Set();
   /** @type {unknown[]} Those of no test. */
   #errors = [];
+  /** @type {string[] | undefined} */
+  #lines;
   #hasEnded = false;
 
   /** @param {string} path */
@@ -83,6 +95,14 @@ class FileRun {
     if (result?.duration !== undefined || hasFailedToLoad || isSkipped) this.end();
   }
 
+  /** @param {any} suite The file, or a suite of it. Before 1.0, neither ever becomes current. */
+  enterAll(suite) {
+    this.advance(suite);
+    for (const task of suite.tasks) {
+      if (task.tasks) this.enterAll(task);
+    }
+  }
+
   /** @param {any} task */
   #plan(task) {
     this.#task = task;
@@ -109,7 +129,8 @@ class FileRun {
         if (isNarrowed && this.#waiting.size === before) task.mode = 'skip';
         continue;
       }
-      const place = task.location && { path: this.file, line: task.location.line };
+      const line = task.location?.line ?? this.#lineOfTitle(task.name);
+      const place = line === undefined ? undefined : { path: this.file, line };
       const test = namer.name(this.file, own, place);
       if (!wants(test)) task.mode = 'skip';
       else if (['run', 'queued'].includes(task.mode)) this.#waiting.set(task, test);
@@ -118,12 +139,25 @@ class FileRun {
   }
 
   /**
+   * Older versions do not tell where a test is defined. Its title does, if just one call has it.
+   * @param {string} title
+   */
+  #lineOfTitle(title) {
+    this.#lines ??= (readText(this.path) ?? '').split('\n');
+    const calls = ["'", '"', '`'].map((quote) => `(${quote}${title}${quote},`);
+    const numbers = this.#lines.flatMap((text, index) => {
+      return calls.some((call) => text.includes(call)) ? [index + 1] : [];
+    });
+    return numbers.length === 1 ? numbers[0] : undefined;
+  }
+
+  /**
    * A suite's own error fails the tests that it kept from running. Any other fails the file.
    * @param {any} suite
    */
   #blame(suite) {
     this.#suites.delete(suite);
-    const error = suite.result?.errors?.[0];
+    const error = errorOf(suite.result);
     if (!error) return;
     // Vitest minds old snapshots only because new ones are forbidden.
     if (settings.forbidsNewSnapshots && /^Obsolete snapshots/.test(error.message)) return;
@@ -158,6 +192,41 @@ function enterFile(path) {
   run = new FileRun(path);
 }
 
+/**
+ * @param {any} owner
+ * @param {string} key
+ * @param {(value: any) => void} action It runs after each assignment.
+ */
+function afterSetting(owner, key, action) {
+  let value = owner[key];
+  Object.defineProperty(owner, key, {
+    configurable: true,
+    enumerable: owner !== globalThis,
+    get: () => value,
+    set(next) {
+      value = next;
+      action(next);
+    },
+  });
+}
+
+/**
+ * Before 1.0, a worker's tasks show in its report of them, and a file ends as its path is cleared.
+ * @param {any} state
+ */
+function followEarlyVersion(state) {
+  const { rpc } = state;
+  const onCollected = (/** @type {any[]} */ files) => {
+    for (const file of files) {
+      enterFile(file.filepath);
+      run?.enterAll(file);
+    }
+    return rpc.onCollected(files);
+  };
+  state.rpc = new Proxy(rpc, { get: (_, key) => (key === 'onCollected' ? onCollected : rpc[key]) });
+  afterSetting(state, 'filepath', (path) => (path ? enterFile(path) : run?.end()));
+}
+
 /** @param {any} state */
 function follow(state) {
   if (!state?.config || states.has(state)) return;
@@ -169,21 +238,18 @@ function follow(state) {
   config.includeTaskLocation = true;
   if (isNarrowed) config.passWithNoTests = true;
   if (settings.forbidsNewSnapshots) config.snapshotOptions.updateSnapshot = 'none';
-  let { current } = state;
-  Object.defineProperty(state, 'current', {
-    configurable: true,
-    enumerable: true,
-    get: () => current,
-    set(task) {
-      current = task;
-      enterFile(task?.filepath);
-      run?.advance(task);
-    },
+  noteSetupFiles([config.setupFiles ?? []].flat());
+  if (config.coverage?.enabled) noteCoverage();
+  if (process.env[IS_EARLY]) followEarlyVersion(state);
+  afterSetting(state, 'current', (task) => {
+    enterFile(task?.filepath);
+    run?.advance(task);
   });
 }
 
 /** A file that does not compile fails before any script runs, so the state is needed sooner. */
 function awaitState() {
+  if (process.env[IS_EARLY]) afterSetting(globalThis, STATE, follow);
   const { defineProperty } = Object;
   Object.defineProperty = (target, key, descriptor) => {
     if (key === STATE) {
@@ -195,21 +261,19 @@ function awaitState() {
 }
 
 /**
- * Before version 1, Vitest has other options, and its workers do not tell when a file has ended.
  * @param {string} program
+ * @returns {number} The minor version before 1.0, and from then on infinity.
  */
-function isTooOld(program) {
+function earlyVersion(program) {
   const manifest = readText(join(dirname(realpathSync(program)), 'package.json'));
-  return /"version":\s*"0\./.test(manifest ?? '');
+  return Number(/"version":\s*"0\.(\d+)/.exec(manifest ?? '')?.[1] ?? Infinity);
 }
 
 function install() {
   if (isMainThread && PROGRAM.test(process.argv[1] ?? '')) {
-    if (isTooOld(process.argv[1])) {
-      process.env.ETIO_NODE_PROBE = 'off';
-      return;
-    }
-    process.argv.push(...adjustArguments(process.argv.splice(2)));
+    const version = earlyVersion(process.argv[1]);
+    if (version < Infinity) process.env[IS_EARLY] = '1';
+    process.argv.push(...adjustArguments(process.argv.splice(2), version >= FIRST_WITH_BAIL));
   } else if (process.env.VITEST) {
     awaitState();
   }
