@@ -284,6 +284,7 @@ class Instruction(TypedDict):
     address: str
     detectors: list[Literal["diduce", "accmon", "loopcount", "path"]]
     outcome: Literal["success", "no-crash", "unknown", "same-failure"] | None
+    corrupts: bool
     path: list[Place2]
     last_changed_by: CommitSummary | None
 
@@ -424,6 +425,7 @@ class SuspectLine(TypedDict):
     address: str
     detectors: list[Literal["diduce", "accmon", "loopcount", "path"]]
     outcome: Literal["success", "no-crash", "unknown", "same-failure"] | None
+    corrupts: bool
     path: list[IsolatePlace]
 
 

@@ -17,6 +17,23 @@ pub struct Isolation {
     pub warnings: Vec<String>,
 }
 
+impl Isolation {
+    /// Where nothing judges the output, many changes get a run past its failure, and most of them
+    /// wrongly. The first suspect must then be the only one that does, or be a fault in itself.
+    pub fn is_confirmed(&self) -> bool {
+        let is_checked = self.failure.as_ref().is_some_and(|it| it.output_checked);
+        self.suspects.first().is_some_and(|first| {
+            first.outcome == Some(Outcome::Success)
+                && (is_checked || first.corrupts || self.successes() == 1)
+        })
+    }
+
+    /// The suspects whose nullifying is a success.
+    pub fn successes(&self) -> usize {
+        self.suspects.iter().filter(|it| it.outcome == Some(Outcome::Success)).count()
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Failure {
     pub run: String,
@@ -49,6 +66,9 @@ pub struct SuspectLine {
     pub detectors: Vec<Detector>,
     /// The best that nullifying it did. None if that was not tried.
     pub outcome: Option<Outcome>,
+    /// It wrote outside its object, or freed a block that was used afterwards.
+    #[serde(default)]
+    pub corrupts: bool,
     /// From here to the failure.
     pub path: Vec<Place>,
 }

@@ -115,6 +115,7 @@ fn explain(mut suspect: Suspect, line: &[Best], program: &Program) -> SuspectLin
         address: format!("{:#x}", candidate.visit.site % (1 << OFFSET_BITS)),
         detectors: reasons.into_keys().collect(),
         outcome: experiment.map(|it| it.outcome),
+        corrupts: candidate.corrupts(),
         path: path_to_failure(candidate, program),
     }
 }
@@ -241,6 +242,7 @@ fn describe_experiment(experiment: &Experiment, executions: u64) -> String {
         Shortfall::SkipsWork => "the run ends, but leaves out work that it had done",
         Shortfall::AvoidsFailure => "the run ends, but only by avoiding the place of the failure",
         Shortfall::LeavesLoop => "the run leaves the loop, which does not show that it is right",
+        Shortfall::HidesError => "the run reports no error, which does not show that it has none",
     });
     let result = match (experiment.outcome, experiment.ending) {
         (Outcome::Success, _) => "the run passes".to_owned(),

@@ -7,13 +7,16 @@ use etio_process::Case;
 use etio_sandbox::Unavailable;
 
 use crate::answer::{Counts, Detector, Failure, Funnel, Isolation, Outcome};
+use crate::candidates::Candidate;
 use crate::error::{IsolateError, Result};
+use crate::failure_point::FailurePoint;
 use crate::invariants::Invariants;
 use crate::lab::{Lab, Pool};
 use crate::messages::{Cargo, Findings, MOST_SITES, Mode, Plan};
 use crate::program::{self, Program};
 use crate::reproduction::{Baseline, Survey};
 use crate::request::Request;
+use crate::symptom::Symptom;
 use crate::tracing::{self, Lead, Link, Tracer};
 use crate::validation::{Experiment, Validator};
 use crate::work::Work;
@@ -79,7 +82,7 @@ impl Inquiry<'_> {
             pool: &plain,
             baseline: &baseline,
             passing_steps: invariants.steps,
-            work: self.work(&baseline, &findings),
+            work: self.work(&baseline, &findings, &candidates),
             corrupting: corrupting.collect(),
         };
         answer.warnings.extend(lab.sandbox.as_ref().err().map(Unavailable::explain));
@@ -103,14 +106,22 @@ impl Inquiry<'_> {
         Ok(())
     }
 
-    fn work<'w>(&self, baseline: &'w Baseline, findings: &'w Findings) -> Work<'w> {
+    fn work<'w>(
+        &self,
+        baseline: &'w Baseline,
+        findings: &'w Findings,
+        candidates: &[Candidate],
+    ) -> Work<'w> {
         let Baseline { symptom, run, output_so_far: output, .. } = baseline;
-        // Without debug information, the name of a function ends in an offset.
-        let function = |site| {
-            let name = self.program.place(site).function;
-            name.rsplit_once("+0x").map_or(&*name, |it| it.0).to_owned()
-        };
-        Work::new(*symptom, &run.report, output, &findings.stack, &self.invariants, function)
+        let (failing, invariants) = (&run.report, &self.invariants);
+        let suspects = Vec::from_iter(candidates.iter().map(|it| it.visit.site));
+        let place = |site| self.program.place(site);
+        let stack = &findings.stack;
+        let point = FailurePoint::new(*symptom, failing, stack, invariants, &suspects, place);
+        let is_error_exit = matches!(symptom, Symptom::Status(_))
+            && !findings.has_panicked
+            && !self.lab.request.runs_tests;
+        Work::new(*symptom, failing, output, point, is_error_exit, invariants)
     }
 
     fn trace(

@@ -23,6 +23,7 @@ mod candidates;
 mod coverage;
 mod error;
 mod explanation;
+mod failure_point;
 mod inquiry;
 mod invariants;
 mod lab;

@@ -21,6 +21,8 @@ pub struct Request {
     pub output_file: Option<PathBuf>,
     /// A command that reads the failing run's output, and succeeds if that is right.
     pub check: Option<Vec<String>>,
+    /// The runs are tests, which judge themselves and say so by their status.
+    pub runs_tests: bool,
     /// A file of invariants to start from, and to add the passing runs to.
     pub invariants: Option<PathBuf>,
     /// Labels carried in one pass, up to [`MOST_LABELS`].
@@ -42,6 +44,7 @@ impl Request {
             unsorted: Vec::new(),
             output_file: None,
             check: None,
+            runs_tests: false,
             invariants: None,
             labels: MOST_LABELS,
             most_experiments: 600,

@@ -34,6 +34,8 @@ pub(crate) struct Experiment {
     pub(crate) shortfall: Option<Shortfall>,
     /// More of the output is right than before.
     pub(crate) gets_further: bool,
+    /// It came to the place of the failure more often than the failing run.
+    goes_on: bool,
 }
 
 pub(crate) struct Validator<'a, 'p> {
@@ -63,7 +65,30 @@ impl Validator<'_, '_> {
         ranges.retain(|it| seen.insert(it.alteration.site));
         ranges.truncate(NARROWED_RANGES);
         done.extend(lab.map(&ranges, |range| self.narrow(range))?.into_iter().flatten());
+        if !self.has_oracle() {
+            self.demote_early_ends(&mut done);
+        }
         Ok(done)
+    }
+
+    fn has_oracle(&self) -> bool {
+        self.baseline.oracle.output.is_some() || self.pool.lab.request.check.is_some()
+    }
+
+    /// The failing run cannot tell how many rounds of its loop were still to come, but a run that
+    /// gets past the failure and goes on does. One that ends the loop there has then left out work.
+    fn demote_early_ends(&self, experiments: &mut [Experiment]) {
+        if !experiments.iter().any(|it| it.goes_on && it.finishes()) {
+            return;
+        }
+        for experiment in experiments.iter_mut().filter(|it| !it.goes_on) {
+            if experiment.outcome == Outcome::Success
+                && !self.corrupting.contains(&experiment.alteration.site)
+            {
+                experiment.outcome = Outcome::NoCrash;
+                experiment.shortfall = Some(Shortfall::StopsEarlier);
+            }
+        }
     }
 
     /// The later a range starts, the less of the sound work it takes away.
@@ -126,6 +151,7 @@ impl Validator<'_, '_> {
             (Some(now @ Symptom::Status(_)), then) if now == then => Outcome::SameFailure,
             (Some(now), then) if now == then && run.output == before.output => Outcome::SameFailure,
             (None, _) if shortfall.is_none() => Outcome::Success,
+            (None, _) if shortfall == Some(Shortfall::HidesError) => Outcome::NoCrash,
             // A run that never crashed has gained nothing by being wrong in another way.
             (_, Symptom::WrongOutput(_) | Symptom::Status(_)) if !gets_further => Outcome::Unknown,
             _ => Outcome::NoCrash,
@@ -138,6 +164,7 @@ impl Validator<'_, '_> {
             lost,
             shortfall,
             gets_further,
+            goes_on: self.work.goes_on(&run.report, alteration),
         }
     }
 }
@@ -146,6 +173,12 @@ impl Experiment {
     pub(crate) fn does_most_of_the_work(&self) -> bool {
         let is_near = |it| !matches!(it, Shortfall::StopsEarlier | Shortfall::LosesOutput);
         self.gets_further || self.shortfall.is_some_and(is_near) && self.ending == Ending::Exit(0)
+    }
+
+    /// It ends well and keeps the output so far, though perhaps by skipping what fails.
+    fn finishes(&self) -> bool {
+        self.outcome == Outcome::Success
+            || self.shortfall == Some(Shortfall::AvoidsFailure) && self.ending == Ending::Exit(0)
     }
 
     fn is_worth_narrowing(&self) -> bool {

@@ -4,8 +4,9 @@
 //! would crash, or skip the call. A run counts as passing only if it keeps the output and the work
 //! so far, comes to the place of the failure as often as before, and does what all passing runs do.
 
+use crate::failure_point::FailurePoint;
 use crate::invariants::Invariants;
-use crate::messages::{Alteration, Goal, Report, Role, Site};
+use crate::messages::{Alteration, Report, Site};
 use crate::station::Run;
 use crate::symptom::Symptom;
 
@@ -25,6 +26,8 @@ pub(crate) enum Shortfall {
     AvoidsFailure,
     /// It ends an endless loop. Nearly any change to the loop or its inputs does, rightly or not.
     LeavesLoop,
+    /// The program no longer reports an error, which may only mean that it no longer notices it.
+    HidesError,
 }
 
 pub(crate) struct Work<'a> {
@@ -32,10 +35,9 @@ pub(crate) struct Work<'a> {
     failing: &'a Report,
     /// What the failing run had printed.
     output: &'a [u8],
-    /// The calls in progress at the failure, and the instruction that failed.
-    stack: &'a [Site],
-    /// The instructions that must run as often as they did.
-    checkpoints: Vec<Site>,
+    point: FailurePoint<'a>,
+    /// The program gave up with a status of its own choice, and is no test.
+    is_error_exit: bool,
     /// The instructions that the failing run and some passing run executed.
     usual: Vec<Site>,
     /// The instructions that all passing runs executed, and the failing run did not.
@@ -43,39 +45,20 @@ pub(crate) struct Work<'a> {
 }
 
 impl<'a> Work<'a> {
-    /// `output` is what the run printed. `function` names the function of an instruction.
+    /// `output` is what the run printed.
     pub(crate) fn new(
         symptom: Symptom,
         failing: &'a Report,
         output: &'a [u8],
-        stack: &'a [Site],
+        point: FailurePoint<'a>,
+        is_error_exit: bool,
         invariants: &Invariants,
-        function: impl Fn(Site) -> String,
     ) -> Self {
-        let is_usual =
-            |site: Site| failing.executions(site) > 1 || invariants.sites.contains_key(&site);
-        let mut latest = Vec::from_iter(&failing.blocks);
-        latest.retain(|it| {
-            is_usual(it.site) || invariants.sites.range(it.site..it.site + it.size).next().is_some()
-        });
-        latest.sort_by_key(|it| std::cmp::Reverse(it.last_step));
-        // Code that has only ever failed, such as the call behind an assertion, need not run again.
-        // The last usual code of its function must, which is the check before it. A program may
-        // give up through functions of its own, but nothing calls a function in order to fault.
-        let checkpoint = |(depth, &frame): (usize, &Site)| {
-            if is_usual(frame) || depth > 0 && symptom.goal() == Goal::Fault {
-                return Some(frame);
-            }
-            let name = function(frame);
-            let mut ends = latest.iter().filter(|it| !it.contains(frame));
-            ends.find(|it| function(it.site) == name).map(|it| it.site + it.size - 1)
-        };
-        let checkpoints = stack.iter().enumerate().filter_map(checkpoint).collect();
         let common = invariants.sites.iter().filter(|it| it.1.runs == invariants.runs);
         let remaining = common.map(|it| *it.0).filter(|&it| failing.executions(it) == 0).collect();
         let learned = invariants.sites.keys().copied();
         let usual = learned.filter(|&it| failing.executions(it) > 0).collect();
-        Self { symptom, failing, output, stack, checkpoints, usual, remaining }
+        Self { symptom, failing, output, point, is_error_exit, usual, remaining }
     }
 
     /// An instruction that `corrupts` memory is a fault whatever comes of it. So it may be skipped
@@ -86,7 +69,7 @@ impl<'a> Work<'a> {
         alteration: Alteration,
         corrupts: bool,
     ) -> Option<Shortfall> {
-        let is_skipped = alteration.role != Role::Branch && self.stack.contains(&alteration.site);
+        let is_skipped = self.point.is_skipped_by(alteration);
         if self.stops_earlier(&run.report) {
             Some(Shortfall::StopsEarlier)
         } else if !self.keeps_output(&run.output, corrupts) {
@@ -95,11 +78,20 @@ impl<'a> Work<'a> {
             Some(Shortfall::LeavesLoop)
         } else if corrupts && is_skipped {
             None
-        } else if is_skipped || !self.passes_checkpoints(&run.report, alteration) {
+        } else if is_skipped || !self.point.is_passed_by(&run.report, alteration) {
             Some(Shortfall::AvoidsFailure)
+        } else if corrupts {
+            None
+        } else if self.skips_work(&run.report) {
+            Some(Shortfall::SkipsWork)
         } else {
-            (!corrupts && self.skips_work(&run.report)).then_some(Shortfall::SkipsWork)
+            self.is_error_exit.then_some(Shortfall::HidesError)
         }
+    }
+
+    /// Whether the run came to the place of the failure again after it had got past it.
+    pub(crate) fn goes_on(&self, altered: &Report, alteration: Alteration) -> bool {
+        self.point.is_revisited_by(altered, alteration)
     }
 
     fn skips_work(&self, altered: &Report) -> bool {
@@ -124,17 +116,6 @@ impl<'a> Work<'a> {
             _ => output.starts_with(self.output),
         }
     }
-
-    fn passes_checkpoints(&self, altered: &Report, alteration: Alteration) -> bool {
-        self.checkpoints.iter().all(|&site| {
-            // After a skipped instruction, the rest of its block counts once more as a new block.
-            let is_split = alteration.role != Role::Branch
-                && alteration.site < site
-                && altered.blocks_at(site).any(|it| it.contains(alteration.site));
-            let twice = if is_split { altered.altered } else { 0 };
-            altered.executions(site).saturating_sub(twice) >= self.failing.executions(site)
-        })
-    }
 }
 
 fn without_last_line(text: &[u8]) -> &[u8] {
@@ -145,8 +126,9 @@ fn without_last_line(text: &[u8]) -> &[u8] {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::answer::Place;
     use crate::invariants::Learned;
-    use crate::messages::{Action, BlockCount};
+    use crate::messages::{Action, BlockCount, Role};
 
     // A loop, whose body fails in its third round, and the code after it.
     const START: Site = 100;
@@ -175,8 +157,10 @@ mod tests {
             invariants.sites.insert(site, Learned { runs: 1, ..Learned::default() });
         }
         let printed = b"a\nb\n";
-        let work =
-            Work::new(symptom, &failing, printed, &[FAILING], &invariants, |_| "main".into());
+        let place = |_| Place { function: "main".into(), file: "main.c".into(), line: 1 };
+        let point = FailurePoint::new(symptom, &failing, &[FAILING], &invariants, &[], place);
+        let is_error_exit = matches!(symptom, Symptom::Status(_));
+        let work = Work::new(symptom, &failing, printed, point, is_error_exit, &invariants);
         let run =
             Run { status: None, report: report(counts), has_reported: true, output: output.into() };
         let alteration = Alteration { site, role, action: Action::Skip, first: 1, last: 1 };
@@ -205,9 +189,9 @@ mod tests {
     }
 
     #[test]
-    fn an_error_message_need_not_be_kept() {
+    fn to_lose_an_error_exit_is_no_success_though_its_message_may_go() {
         let status = Symptom::Status(1);
-        assert_eq!(shortfall(status, BRANCH, &WHOLE, "a\nc\n"), None);
+        assert_eq!(shortfall(status, BRANCH, &WHOLE, "a\nc\n"), Some(Shortfall::HidesError));
         assert_eq!(shortfall(status, BRANCH, &WHOLE, "c\n"), Some(Shortfall::LosesOutput));
     }
 

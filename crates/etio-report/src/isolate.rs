@@ -51,6 +51,9 @@ pub(crate) fn verdict(found: &Isolation) -> &'static str {
         Some(Some(Outcome::Success)) if is_checked => {
             "Confirmed: nullifying the first suspect makes the run pass."
         }
+        Some(Some(Outcome::Success)) if !found.is_confirmed() => {
+            "Not confirmed: with the first suspect nullified, the run gets past the failure and finishes."
+        }
         Some(Some(Outcome::Success)) => {
             "Confirmed: with the first suspect nullified, the run gets past the failure and finishes."
         }
@@ -63,7 +66,7 @@ pub(crate) fn verdict(found: &Isolation) -> &'static str {
 
 /// What a success leaves open.
 pub(crate) fn reservations(found: &Isolation) -> Vec<String> {
-    let successes = found.suspects.iter().filter(|it| it.outcome == Some(Outcome::Success)).count();
+    let successes = found.successes();
     let mut reservations = Vec::new();
     if successes > 1 {
         let others = counted(successes - 1, "other line");

@@ -240,6 +240,8 @@ records! {
         anomalies: Vec<Anomaly>,
         /// The user's frames at the failure, innermost first.
         stack: Vec<Site>,
+        /// The failure is a panic, and no exit that the program chose.
+        has_panicked: bool,
         /// The labels that reached the failure.
         labels: u64,
         slice: Vec<Reach>,

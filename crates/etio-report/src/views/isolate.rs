@@ -16,10 +16,11 @@ pub(crate) fn isolate(found: &Isolation, page: &mut Page) {
     };
     let (tone, answer) = match found.suspects.first() {
         None => (Tone::Neutral, phrase!["No suspects"]),
-        Some(SuspectLine { suspect, outcome, .. }) => {
-            let (tone, words) = match outcome {
-                Some(Outcome::Success) => (Tone::Bad, "Caused by "),
-                _ => (Tone::Unsure, "Most suspect: "),
+        Some(SuspectLine { suspect, .. }) => {
+            let (tone, words) = if found.is_confirmed() {
+                (Tone::Bad, "Caused by ")
+            } else {
+                (Tone::Unsure, "Most suspect: ")
             };
             let at = place(&suspect.file, suspect.line);
             (tone, phrase![words, code(&suspect.function), " at ", at])

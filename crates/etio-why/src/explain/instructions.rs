@@ -43,7 +43,7 @@ pub(crate) fn request(
     let passing = passing.into_iter().filter_map(|it| command.alone(recording, &it.id));
     let passing = passing.filter(|it| it.0 == folder && it.1.command[0] == failing.command[0]);
     let passing = Vec::from_iter(passing.take(MOST_PASSING).map(|it| it.1));
-    let usual = Request::new(folder);
+    let usual = Request { runs_tests: true, ..Request::new(folder) };
     let timeout = if command.is_timeout_given { command.timeout } else { usual.timeout };
     (!passing.is_empty()).then_some(Request { passing, failing: Some(failing), timeout, ..usual })
 }

@@ -23,6 +23,7 @@ pub(super) struct Chase {
     is_settled: bool,
     pub(super) token: Token,
     pub(super) stack: Vec<Site>,
+    pub(super) has_panicked: bool,
 }
 
 impl Chase {
@@ -36,6 +37,7 @@ impl Chase {
             is_settled: false,
             token: 0,
             stack: Vec::new(),
+            has_panicked: false,
         }
     }
 
@@ -141,6 +143,7 @@ impl Machine {
     pub(super) fn panicked<T: Tokens>(&mut self, tokens: &mut T) {
         if self.chase.awaits(Goal::Abort) || self.chase.awaits(Goal::Exit) {
             let token = self.checks(tokens);
+            self.chase.has_panicked = true;
             self.settle(token, None);
         }
     }

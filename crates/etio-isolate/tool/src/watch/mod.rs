@@ -156,7 +156,11 @@ impl Watch {
     pub(crate) fn conclude(&mut self, stopped_at: u64) -> Findings {
         self.faulted(stopped_at);
         let (chase, probes) = (&mut self.machine.chase, &mut self.machine.detectors.probes);
-        let mut findings = Findings { stack: take(&mut chase.stack), ..Findings::default() };
+        let mut findings = Findings {
+            stack: take(&mut chase.stack),
+            has_panicked: chase.has_panicked,
+            ..Findings::default()
+        };
         match &self.carrier {
             Carrier::Labels(_) => findings.labels = chase.token,
             Carrier::Nothing(_) => probes.report(&mut findings),

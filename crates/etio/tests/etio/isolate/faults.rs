@@ -9,6 +9,13 @@ fn cause(file: &str, flags: &[&str], runs: &[&str], options: &[&str]) -> (Value,
     (assert_finds(&project, file, &found), found)
 }
 
+/// The suspect on the line that ends with the mark.
+#[track_caller]
+fn marked(project: &Project, file: &str, found: &Value, mark: &str) -> Value {
+    let line = project.read(file).lines().position(|line| line.ends_with(mark)).unwrap() + 1;
+    found["suspects"].as_array().unwrap().iter().find(|it| it["line"] == line).unwrap().clone()
+}
+
 #[test]
 fn a_heap_overwrite_is_found_from_the_abort_in_free() {
     let (first, found) = cause("heap.c", &[], &HEAP, &[]);
@@ -90,6 +97,34 @@ fn leaving_the_crashing_loop_is_no_success() {
 }
 
 #[test]
+fn to_end_the_loop_after_the_crash_is_no_success_and_one_of_several_is_not_confirmed() {
+    let project = built("rates.c", &[]);
+    let runs = ["./rates 1 2 -1", "./rates 0 4 5 -1", "./rates 1 3 2 4 5 -1"];
+    let found = isolate(&project, &runs, &[]);
+    let end = marked(&project, "rates.c", &found, "// END");
+    assert_eq!(end["outcome"], "no-crash", "{end:#}");
+
+    project.write("found.json", found.to_string());
+    let text = project.etio(&["report", "found.json"]).succeeded();
+    assert!(text.contains("Not confirmed: with the first suspect nullified"), "{text}");
+    assert!(text.contains("The same holds for"), "{text}");
+}
+
+#[test]
+fn turning_off_the_programs_own_check_is_no_success() {
+    let project = built("checked.c", &[]);
+    let found = isolate(&project, &["./checked 2", "./checked 7", "./checked 9"], &[]);
+    assert_finds(&project, "checked.c", &found);
+    let check = marked(&project, "checked.c", &found, "// CHECK");
+    assert_eq!(check["outcome"], "no-crash", "{check:#}");
+
+    let runs = ["./checked 2 exit", "./checked 7 exit", "./checked 9 exit"];
+    let first = &isolate(&project, &runs, &[])["suspects"][0];
+    assert_eq!(first["outcome"], "no-crash", "{first:#}");
+    assert_mentions(first, "reports no error");
+}
+
+#[test]
 fn output_that_the_crash_kept_in_the_buffer_must_stay() {
     let found = isolate(&built("banner.c", &[]), &["./banner", "./banner loud"], &[]);
     let choice = found["suspects"].as_array().unwrap().iter().find(|it| it["line"] == 7).unwrap();
@@ -108,9 +143,8 @@ fn a_crash_in_rust_repeats_and_is_validated() {
 fn a_panic_in_rust_is_traced_to_its_index() {
     let found =
         isolate(&built("months.rs", &[]), &["./months 1", "./months 6", "./months 11"], &[]);
-    // The check of the index may come first, since without it the run passes too.
-    let best = &found["suspects"].as_array().unwrap()[..2];
-    assert!(best.iter().any(|it| it["line"] == 7 && it["outcome"] == "success"), "{found:#}");
+    let first = &found["suspects"][0];
+    assert!(first["line"] == 7 && first["outcome"] == "success", "{found:#}");
     assert!(!found.to_string().contains("return address"), "{found:#}");
     assert_eq!(found["failure"]["text"], "exits with status 101");
 }

@@ -86,6 +86,13 @@ fn threads_are_tolerated() {
     assert_eq!(found["suspects"][0]["function"], "main");
 }
 
+/// `pthread_getattr_np` reads a map of memory that differs in each run.
+#[test]
+fn a_run_repeats_though_a_library_does_not() {
+    let found = isolate(&built("odd.c", &[]), &["./odd stack", "./odd stack crash"], &[FEW]);
+    assert!(found["counts"]["experiments"].as_u64() > Some(0), "{found:#}");
+}
+
 #[test]
 fn a_run_that_does_not_repeat_is_not_validated() {
     let project = built("odd.c", &[]);

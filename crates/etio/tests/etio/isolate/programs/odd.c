@@ -1,4 +1,5 @@
 // Does the awkward thing that its first argument names, and crashes if it has a second.
+#define _GNU_SOURCE
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,6 +20,10 @@ int main(int argc, char **argv) {
         pthread_t thread;
         pthread_create(&thread, NULL, work, NULL);
         pthread_join(thread, NULL);
+    }
+    if (!strcmp(argv[1], "stack")) {
+        pthread_attr_t attributes;
+        pthread_getattr_np(pthread_self(), &attributes);
     }
     if (!strcmp(argv[1], "chance")) {
         unsigned long number;
