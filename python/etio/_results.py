@@ -565,6 +565,7 @@ class PossiblyReachable(TypedDict):
         "callback",
         "dispatch",
         "caller",
+        "compilation",
     ]
     text: str
 

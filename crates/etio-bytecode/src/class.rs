@@ -5,7 +5,7 @@ use noak::reader::attributes::{BootstrapMethod, Code};
 use noak::reader::cpool::{Index, Item, Utf8};
 
 use crate::pool::{Attributes, Pool, Result, bad_descriptor};
-use crate::{Access, Body, Constant, Malformed, annotations, descriptor, lower};
+use crate::{Access, Body, Constant, Malformed, Member, annotations, descriptor, lower};
 
 /// The major version of a class file is its release of Java plus this.
 const VERSION_OFFSET: u16 = 44;
@@ -39,6 +39,8 @@ pub struct Declaration {
     pub runtime_annotations: Vec<String>,
     /// The text that a constant field starts with.
     pub text: Option<String>,
+    /// The same for an `int` or a smaller type. `false` is 0.
+    pub number: Option<i32>,
 }
 
 struct Decoded<'a> {
@@ -96,6 +98,22 @@ impl ClassFile {
             let table = lower::line_table(&decoded.code(method).ok()??, decoded.pool());
             let lines = table.iter().map(|&(_, line)| line);
             lines.clone().min().zip(lines.max())
+        })
+    }
+
+    /// The method in which a local or anonymous class is declared, unless that is an initialiser.
+    pub fn enclosing_method(&self) -> Option<Member<'static>> {
+        self.file.with_dependent(|_, decoded| {
+            let pool = decoded.pool();
+            let attribute = pool.first(decoded.class.attributes(), "EnclosingMethod").ok()??;
+            let AttributeContent::EnclosingMethod(place) = attribute else { return None };
+            let Member { class, name, descriptor } =
+                pool.member(place.class(), place.method()?).ok()?;
+            Some(Member {
+                class: class.into_owned().into(),
+                name: name.into_owned().into(),
+                descriptor: descriptor.into_owned().into(),
+            })
         })
     }
 
@@ -219,9 +237,10 @@ impl<'a> Decoded<'a> {
             Some(AttributeContent::ConstantValue(it)) => Some(it.value()),
             _ => None,
         };
-        let text = match value.map(|index| pool.constant(index.as_u16())).transpose()? {
-            Some(Constant::Text(text)) => Some(text.into_owned()),
-            _ => None,
+        let (text, number) = match value.map(|index| pool.constant(index.as_u16())).transpose()? {
+            Some(Constant::Text(text)) => (Some(text.into_owned()), None),
+            Some(Constant::Integer(number)) => (None, Some(number)),
+            _ => (None, None),
         };
         Ok(Declaration {
             name: pool.text(name)?.into_owned(),
@@ -230,6 +249,7 @@ impl<'a> Decoded<'a> {
             annotations: annotations::types(pool, &attributes)?,
             runtime_annotations: annotations::runtime_types(pool, &attributes)?,
             text,
+            number,
         })
     }
 }

@@ -105,7 +105,7 @@ impl<'a> Pool<'_, 'a> {
         Ok(self.0.get(Index::<Item>::new(index)?)?.clone())
     }
 
-    fn member(
+    pub(crate) fn member(
         self,
         class: Index<cpool::Class<'a>>,
         signature: Index<cpool::NameAndType<'a>>,

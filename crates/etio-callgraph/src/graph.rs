@@ -17,7 +17,7 @@ pub struct CallGraph {
     pub methods: Vec<Method>,
     /// Those from reachable methods, by caller and place.
     pub edges: Vec<Edge>,
-    /// The methods that no edge leads to and that may run all the same, by name.
+    /// The methods that no edge leads to and that are not safe to delete, by name.
     #[serde(default)]
     pub possibly_reachable: Vec<PossiblyReachable>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -56,7 +56,7 @@ pub struct PossiblyReachable {
     pub text: Arc<str>,
 }
 
-/// How a method may run although the graph has no path to it.
+/// Why a method must stay although the graph has no path to it.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]
@@ -70,7 +70,7 @@ pub enum Reason {
     Annotation,
     /// A configuration file or a string names its class, or the JDK takes plug-ins of its type.
     Configuration,
-    /// An object stream may call it.
+    /// An object stream may call it, or it counts towards the version of its class.
     Serialization,
     /// Reflection or bean introspection may find it.
     Reflection,
@@ -82,6 +82,8 @@ pub enum Reason {
     Dispatch,
     /// Another possibly reachable method leads to it.
     Caller,
+    /// It cannot run, but the source may not compile without it.
+    Compilation,
 }
 
 /// Why a method is reachable with no caller.
@@ -208,6 +210,7 @@ impl Reason {
             Self::Callback => "callback",
             Self::Dispatch => "dispatch",
             Self::Caller => "caller",
+            Self::Compilation => "compilation",
         }
     }
 }

@@ -12,6 +12,7 @@ use super::heap::Heap;
 use super::{Frame, Node, Object, Set, Solution};
 use crate::ids::{FieldId, InstanceId, MethodId, NodeId, ObjectId, ShapeId, SiteId, TypeId, Var};
 use crate::ir::{Callee, Derivation, Nature, Shape, Statement};
+use crate::models::Treatment;
 use crate::program::{Origin, Program, Source};
 
 const STEPS_BETWEEN_REPORTS: usize = 1 << 14;
@@ -211,6 +212,10 @@ impl Solver<'_> {
     /// Whether a cast to this class may find an object that the application gave to a summary.
     fn takes_back(&mut self, instance: InstanceId, class: TypeId) -> bool {
         self.program.load(class);
+        // An opaque name or class stands for any already. Reflection would take up all the others.
+        if self.program.types[class].treatment == Treatment::Value {
+            return false;
+        }
         let own = &self.solution.whole.instances[instance];
         let is_method_reference = self.program.methods[own.method].source == Source::Lambda;
         own.is_application

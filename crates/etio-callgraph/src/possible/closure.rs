@@ -19,11 +19,16 @@ pub(super) struct Cause {
     pub(super) text: Arc<str>,
 }
 
+/// Each method with the first cause found. Those of the graph have none.
+pub(super) type Causes = FxHashMap<MethodId, Option<Cause>>;
+
 pub(super) struct Closure<'p> {
     pub(super) program: &'p mut Program,
     pub(super) reflection: Reflection,
-    /// The methods that may run, each with the first cause found. Those of the graph have none.
-    causes: FxHashMap<MethodId, Option<Cause>>,
+    /// The application's calls that hand any object to an abstract method of a library.
+    pub(super) handovers: Vec<Handover>,
+    /// The methods that may run.
+    causes: Causes,
     unread: VecDeque<MethodId>,
     loaded: FxHashSet<TypeId>,
     instantiated: FxHashSet<TypeId>,
@@ -31,6 +36,11 @@ pub(super) struct Closure<'p> {
     instances: FxHashMap<TypeId, Vec<TypeId>>,
     calls: FxHashMap<TypeId, Vec<(MethodId, Cause)>>,
     called: FxHashSet<MethodId>,
+}
+
+pub(super) struct Handover {
+    pub(super) caller: MethodId,
+    pub(super) target: MethodId,
 }
 
 impl Cause {
@@ -46,6 +56,7 @@ impl<'p> Closure<'p> {
         Self {
             program,
             reflection: Reflection::default(),
+            handovers: Vec::new(),
             causes,
             unread: reachable.into(),
             loaded: FxHashSet::default(),
@@ -56,13 +67,14 @@ impl<'p> Closure<'p> {
         }
     }
 
-    pub(super) fn into_causes(self) -> FxHashMap<MethodId, Option<Cause>> {
+    pub(super) fn into_causes(self) -> Causes {
         self.causes
     }
 
     /// It grows with anything that is found.
     pub(super) fn size(&self) -> usize {
-        self.causes.len() + self.loaded.len() + self.instantiated.len() + self.called.len()
+        let classes = self.loaded.len() + self.instantiated.len();
+        self.causes.len() + classes + self.called.len() + self.reflection.size()
     }
 
     pub(super) fn is_loaded(&self, class: TypeId) -> bool {

@@ -12,6 +12,8 @@ pub(super) enum Members {
     BareConstructor,
     /// Public methods and public constructors.
     Public,
+    /// What binds an object to data: constructors, factories, getters and setters.
+    Properties,
     /// All but private methods.
     Linkable,
     All,
@@ -20,8 +22,6 @@ pub(super) enum Members {
 /// Something that the program does somewhere, and that widens what all its lookups find.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Ability {
-    /// It calls members that it has looked up.
-    Invoke,
     LoadAnyClass,
     /// It goes from a class to those in the signatures of its members.
     FollowSignatures,
@@ -47,6 +47,8 @@ pub(super) enum Effect {
     CallsAny(Members),
     /// It loads the class that a string among its operands names.
     LoadsByName,
+    /// It loads a native library, which may look up any method as it starts.
+    LoadsNativeCode,
     Has(Ability),
 }
 
@@ -83,14 +85,25 @@ const INSPECTORS: [&str; 13] = [
     "javax/swing/TransferHandler",
 ];
 
-/// `class` declares the method.
+/// These only hand on members that were found elsewhere, or that an instruction names.
+const RELAYS: [&str; 3] = ["java/beans/", "java/lang/invoke/", "java/lang/runtime/"];
+/// The classes that stand for a method or a constructor.
+const MEMBERS: [&str; 4] = [
+    "java/lang/invoke/MethodHandle",
+    "java/lang/reflect/Constructor",
+    "java/lang/reflect/Executable",
+    "java/lang/reflect/Method",
+];
+const LOOKUP: &str = "Ljava/lang/invoke/MethodHandles$Lookup;";
+
+/// `class` declares the method. One that gives a member or takes a `Lookup` finds any member, unless
+/// more is known of it.
 pub(super) fn of_jdk(class: &str, name: &str, descriptor: &str) -> &'static [Effect] {
     let is_among = |starts: &[&str]| starts.iter().any(|start| class.starts_with(start));
     match class {
-        "java/lang/Class" => of_class(name),
+        "java/lang/Class" => of_class(name, descriptor),
         "java/lang/invoke/MethodHandles$Lookup" => of_lookup(name),
         _ if class.starts_with("java/lang/reflect/") => of_member(name),
-        "java/lang/invoke/MethodHandle" if name.starts_with("invoke") => &[Has(Invoke)],
         "java/lang/invoke/MethodType" if name == "fromMethodDescriptorString" => {
             &[Has(LoadAnyClass)]
         }
@@ -104,6 +117,7 @@ pub(super) fn of_jdk(class: &str, name: &str, descriptor: &str) -> &'static [Eff
             "defineClass" | "defineAnonymousClass" => DEFINES,
             _ => &[],
         },
+        "java/lang/System" | "java/lang/Runtime" if name.starts_with("load") => &[LoadsNativeCode],
         "sun/reflect/ReflectionFactory" => &[Has(Allocate), Has(Serialize), Has(Deserialize)],
         "java/util/ServiceLoader" => &[Has(LoadServices)],
         "java/io/ObjectInputStream" | "java/io/ObjectInput" => match name {
@@ -117,19 +131,22 @@ pub(super) fn of_jdk(class: &str, name: &str, descriptor: &str) -> &'static [Eff
         _ if class.starts_with("java/util/concurrent/ForkJoin") || name.starts_with("parallel") => {
             &[Has(CopyExceptions)]
         }
-        _ if is_among(&INTERPRETERS) => &[Has(LoadAnyClass), CallsAny(All)],
+        _ if is_among(&INTERPRETERS) => FINDS_ANYTHING,
         _ if is_among(&INSPECTORS) => &[CallsAny(Public), Has(FollowSignatures), Has(Deserialize)],
         _ if takes_class(descriptor) && is_unknown(class) => {
             &[Calls(Public), Has(FollowSignatures)]
         }
+        _ if is_among(&RELAYS) => &[],
+        _ if gives_member(descriptor) || descriptor.contains(LOOKUP) => FINDS_ANYTHING,
         _ => &[],
     }
 }
 
 /// A class that is made at run time may link to any other.
 const DEFINES: &[Effect] = &[Has(LoadAnyClass), CallsAny(Linkable)];
+const FINDS_ANYTHING: &[Effect] = &[Has(LoadAnyClass), CallsAny(All)];
 
-fn of_class(name: &str) -> &'static [Effect] {
+fn of_class(name: &str, descriptor: &str) -> &'static [Effect] {
     match name {
         "forName" => &[LoadsByName],
         "newInstance" => &[Calls(BareConstructor)],
@@ -143,6 +160,7 @@ fn of_class(name: &str) -> &'static [Effect] {
             &[Has(FollowNesting)]
         }
         "getDeclaringClass" | "getEnclosingClass" | "getNestHost" => &[Has(FollowNesting)],
+        _ if gives_member(descriptor) => FINDS_ANYTHING,
         _ => &[],
     }
 }
@@ -150,9 +168,8 @@ fn of_class(name: &str) -> &'static [Effect] {
 fn of_lookup(name: &str) -> &'static [Effect] {
     match name {
         "findClass" => &[LoadsByName],
-        "findStatic" | "findVirtual" | "findSpecial" | "bind" => &[Finds(Methods), Has(Invoke)],
+        "findStatic" | "findVirtual" | "findSpecial" | "bind" => &[Finds(Methods)],
         "findConstructor" => &[Calls(Constructors)],
-        _ if name.starts_with("unreflect") => &[Has(Invoke)],
         _ if name.starts_with("define") => DEFINES,
         _ => &[],
     }
@@ -160,11 +177,15 @@ fn of_lookup(name: &str) -> &'static [Effect] {
 
 fn of_member(name: &str) -> &'static [Effect] {
     match name {
-        "invoke" | "invokeDefault" | "newInstance" => &[Has(Invoke)],
         "newProxyInstance" | "getProxyClass" => &[Has(Proxy)],
         _ if name.ends_with("Type") || name.ends_with("Types") => &[Has(FollowSignatures)],
         _ => &[],
     }
+}
+
+fn gives_member(descriptor: &str) -> bool {
+    let result = descriptor.rsplit(')').next().unwrap_or_default().trim_start_matches('[');
+    etio_bytecode::descriptor::class_of(result).is_some_and(|it| MEMBERS.contains(&it))
 }
 
 fn takes_class(descriptor: &str) -> bool {

@@ -7,14 +7,18 @@
 //! - `closure` is rapid type analysis, in which the JDK may call whatever overrides its methods.
 //! - `scan` reads one method, and `locals` tells what is certain of the operands of its calls.
 //! - `reflection` finds what the lookups among those calls can find, by the table in `effects`.
-//! - `outside` has what frameworks, launchers and object streams call with no call in the program.
+//! - `outside` has what frameworks and launchers call, and `serialization` what object streams do.
+//!
+//! `required` then adds what cannot run, and what the rest would not compile without.
 
 mod closure;
 mod effects;
 mod locals;
 mod outside;
 mod reflection;
+mod required;
 mod scan;
+mod serialization;
 
 use etio_core::{Interrupted, Watcher};
 
@@ -44,16 +48,13 @@ pub(crate) fn find(
     closure.enter_observed(request);
     closure.settle(watcher)?;
     closure.enter_from_outside(methods, request);
-    loop {
-        closure.settle(watcher)?;
-        let before = closure.size();
-        closure.enter_by_serialization();
-        closure.enter_by_reflection();
-        if closure.size() == before {
-            break;
-        }
-    }
-    let causes = closure.into_causes();
+    closure.complete(watcher)?;
+    // Only now is it known which types have no implementation.
+    closure.enter_by_containers();
+    closure.complete(watcher)?;
+    let serialized = closure.serialized_classes();
+    let mut causes = closure.into_causes();
+    required::add(program, &mut causes, &serialized, watcher)?;
     program.missing = missing;
 
     let written = with_ids().filter(|(method, _)| !method.synthetic);
@@ -65,6 +66,18 @@ pub(crate) fn find(
 }
 
 impl Closure<'_> {
+    fn complete(&mut self, watcher: &dyn Watcher) -> Result<(), Interrupted> {
+        loop {
+            self.settle(watcher)?;
+            let before = self.size();
+            self.enter_by_serialization();
+            self.enter_by_reflection();
+            if self.size() == before {
+                return Ok(());
+            }
+        }
+    }
+
     fn enter_observed(&mut self, request: &Request) {
         let cause = Cause::new(Reason::Observed, "a recorded run entered it");
         for symbol in request.observed.iter().flat_map(|it| it.entered()) {

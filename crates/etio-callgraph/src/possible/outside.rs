@@ -1,17 +1,17 @@
-//! What is called from outside the program's code: by launchers, test runners, frameworks, the
-//! JDK's configuration and object streams.
+//! What is called from outside the program's code: by launchers, test runners, frameworks and
+//! the JDK's configuration.
 
 use std::collections::BTreeSet;
 
 use etio_bytecode::{Access, descriptor};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::closure::{Cause, Closure};
-use super::effects::{Ability, Members};
+use super::closure::{Cause, Closure, Handover};
+use super::effects::Members;
 use super::reflection::{Lookup, Scope};
-use crate::ids::TypeId;
+use crate::ids::{MethodId, TypeId};
 use crate::models::{self, Treatment};
-use crate::program::{Origin, SERIALIZABLE, Source, THROWABLE};
+use crate::program::{Origin, Source, THROWABLE};
 use crate::{Entry, Method, Reason, Request, parts};
 
 const TEST_FRAMEWORKS: [&str; 3] = ["org/junit/", "junit/", "org/testng/"];
@@ -29,14 +29,7 @@ const DESCRIPTIVE: [&str; 11] = [
     "org/springframework/lang/",
     "scala/",
 ];
-const SERIALIZATION_HOOKS: [&str; 6] = [
-    "writeObject",
-    "writeReplace",
-    "readObject",
-    "readObjectNoData",
-    "readResolve",
-    "$deserializeLambda$",
-];
+const AGENT_MAINS: [&str; 2] = ["premain", "agentmain"];
 
 /// Their reflection is known: the entry points stand for it.
 pub(super) fn is_test_framework(class: &str) -> bool {
@@ -64,10 +57,13 @@ impl Closure<'_> {
         }
     }
 
-    /// A manifest names one main class, but `java` starts any.
+    /// A manifest names one main class, but `java` starts any, and any agent.
     fn enter_mains(&mut self) {
         let cause = Cause::new(Reason::Convention, "the java command can start it");
         for class in self.program.application.clone() {
+            self.enter_where(class, &cause, |it| {
+                it.is_static() && AGENT_MAINS.contains(&&*it.name)
+            });
             for method in self.program.types[class].methods.clone() {
                 if self.program.is_main(method) {
                     self.enter(method, &cause);
@@ -116,12 +112,14 @@ impl Closure<'_> {
             let is_test = is_test_framework(&mark);
             let members = if is_test { Members::Constructors } else { Members::Linkable };
             self.manage(class, members, &cause);
+            self.bind_for(class, &mark);
         }
         for method in self.program.types[class].methods.clone() {
             let Source::Declared(index) = self.program.methods[method].source else { continue };
             let marks = &file.methods[index].runtime_annotations;
             if let Some(mark) = self.framework_annotation(marks, runs_tests) {
                 self.call_virtually(method, &annotated("it", &mark));
+                self.bind_for(class, &mark);
                 if !self.program.methods[method].is_static() {
                     self.manage(class, Members::Constructors, &annotated("a member", &mark));
                 }
@@ -130,11 +128,36 @@ impl Closure<'_> {
         for field in &file.fields {
             if let Some(mark) = self.framework_annotation(&field.runtime_annotations, runs_tests) {
                 self.manage(class, Members::Constructors, &annotated("a member", &mark));
+                self.bind_for(class, &mark);
             }
         }
         let is_test = |it: &String| is_test_framework(it);
         if runs_tests || !file.methods.iter().flat_map(|it| &it.annotations).any(is_test) {
             self.enter_annotation_values(class, &file.annotation_texts().unwrap_or_default());
+        }
+    }
+
+    /// The framework behind an annotation may be outside the class path, as a container is. It reads
+    /// and fills the objects that the annotated code takes and gives.
+    fn bind_for(&mut self, class: TypeId, mark: &str) {
+        if !is_test_framework(mark) {
+            let place = self.program.types[class].name.replace('/', ".");
+            let name = simple_name(mark);
+            let text = format!("the framework of @{name} in {place} may use it to convert data");
+            self.reflection.bind_properties(&Cause::new(Reason::Annotation, text));
+        }
+    }
+
+    /// An interface that nothing on the class path implements is implemented by a container. That
+    /// may read the objects that it is given, as a page reads the attributes of a servlet's request.
+    pub(super) fn enter_by_containers(&mut self) {
+        for Handover { caller, target } in std::mem::take(&mut self.handovers) {
+            let owner = self.program.methods[target].owner;
+            if self.instances_of(owner).is_empty() {
+                let (caller, target) = (self.shown(caller), self.shown(target));
+                let text = format!("{caller} hands objects to {target}, whose code is not seen");
+                self.reflection.bind_properties(&Cause::new(Reason::UnseenCode, text));
+            }
         }
     }
 
@@ -199,13 +222,16 @@ impl Closure<'_> {
             let names = words(text).filter(|word| is_input || word.contains('.'));
             let named = names.filter_map(|word| classes.get(&word.replace('$', ".")));
             let named = BTreeSet::from_iter(named.copied());
-            if !named.is_empty() {
-                files.push((file.to_owned(), text.to_owned(), named));
+            if !named.is_empty() || is_input {
+                files.push((file.to_owned(), text.to_owned(), named, is_input));
             }
         });
-        for (file, text, named) in files {
+        for (file, text, mut named, is_input) in files {
             let cause = Cause::new(Reason::Configuration, format!("{file} names its class"));
             let words = BTreeSet::from_iter(words(&text));
+            // A library's class that the application sets up may reflect on the application's.
+            let qualified = words.iter().filter(|word| is_input && word.contains('.'));
+            named.extend(qualified.filter_map(|word| self.class_named(word)));
             for class in named {
                 self.create_by_name(class, &cause);
                 self.reflection.add(Lookup::calling(Scope::Class(class), Members::Public), &cause);
@@ -251,8 +277,28 @@ impl Closure<'_> {
         }
     }
 
+    /// A string may be the name of a class, or a script or a setting with such names among its words.
+    pub(super) fn enter_named_in_string(&mut self, text: &str, method: MethodId) {
+        let qualified = words(text).filter(|word| word.contains('.'));
+        let mut named = Vec::from_iter(
+            qualified.filter_map(|it| self.application_class(&it.replace('.', "/"))),
+        );
+        named.extend(self.class_named(text));
+        if named.is_empty() {
+            return;
+        }
+        let place = self.shown(method);
+        let cause =
+            Cause::new(Reason::Configuration, format!("a string in {place} names its class"));
+        let words = BTreeSet::from_iter(words(text));
+        for class in named {
+            self.create_by_name(class, &cause);
+            self.enter_named(class, &words, &cause);
+        }
+    }
+
     /// The class of the application or a library that a string names.
-    pub(super) fn class_named(&mut self, text: &str) -> Option<TypeId> {
+    fn class_named(&mut self, text: &str) -> Option<TypeId> {
         let name = text.replace('.', "/");
         let is_in_library = self.program.class_path.is_in_library(&name);
         self.application_class(&name).or_else(|| is_in_library.then(|| self.program.class(&name)))
@@ -260,7 +306,7 @@ impl Closure<'_> {
 
     /// Whoever loads a class by name makes an instance, by a constructor or by a factory.
     pub(super) fn create_by_name(&mut self, class: TypeId, cause: &Cause) {
-        self.load(class, cause);
+        self.hold(class, cause);
         self.enter_where(class, cause, |it| {
             let is_factory = it.is_static()
                 && it.access.contains(Access::PUBLIC)
@@ -268,50 +314,15 @@ impl Closure<'_> {
             it.is_constructor() || is_factory
         });
     }
-
-    /// One round. Many libraries serialize objects, so the application's hooks always count.
-    pub(super) fn enter_by_serialization(&mut self) {
-        let Some(serializable) = self.program.known(SERIALIZABLE) else { return };
-        let cause = Cause::new(Reason::Serialization, "an object stream may call it");
-        let reads = self.reflection.cause_of(Ability::Deserialize).is_some();
-        let has_streams = reads || self.reflection.cause_of(Ability::Serialize).is_some();
-        if reads {
-            for class in self.program.implementations(serializable) {
-                self.instantiate(class, &cause);
-            }
-            for class in self.loaded_classes() {
-                self.enter_where(class, &cause, |it| *it.name == *"$deserializeLambda$");
-            }
-        }
-        for class in self.instances_of(serializable).to_vec() {
-            if has_streams || self.program.types[class].origin == Origin::Application {
-                self.enter_serialization_hooks(class, reads, &cause);
-            }
-        }
-    }
-
-    fn enter_serialization_hooks(&mut self, class: TypeId, reads: bool, cause: &Cause) {
-        let superclasses = Vec::from_iter(self.program.superclasses(class));
-        for &owner in &superclasses {
-            self.enter_where(owner, cause, |it| SERIALIZATION_HOOKS.contains(&&*it.name));
-        }
-        let program = &*self.program;
-        let is_record = program.extends(class, "java/lang/Record");
-        let builds_itself = is_record || program.extends(class, "java/io/Externalizable");
-        let constructed = superclasses
-            .into_iter()
-            .find(|&it| builds_itself || !program.extends(it, SERIALIZABLE));
-        if let Some(constructed) = constructed.filter(|_| reads || !is_record) {
-            self.enter_where(constructed, cause, |it| {
-                it.is_constructor() && (is_record || *it.descriptor == *"()V")
-            });
-        }
-    }
 }
 
 fn annotated(subject: &str, annotation: &str) -> Cause {
-    let name = annotation.rsplit(['/', '$']).next().unwrap_or(annotation);
+    let name = simple_name(annotation);
     Cause::new(Reason::Annotation, format!("{subject} has @{name}, on which a framework may act"))
+}
+
+fn simple_name(class: &str) -> &str {
+    class.rsplit(['/', '$']).next().unwrap_or(class)
 }
 
 /// The names in a text. One with dots also counts without its last part, and as that part.

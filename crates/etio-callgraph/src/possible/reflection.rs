@@ -1,5 +1,6 @@
 //! What the program's lookups can find.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use etio_bytecode::Access;
@@ -7,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::closure::{Cause, Closure};
 use super::effects::{Ability, Members};
+use super::outside::is_test_framework;
 use crate::ids::TypeId;
 use crate::program::{INITIALIZER, Method, Origin, THROWABLE};
 
@@ -17,6 +19,10 @@ pub(super) struct Reflection {
     abilities: FxHashMap<Ability, Cause>,
     /// The classes whose signatures have been followed.
     followed: FxHashSet<TypeId>,
+    /// The classes of libraries that a lookup in an unknown class may search too.
+    held: BTreeSet<TypeId>,
+    /// The packages in which a library may load any class.
+    plug_in_packages: FxHashSet<String>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -24,8 +30,6 @@ pub(super) struct Lookup {
     scope: Scope,
     members: Members,
     name: Option<Arc<str>>,
-    /// It only lists members, which is harmless unless the program can invoke them.
-    only_lists: bool,
 }
 
 /// The classes in which a lookup searches, with their supertypes.
@@ -33,18 +37,18 @@ pub(super) struct Lookup {
 pub(super) enum Scope {
     Class(TypeId),
     InstancesOf(TypeId),
-    /// Any class of the application that the program can get hold of.
+    /// Any class that the program can get hold of.
     Loaded,
 }
 
 impl Lookup {
     pub(super) fn calling(scope: Scope, members: Members) -> Self {
-        Self { scope, members, name: None, only_lists: false }
+        Self { scope, members, name: None }
     }
 
-    /// A lookup by name fails without its method, even if nobody calls that.
+    /// What a lookup finds counts even if nobody calls it, since the program can tell if it is gone.
     pub(super) fn finding(scope: Scope, members: Members, name: Option<&str>) -> Self {
-        Self { scope, members, name: name.map(Arc::from), only_lists: name.is_none() }
+        Self { scope, members, name: name.map(Arc::from) }
     }
 
     fn finds(&self, method: &Method) -> bool {
@@ -56,12 +60,25 @@ impl Lookup {
             Members::Constructors => is_constructor,
             Members::BareConstructor => is_constructor && *method.descriptor == *"()V",
             Members::Public => is_public,
+            Members::Properties => is_constructor || is_property(method),
             Members::Linkable => is_constructor || !method.access.contains(Access::PRIVATE),
             Members::All => true,
         };
         is_of_kind
             && *method.name != *INITIALIZER
             && self.name.as_ref().is_none_or(|name| *name == method.name)
+    }
+}
+
+/// A record's accessors have no prefix, and a template may call any method without parameters.
+fn is_property(method: &Method) -> bool {
+    let has_prefix = ["get", "is", "set"].iter().any(|it| method.name.starts_with(it));
+    let is_reader = method.descriptor.starts_with("()") && !method.descriptor.ends_with('V');
+    let is_factory = method.descriptor.starts_with("(Ljava/lang/String;)L");
+    if method.is_static() {
+        is_factory && method.access.contains(Access::PUBLIC)
+    } else {
+        has_prefix || is_reader && method.access.contains(Access::PUBLIC)
     }
 }
 
@@ -84,6 +101,17 @@ impl Reflection {
         self.add(Lookup::calling(Scope::Loaded, members), &cause);
     }
 
+    /// Code that is not seen converts the application's objects to and from data, such as JSON.
+    pub(super) fn bind_properties(&mut self, cause: &Cause) {
+        self.grant(Ability::FollowSignatures, cause);
+        self.add(Lookup::calling(Scope::Loaded, Members::Properties), cause);
+    }
+
+    /// It grows with anything that is found.
+    pub(super) fn size(&self) -> usize {
+        self.lookups.len() + self.abilities.len() + self.held.len()
+    }
+
     /// Where the program first shows this ability, if it does.
     pub(super) fn cause_of(&self, ability: Ability) -> Option<Cause> {
         self.abilities.get(&ability).cloned()
@@ -94,9 +122,7 @@ impl Closure<'_> {
     /// One round. What it enters may make further lookups, or load further classes.
     pub(super) fn enter_by_reflection(&mut self) {
         self.load_by_reflection();
-        let can_invoke = self.reflection.cause_of(Ability::Invoke).is_some();
         let mut lookups = self.reflection.lookups.clone();
-        lookups.retain(|(lookup, _)| can_invoke || !lookup.only_lists);
         // The narrowest lookup gives the most telling reason.
         lookups.sort_by_key(|(lookup, _)| (lookup.scope == Scope::Loaded, lookup.name.is_none()));
         for (lookup, cause) in lookups {
@@ -126,6 +152,32 @@ impl Closure<'_> {
         }
     }
 
+    /// Whoever holds a library's class can run its code by reflection, which may reflect in its turn.
+    pub(super) fn hold(&mut self, class: TypeId, cause: &Cause) {
+        self.load(class, cause);
+        let own = &self.program.types[class];
+        if own.origin == Origin::Library && !is_test_framework(&own.name) {
+            self.reflection.held.insert(class);
+        }
+    }
+
+    /// A library that computes the name of a class may mean any of its own, as it does a plug-in's.
+    /// Its own are those that share the first two parts of the package, such as `org/acme/`.
+    pub(super) fn hold_plug_ins(&mut self, loader: TypeId, cause: &Cause) {
+        let own = &self.program.types[loader];
+        let end = own.name.match_indices('/').take(2).last().map_or(0, |it| it.0 + 1);
+        let start = own.name[..end].to_owned();
+        if own.origin == Origin::Library
+            && !is_test_framework(&own.name)
+            && self.reflection.plug_in_packages.insert(start.clone())
+        {
+            for name in self.program.class_path.library_names(&start) {
+                let class = self.program.named(&name);
+                self.hold(class, cause);
+            }
+        }
+    }
+
     fn look_up(&mut self, lookup: &Lookup, cause: &Cause) {
         let classes = match lookup.scope {
             Scope::Class(class) => vec![class],
@@ -134,7 +186,11 @@ impl Closure<'_> {
                 classes.retain(|&it| self.program.types[it].origin == Origin::Application);
                 classes
             }
-            Scope::Loaded => self.loaded_classes(),
+            Scope::Loaded => {
+                let mut classes = self.loaded_classes();
+                classes.extend(&self.reflection.held);
+                classes
+            }
         };
         for &class in &classes {
             self.enter_where(class, cause, |it| it.is_constructor() && lookup.finds(it));
@@ -146,11 +202,9 @@ impl Closure<'_> {
         owners.dedup();
         owners.retain(|&it| self.is_read(it));
         for owner in owners {
-            let has_receiver = lookup.name.is_some() || !self.instances_of(owner).is_empty();
             for id in self.program.types[owner].methods.clone() {
                 let method = &self.program.methods[id];
-                let can_run = method.is_static() || has_receiver && !method.is_constructor();
-                if can_run && lookup.finds(method) {
+                if !method.is_constructor() && lookup.finds(method) {
                     self.call_virtually(id, cause);
                 }
             }

@@ -2,7 +2,7 @@
 
 use etio_bytecode::{Access, Constant, Effect, Handle, Invocation, Member, Var, descriptor};
 
-use super::closure::{Cause, Closure};
+use super::closure::{Cause, Closure, Handover};
 use super::effects::{self, Ability, Members};
 use super::locals::{Locals, Mirrored};
 use super::outside::is_test_framework;
@@ -48,9 +48,13 @@ impl Closure<'_> {
             let text = format!("{} cannot be read, and may call it", self.shown(method));
             self.reflection.call_anything(Members::All, Cause::new(Reason::UnseenCode, text));
         } else if own.access.contains(Access::NATIVE) && self.program.is_application(method) {
-            let text = format!("the native code of {} may call it", self.shown(method));
-            self.reflection.call_anything(Members::All, Cause::new(Reason::UnseenCode, text));
+            self.enter_from_native_code(method);
         }
+    }
+
+    fn enter_from_native_code(&mut self, method: MethodId) {
+        let text = format!("the native code of {} may call it", self.shown(method));
+        self.reflection.call_anything(Members::All, Cause::new(Reason::UnseenCode, text));
     }
 }
 
@@ -93,16 +97,13 @@ impl Scanner<'_, '_> {
 
     fn constant(&mut self, constant: &Constant) {
         match constant {
-            Constant::Class(name) => self.load(name),
+            Constant::Class(name) => {
+                let class = self.closure.program.named(name);
+                self.closure.hold(class, self.cause);
+            }
             Constant::Handle(Handle::Method(how, member)) => self.call(*how, member, &[]),
             Constant::Handle(Handle::Field(field)) => self.load(&field.class),
-            Constant::Text(text) => {
-                if let Some(class) = self.closure.class_named(text) {
-                    let place = self.closure.shown(self.method);
-                    let text = format!("a string in {place} names its class");
-                    self.closure.create_by_name(class, &Cause::new(Reason::Configuration, text));
-                }
-            }
+            Constant::Text(text) => self.closure.enter_named_in_string(text, self.method),
             _ => {}
         }
     }
@@ -124,6 +125,9 @@ impl Scanner<'_, '_> {
         };
         if origin == Origin::Missing {
             self.call_missing(&class, member);
+        }
+        if origin == Origin::Library && !is_test_framework(&class) {
+            self.note_handover(target);
         }
         if !effects.is_empty() {
             let operands = Operands::new(how, member, arguments);
@@ -150,6 +154,16 @@ impl Scanner<'_, '_> {
         for name in names.unwrap_or_default() {
             let lookup = Lookup::finding(Scope::InstancesOf(class), Members::Methods, Some(name));
             self.closure.reflection.add(lookup, &cause);
+        }
+    }
+
+    fn note_handover(&mut self, target: MethodId) {
+        let program = &*self.closure.program;
+        let own = &program.methods[target];
+        let parameters = descriptor::split(&own.descriptor).unwrap_or_default().0;
+        let takes_anything = parameters.iter().any(|it| it.ends_with("Ljava/lang/Object;"));
+        if own.is_abstract() && takes_anything && program.is_application(self.method) {
+            self.closure.handovers.push(Handover { caller: self.method, target });
         }
     }
 
@@ -186,7 +200,15 @@ impl Scanner<'_, '_> {
             // A constant has been taken for the name of a class already.
             effects::Effect::LoadsByName if names.is_some() => {}
             effects::Effect::LoadsByName => {
-                self.closure.reflection.grant(Ability::LoadAnyClass, &cause)
+                self.closure.reflection.grant(Ability::LoadAnyClass, &cause);
+                let loader = self.closure.program.methods[self.method].owner;
+                self.closure.hold_plug_ins(loader, &cause);
+            }
+            // A library's native code was written without knowledge of the application.
+            effects::Effect::LoadsNativeCode => {
+                if self.closure.program.is_application(self.method) {
+                    self.closure.enter_from_native_code(self.method);
+                }
             }
             effects::Effect::Calls(members) => {
                 let mut classes = Vec::from_iter(operands.all_of(CLASS));

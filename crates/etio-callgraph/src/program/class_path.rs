@@ -79,6 +79,14 @@ impl ClassPath {
         names
     }
 
+    /// Those that start so, sorted.
+    pub(crate) fn library_names(&self, start: &str) -> Vec<String> {
+        let mut names =
+            Vec::from_iter(self.libraries.keys().filter(|it| it.starts_with(start)).cloned());
+        names.sort();
+        names
+    }
+
     pub(crate) fn is_in_library(&self, name: &str) -> bool {
         self.libraries.contains_key(name)
     }

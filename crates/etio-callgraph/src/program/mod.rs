@@ -207,6 +207,11 @@ impl Program {
 }
 
 impl Type {
+    /// Of the class itself.
+    pub(crate) fn method(&self, selector: Selector) -> Option<MethodId> {
+        self.by_selector.get(&selector).copied()
+    }
+
     /// Whether it is `java.lang.Object` itself.
     pub(crate) fn is_object(&self) -> bool {
         *self.name == *OBJECT

@@ -100,17 +100,22 @@ fn the_baselines_go_by_types() {
 #[test]
 fn no_algorithm_has_an_edge_that_a_less_precise_one_lacks() {
     let java = Java::on(17);
-    java.compile("", &[("Reflection.java", include_str!("java/8/Reflection.java"))]);
+    let reflection = ("Reflection.java", include_str!("java/8/Reflection.java"));
+    java.compile("", &[reflection, ("Containers.java", include_str!("java/8/Containers.java"))]);
     let calls = |algorithm, budget| {
         let edges = graph(&Request { algorithm, budget, ..java.request(&["out"]) }).edges;
-        BTreeSet::from_iter(edges.into_iter().map(|edge| (edge.from, edge.pc, edge.to)))
+        let is_cut = edges.iter().any(|edge| edge.unrefined);
+        (BTreeSet::from_iter(edges.into_iter().map(|edge| (edge.from, edge.pc, edge.to))), is_cut)
     };
-    // Each of these budgets ends some searches early.
-    for budget in [30, 300, 3_000] {
-        assert!(calls(Algorithm::Refined, budget).is_subset(&calls(Algorithm::DataReach, budget)));
+    let [walk, rta, cha] =
+        [Algorithm::Walk, Algorithm::Rta, Algorithm::Cha].map(|it| calls(it, 0).0);
+    assert!(walk.is_subset(&rta) && rta.is_subset(&cha));
+    for budget in [30, 300, 5_000_000] {
+        let (refined, is_cut) = calls(Algorithm::Refined, budget);
+        let (basic, _) = calls(Algorithm::DataReach, budget);
+        assert!(!refined.is_empty() && refined.is_subset(&basic) && basic.is_subset(&walk));
+        assert_eq!(is_cut, budget < 1_000, "{budget}");
     }
-    let graphs = [Algorithm::Walk, Algorithm::Rta, Algorithm::Cha].map(|it| calls(it, 0));
-    assert!(graphs[0].is_subset(&graphs[1]) && graphs[1].is_subset(&graphs[2]));
 }
 
 #[test]

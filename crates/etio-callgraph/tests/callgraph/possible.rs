@@ -1,7 +1,7 @@
 //! What is set apart from the unreachable methods, and what stays among them.
 //!
 //! Each program under `java/possible` is a package of its own. A comment at the end of a line says
-//! why the method there is possibly reachable, or that it is `dead`.
+//! why the method there is set apart, or that it is `dead`.
 
 use std::fs;
 
@@ -15,12 +15,15 @@ const SOURCES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/callgraph/java
 fn each_way_around_the_graph_is_set_apart_with_its_reason() {
     let java = Java::on(17);
     java.shell(&format!("javac -nowarn -d out {SOURCES}/*.java; rm out/framework/*Gone.class"));
-    java.write("out/beans.xml", r#"<bean class="configured.Configured.Service" init="open"/>"#);
+    java.shell("mkdir lib; cp -r out/framework lib");
+    let beans = r#"<bean class="configured.Configured.Service" init="open"/>"#;
+    java.write("out/configured/beans.xml", beans);
     let mut faults = Vec::new();
     for file in fs::read_dir(SOURCES).unwrap().map(|it| it.unwrap().path()) {
         let source = fs::read_to_string(&file).unwrap();
         let package = source.split([' ', ';']).nth(1).unwrap();
-        let graph = graph(&Request { packages: vec![package.into()], ..java.request(&["out"]) });
+        let libraries = Vec::from_iter(source.contains("framework.").then(|| java.path("lib")));
+        let graph = graph(&Request { libraries, ..java.request(&[&format!("out/{package}")]) });
         for (line, text) in (1..).zip(source.lines()) {
             let Some((_, expected)) = text.split_once("} // ") else { continue };
             let method = graph.methods.iter().find(|it| it.line == Some(line)).unwrap();

@@ -40,7 +40,7 @@ fn each_question_gives_its_part_of_the_graph() {
     );
     assert_eq!(arrows(Question::Path { from: "leaf".into(), to: "main".into() }), "");
     let dead = answer(Question::Unreachable).unwrap().methods;
-    assert_eq!(Vec::from_iter(dead.iter().map(|it| short(&it.name))), ["Main.<init>", "Main.leaf"]);
+    assert_eq!(Vec::from_iter(dead.iter().map(|it| short(&it.name))), ["Main.leaf"]);
     assert_eq!(
         answer(callers("Main.srot", false)).unwrap_err().to_string(),
         "the application has no method Main.srot; did you mean Main.sort?"

@@ -52,7 +52,9 @@ pub fn text(
         }
         Some(Question::PossiblyReachable) => {
             let count = counted(graph.methods.len(), "method");
-            page.title(&format!("{count} may be reached in ways that the graph does not show"))?;
+            page.title(&format!(
+                "{count} may be reached or needed in ways that the graph does not show"
+            ))?;
             page.methods(graph.methods.iter().collect())?;
         }
         Some(Question::Tests { of }) => {
@@ -127,6 +129,13 @@ impl<'a> Printer<'a> {
         let possibility = self.graph.find(name).find_map(|it| self.graph.possibility(&it.name));
         let name = escaped(name);
         match possibility {
+            Some(why) if why.reason == Reason::Compilation => {
+                let why = escaped(&why.text);
+                writeln!(
+                    self.out,
+                    "No entry point leads to {name}, but the source needs it: {why}."
+                )
+            }
             Some(why) => {
                 writeln!(self.out, "{name} is possibly reachable: {}.", escaped(&why.text))
             }
@@ -246,6 +255,7 @@ fn way(reason: Reason) -> &'static str {
         Reason::Callback => "by a library or the JDK, whose methods they override",
         Reason::Dispatch => "by a call that fits their types",
         Reason::Caller => "from other possibly reachable methods",
+        Reason::Compilation => "by the compiler alone: they cannot run, but the source needs them",
     }
 }
 

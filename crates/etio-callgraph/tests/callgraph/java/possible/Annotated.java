@@ -14,6 +14,12 @@ public class Annotated {
         Factory() {} // annotation
     }
 
+    static class Reply {
+        public int getSize() { return 0; } // annotation
+        public void unused() {} // dead
+    }
+
+    @Managed static java.util.List<Reply> replies() { return null; } // annotation
     @Managed private static void scheduled() {} // annotation
     @Noted static void noted() {} // dead
     @Deprecated static void old() {} // dead

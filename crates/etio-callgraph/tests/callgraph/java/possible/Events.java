@@ -9,7 +9,7 @@ public class Events {
     }
 
     static class Never implements Runnable {
-        public void run() {} // dead
+        public void run() {} // compilation
     }
 
     public static class Layout extends Formatter {

@@ -13,9 +13,26 @@ public class Framework {
 
     public @interface Noted {}
 
+    /** Nothing here implements it. */
+    public interface Request {
+        void setAttribute(String name, Object value);
+    }
+
     /** Its class file is removed. */
     public static class Gone {
         public static void write(Object value) {}
+    }
+
+    /** It is only ever loaded by a computed name. */
+    public static class BeanWriter {
+        public static void write(Object value) { show(value); }
+    }
+
+    public static class Engine {
+        public static void write(String kind, Object value) throws Exception {
+            Class<?> writer = Class.forName("framework.Framework$" + kind + "Writer");
+            writer.getMethod("write", Object.class).invoke(null, value);
+        }
     }
 
     public static String show(Object value) {

@@ -1,9 +1,13 @@
 package listing;
 
-/** To list methods is not to call them, but a lookup by name needs its method. */
+/** A program can tell that a method is gone without calling it. */
 public class Listing {
     static void probed() {} // reflection
-    static void listed() {} // dead
+    static void listed() {} // reflection
+
+    static class Other {
+        static void probed() {} // dead
+    }
 
     public static void main(String[] words) throws Exception {
         Listing.class.getDeclaredMethod("probed");

@@ -1,0 +1,314 @@
+//! The methods that cannot run, and that cannot be deleted either.
+//!
+//! A class file does not show all that its source needs, such as `@Override` or an import. So every
+//! class is taken to stay, unless it is declared inside a method that goes.
+
+use std::collections::VecDeque;
+
+use etio_bytecode::{Access, ClassFile, Constant, Effect, Handle, Invocation, Member};
+use etio_core::{Interrupted, Watcher};
+use rustc_hash::FxHashMap;
+
+use super::closure::{Cause, Causes};
+use crate::ids::{MethodId, TypeId};
+use crate::program::{INITIALIZER, Method, Origin, Program, Source};
+use crate::{Reason, readable};
+
+const RECORD: &str = "java/lang/Record";
+
+struct Requirements<'p> {
+    program: &'p mut Program,
+    /// The methods that stay.
+    causes: &'p mut Causes,
+    /// Those of them whose own requirements have not been followed yet.
+    open: VecDeque<MethodId>,
+    /// The bridges that the compiler has made for each method.
+    bridges: FxHashMap<MethodId, Vec<MethodId>>,
+}
+
+/// Adds to `causes` what the methods in it need. Objects of the `serialized` classes may be stored.
+pub(super) fn add(
+    program: &mut Program,
+    causes: &mut Causes,
+    serialized: &[TypeId],
+    watcher: &dyn Watcher,
+) -> Result<(), Interrupted> {
+    let mut classes = program.application.clone();
+    let methods =
+        Vec::from_iter(classes.iter().flat_map(|&it| &program.types[it].methods).copied());
+    let stays = |it: &MethodId| causes.contains_key(it) || program.methods[*it].is_abstract();
+    let open = methods.iter().copied().filter(stays).collect();
+    let mut all = Requirements { program, causes, open, bridges: FxHashMap::default() };
+    all.find_bridges(&methods);
+    serialized.iter().for_each(|&class| all.keep_serial_version(class));
+    all.keep_conditional_code();
+    loop {
+        watcher.check()?;
+        all.settle();
+        let (staying, local): (Vec<_>, _) = classes.into_iter().partition(|&it| all.stays(it));
+        if staying.is_empty() {
+            return Ok(());
+        }
+        for &class in &staying {
+            all.keep_implementations(class);
+            all.keep_implicit(class);
+        }
+        for class in staying {
+            all.settle();
+            all.keep_constructor(class);
+        }
+        classes = local;
+    }
+}
+
+impl Requirements<'_> {
+    fn keep(&mut self, method: MethodId, reason: Reason, text: impl FnOnce(&Program) -> String) {
+        let own = &self.program.methods[method];
+        let has_code = matches!(own.source, Source::Declared(_)) && !own.is_abstract();
+        if has_code && self.program.is_application(method) && !self.causes.contains_key(&method) {
+            self.causes.insert(method, Some(Cause::new(reason, text(self.program))));
+            self.open.push_back(method);
+        }
+    }
+
+    fn keep_where(
+        &mut self,
+        class: TypeId,
+        (reason, text): (Reason, &str),
+        wanted: impl Fn(&Method) -> bool,
+    ) {
+        for method in self.program.types[class].methods.clone() {
+            if wanted(&self.program.methods[method]) {
+                self.keep(method, reason, |_| text.to_owned());
+            }
+        }
+    }
+
+    fn settle(&mut self) {
+        while let Some(method) = self.open.pop_front() {
+            // All that the methods of the graph name has been entered already.
+            let cause = self.causes.get(&method).cloned().flatten();
+            for callee in if cause.is_some() { self.named_in(method) } else { Vec::new() } {
+                // A bridge has no source, so its own reason tells more.
+                let is_bridge = self.program.methods[method].access.contains(Access::BRIDGE);
+                let inherited = cause.clone().filter(|_| is_bridge);
+                self.keep(callee, Reason::Compilation, |program| match inherited {
+                    Some(cause) => cause.text.to_string(),
+                    None => format!("{} must stay, and names it", shown(program, method)),
+                });
+            }
+            let bridges = self.bridges.get(&method).cloned().unwrap_or_default();
+            for overriding in bridges.into_iter().chain([method]) {
+                self.keep_overridden(overriding);
+            }
+        }
+    }
+
+    /// Whether the class is still there once the methods that do not stay are deleted.
+    fn stays(&mut self, class: TypeId) -> bool {
+        let Some(file) = self.program.types[class].file.clone() else { return false };
+        let Some(Member { class, name, descriptor }) = file.enclosing_method() else { return true };
+        let owner = self.program.named(&class);
+        let enclosing = self.program.declared(owner, &name, &descriptor);
+        enclosing.is_none_or(|it| self.causes.contains_key(&it))
+    }
+
+    /// The method may have `@Override`, so one of the declarations above it must stay.
+    fn keep_overridden(&mut self, method: MethodId) {
+        let program = &*self.program;
+        let own = &program.methods[method];
+        let overridden = Vec::from_iter(declarations(program, own.owner, method));
+        let stays = |it: &MethodId| {
+            program.methods[*it].is_abstract()
+                || !program.is_application(*it)
+                || self.causes.contains_key(it)
+        };
+        if own.is_virtual()
+            && !overridden.iter().any(stays)
+            && let Some(&first) = overridden.first()
+        {
+            self.keep(first, Reason::Compilation, |program| {
+                format!("{} overrides it, and may say so with @Override", shown(program, method))
+            });
+        }
+    }
+
+    /// A type must implement its abstract methods, and choose between those of two interfaces.
+    /// An interface that does so may be the type of a lambda.
+    fn keep_implementations(&mut self, class: TypeId) {
+        let program = &*self.program;
+        let own = &program.types[class];
+        let must_implement = own.is_concrete() || own.is_interface();
+        let is_in_interface =
+            |it: MethodId| program.types[program.methods[it].owner].is_interface();
+        let has_rival =
+            |it| is_in_interface(it) && declarations(program, class, it).any(is_in_interface);
+        let mut inherited = Vec::from_iter(
+            own.ancestors.iter().flat_map(|&it| &program.types[it].methods).copied(),
+        );
+        inherited.retain(|&it| {
+            let method = &program.methods[it];
+            method.is_virtual()
+                && method.owner != class
+                && (method.is_abstract() && must_implement || has_rival(it))
+        });
+        let mut ancestors = own.ancestors.iter().copied();
+        let missing = ancestors.find(|&it| program.types[it].origin == Origin::Missing);
+        for declared in inherited {
+            let Some(method) = self.program.overrider(class, declared) else { continue };
+            if method != declared {
+                let text =
+                    |program: &Program| format!("it implements {}", shown(program, declared));
+                self.keep(method, Reason::Compilation, text);
+            }
+        }
+        let Some(missing) = missing else { return };
+        for method in self.program.overridable(class) {
+            self.keep(method, Reason::Compilation, |program| {
+                let name = program.types[missing].name.replace('/', ".");
+                format!("it may implement a method of {name}, which is missing")
+            });
+        }
+    }
+
+    /// These are there even if the source does not spell them out.
+    fn keep_implicit(&mut self, class: TypeId) {
+        let cause = (Reason::Compilation, "it may be no more than the values of static fields");
+        self.keep_where(class, cause, |it| *it.name == *INITIALIZER);
+        let own = &self.program.types[class];
+        let Some(file) = own.file.clone() else { return };
+        if own.access.contains(Access::ENUM) {
+            let by_name = format!("(Ljava/lang/String;)L{};", own.name);
+            self.keep_where(class, (Reason::Compilation, "every enum has it"), |it| {
+                *it.name == *"values" && it.descriptor.starts_with("()")
+                    || *it.name == *"valueOf" && *it.descriptor == *by_name
+            });
+        } else if self.program.extends(class, RECORD) {
+            self.keep_where(class, (Reason::Compilation, "every record has its accessors"), |it| {
+                it.descriptor.starts_with("()")
+                    && file.fields.iter().any(|own| *own.name == *it.name)
+            });
+        }
+    }
+
+    /// A class with none gets a default one, which may not compile and which others can call.
+    fn keep_constructor(&mut self, class: TypeId) {
+        let mut constructors = self.program.types[class].methods.clone();
+        constructors.retain(|&it| self.program.methods[it].is_constructor());
+        if !constructors.iter().any(|it| self.causes.contains_key(it))
+            && let Some(&first) = constructors.first()
+        {
+            self.keep(first, Reason::Compilation, |_| "its class needs a constructor".to_owned());
+        }
+    }
+
+    /// Without a `serialVersionUID`, the version of a class is a hash of all that is not private.
+    fn keep_serial_version(&mut self, class: TypeId) {
+        let own = &self.program.types[class];
+        let mut fields = own.fields.iter().map(|&it| &self.program.fields[it]);
+        let is_fixed = fields.any(|it| *it.name == *"serialVersionUID")
+            || own.access.contains(Access::ENUM)
+            || self.program.extends(class, RECORD);
+        if !is_fixed && !own.is_interface() {
+            let text = "its class has no serialVersionUID, so stored objects need it to be read";
+            self.keep_where(class, (Reason::Serialization, text), |it| {
+                !it.access.contains(Access::PRIVATE)
+            });
+        }
+    }
+
+    /// The compiler leaves no trace of the calls in `if (DEBUG)` while that constant is false.
+    /// They are looked for in the source files that have such a constant or use its class.
+    fn keep_conditional_code(&mut self) {
+        let program = &*self.program;
+        let files = program
+            .application
+            .iter()
+            .filter_map(|&it| Some((it, program.types[it].file.clone()?)));
+        let files = Vec::from_iter(files);
+        let (mut switched, mut shared) = (FxHashMap::default(), FxHashMap::default());
+        for (_, file) in &files {
+            for field in
+                file.fields.iter().filter(|it| it.descriptor == "Z" && it.number == Some(0))
+            {
+                switched.entry(source_of(file)).or_insert(&field.name);
+                if !field.access.contains(Access::PRIVATE) {
+                    shared.entry(&file.name).or_insert(&field.name);
+                }
+            }
+        }
+        for (_, file) in files.iter().filter(|_| !shared.is_empty()) {
+            if let Some(&name) = file.texts().iter().find_map(|text| shared.get(text)) {
+                switched.entry(source_of(file)).or_insert(name);
+            }
+        }
+        for (class, file) in &files {
+            if let Some(name) = switched.get(&source_of(file)) {
+                let text = format!("code that the constant {name} turns off may call it");
+                self.keep_where(*class, (Reason::Compilation, &text), |_| true);
+            }
+        }
+    }
+
+    fn find_bridges(&mut self, methods: &[MethodId]) {
+        for &method in methods {
+            if self.program.methods[method].access.contains(Access::BRIDGE) {
+                for target in self.named_in(method) {
+                    self.bridges.entry(target).or_default().push(method);
+                }
+            }
+        }
+    }
+
+    /// The methods that its code names, in calls, lambdas and method references.
+    fn named_in(&mut self, method: MethodId) -> Vec<MethodId> {
+        let Method { owner, source, .. } = self.program.methods[method];
+        let (Source::Declared(index), Some(file)) =
+            (source, self.program.types[owner].file.clone())
+        else {
+            return Vec::new();
+        };
+        let named = file.with_body(index, |body| {
+            let members = body.statements.iter().flat_map(|it| members(&it.effect));
+            let resolve =
+                |(how, member)| self.program.resolve(member, how == Invocation::Static, owner);
+            Vec::from_iter(members.filter_map(resolve))
+        });
+        named.ok().flatten().unwrap_or_default()
+    }
+}
+
+fn members<'e>(effect: &'e Effect<'e>) -> Vec<(Invocation, &'e Member<'e>)> {
+    let handle = |constant: &'e Constant<'e>| match constant {
+        Constant::Handle(Handle::Method(how, member)) => Some((*how, member)),
+        _ => None,
+    };
+    match effect {
+        Effect::Invoke { how, method, .. } => vec![(*how, method)],
+        Effect::InvokeDynamic { site, .. } => site.constants.iter().filter_map(handle).collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// The other virtual methods with the same name and descriptor in the class and its supertypes.
+fn declarations(
+    program: &Program,
+    class: TypeId,
+    method: MethodId,
+) -> impl Iterator<Item = MethodId> {
+    let selector = program.methods[method].selector;
+    let ancestors = program.types[class].ancestors.iter();
+    let alike = ancestors.filter_map(move |&it| program.types[it].method(selector));
+    alike.filter(move |&it| it != method && program.methods[it].is_virtual())
+}
+
+/// What the classes of one source file have in common.
+fn source_of(file: &ClassFile) -> (&str, &str) {
+    let (package, name) = file.name.rsplit_once('/').unwrap_or(("", &file.name));
+    let outermost = name.split('$').next().unwrap_or(name);
+    (package, file.source.as_deref().unwrap_or(outermost))
+}
+
+fn shown(program: &Program, method: MethodId) -> String {
+    readable(&program.symbol(method))
+}
