@@ -19,12 +19,14 @@ pub struct Isolation {
 
 impl Isolation {
     /// Where nothing judges the output, many changes get a run past its failure, and most of them
-    /// wrongly. The first suspect must then be the only one that does, or be a fault in itself.
+    /// wrongly. The first suspect must then be a fault in itself, or be an anomaly and the only one
+    /// that does.
     pub fn is_confirmed(&self) -> bool {
         let is_checked = self.failure.as_ref().is_some_and(|it| it.output_checked);
         self.suspects.first().is_some_and(|first| {
+            let stands_alone = !first.detectors.is_empty() && self.successes() == 1;
             first.outcome == Some(Outcome::Success)
-                && (is_checked || first.corrupts || self.successes() == 1)
+                && (is_checked || first.corrupts || stands_alone)
         })
     }
 

@@ -115,6 +115,14 @@ fn turning_off_the_programs_own_check_is_no_success() {
     let project = built("checked.c", &[]);
     let found = isolate(&project, &["./checked 2", "./checked 7", "./checked 9"], &[]);
     assert_finds(&project, "checked.c", &found);
+    let is_confirmed = |found: &Value| {
+        project.write("found.json", found.to_string());
+        project.etio(&["report", "found.json"]).succeeded().contains("\nConfirmed")
+    };
+    assert!(is_confirmed(&found), "{found:#}");
+    let mut without_anomaly = found.clone();
+    without_anomaly["suspects"][0]["detectors"] = serde_json::json!([]);
+    assert!(!is_confirmed(&without_anomaly));
     let check = marked(&project, "checked.c", &found, "// CHECK");
     assert_eq!(check["outcome"], "no-crash", "{check:#}");
 
