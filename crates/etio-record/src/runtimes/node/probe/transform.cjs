@@ -139,11 +139,13 @@ function transform(request, numbers) {
 }
 
 /**
- * Runners also turn data, styles and images into modules. Those have no lines to record.
+ * Runners also turn data, styles and images into modules. Those have no lines to record, and
+ * neither has a module that is no file, such as `@vite/env`.
  * @param {string} path
  */
 function isScript(path) {
-  return /\.([cm]?[jt]sx?|vue|svelte|coffee)$|(^|\/)[^./]+$/.test(path);
+  if (/(^|\/)[^./]+$/.test(path)) return readText(join(settings.root, path)) !== undefined;
+  return /\.([cm]?[jt]sx?|vue|svelte|coffee)$/.test(path);
 }
 
 module.exports = { isScript, transform };
