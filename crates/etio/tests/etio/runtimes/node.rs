@@ -1,6 +1,5 @@
 //! JavaScript and TypeScript, under each real runner.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Mutex;
 
@@ -60,7 +59,9 @@ impl Project {
 }
 
 fn kitchen(versions: &str, runner: &Runner) -> Project {
-    let project = Project::of_node(versions, json!({}));
+    let jest = json!({ "setupFilesAfterEnv": ["./jest.setup.js", "./polyfills.js"] });
+    let project = Project::of_node(versions, json!({ "jest": jest }));
+    project.write("jest.setup.js", "").write("polyfills.js", "");
     let body = KITCHEN.split_once('\n').unwrap().1;
     let tests = format!("{} const cart = require('../cart.js');\n{body}", runner.header);
     project.write("cart.js", CART).write("test/cart.test.js", tests);
@@ -104,6 +105,9 @@ fn assert_kitchen_is_recorded(runs: &Runs, runner: &Runner) {
     assert_eq!(adds.definition.map(|span| (span.first, span.last)), Some((6, 8)));
     let mut served = runs.traces(adds).flat_map(|trace| &trace.lines);
     assert!(served.any(|line| runs.function(line.function).name == "fib"));
+    let is_test_code = |path| runs.files.iter().any(|file| file.path == path && file.holds_tests);
+    assert_eq!(is_test_code("jest.setup.js"), runner.command[0] == "jest");
+    assert!(!is_test_code("polyfills.js"));
     assert!(runs.versions.contains_key("node") && runs.versions.contains_key("@vitest/spy"));
 }
 
@@ -339,16 +343,6 @@ fn an_installed_copy_of_the_projects_own_package_follows_each_revision() {
     let cause = only_cause(&mut project.why_command(&[], &["npm", "test"]));
     assert_blames(&cause, &culprit);
     assert_eq!(project.read("shop/node_modules/rate/index.js"), "module.exports = 3;\n");
-}
-
-#[test]
-fn a_runners_setup_file_is_test_code() {
-    let project = kitchen("old", &JEST);
-    let jest = json!({ "setupFilesAfterEnv": ["./jest.setup.js", "./cart.js"] });
-    project.write("package.json", json!({ "jest": jest }).to_string()).write("jest.setup.js", "");
-    let runs = project.record(&[], &["jest", "-t", "adds"]).0;
-    let files = runs.files.iter().filter(|file| file.holds_tests).map(|file| &*file.path);
-    assert_eq!(BTreeSet::from_iter(files), ["jest.setup.js", "test/cart.test.js"].into());
 }
 
 #[test]
