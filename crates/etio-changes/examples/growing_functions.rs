@@ -41,6 +41,7 @@ impl Input for Releases {
             presence: Presence::Both,
             texts,
             text_starts: [0; 2],
+            is_recoded: false,
         }])
     }
 }

@@ -57,7 +57,13 @@ impl Analyser for Compare<'_> {
         let is_whole = |pair: &&FilePair| pair.presence != Presence::Both;
         let whole: BTreeSet<_> = pairs.iter().filter(is_whole).map(|pair| &pair.new_path).collect();
         patterns.retain(|instance| !whole.contains(&instance.file));
-        Comparison { files, patterns, misses: findings.misses, warnings: findings.warnings }
+        let mut warnings = findings.warnings;
+        warnings.extend(
+            pairs.iter().filter(|pair| pair.is_recoded).map(|pair| {
+                format!("{}: its encoding or its byte-order mark changed", pair.new_path)
+            }),
+        );
+        Comparison { files, patterns, misses: findings.misses, warnings }
     }
 }
 

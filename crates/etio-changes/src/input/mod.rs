@@ -55,6 +55,8 @@ pub struct FilePair {
     pub texts: Option<[String; 2]>,
     /// The byte of each file at which its text starts: 3 after UTF-8's byte-order mark, or else 0.
     pub text_starts: [usize; 2],
+    /// Whether the encoding or the byte-order mark changed, which the texts do not show.
+    pub is_recoded: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,13 +74,25 @@ impl FilePair {
             (None, Some(new)) => (new.clone(), new, Presence::Added),
             (old, None) => (old.clone()?, old?, Presence::Removed),
         };
-        Some(Self { old_path, new_path, presence, texts: None, text_starts: [0; 2] })
+        Some(Self {
+            old_path,
+            new_path,
+            presence,
+            texts: None,
+            text_starts: [0; 2],
+            is_recoded: false,
+        })
     }
 
     fn fill(&mut self, contents: [&[u8]; 2]) {
         if !contents.into_iter().any(etio_text::is_binary) {
             let mark = "\u{feff}".as_bytes();
             self.text_starts = contents.map(|it| if it.starts_with(mark) { mark.len() } else { 0 });
+            let is_utf8 = contents.map(|it| str::from_utf8(it).is_ok());
+            let has_ascii_version = contents.iter().any(|it| it.is_ascii());
+            self.is_recoded = self.presence == Presence::Both
+                && (self.text_starts[0] != self.text_starts[1]
+                    || is_utf8[0] != is_utf8[1] && !has_ascii_version);
             self.texts = Some(contents.map(|bytes| {
                 let text = etio_text::decode(bytes);
                 // Old editors end lines with a lone carriage return, which grammars do not know.

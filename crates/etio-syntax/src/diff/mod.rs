@@ -17,6 +17,7 @@ mod statements;
 
 use std::ops::Range;
 
+use crate::parse::has_same_tokens;
 use crate::{Node, Tree, Warning};
 use mapping::Mapping;
 
@@ -55,7 +56,11 @@ impl<'t> Diff<'t> {
     pub fn new(old: &'t Tree, new: &'t Tree) -> Self {
         let mut mapping = Mapping::new(old, new);
         let warnings = declarations::pair_all(&mut mapping);
-        Self { edits: script::edits(&mapping), mapping, warnings }
+        let mut edits = script::edits(&mapping);
+        if !edits.is_empty() && differ_only_in_recovery(old, new) {
+            edits.clear();
+        }
+        Self { edits, mapping, warnings }
     }
 
     pub fn old_tree(&self) -> &'t Tree {
@@ -90,4 +95,12 @@ impl<'t> Diff<'t> {
     pub fn warnings(&self) -> &[Warning] {
         &self.warnings
     }
+}
+
+/// How a parser recovers from an error depends on the layout, so the same code can get two trees.
+fn differ_only_in_recovery(old: &Tree, new: &Tree) -> bool {
+    let has_error = |tree: &Tree| matches!(tree.warning(), Some(Warning::SyntaxError { .. }));
+    new.language().table().is_preprocessed
+        && (has_error(old) || has_error(new))
+        && has_same_tokens(old.source(), new.source())
 }

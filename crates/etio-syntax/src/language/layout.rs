@@ -9,6 +9,10 @@ pub(crate) enum Effect {
     Exact,
     /// It counts, and so does the white space before it.
     Spaced,
+    /// The white space after it counts, unless that is one line ending at the end of the file.
+    Printed,
+    /// It counts, and so does a line break before it.
+    Unbroken,
 }
 
 /// Where a token stands. Nodes and fields go by the grammar's names, and comments are passed over.
@@ -20,8 +24,12 @@ pub(crate) struct Place<'a> {
     pub is_repeated: bool,
     pub parent_text: &'a str,
     pub text_before_parent: &'a str,
+    pub text_after_parent: &'a str,
+    pub is_operand: bool,
     pub parent_field: Option<&'a str>,
     pub grandparent: Option<&'a str>,
+    /// The largest node that starts where the parent does, short of a block or the file.
+    pub opened: Option<&'a str>,
 }
 
 /// Searching each of many nested nodes in full would take quadratic time.
@@ -35,10 +43,15 @@ enum Condition {
     Only,
     Round,
     Called,
+    Operand,
+    Macro,
+    Around(&'static str),
+    Beside(&'static str),
     After(&'static str),
     Before(&'static str),
     Behind(&'static str),
     Under(&'static str),
+    Opens(&'static str),
     As(&'static str),
     Has(&'static str),
 }
@@ -52,10 +65,15 @@ impl Condition {
             ("only", _) => Self::Only,
             ("round", _) => Self::Round,
             ("called", _) => Self::Called,
+            ("operand", _) => Self::Operand,
+            ("macro", _) => Self::Macro,
+            ("around", names) => Self::Around(names),
+            ("beside", text) => Self::Beside(text),
             ("after", names) => Self::After(names),
             ("before", names) => Self::Before(names),
             ("behind", text) => Self::Behind(text),
             ("under", names) => Self::Under(names),
+            ("opens", names) => Self::Opens(names),
             ("as", names) => Self::As(names),
             ("has", text) => Self::Has(text),
             _ => panic!("a table holds the unknown condition `{word}`"),
@@ -74,12 +92,27 @@ impl Condition {
             Self::Round => place.parent_text.starts_with('('),
             Self::Called => {
                 let ends_name = |it: char| it.is_alphanumeric() || "_!>".contains(it);
-                place.text_before_parent.ends_with(ends_name)
+                let before = place.text_before_parent;
+                before.ends_with(ends_name) && !before.ends_with("=>") && !before.ends_with("->")
+            }
+            Self::Operand => place.is_operand,
+            Self::Macro => {
+                let inside = place.parent_text.trim_start_matches(['{', '(']).trim_ascii_start();
+                let name = inside.split(|it: char| !it.is_alphanumeric() && it != '_').next();
+                name.is_some_and(|name| {
+                    name.contains(char::is_uppercase) && !name.contains(char::is_lowercase)
+                })
+            }
+            Self::Around(names) => is_among(names, place.previous.or(place.next)),
+            Self::Beside(text) => {
+                place.text_before_parent.trim_end().ends_with(text)
+                    || place.text_after_parent.trim_start().starts_with(text)
             }
             Self::After(names) => is_among(names, place.previous),
             Self::Before(names) => is_among(names, place.next),
             Self::Behind(text) => place.text_before_parent.trim_end().ends_with(text),
             Self::Under(names) => is_among(names, place.grandparent),
+            Self::Opens(names) => is_among(names, place.opened),
             Self::As(names) => is_among(names, place.parent_field),
             Self::Has(text) => {
                 place.parent_text.len() > MAX_SEARCHED_BYTES || place.parent_text.contains(text)

@@ -100,6 +100,11 @@ impl Language {
         self.table().sigil
     }
 
+    /// Whether the indentation of a statement tells which block it is in.
+    pub fn reads_indentation(&self) -> bool {
+        self.table().break_style == BreakStyle::OutsideBrackets
+    }
+
     /// The spelling that languages share for one of this language's words or operators.
     pub fn meaning<'a>(&self, word: &'a str) -> &'a str {
         self.table().meanings.get(word).copied().unwrap_or(word)

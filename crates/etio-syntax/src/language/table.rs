@@ -69,6 +69,8 @@ pub(crate) struct Rule {
     pub holds_markup: bool,
     /// A block in it that has one expression is the same as that expression.
     pub has_optional_block: bool,
+    /// With one item and no comma, it is only a pair of parentheses.
+    pub may_be_grouping: bool,
 }
 
 impl Rule {
@@ -83,6 +85,7 @@ impl Rule {
             is_one_line: false,
             holds_markup: false,
             has_optional_block: false,
+            may_be_grouping: false,
         }
     }
 
@@ -103,6 +106,18 @@ impl Rule {
 
     pub(crate) fn is_token(&self) -> bool {
         matches!(self.action, Action::Token { .. })
+    }
+
+    pub(crate) fn is_error(&self) -> bool {
+        self.action == Action::Node(Kind::Error)
+    }
+
+    /// Whether precedence decides how far its children reach.
+    pub(crate) fn takes_operands(&self) -> bool {
+        use Kind::*;
+        let Action::Node(kind) = self.action else { return false };
+        matches!(kind, BinaryOperator | UnaryOperator | Conditional | Cast)
+            || matches!(kind, FieldRead | ArrayRead | Invocation | ConstructorCall)
     }
 
     pub(crate) fn gives_fates(&self) -> bool {
@@ -135,6 +150,8 @@ pub(crate) struct Table {
     pub sigil: &'static str,
     /// Whether `'a'` and `"a"` are the same string.
     pub has_equal_quotes: bool,
+    /// Whether `"\xAB"` is `"\xab"`.
+    pub has_equal_escapes: bool,
     /// Whether `0XFF` is `0xff`, and `.50` is `0.5`.
     pub has_equal_numbers: bool,
     /// Whether `{"a": 1}` is `{a: 1}`.
@@ -143,7 +160,9 @@ pub(crate) struct Table {
     /// The comments that act: alone, with all that follow them, or above a certain line.
     pub acts: Vec<Regex>,
     pub acts_onward: Vec<Regex>,
-    pub acts_above: Option<&'static str>,
+    pub acts_above: Option<Regex>,
+    /// Whether C's preprocessor reads it first.
+    pub is_preprocessed: bool,
     /// The macros whose arguments are ordinary expressions, without their `!`.
     calls: FxHashSet<&'static str>,
 }
@@ -165,6 +184,7 @@ impl Table {
                 "@sigil" => table.sigil = rest.trim(),
                 "@equal" => {
                     table.has_equal_quotes |= rest.contains("quotes");
+                    table.has_equal_escapes |= rest.contains("escapes");
                     table.has_equal_numbers |= rest.contains("numbers");
                     table.has_equal_keys |= rest.contains("keys");
                 }
@@ -172,13 +192,17 @@ impl Table {
                 "@counts" => clauses.push(Clause::parse(Effect::Counts, rest)),
                 "@exact" => clauses.push(Clause::parse(Effect::Exact, rest)),
                 "@spaced" => clauses.push(Clause::parse(Effect::Spaced, rest)),
+                "@printed" => clauses.push(Clause::parse(Effect::Printed, rest)),
+                "@unbroken" => clauses.push(Clause::parse(Effect::Unbroken, rest)),
                 "@breaks" => table.break_style = known(rest.trim()),
-                "@unparsed" | "@lines" | "@one-line" | "@markup" | "@optional-block" => {
+                "@unparsed" | "@lines" | "@one-line" | "@markup" | "@optional-block"
+                | "@grouping" => {
                     traits.extend(words.map(|name| (head, name)));
                 }
                 "@acts" => table.acts.push(known(rest)),
                 "@acts-onward" => table.acts_onward.push(known(rest)),
-                "@acts-above" => table.acts_above = Some(rest),
+                "@acts-above" => table.acts_above = Some(known(rest)),
+                "@preprocessor" => table.is_preprocessed = rest.trim() == "c",
                 "@calls" => table.calls.extend(words),
                 "@fragment" => table.fragment_frames.extend(rest.trim().split_once('%')),
                 "@means" => table.meanings.extend(rest.split(',').map(|pair| {
@@ -219,6 +243,7 @@ impl Table {
                 rule.is_unparsed = traits.contains(&("@unparsed", name));
                 rule.holds_lines = traits.contains(&("@lines", name));
                 rule.is_one_line = traits.contains(&("@one-line", name));
+                rule.may_be_grouping = traits.contains(&("@grouping", name));
                 rule.holds_markup = traits.contains(&("@markup", name));
                 rule.has_optional_block = traits.contains(&("@optional-block", name));
             }

@@ -7,7 +7,7 @@ use crate::language::Table;
 pub(super) struct ActiveComments<'a> {
     source: &'a str,
     table: &'a Table,
-    /// The lines right above a line that the table names with `@acts-above`.
+    /// The comments right above a line that the table names with `@acts-above`.
     preambles: Vec<Range<usize>>,
     /// Where the last comment ends, if those that follow it act too.
     continued_from: Option<usize>,
@@ -15,13 +15,11 @@ pub(super) struct ActiveComments<'a> {
 
 impl<'a> ActiveComments<'a> {
     pub(super) fn new(source: &'a str, table: &'a Table) -> Self {
-        let anchors = table.acts_above.iter().flat_map(|line| source.match_indices(line));
+        let anchors = table.acts_above.iter().flat_map(|pattern| pattern.find_iter(source));
         let mut preambles: Vec<Range<usize>> = Vec::new();
-        for (end, _) in anchors {
+        for end in anchors.map(|anchor| anchor.start()) {
             let from = preambles.last().map_or(0, |last| last.end);
-            let lines = source[from..end].split_inclusive('\n').rev();
-            let comments = lines.take_while(|line| line.trim_start().starts_with("//"));
-            preambles.push(end - comments.map(str::len).sum::<usize>()..end);
+            preambles.push(from + start_of_last_comments(&source[from..end])..end);
         }
         Self { source, table, preambles, continued_from: None }
     }
@@ -34,15 +32,31 @@ impl<'a> ActiveComments<'a> {
             || self.table.acts_onward.iter().any(|pattern| pattern.is_match(text));
         self.continued_from = goes_on.then_some(comment.end);
         goes_on
+            || comment.start == 0 && text.starts_with("#!")
             || self.ends_in_preamble(comment.end)
             || self.table.acts.iter().any(|pattern| pattern.is_match(text))
     }
 
     fn ends_in_preamble(&self, end: usize) -> bool {
         let next = self.preambles.get(self.preambles.partition_point(|it| it.end < end));
-        // A block comment ends one line ending before the lines that were found.
-        next.is_some_and(|it| {
-            it.start <= end || matches!(&self.source[end..it.start], "\n" | "\r\n")
-        })
+        next.is_some_and(|it| it.start < end)
+    }
+}
+
+/// Where the comments start that end a text, with no blank line among them or after them.
+fn start_of_last_comments(text: &str) -> usize {
+    let mut start = text.len();
+    loop {
+        let before = text[..start].trim_ascii_end();
+        let line = before.rfind('\n').map_or(0, |at| at + 1);
+        let comment = if before[line..].trim_ascii_start().starts_with("//") {
+            Some(line)
+        } else {
+            before.strip_suffix("*/").and_then(|open| open.rfind("/*"))
+        };
+        match comment.filter(|_| text[before.len()..start].matches('\n').count() < 2) {
+            Some(comment) => start = comment,
+            None => return start,
+        }
     }
 }

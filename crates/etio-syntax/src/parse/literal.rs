@@ -18,7 +18,7 @@ pub(super) fn value(text: &str, table: &Table) -> SmolStr {
     }
     let text =
         if text.contains('\r') { Cow::from(text.replace("\r\n", "\n")) } else { text.into() };
-    match table.has_equal_quotes.then(|| in_double_quotes(&text)).flatten() {
+    match table.has_equal_quotes.then(|| in_double_quotes(&text, table)).flatten() {
         Some(requoted) => requoted.into(),
         None => text.into(),
     }
@@ -74,8 +74,8 @@ fn plain_number(text: &str) -> String {
     format!("{whole}.{}{suffix}", fraction.trim_end_matches('0'))
 }
 
-/// With the digits of `\xAB` in lower case.
-fn with_plain_escapes(content: &str) -> Cow<'_, str> {
+/// With the digits of `\xAB` and `\u00AB` in lower case. Bytes have only the first kind.
+fn with_plain_escapes(content: &str, is_bytes: bool) -> Cow<'_, str> {
     let mut plain = Cow::from(content);
     let mut escaped_to = 0;
     for (at, _) in content.match_indices('\\') {
@@ -83,28 +83,41 @@ fn with_plain_escapes(content: &str) -> Cow<'_, str> {
             continue;
         }
         escaped_to = at + 2;
-        if content[at + 1..].starts_with('x') && content.get(at + 2..at + 4).is_some() {
-            plain.to_mut()[at + 2..at + 4].make_ascii_lowercase();
+        let digits = match content.as_bytes().get(at + 1) {
+            Some(b'x') => at + 2..at + 4,
+            Some(b'u') if !is_bytes => at + 2..at + 6,
+            Some(b'U') if !is_bytes => at + 2..at + 10,
+            _ => continue,
+        };
+        if content.get(digits.clone()).is_some() {
+            plain.to_mut()[digits].make_ascii_lowercase();
         }
     }
     plain
 }
 
 /// `'it\'s'` as `"it's"`, so that a formatter's choice of quotes is no change. `None` for a text
-/// that is not in quotes, or is raw and holds a quote.
-fn in_double_quotes(text: &str) -> Option<String> {
+/// that is not in quotes, or is raw and cannot stand in double ones.
+fn in_double_quotes(text: &str, table: &Table) -> Option<String> {
     let (prefix, quoted) = text.split_at(text.find(|it: char| !it.is_ascii_alphabetic())?);
     let quote = ["'''", "\"\"\"", "'", "\""].into_iter().find(|it| quoted.starts_with(it))?;
     let double = &"\"\"\""[..quote.len()];
     let content = quoted.strip_prefix(quote)?.strip_suffix(quote)?;
     // In `U'a'` and `F'a'`, neither the `u` nor the letter case means anything.
-    let prefix = &prefix.to_ascii_lowercase().replace('u', "");
-    let content = &if prefix.contains('r') { content.into() } else { with_plain_escapes(content) };
+    let prefix =
+        &prefix.to_ascii_lowercase().replace('u', "").replace("br", "rb").replace("fr", "rf");
+    let has_escapes = table.has_equal_escapes && !prefix.contains('r');
+    let content = &if has_escapes {
+        with_plain_escapes(content, prefix.contains('b'))
+    } else {
+        content.into()
+    };
     if !content.contains(['\'', '"']) || quote.len() > 1 {
         return Some([prefix, double, content, double].concat());
     }
     if prefix.contains('r') {
-        return None;
+        let has_bare_quote = content.replace("\\\\", "").replace("\\\"", "").contains('"');
+        return (!has_bare_quote).then(|| [prefix, double, content, double].concat());
     }
     let (mut requoted, mut characters) = ([prefix, double].concat(), content.chars());
     while let Some(character) = characters.next() {

@@ -7,7 +7,7 @@ use smol_str::SmolStr;
 use super::draft::{Draft, Drafts};
 use super::normalize::normalize;
 use super::revision::Revision;
-use super::tokens::Tokens;
+use super::tokens::{CountedToken, Tokens};
 use super::{literal, span_of, spelling};
 use crate::language::{Action, Fate, Rule, Table};
 use crate::tree::Entry;
@@ -21,6 +21,7 @@ pub(super) fn lower(
     tree: &Tree,
     concrete: &tree_sitter::Tree,
     revision: Option<&Revision>,
+    quoted_spaces: &[usize],
 ) -> (Vec<Entry>, Vec<Range<usize>>) {
     let table = tree.language.table();
     let mut cursor = concrete.walk();
@@ -50,7 +51,12 @@ pub(super) fn lower(
         }
     }
     lowering.tokens.ascend();
-    let Lowering { mut drafts, mut owner, tokens, .. } = lowering;
+    let Lowering { mut drafts, mut owner, mut tokens, .. } = lowering;
+    if !quoted_spaces.is_empty() {
+        let spaces = quoted_spaces.iter().map(|&start| CountedToken { start, text: " ".into() });
+        tokens.counted.extend(spaces);
+        tokens.counted.sort_by_key(|token| token.start);
+    }
     normalize(&mut owner, &mut drafts, table);
     (drafts.into_entries(owner, &tokens.counted), tokens.comments)
 }
@@ -120,6 +126,7 @@ impl<'a> Lowering<'a> {
             {
                 Action::Splice
             }
+            _ if rule.may_be_grouping && has_one_item_and_no_comma(node) => Action::Splice,
             Action::Node(kind @ (Kind::Other | Kind::Error)) if node.child_count() == 0 => {
                 Action::Leaf(kind)
             }
@@ -298,6 +305,11 @@ impl<'a> Lowering<'a> {
             self.leaf(Modifier, span, text, Some(fate));
         }
     }
+}
+
+fn has_one_item_and_no_comma(list: tree_sitter::Node) -> bool {
+    let brackets = 2;
+    list.children(&mut list.walk()).filter(|child| !child.is_extra()).count() == brackets + 1
 }
 
 fn fated(mut draft: Draft<'_>, fate: Option<Fate>) -> Draft<'_> {

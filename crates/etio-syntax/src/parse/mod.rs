@@ -9,6 +9,7 @@ mod lower;
 #[cfg(test)]
 mod mutation_test;
 mod normalize;
+mod preprocessor;
 mod revision;
 mod spelling;
 mod tokens;
@@ -22,6 +23,7 @@ use tree_sitter::{ParseOptions, ParseState, Parser};
 use crate::{Kind, Language, Limits, Role, Tree, Warning};
 use draft::{Draft, Drafts};
 pub use fragment::Fragment;
+pub(crate) use preprocessor::has_same_tokens;
 use revision::Revision;
 use tokens::CountedToken;
 
@@ -48,7 +50,16 @@ pub(crate) fn parse(
         return as_lines(tree, warning);
     }
 
-    let text = language.table().with_macros_as_calls(&tree.source);
+    let table = language.table();
+    let (text, quoted_spaces) = if table.is_preprocessed {
+        let text = preprocessor::without_false_comments(&tree.source);
+        (text, preprocessor::quoted_spaces(&tree.source))
+    } else {
+        (table.with_macros_as_calls(&tree.source), Vec::new())
+    };
+    // Which spaces count depends on macros outside a function, so its nodes cannot be copied.
+    let shares_nodes = quoted_spaces.is_empty();
+    let earlier = earlier.filter(|_| shares_nodes);
     // How the parser recovers from an error depends on what it started from. A text must give one
     // tree however it was reached, so a faulty revision is parsed again from nothing.
     let revised = earlier.and_then(|earlier| Revision::new(earlier, &tree)).and_then(|revision| {
@@ -63,14 +74,15 @@ pub(crate) fn parse(
     if concrete.root_node().has_error()
         && let Some(faultless) = second_attempt(&tree, &text)
     {
-        (tree.entries, tree.comments) = lower::lower(&tree, &faultless, None);
+        (tree.entries, tree.comments) = lower::lower(&tree, &faultless, None, &quoted_spaces);
         return tree;
     }
 
-    (tree.entries, tree.comments) = lower::lower(&tree, &concrete, revision.as_ref());
+    (tree.entries, tree.comments) =
+        lower::lower(&tree, &concrete, revision.as_ref(), &quoted_spaces);
     match first_error(&concrete) {
         Some(byte) => tree.warning = Some(Warning::SyntaxError { line: tree.line_of(byte) }),
-        None => tree.concrete = Some(concrete),
+        None => tree.concrete = shares_nodes.then_some(concrete),
     }
     tree
 }
@@ -78,7 +90,8 @@ pub(crate) fn parse(
 /// A faultless tree from another spelling of the text that failed. A project may give a well-known
 /// name to a macro of its own, with any syntax. And some grammars need the last line to be ended.
 fn second_attempt(tree: &Tree, failed: &[u8]) -> Option<tree_sitter::Tree> {
-    let mut text = tree.source.as_bytes().to_vec();
+    let is_preprocessed = tree.language.table().is_preprocessed;
+    let mut text = if is_preprocessed { failed } else { tree.source.as_bytes() }.to_vec();
     if !text.ends_with(b"\n") {
         text.push(b'\n');
     }

@@ -2,18 +2,15 @@
 
 use smol_str::{SmolStr, SmolStrBuilder};
 
-/// Symbols that are another operator when they touch.
-const FUSING_PAIRS: &str =
-    "++ -- && || << >> <= >= == != += -= *= /= %= &= |= ^= -> ## :: /* // ..";
-
 pub(super) fn is_word(character: char) -> bool {
     character.is_alphanumeric() || matches!(character, '_' | '$')
 }
 
-/// Whether it is only white space, and backslashes that continue a line.
+/// Whether it is only white space, and backslashes that continue a line. Most compilers reject a
+/// space outside ASCII, so that is none.
 pub(super) fn is_blank(mut text: &str) -> bool {
     loop {
-        text = text.trim_start();
+        text = text.trim_ascii_start();
         match text.strip_prefix('\\') {
             Some(rest) if rest.starts_with(['\r', '\n']) => text = rest,
             _ => return text.is_empty(),
@@ -42,52 +39,16 @@ pub(super) fn without_indentation(text: &str) -> SmolStr {
     text.lines().map(str::trim).collect::<Vec<_>>().join("\n").into()
 }
 
-/// Code that the grammar leaves as text, such as the body of a C macro, without its comments, and
-/// with a space only where two tokens would otherwise be one.
-pub(super) fn of_unparsed_code(code: &str) -> SmolStr {
-    let code = code.replace("\\\r\n", "").replace("\\\n", "");
-    let mut text = String::new();
-    let mut rest = code.as_str();
-    let mut is_apart = false;
-    while let Some(first) = rest.chars().next() {
-        let (length, is_space) = match first {
-            '"' | '\'' => (quoted_length(rest, first), false),
-            _ if rest.starts_with("//") => (rest.find('\n').unwrap_or(rest.len()), true),
-            _ if rest.starts_with("/*") => {
-                (rest[2..].find("*/").map_or(rest.len(), |at| at + 4), true)
-            }
-            _ => (first.len_utf8(), first.is_whitespace()),
-        };
-        if !is_space {
-            if is_apart && text.chars().next_back().is_some_and(|last| would_fuse(last, first)) {
-                text.push(' ');
-            }
-            text += &rest[..length];
-        }
-        is_apart = is_space;
-        rest = &rest[length..];
-    }
-    text.into()
-}
-
-fn quoted_length(text: &str, quote: char) -> usize {
+/// The length of the string that the text starts with, up to the next such quote that is not escaped.
+pub(super) fn quoted_length(text: &str, quote: &str) -> usize {
     let mut is_escaped = false;
-    for (at, character) in text.char_indices().skip(1) {
-        if character == quote && !is_escaped {
-            return at + 1;
+    for (at, character) in text.char_indices().skip(quote.len()) {
+        if !is_escaped && text[at..].starts_with(quote) {
+            return at + quote.len();
         }
         is_escaped = character == '\\' && !is_escaped;
     }
     text.len()
-}
-
-fn would_fuse(left: char, right: char) -> bool {
-    let is_number = |digit: char, other| digit.is_ascii_digit() && other == '.';
-    is_word(left) && is_word(right)
-        || matches!(left, 'L' | 'u' | 'U' | '8' | 'R') && matches!(right, '"' | '\'')
-        || is_number(left, right)
-        || is_number(right, left)
-        || FUSING_PAIRS.split(' ').any(|pair| pair.chars().eq([left, right]))
 }
 
 /// Whether this is JSX's way to keep a space at the end of a line.

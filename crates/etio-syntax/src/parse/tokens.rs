@@ -10,7 +10,7 @@ use smol_str::SmolStr;
 use super::comments::ActiveComments;
 use super::line_breaks::{Arrival, LineBreaks};
 use super::spelling::is_word;
-use super::{literal, span_of, spelling};
+use super::{literal, preprocessor, span_of, spelling};
 use crate::Kind;
 use crate::language::{Action, Effect, Place, Rule, Table};
 
@@ -58,6 +58,8 @@ pub(super) struct Tokens<'a> {
     line_breaks: LineBreaks<'a>,
     /// The node whose tokens are going into one label, where no nodes show how they are grouped.
     flattened: Option<Range<usize>>,
+    /// Where the last string ends that the parser could not read as one.
+    broken_string_end: usize,
 }
 
 impl<'a> Tokens<'a> {
@@ -73,6 +75,7 @@ impl<'a> Tokens<'a> {
             code_end: 0,
             line_breaks: LineBreaks::new(source, table.break_style),
             flattened: None,
+            broken_string_end: 0,
         };
         tokens.descend(root, 0);
         tokens.parents[0].span = 0..source.len();
@@ -108,6 +111,9 @@ impl<'a> Tokens<'a> {
         };
         if let Some(token) = self.line_breaks.token_before(&arrival) {
             self.push(self.code_end, token.into());
+        }
+        if self.parent().rule.is_error() && node.child_count() == 0 {
+            self.keep_broken_string(span.clone());
         }
         let index = self.counted.len();
         let space_before = self.read_to.min(span.start)..span.start;
@@ -156,6 +162,12 @@ impl<'a> Tokens<'a> {
         }
         let text = spelling::without_indentation(&self.source[span.clone()]);
         self.push(span.start, text.clone());
+        // The kernel takes a carriage return for part of the interpreter's name.
+        if text.starts_with("#!")
+            && self.source.split('\n').next().is_some_and(|it| it.ends_with('\r'))
+        {
+            self.push(span.start, "\0\r".into());
+        }
         Some(text)
     }
 
@@ -220,7 +232,7 @@ impl<'a> Tokens<'a> {
         let span = span_of(self.source, &node);
         let written = &self.source[span.clone()];
         let text = match rule.action {
-            _ if rule.is_unparsed => spelling::of_unparsed_code(written),
+            _ if rule.is_unparsed => preprocessor::of_macro_body(written),
             Action::Leaf(Kind::Literal) => literal::value(written, self.table),
             _ if node.child_count() > 0 && !rule.is_token() => return None,
             Action::Token { silent: true } if written.eq_ignore_ascii_case(&rule.name) => {
@@ -231,6 +243,18 @@ impl<'a> Tokens<'a> {
         };
         self.take(span, text.clone());
         Some(text)
+    }
+
+    /// Near an error, the parser may read what follows a quote as code, spaces and comments.
+    fn keep_broken_string(&mut self, token: Range<usize>) {
+        let written = &self.source[token.clone()];
+        let quote = &written[written.trim_end_matches(['"', '\'', '`']).len()..];
+        if !quote.is_empty() && token.start >= self.broken_string_end {
+            let start = token.end - quote.len();
+            self.broken_string_end = start + spelling::quoted_length(&self.source[start..], quote);
+            let string = self.source[start..self.broken_string_end].replace('\r', "");
+            self.push(token.start, format!("\0{string}").into());
+        }
     }
 
     fn parent(&mut self) -> &mut Parent<'a> {
@@ -244,8 +268,8 @@ impl<'a> Tokens<'a> {
         if self.parent().rule.action == Action::Leaf(Kind::Literal) {
             self.pass(to);
         } else if !spelling::is_blank(between) {
-            let start = to - between.trim_start().len();
-            self.take(start..start + between.trim().len(), spelling::without_spaces(between));
+            let start = to - between.trim_ascii_start().len();
+            self.take(start..start + between.trim_ascii().len(), spelling::without_spaces(between));
         }
     }
 
@@ -254,7 +278,13 @@ impl<'a> Tokens<'a> {
         let token = waiting.rule.name.as_str();
         let is_repeated = self.parent().last_decided.replace(token) == Some(token);
         let [outer @ .., parent] = &self.parents[..] else { return };
+        let starts_with_parent = |it: &&Parent| {
+            it.span.start == parent.span.start
+                && !matches!(it.rule.action, Action::Node(Kind::Block | Kind::File))
+        };
+        let opened = outer.iter().rev().take_while(starts_with_parent).last();
         let place = Place {
+            opened: opened.map(|it| it.rule.name.as_str()),
             previous: waiting.previous.map(|it| it.name.as_str()),
             follows_token: waiting
                 .previous
@@ -263,6 +293,8 @@ impl<'a> Tokens<'a> {
             is_repeated,
             parent_text: &self.source[parent.span.clone()],
             text_before_parent: &self.source[..parent.span.start],
+            text_after_parent: &self.source[parent.span.end..],
+            is_operand: outer.last().is_some_and(|it| it.rule.takes_operands()),
             parent_field: self.table.field_name(parent.field),
             grandparent: outer.last().map(|it| it.rule.name.as_str()),
         };
@@ -276,6 +308,18 @@ impl<'a> Tokens<'a> {
             Effect::Layout | Effect::Counts => return,
             Effect::Exact => place.parent_text,
             Effect::Spaced => &self.source[waiting.space_before],
+            Effect::Unbroken if self.source[waiting.space_before].contains('\n') => "\n",
+            Effect::Unbroken => return,
+            Effect::Printed => {
+                let CountedToken { start, text } = &self.counted[waiting.index];
+                match &self.source[start + text.len()..] {
+                    "" | "\n" | "\r\n" => {
+                        self.counted.remove(waiting.index);
+                        return;
+                    }
+                    rest => &rest[..rest.len() - rest.trim_ascii_start().len()],
+                }
+            }
         };
         let start = self.counted[waiting.index].start;
         let text = format!("\0{}", more.replace('\r', "")).into();

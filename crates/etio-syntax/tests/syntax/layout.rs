@@ -83,6 +83,7 @@ fn separators_count_where_they_mean_something() {
         ("python", "f()«¦,»"),
         ("rust", "fn f() { vec![0«,¦;» 9] }"),
         ("rust", "fn f() { own!((a«¦,»)) }"),
+        ("rust", "fn f() { own!(a=>(b«¦,»)) }"),
         ("rust", "fn f(a: (u8«¦,»)) {}"),
         ("rust", "fn f() { g()«¦;» }"),
         ("rust", "fn f() { g(|| «a¦{ a; }») }"),
@@ -108,6 +109,91 @@ fn parentheses_count_where_the_tree_does_not_show_them() {
 }
 
 #[test]
+fn parentheses_count_where_a_grammar_has_the_wrong_precedence() {
+    are_changes(&[
+        ("python", "x = «(a ^ b)¦a ^ b» & c"),
+        ("python", "x = f'{«(a:=5)¦a:=5»}'"),
+        ("ruby", "x = a == «(b == c)¦b == c»"),
+        ("ruby", "«(begin; f; end)¦begin; f; end» while a"),
+        ("python", "if «(x := a)¦x := a» if b else c: g()"),
+        ("ts", "x = «(await f<A>(b))¦await f<A>(b)».c"),
+        ("js", "x = «(a || b)¦a || b» ?? c"),
+        ("php", "<?php $x = 'a' . «($b + 1)¦$b + 1»;"),
+        ("php", "<?php $x = new «(A)¦A»;"),
+        ("csharp", "x = «(-a)¦-a» switch { _ => 1 };"),
+        ("c", "int a = «(SUM)¦SUM» * 2;"),
+        ("cpp", "decltype(auto) f() { return «(a)¦a»; }"),
+    ]);
+}
+
+/// Each language's binary operators that group to the left, from the loosest to the tightest.
+const PRECEDENCE: [(&str, &str, &str); 7] = [
+    ("java", "int x = @;", "||, &&, |, ^, &, == !=, <= >=, << >> >>>, + -, * / %"),
+    ("csharp", "x = @;", "||, &&, |, ^, &, == !=, <= >=, << >> >>>, + -, * / %"),
+    ("js", "x = @", "||, &&, |, ^, &, == !==, <= in instanceof, << >> >>>, + -, * / %"),
+    ("go", "package p\nvar x = @", "||, &&, == != <=, + - | ^, * / % << >> & &^"),
+    ("rust", "const X: u8 = @;", "||, &&, == <=, |, ^, &, << >>, + -, * / %"),
+    ("python", "x = @", "or, and, == <= in is, |, ^, &, << >>, + -, * / // %"),
+    ("php", "<?php f(@);", "or, xor, and, ||, &&, |, ^, &, == <=>, <=, ., << >>, + -, * / %"),
+];
+
+#[test]
+fn parentheses_that_regroup_two_operators_count() {
+    let mut wrong = Vec::new();
+    for (language, frame, levels) in PRECEDENCE {
+        let levels = levels.split(", ").enumerate();
+        let operators = Vec::from_iter(
+            levels.flat_map(|(level, all)| all.split(' ').map(move |it| (level, it))),
+        );
+        for &(left_level, left) in &operators {
+            for &(right_level, right) in &operators {
+                let regrouped = if left_level < right_level {
+                    format!("(1 {left} 2) {right} 3")
+                } else {
+                    format!("1 {left} (2 {right} 3)")
+                };
+                let [old, new] = [&regrouped, &format!("1 {left} 2 {right} 3")]
+                    .map(|code| parse(language, &frame.replace('@', code)));
+                if old.root().same_code(new.root()) {
+                    wrong.push((language, regrouped));
+                }
+            }
+        }
+    }
+    assert_eq!(wrong, []);
+}
+
+#[test]
+fn what_a_macro_can_tell_counts() {
+    are_changes(&[
+        ("c", "#define ANY \"*/*\"\nint a = «1¦2»;\n/* b */\n"),
+        ("c", "void f() { if (a) «{ SWAP(b, c); }¦SWAP(b, c);» }"),
+        ("c", "#define S(a) #a\nvoid f() { g(S(b«¦ »+ c)); }"),
+        ("cpp", "auto a = STRINGIFY(b«¦ »+ c);"),
+        ("c", "#define S(a) «#a¦(a)»\nvoid f() { g(S(b + c)); }"),
+    ]);
+    are_layout(&[
+        ("c", "void f() { if (a) «{ swap(b, c); }¦swap(b, c);» }"),
+        ("c", "#define S(a, b) #a\nvoid f() { g(S(«b + c,¦ b  +\n c, »d)); }"),
+        ("cpp", "#define A B<C<D>« ¦»>\n"),
+    ]);
+}
+
+#[test]
+fn with_syntax_errors_strings_count_and_layout_does_not() {
+    let has_edit = |language, case| {
+        let [old, new] = versions(case).map(|source| parse(language, &source));
+        assert_ne!(old.warning(), None, "{case}");
+        !Diff::new(&old, &new).edits().is_empty()
+    };
+    assert!(!has_edit("cpp", "TEMPLATE\nHash«&\n¦ &»CLASS::«\n¦»hash()«\n¦ »{ return *this; }\n"));
+    assert!(has_edit("cpp", "TEMPLATE\nHash& CLASS::hash() { return «*¦»this; }\n"));
+    assert!(has_edit("python", "x = [1,«\u{a0}¦ »2]"));
+    assert!(has_edit("js", "x = `a,«¦ »b ${c"));
+    assert!(has_edit("java", "class A { \"a,«¦ »b"));
+}
+
+#[test]
 fn what_breaks_the_build_counts() {
     are_changes(&[
         ("java", "class A { void f() { g(1«)¦»; } }"),
@@ -116,6 +202,14 @@ fn what_breaks_the_build_counts() {
         ("c", "int a;«\n¦ »#include <b.h>\n"),
         ("c", "#if A\n#if B\n#endif«\n¦»#endif\n"),
         ("java", "package a;«¦;» import b.C;"),
+        ("js", "a || «(b = c)¦b = c»"),
+        ("js", "f(() => «({ a: 1, b: 2 })¦{ a: 1, b: 2 }»)"),
+        ("js", "«(function () {})¦function () {}»()"),
+        ("js", "for (let a = 0«;¦\n» a < b; a++) f()"),
+        ("python", "def f(«a¦(a)»): g()"),
+        ("ruby", "a[b« ¦\n»- 1]"),
+        ("ts", "f(a« ¦\n»as B)"),
+        ("ts", "export interface« ¦\n»A {}"),
         ("rust", "fn f(a: &'«¦ »b C) {}"),
         ("c", "#ifdef« ¦\n»A\n#endif\n"),
         ("rust", "fn f() { A { ..b«¦,» }; }"),
@@ -131,11 +225,13 @@ fn white_space_counts_where_a_program_can_tell() {
     are_changes(&[
         ("python", "for a in b:\n  f()\n«¦  »g()"),
         ("python", "x = f'{a«=¦ = »}'"),
+        ("python", "x = b'\\u00«AB¦ab»'"),
         ("python", "x = f'{a:«¦ »d}'"),
         ("csharp", "x = $\"{a:«¦ »d}\";"),
         ("jsx", "x = <p>Hello,«¦ »{name}</p>"),
         ("jsx", "function f() { return« ¦\n»<p/> }"),
         ("jsx", "x = <p>a«¦ »!</p>"),
+        ("jsx", "x = <p a='\\x«AB¦ab»'/>"),
         ("tsx", "x = <p>{a}« ¦\n»{b}</p>"),
         ("js", "x = `«{}${a}¦${a}{}»`"),
         ("ts", "type A = 'a,«¦ »b' | 'c'"),
@@ -143,6 +239,7 @@ fn white_space_counts_where_a_program_can_tell() {
         ("c", "#define A a +«¦ »+b\n"),
         ("c", "#define A \"a,«¦ »b\"\n"),
         ("php", "«¦\n»<?php f();"),
+        ("php", "<?php f(); ?>\n«¦\n»"),
         ("php", "<?php f(); ?>a«¦ »<?php g();"),
     ]);
 }
@@ -155,6 +252,14 @@ fn comments_that_act_count() {
         ("go", "package p\n/* int «a¦b»; */\nimport \"C\""),
         ("go", "package p\nfunc Example() {\n// Output:\n// «1¦2»\n}"),
         ("python", "#!/usr/bin/python«2¦3»\nf()"),
+        ("python", "«¦\n»#!/usr/bin/python\nf()"),
+        ("python", "#!/usr/bin/python«¦\r»\nf()"),
+        ("go", "package p\n/* int «a¦b»; */\nimport (\n\t\"C\"\n)"),
+        ("go", "package p\nimport (\n\t// int «a¦b»;\n\t\"C\"\n)"),
+        ("go", "package p\n/* int «a¦b»; */\n/* c */\nimport \"C\""),
+        ("go", "package p\nfunc Example() {\n/* output:\n«1¦2» */\n}"),
+        ("java", "class A { /* «\\u002a/ int a; /* ¦»*/ }"),
+        ("go", "package p\n// +kubebuilder:default=«1¦2»\ntype A int"),
         ("python", "# -*- coding: «ascii¦utf-8» -*-\nf()"),
         ("python", "f'{«a¦b»()}'"),
         ("ruby", "# frozen_string_literal: «true¦false»\nf"),
@@ -180,6 +285,10 @@ fn what_formatters_do_is_layout() {
         ("python", "x = «a + \\\n  b¦(a\n+ b)»"),
         ("python", "class A«()¦»: x = «0XFF, 1., U'a'¦0xFF, 1.0, \"a\"»"),
         ("python", "x: «List['A']¦(\n  List[\"A\"]\n)» = b'\\x«AB¦ab»'"),
+        ("python", "«a¦(a)» = b[«c or d¦(c or d)»]"),
+        ("python", "x = «br'\\\"', '\\uFE0E'¦rb\"\\\"\", '\\ufe0e'»"),
+        ("js", "(function () {}«())¦)()»"),
+        ("js", "x = «a && b¦(a && b)» || c"),
         ("js", "f(«a¦(a)» => new A«¦()», [1«¦,»])«¦;»"),
         ("js", "x = { «'a'¦a»: «.50¦0.5» }"),
         ("jsx", "x = <p>«a b¦\n  a\n  b\n»</p>"),

@@ -57,6 +57,7 @@ fn places_count_the_byte_order_mark_of_utf8() {
     let project = Project::on("3.12");
     project.write("a.py", "x = 1\n").write("b.py", "\u{feff}x = 2\n");
     let document = project.etio(&["diff", "a.py", "b.py", "--format=json"]).json();
+    assert_eq!(document["warnings"], json!(["b.py: its encoding or its byte-order mark changed"]));
     let edit = &document["files"][0]["edits"][0];
     assert_eq!((&edit["old"]["start"], &edit["new"]["start"]), (&json!(4), &json!(7)));
 }

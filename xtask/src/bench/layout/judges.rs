@@ -81,7 +81,8 @@ func main() {
 "#;
 
 const JAVA: &str = r#"
-import com.sun.source.util.JavacTask;
+import com.sun.source.tree.Tree;
+import com.sun.source.util.*;
 import javax.tools.*;
 class Judge {
   public static void main(String[] paths) throws Exception {
@@ -90,8 +91,19 @@ class Judge {
     for (var path : paths) {
       var problems = new DiagnosticCollector<JavaFileObject>();
       var task = compiler.getTask(null, files, problems, null, null, files.getJavaFileObjects(path));
-      var text = ((JavacTask) task).parse().iterator().next().toString();
-      text = text.replaceAll("(?m)^\\s*;?\\s*\\n", "");
+      var unit = ((JavacTask) task).parse().iterator().next();
+      var shape = new StringBuilder();
+      new TreeScanner<Void, Void>() {
+        @Override public Void scan(Tree tree, Void none) {
+          if (tree == null || tree.getKind() == Tree.Kind.EMPTY_STATEMENT) return null;
+          if (tree.getKind() == Tree.Kind.PARENTHESIZED) return super.scan(tree, none);
+          shape.append('(').append(tree.getKind());
+          super.scan(tree, none);
+          shape.append(')');
+          return null;
+        }
+      }.scan(unit, null);
+      var text = unit.toString().replaceAll("(?m)^\\s*;?\\s*\\n|[()]", "") + shape;
       System.out.println(problems.getDiagnostics().isEmpty() ? text.hashCode() : "rejected");
     }
   }

@@ -1,4 +1,4 @@
-//! Mutants of one token. Where the diff has no edit, the language's own parser must agree.
+//! Mutants of one token, or of one pair of parentheses. Where the diff has no edit, the language's own parser must agree.
 
 use std::ops::Range;
 
@@ -17,6 +17,7 @@ struct Mutant<'a> {
     source: String,
     /// Where it differs.
     byte: usize,
+    is_pair: bool,
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Result<()> {
@@ -28,19 +29,21 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
             let old = Tree::parse(subject.language, &subject.source);
             let tokens = tokens(&old);
             for _ in 0..if tokens.is_empty() { 0 } else { arguments.mutants } {
-                let mutant = mutate(subject, &tokens, &mut random);
+                let pair =
+                    (random.u8(..5) == 0).then(|| mutate_pair(subject, &tokens, &mut random));
+                let mutant =
+                    pair.flatten().unwrap_or_else(|| mutate(subject, &tokens, &mut random));
                 made += 1;
                 if Diff::new(&old, &old.revise(&mutant.source)).edits().is_empty() {
                     unseen.push(mutant);
                 }
             }
         }
+        let count = unseen.len();
+        // rustc prints the parentheses that it read.
+        unseen.retain(|mutant| !mutant.is_pair || language != "rust");
         let (judged, wrong) = judge(language, &unseen)?;
-        println!(
-            "| {language} | {} | {made} | {} | {judged} | {wrong} |",
-            subjects.len(),
-            unseen.len()
-        );
+        println!("| {language} | {} | {made} | {count} | {judged} | {wrong} |", subjects.len());
     }
     Ok(())
 }
@@ -82,9 +85,42 @@ fn mutate<'a>(
             _ => [&source[..start], "", &source[end..]],
         };
         if pieces.concat() != *source {
-            return Mutant { subject, source: pieces.concat(), byte: pieces[0].len() };
+            return Mutant {
+                subject,
+                source: pieces.concat(),
+                byte: pieces[0].len(),
+                is_pair: false,
+            };
         }
     }
+}
+
+/// Removes a pair of parentheses that follow no name, or else puts one around a few tokens.
+fn mutate_pair<'a>(
+    subject: &'a Subject,
+    tokens: &[Range<usize>],
+    random: &mut fastrand::Rng,
+) -> Option<Mutant<'a>> {
+    let source = &subject.source;
+    let mut open = Vec::new();
+    let mut pairs = Vec::new();
+    for token in tokens {
+        match &source[token.clone()] {
+            "(" => open.push(token.start),
+            ")" => pairs.extend(open.pop().map(|start| start..token.start)),
+            _ => {}
+        }
+    }
+    pairs.retain(|pair| !source[..pair.start].ends_with(char::is_alphanumeric));
+    let (byte, source) = if random.bool() {
+        let Range { start, end } = random.choice(pairs)?;
+        (start, [&source[..start], &source[start + 1..end], &source[end + 1..]].concat())
+    } else {
+        let first = random.usize(..tokens.len());
+        let (start, end) = (tokens[first].start, tokens.get(first + random.usize(..9))?.end);
+        (start, format!("{}({}){}", &source[..start], &source[start..end], &source[end..]))
+    };
+    Some(Mutant { subject, source, byte, is_pair: true })
 }
 
 /// How many could be judged, and how many of those are another program, or none. It prints these.
