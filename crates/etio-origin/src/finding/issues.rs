@@ -30,6 +30,8 @@ pub struct Issue {
     pub regressed_by: Vec<String>,
     /// Its own link, if the export has one.
     link: Option<Mention>,
+    /// It is GitHub's or GitLab's, where every link to an issue names the project.
+    is_hosted: bool,
 }
 
 #[derive(Default)]
@@ -49,12 +51,9 @@ impl Issues {
         for record in etio_text::read_records(path, Key::Column(KEYS))? {
             // GitHub lists pull requests among its issues.
             if record.get(&["pull_request"]).is_none() {
+                let key =
+                    record.get(KEYS).unwrap_or_default().trim_start_matches('#').to_uppercase();
                 let issue = Issue {
-                    key: record
-                        .get(KEYS)
-                        .unwrap_or_default()
-                        .trim_start_matches('#')
-                        .to_uppercase(),
                     is_bug: is_bug(&record, bug_labels),
                     reported: reported(&record, DATES, path)?,
                     regressed_by: record
@@ -62,7 +61,9 @@ impl Issues {
                         .into_iter()
                         .map(str::to_owned)
                         .collect(),
-                    link: record.get(LINKS).and_then(own_link),
+                    link: record.get(LINKS).and_then(own_link).filter(|link| link.key == key),
+                    is_hosted: record.get(&["number", "iid"]).is_some(),
+                    key,
                 };
                 self.by_key.insert(issue.key.clone(), issue);
             }
@@ -89,9 +90,11 @@ impl Issues {
 
     /// The link in the export knows best where an issue is. Without one, the remotes tell.
     fn is_own(&self, mention: &Mention) -> bool {
-        let exported = self.by_key.get(&mention.key).and_then(|issue| issue.link.as_ref());
+        let issue = self.by_key.get(&mention.key);
+        let exported = issue.and_then(|issue| issue.link.as_ref());
         match (exported, &mention.host, &mention.project) {
-            (_, None, None) | (None, _, None) => true,
+            (_, None, None) => true,
+            (None, Some(_), None) => !issue.is_some_and(|issue| issue.is_hosted),
             (Some(link), None, project) => link.project == *project,
             (Some(link), Some(_), _) => link == mention,
             // With nothing to compare it to, a link is more often the project's own, and a prefix
@@ -167,12 +170,17 @@ mod tests {
             ("See https://example.org/other/lib/issues/7", false),
             ("See https://example.org/big-team/app/issues/7", false),
             ("See [#7](https://example.org/other/lib/issues/7)", false),
+            ("Bump lib ([#7](https://example.org/other/lib/pull/7))", false),
+            ("See https://bugs.example.org/issue7", false),
+            ("See https://bugs.example.org/issues/7", false),
+            ("See https://bugs.example.org/show_bug.cgi?id=7", false),
         ] {
             assert_eq!(names_issue(&remote, "", message), is_ours, "{message}");
             assert_eq!(names_issue(&[], link, message), is_ours, "{message}");
         }
         assert!(!names_issue(&remote, link, "https://example.com/team/app/issues/7"));
-        assert!(names_issue(&remote, "", "https://bugs.example.org/issues/7"));
+        let tracker = "https://bugs.example.org/issues/7";
+        assert!(names_issue(&remote, tracker, tracker));
         assert!(names_issue(&[], "", link));
     }
 }

@@ -5,16 +5,25 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 const MENTION: &str = r"(?ix-u)
-    # A link. In Markdown its text comes along, since that may be a bare number.
-    (?: \[ [[:print:]--\[\]]* \] \( )? (?: https?:// )?
-    (?<link> [\w.~%-]+ (?: :\d+ )? (?: /[\w.~%-]+ )*? )? (?: /- )? /(?:issues|work_items)/ (?<linked>\d+) \b
+    # A link, as a whole. In Markdown its text comes along, since that may be a bare number.
+    (?: \[ [[:print:]--\[\]]* \] \( )?
+    (?: https?:// (?<url> [[:graph:]--()<>,]+ )
+      | (?<address> [\w.~%-]+ (?: :\d+ )? (?: /[\w.~%-]+ )*? /(?:issues|work_items)/ \d+ ) \b )
     # As team/app#12.
   | (?<project> [\w.-]+ (?: /[\w.-]+ )+ ) \# (?<qualified>\d+) \b
     # As #12, GH-12 or Bug 12.
-  | (?: (?:^|[[:space:](\[,:])\# | \bgh- | \b(?:bug|bz|issue|bugzilla)[\ :\#]*\ ? | show_bug\.cgi\?id= )
+  | (?: (?:^|[[:space:](\[,:])\# | \bgh- | \b(?:bug|bz|issue|bugzilla)[\ :\#]*\ ? )
     (?<number>\d+) \b
     # Anything else like LANG-12 is Jira's.
   | \b (?<jira> [a-z][a-z0-9_]+-\d+ ) \b";
+
+/// The address of an issue, without its scheme.
+const ADDRESS: &str = r"(?ix-u)
+    ^ (?<host> [\w.~%-]+ (?: :\d+ )? )
+    (?: (?: / (?<project> [\w.~%-]+ (?: /[\w.~%-]+ )*? ) )?? (?: /- )? /(?:issues|work_items)/
+      | (?: /[\w.~%-]+ )* /(?: show_bug\.cgi\?id= | issue | bug/? ) )
+    (?<number>\d+) \b
+  | /(?:browse|issues)/ (?<jira> [a-z][a-z0-9_]+-\d+ ) \b";
 
 /// All parts are in lower case but the key, which is in upper case.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,15 +43,17 @@ pub(super) fn mentions_in(text: &str) -> impl Iterator<Item = Mention> {
 
 impl Mention {
     fn of(found: &Captures) -> Option<Self> {
-        let part = |name| found.name(name).map(|it| it.as_str().to_lowercase());
-        let key = ["linked", "qualified", "number", "jira"].into_iter().find_map(part)?;
-        let link = part("link");
-        let (host, project) = match link.as_deref().map(|link| (link, link.split_once('/'))) {
-            Some((_, Some((host, project)))) => (Some(host.to_owned()), Some(project.to_owned())),
-            Some((host, None)) => (Some(host.to_owned()), None),
-            None => (None, part("project")),
+        static RULE: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(ADDRESS).expect("the rule is sound"));
+        let link = found.name("url").or(found.name("address"));
+        let in_link = link.map(|link| RULE.captures(link.as_str()));
+        let found = match &in_link {
+            Some(address) => address.as_ref()?,
+            None => found,
         };
-        Some(Self { key: key.to_uppercase(), host, project })
+        let part = |name| found.name(name).map(|it| it.as_str().to_lowercase());
+        let key = ["qualified", "number", "jira"].into_iter().find_map(part)?;
+        Some(Self { key: key.to_uppercase(), host: part("host"), project: part("project") })
     }
 }
 
@@ -52,9 +63,10 @@ mod tests {
 
     #[test]
     fn keys_are_read_in_each_trackers_spelling() {
-        let message = "Bug 1 - lang-2: fix (#3), GH-4, https://example.org/show_bug.cgi?id=5";
+        let message = "Bug 1 - lang-2: fix (#3), GH-4, https://example.org/show_bug.cgi?id=5, \
+                       [LANG-6](https://example.org/jira/browse/LANG-6), https://example.org/bug-7";
         let keys = mentions_in(message).map(|mention| mention.key);
-        assert_eq!(Vec::from_iter(keys), ["1", "LANG-2", "3", "4", "5"]);
+        assert_eq!(Vec::from_iter(keys), ["1", "LANG-2", "3", "4", "5", "LANG-6"]);
     }
 
     #[test]
@@ -65,6 +77,7 @@ mod tests {
             ("example.org/a/b/-/issues/7#note_1", Some("example.org"), Some("a/b")),
             ("Bump [#7](https://example.org/a/b/issues/7)", Some("example.org"), Some("a/b")),
             ("https://bugs.example.org/issues/7", Some("bugs.example.org"), None),
+            ("https://bugs.example.org/issue7", Some("bugs.example.org"), None),
             ("(a/b#7)", None, Some("a/b")),
         ] {
             let expected = Mention {
