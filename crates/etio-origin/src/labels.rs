@@ -7,7 +7,8 @@ use etio_git::{Commit, Id, Log, Repository};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{Origin, Verdict, renames};
+use crate::renames::Renames;
+use crate::{Origin, Verdict};
 
 const DAY: i64 = 24 * 60 * 60;
 
@@ -70,8 +71,8 @@ pub struct Labels<'a> {
     rules: BTreeMap<Id, String>,
     lags: Vec<i64>,
     sets: BTreeMap<String, (usize, String)>,
-    /// By the path at the time of the cause, the numbers of the fixes.
-    files: BTreeMap<String, Vec<usize>>,
+    /// By a cause and the path that a file has in it, the numbers of the fixes.
+    files: BTreeMap<(String, Id), Vec<usize>>,
 }
 
 impl Label {
@@ -101,9 +102,9 @@ impl<'a> Labels<'a> {
             self.blamed.entry(self.log.original(cause.commit)).or_default().push(blame);
             let caused = self.repository.commit(cause.commit).ok();
             self.lags.extend(fixed.zip(caused).map(|(fix, cause)| fix.time - cause.time));
-        }
-        for file in BTreeSet::from_iter(causes().flat_map(|cause| &cause.files)) {
-            self.files.entry(file.clone()).or_default().push(self.tally.fixes);
+            for file in &cause.files {
+                self.files.entry((file.clone(), cause.commit)).or_default().push(self.tally.fixes);
+            }
         }
         for set in origin.inducing_sets.iter().flatten() {
             let subject = || {
@@ -144,15 +145,15 @@ impl<'a> Labels<'a> {
         let is_in_log = self.blamed.keys().all(|&cause| self.log.get(cause).is_some());
         let whole = (!is_in_log).then(|| self.log.with_ancestors(self.repository).ok()).flatten();
         let log = whole.as_ref().unwrap_or(self.log);
-        let names = renames::last_names(self.files.keys().cloned(), log, self.repository);
-        let names = names.unwrap_or_default();
-        let mut fixes: BTreeMap<&String, BTreeSet<usize>> = BTreeMap::new();
-        for (path, numbers) in &self.files {
-            fixes.entry(names.get(path).unwrap_or(path)).or_default().extend(numbers);
+        let paths = self.files.keys().map(|(path, _)| path.clone()).collect();
+        let renames = Renames::of(paths, log, self.repository).unwrap_or_default();
+        let mut fixes: BTreeMap<&str, BTreeSet<usize>> = BTreeMap::new();
+        for ((path, cause), numbers) in &self.files {
+            fixes.entry(renames.last_name(path, *cause, log)).or_default().extend(numbers);
         }
         fixes
             .into_iter()
-            .map(|(name, fixes)| (name.clone(), (fixes.len(), String::new())))
+            .map(|(name, fixes)| (name.to_owned(), (fixes.len(), String::new())))
             .collect()
     }
 

@@ -9,6 +9,10 @@ use etio_syntax::{Kind, Language, Tree};
 /// How a comment begins in files that no grammar is known for: scripts, build files, settings.
 const COMMENT_MARKS: [&str; 5] = ["# ", "//", "/*", "* ", "dnl "];
 
+pub(crate) fn looks_like_a_comment(line: &[u8]) -> bool {
+    COMMENT_MARKS.iter().any(|mark| line.trim_ascii_start().starts_with(mark.as_bytes()))
+}
+
 /// Lines count from 0. A fix concerns little of a file, so only the top-level declarations
 /// around the wanted lines are parsed.
 pub(crate) struct Outline<'a> {
@@ -61,11 +65,7 @@ impl<'a> Outline<'a> {
             return tree.code_in(tree.line_span(number)).collect::<String>().into();
         }
         let text = String::from_utf8_lossy(self.lines.get(line).copied().unwrap_or_default());
-        if COMMENT_MARKS.iter().any(|mark| text.trim_start().starts_with(mark)) {
-            "".into()
-        } else {
-            text
-        }
+        if looks_like_a_comment(text.as_bytes()) { "".into() } else { text }
     }
 
     /// Without a grammar, only a blank line is sure to have none.
@@ -80,6 +80,24 @@ impl<'a> Outline<'a> {
         self.place(line).is_some_and(|(tree, number)| {
             let mut imports = tree.root().children().filter(|node| node.kind() == Kind::Import);
             imports.any(|node| (node.line()..=node.last_line()).contains(&number))
+        })
+    }
+
+    /// Whether the parsed parts declare, import or assign this name.
+    pub(crate) fn declares(&self, name: &str) -> bool {
+        use Kind::*;
+        let mut nodes = self.windows.iter().flat_map(|(_, tree)| tree.root().subtree());
+        nodes.any(|node| {
+            let binds = matches!(
+                node.kind(),
+                LocalVariable | Parameter | VariableWrite | FieldWrite | ForEach
+            );
+            let is_imported = node.parent().is_some_and(|parent| parent.kind() == Import);
+            (binds || is_imported || node.kind().is_declaration())
+                && node
+                    .label()
+                    .split(|it: char| !it.is_alphanumeric() && it != '_')
+                    .any(|it| it == name)
         })
     }
 

@@ -1,45 +1,68 @@
 //! What files are called today.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use etio_git::{Change, File, Log, Repository};
+use etio_git::{Change, File, Id, Log, Repository};
 
 use crate::Result;
 
-/// The last name of each of these paths that was renamed in the log, and is gone at its end.
-pub(crate) fn last_names(
-    paths: impl Iterator<Item = String>,
-    log: &Log,
-    repository: &Repository,
-) -> Result<BTreeMap<String, String>> {
-    let Some(newest) = log.commits().last() else { return Ok(BTreeMap::new()) };
-    let name = |file: &File| file.path.to_string_lossy().into_owned();
-    let present: BTreeSet<_> = repository.files(newest.tree)?.iter().map(name).collect();
-    let gone = paths.filter(|path| !present.contains(path));
-    // By the name so far, the paths that were asked for.
-    let mut followed: BTreeMap<_, _> = gone.map(|path| (path.clone(), vec![path])).collect();
-    for commit in log.commits() {
-        if followed.keys().all(|path| present.contains(path)) {
-            break;
-        }
-        let [parent] = commit.parents[..] else { continue };
-        let removes_one = |change: &Change| {
-            change.new.is_none() && followed.contains_key(&*change.path().to_string_lossy())
+/// The renames of some files, in the order of a log.
+#[derive(Default)]
+pub(crate) struct Renames {
+    renames: Vec<Rename>,
+    /// The files at the end of the log.
+    present: BTreeSet<String>,
+}
+
+struct Rename {
+    place: usize,
+    old: String,
+    new: String,
+}
+
+impl Renames {
+    pub(crate) fn of(
+        mut paths: BTreeSet<String>,
+        log: &Log,
+        repository: &Repository,
+    ) -> Result<Self> {
+        let Some(newest) = log.commits().last().filter(|_| !paths.is_empty()) else {
+            return Ok(Self::default());
         };
-        // Looking for renames reads every added and removed file, so it waits for a reason.
-        let changes = repository.changes_in_place(repository.commit(parent)?.tree, commit.tree)?;
-        if !changes.iter().any(removes_one) {
-            continue;
-        }
-        for change in repository.changes_of(commit)? {
-            if let (Some(old), Some(new)) = (&change.old, &change.new)
-                && let Some(paths) = followed.remove(&name(old))
-            {
-                followed.entry(name(new)).or_default().extend(paths);
+        let name = |file: &File| file.path.to_string_lossy().into_owned();
+        let present = repository.files(newest.tree)?.iter().map(name).collect();
+        let mut renames = Vec::new();
+        for (place, commit) in log.commits().iter().enumerate() {
+            let Some(&parent) = commit.parents.first() else { continue };
+            let removes_one = |change: &Change| {
+                change.new.is_none() && paths.contains(&*change.path().to_string_lossy())
+            };
+            // Looking for renames reads every added and removed file, so it waits for a reason.
+            let before = repository.commit(parent)?.tree;
+            if !repository.changes_in_place(before, commit.tree)?.iter().any(removes_one) {
+                continue;
+            }
+            for change in repository.changes_of(commit)? {
+                if let (Some(old), Some(new)) = (&change.old, &change.new)
+                    && old.path != new.path
+                    && paths.contains(&name(old))
+                {
+                    paths.insert(name(new));
+                    renames.push(Rename { place, old: name(old), new: name(new) });
+                }
             }
         }
+        Ok(Self { renames, present })
     }
-    let pairs =
-        |(last, paths): (String, Vec<String>)| paths.into_iter().map(move |it| (it, last.clone()));
-    Ok(followed.into_iter().flat_map(pairs).collect())
+
+    /// The last name of the file that a commit has at a path. A later file may have that path too.
+    pub(crate) fn last_name<'a>(&'a self, path: &'a str, commit: Id, log: &Log) -> &'a str {
+        let from = |first: usize| {
+            let later = self.renames.iter().filter(|rename| rename.place >= first);
+            later.fold(path, |name, rename| if rename.old == name { &rename.new } else { name })
+        };
+        let name = from(log.place(commit).map_or(0, |place| place + 1));
+        // A commit on a branch may use a name that the main line has changed already.
+        if self.present.contains(name) { name } else { from(0) }
+    }
 }

@@ -112,7 +112,7 @@ fn common<'a>(blocks: impl Iterator<Item = (&'a [u8], &'a [u8])>) -> usize {
     blocks.take_while(|(old, new)| old == new).map(|(block, _)| block.len()).sum()
 }
 
-/// The old and the new number of each line that differs only in white space, its ending aside.
+/// The old and the new number of each line that differs only in white space, or a carriage return.
 /// `hunks` are those that ignore spacing.
 pub fn respaced_lines(old: &[u8], new: &[u8], hunks: &[Hunk]) -> Vec<[usize; 2]> {
     fn kept(
@@ -121,7 +121,6 @@ pub fn respaced_lines(old: &[u8], new: &[u8], hunks: &[Hunk]) -> Vec<[usize; 2]>
     ) -> impl Iterator<Item = (usize, &[u8])> {
         let mut changed = changed.flatten().peekable();
         let lines = lines(text).map(|line| line.strip_suffix(b"\n").unwrap_or(line));
-        let lines = lines.map(|line| line.strip_suffix(b"\r").unwrap_or(line));
         lines.enumerate().filter(move |(number, _)| changed.next_if_eq(number).is_none())
     }
     let olds = kept(old, hunks.iter().map(|hunk| hunk.old.clone()));

@@ -129,7 +129,7 @@ impl Annals {
         loop {
             let node = self.node(version.commit)?;
             match node.parents.first() {
-                Some(&parent) if !self.differs(&node, &version)? => version.commit = parent,
+                Some(&parent) if !self.differs(&node, &version.path)? => version.commit = parent,
                 None => return Ok(version),
                 Some(_) => {
                     let mut olders = self.before(&version)?.into_iter();
@@ -177,15 +177,20 @@ impl Annals {
         })
     }
 
+    /// The commit must have a parent.
+    pub(super) fn changes_path(&self, commit: Id, path: &Path) -> Result<bool> {
+        self.differs(&*self.node(commit)?, path)
+    }
+
     /// Whether the first parent has other content at this path.
-    fn differs(&self, node: &Node, version: &Version) -> Result<bool> {
+    fn differs(&self, node: &Node, path: &Path) -> Result<bool> {
         let mut entries = match node.changes.get() {
             Some(entries) => entries,
             None => {
                 self.compare(Some(self.tree(node.parents[0])?), Some(node.tree), &node.changes)?
             }
         };
-        let mut names = version.path.as_os_str().as_bytes().split(|&byte| byte == b'/').peekable();
+        let mut names = path.as_os_str().as_bytes().split(|&byte| byte == b'/').peekable();
         while let Some(name) = names.next() {
             let is_folder = names.peek().is_some();
             match entries.iter().find(|entry| entry.is_folder == is_folder && *entry.name == *name)

@@ -4,6 +4,7 @@ mod annals;
 mod likeness;
 mod moves;
 mod renames;
+mod restorations;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -40,6 +41,8 @@ pub struct Touch {
     /// The line that it moved or rewrote, if that was looked for and found.
     pub from: Option<Spot>,
     pub is_move: bool,
+    /// It is a move from the past. See [`Rules::follows_restorations`].
+    pub is_restoration: bool,
     /// Only its white space changed. See [`Rules::notes_spacing`].
     pub is_respacing: bool,
     /// How many later versions of the file the line came through.
@@ -68,6 +71,8 @@ pub struct Rules<'a> {
     /// all the same. That uses up no depth and no patience.
     pub notes_spacing: bool,
     pub moves: Moves,
+    /// Lines that a revert brings back, or that a file has from before its removal, are moved ones.
+    pub follows_restorations: bool,
     /// A line is looked for with this many neighbours on each side, so that a short one is found too.
     pub margin: usize,
     /// Other files are not searched for moves when there are more of them than this.
@@ -99,6 +104,7 @@ enum Step {
     Ignored,
     Respaced,
     Moved,
+    Restored,
     Rewritten,
 }
 
@@ -174,10 +180,7 @@ impl Walk<'_> {
         // This waits for all parents, since one of them may have the line with its new spacing.
         if self.rules.notes_spacing {
             for (older, hunks) in &parents {
-                let source = |traveller: &Traveller| {
-                    Some(Spot { line: line_before(hunks, traveller.line)?, version: older.clone() })
-                };
-                let sources = travellers.iter().map(source).collect();
+                let sources = spots_before(older, hunks, &travellers);
                 let step = if is_ignored { Step::Ignored } else { Step::Respaced };
                 self.pass_on(version, &mut travellers, sources, step)?;
             }
@@ -206,12 +209,21 @@ impl Walk<'_> {
             self.pass_on(version, &mut deeper, sources, Step::Rewritten)?;
         }
         arrived.append(&mut deeper);
+        if !arrived.is_empty() && self.rules.follows_restorations {
+            let older = parents.first().map(|(older, _)| older);
+            for former in restorations::sources(annals, version, older)? {
+                let hunks = annals.hunks(former.content, version.content, self.rules.spacing)?;
+                let sources = spots_before(&former, &hunks, &arrived);
+                self.pass_on(version, &mut arrived, sources, Step::Restored)?;
+            }
+        }
         for Traveller { number, line, age, .. } in arrived {
             let at = Spot { version: version.clone(), line };
             self.trails[number].push(Touch {
                 at,
                 from: None,
                 is_move: false,
+                is_restoration: false,
                 is_respacing: false,
                 age,
             });
@@ -242,7 +254,8 @@ impl Walk<'_> {
                 self.trails[traveller.number].push(Touch {
                     at,
                     from: Some(source),
-                    is_move: step == Step::Moved,
+                    is_move: matches!(step, Step::Moved | Step::Restored),
+                    is_restoration: step == Step::Restored,
                     is_respacing: step == Step::Respaced,
                     age: traveller.age,
                 });
@@ -250,6 +263,13 @@ impl Walk<'_> {
         }
         leaving.into_iter().try_for_each(|(older, travellers)| self.send(&older, travellers))
     }
+}
+
+fn spots_before(older: &Version, hunks: &[Hunk], travellers: &[Traveller]) -> Vec<Option<Spot>> {
+    let spot = |traveller: &Traveller| {
+        Some(Spot { line: line_before(hunks, traveller.line)?, version: older.clone() })
+    };
+    travellers.iter().map(spot).collect()
 }
 
 /// Where a new line stood in the old file, unless a hunk made it.

@@ -1,12 +1,15 @@
 //! What a commit did to a line: wrote it, changed it, or only changed its looks.
 
+use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use etio_git::{Id, Spot, Touch};
+use etio_text::Spacing;
 use rustc_hash::FxHashMap;
 
-use super::words::{self, Key, key, sorted};
+use super::sites::Target;
+use super::words::{self, Key, key, sorted, surplus};
 use crate::Tracer;
 use crate::outline::Outline;
 
@@ -38,6 +41,12 @@ impl Text {
     fn outline(&self, spot: &Spot) -> Outline<'_> {
         Outline::of(&spot.version.path, &self.bytes, [spot.line])
     }
+
+    fn declares(&self, path: &Path, name: &[u8]) -> bool {
+        let has_name = |&line: &usize| words::tokens(self.lines(line, line)).any(|it| it == name);
+        let outline = Outline::of(path, &self.bytes, (0..self.starts.len()).filter(has_name));
+        outline.declares(&String::from_utf8_lossy(name))
+    }
 }
 
 pub(super) struct Texts<'a> {
@@ -61,8 +70,8 @@ impl<'a> Texts<'a> {
         self.known.entry(spot.version.content).or_insert_with_key(read).clone()
     }
 
-    /// Without a grammar, white space and punctuation count if they are what the fix changes.
-    pub(super) fn deed(&mut self, touch: &Touch, is_repunctuated: bool) -> Deed {
+    /// Without a grammar, punctuation counts, and so does white space if the fix changes that.
+    pub(super) fn deed(&mut self, touch: &Touch, target: &Target) -> Deed {
         let Touch { at, from: Some(from), is_move, .. } = touch else { return Deed::Wrote };
         if *is_move {
             return Deed::Restyled;
@@ -84,10 +93,19 @@ impl<'a> Texts<'a> {
                 Some(edited) => {
                     !edited.has_any(&(from.line..from.line + 1), &(at.line..at.line + 1))
                 }
-                None => !is_repunctuated,
+                None => {
+                    let [was, is] = [old_line, new_line].map(|line| Spacing::Ignored.key(line));
+                    target.repunctuation.is_none() && (was == is || before != after)
+                }
             }
         } else {
+            // `long` to `short` looks like a renaming too. That is settled by the declarations, but
+            // only where the fix takes out nothing but the new names, since it needs a parse.
+            let declares = |name: &[u8]| old.declares(&from.version.path, name);
+            let mut replaced = before.iter().zip(&after).filter(|(was, is)| was != is);
             is_renaming(&before, &after, &old, &new)
+                && (!takes_out_only(target, &before, &after)
+                    || replaced.all(|(was, is)| declares(was) && !declares(is)))
         };
         if is_restyled {
             return Deed::Restyled;
@@ -100,6 +118,13 @@ impl<'a> Texts<'a> {
             Deed::Wrote
         }
     }
+}
+
+/// Whether the fix takes something out of the line, and only what this change put in.
+fn takes_out_only(target: &Target, before: &[&[u8]], after: &[&[u8]]) -> bool {
+    let [before, after] = [before, after].map(|tokens| sorted(tokens.iter().map(key)));
+    let added = surplus(&after, &before);
+    !target.faulty.is_empty() && target.faulty.iter().all(|token| added.contains(token))
 }
 
 /// The lines begin alike, and one has what may open a comment by the place where they differ.

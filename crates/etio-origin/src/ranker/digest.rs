@@ -189,6 +189,11 @@ pub(super) fn read_file_history(
             let dossier = dossiers.entry(version.commit).or_default();
             let old = olders.first().map(|older| older.content);
             dossier.take(&digest(tracer, old, Some(version.content)), clues);
+            // Lines are compared without their order and their white space, but whole files are not.
+            let is_undone = |old| annals.text(old).is_ok_and(|text| *text == site.file.new);
+            if !site.is_side && old.is_some_and(is_undone) {
+                dossier.restored_lines = dossier.restored_lines.max(clues.added_lines.len()).max(1);
+            }
             dossier.measure(&hunks, &places);
             dossier.files.insert(version.path.to_string_lossy().into_owned());
             if !site.is_side {
@@ -196,6 +201,41 @@ pub(super) fn read_file_history(
                 dossier.creates_file |= old.is_none();
             }
             age += 1;
+        }
+    }
+    Ok(())
+}
+
+/// A conflict that is resolved wrongly loses lines of one side, and no history of the file shows it.
+fn read_merge(
+    tracer: &Tracer,
+    merge: &Commit,
+    age: usize,
+    sites: &Sites,
+    dossiers: &mut Dossiers,
+) -> Result<()> {
+    if dossiers.values().any(|dossier| dossier.restored_lines > 0) {
+        return Ok(());
+    }
+    let annals = &tracer.annals;
+    for site in sites.files.iter().filter(|site| !site.is_side) {
+        let Some(merged) = annals.version(merge.id, &site.file.older.path)? else { continue };
+        for &parent in &merge.parents {
+            let older = annals.version(parent, &merged.path)?;
+            let Some(older) = older.filter(|it| it.content != merged.content) else { continue };
+            let digest = digest(tracer, Some(older.content), Some(merged.content));
+            if !digest.lost_lines.iter().any(|line| sites.clues.added_lines.contains(line)) {
+                continue;
+            }
+            let dossier = dossiers.entry(merge.id).or_default();
+            dossier.take(&digest, &sites.clues);
+            dossier.files.insert(merged.path.to_string_lossy().into_owned());
+            dossier.age = Some(age);
+            if merged.content == site.file.older.content {
+                let hunks = annals.hunks(older.content, merged.content, Spacing::Ignored)?;
+                dossier.measure(&hunks, &site.places);
+                dossier.file_age = Some(0);
+            }
         }
     }
     Ok(())
@@ -215,6 +255,9 @@ pub(super) fn read_recent_commits(
         for &parent in &commit.parents {
             let parent = tracer.repository().commit(parent)?;
             pending.insert((parent.time, parent.id), parent);
+        }
+        if commit.parents.len() > 1 {
+            read_merge(tracer, &commit, age, sites, dossiers)?;
         }
         if commit.parents.len() > 1
             || dossiers.get(&commit.id).is_some_and(|known| known.age.is_some())

@@ -161,7 +161,7 @@ impl<'a> Sites<'a> {
             for line in hunk.old.clone().take(MOST_REMOVED_IN_HUNK) {
                 let code = outline.code(line);
                 let own: Vec<_> = words::tokens(code.as_bytes()).collect();
-                let separators = repunctuated.get(&line).filter(|_| !code.trim().is_empty());
+                let separators = repunctuated.get(&line);
                 let is_put_back = words::line_key(old[line])
                     .is_some_and(|key| self.clues.added_lines.contains(&key));
                 let is_kept = separators.is_none() && (own.is_empty() || is_put_back);

@@ -50,7 +50,7 @@ struct Trail<'a> {
     steps: Vec<(Touch, Deed)>,
 }
 
-/// Gives back the commits that did nothing but restyle and move code, which get no credit.
+/// Gives back the commits that did nothing but restyle, move and restore code, which get no credit.
 pub(super) fn follow(
     tracer: &Tracer,
     sites: &Sites,
@@ -80,7 +80,13 @@ pub(super) fn follow(
             if matters { &mut actors } else { &mut bystanders }.insert(touch.at.version.commit);
         }
     }
-    bystanders.retain(|&commit| !actors.contains(&commit) && keeps_balance(tracer, commit));
+    // If the fix only removes code, then to bring that code back may have been the bug.
+    let touches = trails.iter().flat_map(|trail| &trail.steps).map(|(touch, _)| touch);
+    let restorations = touches.filter(|touch| touch.is_restoration && sites.added_lines > 0);
+    let restorers = BTreeSet::from_iter(restorations.map(|touch| touch.at.version.commit));
+    bystanders.retain(|commit| {
+        !actors.contains(commit) && (restorers.contains(commit) || keeps_balance(tracer, *commit))
+    });
     for mut trail in trails {
         trail.steps.retain(|(touch, _)| !bystanders.contains(&touch.at.version.commit));
         credit(trail, dossiers);
@@ -100,6 +106,7 @@ fn trails_of<'a>(tracer: &Tracer, site: &'a Site, method: &Method) -> Result<Vec
             spacing: Spacing::Ignored,
             notes_spacing,
             moves,
+            follows_restorations: moves == Moves::InCommit,
             margin: if moves == Moves::InCommit { MARGIN_OF_MOVES } else { 0 },
             most_searched: Some(MOST_FILES_FOR_MOVES),
             ignores: Some(&ignores),
@@ -113,7 +120,7 @@ fn trails_of<'a>(tracer: &Tracer, site: &'a Site, method: &Method) -> Result<Vec
             let mut steps: Vec<(Touch, Deed)> = Vec::new();
             for touch in touches {
                 if !matches!(steps.last(), Some((_, Deed::Wrote))) {
-                    let deed = texts.deed(&touch, target.repunctuation.is_some());
+                    let deed = texts.deed(&touch, target);
                     let is_layout = touch.is_respacing && matches!(deed, Deed::Restyled);
                     if !is_layout || target.repunctuation.is_some() {
                         steps.push((touch, deed));

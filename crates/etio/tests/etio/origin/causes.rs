@@ -54,6 +54,7 @@ fn white_space_and_punctuation_that_matter_lead_to_the_commit_that_changed_them(
         ("a.c", "void f(int n) {\n  while (next(n))\n    step();\n}\n", "(n))", "(n));"),
         ("a.js", "function f() {\n  return total();\n}\n", "return ", "return\n  "),
         ("a.yml", "server:\n  port: 80\n  debug: false\n", "  debug", "debug"),
+        ("a.sh", "#!/bin/sh\nmake all\n", "sh\nmake all\n", "sh\r\nmake all\r\n"),
         ("Makefile", "all:\n\tcc -c a.c\n\tcc a.o\n", "\tcc a.o", "    cc a.o"),
     ] {
         let project = Project::parser();
@@ -63,6 +64,63 @@ fn white_space_and_punctuation_that_matter_lead_to_the_commit_that_changed_them(
         project.write(path, text).dated("Fix it");
         assert_eq!(project.inducing(&["HEAD"]), [cause], "{path}: {faulty}");
     }
+}
+
+#[test]
+fn a_fix_need_not_be_the_exact_reverse_of_its_cause() {
+    let settings = "server:\n  port: 80\n  retries: 3\n";
+    let script = "#!/bin/sh\ndir=$1\nrm -rf \"$dir\"\necho done\n";
+    let sum = "def f(xs):\n    for x in xs:\n        out += x\n    return out\n";
+    let types = "long f(long size) {\n  long total = size * 4;\n  return total;\n}\n";
+    for (path, text, sound, faulty, fixed) in [
+        ("a.yml", settings, "  retries: 3", "retries: 3", "  retries: 4"),
+        ("a.yml", settings, "  retries: 3", "retries: 3", "  retries: 3\n  timeout: 5"),
+        ("a.sh", script, "rm -rf \"$dir\"", "rm -rf $dir", "# Spaces\nrm -rf \"$dir\""),
+        ("a.py", sum, "    return out", "        return out", "    return int(out)"),
+        ("a.c", types, "long", "short", "size_t"),
+    ] {
+        let project = Project::parser();
+        project.write(path, text).dated("Begin");
+        let cause = project.write(path, text.replace(sound, faulty)).dated("Tidy");
+        project.write("README", "A parser\n").dated("Describe");
+        project.write(path, text.replace(sound, fixed)).dated("Fix it");
+        assert_eq!(project.inducing(&["HEAD"]).first(), Some(&cause), "{path}: {fixed}");
+    }
+}
+
+#[test]
+fn code_that_was_removed_and_put_back_keeps_its_history() {
+    let head = &PARSER[..PARSER.find("int copy_name").unwrap()];
+    for removes_file in [false, true] {
+        let project = Project::parser();
+        let cause = project.plant();
+        let text = project.read(FILE);
+        let message = if removes_file {
+            project.git(&["rm", "-q", FILE]);
+            project.dated("Drop the parser");
+            "Bring the parser back".to_owned()
+        } else {
+            let removal = project.write(FILE, head).dated("Drop names");
+            format!("Revert \"Drop names\"\n\nThis reverts commit {removal}.")
+        };
+        project.write(FILE, text).dated(&message);
+        project.mend("Fix the padding");
+        assert_eq!(project.inducing(&["HEAD"]).first(), Some(&cause), "{message}");
+    }
+}
+
+#[test]
+fn a_merge_that_lost_the_lines_of_a_branch_is_the_cause() {
+    let project = Project::parser();
+    let guard = "    require_room(name, length);\n    int copied";
+    project.git(&["checkout", "-qb", "side"]);
+    project.replace(FILE, "    int copied", guard).dated("Check the length");
+    project.git(&["checkout", "-q", "main"]);
+    project.replace(FILE, "fields = 1", "fields = *line != 0").dated("Count empty lines");
+    project.git(&["merge", "-q", "--no-commit", "--strategy=ours", "side"]);
+    let cause = project.dated("Merge");
+    project.replace(FILE, "    int copied", guard).dated("Fix an overflow");
+    assert_eq!(project.inducing(&["HEAD"]).first(), Some(&cause));
 }
 
 #[test]
@@ -105,6 +163,7 @@ fn a_renamed_file_is_one_file_in_the_totals() {
     project.replace(FILE, " + padding", "").dated("Fix the padding");
     project.git(&["mv", FILE, "src/names.c"]);
     project.dated("Rename the parser");
+    project.write(FILE, "#include \"names.c\"\n").dated("Keep the old name");
     project.replace("src/names.c", "fields = 1", "fields = start").dated("Start anywhere");
     project.replace("src/names.c", "fields = start", "fields = 1").dated("Fix the count");
     let document = project.etio(&["origin", "--all", "--format=json"]).json();
