@@ -46,6 +46,7 @@ enum Condition {
     Operand,
     Macro,
     Around(&'static str),
+    AheadOf(&'static str),
     Beside(&'static str),
     After(&'static str),
     Before(&'static str),
@@ -68,6 +69,7 @@ impl Condition {
             ("operand", _) => Self::Operand,
             ("macro", _) => Self::Macro,
             ("around", names) => Self::Around(names),
+            ("ahead-of", text) => Self::AheadOf(text),
             ("beside", text) => Self::Beside(text),
             ("after", names) => Self::After(names),
             ("before", names) => Self::Before(names),
@@ -104,9 +106,9 @@ impl Condition {
                 })
             }
             Self::Around(names) => is_among(names, place.previous.or(place.next)),
+            Self::AheadOf(text) => place.text_after_parent.trim_start().starts_with(text),
             Self::Beside(text) => {
-                place.text_before_parent.trim_end().ends_with(text)
-                    || place.text_after_parent.trim_start().starts_with(text)
+                Self::Behind(text).holds(place) || Self::AheadOf(text).holds(place)
             }
             Self::After(names) => is_among(names, place.previous),
             Self::Before(names) => is_among(names, place.next),
