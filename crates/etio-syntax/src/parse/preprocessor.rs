@@ -78,7 +78,8 @@ pub(super) fn without_false_comments(source: &str) -> Cow<'_, [u8]> {
 pub(super) fn quoted_spaces(source: &str) -> Vec<usize> {
     let has_operator = |line: &str| line.trim_start().get(1..).is_some_and(|it| it.contains('#'));
     let is_named = QUOTING_NAMES.iter().any(|name| source.contains(name));
-    if !is_named && !(source.contains("define") && source.lines().any(has_operator)) {
+    let may_quote = || source.contains("define") && source.lines().any(has_operator);
+    if !is_named && !may_quote() {
         return Vec::new();
     }
     let tokens = tokens(source);
