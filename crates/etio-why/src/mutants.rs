@@ -9,11 +9,11 @@ use etio_record::{Recording, Rerun, Sign, TestCommand, Trial, Tried};
 use etio_runs::{Effect, Experiment, Line, Outcome, Runs, TestRun};
 
 use crate::error::{Result, WhyError};
-use crate::executor::{Prepared, Sandboxed, Suite, Testbed};
+use crate::executor::{Sandboxed, Suite, Testbed};
 use crate::history::State;
 use crate::monitor::Monitor;
 use crate::signature::without_varying_parts;
-use crate::{Event, Events, Options, ResultSummary, Stage};
+use crate::{Event, Events, Options, Stage};
 
 const MAX_GROUPS: usize = 3;
 /// So many of the mutants that fix a test are tried on passing tests.
@@ -116,9 +116,7 @@ fn try_out(
     }
     suite.monitor.emit(Event::Stage(stage));
     let today = State::of_working_tree(worker.testbed.scratch.today(), suite);
-    if let Prepared::Failed(result) = worker.prepare(today)?.0
-        && let ResultSummary::CannotRun(reason) = result.summary()
-    {
+    if let Err(reason) = worker.set_up(today)? {
         return Err(WhyError::Unprepared(format!("cannot run: {reason}")));
     }
     let Suite { command, recording: earlier, monitor, .. } = *suite;

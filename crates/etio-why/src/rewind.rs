@@ -10,12 +10,12 @@ use etio_runs::TestRun;
 use etio_sandbox::Refusal;
 
 use crate::error::{Result, WhyError};
-use crate::executor::{Backport, Backporter, Prepared, Sandboxed, Suite};
+use crate::executor::{Backport, Backporter, Sandboxed, Suite};
 use crate::first_run::FirstRun;
 use crate::history::{Overlay, ReadAhead, Revisions, State};
 use crate::monitor::Monitor;
 use crate::pipeline;
-use crate::{Answer, Event, Events, FailureSummary, Options, ResultSummary, Stage};
+use crate::{Answer, Event, Events, FailureSummary, Options, Stage};
 
 /// Explains the tests that pass at the fix and fail at its parent.
 pub fn why_before(
@@ -113,9 +113,7 @@ fn record(
     let place = if stage == Stage::RecordFix { "the fix" } else { "its parent" };
     let unfit =
         |words: &str| WhyError::NoProof(format!("the tests cannot run at {place}: {words}"));
-    if let Prepared::Failed(result) = worker.prepare(state)?.0
-        && let ResultSummary::CannotRun(reason) = result.summary()
-    {
+    if let Err(reason) = worker.set_up(state)? {
         return Err(unfit(&reason));
     }
     let Suite { command, recording: earlier, monitor, .. } = *suite;

@@ -24,7 +24,7 @@ pub(crate) use self::backport::Backporter;
 pub(crate) use self::cache::{Cached, ResultCache};
 pub(crate) use self::pool::Pool;
 pub(crate) use self::rerun::Suite;
-pub(crate) use self::sandboxed::{Prepared, Sandboxed};
+pub(crate) use self::sandboxed::Sandboxed;
 pub use self::stale::OldBuild;
 pub(crate) use self::testbed::Testbed;
 use crate::error::Result;

@@ -57,7 +57,7 @@ struct Shared {
     corrections: Corrections,
 }
 
-pub(crate) enum Prepared {
+enum Prepared {
     /// Perhaps with words on something that the user has and this state must do without.
     Ready(Option<String>),
     /// What is wrong with this state alone.
@@ -279,9 +279,7 @@ impl<'a> Sandboxed<'a> {
         record: impl Fn(&Checkout, &dyn Watcher) -> std::result::Result<Recording, RecordError>,
     ) -> Result<std::result::Result<Recording, String>> {
         let today = State::of_working_tree(self.testbed.scratch.today(), self.suite);
-        if let Prepared::Failed(result) = self.prepare(today)?.0
-            && let ResultSummary::CannotRun(reason) = result.summary()
-        {
+        if let Err(reason) = self.set_up(today)? {
             return Ok(Err(reason));
         }
         let checkout = self.testbed.checkout()?;
@@ -289,8 +287,18 @@ impl<'a> Sandboxed<'a> {
         Ok(Ok(self.suite.monitor.launch_all(Stage::Record, None, record)?))
     }
 
+    /// For a caller that launches the tests itself. The inner error tells why they cannot run there.
+    pub(crate) fn set_up(&mut self, state: State) -> Result<std::result::Result<(), String>> {
+        if let Prepared::Failed(result) = self.prepare(state)?.0
+            && let ResultSummary::CannotRun(reason) = result.summary()
+        {
+            return Ok(Err(reason));
+        }
+        Ok(Ok(()))
+    }
+
     /// Checks the state out and sets it up.
-    pub(crate) fn prepare(&mut self, state: State) -> Result<(Prepared, Observed)> {
+    fn prepare(&mut self, state: State) -> Result<(Prepared, Observed)> {
         let Suite { command, recording, monitor, setup, .. } = *self.suite;
         let watcher = &monitor.preparation();
         watcher.check()?;
