@@ -6,6 +6,7 @@ mod changes;
 mod coming_table;
 mod culprits;
 mod dead_code;
+mod dependencies;
 mod flaky;
 mod fleet;
 mod histories;
@@ -52,6 +53,8 @@ enum Benchmark {
     Flaky(flaky::Arguments),
     /// `etio why` on generated histories with a known cause, beside `git bisect run`
     Histories(histories::Arguments),
+    /// `etio why` on tests that a real release of a dependency broke
+    Dependencies(dependencies::Arguments),
     /// The time of entering the sandbox for one run, beside bubblewrap
     Sandbox(sandbox::Arguments),
     /// The time of recording Java, C and Rust, beside JaCoCo and uftrace
@@ -103,6 +106,7 @@ pub(crate) fn run(arguments: Arguments) -> Result<()> {
         Benchmark::Culprits(arguments) => culprits::run(&arguments, &etio),
         Benchmark::Flaky(arguments) => flaky::run(&arguments, &etio),
         Benchmark::Histories(arguments) => histories::run(&arguments, &etio),
+        Benchmark::Dependencies(arguments) => dependencies::run(&arguments, &etio),
         Benchmark::Sandbox(arguments) => sandbox::run(&arguments),
         Benchmark::Overhead(arguments) => overhead::run(&arguments, &etio),
         Benchmark::Memory(arguments) => memory::run(&arguments, &etio),
