@@ -53,6 +53,7 @@ class Why(TypedDict, total=False):
     reruns: int | None
     run_one: str | None
     setup: str | None
+    slower: bool
     test: str | Iterable[str] | None
     test_report: Path | None
     timeout: str | float | timedelta | None

@@ -247,6 +247,21 @@ class ExposingEdit(TypedDict):
 Difference = TypedDict("Difference", {"name": str, "was": str | None, "is": str | None})
 
 
+CallGrowth = TypedDict(
+    "CallGrowth", {"function": str, "file": str, "caller": str | None, "was": int, "is": int}
+)
+
+
+SlowdownStep = TypedDict(
+    "SlowdownStep", {"was": float, "is": float, "share": float, "calls": list[CallGrowth] | None}
+)
+
+
+Slowdown = TypedDict(
+    "Slowdown", {"was": float, "is": float, "unit": str, "step": SlowdownStep | None}
+)
+
+
 class Evidence(TypedDict):
     kind: str
     text: str
@@ -360,6 +375,7 @@ class Cause(TypedDict):
     failure_rate: float | None
     confidence: float | None
     differences: list[Difference]
+    slowdown: Slowdown | None
     search_runs: int
     suspects: list[Suspect]
     instructions: list[Instruction]
@@ -367,6 +383,16 @@ class Cause(TypedDict):
     history: list[Milestone]
     listings: list[Listing]
     graph: CallGraph
+
+
+class Timing(TypedDict):
+    verdict: Literal["slower", "same", "unsure"]
+    good: CommitSummary
+    timed: int
+    left_out: list[str]
+    unsure: list[str]
+    noticeable_share: float
+    noticeable_seconds: float
 
 
 class WhyResult(TypedDict):
@@ -379,6 +405,7 @@ class WhyResult(TypedDict):
     stopped_by: Literal["interruption", "budget"] | None
     launches: int
     sandbox: Literal["namespaces", "landlock", "unconfined"] | None
+    timing: Timing | None
 
 
 class SuspectCall(TypedDict):

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use etio_core::{Interrupted, Watcher};
 use rustix::process::{
@@ -16,6 +16,7 @@ use rustix::process::{
 
 use crate::janitor::Janitor;
 use crate::output::Output;
+use crate::usage::{self, Usage};
 
 pub(crate) const TICK: Duration = Duration::from_millis(25);
 /// After Ctrl-C a test runner gets this long to tear its fixtures down.
@@ -28,8 +29,8 @@ const SHOWN_LINES: usize = 15;
 /// The whole group is killed when this is dropped, or when etio dies.
 pub struct Child {
     group: Pid,
-    exit: Receiver<ExitStatus>,
-    status: Option<ExitStatus>,
+    exit: Receiver<(ExitStatus, Usage)>,
+    status: Option<(ExitStatus, Usage)>,
     output: Output,
     janitor: Janitor,
     /// The command's own `/proc`, if it has process ids of its own.
@@ -37,11 +38,12 @@ pub struct Child {
 }
 
 /// How a command ended.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Ended {
     pub status: ExitStatus,
     /// The last lines of standard output and standard error, as they were interleaved.
     pub output: String,
+    pub usage: Usage,
 }
 
 impl Ended {
@@ -64,17 +66,22 @@ impl Child {
         let (reader, writer) = io::pipe()?;
         command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer).process_group(0);
         let mut child = command.spawn()?;
-        let group = Pid::from_child(&child);
+        let (group, began) = (Pid::from_child(&child), Instant::now());
         let janitor = Janitor::hire(r#"kill -s KILL -- "-$1""#, child.id().to_string())
             .inspect_err(|_| drop(child.kill()))?;
         let (sender, exit) = channel();
-        thread::spawn(move || child.wait().map(|status| sender.send(status)));
+        thread::spawn(move || usage::wait(child, began).map(|ended| sender.send(ended)));
         Ok(Self { group, exit, status: None, output: Output::read(reader), janitor, own_ids: None })
     }
 
     /// For a command in a namespace of process ids. Its processes are then named by their ids there.
     pub fn with_own_ids(self, proc_folder: PathBuf) -> Self {
         Self { own_ids: Some(proc_folder), ..self }
+    }
+
+    /// That of its first process, as etio sees it.
+    pub fn id(&self) -> u32 {
+        self.group.as_raw_pid().unsigned_abs()
     }
 
     /// Waits a moment, and tells whether the command still runs.
@@ -141,7 +148,8 @@ impl Child {
         while self.is_running(watcher)? {}
         drop(self.janitor);
         self.output.drain(LAST_OUTPUT, watcher);
-        Ok(Ended { status: self.status.unwrap_or_default(), output: self.output.into_tail() })
+        let (status, usage) = self.status.unwrap_or_default();
+        Ok(Ended { status, output: self.output.into_tail(), usage })
     }
 
     fn signal(&self, signal: Signal) {

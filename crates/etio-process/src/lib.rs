@@ -24,6 +24,7 @@ mod output;
 mod runner;
 mod scratch;
 pub mod toolchain;
+mod usage;
 
 pub use cache::{cache_folder, create_private_folder};
 pub use cases::{Case, CasesError, Content, read_cases};
@@ -33,3 +34,4 @@ pub use files::{copy_with_time, make_pipe};
 pub use output::without_colors;
 pub use runner::{Finished, Runner};
 pub use scratch::{ScratchDir, wait_for_removals};
+pub use usage::Usage;

@@ -246,7 +246,8 @@ impl TestCommand {
         Ok(recording)
     }
 
-    /// With no runner to ask, names tell. A script that the command starts is a test too.
+    /// With no runner to ask, names tell. A script that the command starts is a test too, and so is
+    /// a benchmark that it names.
     fn guess_test_files(&self, files: &mut Vec<SourceFile>) {
         let roots = Roots::at(&self.root);
         let script = match roots.whose(&self.folder.join(&self.words[0])) {
@@ -257,12 +258,24 @@ impl TestCommand {
             }
             _ => None,
         };
-        for path in roots.files(&[]).filter(|path| Purpose::of(path) == Purpose::Test).chain(script)
-        {
+        let benchmarks = self.words.iter().filter_map(|word| {
+            let file = Some(self.folder.join(word)).filter(|file| file.is_file())?;
+            match roots.whose(&file) {
+                Whose::Project(path) if is_benchmark(&path) => Some(path),
+                _ => None,
+            }
+        });
+        let tests = roots.files(&[]).filter(|path| Purpose::of(path) == Purpose::Test);
+        for path in tests.chain(script).chain(benchmarks) {
             match files.iter_mut().find(|file| file.path == path) {
                 Some(file) => file.holds_tests = true,
                 None => files.push(SourceFile { path, holds_tests: true, text: None }),
             }
         }
     }
+}
+
+fn is_benchmark(path: &str) -> bool {
+    let mut words = path.split(['/', '_', '-', '.']);
+    words.any(|word| ["bench", "benches", "benchmark", "benchmarks", "perf"].contains(&word))
 }

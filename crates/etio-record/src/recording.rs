@@ -59,6 +59,10 @@ pub struct Circumstances {
     pub observed: Observed,
     /// From the start of the command to its end.
     pub duration: Duration,
+    /// For a timed rerun: the same, less the time in which it only waited for a core.
+    pub net_time: Option<Duration>,
+    /// The like for each test whose probe has a clock, in a rerun that records no lines.
+    pub net_times: HashMap<String, Duration>,
     /// The user's template for one test ran in place of the command.
     pub is_by_template: bool,
     /// The user's build has no probe in it, so each checkout gets a build that has.
@@ -115,6 +119,8 @@ pub struct Rerun<'a> {
     pub runs_whole_command: bool,
     /// It runs the tests that `earlier` lacks, and its recording has those of `earlier` too.
     pub continues: bool,
+    /// Its recording has the command's [net time](Circumstances::net_time).
+    pub is_timed: bool,
     pub timeout: Duration,
     /// The most telling first, since a probe gives a test only so long for them.
     pub trials: &'a [Trial<'a>],
@@ -140,6 +146,7 @@ impl<'a> Rerun<'a> {
             first_test_leads: true,
             runs_whole_command: false,
             continues: false,
+            is_timed: false,
             timeout,
             trials,
         }
@@ -252,6 +259,17 @@ impl Recording {
         };
         (may_be_affected && self.was_probed && !self.circumstances.has_probe_build)
             .then_some(Unrecorded::WithoutProbe)
+    }
+
+    /// Whether each test's own time can be had from a run at full speed.
+    pub fn can_time_tests(&self) -> bool {
+        let can_run_unrecorded = self.runtimes.iter().all(|it| it.facts().can_run_unrecorded);
+        self.has_probed_runner() && can_run_unrecorded || self.source == Source::Driver
+    }
+
+    /// Whether a run that records lines needs another build than one that does not.
+    pub fn has_compiled_probe(&self) -> bool {
+        self.was_probed || self.has_probed_runner() && self.may_be_compiled()
     }
 
     /// Whether its probe tells when a program is older than its sources.

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::io;
-use std::process::{Command, ExitStatus};
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use etio_core::{Interrupted, Watcher};
@@ -127,12 +127,15 @@ impl<'a> Session<'a> {
         let launch = self.confine(&mut command)?;
         let child = launch.spawn(command).map_err(|cause| RecordError::Start { program, cause })?;
 
+        let is_timed = self.setting.rerun.is_some_and(|rerun| rerun.is_timed);
+        let clock = is_timed.then(|| launch.start_clock(&child)).transpose()?;
         let (listener, began) = (Listener::new(watcher), Instant::now());
         let (ended, has_timed_out) = match self.follow(child, &listener, watcher) {
             Err(RecordError::Interrupted(_)) => return Err(self.interrupted(&listener.heard())),
             ended => ended?,
         };
         self.end_launch(launch);
+        let net_time = clock.map(|clock| clock.finish(ended.usage));
         let duration = began.elapsed();
         let printed = listener.heard();
         let exceeded = has_timed_out.then(|| self.setting.timeout());
@@ -144,6 +147,7 @@ impl<'a> Session<'a> {
         let is_rerun = was_whole_command.is_some();
         let mut recording = self.finish(ended, &printed);
         recording.circumstances.duration = duration;
+        recording.circumstances.net_time = net_time;
         let is_unexplained = runs_all_tests && recording.fails_with_no_failing_test();
         if was_whole_command.unwrap_or(recording.runtimes.is_empty() || is_unexplained) {
             let mut test =
@@ -166,7 +170,7 @@ impl<'a> Session<'a> {
             return Interrupted.into();
         }
         let roots = self.setting.roots.clone();
-        let ended = Ended { status: ExitStatus::default(), output: String::new() };
+        let ended = Ended::default();
         let mut recording = self.finish(ended, printed);
         if recording.runtimes.is_empty() {
             recording.source = Source::ExitStatus;

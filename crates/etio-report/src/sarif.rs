@@ -106,7 +106,12 @@ fn cause(cause: &Cause) -> Vec<Finding> {
     let (test, how) = (cause.tests.first().map_or("A test", |id| id), cause.failure.headline());
     let notes =
         String::from_iter(cause.notes.iter().map(|it| format!(" {}", it.replace('\n', " "))));
-    let text = format!("{test} fails ({}). {answer}.{notes}", clipped(&how, LONGEST_FAILURE));
+    let (verb, about) = match cause.slowdown {
+        Some(_) => ("takes longer", "A change that slows a test down"),
+        None => ("fails", "A change that breaks a test"),
+    };
+    let rule = if cause.slowdown.is_some() { "slowdown" } else { "culprit" };
+    let text = format!("{test} {verb} ({}). {answer}.{notes}", clipped(&how, LONGEST_FAILURE));
     let finding = |rule: &str, about, level, at: &etio_why::Place| Finding {
         rule: rule.to_owned(),
         about,
@@ -120,9 +125,7 @@ fn cause(cause: &Cause) -> Vec<Finding> {
         .iter()
         .flat_map(|culprit| &culprit.hunks)
         .filter_map(|hunk| hunk.today.as_ref());
-    let hunks = Vec::from_iter(
-        hunks.map(|at| finding("culprit", "A change that breaks a test", "error", at)),
-    );
+    let hunks = Vec::from_iter(hunks.map(|at| finding(rule, about, "error", at)));
     if !hunks.is_empty() {
         return hunks;
     }

@@ -44,7 +44,7 @@ pub use build_folder::BuildLayout;
 pub use clock::next_file_time;
 pub use copy::WorkingCopy;
 pub use initial_state::InitialState;
-pub use launch::Launch;
+pub use launch::{Launch, NetClock};
 pub use observed::{Observed, Refusal};
 pub use role::{Classifier, Role};
 pub use sandbox::{Network, Policy, Sandbox, Tier, Unavailable};

@@ -8,7 +8,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    ChangeKind, Exhibits, Instruction, Notes, RevertPatch, TestedRevision, UntestedCaller,
+    ChangeKind, Exhibits, Instruction, Notes, RevertPatch, Slowdown, TestedRevision, Timing,
+    UntestedCaller,
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -30,6 +31,9 @@ pub struct Answer {
     /// Under which the experiments ran, if there were any.
     #[serde(default)]
     pub sandbox: Option<Tier>,
+    /// With `--slower`: whether anything is, and what was timed.
+    #[serde(default)]
+    pub timing: Option<Timing>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -103,6 +107,9 @@ pub struct Cause {
     pub confidence: Option<f64>,
     /// Between a saved record in which the tests passed, and today.
     pub differences: Vec<Difference>,
+    /// With `--slower`: the tests pass, and take longer.
+    #[serde(default)]
+    pub slowdown: Option<Slowdown>,
     pub search_runs: usize,
     pub suspects: Vec<Suspect>,
     /// For a native test, if they were asked for.
@@ -256,6 +263,7 @@ impl Cause {
             failure_rate: None,
             confidence: None,
             differences: Vec::new(),
+            slowdown: None,
             search_runs: 0,
             suspects: Vec::new(),
             instructions: Vec::new(),

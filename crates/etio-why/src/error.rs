@@ -11,6 +11,8 @@ pub enum WhyError {
     NoMatch { pattern: String, nearest: Option<String> },
     #[error("the fix cannot be confirmed: {0}")]
     NoProof(String),
+    #[error("only what passes on both sides can be timed, but {0}")]
+    NothingToTime(String),
     #[error("in the sandbox the test {0}")]
     Unprepared(String),
     #[error("{}", .0.explain().trim_end_matches('.'))]

@@ -118,6 +118,7 @@ pub enum Stage {
     Reproduce,
     FindPrerequisites,
     MeasureRate,
+    Time,
     Bisect,
     BisectBranch,
     CheckLaterRevisions,

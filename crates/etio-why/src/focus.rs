@@ -1,5 +1,7 @@
 //! Which failures to look at, and the ranking of functions for them.
 
+use std::collections::HashSet;
+
 use etio_core::{Watcher, counted};
 use etio_locate::{Locator, Ranking};
 use etio_runs::{Runs, TestRun};
@@ -35,6 +37,15 @@ pub fn locate(runs: &Runs, focus: &Focus, watcher: &dyn Watcher) -> Result<Locat
 }
 
 impl Focus {
+    /// Whatever their outcomes, in the order of the recording.
+    pub(crate) fn chosen<'a>(&self, runs: &'a Runs) -> Result<Vec<&'a TestRun>> {
+        let mut ids = HashSet::new();
+        for pattern in &self.patterns {
+            ids.extend(matching(pattern, runs)?.into_iter().map(|test| &test.id));
+        }
+        Ok(runs.tests.iter().filter(|test| ids.is_empty() || ids.contains(&test.id)).collect())
+    }
+
     pub(crate) fn failing<'a>(
         &self,
         runs: &'a Runs,

@@ -35,6 +35,7 @@ mod probe_build;
 mod rewind;
 mod setting;
 mod signature;
+mod slowdown;
 
 pub use answer::{
     Answer, Cause, CommitSummary, Culprit, Difference, ExposingEdit, FailureSummary, Hunk, Located,
@@ -56,3 +57,6 @@ pub use notes::{BuildHint, Doubt, Note, Notes, VersionCheck};
 pub use options::{Isolating, Options};
 pub use pipeline::{record, why};
 pub use rewind::why_before;
+pub use slowdown::{
+    CallGrowth, Slowdown, SlowdownNote, SlowdownStep, Timing, TimingVerdict, why_slower,
+};

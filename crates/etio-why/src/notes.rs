@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use etio_git::Id;
 use etio_sandbox::Refusal;
 
-use crate::{Backport, CommitSummary, OldBuild, ResultSummary, Upgrade};
+use crate::{Backport, CommitSummary, OldBuild, ResultSummary, SlowdownNote, Upgrade};
 
 #[derive(Clone, Debug, Default)]
 pub struct Notes {
@@ -181,6 +181,8 @@ pub enum Note {
 
     /// The next call with this budget takes this one's results from the cache, and gets further.
     CanResume,
+
+    Slowdown(SlowdownNote),
 
     // On finding the instruction.
     IsolationOffered,

@@ -122,6 +122,7 @@ pub(crate) fn answer(
         stopped_by: None,
         launches: 0,
         sandbox: None,
+        timing: None,
     };
     let suite = Suite::new(command, &recording, options, monitor);
     let resources = Resources { cache, read_ahead, good };

@@ -19,6 +19,7 @@ mod overhead;
 mod recording;
 mod regressions;
 mod sandbox;
+mod slowdowns;
 mod subgraphs;
 mod suspects;
 mod szz;
@@ -55,6 +56,8 @@ enum Benchmark {
     Histories(histories::Arguments),
     /// `etio why` on tests that a real release of a dependency broke
     Dependencies(dependencies::Arguments),
+    /// `etio why --slower` on generated histories beside a busy process, and `git bisect run`
+    Slowdowns(slowdowns::Arguments),
     /// The time of entering the sandbox for one run, beside bubblewrap
     Sandbox(sandbox::Arguments),
     /// The time of recording Java, C and Rust, beside JaCoCo and uftrace
@@ -107,6 +110,7 @@ pub(crate) fn run(arguments: Arguments) -> Result<()> {
         Benchmark::Flaky(arguments) => flaky::run(&arguments, &etio),
         Benchmark::Histories(arguments) => histories::run(&arguments, &etio),
         Benchmark::Dependencies(arguments) => dependencies::run(&arguments, &etio),
+        Benchmark::Slowdowns(arguments) => slowdowns::run(&arguments, &etio),
         Benchmark::Sandbox(arguments) => sandbox::run(&arguments),
         Benchmark::Overhead(arguments) => overhead::run(&arguments, &etio),
         Benchmark::Memory(arguments) => memory::run(&arguments, &etio),

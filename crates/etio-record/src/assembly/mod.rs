@@ -298,6 +298,10 @@ impl Assembly {
         process.lane.push(beginning.id.clone());
         let mut test = TestRun::new(&beginning.id, ending.outcome);
         test.milliseconds = began.elapsed().as_millis() as u64;
+        if let Some(nanoseconds) = ending.nanoseconds {
+            let time = self.circumstances.net_times.entry(test.id.clone()).or_default();
+            *time += Duration::from_nanos(nanoseconds);
+        }
         test.setups =
             ending.setups.iter().filter_map(|own| process.setups.get(own)).copied().collect();
         test.setups.sort_unstable();
@@ -449,5 +453,5 @@ fn ending_after_death(test: &Running, journal: Journal, ended: &Ended) -> Ending
     let message = format!("the process died, and the command ended with {}", ended.status);
     let failure = Failure::crash(&message, Vec::from_iter(journal.last));
     let trace = Trace { lines: journal.lines, calls: Vec::new() };
-    Ending { outcome, failure: Some(failure), setups: Vec::new(), trace }
+    Ending { outcome, failure: Some(failure), setups: Vec::new(), nanoseconds: None, trace }
 }

@@ -2,7 +2,8 @@
 
 use etio_core::counted;
 use etio_why::{
-    Answer, Cause, CommitSummary, Culprit, Hunk, RevisionResult, TestedRevision, Verdict,
+    Answer, Cause, CommitSummary, Culprit, Hunk, RevisionResult, TestedRevision, TimingVerdict,
+    Verdict,
 };
 
 use super::{isolate, percent, ranking};
@@ -10,16 +11,26 @@ use crate::locate::tally;
 use crate::page::{Block, Diff, DiffLine, Line, Page, Span, Stop, Tone, code, phrase, place};
 use crate::terminal::short;
 use crate::why::sentences::{self, Sentence};
+use crate::why::slowdown;
 
 pub(crate) fn why(answer: &Answer, page: &mut Page) {
     if let Some(partial) = sentences::partial(answer) {
         page.add(Block::Verdict(Tone::Unsure, phrase!["Partial answer"], vec![phrase![partial]]));
-    } else if answer.failures.is_empty() {
+    } else if answer.failures.is_empty() && answer.timing.is_none() {
         page.add(Block::Verdict(
             Tone::Good,
             phrase!["No failing test"],
             vec![phrase![tally(answer.totals)]],
         ));
+    }
+    if let Some(timing) = &answer.timing {
+        let tone = match timing.verdict {
+            TimingVerdict::Slower => Tone::Bad,
+            TimingVerdict::Same => Tone::Good,
+            TimingVerdict::Unsure => Tone::Unsure,
+        };
+        let lines = slowdown::scope(answer, timing).into_iter().map(|it| phrase![it]).collect();
+        page.add(Block::Verdict(tone, phrase![slowdown::title(answer, timing)], lines));
     }
     for cause in &answer.failures {
         verdict(cause, page);
@@ -58,6 +69,10 @@ fn name(summary: &CommitSummary) -> Line {
 
 fn verdict(cause: &Cause, page: &mut Page) {
     let others = match cause.tests.len() {
+        0 | 1 if cause.slowdown.is_some() => " takes longer: ".to_owned(),
+        all if cause.slowdown.is_some() => {
+            format!(" and {} take longer: ", counted(all - 1, "other test"))
+        }
         0 | 1 => " fails: ".to_owned(),
         all => format!(" and {} fail: ", counted(all - 1, "other test")),
     };
@@ -197,6 +212,10 @@ fn history(cause: &Cause, page: &mut Page) {
 }
 
 fn tests(cause: &Cause, page: &mut Page) {
+    if cause.slowdown.is_some() {
+        page.section("What is slower");
+        return page.table(&["Test"], cause.tests.iter().map(|id| phrase![code(id)]));
+    }
     page.section("The failure");
     page.table(&["Failing test"], cause.tests.iter().map(|id| phrase![code(id)]));
     page.table(&["Its result depends on"], cause.needs_tests.iter().map(|id| phrase![code(id)]));

@@ -5,6 +5,7 @@ mod hunk;
 mod notes;
 mod progress;
 pub(crate) mod sentences;
+pub(crate) mod slowdown;
 
 use std::io::{self, Write};
 
@@ -38,11 +39,17 @@ pub fn text(answer: &Answer, top: usize, now: i64, out: &mut dyn Write) -> io::R
     if let Some(partial) = sentences::partial(answer) {
         writeln!(out, "{style}{partial}{style:#}", style = NOTICE.bold())?;
     }
-    match causes.len() {
-        0 if answer.stopped_by.is_some() => return Ok(()),
-        0 => return locate::nothing_fails(answer.totals, out),
-        1 => writeln!(out, "{STRONG}{tests}, one cause{STRONG:#}")?,
-        many => writeln!(out, "{STRONG}{tests}, {many} causes{STRONG:#}")?,
+    match (&answer.timing, causes.len()) {
+        (Some(timing), _) => {
+            writeln!(out, "{STRONG}{}{STRONG:#}", slowdown::title(answer, timing))?;
+            for sentence in slowdown::scope(answer, timing) {
+                writeln!(out, "{}", escaped(&sentence))?;
+            }
+        }
+        (None, 0) if answer.stopped_by.is_some() => return Ok(()),
+        (None, 0) => return locate::nothing_fails(answer.totals, out),
+        (None, 1) => writeln!(out, "{STRONG}{tests}, one cause{STRONG:#}")?,
+        (None, many) => writeln!(out, "{STRONG}{tests}, {many} causes{STRONG:#}")?,
     }
     for (number, cause) in (1..).zip(causes) {
         if causes.len() > 1 {
@@ -79,7 +86,7 @@ impl Printer<'_> {
         if cause.verdict == Verdict::Unconfirmed {
             self.likely_commits()?;
         }
-        if cause.culprit.is_some() && cause.suspects.is_empty() {
+        if (cause.culprit.is_some() || cause.slowdown.is_some()) && cause.suspects.is_empty() {
             return Ok(());
         }
         writeln!(self.out)?;

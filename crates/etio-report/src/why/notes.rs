@@ -352,6 +352,8 @@ impl Wording<'_> {
                 counted(*count, "other test")
             ),
 
+            Note::Slowdown(note) => super::slowdown::note(note),
+
             Note::IsolationOffered => {
                 "With --isolate, etio also finds the instruction that causes the crash.".into()
             }

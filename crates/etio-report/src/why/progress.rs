@@ -50,6 +50,9 @@ pub fn finding(update: &Update) -> Option<String> {
         Update::Failures { failures, .. } => {
             let first = failures.first()?;
             let test = clipped(&first.test, HEADLINE_WIDTH);
+            if !first.failure.outcome.is_failure() {
+                return Some(format!("Slower: {test} ({})", escaped(&first.failure.message)));
+            }
             let headline = clipped(&first.failure.headline(), HEADLINE_WIDTH);
             Some(match failures.len() - 1 {
                 0 => format!("Failing: {test} ({headline})"),
@@ -96,6 +99,7 @@ fn title(stage: Stage) -> &'static str {
         Stage::Reproduce => "Reproducing the failure in the sandbox",
         Stage::FindPrerequisites => "Running it after the tests that came before it",
         Stage::MeasureRate => "Measuring how often it fails",
+        Stage::Time => "Timing the good revision and today in turn",
         Stage::Bisect => "Bisecting the history",
         Stage::BisectBranch => "Bisecting the merged branch",
         Stage::CheckLaterRevisions => "Checking that no later revision passes",
@@ -104,7 +108,7 @@ fn title(stage: Stage) -> &'static str {
         Stage::Minimize => "Narrowing the culprit to its hunks",
         Stage::CheckRevert => "Trying the revert",
         Stage::CheckIgnoredFiles => "Running it without the ignored files",
-        Stage::CheckOtherTests => "Running the other failing tests",
+        Stage::CheckOtherTests => "Running the other tests that it may explain",
         Stage::CheckPatch => "Running the passing tests with the hunks reverted",
         Stage::RecordFix => "Running the tests at the fix",
         Stage::RecordParent => "Running them at its parent",

@@ -3,6 +3,7 @@
 use etio_core::counted;
 use etio_why::{Answer, Cause, CommitSummary, Culprit, RevertPatch, Stop, Verdict};
 
+use super::slowdown;
 use crate::terminal::short;
 
 /// Words, then a commit that each format names in its own way, and then more words.
@@ -41,6 +42,7 @@ pub(crate) fn stopped(stop: Stop) -> &'static str {
 /// What leads a partial answer.
 pub(crate) fn partial(answer: &Answer) -> Option<String> {
     let known = match (answer.failures.len(), answer.totals.passed) {
+        _ if answer.timing.is_some() => "This is what was known by then".to_owned(),
         (0, 0) => "No test had ended by then".to_owned(),
         (0, passed) => {
             format!("By then {} had passed, and no failure was seen", counted(passed, "test"))
@@ -56,7 +58,11 @@ pub(crate) fn headline(cause: &Cause) -> Sentence<'_> {
         return naming("Failing since an edit of the tests in ", edit, "");
     }
     if let Some(culprit) = &cause.culprit {
-        return naming("Broken by ", &culprit.summary, "");
+        let start = if cause.slowdown.is_some() { "Slowed down by " } else { "Broken by " };
+        return naming(start, &culprit.summary, "");
+    }
+    if cause.slowdown.is_some() {
+        return plain("It is slower, but no commit is confirmed as the cause");
     }
     match (cause.verdict, &cause.changed_by, &cause.runs_since) {
         (Verdict::ChangedFailure, Some(commit), _) => {
@@ -127,6 +133,8 @@ pub(crate) fn aftermath<'a>(cause: &'a Cause, culprit: &'a Culprit) -> Vec<Sente
     let collisions = culprit.collides_with.iter();
     let start = "One side of the merge passes by itself, and collides with ";
     let mut sentences = Vec::from_iter(collisions.map(|it| naming(start, it, " on the other.")));
+    let details = slowdown::step_of(cause).into_iter().flat_map(slowdown::details);
+    sentences.extend(details.map(|it| plain(&it)));
     let other = culprit.other_failure.iter().map(|it| it.headline());
     sentences
         .extend(other.map(|it| plain(&format!("The failure there differs from today's: {it}"))));
@@ -143,6 +151,9 @@ pub(crate) fn confirmed(cause: &Cause) -> String {
 }
 
 pub(crate) fn sides(cause: &Cause, culprit: &Culprit) -> String {
+    if let Some(step) = slowdown::step_of(cause) {
+        return slowdown::sides(step, culprit.summary.commit.is_some());
+    }
     let (they_pass, fail) =
         if cause.tests.len() == 1 { ("it passes", "fails") } else { ("they pass", "fail") };
     if let Some(base) = &culprit.applied_to {
@@ -174,6 +185,9 @@ pub(crate) fn undoing(cause: &Cause, culprit: &Culprit) -> Option<String> {
         None => " there",
     };
     let fewer = if culprit.is_minimal { "" } else { " (fewer may do)" };
+    if cause.slowdown.is_some() {
+        return Some(format!("Undoing {which}{fewer} makes it quicker{when}"));
+    }
     let them = if cause.tests.len() == 1 { "it" } else { "them" };
     Some(format!("Undoing {which}{fewer} mends {them}{when}"))
 }

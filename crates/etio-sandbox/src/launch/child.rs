@@ -49,6 +49,8 @@ pub(crate) enum Message {
     Listener = 2,
     /// With words for the step that failed.
     Failure = 3,
+    /// The CPU time of the command, in microseconds, once it has ended.
+    CpuTime,
 }
 
 pub(super) struct Setup {

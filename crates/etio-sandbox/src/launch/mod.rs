@@ -2,6 +2,7 @@
 
 mod child;
 mod filter;
+mod net_clock;
 mod reaper;
 
 use std::io;
@@ -16,9 +17,12 @@ use rustix::net::{AddressFamily, Shutdown, SocketFlags, SocketType, shutdown, so
 
 pub(crate) use self::child::Message;
 use self::child::Setup;
+pub use self::net_clock::NetClock;
 use crate::Observed;
 use crate::overlay::Mounts;
 use crate::supervisor::{self, Findings, Rules};
+
+const SUPERVISOR_THREAD: &str = "supervisor";
 
 pub(crate) struct Plan {
     pub(crate) confinement: Confinement,
@@ -71,7 +75,7 @@ impl Launch {
 
         let channel = Arc::new(channel);
         let findings = Arc::new(Findings::default());
-        let thread = thread::Builder::new().name("supervisor".to_owned()).spawn({
+        let thread = thread::Builder::new().name(SUPERVISOR_THREAD.to_owned()).spawn({
             let (channel, findings) = (channel.clone(), findings.clone());
             move || supervisor::run(&channel, plan.rules, &findings)
         })?;
@@ -91,6 +95,12 @@ impl Launch {
             return Ok(child);
         }
         Ok(child.with_own_ids(format!("/proc/{}/root/proc", self.findings.reaper.wait()).into()))
+    }
+
+    /// For the child that this launch has just spawned.
+    pub fn start_clock(&self, child: &Child) -> io::Result<NetClock> {
+        let reaper = self.supervision.as_ref().map(|_| self.findings.reaper.wait().unsigned_abs());
+        NetClock::start(reaper.unwrap_or(child.id()), reaper.is_some(), self.findings.clone())
     }
 
     /// So far.

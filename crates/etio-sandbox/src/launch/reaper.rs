@@ -16,7 +16,7 @@ use rustix::process::{
     set_dumpable_behavior, setpgid, wait, waitpid,
 };
 
-use super::child::checked;
+use super::child::{Message, checked};
 
 /// Gives the mask as it was. No handler of etio's may run in a copy of it.
 pub(super) fn block_signals() -> libc::sigset_t {
@@ -50,7 +50,7 @@ pub(super) fn prepare() -> io::Result<OwnedFd> {
 
 /// Waits until the command ends, or until the outer process or etio hangs up or ends.
 pub(super) fn run(command: Pid, files: [BorrowedFd; 4]) -> ! {
-    let [child_signals, outer, ..] = files;
+    let [child_signals, outer, channel, _] = files;
     // It must outlive a signal to the command's group, and one to every process called etio.
     let _ = setpgid(None, None);
     let _ = rustix::thread::set_name(c"sandbox-reaper");
@@ -65,12 +65,28 @@ pub(super) fn run(command: Pid, files: [BorrowedFd; 4]) -> ! {
         while let Ok(Some((child, status))) = wait(WaitOptions::NOHANG) {
             if child == command {
                 let _ = rustix::io::write(outer, &status.as_raw().to_ne_bytes());
+                report_cpu_time(channel);
                 break 'running;
             }
         }
     }
     kill_descendants();
     exit(0)
+}
+
+/// Only here is it known without the cost of the sandbox itself.
+fn report_cpu_time(channel: BorrowedFd) {
+    // SAFETY: the structure is plain data that the call fills in.
+    let used = unsafe {
+        let mut used: libc::rusage = zeroed();
+        libc::getrusage(libc::RUSAGE_CHILDREN, &raw mut used);
+        used
+    };
+    let microseconds = |time: libc::timeval| time.tv_sec as u64 * 1_000_000 + time.tv_usec as u64;
+    let time = microseconds(used.ru_utime) + microseconds(used.ru_stime);
+    let mut message = [Message::CpuTime as u8; 1 + size_of::<u64>()];
+    message[1..].copy_from_slice(&time.to_ne_bytes());
+    let _ = rustix::io::write(channel, &message);
 }
 
 /// The children of a killed process become this one's, and so are killed in the next round.

@@ -19,6 +19,7 @@ use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, OwnedFd};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
@@ -53,6 +54,8 @@ pub(crate) struct Findings {
     pub(crate) reaper: OnceLock<i32>,
     /// The step at which the sandbox could not be entered.
     pub(crate) problem: OnceLock<String>,
+    /// That of the command, if it has ended by itself.
+    pub(crate) cpu_time: OnceLock<Duration>,
     observed: Mutex<Observed>,
 }
 
@@ -115,7 +118,12 @@ pub(crate) fn run(channel: &OwnedFd, rules: Rules, findings: &Findings) {
     };
     if let Some(listener) = listener {
         supervisor.serve(&listener, channel);
-        while receive(channel).is_some() {}
+        while let Some((message, _)) = receive(channel) {
+            if let Some(time) = message.strip_prefix(&[Message::CpuTime as u8]) {
+                let microseconds = u64::from_ne_bytes(time.try_into().unwrap_or_default());
+                findings.cpu_time.get_or_init(|| Duration::from_micros(microseconds));
+            }
+        }
     }
 }
 

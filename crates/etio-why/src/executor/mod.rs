@@ -11,10 +11,12 @@ mod sandboxed;
 mod stale;
 mod testbed;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
+use etio_record::{Circumstances, Recording};
 use etio_runs::{Runs, TestRun};
 use etio_sandbox::Refusal;
 use serde::{Deserialize, Serialize};
@@ -59,6 +61,8 @@ pub(crate) struct Request<'a> {
     pub(crate) wants_only_outcomes: bool,
     /// For a probe that cannot do that. The request has one test, which passes or tells nothing.
     pub(crate) is_without_probe: bool,
+    /// The report then has what was [`Measured`].
+    pub(crate) is_timed: bool,
     /// A result of an earlier call will not do.
     pub(crate) must_be_fresh: bool,
     /// All such requests run in one checkout.
@@ -124,6 +128,34 @@ pub(crate) struct Report {
     /// The files and functions that ran, if a test failed.
     #[serde(skip)]
     pub(crate) functions: Arc<Runs>,
+    #[serde(skip)]
+    pub(crate) measured: Arc<Measured>,
+}
+
+/// The times and calls of a request that is timed.
+#[derive(Default)]
+pub(crate) struct Measured {
+    /// Of each test, by its id.
+    pub(crate) seconds: HashMap<String, f64>,
+    /// `None` if the tests took several launches.
+    pub(crate) command_seconds: Option<f64>,
+    pub(crate) runs: Runs,
+}
+
+impl Measured {
+    fn add(&mut self, recording: &Recording) {
+        let Circumstances { net_time, net_times, .. } = &recording.circumstances;
+        let is_first = self.runs.tests.is_empty();
+        self.command_seconds = net_time.filter(|_| is_first).map(|time| time.as_secs_f64());
+        for test in &recording.runs.tests {
+            let time = net_times.get(&test.id).copied();
+            let time = time.unwrap_or(Duration::from_millis(test.milliseconds));
+            self.seconds.insert(test.id.clone(), time.as_secs_f64());
+        }
+        if recording.runs.passing().count() >= self.runs.passing().count() {
+            self.runs = recording.runs.clone();
+        }
+    }
 }
 
 impl Report {

@@ -12,7 +12,7 @@ use etio_runs::{Outcome, Runs, TestCode, TestRun};
 use etio_sandbox::Observed;
 use etio_secrets::Secrets;
 
-use super::{Request, TestResult, TimeLimit};
+use super::{Measured, Request, TestResult, TimeLimit};
 use crate::error::Result;
 use crate::monitor::{Monitor, Purpose};
 use crate::signature::Signature;
@@ -59,6 +59,7 @@ pub(super) struct Launched {
     pub(super) lines: Option<BTreeMap<PathBuf, BTreeSet<u32>>>,
     /// Of the launch in which the first test ran.
     pub(super) runs: Runs,
+    pub(super) measured: Measured,
 }
 
 impl<'a> Suite<'a> {
@@ -147,6 +148,7 @@ impl<'a> Suite<'a> {
                 is_lenient,
                 wants_only_outcomes,
                 finds_all_tests: request.is_in_company,
+                is_timed: request.is_timed,
                 ..Rerun::new(self.recording, tests, checkout, timeout)
             };
             let purpose = Purpose { stage: request.purpose, commit, test: Some(&pending[0].id) };
@@ -169,6 +171,9 @@ impl<'a> Suite<'a> {
             }
             if doubts_template {
                 continue;
+            }
+            if request.is_timed {
+                launched.measured.add(&recording);
             }
             let ran: HashMap<_, _> = recording.runs.tests.iter().map(|it| (&*it.id, it)).collect();
             let was_cut_short =
@@ -222,6 +227,7 @@ impl<'a> Suite<'a> {
         let timeout = self.command.timeout + self.recording.circumstances.duration;
         let rerun = Rerun {
             is_without_probe: true,
+            is_timed: request.is_timed,
             ..Rerun::new(self.recording, tests, checkout, timeout)
         };
         let result = |recording: &Recording| match recording.ended.status.success() {
@@ -231,7 +237,10 @@ impl<'a> Suite<'a> {
         let purpose = Purpose { stage: request.purpose, commit, test: Some(&tests[0].id) };
         let start = |watcher: &dyn Watcher| self.command.rerun(rerun, watcher);
         let recording = self.monitor.launch(purpose, start, |it| result(it).summary())?;
+        let mut measured = Measured::default();
+        measured.add(&recording);
         Ok(Launched {
+            measured,
             results: vec![result(&recording); request.tests.len()],
             observed: recording.circumstances.observed,
             ..Launched::default()

@@ -81,6 +81,11 @@ impl<'a> Sandboxed<'a> {
         WorkerTemplate { suite: self.suite, testbed, shared }
     }
 
+    /// Another worker, with a checkout of its own. It must not outlive this one.
+    pub(crate) fn sibling(&self) -> Result<Self> {
+        self.template().instantiate(&[])
+    }
+
     /// Each change under this lock only adds what is true, so one that a panic cut short does no harm.
     fn shared(&self) -> MutexGuard<'_, Shared> {
         self.shared.lock().unwrap_or_else(PoisonError::into_inner)
@@ -90,7 +95,7 @@ impl<'a> Sandboxed<'a> {
         state.tree == self.testbed.scratch.today().tree
     }
 
-    pub(super) fn run(&mut self, request: &Request) -> Result<Report> {
+    pub(crate) fn run(&mut self, request: &Request) -> Result<Report> {
         self.last_tree = Some(request.state.tree);
         let report = match &*request.hidden_files {
             [] => self.run_with_backport(request),
@@ -109,7 +114,7 @@ impl<'a> Sandboxed<'a> {
     /// With less and less of today's test code, until the first test can run.
     fn run_with_backport(&mut self, request: &Request) -> Result<Report> {
         let state = request.state;
-        if !state.backports_tests || request.is_without_probe {
+        if !state.backports_tests || request.is_without_probe && !request.is_timed {
             return self.run_tree(request, state.tree);
         }
         let needed = [&request.tests[..1], &request.prerequisites].concat();
@@ -237,6 +242,7 @@ impl<'a> Sandboxed<'a> {
         let all_pass = results.iter().all(TestResult::is_pass);
         let report = Report {
             functions: Arc::new(if all_pass { Default::default() } else { functions }),
+            measured: Arc::new(std::mem::take(&mut launched.measured)),
             results,
             ignored_files: used.ignored.clone(),
             refusals: observed.refusals.clone(),

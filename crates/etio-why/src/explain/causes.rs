@@ -82,7 +82,7 @@ pub(crate) fn causes(
     Ok(causes)
 }
 
-fn with_commits(notes: Vec<Note>, scratch: Option<&Scratch>) -> Result<Notes> {
+pub(crate) fn with_commits(notes: Vec<Note>, scratch: Option<&Scratch>) -> Result<Notes> {
     let mut commits = std::collections::BTreeMap::new();
     if let Some(scratch) = scratch {
         for id in notes.iter().flat_map(Note::commits) {
@@ -94,7 +94,7 @@ fn with_commits(notes: Vec<Note>, scratch: Option<&Scratch>) -> Result<Notes> {
 }
 
 /// Where the whole history cannot be read, the messages at hand still tell it.
-fn pull_request(culprit_and_merges: &[Id], scratch: &Scratch) -> Option<u64> {
+pub(crate) fn pull_request(culprit_and_merges: &[Id], scratch: &Scratch) -> Option<u64> {
     let by_set = |id| scratch.sets()?.of(id)?.pull_request();
     let by_message = |id| scratch.repository().commit(id).ok()?.pull_request();
     culprit_and_merges.iter().find_map(|&id| by_set(id).or_else(|| by_message(id)))

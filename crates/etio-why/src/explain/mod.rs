@@ -14,9 +14,10 @@ use etio_git::{Id, Lineage};
 use etio_runs::TestRun;
 
 pub use self::callers::UntestedCaller;
-pub(crate) use self::causes::{Draft, causes};
+pub(crate) use self::causes::{Draft, causes, pull_request, with_commits};
 pub use self::instructions::Instruction;
 pub use self::kinds::ChangeKind;
+pub(crate) use self::kinds::between as kinds;
 pub use self::revert_patch::RevertPatch;
 pub use self::tested_revisions::{RevisionResult, TestedRevision};
 use crate::diagnose::{Diagnosis, Project, Task};

@@ -1,5 +1,6 @@
 //! A patch that reverts the culprit's hunks today, offered only if it breaks no other test.
 
+use etio_git::Repository;
 use etio_runs::TestRun;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -28,6 +29,26 @@ pub struct RevertPatch {
     pub file: Option<String>,
 }
 
+impl RevertPatch {
+    /// No test has run with it yet. `None` if it would not apply to the work tree.
+    pub(crate) fn between(
+        repository: &Repository,
+        today: State,
+        reverted: State,
+    ) -> Result<Option<Self>> {
+        let bytes = repository.patch(today.tree, reverted.tree)?;
+        let text = String::from_utf8_lossy(&bytes).into_owned();
+        // Such files are not in the work tree as they are in git's.
+        let applies =
+            !["\n+Subproject commit ", "\n+oid sha256:"].iter().any(|it| text.contains(it));
+        Ok(applies.then_some(Self { text, bytes, still_pass: 0, file: None }))
+    }
+
+    pub(crate) fn is_quick_to_check(passing: &[&TestRun]) -> bool {
+        passing.iter().map(|test| test.milliseconds).sum::<u64>() <= QUICK_MILLISECONDS
+    }
+}
+
 /// `reverted` is today's tree without the hunks. The inner error tells why there is no patch.
 pub(super) fn check<'a>(
     reverted: State,
@@ -36,15 +57,11 @@ pub(super) fn check<'a>(
     trials: &mut Trials<'_, 'a>,
 ) -> Result<std::result::Result<RevertPatch, Option<Note>>> {
     let (today, options) = (project.revisions.today_state(), project.subject.options);
-    let bytes = project.revisions.repository().patch(today.tree, reverted.tree)?;
-    let text = String::from_utf8_lossy(&bytes).into_owned();
-    // Such files are not in the work tree as they are in git's.
-    if ["\n+Subproject commit ", "\n+oid sha256:"].iter().any(|mark| text.contains(mark)) {
+    let Some(patch) = RevertPatch::between(project.revisions.repository(), today, reverted)? else {
         return Ok(Err(None));
-    }
+    };
     let passing = Vec::from_iter(project.subject.suite.recording.runs.passing());
-    let is_quick = passing.iter().map(|test| test.milliseconds).sum::<u64>() <= QUICK_MILLISECONDS;
-    if !options.wants_patch && !is_quick {
+    if !options.wants_patch && !RevertPatch::is_quick_to_check(&passing) {
         return Ok(Err(Some(Note::PatchOnRequest)));
     }
     let alone = Reproducer { prerequisites: Vec::new(), ..reproducer.clone() };
@@ -67,12 +84,7 @@ pub(super) fn check<'a>(
         }
     }
     Ok(match broken.first() {
-        None => Ok(RevertPatch {
-            text,
-            bytes,
-            still_pass: passing.len() - not_passing.len(),
-            file: None,
-        }),
+        None => Ok(RevertPatch { still_pass: passing.len() - not_passing.len(), ..patch }),
         Some(first) => Err(Some(Note::PatchBreaks { test: first.id.clone(), count: broken.len() })),
     })
 }

@@ -29,6 +29,7 @@ mod repositories;
 mod runtimes;
 mod sandbox;
 mod secrets;
+mod slowdowns;
 mod subgraphs;
 mod updates;
 mod verdicts;

@@ -12,7 +12,8 @@ use clap::Args;
 use histories::{Cause, File, History, Outcome, Score};
 use serde_json::Value;
 
-use self::repository::{Language, Repository};
+use self::repository::Language;
+pub(super) use self::repository::Repository;
 use crate::run::{git, timed};
 
 /// A test that fails by chance may pass in the first run, and then there is nothing to ask.

@@ -1,6 +1,6 @@
 //! Writes a generated history out as a git repository.
 
-use std::fmt::Write;
+use std::fmt::{Display, Write};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -120,30 +120,39 @@ fn shell_file(file: File, value: i32) -> Option<(&'static str, String)> {
     })
 }
 
-pub(super) struct Repository {
-    pub(super) root: PathBuf,
+pub(crate) struct Repository {
+    pub(crate) root: PathBuf,
     /// Of each commit. The last has the files of the working tree, and no ref leads to it.
-    pub(super) ids: Vec<String>,
+    pub(crate) ids: Vec<String>,
 }
 
 impl Repository {
     pub(super) fn create(history: &History, language: Language, root: &Path) -> Result<Self> {
+        let commits = history.commits.iter().map(|it| (&*it.parents, language.files(it.tree)));
+        Self::import(commits, if history.is_old { OLD_SECONDS } else { 0 }, root)
+    }
+
+    /// Each commit is the places of its parents, and its files. The newest is `age` seconds old.
+    pub(crate) fn import<'c>(
+        commits: impl ExactSizeIterator<Item = (&'c [usize], Vec<(impl Display, String)>)>,
+        age: u64,
+        root: &Path,
+    ) -> Result<Self> {
         let now = SystemTime::now().duration_since(UNIX_EPOCH)?.as_secs();
-        let start =
-            now - history.commits.len() as u64 - if history.is_old { OLD_SECONDS } else { 0 };
+        let start = now - commits.len() as u64 - age;
         let mut stream = String::new();
-        for (commit, mark) in history.commits.iter().zip(1..) {
+        for ((parents, files), mark) in commits.zip(1..) {
             let time = start + mark;
             write!(
                 stream,
                 "commit refs/heads/main\nmark :{mark}\ncommitter bench <bench> {time} +0000\n"
             )?;
             writeln!(stream, "data <<END\nCommit {}\nEND", mark - 1)?;
-            for (parent, word) in commit.parents.iter().zip(["from", "merge"]) {
+            for (parent, word) in parents.iter().zip(["from", "merge"]) {
                 writeln!(stream, "{word} :{}", parent + 1)?;
             }
             stream += "deleteall\n";
-            for (path, content) in language.files(commit.tree) {
+            for (path, content) in files {
                 write!(stream, "M 644 inline {path}\ndata {}\n{content}\n", content.len())?;
             }
         }
@@ -163,7 +172,7 @@ impl Repository {
     }
 
     /// `None` stands for the working tree.
-    pub(super) fn place(&self, commit: Option<&str>) -> usize {
+    pub(crate) fn place(&self, commit: Option<&str>) -> usize {
         self.ids.iter().position(|id| Some(&**id) == commit).unwrap_or(self.ids.len() - 1)
     }
 }

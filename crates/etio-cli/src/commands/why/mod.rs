@@ -51,6 +51,10 @@ pub(crate) struct Options {
     /// A revision where the tests passed, or the runs recorded then; nothing older is tried
     #[arg(long, value_name = "REV|RUNS")]
     good: Option<String>,
+    /// Find what became slower since the revision given as --good, and not why tests fail
+    #[arg(long, conflicts_with = "no_confirm")]
+    #[serde(default)]
+    slower: bool,
     /// A shell command to run on each revision before its tests, such as a build
     #[arg(long, value_name = "CMD")]
     pub(super) setup: Option<String>,
@@ -61,7 +65,7 @@ pub(crate) struct Options {
     /// Run failing tests this many more times, to tell flaky ones [default: 1]
     #[arg(long, value_name = "N")]
     reruns: Option<usize>,
-    /// How sure etio must be of the culprit of a flaky failure [default: 0.99]
+    /// How sure etio must be of the culprit of a flaky failure, or of a slowdown [default: 0.99]
     #[arg(long, value_name = "SHARE")]
     confidence: Option<f64>,
     /// Stop after this time, as in 5m, with all that is known; the next call goes on from there
@@ -112,6 +116,14 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
         arguments.recording.or_settings(context).for_ranker(ranking.focus().ranking.ranker);
     let defaults = etio_why::Options::default();
     let (good, good_runs) = read_good(flags.good.or_else(|| settings.good.clone()))?;
+    let slower_than = match (flags.slower || settings.slower, &good) {
+        (false, _) => None,
+        (true, Some(good)) => Some(good.clone()),
+        (true, None) => {
+            let hint = "--slower needs a revision to compare with, as in `--slower --good v1.2`";
+            return Err(Usage(hint.to_owned()).into());
+        }
+    };
     let confidence = flags.confidence.or(settings.confidence).unwrap_or(defaults.confidence);
     if !(0.5..1.0).contains(&confidence) {
         let mend =
@@ -159,7 +171,10 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
         signals::heed_termination()?;
     }
     let investigate = |updates: &Updates| -> Result<(Answer, usize)> {
-        let mut answer = etio_why::why(&command, tree, &options, updates, updates)?;
+        let mut answer = match &slower_than {
+            Some(good) => etio_why::why_slower(&command, tree, good, &options, updates, updates)?,
+            None => etio_why::why(&command, tree, &options, updates, updates)?,
+        };
         why::put_notes_into_words(&mut answer);
         let mut answer = updates.privacy().redact_answer(answer)?;
         save_patches(&mut answer, flags.patch);

@@ -113,7 +113,7 @@ impl Driver for Cases {
             test.trace = ran.trace;
             session.assembly.add_finished(test, token);
         }
-        let ended = Ended { status: ExitStatus::default(), output: String::new() };
+        let ended = Ended::default();
         let mut recording = session.finish(ended, "");
         recording.memory.insert(Expectations(all_expected));
         Ok(Recording { source: Source::Driver, is_whole: true, ..recording })

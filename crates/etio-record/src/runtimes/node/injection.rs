@@ -25,6 +25,7 @@ const SOURCES: &[(&str, &str)] = &sources![
     "absence.cjs",
     "catalog.cjs",
     "children.cjs",
+    "clock.cjs",
     "coverage.cjs",
     "edits.cjs",
     "events.cjs",

@@ -27,6 +27,7 @@ const SOURCES: &[(&str, &str)] = &sources![
     "etio_probe/catalog.py",
     "etio_probe/changes.py",
     "etio_probe/children.py",
+    "etio_probe/clock.py",
     "etio_probe/copies.py",
     "etio_probe/events.py",
     "etio_probe/failures.py",

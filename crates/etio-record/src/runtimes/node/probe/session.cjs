@@ -4,6 +4,7 @@
 const { takeAbsence } = require('./absence.cjs');
 const catalog = require('./catalog.cjs');
 const { watchChildren } = require('./children.cjs');
+const { netNanoseconds } = require('./clock.cjs');
 const { emit, name: processName, reportUnknownLines } = require('./events.cjs');
 const { describe } = require('./failures.cjs');
 const { takeUseOfAbsentName } = require('./leniency.cjs');
@@ -21,6 +22,7 @@ const { settings } = require('./settings.cjs');
  * @property {Trace[]} traces
  * @property {number[]} setups
  * @property {number} deadline
+ * @property {number} [began] By the net clock, in a run that records no lines.
  * @property {Result} [verdict] It stands whatever the runner says.
  */
 
@@ -148,6 +150,7 @@ function openRun(test, limit) {
   };
   open.set(test, run);
   announce(run);
+  if (!settings.recordsLines) run.began = netNanoseconds();
 }
 
 /**
@@ -176,6 +179,7 @@ function begin(test) {
 function end(test, result) {
   const run = open.get(test);
   if (!run) return;
+  const nanoseconds = run.began && Math.max(0, Math.round(netNanoseconds() - run.began));
   collect();
   open.delete(test);
   const absence = takeAbsence(test.place && catalog.callAt(test.place));
@@ -185,7 +189,7 @@ function end(test, result) {
   const [trace = { lines: [], calls: [] }, ...further] = run.traces;
   const own = test.place ? linesOfDefinition(test.place) : [];
   const whole = { lines: [...trace.lines, ...own], calls: trace.calls };
-  emit('test_ended', { outcome, failure, setups: run.setups, trace: whole });
+  emit('test_ended', { outcome, failure, setups: run.setups, nanoseconds, trace: whole });
   const token = isHidden ? '' : run.token;
   for (const it of isHidden ? run.traces : further) emit('helped', { token, trace: it });
   if (test === loading) loading = undefined;

@@ -10,6 +10,7 @@ from os import environ, fsencode, getpid
 
 from . import failures, surroundings
 from .catalog import Catalog
+from .clock import net_nanoseconds
 from .events import Events, Json
 from .settings import Settings
 from .tracer import start_tracer
@@ -39,6 +40,7 @@ class Test:
         self.outcome = "passed"
         self.failure: dict[str, object] | None = None
         self.setups: list[int] = []
+        self.began: int | None = None
 
 
 class Session:
@@ -116,6 +118,8 @@ class Session:
         if not (is_loading and self.catalog.is_empty()):
             self.tracer.attach_thread()
         self.test = Test(token, self.tracer.begin(), is_loading=is_loading)
+        if self.settings.wants_only_outcomes:
+            self.test.began = net_nanoseconds()
 
     def fail(self, error: BaseException | str) -> None:
         """The first failure stands, as among subtests."""
@@ -136,6 +140,7 @@ class Session:
         if self._trial:
             self._trial.finish(test)
         if test:
+            took = None if test.began is None else max(0, net_nanoseconds() - test.began)
             trace = Json(self.tracer.end(test.segment))
             environ.pop(TEST_VARIABLE, None)
             self._report_loads()
@@ -144,6 +149,7 @@ class Session:
                 outcome=test.outcome,
                 failure=test.failure,
                 setups=test.setups,
+                nanoseconds=took,
                 trace=trace,
             )
 

@@ -1,0 +1,123 @@
+//! What every format says of a slowdown.
+
+use etio_core::counted;
+use etio_why::{
+    Answer, CallGrowth, Cause, Slowdown, SlowdownNote, SlowdownStep, Timing, TimingVerdict,
+};
+
+use crate::terminal::short;
+
+const NAMED_TESTS: usize = 3;
+
+/// The first line of the answer.
+pub(crate) fn title(answer: &Answer, timing: &Timing) -> String {
+    let good = short(timing.good.commit.as_deref().unwrap_or_default());
+    let culprits = answer.failures.iter().filter(|cause| cause.culprit.is_some()).count();
+    match timing.verdict {
+        TimingVerdict::Slower if culprits == 0 => format!("Slower than at {good}"),
+        TimingVerdict::Slower => format!("Slower than at {good}, {}", counted(culprits, "cause")),
+        TimingVerdict::Same => format!("No slowdown since {good}"),
+        TimingVerdict::Unsure => format!("Unsure whether anything is slower than at {good}"),
+    }
+}
+
+/// What was timed and what was not, in whole sentences.
+pub(crate) fn scope(answer: &Answer, timing: &Timing) -> Vec<String> {
+    let mut sentences = Vec::new();
+    if timing.verdict == TimingVerdict::Same {
+        let what = match timing.timed {
+            0 => "the command".to_owned(),
+            1 => "the test".to_owned(),
+            many => format!("any of the {many} tests, or of their sum"),
+        };
+        sentences.push(format!(
+            "A slowdown of {what} would have been seen from {:.0}% and {:.0} ms on.",
+            timing.noticeable_share * 100.0,
+            timing.noticeable_seconds * 1000.0
+        ));
+    }
+    if !timing.unsure.is_empty() {
+        let reason = match answer.stopped_by {
+            Some(_) => "Not yet settled",
+            None => "Not settled, since the runs vary too much or do not all pass",
+        };
+        sentences.push(format!("{reason}: {}.", some_of(&timing.unsure)));
+    }
+    if !timing.left_out.is_empty() {
+        let tests = some_of(&timing.left_out);
+        sentences.push(format!("Not timed, for want of a pass on both sides: {tests}."));
+    }
+    sentences
+}
+
+fn some_of(tests: &[String]) -> String {
+    let named = tests[..tests.len().min(NAMED_TESTS)].join(", ");
+    match tests.len().saturating_sub(NAMED_TESTS) {
+        0 => named,
+        more => format!("{named}, and {more} more"),
+    }
+}
+
+pub(crate) fn step_of(cause: &Cause) -> Option<&SlowdownStep> {
+    cause.slowdown.as_ref().and_then(|Slowdown { step, .. }| step.as_ref())
+}
+
+/// The evidence for a culprit, after "Confirmed".
+pub(crate) fn sides(step: &SlowdownStep, is_committed: bool) -> String {
+    let change = if is_committed { "this commit takes" } else { "these changes take" };
+    format!("{change} it {}.", step.headline())
+}
+
+/// The culprit's share, and what it did to the counts of calls.
+pub(crate) fn details(step: &SlowdownStep) -> Vec<String> {
+    // Times are too noisy for single percents.
+    let percent = ((step.share * 20.0).round() * 5.0).max(5.0);
+    let mut sentences = vec![format!("That is about {percent:.0}% of the whole slowdown.")];
+    match step.calls.as_deref() {
+        None => {}
+        Some([]) => sentences.push(
+            "The project's functions are called about as often as before, so the time goes within \
+             them, into libraries, or into waiting."
+                .to_owned(),
+        ),
+        Some(calls) => sentences.extend(calls.iter().map(growth)),
+    }
+    sentences
+}
+
+fn growth(CallGrowth { function, caller, was, is, .. }: &CallGrowth) -> String {
+    let caller = caller.as_ref().map_or(String::new(), |caller| format!(" from `{caller}`"));
+    let was = if *was == 0 { "never".to_owned() } else { with_commas(*was) };
+    format!("`{function}` is now called {} times{caller}, and {was} before.", with_commas(*is))
+}
+
+fn with_commas(number: u64) -> String {
+    match number {
+        ..1000 => number.to_string(),
+        _ => format!("{},{:03}", with_commas(number / 1000), number % 1000),
+    }
+}
+
+pub(super) fn note(note: &SlowdownNote) -> String {
+    match note {
+        SlowdownNote::NoSingleCommit => {
+            "No commit could be shown to be slower than its parent. The time may have grown a little \
+             with each of many, or the runs vary too much."
+                .into()
+        }
+        SlowdownNote::WholeMerge => {
+            "No commits of the merged branch could be shown to cause this, so the merge as a whole is \
+             the answer."
+                .into()
+        }
+        SlowdownNote::QuickOnOtherBranch { fork } => format!(
+            "It is slower already at {}, where the good revision's branch left this one. So that \
+             branch made it quicker, and today's tree lacks that gain.",
+            fork.short()
+        ),
+        SlowdownNote::NoLongerTheCause { commit } => format!(
+            "{} made it slower at the time, but to revert that gains nothing today.",
+            commit.short()
+        ),
+    }
+}

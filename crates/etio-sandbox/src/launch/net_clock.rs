@@ -1,0 +1,117 @@
+//! Measures what a command would take if it never had to wait for a core.
+//!
+//! That is its CPU time, and the time in which all its threads sleep at once. The kernel does not
+//! count the latter, so the states of the threads are sampled.
+
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use etio_process::Usage;
+
+use super::SUPERVISOR_THREAD;
+use crate::supervisor::Findings;
+
+const SHORTEST_INTERVAL: Duration = Duration::from_millis(1);
+/// A long command gets longer intervals: this part of the time so far.
+const RESOLUTION: u32 = 300;
+
+pub struct NetClock {
+    stop: Sender<()>,
+    thread: JoinHandle<Duration>,
+    findings: Arc<Findings>,
+}
+
+impl NetClock {
+    /// For this process and all below it. It is the command, or else its reaper.
+    pub(super) fn start(
+        process: u32,
+        is_reaper: bool,
+        findings: Arc<Findings>,
+    ) -> io::Result<Self> {
+        let (stop, stopped) = channel();
+        let measure = move || {
+            let mut sampler =
+                Sampler { process, is_reaper, supervisors: supervisors(), last_runnable: None };
+            let began = Instant::now();
+            let (mut slept, mut last, mut was_asleep) = (Duration::ZERO, began, false);
+            let interval = || SHORTEST_INTERVAL.max(began.elapsed() / RESOLUTION);
+            while stopped.recv_timeout(interval()) == Err(RecvTimeoutError::Timeout) {
+                let (is_asleep, now) = (sampler.is_asleep(), Instant::now());
+                slept += (now - last) * (u32::from(was_asleep) + u32::from(is_asleep)) / 2;
+                (last, was_asleep) = (now, is_asleep);
+            }
+            slept
+        };
+        Ok(Self { stop, thread: thread::Builder::new().spawn(measure)?, findings })
+    }
+
+    /// To be called once the launch is finished. `usage` is that of its child.
+    pub fn finish(self, usage: Usage) -> Duration {
+        drop(self.stop);
+        let slept = self.thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        let cpu = self.findings.cpu_time.get().copied().unwrap_or(usage.cpu);
+        // Threads that run side by side have more CPU time than the command takes.
+        usage.wall.min(cpu + slept)
+    }
+}
+
+/// Threads go by their folders in `/proc`.
+struct Sampler {
+    process: u32,
+    is_reaper: bool,
+    supervisors: Vec<PathBuf>,
+    /// It is likely to be runnable still, which spares a walk over all.
+    last_runnable: Option<PathBuf>,
+}
+
+impl Sampler {
+    /// A wait for the supervisor is the sandbox's cost. The second look finds a thread that was woken
+    /// during the first.
+    fn is_asleep(&mut self) -> bool {
+        self.are_all_asleep()
+            && !self.supervisors.iter().any(|thread| is_runnable(thread))
+            && self.are_all_asleep()
+    }
+
+    /// False once the command has ended, while the sandbox is taken down.
+    fn are_all_asleep(&mut self) -> bool {
+        if self.last_runnable.as_deref().is_some_and(is_runnable) {
+            return false;
+        }
+        let (mut processes, mut sleepers) = (vec![self.process.to_string()], 0);
+        while let Some(process) = processes.pop() {
+            for thread in threads_of(&process) {
+                if is_runnable(&thread) {
+                    self.last_runnable = Some(thread);
+                    return false;
+                }
+                sleepers += 1;
+                let children = fs::read_to_string(thread.join("children")).unwrap_or_default();
+                processes.extend(children.split_whitespace().map(str::to_owned));
+            }
+        }
+        sleepers > usize::from(self.is_reaper)
+    }
+}
+
+fn threads_of(process: &str) -> impl Iterator<Item = PathBuf> + use<> {
+    let entries = fs::read_dir(format!("/proc/{process}/task"));
+    entries.into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+fn supervisors() -> Vec<PathBuf> {
+    let name = |thread: &Path| fs::read_to_string(thread.join("comm")).unwrap_or_default();
+    threads_of("self").filter(|thread| name(thread).trim_end() == SUPERVISOR_THREAD).collect()
+}
+
+fn is_runnable(thread: &Path) -> bool {
+    let status = fs::read(thread.join("stat")).unwrap_or_default();
+    // The state follows the name, which is in parentheses and may hold any byte.
+    let end_of_name = status.iter().rposition(|&byte| byte == b')');
+    end_of_name.and_then(|end| status.get(end + 2)) == Some(&b'R')
+}

@@ -1,0 +1,111 @@
+//! What `--slower` adds to an answer. The fields are keys of the JSON document.
+
+use etio_git::Id;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::CommitSummary;
+
+/// How today's times compare with those at the good revision.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Timing {
+    pub verdict: TimingVerdict,
+    pub good: CommitSummary,
+    /// How many tests pass on both sides, and so were timed. It is 0 if only the whole command was.
+    pub timed: usize,
+    /// The tests that do not pass on both sides.
+    pub left_out: Vec<String>,
+    /// Those whose runs did not settle whether they are slower.
+    pub unsure: Vec<String>,
+    /// Of the others, one that grew by this share and by `noticeable_seconds` would have been seen.
+    pub noticeable_share: f64,
+    pub noticeable_seconds: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum TimingVerdict {
+    Slower,
+    Same,
+    Unsure,
+}
+
+/// The times of a cause's first test.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Slowdown {
+    /// At the good revision.
+    pub was: f64,
+    /// Today.
+    pub is: f64,
+    /// Of all times here: "seconds".
+    pub unit: String,
+    /// The culprit's part, if there is a culprit.
+    pub step: Option<SlowdownStep>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct SlowdownStep {
+    /// At the culprit's parent.
+    pub was: f64,
+    /// At the culprit.
+    pub is: f64,
+    /// Of all time that was added since the good revision, from 0 to 1.
+    pub share: f64,
+    /// The calls that it made more frequent, the most first. `None` if no probe counted them.
+    pub calls: Option<Vec<CallGrowth>>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct CallGrowth {
+    pub function: String,
+    pub file: String,
+    /// `None` stands for the test runner.
+    pub caller: Option<String>,
+    pub was: u64,
+    pub is: u64,
+}
+
+/// What qualifies the answer for a slowdown.
+#[derive(Clone, Debug, PartialEq)]
+pub enum SlowdownNote {
+    NoSingleCommit,
+    WholeMerge,
+    /// It is slow already where the good revision's branch left this one.
+    QuickOnOtherBranch {
+        fork: Id,
+    },
+    /// The commit slowed it down, but to revert that gains nothing today.
+    NoLongerTheCause {
+        commit: Id,
+    },
+}
+
+impl Slowdown {
+    pub fn headline(&self) -> String {
+        format!("from {}", from_and_to(self.was, self.is))
+    }
+}
+
+impl SlowdownStep {
+    pub fn headline(&self) -> String {
+        format!("from {}", from_and_to(self.was, self.is))
+    }
+}
+
+fn from_and_to(was: f64, is: f64) -> String {
+    let growth = match is / was {
+        ratio if ratio < 2.0 => format!("{:.0}% more", (ratio - 1.0) * 100.0),
+        ratio if ratio < 10.0 => format!("{ratio:.1} times as long"),
+        ratio => format!("{ratio:.0} times as long"),
+    };
+    format!("{} to {}, {growth}", duration(was), duration(is))
+}
+
+fn duration(seconds: f64) -> String {
+    match seconds {
+        ..0.001 => format!("{:.2} ms", seconds * 1000.0),
+        ..0.1 => format!("{:.1} ms", seconds * 1000.0),
+        ..1.0 => format!("{:.0} ms", seconds * 1000.0),
+        _ => format!("{seconds:.2} s"),
+    }
+}

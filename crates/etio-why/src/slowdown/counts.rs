@@ -1,0 +1,64 @@
+//! How often each function called each other one. Unlike times, these figures have no noise.
+
+use std::collections::BTreeMap;
+
+use etio_runs::{Runs, TestRun};
+
+use super::answer::CallGrowth;
+
+const MAX_REPORTED: usize = 3;
+/// A reported call has grown by this share of all calls before, and by some calls at least.
+const LEAST_SHARE: f64 = 0.05;
+const LEAST_CALLS: u64 = 10;
+
+/// A file and a name, which unlike a line stay the same from one revision to the next.
+type Function = (String, String);
+
+/// By caller and callee. A call by the runner has no caller.
+pub(super) struct Counts {
+    calls: BTreeMap<(Option<Function>, Function), u64>,
+}
+
+impl Counts {
+    /// Of these tests with their fixtures, and perhaps of the loading of files. `None` if no probe
+    /// counted anything.
+    pub(super) fn of(runs: &Runs, tests: &[&TestRun], includes_loads: bool) -> Option<Self> {
+        let ran = tests.iter().filter_map(|test| runs.test(&test.id));
+        let loads = runs.loads().map(|load| load.1).filter(|_| includes_loads);
+        let mut by_number = BTreeMap::<_, u64>::new();
+        for trace in ran.flat_map(|test| runs.traces(test)).chain(loads) {
+            for (caller, call) in trace.edges() {
+                *by_number.entry((caller, call.function)).or_default() += call.count;
+            }
+        }
+        let name = |it| (runs.file_of(it).path.clone(), runs.function(it).name.clone());
+        let mut calls = BTreeMap::new();
+        for ((caller, callee), count) in by_number {
+            *calls.entry((caller.map(name), name(callee))).or_default() += count;
+        }
+        (!calls.is_empty()).then_some(Self { calls })
+    }
+
+    pub(super) fn total(&self) -> u64 {
+        self.calls.values().sum()
+    }
+
+    /// The greatest first. A function that was only renamed or moved leaves the total as it is.
+    pub(super) fn growth_since(&self, earlier: &Self) -> Vec<CallGrowth> {
+        let least = LEAST_CALLS.max((earlier.total() as f64 * LEAST_SHARE) as u64);
+        if self.total() < earlier.total() + least {
+            return Vec::new();
+        }
+        let growth = self.calls.iter().map(|(edge @ (caller, (file, function)), &is)| CallGrowth {
+            function: function.clone(),
+            file: file.clone(),
+            caller: caller.as_ref().map(|caller| caller.1.clone()),
+            was: earlier.calls.get(edge).copied().unwrap_or(0),
+            is,
+        });
+        let mut growth = Vec::from_iter(growth.filter(|it| it.is >= it.was + least));
+        growth.sort_by_key(|it| std::cmp::Reverse(it.is - it.was));
+        growth.truncate(MAX_REPORTED);
+        growth
+    }
+}

@@ -1,0 +1,274 @@
+//! Finds the steps at which a line of revisions gets slower. Revisions go by their places, from old
+//! to new.
+//!
+//! Bisection only guesses, from counts of calls or from a few pairs. A step is found once fresh runs
+//! of its two sides agree. Whatever it leaves unexplained is looked for on both sides of it, which
+//! finds further slowdowns, and recovers from a wrong guess.
+
+use std::collections::BTreeSet;
+
+use super::sampling::{Slower, compare};
+use super::statistics::{Pair, Question};
+use crate::Stage;
+use crate::error::Result;
+
+/// After so many guesses that time did not bear out, the slowdown is taken to be spread out.
+const MAX_WRONG_GUESSES: usize = 4;
+/// Counts lead only if they have grown by so much.
+const LEAST_GROWTH_OF_CALLS: f64 = 0.08;
+
+/// What the search asks of the revisions.
+pub(super) trait Timeline {
+    fn passes(&mut self, place: usize) -> Result<bool>;
+
+    /// How many calls it makes, if it passes and a probe counts them.
+    fn calls(&mut self, place: usize) -> Result<Option<u64>>;
+
+    /// One pair of fresh runs. `None` if either does not pass.
+    fn time(&mut self, range: Range, stage: Stage) -> Result<Option<Pair>>;
+
+    /// The search has settled on this range, which is about to be confirmed.
+    fn suspect(&mut self, range: Range) -> Result<()>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Range {
+    pub(super) old: usize,
+    pub(super) new: usize,
+}
+
+/// Any revisions inside its range do not pass.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Step {
+    pub(super) range: Range,
+    pub(super) slower: Slower,
+}
+
+pub(super) struct Search {
+    question: Question,
+    stage: Stage,
+    /// Each with its slowdown, if it is known to hold one.
+    open: Vec<(Range, Option<Slower>)>,
+    skipped: BTreeSet<usize>,
+    trusts_counts: bool,
+    wrong_guesses: usize,
+}
+
+impl Search {
+    /// `question` tells a step from noise.
+    pub(super) fn new(
+        range: Range,
+        known: Option<Slower>,
+        question: Question,
+        stage: Stage,
+    ) -> Self {
+        Self {
+            question,
+            stage,
+            open: vec![(range, known)],
+            skipped: BTreeSet::new(),
+            trusts_counts: true,
+            wrong_guesses: 0,
+        }
+    }
+
+    /// For a step whose slowdown is gone again at the start of `rest`.
+    pub(super) fn resume_in(&mut self, rest: Range) {
+        self.open.retain(|(range, _)| range.new <= rest.old);
+        self.open.push((rest, None));
+    }
+
+    pub(super) fn next(&mut self, line: &mut impl Timeline) -> Result<Option<Step>> {
+        while let Some((range, known)) = self.open.pop() {
+            if range.old == range.new || self.wrong_guesses == MAX_WRONG_GUESSES {
+                continue;
+            }
+            // This only decides where to look.
+            let question = self.question.with_risk(0.1);
+            let whole = match known {
+                None => compare(question, || line.time(range, self.stage))?.slowdown(),
+                known => known,
+            };
+            let Some(whole) = whole else { continue };
+            let by_counts = self.bisect_by_counts(range, line)?;
+            let guess = match by_counts {
+                Some(guess) => guess,
+                None => self.bisect_by_time(range, whole, line)?,
+            };
+            line.suspect(guess)?;
+            let step = compare(self.question, || line.time(guess, Stage::Confirm))?.slowdown();
+            let unexplained = whole.gap() - step.map_or(0.0, Slower::gap);
+            if step.is_none() || unexplained > self.question.noticeable.gap {
+                self.open.push((Range { old: guess.new, ..range }, None));
+                self.open.push((Range { new: guess.old, ..range }, None));
+            }
+            match step {
+                Some(slower) => return Ok(Some(Step { range: guess, slower })),
+                None if by_counts.is_some() => self.trusts_counts = false,
+                None => self.wrong_guesses += 1,
+            }
+        }
+        Ok(None)
+    }
+
+    /// The step at which the count is halfway up. `None` if counts tell nothing here.
+    fn bisect_by_counts(
+        &mut self,
+        range: Range,
+        line: &mut impl Timeline,
+    ) -> Result<Option<Range>> {
+        if !self.trusts_counts || self.middle(range).is_none() {
+            return Ok(None);
+        }
+        let Some((old, new)) = line.calls(range.old)?.zip(line.calls(range.new)?) else {
+            return Ok(None);
+        };
+        if (new as f64) < (old + 1) as f64 * (1.0 + LEAST_GROWTH_OF_CALLS) {
+            return Ok(None);
+        }
+        let is_slow = |place| Ok(line.calls(place)?.map(|calls| calls > old.midpoint(new)));
+        self.bisect(range, is_slow).map(Some)
+    }
+
+    /// Each revision is timed against the oldest, which can so stay checked out.
+    fn bisect_by_time(
+        &mut self,
+        range: Range,
+        whole: Slower,
+        line: &mut impl Timeline,
+    ) -> Result<Range> {
+        let stage = self.stage;
+        self.bisect(range, |new| {
+            if !line.passes(new)? {
+                return Ok(None);
+            }
+            whole.shows_in(|| line.time(Range { new, ..range }, stage))
+        })
+    }
+
+    fn bisect(
+        &mut self,
+        mut range: Range,
+        mut is_slow: impl FnMut(usize) -> Result<Option<bool>>,
+    ) -> Result<Range> {
+        while let Some(middle) = self.middle(range) {
+            match is_slow(middle)? {
+                Some(true) => range.new = middle,
+                Some(false) => range.old = middle,
+                None => drop(self.skipped.insert(middle)),
+            }
+        }
+        Ok(range)
+    }
+
+    /// That of the longest stretch with no skipped revision, since those come in runs. Stretches
+    /// between two of them come last.
+    fn middle(&self, Range { old, new }: Range) -> Option<usize> {
+        let skipped = self.skipped.iter().copied().filter(|&place| old < place && place < new);
+        let bounds = Vec::from_iter([old].into_iter().chain(skipped).chain([new]));
+        let stretches = bounds.windows(2).filter(|ends| ends[1] - ends[0] > 1);
+        let best =
+            stretches.max_by_key(|ends| (ends[0] == old || ends[1] == new, ends[1] - ends[0]));
+        best.map(|ends| ends[0].midpoint(ends[1]))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use fastrand::Rng;
+
+    use super::super::statistics::tests::noisy_pair;
+    use super::*;
+
+    const LENGTH: usize = 64;
+
+    /// Each change is a place, and a factor that holds from there on.
+    #[derive(Clone, Default)]
+    struct Scripted {
+        slowdowns: Vec<(usize, f64)>,
+        more_calls: Vec<(usize, f64)>,
+        broken: std::ops::Range<usize>,
+        random: Rng,
+        pairs: usize,
+    }
+
+    fn level(changes: &[(usize, f64)], place: usize) -> f64 {
+        changes.iter().filter(|change| change.0 <= place).map(|change| change.1).product()
+    }
+
+    impl Timeline for Scripted {
+        fn passes(&mut self, place: usize) -> Result<bool> {
+            Ok(!self.broken.contains(&place))
+        }
+
+        fn calls(&mut self, place: usize) -> Result<Option<u64>> {
+            Ok(self.passes(place)?.then(|| (1000.0 * level(&self.more_calls, place)) as u64))
+        }
+
+        fn time(&mut self, Range { old, new }: Range, _: Stage) -> Result<Option<Pair>> {
+            self.pairs += 1;
+            let [before, after] = [old, new].map(|place| level(&self.slowdowns, place));
+            Ok(Some(noisy_pair(before, after, &mut self.random)))
+        }
+
+        fn suspect(&mut self, _: Range) -> Result<()> {
+            Ok(())
+        }
+    }
+
+    /// Of 200 searches: how many find just these ranges, how many find another, and their mean pairs.
+    fn score(script: &Scripted, wanted: &[(usize, usize)]) -> (usize, usize, usize) {
+        let (mut right, mut wrong, mut pairs) = (0, 0, 0);
+        for seed in 0..200 {
+            let mut line = Scripted { random: Rng::with_seed(seed), ..script.clone() };
+            let (question, range) = (Question::overall(0.001, 0.01), Range { old: 0, new: LENGTH });
+            let whole = compare(question, || line.time(range, Stage::Time)).unwrap().slowdown();
+            let question = question.part_of(whole.map_or(0.0, Slower::gap));
+            let mut search = Search::new(range, whole, question, Stage::Bisect);
+            let steps = std::iter::from_fn(|| search.next(&mut line).unwrap());
+            let mut found = Vec::from_iter(steps.map(|step| (step.range.old, step.range.new)));
+            found.sort_unstable();
+            right += usize::from(found == wanted);
+            wrong += usize::from(found.iter().any(|range| !wanted.contains(range)));
+            pairs += line.pairs;
+        }
+        (right, wrong, pairs / 200)
+    }
+
+    #[test]
+    fn a_slowdown_is_found_by_time_and_sooner_by_counts() {
+        let by_time = Scripted { slowdowns: vec![(23, 1.2)], ..Scripted::default() };
+        let by_counts = Scripted { more_calls: vec![(23, 2.0)], ..by_time.clone() };
+        let (by_time, by_counts) = (score(&by_time, &[(22, 23)]), score(&by_counts, &[(22, 23)]));
+        assert!(by_time.0 >= 196 && by_counts.0 >= 196, "{by_time:?} {by_counts:?}");
+        assert!(by_counts.2 + 10 < by_time.2, "{by_time:?} {by_counts:?}");
+    }
+
+    #[test]
+    fn counts_that_rise_with_no_more_time_are_not_blamed() {
+        let (slowdowns, more_calls) = (vec![(23, 1.3)], vec![(40, 5.0)]);
+        let score = score(&Scripted { slowdowns, more_calls, ..Scripted::default() }, &[(22, 23)]);
+        assert!(score.0 >= 194 && score.1 <= 2, "{score:?}");
+    }
+
+    #[test]
+    fn several_small_slowdowns_are_each_found() {
+        let slowdowns = vec![(9, 1.15), (30, 1.15), (51, 1.15)];
+        let wanted = [(8, 9), (29, 30), (50, 51)];
+        let score = score(&Scripted { slowdowns, ..Scripted::default() }, &wanted);
+        assert!(score.0 >= 160 && score.1 <= 4, "{score:?}");
+    }
+
+    #[test]
+    fn a_slowdown_among_broken_revisions_is_given_as_their_range() {
+        let script = Scripted { slowdowns: vec![(33, 2.0)], broken: 28..36, ..Scripted::default() };
+        assert!(score(&script, &[(27, 36)]).0 >= 196);
+        assert!(score(&Scripted { slowdowns: vec![(37, 2.0)], ..script }, &[(36, 37)]).0 >= 196);
+    }
+
+    #[test]
+    fn a_steady_creep_has_no_culprit() {
+        let slowdowns = Vec::from_iter((1..=LENGTH).map(|place| (place, 1.005)));
+        assert!(score(&Scripted { slowdowns, ..Scripted::default() }, &[]).0 >= 196);
+    }
+}

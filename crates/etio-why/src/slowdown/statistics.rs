@@ -1,0 +1,213 @@
+//! Decides from pairs of times whether one side is slower. It runs nothing.
+//!
+//! The two runs of a pair follow each other in random order. So if the sides are alike, either is as
+//! likely to take longer, whatever else the machine does. That is all that the sign test assumes. Its
+//! evidence is a likelihood ratio, which by Ville's inequality ever reaches `1 / risk` with a chance
+//! of at most `risk`. It may therefore be looked at after every pair.
+
+/// The alternatives to a fair coin: how likely a pair is to show the effect, and the weight of each.
+const ALTERNATIVES: [(f64, f64); 4] = [(0.99, 0.4), (0.9, 0.3), (0.78, 0.2), (0.65, 0.1)];
+/// A clock may read zero.
+const SHORTEST_SECONDS: f64 = 1e-6;
+
+/// The seconds of two neighbouring runs.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Pair {
+    pub(super) before: f64,
+    pub(super) after: f64,
+}
+
+impl Pair {
+    /// The logarithm of the ratio. The gaps of successive commits add up.
+    pub(super) fn gap(self) -> f64 {
+        (self.after.max(SHORTEST_SECONDS) / self.before.max(SHORTEST_SECONDS)).ln()
+    }
+
+    pub(super) fn extra_seconds(self) -> f64 {
+        self.after - self.before
+    }
+
+    fn exceeds(self, margin: Margin) -> bool {
+        self.gap() > margin.gap && self.extra_seconds() > margin.seconds
+    }
+}
+
+/// A slowdown exceeds it if it exceeds both parts.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Margin {
+    pub(super) gap: f64,
+    pub(super) seconds: f64,
+}
+
+/// Between the two margins either answer is right.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Question {
+    /// "Slower" means by more than this.
+    pub(super) harmless: Margin,
+    /// "Same" means by less than this.
+    pub(super) noticeable: Margin,
+    pub(super) risk_of_false_alarm: f64,
+    pub(super) risk_of_miss: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Judgement {
+    Slower,
+    Same,
+    Unsure,
+}
+
+impl Question {
+    /// Whether there is a slowdown at all. Differences below `resolution` seconds do not count.
+    pub(super) fn overall(resolution: f64, risk: f64) -> Self {
+        Self {
+            harmless: Margin { gap: 1.05_f64.ln(), seconds: resolution },
+            noticeable: Margin { gap: 1.15_f64.ln(), seconds: 2.0 * resolution },
+            risk_of_false_alarm: risk,
+            risk_of_miss: risk,
+        }
+    }
+
+    /// Whether some commits hold a part of a known slowdown. A miss only makes the answer say less.
+    pub(super) fn part_of(self, gap: f64) -> Self {
+        let part = |least: f64, share: f64, whole: Margin| Margin {
+            gap: least.max(gap.min(1.0) * share),
+            seconds: whole.seconds / 2.0,
+        };
+        Self {
+            harmless: part(0.03, 0.1, self.harmless),
+            noticeable: part(0.07, 0.25, self.noticeable),
+            risk_of_miss: 0.1,
+            ..self
+        }
+    }
+
+    pub(super) fn with_risk(self, risk_of_false_alarm: f64) -> Self {
+        Self { risk_of_false_alarm, ..self }
+    }
+
+    pub(super) fn judge(self, pairs: &[Pair]) -> Judgement {
+        let below_noticeable = pairs.iter().map(|pair| !pair.exceeds(self.noticeable));
+        if self.evidence_of_slowdown(pairs) * self.risk_of_false_alarm >= 1.0 {
+            Judgement::Slower
+        } else if evidence(below_noticeable) * self.risk_of_miss >= 1.0 && !self.seems_slower(pairs)
+        {
+            Judgement::Same
+        } else {
+            Judgement::Unsure
+        }
+    }
+
+    pub(super) fn evidence_of_slowdown(self, pairs: &[Pair]) -> f64 {
+        evidence(pairs.iter().map(|pair| pair.exceeds(self.harmless)))
+    }
+
+    /// Going by most pairs, with no regard to chance.
+    pub(super) fn seems_slower(self, pairs: &[Pair]) -> bool {
+        2 * pairs.iter().filter(|pair| pair.exceeds(self.harmless)).count() > pairs.len()
+    }
+}
+
+/// How much likelier these outcomes are if most come true than if half do.
+fn evidence(outcomes: impl Iterator<Item = bool> + Clone) -> f64 {
+    let ratio = |chance: f64| {
+        let factor = |is_true| 2.0 * if is_true { chance } else { 1.0 - chance };
+        outcomes.clone().map(factor).product::<f64>()
+    };
+    ALTERNATIVES.iter().map(|&(chance, weight)| weight * ratio(chance)).sum()
+}
+
+/// How many more pairs lie above this gap than below. It steers a search, and proves nothing.
+pub(super) fn lead(pairs: &[Pair], gap: f64) -> i32 {
+    pairs.iter().map(|pair| if pair.gap() > gap { 1 } else { -1 }).sum()
+}
+
+/// The median time before, and that times the median ratio. There must be a pair.
+pub(super) fn typical(pairs: &[Pair]) -> Pair {
+    let before = median(pairs.iter().map(|pair| pair.before)).max(SHORTEST_SECONDS);
+    Pair { before, after: before * median(pairs.iter().map(|pair| pair.gap())).exp() }
+}
+
+fn median(values: impl Iterator<Item = f64>) -> f64 {
+    let mut values = Vec::from_iter(values);
+    values.sort_by(f64::total_cmp);
+    (values[(values.len() - 1) / 2] + values[values.len() / 2]) / 2.0
+}
+
+/// The share of each step, given from old to new, in the time that the whole slowdown adds.
+pub(super) fn shares(gaps: &[f64], whole_gap: f64) -> Vec<f64> {
+    let mut level = 1.0;
+    let added = Vec::from_iter(gaps.iter().map(|gap| {
+        let added = level * gap.exp_m1();
+        level += added;
+        added
+    }));
+    let whole = whole_gap.exp_m1().max(level - 1.0);
+    added.into_iter().map(|added| added / whole).collect()
+}
+
+#[cfg(test)]
+pub(super) mod tests {
+    use fastrand::Rng;
+
+    use super::*;
+
+    /// A machine whose speed drifts, on which one run in seven takes up to twice as long.
+    pub(in crate::slowdown) fn noisy_pair(before: f64, after: f64, random: &mut Rng) -> Pair {
+        let drift = 1.0 + random.f64() / 2.0;
+        let mut run = |seconds: f64| {
+            let jitter = 1.0 + 0.08 * (random.f64() - random.f64());
+            let outlier = if random.u8(..7) == 0 { 1.0 + random.f64() } else { 1.0 };
+            seconds * drift * jitter * outlier
+        };
+        Pair { before: run(before), after: run(after) }
+    }
+
+    /// Of 2,000 comparisons, each of which is judged after every one of up to 60 pairs.
+    fn count(question: Question, before: f64, after: f64, wanted: Judgement) -> usize {
+        let mut random = Rng::with_seed(1);
+        let mut compare = || {
+            let mut pairs = Vec::new();
+            while pairs.len() < 60 && question.judge(&pairs) == Judgement::Unsure {
+                pairs.push(noisy_pair(before, after, &mut random));
+            }
+            question.judge(&pairs)
+        };
+        (0..2000).filter(|_| compare() == wanted).count()
+    }
+
+    #[test]
+    fn repeated_looks_keep_both_risks_at_the_very_margins() {
+        let question = Question::overall(0.001, 0.01);
+        assert!(count(question, 1.0, 1.05, Judgement::Slower) <= 20);
+        assert!(count(question, 1.0, 1.15, Judgement::Same) <= 20);
+    }
+
+    #[test]
+    fn a_fifth_more_time_is_slower_and_equal_time_is_the_same() {
+        let question = Question::overall(0.001, 0.01);
+        assert!(count(question, 1.0, 1.2, Judgement::Slower) >= 1980);
+        assert!(count(question, 1.0, 1.0, Judgement::Same) >= 1980);
+        assert!(count(question, 1.0, 0.5, Judgement::Same) >= 1980);
+    }
+
+    #[test]
+    fn what_the_clock_cannot_resolve_is_no_slowdown() {
+        let question = Question::overall(0.001, 0.01);
+        assert_eq!(count(question, 0.0, 0.0002, Judgement::Same), 2000);
+    }
+
+    #[test]
+    fn a_few_pairs_prove_nothing_however_far_apart() {
+        let pairs = [Pair { before: 1.0, after: 100.0 }; 8];
+        let question = Question::overall(0.001, 0.01);
+        assert_eq!(question.judge(&pairs[..7]), Judgement::Unsure);
+        assert_eq!(question.judge(&pairs), Judgement::Slower);
+    }
+
+    #[test]
+    fn steps_that_add_equal_time_have_equal_shares() {
+        let shares = shares(&[6.0_f64.ln(), (11.0_f64 / 6.0).ln()], 21.0_f64.ln());
+        assert!(shares.iter().all(|share| (share - 0.25).abs() < 1e-9), "{shares:?}");
+    }
+}

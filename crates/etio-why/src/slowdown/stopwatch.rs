@@ -1,0 +1,199 @@
+//! Times two states in turn, each in a checkout of its own, and never both at once.
+//!
+//! A state's first run in a checkout builds it and fills its caches, so that one is not timed. Timed
+//! runs record no lines or calls.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use etio_core::Watcher;
+use etio_git::{Id, Scratch};
+use etio_runs::TestRun;
+
+use super::statistics::Pair;
+use crate::Stage;
+use crate::error::Result;
+use crate::executor::{Measured, Report, Request, Sandboxed, Suite, Testbed, TimeLimit};
+use crate::history::State;
+
+/// What is timed.
+#[derive(Clone)]
+pub(super) struct Workload<'a> {
+    pub(super) tests: Vec<&'a TestRun>,
+    /// The time is that of the command which runs these tests, and not the sum of their own.
+    pub(super) is_command: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Side {
+    Before,
+    After,
+}
+
+pub(super) struct Stopwatch<'a> {
+    suite: &'a Suite<'a>,
+    /// By side. The second is made once today's tree has run in the first.
+    workers: Vec<Worker<'a>>,
+    is_swapped: bool,
+    random: fastrand::Rng,
+}
+
+struct Worker<'a> {
+    executor: Sandboxed<'a>,
+    /// The tree that is ready to be timed.
+    warm: Option<Id>,
+}
+
+/// What one run showed.
+pub(super) struct Run {
+    pub(super) report: Report,
+    /// The seconds of each test that passed.
+    passed: HashMap<String, f64>,
+}
+
+impl Run {
+    fn new(report: Report, tests: &[&TestRun]) -> Self {
+        let seconds = |id: &String| report.measured.seconds.get(id).copied().unwrap_or_default();
+        let passed = tests.iter().zip(&report.results).filter(|(_, result)| result.is_pass());
+        let passed = passed.map(|(test, _)| (test.id.clone(), seconds(&test.id))).collect();
+        Self { report, passed }
+    }
+
+    pub(super) fn measured(&self) -> Arc<Measured> {
+        self.report.measured.clone()
+    }
+
+    pub(super) fn passes(&self, test: &TestRun) -> bool {
+        self.passed.contains_key(&test.id)
+    }
+
+    pub(super) fn passes_all(&self, tests: &[&TestRun]) -> bool {
+        tests.iter().all(|test| self.passes(test))
+    }
+}
+
+impl Workload<'_> {
+    /// `None` unless all its tests pass on both sides.
+    pub(super) fn times(&self, [before, after]: &[Run; 2]) -> Option<Pair> {
+        let seconds = |run: &Run| {
+            let sum: Option<f64> = self.tests.iter().map(|test| run.passed.get(&test.id)).sum();
+            if self.is_command { sum.and(run.report.measured.command_seconds) } else { sum }
+        };
+        Some(Pair { before: seconds(before)?, after: seconds(after)? })
+    }
+}
+
+/// Each once, in their order.
+pub(super) fn tests_of<'w, 'a: 'w>(
+    workloads: impl Iterator<Item = &'w Workload<'a>>,
+) -> Vec<&'a TestRun> {
+    let mut seen = HashSet::new();
+    workloads.flat_map(|it| &it.tests).copied().filter(|test| seen.insert(&test.id)).collect()
+}
+
+impl<'a> Stopwatch<'a> {
+    /// The first run must be one of today's tree, on the side [`Side::After`].
+    pub(super) fn new(suite: &'a Suite<'a>, testbed: Testbed) -> Self {
+        let workers = vec![Worker { executor: Sandboxed::new(suite, testbed), warm: None }];
+        Self { suite, workers, is_swapped: false, random: fastrand::Rng::with_seed(1) }
+    }
+
+    pub(super) fn testbed(&self) -> &Testbed {
+        &self.workers[0].executor.testbed
+    }
+
+    pub(super) fn scratch(&self) -> &Scratch {
+        &self.testbed().scratch
+    }
+
+    /// With the sides in each other's checkouts, a difference between those cannot pass for a slowdown
+    /// a second time.
+    pub(super) fn set_swapped(&mut self, is_swapped: bool) {
+        self.is_swapped = is_swapped;
+    }
+
+    /// A run under the probe, which tells each test's result and its calls.
+    pub(super) fn count(
+        &mut self,
+        side: Side,
+        state: State,
+        tests: &[&'a TestRun],
+        stage: Stage,
+    ) -> Result<Run> {
+        let run = self.run(side, &request(state, tests, stage))?;
+        if self.suite.recording.has_compiled_probe() {
+            // A timed run needs another build.
+            self.worker(side)?.warm = None;
+        }
+        Ok(run)
+    }
+
+    /// A run as it is when it is timed.
+    pub(super) fn run_plainly(
+        &mut self,
+        side: Side,
+        state: State,
+        tests: &[&'a TestRun],
+        stage: Stage,
+    ) -> Result<Run> {
+        let is_without_probe = !self.suite.recording.can_time_tests();
+        let plain = request(state, tests, stage);
+        self.run(side, &Request { wants_only_outcomes: true, is_without_probe, ..plain })
+    }
+
+    /// One run of the state before and one of that after, in random order.
+    pub(super) fn run_both(
+        &mut self,
+        [before, after]: [State; 2],
+        tests: &[&'a TestRun],
+        stage: Stage,
+    ) -> Result<[Run; 2]> {
+        let mut turns = [(Side::Before, before), (Side::After, after)];
+        for (side, state) in turns {
+            if self.worker(side)?.warm != Some(state.tree) {
+                self.run_plainly(side, state, tests, stage)?;
+            }
+        }
+        let is_reversed = self.random.bool();
+        if is_reversed {
+            turns.reverse();
+        }
+        let first = self.run_plainly(turns[0].0, turns[0].1, tests, stage)?;
+        let second = self.run_plainly(turns[1].0, turns[1].1, tests, stage)?;
+        Ok(if is_reversed { [second, first] } else { [first, second] })
+    }
+
+    pub(super) fn time(
+        &mut self,
+        states: [State; 2],
+        workload: &Workload<'a>,
+        stage: Stage,
+    ) -> Result<Option<Pair>> {
+        let times = workload.times(&self.run_both(states, &workload.tests, stage)?);
+        if let Some(Pair { before, after }) = times {
+            self.suite.monitor.detail(&format!("timed: {before:.4} s before, {after:.4} s after"));
+        }
+        Ok(times)
+    }
+
+    fn run(&mut self, side: Side, request: &Request<'a>) -> Result<Run> {
+        let worker = self.worker(side)?;
+        let report = worker.executor.run(request)?;
+        worker.warm = Some(request.state.tree);
+        Ok(Run::new(report, &request.tests))
+    }
+
+    fn worker(&mut self, side: Side) -> Result<&mut Worker<'a>> {
+        let place = usize::from(matches!(side, Side::Before) != self.is_swapped);
+        if place == self.workers.len() {
+            let executor = self.workers[0].executor.sibling()?;
+            self.workers.push(Worker { executor, warm: None });
+        }
+        Ok(&mut self.workers[place])
+    }
+}
+
+fn request<'a>(state: State, tests: &[&'a TestRun], stage: Stage) -> Request<'a> {
+    let usual = Request::new(state, tests.to_vec(), stage);
+    Request { is_timed: true, time_limit: TimeLimit::Usual, ..usual }
+}

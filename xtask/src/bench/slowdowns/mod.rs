@@ -1,0 +1,189 @@
+//! Generated histories with a slowdown or with none, beside a busy process.
+
+mod history;
+mod project;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command};
+
+use anyhow::{Context, Result};
+use clap::Args;
+use serde_json::Value;
+
+use self::history::History;
+use self::project::{Project, Speeds};
+use super::histories::Repository;
+use crate::run::{git, median, timed};
+
+/// The peer takes the best of so many runs.
+const PEER_RUNS: usize = 3;
+/// It looks for a commit if today takes so much longer, which is halfway to the least slowdown.
+const PEER_ALARM: f64 = 1.1;
+/// Prints the best time in microseconds, as unittest tells it or else by the clock. With `LIMIT`, its
+/// status tells `git bisect run` whether that is above it.
+const PEER_SCRIPT: &str = r#"
+git checkout -q "$TODAY" -- tests
+best=
+for run in $(seq "$RUNS"); do
+    began=$(date +%s%N)
+    printed=$("$@" 2>&1) || { git reset -q --hard; exit 125; }
+    took=$((($(date +%s%N) - began) / 1000))
+    case $printed in *"Ran "*) own=${printed##* in }; own=${own%%s*}; took=$((${own%.*} * 1000000 + 1${own#*.}000 - 1000000));; esac
+    [ -n "$best" ] && [ "$best" -le "$took" ] || best=$took
+done
+git reset -q --hard
+echo "$best"
+[ "$best" -le "${LIMIT:-$best}" ]
+"#;
+
+#[derive(Args)]
+pub(crate) struct Arguments {
+    /// Each seed gives one history with a slowdown, and one with none
+    #[arg(long, default_value_t = 100)]
+    count: u64,
+    #[arg(long, default_value_t = 0)]
+    first_seed: u64,
+    #[arg(long, default_value = "python3")]
+    python: PathBuf,
+}
+
+/// What a tool says of a history.
+#[derive(Debug, PartialEq)]
+enum Claim {
+    Same,
+    Unsure,
+    /// With the commits that it blames.
+    Slower(Vec<usize>),
+}
+
+struct BusyProcess(Child);
+
+impl Drop for BusyProcess {
+    fn drop(&mut self) {
+        let _ = self.0.kill().and_then(|()| self.0.wait());
+    }
+}
+
+pub(crate) fn run(arguments: &Arguments, etio: &Path) -> Result<()> {
+    let speeds = &Speeds::measure(&arguments.python)?;
+    let spin = "while kill -0 $PPID; do :; done";
+    let _busy = BusyProcess(Command::new("sh").args(["-c", spin]).spawn()?);
+    let mut counts: BTreeMap<(&str, String, &str), usize> = BTreeMap::new();
+    let mut costs: BTreeMap<(&str, bool, &str), Vec<f64>> = BTreeMap::new();
+    let seeds = arguments.first_seed..arguments.first_seed + arguments.count;
+    for (seed, has_slowdown) in seeds.flat_map(|seed| [(seed, true), (seed, false)]) {
+        let history = History::generate(seed, has_slowdown);
+        let today = &history.commits.last().context("a history has commits")?.tree;
+        let project =
+            Project { harness: history.harness, speeds, todays_items: project::items(today) };
+        let folder = tempfile::tempdir()?;
+        let commits = history.commits.iter().map(|it| (&*it.parents, project.files(&it.tree)));
+        let repository = Repository::import(commits, 0, &folder.path().join("project"))?;
+        let words = project.command(&arguments.python);
+
+        let (answer, seconds) = ask(etio, &repository, &words)?;
+        let began = std::time::Instant::now();
+        let peer = bisect(&repository, &words)?;
+        let load = std::fs::read_to_string("/proc/loadavg")?;
+        let figures = [
+            ("etio", "seconds", seconds),
+            ("etio", "launches", answer["launches"].as_f64().unwrap_or_default()),
+            ("git bisect run", "seconds", began.elapsed().as_secs_f64()),
+            ("the machine", "load", load.split(' ').next().unwrap_or_default().parse()?),
+        ];
+        for (tool, name, value) in figures {
+            costs.entry((tool, has_slowdown, name)).or_default().push(value);
+        }
+        let mut groups = vec![if has_slowdown { "a slowdown" } else { "none" }.to_owned()];
+        if let Some((_, slowdown)) = history.culprit {
+            groups.push(format!("a slowdown: {:?}", slowdown.kind));
+            groups.push(format!("a slowdown of {:3.0}%", slowdown.size * 100.0));
+            let hunks = &answer["failures"][0]["culprit"]["hunks"];
+            let is_file = |file: &str| file.contains(&format!("stage{}.", slowdown.stage));
+            if hunks[1].is_null() && hunks[0]["file"].as_str().is_some_and(is_file) {
+                *counts.entry(("etio", groups[0].clone(), "one hunk, in its file")).or_default() +=
+                    1;
+            }
+        }
+        for (tool, claim) in [("etio", claim(&answer, &repository)), ("git bisect run", peer)] {
+            let score = score(&claim, &history);
+            if tool == "etio" && score != "right" {
+                println!("seed {seed}, {:?}: {claim:?} for {:?}", history.harness, history.culprit);
+            }
+            for group in &groups {
+                *counts.entry((tool, group.clone(), score)).or_default() += 1;
+            }
+        }
+    }
+    for ((tool, group, score), count) in counts {
+        println!("{tool:15} {group:24} {count:4} {score}");
+    }
+    for ((tool, has_slowdown, name), values) in costs {
+        let group = if has_slowdown { "a slowdown" } else { "none" };
+        println!("{tool:15} {group:24} median {name}: {:.1}", median(values));
+    }
+    Ok(())
+}
+
+fn score(claim: &Claim, history: &History) -> &'static str {
+    match (claim, history.culprit) {
+        (Claim::Unsure, _) => "unsure",
+        (Claim::Same, None) => "right",
+        (Claim::Same, Some(_)) => "missed",
+        (Claim::Slower(_), None) => "claimed",
+        (Claim::Slower(blamed), Some(_)) if blamed.is_empty() => "no commit",
+        (Claim::Slower(blamed), Some((culprit, _))) if *blamed == [culprit] => "right",
+        (Claim::Slower(_), Some(_)) => "wrong",
+    }
+}
+
+fn ask(etio: &Path, repository: &Repository, words: &[String]) -> Result<(Value, f64)> {
+    let mut why = Command::new(etio);
+    why.args(["why", "--format=json", "--slower", "--good", &repository.ids[0], "--"]).args(words);
+    let (output, seconds) = timed(why.current_dir(&repository.root))?;
+    let answer = serde_json::from_slice(&output.stdout);
+    Ok((answer.with_context(|| String::from_utf8_lossy(&output.stderr).into_owned())?, seconds))
+}
+
+fn claim(answer: &Value, repository: &Repository) -> Claim {
+    let causes = answer["failures"].as_array().into_iter().flatten();
+    let culprits = causes.map(|cause| &cause["culprit"]).filter(|culprit| culprit.is_object());
+    let mut blamed = Vec::from_iter(culprits.map(|it| repository.place(it["commit"].as_str())));
+    blamed.dedup();
+    match answer["timing"]["verdict"].as_str() {
+        Some("slower") => Claim::Slower(blamed),
+        Some("same") => Claim::Same,
+        _ => Claim::Unsure,
+    }
+}
+
+/// It is given today's tests, and its threshold is halfway between the times of the two ends.
+fn bisect(repository: &Repository, words: &[String]) -> Result<Claim> {
+    let (root, good) = (&repository.root, &repository.ids[0]);
+    let today = repository.ids.last().context("a history has commits")?;
+    let with_script = |program: &str, start: &[&str]| {
+        let mut command = Command::new(program);
+        command.args(start).arg("../step.sh").args(words).current_dir(root);
+        command.env("TODAY", today).env("RUNS", PEER_RUNS.to_string());
+        // Bytecode would pass for fresh after a checkout within the same second.
+        command.env("PYTHONDONTWRITEBYTECODE", "1");
+        command
+    };
+    std::fs::write(root.with_file_name("step.sh"), PEER_SCRIPT)?;
+    git(root, &["add", "-A"])?;
+    git(root, &["clean", "-qfdx"])?;
+    let time = |commit: &str| -> Result<f64> {
+        git(root, &["reset", "-q", "--hard", commit])?;
+        Ok(crate::run::printed(&mut with_script("sh", &[]))?.parse()?)
+    };
+    let (before, after) = (time(good)?, time(today)?);
+    if after < before * PEER_ALARM {
+        return Ok(Claim::Same);
+    }
+    git(root, &["bisect", "start", today, good])?;
+    let limit = format!("{:.0}", before.midpoint(after));
+    let (output, _) = timed(with_script("git", &["bisect", "run", "sh"]).env("LIMIT", limit))?;
+    let blamed = repository.place(Some(&git(root, &["rev-parse", "refs/bisect/bad"])?));
+    Ok(Claim::Slower(Vec::from_iter(output.status.success().then_some(blamed))))
+}
