@@ -118,7 +118,7 @@ impl Checkout {
     }
 
     fn access<'a>(&self, shared: &'a [&'a Path], network: Network) -> Access<'a> {
-        Access { shared, network, notes_lookups: self.is_today }
+        Access { shared, network, notes_lookups: self.is_today, ignores_reads: false }
     }
 
     /// Runs a set-up, a build or a download. Later trials get what it installed or built.
@@ -150,10 +150,21 @@ impl Checkout {
         command
     }
 
-    /// For a run of the tests, whose probes write to `probe_folder`.
-    pub(crate) fn confine(&self, command: &mut Command, probe_folder: &Path) -> io::Result<Launch> {
+    /// For a run of the tests, whose probes write to `probe_folder`. A timed one is watched as little
+    /// as can be, and alike on every tree.
+    pub(crate) fn confine(
+        &self,
+        command: &mut Command,
+        probe_folder: &Path,
+        is_timed: bool,
+    ) -> io::Result<Launch> {
         command.envs(listed(|facts| facts.offline_variables).copied());
-        self.workspace.confine(command, self.access(&[probe_folder], Network::Closed))
+        let shared = [probe_folder];
+        let mut access = self.access(&shared, Network::Closed);
+        if is_timed {
+            (access.notes_lookups, access.ignores_reads) = (false, true);
+        }
+        self.workspace.confine(command, access)
     }
 
     /// When the file was last written. The path is from the root, or absolute as commands see it.

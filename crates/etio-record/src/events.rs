@@ -109,7 +109,7 @@ pub(crate) struct Ending {
     pub(crate) outcome: Outcome,
     pub(crate) failure: Option<Failure>,
     pub(crate) setups: Vec<u32>,
-    /// What the test took, less its waits for a core. Only a run that records no lines tells it.
+    /// What the test took, less its waits for a core. Only a timed run tells it.
     #[serde(default)]
     pub(crate) nanoseconds: Option<u64>,
     pub(crate) trace: Trace,

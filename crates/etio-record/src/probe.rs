@@ -43,6 +43,10 @@ impl Setting<'_> {
         self.rerun.is_some_and(|rerun| rerun.is_without_probe)
     }
 
+    pub(crate) fn is_timed(&self) -> bool {
+        self.rerun.is_some_and(|rerun| rerun.is_timed)
+    }
+
     /// Whether the command is one test in a rerun, whose time limit is then for all of it.
     pub(crate) fn reruns_as_whole(&self) -> Option<bool> {
         self.rerun.map(|rerun| rerun.is_without_probe || rerun.earlier.is_unfollowed())

@@ -61,7 +61,7 @@ pub struct Circumstances {
     pub duration: Duration,
     /// For a timed rerun: the same, less the time in which it only waited for a core.
     pub net_time: Option<Duration>,
-    /// The like for each test whose probe has a clock, in a rerun that records no lines.
+    /// The like for each test whose probe has a clock.
     pub net_times: HashMap<String, Duration>,
     /// The user's template for one test ran in place of the command.
     pub is_by_template: bool,
@@ -119,7 +119,7 @@ pub struct Rerun<'a> {
     pub runs_whole_command: bool,
     /// It runs the tests that `earlier` lacks, and its recording has those of `earlier` too.
     pub continues: bool,
-    /// Its recording has the command's [net time](Circumstances::net_time).
+    /// Its recording has the command's [net time](Circumstances::net_time), and not the files read.
     pub is_timed: bool,
     pub timeout: Duration,
     /// The most telling first, since a probe gives a test only so long for them.

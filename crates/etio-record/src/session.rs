@@ -127,8 +127,7 @@ impl<'a> Session<'a> {
         let launch = self.confine(&mut command)?;
         let child = launch.spawn(command).map_err(|cause| RecordError::Start { program, cause })?;
 
-        let is_timed = self.setting.rerun.is_some_and(|rerun| rerun.is_timed);
-        let clock = is_timed.then(|| launch.start_clock(&child)).transpose()?;
+        let clock = self.setting.is_timed().then(|| launch.start_clock(&child)).transpose()?;
         let (listener, began) = (Listener::new(watcher), Instant::now());
         let (ended, has_timed_out) = match self.follow(child, &listener, watcher) {
             Err(RecordError::Interrupted(_)) => return Err(self.interrupted(&listener.heard())),
@@ -186,7 +185,7 @@ impl<'a> Session<'a> {
     /// Only the first run is the user's own, with their full rights.
     pub(crate) fn confine(&self, command: &mut Command) -> io::Result<Launch> {
         match self.setting.rerun {
-            Some(rerun) => rerun.checkout.confine(command, &self.setting.folder),
+            Some(rerun) => rerun.checkout.confine(command, &self.setting.folder, rerun.is_timed),
             None => Ok(Launch::unconfined()),
         }
     }

@@ -36,6 +36,8 @@ pub struct Access<'a> {
     pub network: Network,
     /// Whether to note what it looks for in the temporary folders, which slows it a little.
     pub notes_lookups: bool,
+    /// The files that it only reads are not noted, since each would wait for the supervisor.
+    pub ignores_reads: bool,
 }
 
 impl Access<'_> {
@@ -162,7 +164,7 @@ impl Workspace {
             Store::Copy(_) if self.tier() == Tier::Unconfined => return Ok(Launch::unconfined()),
             Store::Copy(copy) => crate::copy::plan(&self.sandbox, Some(copy), access)?,
         };
-        plan.rules.notes_reads = true;
+        plan.rules.notes_reads = !access.ignores_reads;
         if access.notes_lookups {
             plan.rules.watched = self.temporary_folders().into_iter().map(|it| it.shown).collect();
         }

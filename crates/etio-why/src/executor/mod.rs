@@ -62,6 +62,8 @@ pub(crate) struct Request<'a> {
     /// For a probe that cannot do that. The request has one test, which passes or tells nothing.
     pub(crate) is_without_probe: bool,
     /// The report then has what was [`Measured`].
+    pub(crate) is_measured: bool,
+    /// Its times are exact, and it has no footprint.
     pub(crate) is_timed: bool,
     /// A result of an earlier call will not do.
     pub(crate) must_be_fresh: bool,
@@ -132,7 +134,7 @@ pub(crate) struct Report {
     pub(crate) measured: Arc<Measured>,
 }
 
-/// The times and calls of a request that is timed.
+/// The times and calls of a request that is measured.
 #[derive(Default)]
 pub(crate) struct Measured {
     /// Of each test, by its id.

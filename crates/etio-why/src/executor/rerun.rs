@@ -172,7 +172,7 @@ impl<'a> Suite<'a> {
             if doubts_template {
                 continue;
             }
-            if request.is_timed {
+            if request.is_measured {
                 launched.measured.add(&recording);
             }
             let ran: HashMap<_, _> = recording.runs.tests.iter().map(|it| (&*it.id, it)).collect();

@@ -114,7 +114,7 @@ impl<'a> Sandboxed<'a> {
     /// With less and less of today's test code, until the first test can run.
     fn run_with_backport(&mut self, request: &Request) -> Result<Report> {
         let state = request.state;
-        if !state.backports_tests || request.is_without_probe && !request.is_timed {
+        if !state.backports_tests || request.is_without_probe && !request.is_measured {
             return self.run_tree(request, state.tree);
         }
         let needed = [&request.tests[..1], &request.prerequisites].concat();

@@ -93,6 +93,7 @@ impl<'a> Request<'a> {
             // Any other run may have to tell which changes could affect it.
             wants_only_outcomes: stage == Stage::CheckPatch,
             is_without_probe: false,
+            is_measured: false,
             is_timed: false,
             must_be_fresh: true,
             purpose: stage,

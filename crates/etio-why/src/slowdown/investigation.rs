@@ -35,6 +35,8 @@ pub(super) struct Investigation<'i, 'a> {
     pub(super) stopwatch: Stopwatch<'a>,
     pub(super) timing: Timing,
     pub(super) causes: Vec<Cause>,
+    /// Why equal times would say nothing.
+    pub(super) doubt: Option<String>,
 }
 
 impl<'i, 'a> Investigation<'i, 'a> {
@@ -56,7 +58,17 @@ impl<'i, 'a> Investigation<'i, 'a> {
             noticeable_seconds: 0.0,
         };
         let (counted, causes) = Default::default();
-        Ok(Self { suite, revisions, options, ends, counted, stopwatch, timing, causes })
+        Ok(Self {
+            suite,
+            revisions,
+            options,
+            ends,
+            counted,
+            stopwatch,
+            timing,
+            causes,
+            doubt: None,
+        })
     }
 
     /// After an error, `timing` and `causes` have what was known by then.
@@ -66,7 +78,7 @@ impl<'i, 'a> Investigation<'i, 'a> {
         suite.monitor.emit(Event::Stage(Stage::Time));
         let chosen = workloads::choose(ends, suite, revisions, options, &mut self.stopwatch)?;
         let question = Question::overall(chosen.resolution, 1.0 - options.confidence);
-        self.counted = chosen.counted;
+        (self.counted, self.doubt) = (chosen.counted, chosen.doubt);
         self.timing.timed = chosen.timed;
         self.timing.left_out = chosen.left_out;
         self.timing.noticeable_share = rounded(question.noticeable.gap.exp_m1());
@@ -79,7 +91,7 @@ impl<'i, 'a> Investigation<'i, 'a> {
         timing.unsure.extend(BTreeSet::from_iter(survey.unsteady));
         if !self.causes.is_empty() {
             timing.verdict = TimingVerdict::Slower;
-        } else if outcome.is_ok() && timing.unsure.is_empty() {
+        } else if outcome.is_ok() && timing.unsure.is_empty() && self.doubt.is_none() {
             timing.verdict = TimingVerdict::Same;
         }
         outcome

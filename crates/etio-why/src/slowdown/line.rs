@@ -45,7 +45,7 @@ impl Trials<'_, '_> {
 
     pub(super) fn passes(&mut self, side: Side, state: State, stage: Stage) -> Result<bool> {
         self.enter(stage);
-        let run = self.stopwatch.run_plainly(side, state, &self.workload.tests, stage)?;
+        let run = self.stopwatch.warm_up(side, state, &self.workload.tests, stage)?;
         let failure = run.report.results.iter().find(|result| !result.is_pass());
         self.obstacle = failure.map(|it| it.summary()).or(self.obstacle.take());
         Ok(failure.is_none())

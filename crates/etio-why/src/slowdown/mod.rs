@@ -70,6 +70,7 @@ pub fn why_slower(
         }
         Err(error) => return Err(error),
     }
+    warnings.extend(investigation.doubt);
     Ok(Answer {
         totals: Totals::of(&recording.runs),
         warnings,

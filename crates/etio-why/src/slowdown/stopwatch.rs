@@ -35,6 +35,8 @@ pub(super) struct Stopwatch<'a> {
     /// By side. The second is made once today's tree has run in the first.
     workers: Vec<Worker<'a>>,
     is_swapped: bool,
+    /// Whether timed runs have the probe in them, although it then records nothing.
+    pub(super) keeps_probe: bool,
     random: fastrand::Rng,
 }
 
@@ -95,7 +97,8 @@ impl<'a> Stopwatch<'a> {
     /// The first run must be one of today's tree, on the side [`Side::After`].
     pub(super) fn new(suite: &'a Suite<'a>, testbed: Testbed) -> Self {
         let workers = vec![Worker { executor: Sandboxed::new(suite, testbed), warm: None }];
-        Self { suite, workers, is_swapped: false, random: fastrand::Rng::with_seed(1) }
+        let keeps_probe = suite.recording.can_time_tests();
+        Self { suite, workers, is_swapped: false, keeps_probe, random: fastrand::Rng::with_seed(1) }
     }
 
     pub(super) fn testbed(&self) -> &Testbed {
@@ -128,17 +131,19 @@ impl<'a> Stopwatch<'a> {
         Ok(run)
     }
 
-    /// A run as it is when it is timed.
-    pub(super) fn run_plainly(
+    /// A run that makes the state ready to be timed.
+    pub(super) fn warm_up(
         &mut self,
         side: Side,
         state: State,
         tests: &[&'a TestRun],
         stage: Stage,
     ) -> Result<Run> {
-        let is_without_probe = !self.suite.recording.can_time_tests();
-        let plain = request(state, tests, stage);
-        self.run(side, &Request { wants_only_outcomes: true, is_without_probe, ..plain })
+        self.run(side, &self.at_full_speed(request(state, tests, stage)))
+    }
+
+    fn at_full_speed(&self, request: Request<'a>) -> Request<'a> {
+        Request { wants_only_outcomes: true, is_without_probe: !self.keeps_probe, ..request }
     }
 
     /// One run of the state before and one of that after, in random order.
@@ -151,15 +156,18 @@ impl<'a> Stopwatch<'a> {
         let mut turns = [(Side::Before, before), (Side::After, after)];
         for (side, state) in turns {
             if self.worker(side)?.warm != Some(state.tree) {
-                self.run_plainly(side, state, tests, stage)?;
+                self.warm_up(side, state, tests, stage)?;
             }
         }
         let is_reversed = self.random.bool();
         if is_reversed {
             turns.reverse();
         }
-        let first = self.run_plainly(turns[0].0, turns[0].1, tests, stage)?;
-        let second = self.run_plainly(turns[1].0, turns[1].1, tests, stage)?;
+        let mut run = |(side, state)| {
+            let timed = Request { is_timed: true, ..request(state, tests, stage) };
+            self.run(side, &self.at_full_speed(timed))
+        };
+        let (first, second) = (run(turns[0])?, run(turns[1])?);
         Ok(if is_reversed { [second, first] } else { [first, second] })
     }
 
@@ -195,5 +203,5 @@ impl<'a> Stopwatch<'a> {
 
 fn request<'a>(state: State, tests: &[&'a TestRun], stage: Stage) -> Request<'a> {
     let usual = Request::new(state, tests.to_vec(), stage);
-    Request { is_timed: true, time_limit: TimeLimit::Usual, ..usual }
+    Request { is_measured: true, time_limit: TimeLimit::Usual, ..usual }
 }

@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use etio_git::Id;
 use etio_runs::{Outcome, TestRun};
+use etio_sandbox::Tier;
 
 use super::stopwatch::{Run, Side, Stopwatch, Workload};
 use super::survey::Candidate;
 use crate::error::{Result, WhyError};
 use crate::executor::{Backporter, Measured, Suite};
-use crate::history::{Revisions, State};
+use crate::history::{Footprint, Revisions, State};
 use crate::{FailureSummary, Options, ResultSummary, Stage};
 
 const ALL_TESTS: &str = "(all tests together)";
@@ -26,6 +27,8 @@ pub(super) struct Workloads<'a> {
     pub(super) timed: usize,
     pub(super) left_out: Vec<String>,
     pub(super) resolution: f64,
+    /// Why the good revision may have run today's code, so that equal times say nothing.
+    pub(super) doubt: Option<String>,
     /// By tree, the runs of both sides under the probe.
     pub(super) counted: HashMap<Id, Option<Arc<Measured>>>,
 }
@@ -56,10 +59,10 @@ pub(super) fn choose<'a>(
         lead_with_an_old_test(&mut tests, good, suite, revisions)?;
     }
 
-    let mut counted = HashMap::new();
-    let at_good = format!("at {}", good.commit.short());
+    let (mut counted, mut last_run) = (HashMap::new(), None);
+    let at_good = &*format!("at {}", good.commit.short());
     for (side, state, place) in
-        [(Side::After, today, "in the sandbox"), (Side::Before, good, &at_good)]
+        [(Side::After, today, "in the sandbox"), (Side::Before, good, at_good)]
     {
         let run = stopwatch.count(side, state, &tests, Stage::Time)?;
         tests.retain(|test| run.passes(test));
@@ -67,6 +70,20 @@ pub(super) fn choose<'a>(
             return Err(nothing_passes(&run, place));
         }
         counted.insert(state.tree, Some(run.measured()));
+        last_run = Some(run);
+    }
+    let mut doubt = last_run.and_then(|run| why_in_doubt(&run, suite, stopwatch));
+    if !stopwatch.keeps_probe {
+        let mut run = stopwatch.warm_up(Side::Before, good, &tests, Stage::Time)?;
+        // Without the probe, an installed copy of the project may be imported in place of the checkout.
+        if doubt.is_none() && !recording.has_compiled_probe() && !uses_product(&run, suite) {
+            stopwatch.keeps_probe = true;
+            run = stopwatch.warm_up(Side::Before, good, &tests, Stage::Time)?;
+        }
+        if !run.passes_all(&tests) {
+            return Err(nothing_passes(&run, at_good));
+        }
+        doubt = doubt.or_else(|| old_build(&run));
     }
     let kept = HashSet::<&String>::from_iter(tests.iter().map(|test| &test.id));
     let left_out =
@@ -93,7 +110,33 @@ pub(super) fn choose<'a>(
         candidates.push(Candidate::new(name, all(true), false));
     }
     let timed = if recording.can_time_tests() { tests.len() } else { 0 };
-    Ok(Workloads { candidates, timed, left_out, resolution, counted })
+    Ok(Workloads { candidates, timed, left_out, resolution, doubt, counted })
+}
+
+fn why_in_doubt(at_good: &Run, suite: &Suite, stopwatch: &Stopwatch) -> Option<String> {
+    let sees_files = stopwatch.testbed().tier() != Some(Tier::Unconfined);
+    let ran_other_code =
+        suite.command.is_in_container() || sees_files && !uses_product(at_good, suite);
+    let advice = "at the good revision the command was not seen to use the project's files; if it \
+                  runs an installed copy or an image, have --setup build that";
+    old_build(at_good).or(ran_other_code.then(|| advice.to_owned()))
+}
+
+fn old_build(at_good: &Run) -> Option<String> {
+    at_good.report.old_builds.iter().find_map(|build| {
+        Some(format!(
+            "the good revision ran with today's {}, although {} has changed since; --setup can build \
+             each revision",
+            build.path.display(),
+            build.changed_source.as_ref()?.display()
+        ))
+    })
+}
+
+fn uses_product(run: &Run, suite: &Suite) -> bool {
+    let Footprint { files_read, lines, .. } = &run.report.footprint;
+    let mut used = files_read.iter().chain(lines.keys());
+    used.any(|path| !suite.test_code.contains(&path.to_string_lossy()))
 }
 
 fn nothing_passes(run: &Run, place: &str) -> WhyError {

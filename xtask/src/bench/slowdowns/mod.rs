@@ -6,6 +6,8 @@ mod project;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Instant;
 
 use anyhow::{Context, Result};
 use clap::Args;
@@ -14,7 +16,7 @@ use serde_json::Value;
 use self::history::History;
 use self::project::{Project, Speeds};
 use super::histories::Repository;
-use crate::run::{git, median, timed};
+use crate::run::{git, median, printed, timed};
 
 /// The peer takes the best of so many runs.
 const PEER_RUNS: usize = 3;
@@ -46,6 +48,9 @@ pub(crate) struct Arguments {
     first_seed: u64,
     #[arg(long, default_value = "python3")]
     python: PathBuf,
+    /// How many histories are tried at once, each of which adds to the load of the others
+    #[arg(long, default_value_t = 1)]
+    jobs: usize,
 }
 
 /// What a tool says of a history.
@@ -65,65 +70,102 @@ impl Drop for BusyProcess {
     }
 }
 
+/// What both tools made of one history.
+struct Trial {
+    history: History,
+    /// Etio's, and the peer's.
+    claims: [Claim; 2],
+    /// Etio named one hunk, in the file of the slowdown.
+    has_hunk: bool,
+    figures: [(&'static str, f64); 4],
+}
+
 pub(crate) fn run(arguments: &Arguments, etio: &Path) -> Result<()> {
     let speeds = &Speeds::measure(&arguments.python)?;
     let spin = "while kill -0 $PPID; do :; done";
     let _busy = BusyProcess(Command::new("sh").args(["-c", spin]).spawn()?);
-    let mut counts: BTreeMap<(&str, String, &str), usize> = BTreeMap::new();
-    let mut costs: BTreeMap<(&str, bool, &str), Vec<f64>> = BTreeMap::new();
-    let seeds = arguments.first_seed..arguments.first_seed + arguments.count;
-    for (seed, has_slowdown) in seeds.flat_map(|seed| [(seed, true), (seed, false)]) {
-        let history = History::generate(seed, has_slowdown);
-        let today = &history.commits.last().context("a history has commits")?.tree;
-        let project =
-            Project { harness: history.harness, speeds, todays_items: project::items(today) };
-        let folder = tempfile::tempdir()?;
-        let commits = history.commits.iter().map(|it| (&*it.parents, project.files(&it.tree)));
-        let repository = Repository::import(commits, 0, &folder.path().join("project"))?;
-        let words = project.command(&arguments.python);
+    let taken = AtomicU64::new(0);
+    let work = || {
+        let numbers = std::iter::repeat_with(|| taken.fetch_add(1, Ordering::Relaxed));
+        let trials = numbers.take_while(|&number| number < 2 * arguments.count).map(|number| {
+            let seed = arguments.first_seed + number / 2;
+            let trial =
+                try_both(History::generate(seed, number % 2 == 0), speeds, arguments, etio)?;
+            let Trial { history, claims: [claim, _], .. } = &trial;
+            let (score, harness) = (score(claim, history), history.harness);
+            eprintln!("seed {seed}, {harness:?}: {score}, {claim:?} for {:?}", history.culprit);
+            Ok(trial)
+        });
+        trials.collect::<Result<Vec<_>>>()
+    };
+    let trials = std::thread::scope(|scope| {
+        let threads = Vec::from_iter((0..arguments.jobs).map(|_| scope.spawn(work)));
+        let ended = threads.into_iter().map(|it| it.join().expect("a job does not panic"));
+        ended.collect::<Result<Vec<_>>>()
+    })?;
+    print(trials.iter().flatten());
+    Ok(())
+}
 
-        let (answer, seconds) = ask(etio, &repository, &words)?;
-        let began = std::time::Instant::now();
-        let peer = bisect(&repository, &words)?;
-        let load = std::fs::read_to_string("/proc/loadavg")?;
-        let figures = [
-            ("etio", "seconds", seconds),
-            ("etio", "launches", answer["launches"].as_f64().unwrap_or_default()),
-            ("git bisect run", "seconds", began.elapsed().as_secs_f64()),
-            ("the machine", "load", load.split(' ').next().unwrap_or_default().parse()?),
-        ];
-        for (tool, name, value) in figures {
-            costs.entry((tool, has_slowdown, name)).or_default().push(value);
-        }
-        let mut groups = vec![if has_slowdown { "a slowdown" } else { "none" }.to_owned()];
+fn try_both(
+    history: History,
+    speeds: &Speeds,
+    arguments: &Arguments,
+    etio: &Path,
+) -> Result<Trial> {
+    let today = &history.commits.last().context("a history has commits")?.tree;
+    let project = Project { harness: history.harness, speeds, todays_items: project::items(today) };
+    let folder = tempfile::tempdir()?;
+    let commits = history.commits.iter().map(|it| (&*it.parents, project.files(&it.tree)));
+    let repository = Repository::import(commits, 0, &folder.path().join("project"))?;
+    let words = project.command(&arguments.python);
+
+    let (answer, seconds) = ask(etio, &repository, &words)?;
+    let began = Instant::now();
+    let claims = [claim(&answer, &repository), bisect(&repository, &words)?];
+    let load = std::fs::read_to_string("/proc/loadavg")?;
+    let figures = [
+        ("seconds of etio", seconds),
+        ("launches of etio", answer["launches"].as_f64().unwrap_or_default()),
+        ("seconds of git bisect run", began.elapsed().as_secs_f64()),
+        ("load", load.split(' ').next().unwrap_or_default().parse()?),
+    ];
+    let hunks = &answer["failures"][0]["culprit"]["hunks"];
+    let has_hunk = history.culprit.is_some_and(|(_, slowdown)| {
+        let file = hunks[0]["file"].as_str().unwrap_or_default();
+        hunks[1].is_null() && file.contains(&format!("stage{}.", slowdown.stage))
+    });
+    Ok(Trial { history, claims, has_hunk, figures })
+}
+
+fn print<'t>(trials: impl Iterator<Item = &'t Trial>) {
+    let mut counts: BTreeMap<(&str, String, &str), usize> = BTreeMap::new();
+    let mut costs: BTreeMap<(&str, &str), Vec<f64>> = BTreeMap::new();
+    for Trial { history, claims, has_hunk, figures } in trials {
+        let half = if history.culprit.is_some() { "a slowdown" } else { "none" };
+        let mut groups = vec![half.to_owned()];
         if let Some((_, slowdown)) = history.culprit {
             groups.push(format!("a slowdown: {:?}", slowdown.kind));
             groups.push(format!("a slowdown of {:3.0}%", slowdown.size * 100.0));
-            let hunks = &answer["failures"][0]["culprit"]["hunks"];
-            let is_file = |file: &str| file.contains(&format!("stage{}.", slowdown.stage));
-            if hunks[1].is_null() && hunks[0]["file"].as_str().is_some_and(is_file) {
-                *counts.entry(("etio", groups[0].clone(), "one hunk, in its file")).or_default() +=
-                    1;
+        }
+        for (tool, claim) in ["etio", "git bisect run"].into_iter().zip(claims) {
+            for group in &groups {
+                *counts.entry((tool, group.clone(), score(claim, history))).or_default() += 1;
             }
         }
-        for (tool, claim) in [("etio", claim(&answer, &repository)), ("git bisect run", peer)] {
-            let score = score(&claim, &history);
-            if tool == "etio" && score != "right" {
-                println!("seed {seed}, {:?}: {claim:?} for {:?}", history.harness, history.culprit);
-            }
-            for group in &groups {
-                *counts.entry((tool, group.clone(), score)).or_default() += 1;
-            }
+        if *has_hunk {
+            *counts.entry(("etio", half.to_owned(), "one hunk, in its file")).or_default() += 1;
+        }
+        for &(name, value) in figures {
+            costs.entry((half, name)).or_default().push(value);
         }
     }
     for ((tool, group, score), count) in counts {
         println!("{tool:15} {group:24} {count:4} {score}");
     }
-    for ((tool, has_slowdown, name), values) in costs {
-        let group = if has_slowdown { "a slowdown" } else { "none" };
-        println!("{tool:15} {group:24} median {name}: {:.1}", median(values));
+    for ((half, name), values) in costs {
+        println!("with {half}, median {name}: {:.1}", median(values));
     }
-    Ok(())
 }
 
 fn score(claim: &Claim, history: &History) -> &'static str {
@@ -175,7 +217,7 @@ fn bisect(repository: &Repository, words: &[String]) -> Result<Claim> {
     git(root, &["clean", "-qfdx"])?;
     let time = |commit: &str| -> Result<f64> {
         git(root, &["reset", "-q", "--hard", commit])?;
-        Ok(crate::run::printed(&mut with_script("sh", &[]))?.parse()?)
+        Ok(printed(&mut with_script("sh", &[]))?.parse()?)
     };
     let (before, after) = (time(good)?, time(today)?);
     if after < before * PEER_ALARM {

@@ -28,6 +28,7 @@ pub(super) struct Settings<'a> {
     /// The user's own tree. In a rerun, `root` is that of a checkout.
     origin: &'a Path,
     is_lenient: bool,
+    is_timed: bool,
     finds_all_tests: bool,
 }
 
@@ -60,6 +61,7 @@ impl<'a> Settings<'a> {
             scratch_time,
             origin,
             is_lenient,
+            is_timed: setting.is_timed(),
             finds_all_tests: rerun.is_none_or(|rerun| rerun.finds_all_tests),
         }
     }
@@ -104,6 +106,9 @@ impl<'a> Settings<'a> {
         }
         if self.finds_all_tests {
             add("option", b"find-all", b"");
+        }
+        if self.is_timed {
+            add("option", b"timed", b"");
         }
         if self.is_lenient {
             add("option", b"lenient", b"");

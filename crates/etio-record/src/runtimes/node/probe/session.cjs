@@ -22,7 +22,7 @@ const { settings } = require('./settings.cjs');
  * @property {Trace[]} traces
  * @property {number[]} setups
  * @property {number} deadline
- * @property {number} [began] By the net clock, in a run that records no lines.
+ * @property {number} [began] By the net clock, in a timed run.
  * @property {Result} [verdict] It stands whatever the runner says.
  */
 
@@ -150,7 +150,7 @@ function openRun(test, limit) {
   };
   open.set(test, run);
   announce(run);
-  if (!settings.recordsLines) run.began = netNanoseconds();
+  if (settings.isTimed) run.began = netNanoseconds();
 }
 
 /**

@@ -14,6 +14,7 @@ const { fileURLToPath } = require('node:url');
  * @property {boolean} isLenient
  * @property {boolean} forbidsNewSnapshots
  * @property {boolean} recordsLines
+ * @property {boolean} isTimed
  * @property {boolean} keepsCoverage The command's own coverage runs as it would without etio.
  * @property {boolean} findsAllTests
  * @property {number} timeout In milliseconds.

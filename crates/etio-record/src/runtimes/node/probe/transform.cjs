@@ -129,6 +129,8 @@ function rewrite({ code, path, loader, holdsTests }, numbers) {
  * @returns {Script | undefined} Undefined if its lines cannot be told.
  */
 function transform(request, numbers) {
+  // Parsing would count as time of the project.
+  if (settings.isTimed && !request.holdsTests) return undefined;
   try {
     const script = rewrite(request, numbers);
     return numbers.probes <= numbers.limit ? script : undefined;

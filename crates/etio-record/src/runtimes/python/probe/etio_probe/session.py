@@ -10,7 +10,7 @@ from os import environ, fsencode, getpid
 
 from . import failures, surroundings
 from .catalog import Catalog
-from .clock import net_nanoseconds
+from .clock import Stopwatch
 from .events import Events, Json
 from .settings import Settings
 from .tracer import start_tracer
@@ -40,7 +40,7 @@ class Test:
         self.outcome = "passed"
         self.failure: dict[str, object] | None = None
         self.setups: list[int] = []
-        self.began: int | None = None
+        self.stopwatch: Stopwatch | None = None
 
 
 class Session:
@@ -118,8 +118,8 @@ class Session:
         if not (is_loading and self.catalog.is_empty()):
             self.tracer.attach_thread()
         self.test = Test(token, self.tracer.begin(), is_loading=is_loading)
-        if self.settings.wants_only_outcomes:
-            self.test.began = net_nanoseconds()
+        if self.settings.is_timed:
+            self.test.stopwatch = Stopwatch()
 
     def fail(self, error: BaseException | str) -> None:
         """The first failure stands, as among subtests."""
@@ -140,7 +140,7 @@ class Session:
         if self._trial:
             self._trial.finish(test)
         if test:
-            took = None if test.began is None else max(0, net_nanoseconds() - test.began)
+            took = test.stopwatch.stop() if test.stopwatch else None
             trace = Json(self.tracer.end(test.segment))
             environ.pop(TEST_VARIABLE, None)
             self._report_loads()

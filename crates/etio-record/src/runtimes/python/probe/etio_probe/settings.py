@@ -30,6 +30,7 @@ class Settings:
         self.finds_all_tests = "find-all" in options
         # All the tests to run are another runtime's.
         self.runs_nothing = "run-nothing" in options
+        self.is_timed = "timed" in options
         self.is_lenient = "lenient" in options
         # The id and file of each test to run, in their order. With none, all run.
         self.selection = {key: value for kind, key, value in entries if kind == "test"}
