@@ -51,7 +51,7 @@ pub struct SlowdownStep {
     pub is: f64,
     /// Of all time that was added since the good revision, from 0 to 1.
     pub share: f64,
-    /// The calls that it made more frequent, the most first. `None` if no probe counted them.
+    /// The calls that it made more frequent, the most telling first. `None` if no probe counted them.
     pub calls: Option<Vec<CallGrowth>>,
 }
 

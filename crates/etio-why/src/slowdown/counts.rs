@@ -1,6 +1,7 @@
 //! How often each function called each other one. Unlike times, these figures have no noise.
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
 
 use etio_runs::{Runs, TestRun};
 
@@ -10,6 +11,8 @@ const MAX_REPORTED: usize = 3;
 /// A reported call has grown by this share of all calls before, and by some calls at least.
 const LEAST_SHARE: f64 = 0.05;
 const LEAST_CALLS: u64 = 10;
+/// A caller is a source of growth if each of its runs makes this many times the calls that it did.
+const LEAST_FACTOR: f64 = 1.5;
 
 /// A file and a name, which unlike a line stay the same from one revision to the next.
 type Function = (String, String);
@@ -43,22 +46,42 @@ impl Counts {
         self.calls.values().sum()
     }
 
-    /// The greatest first. A function that was only renamed or moved leaves the total as it is.
+    /// The greatest first, but those before all whose callers did not just run more often themselves.
+    /// A function that was only renamed or moved leaves the total as it is.
     pub(super) fn growth_since(&self, earlier: &Self) -> Vec<CallGrowth> {
         let least = LEAST_CALLS.max((earlier.total() as f64 * LEAST_SHARE) as u64);
         if self.total() < earlier.total() + least {
             return Vec::new();
         }
-        let growth = self.calls.iter().map(|(edge @ (caller, (file, function)), &is)| CallGrowth {
-            function: function.clone(),
-            file: file.clone(),
-            caller: caller.as_ref().map(|caller| caller.1.clone()),
-            was: earlier.calls.get(edge).copied().unwrap_or(0),
-            is,
-        });
-        let mut growth = Vec::from_iter(growth.filter(|it| it.is >= it.was + least));
-        growth.sort_by_key(|it| std::cmp::Reverse(it.is - it.was));
-        growth.truncate(MAX_REPORTED);
-        growth
+        let mut growth = Vec::new();
+        for (edge @ (caller, (file, function)), &is) in &self.calls {
+            let was = earlier.calls.get(edge).copied().unwrap_or(0);
+            if is < was + least {
+                continue;
+            }
+            let runs = |counts: &Self| caller.as_ref().map_or(1, |it| counts.calls_to(it).max(1));
+            let is_inherited =
+                LEAST_FACTOR * was as f64 / runs(earlier) as f64 > is as f64 / runs(self) as f64;
+            let caller = caller.as_ref().map(|caller| caller.1.clone());
+            let (function, file) = (function.clone(), file.clone());
+            growth.push((is_inherited, CallGrowth { function, file, caller, was, is }));
+        }
+        growth.sort_by_key(|(is_inherited, it)| (*is_inherited, Reverse(it.is - it.was)));
+        growth.into_iter().take(MAX_REPORTED).map(|(_, growth)| growth).collect()
+    }
+
+    fn calls_to(&self, function: &Function) -> u64 {
+        self.calls.iter().filter(|(edge, _)| edge.1 == *function).map(|(_, count)| count).sum()
+    }
+
+    /// For each function that ran, the calls that it gets and makes.
+    pub(super) fn by_function(&self) -> HashMap<&Function, u64> {
+        let mut counts = HashMap::new();
+        for ((caller, callee), count) in &self.calls {
+            for function in caller.iter().chain([callee]) {
+                *counts.entry(function).or_default() += count;
+            }
+        }
+        counts
     }
 }

@@ -1,18 +1,22 @@
 //! For a commit that is slower than its parent: its calls, its hunks, and their revert today.
 
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
 use etio_core::{Minimized, Watcher, minimize};
 use etio_runs::Runs;
 
+use super::counts::Counts;
 use super::culprits::{Context, Found};
 use super::line::Trials;
-use super::sampling::{Comparison, Slower, compare};
+use super::sampling::{Comparison, compare};
 use super::stopwatch::Side;
 use crate::error::Result;
-use crate::history::{Boundary, History, State};
-use crate::{Events, KnownCulprit, Note, RevertPatch, Stage, Update, explain};
+use crate::history::{History, State};
+use crate::{Events, Hunk, KnownCulprit, Note, RevertPatch, Stage, Update, explain};
 
-/// Each trial takes some seven launches, so there are fewer than for a failure.
-const USUAL_TRIALS: usize = 24;
+/// Each trial that passes takes some seven launches.
+const MAX_TIMED_TRIALS: usize = 24;
 /// The commit is confirmed by then, so its revert is held to less.
 const RISK_FOR_THE_REVERT: f64 = 0.05;
 /// More hunks are a rewrite, which is of no one kind.
@@ -35,19 +39,27 @@ pub(super) fn explain<'a>(
     let before = trials.record(Side::Before, boundary.before, Stage::Minimize)?;
     let after = trials.record(Side::After, boundary.after, Stage::Minimize)?;
     let counts = [&before, &after].map(|it| trials.counts(it.as_ref()?));
-    if let [Some(before), Some(after)] = counts {
-        found.calls = Some(after.growth_since(&before));
+    if let [Some(before), Some(after)] = &counts {
+        found.calls = Some(after.growth_since(before));
     }
 
-    let needed = narrow(boundary, found.slower.with_more_care(), context, trials)?;
+    let numbers = Vec::from_iter(0..found.culprit.all_hunks);
     let diff = history.diff(boundary)?;
-    let culprit = &mut found.culprit;
-    culprit.hunks = diff.describe(history.repository(), &needed.items, history.today().tree)?;
-    culprit.is_minimal = needed.is_minimal;
-    for hunk in &mut culprit.hunks {
-        let function_in = |runs: &Runs| Some(runs.function_at(&hunk.file, hunk.line)?.name.clone());
-        hunk.function = after.as_ref().and_then(|after| function_in(&after.runs));
+    let mut hunks = diff.describe(history.repository(), &numbers, history.today().tree)?;
+    let runs = after.as_ref().map(|after| &after.runs);
+    for hunk in &mut hunks {
+        let function = runs.and_then(|runs| runs.function_at(&hunk.file, hunk.line));
+        hunk.function = function.map(|function| function.name.clone());
     }
+    let weights = weights(&hunks, runs, &counts);
+    let mut clusters = history.hunks(boundary)?;
+    clusters.sort_by_key(|cluster| Reverse(cluster.iter().map(|&it| weights[it]).max()));
+
+    let mut needed = narrow(found, clusters, &hunks, context, trials)?;
+    needed.items.sort_by_key(|&number| (Reverse(weights[number]), number));
+    let culprit = &mut found.culprit;
+    culprit.hunks = needed.items.iter().map(|&number| hunks[number].clone()).collect();
+    culprit.is_minimal = needed.is_minimal;
     if let Some(reverted) = history.revert(boundary, &needed.items, boundary.after)?
         && needed.items.len() <= MAX_NAMED_HUNKS
     {
@@ -81,37 +93,75 @@ pub(super) fn explain<'a>(
     })
 }
 
-/// The fewest hunks whose revert takes most of the slowdown away: first by clusters, then one by one.
+/// How likely each hunk is to matter: first by the calls that its function has gained, if that ran,
+/// and then by whether its file did.
+fn weights(
+    hunks: &[Hunk],
+    runs: Option<&Runs>,
+    counts: &[Option<Counts>; 2],
+) -> Vec<(Option<u64>, bool)> {
+    let [before, after] =
+        counts.each_ref().map(|it| it.as_ref().map(Counts::by_function).unwrap_or_default());
+    let weight = |hunk: &Hunk| {
+        let gain = hunk.function.as_ref().and_then(|name| {
+            let function = &(hunk.file.clone(), name.clone());
+            Some(after.get(function)?.saturating_sub(before.get(function).copied().unwrap_or(0)))
+        });
+        (gain, runs.is_some_and(|runs| runs.files.iter().any(|file| file.path == hunk.file)))
+    };
+    hunks.iter().map(weight).collect()
+}
+
+/// The fewest hunks whose revert takes most of the slowdown away: by files, by clusters, and then one
+/// by one. The likeliest clusters come first.
 fn narrow(
-    boundary: Boundary,
-    slower: Slower,
+    &Found { boundary, slower, .. }: &Found,
+    clusters: Vec<Vec<usize>>,
+    hunks: &[Hunk],
     Context { options, .. }: Context,
     trials: &mut Trials,
 ) -> Result<Minimized<usize>> {
     let (history, stage) = (trials.history, Stage::Minimize);
-    let budget =
-        if options.may_give_up_minimizing { USUAL_TRIALS } else { options.max_hunk_trials };
-    let mut suffices = |hunks: &[usize]| -> Result<bool> {
+    let (mut answers, mut timed, mut is_minimal) = (HashMap::new(), 0, true);
+    let mut suffices = |mut chosen: Vec<usize>| -> Result<bool> {
+        chosen.sort_unstable();
+        if let Some(&answer) = answers.get(&chosen) {
+            return Ok(answer);
+        }
         trials.monitor.check()?;
-        let Some(state) = history.revert(boundary, hunks, boundary.after)? else {
-            return Ok(false);
-        };
-        if !trials.passes(Side::After, state, stage)? {
+        if answers.len() == options.max_hunk_trials
+            || options.may_give_up_minimizing && timed == MAX_TIMED_TRIALS
+        {
+            is_minimal = false;
             return Ok(false);
         }
-        let time = || trials.time([boundary.before, state], stage);
-        Ok(slower.shows_in(time)? == Some(false))
+        let mut answer = false;
+        if let Some(state) = history.revert(boundary, &chosen, boundary.after)?
+            && trials.passes(Side::After, state, stage)?
+        {
+            timed += 1;
+            let time = || trials.time([boundary.before, state], stage);
+            answer = slower.with_more_care().shows_in(time)? == Some(false);
+        }
+        answers.insert(chosen, answer);
+        Ok(answer)
     };
-    let mut spent = 0;
-    let clusters = minimize(history.hunks(boundary)?, budget, |clusters| {
-        spent += 1;
-        suffices(&clusters.concat())
-    })?;
-    let hunks = clusters.items.concat();
-    if hunks.len() == clusters.items.len() {
-        return Ok(Minimized { items: hunks, is_minimal: clusters.is_minimal });
+
+    let mut files: Vec<Vec<usize>> = Vec::new();
+    for cluster in &clusters {
+        match files.iter_mut().find(|file| hunks[file[0]].file == hunks[cluster[0]].file) {
+            Some(file) => file.extend(cluster),
+            None => files.push(cluster.clone()),
+        }
     }
-    minimize(hunks, budget - spent, suffices)
+    let singles = clusters.iter().flatten().map(|&number| vec![number]).collect();
+    let (mut items, mut is_finished) = (clusters.concat(), true);
+    for mut groups in [files, clusters, singles] {
+        groups.retain(|group| items.contains(&group[0]));
+        let fewest = minimize(groups, options.max_hunk_trials, |groups| suffices(groups.concat()))?;
+        (items, is_finished) = (fewest.items.concat(), fewest.is_minimal);
+    }
+    Ok(Minimized { is_minimal: items.len() == 1 || is_minimal && is_finished, items })
 }
 
 /// It is offered only if the tests that pass today still do.

@@ -1,7 +1,6 @@
 //! Takes the survey's nominations one by one, and makes causes of those that hold.
 
 use std::collections::{BTreeSet, HashMap};
-use std::path::Path;
 use std::sync::Arc;
 
 use etio_core::Watcher;
@@ -13,7 +12,7 @@ use super::culprits::{self, Context, Findings, Found};
 use super::line::Trials;
 use super::sampling::{Comparison, MAX_PAIRS, Slower, compare};
 use super::statistics::{Judgement, Pair, Question, shares, typical};
-use super::stopwatch::{Stopwatch, Workload, tests_of};
+use super::stopwatch::{Stopwatch, tests_of};
 use super::survey::{Candidate, Survey};
 use super::workloads;
 use crate::error::Result;
@@ -186,7 +185,8 @@ impl<'i, 'a> Investigation<'i, 'a> {
     ) -> Result<()> {
         let Self { suite, revisions, options, ends: [good, today], .. } = *self;
         suite.monitor.emit(Event::Stage(Stage::ReadHistory));
-        let heat = self.heat(&candidate.workload);
+        // No line is more suspect than another, since all tests pass.
+        let heat = Heat::spread([]);
         let timeline =
             Timeline::read(revisions, today.commit, &[good.commit], today.overlay, heat.watched())?;
         // Among others a test may make other calls than alone.
@@ -228,23 +228,6 @@ impl<'i, 'a> Investigation<'i, 'a> {
             }
         }
         outcome
-    }
-
-    /// The functions that the workload runs today, whose hunks are tried first.
-    fn heat(&self, workload: &Workload) -> Heat {
-        let Some(Some(today)) = self.counted.get(&self.ends[1].tree) else {
-            return Heat::spread([]);
-        };
-        let runs = &today.runs;
-        let tests = workload.tests.iter().filter_map(|test| runs.test(&test.id));
-        let lines = tests.flat_map(|test| runs.traces(test)).flat_map(|trace| &trace.lines);
-        let functions = BTreeSet::from_iter(lines.map(|line| line.function));
-        Heat::spread(functions.into_iter().filter(|&it| !runs.function(it).is_initializer).map(
-            |it| {
-                let span = runs.function(it).span;
-                (Path::new(&runs.file_of(it).path), span.first..=span.last, 1.0)
-            },
-        ))
     }
 
     /// The survey's open candidates that owe most of their extra time to this commit.
