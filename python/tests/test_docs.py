@@ -52,6 +52,7 @@ TRIALS = [
     Trial(r"make ", world.make, "run-tests"),
     Trial(r"etio record -o green", world.failing, "passed", "git checkout -q v2.1"),
     Trial(r"etio why --good green", world.failing, CONFIRMED, "git checkout -q main"),
+    Trial(r"etio why --slower ", world.failing, "No slowdown|Unsure whether|Slower than"),
     Trial(r"etio (why|report) ", world.failing, CONFIRMED),
     Trial(r"etio record .* mvn", world.compiled, "passed"),
     Trial(r"etio callgraph .* --(callers|tests) ", world.compiled, r"toString|CartTest"),
