@@ -4,6 +4,7 @@ mod history;
 mod project;
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -80,6 +81,15 @@ struct Trial {
     figures: [(&'static str, f64); 4],
 }
 
+impl fmt::Display for Trial {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let Self { history, claims, has_hunk, figures } = self;
+        let [own, peers] = claims.each_ref().map(|claim| score(claim, history));
+        write!(out, "etio {own}; git bisect run {peers}; hunk {has_hunk}; ")?;
+        write!(out, "{:?}, {:?}, {claims:?}, {figures:.1?}", history.harness, history.culprit)
+    }
+}
+
 pub(crate) fn run(arguments: &Arguments, etio: &Path) -> Result<()> {
     let speeds = &Speeds::measure(&arguments.python)?;
     let spin = "while kill -0 $PPID; do :; done";
@@ -91,9 +101,7 @@ pub(crate) fn run(arguments: &Arguments, etio: &Path) -> Result<()> {
             let seed = arguments.first_seed + number / 2;
             let trial =
                 try_both(History::generate(seed, number % 2 == 0), speeds, arguments, etio)?;
-            let Trial { history, claims: [claim, _], .. } = &trial;
-            let (score, harness) = (score(claim, history), history.harness);
-            eprintln!("seed {seed}, {harness:?}: {score}, {claim:?} for {:?}", history.culprit);
+            eprintln!("seed {seed}: {trial}");
             Ok(trial)
         });
         trials.collect::<Result<Vec<_>>>()
