@@ -209,6 +209,35 @@ class Mend(TypedDict):
     file: str | None
 
 
+class Conduct(TypedDict):
+    action: Literal["returns", "raises", "sets", "reads", "calls", "keeps", "stops", "runs"]
+    line: int | None
+    is_removed: bool
+    subject: str | None
+    value: str | None
+
+
+class PathStep(TypedDict):
+    file: str
+    line: int
+    function: str
+
+
+class Divergence(TypedDict):
+    file: str
+    line: int
+    function: str
+    today: WhyPlace | None
+    call: str
+    expression: str
+    before: str
+    after: str
+    without_change: Conduct
+    with_change: Conduct
+    path: list[PathStep]
+    follows_values: bool
+
+
 class UntestedCaller(TypedDict):
     function: str
     file: str
@@ -233,6 +262,7 @@ class Culprit(TypedDict):
     mends_today: bool | None
     changes: list[ChangeKind]
     patch: Mend | None
+    divergence: Divergence | None
     untested_callers: list[UntestedCaller]
 
 

@@ -9,7 +9,7 @@ use std::time::Instant;
 use etio_runs::{Failure, Outcome, Trace};
 use serde::Deserialize;
 
-use crate::Tried;
+use crate::{Steps, Tried};
 
 /// A path, a first line and a last line.
 pub(crate) type Place = (String, u32, u32);
@@ -92,6 +92,8 @@ pub(crate) enum Event {
         text: String,
     },
     Tried(Tried),
+    /// Of the test that [`Rerun::stepped`](crate::Rerun::stepped) names.
+    Stepped(Steps),
 }
 
 #[derive(Deserialize)]

@@ -39,6 +39,11 @@ impl Setting<'_> {
         self.rerun.map_or(self.command.timeout, |rerun| rerun.timeout)
     }
 
+    /// As in [`Rerun::stepped`].
+    pub(crate) fn stepped(&self) -> Option<&str> {
+        self.rerun?.stepped
+    }
+
     pub(crate) fn is_without_probe(&self) -> bool {
         self.rerun.is_some_and(|rerun| rerun.is_without_probe)
     }

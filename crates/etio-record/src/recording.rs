@@ -11,7 +11,7 @@ use etio_sandbox::Observed;
 use crate::memory::Memory;
 use crate::runtime::Runtime;
 use crate::runtimes::runtimes;
-use crate::{Checkout, Trial, Tried, exit_status};
+use crate::{Checkout, Stepping, Steps, Trial, Tried, exit_status};
 
 /// A test that is quicker than this hardly fails for the time that it takes.
 const LEAST_MEASURED_MILLISECONDS: u64 = 20;
@@ -29,6 +29,8 @@ pub struct Recording {
     pub cases: BTreeMap<String, String>,
     pub ended: Ended,
     pub tried: Vec<Tried>,
+    /// Of the test that [`Rerun::stepped`] names, if its probe could record them.
+    pub steps: Option<Steps>,
     pub(crate) source: Source,
     /// Those whose runners were seen.
     pub(crate) runtimes: Vec<&'static dyn Runtime>,
@@ -124,6 +126,8 @@ pub struct Rerun<'a> {
     pub timeout: Duration,
     /// The most telling first, since a probe gives a test only so long for them.
     pub trials: &'a [Trial<'a>],
+    /// The id of a test whose [`Steps`] are recorded too.
+    pub stepped: Option<&'a str>,
 }
 
 impl<'a> Rerun<'a> {
@@ -149,6 +153,7 @@ impl<'a> Rerun<'a> {
             is_timed: false,
             timeout,
             trials,
+            stepped: None,
         }
     }
 }
@@ -280,6 +285,12 @@ impl Recording {
     /// Whether its probe can change the running code.
     pub fn allows_trials(&self) -> bool {
         self.has_probed_runner() && self.runtimes.iter().any(|it| it.facts().allows_trials)
+    }
+
+    /// How far the steps of its tests can be recorded.
+    pub fn stepping(&self) -> Stepping {
+        let runtimes = self.runtimes.iter().filter(|_| self.has_probed_runner());
+        runtimes.map(|runtime| runtime.facts().stepping).max().unwrap_or(Stepping::Never)
     }
 
     /// Whether the whole command counts as the first test, judged by its exit status.

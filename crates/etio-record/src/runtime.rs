@@ -19,7 +19,7 @@ use crate::probe::{Probe, Setting};
 use crate::reader::Reader;
 use crate::registration::Registration;
 use crate::selection::{Chosen, Reported};
-use crate::{Checkout, Recording, TestCommand};
+use crate::{Checkout, Recording, Stepping, TestCommand};
 
 /// Finds the test that a report tells of, if it is of this runtime.
 pub(crate) type ReportNames = Box<dyn Fn(&Reported) -> Option<Chosen>>;
@@ -195,6 +195,8 @@ pub(crate) struct Facts {
     pub(crate) allows_trials: bool,
     /// Whether its probe heeds [`Rerun::wants_only_outcomes`](crate::Rerun::wants_only_outcomes).
     pub(crate) can_run_unrecorded: bool,
+    /// Whether its probe heeds [`Rerun::stepped`](crate::Rerun::stepped).
+    pub(crate) stepping: Stepping,
     /// Whether its probe tells when a program is older than its sources.
     pub(crate) knows_stale_programs: bool,
     /// The extensions of the sources whose runners its probe can see.
@@ -242,6 +244,7 @@ impl Facts {
             runners: &[],
             allows_trials: false,
             can_run_unrecorded: false,
+            stepping: Stepping::Never,
             knows_stale_programs: false,
             probed_sources: &[],
             compiled_sources: &[],

@@ -22,6 +22,7 @@ mod urls;
 mod values;
 
 pub use file_names::{is_private_path, is_settings_path, is_source_or_config, is_table};
+pub use names::is_secret_name;
 pub use secrets::Secrets;
 
 /// In a pattern for `--test` this is a wildcard, so a masked id still selects its test.

@@ -15,7 +15,8 @@ const DESCRIPTIONS: &str = "algorithm backend class dir domain enabled endpoint 
     format header helper host length method mode model name path policy prefix provider scheme \
     size sock socket store timeout ttl type uri url user username";
 
-pub(crate) fn is_secret_name(name: &str) -> bool {
+/// Whether a variable, a key or a flag of this name looks as if it holds a secret.
+pub fn is_secret_name(name: &str) -> bool {
     let words = words(name);
     let is_description = words.last().is_some_and(|last| is_among(last, DESCRIPTIONS));
     // The address of a webhook is all that it takes to use it.

@@ -37,12 +37,21 @@ impl Secrets {
     /// Takes the value if the name looks secret, and else any credentials inside it.
     pub fn add_variable(&mut self, name: &str, value: &str) {
         if is_secret_name(name) {
-            self.add_value(value);
-            // As in `Bearer abc123`, and in a list of keys.
-            let parts = value.split([' ', ',', ':']);
-            parts.filter(|part| looks_random(part)).for_each(|part| self.add_value(part));
+            self.add_secret(value);
         }
         self.add_command_line(value);
+    }
+
+    /// Takes what something with a secret's name holds.
+    pub fn add_secret(&mut self, value: &str) {
+        self.add_value(value);
+        self.add_if_random(value);
+    }
+
+    /// Takes the parts that look like a password or a key, as in `Bearer abc123` or a list of keys.
+    pub fn add_if_random(&mut self, value: &str) {
+        let parts = value.split([' ', ',', ':']);
+        parts.filter(|part| looks_random(part)).for_each(|part| self.add_value(part));
     }
 
     /// Takes what `TOKEN=x`, `--password x` and URLs hold.

@@ -8,8 +8,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    ChangeKind, Exhibits, Instruction, Notes, RevertPatch, Slowdown, TestedRevision, Timing,
-    UntestedCaller,
+    ChangeKind, Divergence, Exhibits, Instruction, Notes, RevertPatch, Slowdown, TestedRevision,
+    Timing, UntestedCaller,
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -214,6 +214,9 @@ pub struct Culprit {
     /// What those hunks did, the most telling first.
     pub changes: Vec<ChangeKind>,
     pub patch: Option<RevertPatch>,
+    /// How those hunks lead to the first test's failure, if its runs show that.
+    #[serde(default)]
+    pub divergence: Option<Divergence>,
     /// Java methods that lead to those hunks, and that no test ran; the nearest first.
     pub untested_callers: Vec<UntestedCaller>,
 }

@@ -8,6 +8,7 @@ use etio_core::Watcher;
 use etio_git::Id;
 use etio_runs::{Runs, TestRun};
 
+use crate::divergence::is_cheap_to_step;
 use crate::error::Result;
 use crate::executor::{Backporter, Executor};
 use crate::explain::{self, Outcome};
@@ -207,6 +208,7 @@ fn diagnose<'a>(
         on_suspect: &on_suspect,
         is_provisional: false,
         unrecorded: suite.recording.way_to_run_unrecorded(first),
+        is_cheap_to_step: is_cheap_to_step(first, suite.recording),
     };
 
     let (evidence, reproducer) = investigate(&setting::group(task, project), context, trials)?;

@@ -55,6 +55,7 @@ pub enum Update {
     Confirmed(KnownCulprit),
     Hunks(KnownCulprit),
     Patch(KnownCulprit),
+    Divergence(KnownCulprit),
     /// The experiments for these tests have ended.
     Verdict {
         tests: Vec<String>,
@@ -129,6 +130,7 @@ pub enum Stage {
     CheckIgnoredFiles,
     CheckOtherTests,
     CheckPatch,
+    Trace,
     Mutants,
     CheckMutants,
     RecordFix,

@@ -16,6 +16,7 @@
 mod answer;
 mod atlas;
 mod diagnose;
+mod divergence;
 mod error;
 mod events;
 mod executor;
@@ -41,6 +42,7 @@ pub use answer::{
     Answer, Cause, CommitSummary, Culprit, Difference, ExposingEdit, FailureSummary, Hunk, Located,
     Place, RankedCommit, Stop, Totals, Verdict,
 };
+pub use divergence::{Action, Conduct, Divergence, PathStep};
 pub use error::WhyError;
 pub use events::{
     Event, Events, FailingTest, KnownCulprit, Launch, LaunchResult, ResultSummary, Stage, Update,

@@ -173,6 +173,8 @@ pub enum Note {
     RevertConflicts,
     StoppedBeforeHunks,
     StoppedBeforePatch,
+    /// With the error that kept the test from being traced.
+    NoDivergence(String),
     PatchOnRequest,
     PatchBreaks {
         test: String,

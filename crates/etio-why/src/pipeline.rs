@@ -13,6 +13,7 @@ use etio_record::{Recording, TestCommand};
 use etio_runs::TestRun;
 
 use crate::diagnose::{Diagnosis, Project, diagnose_all};
+use crate::divergence::is_cheap_to_step;
 use crate::error::{Result, WhyError};
 use crate::executor::{Cached, Executor, Pool, Request, ResultCache, Suite, Testbed};
 use crate::explain::{Draft, causes};
@@ -257,8 +258,13 @@ fn rerun_and_read_history<'a>(
 ) -> Result<(Timeline, Reruns<'a>, RunLog<'a>)> {
     let Subject { suite, locator, options } = subject;
     let today = revisions.today_state();
+    // If uncommitted changes are the culprit, no later run of them could record the steps.
+    let wants_steps = options.confirms
+        && is_cheap_to_step(failing[0], suite.recording)
+        && revisions.has_uncommitted_edit_of(failing[0])?;
+    let first = Request { wants_steps, ..Request::new(today, failing.to_vec(), Stage::Rerun) };
     if options.reruns > 0 {
-        executor.anticipate(vec![Request::new(today, failing.to_vec(), Stage::Rerun)]);
+        executor.anticipate(vec![first.clone()]);
     }
     announce(failing, subject);
 
@@ -272,6 +278,6 @@ fn rerun_and_read_history<'a>(
 
     let mut log = RunLog::default();
     let mut trials = Trials::new(executor, &mut log, suite.monitor);
-    let reruns = rerun(failing.to_vec(), options.reruns, today, &mut trials);
+    let reruns = rerun(first, options.reruns, &mut trials);
     Ok((timeline, reruns, log))
 }

@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use clap::Args;
 use serde::Deserialize;
 
+use super::divergences::Divergences;
 use super::suspects::{Function, Ranks};
 use super::waiting::{self, Attempt, Scores};
 use crate::run::{git, printed, timed};
@@ -49,6 +50,7 @@ struct Commands {
 pub(crate) fn run(arguments: &Arguments, etio: &Path) -> Result<()> {
     let mut scores = Scores::default();
     let mut ranks = Ranks::default();
+    let mut divergences = Divergences::default();
     for line in fs::read_to_string(&arguments.truth).context("cannot read --truth")?.lines() {
         let regression: Regression = serde_json::from_str(line)?;
         let folder = arguments.subjects.join(&regression.fix);
@@ -61,15 +63,17 @@ pub(crate) fn run(arguments: &Arguments, etio: &Path) -> Result<()> {
         why.arg("--").args(&commands.command).current_dir(&project);
         let ours = then_restore(&project, || waiting::ask(&mut why))?;
         let peers = then_restore(&project, || double_back(&regression, &commands, &project))?;
-        let suspects = ours.suspects.clone();
+        let (suspects, culprit) = (ours.suspects.clone(), ours.culprit.clone());
         let name = format!("{} {:.7}", regression.repo, regression.fix);
         scores.add(&name, [ours, peers], |commit| Ok(commit == regression.first_failing))?;
+        divergences.add(&culprit, &regression.first_failing, &regression.fix, &project)?;
         if let Some(fixed) = &regression.fixed_functions {
             let add = || ranks.add(fixed, &suspects, etio, &commands.command, &project);
             then_restore(&project, add)?;
         }
     }
     scores.print_summary();
+    divergences.print_summary();
     ranks.print_summary();
     Ok(())
 }

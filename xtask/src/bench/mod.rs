@@ -7,6 +7,7 @@ mod coming_table;
 mod culprits;
 mod dead_code;
 mod dependencies;
+mod divergences;
 mod flaky;
 mod fleet;
 mod histories;

@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
 use serde::Deserialize;
 
+use super::divergences::Divergences;
 use super::waiting::{self, Attempt, Scores};
 use super::{PYTEST, in_project};
 use crate::run::{git, timed};
@@ -52,14 +53,18 @@ impl Arguments {
 
 pub(crate) fn run(arguments: &Arguments, etio: &Path) -> Result<()> {
     let mut scores = Scores::default();
+    let mut divergences = Divergences::default();
     for regression in arguments.regressions()? {
         let scratch = tempfile::tempdir()?;
         let subject = Subject::create(&regression, arguments, scratch.path())?;
         let name = format!("{} {:.7}", regression.repo, regression.fix);
-        scores
-            .add(&name, [subject.ask(etio)?, subject.double_back()?], |it| subject.is_right(it))?;
+        let ours = subject.ask(etio)?;
+        let culprit = ours.culprit.clone();
+        scores.add(&name, [ours, subject.double_back()?], |it| subject.is_right(it))?;
+        divergences.add(&culprit, &regression.first_failing, &regression.fix, &subject.folder)?;
     }
     scores.print_summary();
+    divergences.print_summary();
     Ok(())
 }
 

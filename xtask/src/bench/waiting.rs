@@ -14,6 +14,8 @@ pub(super) struct Attempt {
     pub(super) blamed: Option<String>,
     /// The ranked functions, as in the JSON of `etio why`.
     pub(super) suspects: Value,
+    /// Likewise.
+    pub(super) culprit: Value,
     /// Those of the search.
     revisions: usize,
     launches: usize,
@@ -50,6 +52,7 @@ pub(super) fn ask(why: &mut Command) -> Result<Attempt> {
     Ok(Attempt {
         blamed: blamed.map(str::to_owned),
         suspects: failure["suspects"].clone(),
+        culprit: failure["culprit"].clone(),
         revisions: failure["search_runs"].as_u64().unwrap_or_default() as usize,
         launches: answer["launches"].as_u64().unwrap_or_default() as usize,
         seconds_to_culprit: first_shown.map_or(seconds, |it| it.1),
@@ -75,6 +78,7 @@ pub(super) fn double_back(
             return Ok(Attempt {
                 blamed: good.map(|_| history[bad].clone()),
                 suspects: Value::Null,
+                culprit: Value::Null,
                 revisions,
                 launches: revisions + 1,
                 seconds_to_culprit: seconds,

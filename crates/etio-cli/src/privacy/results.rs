@@ -14,7 +14,7 @@ use serde_json::{Map, Value};
 use super::{Privacy, without_quoted_code};
 
 /// These hold places, ids of commits and fixed words, which readers of the result rely on.
-const NAME_KEYS: &str = "address applied_to commit detectors event file files fix function functions \
+const NAME_KEYS: &str = "action address applied_to commit detectors event file files fix function functions \
     inducing kind landed_as outcome pattern purpose result stopped_by verdict";
 /// These hold text of the file that their object names.
 const SOURCE_KEYS: [&str; 6] = ["added", "after", "before", "lines", "removed", "source"];
@@ -77,6 +77,9 @@ impl Privacy {
         if let Some(Value::Array(notes)) = object.get_mut("notes") {
             notes.extend(note.map(Value::from).filter(|note| !notes.contains(note)));
         }
+        if let Some(divergence) = object.get_mut("divergence") {
+            self.redact_divergence(divergence);
+        }
         if self.private_file_of(object).is_some() {
             remove_content(object);
         }
@@ -89,6 +92,18 @@ impl Privacy {
             // A masked patch would not apply. It is there whole or not at all.
             if key != "patch" && !is_ids && !NAME_KEYS.split(' ').any(|name| name == key) {
                 self.redact_value(value, is_source || SOURCE_KEYS.contains(&&**key));
+            }
+        }
+    }
+
+    /// Its `before` and `after` are values, which are masked like messages and not like source.
+    fn redact_divergence(&self, divergence: &mut Value) {
+        if divergence.as_object().and_then(|it| self.private_file_of(it)).is_some() {
+            *divergence = Value::Null;
+        }
+        for key in ["before", "after"] {
+            if let Some(value) = divergence.get_mut(key) {
+                self.redact_value(value, false);
             }
         }
     }

@@ -19,7 +19,7 @@ use crate::recording::{Circumstances, Recording, Source};
 use crate::runtime::Runtime;
 use crate::runtimes::runtimes;
 use crate::sources::Remarks;
-use crate::{Tried, detail};
+use crate::{Steps, Tried, detail};
 
 const NOT_RUN: &str = "did not run";
 const LATER_NOT_RUN: &str = ", so later tests did not run";
@@ -41,6 +41,7 @@ pub(crate) struct Assembly {
     cases: BTreeMap<String, String>,
     strays: BTreeSet<String>,
     pub(crate) tried: Vec<Tried>,
+    pub(crate) steps: Option<Steps>,
     circumstances: Circumstances,
     /// A process of a compiled runtime died in a test.
     has_casualty: bool,
@@ -146,6 +147,11 @@ impl Assembly {
     /// Whether a runner was seen that tells its child processes which test they work for.
     pub(crate) fn saw_runner_with_tokens(&self) -> bool {
         self.processes.values().any(|process| process.pid.is_some())
+    }
+
+    /// The id of the finished test that had this token.
+    pub(crate) fn test_with(&self, token: &str) -> Option<&str> {
+        Some(&self.tables.runs.tests[*self.tests_by_token.get(token)?].id)
     }
 
     pub(crate) fn has_timed_out(&self) -> bool {
@@ -263,6 +269,12 @@ impl Assembly {
             Event::Interpreter { program } => self.circumstances.interpreter = Some(program),
             Event::Seed { option, value } => drop(self.circumstances.seeds.insert(option, value)),
             Event::Tried(tried) => self.tried.push(tried),
+            // A runner may also begin the test's id for what it does around the test.
+            Event::Stepped(steps) => {
+                let both =
+                    self.steps.take().into_iter().chain(steps.is_well_formed().then_some(steps));
+                self.steps = both.max_by_key(|it| it.steps.len());
+            }
             Event::Warning { text } => self.warn(text),
         }
     }
@@ -439,6 +451,7 @@ impl Assembly {
             was_probed: self.was_probed,
             memory: self.memory,
             tried: self.tried,
+            steps: self.steps,
             outside,
             has_lost_lines,
             has_unknown_lines: self.has_unknown_lines,

@@ -10,6 +10,7 @@ use super::{isolate, percent, ranking};
 use crate::locate::tally;
 use crate::page::{Block, Diff, DiffLine, Line, Page, Span, Stop, Tone, code, phrase, place};
 use crate::terminal::short;
+use crate::why::divergence;
 use crate::why::sentences::{self, Sentence};
 use crate::why::slowdown;
 
@@ -126,8 +127,12 @@ fn hunks(cause: &Cause, culprit: &Culprit, page: &mut Page) {
         page.add(Block::Heading(title));
         page.add(Block::Diff(diff(hunk)));
     }
+    if let Some(found) = &culprit.divergence {
+        page.add(Block::Heading(phrase!["How it breaks the test"]));
+        divergence::sentences(found).into_iter().for_each(|it| page.add(Block::Text(it)));
+    }
     if let Some(patch) = &culprit.patch {
-        let caption = format!("This patch does so, {}", sentences::harm(patch));
+        let caption = format!("This patch reverts the change, {}", sentences::harm(patch));
         page.add(Block::Verbatim(caption, patch.text.clone()));
     }
 }

@@ -1,6 +1,7 @@
 //! The result of `etio why`, as text.
 
 mod age;
+pub(crate) mod divergence;
 mod hunk;
 mod notes;
 mod progress;
@@ -18,6 +19,7 @@ use etio_why::{
 pub use self::notes::put_notes_into_words;
 pub use self::progress::{Progress, finding};
 use self::sentences::Sentence;
+use crate::page::Span;
 use crate::terminal::{
     BAD, FAINT, GOOD, NOTICE, PLACE, STRONG, clipped, escaped, escaped_lines, short,
 };
@@ -151,8 +153,18 @@ impl Printer<'_> {
         if hunks.len() > SHOWN_HUNKS {
             writeln!(self.out, "\n  and {} more, in --format json", hunks.len() - SHOWN_HUNKS)?;
         }
+        if let Some(divergence) = &culprit.divergence {
+            writeln!(self.out)?;
+            for sentence in divergence::sentences(divergence) {
+                writeln!(
+                    self.out,
+                    "{}",
+                    escaped(&String::from_iter(sentence.iter().map(Span::text)))
+                )?;
+            }
+        }
         if let Some(patch @ RevertPatch { file: Some(file), .. }) = &culprit.patch {
-            writeln!(self.out, "\nThis patch does so, {}:", sentences::harm(patch))?;
+            writeln!(self.out, "\nThis patch reverts the change, {}:", sentences::harm(patch))?;
             writeln!(self.out, "  {PLACE}{}{PLACE:#}", escaped(file))?;
         }
         Ok(())

@@ -338,6 +338,7 @@ impl Wording<'_> {
                 counted(*others, "other test")
             ),
             Note::StoppedBeforeHunks => format!("{stopped} before the hunks were narrowed."),
+            Note::NoDivergence(error) => format!("The test could not be traced: {error}"),
             Note::StoppedBeforePatch => format!("{stopped} before a patch was checked."),
             Note::CanResume => "The same command goes on from there.".into(),
             Note::RevertConflicts => {

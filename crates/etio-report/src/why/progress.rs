@@ -2,7 +2,8 @@
 
 use etio_core::{Watcher, counted};
 use etio_why::{
-    CommitSummary, Event, Events, KnownCulprit, Launch, LaunchResult, Stage, Update, Verdict,
+    CommitSummary, Divergence, Event, Events, KnownCulprit, Launch, LaunchResult, Stage, Update,
+    Verdict,
 };
 
 use super::{HEADLINE_WIDTH, SHOWN_TESTS, SUBJECT_WIDTH, sentences};
@@ -77,6 +78,10 @@ pub fn finding(update: &Update) -> Option<String> {
             "A patch reverts that, {}",
             sentences::harm(known.culprit.patch.as_ref()?)
         )),
+        Update::Divergence(known) => {
+            let Divergence { file, line, .. } = known.culprit.divergence.as_ref()?;
+            Some(format!("The runs with and without it part at {}:{line}", escaped(file)))
+        }
         Update::Verdict { verdict: Verdict::Confirmed | Verdict::Uncommitted, .. } => None,
         Update::Verdict { tests, .. } => {
             Some(format!("No culprit is confirmed for {}", clipped(tests.first()?, HEADLINE_WIDTH)))
@@ -110,6 +115,7 @@ fn title(stage: Stage) -> &'static str {
         Stage::CheckIgnoredFiles => "Running it without the ignored files",
         Stage::CheckOtherTests => "Running the other tests that it may explain",
         Stage::CheckPatch => "Running the passing tests with the hunks reverted",
+        Stage::Trace => "Tracing the test with and without the change",
         Stage::RecordFix => "Running the tests at the fix",
         Stage::RecordParent => "Running them at its parent",
     }

@@ -199,7 +199,7 @@ pub(crate) fn instruction(first: &etio_isolate::SuspectLine) -> &'static str {
     }
 }
 
-/// What is known of a patch, after "This patch does so".
+/// What is known of a patch, after "This patch reverts the change".
 pub(crate) fn harm(patch: &RevertPatch) -> String {
     match patch.still_pass {
         0 => "but no other test was run with it".to_owned(),

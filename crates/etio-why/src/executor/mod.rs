@@ -16,7 +16,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use etio_record::{Circumstances, Recording};
+use etio_git::Id;
+use etio_record::{Circumstances, Recording, Steps};
 use etio_runs::{Runs, TestRun};
 use etio_sandbox::Refusal;
 use serde::{Deserialize, Serialize};
@@ -32,7 +33,7 @@ pub(crate) use self::testbed::Testbed;
 use crate::error::Result;
 use crate::history::{Footprint, State};
 use crate::signature::Signature;
-use crate::{ResultSummary, Stage};
+use crate::{Place, ResultSummary, Stage};
 
 pub(crate) trait Executor<'a> {
     fn execute(&mut self, request: &Request<'a>) -> Result<Report>;
@@ -59,6 +60,8 @@ pub(crate) struct Request<'a> {
     pub(crate) time_limit: TimeLimit,
     /// The probe then leaves the code as it is, if it can, and records no lines.
     pub(crate) wants_only_outcomes: bool,
+    /// The probe also records the steps of the first test, if it can.
+    pub(crate) wants_steps: bool,
     /// For a probe that cannot do that. The request has one test, which passes or tells nothing.
     pub(crate) is_without_probe: bool,
     /// The report then has what was [`Measured`].
@@ -79,6 +82,7 @@ impl Request<'_> {
             && self.state.tree == other.state.tree
             && self.time_limit == other.time_limit
             && self.wants_only_outcomes == other.wants_only_outcomes
+            && self.wants_steps == other.wants_steps
             && self.is_in_company == other.is_in_company
             && self.needs_first_worker == other.needs_first_worker
             && are_the_same(&self.tests, &other.tests)
@@ -132,6 +136,8 @@ pub(crate) struct Report {
     pub(crate) functions: Arc<Runs>,
     #[serde(skip)]
     pub(crate) measured: Arc<Measured>,
+    #[serde(skip)]
+    pub(crate) stepped: Option<Arc<Stepped>>,
 }
 
 /// The times and calls of a request that is measured.
@@ -158,6 +164,17 @@ impl Measured {
             self.runs = recording.runs.clone();
         }
     }
+}
+
+/// What the first test of a request did.
+pub(crate) struct Stepped {
+    pub(crate) steps: Steps,
+    /// The project's frames at its failure, the outermost first.
+    pub(crate) stack: Vec<Place>,
+    /// That of the request, or one with less of today's test code.
+    pub(crate) tree: Id,
+    /// The texts in which it differs from the request's, by their paths. Only its worker has that tree.
+    pub(crate) backported: HashMap<String, String>,
 }
 
 impl Report {

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use etio_core::Watcher;
 use etio_git::Id;
-use etio_record::{Checkout, RecordError, Recording, Rerun, TestCommand};
+use etio_record::{Checkout, RecordError, Recording, Rerun, Steps, TestCommand};
 use etio_runs::{Outcome, Runs, TestCode, TestRun};
 use etio_sandbox::Observed;
 use etio_secrets::Secrets;
@@ -29,7 +29,7 @@ pub(crate) struct Suite<'a> {
     /// A shell command that prepares each checkout.
     pub(crate) setup: Option<&'a str>,
     pub(crate) monitor: &'a Monitor<'a>,
-    pub(super) secrets: &'a Secrets,
+    pub(crate) secrets: &'a Secrets,
     /// The longest that a test took in the recording, with any fixture that it paid for.
     slowest_recorded: Duration,
     learned: Mutex<Learned>,
@@ -60,6 +60,7 @@ pub(super) struct Launched {
     /// Of the launch in which the first test ran.
     pub(super) runs: Runs,
     pub(super) measured: Measured,
+    pub(super) steps: Option<Steps>,
 }
 
 impl<'a> Suite<'a> {
@@ -147,6 +148,7 @@ impl<'a> Suite<'a> {
                 runs_whole_command: doubts_template || self.needs_whole_command(pending[0]),
                 is_lenient,
                 wants_only_outcomes,
+                stepped: (request.wants_steps && has_first_test).then_some(&pending[0].id),
                 finds_all_tests: request.is_in_company,
                 is_timed: request.is_timed,
                 ..Rerun::new(self.recording, tests, checkout, timeout)
@@ -210,6 +212,7 @@ impl<'a> Suite<'a> {
             if has_first_test {
                 launched.had_full_time = timeout == self.command.timeout;
                 launched.runs = recording.runs;
+                launched.steps = recording.steps;
             }
         }
         launched.results = request.tests.iter().map(|test| results[&*test.id].clone()).collect();

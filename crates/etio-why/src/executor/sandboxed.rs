@@ -8,15 +8,18 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use etio_core::Watcher;
 use etio_git::{GitError, Id};
 use etio_record::{Checkout, FilesUsed, Rebuilds, RecordError, Recording};
+use etio_runs::Line;
 use etio_sandbox::{Network, Observed, Refusal, Tier};
 
 use super::rerun::Launched;
 use super::stale::{self, LibraryBuilds};
 use super::testbed::{Corrections, TestbedTemplate};
-use super::{Backport, Backporter, Report, Request, Suite, TestResult, Testbed, TimeLimit};
+use super::{
+    Backport, Backporter, Report, Request, Stepped, Suite, TestResult, Testbed, TimeLimit,
+};
 use crate::error::Result;
 use crate::history::{Footprint, State};
-use crate::{ResultSummary, Stage};
+use crate::{Place, ResultSummary, Stage};
 
 pub(crate) struct Sandboxed<'a> {
     suite: &'a Suite<'a>,
@@ -103,6 +106,14 @@ impl<'a> Sandboxed<'a> {
         };
         // A build that was ended early may have left half of a file.
         let mut report = report.inspect_err(|_| self.testbed.discard_builds())?;
+        // A rerun defines the failure for all later runs, so its steps must not have changed it.
+        if request.wants_steps && request.purpose == Stage::Rerun {
+            let recorded = self.suite.signature(request.tests[0]);
+            let first = &report.results[0];
+            if !first.is_pass() && !first.failure().is_some_and(|it| recorded.resembles(it)) {
+                return self.run(&Request { wants_steps: false, ..request.clone() });
+            }
+        }
         for result in &mut report.results {
             if let TestResult::NotRun(reason) = result {
                 *reason = self.suite.secrets.mask(reason).into_owned();
@@ -237,12 +248,14 @@ impl<'a> Sandboxed<'a> {
             Some(reason) => results.fill(TestResult::RanOtherCode(reason)),
             None => invalidate_failures(&mut results, lack),
         }
+        let stepped = self.stepped(&mut launched, request, tree)?.map(Arc::new);
         let mut functions = std::mem::take(&mut launched.runs);
         (functions.tests, functions.setups) = (Vec::new(), Vec::new());
         let all_pass = results.iter().all(TestResult::is_pass);
         let report = Report {
             functions: Arc::new(if all_pass { Default::default() } else { functions }),
             measured: Arc::new(std::mem::take(&mut launched.measured)),
+            stepped,
             results,
             ignored_files: used.ignored.clone(),
             refusals: observed.refusals.clone(),
@@ -254,6 +267,31 @@ impl<'a> Sandboxed<'a> {
             ..Report::default()
         };
         Ok((report, observed))
+    }
+
+    fn stepped(
+        &self,
+        launched: &mut Launched,
+        request: &Request,
+        tree: Id,
+    ) -> Result<Option<Stepped>> {
+        let (runs, repository) = (&launched.runs, self.testbed.scratch.repository());
+        let Some((steps, test)) = launched.steps.take().zip(runs.test(&request.tests[0].id)) else {
+            return Ok(None);
+        };
+        let place =
+            |it: &Line| Place { file: runs.file_of(it.function).path.clone(), line: it.line };
+        let mut backported = HashMap::new();
+        for change in repository.changes_in_place(request.state.tree, tree)? {
+            let text = etio_text::decode(&repository.contents(&change)?.1).into_owned();
+            backported.insert(change.path().to_string_lossy().into_owned(), text);
+        }
+        Ok(Some(Stepped {
+            steps,
+            stack: test.stack().iter().map(place).collect(),
+            tree,
+            backported,
+        }))
     }
 
     /// Of a run on `tree`, with the line numbers of the `requested` one.

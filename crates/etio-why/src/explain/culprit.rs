@@ -4,13 +4,14 @@ use etio_runs::{Outcome, TestRun};
 
 use super::{kinds, revert_patch};
 use crate::diagnose::{Diagnosis, Project, Task};
+use crate::divergence::{self, Change};
 use crate::error::Result;
 use crate::executor::{Backport, TestResult};
 use crate::history::{Boundary, GitHistory, History, State};
 use crate::investigation::{
     Context, CulpritEvidence, Reproducer, Seen, Trials, broken_by, fixed_by, minimize_for_all,
 };
-use crate::{ChangeKind, Culprit, Hunk, KnownCulprit, Note, Update};
+use crate::{ChangeKind, Culprit, Divergence, Hunk, KnownCulprit, Note, Update};
 
 /// More hunks are a rewrite, which is of no one kind.
 const MAX_NAMED_HUNKS: usize = 8;
@@ -34,17 +35,20 @@ pub(super) fn describe<'a>(
     let mut culprit = without_hunks(subject, trials, diagnosis)?;
     trials.emit(Update::Confirmed(known(&culprit, task)).into());
     diagnosis.tests.truncate(1);
-    if let Err(error) = add_hunks_and_patch(subject, task, project, trials, diagnosis, &mut culprit)
-    {
-        if subject.context.watcher.check().is_ok() {
-            return Err(error);
-        }
-        let is_narrowed = culprit.is_minimal;
-        diagnosis.notes.push(if is_narrowed {
-            Note::StoppedBeforePatch
-        } else {
-            Note::StoppedBeforeHunks
-        });
+    let watcher = subject.context.watcher;
+    match add_hunks_and_patch(subject, task, project, trials, diagnosis, &mut culprit) {
+        Ok(needed) => match find_divergence(subject, &needed, &culprit.hunks, trials) {
+            Ok(divergence) => culprit.divergence = divergence,
+            Err(_) if watcher.check().is_err() => {}
+            // The culprit stands without it.
+            Err(error) => diagnosis.notes.push(Note::NoDivergence(error.to_string())),
+        },
+        Err(error) if watcher.check().is_ok() => return Err(error),
+        Err(_) if culprit.is_minimal => diagnosis.notes.push(Note::StoppedBeforePatch),
+        Err(_) => diagnosis.notes.push(Note::StoppedBeforeHunks),
+    }
+    if culprit.divergence.is_some() {
+        trials.emit(Update::Divergence(known(&culprit, task)).into());
     }
     diagnosis.cause.culprit = Some(culprit);
     Ok(())
@@ -90,10 +94,12 @@ fn without_hunks<'a>(
         mends_today: None,
         changes: Vec::new(),
         patch: None,
+        divergence: None,
         untested_callers: Vec::new(),
     })
 }
 
+/// It gives the numbers of the hunks.
 fn add_hunks_and_patch<'a>(
     subject: Subject<'_, 'a>,
     task: &Task<'_, 'a>,
@@ -101,7 +107,7 @@ fn add_hunks_and_patch<'a>(
     trials: &mut Trials<'_, 'a>,
     diagnosis: &mut Diagnosis<'a>,
     culprit: &mut Culprit,
-) -> Result<()> {
+) -> Result<Vec<usize>> {
     let Subject { evidence, reproducer, history, context } = subject;
     let (boundary, today) = (evidence.boundary, history.today());
     let is_member = |test: &&TestRun| task.group.iter().any(|member| member.id == test.id);
@@ -145,7 +151,7 @@ fn add_hunks_and_patch<'a>(
     let Some(reverted) = reverted else {
         diagnosis.tests = [&task.group[..1], &others].concat();
         diagnosis.notes.extend(culprit.mends_today.is_none().then_some(Note::RevertConflicts));
-        return Ok(());
+        return Ok(needed.items);
     };
 
     // A test that still fails has a further cause. One that is too new to run before the culprit
@@ -178,7 +184,28 @@ fn add_hunks_and_patch<'a>(
             Err(note) => diagnosis.notes.extend(note),
         }
     }
-    Ok(())
+    Ok(needed.items)
+}
+
+/// The runs that confirmed a small commit may show it. Otherwise new ones are made, with and without
+/// the `needed` hunks.
+fn find_divergence<'a>(
+    Subject { evidence, reproducer, history, .. }: Subject<'_, 'a>,
+    needed: &[usize],
+    hunks: &[Hunk],
+    trials: &mut Trials<'_, 'a>,
+) -> Result<Option<Divergence>> {
+    let Boundary { before, after, .. } = evidence.boundary;
+    let narrowed = history.revert(evidence.boundary, needed, after)?;
+    let narrowed = narrowed.filter(|it| it.tree != before.tree);
+    let mut between = |before, may_run| {
+        let change = Change { before, after, hunks, may_run };
+        divergence::between(change, reproducer, history.revisions, trials)
+    };
+    match (between(before, narrowed.is_none())?, narrowed) {
+        (None, Some(narrowed)) => between(narrowed, true),
+        (found, _) => Ok(found),
+    }
 }
 
 /// A test of another group must fail as it does today, or it may have been fixed and broken since.

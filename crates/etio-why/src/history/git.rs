@@ -39,7 +39,7 @@ pub(crate) struct Revisions<'a> {
     pub(crate) untracked: BTreeSet<PathBuf>,
     read_ahead: ReadAhead,
     unmerged: OnceCell<Vec<Id>>,
-    suite: &'a Suite<'a>,
+    pub(crate) suite: &'a Suite<'a>,
 }
 
 impl<'a> Revisions<'a> {
@@ -69,6 +69,17 @@ impl<'a> Revisions<'a> {
 
     pub(crate) fn today_state(&self) -> State {
         State::of_working_tree(&self.today, self.suite)
+    }
+
+    /// Whether the working tree differs from HEAD in a file of the product that the test ran.
+    pub(crate) fn has_uncommitted_edit_of(&self, test: &TestRun) -> Result<bool> {
+        let runs = &self.suite.recording.runs;
+        let ran =
+            BTreeSet::from_iter(test.trace.lines.iter().map(|it| &runs.file_of(it.function).path));
+        let Some(&head) = self.today.parents.first() else { return Ok(false) };
+        let is_run = |path: &Path| ran.iter().any(|it| path == Path::new(it));
+        let changes = self.changes(head, self.today.id)?;
+        Ok(changes.iter().any(|it| is_run(it.path()) && !self.is_test_code(it.path())))
     }
 
     /// The first parents that the default branch lacks, if they are few and some are commits.

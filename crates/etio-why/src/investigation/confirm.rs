@@ -21,6 +21,8 @@ pub(super) const REPEATS: usize = 2;
 /// The same where luck is likelier: the commit changes nothing that the test ran or read, or the test
 /// has failed before it in the company of others.
 const REPEATS_IF_DOUBTFUL: usize = 7;
+/// The two sides of a larger commit differ in too much else to show a divergence well.
+const MAX_STEPPED_HUNKS: usize = 8;
 
 pub(super) fn confirm<'a>(
     suspect: Suspect,
@@ -142,7 +144,14 @@ fn missing_repeats<'a>(
         || history.may_affect(&run.report.footprint, after, before.commit)?;
     let [before_in_company, after_in_company] =
         [before, after].map(|side| trials.seen_in_company(side, reproducer));
-    let is_doubtful = !is_explained || before_in_company.iter().any(|seen| seen.is_failure());
+    let stepped = |side| {
+        let runs = trials.runs_with(side, reproducer.tests[0]).into_iter();
+        Vec::from_iter(runs.filter(|run| run.request.wants_steps))
+    };
+    let [stepped_before, stepped_after] = [before, after].map(stepped);
+    let is_doubtful = !is_explained
+        || before_in_company.iter().any(|seen| seen.is_failure())
+        || stepped_before.iter().any(|run| run.result().failure().is_some());
     let wanted = 1 + if is_doubtful {
         REPEATS_IF_DOUBTFUL
     } else {
@@ -190,6 +199,14 @@ fn missing_repeats<'a>(
         first.wants_only_outcomes = context.unrecorded == Some(Unrecorded::OnlyOutcomes)
             && after_runs.iter().all(|run| !run.request.wants_only_outcomes);
     }
+    // This spares the divergence its launches. One side runs twice, for what differs by chance.
+    if context.is_cheap_to_step && history.hunks(boundary)?.concat().len() <= MAX_STEPPED_HUNKS {
+        for (side, made, wanted) in [(before, stepped_before, 2), (after, stepped_after, 1)] {
+            let free = requests.iter_mut().filter(|it| it.state == side && !it.wants_only_outcomes);
+            let missing = usize::saturating_sub(wanted, made.len());
+            free.rev().take(missing).for_each(|request| request.wants_steps = true);
+        }
+    }
     Ok(requests)
 }
 
@@ -210,13 +227,13 @@ pub(super) fn repeat<'a>(
     if let Some(today) = reproducer.rate {
         turns = Some(take_turns(boundary, attempt, today, reproducer, context, trials)?);
     } else if !repeat_steady(boundary, reproducer, context, trials)? {
-        // A run in company that ended otherwise does not count, so a plain one must make up for it.
+        // A run in company or with steps does not count if it ended otherwise. A plain one makes up.
         repeat_steady(boundary, reproducer, context, trials)?;
     }
     sides(boundary, 1 + REPEATS, turns, reproducer, context, trials)
 }
 
-/// It ends at the first plain run that goes against the culprit. False if one in company did.
+/// It ends at the first plain run that goes against the culprit. False if another kind did.
 fn repeat_steady<'a>(
     boundary: Boundary,
     reproducer: &Reproducer<'a>,
@@ -226,18 +243,19 @@ fn repeat_steady<'a>(
     let requests = missing_repeats(boundary, reproducer, context, trials)?;
     let guess = first_guess(boundary, reproducer, context, trials)?;
     trials.set_backlog(requests.iter().cloned().chain(guess).collect());
-    let mut company_agrees = true;
+    let mut others_agree = true;
     for request in requests {
-        let (is_before, is_in_company) = (request.state == boundary.before, request.is_in_company);
+        let is_before = request.state == boundary.before;
+        let is_plain = !request.is_in_company && !request.wants_steps;
         let seen = trials.run_again(request, reproducer)?;
         let is_as_expected = if is_before { seen == Seen::Passes } else { seen.is_failure() };
-        company_agrees &= is_as_expected || !is_in_company;
-        if !is_as_expected && !is_in_company {
+        others_agree &= is_as_expected || is_plain;
+        if !is_as_expected && is_plain {
             break;
         }
     }
     trials.set_backlog(Vec::new());
-    Ok(company_agrees)
+    Ok(others_agree)
 }
 
 /// For a test that has passed in company at this state: whether it does so every time.

@@ -40,7 +40,7 @@ pub(crate) use self::other_tests::{broken_by, fixed_by, never_passing};
 pub(crate) use self::reproduce::{BYSTANDER_MILLISECONDS, Reruns, rerun};
 use self::reproduce::{Reproduction, reproduce};
 pub(crate) use self::search::Seen;
-pub(crate) use self::trials::{Reproducer, RunLog, Trials, Visit};
+pub(crate) use self::trials::{Reproducer, Run, RunLog, Trials, Visit};
 pub(crate) use self::verdict::{Conclusion, Setting, verdict};
 use crate::Stage;
 use crate::error::Result;
@@ -89,6 +89,8 @@ pub(crate) struct Context<'c> {
     pub(crate) is_provisional: bool,
     /// How the first test can run without its lines being recorded, if that could matter.
     pub(crate) unrecorded: Option<Unrecorded>,
+    /// The repeats of a small commit may record the first test's steps, for the divergence.
+    pub(crate) is_cheap_to_step: bool,
 }
 
 pub(crate) struct Limits {

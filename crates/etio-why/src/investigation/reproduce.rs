@@ -11,7 +11,7 @@ use super::{Context, Group, Reproducer, Trials, prerequisites};
 use crate::Stage;
 use crate::error::Result;
 use crate::executor::{Request, TestResult};
-use crate::history::{State, is_version_file};
+use crate::history::is_version_file;
 use crate::signature::FailurePattern;
 
 /// Tests join the first one in each trial until they add up to this.
@@ -48,15 +48,17 @@ pub(crate) struct Reruns<'a> {
     pub(crate) may_share_runs: bool,
 }
 
+/// `first` is the first of so many runs, with all the failing tests.
 pub(crate) fn rerun<'a>(
-    failing: Vec<&'a TestRun>,
+    first: Request<'a>,
     count: usize,
-    today: State,
     trials: &mut Trials<'_, 'a>,
 ) -> Reruns<'a> {
-    let mut reruns = Reruns { steady: failing, flaky: Vec::new(), may_share_runs: false };
-    for _ in 0..count {
-        let request = Request::new(today, reruns.steady.clone(), Stage::Rerun);
+    let mut reruns =
+        Reruns { steady: first.tests.clone(), flaky: Vec::new(), may_share_runs: false };
+    for number in 0..count {
+        let wants_steps = first.wants_steps && number == 0;
+        let request = Request { tests: reruns.steady.clone(), wants_steps, ..first.clone() };
         // An error will be met again, and reported, by the first experiment.
         let Ok(run) = trials.run(request) else { break };
         reruns.may_share_runs = may_be_shared(&run);

@@ -92,12 +92,17 @@ impl<'a> Request<'a> {
             time_limit,
             // Any other run may have to tell which changes could affect it.
             wants_only_outcomes: stage == Stage::CheckPatch,
+            wants_steps: false,
             is_without_probe: false,
             is_measured: false,
             is_timed: false,
             must_be_fresh: true,
             purpose: stage,
         }
+    }
+
+    pub(super) fn is_stepped_repeat(&self) -> bool {
+        self.wants_steps && self.purpose != Stage::Rerun
     }
 
     fn without_bystanders(&self) -> &[&'a TestRun] {
@@ -151,9 +156,16 @@ impl<'a> Run<'a> {
     fn with_tests_of(&self, wanted: Request<'a>, is_fresh: bool) -> Option<Rc<Self>> {
         let results = wanted.tests.iter().map(|test| self.result_of(test).cloned());
         let results = results.collect::<Option<_>>()?;
-        let Request { time_limit, is_in_company, wants_only_outcomes, .. } = self.request;
+        let Request { time_limit, is_in_company, wants_only_outcomes, wants_steps, .. } =
+            self.request;
         Some(Rc::new(Self {
-            request: Request { time_limit, is_in_company, wants_only_outcomes, ..wanted },
+            request: Request {
+                time_limit,
+                is_in_company,
+                wants_only_outcomes,
+                wants_steps,
+                ..wanted
+            },
             report: Report { results, is_fresh, ..self.report.clone() },
         }))
     }
@@ -322,7 +334,9 @@ impl<'t, 'a> Trials<'t, 'a> {
         // A run in company counts if it ended as a plain one did, or else if it passed.
         let plain = runs.iter().find(|run| !run.request.is_in_company);
         let usual = discriminant(plain.map_or(&TestResult::Passed, |run| run.result()));
-        runs.retain(|run| !run.request.is_in_company || discriminant(run.result()) == usual);
+        // Steps take time, so the same holds for a repeat that records them.
+        let is_plain = |run: &Run| !run.request.is_in_company && !run.request.is_stepped_repeat();
+        runs.retain(|run| is_plain(run) || discriminant(run.result()) == usual);
         runs
     }
 

@@ -167,6 +167,7 @@ fn describe(boundary: Boundary, slower: Slower, trials: &Trials) -> Result<Found
         mends_today: None,
         changes: Vec::new(),
         patch: None,
+        divergence: None,
         untested_callers: Vec::new(),
     };
     Ok(Found { boundary, slower, landed: usize::MAX, culprit, calls: None, notes: Vec::new() })

@@ -47,6 +47,7 @@ fn the_simple_case_takes_ten_and_shows_the_commit_by_the_fourth() {
         assert_blames(cause, &culprit);
         assert_eq!((hunks(cause).len(), &cause["culprit"]["all_hunks"]), (1, &3.into()));
         assert_eq!(cause["culprit"]["patch"]["still_pass"], 1);
+        assert_eq!(cause["culprit"]["divergence"]["after"], "3");
 
         let shown = events.iter().position(|event| event["event"] == "culprit").unwrap();
         assert_eq!(events[shown]["commit"], culprit);
@@ -64,6 +65,7 @@ fn an_uncommitted_hunk_takes_six_by_the_tests_own_count() {
     let cause = &result(&events)["failures"][0];
     assert_eq!(cause["verdict"], "uncommitted");
     assert_eq!(cause["culprit"]["patch"]["still_pass"], 1);
+    assert_eq!(cause["culprit"]["divergence"]["after"], "3");
     assert_eq!((project.marks(), &result(&events)["launches"]), (6, &6.into()));
 }
 

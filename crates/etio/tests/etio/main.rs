@@ -8,6 +8,7 @@ mod coming;
 mod command_line;
 mod damage;
 mod diff;
+mod divergence;
 mod eval;
 mod floors;
 mod git_settings;

@@ -20,15 +20,16 @@ fn the_events_come_in_the_order_of_the_findings_and_end_with_the_result() {
     let mut events = project.events(&[], &UNITTEST);
     events.retain(|event| event["event"] != "run");
     let names = Vec::from_iter(events.iter().map(|event| event["event"].as_str().unwrap()));
-    let expected = "failures suspects culprit culprit confirmed hunks patch verdict result";
+    let expected =
+        "failures suspects culprit culprit confirmed hunks patch divergence verdict result";
     assert_eq!(names.join(" "), expected);
     assert_eq!(events[0]["failures"][0]["test"], "tests.test_cart.Cart.test_three");
     assert_eq!(events[1]["suspects"][0]["function"], "total");
     assert_eq!(events[2]["commit"], merge);
     assert_eq!((&events[3]["commit"], &events[3]["landed_as"]), (&culprit.into(), &merge.into()));
     assert_eq!(events[5]["hunks"][0]["file"], "shop/cart.py");
-    assert_eq!(events[8]["result"]["kind"], "why");
-    assert_eq!(events[8]["result"]["failures"][0]["culprit"]["hunks"], events[5]["hunks"]);
+    assert_eq!(events[9]["result"]["kind"], "why");
+    assert_eq!(events[9]["result"]["failures"][0]["culprit"]["hunks"], events[5]["hunks"]);
 }
 
 #[test]
@@ -37,7 +38,10 @@ fn a_pipe_gets_a_plain_line_for_each_finding_and_verbose_a_log() {
     let why = |option| Ran::of(&mut project.why_command(&[option, "--no-cache"], &UNITTEST));
     let ran = why("--color=auto");
     let starts = Vec::from_iter(ran.err.lines().map(|line| line.split(' ').next().unwrap()));
-    assert_eq!(starts, ["Failing:", "Suspects:", "Not", "Not", "Confirmed:", "Narrowed", "A"]);
+    assert_eq!(
+        starts,
+        ["Failing:", "Suspects:", "Not", "Not", "Confirmed:", "Narrowed", "A", "The"]
+    );
     assert!(ran.err.contains(&format!("Confirmed: {culprit:.7} \"Add up faster\"\n")));
     assert_blames(&ran.json()["failures"][0], &culprit);
     assert_eq!(why("-q").err, "");

@@ -26,13 +26,14 @@ use crate::graft::{FolderGraft, Texts};
 use crate::probe::{Probe, Setting};
 use crate::runtime::{Facts, ProgramKind, ReportNames, Runtime};
 use crate::words::{joined, program_name};
-use crate::{Recording, TestCommand};
+use crate::{Recording, Stepping, TestCommand};
 
 const SAMPLE_TEST: &str = "package trial\nimport \"testing\"\nfunc TestNothing(t *testing.T) {}\n";
 
 const FACTS: Facts = Facts {
     runners: &["`go test`"],
     can_run_unrecorded: true,
+    stepping: Stepping::Alone,
     probed_sources: &["go"],
     compiled_sources: &["go"],
     native_sources: &["go"],

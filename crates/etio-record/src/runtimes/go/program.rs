@@ -11,17 +11,18 @@ use serde::Serialize;
 use crate::assembly::Assembly;
 use crate::paths::on_path;
 use crate::probe::Setting;
+use crate::steps::MAX_STEPS;
 use crate::toolchain::{ToolchainError, built, run, sources};
 use crate::words::program_name;
 
 const NEEDED: &str = "Go 1.19 or later";
 const SHUFFLE_OPTION: &str = "-shuffle";
 
-const SOURCES: [(&str, &str); 22] = sources!("probe/":
+const SOURCES: [(&str, &str); 24] = sources!("probe/":
     "arguments.go", "binary.go", "buildlog.go", "counters.go", "cover.go", "events.go", "go.mod",
-    "gotest.go", "hook_counters.go", "hook_exit.go", "hook_process.go", "hook_tests.go", "language.go", "main.go",
-    "overlay.go", "packages.go", "patch.go", "process.go", "settings.go", "source.go",
-    "sources.go", "toolchain.go",
+    "gotest.go", "hook_counters.go", "hook_exit.go", "hook_process.go", "hook_steps.go",
+    "hook_tests.go", "language.go", "main.go", "overlay.go", "packages.go", "patch.go",
+    "process.go", "settings.go", "source.go", "sources.go", "steps.go", "toolchain.go",
 );
 
 /// What the project's settings must not decide for the probe's own build.
@@ -54,6 +55,8 @@ struct Settings<'a> {
     unfinished: Option<&'a BTreeSet<String>>,
     languages: Option<&'a BTreeMap<String, String>>,
     counts_lines: bool,
+    stepped: Option<&'a str>,
+    max_steps: usize,
     timeout_milliseconds: u128,
     shuffle_seed: String,
 }
@@ -128,6 +131,8 @@ pub(super) fn write_settings(setting: &Setting) -> io::Result<()> {
         unfinished: unfinished.map(|unfinished| &unfinished.0),
         languages: earlier.and_then(|it| it.memory.get::<Languages>()).map(|it| &it.0),
         counts_lines: !setting.rerun.is_some_and(|rerun| rerun.wants_only_outcomes),
+        stepped: setting.stepped(),
+        max_steps: MAX_STEPS,
         timeout_milliseconds: setting.timeout().as_millis(),
         shuffle_seed: seed.cloned().unwrap_or_else(new_seed),
     };

@@ -22,6 +22,7 @@ use crate::desk::Answerer;
 use crate::outline::Outlines;
 use crate::paths::variable;
 use crate::probe::{Exit, Probe, Setting};
+use crate::steps::MAX_STEPS;
 use crate::toolchain::{self, ToolchainError, sources};
 
 const SOURCES: &[(&str, &str)] = &sources![
@@ -37,10 +38,12 @@ const SOURCES: &[(&str, &str)] = &sources![
     "Probe.java",
     "Report.java",
     "Settings.java",
+    "Steps.java",
     "Test.java",
     "TestNG.java",
     "Tests.java",
     "Trials.java",
+    "Values.java",
 ];
 const MANIFEST: &str = "Premain-Class: etio.probe.Agent\nCan-Retransform-Classes: true\n";
 const GRADLE_SCRIPT: &str = include_str!("probe/init.gradle");
@@ -59,6 +62,7 @@ impl Agent {
         catalog.alterer = Alterer::new(setting.rerun.map_or(&[], |rerun| rerun.trials));
         catalog.leaves_code_alone =
             setting.rerun.is_some_and(|rerun| rerun.wants_only_outcomes && rerun.trials.is_empty());
+        catalog.adds_steps = setting.stepped().is_some();
         let catalog = Arc::new(Mutex::new(catalog));
         let collector = Collector::new(catalog.clone(), Outlines::new(setting.roots.clone()));
         Ok(Self { jar, catalog, collector })
@@ -143,6 +147,8 @@ fn configure(setting: &Setting) -> io::Result<()> {
         ("most-contexts", detail.most_contexts.min(i32::MAX as usize).to_string()),
         ("single-calls", detail.single_calls().to_string()),
         ("trials", has_trials.to_string()),
+        ("stepped", setting.stepped().unwrap_or_default().to_owned()),
+        ("max-steps", MAX_STEPS.to_string()),
     ];
     let mut words =
         Vec::from_iter(values.iter().flat_map(|(key, value)| [key.as_bytes(), value.as_bytes()]));

@@ -16,11 +16,14 @@ pub(super) mod op {
     pub(crate) const POP: u8 = 0x57;
     pub(crate) const POP_TWO: u8 = 0x58;
     pub(crate) const DUPLICATE: u8 = 0x59;
+    pub(crate) const DUPLICATE_TWO: u8 = 0x5c;
+    pub(crate) const ADD_INT: u8 = 0x60;
     pub(crate) const INCREMENT: u8 = 0x84;
     pub(crate) const IF_ZERO: u8 = 0x99;
     pub(crate) const IF_EQUAL: u8 = 0x9f;
     pub(crate) const IF_SAME: u8 = 0xa5;
     pub(crate) const IF_NOT_SAME: u8 = 0xa6;
+    pub(crate) const GET_STATIC: u8 = 0xb2;
     pub(crate) const PUT_STATIC: u8 = 0xb3;
     pub(crate) const GET_FIELD: u8 = 0xb4;
     pub(crate) const PUT_FIELD: u8 = 0xb5;

@@ -9,6 +9,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::alterer::Alterer;
 use super::class::{self, Class};
+use super::collector::readable_name;
 use super::probes::{self, HOOKED};
 use crate::sources::{Remarks, Roots, Whose};
 
@@ -28,6 +29,8 @@ pub(crate) struct Catalog {
     rewritten: FxHashMap<u64, Vec<u8>>,
     /// Classes run as they are. Their methods are still listed, for the frames of a stack.
     pub(super) leaves_code_alone: bool,
+    /// Methods also tell their steps.
+    pub(super) adds_steps: bool,
     pub(crate) remarks: Remarks,
     pub(crate) alterer: Alterer,
 }
@@ -54,6 +57,7 @@ impl Catalog {
             classes: FxHashMap::default(),
             rewritten: FxHashMap::default(),
             leaves_code_alone: false,
+            adds_steps: false,
             remarks: Remarks::default(),
             alterer: Alterer::default(),
         }
@@ -119,7 +123,12 @@ impl Catalog {
             let lines = method.code.lines.iter().map(|&[_, line]| u32::from(line));
             let lines: BTreeSet<_> = lines.filter(|&line| is_written && line > 0).collect();
             let (lines, number) = (Vec::from_iter(lines), self.methods.len() as u32 + 1);
-            if let Err(error) = probes::probe(method, number, &lines, *header, pool) {
+            let place = lines.first().filter(|_| self.adds_steps).map(|line| {
+                serde_json::json!([file, readable_name(class, &method.name), line]).to_string()
+            });
+            let mut probe = |place| probes::probe(method, number, &lines, place, *header, pool);
+            // A method that has no room for its steps still counts its lines.
+            if let Err(error) = probe(place.as_deref()).or_else(|_| probe(None)) {
                 self.remarks
                     .warn(format!("{class}.{} runs unrecorded, since {error}", method.name));
                 continue;

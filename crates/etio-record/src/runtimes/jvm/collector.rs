@@ -210,7 +210,7 @@ impl Collector {
             let function = Function {
                 is_initializer: method.name == "<clinit>",
                 symbol: Some(format!("{}.{}{}", method.class, method.name, method.descriptor)),
-                ..Function::new(readable_name(&method), span)
+                ..Function::new(readable_name(&method.class, &method.name), span)
             };
             self.functions.insert(number, (assembly.tables.function(function), method));
         }
@@ -237,10 +237,10 @@ fn name_and_version(jar: &str) -> Option<(String, String)> {
 }
 
 /// `Outer.Inner.method`, and for a lambda in it `Outer.Inner.method.<lambda>`.
-fn readable_name(method: &Method) -> String {
-    let class = method.class.rsplit('/').next().unwrap_or_default().replace('$', ".");
-    match method.name.strip_prefix("lambda$").and_then(|rest| rest.split('$').next()) {
+pub(super) fn readable_name(class: &str, method: &str) -> String {
+    let class = class.rsplit('/').next().unwrap_or_default().replace('$', ".");
+    match method.strip_prefix("lambda$").and_then(|rest| rest.split('$').next()) {
         Some(host) => format!("{class}.{host}.<lambda>"),
-        None => format!("{class}.{}", method.name),
+        None => format!("{class}.{method}"),
     }
 }

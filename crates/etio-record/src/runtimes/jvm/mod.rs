@@ -14,6 +14,7 @@ mod names;
 mod probes;
 mod requests;
 mod retries;
+mod steps;
 mod surefire;
 #[cfg(test)]
 mod tests;
@@ -37,12 +38,13 @@ use crate::runtime::{Facts, ProgramKind, ReportNames, Runtime};
 use crate::selection::{Chosen, Reported};
 use crate::sources::Roots;
 use crate::words::program_name;
-use crate::{Recording, TestCommand};
+use crate::{Recording, Stepping, TestCommand};
 
 const FACTS: Facts = Facts {
     runners: &["JUnit", "TestNG"],
     can_run_unrecorded: true,
     allows_trials: true,
+    stepping: Stepping::AtOnce,
     probed_sources: &["java", "kt"],
     compiled_sources: &["java", "kt"],
     built_extensions: &["class"],

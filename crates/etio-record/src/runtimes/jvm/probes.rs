@@ -2,6 +2,7 @@
 
 use super::asm::{Asm, op};
 use super::class::{Class, ClassError, Header, Method, Pool, Result, Slot, Weave};
+use super::steps;
 
 const PROBE: &str = "etio/probe/Probe";
 const CURSOR: &str = "etio/probe/Cursor";
@@ -38,11 +39,12 @@ pub(super) const HOOKED: [(&str, &[&str]); 12] = [
 const SELECTED_AT: &str = "getFilteredChildren";
 
 /// Has a method count its calls as `function`, and flag each of `lines`, which are sorted, as it
-/// begins. A line that an exception cuts short so counts.
+/// begins. A line that an exception cuts short so counts. With a `place`, it also tells its steps.
 pub(super) fn probe(
     method: &mut Method,
     function: u32,
     lines: &[u32],
+    place: Option<&str>,
     header: Header,
     pool: &mut Pool,
 ) -> Result<()> {
@@ -91,6 +93,9 @@ pub(super) fn probe(
     code.returns().for_each(|at| weave.before.entry(at).or_default().extend(&leave));
     weave.on_throw = (method.name != "<init>").then_some(leave);
     weave.prologue = prologue.0;
+    if let Some(place) = place {
+        steps::add(&mut weave, method, function, place, pool)?;
+    }
     method.weave(&weave, header, pool)
 }
 

@@ -10,10 +10,13 @@ use super::plan::{Plan, Planner, Runner};
 use super::toolchain::Flavor;
 use crate::Detail;
 use crate::sources::{Remarks, Roots};
+use crate::steps::MAX_STEPS;
 
 pub(crate) struct Catalog {
     roots: Roots,
     detail: Detail,
+    /// Whether each thread also keeps its blocks in their order.
+    pub(super) keeps_steps: bool,
     pub(super) plans: Vec<Arc<Plan>>,
     /// Whether any program had the probe in it.
     pub(crate) was_asked: bool,
@@ -22,7 +25,14 @@ pub(crate) struct Catalog {
 
 impl Catalog {
     pub(crate) fn new(roots: Roots, detail: Detail) -> Self {
-        Self { roots, detail, plans: Vec::new(), was_asked: false, remarks: Remarks::default() }
+        Self {
+            roots,
+            detail,
+            keeps_steps: false,
+            plans: Vec::new(),
+            was_asked: false,
+            remarks: Remarks::default(),
+        }
     }
 
     pub(crate) fn saw_runner(&self) -> bool {
@@ -64,7 +74,8 @@ impl Catalog {
         let mut planner = Planner::survey(&module, site, flavor == Flavor::Rust, &self.roots);
         planner.plan.first_site =
             self.plans.last().map_or(0, |it| it.first_site + it.sites.len() as u32);
-        let bytes = planner.to_bytes(self.plans.len(), self.detail);
+        let most_steps = if self.keeps_steps { MAX_STEPS } else { 0 };
+        let bytes = planner.to_bytes(self.plans.len(), self.detail, most_steps);
         let plan = planner.plan;
         let problem = if module.is_stripped() {
             Some("it is stripped; leave out -s and `strip`".to_owned())

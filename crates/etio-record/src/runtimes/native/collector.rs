@@ -16,7 +16,9 @@ use super::catalog::Catalog;
 use super::plan::Plan;
 use super::resolver::Resolver;
 use super::sheet::Sheet;
+use super::steps::StepReader;
 use crate::assembly::{Assembly, Tables};
+use crate::desk::locked;
 use crate::outline::Outlines;
 use crate::probe::Ran;
 use crate::watchdog::Timer;
@@ -80,6 +82,8 @@ pub(crate) struct Collector {
     pub(super) resolver: Resolver,
     /// The sheets that are not read yet, by token.
     pub(crate) sheets: BTreeMap<String, Vec<PathBuf>>,
+    /// Of the sheets that are read, by token, if the probe keeps steps.
+    pub(super) steps: BTreeMap<String, StepReader>,
     pub(crate) processes: Vec<Process>,
     by_name: FxHashMap<String, usize>,
     pub(crate) launches: Vec<Launch>,
@@ -124,6 +128,7 @@ impl Collector {
             folder,
             resolver: Resolver::new(catalog, outlines),
             sheets,
+            steps: BTreeMap::new(),
             processes,
             by_name,
             launches,
@@ -218,6 +223,10 @@ impl Collector {
         for path in self.sheets.remove(token).unwrap_or_default() {
             let read = Sheet::read(&path).map_err(|error| tables.warn(lost(error)));
             let Ok(sheet) = read else { continue };
+            if locked(&self.resolver.catalog).keeps_steps {
+                let steps = self.steps.entry(token.to_owned()).or_default();
+                steps.add(&path, &sheet, &mut self.resolver, tables);
+            }
             let _ = std::fs::remove_file(path);
             traces.push(self.resolver.trace(&sheet, tables));
             ran.has_exited |= sheet.has_exited;

@@ -69,7 +69,12 @@ impl Collector {
         if !found.is_empty() {
             assembly.tables.mark_tests_by_name();
         }
-        name_and_add(found, assembly)
+        let selectors = name_and_add(found, assembly);
+        let is_stepped =
+            |token: &str| assembly.test_with(token).is_some_and(|it| Some(it) == setting.stepped());
+        let stepped = self.steps.into_iter().find(|(token, _)| is_stepped(token));
+        assembly.steps = assembly.steps.take().or(stepped.map(|(_, steps)| steps.finish()));
+        selectors
     }
 
     fn tests_of(&mut self, mut process: Process, assembly: &mut Assembly) -> Vec<Found> {

@@ -8,6 +8,7 @@ mod names;
 mod plan;
 mod resolver;
 mod sheet;
+mod steps;
 mod toolchain;
 pub(super) mod verdicts;
 
@@ -28,15 +29,16 @@ pub(crate) use self::names::source_name;
 pub use self::toolchain::c_flags;
 pub(super) use self::toolchain::rustc_wrapper;
 use super::cargo::Target;
-use crate::Recording;
 use crate::assembly::{Assembly, Tables};
 use crate::desk::{Answerer, locked};
 use crate::outline::Outlines;
 use crate::probe::{Exit, Probe, Ran, Setting};
 use crate::runtime::{Facts, Runtime};
 use crate::selection::Reported;
+use crate::{Recording, Stepping};
 
 const FACTS: Facts = Facts {
+    stepping: Stepping::Alone,
     knows_stale_programs: true,
     built_extensions: &["a", "o", "so"],
     load_errors: &[r"undefined reference|ld returned|error while loading shared libraries"],
@@ -103,7 +105,9 @@ impl Runtime for Native {
     /// Any command may start a program that was built with the probe.
     fn probe(&self, setting: &Setting, _: &mut Assembly) -> io::Result<Option<Box<dyn Probe>>> {
         let Setting { roots, command, folder, .. } = setting;
-        let catalog = Arc::new(Mutex::new(Catalog::new(roots.clone(), command.detail)));
+        let mut catalog = Catalog::new(roots.clone(), command.detail);
+        catalog.keeps_steps = setting.stepped().is_some();
+        let catalog = Arc::new(Mutex::new(catalog));
         let collector =
             Collector::new(folder.clone(), catalog.clone(), Outlines::new(roots.clone()));
         Ok(Some(Box::new(Hooks { catalog, collector })))

@@ -168,7 +168,7 @@ impl<'m> Planner<'m> {
         })
     }
 
-    pub(super) fn to_bytes(&self, number: usize, detail: Detail) -> Vec<u8> {
+    pub(super) fn to_bytes(&self, number: usize, detail: Detail, most_steps: usize) -> Vec<u8> {
         let (code, plan) = (self.module.code_range(), &self.plan);
         let (contexts, singles) = (detail.most_contexts.min(1 << 28), detail.single_calls());
         let sites = plan.sites.len() as u32;
@@ -179,6 +179,7 @@ impl<'m> Planner<'m> {
             plan.runner as u32,
             contexts as u32,
             singles as u32,
+            most_steps as u32,
         ];
         let mut bytes = [code.start, code.end - code.start].map(u64::to_ne_bytes).concat();
         bytes.extend(header.iter().chain(&self.cells).flat_map(|word| word.to_ne_bytes()));

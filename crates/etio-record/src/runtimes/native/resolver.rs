@@ -28,7 +28,7 @@ pub(super) struct Resolver {
 #[derive(Clone, Copy)]
 pub(super) struct Host {
     pub(super) function: u32,
-    is_closure: bool,
+    pub(super) is_closure: bool,
 }
 
 #[derive(Default)]
@@ -88,15 +88,19 @@ impl Resolver {
         stack
     }
 
+    pub(super) fn code_of(&self, site: u32) -> Option<(Arc<Plan>, Range<u32>)> {
+        let plan = locked(&self.catalog).plans.iter().rfind(|it| it.first_site <= site).cloned()?;
+        let range = plan.sites.get((site - plan.first_site) as usize)?.clone();
+        Some((plan, range))
+    }
+
     fn site(&mut self, number: u32, tables: &mut Tables) -> Rc<Site> {
         if let Some(site) = self.sites.get(&number) {
             return site.clone();
         }
-        let plan = locked(&self.catalog).plans.iter().rfind(|it| it.first_site <= number).cloned();
-        let site = plan.and_then(|plan| {
-            let range = plan.sites.get((number - plan.first_site) as usize)?.clone();
+        let site = self.code_of(number).map(|(plan, range)| {
             let host = self.host(&plan, range.start, tables);
-            Some(Site { host, lines: self.lines(&plan, range, tables) })
+            Site { host, lines: self.lines(&plan, range, tables) }
         });
         self.sites.entry(number).insert_entry(site.unwrap_or_default().into()).get().clone()
     }

@@ -22,6 +22,7 @@ const SOURCES: &[(&str, &str)] = &sources![
     "report.c",
     "rustc-wrapper",
     "silence.c",
+    "steps.c",
     "tests.c",
 ];
 

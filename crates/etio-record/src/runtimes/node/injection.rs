@@ -23,6 +23,7 @@ const SOURCES: &[(&str, &str)] = &sources![
     "probe/":
     "absence-edits.cjs",
     "absence.cjs",
+    "accesses.cjs",
     "catalog.cjs",
     "children.cjs",
     "clock.cjs",
@@ -53,7 +54,10 @@ const SOURCES: &[(&str, &str)] = &sources![
     "settings.cjs",
     "source-map.cjs",
     "stacks.cjs",
+    "step-edits.cjs",
+    "stepper.cjs",
     "transform.cjs",
+    "values.cjs",
 ];
 const SHIM: &str = include_str!("probe/shim");
 

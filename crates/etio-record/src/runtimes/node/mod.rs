@@ -23,7 +23,7 @@ use crate::assembly::Assembly;
 use crate::doctor::Sample;
 use crate::probe::{Probe, Setting};
 use crate::runtime::{Facts, ProgramKind, ReportNames, Runtime};
-use crate::{Checkout, Recording, TestCommand};
+use crate::{Checkout, Recording, Stepping, TestCommand};
 
 /// Within `node_modules`.
 const CACHES: [&str; 5] = [".cache", ".tmp", ".vite", ".vite-temp", ".vitest"];
@@ -39,6 +39,7 @@ const IMPORT_ERROR: &str = concat!(
 const FACTS: Facts = Facts {
     runners: &["Jest", "Vitest", "Mocha", "node:test"],
     can_run_unrecorded: true,
+    stepping: Stepping::AtOnce,
     probed_sources: &SOURCES,
     package_folders: &[".bun", ".cache/ms-playwright", ".cache/node", ".cache/yarn", ".npm"],
     library_folders: &["node_modules"],

@@ -9,6 +9,7 @@ use super::linters::LINTERS;
 use crate::Rerun;
 use crate::probe::Setting;
 use crate::selection::Chosen;
+use crate::steps::MAX_STEPS;
 
 /// What `settings.cjs` reads.
 #[derive(Serialize)]
@@ -28,6 +29,8 @@ pub(super) struct Settings<'a> {
     /// In milliseconds.
     timeout: u128,
     max_contexts: usize,
+    stepped: Option<&'a str>,
+    max_steps: usize,
     chosen: Vec<Test<'a>>,
     skipped: Vec<&'a str>,
     independent_files: Vec<&'a String>,
@@ -63,6 +66,8 @@ impl<'a> Settings<'a> {
             finds_all_tests: rerun.is_none_or(|rerun| rerun.finds_all_tests),
             timeout: setting.timeout().as_millis(),
             max_contexts: setting.command.detail.most_contexts,
+            stepped: setting.stepped(),
+            max_steps: MAX_STEPS,
             chosen: setting.chosen.iter().map(test).collect(),
             skipped: setting.skipped.iter().map(|test| &*test.id).collect(),
             independent_files: remembered.iter().flat_map(|it| &it.independent_files).collect(),

@@ -23,6 +23,7 @@ const SOURCES: &[(&str, &str)] = &sources![
     "probe/":
     "sitecustomize.py",
     "etio_probe/__init__.py",
+    "etio_probe/accesses.py",
     "etio_probe/boot.py",
     "etio_probe/catalog.py",
     "etio_probe/changes.py",
@@ -39,10 +40,12 @@ const SOURCES: &[(&str, &str)] = &sources![
     "etio_probe/redirect.py",
     "etio_probe/session.py",
     "etio_probe/settings.py",
+    "etio_probe/stepper.py",
     "etio_probe/surroundings.py",
     "etio_probe/tracer.py",
     "etio_probe/trials.py",
     "etio_probe/unittest_adapter.py",
+    "etio_probe/values.py",
 ];
 
 const HOOK: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/_etio_hook.so"));

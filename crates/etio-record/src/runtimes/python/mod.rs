@@ -21,12 +21,13 @@ use crate::doctor::Sample;
 use crate::probe::{Probe, Setting};
 use crate::runtime::{Facts, ProgramKind, ReportNames, Runtime};
 use crate::words::{joined, own_words, program_name};
-use crate::{Recording, TestCommand};
+use crate::{Recording, Stepping, TestCommand};
 
 const FACTS: Facts = Facts {
     runners: &["pytest", "unittest"],
     allows_trials: true,
     can_run_unrecorded: true,
+    stepping: Stepping::AtOnce,
     probed_sources: &["py"],
     native_sources: &["pxd", "pxi", "pyx"],
     package_folders: &[

@@ -8,6 +8,7 @@ use super::injection::Remembered;
 use super::names::is_of_another_runtime;
 use crate::probe::Setting;
 use crate::selection::Chosen;
+use crate::steps::MAX_STEPS;
 use crate::{Detail, Recording, Rerun, TestCommand, Trial};
 
 /// What `settings.py` reads.
@@ -16,6 +17,7 @@ pub(super) struct Settings<'a> {
     tracer: &'static str,
     detail: Detail,
     trials: &'a [Trial<'a>],
+    stepped: Option<&'a str>,
     /// The id and file of each test to run. With none, all run.
     tests: &'a [Chosen],
     skipped: &'a [Chosen],
@@ -54,6 +56,7 @@ impl<'a> Settings<'a> {
             tracer,
             detail,
             trials,
+            stepped: setting.stepped(),
             tests,
             skipped: &setting.skipped,
             projects,
@@ -70,6 +73,7 @@ impl<'a> Settings<'a> {
         let most_contexts = self.detail.most_contexts.to_string();
         let single_calls = self.detail.single_calls().to_string();
         let scratch_time = self.scratch_time.to_string();
+        let max_steps = MAX_STEPS.to_string();
         let place = |Trial { line, change, file, .. }: &Trial| {
             format!("{line}:{}:{file}", change.map(|it| it.to_string()).unwrap_or_default())
         };
@@ -81,6 +85,9 @@ impl<'a> Settings<'a> {
         add("option", b"single-calls", single_calls.as_bytes());
         for (trial, place) in self.trials.iter().zip(&places) {
             add("trial", trial.test.as_bytes(), place.as_bytes());
+        }
+        if let Some(test) = self.stepped {
+            add("stepped", test.as_bytes(), max_steps.as_bytes());
         }
         add("option", b"tracer", self.tracer.as_bytes());
         add("option", b"scratch-time", scratch_time.as_bytes());

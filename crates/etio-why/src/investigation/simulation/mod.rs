@@ -13,7 +13,9 @@ use histories::{Cause, Score};
 use self::executor::{Runner, ScriptedExecutor};
 use self::history::ScriptedHistory;
 use super::*;
+use crate::Stage;
 use crate::Verdict;
+use crate::executor::Request;
 
 const HISTORIES: u64 = 10_000;
 const LIMITS: Limits = Limits {
@@ -33,7 +35,8 @@ fn claim(generated: &histories::History, seed: u64) -> (Option<Cause>, usize) {
     let mut log = RunLog::default();
     let mut trials = Trials::new(&mut executor, &mut log, &Unwatched);
     let count = crate::Options::default().reruns;
-    let flaky = rerun(vec![&test], count, history.today(), &mut trials).flaky;
+    let first = Request::new(history.today(), vec![&test], Stage::Rerun);
+    let flaky = rerun(first, count, &mut trials).flaky;
     let group = Group {
         tests: vec![&test],
         signature,
@@ -54,6 +57,7 @@ fn claim(generated: &histories::History, seed: u64) -> (Option<Cause>, usize) {
         on_suspect: &|_| Ok(()),
         is_provisional: false,
         unrecorded: None,
+        is_cheap_to_step: false,
     };
     let (evidence, _) = investigate(&group, context, &mut trials).unwrap();
     let setting = Setting {

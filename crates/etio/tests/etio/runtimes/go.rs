@@ -6,6 +6,7 @@ use std::sync::Mutex;
 use etio_runs::Runs;
 
 use super::{calls, failure, lines, outcomes, test};
+use crate::divergence::in_brief;
 use crate::project::{Project, Ran, WORKSPACE, assert_blames, files, only_cause, script};
 
 const GO_TEST: [&str; 3] = ["go", "test", "./..."];
@@ -144,6 +145,7 @@ fn the_go_example_is_solved_without_the_rows_that_came_later() {
     let project = example();
     let cause = only_cause(&mut project.why_command(&[], &GO_TEST));
     project.assert_example_is_solved(&cause, "TestLines/accents", "width", "wrap.go:24");
+    assert_eq!(in_brief(&cause), "wrap.go:25 return len(text): line 27 -> line 25");
     assert!(cause["notes"].to_string().contains("only this test's function"), "{cause:#}");
 }
 

@@ -1,6 +1,7 @@
 //! JUnit 4 and 5, under plain `java`, Maven and Gradle.
 
 use super::{calls, failure, lines, outcomes, test};
+use crate::divergence::in_brief;
 use crate::project::{Project, Ran, only_cause, script};
 
 pub(super) const FOUR: &str = "/usr/share/java/junit4.jar:/usr/share/java/hamcrest.jar";
@@ -163,6 +164,47 @@ fn the_java_example_is_solved_under_maven() {
         "Durations.secondsIn",
         hunk,
     );
+    assert_eq!(in_brief(&cause), format!(r#"{hunk} Durations.secondsIn("d"): 86400 -> 1440"#));
+}
+
+#[test]
+fn a_divergence_has_values_that_were_read_without_the_projects_code() {
+    let (project, home) = (Project::on("3.12"), script("jdk", &["17"]));
+    project.git(&["init", "-qb", "main"]);
+    project.write(".gitignore", "*.class\n").write(
+        "Cart.java",
+        "public class Cart extends java.util.ArrayList<Long> {
+            final java.util.List<Long> prices = new java.util.ArrayList<>();
+            void put(long price, int count) {
+                for (int i = 0; i < count; i++) {
+                    prices.add(price * 2);
+                }
+            }
+            long total() { return prices.stream().mapToLong(it -> it).sum(); }
+            public int size() { System.exit(3); return 0; }
+            public int hashCode() { return size(); }
+            public String toString() { return \"\" + size(); }
+            public java.util.Iterator<Long> iterator() { size(); return null; }
+        }",
+    );
+    project.write(
+        "CartTest.java",
+        "public class CartTest {
+            @org.junit.Test public void sums() {
+                Cart cart = new Cart();
+                cart.put(5, 2);
+                org.junit.Assert.assertEquals(20, cart.total());
+            }
+        }",
+    );
+    project.commit("Open");
+    project.replace("Cart.java", "price * 2", "price * 3");
+    let build = format!("{home}/bin/javac -J-XX:TieredStopAtLevel=1 -g -cp {FOUR} *.java");
+    project.shell(&build);
+    let (java, path) = (format!("{home}/bin/java"), format!("{FOUR}:."));
+    let runner = [&java, "-cp", &path, CORE, "CartTest"];
+    let cause = only_cause(&mut project.why_command(&["--no-callers", "--setup", &build], &runner));
+    assert_eq!(in_brief(&cause), "Cart.java:5 Cart.prices: [10] -> [15]");
 }
 
 #[test]

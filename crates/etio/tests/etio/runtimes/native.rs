@@ -3,6 +3,7 @@
 use etio_runs::{Outcome, Runs};
 
 use super::{calls, failure, lines, outcomes, test};
+use crate::divergence::in_brief;
 use crate::project::{Project, assert_blames, assert_notes, only_cause};
 
 const CTEST: [&str; 3] = ["ctest", "--test-dir", "build"];
@@ -138,6 +139,11 @@ fn the_c_example_is_built_and_solved_under_ctest() {
     let built = project.shell("ls -l --time-style=full-iso build/libring.so");
     let cause = only_cause(&mut project.why_command(&[], &CTEST));
     project.assert_example_is_solved(&cause, "overflows", "ring_push", "src/ring.c:17");
+    let divergence = in_brief(&cause);
+    assert!(
+        divergence.starts_with("src/ring.c:17 ") && divergence.ends_with("wrap"),
+        "{divergence}"
+    );
     assert_eq!(cause["failure"]["kind"], "SIGABRT");
     assert!(cause["notes"].to_string().contains("only the files that this test runs"), "{cause:#}");
     assert_eq!(project.shell("ls -l --time-style=full-iso build/libring.so"), built);

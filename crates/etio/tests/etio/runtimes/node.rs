@@ -7,6 +7,7 @@ use etio_runs::Runs;
 use serde_json::json;
 
 use super::{calls, failure, lines, outcomes, test};
+use crate::divergence::in_brief;
 use crate::project::{Project, assert_blames, hunks, only_cause, script};
 
 const ABSENT_NAMES: &str = include_str!("../fixtures/node/absent-names.js");
@@ -351,6 +352,39 @@ fn the_node_example_is_solved_although_its_tests_import_a_newer_name() {
     let cause = only_cause(&mut project.why_command(&[], &["npm", "test"]));
     let test = "test/slug.test.js > slug > keeps digits";
     project.assert_example_is_solved(&cause, test, "words", "src/slug.js:2");
+    let words = r#"words("Top 10 tips"): ["top", "10", "tips"] -> ["top", "tips"]"#;
+    assert_eq!(in_brief(&cause), format!("src/slug.js:2 {words}"));
+}
+
+#[test]
+fn a_divergence_is_followed_through_promises_without_touching_getters_or_proxies() {
+    let cart = "const touch = () => process.abort();
+        const held = [new Proxy({}, { get: touch, ownKeys: touch, getPrototypeOf: touch }),
+          { get lazy() { touch(); }, toString: touch, toJSON: touch, [Symbol.iterator]: touch }];
+        class Cart {
+          #sum = 0;
+          *prices(list) { for (const price of list) yield price; }
+          async total(list) {
+            const [proxy, object] = held;
+            if (!list) return proxy.a + object.lazy;
+            for (const price of this.prices(list)) this.#sum += price;
+            try { JSON.parse('{'); } catch { await null; }
+            return this.#sum;
+          }
+        }
+        exports.total = (list) => new Cart().total(list);";
+    for Runner { command, header } in [JEST, MOCHA] {
+        let project = Project::of_node("current", json!({}));
+        let test = "it('sums', async () => {
+              const sum = await require('../cart.js').total([1, 2]);
+              require('node:assert').equal(sum, 3);
+            });";
+        project.write("test/cart.test.js", format!("{header}\n{test}"));
+        project.write("cart.js", cart).commit("Open");
+        project.replace("cart.js", "yield price", "yield -price");
+        let cause = only_cause(&mut project.why_command(&[], &command[..1]));
+        assert_eq!(in_brief(&cause), "cart.js:6 Cart.prices([1, 2]): 1 -> -1");
+    }
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! `cargo test` and nextest.
 
 use super::{calls, failure, lines, outcomes};
+use crate::divergence::in_brief;
 use crate::project::{Project, Ran, assert_blames, assert_notes, only_cause};
 
 fn kitchen() -> Project {
@@ -90,6 +91,9 @@ fn the_rust_example_is_solved_with_its_test_laid_over_old_source() {
         );
         assert!(cause["notes"].to_string().contains("only this test's function"), "{cause:#}");
         assert_eq!(cause["suspects"][1]["function"], "versions::without_zeros");
+        let divergence = in_brief(&cause);
+        assert!(divergence.starts_with("src/lib.rs:6 "), "{divergence}");
+        assert!(divergence.ends_with(" -> versions::without_zeros"), "{divergence}");
     }
 }
 

@@ -56,7 +56,8 @@ func runTestBinary(words []string) (int, error) {
 	return status, nil
 }
 
-// plan is for the hook: the time limit, and then a line for each test to run or to leave out.
+// plan is for the hook: the time limit, and then a line for each test to run, to leave out
+// or to step.
 func (s *session) plan(prefix string) []byte {
 	text := fmt.Sprintln(s.TimeoutMilliseconds)
 	if chosen := namesIn(prefix, s.Chosen); len(chosen) > 0 && !contains(chosen, exitStep) {
@@ -64,6 +65,9 @@ func (s *session) plan(prefix string) []byte {
 	}
 	if skipped := namesIn(prefix, s.Skipped); len(skipped) > 0 {
 		text += "-" + strings.Join(skipped, "\n-") + "\n"
+	}
+	for _, name := range namesIn(prefix, []string{s.Stepped}) {
+		text += fmt.Sprintf("*%d %s\n", s.MaxSteps, name)
 	}
 	return []byte(text)
 }

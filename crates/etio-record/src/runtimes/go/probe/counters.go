@@ -38,20 +38,23 @@ type block struct {
 type counterWriter struct {
 	*source
 	// id tells the file's names from those of the package's other files.
-	id       string
-	isRace   bool
-	function int
-	blocks   []*block
+	id        string
+	path      string
+	isRace    bool
+	isStepped bool
+	function  int
+	blocks    []*block
 }
 
 // withCounters gives the text with a counter before each block. path is from the root.
-func (s *source) withCounters(path string, isRace bool) []byte {
+func (s *source) withCounters(path string, isRace, isStepped bool) []byte {
 	if len(s.functions) == 0 {
 		return s.text
 	}
 	hash := fnv.New64a()
 	hash.Write([]byte(path))
-	w := &counterWriter{source: s, id: strconv.FormatUint(hash.Sum64(), 16), isRace: isRace}
+	id := strconv.FormatUint(hash.Sum64(), 16)
+	w := &counterWriter{source: s, id: id, path: path, isRace: isRace, isStepped: isStepped}
 	s.insert(s.tree.Name.End(), `; import _ "unsafe"`)
 	for index, f := range s.functions {
 		w.function = index
@@ -60,6 +63,9 @@ func (s *source) withCounters(path string, isRace bool) []byte {
 	declarations := counterDeclarations
 	if isRace {
 		declarations += raceDeclarations
+	}
+	if isStepped {
+		declarations += stepDeclarations
 	}
 	values := strings.NewReplacer(
 		"$ID", w.id,
@@ -122,6 +128,7 @@ func (w *counterWriter) beginBlock(position token.Pos) *block {
 }
 
 func (w *counterWriter) countFunction(f function) {
+	w.stepInto(f.name, f.node, f.body)
 	entry := w.beginBlock(f.body.Lbrace + 1)
 	entry.isEntry = true
 	entry.lines = []int{w.line(f.node.Pos()), w.line(f.body.Lbrace)}
@@ -133,6 +140,8 @@ func (w *counterWriter) countFunction(f function) {
 			} else {
 				w.countStatements(node.List, nil)
 			}
+		case *ast.FuncLit:
+			w.stepInto(f.name+".<func>", node, node.Body)
 		case *ast.CaseClause:
 			w.countStatements(node.Body, nil)
 		case *ast.CommClause:
@@ -171,6 +180,7 @@ func (w *counterWriter) countStatements(statements []ast.Stmt, current *block) {
 		if current == nil {
 			current = w.beginBlock(position)
 		}
+		w.stepTo(statement, position)
 		current.lines = append(current.lines, w.ownLines(statement)...)
 		if !alwaysGoesOn(statement) {
 			current = nil

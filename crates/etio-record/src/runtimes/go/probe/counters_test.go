@@ -35,7 +35,7 @@ func TestCountersKeepAFileValidAndItsLinesInPlace(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		counted := string(original.withCounters("p.go", isRace))
+		counted := string(original.withCounters("p.go", isRace, isRace))
 		files := token.NewFileSet()
 		tree, err := parser.ParseFile(files, "p.go", counted, 0)
 		if err == nil {

@@ -61,6 +61,6 @@ func (s *session) addCounters(covered string) error {
 	if !isCounted || err != nil {
 		return nil
 	}
-	counted := string(start[0]) + string(parsed.withCounters(path, s.IsRace))
+	counted := string(start[0]) + string(parsed.withCounters(path, s.IsRace, s.Stepped != ""))
 	return os.WriteFile(covered, []byte(counted), 0o600)
 }

@@ -22,6 +22,9 @@ type etioProcess struct {
 	chosen    map[string]bool
 	ancestors map[string]bool
 	skipped   map[string]bool
+	// stepped is the test whose steps are recorded, up to maxSteps.
+	stepped  string
+	maxSteps int
 
 	// mu guards the rest, the counters' reported values, and the state of each test.
 	mu sync.Mutex
@@ -65,6 +68,12 @@ func etioAttach(stem string) *etioProcess {
 		name := line[1:]
 		if line[0] == '-' {
 			p.skipped[name] = true
+			continue
+		}
+		if line[0] == '*' {
+			room, test, _ := strings.Cut(name, " ")
+			p.maxSteps, _ = strconv.Atoi(room)
+			p.stepped = test
 			continue
 		}
 		p.chosen[name] = true
@@ -227,6 +236,7 @@ func (p *etioProcess) endOverdueTest() {
 			continue
 		}
 		p.flush()
+		etioEndSteps(test)
 		_, stack, _ := strings.Cut(etioStack(true), "\n\ngoroutine "+test.goroutine+" ")
 		stack, _, _ = strings.Cut(stack, "\n\n")
 		etioSend("timed_out", `"test":%d,"stack":%s`, test.number, etioQuote(stack))

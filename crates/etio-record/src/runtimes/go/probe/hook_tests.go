@@ -112,6 +112,9 @@ func (p *etioProcess) begin(test *etioTest) {
 	})
 	format := `"name":%s,"parent":%v,"goroutine":%s`
 	etioSend("test_began", format, etioQuote(test.name), parent, test.goroutine)
+	if test.name == p.stepped {
+		etioBeginSteps(test, p.maxSteps)
+	}
 }
 
 func etioPause(c *common) {
@@ -197,6 +200,7 @@ func (t *etioTest) abort() {
 }
 
 func (t *etioTest) end(outcome string) {
+	etioEndSteps(t)
 	etio.mu.Lock()
 	defer etio.mu.Unlock()
 	etio.change(func() {

@@ -62,7 +62,7 @@ func (t *toolchain) addHook(files *overlay) error {
 	patched["testing.go"].addField("common", "etio *etioTest")
 
 	// The hook joins a file that is there, since vet may look for a new one on the disk.
-	names := []string{"hook_counters.go", "hook_process.go", "hook_tests.go"}
+	names := []string{"hook_counters.go", "hook_process.go", "hook_steps.go", "hook_tests.go"}
 	if _, err := os.Stat(filepath.Join(t.GOROOT, "src", "internal", "runtime", "exithook")); err == nil {
 		names = append(names, "hook_exit.go")
 	}

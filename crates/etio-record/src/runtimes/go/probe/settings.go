@@ -29,6 +29,9 @@ type settings struct {
 	CountsLines         bool              `json:"counts_lines"`
 	TimeoutMilliseconds int64             `json:"timeout_milliseconds"`
 	ShuffleSeed         string            `json:"shuffle_seed"`
+	// Stepped is the id of the test whose steps are recorded, if there is one.
+	Stepped  string `json:"stepped"`
+	MaxSteps int    `json:"max_steps"`
 }
 
 // A session is what one "go test" hands to the probe in its other roles.

@@ -61,7 +61,7 @@ func (l *launch) addSources(files *overlay) error {
 		text := file.text
 		if l.CountsLines && !unfit[filepath.Dir(file.absolute)] {
 			l.Counted[file.absolute] = file.path
-			text = file.withCounters(file.path, l.IsRace)
+			text = file.withCounters(file.path, l.IsRace, l.Stepped != "")
 		}
 		heading, text := inLanguage(text, file.lines.Offset(file.tree.Package), file.language)
 		if err := files.replace(file.absolute, heading, text); err != nil {

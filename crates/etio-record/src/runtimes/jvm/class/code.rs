@@ -11,13 +11,24 @@ pub(crate) struct Code<'a> {
     pub(super) max_stack: u16,
     pub(crate) max_locals: u16,
     /// Each with its offset.
-    pub(super) instructions: Vec<(usize, &'a [u8])>,
+    pub(crate) instructions: Vec<(usize, &'a [u8])>,
     pub(super) length: usize,
     /// The start and end of a guarded range, the handler's offset, and the class that it catches.
     pub(super) handlers: Vec<[u16; 4]>,
     /// Where the code of a line starts, and that line.
     pub(crate) lines: Vec<[u16; 2]>,
     pub(super) attributes: Vec<Attribute<'a>>,
+}
+
+/// A variable of the source, where the class has a table of them.
+pub(crate) struct Local {
+    pub(crate) slot: u16,
+    /// The offsets between which it is in scope.
+    pub(crate) start: usize,
+    pub(crate) end: usize,
+    pub(crate) name: String,
+    /// The first letter of its type.
+    pub(crate) kind: u8,
 }
 
 impl<'a> Code<'a> {
@@ -36,6 +47,18 @@ impl<'a> Code<'a> {
             lines.extend(Reader::new(table.content).table::<2>()?);
         }
         Ok(Self { max_stack, max_locals, instructions, length, handlers, lines, attributes })
+    }
+
+    pub(crate) fn locals(&self, pool: &Pool) -> Result<Vec<Local>> {
+        let mut locals = Vec::new();
+        for table in self.attributes.iter().filter(|it| it.name == b"LocalVariableTable") {
+            for [start, length, name, kind, slot] in Reader::new(table.content).table()? {
+                let (start, name) = (usize::from(start), pool.text(name)?);
+                let kind = *pool.bytes(kind)?.first().ok_or(ClassError::Malformed)?;
+                locals.push(Local { slot, start, end: start + usize::from(length), name, kind });
+            }
+        }
+        Ok(locals)
     }
 
     pub(crate) fn returns(&self) -> impl Iterator<Item = usize> {

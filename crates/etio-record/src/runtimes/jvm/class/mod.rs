@@ -7,7 +7,7 @@ mod pool;
 mod reader;
 mod weave;
 
-pub(crate) use self::code::Code;
+pub(crate) use self::code::{Code, Local};
 pub(crate) use self::frames::Slot;
 pub(crate) use self::pool::Pool;
 use self::reader::Reader;

@@ -32,8 +32,9 @@ fn catalog() -> Catalog {
 }
 
 /// Rewrites each class under a folder, and gives the warnings.
-fn rewrite_all(folder: &Path) -> Vec<String> {
+fn rewrite_all(folder: &Path, adds_steps: bool) -> Vec<String> {
     let mut catalog = catalog();
+    catalog.adds_steps = adds_steps;
     let files = WalkDir::new(folder).into_iter().map(|entry| entry.unwrap().into_path());
     for path in files.filter(|path| path.extension().is_some_and(|it| it == "class")) {
         let bytes = fs::read(&path).unwrap();
@@ -75,7 +76,7 @@ fn every_class_of_java_base_passes_the_verifier() {
     extract.args(["extract", "--include", "glob:/java.base/**", "--dir"]).arg(scratch.path());
     run(extract.arg(jdk.with_file_name("lib/modules")));
     let classes = scratch.path().join("java.base");
-    let warnings = rewrite_all(&classes);
+    let warnings = rewrite_all(&classes, false);
     assert!(
         warnings.iter().all(|it| it.contains("too large")) && warnings.len() < 5,
         "{warnings:?}"
@@ -90,7 +91,7 @@ fn every_class_of_java_base_passes_the_verifier() {
 
 #[test]
 #[ignore = "needs Java tools; `scripts/test jvm` runs it"]
-fn every_class_of_some_libraries_passes_the_verifier() {
+fn every_class_of_some_libraries_passes_the_verifier_with_its_steps() {
     let (scratch, jdk) = (ScratchDir::new().unwrap(), jdk("17"));
     let classes = scratch.path().join("classes");
     fs::create_dir(&classes).unwrap();
@@ -99,7 +100,7 @@ fn every_class_of_some_libraries_passes_the_verifier() {
         run(Command::new(jdk.join("jar")).args(["xf", &jar]).current_dir(&classes));
     }
     let (before, _) = verify(&jdk, &classes, false);
-    assert_eq!(rewrite_all(&classes), [""; 0]);
+    assert_eq!(rewrite_all(&classes, true), [""; 0]);
     assert_eq!(verify(&jdk, &classes, false), (before, vec![]));
     assert!(before > 3000, "{before}");
 }

@@ -95,7 +95,9 @@ static inline void run_block(Recorder *recorder, uintptr_t address, uintptr_t fr
 }
 
 static COLD void run_block_elsewhere(uintptr_t address, uintptr_t frame) {
-    if (turn_to(address, true)) run_block(own, address, frame);
+    if (!turn_to(address, true)) return;
+    if (own->steps) note_step(own, address, frame);
+    run_block(own, address, frame);
 }
 
 EXPORTED void __sanitizer_cov_trace_pc(void) {
@@ -108,7 +110,7 @@ EXPORTED void __sanitizer_cov_trace_pc(void) {
     if (__builtin_expect(covers(recorder, RETURN_ADDRESS), true)) {
         run_block(recorder, RETURN_ADDRESS, frame);
     } else if (*folder) {
-        run_block_elsewhere(RETURN_ADDRESS, frame);
+        run_block_elsewhere(RETURN_ADDRESS, CALLER_FRAME);
     }
 }
 

@@ -5,6 +5,7 @@
 #include "report.c"
 #include "modules.c"
 #include "recorder.c"
+#include "steps.c"
 #include "silence.c"
 #include "hooks.c"
 #include "death.c"

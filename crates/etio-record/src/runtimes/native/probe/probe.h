@@ -51,7 +51,7 @@ enum { NO_RUNNER, GOOGLETEST, LIBTEST };
 
 typedef struct {
     uint64_t start, size;
-    uint32_t number, first_site, sites, runner, most_contexts, single_calls;
+    uint32_t number, first_site, sites, runner, most_contexts, single_calls, most_steps;
     uint32_t cells[];
 } Plan;
 
@@ -73,6 +73,17 @@ typedef struct {
     uint32_t stack[KEPT_STACK][2];
     Record records[];
 } Sheet;
+
+/* A block that ran, in a frame whose function returns to this offset in the caller's code. */
+typedef struct {
+    uint32_t site, returns_to;
+    uint64_t frame;
+} Step;
+
+typedef struct {
+    uint32_t length, room;
+    Step all[];
+} Steps;
 
 typedef struct {
     uintptr_t address, returns_to;
@@ -96,6 +107,8 @@ typedef struct Recorder {
 
     Sheet *sheet;
     size_t sheet_bytes;
+    Steps *steps;
+    size_t steps_bytes;
     Frame *top;
     /* So many more calls each get a node of their own. */
     uint32_t single_calls_left;
@@ -108,6 +121,8 @@ typedef struct Recorder {
     Frame frames[];
 } Recorder;
 
+static void begin_steps(Recorder *recorder, const char *sheet, const Plan *plan);
+static void drop_steps(Recorder *recorder);
 static void watch_for_death(void);
 static void widen_signal_stack(void);
 static void end_silence(void);

@@ -41,10 +41,22 @@ static uint32_t find_node(Recorder *recorder, uint32_t parent, uint32_t site, bo
     return add_node(recorder->sheet, parent, site, is_callback);
 }
 
+/* Only the pages that are written take up room. */
+static void *map_new_file(const char *name, size_t bytes) {
+    int file = open_own(name, O_RDWR | O_CREAT | O_EXCL);
+    if (file < 0) return NULL;
+    void *memory = ftruncate(file, (off_t)bytes) == 0
+                       ? mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0)
+                       : MAP_FAILED;
+    close_own(file);
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
 static void drop_sheet(Recorder *recorder) {
     if (!recorder->sheet) return;
     munmap(recorder->sheet, recorder->sheet_bytes);
     recorder->sheet = NULL;
+    drop_steps(recorder);
     memset(recorder->cache, 0, sizeof recorder->cache);
     for (uint32_t module = 0; module < module_count; module++) {
         if (recorder->seen_in[module]) memset(recorder->seen_in[module], 0, modules[module].plan->sites);
@@ -57,15 +69,10 @@ static bool begin_sheet(Recorder *recorder, uint32_t test, const Plan *plan) {
     lock();
     snprintf(name, sizeof name, "sheet-%s-%u", process, sheet_count++);
     unlock();
-    /* Only the pages that are written take up room. */
     size_t bytes = sizeof(Sheet) + sizeof(Record) * ((size_t)plan->most_contexts + MOST_SITES);
-    int file = open_own(name, O_RDWR | O_CREAT | O_EXCL);
-    if (file < 0) return false;
-    void *sheet = ftruncate(file, (off_t)bytes) == 0
-                      ? mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0)
-                      : MAP_FAILED;
-    close_own(file);
-    if (sheet == MAP_FAILED) return false;
+    void *sheet = map_new_file(name, bytes);
+    if (!sheet) return false;
+    begin_steps(recorder, name, plan);
     madvise(sheet, bytes, MADV_RANDOM);
     recorder->sheet = sheet;
     recorder->sheet_bytes = bytes;
@@ -143,7 +150,8 @@ static bool turn_to_module(uintptr_t address, bool may_load) {
     own->cells = module->plan->cells;
     own->first_site = module->plan->first_site;
     own->seen = *seen;
-    own->size = module->size;
+    /* With steps, each block takes the slow way, and no hook is silenced. */
+    own->size = own->steps ? 0 : module->size;
     return true;
 }
 

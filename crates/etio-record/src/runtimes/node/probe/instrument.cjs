@@ -10,6 +10,7 @@ const { firstFrom } = require('./source-map.cjs');
 /** @typedef {import('./edits.cjs').Edit} Edit */
 /** @typedef {import('./parser.cjs').Node} Node */
 /** @typedef {import('./source-map.cjs').Segment} Segment */
+/** @typedef {InstanceType<typeof import('./step-edits.cjs').FunctionSteps>} FunctionSteps */
 /** @typedef {{path: string, first: number, last: number}} Span Lines count from 1. */
 /** @typedef {Span & {number: number, name: string, isInitializer: boolean}} Func */
 /** @typedef {{path: string, lineCount: number} | undefined} Source Undefined for a library's. */
@@ -21,6 +22,7 @@ const { firstFrom } = require('./source-map.cjs');
  * @property {Set<string>} variables Those that are hoisted to the top of the function.
  * @property {Edit[]} awaits
  * @property {boolean} hasHiddenAwait
+ * @property {FunctionSteps} [steps] Only in a function, and if steps are recorded.
  */
 
 const FUNCTION = /^(Arrow)?Function(Declaration|Expression)$/;
@@ -85,8 +87,10 @@ class Instrumenter {
    * @param {Segment[]} segments
    * @param {Source[]} sources
    * @param {Numbers} numbers
+   * @param {(node: Node, place: Span & {name: string}) => FunctionSteps} [stepsOf]
    */
-  constructor(code, segments, sources, numbers) {
+  constructor(code, segments, sources, numbers, stepsOf) {
+    this.stepsOf = stepsOf;
     this.code = code;
     this.segments = segments;
     this.sources = sources;
@@ -172,6 +176,8 @@ class Instrumenter {
     const holes = /** @type {Node[]} */ ([]);
     outer.push(node);
     if (COUNTER.test(head) && /Statement$|Declaration$/.test(node.type)) return '';
+    const line = this.#steppedLine(node, scope);
+    const step = line ? `,${scope.steps?.statement(node, line)}` : '';
     this.#holes = holes;
     if (!EXPORT.test(head)) this.#visit(node, scope, undefined);
     this.#holes = outer;
@@ -190,7 +196,18 @@ class Instrumenter {
     if (lines.size === 0) return '';
     const number = this.numbers.probes++;
     this.probes.set(number, [...lines.values()]);
-    return `__etio.hit(${number})`;
+    return `__etio.hit(${number})${step}`;
+  }
+
+  /**
+   * The first line of a node whose steps are recorded, or else 0.
+   * @param {Node} node
+   * @param {Scope} scope
+   */
+  #steppedLine(node, { steps }) {
+    const first = steps && this.segments[firstFrom(this.segments, node.start)];
+    if (!steps || !first || first.offset >= node.end) return 0;
+    return this.sources[first.source]?.path === steps.place.path ? first.line + 1 : 0;
   }
 
   /**
@@ -238,6 +255,20 @@ class Instrumenter {
    * @param {string | undefined} name What the node is called if it is a function or a class.
    */
   #visit(node, scope, name) {
+    const line = this.#steppedLine(node, scope);
+    if (!line || !scope.steps) return this.#edit(node, scope, name);
+    const [before, after] = scope.steps.around(node, line);
+    before.forEach(([at, text]) => this.#insert(at, text));
+    this.#edit(node, scope, name);
+    return after.forEach(([at, text]) => this.#insert(at, text));
+  }
+
+  /**
+   * @param {Node} node
+   * @param {Scope} scope
+   * @param {string | undefined} name
+   */
+  #edit(node, scope, name) {
     switch (node.type) {
       case 'FunctionDeclaration':
       case 'FunctionExpression':
@@ -322,6 +353,8 @@ class Instrumenter {
 
     const isBlock = body.type === 'BlockStatement';
     const opening = this.#insert(isBlock ? afterDirectives(body) : body.start);
+    const steps = (scope.steps = this.stepsOf?.(node, { ...span, name: name ?? '<anonymous>' }));
+    const entry = steps && this.#insert(opening.at, isBlock ? `;${steps.entry()};` : '');
     let probe = '';
     if (isBlock) {
       this.#holes.push(body);
@@ -329,14 +362,20 @@ class Instrumenter {
     } else {
       probe = this.#probe(body, scope);
     }
-    const closing = this.#insert(isBlock ? body.end - 1 : body.end);
+    const end = isBlock ? body.end - 1 : body.end;
+    if (steps && entry) {
+      this.#insert(end, isBlock ? `;${steps.back()});` : '))');
+      if (!isBlock) entry.text = `${steps.back()}(${[steps.entry(), probe].filter(Boolean)},`;
+      probe = '';
+    }
+    const closing = this.#insert(end);
 
     const hasFrame = func && !node.generator && !scope.hasHiddenAwait && fitsInBlock(body, scope);
     if (hasFrame) {
       const begin = `const __etioFrame=__etio.${node.async ? 'start' : 'enter'}(${func.number});`;
-      const end = node.async ? '__etioFrame.end()' : '__etio.leave(__etioFrame)';
+      const leave = node.async ? '__etioFrame.end()' : '__etio.leave(__etioFrame)';
       opening.text = isBlock ? `;${begin}try{` : `{${begin}try{${probe};return `;
-      closing.text = `}finally{${end}}${isBlock ? '' : '}'}`;
+      closing.text = `}${steps?.handler() ?? ''}finally{${leave}}${isBlock ? '' : '}'}`;
       return;
     }
     scope.awaits.forEach((edit) => (edit.text = ''));

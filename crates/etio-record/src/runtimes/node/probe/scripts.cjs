@@ -9,7 +9,7 @@ const { emit, reportUnknownLines } = require('./events.cjs');
 const { orAbsent, padded } = require('./leniency.cjs');
 const { probes } = require('./recorder.cjs');
 const session = require('./session.cjs');
-const { originPath, projectPath } = require('./settings.cjs');
+const { originPath, projectPath, settings } = require('./settings.cjs');
 const { isScript, transform } = require('./transform.cjs');
 
 /** @typedef {import('./transform.cjs').Loader} Loader */
@@ -18,7 +18,8 @@ const { isScript, transform } = require('./transform.cjs');
 // A lexical binding is quick to reach, and is no property of the global object for a test to find.
 const BINDING = new vm.Script('let __etio; (value) => ((__etio = value), (() => {}).constructor)');
 const { runInContext, runInThisContext } = vm.Script.prototype;
-const binding = Object.assign(probes, { caught, imported, orAbsent, padded, watched });
+const steps = settings.stepped === null ? undefined : require('./stepper.cjs').hooks;
+const binding = Object.assign(probes, { caught, imported, orAbsent, padded, steps, watched });
 
 const SETUP_FILE = /(jest|test)[^/]*$|^[^/]*setup[^/]*$/i;
 

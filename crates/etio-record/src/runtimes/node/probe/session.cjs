@@ -11,6 +11,8 @@ const { takeUseOfAbsentName } = require('./leniency.cjs');
 const recorder = require('./recorder.cjs');
 const { settings } = require('./settings.cjs');
 
+const stepper = settings.stepped === null ? undefined : require('./stepper.cjs');
+
 /** @typedef {import('./failures.cjs').Failure} Failure */
 /** @typedef {import('./recorder.cjs').Trace} Trace */
 /** @typedef {import('./selection.cjs').Test} Test */
@@ -151,6 +153,7 @@ function openRun(test, limit) {
   open.set(test, run);
   announce(run);
   if (settings.isTimed) run.began = netNanoseconds();
+  if (test.id === settings.stepped) stepper?.start();
 }
 
 /**
@@ -180,6 +183,7 @@ function end(test, result) {
   const run = open.get(test);
   if (!run) return;
   const nanoseconds = run.began && Math.max(0, Math.round(netNanoseconds() - run.began));
+  if (test.id === settings.stepped) stepper?.finish();
   collect();
   open.delete(test);
   const absence = takeAbsence(test.place && catalog.callAt(test.place));

@@ -19,6 +19,8 @@ const { fileURLToPath } = require('node:url');
  * @property {boolean} findsAllTests
  * @property {number} timeout In milliseconds.
  * @property {number} maxContexts
+ * @property {string | null} stepped The id of the test whose steps are recorded.
+ * @property {number} maxSteps
  * @property {{id: string, file: string, reported: [string, string] | null}[]} chosen
  * @property {string[]} skipped The ids of tests that must not run.
  * @property {string[]} independentFiles Files of tests that no other file's tests need.

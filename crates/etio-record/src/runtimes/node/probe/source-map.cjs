@@ -119,6 +119,20 @@ function decode(mappings, starts) {
 }
 
 /**
+ * esbuild maps a statement such as `i++` only at the start of its line, before the indentation.
+ * @param {Segment[]} segments
+ * @param {string} code
+ */
+function skipIndentation(segments, code) {
+  segments.forEach((segment, index) => {
+    let token = segment.offset;
+    while (code[token] === ' ' || code[token] === '\t') token += 1;
+    const isLast = (segments[index + 1]?.offset ?? Infinity) > token;
+    if (isLast && code[segment.offset - 1] === '\n') segment.offset = token;
+  });
+}
+
+/**
  * For code that no tool has transformed: each token stands for itself.
  * @param {number[]} tokens
  * @param {number[]} starts
@@ -180,4 +194,4 @@ function firstFrom(segments, offset) {
   return low;
 }
 
-module.exports = { decode, findMap, firstFrom, identity, lineStarts, mapComment };
+module.exports = { decode, findMap, firstFrom, identity, lineStarts, mapComment, skipIndentation };

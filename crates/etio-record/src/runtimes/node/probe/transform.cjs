@@ -75,7 +75,8 @@ function describeSource(file) {
 /** @typedef {{code: string, path: string, loader: Loader, holdsTests: boolean}} Request */
 
 /**
- * Files of tests get no probes. Assertions and inline snapshots find their own text by its column.
+ * Files of tests get no probes, unless steps are recorded. Assertions and inline snapshots find
+ * their own text by its column.
  * @param {Request} request
  * @param {Numbers} numbers
  * @returns {Script | undefined} Undefined if its lines cannot be told.
@@ -92,13 +93,19 @@ function rewrite({ code, path, loader, holdsTests }, numbers) {
 
   const starts = lineStarts(code, body === parsed.program ? 0 : body.start + 1);
   const segments = map ? decode(map.mappings, starts) : identity(parsed.tokens, starts);
+  if (map) sourceMaps.skipIndentation(segments, code);
   const sources = map ? mapped : [describeSource(file)];
-  const instrumenter = new Instrumenter(code, segments, sources, numbers);
+  const isStepped = settings.stepped !== null;
+  const stepsOf = isStepped
+    ? require('./step-edits.cjs').stepsOfFunctions(body, numbers)
+    : undefined;
+  const instrumenter = new Instrumenter(code, segments, sources, numbers, stepsOf);
   const initializer = instrumenter.script(body);
 
   let edits = recordsLines() ? instrumenter.edits : [];
-  if (holdsTests) edits = settings.isLenient ? lenientImports(body, code, file) : [];
-  if (holdsTests && settings.isRerun && settings.chosen.length > 0) {
+  if (holdsTests && !isStepped) edits = [];
+  if (holdsTests && settings.isLenient) edits.push(...lenientImports(body, code, file));
+  if (holdsTests && !isStepped && settings.isRerun && settings.chosen.length > 0) {
     const lineOf = (/** @type {number} */ offset) =>
       segments[firstFrom(segments, offset + 1) - 1]?.line + 1;
     edits.push(...absenceEdits(body, code, initializer?.path ?? path, lineOf));

@@ -86,6 +86,15 @@ class Catalog:
         path = code and self.tree.source(code.co_filename)
         return (path, code.co_firstlineno, last_line(code)) if code and path else None
 
+    def place_of(self, code: CodeType) -> tuple[str, str, int] | None:
+        """The file, name and first line. A lambda or a comprehension has a name of its own."""
+        path = self.tree.source(code.co_filename)
+        if path is None:
+            return None
+        function, role = self._lookup(path, code)
+        name = f"{function.name}.{code.co_name}" if role == INLINE else function.name
+        return path, name, code.co_firstlineno
+
     def _is_import(self, path: str, code: CodeType) -> bool:
         """A script's body is no import: it is the very thing that a test runs."""
         frame = sys._getframe()

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from types import CodeType
     from typing import Any, NoReturn
 
+    from .stepper import Stepper
     from .trials import Reporter
 
 # Tells a child process which test it works for.
@@ -41,6 +42,7 @@ class Test:
         self.failure: dict[str, object] | None = None
         self.setups: list[int] = []
         self.stopwatch: Stopwatch | None = None
+        self.stepper: Stepper | None = None
 
 
 class Session:
@@ -115,11 +117,19 @@ class Session:
             definition=definition,
             is_loading=is_loading,
         )
+        stepper = None
+        if name in self.settings.stepped:
+            from .stepper import Stepper
+
+            stepper = Stepper(self.catalog, self.settings.stepped[name])
         if not (is_loading and self.catalog.is_empty()):
             self.tracer.attach_thread()
         self.test = Test(token, self.tracer.begin(), is_loading=is_loading)
         if self.settings.is_timed:
             self.test.stopwatch = Stopwatch()
+        self.test.stepper = stepper
+        if stepper:
+            stepper.start()
 
     def fail(self, error: BaseException | str) -> None:
         """The first failure stands, as among subtests."""
@@ -139,6 +149,8 @@ class Session:
         test, self.test = self.test, None
         if self._trial:
             self._trial.finish(test)
+        if test and test.stepper:
+            test.stepper.finish(self.events)
         if test:
             took = test.stopwatch.stop() if test.stopwatch else None
             trace = Json(self.tracer.end(test.segment))

@@ -40,6 +40,8 @@ class Settings:
         self.cases = {key: value for kind, key, value in entries if kind == "case"}
         # The project's top-level modules, each with the folder that it was imported from.
         self.modules = {key: value for kind, key, value in entries if kind == "module"}
+        # The test whose steps are recorded, with the most steps to keep.
+        self.stepped = {key: int(value) for kind, key, value in entries if kind == "stepped"}
         # For each test, the changes to try: a line, a change's number or nothing for all, a file.
         self.trials: dict[str, list[str]] = {}
         for kind, key, value in entries:

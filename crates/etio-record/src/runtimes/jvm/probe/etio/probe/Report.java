@@ -103,7 +103,7 @@ final class Report {
         return line.append("]}}}");
     }
 
-    private static StringBuilder quote(StringBuilder line, String text) {
+    static StringBuilder quote(StringBuilder line, String text) {
         line.append('"');
         for (int at = 0; at < text.length(); ) {
             int letter = text.codePointAt(at);
@@ -118,7 +118,7 @@ final class Report {
         return line.append('"');
     }
 
-    private synchronized void send(StringBuilder line) {
+    synchronized void send(StringBuilder line) {
         try {
             file.write(line.append('\n').toString().getBytes("UTF-8"));
         } catch (IOException full) {

@@ -22,6 +22,9 @@ final class Settings {
     int mostContexts;
     int singleCalls;
     boolean hasTrials;
+    /** The id of the test whose steps are recorded. */
+    String stepped;
+    int maxSteps;
 
     Settings(File file) throws IOException {
         String[] words = new String(Files.readAllBytes(file.toPath()), "UTF-8").split("\0");
@@ -45,6 +48,12 @@ final class Settings {
                     break;
                 case "trials":
                     hasTrials = Boolean.parseBoolean(value);
+                    break;
+                case "stepped":
+                    stepped = value;
+                    break;
+                case "max-steps":
+                    maxSteps = Integer.parseInt(value);
                     break;
                 case "most-contexts":
                     mostContexts = Integer.parseInt(value);

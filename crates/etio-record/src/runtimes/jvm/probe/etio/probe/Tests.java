@@ -68,6 +68,7 @@ final class Tests {
         report.began(test);
         newest = test;
         Probe.serve(test);
+        Steps.begin(test);
     }
 
     static synchronized void fail(Object key, String id, Throwable failure, boolean isSkipped) {
@@ -89,6 +90,7 @@ final class Tests {
         if (test == null) {
             return;
         }
+        Steps.end(test);
         test.isOver = true;
         Probe.release(test);
         beginStretch();
@@ -139,6 +141,7 @@ final class Tests {
     /** The JVM is ending. If it is for a time-out, only the oldest test is to blame. */
     static synchronized void abandon(boolean isTimeout) {
         for (Test test : RUNNING.values()) {
+            Steps.end(test);
             report.ended(test, isTimeout ? "timed-out" : "crashed", null, test.thread.getStackTrace());
             if (isTimeout) {
                 return;

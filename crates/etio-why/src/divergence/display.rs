@@ -1,0 +1,286 @@
+//! Values as short text, without noise and without secrets.
+//!
+//! A text is masked before it is cut. It is only cut between words, since the secrets of private
+//! files are masked later, and half of one might not be known then.
+
+use std::collections::HashSet;
+
+use etio_record::{Form, Value};
+use etio_secrets::{MASK, Secrets, is_secret_name};
+
+use super::comparison::Comparison;
+use super::run::Exit;
+use super::values::{Key, MAX_DEPTH, Observed, Part, ValueId, Values, steady_ends};
+use super::{Both, Side};
+
+/// In characters. A word that is longer is shown whole up to [`MAX_WORD`].
+const VALUE_WIDTH: usize = 70;
+const ITEM_WIDTH: usize = 32;
+const MAX_WORD: usize = 120;
+/// So much of a long text is shown before the place where it differs.
+const LEAD: usize = 20;
+const SHOWN_ITEMS: usize = 4;
+const SHOWN_DEPTH: usize = 2;
+const CUT: &str = "...";
+/// It stands for what differs from run to run.
+const NOISE: &str = "<varies>";
+
+pub(super) struct Display<'d> {
+    values: &'d Values,
+    secrets: Secrets,
+}
+
+/// A value, and the same one as the side that ran twice had it.
+#[derive(Clone, Copy)]
+pub(super) struct Shown {
+    own: ValueId,
+    witness: Observed,
+    is_secret: bool,
+}
+
+impl Shown {
+    /// `other` is what the other side has in its place. It tells of noise, if only that side ran twice.
+    pub(super) fn new(name: &str, own: Observed, other: Option<Observed>) -> Self {
+        let witness = other.filter(|_| own.is_steady()).unwrap_or(own);
+        Self { own: own.value, witness, is_secret: name.split('.').any(is_secret_name) }
+    }
+}
+
+impl<'d> Display<'d> {
+    /// What any run holds under a secret's name is masked under every name.
+    pub(super) fn new(comparison: &'d Comparison, secrets: &Secrets) -> Self {
+        let values = &comparison.values;
+        let mut holders: HashSet<(&str, ValueId)> = HashSet::new();
+        for run in Side::BOTH.map(|side| &comparison.runs[side]) {
+            let accesses = run.visits.iter().flat_map(|it| it.reads.iter().chain(&it.writes));
+            holders.extend(accesses.map(|it| (it.field(), it.value.value)));
+            holders.extend(run.frames.iter().filter_map(|frame| match frame.exit {
+                Exit::Returned(Some(it)) => Some((last_word(&frame.function.name), it.value)),
+                _ => None,
+            }));
+        }
+        holders.extend(values.all().iter().flat_map(|it| &it.items).map(|it| (&*it.0, it.1)));
+        let names: HashSet<&str> = holders.iter().map(|it| it.0).collect();
+        let secret_names: HashSet<_> = names.into_iter().filter(|it| is_secret_name(it)).collect();
+        let mut display = Self { values, secrets: secrets.clone() };
+        for (_, value) in holders.into_iter().filter(|it| secret_names.contains(it.0)) {
+            display.learn_secret(value, false, MAX_DEPTH);
+        }
+        // A header or an option is often a pair of its name and its value.
+        for pair in values.all().iter().flat_map(|it| it.items.windows(2)) {
+            if display.names_a_secret(pair[0].1) {
+                display.learn_secret(pair[1].1, false, 1);
+            }
+        }
+        display
+    }
+
+    fn names_a_secret(&self, id: ValueId) -> bool {
+        let value = self.values.get(id);
+        matches!(value.form, Form::Text | Form::Bytes)
+            && !value.text.contains(' ')
+            && is_secret_name(&value.text)
+    }
+
+    /// The fields of an object have names of their own, and a `token` is often a parser's. So there
+    /// a text must also look like a secret.
+    fn learn_secret(&mut self, id: ValueId, is_in_object: bool, depth: usize) {
+        let value = self.values.get(id);
+        match value.form {
+            Form::Text | Form::Bytes | Form::Literal if is_in_object => {
+                self.secrets.add_if_random(&value.text);
+            }
+            Form::Text | Form::Bytes | Form::Literal => self.secrets.add_secret(&value.text),
+            form if depth > 0 => {
+                for &(_, item) in &value.items {
+                    self.learn_secret(item, is_in_object || form == Form::Object, depth - 1);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn source(&self, line: &str) -> String {
+        shortened(&self.secrets.mask(line), 0, VALUE_WIDTH)
+    }
+
+    pub(super) fn argument(&self, shown: Shown) -> String {
+        let depth = usize::from(self.values.get(shown.own).form != Form::Object);
+        self.value(shown, depth, ITEM_WIDTH, None)
+    }
+
+    pub(super) fn alone(&self, shown: Shown) -> String {
+        let texts =
+            (1..=SHOWN_DEPTH).rev().map(|depth| self.value(shown, depth, VALUE_WIDTH, None));
+        let mut texts = texts.filter(|text| text.chars().count() <= MAX_WORD);
+        texts.next().unwrap_or_else(|| self.value(shown, 0, VALUE_WIDTH, None))
+    }
+
+    /// Two values of this name, so that their difference shows. If that takes too much room, it gives
+    /// the parts that differ and the way to them, as in `.items[2]`.
+    pub(super) fn pair(&self, name: &str, pair: Both<Observed>) -> (String, Both<String>) {
+        let parts = self.values.difference(pair).unwrap_or_default();
+        let mut shown =
+            Both::from_fn(|side| Shown::new(name, pair[side], Some(pair[side.other()])));
+        let mut way = String::new();
+        let mut inner = parts.iter().skip(1);
+        loop {
+            let text = |side: Side| {
+                self.value(shown[side], SHOWN_DEPTH, VALUE_WIDTH, Some(shown[side.other()].own))
+            };
+            let texts = Both::from_fn(text);
+            let is_short = Side::BOTH.iter().all(|&it| texts[it].chars().count() <= VALUE_WIDTH);
+            let Some(Part { key, values }) = inner.next() else {
+                let is_container = |side: Side| !self.values.get(shown[side].own).items.is_empty();
+                let text =
+                    |it| if is_container(it) { self.alone(shown[it]) } else { texts[it].clone() };
+                return (way, Both::from_fn(text));
+            };
+            if is_short && texts.before != texts.after {
+                return (way, texts);
+            }
+            let holds_secret = shown.after.is_secret || self.is_secret_item(shown.after.own, key);
+            way += &match key {
+                Key::Field(field) => format!(".{field}"),
+                Key::Entry(key) => format!("[{}]", self.key(key, shown.after.is_secret)),
+                Key::Place(place) => format!("[{place}]"),
+                Key::Whole => String::new(),
+            };
+            let part = Both::from_fn(|side| {
+                let shown = values[side].map(|own| Shown::new("", own, values[side.other()]));
+                shown.map(|it| Shown { is_secret: holds_secret, ..it })
+            });
+            match part {
+                Both { before: Some(before), after: Some(after) } => shown = Both { before, after },
+                _ => {
+                    let text = |side| part[side].map_or("absent".to_owned(), |it| self.alone(it));
+                    return (way, Both::from_fn(text));
+                }
+            }
+        }
+    }
+
+    fn is_secret_item(&self, owner: ValueId, key: &Key) -> bool {
+        match key {
+            Key::Field(name) | Key::Entry(name) => is_secret_name(name),
+            Key::Place(place) => {
+                let previous = self.values.get(owner).items.get(place.wrapping_sub(1));
+                previous.is_some_and(|it| self.names_a_secret(it.1))
+            }
+            Key::Whole => false,
+        }
+    }
+
+    /// A long text is shown from where it differs from the `other`.
+    fn value(&self, shown: Shown, depth: usize, width: usize, other: Option<ValueId>) -> String {
+        let value = self.values.get(shown.own);
+        match value.form {
+            Form::Text | Form::Bytes | Form::Literal if shown.is_secret => MASK.to_owned(),
+            Form::Literal | Form::Word if !shown.witness.is_steady() => NOISE.to_owned(),
+            Form::Literal | Form::Word => shortened(&self.secrets.mask(&value.text), 0, width),
+            Form::Text | Form::Bytes => {
+                let text = self.steady_text(shown.own, shown.witness);
+                let other = other.map(|it| self.steady_text(it, shown.witness)).unwrap_or_default();
+                let shared = text.chars().zip(other.chars()).take_while(|it| it.0 == it.1).count();
+                let is_long = text.chars().count().max(other.chars().count()) > width;
+                let start = if is_long { shared.saturating_sub(LEAD) } else { 0 };
+                let prefix = if value.form == Form::Bytes { "b" } else { "" };
+                format!("{prefix}{}", quoted(&shortened(&text, start, width)))
+            }
+            _ => self.container(value, shown, depth),
+        }
+    }
+
+    /// Masked, and with a mark in place of its noise.
+    fn steady_text(&self, id: ValueId, witness: Observed) -> String {
+        let masked = |id: ValueId| {
+            let Value { text, rest, .. } = self.values.get(id);
+            let masked = |text| self.secrets.mask(text).into_owned();
+            // The probe has cut it, perhaps within a secret.
+            match rest.is_empty() {
+                true => masked(text),
+                false => masked(text.trim_end_matches(|it| !is_word_end(it))) + CUT,
+            }
+        };
+        let text = masked(id);
+        let (one, again) = (masked(witness.value), masked(witness.again));
+        if one == again {
+            return text;
+        }
+        let (start, end) = steady_ends(&one, &again);
+        // Whole words go, as when a text is cut. They are counted, since the sides may differ in them.
+        let heads = text.match_indices(is_word_end).take(start.matches(is_word_end).count());
+        let head = heads.last().map_or(0, |(at, letter)| at + letter.len());
+        let tails = text[head..].rmatch_indices(is_word_end).take(end.matches(is_word_end).count());
+        let tail = tails.last().map_or(text.len(), |(at, _)| head + at);
+        format!("{}{NOISE}{}", &text[..head], &text[tail..])
+    }
+
+    fn key(&self, key: &str, is_secret: bool) -> String {
+        let key = if is_secret { MASK.into() } else { self.secrets.mask(key) };
+        quoted(&shortened(&key, 0, ITEM_WIDTH))
+    }
+
+    fn container(&self, value: &Value, shown: Shown, depth: usize) -> String {
+        let witnesses = self.values.items(shown.witness);
+        let is_noise = witnesses.is_none() || value.form == Form::Set && !shown.witness.is_steady();
+        let count = if depth == 0 || is_noise { 0 } else { SHOWN_ITEMS };
+        let own = self.values.items(Observed::once(shown.own)).unwrap_or_default();
+        let item = |(key, own): &(Key, Observed)| {
+            let witness =
+                witnesses.iter().flatten().find(|it| it.0 == *key).map_or(*own, |it| it.1);
+            let is_secret = shown.is_secret || self.is_secret_item(shown.own, key);
+            let width = if value.items.len() == 1 { VALUE_WIDTH } else { ITEM_WIDTH };
+            let text =
+                self.value(Shown { own: own.value, witness, is_secret }, depth - 1, width, None);
+            match key {
+                Key::Field(field) => format!("{field}={text}"),
+                Key::Entry(key) => format!("{}: {text}", self.key(key, shown.is_secret)),
+                Key::Place(_) | Key::Whole => text,
+            }
+        };
+        let mut items = Vec::from_iter(own.iter().take(count).map(item));
+        if own.len() > count || !value.rest.is_empty() {
+            items.push(CUT.to_owned());
+        }
+        let (opening, closing) = match value.form {
+            Form::List => ('[', ']'),
+            Form::Set | Form::Map => ('{', '}'),
+            _ => ('(', ')'),
+        };
+        format!("{}{opening}{}{closing}", value.text, items.join(", "))
+    }
+}
+
+pub(super) fn last_word(name: &str) -> &str {
+    name.rsplit(['.', ':']).next().unwrap_or(name)
+}
+
+fn is_word_end(letter: char) -> bool {
+    letter.is_whitespace() || "\"'<>".contains(letter)
+}
+
+/// About `width` characters from `start` on, with the words at both ends whole or left out.
+fn shortened(text: &str, start: usize, width: usize) -> String {
+    let letters = Vec::from_iter(text.chars());
+    let is_border = |at: &usize| {
+        *at == 0
+            || *at >= letters.len()
+            || is_word_end(letters[at - 1])
+            || is_word_end(letters[*at])
+    };
+    let start = start.min(letters.len());
+    let first = (0..=start).rev().find(is_border).unwrap_or(0);
+    let wanted = (start + width).min(letters.len());
+    let longer = (wanted..=letters.len()).find(is_border).filter(|it| it - first <= MAX_WORD);
+    let limit = wanted.min(first + MAX_WORD);
+    let end = longer.or_else(|| (first..=limit).rev().find(is_border)).unwrap_or(first);
+    let mark = |is_cut: bool| if is_cut { CUT } else { "" };
+    let kept = String::from_iter(&letters[first..end]);
+    format!("{}{kept}{}", mark(first > 0), mark(end < letters.len()))
+}
+
+/// As JSON writes it, which is a spelling that secrets are known by.
+fn quoted(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
+}

@@ -1,0 +1,203 @@
+//! The values of all runs in one table, and where two of them differ by more than noise.
+
+use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use etio_record::{Form, Value};
+
+use super::{Both, Side};
+
+/// Equal values have the same one, whichever run they are from.
+pub(super) type ValueId = u32;
+
+/// No probe goes deeper.
+pub(super) const MAX_DEPTH: usize = 8;
+
+/// A value, and what another run of the same side had in its place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Observed {
+    pub(super) value: ValueId,
+    pub(super) again: ValueId,
+}
+
+impl Observed {
+    pub(super) fn once(value: ValueId) -> Self {
+        Self { value, again: value }
+    }
+
+    pub(super) fn is_steady(self) -> bool {
+        self.value == self.again
+    }
+}
+
+/// A part in which two values differ. A side may lack it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Part {
+    pub(super) key: Key,
+    pub(super) values: Both<Option<Observed>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Key {
+    Whole,
+    Place(usize),
+    Field(String),
+    Entry(String),
+}
+
+#[derive(Default)]
+pub(super) struct Values {
+    all: Vec<Value>,
+    ids: HashMap<Value, ValueId>,
+}
+
+impl Values {
+    /// Gives the id of each of one run's values.
+    pub(super) fn add(&mut self, values: &[Value]) -> Vec<ValueId> {
+        let mut ids: Vec<ValueId> = Vec::with_capacity(values.len());
+        for value in values {
+            let mut value = value.clone();
+            value.items.iter_mut().for_each(|item| item.1 = ids[item.1 as usize]);
+            if value.form == Form::Set {
+                value
+                    .items
+                    .sort_by(|a, b| (&self.get(a.1).text, a.1).cmp(&(&self.get(b.1).text, b.1)));
+            }
+            ids.push(*self.ids.entry(value).or_insert_with_key(|value| {
+                self.all.push(value.clone());
+                self.all.len() as ValueId - 1
+            }));
+        }
+        ids
+    }
+
+    pub(super) fn get(&self, id: ValueId) -> &Value {
+        &self.all[id as usize]
+    }
+
+    pub(super) fn all(&self) -> &[Value] {
+        &self.all
+    }
+
+    /// What two copies of one container share, whatever became of the containers within it and
+    /// however deep each copy goes. `None` for a value with no items.
+    pub(super) fn outline(&self, id: ValueId) -> Option<u64> {
+        let value = self.get(id);
+        let mut hasher = DefaultHasher::new();
+        (value.form, &value.text).hash(&mut hasher);
+        for (label, item) in &value.items {
+            (label, self.get(*item).form, &self.get(*item).text).hash(&mut hasher);
+        }
+        (!value.items.is_empty()).then(|| hasher.finish())
+    }
+
+    pub(super) fn differ(&self, pair: Both<Observed>) -> bool {
+        pair.before.value != pair.after.value && self.difference(pair).is_some()
+    }
+
+    /// The whole values, and then ever smaller parts of them, down to the first that differs.
+    pub(super) fn difference(&self, pair: Both<Observed>) -> Option<Vec<Part>> {
+        let mut parts = self.inner_difference(pair, MAX_DEPTH)?;
+        parts.push(Part { key: Key::Whole, values: Both::from_fn(|side| Some(pair[side])) });
+        parts.reverse();
+        Some(parts)
+    }
+
+    /// The innermost part first.
+    fn inner_difference(&self, pair: Both<Observed>, depth: usize) -> Option<Vec<Part>> {
+        let Both { before, after } = pair;
+        let are_ever_equal = [before.value, before.again].iter().any(|&it| it == after.value)
+            || before.value == after.again;
+        if are_ever_equal || depth == 0 || !Side::BOTH.iter().all(|&it| self.keeps_type(pair[it])) {
+            return None;
+        }
+        let is_steady = before.is_steady() && after.is_steady();
+        let found = |differs: bool| differs.then(Vec::new);
+        let [old, new] = [before, after].map(|it| self.get(it.value));
+        match new.form {
+            form if form != old.form => found(true),
+            Form::Literal | Form::Word => found(is_steady),
+            Form::Text | Form::Bytes => found(is_steady || self.differ_outside_noise(pair)),
+            _ if old.text != new.text => found(true),
+            _ => self.item_difference(pair, depth).or_else(|| found(is_steady)),
+        }
+    }
+
+    fn keeps_type(&self, observed: Observed) -> bool {
+        let (value, again) = (self.get(observed.value), self.get(observed.again));
+        let is_scalar = matches!(value.form, Form::Literal | Form::Word | Form::Text | Form::Bytes);
+        value.form == again.form && (is_scalar || value.text == again.text)
+    }
+
+    fn item_difference(&self, pair: Both<Observed>, depth: usize) -> Option<Vec<Part>> {
+        let form = self.get(pair.after.value).form;
+        let items = Both::from_fn(|side| self.items(pair[side]));
+        let (Some(old), Some(new), false) = (&items.before, &items.after, form == Form::Set) else {
+            let size = |id| (self.get(id).items.len(), &self.get(id).rest);
+            let keeps_size = |side| size(pair[side].value) == size(pair[side].again);
+            let differs = size(pair.before.value) != size(pair.after.value);
+            return (differs && Side::BOTH.into_iter().all(keeps_size)).then(Vec::new);
+        };
+        let find = |items: &[(Key, Observed)], key: &Key| {
+            items.iter().find(|item| item.0 == *key).map(|item| item.1)
+        };
+        new.iter().chain(old).find_map(|(key, _)| {
+            let values = Both { before: find(old, key), after: find(new, key) };
+            let mut parts = match values {
+                Both { before: Some(before), after: Some(after) } => {
+                    self.inner_difference(Both { before, after }, depth - 1)?
+                }
+                _ => Vec::new(),
+            };
+            parts.push(Part { key: key.clone(), values });
+            Some(parts)
+        })
+    }
+
+    /// `None` if the two runs of the side do not agree on which items there are.
+    pub(super) fn items(&self, observed: Observed) -> Option<Vec<(Key, Observed)>> {
+        let (value, again) = (self.get(observed.value), self.get(observed.again));
+        if value.items.len() != again.items.len() {
+            return None;
+        }
+        let item = |(place, (label, id)): (usize, &(String, ValueId))| {
+            let key = match value.form {
+                Form::Object => Key::Field(label.clone()),
+                Form::Map => Key::Entry(label.clone()),
+                _ => Key::Place(place),
+            };
+            let in_place = Some(&again.items[place]).filter(|it| it.0 == *label);
+            let again = in_place.or_else(|| again.items.iter().find(|it| it.0 == *label))?.1;
+            Some((key, Observed { value: *id, again }))
+        };
+        value.items.iter().enumerate().map(item).collect()
+    }
+
+    fn differ_outside_noise(&self, pair: Both<Observed>) -> bool {
+        let fits = |side: Side| {
+            let [text, again] = [pair[side].value, pair[side].again].map(|id| &*self.get(id).text);
+            let other = &self.get(pair[side.other()].value).text;
+            let (start, end) = steady_ends(text, again);
+            other.starts_with(start) && other.ends_with(end)
+        };
+        Side::BOTH.into_iter().filter(|&side| !pair[side].is_steady()).all(|side| !fits(side))
+    }
+}
+
+/// What two texts share before and after the stretch in which they differ. That stretch takes in
+/// whole words and times, since the rest of those is only the same by chance.
+pub(super) fn steady_ends<'t>(text: &'t str, again: &str) -> (&'t str, &'t str) {
+    let is_part = |letter: char| letter.is_alphanumeric() || "-:_+".contains(letter);
+    let is_number = |letter: char| letter.is_ascii_digit() || "-:.,T ".contains(letter);
+    let same = |(one, other): &(char, char)| one == other;
+    let width = |(letter, _): (char, char)| letter.len_utf8();
+    let start: usize = text.chars().zip(again.chars()).take_while(same).map(width).sum();
+    let backwards = text[start..].chars().rev().zip(again[start..].chars().rev());
+    let end = text.len() - backwards.take_while(same).map(width).sum::<usize>();
+    let mut before = text[..start].trim_end_matches(is_part);
+    let whole_part = before.strip_suffix(['.', ',', ' ']).unwrap_or_default();
+    if whole_part.ends_with(|letter: char| letter.is_ascii_digit()) {
+        before = before.trim_end_matches(is_number);
+    }
+    (before, text[end..].trim_start_matches(is_part))
+}

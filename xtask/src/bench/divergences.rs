@@ -1,0 +1,99 @@
+//! How often `etio why` gives a divergence, and how often it points to a function of the real fix.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use anyhow::Result;
+use etio_syntax::{Language, Tree};
+use etio_text::{LineDiff, Purpose};
+use serde_json::Value;
+
+use crate::run::git;
+
+/// The name of its file, and its own. A file may have moved between the cause and the fix.
+type Function = (String, String);
+
+#[derive(Default)]
+pub(super) struct Divergences {
+    subjects: usize,
+    given: usize,
+    /// Those whose fix and cause change one function. The other counts are of these.
+    sharing: usize,
+    divergence_hits: usize,
+    hunk_hits: usize,
+    either_hits: usize,
+}
+
+impl Divergences {
+    /// It prints the row. `culprit` is as in the JSON of `etio why`, and `cause` is the true one.
+    pub(super) fn add(
+        &mut self,
+        culprit: &Value,
+        cause: &str,
+        fix: &str,
+        project: &Path,
+    ) -> Result<()> {
+        let fixed = changed_by(fix, project)?;
+        let is_in_fixed = |place: &Value| {
+            let function = || {
+                let (commit, file) = (culprit["commit"].as_str()?, place["file"].as_str()?);
+                function_at(&parsed(commit, file, project)?, file, place["line"].as_u64()? as usize)
+            };
+            function().is_some_and(|it| fixed.contains(&it))
+        };
+        let divergence = &culprit["divergence"];
+        let hits = [divergence, &culprit["hunks"][0]].map(is_in_fixed);
+        let is_sharing = !fixed.is_disjoint(&changed_by(cause, project)?);
+        match divergence["file"].as_str() {
+            Some(file) => print!("  divergence: {file}:{}", divergence["line"]),
+            None => print!("  divergence: none"),
+        }
+        let [divergence_hit, hunk_hit] = hits.map(|hit| hit && is_sharing);
+        match is_sharing {
+            true => println!("; in a fixed function: {divergence_hit}, the first hunk: {hunk_hit}"),
+            false => println!("; the fix and the cause share no function"),
+        }
+        self.subjects += 1;
+        self.given += usize::from(!divergence.is_null());
+        self.sharing += usize::from(is_sharing);
+        self.divergence_hits += usize::from(divergence_hit);
+        self.hunk_hits += usize::from(hunk_hit);
+        self.either_hits += usize::from(divergence_hit || hunk_hit);
+        Ok(())
+    }
+
+    pub(super) fn print_summary(&self) {
+        let Self { subjects, given, sharing, divergence_hits, hunk_hits, either_hits } = self;
+        println!(
+            "a divergence for {given} of {subjects}; of {sharing} whose fix and cause share a \
+             function, a fixed one holds it for {divergence_hits}, the first hunk for {hunk_hits}, \
+             and either for {either_hits}"
+        );
+    }
+}
+
+fn parsed(commit: &str, file: &str, project: &Path) -> Option<Tree> {
+    let text = git(project, &["show", &format!("{commit}:{file}")]).ok()?;
+    Some(Tree::parse(Language::of_path(file)?, text))
+}
+
+fn function_at(tree: &Tree, file: &str, line: usize) -> Option<Function> {
+    Some((file.rsplit('/').next()?.to_owned(), tree.function_at(line)?.qualified_name()))
+}
+
+/// Outside test code.
+fn changed_by(commit: &str, project: &Path) -> Result<HashSet<Function>> {
+    let parent = format!("{commit}^");
+    let files = git(project, &["diff", "--name-only", "--no-renames", &parent, commit])?;
+    let mut functions = HashSet::new();
+    for file in files.lines().filter(|file| Purpose::of(file) != Purpose::Test) {
+        let trees = [&*parent, commit].map(|commit| parsed(commit, file, project));
+        let [old, new] = trees.each_ref().map(|tree| tree.as_ref().map_or("", Tree::source));
+        for hunk in LineDiff::new(old.as_bytes(), new.as_bytes()).hunks() {
+            for (tree, lines) in trees.iter().zip([hunk.old.clone(), hunk.new.clone()]) {
+                functions.extend(lines.filter_map(|it| function_at(tree.as_ref()?, file, it + 1)));
+            }
+        }
+    }
+    Ok(functions)
+}
