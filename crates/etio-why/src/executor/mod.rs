@@ -157,7 +157,8 @@ impl Measured {
         self.command_seconds = net_time.filter(|_| is_first).map(|time| time.as_secs_f64());
         for test in &recording.runs.tests {
             let time = net_times.get(&test.id).copied();
-            let time = time.unwrap_or(Duration::from_millis(test.milliseconds));
+            // A ratio to a time that was rounded down to zero would mean nothing.
+            let time = time.unwrap_or(Duration::from_millis(test.milliseconds.max(1)));
             self.seconds.insert(test.id.clone(), time.as_secs_f64());
         }
         if recording.runs.passing().count() >= self.runs.passing().count() {

@@ -101,7 +101,7 @@ pub(crate) fn run(arguments: &Arguments, etio: &Path) -> Result<()> {
             let seed = arguments.first_seed + number / 2;
             let trial =
                 try_both(History::generate(seed, number % 2 == 0), speeds, arguments, etio)?;
-            eprintln!("seed {seed}: {trial}");
+            println!("seed {seed}: {trial}");
             Ok(trial)
         });
         trials.collect::<Result<Vec<_>>>()
