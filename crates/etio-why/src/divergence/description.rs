@@ -134,7 +134,11 @@ impl Describer<'_> {
                 Some(Deed::with(spot, Action::Reads, named(&self.visit(spot).reads, name)?))
             }),
             Effect::Writes { name, read } => {
-                let written = near(side).into_iter().rev().find_map(|spot| {
+                // The other version may set it in an earlier one of the changed statements.
+                let earlier = comparison.runs[side].back_from(self.shared[side].visit);
+                let earlier = earlier.map(|visit| Spot { side, visit });
+                let changed = earlier.take_while(|&spot| comparison.is_changed(spot));
+                let written = near(side).into_iter().rev().chain(changed).find_map(|spot| {
                     Some(Deed::with(spot, Action::Sets, named(&self.visit(spot).writes, name)?))
                 });
                 written.or_else(|| {
