@@ -4,6 +4,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use gix::bstr::BStr;
+use gix::object::tree::EntryKind;
 
 use crate::{File, GitError, Id, Repository};
 
@@ -28,6 +29,12 @@ impl ObjectStore {
 
     pub fn store(&self, content: &[u8]) -> Result<Id, GitError> {
         Ok(Id(self.repository.objects.write_blob(content).map_err(GitError::objects)?.detach()))
+    }
+
+    /// A tree like `tree`, with the files of a submodule's commit in place of the link to it.
+    pub fn fill_submodule(&self, tree: Id, link: &File) -> Result<Id, GitError> {
+        let files = self.repository.commit(link.content)?.tree;
+        self.edit(tree, &[], &[&File { kind: EntryKind::Tree, ..link.holding(files) }])
     }
 
     /// A tree like `tree`, with some files taken out and then some put in.

@@ -5,8 +5,6 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use gix::object::tree::EntryKind;
-
 use crate::command::Git;
 use crate::{File, GitError, Id, Scratch, WorkTree};
 
@@ -62,10 +60,7 @@ impl Scratch {
             }
             for link in links {
                 match self.repository().commit(link.content) {
-                    Ok(commit) => {
-                        let folder = File { kind: EntryKind::Tree, ..link.holding(commit.tree) };
-                        tree = self.objects().edit(tree, &[], &[&folder])?;
-                    }
+                    Ok(_) => tree = self.objects().fill_submodule(tree, &link)?,
                     Err(_) => missing.push(link),
                 }
             }

@@ -36,7 +36,8 @@ pub(crate) struct Relocation<'a> {
     pub(crate) copy: &'a mut WorkingCopy,
     pub(crate) command: &'a TestCommand,
     pub(crate) recording: &'a Recording,
-    pub(crate) has_setup: bool,
+    /// A set-up, or etio itself, may install packages.
+    pub(crate) may_install: bool,
     pub(crate) adjustments: Adjustments,
 }
 
@@ -45,10 +46,10 @@ impl Adjustments {
         copy: &mut WorkingCopy,
         command: &TestCommand,
         recording: &Recording,
-        has_setup: bool,
+        may_install: bool,
     ) -> io::Result<Self> {
         let adjustments = Self::default();
-        let mut relocation = Relocation { copy, command, recording, has_setup, adjustments };
+        let mut relocation = Relocation { copy, command, recording, may_install, adjustments };
         runtimes().try_for_each(|runtime| runtime.relocate(&mut relocation))?;
         Ok(relocation.adjustments)
     }

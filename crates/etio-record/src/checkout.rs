@@ -54,6 +54,7 @@ impl Checkout {
         command: &TestCommand,
         recording: &Recording,
         setup: Option<&str>,
+        installs_packages: bool,
     ) -> io::Result<Self> {
         let mut probe_build_tools = Vec::new();
         for runtime in runtimes().filter(|_| recording.circumstances.has_probe_build) {
@@ -63,8 +64,9 @@ impl Checkout {
         let arguments = named_paths(command, recording, setup);
         let project = Project { state: state.clone(), tree: tree.to_owned(), borrowed, arguments };
         let mut workspace = Workspace::open(sandbox, project)?;
+        let may_install = setup.is_some() || installs_packages;
         let mut adjustments = match workspace.working_copy() {
-            Some(copy) => Adjustments::make(copy, command, recording, setup.is_some())?,
+            Some(copy) => Adjustments::make(copy, command, recording, may_install)?,
             None => Adjustments::default(),
         };
         adjustments.programs.extend(probe_build_tools);
@@ -128,9 +130,19 @@ impl Checkout {
         network: Network,
         watcher: &dyn Watcher,
     ) -> Result<(Ended, Observed), RecordError> {
-        let mut command = self.command(words);
-        let launch = self.workspace.confine(&mut command, self.access(&[], network))?;
-        let program = words[0].to_string_lossy().into_owned();
+        self.run_step(self.command(words), &[], network, watcher)
+    }
+
+    /// The same for a [command](Self::command) that may really change the `shared` folders.
+    pub(crate) fn run_step(
+        &mut self,
+        mut command: Command,
+        shared: &[&Path],
+        network: Network,
+        watcher: &dyn Watcher,
+    ) -> Result<(Ended, Observed), RecordError> {
+        let program = command.get_program().to_string_lossy().into_owned();
+        let launch = self.workspace.confine(&mut command, self.access(shared, network))?;
         let child = launch.spawn(command).map_err(|cause| RecordError::Start { program, cause })?;
         let ended = child.wait(watcher)?;
         let observed = self.workspace.finish(launch);

@@ -84,6 +84,15 @@ impl TestCommand {
         &self.root
     }
 
+    pub fn words(&self) -> &[OsString] {
+        &self.words
+    }
+
+    /// The one that it runs in.
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
     /// Runs the command as it is, in the user's tree. It is an error if no test runs.
     pub fn record(&self, watcher: &dyn Watcher) -> Result<Recording, RecordError> {
         self.explain_blindness(self.record_as_built(watcher)?, None)

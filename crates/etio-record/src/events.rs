@@ -82,6 +82,9 @@ pub(crate) enum Event {
     },
     Interpreter {
         program: PathBuf,
+        /// Those that it imports from.
+        #[serde(default)]
+        folders: Vec<PathBuf>,
     },
     /// Of a plugin that shuffles the tests.
     Seed {
@@ -109,12 +112,21 @@ pub(crate) struct Beginning {
 #[derive(Deserialize)]
 pub(crate) struct Ending {
     pub(crate) outcome: Outcome,
-    pub(crate) failure: Option<Failure>,
+    pub(crate) failure: Option<ReportedFailure>,
     pub(crate) setups: Vec<u32>,
     /// What the test took, less its waits for a core. Only a timed run tells it.
     #[serde(default)]
     pub(crate) nanoseconds: Option<u64>,
     pub(crate) trace: Trace,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct ReportedFailure {
+    #[serde(flatten)]
+    pub(crate) failure: Failure,
+    /// As in [`Circumstances::library_frames`](crate::Circumstances::library_frames).
+    #[serde(default)]
+    pub(crate) libraries: Vec<PathBuf>,
 }
 
 pub(crate) struct Inbox {

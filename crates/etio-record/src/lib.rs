@@ -40,6 +40,7 @@ mod memory;
 mod obstacles;
 mod outline;
 mod own_coverage;
+pub mod packages;
 mod paths;
 mod probe;
 mod probe_build;

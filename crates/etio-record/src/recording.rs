@@ -71,7 +71,12 @@ pub struct Circumstances {
     pub has_probe_build: bool,
     /// The command measures its own coverage, so the probe has left the code as it is.
     pub has_own_coverage: bool,
+    /// For each failing test: the files outside the project that its stack has, below the project's
+    /// first frame. The outermost come first.
+    pub library_frames: BTreeMap<String, Vec<PathBuf>>,
     pub(crate) interpreter: Option<PathBuf>,
+    /// Those that the interpreter imports from.
+    pub(crate) import_folders: Vec<PathBuf>,
     /// For each process, the ids of its tests in their order. Empty where processes are not told apart.
     pub(crate) lanes: Vec<Vec<String>>,
     /// The ids of tests that ended their process, although their outcome is a plain failure.

@@ -6,7 +6,7 @@
 use std::fs::File;
 use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use etio_sandbox::{Role, View};
 
@@ -34,7 +34,12 @@ fn role_of_folder(folder: &Path, view: &View) -> Role {
         let cache = etio_process::cache_folder().and_then(|it| it.canonicalize().ok());
         cache.is_some_and(|cache| cache == folder)
     };
-    if listed(|facts| facts.package_folders).any(|ending| folder.ends_with(ending))
+    let is_in_moved_cache = |ending: &str| {
+        let caches = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
+        ending.strip_prefix(".cache/").zip(caches).is_some_and(|(name, it)| it.join(name) == folder)
+    };
+    let mut endings = listed(|facts| facts.package_folders);
+    if endings.any(|ending| folder.ends_with(ending) || is_in_moved_cache(ending))
         || has_package_mark(folder, view)
         || folder.ends_with("etio") && is_own_cache()
     {

@@ -15,6 +15,7 @@ use crate::advice::BuildAdvice;
 use crate::assembly::Assembly;
 use crate::doctor::Sample;
 use crate::graft::{FolderGraft, Texts};
+use crate::packages::PackageManager;
 use crate::probe::{Probe, Setting};
 use crate::reader::Reader;
 use crate::registration::Registration;
@@ -92,6 +93,11 @@ pub(crate) trait Runtime: Sync {
 
     /// The tool's own command for fetching what a revision needs. It must run none of the tests.
     fn download_step(&self, _words: &[OsString], _earlier: &Recording) -> Option<Vec<OsString>> {
+        None
+    }
+
+    /// If the recorded command may use packages of its kind.
+    fn package_manager(&self, _: &TestCommand, _: &Recording) -> Option<Box<dyn PackageManager>> {
         None
     }
 

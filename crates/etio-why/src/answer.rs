@@ -8,8 +8,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    ChangeKind, Divergence, Exhibits, Instruction, Notes, RevertPatch, Slowdown, TestedRevision,
-    Timing, UntestedCaller,
+    ChangeKind, Difference, Divergence, Exhibits, Instruction, Notes, RevertPatch, Slowdown,
+    SubmoduleCommit, TestedRevision, Timing, UntestedCaller,
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -105,11 +105,17 @@ pub struct Cause {
     pub failure_rate: Option<f64>,
     /// For the culprit of such a failure: how seldom luck alone would pass for it, taken from 1.
     pub confidence: Option<f64>,
-    /// Between a saved record in which the tests passed, and today.
+    /// The packages and tools that may be the cause, or were shown to be. The likeliest come first.
     pub differences: Vec<Difference>,
     /// With `--slower`: the tests pass, and take longer.
     #[serde(default)]
     pub slowdown: Option<Slowdown>,
+    /// The confirmed ones are harmless apart, so it is enough to pin any one of them.
+    #[serde(default)]
+    pub fail_only_together: bool,
+    /// It installs the nearest versions with which the test passes.
+    #[serde(default)]
+    pub pin_command: Option<String>,
     pub search_runs: usize,
     pub suspects: Vec<Suspect>,
     /// For a native test, if they were asked for.
@@ -145,14 +151,6 @@ pub struct ExposingEdit {
     pub summary: CommitSummary,
     /// It removes and changes no line of test code, as with a new example.
     pub only_adds: bool,
-}
-
-/// A package or a tool. A version is `None` where it was not there.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Difference {
-    pub name: String,
-    pub was: Option<String>,
-    pub is: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -219,6 +217,9 @@ pub struct Culprit {
     pub divergence: Option<Divergence>,
     /// Java methods that lead to those hunks, and that no test ran; the nearest first.
     pub untested_callers: Vec<UntestedCaller>,
+    /// If its hunk moves a submodule: the commit there that breaks the test, and so on inwards.
+    #[serde(default)]
+    pub submodules: Vec<SubmoduleCommit>,
 }
 
 /// Neighbouring lines that the culprit changed, or a whole file.
@@ -267,12 +268,37 @@ impl Cause {
             confidence: None,
             differences: Vec::new(),
             slowdown: None,
+            fail_only_together: false,
+            pin_command: None,
             search_runs: 0,
             suspects: Vec::new(),
             instructions: Vec::new(),
             commits: Vec::new(),
             history: Vec::new(),
             exhibits: Exhibits::none(),
+        }
+    }
+}
+
+impl Culprit {
+    /// With nothing known of its hunks but their number.
+    pub(crate) fn new(summary: CommitSummary, landed_as: Option<String>, all_hunks: usize) -> Self {
+        Self {
+            summary,
+            landed_as,
+            pull_request: None,
+            other_failure: None,
+            applied_to: None,
+            collides_with: Vec::new(),
+            hunks: Vec::new(),
+            all_hunks,
+            is_minimal: false,
+            mends_today: None,
+            changes: Vec::new(),
+            patch: None,
+            untested_callers: Vec::new(),
+            divergence: None,
+            submodules: Vec::new(),
         }
     }
 }

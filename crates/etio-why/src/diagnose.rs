@@ -8,10 +8,11 @@ use etio_core::Watcher;
 use etio_git::Id;
 use etio_runs::{Runs, TestRun};
 
+use crate::dependencies::{LastPass, Passes};
 use crate::divergence::is_cheap_to_step;
 use crate::error::Result;
-use crate::executor::{Backporter, Executor};
-use crate::explain::{self, Outcome};
+use crate::executor::{Backporter, Executor, TestbedTemplate};
+use crate::explain::{self, Outcome, Packages};
 use crate::history::{self, GitHistory, Heat, Revisions, Timeline};
 use crate::investigation::{Context, Limits, Reruns, RunLog, Trials, investigate, verdict};
 use crate::pipeline::Subject;
@@ -35,6 +36,26 @@ pub(crate) struct Project<'p, 'a> {
     pub(crate) no_sandbox: Option<String>,
     /// Results are kept for the next call.
     pub(crate) has_cache: bool,
+    /// For trials with other versions of packages.
+    pub(crate) testbed: TestbedTemplate,
+}
+
+impl Project<'_, '_> {
+    /// The run that the user has saved, or else the last in which an earlier call saw the test pass.
+    pub(crate) fn last_pass(&self, test: &TestRun) -> Option<LastPass> {
+        let Subject { suite, options, .. } = self.subject;
+        if let Some(runs) = &options.good_runs {
+            return Some(LastPass {
+                versions: runs.versions.clone(),
+                commit: None,
+                command: String::new(),
+            });
+        }
+        let pass =
+            Passes::of_project(suite.command.root(), options.passes.as_ref()?).last_of(test)?;
+        let commit = pass.commit.filter(|&commit| self.revisions.commit(commit).is_ok());
+        Some(LastPass { commit, ..pass })
+    }
 }
 
 /// What the experiments showed of some tests.
@@ -181,6 +202,8 @@ fn diagnose<'a>(
     let limits = Limits {
         confidence: options.confidence,
         max_revisions: options.max_revisions.unwrap_or(usual),
+        // A package is only confirmed once no commit is found.
+        may_end_early: options.max_revisions.is_none() && !options.tries_dependencies,
         max_hunk_trials: options.max_hunk_trials,
         may_give_up_minimizing: options.may_give_up_minimizing,
     };
@@ -198,11 +221,16 @@ fn diagnose<'a>(
         }
         Ok(())
     };
+    let points_to_package =
+        || Ok(Packages::of(first, None, false, project, &history)?.point_to_one(first));
+    let last_pass = project.last_pass(first).filter(|it| it.differs_only_in_packages(suite));
     let context = Context {
         history: &history,
         limits: &limits,
         good: project.good,
         failed_when_good: setting::failed_when_good(first, options),
+        passed_at: last_pass.and_then(|it| it.commit),
+        points_to_package: &points_to_package,
         hints: &[],
         watcher: suite.monitor,
         on_suspect: &on_suspect,
@@ -211,13 +239,23 @@ fn diagnose<'a>(
         is_cheap_to_step: is_cheap_to_step(first, suite.recording),
     };
 
-    let (evidence, reproducer) = investigate(&setting::group(task, project), context, trials)?;
+    let (mut evidence, reproducer) = investigate(&setting::group(task, project), context, trials)?;
+    let packages = Packages::after(&evidence.finding, first, project, &history)?;
+    if let Some((packages, reproducer)) = packages.as_ref().zip(reproducer.as_ref())
+        && setting.import_hint.is_none()
+        && !evidence.finding.has_undoubted_culprit()
+    {
+        evidence.packages = packages.search(&evidence, reproducer, task, project)?;
+    }
     let mut conclusion = verdict(&evidence, &setting);
     if let Some((commit, landed)) = suspect.get() {
         name_suspect(&mut conclusion.notes, commit, landed);
     }
     let outcome = Outcome { evidence, conclusion, reproducer };
-    let mut diagnosis = explain::diagnosis(outcome, task, project, &history, context, trials)?;
+    let mut diagnosis = explain::diagnosis(&outcome, task, project, &history, context, trials)?;
+    if let Some(packages) = packages {
+        packages.describe(&outcome, task, project, &history, &mut diagnosis)?;
+    }
     let is_out_of_time = suite.monitor.stop() == Some(Stop::Budget);
     if is_out_of_time && project.has_cache && trials.has_advanced() {
         diagnosis.notes.push(Note::CanResume);

@@ -15,6 +15,7 @@
 
 mod answer;
 mod atlas;
+mod dependencies;
 mod diagnose;
 mod divergence;
 mod error;
@@ -39,9 +40,10 @@ mod signature;
 mod slowdown;
 
 pub use answer::{
-    Answer, Cause, CommitSummary, Culprit, Difference, ExposingEdit, FailureSummary, Hunk, Located,
-    Place, RankedCommit, Stop, Totals, Verdict,
+    Answer, Cause, CommitSummary, Culprit, ExposingEdit, FailureSummary, Hunk, Located, Place,
+    RankedCommit, Stop, Totals, Verdict,
 };
+pub use dependencies::{Difference, Miss, Reason, Upgrade};
 pub use divergence::{Action, Conduct, Divergence, PathStep};
 pub use error::WhyError;
 pub use events::{
@@ -50,10 +52,10 @@ pub use events::{
 pub use executor::{Backport, OldBuild};
 pub use exhibits::{Exhibits, ListedLine, Listing};
 pub use explain::{
-    ChangeKind, Instruction, RevertPatch, RevisionResult, TestedRevision, UntestedCaller,
+    ChangeKind, Instruction, RevertPatch, RevisionResult, SubmoduleCommit, TestedRevision,
+    UntestedCaller,
 };
 pub use focus::{Focus, locate};
-pub use history::Upgrade;
 pub use leads::{Clue, leads};
 pub use notes::{BuildHint, Doubt, Note, Notes, VersionCheck};
 pub use options::{Isolating, Options};

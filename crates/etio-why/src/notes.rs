@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use etio_git::Id;
 use etio_sandbox::Refusal;
 
-use crate::{Backport, CommitSummary, OldBuild, ResultSummary, SlowdownNote, Upgrade};
+use crate::{Backport, CommitSummary, Miss, OldBuild, ResultSummary, SlowdownNote, Upgrade};
 
 #[derive(Clone, Debug, Default)]
 pub struct Notes {
@@ -107,6 +107,8 @@ pub enum Note {
     CannotImportProject(String),
     FailsAtGood {
         good: Id,
+        /// By the user. Otherwise an earlier call saw the test pass there.
+        is_given: bool,
         versions: VersionCheck,
     },
     DoubtfulAtGood {
@@ -119,6 +121,28 @@ pub enum Note {
     UnheededLockFile {
         path: PathBuf,
         install: String,
+    },
+
+    // On other versions of packages.
+    DependenciesOffered,
+    NoPackageConfirmed(Miss),
+    /// The package was confirmed with this commit's code, since today's passes with none of its versions.
+    PinIsNoFix {
+        commit: Id,
+    },
+    /// The first bad release fails in another way than today's does.
+    OtherFailureWith {
+        package: String,
+        release: String,
+    },
+    SkippedReleases {
+        package: String,
+        releases: Vec<String>,
+    },
+    /// It moved the package to a bad release, though the test does not pass before it and fail with it.
+    LockedBy {
+        commit: Id,
+        file: PathBuf,
     },
 
     // What is known when no revision passes.
@@ -211,6 +235,8 @@ impl Note {
             | Self::UpgradedSince { commit, .. }
             | Self::NamesakeFailedBefore { commit, .. }
             | Self::FailsAtOwnCommit { commit }
+            | Self::PinIsNoFix { commit }
+            | Self::LockedBy { commit, .. }
             | Self::CannotRunAtOwnCommit { commit }
             | Self::RedOrEnvironment { commit }
             | Self::CannotRunAt { commit, .. }

@@ -30,6 +30,10 @@ pub struct Options {
     pub budget: Option<Duration>,
     /// Where results at revisions are kept from one call to the next.
     pub cache: Option<PathBuf>,
+    /// Where the versions of passing runs are kept.
+    pub passes: Option<PathBuf>,
+    /// Whether other versions of packages may be downloaded and tried.
+    pub tries_dependencies: bool,
     /// These are masked in the cache, as they are in the ids of `good_runs`.
     pub secrets: Secrets,
     /// Whether the passing tests run with the revert patch even if they are slow.
@@ -78,6 +82,8 @@ impl Default for Options {
             confidence: 0.99,
             budget: None,
             cache: None,
+            passes: None,
+            tries_dependencies: false,
             secrets: Secrets::default(),
             wants_patch: false,
             own_files: Vec::new(),

@@ -12,6 +12,7 @@ use etio_locate::Locator;
 use etio_record::{Recording, TestCommand};
 use etio_runs::TestRun;
 
+use crate::dependencies::Passes;
 use crate::diagnose::{Diagnosis, Project, diagnose_all};
 use crate::divergence::is_cheap_to_step;
 use crate::error::{Result, WhyError};
@@ -23,7 +24,7 @@ use crate::investigation::{Reruns, RunLog, Trials, rerun};
 use crate::monitor::Monitor;
 use crate::{
     Answer, Event, Events, FailingTest, FailureSummary, Note, Options, Stage, Totals, Update,
-    mutants,
+    Verdict, mutants,
 };
 
 /// A command with no runner may have to build everything in a checkout, within its time limit.
@@ -47,11 +48,41 @@ pub fn why(
         _ => None,
     };
     let first = record_first(&mut command, tree, options, &monitor)?;
+    let commit = first.testbed.as_ref().ok().and_then(|it| it.scratch.clean_head());
+    remember_passes(&first.recording, commit, &command, options, watcher);
     answer(&command, first, good, options, &monitor)
 }
 
 /// Records the command's tests, and tries mutants at the suspect lines of those that fail.
 pub fn record(
+    command: &TestCommand,
+    tree: std::result::Result<WorkTree, GitError>,
+    options: &Options,
+    watcher: &dyn Watcher,
+    events: &dyn Events,
+) -> Result<Recording> {
+    let commit = tree.as_ref().ok().and_then(WorkTree::clean_head);
+    let mut recording = record_with_mutants(command, tree, options, watcher, events)?;
+    remember_passes(&recording, commit, command, options, watcher);
+    recording.runs.commit = commit.map(|commit| commit.to_string());
+    Ok(recording)
+}
+
+/// A run that is not remembered only makes a later answer less exact.
+fn remember_passes(
+    recording: &Recording,
+    commit: Option<Id>,
+    command: &TestCommand,
+    options: &Options,
+    watcher: &dyn Watcher,
+) {
+    let passes = options.passes.as_ref().map(|folder| Passes::of_project(command.root(), folder));
+    if let Some(Err(error)) = passes.map(|it| it.remember(&recording.runs, command, commit)) {
+        watcher.detail(&format!("the versions of this run cannot be kept: {error}"));
+    }
+}
+
+fn record_with_mutants(
     command: &TestCommand,
     tree: std::result::Result<WorkTree, GitError>,
     options: &Options,
@@ -129,9 +160,12 @@ pub(crate) fn answer(
     let resources = Resources { cache, read_ahead, good };
     let (drafts, mut testbed) = diagnose(&suite, testbed, resources, options, &mut answer)?;
 
-    // Where hunks were confirmed, mutants would add nothing.
-    let lacks_hunks =
-        |draft: &&Draft| draft.cause.culprit.as_ref().is_none_or(|it| it.hunks.is_empty());
+    // Where hunks were confirmed, or the cause lies in a package, mutants would add nothing.
+    let lacks_hunks = |Draft { cause, .. }: &&Draft| {
+        let lies_in_package =
+            cause.verdict == Verdict::Environment && !cause.differences.is_empty();
+        !lies_in_package && cause.culprit.as_ref().is_none_or(|it| it.hunks.is_empty())
+    };
     let unexplained = drafts.iter().filter(lacks_hunks).flat_map(|draft| draft.cause.tests.clone());
     let unexplained = HashSet::from_iter(unexplained);
     if options.confirms && monitor.stop().is_none() {
@@ -199,6 +233,7 @@ fn diagnose<'a>(
         Ok(testbed) => {
             let revisions = Revisions::new(&testbed.scratch, read_ahead, suite)?;
             let no_sandbox = testbed.sandbox().err().map(|error| error.to_string());
+            let template = testbed.template();
             let (diagnoses, testbed) = Pool::with(suite, testbed, options, |pool| {
                 let has_cache = cache.is_stored();
                 let executor = &mut Cached::new(pool, cache);
@@ -210,7 +245,15 @@ fn diagnose<'a>(
                     answer.warnings.push(warning.to_owned());
                 }
                 let (revisions, timeline) = (&revisions, &timeline);
-                let project = Project { subject, revisions, timeline, good, no_sandbox, has_cache };
+                let project = Project {
+                    subject,
+                    revisions,
+                    timeline,
+                    good,
+                    no_sandbox,
+                    has_cache,
+                    testbed: template,
+                };
                 Ok(diagnose_all(reruns, &project, executor, &mut log, answer))
             });
             (diagnoses, Some(testbed))

@@ -1,7 +1,7 @@
 //! What the user's own run tells an investigation, before any experiment.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 use std::rc::Rc;
 
 use etio_record::Recording;
@@ -10,7 +10,7 @@ use etio_runs::{Outcome, TestRun};
 use crate::diagnose::{Project, Task};
 use crate::executor::Suite;
 use crate::investigation::{BYSTANDER_MILLISECONDS, Group, Setting};
-use crate::{BuildHint, Difference, Doubt, Note, Options, VersionCheck};
+use crate::{BuildHint, Doubt, Note, Options, VersionCheck};
 
 const MAX_NAMESAKES: usize = 200;
 
@@ -104,9 +104,10 @@ pub(crate) fn of(test: &TestRun, project: &Project) -> Setting {
         blind_spot: blind_spot(test, suite, options),
         build_hint: BuildHint { has_setup: setup.is_some(), command: command.likely_build() },
         unheeded_lock_file,
-        versions: match version_differences(recording, options) {
+        has_good: project.good.is_some(),
+        versions: match project.last_pass(test) {
             None => VersionCheck::NoRecord,
-            Some(differences) if differences.is_empty() => VersionCheck::Same,
+            Some(pass) if pass.versions == recording.runs.versions => VersionCheck::Same,
             Some(_) => VersionCheck::Differ,
         },
     }
@@ -129,22 +130,4 @@ pub(crate) fn failed_when_good(test: &TestRun, options: &Options) -> bool {
     let then =
         saved.and_then(|runs| runs.test(&test.id).or(runs.test(&options.secrets.mask(&test.id))));
     then.is_some_and(|it| it.outcome.is_failure())
-}
-
-/// Between the saved record of a good revision and today. Those with another version come before those
-/// that came or went.
-pub(crate) fn version_differences(
-    recording: &Recording,
-    options: &Options,
-) -> Option<Vec<Difference>> {
-    let (then, now) = (&options.good_runs.as_ref()?.versions, &recording.runs.versions);
-    let names: BTreeSet<_> = then.keys().chain(now.keys()).collect();
-    let of = |name: &String| Difference {
-        name: name.clone(),
-        was: then.get(name).cloned(),
-        is: now.get(name).cloned(),
-    };
-    let mut differences = Vec::from_iter(names.into_iter().map(of).filter(|it| it.was != it.is));
-    differences.sort_by_key(|it| it.was.is_none() || it.is.is_none());
-    Some(differences)
 }

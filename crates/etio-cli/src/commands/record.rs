@@ -185,14 +185,12 @@ impl Options {
             focus: focus.clone(),
             max_lines: self.experiments.unwrap_or(defaults.max_lines),
             sandbox,
+            passes: super::why::passes_folder(context),
             ..defaults
         };
         let (command, tree) = self.command(words, cases, focus, context)?;
-        let commit = tree.as_ref().ok().and_then(WorkTree::clean_head);
         let progress = etio_report::why::Progress(context.console);
-        let mut recording = etio_why::record(&command, tree, &options, context.console, &progress)?;
-        recording.runs.commit = commit.map(|commit| commit.to_string());
-        Ok(recording)
+        Ok(etio_why::record(&command, tree, &options, context.console, &progress)?)
     }
 
     /// With what a ranker needs, and no experiments for one that has no use for them.

@@ -12,7 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::tables::Numbering;
 pub(crate) use self::tables::Tables;
-use crate::events::{Beginning, Ending, Event, Inbox};
+use crate::events::{Beginning, Ending, Event, Inbox, ReportedFailure};
 use crate::journal::Journal;
 use crate::memory::Memory;
 use crate::recording::{Circumstances, Recording, Source};
@@ -266,7 +266,10 @@ impl Assembly {
             Event::StaleCopy { path, advice } => process.stale_copies.push((path, advice)),
             Event::Compiled { path } => drop(self.circumstances.compiled.insert(path)),
             Event::Versions { versions } => self.tables.runs.versions.extend(versions),
-            Event::Interpreter { program } => self.circumstances.interpreter = Some(program),
+            Event::Interpreter { program, folders } => {
+                self.circumstances.interpreter = Some(program);
+                self.circumstances.import_folders = folders;
+            }
             Event::Seed { option, value } => drop(self.circumstances.seeds.insert(option, value)),
             Event::Tried(tried) => self.tried.push(tried),
             // A runner may also begin the test's id for what it does around the test.
@@ -318,8 +321,11 @@ impl Assembly {
             ending.setups.iter().filter_map(|own| process.setups.get(own)).copied().collect();
         test.setups.sort_unstable();
         test.trace = process.functions.trace(ending.trace);
-        test.failure = (ending.failure)
-            .map(|failure| Failure { stack: process.functions.lines(failure.stack), ..failure });
+        if let Some(ReportedFailure { failure, libraries }) = ending.failure {
+            self.circumstances.library_frames.insert(beginning.id.clone(), libraries);
+            test.failure =
+                Some(Failure { stack: process.functions.lines(failure.stack), ..failure });
+        }
         if test.outcome == Outcome::TimedOut {
             let limit = asked_to_stop.unwrap_or_default();
             test.failure = Some(Failure::timeout(limit, test.stack().to_vec()));
@@ -466,5 +472,6 @@ fn ending_after_death(test: &Running, journal: Journal, ended: &Ended) -> Ending
     let message = format!("the process died, and the command ended with {}", ended.status);
     let failure = Failure::crash(&message, Vec::from_iter(journal.last));
     let trace = Trace { lines: journal.lines, calls: Vec::new() };
+    let failure = ReportedFailure { failure, libraries: Vec::new() };
     Ending { outcome, failure: Some(failure), setups: Vec::new(), nanoseconds: None, trace }
 }

@@ -11,6 +11,7 @@ use crate::locate::tally;
 use crate::page::{Block, Diff, DiffLine, Line, Page, Span, Stop, Tone, code, phrase, place};
 use crate::terminal::short;
 use crate::why::divergence;
+use crate::why::packages;
 use crate::why::sentences::{self, Sentence};
 use crate::why::slowdown;
 
@@ -35,12 +36,7 @@ pub(crate) fn why(answer: &Answer, page: &mut Page) {
     }
     for cause in &answer.failures {
         verdict(cause, page);
-        let version = |it: &Option<String>| it.as_ref().map_or("absent".into(), code);
-        let differences = cause
-            .differences
-            .iter()
-            .map(|it| phrase![code(&it.name), version(&it.was), version(&it.is)]);
-        page.table(&["Name", "When it passed", "Today"], differences);
+        suspect_packages(cause, page);
         cause.culprit.iter().for_each(|culprit| hunks(cause, culprit, page));
         cause.culprit.iter().for_each(|culprit| untested_callers(culprit, page));
         instructions(cause, page);
@@ -97,12 +93,12 @@ fn verdict(cause: &Cause, page: &mut Page) {
         }));
         lines.extend(provenance(culprit));
     }
+    let packages = packages::sentences(cause);
+    lines.extend((!packages.is_empty()).then(|| phrase![packages.join(" ")]));
+    lines.extend(cause.pin_command.iter().map(|command| phrase!["Pin it with ", code(command)]));
     lines.extend(cause.notes.iter().map(|note| phrase![note]));
-    let tone = if matches!(cause.verdict, Verdict::Confirmed | Verdict::Uncommitted) {
-        Tone::Bad
-    } else {
-        Tone::Unsure
-    };
+    let has_commit = matches!(cause.verdict, Verdict::Confirmed | Verdict::Uncommitted);
+    let tone = if has_commit || packages::is_confirmed(cause) { Tone::Bad } else { Tone::Unsure };
     page.add(Block::Verdict(tone, answer_of(cause), lines));
 }
 
@@ -120,12 +116,10 @@ fn hunks(cause: &Cause, culprit: &Culprit, page: &mut Page) {
     let Some(undoing) = sentences::undoing(cause, culprit) else { return };
     page.section("The change");
     page.add(Block::Text(phrase![undoing, "."]));
-    for hunk in &culprit.hunks {
-        let mut title = phrase![place(&hunk.file, hunk.line)];
-        title.extend(hunk.function.iter().flat_map(|it| phrase![", in ", code(it)]));
-        title.extend(hunk.file_change.iter().map(|it| Span::from(format!(", file {it}"))));
-        page.add(Block::Heading(title));
-        page.add(Block::Diff(diff(hunk)));
+    culprit.hunks.iter().for_each(|it| hunk(it, page));
+    for inner in &culprit.submodules {
+        page.add(Block::Text(line(sentences::submodule(inner))));
+        inner.hunks.iter().for_each(|it| hunk(it, page));
     }
     if let Some(found) = &culprit.divergence {
         page.add(Block::Heading(phrase!["How it breaks the test"]));
@@ -135,6 +129,24 @@ fn hunks(cause: &Cause, culprit: &Culprit, page: &mut Page) {
         let caption = format!("This patch reverts the change, {}", sentences::harm(patch));
         page.add(Block::Verbatim(caption, patch.text.clone()));
     }
+}
+
+fn hunk(hunk: &Hunk, page: &mut Page) {
+    let mut title = phrase![place(&hunk.file, hunk.line)];
+    title.extend(hunk.function.iter().flat_map(|it| phrase![", in ", code(it)]));
+    title.extend(hunk.file_change.iter().map(|it| Span::from(format!(", file {it}"))));
+    page.add(Block::Heading(title));
+    page.add(Block::Diff(diff(hunk)));
+}
+
+fn suspect_packages(cause: &Cause, page: &mut Page) {
+    let rows = packages::rows(cause);
+    if !rows.is_empty() {
+        page.section(packages::title(cause));
+    }
+    let row =
+        |[name, versions, reasons]: [String; 3]| phrase![code(&name), code(&versions), reasons];
+    page.table(&["Name", "Version", "Why it is listed"], rows.into_iter().map(row));
 }
 
 fn untested_callers(culprit: &Culprit, page: &mut Page) {

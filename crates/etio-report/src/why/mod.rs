@@ -4,6 +4,7 @@ mod age;
 pub(crate) mod divergence;
 mod hunk;
 mod notes;
+pub(crate) mod packages;
 mod progress;
 pub(crate) mod sentences;
 pub(crate) mod slowdown;
@@ -12,8 +13,7 @@ use std::io::{self, Write};
 
 use etio_core::counted;
 use etio_why::{
-    Answer, Cause, CommitSummary, Culprit, Difference, Instruction, RevertPatch, UntestedCaller,
-    Verdict,
+    Answer, Cause, CommitSummary, Culprit, Instruction, RevertPatch, UntestedCaller, Verdict,
 };
 
 pub use self::notes::put_notes_into_words;
@@ -81,14 +81,15 @@ impl Printer<'_> {
         for note in &cause.notes {
             writeln!(self.out, "{}", escaped_lines(note))?;
         }
-        self.differences()?;
+        self.suspect_packages()?;
         self.needed_tests()?;
         self.untested_callers()?;
         self.instructions()?;
         if cause.verdict == Verdict::Unconfirmed {
             self.likely_commits()?;
         }
-        if (cause.culprit.is_some() || cause.slowdown.is_some()) && cause.suspects.is_empty() {
+        let is_answered = cause.culprit.is_some() || cause.slowdown.is_some();
+        if is_answered && cause.suspects.is_empty() || packages::is_confirmed(cause) {
             return Ok(());
         }
         writeln!(self.out)?;
@@ -118,7 +119,10 @@ impl Printer<'_> {
         for sentence in sentences::context(self.cause) {
             writeln!(self.out, "{}", self.sentence(&sentence))?;
         }
-        self.cause.culprit.as_ref().map_or(Ok(()), |culprit| self.culprit(culprit))
+        match &self.cause.culprit {
+            Some(culprit) => self.culprit(culprit),
+            None => self.confirmed_packages(),
+        }
     }
 
     fn sentence(&self, Sentence { start, commit, end }: &Sentence) -> String {
@@ -141,6 +145,7 @@ impl Printer<'_> {
         for sentence in sentences::aftermath(self.cause, culprit) {
             writeln!(self.out, "{NOTICE}{}{NOTICE:#}", self.sentence(&sentence))?;
         }
+        self.confirmed_packages()?;
         for change in &culprit.changes {
             let place = escaped(change.function.as_ref().unwrap_or(&change.file));
             writeln!(self.out, "It {} in {place}.", escaped(&change.text))?;
@@ -163,6 +168,17 @@ impl Printer<'_> {
                 )?;
             }
         }
+        for inner in &culprit.submodules {
+            writeln!(
+                self.out,
+                "\n{STRONG}{}{STRONG:#}",
+                self.sentence(&sentences::submodule(inner))
+            )?;
+            for hunk in inner.hunks.iter().take(SHOWN_HUNKS) {
+                hunk::write(hunk, self.out)?;
+            }
+            self.more(inner.hunks.len(), SHOWN_HUNKS)?;
+        }
         if let Some(patch @ RevertPatch { file: Some(file), .. }) = &culprit.patch {
             writeln!(self.out, "\nThis patch reverts the change, {}:", sentences::harm(patch))?;
             writeln!(self.out, "  {PLACE}{}{PLACE:#}", escaped(file))?;
@@ -170,14 +186,28 @@ impl Printer<'_> {
         Ok(())
     }
 
-    fn differences(&mut self) -> io::Result<()> {
-        let differences = &self.cause.differences;
-        for Difference { name, was, is } in differences.iter().take(SHOWN_DIFFERENCES) {
-            let [was, is] =
-                [was, is].map(|version| escaped(version.as_deref().unwrap_or("absent")));
-            writeln!(self.out, "  {STRONG}{}{STRONG:#} {was} → {is}", escaped(name))?;
+    fn confirmed_packages(&mut self) -> io::Result<()> {
+        let sentences = packages::sentences(self.cause);
+        if !sentences.is_empty() {
+            writeln!(self.out, "{}", escaped(&sentences.join(" ")))?;
         }
-        self.more(differences.len(), SHOWN_DIFFERENCES)
+        let Some(command) = &self.cause.pin_command else { return Ok(()) };
+        writeln!(self.out, "Pin it with {PLACE}{}{PLACE:#}", escaped(command))
+    }
+
+    fn suspect_packages(&mut self) -> io::Result<()> {
+        let rows = packages::rows(self.cause);
+        if !rows.is_empty() {
+            writeln!(self.out, "\n{STRONG}{}{STRONG:#}", packages::title(self.cause))?;
+        }
+        for [name, versions, reasons] in rows.iter().take(SHOWN_DIFFERENCES) {
+            write!(self.out, "  {STRONG}{}{STRONG:#} {}", escaped(name), escaped(versions))?;
+            if !reasons.is_empty() {
+                write!(self.out, "  {FAINT}{reasons}{FAINT:#}")?;
+            }
+            writeln!(self.out)?;
+        }
+        self.more(rows.len(), SHOWN_DIFFERENCES)
     }
 
     fn needed_tests(&mut self) -> io::Result<()> {

@@ -11,7 +11,7 @@ use etio_why::{
     VersionCheck,
 };
 
-use super::sentences;
+use super::{packages, sentences};
 
 const MAX_LISTED_COMMITS: usize = 8;
 
@@ -159,14 +159,16 @@ impl Wording<'_> {
                 Refusal::explain(refusals).unwrap_or_default()
             ),
             Note::UpgradedSince { commit, upgrade } => format!(
-                "The search leads to {}, but that commit ran with {} {}, and its own {} pins \
-                 another version. The later upgrade may be the cause. With --setup '{}', each \
-                 revision gets its own packages.",
+                "The search leads to {}, but that commit ran with today's {} {}, and {}. The later \
+                 upgrade may be the cause.",
                 self.name(commit),
                 upgrade.package,
                 upgrade.version,
-                upgrade.lock_file.display(),
-                upgrade.install
+                match &upgrade.pinned {
+                    Some(version) => format!("its own lock file pins {version}"),
+                    None if upgrade.is_later_release => "that came out later".to_owned(),
+                    None => "may have been written for an earlier release".to_owned(),
+                }
             ),
             Note::NamesakeFailedBefore { commit, test } => format!(
                 "The search leads to {}, but before it {test} fails in just the same way. So that \
@@ -213,23 +215,27 @@ impl Wording<'_> {
                 )
             }
             Note::CannotImportProject(hint) => hint.clone(),
-            Note::FailsAtGood { good, versions } => format!(
-                "It fails at {} too, the revision given as good, with that revision's own tests. {}",
+            Note::FailsAtGood { good, is_given, versions } => format!(
+                "It fails at {} too, {}, with that revision's own tests.{}",
                 good.short(),
+                if *is_given {
+                    "the revision given as good"
+                } else {
+                    "where etio has seen it pass"
+                },
                 match versions {
                     VersionCheck::NoRecord => LOOK_OUTSIDE,
                     VersionCheck::Same =>
-                        "No version differs from those recorded then. Look at what \
+                        " No version differs from those recorded then. Look at what \
                         else changed outside the repository: data, services, variables, the date.",
-                    VersionCheck::Differ =>
-                        "Since it passed, these have changed outside the repository:",
+                    VersionCheck::Differ => "",
                 }
             ),
             Note::DoubtfulAtGood { good, doubt } => {
                 format!("It fails at {} too, but {}", good.short(), self.doubt(doubt))
             }
             Note::FailsAtOwnCommit { commit } => format!(
-                "It fails at {} too, with that commit's own tests, and hardly stayed red for so long. {LOOK_OUTSIDE}",
+                "It fails at {} too, with that commit's own tests, and hardly stayed red for so long.{LOOK_OUTSIDE}",
                 self.name(commit)
             ),
             Note::UnheededLockFile { path, install } => format!(
@@ -237,6 +243,25 @@ impl Wording<'_> {
                  '{install}', such a commit can be found too.",
                 path.display()
             ),
+
+            Note::DependenciesOffered => {
+                "With --dependencies, etio tries other versions and names the release.".into()
+            }
+            Note::NoPackageConfirmed(miss) => packages::miss(miss, stopped),
+            Note::PinIsNoFix { commit } => format!(
+                "That was shown with the code of {}. Today's code does not pass with that version.",
+                self.name(commit)
+            ),
+            Note::OtherFailureWith { package, release } => format!(
+                "With {package} {release} it fails in another way. Today's failure comes with a later release."
+            ),
+            Note::SkippedReleases { package, releases } => format!(
+                "These releases of {package} lie between, and could not be installed or run: {}.",
+                releases.join(", ")
+            ),
+            Note::LockedBy { commit, file } => {
+                format!("That upgrade came into {} with {}.", file.display(), self.name(commit))
+            }
 
             Note::NoPassSeen(doubt) => {
                 format!("No revision was seen to pass, but {}", self.doubt(doubt))
@@ -408,8 +433,8 @@ impl Wording<'_> {
     }
 }
 
-const LOOK_OUTSIDE: &str = "Look at what changed outside the repository: packages, the interpreter, \
-    data, the date. If --good names what `etio record` saved of a passing run, etio compares versions.";
+const LOOK_OUTSIDE: &str =
+    " Look at what changed outside the repository: packages, the interpreter, data, the date.";
 
 fn old_build(OldBuild { path, changed_source }: &OldBuild) -> String {
     let source =

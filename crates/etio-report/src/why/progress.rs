@@ -84,7 +84,7 @@ pub fn finding(update: &Update) -> Option<String> {
         }
         Update::Verdict { verdict: Verdict::Confirmed | Verdict::Uncommitted, .. } => None,
         Update::Verdict { tests, .. } => {
-            Some(format!("No culprit is confirmed for {}", clipped(tests.first()?, HEADLINE_WIDTH)))
+            Some(format!("No commit is confirmed for {}", clipped(tests.first()?, HEADLINE_WIDTH)))
         }
     }
 }
@@ -116,6 +116,10 @@ fn title(stage: Stage) -> &'static str {
         Stage::CheckOtherTests => "Running the other tests that it may explain",
         Stage::CheckPatch => "Running the passing tests with the hunks reverted",
         Stage::Trace => "Tracing the test with and without the change",
+        Stage::BisectSubmodule => "Bisecting the submodule",
+        Stage::TryOlderPackages => "Trying earlier versions of packages",
+        Stage::NarrowPackages => "Narrowing down the packages",
+        Stage::BisectReleases => "Bisecting the package's releases",
         Stage::RecordFix => "Running the tests at the fix",
         Stage::RecordParent => "Running them at its parent",
     }

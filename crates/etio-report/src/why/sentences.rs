@@ -1,9 +1,11 @@
 //! What every format says of a cause.
 
 use etio_core::counted;
-use etio_why::{Answer, Cause, CommitSummary, Culprit, RevertPatch, Stop, Verdict};
+use etio_why::{
+    Answer, Cause, CommitSummary, Culprit, RevertPatch, Stop, SubmoduleCommit, Verdict,
+};
 
-use super::slowdown;
+use super::{packages, slowdown};
 use crate::terminal::short;
 
 /// Words, then a commit that each format names in its own way, and then more words.
@@ -63,6 +65,9 @@ pub(crate) fn headline(cause: &Cause) -> Sentence<'_> {
     }
     if cause.slowdown.is_some() {
         return plain("It is slower, but no commit is confirmed as the cause");
+    }
+    if let Some(packages) = packages::culprits(cause) {
+        return plain(&format!("Broken by {packages}"));
     }
     match (cause.verdict, &cause.changed_by, &cause.runs_since) {
         (Verdict::ChangedFailure, Some(commit), _) => {
@@ -172,6 +177,13 @@ pub(crate) fn sides(cause: &Cause, culprit: &Culprit) -> String {
 pub(crate) fn undoing(cause: &Cause, culprit: &Culprit) -> Option<String> {
     let which = match (culprit.hunks.len(), culprit.all_hunks) {
         (0, _) => return None,
+        // No revert was tried there.
+        _ if packages::is_confirmed(cause)
+            && culprit.mends_today.is_none()
+            && !culprit.is_minimal =>
+        {
+            return Some("It is moved here".to_owned());
+        }
         (1, 1) => "its only hunk".to_owned(),
         (1, all) => format!("this one of its {all} hunks"),
         (2, 2) => "both of its hunks".to_owned(),
@@ -190,6 +202,11 @@ pub(crate) fn undoing(cause: &Cause, culprit: &Culprit) -> Option<String> {
     }
     let them = if cause.tests.len() == 1 { "it" } else { "them" };
     Some(format!("Undoing {which}{fewer} mends {them}{when}"))
+}
+
+pub(crate) fn submodule(inner: &SubmoduleCommit) -> Sentence<'_> {
+    let start = format!("Within the submodule {}, it is broken by ", inner.path);
+    naming(&start, &inner.summary, ".")
 }
 
 pub(crate) fn instruction(first: &etio_isolate::SuspectLine) -> &'static str {

@@ -5,13 +5,14 @@
 mod backport;
 mod backport_folders;
 mod cache;
+mod installer;
 mod pool;
 mod rerun;
 mod sandboxed;
 mod stale;
 mod testbed;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -25,11 +26,12 @@ use serde::{Deserialize, Serialize};
 pub use self::backport::Backport;
 pub(crate) use self::backport::Backporter;
 pub(crate) use self::cache::{Cached, ResultCache};
+pub(crate) use self::installer::Installer;
 pub(crate) use self::pool::Pool;
 pub(crate) use self::rerun::Suite;
 pub(crate) use self::sandboxed::Sandboxed;
 pub use self::stale::OldBuild;
-pub(crate) use self::testbed::Testbed;
+pub(crate) use self::testbed::{Testbed, TestbedTemplate};
 use crate::error::Result;
 use crate::history::{Footprint, State};
 use crate::signature::Signature;
@@ -131,6 +133,9 @@ pub(crate) struct Report {
     pub(crate) had_full_time: bool,
     /// It ran at the project's own path, and not in a copy.
     pub(crate) is_at_own_path: bool,
+    /// Of the packages and tools, as far as a probe has told them.
+    #[serde(skip)]
+    pub(crate) versions: BTreeMap<String, String>,
     /// The files and functions that ran, if a test failed.
     #[serde(skip)]
     pub(crate) functions: Arc<Runs>,

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use etio_core::Watcher;
 use etio_git::Id;
+use etio_record::packages::PackageManager;
 use etio_record::{Checkout, RecordError, Recording, Rerun, Steps, TestCommand};
 use etio_runs::{Outcome, Runs, TestCode, TestRun};
 use etio_sandbox::Observed;
@@ -33,6 +34,7 @@ pub(crate) struct Suite<'a> {
     /// The longest that a test took in the recording, with any fixture that it paid for.
     slowest_recorded: Duration,
     learned: Mutex<Learned>,
+    package_manager: Option<Box<dyn PackageManager>>,
 }
 
 #[derive(Default)]
@@ -79,7 +81,12 @@ impl<'a> Suite<'a> {
             secrets: &options.secrets,
             slowest_recorded: slowest(recording),
             learned: Mutex::default(),
+            package_manager: command.package_manager(recording),
         }
+    }
+
+    pub(crate) fn package_manager(&self) -> Option<&dyn PackageManager> {
+        self.package_manager.as_deref()
     }
 
     /// How the test failed in the user's own run.

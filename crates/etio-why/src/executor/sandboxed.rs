@@ -11,6 +11,7 @@ use etio_record::{Checkout, FilesUsed, Rebuilds, RecordError, Recording};
 use etio_runs::Line;
 use etio_sandbox::{Network, Observed, Refusal, Tier};
 
+use super::installer::Installation;
 use super::rerun::Launched;
 use super::stale::{self, LibraryBuilds};
 use super::testbed::{Corrections, TestbedTemplate};
@@ -30,6 +31,7 @@ pub(crate) struct Sandboxed<'a> {
     library_builds: LibraryBuilds,
     /// That of the last request.
     pub(super) last_tree: Option<Id>,
+    pub(super) installation: Option<Installation<'a>>,
 }
 
 /// Makes further workers, on any thread. They must not outlive the worker that it is from.
@@ -76,6 +78,7 @@ impl<'a> Sandboxed<'a> {
             needs_downloads: HashSet::new(),
             library_builds: LibraryBuilds::default(),
             last_tree: None,
+            installation: None,
         }
     }
 
@@ -253,6 +256,7 @@ impl<'a> Sandboxed<'a> {
         (functions.tests, functions.setups) = (Vec::new(), Vec::new());
         let all_pass = results.iter().all(TestResult::is_pass);
         let report = Report {
+            versions: std::mem::take(&mut functions.versions),
             functions: Arc::new(if all_pass { Default::default() } else { functions }),
             measured: Arc::new(std::mem::take(&mut launched.measured)),
             stepped,
@@ -356,6 +360,7 @@ impl<'a> Sandboxed<'a> {
             other => other?,
         };
         let is_today = self.is_today(state);
+        let is_new_checkout = self.testbed.checkout().is_err();
         let checkout = self.testbed.begin_trial(self.suite, is_today)?;
         if self.needs_downloads.contains(&state.tree)
             && let Some(step) = command.download_step(recording)
@@ -390,6 +395,12 @@ impl<'a> Sandboxed<'a> {
                 };
                 return Ok((Prepared::Failed(result), observed));
             }
+        }
+        if let Some(installation) = &mut self.installation
+            && !installation.install(checkout, is_new_checkout, self.suite)
+        {
+            let result = TestResult::NotRun("those versions cannot be installed".to_owned());
+            return Ok((Prepared::Failed(result), observed));
         }
         Ok((Prepared::Ready(lack), observed))
     }

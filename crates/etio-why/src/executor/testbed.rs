@@ -29,6 +29,8 @@ pub(crate) struct Testbed {
     corrections: usize,
     /// That of the experiments so far, and why namespaces are not used.
     tier: Option<(Tier, Option<String>)>,
+    /// Its trials get other versions of packages.
+    pub(super) installs_packages: bool,
     policy: Policy,
     sandbox: OnceCell<std::result::Result<Sandbox, Unavailable>>,
 }
@@ -44,7 +46,7 @@ pub(super) struct Corrections {
 
 /// For experiments that run beside those of another testbed.
 #[derive(Clone)]
-pub(super) struct TestbedTemplate {
+pub(crate) struct TestbedTemplate {
     scratch: ScratchTemplate,
     initial_state: Arc<InitialState>,
     temporary_inputs: BTreeSet<PathBuf>,
@@ -76,6 +78,7 @@ impl Testbed {
             temporary_inputs: BTreeSet::new(),
             corrections: 0,
             tier: None,
+            installs_packages: false,
             policy,
             sandbox: OnceCell::new(),
         }
@@ -101,7 +104,7 @@ impl Testbed {
         self.policy.allows_network
     }
 
-    pub(super) fn template(&self) -> TestbedTemplate {
+    pub(crate) fn template(&self) -> TestbedTemplate {
         TestbedTemplate {
             scratch: self.scratch.template(),
             initial_state: self.initial_state.clone(),
@@ -155,7 +158,8 @@ impl Testbed {
                 borrowed.extend(self.temporary_inputs.iter().cloned());
                 let tree = (self.scratch.root(), borrowed);
                 let state = self.initial_state.clone();
-                Checkout::open(self.sandbox()?, state, tree, command, recording, setup)
+                let installs = self.installs_packages;
+                Checkout::open(self.sandbox()?, state, tree, command, recording, setup, installs)
                     .map_err(GitError::from)?
             }
         };

@@ -2,7 +2,7 @@
 
 use etio_runs::{Outcome, TestRun};
 
-use super::{kinds, revert_patch};
+use super::{kinds, revert_patch, submodules};
 use crate::diagnose::{Diagnosis, Project, Task};
 use crate::divergence::{self, Change};
 use crate::error::Result;
@@ -81,21 +81,12 @@ fn without_hunks<'a>(
     diagnosis.cause.changed_by =
         evidence.became_todays.map(|it| summary(it.commit())).transpose()?;
     let collides_with = evidence.collides_with.iter().map(|&it| summary(it));
+    let all_hunks = history.diff(whole_commit(boundary, history)?)?.hunk_count();
     Ok(Culprit {
-        summary: summary(boundary.commit())?,
-        landed_as: summary(landed)?.commit,
-        pull_request: None,
         other_failure: other_failure.map(|failure| failure.summary.clone()),
         applied_to: boundary.is_partial.then(|| boundary.before.commit.to_string()),
         collides_with: collides_with.collect::<Result<_>>()?,
-        hunks: Vec::new(),
-        all_hunks: history.diff(whole_commit(boundary, history)?)?.hunk_count(),
-        is_minimal: false,
-        mends_today: None,
-        changes: Vec::new(),
-        patch: None,
-        divergence: None,
-        untested_callers: Vec::new(),
+        ..Culprit::new(summary(boundary.commit())?, summary(landed)?.commit, all_hunks)
     })
 }
 
@@ -128,6 +119,10 @@ fn add_hunks_and_patch<'a>(
     trials.emit(Update::Hunks(known(culprit, task)).into());
     if !needed.is_minimal {
         context.watcher.check()?;
+    }
+    if reproducer.rate.is_none() {
+        let mut descent = submodules::Descent { reproducer, history, context, trials };
+        culprit.submodules = descent.commits(boundary, &needed.items)?;
     }
     let reverted = history.revert(boundary, &needed.items, today)?;
     culprit.mends_today = None;

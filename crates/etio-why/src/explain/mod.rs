@@ -5,7 +5,9 @@ mod causes;
 mod culprit;
 mod instructions;
 mod kinds;
+mod packages;
 mod revert_patch;
+mod submodules;
 mod tested_revisions;
 
 use std::collections::HashSet;
@@ -18,7 +20,9 @@ pub(crate) use self::causes::{Draft, causes, pull_request, with_commits};
 pub use self::instructions::Instruction;
 pub use self::kinds::ChangeKind;
 pub(crate) use self::kinds::between as kinds;
+pub(crate) use self::packages::Packages;
 pub use self::revert_patch::RevertPatch;
+pub use self::submodules::SubmoduleCommit;
 pub use self::tested_revisions::{RevisionResult, TestedRevision};
 use crate::diagnose::{Diagnosis, Project, Task};
 use crate::error::Result;
@@ -26,7 +30,7 @@ use crate::history::{GitHistory, Overlay};
 use crate::investigation::{
     self, Conclusion, Context, Evidence, Finding, NoPass, Reproducer, Trials, never_passing,
 };
-use crate::{ExposingEdit, Note, Verdict, setting};
+use crate::{ExposingEdit, Note, Verdict, dependencies};
 
 /// How an investigation ended.
 pub(crate) struct Outcome<'a> {
@@ -36,7 +40,7 @@ pub(crate) struct Outcome<'a> {
 }
 
 pub(crate) fn diagnosis<'a>(
-    Outcome { evidence, conclusion, reproducer }: Outcome<'a>,
+    Outcome { evidence, conclusion, reproducer }: &Outcome<'a>,
     task: &Task<'_, 'a>,
     project: &Project<'_, 'a>,
     history: &GitHistory,
@@ -45,7 +49,7 @@ pub(crate) fn diagnosis<'a>(
 ) -> Result<Diagnosis<'a>> {
     let (suite, options) = (project.subject.suite, project.subject.options);
     let recording = suite.recording;
-    let Conclusion { verdict, notes } = conclusion;
+    let (verdict, notes) = (conclusion.verdict, conclusion.notes.clone());
     let mut diagnosis = Diagnosis::new(task.group.to_vec(), verdict, notes, &recording.runs);
     let cause = &mut diagnosis.cause;
     cause.search_runs = evidence.tried;
@@ -58,13 +62,14 @@ pub(crate) fn diagnosis<'a>(
     };
     cause.history = tested_revisions::of(trials.visits(), overlay, project.revisions)?;
 
-    if let Some(reproducer) = &reproducer {
+    if let Some(reproducer) = reproducer {
         let needed: HashSet<_> = reproducer.prerequisites.iter().map(|test| &test.id).collect();
         let in_order = recording.in_order().into_iter().map(|test| &test.id);
         cause.needs_tests = in_order.filter(|id| needed.contains(id)).cloned().collect();
         let alike = never_passing(task.follows_unrunnable, reproducer, trials);
         let with_those_alike = [&task.group[..1], &alike].concat();
         match &evidence.finding {
+            _ if matches!(evidence.packages, Some(dependencies::Outcome::Found(_))) => {}
             Finding::Culprit(culprit)
                 if matches!(verdict, Verdict::Confirmed | Verdict::Uncommitted) =>
             {
@@ -78,8 +83,6 @@ pub(crate) fn diagnosis<'a>(
                 describe_no_pass(no_pass, task, project, history, &mut diagnosis)?;
             }
             Finding::GoodFails(_) if verdict == Verdict::Environment => {
-                cause.differences =
-                    setting::version_differences(recording, options).unwrap_or_default();
                 diagnosis.tests = with_those_alike;
             }
             Finding::IgnoredFiles { files, since } => {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use etio_git::{Id, ObjectStore, Repository};
+use etio_git::{File, Id, ObjectStore, Repository};
 
 use super::Heat;
 use super::patch::{Part, Patch, Reverted};
@@ -34,6 +34,11 @@ impl Diff {
     pub(super) fn hunk(&self, number: usize) -> (&Patch, Part) {
         let (place, part) = self.hunks[number];
         (&self.patches[place], part)
+    }
+
+    /// The submodule's commit before this hunk, and the link to it afterwards.
+    pub(crate) fn submodule_moved_by(&self, number: usize) -> Option<(Id, File)> {
+        self.hunk(number).0.submodule_move()
     }
 
     pub(crate) fn heat_of(&self, number: usize, heat: &Heat) -> f64 {

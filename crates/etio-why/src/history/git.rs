@@ -17,11 +17,12 @@ use super::footprint::Effect;
 use super::timeline::MAX_READ_COMMITS;
 use super::{
     Age, Boundary, Footprint, Heat, History, HistorySource, Line, Overlay, ReadAhead, State, Step,
-    TestEdit, Timeline, Upgrade, authors, upgrades,
+    TestEdit, Timeline, authors,
 };
-use crate::CommitSummary;
+use crate::dependencies::{self, NewCode};
 use crate::error::Result;
 use crate::executor::Suite;
+use crate::{CommitSummary, Upgrade};
 
 /// A test that has been committed for so long, or for so many commits, has been run by somebody.
 const LONG_COMMITTED_SECONDS: i64 = 86_400;
@@ -30,6 +31,9 @@ const DEFAULT_BRANCHES: [&str; 5] =
     ["origin/HEAD", "origin/main", "origin/master", "main", "master"];
 /// A branch with more commits of its own is a line of development like any other.
 const MAX_UNMERGED: usize = 30;
+/// The innermost of a failure's stack.
+const MAX_FRAMES_TRACED: usize = 3;
+const STATEMENT_LINES: u32 = 4;
 
 /// The commits of the scratch repository, and the states that trials make of them.
 pub(crate) struct Revisions<'a> {
@@ -338,6 +342,24 @@ impl History for GitHistory<'_> {
         Ok(self.written_by()?[0])
     }
 
+    fn last_edits_of_failure(&self) -> Result<Vec<Id>> {
+        let (runs, today) = (&self.revisions.suite.recording.runs, self.revisions.today.id);
+        let mut edits = Vec::new();
+        for frame in self.test.stack().iter().rev().take(MAX_FRAMES_TRACED) {
+            let (path, function) =
+                (runs.file_of(frame.function).path.as_ref(), runs.function(frame.function));
+            // A statement may go on for some lines.
+            let lines =
+                frame.line..=function.span.last.clamp(frame.line, frame.line + STATEMENT_LINES);
+            // Git refuses a file that it does not track.
+            let edit =
+                self.repository().last_to_change(today, path, Some(lines), Lineage::FirstParents);
+            edits.extend(edit.unwrap_or_default().filter(|_| !self.revisions.is_test_code(path)));
+        }
+        self.revisions.watcher().check()?;
+        Ok(edits)
+    }
+
     fn last_test_edit(&self, footprint: &Footprint, tested: Id, bound: Id) -> Result<Option<Id>> {
         // A test may live in a file of the product, which is no test code.
         let [_, written] = self.written_by()?;
@@ -426,18 +448,15 @@ impl History for GitHistory<'_> {
     }
 
     fn later_upgrade(&self, boundary: Boundary, hunks: &[usize]) -> Result<Option<Upgrade>> {
-        let Revisions { today, suite, .. } = self.revisions;
-        let trees = [self.revisions.commit(boundary.commit())?.tree, today.tree];
-        let diff = self.diff(boundary)?;
-        let of_code = |is_whole| {
-            upgrades::of_imports(&diff.new_code(hunks, is_whole), trees, self.repository(), suite)
+        let (commit, diff) = (boundary.commit(), self.diff(boundary)?);
+        let age = || {
+            let later = |written| self.repository().first_parents_since(written, &[commit]);
+            let is_as_old = self.test_written_by()?.map(later).transpose()?.map(|count| count == 0);
+            Ok((is_as_old, self.age(commit)?))
         };
-        let Some(upgrade) = of_code(true)? else { return Ok(None) };
-        // A test that is as old as the commit has hardly been red since, so then any use counts. For a
-        // newer one, it takes an import that the hunks add.
-        let later = |written| self.repository().first_parents_since(written, &[boundary.commit()]);
-        let is_as_old = self.test_written_by()?.map(later).transpose()? == Some(0);
-        if is_as_old { Ok(Some(upgrade)) } else { of_code(false) }
+        let (added_lines, files) = (&diff.new_code(hunks, false), &diff.new_code(hunks, true));
+        let code = NewCode { commit, added_lines, files, age: &age };
+        dependencies::later_upgrade(&code, self.test, self.revisions, self.revisions.suite)
     }
 
     fn later_edits(&self, boundary: Boundary, hunks: &[usize], steps: &[Step]) -> Result<Vec<Id>> {

@@ -12,7 +12,6 @@ mod read_ahead;
 mod source;
 mod syntax;
 mod timeline;
-mod upgrades;
 
 use std::path::{Path, PathBuf};
 
@@ -26,7 +25,7 @@ pub(crate) use self::ranking::{rank, shares};
 pub(crate) use self::read_ahead::ReadAhead;
 pub(crate) use self::source::HistorySource;
 pub(crate) use self::timeline::Timeline;
-pub use self::upgrades::Upgrade;
+use crate::Upgrade;
 use crate::error::Result;
 
 /// The questions that an investigation of one test asks of the repository. It runs nothing.
@@ -59,6 +58,9 @@ pub(crate) trait History {
 
     /// The last commit, on whatever branch, that changed the test's own definition.
     fn test_written_by(&self) -> Result<Option<Id>>;
+
+    /// For each line of the product on the failure's stack, the last first parent that changed it.
+    fn last_edits_of_failure(&self) -> Result<Vec<Id>>;
 
     /// Among `tested` and its first parents, the newest that edits test code which the run used.
     /// `bound` and its ancestors are left out.

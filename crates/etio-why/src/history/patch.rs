@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use etio_git::{Change, File, ObjectStore, Repository};
+use etio_git::{Change, File, Id, ObjectStore, Repository};
 use etio_text::{LineDiff, decode, is_binary, lines};
 
 use crate::error::Result;
@@ -54,6 +54,12 @@ impl Patch {
 
     pub(super) fn path(&self) -> &Path {
         self.change.path()
+    }
+
+    /// If it moves a submodule: the commit before, and the link afterwards.
+    pub(super) fn submodule_move(&self) -> Option<(Id, File)> {
+        let (old, new) = self.change.old.as_ref().zip(self.change.new.as_ref())?;
+        (old.is_submodule() && new.is_submodule()).then(|| (old.content, new.clone()))
     }
 
     pub(super) fn new_content(&self) -> &[u8] {

@@ -11,10 +11,10 @@ use super::flaky::{Tally, Turns, take_turns};
 use super::minimize::{first_guess, minimize};
 use super::other_tests::failing_alike;
 use super::{Context, Group, Reproducer, Seen, Suspect, Trials, merges, test_edits};
-use crate::Stage;
 use crate::error::Result;
 use crate::executor::{Request, TimeLimit};
-use crate::history::{Boundary, State, Upgrade, is_version_file};
+use crate::history::{Boundary, Overlay, State, is_version_file};
+use crate::{Stage, Upgrade};
 
 /// How many more times each side of a culprit runs.
 pub(super) const REPEATS: usize = 2;
@@ -325,7 +325,14 @@ fn later_upgrade<'a>(
     if history.later_upgrade(boundary, &history.hunks(boundary)?.concat())?.is_none() {
         return Ok(None);
     }
-    history.later_upgrade(boundary, &minimize(boundary, reproducer, context, trials)?.items)
+    let hunks = minimize(boundary, reproducer, context, trials)?;
+    let Some(upgrade) = history.later_upgrade(boundary, &hunks.items)? else { return Ok(None) };
+    // With no runner, only a run tells whether the failing check is as old as the commit.
+    let own_tests = history.state(boundary.commit(), Overlay::OwnTests)?;
+    let is_newer = reproducer.pattern.is_whole_command
+        && upgrade.pinned.is_none()
+        && trials.outcome(own_tests, reproducer, Stage::CheckOwnTests)? == Seen::Passes;
+    Ok((!is_newer).then_some(upgrade))
 }
 
 /// The ignored files that the test begins to read with this commit.

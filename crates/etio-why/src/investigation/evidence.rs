@@ -11,8 +11,8 @@ use super::flaky::{Tally, Turns};
 use super::{Context, Group, Limits, Reproducer, Seen, Trials};
 use crate::error::Result;
 use crate::executor::TestResult;
-use crate::history::{Age, Boundary, Overlay, State, TestEdit, Upgrade};
-use crate::{Doubt, FailureSummary, OldBuild, Stage};
+use crate::history::{Age, Boundary, Overlay, State, TestEdit};
+use crate::{Doubt, FailureSummary, OldBuild, Stage, Upgrade, dependencies};
 
 pub(crate) struct Evidence {
     pub(crate) finding: Finding,
@@ -23,6 +23,8 @@ pub(crate) struct Evidence {
     pub(crate) is_time_out: bool,
     /// How many other revisions the search of the main line tried.
     pub(crate) tried: usize,
+    /// If the finding left room for a package as the cause, and other versions were tried.
+    pub(crate) packages: Option<dependencies::Outcome>,
 }
 
 pub(crate) enum Finding {
@@ -180,11 +182,17 @@ impl Evidence {
             is_at_own_path: runs.iter().all(|run| run.report.is_at_own_path),
             is_time_out: group.signature.is_time_out(),
             tried: trees.len(),
+            packages: None,
         }
     }
 }
 
 impl Finding {
+    /// Whether it has a commit that no upgrade of a package could stand in for.
+    pub(crate) fn has_undoubted_culprit(&self) -> bool {
+        matches!(self, Self::Culprit(culprit) if culprit.later_upgrade.is_none())
+    }
+
     /// The failing side of a break, if the test passed there in the company of the others.
     pub(super) fn passing_in_company(&self) -> Option<State> {
         let all_sides = match self {

@@ -14,6 +14,7 @@ mod merges;
 mod minimize;
 mod no_pass;
 mod other_tests;
+mod outside;
 mod prerequisites;
 mod probe_effect;
 mod reproduce;
@@ -39,7 +40,7 @@ pub(crate) use self::minimize::minimize_for_all;
 pub(crate) use self::other_tests::{broken_by, fixed_by, never_passing};
 pub(crate) use self::reproduce::{BYSTANDER_MILLISECONDS, Reruns, rerun};
 use self::reproduce::{Reproduction, reproduce};
-pub(crate) use self::search::Seen;
+pub(crate) use self::search::{Next, Search, Seen};
 pub(crate) use self::trials::{Reproducer, Run, RunLog, Trials, Visit};
 pub(crate) use self::verdict::{Conclusion, Setting, verdict};
 use crate::Stage;
@@ -79,6 +80,10 @@ pub(crate) struct Context<'c> {
     pub(crate) good: Option<Id>,
     /// A saved record of that revision shows that it failed there even then.
     pub(crate) failed_when_good: bool,
+    /// A commit at which an earlier call saw the test pass, with other versions than today's.
+    pub(crate) passed_at: Option<Id>,
+    /// Whether the failure itself, or a record of versions, points to a package.
+    pub(crate) points_to_package: &'c dyn Fn() -> Result<bool>,
     /// The commits that remembered results point to.
     pub(crate) hints: &'c [Id],
     /// It tells when the call has been stopped.
@@ -93,10 +98,13 @@ pub(crate) struct Context<'c> {
     pub(crate) is_cheap_to_step: bool,
 }
 
+#[derive(Clone, Copy)]
 pub(crate) struct Limits {
     pub(crate) confidence: f64,
     /// For the search for a pass, and again for the revisions after a culprit.
     pub(crate) max_revisions: usize,
+    /// The search may end much sooner, if the failure points to a package.
+    pub(crate) may_end_early: bool,
     pub(crate) max_hunk_trials: usize,
     pub(crate) may_give_up_minimizing: bool,
 }
@@ -240,7 +248,19 @@ fn locate<'a>(
 ) -> Result<Located> {
     // Checking the later revisions takes more runs than finding the break, and seldom changes it.
     let provisional = Context { is_provisional: true, ..context };
-    if let (Located::Culprit(suspect), _) = search_history(reproducer, provisional, trials)? {
+    let may_end_early =
+        context.limits.may_end_early && context.good.is_none() && reproducer.rate.is_none();
+    let max_revisions = context.limits.max_revisions.min(outside::FIRST_TRIES);
+    let brief = Context { limits: &Limits { max_revisions, ..*context.limits }, ..provisional };
+    let (mut first, _) =
+        search_history(reproducer, if may_end_early { brief } else { provisional }, trials)?;
+    if may_end_early && matches!(first, Located::Other(Finding::NoPass(_))) {
+        if let Some(finding) = outside::fails_at_own_commit(reproducer, brief, trials)? {
+            return Ok(Located::Other(finding));
+        }
+        (first, _) = search_history(reproducer, provisional, trials)?;
+    }
+    if let Located::Culprit(suspect) = first {
         (context.on_suspect)(suspect.boundary().commit())?;
         confirm::prepare(suspect.boundary(), reproducer, context, trials)?;
     }
@@ -266,6 +286,9 @@ fn search_history<'a>(
         return Ok((Located::Culprit(suspect), Vec::new()));
     }
     if let Some(finding) = no_pass::check_good(true, reproducer, context, trials)? {
+        return Ok((Located::Other(finding), Vec::new()));
+    }
+    if let Some(finding) = outside::fails_where_it_passed(reproducer, context, trials)? {
         return Ok((Located::Other(finding), Vec::new()));
     }
     let line = context.history.main_line()?;

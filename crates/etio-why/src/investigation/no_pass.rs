@@ -18,6 +18,8 @@ use crate::{Doubt, Stage};
 /// A test that fails by chance may fail a few times in a row. Before anything is made of the lack of a
 /// pass, it has failed so often.
 const MIN_FAILURES: usize = 12;
+/// The same where a package may explain the failure.
+const MIN_FAILURES_WITH_PACKAGES: usize = 4;
 
 /// Whether the good revision fails even with its own tests. With `needs_todays_failure` that is only
 /// tried if it fails there as it does today.
@@ -104,7 +106,10 @@ pub(super) fn explain<'a>(
     if reproducer.rate.is_none() && !reproducer.pattern.example.is_time_out() {
         let failures =
             bisection.states.keys().filter(|it| bisection.seen[it] == Seen::Fails).count();
-        trials.sample(today, MIN_FAILURES.saturating_sub(failures), reproducer, Stage::Confirm)?;
+        let fails_where_written = no_pass.own_commit.is_some_and(|own| own.age.is_days_old);
+        let is_explained = fails_where_written && (context.points_to_package)()?;
+        let wanted = if is_explained { MIN_FAILURES_WITH_PACKAGES } else { MIN_FAILURES };
+        trials.sample(today, wanted.saturating_sub(failures), reproducer, Stage::Confirm)?;
     }
     if let Some(written) = written.filter(|_| no_pass.has_run_elsewhere) {
         let footprint = &trials.first_run(today, reproducer, Stage::Confirm)?.report.footprint;
@@ -123,7 +128,7 @@ pub(super) fn explain<'a>(
 }
 
 /// What the fruitless search saw.
-fn survey<'a>(
+pub(super) fn survey<'a>(
     line: &Line,
     bisection: &Bisection,
     reproducer: &Reproducer<'a>,

@@ -5,9 +5,10 @@ use etio_git::Id;
 use super::Seen;
 use super::attribution::Tie;
 use super::evidence::{ChangedFailure, Culprit, Evidence, Finding, GoodFails, NoPass, OwnCommit};
+use crate::dependencies::Outcome;
 use crate::executor::TestResult;
 use crate::history::Overlay;
-use crate::{BuildHint, Doubt, Note, Verdict, VersionCheck};
+use crate::{BuildHint, Doubt, Miss, Note, Upgrade, Verdict, VersionCheck};
 
 /// What is known of the user's command, apart from any experiment.
 #[derive(Default)]
@@ -25,6 +26,8 @@ pub(crate) struct Setting {
     pub(crate) blind_spot: Option<Doubt>,
     pub(crate) build_hint: BuildHint,
     pub(crate) unheeded_lock_file: Option<Note>,
+    /// The user has named a good revision.
+    pub(crate) has_good: bool,
     pub(crate) versions: VersionCheck,
 }
 
@@ -33,7 +36,28 @@ pub(crate) struct Conclusion {
     pub(crate) notes: Vec<Note>,
 }
 
+/// A package that was confirmed outweighs all that the history showed, or failed to show.
 pub(crate) fn verdict(evidence: &Evidence, setting: &Setting) -> Conclusion {
+    let mut conclusion = match &evidence.packages {
+        Some(Outcome::Found(found)) => {
+            let verdict = match found.lock_commit.as_ref().filter(|it| it.is_confirmed) {
+                Some(lock) if Some(lock.commit) == setting.working_tree => Verdict::Uncommitted,
+                Some(_) => Verdict::Confirmed,
+                None => Verdict::Environment,
+            };
+            Conclusion { verdict, notes: Vec::new() }
+        }
+        _ => of_history(evidence, setting),
+    };
+    let is_beside_the_point = |outcome: &&Outcome| {
+        matches!(outcome, Outcome::NotFound(_)) && conclusion.verdict == Verdict::Confirmed
+    };
+    let outcome = evidence.packages.as_ref().filter(|it| !is_beside_the_point(it));
+    conclusion.notes.extend(outcome.into_iter().flat_map(Outcome::notes));
+    conclusion
+}
+
+fn of_history(evidence: &Evidence, setting: &Setting) -> Conclusion {
     use Verdict::{Environment, Flaky, Unconfirmed};
     let build_hint = || Note::BuildHint(setting.build_hint.clone());
     let (verdict, mut notes) = match (&evidence.finding, &setting.installed_copy) {
@@ -88,7 +112,11 @@ pub(crate) fn verdict(evidence: &Evidence, setting: &Setting) -> Conclusion {
             (Unconfirmed, notes)
         }
         (Finding::GoodFails(GoodFails { good, doubt: None }), _) => {
-            let fails = Note::FailsAtGood { good: *good, versions: setting.versions };
+            let fails = Note::FailsAtGood {
+                good: *good,
+                is_given: setting.has_good,
+                versions: setting.versions,
+            };
             (Environment, setting.unheeded_lock_file.iter().cloned().chain([fails]).collect())
         }
         (Finding::Culprit(culprit), _) => of_culprit(culprit, evidence, setting),
@@ -138,8 +166,14 @@ fn of_culprit(culprit: &Culprit, evidence: &Evidence, setting: &Setting) -> (Ver
         let files = culprit.ignored_only_after.clone();
         return with_build_hint(Note::NeedsIgnoredFiles { commit: Some(commit), files });
     }
-    if let Some(upgrade) = culprit.later_upgrade.clone() {
-        return unconfirmed(Note::UpgradedSince { commit, upgrade });
+    let is_cleared = |upgrade: &Upgrade| match &evidence.packages {
+        Some(Outcome::NotFound(Miss::NoPass { cleared, .. })) => cleared.contains(&upgrade.package),
+        _ => false,
+    };
+    if let Some(upgrade) = culprit.later_upgrade.clone().filter(|it| !is_cleared(it)) {
+        let is_outside = upgrade.is_later_release && upgrade.is_long_ago;
+        let verdict = if is_outside { Verdict::Environment } else { Verdict::Unconfirmed };
+        return (verdict, vec![Note::UpgradedSince { commit, upgrade }]);
     }
     if let Some(test) = culprit.earlier_namesake.clone() {
         return unconfirmed(Note::NamesakeFailedBefore { commit, test });

@@ -154,21 +154,11 @@ fn describe(boundary: Boundary, slower: Slower, trials: &Trials) -> Result<Found
     let history = trials.history;
     let with_merges = history.with_merges(boundary.commit())?;
     let landed = with_merges.last().copied().unwrap_or(boundary.commit());
+    let summary = history.revisions.summary(boundary.commit())?;
+    let landed_as = history.revisions.summary(landed)?.commit;
     let culprit = Culprit {
-        summary: history.revisions.summary(boundary.commit())?,
-        landed_as: history.revisions.summary(landed)?.commit,
         pull_request: explain::pull_request(&with_merges, trials.stopwatch.scratch()),
-        other_failure: None,
-        applied_to: None,
-        collides_with: Vec::new(),
-        hunks: Vec::new(),
-        all_hunks: history.diff(boundary)?.hunk_count(),
-        is_minimal: false,
-        mends_today: None,
-        changes: Vec::new(),
-        patch: None,
-        divergence: None,
-        untested_callers: Vec::new(),
+        ..Culprit::new(summary, landed_as, history.diff(boundary)?.hunk_count())
     };
     Ok(Found { boundary, slower, landed: usize::MAX, culprit, calls: None, notes: Vec::new() })
 }

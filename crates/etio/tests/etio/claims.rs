@@ -289,7 +289,7 @@ fn a_commit_that_uses_a_package_is_not_blamed_for_its_later_upgrade() {
     project.write("requirements.txt", "money==2.0\n").commit("Upgrade money");
     let mut why = project.why_command(&["--experiments=0"], &UNITTEST);
     let cause = only_cause(why.env("PYTHONPATH", project.root.with_file_name("packages")));
-    assert_notes(&cause, "unconfirmed", "ran with money 2.0, and its own requirements.txt pins");
+    assert_notes(&cause, "unconfirmed", "today's money 2.0, and its own lock file pins 1.0");
 }
 
 #[test]

@@ -274,7 +274,7 @@ pub(crate) fn only_cause(command: &mut Command) -> Value {
 
 #[track_caller]
 pub(crate) fn assert_blames(cause: &Value, commit: &str) {
-    assert_eq!(cause["verdict"], "confirmed", "{cause:#}");
+    assert_eq!(cause["verdict"], "confirmed", "{cause:#}\nIts notes: {}", cause["notes"]);
     assert_eq!(cause["culprit"]["commit"], commit, "{cause:#}");
 }
 

@@ -58,6 +58,10 @@ pub(crate) struct Options {
     /// A shell command to run on each revision before its tests, such as a build
     #[arg(long, value_name = "CMD")]
     pub(super) setup: Option<String>,
+    /// Download other versions of packages into the sandbox, to find the release that broke a test
+    #[arg(long)]
+    #[serde(default)]
+    dependencies: bool,
     /// Only rank functions and commits; try no other revision
     #[arg(long)]
     #[serde(skip)]
@@ -86,7 +90,7 @@ pub(crate) struct Options {
     #[arg(long)]
     #[serde(default)]
     no_callers: bool,
-    /// Neither use nor keep results at revisions
+    /// Neither use nor keep results at revisions, or the versions of passing runs
     #[arg(long)]
     #[serde(default)]
     no_cache: bool,
@@ -144,6 +148,8 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
         budget: flags.budget.or(settings.budget).map(|budget| budget.0),
         wants_patch: flags.patch.is_some(),
         cache: cache_folder("verdicts").filter(|_| !flags.no_cache && !settings.no_cache),
+        passes: passes_folder(context).filter(|_| !flags.no_cache),
+        tries_dependencies: flags.dependencies || settings.dependencies,
         secrets,
         parallel: flags.parallel.or(settings.parallel),
         cores: rayon::current_num_threads(),
@@ -244,6 +250,11 @@ fn read_good(good: Option<String>) -> Result<(Option<String>, Option<Runs>)> {
             Ok((Some(commit), Some(runs)))
         }
     }
+}
+
+/// Where the versions of passing runs are kept, unless the settings forbid that.
+pub(super) fn passes_folder(context: &Context) -> Option<PathBuf> {
+    cache_folder("passes").filter(|_| !context.settings.why.no_cache)
 }
 
 fn cache_folder(name: &str) -> Option<PathBuf> {

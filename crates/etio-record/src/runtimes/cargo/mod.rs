@@ -3,6 +3,7 @@
 mod copy;
 mod folders;
 pub(super) mod libtest;
+mod packages;
 mod registration;
 mod selection;
 mod workspace;
@@ -22,6 +23,7 @@ use super::native::{Selector, rustc_wrapper};
 use crate::adjustments::Relocation;
 use crate::assembly::Assembly;
 use crate::doctor::Sample;
+use crate::packages::PackageManager;
 use crate::paths::variable;
 use crate::probe::{Probe, Setting};
 use crate::runtime::{Facts, ProgramKind, Runtime};
@@ -92,11 +94,21 @@ impl Runtime for Cargo {
     fn complete(&self, command: &TestCommand, recording: &mut Recording) {
         if command.is_of(self) {
             add_compiler_version(recording, "rustc", &command.folder);
+            let crates = packages::Crates::of(command, recording);
+            recording.runs.versions.extend(crates.iter().flat_map(packages::Crates::versions));
         }
     }
 
     fn download_step(&self, words: &[OsString], _: &Recording) -> Option<Vec<OsString>> {
         (program_name(words) == "cargo").then(|| cargo_command(words, &["fetch"]))
+    }
+
+    fn package_manager(
+        &self,
+        command: &TestCommand,
+        recording: &Recording,
+    ) -> Option<Box<dyn PackageManager>> {
+        Some(Box::new(packages::Crates::of(command, recording)?))
     }
 
     fn relocate(&self, relocation: &mut Relocation) -> io::Result<()> {

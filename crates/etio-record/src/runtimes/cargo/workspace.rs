@@ -17,13 +17,26 @@ const COMPILER_CACHES: [&str; 2] = ["cachepot", "sccache"];
 /// The part of `cargo metadata` that matters here.
 #[derive(Clone, Deserialize)]
 pub(super) struct Workspace {
+    workspace_root: PathBuf,
     target_directory: PathBuf,
     packages: Vec<Package>,
 }
 
 #[derive(Clone, Deserialize)]
 struct Package {
+    name: String,
+    manifest_path: PathBuf,
     targets: Vec<Target>,
+    dependencies: Vec<Dependency>,
+}
+
+#[derive(Clone, Deserialize)]
+struct Dependency {
+    name: String,
+    /// `dev` or `build`.
+    kind: Option<String>,
+    rename: Option<String>,
+    target: Option<String>,
 }
 
 #[derive(Clone, Deserialize)]
@@ -52,6 +65,32 @@ impl Workspace {
         serde_json::from_slice(&output.ok()?.stdout).ok()
     }
 
+    pub(super) fn root(&self) -> &Path {
+        &self.workspace_root
+    }
+
+    pub(super) fn manifests(&self) -> impl Iterator<Item = PathBuf> {
+        self.packages.iter().map(|package| package.manifest_path.clone())
+    }
+
+    /// For each requirement of this crate in a manifest, the options of `cargo add` that rewrite it.
+    pub(super) fn options_to_add(&self, name: &str) -> Vec<Vec<String>> {
+        let mut all = Vec::new();
+        for package in &self.packages {
+            for dependency in package.dependencies.iter().filter(|it| it.name == name) {
+                let mut options = Vec::new();
+                if self.packages.len() > 1 {
+                    options.extend(["--package".to_owned(), package.name.clone()]);
+                }
+                options.extend(dependency.kind.iter().map(|kind| format!("--{kind}")));
+                options.extend(dependency.rename.iter().map(|name| format!("--rename={name}")));
+                options.extend(dependency.target.iter().map(|it| format!("--target={it}")));
+                all.push(options);
+            }
+        }
+        all
+    }
+
     /// Beside the user's builds, so that `cargo clean` removes it, and apart from them.
     pub(super) fn probed_target(&self) -> PathBuf {
         self.target_directory.join("etio")
@@ -75,12 +114,13 @@ pub(super) fn uses_compiler_cache(folder: &Path) -> bool {
     COMPILER_CACHES.iter().any(|name| wrapper.ends_with(name))
 }
 
+pub(super) fn cargo_home() -> Option<PathBuf> {
+    env::var_os("CARGO_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cargo")))
+}
+
 /// `cargo config get` is not stable yet.
 fn configured_wrapper(folder: &Path) -> Option<PathBuf> {
-    let home = env::var_os("CARGO_HOME")
-        .map(PathBuf::from)
-        .or_else(|| Some(env::home_dir()?.join(".cargo")));
-    let folders = folder.ancestors().map(|folder| folder.join(".cargo")).chain(home);
+    let folders = folder.ancestors().map(|folder| folder.join(".cargo")).chain(cargo_home());
     let mut files =
         folders.flat_map(|folder| ["config", "config.toml"].map(|name| folder.join(name)));
     files.find_map(|file| {

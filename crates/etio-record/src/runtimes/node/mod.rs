@@ -2,6 +2,7 @@
 
 mod builds;
 mod copies;
+mod dependencies;
 mod injection;
 mod linters;
 mod names;
@@ -17,10 +18,12 @@ use etio_runs::Failure;
 use etio_sandbox::{Role, View};
 use regex::Regex;
 
+use self::dependencies::Modules;
 use self::injection::{Injection, Remembered};
 use crate::advice::BuildAdvice;
 use crate::assembly::Assembly;
 use crate::doctor::Sample;
+use crate::packages::PackageManager;
 use crate::probe::{Probe, Setting};
 use crate::runtime::{Facts, ProgramKind, ReportNames, Runtime};
 use crate::{Checkout, Recording, Stepping, TestCommand};
@@ -122,6 +125,16 @@ impl Runtime for Node {
 
     fn may_meet_own_coverage(&self, command: &TestCommand) -> bool {
         command.is_of(self) || command.may_run_anything() && packages::is_in_package(command)
+    }
+
+    fn package_manager(
+        &self,
+        command: &TestCommand,
+        recording: &Recording,
+    ) -> Option<Box<dyn PackageManager>> {
+        let has_run = recording.runtimes.contains(&(self as &dyn Runtime));
+        let may_have_run = recording.runtimes.is_empty() && command.may_run_anything();
+        Some(Box::new((has_run || may_have_run).then(|| Modules::of(command, recording))??))
     }
 
     fn role_of(&self, path: &Path, name: &str, _: &View) -> Option<Role> {

@@ -18,9 +18,9 @@ const SCRIPTS: [&str; 4] = ["pip", "pip3", "pytest", "py.test"];
 const WRAPPERS: [&str; 7] = ["hatch", "nox", "pdm", "pipenv", "poetry", "tox", "uv"];
 
 pub(super) fn adjust(relocation: &mut Relocation) -> io::Result<()> {
-    let Relocation { copy, command, recording, has_setup, adjustments } = relocation;
+    let Relocation { copy, command, recording, may_install, adjustments } = relocation;
     let is_wrapper = command.words.get(2).is_some_and(|it| WRAPPERS.iter().any(|name| it == name));
-    if !(*has_setup || is_wrapper || command.may_run_anything()) {
+    if !(*may_install || is_wrapper || command.may_run_anything()) {
         return Ok(());
     }
     let (folder, root) = (&command.folder, command.root());

@@ -3,6 +3,7 @@
 mod copy;
 mod injection;
 mod names;
+mod packages;
 mod settings;
 
 use std::ffi::OsString;
@@ -18,6 +19,7 @@ use crate::adjustments::Relocation;
 use crate::advice::BuildAdvice;
 use crate::assembly::Assembly;
 use crate::doctor::Sample;
+use crate::packages::PackageManager;
 use crate::probe::{Probe, Setting};
 use crate::runtime::{Facts, ProgramKind, ReportNames, Runtime};
 use crate::words::{joined, own_words, program_name};
@@ -105,6 +107,14 @@ impl Runtime for Python {
 
     fn download_step(&self, words: &[OsString], _: &Recording) -> Option<Vec<OsString>> {
         download_step(words)
+    }
+
+    fn package_manager(
+        &self,
+        command: &TestCommand,
+        recording: &Recording,
+    ) -> Option<Box<dyn PackageManager>> {
+        Some(Box::new(packages::Environment::of(command, recording)?))
     }
 
     fn relocate(&self, relocation: &mut Relocation) -> io::Result<()> {

@@ -7,10 +7,9 @@ use etio_git::Id;
 use fastrand::Rng;
 use histories::{File, Tree};
 
+use crate::Upgrade;
 use crate::error::Result;
-use crate::history::{
-    Age, Boundary, Footprint, History, Line, Overlay, State, Step, TestEdit, Upgrade,
-};
+use crate::history::{Age, Boundary, Footprint, History, Line, Overlay, State, Step, TestEdit};
 
 pub(super) struct ScriptedHistory<'h> {
     pub(super) generated: &'h histories::History,
@@ -168,6 +167,10 @@ impl History for ScriptedHistory<'_> {
         Ok((0..self.ids.len())
             .rfind(|&place| self.changes(place, File::Test))
             .map(|it| self.ids[it]))
+    }
+
+    fn last_edits_of_failure(&self) -> Result<Vec<Id>> {
+        Ok(Vec::new())
     }
 
     fn last_test_edit(&self, _: &Footprint, tested: Id, bound: Id) -> Result<Option<Id>> {

@@ -21,6 +21,7 @@ const HISTORIES: u64 = 10_000;
 const LIMITS: Limits = Limits {
     confidence: 0.99,
     max_revisions: 32,
+    may_end_early: true,
     max_hunk_trials: 64,
     may_give_up_minimizing: false,
 };
@@ -52,6 +53,8 @@ fn claim(generated: &histories::History, seed: u64) -> (Option<Cause>, usize) {
         limits: &LIMITS,
         good: None,
         failed_when_good: false,
+        passed_at: None,
+        points_to_package: &|| Ok(false),
         hints: &[],
         watcher: &Unwatched,
         on_suspect: &|_| Ok(()),

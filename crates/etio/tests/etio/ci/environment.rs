@@ -1,7 +1,6 @@
 //! Causes outside the repository, and the commits that choose them.
 
-use serde_json::json;
-
+use super::differences;
 use crate::project::*;
 
 const IN_VENV: [&str; 3] = [".venv/bin/python", "-m", "unittest"];
@@ -41,8 +40,8 @@ fn a_saved_record_tells_which_package_changed() {
     assert_eq!(project.record(&[], &IN_VENV).0.versions["limits"], "1");
     project.chores(2).sh_with_wrappers("uv pip install -q --no-index -f ~ limits==2");
     let cause = only_cause(&mut project.why_command(&["--good", "../runs"], &IN_VENV));
-    assert_notes(&cause, "environment", "these have changed");
-    assert_eq!(cause["differences"], json!([{"name": "limits", "was": "1", "is": "2"}]));
+    assert_notes(&cause, "environment", "the revision given as good");
+    assert_eq!(differences(&cause), ["limits 1 2"]);
     let text = project.etio(&[&["why", "--good=../runs", "--"][..], &IN_VENV].concat()).succeeded();
     assert!(text.contains("limits 1 → 2"), "{text}");
     assert!(project.bisected(&IN_VENV.join(" ")).is_some());
@@ -51,6 +50,51 @@ fn a_saved_record_tells_which_package_changed() {
     project
         .etio(&["why", "--good=../runs", "--", "true"])
         .says(1, "not recorded at a clean commit");
+}
+
+#[test]
+fn so_does_a_run_that_etio_has_seen_pass() {
+    let project = shop_with_package();
+    project.write("requirements.txt", "limits\n").commit("Take any version");
+    project.etio(&[&["why", "--"][..], &IN_VENV].concat()).succeeded();
+    project.chores(2).sh_with_wrappers("uv pip install -q --no-index -f ~ limits==2");
+    let cause = only_cause(&mut project.why_command(&[], &IN_VENV));
+    assert_notes(&cause, "environment", "where etio has seen it pass");
+    assert_eq!(differences(&cause), ["limits 1 2"]);
+}
+
+#[test]
+fn but_a_commit_since_that_run_is_still_found() {
+    let project = shop_with_package();
+    project.etio(&[&["why", "--"][..], &IN_VENV].concat()).succeeded();
+    project.write("requirements.txt", "limits==2\n").sh_with_wrappers(INSTALL);
+    project.replace("shop/cart.py", "limits.MOST", "limits.MOST * 9").commit("Migrate");
+    let culprit = project.chores(1).replace("shop/cart.py", " * 9", "").commit("Simplify");
+    assert_blames(&only_cause(&mut project.why_command(&[], &IN_VENV)), &culprit);
+}
+
+#[test]
+fn a_commit_to_the_lock_file_is_found_with_its_package_and_no_setup() {
+    let project = shop_with_package();
+    project.git(&["switch", "-qc", "upgrade"]);
+    let culprit = project.write("requirements.txt", "limits==2\n").commit("Upgrade");
+    project.git(&["switch", "-q", "main"]);
+    let merge = project.chores(1).merge("upgrade", "Merge the upgrade");
+    project.sh_with_wrappers(INSTALL);
+    let before = files(&project.root.join(".venv"));
+    let why = |options: &[&str]| {
+        let mut why = project.why_command(&[&["--dependencies"], options].concat(), &IN_VENV);
+        only_cause(project.with_wrappers(&mut why).env("UV_FIND_LINKS", project.home.path()))
+    };
+    let cause = why(&["--good=HEAD~2"]);
+    assert_blames(&cause, &culprit);
+    assert_eq!(cause["culprit"]["landed_as"], merge);
+    assert_eq!(hunks(&cause), ["requirements.txt:1"]);
+    assert_eq!(differences(&cause), ["limits 1 2, confirmed from 2"]);
+
+    let unconfined = why(&["--good=HEAD~2", "--no-sandbox"]);
+    assert_notes(&unconfined, "environment", "an install could change your own packages");
+    assert!(files(&project.root.join(".venv")) == before);
 }
 
 #[test]

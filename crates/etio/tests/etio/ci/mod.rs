@@ -1,5 +1,6 @@
 //! `etio why` where a plain bisection is wrong or stuck.
 
+mod dependencies;
 mod environment;
 mod flaky;
 mod order;
@@ -9,6 +10,8 @@ mod wrappers;
 
 use std::path::Path;
 use std::process::Command;
+
+use serde_json::Value;
 
 use crate::project::{Project, Ran, script};
 
@@ -83,4 +86,19 @@ fn the_plain_bisection_of_these_tests_finds_a_plain_culprit() {
     let project = Project::shop();
     let culprit = project.chores(2).break_cart();
     assert_eq!(project.chores(2).bisected("python -m unittest"), Some(culprit));
+}
+
+/// Each as its name and its two versions, and then what is confirmed of it.
+fn differences(cause: &Value) -> Vec<String> {
+    let show = |it: &Value| {
+        let [name, was, is, bad] =
+            ["name", "was", "is", "first_bad"].map(|key| it[key].as_str().unwrap_or("?"));
+        let end = if it["is_confirmed"] == true {
+            format!(", confirmed from {bad}")
+        } else {
+            String::new()
+        };
+        format!("{name} {was} {is}{end}")
+    };
+    cause["differences"].as_array().unwrap().iter().map(show).collect()
 }

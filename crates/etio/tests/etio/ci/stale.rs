@@ -132,6 +132,24 @@ fn a_submodule_is_at_the_commit_that_each_revision_names() {
 }
 
 #[test]
+fn the_search_goes_on_into_the_history_of_a_submodule() {
+    let (project, library) = shop_with_submodule();
+    library.chores(2).git(&["switch", "-qc", "quick"]);
+    let inner = library.chores(1).break_cart();
+    library.git(&["switch", "-q", "main"]);
+    library.write("shop/tax.py", "RATE = 1\n").commit("Add a tax");
+    library.merge("quick", "Merge the quick cart");
+    library.chores(2);
+    project.sh("git -C vendor -c protocol.file.allow=always pull -q");
+    let culprit = project.commit("Take the new library");
+    let cause = project.chores(1).why(&[]);
+    assert_blames(&cause, &culprit);
+    let submodule = &cause["culprit"]["submodules"][0];
+    assert_eq!([&submodule["path"], &submodule["commit"]], ["vendor", &inner]);
+    assert_eq!(submodule["hunks"][0]["file"], "vendor/shop/cart.py");
+}
+
+#[test]
 fn large_files_come_from_the_local_store() {
     let project = Project::shop();
     project.sh("git lfs install --local; git lfs track '*.bin'");

@@ -3,9 +3,15 @@
 
 const { inspect, stripVTControlCharacters } = require('node:util');
 const catalog = require('./catalog.cjs');
-const { placesIn } = require('./stacks.cjs');
+const { librariesIn, placesIn } = require('./stacks.cjs');
 
-/** @typedef {{kind: string, message: string, stack: [number, number][]}} Failure */
+/**
+ * @typedef {object} Failure
+ * @property {string} kind
+ * @property {string} message
+ * @property {[number, number][]} stack
+ * @property {string[]} [libraries]
+ */
 
 const MAX_MESSAGE_LENGTH = 2000;
 const MAX_FRAMES = 200;
@@ -45,16 +51,24 @@ function messageOf(error) {
 }
 
 /**
- * The frames of the error, and then those of its causes, which lie nearer to the fault.
+ * The stack of the error, and then those of its causes, which lie nearer to the fault.
  * @param {any} error
- * @returns {[number, number][]}
+ * @returns {string[]}
  */
-function stackOf(error) {
+function stacksOf(error) {
   const chain = new Set();
   for (let link = error; link && chain.size < MAX_CAUSES && !chain.has(link); link = link.cause) {
     chain.add(link);
   }
-  const places = [...chain].flatMap((link) => placesIn(plain(link.stack)));
+  return [...chain].map((link) => plain(link.stack));
+}
+
+/**
+ * @param {string[]} stacks
+ * @returns {[number, number][]}
+ */
+function projectFrames(stacks) {
+  const places = stacks.flatMap(placesIn);
   if (places.length > MAX_FRAMES) places.splice(MAX_FRAMES / 2, places.length - MAX_FRAMES);
   return places.map(catalog.lineAt).filter((line) => line !== undefined);
 }
@@ -71,7 +85,9 @@ function plain(text) {
 function describe(error) {
   try {
     const message = plain(messageOf(error)).slice(0, MAX_MESSAGE_LENGTH);
-    return { kind: kindOf(error), message, stack: stackOf(error) };
+    const stacks = stacksOf(error);
+    const libraries = stacks.flatMap(librariesIn).slice(-MAX_FRAMES);
+    return { kind: kindOf(error), message, stack: projectFrames(stacks), libraries };
   } catch {
     return { kind: 'Error', message: '(its message cannot be printed)', stack: [] };
   }

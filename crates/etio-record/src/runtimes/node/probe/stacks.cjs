@@ -33,6 +33,20 @@ function placesIn(stack) {
   return places.reverse();
 }
 
+/**
+ * The files of packages. Frames above the project's first are the runner's.
+ * @param {string} stack
+ * @returns {string[]} Outermost first.
+ */
+function librariesIn(stack) {
+  const lines = stack.split('\n').reverse();
+  const names = lines.flatMap((text) => (FRAME.exec(text) ?? HEADER.exec(text))?.[1] ?? []);
+  const files = names.map((name) => resolve(name.replace(/^file:\/\//, '')));
+  const isLibrary = (/** @type {string} */ file) => file.includes('/node_modules/');
+  const first = files.findIndex((file, at) => !isLibrary(file) && !names[at].startsWith('node:'));
+  return files.slice(first + 1).filter(isLibrary);
+}
+
 /** @returns {NodeJS.CallSite[]} */
 function callSites(limit = MAX_CALLERS) {
   const { prepareStackTrace, stackTraceLimit } = Error;
@@ -63,4 +77,4 @@ function callerIn(entry) {
   return undefined;
 }
 
-module.exports = { callSites, callerIn, placesIn };
+module.exports = { callSites, callerIn, librariesIn, placesIn };

@@ -16,7 +16,13 @@ def describe(error: BaseException, catalog: Catalog) -> dict[str, object]:
         message = str(error)
     except Exception:
         message = "(its message cannot be printed)"
-    return {"kind": type(error).__name__, "message": message[:LONGEST_MESSAGE], "stack": stack}
+    libraries = [file for link in chain(error) for file in library_files(link, catalog)]
+    return {
+        "kind": type(error).__name__,
+        "message": message[:LONGEST_MESSAGE],
+        "stack": stack,
+        "libraries": libraries[-MOST_FRAMES:],
+    }
 
 
 def chain(error: BaseException) -> list[BaseException]:
@@ -40,3 +46,18 @@ def project_frames(error: BaseException, catalog: Catalog) -> list[tuple[int, in
     if isinstance(error, SyntaxError) and isinstance(error.filename, str):
         frames.append((catalog.number_of_module(error.filename), error.lineno or 1))
     return [(function, line) for function, line in frames if function is not None and line]
+
+
+def library_files(error: BaseException, catalog: Catalog) -> list[str]:
+    """The frames above the project's first are the runner's, unless the project has none."""
+    files: list[str] = []
+    is_below_project = False
+    entry = error.__traceback__
+    while entry:
+        code = entry.tb_frame.f_code
+        if catalog.tree.source(code.co_filename) is None:
+            files.append(code.co_filename)
+        elif not is_below_project:
+            files, is_below_project = [], True
+        entry = entry.tb_next
+    return files

@@ -227,6 +227,8 @@ class Session:
             self.begin_test(LOADING_ID, file, is_loading=True)
             self.fail(error)
             self.end_test()
+        elif error and file and not (self._has_journal or self._employer):
+            surroundings.report_versions(self.events)
 
     def _work_for(self, token: str | None) -> None:
         self._employer = Test(token, self.tracer.begin()) if token else None

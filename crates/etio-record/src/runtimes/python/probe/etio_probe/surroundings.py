@@ -21,7 +21,8 @@ def report_versions(events: Events) -> None:
             if rest and entry.endswith(METADATA):
                 versions.setdefault(name.lower().replace("_", "-"), rest.partition("-")[0])
     events.emit("versions", versions=list(versions.items()))
-    events.emit("interpreter", program=sys.executable or "")
+    folders = [it for it in sys.path if isinstance(it, str) and it.startswith("/")]
+    events.emit("interpreter", program=sys.executable or "", folders=folders)
 
 
 def report_libraries(events: Events, catalog: Catalog, roots: list[str]) -> None:

@@ -1,0 +1,66 @@
+//! Follows the project's dependencies through `node_modules`, as Node itself finds them.
+
+use std::collections::{HashSet, VecDeque};
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use crate::packages::{Package, modified_at};
+use crate::runtimes::node::packages::manifest;
+
+pub(super) const KINDS: [&str; 4] =
+    ["dependencies", "optionalDependencies", "peerDependencies", "devDependencies"];
+
+/// The nearest folder comes first. A linked package, such as one of a workspace, counts as the
+/// project's own code.
+pub(super) fn read(folders: &[PathBuf]) -> Vec<Package> {
+    let mut packages: Vec<Package> = Vec::new();
+    let mut seen: HashSet<PathBuf> = folders.iter().cloned().collect();
+    let mut foreign = HashSet::new();
+    let mut pending = VecDeque::from_iter(folders.iter().map(|it| (it.clone(), false)));
+    while let Some((folder, is_direct)) = pending.pop_front() {
+        let Some(manifest) = manifest(&folder) else { continue };
+        let is_own = !folder.iter().any(|part| part == "node_modules");
+        let kinds = if is_own { &KINDS[..] } else { &KINDS[..3] };
+        let requires = kinds.iter().filter_map(|kind| manifest[kind].as_object()).flatten();
+        for (name, specifier) in requires.clone() {
+            let Some(found) = resolve(&folder, name) else { continue };
+            if seen.insert(found.clone()) {
+                foreign.extend((!is_from_registry(specifier)).then(|| found.clone()));
+                pending.push_back((found, is_own));
+            }
+        }
+        let requires = Vec::from_iter(requires.map(|it| it.0.clone()));
+        let (Some(name), Some(version)) = (manifest["name"].as_str(), manifest["version"].as_str())
+        else {
+            continue;
+        };
+        match packages.iter_mut().find(|it| it.name == name && it.version == version) {
+            _ if is_own || foreign.contains(&folder) => {}
+            Some(package) => package.paths.push(folder),
+            None => packages.push(Package {
+                name: name.to_owned(),
+                version: version.to_owned(),
+                modules: vec![name.to_owned()],
+                requires,
+                is_direct: is_direct && packages.iter().all(|it| it.name != name),
+                installed_at: modified_at(&folder),
+                released_at: None,
+                paths: vec![folder],
+            }),
+        }
+    }
+    packages
+}
+
+/// False for a package from git, a path or an archive, whose name and version are not a registry's.
+fn is_from_registry(specifier: &Value) -> bool {
+    let text = specifier.as_str().unwrap_or_default();
+    text.starts_with("npm:")
+        || text.starts_with("catalog:")
+        || !(text.contains([':', '/']) || text.ends_with(".tgz"))
+}
+
+pub(super) fn resolve(folder: &Path, name: &str) -> Option<PathBuf> {
+    folder.ancestors().find_map(|it| it.join("node_modules").join(name).canonicalize().ok())
+}

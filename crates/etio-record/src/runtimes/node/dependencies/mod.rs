@@ -1,0 +1,222 @@
+//! The packages in `node_modules`. npm fetches other versions, whichever tool installed these.
+
+mod installed;
+mod lock_files;
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::{LazyLock, OnceLock};
+
+use regex::Regex;
+use serde_json::{Map, Value, json};
+
+use super::packages::manifest;
+use crate::packages::{
+    Import, Package, PackageError, PackageManager, Pins, Replacement, Result, Shell, Version,
+    imports_by, pattern, some_releases, timestamp,
+};
+use crate::{Recording, TestCommand};
+
+const REPLACER: &str = include_str!("../probe/replace-packages.cjs");
+
+static IMPORTS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+    [
+        r#"\b(?:import|export)\s+(?:(?<names>[\w$\s{},*]+?)\s*from\s*)?["'](?<module>[^"'\n]+)["']"#,
+        concat!(
+            r"(?:(?<names>\{[^{}]*\}|[\w$]+)\s*=\s*(?:await\s+)?)?",
+            r#"\b(?:require|import)\(\s*["'](?<module>[^"'\n]+)["']"#,
+        ),
+    ]
+    .map(pattern)
+});
+
+/// By its lock file: how a tool adds an exact version, and the key that overrides an indirect one.
+const TOOLS: [(&str, &str, &str, &str); 3] = [
+    ("pnpm-lock.yaml", "pnpm", "add --save-exact", "pnpm.overrides"),
+    ("yarn.lock", "yarn", "add --exact", "resolutions"),
+    ("package-lock.json", "npm", "install --save-exact", "overrides"),
+];
+
+pub(super) struct Modules {
+    /// The working folder, and those above it within the project.
+    folders: Vec<PathBuf>,
+    /// Those, and the further packages of the project whose code has run.
+    projects: Vec<PathBuf>,
+    installed: OnceLock<Vec<Package>>,
+}
+
+impl Modules {
+    pub(super) fn of(command: &TestCommand, recording: &Recording) -> Option<Self> {
+        let folders = Vec::from_iter(command.folders_up_to_root().map(Path::to_owned));
+        let above_files =
+            recording.runs.files.iter().flat_map(|it| Path::new(&it.path).ancestors().skip(1));
+        let members =
+            BTreeSet::from_iter(above_files).into_iter().map(|it| command.root().join(it));
+        let members =
+            members.filter(|it| !folders.contains(it) && it.join("package.json").is_file());
+        let projects = Vec::from_iter(folders.iter().cloned().chain(members));
+        let has_packages = projects.iter().any(|folder| folder.join("node_modules").is_dir());
+        has_packages.then(|| Self { folders, projects, installed: OnceLock::new() })
+    }
+
+    /// The folders of the project whose manifests ask for this package.
+    fn dependents_of(&self, package: &Package) -> Vec<&PathBuf> {
+        let asks_for_it = |folder: &&PathBuf| {
+            let manifest = manifest(folder).unwrap_or_default();
+            installed::KINDS.iter().any(|kind| manifest[kind].get(&package.name).is_some())
+                && installed::resolve(folder, &package.name)
+                    .is_some_and(|it| package.paths.contains(&it))
+        };
+        self.projects.iter().filter(asks_for_it).collect()
+    }
+
+    /// An empty project for npm to work in, with the settings of the user's.
+    fn new_project(&self, manifest: &Value, shell: &mut Shell) -> Result<PathBuf> {
+        let folder = shell.own_path("npm");
+        let _: std::io::Result<()> = fs::remove_dir_all(&folder);
+        fs::create_dir(&folder)?;
+        fs::write(folder.join("package.json"), manifest.to_string())?;
+        let settings = self.folders.iter().rev().map(|it| fs::read(it.join(".npmrc")));
+        fs::write(folder.join(".npmrc"), Vec::from_iter(settings.flatten()).join(&b'\n'))?;
+        shell.set("npm_config_cache", shell.own_path("npm-cache"));
+        for (name, value) in [
+            ("npm_config_audit", "false"),
+            ("npm_config_fetch_retries", "1"),
+            ("npm_config_fetch_retry_mintimeout", "1000"),
+            ("npm_config_fund", "false"),
+            ("npm_config_legacy_peer_deps", "true"),
+            ("npm_config_update_notifier", "false"),
+        ] {
+            shell.set(name, value);
+        }
+        Ok(folder)
+    }
+
+    /// Nothing is downloaded but lists of releases. The packages are optional, so that npm passes over
+    /// those that it cannot find.
+    fn resolve(
+        &self,
+        ranges: Map<String, Value>,
+        time: Option<i64>,
+        shell: &mut Shell,
+    ) -> Result<Pins> {
+        let folder = self.new_project(&json!({"optionalDependencies": ranges}), shell)?;
+        let before = time.map(|time| format!("--before={}", timestamp(time)));
+        let words = ["npm", "install", "--package-lock", "--package-lock-only", "--ignore-scripts"];
+        shell.run_in(Some(&folder), &Vec::from_iter(words.into_iter().chain(before.as_deref())))?;
+        let lock = folder.join("package-lock.json");
+        Ok(lock_files::read(&lock, &fs::read_to_string(&lock)?))
+    }
+}
+
+impl PackageManager for Modules {
+    fn installed(&self) -> &[Package] {
+        self.installed.get_or_init(|| installed::read(&self.projects))
+    }
+
+    fn is_lock_file(&self, path: &Path) -> bool {
+        lock_files::is_lock_file(path)
+    }
+
+    fn read_lock_file(&self, path: &Path, text: &str) -> Pins {
+        lock_files::read(path, text)
+    }
+
+    fn imports(&self, source: &str) -> Vec<Import> {
+        imports_by(&*IMPORTS, source)
+    }
+
+    fn pin_command(&self, replacements: &[Replacement]) -> String {
+        let is_used = |lock: &str| self.folders.iter().any(|folder| folder.join(lock).exists());
+        let (_, tool, add, overrides) = TOOLS.iter().find(|it| is_used(it.0)).unwrap_or(&TOOLS[2]);
+        let command = |replacement @ Replacement { name, to, .. }: &Replacement| {
+            let add = format!("{tool} {add} {name}@{to}");
+            let Some(package) = self.target_of(replacement) else { return add };
+            let add_in = |folder: &PathBuf| match folder.strip_prefix(&self.folders[0]) {
+                Ok(inner) if inner != Path::new("") => {
+                    let inner = inner.to_string_lossy();
+                    format!("(cd {} && {add})", shlex::try_quote(&inner).unwrap_or_default())
+                }
+                _ => add.clone(),
+            };
+            let adds = Vec::from_iter(self.dependents_of(package).into_iter().map(add_in));
+            let has_namesake = self.installed().iter().any(|it| it.name == *name && it != package);
+            let key =
+                if has_namesake { format!("{name}@{}", package.version) } else { name.clone() };
+            if adds.is_empty() {
+                format!("npm pkg set '{overrides}[{key}]={to}' && {tool} install")
+            } else {
+                adds.join(" && ")
+            }
+        };
+        Vec::from_iter(replacements.iter().map(command)).join(" && ")
+    }
+
+    /// With a lock file at hand npm would keep its versions, so this is done in a new folder.
+    fn pins_as_of(&self, time: i64, packages: &[&Package], shell: &mut Shell) -> Result<Pins> {
+        let mut direct = Vec::from_iter(packages.iter().filter(|package| package.is_direct));
+        let ranges = |packages: &[&&Package], operator: &str| {
+            let range =
+                |it: &&&Package| (it.name.clone(), json!(format!("{operator}{}", it.version)));
+            Map::from_iter(packages.iter().map(range))
+        };
+        // npm passes over an optional package even if the registry is out of reach.
+        if let Some(package) = direct.first()
+            && let Err(error @ PackageError::Unreachable(_)) =
+                self.releases(&package.name, [&Version::of(""); 2], shell)
+        {
+            return Err(error);
+        }
+        let published = self.resolve(ranges(&direct, "="), None, shell)?;
+        direct.retain(|package| published.has(package));
+        self.resolve(ranges(&direct, "<="), Some(time), shell)
+    }
+
+    fn releases(&self, name: &str, _: [&Version; 2], shell: &mut Shell) -> Result<Vec<String>> {
+        let folder = self.new_project(&json!({}), shell)?;
+        let printed = shell.run_in(Some(&folder), &["npm", "view", name, "versions", "--json"])?;
+        some_releases(serde_json::from_str(&printed).unwrap_or_default())
+    }
+
+    fn install(&self, replacements: &[Replacement], shell: &mut Shell) -> Result<Vec<Replacement>> {
+        let mut roots = self.projects.iter().map(|folder| folder.join("node_modules"));
+        let root = roots.find(|folder| folder.is_dir()).unwrap_or_default();
+        let job = |replacement @ Replacement { name, to, .. }: &Replacement| {
+            let package = self.target_of(replacement);
+            let folders = package.map_or_else(|| vec![root.join(name)], |it| it.paths.clone());
+            let folders = Vec::from_iter(folders.iter().map(|folder| shell.path_of(folder)));
+            json!({"name": name, "version": to, "folders": folders})
+        };
+        let jobs = Value::from_iter(replacements.iter().map(job));
+        let manifest = json!({"scripts": {"replace": "node replace-packages.cjs"}});
+        let folder = self.new_project(&manifest, shell)?;
+        fs::write(folder.join("jobs.json"), jobs.to_string())?;
+        fs::write(folder.join("replace-packages.cjs"), REPLACER)?;
+        let printed = shell.run_in(Some(&folder), &["npm", "run", "--silent", "replace"])?;
+        let errors: Vec<Option<String>> = serde_json::from_str(&printed).unwrap_or_default();
+        for complaint in errors.iter().flatten() {
+            if let error @ PackageError::Unreachable(_) = shell.error_in(complaint) {
+                return Err(error);
+            }
+        }
+        let done = replacements.iter().zip(errors).filter(|(_, error)| error.is_none());
+        let changes = done.map(|(it, _)| Replacement { is_forced: false, ..it.clone() });
+        Ok(changes.filter(|it| !it.changes_nothing()).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_import_gives_its_module_and_the_names_that_it_binds() {
+        let source = "import a, {b as c} from '@d/e/f'\nimport 'g'\nconst {h} = require(\"i\");\n\
+                      let j = await import('k')";
+        let found = imports_by(&*IMPORTS, source);
+        let found = Vec::from_iter(found.iter().map(|it| (&*it.module, it.names.join(" "))));
+        let expected = [("@d/e/f", "a b c"), ("g", ""), ("i", "h"), ("k", "j")];
+        assert_eq!(found, expected.map(|(module, names)| (module, names.to_owned())));
+    }
+}

@@ -1,0 +1,183 @@
+//! The packages of a Python environment, through pip or uv.
+
+mod client;
+mod installed;
+mod lock_files;
+mod pin_command;
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::{LazyLock, Mutex, OnceLock, PoisonError};
+
+use regex::Regex;
+
+use self::client::Client;
+use self::installed::Installed;
+use crate::packages::{
+    Import, Package, PackageError, PackageManager, Pins, Replacement, Result, Shell, Version,
+    imports_by, in_parts, pattern,
+};
+use crate::words::program_name;
+use crate::{Recording, TestCommand};
+
+static IMPORTS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
+    [
+        r"(?m)^\s*from\s+(?<module>\w[\w.]*)\s+import\s+(?<names>\([^)]*\)|[\w, ]+)",
+        r"(?m)^\s*import\s+(?<module>[\w.]+)\s+as\s+(?<names>\w+)",
+        r"(?m)^\s*import\s+(?:[\w.]+\s*,\s*)*?(?<module>(?<names>\w+)[\w.]*)\s*(?:[,#;]|$)",
+    ]
+    .map(pattern)
+});
+
+pub(super) struct Environment {
+    interpreter: PathBuf,
+    /// Those that the interpreter imports from, in its order.
+    folders: Vec<PathBuf>,
+    /// The working folder, and those above it within the project.
+    project_folders: Vec<PathBuf>,
+    is_run_by_uv: bool,
+    installed: OnceLock<Installed>,
+    client: OnceLock<Client>,
+    /// Those of the installed versions that the registry has.
+    published: Mutex<Pins>,
+}
+
+impl Environment {
+    pub(super) fn of(command: &TestCommand, recording: &Recording) -> Option<Self> {
+        let has = |name: &str| command.folders_up_to_root().any(|it| it.join(name).exists());
+        Some(Self {
+            interpreter: recording.circumstances.interpreter.clone()?,
+            folders: recording.circumstances.import_folders.clone(),
+            project_folders: command.folders_up_to_root().map(Path::to_owned).collect(),
+            is_run_by_uv: program_name(&command.words) == "uv" && has("uv.lock"),
+            installed: OnceLock::new(),
+            client: OnceLock::new(),
+            published: Mutex::default(),
+        })
+    }
+
+    fn contents(&self) -> &Installed {
+        self.installed.get_or_init(|| Installed::read(&self.folders))
+    }
+
+    fn client(&self, shell: &mut Shell) -> Result<&Client> {
+        client::configure(shell);
+        if let Some(client) = self.client.get() {
+            return Ok(client);
+        }
+        let client = Client::find(&self.interpreter, self.contents(), shell)?;
+        Ok(self.client.get_or_init(|| client))
+    }
+}
+
+impl PackageManager for Environment {
+    fn installed(&self) -> &[Package] {
+        &self.contents().packages
+    }
+
+    fn paths_to_change(&self) -> Vec<PathBuf> {
+        let folders = self.installed().iter().flat_map(|it| &it.paths).filter_map(|it| it.parent());
+        BTreeSet::from_iter(folders).into_iter().map(Path::to_owned).collect()
+    }
+
+    fn is_lock_file(&self, path: &Path) -> bool {
+        lock_files::is_lock_file(path)
+    }
+
+    fn read_lock_file(&self, path: &Path, text: &str) -> Pins {
+        lock_files::read(path, text)
+    }
+
+    fn imports(&self, source: &str) -> Vec<Import> {
+        imports_by(&*IMPORTS, source)
+    }
+
+    fn heeds_lock_file(&self) -> bool {
+        self.is_run_by_uv
+    }
+
+    fn pin_command(&self, replacements: &[Replacement]) -> String {
+        let installer = if self.contents().is_from_uv { "uv pip install" } else { "pip install" };
+        let name = replacements.first().map_or("", |it| &it.name);
+        let of_tool = self.project_folders.iter().find_map(|it| pin_command::in_folder(it, name));
+        let pins = Vec::from_iter(replacements.iter().map(requirement));
+        format!("{} {}", of_tool.as_deref().unwrap_or(installer), pins.join(" "))
+    }
+
+    /// The project's own limits are unknown, but what is installed keeps to them. So no package is
+    /// taken in a later version than that.
+    fn pins_as_of(&self, time: i64, packages: &[&Package], shell: &mut Shell) -> Result<Pins> {
+        let client = self.client(shell)?;
+        let with = |operator: &str, package: &Package| {
+            let public = package.version.split('+').next().unwrap_or_default();
+            format!("{}{operator}{public}", package.name)
+        };
+        let mut published = self.published.lock().unwrap_or_else(PoisonError::into_inner);
+        let unknown = packages.iter().filter(|it| published.versions(&it.name).is_empty());
+        in_parts(&Vec::from_iter(unknown.map(|it| with("==", it))), &mut |some| {
+            published.fill_from(client.resolve(some, None, false, shell)?);
+            Ok(())
+        })?;
+        let packages = packages.iter().filter(|it| !published.versions(&it.name).is_empty());
+        let requirements = Vec::from_iter(packages.map(|it| with("<=", it)));
+        let time = Some(time);
+        match client.resolve(&requirements, time, true, shell) {
+            Err(PackageError::Refused(_)) => {}
+            result => return result,
+        }
+        // Some did not exist then, or have no wheel for this interpreter.
+        let mut pins = Pins::default();
+        in_parts(&requirements, &mut |some| {
+            pins.fill_from(client.resolve(some, time, false, shell)?);
+            Ok(())
+        })?;
+        Ok(pins)
+    }
+
+    fn releases(&self, name: &str, range: [&Version; 2], shell: &mut Shell) -> Result<Vec<String>> {
+        self.client(shell)?.releases(name, range, shell)
+    }
+
+    fn install(&self, replacements: &[Replacement], shell: &mut Shell) -> Result<Vec<Replacement>> {
+        let client = self.client(shell)?;
+        // `uv run` would put the locked versions back.
+        shell.set_for_tests("UV_NO_SYNC", "1");
+        for is_forced in [false, true] {
+            let chosen = replacements.iter().filter(|it| it.is_forced == is_forced);
+            let requirements = Vec::from_iter(chosen.map(requirement));
+            in_parts(&requirements, &mut |some| client.install(some, is_forced, shell))?;
+        }
+        let now = client.list(shell)?;
+        let mut replaced = now.replacing(self.installed());
+        replaced.extend(now.adding_to(&self.contents().all));
+        Ok(replaced)
+    }
+}
+
+fn requirement(replacement: &Replacement) -> String {
+    format!("{}=={}", replacement.name, replacement.to)
+}
+
+fn required_name(requirement: &str) -> String {
+    let end = requirement.find(|it: char| !it.is_alphanumeric() && !"-_.".contains(it));
+    normalized(&requirement[..end.unwrap_or(requirement.len())])
+}
+
+/// As PEP 503 has it.
+fn normalized(name: &str) -> String {
+    let parts = name.split(['-', '_', '.']).filter(|part| !part.is_empty());
+    Vec::from_iter(parts).join("-").to_lowercase()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_import_gives_its_module_and_the_names_that_it_binds() {
+        let source = "import a.b\nimport c as d\nfrom e.f import (g,\n  h as i)\nfrom . import j\n";
+        let found = imports_by(&*IMPORTS, source);
+        let found = Vec::from_iter(found.iter().map(|it| (&*it.module, it.names.join(" "))));
+        assert_eq!(found, [("e.f", "g h i".into()), ("c", "d".into()), ("a.b", "a".into())]);
+    }
+}

@@ -1,0 +1,112 @@
+//! What the project's lock files pin at each commit, and which commit moved a package.
+
+use std::path::{Path, PathBuf};
+
+use etio_git::{Id, Lineage, Repository};
+use etio_record::packages::{Package, PackageManager, Pins};
+
+use crate::error::Result;
+use crate::executor::Suite;
+use crate::history::{HistorySource, Revisions};
+
+/// So many changes of one lock file are read in the search for a commit.
+const MAX_CHANGES: usize = 2000;
+
+/// Those that bear on the command's working folder.
+pub(crate) struct LockFiles<'a> {
+    manager: &'a dyn PackageManager,
+    repository: &'a Repository,
+    /// From the root. The nearest come first.
+    paths: Vec<PathBuf>,
+}
+
+/// The commit that took a package from a good release to a bad one.
+#[derive(Clone)]
+pub(crate) struct LockCommit {
+    pub(crate) commit: Id,
+    pub(crate) parent: Id,
+    pub(crate) file: PathBuf,
+    pub(crate) name: String,
+    pub(crate) before: String,
+    pub(crate) after: String,
+    /// The test passes before it and fails with it, each side with its own version of the package.
+    pub(crate) is_confirmed: bool,
+}
+
+impl<'a> LockFiles<'a> {
+    pub(crate) fn new(
+        manager: &'a dyn PackageManager,
+        revisions: &'a Revisions,
+        suite: &Suite,
+    ) -> Result<Self> {
+        let repository = revisions.repository();
+        let folder = suite.command.folder().strip_prefix(suite.command.root());
+        let folder = folder.unwrap_or(Path::new(""));
+        // Those of a folder such as `requirements` count, and those of an example's project do not.
+        let distance = |path: &Path| {
+            let holder = path.parent()?;
+            let is_plain = path.extension().is_some_and(|it| it == "txt");
+            let mut holders = [Some(holder), holder.parent().filter(|_| is_plain)].into_iter();
+            holders.find_map(|it| folder.ancestors().position(|above| Some(above) == it))
+        };
+        let files = repository.files(revisions.today.tree)?.into_iter().map(|file| file.path);
+        let mut paths = Vec::from_iter(files.filter(|path| manager.is_lock_file(path)));
+        paths.retain(|path| distance(path).is_some());
+        // A manifest pins only some packages, and a lock file all.
+        let is_manifest = |path: &Path| !path.to_string_lossy().contains("lock");
+        paths.sort_by_key(|path| (distance(path), is_manifest(path), path.iter().count()));
+        Ok(Self { manager, repository, paths })
+    }
+
+    fn pins_in(&self, path: &Path, commit: Id) -> Pins {
+        let bytes = self.repository.file_at(commit, &path.to_string_lossy()).unwrap_or_default();
+        self.manager.read_lock_file(path, &etio_text::decode(&bytes))
+    }
+
+    pub(crate) fn pins_at(&self, commit: Id) -> Pins {
+        let mut pins = Pins::default();
+        self.paths.iter().for_each(|path| pins.fill_from(self.pins_in(path, commit)));
+        pins
+    }
+
+    /// From `newest` back, and into merged branches: the commit before which the package had a version
+    /// that is not bad.
+    pub(super) fn commit_that_moved(
+        &self,
+        newest: Id,
+        package: &Package,
+        is_bad: impl Fn(&str) -> bool,
+    ) -> Result<Option<LockCommit>> {
+        let version_at = |path: &Path, commit| {
+            self.pins_in(path, commit).counterpart(package).map(str::to_owned)
+        };
+        let mut pinning = self.paths.iter().filter_map(|it| Some((it, version_at(it, newest)?)));
+        let Some((file, mut after)) = pinning.next().filter(|it| is_bad(&it.1)) else {
+            return Ok(None);
+        };
+        let mut bad = newest;
+        for _ in 0..MAX_CHANGES {
+            let changed = self.repository.last_to_change(bad, file, None, Lineage::FirstParents)?;
+            let Some(commit) = changed else { break };
+            let parents = self.repository.commit(commit)?.parents;
+            let versions = Vec::from_iter(parents.iter().map(|&it| (it, version_at(file, it))));
+            match versions.iter().find(|it| it.1.as_deref().is_some_and(&is_bad)) {
+                Some((parent, Some(version))) => (bad, after) = (*parent, version.clone()),
+                _ => {
+                    let Some((parent, Some(before))) = versions.into_iter().next() else { break };
+                    let (file, name, is_confirmed) = (file.clone(), package.name.clone(), false);
+                    return Ok(Some(LockCommit {
+                        commit,
+                        parent,
+                        file,
+                        name,
+                        before,
+                        after,
+                        is_confirmed,
+                    }));
+                }
+            }
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,132 @@
+//! For a culprit that only moves a submodule: the commit of that submodule which breaks the test.
+
+use etio_git::{File, Id};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::error::Result;
+use crate::history::{Boundary, GitHistory, History, State};
+use crate::investigation::{Context, Next, Reproducer, Search, Seen, Trials, minimize_for_all};
+use crate::{CommitSummary, Hunk, Stage};
+
+/// So often the test runs on each side of such a commit.
+const RUNS: usize = 3;
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct SubmoduleCommit {
+    /// Of the submodule, from the project's root, as are the files of the hunks.
+    pub path: String,
+    #[serde(flatten)]
+    pub summary: CommitSummary,
+    pub hunks: Vec<Hunk>,
+}
+
+pub(super) struct Descent<'d, 't, 'a> {
+    pub(super) reproducer: &'d Reproducer<'a>,
+    pub(super) history: &'d GitHistory<'d>,
+    pub(super) context: Context<'d>,
+    pub(super) trials: &'d mut Trials<'t, 'a>,
+}
+
+/// A submodule within a state that fails.
+struct Move {
+    around: State,
+    link: File,
+    good: Id,
+}
+
+impl Descent<'_, '_, '_> {
+    /// `hunks` are those that break the test at the boundary. The outermost submodule comes first.
+    pub(super) fn commits(
+        &mut self,
+        mut boundary: Boundary,
+        hunks: &[usize],
+    ) -> Result<Vec<SubmoduleCommit>> {
+        let (history, mut hunks, mut found) = (self.history, hunks.to_vec(), Vec::new());
+        while let [hunk] = hunks[..]
+            && let Some((old, link)) = history.diff(boundary)?.submodule_moved_by(hunk)
+        {
+            let moved = Move { around: boundary.after, link, good: old };
+            let Some([parent, commit]) = self.bisect(&moved)? else { break };
+            let (before, after) = (self.filled(&moved, parent)?, self.filled(&moved, commit)?);
+            boundary = Boundary { before, after, is_partial: true };
+            if !self.sides_hold(boundary)? {
+                break;
+            }
+            let (reproducer, context) = (self.reproducer, self.context);
+            hunks = minimize_for_all(boundary, &[], false, reproducer, context, self.trials)?.items;
+            // A later commit of the submodule may have fixed this break, and made another.
+            let newest = self.filled(&moved, moved.link.content)?;
+            if let Some(reverted) = history.revert(boundary, &hunks, newest)?
+                && self.outcome(reverted)? != Seen::Passes
+            {
+                break;
+            }
+            let mut hunks =
+                history.diff(boundary)?.describe(history.repository(), &hunks, after.tree)?;
+            let runs = self.trials.runs_at(after, reproducer);
+            for hunk in &mut hunks {
+                let function = runs
+                    .first()
+                    .and_then(|it| it.report.functions.function_at(&hunk.file, hunk.line));
+                (hunk.function, hunk.today) = (function.map(|it| it.name.clone()), None);
+            }
+            let path = moved.link.path.to_string_lossy().into_owned();
+            found.push(SubmoduleCommit {
+                path,
+                summary: history.revisions.summary(commit)?,
+                hunks,
+            });
+        }
+        Ok(found)
+    }
+
+    /// With the submodule's files at that commit in place of the link to it.
+    fn filled(&self, moved: &Move, commit: Id) -> Result<State> {
+        let objects = &self.history.revisions.objects;
+        let tree = objects.fill_submodule(moved.around.tree, &moved.link.holding(commit))?;
+        Ok(State { tree, ..moved.around })
+    }
+
+    fn outcome(&mut self, state: State) -> Result<Seen> {
+        self.trials.outcome(state, self.reproducer, Stage::BisectSubmodule)
+    }
+
+    /// The two sides of the break, within a merged branch if that fails by itself.
+    fn bisect(&mut self, moved: &Move) -> Result<Option<[Id; 2]>> {
+        let repository = self.history.repository();
+        let (mut tip, mut bounds, mut found) = (moved.link.content, vec![moved.good], None);
+        // A shallow clone of the submodule may lack these commits.
+        while let Ok(count @ 1..) = repository.first_parents_since(tip, &bounds) {
+            let line = repository.first_parents(tip).take(count + 1).map_while(|it| it.ok());
+            let line = Vec::from_iter(line.map(|commit| commit.id));
+            if line.len() <= count
+                || self.outcome(self.filled(moved, line[count])?)? != Seen::Passes
+            {
+                break;
+            }
+            let mut search = Search::new(vec![1.0; count], usize::MAX);
+            search.note(count, Seen::Passes);
+            while let Next::Try(place) = search.next() {
+                search.note(place, self.outcome(self.filled(moved, line[place])?)?);
+            }
+            let Next::Settled(place) = search.next() else { break };
+            found = Some([line[place + 1], line[place]]);
+            let [main, branch] = repository.commit(line[place])?.parents[..] else { break };
+            if !self.outcome(self.filled(moved, branch)?)?.is_failure() {
+                break;
+            }
+            bounds.push(main);
+            tip = branch;
+        }
+        Ok(found)
+    }
+
+    fn sides_hold(&mut self, Boundary { before, after, .. }: Boundary) -> Result<bool> {
+        let reproducer = self.reproducer;
+        let before = self.trials.sample(before, RUNS, reproducer, Stage::Confirm)?;
+        let after = self.trials.sample(after, RUNS, reproducer, Stage::Confirm)?;
+        Ok(before.iter().all(|run| run.result().is_pass())
+            && after.iter().all(|run| reproducer.classify(run.result()).is_failure()))
+    }
+}
