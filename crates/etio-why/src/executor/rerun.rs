@@ -237,6 +237,7 @@ impl<'a> Suite<'a> {
         let timeout = self.command.timeout + self.recording.circumstances.duration;
         let rerun = Rerun {
             is_without_probe: true,
+            wants_only_outcomes: request.wants_only_outcomes,
             is_timed: request.is_timed,
             ..Rerun::new(self.recording, tests, checkout, timeout)
         };

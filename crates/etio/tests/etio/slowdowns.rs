@@ -105,3 +105,16 @@ fn any_command_needs_a_revision_and_a_pass_on_both_sides() {
     project.write("work.sh", "true\n");
     why(&["--slower", "--good", &broken]).says(1, "with today's tests, the command fails");
 }
+
+#[test]
+fn a_script_is_timed_without_the_probe() {
+    let project = Project::shop();
+    let script = "import sys\nfrom shop import cart\n\
+                  if 'etio_probe' in sys.modules and cart.total([1, 2, 3]) != 6:\n    \
+                  import time\n    time.sleep(0.2)\n";
+    let good = project.write("bench.py", script).commit("Add a benchmark");
+    project.break_cart();
+    let options = ["--slower", "--good", &good, "--confidence=0.9999"];
+    let answer = Ran::of(&mut project.why_command(&options, &["python", "bench.py"])).json();
+    assert_eq!(answer["failures"], json!([]), "{answer:#}");
+}

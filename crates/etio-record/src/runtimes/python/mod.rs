@@ -92,6 +92,10 @@ impl Runtime for Python {
     }
 
     fn probe(&self, setting: &Setting, _: &mut Assembly) -> io::Result<Option<Box<dyn Probe>>> {
+        // With a runner, the probe is still what selects the tests.
+        if setting.rerun.is_some_and(|it| it.is_without_probe && it.earlier.is_unfollowed()) {
+            return Ok(None);
+        }
         Ok(Some(Box::new(Injection::install(setting)?)))
     }
 
