@@ -132,8 +132,9 @@ impl<'d> Display<'d> {
             let is_short = Side::BOTH.iter().all(|&it| texts[it].chars().count() <= VALUE_WIDTH);
             let Some(Part { key, values }) = inner.next() else {
                 let is_container = |side: Side| !self.values.get(shown[side].own).items.is_empty();
-                let text =
-                    |it| if is_container(it) { self.alone(shown[it]) } else { texts[it].clone() };
+                let text = |it| {
+                    if is_container(it) { self.with_length(shown[it]) } else { texts[it].clone() }
+                };
                 return (way, Both::from_fn(text));
             };
             if is_short && texts.before != texts.after {
@@ -157,6 +158,16 @@ impl<'d> Display<'d> {
                     return (way, Both::from_fn(text));
                 }
             }
+        }
+    }
+
+    /// Two long containers may differ only beyond the items that their copies have.
+    fn with_length(&self, shown: Shown) -> String {
+        match self.values.get(shown.own).rest.parse::<usize>() {
+            Ok(length) if shown.witness.is_steady() => {
+                format!("{} with {length} items", self.value(shown, 0, VALUE_WIDTH, None))
+            }
+            _ => self.alone(shown),
         }
     }
 
