@@ -36,7 +36,7 @@ static PATH_OF_ADDRESS: LazyLock<Regex> =
 #[derive(Debug, thiserror::Error)]
 pub enum PackageError {
     /// With the client's own words, as is the next.
-    #[error("the registry cannot be reached: {0}")]
+    #[error("the registry cannot be reached. Its client said: {0}")]
     Unreachable(String),
     #[error("{0}")]
     Refused(String),
@@ -140,7 +140,8 @@ impl<'a> Shell<'a> {
     pub(crate) fn error_in(&mut self, complaint: &str) -> PackageError {
         let complaint = without_paths_of_addresses(complaint);
         if let Some(line) = complaint.lines().rfind(|line| NO_CONNECTION.is_match(line)) {
-            return PackageError::Unreachable(line.trim().to_owned());
+            let line = line.trim().trim_start_matches("cause: ").trim_start_matches("Caused by: ");
+            return PackageError::Unreachable(line.to_owned());
         }
         let reason = error_line(&complaint).unwrap_or_else(|| "the client failed".to_owned());
         self.last_refusal = Some(reason.clone());

@@ -17,7 +17,7 @@ pub(crate) struct Known {
     /// The commits at which the test has likely passed, the newest first.
     pub(super) good: Vec<GoodCommit>,
     /// The test was committed, so it has passed at some time.
-    pub(super) is_committed: bool,
+    pub(crate) is_committed: bool,
 }
 
 pub(super) struct GoodCommit {

@@ -1,5 +1,6 @@
 //! Adds to a diagnosis what is known of the packages: the suspects, or the one that was confirmed.
 
+use etio_core::Watcher;
 use etio_git::Id;
 use etio_runs::TestRun;
 
@@ -61,6 +62,7 @@ impl<'p, 'a: 'p> Packages<'p, 'a> {
     ) -> Result<Option<Self>> {
         let also_good = match finding {
             Finding::NoPass(no_pass) => no_pass.own_commit.map(|own| own.state.commit),
+            Finding::Stopped { open: None } => None,
             Finding::GoodFails(fails) => Some(fails.good),
             Finding::Culprit(culprit) if culprit.later_upgrade.is_some() => {
                 Some(culprit.boundary.commit())
@@ -70,8 +72,11 @@ impl<'p, 'a: 'p> Packages<'p, 'a> {
             }
             _ => return Ok(None),
         };
-        Self::of(test, also_good, matches!(finding, Finding::Culprit(_)), project, history)
-            .map(Some)
+        match Self::of(test, also_good, matches!(finding, Finding::Culprit(_)), project, history) {
+            // Ctrl-C also reaches git.
+            Err(_) if project.subject.suite.monitor.check().is_err() => Ok(None),
+            packages => packages.map(Some),
+        }
     }
 
     /// Tries other versions, if the user allows that and the failure is steady.
@@ -82,7 +87,8 @@ impl<'p, 'a: 'p> Packages<'p, 'a> {
         task: &Task<'_, 'a>,
         project: &Project<'_, 'a>,
     ) -> Result<Option<Outcome>> {
-        if !project.subject.options.tries_dependencies || evidence.rate.is_some() {
+        let is_stopped = matches!(evidence.finding, Finding::Stopped { .. });
+        if !project.subject.options.tries_dependencies || evidence.rate.is_some() || is_stopped {
             return Ok(None);
         }
         let others = Vec::from_iter(task.group[1..].iter().chain(&task.others).copied());
@@ -159,7 +165,12 @@ impl<'p, 'a: 'p> Packages<'p, 'a> {
             _ if diagnosis.notes.iter().any(|it| matches!(it, Note::CannotImportProject(_))) => {
                 return;
             }
-            Finding::NoPass(no_pass) => verdict == Verdict::Environment || no_pass.is_shallow,
+            Finding::NoPass(no_pass) => {
+                let is_old = no_pass.own_commit.is_some_and(|own| own.age.is_days_old);
+                verdict == Verdict::Environment
+                    || verdict == Verdict::Unconfirmed && (is_old || no_pass.is_shallow)
+            }
+            Finding::Stopped { .. } => self.known.is_committed,
             Finding::Culprit(culprit) => {
                 culprit.later_upgrade.is_some() && diagnosis.cause.culprit.is_none()
             }

@@ -35,6 +35,12 @@ struct Move {
     good: Id,
 }
 
+struct Break {
+    commit: Id,
+    boundary: Boundary,
+    hunks: Vec<usize>,
+}
+
 impl Descent<'_, '_, '_> {
     /// `hunks` are those that break the test at the boundary. The outermost submodule comes first.
     pub(super) fn commits(
@@ -42,43 +48,72 @@ impl Descent<'_, '_, '_> {
         mut boundary: Boundary,
         hunks: &[usize],
     ) -> Result<Vec<SubmoduleCommit>> {
-        let (history, mut hunks, mut found) = (self.history, hunks.to_vec(), Vec::new());
+        let (mut hunks, mut found) = (hunks.to_vec(), Vec::new());
         while let [hunk] = hunks[..]
-            && let Some((old, link)) = history.diff(boundary)?.submodule_moved_by(hunk)
+            && let Some((good, link)) = self.history.diff(boundary)?.submodule_moved_by(hunk)
         {
-            let moved = Move { around: boundary.after, link, good: old };
-            let Some([parent, commit]) = self.bisect(&moved)? else { break };
+            let path = link.path.to_string_lossy().into_owned();
+            let moved = Move { around: boundary.after, link, good };
+            let Some(inner) = self.culprit(moved)? else { break };
+            (boundary, hunks) = (inner.boundary, inner.hunks);
+            let summary = self.history.revisions.summary(inner.commit)?;
+            found.push(SubmoduleCommit { path, summary, hunks: self.describe(boundary, &hunks)? });
+        }
+        Ok(found)
+    }
+
+    /// A later commit may have fixed a break, and another have made the next. So a commit counts if
+    /// reverting its hunks fixes the newest one, or else if no later one passes.
+    fn culprit(&mut self, mut moved: Move) -> Result<Option<Break>> {
+        let Self { history, reproducer, context, .. } = *self;
+        while let Some([parent, commit]) = self.bisect(&moved)? {
             let (before, after) = (self.filled(&moved, parent)?, self.filled(&moved, commit)?);
-            boundary = Boundary { before, after, is_partial: true };
+            let boundary = Boundary { before, after, is_partial: true };
             if !self.sides_hold(boundary)? {
                 break;
             }
-            let (reproducer, context) = (self.reproducer, self.context);
-            hunks = minimize_for_all(boundary, &[], false, reproducer, context, self.trials)?.items;
-            // A later commit of the submodule may have fixed this break, and made another.
-            let newest = self.filled(&moved, moved.link.content)?;
-            if let Some(reverted) = history.revert(boundary, &hunks, newest)?
-                && self.outcome(reverted)? != Seen::Passes
-            {
-                break;
+            let hunks =
+                minimize_for_all(boundary, &[], false, reproducer, context, self.trials)?.items;
+            let reverted =
+                history.revert(boundary, &hunks, self.filled(&moved, moved.link.content)?)?;
+            let found = Break { commit, boundary, hunks };
+            if reverted.map(|it| self.outcome(it)).transpose()? == Some(Seen::Passes) {
+                return Ok(Some(found));
             }
-            let mut hunks =
-                history.diff(boundary)?.describe(history.repository(), &hunks, after.tree)?;
-            let runs = self.trials.runs_at(after, reproducer);
-            for hunk in &mut hunks {
-                let function = runs
-                    .first()
-                    .and_then(|it| it.report.functions.function_at(&hunk.file, hunk.line));
-                (hunk.function, hunk.today) = (function.map(|it| it.name.clone()), None);
+            let count = history.repository().first_parents_since(moved.link.content, &[commit])?;
+            let limit = context.limits.max_revisions;
+            match self.newest_pass(&moved, count.min(limit))? {
+                Some(good) => moved.good = good,
+                None => return Ok((reverted.is_none() && count <= limit).then_some(found)),
             }
-            let path = moved.link.path.to_string_lossy().into_owned();
-            found.push(SubmoduleCommit {
-                path,
-                summary: history.revisions.summary(commit)?,
-                hunks,
-            });
         }
-        Ok(found)
+        Ok(None)
+    }
+
+    /// Among so many of the submodule's newest commits.
+    fn newest_pass(&mut self, moved: &Move, count: usize) -> Result<Option<Id>> {
+        for commit in
+            self.history.repository().first_parents(moved.link.content).take(count).skip(1)
+        {
+            let commit = commit?.id;
+            if self.outcome(self.filled(moved, commit)?)? == Seen::Passes {
+                return Ok(Some(commit));
+            }
+        }
+        Ok(None)
+    }
+
+    fn describe(&self, boundary: Boundary, hunks: &[usize]) -> Result<Vec<Hunk>> {
+        let diff = self.history.diff(boundary)?;
+        let mut hunks = diff.describe(self.history.repository(), hunks, boundary.after.tree)?;
+        let runs = self.trials.runs_at(boundary.after, self.reproducer);
+        for hunk in &mut hunks {
+            let mut functions = runs.iter().map(|run| &run.report.functions);
+            let function = functions.find_map(|it| it.function_at(&hunk.file, hunk.line));
+            hunk.function = function.map(|it| it.name.clone());
+            hunk.today = None;
+        }
+        Ok(hunks)
     }
 
     /// With the submodule's files at that commit in place of the link to it.

@@ -61,7 +61,7 @@ fn pip_finds_the_release_from_a_red_test_alone() {
     let before = files(&project.root.join(".venv/lib"));
     let cause = project.why_online(&["--dependencies"], &IN_VENV);
     assert_eq!(differences(&cause), ["packaging 20.9 23.1, confirmed from 22.0"], "{cause:#}");
-    assert_eq!(cause["pin_command"], "pip install packaging==21.3");
+    assert_eq!(cause["pin_command"], ".venv/bin/python -m pip install packaging==21.3");
     assert!(files(&project.root.join(".venv/lib")) == before);
 }
 

@@ -134,7 +134,9 @@ fn a_submodule_is_at_the_commit_that_each_revision_names() {
 #[test]
 fn the_search_goes_on_into_the_history_of_a_submodule() {
     let (project, library) = shop_with_submodule();
-    library.chores(2).git(&["switch", "-qc", "quick"]);
+    library.write("shop/cart.py", "def total(prices):\n    return 0\n").commit("An old bug");
+    library.chores(8).write("shop/cart.py", GOOD).commit("Fix the old bug");
+    library.git(&["switch", "-qc", "quick"]);
     let inner = library.chores(1).break_cart();
     library.git(&["switch", "-q", "main"]);
     library.write("shop/tax.py", "RATE = 1\n").commit("Add a tax");

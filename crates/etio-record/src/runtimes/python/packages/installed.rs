@@ -9,6 +9,7 @@ use crate::packages::{Package, Pins, modified_at};
 
 /// In the tag of a wheel that its publisher compiled.
 const PLATFORMS: [&str; 3] = ["macosx", "manylinux", "musllinux"];
+const DEVELOPERS_EXTRAS: [&str; 6] = ["bench", "cov", "dev", "doc", "lint", "test"];
 /// A package with less compiled code is built where its release has no wheel.
 const MAX_BUILT_BYTES: u64 = 3 << 20;
 
@@ -73,12 +74,13 @@ impl Installed {
             paths.insert(name.replace('-', "_"));
         }
         let module = |path: &String| path.split('.').next().unwrap_or(path).replace('/', ".");
+        let requirements = fields(&metadata, "Requires-Dist").filter(|it| !is_for_developers(it));
         self.packages.push(Package {
             name,
             version: version.to_owned(),
             modules: paths.iter().map(module).collect(),
             paths: paths.iter().map(|path| folder.join(path)).collect(),
-            requires: fields(&metadata, "Requires-Dist").map(required_name).collect(),
+            requires: requirements.map(required_name).collect(),
             is_direct: true,
             installed_at: modified_at(about),
             released_at: None,
@@ -90,6 +92,12 @@ impl Installed {
 fn fields<'a>(metadata: &'a str, key: &'a str) -> impl Iterator<Item = &'a str> {
     let header = metadata.lines().take_while(|line| !line.is_empty());
     header.filter_map(move |line| Some(line.strip_prefix(key)?.strip_prefix(':')?.trim()))
+}
+
+/// A package may use what its other extras ask for, if that is installed.
+fn is_for_developers(requirement: &str) -> bool {
+    let extra = requirement.split_once("extra == ").map(|it| it.1.trim_start_matches(['"', '\'']));
+    extra.is_some_and(|extra| DEVELOPERS_EXTRAS.iter().any(|start| extra.starts_with(start)))
 }
 
 fn compiled_bytes(record: &str) -> u64 {

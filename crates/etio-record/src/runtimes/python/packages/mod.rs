@@ -17,6 +17,7 @@ use crate::packages::{
     Import, Package, PackageError, PackageManager, Pins, Replacement, Result, Shell, Version,
     imports_by, in_parts, pattern,
 };
+use crate::paths::on_path;
 use crate::words::program_name;
 use crate::{Recording, TestCommand};
 
@@ -60,6 +61,22 @@ impl Environment {
         self.installed.get_or_init(|| Installed::read(&self.folders))
     }
 
+    /// It names the interpreter, unless the client finds that by itself.
+    fn install_command(&self) -> String {
+        let is_active =
+            on_path("python").is_some_and(|it| it.parent() == self.interpreter.parent());
+        let path =
+            self.interpreter.strip_prefix(&self.project_folders[0]).unwrap_or(&self.interpreter);
+        let python = path.to_string_lossy();
+        let python = shlex::try_quote(&python).unwrap_or_default();
+        match self.contents().is_from_uv {
+            true if is_active || path.starts_with(".venv") => "uv pip install".to_owned(),
+            true => format!("uv pip install --python {python}"),
+            false if is_active => "pip install".to_owned(),
+            false => format!("{python} -m pip install"),
+        }
+    }
+
     fn client(&self, shell: &mut Shell) -> Result<&Client> {
         client::configure(shell);
         if let Some(client) = self.client.get() {
@@ -97,11 +114,10 @@ impl PackageManager for Environment {
     }
 
     fn pin_command(&self, replacements: &[Replacement]) -> String {
-        let installer = if self.contents().is_from_uv { "uv pip install" } else { "pip install" };
         let name = replacements.first().map_or("", |it| &it.name);
         let of_tool = self.project_folders.iter().find_map(|it| pin_command::in_folder(it, name));
         let pins = Vec::from_iter(replacements.iter().map(requirement));
-        format!("{} {}", of_tool.as_deref().unwrap_or(installer), pins.join(" "))
+        format!("{} {}", of_tool.unwrap_or_else(|| self.install_command()), pins.join(" "))
     }
 
     /// The project's own limits are unknown, but what is installed keeps to them. So no package is
