@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::history::{Boundary, GitHistory, History, State};
-use crate::investigation::{Context, Next, Reproducer, Search, Seen, Trials, minimize_for_all};
+use crate::investigation::{
+    Context, Next, Reproducer, Search, Seen, Trials, minimize_for_all, with_only,
+};
 use crate::{CommitSummary, Hunk, Stage};
 
 /// So often the test runs on each side of such a commit.
@@ -63,7 +65,8 @@ impl Descent<'_, '_, '_> {
     }
 
     /// A later commit may have fixed a break, and another have made the next. So a commit counts if
-    /// reverting its hunks fixes the newest one, or else if no later one passes.
+    /// reverting its hunks fixes the newest one. If those were rewritten, what has become of them must
+    /// fail by itself, and no later commit pass.
     fn culprit(&mut self, mut moved: Move) -> Result<Option<Break>> {
         let Self { history, reproducer, context, .. } = *self;
         while let Some([parent, commit]) = self.bisect(&moved)? {
@@ -74,8 +77,8 @@ impl Descent<'_, '_, '_> {
             }
             let hunks =
                 minimize_for_all(boundary, &[], false, reproducer, context, self.trials)?.items;
-            let reverted =
-                history.revert(boundary, &hunks, self.filled(&moved, moved.link.content)?)?;
+            let newest = self.filled(&moved, moved.link.content)?;
+            let reverted = history.revert(boundary, &hunks, newest)?;
             let found = Break { commit, boundary, hunks };
             if reverted.map(|it| self.outcome(it)).transpose()? == Some(Seen::Passes) {
                 return Ok(Some(found));
@@ -84,7 +87,15 @@ impl Descent<'_, '_, '_> {
             let limit = context.limits.max_revisions;
             match self.newest_pass(&moved, count.min(limit))? {
                 Some(good) => moved.good = good,
-                None => return Ok((reverted.is_none() && count <= limit).then_some(found)),
+                None if reverted.is_some() || count > limit => break,
+                None => {
+                    let whole = Boundary { after: newest, ..boundary };
+                    let remains = history.hunks_from(whole, boundary)?;
+                    let alone =
+                        with_only(whole, &remains, context)?.filter(|_| !remains.is_empty());
+                    let seen = alone.map(|state| self.outcome(state)).transpose()?;
+                    return Ok((seen == Some(Seen::Fails)).then_some(found));
+                }
             }
         }
         Ok(None)

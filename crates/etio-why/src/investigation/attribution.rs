@@ -131,7 +131,7 @@ pub(super) fn is_the_same_run<'a>(
 }
 
 /// The passing side with just these hunks.
-pub(super) fn with_only(
+pub(crate) fn with_only(
     boundary: Boundary,
     hunks: &[usize],
     context: Context,

@@ -32,6 +32,7 @@ use etio_git::Id;
 use etio_record::Unrecorded;
 use etio_runs::TestRun;
 
+pub(crate) use self::attribution::with_only;
 use self::breaks::{Break, Found, find_break};
 pub(crate) use self::evidence::{
     Culprit as CulpritEvidence, Evidence, ExposingEdit, Finding, NoPass,
