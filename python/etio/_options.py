@@ -16,6 +16,7 @@ class Why(TypedDict, total=False):
     calls: Literal["contexts", "shapes", "ordered"] | None
     cases: Path | None
     confidence: float | None
+    dependencies: bool
     experiments: int | None
     good: Path | None
     include_tests: bool

@@ -246,6 +246,15 @@ class UntestedCaller(TypedDict):
     distance: int
 
 
+class SubmoduleCommit(TypedDict):
+    path: str
+    commit: str | None
+    subject: str
+    author: str | None
+    time: int | None
+    hunks: list[Hunk]
+
+
 class Culprit(TypedDict):
     commit: str | None
     subject: str
@@ -264,6 +273,7 @@ class Culprit(TypedDict):
     patch: Mend | None
     divergence: Divergence | None
     untested_callers: list[UntestedCaller]
+    submodules: list[SubmoduleCommit]
 
 
 class ExposingEdit(TypedDict):
@@ -274,7 +284,31 @@ class ExposingEdit(TypedDict):
     only_adds: bool
 
 
-Difference = TypedDict("Difference", {"name": str, "was": str | None, "is": str | None})
+Difference = TypedDict(
+    "Difference",
+    {
+        "name": str,
+        "was": str | None,
+        "is": str | None,
+        "first_bad": str | None,
+        "last_good": str | None,
+        "is_confirmed": bool,
+        "reasons": list[
+            Literal[
+                "named-in-the-message",
+                "on-the-stack",
+                "used-by-the-failing-line",
+                "differs-from-a-passing-run",
+                "differs-from-the-lock-file",
+                "raised-the-error",
+                "used-by-the-test",
+                "required-by-a-suspect",
+                "installed-later",
+                "must-be-pinned-too",
+            ]
+        ],
+    },
+)
 
 
 CallGrowth = TypedDict(
@@ -406,6 +440,8 @@ class Cause(TypedDict):
     confidence: float | None
     differences: list[Difference]
     slowdown: Slowdown | None
+    fail_only_together: bool
+    pin_command: str | None
     search_runs: int
     suspects: list[Suspect]
     instructions: list[Instruction]
