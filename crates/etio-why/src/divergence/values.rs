@@ -106,8 +106,8 @@ impl Values {
     /// The innermost part first.
     fn inner_difference(&self, pair: Both<Observed>, depth: usize) -> Option<Vec<Part>> {
         let Both { before, after } = pair;
-        let are_ever_equal = [before.value, before.again].iter().any(|&it| it == after.value)
-            || before.value == after.again;
+        let are_ever_equal =
+            [before.value, before.again].contains(&after.value) || before.value == after.again;
         if are_ever_equal || depth == 0 || !Side::BOTH.iter().all(|&it| self.keeps_type(pair[it])) {
             return None;
         }

@@ -6,7 +6,7 @@ const { openSync, readSync } = require('node:fs');
 const { bigint: nanoseconds } = process.hrtime;
 
 const buffer = Buffer.alloc(100);
-/** @type {number | undefined} It stays open, since to open a file may mean a wait for the sandbox. */
+/** @type {number | undefined} It stays open, since an open may have to wait for the sandbox. */
 let file;
 
 /** The time, less all that this thread has spent waiting for a core. */
