@@ -70,9 +70,7 @@ pub(crate) fn sides(step: &SlowdownStep, is_committed: bool) -> String {
 
 /// The culprit's share, and what it did to the counts of calls.
 pub(crate) fn details(step: &SlowdownStep) -> Vec<String> {
-    // Times are too noisy for single percents.
-    let percent = ((step.share * 20.0).round() * 5.0).max(5.0);
-    let mut sentences = vec![format!("That is about {percent:.0}% of the whole slowdown.")];
+    let mut sentences = vec![format!("That is {} of the whole slowdown.", percent(step.share))];
     match step.calls.as_deref() {
         None => {}
         Some([]) => sentences.push(
@@ -83,6 +81,14 @@ pub(crate) fn details(step: &SlowdownStep) -> Vec<String> {
         Some(calls) => sentences.extend(calls.iter().map(growth)),
     }
     sentences
+}
+
+/// Times are too noisy for single percents.
+fn percent(share: f64) -> String {
+    match (share * 20.0).round() * 5.0 {
+        ..5.0 => "under 5%".to_owned(),
+        percent => format!("about {percent:.0}%"),
+    }
 }
 
 fn growth(CallGrowth { function, caller, was, is, .. }: &CallGrowth) -> String {
@@ -116,8 +122,23 @@ pub(super) fn note(note: &SlowdownNote) -> String {
             fork.short()
         ),
         SlowdownNote::NoLongerTheCause { commit } => format!(
-            "{} made it slower at the time, but to revert that gains nothing today.",
+            "{} made it slower at the time, but to revert the hunks that did so gains nothing today.",
             commit.short()
         ),
+        SlowdownNote::Unexplained { share } => format!(
+            "No commit was confirmed for {} of the slowdown. That time may have grown a little with \
+             each of many, or the runs vary too much.",
+            percent(*share)
+        ),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tiny_share_is_not_rounded_up() {
+        assert_eq!([0.01, 0.04, 0.98].map(percent), ["under 5%", "about 5%", "about 100%"]);
     }
 }

@@ -74,9 +74,13 @@ pub enum SlowdownNote {
     QuickOnOtherBranch {
         fork: Id,
     },
-    /// The commit slowed it down, but to revert that gains nothing today.
+    /// The commit slowed it down, but to revert its hunks gains nothing today.
     NoLongerTheCause {
         commit: Id,
+    },
+    /// So much of the added time, from 0 to 1, belongs to none of the culprits.
+    Unexplained {
+        share: f64,
     },
 }
 

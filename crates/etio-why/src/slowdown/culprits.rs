@@ -3,19 +3,16 @@
 use etio_git::Id;
 
 use super::answer::{CallGrowth, SlowdownNote};
-use super::hunks;
+use super::hunks::{self, Today};
+use super::later;
 use super::line::{Commits, TimedLine, Trials};
 use super::sampling::Slower;
 use super::search::{Range, Search, Step};
 use super::statistics::Question;
-use super::stopwatch::Side;
 use crate::error::Result;
 use crate::executor::Suite;
 use crate::history::{Boundary, History, Overlay};
 use crate::{Culprit, Events, KnownCulprit, Note, Options, ResultSummary, Stage, Update, explain};
-
-/// So many later revisions are timed to see whether a culprit's slowdown was gone in between.
-const MAX_LATER_REVISIONS: usize = 8;
 
 /// A commit that is slower than its parent.
 pub(super) struct Found {
@@ -24,6 +21,9 @@ pub(super) struct Found {
     /// Where it came into the main line.
     pub(super) landed: usize,
     pub(super) culprit: Culprit,
+    /// The numbers of the hunks that it was narrowed to.
+    pub(super) needed: Vec<usize>,
+    pub(super) today: Today,
     pub(super) calls: Option<Vec<CallGrowth>>,
     pub(super) notes: Vec<Note>,
 }
@@ -41,12 +41,13 @@ pub(super) struct Context<'c, 'a> {
     pub(super) suite: &'a Suite<'a>,
     pub(super) options: &'c Options,
     pub(super) good: Id,
+    /// From the good revision to today.
+    pub(super) whole: Slower,
     /// It tells a part of the slowdown from noise.
     pub(super) question: Question,
 }
 
 pub(super) fn find<'a>(
-    whole: Slower,
     context: Context<'_, 'a>,
     trials: &mut Trials<'_, 'a>,
     findings: &mut Findings,
@@ -56,7 +57,8 @@ pub(super) fn find<'a>(
     if fork != context.good {
         commits.0.insert(0, context.good);
     }
-    let mut search = Search::new(commits.whole(), Some(whole), context.question, Stage::Bisect);
+    let mut search =
+        Search::new(commits.whole(), Some(context.whole), context.question, Stage::Bisect);
     while let Some(step) = next_step(&mut search, &commits, Stage::Bisect, trials)? {
         if fork != context.good && step.range.old == 0 {
             findings.notes.push(Note::Slowdown(SlowdownNote::QuickOnOtherBranch { fork }));
@@ -66,20 +68,20 @@ pub(super) fn find<'a>(
         add_step(step, &commits, &[], context, trials, findings)?;
         findings.culprits[first..].iter_mut().for_each(|it| it.landed = step.range.new);
 
-        let mut place = first;
-        while let Some(found) = findings.culprits.get_mut(place) {
-            let today = hunks::explain(found, context, trials)?;
-            let is_tied = matches!(today, hunks::Today::Quicker);
-            let quick =
-                if is_tied { None } else { later_quick_place(step, found, &commits, trials)? };
-            if let Some(old) = quick {
-                findings.culprits.truncate(first);
-                search.resume_in(Range { old, ..commits.whole() });
-            } else if matches!(today, hunks::Today::NoQuicker) {
-                let commit = findings.culprits.remove(place).boundary.commit();
-                findings.notes.push(Note::Slowdown(SlowdownNote::NoLongerTheCause { commit }));
-            } else {
-                place += 1;
+        let mut standing = findings.culprits.split_off(first);
+        let mut sifter = Sifter { step, commits: &commits, context, search: &mut search };
+        let outcome = sifter.sift(&mut standing, &mut findings.notes, trials);
+        // Even after an interruption, none is kept whose revert gained nothing.
+        standing.retain(|it| !matches!(it.today, Today::NoQuicker));
+        findings.culprits.extend(standing);
+        outcome?;
+        for found in &mut findings.culprits[first..] {
+            let known =
+                KnownCulprit { test: trials.name.to_owned(), culprit: found.culprit.clone() };
+            trials.monitor.emit(Update::Confirmed(known.clone()).into());
+            trials.monitor.emit(Update::Hunks(known).into());
+            if let Today::Quicker(reverted) = found.today {
+                hunks::add_patch(reverted, found, context, trials)?;
             }
         }
     }
@@ -87,6 +89,46 @@ pub(super) fn find<'a>(
         findings.notes.push(Note::Slowdown(SlowdownNote::NoSingleCommit));
     }
     Ok(())
+}
+
+/// Tells which commits of one step still cost time today.
+struct Sifter<'s, 'c, 'a> {
+    step: Step,
+    commits: &'s Commits,
+    context: Context<'c, 'a>,
+    search: &'s mut Search,
+}
+
+impl<'a> Sifter<'_, '_, 'a> {
+    /// Takes out the others, and has the search look for the time that they seemed to explain.
+    fn sift(
+        &mut self,
+        culprits: &mut Vec<Found>,
+        notes: &mut Vec<Note>,
+        trials: &mut Trials<'_, 'a>,
+    ) -> Result<()> {
+        let Self { step, commits, context, .. } = *self;
+        let mut place = 0;
+        while let Some(found) = culprits.get_mut(place) {
+            hunks::explain(found, context, trials)?;
+            if matches!(found.today, Today::Quicker(_)) {
+                place += 1;
+            } else if let Some(old) = later::quick_place(step, found, commits, trials)? {
+                culprits.clear();
+                self.search.resume_in(Range { old, ..commits.whole() });
+            } else if matches!(found.today, Today::NoQuicker) {
+                let commit = culprits.remove(place).boundary.commit();
+                notes.push(Note::Slowdown(SlowdownNote::NoLongerTheCause { commit }));
+                self.search.reopen(None);
+            } else if let Some(fix) = later::fix(step, found, commits, context.question, trials)? {
+                culprits.remove(place);
+                self.search.reopen(Some(fix));
+            } else {
+                place += 1;
+            }
+        }
+        Ok(())
+    }
 }
 
 fn next_step(
@@ -140,12 +182,6 @@ fn add_step(
     } else if parents.len() > 1 {
         findings.culprits[place].notes.push(Note::Slowdown(SlowdownNote::WholeMerge));
     }
-    if bounds.len() == 1 {
-        for Found { culprit, .. } in &findings.culprits[place..] {
-            let known = KnownCulprit { test: trials.name.to_owned(), culprit: culprit.clone() };
-            trials.monitor.emit(Update::Confirmed(known).into());
-        }
-    }
     Ok(())
 }
 
@@ -160,41 +196,14 @@ fn describe(boundary: Boundary, slower: Slower, trials: &Trials) -> Result<Found
         pull_request: explain::pull_request(&with_merges, trials.stopwatch.scratch()),
         ..Culprit::new(summary, landed_as, history.diff(boundary)?.hunk_count())
     };
-    Ok(Found { boundary, slower, landed: usize::MAX, culprit, calls: None, notes: Vec::new() })
-}
-
-/// A revision after the step that is as quick as the one before it. Those that edit the culprit's
-/// lines are tried first, and then some at even distances.
-fn later_quick_place(
-    step: Step,
-    found: &Found,
-    commits: &Commits,
-    trials: &mut Trials,
-) -> Result<Option<usize>> {
-    let history = trials.history;
-    let later = step.range.new + 1..commits.whole().new;
-    let mut steps = history.main_line()?.steps;
-    steps.truncate(later.len() + 1);
-    let hunks = Vec::from_iter(0..found.culprit.all_hunks);
-    let edits = history.later_edits(found.boundary, &hunks, &steps)?;
-    let (editing, others): (Vec<_>, Vec<_>) = later.partition(|&it| edits.contains(&commits.0[it]));
-    let spread = |places: Vec<usize>| {
-        let distance = places.len().div_ceil(MAX_LATER_REVISIONS).max(1);
-        places.into_iter().step_by(distance)
-    };
-    let stage = Stage::CheckLaterRevisions;
-    for new in spread(editing).chain(spread(others)) {
-        let Boundary { before, after, .. } =
-            commits.boundary(Range { new, ..step.range }, trials)?;
-        if !trials.passes(Side::After, after, stage)? {
-            continue;
-        }
-        let mut is_quick = |slower: Slower| {
-            slower.shows_in(|| trials.time([before, after], stage)).map(|it| it == Some(false))
-        };
-        if is_quick(step.slower)? && is_quick(step.slower.with_more_care())? {
-            return Ok(Some(new));
-        }
-    }
-    Ok(None)
+    Ok(Found {
+        boundary,
+        slower,
+        landed: usize::MAX,
+        culprit,
+        needed: Vec::new(),
+        today: Today::Unknown,
+        calls: None,
+        notes: Vec::new(),
+    })
 }

@@ -23,8 +23,10 @@ const RISK_FOR_THE_REVERT: f64 = 0.05;
 const MAX_NAMED_HUNKS: usize = 8;
 
 /// What the revert of the hunks does to today's time.
+#[derive(Clone, Copy)]
 pub(super) enum Today {
-    Quicker,
+    /// In this state.
+    Quicker(State),
     NoQuicker,
     Unknown,
 }
@@ -34,7 +36,7 @@ pub(super) fn explain<'a>(
     found: &mut Found,
     context: Context<'_, 'a>,
     trials: &mut Trials<'_, 'a>,
-) -> Result<Today> {
+) -> Result<()> {
     let (boundary, history) = (found.boundary, trials.history);
     let before = trials.record(Side::Before, boundary.before, Stage::Minimize)?;
     let after = trials.record(Side::After, boundary.after, Stage::Minimize)?;
@@ -55,42 +57,62 @@ pub(super) fn explain<'a>(
     let mut clusters = history.hunks(boundary)?;
     clusters.sort_by_key(|cluster| Reverse(cluster.iter().map(|&it| weights[it]).max()));
 
-    let mut needed = narrow(found, clusters, &hunks, context, trials)?;
-    needed.items.sort_by_key(|&number| (Reverse(weights[number]), number));
-    let culprit = &mut found.culprit;
-    culprit.hunks = needed.items.iter().map(|&number| hunks[number].clone()).collect();
-    culprit.is_minimal = needed.is_minimal;
-    if let Some(reverted) = history.revert(boundary, &needed.items, boundary.after)?
-        && needed.items.len() <= MAX_NAMED_HUNKS
-    {
-        culprit.changes = explain::kinds(history.repository(), reverted.tree, boundary.after.tree)?;
-    }
-    let known = KnownCulprit { test: trials.name.to_owned(), culprit: culprit.clone() };
-    trials.monitor.emit(Update::Hunks(known).into());
+    let name = |mut needed: Minimized<usize>, found: &mut Found| -> Result<()> {
+        needed.items.sort_by_key(|&number| (Reverse(weights[number]), number));
+        let culprit = &mut found.culprit;
+        culprit.hunks = needed.items.iter().map(|&number| hunks[number].clone()).collect();
+        culprit.is_minimal = needed.is_minimal;
+        culprit.changes = match history.revert(boundary, &needed.items, boundary.after)? {
+            Some(reverted) if needed.items.len() <= MAX_NAMED_HUNKS => {
+                explain::kinds(history.repository(), reverted.tree, boundary.after.tree)?
+            }
+            _ => Vec::new(),
+        };
+        found.needed = needed.items;
+        Ok(())
+    };
+    name(narrow(found, clusters, &hunks, context, trials)?, found)?;
 
-    let today = history.today();
-    let Some(reverted) = history.revert(boundary, &needed.items, today)? else {
+    let Some(reverted) = history.revert(boundary, &found.needed, history.today())? else {
         found.notes.push(Note::RevertConflicts);
-        return Ok(Today::Unknown);
+        return Ok(());
     };
-    let question = context.question.with_risk(RISK_FOR_THE_REVERT);
-    let comparison = match trials.passes(Side::Before, reverted, Stage::CheckRevert)? {
-        true => compare(question, || trials.time([reverted, today], Stage::CheckRevert))?,
-        false => Comparison::DoesNotPass,
-    };
-    Ok(match comparison {
-        Comparison::Slower(_) => {
-            found.culprit.mends_today = Some(true);
-            add_patch(reverted, found, context, trials)?;
-            Today::Quicker
-        }
+    found.today = match compare_with_today(reverted, found, context, trials)? {
+        Comparison::Slower(_) => Today::Quicker(reverted),
         Comparison::Same => Today::NoQuicker,
         Comparison::DoesNotPass => {
             found.culprit.mends_today = Some(false);
             Today::Unknown
         }
         Comparison::Unsure => Today::Unknown,
-    })
+    };
+    // The narrowing only guesses, and may have left out the hunk that matters.
+    if matches!(found.today, Today::NoQuicker)
+        && found.needed.len() < numbers.len()
+        && let Some(reverted) = history.revert(boundary, &numbers, history.today())?
+        && compare_with_today(reverted, found, context, trials)?.slowdown().is_some()
+    {
+        name(Minimized { items: numbers, is_minimal: false }, found)?;
+        found.today = Today::Quicker(reverted);
+    }
+    if matches!(found.today, Today::Quicker(_)) {
+        found.culprit.mends_today = Some(true);
+    }
+    Ok(())
+}
+
+fn compare_with_today(
+    reverted: State,
+    found: &Found,
+    context: Context,
+    trials: &mut Trials,
+) -> Result<Comparison> {
+    let (today, stage) = (trials.history.today(), Stage::CheckRevert);
+    if !trials.passes(Side::Before, reverted, stage)? {
+        return Ok(Comparison::DoesNotPass);
+    }
+    let question = context.question.for_revert_of(found.slower.times, context.whole.times.after);
+    compare(question.with_risk(RISK_FOR_THE_REVERT), || trials.time([reverted, today], stage))
 }
 
 /// How likely each hunk is to matter: first by the calls that its function has gained, if that ran,
@@ -165,7 +187,7 @@ fn narrow(
 }
 
 /// It is offered only if the tests that pass today still do.
-fn add_patch<'a>(
+pub(super) fn add_patch<'a>(
     reverted: State,
     found: &mut Found,
     Context { suite, options, .. }: Context<'_, 'a>,

@@ -7,7 +7,7 @@ use etio_core::Watcher;
 use etio_git::Id;
 use etio_runs::Outcome;
 
-use super::answer::{Slowdown, SlowdownStep, Timing, TimingVerdict};
+use super::answer::{Slowdown, SlowdownNote, SlowdownStep, Timing, TimingVerdict};
 use super::culprits::{self, Context, Findings, Found};
 use super::line::Trials;
 use super::sampling::{Comparison, MAX_PAIRS, Slower, compare};
@@ -23,6 +23,9 @@ use crate::{
     Verdict, explain,
 };
 
+/// Less of a slowdown may seem to have no culprit just because times vary.
+const NOTABLE_REST: f64 = 0.3;
+
 pub(super) struct Investigation<'i, 'a> {
     suite: &'a Suite<'a>,
     revisions: &'i Revisions<'a>,
@@ -34,8 +37,8 @@ pub(super) struct Investigation<'i, 'a> {
     pub(super) stopwatch: Stopwatch<'a>,
     pub(super) timing: Timing,
     pub(super) causes: Vec<Cause>,
-    /// Why equal times would say nothing.
-    pub(super) doubt: Option<String>,
+    /// Why equal times would not show that nothing is slower.
+    pub(super) doubts: Vec<String>,
 }
 
 impl<'i, 'a> Investigation<'i, 'a> {
@@ -66,7 +69,7 @@ impl<'i, 'a> Investigation<'i, 'a> {
             stopwatch,
             timing,
             causes,
-            doubt: None,
+            doubts: Vec::new(),
         })
     }
 
@@ -77,9 +80,10 @@ impl<'i, 'a> Investigation<'i, 'a> {
         suite.monitor.emit(Event::Stage(Stage::Time));
         let chosen = workloads::choose(ends, suite, revisions, options, &mut self.stopwatch)?;
         let question = Question::overall(chosen.resolution, 1.0 - options.confidence);
-        (self.counted, self.doubt) = (chosen.counted, chosen.doubt);
+        (self.counted, self.doubts) = (chosen.counted, chosen.doubts);
         self.timing.timed = chosen.timed;
         self.timing.left_out = chosen.left_out;
+        self.timing.unsure = chosen.too_slow;
         self.timing.noticeable_share = rounded(question.noticeable.gap.exp_m1());
         self.timing.noticeable_seconds = question.noticeable.seconds;
 
@@ -90,7 +94,7 @@ impl<'i, 'a> Investigation<'i, 'a> {
         timing.unsure.extend(BTreeSet::from_iter(survey.unsteady));
         if !self.causes.is_empty() {
             timing.verdict = TimingVerdict::Slower;
-        } else if outcome.is_ok() && timing.unsure.is_empty() && self.doubt.is_none() {
+        } else if outcome.is_ok() && timing.unsure.is_empty() && self.doubts.is_empty() {
             timing.verdict = TimingVerdict::Same;
         }
         outcome
@@ -102,12 +106,19 @@ impl<'i, 'a> Investigation<'i, 'a> {
         loop {
             self.suite.monitor.emit(Event::Stage(Stage::Time));
             self.stopwatch.set_swapped(false);
-            let Some(candidate) = survey.nominate(&mut self.stopwatch)? else { return Ok(()) };
+            let Some(mut candidate) = survey.nominate(&mut self.stopwatch)? else { return Ok(()) };
             // These parts of the risk add up to the whole, however many nominations are refuted.
-            let parts = if has_choice { (refuted + 1.0) * (refuted + 2.0) } else { 1.0 };
-            let alone = question.with_risk(question.risk_of_false_alarm / parts);
+            let after = |refuted: f64| {
+                let parts = if has_choice { (refuted + 1.0) * (refuted + 2.0) } else { 1.0 };
+                question.with_risk(question.risk_of_false_alarm / parts)
+            };
             let time = || self.stopwatch.time(self.ends, &candidate.workload, Stage::Time);
-            let comparison = compare(alone, time);
+            let mut comparison = compare(after(refuted), time);
+            if matches!(comparison, Ok(Comparison::Same)) && survey.lacks_company(&candidate) {
+                refuted += 1.0;
+                comparison =
+                    survey.compare_in_company(&mut candidate, after(refuted), &mut self.stopwatch);
+            }
             if !matches!(comparison, Ok(Comparison::Slower(_) | Comparison::Same)) {
                 self.timing.unsure.push(candidate.name.clone());
             }
@@ -141,11 +152,34 @@ impl<'i, 'a> Investigation<'i, 'a> {
         } else {
             findings.notes.push(Note::TooManyCauses(self.options.max_causes));
         }
+        if outcome.is_ok() && findings.culprits.is_empty() {
+            // No confirmed commit shows that the difference is not one between the two checkouts.
+            self.stopwatch.set_swapped(true);
+            let time = || self.stopwatch.time(self.ends, &candidate.workload, Stage::Time);
+            match compare(question, time) {
+                Ok(Comparison::Slower(_)) => {}
+                Ok(_) => {
+                    self.timing.unsure.push(candidate.name.clone());
+                    let update = Update::Verdict { tests: cause.tests, verdict: cause.verdict };
+                    monitor.emit(update.into());
+                    return Ok(());
+                }
+                Err(error) => outcome = Err(error),
+            }
+        }
         findings.culprits.sort_by_key(|it| (it.landed, it.culprit.summary.time));
         let gaps = Vec::from_iter(findings.culprits.iter().map(|it| it.slower.gap()));
         let mut found =
             Vec::from_iter(findings.culprits.into_iter().zip(shares(&gaps, whole.gap())));
         found.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let rest = 1.0 - found.iter().map(|it| it.1).sum::<f64>();
+        // Any other note has a cause of its own, which stands for the rest.
+        if let Some((greatest, _)) = found.first_mut()
+            && rest > NOTABLE_REST
+            && findings.notes.is_empty()
+        {
+            greatest.notes.push(Note::Slowdown(SlowdownNote::Unexplained { share: rest }));
+        }
 
         let mut explained_seconds = whole.times.extra_seconds();
         let mut causes = Vec::new();
@@ -204,8 +238,8 @@ impl<'i, 'a> Investigation<'i, 'a> {
             stage: None,
         };
         let question = question.part_of(whole.gap());
-        let context = Context { suite, options, good: good.commit, question };
-        let outcome = culprits::find(whole, context, &mut trials, findings);
+        let context = Context { suite, options, good: good.commit, whole, question };
+        let outcome = culprits::find(context, &mut trials, findings);
         cause.search_runs = trials.tried.len();
         match &outcome {
             Ok(()) => {}

@@ -129,7 +129,7 @@ impl Timeline for TimedLine<'_, '_, '_> {
 
     fn suspect(&mut self, range: Range) -> Result<()> {
         let (commit, history) = (self.commits.0[range.new], self.trials.history);
-        self.trials.stopwatch.set_swapped(true);
+        self.trials.stopwatch.swap();
         self.trials.suspect = (range.new - range.old == 1).then_some(commit);
         if self.trials.suspect.is_some() {
             let landed = history.with_merges(commit)?.last().copied().unwrap_or(commit);

@@ -7,8 +7,10 @@
 mod answer;
 mod counts;
 mod culprits;
+mod doubts;
 mod hunks;
 mod investigation;
+mod later;
 mod line;
 mod sampling;
 mod search;
@@ -70,7 +72,7 @@ pub fn why_slower(
         }
         Err(error) => return Err(error),
     }
-    warnings.extend(investigation.doubt);
+    warnings.extend(investigation.doubts);
     Ok(Answer {
         totals: Totals::of(&recording.runs),
         warnings,

@@ -47,6 +47,9 @@ pub(super) struct Step {
 pub(super) struct Search {
     question: Question,
     stage: Stage,
+    whole: Range,
+    /// The steps that were found, and those that undid one. No search goes across them again.
+    known_steps: Vec<Range>,
     /// Each with its slowdown, if it is known to hold one.
     open: Vec<(Range, Option<Slower>)>,
     skipped: BTreeSet<usize>,
@@ -65,6 +68,8 @@ impl Search {
         Self {
             question,
             stage,
+            whole: range,
+            known_steps: Vec::new(),
             open: vec![(range, known)],
             skipped: BTreeSet::new(),
             trusts_counts: true,
@@ -75,6 +80,26 @@ impl Search {
     /// For a step whose slowdown is gone again at the start of `rest`.
     pub(super) fn resume_in(&mut self, rest: Range) {
         self.open.retain(|(range, _)| range.new <= rest.old);
+        self.open_between_steps(rest);
+    }
+
+    /// For a step that costs nothing today, so that the time which it seemed to explain is from others.
+    /// `fix` is where it was undone, which would hide a slowdown in any range around it.
+    pub(super) fn reopen(&mut self, fix: Option<Range>) {
+        self.known_steps.extend(fix);
+        self.open.clear();
+        self.open_between_steps(self.whole);
+    }
+
+    /// The range reaches to the newest revision.
+    fn open_between_steps(&mut self, mut rest: Range) {
+        self.known_steps.sort_by_key(|step| step.old);
+        for step in &self.known_steps {
+            if step.old > rest.old {
+                self.open.push((Range { new: step.old, ..rest }, None));
+            }
+            rest.old = rest.old.max(step.new);
+        }
         self.open.push((rest, None));
     }
 
@@ -103,7 +128,10 @@ impl Search {
                 self.open.push((Range { new: guess.old, ..range }, None));
             }
             match step {
-                Some(slower) => return Ok(Some(Step { range: guess, slower })),
+                Some(slower) => {
+                    self.known_steps.push(guess);
+                    return Ok(Some(Step { range: guess, slower }));
+                }
                 None if by_counts.is_some() => self.trusts_counts = false,
                 None => self.wrong_guesses += 1,
             }
@@ -264,6 +292,20 @@ mod tests {
         let script = Scripted { slowdowns: vec![(33, 2.0)], broken: 28..36, ..Scripted::default() };
         assert!(score(&script, &[(27, 36)]).0 >= 196);
         assert!(score(&Scripted { slowdowns: vec![(37, 2.0)], ..script }, &[(36, 37)]).0 >= 196);
+    }
+
+    #[test]
+    fn the_slowdown_behind_one_that_was_undone_is_found_once() {
+        let slowdowns = vec![(10, 2.0), (20, 2.0), (30, 0.5)];
+        let mut line = Scripted { slowdowns, random: Rng::with_seed(1), ..Scripted::default() };
+        let question = Question::overall(0.001, 0.01).part_of(2.0_f64.ln());
+        let mut search = Search::new(Range { old: 0, new: LENGTH }, None, question, Stage::Bisect);
+        let mut next = |search: &mut Search| search.next(&mut line).unwrap().map(|it| it.range.new);
+        assert_eq!(next(&mut search), Some(10));
+        search.reopen(Some(Range { old: 29, new: 30 }));
+        assert_eq!(next(&mut search), Some(20));
+        search.reopen(None);
+        assert_eq!(next(&mut search), None);
     }
 
     #[test]

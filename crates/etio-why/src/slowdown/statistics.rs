@@ -82,6 +82,24 @@ impl Question {
         }
     }
 
+    /// Whether the revert of a step gains time, at a revision that takes `seconds`. However much else
+    /// was added since, "same" means that less than half of the step's seconds come back.
+    pub(super) fn for_revert_of(self, step: Pair, seconds: f64) -> Self {
+        let at_most = |margin: Margin, share: f64| {
+            let gain = step.extra_seconds() * share;
+            let gap = Pair { before: seconds - gain, after: seconds }.gap();
+            Margin { gap: margin.gap.min(gap), seconds: margin.seconds.min(gain) }
+        };
+        let (harmless, noticeable) = (at_most(self.harmless, 0.2), at_most(self.noticeable, 0.5));
+        Self { harmless, noticeable, ..self }
+    }
+
+    /// Whether the sides differ by about half of the step's seconds or more.
+    pub(super) fn for_half_of(self, step: Pair) -> Self {
+        let margin = |share: f64| Margin { gap: 0.0, seconds: step.extra_seconds() * share };
+        Self { harmless: margin(0.4), noticeable: margin(0.6), ..self }
+    }
+
     pub(super) fn with_risk(self, risk_of_false_alarm: f64) -> Self {
         Self { risk_of_false_alarm, ..self }
     }
@@ -203,6 +221,16 @@ pub(super) mod tests {
         let question = Question::overall(0.001, 0.01);
         assert_eq!(question.judge(&pairs[..7]), Judgement::Unsure);
         assert_eq!(question.judge(&pairs), Judgement::Slower);
+    }
+
+    #[test]
+    fn a_small_step_is_judged_by_its_own_seconds_beside_a_large_one() {
+        let step = Pair { before: 0.1, after: 0.13 };
+        let part = Question::overall(0.001, 0.01).part_of(4.0_f64.ln());
+        for question in [part.for_revert_of(step, 0.4), part.for_half_of(step)] {
+            let judge = |before| question.judge(&[Pair { before, after: 0.4 }; 8]);
+            assert_eq!((judge(0.37), judge(0.399)), (Judgement::Slower, Judgement::Same));
+        }
     }
 
     #[test]

@@ -22,6 +22,8 @@ pub(super) struct Workload<'a> {
     pub(super) tests: Vec<&'a TestRun>,
     /// The time is that of the command which runs these tests, and not the sum of their own.
     pub(super) is_command: bool,
+    /// All tests of a timed run, if others must run too.
+    pub(super) company: Option<Vec<&'a TestRun>>,
 }
 
 #[derive(Clone, Copy)]
@@ -115,6 +117,11 @@ impl<'a> Stopwatch<'a> {
         self.is_swapped = is_swapped;
     }
 
+    /// What the runs so far suggest is then tried with each side in the other checkout.
+    pub(super) fn swap(&mut self) {
+        self.is_swapped = !self.is_swapped;
+    }
+
     /// A run under the probe, which tells each test's result and its calls.
     pub(super) fn count(
         &mut self,
@@ -123,7 +130,23 @@ impl<'a> Stopwatch<'a> {
         tests: &[&'a TestRun],
         stage: Stage,
     ) -> Result<Run> {
-        let run = self.run(side, &request(state, tests, stage))?;
+        self.run_with_probe(side, &request(state, tests, stage))
+    }
+
+    /// The same, with all the time that the user allows a test.
+    pub(super) fn count_patiently(
+        &mut self,
+        side: Side,
+        state: State,
+        tests: &[&'a TestRun],
+        stage: Stage,
+    ) -> Result<Run> {
+        let request = Request { time_limit: TimeLimit::Full, ..request(state, tests, stage) };
+        self.run_with_probe(side, &request)
+    }
+
+    fn run_with_probe(&mut self, side: Side, request: &Request<'a>) -> Result<Run> {
+        let run = self.run(side, request)?;
         if self.suite.recording.has_compiled_probe() {
             // A timed run needs another build.
             self.worker(side)?.warm = None;
@@ -177,7 +200,8 @@ impl<'a> Stopwatch<'a> {
         workload: &Workload<'a>,
         stage: Stage,
     ) -> Result<Option<Pair>> {
-        let times = workload.times(&self.run_both(states, &workload.tests, stage)?);
+        let tests = workload.company.as_ref().unwrap_or(&workload.tests);
+        let times = workload.times(&self.run_both(states, tests, stage)?);
         if let Some(Pair { before, after }) = times {
             self.suite.monitor.detail(&format!("timed: {before:.4} s before, {after:.4} s after"));
         }

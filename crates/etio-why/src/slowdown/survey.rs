@@ -1,9 +1,14 @@
 //! Times all tests at the good revision and today, and picks those that deserve a closer look.
 //!
 //! Among many tests some seem slower by chance. So the survey only nominates, and a slowdown is
-//! claimed once fresh runs of that test alone agree.
+//! claimed once fresh runs of that test agree.
+//!
+//! With fewer tests around it, a test may pay for shared fixtures and imports, beside which its own
+//! slowdown is small. So such runs alone never clear it.
 
-use super::sampling::MAX_PAIRS;
+use etio_runs::TestRun;
+
+use super::sampling::{Comparison, MAX_PAIRS, compare};
 use super::statistics::{Judgement, Pair, Question, typical};
 use super::stopwatch::{Run, Stopwatch, Workload, tests_of};
 use crate::Stage;
@@ -13,6 +18,8 @@ use crate::history::State;
 /// The evidence that nominates a test. A sum needs more, so that a test in it comes first.
 const EVIDENCE_FOR_A_TEST: f64 = 8.0;
 const EVIDENCE_FOR_A_SUM: f64 = 50.0;
+/// A test that takes so many times as long among fewer tests pays for something that others did.
+const FACTOR_OF_SHARED_COSTS: f64 = 2.0;
 
 #[derive(Clone)]
 pub(super) struct Candidate<'a> {
@@ -33,6 +40,15 @@ impl<'a> Candidate<'a> {
     pub(super) fn extra_seconds(&self) -> f64 {
         if self.pairs.is_empty() { 0.0 } else { typical(&self.pairs).extra_seconds() }
     }
+
+    /// Whether both sides of the pair take far longer than in the rounds before.
+    fn pays_for_others_in(&self, pair: Pair, question: Question) -> bool {
+        if self.pairs.is_empty() {
+            return false;
+        }
+        let usual = typical(&self.pairs).before + question.noticeable.seconds;
+        pair.before.min(pair.after) > FACTOR_OF_SHARED_COSTS * usual
+    }
 }
 
 pub(super) struct Survey<'a> {
@@ -44,11 +60,25 @@ pub(super) struct Survey<'a> {
     /// The tests that failed in some run.
     pub(super) unsteady: Vec<String>,
     rounds: usize,
+    all_tests: Vec<&'a TestRun>,
+    /// Cleared tests go on running, since an open one would otherwise pay their shared costs.
+    keeps_company: bool,
+    /// Runs of all tests that have no part in any nomination, so that each can be judged by them.
+    second_opinions: Vec<[Run; 2]>,
 }
 
 impl<'a> Survey<'a> {
     pub(super) fn new(states: [State; 2], question: Question, open: Vec<Candidate<'a>>) -> Self {
-        Self { states, question, open, unsteady: Vec::new(), rounds: 0 }
+        Self {
+            states,
+            question,
+            all_tests: tests_of(open.iter().map(|it| &it.workload)),
+            open,
+            unsteady: Vec::new(),
+            rounds: 0,
+            keeps_company: false,
+            second_opinions: Vec::new(),
+        }
     }
 
     /// `None` once all are cleared, or those that are left stay unsure.
@@ -66,9 +96,44 @@ impl<'a> Survey<'a> {
                 return Ok(None);
             }
             self.rounds += 1;
-            let tests = tests_of(self.open.iter().map(|it| &it.workload));
-            self.add(&stopwatch.run_both(self.states, &tests, Stage::Time)?);
+            let tests = match self.keeps_company {
+                true => self.all_tests.clone(),
+                false => tests_of(self.open.iter().map(|it| &it.workload)),
+            };
+            let runs = stopwatch.run_both(self.states, &tests, Stage::Time)?;
+            let pays_for_others = |it: &Candidate| {
+                it.workload.times(&runs).is_some_and(|pair| it.pays_for_others_in(pair, question))
+            };
+            if tests.len() < self.all_tests.len() && self.open.iter().any(pays_for_others) {
+                self.keeps_company = true;
+            } else {
+                self.add(&runs);
+            }
         }
+    }
+
+    /// Whether it is timed with fewer tests than the survey began with.
+    pub(super) fn lacks_company(&self, candidate: &Candidate) -> bool {
+        !candidate.is_sum && candidate.workload.tests.len() < self.all_tests.len()
+    }
+
+    /// Times it among all tests, now and from now on.
+    pub(super) fn compare_in_company(
+        &mut self,
+        candidate: &mut Candidate<'a>,
+        question: Question,
+        stopwatch: &mut Stopwatch<'a>,
+    ) -> Result<Comparison> {
+        candidate.workload.company = Some(self.all_tests.clone());
+        let mut used = 0;
+        compare(question, || {
+            if used == self.second_opinions.len() {
+                let runs = stopwatch.run_both(self.states, &self.all_tests, Stage::Time)?;
+                self.second_opinions.push(runs);
+            }
+            used += 1;
+            Ok(candidate.workload.times(&self.second_opinions[used - 1]))
+        })
     }
 
     /// The open ones that a culprit may have slowed down too.

@@ -7,11 +7,12 @@ use etio_git::Id;
 use etio_runs::{Outcome, TestRun};
 use etio_sandbox::Tier;
 
+use super::doubts::{self, ChangedCode};
 use super::stopwatch::{Run, Side, Stopwatch, Workload};
 use super::survey::Candidate;
 use crate::error::{Result, WhyError};
 use crate::executor::{Backporter, Measured, Suite};
-use crate::history::{Footprint, Revisions, State};
+use crate::history::{Revisions, State};
 use crate::{FailureSummary, Options, ResultSummary, Stage};
 
 const ALL_TESTS: &str = "(all tests together)";
@@ -26,9 +27,11 @@ pub(super) struct Workloads<'a> {
     /// How many tests have a time of their own.
     pub(super) timed: usize,
     pub(super) left_out: Vec<String>,
+    /// The tests that pass at the good revision, and run into a time limit today.
+    pub(super) too_slow: Vec<String>,
     pub(super) resolution: f64,
-    /// Why the good revision may have run today's code, so that equal times say nothing.
-    pub(super) doubt: Option<String>,
+    /// Why equal times would not show that nothing is slower.
+    pub(super) doubts: Vec<String>,
     /// By tree, the runs of both sides under the probe.
     pub(super) counted: HashMap<Id, Option<Arc<Measured>>>,
 }
@@ -59,41 +62,62 @@ pub(super) fn choose<'a>(
         lead_with_an_old_test(&mut tests, good, suite, revisions)?;
     }
 
-    let (mut counted, mut last_run) = (HashMap::new(), None);
+    let mut late = Vec::from_iter(chosen.iter().copied().filter(|it| ran_out_of_time(it, suite)));
+    let (mut counted, mut runs) = (HashMap::new(), Vec::new());
     let at_good = &*format!("at {}", good.commit.short());
     for (side, state, place) in
         [(Side::After, today, "in the sandbox"), (Side::Before, good, at_good)]
     {
         let run = stopwatch.count(side, state, &tests, Stage::Time)?;
+        if matches!(side, Side::After) {
+            let results = tests.iter().zip(&run.report.results);
+            late.extend(results.filter(|it| it.1.is_time_out()).map(|it| *it.0));
+        }
         tests.retain(|test| run.passes(test));
         if tests.is_empty() {
             return Err(nothing_passes(&run, place));
         }
         counted.insert(state.tree, Some(run.measured()));
-        last_run = Some(run);
+        runs.push(run);
     }
-    let mut doubt = last_run.and_then(|run| why_in_doubt(&run, suite, stopwatch));
+    if !late.is_empty() {
+        let run = stopwatch.count_patiently(Side::Before, good, &late, Stage::Time)?;
+        late.retain(|test| run.passes(test));
+    }
+    let changed = ChangedCode::between([good, today], revisions)?;
+    let sees_files = stopwatch.testbed().tier() != Some(Tier::Unconfined);
+    let ran_other_code = suite.command.is_in_container()
+        || sees_files && !changed.is_within_reach_of(&[&runs[0], &runs[1]], suite);
+    let mut doubt =
+        doubts::old_build(&runs[1]).or(ran_other_code.then(|| doubts::OTHER_CODE.to_owned()));
     if !stopwatch.keeps_probe {
         let mut run = stopwatch.warm_up(Side::Before, good, &tests, Stage::Time)?;
         // Without the probe, an installed copy of the project may be imported in place of the checkout.
-        if doubt.is_none() && !recording.has_compiled_probe() && !uses_product(&run, suite) {
+        if doubt.is_none()
+            && !recording.has_compiled_probe()
+            && !changed.is_within_reach_of(&[&run], suite)
+        {
             stopwatch.keeps_probe = true;
             run = stopwatch.warm_up(Side::Before, good, &tests, Stage::Time)?;
         }
         if !run.passes_all(&tests) {
             return Err(nothing_passes(&run, at_good));
         }
-        doubt = doubt.or_else(|| old_build(&run));
+        doubt = doubt.or_else(|| doubts::old_build(&run));
     }
-    let kept = HashSet::<&String>::from_iter(tests.iter().map(|test| &test.id));
+    let mut doubts = Vec::from_iter(doubt);
+    doubts.extend(doubts::unheeded_lock_file(good, revisions)?);
+    doubts.extend(late.first().map(|test| doubts::time_limit(&test.id)));
+    let too_slow = late.iter().map(|test| test.id.clone()).collect();
+    let kept = HashSet::<&String>::from_iter(tests.iter().chain(&late).map(|test| &test.id));
     let left_out =
         chosen.iter().filter(|it| !kept.contains(&it.id) && it.outcome != Outcome::Skipped);
     let left_out = left_out.map(|test| test.id.clone()).collect();
 
-    let all = |is_command| Workload { tests: tests.clone(), is_command };
+    let all = |is_command| Workload { tests: tests.clone(), is_command, company: None };
     let (mut candidates, mut resolution) = (Vec::new(), FINE_RESOLUTION);
     if recording.can_time_tests() {
-        let alone = |test| Workload { tests: vec![test], is_command: false };
+        let alone = |test| Workload { tests: vec![test], is_command: false, company: None };
         candidates.extend(tests.iter().map(|&test| Candidate::new(&test.id, alone(test), false)));
         if tests.len() > 1 {
             candidates.push(Candidate::new(ALL_TESTS, all(false), true));
@@ -110,33 +134,16 @@ pub(super) fn choose<'a>(
         candidates.push(Candidate::new(name, all(true), false));
     }
     let timed = if recording.can_time_tests() { tests.len() } else { 0 };
-    Ok(Workloads { candidates, timed, left_out, resolution, doubt, counted })
+    Ok(Workloads { candidates, timed, left_out, too_slow, resolution, doubts, counted })
 }
 
-fn why_in_doubt(at_good: &Run, suite: &Suite, stopwatch: &Stopwatch) -> Option<String> {
-    let sees_files = stopwatch.testbed().tier() != Some(Tier::Unconfined);
-    let ran_other_code =
-        suite.command.is_in_container() || sees_files && !uses_product(at_good, suite);
-    let advice = "at the good revision the command was not seen to use the project's files; if it \
-                  runs an installed copy or an image, have --setup build that";
-    old_build(at_good).or(ran_other_code.then(|| advice.to_owned()))
-}
-
-fn old_build(at_good: &Run) -> Option<String> {
-    at_good.report.old_builds.iter().find_map(|build| {
-        Some(format!(
-            "the good revision ran with today's {}, although {} has changed since; --setup can build \
-             each revision",
-            build.path.display(),
-            build.changed_source.as_ref()?.display()
-        ))
-    })
-}
-
-fn uses_product(run: &Run, suite: &Suite) -> bool {
-    let Footprint { files_read, lines, .. } = &run.report.footprint;
-    let mut used = files_read.iter().chain(lines.keys());
-    used.any(|path| !suite.test_code.contains(&path.to_string_lossy()))
+/// A limit of the runner or of the test itself may end it with an ordinary failure.
+fn ran_out_of_time(test: &TestRun, suite: &Suite) -> bool {
+    let says_so = || {
+        let headline = FailureSummary::of(test, &suite.recording.runs).headline().to_lowercase();
+        headline.contains("timeout") || headline.contains("timed out")
+    };
+    test.outcome == Outcome::TimedOut || test.outcome.is_failure() && says_so()
 }
 
 fn nothing_passes(run: &Run, place: &str) -> WhyError {

@@ -100,6 +100,7 @@ fn any_command_needs_a_revision_and_a_pass_on_both_sides() {
     let why =
         |options: &[&str]| Ran::of(&mut project.why_command(options, &["sh", "tests/run.sh"]));
     why(&["--slower"]).says(2, "--slower needs a revision");
+    why(&["--slower", "--good", &good, "--dependencies"]).says(2, "does not work with --slower");
     let broken = project.write("work.sh", "false\n").commit("Break it");
     why(&["--slower", "--good", &good]).says(1, "today the command fails");
     project.write("work.sh", "true\n");
@@ -117,4 +118,85 @@ fn a_script_is_timed_without_the_probe() {
     let options = ["--slower", "--good", &good, "--confidence=0.9999"];
     let answer = Ran::of(&mut project.why_command(&options, &["python", "bench.py"])).json();
     assert_eq!(answer["failures"], json!([]), "{answer:#}");
+}
+
+/// Today's side is far quicker in these tests, so that no load can make it seem slower.
+#[test]
+fn nothing_is_slower_only_if_both_sides_ran_their_own_code_and_packages() {
+    let (project, _) = script_project();
+    project.write("requirements.txt", "attrs==23.1.0\n").write("pause", "0.3\n");
+    let good = project.write("work.sh", "sleep $(cat pause)\n").commit("Wait");
+    let assert_verdict = |verdict: &str, warning: &str| {
+        let options = ["--slower", "--good", &good];
+        let answer = Ran::of(&mut project.why_command(&options, &["sh", "tests/run.sh"])).json();
+        assert_eq!(answer["timing"]["verdict"], verdict, "{answer:#}");
+        assert!(answer["warnings"].to_string().contains(warning), "{answer:#}");
+    };
+    project.write("pause", "0\n");
+    assert_verdict("same", "[]");
+    project.write("requirements.txt", "attrs==23.2.0\n");
+    assert_verdict("unsure", "--setup 'pip install -r requirements.txt'");
+    project.git(&["checkout", "requirements.txt"]);
+    project.write("tool/cli.py", "print()\n").commit("Add a tool");
+    assert_verdict("unsure", "an installed copy");
+}
+
+#[test]
+fn a_slowdown_that_was_fixed_gives_way_to_the_one_that_stayed() {
+    let (project, _) = script_project();
+    project.write("a.sh", ":\n").write("b.sh", ":\n");
+    let good = project.write("work.sh", ". ./a.sh\n. ./b.sh\n").commit("Split the work");
+    let fixed = project.write("a.sh", "sleep 0.2\n").commit("Wait in a");
+    let culprit = project.write("b.sh", "sleep 0.2\n").commit("Wait in b");
+    project.write("a.sh", "true\n").commit("Wait no more in a");
+
+    let events = project.events(&["--slower", "--good", &good], &["sh", "tests/run.sh"]);
+    assert_blames(cause_of(&events.last().unwrap()["result"]), &culprit);
+    assert!(!events.iter().any(|it| it["event"] == "confirmed" && it["commit"] == fixed));
+}
+
+const WAITING_TESTS: &str = "\
+import unittest
+from shop import waits
+
+class Waits(unittest.TestCase):
+    def test_first(self):
+        waits.connect()
+
+    def test_second(self):
+        waits.connect()
+        waits.ask()
+";
+
+fn waiting_project(connect: &str, ask: &str) -> (Project, String) {
+    let project = Project::on("3.12");
+    project.git(&["init", "-qb", "main"]);
+    let waits = format!(
+        "import functools\nfrom time import sleep\n\n@functools.cache\ndef connect():\n    \
+         {connect}\n\ndef ask():\n    {ask}\n"
+    );
+    project.write("shop/__init__.py", "").write("shop/waits.py", waits);
+    project.write("tests/__init__.py", "").write("tests/test_waits.py", WAITING_TESTS);
+    let good = project.write(".gitignore", "__pycache__\n").commit("Open");
+    (project, good)
+}
+
+#[test]
+fn a_test_that_now_runs_into_the_time_limit_is_not_cleared() {
+    let (project, good) = waiting_project("sleep(0.2)", "pass");
+    project.replace("shop/waits.py", "sleep(0.2)", "return");
+    project.replace("shop/waits.py", "pass", "raise TimeoutError");
+    let options = ["--slower", "--good", &good];
+    let answer = Ran::of(&mut project.why_command(&options, &UNITTEST)).json();
+    assert_ne!(answer["timing"]["verdict"], "same", "{answer:#}");
+    assert!(answer["timing"]["unsure"].to_string().contains("test_second"), "{answer:#}");
+}
+
+#[test]
+fn a_shared_cost_that_a_test_pays_alone_does_not_hide_its_slowdown() {
+    let (project, good) = waiting_project("sleep(0.4)", "pass");
+    project.replace("shop/waits.py", "pass", "sleep(0.015)");
+    let options = ["--slower", "--good", &good, "--max-causes=0"];
+    let answer = Ran::of(&mut project.why_command(&options, &UNITTEST)).json();
+    assert_ne!(answer["timing"]["verdict"], "same", "{answer:#}");
 }

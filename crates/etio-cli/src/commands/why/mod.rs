@@ -122,6 +122,11 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
     let (good, good_runs) = read_good(flags.good.or_else(|| settings.good.clone()))?;
     let slower_than = match (flags.slower || settings.slower, &good) {
         (false, _) => None,
+        (true, _) if flags.dependencies => {
+            let hint = "--dependencies does not work with --slower; to time each revision with its \
+                        own packages, have --setup install them";
+            return Err(Usage(hint.to_owned()).into());
+        }
         (true, Some(good)) => Some(good.clone()),
         (true, None) => {
             let hint = "--slower needs a revision to compare with, as in `--slower --good v1.2`";

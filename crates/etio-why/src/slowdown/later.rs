@@ -1,0 +1,85 @@
+//! Whether later commits took away the time that a culprit added.
+
+use super::culprits::Found;
+use super::line::{Commits, Trials};
+use super::sampling::{Slower, compare};
+use super::search::{Range, Step};
+use super::statistics::Question;
+use super::stopwatch::Side;
+use crate::Stage;
+use crate::error::Result;
+use crate::history::{Boundary, History};
+
+/// So many later revisions are timed to see whether a culprit's slowdown was gone in between.
+const MAX_LATER_REVISIONS: usize = 8;
+/// So many later edits of a culprit's lines are timed against their parents.
+const MAX_LATER_EDITS: usize = 24;
+
+/// A revision after the step that is as quick as the one before it. Those that edit the culprit's
+/// lines are tried first, and then some at even distances.
+pub(super) fn quick_place(
+    step: Step,
+    found: &Found,
+    commits: &Commits,
+    trials: &mut Trials,
+) -> Result<Option<usize>> {
+    let later = step.range.new + 1..commits.whole().new;
+    let edits =
+        edits_of(&Vec::from_iter(0..found.culprit.all_hunks), step, found, commits, trials)?;
+    let (editing, others): (Vec<_>, Vec<_>) = later.partition(|place| edits.contains(place));
+    let spread = |places: Vec<usize>| {
+        let distance = places.len().div_ceil(MAX_LATER_REVISIONS).max(1);
+        places.into_iter().step_by(distance)
+    };
+    let stage = Stage::CheckLaterRevisions;
+    for new in spread(editing).chain(spread(others)) {
+        let Boundary { before, after, .. } =
+            commits.boundary(Range { new, ..step.range }, trials)?;
+        if !trials.passes(Side::After, after, stage)? {
+            continue;
+        }
+        let mut is_quick = |slower: Slower| {
+            slower.shows_in(|| trials.time([before, after], stage)).map(|it| it == Some(false))
+        };
+        if is_quick(step.slower)? && is_quick(step.slower.with_more_care())? {
+            return Ok(Some(new));
+        }
+    }
+    Ok(None)
+}
+
+/// A later edit of the culprit's lines that wins its time back. Other slowdowns in between may keep
+/// every later revision from being quick, so each is timed against its own parent.
+pub(super) fn fix(
+    step: Step,
+    found: &Found,
+    commits: &Commits,
+    question: Question,
+    trials: &mut Trials,
+) -> Result<Option<Range>> {
+    let (question, stage) = (question.for_half_of(found.slower.times), Stage::CheckLaterRevisions);
+    let edits = edits_of(&found.needed, step, found, commits, trials)?;
+    for new in edits.into_iter().take(MAX_LATER_EDITS) {
+        let edit = Range { old: new - 1, new };
+        let Boundary { before, after, .. } = commits.boundary(edit, trials)?;
+        if compare(question, || trials.time([after, before], stage))?.slowdown().is_some() {
+            return Ok(Some(edit));
+        }
+    }
+    Ok(None)
+}
+
+/// The places after the step that edit the lines of these hunks, from old to new.
+fn edits_of(
+    hunks: &[usize],
+    step: Step,
+    found: &Found,
+    commits: &Commits,
+    trials: &Trials,
+) -> Result<Vec<usize>> {
+    let later = step.range.new + 1..commits.0.len();
+    let mut steps = trials.history.main_line()?.steps;
+    steps.truncate(later.len());
+    let edits = trials.history.later_edits(found.boundary, hunks, &steps)?;
+    Ok(later.filter(|&place| edits.contains(&commits.0[place])).collect())
+}
