@@ -37,6 +37,17 @@ impl FilesUsed {
         used
     }
 
+    /// The unversioned files that the trial wrote, but for packages, builds and the caches of tools.
+    pub fn written(checkout: &Checkout) -> std::io::Result<BTreeSet<PathBuf>> {
+        let is_state = |inner: &PathBuf| {
+            let role = inherited_role(&checkout.root().join(inner), checkout, &mut HashMap::new());
+            matches!(role, Role::State | Role::Cache)
+                && !checkout.roots.versioned.join(inner).exists()
+                && !is_in_tagged_cache(inner, checkout)
+        };
+        Ok(checkout.workspace.leftovers()?.into_iter().filter(is_state).collect())
+    }
+
     fn add_unversioned(&mut self, path: &Path, role: Role, checkout: &Checkout) {
         match role {
             Role::Packages { .. } | Role::LockFile => {}

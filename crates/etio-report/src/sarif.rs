@@ -103,7 +103,8 @@ fn uri(path: &str) -> String {
 /// The culprit's hunks where they stand today, or else the failure's place and the suspects.
 fn cause(cause: &Cause) -> Vec<Finding> {
     let answer = String::from_iter(views::answer_of(cause).iter().map(Span::text));
-    let (test, how) = (cause.tests.first().map_or("A test", |id| id), cause.failure.headline());
+    let (test, how) =
+        (cause.tests.first().map_or("A test", |id| id), crate::why::slowdown::manner(cause));
     let notes =
         String::from_iter(cause.notes.iter().map(|it| format!(" {}", it.replace('\n', " "))));
     let (verb, about) = match cause.slowdown {

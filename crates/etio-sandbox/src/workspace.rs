@@ -142,6 +142,14 @@ impl Workspace {
         }
     }
 
+    /// The files that this trial wrote in the project and that a reset would discard, from its root.
+    pub fn leftovers(&self) -> io::Result<Vec<PathBuf>> {
+        match &self.store {
+            Store::Overlays(overlays) => overlays.leftovers(),
+            Store::Copy(copy) => copy.leftovers(),
+        }
+    }
+
     /// A command that does on the tree under trial what `words` would do in the user's `folder`.
     ///
     /// # Panics

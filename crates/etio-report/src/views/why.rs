@@ -74,7 +74,7 @@ fn verdict(cause: &Cause, page: &mut Page) {
         all => format!(" and {} fail: ", counted(all - 1, "other test")),
     };
     let test = code(cause.tests.first().map_or("", |id| id));
-    let mut lines = vec![phrase![test, others, code(cause.failure.headline())]];
+    let mut lines = vec![phrase![test, others, code(slowdown::manner(cause))]];
     lines.extend(sentences::context(cause).into_iter().map(line));
     if let Some(culprit) = &cause.culprit {
         lines.push(phrase![format!(

@@ -58,6 +58,11 @@ fn some_of(tests: &[String]) -> String {
     }
 }
 
+/// What follows "fails" or "takes longer".
+pub(crate) fn manner(cause: &Cause) -> String {
+    cause.slowdown.as_ref().map_or_else(|| cause.failure.headline(), Slowdown::headline)
+}
+
 pub(crate) fn step_of(cause: &Cause) -> Option<&SlowdownStep> {
     cause.slowdown.as_ref().and_then(|Slowdown { step, .. }| step.as_ref())
 }
@@ -74,8 +79,8 @@ pub(crate) fn details(step: &SlowdownStep) -> Vec<String> {
     match step.calls.as_deref() {
         None => {}
         Some([]) => sentences.push(
-            "The project's functions are called about as often as before, so the time goes within \
-             them, into libraries, or into waiting."
+            "The project's functions are not called much more often than before, so the time goes \
+             within them, into libraries, or into waiting."
                 .to_owned(),
         ),
         Some(calls) => sentences.extend(calls.iter().map(growth)),
@@ -123,6 +128,17 @@ pub(super) fn note(note: &SlowdownNote) -> String {
         ),
         SlowdownNote::NoLongerTheCause { commit } => format!(
             "{} made it slower at the time, but to revert the hunks that did so gains nothing today.",
+            commit.short()
+        ),
+        SlowdownNote::WonBack { commit, by } => format!(
+            "{} made it slower at the time, but about half of that time or more was won back by {}, \
+             and a revert does not tell whether it still costs any.",
+            commit.short(),
+            by.short()
+        ),
+        SlowdownNote::ChangesNoCode { commit } => format!(
+            "{} takes longer than its parent, but changes only comments or layout. A cache that fits \
+             only one of the two may be the reason.",
             commit.short()
         ),
         SlowdownNote::Unexplained { share } => format!(

@@ -135,6 +135,10 @@ impl Mirror {
         self.uninstalled.extend(gone);
     }
 
+    pub(super) fn leftovers(&self) -> io::Result<Vec<PathBuf>> {
+        self.with_changes(|changes| changes.leftovers(&self.installed))
+    }
+
     pub(super) fn reset(&mut self) -> io::Result<()> {
         // A source of the last tree must not pass for one that a build has generated.
         for (path, placed) in &self.placed {

@@ -139,6 +139,10 @@ impl WorkingCopy {
     pub(crate) fn keep_changes(&mut self) {
         self.mirror.lock().keep_changes();
     }
+
+    pub(crate) fn leftovers(&self) -> io::Result<Vec<PathBuf>> {
+        self.mirror.lock().leftovers()
+    }
 }
 
 /// An older revision may lack the working folder. If it cannot be made, starting the command says so.

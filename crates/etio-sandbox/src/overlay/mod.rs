@@ -177,6 +177,11 @@ impl Overlays {
         self.installed = installed;
     }
 
+    pub(crate) fn leftovers(&self) -> io::Result<Vec<PathBuf>> {
+        let Some(project) = self.overlays.last() else { return Ok(Vec::new()) };
+        self.with_changes(project, |changes| changes.leftovers(&self.installed))
+    }
+
     fn discard_changes(&self, overlay: &Overlay) -> io::Result<()> {
         let reverted = self.with_changes(overlay, |changes| changes.discard(&self.installed))?;
         // A build may have used the changed file, so the original must look newer than that.

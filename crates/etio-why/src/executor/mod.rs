@@ -124,6 +124,9 @@ pub(crate) struct Report {
     pub(crate) footprint: Footprint,
     /// The user's ignored files that the run read.
     pub(crate) ignored_files: BTreeSet<PathBuf>,
+    /// The unversioned files that the run wrote, if it was measured and not timed.
+    #[serde(skip)]
+    pub(crate) written_files: BTreeSet<PathBuf>,
     pub(crate) refusals: BTreeSet<Refusal>,
     pub(crate) old_builds: Vec<OldBuild>,
     /// How much of today's test code compiled there.

@@ -32,6 +32,10 @@ pub(crate) struct Sandboxed<'a> {
     /// That of the last request.
     pub(super) last_tree: Option<Id>,
     pub(super) installation: Option<Installation<'a>>,
+    /// A timed run finds the files that the runs of the same tree just before it have left.
+    pub(crate) keeps_leftovers: bool,
+    /// The tree that the checkout is set up for.
+    prepared: Option<Id>,
 }
 
 /// Makes further workers, on any thread. They must not outlive the worker that it is from.
@@ -79,6 +83,8 @@ impl<'a> Sandboxed<'a> {
             library_builds: LibraryBuilds::default(),
             last_tree: None,
             installation: None,
+            keeps_leftovers: false,
+            prepared: None,
         }
     }
 
@@ -230,7 +236,12 @@ impl<'a> Sandboxed<'a> {
 
     fn attempt(&mut self, request: &Request, tree: Id) -> Result<(Report, Observed)> {
         let state = State { tree, ..request.state };
-        let (prepared, mut observed) = self.prepare(state)?;
+        let is_ready = self.prepared.take() == Some(tree) && self.testbed.checkout().is_ok();
+        let (prepared, mut observed) = if is_ready && request.is_timed && self.keeps_leftovers {
+            (Prepared::Ready(None), Observed::default())
+        } else {
+            self.prepare(state)?
+        };
         let lack = match prepared {
             Prepared::Ready(lack) => lack,
             Prepared::Failed(result) => {
@@ -239,11 +250,17 @@ impl<'a> Sandboxed<'a> {
                 return Ok((Report { results, refusals, ..Report::default() }, observed));
             }
         };
+        self.prepared = Some(tree);
         let checkout = self.testbed.checkout()?;
         let commit = self.testbed.real_commit(state);
         let mut launched = self.suite.launch(request, checkout, commit, self.is_today(state))?;
         observed.add(launched.observed.clone());
         let used = FilesUsed::of(checkout, &observed);
+        let written_files = if request.is_measured && !request.is_timed {
+            FilesUsed::written(checkout).map_err(GitError::from)?
+        } else {
+            BTreeSet::new()
+        };
         let old_builds =
             stale::old_builds(self.suite, &self.testbed, tree, request, &launched, &used)?;
         let mut results = std::mem::take(&mut launched.results);
@@ -262,6 +279,7 @@ impl<'a> Sandboxed<'a> {
             stepped,
             results,
             ignored_files: used.ignored.clone(),
+            written_files,
             refusals: observed.refusals.clone(),
             old_builds,
             stubs_imports: launched.stubs_imports,

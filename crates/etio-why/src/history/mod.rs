@@ -24,6 +24,7 @@ pub(crate) use self::heat::Heat;
 pub(crate) use self::ranking::{rank, shares};
 pub(crate) use self::read_ahead::ReadAhead;
 pub(crate) use self::source::HistorySource;
+pub(crate) use self::syntax::Sameness;
 pub(crate) use self::timeline::Timeline;
 use crate::Upgrade;
 use crate::error::Result;

@@ -78,6 +78,16 @@ pub enum SlowdownNote {
     NoLongerTheCause {
         commit: Id,
     },
+    /// The commit slowed it down and its revert settles nothing, but later ones up to `by` won about
+    /// half of that time back or more.
+    WonBack {
+        commit: Id,
+        by: Id,
+    },
+    /// The commit is slower than its parent, and changes only comments or layout.
+    ChangesNoCode {
+        commit: Id,
+    },
     /// So much of the added time, from 0 to 1, belongs to none of the culprits.
     Unexplained {
         share: f64,

@@ -70,6 +70,14 @@ impl Counts {
         growth.into_iter().take(MAX_REPORTED).map(|(_, growth)| growth).collect()
     }
 
+    pub(super) fn has_most_of(&self, growth: &CallGrowth) -> bool {
+        let calls = self.calls.iter().filter(|((caller, (file, function)), _)| {
+            (file, function) == (&growth.file, &growth.function)
+                && caller.as_ref().map(|it| &it.1) == growth.caller.as_ref()
+        });
+        calls.map(|(_, count)| count).sum::<u64>() > growth.was.midpoint(growth.is)
+    }
+
     fn calls_to(&self, function: &Function) -> u64 {
         self.calls.iter().filter(|(edge, _)| edge.1 == *function).map(|(_, count)| count).sum()
     }
@@ -83,5 +91,25 @@ impl Counts {
             }
         }
         counts
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn calls_from(caller: &str, count: u64) -> Counts {
+        let function = |name: &str| ("app.py".to_owned(), name.to_owned());
+        Counts { calls: BTreeMap::from([((Some(function(caller)), function("parse")), count)]) }
+    }
+
+    #[test]
+    fn added_calls_remain_only_if_the_same_caller_makes_most_of_them() {
+        let growth = &calls_from("load", 1000).growth_since(&calls_from("load", 10))[0];
+        for (caller, count, expected) in
+            [("load", 900, true), ("load", 100, false), ("render", 1000, false)]
+        {
+            assert_eq!(calls_from(caller, count).has_most_of(growth), expected, "{caller} {count}");
+        }
     }
 }

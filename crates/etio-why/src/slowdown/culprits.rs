@@ -34,6 +34,8 @@ pub(super) struct Findings {
     pub(super) culprits: Vec<Found>,
     /// On the parts of the slowdown that have no culprit.
     pub(super) notes: Vec<Note>,
+    /// A culprit may then have been timed on top of a slowdown that is gone today.
+    pub(super) has_undone_step: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -71,6 +73,7 @@ pub(super) fn find<'a>(
         let mut standing = findings.culprits.split_off(first);
         let mut sifter = Sifter { step, commits: &commits, context, search: &mut search };
         let outcome = sifter.sift(&mut standing, &mut findings.notes, trials);
+        findings.has_undone_step = search.is_reopened;
         // Even after an interruption, none is kept whose revert gained nothing.
         standing.retain(|it| !matches!(it.today, Today::NoQuicker));
         findings.culprits.extend(standing);
@@ -110,6 +113,12 @@ impl<'a> Sifter<'_, '_, 'a> {
         let Self { step, commits, context, .. } = *self;
         let mut place = 0;
         while let Some(found) = culprits.get_mut(place) {
+            let commit = found.boundary.commit();
+            if hunks::changes_no_code(found, trials)? {
+                culprits.remove(place);
+                notes.push(Note::Slowdown(SlowdownNote::ChangesNoCode { commit }));
+                continue;
+            }
             hunks::explain(found, context, trials)?;
             if matches!(found.today, Today::Quicker(_)) {
                 place += 1;
@@ -117,12 +126,19 @@ impl<'a> Sifter<'_, '_, 'a> {
                 culprits.clear();
                 self.search.resume_in(Range { old, ..commits.whole() });
             } else if matches!(found.today, Today::NoQuicker) {
-                let commit = culprits.remove(place).boundary.commit();
+                let found = culprits.remove(place);
                 notes.push(Note::Slowdown(SlowdownNote::NoLongerTheCause { commit }));
-                self.search.reopen(None);
+                self.search.reopen(later::gain(step, &found, commits, context.question, trials)?);
             } else if let Some(fix) = later::fix(step, found, commits, context.question, trials)? {
                 culprits.remove(place);
                 self.search.reopen(Some(fix));
+            } else if !later::keeps_its_calls(found, trials)?
+                && let Some(gain) = later::gain(step, found, commits, context.question, trials)?
+            {
+                culprits.remove(place);
+                let by = commits.0[gain.new];
+                notes.push(Note::Slowdown(SlowdownNote::WonBack { commit, by }));
+                self.search.reopen(Some(gain));
             } else {
                 place += 1;
             }

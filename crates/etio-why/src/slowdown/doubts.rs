@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use etio_git::Change;
+use etio_runs::TestRun;
 use etio_syntax::Language;
 use etio_text::Purpose;
 
-use super::stopwatch::Run;
+use super::stopwatch::{Run, Stopwatch};
 use crate::dependencies::LockFiles;
 use crate::error::Result;
 use crate::executor::Suite;
@@ -14,6 +15,10 @@ use crate::history::{Footprint, HistorySource, Revisions, State};
 
 /// They only start other programs, wherever those are installed.
 const RECIPE_FILES: [&str; 4] = ["makefile", "gnumakefile", "justfile", "taskfile"];
+
+/// If the command needs some of the ignored files that it reads, so many are hidden one by one.
+const MAX_HIDDEN_ALONE: usize = 4;
+const WORDS_FOR_TESTS: [&str; 4] = ["test", "spec", "bench", "perf"];
 
 pub(super) const OTHER_CODE: &str = "the command was not seen to use the project's code that has \
     changed since the good revision; if it runs an installed copy or an image, have --setup build that";
@@ -82,6 +87,100 @@ pub(super) fn old_build(at_good: &Run) -> Option<String> {
     })
 }
 
+/// An ignored file that the good revision read, and that the command makes if it is missing.
+pub(super) fn todays_cache<'a>(
+    at_good: &Run,
+    [good, today]: [State; 2],
+    tests: &[&'a TestRun],
+    stopwatch: &mut Stopwatch<'a>,
+) -> Result<Option<String>> {
+    let mut read = Vec::from_iter(at_good.report.ignored_files.iter().cloned());
+    read.retain(|path| path.extension() != Some("log".as_ref()));
+    if read.is_empty() || good.tree == today.tree {
+        return Ok(None);
+    }
+    let alone = read.chunks(1).take(if read.len() > 1 { MAX_HIDDEN_ALONE } else { 0 });
+    for hidden in [&read[..]].into_iter().chain(alone) {
+        let run = stopwatch.run_without(hidden, good, tests)?;
+        if let Some(path) = hidden.iter().find(|it| run.report.written_files.contains(*it)) {
+            return Ok(Some(format!(
+                "the good revision ran with today's {}, which the command itself writes; remove \
+                 that, and each revision makes its own",
+                path.display()
+            )));
+        }
+        if hidden.len() == read.len() && run.passes_all(tests) {
+            break;
+        }
+    }
+    Ok(None)
+}
+
+pub(super) fn uneven_cache(path: &Path) -> String {
+    format!(
+        "only some revisions write the ignored file {}, so a cache may have spared the timed runs \
+         their work; remove it and its like to time them all without one",
+        path.display()
+    )
+}
+
+/// Source that the good revision ran in today's version, although it may be the product's.
+pub(super) fn todays_source(
+    at_good: &Run,
+    good: State,
+    revisions: &Revisions,
+) -> Result<Option<String>> {
+    let (suite, repository) = (revisions.suite, revisions.repository());
+    let Footprint { files_read, lines, .. } = &at_good.report.footprint;
+    let is_test_code = |path: &Path| suite.test_code.contains(&path.to_string_lossy());
+    let is_named = |path: &Path| {
+        let mut words = suite.command.words().iter().map(Path::new);
+        words.any(|word| word.file_stem() == path.file_stem())
+    };
+    let laid_over = repository.changes_in_place(revisions.commit(good.commit)?.tree, good.tree)?;
+    let mut paths = Vec::from_iter(laid_over.iter().map(Change::path));
+    paths.retain(|&path| files_read.contains(path) || lines.contains_key(path));
+    paths.retain(|path| is_source(path) && !is_named(path) && !has_name_of_a_test(path));
+    if let Some(path) = paths.iter().find(|path| !is_test_code(path)) {
+        return Ok(Some(format!(
+            "the good revision also ran {}, since git does not track it; after `git add`, it \
+             belongs to today's side alone",
+            path.display()
+        )));
+    }
+    // A runner tells where its tests are. Without one, only a folder's name does.
+    if paths.is_empty() || !suite.recording.has_no_runner() {
+        return Ok(None);
+    }
+    let files = repository.files(good.tree)?;
+    let mut product = Vec::from_iter(files.iter().map(|file| &*file.path));
+    product.retain(|path| is_source(path) && !is_test_code(path));
+    Ok(paths.iter().find(|path| lies_among(path, &product)).map(|path| {
+        format!(
+            "the good revision ran with today's {}, which has changed since and was taken for test \
+             code by the name of its folder",
+            path.display()
+        )
+    }))
+}
+
+fn has_name_of_a_test(path: &Path) -> bool {
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
+    WORDS_FOR_TESTS.iter().any(|word| stem.contains(word))
+}
+
+/// Whether its top folder also holds one of these files.
+fn lies_among(path: &Path, others: &[&Path]) -> bool {
+    others.iter().any(|other| other.iter().next() == path.iter().next())
+}
+
+pub(super) fn moved_cost(test: &str) -> String {
+    format!(
+        "{test} takes longer, but the command that runs it is quicker than before; work may only \
+         have moved there from the start-up, so no commit is blamed for it"
+    )
+}
+
 /// Both sides run with today's packages, unless the command or a set-up installs their own.
 pub(super) fn unheeded_lock_file(good: State, revisions: &Revisions) -> Result<Option<String>> {
     let (suite, today) = (revisions.suite, &revisions.today);
@@ -122,6 +221,20 @@ pub(super) fn time_limit(test: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_test_folder_within_a_package_may_be_the_products() {
+        let product = ["web/__init__.py", "setup.py"].map(Path::new);
+        for (path, expected) in [
+            ("web/test/client.py", true),
+            ("web/test/test_client.py", false),
+            ("tests/helpers.py", false),
+        ] {
+            let is_doubtful =
+                !has_name_of_a_test(path.as_ref()) && lies_among(path.as_ref(), &product);
+            assert_eq!(is_doubtful, expected, "{path}");
+        }
+    }
 
     #[test]
     fn only_changed_code_and_its_neighbours_show_that_the_checkout_ran() {

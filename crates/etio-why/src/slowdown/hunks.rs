@@ -12,7 +12,7 @@ use super::line::Trials;
 use super::sampling::{Comparison, compare};
 use super::stopwatch::Side;
 use crate::error::Result;
-use crate::history::{History, State};
+use crate::history::{Boundary, History, Sameness, State};
 use crate::{Events, Hunk, KnownCulprit, Note, RevertPatch, Stage, Update, explain};
 
 /// Each trial that passes takes some seven launches.
@@ -73,6 +73,17 @@ pub(super) fn explain<'a>(
     };
     name(narrow(found, clusters, &hunks, context, trials)?, found)?;
 
+    let whole_calls = found.calls.clone();
+    // Calls that come from the other hunks explain nothing.
+    if found.needed.len() < numbers.len()
+        && found.calls.as_ref().is_some_and(|calls| !calls.is_empty())
+        && let Some(rest) = history.revert(boundary, &found.needed, boundary.after)?
+    {
+        let rest = trials.record(Side::Before, rest, Stage::Minimize)?;
+        let rest = rest.and_then(|it| trials.counts(&it));
+        found.calls = counts[1].as_ref().zip(rest).map(|(after, rest)| after.growth_since(&rest));
+    }
+
     let Some(reverted) = history.revert(boundary, &found.needed, history.today())? else {
         found.notes.push(Note::RevertConflicts);
         return Ok(());
@@ -93,12 +104,28 @@ pub(super) fn explain<'a>(
         && compare_with_today(reverted, found, context, trials)?.slowdown().is_some()
     {
         name(Minimized { items: numbers, is_minimal: false }, found)?;
+        found.calls = whole_calls;
         found.today = Today::Quicker(reverted);
     }
     if matches!(found.today, Today::Quicker(_)) {
         found.culprit.mends_today = Some(true);
     }
     Ok(())
+}
+
+/// Whether the commit changes only comments and layout.
+pub(super) fn changes_no_code(found: &Found, trials: &Trials) -> Result<bool> {
+    let (Boundary { before, after, .. }, repository) =
+        (found.boundary, trials.history.repository());
+    for change in repository.changes_in_place(before.tree, after.tree)? {
+        let (old, new) = repository.contents(&change)?;
+        let sameness = Sameness::of(&change.path().to_string_lossy(), &old, &new);
+        let is_edit = change.old.is_some() && change.new.is_some() && old != new;
+        if !is_edit || !sameness.is_some_and(|it| it.is_whole) {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 fn compare_with_today(

@@ -11,10 +11,10 @@ use super::answer::{Slowdown, SlowdownNote, SlowdownStep, Timing, TimingVerdict}
 use super::culprits::{self, Context, Findings, Found};
 use super::line::Trials;
 use super::sampling::{Comparison, MAX_PAIRS, Slower, compare};
-use super::statistics::{Judgement, Pair, Question, shares, typical};
+use super::statistics::{Judgement, Pair, Question, shares, shares_by_seconds, typical};
 use super::stopwatch::{Stopwatch, tests_of};
 use super::survey::{Candidate, Survey};
-use super::workloads;
+use super::{doubts, workloads};
 use crate::error::Result;
 use crate::executor::{Measured, Suite};
 use crate::history::{GitHistory, Heat, Overlay, Revisions, State, Timeline};
@@ -25,6 +25,8 @@ use crate::{
 
 /// Less of a slowdown may seem to have no culprit just because times vary.
 const NOTABLE_REST: f64 = 0.3;
+/// To take a command for quicker only makes the answer say less.
+const RISK_FOR_A_QUICKER_COMMAND: f64 = 0.05;
 
 pub(super) struct Investigation<'i, 'a> {
     suite: &'a Suite<'a>,
@@ -89,6 +91,9 @@ impl<'i, 'a> Investigation<'i, 'a> {
 
         let mut survey = Survey::new(ends, question, chosen.candidates);
         let outcome = self.follow(&mut survey, question);
+        if self.causes.is_empty() {
+            self.doubts.extend(self.stopwatch.uneven_file.as_deref().map(doubts::uneven_cache));
+        }
         let timing = &mut self.timing;
         timing.unsure.extend(survey.open.into_iter().map(|it| it.name));
         timing.unsure.extend(BTreeSet::from_iter(survey.unsteady));
@@ -112,7 +117,16 @@ impl<'i, 'a> Investigation<'i, 'a> {
                 let parts = if has_choice { (refuted + 1.0) * (refuted + 2.0) } else { 1.0 };
                 question.with_risk(question.risk_of_false_alarm / parts)
             };
-            let time = || self.stopwatch.time(self.ends, &candidate.workload, Stage::Time);
+            let mut gains = Vec::new();
+            let time = || {
+                let [times, command] = self.stopwatch.time_with_command(
+                    self.ends,
+                    &candidate.workload,
+                    Stage::Time,
+                )?;
+                gains.extend(command.map(Pair::reversed));
+                Ok(times)
+            };
             let mut comparison = compare(after(refuted), time);
             if matches!(comparison, Ok(Comparison::Same)) && survey.lacks_company(&candidate) {
                 refuted += 1.0;
@@ -126,6 +140,10 @@ impl<'i, 'a> Investigation<'i, 'a> {
                 refuted += 1.0;
                 continue;
             };
+            if question.with_risk(RISK_FOR_A_QUICKER_COMMAND).judge(&gains) == Judgement::Slower {
+                self.doubts.push(doubts::moved_cost(&candidate.name));
+                continue;
+            }
             searches += 1;
             self.explain(&candidate, whole, searches <= self.options.max_causes, question, survey)?;
         }
@@ -168,11 +186,21 @@ impl<'i, 'a> Investigation<'i, 'a> {
             }
         }
         findings.culprits.sort_by_key(|it| (it.landed, it.culprit.summary.time));
-        let gaps = Vec::from_iter(findings.culprits.iter().map(|it| it.slower.gap()));
-        let mut found =
-            Vec::from_iter(findings.culprits.into_iter().zip(shares(&gaps, whole.gap())));
+        let steps = Vec::from_iter(findings.culprits.iter().map(|it| it.slower.times));
+        let shares = if findings.has_undone_step {
+            shares_by_seconds(&steps, whole.times)
+        } else {
+            shares(&Vec::from_iter(steps.iter().map(|it| it.gap())), whole.gap())
+        };
+        let mut found = Vec::from_iter(findings.culprits.into_iter().zip(shares));
         found.sort_by(|a, b| b.1.total_cmp(&a.1));
         let rest = 1.0 - found.iter().map(|it| it.1).sum::<f64>();
+        if rest <= NOTABLE_REST {
+            use SlowdownNote::{NoLongerTheCause, WonBack};
+            findings.notes.retain(|it| {
+                !matches!(it, Note::Slowdown(NoLongerTheCause { .. } | WonBack { .. }))
+            });
+        }
         // Any other note has a cause of its own, which stands for the rest.
         if let Some((greatest, _)) = found.first_mut()
             && rest > NOTABLE_REST

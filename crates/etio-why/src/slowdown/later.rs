@@ -14,6 +14,10 @@ use crate::history::{Boundary, History};
 const MAX_LATER_REVISIONS: usize = 8;
 /// So many later edits of a culprit's lines are timed against their parents.
 const MAX_LATER_EDITS: usize = 24;
+/// All later commits are timed in so many stretches at most.
+const MAX_STRETCHES: usize = 16;
+/// A stretch gets a full comparison if one of so many pairs shows a gain.
+const FIRST_PAIRS: usize = 2;
 
 /// A revision after the step that is as quick as the one before it. Those that edit the culprit's
 /// lines are tried first, and then some at even distances.
@@ -69,6 +73,50 @@ pub(super) fn fix(
     Ok(None)
 }
 
+/// A later commit that wins the culprit's time back, whatever lines it edits. In a long history it is
+/// a stretch of commits.
+pub(super) fn gain(
+    step: Step,
+    found: &Found,
+    commits: &Commits,
+    question: Question,
+    trials: &mut Trials,
+) -> Result<Option<Range>> {
+    let (question, stage) = (question.for_half_of(found.slower.times), Stage::CheckLaterRevisions);
+    let mut old = step.range.new;
+    for new in ends_of_stretches(Range { old, ..commits.whole() }) {
+        let stretch = Range { old, new };
+        let Boundary { before, after, .. } = commits.boundary(stretch, trials)?;
+        // The newer side then stays checked out as the older one of the next stretch.
+        trials.stopwatch.swap();
+        if !trials.passes(Side::Before, after, stage)? {
+            continue;
+        }
+        old = new;
+        let mut time = || trials.time([after, before], stage);
+        let mut seems_quicker = false;
+        for _ in 0..FIRST_PAIRS {
+            seems_quicker = seems_quicker || question.seems_slower(time()?.as_slice());
+        }
+        if seems_quicker && compare(question, time)?.slowdown().is_some() {
+            return Ok(Some(stretch));
+        }
+    }
+    Ok(None)
+}
+
+fn ends_of_stretches(Range { old, new }: Range) -> Vec<usize> {
+    let count = (new - old).min(MAX_STRETCHES);
+    (1..=count).map(|number| old + (new - old) * number / count).collect()
+}
+
+/// Whether today's tree still makes most of the calls that the culprit added.
+pub(super) fn keeps_its_calls(found: &Found, trials: &mut Trials) -> Result<bool> {
+    let Some(growth) = found.calls.iter().flatten().next() else { return Ok(false) };
+    let today = trials.record(Side::After, trials.history.today(), Stage::CheckLaterRevisions)?;
+    Ok(today.and_then(|it| trials.counts(&it)).is_some_and(|counts| counts.has_most_of(growth)))
+}
+
 /// The places after the step that edit the lines of these hunks, from old to new.
 fn edits_of(
     hunks: &[usize],
@@ -82,4 +130,17 @@ fn edits_of(
     steps.truncate(later.len());
     let edits = trials.history.later_edits(found.boundary, hunks, &steps)?;
     Ok(later.filter(|&place| edits.contains(&commits.0[place])).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_stretches_cover_all_later_commits() {
+        assert!(ends_of_stretches(Range { old: 5, new: 5 }).is_empty());
+        assert_eq!(ends_of_stretches(Range { old: 5, new: 8 }), [6, 7, 8]);
+        let ends = ends_of_stretches(Range { old: 5, new: 165 });
+        assert_eq!((ends.len(), ends[0], ends.last()), (MAX_STRETCHES, 15, Some(&165)));
+    }
 }

@@ -55,6 +55,8 @@ pub(super) struct Search {
     skipped: BTreeSet<usize>,
     trusts_counts: bool,
     wrong_guesses: usize,
+    /// Whether some step turned out to cost nothing today.
+    pub(super) is_reopened: bool,
 }
 
 impl Search {
@@ -74,6 +76,7 @@ impl Search {
             skipped: BTreeSet::new(),
             trusts_counts: true,
             wrong_guesses: 0,
+            is_reopened: false,
         }
     }
 
@@ -86,6 +89,7 @@ impl Search {
     /// For a step that costs nothing today, so that the time which it seemed to explain is from others.
     /// `fix` is where it was undone, which would hide a slowdown in any range around it.
     pub(super) fn reopen(&mut self, fix: Option<Range>) {
+        self.is_reopened = true;
         self.known_steps.extend(fix);
         self.open.clear();
         self.open_between_steps(self.whole);

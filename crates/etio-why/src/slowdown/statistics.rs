@@ -23,6 +23,10 @@ impl Pair {
         (self.after.max(SHORTEST_SECONDS) / self.before.max(SHORTEST_SECONDS)).ln()
     }
 
+    pub(super) fn reversed(self) -> Self {
+        Self { before: self.after, after: self.before }
+    }
+
     pub(super) fn extra_seconds(self) -> f64 {
         self.after - self.before
     }
@@ -126,6 +130,13 @@ impl Question {
     }
 }
 
+/// Each step's part of the added seconds. Unlike a ratio, it does not depend on what else was slow at
+/// the time.
+pub(super) fn shares_by_seconds(steps: &[Pair], whole: Pair) -> Vec<f64> {
+    let total = steps.iter().map(|it| it.extra_seconds()).sum::<f64>().max(whole.extra_seconds());
+    steps.iter().map(|it| it.extra_seconds() / total).collect()
+}
+
 /// How much likelier these outcomes are if most come true than if half do.
 fn evidence(outcomes: impl Iterator<Item = bool> + Clone) -> f64 {
     let ratio = |chance: f64| {
@@ -192,6 +203,13 @@ pub(super) mod tests {
             question.judge(&pairs)
         };
         (0..2000).filter(|_| compare() == wanted).count()
+    }
+
+    #[test]
+    fn a_step_on_top_of_an_undone_slowdown_keeps_its_share() {
+        let (step, whole) = (Pair { before: 5.0, after: 9.0 }, Pair { before: 1.0, after: 5.0 });
+        assert_eq!(shares_by_seconds(&[step], whole), [1.0]);
+        assert_eq!(shares_by_seconds(&[step, step], whole), [0.5, 0.5]);
     }
 
     #[test]

@@ -2,8 +2,12 @@
 //!
 //! A state's first run in a checkout builds it and fills its caches, so that one is not timed. Timed
 //! runs record no lines or calls.
+//!
+//! Each run starts from the user's ignored files. If the sides write different files among those, one
+//! of them may have found a cache that the other lacks. From then on, each keeps what its runs leave.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use etio_core::Watcher;
@@ -39,6 +43,10 @@ pub(super) struct Stopwatch<'a> {
     is_swapped: bool,
     /// Whether timed runs have the probe in them, although it then records nothing.
     pub(super) keeps_probe: bool,
+    /// An ignored file that one side of a pair wrote and the other did not.
+    pub(super) uneven_file: Option<PathBuf>,
+    /// Whether timed runs find what earlier ones left. `None` until there is a need to try that.
+    keeps_leftovers: Option<bool>,
     random: fastrand::Rng,
 }
 
@@ -46,6 +54,14 @@ struct Worker<'a> {
     executor: Sandboxed<'a>,
     /// The tree that is ready to be timed.
     warm: Option<Id>,
+    /// What the first run of that tree wrote among the user's ignored files.
+    written: BTreeSet<PathBuf>,
+}
+
+impl<'a> Worker<'a> {
+    fn new(executor: Sandboxed<'a>) -> Self {
+        Self { executor, warm: None, written: BTreeSet::new() }
+    }
 }
 
 /// What one run showed.
@@ -98,9 +114,17 @@ pub(super) fn tests_of<'w, 'a: 'w>(
 impl<'a> Stopwatch<'a> {
     /// The first run must be one of today's tree, on the side [`Side::After`].
     pub(super) fn new(suite: &'a Suite<'a>, testbed: Testbed) -> Self {
-        let workers = vec![Worker { executor: Sandboxed::new(suite, testbed), warm: None }];
+        let workers = vec![Worker::new(Sandboxed::new(suite, testbed))];
         let keeps_probe = suite.recording.can_time_tests();
-        Self { suite, workers, is_swapped: false, keeps_probe, random: fastrand::Rng::with_seed(1) }
+        Self {
+            suite,
+            workers,
+            is_swapped: false,
+            keeps_probe,
+            uneven_file: None,
+            keeps_leftovers: None,
+            random: fastrand::Rng::with_seed(1),
+        }
     }
 
     pub(super) fn testbed(&self) -> &Testbed {
@@ -165,6 +189,19 @@ impl<'a> Stopwatch<'a> {
         self.run(side, &self.at_full_speed(request(state, tests, stage)))
     }
 
+    /// A run without these ignored files of the user's, in a checkout of its own.
+    pub(super) fn run_without(
+        &mut self,
+        hidden_files: &[PathBuf],
+        state: State,
+        tests: &[&'a TestRun],
+    ) -> Result<Run> {
+        let hidden_files = hidden_files.to_vec();
+        let request = Request { hidden_files, ..request(state, tests, Stage::Time) };
+        let request = self.at_full_speed(request);
+        Ok(Run::new(self.workers[0].executor.run(&request)?, tests))
+    }
+
     fn at_full_speed(&self, request: Request<'a>) -> Request<'a> {
         Request { wants_only_outcomes: true, is_without_probe: !self.keeps_probe, ..request }
     }
@@ -176,12 +213,34 @@ impl<'a> Stopwatch<'a> {
         tests: &[&'a TestRun],
         stage: Stage,
     ) -> Result<[Run; 2]> {
-        let mut turns = [(Side::Before, before), (Side::After, after)];
+        let turns = [(Side::Before, before), (Side::After, after)];
         for (side, state) in turns {
             if self.worker(side)?.warm != Some(state.tree) {
                 self.warm_up(side, state, tests, stage)?;
             }
         }
+        if self.keeps_leftovers.is_none() {
+            let (one, other) = (&self.workers[0].written, &self.workers[1].written);
+            self.uneven_file = one.symmetric_difference(other).next().cloned();
+            if self.uneven_file.is_some() {
+                self.keeps_leftovers = Some(true);
+                let runs = self.run_in_turn(turns, tests, stage)?;
+                if runs.iter().all(|run| run.passes_all(tests)) {
+                    return Ok(runs);
+                }
+                // The command may not bear its own leftovers.
+                self.keeps_leftovers = Some(false);
+            }
+        }
+        self.run_in_turn(turns, tests, stage)
+    }
+
+    fn run_in_turn(
+        &mut self,
+        mut turns: [(Side, State); 2],
+        tests: &[&'a TestRun],
+        stage: Stage,
+    ) -> Result<[Run; 2]> {
         let is_reversed = self.random.bool();
         if is_reversed {
             turns.reverse();
@@ -200,17 +259,37 @@ impl<'a> Stopwatch<'a> {
         workload: &Workload<'a>,
         stage: Stage,
     ) -> Result<Option<Pair>> {
+        Ok(self.time_with_command(states, workload, stage)?[0])
+    }
+
+    /// The times of the workload, and those of the whole command that ran it.
+    pub(super) fn time_with_command(
+        &mut self,
+        states: [State; 2],
+        workload: &Workload<'a>,
+        stage: Stage,
+    ) -> Result<[Option<Pair>; 2]> {
         let tests = workload.company.as_ref().unwrap_or(&workload.tests);
-        let times = workload.times(&self.run_both(states, tests, stage)?);
+        let runs = self.run_both(states, tests, stage)?;
+        let times = workload.times(&runs);
         if let Some(Pair { before, after }) = times {
             self.suite.monitor.detail(&format!("timed: {before:.4} s before, {after:.4} s after"));
         }
-        Ok(times)
+        Ok([times, Workload { is_command: true, ..workload.clone() }.times(&runs)])
     }
 
     fn run(&mut self, side: Side, request: &Request<'a>) -> Result<Run> {
+        let keeps_leftovers = self.keeps_leftovers == Some(true);
         let worker = self.worker(side)?;
+        worker.executor.keeps_leftovers = keeps_leftovers;
         let report = worker.executor.run(request)?;
+        if !request.is_timed {
+            let state = &worker.executor.testbed.initial_state;
+            let is_among_ignored =
+                |path: &&PathBuf| path.ancestors().any(|folder| state.supplies(folder));
+            worker.written =
+                report.written_files.iter().filter(is_among_ignored).cloned().collect();
+        }
         worker.warm = Some(request.state.tree);
         Ok(Run::new(report, &request.tests))
     }
@@ -219,7 +298,7 @@ impl<'a> Stopwatch<'a> {
         let place = usize::from(matches!(side, Side::Before) != self.is_swapped);
         if place == self.workers.len() {
             let executor = self.workers[0].executor.sibling()?;
-            self.workers.push(Worker { executor, warm: None });
+            self.workers.push(Worker::new(executor));
         }
         Ok(&mut self.workers[place])
     }

@@ -105,7 +105,11 @@ pub(super) fn choose<'a>(
         }
         doubt = doubt.or_else(|| doubts::old_build(&run));
     }
+    if doubt.is_none() {
+        doubt = doubts::todays_cache(&runs[1], [good, today], &tests, stopwatch)?;
+    }
     let mut doubts = Vec::from_iter(doubt);
+    doubts.extend(doubts::todays_source(&runs[1], good, revisions)?);
     doubts.extend(doubts::unheeded_lock_file(good, revisions)?);
     doubts.extend(late.first().map(|test| doubts::time_limit(&test.id)));
     let too_slow = late.iter().map(|test| test.id.clone()).collect();

@@ -60,6 +60,7 @@ fn a_slowdown_in_a_merged_branch_is_followed_to_its_hunk_and_its_calls() {
 
     project.write("../why.json", answer.to_string());
     let page = project.etio(&["report", "../why.json", "--format=markdown"]).succeeded();
+    assert!(!page.contains("Slower: from"), "{page}");
     assert!(page.contains("Slowed down by") && page.contains("360,600 times"), "{page}");
 }
 
@@ -153,6 +154,44 @@ fn a_slowdown_that_was_fixed_gives_way_to_the_one_that_stayed() {
     let events = project.events(&["--slower", "--good", &good], &["sh", "tests/run.sh"]);
     assert_blames(cause_of(&events.last().unwrap()["result"]), &culprit);
     assert!(!events.iter().any(|it| it["event"] == "confirmed" && it["commit"] == fixed));
+}
+
+#[test]
+fn a_commit_whose_code_no_longer_runs_is_not_blamed() {
+    let (project, _) = script_project();
+    project.write("a.sh", ":\n").write("b.sh", ":\n");
+    let good = project.write("work.sh", ". ./a.sh\n. ./b.sh\n").commit("Split the work");
+    let unused = project.write("a.sh", "sleep 0.2\n").commit("Wait in a");
+    project.write("b.sh", "sleep 0.2\n").commit("Wait in b");
+    project.write("work.sh", ". ./b.sh\n").commit("Do without a");
+    project.write("a.sh", "sleep 0.20\n").commit("Tidy a");
+
+    let events = project.events(&["--slower", "--good", &good], &["sh", "tests/run.sh"]);
+    cause_of(&events.last().unwrap()["result"]);
+    assert!(!events.iter().any(|it| it["event"] == "confirmed" && it["commit"] == unused));
+}
+
+/// With warm caches today's side is far quicker, so that no load can make it seem slower.
+#[test]
+fn files_that_both_sides_get_from_today_prove_nothing() {
+    let (project, _) = script_project();
+    let work = |key: &str, pause: &str| {
+        format!(
+            "[ -e state/{key} ] || {{ sleep 0.6; : > state/{key}; }}\nsleep {pause}\n\
+             [ -e table ] || echo 1 > table\ncat table\npython plugin.py\n"
+        )
+    };
+    project.write(".gitignore", "state\ntable\n").write("state/old", "").write("table", "1\n");
+    let good = project.write("work.sh", work("old", "0.2")).commit("Keep a cache");
+    project.write("work.sh", work("new", "0")).commit("Wait no more");
+    project.write("plugin.py", "");
+    let options = ["--slower", "--good", &good, "--confidence=0.999"];
+    let answer = Ran::of(&mut project.why_command(&options, &["sh", "tests/run.sh"])).json();
+    assert_eq!(answer["timing"]["verdict"], "unsure", "{answer:#}");
+    for words in ["ignored file state/new", "today's table", "plugin.py, since git does not track"]
+    {
+        assert!(answer["warnings"].to_string().contains(words), "{answer:#}");
+    }
 }
 
 const WAITING_TESTS: &str = "\
