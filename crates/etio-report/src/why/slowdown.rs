@@ -45,7 +45,7 @@ pub(crate) fn scope(answer: &Answer, timing: &Timing) -> Vec<String> {
     }
     if !timing.left_out.is_empty() {
         let tests = some_of(&timing.left_out);
-        sentences.push(format!("Not timed, for want of a pass on both sides: {tests}."));
+        sentences.push(format!("Not timed, since they do not pass on both sides: {tests}."));
     }
     sentences
 }
