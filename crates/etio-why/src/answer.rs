@@ -7,6 +7,7 @@ use etio_sandbox::Tier;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::history::Diff;
 use crate::{
     ChangeKind, Difference, Divergence, Exhibits, Instruction, Notes, RevertPatch, Slowdown,
     SubmoduleCommit, TestedRevision, Timing, UntestedCaller,
@@ -204,6 +205,9 @@ pub struct Culprit {
     /// Reverting these in the culprit fixes the tests.
     pub hunks: Vec<Hunk>,
     pub all_hunks: usize,
+    /// How many lines those remove and add. 0 in a document from before this was counted.
+    #[serde(default)]
+    pub all_lines: usize,
     /// No hunk can be left out. False if the trials ran out before that was known.
     pub is_minimal: bool,
     /// Whether reverting them fixes today's tree too. `None` if later changes are in the way, or
@@ -281,8 +285,8 @@ impl Cause {
 }
 
 impl Culprit {
-    /// With nothing known of its hunks but their number.
-    pub(crate) fn new(summary: CommitSummary, landed_as: Option<String>, all_hunks: usize) -> Self {
+    /// With nothing known of its hunks but their number and size.
+    pub(crate) fn new(summary: CommitSummary, landed_as: Option<String>, diff: &Diff) -> Self {
         Self {
             summary,
             landed_as,
@@ -291,7 +295,8 @@ impl Culprit {
             applied_to: None,
             collides_with: Vec::new(),
             hunks: Vec::new(),
-            all_hunks,
+            all_hunks: diff.hunk_count(),
+            all_lines: diff.line_count(),
             is_minimal: false,
             mends_today: None,
             changes: Vec::new(),

@@ -81,12 +81,12 @@ fn without_hunks<'a>(
     diagnosis.cause.changed_by =
         evidence.became_todays.map(|it| summary(it.commit())).transpose()?;
     let collides_with = evidence.collides_with.iter().map(|&it| summary(it));
-    let all_hunks = history.diff(whole_commit(boundary, history)?)?.hunk_count();
+    let diff = history.diff(whole_commit(boundary, history)?)?;
     Ok(Culprit {
         other_failure: other_failure.map(|failure| failure.summary.clone()),
         applied_to: boundary.is_partial.then(|| boundary.before.commit.to_string()),
         collides_with: collides_with.collect::<Result<_>>()?,
-        ..Culprit::new(summary(boundary.commit())?, summary(landed)?.commit, all_hunks)
+        ..Culprit::new(summary(boundary.commit())?, summary(landed)?.commit, &diff)
     })
 }
 

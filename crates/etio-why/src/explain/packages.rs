@@ -252,8 +252,5 @@ fn lock_culprit(commit: &LockCommit, landed: Id, history: &GitHistory) -> Result
     hunks.sort_by_key(|hunk| lacks_name(&hunk.added) && lacks_name(&hunk.before));
     hunks.truncate(1);
     let summary = |commit| history.revisions.summary(commit);
-    Ok(Culprit {
-        hunks,
-        ..Culprit::new(summary(commit.commit)?, summary(landed)?.commit, all.len())
-    })
+    Ok(Culprit { hunks, ..Culprit::new(summary(commit.commit)?, summary(landed)?.commit, &diff) })
 }

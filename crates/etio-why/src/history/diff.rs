@@ -31,6 +31,12 @@ impl Diff {
         self.hunks.len()
     }
 
+    /// Those removed and those added.
+    pub(crate) fn line_count(&self) -> usize {
+        let hunks = self.patches.iter().flat_map(|it| it.parts().map(|part| it.lines(part)));
+        hunks.map(|lines| lines.old.len() + lines.new.len()).sum()
+    }
+
     pub(super) fn hunk(&self, number: usize) -> (&Patch, Part) {
         let (place, part) = self.hunks[number];
         (&self.patches[place], part)

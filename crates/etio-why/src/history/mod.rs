@@ -17,6 +17,7 @@ use std::path::{Path, PathBuf};
 
 use etio_git::Id;
 
+pub(crate) use self::diff::Diff;
 pub(crate) use self::edits::{Edit, Watched};
 pub(crate) use self::footprint::Footprint;
 pub(crate) use self::git::{GitHistory, Revisions};

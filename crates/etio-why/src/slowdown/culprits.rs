@@ -210,7 +210,7 @@ fn describe(boundary: Boundary, slower: Slower, trials: &Trials) -> Result<Found
     let landed_as = history.revisions.summary(landed)?.commit;
     let culprit = Culprit {
         pull_request: explain::pull_request(&with_merges, trials.stopwatch.scratch()),
-        ..Culprit::new(summary, landed_as, history.diff(boundary)?.hunk_count())
+        ..Culprit::new(summary, landed_as, &*history.diff(boundary)?)
     };
     Ok(Found {
         boundary,

@@ -46,6 +46,7 @@ fn the_simple_case_takes_ten_and_shows_the_commit_by_the_fourth() {
         let cause = &result(&events)["failures"][0];
         assert_blames(cause, &culprit);
         assert_eq!((hunks(cause).len(), &cause["culprit"]["all_hunks"]), (1, &3.into()));
+        assert_eq!(cause["culprit"]["all_lines"], 6);
         assert_eq!(cause["culprit"]["patch"]["still_pass"], 1);
         assert_eq!(cause["culprit"]["divergence"]["after"], "3");
 
