@@ -47,6 +47,16 @@ pub(crate) fn git(folder: &Path, words: &[&str]) -> Result<String> {
     printed(Command::new("git").args(words).current_dir(folder))
 }
 
+/// The least value that nine in ten do not exceed.
+pub(crate) fn ninth_decile(values: impl IntoIterator<Item = f64>) -> f64 {
+    let mut values = Vec::from_iter(values);
+    values.sort_by(f64::total_cmp);
+    match values.len() {
+        0 => f64::NAN,
+        count => values[(count * 9).div_ceil(10) - 1],
+    }
+}
+
 pub(crate) fn median(values: impl IntoIterator<Item = f64>) -> f64 {
     let mut values = Vec::from_iter(values);
     values.sort_by(f64::total_cmp);

@@ -9,6 +9,8 @@ use clap::Args;
 use serde::Deserialize;
 
 use super::divergences::Divergences;
+use super::narrowing::Narrowings;
+use super::selection::Selection;
 use super::suspects::{Function, Ranks};
 use super::waiting::{self, Attempt, Scores};
 use crate::run::{git, printed, timed};
@@ -22,6 +24,11 @@ pub(crate) struct Arguments {
     /// fixed_functions. Those without a folder are left out
     #[arg(long)]
     truth: PathBuf,
+    #[command(flatten)]
+    selection: Selection,
+    /// Leave out doubling back and bisecting
+    #[arg(long)]
+    no_peer: bool,
 }
 
 #[derive(Deserialize)]
@@ -49,10 +56,15 @@ struct Commands {
 
 pub(crate) fn run(arguments: &Arguments, etio: &Path) -> Result<()> {
     let mut scores = Scores::default();
+    let mut narrowings = Narrowings::default();
     let mut ranks = Ranks::default();
     let mut divergences = Divergences::default();
     for line in fs::read_to_string(&arguments.truth).context("cannot read --truth")?.lines() {
         let regression: Regression = serde_json::from_str(line)?;
+        let name = format!("{} {:.7}", regression.repo, regression.fix);
+        if !arguments.selection.includes(&name) {
+            continue;
+        }
         let folder = arguments.subjects.join(&regression.fix);
         let Ok(commands) = fs::read(folder.join("subject.json")) else { continue };
         let commands: Commands = serde_json::from_slice(&commands)?;
@@ -61,18 +73,24 @@ pub(crate) fn run(arguments: &Arguments, etio: &Path) -> Result<()> {
         let mut why = Command::new(etio);
         why.args(["why", "--format=jsonl", "--no-cache"]).args(&commands.options);
         why.arg("--").args(&commands.command).current_dir(&project);
-        let ours = then_restore(&project, || waiting::ask(&mut why))?;
-        let peers = then_restore(&project, || double_back(&regression, &commands, &project))?;
-        let (suspects, culprit) = (ours.suspects.clone(), ours.culprit.clone());
-        let name = format!("{} {:.7}", regression.repo, regression.fix);
-        scores.add(&name, [ours, peers], |commit| Ok(commit == regression.first_failing))?;
-        divergences.add(&culprit, &regression.first_failing, &regression.fix, &project)?;
+        let ours = then_restore(&project, || arguments.selection.ask(&name, &mut why))?;
+        let bisect = || then_restore(&project, || double_back(&regression, &commands, &project));
+        let peers = (!arguments.no_peer).then(bisect).transpose()?;
+        scores.add(
+            &name,
+            &ours,
+            peers.as_ref(),
+            |commit| Ok(commit == regression.first_failing),
+        )?;
+        narrowings.add(&ours);
+        divergences.add(&ours.culprit, &regression.first_failing, &regression.fix, &project)?;
         if let Some(fixed) = &regression.fixed_functions {
-            let add = || ranks.add(fixed, &suspects, etio, &commands.command, &project);
+            let add = || ranks.add(fixed, &ours.suspects, etio, &commands.command, &project);
             then_restore(&project, add)?;
         }
     }
     scores.print_summary();
+    narrowings.print_summary();
     divergences.print_summary();
     ranks.print_summary();
     Ok(())

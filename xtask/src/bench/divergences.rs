@@ -48,11 +48,9 @@ impl Divergences {
             Some(file) => print!("  divergence: {file}:{}", divergence["line"]),
             None => print!("  divergence: none"),
         }
+        print!("; in a fixed function: {}, the first hunk: {}", hits[0], hits[1]);
+        println!("{}", if is_sharing { "" } else { "; the fix and the cause share no function" });
         let [divergence_hit, hunk_hit] = hits.map(|hit| hit && is_sharing);
-        match is_sharing {
-            true => println!("; in a fixed function: {divergence_hit}, the first hunk: {hunk_hit}"),
-            false => println!("; the fix and the cause share no function"),
-        }
         self.subjects += 1;
         self.given += usize::from(!divergence.is_null());
         self.sharing += usize::from(is_sharing);

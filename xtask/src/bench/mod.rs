@@ -16,10 +16,12 @@ mod layout;
 mod leads;
 mod memory;
 mod module;
+mod narrowing;
 mod overhead;
 mod recording;
 mod regressions;
 mod sandbox;
+mod selection;
 mod slowdowns;
 mod subgraphs;
 mod suspects;
@@ -44,7 +46,7 @@ pub(crate) struct Arguments {
 #[derive(Subcommand)]
 enum Benchmark {
     /// `etio why` on real regressions, beside doubling back and then bisecting
-    Regressions(regressions::Arguments),
+    Regressions(regressions::Comparison),
     /// `etio origin` on the same regressions, with and without `--runs`
     Leads(regressions::Arguments),
     /// The time of recording, beside coverage.py with branches and per-test contexts

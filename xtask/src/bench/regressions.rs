@@ -9,6 +9,8 @@ use clap::{Args, ValueEnum};
 use serde::Deserialize;
 
 use super::divergences::Divergences;
+use super::narrowing::Narrowings;
+use super::selection::Selection;
 use super::waiting::{self, Attempt, Scores};
 use super::{PYTEST, in_project};
 use crate::run::{git, timed};
@@ -26,6 +28,17 @@ pub(crate) struct Arguments {
     /// What the test command runs
     #[arg(long, default_value = "file")]
     scope: Scope,
+}
+
+#[derive(Args)]
+pub(crate) struct Comparison {
+    #[command(flatten)]
+    arguments: Arguments,
+    #[command(flatten)]
+    selection: Selection,
+    /// Leave out doubling back and bisecting
+    #[arg(long)]
+    no_peer: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -51,19 +64,31 @@ impl Arguments {
     }
 }
 
-pub(crate) fn run(arguments: &Arguments, etio: &Path) -> Result<()> {
+pub(crate) fn run(comparison: &Comparison, etio: &Path) -> Result<()> {
+    let Comparison { arguments, selection, no_peer } = comparison;
     let mut scores = Scores::default();
+    let mut narrowings = Narrowings::default();
     let mut divergences = Divergences::default();
     for regression in arguments.regressions()? {
+        let name = format!("{} {:.7}", regression.repo, regression.fix);
+        if !selection.includes(&name) {
+            continue;
+        }
         let scratch = tempfile::tempdir()?;
         let subject = Subject::create(&regression, arguments, scratch.path())?;
-        let name = format!("{} {:.7}", regression.repo, regression.fix);
-        let ours = subject.ask(etio)?;
-        let culprit = ours.culprit.clone();
-        scores.add(&name, [ours, subject.double_back()?], |it| subject.is_right(it))?;
-        divergences.add(&culprit, &regression.first_failing, &regression.fix, &subject.folder)?;
+        let ours = selection.ask(&name, &mut subject.why(etio)?)?;
+        let peers = (!no_peer).then(|| subject.double_back()).transpose()?;
+        scores.add(&name, &ours, peers.as_ref(), |it| subject.is_right(it))?;
+        narrowings.add(&ours);
+        divergences.add(
+            &ours.culprit,
+            &regression.first_failing,
+            &regression.fix,
+            &subject.folder,
+        )?;
     }
     scores.print_summary();
+    narrowings.print_summary();
     divergences.print_summary();
     Ok(())
 }
@@ -151,9 +176,9 @@ impl<'a> Subject<'a> {
         Ok(command)
     }
 
-    fn ask(&self, etio: &Path) -> Result<Attempt> {
+    fn why(&self, etio: &Path) -> Result<Command> {
         let words = ["why", "--format=jsonl", "--no-cache", "--test", &self.regression.test];
-        waiting::ask(&mut self.under(etio, &words, false)?)
+        self.under(etio, &words, false)
     }
 
     fn double_back(&self) -> Result<Attempt> {

@@ -16,6 +16,8 @@ pub(super) struct Attempt {
     pub(super) suspects: Value,
     /// Likewise.
     pub(super) culprit: Value,
+    /// The lines of `--format=jsonl`.
+    pub(super) events: Vec<Value>,
     /// Those of the search.
     revisions: usize,
     launches: usize,
@@ -28,16 +30,17 @@ pub(super) struct Attempt {
 pub(super) fn ask(why: &mut Command) -> Result<Attempt> {
     let began = Instant::now();
     let mut etio = why.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
-    let (mut shown, mut answer) = (Vec::new(), Value::Null);
+    let (mut shown, mut events) = (Vec::new(), Vec::new());
     for line in BufReader::new(etio.stdout.take().context("its output is a pipe")?).lines() {
-        let mut event: Value = serde_json::from_str(&line?)?;
+        let event: Value = serde_json::from_str(&line?)?;
         if event["event"] == "culprit" {
-            shown.push((event["commit"].take(), began.elapsed().as_secs_f64()));
+            shown.push((event["commit"].clone(), began.elapsed().as_secs_f64()));
         }
-        answer = event["result"].take();
+        events.push(event);
     }
     etio.wait()?;
     let seconds = began.elapsed().as_secs_f64();
+    let answer = events.last().map_or(&Value::Null, |event| &event["result"]);
     let failure = &answer["failures"][0];
     let blamed = match failure["verdict"].as_str() {
         Some("confirmed") => failure["culprit"]["landed_as"].as_str(),
@@ -57,6 +60,7 @@ pub(super) fn ask(why: &mut Command) -> Result<Attempt> {
         launches: answer["launches"].as_u64().unwrap_or_default() as usize,
         seconds_to_culprit: first_shown.map_or(seconds, |it| it.1),
         seconds,
+        events,
     })
 }
 
@@ -79,6 +83,7 @@ pub(super) fn double_back(
                 blamed: good.map(|_| history[bad].clone()),
                 suspects: Value::Null,
                 culprit: Value::Null,
+                events: Vec::new(),
                 revisions,
                 launches: revisions + 1,
                 seconds_to_culprit: seconds,
@@ -90,9 +95,22 @@ pub(super) fn double_back(
     }
 }
 
-/// For each subject, etio's attempt and the peer's, and whether each was right.
+/// What the summary needs of an attempt.
+struct Score {
+    /// `None` if it blames no commit.
+    is_right: Option<bool>,
+    revisions: usize,
+    launches: usize,
+    seconds_to_culprit: f64,
+    seconds: f64,
+}
+
+/// By subject. The peer has either all of them or none.
 #[derive(Default)]
-pub(super) struct Scores(Vec<[(Attempt, Option<bool>); 2]>);
+pub(super) struct Scores {
+    ours: Vec<Score>,
+    peers: Vec<Score>,
+}
 
 const NAMES: [&str; 2] = ["etio why", "doubling back"];
 
@@ -101,37 +119,36 @@ impl Scores {
     pub(super) fn add(
         &mut self,
         subject: &str,
-        attempts: [Attempt; 2],
+        ours: &Attempt,
+        peers: Option<&Attempt>,
         is_right: impl Fn(&str) -> Result<bool>,
     ) -> Result<()> {
-        let [ours, peers] = attempts.map(|attempt| {
-            let is_right = attempt.blamed.as_deref().map(&is_right).transpose();
-            is_right.map(|is_right| (attempt, is_right))
-        });
-        let row = [ours?, peers?];
         print!("{subject:38}");
-        for (name, (attempt, is_right)) in NAMES.iter().zip(&row) {
+        let sides = [(Some(ours), &mut self.ours), (peers, &mut self.peers)];
+        for (name, (attempt, scores)) in NAMES.iter().zip(sides) {
+            let Some(attempt) = attempt else { continue };
+            let is_right = attempt.blamed.as_deref().map(&is_right).transpose()?;
             let word = is_right.map_or("none", |is_right| if is_right { "right" } else { "WRONG" });
-            let Attempt { launches, seconds_to_culprit, seconds, .. } = attempt;
+            let Attempt { revisions, launches, seconds_to_culprit, seconds, .. } = *attempt;
             print!(
                 "  {name}: {word:5} {launches:2} launches {seconds_to_culprit:5.1} s {seconds:5.1} s"
             );
+            scores.push(Score { is_right, revisions, launches, seconds_to_culprit, seconds });
         }
         println!();
-        self.0.push(row);
         Ok(())
     }
 
     pub(super) fn print_summary(&self) {
-        for (side, name) in NAMES.iter().enumerate() {
-            let count = |wanted| self.0.iter().filter(|row| row[side].1 == Some(wanted)).count();
-            let median_of =
-                |of: fn(&Attempt) -> f64| median(self.0.iter().map(|it| of(&it[side].0)));
+        let sides = NAMES.iter().zip([&self.ours, &self.peers]);
+        for (name, scores) in sides.filter(|(_, scores)| !scores.is_empty()) {
+            let count = |wanted| scores.iter().filter(|it| it.is_right == Some(wanted)).count();
+            let median_of = |of: fn(&Score) -> f64| median(scores.iter().map(of));
             println!(
                 "{name}: {} of {} right, {} wrong; medians: {} revisions, {} launches, \
                  {:.1} s to the culprit, {:.1} s to the end",
                 count(true),
-                self.0.len(),
+                scores.len(),
                 count(false),
                 median_of(|it| it.revisions as f64),
                 median_of(|it| it.launches as f64),
@@ -139,8 +156,11 @@ impl Scores {
                 median_of(|it| it.seconds),
             );
         }
-        let ratio = |of: fn(&Attempt) -> f64| {
-            median(self.0.iter().map(|[ours, peers]| of(&ours.0) / peers.0.seconds))
+        if self.peers.is_empty() {
+            return;
+        }
+        let ratio = |of: fn(&Score) -> f64| {
+            median(self.ours.iter().zip(&self.peers).map(|(ours, peers)| of(ours) / peers.seconds))
         };
         println!(
             "median of the ratios to the peer's time: {:.2} to the culprit, {:.2} to the end",
