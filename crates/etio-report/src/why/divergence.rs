@@ -67,8 +67,10 @@ fn deed(Conduct { action, subject, value, .. }: &Conduct, is_present: bool) -> L
 }
 
 fn way(divergence: &Divergence) -> Option<Line> {
-    let (last, between) = divergence.path.split_last()?;
-    let end = place(&last.file, last.line);
+    let (end, between) = match (divergence.path.split_last()?, divergence.ends_at_failure) {
+        ((last, between), true) => (Some(place(&last.file, last.line)), between),
+        (_, false) => (None, &*divergence.path),
+    };
     let mut stops = Line::new();
     for (number, PathStep { file, line, function }) in between.iter().enumerate() {
         let joint = match number {
@@ -79,13 +81,17 @@ fn way(divergence: &Divergence) -> Option<Line> {
         let name = file.rsplit('/').next().unwrap_or(file);
         stops.extend(phrase![joint, code(function), " (", place(name, *line), ")"]);
     }
-    let (start, close) = match (divergence.follows_values, between.is_empty()) {
-        (true, true) => (phrase!["That reaches the failure at ", end], phrase!["."]),
-        (true, false) => (phrase!["That reaches the failure at ", end, " through "], phrase!["."]),
-        (false, true) => (phrase!["The test then fails at ", end], phrase!["."]),
-        (false, false) => {
-            (phrase!["That happens within "], phrase![", and the test then fails at ", end, "."])
+    let (start, close) = match (divergence.follows_values, end, between.is_empty()) {
+        (true, Some(end), true) => (phrase!["That reaches the failure at ", end], phrase![]),
+        (true, Some(end), false) => {
+            (phrase!["That reaches the failure at ", end, " through "], phrase![])
         }
+        (true, None, _) => (phrase!["That goes on through "], phrase![]),
+        (false, Some(end), true) => (phrase!["The test then fails at ", end], phrase![]),
+        (false, Some(end), false) => {
+            (phrase!["That happens within "], phrase![", and the test then fails at ", end])
+        }
+        (false, None, _) => (phrase!["That happens within "], phrase![]),
     };
-    Some([start, stops, close].concat())
+    Some([start, stops, close, phrase!["."]].concat())
 }

@@ -4,7 +4,7 @@ use etio_secrets::Secrets;
 
 use super::comparison::{Chain, Comparison, Effect, Link, Spot};
 use super::display::{Display, Shown, last_word};
-use super::run::{Access, Exit, FrameId, Visit, named};
+use super::run::{Access, Exit, FrameId, Visit, VisitId, named};
 use super::sources::Sources;
 use super::values::Observed;
 use super::{Action, Both, Conduct, Divergence, PathStep, Side};
@@ -44,6 +44,7 @@ struct Describer<'d> {
 
 pub(super) fn of(
     chain: &Chain,
+    failure: Option<VisitId>,
     comparison: &Comparison,
     sources: &Sources,
     secrets: &Secrets,
@@ -62,7 +63,7 @@ pub(super) fn of(
         false => told[side].clone().or(first[side].clone()),
     };
     let deeds = Both::from_fn(|side| deed(side).unwrap_or_else(|| describer.next_statement(side)));
-    Some(describer.describe(deeds, chain))
+    Some(describer.describe(deeds, chain, failure))
 }
 
 impl Describer<'_> {
@@ -181,7 +182,7 @@ impl Describer<'_> {
         next.map_or_else(|| self.exit(side), |spot| Deed::new(spot, Action::Runs))
     }
 
-    fn describe(&self, deeds: Both<Deed>, chain: &Chain) -> Divergence {
+    fn describe(&self, deeds: Both<Deed>, chain: &Chain, failure: Option<VisitId>) -> Divergence {
         let frame = self.visit(self.shared.after).frame;
         let function = &self.comparison.runs.after.frames[frame].function;
         let is_branch = deeds.after.action == Action::Runs;
@@ -226,6 +227,7 @@ impl Describer<'_> {
             let place = || format!("line {}", own.unwrap_or(line));
             value.clone().or(subject.clone()).unwrap_or_else(place)
         };
+        let path = self.path(chain);
         Divergence {
             file: self.sources.path(function.file).to_owned(),
             line,
@@ -237,7 +239,8 @@ impl Describer<'_> {
             after: summary(&conducts.after),
             without_change: conducts.before,
             with_change: conducts.after,
-            path: self.path(chain),
+            ends_at_failure: failure.is_some_and(|it| path.last() == Some(&self.step(it))),
+            path,
             follows_values: chain.follows_values,
         }
     }
@@ -282,22 +285,24 @@ impl Describer<'_> {
         format!("{}({})", frame.function.name, arguments.join(", "))
     }
 
+    fn step(&self, visit: VisitId) -> PathStep {
+        let run = &self.comparison.runs.after;
+        let function = &run.frame_of(visit).function;
+        PathStep {
+            file: self.sources.path(function.file).to_owned(),
+            line: run.visits[visit].statement.line,
+            function: host(&function.name).to_owned(),
+        }
+    }
+
     /// A step for each function on the way, where the difference leaves it for the last time.
     fn path(&self, chain: &Chain) -> Vec<PathStep> {
         let run = &self.comparison.runs.after;
-        let step = |link: &Link| {
-            let function = &run.frame_of(link.spot.visit).function;
-            PathStep {
-                file: self.sources.path(function.file).to_owned(),
-                line: self.visit(link.spot).statement.line,
-                function: host(&function.name).to_owned(),
-            }
-        };
         let own = &run.frame_of(self.shared.after.visit).function;
         let links = chain.links.iter().filter(|it| it.spot.side == Side::After);
         let mut path: Vec<PathStep> = Vec::new();
         for link in links {
-            let step = step(link);
+            let step = self.step(link.spot.visit);
             let known =
                 path.iter().position(|it| (&it.file, &it.function) == (&step.file, &step.function));
             path.truncate(known.unwrap_or(path.len()));

@@ -26,9 +26,10 @@ const MAX_CHEAP_MILLISECONDS: u64 = 1000;
 pub(crate) struct Change<'c> {
     pub(crate) before: State,
     pub(crate) after: State,
-    /// The hunks of `after` that break the test. The states may differ in others too.
+    /// The hunks of `after` that break the test.
     pub(crate) hunks: &'c [Hunk],
-    /// Whether runs may be made for this. Otherwise only those that were stepped anyway count.
+    /// Runs are only made for states that differ in those hunks alone. Otherwise those that were
+    /// stepped anyway count, if they lead from the failure to the hunks.
     pub(crate) may_run: bool,
 }
 
@@ -61,7 +62,8 @@ pub(crate) fn between<'a>(
     trees.backported = Both::from_fn(|side| Some(&stepped[side][0].backported));
     let blamed = Vec::from_iter(change.hunks.iter().map(|hunk| {
         let first = hunk.line as usize - 1;
-        Blamed { file: hunk.file.clone(), lines: first..first + hunk.added.len() }
+        let lines = first..first + hunk.added.len();
+        Blamed { file: hunk.file.clone(), lines, removed: hunk.removed.clone() }
     }));
     let traces = Both::from_fn(|side| {
         let Stepped { steps, tree, .. } = stepped[side][0];
@@ -71,7 +73,7 @@ pub(crate) fn between<'a>(
     if Side::BOTH.iter().all(|&side| traces[side].again.is_none()) {
         return Ok(None);
     }
-    let sources = &mut Sources::new(&trees, &blamed);
+    let sources = &mut Sources::new(&trees, &blamed, change.may_run);
     let Some(found) = find(traces, &stepped.after[0].stack, sources, suite.secrets) else {
         return Ok(None);
     };

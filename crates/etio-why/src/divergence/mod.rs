@@ -51,8 +51,11 @@ pub struct Divergence {
     pub after: String,
     pub without_change: Conduct,
     pub with_change: Conduct,
-    /// The steps from there to the failure, which is the last.
+    /// The steps from there towards the failure.
     pub path: Vec<PathStep>,
+    /// The last of them is the failure. One that the runner finds, as in a doctest, has no step.
+    #[serde(default)]
+    pub ends_at_failure: bool,
     /// Each step of the path took a value or a branch that differs from the step before. Otherwise
     /// the path only has the callers through which the run went on.
     pub follows_values: bool,
@@ -172,6 +175,6 @@ fn find(
     let stack = Vec::from_iter(stack.iter().map(|place| sources.statement_at(place)));
     let failure = comparison.failure(&stack);
     let chain = slice::from_failure(&comparison, failure, sources)
-        .or_else(|| parting::before_failure(&comparison, failure))?;
-    description::of(&chain, &comparison, sources, secrets)
+        .or_else(|| parting::before_failure(&comparison, failure, sources))?;
+    description::of(&chain, failure, &comparison, sources, secrets)
 }

@@ -6,12 +6,17 @@
 
 use super::comparison::{Chain, Comparison, Effect, Link, Spot};
 use super::run::{RUNNER, VisitId};
+use super::sources::Sources;
 
 /// `failure` is the visit at which the test fails, if that is known.
-pub(super) fn before_failure(comparison: &Comparison, failure: Option<VisitId>) -> Option<Chain> {
+pub(super) fn before_failure(
+    comparison: &Comparison,
+    failure: Option<VisitId>,
+    sources: &Sources,
+) -> Option<Chain> {
     let run = &comparison.runs.after;
     // Values would have led from the failure to a difference that matters.
-    if comparison.has_values() && run.is_whole {
+    if comparison.has_values() && run.is_whole || !sources.is_exact {
         return None;
     }
     let end =

@@ -40,7 +40,7 @@ pub(super) fn from_failure(
     if links.is_none() {
         // The change may have had its effect as the code was loaded.
         let words = sources.blamed_words();
-        let first = first_difference(comparison);
+        let first = first_difference(comparison).filter(|_| sources.is_exact);
         let is_old_value = |link: &Link| {
             let function = &comparison.runs[link.spot.side].frame_of(link.spot.visit).function;
             let is_first = first == Some(link.spot) && !function.is_test;

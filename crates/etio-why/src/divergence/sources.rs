@@ -25,11 +25,12 @@ pub(super) trait Texts {
     fn is_test_code(&self, path: &str) -> bool;
 }
 
-/// Lines of the version after, counted from 0, that are known to break the test. The range is empty
-/// where lines were only removed.
+/// An edit that is known to break the test. It may be a part of a hunk between the two trees.
 pub(super) struct Blamed {
     pub(super) file: String,
+    /// Those of the version after, counted from 0. The range is empty where lines were only removed.
     pub(super) lines: Range<usize>,
+    pub(super) removed: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -63,14 +64,17 @@ struct File {
 pub(super) struct Sources<'s> {
     texts: &'s dyn Texts,
     blamed: &'s [Blamed],
+    /// The two trees differ in those edits alone. Otherwise a difference may be due to another one.
+    pub(super) is_exact: bool,
     files: Vec<File>,
     /// By the path after.
     numbers: HashMap<String, FileId>,
 }
 
 impl<'s> Sources<'s> {
-    pub(super) fn new(texts: &'s dyn Texts, blamed: &'s [Blamed]) -> Self {
-        let mut sources = Self { texts, blamed, files: Vec::new(), numbers: HashMap::new() };
+    pub(super) fn new(texts: &'s dyn Texts, blamed: &'s [Blamed], is_exact: bool) -> Self {
+        let mut sources =
+            Self { texts, blamed, is_exact, files: Vec::new(), numbers: HashMap::new() };
         for Blamed { file, .. } in blamed {
             sources.file(Side::After, file);
         }
@@ -80,7 +84,7 @@ impl<'s> Sources<'s> {
     pub(super) fn file(&mut self, side: Side, path: &str) -> FileId {
         let paths = Both::seen_from(side, path.to_owned(), self.texts.other_name(side, path));
         *self.numbers.entry(paths.after.clone()).or_insert_with(|| {
-            self.files.push(File::read(paths, self.texts, self.blamed));
+            self.files.push(File::read(paths, self.texts, self.blamed, self.is_exact));
             self.files.len() - 1
         })
     }
@@ -120,7 +124,7 @@ impl<'s> Sources<'s> {
 }
 
 impl File {
-    fn read(paths: Both<String>, source: &dyn Texts, blamed: &[Blamed]) -> Self {
+    fn read(paths: Both<String>, source: &dyn Texts, blamed: &[Blamed], is_exact: bool) -> Self {
         let texts = Both::from_fn(|side| source.read(side, &paths[side]).unwrap_or_default());
         let lines = Both::from_fn(|side| Vec::from_iter(texts[side].lines().map(str::to_owned)));
         let after = Shape::of(&paths.after, &texts.after);
@@ -128,9 +132,18 @@ impl File {
         let before = if is_same { after.clone() } else { Shape::of(&paths.before, &texts.before) };
         let shapes = Both { before, after };
         let map = LineMap::new(Both::from_fn(|side| &*texts[side]));
-        let is_blamed = |hunk: &&etio_text::Hunk| {
-            let mut own = blamed.iter().filter(|it| it.file == paths.after);
-            own.any(|it| it.lines.start <= hunk.new.end && hunk.new.start <= it.lines.end)
+        let blamed = Vec::from_iter(blamed.iter().filter(|it| it.file == paths.after));
+        let is_blamed = |side: Side, line: usize, hunk: &etio_text::Hunk| {
+            let meets =
+                |it: &&&Blamed| it.lines.start <= hunk.new.end && hunk.new.start <= it.lines.end;
+            let line_after = Both { before: map.counterparts[side][line], after: Some(line) }[side];
+            blamed.iter().filter(meets).any(|edit| {
+                let is_removed =
+                    || edit.removed.iter().any(|it| it.trim() == lines[side][line].trim());
+                is_exact
+                    || line_after.is_some_and(|it| edit.lines.contains(&it))
+                    || side == Side::Before && is_removed()
+            })
         };
 
         let statements = Both::from_fn(|side| {
@@ -142,10 +155,10 @@ impl File {
                 ..Statement::default()
             };
             let mut statements = Vec::from_iter((0..shape.starts.len()).map(unchanged));
-            for hunk in map.hunks.iter().filter(is_blamed) {
+            for hunk in &map.hunks {
                 let range = Both { before: hunk.old.clone(), after: hunk.new.clone() };
                 for line in range[side].clone().filter(|&line| shape.has_code[line]) {
-                    statements[shape.starts[line]].is_blamed = true;
+                    statements[shape.starts[line]].is_blamed |= is_blamed(side, line, hunk);
                 }
             }
             for (line, &start) in shape.starts.iter().enumerate() {

@@ -72,16 +72,26 @@ fn steps(text: &str) -> Steps {
 }
 
 /// `runs` are the passing one, another of those, and the failing one.
-fn found([before, after]: [&'static str; 2], runs: [&str; 3]) -> Option<Divergence> {
+fn found(texts: [&'static str; 2], runs: [&str; 3]) -> Option<Divergence> {
+    found_for(None, texts, runs)
+}
+
+/// If only one `line` of the change is known to break the test.
+fn found_for(
+    line: Option<usize>,
+    [before, after]: [&'static str; 2],
+    runs: [&str; 3],
+) -> Option<Divergence> {
     let [first, again, failing] = runs.map(steps);
     let traces = Both {
         before: Traces { first: &first, again: Some(&again) },
         after: Traces { first: &failing, again: None },
     };
     let product = Product(Both { before, after });
-    let blamed = [Blamed { file: "a.py".to_owned(), lines: 0..after.lines().count() }];
+    let lines = line.map_or(0..after.lines().count(), |line| line - 1..line);
+    let blamed = [Blamed { file: "a.py".to_owned(), lines, removed: Vec::new() }];
     let stack = [Place { file: "test.py".to_owned(), line: 9 }];
-    find(traces, &stack, &mut Sources::new(&product, &blamed), &Secrets::default())
+    find(traces, &stack, &mut Sources::new(&product, &blamed, line.is_none()), &Secrets::default())
 }
 
 /// For a test that does the same each time.
@@ -146,6 +156,22 @@ fn a_renamed_variable_and_a_new_line_of_logging_are_no_divergence() {
         "9; call f 1; write a 1; 2; read a 1; 3; read a 1; write sum 2; 4; read sum 2; return 6";
     let text = brief(texts, &format!("{passing}; {PASSES}"), &format!("{failing}; {FAILS}"));
     assert_eq!(text.unwrap(), "4 f(1): 4 -> 6, test:9");
+}
+
+#[test]
+fn it_lies_in_the_part_of_a_hunk_that_breaks_the_test() {
+    let texts = [
+        "def f(a):\n    x = old(a)\n    y = sum(x)\n    return y\n",
+        "def f(a):\n    x = new(a)\n    y = max(x)\n    return y\n",
+    ];
+    let run = |x: &str, y: u8, end: &str| {
+        format!(
+            "9; call f 1; 2; write x {x}; 3; read x {x}; write y {y}; 4; read y {y}; return {y}; {end}"
+        )
+    };
+    let (passing, failing) = (run("[1, 2]", 3, PASSES), run("[2, 1]", 2, FAILS));
+    let line = |blamed| found_for(blamed, texts, [&passing, &passing, &failing]).map(|it| it.line);
+    assert_eq!([None, Some(3), Some(1)].map(line), [Some(2), Some(3), None]);
 }
 
 #[test]
