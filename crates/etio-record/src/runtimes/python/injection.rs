@@ -30,6 +30,7 @@ const SOURCES: &[(&str, &str)] = &sources![
     "etio_probe/children.py",
     "etio_probe/clock.py",
     "etio_probe/copies.py",
+    "etio_probe/doctests.py",
     "etio_probe/events.py",
     "etio_probe/failures.py",
     "etio_probe/imports.py",

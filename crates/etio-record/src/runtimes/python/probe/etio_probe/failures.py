@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from . import doctests
 from .catalog import Catalog
 
 LONGEST_MESSAGE = 2000
@@ -9,6 +10,7 @@ MOST_FRAMES = 200
 
 
 def describe(error: BaseException, catalog: Catalog) -> dict[str, object]:
+    error = doctests.unwrapped(error)
     stack = [frame for link in chain(error) for frame in project_frames(link, catalog)]
     if len(stack) > MOST_FRAMES:
         del stack[MOST_FRAMES // 2 : -MOST_FRAMES // 2]
@@ -16,6 +18,7 @@ def describe(error: BaseException, catalog: Catalog) -> dict[str, object]:
         message = str(error)
     except Exception:
         message = "(its message cannot be printed)"
+    message = doctests.comparison(error, message) or message
     libraries = [file for link in chain(error) for file in library_files(link, catalog)]
     return {
         "kind": type(error).__name__,
