@@ -62,6 +62,7 @@ pub(crate) enum Format {
     Dot,
     Html,
     Jcg,
+    Compact,
 }
 
 impl Arguments {
@@ -80,7 +81,7 @@ impl Arguments {
 impl Format {
     /// Whether it is made from the JSON document, so that a saved one gives the same.
     pub(crate) fn is_derived(self) -> bool {
-        matches!(self, Self::Sarif | Self::Markdown | Self::Html)
+        matches!(self, Self::Sarif | Self::Markdown | Self::Html | Self::Compact)
     }
 
     pub(crate) fn name(self) -> String {

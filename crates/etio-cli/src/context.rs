@@ -114,6 +114,7 @@ impl<'a> Context<'a> {
                 Some(Format::Html) => Document::html,
                 Some(Format::Markdown) => Document::markdown,
                 Some(Format::Sarif) => Document::sarif,
+                Some(Format::Compact) => Document::compact,
                 _ => return render(out),
             };
             let mut json = Vec::new();

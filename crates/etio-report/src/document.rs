@@ -86,11 +86,19 @@ impl<'a> Document<'a> {
         sarif::render(self)
     }
 
+    /// JSON of under 8 kB, for a coding agent.
+    pub fn compact(&self) -> Result<String> {
+        match &*self.kind {
+            "why" => Ok(why::compact::render(&self.body()?)?),
+            _ => Err(self.lacks("compact form")),
+        }
+    }
+
     /// For a terminal. `now` is in seconds since 1970.
     pub fn text(&self, now: i64) -> Result<Vec<u8>> {
         let mut out = Vec::new();
         match &*self.kind {
-            "why" => why::text(&self.body()?, SHOWN_SUSPECTS, now, &mut out)?,
+            "why" => why::text(&self.body()?, None, now, &mut out)?,
             "locate" => locate::text(&self.body()?, SHOWN_SUSPECTS, &mut out)?,
             "isolate" => isolate::text(&self.body()?, SHOWN_SUSPECTS, &mut out)?,
             "origin" => {

@@ -15,9 +15,15 @@ pub(crate) struct Document<'a, T> {
     body: &'a T,
 }
 
+impl<'a, T> Document<'a, T> {
+    pub(crate) fn new(kind: &'a str, body: &'a T) -> Self {
+        Self { schema: SCHEMA, kind, body }
+    }
+}
+
 /// `body` must be a struct with `warnings` among its fields.
 pub fn document(kind: &str, body: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
-    serde_json::to_writer_pretty(&mut *out, &Document { schema: SCHEMA, kind, body })?;
+    serde_json::to_writer_pretty(&mut *out, &Document::new(kind, body))?;
     writeln!(out)
 }
 
@@ -33,5 +39,5 @@ pub fn result_event(kind: &str, body: &impl Serialize, out: &mut dyn Write) -> i
     struct Event<T> {
         result: T,
     }
-    line(&Event { result: Document { schema: SCHEMA, kind, body } }, out)
+    line(&Event { result: Document::new(kind, body) }, out)
 }

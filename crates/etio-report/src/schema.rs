@@ -5,7 +5,7 @@ use schemars::{JsonSchema, Schema};
 use serde_json::json;
 
 use crate::json::{Document, SCHEMA};
-use crate::{changes, diff, origin};
+use crate::{changes, diff, origin, why};
 
 /// Of the document that [`crate::json::document`] writes for such a body.
 pub fn of<T: JsonSchema>(kind: &str) -> Schema {
@@ -17,6 +17,10 @@ pub fn of<T: JsonSchema>(kind: &str) -> Schema {
         properties["kind"] = json!({"const": kind});
     }
     schema
+}
+
+pub fn why_compact() -> Schema {
+    of::<why::compact::Compact>(why::compact::KIND)
 }
 
 pub fn changes() -> Schema {

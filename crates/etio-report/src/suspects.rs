@@ -4,9 +4,11 @@ use std::io::{self, Write};
 
 use etio_core::Suspect;
 
-use crate::terminal::{FAINT, PLACE, STRONG, clipped, escaped};
+use crate::terminal::{FAINT, PLACE, STRONG, clipped};
 
 pub(crate) const SOURCE_WIDTH: usize = 160;
+/// Of a file or a function.
+pub(crate) const NAME_WIDTH: usize = 200;
 
 /// The first `top` suspects, and the source of the first `with_source`. A tie has `=` by its rank.
 pub(crate) fn write(
@@ -27,10 +29,10 @@ pub(crate) fn write(
         let Suspect { rank, function, file, line, evidence, .. } = suspect;
         let is_tied = *rank > index + 1 || (index > 0 && suspects[index - 1].rank == *rank);
         let rank = format!("{}{rank}", if is_tied { "=" } else { "" });
-        let (function, file) = (escaped(function), escaped(file));
+        let (function, file) = (clipped(function, NAME_WIDTH), clipped(file, NAME_WIDTH));
         writeln!(out, "{rank:>4}  {STRONG}{function}{STRONG:#}  {PLACE}{file}:{line}{PLACE:#}")?;
         for reason in evidence {
-            writeln!(out, "      {FAINT}{}{FAINT:#}", escaped(&reason.text))?;
+            writeln!(out, "      {FAINT}{}{FAINT:#}", clipped(&reason.text, 2 * NAME_WIDTH))?;
         }
         if index < with_source {
             write_source(suspect, out)?;

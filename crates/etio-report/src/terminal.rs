@@ -32,9 +32,10 @@ pub fn escaped_lines(text: &str) -> String {
 
 /// As [`escaped`], and cut short after `width` characters.
 pub fn clipped(text: &str, width: usize) -> String {
-    match text.char_indices().nth(width) {
-        Some((end, _)) => escaped(&text[..end]) + "...",
-        None => escaped(text),
+    let safe = escaped(text);
+    match safe.char_indices().nth(width) {
+        Some((end, _)) => format!("{}...", &safe[..end]),
+        None => safe,
     }
 }
 

@@ -23,7 +23,7 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(Arguments { file }: &Arguments, context: &Context) -> Result<Status> {
-    let format = context.format(&[Format::Text, Format::Json, Format::Sarif])?;
+    let format = context.format(&[Format::Text, Format::Json, Format::Sarif, Format::Compact])?;
     let cannot = || format!("cannot show {}", file.display());
     let mut text = etio_text::read(file).with_context(cannot)?;
     if REDACTED_KINDS.contains(&Document::read(&text).with_context(cannot)?.kind()) {

@@ -19,6 +19,7 @@ pub(crate) struct Arguments {
 #[derive(Clone, Copy, ValueEnum)]
 pub(crate) enum Kind {
     Why,
+    WhyCompact,
     Record,
     Flags,
     Locate,
@@ -50,6 +51,7 @@ impl Kind {
     pub(crate) fn schema(self) -> Schema {
         match self {
             Self::Why => of::<etio_why::Answer>("why"),
+            Self::WhyCompact => schema::why_compact(),
             Self::Record => of::<record::Summary>("record"),
             Self::Flags => of::<flags::Flags>("flags"),
             Self::Locate => of::<etio_why::Located>("locate"),

@@ -42,7 +42,7 @@ pub(crate) fn why(answer: &Answer, page: &mut Page) {
         instructions(cause, page);
         history(cause, page);
         tests(cause, page);
-        ranking::suspects(&cause.suspects, &cause.exhibits, page);
+        suspects(cause, page);
     }
 }
 
@@ -60,7 +60,7 @@ fn line(Sentence { start, commit, end }: Sentence) -> Line {
 fn name(summary: &CommitSummary) -> Line {
     match &summary.commit {
         Some(commit) => phrase![code(short(commit)), format!(" “{}”", summary.subject)],
-        None => phrase!["your uncommitted changes"],
+        None => phrase![sentences::UNCOMMITTED],
     }
 }
 
@@ -113,20 +113,21 @@ fn provenance(Culprit { summary, landed_as, pull_request, .. }: &Culprit) -> Opt
 }
 
 fn hunks(cause: &Cause, culprit: &Culprit, page: &mut Page) {
-    let Some(undoing) = sentences::undoing(cause, culprit) else { return };
+    let Some(revert) = sentences::revert(cause, culprit) else { return };
+    // It comes first, so that no number of hunks can push it out of a comment.
+    if let Some(found) = &culprit.divergence {
+        page.section("How it breaks the test");
+        divergence::sentences(found).into_iter().for_each(|it| page.add(Block::Text(it)));
+    }
     page.section("The change");
-    page.add(Block::Text(phrase![undoing, "."]));
+    page.add(Block::Text(phrase![revert, "."]));
     culprit.hunks.iter().for_each(|it| hunk(it, page));
     for inner in &culprit.submodules {
         page.add(Block::Text(line(sentences::submodule(inner))));
         inner.hunks.iter().for_each(|it| hunk(it, page));
     }
-    if let Some(found) = &culprit.divergence {
-        page.add(Block::Heading(phrase!["How it breaks the test"]));
-        divergence::sentences(found).into_iter().for_each(|it| page.add(Block::Text(it)));
-    }
     if let Some(patch) = &culprit.patch {
-        let caption = format!("This patch reverts the change, {}", sentences::harm(patch));
+        let caption = format!("Revert patch ({})", sentences::other_tests(patch));
         page.add(Block::Verbatim(caption, patch.text.clone()));
     }
 }
@@ -135,8 +136,23 @@ fn hunk(hunk: &Hunk, page: &mut Page) {
     let mut title = phrase![place(&hunk.file, hunk.line)];
     title.extend(hunk.function.iter().flat_map(|it| phrase![", in ", code(it)]));
     title.extend(hunk.file_change.iter().map(|it| Span::from(format!(", file {it}"))));
+    let today = hunk.today.iter().filter(|it| (&it.file, it.line) != (&hunk.file, hunk.line));
+    title.extend(today.flat_map(|it| phrase![" (now ", place(&it.file, it.line), ")"]));
     page.add(Block::Heading(title));
     page.add(Block::Diff(diff(hunk)));
+}
+
+/// Beside confirmed hunks, it says nothing of a function that the failing test merely ran it.
+fn suspects(cause: &Cause, page: &mut Page) {
+    let is_answered = sentences::has_hunks(cause) || packages::is_confirmed(cause);
+    let mut suspects = cause.suspects.clone();
+    suspects.retain(|it| !is_answered || it.evidence.iter().any(|it| it.kind != "spectrum"));
+    ranking::suspects(&suspects, &cause.exhibits, page);
+    if let hidden @ 1.. = cause.suspects.len() - suspects.len() {
+        let functions = counted(hidden, "function");
+        let words = format!("Not shown: {functions} with no evidence but coverage. ");
+        page.add(Block::Text(phrase![words, code("--format json"), " has all."]));
+    }
 }
 
 fn suspect_packages(cause: &Cause, page: &mut Page) {

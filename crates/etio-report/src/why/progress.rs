@@ -6,7 +6,7 @@ use etio_why::{
     Verdict,
 };
 
-use super::{HEADLINE_WIDTH, SHOWN_TESTS, SUBJECT_WIDTH, sentences};
+use super::{HEADLINE_WIDTH, SHOWN_TESTS, SUBJECT_WIDTH, hunk, sentences};
 use crate::terminal::{clipped, escaped, short};
 
 /// Tells a watcher of each stage, and of each launch as a detail.
@@ -71,16 +71,19 @@ pub fn finding(update: &Update) -> Option<String> {
         Update::Hunks(KnownCulprit { culprit, .. }) => {
             let first = culprit.hunks.first()?;
             let (file, line) = (escaped(&first.file), first.line);
-            let all = counted(culprit.all_hunks, "hunk");
-            Some(format!("Narrowed to {} of {all}, at {file}:{line}", culprit.hunks.len()))
+            let size = match hunk::changed_lines(&culprit.hunks) {
+                0 => counted(culprit.hunks.len(), "hunk"),
+                lines => counted(lines, "changed line"),
+            };
+            Some(format!("Narrowed to {size}, at {file}:{line}"))
         }
         Update::Patch(known) => Some(format!(
-            "A patch reverts that, {}",
-            sentences::harm(known.culprit.patch.as_ref()?)
+            "A patch reverts that ({})",
+            sentences::other_tests(known.culprit.patch.as_ref()?)
         )),
         Update::Divergence(known) => {
             let Divergence { file, line, .. } = known.culprit.divergence.as_ref()?;
-            Some(format!("The runs with and without it part at {}:{line}", escaped(file)))
+            Some(format!("The runs with and without it diverge at {}:{line}", escaped(file)))
         }
         Update::Verdict { verdict: Verdict::Confirmed | Verdict::Uncommitted, .. } => None,
         Update::Verdict { tests, .. } => {
@@ -90,7 +93,7 @@ pub fn finding(update: &Update) -> Option<String> {
 }
 
 fn name(CommitSummary { commit, subject, .. }: &CommitSummary) -> String {
-    let Some(commit) = commit else { return "your uncommitted changes".to_owned() };
+    let Some(commit) = commit else { return sentences::UNCOMMITTED.to_owned() };
     format!("{} \"{}\"", short(commit), clipped(subject, SUBJECT_WIDTH))
 }
 

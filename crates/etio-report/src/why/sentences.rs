@@ -1,12 +1,16 @@
 //! What every format says of a cause.
 
+use std::borrow::Cow;
+
 use etio_core::counted;
 use etio_why::{
-    Answer, Cause, CommitSummary, Culprit, RevertPatch, Stop, SubmoduleCommit, Verdict,
+    Answer, Cause, CommitSummary, Culprit, Place, RevertPatch, Stop, SubmoduleCommit, Verdict,
 };
 
-use super::{packages, slowdown};
+use super::{hunk, packages, slowdown};
 use crate::terminal::short;
+
+pub(crate) const UNCOMMITTED: &str = "your uncommitted changes";
 
 /// Words, then a commit that each format names in its own way, and then more words.
 pub(crate) struct Sentence<'a> {
@@ -52,6 +56,18 @@ pub(crate) fn partial(answer: &Answer) -> Option<String> {
         _ => "This is what was known by then".to_owned(),
     };
     Some(format!("{}, so the answer is partial. {known}.", stopped(answer.stopped_by?)))
+}
+
+/// The first line of an answer that has anything to tell.
+pub(super) fn title(answer: &Answer) -> Option<String> {
+    let causes = &answer.failures;
+    let tests = counted(causes.iter().map(|cause| cause.tests.len()).sum(), "failing test");
+    match (&answer.timing, causes.len()) {
+        (Some(timing), _) => Some(slowdown::title(answer, timing)),
+        (None, 0) => None,
+        (None, 1) => Some(format!("{tests}, one cause")),
+        (None, many) => Some(format!("{tests}, {many} causes")),
+    }
 }
 
 /// The answer, without a full stop.
@@ -173,35 +189,84 @@ pub(crate) fn sides(cause: &Cause, culprit: &Culprit) -> String {
     }
 }
 
-/// `None` if the culprit has no hunks to show.
-pub(crate) fn undoing(cause: &Cause, culprit: &Culprit) -> Option<String> {
-    let which = match (culprit.hunks.len(), culprit.all_hunks) {
-        (0, _) => return None,
-        // No revert was tried there.
-        _ if packages::is_confirmed(cause)
-            && culprit.mends_today.is_none()
-            && !culprit.is_minimal =>
-        {
-            return Some("It is moved here".to_owned());
-        }
-        (1, 1) => "its only hunk".to_owned(),
-        (1, all) => format!("this one of its {all} hunks"),
-        (2, 2) => "both of its hunks".to_owned(),
-        (some, all) if some == all => format!("all {all} of its hunks"),
-        (some, all) => format!("these {some} of its {all} hunks"),
-    };
-    let when = match culprit.mends_today {
-        _ if culprit.summary.commit.is_none() => "",
-        Some(true) => ", there and today",
-        Some(false) => " there, though not today",
-        None => " there",
-    };
-    let fewer = if culprit.is_minimal { "" } else { " (fewer may do)" };
-    if cause.slowdown.is_some() {
-        return Some(format!("Undoing {which}{fewer} makes it quicker{when}"));
+pub(crate) fn has_hunks(cause: &Cause) -> bool {
+    cause.culprit.as_ref().is_some_and(|culprit| !culprit.hunks.is_empty())
+}
+
+/// Where the first hunk stands today.
+pub(super) fn place_of_change(cause: &Cause) -> Option<&Place> {
+    cause.culprit.as_ref()?.hunks.first()?.today.as_ref()
+}
+
+/// What stands above the hunks. `None` if the culprit has none to show.
+pub(crate) fn revert(cause: &Cause, culprit: &Culprit) -> Option<String> {
+    let Culprit { hunks, all_lines, mends_today, is_minimal, .. } = culprit;
+    if hunks.is_empty() {
+        return None;
     }
-    let them = if cause.tests.len() == 1 { "it" } else { "them" };
-    Some(format!("Undoing {which}{fewer} mends {them}{when}"))
+    // No revert was tried there.
+    if packages::is_confirmed(cause) && mends_today.is_none() && !is_minimal {
+        return Some("It is moved here".to_owned());
+    }
+    let is_committed = culprit.summary.commit.is_some();
+    // A moved, binary or private file has no lines to count.
+    let has_lines = hunks.iter().all(|it| !it.removed.is_empty() || !it.added.is_empty());
+    let which = match hunk::changed_lines(hunks) {
+        lines if has_lines && lines < *all_lines => {
+            let whose = if is_committed { "the commit's" } else { "your" };
+            format!("{lines} of {whose} {all_lines} changed lines")
+        }
+        _ if hunks.len() == 1 => "this change".to_owned(),
+        _ => format!("these {} changes", hunks.len()),
+    };
+    let fewer = if *is_minimal { "" } else { " (fewer may do)" };
+    let effect = match cause.tests.len() {
+        _ if cause.slowdown.is_some() => "makes it quicker",
+        1 => "fixes the test",
+        _ => "fixes the tests",
+    };
+    let when = match mends_today {
+        _ if !is_committed => "",
+        Some(true) => ", at that commit and in your working tree",
+        Some(false) => " at that commit, but not in your working tree",
+        None => " at that commit",
+    };
+    Some(format!("Reverting {which}{fewer} {effect}{when}"))
+}
+
+pub(super) struct NextStep {
+    /// To follow "Next,".
+    pub(super) advice: String,
+    /// For a shell.
+    pub(super) command: String,
+}
+
+/// For a confirmed commit or package. The notes tell it for the other verdicts.
+pub(super) fn next_step(cause: &Cause) -> Option<NextStep> {
+    if let Some(command) = &cause.pin_command {
+        return Some(NextStep { advice: "pin the package".to_owned(), command: command.clone() });
+    }
+    let culprit = cause.culprit.as_ref()?;
+    let patch = culprit.patch.as_ref().and_then(|patch| Some((patch, patch.file.as_ref()?)));
+    let (offer, command) = match (patch, &culprit.summary.commit) {
+        (Some((patch, file)), _) => (
+            format!("apply the revert patch ({})", other_tests(patch)),
+            format!("git apply {}", quoted(file)),
+        ),
+        (None, Some(commit)) => {
+            ("read the whole commit".to_owned(), format!("git show {}", quoted(short(commit))))
+        }
+        (None, None) => ("read all your changes".to_owned(), "git diff HEAD".to_owned()),
+    };
+    let advice = match place_of_change(cause) {
+        Some(Place { file, line }) => format!("review the change at {file}:{line}, or {offer}"),
+        None => offer,
+    };
+    Some(NextStep { advice, command })
+}
+
+fn quoted(word: &str) -> Cow<'_, str> {
+    shlex::try_quote(word).unwrap_or_default()
 }
 
 pub(crate) fn submodule(inner: &SubmoduleCommit) -> Sentence<'_> {
@@ -216,11 +281,11 @@ pub(crate) fn instruction(first: &etio_isolate::SuspectLine) -> &'static str {
     }
 }
 
-/// What is known of a patch, after "This patch reverts the change".
-pub(crate) fn harm(patch: &RevertPatch) -> String {
+/// What is known of the harm that a patch does.
+pub(crate) fn other_tests(patch: &RevertPatch) -> String {
     match patch.still_pass {
-        0 => "but no other test was run with it".to_owned(),
-        1 => "and 1 other test still passes with it".to_owned(),
-        many => format!("and {many} other tests still pass with it"),
+        0 => "no other test was run with it".to_owned(),
+        1 => "1 other test still passes".to_owned(),
+        many => format!("{many} other tests still pass"),
     }
 }

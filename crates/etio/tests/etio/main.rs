@@ -10,6 +10,7 @@ mod damage;
 mod diff;
 mod divergence;
 mod eval;
+mod first_screen;
 mod floors;
 mod git_settings;
 mod groups;

@@ -136,7 +136,7 @@ page.locator("summary").press("Enter")
 expect(page.locator("pre")).to_be_visible()
 "#;
     assert!(project.browse(&html, statements).starts_with(&format!("Broken by {culprit:.7}")));
-    assert!(project.saved_as("text").contains("Undoing its only hunk mends it"));
+    assert!(project.saved_as("text").contains("Reverting this change fixes the test"));
     assert!(project.saved_as("markdown").starts_with(&format!("## Broken by `{culprit:.7}`")));
 }
 

@@ -119,7 +119,7 @@ fn a_saved_result_loses_what_is_private_when_it_is_shown() {
     assert!(project.read("../why.json").contains(SECRET));
     project.git(&["rm", "--cached", CART]);
     project.write(".gitignore", CART).commit("Ignore the cart");
-    for format in ["text", "json", "html", "markdown", "sarif"] {
+    for format in ["text", "json", "html", "markdown", "sarif", "compact"] {
         assert!(run(&project, &["report", "../why.json", "--format", format], &[]).contains(CART));
     }
 }

@@ -22,8 +22,6 @@ use crate::status::{Status, Usage};
 use crate::values::Timeout;
 use crate::{files, sandbox, signals};
 
-const SHOWN_SUSPECTS: usize = 3;
-
 #[derive(Args)]
 #[command(
     override_usage = "etio why [OPTIONS] -- TEST COMMAND\n       etio why [OPTIONS] --cases FILE"
@@ -113,7 +111,8 @@ impl Options {
 }
 
 pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
-    let format = context.format(&[Format::Text, Format::Json, Format::Jsonl, Format::Sarif])?;
+    let formats = [Format::Text, Format::Json, Format::Jsonl, Format::Compact, Format::Sarif];
+    let format = context.format(&formats)?;
     let (flags, settings) = (arguments.options, &context.settings.why);
     let ranking = arguments.ranking.or_settings(context);
     let recording =
@@ -135,9 +134,9 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
     };
     let confidence = flags.confidence.or(settings.confidence).unwrap_or(defaults.confidence);
     if !(0.5..1.0).contains(&confidence) {
-        let mend =
+        let hint =
             format!("--confidence is a share from 0.5 to below 1, such as 0.99, not {confidence}");
-        return Err(Usage(mend).into());
+        return Err(Usage(hint).into());
     }
     let own_files = arguments.cases.junit.iter().chain(&flags.patch).chain(&context.common.output);
     let own_files = own_files.filter_map(|path| path.canonicalize().ok());
@@ -181,7 +180,7 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
     if context.console.caller().is_none() {
         signals::heed_termination()?;
     }
-    let investigate = |updates: &Updates| -> Result<(Answer, usize)> {
+    let investigate = |updates: &Updates| -> Result<(Answer, Option<usize>)> {
         let mut answer = match &slower_than {
             Some(good) => etio_why::why_slower(&command, tree, good, &options, updates, updates)?,
             None => etio_why::why(&command, tree, &options, updates, updates)?,
@@ -189,9 +188,9 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
         why::put_notes_into_words(&mut answer);
         let mut answer = updates.privacy().redact_answer(answer)?;
         save_patches(&mut answer, flags.patch);
-        let mut top = SHOWN_SUSPECTS;
+        let mut top = None;
         for cause in &mut answer.failures {
-            top = ranking.cut(&mut cause.suspects, format).unwrap_or(top);
+            top = ranking.cut(&mut cause.suspects, format);
         }
         context.console.clear();
         context.console.warn(&answer.warnings);

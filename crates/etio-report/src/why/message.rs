@@ -1,0 +1,20 @@
+//! The lines of a failure's message that say the most.
+
+use etio_why::FailureSummary;
+
+/// With these, test runners begin a line that has one side of a comparison.
+const LABELS: [&str; 9] =
+    ["actual", "but", "but was", "expected", "got", "left", "received", "right", "want"];
+const MAX_SIDES: usize = 2;
+
+/// Those after the headline that tell what was expected and what came, and how many others there are.
+pub(super) fn expected_and_got(failure: &FailureSummary) -> (Vec<&str>, usize) {
+    let lines = failure.message.lines().map(str::trim).filter(|line| !line.is_empty()).skip(1);
+    let is_side = |line: &&str| {
+        let Some((label, value)) = line.split_once(':') else { return false };
+        !value.is_empty() && LABELS.iter().any(|it| label.trim_end().eq_ignore_ascii_case(it))
+    };
+    let sides = Vec::from_iter(lines.clone().filter(is_side).take(MAX_SIDES));
+    let others = lines.count() - sides.len();
+    (sides, others)
+}
