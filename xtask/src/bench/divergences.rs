@@ -39,11 +39,11 @@ impl Divergences {
                 let (commit, file) = (culprit["commit"].as_str()?, place["file"].as_str()?);
                 function_at(&parsed(commit, file, project)?, file, place["line"].as_u64()? as usize)
             };
-            function().is_some_and(|it| fixed.contains(&it))
+            function().is_some_and(|it| is_among(&it, &fixed))
         };
         let divergence = &culprit["divergence"];
         let hits = [divergence, &culprit["hunks"][0]].map(is_in_fixed);
-        let is_sharing = !fixed.is_disjoint(&changed_by(cause, project)?);
+        let is_sharing = changed_by(cause, project)?.iter().any(|it| is_among(it, &fixed));
         match divergence["file"].as_str() {
             Some(file) => print!("  divergence: {file}:{}", divergence["line"]),
             None => print!("  divergence: none"),
@@ -68,6 +68,13 @@ impl Divergences {
              and either for {either_hits}"
         );
     }
+}
+
+/// A function may have moved into a class or out of one, as when prototypes give way to `class`.
+fn is_among((file, name): &Function, functions: &HashSet<Function>) -> bool {
+    let ends_in = |long: &str, short: &str| long.rsplit('.').next() == Some(short);
+    let is_same = |other: &str| name == other || ends_in(name, other) || ends_in(other, name);
+    functions.iter().any(|(other_file, other)| file == other_file && is_same(other))
 }
 
 fn parsed(commit: &str, file: &str, project: &Path) -> Option<Tree> {
