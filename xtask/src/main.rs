@@ -13,10 +13,13 @@ use clap::Parser;
 enum Task {
     /// Measure etio beside a peer
     Bench(bench::Arguments),
+    /// Hide faults in large real commits, as the cases of `bench seeded`
+    SeedFaults(bench::seeded::generate::Arguments),
 }
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Bench(arguments) => bench::run(arguments),
+        Task::SeedFaults(arguments) => bench::seeded::generate::run(&arguments),
     }
 }

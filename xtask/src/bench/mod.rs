@@ -21,6 +21,7 @@ mod overhead;
 mod recording;
 mod regressions;
 mod sandbox;
+pub(crate) mod seeded;
 mod selection;
 mod slowdowns;
 mod subgraphs;
@@ -53,6 +54,8 @@ enum Benchmark {
     Recording(recording::Arguments),
     /// `etio why` on real regressions in other languages, beside the same
     Culprits(culprits::Arguments),
+    /// `etio why` on faults that `seed-faults` hid in large real commits
+    Seeded(seeded::score::Arguments),
     /// `etio why` on a regression that fails by chance, beside `git bisect run`
     Flaky(flaky::Arguments),
     /// `etio why` on generated histories with a known cause, beside `git bisect run`
@@ -110,6 +113,7 @@ pub(crate) fn run(arguments: Arguments) -> Result<()> {
         Benchmark::Leads(arguments) => leads::run(&arguments, &etio),
         Benchmark::Recording(arguments) => recording::run(&arguments, &etio),
         Benchmark::Culprits(arguments) => culprits::run(&arguments, &etio),
+        Benchmark::Seeded(arguments) => seeded::score::run(&arguments, &etio),
         Benchmark::Flaky(arguments) => flaky::run(&arguments, &etio),
         Benchmark::Histories(arguments) => histories::run(&arguments, &etio),
         Benchmark::Dependencies(arguments) => dependencies::run(&arguments, &etio),
