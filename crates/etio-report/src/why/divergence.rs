@@ -29,18 +29,21 @@ fn with_change(divergence: &Divergence) -> Line {
 }
 
 fn without_change(Divergence { without_change: conduct, .. }: &Divergence) -> Line {
-    let version = if conduct.is_removed { "the old " } else { "" };
-    let deed = match (conduct.action, conduct.line) {
-        (Action::Runs, Some(line)) => phrase![format!("went on to {version}line {line}")],
-        (_, Some(line)) => {
-            [phrase![format!("went to {version}line {line} and ")], deed(conduct, false)].concat()
+    // A removed line has its number in a version that the reader cannot look at.
+    let removed = "a line that the change removed";
+    let deed = match (conduct.action, conduct.line, conduct.is_removed) {
+        (_, None, _) => deed(conduct, false),
+        (Action::Runs, _, true) => phrase![format!("went on to {removed}")],
+        (Action::Runs, Some(line), false) => phrase![format!("went on to line {line}")],
+        (_, _, true) => [deed(conduct, false), phrase![format!(", in {removed}")]].concat(),
+        (_, Some(line), false) => {
+            [phrase![format!("went to line {line} and ")], deed(conduct, false)].concat()
         }
-        (_, None) => deed(conduct, false),
     };
     [phrase!["Before it, it "], deed, phrase!["."]].concat()
 }
 
-fn deed(Conduct { action, subject, value, .. }: &Conduct, is_present: bool) -> Line {
+fn deed(Conduct { action, subject, whole, value, .. }: &Conduct, is_present: bool) -> Line {
     let (present, past, link) = match action {
         Action::Returns => ("returns", "returned", ""),
         Action::Raises => ("raises", "raised", ""),
@@ -52,13 +55,18 @@ fn deed(Conduct { action, subject, value, .. }: &Conduct, is_present: bool) -> L
         Action::Runs => ("runs that line", "ran that line", ""),
     };
     let mut line = phrase![if is_present { present } else { past }];
+    let verb = if is_present { "is" } else { "was" };
     match (subject, action) {
         (Some(part), Action::Returns | Action::Raises) => {
             let noun = if *action == Action::Raises { "an error" } else { "a value" };
-            let verb = if is_present { "is" } else { "was" };
             line.extend(phrase![format!(" {noun} whose "), code(part), format!(" {verb}")]);
         }
-        (Some(subject), _) => line.extend(phrase![" ", code(subject), link]),
+        (Some(subject), _) => line.extend(match whole {
+            Some(whole) => {
+                phrase![" ", code(whole), " so that ", code(subject), format!(" {verb}")]
+            }
+            None => phrase![" ", code(subject), link],
+        }),
         (None, Action::Raises) if value.is_none() => line.push(" an error".into()),
         (None, _) => {}
     }
@@ -68,30 +76,39 @@ fn deed(Conduct { action, subject, value, .. }: &Conduct, is_present: bool) -> L
 
 fn way(divergence: &Divergence) -> Option<Line> {
     let (end, between) = match (divergence.path.split_last()?, divergence.ends_at_failure) {
-        ((last, between), true) => (Some(place(&last.file, last.line)), between),
+        ((last, between), true) => (Some(step_place(last, |file| file)), between),
         (_, false) => (None, &*divergence.path),
     };
     let mut stops = Line::new();
-    for (number, PathStep { file, line, function }) in between.iter().enumerate() {
+    for (number, step) in between.iter().enumerate() {
         let joint = match number {
             0 => "",
             _ if number + 1 == between.len() => " and ",
             _ => ", ",
         };
-        let name = file.rsplit('/').next().unwrap_or(file);
-        stops.extend(phrase![joint, code(function), " (", place(name, *line), ")"]);
+        let at = step_place(step, |file| file.rsplit('/').next().unwrap_or(file));
+        stops.extend([phrase![joint, code(&step.function), " ("], at, phrase![")"]].concat());
     }
-    let (start, close) = match (divergence.follows_values, end, between.is_empty()) {
-        (true, Some(end), true) => (phrase!["That reaches the failure at ", end], phrase![]),
+    let words = |words: &str| phrase![words];
+    let parts = match (divergence.follows_values, end, between.is_empty()) {
+        (true, Some(end), true) => vec![words("That reaches the failure at "), end],
         (true, Some(end), false) => {
-            (phrase!["That reaches the failure at ", end, " through "], phrase![])
+            vec![words("That reaches the failure at "), end, words(" through "), stops]
         }
-        (true, None, _) => (phrase!["That goes on through "], phrase![]),
-        (false, Some(end), true) => (phrase!["The test then fails at ", end], phrase![]),
+        (true, None, _) => vec![words("That goes on through "), stops],
+        (false, Some(end), true) => vec![words("The test then fails at "), end],
         (false, Some(end), false) => {
-            (phrase!["That happens within "], phrase![", and the test then fails at ", end])
+            vec![words("That happens within "), stops, words(", and the test then fails at "), end]
         }
-        (false, None, _) => (phrase!["That happens within "], phrase![]),
+        (false, None, _) => vec![words("That happens within "), stops],
     };
-    Some([start, stops, close, phrase!["."]].concat())
+    Some([parts.concat(), words(".")].concat())
+}
+
+/// As in the working tree, where the reader will look it up, unless the line is gone from there.
+fn step_place(step: &PathStep, name: fn(&str) -> &str) -> Line {
+    match &step.today {
+        Some(today) => phrase![place(name(&today.file), today.line)],
+        None => phrase![place(name(&step.file), step.line), " of that commit"],
+    }
 }

@@ -178,7 +178,8 @@ impl Describer<'_> {
         let old = gap().find(|&it| !self.visit(it).statement.is_edited);
         let last = gap().last().unwrap_or(shared);
         let onward = comparison.runs[side].next(last.visit).map(|it| shared.at(it));
-        let next = old.or(gap().last()).or(onward);
+        // If the function ends within the changed lines, its end says more than their numbers.
+        let next = old.or(onward.map(|onward| gap().last().unwrap_or(onward)));
         next.map_or_else(|| self.exit(side), |spot| Deed::new(spot, Action::Runs))
     }
 
@@ -207,13 +208,17 @@ impl Describer<'_> {
             let Deed { spot, action, name, callee, .. } = &deeds[side];
             let statement = self.visit(*spot).statement;
             let is_elsewhere = statement.line_after() != Some(line) && *action != Action::Keeps;
+            // The counterpart of an edited line is a guess, and may do something else.
+            let line_after =
+                statement.line_after().filter(|_| side == Side::After || !statement.is_edited);
             let callee = callee.map(|it| self.call(side, it, true));
             let subject = callee.unwrap_or(name.clone().unwrap_or_default() + &way);
             Conduct {
                 action: *action,
-                line: is_elsewhere.then(|| statement.line_after().unwrap_or(statement.line)),
-                is_removed: is_elsewhere && statement.line_after().is_none(),
+                line: is_elsewhere.then(|| line_after.unwrap_or(statement.line)),
+                is_removed: is_elsewhere && line_after.is_none(),
                 subject: Some(subject).filter(|it| !it.is_empty()),
+                whole: name.clone().filter(|_| *action == Action::Sets && !way.is_empty()),
                 value: values[side].clone(),
             }
         });
@@ -292,6 +297,7 @@ impl Describer<'_> {
             file: self.sources.path(function.file).to_owned(),
             line: run.visits[visit].statement.line,
             function: host(&function.name).to_owned(),
+            today: None,
         }
     }
 

@@ -142,7 +142,7 @@ impl<'d> Display<'d> {
             }
             let holds_secret = shown.after.is_secret || self.is_secret_item(shown.after.own, key);
             way += &match key {
-                Key::Field(field) => format!(".{field}"),
+                Key::Field(field) => format!(".{}", self.name(field)),
                 Key::Entry(key) => format!("[{}]", self.key(key, shown.after.is_secret)),
                 Key::Place(place) => format!("[{place}]"),
                 Key::Whole => String::new(),
@@ -227,6 +227,11 @@ impl<'d> Display<'d> {
         format!("{}{NOISE}{}", &text[..head], &text[tail..])
     }
 
+    /// A program may make the names of fields out of its data.
+    fn name(&self, name: &str) -> String {
+        shortened(&self.secrets.mask(name), 0, ITEM_WIDTH)
+    }
+
     fn key(&self, key: &str, is_secret: bool) -> String {
         let key = if is_secret { MASK.into() } else { self.secrets.mask(key) };
         quoted(&shortened(&key, 0, ITEM_WIDTH))
@@ -245,7 +250,7 @@ impl<'d> Display<'d> {
             let text =
                 self.value(Shown { own: own.value, witness, is_secret }, depth - 1, width, None);
             match key {
-                Key::Field(field) => format!("{field}={text}"),
+                Key::Field(field) => format!("{}={text}", self.name(field)),
                 Key::Entry(key) => format!("{}: {text}", self.key(key, shown.is_secret)),
                 Key::Place(_) | Key::Whole => text,
             }
@@ -255,9 +260,10 @@ impl<'d> Display<'d> {
             items.push(CUT.to_owned());
         }
         let (opening, closing) = match value.form {
-            Form::List => ('[', ']'),
-            Form::Set | Form::Map => ('{', '}'),
-            _ => ('(', ')'),
+            Form::List => ("[", "]"),
+            Form::Set | Form::Map => ("{", "}"),
+            Form::Tuple if value.text.is_empty() && own.len() == 1 && count > 0 => ("(", ",)"),
+            _ => ("(", ")"),
         };
         format!("{}{opening}{}{closing}", value.text, items.join(", "))
     }

@@ -7,14 +7,15 @@ use std::rc::Rc;
 use etio_git::{Id, Repository};
 use etio_record::{Recording, Stepping};
 use etio_runs::{Outcome, TestCode, TestRun};
-use etio_text::LineDiff;
 
+use super::line_map::LineMap;
 use super::sources::{Blamed, Sources, Texts};
 use super::{Both, Divergence, Side, Traces, find};
 use crate::error::Result;
-use crate::executor::{Request, Stepped, Suite};
+use crate::executor::{Request, Stepped, Suite, TimeLimit};
 use crate::history::{HistorySource, Revisions, State};
 use crate::investigation::{Reproducer, Run, Trials};
+use crate::signature::Signature;
 use crate::{Hunk, Place, Stage};
 
 /// The steps of a test with no more calls, and no longer, add little to the time of a launch.
@@ -74,12 +75,16 @@ pub(crate) fn between<'a>(
         return Ok(None);
     }
     let sources = &mut Sources::new(&trees, &blamed, change.may_run);
-    let Some(found) = find(traces, &stepped.after[0].stack, sources, suite.secrets) else {
+    let Some(mut found) = find(traces, &stepped.after[0].stack, sources, suite.secrets) else {
         return Ok(None);
     };
     let mut since = Trees::new(repository, Both { before: ids.after, after: today }, suite)?;
     since.backported.before = trees.backported.after;
-    Ok(Some(Divergence { today: since.follow(&found.file, found.line), ..found }))
+    found.today = since.follow(&found.file, found.line);
+    for step in &mut found.path {
+        step.today = since.follow(&step.file, step.line);
+    }
+    Ok(Some(found))
 }
 
 /// At least one on each side, and two on one. `None` if any of them does not end as it should.
@@ -116,7 +121,13 @@ fn stepped_runs<'a>(
         return Ok(None);
     }
     let alone = reproducer.alone();
-    let request = |side| Request { wants_steps: true, ..alone.request(states[side], Stage::Trace) };
+    // Tracing can take a hundred times as long as the test, though only up to the limit of steps.
+    let hangs = Both { before: false, after: expected.is_some_and(Signature::is_time_out) };
+    let request = |side| Request {
+        wants_steps: true,
+        time_limit: if hangs[side] { TimeLimit::Usual } else { TimeLimit::Full },
+        ..alone.request(states[side], Stage::Trace)
+    };
     trials.anticipate_runs(missing.iter().map(|&side| request(side)).collect());
     for side in missing {
         let run = trials.run(request(side))?;
@@ -158,13 +169,13 @@ impl<'t> Trees<'t> {
         })
     }
 
-    /// Where a line of the first tree stands in the second.
+    /// Where a line of the first tree stands in the second, unless it is gone.
     fn follow(&self, path: &str, line: u32) -> Option<Place> {
         let file = self.other_name(Side::Before, path);
         let (old, new) = (self.read(Side::Before, path)?, self.read(Side::After, &file)?);
-        let diff = LineDiff::new(old.as_bytes(), new.as_bytes());
-        let moved = diff.follow((line as usize).checked_sub(1)?);
-        Some(Place { file, line: moved.unwrap_or_else(|rewrite| rewrite.new.start) as u32 + 1 })
+        let map = LineMap::new(Both { before: &old, after: &new });
+        let moved = (*map.counterparts.before.get((line as usize).checked_sub(1)?)?)?;
+        Some(Place { file, line: moved as u32 + 1 })
     }
 }
 

@@ -67,10 +67,13 @@ pub struct Conduct {
     pub action: Action,
     /// `None` if it is the line of the divergence.
     pub line: Option<u32>,
-    /// The change removed that line, so it has its old number.
+    /// The change removed or edited that line, so it has its number from before the change.
     pub is_removed: bool,
     /// The variable, or the call with its arguments.
     pub subject: Option<String>,
+    /// The variable that it sets, if the subject is only the part of it that differs.
+    #[serde(default)]
+    pub whole: Option<String>,
     pub value: Option<String>,
 }
 
@@ -95,6 +98,9 @@ pub struct PathStep {
     pub file: String,
     pub line: u32,
     pub function: String,
+    /// Where that line stands now.
+    #[serde(default)]
+    pub today: Option<Place>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -4,9 +4,14 @@
 //! test's own statements that ran the change, and takes the first place from there on at which the
 //! runs go different ways.
 
+use std::collections::HashSet;
+
 use super::comparison::{Chain, Comparison, Effect, Link, Spot};
 use super::run::{RUNNER, VisitId};
 use super::sources::Sources;
+
+/// A change that the test meets in more functions is a rewrite, whose runs differ all over.
+const MAX_CHANGED_FUNCTIONS: usize = 4;
 
 /// `failure` is the visit at which the test fails, if that is known.
 pub(super) fn before_failure(
@@ -28,6 +33,10 @@ pub(super) fn before_failure(
         comparison.is_changed(spot) || removed.is_some_and(|it| comparison.is_changed(it))
     };
     let changes = Vec::from_iter(spots().filter(meets_change));
+    let functions: HashSet<_> = changes.iter().map(|it| &run.frame_of(it.visit).function).collect();
+    if functions.len() > MAX_CHANGED_FUNCTIONS {
+        return None;
+    }
     let last_change = changes.last()?;
     let is_in_test = |&visit: &VisitId| run.frame_of(visit).function.is_test;
     let test_statement = run.callers(last_change.visit).find(is_in_test).unwrap_or(RUNNER);

@@ -235,6 +235,7 @@ fn a_long_value_is_shown_where_it_differs() {
     let text = |end: &str| format!(r#"{{"rows": [1, "{}{end}"]}}"#, "word ".repeat(100));
     let divergence = with_values([&text("old"), &text("old"), &text("new")]).unwrap();
     assert_eq!(divergence.expression, r#"x["rows"][1]"#);
+    assert_eq!(divergence.with_change.whole.unwrap(), "x");
     assert_eq!(divergence.after, r#""...word word word word new""#);
 }
 
@@ -282,6 +283,40 @@ fn without_values_the_same_path_or_one_by_chance_gives_nothing() {
     let [one, two] = [4, 6].map(|line| format!("9; call f 1; 2; 3; {line}; 2; leave; leave"));
     assert!(found(LOOP, [&one, &one, &one]).is_none());
     assert!(found(LOOP, [&one, &two, &two]).is_none());
+}
+
+#[test]
+fn without_values_a_rewrite_of_many_functions_gives_nothing() {
+    let calls = |count: usize, branch: u8| {
+        let call = |number| format!("call f{number} 1; 2; 3; {branch}; 2; leave; ");
+        format!("9; {}leave", String::from_iter((0..count).map(call)))
+    };
+    let is_found = |count| brief(LOOP, &calls(count, 4), &calls(count, 6)).is_some();
+    assert_eq!([2, 9].map(is_found), [true, false]);
+}
+
+#[test]
+fn an_edited_line_is_not_named_by_a_new_one_that_looks_like_it() {
+    let texts = [
+        "def f(a):\n    i = len(a) + 4\n    return i\n",
+        "def f(a):\n    j = len(a)\n    i = j - 2\n    return i\n",
+    ];
+    let passing = format!("9; call f 1; 2; write i 5; 3; read i 5; return 5; {PASSES}");
+    let failing = "9; call f 1; 2; write j 1; 3; read j 1; write i -1; 4; read i -1; return -1";
+    let found = found(texts, [&passing, &passing, &format!("{failing}; {FAILS}")]).unwrap();
+    assert_eq!((found.line, found.without_change.is_removed), (3, true));
+}
+
+#[test]
+fn a_new_early_return_is_told_as_a_return() {
+    let texts = [
+        "def f(a):\n    if a:\n        a = 0\n    say(a)\n",
+        "def f(a):\n    if a:\n        return\n    say(a)\n",
+    ];
+    let (passing, failing) =
+        ("9; call f 1; 2; 3; 4; leave; leave", "9; call f 1; 2; 3; leave; leave");
+    let divergence = found(texts, [passing, passing, failing]).unwrap();
+    assert_eq!((divergence.with_change.action, divergence.line), (Action::Stops, 3));
 }
 
 #[test]

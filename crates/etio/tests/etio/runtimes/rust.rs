@@ -107,7 +107,9 @@ fn a_doctest_or_a_broken_build_has_a_culprit_too() {
     };
     project.write("src/lib.rs", source("1")).commit("One");
     let wrong = project.write("src/lib.rs", format!("\n{}", source("2"))).commit("Two");
-    assert_blames(&only_cause(&mut project.why_command(&[], &["cargo", "test"])), &wrong);
+    let cause = only_cause(&mut project.why_command(&[], &["cargo", "test"]));
+    assert_blames(&cause, &wrong);
+    assert!(cause["failure"]["message"].as_str().unwrap().ends_with("left: 2\n right: 1"));
     project.write("src/lib.rs", source("1")).commit("One again");
     let broken = project.write("src/lib.rs", source("1.0")).commit("More exact");
     assert_blames(&only_cause(&mut project.why_command(&[], &["cargo", "test"])), &broken);
