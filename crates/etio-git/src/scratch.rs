@@ -134,13 +134,6 @@ impl Scratch {
         &self.today
     }
 
-    /// HEAD, if no tracked file differed from it.
-    pub fn clean_head(&self) -> Option<Id> {
-        let head = self.repository().commit(*self.today.parents.first()?).ok()?;
-        let changes = self.repository().changes_in_place(head.tree, self.today.tree).ok()?;
-        changes.iter().all(|change| self.untracked.contains(change.path())).then_some(head.id)
-    }
-
     /// From now on it is as if the user's HEAD were `head`, and their files those of `tree`.
     pub fn turn_to(&mut self, head: Id, tree: Id) -> Result<(), GitError> {
         self.today = self.repository().commit(commit(

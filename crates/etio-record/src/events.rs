@@ -61,6 +61,11 @@ pub(crate) enum Event {
         token: String,
         trace: Trace,
     },
+    /// Each is a function, a line, and how often that ran. The token is as in [`Self::Helped`].
+    Counted {
+        token: String,
+        lines: Vec<(u32, u32, u64)>,
+    },
     Case {
         id: String,
         text: String,

@@ -1,7 +1,9 @@
-//! Which of the project's files a trial used, by what the sandbox saw it open.
+//! Which of the project's files a trial used, by what the sandbox saw it open, and which files it wrote.
 
 use std::collections::{BTreeSet, HashMap};
+use std::io;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use etio_sandbox::{Observed, Role, Tier};
 
@@ -16,6 +18,46 @@ pub struct FilesUsed {
     pub ignored: BTreeSet<PathBuf>,
     /// False if the trial may depend on further files of the tree, through a build or a cache.
     pub is_complete: bool,
+}
+
+/// The unversioned files that a trial has written, but for packages and builds.
+#[derive(Clone, Debug, Default)]
+pub struct FilesWritten {
+    /// From the project's root, without the caches of tools.
+    pub inside: BTreeSet<PathBuf>,
+    /// Elsewhere, such as in the home folder or the temporary one. Their paths are as the user has them.
+    pub outside: BTreeSet<PathBuf>,
+    /// Those of the latter that the last launch read, and left as an earlier one had written them.
+    pub reused: BTreeSet<PathBuf>,
+}
+
+impl FilesWritten {
+    /// `observed` and `began` are those of the trial's last launch.
+    pub fn of(checkout: &Checkout, observed: &Observed, began: SystemTime) -> io::Result<Self> {
+        let (mut written, mut roles) = (Self::default(), HashMap::new());
+        let leftovers = checkout.workspace.leftovers()?;
+        for shown in &leftovers {
+            if !matches!(inherited_role(shown, checkout, &mut roles), Role::State | Role::Cache) {
+                continue;
+            }
+            let Ok(inner) = shown.strip_prefix(checkout.root()) else {
+                let original = checkout.workspace.original_of(shown);
+                let is_used =
+                    observed.opened_files.contains(shown) || observed.programs.contains(shown);
+                if is_used && checkout.time_of(shown).is_some_and(|time| time < began) {
+                    written.reused.insert(original.clone());
+                }
+                written.outside.insert(original);
+                continue;
+            };
+            if !checkout.roots.versioned.join(inner).exists()
+                && !is_in_tagged_cache(inner, checkout)
+            {
+                written.inside.insert(inner.to_owned());
+            }
+        }
+        Ok(written)
+    }
 }
 
 impl FilesUsed {
@@ -35,17 +77,6 @@ impl FilesUsed {
             }
         }
         used
-    }
-
-    /// The unversioned files that the trial wrote, but for packages, builds and the caches of tools.
-    pub fn written(checkout: &Checkout) -> std::io::Result<BTreeSet<PathBuf>> {
-        let is_state = |inner: &PathBuf| {
-            let role = inherited_role(&checkout.root().join(inner), checkout, &mut HashMap::new());
-            matches!(role, Role::State | Role::Cache)
-                && !checkout.roots.versioned.join(inner).exists()
-                && !is_in_tagged_cache(inner, checkout)
-        };
-        Ok(checkout.workspace.leftovers()?.into_iter().filter(is_state).collect())
     }
 
     fn add_unversioned(&mut self, path: &Path, role: Role, checkout: &Checkout) {

@@ -52,6 +52,10 @@ impl Setting<'_> {
         self.rerun.is_some_and(|rerun| rerun.is_timed)
     }
 
+    pub(crate) fn counts_lines(&self) -> bool {
+        self.rerun.is_some_and(|rerun| rerun.counts_lines)
+    }
+
     /// Whether the command is one test in a rerun, whose time limit is then for all of it.
     pub(crate) fn reruns_as_whole(&self) -> Option<bool> {
         self.rerun.map(|rerun| rerun.is_without_probe || rerun.earlier.is_unfollowed())

@@ -65,6 +65,8 @@ pub struct Circumstances {
     pub net_time: Option<Duration>,
     /// The like for each test whose probe has a clock.
     pub net_times: HashMap<String, Duration>,
+    /// For a rerun that counts lines.
+    pub line_counts: Vec<LineCount>,
     /// The user's template for one test ran in place of the command.
     pub is_by_template: bool,
     /// The user's build has no probe in it, so each checkout gets a build that has.
@@ -81,6 +83,17 @@ pub struct Circumstances {
     pub(crate) lanes: Vec<Vec<String>>,
     /// The ids of tests that ended their process, although their outcome is a plain failure.
     pub(crate) fatal_failures: BTreeSet<String>,
+}
+
+/// How often a line ran in some part of a run. A line may have several of these.
+#[derive(Clone, Debug)]
+pub struct LineCount {
+    /// The id of the test that it ran for.
+    pub test: Option<String>,
+    pub file: String,
+    pub function: String,
+    pub line: u32,
+    pub count: u64,
 }
 
 /// Who told what the tests are, and how they ended.
@@ -128,6 +141,8 @@ pub struct Rerun<'a> {
     pub continues: bool,
     /// Its recording has the command's [net time](Circumstances::net_time), and not the files read.
     pub is_timed: bool,
+    /// A probe that can then tells [how often each line ran](Circumstances::line_counts).
+    pub counts_lines: bool,
     pub timeout: Duration,
     /// The most telling first, since a probe gives a test only so long for them.
     pub trials: &'a [Trial<'a>],
@@ -156,6 +171,7 @@ impl<'a> Rerun<'a> {
             runs_whole_command: false,
             continues: false,
             is_timed: false,
+            counts_lines: false,
             timeout,
             trials,
             stepped: None,

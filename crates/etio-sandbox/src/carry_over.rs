@@ -117,12 +117,11 @@ impl Changes<'_> {
         }
     }
 
-    /// The files of the project that commands wrote and that do not carry over, from its root.
+    /// The files that commands wrote and that do not carry over, as they see them.
     pub(crate) fn leftovers(&self, installed: &Installed) -> io::Result<Vec<PathBuf>> {
         let mut survey = Survey::default();
         self.survey(self.stored, false, installed, &mut survey)?;
-        let inner = survey.changed.iter().filter_map(|shown| shown.strip_prefix(self.root).ok());
-        Ok(inner.map(Path::to_owned).collect())
+        Ok(survey.changed.into_iter().collect())
     }
 
     /// Removes all that does not carry over. It gives the files of the tree that had been changed.

@@ -61,6 +61,19 @@ pub(crate) fn entries(folder: &Path) -> Vec<PathBuf> {
     paths
 }
 
+/// The regular files. It follows no link.
+pub(crate) fn all_below(folder: &Path) -> Vec<PathBuf> {
+    let (mut pending, mut files) = (entries(folder), Vec::new());
+    while let Some(path) = pending.pop() {
+        match path.symlink_metadata() {
+            Ok(metadata) if metadata.is_dir() => pending.extend(entries(&path)),
+            Ok(metadata) if metadata.is_file() => files.push(path),
+            _ => {}
+        }
+    }
+    files
+}
+
 /// Where `path` lies in a tree at `new`, given that it lies in the tree at `old`.
 pub(crate) fn rebased(path: &Path, old: &Path, new: &Path) -> PathBuf {
     let inner = path.strip_prefix(old).unwrap_or(path);

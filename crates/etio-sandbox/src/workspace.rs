@@ -142,7 +142,15 @@ impl Workspace {
         }
     }
 
-    /// The files that this trial wrote in the project and that a reset would discard, from its root.
+    /// A name for a file that commands see, which is the same in all workspaces of a project.
+    pub fn original_of(&self, shown: &Path) -> PathBuf {
+        let temporary = self.temporary_folders().into_iter().map(|it| (it.shown, it.real));
+        let mut folders = temporary.chain([(self.path_of(Path::new("/")), "/".into())]);
+        let holder = folders.find(|(folder, _)| shown.starts_with(folder));
+        holder.map_or(shown.to_owned(), |(folder, real)| rebased(shown, &folder, &real))
+    }
+
+    /// The files that this trial wrote and that a reset would discard, as commands see them.
     pub fn leftovers(&self) -> io::Result<Vec<PathBuf>> {
         match &self.store {
             Store::Overlays(overlays) => overlays.leftovers(),

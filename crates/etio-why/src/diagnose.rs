@@ -8,13 +8,15 @@ use etio_core::Watcher;
 use etio_git::Id;
 use etio_runs::{Runs, TestRun};
 
-use crate::dependencies::{LastPass, Passes};
+use crate::dependencies::{LONG_SECONDS, LastPass, Packages, Passes};
 use crate::divergence::is_cheap_to_step;
 use crate::error::Result;
 use crate::executor::{Backporter, Executor, TestbedTemplate};
-use crate::explain::{self, Outcome, Packages};
+use crate::explain::{self, Outcome};
 use crate::history::{self, GitHistory, Heat, Revisions, Timeline};
-use crate::investigation::{Context, Limits, Reruns, RunLog, Trials, investigate, verdict};
+use crate::investigation::{
+    Context, Evidence, Finding, Limits, Reproducer, Reruns, RunLog, Trials, investigate, verdict,
+};
 use crate::pipeline::Subject;
 use crate::{Answer, Cause, Events, Note, Stop, Update, Verdict, setting};
 
@@ -26,6 +28,8 @@ const MAX_REVISIONS: usize = 32;
 const MAX_REVISIONS_IF_UNIMPORTABLE: usize = 4;
 /// So many tests that cannot run on old code are each followed by another of their group.
 const MAX_UNRUNNABLE_LEADS: usize = 3;
+const MIN_DAYS_WITH_COMMITS: usize = 5;
+const DAY_SECONDS: i64 = 86_400;
 
 pub(crate) struct Project<'p, 'a> {
     pub(crate) subject: Subject<'p, 'a>,
@@ -42,19 +46,31 @@ pub(crate) struct Project<'p, 'a> {
 
 impl Project<'_, '_> {
     /// The run that the user has saved, or else the last in which an earlier call saw the test pass.
-    pub(crate) fn last_pass(&self, test: &TestRun) -> Option<LastPass> {
+    fn last_pass(&self, test: &TestRun) -> Option<LastPass> {
         let Subject { suite, options, .. } = self.subject;
         if let Some(runs) = &options.good_runs {
-            return Some(LastPass {
-                versions: runs.versions.clone(),
-                commit: None,
-                command: String::new(),
-            });
+            return Some(LastPass { versions: runs.versions.clone(), commit: None, command: None });
         }
         let pass =
             Passes::of_project(suite.command.root(), options.passes.as_ref()?).last_of(test)?;
         let commit = pass.commit.filter(|&commit| self.revisions.commit(commit).is_ok());
         Some(LastPass { commit, ..pass })
+    }
+
+    /// As [`Context::weeks_ago`]. A pause is no work, so the weeks must have commits on several days.
+    fn weeks_ago(&self) -> Result<Option<Id>> {
+        let head = self.revisions.commit(self.revisions.today.parents[0])?;
+        let mut days = HashSet::new();
+        // A shallow clone lacks the rest.
+        let commits =
+            self.revisions.objects.repository().first_parents(head.id).map_while(|it| it.ok());
+        for commit in commits.take_while(|it| Some(it.id) != self.good) {
+            if days.len() >= MIN_DAYS_WITH_COMMITS && head.time - commit.time > LONG_SECONDS {
+                return Ok(Some(commit.id));
+            }
+            days.insert(commit.time / DAY_SECONDS);
+        }
+        Ok(None)
     }
 }
 
@@ -196,14 +212,15 @@ fn diagnose<'a>(
     let Subject { suite, options, .. } = project.subject;
     let first = task.group[0];
     let history = GitHistory::new(project.revisions, project.timeline, task.heat, first);
-    let setting = setting::of(first, project);
+    let last_pass = project.last_pass(first);
+    let last_pass = last_pass.as_ref();
+    let setting = setting::of(first, last_pass, project);
     let usual =
         if setting.import_hint.is_some() { MAX_REVISIONS_IF_UNIMPORTABLE } else { MAX_REVISIONS };
     let limits = Limits {
         confidence: options.confidence,
         max_revisions: options.max_revisions.unwrap_or(usual),
-        // A package is only confirmed once no commit is found.
-        may_end_early: options.max_revisions.is_none() && !options.tries_dependencies,
+        may_end_early: options.max_revisions.is_none(),
         max_hunk_trials: options.max_hunk_trials,
         may_give_up_minimizing: options.may_give_up_minimizing,
     };
@@ -222,15 +239,16 @@ fn diagnose<'a>(
         Ok(())
     };
     let points_to_package =
-        || Ok(Packages::of(first, None, false, project, &history)?.point_to_one(first));
-    let last_pass = project.last_pass(first).filter(|it| it.differs_only_in_packages(suite));
+        || Ok(Packages::of(first, last_pass, None, false, project, &history)?.point_to_one(first));
+    let is_comparable = |pass: &&LastPass| pass.differs_only_in_packages(suite);
     let context = Context {
         history: &history,
         limits: &limits,
         good: project.good,
         failed_when_good: setting::failed_when_good(first, options),
-        passed_at: last_pass.and_then(|it| it.commit),
-        points_to_package: &points_to_package,
+        passed_at: last_pass.filter(is_comparable).and_then(|it| it.commit),
+        points_to_package: &once(points_to_package),
+        weeks_ago: &once(|| project.weeks_ago()),
         hints: &[],
         watcher: suite.monitor,
         on_suspect: &on_suspect,
@@ -239,14 +257,33 @@ fn diagnose<'a>(
         is_cheap_to_step: is_cheap_to_step(first, suite.recording),
     };
 
-    let (mut evidence, reproducer) = investigate(&setting::group(task, project), context, trials)?;
-    let packages = Packages::after(&evidence.finding, first, project, &history)?;
-    if let Some((packages, reproducer)) = packages.as_ref().zip(reproducer.as_ref())
-        && setting.import_hint.is_none()
-        && !evidence.finding.has_undoubted_culprit()
+    let group = setting::group(task, project);
+    let packages_after =
+        |it: &Evidence| Packages::after(&it.finding, first, last_pass, project, &history);
+    let try_packages = |packages: &Option<Packages<'_, 'a>>,
+                        evidence: &Evidence,
+                        reproducer: &Option<Reproducer<'a>>| {
+        let is_open = setting.import_hint.is_none() && !evidence.finding.has_undoubted_culprit();
+        match packages.as_ref().zip(reproducer.as_ref()).filter(|_| is_open) {
+            Some((packages, reproducer)) => packages.search(evidence, reproducer, task, project),
+            None => Ok(None),
+        }
+    };
+    let (mut evidence, mut reproducer) = investigate(&group, context, trials)?;
+    let mut packages = packages_after(&evidence)?;
+    let mut tried = try_packages(&packages, &evidence, &reproducer)?;
+    // The packages came first, and have not borne out the reason for that.
+    if matches!(&evidence.finding, Finding::NoPass(no_pass) if no_pass.is_cut_short)
+        && tried.as_ref().is_some_and(|it| it.leaves_todays_code_failing())
     {
-        evidence.packages = packages.search(&evidence, reproducer, task, project)?;
+        let whole = Context { limits: &Limits { may_end_early: false, ..limits }, ..context };
+        (evidence, reproducer) = investigate(&group, whole, trials)?;
+        packages = packages_after(&evidence)?;
+        if !matches!(evidence.finding, Finding::NoPass(_) | Finding::Stopped { open: None }) {
+            tried = try_packages(&packages, &evidence, &reproducer)?;
+        }
     }
+    evidence.packages = tried;
     let mut conclusion = verdict(&evidence, &setting);
     if let Some((commit, landed)) = suspect.get() {
         name_suspect(&mut conclusion.notes, commit, landed);
@@ -261,6 +298,16 @@ fn diagnose<'a>(
         diagnosis.notes.push(Note::CanResume);
     }
     Ok(diagnosis)
+}
+
+/// Asks only until there is an answer.
+fn once<T: Copy>(question: impl Fn() -> Result<T>) -> impl Fn() -> Result<T> {
+    let known = Cell::new(None);
+    move || {
+        let answer = known.get().map_or_else(&question, Ok)?;
+        known.set(Some(answer));
+        Ok(answer)
+    }
 }
 
 /// For a search that was stopped after it had settled, unless later runs have ruled that commit out.

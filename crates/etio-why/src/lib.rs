@@ -62,5 +62,5 @@ pub use options::{Isolating, Options};
 pub use pipeline::{record, why};
 pub use rewind::why_before;
 pub use slowdown::{
-    CallGrowth, Slowdown, SlowdownNote, SlowdownStep, Timing, TimingVerdict, why_slower,
+    CallGrowth, LineGrowth, Slowdown, SlowdownNote, SlowdownStep, Timing, TimingVerdict, why_slower,
 };

@@ -118,6 +118,10 @@ pub enum Note {
     FailsAtOwnCommit {
         commit: Id,
     },
+    /// It passes at no revision from this one on, and that is weeks of commits.
+    RedSince {
+        commit: Id,
+    },
     UnheededLockFile {
         path: PathBuf,
         install: String,
@@ -239,6 +243,7 @@ impl Note {
             | Self::LockedBy { commit, .. }
             | Self::CannotRunAtOwnCommit { commit }
             | Self::RedOrEnvironment { commit }
+            | Self::RedSince { commit }
             | Self::CannotRunAt { commit, .. }
             | Self::FailsEarlierAt { commit, .. }
             | Self::NoPassSeen(Doubt::Invalid { commit, .. }) => vec![*commit],

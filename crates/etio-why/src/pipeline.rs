@@ -47,8 +47,8 @@ pub fn why(
         (Some(good), Ok(tree)) => Some(tree.resolve(good)?),
         _ => None,
     };
+    let commit = tree.as_ref().ok().and_then(WorkTree::clean_head);
     let first = record_first(&mut command, tree, options, &monitor)?;
-    let commit = first.testbed.as_ref().ok().and_then(|it| it.scratch.clean_head());
     remember_passes(&first.recording, commit, &command, options, watcher);
     answer(&command, first, good, options, &monitor)
 }

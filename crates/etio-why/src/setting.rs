@@ -7,6 +7,7 @@ use std::rc::Rc;
 use etio_record::Recording;
 use etio_runs::{Outcome, TestRun};
 
+use crate::dependencies::LastPass;
 use crate::diagnose::{Project, Task};
 use crate::executor::Suite;
 use crate::investigation::{BYSTANDER_MILLISECONDS, Group, Setting};
@@ -84,7 +85,7 @@ fn earlier_tests<'a>(test: &TestRun, recording: &'a Recording) -> Vec<&'a TestRu
     tests
 }
 
-pub(crate) fn of(test: &TestRun, project: &Project) -> Setting {
+pub(crate) fn of(test: &TestRun, last_pass: Option<&LastPass>, project: &Project) -> Setting {
     let (suite, options) = (project.subject.suite, project.subject.options);
     let Suite { command, recording, setup, .. } = suite;
     // A commit that only changes a lock file makes no difference while today's packages stay.
@@ -105,7 +106,7 @@ pub(crate) fn of(test: &TestRun, project: &Project) -> Setting {
         build_hint: BuildHint { has_setup: setup.is_some(), command: command.likely_build() },
         unheeded_lock_file,
         has_good: project.good.is_some(),
-        versions: match project.last_pass(test) {
+        versions: match last_pass {
             None => VersionCheck::NoRecord,
             Some(pass) if pass.versions == recording.runs.versions => VersionCheck::Same,
             Some(_) => VersionCheck::Differ,

@@ -4,10 +4,12 @@
 //! writes them out as git repositories.
 
 mod builder;
+mod packages;
 mod project;
 mod scenarios;
 mod truth;
 
+pub use packages::generate_with_packages;
 pub use project::{Commit, File, History, Outcome, Tree};
 pub use scenarios::generate;
 pub use truth::{Cause, Score};

@@ -125,6 +125,8 @@ pub struct History {
     pub environment: i32,
     /// Its commits were made long ago, and not just now.
     pub is_old: bool,
+    /// After this first parent, people went on committing for weeks.
+    pub weeks_ago: Option<usize>,
     pub is_flaky: bool,
     /// What kind of history it is, for a table of results.
     pub scenario: &'static str,

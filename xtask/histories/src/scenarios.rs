@@ -6,7 +6,7 @@ use crate::builder::Builder;
 use crate::{Cause, File, History, Tree};
 
 /// Too much for any slips to make up for.
-const LARGE: i32 = 100;
+pub(crate) const LARGE: i32 = 100;
 
 type Scenario = fn(&mut Builder) -> Cause;
 
@@ -46,12 +46,13 @@ pub fn generate(seed: u64) -> History {
         commits: builder.commits,
         environment: if cause == Cause::Environment { LARGE } else { 0 },
         is_old,
+        weeks_ago: None,
         scenario,
         cause,
     }
 }
 
-fn culprit(commit: usize) -> Cause {
+pub(crate) fn culprit(commit: usize) -> Cause {
     Cause::Commit { commit, exposed_by: None }
 }
 
@@ -70,7 +71,7 @@ fn beginning(it: &mut Builder, has_test: bool) {
 }
 
 /// The working tree, which has the test even if no commit does.
-fn end(it: &mut Builder) -> usize {
+pub(crate) fn end(it: &mut Builder) -> usize {
     it.commit(|tree| tree[File::Test] = tree[File::Test].max(1))
 }
 

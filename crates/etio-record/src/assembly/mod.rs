@@ -19,7 +19,7 @@ use crate::recording::{Circumstances, Recording, Source};
 use crate::runtime::Runtime;
 use crate::runtimes::runtimes;
 use crate::sources::Remarks;
-use crate::{Steps, Tried, detail};
+use crate::{LineCount, Steps, Tried, detail};
 
 const NOT_RUN: &str = "did not run";
 const LATER_NOT_RUN: &str = ", so later tests did not run";
@@ -33,6 +33,8 @@ pub(crate) struct Assembly {
     tests_by_token: FxHashMap<String, usize>,
     loads_by_file: FxHashMap<u32, usize>,
     help: Vec<(String, Trace)>,
+    /// Each with the token of its test, which may not have ended yet.
+    line_counts: Vec<(String, LineCount)>,
     /// Those whose runners were seen.
     runtimes: Vec<&'static dyn Runtime>,
     pub(crate) memory: Memory,
@@ -261,6 +263,16 @@ impl Assembly {
                 process.is_tracing = false;
                 self.add_help(token, process.functions.trace(trace));
             }
+            Event::Counted { token, lines } => {
+                for (function, line, count) in lines {
+                    let Some(function) = process.functions.function(function) else { continue };
+                    let runs = &self.tables.runs;
+                    let file = runs.file_of(function).path.clone();
+                    let function = runs.function(function).name.clone();
+                    let counted = LineCount { test: None, file, function, line, count };
+                    self.line_counts.push((token.clone(), counted));
+                }
+            }
             Event::Case { id, text } => drop(self.cases.insert(id, text)),
             Event::Stray { path } => drop(self.strays.insert(format!("{path} from your own tree"))),
             Event::StaleCopy { path, advice } => process.stale_copies.push((path, advice)),
@@ -422,6 +434,10 @@ impl Assembly {
                 Some(&test) => runs.tests[test].trace.join(trace, runs.calls),
                 None => outside.join(trace, runs.calls),
             }
+        }
+        for (token, counted) in self.line_counts.drain(..) {
+            let test = self.tests_by_token.get(&token).map(|&test| runs.tests[test].id.clone());
+            self.circumstances.line_counts.push(LineCount { test, ..counted });
         }
         let (tests, setups) = (runs.tests.iter_mut(), runs.setups.iter_mut());
         for trace in tests.map(|it| &mut it.trace).chain(setups.map(|it| &mut it.trace)) {

@@ -238,6 +238,11 @@ impl Wording<'_> {
                 "It fails at {} too, with that commit's own tests, and hardly stayed red for so long.{LOOK_OUTSIDE}",
                 self.name(commit)
             ),
+            Note::RedSince { commit } => format!(
+                "It passes at no revision since {}, although people went on committing for two weeks \
+                 or more.",
+                self.name(commit)
+            ),
             Note::UnheededLockFile { path, install } => format!(
                 "Each revision ran with today's packages, although {} has changed. With --setup \
                  '{install}', such a commit can be found too.",

@@ -2,7 +2,8 @@
 
 use etio_core::counted;
 use etio_why::{
-    Answer, CallGrowth, Cause, Slowdown, SlowdownNote, SlowdownStep, Timing, TimingVerdict,
+    Answer, CallGrowth, Cause, LineGrowth, Slowdown, SlowdownNote, SlowdownStep, Timing,
+    TimingVerdict,
 };
 
 use crate::terminal::short;
@@ -73,11 +74,13 @@ pub(crate) fn sides(step: &SlowdownStep, is_committed: bool) -> String {
     format!("{change} it {}.", step.headline())
 }
 
-/// The culprit's share, and what it did to the counts of calls.
+/// The culprit's share, and what it did to the counts of calls and lines.
 pub(crate) fn details(step: &SlowdownStep) -> Vec<String> {
     let mut sentences = vec![format!("That is {} of the whole slowdown.", percent(step.share))];
+    let lines = step.lines.as_deref().unwrap_or_default();
     match step.calls.as_deref() {
         None => {}
+        Some([]) if !lines.is_empty() => {}
         Some([]) => sentences.push(
             "The project's functions are not called much more often than before, so the time goes \
              within them, into libraries, or into waiting."
@@ -85,6 +88,7 @@ pub(crate) fn details(step: &SlowdownStep) -> Vec<String> {
         ),
         Some(calls) => sentences.extend(calls.iter().map(growth)),
     }
+    sentences.extend(lines.iter().map(line_growth));
     sentences
 }
 
@@ -100,6 +104,14 @@ fn growth(CallGrowth { function, caller, was, is, .. }: &CallGrowth) -> String {
     let caller = caller.as_ref().map_or(String::new(), |caller| format!(" from `{caller}`"));
     let was = if *was == 0 { "never".to_owned() } else { with_commas(*was) };
     format!("`{function}` is now called {} times{caller}, and {was} before.", with_commas(*is))
+}
+
+fn line_growth(LineGrowth { function, file, line, was, is }: &LineGrowth) -> String {
+    let was = if *was == 0 { "none".to_owned() } else { with_commas(*was) };
+    let is = with_commas(*is);
+    format!(
+        "`{function}` now runs {is} lines, and {was} before. The most frequent is {file}:{line}."
+    )
 }
 
 fn with_commas(number: u64) -> String {

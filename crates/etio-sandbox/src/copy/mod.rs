@@ -141,7 +141,9 @@ impl WorkingCopy {
     }
 
     pub(crate) fn leftovers(&self) -> io::Result<Vec<PathBuf>> {
-        self.mirror.lock().leftovers()
+        let mut leftovers = self.mirror.lock().leftovers()?;
+        leftovers.extend(files::all_below(&self.temporary_folder()));
+        Ok(leftovers)
     }
 }
 

@@ -178,8 +178,14 @@ impl Overlays {
     }
 
     pub(crate) fn leftovers(&self) -> io::Result<Vec<PathBuf>> {
-        let Some(project) = self.overlays.last() else { return Ok(Vec::new()) };
-        self.with_changes(project, |changes| changes.leftovers(&self.installed))
+        let mut leftovers = Vec::new();
+        for overlay in &self.overlays {
+            leftovers.extend(self.with_changes(overlay, |it| it.leftovers(&self.installed))?);
+        }
+        for (path, private) in &self.temporary {
+            leftovers.extend(files::all_below(private).iter().map(|it| rebased(it, private, path)));
+        }
+        Ok(leftovers)
     }
 
     fn discard_changes(&self, overlay: &Overlay) -> io::Result<()> {

@@ -49,8 +49,11 @@ impl<'a> LockFiles<'a> {
             let mut holders = [Some(holder), holder.parent().filter(|_| is_plain)].into_iter();
             holders.find_map(|it| folder.ancestors().position(|above| Some(above) == it))
         };
-        let files = repository.files(revisions.today.tree)?.into_iter().map(|file| file.path);
-        let mut paths = Vec::from_iter(files.filter(|path| manager.is_lock_file(path)));
+        let tree = revisions.today.tree;
+        let mut paths = suite.package_memo.lock_files.get_or_read(tree, || {
+            let files = repository.files(tree)?.into_iter().map(|file| file.path);
+            Ok(files.filter(|path| manager.is_lock_file(path)).collect())
+        })?;
         paths.retain(|path| distance(path).is_some());
         // A manifest pins only some packages, and a lock file all.
         let is_manifest = |path: &Path| !path.to_string_lossy().contains("lock");

@@ -8,7 +8,9 @@
 
 mod known_versions;
 mod lock_history;
+mod memo;
 mod narrow;
+mod packages;
 mod passes;
 mod releases;
 #[cfg(test)]
@@ -26,12 +28,13 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use self::known_versions::Known;
 pub(crate) use self::lock_history::{LockCommit, LockFiles};
+pub(crate) use self::memo::Memo;
 pub(crate) use self::narrow::Blamed;
+pub(crate) use self::packages::Packages;
 pub(crate) use self::passes::{LastPass, Passes};
-pub(crate) use self::search::{Subject, search};
 pub(crate) use self::suspects::Suspects;
 pub use self::upgrades::Upgrade;
-pub(crate) use self::upgrades::{NewCode, later_upgrade};
+pub(crate) use self::upgrades::{LONG_SECONDS, NewCode, later_upgrade};
 use crate::Note;
 
 /// A package or a tool that may have broken the test, or was shown to.
@@ -85,6 +88,14 @@ pub(crate) enum Outcome {
 }
 
 impl Outcome {
+    /// Whether today's code was seen to fail with the other versions too, so that a commit may be at fault.
+    pub(crate) fn leaves_todays_code_failing(&self) -> bool {
+        match self {
+            Self::Found(found) => found.tried_at.is_some(),
+            Self::NotFound(miss) => matches!(miss, Miss::NoPass { .. }),
+        }
+    }
+
     pub(crate) fn notes(&self) -> Vec<Note> {
         let found = match self {
             Self::Found(found) => found,

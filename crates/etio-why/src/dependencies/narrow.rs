@@ -10,6 +10,8 @@ use crate::investigation::Seen;
 /// The likeliest are tried by themselves first, since a large install takes long and may bring
 /// problems of its own.
 const GROWTH: usize = 4;
+/// So many are each tried alone, since the old version of another may not run at all.
+const MAX_ALONE: usize = 3;
 const MAX_TRIALS: usize = 48;
 /// So many packages that moved together are each tried without.
 const MAX_HELD: usize = 8;
@@ -78,16 +80,18 @@ pub(super) struct Narrowed {
     pub(super) fail_only_together: bool,
 }
 
-/// The first few of the candidates with which the test passes, if there are any.
+/// One or the first few of the candidates with which the test passes, if there are any.
 pub(super) fn first_passing(
     candidates: &[Replacement],
     trials: &mut dyn PackageTrials,
 ) -> Result<Option<Vec<Replacement>>> {
-    let mut count = 0;
-    while count < candidates.len() {
-        count = (count * GROWTH).clamp(1, candidates.len());
-        if trials.run(&candidates[..count])?.passes() {
-            return Ok(Some(candidates[..count].to_vec()));
+    let sizes = std::iter::successors(Some(1), |&size| {
+        (size < candidates.len()).then(|| candidates.len().min(size * GROWTH))
+    });
+    let together = sizes.skip(1).map(|size| &candidates[..size]);
+    for some in candidates.chunks(1).take(MAX_ALONE).chain(together) {
+        if trials.run(some)?.passes() {
+            return Ok(Some(some.to_vec()));
         }
     }
     Ok(None)
@@ -228,6 +232,15 @@ mod tests {
     fn one_package_is_found_among_many() {
         let trials = Scripted::new(|versions| fails_if(versions[&'k'] >= 4));
         assert_eq!(blame(trials), (vec!["k 3-4".into()], "k".into(), false));
+    }
+
+    #[test]
+    fn an_old_version_that_cannot_run_does_not_hide_the_next_suspect() {
+        let trials = Scripted::new(|versions| match versions[&'a'] {
+            9 => fails_if(versions[&'b'] >= 4),
+            _ => Seen::CannotRun,
+        });
+        assert_eq!(blame(trials), (vec!["b 3-4".into()], "b".into(), false));
     }
 
     #[test]

@@ -41,7 +41,8 @@ struct PassingRun {
 pub(crate) struct LastPass {
     pub(crate) versions: BTreeMap<String, String>,
     pub(crate) commit: Option<Id>,
-    pub(crate) command: String,
+    /// A hash, if it is known.
+    pub(crate) command: Option<String>,
 }
 
 impl LastPass {
@@ -57,7 +58,7 @@ impl LastPass {
             self.versions.get(*name).is_some_and(|then| then != *version)
         });
         self.versions != *today
-            && self.command == hash_of(suite.command)
+            && self.command == Some(hash_of(suite.command))
             && changed.all(|(name, _)| is_package(name))
     }
 }
@@ -108,7 +109,7 @@ impl Passes {
             let run = runs.iter().find(|run| run.tests.contains(&key))?;
             Some((
                 run.time,
-                LastPass { versions, commit: run.commit, command: run.command.clone() },
+                LastPass { versions, commit: run.commit, command: Some(run.command.clone()) },
             ))
         });
         passes.max_by_key(|it| it.0).map(|it| it.1)

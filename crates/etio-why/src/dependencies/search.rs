@@ -22,17 +22,17 @@ const FURTHER_DAYS_BACK: [i64; 3] = [90, 365, 3 * 365];
 const MAX_RESOLVED_WHOLE: usize = 100;
 
 /// What is known before the experiments.
-pub(crate) struct Subject<'s, 'a> {
-    pub(crate) reproducer: &'s Reproducer<'a>,
+pub(super) struct Subject<'s, 'a> {
+    pub(super) reproducer: &'s Reproducer<'a>,
     /// Further failing tests, which may have the same cause.
-    pub(crate) others: &'s [&'a TestRun],
-    pub(crate) known: &'s Known,
-    pub(crate) suspects: &'s Suspects<'a>,
-    pub(crate) lock_files: Option<&'s LockFiles<'s>>,
+    pub(super) others: &'s [&'a TestRun],
+    pub(super) known: &'s Known,
+    pub(super) suspects: &'s Suspects<'a>,
+    pub(super) lock_files: Option<&'s LockFiles<'s>>,
     /// No commit is under suspicion, so any older version that passes is of interest.
-    pub(crate) may_go_further_back: bool,
+    pub(super) may_go_further_back: bool,
     /// A commit that moves packages in a lock file is confirmed, so only those are in question.
-    pub(crate) is_within_lock_files: bool,
+    pub(super) is_within_lock_files: bool,
 }
 
 /// Where a set of versions comes from.
@@ -43,7 +43,7 @@ enum Source<'k> {
     Day(i64),
 }
 
-pub(crate) fn search<'a>(
+pub(super) fn search<'a>(
     subject: &Subject<'_, 'a>,
     project: &Project<'_, 'a>,
 ) -> crate::error::Result<Outcome> {

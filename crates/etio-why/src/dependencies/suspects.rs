@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use etio_record::packages::{Package, PackageManager, Replacement, Version};
+use etio_record::packages::{Package, Replacement, Version};
 use etio_runs::TestRun;
 
 use super::known_versions::GoodCommit;
 use super::{Difference, Known, Reason, uses};
+use crate::error::Result;
 use crate::executor::Suite;
 
 /// For a package that nothing ties to the failure, such as a plugin of the runner.
@@ -22,6 +23,7 @@ const INSTALLED_LATER_FACTOR: f64 = 4.0;
 const MIN_PAUSE_SECONDS: i64 = 2;
 const SURE_PAUSE_SECONDS: i64 = 60;
 const MAX_GUESSES: usize = 5;
+const OLD_TEST_SECONDS: i64 = 365 * 86_400;
 
 /// All installed packages, the likeliest first.
 pub(crate) struct Suspects<'a>(Vec<Suspect<'a>>);
@@ -38,9 +40,11 @@ struct Suspect<'a> {
 }
 
 impl<'a> Suspects<'a> {
-    pub(crate) fn of(test: &TestRun, known: &Known, suite: &'a Suite) -> Self {
-        let Some(manager) = suite.package_manager() else { return Self(Vec::new()) };
-        let mut suspects = by_use(test, suite, manager);
+    pub(crate) fn of(test: &TestRun, known: &Known, suite: &'a Suite) -> Result<Self> {
+        let Some(manager) = suite.package_manager() else { return Ok(Self(Vec::new())) };
+        let read = || Ok(uses::of(test, suite, manager));
+        let uses = suite.package_memo.uses.get_or_read(test.id.clone(), read)?;
+        let mut suspects = by_use(manager.installed(), uses);
         let later = installed_later(manager.installed());
         for suspect in &mut suspects {
             suspect.weigh_versions(known, &suite.recording.runs.versions);
@@ -51,18 +55,22 @@ impl<'a> Suspects<'a> {
             }
         }
         suspects.sort_by(|one, other| other.weight.total_cmp(&one.weight));
-        Self(suspects)
+        Ok(Self(suspects))
     }
 
     /// Whether the test uses a package that is known to have changed, or fails with an error in one
-    /// that may have. A wrong result alone is as likely the project's own.
-    pub(crate) fn point_to_a_package(&self, test: &TestRun) -> bool {
+    /// that may have. A wrong result alone is as likely the project's own, unless the test is so old
+    /// that its packages have surely moved on.
+    pub(crate) fn point_to_a_package(&self, test: &TestRun, known: &Known) -> bool {
+        let ends = known.good.first().zip(known.good.last());
+        let is_old = ends.is_some_and(|(head, oldest)| head.time - oldest.time > OLD_TEST_SECONDS);
         let is_at_the_error = |it: &Suspect| {
-            let is_near = it.reasons.first() <= Some(&Reason::UsedByTheFailingLine);
-            is_near && it.serves_product && !uses::is_failed_assertion(test)
+            it.reasons.first() <= Some(&Reason::UsedByTheFailingLine)
+                && !uses::is_failed_assertion(test)
         };
-        let mut involved = self.0.iter().filter(|it| it.is_involved() && !it.is_unchanged);
-        involved.any(|it| it.was.is_some() && it.serves_product || is_at_the_error(it))
+        let mut involved =
+            self.0.iter().filter(|it| it.is_involved() && it.serves_product && !it.is_unchanged);
+        involved.any(|it| it.was.is_some() || is_old || is_at_the_error(it))
     }
 
     /// Those that the product's code leads to, and that have this reason or a stronger one.
@@ -174,8 +182,7 @@ impl Suspect<'_> {
 }
 
 /// A package passes some of its weight on to those that it requires.
-fn by_use<'a>(test: &TestRun, suite: &Suite, manager: &'a dyn PackageManager) -> Vec<Suspect<'a>> {
-    let packages = manager.installed();
+fn by_use<'a>(packages: &'a [Package], uses: Vec<uses::Use>) -> Vec<Suspect<'a>> {
     let suspect = |(package, uses): (&'a Package, uses::Use)| {
         let (weight, reasons) = (uses.weight(), uses.reasons());
         Suspect {
@@ -187,8 +194,7 @@ fn by_use<'a>(test: &TestRun, suite: &Suite, manager: &'a dyn PackageManager) ->
             serves_product: uses.is_imported_by_product,
         }
     };
-    let mut suspects =
-        Vec::from_iter(packages.iter().zip(uses::of(test, suite, manager)).map(suspect));
+    let mut suspects = Vec::from_iter(packages.iter().zip(uses).map(suspect));
     let mut by_name: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
     for (place, package) in packages.iter().enumerate() {
         by_name.entry(&package.name).or_default().push(place);

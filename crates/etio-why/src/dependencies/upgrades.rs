@@ -24,7 +24,7 @@ pub struct Upgrade {
 }
 
 /// Hardly any test stays red for so long.
-const LONG_SECONDS: i64 = 14 * 86_400;
+pub(crate) const LONG_SECONDS: i64 = 14 * 86_400;
 
 /// That of a commit's hunks.
 pub(crate) struct NewCode<'a> {
@@ -97,7 +97,7 @@ pub(crate) fn later_upgrade(
         Reason::UsedByTheFailingLine
     };
     let known = Known::read(None, &[code.commit], revisions, Some(&lock_files))?;
-    let suspects = Suspects::of(test, &known, suite);
+    let suspects = Suspects::of(test, &known, suite)?;
     let in_hunks = uses::used_by(code.added_lines, code.files, manager).into_iter().map(package);
     Ok(suspects.of_product(weakest).chain(in_hunks).find(may_be_newer).as_ref().map(upgrade))
 }

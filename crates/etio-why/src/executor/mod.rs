@@ -18,7 +18,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use etio_git::Id;
-use etio_record::{Circumstances, Recording, Steps};
+use etio_record::{Circumstances, FilesWritten, LineCount, Recording, Steps};
 use etio_runs::{Runs, TestRun};
 use etio_sandbox::Refusal;
 use serde::{Deserialize, Serialize};
@@ -126,7 +126,7 @@ pub(crate) struct Report {
     pub(crate) ignored_files: BTreeSet<PathBuf>,
     /// The unversioned files that the run wrote, if it was measured and not timed.
     #[serde(skip)]
-    pub(crate) written_files: BTreeSet<PathBuf>,
+    pub(crate) written_files: FilesWritten,
     pub(crate) refusals: BTreeSet<Refusal>,
     pub(crate) old_builds: Vec<OldBuild>,
     /// How much of today's test code compiled there.
@@ -156,6 +156,7 @@ pub(crate) struct Measured {
     /// `None` if the tests took several launches.
     pub(crate) command_seconds: Option<f64>,
     pub(crate) runs: Runs,
+    pub(crate) line_counts: Vec<LineCount>,
 }
 
 impl Measured {
@@ -171,6 +172,7 @@ impl Measured {
         }
         if recording.runs.passing().count() >= self.runs.passing().count() {
             self.runs = recording.runs.clone();
+            self.line_counts.clone_from(&recording.circumstances.line_counts);
         }
     }
 }

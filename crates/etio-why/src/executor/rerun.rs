@@ -35,6 +35,7 @@ pub(crate) struct Suite<'a> {
     slowest_recorded: Duration,
     learned: Mutex<Learned>,
     package_manager: Option<Box<dyn PackageManager>>,
+    pub(crate) package_memo: crate::dependencies::Memo,
 }
 
 #[derive(Default)]
@@ -82,6 +83,7 @@ impl<'a> Suite<'a> {
             slowest_recorded: slowest(recording),
             learned: Mutex::default(),
             package_manager: command.package_manager(recording),
+            package_memo: Default::default(),
         }
     }
 
@@ -158,6 +160,7 @@ impl<'a> Suite<'a> {
                 stepped: (request.wants_steps && has_first_test).then_some(&pending[0].id),
                 finds_all_tests: request.is_in_company,
                 is_timed: request.is_timed,
+                counts_lines: request.is_measured && !wants_only_outcomes,
                 ..Rerun::new(self.recording, tests, checkout, timeout)
             };
             let purpose = Purpose { stage: request.purpose, commit, test: Some(&pending[0].id) };

@@ -7,9 +7,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use etio_core::Watcher;
 use etio_git::{GitError, Id};
-use etio_record::{Checkout, FilesUsed, Rebuilds, RecordError, Recording};
+use etio_record::{Checkout, FilesUsed, FilesWritten, Rebuilds, RecordError, Recording};
 use etio_runs::Line;
-use etio_sandbox::{Network, Observed, Refusal, Tier};
+use etio_sandbox::{Network, Observed, Refusal, Tier, next_file_time};
 
 use super::installer::Installation;
 use super::rerun::Launched;
@@ -32,7 +32,7 @@ pub(crate) struct Sandboxed<'a> {
     /// That of the last request.
     pub(super) last_tree: Option<Id>,
     pub(super) installation: Option<Installation<'a>>,
-    /// A timed run finds the files that the runs of the same tree just before it have left.
+    /// The next run finds the files that the runs of the same tree just before it have left.
     pub(crate) keeps_leftovers: bool,
     /// The tree that the checkout is set up for.
     prepared: Option<Id>,
@@ -237,7 +237,7 @@ impl<'a> Sandboxed<'a> {
     fn attempt(&mut self, request: &Request, tree: Id) -> Result<(Report, Observed)> {
         let state = State { tree, ..request.state };
         let is_ready = self.prepared.take() == Some(tree) && self.testbed.checkout().is_ok();
-        let (prepared, mut observed) = if is_ready && request.is_timed && self.keeps_leftovers {
+        let (prepared, mut observed) = if is_ready && self.keeps_leftovers {
             (Prepared::Ready(None), Observed::default())
         } else {
             self.prepare(state)?
@@ -253,14 +253,13 @@ impl<'a> Sandboxed<'a> {
         self.prepared = Some(tree);
         let checkout = self.testbed.checkout()?;
         let commit = self.testbed.real_commit(state);
+        let tells_writes = request.is_measured && !request.is_timed;
+        let began = tells_writes.then(next_file_time).transpose().map_err(GitError::from)?;
         let mut launched = self.suite.launch(request, checkout, commit, self.is_today(state))?;
         observed.add(launched.observed.clone());
         let used = FilesUsed::of(checkout, &observed);
-        let written_files = if request.is_measured && !request.is_timed {
-            FilesUsed::written(checkout).map_err(GitError::from)?
-        } else {
-            BTreeSet::new()
-        };
+        let written = began.map(|began| FilesWritten::of(checkout, &launched.observed, began));
+        let written_files = written.transpose().map_err(GitError::from)?.unwrap_or_default();
         let old_builds =
             stale::old_builds(self.suite, &self.testbed, tree, request, &launched, &used)?;
         let mut results = std::mem::take(&mut launched.results);

@@ -20,7 +20,6 @@ pub(crate) use self::causes::{Draft, causes, pull_request, with_commits};
 pub use self::instructions::Instruction;
 pub use self::kinds::ChangeKind;
 pub(crate) use self::kinds::between as kinds;
-pub(crate) use self::packages::Packages;
 pub use self::revert_patch::RevertPatch;
 pub use self::submodules::SubmoduleCommit;
 pub use self::tested_revisions::{RevisionResult, TestedRevision};

@@ -1,109 +1,15 @@
 //! Adds to a diagnosis what is known of the packages: the suspects, or the one that was confirmed.
 
-use etio_core::Watcher;
 use etio_git::Id;
-use etio_runs::TestRun;
 
-use crate::dependencies::{self, Found, Known, LockCommit, LockFiles, Outcome, Reason, Suspects};
+use crate::dependencies::{Found, LockCommit, Outcome, Packages, Reason};
 use crate::diagnose::{Diagnosis, Project, Task};
 use crate::error::Result;
 use crate::history::{Boundary, GitHistory, History, Overlay};
-use crate::investigation::{Evidence, Finding, Reproducer};
+use crate::investigation::Finding;
 use crate::{Culprit, Difference, Hunk, Note, Verdict};
 
-/// All that can be said of the packages of one failure without a download.
-pub(crate) struct Packages<'p, 'a> {
-    known: Known,
-    suspects: Suspects<'a>,
-    lock_files: Option<LockFiles<'p>>,
-}
-
-impl<'p, 'a: 'p> Packages<'p, 'a> {
-    /// `also_good` is a further commit at which the test has likely passed. With a commit under
-    /// suspicion nothing older counts, since the test passes before that one with today's packages.
-    pub(crate) fn of(
-        test: &TestRun,
-        also_good: Option<Id>,
-        has_suspect: bool,
-        project: &Project<'p, 'a>,
-        history: &GitHistory,
-    ) -> Result<Self> {
-        let (suite, revisions) = (project.subject.suite, project.revisions);
-        let manager = suite.package_manager();
-        let lock_files = manager.map(|it| LockFiles::new(it, revisions, suite)).transpose()?;
-        let last_pass = project.last_pass(test);
-        let mut commits = Vec::from_iter(also_good);
-        let last_pass = last_pass.filter(|pass| {
-            let is_since =
-                |commit| history.repository().first_parents_since(also_good?, &[commit]).ok();
-            !has_suspect || pass.commit.and_then(is_since) == Some(0)
-        });
-        commits.extend(last_pass.as_ref().and_then(|it| it.commit));
-        match project.good {
-            _ if has_suspect => {}
-            Some(good) => commits.push(good),
-            None => commits.extend(history.test_written_by()?),
-        }
-        let versions = last_pass.map(|it| it.versions);
-        let known = Known::read(versions, &commits, revisions, lock_files.as_ref())?;
-        Ok(Self { suspects: Suspects::of(test, &known, suite), known, lock_files })
-    }
-
-    pub(crate) fn point_to_one(&self, test: &TestRun) -> bool {
-        self.suspects.point_to_a_package(test)
-    }
-
-    /// If the finding leaves room for a package as the cause.
-    pub(crate) fn after(
-        finding: &Finding,
-        test: &TestRun,
-        project: &Project<'p, 'a>,
-        history: &GitHistory,
-    ) -> Result<Option<Self>> {
-        let also_good = match finding {
-            Finding::NoPass(no_pass) => no_pass.own_commit.map(|own| own.state.commit),
-            Finding::Stopped { open: None } => None,
-            Finding::GoodFails(fails) => Some(fails.good),
-            Finding::Culprit(culprit) if culprit.later_upgrade.is_some() => {
-                Some(culprit.boundary.commit())
-            }
-            Finding::Culprit(culprit) if moves_packages(culprit.boundary, project, history)? => {
-                Some(culprit.boundary.before.commit)
-            }
-            _ => return Ok(None),
-        };
-        match Self::of(test, also_good, matches!(finding, Finding::Culprit(_)), project, history) {
-            // Ctrl-C also reaches git.
-            Err(_) if project.subject.suite.monitor.check().is_err() => Ok(None),
-            packages => packages.map(Some),
-        }
-    }
-
-    /// Tries other versions, if the user allows that and the failure is steady.
-    pub(crate) fn search(
-        &self,
-        evidence: &Evidence,
-        reproducer: &Reproducer<'a>,
-        task: &Task<'_, 'a>,
-        project: &Project<'_, 'a>,
-    ) -> Result<Option<Outcome>> {
-        let is_stopped = matches!(evidence.finding, Finding::Stopped { .. });
-        if !project.subject.options.tries_dependencies || evidence.rate.is_some() || is_stopped {
-            return Ok(None);
-        }
-        let others = Vec::from_iter(task.group[1..].iter().chain(&task.others).copied());
-        let subject = dependencies::Subject {
-            reproducer,
-            others: &others,
-            known: &self.known,
-            suspects: &self.suspects,
-            lock_files: self.lock_files.as_ref(),
-            may_go_further_back: !matches!(evidence.finding, Finding::Culprit(_)),
-            is_within_lock_files: evidence.finding.has_undoubted_culprit(),
-        };
-        dependencies::search(&subject, project).map(Some)
-    }
-
+impl<'a> Packages<'_, 'a> {
     /// For a confirmed commit whose hunks are in a lock file, it goes on to the package.
     pub(crate) fn describe(
         &self,
@@ -222,18 +128,6 @@ impl<'p, 'a: 'p> Packages<'p, 'a> {
     }
 }
 
-fn moves_packages(boundary: Boundary, project: &Project, history: &GitHistory) -> Result<bool> {
-    let suite = project.subject.suite;
-    let Some(manager) = suite.package_manager() else { return Ok(false) };
-    let Boundary { before, after, .. } = boundary;
-    let changes = history.repository().changes_in_place(before.tree, after.tree)?;
-    if !changes.iter().any(|change| manager.is_lock_file(change.path())) {
-        return Ok(false);
-    }
-    let lock_files = LockFiles::new(manager, project.revisions, suite)?;
-    Ok(lock_files.pins_at(before.commit) != lock_files.pins_at(after.commit))
-}
-
 /// Its hunk is the line of the lock file with the package's version.
 fn lock_culprit(commit: &LockCommit, landed: Id, history: &GitHistory) -> Result<Culprit> {
     let state = |commit| history.state(commit, Overlay::TestsAndUntracked);
@@ -241,15 +135,15 @@ fn lock_culprit(commit: &LockCommit, landed: Id, history: &GitHistory) -> Result
     let all = Vec::from_iter(0..diff.hunk_count());
     let mut hunks = diff.describe(history.repository(), &all, history.today().tree)?;
     let mentions = |lines: &[String], text: &str| lines.iter().any(|line| line.contains(text));
-    hunks.retain(|hunk| {
-        commit.file.as_os_str() == &*hunk.file
-            && mentions(&hunk.removed, &commit.before)
-            && mentions(&hunk.added, &commit.after)
-    });
+    hunks.retain(|it| commit.file.as_os_str() == &*it.file && mentions(&it.added, &commit.after));
     let name = commit.name.replace('-', "_");
     let lacks_name =
         |lines: &[String]| !lines.concat().to_lowercase().replace('-', "_").contains(&name);
-    hunks.sort_by_key(|hunk| lacks_name(&hunk.added) && lacks_name(&hunk.before));
+    // Among entries that look alike, the diff may pair the new one with that of another package.
+    hunks.sort_by_key(|hunk| {
+        let is_unnamed = lacks_name(&hunk.added) && lacks_name(&hunk.before);
+        (is_unnamed, !mentions(&hunk.removed, &commit.before))
+    });
     hunks.truncate(1);
     let summary = |commit| history.revisions.summary(commit);
     Ok(Culprit { hunks, ..Culprit::new(summary(commit.commit)?, summary(landed)?.commit, &diff) })

@@ -140,6 +140,10 @@ pub(crate) struct NoPass {
     /// The good revision passes, but lies on a branch that left the main line at this commit.
     pub(crate) passes_beside: Option<Id>,
     pub(crate) own_commit: Option<OwnCommit>,
+    /// A commit of weeks ago, from which on every revision has a result.
+    pub(crate) red_since: Option<Id>,
+    /// The older ones were left out, since the failure points to a package.
+    pub(crate) is_cut_short: bool,
     pub(crate) exposed_by: Option<ExposingEdit>,
     pub(crate) changed_failure: Option<ChangedFailure>,
 }

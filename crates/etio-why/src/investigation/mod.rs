@@ -85,6 +85,8 @@ pub(crate) struct Context<'c> {
     pub(crate) passed_at: Option<Id>,
     /// Whether the failure itself, or a record of versions, points to a package.
     pub(crate) points_to_package: &'c dyn Fn() -> Result<bool>,
+    /// The newest first parent after which people went on committing for weeks.
+    pub(crate) weeks_ago: &'c dyn Fn() -> Result<Option<Id>>,
     /// The commits that remembered results point to.
     pub(crate) hints: &'c [Id],
     /// It tells when the call has been stopped.
@@ -251,13 +253,16 @@ fn locate<'a>(
     let provisional = Context { is_provisional: true, ..context };
     let may_end_early =
         context.limits.may_end_early && context.good.is_none() && reproducer.rate.is_none();
-    let max_revisions = context.limits.max_revisions.min(outside::FIRST_TRIES);
-    let brief = Context { limits: &Limits { max_revisions, ..*context.limits }, ..provisional };
+    let brief = Context { limits: &outside::brief(context.limits), ..provisional };
     let (mut first, _) =
         search_history(reproducer, if may_end_early { brief } else { provisional }, trials)?;
     if may_end_early && matches!(first, Located::Other(Finding::NoPass(_))) {
-        if let Some(finding) = outside::fails_at_own_commit(reproducer, brief, trials)? {
-            return Ok(Located::Other(finding));
+        if let Some(no_pass) = outside::cut_short(reproducer, provisional, trials)? {
+            let doubtful = Vec::from_iter(no_pass.own_commit.map(|own| own.state));
+            match prerequisites::needed_to_pass(&doubtful, group, reproducer, context, trials)? {
+                Some(with_prerequisites) => *reproducer = with_prerequisites,
+                None => return Ok(Located::Other(Finding::NoPass(Box::new(no_pass)))),
+            }
         }
         (first, _) = search_history(reproducer, provisional, trials)?;
     }

@@ -9,7 +9,7 @@ use super::breaks::{Found, boundary_at, find_break};
 use super::evidence::{ChangedFailure, Finding, GoodFails, NoPass};
 use super::search::Next;
 use super::test_edits::{self, OwnTests};
-use super::{Context, Located, Reproducer, Seen, Suspect, Trials, merges};
+use super::{Context, Located, Reproducer, Seen, Suspect, Trials, merges, outside};
 use crate::error::Result;
 use crate::executor::TestResult;
 use crate::history::{Line, Overlay, State, Step};
@@ -63,6 +63,17 @@ pub(super) fn explain<'a>(
             Searched::Found(located) => return Ok((*located, Vec::new())),
             Searched::NoPass { unknown } => no_pass.unknown += unknown,
         }
+    }
+    if no_pass.unknown > 0
+        && reproducer.rate.is_none()
+        && written != Some(context.history.today().commit)
+        && let Some(start) = (context.weeks_ago)()?
+    {
+        let recent = outside::line_since(start, line.overlay, context)?;
+        if let Some(located) = search_line(&recent, reproducer, context, trials)?.found() {
+            return Ok((located, Vec::new()));
+        }
+        no_pass.red_since = outside::red_since(reproducer, context, trials)?;
     }
     match test_edits::look_for_a_pass(written, line.oldest, reproducer, context, trials)? {
         OwnTests::NoPass(own) => no_pass.own_commit = Some(own),
@@ -229,18 +240,29 @@ fn search_path<'a>(
         weight: 1.0 / (path.len() - 1 - place) as f64,
     });
     let line = Line { overlay, steps: steps.collect(), oldest, is_shallow: false };
-    let goal = match overlay {
+    search_line(&line, reproducer, context, trials)
+}
+
+fn search_line<'a>(
+    line: &Line,
+    reproducer: &Reproducer<'a>,
+    context: Context,
+    trials: &mut Trials<'_, 'a>,
+) -> Result<Searched> {
+    let goal = match line.overlay {
         Overlay::OwnTests => Goal::any_failure(Stage::Bisect, true),
-        _ => Goal::on_main_line(&line, context),
+        _ => Goal::on_main_line(line, context),
     };
-    let located = match find_break(&line, goal, reproducer, context, trials)? {
+    let located = match find_break(line, goal, reproducer, context, trials)? {
         Found::Break(landed) => {
             let inner = merges::descend(landed.boundary, reproducer, context, trials)?;
             Located::Culprit(Suspect { landed, inner })
         }
         Found::Among(among) => Located::Other(Finding::Among(among)),
         Found::NoPass(bisection) => {
-            return Ok(Searched::NoPass { unknown: bisection.unknown_before(path.len()) });
+            return Ok(Searched::NoPass {
+                unknown: bisection.unknown_before(line.steps.len() + 1),
+            });
         }
     };
     Ok(Searched::Found(Box::new(located)))

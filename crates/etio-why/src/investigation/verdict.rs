@@ -224,6 +224,7 @@ fn of_no_pass(no_pass: &NoPass, evidence: &Evidence, setting: &Setting) -> (Verd
         (None, _) if revisions == 0 => Note::NoOlderCode,
         (None, _) => Note::NoPassAnywhere { tried },
     }];
+    notes.splice(..0, no_pass.red_since.map(|commit| Note::RedSince { commit }));
     if let Some((commit, result)) = no_pass.unrunnable.first() {
         let count = no_pass.unrunnable.len();
         notes.push(Note::CannotRunAt { commit: *commit, count, result: result.summary() });
@@ -239,7 +240,13 @@ fn of_no_pass(no_pass: &NoPass, evidence: &Evidence, setting: &Setting) -> (Verd
     if let Some(own) = no_pass.own_commit.filter(is_long_committed)
         && (own.seen == Seen::Fails || own.seen.is_failure() && is_all_seen)
     {
-        notes.insert(0, Note::FailsAtOwnCommit { commit: own.state.commit });
+        let commit = own.state.commit;
+        // A revision with no result may pass, and then a later one is at fault.
+        if no_pass.unknown > 0 && no_pass.red_since.is_none() {
+            notes.insert(0, Note::RedOrEnvironment { commit });
+            return (Verdict::Unconfirmed, notes);
+        }
+        notes.insert(0, Note::FailsAtOwnCommit { commit });
         return (Verdict::Environment, notes);
     }
     if changed_failure.is_some() {

@@ -53,6 +53,21 @@ pub struct SlowdownStep {
     pub share: f64,
     /// The calls that it made more frequent, the most telling first. `None` if no probe counted them.
     pub calls: Option<Vec<CallGrowth>>,
+    /// The functions in which it made loops longer, the greatest gain first. `None` if no probe counted
+    /// lines.
+    #[serde(default)]
+    pub lines: Option<Vec<LineGrowth>>,
+}
+
+/// How many lines a function runs, in all its calls together.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct LineGrowth {
+    pub function: String,
+    pub file: String,
+    /// The one that runs most often, as the culprit numbers it.
+    pub line: u32,
+    pub was: u64,
+    pub is: u64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

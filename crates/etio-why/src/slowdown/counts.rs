@@ -1,31 +1,43 @@
-//! How often each function called each other one. Unlike times, these figures have no noise.
+//! How often each function called each other one, and each line ran. Unlike times, these figures have
+//! no noise.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use etio_runs::{Runs, TestRun};
+use etio_runs::TestRun;
 
-use super::answer::CallGrowth;
+use super::answer::{CallGrowth, LineGrowth};
+use super::search::Measure;
+use crate::executor::Measured;
 
 const MAX_REPORTED: usize = 3;
 /// A reported call has grown by this share of all calls before, and by some calls at least.
 const LEAST_SHARE: f64 = 0.05;
 const LEAST_CALLS: u64 = 10;
+/// The same for the lines of a function.
+const LEAST_LINES: u64 = 100;
 /// A caller is a source of growth if each of its runs makes this many times the calls that it did.
 const LEAST_FACTOR: f64 = 1.5;
 
 /// A file and a name, which unlike a line stay the same from one revision to the next.
 type Function = (String, String);
 
-/// By caller and callee. A call by the runner has no caller.
 pub(super) struct Counts {
+    /// By caller and callee. A call by the runner has no caller.
     calls: BTreeMap<(Option<Function>, Function), u64>,
+    /// Empty if the probe counts none.
+    lines: BTreeMap<Function, BTreeMap<u32, u64>>,
 }
 
 impl Counts {
     /// Of these tests with their fixtures, and perhaps of the loading of files. `None` if no probe
     /// counted anything.
-    pub(super) fn of(runs: &Runs, tests: &[&TestRun], includes_loads: bool) -> Option<Self> {
+    pub(super) fn of(
+        measured: &Measured,
+        tests: &[&TestRun],
+        includes_loads: bool,
+    ) -> Option<Self> {
+        let runs = &measured.runs;
         let ran = tests.iter().filter_map(|test| runs.test(&test.id));
         let loads = runs.loads().map(|load| load.1).filter(|_| includes_loads);
         let mut by_number = BTreeMap::<_, u64>::new();
@@ -39,20 +51,36 @@ impl Counts {
         for ((caller, callee), count) in by_number {
             *calls.entry((caller.map(name), name(callee))).or_default() += count;
         }
-        (!calls.is_empty()).then_some(Self { calls })
+        let ids = HashSet::<&String>::from_iter(tests.iter().map(|test| &test.id));
+        let mut lines = BTreeMap::<_, BTreeMap<_, _>>::new();
+        for it in &measured.line_counts {
+            if it.test.as_ref().map_or(includes_loads, |id| ids.contains(id)) {
+                let own = lines.entry((it.file.clone(), it.function.clone())).or_default();
+                *own.entry(it.line).or_default() += it.count;
+            }
+        }
+        (!calls.is_empty()).then_some(Self { calls, lines })
     }
 
-    pub(super) fn total(&self) -> u64 {
-        self.calls.values().sum()
+    pub(super) fn total(&self, measure: Measure) -> u64 {
+        match measure {
+            Measure::Calls => self.calls.values().sum(),
+            Measure::Lines => self.lines.values().flat_map(BTreeMap::values).sum(),
+        }
+    }
+
+    /// What a single function or call must have gained to be named. `None` if not even the total has,
+    /// as when a function was only renamed or moved.
+    fn least_growth(&self, earlier: &Self, measure: Measure, least: u64) -> Option<u64> {
+        let least = least.max((earlier.total(measure) as f64 * LEAST_SHARE) as u64);
+        (self.total(measure) >= earlier.total(measure) + least).then_some(least)
     }
 
     /// The greatest first, but those before all whose callers did not just run more often themselves.
-    /// A function that was only renamed or moved leaves the total as it is.
     pub(super) fn growth_since(&self, earlier: &Self) -> Vec<CallGrowth> {
-        let least = LEAST_CALLS.max((earlier.total() as f64 * LEAST_SHARE) as u64);
-        if self.total() < earlier.total() + least {
+        let Some(least) = self.least_growth(earlier, Measure::Calls, LEAST_CALLS) else {
             return Vec::new();
-        }
+        };
         let mut growth = Vec::new();
         for (edge @ (caller, (file, function)), &is) in &self.calls {
             let was = earlier.calls.get(edge).copied().unwrap_or(0);
@@ -70,6 +98,45 @@ impl Counts {
         growth.into_iter().take(MAX_REPORTED).map(|(_, growth)| growth).collect()
     }
 
+    /// The functions that run more lines in each call, the greatest gain first. `None` if no lines
+    /// were counted.
+    pub(super) fn line_growth_since(&self, earlier: &Self) -> Option<Vec<LineGrowth>> {
+        if self.lines.is_empty() || earlier.lines.is_empty() {
+            return None;
+        }
+        let Some(least) = self.least_growth(earlier, Measure::Lines, LEAST_LINES) else {
+            return Some(Vec::new());
+        };
+        let mut growth = Vec::new();
+        for (own @ (file, function), lines) in &self.lines {
+            let (was, is) = (earlier.lines_of(own), self.lines_of(own));
+            let each = |lines, counts: &Self| lines as f64 / counts.calls_to(own).max(1) as f64;
+            let is_longer = || each(is, self) > each(was, earlier) * (1.0 + LEAST_SHARE);
+            // All lines of a new function are told by its calls, unless it loops.
+            let most = lines.iter().max_by_key(|(line, count)| (*count, Reverse(*line)));
+            if let Some((&line, &count)) = most
+                && is >= was + least
+                && is_longer()
+                && count > self.calls_to(own)
+            {
+                let (function, file) = (function.clone(), file.clone());
+                growth.push(LineGrowth { function, file, line, was, is });
+            }
+        }
+        growth.sort_by_key(|it| Reverse(it.is - it.was));
+        growth.truncate(MAX_REPORTED);
+        Some(growth)
+    }
+
+    fn lines_of(&self, function: &Function) -> u64 {
+        self.lines.get(function).map_or(0, |lines| lines.values().sum())
+    }
+
+    pub(super) fn has_most_lines_of(&self, growth: &LineGrowth) -> bool {
+        let function = (growth.file.clone(), growth.function.clone());
+        self.lines_of(&function) > growth.was.midpoint(growth.is)
+    }
+
     pub(super) fn has_most_of(&self, growth: &CallGrowth) -> bool {
         let calls = self.calls.iter().filter(|((caller, (file, function)), _)| {
             (file, function) == (&growth.file, &growth.function)
@@ -82,13 +149,16 @@ impl Counts {
         self.calls.iter().filter(|(edge, _)| edge.1 == *function).map(|(_, count)| count).sum()
     }
 
-    /// For each function that ran, the calls that it gets and makes.
+    /// For each function that ran, the calls that it gets and makes, and the lines that it runs.
     pub(super) fn by_function(&self) -> HashMap<&Function, u64> {
         let mut counts = HashMap::new();
         for ((caller, callee), count) in &self.calls {
             for function in caller.iter().chain([callee]) {
                 *counts.entry(function).or_default() += count;
             }
+        }
+        for function in self.lines.keys() {
+            *counts.entry(function).or_default() += self.lines_of(function);
         }
         counts
     }
@@ -100,7 +170,27 @@ mod tests {
 
     fn calls_from(caller: &str, count: u64) -> Counts {
         let function = |name: &str| ("app.py".to_owned(), name.to_owned());
-        Counts { calls: BTreeMap::from([((Some(function(caller)), function("parse")), count)]) }
+        let calls = BTreeMap::from([((Some(function(caller)), function("parse")), count)]);
+        Counts { calls, lines: BTreeMap::new() }
+    }
+
+    /// The function's line 1 runs once in each call, and its line 2 in a loop.
+    fn with_loop(calls: u64, turns: u64) -> Counts {
+        let lines = BTreeMap::from([(1, calls), (2, calls * turns)]);
+        let lines = BTreeMap::from([(("app.py".to_owned(), "parse".to_owned()), lines)]);
+        Counts { lines, ..calls_from("load", calls) }
+    }
+
+    #[test]
+    fn lines_are_named_only_where_each_call_runs_more_of_them() {
+        let growth = |after: Counts| {
+            let growth = after.line_growth_since(&with_loop(10, 20))?;
+            Some(Vec::from_iter(growth.iter().map(|it| (it.line, it.was, it.is))))
+        };
+        assert_eq!(growth(with_loop(10, 90)), Some(vec![(2, 210, 910)]));
+        assert_eq!(growth(with_loop(90, 20)), Some(vec![]));
+        assert_eq!(growth(with_loop(10, 21)), Some(vec![]));
+        assert_eq!(growth(calls_from("load", 10)), None);
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use etio_git::Id;
 
-use super::answer::{CallGrowth, SlowdownNote};
+use super::answer::{CallGrowth, LineGrowth, SlowdownNote};
 use super::hunks::{self, Today};
 use super::later;
 use super::line::{Commits, TimedLine, Trials};
@@ -25,6 +25,7 @@ pub(super) struct Found {
     pub(super) needed: Vec<usize>,
     pub(super) today: Today,
     pub(super) calls: Option<Vec<CallGrowth>>,
+    pub(super) lines: Option<Vec<LineGrowth>>,
     pub(super) notes: Vec<Note>,
 }
 
@@ -132,7 +133,7 @@ impl<'a> Sifter<'_, '_, 'a> {
             } else if let Some(fix) = later::fix(step, found, commits, context.question, trials)? {
                 culprits.remove(place);
                 self.search.reopen(Some(fix));
-            } else if !later::keeps_its_calls(found, trials)?
+            } else if !later::keeps_its_work(found, trials)?
                 && let Some(gain) = later::gain(step, found, commits, context.question, trials)?
             {
                 culprits.remove(place);
@@ -220,6 +221,7 @@ fn describe(boundary: Boundary, slower: Slower, trials: &Trials) -> Result<Found
         needed: Vec::new(),
         today: Today::Unknown,
         calls: None,
+        lines: None,
         notes: Vec::new(),
     })
 }

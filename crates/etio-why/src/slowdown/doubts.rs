@@ -102,7 +102,7 @@ pub(super) fn todays_cache<'a>(
     let alone = read.chunks(1).take(if read.len() > 1 { MAX_HIDDEN_ALONE } else { 0 });
     for hidden in [&read[..]].into_iter().chain(alone) {
         let run = stopwatch.run_without(hidden, good, tests)?;
-        if let Some(path) = hidden.iter().find(|it| run.report.written_files.contains(*it)) {
+        if let Some(path) = hidden.iter().find(|it| run.report.written_files.inside.contains(*it)) {
             return Ok(Some(format!(
                 "the good revision ran with today's {}, which the command itself writes; remove \
                  that, and each revision makes its own",
@@ -116,10 +116,12 @@ pub(super) fn todays_cache<'a>(
     Ok(None)
 }
 
+/// The path is absolute if it lies outside the project.
 pub(super) fn uneven_cache(path: &Path) -> String {
     format!(
-        "only some revisions write the ignored file {}, so a cache may have spared the timed runs \
-         their work; remove it and its like to time them all without one",
+        "only some revisions write the {}file {}, so a cache may have spared the timed runs their \
+         work; remove it and its like to time them all without one",
+        if path.is_absolute() { "" } else { "ignored " },
         path.display()
     )
 }

@@ -1,4 +1,4 @@
-//! For a commit that is slower than its parent: its calls, its hunks, and their revert today.
+//! For a commit that is slower than its parent: its counts, its hunks, and their revert today.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -41,9 +41,12 @@ pub(super) fn explain<'a>(
     let before = trials.record(Side::Before, boundary.before, Stage::Minimize)?;
     let after = trials.record(Side::After, boundary.after, Stage::Minimize)?;
     let counts = [&before, &after].map(|it| trials.counts(it.as_ref()?));
-    if let [Some(before), Some(after)] = &counts {
-        found.calls = Some(after.growth_since(before));
-    }
+    let add_growth_since = |earlier: Option<&Counts>, found: &mut Found| {
+        let sides = counts[1].as_ref().zip(earlier);
+        found.calls = sides.map(|(after, earlier)| after.growth_since(earlier));
+        found.lines = sides.and_then(|(after, earlier)| after.line_growth_since(earlier));
+    };
+    add_growth_since(counts[0].as_ref(), found);
 
     let numbers = Vec::from_iter(0..found.culprit.all_hunks);
     let diff = history.diff(boundary)?;
@@ -73,15 +76,15 @@ pub(super) fn explain<'a>(
     };
     name(narrow(found, clusters, &hunks, context, trials)?, found)?;
 
-    let whole_calls = found.calls.clone();
-    // Calls that come from the other hunks explain nothing.
+    let has_growth =
+        found.calls.iter().flatten().count() + found.lines.iter().flatten().count() > 0;
+    // Calls and lines that come from the other hunks explain nothing.
     if found.needed.len() < numbers.len()
-        && found.calls.as_ref().is_some_and(|calls| !calls.is_empty())
+        && has_growth
         && let Some(rest) = history.revert(boundary, &found.needed, boundary.after)?
     {
         let rest = trials.record(Side::Before, rest, Stage::Minimize)?;
-        let rest = rest.and_then(|it| trials.counts(&it));
-        found.calls = counts[1].as_ref().zip(rest).map(|(after, rest)| after.growth_since(&rest));
+        add_growth_since(rest.and_then(|it| trials.counts(&it)).as_ref(), found);
     }
 
     let Some(reverted) = history.revert(boundary, &found.needed, history.today())? else {
@@ -104,7 +107,7 @@ pub(super) fn explain<'a>(
         && compare_with_today(reverted, found, context, trials)?.slowdown().is_some()
     {
         name(Minimized { items: numbers, is_minimal: false }, found)?;
-        found.calls = whole_calls;
+        add_growth_since(counts[0].as_ref(), found);
         found.today = Today::Quicker(reverted);
     }
     if matches!(found.today, Today::Quicker(_)) {
@@ -142,7 +145,7 @@ fn compare_with_today(
     compare(question.with_risk(RISK_FOR_THE_REVERT), || trials.time([reverted, today], stage))
 }
 
-/// How likely each hunk is to matter: first by the calls that its function has gained, if that ran,
+/// How likely each hunk is to matter: first by the calls and lines that its function has gained, if that ran,
 /// and then by whether its file did.
 fn weights(
     hunks: &[Hunk],

@@ -330,10 +330,10 @@ impl<'i, 'a> Investigation<'i, 'a> {
     }
 
     fn with_culprit(&self, mut cause: Cause, found: Found, share: f64) -> Result<Cause> {
-        let Found { slower: Slower { times, .. }, culprit, calls, notes, .. } = found;
+        let Found { slower: Slower { times, .. }, culprit, calls, lines, notes, .. } = found;
         let (was, is) = (rounded(times.before), rounded(times.after));
         if let Some(slowdown) = &mut cause.slowdown {
-            slowdown.step = Some(SlowdownStep { was, is, share: rounded(share), calls });
+            slowdown.step = Some(SlowdownStep { was, is, share: rounded(share), calls, lines });
         }
         let is_committed = culprit.summary.commit.is_some();
         Ok(Cause {

@@ -61,12 +61,10 @@ pub(super) fn fix(
     question: Question,
     trials: &mut Trials,
 ) -> Result<Option<Range>> {
-    let (question, stage) = (question.for_half_of(found.slower.times), Stage::CheckLaterRevisions);
     let edits = edits_of(&found.needed, step, found, commits, trials)?;
     for new in edits.into_iter().take(MAX_LATER_EDITS) {
         let edit = Range { old: new - 1, new };
-        let Boundary { before, after, .. } = commits.boundary(edit, trials)?;
-        if compare(question, || trials.time([after, before], stage))?.slowdown().is_some() {
+        if wins_back(found, commits.boundary(edit, trials)?, question, trials)? {
             return Ok(Some(edit));
         }
     }
@@ -82,27 +80,38 @@ pub(super) fn gain(
     question: Question,
     trials: &mut Trials,
 ) -> Result<Option<Range>> {
-    let (question, stage) = (question.for_half_of(found.slower.times), Stage::CheckLaterRevisions);
+    let (half, stage) = (question.for_half_of(found.slower.times), Stage::CheckLaterRevisions);
     let mut old = step.range.new;
     for new in ends_of_stretches(Range { old, ..commits.whole() }) {
         let stretch = Range { old, new };
-        let Boundary { before, after, .. } = commits.boundary(stretch, trials)?;
+        let sides @ Boundary { before, after, .. } = commits.boundary(stretch, trials)?;
         // The newer side then stays checked out as the older one of the next stretch.
         trials.stopwatch.swap();
         if !trials.passes(Side::Before, after, stage)? {
             continue;
         }
         old = new;
-        let mut time = || trials.time([after, before], stage);
         let mut seems_quicker = false;
         for _ in 0..FIRST_PAIRS {
-            seems_quicker = seems_quicker || question.seems_slower(time()?.as_slice());
+            seems_quicker =
+                seems_quicker || half.seems_slower(trials.time([after, before], stage)?.as_slice());
         }
-        if seems_quicker && compare(question, time)?.slowdown().is_some() {
+        if seems_quicker && wins_back(found, sides, question, trials)? {
             return Ok(Some(stretch));
         }
     }
     Ok(None)
+}
+
+/// Whether the newer side is quicker by about half of what the culprit added, or more.
+fn wins_back(
+    found: &Found,
+    sides: Boundary,
+    question: Question,
+    trials: &mut Trials,
+) -> Result<bool> {
+    let time = || trials.time([sides.after, sides.before], Stage::CheckLaterRevisions);
+    Ok(compare(question.for_half_of(found.slower.times), time)?.slowdown().is_some())
 }
 
 fn ends_of_stretches(Range { old, new }: Range) -> Vec<usize> {
@@ -110,11 +119,17 @@ fn ends_of_stretches(Range { old, new }: Range) -> Vec<usize> {
     (1..=count).map(|number| old + (new - old) * number / count).collect()
 }
 
-/// Whether today's tree still makes most of the calls that the culprit added.
-pub(super) fn keeps_its_calls(found: &Found, trials: &mut Trials) -> Result<bool> {
-    let Some(growth) = found.calls.iter().flatten().next() else { return Ok(false) };
+/// Whether today's tree still makes most of the calls that the culprit added, or else runs its lines.
+pub(super) fn keeps_its_work(found: &Found, trials: &mut Trials) -> Result<bool> {
+    let (call, lines) = (found.calls.iter().flatten().next(), found.lines.iter().flatten().next());
+    if call.is_none() && lines.is_none() {
+        return Ok(false);
+    }
     let today = trials.record(Side::After, trials.history.today(), Stage::CheckLaterRevisions)?;
-    Ok(today.and_then(|it| trials.counts(&it)).is_some_and(|counts| counts.has_most_of(growth)))
+    Ok(today.and_then(|it| trials.counts(&it)).is_some_and(|counts| match call {
+        Some(growth) => counts.has_most_of(growth),
+        None => lines.is_some_and(|growth| counts.has_most_lines_of(growth)),
+    }))
 }
 
 /// The places after the step that edit the lines of these hunks, from old to new.

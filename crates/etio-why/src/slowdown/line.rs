@@ -6,7 +6,7 @@ use std::sync::Arc;
 use etio_git::Id;
 
 use super::counts::Counts;
-use super::search::{Range, Timeline};
+use super::search::{Measure, Range, Timeline};
 use super::statistics::Pair;
 use super::stopwatch::{Side, Stopwatch, Workload};
 use crate::error::Result;
@@ -75,7 +75,7 @@ impl Trials<'_, '_> {
     }
 
     pub(super) fn counts(&self, measured: &Measured) -> Option<Counts> {
-        Counts::of(&measured.runs, &self.workload.tests, self.workload.is_command)
+        Counts::of(measured, &self.workload.tests, self.workload.is_command)
     }
 }
 
@@ -116,10 +116,10 @@ impl Timeline for TimedLine<'_, '_, '_> {
         self.trials.passes(Side::After, state, self.stage)
     }
 
-    fn calls(&mut self, place: usize) -> Result<Option<u64>> {
+    fn count(&mut self, place: usize, measure: Measure) -> Result<Option<u64>> {
         let state = self.visit(place)?;
         let measured = self.trials.record(Side::After, state, self.stage)?;
-        Ok(measured.and_then(|it| self.trials.counts(&it)).map(|counts| counts.total()))
+        Ok(measured.and_then(|it| self.trials.counts(&it)).map(|counts| counts.total(measure)))
     }
 
     fn time(&mut self, range: Range, stage: Stage) -> Result<Option<Pair>> {

@@ -23,7 +23,9 @@ use etio_core::Watcher;
 use etio_git::{GitError, WorkTree};
 use etio_record::TestCommand;
 
-pub use self::answer::{CallGrowth, Slowdown, SlowdownNote, SlowdownStep, Timing, TimingVerdict};
+pub use self::answer::{
+    CallGrowth, LineGrowth, Slowdown, SlowdownNote, SlowdownStep, Timing, TimingVerdict,
+};
 use self::investigation::Investigation;
 use self::stopwatch::Stopwatch;
 use crate::error::{Result, WhyError};

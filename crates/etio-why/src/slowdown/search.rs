@@ -1,7 +1,7 @@
 //! Finds the steps at which a line of revisions gets slower. Revisions go by their places, from old
 //! to new.
 //!
-//! Bisection only guesses, from counts of calls or from a few pairs. A step is found once fresh runs
+//! Bisection only guesses, from counts of calls or lines, or from a few pairs. A step is found once fresh runs
 //! of its two sides agree. Whatever it leaves unexplained is looked for on both sides of it, which
 //! finds further slowdowns, and recovers from a wrong guess.
 
@@ -15,14 +15,21 @@ use crate::error::Result;
 /// After so many guesses that time did not bear out, the slowdown is taken to be spread out.
 const MAX_WRONG_GUESSES: usize = 4;
 /// Counts lead only if they have grown by so much.
-const LEAST_GROWTH_OF_CALLS: f64 = 0.08;
+const LEAST_GROWTH_OF_COUNTS: f64 = 0.08;
+
+/// What a probe counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Measure {
+    Calls,
+    Lines,
+}
 
 /// What the search asks of the revisions.
 pub(super) trait Timeline {
     fn passes(&mut self, place: usize) -> Result<bool>;
 
-    /// How many calls it makes, if it passes and a probe counts them.
-    fn calls(&mut self, place: usize) -> Result<Option<u64>>;
+    /// `None` unless it passes and has a probe. One that does not count lines gives 0 for them.
+    fn count(&mut self, place: usize, measure: Measure) -> Result<Option<u64>>;
 
     /// One pair of fresh runs. `None` if either does not pass.
     fn time(&mut self, range: Range, stage: Stage) -> Result<Option<Pair>>;
@@ -53,7 +60,8 @@ pub(super) struct Search {
     /// Each with its slowdown, if it is known to hold one.
     open: Vec<(Range, Option<Slower>)>,
     skipped: BTreeSet<usize>,
-    trusts_counts: bool,
+    /// Those that have not misled the search yet.
+    measures: Vec<Measure>,
     wrong_guesses: usize,
     /// Whether some step turned out to cost nothing today.
     pub(super) is_reopened: bool,
@@ -74,7 +82,7 @@ impl Search {
             known_steps: Vec::new(),
             open: vec![(range, known)],
             skipped: BTreeSet::new(),
-            trusts_counts: true,
+            measures: vec![Measure::Calls, Measure::Lines],
             wrong_guesses: 0,
             is_reopened: false,
         }
@@ -119,9 +127,11 @@ impl Search {
                 known => known,
             };
             let Some(whole) = whole else { continue };
-            let by_counts = self.bisect_by_counts(range, line)?;
-            let guess = match by_counts {
-                Some(guess) => guess,
+            let measure = self.leading_measure(range, line)?;
+            let guess = match measure {
+                Some((measure, halfway)) => {
+                    self.bisect(range, |it| Ok(line.count(it, measure)?.map(|it| it > halfway)))?
+                }
                 None => self.bisect_by_time(range, whole, line)?,
             };
             line.suspect(guess)?;
@@ -131,35 +141,33 @@ impl Search {
                 self.open.push((Range { old: guess.new, ..range }, None));
                 self.open.push((Range { new: guess.old, ..range }, None));
             }
-            match step {
-                Some(slower) => {
+            match (step, measure) {
+                (Some(slower), _) => {
                     self.known_steps.push(guess);
                     return Ok(Some(Step { range: guess, slower }));
                 }
-                None if by_counts.is_some() => self.trusts_counts = false,
-                None => self.wrong_guesses += 1,
+                (None, Some((measure, _))) => self.measures.retain(|&it| it != measure),
+                (None, None) => self.wrong_guesses += 1,
             }
         }
         Ok(None)
     }
 
-    /// The step at which the count is halfway up. `None` if counts tell nothing here.
-    fn bisect_by_counts(
-        &mut self,
+    /// The first whose count has grown, and the count halfway up.
+    fn leading_measure(
+        &self,
         range: Range,
         line: &mut impl Timeline,
-    ) -> Result<Option<Range>> {
-        if !self.trusts_counts || self.middle(range).is_none() {
-            return Ok(None);
+    ) -> Result<Option<(Measure, u64)>> {
+        for &measure in self.measures.iter().filter(|_| self.middle(range).is_some()) {
+            let ends = line.count(range.old, measure)?.zip(line.count(range.new, measure)?);
+            if let Some((old, new)) = ends
+                && new as f64 >= (old + 1) as f64 * (1.0 + LEAST_GROWTH_OF_COUNTS)
+            {
+                return Ok(Some((measure, old.midpoint(new))));
+            }
         }
-        let Some((old, new)) = line.calls(range.old)?.zip(line.calls(range.new)?) else {
-            return Ok(None);
-        };
-        if (new as f64) < (old + 1) as f64 * (1.0 + LEAST_GROWTH_OF_CALLS) {
-            return Ok(None);
-        }
-        let is_slow = |place| Ok(line.calls(place)?.map(|calls| calls > old.midpoint(new)));
-        self.bisect(range, is_slow).map(Some)
+        Ok(None)
     }
 
     /// Each revision is timed against the oldest, which can so stay checked out.
@@ -219,6 +227,7 @@ mod tests {
     struct Scripted {
         slowdowns: Vec<(usize, f64)>,
         more_calls: Vec<(usize, f64)>,
+        more_lines: Vec<(usize, f64)>,
         broken: std::ops::Range<usize>,
         random: Rng,
         pairs: usize,
@@ -233,8 +242,11 @@ mod tests {
             Ok(!self.broken.contains(&place))
         }
 
-        fn calls(&mut self, place: usize) -> Result<Option<u64>> {
-            Ok(self.passes(place)?.then(|| (1000.0 * level(&self.more_calls, place)) as u64))
+        fn count(&mut self, place: usize, measure: Measure) -> Result<Option<u64>> {
+            let passes = self.passes(place)?;
+            let changes =
+                if measure == Measure::Calls { &self.more_calls } else { &self.more_lines };
+            Ok(passes.then(|| (1000.0 * level(changes, place)) as u64))
         }
 
         fn time(&mut self, Range { old, new }: Range, _: Stage) -> Result<Option<Pair>> {
@@ -270,16 +282,21 @@ mod tests {
     #[test]
     fn a_slowdown_is_found_by_time_and_sooner_by_counts() {
         let by_time = Scripted { slowdowns: vec![(23, 1.2)], ..Scripted::default() };
-        let by_counts = Scripted { more_calls: vec![(23, 2.0)], ..by_time.clone() };
-        let (by_time, by_counts) = (score(&by_time, &[(22, 23)]), score(&by_counts, &[(22, 23)]));
-        assert!(by_time.0 >= 196 && by_counts.0 >= 196, "{by_time:?} {by_counts:?}");
-        assert!(by_counts.2 + 10 < by_time.2, "{by_time:?} {by_counts:?}");
+        let by_calls = Scripted { more_calls: vec![(23, 2.0)], ..by_time.clone() };
+        let by_lines = Scripted { more_lines: vec![(23, 1.2)], ..by_time.clone() };
+        let by_time = score(&by_time, &[(22, 23)]);
+        for by_counts in [by_calls, by_lines].map(|script| score(&script, &[(22, 23)])) {
+            assert!(by_time.0 >= 196 && by_counts.0 >= 196, "{by_time:?} {by_counts:?}");
+            assert!(by_counts.2 + 10 < by_time.2, "{by_time:?} {by_counts:?}");
+        }
     }
 
     #[test]
     fn counts_that_rise_with_no_more_time_are_not_blamed() {
         let (slowdowns, more_calls) = (vec![(23, 1.3)], vec![(40, 5.0)]);
-        let score = score(&Scripted { slowdowns, more_calls, ..Scripted::default() }, &[(22, 23)]);
+        let more_lines = vec![(11, 5.0)];
+        let script = Scripted { slowdowns, more_calls, more_lines, ..Scripted::default() };
+        let score = score(&script, &[(22, 23)]);
         assert!(score.0 >= 194 && score.1 <= 2, "{score:?}");
     }
 

@@ -3,8 +3,9 @@
 //! A state's first run in a checkout builds it and fills its caches, so that one is not timed. Timed
 //! runs record no lines or calls.
 //!
-//! Each run starts from the user's ignored files. If the sides write different files among those, one
-//! of them may have found a cache that the other lacks. From then on, each keeps what its runs leave.
+//! Each run starts from the user's ignored files, home folder and so on. If the sides write different
+//! files there, one of them may have found a cache that the other lacks. From then on, each keeps what
+//! its runs leave.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
@@ -43,7 +44,7 @@ pub(super) struct Stopwatch<'a> {
     is_swapped: bool,
     /// Whether timed runs have the probe in them, although it then records nothing.
     pub(super) keeps_probe: bool,
-    /// An ignored file that one side of a pair wrote and the other did not.
+    /// A file that one side of a pair wrote and the other did not, and that may be of a cache.
     pub(super) uneven_file: Option<PathBuf>,
     /// Whether timed runs find what earlier ones left. `None` until there is a need to try that.
     keeps_leftovers: Option<bool>,
@@ -56,11 +57,21 @@ struct Worker<'a> {
     warm: Option<Id>,
     /// What the first run of that tree wrote among the user's ignored files.
     written: BTreeSet<PathBuf>,
+    /// What it wrote outside the project.
+    outside: BTreeSet<PathBuf>,
+    /// Those of the latter that a second run reads, once that has been tried.
+    reused: Option<BTreeSet<PathBuf>>,
 }
 
 impl<'a> Worker<'a> {
     fn new(executor: Sandboxed<'a>) -> Self {
-        Self { executor, warm: None, written: BTreeSet::new() }
+        Self {
+            executor,
+            warm: None,
+            written: BTreeSet::new(),
+            outside: BTreeSet::new(),
+            reused: None,
+        }
     }
 }
 
@@ -222,7 +233,15 @@ impl<'a> Stopwatch<'a> {
         if self.keeps_leftovers.is_none() {
             let (one, other) = (&self.workers[0].written, &self.workers[1].written);
             self.uneven_file = one.symmetric_difference(other).next().cloned();
-            if self.uneven_file.is_some() {
+            let mut is_uneven = self.uneven_file.is_some();
+            if !is_uneven {
+                let [before, after] = self.caches_outside(turns, tests, stage)?;
+                // With as many on each side, both have started cold.
+                is_uneven = before.len() != after.len();
+                // If it is the newer side that was warm, the user's own runs are spared that work too.
+                self.uneven_file = after.into_iter().next().filter(|_| before.is_empty());
+            }
+            if is_uneven {
                 self.keeps_leftovers = Some(true);
                 let runs = self.run_in_turn(turns, tests, stage)?;
                 if runs.iter().all(|run| run.passes_all(tests)) {
@@ -233,6 +252,32 @@ impl<'a> Stopwatch<'a> {
             }
         }
         self.run_in_turn(turns, tests, stage)
+    }
+
+    /// For each side: the files outside the project that it alone wrote, and that its next run would
+    /// read. Any others are logs or scratch files.
+    fn caches_outside(
+        &mut self,
+        turns: [(Side, State); 2],
+        tests: &[&'a TestRun],
+        stage: Stage,
+    ) -> Result<[Vec<PathBuf>; 2]> {
+        let mut caches = [Vec::new(), Vec::new()];
+        for (place, (side, state)) in turns.into_iter().enumerate() {
+            let of_other = self.worker(turns[1 - place].0)?.outside.clone();
+            let again = self.at_full_speed(request(state, tests, stage));
+            let worker = self.worker(side)?;
+            let is_log = |path: &&PathBuf| path.extension() == Some("log".as_ref());
+            if worker.reused.is_none()
+                && !worker.outside.difference(&of_other).all(|it| is_log(&it))
+            {
+                worker.executor.keeps_leftovers = true;
+                worker.reused = Some(worker.executor.run(&again)?.written_files.reused);
+            }
+            caches[place]
+                .extend(worker.reused.iter().flat_map(|it| it.difference(&of_other)).cloned());
+        }
+        Ok(caches)
     }
 
     fn run_in_turn(
@@ -279,7 +324,7 @@ impl<'a> Stopwatch<'a> {
     }
 
     fn run(&mut self, side: Side, request: &Request<'a>) -> Result<Run> {
-        let keeps_leftovers = self.keeps_leftovers == Some(true);
+        let keeps_leftovers = request.is_timed && self.keeps_leftovers == Some(true);
         let worker = self.worker(side)?;
         worker.executor.keeps_leftovers = keeps_leftovers;
         let report = worker.executor.run(request)?;
@@ -288,7 +333,8 @@ impl<'a> Stopwatch<'a> {
             let is_among_ignored =
                 |path: &&PathBuf| path.ancestors().any(|folder| state.supplies(folder));
             worker.written =
-                report.written_files.iter().filter(is_among_ignored).cloned().collect();
+                report.written_files.inside.iter().filter(is_among_ignored).cloned().collect();
+            (worker.outside, worker.reused) = (report.written_files.outside.clone(), None);
         }
         worker.warm = Some(request.state.tree);
         Ok(Run::new(report, &request.tests))

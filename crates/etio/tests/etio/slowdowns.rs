@@ -194,6 +194,40 @@ fn files_that_both_sides_get_from_today_prove_nothing() {
     }
 }
 
+#[test]
+fn any_command_is_not_slower_for_a_cache_outside_that_fits_only_the_good_revision() {
+    let (project, _) = script_project();
+    let work = |key: &str| {
+        format!("cat ~/.cache/app/{key} || {{ sleep 0.3; echo done > ~/.cache/app/{key}; }}\n")
+    };
+    project.write("../.cache/app/old", "done\n");
+    let good = project.write("work.sh", work("old")).commit("Keep a cache");
+    project.write("work.sh", work("new")).commit("Give it another name");
+    let options = ["--slower", "--good", &good, "--confidence=0.999"];
+    let answer = Ran::of(&mut project.why_command(&options, &["sh", "tests/run.sh"])).json();
+    assert_eq!(answer["timing"]["verdict"], "unsure", "{answer:#}");
+    assert!(answer["warnings"].to_string().contains(".cache/app/new"), "{answer:#}");
+}
+
+#[test]
+fn a_longer_loop_is_explained_by_its_lines() {
+    let project = Project::shop();
+    let code =
+        "def load(names):\n    for _ in range(300):\n        found = names\n    return found\n";
+    let good = project.write("shop/catalog.py", code).commit("Add a catalog");
+    let culprit = project.chores(2).replace("shop/catalog.py", "300", "900_000").commit("Retry");
+    project.chores(2).write("tests/test_catalog.py", CATALOG_TESTS);
+    let options = ["--slower", "--good", &good, "--test=test_load"];
+    let answer = Ran::of(&mut project.why_command(&options, &UNITTEST)).json();
+    let cause = cause_of(&answer);
+    assert_blames(cause, &culprit);
+    let growth = json!({
+        "function": "load", "file": "shop/catalog.py", "line": 2, "was": 602, "is": 1_800_002
+    });
+    assert_eq!(cause["slowdown"]["step"]["lines"], json!([growth]));
+    assert_eq!(cause["slowdown"]["step"]["calls"], json!([]));
+}
+
 const WAITING_TESTS: &str = "\
 import unittest
 from shop import waits

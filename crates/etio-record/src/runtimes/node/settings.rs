@@ -23,6 +23,7 @@ pub(super) struct Settings<'a> {
     forbids_new_snapshots: bool,
     records_lines: bool,
     is_timed: bool,
+    counts_lines: bool,
     /// The command's own coverage runs as it would without etio, since its thresholds may fail it.
     keeps_coverage: bool,
     finds_all_tests: bool,
@@ -61,6 +62,7 @@ impl<'a> Settings<'a> {
             is_lenient: rerun.is_some_and(|rerun| rerun.is_lenient),
             forbids_new_snapshots: rerun.is_some_and(may_be_about_snapshots),
             is_timed: setting.is_timed(),
+            counts_lines: setting.counts_lines(),
             records_lines: rerun.is_none_or(|rerun| !rerun.wants_only_outcomes),
             keeps_coverage: setting.reruns_as_whole().unwrap_or(setting.chosen.is_empty()),
             finds_all_tests: rerun.is_none_or(|rerun| rerun.finds_all_tests),

@@ -31,6 +31,7 @@ pub(super) struct Settings<'a> {
     origin: &'a Path,
     is_lenient: bool,
     is_timed: bool,
+    counts_lines: bool,
     finds_all_tests: bool,
 }
 
@@ -65,6 +66,7 @@ impl<'a> Settings<'a> {
             origin,
             is_lenient,
             is_timed: setting.is_timed(),
+            counts_lines: setting.counts_lines(),
             finds_all_tests: rerun.is_none_or(|rerun| rerun.finds_all_tests),
         }
     }
@@ -116,6 +118,9 @@ impl<'a> Settings<'a> {
         }
         if self.is_timed {
             add("option", b"timed", b"");
+        }
+        if self.counts_lines {
+            add("option", b"count-lines", b"");
         }
         if self.is_lenient {
             add("option", b"lenient", b"");

@@ -43,6 +43,10 @@ impl<'h> ScriptedHistory<'h> {
         self.places[&commit]
     }
 
+    pub(super) fn weeks_ago(&self) -> Option<Id> {
+        self.generated.weeks_ago.map(|place| self.ids[place])
+    }
+
     pub(super) fn files(&self, tree: Id) -> Tree {
         self.trees.borrow()[&tree]
     }

@@ -18,6 +18,7 @@ use crate::Verdict;
 use crate::executor::Request;
 
 const HISTORIES: u64 = 10_000;
+const HISTORIES_WITH_PACKAGES: u64 = 2_000;
 const LIMITS: Limits = Limits {
     confidence: 0.99,
     max_revisions: 32,
@@ -25,6 +26,10 @@ const LIMITS: Limits = Limits {
     max_hunk_trials: 64,
     may_give_up_minimizing: false,
 };
+
+fn points_to_package(seed: u64) -> bool {
+    seed % 4 < 2
+}
 
 /// What etio claims of a history, and how many fresh runs that took.
 fn claim(generated: &histories::History, seed: u64) -> (Option<Cause>, usize) {
@@ -54,7 +59,8 @@ fn claim(generated: &histories::History, seed: u64) -> (Option<Cause>, usize) {
         good: None,
         failed_when_good: false,
         passed_at: None,
-        points_to_package: &|| Ok(false),
+        points_to_package: &|| Ok(points_to_package(seed)),
+        weeks_ago: &|| Ok(history.weeks_ago()),
         hints: &[],
         watcher: &Unwatched,
         on_suspect: &|_| Ok(()),
@@ -108,23 +114,27 @@ impl Row {
     }
 }
 
+/// By whether the test is flaky, whether a commit is at fault, and the scenario.
+struct Table(BTreeMap<(bool, bool, String), Row>);
+
 /// `HISTORY_SEED` sets the first seed. With `--nocapture` it prints a row for each kind of history.
-#[test]
 #[allow(clippy::print_stdout)]
-fn generated_histories_get_no_wrong_claim_and_mostly_the_right_one() {
+fn play(
+    count: u64,
+    generate: fn(u64) -> histories::History,
+    name: fn(&histories::History, u64) -> String,
+) -> Table {
     let first: u64 = std::env::var("HISTORY_SEED").map_or(0, |seed| seed.parse().unwrap());
     let play = |seed| {
-        let history = histories::generate(seed);
+        let history = generate(seed);
         let (claim, runs) = claim(&history, seed);
         let has_culprit = matches!(history.cause, Cause::Commit { .. });
-        let kind = (history.is_flaky, has_culprit, history.scenario);
+        let kind = (history.is_flaky, has_culprit, name(&history, seed));
         (kind, seed, history.cause.score(claim, history.is_flaky), runs)
     };
     let results = std::thread::scope(|scope| {
         let halves = [0, 1].map(|half| {
-            scope.spawn(move || {
-                Vec::from_iter((first + half..first + HISTORIES).step_by(2).map(play))
-            })
+            scope.spawn(move || Vec::from_iter((first + half..first + count).step_by(2).map(play)))
         });
         halves.map(|half| half.join().unwrap()).concat()
     });
@@ -141,18 +151,48 @@ fn generated_histories_get_no_wrong_claim_and_mostly_the_right_one() {
             row.seeds.range(Score::NoAnswer..).map(|(score, it)| (score, &it[..it.len().min(3)]));
         let (runs, misses) = (row.runs / row.total(), Vec::from_iter(misses));
         println!(
-            "{scenario:18} {right:4} right {none:3} open {wrong:2} wrong {runs:3} runs {misses:?}"
+            "{scenario:36} {right:4} right {none:3} open {wrong:2} wrong {runs:3} runs {misses:?}"
         );
     }
-    let share = |is_meant: &dyn Fn(bool, bool) -> bool, score| {
+    Table(rows)
+}
+
+impl Table {
+    fn share(&self, is_meant: impl Fn(bool, bool) -> bool, score: Score) -> f64 {
         let rows = || {
-            rows.iter().filter(|((is_flaky, has_culprit, _), _)| is_meant(*is_flaky, *has_culprit))
+            self.0
+                .iter()
+                .filter(|((is_flaky, has_culprit, _), _)| is_meant(*is_flaky, *has_culprit))
         };
         let count: usize = rows().map(|(_, row)| row.count(score)).sum();
         count as f64 / rows().map(|(_, row)| row.total()).sum::<usize>() as f64
+    }
+}
+
+#[test]
+fn generated_histories_get_no_wrong_claim_and_mostly_the_right_one() {
+    let table = play(HISTORIES, histories::generate, |it, _| it.scenario.to_owned());
+    assert_eq!(table.share(|is_flaky, _| !is_flaky, Score::Wrong), 0.0);
+    assert!(table.share(|is_flaky, _| is_flaky, Score::Wrong) <= 0.01);
+    assert!(table.share(|_, has_culprit| has_culprit, Score::Right) >= 0.97);
+    assert!(table.share(|_, _| true, Score::Right) >= 0.97);
+}
+
+#[test]
+fn a_short_pass_in_a_long_history_is_never_taken_for_the_environment() {
+    let name = |history: &histories::History, seed| {
+        let signs = match history.weeks_ago {
+            None => "young",
+            Some(_) if points_to_package(seed) => "in a package",
+            Some(_) => "elsewhere",
+        };
+        format!("{}, {signs}", history.scenario)
     };
-    assert_eq!(share(&|is_flaky, _| !is_flaky, Score::Wrong), 0.0);
-    assert!(share(&|is_flaky, _| is_flaky, Score::Wrong) <= 0.01);
-    assert!(share(&|_, has_culprit| has_culprit, Score::Right) >= 0.97);
-    assert!(share(&|_, _| true, Score::Right) >= 0.97);
+    let table = play(HISTORIES_WITH_PACKAGES, histories::generate_with_packages, name);
+    assert_eq!(table.share(|_, _| true, Score::Wrong), 0.0);
+    assert!(table.share(|_, has_culprit| has_culprit, Score::Right) >= 0.9);
+    let [early, late] = ["in a package", "elsewhere"]
+        .map(|signs| &table.0[&(false, false, format!("new release, {signs}"))]);
+    assert!(early.count(Score::Right) * 10 >= early.total() * 9);
+    assert!(early.runs / early.total() * 3 < late.runs / late.total() * 2);
 }

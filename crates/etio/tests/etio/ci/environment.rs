@@ -5,25 +5,31 @@ use crate::project::*;
 
 const IN_VENV: [&str; 3] = [".venv/bin/python", "-m", "unittest"];
 
+/// It goes into the home folder. This gives the name of its file.
+fn add_wheel(project: &Project, name: &str, version: u32, code: &str) -> String {
+    let (folder, wheel) =
+        (format!("../{name}{version}"), format!("{name}-{version}-py3-none-any.whl"));
+    let about = format!("{folder}/{name}-{version}.dist-info");
+    project
+        .write(format!("{folder}/{name}.py"), code)
+        .write(
+            format!("{about}/METADATA"),
+            format!("Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"),
+        )
+        .write(
+            format!("{about}/WHEEL"),
+            "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+        )
+        .write(format!("{about}/RECORD"), format!("{name}.py,,\n"))
+        .sh(&format!("cd {folder}; python -m zipfile -c ../{wheel} *"));
+    wheel
+}
+
 /// The cart takes its limit from a package, whose version 2 lowers it. Version 1 is installed.
 fn shop_with_package() -> Project {
     let project = Project::shop();
     for (version, most) in [(1, 9), (2, 2)] {
-        let about = format!("../wheel{version}/limits-{version}.dist-info");
-        project
-            .write(format!("../wheel{version}/limits.py"), format!("MOST = {most}\n"))
-            .write(
-                format!("{about}/METADATA"),
-                format!("Metadata-Version: 2.1\nName: limits\nVersion: {version}\n"),
-            )
-            .write(
-                format!("{about}/WHEEL"),
-                "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
-            )
-            .write(format!("{about}/RECORD"), "limits.py,,\n")
-            .sh(&format!(
-                "cd ../wheel{version}; python -m zipfile -c ../limits-{version}-py3-none-any.whl *"
-            ));
+        add_wheel(&project, "limits", version, &format!("MOST = {most}\n"));
     }
     let code = "import limits\ndef total(prices):\n    return sum(prices[:limits.MOST])\n";
     project.write("shop/cart.py", code).write(".gitignore", ".venv\n");
@@ -71,6 +77,73 @@ fn but_a_commit_since_that_run_is_still_found() {
     project.replace("shop/cart.py", "limits.MOST", "limits.MOST * 9").commit("Migrate");
     let culprit = project.chores(1).replace("shop/cart.py", " * 9", "").commit("Simplify");
     assert_blames(&only_cause(&mut project.why_command(&[], &IN_VENV)), &culprit);
+}
+
+/// Its 40 commits are three days apart, and each changes code that the test runs. The installed release
+/// lacks the name that the cart uses.
+fn shop_with_long_history(edit: impl Fn(&Project, u32)) -> Project {
+    let project = shop_with_package();
+    project.git(&["checkout", "-q", "--orphan", "dated"]);
+    project.write("requirements.txt", "limits\n");
+    project.replace("shop/cart.py", "import limits", "import limits; EDITION = 0");
+    let now = std::time::UNIX_EPOCH.elapsed().unwrap().as_secs();
+    for number in 1..=40 {
+        let [old, new] = [number - 1, number].map(|it| format!("EDITION = {it}"));
+        edit(project.replace("shop/cart.py", &old, &new), number);
+        let time = now - u64::from(40 - number) * 3 * 86_400;
+        project.sh(&format!(
+            "git add -A; GIT_COMMITTER_DATE='{time} +0000' git commit -qm 'Edition {number}'"
+        ));
+    }
+    add_wheel(&project, "limits", 3, "HIGHEST = 9\n");
+    project.sh_with_wrappers("uv pip install -q --no-index -f ~ limits==3");
+    project
+}
+
+#[test]
+fn a_test_that_was_red_for_weeks_needs_few_revisions() {
+    let project = shop_with_long_history(|_, _| {});
+    let answer = Ran::of(&mut project.why_command(&[], &IN_VENV)).json();
+    let cause = &answer["failures"][0];
+    assert_notes(cause, "environment", "people went on committing");
+    assert_eq!(differences(cause), ["limits ? 3"]);
+    assert!(answer["launches"].as_u64().is_some_and(|it| it < 20), "{answer:#}");
+}
+
+#[test]
+fn a_short_pass_in_those_weeks_is_not_missed() {
+    let project = shop_with_long_history(|project, number| match number {
+        36 => drop(project.write("shop/__init__.py", "import limits\nlimits.MOST = 9\n")),
+        37 => drop(project.write("shop/__init__.py", "")),
+        _ => {}
+    });
+    let culprit = project.git(&["rev-parse", "HEAD~3"]);
+    assert_blames(&only_cause(&mut project.why_command(&[], &IN_VENV)), culprit.trim());
+}
+
+#[test]
+fn two_packages_that_only_fail_together_are_named_and_a_yanked_release_is_not() {
+    let project = Project::shop();
+    for name in ["left", "right"] {
+        let link = |version| {
+            let wheel = add_wheel(&project, name, version, &format!("RELEASE = {version}\n"));
+            let mark = if version == 3 { " data-yanked" } else { "" };
+            format!("<a href='../../{wheel}'{mark}>{wheel}</a>\n")
+        };
+        project.write(format!("../index/{name}/index.html"), String::from_iter((1..=5).map(link)));
+    }
+    let code = "import left, right\ndef total(prices):\n    \
+                return sum(prices) if left.RELEASE < 3 or right.RELEASE < 5 else 0\n";
+    project.write("shop/cart.py", code).write(".gitignore", ".venv\n");
+    project.write("requirements.txt", "left==1\nright==1\n").commit("Use two packages");
+    project.sh_with_wrappers("uv venv -q; uv pip install -q --no-index -f ~ left==5 right==5");
+    let mut why = project.why_command(&["--dependencies", "--good=HEAD"], &IN_VENV);
+    let index = format!("file://{}/index", project.home.path().display());
+    let cause = only_cause(project.with_wrappers(&mut why).env("UV_DEFAULT_INDEX", index));
+    let mut found = differences(&cause);
+    found.sort();
+    assert_eq!(found, ["left 1 5, confirmed from 4", "right 1 5, confirmed from 5"], "{cause:#}");
+    assert_eq!(cause["fail_only_together"], true);
 }
 
 #[test]

@@ -79,6 +79,8 @@ class Recording {
 
 /** For each probe, the epoch of the last recording that has it. */
 const seen = new Int32Array(MAX_NUMBERS);
+/** @type {Map<number, number> | undefined} How often each probe was hit. */
+const counts = settings.countsLines ? new Map() : undefined;
 /** @type {{initializer: number, recording: Recording, caller: Context}[]} */
 const loads = [];
 /** @type {Set<string>} A runner may load a file anew for each file of tests. */
@@ -153,6 +155,7 @@ const probes = {
       recording.hits.push(probe);
       seen[probe] = recording.epoch;
     }
+    if (counts !== undefined) counts.set(probe, (counts.get(probe) ?? 0) + 1);
     if (--fuel < 0) {
       fuel = FUEL;
       watch();
@@ -211,9 +214,25 @@ function take() {
   return traces.filter((trace) => trace.lines.length + trace.calls.length > 0);
 }
 
+/**
+ * Tells how often the first line of each statement ran since the last time, if that was asked for.
+ * @param {string} token Of the test that ran them, or empty.
+ */
+function reportLineCounts(token) {
+  if (!counts?.size) return;
+  const lines = [...counts].flatMap(([probe, count]) => {
+    return linesOf(probe)
+      .slice(0, 1)
+      .map(([func, line]) => [func, line, count]);
+  });
+  counts.clear();
+  lines.forEach(([func]) => declare(func));
+  emit('counted', { token, lines });
+}
+
 /** @param {() => void} action It runs now and then within busy code, and may throw. */
 function watchWith(action) {
   watch = action;
 }
 
-module.exports = { probes, take, watchWith };
+module.exports = { probes, reportLineCounts, take, watchWith };

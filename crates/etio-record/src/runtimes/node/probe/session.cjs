@@ -107,6 +107,7 @@ function announce(run, isLoading = run.test === loading) {
 /** Tests that run side by side each get all that ran meanwhile. */
 function collect() {
   const traces = recorder.take();
+  recorder.reportLineCounts([...open.values()].pop()?.token ?? '');
   for (const run of open.values()) run.traces.push(...traces);
   return traces;
 }
@@ -131,6 +132,7 @@ function shareWith(scope) {
 /** @param {string} token */
 function flush(token) {
   const traces = recorder.take();
+  recorder.reportLineCounts(token);
   if (traces.length === 0) traces.push({ lines: [], calls: [] });
   for (const trace of traces) emit('helped', { token, trace });
 }

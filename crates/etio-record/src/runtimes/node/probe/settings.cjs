@@ -15,6 +15,7 @@ const { fileURLToPath } = require('node:url');
  * @property {boolean} forbidsNewSnapshots
  * @property {boolean} recordsLines
  * @property {boolean} isTimed
+ * @property {boolean} countsLines
  * @property {boolean} keepsCoverage The command's own coverage runs as it would without etio.
  * @property {boolean} findsAllTests
  * @property {number} timeout In milliseconds.

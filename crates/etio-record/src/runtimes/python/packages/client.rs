@@ -247,11 +247,37 @@ fn pins_in_report(report: &str) -> Pins {
     pins.collect()
 }
 
-/// The name and the version of the archive whose build pip has given up.
+/// The name and the version of the archive whose build pip has given up. A step may end as "done"
+/// although its backend did not load, so it counts that no metadata came of the last one.
 fn last_source_release(printed: &str) -> Option<(String, String)> {
-    let (fetched, _) = printed.rsplit_once("finished with status 'error'")?;
+    let (fetched, last_step) = printed.trim_end().rsplit_once('\n')?;
+    let has_metadata = last_step.contains("metadata") && last_step.ends_with("'done'");
+    if has_metadata || !last_step.contains("finished with status") {
+        return None;
+    }
     let mut words = fetched.split([' ', '/', '\n']).rev();
     let stem = words.find_map(|it| it.strip_suffix(".tar.gz").or(it.strip_suffix(".zip")))?;
     let (name, version) = stem.rsplit_once('-')?;
     Some((normalized(name), version.to_owned()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_release_is_unbuilt_if_its_last_step_gave_no_metadata() {
+        for (last_step, is_unbuilt) in [
+            ("Installing build dependencies: finished with status 'error'", true),
+            ("Getting requirements to build wheel: finished with status 'done'", true),
+            ("Preparing metadata (pyproject.toml): finished with status 'error'", true),
+            ("Preparing metadata (pyproject.toml): finished with status 'done'", false),
+            ("Collecting other<=1", false),
+        ] {
+            let printed =
+                format!("Collecting a_b\n  Downloading A_b-1.1.tar.gz (9 kB)\n  {last_step}\n");
+            let expected = is_unbuilt.then(|| ("a-b".to_owned(), "1.1".to_owned()));
+            assert_eq!(last_source_release(&printed), expected, "{last_step}");
+        }
+    }
 }

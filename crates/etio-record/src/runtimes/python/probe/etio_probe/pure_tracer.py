@@ -79,6 +79,7 @@ class PureTracer:
         self._open: list[Segment] = []
         self._loads: list[str] = []
         self._stack = Stack()
+        self._line_counts: dict[tuple[int, int], int] | None = None
 
     def start(self, classify: Callable[[CodeType], int], contexts: int, single_calls: int) -> bool:
         self._classify = classify
@@ -107,6 +108,8 @@ class PureTracer:
     def forked(self) -> None:
         """Forgets what is the parent's to report."""
         self._open, self._loads = [], []
+        if self._line_counts:
+            self._line_counts = {}
 
     def begin(self) -> Segment:
         """Sends every thread's events to a new segment, until it ends or another begins."""
@@ -124,6 +127,11 @@ class PureTracer:
         """The function and segment of each module imported since the last call, as JSON."""
         loads, self._loads = self._loads, []
         return "[" + ",".join(loads) + "]"
+
+    def take_line_counts(self) -> str:
+        """How often each line ran since the last call, as JSON. The first call starts the count."""
+        counts, self._line_counts = self._line_counts or {}, {}
+        return encode([(*place, count) for place, count in list(counts.items())])
 
     def on_enter(self, code: CodeType, *_: object) -> None:
         known = self._classes.get(id(code))
@@ -157,7 +165,10 @@ class PureTracer:
     def on_line(self, code: CodeType, line: int) -> None:
         kind = self._classes.get(id(code), (LIBRARY,))[0]
         if kind != LIBRARY and line and self._open:
-            self._open[-1].lines.add((kind >> 2, line))
+            place, counts = (kind >> 2, line), self._line_counts
+            self._open[-1].lines.add(place)
+            if counts is not None:
+                counts[place] = counts.get(place, 0) + 1
 
     def _trace(self, frame: FrameType, event: str, _: object) -> Any:
         if event == "line":

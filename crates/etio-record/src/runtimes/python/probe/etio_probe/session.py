@@ -63,6 +63,7 @@ class Session:
         self._employer: Test | None = None
         # In a rerun: the segment for all that runs outside the tests, such as a runner's hooks.
         self._outside: Any = None
+        self._report_line_counts(None)
         self._work_for(environ.get(TEST_VARIABLE))
         if not self._employer:
             # Most of a short run goes on importing the runner.
@@ -105,6 +106,7 @@ class Session:
         """With `is_loading` it is the loading of tests, which counts as one only if it fails."""
         if not is_loading and name in self.settings.trials:
             self._fork_for_trials(name)
+        self._report_line_counts(None)
         self._count += 1
         token = f"{self.events.name}/{self._count}"
         environ[TEST_VARIABLE] = token
@@ -156,6 +158,7 @@ class Session:
             trace = Json(self.tracer.end(test.segment))
             environ.pop(TEST_VARIABLE, None)
             self._report_loads()
+            self._report_line_counts(test.token)
             self.events.emit(
                 "test_ended",
                 outcome=test.outcome,
@@ -198,6 +201,7 @@ class Session:
         self._report_failed_script()
         self.tracer.stop()
         self._report_loads()
+        self._report_line_counts(self._employer.token if self._employer else None)
         outside, self._outside = self._outside, None
         if outside is not None:
             self.events.emit("helped", token="", trace=Json(self.tracer.end(outside)))
@@ -241,6 +245,11 @@ class Session:
         if self.settings.origin:
             roots = [self.settings.root, self.settings.origin]
             surroundings.report_libraries(self.events, self.catalog, roots)
+
+    def _report_line_counts(self, token: str | None) -> None:
+        counts = self.tracer.take_line_counts() if self.settings.counts_lines else "[]"
+        if counts != "[]":
+            self.events.emit("counted", token=token or "", lines=Json(counts))
 
     def _report_loads(self) -> None:
         loads = self.tracer.take_loads()

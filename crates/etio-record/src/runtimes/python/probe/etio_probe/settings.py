@@ -31,6 +31,7 @@ class Settings:
         # All the tests to run are another runtime's.
         self.runs_nothing = "run-nothing" in options
         self.is_timed = "timed" in options
+        self.counts_lines = "count-lines" in options
         self.is_lenient = "lenient" in options
         # The id and file of each test to run, in their order. With none, all run.
         self.selection = {key: value for kind, key, value in entries if kind == "test"}

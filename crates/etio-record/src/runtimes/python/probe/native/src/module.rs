@@ -103,6 +103,10 @@ functions! {
         string(&with_recorder(Recorder::take_loads).unwrap_or_default())
     }
 
+    fn take_line_counts() {
+        string(&with_recorder(Recorder::take_line_counts).unwrap_or_default())
+    }
+
     fn on_enter(code) {
         events::enter(code).map_or(null_mut(), |()| none())
     }

@@ -1,5 +1,7 @@
 //! From the events of every thread to segments. Knows nothing of the interpreter.
 
+use std::collections::BTreeMap;
+
 use crate::contexts::{Limits, ROOT, Segment};
 use crate::journal::Journal;
 
@@ -42,11 +44,20 @@ pub(crate) struct Recorder {
     limits: Limits,
     loads: Vec<String>,
     pub(crate) journal: Option<Journal>,
+    /// How often each line of each function ran, if that was asked for.
+    line_counts: Option<BTreeMap<(u32, u32), u64>>,
 }
 
 impl Recorder {
     pub(crate) fn new(limits: Limits) -> Self {
-        Self { open: vec![], last_id: 0, limits, loads: vec![], journal: None }
+        Self { open: vec![], last_id: 0, limits, loads: vec![], journal: None, line_counts: None }
+    }
+
+    /// Lines are counted from the first call on.
+    pub(crate) fn take_line_counts(&mut self) -> String {
+        let counts = self.line_counts.replace(BTreeMap::new()).unwrap_or_default();
+        let entry = |((function, line), count)| format!("[{function},{line},{count}]");
+        format!("[{}]", Vec::from_iter(counts.into_iter().map(entry)).join(","))
     }
 
     pub(crate) fn begin(&mut self) -> u32 {
@@ -71,7 +82,8 @@ impl Recorder {
 
     /// What was recorded so far is the parent's to report.
     pub(crate) fn forked(&mut self) {
-        *self = Self { last_id: self.last_id, ..Self::new(self.limits) };
+        let line_counts = self.line_counts.is_some().then(BTreeMap::new);
+        *self = Self { last_id: self.last_id, line_counts, ..Self::new(self.limits) };
     }
 
     pub(crate) fn enter(&mut self, stack: &mut Vec<Frame>, code: Code) {
@@ -113,6 +125,9 @@ impl Recorder {
             return;
         }
         let function = code.function();
+        if let Some(counts) = &mut self.line_counts {
+            *counts.entry((function, line)).or_default() += 1;
+        }
         if let Some(journal) = &mut self.journal {
             journal.set_last(function, line);
         }
