@@ -15,6 +15,7 @@
 
 mod answer;
 mod atlas;
+mod change;
 mod dependencies;
 mod diagnose;
 mod divergence;

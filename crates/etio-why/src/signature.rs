@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use etio_runs::{Outcome, Runs, TestCode, TestRun};
+use etio_runs::{Failure, Outcome, Runs, TestCode, TestRun};
 use etio_secrets::Secrets;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
@@ -58,6 +58,12 @@ impl Signature {
         let words =
             if test.outcome == Outcome::Failed { words(&summary.message) } else { BTreeSet::new() };
         Self { summary, progress, is_raised_by_test_code, is_obstacle, words }
+    }
+
+    /// Whether it is the lack of a name, in the product's code or the test's.
+    pub(crate) fn lacks_a_name(&self) -> bool {
+        let FailureSummary { kind, message, .. } = self.summary.clone();
+        etio_record::is_obstacle(&Failure { kind, message, stack: Vec::new() }, true)
     }
 
     pub(crate) fn is_time_out(&self) -> bool {

@@ -5,6 +5,7 @@
 mod backport;
 mod backport_folders;
 mod cache;
+mod diagnostics;
 mod installer;
 mod pool;
 mod rerun;
@@ -26,6 +27,7 @@ use serde::{Deserialize, Serialize};
 pub use self::backport::Backport;
 pub(crate) use self::backport::Backporter;
 pub(crate) use self::cache::{Cached, ResultCache};
+pub(crate) use self::diagnostics::Diagnostic;
 pub(crate) use self::installer::Installer;
 pub(crate) use self::pool::Pool;
 pub(crate) use self::rerun::Suite;
@@ -139,6 +141,9 @@ pub(crate) struct Report {
     /// Of the packages and tools, as far as a probe has told them.
     #[serde(skip)]
     pub(crate) versions: BTreeMap<String, String>,
+    /// The last that its build printed.
+    #[serde(skip)]
+    pub(crate) diagnostics: Vec<Diagnostic>,
     /// The files and functions that ran, if a test failed.
     #[serde(skip)]
     pub(crate) functions: Arc<Runs>,

@@ -13,7 +13,7 @@ use etio_runs::{Outcome, Runs, TestCode, TestRun};
 use etio_sandbox::Observed;
 use etio_secrets::Secrets;
 
-use super::{Measured, Request, TestResult, TimeLimit};
+use super::{Diagnostic, Measured, Request, TestResult, TimeLimit};
 use crate::error::Result;
 use crate::monitor::{Monitor, Purpose};
 use crate::signature::Signature;
@@ -64,6 +64,7 @@ pub(super) struct Launched {
     pub(super) runs: Runs,
     pub(super) measured: Measured,
     pub(super) steps: Option<Steps>,
+    pub(super) diagnostics: Vec<Diagnostic>,
 }
 
 impl<'a> Suite<'a> {
@@ -220,6 +221,7 @@ impl<'a> Suite<'a> {
             launched.libraries.extend(recording.circumstances.compiled);
             launched.observed.add(recording.circumstances.observed);
             if has_first_test {
+                launched.diagnostics = Diagnostic::all_in(&recording.ended.output);
                 launched.had_full_time = timeout == self.command.timeout;
                 launched.runs = recording.runs;
                 launched.steps = recording.steps;

@@ -16,7 +16,8 @@ use super::rerun::Launched;
 use super::stale::{self, LibraryBuilds};
 use super::testbed::{Corrections, TestbedTemplate};
 use super::{
-    Backport, Backporter, Report, Request, Stepped, Suite, TestResult, Testbed, TimeLimit,
+    Backport, Backporter, Diagnostic, Report, Request, Stepped, Suite, TestResult, Testbed,
+    TimeLimit,
 };
 use crate::error::Result;
 use crate::history::{Footprint, State};
@@ -237,17 +238,21 @@ impl<'a> Sandboxed<'a> {
     fn attempt(&mut self, request: &Request, tree: Id) -> Result<(Report, Observed)> {
         let state = State { tree, ..request.state };
         let is_ready = self.prepared.take() == Some(tree) && self.testbed.checkout().is_ok();
+        let mut diagnostics = Vec::new();
         let (prepared, mut observed) = if is_ready && self.keeps_leftovers {
             (Prepared::Ready(None), Observed::default())
         } else {
-            self.prepare(state)?
+            self.prepare(state, &mut diagnostics)?
         };
         let lack = match prepared {
             Prepared::Ready(lack) => lack,
             Prepared::Failed(result) => {
                 let results = vec![result; request.tests.len()];
                 let refusals = observed.refusals.clone();
-                return Ok((Report { results, refusals, ..Report::default() }, observed));
+                return Ok((
+                    Report { results, refusals, diagnostics, ..Report::default() },
+                    observed,
+                ));
             }
         };
         self.prepared = Some(tree);
@@ -271,7 +276,9 @@ impl<'a> Sandboxed<'a> {
         let mut functions = std::mem::take(&mut launched.runs);
         (functions.tests, functions.setups) = (Vec::new(), Vec::new());
         let all_pass = results.iter().all(TestResult::is_pass);
+        diagnostics.append(&mut launched.diagnostics);
         let report = Report {
+            diagnostics,
             versions: std::mem::take(&mut functions.versions),
             functions: Arc::new(if all_pass { Default::default() } else { functions }),
             measured: Arc::new(std::mem::take(&mut launched.measured)),
@@ -354,7 +361,7 @@ impl<'a> Sandboxed<'a> {
 
     /// For a caller that launches the tests itself. The inner error tells why they cannot run there.
     pub(crate) fn set_up(&mut self, state: State) -> Result<std::result::Result<(), String>> {
-        if let Prepared::Failed(result) = self.prepare(state)?.0
+        if let Prepared::Failed(result) = self.prepare(state, &mut Vec::new())?.0
             && let ResultSummary::CannotRun(reason) = result.summary()
         {
             return Ok(Err(reason));
@@ -362,8 +369,12 @@ impl<'a> Sandboxed<'a> {
         Ok(Ok(()))
     }
 
-    /// Checks the state out and sets it up.
-    fn prepare(&mut self, state: State) -> Result<(Prepared, Observed)> {
+    /// Checks the state out and sets it up. It adds what the build says to `diagnostics`.
+    fn prepare(
+        &mut self,
+        state: State,
+        diagnostics: &mut Vec<Diagnostic>,
+    ) -> Result<(Prepared, Observed)> {
         let Suite { command, recording, monitor, setup, .. } = *self.suite;
         let watcher = &monitor.preparation();
         watcher.check()?;
@@ -398,6 +409,7 @@ impl<'a> Sandboxed<'a> {
         for step in steps {
             let (ended, step_observed) = checkout.prepare(&step, network, watcher)?;
             observed.add(step_observed);
+            diagnostics.extend(Diagnostic::all_in(&ended.output));
             if !ended.status.success() {
                 let reason = lack.unwrap_or(format!(
                     "{name} failed ({}){}",

@@ -2,16 +2,17 @@
 
 use etio_runs::{Outcome, TestRun};
 
+use super::smallest::{self, Smallest};
 use super::{kinds, revert_patch, submodules};
 use crate::diagnose::{Diagnosis, Project, Task};
 use crate::divergence::{self, Change};
 use crate::error::Result;
 use crate::executor::{Backport, TestResult};
-use crate::history::{Boundary, GitHistory, History, State};
+use crate::history::{Boundary, GitHistory, History};
 use crate::investigation::{
-    Context, CulpritEvidence, Reproducer, Seen, Trials, broken_by, fixed_by, minimize_for_all,
+    Context, CulpritEvidence, Narrowed, Reproducer, Seen, Trials, broken_by, fixed_by, revert,
 };
-use crate::{ChangeKind, Culprit, Divergence, Hunk, KnownCulprit, Note, Update};
+use crate::{Culprit, Divergence, Hunk, KnownCulprit, Note, Update};
 
 /// More hunks are a rewrite, which is of no one kind.
 const MAX_NAMED_HUNKS: usize = 8;
@@ -37,7 +38,7 @@ pub(super) fn describe<'a>(
     diagnosis.tests.truncate(1);
     let watcher = subject.context.watcher;
     match add_hunks_and_patch(subject, task, project, trials, diagnosis, &mut culprit) {
-        Ok(needed) => match find_divergence(subject, &needed, &culprit.hunks, trials) {
+        Ok(change) => match find_divergence(subject, change, &culprit.hunks, trials) {
             Ok(divergence) => culprit.divergence = divergence,
             Err(_) if watcher.check().is_err() => {}
             // The culprit stands without it.
@@ -90,7 +91,7 @@ fn without_hunks<'a>(
     })
 }
 
-/// It gives the numbers of the hunks.
+/// It gives the smallest change.
 fn add_hunks_and_patch<'a>(
     subject: Subject<'_, 'a>,
     task: &Task<'_, 'a>,
@@ -98,7 +99,7 @@ fn add_hunks_and_patch<'a>(
     trials: &mut Trials<'_, 'a>,
     diagnosis: &mut Diagnosis<'a>,
     culprit: &mut Culprit,
-) -> Result<Vec<usize>> {
+) -> Result<Boundary> {
     let Subject { evidence, reproducer, history, context } = subject;
     let (boundary, today) = (evidence.boundary, history.today());
     let is_member = |test: &&TestRun| task.group.iter().any(|member| member.id == test.id);
@@ -113,18 +114,29 @@ fn add_hunks_and_patch<'a>(
         [task.group[0]].into_iter().chain(others.iter().copied().filter(is_member)).collect();
 
     let has_budget = project.subject.options.budget.is_some();
-    let needed = minimize_for_all(boundary, &others, has_budget, reproducer, context, trials)?;
-    (culprit.hunks, culprit.changes) = hunks_and_kinds(subject, &needed.items, project, trials)?;
-    culprit.is_minimal = needed.is_minimal;
-    trials.emit(Update::Hunks(known(culprit, task)).into());
-    if !needed.is_minimal {
+    // The tests in a file that does not load are not known, so no part of the commit is seen to fix them.
+    let only_loads =
+        task.group[0].definition.is_none() && !project.subject.suite.recording.may_be_compiled();
+    let is_load_error = only_loads && !project.subject.suite.recording.has_no_runner();
+    let may_refine = reproducer.rate.is_none() && !is_load_error;
+    let mut needed = smallest::find(subject, &others, has_budget, may_refine, trials)?;
+    show(&needed, subject, task, project, trials, culprit)?;
+    if !culprit.is_minimal {
         context.watcher.check()?;
     }
+    let runs = &project.subject.suite.recording.runs;
+    if may_refine
+        && let Some(harmless) = smallest::harmless(subject, &needed, &others, runs, trials)?
+    {
+        needed = harmless;
+        show(&needed, subject, task, project, trials, culprit)?;
+    }
+    let Narrowed { change, hunks, .. } = needed.narrowed;
     if reproducer.rate.is_none() {
         let mut descent = submodules::Descent { reproducer, history, context, trials };
-        culprit.submodules = descent.commits(boundary, &needed.items)?;
+        culprit.submodules = descent.commits(boundary, &hunks)?;
     }
-    let reverted = history.revert(boundary, &needed.items, today)?;
+    let reverted = revert(change, today, history)?;
     culprit.mends_today = None;
     if let Some(state) = reverted {
         culprit.mends_today = Some(trials.outcome_of_patch(state, reproducer)? == Seen::Passes);
@@ -137,7 +149,7 @@ fn add_hunks_and_patch<'a>(
         && boundary.after.tree != today.tree
         && (reverted.is_none()
             || !history
-                .authors(boundary, &needed.items, boundary.commit(), today.commit)?
+                .authors(change, &history.hunks(change)?.concat(), boundary.commit(), today.commit)?
                 .is_empty())
     {
         let task = &Task { others: Vec::new(), ..*task };
@@ -146,7 +158,7 @@ fn add_hunks_and_patch<'a>(
     let Some(reverted) = reverted else {
         diagnosis.tests = [&task.group[..1], &others].concat();
         diagnosis.notes.extend(culprit.mends_today.is_none().then_some(Note::RevertConflicts));
-        return Ok(needed.items);
+        return Ok(change);
     };
 
     // A test that still fails has a further cause. One that is too new to run before the culprit
@@ -166,10 +178,7 @@ fn add_hunks_and_patch<'a>(
     // To take a new test or example out again is no fix.
     let deletes_tests =
         evidence.exposed_by.is_some_and(|it| it.commit == boundary.commit() && it.kind.only_adds);
-    // The tests in a file that does not load are not known, so no part of the commit is seen to do.
-    let only_loads = task.group[0].definition.is_none()
-        && !project.subject.suite.recording.may_be_compiled()
-        && needed.items.len() < history.diff(boundary)?.hunk_count();
+    let only_loads = only_loads && hunks.len() < history.diff(boundary)?.hunk_count();
     if !deletes_tests && !only_loads {
         match revert_patch::check(reverted, reproducer, project, trials)? {
             Ok(patch) => {
@@ -179,20 +188,19 @@ fn add_hunks_and_patch<'a>(
             Err(note) => diagnosis.notes.extend(note),
         }
     }
-    Ok(needed.items)
+    Ok(change)
 }
 
 /// The runs that confirmed a small commit may show it. Otherwise new ones are made, with and without
-/// the `needed` hunks.
+/// the smallest `change`.
 fn find_divergence<'a>(
     Subject { evidence, reproducer, history, .. }: Subject<'_, 'a>,
-    needed: &[usize],
+    change: Boundary,
     hunks: &[Hunk],
     trials: &mut Trials<'_, 'a>,
 ) -> Result<Option<Divergence>> {
     let Boundary { before, after, .. } = evidence.boundary;
-    let narrowed = history.revert(evidence.boundary, needed, after)?;
-    let narrowed = narrowed.filter(|it| it.tree != before.tree);
+    let narrowed = Some(change.before).filter(|it| it.tree != before.tree);
     let mut between = |before, may_run| {
         let change = Change { before, after, hunks, may_run };
         divergence::between(change, reproducer, history.revisions, trials)
@@ -223,15 +231,17 @@ fn also_broken<'a>(
     broken_by(&boundaries, candidates.to_vec(), is_their_failure, subject.reproducer, trials)
 }
 
-fn hunks_and_kinds<'a>(
-    Subject { evidence, reproducer, history, .. }: Subject<'_, 'a>,
-    needed: &[usize],
+fn show<'a>(
+    smallest: &Smallest,
+    subject: Subject<'_, 'a>,
+    task: &Task,
     project: &Project,
     trials: &Trials<'_, 'a>,
-) -> Result<(Vec<Hunk>, Vec<ChangeKind>)> {
+    culprit: &mut Culprit,
+) -> Result<()> {
+    let Subject { evidence, reproducer, history, .. } = subject;
     let boundary = evidence.boundary;
-    let diff = history.diff(boundary)?;
-    let mut hunks = diff.describe(history.repository(), needed, history.today().tree)?;
+    let mut hunks = smallest.hunks(subject)?;
     let there = trials.runs_at(boundary.after, reproducer);
     for hunk in &mut hunks {
         // As the run at the culprit showed it, or else today's.
@@ -241,18 +251,16 @@ fn hunks_and_kinds<'a>(
         let now = hunk.today.as_ref().and_then(|today| runs.function_at(&today.file, today.line));
         hunk.function = then.or(now).map(|function| function.name.clone());
     }
-    if hunks.len() > MAX_NAMED_HUNKS {
-        // A reader will only look at the first few.
-        let heat = history.heat.at(history.revisions, boundary.commit())?;
-        let mut by_heat =
-            Vec::from_iter(needed.iter().map(|&it| diff.heat_of(it, &heat)).zip(hunks));
-        by_heat.sort_by(|a, b| b.0.total_cmp(&a.0));
-        return Ok((by_heat.into_iter().map(|(_, hunk)| hunk).collect(), Vec::new()));
-    }
-    let reverted = history.revert(boundary, needed, boundary.after)?;
-    let kinds =
-        |reverted: State| kinds::between(history.repository(), reverted.tree, boundary.after.tree);
-    Ok((hunks, reverted.map(kinds).transpose()?.unwrap_or_default()))
+    let Narrowed { change, is_minimal, .. } = smallest.narrowed;
+    culprit.changes = match hunks.len() {
+        ..=MAX_NAMED_HUNKS => {
+            kinds::between(history.repository(), change.before.tree, change.after.tree)?
+        }
+        _ => Vec::new(),
+    };
+    (culprit.hunks, culprit.is_minimal) = (hunks, is_minimal);
+    trials.emit(Update::Hunks(known(culprit, task)).into());
+    Ok(())
 }
 
 fn whole_commit(boundary: Boundary, history: &GitHistory) -> Result<Boundary> {

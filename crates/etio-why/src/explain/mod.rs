@@ -7,6 +7,7 @@ mod instructions;
 mod kinds;
 mod packages;
 mod revert_patch;
+mod smallest;
 mod submodules;
 mod tested_revisions;
 

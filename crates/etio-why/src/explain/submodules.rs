@@ -76,7 +76,7 @@ impl Descent<'_, '_, '_> {
                 break;
             }
             let hunks =
-                minimize_for_all(boundary, &[], false, reproducer, context, self.trials)?.items;
+                minimize_for_all(boundary, &[], false, reproducer, context, self.trials)?.hunks;
             let newest = self.filled(&moved, moved.link.content)?;
             let reverted = history.revert(boundary, &hunks, newest)?;
             let found = Break { commit, boundary, hunks };

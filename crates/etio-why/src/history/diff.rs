@@ -37,7 +37,11 @@ impl Diff {
         hunks.map(|lines| lines.old.len() + lines.new.len()).sum()
     }
 
-    pub(super) fn hunk(&self, number: usize) -> (&Patch, Part) {
+    pub(crate) fn patches(&self) -> &[Patch] {
+        &self.patches
+    }
+
+    pub(crate) fn hunk(&self, number: usize) -> (&Patch, Part) {
         let (place, part) = self.hunks[number];
         (&self.patches[place], part)
     }

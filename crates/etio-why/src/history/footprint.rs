@@ -1,10 +1,11 @@
 //! What a run ran and read, and which changes could have made it end otherwise.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use etio_git::{Change, File, Id, Repository};
-use etio_syntax::{Kind, Language, Node, Tree};
+use etio_syntax::{Kind, Language, Node, Role, Tree};
 use etio_text::{LineDiff, Purpose};
 use serde::{Deserialize, Serialize};
 
@@ -27,7 +28,70 @@ pub(super) enum Effect {
     DependsOnCode,
 }
 
+/// How far a run got into some code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Reach {
+    Unreached,
+    /// No line of it ran, but it may matter, as a constant, a type or data does.
+    Unknown,
+    Ran,
+}
+
 impl Footprint {
+    /// For some bytes of a file that ran, which lie on these lines. Those count from 0.
+    pub(crate) fn reach(
+        &self,
+        path: &Path,
+        tree: Option<&Tree>,
+        bytes: &Range<usize>,
+        lines: &Range<usize>,
+    ) -> Reach {
+        let is_source = language_of(path).is_some();
+        let has_no_effect = self.is_complete && is_source || Purpose::of(path) == Purpose::Prose;
+        if !self.uses(path) && has_no_effect {
+            return Reach::Unreached;
+        }
+        let none = BTreeSet::new();
+        let ran = match self.lines.get(path) {
+            Some(ran) => ran,
+            None if is_source && !self.is_complete && self.has_lines_like(path) => &none,
+            None => return Reach::Unknown,
+        };
+        let has_run =
+            |first: usize, last: usize| ran.range(first as u32..=last as u32).next().is_some();
+        // Lines that were removed would have run where one of their neighbours did.
+        let is_beside_run = lines.is_empty() && has_run(lines.start, lines.start + 1);
+        let mut reach =
+            match is_beside_run || !lines.is_empty() && has_run(lines.start + 1, lines.end) {
+                true => Reach::Ran,
+                false => Reach::Unknown,
+            };
+        let holds = |node: Node| node.span().start <= bytes.start && bytes.start < node.span().end;
+        let code = tree.and_then(|tree| {
+            let text = tree.source().get(bytes.clone())?;
+            let start = bytes.start + text.len() - text.trim_start().len();
+            let holds = |node: Node| holds(node) || !text.is_empty() && node.span().start == start;
+            tree.root().walk(holds).filter(|&node| holds(node)).last()
+        });
+        for node in code.iter().flat_map(|node| node.upwards()) {
+            // Nothing sees a function that is never called, unless an annotation registers it.
+            let is_idle = node.is_function()
+                && node.children().any(|it| is_unentered_block(it, ran))
+                && node.child(Role::Annotation).is_none();
+            if !is_beside_run && (is_idle || is_unentered_block(node, ran)) {
+                return Reach::Unreached;
+            }
+            // A probe may count a statement of several lines on just one of them.
+            if Some(node) == code.map(Node::statement)
+                && !node.kind().is_declaration()
+                && has_run(node.line(), node.last_line())
+            {
+                reach = Reach::Ran;
+            }
+        }
+        reach
+    }
+
     /// With the line numbers of another tree. Lines that it lacks count as those in their place.
     pub(crate) fn moved(mut self, repository: &Repository, from: Id, to: Id) -> Result<Self> {
         if from == to {

@@ -19,6 +19,7 @@ use super::{
     Age, Boundary, Footprint, Heat, History, HistorySource, Line, Overlay, ReadAhead, State, Step,
     TestEdit, Timeline, authors,
 };
+use crate::change::{self, Edits, RankedChange};
 use crate::dependencies::{self, NewCode};
 use crate::error::Result;
 use crate::executor::Suite;
@@ -186,6 +187,7 @@ pub(crate) struct GitHistory<'a> {
     test: &'a TestRun,
     /// By their two trees.
     diffs: RefCell<HashMap<(Id, Id), Rc<Diff>>>,
+    changes: RefCell<HashMap<(Id, Id), Rc<change::Change>>>,
     /// The last commit to change its definition: on any branch, and among the first parents.
     written_by: OnceCell<[Option<Id>; 2]>,
     /// Whether two contents differ in code that ran, by those contents and a hash of the lines.
@@ -199,8 +201,8 @@ impl<'a> GitHistory<'a> {
         heat: &'a Heat,
         test: &'a TestRun,
     ) -> Self {
-        let (diffs, written_by, comparisons) = Default::default();
-        Self { revisions, timeline, heat, test, diffs, written_by, comparisons }
+        let (diffs, changes, written_by, comparisons) = Default::default();
+        Self { revisions, timeline, heat, test, diffs, changes, written_by, comparisons }
     }
 
     pub(crate) fn repository(&self) -> &'a Repository {
@@ -215,6 +217,28 @@ impl<'a> GitHistory<'a> {
         let diff = Rc::new(Diff::read(self.repository(), before.tree, after.tree)?);
         self.diffs.borrow_mut().insert(trees, diff.clone());
         Ok(diff)
+    }
+
+    /// As [`History::edits`].
+    pub(crate) fn change(
+        &self,
+        boundary: Boundary,
+        footprint: Option<&Footprint>,
+    ) -> Result<RankedChange<'a>> {
+        let (diff, heat) = (self.diff(boundary)?, self.heat.at(self.revisions, boundary.commit())?);
+        let is_compiled = self.revisions.suite.recording.may_be_compiled();
+        let mut changes = self.changes.borrow_mut();
+        let change = changes.entry((boundary.before.tree, boundary.after.tree));
+        let change =
+            change.or_insert_with(|| Rc::new(change::Change::new(diff, &heat, is_compiled)));
+        let footprint = footprint.cloned().unwrap_or_default();
+        Ok(RankedChange::new(
+            change.clone(),
+            heat,
+            footprint,
+            &self.revisions.objects,
+            boundary.after,
+        ))
     }
 
     /// The last commit from `newest` back that changed the definition of `test`, or else its file.
@@ -429,6 +453,14 @@ impl History for GitHistory<'_> {
 
     fn hunks(&self, boundary: Boundary) -> Result<Vec<Vec<usize>>> {
         Ok(self.diff(boundary)?.clusters(&self.heat.at(self.revisions, boundary.commit())?))
+    }
+
+    fn edits(
+        &self,
+        boundary: Boundary,
+        footprint: Option<&Footprint>,
+    ) -> Result<Option<Box<dyn Edits + '_>>> {
+        Ok(Some(Box::new(self.change(boundary, footprint)?)))
     }
 
     fn revert(&self, boundary: Boundary, hunks: &[usize], target: State) -> Result<Option<State>> {

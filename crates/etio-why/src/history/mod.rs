@@ -19,15 +19,17 @@ use etio_git::Id;
 
 pub(crate) use self::diff::Diff;
 pub(crate) use self::edits::{Edit, Watched};
-pub(crate) use self::footprint::Footprint;
+pub(crate) use self::footprint::{Footprint, Reach};
 pub(crate) use self::git::{GitHistory, Revisions};
 pub(crate) use self::heat::Heat;
+pub(crate) use self::patch::{Part, Patch};
 pub(crate) use self::ranking::{rank, shares};
 pub(crate) use self::read_ahead::ReadAhead;
 pub(crate) use self::source::HistorySource;
 pub(crate) use self::syntax::Sameness;
 pub(crate) use self::timeline::Timeline;
 use crate::Upgrade;
+use crate::change::Edits;
 use crate::error::Result;
 
 /// The questions that an investigation of one test asks of the repository. It runs nothing.
@@ -81,6 +83,13 @@ pub(crate) trait History {
 
     /// The numbers of the hunks between the two sides, with neighbours together and the likeliest first.
     fn hunks(&self, boundary: Boundary) -> Result<Vec<Vec<usize>>>;
+
+    /// The same change as edits of its syntax, ranked by a run on the failing side if there is one.
+    fn edits(
+        &self,
+        boundary: Boundary,
+        footprint: Option<&Footprint>,
+    ) -> Result<Option<Box<dyn Edits + '_>>>;
 
     /// `target` without some hunks. `None` if its own changes are in the way.
     fn revert(&self, boundary: Boundary, hunks: &[usize], target: State) -> Result<Option<State>>;

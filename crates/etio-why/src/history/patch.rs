@@ -13,7 +13,7 @@ const CONTEXT_LINES: usize = 2;
 /// With this many lines between them, `git diff` still shows two hunks as one.
 const NEAR_LINES: usize = 6;
 
-pub(super) struct Patch {
+pub(crate) struct Patch {
     change: Change,
     old: Vec<u8>,
     new: Vec<u8>,
@@ -22,14 +22,14 @@ pub(super) struct Patch {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) enum Part {
+pub(crate) enum Part {
     /// All that is not in a hunk: the file's existence, name, mode or binary content.
     File,
     Hunk(usize),
 }
 
 /// The patched file as it is in a later revision.
-pub(super) struct Later {
+pub(crate) struct Later {
     pub(super) file: Option<File>,
     content: Vec<u8>,
 }
@@ -52,7 +52,7 @@ impl Patch {
         Ok(Self { change, old, new, hunks })
     }
 
-    pub(super) fn path(&self) -> &Path {
+    pub(crate) fn path(&self) -> &Path {
         self.change.path()
     }
 
@@ -62,8 +62,22 @@ impl Patch {
         (old.is_submodule() && new.is_submodule()).then(|| (old.content, new.clone()))
     }
 
-    pub(super) fn new_content(&self) -> &[u8] {
+    pub(crate) fn new_content(&self) -> &[u8] {
         &self.new
+    }
+
+    pub(crate) fn old_content(&self) -> &[u8] {
+        &self.old
+    }
+
+    /// The file before and after.
+    pub(crate) fn files(&self) -> [Option<&File>; 2] {
+        [self.change.old.as_ref(), self.change.new.as_ref()]
+    }
+
+    /// The patch to the same new text from another old one.
+    pub(crate) fn with_old(&self, old: Vec<u8>, hunks: Vec<etio_text::Hunk>) -> Self {
+        Self { change: self.change.clone(), old, new: self.new.clone(), hunks }
     }
 
     /// Those before and after.
@@ -83,7 +97,7 @@ impl Patch {
         trimmed_lines(&self.old, self.lines(part).old)
     }
 
-    pub(super) fn parts(&self) -> impl Iterator<Item = Part> {
+    pub(crate) fn parts(&self) -> impl Iterator<Item = Part> {
         let file = self.file_change().map(|_| Part::File);
         file.into_iter().chain((0..self.hunks.len()).map(Part::Hunk))
     }
@@ -93,7 +107,7 @@ impl Patch {
         self.hunks[second].new.start - self.hunks[first].new.end <= NEAR_LINES
     }
 
-    pub(super) fn lines(&self, part: Part) -> etio_text::Hunk {
+    pub(crate) fn lines(&self, part: Part) -> etio_text::Hunk {
         let all = |content: &[u8]| {
             let is_shown = self.change.old.is_none() || self.change.new.is_none();
             0..if is_shown && !is_binary(content) { lines(content).count() } else { 0 }
@@ -130,7 +144,7 @@ impl Patch {
     }
 
     /// `since` leads from the patched revision to the later one.
-    pub(super) fn later(&self, repository: &Repository, since: &[Change]) -> Result<Later> {
+    pub(crate) fn later(&self, repository: &Repository, since: &[Change]) -> Result<Later> {
         let is_of_this_file = |change: &&Change| {
             change.old.as_ref().map_or(change.path(), |old| &old.path) == self.path()
         };
@@ -164,7 +178,7 @@ impl Patch {
         Ok(Reverted::To(Some(file.holding(objects.store(&kept.concat())?))))
     }
 
-    pub(super) fn describe(&self, part: Part, later: &Later) -> Hunk {
+    pub(crate) fn describe(&self, part: Part, later: &Later) -> Hunk {
         let etio_text::Hunk { old, new } = self.lines(part);
         let show = |content: &[u8], range: Range<usize>| {
             let shown = lines(content).skip(range.start).take(range.len());

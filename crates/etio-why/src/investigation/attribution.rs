@@ -2,7 +2,7 @@
 
 use etio_git::Id;
 
-use super::minimize::{minimize, revert_fixes};
+use super::minimize::{minimize, revert, revert_fixes};
 use super::{Context, Reproducer, Seen, Trials};
 use crate::Stage;
 use crate::error::Result;
@@ -36,8 +36,8 @@ pub(super) fn attribute<'a>(
 ) -> Result<Attribution> {
     let authors = authors(whole, reproducer, context, trials)?;
     if let [commit] = authors[..] {
-        let hunks = minimize(whole, reproducer, context, trials)?;
-        if let Some(state) = with_only(whole, &hunks.items, context)? {
+        let narrowed = minimize(whole, reproducer, context, trials)?;
+        if let Some(state) = with_only(whole, &narrowed.hunks, context)? {
             let after = State { commit, ..state };
             let seen = trials.outcome(after, reproducer, Stage::CheckRevert)?;
             if seen.is_failure()
@@ -57,8 +57,8 @@ pub(super) fn authors<'a>(
     context: Context,
     trials: &mut Trials<'_, 'a>,
 ) -> Result<Vec<Id>> {
-    let hunks = minimize(boundary, reproducer, context, trials)?;
-    context.history.authors(boundary, &hunks.items, boundary.before.commit, boundary.commit())
+    let narrowed = minimize(boundary, reproducer, context, trials)?;
+    context.history.authors(boundary, &narrowed.hunks, boundary.before.commit, boundary.commit())
 }
 
 /// A bug that was fixed while another came in leaves no passing revision between the two.
@@ -77,9 +77,9 @@ pub(super) fn tie<'a>(
     // If later commits have rewritten its lines, what they made of them may fail as today by itself.
     // If the lines stand, a later commit has either added a cause or made up for them elsewhere.
     let whole = Boundary::new(found.before, later);
-    let hunks = minimize(found, reproducer, context, trials)?;
+    let narrowed = minimize(found, reproducer, context, trials)?;
     let remains = context.history.hunks_from(whole, found)?;
-    if context.history.revert(found, &hunks.items, later)?.is_none()
+    if revert(narrowed.change, later, context.history)?.is_none()
         && !remains.is_empty()
         && let Some(state) = with_only(whole, &remains, context)?
         && trials.outcome(state, reproducer, Stage::CheckRevert)? == Seen::Fails
@@ -105,8 +105,8 @@ fn had_a_hand<'a>(
     context: Context,
     trials: &mut Trials<'_, 'a>,
 ) -> Result<bool> {
-    let hunks = minimize(whole, reproducer, context, trials)?;
-    let since = |start| context.history.authors(whole, &hunks.items, start, whole.commit());
+    let narrowed = minimize(whole, reproducer, context, trials)?;
+    let since = |start| context.history.authors(whole, &narrowed.hunks, start, whole.commit());
     let later = since(commit)?;
     Ok(since(context.history.parents(commit)?[0])?.iter().any(|author| !later.contains(author)))
 }

@@ -56,9 +56,9 @@ pub(super) fn find_break<'a>(
         };
         // There are too many later revisions to run them all. A fix is likeliest where the lines that
         // break the test are edited, so those are never left out.
-        let hunks = minimize(found.boundary, reproducer, context, trials)?;
+        let narrowed = minimize(found.boundary, reproducer, context, trials)?;
         let edits =
-            context.history.later_edits(found.boundary, &hunks.items, &line.steps[..step])?;
+            context.history.later_edits(found.boundary, &narrowed.hunks, &line.steps[..step])?;
         let is_missing = |&revision: &usize| {
             !is_known.contains(&revision) && edits.contains(&line.revision(revision))
         };

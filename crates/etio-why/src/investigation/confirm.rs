@@ -325,8 +325,8 @@ fn later_upgrade<'a>(
     if history.later_upgrade(boundary, &history.hunks(boundary)?.concat())?.is_none() {
         return Ok(None);
     }
-    let hunks = minimize(boundary, reproducer, context, trials)?;
-    let Some(upgrade) = history.later_upgrade(boundary, &hunks.items)? else { return Ok(None) };
+    let narrowed = minimize(boundary, reproducer, context, trials)?;
+    let Some(upgrade) = history.later_upgrade(boundary, &narrowed.hunks)? else { return Ok(None) };
     // With no runner, only a run tells whether the failing check is as old as the commit.
     let own_tests = history.state(boundary.commit(), Overlay::OwnTests)?;
     let is_newer = reproducer.pattern.is_whole_command

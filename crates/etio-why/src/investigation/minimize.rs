@@ -1,24 +1,43 @@
-//! Narrows a break to the fewest hunks whose revert fixes the test.
+//! Narrows a break to the fewest edits whose revert fixes the test.
 
 use std::collections::HashMap;
 use std::rc::Rc;
-use std::time::{Duration, Instant};
 
-use etio_core::Minimized;
 use etio_runs::TestRun;
 
+use super::reverts::{Reverts, Spent, Trial, others_pass};
 use super::{Context, Reproducer, Seen, Trials};
+use crate::Stage;
+use crate::change::{Answer, EditSet, Edits, Graph, Level, Reduced, Rule, reduce};
 use crate::error::{Result, WhyError};
-use crate::executor::{Request, TestResult};
-use crate::history::{Boundary, Footprint, History, State};
-use crate::{Event, Stage};
+use crate::executor::{Diagnostic, Request};
+use crate::history::{Boundary, History, State};
 
-/// The narrowing gives up once it has had both these trials and this time.
-const MIN_TRIALS: usize = 12;
-const MIN_TIME: Duration = Duration::from_secs(45);
-/// It also does after so many trials in a row in which the test cannot run.
-const MAX_UNRUNNABLE_TRIALS: usize = 8;
 const MAX_LIKELY_TRIALS: usize = 3;
+/// A verdict needs no more than the hunks, and the finer a revert, the likelier it passes by accident.
+const LEVELS: [Level; 2] = [Level::Declarations, Level::Hunks];
+
+/// The part of a break that the test does not pass with.
+#[derive(Clone)]
+pub(crate) struct Narrowed {
+    /// Its passing side differs from the break's failing side in just that part.
+    pub(crate) change: Boundary,
+    /// The hunks of the break that hold it.
+    pub(crate) hunks: Vec<usize>,
+    pub(crate) is_minimal: bool,
+    /// Its edits, unless it took the hunks of the line diff.
+    pub(crate) by_syntax: Option<Reduced>,
+    pub(crate) spent: Spent,
+}
+
+/// `target` without all of a change. `None` if its own changes are in the way.
+pub(crate) fn revert(
+    change: Boundary,
+    target: State,
+    history: &dyn History,
+) -> Result<Option<State>> {
+    history.revert(change, &history.hunks(change)?.concat(), target)
+}
 
 /// For the reproducer's first test.
 pub(super) fn minimize<'a>(
@@ -26,14 +45,14 @@ pub(super) fn minimize<'a>(
     reproducer: &Reproducer<'a>,
     context: Context,
     trials: &mut Trials<'_, 'a>,
-) -> Result<Rc<Minimized<usize>>> {
+) -> Result<Rc<Narrowed>> {
     if let Some(known) = trials.minimized(boundary) {
         return Ok(known);
     }
-    let hunks = Rc::new(fewest_hunks(boundary, &[], reproducer, context, trials)?);
+    let narrowed = Rc::new(narrow(boundary, &[], reproducer, context, trials)?);
     context.watcher.check()?;
-    trials.keep_minimized(boundary, hunks.clone());
-    Ok(hunks)
+    trials.keep_minimized(boundary, narrowed.clone());
+    Ok(narrowed)
 }
 
 /// For a confirmed culprit and all the tests that it broke. An interruption only leaves more hunks.
@@ -44,23 +63,23 @@ pub(crate) fn minimize_for_all<'a>(
     reproducer: &Reproducer<'a>,
     context: Context,
     trials: &mut Trials<'_, 'a>,
-) -> Result<Minimized<usize>> {
+) -> Result<Narrowed> {
     // Under a budget, remembered results lead the way. The hunks that are shown are tried afresh.
     trials.accept_remembered(has_budget);
     let found = match trials.minimized(boundary) {
-        Some(known) => Ok(Minimized { items: known.items.clone(), ..*known }),
-        None => fewest_hunks(boundary, &[], reproducer, context, trials),
+        Some(known) => Ok(Narrowed::clone(&known)),
+        None => narrow(boundary, &[], reproducer, context, trials),
     };
     trials.accept_remembered(false);
-    let hunks = found?;
-    let fixes_all = match context.history.revert(boundary, &hunks.items, boundary.after)? {
-        Some(state) => passes(state, others, reproducer, Stage::Minimize, trials),
-        None => Ok(false),
-    };
+    let narrowed = found?;
+    let state = narrowed.change.before;
+    let fixes_all = trials.outcome(state, reproducer, Stage::Minimize).and_then(|seen| {
+        Ok(seen == Seen::Passes && others_pass(state, others, reproducer, trials)?)
+    });
     match fixes_all {
-        Ok(true) => Ok(hunks),
+        Ok(true) => Ok(narrowed),
         Ok(false) | Err(WhyError::Interrupted(_)) => {
-            fewest_hunks(boundary, others, reproducer, context, trials)
+            narrow(boundary, others, reproducer, context, trials)
         }
         Err(error) => Err(error),
     }
@@ -73,15 +92,20 @@ pub(super) fn first_guess<'a>(
     context: Context,
     trials: &Trials<'_, 'a>,
 ) -> Result<Option<Request<'a>>> {
-    let clusters = context.history.hunks(boundary)?;
-    let reverts = Reverts::of(boundary, reproducer, context, trials)?;
-    let budget = context.limits.max_hunk_trials.min(2);
-    let states = likely_trials(&clusters, budget, &HashMap::new(), &reverts)?;
-    let request = states.first().map(|&state| reproducer.request(state, Stage::Minimize));
-    Ok(request.filter(|request| !trials.has_run(request)))
+    if context.limits.max_hunk_trials == 0 {
+        return Ok(None);
+    }
+    let reverts = Reverts::new(boundary, &[], reproducer, context, trials)?;
+    let edits = match context.history.edits(boundary, reverts.footprint.as_ref())? {
+        Some(edits) => edits,
+        None => Box::new(Hunks::of(boundary, context.history)?),
+    };
+    let states = Narrowing::new(&*edits, None, &LEVELS).likely_trials(&reverts, 1)?;
+    let first = states.into_iter().find(|&state| reverts.is_new(state, trials));
+    Ok(first.map(|state| reproducer.request(state, Stage::Minimize)))
 }
 
-/// Whether the test passes at `target` without the hunks that break it at the boundary.
+/// Whether the test passes at `target` without the edits that break it at the boundary.
 pub(super) fn revert_fixes<'a>(
     boundary: Boundary,
     target: State,
@@ -89,8 +113,8 @@ pub(super) fn revert_fixes<'a>(
     context: Context,
     trials: &mut Trials<'_, 'a>,
 ) -> Result<bool> {
-    let hunks = minimize(boundary, reproducer, context, trials)?;
-    let Some(reverted) = context.history.revert(boundary, &hunks.items, target)? else {
+    let narrowed = minimize(boundary, reproducer, context, trials)?;
+    let Some(reverted) = revert(narrowed.change, target, context.history)? else {
         return Ok(false);
     };
     let seen = if target.tree == context.history.today().tree {
@@ -101,139 +125,143 @@ pub(super) fn revert_fixes<'a>(
     Ok(seen == Seen::Passes)
 }
 
-/// Whether the reproducer's first test passes, and so do the others.
-fn passes<'a>(
-    state: State,
-    others: &[&'a TestRun],
-    reproducer: &Reproducer<'a>,
-    stage: Stage,
-    trials: &mut Trials<'_, 'a>,
-) -> Result<bool> {
-    Ok(trials.outcome(state, reproducer, stage)? == Seen::Passes
-        && trials.results(state, others, reproducer, stage)?.iter().all(TestResult::is_pass))
-}
-
-/// The failing side of a break without some of its hunks.
-struct Reverts<'r> {
-    boundary: Boundary,
-    history: &'r dyn History,
-    /// Of the failing side, unless it does not show what the break changed.
-    footprint: Option<Footprint>,
-}
-
-impl<'r> Reverts<'r> {
-    fn of<'a>(
-        boundary: Boundary,
-        reproducer: &Reproducer<'a>,
-        Context { history, .. }: Context<'r>,
-        trials: &Trials<'_, 'a>,
-    ) -> Result<Self> {
-        let mut footprint = None;
-        if let Some(run) = trials.runs_at(boundary.after, reproducer).first()
-            && reproducer.rate.is_none()
-            && history.may_differ(&run.report.footprint, boundary.after, boundary.before)?
-        {
-            footprint = Some(run.report.footprint.clone());
-        }
-        Ok(Self { boundary, history, footprint })
-    }
-
-    /// `None` if the revert cannot be made, or changes only code that did not run.
-    fn worth_trying(&self, hunks: &[usize]) -> Result<Option<State>> {
-        let Self { boundary, history, footprint } = self;
-        let Some(state) = history.revert(*boundary, hunks, boundary.after)? else {
-            return Ok(None);
-        };
-        let may_differ = footprint.as_ref().map(|it| history.may_differ(it, boundary.after, state));
-        Ok((may_differ.transpose()? != Some(false)).then_some(state))
-    }
-}
-
-fn fewest_hunks<'a>(
+/// By syntax, or by the hunks of the line diff if the cause lies in what that leaves out, such as a
+/// docstring or the order of functions.
+fn narrow<'a>(
     boundary: Boundary,
     others: &[&'a TestRun],
     reproducer: &Reproducer<'a>,
     context: Context,
     trials: &mut Trials<'_, 'a>,
-) -> Result<Minimized<usize>> {
-    let Context { history, limits, .. } = context;
-    let clusters = history.hunks(boundary)?;
-    let expected = clusters.iter().map(Vec::len).sum::<usize>().max(1).ilog2() as usize + 1;
-    let reverts = Reverts::of(boundary, reproducer, context, trials)?;
-
-    let began = Instant::now();
-    let mut answers = HashMap::new();
-    let (mut done, mut unrunnable, mut has_given_up) = (0, 0, false);
-    let fixes = |hunks: &[usize]| {
-        // The parts of a rewrite need each other, and ever smaller trials would only show that.
-        let is_slow = done >= MIN_TRIALS && began.elapsed() > MIN_TIME;
-        has_given_up |=
-            limits.may_give_up_minimizing && (is_slow || unrunnable >= MAX_UNRUNNABLE_TRIALS);
-        if has_given_up {
-            return Ok(false);
-        }
-        let Some(state) = reverts.worth_trying(hunks)? else {
-            answers.insert(hunks.to_vec(), false);
-            return Ok(false);
-        };
-        trials.emit(Event::Progress { done, total: expected.max(done + 1) });
-        trials.anticipate(&[state], reproducer, Stage::Minimize);
-        // The first guess is mostly right, and then nothing else is needed.
-        if done > 0 {
-            let likely = likely_trials(&clusters, limits.max_hunk_trials, &answers, &reverts)?;
-            trials.anticipate(&likely, reproducer, Stage::Minimize);
-        }
-        done += 1;
-        let answer = passes(state, others, reproducer, Stage::Minimize, trials);
-        has_given_up = matches!(answer, Err(WhyError::Interrupted(_)));
-        let answer = !has_given_up && answer?;
-        answers.insert(hunks.to_vec(), answer);
-        let cannot_run =
-            !has_given_up && trials.outcome(state, reproducer, Stage::Minimize)? == Seen::CannotRun;
-        unrunnable = if cannot_run { unrunnable + 1 } else { 0 };
-        Ok(answer)
+) -> Result<Narrowed> {
+    let mut reverts = Reverts::new(boundary, others, reproducer, context, trials)?;
+    let narrowed = |edits: &dyn Edits, reduced: &Reduced, spent| {
+        let before = edits.revert(&reduced.edits)?.unwrap_or(boundary.before);
+        Ok::<_, WhyError>(Narrowed {
+            change: Boundary { before, ..boundary },
+            hunks: edits.hunks(&reduced.edits),
+            is_minimal: reduced.is_minimal,
+            by_syntax: None,
+            spent,
+        })
     };
-    let mut hunks = by_clusters_then_hunks(clusters.clone(), limits.max_hunk_trials, fixes)?;
-    trials.anticipate_runs(Vec::new());
-    hunks.items.sort_unstable();
-    hunks.is_minimal &= !has_given_up;
-    Ok(hunks)
+    if let Some(edits) = context.history.edits(boundary, reverts.footprint.as_ref())?
+        && let Some(reduced) = Narrowing::new(&*edits, None, &LEVELS).run(&mut reverts, trials)?
+    {
+        let narrowed = narrowed(&*edits, &reduced, reverts.spent)?;
+        return Ok(Narrowed { by_syntax: Some(reduced), ..narrowed });
+    }
+    let hunks = Hunks::of(boundary, context.history)?;
+    let reduced = Narrowing::new(&hunks, None, &LEVELS).run(&mut reverts, trials)?;
+    narrowed(&hunks, &reduced.expect("the revert of all hunks passes"), reverts.spent)
 }
 
-/// The states that come next after these answers, if none of them fixes the test.
-fn likely_trials(
-    clusters: &[Vec<usize>],
-    budget: usize,
-    answers: &HashMap<Vec<usize>, bool>,
-    reverts: &Reverts,
-) -> Result<Vec<State>> {
-    let mut states = Vec::new();
-    by_clusters_then_hunks(clusters.to_vec(), budget, |hunks| {
-        if !answers.contains_key(hunks) && states.len() < MAX_LIKELY_TRIALS {
-            states.extend(reverts.worth_trying(hunks)?.filter(|state| !states.contains(state)));
-        }
-        Ok(answers.get(hunks) == Some(&true))
-    })?;
-    Ok(states)
+/// A reduction that is carried out by trials.
+pub(crate) struct Narrowing<'s> {
+    edits: &'s dyn Edits,
+    start: Option<Reduced>,
+    levels: &'s [Level],
+    answers: HashMap<EditSet, Answer>,
+    /// `None` for the sets that are not worth a trial.
+    states: HashMap<EditSet, Option<State>>,
 }
 
-/// Neighbouring hunks seldom run without each other, so they first stand or fall together.
-fn by_clusters_then_hunks(
-    mut clusters: Vec<Vec<usize>>,
-    budget: usize,
-    mut fixes: impl FnMut(&[usize]) -> Result<bool>,
-) -> Result<Minimized<usize>> {
-    let mut spent = 0;
-    let mut fix_together = |clusters: &[Vec<usize>]| {
-        spent += 1;
-        fixes(&clusters.concat())
-    };
-    if budget > 0 && clusters.len() > 2 && fix_together(&clusters[..1])? {
-        clusters.truncate(1);
+impl<'s> Narrowing<'s> {
+    pub(crate) fn new(edits: &'s dyn Edits, start: Option<Reduced>, levels: &'s [Level]) -> Self {
+        Self { edits, start, levels, answers: HashMap::new(), states: HashMap::new() }
     }
-    let coarse = etio_core::minimize(clusters, budget.saturating_sub(1), fix_together)?;
-    if coarse.items.iter().all(|cluster| cluster.len() == 1) {
-        return Ok(Minimized { items: coarse.items.concat(), is_minimal: coarse.is_minimal });
+
+    pub(crate) fn run<'a>(
+        mut self,
+        reverts: &mut Reverts<'_, 'a>,
+        trials: &mut Trials<'_, 'a>,
+    ) -> Result<Option<Reduced>> {
+        let (edits, levels) = (self.edits, self.levels);
+        let mut has_failed = false;
+        let reduced = reduce(edits.graph(), self.start.clone(), levels, |set, is_last_resort| {
+            let Some(state) = self.state(set, reverts)? else {
+                return Ok(Answer::Fails(Vec::new()));
+            };
+            // The first guess is mostly right, and then nothing else is needed.
+            let mut next = Vec::new();
+            if has_failed && reverts.is_new(state, trials) {
+                next = self.likely_trials(reverts, MAX_LIKELY_TRIALS)?;
+                next.retain(|&other| other != state);
+            }
+            let answer = match reverts.trial(state, &next, is_last_resort, trials)? {
+                Trial::Passes => Answer::Passes,
+                Trial::Fails(diagnostics) => Answer::Fails(edits.repairs(set, &diagnostics)),
+                Trial::NotMade => Answer::Stop,
+            };
+            has_failed |= !matches!(answer, Answer::Passes);
+            self.answers.insert(set.clone(), answer.clone());
+            Ok(answer)
+        });
+        trials.anticipate_runs(Vec::new());
+        reduced
     }
-    etio_core::minimize(coarse.items.concat(), budget - spent, fixes)
+
+    fn state(&mut self, set: &EditSet, reverts: &Reverts) -> Result<Option<State>> {
+        if let Some(&known) = self.states.get(set) {
+            return Ok(known);
+        }
+        let state = reverts.worth_trying(self.edits.revert(set)?)?;
+        self.states.insert(set.clone(), state);
+        Ok(state)
+    }
+
+    /// The states that come next after the answers so far, if none of them fixes the test.
+    fn likely_trials(&mut self, reverts: &Reverts, count: usize) -> Result<Vec<State>> {
+        let (edits, levels, mut states) = (self.edits, self.levels, Vec::new());
+        reduce(edits.graph(), self.start.clone(), levels, |set, _| {
+            if let Some(known) = self.answers.get(set) {
+                return Ok(known.clone());
+            }
+            if states.len() == count {
+                return Ok(Answer::Stop);
+            }
+            states.extend(self.state(set, reverts)?.filter(|state| !states.contains(state)));
+            Ok(Answer::Fails(Vec::new()))
+        })?;
+        Ok(states)
+    }
+}
+
+/// The hunks of the line diff, as edits.
+struct Hunks<'h> {
+    boundary: Boundary,
+    history: &'h dyn History,
+    /// For each edit, the number of its hunk.
+    numbers: Vec<usize>,
+    graph: Graph,
+}
+
+impl<'h> Hunks<'h> {
+    fn of(boundary: Boundary, history: &'h dyn History) -> Result<Self> {
+        let clusters = history.hunks(boundary)?;
+        Ok(Self {
+            boundary,
+            history,
+            numbers: clusters.concat(),
+            graph: Graph::of_clusters(&clusters),
+        })
+    }
+}
+
+impl Edits for Hunks<'_> {
+    fn graph(&self) -> &Graph {
+        &self.graph
+    }
+
+    fn revert(&self, edits: &EditSet) -> Result<Option<State>> {
+        self.history.revert(self.boundary, &self.hunks(edits), self.boundary.after)
+    }
+
+    fn hunks(&self, edits: &EditSet) -> Vec<usize> {
+        Vec::from_iter(EditSet::from_iter(edits.iter().map(|&edit| self.numbers[edit])))
+    }
+
+    fn repairs(&self, _: &EditSet, _: &[Diagnostic]) -> Vec<Rule> {
+        Vec::new()
+    }
 }

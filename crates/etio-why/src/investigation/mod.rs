@@ -18,6 +18,7 @@ mod outside;
 mod prerequisites;
 mod probe_effect;
 mod reproduce;
+mod reverts;
 mod search;
 #[cfg(test)]
 mod simulation;
@@ -37,10 +38,11 @@ use self::breaks::{Break, Found, find_break};
 pub(crate) use self::evidence::{
     Culprit as CulpritEvidence, Evidence, ExposingEdit, Finding, NoPass,
 };
-pub(crate) use self::minimize::minimize_for_all;
+pub(crate) use self::minimize::{Narrowed, Narrowing, minimize_for_all, revert};
 pub(crate) use self::other_tests::{broken_by, fixed_by, never_passing};
 pub(crate) use self::reproduce::{BYSTANDER_MILLISECONDS, Reruns, rerun};
 use self::reproduce::{Reproduction, reproduce};
+pub(crate) use self::reverts::{Reverts, Trial};
 pub(crate) use self::search::{Next, Search, Seen};
 pub(crate) use self::trials::{Reproducer, Run, RunLog, Trials, Visit};
 pub(crate) use self::verdict::{Conclusion, Setting, verdict};

@@ -5,14 +5,14 @@ use std::mem::discriminant;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use etio_core::Minimized;
 use etio_git::Id;
 use etio_runs::TestRun;
 
 use super::flaky::Tally;
+use super::minimize::Narrowed;
 use super::search::Seen;
 use crate::error::Result;
-use crate::executor::{Executor, Report, Request, TestResult, TimeLimit, are_the_same};
+use crate::executor::{Diagnostic, Executor, Report, Request, TestResult, TimeLimit, are_the_same};
 use crate::history::{Boundary, State};
 use crate::signature::FailurePattern;
 use crate::{Event, Events, Stage};
@@ -192,7 +192,7 @@ pub(crate) struct Trials<'t, 'a> {
     /// Each state whose outcome was asked for, in that order.
     visits: Vec<Visit>,
     /// By the trees of the two sides.
-    minimized: HashMap<(Id, Id), Rc<Minimized<usize>>>,
+    minimized: HashMap<(Id, Id), Rc<Narrowed>>,
 }
 
 #[derive(Clone, Copy)]
@@ -480,6 +480,15 @@ impl<'t, 'a> Trials<'t, 'a> {
         })
     }
 
+    /// Whether the compiler has said the same of a whole revision, at whatever line.
+    pub(super) fn is_usual(&self, diagnostic: &Diagnostic) -> bool {
+        let is_of_revision = |run: &&Rc<Run>| {
+            !matches!(run.request.purpose, Stage::Minimize | Stage::CheckRevert | Stage::CheckPatch)
+        };
+        let runs = self.log.0.values().flatten().filter(is_of_revision);
+        runs.flat_map(|run| &run.report.diagnostics).any(|it| it.message == diagnostic.message)
+    }
+
     /// For when a test turns out to be slow, and not to hang.
     pub(crate) fn discard_time_outs(&mut self) {
         for runs in self.log.0.values_mut() {
@@ -487,11 +496,11 @@ impl<'t, 'a> Trials<'t, 'a> {
         }
     }
 
-    pub(super) fn minimized(&self, boundary: Boundary) -> Option<Rc<Minimized<usize>>> {
+    pub(super) fn minimized(&self, boundary: Boundary) -> Option<Rc<Narrowed>> {
         self.minimized.get(&(boundary.before.tree, boundary.after.tree)).cloned()
     }
 
-    pub(super) fn keep_minimized(&mut self, boundary: Boundary, hunks: Rc<Minimized<usize>>) {
-        self.minimized.insert((boundary.before.tree, boundary.after.tree), hunks);
+    pub(super) fn keep_minimized(&mut self, boundary: Boundary, narrowed: Rc<Narrowed>) {
+        self.minimized.insert((boundary.before.tree, boundary.after.tree), narrowed);
     }
 }

@@ -32,6 +32,7 @@ mod runtimes;
 mod sandbox;
 mod secrets;
 mod slowdowns;
+mod smallest_change;
 mod subgraphs;
 mod updates;
 mod verdicts;

@@ -8,6 +8,7 @@ use fastrand::Rng;
 use histories::{File, Tree};
 
 use crate::Upgrade;
+use crate::change::Edits;
 use crate::error::Result;
 use crate::history::{Age, Boundary, Footprint, History, Line, Overlay, State, Step, TestEdit};
 
@@ -225,6 +226,10 @@ impl History for ScriptedHistory<'_> {
 
     fn hunks(&self, boundary: Boundary) -> Result<Vec<Vec<usize>>> {
         Ok(self.changed_files(boundary).map(|file| vec![file as usize]).collect())
+    }
+
+    fn edits(&self, _: Boundary, _: Option<&Footprint>) -> Result<Option<Box<dyn Edits + '_>>> {
+        Ok(None)
     }
 
     fn revert(&self, boundary: Boundary, hunks: &[usize], target: State) -> Result<Option<State>> {

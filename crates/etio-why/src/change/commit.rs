@@ -1,0 +1,238 @@
+//! All edits between two trees, and how suspect each is for one failing test.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use etio_git::{Id, ObjectStore};
+use etio_text::Hunk as LineHunk;
+
+use super::file::{ChangedFile, FileEdit};
+use super::needs::{Needs, needs};
+use super::revert::{Revert, RevertedEdit};
+use super::splice::{self, Lines, Splice};
+use super::{Edit, EditSet, Edits, Graph, Rule, repair};
+use crate::Hunk;
+use crate::error::Result;
+use crate::executor::Diagnostic;
+use crate::history::{Diff, Footprint, Heat, Part, Reach, State};
+
+/// Of a larger change only so many files are parsed, the most suspect first.
+const MAX_PARSED_FILES: usize = 300;
+/// An edit that did not run at the commit itself, against one that did.
+const NOT_RUN: f64 = 0.3;
+
+pub(crate) struct Change {
+    pub(super) diff: Rc<Diff>,
+    pub(super) files: Vec<ChangedFile>,
+    pub(super) edits: Vec<FileEdit>,
+    needs: Needs,
+}
+
+/// A change, with what the failing test tells of it.
+pub(crate) struct RankedChange<'r> {
+    pub(super) change: Rc<Change>,
+    graph: Graph,
+    /// As it lies on the failing side.
+    heat: Heat,
+    /// Of a run on that side.
+    footprint: Footprint,
+    objects: &'r ObjectStore,
+    after: State,
+}
+
+impl Change {
+    pub(crate) fn new(diff: Rc<Diff>, heat: &Heat, is_compiled: bool) -> Self {
+        let hottest = |place: usize| {
+            let patch = &diff.patches()[place];
+            patch.parts().map(|it| heat.of_hunk(patch.path(), &patch.lines(it))).fold(0.0, f64::max)
+        };
+        let mut by_heat = Vec::from_iter((0..diff.patches().len()).map(|it| (hottest(it), it)));
+        by_heat.sort_by(|a, b| b.0.total_cmp(&a.0));
+        by_heat.truncate(MAX_PARSED_FILES);
+
+        let (mut files, mut edits) = (Vec::new(), Vec::new());
+        for (place, patch) in diff.patches().iter().enumerate() {
+            let (file, own) = ChangedFile::read(patch, by_heat.iter().any(|it| it.1 == place));
+            files.push(file);
+            edits.extend(own.into_iter().map(|edit| FileEdit { file: place, ..edit }));
+        }
+        Self { needs: needs(&files, &edits, is_compiled), diff, files, edits }
+    }
+}
+
+impl<'r> RankedChange<'r> {
+    pub(crate) fn new(
+        change: Rc<Change>,
+        heat: Heat,
+        footprint: Footprint,
+        objects: &'r ObjectStore,
+        after: State,
+    ) -> Self {
+        let mut ranked = Self { change, graph: Graph::default(), heat, footprint, objects, after };
+        let Change { edits, needs, .. } = &*ranked.change;
+        let mut graph: Vec<Edit> = Vec::new();
+        for (number, edit) in edits.iter().enumerate() {
+            let earlier = edits[..number].iter().zip(&graph).rev();
+            let mut earlier = earlier.take_while(|(other, _)| other.file == edit.file);
+            let (declaration, hunk) = match edit.function {
+                Some(_) => match earlier.find(|(other, _)| other.function == edit.function) {
+                    Some((other, it)) if other.lines.end >= edit.lines.start => {
+                        (it.declaration, it.hunk)
+                    }
+                    Some((_, it)) => (it.declaration, number),
+                    None => (number, number),
+                },
+                None => (number, number),
+            };
+            let (reach, suspicion) = ranked.rank(edit.file, &edit.splices, &edit.lines);
+            graph.push(Edit {
+                declaration,
+                hunk,
+                suspicion,
+                may_matter: reach != Reach::Unreached && !needs.only_serve.contains(&number),
+                needs: needs.edits[number].clone(),
+            });
+        }
+        ranked.graph.edits = graph;
+        ranked
+    }
+
+    /// How far the test reached some splices, and how suspect they are. `lines` count if there are none.
+    pub(super) fn rank(
+        &self,
+        file: usize,
+        splices: &[Splice],
+        lines: &Range<usize>,
+    ) -> (Reach, f64) {
+        let ChangedFile { path, new, tree, .. } = &self.change.files[file];
+        let rank = |bytes: Range<usize>, lines: Range<usize>| {
+            let reach = self.footprint.reach(path, tree.as_ref(), &bytes, &lines);
+            let heat = self.heat.of_hunk(path, &LineHunk { old: 0..0, new: lines });
+            (reach, if reach == Reach::Ran { heat } else { heat * NOT_RUN })
+        };
+        let lines_of = |splice: &Splice| match tree {
+            Some(tree) => {
+                let first = tree.line_of(splice.new.start) - 1;
+                let ends_line = splice.new.end == 0 || new[splice.new.end - 1] == b'\n';
+                let is_between_lines =
+                    ends_line && splice.text.last().is_none_or(|it| *it == b'\n');
+                first..tree.line_of(splice.new.end) - usize::from(is_between_lines)
+            }
+            None => lines.clone(),
+        };
+        let ranks = splices.iter().map(|splice| rank(splice.new.clone(), lines_of(splice)));
+        let best = ranks.reduce(|a, b| (a.0.max(b.0), a.1.max(b.1)));
+        best.unwrap_or_else(|| rank(0..new.len(), lines.clone()))
+    }
+
+    pub(crate) fn revert_of(&self, edits: &EditSet) -> Revert {
+        let mut edits = Vec::from_iter(edits.iter().copied());
+        let importance = |edit: usize| &self.graph.edits[edit];
+        edits.sort_by(|&a, &b| {
+            let (a, b) = (importance(a), importance(b));
+            b.may_matter.cmp(&a.may_matter).then(b.suspicion.total_cmp(&a.suspicion))
+        });
+        let reverted = |number: usize| {
+            let FileEdit { file, splices, .. } = &self.change.edits[number];
+            RevertedEdit { file: *file, splices: splices.clone() }
+        };
+        Revert { edits: edits.into_iter().map(reverted).collect() }
+    }
+
+    /// The failing side with this revert made. `None` if that would be no program.
+    pub(crate) fn state(&self, revert: &Revert) -> Result<Option<State>> {
+        let (mut removed, mut added) = (Vec::new(), Vec::new());
+        for (place, reverted) in revert.by_file() {
+            let (file, patch) = (&self.change.files[place], &self.change.diff.patches()[place]);
+            let [old, new] = patch.files();
+            removed.extend(new);
+            let Some(kept) = (if reverted.is_whole { old } else { new }) else { continue };
+            // The edits of a file that was moved too are not part of its move.
+            if reverted.splices.is_empty() && patch.parts().all(|part| part == Part::File) {
+                added.push(kept.clone());
+                continue;
+            }
+            match splice::apply(&file.new, 0..file.new.len(), &reverted.splices) {
+                Some(text) if file.accepts(&text) => {
+                    added.push(kept.holding(self.objects.store(&text)?));
+                }
+                _ => return Ok(None),
+            }
+        }
+        let tree = self.objects.edit(self.after.tree, &removed, &Vec::from_iter(&added))?;
+        Ok(Some(State { tree, ..self.after }))
+    }
+
+    /// How many lines it removes and adds.
+    pub(crate) fn size(&self, revert: &Revert) -> usize {
+        let mut hunks = Vec::new();
+        for (place, reverted) in revert.by_file() {
+            let patch = &self.change.diff.patches()[place];
+            hunks.extend(reverted.is_whole.then(|| patch.lines(Part::File)));
+            hunks.extend(splice::hunks(patch.new_content(), &reverted.splices));
+        }
+        hunks.iter().map(|hunk| (hunk.old.len() + hunk.new.len()).max(1)).sum()
+    }
+
+    /// The most important first, each with its place in today's tree.
+    pub(crate) fn describe(&self, revert: &Revert, today: Id) -> Result<Vec<Hunk>> {
+        let repository = self.objects.repository();
+        let since = repository.changes(self.after.tree, today)?;
+        let mut hunks = Vec::new();
+        for (place, reverted) in revert.by_file() {
+            let patch = &self.change.diff.patches()[place];
+            let (new, later) = (patch.new_content(), patch.later(repository, &since)?);
+            let own = || revert.edits.iter().enumerate().filter(|(_, it)| it.file == place);
+            if let Some((importance, _)) = own().find(|(_, edit)| edit.splices.is_empty()) {
+                hunks.push((importance, 0.0, patch.describe(Part::File, &later)));
+            }
+            let text = splice::apply(new, 0..new.len(), &reverted.splices).unwrap_or_default();
+            let partial = patch.with_old(text, splice::hunks(new, &reverted.splices));
+            let lines = Lines::of(new);
+            for part in partial.parts().filter(|&part| part != Part::File) {
+                let hunk = partial.lines(part);
+                let is_in_hunk = |splice| meet(&lines.changed_by(splice), &hunk.new);
+                let edit = own().find(|(_, edit)| edit.splices.iter().any(is_in_hunk));
+                let importance = edit.map_or(usize::MAX, |(importance, _)| importance);
+                let heat = self.heat.of_hunk(patch.path(), &hunk);
+                hunks.push((importance, heat, partial.describe(part, &later)));
+            }
+        }
+        hunks.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));
+        Ok(hunks.into_iter().map(|(_, _, hunk)| hunk).collect())
+    }
+}
+
+impl Edits for RankedChange<'_> {
+    fn graph(&self) -> &Graph {
+        &self.graph
+    }
+
+    fn revert(&self, edits: &EditSet) -> Result<Option<State>> {
+        self.state(&self.revert_of(edits))
+    }
+
+    fn hunks(&self, edits: &EditSet) -> Vec<usize> {
+        let Change { diff, edits: all, .. } = &*self.change;
+        let holds_one = |&number: &usize| {
+            let (patch, part) = diff.hunk(number);
+            let hunk = patch.lines(part);
+            edits.iter().map(|&edit| &all[edit]).any(|edit| {
+                std::ptr::eq(patch, &diff.patches()[edit.file])
+                    && (part == Part::File) == edit.splices.is_empty()
+                    && (meet(&edit.lines, &hunk.new) || meet(&edit.old_lines, &hunk.old))
+            })
+        };
+        (0..diff.hunk_count()).filter(holds_one).collect()
+    }
+
+    fn repairs(&self, edits: &EditSet, diagnostics: &[Diagnostic]) -> Vec<Rule> {
+        repair::rules(&self.change.files, &self.change.edits, edits, diagnostics)
+    }
+}
+
+/// An empty range meets those that it touches.
+fn meet(one: &Range<usize>, other: &Range<usize>) -> bool {
+    let (start, end) = (one.start.max(other.start), one.end.min(other.end));
+    start < end || start == end && (one.is_empty() || other.is_empty())
+}

@@ -1,0 +1,152 @@
+//! The edits of one file.
+
+use std::collections::HashSet;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use etio_syntax::{Language, Node, Tree, Warning};
+
+use super::cut::{Cut, cut};
+use super::names::{Definition, Names, Other, Scope, Side, words_of};
+use super::splice::{Lines, Splice};
+use crate::history::{Part, Patch};
+
+pub(super) struct ChangedFile {
+    pub(super) path: PathBuf,
+    pub(super) new: Vec<u8>,
+    /// The syntax of the new text, if its edits follow that.
+    pub(super) tree: Option<Tree>,
+    pub(super) old_words: HashSet<String>,
+    pub(super) new_words: HashSet<String>,
+}
+
+#[derive(Default)]
+pub(super) struct FileEdit {
+    /// The place of its file among those of the change.
+    pub(super) file: usize,
+    /// It has none if it adds, removes, moves or replaces the file as a whole.
+    pub(super) splices: Vec<Splice>,
+    /// Those that it changes in the new text, from 0.
+    pub(super) lines: Range<usize>,
+    pub(super) old_lines: Range<usize>,
+    /// Where the function around it starts in the new text.
+    pub(super) function: Option<usize>,
+    pub(super) names: Names,
+    pub(super) moved_to: Vec<usize>,
+    /// It only adds code, or only removes some.
+    pub(super) is_one_sided: bool,
+}
+
+impl ChangedFile {
+    /// Unless it `may_parse` the file, each hunk is one edit.
+    pub(super) fn read(patch: &Patch, may_parse: bool) -> (Self, Vec<FileEdit>) {
+        let is_edit = patch.parts().any(|part| part != Part::File);
+        let trees =
+            may_parse.then(|| parse(patch.path(), patch.old_content(), patch.new_content()));
+        let (old_tree, tree) = trees.flatten().unzip();
+        let (path, new) = (patch.path().to_owned(), patch.new_content().to_vec());
+        let file = Self::new(path, new, old_tree.as_ref(), tree);
+
+        let mut edits = Vec::new();
+        if patch.parts().any(|part| part == Part::File) {
+            edits.push(file.as_a_whole(patch, old_tree.as_ref().filter(|_| !is_edit)));
+        }
+        match old_tree.as_ref().filter(|_| is_edit) {
+            Some(old) => edits.extend(file.by_syntax(old)),
+            None => edits.extend(by_hunks(patch)),
+        }
+        (file, edits)
+    }
+
+    pub(super) fn new(path: PathBuf, new: Vec<u8>, old: Option<&Tree>, tree: Option<Tree>) -> Self {
+        let [old_words, new_words] = [old, tree.as_ref()].map(|tree| {
+            tree.iter().flat_map(|it| words_of(it.root())).map(str::to_owned).collect()
+        });
+        Self { path, new, tree, old_words, new_words }
+    }
+
+    pub(super) fn by_syntax(&self, old: &Tree) -> Vec<FileEdit> {
+        let Some(new) = &self.tree else { return Vec::new() };
+        let [old_lines, new_lines] = [old, new].map(|tree| Lines::of(tree.source().as_bytes()));
+        let edit = |cut: Cut| FileEdit {
+            file: 0,
+            lines: hull(cut.splices.iter().map(|splice| new_lines.changed_by(splice))),
+            old_lines: hull(cut.splices.iter().map(|splice| old_lines.holding(&splice.old))),
+            function: cut
+                .within
+                .new
+                .upwards()
+                .find(|it| it.is_function())
+                .map(|it| it.span().start),
+            names: Names::of(&cut, &self.old_words, &self.new_words),
+            is_one_sided: cut.added.is_some() != cut.removed.is_some(),
+            moved_to: cut.moved_to,
+            splices: cut.splices,
+        };
+        cut(old, new).into_iter().map(edit).collect()
+    }
+
+    /// `old` is the old text's syntax, if the file is added or removed.
+    fn as_a_whole(&self, patch: &Patch, old: Option<&Tree>) -> FileEdit {
+        let side = |root: Option<Node>, file| {
+            let Some(root) = root else { return Side::default() };
+            let uses = words_of(root).map(str::to_owned).collect();
+            Side::of(root, &[root.span()], uses, &Other { scope: None, function: None, file })
+        };
+        let new = self.tree.as_ref().filter(|_| old.is_some());
+        let mut names = Names {
+            old: side(old.map(Tree::root), &self.new_words),
+            new: side(new.map(Tree::root), &self.old_words),
+            ..Names::default()
+        };
+        // Other files import it by its name.
+        let [old_name, new_name] = patch.files().map(|file| file?.path.file_stem()?.to_str());
+        for (side, name) in [(&mut names.old, old_name), (&mut names.new, new_name)] {
+            let name = name.filter(|_| old_name != new_name && self.tree.is_some());
+            side.definitions.extend(name.map(|name| Definition {
+                name: name.to_owned(),
+                scope: Scope::Project,
+                is_only_here: true,
+            }));
+        }
+        let etio_text::Hunk { old: old_lines, new: lines } = patch.lines(Part::File);
+        let is_one_sided = patch.files().contains(&None);
+        FileEdit { lines, old_lines, names, is_one_sided, ..FileEdit::default() }
+    }
+
+    /// Whether another text of this file is as well formed as the new one.
+    pub(super) fn accepts(&self, text: &[u8]) -> bool {
+        let Some(tree) = self.tree.as_ref().filter(|it| it.warning().is_none()) else {
+            return true;
+        };
+        tree.revise(String::from_utf8_lossy(text)).warning().is_none()
+    }
+}
+
+fn parse(path: &Path, old: &[u8], new: &[u8]) -> Option<(Tree, Tree)> {
+    let language = Language::of_path(&path.to_string_lossy())?;
+    // Splices are made in the file's own bytes, so the trees must be of those.
+    let new = Tree::parse(language, str::from_utf8(new).ok()?);
+    let old = new.revise(str::from_utf8(old).ok()?);
+    // A macro is a syntax error to the grammar, and the code around it still has its tree.
+    let has_tree = |tree: &Tree| matches!(tree.warning(), None | Some(Warning::SyntaxError { .. }));
+    let are_alike = old.warning().is_some() == new.warning().is_some();
+    let is_one_sided = old.source().is_empty() || new.source().is_empty();
+    (has_tree(&old) && has_tree(&new) && (are_alike || is_one_sided)).then_some((old, new))
+}
+
+fn by_hunks(patch: &Patch) -> Vec<FileEdit> {
+    let [old_lines, new_lines] = [patch.old_content(), patch.new_content()].map(Lines::of);
+    let edit = |part| {
+        let hunk = patch.lines(part);
+        let (old, new) = (old_lines.bytes(&hunk.old), new_lines.bytes(&hunk.new));
+        let text = patch.old_content()[old.clone()].to_vec();
+        let splices = vec![Splice { new, old, text }];
+        FileEdit { splices, lines: hunk.new, old_lines: hunk.old, ..FileEdit::default() }
+    };
+    patch.parts().filter(|&part| part != Part::File).map(edit).collect()
+}
+
+fn hull(ranges: impl Iterator<Item = Range<usize>>) -> Range<usize> {
+    ranges.reduce(|all, one| all.start.min(one.start)..all.end.max(one.end)).unwrap_or_default()
+}

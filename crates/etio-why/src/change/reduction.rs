@@ -1,0 +1,174 @@
+//! The search for the fewest edits whose revert fixes a test. It only chooses the trials.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::graph::{Edit, EditSet, Graph, Rule};
+use crate::error::Result;
+
+/// So often a set of edits grows by what the errors of its last trial ask for.
+const MAX_REPAIRS: usize = 2;
+/// A group that needs more edits than this, beside its own, is hardly part of a small answer.
+const MANY_NEEDS: usize = 12;
+
+/// The edits that stand or fall together.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Level {
+    Declarations,
+    Hunks,
+    Statements,
+}
+
+/// What a trial without some edits has shown.
+#[derive(Clone)]
+pub(crate) enum Answer {
+    Passes,
+    /// If the code is broken there, or has a new warning, these rules tell what the revert lacks.
+    Fails(Vec<Rule>),
+    /// No more trials are to be made.
+    Stop,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Reduced {
+    pub(crate) edits: EditSet,
+    /// Leaving out any group of the last level was tried, or is ruled out by what others need.
+    pub(crate) is_minimal: bool,
+    pub(crate) rules: Vec<Rule>,
+}
+
+/// `start` is known to pass, if there is one. The result is `None` if no revert of edits passes.
+///
+/// `trial` is never asked twice about one set. Its second argument is true for the sets of last
+/// resort, which deserve a trial when the budget is spent.
+pub(crate) fn reduce(
+    graph: &Graph,
+    start: Option<Reduced>,
+    levels: &[Level],
+    trial: impl FnMut(&EditSet, bool) -> Result<Answer>,
+) -> Result<Option<Reduced>> {
+    let (best, rules) = match start {
+        Some(Reduced { edits, rules, .. }) => (Some(edits), rules),
+        None => (graph.is_exact.then(|| graph.all()), Vec::new()),
+    };
+    let mut search =
+        Search { graph, trial, answers: HashMap::new(), rules, best, has_stopped: false };
+    for &level in levels {
+        search.look_for_one_cause(level)?;
+        let likely = graph.all().into_iter().filter(|&it| graph.edits[it].may_matter);
+        for last_resort in [likely.collect(), Vec::from_iter(graph.all())] {
+            if search.best.is_none() {
+                search.improves(last_resort, true)?;
+            }
+        }
+        if search.best.is_none() {
+            return Ok(None);
+        }
+        search.leave_out_groups(level)?;
+    }
+    let Search { best, rules, has_stopped, .. } = search;
+    Ok(best.map(|edits| Reduced { edits, is_minimal: !has_stopped, rules }))
+}
+
+struct Search<'g, T> {
+    graph: &'g Graph,
+    trial: T,
+    answers: HashMap<EditSet, Answer>,
+    rules: Vec<Rule>,
+    /// The smallest set that has passed.
+    best: Option<EditSet>,
+    has_stopped: bool,
+}
+
+impl<T: FnMut(&EditSet, bool) -> Result<Answer>> Search<'_, T> {
+    /// Most breaks have one cause, and it is among the most suspect edits. So this tries the first
+    /// group, the second, the next two, the next four and so on, and then halves the part that passes.
+    fn look_for_one_cause(&mut self, level: Level) -> Result<()> {
+        let mut groups = self.groups(level);
+        let likely = groups.iter().filter(|group| self.may_matter(group)).count();
+        if likely > 0 {
+            groups.truncate(likely);
+        }
+        let ends = std::iter::successors(Some(1), |&end| (end < groups.len()).then_some(2 * end));
+        let mut parts = Vec::from_iter(ends.filter_map(|end| {
+            groups.get(end / 2..end.min(groups.len())).filter(|part| !part.is_empty())
+        }));
+        parts.reverse();
+        while let Some(part) = parts.pop() {
+            if self.improves(part.concat(), false)? {
+                let (first, second) = part.split_at(part.len().div_ceil(2));
+                parts = if second.is_empty() { Vec::new() } else { vec![second, first] };
+            }
+        }
+        Ok(())
+    }
+
+    /// Tries to do without ever smaller runs of groups, the least suspect first.
+    fn leave_out_groups(&mut self, level: Level) -> Result<()> {
+        let mut length = self.groups(level).len();
+        while length > 1 {
+            length = length.div_ceil(2);
+            for left_out in self.groups(level).rchunks(length) {
+                let left_out = EditSet::from_iter(left_out.concat());
+                let kept = self.best.iter().flat_map(|best| best.difference(&left_out));
+                self.improves(kept.copied().collect(), false)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn may_matter(&self, group: &[usize]) -> bool {
+        group.iter().any(|&edit| self.graph.edits[edit].may_matter)
+    }
+
+    /// Of the best set so far, the likeliest first.
+    fn groups(&self, level: Level) -> Vec<Vec<usize>> {
+        let mut groups: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
+        for number in self.best.clone().unwrap_or_else(|| self.graph.all()) {
+            let Edit { declaration, hunk, .. } = self.graph.edits[number];
+            let key = match level {
+                Level::Declarations => declaration,
+                Level::Hunks => hunk,
+                Level::Statements => number,
+            };
+            groups.entry(key).or_default().push(number);
+        }
+        let mut ranked = Vec::from_iter(groups.into_values().map(|group| {
+            let needed = self.graph.closure(group.iter().copied(), &self.rules).len() - group.len();
+            let suspicions = group.iter().map(|&edit| self.graph.edits[edit].suspicion);
+            ((!self.may_matter(&group), needed > MANY_NEEDS), suspicions.fold(0.0, f64::max), group)
+        }));
+        ranked.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));
+        ranked.into_iter().map(|(_, _, group)| group).collect()
+    }
+
+    /// Whether these edits, with what they need, pass and are fewer than the best. They then are the best.
+    fn improves(&mut self, edits: Vec<usize>, is_last_resort: bool) -> Result<bool> {
+        for _ in 0..=MAX_REPAIRS {
+            let closure = self.graph.closure(edits.iter().copied(), &self.rules);
+            if closure.is_empty() || self.best.as_ref().is_some_and(|it| closure.len() >= it.len())
+            {
+                break;
+            }
+            let answer = match self.answers.get(&closure) {
+                Some(Answer::Passes) => Answer::Passes,
+                Some(_) => break,
+                None if self.has_stopped && !is_last_resort => break,
+                None => (self.trial)(&closure, is_last_resort)?,
+            };
+            match &answer {
+                Answer::Passes => self.best = Some(closure.clone()),
+                Answer::Fails(rules) => self.rules.extend(rules.iter().cloned()),
+                Answer::Stop => {
+                    self.has_stopped = true;
+                    break;
+                }
+            }
+            let passes = matches!(answer, Answer::Passes);
+            self.answers.insert(closure, answer);
+            if passes {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}

@@ -1,0 +1,144 @@
+//! Reads from the errors of a trial which further edits its revert needs.
+
+use std::collections::BTreeSet;
+use std::path::{Component, Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::file::{ChangedFile, FileEdit};
+use super::splice::{self, Splice, in_order, words};
+use super::{EditSet, Rule};
+use crate::executor::Diagnostic;
+
+static QUOTED: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"\B[`'‘"]([^`'’"]+)[`'’"]"#).expect("the pattern is valid"));
+
+/// The line of a diagnostic, in the text of the trial.
+#[derive(Default)]
+struct Site {
+    file: Option<usize>,
+    /// The edits on that line, whether reverted or not.
+    edits: EditSet,
+    words: BTreeSet<String>,
+    /// Where the function around it starts in the new text.
+    function: Option<usize>,
+}
+
+pub(super) fn rules(
+    files: &[ChangedFile],
+    edits: &[FileEdit],
+    reverted: &EditSet,
+    diagnostics: &[Diagnostic],
+) -> Vec<Rule> {
+    let mut rules = Vec::new();
+    for diagnostic in diagnostics {
+        let site = site(diagnostic, files, edits, reverted).unwrap_or_default();
+        let named = named_in(&diagnostic.message);
+        let kept = || (0..edits.len()).filter(|edit| !reverted.contains(edit));
+        let declaring = |names: &BTreeSet<String>| {
+            let all = EditSet::from_iter(kept().filter(|&edit| declares(&edits[edit], names)));
+            let near = all.iter().copied().filter(|&edit| Some(edits[edit].file) == site.file);
+            Some(EditSet::from_iter(near)).filter(|near| !near.is_empty()).unwrap_or(all)
+        };
+        let in_function = |&edit: &usize| {
+            let FileEdit { file, function, .. } = edits[edit];
+            function.is_some() && (Some(file), function) == (site.file, site.function)
+        };
+        // From the surest guess to the vaguest.
+        let guesses = [
+            &site.edits - reverted,
+            declaring(&named),
+            declaring(&site.words),
+            kept().filter(in_function).collect(),
+        ];
+        let Some(then) = guesses.into_iter().find(|it| !it.is_empty()) else { continue };
+
+        let declaring = |names: &BTreeSet<String>| {
+            reverted.iter().copied().filter(|&edit| declares(&edits[edit], names)).collect()
+        };
+        let causes: [EditSet; 4] = [
+            &site.edits & reverted,
+            declaring(&named),
+            declaring(&site.words),
+            reverted.iter().copied().filter(in_function).collect(),
+        ];
+        let when = causes.into_iter().find(|it| !it.is_empty()).unwrap_or_else(|| reverted.clone());
+        let rule = Rule { when, then };
+        if !rules.contains(&rule) {
+            rules.push(rule);
+        }
+    }
+    rules
+}
+
+/// The words that a message quotes, or else all of them.
+fn named_in(message: &str) -> BTreeSet<String> {
+    let quoted = Vec::from_iter(QUOTED.captures_iter(message).map(|it| it.extract::<1>().1[0]));
+    let texts = if quoted.is_empty() { vec![message] } else { quoted };
+    texts.into_iter().flat_map(words).map(str::to_owned).collect()
+}
+
+fn declares(edit: &FileEdit, names: &BTreeSet<String>) -> bool {
+    let definitions = edit.names.old.definitions.iter().chain(&edit.names.new.definitions);
+    let own = definitions.filter(|it| it.is_only_here || edit.function.is_none());
+    own.map(|it| &it.name).chain(&edit.names.declaration).any(|name| names.contains(name))
+}
+
+fn site(
+    diagnostic: &Diagnostic,
+    files: &[ChangedFile],
+    edits: &[FileEdit],
+    reverted: &EditSet,
+) -> Option<Site> {
+    let place = diagnostic.place.as_ref()?;
+    // A compiler gives the path from the root of the machine, or from the folder that it runs in.
+    let components = Path::new(&place.file).components();
+    let path = PathBuf::from_iter(components.filter(|it| matches!(it, Component::Normal(_))));
+    let file = files.iter().position(|it| path.ends_with(&it.path) || it.path.ends_with(&path))?;
+    let ChangedFile { new, tree, .. } = &files[file];
+    let own = || edits.iter().enumerate().filter(|(_, edit)| edit.file == file);
+    let splices = own().filter(|(number, _)| reverted.contains(number));
+    let splices = in_order(splices.flat_map(|(_, edit)| &edit.splices));
+    let text = splice::apply(new, 0..new.len(), &splices)?;
+    let number = (place.line as usize).checked_sub(1)?;
+    let line = splice::Lines::of(&text).bytes(&(number..number + 1));
+
+    let [start, end] = [line.start, line.end.saturating_sub(1)].map(|it| in_new_text(it, &splices));
+    let is_on_line = |splice: &Splice| match splices.contains(&splice) {
+        true => {
+            let earlier = splices.iter().take_while(|it| **it != splice);
+            let (gained, lost) =
+                earlier.fold((0, 0), |sum, it| (sum.0 + it.text.len(), sum.1 + it.new.len()));
+            let from = splice.new.start + gained - lost;
+            from < line.end && line.start < from + splice.text.len()
+                || line.start < from && from < line.end
+        }
+        false => splice.new.start <= end && start < splice.new.end,
+    };
+    let is_here = |edit: &FileEdit| edit.splices.is_empty() || edit.splices.iter().any(is_on_line);
+    let function = tree.as_ref().and_then(|tree| tree.function_at(tree.line_of(start)));
+    Some(Site {
+        file: Some(file),
+        edits: own().filter(|(_, edit)| is_here(edit)).map(|(number, _)| number).collect(),
+        words: words(&String::from_utf8_lossy(&text[line.clone()])).map(str::to_owned).collect(),
+        function: function.map(|it| it.span().start),
+    })
+}
+
+/// For a byte of the reverted text. One that a splice put there counts as where the splice is made.
+fn in_new_text(byte: usize, splices: &[&Splice]) -> usize {
+    let (mut gained, mut lost) = (0, 0);
+    for splice in splices {
+        let start = splice.new.start + gained - lost;
+        if byte < start {
+            break;
+        }
+        if byte < start + splice.text.len() {
+            return splice.new.start;
+        }
+        gained += splice.text.len();
+        lost += splice.new.len();
+    }
+    byte + lost - gained
+}

@@ -1,0 +1,256 @@
+//! Takes a culprit's hunks down to statements and expressions, and prefers a revert that harms no
+//! other test, since one that does may fix the failing test by accident.
+
+use std::collections::HashSet;
+
+use etio_runs::{Runs, TestRun};
+
+use super::RevertPatch;
+use super::culprit::Subject;
+use crate::change::{Level, RankedChange, Revert};
+use crate::error::Result;
+use crate::executor::TestResult;
+use crate::history::{Boundary, History, State};
+use crate::investigation::{
+    Narrowed, Narrowing, Reproducer, Reverts, Seen, Trial, Trials, minimize_for_all, revert,
+};
+use crate::{Hunk, Stage};
+
+/// A revert of so many lines, removed and added, is as small as is worth looking for.
+const FEW_LINES: usize = 3;
+/// The trials for one list of guesses.
+const MAX_GUESSES: usize = 10;
+const MAX_LIKELY_GUESSES: usize = 2;
+/// So many of the tests that a revert breaks must pass with the next one.
+const MAX_BROKEN_TESTS: usize = 20;
+/// The passing tests that check a revert in the culprit may take this long together.
+const WITNESS_MILLISECONDS: u64 = 3000;
+
+#[derive(Clone)]
+pub(super) struct Smallest {
+    /// Its `change` is the smallest one. Its hunks are those of the line diff that hold the cause.
+    pub(super) narrowed: Narrowed,
+    /// `None` if it took whole hunks of the line diff.
+    revert: Option<Revert>,
+}
+
+/// For all the tests that the culprit broke. Unless it `may_refine` them, it stops at the hunks.
+pub(super) fn find<'a>(
+    subject: Subject<'_, 'a>,
+    others: &[&'a TestRun],
+    has_budget: bool,
+    may_refine: bool,
+    trials: &mut Trials<'_, 'a>,
+) -> Result<Smallest> {
+    let Subject { evidence, reproducer, history, context } = subject;
+    let boundary = evidence.boundary;
+    let mut narrowed = minimize_for_all(boundary, others, has_budget, reproducer, context, trials)?;
+    let Some(mut reduced) = narrowed.by_syntax.take() else {
+        return Ok(Smallest { narrowed, revert: None });
+    };
+    let mut reverts = Reverts::new(boundary, others, reproducer, context, trials)?;
+    let change = history.change(boundary, reverts.footprint.as_ref())?;
+    if !may_refine {
+        return Ok(Smallest { narrowed, revert: Some(change.revert_of(&reduced.edits)) });
+    }
+    reverts.spent = narrowed.spent.renewed();
+    if reduced.is_minimal {
+        let search = Narrowing::new(&change, Some(reduced.clone()), &[Level::Statements]);
+        reduced = search.run(&mut reverts, trials)?.unwrap_or(reduced);
+    }
+    let mut revert = change.revert_of(&reduced.edits);
+    narrowed.is_minimal = reduced.is_minimal;
+    let size = change.size(&revert);
+    if size > FEW_LINES {
+        let mut guesses = change.single_edits();
+        guesses.retain(|guess| change.size(guess) < size);
+        if let Some(single) = first_passing(guesses, &change, &mut reverts, trials)? {
+            (revert, narrowed.is_minimal) = (single, true);
+        }
+    }
+    with_parts(Smallest { narrowed, revert: None }, revert, &change, &mut reverts, trials)
+}
+
+/// Another revert that keeps the tests passing which this one breaks, if there is one.
+pub(super) fn harmless<'a>(
+    subject: Subject<'_, 'a>,
+    first: &Smallest,
+    others: &[&'a TestRun],
+    runs: &'a Runs,
+    trials: &mut Trials<'_, 'a>,
+) -> Result<Option<Smallest>> {
+    let Subject { evidence, reproducer, history, context } = subject;
+    let boundary = evidence.boundary;
+    let (mut found, mut required) = (None, others.to_vec());
+    if first.revert.is_none()
+        || first.narrowed.change.before.tree == boundary.before.tree
+            && !has_alternatives(subject, first)?
+    {
+        return Ok(None);
+    }
+    let mut broken = broken_by(first.narrowed.change, subject, runs, trials)?;
+    // A test that passes on both sides is broken only because the revert is half of a change.
+    let steady = passing(broken.clone(), boundary.before, reproducer, trials)?;
+    if !steady.is_empty() {
+        required.extend(steady.into_iter().take(MAX_BROKEN_TESTS));
+        let second = find(subject, &required, false, true, trials)?;
+        broken = failing(broken, second.narrowed.change.before, reproducer, trials)?;
+        found = Some(second);
+    }
+    // The others test what the commit was for. A revert that spares them is nearer to its mistake.
+    let best = found.as_ref().unwrap_or(first);
+    if !broken.is_empty() {
+        required.extend(broken.into_iter().take(MAX_BROKEN_TESTS));
+        let mut reverts = Reverts::new(boundary, &required, reproducer, context, trials)?;
+        reverts.spent = best.narrowed.spent.renewed();
+        let change = history.change(boundary, reverts.footprint.as_ref())?;
+        let limit = best.revert.as_ref().map_or(usize::MAX, |it| change.size(it).max(FEW_LINES));
+        let mut guesses = change.single_edits();
+        guesses.retain(|guess| change.size(guess) <= limit);
+        if let Some(single) = first_passing(guesses, &change, &mut reverts, trials)? {
+            let mut third = with_parts(best.clone(), single, &change, &mut reverts, trials)?;
+            third.narrowed.is_minimal = true;
+            found = Some(third);
+        }
+    }
+    Ok(found)
+}
+
+/// Whether any other edit than this revert could be tried.
+fn has_alternatives(subject: Subject, smallest: &Smallest) -> Result<bool> {
+    let change = subject.history.change(subject.evidence.boundary, None)?;
+    Ok(change.single_edits().iter().any(|other| Some(other) != smallest.revert.as_ref()))
+}
+
+impl Smallest {
+    /// The most important first.
+    pub(super) fn hunks(&self, Subject { evidence, history, .. }: Subject) -> Result<Vec<Hunk>> {
+        let (boundary, today) = (evidence.boundary, history.today().tree);
+        if let Some(revert) = &self.revert {
+            return history.change(boundary, None)?.describe(revert, today);
+        }
+        let (diff, numbers) = (history.diff(boundary)?, &self.narrowed.hunks);
+        let heat = history.heat.at(history.revisions, boundary.commit())?;
+        let hunks = diff.describe(history.repository(), numbers, today)?;
+        let mut by_heat =
+            Vec::from_iter(numbers.iter().map(|&it| diff.heat_of(it, &heat)).zip(hunks));
+        by_heat.sort_by(|a, b| b.0.total_cmp(&a.0));
+        Ok(by_heat.into_iter().map(|(_, hunk)| hunk).collect())
+    }
+}
+
+/// Goes on from a revert that passes to ever smaller parts of its edits.
+fn with_parts<'a>(
+    Smallest { mut narrowed, .. }: Smallest,
+    mut revert: Revert,
+    change: &RankedChange,
+    reverts: &mut Reverts<'_, 'a>,
+    trials: &mut Trials<'_, 'a>,
+) -> Result<Smallest> {
+    while narrowed.is_minimal
+        && let Some(part) = first_passing(change.parts_of(&revert), change, reverts, trials)?
+    {
+        revert = part;
+    }
+    narrowed.change.before = change.state(&revert)?.expect("the revert has passed");
+    narrowed.spent = reverts.spent;
+    Ok(Smallest { narrowed, revert: Some(revert) })
+}
+
+fn first_passing<'a>(
+    guesses: Vec<Revert>,
+    change: &RankedChange,
+    reverts: &mut Reverts<'_, 'a>,
+    trials: &mut Trials<'_, 'a>,
+) -> Result<Option<Revert>> {
+    let (mut chosen, mut states, mut new) = (Vec::new(), Vec::new(), 0);
+    for guess in guesses {
+        if new < MAX_GUESSES
+            && let Some(state) = reverts.worth_trying(change.state(&guess)?)?
+            && !states.contains(&state)
+        {
+            new += usize::from(reverts.is_new(state, trials));
+            chosen.push(guess);
+            states.push(state);
+        }
+    }
+    let mut found = None;
+    for (place, guess) in chosen.into_iter().enumerate() {
+        let next = &states[place + 1..states.len().min(place + 1 + MAX_LIKELY_GUESSES)];
+        match reverts.trial(states[place], next, false, trials)? {
+            Trial::Fails(_) => continue,
+            Trial::Passes => found = Some(guess),
+            Trial::NotMade => {}
+        }
+        break;
+    }
+    trials.anticipate_runs(Vec::new());
+    Ok(found)
+}
+
+/// The tests that pass in the culprit, and fail once the change is reverted there.
+fn broken_by<'a>(
+    change: Boundary,
+    Subject { reproducer, history, .. }: Subject<'_, 'a>,
+    runs: &'a Runs,
+    trials: &mut Trials<'_, 'a>,
+) -> Result<Vec<&'a TestRun>> {
+    let mut tests = Vec::from_iter(runs.passing());
+    // The check of the patch makes this run anyway, and mostly it clears the revert.
+    if let Some(state) = revert(change, history.today(), history)?
+        && RevertPatch::is_quick_to_check(&tests)
+        && trials.outcome_of_patch(state, reproducer)? == Seen::Passes
+    {
+        let alone = Reproducer { prerequisites: Vec::new(), ..reproducer.clone() };
+        let mut results = trials.results(state, &tests, &alone, Stage::CheckPatch)?.into_iter();
+        tests.retain(|_| results.next().is_some_and(|it| it.failure().is_some()));
+    } else {
+        let changes =
+            history.repository().changes_in_place(change.before.tree, change.after.tree)?;
+        let files: HashSet<_> = changes.iter().map(|it| it.path().to_string_lossy()).collect();
+        let lines_there = |test: &TestRun| {
+            let paths = test.trace.lines.iter().map(|it| &*runs.file_of(it.function).path);
+            paths.filter(|&path| files.contains(path)).count()
+        };
+        tests.retain(|test| lines_there(test) > 0);
+        tests.sort_by_cached_key(|test| std::cmp::Reverse(lines_there(test)));
+    }
+    let mut milliseconds = 0;
+    tests.retain(|test| {
+        milliseconds += test.milliseconds.max(1);
+        milliseconds <= WITNESS_MILLISECONDS
+    });
+    let tests = failing(tests, change.before, reproducer, trials)?;
+    passing(tests, change.after, reproducer, trials)
+}
+
+fn passing<'a>(
+    tests: Vec<&'a TestRun>,
+    state: State,
+    reproducer: &Reproducer<'a>,
+    trials: &mut Trials<'_, 'a>,
+) -> Result<Vec<&'a TestRun>> {
+    those_with(TestResult::is_pass, tests, state, reproducer, trials)
+}
+
+fn failing<'a>(
+    tests: Vec<&'a TestRun>,
+    state: State,
+    reproducer: &Reproducer<'a>,
+    trials: &mut Trials<'_, 'a>,
+) -> Result<Vec<&'a TestRun>> {
+    those_with(|result| result.failure().is_some(), tests, state, reproducer, trials)
+}
+
+fn those_with<'a>(
+    is_wanted: fn(&TestResult) -> bool,
+    mut tests: Vec<&'a TestRun>,
+    state: State,
+    reproducer: &Reproducer<'a>,
+    trials: &mut Trials<'_, 'a>,
+) -> Result<Vec<&'a TestRun>> {
+    let results = trials.results(state, &tests, reproducer, Stage::CheckOtherTests)?;
+    let mut results = results.iter();
+    tests.retain(|_| results.next().is_some_and(is_wanted));
+    Ok(tests)
+}
