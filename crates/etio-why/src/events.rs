@@ -1,6 +1,7 @@
 //! What `why` tells its caller as it happens.
 
 use etio_core::Suspect;
+use etio_secrets::Secrets;
 use serde::{Deserialize, Serialize};
 
 use crate::{CommitSummary, Culprit, FailureSummary, Totals, Verdict};
@@ -8,6 +9,12 @@ use crate::{CommitSummary, Culprit, FailureSummary, Totals, Verdict};
 /// Takes the events in their order. Those of launches may come from any thread.
 pub trait Events: Sync {
     fn emit(&self, event: Event);
+
+    /// What the receiver masks in events, if that is more than the options' secrets. A text that is
+    /// cut or quoted on its way there must be masked first.
+    fn secrets(&self) -> Option<&Secrets> {
+        None
+    }
 }
 
 /// For a caller that only wants the result.

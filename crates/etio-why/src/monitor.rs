@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use etio_core::{Interrupted, Watcher};
 use etio_git::Id;
 use etio_record::{RecordError, Recording};
+use etio_secrets::Secrets;
 
 use crate::{Event, Events, Launch, LaunchResult, ResultSummary, Stage, Stop, Totals, Update};
 
@@ -125,6 +126,10 @@ impl<'a> Monitor<'a> {
 impl Events for Monitor<'_> {
     fn emit(&self, event: Event) {
         self.events.emit(event);
+    }
+
+    fn secrets(&self) -> Option<&Secrets> {
+        self.events.secrets()
     }
 }
 

@@ -37,6 +37,8 @@ struct Regression {
     fix: String,
     /// The paths that are taken from the fix.
     tests: Vec<String>,
+    /// The commit that has those paths, if the fix does not.
+    tests_from: Option<String>,
     first_failing: String,
     fixed_functions: Option<Vec<Function>>,
 }
@@ -118,7 +120,8 @@ fn double_back(regression: &Regression, commands: &Commands, project: &Path) -> 
     waiting::double_back(&history, run_command, |commit| {
         git(project, &["checkout", "-qf", "--detach", commit])?;
         for path in &regression.tests {
-            git(project, &["restore", "--source", &regression.fix, "--", path])?;
+            let source = regression.tests_from.as_ref().unwrap_or(&regression.fix);
+            git(project, &["restore", "--source", source, "--", path])?;
         }
         Ok(in_shell(&commands.alone)?.0.status.success())
     })

@@ -43,6 +43,10 @@ impl Privacy {
         }
         Self { files, secrets: secrets.clone() }
     }
+
+    pub(crate) fn secrets(&self) -> &Secrets {
+        &self.secrets
+    }
 }
 
 pub(crate) fn secrets_in_environment() -> Secrets {

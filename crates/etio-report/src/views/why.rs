@@ -144,7 +144,7 @@ fn hunk(hunk: &Hunk, page: &mut Page) {
 
 /// Beside confirmed hunks, it says nothing of a function that the failing test merely ran it.
 fn suspects(cause: &Cause, page: &mut Page) {
-    let is_answered = sentences::has_hunks(cause) || packages::is_confirmed(cause);
+    let is_answered = sentences::needs_no_suspects(cause);
     let mut suspects = cause.suspects.clone();
     suspects.retain(|it| !is_answered || it.evidence.iter().any(|it| it.kind != "spectrum"));
     ranking::suspects(&suspects, &cause.exhibits, page);

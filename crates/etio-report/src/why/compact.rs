@@ -163,7 +163,7 @@ impl Limits {
         let mut notes = Vec::from_iter(notes.iter().map(words));
         notes.extend(packages::sentences(cause).into_iter().chain(cause.notes.iter().cloned()));
 
-        let is_answered = sentences::has_hunks(cause) || packages::is_confirmed(cause);
+        let is_answered = sentences::needs_no_suspects(cause);
         let max_ranked = |is_wanted: bool| if is_wanted { MAX_RANKED.min(self.items) } else { 0 };
         let suspects = cause.suspects.iter();
         let suspects = suspects.map(|it| self.site(&it.file, it.line, Some(&it.function)));

@@ -122,7 +122,7 @@ impl Writer<'_> {
             Section::fixed(Topic::Verdict, merge.chain([confirmed]).collect()),
             self.context(aftermath),
             self.confirmed_packages(),
-            Section::list(Topic::Kinds, &[], kinds, SHOWN_SENTENCES, "kind of change"),
+            Section::list(Topic::Kinds, &[], kinds, SHOWN_SENTENCES, "change description"),
         ];
         if let Some(revert) = sentences::revert(cause, culprit) {
             let (head, whole) = ([format!("{revert}:")], Omission::of(hunks.len(), "hunk"));
@@ -215,7 +215,7 @@ impl Writer<'_> {
     pub(super) fn suspects(self) -> Section {
         let Cause { suspects, culprit, slowdown, .. } = self.cause;
         let lacks_nothing = suspects.is_empty() && (culprit.is_some() || slowdown.is_some());
-        let is_answered = sentences::has_hunks(self.cause) || packages::is_confirmed(self.cause);
+        let is_answered = sentences::needs_no_suspects(self.cause);
         let with_source = usize::from(culprit.is_none());
         let sizes = [(1, 0)].into_iter().chain((1..=SHOWN_SUSPECTS).map(|top| (top, with_source)));
         let forms = sizes.filter(|_| !is_answered && !lacks_nothing).map(|(top, with_source)| {

@@ -189,6 +189,11 @@ pub(crate) fn sides(cause: &Cause, culprit: &Culprit) -> String {
     }
 }
 
+/// Beside hunks or a release that were confirmed, a ranking has little to add.
+pub(crate) fn needs_no_suspects(cause: &Cause) -> bool {
+    has_hunks(cause) || packages::is_confirmed(cause)
+}
+
 pub(crate) fn has_hunks(cause: &Cause) -> bool {
     cause.culprit.as_ref().is_some_and(|culprit| !culprit.hunks.is_empty())
 }

@@ -11,21 +11,34 @@ use super::needs::{Needs, needs};
 use super::revert::{Revert, RevertedEdit};
 use super::splice::{self, Lines, Splice};
 use super::{Edit, EditSet, Edits, Graph, Rule, repair};
-use crate::Hunk;
 use crate::error::Result;
 use crate::executor::Diagnostic;
 use crate::history::{Diff, Footprint, Heat, Part, Reach, State};
+use crate::{Hunk, Place};
 
 /// Of a larger change only so many files are parsed, the most suspect first.
 const MAX_PARSED_FILES: usize = 300;
 /// An edit that did not run at the commit itself, against one that did.
 const NOT_RUN: f64 = 0.3;
+/// The line that raised the failure comes before any other, since heat is at most 1.
+const FAILS_HERE: f64 = 1.0;
 
 pub(crate) struct Change {
     pub(super) diff: Rc<Diff>,
     pub(super) files: Vec<ChangedFile>,
+    /// The places of the files that may have been parsed, the most suspect first.
+    pub(super) parsed: Vec<usize>,
     pub(super) edits: Vec<FileEdit>,
     needs: Needs,
+}
+
+/// What a run on the failing side of a change has shown.
+#[derive(Clone, Default)]
+pub(crate) struct FailingRun {
+    /// `None` if it does not show what the change did.
+    pub(crate) footprint: Option<Footprint>,
+    /// The innermost frame of the project.
+    pub(crate) place: Option<Place>,
 }
 
 /// A change, with what the failing test tells of it.
@@ -36,6 +49,7 @@ pub(crate) struct RankedChange<'r> {
     heat: Heat,
     /// Of a run on that side.
     footprint: Footprint,
+    failure: Option<Place>,
     objects: &'r ObjectStore,
     after: State,
 }
@@ -48,15 +62,15 @@ impl Change {
         };
         let mut by_heat = Vec::from_iter((0..diff.patches().len()).map(|it| (hottest(it), it)));
         by_heat.sort_by(|a, b| b.0.total_cmp(&a.0));
-        by_heat.truncate(MAX_PARSED_FILES);
+        let parsed = Vec::from_iter(by_heat.iter().take(MAX_PARSED_FILES).map(|it| it.1));
 
         let (mut files, mut edits) = (Vec::new(), Vec::new());
         for (place, patch) in diff.patches().iter().enumerate() {
-            let (file, own) = ChangedFile::read(patch, by_heat.iter().any(|it| it.1 == place));
+            let (file, own) = ChangedFile::read(patch, parsed.contains(&place));
             files.push(file);
             edits.extend(own.into_iter().map(|edit| FileEdit { file: place, ..edit }));
         }
-        Self { needs: needs(&files, &edits, is_compiled), diff, files, edits }
+        Self { needs: needs(&files, &edits, is_compiled), diff, files, parsed, edits }
     }
 }
 
@@ -64,11 +78,13 @@ impl<'r> RankedChange<'r> {
     pub(crate) fn new(
         change: Rc<Change>,
         heat: Heat,
-        footprint: Footprint,
+        FailingRun { footprint, place: failure }: FailingRun,
         objects: &'r ObjectStore,
         after: State,
     ) -> Self {
-        let mut ranked = Self { change, graph: Graph::default(), heat, footprint, objects, after };
+        let footprint = footprint.unwrap_or_default();
+        let mut ranked =
+            Self { change, graph: Graph::default(), heat, footprint, failure, objects, after };
         let Change { edits, needs, .. } = &*ranked.change;
         let mut graph: Vec<Edit> = Vec::new();
         for (number, edit) in edits.iter().enumerate() {
@@ -107,7 +123,11 @@ impl<'r> RankedChange<'r> {
         let ChangedFile { path, new, tree, .. } = &self.change.files[file];
         let rank = |bytes: Range<usize>, lines: Range<usize>| {
             let reach = self.footprint.reach(path, tree.as_ref(), &bytes, &lines);
+            let fails_here = self.failure.as_ref().is_some_and(|Place { file, line }| {
+                *path == *file && (lines.start + 1..=lines.end).contains(&(*line as usize))
+            });
             let heat = self.heat.of_hunk(path, &LineHunk { old: 0..0, new: lines });
+            let heat = if fails_here { heat + FAILS_HERE } else { heat };
             (reach, if reach == Reach::Ran { heat } else { heat * NOT_RUN })
         };
         let lines_of = |splice: &Splice| match tree {
@@ -220,7 +240,10 @@ impl Edits for RankedChange<'_> {
             edits.iter().map(|&edit| &all[edit]).any(|edit| {
                 std::ptr::eq(patch, &diff.patches()[edit.file])
                     && (part == Part::File) == edit.splices.is_empty()
-                    && (meet(&edit.lines, &hunk.new) || meet(&edit.old_lines, &hunk.old))
+                    && edit
+                        .hunks
+                        .iter()
+                        .any(|it| meet(&it.new, &hunk.new) || meet(&it.old, &hunk.old))
             })
         };
         (0..diff.hunk_count()).filter(holds_one).collect()

@@ -28,6 +28,8 @@ struct Gap<'t> {
     tree: &'t Tree,
     bytes: Range<usize>,
     children: Vec<Node<'t>>,
+    /// The paired children before and after it.
+    neighbours: [Option<Node<'t>>; 2],
 }
 
 /// The splices for the inside of one statement.
@@ -75,7 +77,12 @@ impl<'t> Cut<'t> {
 impl<'t> Cutter<'_, 't> {
     fn compare(&mut self, pair: Pair<'t>) {
         let Pair { old, new } = pair;
-        let whole = |node: Node<'t>| Gap { tree: node.tree(), bytes: span(node), children: vec![] };
+        let whole = |node: Node<'t>| Gap {
+            tree: node.tree(),
+            bytes: span(node),
+            children: vec![],
+            neighbours: [None; 2],
+        };
         if old.same_code(new) {
             if !new.is_statement() && new.kind() != Kind::Block {
                 self.note_layout(pair, &whole(old), &whole(new));
@@ -136,7 +143,7 @@ impl<'t> Cutter<'_, 't> {
         new: &Gap<'t>,
         children: &Children<'t>,
     ) -> bool {
-        let Some((old_lines, new_lines)) = old.child_lines().zip(new.child_lines()) else {
+        let Some((old_lines, new_lines)) = old.child_lines(new).zip(new.child_lines(old)) else {
             return false;
         };
         if old.code_outside(&old_lines) != new.code_outside(&new_lines) {
@@ -145,16 +152,24 @@ impl<'t> Cutter<'_, 't> {
         let old_start = old_lines.first().map_or(old.bytes.start, |lines| lines.start);
         let place = match new_lines.first() {
             Some(lines) => Some(lines.start),
-            None => new.line_start_after(&code(old.tree, old.bytes.start..old_start)),
+            None => {
+                let first = new.line_start_after(&code(old.tree, old.bytes.start..old_start));
+                let above = old.tree.source().get(old.bytes.start..old_start).unwrap_or_default();
+                first.map(|first| below_comments(new.tree, first, above))
+            }
         };
         let Some(place) = place else { return false };
         let sibling = new.children.first().copied();
-        let sibling = sibling.or_else(|| pair.new.children().filter(|&it| starts_line(it)).last());
+        let sibling =
+            sibling.or_else(|| new.neighbours.into_iter().flatten().find(|&it| starts_line(it)));
 
         let mut removals = Vec::new();
         for (&child, lines) in old.children.iter().zip(old_lines) {
             if children.reordered(child).is_none() {
-                let to = indentation_of(sibling.unwrap_or(child));
+                let to = match child.kind() {
+                    Kind::Annotation => indentation_of(pair.new),
+                    _ => indentation_of(sibling.unwrap_or(child)),
+                };
                 let text = reindent_from(&old.tree.source()[lines.clone()], child, to);
                 let splice = Splice { new: place..place, old: lines, text: text.into_bytes() };
                 let is_placed = |it: &Node| it.is_statement() && it.kind() != Kind::Other;
@@ -179,8 +194,10 @@ impl<'t> Cutter<'_, 't> {
             }
         }
         // One statement in the place of another is one edit, and a block must not be left empty.
+        // A jump that came back alone would only keep the new statement from running.
+        let jumps = removals.last().and_then(|it| it.removed).is_some_and(is_jump);
         let is_replaced =
-            children.anchors.is_empty() || (removals.len(), additions.len()) == (1, 1);
+            children.anchors.is_empty() || jumps || (removals.len(), additions.len()) == (1, 1);
         if is_replaced
             && let Some((removal, addition)) = removals.last_mut().zip(additions.first())
             && addition.splices[0].new.start == place
@@ -199,15 +216,18 @@ impl Gap<'_> {
         &self.tree.source()[self.bytes.clone()]
     }
 
-    /// `None` unless each child has lines of its own. A declaration takes its comment along.
-    fn child_lines(&self) -> Option<Vec<Range<usize>>> {
+    /// `None` unless each child has lines of its own. A declaration takes its comment along, unless
+    /// the `other` side of the gap has that too.
+    fn child_lines(&self, other: &Gap) -> Option<Vec<Range<usize>>> {
         let tree = self.tree;
         let with_comment = |child: &Node| {
             let mut lines = own_lines(*child)?;
             for line in (1..child.line()).rev().take_while(|_| declaration(*child).is_some()) {
                 let above = tree.line_span(line);
-                let is_blank = tree.source()[above.clone()].trim().is_empty();
-                if above.start < self.bytes.start || tree.has_code(line) {
+                let text = tree.source()[above.clone()].trim();
+                let is_blank = text.is_empty();
+                let is_kept = !is_blank && other.children.is_empty() && other.text().contains(text);
+                if above.start < self.bytes.start || tree.has_code(line) || is_kept {
                     break;
                 }
                 // An empty line may lie inside a comment.
@@ -241,8 +261,21 @@ impl Gap<'_> {
     }
 }
 
+/// From the start of a line, past those without code that also stood `above` the old code.
+fn below_comments(tree: &Tree, start: usize, above: &str) -> usize {
+    let mut above = above.lines().skip(1).map(str::trim);
+    let lines = tree.source()[start..].split_inclusive('\n');
+    let shared = lines.take_while(|it| it.ends_with('\n') && above.any(|old| old == it.trim()));
+    let end = start + shared.map(str::len).sum::<usize>();
+    if code(tree, start..end).is_empty() { end } else { start }
+}
+
 fn span(node: Node) -> Range<usize> {
     if node.parent().is_none() { 0..node.tree().source().len() } else { node.span() }
+}
+
+fn is_jump(node: Node) -> bool {
+    matches!(node.kind(), Kind::Return | Kind::Throw | Kind::Break | Kind::Continue)
 }
 
 fn is_text(node: &Node) -> bool {
@@ -260,12 +293,15 @@ fn has_children_in_order(node: Node) -> bool {
 fn gaps<'t>(node: Node<'t>, anchors: impl Iterator<Item = Node<'t>>) -> Vec<Gap<'t>> {
     let (tree, whole) = (node.tree(), span(node));
     let (mut gaps, mut start, mut children) = (Vec::new(), whole.start, node.children());
+    let mut previous = None;
     for anchor in anchors {
         let children = children.by_ref().take_while(|&child| child != anchor).collect();
-        gaps.push(Gap { tree, bytes: start..anchor.span().start, children });
+        let neighbours = [previous.replace(anchor), Some(anchor)];
+        gaps.push(Gap { tree, bytes: start..anchor.span().start, children, neighbours });
         start = anchor.span().end;
     }
-    gaps.push(Gap { tree, bytes: start..whole.end, children: children.collect() });
+    let neighbours = [previous, None];
+    gaps.push(Gap { tree, bytes: start..whole.end, children: children.collect(), neighbours });
     gaps
 }
 

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use etio_syntax::{Language, Node, Tree, Warning};
+use etio_text::Hunk;
 
 use super::cut::{Cut, cut};
 use super::names::{Definition, Names, Other, Scope, Side, words_of};
@@ -28,7 +29,8 @@ pub(super) struct FileEdit {
     pub(super) splices: Vec<Splice>,
     /// Those that it changes in the new text, from 0.
     pub(super) lines: Range<usize>,
-    pub(super) old_lines: Range<usize>,
+    /// Its lines on both sides, for each splice. Other edits may lie between those.
+    pub(super) hunks: Vec<Hunk>,
     /// Where the function around it starts in the new text.
     pub(super) function: Option<usize>,
     pub(super) names: Names,
@@ -71,7 +73,10 @@ impl ChangedFile {
         let edit = |cut: Cut| FileEdit {
             file: 0,
             lines: hull(cut.splices.iter().map(|splice| new_lines.changed_by(splice))),
-            old_lines: hull(cut.splices.iter().map(|splice| old_lines.holding(&splice.old))),
+            hunks: Vec::from_iter(cut.splices.iter().map(|splice| Hunk {
+                old: old_lines.holding(&splice.old),
+                new: new_lines.changed_by(splice),
+            })),
             function: cut
                 .within
                 .new
@@ -109,9 +114,15 @@ impl ChangedFile {
                 is_only_here: true,
             }));
         }
-        let etio_text::Hunk { old: old_lines, new: lines } = patch.lines(Part::File);
+        let hunk = patch.lines(Part::File);
         let is_one_sided = patch.files().contains(&None);
-        FileEdit { lines, old_lines, names, is_one_sided, ..FileEdit::default() }
+        FileEdit {
+            lines: hunk.new.clone(),
+            hunks: vec![hunk],
+            names,
+            is_one_sided,
+            ..FileEdit::default()
+        }
     }
 
     /// Whether another text of this file is as well formed as the new one.
@@ -142,7 +153,7 @@ fn by_hunks(patch: &Patch) -> Vec<FileEdit> {
         let (old, new) = (old_lines.bytes(&hunk.old), new_lines.bytes(&hunk.new));
         let text = patch.old_content()[old.clone()].to_vec();
         let splices = vec![Splice { new, old, text }];
-        FileEdit { splices, lines: hunk.new, old_lines: hunk.old, ..FileEdit::default() }
+        FileEdit { splices, lines: hunk.new.clone(), hunks: vec![hunk], ..FileEdit::default() }
     };
     patch.parts().filter(|&part| part != Part::File).map(edit).collect()
 }

@@ -11,6 +11,7 @@ mod moved_lines;
 mod names;
 mod needs;
 mod reduction;
+mod renames;
 mod repair;
 mod revert;
 mod smaller;
@@ -18,7 +19,7 @@ mod splice;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use self::commit::{Change, RankedChange};
+pub(crate) use self::commit::{Change, FailingRun, RankedChange};
 pub(crate) use self::graph::{Edit, EditSet, Graph, Rule};
 pub(crate) use self::reduction::{Answer, Level, Reduced, reduce};
 pub(crate) use self::revert::Revert;

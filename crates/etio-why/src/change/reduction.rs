@@ -105,9 +105,12 @@ impl<T: FnMut(&EditSet, bool) -> Result<Answer>> Search<'_, T> {
     /// Tries to do without ever smaller runs of groups, the least suspect first.
     fn leave_out_groups(&mut self, level: Level) -> Result<()> {
         let mut length = self.groups(level).len();
-        while length > 1 {
+        while length > 1 && !self.has_stopped {
             length = length.div_ceil(2);
             for left_out in self.groups(level).rchunks(length) {
+                if self.has_stopped {
+                    break;
+                }
                 let left_out = EditSet::from_iter(left_out.concat());
                 let kept = self.best.iter().flat_map(|best| best.difference(&left_out));
                 self.improves(kept.copied().collect(), false)?;

@@ -95,7 +95,11 @@ fn site(
     // A compiler gives the path from the root of the machine, or from the folder that it runs in.
     let components = Path::new(&place.file).components();
     let path = PathBuf::from_iter(components.filter(|it| matches!(it, Component::Normal(_))));
-    let file = files.iter().position(|it| path.ends_with(&it.path) || it.path.ends_with(&path))?;
+    let longest_end = (0..files.len()).filter(|&it| path.ends_with(&files[it].path));
+    let file = longest_end.max_by_key(|&it| files[it].path.components().count()).or_else(|| {
+        let mut below = (0..files.len()).filter(|&it| files[it].path.ends_with(&path));
+        below.next().filter(|_| below.next().is_none())
+    })?;
     let ChangedFile { new, tree, .. } = &files[file];
     let own = || edits.iter().enumerate().filter(|(_, edit)| edit.file == file);
     let splices = own().filter(|(number, _)| reverted.contains(number));

@@ -1,5 +1,6 @@
 //! Guesses at reverts that are smaller than whole statements, or that lie inside new code.
 
+use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 
 use etio_syntax::{Kind, Node, Tree};
@@ -7,17 +8,28 @@ use etio_syntax::{Kind, Node, Tree};
 use super::children::declaration;
 use super::cut::{cut, own_lines};
 use super::moved_lines::MovedLines;
+use super::names::Side;
+use super::renames::Renames;
 use super::revert::Revert;
-use super::splice::{self, Splice};
+use super::splice::{self, Splice, words};
 use super::{Edits, RankedChange};
 use crate::history::Reach;
 
-/// Of a change with more files, the moved lines are those of the first so many that are source.
-const MAX_FILES: usize = 100;
 /// Only the most suspect guesses are worth a parse each.
 const MAX_GUESSES: usize = 40;
 /// A new statement to leave out, against a line of the same suspicion that has an older version.
 const LEFT_OUT: f64 = 0.5;
+/// Likewise for an edit that is thought to need others, and for one expression of several.
+const HAS_NEEDS: f64 = 0.6;
+const PART: f64 = 0.7;
+/// A guess within a revert that passes, against one elsewhere.
+const KNOWN: f64 = 2.0;
+
+struct Guess {
+    file: usize,
+    splices: Vec<Splice>,
+    weight: f64,
+}
 
 impl RankedChange<'_> {
     /// The same revert with only a part of one edit: some of its expressions, or one of the
@@ -42,59 +54,112 @@ impl RankedChange<'_> {
         guesses
     }
 
-    /// Single edits anywhere in the code that the test ran, the likeliest first. Where code is new as
-    /// a whole, they give a line its older version, bring back a lost one, or leave a statement out.
-    pub(crate) fn single_edits(&self) -> Vec<Revert> {
-        let (change, graph) = (&*self.change, self.graph());
-        let patches = change.diff.patches().iter().enumerate();
-        let source = patches.filter(|(file, _)| change.files[*file].tree.is_some());
-        let moved = MovedLines::of(source.take(MAX_FILES));
-
-        let mut guesses: Vec<(f64, usize, Vec<Splice>)> = Vec::new();
-        // Each with its file.
-        let mut new_code: Vec<(usize, Range<usize>)> = Vec::new();
-        for (edit, ranked) in change.edits.iter().zip(&graph.edits) {
-            if ranked.may_matter && ranked.needs.is_empty() && !edit.splices.is_empty() {
-                guesses.push((ranked.suspicion, edit.file, edit.splices.clone()));
-            }
-            let whole = 0..change.files[edit.file].new.len();
-            let added = edit.splices.iter().map(|splice| splice.new.clone());
-            let added =
-                added.chain((edit.splices.is_empty() && edit.is_one_sided).then_some(whole));
-            new_code.extend(added.map(|bytes| (edit.file, bytes)));
-        }
-        let mut add = |file: usize, splice: Splice, weight: f64| {
-            let splices = vec![splice];
+    /// Single edits anywhere in the code that the test ran, the likeliest first. Those that lie in a
+    /// revert which is `known` to pass are likelier than the rest.
+    pub(crate) fn single_edits(&self, known: Option<&Revert>) -> Vec<Revert> {
+        let change = &*self.change;
+        let renames = Renames::of(&change.files, &change.edits);
+        let is_known = |file: usize, splice: &Splice| {
+            let edits = known.iter().flat_map(|it| &it.edits).filter(|it| it.file == file);
+            let Range { start, end } = splice.new;
+            edits.flat_map(|it| &it.splices).any(|it| it.new.start <= end && start <= it.new.end)
+        };
+        let mut guesses = Vec::new();
+        for Guess { file, splices, weight } in self.edits_alone().chain(self.inside_new_code()) {
+            let renamed =
+                splices.iter().filter_map(|it| renames.apply(it, file, &change.files[file]));
+            let splices = Vec::from_iter(renamed);
             let (reach, suspicion) = self.rank(file, &splices, &(0..0));
-            guesses.extend((reach != Reach::Unreached).then_some((
-                suspicion * weight,
-                file,
-                splices,
-            )));
-        };
-        let is_new_code = |file: usize, line: &Range<usize>| {
-            let holds = |bytes: &Range<usize>| bytes.start <= line.start && line.end <= bytes.end;
-            let has_code = |tree: &Tree| tree.has_code(tree.line_of(line.start));
-            let whole = [Splice { new: line.clone(), old: 0..0, text: Vec::new() }];
-            new_code.iter().any(|it| it.0 == file && holds(&it.1))
-                && change.files[file].tree.as_ref().is_some_and(has_code)
-                && self.reach(file, &whole) != Reach::Unreached
-        };
-        for (file, splice) in
-            moved.older_versions(is_new_code).into_iter().chain(moved.lost_lines())
-        {
-            add(file, splice, 1.0);
-        }
-        for (file, bytes) in &new_code {
-            let Some(tree) = &change.files[*file].tree else { continue };
-            let statements = statements_in(tree, bytes).filter(|&it| may_be_left_out(it));
-            let new = statements.filter(|it| it.text().lines().all(|line| !moved.is_moved(line)));
-            new.filter_map(left_out).for_each(|splice| add(*file, splice, LEFT_OUT));
+            if reach != Reach::Unreached && !splices.is_empty() && self.stands_alone(file, &splices)
+            {
+                let is_known = splices.iter().any(|splice| is_known(file, splice));
+                guesses.push((
+                    suspicion * weight * if is_known { KNOWN } else { 1.0 },
+                    file,
+                    splices,
+                ));
+            }
         }
         guesses.sort_by(|a, b| b.0.total_cmp(&a.0));
         guesses.truncate(MAX_GUESSES);
         let revert = |(_, file, splices)| Revert::of_splices(file, self.by_syntax(file, splices));
         guesses.into_iter().map(revert).collect()
+    }
+
+    /// Each edit without those that it is thought to need, and each of its expressions.
+    fn edits_alone(&self) -> impl Iterator<Item = Guess> {
+        let edits = self.change.edits.iter().zip(&self.graph().edits);
+        edits.filter(|(_, ranked)| ranked.may_matter).flat_map(|(edit, ranked)| {
+            let weight = if ranked.needs.is_empty() { 1.0 } else { HAS_NEEDS };
+            let whole = Guess { file: edit.file, splices: edit.splices.clone(), weight };
+            let parts = edit.splices.iter().filter(|_| edit.splices.len() > 1);
+            let part =
+                |it: &Splice| Guess { file: edit.file, splices: vec![it.clone()], weight: PART };
+            [whole].into_iter().chain(parts.map(part))
+        })
+    }
+
+    /// Where code is new as a whole, these give a line its older version, bring back a lost one, or
+    /// leave a statement out.
+    fn inside_new_code(&self) -> Vec<Guess> {
+        let change = &*self.change;
+        let source = change.parsed.iter().filter(|&&file| change.files[file].tree.is_some());
+        let moved = MovedLines::of(source.map(|&file| (file, &change.diff.patches()[file])));
+        let mut new_code: BTreeMap<usize, Vec<Range<usize>>> = BTreeMap::new();
+        for edit in &change.edits {
+            let whole = 0..change.files[edit.file].new.len();
+            let added = new_code.entry(edit.file).or_default();
+            added.extend(edit.splices.iter().map(|splice| splice.new.clone()));
+            added.extend((edit.splices.is_empty() && edit.is_one_sided).then_some(whole));
+        }
+        let has_run = |file: usize, bytes: Range<usize>| {
+            let whole = [Splice { new: bytes, old: 0..0, text: Vec::new() }];
+            self.reach(file, &whole) != Reach::Unreached
+        };
+        let is_new_code = |file: usize, line: &Range<usize>| {
+            let overlaps = |bytes: &Range<usize>| bytes.start < line.end && line.start < bytes.end;
+            let has_code = |tree: &Tree| tree.has_code(tree.line_of(line.start));
+            new_code.get(&file).is_some_and(|added| added.iter().any(overlaps))
+                && change.files[file].tree.as_ref().is_some_and(has_code)
+                && has_run(file, line.clone())
+        };
+        let guess = |file, splice, weight| Guess { file, splices: vec![splice], weight };
+        let older = moved.older_versions(is_new_code).into_iter().chain(moved.lost_lines());
+        let mut guesses = Vec::from_iter(older.map(|(file, splice)| guess(file, splice, 1.0)));
+        for (&file, added) in &new_code {
+            let Some(tree) = &change.files[file].tree else { continue };
+            let statements = added.iter().flat_map(|bytes| statements_in(tree, bytes));
+            let new = statements.filter(|it| it.text().lines().all(|line| !moved.is_moved(line)));
+            let spare = new.filter(|&it| may_be_left_out(it));
+            guesses.extend(spare.filter_map(left_out).map(|splice| guess(file, splice, LEFT_OUT)));
+        }
+        guesses
+    }
+
+    /// They bring back no name whose definition is gone, and take out no definition that is in use.
+    fn stands_alone(&self, file: usize, splices: &[Splice]) -> bool {
+        let change = &*self.change;
+        let own = change.edits.iter().zip(&self.graph().edits).filter(|(edit, _)| {
+            let meets =
+                |a: &Splice, b: &Splice| a.new.start <= b.new.end && b.new.start <= a.new.end;
+            edit.file == file && edit.splices.iter().any(|a| splices.iter().any(|b| meets(a, b)))
+        });
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned() + " ";
+        let restored = String::from_iter(splices.iter().map(|it| text(&it.text)));
+        let taken = String::from_iter(
+            splices.iter().map(|it| text(&change.files[file].new[it.new.clone()])),
+        );
+        let [restored, taken] =
+            [&restored, &taken].map(|text| HashSet::<&str>::from_iter(words(text)));
+        let defines = |side: &Side, names: &HashSet<&str>| {
+            side.definitions.iter().any(|it| it.is_only_here && names.contains(&*it.name))
+        };
+        own.into_iter().all(|(edit, ranked)| {
+            let mut needed = ranked.needs.iter().map(|&other| &change.edits[other].names.old);
+            ranked.needs.is_empty()
+                || !defines(&edit.names.new, &(&taken - &restored))
+                    && !needed.any(|side| defines(side, &restored))
+        })
     }
 
     fn reach(&self, file: usize, splices: &[Splice]) -> Reach {
@@ -133,12 +198,14 @@ fn inner_statements(tree: &Tree, bytes: &Range<usize>) -> impl Iterator<Item = S
     })
 }
 
-/// Its block is not empty without it, it does not end a function, and nothing after it uses a name
-/// that it defines.
+/// Its block is not empty without it, it neither ends a function nor passes an error on, and nothing
+/// after it uses a name that it defines.
 fn may_be_left_out(statement: Node) -> bool {
     let Some(block) = statement.parent() else { return false };
     let function = statement.ancestors().find(|it| it.is_function());
-    let is_result = block.parent() == function && block.children().last() == Some(statement);
+    let is_result = function.is_some()
+        && block.parent() == function
+        && block.children().last() == Some(statement);
     let defines = |node: Node| match node.kind() {
         Kind::LocalVariable => node == statement,
         Kind::VariableWrite if node.statement() == statement => function.is_none_or(|function| {
@@ -147,9 +214,11 @@ fn may_be_left_out(statement: Node) -> bool {
         }),
         _ => false,
     };
-    block.children().filter(|it| it.is_statement()).count() > 1
+    block.children().filter(|it| it.is_statement()).nth(1).is_some()
         && declaration(statement).is_none()
         && !(is_result && statement.kind() == Kind::Return)
+        && !(statement.kind() == Kind::Throw
+            && block.upwards().take(2).any(|it| it.kind() == Kind::Catch))
         && !statement.subtree().any(defines)
 }
 

@@ -93,6 +93,19 @@ fn a_hunk_is_cut_into_its_statements() {
             "T = {\n    'a': 1,\n    'b': 2,\n    'c': 3,\n    'd': 4,\n}\n",
             &["+'b': 2,", "+'c': 3,"],
         ),
+        (
+            "a.py",
+            "class A:\n  @cache\n  def f(x):\n    a()\n",
+            "class A:\n  def f(x):\n    a()\n",
+            &["-@cache"],
+        ),
+        ("a.py", "# Shop.\nx = 1\n", "# Shop.\ndef f():\n  a()\nx = 1\n", &["+def f(): +a()"]),
+        (
+            "a.py",
+            "def f():\n  a()\n  b = 1\n  return b\n",
+            "def f():\n  a()\n  yield c\n",
+            &["-b = 1", "-return b +yield c"],
+        ),
         ("a.py", "x = a + c\n", "x = (a\n     + b)\n", &["-x = a + c +x = (a ++ b)"]),
         ("a.py", "x = 'a b'\r\ny = 1\r\n", "x = 'ab'\r\n", &["-x = 'a b' +x = 'ab'", "-y = 1"]),
         (
@@ -132,6 +145,12 @@ fn a_hunk_is_cut_into_its_statements() {
             example.assert_sound();
         }
     }
+}
+
+#[test]
+fn a_line_comes_back_below_its_comment() {
+    let old = "def f():\n    a()\n\n    # Then this.\n    b()\n\n    # Last.\n    c()\n";
+    assert_eq!(Example::new("a.py", old, &old.replace("    b()\n", "")).without([0]), old);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Values as short text, without noise and without secrets.
 //!
-//! A text is masked before it is cut. It is only cut between words, since the secrets of private
-//! files are masked later, and half of one might not be known then.
+//! A text is masked before it is cut. It is only cut between words, since a saved result may be
+//! masked again with further secrets, and half of one would not be known then.
 
 use std::collections::HashSet;
 
@@ -185,6 +185,10 @@ impl<'d> Display<'d> {
     /// A long text is shown from where it differs from the `other`.
     fn value(&self, shown: Shown, depth: usize, width: usize, other: Option<ValueId>) -> String {
         let value = self.values.get(shown.own);
+        // The noise of a value says nothing of one of another form, such as `None` in place of a time.
+        let is_alike = self.values.get(shown.witness.value).form == value.form;
+        let witness = if is_alike { shown.witness } else { Observed::once(shown.own) };
+        let shown = Shown { witness, ..shown };
         match value.form {
             Form::Text | Form::Bytes | Form::Literal if shown.is_secret => MASK.to_owned(),
             Form::Literal | Form::Word if !shown.witness.is_steady() => NOISE.to_owned(),

@@ -75,7 +75,8 @@ pub(crate) fn between<'a>(
         return Ok(None);
     }
     let sources = &mut Sources::new(&trees, &blamed, change.may_run);
-    let Some(mut found) = find(traces, &stepped.after[0].stack, sources, suite.secrets) else {
+    let secrets = trials.secrets().unwrap_or(suite.secrets);
+    let Some(mut found) = find(traces, &stepped.after[0].stack, sources, secrets) else {
         return Ok(None);
     };
     let mut since = Trees::new(repository, Both { before: ids.after, after: today }, suite)?;

@@ -10,7 +10,8 @@ use crate::error::Result;
 use crate::executor::{Backport, TestResult};
 use crate::history::{Boundary, GitHistory, History};
 use crate::investigation::{
-    Context, CulpritEvidence, Narrowed, Reproducer, Seen, Trials, broken_by, fixed_by, revert,
+    Context, CulpritEvidence, Narrowed, Reproducer, Seen, Spent, Trials, broken_by, fixed_by,
+    revert,
 };
 use crate::{Culprit, Divergence, Hunk, KnownCulprit, Note, Update};
 
@@ -48,7 +49,13 @@ pub(super) fn describe<'a>(
         Err(_) if culprit.is_minimal => diagnosis.notes.push(Note::StoppedBeforePatch),
         Err(_) => diagnosis.notes.push(Note::StoppedBeforeHunks),
     }
-    if culprit.divergence.is_some() {
+    if let Some(divergence) = &culprit.divergence {
+        // Of hunks that are only reverted together, the one where the runs part matters most.
+        let holds_it = |hunk: &Hunk| {
+            let lines = hunk.line..hunk.line + hunk.added.len() as u32;
+            hunk.file == divergence.file && lines.contains(&divergence.line)
+        };
+        culprit.hunks.sort_by_key(|hunk| !holds_it(hunk));
         trials.emit(Update::Divergence(known(&culprit, task)).into());
     }
     diagnosis.cause.culprit = Some(culprit);
@@ -119,7 +126,8 @@ fn add_hunks_and_patch<'a>(
         task.group[0].definition.is_none() && !project.subject.suite.recording.may_be_compiled();
     let is_load_error = only_loads && !project.subject.suite.recording.has_no_runner();
     let may_refine = reproducer.rate.is_none() && !is_load_error;
-    let mut needed = smallest::find(subject, &others, has_budget, may_refine, trials)?;
+    let mut needed =
+        smallest::find(subject, &others, has_budget, may_refine, Spent::default(), trials)?;
     show(&needed, subject, task, project, trials, culprit)?;
     if !culprit.is_minimal {
         context.watcher.check()?;

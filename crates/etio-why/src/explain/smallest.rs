@@ -7,12 +7,12 @@ use etio_runs::{Runs, TestRun};
 
 use super::RevertPatch;
 use super::culprit::Subject;
-use crate::change::{Level, RankedChange, Revert};
+use crate::change::{FailingRun, Level, RankedChange, Revert};
 use crate::error::Result;
 use crate::executor::TestResult;
 use crate::history::{Boundary, History, State};
 use crate::investigation::{
-    Narrowed, Narrowing, Reproducer, Reverts, Seen, Trial, Trials, minimize_for_all, revert,
+    Narrowed, Narrowing, Reproducer, Reverts, Seen, Spent, Trial, Trials, minimize_for_all, revert,
 };
 use crate::{Hunk, Stage};
 
@@ -40,16 +40,18 @@ pub(super) fn find<'a>(
     others: &[&'a TestRun],
     has_budget: bool,
     may_refine: bool,
+    spent: Spent,
     trials: &mut Trials<'_, 'a>,
 ) -> Result<Smallest> {
     let Subject { evidence, reproducer, history, context } = subject;
     let boundary = evidence.boundary;
-    let mut narrowed = minimize_for_all(boundary, others, has_budget, reproducer, context, trials)?;
+    let mut narrowed =
+        minimize_for_all(boundary, others, has_budget, spent, reproducer, context, trials)?;
     let Some(mut reduced) = narrowed.by_syntax.take() else {
         return Ok(Smallest { narrowed, revert: None });
     };
     let mut reverts = Reverts::new(boundary, others, reproducer, context, trials)?;
-    let change = history.change(boundary, reverts.footprint.as_ref())?;
+    let change = history.change(boundary, &reverts.failing_run)?;
     if !may_refine {
         return Ok(Smallest { narrowed, revert: Some(change.revert_of(&reduced.edits)) });
     }
@@ -60,13 +62,12 @@ pub(super) fn find<'a>(
     }
     let mut revert = change.revert_of(&reduced.edits);
     narrowed.is_minimal = reduced.is_minimal;
-    let size = change.size(&revert);
-    if size > FEW_LINES {
-        let mut guesses = change.single_edits();
+    while change.size(&revert) > FEW_LINES {
+        let size = change.size(&revert);
+        let mut guesses = change.single_edits(Some(&revert));
         guesses.retain(|guess| change.size(guess) < size);
-        if let Some(single) = first_passing(guesses, &change, &mut reverts, trials)? {
-            (revert, narrowed.is_minimal) = (single, true);
-        }
+        let Some(single) = first_passing(guesses, &change, &mut reverts, trials)? else { break };
+        (revert, narrowed.is_minimal) = (single, true);
     }
     with_parts(Smallest { narrowed, revert: None }, revert, &change, &mut reverts, trials)
 }
@@ -93,9 +94,13 @@ pub(super) fn harmless<'a>(
     let steady = passing(broken.clone(), boundary.before, reproducer, trials)?;
     if !steady.is_empty() {
         required.extend(steady.into_iter().take(MAX_BROKEN_TESTS));
-        let second = find(subject, &required, false, true, trials)?;
-        broken = failing(broken, second.narrowed.change.before, reproducer, trials)?;
-        found = Some(second);
+        let second = find(subject, &required, false, true, first.narrowed.spent.renewed(), trials)?;
+        context.watcher.check()?;
+        // A search that gave up has all that it began with, and that says less than the first revert.
+        if second.narrowed.is_minimal {
+            broken = failing(broken, second.narrowed.change.before, reproducer, trials)?;
+            found = Some(second);
+        }
     }
     // The others test what the commit was for. A revert that spares them is nearer to its mistake.
     let best = found.as_ref().unwrap_or(first);
@@ -103,9 +108,9 @@ pub(super) fn harmless<'a>(
         required.extend(broken.into_iter().take(MAX_BROKEN_TESTS));
         let mut reverts = Reverts::new(boundary, &required, reproducer, context, trials)?;
         reverts.spent = best.narrowed.spent.renewed();
-        let change = history.change(boundary, reverts.footprint.as_ref())?;
+        let change = history.change(boundary, &reverts.failing_run)?;
         let limit = best.revert.as_ref().map_or(usize::MAX, |it| change.size(it).max(FEW_LINES));
-        let mut guesses = change.single_edits();
+        let mut guesses = change.single_edits(None);
         guesses.retain(|guess| change.size(guess) <= limit);
         if let Some(single) = first_passing(guesses, &change, &mut reverts, trials)? {
             let mut third = with_parts(best.clone(), single, &change, &mut reverts, trials)?;
@@ -118,24 +123,20 @@ pub(super) fn harmless<'a>(
 
 /// Whether any other edit than this revert could be tried.
 fn has_alternatives(subject: Subject, smallest: &Smallest) -> Result<bool> {
-    let change = subject.history.change(subject.evidence.boundary, None)?;
-    Ok(change.single_edits().iter().any(|other| Some(other) != smallest.revert.as_ref()))
+    let change = subject.history.change(subject.evidence.boundary, &FailingRun::default())?;
+    Ok(change.single_edits(None).iter().any(|other| Some(other) != smallest.revert.as_ref()))
 }
 
 impl Smallest {
     /// The most important first.
     pub(super) fn hunks(&self, Subject { evidence, history, .. }: Subject) -> Result<Vec<Hunk>> {
         let (boundary, today) = (evidence.boundary, history.today().tree);
-        if let Some(revert) = &self.revert {
-            return history.change(boundary, None)?.describe(revert, today);
+        match &self.revert {
+            Some(revert) => {
+                history.change(boundary, &FailingRun::default())?.describe(revert, today)
+            }
+            None => history.describe(boundary, &self.narrowed.hunks, today),
         }
-        let (diff, numbers) = (history.diff(boundary)?, &self.narrowed.hunks);
-        let heat = history.heat.at(history.revisions, boundary.commit())?;
-        let hunks = diff.describe(history.repository(), numbers, today)?;
-        let mut by_heat =
-            Vec::from_iter(numbers.iter().map(|&it| diff.heat_of(it, &heat)).zip(hunks));
-        by_heat.sort_by(|a, b| b.0.total_cmp(&a.0));
-        Ok(by_heat.into_iter().map(|(_, hunk)| hunk).collect())
     }
 }
 
@@ -217,8 +218,12 @@ fn broken_by<'a>(
     }
     let mut milliseconds = 0;
     tests.retain(|test| {
-        milliseconds += test.milliseconds.max(1);
-        milliseconds <= WITNESS_MILLISECONDS
+        let with_this = milliseconds + test.milliseconds.max(1);
+        let fits = with_this <= WITNESS_MILLISECONDS;
+        if fits {
+            milliseconds = with_this;
+        }
+        fits
     });
     let tests = failing(tests, change.before, reproducer, trials)?;
     passing(tests, change.after, reproducer, trials)

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::Result;
 use crate::history::{Boundary, GitHistory, History, State};
 use crate::investigation::{
-    Context, Next, Reproducer, Search, Seen, Trials, minimize_for_all, with_only,
+    Context, Next, Reproducer, Search, Seen, Spent, Trials, minimize_for_all, with_only,
 };
 use crate::{CommitSummary, Hunk, Stage};
 
@@ -75,8 +75,16 @@ impl Descent<'_, '_, '_> {
             if !self.sides_hold(boundary)? {
                 break;
             }
-            let hunks =
-                minimize_for_all(boundary, &[], false, reproducer, context, self.trials)?.hunks;
+            let hunks = minimize_for_all(
+                boundary,
+                &[],
+                false,
+                Spent::default(),
+                reproducer,
+                context,
+                self.trials,
+            )?
+            .hunks;
             let newest = self.filled(&moved, moved.link.content)?;
             let reverted = history.revert(boundary, &hunks, newest)?;
             let found = Break { commit, boundary, hunks };
@@ -115,8 +123,7 @@ impl Descent<'_, '_, '_> {
     }
 
     fn describe(&self, boundary: Boundary, hunks: &[usize]) -> Result<Vec<Hunk>> {
-        let diff = self.history.diff(boundary)?;
-        let mut hunks = diff.describe(self.history.repository(), hunks, boundary.after.tree)?;
+        let mut hunks = self.history.describe(boundary, hunks, boundary.after.tree)?;
         let runs = self.trials.runs_at(boundary.after, self.reproducer);
         for hunk in &mut hunks {
             let mut functions = runs.iter().map(|run| &run.report.functions);

@@ -19,11 +19,11 @@ use super::{
     Age, Boundary, Footprint, Heat, History, HistorySource, Line, Overlay, ReadAhead, State, Step,
     TestEdit, Timeline, authors,
 };
-use crate::change::{self, Edits, RankedChange};
+use crate::change::{self, Edits, FailingRun, RankedChange};
 use crate::dependencies::{self, NewCode};
 use crate::error::Result;
 use crate::executor::Suite;
-use crate::{CommitSummary, Upgrade};
+use crate::{CommitSummary, Hunk, Upgrade};
 
 /// A test that has been committed for so long, or for so many commits, has been run by somebody.
 const LONG_COMMITTED_SECONDS: i64 = 86_400;
@@ -220,25 +220,35 @@ impl<'a> GitHistory<'a> {
     }
 
     /// As [`History::edits`].
-    pub(crate) fn change(
-        &self,
-        boundary: Boundary,
-        footprint: Option<&Footprint>,
-    ) -> Result<RankedChange<'a>> {
+    pub(crate) fn change(&self, boundary: Boundary, run: &FailingRun) -> Result<RankedChange<'a>> {
         let (diff, heat) = (self.diff(boundary)?, self.heat.at(self.revisions, boundary.commit())?);
         let is_compiled = self.revisions.suite.recording.may_be_compiled();
         let mut changes = self.changes.borrow_mut();
         let change = changes.entry((boundary.before.tree, boundary.after.tree));
         let change =
             change.or_insert_with(|| Rc::new(change::Change::new(diff, &heat, is_compiled)));
-        let footprint = footprint.cloned().unwrap_or_default();
         Ok(RankedChange::new(
             change.clone(),
             heat,
-            footprint,
+            run.clone(),
             &self.revisions.objects,
             boundary.after,
         ))
+    }
+
+    /// These hunks of the line diff, the most suspect first, each with its place in another tree.
+    pub(crate) fn describe(
+        &self,
+        boundary: Boundary,
+        hunks: &[usize],
+        today: Id,
+    ) -> Result<Vec<Hunk>> {
+        let (diff, heat) = (self.diff(boundary)?, self.heat.at(self.revisions, boundary.commit())?);
+        let described = diff.describe(self.repository(), hunks, today)?;
+        let mut by_heat =
+            Vec::from_iter(hunks.iter().map(|&it| diff.heat_of(it, &heat)).zip(described));
+        by_heat.sort_by(|a, b| b.0.total_cmp(&a.0));
+        Ok(by_heat.into_iter().map(|(_, hunk)| hunk).collect())
     }
 
     /// The last commit from `newest` back that changed the definition of `test`, or else its file.
@@ -455,12 +465,8 @@ impl History for GitHistory<'_> {
         Ok(self.diff(boundary)?.clusters(&self.heat.at(self.revisions, boundary.commit())?))
     }
 
-    fn edits(
-        &self,
-        boundary: Boundary,
-        footprint: Option<&Footprint>,
-    ) -> Result<Option<Box<dyn Edits + '_>>> {
-        Ok(Some(Box::new(self.change(boundary, footprint)?)))
+    fn edits(&self, boundary: Boundary, run: &FailingRun) -> Result<Option<Box<dyn Edits + '_>>> {
+        Ok(Some(Box::new(self.change(boundary, run)?)))
     }
 
     fn revert(&self, boundary: Boundary, hunks: &[usize], target: State) -> Result<Option<State>> {

@@ -29,7 +29,7 @@ pub(crate) use self::source::HistorySource;
 pub(crate) use self::syntax::Sameness;
 pub(crate) use self::timeline::Timeline;
 use crate::Upgrade;
-use crate::change::Edits;
+use crate::change::{Edits, FailingRun};
 use crate::error::Result;
 
 /// The questions that an investigation of one test asks of the repository. It runs nothing.
@@ -85,11 +85,7 @@ pub(crate) trait History {
     fn hunks(&self, boundary: Boundary) -> Result<Vec<Vec<usize>>>;
 
     /// The same change as edits of its syntax, ranked by a run on the failing side if there is one.
-    fn edits(
-        &self,
-        boundary: Boundary,
-        footprint: Option<&Footprint>,
-    ) -> Result<Option<Box<dyn Edits + '_>>>;
+    fn edits(&self, boundary: Boundary, run: &FailingRun) -> Result<Option<Box<dyn Edits + '_>>>;
 
     /// `target` without some hunks. `None` if its own changes are in the way.
     fn revert(&self, boundary: Boundary, hunks: &[usize], target: State) -> Result<Option<State>>;

@@ -49,7 +49,7 @@ pub(super) fn minimize<'a>(
     if let Some(known) = trials.minimized(boundary) {
         return Ok(known);
     }
-    let narrowed = Rc::new(narrow(boundary, &[], reproducer, context, trials)?);
+    let narrowed = Rc::new(narrow(boundary, &[], Spent::default(), reproducer, context, trials)?);
     context.watcher.check()?;
     trials.keep_minimized(boundary, narrowed.clone());
     Ok(narrowed)
@@ -60,6 +60,7 @@ pub(crate) fn minimize_for_all<'a>(
     boundary: Boundary,
     others: &[&'a TestRun],
     has_budget: bool,
+    spent: Spent,
     reproducer: &Reproducer<'a>,
     context: Context,
     trials: &mut Trials<'_, 'a>,
@@ -68,7 +69,7 @@ pub(crate) fn minimize_for_all<'a>(
     trials.accept_remembered(has_budget);
     let found = match trials.minimized(boundary) {
         Some(known) => Ok(Narrowed::clone(&known)),
-        None => narrow(boundary, &[], reproducer, context, trials),
+        None => narrow(boundary, &[], spent, reproducer, context, trials),
     };
     trials.accept_remembered(false);
     let narrowed = found?;
@@ -79,7 +80,7 @@ pub(crate) fn minimize_for_all<'a>(
     match fixes_all {
         Ok(true) => Ok(narrowed),
         Ok(false) | Err(WhyError::Interrupted(_)) => {
-            narrow(boundary, others, reproducer, context, trials)
+            narrow(boundary, others, spent, reproducer, context, trials)
         }
         Err(error) => Err(error),
     }
@@ -96,7 +97,7 @@ pub(super) fn first_guess<'a>(
         return Ok(None);
     }
     let reverts = Reverts::new(boundary, &[], reproducer, context, trials)?;
-    let edits = match context.history.edits(boundary, reverts.footprint.as_ref())? {
+    let edits = match context.history.edits(boundary, &reverts.failing_run)? {
         Some(edits) => edits,
         None => Box::new(Hunks::of(boundary, context.history)?),
     };
@@ -130,11 +131,13 @@ pub(super) fn revert_fixes<'a>(
 fn narrow<'a>(
     boundary: Boundary,
     others: &[&'a TestRun],
+    spent: Spent,
     reproducer: &Reproducer<'a>,
     context: Context,
     trials: &mut Trials<'_, 'a>,
 ) -> Result<Narrowed> {
     let mut reverts = Reverts::new(boundary, others, reproducer, context, trials)?;
+    reverts.spent = spent;
     let narrowed = |edits: &dyn Edits, reduced: &Reduced, spent| {
         let before = edits.revert(&reduced.edits)?.unwrap_or(boundary.before);
         Ok::<_, WhyError>(Narrowed {
@@ -145,7 +148,7 @@ fn narrow<'a>(
             spent,
         })
     };
-    if let Some(edits) = context.history.edits(boundary, reverts.footprint.as_ref())?
+    if let Some(edits) = context.history.edits(boundary, &reverts.failing_run)?
         && let Some(reduced) = Narrowing::new(&*edits, None, &LEVELS).run(&mut reverts, trials)?
     {
         let narrowed = narrowed(&*edits, &reduced, reverts.spent)?;

@@ -42,7 +42,7 @@ pub(crate) use self::minimize::{Narrowed, Narrowing, minimize_for_all, revert};
 pub(crate) use self::other_tests::{broken_by, fixed_by, never_passing};
 pub(crate) use self::reproduce::{BYSTANDER_MILLISECONDS, Reruns, rerun};
 use self::reproduce::{Reproduction, reproduce};
-pub(crate) use self::reverts::{Reverts, Trial};
+pub(crate) use self::reverts::{Reverts, Spent, Trial};
 pub(crate) use self::search::{Next, Search, Seen};
 pub(crate) use self::trials::{Reproducer, Run, RunLog, Trials, Visit};
 pub(crate) use self::verdict::{Conclusion, Setting, verdict};

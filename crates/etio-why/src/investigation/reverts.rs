@@ -5,14 +5,17 @@ use std::time::{Duration, Instant};
 use etio_runs::TestRun;
 
 use super::{Context, Reproducer, Run, Seen, Trials};
+use crate::change::FailingRun;
 use crate::error::{Result, WhyError};
 use crate::executor::{Diagnostic, TestResult};
-use crate::history::{Boundary, Footprint, State};
+use crate::history::{Boundary, State};
 use crate::{Event, Stage};
 
 /// The narrowing gives up once it has had both these trials and this time.
 const MIN_TRIALS: usize = 12;
 const MIN_TIME: Duration = Duration::from_secs(45);
+/// So that the default limit leaves some trials for the later stages.
+const MAX_TRIALS: usize = 48;
 /// It also does when the test could not run in so many more trials than it could.
 const MAX_UNRUNNABLE_TRIALS: usize = 6;
 
@@ -36,6 +39,7 @@ impl Spent {
     fn is_hopeless(self) -> bool {
         let trials = self.trials - self.forgiven;
         trials >= MIN_TRIALS && self.time > MIN_TIME
+            || trials >= MAX_TRIALS
             || self.unrunnable >= MAX_UNRUNNABLE_TRIALS + (trials - self.unrunnable)
     }
 }
@@ -54,8 +58,7 @@ pub(crate) struct Reverts<'r, 'a> {
     others: &'r [&'a TestRun],
     reproducer: &'r Reproducer<'a>,
     context: Context<'r>,
-    /// Of the failing side, unless it does not show what the break changed.
-    pub(crate) footprint: Option<Footprint>,
+    pub(crate) failing_run: FailingRun,
     pub(crate) spent: Spent,
 }
 
@@ -67,19 +70,24 @@ impl<'r, 'a> Reverts<'r, 'a> {
         context: Context<'r>,
         trials: &Trials<'_, 'a>,
     ) -> Result<Self> {
-        let mut footprint = None;
+        let mut failing_run = FailingRun::default();
         if let Some(run) = trials.runs_at(boundary.after, reproducer).first()
             && reproducer.rate.is_none()
-            && context.history.may_differ(&run.report.footprint, boundary.after, boundary.before)?
         {
-            footprint = Some(run.report.footprint.clone());
+            let footprint = &run.report.footprint;
+            let shows_change =
+                context.history.may_differ(footprint, boundary.after, boundary.before)?;
+            failing_run.footprint = shows_change.then(|| footprint.clone());
+            failing_run.place = run.result().failure().and_then(|it| it.summary.place.clone());
         }
-        Ok(Self { boundary, others, reproducer, context, footprint, spent: Spent::default() })
+        Ok(Self { boundary, others, reproducer, context, failing_run, spent: Spent::default() })
     }
 
     /// `None` if the revert could not be made, or changes only code that did not run.
     pub(crate) fn worth_trying(&self, state: Option<State>) -> Result<Option<State>> {
-        let (Some(state), Some(footprint)) = (state, &self.footprint) else { return Ok(state) };
+        let (Some(state), Some(footprint)) = (state, &self.failing_run.footprint) else {
+            return Ok(state);
+        };
         let may_differ = self.context.history.may_differ(footprint, self.boundary.after, state)?;
         Ok(may_differ.then_some(state))
     }

@@ -7,6 +7,7 @@ use std::rc::Rc;
 
 use etio_git::Id;
 use etio_runs::TestRun;
+use etio_secrets::Secrets;
 
 use super::flaky::Tally;
 use super::minimize::Narrowed;
@@ -225,6 +226,10 @@ impl<'t, 'a> Trials<'t, 'a> {
 
     pub(crate) fn emit(&self, event: Event) {
         self.events.emit(event);
+    }
+
+    pub(crate) fn secrets(&self) -> Option<&Secrets> {
+        self.events.secrets()
     }
 
     pub(crate) fn visits(&self) -> &[Visit] {

@@ -36,7 +36,10 @@ fn one_expression_is_shown_of_a_hunk_that_rewrites_every_line() {
     );
     assert_eq!(shown(&cause), ["-amount = sum(items, 0.0)", "+amount = sum(items[:2], 0.0)"]);
     let patch = cause["culprit"]["patch"]["text"].as_str().unwrap();
-    assert!(patch.contains("\n+    amount = sum(items, 0.0)\n     return int(amount)\n"), "{patch}");
+    assert!(
+        patch.contains("\n+    amount = sum(items, 0.0)\n     return int(amount)\n"),
+        "{patch}"
+    );
 }
 
 #[test]
@@ -58,9 +61,20 @@ fn a_line_that_changed_as_it_moved_to_a_new_file_gets_its_older_version() {
 }
 
 #[test]
+fn a_line_comes_back_under_the_names_that_the_commit_brought() {
+    let cause = cause_of_edit(
+        "def total(prices):\n    acc = 0\n    for p in prices:\n        acc = acc + p\n    return acc\n",
+        "def total(prices):\n    amount = 0\n    for price in prices:\n        amount = amount - price\n    return amount\n",
+    );
+    assert_eq!(shown(&cause), ["-amount = amount + price", "+amount = amount - price"]);
+}
+
+#[test]
 fn a_docstring_can_be_the_cause_although_it_is_no_code() {
     let cart = |digit| {
-        format!("def total(prices):\n    '''{digit}'''\n    return sum(prices[:int(total.__doc__)])\n")
+        format!(
+            "def total(prices):\n    '''{digit}'''\n    return sum(prices[:int(total.__doc__)])\n"
+        )
     };
     assert_eq!(shown(&cause_of_edit(&cart(3), &cart(2))), ["-'''3'''", "+'''2'''"]);
 }
@@ -105,7 +119,7 @@ fn cargo_compiles_the_trials_of_a_commit_that_changes_signatures() {
     let events = project.events(&[], &["cargo", "test", "--lib"]);
     let cause = &events[events.len() - 1]["result"]["failures"][0];
     assert_blames(cause, &culprit);
-    assert_eq!(shown(cause), ["-&prices[..count]", "+&prices[1..count]"]);
+    assert_eq!(shown(cause), ["-&prices[..usize::from(count)]", "+&prices[1..count]"]);
     let trials = Vec::from_iter(events.iter().filter(|event| event["purpose"] == "minimize"));
     let unrunnable = trials.iter().filter(|event| event["result"] == "cannot-run").count();
     assert!(2 * unrunnable <= trials.len(), "{trials:#?}");

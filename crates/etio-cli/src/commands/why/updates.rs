@@ -7,6 +7,7 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 use anyhow::Result;
 use etio_core::{Interrupted, Watcher};
 use etio_report::{json, why};
+use etio_secrets::Secrets;
 use etio_why::{Event, Events, Launch, LaunchResult, Update};
 
 use crate::call;
@@ -77,6 +78,10 @@ impl<'a> Updates<'a> {
 }
 
 impl Events for Updates<'_> {
+    fn secrets(&self) -> Option<&Secrets> {
+        Some(self.privacy().secrets())
+    }
+
     fn emit(&self, event: Event) {
         let Event::Update(update) = event else {
             return why::Progress(self.context.console).emit(event);

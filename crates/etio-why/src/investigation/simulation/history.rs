@@ -8,7 +8,7 @@ use fastrand::Rng;
 use histories::{File, Tree};
 
 use crate::Upgrade;
-use crate::change::Edits;
+use crate::change::{Edits, FailingRun};
 use crate::error::Result;
 use crate::history::{Age, Boundary, Footprint, History, Line, Overlay, State, Step, TestEdit};
 
@@ -228,7 +228,7 @@ impl History for ScriptedHistory<'_> {
         Ok(self.changed_files(boundary).map(|file| vec![file as usize]).collect())
     }
 
-    fn edits(&self, _: Boundary, _: Option<&Footprint>) -> Result<Option<Box<dyn Edits + '_>>> {
+    fn edits(&self, _: Boundary, _: &FailingRun) -> Result<Option<Box<dyn Edits + '_>>> {
         Ok(None)
     }
 
