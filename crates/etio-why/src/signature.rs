@@ -8,7 +8,7 @@ use etio_secrets::Secrets;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use crate::FailureSummary;
+use crate::{FailureSummary, Place};
 
 /// The rest of a long message, such as a diff, changes with much that is no part of the bug.
 const MAX_COMPARED_LINES: usize = 6;
@@ -31,6 +31,9 @@ static VARYING: LazyLock<Regex> = LazyLock::new(|| {
 pub(crate) struct Signature {
     /// Its secrets are masked.
     pub(crate) summary: FailureSummary,
+    /// The project's frames, the outermost first.
+    #[serde(default)]
+    pub(crate) stack: Vec<Place>,
     /// How far the test's own code got: a function, and a line counted from its start.
     pub(crate) progress: Option<(String, u32)>,
     /// The innermost frame of the project is test code, as with an assertion.
@@ -57,7 +60,12 @@ impl Signature {
         // A time-out's message holds the limit, and that of a crash whatever was printed last.
         let words =
             if test.outcome == Outcome::Failed { words(&summary.message) } else { BTreeSet::new() };
-        Self { summary, progress, is_raised_by_test_code, is_obstacle, words }
+        let place = |it: &etio_runs::Line| Place {
+            file: runs.file_of(it.function).path.clone(),
+            line: it.line,
+        };
+        let stack = test.stack().iter().map(place).collect();
+        Self { summary, stack, progress, is_raised_by_test_code, is_obstacle, words }
     }
 
     /// Whether it is the lack of a name, in the product's code or the test's.
@@ -185,6 +193,7 @@ mod tests {
         let (kind, outcome) = (kind.to_owned(), Outcome::Failed);
         Signature {
             summary: FailureSummary { outcome, kind, message: message.to_owned(), place: None },
+            stack: Vec::new(),
             progress: Some(("test_sum".to_owned(), line)),
             is_raised_by_test_code: true,
             is_obstacle: false,

@@ -20,8 +20,6 @@ use crate::{Hunk, Place};
 const MAX_PARSED_FILES: usize = 300;
 /// An edit that did not run at the commit itself, against one that did.
 const NOT_RUN: f64 = 0.3;
-/// The line that raised the failure comes before any other, since heat is at most 1.
-const FAILS_HERE: f64 = 1.0;
 
 pub(crate) struct Change {
     pub(super) diff: Rc<Diff>,
@@ -37,8 +35,8 @@ pub(crate) struct Change {
 pub(crate) struct FailingRun {
     /// `None` if it does not show what the change did.
     pub(crate) footprint: Option<Footprint>,
-    /// The innermost frame of the project.
-    pub(crate) place: Option<Place>,
+    /// The project's frames at the failure, the outermost first.
+    pub(crate) stack: Vec<Place>,
 }
 
 /// A change, with what the failing test tells of it.
@@ -49,7 +47,7 @@ pub(crate) struct RankedChange<'r> {
     heat: Heat,
     /// Of a run on that side.
     footprint: Footprint,
-    failure: Option<Place>,
+    stack: Vec<Place>,
     objects: &'r ObjectStore,
     after: State,
 }
@@ -78,13 +76,13 @@ impl<'r> RankedChange<'r> {
     pub(crate) fn new(
         change: Rc<Change>,
         heat: Heat,
-        FailingRun { footprint, place: failure }: FailingRun,
+        FailingRun { footprint, stack }: FailingRun,
         objects: &'r ObjectStore,
         after: State,
     ) -> Self {
         let footprint = footprint.unwrap_or_default();
         let mut ranked =
-            Self { change, graph: Graph::default(), heat, footprint, failure, objects, after };
+            Self { change, graph: Graph::default(), heat, footprint, stack, objects, after };
         let Change { edits, needs, .. } = &*ranked.change;
         let mut graph: Vec<Edit> = Vec::new();
         for (number, edit) in edits.iter().enumerate() {
@@ -123,11 +121,12 @@ impl<'r> RankedChange<'r> {
         let ChangedFile { path, new, tree, .. } = &self.change.files[file];
         let rank = |bytes: Range<usize>, lines: Range<usize>| {
             let reach = self.footprint.reach(path, tree.as_ref(), &bytes, &lines);
-            let fails_here = self.failure.as_ref().is_some_and(|Place { file, line }| {
+            let depth = self.stack.iter().rev().position(|Place { file, line }| {
                 *path == *file && (lines.start + 1..=lines.end).contains(&(*line as usize))
             });
             let heat = self.heat.of_hunk(path, &LineHunk { old: 0..0, new: lines });
-            let heat = if fails_here { heat + FAILS_HERE } else { heat };
+            // Heat is at most 1, so the line that raised the failure comes before any other.
+            let heat = heat + depth.map_or(0.0, |depth| 1.0 / (1.0 + depth as f64));
             (reach, if reach == Reach::Ran { heat } else { heat * NOT_RUN })
         };
         let lines_of = |splice: &Splice| match tree {

@@ -64,13 +64,17 @@ impl RankedChange<'_> {
             let Range { start, end } = splice.new;
             edits.flat_map(|it| &it.splices).any(|it| it.new.start <= end && start <= it.new.end)
         };
+        let removed = change.edits.iter().flat_map(|edit| &edit.names.old.definitions);
+        let gone = HashSet::from_iter(removed.filter(|it| it.is_only_here).map(|it| &*it.name));
         let mut guesses = Vec::new();
         for Guess { file, splices, weight } in self.edits_alone().chain(self.inside_new_code()) {
             let renamed =
                 splices.iter().filter_map(|it| renames.apply(it, file, &change.files[file]));
             let splices = Vec::from_iter(renamed);
             let (reach, suspicion) = self.rank(file, &splices, &(0..0));
-            if reach != Reach::Unreached && !splices.is_empty() && self.stands_alone(file, &splices)
+            if reach != Reach::Unreached
+                && !splices.is_empty()
+                && self.stands_alone(file, &splices, &gone)
             {
                 let is_known = splices.iter().any(|splice| is_known(file, splice));
                 guesses.push((
@@ -137,7 +141,8 @@ impl RankedChange<'_> {
     }
 
     /// They bring back no name whose definition is gone, and take out no definition that is in use.
-    fn stands_alone(&self, file: usize, splices: &[Splice]) -> bool {
+    /// `gone` has the names of all definitions that the change removes.
+    fn stands_alone(&self, file: usize, splices: &[Splice], gone: &HashSet<&str>) -> bool {
         let change = &*self.change;
         let own = change.edits.iter().zip(&self.graph().edits).filter(|(edit, _)| {
             let meets =
@@ -154,12 +159,15 @@ impl RankedChange<'_> {
         let defines = |side: &Side, names: &HashSet<&str>| {
             side.definitions.iter().any(|it| it.is_only_here && names.contains(&*it.name))
         };
-        own.into_iter().all(|(edit, ranked)| {
-            let mut needed = ranked.needs.iter().map(|&other| &change.edits[other].names.old);
-            ranked.needs.is_empty()
-                || !defines(&edit.names.new, &(&taken - &restored))
-                    && !needed.any(|side| defines(side, &restored))
-        })
+        let is_gone =
+            |name: &&str| !change.files[file].new_words.contains(*name) && gone.contains(name);
+        !restored.iter().any(is_gone)
+            && own.into_iter().all(|(edit, ranked)| {
+                let mut needed = ranked.needs.iter().map(|&other| &change.edits[other].names.old);
+                ranked.needs.is_empty()
+                    || !defines(&edit.names.new, &(&taken - &restored))
+                        && !needed.any(|side| defines(side, &restored))
+            })
     }
 
     fn reach(&self, file: usize, splices: &[Splice]) -> Reach {
@@ -198,7 +206,7 @@ fn inner_statements(tree: &Tree, bytes: &Range<usize>) -> impl Iterator<Item = S
     })
 }
 
-/// Its block is not empty without it, it neither ends a function nor passes an error on, and nothing
+/// Its block can do without it, it neither ends a function nor passes an error on, and nothing
 /// after it uses a name that it defines.
 fn may_be_left_out(statement: Node) -> bool {
     let Some(block) = statement.parent() else { return false };
@@ -214,7 +222,8 @@ fn may_be_left_out(statement: Node) -> bool {
         }),
         _ => false,
     };
-    block.children().filter(|it| it.is_statement()).nth(1).is_some()
+    let may_be_empty = block.kind() == Kind::Block && block.text().starts_with('{');
+    (may_be_empty || block.children().filter(|it| it.is_statement()).nth(1).is_some())
         && declaration(statement).is_none()
         && !(is_result && statement.kind() == Kind::Return)
         && !(statement.kind() == Kind::Throw

@@ -76,7 +76,8 @@ pub(crate) fn between<'a>(
     }
     let sources = &mut Sources::new(&trees, &blamed, change.may_run);
     let secrets = trials.secrets().unwrap_or(suite.secrets);
-    let Some(mut found) = find(traces, &stepped.after[0].stack, sources, secrets) else {
+    let stack = runs.after[0].result().failure().map_or(&[][..], |it| &it.stack);
+    let Some(mut found) = find(traces, stack, sources, secrets) else {
         return Ok(None);
     };
     let mut since = Trees::new(repository, Both { before: ids.after, after: today }, suite)?;

@@ -37,7 +37,7 @@ pub(crate) use self::testbed::{Testbed, TestbedTemplate};
 use crate::error::Result;
 use crate::history::{Footprint, State};
 use crate::signature::Signature;
-use crate::{Place, ResultSummary, Stage};
+use crate::{ResultSummary, Stage};
 
 pub(crate) trait Executor<'a> {
     fn execute(&mut self, request: &Request<'a>) -> Result<Report>;
@@ -185,8 +185,6 @@ impl Measured {
 /// What the first test of a request did.
 pub(crate) struct Stepped {
     pub(crate) steps: Steps,
-    /// The project's frames at its failure, the outermost first.
-    pub(crate) stack: Vec<Place>,
     /// That of the request, or one with less of today's test code.
     pub(crate) tree: Id,
     /// The texts in which it differs from the request's, by their paths. Only its worker has that tree.

@@ -8,7 +8,6 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use etio_core::Watcher;
 use etio_git::{GitError, Id};
 use etio_record::{Checkout, FilesUsed, FilesWritten, Rebuilds, RecordError, Recording};
-use etio_runs::Line;
 use etio_sandbox::{Network, Observed, Refusal, Tier, next_file_time};
 
 use super::installer::Installation;
@@ -21,7 +20,7 @@ use super::{
 };
 use crate::error::Result;
 use crate::history::{Footprint, State};
-use crate::{Place, ResultSummary, Stage};
+use crate::{ResultSummary, Stage};
 
 pub(crate) struct Sandboxed<'a> {
     suite: &'a Suite<'a>,
@@ -303,23 +302,14 @@ impl<'a> Sandboxed<'a> {
         request: &Request,
         tree: Id,
     ) -> Result<Option<Stepped>> {
-        let (runs, repository) = (&launched.runs, self.testbed.scratch.repository());
-        let Some((steps, test)) = launched.steps.take().zip(runs.test(&request.tests[0].id)) else {
-            return Ok(None);
-        };
-        let place =
-            |it: &Line| Place { file: runs.file_of(it.function).path.clone(), line: it.line };
+        let Some(steps) = launched.steps.take() else { return Ok(None) };
+        let repository = self.testbed.scratch.repository();
         let mut backported = HashMap::new();
         for change in repository.changes_in_place(request.state.tree, tree)? {
             let text = etio_text::decode(&repository.contents(&change)?.1).into_owned();
             backported.insert(change.path().to_string_lossy().into_owned(), text);
         }
-        Ok(Some(Stepped {
-            steps,
-            stack: test.stack().iter().map(place).collect(),
-            tree,
-            backported,
-        }))
+        Ok(Some(Stepped { steps, tree, backported }))
     }
 
     /// Of a run on `tree`, with the line numbers of the `requested` one.

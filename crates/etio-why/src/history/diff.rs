@@ -132,20 +132,24 @@ impl Diff {
     /// The hunks that replace a line which the other diff replaces, or add one which it adds. Both
     /// diffs begin at the same tree.
     pub(super) fn hunks_from(&self, other: &Self) -> Vec<usize> {
-        let is_from_other = |&number: &usize| {
-            let (patch, part) = self.hunk(number);
-            let old = patch.lines(part).old;
-            let added: HashSet<_> = patch.added_lines(part).collect();
-            let mut counterparts = other.patches.iter().filter(|it| it.is_of_the_same_file(patch));
-            counterparts.any(|counterpart| {
-                counterpart.parts().any(|its_part| {
-                    let its_old = counterpart.lines(its_part).old;
-                    part == Part::File
-                        || its_old.start.max(old.start) < its_old.end.min(old.end)
-                        || counterpart.added_lines(its_part).any(|line| added.contains(line))
-                })
-            })
-        };
-        (0..self.hunks.len()).filter(is_from_other).collect()
+        let mut found = Vec::new();
+        let numbers = Vec::from_iter(0..self.hunks.len());
+        for numbers in numbers.chunk_by(|&a, &b| self.hunks[a].0 == self.hunks[b].0) {
+            let patch = self.hunk(numbers[0]).0;
+            let counterparts = other.patches.iter().filter(|it| it.is_of_the_same_file(patch));
+            let parts =
+                Vec::from_iter(counterparts.flat_map(|it| it.parts().map(move |part| (it, part))));
+            let replaced: HashSet<_> =
+                parts.iter().flat_map(|(it, part)| it.lines(*part).old).collect();
+            let added: HashSet<_> =
+                parts.iter().flat_map(|(it, part)| it.added_lines(*part)).collect();
+            found.extend(numbers.iter().filter(|&&number| {
+                let part = self.hunk(number).1;
+                part == Part::File && !parts.is_empty()
+                    || patch.lines(part).old.any(|line| replaced.contains(&line))
+                    || patch.added_lines(part).any(|line| added.contains(line))
+            }));
+        }
+        found
     }
 }

@@ -185,9 +185,11 @@ impl<'s> Narrowing<'s> {
             let Some(state) = self.state(set, reverts)? else {
                 return Ok(Answer::Fails(Vec::new()));
             };
-            // The first guess is mostly right, and then nothing else is needed.
+            // The first guess is mostly right, and then nothing else is needed. Where trials do not
+            // compile, their errors decide on the next ones.
             let mut next = Vec::new();
-            if has_failed && reverts.is_new(state, trials) {
+            if has_failed && !reverts.spent.is_mostly_unrunnable() && reverts.is_new(state, trials)
+            {
                 next = self.likely_trials(reverts, MAX_LIKELY_TRIALS)?;
                 next.retain(|&other| other != state);
             }

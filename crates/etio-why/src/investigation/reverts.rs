@@ -17,12 +17,14 @@ const MIN_TIME: Duration = Duration::from_secs(45);
 /// So that the default limit leaves some trials for the later stages.
 const MAX_TRIALS: usize = 48;
 /// It also does when the test could not run in so many more trials than it could.
-const MAX_UNRUNNABLE_TRIALS: usize = 6;
+const MAX_UNRUNNABLE_TRIALS: usize = 4;
 
 /// What the narrowing of one break has taken so far.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Spent {
     trials: usize,
+    /// Of the current stage.
+    runnable: usize,
     unrunnable: usize,
     time: Duration,
     /// So many of the trials count for no reason to give up.
@@ -32,7 +34,16 @@ pub(crate) struct Spent {
 impl Spent {
     /// For a further stage, which gets half as many trials even if the last one gave up.
     pub(crate) fn renewed(self) -> Self {
-        Self { forgiven: self.trials.saturating_sub(MIN_TRIALS / 2), unrunnable: 0, ..self }
+        Self {
+            forgiven: self.trials.saturating_sub(MIN_TRIALS / 2),
+            runnable: 0,
+            unrunnable: 0,
+            ..self
+        }
+    }
+
+    pub(crate) fn is_mostly_unrunnable(self) -> bool {
+        self.unrunnable > self.runnable
     }
 
     /// The parts of a rewrite need each other, and ever more trials would only show that.
@@ -40,7 +51,7 @@ impl Spent {
         let trials = self.trials - self.forgiven;
         trials >= MIN_TRIALS && self.time > MIN_TIME
             || trials >= MAX_TRIALS
-            || self.unrunnable >= MAX_UNRUNNABLE_TRIALS + (trials - self.unrunnable)
+            || self.unrunnable >= MAX_UNRUNNABLE_TRIALS + self.runnable
     }
 }
 
@@ -78,7 +89,7 @@ impl<'r, 'a> Reverts<'r, 'a> {
             let shows_change =
                 context.history.may_differ(footprint, boundary.after, boundary.before)?;
             failing_run.footprint = shows_change.then(|| footprint.clone());
-            failing_run.place = run.result().failure().and_then(|it| it.summary.place.clone());
+            failing_run.stack.extend(run.result().failure().iter().flat_map(|it| it.stack.clone()));
         }
         Ok(Self { boundary, others, reproducer, context, failing_run, spent: Spent::default() })
     }
@@ -120,6 +131,7 @@ impl<'r, 'a> Reverts<'r, 'a> {
             other => other?,
         };
         self.spent.trials += usize::from(is_new);
+        self.spent.runnable += usize::from(is_new && seen != Seen::CannotRun);
         self.spent.unrunnable += usize::from(is_new && seen == Seen::CannotRun);
         self.spent.time += began.elapsed();
         Ok(trial)

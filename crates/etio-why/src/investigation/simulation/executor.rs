@@ -95,6 +95,7 @@ impl<'h> ScriptedExecutor<'h> {
                 message: String::new(),
                 place,
             },
+            stack: Vec::new(),
             progress: has_runner.then(|| (String::new(), 1)),
             is_raised_by_test_code: has_runner && outcome == Outcome::Failed,
             is_obstacle,

@@ -174,6 +174,16 @@ mod tests {
     }
 
     #[test]
+    fn lines_are_counted_once_the_counts_were_asked_for() {
+        let mut recorder = Recorder::new(LIMITS);
+        recorder.begin();
+        recorder.line(code(1, PLAIN), 4);
+        assert_eq!(recorder.take_line_counts(), "[]");
+        [5, 6, 5].into_iter().for_each(|line| recorder.line(code(1, PLAIN), line));
+        assert_eq!(recorder.take_line_counts(), "[[1,5,2],[1,6,1]]");
+    }
+
+    #[test]
     fn the_journal_holds_each_line_once_and_the_last_one() {
         let path = std::env::temp_dir().join(format!("etio-journal-{}", std::process::id()));
         let mut recorder = Recorder::new(LIMITS);
