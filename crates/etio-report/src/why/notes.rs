@@ -158,12 +158,23 @@ impl Wording<'_> {
                 self.name(commit),
                 Refusal::explain(refusals).unwrap_or_default()
             ),
+            Note::UpgradedSince { commit, upgrade } if upgrade.is_pending => format!(
+                "The search leads to {}, but the project pins {} {}, and {}. Install the pinned \
+                 versions, and run the tests again.",
+                self.name(commit),
+                upgrade.package,
+                upgrade.pinned.as_deref().unwrap_or_default(),
+                match &upgrade.version {
+                    Some(version) => format!("you have {version}"),
+                    None => "it is not installed".to_owned(),
+                }
+            ),
             Note::UpgradedSince { commit, upgrade } => format!(
                 "The search leads to {}, but that commit ran with today's {} {}, and {}. The later \
                  upgrade may be the cause.",
                 self.name(commit),
                 upgrade.package,
-                upgrade.version,
+                upgrade.version.as_deref().unwrap_or_default(),
                 match &upgrade.pinned {
                     Some(version) => format!("its own lock file pins {version}"),
                     None if upgrade.is_later_release => "that came out later".to_owned(),

@@ -20,6 +20,8 @@ use crate::{Hunk, Place};
 const MAX_PARSED_FILES: usize = 300;
 /// An edit that did not run at the commit itself, against one that did.
 const NOT_RUN: f64 = 0.3;
+/// So much of an edit's heat depends on how near its file is to that of the test.
+const NEARNESS: f64 = 0.5;
 
 pub(crate) struct Change {
     pub(super) diff: Rc<Diff>,
@@ -28,6 +30,7 @@ pub(crate) struct Change {
     pub(super) parsed: Vec<usize>,
     pub(super) edits: Vec<FileEdit>,
     needs: Needs,
+    is_compiled: bool,
 }
 
 /// What a run on the failing side of a change has shown.
@@ -45,6 +48,8 @@ pub(crate) struct RankedChange<'r> {
     graph: Graph,
     /// As it lies on the failing side.
     heat: Heat,
+    /// For each file, from 0 to 1.
+    nearness: Vec<f64>,
     /// Of a run on that side.
     footprint: Footprint,
     stack: Vec<Place>,
@@ -68,7 +73,7 @@ impl Change {
             files.push(file);
             edits.extend(own.into_iter().map(|edit| FileEdit { file: place, ..edit }));
         }
-        Self { needs: needs(&files, &edits, is_compiled), diff, files, parsed, edits }
+        Self { needs: needs(&files, &edits, is_compiled), diff, files, parsed, edits, is_compiled }
     }
 }
 
@@ -81,8 +86,17 @@ impl<'r> RankedChange<'r> {
         after: State,
     ) -> Self {
         let footprint = footprint.unwrap_or_default();
-        let mut ranked =
-            Self { change, graph: Graph::default(), heat, footprint, stack, objects, after };
+        let nearness = change.files.iter().map(|file| heat.nearness_to_tests(&file.path)).collect();
+        let mut ranked = Self {
+            change,
+            graph: Graph::default(),
+            heat,
+            nearness,
+            footprint,
+            stack,
+            objects,
+            after,
+        };
         let Change { edits, needs, .. } = &*ranked.change;
         let mut graph: Vec<Edit> = Vec::new();
         for (number, edit) in edits.iter().enumerate() {
@@ -100,6 +114,7 @@ impl<'r> RankedChange<'r> {
             };
             let (reach, suspicion) = ranked.rank(edit.file, &edit.splices, &edit.lines);
             graph.push(Edit {
+                file: edit.file,
                 declaration,
                 hunk,
                 suspicion,
@@ -107,7 +122,8 @@ impl<'r> RankedChange<'r> {
                 needs: needs.edits[number].clone(),
             });
         }
-        ranked.graph.edits = graph;
+        ranked.graph =
+            Graph { edits: graph, is_exact: false, is_compiled: ranked.change.is_compiled };
         ranked
     }
 
@@ -125,6 +141,7 @@ impl<'r> RankedChange<'r> {
                 *path == *file && (lines.start + 1..=lines.end).contains(&(*line as usize))
             });
             let heat = self.heat.of_hunk(path, &LineHunk { old: 0..0, new: lines });
+            let heat = heat * (1.0 - NEARNESS + NEARNESS * self.nearness[file]);
             // Heat is at most 1, so the line that raised the failure comes before any other.
             let heat = heat + depth.map_or(0.0, |depth| 1.0 / (1.0 + depth as f64));
             (reach, if reach == Reach::Ran { heat } else { heat * NOT_RUN })

@@ -9,10 +9,14 @@ pub(crate) struct Graph {
     pub(crate) edits: Vec<Edit>,
     /// Reverting all of them is known to give the passing side.
     pub(crate) is_exact: bool,
+    /// A compiler checks the code, so half of a function's edits will seldom do.
+    pub(crate) is_compiled: bool,
 }
 
 #[derive(Clone, Default)]
 pub(crate) struct Edit {
+    /// The same for all edits of one file.
+    pub(crate) file: usize,
     /// The same for all edits of one function, or of one declaration outside any.
     pub(crate) declaration: usize,
     /// The same for edits that follow each other with no line between them.
@@ -47,11 +51,19 @@ impl Graph {
                 });
             }
         }
-        Self { edits, is_exact: true }
+        Self { edits, is_exact: true, is_compiled: false }
     }
 
     pub(crate) fn all(&self) -> EditSet {
         (0..self.edits.len()).collect()
+    }
+
+    /// These edits, and the others of their declarations.
+    pub(super) fn whole_declarations(&self, edits: &EditSet) -> EditSet {
+        let declarations = BTreeSet::from_iter(edits.iter().map(|&it| self.edits[it].declaration));
+        (0..self.edits.len())
+            .filter(|&it| declarations.contains(&self.edits[it].declaration))
+            .collect()
     }
 
     /// These edits, and all that they need.

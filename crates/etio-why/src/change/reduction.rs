@@ -6,13 +6,16 @@ use super::graph::{Edit, EditSet, Graph, Rule};
 use crate::error::Result;
 
 /// So often a set of edits grows by what the errors of its last trial ask for.
-const MAX_REPAIRS: usize = 2;
+const MAX_REPAIRS: usize = 3;
 /// A group that needs more edits than this, beside its own, is hardly part of a small answer.
 const MANY_NEEDS: usize = 12;
+/// In compiled code, so many files are each reverted whole before all edits are.
+const MAX_WHOLE_FILES: usize = 3;
 
 /// The edits that stand or fall together.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Level {
+    Files,
     Declarations,
     Hunks,
     Statements,
@@ -54,10 +57,10 @@ pub(crate) fn reduce(
         Search { graph, trial, answers: HashMap::new(), rules, best, has_stopped: false };
     for &level in levels {
         search.look_for_one_cause(level)?;
-        let likely = graph.all().into_iter().filter(|&it| graph.edits[it].may_matter);
-        for last_resort in [likely.collect(), Vec::from_iter(graph.all())] {
-            if search.best.is_none() {
-                search.improves(last_resort, true)?;
+        let last_resorts = if search.best.is_none() { search.last_resorts() } else { Vec::new() };
+        for last_resort in last_resorts {
+            if search.improves(last_resort, level, true)? {
+                break;
             }
         }
         if search.best.is_none() {
@@ -94,12 +97,35 @@ impl<T: FnMut(&EditSet, bool) -> Result<Answer>> Search<'_, T> {
         }));
         parts.reverse();
         while let Some(part) = parts.pop() {
-            if self.improves(part.concat(), false)? {
+            if self.improves(part.concat(), level, false)? {
                 let (first, second) = part.split_at(part.len().div_ceil(2));
                 parts = if second.is_empty() { Vec::new() } else { vec![second, first] };
             }
         }
         Ok(())
+    }
+
+    /// For when no group passes: the most suspect files, all edits that may matter, and all edits.
+    fn last_resorts(&self) -> Vec<Vec<usize>> {
+        let all = Vec::from_iter(self.graph.all());
+        let mut files = self.groups(Level::Files);
+        files.retain(|file| self.may_matter(file));
+        files.truncate(if self.graph.is_compiled { MAX_WHOLE_FILES } else { 1 });
+        let likely = all.iter().copied().filter(|&it| self.graph.edits[it].may_matter).collect();
+        [files, vec![likely, all]].concat()
+    }
+
+    /// These edits with what they need. Compiled declarations stay whole until a finer level.
+    fn closure(&self, edits: &[usize], level: Level) -> EditSet {
+        let mut closure = self.graph.closure(edits.iter().copied(), &self.rules);
+        while level == Level::Declarations && self.graph.is_compiled {
+            let whole = self.graph.whole_declarations(&closure);
+            if whole.len() == closure.len() {
+                break;
+            }
+            closure = self.graph.closure(whole, &self.rules);
+        }
+        closure
     }
 
     /// Tries to do without ever smaller runs of groups, the least suspect first.
@@ -113,7 +139,7 @@ impl<T: FnMut(&EditSet, bool) -> Result<Answer>> Search<'_, T> {
                 }
                 let left_out = EditSet::from_iter(left_out.concat());
                 let kept = self.best.iter().flat_map(|best| best.difference(&left_out));
-                self.improves(kept.copied().collect(), false)?;
+                self.improves(kept.copied().collect(), level, false)?;
             }
         }
         Ok(())
@@ -127,8 +153,9 @@ impl<T: FnMut(&EditSet, bool) -> Result<Answer>> Search<'_, T> {
     fn groups(&self, level: Level) -> Vec<Vec<usize>> {
         let mut groups: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
         for number in self.best.clone().unwrap_or_else(|| self.graph.all()) {
-            let Edit { declaration, hunk, .. } = self.graph.edits[number];
+            let Edit { file, declaration, hunk, .. } = self.graph.edits[number];
             let key = match level {
+                Level::Files => file,
                 Level::Declarations => declaration,
                 Level::Hunks => hunk,
                 Level::Statements => number,
@@ -145,9 +172,9 @@ impl<T: FnMut(&EditSet, bool) -> Result<Answer>> Search<'_, T> {
     }
 
     /// Whether these edits, with what they need, pass and are fewer than the best. They then are the best.
-    fn improves(&mut self, edits: Vec<usize>, is_last_resort: bool) -> Result<bool> {
+    fn improves(&mut self, edits: Vec<usize>, level: Level, is_last_resort: bool) -> Result<bool> {
         for _ in 0..=MAX_REPAIRS {
-            let closure = self.graph.closure(edits.iter().copied(), &self.rules);
+            let closure = self.closure(&edits, level);
             if closure.is_empty() || self.best.as_ref().is_some_and(|it| closure.len() >= it.len())
             {
                 break;

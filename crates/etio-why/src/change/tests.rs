@@ -227,7 +227,7 @@ fn an_error_tells_what_a_revert_lacks() {
 /// Edits of equal suspicion, five to a function.
 fn graph(count: usize) -> Graph {
     let edit = |hunk| Edit { declaration: hunk / 5, hunk, may_matter: true, ..Edit::default() };
-    Graph { edits: (0..count).map(edit).collect(), is_exact: false }
+    Graph { edits: (0..count).map(edit).collect(), ..Graph::default() }
 }
 
 fn search(graph: &Graph, mut answer: impl FnMut(&EditSet) -> Answer) -> (Option<Reduced>, usize) {

@@ -111,8 +111,16 @@ pub(super) fn narrow(
     let is_other = |it: &&Replacement| !narrowed.passing.iter().any(|own| own.has_target_of(it));
     let others = Vec::from_iter(candidates.iter().filter(is_other).take(MAX_PARTNERS).cloned());
     let mut find_partners = || {
-        let are_needed = !others.is_empty() && passes_beside(&others, &held, trials)?;
-        are_needed.then(|| narrow_beside(others.clone(), &held, trials)).transpose()
+        if others.is_empty() || trials.run(&[&others[..], &held].concat())?.seen == Seen::Fails {
+            return Ok(None);
+        }
+        // One of them may keep the test from running.
+        for some in [&others[..]].into_iter().chain(others.chunks(1).take(MAX_ALONE)) {
+            if passes_beside(some, &held, trials)? {
+                return narrow_beside(some.to_vec(), &held, trials).map(Some);
+            }
+        }
+        Ok(None)
     };
     // What is confirmed stands, whatever ends this search.
     if let Ok(Some(partners)) = find_partners() {
@@ -247,6 +255,15 @@ mod tests {
     fn two_that_only_fail_together_are_both_named() {
         let trials = Scripted::new(|versions| fails_if(versions[&'a'] >= 4 && versions[&'m'] >= 7));
         assert_eq!(blame(trials), (vec!["a 3-4".into(), "m 6-7".into()], "a".into(), true));
+    }
+
+    #[test]
+    fn also_if_a_third_cannot_run_in_its_old_version() {
+        let trials = Scripted::new(|versions| match versions[&'t'] {
+            9 => fails_if(versions[&'a'] >= 4 && versions[&'c'] >= 7),
+            _ => Seen::CannotRun,
+        });
+        assert_eq!(blame(trials), (vec!["a 3-4".into(), "c 6-7".into()], "a".into(), true));
     }
 
     #[test]

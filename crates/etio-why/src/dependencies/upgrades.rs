@@ -1,8 +1,9 @@
 //! Each revision runs with today's packages. So a commit that uses a package may fail only because
-//! of a later upgrade, and have passed with the version of its own day.
+//! of a later upgrade, and have passed with the version of its own day. Or it may need an upgrade that
+//! the lock file has, and that the user has not installed.
 
 use etio_git::Id;
-use etio_record::packages::Package;
+use etio_record::packages::{Package, PackageManager, Version};
 use etio_runs::TestRun;
 
 use super::{Known, LockFiles, Reason, Suspects, uses};
@@ -10,13 +11,16 @@ use crate::error::Result;
 use crate::executor::Suite;
 use crate::history::{Age, Revisions};
 
-/// An installed package that a commit did not have in this version, or may not have had.
-#[derive(Clone, Debug, PartialEq)]
+/// A package that a commit did not have in the installed version, or may not have had.
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Upgrade {
     pub package: String,
-    pub version: String,
+    /// `None` if it is not installed.
+    pub version: Option<String>,
     /// What the commit's own lock file pins, if it has one.
     pub pinned: Option<String>,
+    /// Today's lock file pins a later version than is installed. `pinned` is then that one.
+    pub is_pending: bool,
     /// That version came out after the commit was made.
     pub is_later_release: bool,
     /// The test would have been red for long, if the commit were the cause.
@@ -47,8 +51,10 @@ pub(crate) fn later_upgrade(
     let Some(manager) = suite.package_manager().filter(|_| suite.setup.is_none()) else {
         return Ok(None);
     };
-    if code.commit == revisions.today.id {
-        return Ok(None);
+    let lock_files = LockFiles::new(manager, revisions, suite)?;
+    let pending = pending_upgrade(code, test, manager, &lock_files, revisions, suite)?;
+    if pending.is_some() || code.commit == revisions.today.id {
+        return Ok(pending);
     }
     let (is_as_old, age) = (code.age)()?;
     let may_be_long_red = age.is_days_old && is_as_old != Some(false);
@@ -58,7 +64,6 @@ pub(crate) fn later_upgrade(
     let package = |place: usize| &manager.installed()[place];
     let imported =
         |code| Vec::from_iter(uses::imported_by(code, manager).into_iter().map(|it| package(it.0)));
-    let lock_files = LockFiles::new(manager, revisions, suite)?;
     let [then, today] = [code.commit, revisions.today.id].map(|it| lock_files.pins_at(it));
     if manager.heeds_lock_file() && !then.is_empty() {
         return Ok(None);
@@ -68,7 +73,8 @@ pub(crate) fn later_upgrade(
     let is_long_ago = is_long_before(revisions.today.time);
     let upgrade = |package: &&Package| Upgrade {
         package: package.name.clone(),
-        version: package.version.clone(),
+        version: Some(package.version.clone()),
+        is_pending: false,
         pinned: then.counterpart(package).map(str::to_owned),
         is_later_release: package.released_at > Some(time),
         is_long_ago,
@@ -100,4 +106,52 @@ pub(crate) fn later_upgrade(
     let suspects = Suspects::of(test, &known, suite)?;
     let in_hunks = uses::used_by(code.added_lines, code.files, manager).into_iter().map(package);
     Ok(suspects.of_product(weakest).chain(in_hunks).find(may_be_newer).as_ref().map(upgrade))
+}
+
+/// One that today's lock files ask for, and that the hunks or the failure point to.
+fn pending_upgrade(
+    code: &NewCode,
+    test: &TestRun,
+    manager: &dyn PackageManager,
+    lock_files: &LockFiles,
+    revisions: &Revisions,
+    suite: &Suite,
+) -> Result<Option<Upgrade>> {
+    if manager.heeds_lock_file() {
+        return Ok(None);
+    }
+    let (installed, today) = (manager.installed(), lock_files.pins_at(revisions.today.id));
+    let pending = |name: &str, version: Option<&String>, pinned: Option<&str>| Upgrade {
+        package: name.to_owned(),
+        version: version.cloned(),
+        pinned: pinned.map(str::to_owned),
+        is_pending: true,
+        ..Upgrade::default()
+    };
+    if let Some(failure) = test.failure.as_ref().filter(|it| etio_record::is_obstacle(it, true)) {
+        let parents = revisions.commit(code.commit)?.parents;
+        let before = parents.first().map(|&parent| lock_files.pins_at(parent)).unwrap_or_default();
+        let then = lock_files.pins_at(code.commit);
+        let message = failure.message.to_lowercase().replace('_', "-");
+        let is_named = |name: &&str| message.split(['\'', '"']).any(|quoted| quoted == *name);
+        // A package and its module may have different names.
+        let came_with_commit =
+            |name: &&str| before.versions(name).is_empty() && !then.versions(name).is_empty();
+        let absent = || today.names().filter(|&name| installed.iter().all(|it| it.name != name));
+        if let Some(name) = absent().find(is_named).or_else(|| absent().find(came_with_commit)) {
+            return Ok(Some(pending(name, None, today.versions(name).first().map(String::as_str))));
+        }
+    }
+    let is_too_old = |package: &&Package| {
+        today.counterpart(package).is_some_and(|it| Version::of(it) > Version::of(&package.version))
+    };
+    if !installed.iter().any(|package| is_too_old(&package)) {
+        return Ok(None);
+    }
+    let known = Known::read(None, &[code.commit], revisions, Some(lock_files))?;
+    let suspects = Suspects::of(test, &known, suite)?;
+    let in_hunks = uses::used_by(code.added_lines, code.files, manager).into_iter();
+    let in_question = suspects.of_product(Reason::UsedByTheFailingLine);
+    let found = in_question.chain(in_hunks.map(|place| &installed[place])).find(is_too_old);
+    Ok(found.map(|it| pending(&it.name, Some(&it.version), today.counterpart(it))))
 }

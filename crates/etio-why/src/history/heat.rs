@@ -93,6 +93,18 @@ impl Heat {
         self.test_files.contains(path)
     }
 
+    /// The share of words that a path has in common with that of a failing test. Those name its
+    /// module, its package and often the file that it tests.
+    pub(crate) fn nearness_to_tests(&self, path: &Path) -> f64 {
+        let words = |path: &Path| -> HashSet<String> {
+            let path = path.with_extension("").to_string_lossy().to_lowercase();
+            path.split(|it: char| !it.is_alphanumeric()).map(str::to_owned).collect()
+        };
+        let own = words(path);
+        let shared = |test: HashSet<_>| own.intersection(&test).count() as f64 / test.len() as f64;
+        self.test_files.iter().map(|test| shared(words(test))).fold(0.0, f64::max)
+    }
+
     pub(crate) fn watched(&self) -> Watched {
         Watched(self.files.keys().cloned().collect())
     }

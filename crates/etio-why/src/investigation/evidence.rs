@@ -140,6 +140,8 @@ pub(crate) struct NoPass {
     /// The good revision passes, but lies on a branch that left the main line at this commit.
     pub(crate) passes_beside: Option<Id>,
     pub(crate) own_commit: Option<OwnCommit>,
+    /// It is only asked if that commit is old.
+    pub(crate) points_to_package: bool,
     /// A commit of weeks ago, from which on every revision has a result.
     pub(crate) red_since: Option<Id>,
     /// The older ones were left out, since the failure points to a package.

@@ -114,12 +114,13 @@ pub(super) fn explain<'a>(
         return Ok((Located::Other(finding), Vec::new()));
     }
     let today = context.history.today();
+    let fails_where_written = no_pass.own_commit.is_some_and(|own| own.age.is_days_old);
+    no_pass.points_to_package = fails_where_written && (context.points_to_package)()?;
     if reproducer.rate.is_none() && !reproducer.pattern.example.is_time_out() {
         let failures =
             bisection.states.keys().filter(|it| bisection.seen[it] == Seen::Fails).count();
-        let fails_where_written = no_pass.own_commit.is_some_and(|own| own.age.is_days_old);
-        let is_explained = fails_where_written && (context.points_to_package)()?;
-        let wanted = if is_explained { MIN_FAILURES_WITH_PACKAGES } else { MIN_FAILURES };
+        let wanted =
+            if no_pass.points_to_package { MIN_FAILURES_WITH_PACKAGES } else { MIN_FAILURES };
         trials.sample(today, wanted.saturating_sub(failures), reproducer, Stage::Confirm)?;
     }
     if let Some(written) = written.filter(|_| no_pass.has_run_elsewhere) {

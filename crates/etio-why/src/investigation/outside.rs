@@ -106,6 +106,7 @@ pub(super) fn cut_short<'a>(
     let Some(since) = red_since(reproducer, context, trials)? else { return Ok(None) };
     no_pass.red_since = Some(since);
     no_pass.own_commit = Some(own);
+    no_pass.points_to_package = true;
     no_pass.is_cut_short = true;
     Ok(Some(no_pass))
 }

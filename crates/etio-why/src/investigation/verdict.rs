@@ -231,8 +231,8 @@ fn of_no_pass(no_pass: &NoPass, evidence: &Evidence, setting: &Setting) -> (Verd
     }
     notes.extend(setting.unheeded_lock_file.clone());
 
-    // A test may be committed red, but hardly stays so. An edit before which it passes speaks for a
-    // slip, so then it takes both signs of age.
+    // A test may be committed red, but hardly stays so while people go on committing. An edit before
+    // which it passes speaks for a slip.
     let is_long_committed = |own: &OwnCommit| {
         own.age.is_days_old && (no_pass.exposed_by.is_none() || own.age.is_many_commits_back)
     };
@@ -241,9 +241,16 @@ fn of_no_pass(no_pass: &NoPass, evidence: &Evidence, setting: &Setting) -> (Verd
         && (own.seen == Seen::Fails || own.seen.is_failure() && is_all_seen)
     {
         let commit = own.state.commit;
-        // A revision with no result may pass, and then a later one is at fault.
-        if no_pass.unknown > 0 && no_pass.red_since.is_none() {
+        // A revision with no result may pass, and then a later one is at fault. So may one that
+        // only fails in another way than today.
+        let may_hide_a_pass =
+            no_pass.unknown > 0 && no_pass.red_since.is_none() || own.seen != Seen::Fails;
+        if may_hide_a_pass || !(own.age.is_many_commits_back || no_pass.points_to_package) {
             notes.insert(0, Note::RedOrEnvironment { commit });
+            let earlier = no_pass.fails_earlier.clone();
+            notes.extend(
+                earlier.map(|(commit, headline)| Note::FailsEarlierAt { commit, headline }),
+            );
             return (Verdict::Unconfirmed, notes);
         }
         notes.insert(0, Note::FailsAtOwnCommit { commit });

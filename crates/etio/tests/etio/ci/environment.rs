@@ -215,3 +215,20 @@ fn a_script_that_activates_the_users_environment_installs_elsewhere() {
     only_cause(project.with_wrappers(&mut why));
     assert_eq!(project.read("../outside/lib/python3.12/site-packages/limits.py"), "MOST = 2\n");
 }
+
+#[test]
+fn a_commit_is_not_blamed_for_pinned_versions_that_are_not_installed() {
+    for (pins, code, advice) in [
+        (
+            "limits==3\n",
+            "import limits\ndef total(prices):\n    return limits.add(prices)\n",
+            "you have 1",
+        ),
+        ("limits==1\nsums==1\n", "from sums import total\n", "sums 1, and it is not installed"),
+    ] {
+        let project = shop_with_package();
+        project.write("requirements.txt", pins).write("shop/cart.py", code).commit("Upgrade");
+        let cause = only_cause(&mut project.why_command(&[], &IN_VENV));
+        assert_notes(&cause, "unconfirmed", advice);
+    }
+}
