@@ -214,6 +214,7 @@ class Conduct(TypedDict):
     line: int | None
     is_removed: bool
     subject: str | None
+    whole: str | None
     value: str | None
 
 
@@ -221,6 +222,7 @@ class PathStep(TypedDict):
     file: str
     line: int
     function: str
+    today: WhyPlace | None
 
 
 class Divergence(TypedDict):
@@ -235,6 +237,7 @@ class Divergence(TypedDict):
     without_change: Conduct
     with_change: Conduct
     path: list[PathStep]
+    ends_at_failure: bool
     follows_values: bool
 
 
@@ -267,6 +270,7 @@ class Culprit(TypedDict):
     collides_with: list[CommitSummary]
     hunks: list[Hunk]
     all_hunks: int
+    all_lines: int
     is_minimal: bool
     mends_today: bool | None
     changes: list[ChangeKind]
@@ -316,8 +320,20 @@ CallGrowth = TypedDict(
 )
 
 
+LineGrowth = TypedDict(
+    "LineGrowth", {"function": str, "file": str, "line": int, "was": int, "is": int}
+)
+
+
 SlowdownStep = TypedDict(
-    "SlowdownStep", {"was": float, "is": float, "share": float, "calls": list[CallGrowth] | None}
+    "SlowdownStep",
+    {
+        "was": float,
+        "is": float,
+        "share": float,
+        "calls": list[CallGrowth] | None,
+        "lines": list[LineGrowth] | None,
+    },
 )
 
 

@@ -67,6 +67,11 @@ pub struct Value {
     pub rest: String,
 }
 
+impl Value {
+    /// It begins a key that is no text, such as a number.
+    pub const NO_TEXT: char = '\u{e000}';
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Form {

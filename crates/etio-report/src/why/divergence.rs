@@ -30,7 +30,7 @@ fn with_change(divergence: &Divergence) -> Line {
 
 fn without_change(Divergence { without_change: conduct, .. }: &Divergence) -> Line {
     // A removed line has its number in a version that the reader cannot look at.
-    let removed = "a line that the change removed";
+    let removed = "a line that the change replaced or removed";
     let deed = match (conduct.action, conduct.line, conduct.is_removed) {
         (_, None, _) => deed(conduct, false),
         (Action::Runs, _, true) => phrase![format!("went on to {removed}")],
@@ -48,6 +48,7 @@ fn deed(Conduct { action, subject, whole, value, .. }: &Conduct, is_present: boo
         Action::Returns => ("returns", "returned", ""),
         Action::Raises => ("raises", "raised", ""),
         Action::Sets => ("sets", "set", " to"),
+        Action::Keeps if value.as_deref() == Some("absent") => ("leaves", "left", ""),
         Action::Keeps => ("leaves", "left", " as"),
         Action::Reads => ("reads", "read", " as"),
         Action::Calls => ("calls", "called", ""),

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use etio_syntax::{Diff, Kind, Node};
+use etio_syntax::{Diff, Kind, Node, Role};
 
 #[derive(Clone, Copy)]
 pub(super) struct Pair<'t> {
@@ -42,10 +42,13 @@ impl<'t> Children<'t> {
     }
 
     /// For a child that is no anchor: its partner, if it is a function or a type. Their order among
-    /// their siblings hardly ever matters.
+    /// their siblings hardly ever matters, unless an annotation registers them. So one with an annotation
+    /// that was only moved has none.
     pub(super) fn reordered(&self, child: Node<'t>) -> Option<Node<'t>> {
         let has_no_order = |it: Node| it.is_function() || it.kind().is_type();
-        self.partners.get(&child).copied().filter(|_| declaration(child).is_some_and(has_no_order))
+        let declaration = declaration(child).filter(|&it| has_no_order(it))?;
+        let is_annotated = declaration.child(Role::Annotation).is_some();
+        self.partners.get(&child).copied().filter(|&it| !(is_annotated && it.same_code(child)))
     }
 }
 

@@ -4,7 +4,7 @@
 //! A gap that only gains or loses whole lines gives an edit for each statement or item on them. Any
 //! other gap that differs belongs to the one edit of the statement around it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
 use etio_syntax::{Diff, Kind, Node, Tree};
@@ -63,6 +63,17 @@ pub(super) fn cut<'t>(old: &'t Tree, new: &'t Tree) -> Vec<Cut<'t>> {
         }
         code.sort_by_key(|splice| (splice.new.start, splice.old.start));
         cuts.extend((!code.is_empty()).then(|| Cut::new(code, statement)));
+    }
+    // The diff may not pair an item that only changed its place among its siblings.
+    let mut added: HashMap<_, Vec<usize>> = HashMap::new();
+    let identity =
+        |cut: &Cut, child: Node| (cut.within.new.index(), code(child.tree(), child.span()));
+    for (cut, child) in cuts.iter().filter_map(|cut| Some((cut, cut.added?))) {
+        added.entry(identity(cut, child)).or_default().push(child.span().start);
+    }
+    for cut in &mut cuts {
+        let places = cut.removed.and_then(|child| added.get(&identity(cut, child)));
+        cut.moved_to.extend(places.into_iter().flatten());
     }
     cuts.sort_by_key(|cut| (cut.splices[0].new.start, cut.splices[0].old.start));
     cuts

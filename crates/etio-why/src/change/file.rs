@@ -1,6 +1,6 @@
 //! The edits of one file.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -155,7 +155,14 @@ fn by_hunks(patch: &Patch) -> Vec<FileEdit> {
         let splices = vec![Splice { new, old, text }];
         FileEdit { splices, lines: hunk.new.clone(), hunks: vec![hunk], ..FileEdit::default() }
     };
-    patch.parts().filter(|&part| part != Part::File).map(edit).collect()
+    let mut edits = Vec::from_iter(patch.parts().filter(|&part| part != Part::File).map(edit));
+    let added = edits.iter().map(|edit| edit.splices[0].new.clone()).filter(|it| !it.is_empty());
+    let added: HashMap<_, _> =
+        added.map(|it| (&patch.new_content()[it.clone()], it.start)).collect();
+    for edit in &mut edits {
+        edit.moved_to.extend(added.get(&*edit.splices[0].text));
+    }
+    edits
 }
 
 fn hull(ranges: impl Iterator<Item = Range<usize>>) -> Range<usize> {

@@ -115,6 +115,11 @@ impl Side {
             let span = node.span();
             ranges.iter().any(|range| span.start < range.end && range.start < span.end)
         };
+        let is_whole_type = |node: Node| {
+            let span = node.span();
+            node.kind().is_type()
+                && ranges.iter().any(|it| it.start <= span.start && span.end <= it.end)
+        };
         let own_function = within.upwards().find(|it| it.is_function());
         let mut side = Self::default();
         for node in [within].into_iter().chain(within.walk(is_touched).filter(|&it| is_touched(it)))
@@ -128,9 +133,12 @@ impl Side {
                     let names = words_of(node).filter(|it| !IMPORT_KEYWORDS.contains(it));
                     (Vec::from_iter(names), Some(Scope::File))
                 }
+                Kind::FieldWrite if node.ancestors().any(is_whole_type) => continue,
                 Kind::FieldWrite => (words(node.label()).collect(), Some(Scope::Project)),
                 kind if kind.is_declaration() || is_variable(kind) => {
                     let scope = match node.ancestors().find(|it| it.is_function()) {
+                        // Other files get at the members of a new type through its name.
+                        None if node.ancestors().any(is_whole_type) => Some(Scope::File),
                         None => Some(Scope::Project),
                         // The variables of a function that is new or gone as a whole stay inside it.
                         function => other.scope.clone().filter(|_| function == own_function),

@@ -109,7 +109,7 @@ impl<T: FnMut(&EditSet, bool) -> Result<Answer>> Search<'_, T> {
     fn last_resorts(&self) -> Vec<Vec<usize>> {
         let all = Vec::from_iter(self.graph.all());
         let mut files = self.groups(Level::Files);
-        files.retain(|file| self.may_matter(file));
+        files.iter_mut().for_each(|file| file.retain(|&it| self.graph.edits[it].may_matter));
         files.truncate(if self.graph.is_compiled { MAX_WHOLE_FILES } else { 1 });
         let likely = all.iter().copied().filter(|&it| self.graph.edits[it].may_matter).collect();
         [files, vec![likely, all]].concat()
@@ -118,14 +118,16 @@ impl<T: FnMut(&EditSet, bool) -> Result<Answer>> Search<'_, T> {
     /// These edits with what they need. Compiled declarations stay whole until a finer level.
     fn closure(&self, edits: &[usize], level: Level) -> EditSet {
         let mut closure = self.graph.closure(edits.iter().copied(), &self.rules);
-        while level == Level::Declarations && self.graph.is_compiled {
+        if level != Level::Declarations || !self.graph.is_compiled {
+            return closure;
+        }
+        loop {
             let whole = self.graph.whole_declarations(&closure);
             if whole.len() == closure.len() {
-                break;
+                return closure;
             }
             closure = self.graph.closure(whole, &self.rules);
         }
-        closure
     }
 
     /// Tries to do without ever smaller runs of groups, the least suspect first.

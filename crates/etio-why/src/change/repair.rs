@@ -116,7 +116,6 @@ fn site(
                 earlier.fold((0, 0), |sum, it| (sum.0 + it.text.len(), sum.1 + it.new.len()));
             let from = splice.new.start + gained - lost;
             from < line.end && line.start < from + splice.text.len()
-                || line.start < from && from < line.end
         }
         false => splice.new.start <= end && start < splice.new.end,
     };

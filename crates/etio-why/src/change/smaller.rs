@@ -7,6 +7,7 @@ use etio_syntax::{Kind, Node, Tree};
 
 use super::children::declaration;
 use super::cut::{cut, own_lines};
+use super::file::FileEdit;
 use super::moved_lines::MovedLines;
 use super::names::Side;
 use super::renames::Renames;
@@ -93,7 +94,13 @@ impl RankedChange<'_> {
     /// Each edit without those that it is thought to need, and each of its expressions.
     fn edits_alone(&self) -> impl Iterator<Item = Guess> {
         let edits = self.change.edits.iter().zip(&self.graph().edits);
-        edits.filter(|(_, ranked)| ranked.may_matter).flat_map(|(edit, ranked)| {
+        // Half of a move would lose the code, or have it twice.
+        let is_move = |edit: &FileEdit| edit.is_one_sided && !edit.moved_to.is_empty();
+        let edits = edits.filter(move |(edit, ranked)| {
+            let mut needed = ranked.needs.iter().map(|&other| &self.change.edits[other]);
+            ranked.may_matter && !is_move(edit) && !(edit.is_one_sided && needed.any(is_move))
+        });
+        edits.flat_map(|(edit, ranked)| {
             let weight = if ranked.needs.is_empty() { 1.0 } else { HAS_NEEDS };
             let whole = Guess { file: edit.file, splices: edit.splices.clone(), weight };
             let parts = edit.splices.iter().filter(|_| edit.splices.len() > 1);

@@ -182,6 +182,27 @@ fn a_use_brings_its_import_back_and_a_new_function_stays() {
 }
 
 #[test]
+fn items_and_registered_functions_that_changed_places_stay_whole() {
+    for (path, old, new) in [
+        (
+            "a.js",
+            "const r = {\n  a: 1,\n  b: 2,\n  c: 3,\n};\n",
+            "const r = {\n  b: 2,\n  a: 1,\n  c: 3,\n};\n",
+        ),
+        ("a.py", "r = [\n  'a',\n  'b',\n  'c',\n]\n", "r = [\n  'b',\n  'a',\n  'c',\n]\n"),
+        (
+            "a.py",
+            "@r\ndef a():\n  f()\n@r\ndef b():\n  g()\n",
+            "@r\ndef b():\n  g()\n@r\ndef a():\n  f()\n",
+        ),
+    ] {
+        let example = Example::new(path, old, new);
+        let needs = needs(std::slice::from_ref(&example.file), &example.edits, false);
+        assert_eq!(needs.edits, [[1].into(), [0].into()], "{new}");
+    }
+}
+
+#[test]
 fn a_rename_and_a_move_stay_whole() {
     let example = Example::new(
         "a.py",

@@ -6,7 +6,7 @@ use super::comparison::{Chain, Comparison, Effect, Link, Spot};
 use super::display::{Display, Shown, last_word};
 use super::run::{Access, Exit, FrameId, Visit, VisitId, named};
 use super::sources::Sources;
-use super::values::Observed;
+use super::values::{Key, Observed};
 use super::{Action, Both, Conduct, Divergence, PathStep, Side};
 
 /// With the failure.
@@ -54,21 +54,32 @@ pub(super) fn of(
     let shared = Both::seen_from(own.side, own, comparison.counterpart(own)?);
     let display = Display::new(comparison, secrets);
     let describer = Describer { comparison, sources, display, shared };
-    let (told, first) = (describer.deeds(describer.telling_link(chain)), describer.deeds(origin));
+    let first = describer.deeds(origin);
     // Where the statement is as it was, the call of a new or a removed function is the news.
     let is_by_callee =
         matches!(origin.effect, Effect::Calls(_)) && !comparison.is_changed(origin.spot);
-    let deed = |side: Side| match is_by_callee && side == origin.spot.side {
-        true => first[side].clone(),
-        false => told[side].clone().or(first[side].clone()),
+    let told_by = |link| {
+        let told = describer.deeds(link);
+        let deed = |side: Side| match is_by_callee && side == origin.spot.side {
+            true => first[side].clone(),
+            false => told[side].clone().or(first[side].clone()),
+        };
+        Both::from_fn(|side| deed(side).unwrap_or_else(|| describer.next_statement(side)))
     };
-    let deeds = Both::from_fn(|side| deed(side).unwrap_or_else(|| describer.next_statement(side)));
-    Some(describer.describe(deeds, chain, failure))
+    let mut deeds = [describer.telling_link(chain), origin].into_iter().map(told_by);
+    Some(describer.describe(deeds.find(|it| !describer.are_alike(it))?, chain, failure))
 }
 
 impl Describer<'_> {
     fn visit(&self, spot: Spot) -> &Visit {
         self.comparison.visit(spot)
+    }
+
+    /// Whether both runs do the same with the same value, if on different lines.
+    fn are_alike(&self, Both { before, after }: &Both<Deed>) -> bool {
+        let values = before.value.zip(after.value);
+        (before.action, &before.name) == (after.action, &after.name)
+            && values.is_some_and(|(before, after)| before.value == after.value)
     }
 
     fn is_in_frame(&self, spot: Spot) -> bool {
@@ -152,6 +163,14 @@ impl Describer<'_> {
         Both::from_fn(deed)
     }
 
+    /// The item that a statement changed in a container, which may have differed in others before.
+    fn written_item(&self, deed: &Deed) -> Option<Key> {
+        let name = deed.name.as_ref().filter(|_| deed.action == Action::Sets)?;
+        let before = named(&self.visit(deed.spot).reads, name)?.value;
+        let parts = self.comparison.values.difference(Both { before, after: deed.value? })?;
+        Some(parts.into_iter().nth(1)?.key)
+    }
+
     /// Of a variable of the frame, as the runs part.
     fn last_value(&self, side: Side, name: &str) -> Option<Observed> {
         let run = &self.comparison.runs[side];
@@ -195,7 +214,9 @@ impl Describer<'_> {
         let name = |deed: &Deed| deed.name.clone().unwrap_or(last_word(&function.name).to_owned());
         let (way, values) = match (deeds.before.value, deeds.after.value) {
             (Some(before), Some(after)) if deeds.before.name == deeds.after.name => {
-                let (way, texts) = self.display.pair(&name(&deeds.after), Both { before, after });
+                let item = Side::BOTH.iter().find_map(|&side| self.written_item(&deeds[side]));
+                let (way, texts) =
+                    self.display.pair(&name(&deeds.after), Both { before, after }, item.as_ref());
                 (way, Both::from_fn(|side| Some(texts[side].clone())))
             }
             _ => {
@@ -265,7 +286,7 @@ impl Describer<'_> {
             let other = named(others, &own.name).map(|it| it.value);
             let pair = comparison.differing(entry, own, Visit::parameters);
             let pair = pair.filter(|_| shows_differences);
-            let text = match pair.map(|pair| self.display.pair(&own.name, pair)) {
+            let text = match pair.map(|pair| self.display.pair(&own.name, pair, None)) {
                 Some((way, texts)) if way.is_empty() && place < SHOWN_ARGUMENTS => {
                     texts[side].clone()
                 }

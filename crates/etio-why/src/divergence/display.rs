@@ -21,6 +21,8 @@ const MAX_WORD: usize = 120;
 const LEAD: usize = 20;
 const SHOWN_ITEMS: usize = 4;
 const SHOWN_DEPTH: usize = 2;
+/// A word that has so many letters in a row of a secret counts as a part of it.
+const FRAGMENT_LENGTH: usize = 5;
 const CUT: &str = "...";
 /// It stands for what differs from run to run.
 const NOISE: &str = "<varies>";
@@ -28,6 +30,8 @@ const NOISE: &str = "<varies>";
 pub(super) struct Display<'d> {
     values: &'d Values,
     secrets: Secrets,
+    /// Of the secrets from the environment and from private files that the runs held.
+    secret_fragments: HashSet<String>,
 }
 
 /// A value, and the same one as the side that ran twice had it.
@@ -62,7 +66,15 @@ impl<'d> Display<'d> {
         holders.extend(values.all().iter().flat_map(|it| &it.items).map(|it| (&*it.0, it.1)));
         let names: HashSet<&str> = holders.iter().map(|it| it.0).collect();
         let secret_names: HashSet<_> = names.into_iter().filter(|it| is_secret_name(it)).collect();
-        let mut display = Self { values, secrets: secrets.clone() };
+        let mut secret_fragments = HashSet::new();
+        for value in values.all().iter().filter(|it| matches!(it.form, Form::Text | Form::Bytes)) {
+            let masked = secrets.mask(&value.text);
+            if masked != value.text {
+                let kept = HashSet::<String>::from_iter(fragments(&masked));
+                secret_fragments.extend(fragments(&value.text).filter(|it| !kept.contains(it)));
+            }
+        }
+        let mut display = Self { values, secrets: secrets.clone(), secret_fragments };
         for (_, value) in holders.into_iter().filter(|it| secret_names.contains(it.0)) {
             display.learn_secret(value, false, MAX_DEPTH);
         }
@@ -117,9 +129,14 @@ impl<'d> Display<'d> {
     }
 
     /// Two values of this name, so that their difference shows. If that takes too much room, it gives
-    /// the parts that differ and the way to them, as in `.items[2]`.
-    pub(super) fn pair(&self, name: &str, pair: Both<Observed>) -> (String, Both<String>) {
-        let parts = self.values.difference(pair).unwrap_or_default();
+    /// the parts that differ and the way to them, as in `.items[2]`. That is through `item`, if given.
+    pub(super) fn pair(
+        &self,
+        name: &str,
+        pair: Both<Observed>,
+        item: Option<&Key>,
+    ) -> (String, Both<String>) {
+        let parts = self.values.difference_at(pair, item).unwrap_or_default();
         let mut shown =
             Both::from_fn(|side| Shown::new(name, pair[side], Some(pair[side.other()])));
         let mut way = String::new();
@@ -192,7 +209,7 @@ impl<'d> Display<'d> {
         match value.form {
             Form::Text | Form::Bytes | Form::Literal if shown.is_secret => MASK.to_owned(),
             Form::Literal | Form::Word if !shown.witness.is_steady() => NOISE.to_owned(),
-            Form::Literal | Form::Word => shortened(&self.secrets.mask(&value.text), 0, width),
+            Form::Literal | Form::Word => shortened(&self.mask(&value.text), 0, width),
             Form::Text | Form::Bytes => {
                 let text = self.steady_text(shown.own, shown.witness);
                 let other = other.map(|it| self.steady_text(it, shown.witness)).unwrap_or_default();
@@ -210,7 +227,7 @@ impl<'d> Display<'d> {
     fn steady_text(&self, id: ValueId, witness: Observed) -> String {
         let masked = |id: ValueId| {
             let Value { text, rest, .. } = self.values.get(id);
-            let masked = |text| self.secrets.mask(text).into_owned();
+            let masked = |text| self.mask(text);
             // The probe has cut it, perhaps within a secret.
             match rest.is_empty() {
                 true => masked(text),
@@ -233,12 +250,27 @@ impl<'d> Display<'d> {
 
     /// A program may make the names of fields out of its data.
     fn name(&self, name: &str) -> String {
-        shortened(&self.secrets.mask(name), 0, ITEM_WIDTH)
+        shortened(&self.mask(name), 0, ITEM_WIDTH)
     }
 
     fn key(&self, key: &str, is_secret: bool) -> String {
-        let key = if is_secret { MASK.into() } else { self.secrets.mask(key) };
-        quoted(&shortened(&key, 0, ITEM_WIDTH))
+        let literal = key.strip_prefix(Value::NO_TEXT);
+        let key = if is_secret { MASK.into() } else { self.mask(literal.unwrap_or(key)) };
+        let key = shortened(&key, 0, ITEM_WIDTH);
+        if literal.is_some() { key } else { quoted(&key) }
+    }
+
+    /// The program may have cut a secret up, or changed its case.
+    fn mask(&self, text: &str) -> String {
+        let masked = self.secrets.mask(text);
+        let piece = |piece: &str| {
+            let word = piece.trim_end_matches(is_word_end);
+            match fragments(word).any(|it| self.secret_fragments.contains(&it)) {
+                true => [MASK, &piece[word.len()..]].concat(),
+                false => piece.to_owned(),
+            }
+        };
+        masked.split_inclusive(is_word_end).map(piece).collect()
     }
 
     fn container(&self, value: &Value, shown: Shown, depth: usize) -> String {
@@ -275,6 +307,14 @@ impl<'d> Display<'d> {
 
 pub(super) fn last_word(name: &str) -> &str {
     name.rsplit(['.', ':']).next().unwrap_or(name)
+}
+
+/// In lower case, and within its runs of letters and digits.
+fn fragments(text: &str) -> impl Iterator<Item = String> {
+    text.split(|it: char| !it.is_alphanumeric()).flat_map(|run| {
+        let letters = Vec::from_iter(run.chars().flat_map(char::to_lowercase));
+        Vec::from_iter(letters.windows(FRAGMENT_LENGTH).map(String::from_iter))
+    })
 }
 
 fn is_word_end(letter: char) -> bool {

@@ -97,7 +97,17 @@ impl Values {
 
     /// The whole values, and then ever smaller parts of them, down to the first that differs.
     pub(super) fn difference(&self, pair: Both<Observed>) -> Option<Vec<Part>> {
-        let mut parts = self.inner_difference(pair, MAX_DEPTH)?;
+        self.difference_at(pair, None)
+    }
+
+    /// The same, but through this item if the values differ in it.
+    pub(super) fn difference_at(
+        &self,
+        pair: Both<Observed>,
+        item: Option<&Key>,
+    ) -> Option<Vec<Part>> {
+        let at_item = item.and_then(|item| self.item_difference(pair, Some(item), MAX_DEPTH));
+        let mut parts = at_item.or_else(|| self.inner_difference(pair, MAX_DEPTH))?;
         parts.push(Part { key: Key::Whole, values: Both::from_fn(|side| Some(pair[side])) });
         parts.reverse();
         Some(parts)
@@ -119,7 +129,7 @@ impl Values {
             Form::Literal | Form::Word => found(is_steady),
             Form::Text | Form::Bytes => found(is_steady || self.differ_outside_noise(pair)),
             _ if old.text != new.text => found(true),
-            _ => self.item_difference(pair, depth).or_else(|| found(is_steady)),
+            _ => self.item_difference(pair, None, depth).or_else(|| found(is_steady)),
         }
     }
 
@@ -129,7 +139,12 @@ impl Values {
         value.form == again.form && (is_scalar || value.text == again.text)
     }
 
-    fn item_difference(&self, pair: Both<Observed>, depth: usize) -> Option<Vec<Part>> {
+    fn item_difference(
+        &self,
+        pair: Both<Observed>,
+        only: Option<&Key>,
+        depth: usize,
+    ) -> Option<Vec<Part>> {
         let form = self.get(pair.after.value).form;
         let items = Both::from_fn(|side| self.items(pair[side]));
         let (Some(old), Some(new), false) = (&items.before, &items.after, form == Form::Set) else {
@@ -141,17 +156,19 @@ impl Values {
         let find = |items: &[(Key, Observed)], key: &Key| {
             items.iter().find(|item| item.0 == *key).map(|item| item.1)
         };
-        new.iter().chain(old).find_map(|(key, _)| {
-            let values = Both { before: find(old, key), after: find(new, key) };
-            let mut parts = match values {
-                Both { before: Some(before), after: Some(after) } => {
-                    self.inner_difference(Both { before, after }, depth - 1)?
-                }
-                _ => Vec::new(),
-            };
-            parts.push(Part { key: key.clone(), values });
-            Some(parts)
-        })
+        new.iter().chain(old).filter(|it| only.is_none_or(|only| *only == it.0)).find_map(
+            |(key, _)| {
+                let values = Both { before: find(old, key), after: find(new, key) };
+                let mut parts = match values {
+                    Both { before: Some(before), after: Some(after) } => {
+                        self.inner_difference(Both { before, after }, depth - 1)?
+                    }
+                    _ => Vec::new(),
+                };
+                parts.push(Part { key: key.clone(), values });
+                Some(parts)
+            },
+        )
     }
 
     /// `None` if the two runs of the side do not agree on which items there are.

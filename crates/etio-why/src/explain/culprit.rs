@@ -209,11 +209,15 @@ fn find_divergence<'a>(
 ) -> Result<Option<Divergence>> {
     let Boundary { before, after, .. } = evidence.boundary;
     let narrowed = Some(change.before).filter(|it| it.tree != before.tree);
+    // If only a part of a line was reverted, the commit's own sides also differ in the rest.
+    let is_whole_lines = history.diff(evidence.boundary)?.had_lines_of(hunks);
     let mut between = |before, may_run| {
         let change = Change { before, after, hunks, may_run };
         divergence::between(change, reproducer, history.revisions, trials)
     };
-    match (between(before, narrowed.is_none())?, narrowed) {
+    let is_of_use = narrowed.is_none() || is_whole_lines;
+    let of_commit = if is_of_use { between(before, narrowed.is_none())? } else { None };
+    match (of_commit, narrowed) {
         (None, Some(narrowed)) => between(narrowed, true),
         (found, _) => Ok(found),
     }

@@ -93,6 +93,16 @@ impl Diff {
         String::from_utf8_lossy(&code.join(&b'\n')).into_owned()
     }
 
+    /// Whether each line that these hunks remove stands so in the old version of its file.
+    pub(crate) fn had_lines_of(&self, hunks: &[Hunk]) -> bool {
+        hunks.iter().all(|hunk| {
+            let patch = self.patches.iter().find(|patch| *patch.path() == *hunk.file);
+            let old = etio_text::decode(patch.map_or(&[], Patch::old_content));
+            let lines = HashSet::<&str>::from_iter(old.lines().map(str::trim));
+            hunk.removed.iter().all(|line| lines.contains(line.trim()))
+        })
+    }
+
     /// The `target` tree without these hunks. `None` if its own changes are in the way.
     pub(super) fn revert(
         &self,

@@ -143,10 +143,24 @@ fn a_test_that_fails_when_it_is_traced_keeps_its_culprit_and_has_none() {
 #[test]
 fn a_secret_of_a_private_file_is_masked_in_a_value() {
     let project = Project::shop();
-    let total = "def total(prices):\n    line = open('.env').read() + str(sum(prices))\n    return int(line[-1])\n";
+    let total = "def total(prices):\n    line = (text := open('.env').read()) + str(sum(prices))\n    return int(line[-1])\n";
     project.write(".gitignore", ".env\n").write(".env", "DB_PASSWORD=correct-horse\n");
     project.write("shop/cart.py", total).commit("Sign");
     let cause = project.replace("shop/cart.py", "sum(prices)", "sum(prices[:2])").why(&[]);
     assert!(in_brief(&cause).starts_with("shop/cart.py:2 line"), "{cause:#}");
     assert!(!cause.to_string().contains("horse"), "{cause:#}");
+
+    let cause = project.replace("shop/cart.py", "read())", "read())[14:].upper()").why(&[]);
+    assert!(in_brief(&cause).starts_with("shop/cart.py:2 line"), "{cause:#}");
+    assert!(!cause.to_string().contains("HORSE"), "{cause:#}");
+}
+
+#[test]
+fn a_key_that_is_a_number_differs_from_its_text() {
+    let project = Project::shop();
+    let total = "def total(prices):\n    sums = {int('1'): sum(prices)}\n    return sums.get(1)\n";
+    project.write("shop/cart.py", total).commit("Keep sums");
+    let cause = project.replace("shop/cart.py", "int('1')", "str('1')").why(&[]);
+    let found = divergence(&cause);
+    assert_eq!([&found["before"], &found["after"]], ["{1: 0}", "{\"1\": 0}"], "{cause:#}");
 }

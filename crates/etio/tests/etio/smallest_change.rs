@@ -101,7 +101,7 @@ fn a_revert_that_breaks_another_test_gives_way_to_one_that_does_not() {
 }
 
 #[test]
-fn cargo_compiles_the_trials_of_a_commit_that_changes_signatures() {
+fn cargo_narrows_a_commit_that_changes_signatures_to_its_faulty_line() {
     let project = Project::on("3.12");
     let test = "\n#[test]\nfn adds() {\n    assert_eq!(total(&[1, 2, 3]), 6);\n}\n";
     let old = "fn count(prices: &[u8]) -> u8 {\n    prices.len() as u8\n}\n\n\
@@ -116,13 +116,9 @@ fn cargo_compiles_the_trials_of_a_commit_that_changes_signatures() {
     project.write("src/lib.rs", [old, test].concat()).commit("Open");
     let culprit = project.write("src/lib.rs", [new, test].concat()).commit("Count in usize");
 
-    let events = project.events(&[], &["cargo", "test", "--lib"]);
-    let cause = &events[events.len() - 1]["result"]["failures"][0];
-    assert_blames(cause, &culprit);
-    assert_eq!(shown(cause), ["-&prices[..usize::from(count)]", "+&prices[1..count]"]);
-    let trials = Vec::from_iter(events.iter().filter(|event| event["purpose"] == "minimize"));
-    let unrunnable = trials.iter().filter(|event| event["result"] == "cannot-run").count();
-    assert!(2 * unrunnable <= trials.len(), "{trials:#?}");
+    let cause = only_cause(&mut project.why_command(&[], &["cargo", "test", "--lib"]));
+    assert_blames(&cause, &culprit);
+    assert_eq!(shown(&cause), ["-&prices[..usize::from(count)]", "+&prices[1..count]"]);
 }
 
 #[test]

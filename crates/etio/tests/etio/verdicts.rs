@@ -72,6 +72,17 @@ fn a_good_revision_that_fails_points_at_the_environment() {
 }
 
 #[test]
+fn a_test_that_came_in_red_some_days_ago_does_not() {
+    let project = Project::shop();
+    project.write(CART, "def total(prices):\n    return sum(prices)\ndef half(x):\n    return x\n");
+    let test = "\n    def test_half(self):\n        self.assertEqual(cart.half(2), 1)\n";
+    project.write("tests/test_cart.py", [TESTS, test].concat());
+    let time = std::time::UNIX_EPOCH.elapsed().unwrap().as_secs() - 3 * 86_400;
+    project.sh(&format!("GIT_COMMITTER_DATE='{time} +0000' git commit -qam 'Add half'"));
+    assert_notes(&project.why(&[]), "unconfirmed", "committed failing");
+}
+
+#[test]
 fn without_confirming_commits_are_only_ranked() {
     let project = Project::shop();
     let culprit = project.break_cart();

@@ -12,6 +12,8 @@ const { isArray } = Array;
 const { apply } = Reflect;
 
 const MAX_TEXT = 2000;
+/** It begins the label of a key that is no text. */
+const NO_TEXT = '\ue000';
 /** How many items a container keeps, by the number of levels that may follow below it. */
 const MAX_ITEMS = [0, 8, 32];
 const MAX_FIELDS = 48;
@@ -205,7 +207,8 @@ class Values {
     const each = isMap ? eachOfMap : eachOfSet;
     each(collection, (/** @type {any} */ item, /** @type {any} */ key) => {
       if (size++ >= MAX_ITEMS[depth]) return;
-      const label = isObject(key) ? '<object>' : String(key).slice(0, MAX_TEXT);
+      const text = isObject(key) ? '<object>' : String(key).slice(0, MAX_TEXT);
+      const label = typeof key === 'string' ? text : NO_TEXT + text;
       items.push([isMap ? label : '', this.copy(item, depth - 1)]);
     });
     this.work += size;

@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     Copier = Callable[[Any, int], int]
 
 MAX_TEXT = 2000
+# It begins the label of a key that is no text.
+NO_TEXT = "\ue000"
 # How many items a container keeps, by the number of levels that may follow below it.
 MAX_ITEMS = (0, 8, 32)
 MAX_FIELDS = 48
@@ -269,10 +271,10 @@ class Values:
         if issubclass(kind, str):
             return str.__getitem__(key, slice(MAX_TEXT))
         if key is None or kind is bool or kind is float or kind is bytes:
-            return repr(key)[:MAX_TEXT]
+            return NO_TEXT + repr(key)[:MAX_TEXT]
         if kind is int and key.bit_length() < MAX_INTEGER_BITS:
-            return repr(key)
-        return f"<{name_of(key if issubclass(kind, type) else kind)}>"
+            return NO_TEXT + repr(key)
+        return f"{NO_TEXT}<{name_of(key if issubclass(kind, type) else kind)}>"
 
     def _object(self, value: object, layout: Layout, depth: int) -> int:
         if not depth:

@@ -24,6 +24,8 @@ import java.util.Set;
  */
 final class Values {
     private static final int MAX_TEXT = 2000;
+    /** It begins the label of a key that is no text. */
+    private static final String NO_TEXT = "\ue000";
     /** How many items a container keeps, by the number of levels that may follow below it. */
     private static final int[] MAX_ITEMS = {0, 8, 32};
     private static final int MAX_FIELDS = 48;
@@ -173,12 +175,14 @@ final class Values {
     }
 
     private static String labelOf(Object key) {
-        if (key == null || TEXTS.contains(key.getClass().getName()) || LITERALS.contains(key.getClass().getName())) {
+        if (key == null || LITERALS.contains(key.getClass().getName())) {
+            return NO_TEXT + cut(String.valueOf(key));
+        } else if (TEXTS.contains(key.getClass().getName())) {
             return cut(String.valueOf(key));
         } else if (key instanceof Enum) {
-            return ((Enum<?>) key).name();
+            return NO_TEXT + ((Enum<?>) key).name();
         }
-        return "<" + nameOf(key instanceof Class ? (Class<?>) key : key.getClass()) + ">";
+        return NO_TEXT + "<" + nameOf(key instanceof Class ? (Class<?>) key : key.getClass()) + ">";
     }
 
     private int object(Object object, int depth) {
