@@ -20,6 +20,8 @@ use crate::{Hunk, Place};
 const MAX_PARSED_FILES: usize = 300;
 /// An edit that did not run at the commit itself, against one that did.
 const NOT_RUN: f64 = 0.3;
+/// One that is only reverted because others need it, against one that may matter by itself.
+const ONLY_NEEDED: f64 = 0.6;
 /// So much of an edit's heat depends on how near its file is to that of the test.
 const NEARNESS: f64 = 0.5;
 
@@ -163,11 +165,11 @@ impl<'r> RankedChange<'r> {
 
     pub(crate) fn revert_of(&self, edits: &EditSet) -> Revert {
         let mut edits = Vec::from_iter(edits.iter().copied());
-        let importance = |edit: usize| &self.graph.edits[edit];
-        edits.sort_by(|&a, &b| {
-            let (a, b) = (importance(a), importance(b));
-            b.may_matter.cmp(&a.may_matter).then(b.suspicion.total_cmp(&a.suspicion))
-        });
+        let importance = |edit: usize| {
+            let Edit { may_matter, suspicion, .. } = self.graph.edits[edit];
+            if may_matter { suspicion } else { suspicion * ONLY_NEEDED }
+        };
+        edits.sort_by(|&a, &b| importance(b).total_cmp(&importance(a)));
         let reverted = |number: usize| {
             let FileEdit { file, splices, .. } = &self.change.edits[number];
             RevertedEdit { file: *file, splices: splices.clone() }

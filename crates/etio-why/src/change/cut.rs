@@ -205,7 +205,7 @@ impl<'t> Cutter<'_, 't> {
             }
         }
         // One statement in the place of another is one edit, and a block must not be left empty.
-        // A jump that came back alone would only keep the new statement from running.
+        // A jump that came back alone would only keep the new statements from running.
         let jumps = removals.last().and_then(|it| it.removed).is_some_and(is_jump);
         let is_replaced =
             children.anchors.is_empty() || jumps || (removals.len(), additions.len()) == (1, 1);
@@ -215,7 +215,9 @@ impl<'t> Cutter<'_, 't> {
             && addition.added.and_then(declaration).is_none()
         {
             removal.splices[0].new = addition.splices[0].new.clone();
-            removal.added = additions.remove(0).added;
+            removal.added = addition.added;
+            let replaced = additions.drain(..if jumps { additions.len() } else { 1 });
+            removal.splices[0].new.end = replaced.last().map_or(place, |it| it.splices[0].new.end);
         }
         self.cuts.extend(removals.into_iter().chain(additions));
         true

@@ -1,36 +1,48 @@
 //! Slips in code that a commit has moved, extracted or wrapped, where the two sides no longer pair.
+//!
+//! Many lines occur more than once, so a line is told by its neighbours as well as by its text.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::ops::Range;
 
 use super::cut::tokens;
 use super::splice::{Lines, Splice, indent_lines, indentation, words};
-use crate::history::{Part, Patch};
+use crate::history::Patch;
 
 /// The share of their tokens that two lines must have in common to be versions of one.
 const MIN_LIKENESS: f64 = 0.6;
+/// What each neighbour that they share adds to that.
+const SAME_NEIGHBOUR: f64 = 0.25;
 /// Each added line is compared with each removed one, so only the first so many of those count.
 const MAX_REMOVED_LINES: usize = 5000;
 
-/// A line of code that a change adds or removes.
+/// A line that a change adds or removes, and that is not blank.
 struct ChangedLine<'p> {
     file: usize,
-    /// From 0.
-    number: usize,
     bytes: Range<usize>,
     text: &'p str,
+    /// The nearest lines above and below that are not blank, trimmed.
+    neighbours: [&'p str; 2],
+}
+
+/// What may have stood at some place of the new text.
+pub(super) struct OlderCode {
+    pub(super) file: usize,
+    pub(super) splice: Splice,
+    /// How many of the lines on its two sides are as they were.
+    pub(super) same_neighbours: usize,
 }
 
 pub(super) struct MovedLines<'p> {
     added: Vec<ChangedLine<'p>>,
     removed: Vec<ChangedLine<'p>>,
-    added_code: HashSet<&'p str>,
-    removed_code: HashSet<&'p str>,
+    /// How often each trimmed line is added, and how often it is removed.
+    counts: HashMap<&'p str, [usize; 2]>,
 }
 
 impl ChangedLine<'_> {
-    fn is_followed_by(&self, next: &Self) -> bool {
-        self.file == next.file && self.number + 1 == next.number
+    fn same_neighbours(&self, other: &Self) -> usize {
+        self.neighbours.iter().zip(other.neighbours).filter(|(own, its)| **own == *its).count()
     }
 }
 
@@ -39,78 +51,82 @@ impl<'p> MovedLines<'p> {
     pub(super) fn of(patches: impl Iterator<Item = (usize, &'p Patch)>) -> Self {
         let (mut added, mut removed) = (Vec::new(), Vec::new());
         for (file, patch) in patches {
-            let hunks = Vec::from_iter(patch.parts().map(|part: Part| patch.lines(part)));
-            removed.extend(lines(
-                file,
-                patch.old_content(),
-                hunks.iter().flat_map(|it| it.old.clone()),
-            ));
-            added.extend(lines(
-                file,
-                patch.new_content(),
-                hunks.iter().flat_map(|it| it.new.clone()),
-            ));
+            let hunks = Vec::from_iter(patch.parts().map(|part| patch.lines(part)));
+            let [old, new] = [patch.old_content(), patch.new_content()];
+            removed.extend(lines(file, old, hunks.iter().flat_map(|it| it.old.clone())));
+            added.extend(lines(file, new, hunks.iter().flat_map(|it| it.new.clone())));
         }
         removed.truncate(MAX_REMOVED_LINES);
-        let [added_code, removed_code] =
-            [&added, &removed].map(|lines| lines.iter().map(|it| it.text.trim()).collect());
-        Self { added, removed, added_code, removed_code }
+        let mut counts: HashMap<_, [usize; 2]> = HashMap::new();
+        for (side, lines) in [&added, &removed].into_iter().enumerate() {
+            lines.iter().for_each(|line| counts.entry(line.text.trim()).or_default()[side] += 1);
+        }
+        Self { added, removed, counts }
     }
 
     /// Whether the change only moves a line with this text.
     pub(super) fn is_moved(&self, line: &str) -> bool {
-        self.removed_code.contains(line.trim())
+        self.counts.get(line.trim()).is_some_and(|[added, removed]| removed >= added)
     }
 
-    /// For each chosen line that is new, the removed one that is most like it. Each comes with its file.
+    /// Whether it removes more of those than it adds.
+    fn is_lost(&self, line: &str) -> bool {
+        self.counts.get(line.trim()).is_some_and(|[added, removed]| removed > added)
+    }
+
+    /// For each chosen line that is new, the lost one that is most like it.
     pub(super) fn older_versions(
         &self,
         is_chosen: impl Fn(usize, &Range<usize>) -> bool,
-    ) -> Vec<(usize, Splice)> {
-        let gone = self.removed.iter().filter(|line| !self.added_code.contains(line.text.trim()));
-        let gone = Vec::from_iter(gone.map(|line| (line, sorted_tokens(line.text))));
-        let mut found = Vec::new();
-        for line in &self.added {
-            if self.is_moved(line.text) || !is_chosen(line.file, &line.bytes) {
-                continue;
-            }
+    ) -> Vec<OlderCode> {
+        let lost = self.removed.iter().filter(|line| self.is_lost(line.text));
+        let lost = Vec::from_iter(lost.map(|line| (line, sorted_tokens(line.text))));
+        let older_version = |line: &ChangedLine| {
             let own = sorted_tokens(line.text);
-            let alike = gone.iter().map(|(older, tokens)| (likeness(&own, tokens), older));
-            let best = alike.filter(|it| it.0 >= MIN_LIKENESS).max_by(|a, b| a.0.total_cmp(&b.0));
-            found.extend(best.map(|(_, older)| {
-                let text = indent_lines(older.text, indentation(line.text)).into_bytes();
-                (line.file, Splice { new: line.bytes.clone(), old: 0..0, text })
-            }));
-        }
-        found
+            let alike = lost.iter().map(|(older, tokens)| {
+                let same_neighbours = line.same_neighbours(older);
+                let score = likeness(&own, tokens) + SAME_NEIGHBOUR * same_neighbours as f64;
+                (score, same_neighbours, older)
+            });
+            let alike = alike.filter(|it| it.0 >= MIN_LIKENESS);
+            let (_, same_neighbours, older) = alike.max_by(|a, b| a.0.total_cmp(&b.0))?;
+            let text = indent_lines(older.text, indentation(line.text)).into_bytes();
+            let splice = Splice { new: line.bytes.clone(), old: 0..0, text };
+            Some(OlderCode { file: line.file, splice, same_neighbours })
+        };
+        let new = self.added.iter().filter(|line| !self.is_moved(line.text));
+        new.filter(|line| is_chosen(line.file, &line.bytes)).filter_map(older_version).collect()
     }
 
-    /// The lines that were lost on the way: those on both sides of them now stand next to each other.
-    pub(super) fn lost_lines(&self) -> Vec<(usize, Splice)> {
-        let mut neighbours = HashMap::new();
-        for pair in self.added.windows(2).filter(|pair| pair[0].is_followed_by(&pair[1])) {
-            neighbours.insert((pair[0].text.trim(), pair[1].text.trim()), &pair[0]);
+    /// The lines that were lost on the way, each beside a neighbour of its own that was moved.
+    pub(super) fn lost_lines(&self) -> Vec<OlderCode> {
+        let mut by_neighbour: HashMap<_, Vec<_>> = HashMap::new();
+        for line in self.removed.iter().filter(|line| self.is_lost(line.text)) {
+            let telling = (0..2).filter(|&side| words(line.neighbours[side]).next().is_some());
+            telling.for_each(|side| {
+                by_neighbour.entry((side, line.neighbours[side])).or_default().push(line);
+            });
         }
-        let is_moved = |line: &ChangedLine| self.added_code.contains(line.text.trim());
         let mut found = Vec::new();
-        for hunk in self.removed.chunk_by(ChangedLine::is_followed_by) {
-            let runs = Vec::from_iter(hunk.chunk_by(|a, b| is_moved(a) == is_moved(b)));
-            for window in runs.windows(3) {
-                let [[.., above], lost, [below, ..]] = window else { continue };
-                let code = (above.text.trim(), below.text.trim());
-                let is_telling = words(code.0).chain(words(code.1)).next().is_some();
-                let Some(now) = neighbours.get(&code).filter(|_| is_moved(above) && is_telling)
-                else {
-                    continue;
-                };
-                let lost = String::from_iter(lost.iter().map(|line| line.text));
-                let text = indent_lines(&[above.text, &lost].concat(), indentation(now.text));
-                let text = text.split_once('\n').map_or("", |(_, lost)| lost).into();
-                found.push((
-                    now.file,
-                    Splice { new: now.bytes.end..now.bytes.end, old: 0..0, text },
-                ));
+        for (line, side) in self.added.iter().flat_map(|line| [(line, 0), (line, 1)]) {
+            // If this line stood above the lost one, its neighbour below is now in that place.
+            let (own, in_its_place) = (line.text.trim(), line.neighbours[1 - side]);
+            let lost = by_neighbour.get(&(side, own)).into_iter().flatten();
+            let lost = lost.filter(|lost| lost.text.trim() != in_its_place);
+            let same = |lost: &ChangedLine| lost.neighbours[1 - side] == in_its_place;
+            let Some(lost) = lost.max_by_key(|lost| same(lost)) else { continue };
+            // A line that opens a block is less deeply indented than what follows it.
+            if side == 0 && own.ends_with([':', '{']) {
+                continue;
             }
+            let place = if side == 0 { line.bytes.end } else { line.bytes.start };
+            let text = indent_lines(lost.text, indentation(line.text)).into_bytes();
+            let splice = Splice { new: place..place, old: 0..0, text };
+            found.push(OlderCode {
+                file: line.file,
+                splice,
+                same_neighbours: 1 + usize::from(same(lost)),
+            });
         }
         found
     }
@@ -124,8 +140,18 @@ fn lines(
     let lines = Lines::of(content);
     numbers.filter_map(move |number| {
         let bytes = lines.bytes(&(number..number + 1));
-        let text = str::from_utf8(&content[bytes.clone()]).ok()?;
-        Some(ChangedLine { file, number, bytes, text })
+        let text =
+            str::from_utf8(&content[bytes.clone()]).ok().filter(|it| !it.trim().is_empty())?;
+        let is_end = |byte: &u8| *byte == b'\n';
+        let filled = |line| str::from_utf8(line).ok().map(str::trim).filter(|it| !it.is_empty());
+        let above = content[..bytes.start].rsplit(is_end).find_map(filled);
+        let below = content[bytes.end..].split(is_end).find_map(filled);
+        Some(ChangedLine {
+            file,
+            bytes,
+            text,
+            neighbours: [above, below].map(Option::unwrap_or_default),
+        })
     })
 }
 

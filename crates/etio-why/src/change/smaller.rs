@@ -23,6 +23,8 @@ const LEFT_OUT: f64 = 0.5;
 /// Likewise for an edit that is thought to need others, and for one expression of several.
 const HAS_NEEDS: f64 = 0.6;
 const PART: f64 = 0.7;
+/// Likewise for older code that has none, one or both of its neighbours around it again.
+const OLDER_CODE: [f64; 3] = [0.8, 1.0, 3.0];
 /// A guess within a revert that passes, against one elsewhere.
 const KNOWN: f64 = 2.0;
 
@@ -136,7 +138,9 @@ impl RankedChange<'_> {
         };
         let guess = |file, splice, weight| Guess { file, splices: vec![splice], weight };
         let older = moved.older_versions(is_new_code).into_iter().chain(moved.lost_lines());
-        let mut guesses = Vec::from_iter(older.map(|(file, splice)| guess(file, splice, 1.0)));
+        let mut guesses = Vec::from_iter(
+            older.map(|it| guess(it.file, it.splice, OLDER_CODE[it.same_neighbours])),
+        );
         for (&file, added) in &new_code {
             let Some(tree) = &change.files[file].tree else { continue };
             let statements = added.iter().flat_map(|bytes| statements_in(tree, bytes));

@@ -50,12 +50,17 @@ pub(super) fn describe<'a>(
         Err(_) => diagnosis.notes.push(Note::StoppedBeforeHunks),
     }
     if let Some(divergence) = &culprit.divergence {
-        // Of hunks that are only reverted together, the one where the runs part matters most.
-        let holds_it = |hunk: &Hunk| {
-            let lines = hunk.line..hunk.line + hunk.added.len() as u32;
-            hunk.file == divergence.file && lines.contains(&divergence.line)
+        // Of hunks that are only reverted together, the one that raises the failure matters most, and
+        // then the one where the runs part.
+        let holds = |hunk: &Hunk, file: &str, line| {
+            hunk.file == file && (hunk.line..hunk.line + hunk.added.len() as u32).contains(&line)
         };
-        culprit.hunks.sort_by_key(|hunk| !holds_it(hunk));
+        let there = trials.runs_at(subject.evidence.boundary.after, subject.reproducer);
+        let raised = there.first().and_then(|run| run.result().failure()?.stack.last());
+        culprit.hunks.sort_by_key(|hunk| {
+            let raises = raised.is_some_and(|place| holds(hunk, &place.file, place.line));
+            (!raises, !holds(hunk, &divergence.file, divergence.line))
+        });
         trials.emit(Update::Divergence(known(&culprit, task)).into());
     }
     diagnosis.cause.culprit = Some(culprit);

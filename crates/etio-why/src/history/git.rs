@@ -454,9 +454,11 @@ impl History for GitHistory<'_> {
     fn age(&self, commit: Id) -> Result<Age> {
         let today = &self.revisions.today;
         let later = self.repository().first_parents_since(today.parents[0], &[commit])?;
-        let age = today.time - self.revisions.commit(commit)?.time;
+        let (time, head) =
+            (self.revisions.commit(commit)?.time, self.revisions.commit(today.parents[0])?);
         Ok(Age {
-            is_days_old: age > LONG_COMMITTED_SECONDS,
+            is_days_old: today.time - time > LONG_COMMITTED_SECONDS,
+            is_weeks_before_head: head.time - time > dependencies::LONG_SECONDS,
             is_many_commits_back: later >= LONG_COMMITTED_COMMITS,
         })
     }

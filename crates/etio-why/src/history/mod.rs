@@ -194,6 +194,7 @@ pub(crate) struct TestEdit {
 pub(crate) struct Age {
     pub(crate) is_days_old: bool,
     pub(crate) is_many_commits_back: bool,
+    pub(crate) is_weeks_before_head: bool,
 }
 
 /// A version number is generated in many projects, and is no cause of anything.

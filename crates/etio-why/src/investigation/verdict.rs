@@ -245,7 +245,8 @@ fn of_no_pass(no_pass: &NoPass, evidence: &Evidence, setting: &Setting) -> (Verd
         // only fails in another way than today.
         let may_hide_a_pass =
             no_pass.unknown > 0 && no_pass.red_since.is_none() || own.seen != Seen::Fails;
-        if may_hide_a_pass || !(own.age.is_many_commits_back || no_pass.points_to_package) {
+        let has_later_work = own.age.is_many_commits_back || own.age.is_weeks_before_head;
+        if may_hide_a_pass || !(has_later_work || no_pass.points_to_package) {
             notes.insert(0, Note::RedOrEnvironment { commit });
             let earlier = no_pass.fails_earlier.clone();
             notes.extend(

@@ -61,6 +61,23 @@ fn a_line_that_changed_as_it_moved_to_a_new_file_gets_its_older_version() {
 }
 
 #[test]
+fn so_does_one_whose_older_version_also_stands_elsewhere() {
+    let project = Project::shop();
+    let code = |sign| {
+        format!(
+            "def total(prices):\n    amount = 0\n    for price in prices:\n        amount {sign}= price\n    return amount\n\n\n\
+             def fees(prices):\n    amount = 1\n    for price in prices[1:]:\n        amount += price\n    return amount / 10\n"
+        )
+    };
+    project.write(CART, code('+')).commit("Loop");
+    project.write("shop/sums.py", code('-'));
+    let culprit = project.write(CART, "from shop.sums import fees, total\n").commit("Move");
+    let cause = project.why(&[]);
+    assert_blames(&cause, &culprit);
+    assert_eq!(shown(&cause), ["-amount += price", "+amount -= price"]);
+}
+
+#[test]
 fn a_line_comes_back_under_the_names_that_the_commit_brought() {
     let cause = cause_of_edit(
         "def total(prices):\n    acc = 0\n    for p in prices:\n        acc = acc + p\n    return acc\n",

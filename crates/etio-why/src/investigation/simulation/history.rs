@@ -203,6 +203,7 @@ impl History for ScriptedHistory<'_> {
         let today = self.today().commit;
         Ok(Age {
             is_days_old: commit != today && self.generated.is_old,
+            is_weeks_before_head: false,
             is_many_commits_back: self.first_parents(today, &[commit]).len() > 5,
         })
     }
