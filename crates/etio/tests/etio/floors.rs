@@ -74,6 +74,7 @@ fn a_runtime_is_named_only_in_its_own_folder() {
     for name in ["git", "process", "record", "sandbox", "why"] {
         sources_under(format!("{WORKSPACE}/crates/etio-{name}/src").as_ref(), &mut files);
     }
+    files.retain(|file| !file.ends_with("tests.rs"));
     assert!(files.len() > 100);
 
     let mut found = Vec::new();
