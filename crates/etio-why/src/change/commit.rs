@@ -1,9 +1,11 @@
 //! All edits between two trees, and how suspect each is for one failing test.
 
 use std::ops::Range;
+use std::path::Path;
 use std::rc::Rc;
 
 use etio_git::{Id, ObjectStore};
+use etio_syntax::{Node, Tree};
 use etio_text::Hunk as LineHunk;
 
 use super::file::{ChangedFile, FileEdit};
@@ -139,9 +141,7 @@ impl<'r> RankedChange<'r> {
         let ChangedFile { path, new, tree, .. } = &self.change.files[file];
         let rank = |bytes: Range<usize>, lines: Range<usize>| {
             let reach = self.footprint.reach(path, tree.as_ref(), &bytes, &lines);
-            let depth = self.stack.iter().rev().position(|Place { file, line }| {
-                *path == *file && (lines.start + 1..=lines.end).contains(&(*line as usize))
-            });
+            let depth = self.depth_on_stack(path, &lines);
             let heat = self.heat.of_hunk(path, &LineHunk { old: 0..0, new: lines });
             let heat = heat * (1.0 - NEARNESS + NEARNESS * self.nearness[file]);
             // Heat is at most 1, so the line that raised the failure comes before any other.
@@ -161,6 +161,36 @@ impl<'r> RankedChange<'r> {
         let ranks = splices.iter().map(|splice| rank(splice.new.clone(), lines_of(splice)));
         let best = ranks.reduce(|a, b| (a.0.max(b.0), a.1.max(b.1)));
         best.unwrap_or_else(|| rank(0..new.len(), lines.clone()))
+    }
+
+    /// From the innermost frame. The lines count from 0.
+    fn depth_on_stack(&self, path: &Path, lines: &Range<usize>) -> Option<usize> {
+        self.stack.iter().rev().position(|Place { file, line }| {
+            *path == **file && (lines.start + 1..=lines.end).contains(&(*line as usize))
+        })
+    }
+
+    /// For each frame, the innermost statement and the one around it.
+    pub(super) fn statements_on_stack<'t>(
+        &self,
+        file: usize,
+        tree: &'t Tree,
+    ) -> impl Iterator<Item = Node<'t>> {
+        let frames = self.stack.iter().filter(move |it| *self.change.files[file].path == *it.file);
+        frames.flat_map(move |frame| {
+            let holds =
+                |node: Node| (node.line()..=node.last_line()).contains(&(frame.line as usize));
+            let statements = tree.root().walk(holds).filter(|&it| it.is_statement() && holds(it));
+            Vec::from_iter(statements).into_iter().rev().take(2)
+        })
+    }
+
+    pub(super) fn is_on_stack(&self, file: usize, Splice { new, .. }: &Splice) -> bool {
+        let ChangedFile { path, tree, .. } = &self.change.files[file];
+        tree.as_ref().filter(|_| !new.is_empty()).is_some_and(|tree| {
+            let lines = tree.line_of(new.start) - 1..tree.line_of(new.end - 1);
+            self.depth_on_stack(path, &lines).is_some()
+        })
     }
 
     pub(crate) fn revert_of(&self, edits: &EditSet) -> Revert {

@@ -69,6 +69,16 @@ impl<'p> MovedLines<'p> {
         self.counts.get(line.trim()).is_some_and(|[added, removed]| removed >= added)
     }
 
+    /// Whether it adds each line of this text that has a word.
+    pub(super) fn adds(&self, file: usize, bytes: Range<usize>, text: &str) -> bool {
+        let is_telling = |line: &str| words(line).next().is_some();
+        let added = self.added.iter().filter(|line| {
+            line.file == file && line.bytes.start < bytes.end && bytes.start < line.bytes.end
+        });
+        added.filter(|line| is_telling(line.text)).count()
+            == text.lines().filter(|it| is_telling(it)).count()
+    }
+
     /// Whether it removes more of those than it adds.
     fn is_lost(&self, line: &str) -> bool {
         self.counts.get(line.trim()).is_some_and(|[added, removed]| removed > added)

@@ -20,6 +20,8 @@ use crate::history::Reach;
 const MAX_GUESSES: usize = 40;
 /// A new statement to leave out, against a line of the same suspicion that has an older version.
 const LEFT_OUT: f64 = 0.5;
+/// The same again if the change also removes such a line, and so may only have moved it.
+const MOVED: f64 = 0.5;
 /// Likewise for an edit that is thought to need others, and for one expression of several.
 const HAS_NEEDS: f64 = 0.6;
 const PART: f64 = 0.7;
@@ -57,8 +59,8 @@ impl RankedChange<'_> {
         guesses
     }
 
-    /// Single edits anywhere in the code that the test ran, the likeliest first. Those that lie in a
-    /// revert which is `known` to pass are likelier than the rest.
+    /// Single edits anywhere in the code that the test ran, the likeliest first. Those on the failure's
+    /// stack lead, and those in a revert which is `known` to pass are likelier than the rest.
     pub(crate) fn single_edits(&self, known: Option<&Revert>) -> Vec<Revert> {
         let change = &*self.change;
         let renames = Renames::of(&change.files, &change.edits);
@@ -80,16 +82,25 @@ impl RankedChange<'_> {
                 && self.stands_alone(file, &splices, &gone)
             {
                 let is_known = splices.iter().any(|splice| is_known(file, splice));
-                guesses.push((
-                    suspicion * weight * if is_known { KNOWN } else { 1.0 },
-                    file,
-                    splices,
-                ));
+                let suspicion = suspicion * weight * if is_known { KNOWN } else { 1.0 };
+                let is_on_stack = splices.iter().any(|it| self.is_on_stack(file, it));
+                guesses.push((is_on_stack, suspicion, file, splices));
             }
         }
-        guesses.sort_by(|a, b| b.0.total_cmp(&a.0));
+        guesses.sort_by(|a, b| b.0.cmp(&a.0).then(b.1.total_cmp(&a.1)));
+        // Old code seldom compiles amid new, and a few such trials end the search. So those take turns
+        // with the guesses that only remove code.
+        if self.graph().is_compiled {
+            let mut counts = [0, 0];
+            guesses.sort_by_cached_key(|(.., splices)| {
+                let restores = splices.iter().any(|it| !it.text.is_empty());
+                counts[usize::from(restores)] += 1;
+                (counts[usize::from(restores)], restores)
+            });
+        }
         guesses.truncate(MAX_GUESSES);
-        let revert = |(_, file, splices)| Revert::of_splices(file, self.by_syntax(file, splices));
+        let revert =
+            |(_, _, file, splices)| Revert::of_splices(file, self.by_syntax(file, splices));
         guesses.into_iter().map(revert).collect()
     }
 
@@ -144,9 +155,16 @@ impl RankedChange<'_> {
         for (&file, added) in &new_code {
             let Some(tree) = &change.files[file].tree else { continue };
             let statements = added.iter().flat_map(|bytes| statements_in(tree, bytes));
-            let new = statements.filter(|it| it.text().lines().all(|line| !moved.is_moved(line)));
-            let spare = new.filter(|&it| may_be_left_out(it));
-            guesses.extend(spare.filter_map(left_out).map(|splice| guess(file, splice, LEFT_OUT)));
+            // The tree diff may take a new statement for an edit of a like one.
+            let on_stack = self.statements_on_stack(file, tree);
+            let statements =
+                statements.chain(on_stack.filter(|it| moved.adds(file, it.span(), it.text())));
+            let is_old = |line: &str| words(line).next().is_some() && moved.is_moved(line);
+            guesses.extend(statements.filter(|&it| may_be_left_out(it)).filter_map(|it| {
+                let weight =
+                    if it.text().lines().any(is_old) { LEFT_OUT * MOVED } else { LEFT_OUT };
+                Some(guess(file, left_out(it)?, weight))
+            }));
         }
         guesses
     }
@@ -233,7 +251,11 @@ fn may_be_left_out(statement: Node) -> bool {
         }),
         _ => false,
     };
-    let may_be_empty = block.kind() == Kind::Block && block.text().starts_with('{');
+    // A statement with only one branch is left out whole.
+    let mut branches = block.parent().into_iter().flat_map(Node::children);
+    let may_be_empty = block.kind() == Kind::Block
+        && block.text().starts_with('{')
+        && branches.any(|it| it != block && matches!(it.kind(), Kind::Block | Kind::If));
     (may_be_empty || block.children().filter(|it| it.is_statement()).nth(1).is_some())
         && declaration(statement).is_none()
         && !(is_result && statement.kind() == Kind::Return)

@@ -47,29 +47,35 @@ pub(super) fn find<'a>(
     let boundary = evidence.boundary;
     let mut narrowed =
         minimize_for_all(boundary, others, has_budget, spent, reproducer, context, trials)?;
-    let Some(mut reduced) = narrowed.by_syntax.take() else {
-        return Ok(Smallest { narrowed, revert: None });
-    };
     let mut reverts = Reverts::new(boundary, others, reproducer, context, trials)?;
     let change = history.change(boundary, &reverts.failing_run)?;
-    if !may_refine {
-        return Ok(Smallest { narrowed, revert: Some(change.revert_of(&reduced.edits)) });
-    }
     reverts.spent = narrowed.spent.renewed();
-    if reduced.is_minimal {
-        let search = Narrowing::new(&change, Some(reduced.clone()), &[Level::Statements]);
-        reduced = search.run(&mut reverts, trials)?.unwrap_or(reduced);
+    let mut reduced = narrowed.by_syntax.take();
+    if let Some(start) = reduced.clone().filter(|it| may_refine && it.is_minimal) {
+        let search = Narrowing::new(&change, Some(start), &[Level::Statements]);
+        reduced = search.run(&mut reverts, trials)?.or(reduced);
     }
-    let mut revert = change.revert_of(&reduced.edits);
-    narrowed.is_minimal = reduced.is_minimal;
-    while change.size(&revert) > FEW_LINES {
-        let size = change.size(&revert);
-        let mut guesses = change.single_edits(Some(&revert));
+    narrowed.is_minimal = reduced.as_ref().map_or(narrowed.is_minimal, |it| it.is_minimal);
+    let mut revert = reduced.map(|it| change.revert_of(&it.edits));
+    if !may_refine {
+        return Ok(Smallest { narrowed, revert });
+    }
+    let mut size = match &revert {
+        Some(revert) => change.size(revert),
+        None => history.diff(boundary)?.size_of(&narrowed.hunks),
+    };
+    while size > FEW_LINES {
+        let mut guesses = change.single_edits(revert.as_ref());
         guesses.retain(|guess| change.size(guess) < size);
         let Some(single) = first_passing(guesses, &change, &mut reverts, trials)? else { break };
-        (revert, narrowed.is_minimal) = (single, true);
+        size = change.size(&single);
+        (revert, narrowed.is_minimal) = (Some(single), true);
     }
-    with_parts(Smallest { narrowed, revert: None }, revert, &change, &mut reverts, trials)
+    let whole_hunks = Smallest { narrowed, revert: None };
+    match revert {
+        Some(revert) => with_parts(whole_hunks, revert, &change, &mut reverts, trials),
+        None => Ok(whole_hunks),
+    }
 }
 
 /// Another revert that keeps the tests passing which this one breaks, if there is one.

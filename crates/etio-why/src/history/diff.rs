@@ -93,6 +93,12 @@ impl Diff {
         String::from_utf8_lossy(&code.join(&b'\n')).into_owned()
     }
 
+    /// How many lines these hunks remove and add.
+    pub(crate) fn size_of(&self, numbers: &[usize]) -> usize {
+        let hunks = numbers.iter().map(|&it| self.hunk(it)).map(|(patch, part)| patch.lines(part));
+        hunks.map(|hunk| hunk.old.len() + hunk.new.len()).sum()
+    }
+
     /// Whether each line that these hunks remove stands so in the old version of its file.
     pub(crate) fn had_lines_of(&self, hunks: &[Hunk]) -> bool {
         hunks.iter().all(|hunk| {
