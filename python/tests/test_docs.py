@@ -41,7 +41,7 @@ class Trial(NamedTuple):
     before: str = ""
 
 
-CONFIRMED = r'Confirmed|"verdict": "confirmed"'
+CONFIRMED = r'Confirmed|"verdict": ?"confirmed"'
 RECORD = "etio record -o tests.runs -- pytest"
 # The first row that fits a command counts. A page's commands share each project, in their order.
 TRIALS = [

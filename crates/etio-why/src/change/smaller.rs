@@ -34,6 +34,8 @@ struct Guess {
     file: usize,
     splices: Vec<Splice>,
     weight: f64,
+    /// It is an edit or a part of one, and so may need what that needs.
+    is_edit: bool,
 }
 
 impl RankedChange<'_> {
@@ -70,16 +72,25 @@ impl RankedChange<'_> {
             edits.flat_map(|it| &it.splices).any(|it| it.new.start <= end && start <= it.new.end)
         };
         let removed = change.edits.iter().flat_map(|edit| &edit.names.old.definitions);
-        let gone = HashSet::from_iter(removed.filter(|it| it.is_only_here).map(|it| &*it.name));
+        let gone =
+            HashSet::<&str>::from_iter(removed.filter(|it| it.is_only_here).map(|it| &*it.name));
+        let restores_lost_name = |file: usize, splice: &Splice| {
+            let is_lost =
+                |name| gone.contains(name) && !change.files[file].new_words.contains(name);
+            words(&String::from_utf8_lossy(&splice.text)).any(is_lost)
+        };
         let mut guesses = Vec::new();
-        for Guess { file, splices, weight } in self.edits_alone().chain(self.inside_new_code()) {
+        for Guess { file, splices, weight, is_edit } in
+            self.edits_alone().chain(self.inside_new_code())
+        {
             let renamed =
                 splices.iter().filter_map(|it| renames.apply(it, file, &change.files[file]));
             let splices = Vec::from_iter(renamed);
             let (reach, suspicion) = self.rank(file, &splices, &(0..0));
             if reach != Reach::Unreached
                 && !splices.is_empty()
-                && self.stands_alone(file, &splices, &gone)
+                && !splices.iter().any(|it| restores_lost_name(file, it))
+                && (!is_edit || self.stands_alone(file, &splices))
             {
                 let is_known = splices.iter().any(|splice| is_known(file, splice));
                 let suspicion = suspicion * weight * if is_known { KNOWN } else { 1.0 };
@@ -115,10 +126,15 @@ impl RankedChange<'_> {
         });
         edits.flat_map(|(edit, ranked)| {
             let weight = if ranked.needs.is_empty() { 1.0 } else { HAS_NEEDS };
-            let whole = Guess { file: edit.file, splices: edit.splices.clone(), weight };
+            let whole =
+                Guess { file: edit.file, splices: edit.splices.clone(), weight, is_edit: true };
             let parts = edit.splices.iter().filter(|_| edit.splices.len() > 1);
-            let part =
-                |it: &Splice| Guess { file: edit.file, splices: vec![it.clone()], weight: PART };
+            let part = |it: &Splice| Guess {
+                file: edit.file,
+                splices: vec![it.clone()],
+                weight: PART,
+                is_edit: true,
+            };
             [whole].into_iter().chain(parts.map(part))
         })
     }
@@ -147,7 +163,8 @@ impl RankedChange<'_> {
                 && change.files[file].tree.as_ref().is_some_and(has_code)
                 && has_run(file, line.clone())
         };
-        let guess = |file, splice, weight| Guess { file, splices: vec![splice], weight };
+        let guess =
+            |file, splice, weight| Guess { file, splices: vec![splice], weight, is_edit: false };
         let older = moved.older_versions(is_new_code).into_iter().chain(moved.lost_lines());
         let mut guesses = Vec::from_iter(
             older.map(|it| guess(it.file, it.splice, OLDER_CODE[it.same_neighbours])),
@@ -170,8 +187,7 @@ impl RankedChange<'_> {
     }
 
     /// They bring back no name whose definition is gone, and take out no definition that is in use.
-    /// `gone` has the names of all definitions that the change removes.
-    fn stands_alone(&self, file: usize, splices: &[Splice], gone: &HashSet<&str>) -> bool {
+    fn stands_alone(&self, file: usize, splices: &[Splice]) -> bool {
         let change = &*self.change;
         let own = change.edits.iter().zip(&self.graph().edits).filter(|(edit, _)| {
             let meets =
@@ -188,15 +204,12 @@ impl RankedChange<'_> {
         let defines = |side: &Side, names: &HashSet<&str>| {
             side.definitions.iter().any(|it| it.is_only_here && names.contains(&*it.name))
         };
-        let is_gone =
-            |name: &&str| !change.files[file].new_words.contains(*name) && gone.contains(name);
-        !restored.iter().any(is_gone)
-            && own.into_iter().all(|(edit, ranked)| {
-                let mut needed = ranked.needs.iter().map(|&other| &change.edits[other].names.old);
-                ranked.needs.is_empty()
-                    || !defines(&edit.names.new, &(&taken - &restored))
-                        && !needed.any(|side| defines(side, &restored))
-            })
+        own.into_iter().all(|(edit, ranked)| {
+            let mut needed = ranked.needs.iter().map(|&other| &change.edits[other].names.old);
+            ranked.needs.is_empty()
+                || !defines(&edit.names.new, &(&taken - &restored))
+                    && !needed.any(|side| defines(side, &restored))
+        })
     }
 
     fn reach(&self, file: usize, splices: &[Splice]) -> Reach {
