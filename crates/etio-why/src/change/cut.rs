@@ -216,8 +216,9 @@ impl<'t> Cutter<'_, 't> {
         {
             removal.splices[0].new = addition.splices[0].new.clone();
             removal.added = addition.added;
-            let replaced = additions.drain(..if jumps { additions.len() } else { 1 });
-            removal.splices[0].new.end = replaced.last().map_or(place, |it| it.splices[0].new.end);
+            let mut replaced = additions.drain(..if jumps { additions.len() } else { 1 });
+            removal.splices[0].new.end =
+                replaced.next_back().map_or(place, |it| it.splices[0].new.end);
         }
         self.cuts.extend(removals.into_iter().chain(additions));
         true
