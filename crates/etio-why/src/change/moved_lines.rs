@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use super::cut::tokens;
-use super::splice::{Lines, Splice, indent_lines, indentation, words};
+use super::splice::{Lines, Splice, has_word, indent_lines, indentation};
 use crate::history::Patch;
 
 /// The share of their tokens that two lines must have in common to be versions of one.
@@ -71,12 +71,11 @@ impl<'p> MovedLines<'p> {
 
     /// Whether it adds each line of this text that has a word.
     pub(super) fn adds(&self, file: usize, bytes: Range<usize>, text: &str) -> bool {
-        let is_telling = |line: &str| words(line).next().is_some();
         let added = self.added.iter().filter(|line| {
             line.file == file && line.bytes.start < bytes.end && bytes.start < line.bytes.end
         });
-        added.filter(|line| is_telling(line.text)).count()
-            == text.lines().filter(|it| is_telling(it)).count()
+        added.filter(|line| has_word(line.text)).count()
+            == text.lines().filter(|it| has_word(it)).count()
     }
 
     /// Whether it removes more of those than it adds.
@@ -112,7 +111,7 @@ impl<'p> MovedLines<'p> {
     pub(super) fn lost_lines(&self) -> Vec<OlderCode> {
         let mut by_neighbour: HashMap<_, Vec<_>> = HashMap::new();
         for line in self.removed.iter().filter(|line| self.is_lost(line.text)) {
-            let telling = (0..2).filter(|&side| words(line.neighbours[side]).next().is_some());
+            let telling = (0..2).filter(|&side| has_word(line.neighbours[side]));
             telling.for_each(|side| {
                 by_neighbour.entry((side, line.neighbours[side])).or_default().push(line);
             });

@@ -12,7 +12,7 @@ use super::moved_lines::MovedLines;
 use super::names::Side;
 use super::renames::Renames;
 use super::revert::Revert;
-use super::splice::{self, Splice, words};
+use super::splice::{self, Splice, has_word, words};
 use super::{Edits, RankedChange};
 use crate::history::Reach;
 
@@ -68,8 +68,7 @@ impl RankedChange<'_> {
         let renames = Renames::of(&change.files, &change.edits);
         let is_known = |file: usize, splice: &Splice| {
             let edits = known.iter().flat_map(|it| &it.edits).filter(|it| it.file == file);
-            let Range { start, end } = splice.new;
-            edits.flat_map(|it| &it.splices).any(|it| it.new.start <= end && start <= it.new.end)
+            edits.flat_map(|it| &it.splices).any(|it| it.touches(splice))
         };
         let removed = change.edits.iter().flat_map(|edit| &edit.names.old.definitions);
         let gone =
@@ -176,7 +175,7 @@ impl RankedChange<'_> {
             let on_stack = self.statements_on_stack(file, tree);
             let statements =
                 statements.chain(on_stack.filter(|it| moved.adds(file, it.span(), it.text())));
-            let is_old = |line: &str| words(line).next().is_some() && moved.is_moved(line);
+            let is_old = |line: &str| has_word(line) && moved.is_moved(line);
             guesses.extend(statements.filter(|&it| may_be_left_out(it)).filter_map(|it| {
                 let weight =
                     if it.text().lines().any(is_old) { LEFT_OUT * MOVED } else { LEFT_OUT };
@@ -190,9 +189,7 @@ impl RankedChange<'_> {
     fn stands_alone(&self, file: usize, splices: &[Splice]) -> bool {
         let change = &*self.change;
         let own = change.edits.iter().zip(&self.graph().edits).filter(|(edit, _)| {
-            let meets =
-                |a: &Splice, b: &Splice| a.new.start <= b.new.end && b.new.start <= a.new.end;
-            edit.file == file && edit.splices.iter().any(|a| splices.iter().any(|b| meets(a, b)))
+            edit.file == file && edit.splices.iter().any(|a| splices.iter().any(|b| a.touches(b)))
         });
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned() + " ";
         let restored = String::from_iter(splices.iter().map(|it| text(&it.text)));

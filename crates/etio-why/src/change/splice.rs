@@ -13,6 +13,13 @@ pub(super) struct Splice {
     pub(super) text: Vec<u8>,
 }
 
+impl Splice {
+    /// Whether the two overlap in the new text, or border on each other.
+    pub(super) fn touches(&self, other: &Self) -> bool {
+        self.new.start <= other.new.end && other.new.start <= self.new.end
+    }
+}
+
 /// A text and where its lines start. Lines count from 0.
 pub(super) struct Lines<'t> {
     text: &'t [u8],
@@ -128,4 +135,9 @@ pub(super) fn is_word_character(character: char) -> bool {
 
 pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|it| !is_word_character(it)).filter(|word| !word.is_empty())
+}
+
+/// A line with none, such as a closing brace, could stand anywhere.
+pub(super) fn has_word(line: &str) -> bool {
+    line.contains(is_word_character)
 }

@@ -62,7 +62,7 @@ pub(super) fn find<'a>(
     }
     let mut size = match &revert {
         Some(revert) => change.size(revert),
-        None => history.diff(boundary)?.size_of(&narrowed.hunks),
+        None => history.diff(boundary)?.line_count_of(narrowed.hunks.iter().copied()),
     };
     while size > FEW_LINES {
         let mut guesses = change.single_edits(revert.as_ref());

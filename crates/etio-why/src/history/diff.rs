@@ -33,7 +33,11 @@ impl Diff {
 
     /// Those removed and those added.
     pub(crate) fn line_count(&self) -> usize {
-        let hunks = self.patches.iter().flat_map(|it| it.parts().map(|part| it.lines(part)));
+        self.line_count_of(0..self.hunk_count())
+    }
+
+    pub(crate) fn line_count_of(&self, numbers: impl Iterator<Item = usize>) -> usize {
+        let hunks = numbers.map(|it| self.hunk(it)).map(|(patch, part)| patch.lines(part));
         hunks.map(|lines| lines.old.len() + lines.new.len()).sum()
     }
 
@@ -91,12 +95,6 @@ impl Diff {
             }
         }
         String::from_utf8_lossy(&code.join(&b'\n')).into_owned()
-    }
-
-    /// How many lines these hunks remove and add.
-    pub(crate) fn size_of(&self, numbers: &[usize]) -> usize {
-        let hunks = numbers.iter().map(|&it| self.hunk(it)).map(|(patch, part)| patch.lines(part));
-        hunks.map(|hunk| hunk.old.len() + hunk.new.len()).sum()
     }
 
     /// Whether each line that these hunks remove stands so in the old version of its file.
