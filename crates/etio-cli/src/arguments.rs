@@ -63,6 +63,8 @@ pub(crate) enum Format {
     Html,
     Jcg,
     Compact,
+    Github,
+    Gitlab,
 }
 
 impl Arguments {
@@ -81,7 +83,10 @@ impl Arguments {
 impl Format {
     /// Whether it is made from the JSON document, so that a saved one gives the same.
     pub(crate) fn is_derived(self) -> bool {
-        matches!(self, Self::Sarif | Self::Markdown | Self::Html | Self::Compact)
+        matches!(
+            self,
+            Self::Sarif | Self::Markdown | Self::Html | Self::Compact | Self::Github | Self::Gitlab
+        )
     }
 
     pub(crate) fn name(self) -> String {

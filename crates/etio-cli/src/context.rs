@@ -45,12 +45,16 @@ impl<'a> Context<'a> {
     }
 
     /// The format to render. The first of those offered is the default. Whatever has a JSON document
-    /// also has a page, and for these the command renders that document.
+    /// also has a page, and whatever has SARIF also has annotations. For all of those the command
+    /// renders that document.
     pub(crate) fn format(&self, offered: &[Format]) -> Result<Format> {
         let pages = [Format::Markdown, Format::Html]
             .into_iter()
             .filter(|_| offered.contains(&Format::Json));
-        let offered = Vec::from_iter(offered.iter().copied().chain(pages));
+        let annotations = [Format::Github, Format::Gitlab]
+            .into_iter()
+            .filter(|_| offered.contains(&Format::Sarif));
+        let offered = Vec::from_iter(offered.iter().copied().chain(pages).chain(annotations));
         let format = self.common.format.unwrap_or(offered[0]);
         if !offered.contains(&format) {
             let names: Vec<_> = offered.iter().map(|format| format.name()).collect();
@@ -115,6 +119,8 @@ impl<'a> Context<'a> {
                 Some(Format::Markdown) => Document::markdown,
                 Some(Format::Sarif) => Document::sarif,
                 Some(Format::Compact) => Document::compact,
+                Some(Format::Github) => Document::github,
+                Some(Format::Gitlab) => Document::gitlab,
                 _ => return render(out),
             };
             let mut json = Vec::new();

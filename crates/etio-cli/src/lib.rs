@@ -18,6 +18,7 @@ mod interface;
 mod journal;
 mod part;
 mod privacy;
+mod repository;
 mod sandbox;
 mod settings;
 mod signals;

@@ -33,6 +33,16 @@ impl WorkTree {
         self.git.resolve(revision)
     }
 
+    /// The commit at which HEAD's history leaves that of `revision`, or else that revision itself.
+    pub fn fork_point(&self, revision: &str) -> Result<Id, GitError> {
+        let id = self.resolve(revision)?;
+        match self.git.run(&["merge-base", "HEAD", &id.to_string()]) {
+            Ok(common) => self.resolve(&common.word().to_string_lossy()),
+            // A shallow clone may lack what the two have in common.
+            Err(_) => Ok(id),
+        }
+    }
+
     /// HEAD, if no tracked file differs from it.
     pub fn clean_head(&self) -> Option<Id> {
         let status = self.git.run(&["status", "--porcelain", "--untracked-files=no"]).ok()?;

@@ -7,9 +7,9 @@ use etio_core::counted;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::json;
 use crate::table::Table;
 use crate::terminal::{FAINT, NOTICE, PLACE, STRONG, abbreviated, clipped, escaped, escaped_lines};
+use crate::{Repository, json};
 
 const CODE_WIDTH: usize = 60;
 const SHOWN_FREQUENCIES: usize = 20;
@@ -83,13 +83,14 @@ pub(crate) struct Body<'a> {
 }
 
 pub fn document(
+    repository: Option<&Repository>,
     instances: &[Instance],
     like: &[Precedent],
     summary: &Summary,
     warnings: &[String],
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    json::document("changes", &Body { summary, instances, like, warnings }, out)
+    json::document_about(repository, "changes", &Body { summary, instances, like, warnings }, out)
 }
 
 /// Nothing, unless a fix was made into patterns.

@@ -12,7 +12,9 @@ use serde::Serialize;
 
 use crate::changes::{instances_text, misses_text};
 use crate::json;
-use crate::terminal::{BAD, FAINT, GOOD, NOTICE, PLACE, STRONG, clipped, escaped};
+use crate::terminal::{
+    BAD, FAINT, GOOD, NOTICE, PLACE, STRONG, clipped, escaped, escaped_but_tabs,
+};
 
 const MOVED: Style = AnsiColor::Magenta.on_default();
 const CODE_WIDTH: usize = 50;
@@ -164,8 +166,8 @@ pub fn unified(comparison: &Comparison, out: &mut dyn Write) -> io::Result<()> {
                 let text: String = line.pieces.iter().map(|piece| &*piece.text).collect();
                 let (text, ending) =
                     text.strip_suffix('\r').map_or((&*text, ""), |text| (text, "\r"));
-                let (text, (sign, style)) =
-                    (text.split('\t').map(escaped).collect::<Vec<_>>().join("\t"), sign_of(line));
+                let text = escaped_but_tabs(text);
+                let (sign, style) = sign_of(line);
                 writeln!(out, "{style}{sign}{text}{style:#}{ending}")?;
                 if line.is_open {
                     writeln!(out, "\\ No newline at end of file")?;

@@ -5,13 +5,16 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use crate::page::Page;
-use crate::{html, isolate, json, locate, markdown, origin, sarif, views, why};
+use crate::{
+    Repository, annotations, html, isolate, json, locate, markdown, origin, sarif, text, views, why,
+};
 
 const SHOWN_SUSPECTS: usize = 5;
 
 pub struct Document<'a> {
     pub(crate) kind: String,
     pub(crate) warnings: Vec<String>,
+    repository: Option<Repository>,
     text: &'a str,
 }
 
@@ -36,19 +39,22 @@ struct Head {
     schema: u32,
     kind: String,
     warnings: Vec<String>,
+    repository: Option<Repository>,
 }
 
 #[derive(Deserialize)]
 pub(crate) struct Fixes {
     pub(crate) fixes: Vec<Origin>,
-    pub(crate) totals: Option<serde_json::Value>,
+    pub(crate) totals: Option<views::FixTotals>,
 }
 
 impl<'a> Document<'a> {
     pub fn read(text: &'a str) -> Result<Self> {
         match serde_json::from_str(text)? {
             Head { schema, .. } if schema > json::SCHEMA => Err(DocumentError::Newer(schema)),
-            Head { kind, warnings, .. } => Ok(Self { kind, warnings, text }),
+            Head { kind, warnings, repository, .. } => {
+                Ok(Self { kind, warnings, repository, text })
+            }
         }
     }
 
@@ -86,6 +92,16 @@ impl<'a> Document<'a> {
         sarif::render(self)
     }
 
+    /// Workflow commands, which make GitHub Actions annotate lines.
+    pub fn github(&self) -> Result<String> {
+        annotations::for_github(self)
+    }
+
+    /// A Code Quality report, which GitLab shows in a merge request.
+    pub fn gitlab(&self) -> Result<String> {
+        annotations::for_gitlab(self)
+    }
+
     /// JSON of under 8 kB, for a coding agent.
     pub fn compact(&self) -> Result<String> {
         match &*self.kind {
@@ -101,18 +117,18 @@ impl<'a> Document<'a> {
             "why" => why::text(&self.body()?, None, now, &mut out)?,
             "locate" => locate::text(&self.body()?, SHOWN_SUSPECTS, &mut out)?,
             "isolate" => isolate::text(&self.body()?, SHOWN_SUSPECTS, &mut out)?,
-            "origin" => {
+            "origin" if self.body::<Fixes>()?.totals.is_none() => {
                 for (place, fix) in self.body::<Fixes>()?.fixes.iter().enumerate() {
                     origin::text(fix, place == 0, &mut out)?;
                 }
             }
-            _ => return Err(self.lacks("text")),
+            _ => text::render(&self.page()?, &mut out)?,
         }
         Ok(out)
     }
 
     fn page(&self) -> Result<Page> {
-        let mut page = Page::new(&self.kind);
+        let mut page = Page::new(&self.kind, self.repository.clone());
         match &*self.kind {
             "why" => views::why(&self.body()?, &mut page),
             "locate" => views::locate(&self.body()?, &mut page),

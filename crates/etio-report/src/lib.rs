@@ -1,7 +1,7 @@
 //! Results as text for people and as data for programs. Nothing is computed here.
 //!
 //! [`json`] writes any result as a document. Each command has a module for its other formats.
-//! A [`Document`] that is read back gives HTML, Markdown and SARIF.
+//! A [`Document`] that is read back gives HTML, Markdown, SARIF and annotations for CI.
 //! Text always carries colours, which the caller's stream may strip, and is safe for a [`terminal`].
 //!
 //! ```
@@ -14,6 +14,7 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
+mod annotations;
 pub mod callgraph;
 pub mod changes;
 pub mod diff;
@@ -21,6 +22,7 @@ pub mod doctor;
 mod document;
 mod dot;
 pub mod eval;
+mod findings;
 mod html;
 pub mod isolate;
 pub mod json;
@@ -28,6 +30,7 @@ pub mod locate;
 mod markdown;
 pub mod origin;
 mod page;
+mod repository;
 mod sarif;
 pub mod schema;
 pub mod study;
@@ -35,7 +38,9 @@ pub mod subgraphs;
 mod suspects;
 mod table;
 pub mod terminal;
+mod text;
 mod views;
 pub mod why;
 
 pub use document::{Document, DocumentError};
+pub use repository::{Forge, ForgeKind, Repository};

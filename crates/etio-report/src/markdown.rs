@@ -1,12 +1,18 @@
 //! A page as GitHub's Markdown, short enough for a comment.
 
-use crate::page::{Block, Diff, Line, Listing, Page, Span, Table, phrase};
-use crate::terminal::escaped;
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
+
+use crate::Repository;
+use crate::page::{Block, Diff, Line, Listing, Page, Span, Table};
+use crate::terminal::{escaped, escaped_but_tabs};
 
 /// GitHub takes 65,536 characters in a comment.
-const MOST_BYTES: usize = 60_000;
-const MOST_ROWS: usize = 10;
-const MOST_LINES: usize = 40;
+const MAX_BYTES: usize = 60_000;
+/// A part of a patch is of no use, so a longer one is left out whole.
+const MAX_PATCH_BYTES: usize = 16_000;
+const MAX_ROWS: usize = 10;
+const MAX_LINES: usize = 40;
 /// Of a listing, on each side of its marked line.
 const CONTEXT_LINES: u32 = 3;
 const LONGEST_SPAN: usize = 400;
@@ -15,8 +21,8 @@ const WORD_JOINER: char = '\u{2060}';
 
 pub(crate) fn render(page: &Page) -> String {
     let mut text = String::new();
-    for block in page.blocks.iter().filter_map(block) {
-        if text.len() + block.len() > MOST_BYTES {
+    for block in page.blocks.iter().filter_map(|it| block(it, page.repository.as_ref())) {
+        if text.len() + block.len() > MAX_BYTES {
             return text + "The rest is left out; `--format html` has all.\n";
         }
         text += &(block + "\n\n");
@@ -24,48 +30,31 @@ pub(crate) fn render(page: &Page) -> String {
     text.trim_end().to_owned() + "\n"
 }
 
-fn block(block: &Block) -> Option<String> {
-    let items = |lines: &[Line], mark: &str| {
-        let items = lines.iter().take(MOST_ROWS).map(|it| format!("{mark} {}", line(it)));
-        Vec::from_iter(items).join("\n") + &more(lines.len(), MOST_ROWS)
+fn block(block: &Block, repository: Option<&Repository>) -> Option<String> {
+    let line = |spans: &[Span]| line(spans, repository);
+    let items = |lines: &[Line], mark: &str, most: usize| {
+        let items = lines.iter().take(most).map(|it| format!("{mark} {}", line(it)));
+        Vec::from_iter(items).join("\n") + &more(lines.len(), most)
     };
     Some(match block {
         Block::Verdict(_, answer, lines) if lines.is_empty() => format!("## {}", line(answer)),
-        Block::Verdict(_, answer, lines) => format!("## {}\n\n{}", line(answer), items(lines, "-")),
+        Block::Verdict(_, answer, lines) => {
+            format!("## {}\n\n{}", line(answer), items(lines, "-", lines.len()))
+        }
         Block::Section(title) => format!("### {}", words(title)),
         Block::Heading(title) => format!("#### {}", line(title)),
         Block::Text(text) => line(text),
-        Block::List(lines) => items(lines, "-"),
-        Block::Steps(lines) => items(lines, "1."),
+        Block::List(lines) => items(lines, "-", MAX_ROWS),
+        Block::Steps(lines) => items(lines, "1.", MAX_ROWS),
         Block::Verbatim(caption, text) => {
-            format!("{}\n\n{}", words(caption), fenced("", text.lines().map(str::to_owned)))
+            format!("{}\n\n{}", words(caption), excerpt("", text.lines().map(str::to_owned)))
         }
-        Block::Table(rows) => table(rows, MOST_ROWS),
+        Block::Patch(caption, text) => format!("{}\n\n{}", words(caption), patch(text)),
+        Block::Table(rows) => table(rows, MAX_ROWS, repository),
         Block::Listing(lines) => listing(lines),
         Block::Diff(lines) => diff(lines),
-        Block::Timeline(stops) => {
-            let rows =
-                stops.iter().map(|it| phrase![Span::Code(it.name.clone()), it.result, &it.caption]);
-            let columns = ["Revision", "The test", "Subject"].map(Into::into).into();
-            table(&Table { columns, rows: rows.collect() }, stops.len())
-        }
-        Block::Chart(bars) => {
-            let rows = bars.iter().map(|bar| phrase![&bar.label, bar.count.to_string()]);
-            let columns = ["Kind", "Count"].map(Into::into).into();
-            table(&Table { columns, rows: rows.collect() }, MOST_ROWS)
-        }
-        Block::Graph(graph) => {
-            let (name, sign) = (
-                |it: usize| Span::Code(graph.vertices[it].0.clone()),
-                if graph.is_directed { " → " } else { " – " },
-            );
-            let edges = graph
-                .edges
-                .iter()
-                .map(|(from, to, label, _)| phrase![name(*from), sign, name(*to), " ", label]);
-            items(&Vec::from_iter(edges), "-")
-        }
-        Block::Explorer(_) => return None,
+        Block::Timeline(revisions) => table(&block.as_table()?, revisions.len(), repository),
+        _ => table(&block.as_table()?, MAX_ROWS, repository),
     })
 }
 
@@ -73,18 +62,30 @@ fn more(all: usize, shown: usize) -> String {
     if all > shown { format!("\n\nAnd {} more.", all - shown) } else { String::new() }
 }
 
-fn line(spans: &[Span]) -> String {
-    let span = |span: &Span| match span {
-        Span::Words(text) => words(text),
-        Span::Code(text) if text.is_empty() => String::new(),
-        Span::Code(text) => {
-            let (text, fence) = (clipped(text), "`".repeat(longest_fence(text) + 1));
-            let gap = if text.starts_with(['`', ' ']) || text.ends_with('`') { " " } else { "" };
-            format!("{fence}{gap}{text}{gap}{fence}")
+fn line(spans: &[Span], repository: Option<&Repository>) -> String {
+    let span = |span: &Span| {
+        let text = match span {
+            // What is meant to be pasted must stay whole.
+            Span::Copyable(text) => code(&escaped(text)),
+            _ if span.is_code() => code(&clipped(span.text())),
+            _ => words(span.text()),
+        };
+        match span.url(repository) {
+            Some(url) => format!("[{text}]({url})"),
+            None => text,
         }
     };
     // Four spaces would begin a block of code.
     String::from_iter(spans.iter().map(span)).trim_start().to_owned()
+}
+
+fn code(text: &str) -> String {
+    if text.is_empty() {
+        return String::new();
+    }
+    let fence = "`".repeat(longest_fence(text) + 1);
+    let gap = if text.starts_with(['`', ' ']) || text.ends_with('`') { " " } else { "" };
+    format!("{fence}{gap}{text}{gap}{fence}")
 }
 
 fn clipped(text: &str) -> String {
@@ -119,18 +120,45 @@ fn longest_fence(text: &str) -> usize {
     text.split(|sign| sign != '`').map(str::len).max().unwrap_or(0)
 }
 
-fn fenced(language: &str, lines: impl Iterator<Item = String>) -> String {
-    let lines = Vec::from_iter(lines);
-    let text = Vec::from_iter(lines.iter().take(MOST_LINES).map(|line| clipped(line))).join("\n");
-    let fence = "`".repeat(longest_fence(&text).max(2) + 1);
-    format!("{fence}{language}\n{text}\n{fence}{}", more(lines.len(), MOST_LINES))
+/// `text` ends with a line break.
+fn fenced(language: &str, text: &str) -> String {
+    let fence = "`".repeat(longest_fence(text).max(2) + 1);
+    format!("{fence}{language}\n{text}{fence}")
 }
 
-fn table(Table { columns, rows }: &Table, most: usize) -> String {
+fn excerpt(language: &str, lines: impl Iterator<Item = String>) -> String {
+    let lines = Vec::from_iter(lines);
+    let shown = String::from_iter(lines.iter().take(MAX_LINES).map(|line| clipped(line) + "\n"));
+    fenced(language, &shown) + &more(lines.len(), MAX_LINES)
+}
+
+/// Rendered Markdown has no carriage returns, and other control characters must be spelt out. A patch
+/// with either also comes as a command that has its exact bytes.
+fn patch(text: &str) -> String {
+    if text.len() > MAX_PATCH_BYTES {
+        return "It is too long for a comment; `--format html` has it.".to_owned();
+    }
+    let line = |line: &str| match line.strip_suffix('\r') {
+        Some(line) => escaped_but_tabs(line) + "\r\n",
+        None => escaped_but_tabs(line) + "\n",
+    };
+    let shown = String::from_iter(text.split_terminator('\n').map(line));
+    if shown == text && !text.contains('\r') {
+        return fenced("diff", &shown);
+    }
+    let command = format!("echo {} | base64 -d | git apply\n", BASE64.encode(text));
+    format!(
+        "{}\n\nIt has characters that a page does not keep, such as those of CRLF. This applies it exactly:\n\n{}",
+        fenced("diff", &shown),
+        fenced("sh", &command)
+    )
+}
+
+fn table(Table { columns, rows }: &Table, most: usize, repository: Option<&Repository>) -> String {
     // Words have their bars escaped already, and a table takes the backslash from those in code.
-    let cell = |span: &Span| match span {
-        Span::Code(text) => line(&[Span::Code(text.replace('|', "\\|"))]),
-        words => line(std::slice::from_ref(words)),
+    let cell = |span: &Span| {
+        let text = line(std::slice::from_ref(span), repository);
+        if span.is_code() { text.replace('|', "\\|") } else { text }
     };
     let row = |cells: Vec<String>| format!("| {} |", cells.join(" | "));
     let head =
@@ -146,14 +174,10 @@ fn listing(Listing { marked, lines, .. }: &Listing) -> String {
         let score = score.map_or(String::new(), |score| format!("{score:.2}"));
         format!("{number:>5} {score:4} {} {}", mark(number), escaped(text))
     };
-    fenced("", near.map(row))
+    excerpt("", near.map(row))
 }
 
 fn diff(Diff { lines, .. }: &Diff) -> String {
-    let sign = |numbers: [Option<usize>; 2]| match numbers {
-        [None, _] => '+',
-        [_, None] => '-',
-        _ => ' ',
-    };
-    fenced("diff", lines.iter().map(|line| format!("{}{}", sign(line.numbers), line.text())))
+    let texts = lines.iter().map(|line| format!("{}{}", line.sign(), line.text()));
+    excerpt("diff", texts.map(|text| text.trim_end_matches('\r').to_owned()))
 }

@@ -30,6 +30,11 @@ pub fn escaped_lines(text: &str) -> String {
     text.lines().map(escaped).collect::<Vec<_>>().join("\n")
 }
 
+/// As [`escaped`], but tabs stay.
+pub(crate) fn escaped_but_tabs(text: &str) -> String {
+    text.split('\t').map(escaped).collect::<Vec<_>>().join("\t")
+}
+
 /// As [`escaped`], and cut short after `width` characters.
 pub fn clipped(text: &str, width: usize) -> String {
     let safe = escaped(text);
@@ -39,10 +44,13 @@ pub fn clipped(text: &str, width: usize) -> String {
     }
 }
 
+pub(crate) fn is_commit_id(name: &str) -> bool {
+    name.len() >= 40 && name.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
 /// A whole id is cut to so many digits, and any other name stays.
 pub(crate) fn abbreviated(name: &str, digits: usize) -> &str {
-    let is_id = name.len() >= 40 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
-    if is_id { &name[..digits] } else { name }
+    if is_commit_id(name) { &name[..digits] } else { name }
 }
 
 /// As git shows an id.

@@ -245,6 +245,7 @@ fn diagnose<'a>(
         history: &history,
         limits: &limits,
         good: project.good,
+        base: options.base,
         failed_when_good: setting::failed_when_good(first, options),
         passed_at: last_pass.filter(is_comparable).and_then(|it| it.commit),
         points_to_package: &once(points_to_package),

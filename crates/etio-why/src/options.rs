@@ -17,6 +17,8 @@ pub struct Options {
     pub good: Option<String>,
     /// What was recorded at that revision when they did.
     pub good_runs: Option<Runs>,
+    /// The commits since this one are searched first. The tests may fail there too.
+    pub base: Option<etio_git::Id>,
     /// A shell command to run in each checkout before the tests.
     pub setup: Option<String>,
     pub sandbox: Policy,
@@ -75,6 +77,7 @@ impl Default for Options {
             focus: Focus::default(),
             good: None,
             good_runs: None,
+            base: None,
             setup: None,
             sandbox: Policy::default(),
             confirms: true,

@@ -19,6 +19,7 @@ use super::record;
 use crate::arguments::Format;
 use crate::context::Context;
 use crate::privacy::Privacy;
+use crate::repository;
 use crate::status::Status;
 use crate::values::named;
 
@@ -154,7 +155,10 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
     context.console.warn(&located.warnings);
     context.deliver(format, |out| {
         Ok(match format {
-            Format::Json => json::document("locate", &located, out),
+            Format::Json => {
+                let repository = repository::describe_recorded(&context.folder, &runs);
+                json::document_about(repository.as_ref(), "locate", &located, out)
+            }
             Format::Jsonl => located.suspects.iter().try_for_each(|item| json::line(item, out)),
             Format::Csv => locate::csv(&located, out),
             Format::Dot => locate::dot(&located, out),

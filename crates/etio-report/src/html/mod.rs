@@ -1,19 +1,25 @@
 //! A page as one HTML file. The template engine escapes all that is put into it.
 
 mod graph;
+mod links;
 mod source;
 
-use maud::{DOCTYPE, Markup, PreEscaped, Render, html};
+use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use crate::page::{Bar, Block, Explorer, Page, Span, Stop, Table, Tone};
-use crate::terminal::{escaped, escaped_lines};
+use self::links::{Links, exact};
+use crate::Repository;
+use crate::page::{Bar, Block, Explorer, Page, Revision, Span, Table, Tone};
+use crate::terminal::{escaped, escaped_but_tabs, escaped_lines};
 
 const STYLE: &str = include_str!("page.css");
-const SCRIPT: &str = include_str!("page.js");
+const SCRIPT: &str =
+    concat!(include_str!("page.js"), include_str!("table.js"), include_str!("explorer.js"));
 const POLICY: &str =
     "default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
 /// Further rows wait in a template, which costs the browser no layout.
 const FIRST_ROWS: usize = 20;
+/// Further bars are folded away.
+const FIRST_BARS: usize = 20;
 
 pub(crate) fn render(page: &Page) -> String {
     let answer = page.blocks.iter().find_map(|block| match block {
@@ -21,6 +27,7 @@ pub(crate) fn render(page: &Page) -> String {
         _ => None,
     });
     let command = format!("etio {}", escaped(&page.command));
+    let links = Links::of(page);
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -28,13 +35,17 @@ pub(crate) fn render(page: &Page) -> String {
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 meta http-equiv="Content-Security-Policy" content=(POLICY);
+                meta name="referrer" content="no-referrer";
                 link rel="icon" href="data:,";
                 title { (command) @if let Some(answer) = answer { ": " (escaped(&answer)) } }
                 style { (PreEscaped(STYLE)) }
             }
             body {
-                header { h1 { (command) } button #theme type="button" { "Light or dark" } }
-                main { @for block in &page.blocks { (block) "\n" } }
+                header {
+                    h1 { (command) @if let Some(it) = &page.repository { (subject(it)) } }
+                    button #theme type="button" { "Light or dark" }
+                }
+                main { @for it in &page.blocks { (block(it, &links)) "\n" } }
                 script { (PreEscaped(SCRIPT)) }
             }
         }
@@ -42,17 +53,8 @@ pub(crate) fn render(page: &Page) -> String {
     page.into_string() + "\n"
 }
 
-impl Render for Span {
-    fn render(&self) -> Markup {
-        match self {
-            Self::Words(text) => html! { (escaped_lines(text)) },
-            Self::Code(text) => html! { code { (escaped(text)) } },
-        }
-    }
-}
-
-fn line(spans: &[Span]) -> Markup {
-    html! { @for span in spans { (span) } }
+fn subject(Repository { name, range, .. }: &Repository) -> Markup {
+    html! { span { " in " (escaped(name)) @if let Some(range) = range { ", " (escaped(range)) } } }
 }
 
 impl Tone {
@@ -61,46 +63,66 @@ impl Tone {
     }
 }
 
-impl Render for Block {
-    fn render(&self) -> Markup {
-        match self {
-            Self::Verdict(tone, answer, lines) => html! {
-                section .verdict .(tone.class()) { h2 { (line(answer)) } @for it in lines { p { (line(it)) } } }
-            },
-            Self::Section(title) => html! { h2 { (escaped(title)) } },
-            Self::Heading(title) => html! { h3 { (line(title)) } },
-            Self::Text(text) => html! { p { (line(text)) } },
-            Self::List(lines) => html! { ul { @for it in lines { li { (line(it)) } } } },
-            Self::Steps(lines) => html! { ol .steps { @for it in lines { li { (line(it)) } } } },
-            Self::Verbatim(caption, text) => html! {
-                details { summary { (escaped(caption)) } pre tabindex="0" { (escaped_lines(text)) } }
-            },
-            Self::Table(rows) => table(rows),
-            Self::Listing(listing) => source::listing(listing),
-            Self::Diff(diff) => source::side_by_side(diff),
-            Self::Timeline(stops) => timeline(stops),
-            Self::Graph(graph) => graph::draw(graph),
-            Self::Chart(bars) => chart(bars),
-            Self::Explorer(graph) => explorer(graph),
+fn block(block: &Block, links: &Links) -> Markup {
+    match block {
+        Block::Verdict(tone, answer, lines) => html! {
+            section .verdict .(tone.class()) {
+                h2 { (links.line(answer)) }
+                @for it in lines { p { (links.line(it)) } }
+            }
+        },
+        Block::Section(title) => html! { h2 { (escaped(title)) } },
+        Block::Heading(title) => html! { h3 { (links.heading(title)) } },
+        Block::Text(text) => html! { p { (links.line(text)) } },
+        Block::List(lines) => html! { ul { @for it in lines { li { (links.line(it)) } } } },
+        Block::Steps(lines) => html! { ol .steps { @for it in lines { li { (links.line(it)) } } } },
+        Block::Verbatim(caption, text) => html! {
+            details { summary { (escaped(caption)) } pre tabindex="0" { (escaped_lines(text)) } }
+        },
+        Block::Patch(caption, text) => patch(caption, text),
+        Block::Legend(actions) => source::legend(actions),
+        Block::Table(rows) => table(rows, links),
+        Block::Listing(listing) => source::listing(listing, links),
+        Block::Diff(diff) => source::side_by_side(diff, links),
+        Block::Timeline(revisions) => timeline(revisions, links),
+        Block::Graph(graph) => graph::draw(graph),
+        Block::Chart(bars) => chart(bars, links),
+        Block::Explorer(graph) => explorer(graph),
+    }
+}
+
+fn patch(caption: &str, text: &str) -> Markup {
+    html! {
+        div .patch {
+            p {
+                button type="button" data-copy=(exact(text)) { "Copy the patch" } " "
+                button .save type="button" { "Save it" } " "
+                span .faint { "for " code { "git apply" } " at the root of the repository" }
+            }
+            details {
+                summary { (escaped(caption)) }
+                pre tabindex="0" { @for line in text.lines() { (escaped_but_tabs(line)) "\n" } }
+            }
         }
     }
 }
 
-fn table(Table { columns, rows }: &Table) -> Markup {
+fn table(Table { columns, rows }: &Table, links: &Links) -> Markup {
     let is_figure = |column: usize| {
         rows.iter().filter_map(|row| row.get(column)).all(|cell| match cell {
             Span::Words(text) => {
                 text.is_empty() || text.trim_end_matches('%').parse::<f64>().is_ok()
             }
-            Span::Code(_) => false,
+            _ => false,
         })
     };
+    let has_names = rows.iter().flatten().any(|cell| matches!(cell, Span::Filter(_)));
     let figures = Vec::from_iter((0..columns.len()).map(is_figure));
-    let row = |cells: &[Span]| html! { tr { @for (cell, &it) in cells.iter().zip(&figures) { td .figure[it] { (cell) } } } };
+    let row = |cells: &[Span]| html! { tr { @for (cell, &it) in cells.iter().zip(&figures) { td .figure[it] { (links.span(cell)) } } } };
     let (first, rest) = rows.split_at(rows.len().min(FIRST_ROWS));
     html! {
-        div .table {
-            @if !rest.is_empty() { input type="search" placeholder="Filter" aria-label="Filter the rows"; }
+        div .table .named[has_names] .wide[columns.len() > 2] {
+            @if !rest.is_empty() || has_names { input type="search" placeholder="Filter" aria-label="Filter the rows"; }
             div .scrolls {
                 table {
                     thead { tr { @for (title, &it) in columns.iter().zip(&figures) {
@@ -117,28 +139,37 @@ fn table(Table { columns, rows }: &Table) -> Markup {
     }
 }
 
-fn timeline(stops: &[Stop]) -> Markup {
+fn timeline(revisions: &[Revision], links: &Links) -> Markup {
     html! {
-        ol .timeline tabindex="0" {
-            @for stop in stops {
-                @if stop.skipped > 0 { li .gap { span { (etio_core::counted(stop.skipped, "commit")) } } }
-                li .(stop.tone.class()) .marked[stop.is_marked] {
-                    b { (stop.result) } code { (escaped(&stop.name)) } span title=(escaped(&stop.caption)) { (escaped(&stop.caption)) }
+        ol .timeline {
+            @for it in revisions {
+                @if it.skipped > 0 { li .gap { span { (etio_core::counted(it.skipped, "commit")) } } }
+                li .(it.tone.class()) .marked[it.is_marked] {
+                    b { (it.result) }
+                    div { (links.span(&it.name)) @if let Some(span) = &it.pull_request { " " (links.span(span)) } }
+                    span title=(escaped(&it.caption)) { (escaped(&it.caption)) }
                 }
             }
         }
     }
 }
 
-fn chart(bars: &[Bar]) -> Markup {
+fn chart(bars: &[Bar], links: &Links) -> Markup {
     let most = bars.iter().map(|bar| bar.count).max().unwrap_or(0).max(1);
-    html! {
-        dl .chart {
-            @for Bar { label, count } in bars {
-                dt { (escaped(label)) }
-                dd { i style=(format!("width:{:.1}%", 90.0 * *count as f64 / most as f64)) {} (count) }
+    let list = |bars: &[Bar]| {
+        html! {
+            dl .chart {
+                @for Bar { label, count } in bars {
+                    dt { (links.span(label)) }
+                    dd { i style=(format!("width:{:.1}%", 80.0 * *count as f64 / most as f64)) {} (count) }
+                }
             }
         }
+    };
+    let (first, rest) = bars.split_at(bars.len().min(FIRST_BARS));
+    html! {
+        (list(first))
+        @if !rest.is_empty() { details { summary { (rest.len()) " more" } (list(rest)) } }
     }
 }
 
@@ -148,6 +179,7 @@ fn explorer(graph: &Explorer) -> Markup {
             input type="search" placeholder="Find a method" aria-label="Find a method";
             ul .found {}
             h3 tabindex="-1" {}
+            p .faint .note {}
             div .sides {
                 section { h4 { "Called by" } ul .callers {} }
                 section { h4 { "Calls" } ul .callees {} }

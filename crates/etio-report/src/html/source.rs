@@ -4,20 +4,23 @@ use etio_changes::Action;
 use etio_syntax::{Language, Token};
 use maud::{Markup, html};
 
-use crate::page::{Diff, DiffLine, Listing};
+use super::links::Links;
+use crate::page::{Diff, DiffLine, Listing, Version};
 use crate::terminal::escaped;
 
 /// Beyond this, a text is shown without colours.
-const MOST_COLORED_BYTES: usize = 200_000;
+const MAX_COLORED_BYTES: usize = 200_000;
+/// Browsers limit the rows of a grid, so a long diff is made of several.
+const MAX_GRID_ROWS: usize = 500;
 
 type Pieces<'a> = Vec<(&'a str, Option<Action>)>;
 
-pub(super) fn listing(Listing { file, marked, lines }: &Listing) -> Markup {
+pub(super) fn listing(Listing { version, file, marked, lines }: &Listing, links: &Links) -> Markup {
     let colored = colored(file, &Vec::from_iter(lines.iter().map(|line| vec![(&*line.1, None)])));
     html! {
         div .code tabindex="0" { table {
             @for ((number, _, score), text) in lines.iter().zip(colored) {
-                tr .marked[number == marked] style=[score.map(|it| format!("--heat:{:.2}", it.clamp(0.0, 1.0)))] {
+                tr .marked[number == marked] id=[links.anchor(version, file, (*number).into())] style=[score.map(|it| format!("--heat:{:.2}", it.clamp(0.0, 1.0)))] {
                     td .number { (number) }
                     td .text { (text) }
                     td .number { @if let Some(score) = score { (format!("{score:.2}")) } }
@@ -27,36 +30,78 @@ pub(super) fn listing(Listing { file, marked, lines }: &Listing) -> Markup {
     }
 }
 
-pub(super) fn side_by_side(Diff { file, lines }: &Diff) -> Markup {
-    let mut sides = [0, 1].map(|side| {
-        let own = lines.iter().filter(|line| line.numbers[side].is_some());
-        let pieces = own.map(|line| line.pieces.iter().map(|it| (&*it.0, it.1)).collect());
-        colored(file, &Vec::from_iter(pieces)).into_iter()
-    });
-    let is_kept = |line: &DiffLine| line.numbers.iter().all(Option::is_some);
-    let mut rows = Vec::new();
-    for run in lines.chunk_by(|a, b| is_kept(a) == is_kept(b)) {
-        let mut numbers = [0, 1].map(|side| run.iter().filter_map(move |line| line.numbers[side]));
-        while let halves @ ([Some(_), _] | [_, Some(_)]) = numbers.each_mut().map(Iterator::next) {
-            rows.push(html! { tr { @for (side, number) in halves.into_iter().enumerate() {
-                @let class = match number {
-                    None => "absent",
-                    Some(_) if is_kept(&run[0]) => "kept",
-                    Some(_) => ["old", "new"][side],
-                };
-                td .number .(class) { @if let Some(number @ 1..) = number { (number) } }
-                td .text .(class) { @if let Some(text) = number.and_then(|_| sides[side].next()) { (text) } }
-            } } });
+pub(super) fn legend(actions: &[Action]) -> Markup {
+    let meaning = |action: Action| match action {
+        Action::Insert => "inserted",
+        Action::Delete => "deleted",
+        Action::Update => "changed",
+        Action::Move => "moved",
+    };
+    html! {
+        p .faint { "Marked code is " @for &action in actions { mark .(action.name()) { (meaning(action)) } " " } }
+    }
+}
+
+/// One side's half of a row.
+struct Half {
+    class: &'static str,
+    number: usize,
+    /// Its place in a unified diff, which is what a narrow screen shows.
+    order: usize,
+    text: Markup,
+}
+
+/// Each side is one element, so that a selection stays within it. A grid aligns their rows.
+pub(super) fn side_by_side(diff: &Diff, links: &Links) -> Markup {
+    let rows = rows(diff);
+    let sides = [("before", "Before", &Version::Earlier), ("after", "After", &diff.version)];
+    html! {
+        div .code .diff {
+            div .titles { @for (_, title, _) in sides { b { (title) } } }
+            @for rows in rows.chunks(MAX_GRID_ROWS) {
+                div .sides style=(format!("--rows:{}", rows.len())) {
+                    @for (side, (class, _, version)) in sides.into_iter().enumerate() {
+                        div .side .(class) { @for row in rows { @match &row[side] {
+                            None => div .line .absent {},
+                            Some(Half { class, number, order, text }) => {
+                                div .line .(class) id=[links.anchor(version, &diff.file, *number as u64)]
+                                    data-number=[(*number > 0).then_some(number)] style=(format!("--order:{order}")) {
+                                    span .text { (text) }
+                                }
+                            },
+                        } } }
+                    }
+                }
+            }
         }
     }
-    html! { div .code .diff { table { @for row in rows { (row) } } } }
+}
+
+fn rows(Diff { file, lines, .. }: &Diff) -> Vec<[Option<Half>; 2]> {
+    let is_kept = |line: &DiffLine| line.sign() == ' ';
+    let mut sides = [0, 1].map(|side| {
+        let own = || lines.iter().enumerate().filter(move |(_, line)| line.numbers[side].is_some());
+        let pieces = own().map(|(_, line)| line.pieces.iter().map(|it| (&*it.0, it.1)).collect());
+        own().zip(colored(file, &Vec::from_iter(pieces))).map(move |((order, line), text)| {
+            let class = if is_kept(line) { "kept" } else { ["old", "new"][side] };
+            Half { class, number: line.numbers[side].unwrap_or(0), order, text }
+        })
+    });
+    let mut rows = Vec::new();
+    for run in lines.chunk_by(|a, b| is_kept(a) == is_kept(b)) {
+        let counts = [0, 1].map(|side| run.iter().filter(|it| it.numbers[side].is_some()).count());
+        for row in 0..counts[0].max(counts[1]) {
+            rows.push([0, 1].map(|side| (row < counts[side]).then(|| sides[side].next())?));
+        }
+    }
+    rows
 }
 
 /// The lines are read together, since a string or a comment may span several.
 fn colored(file: &str, lines: &[Pieces]) -> Vec<Markup> {
     let text =
         String::from_iter(lines.iter().flat_map(|line| line.iter().map(|it| it.0).chain(["\n"])));
-    let language = Language::of_path(file).filter(|_| text.len() <= MOST_COLORED_BYTES);
+    let language = Language::of_path(file).filter(|_| text.len() <= MAX_COLORED_BYTES);
     let tokens = language.map_or_else(|| vec![None; text.len()], |it| it.highlight(&text));
     let mut start = 0;
     let line = |pieces: &Pieces| {

@@ -6,8 +6,8 @@ use etio_origin::{LabelRow, Origin, Tally};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::json;
 use crate::table::Table;
+use crate::{Repository, json};
 
 #[derive(Serialize, JsonSchema)]
 pub(crate) struct Body<'a> {
@@ -17,8 +17,14 @@ pub(crate) struct Body<'a> {
     warnings: Vec<String>,
 }
 
-pub fn document(fixes: &[Origin], totals: Option<Tally>, out: &mut dyn Write) -> io::Result<()> {
-    json::document(
+pub fn document(
+    repository: &Repository,
+    fixes: &[Origin],
+    totals: Option<Tally>,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    json::document_about(
+        Some(repository),
         "origin",
         &Body { fixes, totals, warnings: fixes.iter().flat_map(super::warnings).collect() },
         out,

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use etio_callgraph::{CallGraph, Edge, EdgeKind, Method, readable};
 use etio_core::counted;
 
-use crate::page::{Block, Explorer, Page, Span, Tone, code, phrase, place};
+use crate::page::{Block, ExploredMethod, Explorer, Page, Span, Tone, code, phrase, place};
 
 pub(crate) fn callgraph(graph: &CallGraph, page: &mut Page) {
     let written = Vec::from_iter(graph.methods.iter().filter(|it| !it.synthetic));
@@ -16,7 +16,7 @@ pub(crate) fn callgraph(graph: &CallGraph, page: &mut Page) {
     let callbacks = counted(graph.pairs(EdgeKind::is_callback), "callback pair");
     let pairs = format!("Callers and callees make {direct} and {callbacks}, on JDK {}.", graph.jdk);
     page.add(Block::Verdict(Tone::Neutral, phrase![answer], vec![phrase![pairs]]));
-    if !graph.edges.is_empty() {
+    if !written.is_empty() {
         page.add(Block::Explorer(explorer(graph)));
     }
     let name = |method: &str| code(readable(method));
@@ -47,8 +47,9 @@ pub(crate) fn callgraph(graph: &CallGraph, page: &mut Page) {
     }
 }
 
+/// A class file names its source without the folders above the package, so this is no link.
 fn within(method: &Method, line: Option<u32>) -> Span {
-    place(method.file.as_deref().unwrap_or_default(), line.unwrap_or(0))
+    code(place(method.file.as_deref().unwrap_or_default(), line.unwrap_or(0)).text())
 }
 
 fn site(graph: &CallGraph, edge: &Edge) -> Span {
@@ -56,17 +57,41 @@ fn site(graph: &CallGraph, edge: &Edge) -> Span {
 }
 
 fn explorer<'a>(graph: &'a CallGraph) -> Explorer {
-    let (mut names, mut numbers) = (Vec::new(), HashMap::new());
-    let mut number = |method: &'a str| {
+    let reasons: HashMap<&str, String> =
+        graph.possibly_reachable.iter().map(|it| (&*it.method, it.text.to_string())).collect();
+    let note = |method: &Method| match reasons.get(&*method.name) {
+        Some(reason) => format!("It is possibly reachable: {reason}."),
+        None if graph.is_unreachable(method) => "It is unreachable.".to_owned(),
+        None => String::new(),
+    };
+    let mut methods = Vec::new();
+    let mut numbers = HashMap::new();
+    let mut number = |method: &'a str, can_be_opened: bool| {
         *numbers.entry(method).or_insert_with(|| {
-            names.push(readable(method));
-            names.len() - 1
+            let name = readable(method);
+            let qualified = if can_be_opened { package_of(method) + &name } else { String::new() };
+            let note = graph.method(method).map(note).unwrap_or_default();
+            methods.push(ExploredMethod { name, qualified, note });
+            methods.len() - 1
         })
     };
+    let written = graph.methods.iter().filter(|it| !it.synthetic).map(|it| &it.name);
+    for method in written.chain(graph.edges.iter().flat_map(|edge| [&edge.from, &edge.to])) {
+        number(method, true);
+    }
     let edges = Vec::from_iter(graph.edges.iter().map(|edge| {
-        let caption = format!("{}, at {}", edge.kind.name(), site(graph, edge).text());
-        let witness = edge.via.iter().map(|step| number(step)).collect();
-        (number(&edge.from), number(&edge.to), caption, witness)
+        let caption = match site(graph, edge).text() {
+            "" => edge.kind.name().to_owned(),
+            site => format!("{}, at {site}", edge.kind.name()),
+        };
+        let way = edge.via.iter().map(|step| number(step, false)).collect();
+        (number(&edge.from, true), number(&edge.to, true), caption, way)
     }));
-    Explorer { names, edges }
+    Explorer { methods, edges }
+}
+
+/// `java.util.` for `java/util/List.size()I`.
+fn package_of(method: &str) -> String {
+    let class = method.split('.').next().unwrap_or_default();
+    class[..class.rfind('/').map_or(0, |end| end + 1)].replace('/', ".")
 }

@@ -4,10 +4,9 @@ use etio_changes::{Action, Instance};
 use etio_core::counted;
 use serde::Deserialize;
 
-use crate::changes::revision_name;
-use crate::page::{Bar, Block, Diff, DiffLine, Page, Tone, code, phrase, place};
-
-const MOST_BARS: usize = 20;
+use crate::page::{
+    Bar, Block, Diff, DiffLine, Page, Span, Tone, Version, code, commit, phrase, place, place_in,
+};
 
 #[derive(Deserialize)]
 pub(crate) struct Comparison {
@@ -107,10 +106,20 @@ pub(crate) fn diff(Comparison { files, patterns }: &Comparison, page: &mut Page)
     let edits = counted(files.iter().map(|file| file.edits.len()).sum(), "syntax edit");
     let answer = format!("{edits} in {}", counted(files.len(), "changed file"));
     page.add(Block::Verdict(Tone::Neutral, phrase![answer], Vec::new()));
-    let row =
-        |it: &Instance| phrase![&it.pattern, place(&it.file, it.line as u64), code(it.code())];
+    let row = |it: &Instance| phrase![&it.pattern, place_of(it, Version::Today), code(it.code())];
     page.table(&["Pattern", "Place", "Code"], patterns.iter().map(row));
+    let mut actions = vec![Action::Insert, Action::Delete, Action::Update, Action::Move];
+    actions.retain(|&it| files.iter().flat_map(|file| &file.edits).any(|edit| edit.action == it));
+    if !actions.is_empty() {
+        page.add(Block::Legend(actions));
+    }
     files.iter().for_each(|it| file(it, page));
+}
+
+/// Deleted code has its line in the old version.
+fn place_of(instance: &Instance, new: Version) -> Span {
+    let is_deleted = instance.parts.first().is_some_and(|part| part.action == Action::Delete);
+    place_in(if is_deleted { Version::Earlier } else { new }, &instance.file, instance.line as u64)
 }
 
 fn file(File { old, new, is_text, edits, hunks }: &File, page: &mut Page) {
@@ -134,7 +143,8 @@ fn file(File { old, new, is_text, edits, hunks }: &File, page: &mut Page) {
             numbers: [it.old, it.new],
             pieces: it.pieces.iter().map(|piece| (piece.text.clone(), piece.action)).collect(),
         };
-        page.add(Block::Diff(Diff { file: path.clone(), lines: lines.iter().map(line).collect() }));
+        let lines = lines.iter().map(line).collect();
+        page.add(Block::Diff(Diff { version: Version::Today, file: path.clone(), lines }));
     }
     let moves = edits.iter().filter(|edit| edit.action == Action::Move);
     let moves = moves.filter_map(|edit| edit.old.as_ref().zip(edit.new.as_ref()));
@@ -162,15 +172,17 @@ pub(crate) fn changes(changes: &Changes, page: &mut Page) {
     for Likeness { name, pattern } in like {
         page.add(Block::Verbatim(format!("The pattern {name}"), pattern.clone()));
     }
-    let totals =
-        changes.patterns.iter().map(|it| Bar { label: it.name.clone(), count: it.instances });
+    let totals = changes
+        .patterns
+        .iter()
+        .map(|it| Bar { label: Span::Filter(it.name.clone()), count: it.instances });
     chart("Patterns", totals, page);
     let bar = |it: &Frequency| {
         let label = match it.action.zip(it.parent.as_ref()) {
             Some((action, parent)) => format!("{} {} in {parent}", action.name(), it.kind),
             None => it.kind.clone(),
         };
-        Bar { label, count: it.count }
+        Bar { label: label.into(), count: it.count }
     };
     chart("What changes most", changes.by_type.iter().map(bar), page);
     chart("How, and where", changes.by_parent.iter().map(bar), page);
@@ -185,9 +197,9 @@ pub(crate) fn changes(changes: &Changes, page: &mut Page) {
     }
     let row = |it: &Instance| {
         phrase![
-            code(revision_name(&it.revision)),
-            &it.pattern,
-            place(&it.file, it.line as u64),
+            commit(&it.revision),
+            Span::Filter(it.pattern.clone()),
+            place_of(it, Version::Commit(it.revision.clone())),
             code(it.code())
         ]
     };
@@ -197,7 +209,6 @@ pub(crate) fn changes(changes: &Changes, page: &mut Page) {
 fn chart(title: &str, bars: impl Iterator<Item = Bar>, page: &mut Page) {
     let mut bars = Vec::from_iter(bars.filter(|bar| bar.count > 0));
     bars.sort_by_key(|bar| std::cmp::Reverse(bar.count));
-    bars.truncate(MOST_BARS);
     if !bars.is_empty() {
         page.section(title);
         page.add(Block::Chart(bars));

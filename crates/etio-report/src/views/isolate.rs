@@ -4,7 +4,7 @@ use etio_core::counted;
 use etio_isolate::{Counts, Isolation, Outcome, Place, SuspectLine};
 
 use crate::isolate::{reservations, verdict};
-use crate::page::{Block, Line, Listing, Page, Tone, code, phrase, place};
+use crate::page::{Block, Line, Listing, Page, Tone, Version, code, phrase, place};
 
 const IN_FULL: usize = 3;
 
@@ -54,6 +54,7 @@ pub(super) fn suspect(SuspectLine { suspect, path, .. }: &SuspectLine, page: &mu
     if !suspect.source.is_empty() {
         let lines = suspect.source.iter().map(|it| (it.line, it.text.clone(), None)).collect();
         page.add(Block::Listing(Listing {
+            version: Version::Today,
             file: suspect.file.clone(),
             marked: suspect.line,
             lines,

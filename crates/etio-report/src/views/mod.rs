@@ -12,7 +12,7 @@ mod why;
 pub(crate) use self::callgraph::callgraph;
 pub(crate) use self::changes::{Changes, Comparison, changes, diff};
 pub(crate) use self::isolate::isolate;
-pub(crate) use self::origin::origin;
+pub(crate) use self::origin::{FixTotals, origin};
 pub(crate) use self::ranking::locate;
 pub(crate) use self::subgraphs::subgraphs;
 pub(crate) use self::tables::tables;

@@ -3,34 +3,96 @@
 use etio_core::counted;
 use etio_origin::{Candidate, Origin, Verdict};
 
-use super::{percent, tables};
+use serde::Deserialize;
+
+use super::percent;
 use crate::document::Fixes;
-use crate::page::{Block, Line, Listing, Page, Span, Tone, code, phrase, place};
-use crate::terminal::short;
+use crate::page::{
+    Block, Line, Listing, Page, Span, Tone, Version, code, commit, phrase, place, place_in,
+};
+
+/// What `--all` adds to the document.
+#[derive(Deserialize)]
+pub(crate) struct FixTotals {
+    not_analysed: usize,
+    inducing_commits: usize,
+    median_days: i64,
+    sets: Vec<FixCount>,
+    files: Vec<FixCount>,
+}
+
+#[derive(Deserialize)]
+struct FixCount {
+    name: String,
+    fixes: usize,
+    #[serde(default)]
+    subject: String,
+}
 
 pub(crate) fn origin(Fixes { fixes, totals }: &Fixes, page: &mut Page) {
-    if let [fix] = &fixes[..] {
+    if let ([fix], None) = (&fixes[..], totals) {
         return one(fix, page);
     }
     let answered = fixes.iter().filter(|fix| !fix.inducing.is_empty()).count();
     let answer = phrase![format!("A cause for {answered} of {}", counted(fixes.len(), "fix"))];
-    page.add(Block::Verdict(Tone::Neutral, answer, Vec::new()));
+    page.add(Block::Verdict(Tone::Neutral, answer, totals.iter().flat_map(summary).collect()));
+    totals.iter().for_each(|totals| worst(totals, page));
+    if totals.is_some() && !fixes.is_empty() {
+        page.section("Each fix and its cause");
+    }
     let rows = fixes.iter().flat_map(|fix| {
         let mut causes = Vec::from_iter(
-            fix.causes()
-                .map(|it| phrase![code(it.commit.short()), &it.subject, percent(it.confidence)]),
+            fix.causes().map(|it| phrase![id(it), &it.subject, percent(it.confidence)]),
         );
         causes.extend(causes.is_empty().then(|| phrase!["", fix.verdict.name(), ""]));
-        causes
-            .into_iter()
-            .map(|cause| [phrase![code(short(&fix.fix)), &fix.subject], cause].concat())
+        causes.into_iter().map(|cause| [phrase![set(&fix.fix), &fix.subject], cause].concat())
     });
     page.table(&["Fix", "Its subject", "Cause", "Its subject", "Confidence"], rows);
-    totals.iter().for_each(|totals| tables::describe("totals", totals, page));
+}
+
+fn summary(totals: &FixTotals) -> Vec<Line> {
+    let commits = counted(totals.inducing_commits, "commit");
+    let days = counted(usize::try_from(totals.median_days).unwrap_or(0), "day");
+    let mut lines = Vec::new();
+    if totals.inducing_commits > 0 {
+        lines.push(phrase![format!("{commits} caused them, a median of {days} before the fix.")]);
+    }
+    if totals.not_analysed > 0 {
+        lines.push(phrase![format!(
+            "{} could not be analysed.",
+            counted(totals.not_analysed, "fix")
+        )]);
+    }
+    lines
+}
+
+fn worst(FixTotals { sets, files, .. }: &FixTotals, page: &mut Page) {
+    if !sets.is_empty() {
+        page.section("Pull requests and commits that caused most fixes");
+    }
+    let rows = sets.iter().map(|it| phrase![it.fixes.to_string(), set(&it.name), &it.subject]);
+    page.table(&["Fixes", "Cause", "Subject"], rows);
+    if !files.is_empty() {
+        page.section("Files that caused most fixes");
+    }
+    let rows = files.iter().map(|it| phrase![it.fixes.to_string(), place(&it.name, 0u32)]);
+    page.table(&["Fixes", "File"], rows);
+}
+
+/// A set of commits is named by its pull request, by its merge, or by words of the user's.
+fn set(name: &str) -> Span {
+    match name.strip_prefix(['#', '!']).and_then(|number| number.parse().ok()) {
+        Some(number) => Span::PullRequest(name.to_owned(), number),
+        None => commit(name),
+    }
+}
+
+fn id(candidate: &Candidate) -> Span {
+    commit(&candidate.commit.to_string())
 }
 
 fn name(candidate: &Candidate) -> Line {
-    phrase![code(candidate.commit.short()), format!(" “{}”", candidate.subject)]
+    phrase![id(candidate), format!(" “{}”", candidate.subject)]
 }
 
 fn one(fix: &Origin, page: &mut Page) {
@@ -45,15 +107,19 @@ fn one(fix: &Origin, page: &mut Page) {
         (_, Verdict::NotAnalysed) => (Tone::Unsure, phrase!["Not analysed"]),
         _ => (Tone::Unsure, phrase!["No commit is likely enough to blame"]),
     };
-    let mut lines =
-        vec![phrase!["The fix is ", code(short(&fix.fix)), format!(" “{}”.", fix.subject)]];
+    let mut lines = vec![phrase!["The fix is ", set(&fix.fix), format!(" “{}”.", fix.subject)]];
     let refs = fix.affected.iter().flat_map(|it| it.tags.iter().chain(&it.branches));
     let refs = Vec::from_iter(refs.map(|name| phrase![code(name)]));
     lines.extend(
         fix.inducing_sets
             .iter()
             .flatten()
-            .map(|set| phrase!["The cause is part of ", code(short(&set.name)), "."]),
+            .map(|it| phrase!["The cause is part of ", set(&it.name), "."]),
+    );
+    lines.extend(
+        fix.causes().map(|cause| {
+            phrase!["The whole id is ", Span::Copyable(cause.commit.to_string()), "."]
+        }),
     );
     page.add(Block::Verdict(tone, answer, lines));
     for cause in fix.causes() {
@@ -65,14 +131,14 @@ fn one(fix: &Origin, page: &mut Page) {
         for reason in &cause.reasons {
             let at = reason.file.as_ref().zip(reason.line);
             let mut text = phrase![&reason.text];
-            text.extend(
-                at.into_iter()
-                    .flat_map(|(file, line)| [Span::from(": "), place(file, line as u64)]),
-            );
+            text.extend(at.into_iter().flat_map(|(file, line)| {
+                [Span::from(": "), place_in(Version::Earlier, file, line as u64)]
+            }));
             page.add(Block::Text(text));
             if let Some(((file, line), source)) = at.zip(reason.source.clone()) {
                 let (file, marked) = (file.clone(), line as u32);
                 page.add(Block::Listing(Listing {
+                    version: Version::Earlier,
                     file,
                     marked,
                     lines: vec![(marked, source, None)],
@@ -85,7 +151,7 @@ fn one(fix: &Origin, page: &mut Page) {
     }
     let rows = fix.candidates.iter().map(|it| {
         let reason = it.reasons.first().map_or("", |reason| &reason.text);
-        phrase![percent(it.confidence), code(it.commit.short()), &it.date, &it.subject, reason]
+        phrase![percent(it.confidence), id(it), &it.date, &it.subject, reason]
     });
     page.table(&["Confidence", "Commit", "Date", "Subject", "Best reason"], rows);
     page.table(&["It has the bug, and not the fix"], refs);

@@ -5,9 +5,11 @@ use etio_locate::{CallGraph, Counts};
 use etio_why::{Exhibits, Located};
 
 use crate::locate::tally;
-use crate::page::{Block, Graph, Listing, Page, Tone, code, phrase, place};
+use crate::page::{Block, Graph, Listing, Page, Tone, Version, code, named_place, phrase, place};
 
 const SHOWN_CALLS: usize = 3;
+const GRAPH_LEGEND: &str = "A label tells how often the call is made in a failing test | in a passing \
+    test. Red marks the suspect, and calls whose counts in the two do not overlap.";
 
 pub(crate) fn locate(located: &Located, page: &mut Page) {
     let Some(first) = located.suspects.first() else {
@@ -32,11 +34,14 @@ pub(crate) fn locate(located: &Located, page: &mut Page) {
     suspects(&located.suspects, &located.exhibits, page);
     if !located.calls.is_empty() {
         page.section("Calls that set the failing runs apart");
+        page.add(Block::Text(phrase![GRAPH_LEGEND]));
     }
     for call in located.calls.iter().take(SHOWN_CALLS) {
         page.add(Block::Text(phrase![&call.text]));
         page.add(calls(&call.subgraph, &call.caller));
     }
+    let others = located.calls.iter().skip(SHOWN_CALLS);
+    page.table(&["Further calls"], others.map(|call| phrase![&call.text]));
 }
 
 pub(super) fn suspects(suspects: &[Suspect], exhibits: &Exhibits, page: &mut Page) {
@@ -44,12 +49,17 @@ pub(super) fn suspects(suspects: &[Suspect], exhibits: &Exhibits, page: &mut Pag
     page.section("Suspects");
     let row = |it: &Suspect| {
         let reasons = crate::suspects::reasons(it);
-        phrase![it.rank.to_string(), code(&it.function), place(&it.file, it.line), reasons]
+        let function = named_place(&it.function, &it.file, it.line);
+        phrase![it.rank.to_string(), function, place(&it.file, it.line), reasons]
     };
     page.table(&["Rank", "Function", "Place", "Evidence"], suspects.iter().map(row));
     if !exhibits.listings.is_empty() {
         page.section("Their source");
         page.add(Block::Text(phrase![
+            match exhibits.listings.len() {
+                all if all >= suspects.len() => String::new(),
+                some => format!("These are the first {some}. "),
+            },
             "A line scores 1 if the failing tests run it and no passing test does."
         ]));
     }
@@ -60,12 +70,18 @@ pub(super) fn suspects(suspects: &[Suspect], exhibits: &Exhibits, page: &mut Pag
         };
         let lines = listing.lines.iter().map(|it| (it.line, it.text.clone(), it.score)).collect();
         page.add(Block::Heading(phrase![code(function), " in ", place(file, *line)]));
-        page.add(Block::Listing(Listing { file: file.clone(), marked: *line, lines }));
+        page.add(Block::Listing(Listing {
+            version: Version::Today,
+            file: file.clone(),
+            marked: *line,
+            lines,
+        }));
     }
     if !exhibits.graph.edges.is_empty() {
         page.section("Calls");
         page.add(Block::Text(phrase![
-            "How often each call is made in a failing test | in a passing test."
+            "This is the part of the call graph that leads to the first suspects. ",
+            GRAPH_LEGEND
         ]));
         page.add(calls(&exhibits.graph, &first.function));
     }

@@ -65,7 +65,12 @@ pub(crate) fn subgraphs(survey: &Survey, page: &mut Page) {
         it.edges.len() <= MOST_DRAWN_EDGES
             && it.edges.iter().all(|edge| edge.from.max(edge.to) < it.vertices.len())
     };
-    for (number, subgraph) in subgraphs.iter().enumerate().filter(can_be_drawn).take(DRAWN) {
+    let drawn = Vec::from_iter(subgraphs.iter().enumerate().filter(can_be_drawn).take(DRAWN));
+    if drawn.len() < subgraphs.len() {
+        let words = format!("{} of them are drawn below. ", drawn.len());
+        page.add(Block::Text(phrase![words, code("--format dot"), " draws all."]));
+    }
+    for (number, subgraph) in drawn {
         page.section(format!("Subgraph {number}, in {}", counted(subgraph.support, "graph")));
         let edge =
             |it: &Edge| (it.from, it.to, it.label.clone(), it.gain.is_some_and(|gain| gain > 0.0));

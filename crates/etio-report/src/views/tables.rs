@@ -13,10 +13,6 @@ pub(crate) fn tables(document: &Map<String, Value>, page: &mut Page) {
     object(own.collect(), 0, page);
 }
 
-pub(super) fn describe(key: &str, value: &Value, page: &mut Page) {
-    nested(key, value, 0, page);
-}
-
 fn object(entries: Vec<(&String, &Value)>, depth: usize, page: &mut Page) {
     let (large, small): (Vec<_>, _) = entries
         .into_iter()

@@ -8,8 +8,10 @@ use etio_why::{
 
 use super::{isolate, percent, ranking};
 use crate::locate::tally;
-use crate::page::{Block, Diff, DiffLine, Line, Page, Span, Stop, Tone, code, phrase, place};
-use crate::terminal::short;
+use crate::page::{
+    Block, Diff, DiffLine, Line, Page, Revision, Span, Tone, Version, code, commit, phrase, place,
+    place_in,
+};
 use crate::why::divergence;
 use crate::why::packages;
 use crate::why::sentences::{self, Sentence};
@@ -59,7 +61,7 @@ fn line(Sentence { start, commit, end }: Sentence) -> Line {
 
 fn name(summary: &CommitSummary) -> Line {
     match &summary.commit {
-        Some(commit) => phrase![code(short(commit)), format!(" “{}”", summary.subject)],
+        Some(id) => phrase![commit(id), format!(" “{}”", summary.subject)],
         None => phrase![sentences::UNCOMMITTED],
     }
 }
@@ -95,7 +97,12 @@ fn verdict(cause: &Cause, page: &mut Page) {
     }
     let packages = packages::sentences(cause);
     lines.extend((!packages.is_empty()).then(|| phrase![packages.join(" ")]));
-    lines.extend(cause.pin_command.iter().map(|command| phrase!["Pin it with ", code(command)]));
+    lines.extend(
+        cause
+            .pin_command
+            .iter()
+            .map(|command| phrase!["Pin it with ", Span::Copyable(command.clone())]),
+    );
     lines.extend(cause.notes.iter().map(|note| phrase![note]));
     let has_commit = matches!(cause.verdict, Verdict::Confirmed | Verdict::Uncommitted);
     let tone = if has_commit || packages::is_confirmed(cause) { Tone::Bad } else { Tone::Unsure };
@@ -104,12 +111,20 @@ fn verdict(cause: &Cause, page: &mut Page) {
 
 fn provenance(Culprit { summary, landed_as, pull_request, .. }: &Culprit) -> Option<Line> {
     let day = jiff::Timestamp::from_second(summary.time?).ok()?.strftime("%F");
-    let mut line = phrase![format!("By {}, on {day}", summary.author.as_ref()?)];
-    line.extend(pull_request.map(|number| Span::from(format!(", in pull request {number}"))));
+    let id = Span::Copyable(summary.commit.clone()?);
+    let mut line = phrase!["Commit ", id, format!(" by {}, on {day}", summary.author.as_ref()?)];
+    if let Some(number) = *pull_request {
+        line.extend(phrase![", in ", Span::PullRequest(format!("pull request {number}"), number)]);
+    }
     if let Some(merge) = landed_as.as_ref().filter(|_| *landed_as != summary.commit) {
-        line.extend(phrase![", merged as ", code(short(merge))]);
+        line.extend(phrase![", merged as ", commit(merge)]);
     }
     Some([line, phrase!["."]].concat())
+}
+
+/// The state in which a culprit's hunks have their numbers.
+fn version_of(culprit: &Culprit) -> Version {
+    culprit.summary.commit.clone().map_or(Version::Today, Version::Commit)
 }
 
 fn hunks(cause: &Cause, culprit: &Culprit, page: &mut Page) {
@@ -117,29 +132,41 @@ fn hunks(cause: &Cause, culprit: &Culprit, page: &mut Page) {
     // It comes first, so that no number of hunks can push it out of a comment.
     if let Some(found) = &culprit.divergence {
         page.section("How it breaks the test");
-        divergence::sentences(found).into_iter().for_each(|it| page.add(Block::Text(it)));
+        for sentence in divergence::sentences_at(found, &version_of(culprit)) {
+            page.add(Block::Text(sentence));
+        }
     }
     page.section("The change");
     page.add(Block::Text(phrase![revert, "."]));
-    culprit.hunks.iter().for_each(|it| hunk(it, page));
+    culprit.hunks.iter().for_each(|it| hunk(it, version_of(culprit), page));
     for inner in &culprit.submodules {
-        page.add(Block::Text(line(sentences::submodule(inner))));
-        inner.hunks.iter().for_each(|it| hunk(it, page));
+        // The forge knows neither the commits nor the files of a submodule.
+        let sentence = line(sentences::submodule(inner)).into_iter().map(|span| match span {
+            Span::Commit(id) => Span::Copyable(id),
+            other => other,
+        });
+        page.add(Block::Text(sentence.collect()));
+        inner.hunks.iter().for_each(|it| hunk(it, Version::Earlier, page));
     }
     if let Some(patch) = &culprit.patch {
         let caption = format!("Revert patch ({})", sentences::other_tests(patch));
-        page.add(Block::Verbatim(caption, patch.text.clone()));
+        page.add(Block::Patch(caption, patch.text.clone()));
+        if patch.text.contains(char::REPLACEMENT_CHARACTER) {
+            let words =
+                "Its files are not in UTF-8, so this copy may not apply. For the exact bytes, add ";
+            page.add(Block::Text(phrase![words, code("--patch FILE"), "."]));
+        }
     }
 }
 
-fn hunk(hunk: &Hunk, page: &mut Page) {
-    let mut title = phrase![place(&hunk.file, hunk.line)];
+fn hunk(hunk: &Hunk, version: Version, page: &mut Page) {
+    let mut title = phrase![place_in(version.clone(), &hunk.file, hunk.line)];
     title.extend(hunk.function.iter().flat_map(|it| phrase![", in ", code(it)]));
     title.extend(hunk.file_change.iter().map(|it| Span::from(format!(", file {it}"))));
     let today = hunk.today.iter().filter(|it| (&it.file, it.line) != (&hunk.file, hunk.line));
     title.extend(today.flat_map(|it| phrase![" (now ", place(&it.file, it.line), ")"]));
     page.add(Block::Heading(title));
-    page.add(Block::Diff(diff(hunk)));
+    page.add(Block::Diff(diff(hunk, version)));
 }
 
 /// Beside confirmed hunks, it says nothing of a function that the failing test merely ran it.
@@ -180,16 +207,16 @@ fn instructions(cause: &Cause, page: &mut Page) {
     page.section(sentences::instruction(&first.line));
     for instruction in &cause.instructions {
         isolate::suspect(&instruction.line, page);
-        if let Some(commit) = &instruction.last_changed_by {
+        if let Some(summary) = &instruction.last_changed_by {
             page.add(Block::Text(
-                [phrase!["That line was last changed by "], name(commit)].concat(),
+                [phrase!["That line was last changed by "], name(summary)].concat(),
             ));
         }
     }
 }
 
 /// Only the culprit's own side has known numbers.
-fn diff(hunk: &Hunk) -> Diff {
+fn diff(hunk: &Hunk, version: Version) -> Diff {
     let mut number = (hunk.line as usize).saturating_sub(hunk.before.len());
     let parts = [
         (&hunk.before, true, true),
@@ -205,43 +232,57 @@ fn diff(hunk: &Hunk) -> Diff {
             number += usize::from(is_new);
         }
     }
-    Diff { file: hunk.file.clone(), lines }
+    Diff { version, file: hunk.file.clone(), lines }
 }
 
 fn history(cause: &Cause, page: &mut Page) {
     if cause.history.len() > 1 {
         page.section("The revisions tried, from old to new");
-        let landed = cause.culprit.as_ref().map(|culprit| &culprit.landed_as);
-        let mut older = None;
-        let stop = |TestedRevision { summary, pull_request, distance, result }: &TestedRevision| {
-            let (tone, result) = match result {
-                RevisionResult::Passes => (Tone::Good, "passes"),
-                RevisionResult::Fails => (Tone::Bad, "fails"),
-                RevisionResult::CannotRun => (Tone::Unsure, "cannot run"),
-            };
-            let skipped = older
-                .replace(*distance)
-                .map_or(0, |older: usize| older.saturating_sub(distance + 1));
-            let name = summary.commit.as_deref().map_or("today", short);
-            let name = pull_request.map_or(name.to_owned(), |number| format!("{name} #{number}"));
-            let caption =
-                if summary.commit.is_some() { &summary.subject } else { "Your tree" }.to_owned();
-            let is_marked = landed == Some(&summary.commit);
-            Stop { skipped, tone, result, name, caption, is_marked }
-        };
-        page.add(Block::Timeline(cause.history.iter().rev().map(stop).collect()));
+        page.add(Block::Timeline(timeline(cause)));
     }
     if cause.verdict == Verdict::Unconfirmed && !cause.commits.is_empty() {
         page.section("Likeliest commits");
         let rows = cause.commits.iter().map(|it| {
             phrase![
                 percent(it.score),
-                code(it.summary.commit.as_deref().map_or("", short)),
+                commit(it.summary.commit.as_deref().unwrap_or_default()),
                 &it.summary.subject
             ]
         });
         page.table(&["Share", "Commit", "Subject"], rows);
     }
+}
+
+/// The history has only the main line, so a culprit inside a merge is put before that merge.
+fn timeline(cause: &Cause) -> Vec<Revision> {
+    let revision = |summary: &CommitSummary, pull_request: Option<u64>, result: &RevisionResult| {
+        let (tone, result) = match result {
+            RevisionResult::Passes => (Tone::Good, "passes"),
+            RevisionResult::Fails => (Tone::Bad, "fails"),
+            RevisionResult::CannotRun => (Tone::Unsure, "cannot run"),
+        };
+        let (name, caption) = match &summary.commit {
+            Some(id) => (commit(id), summary.subject.clone()),
+            None => (code("today"), "Your working tree".to_owned()),
+        };
+        let pull_request = pull_request.map(|it| Span::PullRequest(format!("#{it}"), it));
+        let is_marked =
+            cause.culprit.as_ref().is_some_and(|it| it.summary.commit == summary.commit);
+        Revision { skipped: 0, tone, result, name, pull_request, caption, is_marked }
+    };
+    let mut revisions = Vec::new();
+    let mut older: Option<usize> = None;
+    for TestedRevision { summary, pull_request, distance, result } in cause.history.iter().rev() {
+        let first = revisions.len();
+        let merged = cause.culprit.iter().filter(|culprit| {
+            culprit.landed_as == summary.commit && culprit.summary.commit != summary.commit
+        });
+        revisions.extend(merged.map(|it| revision(&it.summary, None, &RevisionResult::Fails)));
+        revisions.push(revision(summary, *pull_request, result));
+        revisions[first].skipped = older.map_or(0, |older| older.saturating_sub(distance + 1));
+        older = Some(*distance);
+    }
+    revisions
 }
 
 fn tests(cause: &Cause, page: &mut Page) {

@@ -2,18 +2,23 @@
 
 use etio_why::{Action, Conduct, Divergence, PathStep};
 
-use crate::page::{Line, code, phrase, place};
+use crate::page::{Line, Location, Span, Version, code, phrase, place, place_in};
 
 /// What the run does with the change, what it did before, and how that gets to the failure.
 pub(crate) fn sentences(divergence: &Divergence) -> Vec<Line> {
-    let mut sentences = vec![with_change(divergence), without_change(divergence)];
-    sentences.extend(way(divergence));
+    sentences_at(divergence, &Version::Earlier)
+}
+
+/// `version` is that of the change, in which the lines have their numbers.
+pub(crate) fn sentences_at(divergence: &Divergence, version: &Version) -> Vec<Line> {
+    let mut sentences = vec![with_change(divergence, version), without_change(divergence)];
+    sentences.extend(way(divergence, version));
     sentences
 }
 
-fn with_change(divergence: &Divergence) -> Line {
+fn with_change(divergence: &Divergence, version: &Version) -> Line {
     let Divergence { file, line, call, with_change: conduct, today, .. } = divergence;
-    let mut here = phrase![place(file, *line)];
+    let mut here = phrase![place_in(version.clone(), file, *line)];
     if let Some(today) = today.as_ref().filter(|it| (&it.file, it.line) != (file, *line)) {
         here.extend(phrase![" (now ", place(&today.file, today.line), ")"]);
     }
@@ -75,9 +80,9 @@ fn deed(Conduct { action, subject, whole, value, .. }: &Conduct, is_present: boo
     line
 }
 
-fn way(divergence: &Divergence) -> Option<Line> {
+fn way(divergence: &Divergence, version: &Version) -> Option<Line> {
     let (end, between) = match (divergence.path.split_last()?, divergence.ends_at_failure) {
-        ((last, between), true) => (Some(step_place(last, |file| file)), between),
+        ((last, between), true) => (Some(step_place(last, version, |file| file)), between),
         (_, false) => (None, &*divergence.path),
     };
     let mut stops = Line::new();
@@ -87,7 +92,7 @@ fn way(divergence: &Divergence) -> Option<Line> {
             _ if number + 1 == between.len() => " and ",
             _ => ", ",
         };
-        let at = step_place(step, |file| file.rsplit('/').next().unwrap_or(file));
+        let at = step_place(step, version, |file| file.rsplit('/').next().unwrap_or(file));
         stops.extend([phrase![joint, code(&step.function), " ("], at, phrase![")"]].concat());
     }
     let words = |words: &str| phrase![words];
@@ -107,9 +112,13 @@ fn way(divergence: &Divergence) -> Option<Line> {
 }
 
 /// As in the working tree, where the reader will look it up, unless the line is gone from there.
-fn step_place(step: &PathStep, name: fn(&str) -> &str) -> Line {
+fn step_place(step: &PathStep, version: &Version, name: fn(&str) -> &str) -> Line {
+    let place = |version: Version, file: &str, line: u32| {
+        let location = Location { version, file: file.to_owned(), line: line.into() };
+        Span::Place(format!("{}:{line}", name(file)), location)
+    };
     match &step.today {
-        Some(today) => phrase![place(name(&today.file), today.line)],
-        None => phrase![place(name(&step.file), step.line), " of that commit"],
+        Some(today) => phrase![place(Version::Today, &today.file, today.line)],
+        None => phrase![place(version.clone(), &step.file, step.line), " of that commit"],
     }
 }

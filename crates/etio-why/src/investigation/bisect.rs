@@ -16,6 +16,8 @@ use crate::{Event, Stage};
 
 /// A commit that remembered results point to outweighs all others.
 const HINT_WEIGHT: f64 = 1000.0;
+/// The commits since a base weigh at least so many times as much as all older ones.
+const BASE_ODDS: f64 = 9.0;
 /// One run settles at most so many revisions in each direction.
 const MAX_INFERRED: usize = 2000;
 /// If the newer revisions may be too many to run, the first few are those likeliest to pass.
@@ -66,7 +68,17 @@ fn new_search(line: &Line, context: Context) -> Search {
     let weight = |step: &Step| {
         step.weight + if context.hints.contains(&step.commit) { HINT_WEIGHT } else { 0.0 }
     };
-    Search::new(line.steps.iter().map(weight).collect(), context.limits.max_revisions)
+    let mut weights = Vec::from_iter(line.steps.iter().map(weight));
+    if let Some(since_base) = line.steps.iter().position(|it| Some(it.commit) == context.base) {
+        favour_newest(&mut weights, since_base);
+    }
+    Search::new(weights, context.limits.max_revisions)
+}
+
+fn favour_newest(weights: &mut [f64], count: usize) {
+    let (newer, older) = weights.split_at_mut(count);
+    let lacking = BASE_ODDS * older.iter().sum::<f64>() - newer.iter().sum::<f64>();
+    newer.iter_mut().for_each(|weight| *weight += lacking.max(0.0) / count as f64);
 }
 
 fn states_of(revisions: &[usize], line: &Line, context: Context) -> Result<Vec<State>> {

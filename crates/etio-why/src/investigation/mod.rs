@@ -81,7 +81,9 @@ pub(crate) struct Context<'c> {
     pub(crate) limits: &'c Limits,
     /// A revision at which the user says that the test passed.
     pub(crate) good: Option<Id>,
-    /// A saved record of that revision shows that it failed there even then.
+    /// As [`Options::base`](crate::Options::base).
+    pub(crate) base: Option<Id>,
+    /// A saved record of the good revision shows that it failed there even then.
     pub(crate) failed_when_good: bool,
     /// A commit at which an earlier call saw the test pass, with other versions than today's.
     pub(crate) passed_at: Option<Id>,

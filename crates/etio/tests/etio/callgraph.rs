@@ -61,8 +61,14 @@ page.get_by_label("Find a method").fill("appendb")
 page.keyboard.press("Enter")
 page.locator(".callees summary").press("Enter")
 expect(page.locator(".callees .steps li").last).to_have_text("String.valueOf(Object)")
-page.locator(".callees button").last.press("Enter")
-expect(page.locator(".callers button")).to_have_text("Slides.appendB()")
+page.locator(".callees a").last.press("Enter")
+expect(page.locator(".callers a")).to_have_text("Slides.appendB()")
+page.evaluate("history.back()")
+expect(page.locator(".explorer h3")).to_have_text("Slides.appendB()")
+page.get_by_label("Find a method").fill("Slides.<init>")
+page.keyboard.press("Enter")
+expect(page.locator(".explorer h3")).to_have_text("Slides.<init>()")
+expect(page.locator(".explorer .note")).to_contain_text("It is unreachable")
 "#;
     project.browse(&project.shown(&["callgraph", "out"], "html"), statements);
 }

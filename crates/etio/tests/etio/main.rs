@@ -1,5 +1,6 @@
 //! The real binary, on real repositories and real test runners.
 
+mod action;
 mod callgraph;
 mod changes;
 mod ci;

@@ -11,7 +11,7 @@ const MARKUP: &str = "</script><img src=x onerror=alert(1)>";
 
 impl Project {
     #[track_caller]
-    fn check(&self, program: &str, words: &[&str]) -> String {
+    pub(crate) fn check(&self, program: &str, words: &[&str]) -> String {
         let program = format!("{}/{program}", script("browser-env", &[]));
         Ran::of(self.command(&program).args(words)).succeeded()
     }
@@ -95,7 +95,11 @@ fn outside_text_stays_text_in_every_format() {
             prose.clone().all(|it| !["@name", "#12", "GH-12"].iter().any(|link| it.contains(link))),
             "{on_github}"
         );
+        assert!(!html.contains("<a href=\"http"), "{html}");
         project.valid_sarif(&project.saved_as("sarif"));
+        assert!(!project.saved_as("text").contains('\u{1b}'));
+        let annotations = project.saved_as("github");
+        assert!(annotations.lines().all(|it| it.starts_with("::") && !it.contains('\u{1b}')));
         assert!(!project.etio(words).succeeded().contains('\u{1b}'));
     }
     let sarif = project.valid_sarif(&project.shown(&why, "sarif"));
@@ -129,15 +133,153 @@ page.keyboard.press("Tab")
 page.keyboard.press("Enter")
 assert ground() != light
 expect(page.locator(".timeline .marked b")).to_have_text("fails")
-expect(page.locator(".diff .text.new")).to_have_text("    return sum(prices[:2])")
+expect(page.locator(".diff .new")).to_have_text("    return sum(prices[:2])")
 expect(page.locator(".code .marked .keyword").first).to_have_text("return")
 expect(page.locator(".graph text")).to_contain_text(["1 | 0"])
 page.locator("summary").press("Enter")
 expect(page.locator("pre")).to_be_visible()
+page.locator("td a", has_text="total").press("Enter")
+expect(page.locator(":target")).to_contain_text("return sum(prices[:2])")
+old, new = (page.locator(f".diff .{side}").bounding_box() for side in ("old", "new"))
+assert (old["x"] == new["x"] and old["y"] < new["y"]) if is_narrow else old["y"] == new["y"]
 "#;
     assert!(project.browse(&html, statements).starts_with(&format!("Broken by {culprit:.7}")));
     assert!(project.saved_as("text").contains("Reverting this change fixes the test"));
     assert!(project.saved_as("markdown").starts_with(&format!("## Broken by `{culprit:.7}`")));
+}
+
+#[test]
+fn commits_and_places_link_to_the_forge_and_the_culprit_in_a_merge_is_on_the_timeline() {
+    let project = Project::shop();
+    project.git(&["remote", "add", "origin", "https://me:hunter2hunter2@github.com/team/shop.git"]);
+    project.chores(1).git(&["checkout", "-qb", "topic"]);
+    let culprit = project.break_cart();
+    project.chores(1).git(&["checkout", "-q", "main"]);
+    project.merge("topic", "Merge pull request #7 from team/topic");
+    let html = project.shown(&[&["why", "--"][..], &UNITTEST].concat(), "html");
+    let statements = format!(
+        r#"
+expect(page.locator(".timeline .marked code")).to_have_text("{culprit:.7}")
+assert copied(page.locator(".verdict h2 button")) == "{culprit}"
+expect(page.locator("h1")).to_contain_text("in team/shop")
+"#
+    );
+    project.browse(&html, &statements);
+    let on_github = project.as_github_shows(&project.saved_as("markdown"));
+    for page in ["pull/7", &format!("commit/{culprit}"), &format!("blob/{culprit}/shop/cart.py#L2")]
+    {
+        let link = format!("href=\"https://github.com/team/shop/{page}\"");
+        assert!(html.contains(&link) && on_github.contains(&link), "{link} in {on_github}");
+    }
+    assert!(!project.read("../result.json").contains("hunter2"));
+}
+
+#[test]
+fn the_patch_applies_from_the_page_and_from_the_markdown() {
+    for ending in ["\n", "\r\n"] {
+        let source = |text: &str| text.trim_end().replace("    ", "\t").replace('\n', ending);
+        let project = Project::shop();
+        project.write("shop/cart.py", source(GOOD)).commit("Use tabs");
+        project.write("shop/cart.py", source(BAD)).commit("Add only two");
+        let html = project.shown(&[&["why", "--"][..], &UNITTEST].concat(), "html");
+        let applies = |script: &str| {
+            project.sh(script);
+            assert_eq!(project.read("shop/cart.py"), source(GOOD), "{script}");
+            project.git(&["checkout", "-q", "."]);
+        };
+        let statements = r#"
+import subprocess
+patch = copied(page.get_by_role("button", name="Copy the patch")).encode()
+subprocess.run(["git", "apply", "--check"], input=patch, check=True)
+open("../copied.patch", "wb").write(patch)
+"#;
+        project.browse(&html, statements);
+        applies("git apply ../copied.patch");
+
+        let markdown = project.saved_as("markdown");
+        let fenced = markdown.rsplit("```diff\n").next().unwrap().split("```").next().unwrap();
+        project.write("../raw.patch", fenced);
+        applies("git apply ../raw.patch");
+
+        // What a reader copies from the rendered comment: the patch, or for CRLF its command.
+        let rendered = project.as_github_shows(&markdown);
+        let block = |start: &str| {
+            let rest = &rendered[rendered.find(start)?..];
+            Some(rest.split("</code>").next()?.to_owned())
+        };
+        match block("echo ") {
+            Some(command) => applies(&command),
+            None => {
+                project.write("../rendered.patch", block("diff --git").unwrap());
+                applies("git apply ../rendered.patch");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_bar_leads_to_exactly_its_rows_and_none_is_left_out() {
+    let project = Project::shop();
+    project.break_cart();
+    let mut result = project.etio(&["changes", "--format=json"]).json();
+    let names = Vec::from_iter((0..25).map(|number| format!("add-if{}", "-x".repeat(number))));
+    let with = |template: &Value, key: &str, name: &String| {
+        let mut item = template.clone();
+        item[key] = json!(name);
+        item
+    };
+    let total = json!({"instances": 1});
+    result["instances"] =
+        names.iter().map(|it| with(&result["instances"][0], "pattern", it)).collect();
+    result["patterns"] = names.iter().map(|it| with(&total, "name", it)).collect();
+    project.write("../result.json", result.to_string());
+    let statements = format!(
+        r#"
+rows, box = page.locator("tbody tr"), page.get_by_role("searchbox")
+expect(page.locator(".chart dt a")).to_have_count(25)
+expect(page.get_by_text("5 more")).to_be_visible()
+page.locator(".chart dt a").first.click()
+expect(rows).to_have_count(1)
+page.evaluate("history.back()")
+expect(box).to_have_value("")
+expect(rows).to_have_count(20)
+box.fill("{}")
+expect(page.get_by_role("status")).to_have_text("20 of 25")
+"#,
+        project.head()
+    );
+    project.browse(&project.saved_as("html"), &statements);
+}
+
+#[test]
+fn a_selection_in_a_diff_stays_on_its_side() {
+    let project = Project::shop();
+    project
+        .write("shop/cart.py", "def total(items):\n    count = 1\n    return count\n")
+        .commit("Count");
+    let statements = r#"
+lines = page.locator(".diff .new")
+selected = page.evaluate("""([first, last]) => {
+  getSelection().setBaseAndExtent(first, 0, last, 1);
+  return getSelection().toString();
+}""", [lines.first.element_handle(), lines.last.element_handle()])
+assert selected.split() == "def total(items): count = 1 return count".split(), selected
+expect(page.get_by_text("Marked code is")).to_be_visible()
+"#;
+    project.browse(&project.shown(&["diff", "HEAD"], "html"), statements);
+}
+
+#[test]
+fn a_whole_history_is_shown_with_its_repository_and_range() {
+    let project = Project::shop();
+    project.break_cart();
+    project.write("shop/cart.py", GOOD).commit("Fix the total");
+    let html = project.shown(&["origin", "--all", "main"], "html");
+    let text =
+        project.browse(&html, r#"expect(page.locator("h1")).to_contain_text("the shop, main")"#);
+    for shown in [text, project.saved_as("text")] {
+        assert!(shown.contains("Files that caused most fixes"), "{shown}");
+    }
 }
 
 #[test]
@@ -156,6 +298,7 @@ fn a_saved_result_gives_the_same_page_as_the_run_did() {
     ] {
         let first = project.etio(&[&["--format=html"], words].concat()).succeeded();
         assert_eq!(project.shown(words, "html"), first, "{words:?}");
+        assert!(project.saved_as("text").lines().count() > 1, "{words:?}");
     }
     project.etio(&["report", "../result.json", "--format=sarif"]).says(1, "`flags` has no SARIF");
     project.etio(&["flags", "c", "--format=sarif"]).says(2, "it has text, json, markdown, html");
@@ -212,17 +355,6 @@ expect(page.get_by_role("status")).to_have_text("11 of 11")
     assert!(project.saved_as("markdown").contains("And 9990 more."));
     let sarif: Value = serde_json::from_str(&project.saved_as("sarif")).unwrap();
     assert_eq!(sarif["runs"][0]["results"].as_array().unwrap().len(), 5000);
-}
-
-#[test]
-fn the_jobs_in_the_manual_are_valid() {
-    let (project, page) = (Project::on("3.12"), include_str!("../../../../docs/reports.md"));
-    let mut jobs = page.split("```yaml\n").skip(1).map(|it| it.split("```").next().unwrap());
-    project
-        .write("github.yml", jobs.next().unwrap())
-        .check("actionlint/bin/actionlint", &["github.yml"]);
-    let words = ["--builtin-schema", "vendor.gitlab-ci", "gitlab.yml"];
-    project.write("gitlab.yml", jobs.next().unwrap()).check("bin/check-jsonschema", &words);
 }
 
 #[test]

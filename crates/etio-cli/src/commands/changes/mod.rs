@@ -102,6 +102,12 @@ pub(crate) fn run(mut arguments: Arguments, context: &Context) -> Result<Status>
             arguments.range.push(format!("{fix}^"));
         }
     }
+    let range =
+        if arguments.range.is_empty() { "HEAD".to_owned() } else { arguments.range.join(" ") };
+    let repository = (format == Format::Json && arguments.pairs.is_none())
+        .then(|| Repository::discover(&context.folder))
+        .transpose()?
+        .map(|it| crate::repository::describe(&it, &context.folder, Some(range)));
     let input: Box<dyn Input> = match &arguments.pairs {
         Some(folder) => Box::new(Folders::find(folder)?),
         None => Box::new(history(
@@ -139,7 +145,7 @@ pub(crate) fn run(mut arguments: Arguments, context: &Context) -> Result<Status>
             Miner { limits: options.limits(), skip, ..Miner::new(&*input, &filter, &survey) };
         miner.run(&mut take, context.console)?;
         context.console.clear();
-        Ok((journal, printer.finish(like)?))
+        Ok((journal, printer.finish(like, repository.as_ref())?))
     })?;
     journal.discard()?;
     Ok(Status::done_if(is_complete))

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use etio_changes::{Findings, Header, Instance, Outcome, Output, Pattern, Summary, Tally};
-use etio_report::{changes, json};
+use etio_report::{Repository, changes, json};
 
 use super::like::Likeness;
 use crate::arguments::Format;
@@ -44,7 +44,11 @@ impl<'a> Printer<'a> {
     }
 
     /// False if some revision could not be read.
-    pub(super) fn finish(mut self, like: Option<Likeness>) -> io::Result<bool> {
+    pub(super) fn finish(
+        mut self,
+        like: Option<Likeness>,
+        repository: Option<&Repository>,
+    ) -> io::Result<bool> {
         let Likeness { precedents, mut unfixed, mut warnings } = like.unwrap_or_default();
         self.console.warn(&warnings);
         self.warnings.append(&mut warnings);
@@ -59,9 +63,14 @@ impl<'a> Printer<'a> {
         let summary = self.tally.finish(if let View::Discoveries(most) = view { most } else { 0 });
         let Summary { by_type, by_parent, discovered, patterns, .. } = &summary;
         match (view, format) {
-            (_, Format::Json) => {
-                changes::document(&self.instances, &precedents, &summary, &self.warnings, out)?
-            }
+            (_, Format::Json) => changes::document(
+                repository,
+                &self.instances,
+                &precedents,
+                &summary,
+                &self.warnings,
+                out,
+            )?,
             (View::Instances, Format::Text) => {
                 changes::likeness_text(&precedents, &unfixed, out)?;
                 changes::totals_text(&summary, out)?;

@@ -157,7 +157,10 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
             },
         )?;
         printer.labels.iter().try_for_each(|labels| table.write(labels, context))?;
-        printer.finish(out)?;
+        printer.finish(
+            || crate::repository::describe(&repository, &context.folder, question.range()),
+            out,
+        )?;
         Ok(journal)
     })?;
     journal.discard()?;

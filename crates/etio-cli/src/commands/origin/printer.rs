@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use etio_origin::{Labels, Origin, Verdict};
-use etio_report::{json, origin};
+use etio_report::{Repository, json, origin};
 
 use crate::arguments::Format;
 use crate::console::Console;
@@ -51,13 +51,20 @@ impl<'a> Printer<'a> {
         })
     }
 
-    pub(super) fn finish(&self, out: &mut dyn Write) -> io::Result<()> {
+    pub(super) fn finish(
+        &self,
+        repository: impl FnOnce() -> Repository,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
         self.console.clear();
         self.console.sum_up(Format::Jsonl);
         match (self.format, &self.labels) {
-            (Format::Json, labels) => {
-                origin::document(&self.origins, labels.as_ref().map(|it| it.tally(usize::MAX)), out)
-            }
+            (Format::Json, labels) => origin::document(
+                &repository(),
+                &self.origins,
+                labels.as_ref().map(|it| it.tally(usize::MAX)),
+                out,
+            ),
             (Format::Text, Some(labels)) => origin::tally_text(&labels.tally(SHOWN_IN_TEXT), out),
             _ => Ok(()),
         }

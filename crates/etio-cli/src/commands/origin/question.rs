@@ -39,6 +39,12 @@ pub(super) struct Asked {
 }
 
 impl Question {
+    /// The range of `--all`, as the user named it.
+    pub(super) fn range(&self) -> Option<String> {
+        self.all
+            .then(|| if self.names.is_empty() { "HEAD".to_owned() } else { self.names.join(" ") })
+    }
+
     pub(super) fn read(&self, repository: &Repository, context: &Context) -> Result<Asked> {
         let mut asked = Asked { requests: Vec::new(), range: None, uncommitted: None };
         if self.all {

@@ -18,6 +18,7 @@ use self::updates::Updates;
 use super::{callgraph, locate, record, report};
 use crate::arguments::Format;
 use crate::context::Context;
+use crate::repository;
 use crate::status::{Status, Usage};
 use crate::values::Timeout;
 use crate::{files, sandbox, signals};
@@ -49,6 +50,9 @@ pub(crate) struct Options {
     /// A revision where the tests passed, or the runs recorded then; nothing older is tried
     #[arg(long, value_name = "REV|RUNS")]
     good: Option<String>,
+    /// Search the commits since this revision first, as those of a pull request; it may fail too
+    #[arg(long, value_name = "REV", conflicts_with = "slower")]
+    base: Option<String>,
     /// Find what became slower since the revision given as --good, and not why tests fail
     #[arg(long, conflicts_with = "no_confirm")]
     #[serde(default)]
@@ -142,12 +146,13 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
     let own_files = own_files.filter_map(|path| path.canonicalize().ok());
     let max_hunk_trials = flags.max_hunk_trials.or(settings.max_hunk_trials);
     let secrets = context.console.secrets().clone();
-    let options = etio_why::Options {
+    let mut options = etio_why::Options {
         own_files: own_files.filter(|path| !context.folder.starts_with(path)).collect(),
         may_give_up_minimizing: max_hunk_trials.is_none(),
         focus: ranking.focus(),
         good,
         good_runs,
+        base: None,
         confidence,
         budget: flags.budget.or(settings.budget).map(|budget| budget.0),
         wants_patch: flags.patch.is_some(),
@@ -177,6 +182,9 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
     }
     let (command, tree) =
         recording.command(arguments.command, arguments.cases, &options.focus, context)?;
+    if let (Some(base), Ok(tree)) = (flags.base.as_ref().or(settings.base.as_ref()), &tree) {
+        options.base = Some(tree.fork_point(base)?);
+    }
     if context.console.caller().is_none() {
         signals::heed_termination()?;
     }
@@ -196,18 +204,23 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
         context.console.warn(&answer.warnings);
         Ok((answer, top))
     };
+    // The tests may change tracked files, so this comes before them.
+    let repository = match format {
+        Format::Text => None,
+        _ => repository::describe_working_tree(&context.folder),
+    };
     let updates = Updates::new(context, format == Format::Jsonl);
     let answer = if format == Format::Jsonl {
         context.deliver_even_if_interrupted(format, |out| {
             let (answer, _) = investigate(&updates)?;
             out.write_all(&updates.into_held_back())?;
-            json::result_event("why", &answer, out)?;
+            json::result_event(repository.as_ref(), "why", &answer, out)?;
             Ok(answer)
         })?
     } else {
         let (answer, top) = investigate(&updates)?;
         context.deliver_even_if_interrupted(format, |out| match format {
-            Format::Json => Ok(json::document("why", &answer, out)?),
+            Format::Json => Ok(json::document_about(repository.as_ref(), "why", &answer, out)?),
             _ => Ok(why::text(&answer, top, report::now(), out)?),
         })?;
         answer

@@ -57,6 +57,7 @@ fn claim(generated: &histories::History, seed: u64) -> (Option<Cause>, usize) {
         history: &history,
         limits: &LIMITS,
         good: None,
+        base: None,
         failed_when_good: false,
         passed_at: None,
         points_to_package: &|| Ok(points_to_package(seed)),

@@ -1,0 +1,62 @@
+#!/usr/bin/env bash
+# Runs `etio why`, and writes its answer as the job's summary, as annotations and as files.
+# action.yml sets the variables that begin with ETIO_ACTION.
+# shellcheck disable=SC2153
+set -euo pipefail
+
+folder=$(mktemp -d "$RUNNER_TEMP/etio.XXXXXX")
+echo "folder=$folder" >>"$GITHUB_OUTPUT"
+# GitHub closes an alert once a later upload of the same category lacks it.
+category="etio/$ETIO_ACTION_NAME/"
+
+if [ "$ETIO_ACTION_STATUS" = success ]; then
+    jq -n --arg id "$category" \
+        '{version: "2.1.0", runs: [{tool: {driver: {name: "etio"}}, automationDetails: {id: $id}, results: []}]}' \
+        >"$folder/why.sarif"
+    exit
+fi
+
+etio=$ETIO_ACTION_BINARY
+options=(--budget "$ETIO_ACTION_BUDGET" --format json --output "$folder/why.json")
+# A step that failed before the tests ran has left no report.
+if [ -e "$ETIO_ACTION_JUNIT" ]; then
+    options+=(--junit "$ETIO_ACTION_JUNIT")
+fi
+# The first push of a branch has no commit before it, and after a forced push that one is gone.
+if [ -n "$ETIO_ACTION_BASE" ] && git cat-file -e "$ETIO_ACTION_BASE^{commit}" 2>/dev/null &&
+    [[ $ETIO_ACTION_OPTIONS != *--base* && $ETIO_ACTION_OPTIONS != *--slower* ]]; then
+    options+=(--base "$ETIO_ACTION_BASE")
+fi
+# Both inputs are shell text, as a `run` step is.
+eval "options+=($ETIO_ACTION_OPTIONS)"
+command=(bash -eo pipefail -c "$ETIO_ACTION_COMMAND")
+needs_shell=$'[;&|<>(\n]|^[A-Za-z_][A-Za-z_0-9]*='
+if ! [[ ${ETIO_ACTION_COMMAND%$'\n'} =~ $needs_shell ]]; then
+    eval "command=($ETIO_ACTION_COMMAND)"
+fi
+
+# What etio prints quotes tests and commits, which must not pass for commands to the runner.
+marker=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
+echo "::stop-commands::$marker"
+status=0
+"$etio" why "${options[@]}" -- "${command[@]}" 2>&1 || status=$?
+[ ! -e "$folder/why.json" ] || "$etio" report "$folder/why.json" 2>&1
+echo "::$marker::"
+# Status 3 still comes with an answer.
+if [ $status != 0 ] && [ $status != 3 ] || [ ! -e "$folder/why.json" ]; then
+    echo "::error::etio found no answer; its message is above"
+    exit 1
+fi
+
+report() {
+    "$etio" report "$folder/why.json" --format "$1"
+}
+report github
+report html >"$folder/why.html"
+report markdown | tee "$folder/why.md" >>"$GITHUB_STEP_SUMMARY"
+report sarif | jq --arg id "$category" '.runs[0].automationDetails.id = $id' >"$folder/why.sarif"
+{
+    echo "result=$folder/why.json"
+    jq -r '.failures[0] | "verdict=\(.verdict // "")",
+        "commit=\(if .verdict == "confirmed" then .culprit.commit // "" else "" end)"' "$folder/why.json"
+} >>"$GITHUB_OUTPUT"

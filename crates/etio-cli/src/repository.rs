@@ -1,0 +1,54 @@
+//! What a result says of its repository, so that a report can name it and link to its forge.
+
+use std::env;
+use std::path::Path;
+
+use etio_git::{Remote, WorkTree};
+use etio_report::{Forge, ForgeKind, Repository};
+use etio_runs::Runs;
+
+/// In a job of CI these name the server, whatever it is called.
+const SERVER_VARIABLES: [(&str, ForgeKind); 2] =
+    [("GITHUB_SERVER_URL", ForgeKind::GitHub), ("CI_SERVER_URL", ForgeKind::GitLab)];
+
+/// For a result about commits. `range` is how the user named them.
+pub(crate) fn describe(
+    repository: &etio_git::Repository,
+    folder: &Path,
+    range: Option<String>,
+) -> Repository {
+    let remote = repository.remote_url().and_then(|url| Remote::parse(&url));
+    let folder_name = || {
+        let root = folder.ancestors().find(|it| it.join(".git").exists()).unwrap_or(folder);
+        root.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    };
+    Repository {
+        name: remote.as_ref().map_or_else(folder_name, |remote| remote.path.clone()),
+        forge: remote.as_ref().and_then(|it| Some(Forge::new(kind_of_forge(&it.host)?, it))),
+        head: None,
+        range,
+    }
+}
+
+/// For a result about the files as they are now. `None` outside a repository.
+pub(crate) fn describe_working_tree(folder: &Path) -> Option<Repository> {
+    let repository = etio_git::Repository::discover(folder).ok()?;
+    let head = WorkTree::discover(folder).ok()?.clean_head().map(|id| id.to_string());
+    Some(Repository { head, ..describe(&repository, folder, None) })
+}
+
+/// For a result about a recording. `None` unless that is of a commit in this repository.
+pub(crate) fn describe_recorded(folder: &Path, runs: &Runs) -> Option<Repository> {
+    let repository = etio_git::Repository::discover(folder).ok()?;
+    repository.resolve(runs.commit.as_ref()?).ok()?;
+    Some(Repository { head: runs.commit.clone(), ..describe(&repository, folder, None) })
+}
+
+fn kind_of_forge(host: &str) -> Option<ForgeKind> {
+    let names_host = |variable: &str| {
+        let server = env::var(variable).ok().and_then(|url| Remote::parse(&format!("{url}/name")));
+        server.is_some_and(|server| server.host == host)
+    };
+    let of_job = SERVER_VARIABLES.into_iter().find(|(variable, _)| names_host(variable));
+    of_job.map(|(_, kind)| kind).or_else(|| ForgeKind::of_host(host))
+}

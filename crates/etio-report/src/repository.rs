@@ -1,0 +1,158 @@
+//! The repository that a result is about, and its pages at the forge that hosts it.
+
+use etio_git::{Remote, Transport};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::terminal::is_commit_id;
+
+const RESERVED_IN_PATH: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Repository {
+    /// Its path at the remote, as `team/app`, or else the name of its folder.
+    pub name: String,
+    /// Where the remote `upstream` or `origin` hosts it, if etio knows that kind of server.
+    pub forge: Option<Forge>,
+    /// The commit that the working tree was at, if no tracked file differed from it.
+    pub head: Option<String>,
+    /// The commits that were read, as the user named them.
+    pub range: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Forge {
+    pub kind: ForgeKind,
+    /// The repository's front page.
+    pub url: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum ForgeKind {
+    GitHub,
+    GitLab,
+    Bitbucket,
+    /// Forgejo has the same addresses.
+    Gitea,
+}
+
+impl ForgeKind {
+    /// By the usual names of such servers, as `github.com` or `gitlab.example.org`.
+    pub fn of_host(host: &str) -> Option<Self> {
+        // An alias for SSH, such as `github.com-work`, is no name that a browser could look up.
+        let (name, top_level) = host.rsplit_once('.')?;
+        if top_level.contains(['-', '_']) {
+            return None;
+        }
+        match name.split('.').next()? {
+            _ if host.ends_with(".ghe.com") => Some(Self::GitHub),
+            "github" => Some(Self::GitHub),
+            "gitlab" => Some(Self::GitLab),
+            "bitbucket" if top_level == "org" => Some(Self::Bitbucket),
+            "codeberg" | "gitea" | "forgejo" => Some(Self::Gitea),
+            _ => None,
+        }
+    }
+}
+
+impl Forge {
+    pub fn new(kind: ForgeKind, remote: &Remote) -> Self {
+        let (scheme, port) = match remote.transport {
+            Transport::Http { port } => ("http", port),
+            Transport::Https { port } => ("https", port),
+            Transport::Ssh | Transport::Other => ("https", None),
+        };
+        let port = port.map(|port| format!(":{port}")).unwrap_or_default();
+        Self { kind, url: format!("{scheme}://{}{port}/{}", remote.host, uri_path(&remote.path)) }
+    }
+
+    pub(crate) fn commit(&self, id: &str) -> Option<String> {
+        let folder = match self.kind {
+            ForgeKind::GitHub | ForgeKind::Gitea => "commit",
+            ForgeKind::GitLab => "-/commit",
+            ForgeKind::Bitbucket => "commits",
+        };
+        self.page(&format!("{folder}/{id}")).filter(|_| is_commit_id(id))
+    }
+
+    pub(crate) fn pull_request(&self, number: u64) -> Option<String> {
+        let folder = match self.kind {
+            ForgeKind::GitHub => "pull",
+            ForgeKind::GitLab => "-/merge_requests",
+            ForgeKind::Bitbucket => "pull-requests",
+            ForgeKind::Gitea => "pulls",
+        };
+        self.page(&format!("{folder}/{number}"))
+    }
+
+    /// Line 0 stands for the whole file.
+    pub(crate) fn line(&self, commit: &str, file: &str, line: u64) -> Option<String> {
+        let (folder, prefix) = match self.kind {
+            ForgeKind::GitHub => ("blob", "L"),
+            ForgeKind::GitLab => ("-/blob", "L"),
+            ForgeKind::Bitbucket => ("src", "lines-"),
+            ForgeKind::Gitea => ("src/commit", "L"),
+        };
+        let is_in_repository = !file.split('/').any(|part| part.is_empty() || part == "..");
+        let fragment = if line == 0 { String::new() } else { format!("#{prefix}{line}") };
+        self.page(&format!("{folder}/{commit}/{}{fragment}", uri_path(file)))
+            .filter(|_| is_commit_id(commit) && is_in_repository)
+    }
+
+    /// A saved result may come from anywhere, so its URL must be a plain address on the web.
+    fn page(&self, path: &str) -> Option<String> {
+        let rest = self.url.strip_prefix("https://").or(self.url.strip_prefix("http://"))?;
+        let is_plain = |sign: char| sign.is_ascii_alphanumeric() || "/-_.~:%".contains(sign);
+        rest.chars().all(is_plain).then(|| format!("{}/{path}", self.url))
+    }
+}
+
+pub(crate) fn uri_path(path: &str) -> String {
+    utf8_percent_encode(path, RESERVED_IN_PATH).to_string()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn forge(url: &str) -> Option<Forge> {
+        let remote = Remote::parse(url)?;
+        Some(Forge::new(ForgeKind::of_host(&remote.host)?, &remote))
+    }
+
+    #[test]
+    fn each_forge_has_its_own_addresses_and_none_has_credentials() {
+        let id = "a".repeat(40);
+        for (remote, pull_request, line) in [
+            ("git@github.com:team/app.git", "https://github.com/team/app/pull/7", "blob/"),
+            (
+                "https://me:secret@gitlab.example.org:8443/a/b/app",
+                "https://gitlab.example.org:8443/a/b/app/-/merge_requests/7",
+                "-/blob/",
+            ),
+            ("ssh://git@codeberg.org:2222/a/app", "https://codeberg.org/a/app/pulls/7", "commit/"),
+        ] {
+            let forge = forge(remote).unwrap();
+            assert_eq!(forge.pull_request(7).unwrap(), pull_request);
+            let url = forge.line(&id, "src/a (b).py", 3).unwrap();
+            assert!(url.ends_with(&format!("{line}{id}/src/a%20%28b%29.py#L3")), "{url}");
+        }
+    }
+
+    #[test]
+    fn nothing_is_linked_on_a_guess() {
+        for remote in ["git@work:a/b", "git@github.com-work:a/b", "https://git.example.org/a", "/a"]
+        {
+            assert_eq!(forge(remote), None, "{remote}");
+        }
+        let known = forge("https://github.com/a/b").unwrap();
+        assert_eq!(known.commit("uncommitted"), None);
+        assert_eq!(known.line(&"a".repeat(40), "/usr/include/stdio.h", 1), None);
+        for url in ["javascript:alert(1)", "https://example.org/a) [b](c"] {
+            assert_eq!(Forge { url: url.to_owned(), ..known.clone() }.pull_request(1), None);
+        }
+    }
+}
