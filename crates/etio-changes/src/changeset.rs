@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::catalogue::replacements;
+use crate::catalogue::{Alignment, BranchChange, Extractions, branch_changes, replacements};
 
 /// What happened to a node.
 #[derive(
@@ -72,6 +72,9 @@ pub struct FileDiff<'t> {
     moved: FxHashSet<Node<'t>>,
     touched: OnceCell<[Vec<Node<'t>>; 2]>,
     replacements: OnceCell<Vec<Pair<'t>>>,
+    alignment: OnceCell<Alignment<'t>>,
+    extractions: OnceCell<Extractions<'t>>,
+    branch_changes: OnceCell<Vec<(BranchChange, Operation<'t>)>>,
 }
 
 impl<'t> FileDiff<'t> {
@@ -97,6 +100,9 @@ impl<'t> FileDiff<'t> {
             moved,
             touched: OnceCell::new(),
             replacements: OnceCell::new(),
+            alignment: OnceCell::new(),
+            extractions: OnceCell::new(),
+            branch_changes: OnceCell::new(),
         }
     }
 
@@ -167,6 +173,18 @@ impl<'t> FileDiff<'t> {
 
     pub(crate) fn replacements(&self) -> &[Pair<'t>] {
         self.replacements.get_or_init(|| replacements(self))
+    }
+
+    pub(crate) fn alignment(&self) -> &Alignment<'t> {
+        self.alignment.get_or_init(|| Alignment::of(self))
+    }
+
+    pub(crate) fn extractions(&self) -> &Extractions<'t> {
+        self.extractions.get_or_init(|| Extractions::of(self))
+    }
+
+    pub(crate) fn branch_changes(&self) -> &[(BranchChange, Operation<'t>)] {
+        self.branch_changes.get_or_init(|| branch_changes(self))
     }
 
     /// The nodes that are in both trees, with different code in or below them.

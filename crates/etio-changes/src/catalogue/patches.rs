@@ -6,25 +6,32 @@ use etio_syntax::{Edit, Kind, Node, Role};
 use rustc_hash::{FxHashMap, FxHasher};
 
 use super::at;
+use super::syntax::{MAX_NODES, enclosing_declaration, is_short_jump};
 use crate::{Action, FileDiff, Match, Operation};
 
 /// From this size on, code of one shape is taken for a copy, whatever it calls.
 const TELLING_SIZE: usize = 15;
-/// Long code is judged by its start.
-const MOST_NODES: usize = 200;
+/// Repeats count in a function if they are at least one in this many of its changed statements.
+const MAX_CHANGES_PER_REPEAT: usize = 2;
 
 pub(super) fn moved<'t>(files: &'t [FileDiff<'t>]) -> Vec<Match<'t>> {
     let mut found = Vec::new();
     for file in files {
         for &edit in file.diff.edits() {
             let Edit::Move { old, new } = edit else { continue };
-            let stays = |node: Node<'t>| node.parent().is_some_and(|it| file.is_kept(it));
+            let stays = |node: Node<'t>| {
+                let mut holders = node.parent().into_iter().flat_map(|it| [it, it.statement()]);
+                holders.all(|it| !file.alignment().is_unpaired(file, it))
+            };
             let has_intact_body =
                 new.children().any(|it| it.kind() == Kind::Block && file.diff.is_intact(it));
             if new.role() == Role::Statement
+                && !file.alignment().is_unpaired(file, new)
                 && stays(old)
                 && stays(new)
                 && (old.same_code(new) || has_intact_body)
+                && !is_short_jump(new)
+                && !is_in_other_branch(file, old, new)
             {
                 found.push(Match::of([(file, edit.into())]));
             }
@@ -33,12 +40,21 @@ pub(super) fn moved<'t>(files: &'t [FileDiff<'t>]) -> Vec<Match<'t>> {
     found
 }
 
+/// Whether a statement went from one branch of an `if` to the other, as when they are swapped.
+fn is_in_other_branch<'t>(file: &FileDiff<'t>, old: Node<'t>, new: Node<'t>) -> bool {
+    old.parent().zip(new.parent()).is_some_and(|(was, is)| {
+        was.role() != is.role() && was.parent().and_then(|it| file.diff.partner(it)) == is.parent()
+    })
+}
+
 /// Statements that were changed alike, and are not just neighbours in a list of such statements.
 pub(super) fn repeated<'t>(files: &'t [FileDiff<'t>]) -> Vec<Match<'t>> {
     let mut groups: Vec<Vec<(&FileDiff, Operation)>> = Vec::new();
     let mut places = FxHashMap::default();
+    let mut changes_by_declaration: FxHashMap<_, usize> = FxHashMap::default();
     for file in files {
         for (operation, signature) in signatures(file) {
+            *changes_by_declaration.entry(declaration_of(file, operation)).or_default() += 1;
             let place = *places.entry(signature).or_insert(groups.len());
             groups.resize_with(groups.len().max(place + 1), Vec::new);
             groups[place].push((file, operation));
@@ -51,7 +67,24 @@ pub(super) fn repeated<'t>(files: &'t [FileDiff<'t>]) -> Vec<Match<'t>> {
             && a.index() + a.size() == b.index()
             && a.size() < TELLING_SIZE
     };
-    groups.into_iter().filter(|group| !group.windows(2).all(is_list)).map(Match::of).collect()
+    groups.retain(|group| !group.windows(2).all(is_list));
+
+    // Where a function is rewritten, some of its many changes are alike by chance.
+    let mut repeats_by_declaration: FxHashMap<_, usize> = FxHashMap::default();
+    for &(file, operation) in groups.iter().flatten() {
+        *repeats_by_declaration.entry(declaration_of(file, operation)).or_default() += 1;
+    }
+    let stands_out = |&(file, operation): &(&FileDiff<'t>, Operation<'t>)| {
+        let declaration = declaration_of(file, operation);
+        MAX_CHANGES_PER_REPEAT * repeats_by_declaration[&declaration]
+            >= changes_by_declaration[&declaration]
+    };
+    groups.into_iter().filter(|group| group.iter().any(stands_out)).map(Match::of).collect()
+}
+
+/// The declaration that an operation lies in, as the new tree has it, or else that tree's root.
+fn declaration_of<'t>(file: &FileDiff<'t>, operation: Operation<'t>) -> Node<'t> {
+    enclosing_declaration(operation.node).map_or(file.diff.new_tree().root(), |it| file.newest(it))
 }
 
 /// For each changed statement, its first operation and a hash of all that happened to it.
@@ -83,7 +116,7 @@ fn signatures<'t>(file: &FileDiff<'t>) -> Vec<(Operation<'t>, u64)> {
         }
         let is_own = |part| action == Action::Move || !file.is_kept(part);
         for part in
-            [node].into_iter().chain(node.walk(is_own).filter(|&it| is_own(it))).take(MOST_NODES)
+            [node].into_iter().chain(node.walk(is_own).filter(|&it| is_own(it))).take(MAX_NODES)
         {
             let is_incidental = match part.kind() {
                 Kind::BinaryOperator | Kind::UnaryOperator => false,
@@ -96,12 +129,24 @@ fn signatures<'t>(file: &FileDiff<'t>) -> Vec<(Operation<'t>, u64)> {
     changed.into_iter().map(|(operation, hasher)| (operation, hasher.finish())).collect()
 }
 
+/// All operations but the moves of statements that only got a further label of a case.
+fn own_operations<'t>(file: &FileDiff<'t>) -> impl Iterator<Item = Operation<'t>> {
+    file.operations().iter().copied().filter(|&Operation { action, node }| {
+        let is_in_case = |node: Node| node.parent().is_some_and(|it| it.kind() == Kind::Case);
+        let is_relabelled = action == Action::Move
+            && is_in_case(node)
+            && file.diff.partner(node).is_some_and(is_in_case)
+            && file.alignment().is_in_place(file, node);
+        !is_relabelled
+    })
+}
+
 pub(super) fn single_line<'t>(files: &'t [FileDiff<'t>]) -> Vec<Match<'t>> {
-    let mut changed = files.iter().filter(|file| !file.operations().is_empty());
+    let mut changed = files.iter().filter(|file| own_operations(file).next().is_some());
     let (Some(file), None) = (changed.next(), changed.next()) else { return Vec::new() };
     // The first changed statement of the old version and of the new. Others must share their lines.
     let mut firsts: [Option<Node>; 2] = [None; 2];
-    for &Operation { action, node } in file.operations() {
+    for Operation { action, node } in own_operations(file) {
         let is_long_move = action == Action::Move
             && node.is_statement()
             && (!file.diff.is_intact(node) || node.line() != node.last_line());

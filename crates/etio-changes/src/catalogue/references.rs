@@ -1,15 +1,19 @@
 //! Rules for a variable, a call or a constant that gave way to something else.
 
+use std::iter;
+
 use etio_syntax::{Kind, Node, Role};
 use rustc_hash::FxHashSet;
 
 use super::at;
-use super::replacement::{arguments, each_replacement, is_call, is_call_around, uncast};
+use super::conditions::is_logic;
+use super::replacement::{each_replacement, edited_pairs, is_call_around};
+use super::syntax::{
+    MAX_DEPTH, MAX_NODES, arguments, enclosing_expressions, has_same_child, is_call, uncast,
+};
 use crate::changeset::Pair;
+use crate::text::is_string;
 use crate::{Action, FileDiff, Match};
-
-/// How many nodes of an expression a rule looks through.
-const MOST_NODES: usize = 200;
 
 fn is_variable(node: Node<'_>) -> bool {
     use Kind::*;
@@ -32,6 +36,13 @@ fn is_constant(node: Node<'_>) -> bool {
     }
 }
 
+/// `this` or a literal, other than as an operand: there, the whole calculation changed.
+fn is_fixed_value(node: Node<'_>) -> bool {
+    let is_operation = |it: Node| matches!(it.kind(), Kind::BinaryOperator | Kind::UnaryOperator);
+    matches!(node.kind(), Kind::Literal | Kind::ThisAccess)
+        && !node.parent().is_some_and(is_operation)
+}
+
 /// The `Math` of `Math.abs(x)`. Names are not resolved, so only its spelling tells.
 fn is_class_name(node: Node<'_>) -> bool {
     node.role() == Role::Target
@@ -43,7 +54,7 @@ fn is_class_name(node: Node<'_>) -> bool {
 /// Whether one expression merely grew around the other, or shrank to it.
 fn is_nested(a: Node<'_>, b: Node<'_>) -> bool {
     let (small, large) = if a.size() < b.size() { (a, b) } else { (b, a) };
-    large.subtree().take(MOST_NODES).any(|part| part.same_code(small))
+    large.subtree().take(MAX_NODES).any(|part| part.same_code(small))
 }
 
 /// Whether what is around the two stayed the same. In rewritten code, that one name stands where
@@ -51,7 +62,7 @@ fn is_nested(a: Node<'_>, b: Node<'_>) -> bool {
 fn is_in_same_setting(old: Node<'_>, new: Node<'_>) -> bool {
     old.parent().zip(new.parent()).is_some_and(|(was, is)| {
         let has_others = is.children().nth(1).is_some() && !is_call(is);
-        let mut siblings = was.children().zip(is.children()).take(MOST_NODES);
+        let mut siblings = was.children().zip(is.children()).take(MAX_NODES);
         was.label() == is.label()
             && (!has_others || is.is_statement() || siblings.any(|(a, b)| a.same_code(b)))
     })
@@ -95,17 +106,30 @@ pub(super) fn wrapped<'t>(files: &'t [FileDiff<'t>]) -> Vec<Match<'t>> {
 }
 
 pub(super) fn unwrapped<'t>(files: &'t [FileDiff<'t>]) -> Vec<Match<'t>> {
-    each_replacement(files, |file, old, new| is_call_around(file, uncast(old), uncast(new)))
+    each_replacement(files, |file, old, new| {
+        is_call_around(file, uncast(old), uncast(new))
+            && !file.extractions().is_extracted(file, old)
+    })
+}
+
+/// Whether a new variable is set to the old expression, or to a choice or a condition made of it.
+fn is_extracted_into<'t>(file: &FileDiff<'t>, variable: Node<'t>, old: Node<'t>) -> bool {
+    file.extractions().value_of(file, variable).is_some_and(|value| {
+        let is_choice = value.kind() == Kind::Conditional || is_logic(value);
+        value.same_code(old) || is_choice && value.children().any(|it| it.same_code(old))
+    })
 }
 
 pub(super) fn variable_replaced<'t>(files: &'t [FileDiff<'t>]) -> Vec<Match<'t>> {
     let renamed = redeclared(files, Action::Update);
-    let mut found = each_replacement(files, |_, old, new| {
+    let mut found = each_replacement(files, |file, old, new| {
         let (before, after) = (uncast(old), uncast(new));
         is_variable(before)
             && (before.label() != after.label() || before.size() != after.size())
             && (is_variable(after) && !renamed.contains(after.label())
-                || is_call(after) && !is_nested(before, after))
+                || is_call(after) && !is_nested(before, after)
+                || is_fixed_value(after))
+            && !is_extracted_into(file, after, before)
             && !(is_constant(before) && is_constant(after))
             && !is_class_name(before)
             && is_in_same_setting(old, new)
@@ -114,11 +138,37 @@ pub(super) fn variable_replaced<'t>(files: &'t [FileDiff<'t>]) -> Vec<Match<'t>>
     found
 }
 
+/// Whether a paired expression has the same path up to its statement in both versions.
+fn is_in_same_place<'t>(file: &FileDiff<'t>, node: Node<'t>) -> bool {
+    enclosing_expressions(node).all(|it| file.is_kept(it) && !file.is_moved(it))
+}
+
+/// Two calls that share no name, no target and no argument are rewritten code.
+fn have_a_part_in_common(old: Node<'_>, new: Node<'_>) -> bool {
+    let olds: FxHashSet<_> = old.children().map(Node::fingerprint).collect();
+    let receivers = iter::successors(new.child(Role::Target), |it| it.child(Role::Target));
+    old.label() == new.label()
+        || has_same_child(old, new, Role::Target)
+        || arguments(new)
+            .chain(receivers.take(MAX_DEPTH))
+            .any(|it| olds.contains(&it.fingerprint()))
+}
+
+/// A further string after a string, or a further value after a format, goes to the same function.
+fn is_other_overload(old: Node<'_>, new: Node<'_>) -> bool {
+    let is_variadic = |call: Node| {
+        let is_format = |it: Node| is_string(it) && it.label().contains(['%', '{']);
+        arguments(call).any(is_format) || arguments(call).last().is_some_and(is_string)
+    };
+    arguments(old).count() != arguments(new).count() && !(is_variadic(old) && is_variadic(new))
+}
+
 pub(super) fn call_replaced<'t>(files: &'t [FileDiff<'t>]) -> Vec<Match<'t>> {
     let declared = redeclared(files, Action::Insert);
-    let mut found = each_replacement(files, |_, old, new| {
+    let mut found = each_replacement(files, |file, old, new| {
         let (before, after) = (uncast(old), uncast(new));
         before.kind() == Kind::Invocation
+            && !file.extractions().is_extracted(file, before)
             && (is_variable(after) && !declared.contains(after.label())
                 || after.kind() == Kind::ArrayRead)
             && !is_nested(before, after)
@@ -140,13 +190,16 @@ pub(super) fn call_replaced<'t>(files: &'t [FileDiff<'t>]) -> Vec<Match<'t>> {
         };
         let has_other_class = class(old).zip(class(new)).is_some_and(|(was, is)| was != is);
         is_call(new)
-            && (name(old) != name(new)
-                || has_other_class
-                || arguments(old).count() != arguments(new).count())
+            && (name(old) != name(new) || has_other_class || is_other_overload(old, new))
+            && have_a_part_in_common(old, new)
             && !followed.contains(&(old.label(), new.label()))
     };
     for file in files {
-        found.extend(file.changed_pairs().filter(is_other).map(|(_, new)| at(file, new)));
+        let is_replacement = |&(old, new): &Pair<'t>| {
+            is_in_same_place(file, new) && !file.extractions().is_extracted(file, old)
+        };
+        let calls = edited_pairs(file).filter(is_other).filter(is_replacement);
+        found.extend(calls.map(|(_, new)| at(file, new)));
     }
     found
 }

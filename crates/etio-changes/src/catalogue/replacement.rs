@@ -1,8 +1,9 @@
 //! Expressions that stand where others stood.
 
-use etio_syntax::{Kind, Node, Role};
+use etio_syntax::{Kind, Node};
 
 use super::at;
+use super::syntax::{arguments, is_call};
 use crate::changeset::Pair;
 use crate::{FileDiff, Match};
 
@@ -10,7 +11,7 @@ use crate::{FileDiff, Match};
 /// The two need not be partners: a call may stand where a variable stood.
 pub(crate) fn replacements<'t>(file: &FileDiff<'t>) -> Vec<Pair<'t>> {
     let mut found = Vec::new();
-    for (old_parent, new_parent) in file.changed_pairs() {
+    for (old_parent, new_parent) in edited_pairs(file) {
         let parts = |parent: Node<'t>| -> Vec<_> {
             parent.children().filter(|&it| is_expression(it)).collect()
         };
@@ -33,6 +34,12 @@ pub(crate) fn replacements<'t>(file: &FileDiff<'t>) -> Vec<Pair<'t>> {
     }
     found.retain(|(old, new)| !old.same_code(*new));
     found
+}
+
+/// The changed pairs, but for those in statements that moved far or have a partner by chance.
+pub(super) fn edited_pairs<'t>(file: &FileDiff<'t>) -> impl Iterator<Item = Pair<'t>> {
+    let is_edited = |node: Node<'t>| file.alignment().is_near_its_partner(file, node.statement());
+    file.changed_pairs().filter(move |&(old, new)| is_edited(old) && is_edited(new))
 }
 
 fn is_expression(node: Node<'_>) -> bool {
@@ -63,28 +70,10 @@ pub(super) fn each_replacement<'t>(
     found
 }
 
-/// The node without the casts around it.
-pub(super) fn uncast(mut node: Node<'_>) -> Node<'_> {
-    while node.kind() == Kind::Cast
-        && let Some(inner) = node.children().find(|child| child.role() != Role::Type)
-    {
-        node = inner;
-    }
-    node
-}
-
-pub(super) fn is_call(node: Node<'_>) -> bool {
-    matches!(node.kind(), Kind::Invocation | Kind::ConstructorCall)
-}
-
-pub(super) fn arguments(call: Node<'_>) -> impl Iterator<Item = Node<'_>> {
-    call.children().filter(|child| child.role() == Role::Argument)
-}
-
 /// Whether `outer` is a call that takes `inner`, or what became of it.
 pub(super) fn is_call_around<'t>(file: &FileDiff<'t>, outer: Node<'t>, inner: Node<'t>) -> bool {
     let is_inner = |part: Node<'t>| {
         part.same_code(inner) || part.size() > 1 && file.diff.partner(part) == Some(inner)
     };
-    is_call(outer) && arguments(outer).any(is_inner)
+    is_call(outer) && inner.meaning() != "null" && arguments(outer).any(is_inner)
 }

@@ -12,6 +12,7 @@ use std::slice;
 use rustc_hash::FxHashSet;
 
 use crate::FileDiff;
+use crate::catalogue::BranchChange;
 pub use error::PatternError;
 pub use search::{Match, Miss, Part, Search};
 pub use xml::{EntityOutline, entity_types};
@@ -39,6 +40,7 @@ pub struct Pattern {
 enum Form {
     Actions(xml::Actions),
     Code(code::Sketch),
+    Branch(BranchChange),
     Rule(Rule),
 }
 
@@ -93,8 +95,21 @@ impl Pattern {
         }
     }
 
+    pub(crate) fn from_branch_change(
+        name: &str,
+        dissection: &str,
+        about: &str,
+        change: BranchChange,
+    ) -> Self {
+        Self {
+            about: about.to_owned(),
+            dissection: Some(dissection.to_owned()),
+            ..Self::new(name, Form::Branch(change))
+        }
+    }
+
     /// A rule tells only a class of edits, such as "another function is called", and names none.
-    pub(crate) fn is_written(&self) -> bool {
+    pub(crate) fn names_edits(&self) -> bool {
         !matches!(self.forms[..], [Form::Rule(_)])
     }
 
@@ -111,6 +126,7 @@ impl Pattern {
                 matches.extend(match form {
                     Form::Actions(actions) => actions.find(scope, search),
                     Form::Code(sketch) => sketch.find(scope, search),
+                    Form::Branch(change) => find_branches(*change, scope, search),
                     Form::Rule(rule) => rule(scope),
                 });
             }
@@ -121,6 +137,26 @@ impl Pattern {
         }
         matches
     }
+}
+
+fn find_branches<'t>(
+    wanted: BranchChange,
+    files: &'t [FileDiff<'t>],
+    search: &mut Search,
+) -> Vec<Match<'t>> {
+    let mut found = Vec::new();
+    for file in files {
+        search.miss((0, 0), file, None, || "no branch was inserted or deleted".to_owned());
+        for &(change, operation) in file.branch_changes() {
+            if change == wanted {
+                found.push(Match::of([(file, operation)]));
+            } else {
+                let reason = || format!("this branch {}", change.describe());
+                search.miss((1, 0), file, Some(operation.node), reason);
+            }
+        }
+    }
+    found
 }
 
 /// How many of something a pattern asks for.

@@ -68,7 +68,7 @@ impl Analyser for Survey<'_> {
             findings
                 .instances
                 .extend(matches.iter().map(|found| Instance::new(revision, pattern, found)));
-            if self.discovers && pattern.is_written() {
+            if self.discovers && pattern.names_edits() {
                 named.extend(matches.iter().flat_map(|found| found.nodes()));
             }
             findings.warnings.extend(search.warnings(pattern));

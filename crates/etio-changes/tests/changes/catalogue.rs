@@ -41,7 +41,7 @@ const CASES: &[(&str, &str, &str)] = &[
     ("switch (a) { case 1: f(); }", "switch (a) { case 1: case 2: f(); }", "add-branch"),
     ("if (a) f(x);", "if (b) g(); else if (a) f(x);", "wrap-in-if-else"),
     ("f(n);", "f(n < 4 ? 4 : n);", "wrap-in-if-else"),
-    ("if (a) f(); else g(x);", "if (a) f(); else if (b) g(x);", "wrap-in-if-else"),
+    ("if (a) f(); else g(x);", "if (a) f(); else if (b) g(x);", "wrap-in-if"),
     ("wait(10);", "wait(20);", "change-constant"),
     (
         "while (a) { f(); } while (b) { g(); }",
@@ -49,6 +49,53 @@ const CASES: &[(&str, &str, &str)] = &[
         "repeat-change",
     ),
     ("int a = f(); g(a);", "int b = f(); g(b);", ""),
+];
+
+/// As `CASES`, for branches.
+#[rustfmt::skip]
+const BRANCH_CASES: &[(&str, &str, &str)] = &[
+    // A link in the middle of a chain wraps nothing, and braces end a chain.
+    ("if (a) f(); else g(x);", "if (a) f(); else if (b) h(); else g(x);", "add-branch"),
+    ("if (a) f(); else if (b) h(); else g(x);", "if (a) f(); else g(x);", "remove-branch"),
+    ("if (b) g(); else if (a) f(x);", "if (a) f(x);", "remove-branch"),
+    ("if (a) f(); else g(x);", "if (a) f(); else { if (b) h(); else g(x); }", "wrap-in-if-else"),
+    ("if (a) f(); else g(x);", "if (a) f(); else { if (b) g(x); }", "wrap-in-if"),
+    ("if (a) f(); if (b) g(x);", "if (a) f(); else if (b) g(x);", ""),
+    ("if (a) f(); else g(x);", "if (a) f(); g(x);", "unwrap-from-if"),
+    // Only code that stays as and where it was is wrapped.
+    ("put(key, a.b(), 1);", "if (ok) put(key, a.b(), 1, c);", "add-branch replace-call"),
+    ("f(); g(); h(); log(x);", "if (a) log(x); f(); g(); h();", "add-branch"),
+    ("if (a) log(x); f(); g(); h();", "f(); g(); h(); log(x);", "remove-branch"),
+    // Two guards are not one because they return the same.
+    ("if (a.b()) return 0; f(); g();", "f(); g(); if (n > max) return 0;", "add-returning-branch remove-branch"),
+    ("if (a.b()) return 0; f(); g();", "if (n > max) return 0; f(); g();", "change-condition"),
+    ("switch (a) { case 1: return x; }", "switch (a) { case 1: case 2: return x; }", "add-branch"),
+    ("switch (a) { case 1: f(); }", "switch (a) { case 1: f(); case 2: return x; }", "add-returning-branch"),
+    ("switch (a) { case 1: case 2: f(); }", "switch (a) { case 1: f(); }", "remove-branch"),
+    ("f();", "f(); switch (a) { case 1: g(); case 2: throw e; }", "add-throwing-branch"),
+    ("f();", "f(); log(a ? b : c);", "add-branch"),
+    ("f(n, 1);", "int m = ok ? n : 0; f(m, 1);", "wrap-in-if-else"),
+];
+
+/// As `CASES`, for conditions, references and whole patches.
+#[rustfmt::skip]
+const EXPRESSION_CASES: &[(&str, &str, &str)] = &[
+    ("if (!a) f();", "if (!(a || b)) f();", "extend-condition"),
+    ("if (a && b || c) f();", "if (a && b || c && b) f();", "extend-condition"),
+    ("if (a) f();", "if (!a) f();", "change-condition"),
+    ("if (s.has(1)) f();", "if (s.has(x) && b) f();", "change-condition extend-condition"),
+    ("if (a * b == 0) f();", "if (a == 0 || b == 0) f();", "change-condition"),
+    ("if (s.has(a)) f();", "if (s.has(b)) f();", "replace-variable"),
+    // Extracting a variable changes nothing.
+    ("if (a.b() > 0) f();", "int n = a.b(); if (n > 0) f();", ""),
+    ("if (a.b() > 0) f();", "int n = a.b(); if (n > 0 && c) f();", "extend-condition"),
+    ("if (a) f();", "boolean ok = a || b; if (ok) f();", "extend-condition"),
+    ("f(a, width);", "f(a, 0);", "replace-variable"),
+    ("n = f(a);", "n = f(a, b);", "replace-call"),
+    (r#"n = f("a");"#, r#"n = f("a", "b");"#, ""),
+    ("n = a.first(x);", "n = b.size();", ""),
+    ("if (a) f(); else g();", "if (!a) g(); else f();", "change-condition"),
+    ("if (a) { f(); tick(); } while (b) { g(); tick(); } x(); y(); z();", "if (a) { f(); } while (b) { g(); }", ""),
 ];
 
 fn names(old: &str, new: &str) -> BTreeSet<String> {
@@ -74,6 +121,66 @@ fn each_change_gets_its_names_and_no_others() {
 }
 
 #[test]
+fn repair_patterns_follow_the_patch_as_it_reads() {
+    let is_repair = |name: &String| {
+        name != "single-line"
+            && catalogue().iter().any(|it| it.name == *name && it.dissection.is_some())
+    };
+    let mut wrong = Vec::new();
+    for &(old, new, expected) in BRANCH_CASES.iter().chain(EXPRESSION_CASES) {
+        let found: Vec<_> = names(old, new).into_iter().filter(is_repair).collect();
+        wrong.extend((found.join(" ") != expected).then_some((new, found)));
+    }
+    assert_eq!(wrong, []);
+}
+
+#[test]
+fn a_link_of_a_chain_is_an_added_branch_in_each_language() {
+    for (path, before, link, after) in [
+        ("a.py", "if a:\n  f()\n", "elif b:\n  h()\n", "else:\n  g(x)\n"),
+        ("a.rb", "if a\n  f(1)\n", "elsif b\n  h(1)\n", "else\n  g(x)\nend\n"),
+        ("a.rs", "fn m() { if a { f(); }", " else if b { h(); }", " else { g(x); } }"),
+        ("a.go", "package p\nfunc m() { if a { f() }", " else if b { h() }", " else { g(x) } }"),
+        ("a.js", "if (a) { f(); }", " else if (b) { h(); }", " else { g(x); }"),
+        ("a.ts", "if (a) { f(); }", " else if (b) { h(); }", " else { g(x); }"),
+        ("a.c", "void m() { if (a) f();", " else if (b) h();", " else g(x); }"),
+        ("a.cpp", "void m() { if (a) f();", " else if (b) h();", " else g(x); }"),
+        ("a.cs", "void M() { if (a) F();", " else if (b) H();", " else G(x); }"),
+        ("a.php", "<?php if ($a) { f(); }", " elseif ($b) { h(); }", " else { g($x); }"),
+    ] {
+        let (short, long) = ([before, after].concat(), [before, link, after].concat());
+        for (old, new, expected) in
+            [(&short, &long, "add-branch"), (&long, &short, "remove-branch")]
+        {
+            let mut found = names_in((path, old, new));
+            found.remove("single-line");
+            assert_eq!(Vec::from_iter(found), [expected], "{new}");
+        }
+    }
+}
+
+#[test]
+fn an_if_indented_under_an_else_is_no_link_of_a_chain() {
+    let old = "if a:\n  f()\nelse:\n  g(x)\n";
+    let new = "if a:\n  f()\nelse:\n  if b:\n    h()\n  else:\n    g(x)\n";
+    assert!(names_in(("a.py", old, new)).contains("wrap-in-if-else"));
+}
+
+#[test]
+fn a_branch_of_another_kind_explains_a_miss() {
+    let reason = |new: &str| {
+        with_diffs(&[("A.java", &method("f();"), &method(new))], catalogue(), |diffs, patterns| {
+            let pattern = patterns.iter().find(|it| it.name == "add-throwing-branch").unwrap();
+            let mut search = Search::new(Search::DEFAULT_STEPS, true);
+            assert!(pattern.find(diffs, &mut search).is_empty());
+            search.nearest_miss.unwrap().reason
+        })
+    };
+    assert_eq!(reason("if (a) return; f();"), "this branch is new, and returns");
+    assert_eq!(reason("g();"), "no branch was inserted or deleted");
+}
+
+#[test]
 fn every_pattern_has_a_case_and_a_description() {
     for pattern in catalogue() {
         let has_case = CASES.iter().any(|case| case.2.split(' ').any(|name| name == pattern.name));
@@ -85,6 +192,8 @@ fn every_pattern_has_a_case_and_a_description() {
 #[test]
 fn a_single_line_is_one_statement_however_it_is_laid_out() {
     assert!(names("f(a,\nb);\ng();", "f(c,\nd);\ng();").contains("single-line"));
+    let cases = |labels: &str| format!("switch (a) {{\n{labels}\nf();\n}}");
+    assert!(names(&cases("case 1:"), &cases("case 1:\ncase 2:")).contains("single-line"));
     assert!(!names("f(a);\ng(b);", "f(c);\ng(d);").contains("single-line"));
 }
 

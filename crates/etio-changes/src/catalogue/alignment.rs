@@ -1,0 +1,163 @@
+//! Which paired statements a reader of the patch takes for the same statement.
+//!
+//! The tree diff pairs all that it can, since that shortens the edit script: a `return null` with
+//! one far below it, or two unrelated `if`s that stand in one place. Repair patterns are defined
+//! on the patch as people read it, where only the lines that keep their order are context.
+
+use std::collections::BTreeMap;
+
+use etio_syntax::{Kind, Node, Role};
+use rustc_hash::FxHashSet;
+
+use super::conditions::share_a_term;
+use super::syntax::{
+    Exit, MIN_SIMILARITY, has_same_child, has_same_head, is_short_jump, similarity,
+};
+use crate::FileDiff;
+use crate::changeset::Pair;
+
+/// The sets hold nodes of both trees.
+#[derive(Default)]
+pub(crate) struct Alignment<'t> {
+    /// Statements that left the order of the others in their declaration.
+    reordered: FxHashSet<Node<'t>>,
+    /// `if`s that have a partner but neither its condition nor its branch, and labels of a `switch`
+    /// that now lead to other statements.
+    unrelated: FxHashSet<Node<'t>>,
+    /// The statements in and around changed code that a diff of lines would show as context: those
+    /// of the old tree and those of the new, in preorder.
+    context: [Vec<Node<'t>>; 2],
+}
+
+impl<'t> Alignment<'t> {
+    pub(crate) fn of(file: &FileDiff<'t>) -> Self {
+        let mut alignment = Self::default();
+        for (_, new) in file.changed_pairs() {
+            if new.kind().is_declaration() || new.role() == Role::Root {
+                let reordered = reordered_statements(file, new);
+                alignment.reordered.extend(reordered.into_iter().flat_map(<[Node; 2]>::from));
+            }
+        }
+        let is_label =
+            |it: &&Node| it.kind() == Kind::Case && !it.children().any(Node::is_statement);
+        alignment.unrelated.extend(alignment.reordered.iter().filter(is_label));
+        let is_context = |&node: &Node<'t>| {
+            node.role() == Role::Statement
+                && !alignment.reordered.contains(&node)
+                && file.diff.partner(node).is_some_and(|partner| has_same_head(node, partner))
+        };
+        alignment.context = [file.diff.old_tree(), file.diff.new_tree()]
+            .map(|tree| tree.root().walk(|it| is_open(file, it)).filter(is_context).collect());
+        for (old, new) in file.changed_pairs() {
+            if new.kind() == Kind::If && !alignment.is_same_if(file, (old, new)) {
+                alignment.unrelated.extend([old, new]);
+            }
+        }
+        alignment
+    }
+
+    /// Whether a node is in one version only, or has a partner by mere chance.
+    pub(super) fn is_unpaired(&self, file: &FileDiff<'t>, node: Node<'t>) -> bool {
+        !file.is_kept(node) || self.unrelated.contains(&node)
+    }
+
+    /// Whether a statement is in both versions and in the same order, changed or not.
+    pub(super) fn is_in_place(&self, file: &FileDiff<'t>, statement: Node<'t>) -> bool {
+        !self.is_unpaired(file, statement) && !self.reordered.contains(&statement)
+    }
+
+    /// Whether a statement is in both versions, and in the same order or at least the same block.
+    pub(super) fn is_near_its_partner(&self, file: &FileDiff<'t>, statement: Node<'t>) -> bool {
+        let old_block = file.diff.partner(statement).and_then(Node::parent);
+        let has_same_block = old_block.and_then(|it| file.diff.partner(it)) == statement.parent();
+        self.is_in_place(file, statement) || has_same_block && !self.is_unpaired(file, statement)
+    }
+
+    /// The statements below a changed node, or in one of its blocks, that are context.
+    pub(super) fn context_in(&self, file: &FileDiff<'t>, node: Node<'t>) -> &[Node<'t>] {
+        let context = &self.context[usize::from(!file.is_old(node))];
+        let start = context.partition_point(|it| it.index() <= node.index());
+        let end = context.partition_point(|it| it.index() < node.index() + node.size());
+        &context[start..end]
+    }
+
+    fn is_same_if(&self, file: &FileDiff<'t>, (old, new): Pair<'t>) -> bool {
+        let both = |role| old.child(role).zip(new.child(role));
+        let (Some(conditions), Some(branches)) = (both(Role::Condition), both(Role::Then)) else {
+            return true;
+        };
+        if share_a_term(conditions) {
+            return true;
+        }
+        let has_similar_condition = similarity(conditions) >= MIN_SIMILARITY;
+        if self.reordered.contains(&new) {
+            return has_similar_condition && branches.0.same_code(branches.1);
+        }
+        let tests_same_value = conditions.0.child(Role::LeftOperand).is_some()
+            && has_same_child(conditions.0, conditions.1, Role::LeftOperand);
+        let was_inside =
+            |&node: &Node<'t>| file.diff.partner(node).is_some_and(|it| old.contains(it));
+        let has_same_parent = old.parent().and_then(|it| file.diff.partner(it)) == new.parent();
+        let is_comparable = has_same_parent || has_similar_condition;
+        tests_same_value
+            || branches.0.same_code(branches.1)
+            || self.context_in(file, branches.1).iter().any(was_inside)
+            || is_comparable && Exit::of(branches.0) == Exit::of(branches.1)
+    }
+}
+
+/// Whether the statements below a node are looked at one by one. Unchanged ones go as a whole.
+fn is_open<'t>(file: &FileDiff<'t>, node: Node<'t>) -> bool {
+    node.kind() == Kind::Block || !file.diff.is_intact(node)
+}
+
+/// The paired statements of a new declaration that are not in the heaviest common subsequence.
+fn reordered_statements<'t>(file: &FileDiff<'t>, declaration: Node<'t>) -> Vec<Pair<'t>> {
+    let is_own = |node: Node| !node.kind().is_declaration();
+    let below = declaration.walk(|it| is_own(it) && is_open(file, it));
+    let statements = below.filter(|&it| it.is_statement() && is_own(it));
+    let pairs: Vec<_> = statements.filter_map(|new| Some((file.diff.partner(new)?, new))).collect();
+    if pairs.is_sorted_by_key(|(old, _)| old.index()) {
+        return Vec::new();
+    }
+    let items: Vec<_> = pairs.iter().map(|&pair| (pair.0.index(), weight(pair))).collect();
+    let in_order = heaviest_increasing_subsequence(&items);
+    pairs.into_iter().zip(in_order).filter(|(_, is_in)| !is_in).map(|(pair, _)| pair).collect()
+}
+
+/// How much speaks for keeping two statements in order. An unchanged line counts 4.
+fn weight((old, new): Pair<'_>) -> usize {
+    if is_short_jump(new) {
+        2
+    } else if old.same_code(new) {
+        4 * new.subtree().filter(|it| it.is_statement()).count()
+    } else if has_same_head(old, new) {
+        4
+    } else if new.children().any(|it| it.kind() == Kind::Block) {
+        3
+    } else {
+        1
+    }
+}
+
+/// For each item, a distinct key with a weight, whether it is in the subsequence.
+fn heaviest_increasing_subsequence(items: &[(usize, usize)]) -> Vec<bool> {
+    // By last key, the weight and the last item of a subsequence. Weights rise with the keys.
+    let mut best: BTreeMap<usize, (usize, usize)> = BTreeMap::new();
+    let mut previous = Vec::with_capacity(items.len());
+    for (item, &(key, weight)) in items.iter().enumerate() {
+        let before = best.range(..key).next_back().map(|(_, &entry)| entry);
+        let total = weight + before.map_or(0, |(total, _)| total);
+        previous.push(before.map(|(_, last)| last));
+        while let Some((&later, _)) = best.range(key..).next().filter(|(_, it)| it.0 <= total) {
+            best.remove(&later);
+        }
+        best.insert(key, (total, item));
+    }
+    let mut is_in = vec![false; items.len()];
+    let last = best.last_key_value().map(|(_, &(_, last))| last);
+    for item in std::iter::successors(last, |&item| previous[item]) {
+        is_in[item] = true;
+    }
+    is_in
+}

@@ -1,0 +1,183 @@
+//! Rules for changed conditions.
+
+use etio_syntax::{Kind, Node, Role};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::replacement::each_replacement;
+use super::syntax::{MAX_NODES, MIN_SIMILARITY, enclosing_expressions, has_same_child, similarity};
+use crate::changeset::Pair;
+use crate::{FileDiff, Match};
+
+fn is_connective(node: Node<'_>) -> bool {
+    node.kind() == Kind::BinaryOperator && matches!(node.meaning(), "&&" | "||")
+}
+
+fn is_negation(node: Node<'_>) -> bool {
+    node.kind() == Kind::UnaryOperator && node.meaning() == "!"
+}
+
+pub(super) fn is_logic(node: Node<'_>) -> bool {
+    const COMPARISONS: [&str; 11] =
+        ["==", "!=", "<", "<=", ">", ">=", "instanceof", "is", "is not", "in", "not in"];
+    is_connective(node)
+        || is_negation(node)
+        || node.kind() == Kind::BinaryOperator && COMPARISONS.contains(&node.meaning())
+}
+
+fn is_condition(node: Node<'_>) -> bool {
+    is_logic(node) || node.role() == Role::Condition
+}
+
+/// One of the operands that a condition's `&&`, `||` and `!` join.
+#[derive(Clone, Copy)]
+struct Term<'t> {
+    node: Node<'t>,
+    is_negated: bool,
+}
+
+impl<'t> Term<'t> {
+    fn whole(node: Node<'t>) -> Self {
+        Self { node, is_negated: false }
+    }
+
+    /// Its own terms, from left to right.
+    fn split(self) -> Vec<Self> {
+        let (mut terms, mut pending) = (Vec::new(), vec![self]);
+        while let Some(term) = pending.pop() {
+            if is_connective(term.node) || is_negation(term.node) {
+                let is_negated = term.is_negated != is_negation(term.node);
+                pending.extend(term.node.children().map(|node| Self { node, is_negated }));
+            } else {
+                terms.push(term);
+            }
+        }
+        terms.reverse();
+        terms
+    }
+
+    fn key(&self) -> (u64, bool) {
+        (self.node.fingerprint(), self.is_negated)
+    }
+}
+
+/// Whether two conditions have a term in common, negated or not.
+pub(super) fn share_a_term((a, b): Pair<'_>) -> bool {
+    let terms = |node| Term::whole(node).split().into_iter().map(|it| it.node.fingerprint());
+    let first: FxHashSet<_> = terms(a).collect();
+    terms(b).any(|term| first.contains(&term))
+}
+
+/// How a whole condition changed.
+struct TermChanges<'t> {
+    kept: usize,
+    added: Vec<Term<'t>>,
+    removed: Vec<Term<'t>>,
+}
+
+impl<'t> TermChanges<'t> {
+    fn of(file: &FileDiff<'t>, old: Node<'t>, new: Node<'t>) -> Option<Self> {
+        let is_part = enclosing_expressions(new).skip(1).any(is_condition);
+        if !is_condition(old) && !is_condition(new) || is_part {
+            return None;
+        }
+        let [removed, added] = [old, new].map(|root| Term::whole(root).split());
+        let mut changes = Self { kept: 0, added, removed };
+        changes.drop_equal_terms();
+        if changes.added.len() * changes.removed.len() <= MAX_NODES {
+            changes.drop_extracted_terms(file);
+        }
+        Some(changes)
+    }
+
+    fn drop_equal_terms(&mut self) {
+        let mut unmatched: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        for term in self.removed.drain(..) {
+            unmatched.entry(term.key()).or_default().push(term);
+        }
+        let before = self.added.len();
+        self.added.retain(|term| unmatched.get_mut(&term.key()).and_then(Vec::pop).is_none());
+        self.kept += before - self.added.len();
+        self.removed.extend(unmatched.into_values().flatten());
+        self.removed.sort_by_key(|term| term.node.index());
+    }
+
+    /// A term is kept too if it, or a part of it, only moved into a variable or out of one.
+    fn drop_extracted_terms(&mut self, file: &FileDiff<'t>) {
+        if self.removed.is_empty() || self.added.is_empty() {
+            return;
+        }
+        let extractions = file.extractions();
+        for terms in [&mut self.removed, &mut self.added] {
+            let inlined = terms.iter().flat_map(|&term| {
+                let value =
+                    extractions.value_of(file, term.node).filter(|it| it.size() <= MAX_NODES);
+                Term { node: value.unwrap_or(term.node), ..term }.split()
+            });
+            *terms = inlined.collect();
+        }
+        self.drop_equal_terms();
+        self.removed.retain(|old| {
+            let same = self.added.iter().position(|new| {
+                old.is_negated == new.is_negated
+                    && extractions.is_same_inlined(file, old.node, new.node)
+            });
+            self.kept += usize::from(same.is_some());
+            same.map(|at| self.added.remove(at)).is_none()
+        });
+    }
+
+    /// Whether an old term is still there, if only with other operands. One that got smaller was
+    /// split, as `a * b == 0` into `a == 0 || b == 0`.
+    fn edits_a_term(&self) -> bool {
+        let is_edited = |old: &Term<'t>, new: &Term<'t>| {
+            (old.is_negated, old.node.label()) == (new.is_negated, new.node.label())
+                && old.node.size() <= new.node.size()
+                && similarity((old.node, new.node)) >= MIN_SIMILARITY
+        };
+        let pairs =
+            self.removed.iter().flat_map(|old| self.added.iter().map(move |new| (old, new)));
+        pairs.take(MAX_NODES).any(|(old, new)| is_edited(old, new))
+    }
+
+    /// Whether each changed term still calls the same function, only with other arguments.
+    fn is_in_arguments_only(&self) -> bool {
+        let is_same_callee = |(old, new): (&Term, &Term)| {
+            old.is_negated == new.is_negated
+                && [old, new].iter().all(|term| term.node.kind() == Kind::Invocation)
+                && old.node.label() == new.node.label()
+                && has_same_child(old.node, new.node, Role::Target)
+        };
+        !self.added.is_empty()
+            && self.added.len() == self.removed.len()
+            && self.removed.iter().zip(&self.added).all(is_same_callee)
+    }
+}
+
+pub(super) fn extended<'t>(files: &'t [FileDiff<'t>]) -> Vec<Match<'t>> {
+    each_replacement(files, |file, old, new| {
+        TermChanges::of(file, old, new).is_some_and(|it| {
+            it.added.len() > it.removed.len()
+                && (it.kept > 0 || is_condition(old) && it.edits_a_term())
+        })
+    })
+}
+
+pub(super) fn reduced<'t>(files: &'t [FileDiff<'t>]) -> Vec<Match<'t>> {
+    each_replacement(files, |file, old, new| {
+        TermChanges::of(file, old, new)
+            .is_some_and(|it| it.kept > 0 && it.removed.len() > it.added.len())
+    })
+}
+
+pub(super) fn changed<'t>(files: &'t [FileDiff<'t>]) -> Vec<Match<'t>> {
+    each_replacement(files, |file, old, new| {
+        let Some(terms) = TermChanges::of(file, old, new) else { return false };
+        let extractions = file.extractions();
+        terms.added.is_empty() == terms.removed.is_empty()
+            && is_condition(old)
+            && [old, new].iter().all(|it| it.kind() != Kind::Conditional)
+            && !terms.is_in_arguments_only()
+            && !extractions.is_extracted(file, old)
+            && !extractions.is_same_inlined(file, old, new)
+    })
+}

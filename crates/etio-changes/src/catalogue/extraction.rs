@@ -1,0 +1,86 @@
+//! Expressions that moved into a statement of their own, or out of one.
+//!
+//! `if (a.b() > 0)` to `int n = a.b(); if (n > 0)` changes neither the condition nor the call.
+
+use etio_syntax::{Kind, Node, Role};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::syntax::{MAX_NODES, enclosing_declaration};
+use crate::FileDiff;
+
+/// A declaration as the new tree has it. `None` is the top of the file.
+type Scope<'t> = Option<Node<'t>>;
+
+#[derive(Default)]
+pub(crate) struct Extractions<'t> {
+    /// The values that inserted and deleted statements give to variables. The flag says deleted.
+    values: FxHashMap<(Scope<'t>, bool, &'t str), Node<'t>>,
+    /// The fingerprints of the expressions in inserted statements.
+    inserted: FxHashSet<(Scope<'t>, u64)>,
+}
+
+impl<'t> Extractions<'t> {
+    pub(crate) fn of(file: &FileDiff<'t>) -> Self {
+        let mut extractions = Self::default();
+        let unpaired = file.touched().iter().flatten().filter(|&&node| !file.is_kept(node));
+        for &statement in unpaired.filter(|node| node.role() == Role::Statement) {
+            let scope = scope_of(file, statement);
+            if scope.is_some_and(|it| !file.is_kept(it)) {
+                continue;
+            }
+            let is_old = file.is_old(statement);
+            if let Some((name, value)) = definition(statement) {
+                extractions.values.entry((scope, is_old, name)).or_insert(value);
+            }
+            if !is_old {
+                let parts = statement.walk(|it| !it.is_statement()).take(MAX_NODES);
+                let compound = parts.filter(|it| it.size() > 1);
+                extractions.inserted.extend(compound.map(|it| (scope, it.fingerprint())));
+            }
+        }
+        extractions
+    }
+
+    /// The value of a variable, if only this version has the statement that sets it.
+    pub(super) fn value_of(&self, file: &FileDiff<'t>, variable: Node<'t>) -> Option<Node<'t>> {
+        if self.values.is_empty() || variable.kind() != Kind::VariableRead {
+            return None;
+        }
+        let key = (scope_of(file, variable), file.is_old(variable), variable.label());
+        self.values.get(&key).copied().filter(|value| value.index() < variable.index())
+    }
+
+    /// Whether an old expression is part of a new statement of the same declaration.
+    pub(super) fn is_extracted(&self, file: &FileDiff<'t>, old: Node<'t>) -> bool {
+        self.inserted.contains(&(scope_of(file, old), old.fingerprint()))
+    }
+
+    /// Whether two expressions are the same once such variables are replaced by their values.
+    pub(super) fn is_same_inlined(&self, file: &FileDiff<'t>, a: Node<'t>, b: Node<'t>) -> bool {
+        let inlined = |root: Node<'t>| {
+            let parts = root.subtree().flat_map(move |node| {
+                let value = self.value_of(file, node);
+                value.unwrap_or(node).subtree().take(value.map_or(1, Node::size))
+            });
+            parts.map(|part| (part.kind(), part.label()))
+        };
+        !self.values.is_empty() && a.size().max(b.size()) <= MAX_NODES && inlined(a).eq(inlined(b))
+    }
+}
+
+fn scope_of<'t>(file: &FileDiff<'t>, node: Node<'t>) -> Scope<'t> {
+    enclosing_declaration(node).map(|declaration| file.newest(declaration))
+}
+
+/// The variable that a statement declares or assigns, with its value.
+fn definition(statement: Node<'_>) -> Option<(&str, Node<'_>)> {
+    match statement.kind() {
+        Kind::LocalVariable => Some((statement.label(), statement.child(Role::DefaultExpression)?)),
+        Kind::Assignment => {
+            let variable = statement.child(Role::Assigned)?;
+            let value = statement.child(Role::Assignment)?;
+            (variable.kind() == Kind::VariableWrite).then(|| (variable.label(), value))
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,92 @@
+//! Questions about one node, or two, that several rules ask.
+
+use etio_syntax::{Kind, Node, Role};
+use rustc_hash::FxHashSet;
+
+use crate::changeset::Pair;
+
+/// Long code is judged by its start.
+pub(super) const MAX_NODES: usize = 200;
+/// How far up a rule looks for what a node is part of.
+pub(super) const MAX_DEPTH: usize = 50;
+/// From this similarity on, a condition is an edited form of another.
+pub(super) const MIN_SIMILARITY: f32 = 0.5;
+
+/// How a branch leaves its function, by its own statements and not by those nested in them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Exit {
+    Return,
+    Throw,
+    None,
+}
+
+impl Exit {
+    pub(super) fn of(branch: Node<'_>) -> Self {
+        Self::statement_of(branch).map_or(Self::None, |exit| match exit.kind() {
+            Kind::Return => Self::Return,
+            _ => Self::Throw,
+        })
+    }
+
+    pub(super) fn statement_of(branch: Node<'_>) -> Option<Node<'_>> {
+        let mut statements = branch.walk(|it| it.kind() == Kind::Block);
+        statements.find(|it| matches!(it.kind(), Kind::Return | Kind::Throw))
+    }
+}
+
+/// A `break` or a `return null` recurs too often to be the same one in another place.
+pub(super) fn is_short_jump(statement: Node<'_>) -> bool {
+    matches!(statement.kind(), Kind::Return | Kind::Break | Kind::Continue) && statement.size() <= 2
+}
+
+/// Whether two statements are the same but for the statements nested in them.
+pub(super) fn has_same_head<'t>(a: Node<'t>, b: Node<'t>) -> bool {
+    let head = |statement: Node<'t>| {
+        let parts =
+            statement.children().filter(|it| it.kind() != Kind::Block && !it.is_statement());
+        parts.map(Node::fingerprint)
+    };
+    a.same_code(b) || (a.kind(), a.label()) == (b.kind(), b.label()) && head(a).eq(head(b))
+}
+
+/// The share of their names, operators and literals that both have: Dice's coefficient.
+pub(super) fn similarity<'t>((a, b): Pair<'t>) -> f32 {
+    let words = |node: Node<'t>| -> FxHashSet<_> {
+        node.subtree().take(MAX_NODES).map(Node::label).filter(|it| !it.is_empty()).collect()
+    };
+    let (a, b) = (words(a), words(b));
+    (2 * a.intersection(&b).count()) as f32 / (a.len() + b.len()).max(1) as f32
+}
+
+/// A node and the expressions that it is part of.
+pub(super) fn enclosing_expressions(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    node.upwards().take_while(|it| !it.is_statement()).take(MAX_DEPTH)
+}
+
+/// The function, field or type that a node lies in. `None` at the top of a file.
+pub(super) fn enclosing_declaration(node: Node<'_>) -> Option<Node<'_>> {
+    node.statement().upwards().take(MAX_DEPTH).find(|it| it.kind().is_declaration())
+}
+
+/// The node without the casts around it.
+pub(super) fn uncast(mut node: Node<'_>) -> Node<'_> {
+    while node.kind() == Kind::Cast
+        && let Some(inner) = node.children().find(|child| child.role() != Role::Type)
+    {
+        node = inner;
+    }
+    node
+}
+
+pub(super) fn is_call(node: Node<'_>) -> bool {
+    matches!(node.kind(), Kind::Invocation | Kind::ConstructorCall)
+}
+
+pub(super) fn arguments(call: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    call.children().filter(|child| child.role() == Role::Argument)
+}
+
+/// Whether two nodes have the same code in a role, or neither has any.
+pub(super) fn has_same_child(a: Node<'_>, b: Node<'_>, role: Role) -> bool {
+    a.child(role).map(Node::fingerprint) == b.child(role).map(Node::fingerprint)
+}
