@@ -31,7 +31,7 @@ inputs:
     default: "2000"
   name:
     description: Tells this job's comment, alerts and artifact from those of other jobs
-    default: ${{ github.job }}-${{ strategy.job-index }}
+    default: ${{ github.workflow }}-${{ github.job }}-${{ strategy.job-index }}
   status:
     description: "`success` if the tests passed. etio then does not run, and earlier alerts and comments are closed."
     default: ${{ job.status }}
@@ -39,7 +39,7 @@ inputs:
     description: The path of an etio to use, in place of the one that belongs to this version of the action
     default: ""
   token:
-    description: For fetching the history and for the comment. The tests do not see it.
+    description: For the history, the comment and the alerts. The action does not pass it to the tests.
     default: ${{ github.token }}
 
 outputs:
@@ -109,9 +109,11 @@ runs:
         ETIO_ACTION_STATUS: ${{ inputs.status }}
 
     - if: steps.explain.outputs.result != ''
+      # A full storage must not cost the comment and the alerts.
+      continue-on-error: true
       uses: actions/upload-artifact@v4
       with:
-        name: etio-${{ inputs.name }}
+        name: etio-${{ steps.explain.outputs.name }}
         path: |
           ${{ steps.explain.outputs.folder }}/why.html
           ${{ steps.explain.outputs.folder }}/why.json
@@ -121,7 +123,7 @@ runs:
       run: '"$GITHUB_ACTION_PATH/action/comment.sh"'
       env:
         ETIO_ACTION_FOLDER: ${{ steps.explain.outputs.folder }}
-        ETIO_ACTION_NAME: ${{ inputs.name }}
+        ETIO_ACTION_NAME: ${{ steps.explain.outputs.name }}
         ETIO_ACTION_PULL_REQUEST: ${{ github.event.pull_request.number }}
         ETIO_ACTION_TOKEN: ${{ inputs.token }}
     - if: inputs.code-scanning == 'true' && steps.explain.outcome == 'success'

@@ -5,9 +5,11 @@
 set -euo pipefail
 
 folder=$(mktemp -d "$RUNNER_TEMP/etio.XXXXXX")
-echo "folder=$folder" >>"$GITHUB_OUTPUT"
+# The name of an artifact allows fewer characters than that of a workflow.
+name=${ETIO_ACTION_NAME//[^[:alnum:]_.-]/_}
+printf 'folder=%s\nname=%s\n' "$folder" "$name" >>"$GITHUB_OUTPUT"
 # GitHub closes an alert once a later upload of the same category lacks it.
-category="etio/$ETIO_ACTION_NAME/"
+category="etio/$name/"
 
 if [ "$ETIO_ACTION_STATUS" = success ]; then
     jq -n --arg id "$category" \
@@ -18,22 +20,25 @@ fi
 
 etio=$ETIO_ACTION_BINARY
 options=(--budget "$ETIO_ACTION_BUDGET" --format json --output "$folder/why.json")
-# A step that failed before the tests ran has left no report.
 if [ -e "$ETIO_ACTION_JUNIT" ]; then
     options+=(--junit "$ETIO_ACTION_JUNIT")
+elif [ -n "$ETIO_ACTION_JUNIT" ]; then
+    echo "::warning::There is no $ETIO_ACTION_JUNIT in $PWD, so etio records the whole suite."
 fi
 # The first push of a branch has no commit before it, and after a forced push that one is gone.
 if [ -n "$ETIO_ACTION_BASE" ] && git cat-file -e "$ETIO_ACTION_BASE^{commit}" 2>/dev/null &&
     [[ $ETIO_ACTION_OPTIONS != *--base* && $ETIO_ACTION_OPTIONS != *--slower* ]]; then
     options+=(--base "$ETIO_ACTION_BASE")
 fi
-# Both inputs are shell text, as a `run` step is.
-eval "options+=($ETIO_ACTION_OPTIONS)"
+# Both inputs are shell text, as a `run` step is, so they may have unset variables and comments.
+set +u
+eval "options+=($ETIO_ACTION_OPTIONS"$'\n)'
 command=(bash -eo pipefail -c "$ETIO_ACTION_COMMAND")
 needs_shell=$'[;&|<>(\n]|^[A-Za-z_][A-Za-z_0-9]*='
 if ! [[ ${ETIO_ACTION_COMMAND%$'\n'} =~ $needs_shell ]]; then
-    eval "command=($ETIO_ACTION_COMMAND)"
+    eval "command=($ETIO_ACTION_COMMAND"$'\n)'
 fi
+set -u
 
 # What etio prints quotes tests and commits, which must not pass for commands to the runner.
 marker=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')

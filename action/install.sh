@@ -11,11 +11,7 @@ cd "$(mktemp -d "$RUNNER_TEMP/etio.XXXXXX")"
 archive=${ETIO_ACTION_ARCHIVE##*/}
 if [ -n "$archive" ] && download "$ETIO_ACTION_ARCHIVE" "$archive"; then
     download "$ETIO_ACTION_ARCHIVE.sha256" "$archive.sha256"
-    if command -v sha256sum >/dev/null; then
-        sha256sum -c "$archive.sha256"
-    else
-        shasum -a 256 -c "$archive.sha256"
-    fi
+    sha256sum -c "$archive.sha256"
     tar -xzf "$archive"
     mv "${archive%.tar.gz}/etio" "$ETIO_ACTION_FOLDER/bin/"
     exit
@@ -25,7 +21,7 @@ if ! command -v cargo >/dev/null; then
     echo "::error::This version of the action has no release, and the runner has no Rust to build it. Use the tag of a release, or the input \`binary\`."
     exit 1
 fi
-echo "This version of the action has no release, so etio is built once and then cached."
+echo "This version of the action has no release, so etio is built and then cached."
 cargo install --locked --no-track --path "$GITHUB_ACTION_PATH/crates/etio" \
     --root "$ETIO_ACTION_FOLDER" --target-dir target
 echo built=true >>"$GITHUB_OUTPUT"

@@ -25,7 +25,7 @@ pub(crate) fn describe(
     Repository {
         name: remote.as_ref().map_or_else(folder_name, |remote| remote.path.clone()),
         forge: remote.as_ref().and_then(|it| Some(Forge::new(kind_of_forge(&it.host)?, it))),
-        head: None,
+        head: repository.resolve("HEAD").ok().map(|id| id.to_string()),
         range,
     }
 }

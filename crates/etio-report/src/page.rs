@@ -4,8 +4,8 @@
 use etio_changes::Action;
 use serde::Serialize;
 
-use crate::Repository;
 use crate::terminal::{is_commit_id, short};
+use crate::{ForgeKind, Repository};
 
 pub(crate) struct Page {
     /// The verb whose result it shows.
@@ -143,6 +143,11 @@ impl Span {
         let forge = forge.as_ref()?;
         match self {
             Self::Commit(id) => forge.commit(id),
+            Self::PullRequest(text, _)
+                if forge.kind == ForgeKind::GitLab && !text.contains('!') =>
+            {
+                None
+            }
             Self::PullRequest(_, number) => forge.pull_request(*number),
             Self::Place(_, Location { version, file, line }) => match version {
                 Version::Today => forge.line(head.as_ref()?, file, *line),

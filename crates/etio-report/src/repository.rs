@@ -16,7 +16,7 @@ pub struct Repository {
     pub name: String,
     /// Where the remote `upstream` or `origin` hosts it, if etio knows that kind of server.
     pub forge: Option<Forge>,
-    /// The commit that the working tree was at, if no tracked file differed from it.
+    /// HEAD, unless the result is about a working tree in which tracked files differed from it.
     pub head: Option<String>,
     /// The commits that were read, as the user named them.
     pub range: Option<String>,

@@ -49,5 +49,5 @@ document.addEventListener("click", ({ target }) => {
   if (target.matches("[data-copy]")) copy(target);
   if (target.matches(".save")) save(target.closest(".patch"));
   // The address may stay the same although the reader has typed another filter since.
-  if (target.closest("a")?.hash === location.hash) dispatchEvent(new Event("hashchange"));
+  if (target.closest("a[href^='#']")?.hash === location.hash) dispatchEvent(new Event("hashchange"));
 });

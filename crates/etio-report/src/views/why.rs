@@ -7,6 +7,7 @@ use etio_why::{
 };
 
 use super::{isolate, percent, ranking};
+use crate::ForgeKind;
 use crate::locate::tally;
 use crate::page::{
     Block, Diff, DiffLine, Line, Page, Revision, Span, Tone, Version, code, commit, phrase, place,
@@ -93,7 +94,7 @@ fn verdict(cause: &Cause, page: &mut Page) {
                 "."
             ]
         }));
-        lines.extend(provenance(culprit));
+        lines.extend(provenance(culprit, page));
     }
     let packages = packages::sentences(cause);
     lines.extend((!packages.is_empty()).then(|| phrase![packages.join(" ")]));
@@ -109,15 +110,25 @@ fn verdict(cause: &Cause, page: &mut Page) {
     page.add(Block::Verdict(tone, answer_of(cause), lines));
 }
 
-fn provenance(Culprit { summary, landed_as, pull_request, .. }: &Culprit) -> Option<Line> {
+fn provenance(
+    Culprit { summary, landed_as, pull_request, .. }: &Culprit,
+    page: &Page,
+) -> Option<Line> {
+    let forge = page.repository.as_ref().and_then(|it| it.forge.as_ref());
+    let is_on_gitlab = forge.is_some_and(|it| it.kind == ForgeKind::GitLab);
     let day = jiff::Timestamp::from_second(summary.time?).ok()?.strftime("%F");
     let id = Span::Copyable(summary.commit.clone()?);
     let mut line = phrase!["Commit ", id, format!(" by {}, on {day}", summary.author.as_ref()?)];
     if let Some(number) = *pull_request {
-        line.extend(phrase![", in ", Span::PullRequest(format!("pull request {number}"), number)]);
+        // GitLab's own merges name a merge request, but a subject that ends in `(#12)` names an issue.
+        let text = match is_on_gitlab && *landed_as != summary.commit {
+            true => format!("merge request !{number}"),
+            false => format!("pull request {number}"),
+        };
+        line.extend(phrase![", in ", Span::PullRequest(text, number)]);
     }
     if let Some(merge) = landed_as.as_ref().filter(|_| *landed_as != summary.commit) {
-        line.extend(phrase![", merged as ", commit(merge)]);
+        line.extend(phrase![", through the merge ", commit(merge)]);
     }
     Some([line, phrase!["."]].concat())
 }

@@ -29,7 +29,7 @@ impl Project {
             ("ETIO_ACTION_BASE", ""),
             ("ETIO_ACTION_BINARY", env!("CARGO_BIN_EXE_etio")),
             ("ETIO_ACTION_BUDGET", "10m"),
-            ("ETIO_ACTION_COMMAND", "python -m 'unittest'\n"),
+            ("ETIO_ACTION_COMMAND", "python -m 'unittest' $UNSET # all\n"),
             ("ETIO_ACTION_DEPTH", "2000"),
             ("ETIO_ACTION_JUNIT", ""),
             ("ETIO_ACTION_NAME", "test-0"),
