@@ -7,8 +7,8 @@ use crate::manifest::Manifest;
 use crate::store::Store;
 use crate::{ClassFile, Unreadable};
 
-const MOST_CLASS_BYTES: u64 = 16 << 20;
-const MOST_NESTED_BYTES: u64 = 512 << 20;
+const MAX_CLASS_BYTES: u64 = 16 << 20;
+const MAX_NESTED_BYTES: u64 = 512 << 20;
 
 const MANIFEST: &str = "META-INF/MANIFEST.MF";
 const SERVICES: &str = "META-INF/services/";
@@ -92,7 +92,7 @@ impl Archive {
             if (!is_bundled && !kind.is_dir()) || archive.store.is_spent() {
                 continue;
             }
-            match archive.store.nested(entry, MOST_NESTED_BYTES) {
+            match archive.store.nested(entry, MAX_NESTED_BYTES) {
                 Ok(store) => {
                     let (store, entries) = opened.listed(store);
                     let (inner, _) = opened.index(archive.place(entry), store, &entries, release);
@@ -141,7 +141,7 @@ impl Archive {
     }
 
     fn read(&mut self, entry: &str) -> Result<Vec<u8>, Unreadable> {
-        let bytes = self.store.read(entry, MOST_CLASS_BYTES);
+        let bytes = self.store.read(entry, MAX_CLASS_BYTES);
         bytes.map_err(|error| Unreadable::new(self.place(entry), error))
     }
 

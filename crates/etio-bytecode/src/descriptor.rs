@@ -1,7 +1,7 @@
 //! The JVM's spelling of types, such as `(I[Lp/C;)V`.
 
 /// The JVM allows no more.
-const MOST_DIMENSIONS: usize = 255;
+const MAX_DIMENSIONS: usize = 255;
 
 /// A method's parameters and its result, or `None` if this describes no method.
 pub fn split(method: &str) -> Option<(Vec<&str>, &str)> {
@@ -66,7 +66,7 @@ fn first_length(text: &str) -> Option<usize> {
         _ => return None,
     };
     let dimensions = text.len() - element.len();
-    (dimensions <= MOST_DIMENSIONS).then_some(dimensions + length)
+    (dimensions <= MAX_DIMENSIONS).then_some(dimensions + length)
 }
 
 #[cfg(test)]

@@ -8,9 +8,9 @@ use walkdir::WalkDir;
 use zip::ZipArchive;
 
 /// Classes shrink to a third or so. An archive may unpack to this many times its size,
-const MOST_GROWTH: u64 = 50;
+const MAX_GROWTH: u64 = 50;
 /// and to this much in any case.
-const LEAST_ALLOWANCE: u64 = 64 << 20;
+const MIN_ALLOWANCE: u64 = 64 << 20;
 
 pub(crate) trait Source: Read + Seek + Send + Sync {}
 impl<T: Read + Seek + Send + Sync> Source for T {}
@@ -23,7 +23,7 @@ pub(crate) enum Store {
 impl Store {
     pub(crate) fn zip_file(path: &Path) -> io::Result<Self> {
         let file = File::open(path)?;
-        let allowance = file.metadata()?.len().saturating_mul(MOST_GROWTH).max(LEAST_ALLOWANCE);
+        let allowance = file.metadata()?.len().saturating_mul(MAX_GROWTH).max(MIN_ALLOWANCE);
         Self::zip(Box::new(BufReader::new(file)), allowance)
     }
 
@@ -34,7 +34,7 @@ impl Store {
         }
         let bytes = self.read(name, most)?;
         // No floor here, or a thousand small archives would each get one.
-        let allowance = bytes.len() as u64 * MOST_GROWTH;
+        let allowance = bytes.len() as u64 * MAX_GROWTH;
         Self::zip(Box::new(Cursor::new(bytes)), allowance)
     }
 
@@ -97,7 +97,7 @@ impl Store {
                 read?;
                 if *allowance == 0 {
                     let cause = format!(
-                        "the archive unpacks to over {MOST_GROWTH} times its size, so the rest of \
+                        "the archive unpacks to over {MAX_GROWTH} times its size, so the rest of \
                          it is left out"
                     );
                     return Err(io::Error::other(cause));

@@ -27,8 +27,8 @@ mod points_to;
 mod possible;
 mod program;
 mod questions;
-mod reality;
 mod request;
+mod validation;
 mod whole;
 
 pub use etio_bytecode::{Jdk, descriptor};
@@ -39,5 +39,5 @@ pub use crate::graph::{
     Seen, parts, readable,
 };
 pub use crate::questions::Question;
-pub use crate::reality::Observed;
 pub use crate::request::{Algorithm, Entries, Error, Request};
+pub use crate::validation::Observed;

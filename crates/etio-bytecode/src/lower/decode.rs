@@ -10,7 +10,7 @@ use crate::pool::{Pool, Result, bad_descriptor};
 use crate::{Constant, Dynamic, Invocation, Malformed, Member};
 
 /// The JVM allows no longer method.
-const MOST_BYTES: u32 = 65_535;
+const MAX_BYTES: u32 = 65_535;
 
 pub(super) struct Method<'a> {
     pub(super) instructions: Vec<Instruction<'a>>,
@@ -75,7 +75,7 @@ pub(super) fn method<'a>(
     let mut raw = Vec::new();
     for item in code.raw_instructions() {
         let (pc, instruction) = item?;
-        if pc.as_u32() >= MOST_BYTES {
+        if pc.as_u32() >= MAX_BYTES {
             return Err(Malformed::new("its code is longer than the JVM allows"));
         }
         raw.push((pc.as_u32(), instruction));

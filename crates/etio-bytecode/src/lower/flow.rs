@@ -10,7 +10,7 @@ use crate::descriptor::{class_of, slots};
 use crate::pool::Result;
 
 /// For one method. The greatest in the JDK take a small share of it.
-const MOST_STEPS: usize = 30_000_000;
+const MAX_STEPS: usize = 30_000_000;
 
 /// What a slot may hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -45,7 +45,7 @@ pub(super) struct Flow {
 }
 
 pub(super) fn afford(steps: usize) -> Result<()> {
-    if steps <= MOST_STEPS { Ok(()) } else { Err(Malformed::new("its code is too tangled")) }
+    if steps <= MAX_STEPS { Ok(()) } else { Err(Malformed::new("its code is too tangled")) }
 }
 
 impl Frame {

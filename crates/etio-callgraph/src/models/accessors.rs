@@ -13,7 +13,7 @@ const HANDLER: &str = "java/lang/reflect/InvocationHandler";
 const HANDLER_METHOD: &str =
     "(Ljava/lang/Object;Ljava/lang/reflect/Method;[Ljava/lang/Object;)Ljava/lang/Object;";
 /// Programs that nest arrays by reflection would otherwise never run out of new types.
-const MOST_DIMENSIONS: usize = 3;
+const MAX_DIMENSIONS: usize = 3;
 
 impl Program {
     /// `None` if the action does nothing to an object of this shape.
@@ -161,7 +161,7 @@ impl Builder<'_> {
     fn array_of(&mut self, element: Nature) -> Var {
         if let Nature::Class { of, .. } = element {
             let array = descriptor::array_of(&self.program.types[of].name);
-            if array.bytes().take_while(|&byte| byte == b'[').count() <= MOST_DIMENSIONS {
+            if array.bytes().take_while(|&byte| byte == b'[').count() <= MAX_DIMENSIONS {
                 let array = self.program.class(&array);
                 return self.allocate(array);
             }

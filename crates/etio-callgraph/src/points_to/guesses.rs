@@ -12,14 +12,14 @@ use crate::program::{OBJECT, Origin, SERIALIZABLE};
 /// A cast to one of these says nothing of what is expected.
 const VAGUE: [&str; 4] = [OBJECT, SERIALIZABLE, "java/lang/Cloneable", "java/lang/Comparable"];
 /// How many helpers may hand a new object back before someone casts it.
-const MOST_RETURNS: usize = 3;
+const MAX_RETURNS: usize = 3;
 
 /// For a method, those that it was seen to call back at run time.
 pub(crate) type Hints = FxHashMap<MethodId, Vec<MethodId>>;
 
 /// A [`Statement::Guess`] in the model of one call.
 #[derive(Clone, Copy)]
-pub(super) struct Riddle {
+pub(super) struct UnresolvedCall {
     pub(super) instance: InstanceId,
     pub(super) what: Guess,
     pub(super) about: NodeId,
@@ -29,22 +29,21 @@ pub(super) struct Riddle {
 type Callers = FxHashMap<InstanceId, Vec<SiteId>>;
 
 impl Solver<'_> {
-    /// Answers each riddle from what is known now, which may be more than the last time.
+    /// Resolves each reflective call from what is known now, which may be more than the last time.
     pub(super) fn guess(&mut self, hints: &Hints) {
         let callers = OnceCell::new();
-        for riddle in self.riddles.clone() {
-            let Some(site) = self.solution.frames[riddle.instance].key.site else { continue };
+        for call in self.unresolved_calls.clone() {
+            let Some(site) = self.solution.frames[call.instance].key.site else { continue };
             let caller =
                 self.solution.whole.instances[self.solution.whole.sites[site].caller].method;
-            let mut answers =
-                self.hinted(riddle.what, hints.get(&caller).map_or(&[], Vec::as_slice));
-            let is_open = self.solution.has_opaque(self.solution.objects(riddle.about));
+            let mut answers = self.hinted(call.what, hints.get(&caller).map_or(&[], Vec::as_slice));
+            let is_open = self.solution.has_opaque(self.solution.objects(call.about));
             if is_open
                 && self.program.types[self.program.methods[caller].owner].origin != Origin::Jdk
             {
-                answers.extend(self.inferred(riddle.what, site, &callers));
+                answers.extend(self.inferred(call.what, site, &callers));
             }
-            answers.into_iter().for_each(|shape| self.add_constant(riddle.to, shape));
+            answers.into_iter().for_each(|shape| self.add_constant(call.to, shape));
         }
     }
 
@@ -139,7 +138,7 @@ impl Solver<'_> {
                     _ => {}
                 }
             }
-            if body.result == Some(var) && returns < MOST_RETURNS {
+            if body.result == Some(var) && returns < MAX_RETURNS {
                 let sites = callers.get_or_init(|| self.callers()).get(&instance);
                 open.extend(
                     sites.into_iter().flatten().filter_map(|&site| result(site, returns + 1)),

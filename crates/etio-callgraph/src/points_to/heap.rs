@@ -12,7 +12,7 @@ use crate::program::{Origin, Program, STRING, THROWABLE};
 
 /// The objects of an application's class share their constructors, and so most of what their fields
 /// hold. Past this many sites, telling them apart costs much and gains nothing.
-const MOST_SITES: usize = 8;
+const MAX_SITES: usize = 8;
 const CONTAINERS: [&str; 2] = ["java/util/Collection", "java/util/Map"];
 
 #[derive(Default)]
@@ -108,7 +108,7 @@ impl Heap {
             .any(|it| it.origin != Origin::Application && it.treatment != Treatment::Share);
         let sites = self.sites.entry(shape).or_default();
         *sites += 1;
-        *sites <= MOST_SITES || is_container && is_by_application
+        *sites <= MAX_SITES || is_container && is_by_application
     }
 }
 

@@ -7,7 +7,7 @@ use etio_core::{Interrupted, Watcher};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::context::{Context, Key};
-use super::guesses::{Hints, Riddle};
+use super::guesses::{Hints, UnresolvedCall};
 use super::heap::Heap;
 use super::{Frame, Node, Object, Set, Solution};
 use crate::ids::{FieldId, InstanceId, MethodId, NodeId, ObjectId, ShapeId, SiteId, TypeId, Var};
@@ -20,7 +20,7 @@ const STEPS_BETWEEN_REPORTS: usize = 1 << 14;
 pub(super) struct Solver<'p> {
     pub(super) program: &'p mut Program,
     pub(super) solution: Solution,
-    pub(super) riddles: Vec<Riddle>,
+    pub(super) unresolved_calls: Vec<UnresolvedCall>,
     heap: Heap,
     static_nodes: FxHashMap<FieldId, NodeId>,
     bound_calls: FxHashSet<(SiteId, InstanceId)>,
@@ -31,19 +31,19 @@ pub(super) struct Solver<'p> {
     steps: u64,
 }
 
-/// It stops after `most_steps`.
+/// It stops after `max_steps`.
 pub(crate) fn solve(
     program: &mut Program,
     root: MethodId,
     hints: &Hints,
-    most_steps: u64,
+    max_steps: u64,
     watcher: &dyn Watcher,
 ) -> Result<Solution, Interrupted> {
-    let (solution, riddles, heap, static_nodes, bound_calls, waiting) = Default::default();
+    let (solution, unresolved_calls, heap, static_nodes, bound_calls, waiting) = Default::default();
     let mut solver = Solver {
         program,
         solution,
-        riddles,
+        unresolved_calls,
         heap,
         static_nodes,
         bound_calls,
@@ -53,7 +53,7 @@ pub(crate) fn solve(
     };
     solver.instance(Key::shared(root));
     while !solver.waiting.is_empty() || solver.unread < solver.solution.frames.next_idx() {
-        if !solver.settle(most_steps, watcher)? {
+        if !solver.settle(max_steps, watcher)? {
             return Ok(solver.solution);
         }
         solver.guess(hints);
@@ -69,9 +69,9 @@ pub(crate) fn solve(
 
 impl Solver<'_> {
     /// False if the steps run out.
-    fn settle(&mut self, most_steps: u64, watcher: &dyn Watcher) -> Result<bool, Interrupted> {
+    fn settle(&mut self, max_steps: u64, watcher: &dyn Watcher) -> Result<bool, Interrupted> {
         for step in 1.. {
-            if self.steps > most_steps {
+            if self.steps > max_steps {
                 return Ok(false);
             }
             if step % STEPS_BETWEEN_REPORTS == 0 {
@@ -141,7 +141,12 @@ impl Solver<'_> {
                     self.solution.whole.initializers.push(initializer);
                 }
                 Statement::Guess { to, what, about } => {
-                    self.riddles.push(Riddle { instance, what, about: node(about), to: node(to) });
+                    self.unresolved_calls.push(UnresolvedCall {
+                        instance,
+                        what,
+                        about: node(about),
+                        to: node(to),
+                    });
                 }
                 _ => {}
             }

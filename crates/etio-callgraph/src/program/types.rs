@@ -9,7 +9,7 @@ use crate::ids::TypeId;
 use crate::models::{self, Treatment};
 
 /// Far above any real class. It keeps the lists of ancestors from growing with the square of the input.
-const MOST_ANCESTORS: usize = 2_000;
+const MAX_ANCESTORS: usize = 2_000;
 const ARRAY_INTERFACES: [&str; 2] = ["java/lang/Cloneable", SERIALIZABLE];
 
 impl Program {
@@ -174,7 +174,7 @@ impl Program {
             // A supertype that has no ancestors yet is waiting for this very class.
             let fault = match self.types[supertype].ancestors.len() {
                 0 => Some("it would inherit from itself"),
-                count if count + ancestors.len() > MOST_ANCESTORS => {
+                count if count + ancestors.len() > MAX_ANCESTORS => {
                     Some("it has too many ancestors")
                 }
                 _ => None,

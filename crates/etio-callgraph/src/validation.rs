@@ -1,4 +1,4 @@
-//! The graph beside what recorded runs really did.
+//! Dynamic validation: the graph compared with the calls of recorded runs.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
