@@ -5,7 +5,7 @@ use noak::reader::attributes::{BootstrapMethod, Code};
 use noak::reader::cpool::{Index, Item, Utf8};
 
 use crate::pool::{Attributes, Pool, Result, bad_descriptor};
-use crate::{Access, Body, Constant, Malformed, Member, annotations, descriptor, lower};
+use crate::{Access, Body, Constant, Malformed, Member, annotations, descriptor, embedded, lower};
 
 /// The major version of a class file is its release of Java plus this.
 const VERSION_OFFSET: u16 = 44;
@@ -120,6 +120,16 @@ impl ClassFile {
     /// Every text of its constant pool, which has the values of its annotations too.
     pub fn texts(&self) -> Vec<String> {
         self.file.with_dependent(|_, decoded| decoded.pool().texts().map(Into::into).collect())
+    }
+
+    /// The classes that it holds as constants: as the initialiser of a byte array, or in Base64.
+    pub fn embedded_classes(&self) -> Vec<Self> {
+        let files = self.file.with_dependent(|_, decoded| {
+            let in_texts = decoded.pool().texts().filter_map(|text| embedded::in_text(&text));
+            let codes = (0..self.methods.len()).filter_map(|method| decoded.code(method).ok()?);
+            Vec::from_iter(in_texts.chain(codes.flat_map(|code| embedded::in_code(&code))))
+        });
+        files.into_iter().filter_map(|bytes| Self::parse(bytes).ok()).collect()
     }
 
     /// The strings in all annotations that reflection can see, also on members and parameters.

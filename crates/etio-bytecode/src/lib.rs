@@ -17,6 +17,7 @@ mod body;
 mod class;
 mod cursor;
 pub mod descriptor;
+mod embedded;
 mod error;
 mod jdk;
 mod lower;

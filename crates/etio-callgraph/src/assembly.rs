@@ -9,7 +9,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::callbacks::{Found, Start, Witness};
 use crate::entries::Chosen;
 use crate::ids::{MethodId, SiteId, TypeId};
-use crate::program::{INITIALIZER, Program, Source};
+use crate::ir::Callee;
+use crate::program::{INITIALIZER, METHOD_HANDLE, Program, Source};
 use crate::whole::Whole;
 use crate::{CallSite, Caller, Edge, EdgeKind, Entry, Method};
 
@@ -103,17 +104,21 @@ impl<'a> Assembly<'a> {
             let sites = joined.entry(self.name(instance.method)).or_default();
             for site in instance.sites() {
                 let call = whole.call(site);
-                let (Some(declared), false) = (call.callee.method(), call.is_finalizer) else {
+                let declared = call.callee.method().filter(|_| !call.is_finalizer);
+                let undeclared = match declared {
                     // All accessors have one name, so they must not become nodes.
-                    for target in self.behind_accessors(site) {
-                        let name = self.name(target);
-                        sites
-                            .entry((call.place.pc, call.place.line, name.clone()))
-                            .or_default()
-                            .insert(name);
-                    }
-                    continue;
+                    None => self.behind_accessors(site),
+                    Some(method) if self.is_handle_invocation(method) => self.behind_handles(site),
+                    Some(_) => Vec::new(),
                 };
+                for target in undeclared {
+                    let name = self.name(target);
+                    sites
+                        .entry((call.place.pc, call.place.line, name.clone()))
+                        .or_default()
+                        .insert(name);
+                }
+                let Some(declared) = declared else { continue };
                 let targets =
                     sites.entry((call.place.pc, call.place.line, self.name(declared))).or_default();
                 targets.extend(
@@ -137,6 +142,23 @@ impl<'a> Assembly<'a> {
             .into_iter()
             .map(|(method, sites)| Caller { method, sites: sites.into_iter().map(site).collect() })
             .collect()
+    }
+
+    /// The JVM links such a call straight to the handle's target, with no frame in between.
+    fn is_handle_invocation(&self, method: MethodId) -> bool {
+        let own = &self.program.methods[method];
+        own.access.contains(Access::NATIVE)
+            && own.name.starts_with("invoke")
+            && *self.program.types[own.owner].name == *METHOD_HANDLE
+    }
+
+    /// What the model of an invocation calls for the handles at this site.
+    fn behind_handles(&self, site: SiteId) -> Vec<MethodId> {
+        let whole = self.whole;
+        let models = whole.sites[site].callees.iter().map(|&it| &whole.instances[it]);
+        let sites = models.flat_map(|model| model.sites());
+        let invocations = sites.filter(|&it| matches!(whole.call(it).callee, Callee::Accessor(_)));
+        invocations.flat_map(|it| self.behind_accessors(it)).collect()
     }
 
     fn behind_accessors(&self, site: SiteId) -> Vec<MethodId> {

@@ -107,6 +107,8 @@ pub(crate) enum Statement {
 pub(crate) enum Derivation {
     ClassOf,
     ClassNamed,
+    /// The classes whose bytes the application holds as constants, whatever the subject.
+    Embedded,
     NameOf,
     Component,
     Supertypes,

@@ -168,8 +168,7 @@ impl World<'_> {
         promised.retain(|&it| program.methods[it].is_abstract());
         for class in program.application.clone() {
             let (own, other) = (&program.types[class], &program.types[interface]);
-            let is_open = !own.access.intersects(Access::FINAL | Access::INTERFACE)
-                && (own.access.contains(Access::PUBLIC) || own.package() == other.package());
+            let is_open = !own.access.intersects(Access::FINAL | Access::INTERFACE);
             let has = |method: &MethodId| {
                 let mut methods = program
                     .superclasses(class)
@@ -184,6 +183,7 @@ impl World<'_> {
                 && !promised.is_empty()
                 && !program.is_subtype(class, interface)
                 && promised.iter().all(has)
+                && (own.package() == other.package() || program.is_visible(class))
             {
                 let name = format!("{}$$Client", own.name);
                 self.unmade.push(program.generate(&name, &[class, interface]));

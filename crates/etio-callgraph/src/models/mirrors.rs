@@ -52,6 +52,10 @@ impl Program {
                 let class = self.class_path.has(&name).then(|| self.named(&name));
                 Some(Vec::from_iter(class.map(|class| self.class_mirror(class, true))))
             }
+            (Derivation::Embedded, _) => {
+                let classes = self.embedded_classes();
+                Some(classes.into_iter().map(|it| self.class_mirror(it, true)).collect())
+            }
             (Derivation::NameOf, Nature::Class { of, is_named: true }) => {
                 Some(vec![self.text(&self.types[of].name.replace('/', "."))])
             }

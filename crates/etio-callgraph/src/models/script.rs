@@ -172,6 +172,7 @@ fn derivation(verb: &str) -> Option<Derivation> {
     Some(match verb {
         "class-of" => Derivation::ClassOf,
         "class-named" => Derivation::ClassNamed,
+        "embedded" => Derivation::Embedded,
         "name-of" => Derivation::NameOf,
         "component" => Derivation::Component,
         "supertypes" => Derivation::Supertypes,

@@ -11,11 +11,13 @@ const EXTERNALIZABLE: &str = "java/io/Externalizable";
 const REPLACEMENT: &str = "()Ljava/lang/Object;";
 
 impl Program {
-    /// The application's classes that a stream may hold if its object is of one of these types.
+    /// The application's classes and lambdas that a stream may hold if its object is of one of
+    /// these types.
     pub(crate) fn serialized_with(&self, mut types: Vec<TypeId>) -> Vec<TypeId> {
         let (mut seen, mut classes) = (BTreeSet::from_iter(types.clone()), BTreeSet::new());
         while let Some(next) = types.pop() {
-            for class in self.implementations(next) {
+            let lambdas = self.serializable_lambdas.iter().filter(|&&it| self.is_subtype(it, next));
+            for class in self.implementations(next).into_iter().chain(lambdas.copied()) {
                 if self.is_serializable(class) && classes.insert(class) {
                     let fields =
                         self.reference_fields(class).into_iter().map(|it| &self.fields[it]);

@@ -28,6 +28,8 @@ pub(crate) struct ClassPath {
     inputs: usize,
     /// The first archive that has each library class.
     libraries: FxHashMap<String, usize>,
+    /// Classes that the application defines at run time. Each is handed out once.
+    defined: FxHashMap<String, ClassFile>,
 }
 
 impl ClassPath {
@@ -43,6 +45,7 @@ impl ClassPath {
             archives: Vec::new(),
             inputs: 0,
             libraries: FxHashMap::default(),
+            defined: FxHashMap::default(),
         };
         let inputs = path.open_archives(request)?;
         path.inputs = inputs;
@@ -97,10 +100,20 @@ impl ClassPath {
             || self.jdk.class(name).is_some()
     }
 
+    /// Adds a library class that is in no archive. An earlier class of its name counts.
+    pub(crate) fn define(&mut self, class: ClassFile) {
+        if !self.has(&class.name) {
+            self.defined.entry(class.name.clone()).or_insert(class);
+        }
+    }
+
     /// As on the JVM, a library cannot replace a class of the JDK.
     pub(crate) fn take(&mut self, name: &str) -> Option<(Origin, ClassFile)> {
         if let Some(class) = self.application.get_mut(name) {
             return Some((Origin::Application, class.take()?));
+        }
+        if let Some(class) = self.defined.remove(name) {
+            return Some((Origin::Library, class));
         }
         let (origin, class) = match self.jdk.class(name) {
             Some(class) => (Origin::Jdk, class),

@@ -1,8 +1,8 @@
 //! What `invokedynamic` is linked to: lambdas, concatenation, and the methods of records.
 
-use etio_bytecode::{Access, Constant, Dynamic, Handle, Invocation, Member, descriptor};
+use etio_bytecode::{Access, Constant, Dynamic, Effect, Handle, Invocation, Member, descriptor};
 
-use super::{Builder, OBJECT, SERIALIZABLE, STRING, Source};
+use super::{Builder, OBJECT, Origin, SERIALIZABLE, STRING, Source};
 use crate::ids::{FieldId, MethodId, TypeId, Var};
 use crate::ir::Callee;
 
@@ -10,6 +10,8 @@ const TO_STRING: [&str; 3] = [STRING, "valueOf", "(Ljava/lang/Object;)Ljava/lang
 const HASH_CODE: [&str; 3] = ["java/util/Objects", "hashCode", "(Ljava/lang/Object;)I"];
 const EQUALS: [&str; 3] =
     ["java/util/Objects", "equals", "(Ljava/lang/Object;Ljava/lang/Object;)Z"];
+/// The flag of `LambdaMetafactory.altMetafactory`.
+const FLAG_SERIALIZABLE: i32 = 1;
 
 /// The method behind a lambda or a method reference.
 #[derive(Clone, Copy)]
@@ -18,39 +20,81 @@ struct Implementation {
     how: Invocation,
 }
 
+/// The bootstrap methods whose effect is known, so that they need not be run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum BuiltIn {
+    Lambda,
+    /// Scala's `$deserializeLambda$` is one such call, where Java's repeats each lambda's site.
+    DeserializedLambda,
+    Concatenation,
+    RecordMethod,
+    Switch,
+}
+
+impl BuiltIn {
+    pub(super) fn of(site: &Dynamic) -> Option<Self> {
+        Some(match &*site.bootstrap.class {
+            "java/lang/invoke/LambdaMetafactory" => Self::Lambda,
+            "scala/runtime/LambdaDeserialize" => Self::DeserializedLambda,
+            "java/lang/invoke/StringConcatFactory" => Self::Concatenation,
+            "java/lang/runtime/ObjectMethods" => Self::RecordMethod,
+            "java/lang/runtime/SwitchBootstraps" => Self::Switch,
+            _ => return None,
+        })
+    }
+}
+
 impl Builder<'_> {
     /// Gives the result, if that is a reference.
-    pub(super) fn link_dynamic(
+    pub(super) fn link_built_in(
         &mut self,
+        built_in: BuiltIn,
         site: &Dynamic,
         arguments: &[Option<Var>],
     ) -> Option<Var> {
         let (parameters, result) = descriptor::split(&site.descriptor)?;
         let result = self.program.of_descriptor(result);
-        match &*site.bootstrap.class {
-            "java/lang/invoke/LambdaMetafactory" => return self.lambda(site, result?, arguments),
-            "java/lang/invoke/StringConcatFactory" => {
+        match built_in {
+            BuiltIn::Lambda => return self.lambda(site, arguments),
+            BuiltIn::DeserializedLambda => return self.deserialized_lambdas(),
+            BuiltIn::Concatenation => {
                 for (field, &argument) in parameters.into_iter().zip(arguments) {
                     if descriptor::class_of(field).is_some_and(|class| class != STRING) {
                         self.call_jdk(TO_STRING, vec![argument]);
                     }
                 }
             }
-            "java/lang/runtime/ObjectMethods" => self.record_method(site, arguments),
+            BuiltIn::RecordMethod => self.record_method(site, arguments),
             // It only compares classes and constants.
-            "java/lang/runtime/SwitchBootstraps" => {}
-            _ => self.foreign(site, arguments),
+            BuiltIn::Switch => {}
         }
         Some(self.unknown(result?, None))
     }
 
+    /// Any serializable lambda of this class. The model of object streams fills in what it captures.
+    fn deserialized_lambdas(&mut self) -> Option<Var> {
+        let file = self.program.types[self.owner()].file.clone()?;
+        let lambdas = self.var();
+        for method in 0..file.methods.len() {
+            // A method that cannot be read is reported if the analysis reaches it.
+            let _ = file.with_body(method, |body| {
+                for statement in &body.statements {
+                    if let Effect::InvokeDynamic { site, .. } = &statement.effect
+                        && is_serializable_lambda(site)
+                        && let Some(lambda) = self.lambda(site, &[])
+                    {
+                        self.copy(lambdas, lambda);
+                    }
+                }
+            });
+        }
+        Some(lambdas)
+    }
+
     /// A class for this site, whose fields hold what is captured.
-    fn lambda(
-        &mut self,
-        site: &Dynamic,
-        interface: TypeId,
-        captured: &[Option<Var>],
-    ) -> Option<Var> {
+    fn lambda(&mut self, site: &Dynamic, captured: &[Option<Var>]) -> Option<Var> {
+        let (captured_types, interface) = descriptor::split(&site.descriptor)?;
+        let interface = self.program.of_descriptor(interface)?;
         let [
             Constant::MethodType(erased),
             Constant::Handle(Handle::Method(how, member)),
@@ -71,15 +115,17 @@ impl Builder<'_> {
                 _ => {}
             }
         }
-        if matches!(extras.first(), Some(Constant::Integer(flags)) if flags & 1 != 0) {
+        let is_serializable = is_serializable_lambda(site);
+        if is_serializable {
             supertypes.push(self.program.named(SERIALIZABLE));
         }
         let class = self
             .program
             .generate(&format!("{}$$Lambda", self.program.types[owner].name), &supertypes);
-        let fields = Vec::from_iter(
-            (0..captured.len()).map(|it| self.program.ghost_field(&format!("$captured{it}"))),
-        );
+        if is_serializable && self.program.types[owner].origin == Origin::Application {
+            self.program.serializable_lambdas.push(class);
+        }
+        let fields = self.capture_fields(class, &captured_types, is_serializable);
         for descriptor in descriptors.into_iter().filter(|it| descriptor::split(it).is_some()) {
             let forwarder =
                 self.program.declare(class, &site.name, descriptor, Access::PUBLIC, Source::Lambda);
@@ -91,6 +137,25 @@ impl Builder<'_> {
             value.iter().for_each(|&value| self.store(lambda, field, value));
         }
         Some(lambda)
+    }
+
+    /// Object streams write and read only real fields, so a serializable lambda has no ghosts.
+    fn capture_fields(
+        &mut self,
+        lambda: TypeId,
+        types: &[&str],
+        is_serializable: bool,
+    ) -> Vec<FieldId> {
+        let fields = types.iter().enumerate().map(|(place, descriptor)| {
+            let name = format!("$captured{place}");
+            if is_serializable {
+                let class = self.program.of_descriptor(descriptor);
+                self.program.declare_field(lambda, &name, class)
+            } else {
+                self.program.ghost_field(&name)
+            }
+        });
+        fields.collect()
     }
 
     fn forward(mut self, captured: &[FieldId], Implementation { method, how }: Implementation) {
@@ -151,38 +216,16 @@ impl Builder<'_> {
         }
     }
 
-    /// The bootstrap method runs, and what it links may call any method that it is handed.
-    fn foreign(&mut self, site: &Dynamic, arguments: &[Option<Var>]) {
-        let (owner, pool) = (self.owner(), self.var());
-        arguments.iter().flatten().for_each(|&argument| self.copy(pool, argument));
-        if let Some(bootstrap) = self.program.resolve(&site.bootstrap, true, owner) {
-            let parameters = self.program.signature(bootstrap).0;
-            let unknowns =
-                parameters.into_iter().map(|class| Some(self.unknown(class?, None))).collect();
-            let callee = self.callee(bootstrap, true);
-            self.call_into(None, callee, None, unknowns);
-        }
-        for constant in &site.constants {
-            if let Constant::Handle(Handle::Method(how, member)) = constant
-                && let Some(method) =
-                    self.program.resolve(member, *how == Invocation::Static, owner)
-            {
-                self.reflect(method, *how == Invocation::Special, pool, pool);
-            }
-        }
-        let warning = format!(
-            "calls that {}.{} links at run time may be missing",
-            site.bootstrap.class, site.bootstrap.name
-        );
-        if !self.program.warnings.contains(&warning) {
-            self.program.warnings.push(warning);
-        }
-    }
-
     fn call_jdk(&mut self, [class, name, descriptor]: [&str; 3], arguments: Vec<Option<Var>>) {
         let class = self.program.class(class);
         if let Some(method) = self.program.find(class, name, descriptor) {
             self.call_into(None, Callee::Fixed(method), None, arguments);
         }
     }
+}
+
+fn is_serializable_lambda(site: &Dynamic) -> bool {
+    let has_flag =
+        |flags: &Constant| matches!(flags, Constant::Integer(it) if it & FLAG_SERIALIZABLE != 0);
+    BuiltIn::of(site) == Some(BuiltIn::Lambda) && site.constants.get(3).is_some_and(has_flag)
 }

@@ -1,8 +1,11 @@
 //! From a method's bytecode to its body, with every name resolved.
 
-use etio_bytecode::{self as bytecode, Constant, Effect, Handle, Invocation, Member, descriptor};
+use etio_bytecode::{
+    self as bytecode, Constant, Dynamic, Effect, Handle, Invocation, Member, descriptor,
+};
 use rustc_hash::FxHashMap;
 
+use super::dynamic::BuiltIn;
 use super::{Builder, METHOD_HANDLE, Origin, Purpose, STRING, Source};
 use crate::ids::{FieldId, MethodId, ShapeId, TextId, TypeId, Var};
 use crate::ir::{Callee, Nature, Place, Statement};
@@ -170,7 +173,7 @@ impl<'a> Linker<'_, '_, 'a> {
                 self.invoke(*to, *how, method, arguments)
             }
             Effect::InvokeDynamic { to, site, arguments } => {
-                let result = self.builder.link_dynamic(site, &self.all(arguments));
+                let result = self.invoke_dynamic(site, &self.all(arguments));
                 if let Some(to) = to {
                     self.assign(*to, result);
                 }
@@ -313,6 +316,15 @@ impl<'a> Linker<'_, '_, 'a> {
             self.builder.callee(method, how == Invocation::Special)
         };
         self.builder.call_into(result, callee, receiver, arguments);
+    }
+
+    fn invoke_dynamic(&mut self, site: &Dynamic, arguments: &[Option<Var>]) -> Option<Var> {
+        if let Some(built_in) = BuiltIn::of(site) {
+            return self.builder.link_built_in(built_in, site, arguments);
+        }
+        let name = self.constant(&Constant::Text(site.name.clone()));
+        let constants = Vec::from_iter(site.constants.iter().map(|it| self.constant(it)));
+        self.builder.link_by_bootstrap(site, name, &constants, arguments)
     }
 
     /// The method as this call sees it: with the call's descriptor, and the field that it names.

@@ -65,6 +65,25 @@ impl Program {
         })
     }
 
+    /// Adds a private field to a generated class. `class` is `None` for a number.
+    pub(crate) fn declare_field(
+        &mut self,
+        owner: TypeId,
+        name: &str,
+        class: Option<TypeId>,
+    ) -> FieldId {
+        let field = self.fields.push(Field {
+            owner: Some(owner),
+            name: name.into(),
+            class,
+            access: Access::PRIVATE,
+            is_annotated: false,
+            text: None,
+        });
+        self.types[owner].fields.push(field);
+        field
+    }
+
     /// A field that is nowhere is a ghost.
     pub(crate) fn field(&mut self, class: TypeId, name: &str) -> FieldId {
         let interfaces = self.types[class].ancestors.iter().copied();

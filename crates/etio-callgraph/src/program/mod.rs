@@ -1,5 +1,6 @@
 //! The classes of the application, its libraries and the JDK, loaded as the analysis meets them.
 
+mod bootstrap;
 mod builder;
 mod class_path;
 mod dispatch;
@@ -44,6 +45,10 @@ pub(crate) struct Program {
     pub(crate) application_selectors: FxHashSet<Selector>,
     /// The names of the application's methods and fields.
     pub(crate) application_names: FxHashSet<Arc<str>>,
+    /// The classes of the application's serializable lambdas that have been linked so far.
+    pub(crate) serializable_lambdas: Vec<TypeId>,
+    /// The classes that the application holds as constants, once they have been looked for.
+    embedded: Option<Vec<TypeId>>,
     /// Once tests are entries: each extension's or source's method, with the class that names it.
     pub(crate) test_helpers: Vec<(MethodId, TypeId)>,
     /// Classes that the application or a library needs, and that are nowhere.
@@ -151,6 +156,8 @@ impl Program {
             application: Vec::new(),
             application_selectors: FxHashSet::default(),
             application_names: FxHashSet::default(),
+            serializable_lambdas: Vec::new(),
+            embedded: None,
             test_helpers: Vec::new(),
             missing: BTreeSet::new(),
             warnings: Vec::new(),

@@ -79,6 +79,19 @@ impl Program {
         class
     }
 
+    /// The classes whose bytes the application holds as constants. They count as a library's.
+    pub(crate) fn embedded_classes(&mut self) -> Vec<TypeId> {
+        if let Some(known) = &self.embedded {
+            return known.clone();
+        }
+        let holders = self.application.iter().filter_map(|&it| self.types[it].file.as_ref());
+        let files = Vec::from_iter(holders.flat_map(|holder| holder.embedded_classes()));
+        let classes = Vec::from_iter(files.iter().map(|file| self.named(&file.name)));
+        // One may extend another, so all are defined before any is loaded.
+        files.into_iter().for_each(|file| self.class_path.define(file));
+        self.embedded.insert(classes).clone()
+    }
+
     /// `class` must be loaded.
     pub(crate) fn is_subtype(&self, mut class: TypeId, mut of: TypeId) -> bool {
         while let (Some(own), Some(other)) = (self.types[class].element, self.types[of].element) {

@@ -2,7 +2,7 @@
 
 use etio_callgraph::{Entries, Question, Request};
 
-use crate::java::{Java, graph, reaches, refusal, short};
+use crate::java::{Java, arrow, graph, reaches, refusal, short};
 
 const JUNIT: &str = "/usr/share/java/junit4.jar:/usr/share/java/junit-jupiter-api.jar:/usr/share/java/junit-jupiter-params.jar";
 
@@ -106,4 +106,23 @@ fn a_library_is_entered_by_all_that_is_public() {
     };
     assert_eq!(main("p.Apy"), "the application has no class p.Apy; did you mean p.Api?");
     assert_eq!(main("Api"), "Api has no main method");
+}
+
+#[test]
+fn a_client_can_extend_a_class_that_a_public_subclass_exposes() {
+    let api = "package api; public class Api {
+        public interface Sink { void put(); }
+        public static void drain(Sink sink) { sink.put(); }
+    }";
+    let exposed = "package other; public class Exposed extends Base {}
+        class Base { public void put() {} }
+        class Internal { public void put() {} }";
+    let java = Java::on(17);
+    java.compile("", &[("Api.java", api), ("Exposed.java", exposed)]);
+    let question = Question::Callees { of: "Api.drain".into(), is_transitive: false };
+    let callees = graph(&java.request(&["out"])).answer(&question).unwrap();
+    assert_eq!(
+        Vec::from_iter(callees.edges.iter().map(arrow)),
+        ["Api.drain > Base.put", "Api.drain > Exposed.put", "Exposed.put > Base.put"]
+    );
 }

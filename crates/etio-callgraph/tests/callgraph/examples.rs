@@ -42,23 +42,31 @@ fn check_all(release: u16) {
             Request { entries: vec![Entries::MainOf(name.into())], ..java.request(&["out"]) };
         let refined = graph(&request);
         assert_eq!((refined.jdk, &refined.warnings[..]), (release, &[][..]), "{name}");
-        for (line, text) in (1..).zip(fs::read_to_string(&file).unwrap().lines()) {
-            faults.extend(fault(&refined, name, line, text));
-        }
+        faults.extend(faults_in(&refined, name, &fs::read_to_string(&file).unwrap()));
         if name == "Slides" {
             assert_eq!(
                 callbacks(&refined),
                 ["Slides.appendA > A.toString", "Slides.appendB > B.toString"]
             );
         }
-        let mut narrower = refined;
-        for algorithm in [Algorithm::DataReach, Algorithm::Walk, Algorithm::Rta] {
-            let wider = graph(&Request { algorithm, ..request.clone() });
-            assert!(calls(&narrower).is_subset(&calls(&wider)), "{name}, {algorithm:?}");
-            narrower = wider;
-        }
+        assert_others_have_its_edges(refined, &request);
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+/// The lines of a program whose calls are not those that their comments give.
+pub(crate) fn faults_in(graph: &CallGraph, program: &str, source: &str) -> Vec<String> {
+    let lines = (1..).zip(source.lines());
+    lines.filter_map(|(line, text)| fault(graph, program, line, text)).collect()
+}
+
+pub(crate) fn assert_others_have_its_edges(refined: CallGraph, request: &Request) {
+    let mut narrower = refined;
+    for algorithm in [Algorithm::DataReach, Algorithm::Walk, Algorithm::Rta] {
+        let wider = graph(&Request { algorithm, ..request.clone() });
+        assert!(calls(&narrower).is_subset(&calls(&wider)), "{:?}, {algorithm:?}", request.entries);
+        narrower = wider;
+    }
 }
 
 fn calls(graph: &CallGraph) -> BTreeSet<(&str, Option<u32>, &str)> {

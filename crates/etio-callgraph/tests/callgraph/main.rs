@@ -2,6 +2,7 @@
 
 mod algorithms;
 mod bad_input;
+mod dynamic;
 mod entries;
 mod examples;
 mod jars;
