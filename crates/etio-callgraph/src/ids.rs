@@ -27,6 +27,8 @@ ids! {
     /// A variable of one instance, a field of one object, or a static field.
     NodeId,
     ObjectId,
+    /// A set of objects. Equal sets have one number.
+    SetId,
 }
 
 /// Gives equal values one number.
@@ -44,6 +46,14 @@ impl<I: Idx, T> Default for Interner<I, T> {
 impl<I: Idx, T: Clone + Eq + std::hash::Hash> Interner<I, T> {
     pub(crate) fn intern(&mut self, value: T) -> I {
         *self.ids.entry(value).or_insert_with_key(|value| self.values.push(value.clone()))
+    }
+
+    pub(crate) fn find(&self, value: &T) -> Option<I> {
+        self.ids.get(value).copied()
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.values.len()
     }
 }
 

@@ -5,6 +5,7 @@
 
 mod basic;
 mod refined;
+mod targets;
 mod walk;
 
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -13,12 +14,13 @@ use etio_core::{Interrupted, Watcher};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use self::targets::Targets;
 use self::walk::Walker;
 pub(crate) use self::walk::Witness;
 use crate::Algorithm;
-use crate::ids::{InstanceId, SiteId};
+use crate::ids::{InstanceId, SetId, SiteId};
 use crate::ir::Callee;
-use crate::points_to::{Set, Solution};
+use crate::points_to::Solution;
 use crate::program::Program;
 use crate::whole::Whole;
 
@@ -48,9 +50,9 @@ pub(crate) struct Search<'a> {
 
 /// Starts that agree in this have the same callbacks.
 #[derive(PartialEq, Eq, Hash)]
-struct Likeness<'a> {
+struct Likeness {
     entered: Vec<InstanceId>,
-    operands: Option<(Callee, Vec<Option<&'a Set>>)>,
+    operands: Option<(Callee, Vec<Option<SetId>>)>,
 }
 
 struct OverBudget;
@@ -68,12 +70,15 @@ impl Search<'_> {
     pub(crate) fn run(&self, watcher: &dyn Watcher) -> Result<Vec<Found>, Interrupted> {
         let walker = Walker::new(self.whole);
         let (groups, done) = (self.groups(&walker), AtomicU64::new(0));
+        let targets = self.solution.map(|solution| Targets::new(self.program, solution));
         let total = groups.len() as u64;
         let found = groups.into_par_iter().map(|(entered, starts)| {
             watcher.check()?;
             watcher.progress(done.fetch_add(1, Ordering::Relaxed), Some(total));
             let possible = walker.witnesses(&entered, |it| self.whole.callees(it));
-            let (witnesses, is_unrefined) = match self.feasible(starts[0], possible.len()) {
+            let feasible =
+                targets.as_ref().and_then(|it| self.feasible(it, starts[0], possible.len()));
+            let (witnesses, is_unrefined) = match feasible {
                 Some(Ok(feasible)) => {
                     let callees = |it| feasible.callees.get(&it).into_iter().flatten().copied();
                     (walker.witnesses(&feasible.entered, callees), false)
@@ -85,9 +90,14 @@ impl Search<'_> {
         found.collect()
     }
 
-    fn feasible(&self, start: Start, possible: usize) -> Option<Result<Feasible, OverBudget>> {
+    fn feasible(
+        &self,
+        targets: &Targets,
+        start: Start,
+        possible: usize,
+    ) -> Option<Result<Feasible, OverBudget>> {
         let solution = self.solution?;
-        let refined = || refined::search(self.program, solution, start, possible, self.budget);
+        let refined = || refined::search(solution, targets, start, possible, self.budget);
         match self.algorithm {
             Algorithm::Refined => Some(refined()),
             // It gives up wherever the refined search does, or it could lack an edge of that graph.
@@ -124,9 +134,9 @@ impl Search<'_> {
         groups
     }
 
-    fn operands(&self, site: SiteId) -> Option<(Callee, Vec<Option<&Set>>)> {
+    fn operands(&self, site: SiteId) -> Option<(Callee, Vec<Option<SetId>>)> {
         let solution = self.solution.filter(|_| self.algorithm != Algorithm::Walk)?;
-        let objects = solution.operands(site).map(|node| Some(solution.objects(node?)));
+        let objects = solution.operands(site).map(|node| Some(solution.set_id(node?)));
         Some((self.whole.call(site).callee, objects.collect()))
     }
 }

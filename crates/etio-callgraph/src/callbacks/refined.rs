@@ -7,17 +7,19 @@
 //!
 //! No variable can hold more here than in the whole-program solution. So all that flows is cut down
 //! to that, which also does the work of casts and declared types.
+//!
+//! Sets go by their numbers, so passing on a large one mostly takes one lookup.
 
 use std::collections::VecDeque;
-use std::mem::{replace, take};
+use std::mem::replace;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::targets::Targets;
 use super::{Feasible, OverBudget, Start};
-use crate::ids::{FieldId, InstanceId, NodeId, ObjectId, SiteId, Var};
+use crate::ids::{FieldId, InstanceId, NodeId, ObjectId, SetId, SiteId, Var};
 use crate::ir::{Callee, Statement};
-use crate::points_to::{Set, Solution};
-use crate::program::Program;
+use crate::points_to::{EMPTY, Set, SetCache, Solution};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Age {
@@ -28,18 +30,25 @@ enum Age {
 const AGES: [Age; 2] = [Age::Old, Age::Fresh];
 
 /// A variable, or a field of a fresh object. Its sets go by [`Age`].
-#[derive(Default)]
 struct Cell {
-    objects: [Set; 2],
-    news: [Set; 2],
+    objects: [SetId; 2],
+    /// Those that have been passed on.
+    passed: [SetId; 2],
     successors: Vec<NodeId>,
     /// Other code can see what it holds.
     leaks: bool,
 }
 
+impl Default for Cell {
+    fn default() -> Self {
+        Self { objects: [EMPTY; 2], passed: [EMPTY; 2], successors: Vec::new(), leaks: false }
+    }
+}
+
 struct Search<'a> {
-    program: &'a Program,
     solution: &'a Solution,
+    targets: &'a Targets<'a>,
+    sets: SetCache<'a>,
     cells: FxHashMap<NodeId, Cell>,
     /// The fields of each fresh object that have been used.
     fields: FxHashMap<ObjectId, Vec<NodeId>>,
@@ -54,16 +63,17 @@ struct Search<'a> {
 
 /// It ends early once it has found as many callbacks as are `possible`.
 pub(super) fn search(
-    program: &Program,
     solution: &Solution,
+    targets: &Targets,
     start: Start,
     possible: usize,
     budget: u64,
 ) -> Result<Feasible, OverBudget> {
     let (cells, fields, escaped, reached, unread, waiting, escaping, feasible) = Default::default();
     let mut search = Search {
-        program,
         solution,
+        targets,
+        sets: solution.sets.cache(),
         cells,
         fields,
         escaped,
@@ -76,7 +86,7 @@ pub(super) fn search(
     };
     search.begin(start);
     while search.feasible.called_back.len() < possible {
-        if search.steps > budget {
+        if search.steps + search.sets.steps > budget {
             return Err(OverBudget);
         } else if let Some(instance) = search.unread.pop() {
             search.read(instance);
@@ -142,17 +152,27 @@ impl Search<'_> {
     }
 
     fn pass_on(&mut self, node: NodeId) {
+        let solution = self.solution;
         let cell = self.cells.entry(node).or_default();
-        let (news, successors, leaks) = (take(&mut cell.news), cell.successors.clone(), cell.leaks);
-        if leaks {
-            self.escape(&news[Age::Fresh as usize]);
-        }
-        let variable = self.solution.variable(node).filter(|(home, _)| self.reached.contains(home));
-        for (age, news) in AGES.into_iter().zip(&news).filter(|(_, news)| !news.is_empty()) {
-            successors.iter().for_each(|&successor| self.add(successor, age, news));
-            if let Some((instance, var)) = variable {
-                let uses = &self.solution.whole.instances[instance].body.uses[var];
-                uses.iter().for_each(|&statement| self.apply(instance, statement, age, news));
+        let (objects, successors, leaks) = (cell.objects, cell.successors.clone(), cell.leaks);
+        let passed = replace(&mut cell.passed, objects);
+        let variable = solution.variable(node).filter(|(home, _)| self.reached.contains(home));
+        for age in AGES.into_iter().filter(|&age| objects[age as usize] != passed[age as usize]) {
+            let (objects, passed) = (objects[age as usize], passed[age as usize]);
+            if leaks && age == Age::Fresh {
+                self.escape(objects);
+            }
+            // The whole set is more likely than its new part to have been met before.
+            successors.iter().for_each(|&successor| self.add(successor, age, objects));
+            let Some((instance, var)) = variable else { continue };
+            for &statement in &solution.whole.instances[instance].body.uses[var] {
+                if let Statement::Copy { to, .. } | Statement::Cast { to, .. } = statement {
+                    self.add(solution.node(instance, to), age, objects);
+                }
+                if !matches!(statement, Statement::Copy { .. }) {
+                    let news = self.sets.difference(objects, passed);
+                    self.apply(instance, statement, age, &self.sets.get(news).clone());
+                }
             }
         }
     }
@@ -160,17 +180,15 @@ impl Search<'_> {
     fn apply(&mut self, instance: InstanceId, statement: Statement, age: Age, news: &Set) {
         let solution = self.solution;
         let node = |var: Var| solution.node(instance, var);
+        self.steps += news.words() as u64;
         match (statement, age) {
-            (Statement::Copy { to, .. }, _) => self.add(node(to), age, news),
-            (Statement::Cast { to, .. }, _) => {
-                self.add(node(to), age, news);
-                if solution.has_opaque(news) {
-                    self.add(node(to), Age::Old, &solution.revealed(node(to)));
-                }
+            (Statement::Cast { to, .. }, _) if solution.has_opaque(news) => {
+                let revealed = self.sets.intern(&solution.revealed(node(to)));
+                self.add(node(to), Age::Old, revealed);
             }
             (Statement::Load { to, field, .. }, Age::Old) => {
                 for field in news.iter().filter_map(|object| solution.field_node(object, field)) {
-                    self.add(node(to), Age::Old, solution.objects(field));
+                    self.add(node(to), Age::Old, solution.set_id(field));
                 }
             }
             (Statement::Load { to, field, .. }, Age::Fresh) => {
@@ -212,19 +230,35 @@ impl Search<'_> {
 
     fn dispatch(&mut self, site: SiteId, age: Age, receivers: &Set) {
         let solution = self.solution;
-        for receiver in receivers.iter() {
+        let is_all = solution.receiver(site).is_some_and(|it| solution.objects(it) == receivers);
+        let mut common = Set::default();
+        for target in self.targets.covering(site, receivers).iter() {
             self.steps += 1;
-            let Some(callee) = solution.callee(self.program, site, receiver) else { continue };
-            self.bind(site, callee);
-            let own = &solution.whole.instances[callee];
-            match own.body.this {
-                Some(this) if !own.is_application => {
-                    self.add(solution.node(callee, this), age, &Set::of(receiver))
-                }
-                _ if age == Age::Fresh => self.escape(&Set::of(receiver)),
-                _ => {}
+            if !is_all && !target.receivers.intersects(receivers) {
+                continue;
+            }
+            self.bind(site, target.callee);
+            let callee = &solution.whole.instances[target.callee];
+            let this = callee.body.this.filter(|_| !callee.is_application);
+            let this = this.map(|this| solution.node(target.callee, this));
+            if this.map_or(age == Age::Old, |this| self.is_full(this, age)) {
+                continue;
+            }
+            let own = target.id.filter(|_| is_all).unwrap_or_else(|| {
+                common.assign_intersection(&target.receivers, receivers);
+                self.sets.intern(&common)
+            });
+            match this {
+                Some(this) => self.add(this, age, own),
+                None => self.escape(own),
             }
         }
+    }
+
+    /// Whether it has all that the whole-program solution has for it.
+    fn is_full(&self, node: NodeId, age: Age) -> bool {
+        let possible = self.solution.set_id(node);
+        self.cells.get(&node).is_some_and(|cell| cell.objects[age as usize] == possible)
     }
 
     fn bind(&mut self, site: SiteId, callee: InstanceId) {
@@ -239,7 +273,7 @@ impl Search<'_> {
         // The application is not entered. It sees its arguments, and may return whatever it can.
         for (from, to) in solution.passed(site, callee) {
             if solution.variable(from).is_some_and(|(home, _)| home == callee) {
-                self.add(to, Age::Old, solution.objects(from));
+                self.add(to, Age::Old, solution.set_id(from));
             } else {
                 self.leak(from);
             }
@@ -273,12 +307,14 @@ impl Search<'_> {
     fn leak(&mut self, node: NodeId) {
         let cell = self.cells.entry(node).or_default();
         if !replace(&mut cell.leaks, true) {
-            let fresh = cell.objects[Age::Fresh as usize].clone();
-            self.escape(&fresh);
+            let fresh = cell.objects[Age::Fresh as usize];
+            self.escape(fresh);
         }
     }
 
-    fn escape(&mut self, objects: &Set) {
+    fn escape(&mut self, objects: SetId) {
+        let objects = self.sets.get(objects);
+        self.steps += objects.words() as u64;
         let news = objects.without(&self.escaped);
         self.escaped.add(&news);
         self.escaping.extend(news.iter());
@@ -287,27 +323,31 @@ impl Search<'_> {
     fn connect(&mut self, from: NodeId, to: NodeId) {
         let cell = self.cells.entry(from).or_default();
         cell.successors.push(to);
-        let objects = cell.objects.clone();
-        AGES.into_iter().zip(&objects).for_each(|(age, objects)| self.add(to, age, objects));
+        let objects = cell.objects;
+        AGES.into_iter().zip(objects).for_each(|(age, objects)| self.add(to, age, objects));
     }
 
     /// With all that the whole-program solution has for it.
     fn fill(&mut self, node: NodeId, age: Age) {
-        self.add(node, age, self.solution.objects(node));
+        self.add(node, age, self.solution.set_id(node));
     }
 
-    fn add(&mut self, node: NodeId, age: Age, objects: &Set) {
-        let possible = objects.within(self.solution.objects(node));
-        self.steps += 1 + possible.words() as u64;
-        if possible.is_empty() {
+    fn add(&mut self, node: NodeId, age: Age, objects: SetId) {
+        self.steps += 1;
+        let possible = self.solution.set_id(node);
+        if objects == EMPTY || possible == EMPTY {
             return;
         }
         let cell = self.cells.entry(node).or_default();
-        let news = possible.without(&cell.objects[age as usize]);
-        if !news.is_empty() && cell.news.iter().all(Set::is_empty) {
+        let known = cell.objects[age as usize];
+        if known == possible || known == objects {
+            return;
+        }
+        let admitted = self.sets.intersection(objects, possible);
+        let all = if admitted == possible { possible } else { self.sets.union(known, admitted) };
+        if all != known && cell.objects == cell.passed {
             self.waiting.push_back(node);
         }
-        cell.objects[age as usize].add(&news);
-        cell.news[age as usize].add(&news);
+        cell.objects[age as usize] = all;
     }
 }

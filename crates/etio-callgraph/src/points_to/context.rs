@@ -40,8 +40,9 @@ impl Solution {
         method: MethodId,
         receiver: Option<ObjectId>,
     ) -> Key {
-        if program.is_application(method) {
-            return Key::shared(method);
+        let callee = self.whole.call(site).callee;
+        if let Some(key) = self.key_for_any_site(program, callee, method, receiver) {
+            return key;
         }
         let caller = self.whole.sites[site].caller;
         let (is_from_application, above) =
@@ -51,22 +52,50 @@ impl Solution {
         } else {
             above.context
         };
-        let own = &program.methods[method];
-        if let Callee::Accessor(action) = self.whole.call(site).callee {
-            let own = Key { method, context: inherited, site: above.site };
-            return if action.only_moves_objects() { own } else { Key::shared(method) };
+        if matches!(callee, Callee::Accessor(_)) {
+            return Key { method, context: inherited, site: above.site };
         }
-        if own.model.is_some_and(|model| model.is_per_site) {
+        if program.methods[method].model.is_some_and(|model| model.is_per_site) {
             return Key { method, context: inherited, site: above.site.or(Some(site)) };
         }
-        let owner = receiver.map_or(Context::Shared, |receiver| self.objects[receiver].owner);
-        let context = match (own.body.as_ref().map_or(Sharing::Never, |body| body.sharing), owner) {
-            (Sharing::Always, _) | (Sharing::IfUnowned, Context::Shared) => Context::Shared,
-            (Sharing::NotByReceiver, _) if is_from_application => inherited,
+        let context = match self.owner(receiver) {
             // Or all who call `Optional.empty().orElse(x)` would get each other's `x`.
-            (_, Context::Shared) => inherited,
-            (_, owner) => owner,
+            Context::Shared => inherited,
+            // The method adds a link to a chain.
+            _ if is_from_application => inherited,
+            owner => owner,
         };
         Key { method, context, site: None }
+    }
+
+    /// The key, if it does not depend on the site. The method must have its body.
+    pub(super) fn key_for_any_site(
+        &self,
+        program: &Program,
+        callee: Callee,
+        method: MethodId,
+        receiver: Option<ObjectId>,
+    ) -> Option<Key> {
+        if program.is_application(method) {
+            return Some(Key::shared(method));
+        }
+        if let Callee::Accessor(action) = callee {
+            return (!action.only_moves_objects()).then_some(Key::shared(method));
+        }
+        let own = &program.methods[method];
+        if own.model.is_some_and(|model| model.is_per_site) {
+            return None;
+        }
+        let sharing = own.body.as_ref().map_or(Sharing::Never, |body| body.sharing);
+        let context = match (sharing, self.owner(receiver)) {
+            (Sharing::Always, _) | (Sharing::IfUnowned, Context::Shared) => Context::Shared,
+            (Sharing::NotByReceiver, _) | (_, Context::Shared) => return None,
+            (_, owner) => owner,
+        };
+        Some(Key { method, context, site: None })
+    }
+
+    fn owner(&self, receiver: Option<ObjectId>) -> Context {
+        receiver.map_or(Context::Shared, |receiver| self.objects[receiver].owner)
     }
 }

@@ -37,7 +37,7 @@ impl Solver<'_> {
             let caller =
                 self.solution.whole.instances[self.solution.whole.sites[site].caller].method;
             let mut answers = self.hinted(call.what, hints.get(&caller).map_or(&[], Vec::as_slice));
-            let is_open = self.solution.has_opaque(self.solution.objects(call.about));
+            let is_open = self.solution.has_opaque(self.graph.objects(call.about));
             if is_open
                 && self.program.types[self.program.methods[caller].owner].origin != Origin::Jdk
             {

@@ -5,8 +5,12 @@
 //! analysed once for each [`Context`], which is how two lists keep their elements apart.
 
 mod context;
+mod cycles;
+mod dispatch;
+mod flow;
 mod guesses;
 mod heap;
+mod interned;
 mod set;
 mod solver;
 
@@ -14,10 +18,12 @@ use index_vec::IndexVec;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::context::{Context, Key};
+use self::dispatch::{DispatchCache, Miss, Partition};
 pub(crate) use self::guesses::Hints;
+pub(crate) use self::interned::{EMPTY, SetCache, SetTable};
 pub(crate) use self::set::Set;
 pub(crate) use self::solver::solve;
-use crate::ids::{FieldId, InstanceId, NodeId, ObjectId, ShapeId, SiteId, TypeId, Var};
+use crate::ids::{FieldId, InstanceId, NodeId, ObjectId, SetId, ShapeId, SiteId, Var};
 use crate::program::Program;
 use crate::whole::Whole;
 
@@ -26,6 +32,7 @@ pub(crate) struct Solution {
     pub(crate) whole: Whole,
     /// False if the steps ran out. It then holds only a part of what is true.
     pub(crate) is_complete: bool,
+    pub(crate) sets: SetTable,
     /// All objects that are opaque.
     opaque: Set,
     /// The node of [`Program::handed`], once a cast has drawn on it.
@@ -34,8 +41,12 @@ pub(crate) struct Solution {
     drawing_casts: FxHashSet<NodeId>,
     frames: IndexVec<InstanceId, Frame>,
     instance_ids: FxHashMap<Key, InstanceId>,
+    dispatched: DispatchCache,
     objects: IndexVec<ObjectId, Object>,
-    nodes: IndexVec<NodeId, Node>,
+    /// The instance whose variable each node is.
+    homes: IndexVec<NodeId, Option<InstanceId>>,
+    /// What each node holds. It is filled in when the solution is complete.
+    points_to: IndexVec<NodeId, SetId>,
     field_nodes: FxHashMap<(ObjectId, FieldId), NodeId>,
 }
 
@@ -52,17 +63,6 @@ struct Object {
     owner: Context,
 }
 
-#[derive(Default)]
-struct Node {
-    objects: Set,
-    /// Those that have not been passed on yet.
-    news: Set,
-    successors: Vec<NodeId>,
-    bound: Option<TypeId>,
-    /// The instance whose variable it is.
-    home: Option<InstanceId>,
-}
-
 impl Solution {
     pub(crate) fn node(&self, instance: InstanceId, var: Var) -> NodeId {
         self.frames[instance].first_node + var.index()
@@ -73,12 +73,16 @@ impl Solution {
     }
 
     pub(crate) fn objects(&self, node: NodeId) -> &Set {
-        &self.nodes[node].objects
+        self.sets.get(self.points_to[node])
+    }
+
+    pub(crate) fn set_id(&self, node: NodeId) -> SetId {
+        self.points_to[node]
     }
 
     /// The variable that the node stands for, unless it is a field.
     pub(crate) fn variable(&self, node: NodeId) -> Option<(InstanceId, Var)> {
-        let home = self.nodes[node].home?;
+        let home = self.homes[node]?;
         Some((home, Var::new(node.index() - self.frames[home].first_node.index())))
     }
 
@@ -94,7 +98,7 @@ impl Solution {
     }
 
     pub(crate) fn has_opaque(&self, objects: &Set) -> bool {
-        !objects.within(&self.opaque).is_empty()
+        objects.intersects(&self.opaque)
     }
 
     /// What an opaque object may turn out to be at the cast with this result.
@@ -121,6 +125,23 @@ impl Solution {
         let method =
             program.selected(self.objects[receiver].shape, self.whole.call(site).callee)?;
         self.instance_ids.get(&self.key(program, site, method, Some(receiver))).copied()
+    }
+
+    /// What the site calls for these receivers, each instance with those that go to it.
+    pub(crate) fn partition(
+        &self,
+        program: &Program,
+        site: SiteId,
+        receivers: &Set,
+    ) -> Vec<(InstanceId, Set)> {
+        let mut partition = Partition::default();
+        let callee = self.whole.call(site).callee;
+        for Miss { receiver, .. } in self.dispatched.look_up(callee, receivers, &mut partition) {
+            if let Some(instance) = self.callee(program, site, receiver) {
+                partition.insert(receiver, instance);
+            }
+        }
+        partition.groups().collect()
     }
 
     /// The nodes that a call joins, each source with its target. The receiver is not among them.

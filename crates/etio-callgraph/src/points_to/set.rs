@@ -11,8 +11,24 @@ impl Set {
         Self(vec![word_of(object)])
     }
 
+    /// A place may come more than once.
+    pub(super) fn from_sorted_words(words: impl ExactSizeIterator<Item = (u32, u64)>) -> Self {
+        let mut joined: Vec<(u32, u64)> = Vec::with_capacity(words.len());
+        for (place, bits) in words {
+            match joined.last_mut() {
+                Some(last) if last.0 == place => last.1 |= bits,
+                _ => joined.push((place, bits)),
+            }
+        }
+        Self(joined)
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.0.iter().map(|word| word.1.count_ones() as usize).sum()
     }
 
     /// A measure of the work that it takes to go through it.
@@ -37,14 +53,42 @@ impl Set {
         self.0.iter().flat_map(|&(place, bits)| members(place, bits))
     }
 
+    /// The place and the bits of each word.
+    pub(super) fn iter_words(&self) -> impl Iterator<Item = (u32, u64)> {
+        self.0.iter().copied()
+    }
+
     pub(crate) fn without(&self, other: &Self) -> Self {
-        self.combined(other, |own, other| own & !other)
+        let mut difference = Self::default();
+        difference.assign_difference(self, other);
+        difference
     }
 
     pub(crate) fn within(&self, other: &Self) -> Self {
-        let (small, large) =
-            if self.words() <= other.words() { (self, other) } else { (other, self) };
-        small.combined(large, |own, other| own & other)
+        let mut intersection = Self::default();
+        intersection.assign_intersection(self, other);
+        intersection
+    }
+
+    pub(crate) fn intersects(&self, other: &Self) -> bool {
+        let (small, large) = by_size(self, other);
+        small.beside(large).any(|(_, own, other)| own & other != 0)
+    }
+
+    /// This and the next two replace what it holds, and keep its memory.
+    pub(crate) fn assign_difference(&mut self, first: &Self, second: &Self) {
+        self.assign(first.beside(second).map(|(place, own, other)| (place, own & !other)));
+    }
+
+    pub(crate) fn assign_intersection(&mut self, first: &Self, second: &Self) {
+        let (small, large) = by_size(first, second);
+        self.assign(small.beside(large).map(|(place, own, other)| (place, own & other)));
+    }
+
+    pub(crate) fn assign_union(&mut self, first: &Self, second: &Self) {
+        let (small, large) = by_size(first, second);
+        self.0.clone_from(&large.0);
+        self.add(small);
     }
 
     /// Keeps of each word the bits that `keep` gives back for it.
@@ -70,22 +114,42 @@ impl Set {
         }
     }
 
-    fn combined(&self, other: &Self, combine: impl Fn(u64, u64) -> u64) -> Self {
-        let (mut words, mut rest) = (Vec::new(), &other.0[..]);
-        for &(place, own) in &self.0 {
-            rest = &rest[skipped(rest, place)..];
-            let bits =
-                combine(own, rest.first().filter(|word| word.0 == place).map_or(0, |word| word.1));
-            if bits != 0 {
-                words.push((place, bits));
+    fn assign(&mut self, words: impl Iterator<Item = (u32, u64)>) {
+        self.0.clear();
+        for word in words {
+            if word.1 != 0 {
+                self.0.push(word);
             }
         }
-        Self(words)
+    }
+
+    /// The place and the bits of each of its words, with the other's bits at that place.
+    #[inline]
+    fn beside<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = (u32, u64, u64)> {
+        let mut rest = &other.0[..];
+        self.0.iter().map(move |&(place, own)| {
+            rest = &rest[skipped(rest, place)..];
+            (place, own, rest.first().filter(|word| word.0 == place).map_or(0, |word| word.1))
+        })
     }
 
     fn find(&self, place: u32) -> Result<usize, usize> {
         self.0.binary_search_by_key(&place, |word| word.0)
     }
+}
+
+#[cfg(test)]
+impl FromIterator<ObjectId> for Set {
+    fn from_iter<I: IntoIterator<Item = ObjectId>>(objects: I) -> Self {
+        let mut set = Self::default();
+        objects.into_iter().for_each(|object| set.insert(object));
+        set
+    }
+}
+
+/// The one with fewer words first.
+fn by_size<'a>(first: &'a Set, second: &'a Set) -> (&'a Set, &'a Set) {
+    if first.words() <= second.words() { (first, second) } else { (second, first) }
 }
 
 /// The objects that the bits of one word stand for.
@@ -106,17 +170,22 @@ fn skipped(words: &[(u32, u64)], place: u32) -> usize {
     match words {
         [first, ..] if first.0 >= place => 0,
         [_, second, ..] if second.0 >= place => 1,
-        [first, ..] => {
-            // With no gaps, it is just so far on.
-            let most = words.len().min((place - first.0) as usize);
-            if words[most - 1].0 < place {
-                most
-            } else {
-                words[..most].partition_point(|word| word.0 < place)
-            }
-        }
         [] => 0,
+        _ => skipped_far(words, place),
     }
+}
+
+/// With no gaps the place is just so far on, and a large set has few. So it gallops back from there.
+#[inline(never)]
+fn skipped_far(words: &[(u32, u64)], place: u32) -> usize {
+    let mut end = words.len().min((place - words[0].0) as usize);
+    let (mut start, mut stride) = (end, 1);
+    while start > 0 && words[start - 1].0 >= place {
+        end = start - 1;
+        start = start.saturating_sub(stride);
+        stride *= 2;
+    }
+    start + words[start..end].partition_point(|word| word.0 < place)
 }
 
 #[cfg(test)]
@@ -142,6 +211,8 @@ mod tests {
             assert!(set.without(&other).iter().eq(&plain - &other_plain));
             assert!(set.within(&other).iter().eq(&plain & &other_plain));
             assert!(other_plain.iter().all(|it| set.contains(*it) == plain.contains(it)));
+            assert_eq!(set.intersects(&other), !plain.is_disjoint(&other_plain));
+            assert_eq!(set.len(), plain.len());
             set.add(&other);
             assert!(set.iter().eq(&plain | &other_plain));
         }

@@ -1,34 +1,39 @@
-//! Passes objects along until nothing changes.
-
-use std::collections::VecDeque;
-use std::mem::take;
+//! Builds the pointer flow graph from statements, and passes objects along until nothing changes.
 
 use etio_core::{Interrupted, Watcher};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::context::{Context, Key};
+use super::dispatch::{Miss, Partition};
+use super::flow::{Delivery, FlowGraph};
 use super::guesses::{Hints, UnresolvedCall};
 use super::heap::Heap;
-use super::{Frame, Node, Object, Set, Solution};
+use super::{Frame, Object, Set, Solution};
 use crate::ids::{FieldId, InstanceId, MethodId, NodeId, ObjectId, ShapeId, SiteId, TypeId, Var};
 use crate::ir::{Callee, Derivation, Nature, Shape, Statement};
 use crate::models::Treatment;
 use crate::program::{Origin, Program, Source};
 
 const STEPS_BETWEEN_REPORTS: usize = 1 << 14;
+/// Cycles are collapsed again after this many steps for each node and edge. That bounds the share
+/// of the time that it takes to find them.
+const STEPS_BETWEEN_COLLAPSES: u64 = 8;
 
 pub(super) struct Solver<'p> {
     pub(super) program: &'p mut Program,
     pub(super) solution: Solution,
     pub(super) unresolved_calls: Vec<UnresolvedCall>,
+    pub(super) graph: FlowGraph,
     heap: Heap,
     static_nodes: FxHashMap<FieldId, NodeId>,
     bound_calls: FxHashSet<(SiteId, InstanceId)>,
     /// Instances from this one on have not had their statements read.
     unread: InstanceId,
-    /// The nodes that have news.
-    waiting: VecDeque<NodeId>,
+    /// Where a node's news are put together, which saves an allocation if there are none.
+    buffer: Set,
     steps: u64,
+    /// The steps when cycles were last collapsed.
+    collapsed_at: u64,
 }
 
 /// It stops after `max_steps`.
@@ -39,37 +44,40 @@ pub(crate) fn solve(
     max_steps: u64,
     watcher: &dyn Watcher,
 ) -> Result<Solution, Interrupted> {
-    let (solution, unresolved_calls, heap, static_nodes, bound_calls, waiting) = Default::default();
     let mut solver = Solver {
         program,
-        solution,
-        unresolved_calls,
-        heap,
-        static_nodes,
-        bound_calls,
+        solution: Solution::default(),
+        unresolved_calls: Vec::new(),
+        graph: FlowGraph::default(),
+        heap: Heap::default(),
+        static_nodes: FxHashMap::default(),
+        bound_calls: FxHashSet::default(),
         unread: InstanceId::new(0),
-        waiting,
+        buffer: Set::default(),
         steps: 0,
+        collapsed_at: 0,
     };
     solver.instance(Key::shared(root));
-    while !solver.waiting.is_empty() || solver.unread < solver.solution.frames.next_idx() {
+    while solver.graph.has_news() || solver.unread < solver.solution.frames.next_idx() {
         if !solver.settle(max_steps, watcher)? {
             return Ok(solver.solution);
         }
         solver.guess(hints);
     }
-    let Solution { whole, objects, nodes, .. } = &solver.solution;
-    let (instances, objects, nodes) = (whole.instances.len(), objects.len(), nodes.len());
-    let steps = solver.steps;
+    let Solver { mut solution, graph, steps, .. } = solver;
+    let (instances, objects) = (solution.whole.instances.len(), solution.objects.len());
+    let nodes = solution.homes.len();
     watcher.detail(&format!(
         "{steps} steps, {instances} copies of methods, {objects} objects, {nodes} variables and fields"
     ));
-    Ok(Solution { is_complete: true, ..solver.solution })
+    let points_to = graph.finish(&mut solution.sets);
+    Ok(Solution { is_complete: true, points_to, ..solution })
 }
 
 impl Solver<'_> {
     /// False if the steps run out.
     fn settle(&mut self, max_steps: u64, watcher: &dyn Watcher) -> Result<bool, Interrupted> {
+        let mut delivery = Delivery::default();
         for step in 1.. {
             if self.steps > max_steps {
                 return Ok(false);
@@ -81,8 +89,11 @@ impl Solver<'_> {
             if self.unread < self.solution.frames.next_idx() {
                 self.unread += 1;
                 self.read(self.unread - 1);
-            } else if let Some(node) = self.waiting.pop_front() {
-                self.pass_on(node);
+            } else if self.is_time_to_collapse() {
+                self.graph.collapse_cycles().into_iter().for_each(|it| self.deliver(&it));
+                self.collapsed_at = self.steps;
+            } else if self.graph.take_news(&mut delivery) {
+                self.deliver(&delivery);
             } else {
                 break;
             }
@@ -90,19 +101,34 @@ impl Solver<'_> {
         Ok(true)
     }
 
+    fn is_time_to_collapse(&self) -> bool {
+        self.steps - self.collapsed_at > STEPS_BETWEEN_COLLAPSES * self.graph.size() as u64
+    }
+
     fn instance(&mut self, key: Key) -> InstanceId {
-        let solution = &mut self.solution;
-        *solution.instance_ids.entry(key).or_insert_with(|| {
-            let instance = solution.whole.add(key.method, self.program);
-            solution.frames.push(Frame { key, first_node: solution.nodes.next_idx() });
-            let bounds = solution.whole.instances[instance].body.bounds.iter();
-            solution.nodes.extend(bounds.map(|&bound| Node {
-                bound,
-                home: Some(instance),
-                ..Node::default()
-            }));
-            instance
-        })
+        if let Some(&known) = self.solution.instance_ids.get(&key) {
+            return known;
+        }
+        let instance = self.solution.whole.add(key.method, self.program);
+        self.solution.instance_ids.insert(key, instance);
+        self.solution.frames.push(Frame { key, first_node: self.solution.homes.next_idx() });
+        let body = self.solution.whole.instances[instance].body.clone();
+        for (&bound, uses) in body.bounds.iter().zip(&body.uses) {
+            // A copy is an edge of the graph.
+            let is_watched = uses.iter().any(|it| !matches!(it, Statement::Copy { .. }));
+            self.add_node(Some(instance), bound, is_watched);
+        }
+        instance
+    }
+
+    fn add_node(
+        &mut self,
+        home: Option<InstanceId>,
+        bound: Option<TypeId>,
+        is_watched: bool,
+    ) -> NodeId {
+        self.solution.homes.push(home);
+        self.graph.add_node(bound.filter(|&it| !self.program.types[it].is_object()), is_watched)
     }
 
     /// The statements that wait for no object.
@@ -124,6 +150,9 @@ impl Solver<'_> {
                     let context = self.solution.frames[instance].key.context;
                     let object = self.heap.merged(&mut self.solution, self.program, shape, context);
                     self.add_one(node(to), object);
+                }
+                Statement::Copy { to, from } | Statement::Cast { to, from, .. } => {
+                    self.connect(node(from), node(to))
                 }
                 Statement::LoadStatic { to, field } => {
                     let field = self.static_node(field);
@@ -153,16 +182,12 @@ impl Solver<'_> {
         }
     }
 
-    fn pass_on(&mut self, node: NodeId) {
-        let news = take(&mut self.solution.nodes[node].news);
-        for index in 0..self.solution.nodes[node].successors.len() {
-            self.add(self.solution.nodes[node].successors[index], &news);
-        }
-        if let Some((instance, var)) = self.solution.variable(node) {
+    fn deliver(&mut self, Delivery { news, successors, watched }: &Delivery) {
+        successors.iter().for_each(|&successor| self.add(successor, news));
+        for &node in watched {
+            let Some((instance, var)) = self.solution.variable(node) else { continue };
             let body = self.solution.whole.instances[instance].body.clone();
-            body.uses[var]
-                .iter()
-                .for_each(|&statement| self.apply(instance, statement, var, &news));
+            body.uses[var].iter().for_each(|&statement| self.apply(instance, statement, var, news));
         }
     }
 
@@ -171,9 +196,8 @@ impl Solver<'_> {
         let first = self.solution.frames[instance].first_node;
         let node = |var: Var| first + var.index();
         match statement {
-            Statement::Copy { to, .. } => self.add(node(to), news),
             Statement::Cast { to, class, .. } => {
-                self.add(node(to), news);
+                self.steps += 1 + news.words() as u64;
                 let opaque = news.within(&self.solution.opaque);
                 if opaque.iter().any(|it| self.program.may_turn_out(self.shape(it).class, class)) {
                     let shape = self.program.shape(class, Nature::Opaque);
@@ -202,7 +226,7 @@ impl Solver<'_> {
                 self.dispatch(self.solution.whole.instances[instance].site(call), news)
             }
             Statement::Derive { to, what, subject, name } => {
-                let all = |it: Var| if it == var { news } else { self.solution.objects(node(it)) };
+                let all = |it: Var| if it == var { news } else { self.graph.objects(node(it)) };
                 let shapes = |it: Var| {
                     Vec::from_iter(all(it).iter().map(|it| self.solution.objects[it].shape))
                 };
@@ -267,7 +291,8 @@ impl Solver<'_> {
         let site = self.solution.whole.instances[caller].site(call);
         let call = self.solution.whole.call(site);
         let (Callee::Fixed(method), receiver) = (call.callee, call.receiver) else { return };
-        let callee = self.bind(site, method, None);
+        let callee = self.callee(site, method, None);
+        self.bind(site, callee);
         if let Some((receiver, this)) =
             receiver.zip(self.solution.whole.instances[callee].body.this)
         {
@@ -277,38 +302,45 @@ impl Solver<'_> {
 
     fn dispatch(&mut self, site: SiteId, receivers: &Set) {
         let callee = self.solution.whole.call(site).callee;
-        // Most receivers go the same way as the one before, and are handed over with it.
-        let mut runs: Vec<(Option<InstanceId>, Set)> = Vec::new();
-        let mut last = None;
-        for receiver in receivers.iter() {
-            self.steps += 1;
+        self.steps += receivers.len() as u64;
+        let mut partition = Partition::default();
+        let misses = self.solution.dispatched.look_up(callee, receivers, &mut partition);
+        // Many receivers go the same way as the one before.
+        let (mut last_way, mut instance, mut is_for_any_site) = (None, None, false);
+        for Miss { receiver, is_worth_caching } in misses {
             let Object { shape, owner } = self.solution.objects[receiver];
             let way = (self.program.selection(shape, callee), owner);
-            if last.replace(way) != Some(way) {
-                let instance = self
-                    .program
-                    .select(shape, callee)
-                    .map(|method| self.bind(site, method, Some(receiver)));
-                if runs.last().is_none_or(|run| run.0 != instance) {
-                    runs.push((instance, Set::default()));
-                }
+            if last_way.replace(way) != Some(way) {
+                let method = self.program.select(shape, callee);
+                instance = method.map(|method| self.callee(site, method, Some(receiver)));
+                is_for_any_site = method.is_none_or(|method| {
+                    let solution = &self.solution;
+                    solution
+                        .key_for_any_site(self.program, callee, method, Some(receiver))
+                        .is_some()
+                });
             }
-            runs.last_mut().into_iter().for_each(|run| run.1.insert(receiver));
+            if is_worth_caching && is_for_any_site {
+                self.solution.dispatched.insert(callee, receiver, instance);
+            }
+            instance.into_iter().for_each(|instance| partition.insert(receiver, instance));
         }
-        for (instance, receivers) in runs {
-            if let Some((instance, this)) =
-                instance.and_then(|it| Some((it, self.solution.whole.instances[it].body.this?)))
-            {
+        for (instance, receivers) in partition.groups() {
+            self.bind(site, instance);
+            if let Some(this) = self.solution.whole.instances[instance].body.this {
                 self.add(self.solution.node(instance, this), &receivers);
             }
         }
     }
 
-    fn bind(&mut self, site: SiteId, method: MethodId, receiver: Option<ObjectId>) -> InstanceId {
+    fn callee(&mut self, site: SiteId, method: MethodId, receiver: Option<ObjectId>) -> InstanceId {
         if self.program.methods[method].body.is_none() {
             self.program.body(method);
         }
-        let callee = self.instance(self.solution.key(self.program, site, method, receiver));
+        self.instance(self.solution.key(self.program, site, method, receiver))
+    }
+
+    fn bind(&mut self, site: SiteId, callee: InstanceId) {
         if self.solution.whole.sites[site].callees.last() != Some(&callee)
             && self.bound_calls.insert((site, callee))
         {
@@ -317,7 +349,6 @@ impl Solver<'_> {
                 self.connect(from, to);
             }
         }
-        callee
     }
 
     fn shape(&self, object: ObjectId) -> Shape {
@@ -335,24 +366,27 @@ impl Solver<'_> {
         } else {
             self.program.fields[field].class
         };
-        let node = self.solution.nodes.push(Node { bound, ..Node::default() });
+        let node = self.add_node(None, bound, false);
         self.solution.field_nodes.insert((object, field), node);
         Some(node)
     }
 
     fn static_node(&mut self, field: FieldId) -> NodeId {
-        let (nodes, bound) = (&mut self.solution.nodes, self.program.fields[field].class);
-        *self
-            .static_nodes
-            .entry(field)
-            .or_insert_with(|| nodes.push(Node { bound, ..Node::default() }))
+        if let Some(&known) = self.static_nodes.get(&field) {
+            return known;
+        }
+        let node = self.add_node(None, self.program.fields[field].class, false);
+        self.static_nodes.insert(field, node);
+        node
     }
 
     fn connect(&mut self, from: NodeId, to: NodeId) {
-        self.solution.nodes[from].successors.push(to);
-        self.steps += 1 + self.solution.objects(from).words() as u64;
-        let news = self.solution.objects(from).without(self.solution.objects(to));
-        self.gain(to, news);
+        self.steps += 1;
+        if self.graph.add_edge(from, to) {
+            self.steps += self.graph.objects(from).words() as u64;
+            self.buffer.assign_difference(self.graph.objects(from), self.graph.objects(to));
+            self.gain_buffer(to);
+        }
     }
 
     pub(super) fn add_constant(&mut self, node: NodeId, shape: ShapeId) {
@@ -361,31 +395,24 @@ impl Solver<'_> {
     }
 
     fn add_one(&mut self, node: NodeId, object: ObjectId) {
-        if !self.solution.objects(node).contains(object) {
-            self.gain(node, Set::of(object));
+        if !self.graph.objects(node).contains(object) {
+            self.add(node, &Set::of(object));
         }
     }
 
     fn add(&mut self, node: NodeId, objects: &Set) {
         self.steps += 1 + objects.words() as u64;
-        self.gain(node, objects.without(self.solution.objects(node)));
+        self.buffer.assign_difference(objects, self.graph.objects(node));
+        self.gain_buffer(node);
     }
 
-    /// The node has none of these yet.
-    fn gain(&mut self, id: NodeId, mut news: Set) {
-        if let Some(bound) = self.solution.nodes[id].bound.filter(|_| !news.is_empty()) {
-            self.heap.keep_fitting(&self.solution, self.program, &mut news, bound);
+    /// The node has none of the buffer's objects yet.
+    fn gain_buffer(&mut self, node: NodeId) {
+        if let Some(bound) = self.graph.bound(node).filter(|_| !self.buffer.is_empty()) {
+            self.heap.keep_fitting(&self.solution, self.program, &mut self.buffer, bound);
         }
-        if news.is_empty() {
-            return;
-        }
-        let node = &mut self.solution.nodes[id];
-        node.objects.add(&news);
-        if node.news.is_empty() {
-            node.news = news;
-            self.waiting.push_back(id);
-        } else {
-            node.news.add(&news);
+        if !self.buffer.is_empty() {
+            self.graph.gain(node, &self.buffer);
         }
     }
 }

@@ -1,0 +1,54 @@
+//! Which receivers of a virtual call go to which callee. All searches share the answers.
+
+use std::borrow::Cow;
+use std::sync::OnceLock;
+
+use index_vec::IndexVec;
+
+use crate::ids::{InstanceId, SetId, SiteId};
+use crate::points_to::{Set, Solution};
+use crate::program::Program;
+
+#[derive(Clone)]
+pub(super) struct Target {
+    pub(super) callee: InstanceId,
+    pub(super) receivers: Set,
+    /// The number of the receivers, if the solution has that set.
+    pub(super) id: Option<SetId>,
+}
+
+pub(super) struct Targets<'a> {
+    program: &'a Program,
+    solution: &'a Solution,
+    /// For all receivers that the whole-program solution has, once a search has asked.
+    by_site: IndexVec<SiteId, OnceLock<Vec<Target>>>,
+}
+
+impl<'a> Targets<'a> {
+    pub(super) fn new(program: &'a Program, solution: &'a Solution) -> Self {
+        let by_site = solution.whole.sites.iter().map(|_| OnceLock::new()).collect();
+        Self { program, solution, by_site }
+    }
+
+    /// The targets of these receivers. It may have others too, if that is cheaper.
+    pub(super) fn covering(&self, site: SiteId, receivers: &Set) -> Cow<'_, [Target]> {
+        let solution = self.solution;
+        match solution.receiver(site) {
+            Some(node) if receivers.len() >= solution.whole.sites[site].callees.len() => {
+                let all = || self.partition(site, solution.objects(node));
+                Cow::Borrowed(self.by_site[site].get_or_init(all))
+            }
+            _ => Cow::Owned(self.partition(site, receivers)),
+        }
+    }
+
+    fn partition(&self, site: SiteId, receivers: &Set) -> Vec<Target> {
+        let groups = self.solution.partition(self.program, site, receivers).into_iter();
+        let targets = groups.map(|(callee, receivers)| Target {
+            callee,
+            id: self.solution.sets.find(&receivers),
+            receivers,
+        });
+        targets.collect()
+    }
+}
