@@ -17,7 +17,7 @@ const VARIANTS: [&[&str]; 4] =
 
 #[derive(Args)]
 pub(crate) struct Programs {
-    /// Folders with a `subject.json` of `main` and `jars`, and a recording named `runs`
+    /// Folders with a `subject.json` of `main` and `jars`, and maybe a recording named `runs`
     #[arg(required = true)]
     subjects: Vec<PathBuf>,
     #[arg(long)]
@@ -25,6 +25,9 @@ pub(crate) struct Programs {
     /// The class path of a program `Pairs JDK MAIN JAR...` that prints a line for each of WALA's pairs
     #[arg(long)]
     wala: Option<OsString>,
+    /// The same for Tai-e
+    #[arg(long)]
+    tai_e: Option<OsString>,
     /// Leave out the analysis with no models, which may not end
     #[arg(long)]
     no_plain: bool,
@@ -32,7 +35,7 @@ pub(crate) struct Programs {
 
 #[derive(Args)]
 pub(crate) struct Suite {
-    /// A folder for each case, with a `case.json` of `target`, `main` and `calls`
+    /// A folder for each case, with a `case.json` of `target`, `main`, `libraries` and `calls`
     cases: PathBuf,
     #[arg(long)]
     jdk: PathBuf,
@@ -49,6 +52,8 @@ struct Case {
     target: PathBuf,
     /// A library has none.
     main: Option<String>,
+    #[serde(default)]
+    libraries: Vec<PathBuf>,
     calls: Vec<Expected>,
 }
 
@@ -101,15 +106,9 @@ pub(crate) fn programs(arguments: &Programs, etio: &Path) -> Result<()> {
         for options in &VARIANTS[usize::from(arguments.no_plain)..] {
             let mut command = Command::new(etio);
             command
-                .args([
-                    "callgraph",
-                    "--top=0",
-                    "--runs=runs",
-                    "--whole-budget=100000",
-                    "--main",
-                    &main,
-                ])
-                .args(*options);
+                .args(["callgraph", "--top=0", "--whole-budget=100000", "--main", &main])
+                .args(*options)
+                .args(folder.join("runs").exists().then_some("--runs=runs"));
             let (out, cost) =
                 measured(command.arg("--jdk").arg(&arguments.jdk).args(&jars).current_dir(folder))?;
             let pairs = out.split(" callback pair").next().and_then(|it| it.rsplit(' ').next());
@@ -122,17 +121,18 @@ pub(crate) fn programs(arguments: &Programs, etio: &Path) -> Result<()> {
                 cost.cpu, cost.megabytes
             );
         }
-        if let Some(wala) = &arguments.wala {
+        for (peer, class_path) in [("WALA", &arguments.wala), ("Tai-e", &arguments.tai_e)] {
+            let Some(class_path) = class_path else { continue };
             let mut command = Command::new("java");
             command
                 .args(["-Xmx5g", "-XX:+UseSerialGC", "-cp"])
-                .arg(wala)
+                .arg(class_path)
                 .arg("Pairs")
                 .arg(&arguments.jdk);
             let (out, cost) = measured(command.arg(&main).args(&jars).current_dir(folder))?;
             println!(
                 "  {:26}{:>8} pairs {:7.2} s {:5.0} MB",
-                "WALA",
+                peer,
                 out.lines().count(),
                 cost.cpu,
                 cost.megabytes
@@ -155,6 +155,9 @@ pub(crate) fn suite(arguments: &Suite, etio: &Path) -> Result<()> {
         command.arg(
             case.main.as_ref().map_or("--entry=public".into(), |main| format!("--main={main}")),
         );
+        for library in &case.libraries {
+            command.arg("--lib").arg(folder.join(library));
+        }
         let verdict = match printed(&mut command) {
             _ if case.calls.is_empty() => "with nothing to check",
             Ok(out) => serde_json::from_str::<Graph>(&out)?.verdict(&case.calls),
@@ -171,7 +174,8 @@ pub(crate) fn suite(arguments: &Suite, etio: &Path) -> Result<()> {
 
 impl Graph {
     fn verdict(&self, calls: &[Expected]) -> &'static str {
-        let found = Vec::from_iter(calls.iter().map(|call| (call, self.classes_called(call))));
+        let found = calls.iter().map(|call| Some((call, self.classes_called(call)?)));
+        let Some(found) = found.collect::<Option<Vec<_>>>() else { return "unsound" };
         if !found.iter().all(|(call, classes)| call.resolved.iter().all(|it| classes.contains(it)))
         {
             "unsound"
@@ -185,8 +189,9 @@ impl Graph {
         }
     }
 
-    /// A direct call matches by line and name, and an indirect one by any path.
-    fn classes_called(&self, call: &Expected) -> BTreeSet<&String> {
+    /// A direct call matches by line and name, and an indirect one by any path. `None` if a
+    /// direct call has no site, which is unsound even if the case names no target.
+    fn classes_called(&self, call: &Expected) -> Option<BTreeSet<&String>> {
         let sites = BTreeMap::from_iter(
             self.reachable_methods.iter().map(|it| (&it.method, &it.call_sites)),
         );
@@ -199,11 +204,7 @@ impl Graph {
             let mut own = open.iter().flat_map(|caller| sites[caller]);
             let site =
                 own.find(|site| site.line == call.line && site.declared_target.name == call.name);
-            return site
-                .iter()
-                .flat_map(|site| &site.targets)
-                .map(|it| &it.declaring_class)
-                .collect();
+            return Some(site?.targets.iter().map(|it| &it.declaring_class).collect());
         }
         let mut reached = BTreeSet::new();
         while let Some(caller) = open.pop() {
@@ -212,7 +213,7 @@ impl Graph {
             open.extend(targets.filter(|&target| reached.insert(target)));
         }
         reached.retain(|it| it.name == call.name && it.descriptor() == call.descriptor);
-        reached.into_iter().map(|it| &it.declaring_class).collect()
+        Some(reached.into_iter().map(|it| &it.declaring_class).collect())
     }
 }
 
