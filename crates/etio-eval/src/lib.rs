@@ -2,7 +2,7 @@
 //!
 //! [`Labels`] say which patterns each revision has, and an [`Oracle`] which statement of one
 //! version is which of the next. Either gives an [`Evaluation`]: a [`Score`] for each thing judged.
-//! A [`Contest`] scores rankers of functions on [`Bug`]s, and fits the default one.
+//! A [`RankerEvaluation`] scores rankers of functions on [`Bug`]s, and fits the default one.
 //! A [`Link`] names a fix's cause. [`Subjects`] are scored against links, and fit SZZ's models.
 //!
 //! ```
@@ -23,7 +23,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 pub use fixes::score_fixes;
-pub use locate::{Bug, Contest};
+pub use locate::{Bug, RankerEvaluation};
 pub use mappings::Oracle;
 pub use origin::{Link, Plan, Subjects, Validation};
 pub use patterns::Labels;

@@ -79,6 +79,7 @@ pub struct Locator<'a> {
     units: Units,
     spectrum: Spectrum<'a>,
     contexts: OnceLock<Contexts>,
+    passing_sizes: OnceLock<Vec<usize>>,
 }
 
 impl<'a> Locator<'a> {
@@ -88,7 +89,15 @@ impl<'a> Locator<'a> {
             runs.files.iter().map(|file| test_code.contains(&file.path)).collect();
         let spectrum = Spectrum::new(runs, &is_test_code);
         let units = Units::new(runs, &is_test_code, &options);
-        Self { runs, options, is_test_code, units, spectrum, contexts: OnceLock::new() }
+        Self {
+            runs,
+            options,
+            is_test_code,
+            units,
+            spectrum,
+            contexts: OnceLock::new(),
+            passing_sizes: OnceLock::new(),
+        }
     }
 
     /// Sets of tests that seem to fail for one cause, the largest first.
@@ -142,6 +151,15 @@ impl<'a> Locator<'a> {
     pub fn is_product(&self, function: u32) -> bool {
         let function = self.runs.function(function);
         !function.is_test && !self.is_test_code[function.span.file as usize]
+    }
+
+    /// For each passing test, how many lines of the product it ran.
+    fn passing_sizes(&self) -> &[usize] {
+        let size = |test: &TestRun| {
+            let functions = test.trace.lines.chunk_by(|a, b| a.function == b.function);
+            functions.filter(|lines| self.is_product(lines[0].function)).map(<[_]>::len).sum()
+        };
+        self.passing_sizes.get_or_init(|| self.runs.passing().map(size).collect())
     }
 
     fn contexts(&self) -> &Contexts {

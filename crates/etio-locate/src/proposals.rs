@@ -7,7 +7,7 @@ use etio_runs::{Line, TestRun};
 
 use crate::{Locator, Ranker};
 
-const MOST_FUNCTIONS: usize = 12;
+const MAX_FUNCTIONS: usize = 12;
 
 /// Lines that the first test ran in the top suspects of all. The functions take turns, each with
 /// its most suspect lines first, so that a long one does not use up the budget.
@@ -24,7 +24,7 @@ pub(crate) fn lines(locator: &Locator, failing: &[&TestRun]) -> Vec<Line> {
     };
     let mut functions = Vec::from_iter(scores.functions.into_iter().filter(is_eligible));
     functions.sort_by(|a, b| b.1.total_cmp(&a.1));
-    let top = functions.iter().take(MOST_FUNCTIONS);
+    let top = functions.iter().take(MAX_FUNCTIONS);
     let mut turns = Vec::from_iter(top.flat_map(|(function, _)| own[function].iter().enumerate()));
     turns.sort_by_key(|&(turn, _)| turn);
     turns.into_iter().map(|(_, &line)| line).collect()

@@ -15,11 +15,8 @@ fn project(tests: Vec<TestRun>) -> Runs {
         text: None,
     };
     let function = |(name, file): (&str, u32)| Function {
-        name: name.into(),
-        span: Span { file, first: 1, last: 9 },
-        is_test: false,
-        symbol: None,
         is_initializer: name == "<module>",
+        ..Function::new(name.into(), Span { file, first: 1, last: 9 })
     };
     Runs {
         files: ["parser.py", "printer.py", "test_all.py"].map(file).into(),

@@ -12,6 +12,9 @@ pub struct Experiment {
     /// What was done there, as in "skipping the statement".
     pub change: String,
     pub effect: Effect,
+    /// The test still fails, but at a later line of its own.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub gets_further: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

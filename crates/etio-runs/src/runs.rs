@@ -47,6 +47,9 @@ pub struct Function {
     /// What compiled code calls it, where that tells overloads apart: `p/C.name(I)V`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub symbol: Option<String>,
+    /// Days from its last change to HEAD, if the history was read for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub age_days: Option<u32>,
 }
 
 /// Lines of a file, from 1, both ends included.
@@ -112,7 +115,7 @@ pub struct Failure {
 
 impl Function {
     pub fn new(name: String, span: Span) -> Self {
-        Self { name, span, is_initializer: false, is_test: false, symbol: None }
+        Self { name, span, is_initializer: false, is_test: false, symbol: None, age_days: None }
     }
 }
 

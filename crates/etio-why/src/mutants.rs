@@ -166,7 +166,10 @@ impl TrialResult {
             }
         };
         let Tried { test, description, .. } = self.tried.clone();
-        Some(Experiment { test, line: self.line, change: description, effect })
+        let lines = self.tried.failure.as_ref().zip(self.usual.as_ref());
+        let gets_further =
+            lines.is_some_and(|(now, usual)| now.line > usual.line && usual.line > 0);
+        Some(Experiment { test, line: self.line, change: description, effect, gets_further })
     }
 }
 

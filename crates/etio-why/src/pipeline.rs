@@ -7,7 +7,7 @@
 use std::collections::HashSet;
 
 use etio_core::Watcher;
-use etio_git::{GitError, Id, WorkTree};
+use etio_git::{GitError, Id, Repository, WorkTree};
 use etio_locate::Locator;
 use etio_record::{Recording, TestCommand};
 use etio_runs::TestRun;
@@ -19,7 +19,9 @@ use crate::error::{Result, WhyError};
 use crate::executor::{Cached, Executor, Pool, Request, ResultCache, Suite, Testbed};
 use crate::explain::{Draft, causes};
 use crate::first_run::{FirstRun, first_run};
-use crate::history::{Heat, HistorySource, ReadAhead, Revisions, Timeline, Watched};
+use crate::history::{
+    Heat, HistorySource, ReadAhead, Revisions, Timeline, Watched, add_function_ages,
+};
 use crate::investigation::{Reruns, RunLog, Trials, rerun};
 use crate::monitor::Monitor;
 use crate::{
@@ -93,12 +95,15 @@ fn record_with_mutants(
         || command.may_build_with_probe()
         || command.may_have_own_coverage();
     if options.max_lines == 0 && !may_record_again {
-        return Ok(command.record(watcher)?);
+        let mut recording = command.record(watcher)?;
+        add_ages(&mut recording, command, watcher);
+        return Ok(recording);
     }
     let monitor = Monitor::new(watcher, events, None);
     let FirstRun { mut recording, testbed, .. } =
         first_run(command, tree, false, options, &monitor)?;
     watcher.check()?;
+    add_ages(&mut recording, command, watcher);
     match testbed {
         Ok(testbed) if recording.runs.failing().next().is_some() => {
             let failing = options.focus.failing(&recording.runs, &mut Vec::new())?;
@@ -111,6 +116,15 @@ fn record_with_mutants(
     }
     watcher.check()?;
     Ok(recording)
+}
+
+/// Only the ranking for a failure needs them, and it can do without.
+fn add_ages(recording: &mut Recording, command: &TestCommand, watcher: &dyn Watcher) {
+    if recording.runs.failing().next().is_some()
+        && let Ok(repository) = Repository::discover(command.root())
+    {
+        add_function_ages(&mut recording.runs, &repository, watcher);
+    }
 }
 
 /// Runs the command as it is, and suits it to what that shows.
@@ -168,6 +182,9 @@ pub(crate) fn answer(
     };
     let unexplained = drafts.iter().filter(lacks_hunks).flat_map(|draft| draft.cause.tests.clone());
     let unexplained = HashSet::from_iter(unexplained);
+    if !unexplained.is_empty() && monitor.stop().is_none() {
+        add_ages(&mut recording, command, monitor);
+    }
     if options.confirms && monitor.stop().is_none() {
         testbed = testbed.map(|testbed| match testbed.sandbox() {
             Ok(_) => mutants::run(&unexplained, testbed, command, &mut recording, options, monitor),

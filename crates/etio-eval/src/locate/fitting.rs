@@ -12,7 +12,7 @@ const FIRST_STEP: f64 = 0.2;
 const SHRINKAGE: f64 = 0.5;
 
 /// By gradient ascent with Adam's step sizes. A project's bugs weigh less the more it has, by the
-/// square root of their number.
+/// square root of their number. No weight is negative, so similar signals cannot offset each other.
 pub(super) fn fit(cases: &[&Case]) -> Model {
     let cases = Vec::from_iter(cases.iter().filter(|case| case.is_faulty.contains(&true)));
     let mut sizes: BTreeMap<&str, f64> = BTreeMap::new();
@@ -20,7 +20,7 @@ pub(super) fn fit(cases: &[&Case]) -> Model {
     let scale = cases.len() as f64 / sizes.values().map(|size| size.sqrt()).sum::<f64>();
 
     let mut model = Model { weights: [0.0; SIGNALS.len()] };
-    let (mut momentum, mut energy) = (model.weights, model.weights);
+    let (mut momentum, mut variance) = (model.weights, model.weights);
     for round in 0..ROUNDS {
         let mut slope = model.weights.map(|weight| -SHRINKAGE * weight);
         for case in &cases {
@@ -39,8 +39,9 @@ pub(super) fn fit(cases: &[&Case]) -> Model {
         let step = FIRST_STEP * (1.0 - round as f64 / ROUNDS as f64);
         for (signal, slope) in slope.into_iter().enumerate() {
             momentum[signal] = 0.9 * momentum[signal] + 0.1 * slope;
-            energy[signal] = 0.99 * energy[signal] + 0.01 * slope * slope;
-            model.weights[signal] += step * momentum[signal] / (energy[signal].sqrt() + 1e-9);
+            variance[signal] = 0.99 * variance[signal] + 0.01 * slope * slope;
+            let change = step * momentum[signal] / (variance[signal].sqrt() + 1e-9);
+            model.weights[signal] = (model.weights[signal] + change).max(0.0);
         }
     }
     model

@@ -20,7 +20,7 @@ use crate::{EvalError, Sheet, Study};
 const TOPS: [usize; 3] = [1, 3, 5];
 
 /// Bugs, each ranked by every method asked for.
-pub struct Contest<'a> {
+pub struct RankerEvaluation<'a> {
     cases: Vec<Case<'a>>,
     methods: Vec<&'static str>,
     model: Model,
@@ -28,8 +28,8 @@ pub struct Contest<'a> {
     failed: usize,
 }
 
-impl<'a> Contest<'a> {
-    pub fn hold(
+impl<'a> RankerEvaluation<'a> {
+    pub fn of(
         bugs: &'a [Bug],
         rankers: &[Ranker],
         options: &Options,

@@ -3,13 +3,13 @@
 use etio_runs::{Function, Span, TestRun};
 use rustc_hash::FxHashMap;
 
-use super::words::{Library, words};
+use super::words::{Library, file_stem, words};
 use crate::Locator;
 use crate::source::Sources;
 use crate::units::class_and_name;
 
 /// So many of the failing tests speak for all.
-const MOST_TESTS: usize = 20;
+pub(super) const MAX_TESTS: usize = 20;
 
 /// Each from 0 to 1, as a mean over the tests.
 #[derive(Clone, Copy, Default)]
@@ -27,10 +27,7 @@ pub(super) struct Nearness {
 
 pub(super) fn measure(locator: &Locator, failing: &[&TestRun], functions: &[u32]) -> Vec<Nearness> {
     let (runs, sources) = (locator.runs, Sources::new(locator.runs));
-    let file_name = |file: u32| {
-        let name = runs.file(file).path.rsplit('/').next();
-        words(name.and_then(|name| name.split('.').next()))
-    };
+    let file_name = |file: u32| words([file_stem(&runs.file(file).path)]);
     let text =
         |span: Span| words(sources.lines(span.file, span.first..=span.last).map(|(_, text)| text));
     let body = |it: &Function| if it.is_initializer { Default::default() } else { text(it.span) };
@@ -39,7 +36,7 @@ pub(super) fn measure(locator: &Locator, failing: &[&TestRun], functions: &[u32]
     let names = Library::new(all().map(|function| words([class_and_name(&function.name).1])));
     let bodies = Library::new(all().map(body));
 
-    let tests = &failing[..failing.len().min(MOST_TESTS)];
+    let tests = &failing[..failing.len().min(MAX_TESTS)];
     let mut nearness = vec![Nearness::default(); functions.len()];
     let mut add = |signal: fn(&mut Nearness) -> &mut f64, values: Vec<f64>| {
         nearness
@@ -67,7 +64,7 @@ fn recency(locator: &Locator, test: &TestRun, functions: &[u32]) -> Vec<f64> {
 }
 
 /// The test's name, and its source as far as it got. A case of a file has neither.
-fn written<'a>(locator: &Locator<'a>, test: &TestRun) -> Option<(&'a str, Span)> {
+pub(super) fn written<'a>(locator: &Locator<'a>, test: &TestRun) -> Option<(&'a str, Span)> {
     let runs = locator.runs;
     let own = |function: &u32| test.definition == Some(runs.function(*function).span);
     let mut frames = test.stack().iter().filter(|frame| !locator.is_product(frame.function));

@@ -8,12 +8,14 @@ use etio_runs::TestRun;
 use crate::Locator;
 use crate::spectrum::Tally;
 
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 pub(super) struct Summary {
     /// The best of its lines and branches.
     pub(super) ochiai: f64,
-    /// Those that the failing tests ran.
-    pub(super) lines: usize,
+    /// The share of passing tests that did not run its rarest line.
+    pub(super) rarity: f64,
+    /// Those that the failing tests ran, in order.
+    pub(super) lines: Vec<u32>,
     /// How many functions have a better `order`.
     pub(super) ahead: usize,
     /// A single fault is run by every failing test. So more of those comes first, and only then
@@ -33,7 +35,9 @@ pub(super) fn measure(locator: &Locator, failing: &[&TestRun]) -> BTreeMap<u32, 
     for (line, tally) in locator.spectrum.tallies(failing) {
         if locator.units.of(line.function).is_some() {
             let own = functions.entry(line.function).or_default();
-            own.lines += 1;
+            own.lines.push(line.line);
+            own.rarity =
+                own.rarity.max(1.0 - tally.passing as f64 / tally.all_passing.max(1) as f64);
             own.add(tally);
         }
     }

@@ -4,6 +4,8 @@ use etio_core::{Evidence, counted};
 use etio_runs::TestRun;
 use rustc_hash::FxHashMap;
 
+use crate::Locator;
+
 /// A function's place on the stacks of the failures.
 #[derive(Clone, Copy)]
 pub(crate) struct Frame {
@@ -30,6 +32,17 @@ pub(crate) fn frames(failing: &[&TestRun]) -> FxHashMap<u32, Frame> {
         }
     }
     frames
+}
+
+/// By function, the share of the failures for which it is the innermost frame of the product.
+pub(super) fn innermost(locator: &Locator, failing: &[&TestRun]) -> FxHashMap<u32, f64> {
+    let mut shares = FxHashMap::default();
+    for test in failing {
+        if let Some(frame) = test.stack().iter().rfind(|it| locator.is_product(it.function)) {
+            *shares.entry(frame.function).or_default() += 1.0 / failing.len() as f64;
+        }
+    }
+    shares
 }
 
 impl Frame {

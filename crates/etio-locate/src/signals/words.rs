@@ -6,6 +6,8 @@ use rustc_hash::FxHashMap;
 
 const ENDINGS: [&str; 6] = ["ing", "ed", "es", "er", "s", "e"];
 
+const PREFIX_LETTERS: usize = 4;
+
 pub(super) type Words = BTreeSet<String>;
 
 /// `parseHTTPHeaders` and `parser_http_header` have the same three.
@@ -28,6 +30,21 @@ pub(super) fn words<'t>(texts: impl IntoIterator<Item = &'t str>) -> Words {
         }
     }
     words
+}
+
+/// The first letters of each word, which `param` shares with `parameters`.
+pub(super) fn prefixes<'t>(texts: impl IntoIterator<Item = &'t str>) -> Words {
+    let cut = |mut word: String| {
+        word.truncate(PREFIX_LETTERS);
+        word
+    };
+    words(texts).into_iter().map(cut).collect()
+}
+
+/// Without its folders and extensions.
+pub(super) fn file_stem(path: &str) -> &str {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    name.split('.').next().unwrap_or(name)
 }
 
 /// Sets of words, in which a word weighs the more, the fewer of them have it.
@@ -53,14 +70,21 @@ impl Library {
         library
     }
 
-    /// The cosine between the query and each set.
-    pub(super) fn likeness(&self, query: &Words) -> Vec<f64> {
-        let (mut shared, mut length) = (vec![0.0; self.lengths.len()], 0.0);
-        for holders in query.iter().filter_map(|word| self.holders.get(word)) {
-            let weight = self.weight(holders);
-            length += weight;
+    /// For each set, the weights of the query's words in it, each times a factor of its own.
+    pub(super) fn overlap(&self, query: &Words, factor: impl Fn(&str) -> f64) -> Vec<f64> {
+        let mut shared = vec![0.0; self.lengths.len()];
+        for (word, holders) in query.iter().filter_map(|word| self.holders.get_key_value(word)) {
+            let weight = self.weight(holders) * factor(word);
             holders.iter().for_each(|&holder| shared[holder] += weight);
         }
+        shared
+    }
+
+    /// The cosine between the query and each set.
+    pub(super) fn likeness(&self, query: &Words) -> Vec<f64> {
+        let shared = self.overlap(query, |_| 1.0);
+        let known = query.iter().filter_map(|word| self.holders.get(word));
+        let length: f64 = known.map(|holders| self.weight(holders)).sum();
         let cosine = |(shared, own): (f64, &f64)| {
             if shared > 0.0 { shared / (length * own).sqrt() } else { 0.0 }
         };

@@ -1,5 +1,6 @@
 //! The project's history as the stages of an investigation see it.
 
+mod ages;
 mod authors;
 mod diff;
 mod edits;
@@ -17,6 +18,7 @@ use std::path::{Path, PathBuf};
 
 use etio_git::Id;
 
+pub use self::ages::add_function_ages;
 pub(crate) use self::diff::Diff;
 pub(crate) use self::edits::{Edit, Watched};
 pub(crate) use self::footprint::{Footprint, Reach};

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use etio_eval::{Bug, Contest};
+use etio_eval::{Bug, RankerEvaluation};
 use etio_locate::Ranker;
 
 use crate::arguments::Format;
@@ -46,12 +46,13 @@ pub(super) fn run(arguments: &Arguments, context: &Context) -> Result<Status> {
     for table in &arguments.truth {
         bugs.extend(Bug::read_all(table)?);
     }
-    let mut contest = Contest::hold(&bugs, &arguments.rankers, &options, context.console)?;
+    let mut evaluation =
+        RankerEvaluation::of(&bugs, &arguments.rankers, &options, context.console)?;
     if arguments.fit {
-        let model = contest.fit(context.console)?.to_json();
+        let model = evaluation.fit(context.console)?.to_json();
         if let Some(path) = &arguments.save_model {
             files::write_whole(path, |file| Ok(file.write_all(model.as_bytes())?))?;
         }
     }
-    super::origin::deliver(&contest.study(), format, context)
+    super::origin::deliver(&evaluation.study(), format, context)
 }
