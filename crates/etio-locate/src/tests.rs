@@ -114,3 +114,48 @@ fn tests_that_share_rare_lines_go_together() {
         groups.iter().map(|group| group.iter().map(|test| &*test.id).collect()).collect();
     assert_eq!(ids, [vec!["short", "long"], vec!["other"]]);
 }
+
+/// Each function's value of one signal.
+fn signal<'a>(runs: &'a Runs, name: &str) -> Vec<(&'a str, f64)> {
+    let place = SIGNALS.iter().position(|&it| it == name).unwrap();
+    let signals = Locator::new(runs, Options::default()).signals(&Vec::from_iter(runs.failing()));
+    signals.iter().map(|(it, values)| (&*runs.function(*it).name, values[place])).collect()
+}
+
+#[test]
+fn only_the_most_similar_passing_tests_are_neighbours() {
+    let mut tests = vec![failing("a", &[(PARSE, 1), (PARSE, 2), (TOKEN, 1), (TOKEN, 2)])];
+    tests.extend(vec![passing(&[(PARSE, 1), (TOKEN, 1), (TOKEN, 2)]); 5]);
+    tests.extend(vec![passing(&[(PARSE, 1), (PARSE, 2), (PRINT, 1)]); 20]);
+    let runs = project(tests);
+    assert_eq!(signal(&runs, "neighbours"), [("parse", 1.0), ("token", 0.0)]);
+    assert_eq!(signal(&runs, "rarity")[1], ("token", 0.8));
+}
+
+#[test]
+fn the_id_of_a_test_names_its_subject_in_any_form_of_the_word() {
+    let lines = [(PARSE, 1), (TOKEN, 1), (PRINT, 1)];
+    for (id, first) in [("suite > tokenizes blanks", "token"), ("TestPrinting/wide", "print")] {
+        let runs = project(vec![failing(id, &lines), passing(&lines)]);
+        assert_eq!(ranks(&suspects(&runs, Ranker::Default))[0], (first, 1));
+    }
+}
+
+#[test]
+fn the_innermost_frame_is_the_products_even_below_a_callback_of_the_test() {
+    let mut test = failing("a", &[(PARSE, 1), (TOKEN, 1)]);
+    let stack = [(TEST, 1), (PARSE, 1), (TOKEN, 1), (TEST, 2)];
+    test.failure.as_mut().unwrap().stack = stack.map(Into::into).into();
+    assert_eq!(signal(&project(vec![test]), "innermost"), [("parse", 0.0), ("token", 1.0)]);
+}
+
+#[test]
+fn a_recent_change_breaks_a_tie_and_an_unknown_age_is_neutral() {
+    let mut runs = project(vec![failing("a", &[(PARSE, 1), (TOKEN, 1), (PRINT, 1)])]);
+    runs.functions[PARSE as usize].age_days = Some(900);
+    runs.functions[PRINT as usize].age_days = Some(1);
+    assert_eq!(
+        ranks(&suspects(&runs, Ranker::Default)),
+        [("print", 1), ("parse", 3), ("token", 3)]
+    );
+}

@@ -294,3 +294,20 @@ impl<'a> Bisector<'_, 'a> {
         Ok((revisions, Stage::CheckLaterRevisions))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_commits_since_a_base_get_most_of_the_weight_and_older_ones_keep_some() {
+        for (mut weights, count, wanted) in [
+            ([0.0, 1.0, 1.0], 2, [4.0, 5.0, 1.0]),
+            ([20.0, 1.0, 1.0], 1, [20.0, 1.0, 1.0]),
+            ([1.0, 1.0, 1.0], 0, [1.0, 1.0, 1.0]),
+        ] {
+            favour_newest(&mut weights, count);
+            assert_eq!(weights, wanted);
+        }
+    }
+}

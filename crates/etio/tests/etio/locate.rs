@@ -115,3 +115,41 @@ fn rankers_are_scored_against_known_faults() {
     project.write("bugs.csv", "runs,faults\nruns,headers.py\n");
     eval(&[]).says(1, "line 2: `faults` must list");
 }
+
+#[test]
+fn a_recording_knows_when_each_function_last_changed() {
+    let project = Project::shop();
+    let commit_on = |day: u32, source: &str| {
+        project.write("shop/cart.py", source).git(&["add", "-A"]);
+        let date = format!("2020-01-{day:02}T12:00:00Z");
+        let mut commit = project.command("git");
+        Ran::of(commit.args(["commit", "-qm", "Change"]).env("GIT_COMMITTER_DATE", date))
+            .succeeded();
+    };
+    let source = "def old():\n    return 1\n\ndef newer():\n    return 2\n\ndef edited():\n    return 3\n\n\
+                  def total(prices):\n    return old() + newer() + edited() + 9\n";
+    commit_on(1, source);
+    let source = source.replace("return 2", "return 4");
+    commit_on(21, &source);
+    // Neither a comment nor lines that only move are a change.
+    let source =
+        format!("import os\n\n{}", source.replace("    return 1", "    # One.\n    return 1"));
+    commit_on(31, &source);
+    project.write("shop/cart.py", source.replace("return 3", "return 5"));
+
+    let (runs, _) = project.record(&[], &UNITTEST);
+    let age = |name| runs.functions.iter().find(|it| it.name == name).unwrap().age_days;
+    assert_eq!(["old", "newer", "edited"].map(age), [Some(30), Some(10), Some(0)]);
+}
+
+#[test]
+fn a_mutant_that_lets_the_test_go_on_is_evidence() {
+    let project = Project::shop();
+    let source =
+        "def total(prices):\n    if len(prices) > 2:\n        return 0\n    return sum(prices)\n";
+    let test = "import unittest\nfrom shop.cart import total\nclass T(unittest.TestCase):\n  def test(self):\n    \
+                self.assertEqual(total([1, 2, 3]), 6)\n    self.assertEqual(total([]), None)\n";
+    project.write("shop/cart.py", source).write("tests/test_cart.py", test).commit("Limit");
+    let text = project.etio(&[&["locate", "--"][..], &UNITTEST].concat()).succeeded();
+    assert!(text.contains("for false at line 2 lets the test go on"), "{text}");
+}
