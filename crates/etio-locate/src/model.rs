@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{SIGNALS, Signals};
 
-const VERSION: u32 = 1;
+/// Version 1 has the same form, and fewer signals.
+const VERSION: u32 = 2;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Model {

@@ -12,7 +12,7 @@ pub struct Experiment {
     /// What was done there, as in "skipping the statement".
     pub change: String,
     pub effect: Effect,
-    /// The test still fails, but at a later line of its own.
+    /// The test still fails with the same kind of error, but at a later line of its own.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub gets_further: bool,
 }

@@ -57,7 +57,7 @@ pub use explain::{
     UntestedCaller,
 };
 pub use focus::{Focus, locate};
-pub use history::add_function_ages;
+
 pub use leads::{Clue, leads};
 pub use notes::{BuildHint, Doubt, Note, Notes, VersionCheck};
 pub use options::{Isolating, Options};

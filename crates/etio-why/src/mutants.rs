@@ -166,11 +166,16 @@ impl TrialResult {
             }
         };
         let Tried { test, description, .. } = self.tried.clone();
-        let lines = self.tried.failure.as_ref().zip(self.usual.as_ref());
-        let gets_further =
-            lines.is_some_and(|(now, usual)| now.line > usual.line && usual.line > 0);
+        let failures = self.tried.failure.as_ref().zip(self.usual.as_ref());
+        let gets_further = failures.is_some_and(|(now, usual)| is_further(now, usual));
         Some(Experiment { test, line: self.line, change: description, effect, gets_further })
     }
+}
+
+/// A mutant that crashes may do so on a later line of the same statement, but with another kind of error.
+fn is_further(now: &Sign, usual: &Sign) -> bool {
+    let [kind, usual_kind] = [now, usual].map(|it| it.text.split(':').next());
+    usual.line > 0 && now.line > usual.line && kind == usual_kind
 }
 
 fn is_same_text(one: &str, other: &str) -> bool {

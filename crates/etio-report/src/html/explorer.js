@@ -42,7 +42,7 @@ function setUpExplorer(explorer) {
     const method = own.includes(asked) ? asked : first;
     found.replaceChildren();
     title.textContent = methods[method].name;
-    note.textContent = `${methods[method].qualified}. ${methods[method].note}`;
+    note.textContent = `${methods[method].qualified}\n${methods[method].note}`;
     for (const [list, calls, end] of [[callers, incoming, 0], [callees, outgoing, 1]]) {
       const items = [...Map.groupBy(calls.get(method) ?? [], (edge) => edge[end])].map(neighbour);
       list.replaceChildren(...(items.length ? items : [element("li", "faint", "None")]));

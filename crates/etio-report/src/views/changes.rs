@@ -148,9 +148,11 @@ fn file(File { old, new, is_text, edits, hunks }: &File, page: &mut Page) {
     }
     let moves = edits.iter().filter(|edit| edit.action == Action::Move);
     let moves = moves.filter_map(|edit| edit.old.as_ref().zip(edit.new.as_ref()));
+    // The marks show all there is to a move within one line.
     let rows = moves
+        .filter(|(old, new)| old.line != new.line)
         .map(|(old, new)| phrase![old.line.to_string(), new.line.to_string(), code(&new.code)]);
-    page.table(&["From", "To", "Moved code"], rows);
+    page.table(&["From line", "To line", "Moved code"], rows);
 }
 
 pub(crate) fn changes(changes: &Changes, page: &mut Page) {

@@ -44,7 +44,7 @@ pub(crate) fn origin(Fixes { fixes, totals }: &Fixes, page: &mut Page) {
         let mut causes = Vec::from_iter(
             fix.causes().map(|it| phrase![id(it), &it.subject, percent(it.confidence)]),
         );
-        causes.extend(causes.is_empty().then(|| phrase!["", fix.verdict.name(), ""]));
+        causes.extend(causes.is_empty().then(|| phrase!["", without_cause(fix.verdict), ""]));
         causes.into_iter().map(|cause| [phrase![set(&fix.fix), &fix.subject], cause].concat())
     });
     page.table(&["Fix", "Its subject", "Cause", "Its subject", "Confidence"], rows);
@@ -95,17 +95,21 @@ fn name(candidate: &Candidate) -> Line {
     phrase![id(candidate), format!(" “{}”", candidate.subject)]
 }
 
+fn without_cause(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Outside => "No cause in this repository, most likely",
+        Verdict::NotAnalysed => "Not analysed",
+        _ => "No commit is likely enough to blame",
+    }
+}
+
 fn one(fix: &Origin, page: &mut Page) {
     let (tone, answer) = match (fix.causes().next(), fix.verdict) {
         (Some(cause), _) => {
             let words = if cause.is_confirmed() { "Caused by " } else { "Most likely caused by " };
             (Tone::Bad, [phrase![words], name(cause)].concat())
         }
-        (_, Verdict::Outside) => {
-            (Tone::Unsure, phrase!["No cause in this repository, most likely"])
-        }
-        (_, Verdict::NotAnalysed) => (Tone::Unsure, phrase!["Not analysed"]),
-        _ => (Tone::Unsure, phrase!["No commit is likely enough to blame"]),
+        (None, verdict) => (Tone::Unsure, phrase![without_cause(verdict)]),
     };
     let mut lines = vec![phrase!["The fix is ", set(&fix.fix), format!(" “{}”.", fix.subject)]];
     let refs = fix.affected.iter().flat_map(|it| it.tags.iter().chain(&it.branches));
@@ -116,11 +120,13 @@ fn one(fix: &Origin, page: &mut Page) {
             .flatten()
             .map(|it| phrase!["The cause is part of ", set(&it.name), "."]),
     );
-    lines.extend(
-        fix.causes().map(|cause| {
-            phrase!["The whole id is ", Span::Copyable(cause.commit.to_string()), "."]
-        }),
-    );
+    lines.extend(fix.causes().map(|cause| {
+        phrase![
+            "Commit ",
+            Span::Copyable(cause.commit.to_string()),
+            format!(" is from {}.", cause.date)
+        ]
+    }));
     page.add(Block::Verdict(tone, answer, lines));
     for cause in fix.causes() {
         page.section(format!(

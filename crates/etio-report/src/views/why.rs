@@ -118,19 +118,26 @@ fn provenance(
     let is_on_gitlab = forge.is_some_and(|it| it.kind == ForgeKind::GitLab);
     let day = jiff::Timestamp::from_second(summary.time?).ok()?.strftime("%F");
     let id = Span::Copyable(summary.commit.clone()?);
-    let mut line = phrase!["Commit ", id, format!(" by {}, on {day}", summary.author.as_ref()?)];
-    if let Some(number) = *pull_request {
+    let mut line =
+        phrase!["Commit ", id, format!(" is by {}, from {day}.", summary.author.as_ref()?)];
+    let merge = landed_as.as_ref().filter(|_| *landed_as != summary.commit);
+    let pull_request = pull_request.map(|number| {
         // GitLab's own merges name a merge request, but a subject that ends in `(#12)` names an issue.
-        let text = match is_on_gitlab && *landed_as != summary.commit {
+        let text = match is_on_gitlab && merge.is_some() {
             true => format!("merge request !{number}"),
             false => format!("pull request {number}"),
         };
-        line.extend(phrase![", in ", Span::PullRequest(text, number)]);
-    }
-    if let Some(merge) = landed_as.as_ref().filter(|_| *landed_as != summary.commit) {
-        line.extend(phrase![", through the merge ", commit(merge)]);
-    }
-    Some([line, phrase!["."]].concat())
+        Span::PullRequest(text, number)
+    });
+    line.extend(match (merge, pull_request) {
+        (Some(merge), Some(it)) => {
+            phrase![" The merge ", commit(merge), " brings it in, with ", it, "."]
+        }
+        (Some(merge), None) => phrase![" The merge ", commit(merge), " brings it in."],
+        (None, Some(it)) => phrase![" It is part of ", it, "."],
+        (None, None) => Vec::new(),
+    });
+    Some(line)
 }
 
 /// The state in which a culprit's hunks have their numbers.

@@ -4,10 +4,9 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use etio_core::Watcher;
-use etio_git::{GitError, Id, Repository};
+use etio_git::{Change, GitError, Id, Repository};
 use etio_runs::Runs;
-
-use super::edits::{EditedLines, edited_lines};
+use etio_text::{LineDiff, decode};
 
 /// These bound the work. A function that no commit within them changed is as old as the last one read.
 const MAX_COMMITS: usize = 500;
@@ -19,7 +18,7 @@ type Owners = Vec<Option<u32>>;
 
 /// Sets `age_days` by the main line up to HEAD, where an uncommitted change counts as part of HEAD.
 /// Ages only help a ranking, so a history that cannot be read gives none, or those known by then.
-pub fn add_function_ages(runs: &mut Runs, repository: &Repository, watcher: &dyn Watcher) {
+pub(crate) fn add_function_ages(runs: &mut Runs, repository: &Repository, watcher: &dyn Watcher) {
     let mut ages = Ages { files: owners_by_file(runs), days: HashMap::new(), oldest: 0 };
     if ages.files.is_empty() {
         return;
@@ -52,18 +51,21 @@ impl Ages {
     /// Drops the files that git does not have, and gives HEAD.
     fn read_working_tree(&mut self, runs: &Runs, repository: &Repository) -> Result<Id, GitError> {
         let head = repository.commit(repository.resolve("HEAD")?)?;
+        let mut folders: HashMap<&Path, HashMap<PathBuf, Id>> = HashMap::new();
         for file in &runs.files {
             let path = Path::new(&file.path);
             let Some((owners, text)) = self.files.remove(path).zip(file.text.as_ref()) else {
                 continue;
             };
             let folder = path.parent().unwrap_or(Path::new(""));
-            let siblings = repository.files_in(head.tree, folder)?;
-            let Some(committed) = siblings.iter().find(|it| it.path == path) else { continue };
-            let committed = etio_text::decode(&repository.content(committed.content)?).into_owned();
-            let older =
-                self.step_back(&owners, &edited_lines(committed.as_bytes(), text.as_bytes()));
-            self.files.insert(path.to_owned(), older);
+            if !folders.contains_key(folder) {
+                let files = repository.files_in(head.tree, folder)?.into_iter();
+                folders.insert(folder, files.map(|it| (it.path, it.content)).collect());
+            }
+            if let Some(&committed) = folders[folder].get(path) {
+                let older = self.step_back(&owners, &decode(&repository.content(committed)?), text);
+                self.files.insert(path.to_owned(), older);
+            }
         }
         Ok(head.id)
     }
@@ -83,39 +85,50 @@ impl Ages {
                 break;
             }
             let parent = parent?;
-            for change in repository.changes_in_place(parent.tree, commit.tree)? {
+            let mut older_files = Vec::new();
+            for change in self.changes(parent.tree, commit.tree, repository)? {
                 let path = change.new.as_ref().map(|file| &file.path);
-                let Some((path, owners)) = path.and_then(|it| self.files.remove_entry(it)) else {
-                    continue;
-                };
+                let Some(owners) = path.and_then(|it| self.files.remove(it)) else { continue };
                 let (old, new) = repository.contents(&change)?;
-                let older = self.step_back(&owners, &edited_lines(&old, &new));
+                let older = self.step_back(&owners, &decode(&old), &decode(&new));
                 if older.iter().flatten().any(|function| !self.days.contains_key(function)) {
-                    self.files.insert(path, older);
+                    older_files.extend(change.old.map(|file| (file.path, older)));
                 }
                 versions += 1;
             }
+            self.files.extend(older_files);
             commit = parent;
             self.oldest = age(commit.time);
         }
         Ok(())
     }
 
-    /// Gives the functions that these edits changed their age, and the owners of the older text.
-    fn step_back(&mut self, owners: &[Option<u32>], edits: &[EditedLines]) -> Owners {
+    /// Looking for moves reads every added and removed file, so it waits for a reason.
+    fn changes(&self, old: Id, new: Id, repository: &Repository) -> Result<Vec<Change>, GitError> {
+        let changes = repository.changes_in_place(old, new)?;
+        let added = changes.iter().filter(|change| change.old.is_none());
+        let may_be_moved = added.flat_map(|it| &it.new).any(|it| self.files.contains_key(&it.path))
+            && changes.iter().any(|change| change.new.is_none());
+        if may_be_moved { repository.changes(old, new) } else { Ok(changes) }
+    }
+
+    /// Gives the functions that differ between these texts their age, and the owners of the old text.
+    fn step_back(&mut self, owners: &[Option<u32>], old: &str, new: &str) -> Owners {
+        // A checkout may have other line endings than its commit.
+        let [old, new] = [old, new].map(|text| text.replace("\r\n", "\n"));
         let owner = |line: usize| owners.get(line).copied().flatten();
         let mut older = Vec::with_capacity(owners.len());
         let mut copied = 0;
-        for EditedLines { hunk, is_cosmetic } in edits {
-            // Removed lines belong to the function before them.
-            let first = hunk.new.start.saturating_sub(usize::from(hunk.new.is_empty()));
-            if !is_cosmetic {
-                for function in (first..hunk.new.end).filter_map(owner) {
-                    self.days.entry(function).or_insert(self.oldest);
-                }
+        for hunk in LineDiff::new(old.as_bytes(), new.as_bytes()).hunks() {
+            // Removed lines belong to the function around them.
+            let around = hunk.new.start.checked_sub(1).and_then(owner);
+            let around =
+                around.filter(|&it| hunk.new.is_empty() && owner(hunk.new.end) == Some(it));
+            for function in hunk.new.clone().filter_map(owner).chain(around) {
+                self.days.entry(function).or_insert(self.oldest);
             }
             older.extend((copied..hunk.new.start).map(owner));
-            older.extend(hunk.old.clone().map(|_| owner(first).filter(|_| *is_cosmetic)));
+            older.extend(hunk.old.clone().map(|_| None));
             copied = hunk.new.end;
         }
         older.extend(owners.iter().skip(copied));

@@ -18,7 +18,7 @@ use std::path::{Path, PathBuf};
 
 use etio_git::Id;
 
-pub use self::ages::add_function_ages;
+pub(crate) use self::ages::add_function_ages;
 pub(crate) use self::diff::Diff;
 pub(crate) use self::edits::{Edit, Watched};
 pub(crate) use self::footprint::{Footprint, Reach};

@@ -119,8 +119,8 @@ fn rankers_are_scored_against_known_faults() {
 #[test]
 fn a_recording_knows_when_each_function_last_changed() {
     let project = Project::shop();
-    let commit_on = |day: u32, source: &str| {
-        project.write("shop/cart.py", source).git(&["add", "-A"]);
+    let commit_on = |day: u32, path: &str, source: &str| {
+        project.write(path, source).git(&["add", "-A"]);
         let date = format!("2020-01-{day:02}T12:00:00Z");
         let mut commit = project.command("git");
         Ran::of(commit.args(["commit", "-qm", "Change"]).env("GIT_COMMITTER_DATE", date))
@@ -128,14 +128,15 @@ fn a_recording_knows_when_each_function_last_changed() {
     };
     let source = "def old():\n    return 1\n\ndef newer():\n    return 2\n\ndef edited():\n    return 3\n\n\
                   def total(prices):\n    return old() + newer() + edited() + 9\n";
-    commit_on(1, source);
+    commit_on(1, "shop/cart.py", source);
     let source = source.replace("return 2", "return 4");
-    commit_on(21, &source);
-    // Neither a comment nor lines that only move are a change.
-    let source =
-        format!("import os\n\n{}", source.replace("    return 1", "    # One.\n    return 1"));
-    commit_on(31, &source);
-    project.write("shop/cart.py", source.replace("return 3", "return 5"));
+    commit_on(21, "shop/cart.py", &source);
+    // Lines that only move, that get other endings, or whose file is renamed have not changed.
+    let source = format!("import os\n\n{source}");
+    project.git(&["mv", "shop/cart.py", "shop/basket.py"]);
+    project.replace("tests/test_cart.py", "import cart", "import basket as cart");
+    commit_on(31, "shop/basket.py", &source);
+    project.write("shop/basket.py", source.replace("return 3", "return 5").replace('\n', "\r\n"));
 
     let (runs, _) = project.record(&[], &UNITTEST);
     let age = |name| runs.functions.iter().find(|it| it.name == name).unwrap().age_days;
