@@ -4,8 +4,10 @@
 //! branch that holds none was added or removed.
 
 use etio_syntax::{Kind, Node, Role};
+use rustc_hash::FxHashSet;
 
 use super::alignment::Alignment;
+use super::rematching::rematched_choices;
 use super::syntax::{Exit, MAX_NODES, enclosing_declaration, enclosing_expressions};
 use crate::{Action, FileDiff, Operation};
 
@@ -48,7 +50,8 @@ impl BranchChange {
 
 /// Those of the old tree in their order, and then those of the new.
 pub(crate) fn branch_changes<'t>(file: &FileDiff<'t>) -> Vec<(BranchChange, Operation<'t>)> {
-    let classifier = Classifier { file, alignment: file.alignment() };
+    let classifier =
+        Classifier { file, alignment: file.alignment(), rematched: rematched_choices(file) };
     let mut found = Vec::new();
     for (nodes, action) in file.touched().iter().zip([Action::Delete, Action::Insert]) {
         for &node in nodes.iter().filter(|&&node| classifier.is_unpaired_branch(node)) {
@@ -65,11 +68,12 @@ pub(crate) fn branch_changes<'t>(file: &FileDiff<'t>) -> Vec<(BranchChange, Oper
 struct Classifier<'f, 't> {
     file: &'f FileDiff<'t>,
     alignment: &'f Alignment<'t>,
+    rematched: FxHashSet<Node<'t>>,
 }
 
 impl<'t> Classifier<'_, 't> {
     fn is_unpaired(&self, node: Node<'t>) -> bool {
-        self.alignment.is_unpaired(self.file, node)
+        self.alignment.is_unpaired(self.file, node) && !self.rematched.contains(&node)
     }
 
     /// An `else` or a case counts by itself only if the statement that it belongs to stays.
@@ -176,7 +180,7 @@ fn added_together<'t>(branches: impl IntoIterator<Item = Node<'t>>) -> Vec<Branc
 }
 
 /// The `if` of an `else if`. The tree has `else { if ... }` in the same shape, so the text decides.
-fn else_if(otherwise: Node<'_>) -> Option<Node<'_>> {
+pub(super) fn else_if(otherwise: Node<'_>) -> Option<Node<'_>> {
     let inner = otherwise.children().next()?;
     if inner.kind() != Kind::If || inner.size() + 1 != otherwise.size() {
         return None;

@@ -3,6 +3,7 @@
 use etio_syntax::{Kind, Node, Role};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::branches::else_if;
 use super::replacement::each_replacement;
 use super::syntax::{MAX_NODES, MIN_SIMILARITY, enclosing_expressions, has_same_child, similarity};
 use crate::changeset::Pair;
@@ -26,6 +27,12 @@ pub(super) fn is_logic(node: Node<'_>) -> bool {
 
 fn is_condition(node: Node<'_>) -> bool {
     is_logic(node) || node.role() == Role::Condition
+}
+
+/// Whether two operations differ in their operator at most, as `a ?? b` and `a || b` do.
+fn has_same_operands(a: Node<'_>, b: Node<'_>) -> bool {
+    [a, b].iter().all(|it| it.kind() == Kind::BinaryOperator)
+        && a.children().map(Node::fingerprint).eq(b.children().map(Node::fingerprint))
 }
 
 /// One of the operands that a condition's `&&`, `||` and `!` join.
@@ -153,6 +160,13 @@ impl<'t> TermChanges<'t> {
     }
 }
 
+/// Whether an old condition is now that of a new `else if`, right after the one in its place.
+fn is_in_next_link<'t>(file: &FileDiff<'t>, old: Node<'t>, new: Node<'t>) -> bool {
+    let next = new.parent().and_then(|it| else_if(it.child(Role::Else)?));
+    let condition = next.filter(|&it| !file.is_kept(it)).and_then(|it| it.child(Role::Condition));
+    condition.is_some_and(|it| it.same_code(old))
+}
+
 pub(super) fn extended<'t>(files: &'t [FileDiff<'t>]) -> Vec<Match<'t>> {
     each_replacement(files, |file, old, new| {
         TermChanges::of(file, old, new).is_some_and(|it| {
@@ -174,10 +188,11 @@ pub(super) fn changed<'t>(files: &'t [FileDiff<'t>]) -> Vec<Match<'t>> {
         let Some(terms) = TermChanges::of(file, old, new) else { return false };
         let extractions = file.extractions();
         terms.added.is_empty() == terms.removed.is_empty()
-            && is_condition(old)
+            && (is_condition(old) || has_same_operands(old, new))
             && [old, new].iter().all(|it| it.kind() != Kind::Conditional)
             && !terms.is_in_arguments_only()
-            && !extractions.is_extracted(file, old)
+            && !is_in_next_link(file, old, new)
+            && !extractions.is_extracted(file, (old, new))
             && !extractions.is_same_inlined(file, old, new)
     })
 }

@@ -1,22 +1,22 @@
-//! Expressions that moved into a statement of their own, or out of one.
+//! Expressions that moved into a variable of their own, or out of one.
 //!
 //! `if (a.b() > 0)` to `int n = a.b(); if (n > 0)` changes neither the condition nor the call.
+
+use std::iter;
 
 use etio_syntax::{Kind, Node, Role};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::syntax::{MAX_NODES, enclosing_declaration};
+use super::syntax::{MAX_NODES, Scope, scope_of};
 use crate::FileDiff;
-
-/// A declaration as the new tree has it. `None` is the top of the file.
-type Scope<'t> = Option<Node<'t>>;
+use crate::changeset::Pair;
 
 #[derive(Default)]
 pub(crate) struct Extractions<'t> {
     /// The values that inserted and deleted statements give to variables. The flag says deleted.
     values: FxHashMap<(Scope<'t>, bool, &'t str), Node<'t>>,
-    /// The fingerprints of the expressions in inserted statements.
-    inserted: FxHashSet<(Scope<'t>, u64)>,
+    /// Each variable that an inserted statement sets, with the fingerprint of each part of its value.
+    inserted: FxHashSet<(Scope<'t>, &'t str, u64)>,
 }
 
 impl<'t> Extractions<'t> {
@@ -32,10 +32,15 @@ impl<'t> Extractions<'t> {
             if let Some((name, value)) = definition(statement) {
                 extractions.values.entry((scope, is_old, name)).or_insert(value);
             }
-            if !is_old {
-                let parts = statement.walk(|it| !it.is_statement()).take(MAX_NODES);
-                let compound = parts.filter(|it| it.size() > 1);
-                extractions.inserted.extend(compound.map(|it| (scope, it.fingerprint())));
+            if is_old {
+                continue;
+            }
+            let parts = statement.walk(|it| !it.is_statement()).filter(|it| !it.is_statement());
+            for (name, value) in
+                iter::once(statement).chain(parts).take(MAX_NODES).filter_map(definition)
+            {
+                let compound = value.subtree().take(MAX_NODES).filter(|it| it.size() > 1);
+                extractions.inserted.extend(compound.map(|it| (scope, name, it.fingerprint())));
             }
         }
         extractions
@@ -50,9 +55,14 @@ impl<'t> Extractions<'t> {
         self.values.get(&key).copied().filter(|value| value.index() < variable.index())
     }
 
-    /// Whether an old expression is part of a new statement of the same declaration.
-    pub(super) fn is_extracted(&self, file: &FileDiff<'t>, old: Node<'t>) -> bool {
-        self.inserted.contains(&(scope_of(file, old), old.fingerprint()))
+    /// Whether an old expression went into the value of a variable that its replacement reads
+    /// or is assigned to.
+    pub(super) fn is_extracted(&self, file: &FileDiff<'t>, (old, new): Pair<'t>) -> bool {
+        let scope = scope_of(file, old);
+        let reads = new.subtree().take(MAX_NODES).filter(|it| it.kind() == Kind::VariableRead);
+        let assigned = new.parent().and_then(definition).map(|(name, _)| name);
+        let mut names = reads.map(Node::label).chain(assigned);
+        names.any(|name| self.inserted.contains(&(scope, name, old.fingerprint())))
     }
 
     /// Whether two expressions are the same once such variables are replaced by their values.
@@ -66,10 +76,6 @@ impl<'t> Extractions<'t> {
         };
         !self.values.is_empty() && a.size().max(b.size()) <= MAX_NODES && inlined(a).eq(inlined(b))
     }
-}
-
-fn scope_of<'t>(file: &FileDiff<'t>, node: Node<'t>) -> Scope<'t> {
-    enclosing_declaration(node).map(|declaration| file.newest(declaration))
 }
 
 /// The variable that a statement declares or assigns, with its value.

@@ -7,6 +7,7 @@ mod conditions;
 mod extraction;
 mod patches;
 mod references;
+mod rematching;
 mod replacement;
 mod syntax;
 

@@ -104,8 +104,7 @@ fn signatures<'t>(file: &FileDiff<'t>) -> Vec<(Operation<'t>, u64)> {
         let place = *places.entry(file.newest(statement)).or_insert(changed.len());
         if place == changed.len() {
             let mut hasher = FxHasher::default();
-            (statement.kind(), node.parent().filter(|_| node != statement).map(Node::kind))
-                .hash(&mut hasher);
+            setting_of(node).hash(&mut hasher);
             changed.push((operation, hasher));
         }
         let hasher = &mut changed[place].1;
@@ -127,6 +126,20 @@ fn signatures<'t>(file: &FileDiff<'t>) -> Vec<(Operation<'t>, u64)> {
         }
     }
     changed.into_iter().map(|(operation, hasher)| (operation, hasher.finish())).collect()
+}
+
+/// The kinds of a changed node's statement and parent. A value is the same value whether it
+/// initialises a variable or is assigned to one.
+fn setting_of(node: Node<'_>) -> (Kind, Option<Kind>) {
+    let statement = node.statement();
+    if node == statement {
+        return (node.kind(), None);
+    }
+    let kind = |it: Node| match it.kind() {
+        Kind::LocalVariable => Kind::Assignment,
+        other => other,
+    };
+    (kind(statement), node.parent().map(kind))
 }
 
 /// All operations but the moves of statements that only got a further label of a case.

@@ -108,7 +108,7 @@ pub(super) fn wrapped<'t>(files: &'t [FileDiff<'t>]) -> Vec<Match<'t>> {
 pub(super) fn unwrapped<'t>(files: &'t [FileDiff<'t>]) -> Vec<Match<'t>> {
     each_replacement(files, |file, old, new| {
         is_call_around(file, uncast(old), uncast(new))
-            && !file.extractions().is_extracted(file, old)
+            && !file.extractions().is_extracted(file, (old, new))
     })
 }
 
@@ -168,7 +168,7 @@ pub(super) fn call_replaced<'t>(files: &'t [FileDiff<'t>]) -> Vec<Match<'t>> {
     let mut found = each_replacement(files, |file, old, new| {
         let (before, after) = (uncast(old), uncast(new));
         before.kind() == Kind::Invocation
-            && !file.extractions().is_extracted(file, before)
+            && !file.extractions().is_extracted(file, (before, after))
             && (is_variable(after) && !declared.contains(after.label())
                 || after.kind() == Kind::ArrayRead)
             && !is_nested(before, after)
@@ -196,7 +196,7 @@ pub(super) fn call_replaced<'t>(files: &'t [FileDiff<'t>]) -> Vec<Match<'t>> {
     };
     for file in files {
         let is_replacement = |&(old, new): &Pair<'t>| {
-            is_in_same_place(file, new) && !file.extractions().is_extracted(file, old)
+            is_in_same_place(file, new) && !file.extractions().is_extracted(file, (old, new))
         };
         let calls = edited_pairs(file).filter(is_other).filter(is_replacement);
         found.extend(calls.map(|(_, new)| at(file, new)));

@@ -1,9 +1,9 @@
 //! Expressions that stand where others stood.
 
-use etio_syntax::{Kind, Node};
+use etio_syntax::{Kind, Node, Role};
 
 use super::at;
-use super::syntax::{arguments, is_call};
+use super::syntax::{arguments, is_call, is_value};
 use crate::changeset::Pair;
 use crate::{FileDiff, Match};
 
@@ -31,9 +31,28 @@ pub(crate) fn replacements<'t>(file: &FileDiff<'t>) -> Vec<Pair<'t>> {
                 found.extend(olds.into_iter().filter_map(|old| Some((old, partner(old)?))));
             }
         }
+        found.extend(value_statements(file, (old_parent, new_parent)));
     }
     found.retain(|(old, new)| !old.same_code(*new));
+    found.sort_by_key(|(_, new)| new.index());
     found
+}
+
+/// The values that stand as statements in two versions of a block: partners, and the two results.
+fn value_statements<'t>(file: &FileDiff<'t>, (old_block, new_block): Pair<'t>) -> Vec<Pair<'t>> {
+    let statements = |block: Node<'t>| block.children().filter(|it| it.role() == Role::Statement);
+    let is_own = |node: Node<'t>, other: Node<'t>| {
+        (is_value(node) || is_call(node))
+            && file.diff.partner(node).is_none_or(|it| other.contains(it))
+    };
+    let results = statements(old_block).last().zip(statements(new_block).last());
+    let results = results.filter(|&(old, new)| is_own(old, new) && is_own(new, old));
+    let others = statements(old_block).filter(|&it| results.is_none_or(|(old, _)| it != old));
+    let partners = others.filter_map(|old| Some((old, file.diff.partner(old)?)));
+    let partners = partners.filter(|&(_, new)| {
+        new.parent() == Some(new_block) && results.is_none_or(|(_, result)| new != result)
+    });
+    partners.chain(results).filter(|&(old, new)| is_value(old) || is_value(new)).collect()
 }
 
 /// The changed pairs, but for those in statements that moved far or have a partner by chance.

@@ -3,6 +3,7 @@
 use etio_syntax::{Kind, Node, Role};
 use rustc_hash::FxHashSet;
 
+use crate::FileDiff;
 use crate::changeset::Pair;
 
 /// Long code is judged by its start.
@@ -58,14 +59,34 @@ pub(super) fn similarity<'t>((a, b): Pair<'t>) -> f32 {
     (2 * a.intersection(&b).count()) as f32 / (a.len() + b.len()).max(1) as f32
 }
 
-/// A node and the expressions that it is part of.
+/// Whether a node is of a kind that is written for its value. As a statement, it is the result of
+/// a block in Rust or Ruby, or a condition with an effect such as `ok || fail()`.
+pub(super) fn is_value(node: Node<'_>) -> bool {
+    use Kind::*;
+    match node.kind() {
+        UnaryOperator => matches!(node.meaning(), "!" | "-"),
+        BinaryOperator | VariableRead | FieldRead | ArrayRead | Literal | Cast => true,
+        _ => false,
+    }
+}
+
+/// A node and the expressions that it is part of. The last may be a value that is a statement.
 pub(super) fn enclosing_expressions(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
-    node.upwards().take_while(|it| !it.is_statement()).take(MAX_DEPTH)
+    let statement = node.statement();
+    let inner = node.upwards().take_while(|it| !it.is_statement());
+    inner.chain(is_value(statement).then_some(statement)).take(MAX_DEPTH)
 }
 
 /// The function, field or type that a node lies in. `None` at the top of a file.
 pub(super) fn enclosing_declaration(node: Node<'_>) -> Option<Node<'_>> {
     node.statement().upwards().take(MAX_DEPTH).find(|it| it.kind().is_declaration())
+}
+
+/// A declaration as the new tree has it. `None` is the top of the file.
+pub(super) type Scope<'t> = Option<Node<'t>>;
+
+pub(super) fn scope_of<'t>(file: &FileDiff<'t>, node: Node<'t>) -> Scope<'t> {
+    enclosing_declaration(node).map(|declaration| file.newest(declaration))
 }
 
 /// The node without the casts around it.

@@ -90,6 +90,14 @@ const EXPRESSION_CASES: &[(&str, &str, &str)] = &[
     ("if (a.b() > 0) f();", "int n = a.b(); if (n > 0) f();", ""),
     ("if (a.b() > 0) f();", "int n = a.b(); if (n > 0 && c) f();", "extend-condition"),
     ("if (a) f();", "boolean ok = a || b; if (ok) f();", "extend-condition"),
+    ("if (n > 0) f();", "boolean ok = n > 0; if (ok) f();", ""),
+    // A copy in other code is no extraction, nor is one in a variable that is read elsewhere.
+    ("if (n > 0) f();", "log(n > 0); if (n >= 0) f();", "change-condition"),
+    ("if (n > 0) f();", "if (n >= 0) f(); log(n > 0);", "change-condition"),
+    ("if (n > 0) f();", "boolean was = n > 0; if (n >= 0) f(); log(was);", "change-condition"),
+    ("n = a.first();", "log(a.first()); n = a.last();", "replace-call"),
+    ("int n = a.first(); g(n);", "int n = a.last(); g(n); n = a.first();", ""),
+    ("int n = a.first(); g(n); n = a.first();", "int n = a.last(); g(n); n = a.last();", "repeat-change replace-call"),
     ("f(a, width);", "f(a, 0);", "replace-variable"),
     ("n = f(a);", "n = f(a, b);", "replace-call"),
     (r#"n = f("a");"#, r#"n = f("a", "b");"#, ""),
@@ -120,15 +128,72 @@ fn each_change_gets_its_names_and_no_others() {
     assert_eq!(wrong, []);
 }
 
+fn is_repair(name: &str) -> bool {
+    name != "single-line" && catalogue().iter().any(|it| it.name == name && it.dissection.is_some())
+}
+
+/// Each case is a path, the old statements of a function, the new, and their repair patterns.
+#[track_caller]
+fn assert_repairs(cases: &[(&str, &str, &str, &str)]) {
+    let mut wrong = Vec::new();
+    for &(path, old, new, expected) in cases {
+        let [old, new] = [old, new].map(|body| match path {
+            "a.rs" => format!("fn m() -> T {{\n{body}\n}}"),
+            "a.rb" => format!("def m\n{body}\nend"),
+            _ => format!("function m() {{\n{body}\n}}"),
+        });
+        let names = names_in((path, &old, &new));
+        let found: Vec<_> = names.into_iter().filter(|it| is_repair(it)).collect();
+        wrong.extend((found.join(" ") != expected).then_some((new, found)));
+    }
+    assert_eq!(wrong, []);
+}
+
+#[test]
+#[rustfmt::skip]
+fn a_choice_stays_when_the_code_around_it_changes() {
+    let old = "n = match c { 1 => n * k * 2 + w(c), _ => return e() };";
+    assert_repairs(&[
+        ("a.rs", old, "let n = match c { 1 => w(c), _ => return e() };", "change-arithmetic"),
+        ("a.rs", old, "let n = match c { 1 => w(c), 2 => z, _ => return e() };", "add-branch change-arithmetic"),
+        ("a.rs", "n = if c { p } else { q.r(s, t, u) };", "let n = if c { p } else { 0 };", ""),
+        ("a.js", "s = (n > 1 ? 's' : '' + t.end(2)).trim();", "s = ((n > 1 ? 's' : '') + t.end(2)).trim();", "change-arithmetic"),
+        // The same test alone does not make two choices one.
+        ("a.js", "f(c ? 1 : 2, k); g(); h(k);", "f(k); g(); h(k, [c ? p : q]);", "add-branch remove-branch replace-call"),
+    ]);
+}
+
+#[test]
+fn the_result_of_a_block_is_an_expression_like_any_other() {
+    assert_repairs(&[
+        ("a.rs", "s.len == 0", "s.len == 0 && !s.is_open()", "extend-condition"),
+        ("a.rs", "s.is_empty()", "s.is_empty() && ok", "extend-condition"),
+        ("a.rs", "s.is_empty() && ok", "s.is_empty()", "reduce-condition"),
+        ("a.rs", "s.is_empty() || s.is_open()", "s.len == 0 || s.is_open()", "change-condition"),
+        ("a.rs", "f(); a < b", "f(); a <= b", "change-condition"),
+        ("a.rs", "a + b", "a - b", "change-arithmetic"),
+        ("a.rs", "a + 1 < b", "a - 1 < b", "change-condition"),
+        ("a.rs", "s.len() > 0", "let n = s.len(); n > 0", ""),
+        ("a.rb", "@a > 0", "@a > 0 && @b", "extend-condition"),
+        ("a.js", "a || fail(); g();", "a || b || fail(); g();", "extend-condition"),
+    ]);
+}
+
+#[test]
+fn an_operator_that_becomes_a_logical_one_changes_a_condition() {
+    assert_repairs(&[
+        ("a.js", "g(a ?? b);", "g(a || b);", "change-condition"),
+        ("a.js", "g(a || b);", "g(a ?? b);", "change-condition"),
+        ("a.js", "g(a & b);", "g(a && b);", "change-condition"),
+        ("a.js", "g(a & b);", "g(a | b);", ""),
+    ]);
+}
+
 #[test]
 fn repair_patterns_follow_the_patch_as_it_reads() {
-    let is_repair = |name: &String| {
-        name != "single-line"
-            && catalogue().iter().any(|it| it.name == *name && it.dissection.is_some())
-    };
     let mut wrong = Vec::new();
     for &(old, new, expected) in BRANCH_CASES.iter().chain(EXPRESSION_CASES) {
-        let found: Vec<_> = names(old, new).into_iter().filter(is_repair).collect();
+        let found: Vec<_> = names(old, new).into_iter().filter(|it| is_repair(it)).collect();
         wrong.extend((found.join(" ") != expected).then_some((new, found)));
     }
     assert_eq!(wrong, []);
@@ -217,4 +282,11 @@ fn a_removed_function_is_no_removed_branch() {
     let old = "def f(a):\n  if a: g()\nh()\n";
     assert!(!names_in(("a.py", old, "h()\n")).contains("remove-branch"));
     assert!(names_in(("a.py", "if a: g()\nh()\n", "h()\n")).contains("remove-branch"));
+}
+
+#[test]
+fn a_condition_that_moves_to_the_next_link_is_not_changed() {
+    let old = "if (!near(x, 0)) { if (r == null) { r = i; } else { return null; } }";
+    let new = "if (near(x, 1) && r == null) { r = i; } else if (!near(x, 0)) { return null; }";
+    assert!(!names(old, new).contains("change-condition"));
 }

@@ -1,0 +1,79 @@
+//! Choices that are in both versions, though the tree diff deletes one and inserts the other.
+//!
+//! The diff finds an expression by way of what holds it. When that changes, as from
+//! `x = match c { ... }` to `let x = match c { ... }`, an edited choice loses its partner.
+
+use etio_syntax::{Kind, Node, Role};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::syntax::{MAX_NODES, scope_of};
+use crate::FileDiff;
+use crate::changeset::Pair;
+
+/// Such choices and the branches that they keep, as nodes of both trees.
+pub(super) fn rematched_choices<'t>(file: &FileDiff<'t>) -> FxHashSet<Node<'t>> {
+    let [deleted, inserted] = file
+        .touched()
+        .each_ref()
+        .map(|nodes| nodes.iter().copied().filter(|&it| is_choice(it) && !file.is_kept(it)));
+    let key = |choice| (scope_of(file, choice), head(choice));
+    let mut candidates: FxHashMap<_, Vec<_>> = FxHashMap::default();
+    for old in deleted {
+        candidates.entry(key(old)).or_default().push(old);
+    }
+    let mut rematched = FxHashSet::default();
+    for new in inserted {
+        if rematched.contains(&new) {
+            continue;
+        }
+        let olds = candidates.get(&key(new)).into_iter().flatten().copied().take(MAX_NODES);
+        let mut free = olds.filter(|old| !rematched.contains(old));
+        if let Some(old) = free.find(|&old| is_same_choice(file, (old, new))) {
+            rematch(file, (old, new), &mut rematched);
+        }
+    }
+    rematched
+}
+
+fn is_choice(node: Node<'_>) -> bool {
+    matches!(node.kind(), Kind::If | Kind::Switch | Kind::Conditional)
+}
+
+fn is_branch(node: Node<'_>) -> bool {
+    node.is_statement()
+        || node.kind() == Kind::Block
+        || matches!(node.role(), Role::Then | Role::Else)
+}
+
+/// A node without its branches: a choice with what it tests, or a case with its labels.
+fn head(node: Node<'_>) -> (Kind, Vec<u64>) {
+    (node.kind(), node.children().filter(|&it| !is_branch(it)).map(Node::fingerprint).collect())
+}
+
+/// Whether two choices with one head are values in the same place, and have a branch in common.
+fn is_same_choice<'t>(file: &FileDiff<'t>, (old, new): Pair<'t>) -> bool {
+    let partner = |node| file.diff.partner(node);
+    let (was_in, is_in) = (old.statement(), new.statement());
+    let is_in_same_place =
+        partner(was_in) == Some(is_in) || was_in.parent().and_then(partner) == is_in.parent();
+    let branches = |choice: Node<'t>| choice.children().filter(|&it| is_branch(it)).take(MAX_NODES);
+    let stays = |branch: Node<'t>| {
+        branches(new).any(|it| it.same_code(branch) || partner(branch) == Some(it))
+    };
+    !(old.is_statement() && new.is_statement()) && is_in_same_place && branches(old).any(stays)
+}
+
+/// Adds a pair, and below it the unpaired branches and choices that have the same head in both.
+fn rematch<'t>(file: &FileDiff<'t>, pair: Pair<'t>, rematched: &mut FxHashSet<Node<'t>>) {
+    let parts = |node: Node<'t>| {
+        let is_part = |it: Node| is_choice(it) || matches!(it.kind(), Kind::Block | Kind::Case);
+        node.children().filter(move |&it| is_part(it) && !file.is_kept(it))
+    };
+    let mut pending = vec![pair];
+    while let Some((old, new)) = pending.pop() {
+        rematched.extend([old, new]);
+        let mut olds: FxHashMap<_, _> = parts(old).map(|it| ((it.role(), head(it)), it)).collect();
+        pending
+            .extend(parts(new).filter_map(|it| Some((olds.remove(&(it.role(), head(it)))?, it))));
+    }
+}
