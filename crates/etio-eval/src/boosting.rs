@@ -15,12 +15,12 @@ pub(crate) struct Choice<'a> {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Growth {
+pub(crate) struct Hyperparameters {
     pub(crate) trees: usize,
     pub(crate) depth: usize,
     pub(crate) rate: f64,
-    /// Draws each leaf towards 0, as this much more evidence would.
-    pub(crate) caution: f64,
+    /// The L2 regularisation of the leaves.
+    pub(crate) l2: f64,
 }
 
 /// One feature of all candidates, as the number of limits that each value is above.
@@ -29,22 +29,25 @@ struct Column {
     bins: Vec<u8>,
 }
 
-/// The first and second derivative of the loss.
-type Slope = [f64; 2];
+/// The gradient and the Hessian of the loss.
+type Derivatives = [f64; 2];
 
-pub(crate) fn fit(choices: &[Choice], features: &[&str], growth: Growth) -> Model {
+pub(crate) fn fit(choices: &[Choice], features: &[&str], parameters: Hyperparameters) -> Model {
     let rows: Vec<_> =
         choices.iter().flat_map(|choice| &choice.candidates).map(|&(row, _)| row).collect();
     let columns: Vec<_> =
         (0..features.len()).map(|n| Column::of(rows.iter().map(|row| row[n]).collect())).collect();
     let (mut scores, mut random) = (vec![0.0; rows.len()], fastrand::Rng::with_seed(SEED));
     let grow = |_| {
-        let slopes = slopes(choices, &scores);
+        let derivatives = derivatives(choices, &scores);
         let (mut leaves, mut questions) = (vec![0u8; rows.len()], Vec::new());
-        for level in 0..growth.depth {
+        for level in 0..parameters.depth {
             let offered = random.choose_multiple(0..features.len(), features.len().div_ceil(3));
             let split = |&feature: &usize| {
-                Some((columns[feature].best_split(&leaves, level, &slopes, growth)?, feature))
+                Some((
+                    columns[feature].best_split(&leaves, level, &derivatives, parameters)?,
+                    feature,
+                ))
             };
             let splits: Vec<_> = offered.par_iter().filter_map(split).collect();
             let Some(((_, bin), feature)) =
@@ -62,10 +65,10 @@ pub(crate) fn fit(choices: &[Choice], features: &[&str], growth: Growth) -> Mode
         let mut sums = vec![[0.0; 2]; 1 << questions.len()];
         leaves
             .iter()
-            .zip(&slopes)
-            .for_each(|(&leaf, slope)| add(&mut sums[usize::from(leaf)], slope));
-        let step = |[first, second]: Slope| {
-            ((-growth.rate * first / (second + growth.caution) * 1e3).round() / 1e3) as f32
+            .zip(&derivatives)
+            .for_each(|(&leaf, row)| add(&mut sums[usize::from(leaf)], row));
+        let step = |[first, second]: Derivatives| {
+            ((-parameters.rate * first / (second + parameters.l2) * 1e3).round() / 1e3) as f32
         };
         let values: Vec<_> = sums.into_iter().map(step).collect();
         scores
@@ -74,7 +77,7 @@ pub(crate) fn fit(choices: &[Choice], features: &[&str], growth: Growth) -> Mode
             .for_each(|(score, leaf)| *score += f64::from(values[usize::from(leaf)]));
         Stump { questions, leaves: values }
     };
-    let trees = (0..growth.trees).map(grow).collect();
+    let trees = (0..parameters.trees).map(grow).collect();
     Model {
         version: Model::VERSION,
         features: features.iter().map(ToString::to_string).collect(),
@@ -82,23 +85,23 @@ pub(crate) fn fit(choices: &[Choice], features: &[&str], growth: Growth) -> Mode
     }
 }
 
-fn slopes(choices: &[Choice], mut scores: &[f64]) -> Vec<Slope> {
-    let mut slopes = Vec::with_capacity(scores.len());
+fn derivatives(choices: &[Choice], mut scores: &[f64]) -> Vec<Derivatives> {
+    let mut derivatives = Vec::with_capacity(scores.len());
     for Choice { candidates, weight } in choices {
         let own = scores.split_off(..candidates.len()).unwrap_or_default();
         let rights = candidates.iter().filter(|it| it.1).count() as f64;
-        slopes.extend(confidences(own).into_iter().zip(candidates).map(
+        derivatives.extend(confidences(own).into_iter().zip(candidates).map(
             |(chance, &(_, is_right))| {
                 let target = if is_right { 1.0 / rights } else { 0.0 };
                 [weight * (chance - target), weight * chance * (1.0 - chance)]
             },
         ));
     }
-    slopes
+    derivatives
 }
 
-fn add(sum: &mut Slope, slope: &Slope) {
-    *sum = [sum[0] + slope[0], sum[1] + slope[1]];
+fn add(sum: &mut Derivatives, row: &Derivatives) {
+    *sum = [sum[0] + row[0], sum[1] + row[1]];
 }
 
 impl Column {
@@ -123,14 +126,14 @@ impl Column {
         &self,
         leaves: &[u8],
         level: usize,
-        slopes: &[Slope],
-        growth: Growth,
+        derivatives: &[Derivatives],
+        parameters: Hyperparameters,
     ) -> Option<(f64, usize)> {
         let mut nodes = vec![[[0.0; 2]; BINS]; 1 << level];
-        for ((&leaf, &bin), slope) in leaves.iter().zip(&self.bins).zip(slopes) {
-            add(&mut nodes[usize::from(leaf)][usize::from(bin)], slope);
+        for ((&leaf, &bin), row) in leaves.iter().zip(&self.bins).zip(derivatives) {
+            add(&mut nodes[usize::from(leaf)][usize::from(bin)], row);
         }
-        let worth = |first: f64, second: f64| first * first / (second + growth.caution);
+        let worth = |first: f64, second: f64| first * first / (second + parameters.l2);
         let mut gains = vec![0.0; self.limits.len()];
         for bins in nodes {
             let (mut all, mut below) = ([0.0; 2], [0.0; 2]);
@@ -155,8 +158,8 @@ mod tests {
             candidates: vec![(&likely[..], n < 7), (&unlikely[..], n == 7)],
             weight: 10.0,
         };
-        let growth = Growth { trees: 200, depth: 2, rate: 0.2, caution: 1.0 };
-        let model = fit(&Vec::from_iter((0..10).map(choice)), &["kind"], growth);
+        let parameters = Hyperparameters { trees: 200, depth: 2, rate: 0.2, l2: 1.0 };
+        let model = fit(&Vec::from_iter((0..10).map(choice)), &["kind"], parameters);
         let chances = confidences(&[model.score(&likely), model.score(&unlikely)]);
         assert!((chances[0] - 0.7).abs() < 0.02 && (chances[1] - 0.1).abs() < 0.02, "{chances:?}");
     }

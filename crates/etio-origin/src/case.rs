@@ -7,8 +7,8 @@ use crate::ranker::{self, Suspicion};
 use crate::{Algorithm, Candidate, Method, Origin, Reason, Verdict};
 
 /// An answer helps F1 if its chance is above half of that F1. The first is given a little sooner.
-const LEAST_FOR_THE_FIRST: f64 = 0.25;
-const LEAST_FOR_ANOTHER: f64 = 0.33;
+const MIN_FOR_THE_FIRST: f64 = 0.25;
+const MIN_FOR_ANOTHER: f64 = 0.33;
 /// People are sometimes wrong in what they blame. This is a guess, since their word is the truth here.
 const TRUST_IN_MESSAGE: f64 = 0.95;
 const LISTED: usize = 10;
@@ -57,8 +57,7 @@ impl Case {
         candidates.iter_mut().for_each(|it| it.confidence = (it.confidence * 1e4).round() / 1e4);
         candidates.sort_by(|a, b| b.confidence.total_cmp(&a.confidence));
 
-        let least =
-            std::iter::once(LEAST_FOR_THE_FIRST).chain(std::iter::repeat(LEAST_FOR_ANOTHER));
+        let least = std::iter::once(MIN_FOR_THE_FIRST).chain(std::iter::repeat(MIN_FOR_ANOTHER));
         let answers = candidates
             .iter()
             .zip(least)

@@ -11,7 +11,7 @@ use etio_text::Spacing;
 
 use crate::edited_lines::EditedLines;
 use crate::patch::Patch;
-use crate::ranker::{self, Digest};
+use crate::ranker::{self, ChangeIndex};
 use crate::{Algorithm, Case, Fix, Method, Origin, Part, Result, classic, linker_features};
 
 /// A path, which tells the language, with an old content and a new.
@@ -22,14 +22,14 @@ pub struct Tracer {
     pub(crate) annals: Annals,
     changes: Arc<DashMap<Id, Arc<[Change]>>>,
     sizes: Arc<DashMap<Id, (usize, usize)>>,
-    pub(crate) digests: Arc<DashMap<[Option<Id>; 2], Arc<Digest>>>,
+    pub(crate) change_indexes: Arc<DashMap<[Option<Id>; 2], Arc<ChangeIndex>>>,
     edited_lines: Arc<DashMap<VersionPair, Option<Arc<EditedLines>>>>,
 }
 
 impl Tracer {
     pub fn new(repository: Repository) -> Self {
-        let (changes, sizes, digests, edited_lines) = Default::default();
-        Self { annals: Annals::new(repository), changes, sizes, digests, edited_lines }
+        let (changes, sizes, change_indexes, edited_lines) = Default::default();
+        Self { annals: Annals::new(repository), changes, sizes, change_indexes, edited_lines }
     }
 
     /// For another thread. What either learns, both know.
@@ -38,7 +38,7 @@ impl Tracer {
             annals: self.annals.fork()?,
             changes: self.changes.clone(),
             sizes: self.sizes.clone(),
-            digests: self.digests.clone(),
+            change_indexes: self.change_indexes.clone(),
             edited_lines: self.edited_lines.clone(),
         })
     }

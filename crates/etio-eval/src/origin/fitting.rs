@@ -7,10 +7,11 @@ use etio_core::Watcher;
 use etio_origin::{Algorithm, Method, Model, RANKER_FEATURES};
 
 use super::subjects::{Subject, Subjects, Trial};
-use crate::boosting::{self, Choice, Growth};
+use crate::boosting::{self, Choice, Hyperparameters};
 use crate::{EvalError, Sheet};
 
-const GROWTH: Growth = Growth { trees: 450, depth: 5, rate: 0.045, caution: 8.0 };
+const HYPERPARAMETERS: Hyperparameters =
+    Hyperparameters { trees: 450, depth: 5, rate: 0.045, l2: 8.0 };
 
 impl Subjects {
     pub fn fit_ranker(&self) -> Result<Model, EvalError> {
@@ -109,7 +110,7 @@ impl Subjects {
         }
         let mean = choices.iter().map(|choice| choice.weight).sum::<f64>() / choices.len() as f64;
         choices.iter_mut().for_each(|choice| choice.weight /= mean);
-        Ok(boosting::fit(&choices, RANKER_FEATURES, GROWTH))
+        Ok(boosting::fit(&choices, RANKER_FEATURES, HYPERPARAMETERS))
     }
 }
 

@@ -1,4 +1,4 @@
-//! From dossiers to numbers for the model.
+//! From evidence to numbers for the model.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -7,24 +7,24 @@ use etio_git::Commit;
 use rustc_hash::FxHashMap;
 
 use super::Suspicion;
-use super::dossier::{Dossier, Dossiers, Votes};
+use super::evidence::{Evidence, EvidenceByCommit, Votes};
 use super::reasons::reasons;
 use super::sites::{Clues, ROLES, Role, Sites, Standing};
 use super::words::{self, Key};
 use crate::patch::Patch;
 use crate::{Result, Tracer};
 
-const MOST_CANDIDATES: usize = 30;
+const MAX_CANDIDATES: usize = 30;
 /// Stands for an age or a rank that does not apply.
 const FAR: f32 = 9999.0;
 const DAY: f32 = 86_400.0;
-const LEAST_SECONDS_APART: u64 = 15;
+const MIN_SECONDS_APART: u64 = 15;
 const DAYS_FOR_A_VERSION: f32 = 7.0;
 
 /// One candidate among the others.
 struct Entry<'a> {
     commit: Commit,
-    dossier: &'a Dossier,
+    evidence: &'a Evidence,
     /// For each role, as shares of all that role's lines.
     shares: [Votes; ROLES],
     /// The weight of the fix's names that it added and removed, for each of their standings.
@@ -69,15 +69,15 @@ features! { row;
     "context-touched": row.own.of(Role::Context).touched,
     "mention-changed": row.own.of(Role::Mention).changed,
     "function-changed": row.own.of(Role::Function).changed,
-    "hunks": row.own.dossier.hunks.len() as f32 / row.sites.hunks.max(1) as f32,
+    "hunks": row.own.evidence.hunks.len() as f32 / row.sites.hunks.max(1) as f32,
     "votes": row.own.votes(),
     "votes-to-best": row.to_best(|entry| entry.votes()),
     "votes-of-newer": row.newer().map(Entry::votes).sum(),
     "removed-of-newer": row.newer().map(|other| other.of(Role::Removed).changed).sum(),
-    "recency-by-hunks": row.recency(|entry| !entry.dossier.hunks.is_empty()),
+    "recency-by-hunks": row.recency(|entry| !entry.evidence.hunks.is_empty()),
     "recency-by-any-line": row.recency(|entry| entry.votes() > 0.0),
-    "file-age": row.own.dossier.file_age.map_or(FAR, |age| age as f32),
-    "commit-age": row.own.dossier.age.map_or(FAR, |age| age as f32),
+    "file-age": row.own.evidence.file_age.map_or(FAR, |age| age as f32),
+    "commit-age": row.own.evidence.age.map_or(FAR, |age| age as f32),
     "days": row.days(row.own),
     "days-of-newest-blamed": row.days_of_newest_blamed(),
     "added-what-fix-adds": row.own.likeness[0][Standing::Added as usize],
@@ -86,7 +86,7 @@ features! { row;
     "removed-what-fix-adds": row.own.likeness[1][Standing::Added as usize],
     "removed-what-fix-removes": row.own.likeness[1][Standing::Removed as usize],
     "likeness-to-best": row.to_best(|entry| entry.likeness()),
-    "restored-lines": row.own.dossier.restored_lines as f32 / row.sites.clues.added_lines.len().max(1) as f32,
+    "restored-lines": row.own.evidence.restored_lines as f32 / row.sites.clues.added_lines.len().max(1) as f32,
     "subject-likeness": row.own.wording[0],
     "subject-to-best": row.to_best(|entry| entry.wording[0]),
     "subject-changed": row.own.wording[1],
@@ -97,26 +97,26 @@ features! { row;
     "message-length": row.own.commit.message.len() as f32,
     "fix-faulty-tokens": row.sites.faulty_tokens as f32,
     "fix-context-lines": row.sites.total(Role::Context as usize),
-    "removing-hunks": row.own.dossier.removing_hunks.len() as f32 / row.sites.hunks.max(1) as f32,
+    "removing-hunks": row.own.evidence.removing_hunks.len() as f32 / row.sites.hunks.max(1) as f32,
     "beside-changed": row.own.of(Role::Beside).changed,
     "enclosing-changed": row.own.of(Role::Enclosing).changed,
     "enclosing-wrote": row.own.of(Role::Enclosing).wrote,
     "related-changed": row.own.of(Role::Related).changed,
     "related-wrote": row.own.of(Role::Related).wrote,
     "mention-wrote": row.own.of(Role::Mention).wrote,
-    "mention-lines": row.own.dossier.votes[Role::Mention as usize].changed,
+    "mention-lines": row.own.evidence.votes[Role::Mention as usize].changed,
     "function-wrote": row.own.of(Role::Function).wrote,
     "side-changed": row.own.of(Role::Side).changed,
-    "gap": row.own.dossier.gap.map_or(FAR, |gap| gap as f32),
-    "nearness": row.own.dossier.nearness / row.sites.hunks.max(1) as f32,
-    "nearness-to-best": row.to_best(|entry| entry.dossier.nearness),
-    "nearness-of-newer": row.newer().map(|other| other.dossier.nearness).fold(0.0, f32::max) / row.sites.hunks.max(1) as f32,
-    "functions": row.own.dossier.functions as f32 / row.sites.hunks.max(1) as f32,
-    "function-added": row.own.dossier.function_lines[0] as f32,
-    "function-removed": row.own.dossier.function_lines[1] as f32,
-    "recency-by-function": row.recency(|entry| entry.dossier.functions > 0),
-    "recency-by-gap": row.recency(|entry| entry.dossier.gap.is_some_and(|gap| gap <= 3)),
-    "repeated-lines": row.own.dossier.repeated_lines as f32 / row.sites.clues.added_lines.len().max(1) as f32,
+    "gap": row.own.evidence.gap.map_or(FAR, |gap| gap as f32),
+    "nearness": row.own.evidence.nearness / row.sites.hunks.max(1) as f32,
+    "nearness-to-best": row.to_best(|entry| entry.evidence.nearness),
+    "nearness-of-newer": row.newer().map(|other| other.evidence.nearness).fold(0.0, f32::max) / row.sites.hunks.max(1) as f32,
+    "functions": row.own.evidence.functions as f32 / row.sites.hunks.max(1) as f32,
+    "function-added": row.own.evidence.function_lines[0] as f32,
+    "function-removed": row.own.evidence.function_lines[1] as f32,
+    "recency-by-function": row.recency(|entry| entry.evidence.functions > 0),
+    "recency-by-gap": row.recency(|entry| entry.evidence.gap.is_some_and(|gap| gap <= 3)),
+    "repeated-lines": row.own.evidence.repeated_lines as f32 / row.sites.clues.added_lines.len().max(1) as f32,
     "likeness-of-newer": row.newer().map(Entry::likeness).fold(0.0, f32::max) / (0.01 + row.own.likeness()),
     "days-to-writing": row.days_from(row.own, row.own.commit.time, row.fix.authored),
     "days-between-writings": row.days_from(row.own, row.own.commit.authored, row.fix.authored),
@@ -126,12 +126,12 @@ features! { row;
     "age-among-all": row.newer().count() as f32,
     "likelier-votes": row.all.iter().map(Entry::votes).fold(0.0, f32::max),
     "fix-author-blamed": row.all.iter().filter(|it| it.commit.author == row.fix.author).map(Entry::votes).sum(),
-    "added-lines": row.own.dossier.added_lines as f32,
-    "growth": (1 + row.own.dossier.added_lines) as f32 / (1 + row.own.dossier.removed_lines) as f32,
+    "added-lines": row.own.evidence.added_lines as f32,
+    "growth": (1 + row.own.evidence.added_lines) as f32 / (1 + row.own.evidence.removed_lines) as f32,
     "files": row.paths.len() as f32,
     "shared-files": row.shared_files() / row.fix_paths.len().max(1) as f32,
     "shared-of-its-files": row.shared_files() / row.paths.len().max(1) as f32,
-    "creates-file": f32::from(row.own.dossier.creates_file),
+    "creates-file": f32::from(row.own.evidence.creates_file),
     "same-author": f32::from(row.own.commit.author == row.fix.author),
     "says-fix": f32::from(row.own.commit.is_fix()),
 }
@@ -141,16 +141,16 @@ pub(super) fn describe(
     fix: &Commit,
     patch: &Patch,
     sites: &Sites,
-    dossiers: Dossiers,
+    by_commit: EvidenceByCommit,
 ) -> Result<Vec<Suspicion>> {
-    let rarities = rarities(&dossiers, &sites.clues);
+    let rarities = rarities(&by_commit, &sites.clues);
     let totals = std::array::from_fn(|role| sites.total(role));
-    let entry = |(&id, dossier)| {
-        Ok(Entry::new(tracer.repository().commit(id)?, dossier, sites, totals, &rarities))
+    let entry = |(&id, evidence)| {
+        Ok(Entry::new(tracer.repository().commit(id)?, evidence, sites, totals, &rarities))
     };
-    let mut all = dossiers.iter().map(entry).collect::<Result<Vec<_>>>()?;
+    let mut all = by_commit.iter().map(entry).collect::<Result<Vec<_>>>()?;
     all.sort_by(|a, b| b.promise().total_cmp(&a.promise()));
-    all.truncate(MOST_CANDIDATES);
+    all.truncate(MAX_CANDIDATES);
     compare_wording(&mut all, &sites.clues);
     let fix_paths = patch.changes.iter().map(|change| change.path()).collect();
     let suspicion = |own: &Entry| {
@@ -159,8 +159,8 @@ pub(super) fn describe(
         Suspicion {
             features: values(&Row { own, all: &all, fix, sites, fix_paths: &fix_paths, paths }),
             commit: own.commit.clone(),
-            files: own.dossier.files.iter().cloned().collect(),
-            reasons: reasons(own.dossier, &sites.clues, &rarities),
+            files: own.evidence.files.iter().cloned().collect(),
+            reasons: reasons(own.evidence, &sites.clues, &rarities),
         }
     };
     Ok(all.iter().map(suspicion).collect())
@@ -198,10 +198,10 @@ fn compare_wording(all: &mut [Entry], clues: &Clues) {
 }
 
 /// A name tells the more, the fewer of the commits deal in it.
-fn rarities(dossiers: &Dossiers, clues: &Clues) -> FxHashMap<Key, f32> {
+fn rarities(by_commit: &EvidenceByCommit, clues: &Clues) -> FxHashMap<Key, f32> {
     let rarity = |(name, (_, weight, _)): (&Key, &(Standing, f32, String))| {
-        let has = |it: &&Dossier| it.added_names.contains(name) || it.removed_names.contains(name);
-        (*name, weight / (1 + dossiers.values().filter(has).count()) as f32)
+        let has = |it: &&Evidence| it.added_names.contains(name) || it.removed_names.contains(name);
+        (*name, weight / (1 + by_commit.values().filter(has).count()) as f32)
     };
     clues.names.iter().map(rarity).collect()
 }
@@ -209,14 +209,14 @@ fn rarities(dossiers: &Dossiers, clues: &Clues) -> FxHashMap<Key, f32> {
 impl<'a> Entry<'a> {
     fn new(
         commit: Commit,
-        dossier: &'a Dossier,
+        evidence: &'a Evidence,
         sites: &Sites,
         totals: [f32; ROLES],
         rarities: &FxHashMap<Key, f32>,
     ) -> Self {
         let shares = std::array::from_fn(|role| {
             // A few weak lines must not count as all of a fix.
-            let (votes, total) = (dossier.votes[role], totals[role].max(1.0));
+            let (votes, total) = (evidence.votes[role], totals[role].max(1.0));
             Votes {
                 last: votes.last / total,
                 changed: votes.changed / total,
@@ -226,14 +226,14 @@ impl<'a> Entry<'a> {
                 touched: votes.touched / total,
             }
         });
-        let likeness = [&dossier.added_names, &dossier.removed_names].map(|names| {
+        let likeness = [&evidence.added_names, &evidence.removed_names].map(|names| {
             let mut sums = [0.0; 3];
             names
                 .iter()
                 .for_each(|name| sums[sites.clues.names[name].0 as usize] += rarities[name]);
             sums
         });
-        Self { commit, dossier, shares, likeness, wording: [0.0; 4] }
+        Self { commit, evidence, shares, likeness, wording: [0.0; 4] }
     }
 
     fn of(&self, role: Role) -> Votes {
@@ -260,10 +260,10 @@ impl<'a> Entry<'a> {
         let touched: f32 = self.shares.iter().map(|votes| votes.touched).sum();
         (self.votes() + 0.2 * touched).sqrt()
             + 0.3 * self.likeness().sqrt()
-            + 0.3 * f32::from(self.dossier.restored_lines > 0)
-            + 0.5 * freshness(self.dossier.file_age)
-            + 0.3 * freshness(self.dossier.age)
-            + 0.3 * self.dossier.nearness.min(1.0)
+            + 0.3 * f32::from(self.evidence.restored_lines > 0)
+            + 0.5 * freshness(self.evidence.file_age)
+            + 0.3 * freshness(self.evidence.age)
+            + 0.3 * self.evidence.nearness.min(1.0)
     }
 }
 
@@ -271,7 +271,7 @@ impl Row<'_> {
     fn newer(&self) -> impl Iterator<Item = &Entry<'_>> {
         // Commits that were rebased together share a time.
         let order = |it: &Entry| {
-            (it.commit.time, std::cmp::Reverse(it.dossier.file_age.unwrap_or(usize::MAX)))
+            (it.commit.time, std::cmp::Reverse(it.evidence.file_age.unwrap_or(usize::MAX)))
         };
         self.all.iter().filter(move |other| order(other) > order(self.own))
     }
@@ -305,10 +305,10 @@ impl Row<'_> {
     /// A script or an import writes commits at once. Then only their order tells their age.
     fn days_from(&self, entry: &Entry, from: i64, to: i64) -> f32 {
         let times = [self.fix.authored, entry.commit.authored, entry.commit.time];
-        match times.iter().all(|time| time.abs_diff(self.fix.time) < LEAST_SECONDS_APART) {
+        match times.iter().all(|time| time.abs_diff(self.fix.time) < MIN_SECONDS_APART) {
             true => {
                 DAYS_FOR_A_VERSION
-                    * (1 + entry.dossier.file_age.or(entry.dossier.age).unwrap_or(0)) as f32
+                    * (1 + entry.evidence.file_age.or(entry.evidence.age).unwrap_or(0)) as f32
             }
             false => (to - from) as f32 / DAY,
         }
@@ -317,7 +317,7 @@ impl Row<'_> {
     fn days_of_newest_blamed(&self) -> f32 {
         self.all
             .iter()
-            .filter(|it| !it.dossier.hunks.is_empty())
+            .filter(|it| !it.evidence.hunks.is_empty())
             .map(|it| self.days(it))
             .fold(FAR, f32::min)
     }

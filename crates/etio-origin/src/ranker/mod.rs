@@ -1,20 +1,20 @@
 //! The default: gathers evidence of many kinds against many commits, and lets a model weigh it.
 
-mod deeds;
-mod digest;
-mod dossier;
+mod change_index;
+mod edit_kind;
+mod evidence;
 mod features;
 mod fix_hunks;
+mod line_history;
 mod outside;
 mod reasons;
 mod sites;
-mod trails;
 mod words;
 
 use etio_git::Commit;
 
-pub(crate) use self::digest::Digest;
-use self::dossier::Dossiers;
+pub(crate) use self::change_index::ChangeIndex;
+use self::evidence::EvidenceByCommit;
 pub use self::features::RANKER_FEATURES;
 pub(crate) use self::outside::seems_outside;
 use self::sites::Sites;
@@ -46,17 +46,17 @@ pub(crate) fn suspicions(
         return Ok(Vec::new());
     }
     let sites = Sites::of(patch, method.most_followed, warnings);
-    let mut dossiers = Dossiers::default();
+    let mut by_commit = EvidenceByCommit::default();
     for site in &sites.files {
-        digest::read_file_history(tracer, site, &sites.clues, &mut dossiers)?;
+        change_index::read_file_history(tracer, site, &sites.clues, &mut by_commit)?;
     }
-    let bystanders = trails::follow(tracer, &sites, method, &mut dossiers, warnings)?;
-    digest::read_recent_commits(tracer, fix, &sites, &mut dossiers)?;
-    dossiers.retain(|commit, dossier| {
+    let bystanders = line_history::follow(tracer, &sites, method, &mut by_commit, warnings)?;
+    change_index::read_recent_commits(tracer, fix, &sites, &mut by_commit)?;
+    by_commit.retain(|commit, evidence| {
         !method.ignored.contains(commit)
-            && (!bystanders.contains(commit) || dossier.removes_lines())
+            && (!bystanders.contains(commit) || evidence.removes_lines())
     });
-    features::describe(tracer, fix, patch, &sites, dossiers)
+    features::describe(tracer, fix, patch, &sites, by_commit)
 }
 
 /// The chance that each is the cause, from its score. What is left is the chance that none is.

@@ -1,20 +1,20 @@
-//! From a dossier to reasons for people, the strongest first.
+//! From evidence to reasons for people, the strongest first.
 
 use etio_core::counted;
 use rustc_hash::FxHashMap;
 
-use super::dossier::Dossier;
+use super::evidence::Evidence;
 use super::sites::{Clues, Role};
 use super::words::Key;
 use crate::Reason;
 
 pub(super) fn reasons(
-    dossier: &Dossier,
+    evidence: &Evidence,
     clues: &Clues,
     rarities: &FxHashMap<Key, f32>,
 ) -> Vec<Reason> {
     let mut reasons = Vec::new();
-    for (&role, (count, place)) in &dossier.places {
+    for (&role, (count, place)) in &evidence.places {
         let (kind, which) = match role {
             Role::Removed => ("removed", "that the fix rewrites or removes"),
             Role::Displaced => ("displaced", "that the fix moves, or that hold no code"),
@@ -25,24 +25,24 @@ pub(super) fn reasons(
             Role::Mention => ("mention", "with names that the fix uses"),
             Role::Function => ("function", "in the fixed function"),
         };
-        let votes = dossier.votes[role as usize];
-        let deed = match (votes.restyled < votes.touched, votes.wrote > 0.0) {
+        let votes = evidence.votes[role as usize];
+        let edit = match (votes.restyled < votes.touched, votes.wrote > 0.0) {
             (false, _) => "moved or restyled",
             (true, false) => "changed",
             (true, true) => "wrote",
         };
-        let text = format!("{deed} {} {which}", counted(*count, "line"));
+        let text = format!("{edit} {} {which}", counted(*count, "line"));
         reasons.push(Reason { kind: kind.to_owned(), text, ..place.clone() });
     }
-    if dossier.places.is_empty() && dossier.functions > 0 {
+    if evidence.places.is_empty() && evidence.functions > 0 {
         reasons.push(Reason::new("function", "changed the fixed function".to_owned()));
     }
-    if dossier.restored_lines > 0 {
+    if evidence.restored_lines > 0 {
         let text =
-            format!("removed {} that the fix puts back", counted(dossier.restored_lines, "line"));
+            format!("removed {} that the fix puts back", counted(evidence.restored_lines, "line"));
         reasons.insert(0, Reason::new("restored", text));
     }
-    let mut names: Vec<_> = dossier.added_names.union(&dossier.removed_names).collect();
+    let mut names: Vec<_> = evidence.added_names.union(&evidence.removed_names).collect();
     names.sort_by(|a, b| rarities[b].total_cmp(&rarities[a]));
     if !names.is_empty() {
         let names: Vec<_> =
@@ -51,7 +51,7 @@ pub(super) fn reasons(
             .push(Reason::new("names", format!("added or removed uses of {}", names.join(", "))));
     }
     if reasons.is_empty() {
-        let text = if dossier.files.is_empty() {
+        let text = if evidence.files.is_empty() {
             "came shortly before the fix"
         } else {
             "changed a file of the fix"

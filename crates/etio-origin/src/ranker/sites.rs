@@ -12,12 +12,12 @@ use crate::outline::Outline;
 use crate::patch::{FilePatch, Patch};
 
 /// Of a sweeping change to a file, only so much is followed.
-const MOST_HUNKS: usize = 30;
-const MOST_REMOVED_IN_HUNK: usize = 40;
+const MAX_HUNKS: usize = 30;
+const MAX_REMOVED_IN_HUNK: usize = 40;
 const CONTEXT_LINES: usize = 5;
 const FUNCTION_LINES: usize = 60;
 /// A name on more lines of the file than this is not followed to them.
-const MOST_MENTIONS: usize = 12;
+const MAX_MENTIONS: usize = 12;
 /// Tests, prose and imports change along with a fix, and are seldom the fault.
 const SIDE_FILE_WEIGHT: f32 = 0.3;
 const IMPORT_WEIGHT: f32 = 0.2;
@@ -114,7 +114,7 @@ impl<'a> Sites<'a> {
         files.truncate(most_files);
         for (file, fix) in &mut files {
             warnings.extend(limits_met(file, &fix.hunks));
-            fix.hunks.truncate(MOST_HUNKS);
+            fix.hunks.truncate(MAX_HUNKS);
         }
         let main = files.first().map(|(file, _)| purpose(file));
         let new_lines = files.iter().flat_map(|(file, FixHunks { hunks, .. })| {
@@ -158,7 +158,7 @@ impl<'a> Sites<'a> {
             let (removed, added) = (old[hunk.old.clone()].concat(), new[hunk.new.clone()].concat());
             let (before, after) = (sorted(words::tokens(&removed)), sorted(words::tokens(&added)));
             let faulty = surplus(&before, &after);
-            for line in hunk.old.clone().take(MOST_REMOVED_IN_HUNK) {
+            for line in hunk.old.clone().take(MAX_REMOVED_IN_HUNK) {
                 let code = outline.code(line);
                 let own: Vec<_> = words::tokens(code.as_bytes()).collect();
                 let separators = repunctuated.get(&line);
@@ -243,7 +243,7 @@ impl<'a> Sites<'a> {
                 self.clues.stems.extend(words::stems(name));
                 for &line in lines
                     .iter()
-                    .filter(|_| standing != Standing::Near && lines.len() <= MOST_MENTIONS)
+                    .filter(|_| standing != Standing::Near && lines.len() <= MAX_MENTIONS)
                 {
                     site.aim(line, Role::Mention, 1.0 / lines.len() as f32);
                 }
@@ -255,16 +255,15 @@ impl<'a> Sites<'a> {
 fn limits_met(file: &FilePatch, hunks: &[Hunk]) -> Vec<String> {
     let path = file.older.path.display();
     let mut warnings = Vec::new();
-    if hunks.len() > MOST_HUNKS {
+    if hunks.len() > MAX_HUNKS {
         warnings.push(format!(
-            "{path}: only the first {MOST_HUNKS} of {} hunks are followed",
+            "{path}: only the first {MAX_HUNKS} of {} hunks are followed",
             hunks.len()
         ));
     }
-    if let Some(long) = hunks.iter().take(MOST_HUNKS).find(|it| it.old.len() > MOST_REMOVED_IN_HUNK)
-    {
+    if let Some(long) = hunks.iter().take(MAX_HUNKS).find(|it| it.old.len() > MAX_REMOVED_IN_HUNK) {
         warnings.push(format!(
-            "{path}:{}: only the first {MOST_REMOVED_IN_HUNK} removed lines of a hunk are followed",
+            "{path}:{}: only the first {MAX_REMOVED_IN_HUNK} removed lines of a hunk are followed",
             long.old.start + 1
         ));
     }

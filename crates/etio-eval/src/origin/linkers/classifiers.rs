@@ -18,9 +18,10 @@ use smartcore::tree::decision_tree_classifier::{
 
 use super::Example;
 use super::sampling::Balance;
-use crate::boosting::{self, Choice, Growth};
+use crate::boosting::{self, Choice, Hyperparameters};
 
-const GROWTH: Growth = Growth { trees: 80, depth: 3, rate: 0.08, caution: 5.0 };
+const HYPERPARAMETERS: Hyperparameters =
+    Hyperparameters { trees: 80, depth: 3, rate: 0.08, l2: 5.0 };
 const DEEPEST_TREE: u16 = 6;
 const FOREST_TREES: usize = 50;
 /// Its time grows with the square of this.
@@ -165,7 +166,7 @@ pub(super) fn boost(examples: &[Example], weighs_classes: bool) -> Model {
         candidates: vec![(&it.features, it.is_good)],
         weight: weight(it.is_good),
     });
-    boosting::fit(&Vec::from_iter(choices), &LINKER_FEATURES, GROWTH)
+    boosting::fit(&Vec::from_iter(choices), &LINKER_FEATURES, HYPERPARAMETERS)
 }
 
 /// To a mean of 0 and a variance of 1 among the known examples.

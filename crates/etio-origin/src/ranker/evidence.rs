@@ -8,10 +8,10 @@ use super::sites::{ROLES, Role};
 use super::words::Key;
 use crate::Reason;
 
-pub(super) type Dossiers = BTreeMap<Id, Dossier>;
+pub(super) type EvidenceByCommit = BTreeMap<Id, Evidence>;
 
 #[derive(Default)]
-pub(super) struct Dossier {
+pub(super) struct Evidence {
     /// For lines of each role.
     pub(super) votes: [Votes; ROLES],
     /// The fix's hunks that remove or adjoin one of its lines.
@@ -61,7 +61,7 @@ pub(super) struct Votes {
     pub(super) touched: f32,
 }
 
-impl Dossier {
+impl Evidence {
     /// From a fixed function, or such as the fix puts back. Blame cannot see that.
     pub(super) fn removes_lines(&self) -> bool {
         self.restored_lines > 0 || self.function_lines[1] > self.function_lines[0]

@@ -14,11 +14,11 @@ use crate::Tracer;
 use crate::outline::Outline;
 
 /// An old line with less than this share of a new one's tokens is another line.
-const LEAST_KINSHIP: f32 = 0.45;
+const MIN_KINSHIP: f32 = 0.45;
 /// A statement that was wrapped anew lies within so many lines of its likeness.
 const WRAPPING_REACH: usize = 3;
 
-pub(super) enum Deed {
+pub(super) enum EditKind {
     /// Layout, comments, a renaming or a move.
     Restyled,
     /// With the tokens and the separators that the line had before.
@@ -71,10 +71,10 @@ impl<'a> Texts<'a> {
     }
 
     /// Without a grammar, punctuation counts, and so does white space if the fix changes that.
-    pub(super) fn deed(&mut self, touch: &Touch, target: &Target) -> Deed {
-        let Touch { at, from: Some(from), is_move, .. } = touch else { return Deed::Wrote };
+    pub(super) fn edit_kind(&mut self, touch: &Touch, target: &Target) -> EditKind {
+        let Touch { at, from: Some(from), is_move, .. } = touch else { return EditKind::Wrote };
         if *is_move {
-            return Deed::Restyled;
+            return EditKind::Restyled;
         }
         let (old, new) = (self.of(from), self.of(at));
         let (old_line, new_line) = (old.lines(from.line, from.line), new.lines(at.line, at.line));
@@ -108,14 +108,14 @@ impl<'a> Texts<'a> {
                     || replaced.all(|(was, is)| declares(was) && !declares(is)))
         };
         if is_restyled {
-            return Deed::Restyled;
+            return EditKind::Restyled;
         }
         let before = sorted(before.iter().map(key));
         let kept = after.iter().filter(|token| before.binary_search(&key(token)).is_ok()).count();
-        if keeps_words || kept as f32 >= LEAST_KINSHIP * after.len() as f32 && kept > 0 {
-            Deed::Edited(sorted(before.into_iter().chain(words::separators(old_line))))
+        if keeps_words || kept as f32 >= MIN_KINSHIP * after.len() as f32 && kept > 0 {
+            EditKind::Edited(sorted(before.into_iter().chain(words::separators(old_line))))
         } else {
-            Deed::Wrote
+            EditKind::Wrote
         }
     }
 }

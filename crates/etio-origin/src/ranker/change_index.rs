@@ -8,7 +8,7 @@ use std::sync::Arc;
 use etio_git::{Change, Commit, Id};
 use etio_text::{Hunk, Spacing};
 
-use super::dossier::{Dossier, Dossiers};
+use super::evidence::{Evidence, EvidenceByCommit};
 use super::sites::{Clues, Place, Site, Sites};
 use super::words::{self, Key, key, sorted, surplus};
 use crate::{Result, Tracer};
@@ -16,15 +16,15 @@ use crate::{Result, Tracer};
 const FILE_VERSIONS: usize = 40;
 const SIDE_FILE_VERSIONS: usize = 8;
 const RECENT_COMMITS: usize = 20;
-const MOST_FILES_OF_A_RECENT_COMMIT: usize = 8;
-const MOST_FILES_FOR_BALANCE: usize = 20;
+const MAX_FILES_OF_A_RECENT_COMMIT: usize = 8;
+const MAX_FILES_FOR_BALANCE: usize = 20;
 const IMBALANCE: f32 = 0.02;
-const LARGEST_OTHER_FILE: u64 = 128 << 10;
-const LARGEST_FILE: usize = 2 << 20;
+const MAX_OTHER_FILE_BYTES: u64 = 128 << 10;
+const MAX_FILE_BYTES: usize = 2 << 20;
 
 /// One change to one file. Its lists are sorted.
 #[derive(Default)]
-pub(crate) struct Digest {
+pub(crate) struct ChangeIndex {
     added_names: Box<[Key]>,
     removed_names: Box<[Key]>,
     lost_lines: Box<[Key]>,
@@ -36,28 +36,28 @@ pub(crate) struct Digest {
 }
 
 /// Empty for a file that is missing, binary or very large.
-fn digest(tracer: &Tracer, old: Option<Id>, new: Option<Id>) -> Arc<Digest> {
-    if let Some(known) = tracer.digests.get(&[old, new]) {
+fn index_between(tracer: &Tracer, old: Option<Id>, new: Option<Id>) -> Arc<ChangeIndex> {
+    if let Some(known) = tracer.change_indexes.get(&[old, new]) {
         return known.clone();
     }
-    let digest = Arc::new(read(tracer, old, new).unwrap_or_default());
-    tracer.digests.insert([old, new], digest.clone());
-    digest
+    let index = Arc::new(read(tracer, old, new).unwrap_or_default());
+    tracer.change_indexes.insert([old, new], index.clone());
+    index
 }
 
-fn digest_of(tracer: &Tracer, change: &Change) -> Arc<Digest> {
+fn index_of(tracer: &Tracer, change: &Change) -> Arc<ChangeIndex> {
     let [old, new] = [&change.old, &change.new].map(|side| side.as_ref().map(|file| file.content));
-    digest(tracer, old, new)
+    index_between(tracer, old, new)
 }
 
-fn read(tracer: &Tracer, old: Option<Id>, new: Option<Id>) -> Option<Digest> {
+fn read(tracer: &Tracer, old: Option<Id>, new: Option<Id>) -> Option<ChangeIndex> {
     let text = |id: Option<Id>| {
         let Some(id) = id else { return Some(Arc::default()) };
         tracer
             .annals
             .text(id)
             .ok()
-            .filter(|text| text.len() <= LARGEST_FILE && !etio_text::is_binary(text))
+            .filter(|text| text.len() <= MAX_FILE_BYTES && !etio_text::is_binary(text))
     };
     let (old_text, new_text) = (text(old)?, text(new)?);
     let hunks = match old.zip(new) {
@@ -72,7 +72,7 @@ fn read(tracer: &Tracer, old: Option<Id>, new: Option<Id>) -> Option<Digest> {
     let keys = |lines: &[&[u8]]| sorted(lines.iter().filter_map(|line| words::line_key(line)));
     let (before, after) = (names(&removed), names(&added));
     let (old_keys, new_keys) = (keys(&removed), keys(&added));
-    Some(Digest {
+    Some(ChangeIndex {
         added_names: surplus(&after, &before).into(),
         removed_names: surplus(&before, &after).into(),
         lost_lines: surplus(&old_keys, &new_keys).into(),
@@ -88,8 +88,8 @@ fn read(tracer: &Tracer, old: Option<Id>, new: Option<Id>) -> Option<Digest> {
 pub(super) fn keeps_balance(tracer: &Tracer, commit: Id) -> bool {
     let changes = tracer.changes(commit).unwrap_or_default();
     let (mut added, mut removed) = (0, 0);
-    for change in changes.iter().take(MOST_FILES_FOR_BALANCE) {
-        let [more, fewer] = digest_of(tracer, change).words;
+    for change in changes.iter().take(MAX_FILES_FOR_BALANCE) {
+        let [more, fewer] = index_of(tracer, change).words;
         (added, removed) = (added + more, removed + fewer);
     }
     added.abs_diff(removed) as f32 <= IMBALANCE * removed as f32
@@ -102,17 +102,17 @@ fn pick(text: &[u8], ranges: impl Iterator<Item = Range<usize>>) -> Vec<&[u8]> {
     wanted.filter_map(|gap| lines.nth(gap)).collect()
 }
 
-impl Dossier {
-    fn take(&mut self, digest: &Digest, clues: &Clues) {
+impl Evidence {
+    fn take(&mut self, index: &ChangeIndex, clues: &Clues) {
         let is_clue = |name: &&Key| clues.names.contains_key(name);
-        self.added_names.extend(digest.added_names.iter().filter(is_clue));
-        self.removed_names.extend(digest.removed_names.iter().filter(is_clue));
+        self.added_names.extend(index.added_names.iter().filter(is_clue));
+        self.removed_names.extend(index.removed_names.iter().filter(is_clue));
         let in_fix =
             |lines: &[Key]| lines.iter().filter(|line| clues.added_lines.contains(line)).count();
-        self.restored_lines += in_fix(&digest.lost_lines);
-        self.repeated_lines += in_fix(&digest.new_lines);
-        self.added_lines += digest.added;
-        self.removed_lines += digest.removed;
+        self.restored_lines += in_fix(&index.lost_lines);
+        self.repeated_lines += in_fix(&index.new_lines);
+        self.added_lines += index.added;
+        self.removed_lines += index.removed;
     }
 
     /// `places` are in the new side of `hunks`.
@@ -166,7 +166,7 @@ pub(super) fn read_file_history(
     tracer: &Tracer,
     site: &Site,
     clues: &Clues,
-    dossiers: &mut Dossiers,
+    by_commit: &mut EvidenceByCommit,
 ) -> Result<()> {
     let (annals, most) =
         (&tracer.annals, if site.is_side { SIDE_FILE_VERSIONS } else { FILE_VERSIONS });
@@ -186,19 +186,20 @@ pub(super) fn read_file_history(
                 .or_insert_with(|| places_before(&places, &hunks));
         }
         if olders.len() < 2 {
-            let dossier = dossiers.entry(version.commit).or_default();
+            let evidence = by_commit.entry(version.commit).or_default();
             let old = olders.first().map(|older| older.content);
-            dossier.take(&digest(tracer, old, Some(version.content)), clues);
+            evidence.take(&index_between(tracer, old, Some(version.content)), clues);
             // Lines are compared without their order and their white space, but whole files are not.
             let is_undone = |old| annals.text(old).is_ok_and(|text| *text == site.file.new);
             if !site.is_side && old.is_some_and(is_undone) {
-                dossier.restored_lines = dossier.restored_lines.max(clues.added_lines.len()).max(1);
+                evidence.restored_lines =
+                    evidence.restored_lines.max(clues.added_lines.len()).max(1);
             }
-            dossier.measure(&hunks, &places);
-            dossier.files.insert(version.path.to_string_lossy().into_owned());
+            evidence.measure(&hunks, &places);
+            evidence.files.insert(version.path.to_string_lossy().into_owned());
             if !site.is_side {
-                dossier.file_age = Some(dossier.file_age.map_or(age, |known| known.min(age)));
-                dossier.creates_file |= old.is_none();
+                evidence.file_age = Some(evidence.file_age.map_or(age, |known| known.min(age)));
+                evidence.creates_file |= old.is_none();
             }
             age += 1;
         }
@@ -212,9 +213,9 @@ fn read_merge(
     merge: &Commit,
     age: usize,
     sites: &Sites,
-    dossiers: &mut Dossiers,
+    by_commit: &mut EvidenceByCommit,
 ) -> Result<()> {
-    if dossiers.values().any(|dossier| dossier.restored_lines > 0) {
+    if by_commit.values().any(|evidence| evidence.restored_lines > 0) {
         return Ok(());
     }
     let annals = &tracer.annals;
@@ -223,18 +224,18 @@ fn read_merge(
         for &parent in &merge.parents {
             let older = annals.version(parent, &merged.path)?;
             let Some(older) = older.filter(|it| it.content != merged.content) else { continue };
-            let digest = digest(tracer, Some(older.content), Some(merged.content));
-            if !digest.lost_lines.iter().any(|line| sites.clues.added_lines.contains(line)) {
+            let index = index_between(tracer, Some(older.content), Some(merged.content));
+            if !index.lost_lines.iter().any(|line| sites.clues.added_lines.contains(line)) {
                 continue;
             }
-            let dossier = dossiers.entry(merge.id).or_default();
-            dossier.take(&digest, &sites.clues);
-            dossier.files.insert(merged.path.to_string_lossy().into_owned());
-            dossier.age = Some(age);
+            let evidence = by_commit.entry(merge.id).or_default();
+            evidence.take(&index, &sites.clues);
+            evidence.files.insert(merged.path.to_string_lossy().into_owned());
+            evidence.age = Some(age);
             if merged.content == site.file.older.content {
                 let hunks = annals.hunks(older.content, merged.content, Spacing::Ignored)?;
-                dossier.measure(&hunks, &site.places);
-                dossier.file_age = Some(0);
+                evidence.measure(&hunks, &site.places);
+                evidence.file_age = Some(0);
             }
         }
     }
@@ -246,7 +247,7 @@ pub(super) fn read_recent_commits(
     tracer: &Tracer,
     fix: &Commit,
     sites: &Sites,
-    dossiers: &mut Dossiers,
+    by_commit: &mut EvidenceByCommit,
 ) -> Result<()> {
     let parent = tracer.repository().commit(fix.parents[0])?;
     let mut pending = BTreeMap::from([((parent.time, parent.id), parent)]);
@@ -257,15 +258,15 @@ pub(super) fn read_recent_commits(
             pending.insert((parent.time, parent.id), parent);
         }
         if commit.parents.len() > 1 {
-            read_merge(tracer, &commit, age, sites, dossiers)?;
+            read_merge(tracer, &commit, age, sites, by_commit)?;
         }
         if commit.parents.len() > 1
-            || dossiers.get(&commit.id).is_some_and(|known| known.age.is_some())
+            || by_commit.get(&commit.id).is_some_and(|known| known.age.is_some())
         {
             continue;
         }
-        let dossier = dossiers.entry(commit.id).or_default();
-        dossier.age = Some(age);
+        let evidence = by_commit.entry(commit.id).or_default();
+        evidence.age = Some(age);
         age += 1;
         let changes = tracer.changes(commit.id).unwrap_or_default();
         let others = changes.iter().filter(|change| {
@@ -273,14 +274,17 @@ pub(super) fn read_recent_commits(
         });
         let is_small = |change: &&Change| {
             change.new.as_ref().is_some_and(|file| {
-                tracer.repository().size(file.content).is_ok_and(|size| size <= LARGEST_OTHER_FILE)
+                tracer
+                    .repository()
+                    .size(file.content)
+                    .is_ok_and(|size| size <= MAX_OTHER_FILE_BYTES)
             })
         };
-        for change in others.filter(is_small).take(MOST_FILES_OF_A_RECENT_COMMIT) {
-            let known = dossier.added_names.len() + dossier.removed_names.len();
-            dossier.take(&digest_of(tracer, change), &sites.clues);
-            if dossier.added_names.len() + dossier.removed_names.len() > known {
-                dossier.files.insert(change.path().to_string_lossy().into_owned());
+        for change in others.filter(is_small).take(MAX_FILES_OF_A_RECENT_COMMIT) {
+            let known = evidence.added_names.len() + evidence.removed_names.len();
+            evidence.take(&index_of(tracer, change), &sites.clues);
+            if evidence.added_names.len() + evidence.removed_names.len() > known {
+                evidence.files.insert(change.path().to_string_lossy().into_owned());
             }
         }
     }
