@@ -21,6 +21,8 @@ pub(crate) struct Hyperparameters {
     pub(crate) rate: f64,
     /// The L2 regularisation of the leaves.
     pub(crate) l2: f64,
+    /// One feature in so many, drawn at random, is offered to each split.
+    pub(crate) feature_sampling: usize,
 }
 
 /// One feature of all candidates, as the number of limits that each value is above.
@@ -42,7 +44,10 @@ pub(crate) fn fit(choices: &[Choice], features: &[&str], parameters: Hyperparame
         let derivatives = derivatives(choices, &scores);
         let (mut leaves, mut questions) = (vec![0u8; rows.len()], Vec::new());
         for level in 0..parameters.depth {
-            let offered = random.choose_multiple(0..features.len(), features.len().div_ceil(3));
+            let offered = random.choose_multiple(
+                0..features.len(),
+                features.len().div_ceil(parameters.feature_sampling),
+            );
             let split = |&feature: &usize| {
                 Some((
                     columns[feature].best_split(&leaves, level, &derivatives, parameters)?,
@@ -158,7 +163,8 @@ mod tests {
             candidates: vec![(&likely[..], n < 7), (&unlikely[..], n == 7)],
             weight: 10.0,
         };
-        let parameters = Hyperparameters { trees: 200, depth: 2, rate: 0.2, l2: 1.0 };
+        let parameters =
+            Hyperparameters { trees: 200, depth: 2, rate: 0.2, l2: 1.0, feature_sampling: 3 };
         let model = fit(&Vec::from_iter((0..10).map(choice)), &["kind"], parameters);
         let chances = confidences(&[model.score(&likely), model.score(&unlikely)]);
         assert!((chances[0] - 0.7).abs() < 0.02 && (chances[1] - 0.1).abs() < 0.02, "{chances:?}");

@@ -51,7 +51,7 @@ impl Case {
                 .map(|it| (1.0, it.1))
                 .collect(),
         };
-        let mut candidates = merged(&weighed, method);
+        let (mut candidates, expected_bugs) = merged(&weighed, method);
         follow(&self.leads, &mut candidates);
         believe(self.parts.iter().flat_map(|part| &part.named).collect(), &mut candidates);
         candidates.iter_mut().for_each(|it| it.confidence = (it.confidence * 1e4).round() / 1e4);
@@ -63,7 +63,8 @@ impl Case {
             .zip(least)
             .filter(|(it, least)| !is_default || it.confidence >= *least);
         let mut inducing: Vec<_> = answers.map(|(candidate, _)| candidate.commit).collect();
-        let of_none = 1.0 - candidates.iter().map(|candidate| candidate.confidence).sum::<f64>();
+        let of_any: f64 = candidates.iter().map(|candidate| candidate.confidence).sum();
+        let of_none = 1.0 - of_any / expected_bugs;
         let verdict = if self.parts.is_empty() {
             Verdict::NotAnalysed
         } else if self.parts.iter().any(|part| part.seems_outside)
@@ -87,6 +88,17 @@ impl Case {
         self.parts.is_empty().then_some(&self.origin)
     }
 
+    /// What the default gathers on the same fix if it has no message. The case must have been
+    /// gathered with the scrubbed one.
+    pub fn without_message(&self) -> Self {
+        let mut case = self.clone();
+        for part in &mut case.parts {
+            part.suspicions =
+                part.suspicions.iter().filter_map(Suspicion::without_message).collect();
+        }
+        case
+    }
+
     /// The same, with only some commits of the fix.
     pub fn with_parts(&self, keeps: impl Fn(&Part) -> bool) -> Self {
         Self {
@@ -97,29 +109,58 @@ impl Case {
     }
 }
 
-/// The mean of the parts' confidences, by their weights.
-fn merged(parts: &[(f64, &Part)], method: &Method) -> Vec<Candidate> {
-    let total: f64 = parts.iter().map(|(weight, _)| weight).sum();
-    let mut merged: Vec<Candidate> = Vec::new();
-    for (weight, part) in parts {
-        let ranked = ranker::candidates(&part.suspicions, &method.ranker, part.seems_outside);
-        for mut candidate in ranked.into_iter().chain(part.blamed.iter().cloned()) {
-            candidate.confidence *= weight / total;
-            match merged.iter_mut().find(|known| known.commit == candidate.commit) {
-                Some(known) if known.confidence >= candidate.confidence => {
-                    known.confidence += candidate.confidence
-                }
-                Some(known) => {
-                    *known = Candidate {
-                        confidence: known.confidence + candidate.confidence,
-                        ..candidate
-                    }
-                }
-                None => merged.push(candidate),
-            }
+/// How the confidences of a fix's commits make those of the whole fix.
+#[derive(Clone, Copy)]
+enum Pooling {
+    /// For a classic variant. Also for a ranker with only the features of blame, so that a model
+    /// stored by release 0.1 keeps its results.
+    Mean,
+    /// A pull request often fixes several bugs, so the shares of its commits add up to more than 1.
+    NoisyOr,
+}
+
+impl Pooling {
+    fn shares(self, weights: &[f64]) -> Vec<f64> {
+        let total: f64 = weights.iter().sum();
+        let divisor = match self {
+            Self::Mean => total,
+            // The total would assume one bug in all, and the greatest weight a bug for each commit.
+            Self::NoisyOr => (total * weights.iter().copied().fold(0.0, f64::max)).sqrt(),
+        };
+        weights.iter().map(|weight| weight / divisor).collect()
+    }
+
+    fn combine(self, one: f64, other: f64) -> f64 {
+        match self {
+            Self::Mean => one + other,
+            Self::NoisyOr => one + other - one * other,
         }
     }
-    merged
+}
+
+/// The candidates of all parts, and the sum of the parts' shares.
+fn merged(parts: &[(f64, &Part)], method: &Method) -> (Vec<Candidate>, f64) {
+    let is_noisy_or = method.algorithm == Algorithm::Default && ranker::reads_text(&method.ranker);
+    let pooling = if is_noisy_or { Pooling::NoisyOr } else { Pooling::Mean };
+    let shares = pooling.shares(&Vec::from_iter(parts.iter().map(|&(weight, _)| weight)));
+    let mut merged: Vec<Candidate> = Vec::new();
+    for (share, (_, part)) in shares.iter().zip(parts) {
+        let ranked = ranker::candidates(&part.suspicions, &method.ranker, part.seems_outside);
+        for mut candidate in ranked.into_iter().chain(part.blamed.iter().cloned()) {
+            candidate.confidence *= share;
+            let Some(known) = merged.iter_mut().find(|known| known.commit == candidate.commit)
+            else {
+                merged.push(candidate);
+                continue;
+            };
+            let confidence = pooling.combine(known.confidence, candidate.confidence);
+            if known.confidence < candidate.confidence {
+                *known = candidate;
+            }
+            known.confidence = confidence;
+        }
+    }
+    (merged, shares.iter().sum())
 }
 
 /// Gives the leads their confidence, at the cost of all others alike.
@@ -156,5 +197,18 @@ fn believe(named: Vec<&Commit>, candidates: &mut Vec<Candidate>) {
                 .insert(0, Reason::new("message", "the fix's message blames it".to_owned()));
         }
         candidates.push(candidate);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_commits_of_a_set_may_each_lead_to_a_cause() {
+        assert_eq!(Pooling::NoisyOr.shares(&[0.25]), [1.0]);
+        assert_eq!(Pooling::NoisyOr.shares(&[0.5; 4]), [0.5; 4]);
+        assert_eq!(Pooling::Mean.shares(&[0.5; 4]), [0.25; 4]);
+        assert_eq!(Pooling::NoisyOr.combine(0.75, 0.5), 0.875);
     }
 }

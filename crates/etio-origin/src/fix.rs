@@ -5,12 +5,14 @@ use std::path::Path;
 use etio_git::{Commit, GitError, Id, Repository};
 use etio_text::{Key, Record, TableError};
 
-use crate::Candidate;
+use crate::{Candidate, MessageUse};
 
 /// etio's own name comes first, and then those of pyszz and of published data sets.
 pub const FIX_COLUMNS: &[&str] = &["fix", "fix_commit_hash", "fix_commits_git", "fix_commit"];
 /// Not `best_scenario_issue_date`, which is made from the answer.
 const DATE_COLUMNS: &[&str] = &["reported", "issue_date", "earliest_issue_date"];
+/// The rest of a long report is mostly logs, which would outweigh the message.
+const MAX_ISSUE_CHARS: usize = 1000;
 
 #[derive(Clone, Debug)]
 pub struct Fix {
@@ -26,6 +28,10 @@ pub struct Fix {
     pub problem: Option<String>,
     /// What other evidence points to. The default's own candidates share the confidence that these leave.
     pub leads: Vec<Candidate>,
+    /// The title and the description of each issue that its messages name.
+    pub issue_texts: Vec<String>,
+    /// In an evaluation, the subjects of its causes. Scrubbing removes a paragraph that repeats one.
+    pub hidden_subjects: Vec<String>,
 }
 
 /// A fix as a user names it.
@@ -44,7 +50,16 @@ impl Fix {
     }
 
     pub fn made_of(name: String, commits: Vec<Id>) -> Self {
-        Self { name, commits, reported: None, rule: None, problem: None, leads: Vec::new() }
+        Self {
+            name,
+            commits,
+            reported: None,
+            rule: None,
+            problem: None,
+            leads: Vec::new(),
+            issue_texts: Vec::new(),
+            hidden_subjects: Vec::new(),
+        }
     }
 
     /// The parent of its first commit, and its last commit. `None` if nothing came before it.
@@ -54,6 +69,20 @@ impl Fix {
         };
         let Some(&parent) = repository.commit(first)?.parents.first() else { return Ok(None) };
         Ok(Some([repository.commit(parent)?, repository.commit(last)?]))
+    }
+
+    /// What people wrote of the bug: the message of one of its commits, and then the issues.
+    pub(crate) fn description(&self, commit: &Commit, message_use: MessageUse) -> String {
+        // The message of a snapshot is etio's own.
+        if self.name == Self::UNCOMMITTED {
+            return String::new();
+        }
+        let mut text = commit.message.clone();
+        for issue in &self.issue_texts {
+            text.push_str("\n\n");
+            text.extend(issue.chars().take(MAX_ISSUE_CHARS));
+        }
+        message_use.text_of(&text, &self.hidden_subjects)
     }
 
     pub fn unknown(name: &str, problem: impl ToString) -> Self {

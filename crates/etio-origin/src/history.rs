@@ -92,6 +92,18 @@ impl<'a> History<'a> {
         Ok(set.map(|set| Fix::made_of(set.name.clone(), set.commits.clone())))
     }
 
+    /// The title and the description of an issue, if GitHub is asked and has it.
+    pub fn issue_text(
+        &self,
+        key: &str,
+        watcher: &dyn Watcher,
+    ) -> Result<Option<String>, GitHubError> {
+        match self.github.as_ref().zip(key.parse().ok()) {
+            Some((github, number)) => github.issue_text(number, watcher),
+            None => Ok(None),
+        }
+    }
+
     /// The sets that the inducing commits are in.
     pub fn inducing_sets(
         &mut self,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use etio_git::{Id, Moves, Repository};
 use serde::Deserialize;
 
-use crate::Model;
+use crate::{MessageUse, Model};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -45,8 +45,7 @@ impl Algorithm {
 #[derive(Clone, Debug)]
 pub struct Method {
     pub algorithm: Algorithm,
-    /// Whether a commit that the fix's own message blames counts as evidence.
-    pub reads_message: bool,
+    pub message: MessageUse,
     /// Whether to drop candidates that were written after the bug was reported.
     pub filters_by_date: bool,
     /// Commits that blame sees through.
@@ -75,7 +74,7 @@ impl Default for Method {
             |text| Arc::new(serde_json::from_str(text).expect("a shipped model is sound"));
         Self {
             algorithm: Algorithm::Default,
-            reads_message: true,
+            message: MessageUse::Whole,
             filters_by_date: false,
             ignored: Vec::new(),
             extensions: Vec::new(),

@@ -51,6 +51,11 @@ impl Model {
         Ok(Self { features: features.iter().map(ToString::to_string).collect(), ..model })
     }
 
+    /// Whether one of its trees reads a feature with this number or a higher one.
+    pub(crate) fn reads_features_from(&self, first: usize) -> bool {
+        self.trees.iter().flat_map(|tree| &tree.questions).any(|&(feature, _)| feature >= first)
+    }
+
     /// Log-odds.
     pub fn score(&self, features: &[f32]) -> f64 {
         self.trees.iter().map(|tree| tree.score(features)).sum()

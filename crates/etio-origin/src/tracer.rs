@@ -8,11 +8,14 @@ use std::sync::Arc;
 use dashmap::DashMap;
 use etio_git::{Annals, Change, Commit, File, Id, Repository, Version, blamed_in};
 use etio_text::Spacing;
+use rustc_hash::FxBuildHasher;
 
 use crate::edited_lines::EditedLines;
 use crate::patch::Patch;
-use crate::ranker::{self, ChangeIndex};
-use crate::{Algorithm, Case, Fix, Method, Origin, Part, Result, classic, linker_features};
+use crate::ranker::{self, ChangeIndex, LogEntry};
+use crate::{
+    Algorithm, Case, Fix, MessageUse, Method, Origin, Part, Result, classic, linker_features,
+};
 
 /// A path, which tells the language, with an old content and a new.
 type VersionPair = (Arc<Path>, [Id; 2]);
@@ -23,13 +26,21 @@ pub struct Tracer {
     changes: Arc<DashMap<Id, Arc<[Change]>>>,
     sizes: Arc<DashMap<Id, (usize, usize)>>,
     pub(crate) change_indexes: Arc<DashMap<[Option<Id>; 2], Arc<ChangeIndex>>>,
+    pub(crate) log_entries: Arc<DashMap<Id, Arc<LogEntry>, FxBuildHasher>>,
     edited_lines: Arc<DashMap<VersionPair, Option<Arc<EditedLines>>>>,
 }
 
 impl Tracer {
     pub fn new(repository: Repository) -> Self {
-        let (changes, sizes, change_indexes, edited_lines) = Default::default();
-        Self { annals: Annals::new(repository), changes, sizes, change_indexes, edited_lines }
+        let (changes, sizes, change_indexes, log_entries, edited_lines) = Default::default();
+        Self {
+            annals: Annals::new(repository),
+            changes,
+            sizes,
+            change_indexes,
+            log_entries,
+            edited_lines,
+        }
     }
 
     /// For another thread. What either learns, both know.
@@ -39,6 +50,7 @@ impl Tracer {
             changes: self.changes.clone(),
             sizes: self.sizes.clone(),
             change_indexes: self.change_indexes.clone(),
+            log_entries: self.log_entries.clone(),
             edited_lines: self.edited_lines.clone(),
         })
     }
@@ -131,12 +143,20 @@ impl Tracer {
                     "{more} of its files are not followed; --max-followed takes more"
                 ));
             }
-            part.suspicions =
-                ranker::suspicions(self, &commit, &patch, method, &mut origin.warnings)?;
+            let description = fix.description(&commit, method.message);
+            part.suspicions = ranker::suspicions(
+                self,
+                &commit,
+                &description,
+                &patch,
+                method,
+                &mut origin.warnings,
+            )?;
             part.suspicions.retain(|it| is_possible(&it.commit));
             part.seems_outside = ranker::seems_outside(&commit, &patch, method)
                 && !part.suspicions.iter().any(|it| it.is_undone());
-            let named = blamed_in(if method.reads_message { &commit.message } else { "" });
+            let named =
+                blamed_in(if method.message == MessageUse::Whole { &commit.message } else { "" });
             let named = named
                 .filter_map(|(_, name)| repository.commit(repository.resolve(name).ok()?).ok());
             part.named = named.filter(|other| is_other(other) && !other.is_boundary).collect();

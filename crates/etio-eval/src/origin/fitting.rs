@@ -1,17 +1,20 @@
 //! Fits the default's models, on all projects or on all but those to be scored.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use etio_core::Watcher;
-use etio_origin::{Algorithm, Method, Model, RANKER_FEATURES};
+use etio_origin::{Algorithm, Method, Model, RANKER_FEATURES, Suspicion};
 
 use super::subjects::{Subject, Subjects, Trial};
 use crate::boosting::{self, Choice, Hyperparameters};
 use crate::{EvalError, Sheet};
 
 const HYPERPARAMETERS: Hyperparameters =
-    Hyperparameters { trees: 450, depth: 5, rate: 0.045, l2: 8.0 };
+    Hyperparameters { trees: 800, depth: 5, rate: 0.05, l2: 30.0, feature_sampling: 9 };
+/// One fix in so many is fitted without its message, since uncommitted changes have none.
+const ONE_WITHOUT_MESSAGE_IN: usize = 4;
 
 impl Subjects {
     pub fn fit_ranker(&self) -> Result<Model, EvalError> {
@@ -93,20 +96,24 @@ impl Subjects {
     }
 
     fn fit_ranker_on(&self, is_known: impl Fn(&Subject) -> bool) -> Result<Model, EvalError> {
-        let (place, sizes, mut choices) = (self.place_of_default()?, self.sizes(), Vec::new());
+        let (place, sizes) = (self.place_of_default()?, self.sizes());
+        let mut examples = Vec::new();
         for (subject, trial) in self.trials().filter(|(subject, _)| is_known(subject)) {
             // One project's habits must not pass for everybody's.
             let weight = (sizes[&subject.project] as f64).powf(-0.25);
-            choices.extend(trial.linked_parts(place).map(|(part, causes)| {
-                Choice {
-                    candidates: part
-                        .suspicions
-                        .iter()
-                        .map(|it| (&*it.features, causes.contains(&it.commit.id)))
-                        .collect(),
-                    weight,
-                }
-            }));
+            for (part, causes) in trial.linked_parts(place) {
+                let suspicions = match (examples.len() + 1).is_multiple_of(ONE_WITHOUT_MESSAGE_IN) {
+                    true => part.suspicions.iter().filter_map(Suspicion::without_message).collect(),
+                    false => Cow::Borrowed(&part.suspicions[..]),
+                };
+                examples.push((suspicions, causes, weight));
+            }
+        }
+        let mut choices = Vec::new();
+        for (suspicions, causes, weight) in &examples {
+            let candidates =
+                suspicions.iter().map(|it| (&*it.features, causes.contains(&it.commit.id)));
+            choices.push(Choice { candidates: candidates.collect(), weight: *weight });
         }
         let mean = choices.iter().map(|choice| choice.weight).sum::<f64>() / choices.len() as f64;
         choices.iter_mut().for_each(|choice| choice.weight /= mean);

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use etio_core::Watcher;
 use etio_git::Id;
-use etio_origin::Algorithm;
+use etio_origin::{Algorithm, Case, MessageUse};
 use serde_json::Value;
 
 use super::subjects::{Subject, Subjects, Trial};
@@ -18,6 +18,8 @@ struct Judged<'a> {
     trial: &'a Trial,
     /// For each algorithm.
     answers: Vec<Answer>,
+    /// The default's, if the message was read for the other answer.
+    without_message: Option<Answer>,
 }
 
 struct Answer {
@@ -42,7 +44,7 @@ impl Subjects {
         let fitted =
             held_out.map(|folds| self.held_out(folds, watcher)).transpose()?.unwrap_or_default();
         let judged = self.trials().map(|(subject, trial)| {
-            let answer = |(place, &algorithm): (usize, &Algorithm)| {
+            let answer = |(case, &algorithm): (&Case, &Algorithm)| {
                 let fitted = fitted
                     .get(&subject.project)
                     .filter(|_| algorithm == Algorithm::Default)
@@ -50,15 +52,16 @@ impl Subjects {
                 Answer::of(
                     subject,
                     trial,
-                    place,
+                    case,
                     &fitted.unwrap_or_else(|| self.method_of(algorithm)),
                 )
             };
-            Judged {
-                subject,
-                trial,
-                answers: self.algorithms.iter().enumerate().map(answer).collect(),
-            }
+            let without_message = self
+                .place_of(Algorithm::Default)
+                .filter(|_| self.method.message != MessageUse::Ignored)
+                .map(|place| answer((&trial.cases[place].without_message(), &Algorithm::Default)));
+            let answers = trial.cases.iter().zip(&self.algorithms).map(answer).collect();
+            Judged { subject, trial, answers, without_message }
         });
         let judged: Vec<_> = judged.collect();
         let mut sheets = vec![self.overall(&judged)];
@@ -95,26 +98,14 @@ impl Subjects {
         let mut sheet =
             Sheet::new("scores", if self.has_sets { "Commit-sets" } else { "Commits" }, columns);
         for (name, is_selected) in self.selections(judged) {
+            let selected = Vec::from_iter(judged.iter().filter(|it| is_selected(it)));
             for (place, algorithm) in self.names().enumerate() {
-                let answers: Vec<_> = judged
-                    .iter()
-                    .filter(|it| is_selected(it))
-                    .map(|it| &it.answers[place])
-                    .collect();
-                let total: Score = answers.iter().map(|answer| answer.score).sum();
-                let distance = answers.iter().map(|answer| answer.distance).sum::<f64>()
-                    / answers.len() as f64;
-                let top = share(
-                    answers.iter().filter(|answer| answer.is_in_top_three).count(),
-                    answers.len(),
-                );
-                sheet.add(
-                    &[name, algorithm],
-                    [answers.len().into()]
-                        .into_iter()
-                        .chain(total.cells())
-                        .chain([distance.into(), top.into()]),
-                );
+                let answers = Vec::from_iter(selected.iter().map(|it| &it.answers[place]));
+                sheet.add(&[name, algorithm], figures(&answers));
+            }
+            let answers = Vec::from_iter(selected.iter().flat_map(|it| &it.without_message));
+            if !answers.is_empty() {
+                sheet.add(&[name, "default, no message"], figures(&answers));
             }
         }
         sheet
@@ -177,6 +168,17 @@ impl Subjects {
     }
 }
 
+/// The cells of a row of scores.
+fn figures(answers: &[&Answer]) -> Vec<Value> {
+    let total: Score = answers.iter().map(|answer| answer.score).sum();
+    let distance = answers.iter().map(|answer| answer.distance).sum::<f64>() / answers.len() as f64;
+    let in_top_three = answers.iter().filter(|answer| answer.is_in_top_three).count();
+    let mut cells = vec![answers.len().into()];
+    cells.extend(total.cells());
+    cells.extend([distance.into(), share(in_top_three, answers.len()).into()]);
+    cells
+}
+
 fn calibration(judged: &[Judged], place: usize) -> Sheet {
     let mut sheet = Sheet::new(
         "calibration",
@@ -216,8 +218,8 @@ impl Judged<'_> {
 }
 
 impl Answer {
-    fn of(subject: &Subject, trial: &Trial, place: usize, method: &etio_origin::Method) -> Self {
-        let origin = trial.cases[place].judge(method);
+    fn of(subject: &Subject, trial: &Trial, case: &Case, method: &etio_origin::Method) -> Self {
+        let origin = case.judge(method);
         let is_right =
             |it: &etio_origin::Candidate| trial.truth.contains(&subject.sets.name_of(it.commit));
         let names = subject.names(&origin);

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use etio_core::Watcher;
 use etio_git::{CommitSets, GitError, Id, Repository};
-use etio_origin::{Algorithm, Case, Fix, History, Method, Origin, Tracer};
+use etio_origin::{Algorithm, Case, Fix, History, MessageUse, Method, Origin, Tracer};
 
 use super::Link;
 use crate::{EvalError, Score};
@@ -14,8 +14,10 @@ use crate::{EvalError, Score};
 /// What to gather, and where.
 pub struct Plan<'a> {
     pub algorithms: &'a [Algorithm],
-    /// Its algorithm does not matter, and a fix's message is never read.
+    /// Its algorithm does not matter, and nor does its use of the message.
     pub method: &'a Method,
+    /// Otherwise a fix's message is scrubbed.
+    pub ignores_message: bool,
     /// With this, fixes and answers are commit-sets, and only fixing sets of these sizes count.
     pub set_sizes: Option<RangeInclusive<usize>>,
     /// The folder of a link's `repo`.
@@ -56,9 +58,10 @@ pub(super) struct Trial {
 
 impl Subjects {
     pub fn gather(links: &[Link], plan: &Plan, watcher: &dyn Watcher) -> Result<Self, EvalError> {
+        let message = if plan.ignores_message { MessageUse::Ignored } else { MessageUse::Scrubbed };
         let mut subjects = Self {
             algorithms: plan.algorithms.to_vec(),
-            method: Method { reads_message: false, filters_linkers: false, ..plan.method.clone() },
+            method: Method { message, filters_linkers: false, ..plan.method.clone() },
             has_sets: plan.set_sizes.is_some(),
             all: Vec::new(),
             failed: 0,
@@ -169,6 +172,7 @@ impl Subjects {
                 Ok(Some(trial)) => match trials.get_mut(&trial.fix.name) {
                     Some(known) => {
                         known.truth.extend(trial.truth);
+                        known.fix.hidden_subjects.extend(trial.fix.hidden_subjects);
                         known.links.extend(trial.links);
                     }
                     None => drop(trials.insert(trial.fix.name.clone(), trial)),
@@ -222,8 +226,10 @@ impl Trial {
         };
         let truth: BTreeSet<_> =
             causes.iter().map(|&id| sets.name_of(id)).filter(|name| *name != fix.name).collect();
+        let subject = |&id: &Id| Some(repository.commit(id).ok()?.subject().to_owned());
+        let hidden_subjects = causes.iter().filter_map(subject).collect();
         Ok((truth.is_empty() == causes.is_empty()).then(|| Self {
-            fix: Fix { reported: link.reported, ..fix },
+            fix: Fix { reported: link.reported, hidden_subjects, ..fix },
             links: vec![(own, causes)],
             truth,
             source: link.source.clone(),

@@ -15,6 +15,8 @@ const DATES: &[&str] =
     &["created_at", "created at (utc)", "created", "creation_time", "opendate", "opened"];
 /// The address of an issue's page. In GitHub's API, `url` is that of its JSON.
 const LINKS: &[&str] = &["html_url", "web_url", "url"];
+const TITLES: &[&str] = &["title", "summary", "short_desc"];
+const DESCRIPTIONS: &[&str] = &["body", "description"];
 const TYPES: &[&str] = &["issuetype", "bug_type", "type"];
 const BUG_WORDS: [&str; 6] = ["bug", "bugs", "defect", "regression", "crash", "incident"];
 /// Such a report was closed without a bug being found.
@@ -28,6 +30,8 @@ pub struct Issue {
     pub reported: Option<i64>,
     /// Bugzilla's: the issues whose changes caused this one.
     pub regressed_by: Vec<String>,
+    /// Its title and its description.
+    text: String,
     /// Its own link, if the export has one.
     link: Option<Mention>,
     /// It is GitHub's or GitLab's, where every link to an issue names the project.
@@ -61,6 +65,9 @@ impl Issues {
                         .into_iter()
                         .map(str::to_owned)
                         .collect(),
+                    text: [TITLES, DESCRIPTIONS]
+                        .map(|it| record.get(it).unwrap_or_default())
+                        .join("\n\n"),
                     link: record.get(LINKS).and_then(own_link).filter(|link| link.key == key),
                     is_hosted: record.get(&["number", "iid"]).is_some(),
                     key,
@@ -105,6 +112,11 @@ impl Issues {
                 self.remotes.iter().any(|remote| remote.path.eq_ignore_ascii_case(project))
             }
         }
+    }
+
+    /// The title and the description of the issue with this key, if an export has either.
+    pub fn text_of(&self, key: &str) -> Option<String> {
+        self.by_key.get(key).map(|issue| issue.text.clone()).filter(|text| !text.trim().is_empty())
     }
 
     /// When the first of the bugs that a message names was reported.

@@ -69,6 +69,19 @@ impl GitHub {
         Ok(self.api.list(&format!("/pulls/{number}"), lasts, watcher)?.pop())
     }
 
+    /// The title and the description of an issue. GitHub gives pull requests here too, and those
+    /// describe a change and not the bug.
+    pub(crate) fn issue_text(&self, number: u64, watcher: &dyn Watcher) -> Result<Option<String>> {
+        self.name(watcher)?;
+        let found: Vec<Value> =
+            self.api.list(&format!("/issues/{number}"), |_| A_WHILE, watcher)?;
+        let issue = found.first().filter(|issue| issue["pull_request"].is_null());
+        let parts = |issue: &Value| {
+            ["title", "body"].map(|key| issue[key].as_str().unwrap_or_default().to_owned())
+        };
+        Ok(issue.map(|issue| parts(issue).join("\n\n")))
+    }
+
     /// Oldest first, and [`MAX_LISTED_COMMITS`] at most.
     pub(crate) fn commits_of(&self, pull: &Pull, watcher: &dyn Watcher) -> Result<Vec<Proposed>> {
         let proposed = |item: &Value| {

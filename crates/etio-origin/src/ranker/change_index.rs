@@ -1,19 +1,21 @@
 //! Searches earlier changes for the fix's names and lines. This finds what blame cannot: a line
 //! that was deleted, and a cause in another file.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 
 use etio_git::{Change, Commit, Id};
 use etio_text::{Hunk, Spacing};
+use rustc_hash::FxHashSet;
 
 use super::evidence::{Evidence, EvidenceByCommit};
 use super::sites::{Clues, Place, Site, Sites};
+use super::terms::Terms;
 use super::words::{self, Key, key, sorted, surplus};
 use crate::{Result, Tracer};
 
-const FILE_VERSIONS: usize = 40;
+pub(super) const FILE_VERSIONS: usize = 40;
 const SIDE_FILE_VERSIONS: usize = 8;
 const RECENT_COMMITS: usize = 20;
 const MAX_FILES_OF_A_RECENT_COMMIT: usize = 8;
@@ -25,18 +27,20 @@ const MAX_FILE_BYTES: usize = 2 << 20;
 /// One change to one file. Its lists are sorted.
 #[derive(Default)]
 pub(crate) struct ChangeIndex {
-    added_names: Box<[Key]>,
-    removed_names: Box<[Key]>,
+    pub(super) added_names: Box<[Key]>,
+    pub(super) removed_names: Box<[Key]>,
+    /// Of those names.
+    pub(super) terms: Terms,
     lost_lines: Box<[Key]>,
     new_lines: Box<[Key]>,
     added: usize,
-    removed: usize,
+    pub(super) removed: usize,
     /// The words of code that it adds, and those that it removes.
     words: [usize; 2],
 }
 
 /// Empty for a file that is missing, binary or very large.
-fn index_between(tracer: &Tracer, old: Option<Id>, new: Option<Id>) -> Arc<ChangeIndex> {
+pub(super) fn index_between(tracer: &Tracer, old: Option<Id>, new: Option<Id>) -> Arc<ChangeIndex> {
     if let Some(known) = tracer.change_indexes.get(&[old, new]) {
         return known.clone();
     }
@@ -72,9 +76,13 @@ fn read(tracer: &Tracer, old: Option<Id>, new: Option<Id>) -> Option<ChangeIndex
     let keys = |lines: &[&[u8]]| sorted(lines.iter().filter_map(|line| words::line_key(line)));
     let (before, after) = (names(&removed), names(&added));
     let (old_keys, new_keys) = (keys(&removed), keys(&added));
+    let (added_names, removed_names) = (surplus(&after, &before), surplus(&before, &after));
+    let mut unseen = FxHashSet::from_iter(added_names.iter().chain(&removed_names).copied());
+    let all_names = added.iter().chain(&removed).flat_map(|line| words::names(line));
     Some(ChangeIndex {
-        added_names: surplus(&after, &before).into(),
-        removed_names: surplus(&before, &after).into(),
+        terms: Terms::of_words(all_names.filter(|name| unseen.remove(&key(name)))),
+        added_names: added_names.into(),
+        removed_names: removed_names.into(),
         lost_lines: surplus(&old_keys, &new_keys).into(),
         new_lines: surplus(&new_keys, &old_keys).into(),
         words: [&added, &removed].map(|lines| lines.iter().map(|line| words::in_code(line)).sum()),
@@ -117,9 +125,6 @@ impl Evidence {
 
     /// `places` are in the new side of `hunks`.
     fn measure(&mut self, hunks: &[Hunk], places: &[Place]) {
-        let gap = |hunk: &Hunk, lines: &Range<usize>| {
-            hunk.new.start.saturating_sub(lines.end).max(lines.start.saturating_sub(hunk.new.end))
-        };
         let is_in = |hunk: &Hunk, place: &Place| {
             hunk.new.start < place.function.end && place.function.start < hunk.new.end
         };
@@ -136,6 +141,32 @@ impl Evidence {
                 [self.function_lines[0] + hunk.new.len(), self.function_lines[1] + hunk.old.len()];
         }
     }
+}
+
+/// How many lines lie between the new side of a hunk and these lines.
+fn gap(hunk: &Hunk, lines: &Range<usize>) -> usize {
+    hunk.new.start.saturating_sub(lines.end).max(lines.start.saturating_sub(hunk.new.end))
+}
+
+/// Whether a file that the fix does not touch is worth reading.
+pub(super) fn is_small(tracer: &Tracer, change: &Change) -> bool {
+    let size = change.new.as_ref().and_then(|file| tracer.repository().size(file.content).ok());
+    size.is_some_and(|size| size <= MAX_OTHER_FILE_BYTES)
+}
+
+/// The commits behind the last so many versions of a file, without reading those.
+pub(super) fn commits_of_file(tracer: &Tracer, site: &Site, versions: usize) -> Result<Vec<Id>> {
+    let annals = &tracer.annals;
+    let mut pending = BTreeSet::from([(0, annals.last_change(&site.file.older)?)]);
+    let mut commits = Vec::new();
+    while let Some((_, version)) = pending.pop_last().filter(|_| commits.len() < versions) {
+        commits.push(version.commit);
+        for older in annals.before(&version)? {
+            let changed = annals.last_change(&older)?;
+            pending.insert((annals.time(changed.commit)?, changed));
+        }
+    }
+    Ok(commits)
 }
 
 /// Where the places were before a change. One that lies wholly in new lines was nowhere.
@@ -200,6 +231,7 @@ pub(super) fn read_file_history(
             if !site.is_side {
                 evidence.file_age = Some(evidence.file_age.map_or(age, |known| known.min(age)));
                 evidence.creates_file |= old.is_none();
+                evidence.versions.entry(version.clone()).or_default();
             }
             age += 1;
         }
@@ -231,6 +263,7 @@ fn read_merge(
             let evidence = by_commit.entry(merge.id).or_default();
             evidence.take(&index, &sites.clues);
             evidence.files.insert(merged.path.to_string_lossy().into_owned());
+            evidence.versions.insert(merged.clone(), Some(older.content));
             evidence.age = Some(age);
             if merged.content == site.file.older.content {
                 let hunks = annals.hunks(older.content, merged.content, Spacing::Ignored)?;
@@ -272,15 +305,7 @@ pub(super) fn read_recent_commits(
         let others = changes.iter().filter(|change| {
             !sites.files.iter().any(|site| *site.file.older.path == *change.path())
         });
-        let is_small = |change: &&Change| {
-            change.new.as_ref().is_some_and(|file| {
-                tracer
-                    .repository()
-                    .size(file.content)
-                    .is_ok_and(|size| size <= MAX_OTHER_FILE_BYTES)
-            })
-        };
-        for change in others.filter(is_small).take(MAX_FILES_OF_A_RECENT_COMMIT) {
+        for change in others.filter(|it| is_small(tracer, it)).take(MAX_FILES_OF_A_RECENT_COMMIT) {
             let known = evidence.added_names.len() + evidence.removed_names.len();
             evidence.take(&index_of(tracer, change), &sites.clues);
             if evidence.added_names.len() + evidence.removed_names.len() > known {

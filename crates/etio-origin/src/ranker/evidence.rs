@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use etio_git::Id;
+use etio_git::{Id, Version};
 
 use super::sites::{ROLES, Role};
 use super::words::Key;
@@ -43,6 +43,9 @@ pub(super) struct Evidence {
     pub(super) added_lines: usize,
     pub(super) removed_lines: usize,
     pub(super) creates_file: bool,
+    /// The fix's files as it left them, less side files. Each is compared with the first parent's,
+    /// or with the content given here: that of the parent whose lines a merge lost.
+    pub(super) versions: BTreeMap<Version, Option<Id>>,
 }
 
 /// Sums of the weights of lines, by what the commit did to them.

@@ -1,4 +1,4 @@
-//! From evidence to numbers for the model.
+//! From the evidence of blame and of the files' histories to numbers for the model.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -6,25 +6,20 @@ use std::path::Path;
 use etio_git::Commit;
 use rustc_hash::FxHashMap;
 
-use super::Suspicion;
 use super::evidence::{Evidence, EvidenceByCommit, Votes};
-use super::reasons::reasons;
 use super::sites::{Clues, ROLES, Role, Sites, Standing};
 use super::words::{self, Key};
-use crate::patch::Patch;
-use crate::{Result, Tracer};
 
-const MAX_CANDIDATES: usize = 30;
 /// Stands for an age or a rank that does not apply.
-const FAR: f32 = 9999.0;
+pub(super) const FAR: f32 = 9999.0;
 const DAY: f32 = 86_400.0;
 const MIN_SECONDS_APART: u64 = 15;
 const DAYS_FOR_A_VERSION: f32 = 7.0;
 
 /// One candidate among the others.
-struct Entry<'a> {
-    commit: Commit,
-    evidence: &'a Evidence,
+pub(super) struct Entry<'a> {
+    pub(super) commit: Commit,
+    pub(super) evidence: &'a Evidence,
     /// For each role, as shares of all that role's lines.
     shares: [Votes; ROLES],
     /// The weight of the fix's names that it added and removed, for each of their standings.
@@ -33,26 +28,30 @@ struct Entry<'a> {
     wording: [f32; 4],
 }
 
-struct Row<'a> {
-    own: &'a Entry<'a>,
-    all: &'a [Entry<'a>],
-    fix: &'a Commit,
-    sites: &'a Sites<'a>,
-    fix_paths: &'a BTreeSet<&'a Path>,
-    paths: Vec<&'a Path>,
+pub(super) struct Row<'a> {
+    pub(super) own: &'a Entry<'a>,
+    /// Blame's candidates. Those of a search are compared with these, and change nothing for them.
+    pub(super) all: &'a [Entry<'a>],
+    pub(super) fix: &'a Commit,
+    pub(super) sites: &'a Sites<'a>,
+    pub(super) fix_paths: &'a BTreeSet<&'a Path>,
+    pub(super) paths: Vec<&'a Path>,
 }
 
+/// Defines a list of names, and a function that gives their values for the module's own `Row`.
 macro_rules! features {
-    ($row:ident; $($name:literal: $value:expr,)*) => {
-        pub const RANKER_FEATURES: &[&str] = &[$($name),*];
+    ($names:ident, $values:ident, $row:ident; $($name:literal: $value:expr,)*) => {
+        pub(super) const $names: &[&str] = &[$($name),*];
 
-        fn values($row: &Row) -> Vec<f32> {
+        pub(super) fn $values($row: &Row) -> Vec<f32> {
             vec![$($value),*]
         }
     };
 }
+pub(super) use features;
 
-features! { row;
+// Stored models name these, so each must keep its meaning.
+features! { BLAME_FEATURES, values, row;
     "fix-removed-lines": row.sites.total(Role::Removed as usize),
     "fix-added-lines": row.sites.added_lines as f32,
     "fix-hunks": row.sites.hunks as f32,
@@ -136,38 +135,8 @@ features! { row;
     "says-fix": f32::from(row.own.commit.is_fix()),
 }
 
-pub(super) fn describe(
-    tracer: &Tracer,
-    fix: &Commit,
-    patch: &Patch,
-    sites: &Sites,
-    by_commit: EvidenceByCommit,
-) -> Result<Vec<Suspicion>> {
-    let rarities = rarities(&by_commit, &sites.clues);
-    let totals = std::array::from_fn(|role| sites.total(role));
-    let entry = |(&id, evidence)| {
-        Ok(Entry::new(tracer.repository().commit(id)?, evidence, sites, totals, &rarities))
-    };
-    let mut all = by_commit.iter().map(entry).collect::<Result<Vec<_>>>()?;
-    all.sort_by(|a, b| b.promise().total_cmp(&a.promise()));
-    all.truncate(MAX_CANDIDATES);
-    compare_wording(&mut all, &sites.clues);
-    let fix_paths = patch.changes.iter().map(|change| change.path()).collect();
-    let suspicion = |own: &Entry| {
-        let changes = tracer.changes(own.commit.id).unwrap_or_default();
-        let paths = changes.iter().map(|change| change.path()).collect();
-        Suspicion {
-            features: values(&Row { own, all: &all, fix, sites, fix_paths: &fix_paths, paths }),
-            commit: own.commit.clone(),
-            files: own.evidence.files.iter().cloned().collect(),
-            reasons: reasons(own.evidence, &sites.clues, &rarities),
-        }
-    };
-    Ok(all.iter().map(suspicion).collect())
-}
-
-/// A word tells the more, the fewer of the candidates' messages have it.
-fn compare_wording(all: &mut [Entry], clues: &Clues) {
+/// A word tells the more, the fewer of the first `blamed` candidates' messages have it.
+pub(super) fn compare_wording(all: &mut [Entry], blamed: usize, clues: &Clues) {
     type Words = fn(&Commit) -> BTreeSet<Key>;
     let (subject, message, names): (Words, Words, Words) = (
         |commit| words::stems(commit.subject().as_bytes()).collect(),
@@ -188,8 +157,10 @@ fn compare_wording(all: &mut [Entry], clues: &Clues) {
     ];
     for (kind, (words, wanted)) in kinds.into_iter().enumerate() {
         let each: Vec<_> = all.iter().map(|entry| words(&entry.commit)).collect();
-        let rarity =
-            |word| 1.0 / (each.iter().filter(|own| own.contains(word)).count() as f32).sqrt();
+        let rarity = |word| {
+            1.0 / (each[..blamed].iter().filter(|own| own.contains(word)).count().max(1) as f32)
+                .sqrt()
+        };
         for (entry, own) in all.iter_mut().zip(&each) {
             let shared: f32 = own.iter().filter(|word| wanted.contains(word)).map(rarity).sum();
             entry.wording[kind] = shared / (2.0 + own.len() as f32).sqrt();
@@ -198,7 +169,7 @@ fn compare_wording(all: &mut [Entry], clues: &Clues) {
 }
 
 /// A name tells the more, the fewer of the commits deal in it.
-fn rarities(by_commit: &EvidenceByCommit, clues: &Clues) -> FxHashMap<Key, f32> {
+pub(super) fn rarities(by_commit: &EvidenceByCommit, clues: &Clues) -> FxHashMap<Key, f32> {
     let rarity = |(name, (_, weight, _)): (&Key, &(Standing, f32, String))| {
         let has = |it: &&Evidence| it.added_names.contains(name) || it.removed_names.contains(name);
         (*name, weight / (1 + by_commit.values().filter(has).count()) as f32)
@@ -207,7 +178,7 @@ fn rarities(by_commit: &EvidenceByCommit, clues: &Clues) -> FxHashMap<Key, f32> 
 }
 
 impl<'a> Entry<'a> {
-    fn new(
+    pub(super) fn new(
         commit: Commit,
         evidence: &'a Evidence,
         sites: &Sites,
@@ -255,7 +226,7 @@ impl<'a> Entry<'a> {
     }
 
     /// A rough score, which only decides who is worth the model's time.
-    fn promise(&self) -> f32 {
+    pub(super) fn promise(&self) -> f32 {
         let freshness = |age: Option<usize>| age.map_or(0.0, |age| 1.0 / (1 + age) as f32);
         let touched: f32 = self.shares.iter().map(|votes| votes.touched).sum();
         (self.votes() + 0.2 * touched).sqrt()

@@ -165,6 +165,7 @@ fn credit(
         if !site.is_side {
             evidence.file_age =
                 Some(evidence.file_age.map_or(touch.age, |known| known.min(touch.age)));
+            evidence.versions.entry(touch.at.version.clone()).or_default();
         }
         for (votes, weight) in evidence.votes.iter_mut().zip(target.weights) {
             let vote = |is_due: bool| if is_due { weight } else { 0.0 };

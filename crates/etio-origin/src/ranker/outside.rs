@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use etio_git::Commit;
 use regex::Regex;
 
-use crate::Method;
 use crate::patch::Patch;
+use crate::{MessageUse, Method};
 
 const OUTSIDE_WORDS: &str = r"(?ix)
     \b(new|newer|newest|latest|recent|upcoming) \s (versions?|releases?) \s of \b
@@ -27,5 +27,5 @@ pub(crate) fn seems_outside(fix: &Commit, patch: &Patch, method: &Method) -> boo
             || RULES[1].is_match(&change.path().to_string_lossy())
     };
     (!patch.changes.is_empty() && patch.changes.iter().all(is_dependency))
-        || (method.reads_message && RULES[0].is_match(&fix.message))
+        || (method.message == MessageUse::Whole && RULES[0].is_match(&fix.message))
 }

@@ -3,6 +3,7 @@
 use etio_core::counted;
 use rustc_hash::FxHashMap;
 
+use super::Source;
 use super::evidence::Evidence;
 use super::sites::{Clues, Role};
 use super::words::Key;
@@ -10,6 +11,7 @@ use crate::Reason;
 
 pub(super) fn reasons(
     evidence: &Evidence,
+    source: Source,
     clues: &Clues,
     rarities: &FxHashMap<Key, f32>,
 ) -> Vec<Reason> {
@@ -45,10 +47,17 @@ pub(super) fn reasons(
     let mut names: Vec<_> = evidence.added_names.union(&evidence.removed_names).collect();
     names.sort_by(|a, b| rarities[b].total_cmp(&rarities[a]));
     if !names.is_empty() {
-        let names: Vec<_> =
-            names.iter().take(3).map(|name| format!("`{}`", clues.names[name].2)).collect();
+        let names = Vec::from_iter(names.iter().map(|name| clues.names[name].2.as_str()));
+        reasons.push(Reason::new("names", uses_of(&names)));
+    }
+    let searched_for = match source {
+        Source::Blame => None,
+        Source::CodeSearch => Some("code"),
+        Source::MessageSearch => Some("message or issue"),
+    };
+    if let Some(text) = searched_for {
         reasons
-            .push(Reason::new("names", format!("added or removed uses of {}", names.join(", "))));
+            .push(Reason::new("words", format!("its message shares words with the fix's {text}")));
     }
     if reasons.is_empty() {
         let text = if evidence.files.is_empty() {
@@ -59,4 +68,15 @@ pub(super) fn reasons(
         reasons.push(Reason::new("recent", text.to_owned()));
     }
     reasons
+}
+
+/// For the names of the fix's message or issue that a candidate adds or removes.
+pub(super) fn message_reason(names: &[&str]) -> Option<Reason> {
+    let text = format!("{}, named in the fix's message or issue", uses_of(names));
+    (!names.is_empty()).then(|| Reason::new("message-names", text))
+}
+
+fn uses_of(names: &[&str]) -> String {
+    let quoted = Vec::from_iter(names.iter().take(3).map(|name| format!("`{name}`")));
+    format!("added or removed uses of {}", quoted.join(", "))
 }

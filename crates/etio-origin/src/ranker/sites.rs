@@ -7,6 +7,7 @@ use etio_text::{Hunk, Purpose};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::fix_hunks::{FixHunks, Repunctuation};
+use super::terms::Terms;
 use super::words::{self, Key, key, sorted, surplus};
 use crate::outline::Outline;
 use crate::patch::{FilePatch, Patch};
@@ -85,6 +86,8 @@ pub(super) struct Clues {
     /// Of the names on changed lines, and of all names.
     pub(super) changed_stems: FxHashSet<Key>,
     pub(super) stems: FxHashSet<Key>,
+    /// Of the words that the fix puts in or takes out, outside side files.
+    pub(super) changed_terms: Terms,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -135,6 +138,11 @@ impl<'a> Sites<'a> {
         sites
     }
 
+    /// All but side files.
+    pub(super) fn main_files(&self) -> impl Iterator<Item = &Site<'a>> {
+        self.files.iter().filter(|site| !site.is_side)
+    }
+
     pub(super) fn total(&self, role: usize) -> f32 {
         self.files
             .iter()
@@ -158,6 +166,7 @@ impl<'a> Sites<'a> {
             let (removed, added) = (old[hunk.old.clone()].concat(), new[hunk.new.clone()].concat());
             let (before, after) = (sorted(words::tokens(&removed)), sorted(words::tokens(&added)));
             let faulty = surplus(&before, &after);
+            let gained = surplus(&after, &before);
             for line in hunk.old.clone().take(MAX_REMOVED_IN_HUNK) {
                 let code = outline.code(line);
                 let own: Vec<_> = words::tokens(code.as_bytes()).collect();
@@ -199,12 +208,14 @@ impl<'a> Sites<'a> {
                 self.hunks += 1;
                 self.added_lines += hunk.new.len();
                 self.faulty_tokens += faulty.len();
+                let changed = Terms::of_words(gained.iter().chain(&faulty).copied());
+                self.clues.changed_terms.extend(changed.iter());
             }
 
             let near =
                 old[hunk.old.start.saturating_sub(2)..(hunk.old.end + 2).min(old.len())].concat();
             let standings = [
-                (Standing::Added, surplus(&after, &before)),
+                (Standing::Added, gained),
                 (Standing::Removed, faulty),
                 (
                     Standing::Near,

@@ -6,6 +6,7 @@ use rustc_hash::FxBuildHasher;
 
 /// What formatters add and take away. Only the syntax trees can tell where it matters.
 const PUNCTUATION: &[u8] = b"(){},;\\\"'";
+const MAX_STEM_BYTES: usize = 6;
 
 /// A name, a number or a line, hashed.
 pub(super) type Key = u32;
@@ -24,7 +25,7 @@ pub(super) fn is_name(token: &[u8]) -> bool {
 
 /// As `parse_header` or `parseHeader`, which prose has only where it speaks of code.
 pub(super) fn is_compound(name: &[u8]) -> bool {
-    name[1..].iter().any(|byte| *byte == b'_' || byte.is_ascii_uppercase())
+    name.iter().skip(1).any(|byte| *byte == b'_' || byte.is_ascii_uppercase())
 }
 
 /// Words and single marks, without white space and punctuation.
@@ -53,6 +54,19 @@ pub(super) fn names(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     text.split(|byte| !is_in_word(byte)).filter(|word| word.len() > 2 && is_name(word))
 }
 
+/// Names and numbers, less single characters.
+pub(super) fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    text.split(|byte| !is_in_word(byte)).filter(|word| word.len() > 1)
+}
+
+/// Whether the text has it as a whole word.
+pub(super) fn has_word(text: &[u8], word: &str) -> bool {
+    memchr::memmem::find_iter(text, word).any(|start| {
+        !text[..start].last().is_some_and(is_in_word)
+            && !text.get(start + word.len()).is_some_and(is_in_word)
+    })
+}
+
 /// How many words stand before the first mark of a comment or a directive, in a line that is no
 /// import. It is a rough count, for which no file is parsed.
 pub(super) fn in_code(line: &[u8]) -> usize {
@@ -68,9 +82,13 @@ pub(super) fn stems(text: &[u8]) -> impl Iterator<Item = Key> {
     let words = text.split(|byte| !byte.is_ascii_alphabetic());
     let parts = words
         .flat_map(|word| word.chunk_by(|a, b| !(a.is_ascii_lowercase() && b.is_ascii_uppercase())));
-    parts
-        .filter(|part| part.len() > 2)
-        .map(|part| key(part[..part.len().min(6)].to_ascii_lowercase()))
+    parts.filter(|part| part.len() > 2).map(|part| {
+        let mut stem = [0; MAX_STEM_BYTES];
+        let stem = &mut stem[..part.len().min(MAX_STEM_BYTES)];
+        stem.copy_from_slice(&part[..stem.len()]);
+        stem.make_ascii_lowercase();
+        key(&*stem)
+    })
 }
 
 /// `None` for a line so short that many are like it.

@@ -183,7 +183,7 @@ fn method(text: &str) -> Result<Method> {
     let usual = Method::default();
     Ok(Method {
         algorithm,
-        reads_message: false,
+        message: etio_origin::MessageUse::Ignored,
         filters_by_date: flag("issue_date_filter")?,
         skips_reverts: flag("filter_revert_commits")?,
         extensions: endings.iter().filter_map(Yaml::as_str).map(str::to_owned).collect(),

@@ -34,9 +34,9 @@ struct Data {
     /// Also fit the default's model on all the links, and write it here
     #[arg(long, value_name = "FILE")]
     save_model: Option<PathBuf>,
-    /// A fix's own message is never read, so this changes nothing
-    #[arg(long = "ignore-message", hide = true)]
-    _ignore_message: bool,
+    /// Read none of a fix's message [default: the paragraphs that name no commit or pull request]
+    #[arg(long)]
+    ignore_message: bool,
     #[command(flatten)]
     method: MethodFlags,
 }
@@ -200,8 +200,13 @@ impl Data {
         let folder = |repo: &str| {
             self.repos.as_ref().map_or(context.folder.clone(), |repos| clone_in(repos, repo))
         };
-        let plan =
-            Plan { algorithms, method: &self.method.method(context)?, set_sizes, folder: &folder };
+        let plan = Plan {
+            algorithms,
+            method: &self.method.method(context)?,
+            ignores_message: self.ignore_message,
+            set_sizes,
+            folder: &folder,
+        };
         Ok(Subjects::gather(&links, &plan, context.console)?)
     }
 

@@ -2,6 +2,7 @@
 
 mod clues;
 mod github;
+mod issues;
 pub(crate) mod options;
 mod printer;
 mod proof;
@@ -15,7 +16,7 @@ use anyhow::Result;
 use clap::Args;
 use etio_core::{Watcher, counted};
 use etio_git::Repository;
-use etio_origin::{Algorithm, Fix, Labels, Method, Origin, Tracer};
+use etio_origin::{Algorithm, Fix, Labels, MessageUse, Method, Origin, Tracer};
 use serde_json::json;
 
 use self::clues::Clues;
@@ -40,7 +41,7 @@ pub(crate) struct Arguments {
     /// A classic variant of SZZ in place of the trained ranker
     #[arg(long, value_name = "NAME", ignore_case = true, value_parser = named(Algorithm::ALL, Algorithm::name))]
     algorithm: Option<Algorithm>,
-    /// Take no notice of what the fix's own message blames, as an evaluation must
+    /// Read neither the fix's own message nor the issues that it names
     #[arg(long)]
     ignore_message: bool,
     /// Commits to see through, in place of the project's .git-blame-ignore-revs
@@ -110,6 +111,10 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
         ]);
     }
     arguments.part.iter().for_each(|part| part.cut(&mut fixes));
+    let has_issues = sets.asks_github() || !arguments.finding.issues.is_empty();
+    if has_issues && method.algorithm == Algorithm::Default && !arguments.ignore_message {
+        issues::add_texts(&mut fixes, &finder.issues, history.as_ref(), &repository, context)?;
+    }
 
     let holder = asked.uncommitted.as_ref().map_or(&repository, |it| it.repository());
     arguments.clues.add_to(&mut fixes, method.algorithm, holder, context)?;
@@ -191,7 +196,7 @@ impl Arguments {
         Ok(Method {
             algorithm,
             ignored,
-            reads_message: !self.ignore_message,
+            message: if self.ignore_message { MessageUse::Ignored } else { MessageUse::Whole },
             filters_by_date: self.method.date_filter || self.question.reported.is_some(),
             filters_linkers: self.sets.good_linkers,
             ..self.method.method(context)?

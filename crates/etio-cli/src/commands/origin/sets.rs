@@ -20,7 +20,7 @@ pub(super) struct SetFlags {
     /// A table with the columns `commit` and `set`, for what the history does not show
     #[arg(long, value_name = "FILE")]
     sets_file: Option<PathBuf>,
-    /// Ask GitHub for pull requests, with a token as for `gh`. HOST/ may come first [default: the remote]
+    /// Ask GitHub for pull requests and issues, with a token as for `gh`. HOST/ may come first [default: the remote]
     #[arg(long, value_name = "OWNER/NAME", num_args = 0..=1, require_equals = true, default_missing_value = "")]
     github: Option<String>,
     /// The API of a GitHub Enterprise server [default: that of the repository's host]
@@ -41,6 +41,10 @@ enum Side {
 impl SetFlags {
     pub(super) fn widens_fixes(&self) -> bool {
         matches!(self.sets, Some(Side::Input | Side::Both))
+    }
+
+    pub(super) fn asks_github(&self) -> bool {
+        self.github.is_some()
     }
 
     pub(super) fn names_causes(&self) -> bool {

@@ -21,7 +21,7 @@ use super::sampling::Balance;
 use crate::boosting::{self, Choice, Hyperparameters};
 
 const HYPERPARAMETERS: Hyperparameters =
-    Hyperparameters { trees: 80, depth: 3, rate: 0.08, l2: 5.0 };
+    Hyperparameters { trees: 80, depth: 3, rate: 0.08, l2: 5.0, feature_sampling: 3 };
 const DEEPEST_TREE: u16 = 6;
 const FOREST_TREES: usize = 50;
 /// Its time grows with the square of this.

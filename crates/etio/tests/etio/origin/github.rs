@@ -193,6 +193,23 @@ fn the_token_follows_no_redirect_and_no_link_to_another_server() {
 }
 
 #[test]
+fn the_issue_that_a_fix_names_is_read_and_a_refusal_of_that_is_only_a_warning() {
+    let (project, cause) = Project::caused_elsewhere();
+    project.dated("Fix #7 (#8)");
+    let refusal = ("403 No".to_owned(), json!({"message": "Resource not accessible"}));
+    let issue = ok(json!({"number": 7, "title": "Crash", "body": messages::REPORT}));
+    for (answer, is_read) in [(refusal, false), (issue, true)] {
+        let no_pulls = std::iter::repeat_n(ok(json!([])), 3);
+        let (address, requests) =
+            serve(|_| [repository(), answer].into_iter().chain(no_pulls).collect());
+        let origin = Ran::of(&mut asking(&project, &address)).json();
+        assert_eq!(!messages::reasons_against(&origin, &cause).is_empty(), is_read);
+        let for_issues = Vec::from_iter(requests.try_iter().filter(|it| it.contains("/issues/")));
+        assert!(for_issues.len() == 1 && for_issues[0].contains("/issues/7"), "{for_issues:?}");
+    }
+}
+
+#[test]
 fn a_dropped_connection_is_tried_again() {
     let (address, _requests) =
         serve(|_| vec![(String::new(), json!({})), repository(), ok(json!([]))]);

@@ -4,6 +4,7 @@ mod batches;
 mod causes;
 mod eval;
 mod github;
+mod messages;
 mod proof;
 mod sets;
 mod variants;
