@@ -43,9 +43,8 @@ impl CommitLog {
             entries.push(entry);
         }
         let mut listed = FxHashSet::from_iter(entries.iter().map(|entry| entry.id));
-        for id in older.into_iter().filter(|&id| listed.insert(id)) {
-            entries.push(LogEntry::of(tracer, id)?);
-        }
+        let unlisted = older.into_iter().filter(|&id| listed.insert(id));
+        entries.extend(unlisted.flat_map(|id| LogEntry::of(tracer, id)));
         let searched = entries.iter().filter(|entry| entry.is_searched);
         let frequencies = Frequencies::of(searched.map(|entry| &entry.message));
         Ok(Self { entries, frequencies })

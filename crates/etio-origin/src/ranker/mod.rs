@@ -123,12 +123,8 @@ pub(crate) fn candidates(
         suspicions.into_iter().zip(confidences(&scores)).filter(|(it, _)| !it.commit.is_boundary);
     let candidate = |(it, confidence): (&Suspicion, f64)| Candidate {
         files: it.files.clone(),
-        reasons: it
-            .reasons
-            .iter()
-            .chain(it.message_reason.iter().filter(|_| reads_text))
-            .cloned()
-            .collect(),
+        reasons: [&it.reasons[..], it.message_reason.clone().filter(|_| reads_text).as_slice()]
+            .concat(),
         ..Candidate::new(&it.commit, scale * confidence)
     };
     scored.map(candidate).collect()

@@ -14,13 +14,19 @@ const MAX_ISSUES_OF_A_FIX: usize = 3;
 /// refusal is only a warning.
 pub(super) fn add_texts(
     fixes: &mut [Fix],
-    issues: &Issues,
+    exports: Option<&Issues>,
     mut history: Option<&History>,
     repository: &Repository,
     context: &Context,
 ) -> Result<()> {
-    for fix in fixes {
+    // Even with no export, the remotes tell which links are to this project's issues.
+    let no_exports = Issues::new(repository.remotes());
+    let issues = exports.unwrap_or(&no_exports);
+    let total = Some(fixes.len() as u64);
+    context.console.stage("Reading the issues");
+    for (done, fix) in fixes.iter_mut().enumerate() {
         context.console.check()?;
+        context.console.progress(done as u64, total);
         for key in keys_of(fix, issues, repository) {
             let text = match (issues.text_of(&key), history) {
                 (None, Some(history)) => history.issue_text(&key, context.console),

@@ -111,9 +111,10 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
         ]);
     }
     arguments.part.iter().for_each(|part| part.cut(&mut fixes));
-    let has_issues = sets.asks_github() || !arguments.finding.issues.is_empty();
-    if has_issues && method.algorithm == Algorithm::Default && !arguments.ignore_message {
-        issues::add_texts(&mut fixes, &finder.issues, history.as_ref(), &repository, context)?;
+    let exports = (!arguments.finding.issues.is_empty()).then_some(&finder.issues);
+    let reads_issues = method.algorithm == Algorithm::Default && !arguments.ignore_message;
+    if reads_issues && (exports.is_some() || sets.asks_github()) {
+        issues::add_texts(&mut fixes, exports, history.as_ref(), &repository, context)?;
     }
 
     let holder = asked.uncommitted.as_ref().map_or(&repository, |it| it.repository());

@@ -100,7 +100,9 @@ impl FinderFlags {
     pub(crate) fn finder(&self, context: &Context) -> Result<Finder> {
         let mut finder = Finder { needs_issue: self.only_issues, ..Finder::default() };
         // A fleet checks its options, and `eval` scores messages, outside any repository.
-        if let Ok(repository) = Repository::discover(&context.folder) {
+        if !self.issues.is_empty()
+            && let Ok(repository) = Repository::discover(&context.folder)
+        {
             finder.issues = Issues::new(repository.remotes());
         }
         for path in &self.issues {
