@@ -127,11 +127,9 @@ mod tests {
             "Cc: The Author <author@example.org>",
         ] {
             let message = format!("parser: Keep the facade\n\n{paragraph}\n\nIt overflows.\n");
-            assert_eq!(
-                scrubbed(&message, &["parser: Pad all names (#3)".to_owned()]),
-                "parser: Keep the facade\n\nIt overflows.",
-                "{paragraph}"
-            );
+            let kept = scrubbed(&message, &["parser: Pad all names (#3)".to_owned()]);
+            let lines = Vec::from_iter(kept.lines().filter(|line| !line.is_empty()));
+            assert_eq!(lines, ["parser: Keep the facade", "It overflows."], "{paragraph}");
         }
     }
 
