@@ -113,7 +113,7 @@ impl Case {
 #[derive(Clone, Copy)]
 enum Pooling {
     /// For a classic variant. Also for a ranker with only the features of blame, so that a model
-    /// stored by release 0.1 keeps its results.
+    /// stored by an earlier release keeps its results.
     Mean,
     /// A pull request often fixes several bugs, so the shares of its commits add up to more than 1.
     NoisyOr,
