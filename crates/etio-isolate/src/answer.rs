@@ -101,8 +101,8 @@ pub enum Outcome {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Counts {
     #[serde(flatten)]
-    pub all: Funnel,
-    pub detectors: BTreeMap<Detector, Funnel>,
+    pub all: StageCounts,
+    pub detectors: BTreeMap<Detector, StageCounts>,
     /// The lines in the backward slice of the failure, through data and branches.
     pub slice: usize,
     /// Runs in an altered state.
@@ -111,7 +111,8 @@ pub struct Counts {
 
 /// Anomalies: those found, those that reach the failure, and those whose nullifying is a success.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Funnel {
+#[schemars(rename = "Funnel")]
+pub struct StageCounts {
     pub initial: usize,
     pub isolated: usize,
     pub validated: usize,

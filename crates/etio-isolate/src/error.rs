@@ -41,8 +41,8 @@ pub enum IsolateError {
         "the passing run `{run}` {how}, so it shows nothing of how the program should behave; leave it out, or make it the failing run{said}"
     )]
     PassingFails { run: String, how: String, said: String },
-    #[error("the failing run `{run}` does not fail: it exits with status {status}{mend}{said}")]
-    FailingPasses { run: String, status: i32, mend: String, said: String },
+    #[error("the failing run `{run}` does not fail: it exits with status {status}{hint}{said}")]
+    FailingPasses { run: String, status: i32, hint: String, said: String },
     #[error("no case fails, so there is nothing to explain")]
     NoFailingCase,
     #[error("there is no passing run to learn from; give one with --pass")]

@@ -14,12 +14,12 @@ use crate::messages::{
 };
 use crate::program::Program;
 use crate::ranking::score;
-use crate::symptom::{Ending, Symptom};
+use crate::signature::{Ending, FailureSignature};
 use crate::tracing::Link;
 use crate::validation::Experiment;
 use crate::work::Shortfall;
 
-const MOST_SUSPECTS: usize = 100;
+const MAX_SUSPECTS: usize = 100;
 const LONGEST_PATH: usize = 12;
 const LINES_AROUND: u32 = 1;
 
@@ -56,7 +56,7 @@ pub(crate) fn suspects(
         };
         explain(Suspect { source: source(&place, folder), ..suspect }, &lines[&place], program)
     };
-    ranked.into_iter().take(MOST_SUSPECTS).map(explain).collect()
+    ranked.into_iter().take(MAX_SUSPECTS).map(explain).collect()
 }
 
 /// The candidates of each line, best first.
@@ -215,7 +215,7 @@ fn range(Bits { ones, zeros }: Bits) -> String {
 /// What was nullified, and what that did.
 fn describe_experiment(experiment: &Experiment, executions: u64) -> String {
     let (alteration, altered) = (experiment.alteration, experiment.altered as usize);
-    let deed = match alteration.role {
+    let change = match alteration.role {
         Role::Branch => "sending the branch the other way",
         Role::Call | Role::TailCall => "skipping the call",
         Role::Store => "skipping the store",
@@ -248,11 +248,13 @@ fn describe_experiment(experiment: &Experiment, executions: u64) -> String {
         (Outcome::Success, _) => "the run passes".to_owned(),
         (Outcome::SameFailure, _) => "the run fails as before".to_owned(),
         (_, Ending::Endless) => "the run does not end".to_owned(),
-        (_, Ending::Signal(signal)) => format!("the run {} elsewhere", Symptom::Crash(signal)),
+        (_, Ending::Signal(signal)) => {
+            format!("the run {} elsewhere", FailureSignature::Crash(signal))
+        }
         (_, Ending::Exit(_)) if let Some(words) = shortfall => words.to_owned(),
         (_, Ending::Exit(_)) if experiment.gets_further => "more of the output is right".to_owned(),
         (_, Ending::Exit(0)) => "the run ends with wrong output".to_owned(),
-        (_, Ending::Exit(code)) => format!("the run {}", Symptom::Status(code)),
+        (_, Ending::Exit(code)) => format!("the run {}", FailureSignature::Status(code)),
     };
-    format!("after {deed}{when}, {result}")
+    format!("after {change}{when}, {result}")
 }

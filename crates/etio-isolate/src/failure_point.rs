@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use crate::answer::Place;
 use crate::invariants::Invariants;
 use crate::messages::{Alteration, BlockCount, Goal, Report, Role, Site};
-use crate::symptom::Symptom;
+use crate::signature::FailureSignature;
 
 pub(crate) struct FailurePoint<'a> {
     failing: &'a Report,
@@ -23,7 +23,7 @@ pub(crate) struct FailurePoint<'a> {
 
 impl<'a> FailurePoint<'a> {
     pub(crate) fn new(
-        symptom: Symptom,
+        signature: FailureSignature,
         failing: &'a Report,
         stack: &'a [Site],
         invariants: &Invariants,
@@ -41,7 +41,7 @@ impl<'a> FailurePoint<'a> {
         let (mut checkpoints, mut checks) = (Vec::new(), BTreeMap::new());
         for (depth, &frame) in stack.iter().enumerate() {
             // A program may give up through functions of its own, but calls none in order to fault.
-            if is_usual(frame) || depth > 0 && symptom.goal() == Goal::Fault {
+            if is_usual(frame) || depth > 0 && signature.goal() == Goal::Fault {
                 checkpoints.push(frame);
                 continue;
             }

@@ -22,11 +22,12 @@ mod answer;
 mod candidates;
 mod coverage;
 mod error;
+mod executor;
 mod explanation;
 mod failure_point;
-mod inquiry;
+mod fork_server;
 mod invariants;
-mod lab;
+mod investigation;
 #[path = "../tool/src/messages.rs"]
 #[allow(dead_code, reason = "some of it only the tool uses")]
 mod messages;
@@ -35,8 +36,7 @@ mod program;
 mod ranking;
 mod reproduction;
 mod request;
-mod station;
-mod symptom;
+mod signature;
 mod tracing;
 mod valgrind;
 mod validation;
@@ -45,8 +45,8 @@ mod wire;
 mod work;
 mod work_copy;
 
-pub use answer::{Counts, Detector, Failure, Funnel, Isolation, Outcome, Place, SuspectLine};
+pub use answer::{Counts, Detector, Failure, Isolation, Outcome, Place, StageCounts, SuspectLine};
 pub use error::IsolateError;
-pub use inquiry::isolate;
-pub use request::{MOST_LABELS, Request, case};
+pub use investigation::isolate;
+pub use request::{MAX_LABELS, Request, case};
 pub use valgrind::check_valgrind;

@@ -5,29 +5,29 @@ use std::time::Duration;
 use etio_process::Case;
 
 use crate::error::{IsolateError, Result};
+use crate::executor::{Executor, Pool};
+use crate::fork_server::{ForkServer, LARGEST_OUTPUT, Run, limited};
 use crate::invariants::Invariants;
-use crate::lab::{Lab, Pool};
 use crate::messages::{Mode, Report};
-use crate::station::{LARGEST_OUTPUT, Run, Station, limited};
-use crate::symptom::{Ending, Oracle, Symptom};
+use crate::signature::{Ending, FailureSignature, Oracle};
 
 const COMPARED: &str = "as far as its first 256 MiB";
 /// A first look at a run stops here, since it may be endless.
 const SURVEY_STEPS: u64 = 50_000_000;
-const MOST_HANG_STEPS: u64 = 3_200_000_000;
-const LEAST_HANG_STEPS: u64 = 1_000_000;
+const MAX_HANG_STEPS: u64 = 3_200_000_000;
+const MIN_HANG_STEPS: u64 = 1_000_000;
 /// A hang is watched for so many times as long as it took to reach its last new code.
 const HANG_MARGIN: u64 = 4;
 
 /// The failing run, as it goes under the tool when nothing is altered.
 pub(crate) struct Baseline {
-    pub(crate) symptom: Symptom,
+    pub(crate) signature: FailureSignature,
     pub(crate) oracle: Oracle,
     pub(crate) run: Run,
     /// What it had printed when it failed, with what it still held in its buffer.
     pub(crate) output_so_far: Vec<u8>,
     /// Where to cut a hang short.
-    pub(crate) most_steps: u64,
+    pub(crate) max_steps: u64,
     /// Without that, a different outcome of an altered run would prove nothing.
     pub(crate) repeats: bool,
 }
@@ -42,30 +42,30 @@ pub(crate) struct Survey {
 }
 
 impl Survey {
-    pub(crate) fn take(lab: &Lab, case: &Case) -> Result<Self> {
-        let plan = lab.plan(Mode::Plain, &[]);
-        let mut station = Station::open(lab, case, &plan)?;
-        let native = station.run_natively()?;
-        let native_check = station.passes_check()?;
+    pub(crate) fn take(executor: &Executor, case: &Case) -> Result<Self> {
+        let plan = executor.plan(Mode::Plain, &[]);
+        let mut server = ForkServer::open(executor, case, &plan)?;
+        let native = server.run_natively()?;
+        let native_check = server.passes_check()?;
         let complaint =
-            if native_check == Some(false) { station.complaint() } else { String::new() };
+            if native_check == Some(false) { server.complaint() } else { String::new() };
         if Ending::of(&native) != Ending::Endless {
-            let report = station.run_in_full(limited(u64::MAX), lab.patience())?.report;
+            let report = server.run_in_full(limited(u64::MAX), executor.patience())?.report;
             return Ok(Self { native, native_check, complaint, report });
         }
         let mut steps = SURVEY_STEPS;
         loop {
             let timeout =
-                (lab.request.timeout + Duration::from_secs(3)) * (steps / SURVEY_STEPS) as u32;
-            let report = match station.run_in_full(limited(steps), timeout) {
+                (executor.request.timeout + Duration::from_secs(3)) * (steps / SURVEY_STEPS) as u32;
+            let report = match server.run_in_full(limited(steps), timeout) {
                 Err(IsolateError::TooSlow(run)) => return Err(IsolateError::Waits(run)),
                 other => other?.report,
             };
-            if report.last_discovery * HANG_MARGIN <= steps || steps >= MOST_HANG_STEPS {
+            if report.last_discovery * HANG_MARGIN <= steps || steps >= MAX_HANG_STEPS {
                 return Ok(Self { native, native_check, complaint, report });
             }
             // Only a server that has translated nothing sees what code is new.
-            (steps, station) = (steps * 8, Station::open(lab, case, &plan)?);
+            (steps, server) = (steps * 8, ForkServer::open(executor, case, &plan)?);
         }
     }
 
@@ -76,27 +76,27 @@ impl Survey {
         invariants: &Invariants,
         warnings: &mut Vec<String>,
     ) -> Result<Baseline> {
-        let lab = pool.lab;
+        let executor = pool.executor;
         let mut oracle = Oracle::of(case)?;
-        let has_oracle = oracle.output.is_some() || lab.request.check.is_some();
+        let has_oracle = oracle.output.is_some() || executor.request.check.is_some();
         if oracle.statuses.is_empty() {
             oracle.statuses = invariants.statuses.iter().copied().chain([0]).collect();
         }
-        let most_steps = match Ending::of(&self.native) {
+        let max_steps = match Ending::of(&self.native) {
             Ending::Endless => {
-                HANG_MARGIN * self.report.last_discovery.max(invariants.steps) + LEAST_HANG_STEPS
+                HANG_MARGIN * self.report.last_discovery.max(invariants.steps) + MIN_HANG_STEPS
             }
             _ => u64::MAX,
         };
         let once = || {
-            pool.with(|station| {
-                let run = station.run_in_full(limited(most_steps), lab.patience())?;
-                Ok((oracle.symptom(&run, station.passes_check()?), run))
+            pool.with(|server| {
+                let run = server.run_in_full(limited(max_steps), executor.patience())?;
+                Ok((oracle.signature(&run, server.passes_check()?), run))
             })
         };
-        let ((symptom, mut run), name) = (once()?, case.name.clone());
-        let said = pool.with(|station| Ok(station.last_words()))?;
-        let refusals = pool.with(|station| Ok(station.refusals()))?;
+        let ((signature, mut run), name) = (once()?, case.name.clone());
+        let said = pool.with(|server| Ok(server.last_words()))?;
+        let refusals = pool.with(|server| Ok(server.refusals()))?;
         warnings.extend(refusals.iter().map(|words| format!("in the failing run, {words}")));
         let is_cut = oracle.output.is_some() && run.output.len() as u64 == LARGEST_OUTPUT;
         if is_cut {
@@ -105,11 +105,11 @@ impl Survey {
         if !self.complaint.is_empty() {
             warnings.push(format!("the check rejects the failing run's output{}", self.complaint));
         }
-        let natively = oracle.symptom(&self.native, self.native_check);
-        let symptom = match (natively, symptom) {
+        let natively = oracle.signature(&self.native, self.native_check);
+        let signature = match (natively, signature) {
             (None, None) => {
                 let status = run.status.and_then(|it| it.code()).unwrap_or(0);
-                let mend = if let Some(words) = refusals {
+                let hint = if let Some(words) = refusals {
                     format!(", and {}", words.trim_end_matches('.'))
                 } else if is_cut {
                     format!(", and its output is right {COMPARED}")
@@ -120,7 +120,7 @@ impl Survey {
                      --expect, or a judge with --check"
                         .to_owned()
                 };
-                return Err(IsolateError::FailingPasses { run: name, status, mend, said });
+                return Err(IsolateError::FailingPasses { run: name, status, hint, said });
             }
             (Some(natively), None) => {
                 return Err(IsolateError::DoesNotRepeat {
@@ -129,33 +129,33 @@ impl Survey {
                     instead: "passes".to_owned(),
                 });
             }
-            (_, Some(symptom)) => symptom,
+            (_, Some(signature)) => signature,
         };
-        if natively != Some(symptom) && run.report.caught.is_none() {
+        if natively != Some(signature) && run.report.caught.is_none() {
             let natively = natively.map_or("passes".to_owned(), |it| it.to_string());
-            warnings.push(format!("outside Valgrind the failing run {natively}, and under it {symptom}; it is the latter that is explained"));
+            warnings.push(format!("outside Valgrind the failing run {natively}, and under it {signature}; it is the latter that is explained"));
         }
         let mut repeats = true;
         for _ in 0..if run.report.has_threads { 4 } else { 1 } {
             let (again, other) = once()?;
-            repeats &= again == Some(symptom)
+            repeats &= again == Some(signature)
                 && (other.output == run.output || !has_oracle)
                 && run.report.is_repeated_by(&other.report);
         }
         let mut output_so_far = run.output.clone();
-        let is_stdout = lab.request.output_file.is_none();
+        let is_stdout = executor.request.output_file.is_none();
         if is_stdout {
             output_so_far.extend(&run.report.unflushed);
         }
         // What a signal handler does after the crash is no part of the program's work.
-        if let (Symptom::Crash(_), Some((blocks, printed))) =
-            (symptom, run.report.before_handler.take())
+        if let (FailureSignature::Crash(_), Some((blocks, printed))) =
+            (signature, run.report.before_handler.take())
         {
             run.report.blocks = blocks;
             if is_stdout {
                 output_so_far.truncate(printed as usize);
             }
         }
-        Ok(Baseline { symptom, oracle, run, output_so_far, most_steps, repeats })
+        Ok(Baseline { signature, oracle, run, output_so_far, max_steps, repeats })
     }
 }

@@ -7,7 +7,7 @@ use etio_process::Case;
 use etio_sandbox::Policy;
 
 /// The bits of a token.
-pub const MOST_LABELS: usize = 64;
+pub const MAX_LABELS: usize = 64;
 
 #[derive(Clone, Debug)]
 pub struct Request {
@@ -25,9 +25,9 @@ pub struct Request {
     pub runs_tests: bool,
     /// A file of invariants to start from, and to add the passing runs to.
     pub invariants: Option<PathBuf>,
-    /// Labels carried in one pass, up to [`MOST_LABELS`].
+    /// Labels carried in one pass, up to [`MAX_LABELS`].
     pub labels: usize,
-    pub most_experiments: usize,
+    pub max_experiments: usize,
     /// A run that takes longer outside Valgrind is a hang.
     pub timeout: Duration,
     /// Runs at a time. By default the size of rayon's pool, so that it follows the caller's limit.
@@ -46,8 +46,8 @@ impl Request {
             check: None,
             runs_tests: false,
             invariants: None,
-            labels: MOST_LABELS,
-            most_experiments: 600,
+            labels: MAX_LABELS,
+            max_experiments: 600,
             timeout: Duration::from_secs(10),
             jobs: rayon::current_num_threads(),
             sandbox: Policy::default(),

@@ -4,18 +4,18 @@ use std::collections::{BTreeMap, VecDeque};
 
 use crate::answer::{Detector, Place};
 use crate::error::Result;
+use crate::executor::Pool;
+use crate::fork_server::limited;
 use crate::invariants::{Invariants, detector};
-use crate::lab::Pool;
 use crate::messages::{Aspect, Cargo, Findings, Label, Order, Pursuit, Report, Site};
 use crate::program::Program;
 use crate::reproduction::Baseline;
-use crate::station::limited;
-use crate::symptom::Symptom;
+use crate::signature::FailureSignature;
 
 /// The instructions that the passes of each kind may execute in all, each with a pass's overhead.
 const BUDGET: u64 = 1_500_000_000;
 const PASS_OVERHEAD: u64 = 1_000_000;
-const LEAST_PASSES: u64 = 4;
+const MIN_PASSES: u64 = 4;
 
 /// How an anomaly reaches the failure. Nearest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,7 +25,7 @@ pub(crate) enum Link {
     None,
 }
 
-/// One anomaly, as the funnel counts them: what a detector found at an instruction, or a new line.
+/// One anomaly, as the answer counts them: what a detector found at an instruction, or a new line.
 pub(crate) struct Lead {
     pub(crate) detector: Detector,
     pub(crate) marks: Vec<(Site, Aspect)>,
@@ -65,19 +65,21 @@ pub(crate) fn leads(findings: &Findings, invariants: &Invariants, program: &Prog
 
 impl Tracer<'_> {
     pub(crate) fn pass(&self, cargo: Cargo, labels: Vec<Label>) -> Result<Findings> {
-        let Baseline { symptom, most_steps, .. } = *self.baseline;
-        let offset = if let Symptom::WrongOutput(offset) = symptom {
+        let Baseline { signature, max_steps, .. } = *self.baseline;
+        let offset = if let FailureSignature::WrongOutput(offset) = signature {
             offset.map(|it| it as u64)
         } else {
             None
         };
-        let pursuit = Pursuit { goal: symptom.goal(), output: Vec::new(), offset, cargo, labels };
-        let order = Order { pursuit: Some(pursuit), ..limited(most_steps) };
-        let lab = self.pool.lab;
-        let run = self.pool.with(|station| station.run_in_full(order, lab.patience()))?;
+        let pursuit = Pursuit { goal: signature.goal(), output: Vec::new(), offset, cargo, labels };
+        let order = Order { pursuit: Some(pursuit), ..limited(max_steps) };
+        let executor = self.pool.executor;
+        let run = self.pool.with(|server| server.run_in_full(order, executor.patience()))?;
         let Report { steps, milliseconds, findings, .. } = run.report;
         let kind = if cargo == Cargo::History { "history" } else { "labels" };
-        lab.watcher.detail(&format!("a pass with {kind}: {milliseconds} ms, {steps} instructions"));
+        executor
+            .watcher
+            .detail(&format!("a pass with {kind}: {milliseconds} ms, {steps} instructions"));
         Ok(findings)
     }
 
@@ -102,19 +104,19 @@ impl Tracer<'_> {
         open: Vec<usize>,
         cargo: Cargo,
     ) -> Result<(Vec<usize>, Vec<usize>)> {
-        let (lab, mut reaching) = (self.pool.lab, Vec::new());
-        let width = lab.request.labels;
+        let (executor, mut reaching) = (self.pool.executor, Vec::new());
+        let width = executor.request.labels;
         let split = |group: &[usize], parts: usize| -> Vec<Vec<usize>> {
             group.chunks(group.len().div_ceil(parts).max(1)).map(<[usize]>::to_vec).collect()
         };
         let mut groups = VecDeque::from(split(&open, width));
         let mut passes_left =
-            (BUDGET / (self.baseline.run.report.steps + PASS_OVERHEAD)).max(LEAST_PASSES) as usize;
+            (BUDGET / (self.baseline.run.report.steps + PASS_OVERHEAD)).max(MIN_PASSES) as usize;
         while !groups.is_empty() && passes_left > 0 {
             let round: Vec<_> = groups.drain(..groups.len().min(passes_left * width)).collect();
             let passes: Vec<_> = round.chunks(width).collect();
             passes_left -= passes.len();
-            let arrived = lab.map(&passes, |pass| {
+            let arrived = executor.map(&passes, |pass| {
                 let label = |(bit, group): (usize, &Vec<usize>)| {
                     let marks = group.iter().flat_map(|&it| &leads[it].marks);
                     Vec::from_iter(marks.map(|&(site, aspect)| Label {

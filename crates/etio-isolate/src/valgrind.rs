@@ -101,6 +101,6 @@ impl Valgrind {
 /// For `etio doctor`.
 pub fn check_valgrind() -> Check {
     let result = Valgrind::prepare().map(|it| format!("valgrind-{}", it.version));
-    let mend = "install Valgrind 3.19 or later, and a C compiler, on Linux on x86-64";
-    Check::new("Isolating in native programs", result.map_err(|it| it.to_string()), mend)
+    let hint = "install Valgrind 3.19 or later, and a C compiler, on Linux on x86-64";
+    Check::new("Isolating in native programs", result.map_err(|it| it.to_string()), hint)
 }

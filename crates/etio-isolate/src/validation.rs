@@ -6,16 +6,16 @@ use std::time::Duration;
 use crate::answer::Outcome;
 use crate::candidates::Candidate;
 use crate::error::Result;
-use crate::lab::Pool;
+use crate::executor::Pool;
+use crate::fork_server::{Run, limited};
 use crate::messages::{Action, Alteration, Order, Site};
 use crate::reproduction::Baseline;
-use crate::station::{Run, limited};
-use crate::symptom::{Ending, Symptom, common_start};
+use crate::signature::{Ending, FailureSignature, common_start};
 use crate::work::{Shortfall, Work};
 
 /// The instructions that all experiments may execute, for each one that the request allows.
 const STEPS_FOR_EACH: u64 = 50_000_000;
-const LEAST_EXPERIMENTS: usize = 30;
+const MIN_EXPERIMENTS: usize = 30;
 /// So many ranges that help are searched for their latest start.
 const NARROWED_RANGES: usize = 8;
 /// An altered run may block, so it also has a limit in time, from this speed.
@@ -50,13 +50,13 @@ pub(crate) struct Validator<'a, 'p> {
 
 impl Validator<'_, '_> {
     pub(crate) fn validate(&self, candidates: &[Candidate]) -> Result<Vec<Experiment>> {
-        let (lab, asked) = (self.pool.lab, self.pool.lab.request.most_experiments);
+        let (executor, asked) = (self.pool.executor, self.pool.executor.request.max_experiments);
         let affordable =
             (asked as u64).saturating_mul(STEPS_FOR_EACH) / self.baseline.run.report.steps.max(1);
         let mut planned: Vec<_> = candidates.iter().flat_map(Candidate::alterations).collect();
         planned.sort_by(|a, b| b.0.total_cmp(&a.0));
-        planned.truncate(asked.min((affordable as usize).max(LEAST_EXPERIMENTS)));
-        let mut done = lab.map(&planned, |it| self.attempt(it.1))?;
+        planned.truncate(asked.min((affordable as usize).max(MIN_EXPERIMENTS)));
+        let mut done = executor.map(&planned, |it| self.attempt(it.1))?;
 
         let mut ranges: Vec<_> =
             done.iter().filter(|it| it.is_worth_narrowing()).copied().collect();
@@ -64,7 +64,7 @@ impl Validator<'_, '_> {
         let mut seen = BTreeSet::new();
         ranges.retain(|it| seen.insert(it.alteration.site));
         ranges.truncate(NARROWED_RANGES);
-        done.extend(lab.map(&ranges, |range| self.narrow(range))?.into_iter().flatten());
+        done.extend(executor.map(&ranges, |range| self.narrow(range))?.into_iter().flatten());
         if !self.has_oracle() {
             self.demote_early_ends(&mut done);
         }
@@ -72,7 +72,7 @@ impl Validator<'_, '_> {
     }
 
     fn has_oracle(&self) -> bool {
-        self.baseline.oracle.output.is_some() || self.pool.lab.request.check.is_some()
+        self.baseline.oracle.output.is_some() || self.pool.executor.request.check.is_some()
     }
 
     /// The failing run cannot tell how many rounds of its loop were still to come, but a run that
@@ -107,28 +107,32 @@ impl Validator<'_, '_> {
     }
 
     fn attempt(&self, alteration: Alteration) -> Result<Experiment> {
-        let (symptom, steps) = (self.baseline.symptom, self.baseline.run.report.steps);
-        let most_steps = match symptom {
-            Symptom::Hang => 2 * steps,
-            Symptom::WrongOutput(_) => 3 * steps + 1_000_000,
+        let (signature, steps) = (self.baseline.signature, self.baseline.run.report.steps);
+        let max_steps = match signature {
+            FailureSignature::Hang => 2 * steps,
+            FailureSignature::WrongOutput(_) => 3 * steps + 1_000_000,
             // Nobody knows how much work was still to come.
-            Symptom::Crash(_) | Symptom::Status(_) => {
+            FailureSignature::Crash(_) | FailureSignature::Status(_) => {
                 10 * steps.max(self.passing_steps) + 20_000_000
             }
         };
-        let timeout =
-            self.pool.lab.request.timeout.max(Duration::from_secs(5 + most_steps / STEPS_A_SECOND));
-        self.pool.with(|station| {
-            let run = station
-                .run(Order { alteration: Some(alteration), ..limited(most_steps) }, timeout)?;
+        let timeout = self
+            .pool
+            .executor
+            .request
+            .timeout
+            .max(Duration::from_secs(5 + max_steps / STEPS_A_SECOND));
+        self.pool.with(|server| {
+            let run = server
+                .run(Order { alteration: Some(alteration), ..limited(max_steps) }, timeout)?;
             let has_exited = matches!(Ending::of(&run), Ending::Exit(_));
-            let check = if has_exited { station.passes_check()? } else { None };
+            let check = if has_exited { server.passes_check()? } else { None };
             Ok(self.judge(alteration, &run, check))
         })
     }
 
     fn judge(&self, alteration: Alteration, run: &Run, check: Option<bool>) -> Experiment {
-        let Baseline { symptom, oracle, run: before, .. } = self.baseline;
+        let Baseline { signature, oracle, run: before, .. } = self.baseline;
         let ending = Ending::of(run);
         let lost = before.report.share_lost_in(&run.report);
         let has_oracle = oracle.output.is_some() || check.is_some();
@@ -140,20 +144,24 @@ impl Validator<'_, '_> {
         let gets_further = oracle.output.as_ref().is_some_and(|right| {
             common_start(right, &run.output) > common_start(right, &before.output)
         });
-        let outcome = match (oracle.symptom(run, check), *symptom) {
+        let outcome = match (oracle.signature(run, check), *signature) {
             _ if run.has_reported && run.report.altered == 0 => Outcome::SameFailure,
             _ if !run.has_reported => Outcome::Unknown,
-            (Some(Symptom::Hang), Symptom::Hang) => Outcome::SameFailure,
-            (Some(now @ Symptom::Crash(_)), then) if now == then && is_same_place => {
+            (Some(FailureSignature::Hang), FailureSignature::Hang) => Outcome::SameFailure,
+            (Some(now @ FailureSignature::Crash(_)), then) if now == then && is_same_place => {
                 Outcome::SameFailure
             }
-            (Some(Symptom::Crash(_) | Symptom::Hang), _) => Outcome::Unknown,
-            (Some(now @ Symptom::Status(_)), then) if now == then => Outcome::SameFailure,
+            (Some(FailureSignature::Crash(_) | FailureSignature::Hang), _) => Outcome::Unknown,
+            (Some(now @ FailureSignature::Status(_)), then) if now == then => Outcome::SameFailure,
             (Some(now), then) if now == then && run.output == before.output => Outcome::SameFailure,
             (None, _) if shortfall.is_none() => Outcome::Success,
             (None, _) if shortfall == Some(Shortfall::HidesError) => Outcome::NoCrash,
             // A run that never crashed has gained nothing by being wrong in another way.
-            (_, Symptom::WrongOutput(_) | Symptom::Status(_)) if !gets_further => Outcome::Unknown,
+            (_, FailureSignature::WrongOutput(_) | FailureSignature::Status(_))
+                if !gets_further =>
+            {
+                Outcome::Unknown
+            }
             _ => Outcome::NoCrash,
         };
         Experiment {

@@ -5,10 +5,10 @@
 //! so far, comes to the place of the failure as often as before, and does what all passing runs do.
 
 use crate::failure_point::FailurePoint;
+use crate::fork_server::Run;
 use crate::invariants::Invariants;
 use crate::messages::{Alteration, Report, Site};
-use crate::station::Run;
-use crate::symptom::Symptom;
+use crate::signature::FailureSignature;
 
 /// A run that leaves out a greater share of the failing run's code has only stopped earlier.
 const MAX_LOST: f64 = 0.25;
@@ -31,7 +31,7 @@ pub(crate) enum Shortfall {
 }
 
 pub(crate) struct Work<'a> {
-    symptom: Symptom,
+    signature: FailureSignature,
     failing: &'a Report,
     /// What the failing run had printed.
     output: &'a [u8],
@@ -47,7 +47,7 @@ pub(crate) struct Work<'a> {
 impl<'a> Work<'a> {
     /// `output` is what the run printed.
     pub(crate) fn new(
-        symptom: Symptom,
+        signature: FailureSignature,
         failing: &'a Report,
         output: &'a [u8],
         point: FailurePoint<'a>,
@@ -58,7 +58,7 @@ impl<'a> Work<'a> {
         let remaining = common.map(|it| *it.0).filter(|&it| failing.executions(it) == 0).collect();
         let learned = invariants.sites.keys().copied();
         let usual = learned.filter(|&it| failing.executions(it) > 0).collect();
-        Self { symptom, failing, output, point, is_error_exit, usual, remaining }
+        Self { signature, failing, output, point, is_error_exit, usual, remaining }
     }
 
     /// An instruction that `corrupts` memory is a fault whatever comes of it. So it may be skipped
@@ -74,7 +74,7 @@ impl<'a> Work<'a> {
             Some(Shortfall::StopsEarlier)
         } else if !self.keeps_output(&run.output, corrupts) {
             Some(Shortfall::LosesOutput)
-        } else if self.symptom == Symptom::Hang {
+        } else if self.signature == FailureSignature::Hang {
             Some(Shortfall::LeavesLoop)
         } else if corrupts && is_skipped {
             None
@@ -107,11 +107,13 @@ impl<'a> Work<'a> {
 
     fn keeps_output(&self, output: &[u8], may_be_spoilt: bool) -> bool {
         let lines = |text: &[u8]| text.iter().filter(|&&byte| byte == b'\n').count();
-        match self.symptom {
+        match self.signature {
             // An endless loop may print without end.
-            Symptom::Hang => output.starts_with(self.output) || self.output.starts_with(output),
+            FailureSignature::Hang => {
+                output.starts_with(self.output) || self.output.starts_with(output)
+            }
             // The last line may be the error message.
-            Symptom::Status(_) => output.starts_with(without_last_line(self.output)),
+            FailureSignature::Status(_) => output.starts_with(without_last_line(self.output)),
             _ if may_be_spoilt => lines(output) >= lines(self.output),
             _ => output.starts_with(self.output),
         }
@@ -145,7 +147,7 @@ mod tests {
     }
 
     fn shortfall(
-        symptom: Symptom,
+        signature: FailureSignature,
         (site, role): (Site, Role),
         counts: &[(Site, u64)],
         output: &str,
@@ -158,16 +160,16 @@ mod tests {
         }
         let printed = b"a\nb\n";
         let place = |_| Place { function: "main".into(), file: "main.c".into(), line: 1 };
-        let point = FailurePoint::new(symptom, &failing, &[FAILING], &invariants, &[], place);
-        let is_error_exit = matches!(symptom, Symptom::Status(_));
-        let work = Work::new(symptom, &failing, printed, point, is_error_exit, &invariants);
+        let point = FailurePoint::new(signature, &failing, &[FAILING], &invariants, &[], place);
+        let is_error_exit = matches!(signature, FailureSignature::Status(_));
+        let work = Work::new(signature, &failing, printed, point, is_error_exit, &invariants);
         let run =
             Run { status: None, report: report(counts), has_reported: true, output: output.into() };
         let alteration = Alteration { site, role, action: Action::Skip, first: 1, last: 1 };
         work.shortfall(&run, alteration, false)
     }
 
-    const CRASH: Symptom = Symptom::Crash(11);
+    const CRASH: FailureSignature = FailureSignature::Crash(11);
     const BRANCH: (Site, Role) = (HEADER, Role::Branch);
     const WHOLE: [(Site, u64); 5] = [(START, 1), (OPTION, 1), (HEADER, 5), (BODY, 4), (SUMMARY, 1)];
 
@@ -190,13 +192,16 @@ mod tests {
 
     #[test]
     fn to_lose_an_error_exit_is_no_success_though_its_message_may_go() {
-        let status = Symptom::Status(1);
+        let status = FailureSignature::Status(1);
         assert_eq!(shortfall(status, BRANCH, &WHOLE, "a\nc\n"), Some(Shortfall::HidesError));
         assert_eq!(shortfall(status, BRANCH, &WHOLE, "c\n"), Some(Shortfall::LosesOutput));
     }
 
     #[test]
     fn to_end_a_hang_is_no_success() {
-        assert_eq!(shortfall(Symptom::Hang, BRANCH, &WHOLE, "a\n"), Some(Shortfall::LeavesLoop));
+        assert_eq!(
+            shortfall(FailureSignature::Hang, BRANCH, &WHOLE, "a\n"),
+            Some(Shortfall::LeavesLoop)
+        );
     }
 }

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use etio_core::counted;
-use etio_isolate::{Counts, Funnel, Isolation, Outcome, Place, SuspectLine};
+use etio_isolate::{Counts, Isolation, Outcome, Place, StageCounts, SuspectLine};
 
 use crate::suspects::{reasons, write_source};
 use crate::table::Table;
@@ -37,7 +37,7 @@ pub fn text(found: &Isolation, top: usize, out: &mut dyn Write) -> io::Result<()
     if let Some(hidden @ 1..) = found.suspects.len().checked_sub(top) {
         writeln!(out, "      {FAINT}and {hidden} more; --top shows them{FAINT:#}")?;
     }
-    write_funnel(&found.counts, out)?;
+    write_counts(&found.counts, out)?;
     let (slice, experiments) =
         (counted(found.counts.slice, "line"), counted(found.counts.experiments, "time"));
     writeln!(out, "\nLearned from {passing}. The whole slice of the failure has {slice}.")?;
@@ -113,10 +113,10 @@ pub(crate) fn write_suspect(
     writeln!(out)
 }
 
-fn write_funnel(counts: &Counts, out: &mut dyn Write) -> io::Result<()> {
+fn write_counts(counts: &Counts, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "\n{STRONG}Anomalies   initial  isolated  validated{STRONG:#}")?;
-    let rows = counts.detectors.iter().map(|(detector, funnel)| (detector.name(), funnel));
-    for (name, Funnel { initial, isolated, validated }) in rows.chain([("all", &counts.all)]) {
+    let rows = counts.detectors.iter().map(|(detector, stages)| (detector.name(), stages));
+    for (name, StageCounts { initial, isolated, validated }) in rows.chain([("all", &counts.all)]) {
         writeln!(out, "  {name:9} {initial:7} {isolated:9} {validated:10}")?;
     }
     Ok(())

@@ -82,7 +82,7 @@ impl Subject {
 
 pub(crate) fn ranks(arguments: &Arguments, etio: &Path) -> Result<()> {
     let mut groups: BTreeMap<String, Vec<[Option<u64>; 2]>> = BTreeMap::new();
-    println!("subject: rank of line, of function; first outcome; funnel; slice; CPU; time");
+    println!("subject: rank of line, of function; first outcome; anomalies; slice; CPU; time");
     for subject in subjects(arguments)? {
         let mut ranks = [None; 2];
         match measured(&mut subject.isolate(etio, &["--format=json"])) {

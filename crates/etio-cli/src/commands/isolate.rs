@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use etio_isolate::{MOST_LABELS, Request, case, isolate};
+use etio_isolate::{MAX_LABELS, Request, case, isolate};
 use etio_process::{Case, Content, read_cases};
 use etio_report::json;
 
@@ -46,7 +46,7 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "FILE")]
     invariants: Option<PathBuf>,
     /// Labels carried in one pass; with 1, all anomalies share a token [default: 64]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=MOST_LABELS as i64))]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=MAX_LABELS as i64))]
     labels: Option<u8>,
     /// How many altered runs to try [default: 600]
     #[arg(long, value_name = "N")]
@@ -106,7 +106,7 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
         check: arguments.check.map(|it| it.command),
         invariants: arguments.invariants,
         labels: arguments.labels.map_or(usual.labels, usize::from),
-        most_experiments: arguments.experiments.unwrap_or(usual.most_experiments),
+        max_experiments: arguments.experiments.unwrap_or(usual.max_experiments),
         timeout: arguments.timeout.map_or(usual.timeout, |it| it.0),
         sandbox: arguments.sandbox.policy(&["isolate"], context)?,
         ..usual

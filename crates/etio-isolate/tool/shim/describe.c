@@ -13,7 +13,7 @@ static void set_type(Statement *out, IRType type) {
 
 static void compute(Statement *out, IRExpr *const *inputs) {
     out->kind = Compute;
-    for (int i = 0; i < MOST_INPUTS && inputs[i]; i++) out->inputs[i] = temporary(inputs[i]);
+    for (int i = 0; i < MAX_INPUTS && inputs[i]; i++) out->inputs[i] = temporary(inputs[i]);
 }
 
 static void store(const IRSB *in, Statement *out, const IRExpr *address, const IRExpr *data) {
@@ -119,7 +119,7 @@ static void describe_statement(const IRSB *in, const IRStmt *s, Statement *out) 
 void describe(const IRSB *in, Statement *statements) {
     for (int i = 0; i <= in->stmts_used; i++) {
         statements[i] = (Statement){.result = IRTemp_INVALID};
-        for (int k = 0; k < MOST_INPUTS; k++) statements[i].inputs[k] = IRTemp_INVALID;
+        for (int k = 0; k < MAX_INPUTS; k++) statements[i].inputs[k] = IRTemp_INVALID;
         if (i < in->stmts_used) describe_statement(in, in->stmts[i], &statements[i]);
     }
     Statement *end = &statements[in->stmts_used];

@@ -5,7 +5,7 @@
 #include "libvex_guest_amd64.h"
 
 #define REGISTER(name) offsetof(VexGuestAMD64State, guest_##name)
-#define MOST_INPUTS 5
+#define MAX_INPUTS 5
 
 enum { Other, Instruction, Get, Put, Convert, Compute, Load, Store, Branch, Jump, Call, Return };
 enum { Unaltered, Skip, SkipReturningZero, SkipReturningArgument, Steer };
@@ -13,7 +13,7 @@ enum { Unaltered, Skip, SkipReturningZero, SkipReturningArgument, Steer };
 // A statement of VEX, in terms that hold for every version of Valgrind.
 typedef struct {
     Addr address;
-    IRTemp result, inputs[MOST_INPUTS];
+    IRTemp result, inputs[MAX_INPUTS];
     UShort size, offset;
     UChar kind, is_integer;
     // The core fills in the rest.

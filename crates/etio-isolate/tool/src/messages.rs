@@ -11,7 +11,7 @@ pub(crate) type Site = u64;
 pub(crate) const OFFSET_BITS: u32 = 40;
 
 /// Instructions that are watched in one run.
-pub(crate) const MOST_SITES: usize = 1 << 20;
+pub(crate) const MAX_SITES: usize = 1 << 20;
 
 /// What a [`Reach`] pays for each branch on the way. Each instruction costs 1.
 pub(crate) const BRANCH_COST: u64 = 1 << 12;
@@ -153,7 +153,7 @@ records! {
         folder: Vec<u8>,
         /// The files for standard input, output and error.
         streams: Vec<Vec<u8>>,
-        most_steps: u64,
+        max_steps: u64,
         /// Run this instead, outside Valgrind.
         native: Option<Native>,
         alteration: Option<Alteration>,

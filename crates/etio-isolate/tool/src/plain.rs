@@ -3,7 +3,7 @@
 use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 
-use crate::messages::{Action, Alteration, BlockCount, MOST_SITES, Report, Role, Site};
+use crate::messages::{Action, Alteration, BlockCount, MAX_SITES, Report, Role, Site};
 use crate::statement::{Block, Kind, Patch, Tally};
 use crate::trial::step_at;
 use crate::valgrind::{Global, zeroed};
@@ -16,7 +16,7 @@ static PATH_HASH: Global<u64> = Global::new(0);
 pub(crate) struct Plain {
     /// The place of each block's tally, and its size.
     blocks: BTreeMap<Site, (usize, u64)>,
-    tallies: &'static Global<[[u64; 2]; MOST_SITES]>,
+    tallies: &'static Global<[[u64; 2]; MAX_SITES]>,
     pub(crate) alteration: Option<Alteration>,
     executions: u64,
     altered: u64,
@@ -33,7 +33,7 @@ impl Plain {
         if !block.is_own {
             return;
         }
-        let next = self.blocks.len() % MOST_SITES;
+        let next = self.blocks.len() % MAX_SITES;
         let size = block.size();
         let (place, _) = *self.blocks.entry(block.site).or_insert((next, size));
         block.tally = self.tally(place);

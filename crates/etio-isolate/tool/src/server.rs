@@ -33,16 +33,16 @@ impl Folder {
     }
 }
 
-/// Returns only in a trial's process. Each byte on `bell` starts one, and `replies` gets its id
+/// Returns only in a trial's process. Each byte on `requests` starts one, and `replies` gets its id
 /// and then its status. The order comes with the CPU time that the server had taken.
 pub(crate) fn serve(folder: &Folder) -> (Order, u64) {
-    let bell = File::open(&folder.file("bell"), FOR_READING).expect("etio holds the pipe");
+    let requests = File::open(&folder.file("requests"), FOR_READING).expect("etio holds the pipe");
     let replies = File::open(&folder.file("replies"), FOR_APPENDING).expect("etio holds the pipe");
     linux::adopt_orphans();
     linux::limit(Resource::CoreSize, 0);
     linux::limit(Resource::FileSize, LARGEST_FILE);
     let mut translated = BTreeSet::new();
-    while bell.read(&mut [0]) == 1 {
+    while requests.read(&mut [0]) == 1 {
         for address in folder.read::<Vec<u64>>("translated").unwrap_or_default() {
             if file_at(address).is_some() && translated.insert(address) {
                 shim_translate(address);
@@ -51,7 +51,7 @@ pub(crate) fn serve(folder: &Folder) -> (Order, u64) {
         let milliseconds = linux::milliseconds();
         let child = u32::try_from(shim_fork()).expect("there is room for another process");
         if child == 0 {
-            drop((bell, replies));
+            drop((requests, replies));
             return (begin_trial(folder), milliseconds);
         }
         replies.write(&child.to_le_bytes());

@@ -23,7 +23,7 @@ const FATAL_SIGNALS: [u8; 5] = [4, 6, 7, 8, 11];
 
 #[unsafe(export_name = "etio_steps_left")]
 pub(crate) static STEPS_LEFT: Global<i64> = Global::new(i64::MAX);
-static MOST_STEPS: Global<i64> = Global::new(i64::MAX);
+static MAX_STEPS: Global<i64> = Global::new(i64::MAX);
 
 /// The instructions executed since the program's entry.
 pub(crate) fn steps() -> u64 {
@@ -31,7 +31,7 @@ pub(crate) fn steps() -> u64 {
 }
 
 pub(crate) fn step_at(steps_left: i64) -> u64 {
-    (MOST_STEPS.get() - steps_left) as u64
+    (MAX_STEPS.get() - steps_left) as u64
 }
 
 pub(crate) struct Trial {
@@ -70,14 +70,14 @@ impl Trial {
 
     pub(crate) fn begin(&mut self, order: Order, milliseconds: u64) {
         (self.is_subject, self.report.milliseconds) = (true, milliseconds);
-        MOST_STEPS.set(order.most_steps.min(i64::MAX as u64 / 2) as i64);
-        STEPS_LEFT.set(MOST_STEPS.get());
+        MAX_STEPS.set(order.max_steps.min(i64::MAX as u64 / 2) as i64);
+        STEPS_LEFT.set(MAX_STEPS.get());
         self.plain.alteration = order.alteration;
         if let Some(address) = order.alteration.and_then(|it| self.layout.address_of(it.site)) {
             shim_discard(address);
         }
         if let (Some(watch), Some(pursuit)) = (&mut self.watch, order.pursuit) {
-            watch.pursue(pursuit, order.most_steps);
+            watch.pursue(pursuit, order.max_steps);
         }
     }
 

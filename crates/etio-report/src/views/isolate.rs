@@ -45,7 +45,7 @@ pub(crate) fn isolate(found: &Isolation, page: &mut Page) {
         page.section("The stack at the failure");
         page.add(Block::List(failure.stack.iter().map(step).collect()));
     }
-    funnel(&found.counts, page);
+    anomaly_counts(&found.counts, page);
 }
 
 pub(super) fn suspect(SuspectLine { suspect, path, .. }: &SuspectLine, page: &mut Page) {
@@ -71,10 +71,10 @@ fn step(Place { function, file, line }: &Place) -> Line {
     phrase![code(function), " at ", place(file, *line)]
 }
 
-fn funnel(counts: &Counts, page: &mut Page) {
+fn anomaly_counts(counts: &Counts, page: &mut Page) {
     page.section("Anomalies");
-    let funnels = counts.detectors.iter().map(|(detector, funnel)| (detector.name(), funnel));
-    let rows = funnels.chain([("All", &counts.all)]).map(|(name, it)| {
+    let stages = counts.detectors.iter().map(|(detector, funnel)| (detector.name(), funnel));
+    let rows = stages.chain([("All", &counts.all)]).map(|(name, it)| {
         phrase![name, it.initial.to_string(), it.isolated.to_string(), it.validated.to_string()]
     });
     page.table(&["Detector", "Found", "Reach the failure", "Cure it"], rows);

@@ -72,12 +72,12 @@ impl Watch {
     pub(crate) fn pursue(
         &mut self,
         Pursuit { goal, output, offset, cargo, labels }: Pursuit,
-        most_steps: u64,
+        max_steps: u64,
     ) {
         let (chase, probes) = (&mut self.machine.chase, &mut self.machine.detectors.probes);
         (chase.goal, chase.output, chase.offset) = (Some(goal), output, offset);
         if goal == Goal::Loop {
-            chase.last_stretch = most_steps - most_steps / 8;
+            chase.last_stretch = max_steps - max_steps / 8;
         }
         labels.iter().for_each(|label| probes.label(label));
         probes.common_alarm = (cargo == Cargo::History).into();

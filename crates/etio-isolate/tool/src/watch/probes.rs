@@ -4,7 +4,7 @@ use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 
 use crate::messages::{
-    Anomaly, Aspect, Bits, Findings, Invariant, Label, MOST_SITES, Mode, Role, Site, Visit,
+    Anomaly, Aspect, Bits, Findings, Invariant, Label, MAX_SITES, Mode, Role, Site, Visit,
 };
 
 const ASPECTS: usize = Aspect::ALL.len();
@@ -90,7 +90,7 @@ impl Probes {
 
     /// None once the table is full.
     pub(super) fn at(&mut self, site: Site) -> Option<u32> {
-        if !self.by_site.contains_key(&site) && self.all.len() < MOST_SITES {
+        if !self.by_site.contains_key(&site) && self.all.len() < MAX_SITES {
             self.by_site.insert(site, self.all.len() as u32);
             self.all.push(match self.invariants.binary_search_by_key(&site, |it| it.0) {
                 Ok(known) => Probe::new(site, self.invariants[known].1, false),
@@ -157,7 +157,7 @@ impl Probes {
 
     pub(super) fn report(&mut self, findings: &mut Findings) {
         let executed = self.all[1..].iter().filter(|probe| probe.executions > 0);
-        findings.is_table_full = self.all.len() == MOST_SITES;
+        findings.is_table_full = self.all.len() == MAX_SITES;
         if self.is_learning {
             findings.learned = executed.map(|probe| (probe.site, probe.invariant)).collect();
             return;

@@ -6,8 +6,8 @@ use std::os::unix::process::ExitStatusExt;
 use etio_process::{Case, Content};
 
 use crate::error::{IsolateError, Result};
+use crate::fork_server::{LARGEST_OUTPUT, Run};
 use crate::messages::Goal;
-use crate::station::{LARGEST_OUTPUT, Run};
 
 const SIGABRT: i32 = 6;
 const SIGNALS: [(i32, &str); 8] = [
@@ -29,7 +29,7 @@ pub(crate) enum Ending {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Symptom {
+pub(crate) enum FailureSignature {
     Crash(i32),
     Hang,
     Status(i32),
@@ -68,25 +68,24 @@ impl Oracle {
     }
 
     /// `check` is the verdict of the user's own check.
-    pub(crate) fn symptom(&self, run: &Run, check: Option<bool>) -> Option<Symptom> {
+    pub(crate) fn signature(&self, run: &Run, check: Option<bool>) -> Option<FailureSignature> {
         let wrong = self
             .output
             .as_ref()
             .filter(|it| **it != run.output)
             .map(|it| common_start(it, &run.output));
         match Ending::of(run) {
-            Ending::Signal(signal) => Some(Symptom::Crash(signal)),
-            Ending::Endless => Some(Symptom::Hang),
+            Ending::Signal(signal) => Some(FailureSignature::Crash(signal)),
+            Ending::Endless => Some(FailureSignature::Hang),
             // Output that only stops short is the consequence of an error exit.
             Ending::Exit(_) if wrong.is_some_and(|it| it < run.output.len()) => {
-                Some(Symptom::WrongOutput(wrong))
+                Some(FailureSignature::WrongOutput(wrong))
             }
             Ending::Exit(code) if !self.statuses.is_empty() && !self.statuses.contains(&code) => {
-                Some(Symptom::Status(code))
+                Some(FailureSignature::Status(code))
             }
-            Ending::Exit(_) => {
-                (wrong.is_some() || check == Some(false)).then_some(Symptom::WrongOutput(wrong))
-            }
+            Ending::Exit(_) => (wrong.is_some() || check == Some(false))
+                .then_some(FailureSignature::WrongOutput(wrong)),
         }
     }
 }
@@ -95,7 +94,7 @@ pub(crate) fn common_start(a: &[u8], b: &[u8]) -> usize {
     a.iter().zip(b).take_while(|(a, b)| a == b).count()
 }
 
-impl Symptom {
+impl FailureSignature {
     pub(crate) fn goal(self) -> Goal {
         match self {
             Self::Crash(SIGABRT) => Goal::Abort,
@@ -107,7 +106,7 @@ impl Symptom {
     }
 }
 
-impl fmt::Display for Symptom {
+impl fmt::Display for FailureSignature {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match *self {
             Self::Crash(signal) => match SIGNALS.iter().find(|it| it.0 == signal) {

@@ -10,15 +10,15 @@ use etio_process::Case;
 use etio_sandbox::{Sandbox, Unavailable};
 
 use crate::error::Result;
+use crate::fork_server::ForkServer;
 use crate::messages::{Mode, ModulePlan, Plan};
 use crate::request::Request;
-use crate::station::Station;
 use crate::valgrind::Valgrind;
 
 /// How many times slower than outside Valgrind a run may be.
 const SLOWDOWN: u32 = 60;
 
-pub(crate) struct Lab<'a> {
+pub(crate) struct Executor<'a> {
     pub(crate) request: &'a Request,
     pub(crate) watcher: &'a dyn Watcher,
     pub(crate) valgrind: Valgrind,
@@ -27,15 +27,15 @@ pub(crate) struct Lab<'a> {
     epoch: u64,
 }
 
-/// Stations for one case and one plan, opened as they are needed.
+/// Fork servers for one case and one plan, opened as they are needed.
 pub(crate) struct Pool<'a> {
-    pub(crate) lab: &'a Lab<'a>,
+    pub(crate) executor: &'a Executor<'a>,
     case: &'a Case,
     plan: Plan,
-    idle: Mutex<Vec<Station<'a>>>,
+    idle: Mutex<Vec<ForkServer<'a>>>,
 }
 
-impl<'a> Lab<'a> {
+impl<'a> Executor<'a> {
     pub(crate) fn new(request: &'a Request, watcher: &'a dyn Watcher) -> Result<Self> {
         let valgrind = Valgrind::prepare()?;
         let sandbox = Sandbox::detect(request.sandbox.clone());
@@ -86,17 +86,17 @@ impl<'a> Lab<'a> {
 }
 
 impl<'a> Pool<'a> {
-    pub(crate) fn new(lab: &'a Lab, case: &'a Case, plan: Plan) -> Self {
-        Self { lab, case, plan, idle: Mutex::default() }
+    pub(crate) fn new(executor: &'a Executor, case: &'a Case, plan: Plan) -> Self {
+        Self { executor, case, plan, idle: Mutex::default() }
     }
 
-    pub(crate) fn with<R>(&self, work: impl FnOnce(&mut Station) -> Result<R>) -> Result<R> {
+    pub(crate) fn with<R>(&self, work: impl FnOnce(&mut ForkServer) -> Result<R>) -> Result<R> {
         let idle = self.idle.lock().ok().and_then(|mut idle| idle.pop());
-        let mut station =
-            idle.map_or_else(|| Station::open(self.lab, self.case, &self.plan), Ok)?;
-        let result = work(&mut station)?;
+        let mut server =
+            idle.map_or_else(|| ForkServer::open(self.executor, self.case, &self.plan), Ok)?;
+        let result = work(&mut server)?;
         if let Ok(mut idle) = self.idle.lock() {
-            idle.push(station);
+            idle.push(server);
         }
         Ok(result)
     }

@@ -15,7 +15,7 @@ use etio_process::{Case, Child, Content, ScratchDir, make_pipe};
 use etio_sandbox::{Launch, Refusal};
 
 use crate::error::{IsolateError, Result};
-use crate::lab::Lab;
+use crate::executor::Executor;
 use crate::messages::{Native, Order, Plan, Report};
 use crate::program::{describe, find_program};
 use crate::wire::Wire;
@@ -27,16 +27,16 @@ pub(crate) const LARGEST_OUTPUT: u64 = 256 << 20;
 /// Arguments are padded to a multiple of this, so that the stack starts at one address in all runs.
 const ARGUMENT_BYTES: usize = 8192;
 
-pub(crate) struct Station<'a> {
-    lab: &'a Lab<'a>,
+pub(crate) struct ForkServer<'a> {
+    executor: &'a Executor<'a>,
     name: String,
     words: Vec<String>,
     copy: WorkCopy,
     /// No run has touched the copy. Valgrind may still be starting in it.
     is_fresh: bool,
-    server: Option<Child>,
+    process: Option<Child>,
     launch: Launch,
-    bell: File,
+    requests: File,
     replies: Receiver<u32>,
     /// Also the way to wake the thread that reads it.
     reply_pipe: File,
@@ -52,8 +52,8 @@ pub(crate) struct Run {
     pub(crate) output: Vec<u8>,
 }
 
-pub(crate) fn limited(most_steps: u64) -> Order {
-    Order { most_steps, ..Order::default() }
+pub(crate) fn limited(max_steps: u64) -> Order {
+    Order { max_steps, ..Order::default() }
 }
 
 fn bytes(path: impl AsRef<Path>) -> Vec<u8> {
@@ -82,35 +82,35 @@ fn last_words(path: &Path) -> String {
     etio_process::last_words(&String::from_utf8_lossy(&read_start(path)))
 }
 
-impl<'a> Station<'a> {
-    pub(crate) fn open(lab: &'a Lab, case: &Case, plan: &Plan) -> Result<Self> {
+impl<'a> ForkServer<'a> {
+    pub(crate) fn open(executor: &'a Executor, case: &Case, plan: &Plan) -> Result<Self> {
         let scratch = ScratchDir::new()?;
         let root = scratch.path();
         fs::write(root.join("plan"), plan.to_bytes())?;
-        let [bell, reply_pipe] = ["bell", "replies"].map(|name| {
+        let [requests, reply_pipe] = ["requests", "replies"].map(|name| {
             make_pipe(&root.join(name))?;
             File::options().read(true).write(true).open(root.join(name))
         });
-        let (bell, reply_pipe) = (bell?, reply_pipe?);
+        let (requests, reply_pipe) = (requests?, reply_pipe?);
         let replies = listen(reply_pipe.try_clone()?);
         let copy = WorkCopy::plan(root, root.join("work"), &[]);
         let (name, words) = Default::default();
-        let mut station = Self {
-            lab,
+        let mut server = Self {
+            executor,
             name,
             words,
             copy,
             is_fresh: false,
-            server: None,
+            process: None,
             launch: Launch::unconfined(),
-            bell,
+            requests,
             replies,
             reply_pipe,
             scratch,
         };
-        station.turn_to(case)?;
-        station.start()?;
-        Ok(station)
+        server.turn_to(case)?;
+        server.start()?;
+        Ok(server)
     }
 
     fn file(&self, name: &str) -> PathBuf {
@@ -119,7 +119,7 @@ impl<'a> Station<'a> {
 
     /// Later runs outside Valgrind are of this case.
     pub(crate) fn turn_to(&mut self, case: &Case) -> Result<()> {
-        let request = self.lab.request;
+        let request = self.executor.request;
         let input = case.stdin.as_ref().map(Content::bytes).transpose();
         let input =
             input.map_err(|cause| IsolateError::CaseFile { run: case.name.clone(), cause })?;
@@ -139,7 +139,7 @@ impl<'a> Station<'a> {
     }
 
     pub(crate) fn output_path(&self) -> PathBuf {
-        match &self.lab.request.output_file {
+        match &self.executor.request.output_file {
             Some(path) if path.is_relative() => self.copy.folder.join(path),
             Some(path) => self.file("tmp").join(path.file_name().unwrap_or_default()),
             None => self.file("stdout"),
@@ -161,7 +161,7 @@ impl<'a> Station<'a> {
 
     fn start(&mut self) -> Result<()> {
         self.refresh()?;
-        let mut command = self.lab.valgrind.command(self.scratch.path());
+        let mut command = self.executor.valgrind.command(self.scratch.path());
         let length: usize = self.words.iter().map(|word| word.len() + 1 + size_of::<usize>()).sum();
         command.env("ETIO_PADDING", " ".repeat(length.next_multiple_of(ARGUMENT_BYTES) - length));
         command
@@ -169,10 +169,10 @@ impl<'a> Station<'a> {
             .args(&self.words)
             .envs(self.surroundings())
             .current_dir(&self.copy.folder);
-        if let Ok(sandbox) = &self.lab.sandbox {
+        if let Ok(sandbox) = &self.executor.sandbox {
             self.launch = sandbox.confine(&mut command, &[self.scratch.path()])?;
         }
-        self.server = Some(self.launch.spawn(command)?);
+        self.process = Some(self.launch.spawn(command)?);
         Ok(())
     }
 
@@ -182,7 +182,7 @@ impl<'a> Station<'a> {
             return Ok(());
         }
         let nothing = Native { program: Vec::new(), words: Vec::new(), environment: Vec::new() };
-        self.execute(Order { native: Some(nothing), ..Order::default() }, self.lab.patience())
+        self.execute(Order { native: Some(nothing), ..Order::default() }, self.executor.patience())
             .map(drop)
     }
 
@@ -221,12 +221,12 @@ impl<'a> Station<'a> {
     /// The tool's server starts it all the same, since that ends whatever a run leaves behind.
     pub(crate) fn run_natively(&mut self) -> Result<Run> {
         let order = Order { native: Some(self.native(&self.words)?), ..Order::default() };
-        self.run(order, self.lab.request.timeout)
+        self.run(order, self.executor.request.timeout)
     }
 
     /// Whether the user's check, if there is one, accepts what the last run left.
     pub(crate) fn passes_check(&mut self) -> Result<Option<bool>> {
-        let Some(check) = &self.lab.request.check else { return Ok(None) };
+        let Some(check) = &self.executor.request.check else { return Ok(None) };
         let output = Some(self.output_path()).filter(|it| it.exists());
         let streams =
             [output.unwrap_or("/dev/null".into()), "/dev/null".into(), self.file("complaint")];
@@ -235,15 +235,15 @@ impl<'a> Station<'a> {
             streams: streams.map(bytes).into(),
             ..Order::default()
         };
-        Ok(Some(self.execute(order, self.lab.request.timeout)?.is_some_and(|it| it.success())))
+        Ok(Some(self.execute(order, self.executor.request.timeout)?.is_some_and(|it| it.success())))
     }
 
     fn native(&self, words: &[String]) -> Result<Native> {
-        let program = find_program(&words[0], &self.lab.request.folder);
+        let program = find_program(&words[0], &self.executor.request.folder);
         let mut environment: std::collections::BTreeMap<_, _> = env::vars_os().collect();
         environment.extend(self.surroundings().map(|(name, path)| (name.into(), path.into())));
         let preload = environment.entry("LD_PRELOAD".into()).or_default();
-        preload.extend([" ".as_ref(), self.lab.valgrind.preload().as_os_str()]);
+        preload.extend([" ".as_ref(), self.executor.valgrind.preload().as_os_str()]);
         Ok(Native {
             program: bytes(program.ok_or_else(|| IsolateError::NoProgram(words[0].clone()))?),
             words: words.iter().map(bytes).collect(),
@@ -255,19 +255,19 @@ impl<'a> Station<'a> {
     }
 
     fn execute(&mut self, order: Order, timeout: Duration) -> Result<Option<ExitStatus>> {
-        self.lab.watcher.check()?;
+        self.executor.watcher.check()?;
         fs::write(
             self.file("order"),
             Order { folder: bytes(&self.copy.folder), ..order }.to_bytes(),
         )?;
-        self.bell.write_all(&[1])?;
+        self.requests.write_all(&[1])?;
         let trial = self.reply(None)?.unwrap_or_default();
         let status = self.reply(Some(Instant::now() + timeout))?;
         if status.is_none() {
-            self.server.iter().for_each(|server| server.kill_one(trial as i32));
+            self.process.iter().for_each(|process| process.kill_one(trial as i32));
             self.reply(None)?;
         }
-        self.lab.watcher.check()?;
+        self.executor.watcher.check()?;
         Ok(status.map(|status| ExitStatus::from_raw(status as i32)))
     }
 
@@ -277,10 +277,12 @@ impl<'a> Station<'a> {
             if let Ok(word) = self.replies.recv_timeout(TICK) {
                 return Ok(Some(word));
             }
-            if deadline.is_some_and(|it| Instant::now() > it || self.lab.watcher.check().is_err()) {
+            if deadline
+                .is_some_and(|it| Instant::now() > it || self.executor.watcher.check().is_err())
+            {
                 return Ok(None);
             }
-            if !self.server.as_mut().is_some_and(|it| it.is_running(&Unwatched) == Ok(true)) {
+            if !self.process.as_mut().is_some_and(|it| it.is_running(&Unwatched) == Ok(true)) {
                 return Err(self.breakdown());
             }
         }
@@ -294,7 +296,7 @@ impl<'a> Station<'a> {
     /// What the sandbox has refused in any run so far, and how to allow it.
     pub(crate) fn refusals(&self) -> Option<String> {
         let refusals = self.launch.observed().refusals;
-        let folder = &self.lab.request.folder;
+        let folder = &self.executor.request.folder;
         let is_linked =
             |it: &Refusal| matches!(it, Refusal::Write(path) if path.starts_with(folder));
         let hint = if refusals.iter().any(is_linked) { LINKED_FILES } else { "" };
@@ -308,15 +310,16 @@ impl<'a> Station<'a> {
 
     /// Stops the server, to hear what Valgrind had to say.
     fn breakdown(&mut self) -> IsolateError {
-        let ended = self.server.take().inspect(Child::kill).and_then(|it| it.wait(&Unwatched).ok());
+        let ended =
+            self.process.take().inspect(Child::kill).and_then(|it| it.wait(&Unwatched).ok());
         let said = ended.map(|it| it.last_words()).unwrap_or_default();
         IsolateError::Valgrind { run: self.name.clone(), said }
     }
 }
 
-impl Drop for Station<'_> {
+impl Drop for ForkServer<'_> {
     fn drop(&mut self) {
-        self.server = None;
+        self.process = None;
         self.replies = channel().1;
         let _ = self.reply_pipe.write_all(&[0; 4]);
     }

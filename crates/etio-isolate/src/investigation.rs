@@ -6,17 +6,17 @@ use etio_core::{Watcher, counted};
 use etio_process::Case;
 use etio_sandbox::Unavailable;
 
-use crate::answer::{Counts, Detector, Failure, Funnel, Isolation, Outcome};
+use crate::answer::{Counts, Detector, Failure, Isolation, Outcome, StageCounts};
 use crate::candidates::Candidate;
 use crate::error::{IsolateError, Result};
+use crate::executor::{Executor, Pool};
 use crate::failure_point::FailurePoint;
 use crate::invariants::Invariants;
-use crate::lab::{Lab, Pool};
-use crate::messages::{Cargo, Findings, MOST_SITES, Mode, Plan};
+use crate::messages::{Cargo, Findings, MAX_SITES, Mode, Plan};
 use crate::program::{self, Program};
 use crate::reproduction::{Baseline, Survey};
 use crate::request::Request;
-use crate::symptom::Symptom;
+use crate::signature::FailureSignature;
 use crate::tracing::{self, Lead, Link, Tracer};
 use crate::validation::{Experiment, Validator};
 use crate::work::Work;
@@ -27,20 +27,20 @@ pub fn isolate(request: &Request, watcher: &dyn Watcher) -> Result<Isolation> {
     let cases = || request.failing.iter().chain(&request.passing).chain(&request.unsorted);
     let any = cases().next().ok_or(IsolateError::NoPassingRun)?;
     watcher.stage("Preparing the Valgrind tool");
-    let lab = Lab::new(request, watcher)?;
+    let executor = Executor::new(request, watcher)?;
     let executable = program::executable(cases(), &request.folder)?;
 
     watcher.stage("Trying the runs as they are");
-    let (passing, failing) = passing::sort(&lab, any)?;
+    let (passing, failing) = passing::sort(&executor, any)?;
     if failing.is_empty() && request.invariants.is_none() {
         return Err(IsolateError::NoFailingCase);
     }
-    let survey = Survey::take(&lab, failing.first().unwrap_or(&any))?;
+    let survey = Survey::take(&executor, failing.first().unwrap_or(&any))?;
     let program = Program::read(&executable, &survey.report.files, &request.folder)?;
 
     watcher.stage("Learning from the passing runs");
     let mut invariants = Invariants::load(request.invariants.as_deref(), &program.builds)?;
-    passing::learn(&lab, &passing, &program, &mut invariants)?;
+    passing::learn(&executor, &passing, &program, &mut invariants)?;
     if invariants.runs == 0 {
         return Err(IsolateError::NoPassingRun);
     }
@@ -54,28 +54,29 @@ pub fn isolate(request: &Request, watcher: &dyn Watcher) -> Result<Isolation> {
             let others = counted(others.len(), "other failing case");
             answer.warnings.push(format!("`{}` is explained, and {others} left out", case.name));
         }
-        Inquiry { lab: &lab, case, program, invariants }.explain(&survey, &mut answer)?;
+        Investigation { executor: &executor, case, program, invariants }
+            .explain(&survey, &mut answer)?;
     }
     Ok(answer)
 }
 
-struct Inquiry<'a> {
-    lab: &'a Lab<'a>,
+struct Investigation<'a> {
+    executor: &'a Executor<'a>,
     case: &'a Case,
     program: Program,
     invariants: Invariants,
 }
 
-impl Inquiry<'_> {
+impl Investigation<'_> {
     fn explain(&self, survey: &Survey, answer: &mut Isolation) -> Result<()> {
-        let Self { lab, case, program, invariants } = self;
-        lab.watcher.stage("Repeating the failure under Valgrind");
-        let plain = Pool::new(lab, case, lab.plan(Mode::Plain, &program.plans));
+        let Self { executor, case, program, invariants } = self;
+        executor.watcher.stage("Repeating the failure under Valgrind");
+        let plain = Pool::new(executor, case, executor.plan(Mode::Plain, &program.plans));
         let baseline = survey.reproduce(&plain, case, invariants, &mut answer.warnings)?;
         let (findings, leads) = self.trace(&baseline, &mut answer.warnings)?;
         answer.warnings.extend(cautions(&baseline, &findings, &leads));
 
-        lab.watcher.stage("Running the program in altered states");
+        executor.watcher.stage("Running the program in altered states");
         let candidates = candidates::gather(&findings, &leads, invariants);
         let corrupting = candidates.iter().filter(|it| it.corrupts()).map(|it| it.visit.site);
         let validator = Validator {
@@ -85,23 +86,23 @@ impl Inquiry<'_> {
             work: self.work(&baseline, &findings, &candidates),
             corrupting: corrupting.collect(),
         };
-        answer.warnings.extend(lab.sandbox.as_ref().err().map(Unavailable::explain));
-        let experiments = if baseline.repeats && lab.sandbox.is_ok() {
+        answer.warnings.extend(executor.sandbox.as_ref().err().map(Unavailable::explain));
+        let experiments = if baseline.repeats && executor.sandbox.is_ok() {
             validator.validate(&candidates)?
         } else {
             Vec::new()
         };
 
         answer.suspects =
-            explanation::suspects(&candidates, &experiments, program, &lab.request.folder);
+            explanation::suspects(&candidates, &experiments, program, &executor.request.folder);
         let slice: BTreeSet<_> = findings.slice.iter().map(|it| program.place(it.site)).collect();
         answer.counts = count(&leads, &experiments, slice.len());
         let stack = findings.stack.iter().map(|&site| program.place(site)).collect();
         answer.failure = Some(Failure {
             run: case.name.clone(),
-            text: baseline.symptom.to_string(),
+            text: baseline.signature.to_string(),
             stack,
-            output_checked: baseline.oracle.output.is_some() || lab.request.check.is_some(),
+            output_checked: baseline.oracle.output.is_some() || executor.request.check.is_some(),
         });
         Ok(())
     }
@@ -112,16 +113,16 @@ impl Inquiry<'_> {
         findings: &'w Findings,
         candidates: &[Candidate],
     ) -> Work<'w> {
-        let Baseline { symptom, run, output_so_far: output, .. } = baseline;
+        let Baseline { signature, run, output_so_far: output, .. } = baseline;
         let (failing, invariants) = (&run.report, &self.invariants);
         let suspects = Vec::from_iter(candidates.iter().map(|it| it.visit.site));
         let place = |site| self.program.place(site);
         let stack = &findings.stack;
-        let point = FailurePoint::new(*symptom, failing, stack, invariants, &suspects, place);
-        let is_error_exit = matches!(symptom, Symptom::Status(_))
+        let point = FailurePoint::new(*signature, failing, stack, invariants, &suspects, place);
+        let is_error_exit = matches!(signature, FailureSignature::Status(_))
             && !findings.has_panicked
-            && !self.lab.request.runs_tests;
-        Work::new(*symptom, failing, output, point, is_error_exit, invariants)
+            && !self.executor.request.runs_tests;
+        Work::new(*signature, failing, output, point, is_error_exit, invariants)
     }
 
     fn trace(
@@ -129,14 +130,14 @@ impl Inquiry<'_> {
         baseline: &Baseline,
         warnings: &mut Vec<String>,
     ) -> Result<(Findings, Vec<Lead>)> {
-        let Self { lab, case, program, invariants } = self;
-        lab.watcher.stage("Detecting anomalies");
+        let Self { executor, case, program, invariants } = self;
+        executor.watcher.stage("Detecting anomalies");
         let learned = invariants.sites.iter().map(|(&site, it)| (site, it.invariant)).collect();
-        let plan = Plan { invariants: learned, ..lab.plan(Mode::Detect, &program.plans) };
-        let tracer = Tracer { pool: Pool::new(lab, case, plan), baseline };
+        let plan = Plan { invariants: learned, ..executor.plan(Mode::Detect, &program.plans) };
+        let tracer = Tracer { pool: Pool::new(executor, case, plan), baseline };
         let findings = tracer.pass(Cargo::History, Vec::new())?;
 
-        lab.watcher.stage("Carrying tokens to the failure");
+        executor.watcher.stage("Carrying tokens to the failure");
         let mut leads = tracing::leads(&findings, invariants, program);
         if !tracer.isolate(&mut leads)? {
             warnings.push("the run is too long to separate all anomalies, so some count as isolated that may not be".to_owned());
@@ -155,7 +156,7 @@ fn cautions(baseline: &Baseline, findings: &Findings, leads: &[Lead]) -> Vec<Str
     let cautions = [
         (report.has_forked, "the program forks, and only its first process is examined; a cause in a child is not seen".to_owned()),
         (!baseline.repeats, format!("the failing run does not repeat exactly, since {cause}; so the suspects are only ranked, and none is validated")),
-        (findings.is_table_full, format!("only the first {MOST_SITES} instructions that ran are watched")),
+        (findings.is_table_full, format!("only the first {MAX_SITES} instructions that ran are watched")),
         (findings.is_slice_cut, "the run is long, so the paths and the size of the slice cover only its end".to_owned()),
         (leads.iter().all(|it| it.link == Link::None), "no anomaly reaches the failure, so the suspects come from its slice and from the other anomalies".to_owned()),
     ];
@@ -164,18 +165,18 @@ fn cautions(baseline: &Baseline, findings: &Findings, leads: &[Lead]) -> Vec<Str
 
 fn count(leads: &[Lead], experiments: &[Experiment], slice: usize) -> Counts {
     let successes = experiments.iter().filter(|it| it.outcome == Outcome::Success);
-    let cures: BTreeSet<_> = successes.map(|it| it.alteration.site).collect();
-    let funnel = |detector: Option<Detector>| {
-        let mut funnel = Funnel::default();
+    let validated: BTreeSet<_> = successes.map(|it| it.alteration.site).collect();
+    let stages = |detector: Option<Detector>| {
+        let mut stages = StageCounts::default();
         for lead in leads.iter().filter(|lead| detector.is_none_or(|it| it == lead.detector)) {
-            // A cure proves a link that tokens cannot see, such as a store that was left out.
-            let is_validated = lead.marks.iter().any(|mark| cures.contains(&mark.0));
-            funnel.initial += 1;
-            funnel.isolated += usize::from(is_validated || lead.link != Link::None);
-            funnel.validated += usize::from(is_validated);
+            // A success proves a link that tokens cannot see, such as a store that was left out.
+            let is_validated = lead.marks.iter().any(|mark| validated.contains(&mark.0));
+            stages.initial += 1;
+            stages.isolated += usize::from(is_validated || lead.link != Link::None);
+            stages.validated += usize::from(is_validated);
         }
-        funnel
+        stages
     };
-    let detectors = Detector::ALL.map(|it| (it, funnel(Some(it)))).into();
-    Counts { all: funnel(None), detectors, slice, experiments: experiments.len() }
+    let detectors = Detector::ALL.map(|it| (it, stages(Some(it)))).into();
+    Counts { all: stages(None), detectors, slice, experiments: experiments.len() }
 }
