@@ -558,6 +558,7 @@ class IsolateCounts(TypedDict):
     detectors: Detectors
     slice: int
     experiments: int
+    successes: int
 
 
 class IsolateResult(TypedDict):

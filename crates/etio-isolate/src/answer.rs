@@ -18,21 +18,21 @@ pub struct Isolation {
 }
 
 impl Isolation {
-    /// Where nothing judges the output, many changes get a run past its failure, and most of them
-    /// wrongly. The first suspect must then be a fault in itself, or be an anomaly and the only one
-    /// that does.
+    /// Many changes on the way from a fault to its failure make a run pass. So the first suspect
+    /// must be a fault in itself, or the only line that does. Where nothing judges the output, that
+    /// line must also be an anomaly.
     pub fn is_confirmed(&self) -> bool {
         let is_checked = self.failure.as_ref().is_some_and(|it| it.output_checked);
         self.suspects.first().is_some_and(|first| {
-            let stands_alone = !first.detectors.is_empty() && self.successes() == 1;
-            first.outcome == Some(Outcome::Success)
-                && (is_checked || first.corrupts || stands_alone)
+            let stands_alone = self.successes() == 1 && (is_checked || !first.detectors.is_empty());
+            first.outcome == Some(Outcome::Success) && (first.corrupts || stands_alone)
         })
     }
 
-    /// The suspects whose nullifying is a success.
+    /// The lines whose nullifying is a success. Older results lack the count, and only list them.
     pub fn successes(&self) -> usize {
-        self.suspects.iter().filter(|it| it.outcome == Some(Outcome::Success)).count()
+        let listed = self.suspects.iter().filter(|it| it.outcome == Some(Outcome::Success));
+        listed.count().max(self.counts.successes)
     }
 }
 
@@ -107,6 +107,9 @@ pub struct Counts {
     pub slice: usize,
     /// Runs in an altered state.
     pub experiments: usize,
+    /// The lines whose nullifying is a success, whether or not they are among the suspects given.
+    #[serde(default)]
+    pub successes: usize,
 }
 
 /// Anomalies: those found, those that reach the failure, and those whose nullifying is a success.
@@ -116,6 +119,18 @@ pub struct StageCounts {
     pub initial: usize,
     pub isolated: usize,
     pub validated: usize,
+}
+
+impl Place {
+    /// Without the offset that follows it where there is no debug information.
+    pub(crate) fn function_name(&self) -> &str {
+        self.function.rsplit_once("+0x").map_or(&self.function, |it| it.0)
+    }
+
+    /// It tells apart the functions of one name in different files.
+    pub(crate) fn function_key(&self) -> (&str, &str) {
+        (&self.file, self.function_name())
+    }
 }
 
 impl Detector {

@@ -111,10 +111,15 @@ impl Candidate<'_> {
         self.anomalies.iter().any(|it| it.aspect == Aspect::Way)
     }
 
+    /// The share of the passing runs that do not execute it.
+    pub(crate) fn rarity(&self, runs: u64) -> f64 {
+        1.0 - self.learned.map_or(0, |it| it.runs) as f64 / runs as f64
+    }
+
     fn oddness(&self, runs: u64) -> f64 {
         let rarity = match self.learned {
             None => 0.4,
-            Some(learned) => 0.05 + 0.25 * (1.0 - learned.runs as f64 / runs as f64),
+            Some(_) => 0.05 + 0.25 * self.rarity(runs),
         };
         let strongest = self.anomalies.first().map_or(0.0, |it| surprise(it, self.learned));
         1.0 - (1.0 - rarity) * (1.0 - strongest)

@@ -9,11 +9,11 @@ use etio_core::{Evidence, SourceLine, Suspect, counted, rank};
 use crate::answer::{Detector, Outcome, Place, SuspectLine};
 use crate::candidates::Candidate;
 use crate::invariants::{Learned, detector};
+use crate::lines::{Instruction, Lines};
 use crate::messages::{
-    Action, Anomaly, Aspect, Bits, EQUAL, FREED, GAP, OFFSET_BITS, RETURN_ADDRESS, Role, Site,
+    Action, Anomaly, Aspect, Bits, EQUAL, FREED, GAP, OFFSET_BITS, RETURN_ADDRESS, Role,
 };
 use crate::program::Program;
-use crate::ranking::score;
 use crate::signature::{Ending, FailureSignature};
 use crate::tracing::Link;
 use crate::validation::Experiment;
@@ -23,69 +23,45 @@ const MAX_SUSPECTS: usize = 100;
 const LONGEST_PATH: usize = 12;
 const LINES_AROUND: u32 = 1;
 
-/// An instruction, with its best experiment.
-struct Best<'a> {
-    candidate: &'a Candidate<'a>,
-    experiment: Option<&'a Experiment>,
-    score: f64,
-}
-
+/// `scores` are in the order of the lines. `failure` is where the run crashed, panicked or looped.
 pub(crate) fn suspects(
-    candidates: &[Candidate],
-    experiments: &[Experiment],
+    lines: &Lines,
+    scores: &[f64],
+    failure: Option<&Place>,
     program: &Program,
     folder: &Path,
 ) -> Vec<SuspectLine> {
-    let lines = by_line(candidates, experiments, program);
-    let bare = |(Place { function, file, line }, all): (Place, &Vec<Best>)| Suspect {
+    let bare = |(Place { function, file, line }, &score): (Place, &f64)| Suspect {
         rank: 0,
         function,
         file,
         line,
-        score: all[0].score,
+        score,
         evidence: Vec::new(),
         source: Vec::new(),
     };
-    let mut ranked: Vec<_> = lines.iter().map(|(place, all)| bare((place.clone(), all))).collect();
+    let mut ranked: Vec<_> = lines.keys().cloned().zip(scores).map(bare).collect();
     rank(&mut ranked);
-    let explain = |suspect: Suspect| {
+    let explain = |mut suspect: Suspect| {
         let place = Place {
             function: suspect.function.clone(),
             file: suspect.file.clone(),
             line: suspect.line,
         };
-        explain(Suspect { source: source(&place, folder), ..suspect }, &lines[&place], program)
+        suspect.source = source(&place, folder);
+        if failure.is_some_and(|it| it.function_key() == place.function_key()) {
+            let text = "the run fails in this function".to_owned();
+            suspect.evidence.push(Evidence::new("stack", text));
+        }
+        explain(suspect, &lines[&place], program)
     };
     ranked.into_iter().take(MAX_SUSPECTS).map(explain).collect()
 }
 
-/// The candidates of each line, best first.
-fn by_line<'a>(
-    candidates: &'a [Candidate],
-    experiments: &'a [Experiment],
-    program: &Program,
-) -> BTreeMap<Place, Vec<Best<'a>>> {
-    let mut tried: BTreeMap<Site, Vec<_>> = BTreeMap::new();
-    experiments.iter().for_each(|it| tried.entry(it.alteration.site).or_default().push(it));
-    let mut lines: BTreeMap<Place, Vec<Best>> = BTreeMap::new();
-    for candidate in candidates {
-        let best = |experiment| Best { candidate, experiment, score: score(candidate, experiment) };
-        let tried =
-            tried.get(&candidate.visit.site).into_iter().flatten().map(|&it| best(Some(it)));
-        let altered = |it: &Best| it.experiment.map(|it| it.altered);
-        let best = tried
-            .min_by(|a, b| b.score.total_cmp(&a.score).then(altered(a).cmp(&altered(b))))
-            .unwrap_or_else(|| best(None));
-        lines.entry(program.place(candidate.visit.site)).or_default().push(best);
-    }
-    lines.values_mut().for_each(|line| line.sort_by(|a, b| b.score.total_cmp(&a.score)));
-    lines
-}
-
-fn explain(mut suspect: Suspect, line: &[Best], program: &Program) -> SuspectLine {
-    let Best { candidate, experiment, .. } = line[0];
+fn explain(mut suspect: Suspect, line: &[Instruction], program: &Program) -> SuspectLine {
+    let Instruction { candidate, experiment } = line[0];
     let mut reasons: BTreeMap<Detector, String> = BTreeMap::new();
-    for Best { candidate, .. } in line {
+    for Instruction { candidate, .. } in line {
         for anomaly in &candidate.anomalies {
             reasons.entry(detector(anomaly.aspect)).or_insert_with(|| {
                 describe_anomaly(anomaly, candidate.visit.role, candidate.learned)
@@ -98,7 +74,7 @@ fn explain(mut suspect: Suspect, line: &[Best], program: &Program) -> SuspectLin
     let evidence = |(detector, text): (&Detector, &String)| {
         Evidence::new(&detector.name().to_lowercase(), format!("{}: {text}", detector.name()))
     };
-    suspect.evidence = reasons.iter().map(evidence).collect();
+    suspect.evidence.extend(reasons.iter().map(evidence));
     let link = match candidate.link {
         Link::Data => "its anomaly reaches the failure through data",
         Link::Branch => "its anomaly reaches the failure through a branch",

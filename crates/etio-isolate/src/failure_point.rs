@@ -47,7 +47,7 @@ impl<'a> FailurePoint<'a> {
             }
             let own = place(frame);
             let mut before = latest.iter().copied().filter(|it| {
-                !it.contains(frame) && function_of(&place(it.site)) == function_of(&own)
+                !it.contains(frame) && place(it.site).function_name() == own.function_name()
             });
             // The way from the function's last usual code to the frame.
             let mut way = Vec::new();
@@ -104,9 +104,4 @@ fn deciding(
 
 fn last_byte(block: &BlockCount) -> Site {
     block.site + block.size - 1
-}
-
-/// Without debug information, the name of a function ends in an offset.
-fn function_of(place: &Place) -> &str {
-    place.function.rsplit_once("+0x").map_or(&place.function, |it| it.0)
 }

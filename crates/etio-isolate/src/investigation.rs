@@ -12,6 +12,7 @@ use crate::error::{IsolateError, Result};
 use crate::executor::{Executor, Pool};
 use crate::failure_point::FailurePoint;
 use crate::invariants::Invariants;
+use crate::lines::{self, Lines};
 use crate::messages::{Cargo, Findings, MAX_SITES, Mode, Plan};
 use crate::program::{self, Program};
 use crate::reproduction::{Baseline, Survey};
@@ -20,7 +21,7 @@ use crate::signature::FailureSignature;
 use crate::tracing::{self, Lead, Link, Tracer};
 use crate::validation::{Experiment, Validator};
 use crate::work::Work;
-use crate::{candidates, explanation, passing};
+use crate::{candidates, explanation, passing, ranking};
 
 /// Without a failing run, it only adds the passing ones to the request's file of invariants.
 pub fn isolate(request: &Request, watcher: &dyn Watcher) -> Result<Isolation> {
@@ -93,11 +94,21 @@ impl Investigation<'_> {
             Vec::new()
         };
 
+        let stack: Vec<_> = findings.stack.iter().map(|&site| program.place(site)).collect();
+        // Wrong output and an error exit surface in code that only reports what others did.
+        let fails_in_place = findings.has_panicked
+            || matches!(baseline.signature, FailureSignature::Crash(_) | FailureSignature::Hang);
+        let failure = stack.first().filter(|_| fails_in_place);
+        let lines = lines::group(&candidates, &experiments, program);
+        let features: Vec<_> = lines
+            .iter()
+            .map(|(place, line)| line[0].features(place, &baseline.run.report, invariants.runs))
+            .collect();
+        let scores = ranking::scores(&features, failure);
         answer.suspects =
-            explanation::suspects(&candidates, &experiments, program, &executor.request.folder);
+            explanation::suspects(&lines, &scores, failure, program, &executor.request.folder);
         let slice: BTreeSet<_> = findings.slice.iter().map(|it| program.place(it.site)).collect();
-        answer.counts = count(&leads, &experiments, slice.len());
-        let stack = findings.stack.iter().map(|&site| program.place(site)).collect();
+        answer.counts = count(&leads, &experiments, &lines, slice.len());
         answer.failure = Some(Failure {
             run: case.name.clone(),
             text: baseline.signature.to_string(),
@@ -163,7 +174,7 @@ fn cautions(baseline: &Baseline, findings: &Findings, leads: &[Lead]) -> Vec<Str
     cautions.into_iter().filter(|it| it.0).map(|it| it.1).collect()
 }
 
-fn count(leads: &[Lead], experiments: &[Experiment], slice: usize) -> Counts {
+fn count(leads: &[Lead], experiments: &[Experiment], lines: &Lines, slice: usize) -> Counts {
     let successes = experiments.iter().filter(|it| it.outcome == Outcome::Success);
     let validated: BTreeSet<_> = successes.map(|it| it.alteration.site).collect();
     let stages = |detector: Option<Detector>| {
@@ -178,5 +189,6 @@ fn count(leads: &[Lead], experiments: &[Experiment], slice: usize) -> Counts {
         stages
     };
     let detectors = Detector::ALL.map(|it| (it, stages(Some(it)))).into();
-    Counts { all: stages(None), detectors, slice, experiments: experiments.len() }
+    let successes = lines.values().filter(|it| it[0].outcome() == Some(Outcome::Success)).count();
+    Counts { all: stages(None), detectors, slice, experiments: experiments.len(), successes }
 }

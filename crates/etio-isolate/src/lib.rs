@@ -28,6 +28,7 @@ mod failure_point;
 mod fork_server;
 mod invariants;
 mod investigation;
+mod lines;
 #[path = "../tool/src/messages.rs"]
 #[allow(dead_code, reason = "some of it only the tool uses")]
 mod messages;

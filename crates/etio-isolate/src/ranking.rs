@@ -1,35 +1,165 @@
-//! Orders the candidates by what their experiments did.
+//! Scores the suspect lines.
+//!
+//! A score is the logarithm of a product of weights. The weights are rounded from a conditional
+//! logit model that was fitted to real bugs: see docs/benchmarks.md.
 
-use crate::answer::Outcome;
-use crate::candidates::Candidate;
-use crate::messages::Role;
-use crate::validation::Experiment;
+use std::collections::BTreeMap;
 
-/// An instruction that was not tried stands with those whose experiments told nothing.
-const UNTRIED: Outcome = Outcome::Unknown;
-const CORRUPTS: f64 = 0.99;
-/// The branch that leads into new code comes before that code.
-const GOES_A_NEW_WAY: f64 = 0.9;
-const OTHER: f64 = 0.6;
-/// Skipping a load or a sum leaves an old value in its register, which may be right by luck.
-const STALE_REGISTER: f64 = 0.5;
+use crate::answer::{Outcome, Place};
 
-/// The whole number is the outcome, from 3 for a success down. The fraction orders equal outcomes.
-pub(crate) fn score(candidate: &Candidate, experiment: Option<&Experiment>) -> f64 {
-    let outcome = experiment.map_or(UNTRIED, |it| it.outcome);
-    let helps =
-        experiment.filter(|it| it.outcome == Outcome::Success || it.outcome == Outcome::NoCrash);
-    let narrowness = helps.map_or(1.0, |it| (1.0 - it.lost).powi(4));
-    let progress = match helps {
-        Some(it) if it.outcome == Outcome::NoCrash && !it.does_most_of_the_work() => 0.5,
-        _ => 1.0,
+const SUCCESS: f64 = 4.0;
+const PROGRESS: f64 = 2.0;
+const IN_FAILING_FUNCTION: f64 = 3.0;
+const LATENESS: f64 = 2.5;
+const RARITY: f64 = 1.5;
+/// This one is not fitted, since none of those bugs corrupts memory.
+const CORRUPTS: f64 = 3.0;
+/// The lines of one function mostly repeat each other's evidence. Its second line's weight is
+/// divided by 2 to this power, its third line's by 3 to this power, and so on.
+const REPETITION: f64 = 2.0;
+const MIN_STRENGTH: f64 = 0.001;
+/// By how much the best success leads the lines that it is moved ahead of.
+const LEAD: f64 = 1.0;
+
+/// What is known of a line, from its best instruction.
+pub(crate) struct LineFeatures<'a> {
+    pub(crate) place: &'a Place,
+    /// Of its best experiment.
+    pub(crate) outcome: Option<Outcome>,
+    /// That experiment is no success, but gets more output right or does most of the work.
+    pub(crate) makes_progress: bool,
+    /// From 0 to 1: how anomalous it is, how near the failure, and how little its change removes.
+    pub(crate) strength: f64,
+    /// The share of the passing runs that do not execute it.
+    pub(crate) rarity: f64,
+    /// The share of the failing run that had passed at its last execution.
+    pub(crate) lateness: f64,
+    pub(crate) corrupts: bool,
+}
+
+impl LineFeatures<'_> {
+    fn is_success(&self) -> bool {
+        self.outcome == Some(Outcome::Success)
+    }
+}
+
+/// A score for each line, in their order. `failure` is where the run crashed, panicked or looped.
+pub(crate) fn scores(lines: &[LineFeatures], failure: Option<&Place>) -> Vec<f64> {
+    let mut scores = independent_scores(lines, failure);
+    put_a_success_first(lines, &mut scores);
+    discount_repetitions(lines, &mut scores);
+    scores
+}
+
+fn independent_scores(lines: &[LineFeatures], failure: Option<&Place>) -> Vec<f64> {
+    let mut sizes: BTreeMap<_, usize> = BTreeMap::new();
+    for line in lines {
+        *sizes.entry(line.place.function_key()).or_default() += 1;
+    }
+    // Corrupt memory makes a run fail at any later time, and in any code.
+    let is_corrupt = lines.iter().any(|it| it.corrupts);
+    let has_success = lines.iter().any(LineFeatures::is_success);
+    let failing_function = failure.filter(|_| !is_corrupt && !has_success).map(Place::function_key);
+    let score = |line: &LineFeatures| {
+        let function = line.place.function_key();
+        let bonuses = [
+            (line.is_success(), SUCCESS),
+            (line.makes_progress, PROGRESS),
+            (Some(function) == failing_function, IN_FAILING_FUNCTION),
+            (!is_corrupt, LATENESS * line.lateness),
+            (line.corrupts, CORRUPTS),
+        ];
+        let bonus: f64 = bonuses.iter().filter(|it| it.0).map(|it| it.1).sum();
+        // A change in a small helper often only stands in for one in the function that calls it.
+        let size = sizes[&function] as f64;
+        bonus + RARITY * line.rarity + (size * line.strength.max(MIN_STRENGTH)).ln()
     };
-    let weight = match candidate {
-        it if it.corrupts() => CORRUPTS,
-        it if it.goes_a_new_way() => GOES_A_NEW_WAY,
-        _ => OTHER,
-    };
-    let is_luck = helps.is_some() && matches!(candidate.visit.role, Role::Load | Role::Compute);
-    let trust = if is_luck { STALE_REGISTER } else { 1.0 };
-    f64::from(3 - outcome as u8) + narrowness * progress * trust * weight * candidate.suspicion
+    lines.iter().map(score).collect()
+}
+
+/// A line that corrupts memory is a fault in itself, and keeps the first place without a success.
+fn put_a_success_first(lines: &[LineFeatures], scores: &mut [f64]) {
+    let order = best_first(scores);
+    let success = order.iter().find(|&&it| lines[it].is_success());
+    if let Some(&success) = success
+        && success != order[0]
+        && !lines[order[0]].corrupts
+    {
+        scores[success] = scores[order[0]] + LEAD;
+    }
+}
+
+fn discount_repetitions(lines: &[LineFeatures], scores: &mut [f64]) {
+    let mut counts: BTreeMap<_, u32> = BTreeMap::new();
+    for index in best_first(scores) {
+        let count = counts.entry(lines[index].place.function_key()).or_default();
+        *count += 1;
+        scores[index] -= REPETITION * f64::from(*count).ln();
+    }
+}
+
+fn best_first(scores: &[f64]) -> Vec<usize> {
+    let mut order = Vec::from_iter(0..scores.len());
+    order.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
+    order
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn places<const N: usize>(functions: [&str; N]) -> [Place; N] {
+        functions.map(|it| Place { function: it.to_owned(), file: "main.c".to_owned(), line: 1 })
+    }
+
+    fn line(place: &Place, outcome: Outcome, strength: f64) -> LineFeatures<'_> {
+        LineFeatures {
+            place,
+            outcome: Some(outcome),
+            makes_progress: false,
+            strength,
+            rarity: 0.0,
+            lateness: 0.0,
+            corrupts: false,
+        }
+    }
+
+    fn order(lines: &[LineFeatures], failure: Option<&Place>) -> Vec<usize> {
+        best_first(&scores(lines, failure))
+    }
+
+    #[test]
+    fn the_failing_function_leads_unless_there_is_a_success_or_corrupt_memory() {
+        let [caller, callee] = places(["caller", "callee"]);
+        let mut lines =
+            [line(&caller, Outcome::NoCrash, 0.3), line(&callee, Outcome::Unknown, 0.2)];
+        assert_eq!(order(&lines, None), [0, 1]);
+        assert_eq!(order(&lines, Some(&callee)), [1, 0]);
+        lines[0].corrupts = true;
+        assert_eq!(order(&lines, Some(&callee)), [0, 1]);
+
+        let lines = [line(&caller, Outcome::Success, 0.3), line(&callee, Outcome::Success, 0.2)];
+        assert_eq!(order(&lines, Some(&callee)), [0, 1]);
+    }
+
+    #[test]
+    fn a_weak_success_is_first_except_after_a_line_that_corrupts_memory() {
+        let [strong, weak] = places(["strong", "weak"]);
+        let mut lines = [line(&strong, Outcome::Unknown, 0.9), line(&weak, Outcome::Success, 0.0)];
+        assert_eq!(order(&lines, None), [1, 0]);
+        lines[0].corrupts = true;
+        assert_eq!(order(&lines, None), [0, 1]);
+    }
+
+    #[test]
+    fn one_function_does_not_fill_the_first_places_even_without_debug_information() {
+        let places = places(["long+0x1", "long+0x5", "long+0x9", "short+0x1"]);
+        let lines = places.each_ref().map(|it| line(it, Outcome::Success, 0.5));
+        assert_eq!(order(&lines, None), [0, 3, 1, 2]);
+    }
+
+    #[test]
+    fn no_lines_have_no_scores() {
+        assert!(scores(&[], None).is_empty());
+    }
 }

@@ -48,8 +48,11 @@ pub(crate) fn verdict(found: &Isolation) -> &'static str {
     let is_checked = found.failure.as_ref().is_some_and(|it| it.output_checked);
     match found.suspects.first().map(|it| it.outcome) {
         None => "No suspects: none of the program's own code is anomalous or leads to the failure.",
-        Some(Some(Outcome::Success)) if is_checked => {
+        Some(Some(Outcome::Success)) if is_checked && found.is_confirmed() => {
             "Confirmed: nullifying the first suspect makes the run pass."
+        }
+        Some(Some(Outcome::Success)) if is_checked => {
+            "Not confirmed: nullifying the first suspect makes the run pass."
         }
         Some(Some(Outcome::Success)) if !found.is_confirmed() => {
             "Not confirmed: with the first suspect nullified, the run gets past the failure and finishes."
@@ -57,7 +60,10 @@ pub(crate) fn verdict(found: &Isolation) -> &'static str {
         Some(Some(Outcome::Success)) => {
             "Confirmed: with the first suspect nullified, the run gets past the failure and finishes."
         }
-        Some(Some(Outcome::NoCrash)) => {
+        Some(_) if found.successes() > 0 => {
+            "Not confirmed: the first suspect corrupts memory, but only nullifying other lines is a success."
+        }
+        Some(_) if found.suspects.iter().any(|it| it.outcome == Some(Outcome::NoCrash)) => {
             "Not confirmed: nullifying changes the failure, but never makes the run pass."
         }
         Some(_) => "Not confirmed: the suspects are only ranked.",
@@ -68,11 +74,15 @@ pub(crate) fn verdict(found: &Isolation) -> &'static str {
 pub(crate) fn reservations(found: &Isolation) -> Vec<String> {
     let successes = found.successes();
     let mut reservations = Vec::new();
+    let first = found.suspects.first().and_then(|it| it.outcome);
+    if first != Some(Outcome::Success) {
+        return reservations;
+    }
     if successes > 1 {
         let others = counted(successes - 1, "other line");
         reservations.push(format!("The same holds for {others}, so the fault may be elsewhere."));
     }
-    if successes > 0 && found.failure.as_ref().is_some_and(|it| !it.output_checked) {
+    if found.failure.as_ref().is_some_and(|it| !it.output_checked) {
         reservations
             .push("Its further output is not judged; --expect or --check does that.".into());
     }

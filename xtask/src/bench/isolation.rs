@@ -31,11 +31,36 @@ struct Subject {
     folder: PathBuf,
     /// What follows `etio isolate`.
     arguments: Vec<String>,
-    file: String,
-    lines: Vec<u64>,
-    function: String,
+    /// What the fix changed.
+    faults: Vec<Fault>,
     /// The failing run, for memcheck.
     command: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Fault {
+    file: String,
+    lines: Vec<u64>,
+    /// Without its module or type.
+    function: String,
+}
+
+impl Fault {
+    fn is_in_file_of(&self, suspect: &Value) -> bool {
+        suspect["file"].as_str().is_some_and(|it| it.ends_with(&self.file))
+    }
+
+    fn is_on_line_of(&self, suspect: &Value) -> bool {
+        self.is_in_file_of(suspect) && self.lines.iter().any(|line| suspect["line"] == *line)
+    }
+
+    /// A closure counts as the function that holds it.
+    fn is_in_function_of(&self, suspect: &Value) -> bool {
+        let path = suspect["function"].as_str().unwrap_or_default();
+        let name = path.rsplit("::").find(|it| !it.starts_with(['{', '<']));
+        self.is_in_file_of(suspect) && name == Some(&self.function)
+    }
 }
 
 fn subjects(Arguments { plan }: &Arguments) -> Result<Vec<Subject>> {
@@ -67,22 +92,20 @@ impl Subject {
         Ok(<[f64; 2]>::from(both.context("it made no passes")?).map(|it| it / 1000.0))
     }
 
-    /// The ranks of the faulty line, and of the best line of its function.
+    /// The ranks of the best faulty line, and of the best line of a faulty function.
     fn ranks(&self, found: &Value) -> [Option<u64>; 2] {
         let suspects = || found["suspects"].as_array().into_iter().flatten();
-        let is_in_file =
-            |it: &Value| it["file"].as_str().is_some_and(|it| it.ends_with(&self.file));
-        let is_line =
-            |it: &Value| is_in_file(it) && self.lines.iter().any(|line| it["line"] == *line);
+        let is_line = |it: &Value| self.faults.iter().any(|fault| fault.is_on_line_of(it));
+        let is_function = |it: &Value| self.faults.iter().any(|fault| fault.is_in_function_of(it));
         let line = suspects().find(|it| is_line(it));
-        let function = suspects().find(|it| is_line(it) || it["function"] == *self.function);
+        let function = suspects().find(|it| is_line(it) || is_function(it));
         [line, function].map(|it| it?["rank"].as_u64())
     }
 }
 
 pub(crate) fn ranks(arguments: &Arguments, etio: &Path) -> Result<()> {
     let mut groups: BTreeMap<String, Vec<[Option<u64>; 2]>> = BTreeMap::new();
-    println!("subject: rank of line, of function; first outcome; anomalies; slice; CPU; time");
+    println!("subject: rank of line, of function; first outcome; anomalies; slice; time");
     for subject in subjects(arguments)? {
         let mut ranks = [None; 2];
         match measured(&mut subject.isolate(etio, &["--format=json"])) {
@@ -95,8 +118,8 @@ pub(crate) fn ranks(arguments: &Arguments, etio: &Path) -> Result<()> {
                 let [initial, isolated, validated, slice] =
                     ["initial", "isolated", "validated", "slice"].map(|key| &counts[key]);
                 println!(
-                    "{}: {line}, {function}; {outcome}; {initial} > {isolated} > {validated}; {slice}; {:.1} s; {:.1} s",
-                    subject.name, cost.cpu, cost.wall
+                    "{}: {line}, {function}; {outcome}; {initial} > {isolated} > {validated}; {slice}; {:.1} s",
+                    subject.name, cost.wall
                 );
             }
             Err(error) => println!("{}: {}", subject.name, error.root_cause()),

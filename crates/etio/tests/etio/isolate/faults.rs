@@ -71,6 +71,34 @@ fn wrong_output_is_followed_through_a_branch() {
 }
 
 #[test]
+fn the_right_output_confirms_no_line_if_several_give_it() {
+    let project = grades(&[]);
+    let found = isolate(&project, &GRADES, &["--expect=right", "--top=1"]);
+    assert!(found["counts"]["successes"].as_u64() > Some(1), "{found:#}");
+    let report = |found: &Value| {
+        project.write("found.json", found.to_string());
+        project.etio(&["report", "found.json"]).succeeded()
+    };
+    let text = report(&found);
+    assert!(text.contains("\nNot confirmed: nullifying the first suspect makes"), "{text}");
+    assert!(text.contains("The same holds for"), "{text}");
+
+    let mut alone = found.clone();
+    alone["counts"]["successes"] = 1.into();
+    assert!(report(&alone).contains("\nConfirmed"));
+}
+
+#[test]
+fn without_a_success_a_missing_check_is_found_in_the_function_that_crashes() {
+    let project = built("shares.c", &[]);
+    let runs = ["./shares one two", "./shares a1 strength", "./shares one 42"];
+    let found = isolate(&project, &runs, &["--experiments=0"]);
+    let fault = marked(&project, "shares.c", &found, "// FAULT");
+    assert_eq!(fault["rank"], 1, "{found:#}");
+    assert_mentions(&fault, "the run fails in this function");
+}
+
+#[test]
 fn a_hang_is_found_at_its_loop() {
     let runs = ["./hang 4", "./hang 20", "./hang 7"];
     let found = isolate(&built("hang.c", &[]), &runs, &["--timeout=3s"]);
