@@ -559,6 +559,7 @@ class IsolateCounts(TypedDict):
     slice: int
     experiments: int
     successes: int
+    untried: int
 
 
 class IsolateResult(TypedDict):

@@ -19,12 +19,13 @@ pub struct Isolation {
 
 impl Isolation {
     /// Many changes on the way from a fault to its failure make a run pass. So the first suspect
-    /// must be a fault in itself, or the only line that does. Where nothing judges the output, that
-    /// line must also be an anomaly.
+    /// must be a fault in itself, or the only line that does when all were tried. Where nothing
+    /// judges the output, that line must also be an anomaly.
     pub fn is_confirmed(&self) -> bool {
         let is_checked = self.failure.as_ref().is_some_and(|it| it.output_checked);
         self.suspects.first().is_some_and(|first| {
-            let stands_alone = self.successes() == 1 && (is_checked || !first.detectors.is_empty());
+            let is_only_success = self.successes() == 1 && self.counts.untried == 0;
+            let stands_alone = is_only_success && (is_checked || !first.detectors.is_empty());
             first.outcome == Some(Outcome::Success) && (first.corrupts || stands_alone)
         })
     }
@@ -110,6 +111,9 @@ pub struct Counts {
     /// The lines whose nullifying is a success, whether or not they are among the suspects given.
     #[serde(default)]
     pub successes: usize,
+    /// The suspect lines that no altered run tried.
+    #[serde(default)]
+    pub untried: usize,
 }
 
 /// Anomalies: those found, those that reach the failure, and those whose nullifying is a success.

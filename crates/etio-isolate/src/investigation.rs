@@ -190,5 +190,14 @@ fn count(leads: &[Lead], experiments: &[Experiment], lines: &Lines, slice: usize
     };
     let detectors = Detector::ALL.map(|it| (it, stages(Some(it)))).into();
     let successes = lines.values().filter(|it| it[0].outcome() == Some(Outcome::Success)).count();
-    Counts { all: stages(None), detectors, slice, experiments: experiments.len(), successes }
+    let untried =
+        lines.values().filter(|line| line.iter().all(|it| it.outcome().is_none())).count();
+    Counts {
+        all: stages(None),
+        detectors,
+        slice,
+        experiments: experiments.len(),
+        successes,
+        untried,
+    }
 }

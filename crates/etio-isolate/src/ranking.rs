@@ -52,8 +52,10 @@ pub(crate) fn scores(lines: &[LineFeatures], failure: Option<&Place>) -> Vec<f64
 }
 
 fn independent_scores(lines: &[LineFeatures], failure: Option<&Place>) -> Vec<f64> {
+    // Rust leaves some instructions without a line. Each stands alone, and must not count as one.
+    let has_source = lines.iter().any(|it| it.place.line > 0);
     let mut sizes: BTreeMap<_, usize> = BTreeMap::new();
-    for line in lines {
+    for line in lines.iter().filter(|it| it.place.line > 0 || !has_source) {
         *sizes.entry(line.place.function_key()).or_default() += 1;
     }
     // Corrupt memory makes a run fail at any later time, and in any code.
@@ -71,7 +73,7 @@ fn independent_scores(lines: &[LineFeatures], failure: Option<&Place>) -> Vec<f6
         ];
         let bonus: f64 = bonuses.iter().filter(|it| it.0).map(|it| it.1).sum();
         // A change in a small helper often only stands in for one in the function that calls it.
-        let size = sizes[&function] as f64;
+        let size = sizes.get(&function).map_or(1.0, |&it| it as f64);
         bonus + RARITY * line.rarity + (size * line.strength.max(MIN_STRENGTH)).ln()
     };
     lines.iter().map(score).collect()
@@ -156,6 +158,17 @@ mod tests {
         let places = places(["long+0x1", "long+0x5", "long+0x9", "short+0x1"]);
         let lines = places.each_ref().map(|it| line(it, Outcome::Success, 0.5));
         assert_eq!(order(&lines, None), [0, 3, 1, 2]);
+    }
+
+    #[test]
+    fn instructions_without_a_line_do_not_pass_for_a_long_function() {
+        let mut places = places(["parse+0x1", "parse+0x5", "parse+0x9", "parse"]);
+        for place in &mut places[..3] {
+            (place.file, place.line) = ("program".to_owned(), 0);
+        }
+        let mut lines = places.each_ref().map(|it| line(it, Outcome::Unknown, 0.4));
+        lines[3].strength = 0.5;
+        assert_eq!(order(&lines, None)[0], 3);
     }
 
     #[test]

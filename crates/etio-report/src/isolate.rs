@@ -82,6 +82,11 @@ pub(crate) fn reservations(found: &Isolation) -> Vec<String> {
         let others = counted(successes - 1, "other line");
         reservations.push(format!("The same holds for {others}, so the fault may be elsewhere."));
     }
+    if successes == 1 && found.counts.untried > 0 && !found.is_confirmed() {
+        let untried = counted(found.counts.untried, "other line");
+        reservations
+            .push(format!("That leaves {untried} untried; --experiments allows more runs."));
+    }
     if found.failure.as_ref().is_some_and(|it| !it.output_checked) {
         reservations
             .push("Its further output is not judged; --expect or --check does that.".into());

@@ -86,6 +86,9 @@ fn the_right_output_confirms_no_line_if_several_give_it() {
     let mut alone = found.clone();
     alone["counts"]["successes"] = 1.into();
     assert!(report(&alone).contains("\nConfirmed"));
+    alone["counts"]["untried"] = 2.into();
+    let text = report(&alone);
+    assert!(text.contains("\nNot confirmed") && text.contains("2 other lines untried"), "{text}");
 }
 
 #[test]
