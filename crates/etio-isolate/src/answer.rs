@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use etio_core::Suspect;
+use etio_core::{SourceLine, Suspect};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -43,7 +43,7 @@ pub struct Failure {
     /// What the run does, as "crashes with SIGSEGV".
     pub text: String,
     /// The user's frames at the point of failure, innermost first.
-    pub stack: Vec<Place>,
+    pub stack: Vec<QuotedPlace>,
     /// An expected output or a check judged the altered runs.
     #[serde(default)]
     pub output_checked: bool,
@@ -57,6 +57,20 @@ pub struct Place {
     pub function: String,
     pub file: String,
     pub line: u32,
+}
+
+/// A frame of the stack or a step of a path.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Place")]
+pub struct QuotedPlace {
+    #[serde(flatten)]
+    pub place: Place,
+    /// That one line, if its file can be read.
+    #[serde(default)]
+    pub source: Vec<SourceLine>,
+    /// So many steps before it are left out of a long path.
+    #[serde(default)]
+    pub skipped: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -73,7 +87,7 @@ pub struct SuspectLine {
     #[serde(default)]
     pub corrupts: bool,
     /// From here to the failure.
-    pub path: Vec<Place>,
+    pub path: Vec<QuotedPlace>,
 }
 
 #[derive(

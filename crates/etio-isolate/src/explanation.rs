@@ -6,7 +6,7 @@ use std::path::Path;
 
 use etio_core::{Evidence, SourceLine, Suspect, counted, rank};
 
-use crate::answer::{Detector, Outcome, Place, SuspectLine};
+use crate::answer::{Detector, Outcome, Place, QuotedPlace, SuspectLine};
 use crate::candidates::Candidate;
 use crate::invariants::{Learned, detector};
 use crate::lines::{Instruction, Lines};
@@ -53,12 +53,17 @@ pub(crate) fn suspects(
             let text = "the run fails in this function".to_owned();
             suspect.evidence.push(Evidence::new("stack", text));
         }
-        explain(suspect, &lines[&place], program)
+        explain(suspect, &lines[&place], program, folder)
     };
     ranked.into_iter().take(MAX_SUSPECTS).map(explain).collect()
 }
 
-fn explain(mut suspect: Suspect, line: &[Instruction], program: &Program) -> SuspectLine {
+fn explain(
+    mut suspect: Suspect,
+    line: &[Instruction],
+    program: &Program,
+    folder: &Path,
+) -> SuspectLine {
     let Instruction { candidate, experiment } = line[0];
     let mut reasons: BTreeMap<Detector, String> = BTreeMap::new();
     for Instruction { candidate, .. } in line {
@@ -92,21 +97,31 @@ fn explain(mut suspect: Suspect, line: &[Instruction], program: &Program) -> Sus
         detectors: reasons.into_keys().collect(),
         outcome: experiment.map(|it| it.outcome),
         corrupts: candidate.corrupts(),
-        path: path_to_failure(candidate, program),
+        path: path_to_failure(candidate, program, folder),
     }
 }
 
 /// Each line once. A long path loses its middle.
-fn path_to_failure(candidate: &Candidate, program: &Program) -> Vec<Place> {
+fn path_to_failure(candidate: &Candidate, program: &Program, folder: &Path) -> Vec<QuotedPlace> {
     let start = program.place(candidate.visit.site);
     let mut seen = BTreeSet::from([start]);
     let mut path: Vec<_> =
         candidate.reach.iter().flat_map(|it| &it.path).map(|&it| program.place(it)).collect();
     path.retain(|place| seen.insert(place.clone()));
-    if path.len() > LONGEST_PATH {
-        path.drain(LONGEST_PATH / 2..path.len() - LONGEST_PATH / 2);
-    }
-    path
+    let skipped = path.len().saturating_sub(LONGEST_PATH);
+    let middle = path.len().min(LONGEST_PATH / 2);
+    path.drain(middle..middle + skipped);
+    let step = |(number, place)| QuotedPlace {
+        skipped: if number == middle { skipped } else { 0 },
+        ..quoted(place, folder)
+    };
+    path.into_iter().enumerate().map(step).collect()
+}
+
+pub(crate) fn quoted(place: Place, folder: &Path) -> QuotedPlace {
+    let mut source = source(&place, folder);
+    source.retain(|it| it.line == place.line);
+    QuotedPlace { place, source, skipped: 0 }
 }
 
 fn source(place: &Place, folder: &Path) -> Vec<SourceLine> {
@@ -130,7 +145,7 @@ fn describe_anomaly(anomaly: &Anomaly, role: Role, learned: Option<&Learned>) ->
     };
     let against = |what: &str| {
         format!(
-            "{what} {}, against {} in passing runs",
+            "{what} {}, and in passing runs {}",
             number(witness),
             range(usual.bits[anomaly.aspect as usize])
         )
@@ -176,15 +191,16 @@ fn number(value: u64) -> String {
     if signed.unsigned_abs() < SMALL as u64 { signed.to_string() } else { format!("{value:#x}") }
 }
 
+/// Only which bits varied is known, so bounds are all that can be said of the values.
 fn range(Bits { ones, zeros }: Bits) -> String {
     match ones & zeros {
         0 => format!("always {}", number(ones)),
         varying
             if (varying + u64::from(varying != u64::MAX)).is_power_of_two() && ones < 1 << 31 =>
         {
-            format!("{} to {}", number(!zeros), number(ones))
+            format!("nothing below {} or above {}", number(!zeros), number(ones))
         }
-        varying => format!("{:#x} with only the bits {varying:#x} varying", !zeros),
+        varying => format!("only values that differ from {:#x} in the bits {varying:#x}", !zeros),
     }
 }
 

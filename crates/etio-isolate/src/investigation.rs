@@ -112,7 +112,10 @@ impl Investigation<'_> {
         answer.failure = Some(Failure {
             run: case.name.clone(),
             text: baseline.signature.to_string(),
-            stack,
+            stack: stack
+                .into_iter()
+                .map(|it| explanation::quoted(it, &executor.request.folder))
+                .collect(),
             output_checked: baseline.oracle.output.is_some() || executor.request.check.is_some(),
         });
         Ok(())

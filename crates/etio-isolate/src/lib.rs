@@ -46,7 +46,9 @@ mod wire;
 mod work;
 mod work_copy;
 
-pub use answer::{Counts, Detector, Failure, Isolation, Outcome, Place, StageCounts, SuspectLine};
+pub use answer::{
+    Counts, Detector, Failure, Isolation, Outcome, Place, QuotedPlace, StageCounts, SuspectLine,
+};
 pub use error::IsolateError;
 pub use investigation::isolate;
 pub use request::{MAX_LABELS, Request, case};

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use etio_core::counted;
-use etio_isolate::{Counts, Isolation, Outcome, Place, StageCounts, SuspectLine};
+use etio_isolate::{Counts, Isolation, Outcome, Place, QuotedPlace, StageCounts, SuspectLine};
 
 use crate::suspects::{reasons, write_source};
 use crate::table::Table;
@@ -23,7 +23,9 @@ pub fn text(found: &Isolation, top: usize, out: &mut dyn Write) -> io::Result<()
         escaped(&failure.run),
         escaped(&failure.text)
     )?;
-    for Place { function, file, line } in failure.stack.iter().take(SHOWN_FRAMES) {
+    for Place { function, file, line } in
+        failure.stack.iter().take(SHOWN_FRAMES).map(|it| &it.place)
+    {
         writeln!(out, "  {FAINT}in {}, {}{FAINT:#}", escaped(function), at(file, *line))?;
     }
     writeln!(out, "\n{STRONG}{}{STRONG:#}", verdict(found))?;
@@ -119,8 +121,10 @@ pub(crate) fn write_suspect(
     for reason in &suspect.evidence {
         writeln!(out, "      {FAINT}{}{FAINT:#}", escaped(&reason.text))?;
     }
-    let step =
-        |it: &Place| if it.line == 0 { escaped(&it.function) } else { at(&it.file, it.line) };
+    let step = |QuotedPlace { place, skipped, .. }: &QuotedPlace| {
+        let gap = if *skipped > 0 { format!("({skipped} more) > ") } else { String::new() };
+        gap + &if place.line == 0 { escaped(&place.function) } else { at(&place.file, place.line) }
+    };
     let path: Vec<_> = line.path.iter().map(step).collect();
     if !path.is_empty() {
         writeln!(out, "      {FAINT}path: {}{FAINT:#}", path.join(" > "))?;

@@ -1,7 +1,7 @@
 //! The suspect instructions, and the path from each to the failure.
 
 use etio_core::counted;
-use etio_isolate::{Counts, Isolation, Outcome, Place, SuspectLine};
+use etio_isolate::{Counts, Isolation, Outcome, Place, QuotedPlace, SuspectLine};
 
 use crate::isolate::{reservations, verdict};
 use crate::page::{Block, Line, Listing, Page, Tone, Version, code, phrase, place};
@@ -43,7 +43,7 @@ pub(crate) fn isolate(found: &Isolation, page: &mut Page) {
     }
     if !failure.stack.is_empty() {
         page.section("The stack at the failure");
-        page.add(Block::List(failure.stack.iter().map(step).collect()));
+        page.add(Block::List(failure.stack.iter().flat_map(steps).collect()));
     }
     anomaly_counts(&found.counts, page);
 }
@@ -63,12 +63,16 @@ pub(super) fn suspect(SuspectLine { suspect, path, .. }: &SuspectLine, page: &mu
     page.add(Block::List(suspect.evidence.iter().map(|reason| phrase![&reason.text]).collect()));
     if !path.is_empty() {
         page.add(Block::Text(phrase!["From there to the failure:"]));
-        page.add(Block::Steps(path.iter().map(step).collect()));
+        page.add(Block::Steps(path.iter().flat_map(steps).collect()));
     }
 }
 
-fn step(Place { function, file, line }: &Place) -> Line {
-    phrase![code(function), " at ", place(file, *line)]
+fn steps(QuotedPlace { place: at, source, skipped }: &QuotedPlace) -> Vec<Line> {
+    let Place { function, file, line } = at;
+    let mut step = phrase![code(function), " at ", place(file, *line)];
+    step.extend(source.iter().flat_map(|it| phrase![": ", code(it.text.trim())]));
+    let gap = (*skipped > 0).then(|| phrase![counted(*skipped, "further step")]);
+    gap.into_iter().chain([step]).collect()
 }
 
 fn anomaly_counts(counts: &Counts, page: &mut Page) {

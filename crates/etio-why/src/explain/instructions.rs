@@ -58,7 +58,7 @@ pub(crate) fn isolate(
     let found = etio_isolate::isolate(request, watcher)?;
     let (runs, mut suspects) = (&recording.runs, found.suspects);
     for SuspectLine { suspect, path, .. } in &mut suspects {
-        for file in path.iter_mut().map(|it| &mut it.file).chain([&mut suspect.file]) {
+        for file in path.iter_mut().map(|it| &mut it.place.file).chain([&mut suspect.file]) {
             let whole = request.folder.join(&file);
             *file = whole.strip_prefix(root).unwrap_or(&whole).to_string_lossy().into_owned();
         }

@@ -214,7 +214,7 @@ fn the_newest_valgrind_finds_the_same() {
 fn the_page_leads_from_the_cause_to_the_crash() {
     let project = built("global.c", &[]);
     let words = ["isolate", "--pass=./global hey", "--fail=./global abcdefghijklmnopqrstuvwx"];
-    let statements = r#"expect(page.locator(".steps").first).to_contain_text("global.c:")"#;
+    let statements = r#"import re; expect(page.locator(".steps").first).to_contain_text(re.compile(r"global\.c:\d+: \S"))"#;
     assert!(project.browse(&project.shown(&words, "html"), statements).starts_with("Caused by"));
     assert_eq!(project.valid_sarif(&project.saved_as("sarif"))[0]["ruleId"], "suspect");
 }
