@@ -125,7 +125,7 @@ pub struct Counts {
     /// The lines whose nullifying is a success, whether or not they are among the suspects given.
     #[serde(default)]
     pub successes: usize,
-    /// The suspect lines that no altered run tried.
+    /// The other suspect lines, of which not every planned change was tried.
     #[serde(default)]
     pub untried: usize,
 }

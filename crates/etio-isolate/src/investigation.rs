@@ -12,8 +12,8 @@ use crate::error::{IsolateError, Result};
 use crate::executor::{Executor, Pool};
 use crate::failure_point::FailurePoint;
 use crate::invariants::Invariants;
-use crate::lines::{self, Lines};
-use crate::messages::{Cargo, Findings, MAX_SITES, Mode, Plan};
+use crate::lines::{self, Instruction, Lines};
+use crate::messages::{Alteration, Cargo, Findings, MAX_SITES, Mode, Plan};
 use crate::program::{self, Program};
 use crate::reproduction::{Baseline, Survey};
 use crate::request::Request;
@@ -193,8 +193,12 @@ fn count(leads: &[Lead], experiments: &[Experiment], lines: &Lines, slice: usize
     };
     let detectors = Detector::ALL.map(|it| (it, stages(Some(it)))).into();
     let successes = lines.values().filter(|it| it[0].outcome() == Some(Outcome::Success)).count();
-    let untried =
-        lines.values().filter(|line| line.iter().all(|it| it.outcome().is_none())).count();
+    let was_run = |planned: &Alteration| experiments.iter().any(|it| it.alteration == *planned);
+    let is_untried = |line: &&Vec<Instruction>| {
+        let mut planned = line.iter().flat_map(|it| it.candidate.alterations());
+        line[0].outcome() != Some(Outcome::Success) && planned.any(|it| !was_run(&it.1))
+    };
+    let untried = lines.values().filter(is_untried).count();
     Counts {
         all: stages(None),
         detectors,

@@ -95,6 +95,15 @@ impl Issues {
         mentions_in(message).filter(|mention| self.is_own(mention)).map(|mention| mention.key)
     }
 
+    /// As [`Self::keys_in`], less links to another tracker, such as Bugzilla, that no export knows.
+    /// The forge has other issues under their numbers.
+    pub fn keys_to_look_up(&self, message: &str) -> impl Iterator<Item = String> {
+        let is_elsewhere = |it: &Mention| it.host.is_some() && it.project.is_none();
+        let own = mentions_in(message).filter(|mention| self.is_own(mention));
+        own.filter(move |it| !is_elsewhere(it) || self.by_key.contains_key(&it.key))
+            .map(|it| it.key)
+    }
+
     /// The link in the export knows best where an issue is. Without one, the remotes tell.
     fn is_own(&self, mention: &Mention) -> bool {
         let issue = self.by_key.get(&mention.key);
@@ -160,6 +169,12 @@ fn is_bug(record: &Record, bug_labels: &[String]) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_forge_is_not_asked_for_the_number_of_another_tracker() {
+        let message = "Fix #3, see https://bugs.example.org/show_bug.cgi?id=7";
+        assert_eq!(Vec::from_iter(Issues::new(Vec::new()).keys_to_look_up(message)), ["3"]);
+    }
 
     /// Whether a message names issue 7, which the export has with this link.
     fn names_issue(remotes: &[&str], link: &str, message: &str) -> bool {

@@ -114,7 +114,7 @@ impl Api {
             };
             match (response.status().as_u16(), wait_for(&response, attempt)) {
                 (200, _) => return Ok(Some(response)),
-                (404 | 422, _) if may_be_absent => return Ok(None),
+                (404 | 410 | 422, _) if may_be_absent => return Ok(None),
                 (_, Some(seconds)) if attempt < MOST_ATTEMPTS => {
                     wait(seconds, &format!("as GitHub asks; {token_hint}"), watcher)?;
                 }

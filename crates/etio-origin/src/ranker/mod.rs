@@ -121,11 +121,16 @@ pub(crate) fn candidates(
     let scale = if seems_outside { LEFT_IF_OUTSIDE } else { 1.0 };
     let scored =
         suspicions.into_iter().zip(confidences(&scores)).filter(|(it, _)| !it.commit.is_boundary);
-    let candidate = |(it, confidence): (&Suspicion, f64)| Candidate {
-        files: it.files.clone(),
-        reasons: [&it.reasons[..], it.message_reason.clone().filter(|_| reads_text).as_slice()]
-            .concat(),
-        ..Candidate::new(&it.commit, scale * confidence)
+    let candidate = |(it, confidence): (&Suspicion, f64)| {
+        let mut reasons = it.reasons.clone();
+        // Where no line leads to a commit, the message is what most likely raised its chance.
+        let place = if reasons.iter().any(|it| it.line.is_some()) { reasons.len() } else { 0 };
+        reasons.splice(place..place, it.message_reason.clone().filter(|_| reads_text));
+        Candidate {
+            files: it.files.clone(),
+            reasons,
+            ..Candidate::new(&it.commit, scale * confidence)
+        }
     };
     scored.map(candidate).collect()
 }

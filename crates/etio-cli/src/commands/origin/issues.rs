@@ -48,7 +48,7 @@ fn keys_of(fix: &Fix, issues: &Issues, repository: &Repository) -> Vec<String> {
     let mut keys = Vec::new();
     for commit in fix.commits.iter().filter_map(|&id| repository.commit(id).ok()) {
         let own_pull_request = commit.pull_request().map(|number| number.to_string());
-        for key in issues.keys_in(&commit.message) {
+        for key in issues.keys_to_look_up(&commit.message) {
             // A word such as `utf-8` looks like a key of Jira.
             let may_exist = key.parse::<u64>().is_ok() || issues.text_of(&key).is_some();
             if may_exist && !keys.contains(&key) && own_pull_request.as_ref() != Some(&key) {
