@@ -12,6 +12,7 @@ from ._words import Path
 class Why(TypedDict, total=False):
     allow_network: bool
     allow_write: Path | Iterable[Path] | None
+    base: str | None
     budget: str | float | timedelta | None
     calls: Literal["contexts", "shapes", "ordered"] | None
     cases: Path | None

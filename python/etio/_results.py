@@ -366,6 +366,8 @@ class Place2(TypedDict):
     function: str
     file: str
     line: int
+    source: list[SourceLine]
+    skipped: int
 
 
 class Instruction(TypedDict):
@@ -477,6 +479,18 @@ class Timing(TypedDict):
     noticeable_seconds: float
 
 
+class Forge(TypedDict):
+    kind: Literal["github", "gitlab", "bitbucket", "gitea"]
+    url: str
+
+
+class Repository(TypedDict):
+    name: str
+    forge: Forge | None
+    head: str | None
+    range: str | None
+
+
 class WhyResult(TypedDict):
     schema: Literal[1]
     kind: Literal["why"]
@@ -488,6 +502,7 @@ class WhyResult(TypedDict):
     launches: int
     sandbox: Literal["namespaces", "landlock", "unconfined"] | None
     timing: Timing | None
+    repository: NotRequired[Repository | None]
 
 
 class SuspectCall(TypedDict):
@@ -508,12 +523,15 @@ class LocateResult(TypedDict):
     listings: list[Listing]
     graph: CallGraph
     warnings: list[str]
+    repository: NotRequired[Repository | None]
 
 
 class IsolatePlace(TypedDict):
     function: str
     file: str
     line: int
+    source: list[SourceLine]
+    skipped: int
 
 
 class Failure(TypedDict):
@@ -570,6 +588,7 @@ class IsolateResult(TypedDict):
     counts: IsolateCounts
     passing_runs: int
     warnings: list[str]
+    repository: NotRequired[Repository | None]
 
 
 class Shown(TypedDict):
@@ -626,6 +645,7 @@ class DiffResult(TypedDict):
     patterns: list[Named]
     warnings: list[str]
     misses: NotRequired[dict[str, Miss]]
+    repository: NotRequired[Repository | None]
 
 
 class Method(TypedDict):
@@ -701,3 +721,4 @@ class CallgraphResult(TypedDict):
     complete: bool
     warnings: list[str]
     check: NotRequired[Check | None]
+    repository: NotRequired[Repository | None]
