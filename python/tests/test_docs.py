@@ -28,7 +28,7 @@ CANNOT_RUN = {
     r"scripts/test\b": "It runs this test",
     r"cargo xtask bench ": "It needs a release build, and outside subjects and peers",
     r"cargo xtask seed-faults ": "It needs outside subjects",
-    r"etio eval .* (REPOS|PAIRS|defects4j\.jsonl)\b": "It needs outside subjects",
+    r"etio eval .* (REPOS|PAIRS|sealed\.jsonl|public\.jsonl)\b": "It needs outside subjects",
     r"etio fleet .* (--scheduler |/scratch/)": "It needs a cluster and its shared folder",
 }
 

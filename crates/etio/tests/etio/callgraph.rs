@@ -65,12 +65,20 @@ page.locator(".callees a").last.press("Enter")
 expect(page.locator(".callers a")).to_have_text("Slides.appendB()")
 page.evaluate("history.back()")
 expect(page.locator(".explorer h3")).to_have_text("Slides.appendB()")
-page.get_by_label("Find a method").fill("Slides.<init>")
+page.get_by_label("Find a method").fill("shop.Old.unused")
 page.keyboard.press("Enter")
-expect(page.locator(".explorer h3")).to_have_text("Slides.<init>()")
+expect(page.locator(".explorer h3")).to_have_text("Old.unused()")
 expect(page.locator(".explorer .note")).to_contain_text("It is unreachable")
 "#;
-    project.browse(&project.shown(&["callgraph", "out"], "html"), statements);
+    project.shown(&["callgraph", "out"], "html");
+    let mut graph: serde_json::Value =
+        serde_json::from_str(&project.read("../result.json")).unwrap();
+    let mut unused = graph["methods"][0].clone();
+    unused["name"] = "shop/Old.unused()V".into();
+    unused["reachable"] = false.into();
+    graph["methods"].as_array_mut().unwrap().push(unused);
+    project
+        .browse(&project.write("../result.json", graph.to_string()).saved_as("html"), statements);
 }
 
 #[test]

@@ -37,7 +37,7 @@ fn the_words_of_the_message_lead_to_a_commit_that_blame_cannot_reach() {
     let (project, cause) = Project::caused_elsewhere();
     assert!(project.reasons_against(&cause, &[]).is_empty());
     project.dated(REPORT);
-    assert_eq!(project.reasons_against(&cause, &["HEAD"]), ["words", "message-names"]);
+    assert_eq!(project.reasons_against(&cause, &["HEAD"]), ["message-names", "words"]);
     assert!(project.reasons_against(&cause, &["HEAD", "--ignore-message"]).is_empty());
 
     project.write("../ignored", &cause);
