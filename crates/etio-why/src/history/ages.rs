@@ -8,6 +8,8 @@ use etio_git::{Change, GitError, Id, Repository};
 use etio_runs::Runs;
 use etio_text::{LineDiff, decode};
 
+use super::edits::may_hide_a_move;
+
 /// These bound the work. A function that no commit within them changed is as old as the last one read.
 const MAX_COMMITS: usize = 500;
 const MAX_FILE_VERSIONS: usize = 300;
@@ -103,13 +105,15 @@ impl Ages {
         Ok(())
     }
 
-    /// Looking for moves reads every added and removed file, so it waits for a reason.
     fn changes(&self, old: Id, new: Id, repository: &Repository) -> Result<Vec<Change>, GitError> {
         let changes = repository.changes_in_place(old, new)?;
-        let added = changes.iter().filter(|change| change.old.is_none());
-        let may_be_moved = added.flat_map(|it| &it.new).any(|it| self.files.contains_key(&it.path))
-            && changes.iter().any(|change| change.new.is_none());
-        if may_be_moved { repository.changes(old, new) } else { Ok(changes) }
+        let is_watched =
+            |it: &Change| it.new.as_ref().is_some_and(|new| self.files.contains_key(&new.path));
+        if may_hide_a_move(&changes, is_watched) {
+            repository.changes(old, new)
+        } else {
+            Ok(changes)
+        }
     }
 
     /// Gives the functions that differ between these texts their age, and the owners of the old text.
@@ -139,7 +143,7 @@ impl Ages {
 /// The files that failing tests used, or that were loaded for them.
 fn owners_by_file(runs: &Runs) -> HashMap<PathBuf, Owners> {
     let own = runs.failing().flat_map(|test| runs.traces(test));
-    let loads = runs.loads().map(|(_, trace)| trace).filter(|_| runs.failing().next().is_some());
+    let loads = runs.loads().map(|(_, trace)| trace);
     let ran: HashSet<u32> =
         own.chain(loads).flat_map(|it| &it.lines).map(|it| it.function).collect();
     let files: HashSet<u32> =

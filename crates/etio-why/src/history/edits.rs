@@ -46,10 +46,7 @@ impl Watched {
             Some(changes) => changes.clone(),
             None => repository.changes_in_place(older, newer)?,
         };
-        // Looking for moves reads every added and removed file, so it waits for a reason.
-        if changes.iter().any(|change| change.old.is_none() && is_watched(change))
-            && changes.iter().any(|change| change.new.is_none())
-        {
+        if may_hide_a_move(&changes, is_watched) {
             changes = repository.changes(older, newer).unwrap_or(changes);
         }
         let mut older_names = Vec::new();
@@ -74,6 +71,13 @@ impl Watched {
         self.0.extend(older_names);
         Ok(edits)
     }
+}
+
+/// Whether a watched file that seems new may be one that seems removed. Looking for moves reads every
+/// added and removed file, so it waits for this reason.
+pub(super) fn may_hide_a_move(changes: &[Change], is_watched: impl Fn(&Change) -> bool) -> bool {
+    changes.iter().any(|change| change.old.is_none() && is_watched(change))
+        && changes.iter().any(|change| change.new.is_none())
 }
 
 impl Edit {
