@@ -117,11 +117,14 @@ impl<'a> Document<'a> {
             "why" => why::text(&self.body()?, None, now, &mut out)?,
             "locate" => locate::text(&self.body()?, SHOWN_SUSPECTS, &mut out)?,
             "isolate" => isolate::text(&self.body()?, SHOWN_SUSPECTS, &mut out)?,
-            "origin" if self.body::<Fixes>()?.totals.is_none() => {
-                for (place, fix) in self.body::<Fixes>()?.fixes.iter().enumerate() {
-                    origin::text(fix, place == 0, &mut out)?;
+            "origin" => match self.body()? {
+                Fixes { fixes, totals: None } => {
+                    for (place, fix) in fixes.iter().enumerate() {
+                        origin::text(fix, place == 0, &mut out)?;
+                    }
                 }
-            }
+                _ => text::render(&self.page()?, &mut out)?,
+            },
             _ => text::render(&self.page()?, &mut out)?,
         }
         Ok(out)
