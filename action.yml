@@ -9,7 +9,7 @@ inputs:
     description: The test command, as in the step that failed
     required: true
   junit:
-    description: The JUnit XML of that step, or a folder of it. etio then records only the failing tests and their neighbours.
+    description: The JUnit XML of that step, or a directory of it. etio then records only the failing tests and their neighbours.
     default: ""
   budget:
     description: The time after which etio stops with what it knows
@@ -18,7 +18,7 @@ inputs:
     description: Further options of `etio why`, such as `--setup 'pip install -e .'`
     default: ""
   working-directory:
-    description: The folder in which the test command runs
+    description: The directory in which the test command runs
     default: .
   comment:
     description: "`true` keeps one comment on the pull request up to date. It needs the permission `pull-requests: write`."
@@ -71,19 +71,19 @@ runs:
       uses: actions/cache/restore@v4
       with:
         key: ${{ steps.version.outputs.key }}
-        path: ${{ steps.version.outputs.folder }}
+        path: ${{ steps.version.outputs.directory }}
     - id: install
       if: steps.version.outcome == 'success' && steps.restore.outputs.cache-hit != 'true'
       shell: bash
       run: '"$GITHUB_ACTION_PATH/action/install.sh"'
       env:
         ETIO_ACTION_ARCHIVE: ${{ steps.version.outputs.archive }}
-        ETIO_ACTION_FOLDER: ${{ steps.version.outputs.folder }}
+        ETIO_ACTION_DIRECTORY: ${{ steps.version.outputs.directory }}
     - if: steps.install.outputs.built == 'true'
       uses: actions/cache/save@v4
       with:
         key: ${{ steps.version.outputs.key }}
-        path: ${{ steps.version.outputs.folder }}
+        path: ${{ steps.version.outputs.directory }}
 
     - if: inputs.status == 'failure'
       shell: bash
@@ -100,7 +100,7 @@ runs:
       run: '"$GITHUB_ACTION_PATH/action/explain.sh"'
       env:
         ETIO_ACTION_BASE: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha || github.event.before }}
-        ETIO_ACTION_BINARY: ${{ inputs.binary || format('{0}/bin/etio', steps.version.outputs.folder) }}
+        ETIO_ACTION_BINARY: ${{ inputs.binary || format('{0}/bin/etio', steps.version.outputs.directory) }}
         ETIO_ACTION_BUDGET: ${{ inputs.budget }}
         ETIO_ACTION_COMMAND: ${{ inputs.command }}
         ETIO_ACTION_JUNIT: ${{ inputs.junit }}
@@ -115,19 +115,19 @@ runs:
       with:
         name: etio-${{ steps.explain.outputs.name }}
         path: |
-          ${{ steps.explain.outputs.folder }}/why.html
-          ${{ steps.explain.outputs.folder }}/why.json
+          ${{ steps.explain.outputs.directory }}/why.html
+          ${{ steps.explain.outputs.directory }}/why.json
         overwrite: true
     - if: inputs.comment == 'true' && github.event.pull_request && steps.explain.outcome == 'success'
       shell: bash
       run: '"$GITHUB_ACTION_PATH/action/comment.sh"'
       env:
-        ETIO_ACTION_FOLDER: ${{ steps.explain.outputs.folder }}
+        ETIO_ACTION_DIRECTORY: ${{ steps.explain.outputs.directory }}
         ETIO_ACTION_NAME: ${{ steps.explain.outputs.name }}
         ETIO_ACTION_PULL_REQUEST: ${{ github.event.pull_request.number }}
         ETIO_ACTION_TOKEN: ${{ inputs.token }}
     - if: inputs.code-scanning == 'true' && steps.explain.outcome == 'success'
       uses: github/codeql-action/upload-sarif@v4
       with:
-        sarif_file: ${{ steps.explain.outputs.folder }}/why.sarif
+        sarif_file: ${{ steps.explain.outputs.directory }}/why.sarif
         token: ${{ inputs.token }}

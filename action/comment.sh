@@ -28,8 +28,8 @@ for ((page = 1; ; page++)); do
     fi
 done
 
-if [ -e "$ETIO_ACTION_FOLDER/why.md" ]; then
-    text=$(cat "$ETIO_ACTION_FOLDER/why.md")
+if [ -e "$ETIO_ACTION_DIRECTORY/why.md" ]; then
+    text=$(cat "$ETIO_ACTION_DIRECTORY/why.md")
 elif [ -n "$id" ]; then
     text="The tests pass again."
 else

@@ -4,22 +4,22 @@
 # shellcheck disable=SC2153
 set -euo pipefail
 
-folder=$(mktemp -d "$RUNNER_TEMP/etio.XXXXXX")
+directory=$(mktemp -d "$RUNNER_TEMP/etio.XXXXXX")
 # The name of an artifact allows fewer characters than that of a workflow.
 name=${ETIO_ACTION_NAME//[^[:alnum:]_.-]/_}
-printf 'folder=%s\nname=%s\n' "$folder" "$name" >>"$GITHUB_OUTPUT"
+printf 'directory=%s\nname=%s\n' "$directory" "$name" >>"$GITHUB_OUTPUT"
 # GitHub closes an alert once a later upload of the same category lacks it.
 category="etio/$name/"
 
 if [ "$ETIO_ACTION_STATUS" = success ]; then
     jq -n --arg id "$category" \
         '{version: "2.1.0", runs: [{tool: {driver: {name: "etio"}}, automationDetails: {id: $id}, results: []}]}' \
-        >"$folder/why.sarif"
+        >"$directory/why.sarif"
     exit
 fi
 
 etio=$ETIO_ACTION_BINARY
-options=(--budget "$ETIO_ACTION_BUDGET" --format json --output "$folder/why.json")
+options=(--budget "$ETIO_ACTION_BUDGET" --format json --output "$directory/why.json")
 if [ -e "$ETIO_ACTION_JUNIT" ]; then
     options+=(--junit "$ETIO_ACTION_JUNIT")
 elif [ -n "$ETIO_ACTION_JUNIT" ]; then
@@ -45,23 +45,23 @@ marker=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
 echo "::stop-commands::$marker"
 status=0
 "$etio" why "${options[@]}" -- "${command[@]}" 2>&1 || status=$?
-[ ! -e "$folder/why.json" ] || "$etio" report "$folder/why.json" 2>&1
+[ ! -e "$directory/why.json" ] || "$etio" report "$directory/why.json" 2>&1
 echo "::$marker::"
 # Status 3 still comes with an answer.
-if [ $status != 0 ] && [ $status != 3 ] || [ ! -e "$folder/why.json" ]; then
+if [ $status != 0 ] && [ $status != 3 ] || [ ! -e "$directory/why.json" ]; then
     echo "::error::etio found no answer; its message is above"
     exit 1
 fi
 
 report() {
-    "$etio" report "$folder/why.json" --format "$1"
+    "$etio" report "$directory/why.json" --format "$1"
 }
 report github
-report html >"$folder/why.html"
-report markdown | tee "$folder/why.md" >>"$GITHUB_STEP_SUMMARY"
-report sarif | jq --arg id "$category" '.runs[0].automationDetails.id = $id' >"$folder/why.sarif"
+report html >"$directory/why.html"
+report markdown | tee "$directory/why.md" >>"$GITHUB_STEP_SUMMARY"
+report sarif | jq --arg id "$category" '.runs[0].automationDetails.id = $id' >"$directory/why.sarif"
 {
-    echo "result=$folder/why.json"
+    echo "result=$directory/why.json"
     jq -r '.failures[0] | "verdict=\(.verdict // "")",
-        "commit=\(if .verdict == "confirmed" then .culprit.commit // "" else "" end)"' "$folder/why.json"
+        "commit=\(if .verdict == "confirmed" then .culprit.commit // "" else "" end)"' "$directory/why.json"
 } >>"$GITHUB_OUTPUT"

@@ -1,19 +1,19 @@
 #!/usr/bin/env bash
-# Puts etio into its folder: from the release of the action's tag, or else by building the action's source.
+# Puts etio into its directory: from the release of the action's tag, or else by building the action's source.
 set -euo pipefail
 
 download() {
     curl --silent --fail --location --retry 3 --output "$2" "$1"
 }
 
-mkdir -p "$ETIO_ACTION_FOLDER/bin"
+mkdir -p "$ETIO_ACTION_DIRECTORY/bin"
 cd "$(mktemp -d "$RUNNER_TEMP/etio.XXXXXX")"
 archive=${ETIO_ACTION_ARCHIVE##*/}
 if [ -n "$archive" ] && download "$ETIO_ACTION_ARCHIVE" "$archive"; then
     download "$ETIO_ACTION_ARCHIVE.sha256" "$archive.sha256"
     sha256sum -c "$archive.sha256"
     tar -xzf "$archive"
-    mv "${archive%.tar.gz}/etio" "$ETIO_ACTION_FOLDER/bin/"
+    mv "${archive%.tar.gz}/etio" "$ETIO_ACTION_DIRECTORY/bin/"
     exit
 fi
 
@@ -23,5 +23,5 @@ if ! command -v cargo >/dev/null; then
 fi
 echo "This version of the action has no release, so etio is built and then cached."
 cargo install --locked --no-track --path "$GITHUB_ACTION_PATH/crates/etio" \
-    --root "$ETIO_ACTION_FOLDER" --target-dir target
+    --root "$ETIO_ACTION_DIRECTORY" --target-dir target
 echo built=true >>"$GITHUB_OUTPUT"

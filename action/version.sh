@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Names the binary that belongs to this copy of the action: its archive, its folder and its cache key.
+# Names the binary that belongs to this copy of the action: its archive, its directory and its cache key.
 set -euo pipefail
 
 case "$RUNNER_OS $RUNNER_ARCH" in
@@ -16,7 +16,7 @@ sources=$(find "$GITHUB_ACTION_PATH"/{Cargo.lock,Cargo.toml,crates} -type f | LC
 {
     # What one image builds may need a newer C library than another has.
     echo "key=etio-$target-${ImageOS:-}-$(git hash-object --stdin <<<"$sources")"
-    echo "folder=$RUNNER_TEMP/etio-binary"
+    echo "directory=$RUNNER_TEMP/etio-binary"
     if [ -n "$ETIO_ACTION_REPOSITORY" ]; then
         echo "archive=$GITHUB_SERVER_URL/$ETIO_ACTION_REPOSITORY/releases/download/$ETIO_ACTION_REF/etio-$target.tar.gz"
     fi

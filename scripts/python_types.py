@@ -150,10 +150,10 @@ def results() -> str:
     return found.text()
 
 
-def main(folder: Path) -> None:
+def main(directory: Path) -> None:
     for name, text in (("_options.py", options()), ("_results.py", results())):
         ruff = [sys.executable, "-m", "ruff", "format", "--no-cache", "--line-length=100", "-"]
-        (folder / name).write_bytes(subprocess.check_output(ruff, input=text.encode()))
+        (directory / name).write_bytes(subprocess.check_output(ruff, input=text.encode()))
 
 
 if __name__ == "__main__":

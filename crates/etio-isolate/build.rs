@@ -9,9 +9,9 @@ const SOURCE: &str = "tool/src";
 fn main() {
     println!("cargo::rerun-if-changed={SOURCE}");
     let variable = |name| env::var(name).unwrap_or_else(|_| panic!("cargo sets {name}"));
-    let folder = PathBuf::from(variable("OUT_DIR"));
+    let dir = PathBuf::from(variable("OUT_DIR"));
     if variable("CARGO_CFG_TARGET_OS") != "linux" || variable("CARGO_CFG_TARGET_ARCH") != "x86_64" {
-        return fs::write(folder.join("etio_tool.o"), "").expect("cargo's folder is writable");
+        return fs::write(dir.join("etio_tool.o"), "").expect("cargo's directory is writable");
     }
     let mut rustc = Command::new(variable("RUSTC"));
     rustc
@@ -22,6 +22,6 @@ fn main() {
         .args(["-Copt-level=3", "-Clto", "-Ccodegen-units=1", "-Cpanic=abort"])
         .args(["-Crelocation-model=static", "--target", &variable("TARGET")])
         .args([&format!("{SOURCE}/lib.rs"), "--out-dir"])
-        .arg(folder);
+        .arg(dir);
     assert!(rustc.status().expect("rustc runs").success(), "the Valgrind tool does not compile");
 }

@@ -128,7 +128,7 @@ def diff(
     repo: Path | None = None,
     **options: Unpack[_options.Diff],
 ) -> types.Diff:
-    """What changed, as syntax and as named patterns? Two files, folders or commits, or one commit.
+    """What changed, as syntax and as named patterns? Takes two versions, or one commit.
 
     >>> etio.diff("old.py", "new.py")["patterns"]
     """

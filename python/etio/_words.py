@@ -33,10 +33,10 @@ def flags_of(verb: str) -> dict[str, dict[str, Any]]:
     return flags
 
 
-def start(verb: str, form: str, folder: Path | None, options: Mapping[str, object]) -> list[str]:
+def start(verb: str, form: str, directory: Path | None, options: Mapping[str, object]) -> list[str]:
     words = [verb, f"--format={form}"]
-    if folder is not None:
-        words += ["-C", path(folder)]
+    if directory is not None:
+        words += ["-C", path(directory)]
     flags = flags_of(verb)
     for name, value in options.items():
         if name not in flags:

@@ -7,10 +7,10 @@ from helpers import Server, make_shop
 
 @pytest.fixture(autouse=True)
 def _alone(tmp_path, monkeypatch):
-    """Each test has a working folder, a home and temporary files of its own."""
-    for name, folder in {"HOME": "home", "XDG_CACHE_HOME": "cache", "TMPDIR": "tmp"}.items():
-        (tmp_path / folder).mkdir()
-        monkeypatch.setenv(name, str(tmp_path / folder))
+    """Each test has a working directory, a home and temporary files of its own."""
+    for name, directory in {"HOME": "home", "XDG_CACHE_HOME": "cache", "TMPDIR": "tmp"}.items():
+        (tmp_path / directory).mkdir()
+        monkeypatch.setenv(name, str(tmp_path / directory))
     for name in os.environ:
         if name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)

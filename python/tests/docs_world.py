@@ -16,9 +16,9 @@ GUARD = """<pattern name="add-guard">
 """
 # A build back end that needs nothing from a registry.
 BACKEND = """import os, zipfile
-def build_editable(folder, *_, **__):
+def build_editable(directory, *_, **__):
     name = "shop-1-py3-none-any.whl"
-    with zipfile.ZipFile(os.path.join(folder, name), "w") as wheel:
+    with zipfile.ZipFile(os.path.join(directory, name), "w") as wheel:
         wheel.writestr("shop.pth", os.getcwd())
         about = "Metadata-Version: 2.1\\nName: shop\\nVersion: 1"
         wheel.writestr("shop-1.dist-info/METADATA", about)
@@ -51,25 +51,25 @@ int main(void) {
 """
 
 
-def write(folder, files):
+def write(directory, files):
     for name, text in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text)
+        (directory / name).parent.mkdir(parents=True, exist_ok=True)
+        (directory / name).write_text(text)
 
 
-def _commit(folder, message, files):
-    write(folder, files)
-    return commit(folder, message, {})
+def _commit(directory, message, files):
+    write(directory, files)
+    return commit(directory, message, {})
 
 
-def _open(folder, files):
-    git(folder, "init", "-qb", "main")
-    write(folder, {".git/info/exclude": "__pycache__\ntarget\n*.runs\n*.json\n*.html\n"})
-    _commit(folder, "Open", {"etio.toml": QUICK, **files})
+def _open(directory, files):
+    git(directory, "init", "-qb", "main")
+    write(directory, {".git/info/exclude": "__pycache__\ntarget\n*.runs\n*.json\n*.html\n"})
+    _commit(directory, "Open", {"etio.toml": QUICK, **files})
 
 
-def _sh(folder, script):
-    subprocess.run(["bash", "-ec", script], cwd=folder, check=True)
+def _sh(directory, script):
+    subprocess.run(["bash", "-ec", script], cwd=directory, check=True)
 
 
 def _lines(*rows):
@@ -83,13 +83,13 @@ def _test(module, **checks):
     )
 
 
-def _python(folder):
+def _python(directory):
     """Its last commit fixes a bug, and brings a test."""
     bill = "def total(prices):\n{}    return sum(prices{})\n".format
     reader = "def read{0}(text):\n    return text.{1}\n".format
     project = 'requires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
     _open(
-        folder,
+        directory,
         {
             "pyproject.toml": f"[build-system]\n{project}",
             "backend.py": BACKEND,
@@ -104,41 +104,41 @@ def _python(folder):
             ),
         },
     )
-    git(folder, "tag", "v1.0")
+    git(directory, "tag", "v1.0")
     for n in range(3):
         _commit(
-            folder, "Split from the right", {f"src/parser/read{n}.py": reader(n, "rsplit('t')")}
+            directory, "Split from the right", {f"src/parser/read{n}.py": reader(n, "rsplit('t')")}
         )
-    _commit(folder, "Speed up (#7)", {"bill.py": bill("", "[:2]")})
+    _commit(directory, "Speed up (#7)", {"bill.py": bill("", "[:2]")})
     tests = _test("bill", one="total([1]) == 1", three="total([1, 2, 3]) == 6")
     guard = "    if prices is None:\n        return 0\n"
     _commit(
-        folder, "Fix the total (#412)", {"bill.py": bill(guard, ""), "tests/test_bill.py": tests}
+        directory, "Fix the total (#412)", {"bill.py": bill(guard, ""), "tests/test_bill.py": tests}
     )
     # Tags stand in for the manual's commit ids.
     for tag in ["v2.0", "v2.1", "3f2a91c", "4f2a9c1"]:
-        git(folder, "tag", tag)
+        git(directory, "tag", tag)
 
 
-def failing(folder):
-    _python(folder)
-    login = (folder / "login.py").read_text()
-    _commit(folder, "Keep the case", {"login.py": login.replace(".lower()", "")})
+def failing(directory):
+    _python(directory)
+    login = (directory / "login.py").read_text()
+    _commit(directory, "Keep the case", {"login.py": login.replace(".lower()", "")})
     bugs = [{"runs": "tests.runs", "faults": ["login.py:4"], "project": it} for it in "ab"]
-    write(folder, {"bugs.jsonl": _lines(*bugs)})
+    write(directory, {"bugs.jsonl": _lines(*bugs)})
 
 
-def fixed(folder):
-    _python(folder)
-    fix = git(folder, "rev-parse", "HEAD")
-    git(folder, "clone", "-q", "--bare", ".", "repos/our/shop")
+def fixed(directory):
+    _python(directory)
+    fix = git(directory, "rev-parse", "HEAD")
+    git(directory, "clone", "-q", "--bare", ".", "repos/our/shop")
     write(
-        folder,
+        directory,
         {
             ".git/info/exclude": "*\n",
             "src/parser/read0.py": "def read0(text):\n    return text.rsplit(',')\n",
-            "old.py": git(folder, "show", "HEAD~:bill.py"),
-            "new.py": git(folder, "show", "HEAD:bill.py"),
+            "old.py": git(directory, "show", "HEAD~:bill.py"),
+            "new.py": git(directory, "show", "HEAD:bill.py"),
             "guard.xml": GUARD,
             "fixes.csv": f"fix\n{fix}\n",
             "fixes.json": json.dumps([{"repo_name": "our/shop", "fix_commit_hash": fix}]),
@@ -180,24 +180,24 @@ public class CartTest {
 SOURCE, TEST = "src/main/java/shop/Cart.java", "src/test/java/shop/CartTest.java"
 
 
-def modules(folder):
+def modules(directory):
     both = "<packaging>pom</packaging><modules><module>core</module><module>app</module></modules>"
     poms = {
         "pom.xml": _pom("shop", rest=both),
         "core/pom.xml": _pom("core"),
         "app/pom.xml": _pom("app", ("shop", "core", "1-SNAPSHOT"), JUNIT),
     }
-    _open(folder, {**OFFLINE, **poms, f"core/{SOURCE}": SOUND, f"app/{TEST}": CART_TEST})
-    _commit(folder, "Halve", {f"core/{SOURCE}": FAULTY})
-    _sh(folder, "mvn -q -pl core install")
+    _open(directory, {**OFFLINE, **poms, f"core/{SOURCE}": SOUND, f"app/{TEST}": CART_TEST})
+    _commit(directory, "Halve", {f"core/{SOURCE}": FAULTY})
+    _sh(directory, "mvn -q -pl core install")
 
 
-def compiled(folder):
-    _open(folder, {**OFFLINE, "pom.xml": _pom("shop", JUNIT), SOURCE: SOUND, TEST: CART_TEST})
-    _commit(folder, "Halve", {SOURCE: FAULTY})
-    _commit(folder, "Fix the total", {SOURCE: SOUND})
+def compiled(directory):
+    _open(directory, {**OFFLINE, "pom.xml": _pom("shop", JUNIT), SOURCE: SOUND, TEST: CART_TEST})
+    _commit(directory, "Halve", {SOURCE: FAULTY})
+    _commit(directory, "Fix the total", {SOURCE: SOUND})
     _sh(
-        folder,
+        directory,
         f"""mkdir lib; cp /usr/share/java/junit4.jar lib
         javac -J-XX:TieredStopAtLevel=1 -d target/classes {SOURCE}
         javac -J-XX:TieredStopAtLevel=1 -d target/test-classes -cp 'target/classes:lib/*' {TEST}
@@ -205,11 +205,11 @@ def compiled(folder):
     )
 
 
-def pairs(folder):
+def pairs(directory):
     old, new = "class A { int f() { a(); } }", "class A { int f() { a(); if (b) return 0; } }"
     mapping = {"info": "ExpressionStatement[20-24]:ExpressionStatement[20-24]"}
     write(
-        folder,
+        directory,
         {
             "pairs/before/1/A.java": old,
             "pairs/after/1/A.java": new,
@@ -218,38 +218,40 @@ def pairs(folder):
             "guard.xml": GUARD,
         },
     )
-    (folder / "repo").mkdir()
-    _open(folder / "repo", {"A.java": old})
-    _commit(folder / "repo", "Guard", {"A.java": new})
+    (directory / "repo").mkdir()
+    _open(directory / "repo", {"A.java": old})
+    _commit(directory / "repo", "Guard", {"A.java": new})
 
 
-def ring(folder):
-    folder.rmdir()
-    subprocess.run([ROOT / "examples/create", "ring", folder], check=True)
-    write(folder, {"etio.toml": QUICK})
+def ring(directory):
+    directory.rmdir()
+    subprocess.run([ROOT / "examples/create", "ring", directory], check=True)
+    write(directory, {"etio.toml": QUICK})
 
 
-def make(folder):
+def make(directory):
     rule = "run-tests: tests.c most.c\n\t$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^\n"
     most = "int most(void) {{\n    return {};\n}}\n".format
     test = "int most(void);\nint main(void) { return most() != 9; }\n"
     _open(
-        folder, {".gitignore": "run-tests\n", "Makefile": rule, "most.c": most(9), "tests.c": test}
+        directory,
+        {".gitignore": "run-tests\n", "Makefile": rule, "most.c": most(9), "tests.c": test},
     )
-    _commit(folder, "Lower", {"most.c": most(2)})
+    _commit(directory, "Lower", {"most.c": most(2)})
 
 
-def native(folder):
+def native(directory):
     inputs = {"small.txt": "1", "other.txt": "22", "large.txt": "3" * 40}
     cases = [{"name": name, "command": ["./calc", name]} for name in inputs]
     numbers = {"a": "2 1\n", "b": "200 1\n", "b.sorted": "1 200\n"}
     write(
-        folder, {"calc.c": CALC, "sort.c": SORT, "cases.jsonl": _lines(*cases)} | inputs | numbers
+        directory,
+        {"calc.c": CALC, "sort.c": SORT, "cases.jsonl": _lines(*cases)} | inputs | numbers,
     )
-    _sh(folder, "cc -g -w -o calc calc.c; cc -g -w -o sort sort.c")
+    _sh(directory, "cc -g -w -o calc calc.c; cc -g -w -o sort sort.c")
 
 
-def records(folder):
+def records(directory):
     def trace(*names):
         slices = [{"name": it, "ts": n, "dur": 9 - 2 * n} for n, it in enumerate(names)]
         return json.dumps({"traceEvents": [it | {"ph": "X", "pid": 1, "tid": 1} for it in slices]})
@@ -259,7 +261,7 @@ def records(folder):
     graph = "t # {}\nv 0 main\nv 1 parse\ne 0 1 call {}\n".format
     graphs = graph("a failing", 445) + graph("b passing", 2) + graph("c passing", 7)
     write(
-        folder,
+        directory,
         {
             "bill.c": "int total(int n) {\n    return n;\n}\n",
             "coverage/one.info": lcov("one", 0),
@@ -273,10 +275,10 @@ def records(folder):
     )
 
 
-def fleet(folder):
-    make_shop(folder / "shop")
-    write(folder, {"repositories.txt": "shop\n"})
+def fleet(directory):
+    make_shop(directory / "shop")
+    write(directory, {"repositories.txt": "shop\n"})
 
 
-def empty(folder):
+def empty(directory):
     pass

@@ -16,38 +16,40 @@ ROOT = Path(__file__).parents[2]
 SHELVES = 6
 
 
-def git(folder, *words, **variables):
+def git(directory, *words, **variables):
     author = ["-c", "user.name=tests", "-c", "user.email=tests"]
-    command = ["git", "-C", str(folder), *author, *map(str, words)]
+    command = ["git", "-C", str(directory), *author, *map(str, words)]
     return subprocess.check_output(command, text=True, env=os.environ | variables).strip()
 
 
-def commit(folder, message, files):
+def commit(directory, message, files):
     """Each is a day later than the one before."""
     for name, text in files.items():
-        (folder / name).write_text(text)
-    git(folder, "add", "-A")
-    day = int(git(folder, "rev-list", "--all", "--count"))
+        (directory / name).write_text(text)
+    git(directory, "add", "-A")
+    day = int(git(directory, "rev-list", "--all", "--count"))
     date = f"{1_704_110_400 + day * 86_400} +0000"
-    git(folder, "commit", "-qm", message, GIT_AUTHOR_DATE=date, GIT_COMMITTER_DATE=date)
-    return git(folder, "rev-parse", "HEAD")
+    git(directory, "commit", "-qm", message, GIT_AUTHOR_DATE=date, GIT_COMMITTER_DATE=date)
+    return git(directory, "rev-parse", "HEAD")
 
 
-def make_shop(folder, name="shop"):
+def make_shop(directory, name="shop"):
     """From 2024-01-01 on, each shelf is added, broken and fixed."""
-    folder.mkdir()
-    git(folder, "init", "-qb", "main")
+    directory.mkdir()
+    git(directory, "init", "-qb", "main")
     for n in range(SHELVES):
         file, head = f"shelf{n}.py", f"# {name}\ndef total{n}(prices):\n"
         guard = "    if prices is None:\n        return 0\n"
-        commit(folder, f"Add shelf {n}", {file: f"{head}    return sum(prices)\n"})
-        commit(folder, f"Speed up shelf {n}", {file: f"{head}    return sum(prices[:2])\n"})
-        commit(folder, f"Fix bug in shelf {n}", {file: f"{head}{guard}    return sum(prices[:])\n"})
-    return folder
+        commit(directory, f"Add shelf {n}", {file: f"{head}    return sum(prices)\n"})
+        commit(directory, f"Speed up shelf {n}", {file: f"{head}    return sum(prices[:2])\n"})
+        commit(
+            directory, f"Fix bug in shelf {n}", {file: f"{head}{guard}    return sum(prices[:])\n"}
+        )
+    return directory
 
 
-def named(folder, subject):
-    return git(folder, "log", "-1", "--format=%H", f"--grep=^{subject}")
+def named(directory, subject):
+    return git(directory, "log", "-1", "--format=%H", f"--grep=^{subject}")
 
 
 def command(*words, status=0, program=BIN / "etio"):
@@ -80,16 +82,16 @@ class Server(http.server.ThreadingHTTPServer):
 
     PASSWORD = "hunter/2"
 
-    def __init__(self, folder):
-        super().__init__(("127.0.0.1", 0), functools.partial(_Handler, directory=folder))
-        self.folder, self.url = folder, f"http://127.0.0.1:{self.server_port}"
+    def __init__(self, directory):
+        super().__init__(("127.0.0.1", 0), functools.partial(_Handler, directory=directory))
+        self.directory, self.url = directory, f"http://127.0.0.1:{self.server_port}"
         self.gate, self.asked = threading.Event(), []
         threading.Thread(target=self.serve_forever).start()
 
     def offer(self, repository, path):
-        git(repository, "init", "-qb", "main", "--bare", self.folder / path)
-        git(repository, "push", "-q", self.folder / path, "main")
-        git(self.folder / path, "update-server-info")
+        git(repository, "init", "-qb", "main", "--bare", self.directory / path)
+        git(repository, "push", "-q", self.directory / path, "main")
+        git(self.directory / path, "update-server-info")
         return f"{self.url}/{path}"
 
     def handle_error(self, *_):

@@ -29,7 +29,7 @@ CANNOT_RUN = {
     r"cargo xtask bench ": "It needs a release build, and outside subjects and peers",
     r"cargo xtask seed-faults ": "It needs outside subjects",
     r"etio eval .* (REPOS|PAIRS|sealed\.jsonl|public\.jsonl)\b": "It needs outside subjects",
-    r"etio fleet .* (--scheduler |/scratch/)": "It needs a cluster and its shared folder",
+    r"etio fleet .* (--scheduler |/scratch/)": "It needs a cluster and its shared directory",
 }
 
 
@@ -106,55 +106,55 @@ def script(name, *words):
 @pytest.fixture(scope="session")
 def tools(tmp_path_factory):
     """The variables of a user who has etio, pytest, a JDK and Maven, and no network."""
-    folder, python, jdk = (
+    directory, python, jdk = (
         tmp_path_factory.mktemp("tools"),
         script("python-env", "3.12"),
         script("jdk", "17"),
     )
     # An environment that only borrows its packages is quick to copy, and safe to install into.
     subprocess.run(
-        [python / "bin/python", "-m", "venv", "--without-pip", folder / "env"], check=True
+        [python / "bin/python", "-m", "venv", "--without-pip", directory / "env"], check=True
     )
-    packages, programs = "lib/python3.12/site-packages", folder / "env/bin"
-    (folder / "env" / packages / "lent.pth").write_text(f"{python / packages}\n")
+    packages, programs = "lib/python3.12/site-packages", directory / "env/bin"
+    (directory / "env" / packages / "lent.pth").write_text(f"{python / packages}\n")
     for name in ["pip", "pytest"]:
         text = (python / "bin" / name).read_text()
         (programs / name).write_text(text.replace(str(python / "bin"), str(programs)))
         (programs / name).chmod(0o755)
-    (folder / "etio").symlink_to(BIN / "etio")
+    (directory / "etio").symlink_to(BIN / "etio")
     # Maven writes to its repository, so it gets a copy of Debian's, which has some dead links.
-    subprocess.run(["cp", "-rL", "/usr/share/maven-repo", folder / "maven"], capture_output=True)
+    subprocess.run(["cp", "-rL", "/usr/share/maven-repo", directory / "maven"], capture_output=True)
     return {
-        "PATH": f"{programs}:{folder}:{jdk / 'bin'}:{os.environ['PATH']}",
+        "PATH": f"{programs}:{directory}:{jdk / 'bin'}:{os.environ['PATH']}",
         "JAVA_HOME": str(jdk),
-        "MAVEN_OPTS": f"{QUICK_JVM} -Dmaven.repo.local={folder / 'maven'}",
+        "MAVEN_OPTS": f"{QUICK_JVM} -Dmaven.repo.local={directory / 'maven'}",
         "PIP_NO_INDEX": "1",
         "PIP_DISABLE_PIP_VERSION_CHECK": "1",
         # Each probe is compiled once.
-        "XDG_CACHE_HOME": str(folder / "cache"),
+        "XDG_CACHE_HOME": str(directory / "cache"),
     }
 
 
-def shell(line, folder):
+def shell(line, directory):
     words = ["bash", "-eo", "pipefail", "-c", line]
     ran = subprocess.run(
-        words, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=600
+        words, cwd=directory, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=600
     )
     assert ran.returncode == 0, f"{line}\n{ran.stdout}{ran.stderr}"
     return ran.stdout
 
 
-def named_files(line, folder):
-    """Each file that the command names, or that lies in a folder that it names, with its time."""
-    paths = [folder / os.path.expanduser(word) for word in shlex.split(line, comments=True)]
+def named_files(line, directory):
+    """Each file that the command names, or that is in a directory it names, with its time."""
+    paths = [directory / os.path.expanduser(word) for word in shlex.split(line, comments=True)]
     files = [file for path in paths for file in [path, *path.rglob("*")] if file.is_file()]
     return {(file, file.stat().st_mtime_ns) for file in files}
 
 
-def result_of(line, folder):
-    before = named_files(line, folder)
-    printed = shell(line, folder)
-    written = named_files(line, folder) - before
+def result_of(line, directory):
+    before = named_files(line, directory)
+    printed = shell(line, directory)
+    written = named_files(line, directory) - before
     return printed + "".join(file.read_text(errors="replace") for file, _ in written)
 
 
@@ -167,12 +167,12 @@ def test_the_commands_run(page, tools, tmp_path, monkeypatch):
             continue
         trial = next((it for it in TRIALS if re.match(it.commands, line)), None)
         assert trial, f"`{line}` needs a row in TRIALS, or a reason in CANNOT_RUN"
-        folder = tmp_path / trial.project.__name__
-        if not folder.exists():
-            folder.mkdir()
-            trial.project(folder)
-        shell(trial.before, folder)
-        result = result_of(line, folder)
+        directory = tmp_path / trial.project.__name__
+        if not directory.exists():
+            directory.mkdir()
+            trial.project(directory)
+        shell(trial.before, directory)
+        result = result_of(line, directory)
         assert trial.shows is None or re.search(trial.shows, result), f"{line}\n{result}"
 
 

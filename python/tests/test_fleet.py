@@ -109,7 +109,7 @@ def test_rows_equal_the_single_commands_and_bad_repositories_are_one_row_each(sh
     make_shop(Path("other shop"), "other")
     git(".", "clone", "-q", "--bare", "shop", "fork.git")
     git(".", "init", "-q", "empty")
-    (shop / "folder").mkdir()
+    (shop / "directory").mkdir()
     shutil.copytree(shop, "corrupt")
     root = git(shop, "rev-list", "--max-parents=0", "HEAD")
     Path("corrupt/.git/objects", root[:2], root[2:]).unlink()
@@ -118,7 +118,7 @@ def test_rows_equal_the_single_commands_and_bad_repositories_are_one_row_each(sh
         "gone": "missing",
         "empty": "empty",
         "corrupt": "unreadable",
-        "shop/folder": "unreadable",
+        "shop/directory": "unreadable",
     }
     Path("guard.pattern").write_text("+ if ($X == null) { return ...; }\n")
     job = ["-p", "guard.pattern", "-p", "all"]
@@ -296,9 +296,9 @@ def test_cloning_is_a_stage_of_its_own(shop, server):
 
     # A new study brings the clone up to date, even where the default branch has changed.
     commit(shop, "Fix bug again", {"shelf0.py": "def total0(prices):\n    return 1\n"})
-    git(shop, "push", "-q", server.folder / "a", "main:trunk")
-    git(server.folder / "a", "symbolic-ref", "HEAD", "refs/heads/trunk")
-    git(server.folder / "a", "update-server-info")
+    git(shop, "push", "-q", server.directory / "a", "main:trunk")
+    git(server.directory / "a", "symbolic-ref", "HEAD", "refs/heads/trunk")
+    git(server.directory / "a", "update-server-info")
     fleet([url], "changes", "--clones=clones", "-o", "new")
     assert stored(url, "new") == single(shop, "changes") != stored(url)
 

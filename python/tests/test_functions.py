@@ -25,7 +25,7 @@ def document(*words):
     return json.loads(command("--format=json", *words).stdout)
 
 
-def test_why_and_locate_work_in_another_folder(shop):
+def test_why_and_locate_work_in_another_directory(shop):
     commit(shop, "Test", {"test_shelf.py": TEST})
     culprit = commit(
         shop, "Hurry", {"shelf0.py": (shop / "shelf0.py").read_text().replace("[:]", "[1:]")}

@@ -43,8 +43,8 @@ pub(crate) fn measured(command: &mut Command) -> Result<(String, Cost)> {
     Ok((out, Cost { cpu: user + system, wall, megabytes: peak / 1024.0 }))
 }
 
-pub(crate) fn git(folder: &Path, words: &[&str]) -> Result<String> {
-    printed(Command::new("git").args(words).current_dir(folder))
+pub(crate) fn git(dir: &Path, words: &[&str]) -> Result<String> {
+    printed(Command::new("git").args(words).current_dir(dir))
 }
 
 /// The least value that nine in ten do not exceed.

@@ -1,4 +1,4 @@
-//! One place on a class path: a folder, a jar, a war or a Spring Boot jar.
+//! One place on a class path: a directory, a jar, a war or a Spring Boot jar.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -56,7 +56,7 @@ pub struct Archive {
 /// All that a path brings to the class path.
 #[derive(Default)]
 pub struct Opened {
-    /// The archive itself, and for a folder the jars that lie in it.
+    /// The archive itself, and for a directory the jars that lie in it.
     pub own: Vec<Archive>,
     /// The libraries that are packed into it.
     pub bundled: Vec<Archive>,
@@ -73,19 +73,19 @@ impl Archive {
         let (name, mut opened) = (path.display().to_string(), Opened::default());
         let unreadable = |error| Unreadable::new(&name, error);
         let kind = path.metadata().map_err(unreadable)?;
-        let folder = path.parent().unwrap_or(path);
+        let dir = path.parent().unwrap_or(path);
         let (store, entries) = if kind.is_dir() {
-            opened.listed(Store::Folder(path.into()))
+            opened.listed(Store::Dir(path.into()))
         } else if !kind.is_file() {
-            return Err(Unreadable::new(name, "it is neither a file nor a folder"));
+            return Err(Unreadable::new(name, "it is neither a file nor a directory"));
         } else if name.ends_with(".class") {
             let file = path.file_name().unwrap_or_default().to_string_lossy();
-            (Store::Folder(folder.into()), vec![file.into_owned()])
+            (Store::Dir(dir.into()), vec![file.into_owned()])
         } else {
             opened.listed(Store::zip_file(path).map_err(unreadable)?)
         };
         let (mut archive, manifest) = opened.index(name, store, &entries, release);
-        opened.note(&manifest, folder);
+        opened.note(&manifest, dir);
         let mut loose = Vec::new();
         for entry in entries.iter().filter(|entry| entry.ends_with(".jar")) {
             let is_bundled = CONTAINERS.iter().any(|container| entry.starts_with(container));
@@ -147,7 +147,7 @@ impl Archive {
 
     fn place(&self, entry: &str) -> String {
         match &self.store {
-            Store::Folder(root) => root.join(entry).display().to_string(),
+            Store::Dir(root) => root.join(entry).display().to_string(),
             Store::Zip { .. } => format!("{}!/{entry}", self.name),
         }
     }
@@ -215,11 +215,11 @@ impl Opened {
         (archive, manifest)
     }
 
-    fn note(&mut self, manifest: &Manifest, folder: &Path) {
+    fn note(&mut self, manifest: &Manifest, dir: &Path) {
         self.is_spring_boot = manifest.get("Start-Class").is_some();
         let main = manifest.get("Start-Class").or(manifest.get("Main-Class"));
         self.main_classes.extend(main.map(|class| class.replace('.', "/")));
-        self.referenced.extend(manifest.class_path().map(|path| folder.join(path)));
+        self.referenced.extend(manifest.class_path().map(|path| dir.join(path)));
     }
 
     fn warn(&mut self, error: Unreadable) {
@@ -236,7 +236,7 @@ fn versioned(entry: &str) -> Option<(u16, &str)> {
 
 fn is_configuration(entry: &str) -> bool {
     let extension = entry.rsplit('.').next().unwrap_or_default().to_ascii_lowercase();
-    let is_metadata = entry.split('/').any(|folder| folder == "META-INF")
+    let is_metadata = entry.split('/').any(|dir| dir == "META-INF")
         && !entry.ends_with('/')
         && !["class", "jar", "so", "dll", "dylib", "jnilib"].contains(&&*extension);
     is_metadata || CONFIGURATION.contains(&&*extension)

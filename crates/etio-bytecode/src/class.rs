@@ -18,7 +18,7 @@ pub struct ClassFile {
     pub access: Access,
     pub superclass: Option<String>,
     pub interfaces: Vec<String>,
-    /// The name of its source file, with no folder.
+    /// The name of its source file, with no directory.
     pub source: Option<String>,
     pub annotations: Vec<String>,
     /// Those of the `annotations` that reflection can see.

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use crate::{Archive, ClassFile, Unreadable};
 
 /// Where Linux distributions install their JDKs.
-const USUAL_FOLDERS: [&str; 2] = ["/usr/lib/jvm", "/usr/lib64/jvm"];
+const USUAL_DIRS: [&str; 2] = ["/usr/lib/jvm", "/usr/lib64/jvm"];
 const OLD_JARS: [&str; 4] = ["rt.jar", "jce.jar", "jsse.jar", "charsets.jar"];
 
 pub struct Jdk {
@@ -26,26 +26,26 @@ enum Classes {
 }
 
 impl Jdk {
-    /// The first home among `JAVA_HOME`, that of the `java` on `PATH`, and the usual folders.
+    /// The first home among `JAVA_HOME`, that of the `java` on `PATH`, and the usual directories.
     pub fn find(java_home: Option<&OsStr>, path: Option<&OsStr>) -> Option<PathBuf> {
-        let on_path = path.into_iter().flat_map(std::env::split_paths).filter_map(|folder| {
-            Some(folder.join("java").canonicalize().ok()?.parent()?.parent()?.to_owned())
+        let on_path = path.into_iter().flat_map(std::env::split_paths).filter_map(|dir| {
+            Some(dir.join("java").canonicalize().ok()?.parent()?.parent()?.to_owned())
         });
-        let listed = USUAL_FOLDERS.iter().flat_map(fs::read_dir).flatten().flatten();
+        let listed = USUAL_DIRS.iter().flat_map(fs::read_dir).flatten().flatten();
         let mut installed: Vec<_> = listed.map(|entry| entry.path()).collect();
         installed.sort();
         let mut homes = java_home.map(PathBuf::from).into_iter().chain(on_path).chain(installed);
-        homes.find(|home| library_folder(home).is_some())
+        homes.find(|home| library_dir(home).is_some())
     }
 
     pub fn open(home: &Path) -> Result<Self, Unreadable> {
         let lacking = |what| Unreadable::new(format!("the JDK in {}", home.display()), what);
-        let folder =
-            library_folder(home).ok_or_else(|| lacking("it has neither lib/modules nor rt.jar"))?;
-        let classes = if folder.join("modules").is_file() {
-            Classes::of_image(&folder.join("modules"))?
+        let dir =
+            library_dir(home).ok_or_else(|| lacking("it has neither lib/modules nor rt.jar"))?;
+        let classes = if dir.join("modules").is_file() {
+            Classes::of_image(&dir.join("modules"))?
         } else {
-            let paths = OLD_JARS.iter().map(|jar| folder.join(jar)).filter(|path| path.is_file());
+            let paths = OLD_JARS.iter().map(|jar| dir.join(jar)).filter(|path| path.is_file());
             let opened =
                 paths.map(|path| Archive::open(&path, 8)).collect::<Result<Vec<_>, _>>()?;
             Classes::Jars(opened.into_iter().flat_map(|opened| opened.own).collect())
@@ -102,7 +102,7 @@ impl Classes {
     }
 }
 
-fn library_folder(home: &Path) -> Option<PathBuf> {
-    let mut folders = ["lib", "jre/lib"].into_iter().map(|folder| home.join(folder));
-    folders.find(|folder| ["modules", "rt.jar"].iter().any(|file| folder.join(file).is_file()))
+fn library_dir(home: &Path) -> Option<PathBuf> {
+    let mut dirs = ["lib", "jre/lib"].into_iter().map(|dir| home.join(dir));
+    dirs.find(|dir| ["modules", "rt.jar"].iter().any(|file| dir.join(file).is_file()))
 }

@@ -1,4 +1,4 @@
-//! Files by name, from a folder or a zip archive, within limits on their size.
+//! Files by name, from a directory or a zip archive, within limits on their size.
 
 use std::fs::File;
 use std::io::{self, BufReader, Cursor, Read, Seek};
@@ -16,7 +16,7 @@ pub(crate) trait Source: Read + Seek + Send + Sync {}
 impl<T: Read + Seek + Send + Sync> Source for T {}
 
 pub(crate) enum Store {
-    Folder(PathBuf),
+    Dir(PathBuf),
     Zip { zip: ZipArchive<Box<dyn Source>>, allowance: u64 },
 }
 
@@ -29,7 +29,7 @@ impl Store {
 
     /// An archive that is an entry of this one.
     pub(crate) fn nested(&mut self, name: &str, most: u64) -> io::Result<Self> {
-        if let Self::Folder(root) = self {
+        if let Self::Dir(root) = self {
             return Self::zip_file(&root.join(name));
         }
         let bytes = self.read(name, most)?;
@@ -57,7 +57,7 @@ impl Store {
                     }
                 }
             }
-            Self::Folder(root) => {
+            Self::Dir(root) => {
                 for entry in WalkDir::new(root).follow_links(true).sort_by_file_name() {
                     match entry {
                         Ok(entry) if entry.file_type().is_file() => {
@@ -83,7 +83,7 @@ impl Store {
         let too_large = || io::Error::other(format!("it has over {} MiB", most >> 20));
         let mut bytes = Vec::new();
         match self {
-            Self::Folder(root) => {
+            Self::Dir(root) => {
                 _ = File::open(root.join(name))?.take(most + 1).read_to_end(&mut bytes)?
             }
             Self::Zip { zip, allowance } => {

@@ -12,7 +12,7 @@ fn jdk(release: &str) -> Jdk {
 }
 
 /// The classes of a small program with every kind of constant, and what they do.
-fn compiled(folder: &Path) -> Vec<u8> {
+fn compiled(dir: &Path) -> Vec<u8> {
     let source = "class Sample {
         @Deprecated(since = \"1\") static final String NAME = \"\\0\";
         Object field;
@@ -25,11 +25,11 @@ fn compiled(folder: &Path) -> Vec<u8> {
             synchronized (this) { return local; }
         }
     }";
-    std::fs::write(folder.join("Sample.java"), source).unwrap();
+    std::fs::write(dir.join("Sample.java"), source).unwrap();
     let javac =
-        Command::new(jdk("17").home.join("bin/javac")).arg(folder.join("Sample.java")).status();
+        Command::new(jdk("17").home.join("bin/javac")).arg(dir.join("Sample.java")).status();
     assert!(javac.unwrap().success());
-    std::fs::read(folder.join("Sample.class")).unwrap()
+    std::fs::read(dir.join("Sample.class")).unwrap()
 }
 
 fn lower_all(class: &ClassFile) -> Result<usize, etio_bytecode::Malformed> {
@@ -53,15 +53,15 @@ fn every_method_of_the_jdk_s_core_is_lowered() {
 #[test]
 fn a_jdk_is_found_by_its_java_when_java_home_is_wrong() {
     let home = jdk("25").home.canonicalize().unwrap();
-    let found = Jdk::find(Some("/no/such/folder".as_ref()), Some(home.join("bin").as_os_str()));
+    let found = Jdk::find(Some("/no/such/directory".as_ref()), Some(home.join("bin").as_os_str()));
     assert_eq!(found, Some(home));
 }
 
 #[test]
 fn only_the_definitions_that_reach_a_use_are_joined() {
-    let folder = tempfile::tempdir().unwrap();
-    compiled(folder.path());
-    let mut opened = Archive::open(&folder.path().join("Sample.class"), 17).unwrap();
+    let dir = tempfile::tempdir().unwrap();
+    compiled(dir.path());
+    let mut opened = Archive::open(&dir.path().join("Sample.class"), 17).unwrap();
     let class = opened.own[0].class("Sample").unwrap().unwrap();
     assert_eq!(
         (class.fields[0].text.as_deref(), &*class.fields[0].annotations[0]),
@@ -87,8 +87,8 @@ fn only_the_definitions_that_reach_a_use_are_joined() {
 /// `ETIO_FUZZ_ROUNDS` makes a long run of it.
 #[test]
 fn no_damage_makes_the_reader_panic() {
-    let folder = tempfile::tempdir().unwrap();
-    let whole = compiled(folder.path());
+    let dir = tempfile::tempdir().unwrap();
+    let whole = compiled(dir.path());
     assert!((0..whole.len()).all(|length| ClassFile::parse(whole[..length].to_vec()).is_err()));
     let rounds = std::env::var("ETIO_FUZZ_ROUNDS").map_or(20_000, |rounds| rounds.parse().unwrap());
     let (mut random, mut outcomes) = (fastrand::Rng::with_seed(8), [0; 3]);

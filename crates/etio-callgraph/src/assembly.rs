@@ -75,8 +75,8 @@ impl<'a> Assembly<'a> {
         let (program, mut methods) = (self.program, Vec::new());
         for class in program.application.iter().map(|&class| &program.types[class]) {
             let Some(file) = &class.file else { continue };
-            let folder = &class.name[..class.name.rfind('/').map_or(0, |slash| slash + 1)];
-            let source = file.source.as_ref().map(|source| Arc::from(format!("{folder}{source}")));
+            let dir = &class.name[..class.name.rfind('/').map_or(0, |slash| slash + 1)];
+            let source = file.source.as_ref().map(|source| Arc::from(format!("{dir}{source}")));
             for &id in class.methods.iter().filter(|&&it| !program.methods[it].is_abstract()) {
                 let own = &program.methods[id];
                 let Source::Declared(index) = own.source else { continue };

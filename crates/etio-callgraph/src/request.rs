@@ -11,7 +11,7 @@ use crate::Observed;
 
 #[derive(Clone, Debug)]
 pub struct Request {
-    /// Class folders, jars, wars and Spring Boot jars.
+    /// Class directories, jars, wars and Spring Boot jars.
     pub inputs: Vec<PathBuf>,
     pub libraries: Vec<PathBuf>,
     /// The home of a JDK.
@@ -109,7 +109,7 @@ fn lack(entries: &Entries) -> String {
     match entries {
         Entries::MainOf(class) => format!("{class} has no main method"),
         Entries::Mains => "no class has a main method".to_owned(),
-        Entries::Tests => "there are no tests; give the folder of their classes too".to_owned(),
+        Entries::Tests => "there are no tests; give the directory of their classes too".to_owned(),
         Entries::Annotated(name) => format!("no class or method is annotated with @{name}"),
         Entries::Public => "no class has a public method".to_owned(),
     }

@@ -15,7 +15,7 @@ pub struct Describe<'p>(pub Survey<'p>);
 /// What is known of a revision before its files are read.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Commit {
-    /// A whole commit id, or the name of a folder of pairs.
+    /// A whole commit id, or the name of a directory of pairs.
     revision: String,
     message: String,
     author: String,

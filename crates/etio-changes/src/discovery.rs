@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::generalising::{as_pattern, sites};
 use crate::{FileDiff, Pattern};
 
-const MOST_EXAMPLES: usize = 3;
+const MAX_EXAMPLES: usize = 3;
 const REPLACEMENT_WEIGHT: usize = 4;
 
 /// An edit, and how often it was made.
@@ -48,7 +48,7 @@ impl Recurring {
     pub(crate) fn absorb(&mut self, later: &Self) {
         self.count += later.count;
         self.revisions += later.revisions;
-        let room = MOST_EXAMPLES.saturating_sub(self.examples.len());
+        let room = MAX_EXAMPLES.saturating_sub(self.examples.len());
         self.examples.extend(later.examples.iter().take(room).cloned());
     }
 
@@ -100,9 +100,9 @@ mod tests {
     #[test]
     fn a_stored_edit_with_too_many_examples_takes_no_more() {
         let example = Example { revision: "r".into(), file: "a.py".into(), line: 1 };
-        let examples = vec![example; MOST_EXAMPLES + 1];
+        let examples = vec![example; MAX_EXAMPLES + 1];
         let mut edit = Recurring { pattern: String::new(), count: 4, revisions: 4, examples };
         edit.absorb(&edit.clone());
-        assert_eq!((edit.count, edit.examples.len()), (8, MOST_EXAMPLES + 1));
+        assert_eq!((edit.count, edit.examples.len()), (8, MAX_EXAMPLES + 1));
     }
 }

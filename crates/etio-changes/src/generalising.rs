@@ -15,7 +15,7 @@ use crate::changeset::Pair;
 use crate::sketching::{Detail, Writer};
 use crate::text::is_word;
 
-const MOST_DEPTH: usize = 50;
+const MAX_DEPTH: usize = 50;
 
 /// For each edited statement, the first of the `edited` nodes in it, and its old and new code. One of
 /// those is absent for a whole statement.
@@ -48,7 +48,7 @@ pub(crate) fn sites<'t>(
 /// The smallest expressions that hold all the difference of two statements, and more than a name.
 /// `None` if only their blocks differ.
 fn narrowed<'t>(mut pair: Pair<'t>) -> Option<Pair<'t>> {
-    for _ in 0..MOST_DEPTH {
+    for _ in 0..MAX_DEPTH {
         let parts = |node: Node<'t>| -> Vec<_> {
             node.children().filter(|it| it.kind() != Kind::Block && !it.is_statement()).collect()
         };

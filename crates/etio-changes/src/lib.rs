@@ -42,7 +42,7 @@ pub use comparison::{Compare, Comparison, FileComparison, Shown, ShownHunk, Show
 pub use description::{Commit, Describe, Revision};
 pub use discovery::{Example, Recurring};
 pub use edit_view::{EditView, Place};
-pub use input::{FilePair, Folders, Header, History, Input, InputError, Presence};
+pub use input::{Dirs, FilePair, Header, History, Input, InputError, Presence};
 pub use mining::{Analyser, Criteria, Filter, Miner, Outcome, Output};
 pub use pattern::{EntityOutline, Match, Miss, Part, Pattern, PatternError, Search, entity_types};
 pub use precedent::Precedent;

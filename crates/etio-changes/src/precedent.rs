@@ -14,7 +14,7 @@ use crate::text::is_word;
 use crate::{Criteria, FileDiff, Input, InputError, Instance, Match, Pattern, Search};
 
 /// A "before" that fits more places than this is everyday code, and no sign of the bug.
-const MOST_PLACES: usize = 25;
+const MAX_PLACES: usize = 25;
 const VISIBILITIES: [&str; 5] = ["public", "protected", "private", "internal", "pub"];
 
 /// One edit of a fix.
@@ -121,7 +121,7 @@ impl Precedent {
         let (mut places, mut warnings) = (Vec::new(), Vec::new());
         for Self { name, looks, .. } in precedents {
             let found = Vec::from_iter(by_look.by_ref().take(looks.len()));
-            match found.into_iter().find(|it| it.len() <= MOST_PLACES) {
+            match found.into_iter().find(|it| it.len() <= MAX_PLACES) {
                 Some(found) => places.extend(found),
                 None => {
                     warnings.push(format!("what {name} changed is too plain to look for elsewhere"))

@@ -8,7 +8,7 @@ use crate::FileDiff;
 use crate::text::{find_word, is_string, is_word};
 
 /// A larger edit is particular to its place.
-const MOST_NODES: usize = 60;
+const MAX_NODES: usize = 60;
 
 /// What is written out. The names of variables never are.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,7 +38,7 @@ impl<'a, 't> Writer<'a, 't> {
         let mut pending = vec![root];
         while let Some(node) = pending.pop() {
             self.nodes += 1;
-            if self.nodes > MOST_NODES {
+            if self.nodes > MAX_NODES {
                 return None;
             }
             if let Some(text) = self.stand_in(node, node == root) {
@@ -61,7 +61,7 @@ impl<'a, 't> Writer<'a, 't> {
             {
                 self.words.push(node.label());
             }
-            let children: Vec<_> = node.children().take(MOST_NODES).collect();
+            let children: Vec<_> = node.children().take(MAX_NODES).collect();
             pending.extend(children.into_iter().rev());
         }
         replacements.sort_by_key(|(span, _)| span.start);

@@ -7,7 +7,7 @@ use std::ops::Range;
 use etio_syntax::{Kind, Node};
 
 /// How many characters of a node's code a message or a result quotes.
-const LONGEST_EXCERPT: usize = 100;
+const MAX_EXCERPT_LENGTH: usize = 100;
 
 /// A node's code on one line, without comments or a closing semicolon.
 pub(crate) fn one_line(node: Node<'_>) -> String {
@@ -19,10 +19,10 @@ pub(crate) fn one_line(node: Node<'_>) -> String {
 pub(crate) fn excerpt(node: Node<'_>) -> String {
     // A node may span megabytes, and only its start is wanted.
     let (source, span) = (node.tree().source(), node.span());
-    let end = source.floor_char_boundary(span.end.min(span.start + 20 * LONGEST_EXCERPT));
+    let end = source.floor_char_boundary(span.end.min(span.start + 20 * MAX_EXCERPT_LENGTH));
     let words = node.tree().code_in(span.start..end).flat_map(str::split_whitespace);
     let mut characters = words.flat_map(|word| iter::once(' ').chain(word.chars())).skip(1);
-    let mut text: String = characters.by_ref().take(LONGEST_EXCERPT).collect();
+    let mut text: String = characters.by_ref().take(MAX_EXCERPT_LENGTH).collect();
     if characters.next().is_some() || end < span.end {
         text.push('…');
     }
@@ -31,7 +31,7 @@ pub(crate) fn excerpt(node: Node<'_>) -> String {
 
 /// The start of some text, if it is long.
 pub(crate) fn clipped(text: &str) -> String {
-    match text.char_indices().nth(10 * LONGEST_EXCERPT) {
+    match text.char_indices().nth(10 * MAX_EXCERPT_LENGTH) {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text.to_owned(),
     }

@@ -23,9 +23,9 @@ pub(crate) struct Arguments {
 #[derive(Args)]
 #[command(next_help_heading = "Common options")]
 pub(crate) struct Common {
-    /// Run as if started in this folder
+    /// Run as if started in this directory
     #[arg(short = 'C', global = true, value_name = "DIR")]
-    pub(crate) folders: Vec<PathBuf>,
+    pub(crate) dirs: Vec<PathBuf>,
     /// The form of the result
     #[arg(long, global = true, ignore_case = true)]
     pub(crate) format: Option<Format>,

@@ -1,5 +1,5 @@
 //! A command that runs inside another program. It prints nothing, and changes nothing that the
-//! process shares: not the working folder, a signal handler or rayon's global pool.
+//! process shares: not the working directory, a signal handler or rayon's global pool.
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -94,7 +94,7 @@ impl Call {
         }
     }
 
-    /// By [`Event::Ended`], its child processes are gone, and so are all but large scratch folders.
+    /// By [`Event::Ended`], its child processes are gone, and so are all but large scratch directories.
     pub fn stop(&self) {
         self.is_stopped.store(true, Ordering::Relaxed);
     }
@@ -108,15 +108,15 @@ impl Drop for Call {
 
 fn run(words: Vec<OsString>, console: &Console) -> Result<Status> {
     let Arguments { common, command } = parse(words)?;
-    let mut folder = env::current_dir().context("cannot find the working folder")?;
-    for step in &common.folders {
+    let mut dir = env::current_dir().context("cannot find the working directory")?;
+    for step in &common.dirs {
         let cannot = || format!("cannot work in {}", step.display());
-        folder = folder.join(step).join(".").canonicalize().with_context(cannot)?;
+        dir = dir.join(step).join(".").canonicalize().with_context(cannot)?;
     }
     let threads = common.jobs.map_or(0, NonZeroUsize::get);
     let pool =
         rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build()?;
-    pool.install(|| command.run(&Context::at(folder, common, console)?))
+    pool.install(|| command.run(&Context::at(dir, common, console)?))
 }
 
 /// The error is the parser's first paragraph, and any tip.

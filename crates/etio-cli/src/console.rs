@@ -40,7 +40,7 @@ pub(crate) struct Console {
 
 impl Console {
     pub(crate) fn new(common: &Common) -> Self {
-        // Without a handler, Ctrl-C ends etio at once, and the janitors clean up.
+        // Without a handler, Ctrl-C ends etio at once, and the clean-up guards do their work.
         let _ = signals::heed_ctrl_c();
         let target =
             if common.quiet { ProgressDrawTarget::hidden() } else { ProgressDrawTarget::stderr() };

@@ -17,8 +17,8 @@ use crate::status::Usage;
 pub(crate) struct Context<'a> {
     pub(crate) common: Common,
     pub(crate) console: &'a Console,
-    /// The working folder, absolute and free of symbolic links.
-    pub(crate) folder: PathBuf,
+    /// The working directory, absolute and free of symbolic links.
+    pub(crate) dir: PathBuf,
     pub(crate) settings: Settings,
     /// An interpreter that has etio's package.
     pub(crate) python: Option<PathBuf>,
@@ -27,21 +27,20 @@ pub(crate) struct Context<'a> {
 impl<'a> Context<'a> {
     /// For a command that has the process to itself.
     pub(crate) fn enter(common: Common, console: &'a Console) -> Result<Self> {
-        for folder in &common.folders {
-            env::set_current_dir(folder)
-                .with_context(|| format!("cannot work in {}", folder.display()))?;
+        for dir in &common.dirs {
+            env::set_current_dir(dir)
+                .with_context(|| format!("cannot work in {}", dir.display()))?;
         }
         if let Some(jobs) = common.jobs {
             rayon::ThreadPoolBuilder::new().num_threads(jobs.get()).build_global()?;
         }
-        let folder = env::current_dir().context("cannot find the working folder")?;
-        Self::at(folder, common, console)
+        let dir = env::current_dir().context("cannot find the working directory")?;
+        Self::at(dir, common, console)
     }
 
-    pub(crate) fn at(folder: PathBuf, common: Common, console: &'a Console) -> Result<Self> {
-        let settings =
-            if common.no_config { Settings::default() } else { Settings::find(&folder)? };
-        Ok(Self { common, console, folder, settings, python: None })
+    pub(crate) fn at(dir: PathBuf, common: Common, console: &'a Console) -> Result<Self> {
+        let settings = if common.no_config { Settings::default() } else { Settings::find(&dir)? };
+        Ok(Self { common, console, dir, settings, python: None })
     }
 
     /// The format to render. The first of those offered is the default. Whatever has a JSON document

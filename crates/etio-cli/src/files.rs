@@ -4,7 +4,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use etio_process::Draft;
+use etio_process::AtomicFile;
 
 use crate::signals;
 
@@ -14,7 +14,7 @@ pub(crate) fn read_text(path: &Path) -> Result<String> {
 
 /// Fails now, rather than after a long analysis, if the file could not be written.
 pub(crate) fn check_writable(path: &Path) -> Result<()> {
-    Draft::check(path).with_context(|| format!("cannot write {}", path.display()))
+    AtomicFile::check(path).with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// After an interruption the file stays as it was.
@@ -36,7 +36,7 @@ pub(crate) fn write_even_if_interrupted<T>(
     write: impl FnOnce(&mut (dyn Write + 'static)) -> Result<T>,
 ) -> Result<T> {
     let cannot = || format!("cannot write {}", path.display());
-    let draft = Draft::of(path).with_context(cannot)?;
+    let draft = AtomicFile::of(path).with_context(cannot)?;
     let mut out = BufWriter::new(Named::new(draft, path.display().to_string()));
     let written = write(&mut out)?;
     let draft = out.into_inner().map_err(io::Error::from)?.out;
@@ -47,7 +47,7 @@ pub(crate) fn write_even_if_interrupted<T>(
 /// For a file in etio's cache, which only the user may read.
 pub(crate) fn write_private(path: &Path, bytes: &[u8]) -> Result<()> {
     let write = || {
-        let mut draft = Draft::private(path)?;
+        let mut draft = AtomicFile::private(path)?;
         draft.write_all(bytes)?;
         draft.finish()
     };

@@ -36,7 +36,7 @@ use crate::context::Context;
 pub use crate::interface::{flags, schema};
 use crate::status::Status;
 
-/// Once the result is out, scratch folders get this long to go. Larger ones go after etio has ended.
+/// Once the result is out, scratch directories get this long to go. Larger ones go after etio has ended.
 const CLEAN_UP_TIME: Duration = Duration::from_secs(2);
 
 /// Runs a whole command line, the program's name first, and gives the exit status.

@@ -14,16 +14,16 @@ const SERVER_VARIABLES: [(&str, ForgeKind); 2] =
 /// For a result about commits. `range` is how the user named them.
 pub(crate) fn describe(
     repository: &etio_git::Repository,
-    folder: &Path,
+    dir: &Path,
     range: Option<String>,
 ) -> Repository {
     let remote = repository.remote_url().and_then(|url| Remote::parse(&url));
-    let folder_name = || {
-        let root = folder.ancestors().find(|it| it.join(".git").exists()).unwrap_or(folder);
+    let dir_name = || {
+        let root = dir.ancestors().find(|it| it.join(".git").exists()).unwrap_or(dir);
         root.file_name().unwrap_or_default().to_string_lossy().into_owned()
     };
     Repository {
-        name: remote.as_ref().map_or_else(folder_name, |remote| remote.path.clone()),
+        name: remote.as_ref().map_or_else(dir_name, |remote| remote.path.clone()),
         forge: remote.as_ref().and_then(|it| Some(Forge::new(kind_of_forge(&it.host)?, it))),
         head: repository.resolve("HEAD").ok().map(|id| id.to_string()),
         range,
@@ -31,17 +31,17 @@ pub(crate) fn describe(
 }
 
 /// For a result about the files as they are now. `None` outside a repository.
-pub(crate) fn describe_working_tree(folder: &Path) -> Option<Repository> {
-    let repository = etio_git::Repository::discover(folder).ok()?;
-    let head = WorkTree::discover(folder).ok()?.clean_head().map(|id| id.to_string());
-    Some(Repository { head, ..describe(&repository, folder, None) })
+pub(crate) fn describe_working_tree(dir: &Path) -> Option<Repository> {
+    let repository = etio_git::Repository::discover(dir).ok()?;
+    let head = WorkTree::discover(dir).ok()?.clean_head().map(|id| id.to_string());
+    Some(Repository { head, ..describe(&repository, dir, None) })
 }
 
 /// For a result about a recording. `None` unless that is of a commit in this repository.
-pub(crate) fn describe_recorded(folder: &Path, runs: &Runs) -> Option<Repository> {
-    let repository = etio_git::Repository::discover(folder).ok()?;
+pub(crate) fn describe_recorded(dir: &Path, runs: &Runs) -> Option<Repository> {
+    let repository = etio_git::Repository::discover(dir).ok()?;
     repository.resolve(runs.commit.as_ref()?).ok()?;
-    Some(Repository { head: runs.commit.clone(), ..describe(&repository, folder, None) })
+    Some(Repository { head: runs.commit.clone(), ..describe(&repository, dir, None) })
 }
 
 fn kind_of_forge(host: &str) -> Option<ForgeKind> {

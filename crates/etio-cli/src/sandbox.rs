@@ -24,7 +24,7 @@ pub(crate) struct Options {
     /// Let experiments use the network and this machine's sockets
     #[arg(long)]
     pub(crate) allow_network: bool,
-    /// Let experiments really write to this file or folder. May be repeated
+    /// Let experiments really write to this file or directory. May be repeated
     #[arg(long, value_name = "PATH")]
     pub(crate) allow_write: Vec<PathBuf>,
     /// Run experiments with your full rights
@@ -37,7 +37,7 @@ impl Options {
     pub(crate) fn policy(&self, tables: &[&str], context: &Context) -> Result<Policy> {
         let settings = tables.iter().filter_map(|&table| context.settings.sandbox.get(table));
         let all = Vec::from_iter(settings.chain([self]));
-        let paths = all.iter().flat_map(|it| &it.allow_write).map(|path| context.folder.join(path));
+        let paths = all.iter().flat_map(|it| &it.allow_write).map(|path| context.dir.join(path));
         let real = |path: PathBuf| {
             let problem = |error| {
                 Usage(format!("--allow-write {}: {error}; create it first", path.display()))

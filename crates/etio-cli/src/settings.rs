@@ -50,10 +50,10 @@ struct Versioned {
 }
 
 impl Settings {
-    /// From the nearest file at or above `folder`, within its repository.
-    pub(crate) fn find(folder: &Path) -> Result<Self> {
-        let depth = folder.ancestors().position(|folder| folder.join(".git").exists());
-        for path in folder.ancestors().take(depth.unwrap_or(0) + 1).map(|f| f.join(FILE_NAME)) {
+    /// From the nearest file at or above `dir`, within its repository.
+    pub(crate) fn find(dir: &Path) -> Result<Self> {
+        let depth = dir.ancestors().position(|dir| dir.join(".git").exists());
+        for path in dir.ancestors().take(depth.unwrap_or(0) + 1).map(|f| f.join(FILE_NAME)) {
             match etio_text::read(&path) {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {}
                 read => {

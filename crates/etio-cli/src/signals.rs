@@ -17,7 +17,7 @@ const ECHO_TIME: Duration = Duration::from_millis(300);
 /// The number of the signal that asks the work to stop, or 0.
 static RECEIVED: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
 
-/// The first Ctrl-C stops the work. A second does not wait, and the janitors still clean up.
+/// The first Ctrl-C stops the work. A second does not wait, and the clean-up guards still run.
 pub(crate) fn heed_ctrl_c() -> io::Result<()> {
     signal_hook::flag::register_usize(SIGINT, RECEIVED.clone(), SIGINT as usize)?;
     let mut signals = Signals::new([SIGINT])?;

@@ -12,7 +12,7 @@ use crate::{EvalError, Evaluation, Score, read_text};
 
 const ROWS: [&str; 2] = ["statements in changed functions", "statements elsewhere"];
 
-/// A folder with a file `REVISION/FILE/GOD.json` for each pair, where `FILE` has no extension.
+/// A directory with a file `REVISION/FILE/GOD.json` for each pair, where `FILE` has no extension.
 pub struct Oracle(pub PathBuf);
 
 #[derive(Deserialize)]

@@ -47,7 +47,7 @@ impl Change {
         self.new.as_ref().or(self.old.as_ref()).map_or(Path::new(""), |file| &file.path)
     }
 
-    /// `None` for a folder, whose files are listed anyway.
+    /// `None` for a directory, whose files are listed anyway.
     pub(crate) fn from_gix(change: ChangeDetached) -> Option<Self> {
         let file = |path: BString, mode: EntryMode, id| {
             let path = OsString::from_vec(path.into()).into();

@@ -1,6 +1,6 @@
-//! Puts a tree into the scratch repository's folder, as the user's own git would write it.
+//! Puts a tree into the scratch repository's directory, as the user's own git would write it.
 //!
-//! No test runs in that folder. A sandbox shows it to the tests, and takes their writes.
+//! No test runs in that directory. A sandbox shows it to the tests, and takes their writes.
 
 use std::ffi::OsString;
 use std::fs::{self, Metadata};
@@ -38,7 +38,7 @@ struct State {
 }
 
 impl Checkout {
-    /// `created` is a file or folder that was made before the snapshot `tree` was taken.
+    /// `created` is a file or directory that was made before the snapshot `tree` was taken.
     pub(crate) fn new(
         user: &WorkTree,
         tree: Id,
@@ -56,7 +56,7 @@ impl Checkout {
         }
     }
 
-    /// One for another folder.
+    /// One for another directory.
     pub(crate) fn twin(&self) -> Self {
         let Self { user, branch, snapshot, large_files, state: _ } = self;
         Self {
@@ -80,7 +80,7 @@ impl Checkout {
     /// time of the user's own, so that the user's build is fresh for all that a revision leaves alone.
     pub(crate) fn begin(&mut self, repository: &Repository, tree: Id) -> Result<(), GitError> {
         let git = repository.git.without_filters();
-        let began = change_time(&git.folder.metadata()?);
+        let began = change_time(&git.dir.metadata()?);
         git.run(&["read-tree", "-u", "--reset", &tree.to_string()]).map_err(GitError::objects)?;
         let files = repository.files(tree)?.into_iter().filter(File::is_regular);
         let users_files = Vec::from_iter(files.map(|file| file.path));
@@ -88,7 +88,7 @@ impl Checkout {
             let original = self.user.root().join(path).symlink_metadata().ok();
             let original = original.filter(|it| it.is_file() && change_time(it) < self.snapshot.1);
             // A sparse checkout may leave it out.
-            if let (Some(original), Ok(copy)) = (original, fs::File::open(git.folder.join(path))) {
+            if let (Some(original), Ok(copy)) = (original, fs::File::open(git.dir.join(path))) {
                 copy.set_modified(original.modified()?)?;
                 copy.set_permissions(original.permissions())?;
             }
@@ -138,31 +138,31 @@ impl Checkout {
             renewed.extend(present.paths().filter(|path| is_renewed(path)).map(Path::to_owned));
         }
         for path in renewed {
-            if !path.ancestors().any(|folder| git.folder.join(folder).is_symlink()) {
-                let _: std::io::Result<()> = fs::remove_file(git.folder.join(&path));
+            if !path.ancestors().any(|dir| git.dir.join(dir).is_symlink()) {
+                let _: std::io::Result<()> = fs::remove_file(git.dir.join(&path));
             }
         }
         git.run(&["read-tree", "-u", "--reset", &tree.to_string()]).map_err(GitError::objects)?;
-        self.point_head(&git.folder.join(".git"), head)?;
+        self.point_head(&git.dir.join(".git"), head)?;
         self.run_filters(state).map_err(GitError::objects)?;
-        let pointers = self.large_files.fill(repository, tree, &git.folder)?;
+        let pointers = self.large_files.fill(repository, tree, &git.dir)?;
         Ok(pointers.into_iter().find(|path| is_filled(&self.user.root().join(path))))
     }
 
     /// It is as if the user had reset their branch to the revision.
-    fn point_head(&self, git_folder: &Path, head: Id) -> Result<(), GitError> {
+    fn point_head(&self, git_dir: &Path, head: Id) -> Result<(), GitError> {
         let name = self.branch.as_deref().unwrap_or("HEAD".as_ref());
-        let file = git_folder.join(name);
-        fs::create_dir_all(file.parent().unwrap_or(git_folder))?;
+        let file = git_dir.join(name);
+        fs::create_dir_all(file.parent().unwrap_or(git_dir))?;
         // Other threads run git here meanwhile, and without a whole HEAD it sees no repository.
         let replace = |path: &Path, content: &[u8]| {
-            let draft = git_folder.join("HEAD.lock");
+            let draft = git_dir.join("HEAD.lock");
             fs::write(&draft, content).and_then(|()| fs::rename(draft, path))
         };
         replace(&file, format!("{head}\n").as_bytes())?;
         if self.branch.is_some() {
             let reference = [b"ref: ", name.as_encoded_bytes(), b"\n"].concat();
-            replace(&git_folder.join("HEAD"), &reference)?;
+            replace(&git_dir.join("HEAD"), &reference)?;
         }
         Ok(())
     }
@@ -180,15 +180,15 @@ impl Checkout {
             fields.chunks_exact(3).filter(|entry| filters.iter().any(|it| entry[2] == it));
         let mut paths = Vec::from_iter(filtered.map(|entry| entry[0]));
         // Git would leave a file that matches the index. A sparse checkout may lack one.
-        paths.retain(|path| fs::remove_file(git.folder.join(path)).is_ok());
+        paths.retain(|path| fs::remove_file(git.dir.join(path)).is_ok());
         if paths.is_empty() {
             return Ok(());
         }
-        let own = git.folder.join(".git");
+        let own = git.dir.join(".git");
         let in_users = self.user.git.with("GIT_INDEX_FILE", own.join("index"));
         let in_users = in_users.with("GIT_OBJECT_DIRECTORY", own.join("objects"));
         let mut prefix = OsString::from("--prefix=");
-        prefix.push(git.folder.join(""));
+        prefix.push(git.dir.join(""));
         let words =
             ["checkout-index".into(), "--force".into(), prefix, "-z".into(), "--stdin".into()];
         in_users.feed(&words, &nul_separated(paths.into_iter())).map(drop)

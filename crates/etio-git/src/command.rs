@@ -50,7 +50,7 @@ const INHERITED: [&str; 10] = [
 /// Where git runs.
 #[derive(Clone, Debug)]
 pub(crate) struct Git {
-    pub(crate) folder: PathBuf,
+    pub(crate) dir: PathBuf,
     variables: Vec<(String, OsString)>,
     /// Keys and values that override all of the user's configuration.
     settings: Vec<(OsString, OsString)>,
@@ -59,8 +59,8 @@ pub(crate) struct Git {
 pub(crate) struct Printed(Vec<u8>);
 
 impl Git {
-    pub(crate) fn at(folder: &Path) -> Self {
-        Self { folder: folder.to_owned(), variables: Vec::new(), settings: Vec::new() }
+    pub(crate) fn at(dir: &Path) -> Self {
+        Self { dir: dir.to_owned(), variables: Vec::new(), settings: Vec::new() }
     }
 
     pub(crate) fn with(&self, name: &str, value: impl Into<OsString>) -> Self {
@@ -89,7 +89,7 @@ impl Git {
 
     /// Where git keeps one of its own files, which a linked work tree may share with the main one.
     pub(crate) fn path_of(&self, name: &str) -> Result<PathBuf, GitError> {
-        Ok(self.folder.join(self.run(&["rev-parse", "--git-path", name])?.word()))
+        Ok(self.dir.join(self.run(&["rev-parse", "--git-path", name])?.word()))
     }
 
     pub(crate) fn resolve(&self, revision: &str) -> Result<Id, GitError> {
@@ -148,7 +148,7 @@ impl Git {
             option.push(format!("={variable}"));
             command.arg(option).env(variable, value);
         }
-        command.envs(ENVIRONMENT).envs(self.variables.iter().cloned()).current_dir(&self.folder);
+        command.envs(ENVIRONMENT).envs(self.variables.iter().cloned()).current_dir(&self.dir);
         command
     }
 }

@@ -7,10 +7,10 @@ use std::path::PathBuf;
 pub enum GitError {
     #[error("cannot run `git` ({0}); install it, or put it on PATH")]
     NoGit(io::Error),
-    #[error("{} is not in a git work tree ({reason})", folder.display())]
-    NoWorkTree { folder: PathBuf, reason: String },
-    #[error("{} is not in a git repository ({reason})", folder.display())]
-    NoRepository { folder: PathBuf, reason: String },
+    #[error("{} is not in a git work tree ({reason})", dir.display())]
+    NoWorkTree { dir: PathBuf, reason: String },
+    #[error("{} is not in a git repository ({reason})", dir.display())]
+    NoRepository { dir: PathBuf, reason: String },
     #[error("the repository has no commits yet")]
     NoCommits,
     #[error("`{0}` names no commit in this repository")]

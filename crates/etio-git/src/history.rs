@@ -14,19 +14,19 @@ pub struct Ref {
 }
 
 impl Repository {
-    /// The repository that holds `folder`, or is `folder`. Nothing is ever written to it.
-    pub fn discover(folder: &Path) -> Result<Self, GitError> {
+    /// The repository that holds `dir`, or is `dir`. Nothing is ever written to it.
+    pub fn discover(dir: &Path) -> Result<Self, GitError> {
         // Git runs where the user runs it, since `safe.directory` names a work tree by its root.
-        let git = Git::at(folder);
+        let git = Git::at(dir);
         let found = git
             .run(&["rev-parse", "--show-toplevel"])
             .or_else(|_| git.run(&["rev-parse", "--absolute-git-dir"]));
         match found {
             Ok(root) => Self::open(Git::at(Path::new(root.word()))),
-            Err(GitError::NoGit(_)) if !folder.is_dir() => {
-                Err(no_repository(folder, "no such folder"))
+            Err(GitError::NoGit(_)) if !dir.is_dir() => {
+                Err(no_repository(dir, "no such directory"))
             }
-            Err(GitError::Command { message, .. }) => Err(no_repository(folder, &message)),
+            Err(GitError::Command { message, .. }) => Err(no_repository(dir, &message)),
             Err(other) => Err(other),
         }
     }
@@ -150,7 +150,7 @@ impl Repository {
     }
 }
 
-fn no_repository(folder: &Path, reason: &str) -> GitError {
+fn no_repository(dir: &Path, reason: &str) -> GitError {
     let reason = reason.trim_start_matches("fatal: ").to_owned();
-    GitError::NoRepository { folder: folder.to_owned(), reason }
+    GitError::NoRepository { dir: dir.to_owned(), reason }
 }

@@ -18,8 +18,8 @@ pub(crate) struct LargeFiles {
 }
 
 impl LargeFiles {
-    pub(crate) fn within(git_folders: impl Iterator<Item = PathBuf>) -> Self {
-        let stores = git_folders.map(|folder| folder.join("lfs/objects")).filter(|it| it.is_dir());
+    pub(crate) fn within(git_dirs: impl Iterator<Item = PathBuf>) -> Self {
+        let stores = git_dirs.map(|dir| dir.join("lfs/objects")).filter(|it| it.is_dir());
         Self { stores: stores.collect(), pointers: HashMap::new() }
     }
 

@@ -20,7 +20,7 @@ pub(crate) fn read(git: &Git) -> Snapshot {
 
 /// A symbolic link is not followed, since a commit could point it at any file.
 fn in_work_tree(git: &Git, is_bare: bool) -> Option<Vec<u8>> {
-    let path = git.folder.join(".mailmap");
+    let path = git.dir.join(".mailmap");
     if is_bare || !path.symlink_metadata().ok()?.is_file() {
         return None;
     }
@@ -39,5 +39,5 @@ fn in_blob(git: &Git, is_bare: bool) -> Option<Vec<u8>> {
 
 fn in_file(git: &Git) -> Option<Vec<u8>> {
     let path = git.run(&["config", "--type=path", "mailmap.file"]).ok()?;
-    fs::read(git.folder.join(path.word())).ok()
+    fs::read(git.dir.join(path.word())).ok()
 }

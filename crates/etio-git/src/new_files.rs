@@ -9,9 +9,9 @@ use crate::{GitError, WorkTree, submodules};
 /// Paths are from the root, also those in submodules.
 #[derive(Debug, Default)]
 pub struct NewFiles {
-    /// A folder stands for all that it holds.
+    /// A directory stands for all that it holds.
     pub ignored: Vec<PathBuf>,
-    /// Untracked, or only staged. A repository of its own is listed as a folder.
+    /// Untracked, or only staged. A repository of its own is listed as a directory.
     pub untracked: Vec<PathBuf>,
 }
 
@@ -20,7 +20,7 @@ impl WorkTree {
         let mut found = NewFiles::default();
         let mut trees = submodules::nested(self)?;
         trees.push((PathBuf::new(), self.clone()));
-        for (folder, tree) in trees {
+        for (dir, tree) in trees {
             let status = tree.git.without_filters().run(&[
                 "status",
                 "--porcelain",
@@ -38,7 +38,7 @@ impl WorkTree {
                     }
                     _ => continue,
                 };
-                list.push(folder.join(OsStr::from_bytes(path)));
+                list.push(dir.join(OsStr::from_bytes(path)));
             }
         }
         Ok(found)

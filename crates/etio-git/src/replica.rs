@@ -10,7 +10,7 @@ use crate::{GitError, Id, WorkTree};
 
 const COPIED_FILES: [&str; 5] =
     ["info/attributes", "info/exclude", "info/grafts", "info/sparse-checkout", "shallow"];
-/// Settings whose keys begin so describe the user's own folders, or would fetch objects into them.
+/// Settings whose keys begin so describe the user's own directories, or would fetch objects into them.
 const SKIPPED_SETTINGS: [&str; 10] = [
     "core.bare",
     "core.fsmonitor",
@@ -23,7 +23,7 @@ const SKIPPED_SETTINGS: [&str; 10] = [
     "index.sparse",
     "safe.",
 ];
-/// The folders of a git folder that hold the state of its work tree and its refs.
+/// The directories of a git directory that hold the state of its work tree and its refs.
 const OWN_STATE: [&str; 10] = [
     "branches",
     "hooks",
@@ -39,17 +39,17 @@ const OWN_STATE: [&str; 10] = [
 /// As in git.
 const MAX_ALTERNATE_DEPTH: usize = 5;
 
-/// Makes one in `root`, which sees the objects of these git folders.
+/// Makes one in `root`, which sees the objects of these git directories.
 pub(crate) fn create(
     user: &WorkTree,
     root: &Path,
-    git_folders: &[PathBuf],
+    git_dirs: &[PathBuf],
     head: Id,
 ) -> Result<Git, GitError> {
     fs::create_dir(root)?;
     let (git, own) = (Git::at(root), root.join(".git"));
     git.run(&["init", "-q", "--template=", &format!("--object-format={}", head.0.kind())])?;
-    let stores = object_stores(git_folders);
+    let stores = object_stores(git_dirs);
     let stores = Vec::from_iter(stores.iter().map(|store| store.as_os_str().as_bytes()));
     fs::write(own.join("objects/info/alternates"), stores.join(&b'\n'))?;
     let refs = user.git.run(&["for-each-ref", "--format=%(objectname) %(refname)"])?;
@@ -71,18 +71,18 @@ pub(crate) fn create(
     Ok(git)
 }
 
-/// What the replica, and the programs that its settings name, read from these git folders.
-pub(crate) fn borrowed_folders(git_folders: &[PathBuf]) -> Vec<PathBuf> {
-    let entries = git_folders.iter().flat_map(fs::read_dir).flatten().flatten();
-    let folders = entries.map(|entry| entry.path()).filter(|path| path.is_dir());
-    let shared = folders.filter(|folder| !OWN_STATE.iter().any(|name| folder.ends_with(name)));
-    shared.chain(object_stores(git_folders)).collect()
+/// What the replica, and the programs that its settings name, read from these git directories.
+pub(crate) fn borrowed_dirs(git_dirs: &[PathBuf]) -> Vec<PathBuf> {
+    let entries = git_dirs.iter().flat_map(fs::read_dir).flatten().flatten();
+    let dirs = entries.map(|entry| entry.path()).filter(|path| path.is_dir());
+    let shared = dirs.filter(|dir| !OWN_STATE.iter().any(|name| dir.ends_with(name)));
+    shared.chain(object_stores(git_dirs)).collect()
 }
 
 /// With their own alternates, since in a sandbox the replica's list stands in front of theirs.
-fn object_stores(git_folders: &[PathBuf]) -> Vec<PathBuf> {
+fn object_stores(git_dirs: &[PathBuf]) -> Vec<PathBuf> {
     let mut stores = Vec::new();
-    let mut next = Vec::from_iter(git_folders.iter().map(|folder| folder.join("objects")));
+    let mut next = Vec::from_iter(git_dirs.iter().map(|dir| dir.join("objects")));
     for _ in 0..=MAX_ALTERNATE_DEPTH {
         for store in std::mem::take(&mut next).into_iter().flat_map(fs::canonicalize) {
             if !stores.contains(&store) {

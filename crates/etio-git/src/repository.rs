@@ -49,11 +49,11 @@ impl Shared {
     fn read(git: Git, mailmap: gix::mailmap::Snapshot) -> Result<Self, GitError> {
         // This fails unless the user owns the repository or names it in `safe.directory`. So gix,
         // which reads none of the user's configuration here, need not judge that again.
-        let git_folder = git.run(&["rev-parse", "--absolute-git-dir"])?;
+        let git_dir = git.run(&["rev-parse", "--absolute-git-dir"])?;
         let options = gix::open::Options::isolated()
             .with_enforced_trust(gix::sec::Trust::Full)
             .config_overrides(["core.useReplaceRefs=false"]);
-        let opened = gix::open_opts(git_folder.word(), options).map_err(GitError::objects)?;
+        let opened = gix::open_opts(git_dir.word(), options).map_err(GitError::objects)?;
         let shallow = opened.shallow_commits().map_err(GitError::objects)?;
         let boundaries = shallow.iter().flat_map(|ids| ids.iter().copied().map(Id)).collect();
 
@@ -62,8 +62,8 @@ impl Shared {
         let replaced = replacements::replaced_objects(&git)?;
         if !replaced.is_empty() {
             let mut pairs = replaced.iter().map(|(original, other)| (original.0, other.0));
-            let folder = store.objects.path().to_owned();
-            let objects = gix::odb::Store::at_opts(folder, hash, &mut pairs, Default::default());
+            let dir = store.objects.path().to_owned();
+            let objects = gix::odb::Store::at_opts(dir, hash, &mut pairs, Default::default());
             store.objects = objects.map_err(GitError::objects)?.into();
         }
         let grafts = replacements::grafts(&git)?;
@@ -192,11 +192,11 @@ impl Repository {
         Ok(self.changes_in_place(empty, tree)?.into_iter().filter_map(|it| it.new).collect())
     }
 
-    /// What lies directly in one folder of a tree, by its path from the root. The root is "".
-    pub fn files_in(&self, tree: Id, folder: &Path) -> Result<Vec<File>, GitError> {
+    /// What lies directly in one directory of a tree, by its path from the root. The root is "".
+    pub fn files_in(&self, tree: Id, dir: &Path) -> Result<Vec<File>, GitError> {
         let mut found = self.objects.find_tree(tree.0).map_err(GitError::objects)?;
-        if !folder.as_os_str().is_empty() {
-            let entry = found.lookup_entry_by_path(folder).map_err(GitError::objects)?;
+        if !dir.as_os_str().is_empty() {
+            let entry = found.lookup_entry_by_path(dir).map_err(GitError::objects)?;
             let Some(entry) = entry.filter(|entry| entry.mode().is_tree()) else {
                 return Ok(Vec::new());
             };
@@ -204,7 +204,7 @@ impl Repository {
         }
         let entries = found.decode().map_err(GitError::objects)?.entries;
         let files = entries.iter().filter(|entry| !entry.mode.is_tree()).map(|entry| File {
-            path: folder.join(OsStr::from_bytes(entry.filename)),
+            path: dir.join(OsStr::from_bytes(entry.filename)),
             content: Id(entry.oid.to_owned()),
             kind: entry.mode.kind(),
         });

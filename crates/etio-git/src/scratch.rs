@@ -22,10 +22,10 @@ pub struct Scratch {
     /// The index that holds the snapshot.
     index: PathBuf,
     /// The user's own first, and then those of submodules.
-    git_folders: Vec<PathBuf>,
+    git_dirs: Vec<PathBuf>,
     checkout: Checkout,
     sets: OnceCell<Option<CommitSets>>,
-    _folder: ScratchDir,
+    _dir: ScratchDir,
 }
 
 /// Makes further checkouts, which see all that a [`Scratch`] stores. They must not outlive it.
@@ -35,25 +35,25 @@ pub struct ScratchTemplate {
     today: Commit,
     untracked: BTreeSet<PathBuf>,
     index: PathBuf,
-    git_folders: Vec<PathBuf>,
+    git_dirs: Vec<PathBuf>,
     checkout: Checkout,
 }
 
 impl ScratchTemplate {
     pub fn instantiate(self) -> Result<Scratch, GitError> {
-        let Self { user, today, untracked, index, git_folders, checkout } = self;
-        let folder = ScratchDir::new()?;
-        let git = replica::create(&user, &folder.path().join("tree"), &git_folders, today.id)?;
+        let Self { user, today, untracked, index, git_dirs, checkout } = self;
+        let dir = ScratchDir::new()?;
+        let git = replica::create(&user, &dir.path().join("tree"), &git_dirs, today.id)?;
         Ok(Scratch {
             objects: ObjectStore::new(Repository::open_with_mailmap_of(git, &user.git)?),
             user,
             today,
             untracked,
             index,
-            git_folders,
+            git_dirs,
             checkout,
             sets: OnceCell::new(),
-            _folder: folder,
+            _dir: dir,
         })
     }
 }
@@ -76,31 +76,30 @@ impl Scratch {
         is_left_out: impl FnMut(&Path) -> bool,
     ) -> Result<Self, GitError> {
         let head = user.resolve("HEAD").map_err(|_| GitError::NoCommits)?;
-        let mut git_folders =
-            Vec::from_iter(user.git_path("objects")?.parent().map(Path::to_owned));
+        let mut git_dirs = Vec::from_iter(user.git_path("objects")?.parent().map(Path::to_owned));
         let mut untracked = BTreeSet::new();
         if which == Uncommitted::Everything {
-            git_folders.extend(submodules::git_folders(user, &git_folders[0])?);
+            git_dirs.extend(submodules::git_dirs(user, &git_dirs[0])?);
             untracked = untracked_files(user, is_left_out)?;
         }
-        let folder = ScratchDir::new()?;
-        let git = replica::create(user, &folder.path().join("tree"), &git_folders, head)?;
-        let created = folder.path().metadata()?;
-        let (own, index) = (git.folder.join(".git"), folder.path().join("index"));
+        let dir = ScratchDir::new()?;
+        let git = replica::create(user, &dir.path().join("tree"), &git_dirs, head)?;
+        let created = dir.path().metadata()?;
+        let (own, index) = (git.dir.join(".git"), dir.path().join("index"));
         let tree = snapshot(user, &own, &index, &untracked, which)?;
         let today = commit(&git, tree, head, &user.author().unwrap_or("etio".to_owned()))?;
         let repository = Repository::open_with_mailmap_of(git, &user.git)?;
-        let large_files = LargeFiles::within(git_folders.iter().cloned().chain([own]));
+        let large_files = LargeFiles::within(git_dirs.iter().cloned().chain([own]));
         Ok(Self {
             today: repository.commit(today)?,
             objects: ObjectStore::new(repository),
             user: user.clone(),
             untracked,
             index,
-            git_folders,
+            git_dirs,
             checkout: Checkout::new(user, tree, &created, large_files),
             sets: OnceCell::new(),
-            _folder: folder,
+            _dir: dir,
         })
     }
 
@@ -111,7 +110,7 @@ impl Scratch {
             today: self.today.clone(),
             untracked: self.untracked.clone(),
             index: self.index.clone(),
-            git_folders: self.git_folders.iter().cloned().chain([own]).collect(),
+            git_dirs: self.git_dirs.iter().cloned().chain([own]).collect(),
             checkout: self.checkout.twin(),
         }
     }
@@ -124,9 +123,9 @@ impl Scratch {
         &self.objects
     }
 
-    /// The folder of the checkout.
+    /// The directory of the checkout.
     pub fn root(&self) -> &Path {
-        &self.repository().git.folder
+        &self.repository().git.dir
     }
 
     /// The user's work tree as a commit on top of their HEAD, untracked files included.
@@ -164,16 +163,16 @@ impl Scratch {
         &self.untracked
     }
 
-    /// The outermost files and folders that the user's work tree has now, and that the snapshot lacks.
+    /// The outermost files and directories that the user's work tree has now, and that the snapshot lacks.
     pub fn unversioned(&self) -> Result<Vec<PathBuf>, GitError> {
         let words = ["ls-files", "-z", "--others", "--directory"];
         let git = self.user.git.with("GIT_INDEX_FILE", &self.index);
         let git = git.with("GIT_OBJECT_DIRECTORY", self.root().join(".git/objects"));
-        // A folder is listed with a slash at its end.
+        // A directory is listed with a slash at its end.
         let plain = |path: &Path| PathBuf::from_iter(path.components());
         let mut paths = Vec::from_iter(git.run(&words)?.paths().map(plain));
-        for (folder, inner) in submodules::nested(&self.user)? {
-            paths.extend(inner.git.run(&words)?.paths().map(|path| folder.join(plain(path))));
+        for (dir, inner) in submodules::nested(&self.user)? {
+            paths.extend(inner.git.run(&words)?.paths().map(|path| dir.join(plain(path))));
         }
         Ok(paths)
     }
@@ -183,12 +182,12 @@ impl Scratch {
         self.checkout.snapshot()
     }
 
-    /// The folders outside the checkout that git reads when it runs there.
-    pub fn borrowed_folders(&self) -> Vec<PathBuf> {
-        replica::borrowed_folders(&self.git_folders)
+    /// The directories outside the checkout that git reads when it runs there.
+    pub fn borrowed_dirs(&self) -> Vec<PathBuf> {
+        replica::borrowed_dirs(&self.git_dirs)
     }
 
-    /// Puts `tree` in the folder and `head` in HEAD. It tells of what the user has and this revision
+    /// Puts `tree` in the directory and `head` in HEAD. It tells of what the user has and this revision
     /// must do without. The files that `is_renewed` chooses are written even if they stay the same,
     /// so that they look newer than any build.
     pub fn check_out(
@@ -219,6 +218,6 @@ impl Scratch {
     }
 
     fn with_submodules(&self, tree: Id) -> Result<(Id, Vec<File>), GitError> {
-        if self.git_folders.len() > 1 { self.filled(tree) } else { Ok((tree, Vec::new())) }
+        if self.git_dirs.len() > 1 { self.filled(tree) } else { Ok((tree, Vec::new())) }
     }
 }

@@ -9,7 +9,7 @@ use crate::{Commit, GitError, Id, Log, Repository};
 const PULL_REFS: [&str; 3] = ["refs/pull", "refs/merge-requests", "refs/remotes/*/pr/*"];
 const MAINLINES: [&str; 5] = ["main", "master", "trunk", "develop", "devel"];
 /// As many as GitHub lists.
-const LONGEST_PULL_REQUEST: usize = 250;
+const MAX_PULL_REQUEST_LENGTH: usize = 250;
 
 #[derive(Clone, Debug)]
 pub struct CommitSet {
@@ -163,7 +163,7 @@ fn landed(repository: &Repository, log: &Log, head: Id) -> Vec<Id> {
         let is_with_it =
             |commit: &&Commit| (&commit.author, commit.time) == (&head.author, head.time);
         return line
-            .take(LONGEST_PULL_REQUEST)
+            .take(MAX_PULL_REQUEST_LENGTH)
             .take_while(is_with_it)
             .map(|commit| commit.id)
             .collect();
@@ -172,5 +172,5 @@ fn landed(repository: &Repository, log: &Log, head: Id) -> Vec<Id> {
     let line = successors(unmerged(head), |commit| unmerged(*commit.parents.first()?));
     let twin =
         |commit: Commit| log.twin(&commit.recorded_author, commit.authored, commit.subject());
-    line.take(LONGEST_PULL_REQUEST).filter_map(twin).collect()
+    line.take(MAX_PULL_REQUEST_LENGTH).filter_map(twin).collect()
 }

@@ -9,7 +9,7 @@ use crate::command::Git;
 use crate::{GitError, Id, WorkTree, submodules};
 
 /// A larger untracked file is data that tests may need, rather than a change under suspicion.
-const LARGEST_UNTRACKED_FILE: u64 = 16 << 20;
+const MAX_UNTRACKED_FILE_SIZE: u64 = 16 << 20;
 
 /// Which of the user's changes a snapshot holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,7 +30,7 @@ pub(crate) fn untracked_files(
     let is_change = |path: &&Path| {
         let absolute = user.root().join(path);
         let metadata = absolute.symlink_metadata();
-        metadata.is_ok_and(|file| !file.is_dir() && file.len() <= LARGEST_UNTRACKED_FILE)
+        metadata.is_ok_and(|file| !file.is_dir() && file.len() <= MAX_UNTRACKED_FILE_SIZE)
             && !is_left_out(&absolute)
     };
     Ok(listed.paths().filter(is_change).map(Path::to_owned).collect())
@@ -97,8 +97,8 @@ pub(crate) fn nul_separated<'a>(paths: impl Iterator<Item = &'a Path>) -> Vec<u8
 fn stage_submodules(user: &WorkTree, own: &Path, git: &Git) -> Result<(), GitError> {
     for (path, inner) in submodules::populated(user)? {
         let Ok(head) = inner.resolve("HEAD") else { continue };
-        let folder = etio_process::ScratchDir::new()?;
-        let index = folder.path().join("index");
+        let dir = etio_process::ScratchDir::new()?;
+        let index = dir.path().join("index");
         let tree = snapshot(&inner, own, &index, &BTreeSet::new(), Uncommitted::Everything)?;
         if tree != inner.git.run(&["rev-parse", "HEAD^{tree}"])?.id()? {
             // Its time is fixed, so that the same changes give the same snapshot.

@@ -29,20 +29,19 @@ pub(crate) fn nested(user: &WorkTree) -> Result<Vec<(PathBuf, WorkTree)>, GitErr
     Ok(found)
 }
 
-/// The git folders of all submodules, also of those that are gone today.
-pub(crate) fn git_folders(user: &WorkTree, own: &Path) -> Result<Vec<PathBuf>, GitError> {
+/// The git directories of all submodules, also of those that are gone today.
+pub(crate) fn git_dirs(user: &WorkTree, own: &Path) -> Result<Vec<PathBuf>, GitError> {
     let mut found = Vec::new();
     for (_, tree) in nested(user)? {
         found.extend(tree.git_path("objects")?.parent().map(Path::to_owned));
     }
     let mut pending = vec![own.join("modules")];
-    while let Some(folder) = pending.pop() {
-        if folder.join("objects").is_dir() && folder.join("HEAD").is_file() {
-            pending.push(folder.join("modules"));
-            found.push(folder);
+    while let Some(dir) = pending.pop() {
+        if dir.join("objects").is_dir() && dir.join("HEAD").is_file() {
+            pending.push(dir.join("modules"));
+            found.push(dir);
         } else {
-            pending
-                .extend(fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path()));
+            pending.extend(fs::read_dir(dir).into_iter().flatten().flatten().map(|it| it.path()));
         }
     }
     Ok(found)

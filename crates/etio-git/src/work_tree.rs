@@ -11,13 +11,13 @@ pub struct WorkTree {
 }
 
 impl WorkTree {
-    /// The work tree that holds `folder`.
-    pub fn discover(folder: &Path) -> Result<Self, GitError> {
-        match Git::at(folder).run(&["rev-parse", "--show-toplevel"]) {
+    /// The work tree that holds `dir`.
+    pub fn discover(dir: &Path) -> Result<Self, GitError> {
+        match Git::at(dir).run(&["rev-parse", "--show-toplevel"]) {
             Ok(root) => Ok(Self { git: Git::at(&Path::new(root.word()).canonicalize()?) }),
             Err(GitError::Command { message, .. }) => {
                 let reason = message.trim_start_matches("fatal: ").to_owned();
-                Err(GitError::NoWorkTree { folder: folder.to_owned(), reason })
+                Err(GitError::NoWorkTree { dir: dir.to_owned(), reason })
             }
             Err(other) => Err(other),
         }
@@ -25,7 +25,7 @@ impl WorkTree {
 
     /// Absolute, and free of symbolic links.
     pub fn root(&self) -> &Path {
-        &self.git.folder
+        &self.git.dir
     }
 
     /// The commit that a revision names, in any spelling that git takes.

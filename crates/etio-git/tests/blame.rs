@@ -12,7 +12,7 @@ use fastrand::Rng;
 type Files = BTreeMap<String, Vec<String>>;
 
 struct History {
-    folder: tempfile::TempDir,
+    dir: tempfile::TempDir,
     random: Rng,
     /// For `git fast-import`.
     script: String,
@@ -22,9 +22,9 @@ struct History {
 
 impl History {
     fn generate(seed: u64) -> Self {
-        let (folder, random) = (tempfile::tempdir().unwrap(), Rng::with_seed(seed));
+        let (dir, random) = (tempfile::tempdir().unwrap(), Rng::with_seed(seed));
         let mut history =
-            Self { folder, random, script: String::new(), commits: 0, restylings: Vec::new() };
+            Self { dir, random, script: String::new(), commits: 0, restylings: Vec::new() };
         let mut files: Files =
             ["a", "b", "src/c"].map(|name| (name.to_owned(), history.lines(30))).into();
         let mut tip = history.commit(&files, &[]);
@@ -46,7 +46,7 @@ impl History {
             tip = with(&[&top, &own, &bottom], &sides);
         }
         history.git(&["init", "-qb", "main"]);
-        fs::write(history.folder.path().join("script"), &history.script).unwrap();
+        fs::write(history.dir.path().join("script"), &history.script).unwrap();
         history.git(&[
             "-c",
             "alias.load=!git fast-import --quiet --export-marks=marks <script",
@@ -111,14 +111,14 @@ impl History {
         let git = git
             .env("GIT_CONFIG_GLOBAL", "/dev/null")
             .env_remove("GIT_DIR")
-            .current_dir(self.folder.path());
+            .current_dir(self.dir.path());
         let output = git.args(words).output().unwrap();
         assert!(output.status.success(), "{output:?}");
         String::from_utf8(output.stdout).unwrap()
     }
 
     fn restyling_commits(&self) -> Vec<Id> {
-        let marks = fs::read_to_string(self.folder.path().join("marks")).unwrap();
+        let marks = fs::read_to_string(self.dir.path().join("marks")).unwrap();
         let marks = marks.lines().filter_map(|line| line[1..].split_once(' '));
         let listed = marks.filter(|(mark, _)| self.restylings.contains(&mark.parse().unwrap()));
         listed.map(|(_, id)| Id::from_hex(id.as_bytes()).unwrap()).collect()
@@ -129,11 +129,11 @@ impl History {
 fn every_line_goes_to_the_commit_that_git_names() {
     for seed in 0..8 {
         let history = History::generate(seed);
-        let annals = Annals::new(Repository::discover(history.folder.path()).unwrap());
+        let annals = Annals::new(Repository::discover(history.dir.path()).unwrap());
         let (head, listed) =
             (annals.repository().resolve("HEAD").unwrap(), history.restyling_commits());
         fs::write(
-            history.folder.path().join("listed"),
+            history.dir.path().join("listed"),
             String::from_iter(listed.iter().map(|id| format!("{id}\n"))),
         )
         .unwrap();

@@ -6,9 +6,9 @@ use std::process::Command;
 
 use etio_git::{Log, Repository};
 
-fn git(folder: &Path, words: &[&str]) -> String {
+fn git(dir: &Path, words: &[&str]) -> String {
     let mut git = Command::new("git");
-    git.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).current_dir(folder);
+    git.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).current_dir(dir);
     git.args(["-c", "user.name=ann", "-c", "user.email=Ann@example.org"]);
     let output = git.args(words).output().unwrap();
     assert!(output.status.success(), "{output:?}");
@@ -16,9 +16,9 @@ fn git(folder: &Path, words: &[&str]) -> String {
 }
 
 #[track_caller]
-fn assert_author(folder: &Path, expected: &str) {
-    assert_eq!(git(folder, &["log", "-1", "--format=%aN"]), expected);
-    let repository = Repository::discover(folder).unwrap();
+fn assert_author(dir: &Path, expected: &str) {
+    assert_eq!(git(dir, &["log", "-1", "--format=%aN"]), expected);
+    let repository = Repository::discover(dir).unwrap();
     let head = repository.commit(repository.resolve("HEAD").unwrap()).unwrap();
     assert_eq!(head.author, expected);
     // GitHub names the author of a rebased commit as the commit itself does.
@@ -28,12 +28,12 @@ fn assert_author(folder: &Path, expected: &str) {
 
 #[test]
 fn each_source_of_the_mailmap_counts_as_in_git() {
-    let folder = tempfile::tempdir().unwrap();
-    let root = &folder.path().join("project");
+    let dir = tempfile::tempdir().unwrap();
+    let root = &dir.path().join("project");
     let write = |path: &str, name: &str| {
         fs::write(root.join(path), format!("# People\n{name} <ann@example.org>\n")).unwrap();
     };
-    git(folder.path(), &["init", "-q", "project"]);
+    git(dir.path(), &["init", "-q", "project"]);
     write(".mailmap", "Committed");
     git(root, &["add", "."]);
     git(root, &["commit", "-qm", "Start"]);
@@ -41,7 +41,7 @@ fn each_source_of_the_mailmap_counts_as_in_git() {
     assert_author(root, "Edited");
 
     git(root, &["clone", "-q", "--bare", ".", "../bare"]);
-    assert_author(&folder.path().join("bare"), "Committed");
+    assert_author(&dir.path().join("bare"), "Committed");
 
     write("../outside", "Outside");
     fs::remove_file(root.join(".mailmap")).unwrap();

@@ -7,12 +7,12 @@ use etio_git::{Scratch, WorkTree};
 
 #[test]
 fn head_is_whole_throughout_a_checkout() {
-    let folder = tempfile::tempdir().unwrap();
+    let dir = tempfile::tempdir().unwrap();
     let script = "git init -q; git -c user.name=a -c user.email=a@b commit -q --allow-empty -m A";
     let mut shell = Command::new("sh");
-    shell.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).current_dir(&folder);
+    shell.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).current_dir(&dir);
     assert!(shell.args(["-ec", script]).status().unwrap().success());
-    let mut scratch = Scratch::of(&WorkTree::discover(folder.path()).unwrap(), |_| false).unwrap();
+    let mut scratch = Scratch::of(&WorkTree::discover(dir.path()).unwrap(), |_| false).unwrap();
     let (head, today) = (scratch.root().join(".git/HEAD"), scratch.today().clone());
 
     let writer = thread::spawn(move || {

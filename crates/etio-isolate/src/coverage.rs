@@ -36,7 +36,7 @@ impl Report {
         if self.path_hash == other.path_hash {
             return true;
         }
-        // Process ids and the names of scratch folders move the counts a little.
+        // Process ids and the names of scratch directories move the counts a little.
         let is_near = |own: u64, other: u64| own.abs_diff(other) <= own / 200;
         let total = |report: &Self| report.blocks.iter().map(|it| it.executions).sum();
         if self.has_threads {

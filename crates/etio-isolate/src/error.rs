@@ -67,7 +67,7 @@ pub enum IsolateError {
     Invariants { path: PathBuf, problem: String },
     #[error("cannot read a file of `{run}`: {cause}")]
     CaseFile { run: String, cause: io::Error },
-    #[error("cannot use the folder for temporary files: {0}. TMPDIR names another")]
+    #[error("cannot use the directory for temporary files: {0}. TMPDIR names another")]
     Scratch(#[from] io::Error),
     #[error(transparent)]
     Toolchain(#[from] ToolchainError),
@@ -83,6 +83,6 @@ fn advice(program: &str) -> String {
             "; set a variable for etio itself, which passes it on".to_owned()
         }
         _ if program.contains('/') => String::new(),
-        _ => format!("; a program in this folder is written as ./{program}"),
+        _ => format!("; a program in this directory is written as ./{program}"),
     }
 }

@@ -20,7 +20,7 @@ use crate::validation::Experiment;
 use crate::work::Shortfall;
 
 const MAX_SUSPECTS: usize = 100;
-const LONGEST_PATH: usize = 12;
+const MAX_PATH_LENGTH: usize = 12;
 const LINES_AROUND: u32 = 1;
 
 /// `scores` are in the order of the lines. `failure` is where the run crashed, panicked or looped.
@@ -29,7 +29,7 @@ pub(crate) fn suspects(
     scores: &[f64],
     failure: Option<&Place>,
     program: &Program,
-    folder: &Path,
+    dir: &Path,
 ) -> Vec<SuspectLine> {
     let bare = |(Place { function, file, line }, &score): (Place, &f64)| Suspect {
         rank: 0,
@@ -48,12 +48,12 @@ pub(crate) fn suspects(
             file: suspect.file.clone(),
             line: suspect.line,
         };
-        suspect.source = source(&place, folder);
+        suspect.source = source(&place, dir);
         if failure.is_some_and(|it| it.function_key() == place.function_key()) {
             let text = "the run fails in this function".to_owned();
             suspect.evidence.push(Evidence::new("stack", text));
         }
-        explain(suspect, &lines[&place], program, folder)
+        explain(suspect, &lines[&place], program, dir)
     };
     ranked.into_iter().take(MAX_SUSPECTS).map(explain).collect()
 }
@@ -62,7 +62,7 @@ fn explain(
     mut suspect: Suspect,
     line: &[Instruction],
     program: &Program,
-    folder: &Path,
+    dir: &Path,
 ) -> SuspectLine {
     let Instruction { candidate, experiment } = line[0];
     let mut reasons: BTreeMap<Detector, String> = BTreeMap::new();
@@ -97,36 +97,36 @@ fn explain(
         detectors: reasons.into_keys().collect(),
         outcome: experiment.map(|it| it.outcome),
         corrupts: candidate.corrupts(),
-        path: path_to_failure(candidate, program, folder),
+        path: path_to_failure(candidate, program, dir),
     }
 }
 
 /// Each line once. A long path loses its middle.
-fn path_to_failure(candidate: &Candidate, program: &Program, folder: &Path) -> Vec<QuotedPlace> {
+fn path_to_failure(candidate: &Candidate, program: &Program, dir: &Path) -> Vec<QuotedPlace> {
     let start = program.place(candidate.visit.site);
     let mut seen = BTreeSet::from([start]);
     let mut path: Vec<_> =
         candidate.reach.iter().flat_map(|it| &it.path).map(|&it| program.place(it)).collect();
     path.retain(|place| seen.insert(place.clone()));
-    let skipped = path.len().saturating_sub(LONGEST_PATH);
-    let middle = path.len().min(LONGEST_PATH / 2);
+    let skipped = path.len().saturating_sub(MAX_PATH_LENGTH);
+    let middle = path.len().min(MAX_PATH_LENGTH / 2);
     path.drain(middle..middle + skipped);
     let step = |(number, place)| QuotedPlace {
         skipped: if number == middle { skipped } else { 0 },
-        ..quoted(place, folder)
+        ..quoted(place, dir)
     };
     path.into_iter().enumerate().map(step).collect()
 }
 
-pub(crate) fn quoted(place: Place, folder: &Path) -> QuotedPlace {
-    let mut source = source(&place, folder);
+pub(crate) fn quoted(place: Place, dir: &Path) -> QuotedPlace {
+    let mut source = source(&place, dir);
     source.retain(|it| it.line == place.line);
     QuotedPlace { place, source, skipped: 0 }
 }
 
-fn source(place: &Place, folder: &Path) -> Vec<SourceLine> {
+fn source(place: &Place, dir: &Path) -> Vec<SourceLine> {
     let bytes = (place.line > 0)
-        .then(|| fs::read(folder.join(&place.file)).ok())
+        .then(|| fs::read(dir.join(&place.file)).ok())
         .flatten()
         .unwrap_or_default();
     let text = etio_text::decode(&bytes);

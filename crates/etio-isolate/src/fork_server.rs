@@ -1,4 +1,4 @@
-//! One waiting copy of the program under the tool, with a folder of its own.
+//! One waiting copy of the program under the tool, with a directory of its own.
 
 use std::fs::{self, File};
 use std::io::{Read, Write};
@@ -21,9 +21,9 @@ use crate::program::{describe, find_program};
 use crate::wire::Wire;
 use crate::work_copy::WorkCopy;
 
-const LINKED_FILES: &str = " The copy of the working folder lacks large files, unless the command names them by relative paths.";
+const LINKED_FILES: &str = " The copy of the working directory lacks large files, unless the command names them by relative paths.";
 const TICK: Duration = Duration::from_millis(200);
-pub(crate) const LARGEST_OUTPUT: u64 = 256 << 20;
+pub(crate) const MAX_OUTPUT_SIZE: u64 = 256 << 20;
 /// Arguments are padded to a multiple of this, so that the stack starts at one address in all runs.
 const ARGUMENT_BYTES: usize = 8192;
 
@@ -63,7 +63,7 @@ fn bytes(path: impl AsRef<Path>) -> Vec<u8> {
 fn read_start(path: &Path) -> Vec<u8> {
     let mut start = Vec::new();
     // A file that a run did not write is empty.
-    let _ = File::open(path).and_then(|file| file.take(LARGEST_OUTPUT).read_to_end(&mut start));
+    let _ = File::open(path).and_then(|file| file.take(MAX_OUTPUT_SIZE).read_to_end(&mut start));
     start
 }
 
@@ -78,8 +78,8 @@ fn listen(mut pipe: File) -> Receiver<u32> {
 }
 
 /// The end of a file of output, to follow a sentence.
-fn last_words(path: &Path) -> String {
-    etio_process::last_words(&String::from_utf8_lossy(&read_start(path)))
+fn quote_output(path: &Path) -> String {
+    etio_process::quote_output(&String::from_utf8_lossy(&read_start(path)))
 }
 
 impl<'a> ForkServer<'a> {
@@ -133,14 +133,14 @@ impl<'a> ForkServer<'a> {
         let named: Vec<_> = (self.words.iter().chain(request.check.iter().flatten()).cloned())
             .chain(output)
             .collect();
-        self.copy = WorkCopy::plan(&request.folder, self.file("work"), &named);
+        self.copy = WorkCopy::plan(&request.dir, self.file("work"), &named);
         self.is_fresh = false;
         Ok(())
     }
 
     pub(crate) fn output_path(&self) -> PathBuf {
         match &self.executor.request.output_file {
-            Some(path) if path.is_relative() => self.copy.folder.join(path),
+            Some(path) if path.is_relative() => self.copy.dir.join(path),
             Some(path) => self.file("tmp").join(path.file_name().unwrap_or_default()),
             None => self.file("stdout"),
         }
@@ -156,7 +156,7 @@ impl<'a> ForkServer<'a> {
     }
 
     fn surroundings(&self) -> [(&str, PathBuf); 2] {
-        [("TMPDIR", self.file("tmp")), ("PWD", self.copy.folder.clone())]
+        [("TMPDIR", self.file("tmp")), ("PWD", self.copy.dir.clone())]
     }
 
     fn start(&mut self) -> Result<()> {
@@ -164,11 +164,7 @@ impl<'a> ForkServer<'a> {
         let mut command = self.executor.valgrind.command(self.scratch.path());
         let length: usize = self.words.iter().map(|word| word.len() + 1 + size_of::<usize>()).sum();
         command.env("ETIO_PADDING", " ".repeat(length.next_multiple_of(ARGUMENT_BYTES) - length));
-        command
-            .arg("--")
-            .args(&self.words)
-            .envs(self.surroundings())
-            .current_dir(&self.copy.folder);
+        command.arg("--").args(&self.words).envs(self.surroundings()).current_dir(&self.copy.dir);
         if let Ok(sandbox) = &self.executor.sandbox {
             self.launch = sandbox.confine(&mut command, &[self.scratch.path()])?;
         }
@@ -239,7 +235,7 @@ impl<'a> ForkServer<'a> {
     }
 
     fn native(&self, words: &[String]) -> Result<Native> {
-        let program = find_program(&words[0], &self.executor.request.folder);
+        let program = find_program(&words[0], &self.executor.request.dir);
         let mut environment: std::collections::BTreeMap<_, _> = env::vars_os().collect();
         environment.extend(self.surroundings().map(|(name, path)| (name.into(), path.into())));
         let preload = environment.entry("LD_PRELOAD".into()).or_default();
@@ -256,10 +252,7 @@ impl<'a> ForkServer<'a> {
 
     fn execute(&mut self, order: Order, timeout: Duration) -> Result<Option<ExitStatus>> {
         self.executor.watcher.check()?;
-        fs::write(
-            self.file("order"),
-            Order { folder: bytes(&self.copy.folder), ..order }.to_bytes(),
-        )?;
+        fs::write(self.file("order"), Order { dir: bytes(&self.copy.dir), ..order }.to_bytes())?;
         self.requests.write_all(&[1])?;
         let trial = self.reply(None)?.unwrap_or_default();
         let status = self.reply(Some(Instant::now() + timeout))?;
@@ -289,30 +282,29 @@ impl<'a> ForkServer<'a> {
     }
 
     /// What the last run said on standard error.
-    pub(crate) fn last_words(&self) -> String {
-        last_words(&self.file("stderr"))
+    pub(crate) fn quote_output(&self) -> String {
+        quote_output(&self.file("stderr"))
     }
 
     /// What the sandbox has refused in any run so far, and how to allow it.
     pub(crate) fn refusals(&self) -> Option<String> {
         let refusals = self.launch.observed().refusals;
-        let folder = &self.executor.request.folder;
-        let is_linked =
-            |it: &Refusal| matches!(it, Refusal::Write(path) if path.starts_with(folder));
+        let dir = &self.executor.request.dir;
+        let is_linked = |it: &Refusal| matches!(it, Refusal::Write(path) if path.starts_with(dir));
         let hint = if refusals.iter().any(is_linked) { LINKED_FILES } else { "" };
         Refusal::explain(&refusals).map(|words| words + hint)
     }
 
     /// What the last check said on standard error.
     pub(crate) fn complaint(&self) -> String {
-        last_words(&self.file("complaint"))
+        quote_output(&self.file("complaint"))
     }
 
     /// Stops the server, to hear what Valgrind had to say.
     fn breakdown(&mut self) -> IsolateError {
         let ended =
             self.process.take().inspect(Child::kill).and_then(|it| it.wait(&Unwatched).ok());
-        let said = ended.map(|it| it.last_words()).unwrap_or_default();
+        let said = ended.map(|it| it.quote_output()).unwrap_or_default();
         IsolateError::Valgrind { run: self.name.clone(), said }
     }
 }

@@ -123,7 +123,7 @@ impl Invariants {
     /// Whole or not at all.
     pub(crate) fn save(&self, path: &Path) -> Result<()> {
         let write = || -> io::Result<()> {
-            let mut draft = etio_process::Draft::of(path)?;
+            let mut draft = etio_process::AtomicFile::of(path)?;
             draft.write_all(&serde_json::to_vec(self)?)?;
             draft.finish()
         };

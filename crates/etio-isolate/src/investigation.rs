@@ -29,7 +29,7 @@ pub fn isolate(request: &Request, watcher: &dyn Watcher) -> Result<Isolation> {
     let any = cases().next().ok_or(IsolateError::NoPassingRun)?;
     watcher.stage("Preparing the Valgrind tool");
     let executor = Executor::new(request, watcher)?;
-    let executable = program::executable(cases(), &request.folder)?;
+    let executable = program::executable(cases(), &request.dir)?;
 
     watcher.stage("Trying the runs as they are");
     let (passing, failing) = passing::sort(&executor, any)?;
@@ -37,7 +37,7 @@ pub fn isolate(request: &Request, watcher: &dyn Watcher) -> Result<Isolation> {
         return Err(IsolateError::NoFailingCase);
     }
     let survey = Survey::take(&executor, failing.first().unwrap_or(&any))?;
-    let program = Program::read(&executable, &survey.report.files, &request.folder)?;
+    let program = Program::read(&executable, &survey.report.files, &request.dir)?;
 
     watcher.stage("Learning from the passing runs");
     let mut invariants = Invariants::load(request.invariants.as_deref(), &program.builds)?;
@@ -106,7 +106,7 @@ impl Investigation<'_> {
             .collect();
         let scores = ranking::scores(&features, failure);
         answer.suspects =
-            explanation::suspects(&lines, &scores, failure, program, &executor.request.folder);
+            explanation::suspects(&lines, &scores, failure, program, &executor.request.dir);
         let slice: BTreeSet<_> = findings.slice.iter().map(|it| program.place(it.site)).collect();
         answer.counts = count(&leads, &experiments, &lines, slice.len());
         answer.failure = Some(Failure {
@@ -114,7 +114,7 @@ impl Investigation<'_> {
             text: baseline.signature.to_string(),
             stack: stack
                 .into_iter()
-                .map(|it| explanation::quoted(it, &executor.request.folder))
+                .map(|it| explanation::quoted(it, &executor.request.dir))
                 .collect(),
             output_checked: baseline.oracle.output.is_some() || executor.request.check.is_some(),
         });

@@ -40,7 +40,7 @@ fn passes(
     case: &Case,
     must_pass: bool,
 ) -> Result<bool> {
-    // The server must have found its program before the folder is laid out for another case.
+    // The server must have found its program before the directory is laid out for another case.
     server.await_server()?;
     server.turn_to(case)?;
     let mut oracle = Oracle::of(case)?;
@@ -91,6 +91,6 @@ pub(crate) fn learn(
 
 fn passing_fails(case: &Case, how: String, server: &ForkServer) -> IsolateError {
     let refusals = server.refusals().map(|words| format!("\nAs it ran, {words}"));
-    let said = server.last_words() + &refusals.unwrap_or_default();
+    let said = server.quote_output() + &refusals.unwrap_or_default();
     IsolateError::PassingFails { run: case.name.clone(), how, said }
 }

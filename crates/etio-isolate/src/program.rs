@@ -37,26 +37,22 @@ pub(crate) struct Program {
     /// By the name of each of the user's binaries. The program itself has the empty name.
     pub(crate) builds: BTreeMap<String, String>,
     own: BTreeMap<u64, (PathBuf, Module)>,
-    folder: PathBuf,
+    dir: PathBuf,
 }
 
-/// As a shell would find it from this folder.
-pub(crate) fn find_program(name: &str, folder: &Path) -> Option<PathBuf> {
+/// As a shell would find it from this directory.
+pub(crate) fn find_program(name: &str, dir: &Path) -> Option<PathBuf> {
     let path = if name.contains('/') { ".".into() } else { env::var_os("PATH")? };
     let is_executable = |it: fs::Metadata| it.is_file() && it.permissions().mode() & 0o111 != 0;
-    let mut places = env::split_paths(&path).map(|place| folder.join(place).join(name));
+    let mut places = env::split_paths(&path).map(|place| dir.join(place).join(name));
     places.find(|place| place.metadata().is_ok_and(is_executable))?.canonicalize().ok()
 }
 
 /// The one binary that all the cases run.
-pub(crate) fn executable<'c>(
-    cases: impl Iterator<Item = &'c Case>,
-    folder: &Path,
-) -> Result<PathBuf> {
+pub(crate) fn executable<'c>(cases: impl Iterator<Item = &'c Case>, dir: &Path) -> Result<PathBuf> {
     let mut first: Option<(&String, PathBuf)> = None;
     for name in cases.map(|case| &case.command[0]) {
-        let path =
-            find_program(name, folder).ok_or_else(|| IsolateError::NoProgram(name.clone()))?;
+        let path = find_program(name, dir).ok_or_else(|| IsolateError::NoProgram(name.clone()))?;
         match &first {
             Some((_, known)) if *known == path => {}
             Some((other, _)) => {
@@ -129,9 +125,9 @@ fn own_ranges(module: &Module, file: &object::File) -> Vec<(u64, u64)> {
 
 impl Program {
     /// `files` are those whose code ran.
-    pub(crate) fn read(executable: &Path, files: &[Vec<u8>], folder: &Path) -> Result<Self> {
+    pub(crate) fn read(executable: &Path, files: &[Vec<u8>], dir: &Path) -> Result<Self> {
         let (plans, builds, own) = Default::default();
-        let mut program = Self { plans, builds, own, folder: folder.to_owned() };
+        let mut program = Self { plans, builds, own, dir: dir.to_owned() };
         for path in files.iter().map(|path| Path::new(OsStr::from_bytes(path))) {
             let bytes = fs::read(path).unwrap_or_default();
             if let Ok(file) = object::File::parse(&*bytes) {
@@ -185,7 +181,7 @@ impl Program {
 
     fn relative(&self, path: &Path) -> String {
         let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        path.strip_prefix(&self.folder).unwrap_or(&path).to_string_lossy().into_owned()
+        path.strip_prefix(&self.dir).unwrap_or(&path).to_string_lossy().into_owned()
     }
 }
 

@@ -6,7 +6,7 @@ use etio_process::Case;
 
 use crate::error::{IsolateError, Result};
 use crate::executor::{Executor, Pool};
-use crate::fork_server::{ForkServer, LARGEST_OUTPUT, Run, limited};
+use crate::fork_server::{ForkServer, MAX_OUTPUT_SIZE, Run, limited};
 use crate::invariants::Invariants;
 use crate::messages::{Mode, Report};
 use crate::signature::{Ending, FailureSignature, Oracle};
@@ -95,10 +95,10 @@ impl Survey {
             })
         };
         let ((signature, mut run), name) = (once()?, case.name.clone());
-        let said = pool.with(|server| Ok(server.last_words()))?;
+        let said = pool.with(|server| Ok(server.quote_output()))?;
         let refusals = pool.with(|server| Ok(server.refusals()))?;
         warnings.extend(refusals.iter().map(|words| format!("in the failing run, {words}")));
-        let is_cut = oracle.output.is_some() && run.output.len() as u64 == LARGEST_OUTPUT;
+        let is_cut = oracle.output.is_some() && run.output.len() as u64 == MAX_OUTPUT_SIZE;
         if is_cut {
             warnings.push(format!("the output is compared only {COMPARED}"));
         }

@@ -12,7 +12,7 @@ pub const MAX_LABELS: usize = 64;
 #[derive(Clone, Debug)]
 pub struct Request {
     /// Where the commands run. They get scratch copies of it.
-    pub folder: PathBuf,
+    pub dir: PathBuf,
     pub passing: Vec<Case>,
     /// What it expects is the right content of `output_file`, if there is one.
     pub failing: Option<Case>,
@@ -36,9 +36,9 @@ pub struct Request {
 }
 
 impl Request {
-    pub fn new(folder: PathBuf) -> Self {
+    pub fn new(dir: PathBuf) -> Self {
         Self {
-            folder,
+            dir,
             passing: Vec::new(),
             failing: None,
             unsorted: Vec::new(),
@@ -57,9 +57,9 @@ impl Request {
 
 /// A run that has no input and expects nothing.
 pub fn case(command: Vec<String>) -> Case {
-    const LONGEST_NAME: usize = 60;
+    const MAX_NAME_LENGTH: usize = 60;
     let mut name = command.join(" ");
-    if let Some((end, _)) = name.char_indices().nth(LONGEST_NAME) {
+    if let Some((end, _)) = name.char_indices().nth(MAX_NAME_LENGTH) {
         name.replace_range(end.., "...");
     }
     Case { name, command, stdin: None, expected_stdout: None, expected_status: None }

@@ -6,7 +6,7 @@ use std::os::unix::process::ExitStatusExt;
 use etio_process::{Case, Content};
 
 use crate::error::{IsolateError, Result};
-use crate::fork_server::{LARGEST_OUTPUT, Run};
+use crate::fork_server::{MAX_OUTPUT_SIZE, Run};
 use crate::messages::Goal;
 
 const SIGABRT: i32 = 6;
@@ -63,7 +63,7 @@ impl Oracle {
         let mut output =
             output.map_err(|cause| IsolateError::CaseFile { run: case.name.clone(), cause })?;
         // No more is read of a run's.
-        output.iter_mut().for_each(|output| output.truncate(LARGEST_OUTPUT as usize));
+        output.iter_mut().for_each(|output| output.truncate(MAX_OUTPUT_SIZE as usize));
         Ok(Self { output, statuses: Vec::from_iter(case.expected_status) })
     }
 

@@ -27,7 +27,7 @@ const PRELOAD: &str = "vgpreload_core-amd64-linux.so";
 
 pub(crate) struct Valgrind {
     /// Holds the tool.
-    folder: PathBuf,
+    dir: PathBuf,
     version: String,
 }
 
@@ -57,10 +57,10 @@ impl Valgrind {
         let (version, address) = (field("Version:")?.to_owned(), field("valt_load_address=")?);
 
         let sources = [&SOURCES[..], &[("valgrind.pc", package.as_bytes())]].concat();
-        let folder = toolchain::built("valgrind", &sources, |folder| {
+        let dir = toolchain::built("valgrind", &sources, |dir| {
             let compiler = |words: &str| {
                 let mut compiler = Command::new("cc");
-                compiler.current_dir(folder).args(words.split_whitespace());
+                compiler.current_dir(dir).args(words.split_whitespace());
                 compiler
             };
             let archives = ["coregrind", "vex", "gcc-sup"].map(|name| archive(&libraries, name));
@@ -72,18 +72,18 @@ impl Valgrind {
             preload.arg(PRELOAD).arg("-I").arg(prefix.join("include/valgrind"));
             toolchain::run(&mut preload, "a C compiler")
         })?;
-        Ok(Self { folder, version })
+        Ok(Self { dir, version })
     }
 
     /// Runs outside Valgrind need it too.
     pub(crate) fn preload(&self) -> PathBuf {
-        self.folder.join(PRELOAD)
+        self.dir.join(PRELOAD)
     }
 
     /// Starts the tool without Valgrind's launcher, which some systems wrap in a script.
     pub(crate) fn command(&self, messages: &Path) -> Command {
-        let mut command = Command::new(self.folder.join("etio-amd64-linux"));
-        command.env("VALGRIND_LAUNCHER", "valgrind").env("VALGRIND_LIB", &self.folder);
+        let mut command = Command::new(self.dir.join("etio-amd64-linux"));
+        command.env("VALGRIND_LAUNCHER", "valgrind").env("VALGRIND_LIB", &self.dir);
         // Binding at the first call would put the dynamic linker between a caller and its library.
         command.env("LD_BIND_NOW", "1");
         command.args([
@@ -93,7 +93,7 @@ impl Valgrind {
             "--vgdb=no",
             "--fair-sched=yes",
         ]);
-        command.arg(format!("--folder={}", messages.display()));
+        command.arg(format!("--directory={}", messages.display()));
         command
     }
 }

@@ -1,4 +1,4 @@
-//! A scratch copy of the working folder, which is put back as it was before each run.
+//! A scratch copy of the working directory, which is put back as it was before each run.
 //!
 //! What the command names is copied, and so are small files as far as a budget goes. The rest is
 //! linked, so the program can read it but not change it.
@@ -10,11 +10,11 @@ use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 
 const UNNAMED_ENTRIES: usize = 200;
-const LARGEST_UNNAMED_FILE: u64 = 1 << 20;
+const MAX_UNNAMED_FILE_SIZE: u64 = 1 << 20;
 const UNNAMED_BYTES: u64 = 16 << 20;
 
 enum Kind {
-    Folder,
+    Dir,
     File,
     Link,
 }
@@ -28,8 +28,8 @@ struct Entry {
 
 pub(crate) struct WorkCopy {
     root: PathBuf,
-    /// The copy of the working folder. It lies as deep in `root` as the command climbs with `..`.
-    pub(crate) folder: PathBuf,
+    /// The copy of the working directory. It lies as deep in `root` as the command climbs with `..`.
+    pub(crate) dir: PathBuf,
     entries: BTreeMap<PathBuf, Entry>,
 }
 
@@ -74,7 +74,7 @@ impl WorkCopy {
                 source.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"."));
             let has_room =
                 entries.len() + waiting.len() < UNNAMED_ENTRIES && source.starts_with(original);
-            let is_small = found.len() <= LARGEST_UNNAMED_FILE && bytes < UNNAMED_BYTES;
+            let is_small = found.len() <= MAX_UNNAMED_FILE_SIZE && bytes < UNNAMED_BYTES;
             let kind = if found.is_dir()
                 && (is_named || original.starts_with(&source) || has_room && !is_hidden)
             {
@@ -84,7 +84,7 @@ impl WorkCopy {
                     names.filter(|it| !root.starts_with(source.join(it))).collect();
                 names.sort();
                 waiting.extend(names.iter().map(|name| (source.join(name), copy.join(name))));
-                Kind::Folder
+                Kind::Dir
             } else if found.is_file()
                 && (is_named || is_small && entries.len() < UNNAMED_ENTRIES)
                 && !is_binary(&source)
@@ -96,8 +96,8 @@ impl WorkCopy {
             };
             entries.insert(copy, Entry { original: source, kind, stamp: None });
         }
-        let folder = root.join(original.strip_prefix(top).unwrap_or(Path::new("")));
-        Self { root, folder, entries }
+        let dir = root.join(original.strip_prefix(top).unwrap_or(Path::new("")));
+        Self { root, dir, entries }
     }
 
     /// Removes what a run made or changed, and copies what is then missing.
@@ -113,7 +113,7 @@ impl WorkCopy {
         }
         for (path, entry) in self.entries.iter_mut().filter(|it| it.0.symlink_metadata().is_err()) {
             match entry.kind {
-                Kind::Folder => fs::create_dir(path)?,
+                Kind::Dir => fs::create_dir(path)?,
                 Kind::File if copy(&entry.original, path).is_ok() => {}
                 // A file that cannot be read must be so for the program too.
                 Kind::File | Kind::Link => symlink(&entry.original, path)?,

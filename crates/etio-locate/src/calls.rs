@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::units::{OUTSIDE, Units};
 
 /// Of a larger subgraph, only the edges nearest to the call are kept.
-const MOST_EDGES: usize = 30;
+const MAX_EDGES: usize = 30;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SuspectCall {
@@ -100,7 +100,7 @@ impl Finding {
             let callers = (0..ends.len()).filter(|&other| ends[other].1 == ends[edge].0);
             let touches = |vertex| vertex == ends[edge].0 || vertex == ends[edge].1;
             for other in callers.chain((0..ends.len()).filter(|&other| touches(ends[other].0))) {
-                if seen.len() < MOST_EDGES && !seen.contains(&other) {
+                if seen.len() < MAX_EDGES && !seen.contains(&other) {
                     seen.push(other);
                     pending.push_back(other);
                 }

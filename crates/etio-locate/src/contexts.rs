@@ -10,7 +10,7 @@ use crate::calls::{Counts, Finding};
 use crate::units::OUTSIDE;
 
 /// How many callers a finding shows.
-const LONGEST_CHAIN: usize = 8;
+const MAX_CHAIN_LENGTH: usize = 8;
 
 /// Runs, by their place among the failing or the passing ones, each with its count.
 pub(crate) type Column = Vec<(u32, f32)>;
@@ -83,7 +83,7 @@ impl Contexts {
     /// The call into a context, with the chain that leads to it.
     pub(crate) fn finding(&self, context: usize, score: f64, failing: &[Column]) -> Finding {
         let chain = std::iter::successors(Some(context), |&context| self.all[context].caller);
-        let chain: Vec<usize> = chain.take(LONGEST_CHAIN).collect();
+        let chain: Vec<usize> = chain.take(MAX_CHAIN_LENGTH).collect();
         let callers = chain.iter().map(|&context| self.caller_of(context));
         let units: Vec<u32> = [self.all[context].unit].into_iter().chain(callers).collect();
         let ends: Vec<_> = (0..chain.len() as u32).map(|callee| (callee + 1, callee)).collect();

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use crate::Locator;
 
 /// The cosine between two tests' rare lines, from which on they go together.
-const LEAST_LIKENESS: f64 = 0.4;
+const MIN_LIKENESS: f64 = 0.4;
 
 struct Profile<'a> {
     test: &'a TestRun,
@@ -53,7 +53,7 @@ pub(crate) fn sort<'a>(locator: &Locator, failing: &[&'a TestRun]) -> Vec<Vec<&'
         let profile = Profile::of(test, locator);
         let nearest = (groups.iter_mut())
             .map(|(leader, members)| (leader.likeness(&profile), members))
-            .filter(|&(likeness, _)| likeness >= LEAST_LIKENESS)
+            .filter(|&(likeness, _)| likeness >= MIN_LIKENESS)
             .min_by(|a, b| b.0.total_cmp(&a.0));
         match nearest {
             Some((_, members)) => members.push(test),

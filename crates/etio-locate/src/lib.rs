@@ -51,7 +51,7 @@ pub struct Options {
     /// Whether test code may be suspect too.
     pub include_tests: bool,
     pub level: Level,
-    /// Only functions in this folder, file or class may be suspect.
+    /// Only functions in this directory, file or class may be suspect.
     pub within: Option<String>,
     /// The steps of one attempt at mining.
     pub budget: u64,

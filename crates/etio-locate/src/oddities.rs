@@ -9,7 +9,7 @@ use crate::calls::Finding;
 use crate::units::OUTSIDE;
 
 /// With fewer passing tests than this, a count outside their range is no surprise.
-const LEAST_WITNESSES: usize = 3;
+const MIN_WITNESSES: usize = 3;
 
 /// For each caller that has one, its best attested odd call, which all these tests make.
 pub(crate) fn find(locator: &Locator, failing: &[&TestRun]) -> Vec<Finding> {
@@ -17,7 +17,7 @@ pub(crate) fn find(locator: &Locator, failing: &[&TestRun]) -> Vec<Finding> {
     let columns = contexts.columns(locator, failing.iter().copied());
     let is_odd = |context: usize| {
         let [own, passing] = contexts.counts(context, &columns);
-        own.runs == failing.len() && passing.runs >= LEAST_WITNESSES && own.lie_apart_from(passing)
+        own.runs == failing.len() && passing.runs >= MIN_WITNESSES && own.lie_apart_from(passing)
     };
     let odd: Vec<bool> = (0..columns.len()).map(is_odd).collect();
     let mut best: BTreeMap<u32, usize> = BTreeMap::new();

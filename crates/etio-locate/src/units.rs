@@ -16,7 +16,7 @@ pub enum Level {
     /// Functions of no class count for their file.
     Class,
     File,
-    /// A file's folder.
+    /// A file's directory.
     Package,
 }
 
@@ -63,7 +63,7 @@ impl Units {
                 (Level::Function, _) => (index, &*function.name),
                 (Level::Class, Some(class)) => (function.span.file, class),
                 (Level::Class | Level::File, _) => (0, path),
-                (Level::Package, _) => (0, path.rsplit_once('/').map_or(".", |(folder, _)| folder)),
+                (Level::Package, _) => (0, path.rsplit_once('/').map_or(".", |(dir, _)| dir)),
             };
             of_function[index as usize] = Some(*known.entry((owner, name)).or_insert_with(|| {
                 names.push(name.to_owned());

@@ -6,7 +6,7 @@ use etio_text::is_binary;
 use crate::{Method, Result};
 
 /// A larger file is generated, and no place for a bug that somebody wrote.
-const LARGEST_FILE: u64 = 8 << 20;
+const MAX_FILE_SIZE: u64 = 8 << 20;
 
 pub(crate) struct Patch {
     /// Those that were there before.
@@ -68,6 +68,6 @@ fn obstacle(file: &File, repository: &Repository) -> Option<String> {
     if file.is_submodule() {
         return Some("it is a submodule, where the cause may lie".to_owned());
     }
-    let is_large = repository.size(file.content).is_ok_and(|size| size > LARGEST_FILE);
-    is_large.then(|| format!("it has over {} MiB", LARGEST_FILE >> 20))
+    let is_large = repository.size(file.content).is_ok_and(|size| size > MAX_FILE_SIZE);
+    is_large.then(|| format!("it has over {} MiB", MAX_FILE_SIZE >> 20))
 }

@@ -22,7 +22,7 @@ pub struct Case {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Content {
     Text(String),
-    /// Found from the working folder, or else from the folder of the cases.
+    /// Found from the working directory, or else from the directory of the cases.
     File(PathBuf),
 }
 
@@ -133,8 +133,8 @@ mod tests {
     use crate::ScratchDir;
 
     fn read(text: &str) -> Result<Vec<Case>, String> {
-        let folder = ScratchDir::new().unwrap();
-        let path = folder.path().join("cases");
+        let dir = ScratchDir::new().unwrap();
+        let path = dir.path().join("cases");
         fs::write(&path, text).unwrap();
         read_cases(&path).map_err(|error| error.to_string().replace(path.to_str().unwrap(), ""))
     }

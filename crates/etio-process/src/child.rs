@@ -14,7 +14,7 @@ use rustix::process::{
     Pid, Signal, getpgid, kill_process, kill_process_group, pidfd_send_signal, test_kill_process,
 };
 
-use crate::janitor::Janitor;
+use crate::cleanup::CleanupGuard;
 use crate::output::Output;
 use crate::usage::{self, Usage};
 
@@ -32,7 +32,7 @@ pub struct Child {
     exit: Receiver<(ExitStatus, Usage)>,
     status: Option<(ExitStatus, Usage)>,
     output: Output,
-    janitor: Janitor,
+    guard: CleanupGuard,
     /// The command's own `/proc`, if it has process ids of its own.
     own_ids: Option<PathBuf>,
 }
@@ -47,13 +47,13 @@ pub struct Ended {
 }
 
 impl Ended {
-    pub fn last_words(&self) -> String {
-        last_words(&self.output)
+    pub fn quote_output(&self) -> String {
+        quote_output(&self.output)
     }
 }
 
 /// The end of a program's output, to follow a sentence.
-pub fn last_words(output: &str) -> String {
+pub fn quote_output(output: &str) -> String {
     let lines: Vec<_> = output.lines().filter(|line| !line.trim().is_empty()).collect();
     match &lines[lines.len().saturating_sub(SHOWN_LINES)..] {
         [] => String::new(),
@@ -67,16 +67,16 @@ impl Child {
         command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer).process_group(0);
         let mut child = command.spawn()?;
         let (group, began) = (Pid::from_child(&child), Instant::now());
-        let janitor = Janitor::hire(r#"kill -s KILL -- "-$1""#, child.id().to_string())
+        let guard = CleanupGuard::spawn(r#"kill -s KILL -- "-$1""#, child.id().to_string())
             .inspect_err(|_| drop(child.kill()))?;
         let (sender, exit) = channel();
         thread::spawn(move || usage::wait(child, began).map(|ended| sender.send(ended)));
-        Ok(Self { group, exit, status: None, output: Output::read(reader), janitor, own_ids: None })
+        Ok(Self { group, exit, status: None, output: Output::read(reader), guard, own_ids: None })
     }
 
     /// For a command in a namespace of process ids. Its processes are then named by their ids there.
-    pub fn with_own_ids(self, proc_folder: PathBuf) -> Self {
-        Self { own_ids: Some(proc_folder), ..self }
+    pub fn with_own_ids(self, proc_dir: PathBuf) -> Self {
+        Self { own_ids: Some(proc_dir), ..self }
     }
 
     /// That of its first process, as etio sees it.
@@ -108,13 +108,13 @@ impl Child {
     /// Whether this process is alive, as far as etio can see.
     pub fn is_alive(&self, process: i32) -> bool {
         match &self.own_ids {
-            Some(folder) => folder.join(process.to_string()).exists(),
+            Some(dir) => dir.join(process.to_string()).exists(),
             None => Pid::from_raw(process).is_some_and(|it| test_kill_process(it).is_ok()),
         }
     }
 
     /// Sends `SIGURG`, which a process ignores unless it listens for it.
-    pub fn nudge(&self, process: i32) {
+    pub fn send_sigurg(&self, process: i32) {
         self.signal_one(process, Signal::URG);
     }
 
@@ -135,9 +135,9 @@ impl Child {
     fn signal_one(&self, process: i32, signal: Signal) {
         // The only failure is that the process is gone already.
         match &self.own_ids {
-            Some(folder) => {
-                let own_folder = File::open(folder.join(process.to_string()));
-                let _ = own_folder.map(|folder| pidfd_send_signal(folder, signal));
+            Some(dir) => {
+                let own_dir = File::open(dir.join(process.to_string()));
+                let _ = own_dir.map(|dir| pidfd_send_signal(dir, signal));
             }
             None => drop(Pid::from_raw(process).map(|process| kill_process(process, signal))),
         }
@@ -146,7 +146,7 @@ impl Child {
     /// Waits for the command to end, and kills what it left running.
     pub fn wait(mut self, watcher: &dyn Watcher) -> Result<Ended, Interrupted> {
         while self.is_running(watcher)? {}
-        drop(self.janitor);
+        drop(self.guard);
         self.output.drain(LAST_OUTPUT, watcher);
         let (status, usage) = self.status.unwrap_or_default();
         Ok(Ended { status, output: self.output.into_tail(), usage })

@@ -1,7 +1,7 @@
-//! Child processes and scratch folders that never outlive etio, not even when it is killed.
+//! Child processes and scratch directories that never outlive etio, not even when it is killed.
 //!
-//! A [`Child`] is a command with everything that it starts. A [`ScratchDir`] is a private folder.
-//! A [`Runner`] makes many short runs, such as those of a file of [`Case`]s. A [`Draft`] replaces a
+//! A [`Child`] is a command with everything that it starts. A [`ScratchDir`] is a private directory.
+//! A [`Runner`] makes many short runs, such as those of a file of [`Case`]s. A [`AtomicFile`] replaces a
 //! file whole or not at all.
 //!
 //! ```
@@ -14,22 +14,22 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
+mod atomic_file;
 mod cache;
 mod cases;
 mod child;
-mod draft;
+mod cleanup;
 mod files;
-mod janitor;
 mod output;
 mod runner;
 mod scratch;
 pub mod toolchain;
 mod usage;
 
-pub use cache::{cache_folder, create_private_folder};
+pub use atomic_file::AtomicFile;
+pub use cache::{cache_dir, create_private_dir};
 pub use cases::{Case, CasesError, Content, read_cases};
-pub use child::{Child, Ended, last_words};
-pub use draft::Draft;
+pub use child::{Child, Ended, quote_output};
 pub use files::{copy_with_time, make_pipe};
 pub use output::without_colors;
 pub use runner::{Finished, Runner};

@@ -10,7 +10,7 @@ use anstream::adapter::strip_str;
 use etio_core::Watcher;
 
 const KEPT_LINES: usize = 200;
-const LONGEST_LINE: u64 = 4096;
+const MAX_LINE_LENGTH: u64 = 4096;
 const QUEUED_LINES: usize = 16_384;
 
 /// Some programs color their output even in a pipe. An unfinished sequence ends with its line.
@@ -30,7 +30,7 @@ impl Output {
         thread::spawn(move || {
             let mut pipe = BufReader::new(pipe);
             let mut line = Vec::new();
-            while let Ok(1..) = pipe.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line) {
+            while let Ok(1..) = pipe.by_ref().take(MAX_LINE_LENGTH).read_until(b'\n', &mut line) {
                 if sender.send(without_colors(&String::from_utf8_lossy(&line))).is_err() {
                     break;
                 }

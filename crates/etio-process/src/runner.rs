@@ -11,15 +11,15 @@ use etio_core::Watcher;
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::child::TICK;
-use crate::janitor::Janitor;
+use crate::cleanup::CleanupGuard;
 
-const MOST_STDOUT: u64 = 64 << 20;
-const MOST_STDERR: u64 = 64 << 10;
+const MAX_STDOUT: u64 = 64 << 20;
+const MAX_STDERR: u64 = 64 << 10;
 /// A daemon that left the process group may hold a pipe open for ever.
 const OUTPUT_PATIENCE: Duration = Duration::from_secs(5);
 
-/// It costs less for each run than a [`crate::Child`], since one janitor serves all.
-pub struct Runner(Janitor);
+/// It costs less for each run than a [`crate::Child`], since one guard serves all.
+pub struct Runner(CleanupGuard);
 
 #[derive(Debug)]
 pub struct Finished {
@@ -33,7 +33,7 @@ pub struct Finished {
 
 impl Runner {
     pub fn new() -> io::Result<Self> {
-        Janitor::hire(r#"[ -z "$told" ] || kill -s KILL -- "-$told""#, "").map(Self)
+        CleanupGuard::spawn(r#"[ -z "$told" ] || kill -s KILL -- "-$told""#, "").map(Self)
     }
 
     /// Ends the command and all that it started after `timeout`, or once the watcher says stop.
@@ -52,8 +52,8 @@ impl Runner {
             // A program need not read all of its input.
             thread::spawn(move || pipe.write_all(&stdin));
         }
-        let stdout = collect(child.stdout.take(), MOST_STDOUT);
-        let stderr = collect(child.stderr.take(), MOST_STDERR);
+        let stdout = collect(child.stdout.take(), MAX_STDOUT);
+        let stderr = collect(child.stderr.take(), MAX_STDERR);
         let (sender, exit) = channel();
         thread::spawn(move || child.wait().map(|status| sender.send(status)));
         let mut status = None;

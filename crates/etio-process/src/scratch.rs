@@ -1,4 +1,4 @@
-//! Folders and files that go when etio does.
+//! Directories and files that go when etio does.
 
 use std::fs::DirBuilder;
 use std::io;
@@ -8,25 +8,25 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use crate::janitor::Janitor;
+use crate::cleanup::CleanupGuard;
 
-/// The second try outlasts a dying child that still writes, and folders that a test locked. If etio was
-/// killed, such a child may even make the folder anew.
+/// The second try outlasts a dying child that still writes, and directories that a test locked. If etio was
+/// killed, such a child may even make the directory anew.
 const REMOVE: &str =
     r#"rm -rf "$1" && [ -n "$told" ] || { sleep 1; chmod -R u+rwX "$1"; rm -rf "$1"; }"#;
 
 const POLLING_INTERVAL: Duration = Duration::from_millis(2);
 
 /// The removals that are under way. They go on after etio has ended.
-static REMOVALS: Mutex<Vec<Janitor>> = Mutex::new(Vec::new());
+static REMOVALS: Mutex<Vec<CleanupGuard>> = Mutex::new(Vec::new());
 
-fn unfinished_removals() -> MutexGuard<'static, Vec<Janitor>> {
+fn unfinished_removals() -> MutexGuard<'static, Vec<CleanupGuard>> {
     let mut removals = REMOVALS.lock().unwrap_or_else(PoisonError::into_inner);
     removals.retain_mut(|removal| !removal.is_done());
     removals
 }
 
-/// Waits until the folders that were dropped are gone, but no longer than this.
+/// Waits until the directories that were dropped are gone, but no longer than this.
 pub fn wait_for_removals(limit: Duration) {
     let began = Instant::now();
     while !unfinished_removals().is_empty() && began.elapsed() < limit {
@@ -34,12 +34,12 @@ pub fn wait_for_removals(limit: Duration) {
     }
 }
 
-/// A new folder among the system's temporary files. Its removal begins on drop or when etio dies,
+/// A new directory among the system's temporary files. Its removal begins on drop or when etio dies,
 /// and goes on in the background.
 #[derive(Debug)]
 pub struct ScratchDir {
     path: PathBuf,
-    janitor: Option<Janitor>,
+    guard: Option<CleanupGuard>,
 }
 
 impl ScratchDir {
@@ -48,16 +48,16 @@ impl ScratchDir {
     }
 
     pub fn within(parent: &Path) -> io::Result<Self> {
-        // The janitor comes first, so that no kill can fall between the two. The name is long enough
-        // not to be another folder's.
+        // The guard comes first, so that no kill can fall between the two. The name is long enough
+        // not to be another directory's.
         let create = |path: &Path| {
-            let janitor = Janitor::hire(REMOVE, path)?;
-            DirBuilder::new().mode(0o700).create(path).map(|()| janitor)
+            let guard = CleanupGuard::spawn(REMOVE, path)?;
+            DirBuilder::new().mode(0o700).create(path).map(|()| guard)
         };
         let mut namer = tempfile::Builder::new();
         namer.prefix("etio-").rand_bytes(10).disable_cleanup(true);
-        let (janitor, path) = namer.make_in(parent.canonicalize()?, create)?.into_parts();
-        Ok(Self { path: path.to_path_buf(), janitor: Some(janitor) })
+        let (guard, path) = namer.make_in(parent.canonicalize()?, create)?.into_parts();
+        Ok(Self { path: path.to_path_buf(), guard: Some(guard) })
     }
 
     /// Absolute, and free of symbolic links.
@@ -68,11 +68,11 @@ impl ScratchDir {
 
 impl Drop for ScratchDir {
     fn drop(&mut self) {
-        if let Some(janitor) = &mut self.janitor {
-            janitor.tell("dropped");
-            janitor.begin_chore();
+        if let Some(guard) = &mut self.guard {
+            guard.tell("dropped");
+            guard.start_cleanup();
         }
-        unfinished_removals().extend(self.janitor.take());
+        unfinished_removals().extend(self.guard.take());
     }
 }
 
@@ -81,7 +81,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_folder_goes_with_its_content() {
+    fn the_directory_goes_with_its_content() {
         let scratch = ScratchDir::new().unwrap();
         let path = scratch.path().to_owned();
         std::fs::write(path.join("file"), "text").unwrap();

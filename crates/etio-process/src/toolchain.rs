@@ -7,7 +7,7 @@ use std::{env, fs, io};
 
 use rustc_hash::FxBuildHasher;
 
-use crate::{ScratchDir, cache_folder, create_private_folder};
+use crate::{ScratchDir, cache_dir, create_private_dir};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ToolchainError {
@@ -15,9 +15,9 @@ pub enum ToolchainError {
     Missing { program: String, needed: &'static str, cause: io::Error },
     #[error("`{program}` cannot compile the probe: {output}")]
     Failed { program: String, output: String },
-    #[error("cannot keep the probe in the cache ({0}); XDG_CACHE_HOME names another folder")]
+    #[error("cannot keep the probe in the cache ({0}); XDG_CACHE_HOME names another directory")]
     Cache(#[from] io::Error),
-    #[error("{} would not pass as one word to a compiler; XDG_CACHE_HOME names another folder", .0.display())]
+    #[error("{} would not pass as one word to a compiler; XDG_CACHE_HOME names another directory", .0.display())]
     Unquotable(PathBuf),
     #[error("the probe for native code runs on Linux only")]
     Platform,
@@ -28,24 +28,23 @@ pub fn digest(sources: &[(&str, impl Hash)]) -> String {
     format!("{:016x}", FxBuildHasher.hash_one((machine, sources)))
 }
 
-/// The folder where `build` ran among the sources. It is there whole or not at all.
+/// The directory where `build` ran among the sources. It is there whole or not at all.
 pub fn built(
     name: &str,
     sources: &[(&str, impl AsRef<[u8]> + Hash)],
     build: impl FnOnce(&Path) -> Result<(), ToolchainError>,
 ) -> Result<PathBuf, ToolchainError> {
-    let cache = cache_folder().ok_or_else(|| io::Error::other("HOME is not set"))?;
-    let folder = cache.join(format!("{name}-{}", digest(sources)));
-    if !folder.exists() {
-        create_private_folder(&cache)?;
+    let cache = cache_dir().ok_or_else(|| io::Error::other("HOME is not set"))?;
+    let dir = cache.join(format!("{name}-{}", digest(sources)));
+    if !dir.exists() {
+        create_private_dir(&cache)?;
         let draft = ScratchDir::within(&cache)?;
         sources.iter().try_for_each(|(name, text)| fs::write(draft.path().join(name), text))?;
         build(draft.path())?;
         // Another etio may have been quicker.
-        fs::rename(draft.path(), &folder)
-            .or_else(|it| if folder.exists() { Ok(()) } else { Err(it) })?;
+        fs::rename(draft.path(), &dir).or_else(|it| if dir.exists() { Ok(()) } else { Err(it) })?;
     }
-    Ok(folder)
+    Ok(dir)
 }
 
 pub fn run(command: &mut Command, needed: &'static str) -> Result<(), ToolchainError> {

@@ -39,13 +39,13 @@ mod native {
         etio_cli::schema(kind).unwrap_or_default().to_string()
     }
 
-    /// Creates this folder in the cache, for the user alone.
+    /// Creates this directory in the cache, for the user alone.
     #[pyfunction]
-    fn cache_folder(name: &str) -> io::Result<PathBuf> {
-        let cache = etio_process::cache_folder();
-        let folder = cache.ok_or_else(|| io::Error::other("HOME is not set"))?.join(name);
-        etio_process::create_private_folder(&folder)?;
-        Ok(folder)
+    fn cache_dir(name: &str) -> io::Result<PathBuf> {
+        let cache = etio_process::cache_dir();
+        let dir = cache.ok_or_else(|| io::Error::other("HOME is not set"))?.join(name);
+        etio_process::create_private_dir(&dir)?;
+        Ok(dir)
     }
 
     #[pyclass(frozen)]

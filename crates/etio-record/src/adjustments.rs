@@ -14,7 +14,7 @@ use crate::paths::{prepend, variable};
 use crate::runtimes::runtimes;
 use crate::{Recording, TestCommand};
 
-/// Removes what a trial left in a folder.
+/// Removes what a trial left in a directory.
 pub(crate) type Reset = fn(&Path) -> io::Result<()>;
 
 /// Changes to the environment of every command.
@@ -25,7 +25,7 @@ pub(crate) struct Adjustments {
     pub(crate) variables: Vec<(&'static str, OsString)>,
     /// Variables that list options. The user's own come later, and so outweigh these.
     pub(crate) options: Vec<(&'static str, String)>,
-    /// Folders within the copy's private one, which the sandbox leaves alone between trials.
+    /// Directories within the copy's private one, which the sandbox leaves alone between trials.
     pub(crate) resets: Vec<(PathBuf, Reset)>,
     /// For the runtimes' probes.
     pub(crate) memory: Memory,
@@ -56,13 +56,13 @@ impl Adjustments {
 
     /// Before each trial.
     pub(crate) fn reset(&self) -> io::Result<()> {
-        self.resets.iter().try_for_each(|(folder, reset)| reset(folder))
+        self.resets.iter().try_for_each(|(dir, reset)| reset(dir))
     }
 
     pub(crate) fn apply(&self, command: &mut Command) {
         command.envs(self.variables.iter().cloned());
-        for folder in &self.programs {
-            prepend(command, "PATH", folder);
+        for dir in &self.programs {
+            prepend(command, "PATH", dir);
         }
         for (name, own) in &self.options {
             let mut options = OsString::from(own);

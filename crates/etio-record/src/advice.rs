@@ -13,9 +13,9 @@ pub(crate) struct BuildAdvice {
     /// The file must hold this text.
     pub(crate) text: &'static str,
     pub(crate) command: &'static str,
-    /// Of those that fit one folder, the lowest stands.
+    /// Of those that fit one directory, the lowest stands.
     pub(crate) rank: u8,
-    /// Of nested folders with the file, only the outermost builds them all.
+    /// Of nested directories with the file, only the outermost builds them all.
     pub(crate) is_nested: bool,
 }
 
@@ -24,8 +24,8 @@ impl BuildAdvice {
         Self { file, text: "", command, rank, is_nested: false }
     }
 
-    fn fits(&self, folder: &Path) -> bool {
-        let bytes = std::fs::read(folder.join(self.file));
+    fn fits(&self, dir: &Path) -> bool {
+        let bytes = std::fs::read(dir.join(self.file));
         bytes.is_ok_and(|bytes| etio_text::decode(&bytes).contains(self.text))
     }
 }
@@ -33,9 +33,9 @@ impl BuildAdvice {
 impl TestCommand {
     /// What would build the project in a checkout.
     pub fn likely_build(&self) -> Option<String> {
-        let folders = self.folders_up_to_root();
-        let mut found = folders.enumerate().filter_map(|(depth, folder)| {
-            let fitting = listed(|facts| facts.builds).filter(|advice| advice.fits(folder));
+        let dirs = self.dirs_up_to_root();
+        let mut found = dirs.enumerate().filter_map(|(depth, dir)| {
+            let fitting = listed(|facts| facts.builds).filter(|advice| advice.fits(dir));
             Some((depth, fitting.min_by_key(|advice| advice.rank)?))
         });
         let (depth, advice) = found.next()?;

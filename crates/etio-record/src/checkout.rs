@@ -36,8 +36,8 @@ pub struct Checkout {
     pub(crate) workspace: Workspace,
     state: Arc<InitialState>,
     pub(crate) roots: Roots,
-    /// The user's working folder.
-    folder: PathBuf,
+    /// The user's working directory.
+    dir: PathBuf,
     /// What is older than this was there before, and was not built for a revision.
     pub(crate) began: SystemTime,
     pub(crate) adjustments: Adjustments,
@@ -46,7 +46,7 @@ pub struct Checkout {
 }
 
 impl Checkout {
-    /// `tree` holds the files under trial, and git reads the `borrowed` folders when it runs there.
+    /// `tree` holds the files under trial, and git reads the `borrowed` directories when it runs there.
     pub fn open(
         sandbox: &Sandbox,
         state: Arc<InitialState>,
@@ -60,7 +60,7 @@ impl Checkout {
         for runtime in runtimes().filter(|_| recording.circumstances.has_probe_build) {
             probe_build_tools.extend(runtime.probe_build_tools()?);
         }
-        borrowed.extend(etio_process::cache_folder().filter(|it| !it.starts_with(command.root())));
+        borrowed.extend(etio_process::cache_dir().filter(|it| !it.starts_with(command.root())));
         let arguments = named_paths(command, recording, setup);
         let project = Project { state: state.clone(), tree: tree.to_owned(), borrowed, arguments };
         let mut workspace = Workspace::open(sandbox, project)?;
@@ -80,7 +80,7 @@ impl Checkout {
             workspace,
             state,
             roots,
-            folder: command.folder.clone(),
+            dir: command.dir.clone(),
             began,
             adjustments,
             is_today: false,
@@ -133,7 +133,7 @@ impl Checkout {
         self.run_step(self.command(words), &[], network, watcher)
     }
 
-    /// The same for a [command](Self::command) that may really change the `shared` folders.
+    /// The same for a [command](Self::command) that may really change the `shared` directories.
     pub(crate) fn run_step(
         &mut self,
         mut command: Command,
@@ -154,7 +154,7 @@ impl Checkout {
 
     /// It does on the tree under trial what `words` would do in the project. It is not yet confined.
     pub(crate) fn command(&self, words: &[impl AsRef<OsStr>]) -> Command {
-        let mut command = self.workspace.command(words, &self.folder);
+        let mut command = self.workspace.command(words, &self.dir);
         for name in GIT_LOCATIONS.iter().chain(listed(|facts| facts.unset_variables)) {
             command.env_remove(name);
         }
@@ -162,16 +162,16 @@ impl Checkout {
         command
     }
 
-    /// For a run of the tests, whose probes write to `probe_folder`. A timed one is watched as little
+    /// For a run of the tests, whose probes write to `probe_dir`. A timed one is watched as little
     /// as can be, and alike on every tree.
     pub(crate) fn confine(
         &self,
         command: &mut Command,
-        probe_folder: &Path,
+        probe_dir: &Path,
         is_timed: bool,
     ) -> io::Result<Launch> {
         command.envs(listed(|facts| facts.offline_variables).copied());
-        let shared = [probe_folder];
+        let shared = [probe_dir];
         let mut access = self.access(&shared, Network::Closed);
         if is_timed {
             (access.notes_lookups, access.ignores_reads) = (false, true);
@@ -195,22 +195,22 @@ impl Checkout {
     }
 
     /// Of the programs that a command started, those that a build of the project makes. Each is
-    /// from the root, or absolute in a build folder beside it.
+    /// from the root, or absolute in a build directory beside it.
     pub fn built_programs(&self, observed: &Observed) -> Vec<PathBuf> {
         let users_root = self.roots.origin.as_deref().unwrap_or(self.root());
-        let has_folder = |program: &Path, is_such: fn(&Role) -> bool| {
-            let folders = program.ancestors().skip(1).take_while(|it| !self.root().starts_with(it));
-            folders.map(|folder| role_of(folder, &self.roots.view)).any(|role| is_such(&role))
+        let has_dir = |program: &Path, is_such: fn(&Role) -> bool| {
+            let dirs = program.ancestors().skip(1).take_while(|it| !self.root().starts_with(it));
+            dirs.map(|dir| role_of(dir, &self.roots.view)).any(|role| is_such(&role))
         };
         let built = |program: &PathBuf| {
-            if has_folder(program, |role| matches!(role, Role::Packages { .. })) {
+            if has_dir(program, |role| matches!(role, Role::Packages { .. })) {
                 return None;
             }
             match program.strip_prefix(self.root()).or(program.strip_prefix(users_root)) {
                 Ok(inner) => (self.is_supplied(inner)
                     || !self.roots.versioned.join(inner).exists())
                 .then(|| inner.to_owned()),
-                Err(_) => has_folder(program, Role::is_build).then(|| program.clone()),
+                Err(_) => has_dir(program, Role::is_build).then(|| program.clone()),
             }
         };
         observed.programs.iter().filter_map(built).collect()
@@ -225,7 +225,7 @@ fn named_paths(command: &TestCommand, recording: &Recording, setup: Option<&str>
         cases.flat_map(|case| &case.command).map(String::as_str).chain(setup).map(OsString::from),
     );
     let relative = words.iter().filter(|word| word.as_encoded_bytes().starts_with(b".."));
-    let mut paths = Vec::from_iter(relative.map(|word| without_dots(&command.folder.join(word))));
+    let mut paths = Vec::from_iter(relative.map(|word| without_dots(&command.dir.join(word))));
     paths.extend(command.words[0].to_str().and_then(on_path));
     paths.extend(recording.circumstances.interpreter.clone());
     paths.extend(recording.circumstances.class_path.iter().cloned());

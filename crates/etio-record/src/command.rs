@@ -42,7 +42,7 @@ pub struct TestCommand {
     /// With a driver, those of its first case.
     pub(crate) words: Vec<OsString>,
     pub(crate) driver: Option<Arc<dyn Driver>>,
-    pub(crate) folder: PathBuf,
+    pub(crate) dir: PathBuf,
     root: PathBuf,
     /// A test that runs for longer is ended, and counts as a failure of its own kind.
     pub timeout: Duration,
@@ -59,16 +59,16 @@ pub struct TestCommand {
 }
 
 impl TestCommand {
-    /// `words` run in `folder`, and only code under `root` counts. Both paths must be canonical.
+    /// `words` run in `dir`, and only code under `root` counts. Both paths must be canonical.
     ///
     /// # Panics
     /// If `words` is empty.
-    pub fn new(words: Vec<OsString>, folder: PathBuf, root: PathBuf) -> Self {
+    pub fn new(words: Vec<OsString>, dir: PathBuf, root: PathBuf) -> Self {
         assert!(!words.is_empty(), "a command has a program");
         Self {
             words,
             driver: None,
-            folder,
+            dir,
             root,
             timeout: DEFAULT_TIMEOUT,
             is_timeout_given: false,
@@ -89,8 +89,8 @@ impl TestCommand {
     }
 
     /// The one that it runs in.
-    pub fn folder(&self) -> &Path {
-        &self.folder
+    pub fn dir(&self) -> &Path {
+        &self.dir
     }
 
     /// Runs the command as it is, in the user's tree. It is an error if no test runs.
@@ -170,7 +170,7 @@ impl TestCommand {
         if runs.failing().next().is_some() {
             keep_texts(runs, &Roots::at(&self.root));
         } else if !ended.status.success() {
-            let (status, words) = (ended.status, ended.last_words());
+            let (status, words) = (ended.status, ended.quote_output());
             runs.warnings.push(format!("the command failed ({status}) outside any test{words}"));
         }
         Ok(recording)
@@ -181,11 +181,11 @@ impl TestCommand {
         self.run(Some(rerun), &Chosen::again(rerun), watcher)
     }
 
-    /// For a native test: the folder, and a run of its own program that holds only this test.
+    /// For a native test: the directory, and a run of its own program that holds only this test.
     pub fn alone(&self, earlier: &Recording, test: &str) -> Option<(PathBuf, Case)> {
         if let Some(driver) = self.driver.as_ref().filter(|_| earlier.was_probed) {
             let case = driver.cases().iter().find(|case| case.name == test)?;
-            return Some((self.folder.clone(), case.clone()));
+            return Some((self.dir.clone(), case.clone()));
         }
         runtimes().find_map(|runtime| runtime.program_run(earlier, test))
     }
@@ -200,9 +200,9 @@ impl TestCommand {
         runtimes().find_map(|runtime| runtime.download_step(&self.words, earlier))
     }
 
-    /// The working folder, and those above it within the project.
-    pub(crate) fn folders_up_to_root(&self) -> impl Iterator<Item = &Path> {
-        self.folder.ancestors().take_while(|folder| folder.starts_with(&self.root))
+    /// The working directory, and those above it within the project.
+    pub(crate) fn dirs_up_to_root(&self) -> impl Iterator<Item = &Path> {
+        self.dir.ancestors().take_while(|dir| dir.starts_with(&self.root))
     }
 
     /// `None` if no runtime knows the program.
@@ -222,7 +222,7 @@ impl TestCommand {
 
     pub(crate) fn in_place(&self, words: &[OsString]) -> Command {
         let mut command = Command::new(&words[0]);
-        command.args(&words[1..]).current_dir(&self.folder).env("PWD", &self.folder);
+        command.args(&words[1..]).current_dir(&self.dir).env("PWD", &self.dir);
         command
     }
 
@@ -259,7 +259,7 @@ impl TestCommand {
     /// a benchmark that it names.
     fn guess_test_files(&self, files: &mut Vec<SourceFile>) {
         let roots = Roots::at(&self.root);
-        let script = match roots.whose(&self.folder.join(&self.words[0])) {
+        let script = match roots.whose(&self.dir.join(&self.words[0])) {
             Whose::Project(path)
                 if std::fs::read(self.root.join(&path)).is_ok_and(|it| it.starts_with(b"#!")) =>
             {
@@ -268,7 +268,7 @@ impl TestCommand {
             _ => None,
         };
         let benchmarks = self.words.iter().filter_map(|word| {
-            let file = Some(self.folder.join(word)).filter(|file| file.is_file())?;
+            let file = Some(self.dir.join(word)).filter(|file| file.is_file())?;
             match roots.whose(&file) {
                 Whose::Project(path) if is_benchmark(&path) => Some(path),
                 _ => None,

@@ -1,6 +1,6 @@
 //! Answers probes while the tests wait, as with a plan for a native program or a rewritten class.
 //!
-//! A probe asks by writing a line to a named pipe in the scratch folder, so no port is opened.
+//! A probe asks by writing a line to a named pipe in the scratch directory, so no port is opened.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
@@ -21,8 +21,8 @@ pub(crate) fn locked<T>(catalog: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Desk {
-    pub(crate) fn open(folder: &Path, mut answerers: Vec<Answerer>) -> io::Result<Self> {
-        let path = folder.join("desk");
+    pub(crate) fn open(dir: &Path, mut answerers: Vec<Answerer>) -> io::Result<Self> {
+        let path = dir.join("desk");
         etio_process::make_pipe(&path)?;
         // Held open for writing too, so that it does not end with each probe.
         let pipe = File::options().read(true).write(true).open(path)?;

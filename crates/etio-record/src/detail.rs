@@ -5,7 +5,7 @@ use etio_runs::{CallForm, Runs, Trace};
 
 /// For a form finer than contexts, a probe gives each call a node, and etio reduces the tree as the
 /// test ends. Further calls of the test are counted by context.
-const MOST_SINGLE_CALLS: usize = 1_000_000;
+const MAX_SINGLE_CALLS: usize = 1_000_000;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Detail {
@@ -22,14 +22,13 @@ impl Default for Detail {
 
 impl Detail {
     pub(crate) fn single_calls(self) -> usize {
-        if self.form == CallForm::Contexts { 0 } else { MOST_SINGLE_CALLS }
+        if self.form == CallForm::Contexts { 0 } else { MAX_SINGLE_CALLS }
     }
 }
 
 /// Whether the trace has too many calls for any form but contexts.
 fn is_too_busy(trace: &Trace) -> bool {
-    trace.calls.iter().map(|call| call.count).fold(0, u64::saturating_add)
-        > MOST_SINGLE_CALLS as u64
+    trace.calls.iter().map(|call| call.count).fold(0, u64::saturating_add) > MAX_SINGLE_CALLS as u64
 }
 
 pub(crate) fn reduce(trace: &mut Trace, form: CallForm) {
@@ -52,7 +51,7 @@ pub(crate) fn warning(runs: &Runs, most_contexts: usize) -> Option<String> {
             tests(&|trace| trace.calls.len() >= most_contexts)?
         ),
         form => format!(
-            "{} made over {MOST_SINGLE_CALLS} calls, which are kept as contexts and not as {}",
+            "{} made over {MAX_SINGLE_CALLS} calls, which are kept as contexts and not as {}",
             tests(&is_too_busy)?,
             form.name()
         ),

@@ -51,8 +51,8 @@ pub fn version_of(words: &[&str]) -> Result<String, String> {
 
 impl Sample {
     fn run(&self) -> Result<(), String> {
-        let folder = ScratchDir::new().map_err(|error| error.to_string())?;
-        let root = folder.path();
+        let dir = ScratchDir::new().map_err(|error| error.to_string())?;
+        let root = dir.path();
         for (name, text) in self.files {
             fs::write(root.join(name), text).map_err(|error| error.to_string())?;
         }

@@ -11,17 +11,17 @@ use crate::Recording;
 pub enum RecordError {
     #[error("cannot start `{program}`: {cause}. Give the command just as you run your tests")]
     Start { program: String, cause: io::Error },
-    #[error("{blindness} ({}): {advice}{}", ended.status, ended.last_words())]
+    #[error("{blindness} ({}): {advice}{}", ended.status, ended.quote_output())]
     Blind { blindness: &'static str, advice: String, ended: Ended },
     #[error("cannot read a file of the case {case}: {cause}")]
     CaseFile { case: String, cause: io::Error },
     #[error(
-        "no tests ran ({}). Check that the command finds your tests from this folder{}",
+        "no tests ran ({}). Check that the command finds your tests from this directory{}",
         .0.status,
-        .0.last_words()
+        .0.quote_output()
     )]
     NoTests(Ended),
-    #[error("cannot use the folder for temporary files: {0}. TMPDIR names another")]
+    #[error("cannot use the directory for temporary files: {0}. TMPDIR names another")]
     Scratch(#[from] io::Error),
     /// The user's own run was stopped. The recording has the tests that had ended by then.
     #[error("interrupted")]

@@ -1,4 +1,4 @@
-//! What probes report, and the folder where each process leaves a file of it.
+//! What probes report, and the directory where each process leaves a file of it.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -89,7 +89,7 @@ pub(crate) enum Event {
         program: PathBuf,
         /// Those that it imports from.
         #[serde(default)]
-        folders: Vec<PathBuf>,
+        directories: Vec<PathBuf>,
     },
     /// Of a plugin that shuffles the tests.
     Seed {
@@ -135,20 +135,20 @@ pub(crate) struct ReportedFailure {
 }
 
 pub(crate) struct Inbox {
-    folder: PathBuf,
+    dir: PathBuf,
     /// How many bytes of each process's file have been delivered.
     delivered: BTreeMap<String, u64>,
     due: Instant,
 }
 
 impl Inbox {
-    pub(crate) fn create(folder: PathBuf) -> io::Result<Self> {
-        fs::create_dir(&folder)?;
-        Ok(Self { folder, delivered: BTreeMap::new(), due: Instant::now() })
+    pub(crate) fn create(dir: PathBuf) -> io::Result<Self> {
+        fs::create_dir(&dir)?;
+        Ok(Self { dir, delivered: BTreeMap::new(), due: Instant::now() })
     }
 
     pub(crate) fn journal(&self, process: &str) -> PathBuf {
-        self.folder.join(format!("{process}.journal"))
+        self.dir.join(format!("{process}.journal"))
     }
 
     /// A suite may start thousands of processes. Looking them over must not take a core from it.
@@ -160,7 +160,7 @@ impl Inbox {
     pub(crate) fn deliver(&mut self, mut take: impl FnMut(&str, &[u8])) -> io::Result<()> {
         let began = Instant::now();
         let mut grown = BTreeMap::new();
-        for entry in fs::read_dir(&self.folder)? {
+        for entry in fs::read_dir(&self.dir)? {
             let entry = entry?;
             if let Some(process) = entry.file_name().to_string_lossy().strip_suffix(".jsonl")
                 && entry.metadata()?.len() > self.delivered.get(process).copied().unwrap_or(0)
@@ -173,7 +173,7 @@ impl Inbox {
         for process in Vec::from_iter(grown.keys().cloned()) {
             for (end, _) in process.match_indices('+') {
                 let parent = &process[..end];
-                grown.insert(parent.to_owned(), self.folder.join(format!("{parent}.jsonl")));
+                grown.insert(parent.to_owned(), self.dir.join(format!("{parent}.jsonl")));
             }
         }
         for (process, path) in grown {

@@ -25,7 +25,7 @@ pub struct FilesUsed {
 pub struct FilesWritten {
     /// From the project's root, without the caches of tools.
     pub inside: BTreeSet<PathBuf>,
-    /// Elsewhere, such as in the home folder or the temporary one. Their paths are as the user has them.
+    /// Elsewhere, such as in the home directory or the temporary one. Their paths are as the user has them.
     pub outside: BTreeSet<PathBuf>,
     /// Those of the latter that the last launch read, and left as an earlier one had written them.
     pub reused: BTreeSet<PathBuf>,
@@ -102,7 +102,7 @@ impl FilesUsed {
             }
             // What the trial wrote itself, it made of files that it read.
             Role::State if checkout.has_built(path) => {}
-            Role::State | Role::Cache | Role::BuildOutput { .. } | Role::BuildFolder(_) => {
+            Role::State | Role::Cache | Role::BuildOutput { .. } | Role::BuildDir(_) => {
                 self.is_complete = false
             }
         }
@@ -111,14 +111,14 @@ impl FilesUsed {
 
 /// Such as the one in which a runner notes the tests that failed last.
 fn is_in_tagged_cache(path: &Path, checkout: &Checkout) -> bool {
-    path.ancestors().skip(1).any(|folder| checkout.roots.is_file(folder.join("CACHEDIR.TAG")))
+    path.ancestors().skip(1).any(|dir| checkout.roots.is_file(dir.join("CACHEDIR.TAG")))
 }
 
 fn is_in_users_tree(path: &Path, checkout: &Checkout) -> bool {
     checkout.roots.origin.as_ref().is_some_and(|root| root.join(path).exists())
 }
 
-/// The role of the outermost folder that has one, or else the file's own.
+/// The role of the outermost directory that has one, or else the file's own.
 fn inherited_role<'p>(
     path: &'p Path,
     checkout: &Checkout,

@@ -11,26 +11,26 @@ use crate::runtimes::runtimes;
 /// Files by their paths from the root.
 pub type Texts = BTreeMap<String, String>;
 
-/// The files of tests in one folder, where they are compiled together and share their helpers.
-pub struct FolderGraft<'a> {
-    pub folder: &'a str,
+/// The files of tests in one directory, where they are compiled together and share their helpers.
+pub struct DirGraft<'a> {
+    pub dir: &'a str,
     /// The ids of the tests that must run.
     pub tests: Vec<&'a str>,
     pub today: Texts,
     pub older: Texts,
 }
 
-impl FolderGraft<'_> {
+impl DirGraft<'_> {
     /// Whether this is such a file.
     pub fn takes(path: &str) -> bool {
-        runtimes().any(|runtime| runtime.compiles_with_its_folder(path))
+        runtimes().any(|runtime| runtime.compiles_with_its_dir(path))
     }
 
-    /// Each is a set of files to try in place of all those that the folder has.
+    /// Each is a set of files to try in place of all those that the directory has.
     pub fn ways(&self) -> Vec<Texts> {
         let path = self.today.keys().next();
-        let own = runtimes().find(|it| path.is_some_and(|path| it.compiles_with_its_folder(path)));
-        own.map(|runtime| runtime.graft_folder(self)).unwrap_or_default()
+        let own = runtimes().find(|it| path.is_some_and(|path| it.compiles_with_its_dir(path)));
+        own.map(|runtime| runtime.graft_dir(self)).unwrap_or_default()
     }
 }
 

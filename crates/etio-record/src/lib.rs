@@ -1,4 +1,4 @@
-//! Runs a test command under the right probe. Only the folders of `runtimes` know a runtime.
+//! Runs a test command under the right probe. Only the directories of `runtimes` know a runtime.
 //!
 //! A [`TestCommand`] is the user's own command. Recording it gives a [`Recording`], and a [`Rerun`]
 //! runs some of its tests again, in the sandbox of a [`Checkout`].
@@ -70,7 +70,7 @@ pub use doctor::{check_runtimes, version_of};
 pub use error::RecordError;
 pub use files_used::{FilesUsed, FilesWritten};
 pub use generated::Generated;
-pub use graft::{FolderGraft, Graft, Texts};
+pub use graft::{DirGraft, Graft, Texts};
 pub use import::{Import, ImportError};
 pub use obstacles::is_obstacle;
 pub use rebuilds::Rebuilds;

@@ -7,7 +7,7 @@ use etio_core::{Interrupted, Watcher};
 use crate::desk::locked;
 
 /// Summaries come last, so past this the front goes.
-const MOST_BYTES: usize = 16 << 20;
+const MAX_BYTES: usize = 16 << 20;
 
 /// Passes everything on to another watcher.
 pub(crate) struct Listener<'w> {
@@ -28,8 +28,8 @@ impl<'w> Listener<'w> {
 impl Watcher for Listener<'_> {
     fn detail(&self, line: &str) {
         let mut heard = locked(&self.heard);
-        if heard.len() > MOST_BYTES {
-            *heard = heard[heard.ceil_char_boundary(MOST_BYTES / 2)..].to_owned();
+        if heard.len() > MAX_BYTES {
+            *heard = heard[heard.ceil_char_boundary(MAX_BYTES / 2)..].to_owned();
         }
         heard.extend([line, "\n"]);
         self.watcher.detail(line);

@@ -14,10 +14,10 @@ pub(crate) fn variable(command: &Command, name: &str) -> Option<OsString> {
     .filter(|value| !value.is_empty())
 }
 
-/// Puts a folder at the front of a list such as PATH.
-pub(crate) fn prepend(command: &mut Command, name: &str, folder: &Path) {
-    let mut list = OsString::from(folder);
-    // An empty entry would stand for the working folder.
+/// Puts a directory at the front of a list such as PATH.
+pub(crate) fn prepend(command: &mut Command, name: &str, dir: &Path) {
+    let mut list = OsString::from(dir);
+    // An empty entry would stand for the working directory.
     if let Some(rest) = variable(command, name) {
         list.extend([":".into(), rest]);
     }

@@ -24,8 +24,8 @@ pub(crate) struct Setting<'a> {
     /// Tests that ended in an earlier launch, which a crash cut short. This one is for the others.
     pub(crate) skipped: Vec<Chosen>,
     pub(crate) roots: Roots,
-    /// A scratch folder that the command may write to, and that `ETIO_PROBE` names for it.
-    pub(crate) folder: PathBuf,
+    /// A scratch directory that the command may write to, and that `ETIO_PROBE` names for it.
+    pub(crate) dir: PathBuf,
     /// As the clock of files has it.
     pub(crate) began: SystemTime,
 }

@@ -14,7 +14,7 @@ use crate::runtimes::runtimes;
 use crate::{Checkout, Stepping, Steps, Trial, Tried, exit_status};
 
 /// A test that is quicker than this hardly fails for the time that it takes.
-const LEAST_MEASURED_MILLISECONDS: u64 = 20;
+const MIN_MEASURED_MILLISECONDS: u64 = 20;
 
 #[derive(Debug)]
 pub struct Recording {
@@ -53,7 +53,7 @@ pub struct Circumstances {
     pub compiled: BTreeSet<PathBuf>,
     /// Of the plugins that shuffled the tests, by the names of their options.
     pub seeds: BTreeMap<String, String>,
-    /// The folders and jars from which a JVM took the project's classes.
+    /// The directories and jars from which a JVM took the project's classes.
     pub class_path: BTreeSet<PathBuf>,
     /// A file of the project, in whose place the tests imported an installed copy that differs.
     pub stale_copy: Option<String>,
@@ -78,7 +78,7 @@ pub struct Circumstances {
     pub library_frames: BTreeMap<String, Vec<PathBuf>>,
     pub(crate) interpreter: Option<PathBuf>,
     /// Those that the interpreter imports from.
-    pub(crate) import_folders: Vec<PathBuf>,
+    pub(crate) import_dirs: Vec<PathBuf>,
     /// For each process, the ids of its tests in their order. Empty where processes are not told apart.
     pub(crate) lanes: Vec<Vec<String>>,
     /// The ids of tests that ended their process, although their outcome is a plain failure.
@@ -280,7 +280,7 @@ impl Recording {
         // cost a build. With a build of etio's own, the user's run has shown the failure already.
         let may_be_affected = match test.outcome {
             Outcome::Crashed => true,
-            Outcome::Failed => test.milliseconds >= LEAST_MEASURED_MILLISECONDS,
+            Outcome::Failed => test.milliseconds >= MIN_MEASURED_MILLISECONDS,
             Outcome::Passed | Outcome::Skipped | Outcome::TimedOut => false,
         };
         (may_be_affected && self.was_probed && !self.circumstances.has_probe_build)

@@ -16,12 +16,12 @@ use crate::selection::{Chosen, Reported};
 use crate::{ImportError, RecordError, Recording, Rerun, TestCommand};
 
 /// The passing tests of a sample stay within all of these, by the times in the report.
-const MOST_PASSING: usize = 200;
-const MOST_MILLISECONDS: u64 = 10_000;
-const LONGEST_TEST: u64 = 2000;
-const MOST_CLASSES: usize = 12;
+const MAX_PASSING: usize = 200;
+const MAX_MILLISECONDS: u64 = 10_000;
+const MAX_TEST_LENGTH: u64 = 2000;
+const MAX_CLASSES: usize = 12;
 /// A test that fails a third of the time passes so often in a row once in sixty times.
-const MOST_ATTEMPTS: usize = 10;
+const MAX_ATTEMPTS: usize = 10;
 
 /// The tests of an earlier run, in its order.
 #[derive(Clone, Debug)]
@@ -32,7 +32,7 @@ pub struct Report {
 }
 
 impl Report {
-    /// Each path is a file, or a folder of them. `patterns` choose among the failures, as `--test` does.
+    /// Each path is a file, or a directory of them. `patterns` choose among the failures, as `--test` does.
     pub fn read(paths: &[PathBuf], patterns: &[String]) -> Result<Self, ImportError> {
         let mut cases = Vec::new();
         for top in paths {
@@ -56,8 +56,8 @@ impl Report {
     /// What an attempt after the first is for. `None` past the last.
     pub(crate) fn stage_of(&self, attempt: usize) -> Option<&'static str> {
         match attempt {
-            ..MOST_ATTEMPTS => Some("Recording again, since no test failed"),
-            MOST_ATTEMPTS => {
+            ..MAX_ATTEMPTS => Some("Recording again, since no test failed"),
+            MAX_ATTEMPTS => {
                 Some("Recording all tests up to the failure, since it does not show alone")
             }
             _ => None,
@@ -73,8 +73,8 @@ impl Report {
         watcher: &dyn Watcher,
     ) -> Result<Recording, RecordError> {
         let places = match attempt {
-            0 => self.sample(MOST_MILLISECONDS),
-            1..MOST_ATTEMPTS => self.sample(MOST_MILLISECONDS / 10),
+            0 => self.sample(MAX_MILLISECONDS),
+            1..MAX_ATTEMPTS => self.sample(MAX_MILLISECONDS / 10),
             _ => (0..=self.failing[self.failing.len() - 1]).collect(),
         };
         let names = Names::new(command);
@@ -87,7 +87,7 @@ impl Report {
     fn sample(&self, most_milliseconds: u64) -> BTreeSet<usize> {
         let mut passing = Vec::from_iter((0..self.cases.len()).filter(|&at| {
             let run = &self.cases[at].run;
-            run.outcome == Outcome::Passed && run.milliseconds <= LONGEST_TEST
+            run.outcome == Outcome::Passed && run.milliseconds <= MAX_TEST_LENGTH
         }));
         // One failure of each class stands for the rest.
         let mut leads = self.failing.clone();
@@ -103,9 +103,9 @@ impl Report {
         let is_affordable = |&at: &usize| {
             spent += self.cases[at].run.milliseconds;
             classes.insert(&self.cases[at].class);
-            spent <= most_milliseconds && classes.len() <= MOST_CLASSES
+            spent <= most_milliseconds && classes.len() <= MAX_CLASSES
         };
-        let passing = passing.into_iter().take(MOST_PASSING).take_while(is_affordable);
+        let passing = passing.into_iter().take(MAX_PASSING).take_while(is_affordable);
         passing.chain(self.failing.iter().copied()).collect()
     }
 
@@ -131,7 +131,7 @@ impl Report {
     }
 }
 
-/// Of a file, or of the reports in a folder, which may hold other XML too.
+/// Of a file, or of the reports in a directory, which may hold other XML too.
 fn cases_under(top: &Path) -> Result<Vec<Case>, ImportError> {
     let unreadable = |cause| ImportError::Unreadable { path: top.to_owned(), cause };
     let mut cases = Vec::new();

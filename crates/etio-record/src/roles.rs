@@ -22,42 +22,42 @@ pub fn role_of(path: &Path, view: &View) -> Role {
         return role;
     }
     match view.locate(path) {
-        Some(stored) if stored.is_dir() => role_of_folder(path, view),
+        Some(stored) if stored.is_dir() => role_of_dir(path, view),
         Some(stored) => role_of_file(&name, &stored),
         None => Role::State,
     }
 }
 
-fn role_of_folder(folder: &Path, view: &View) -> Role {
+fn role_of_dir(dir: &Path, view: &View) -> Role {
     // The probes that etio compiles are packages too.
     let is_own_cache = || {
-        let cache = etio_process::cache_folder().and_then(|it| it.canonicalize().ok());
-        cache.is_some_and(|cache| cache == folder)
+        let cache = etio_process::cache_dir().and_then(|it| it.canonicalize().ok());
+        cache.is_some_and(|cache| cache == dir)
     };
     let is_in_moved_cache = |ending: &str| {
         let caches = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
-        ending.strip_prefix(".cache/").zip(caches).is_some_and(|(name, it)| it.join(name) == folder)
+        ending.strip_prefix(".cache/").zip(caches).is_some_and(|(name, it)| it.join(name) == dir)
     };
-    let mut endings = listed(|facts| facts.package_folders);
-    if endings.any(|ending| folder.ends_with(ending) || is_in_moved_cache(ending))
-        || has_package_mark(folder, view)
-        || folder.ends_with("etio") && is_own_cache()
+    let mut endings = listed(|facts| facts.package_dirs);
+    if endings.any(|ending| dir.ends_with(ending) || is_in_moved_cache(ending))
+        || has_package_mark(dir, view)
+        || dir.ends_with("etio") && is_own_cache()
     {
         return Role::Packages { is_relocatable: false };
     }
-    let layout = runtimes().find_map(|runtime| runtime.build_layout(folder, view));
-    layout.map_or(Role::State, Role::BuildFolder)
+    let layout = runtimes().find_map(|runtime| runtime.build_layout(dir, view));
+    layout.map_or(Role::State, Role::BuildDir)
 }
 
-fn has_package_mark(folder: &Path, view: &View) -> bool {
-    listed(|facts| facts.package_marks).any(|name| view.exists(&folder.join(name)))
+fn has_package_mark(dir: &Path, view: &View) -> bool {
+    listed(|facts| facts.package_marks).any(|name| view.exists(&dir.join(name)))
 }
 
 /// Installed packages, a cache, or what a build has downloaded.
-pub(crate) fn holds_libraries(folder: &Path, view: &View) -> bool {
-    listed(|facts| facts.library_folders).any(|name| folder.ends_with(name))
-        || has_package_mark(folder, view)
-        || view.exists(&folder.join("CACHEDIR.TAG"))
+pub(crate) fn holds_libraries(dir: &Path, view: &View) -> bool {
+    listed(|facts| facts.library_dirs).any(|name| dir.ends_with(name))
+        || has_package_mark(dir, view)
+        || view.exists(&dir.join("CACHEDIR.TAG"))
 }
 
 fn role_of_file(name: &str, stored: &Path) -> Role {
@@ -136,18 +136,18 @@ mod tests {
             fs::create_dir_all(path.parent().unwrap()).unwrap();
             fs::write(path, "").unwrap();
         }
-        let build_folder = |name| {
-            let folder = project.path().join(name);
-            let layout = runtimes().find_map(|it| it.build_layout(&folder, &View::default()));
-            Role::BuildFolder(layout.unwrap())
+        let build_dir = |name| {
+            let dir = project.path().join(name);
+            let layout = runtimes().find_map(|it| it.build_layout(&dir, &View::default()));
+            Role::BuildDir(layout.unwrap())
         };
         let source = Some(project.path().join("src/a.py"));
         for (path, role) in [
-            ("target", build_folder("target")),
+            ("target", build_dir("target")),
             ("target/test-classes/copied.txt", Role::BuildOutput { is_relocatable: true }),
             ("target/test-classes/written.txt", Role::State),
             ("build", Role::State),
-            ("out", build_folder("out")),
+            ("out", build_dir("out")),
             ("env", Role::Packages { is_relocatable: false }),
             ("web/node_modules", Role::Packages { is_relocatable: true }),
             (".cache", Role::State),

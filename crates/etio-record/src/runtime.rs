@@ -1,4 +1,4 @@
-//! What etio needs to know of a language and its tools. Each folder of `runtimes` implements it.
+//! What etio needs to know of a language and its tools. Each directory of `runtimes` implements it.
 
 use std::ffi::OsString;
 use std::fmt::{self, Debug};
@@ -14,7 +14,7 @@ use crate::adjustments::Relocation;
 use crate::advice::BuildAdvice;
 use crate::assembly::Assembly;
 use crate::doctor::Sample;
-use crate::graft::{FolderGraft, Texts};
+use crate::graft::{DirGraft, Texts};
 use crate::packages::PackageManager;
 use crate::probe::{Probe, Setting};
 use crate::reader::Reader;
@@ -47,7 +47,7 @@ pub(crate) trait Runtime: Sync {
     /// Adds to the recording of the user's own run what no probe tells.
     fn complete(&self, _: &TestCommand, _: &mut Recording) {}
 
-    /// For a native test: the folder, and a run of its own program that holds only this test.
+    /// For a native test: the directory, and a run of its own program that holds only this test.
     fn program_run(&self, _earlier: &Recording, _test: &str) -> Option<(PathBuf, Case)> {
         None
     }
@@ -76,7 +76,7 @@ pub(crate) trait Runtime: Sync {
         false
     }
 
-    /// For such a build: a folder of programs that come first on PATH, and add the probe.
+    /// For such a build: a directory of programs that come first on PATH, and add the probe.
     fn probe_build_tools(&self) -> io::Result<Option<PathBuf>> {
         Ok(None)
     }
@@ -106,14 +106,14 @@ pub(crate) trait Runtime: Sync {
         Ok(())
     }
 
-    /// Of a file or folder that no revision has. `name` is the last part of the path.
+    /// Of a file or directory that no revision has. `name` is the last part of the path.
     fn role_of(&self, _path: &Path, _name: &str, _: &View) -> Option<Role> {
         None
     }
 
-    /// If one of its tools builds in this folder. A name that the layout lacks can only make builds
+    /// If one of its tools builds in this directory. A name that the layout lacks can only make builds
     /// slower, but one that tests write to must not be listed as output.
-    fn build_layout(&self, _folder: &Path, _: &View) -> Option<&'static BuildLayout> {
+    fn build_layout(&self, _dir: &Path, _: &View) -> Option<&'static BuildLayout> {
         None
     }
 
@@ -129,13 +129,13 @@ pub(crate) trait Runtime: Sync {
         None
     }
 
-    /// Whether this is a file of tests, of a kind that is compiled with all others in its folder.
-    fn compiles_with_its_folder(&self, _path: &str) -> bool {
+    /// Whether this is a file of tests, of a kind that is compiled with all others in its directory.
+    fn compiles_with_its_dir(&self, _path: &str) -> bool {
         false
     }
 
-    /// As [`FolderGraft::ways`], for a folder of such files.
-    fn graft_folder(&self, _: &FolderGraft) -> Vec<Texts> {
+    /// As [`DirGraft::ways`], for a directory of such files.
+    fn graft_dir(&self, _: &DirGraft) -> Vec<Texts> {
         Vec::new()
     }
 
@@ -217,12 +217,12 @@ pub(crate) struct Facts {
     pub(crate) build_files: &'static [&'static str],
     /// The names of the files in which a new test may need a line. A name may begin with `*`.
     pub(crate) registration_files: &'static [&'static str],
-    /// Folders of installed packages, by the end of their path.
-    pub(crate) package_folders: &'static [&'static str],
-    /// A folder that holds one of these is a folder of packages, whatever its name.
+    /// Directories of installed packages, by the end of their path.
+    pub(crate) package_dirs: &'static [&'static str],
+    /// A directory that holds one of these is a directory of packages, whatever its name.
     pub(crate) package_marks: &'static [&'static str],
-    /// The names of further folders within a project whose code is not the project's.
-    pub(crate) library_folders: &'static [&'static str],
+    /// The names of further directories within a project whose code is not the project's.
+    pub(crate) library_dirs: &'static [&'static str],
     /// Patterns for how its tools report code that does not build or load.
     pub(crate) load_errors: &'static [&'static str],
     /// Patterns for how a test fails that calls a function which the code does not have yet.
@@ -258,9 +258,9 @@ impl Facts {
             built_extensions: &[],
             build_files: &[],
             registration_files: &[],
-            package_folders: &[],
+            package_dirs: &[],
             package_marks: &[],
-            library_folders: &[],
+            library_dirs: &[],
             load_errors: &[],
             missing_names: &[],
             unset_variables: &[],

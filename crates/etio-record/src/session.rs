@@ -33,7 +33,7 @@ pub(crate) struct Session<'a> {
     pub(crate) assembly: Assembly,
     observed: Observed,
     _desk: Desk,
-    _folder: ScratchDir,
+    _dir: ScratchDir,
 }
 
 impl<'a> Session<'a> {
@@ -45,15 +45,15 @@ impl<'a> Session<'a> {
         let checkout = rerun.map(|rerun| rerun.checkout);
         let roots = checkout.map_or_else(|| Roots::at(command.root()), |it| it.roots.clone());
         let scratch = ScratchDir::new()?;
-        let folder = scratch.path().to_owned();
+        let dir = scratch.path().to_owned();
         // Files get their times from a coarser clock than the system's own.
-        let began = folder.metadata()?.modified()?;
+        let began = dir.metadata()?.modified()?;
         let continued = rerun.filter(|rerun| rerun.continues).map(|rerun| rerun.earlier);
         let skipped = continued
             .iter()
             .flat_map(|earlier| earlier.runs.tests.iter().map(|test| Chosen::of(test, earlier)));
         let setting =
-            Setting { command, rerun, chosen, skipped: skipped.collect(), roots, folder, began };
+            Setting { command, rerun, chosen, skipped: skipped.collect(), roots, dir, began };
         let mut assembly = match continued {
             Some(earlier) => Assembly::continuing(earlier),
             None => Assembly::new(setting.chosen_ids().into_iter(), command.detail.form),
@@ -64,13 +64,13 @@ impl<'a> Session<'a> {
         }
         let answerers = probes.iter().filter_map(|(_, probe)| probe.answerer(&setting)).collect();
         Ok(Self {
-            _desk: Desk::open(&setting.folder, answerers)?,
-            inbox: Inbox::create(setting.folder.join("events"))?,
+            _desk: Desk::open(&setting.dir, answerers)?,
+            inbox: Inbox::create(setting.dir.join("events"))?,
             observed: Observed::default(),
             setting,
             probes,
             assembly,
-            _folder: scratch,
+            _dir: scratch,
         })
     }
 
@@ -80,7 +80,7 @@ impl<'a> Session<'a> {
             Some(rerun) => rerun.checkout.command(words),
             None => self.setting.command.in_place(words),
         };
-        command.env("ETIO_PROBE", &self.setting.folder).env_remove("ETIO_TEST");
+        command.env("ETIO_PROBE", &self.setting.dir).env_remove("ETIO_TEST");
         for (_, probe) in &mut self.probes {
             probe.equip(&mut command, &self.setting);
         }
@@ -102,7 +102,7 @@ impl<'a> Session<'a> {
             };
             if let Err(error) = taken {
                 self.assembly.warn(format!(
-                    "a report of the probe is lost ({error}); is the temporary folder full?"
+                    "a report of the probe is lost ({error}); is the temporary directory full?"
                 ));
             }
         })
@@ -185,7 +185,7 @@ impl<'a> Session<'a> {
     /// Only the first run is the user's own, with their full rights.
     pub(crate) fn confine(&self, command: &mut Command) -> io::Result<Launch> {
         match self.setting.rerun {
-            Some(rerun) => rerun.checkout.confine(command, &self.setting.folder, rerun.is_timed),
+            Some(rerun) => rerun.checkout.confine(command, &self.setting.dir, rerun.is_timed),
             None => Ok(Launch::unconfined()),
         }
     }

@@ -70,8 +70,8 @@ impl Roots {
         let path = self.view.resolve(&without_dots(&self.root.join(path)));
         let below = |root: &Path| {
             let below = path.strip_prefix(root).ok()?;
-            let mut folders = path.ancestors().take_while(|&folder| folder != root);
-            (!folders.any(|folder| holds_libraries(folder, &self.view)))
+            let mut dirs = path.ancestors().take_while(|&dir| dir != root);
+            (!dirs.any(|dir| holds_libraries(dir, &self.view)))
                 .then(|| below.to_string_lossy().into_owned())
         };
         (below(&self.root).map(Whose::Project))

@@ -20,9 +20,9 @@ pub(crate) fn add_system_version(recording: &mut Recording) {
 }
 
 /// Probes report the versions of interpreters and packages, but not that of the compiler.
-pub(crate) fn add_compiler_version(recording: &mut Recording, compiler: &str, folder: &Path) {
-    // The folder may choose the toolchain.
-    let printed = Command::new(compiler).arg("--version").current_dir(folder).output();
+pub(crate) fn add_compiler_version(recording: &mut Recording, compiler: &str, dir: &Path) {
+    // The directory may choose the toolchain.
+    let printed = Command::new(compiler).arg("--version").current_dir(dir).output();
     let text = printed.map(|it| String::from_utf8_lossy(&it.stdout).into_owned());
     let version = text.ok().and_then(|text| Some(text.lines().next()?.to_owned()));
     recording.runs.versions.extend(version.map(|version| (compiler.to_owned(), version)));
@@ -35,10 +35,10 @@ impl TestCommand {
         let mut variables = Vec::from_iter(env::vars_os());
         variables.retain(|(name, _)| !is_passing(&name.to_string_lossy()));
         variables.sort();
-        let Self { words, driver, folder, timeout, is_timeout_given, reporting, .. } = self;
+        let Self { words, driver, dir, timeout, is_timeout_given, reporting, .. } = self;
         let versions = &recording.runs.versions;
         let limit = is_timeout_given.then_some(timeout);
         let build = recording.circumstances.has_probe_build;
-        format!("{:?}", (words, driver, folder, limit, reporting, variables, versions, build))
+        format!("{:?}", (words, driver, dir, limit, reporting, variables, versions, build))
     }
 }

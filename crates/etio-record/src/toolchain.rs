@@ -3,10 +3,10 @@
 pub use etio_process::toolchain::ToolchainError;
 pub(crate) use etio_process::toolchain::{built, digest, run};
 
-/// The names and texts of files in a folder beside the calling file.
+/// The names and texts of files in a directory beside the calling file.
 macro_rules! sources {
-    ($folder:literal: $($name:literal,)*) => {
-        [$(($name, include_str!(concat!($folder, $name)))),*]
+    ($dir:literal: $($name:literal,)*) => {
+        [$(($name, include_str!(concat!($dir, $name)))),*]
     };
 }
 pub(crate) use sources;

@@ -10,10 +10,10 @@ use crate::assembly::Assembly;
 /// A test that was asked to stop gets this long, in case it is stuck in native code.
 pub(crate) const GRACE: Duration = Duration::from_secs(3);
 /// Imports and plugins may be slow where tests are quick, so a short limit does not bind them.
-pub(crate) const LEAST_LOADING_TIME: Duration = Duration::from_secs(20);
+pub(crate) const MIN_LOADING_TIME: Duration = Duration::from_secs(20);
 
 pub(crate) fn patrol(child: &Child, assembly: &mut Assembly, timeout: Duration) {
-    let loading_time = timeout.max(LEAST_LOADING_TIME);
+    let loading_time = timeout.max(MIN_LOADING_TIME);
     let mut is_testing = false;
     for (pid, test) in assembly.running().filter(|&(pid, _)| child.is_alive(pid)) {
         is_testing = true;
@@ -21,7 +21,7 @@ pub(crate) fn patrol(child: &Child, assembly: &mut Assembly, timeout: Duration) 
         match test.asked_to_stop {
             None if test.began.elapsed() > limit => {
                 test.asked_to_stop = Some(limit);
-                child.nudge(pid);
+                child.send_sigurg(pid);
             }
             Some(_) if test.began.elapsed() > limit + GRACE => child.kill_one(pid),
             _ => {}
@@ -66,7 +66,7 @@ impl Timer {
         } else if let Some(process) = self.overdue(child, limit).filter(|_| self.exceeded.is_none())
         {
             self.exceeded = Some(limit);
-            child.nudge(process);
+            child.send_sigurg(process);
         }
     }
 

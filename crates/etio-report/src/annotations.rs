@@ -9,7 +9,7 @@ use crate::terminal::{clipped, escaped};
 
 /// GitHub drops a step's further annotations of one level without a word.
 const MAX_OF_A_LEVEL: usize = 10;
-const LONGEST_MESSAGE: usize = 900;
+const MAX_MESSAGE_LENGTH: usize = 900;
 
 pub(crate) fn for_github(document: &Document) -> Result<String> {
     let mut counts = [0; 3];
@@ -38,7 +38,7 @@ fn workflow_command(finding: &Finding) -> String {
         |text: &str| escaped(text).replace('%', "%25").replace(':', "%3A").replace(',', "%2C");
     let file = property(&finding.file);
     let title = property(finding.about);
-    let message = clipped(&finding.text, LONGEST_MESSAGE).replace('%', "%25");
+    let message = clipped(&finding.text, MAX_MESSAGE_LENGTH).replace('%', "%25");
     format!("::{name} file={file},line={},title={title}::{message}\n", finding.line.max(1))
 }
 
@@ -51,7 +51,7 @@ pub(crate) fn for_gitlab(document: &Document) -> Result<String> {
         };
         let identity = format!("{rule} {file} {line} {text}");
         json!({
-            "description": clipped(text, LONGEST_MESSAGE),
+            "description": clipped(text, MAX_MESSAGE_LENGTH),
             "check_name": rule,
             "fingerprint": Id::of_content(identity.as_bytes()).map(|id| id.to_string()),
             "severity": severity,

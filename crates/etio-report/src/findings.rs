@@ -10,7 +10,7 @@ use crate::page::Span;
 use crate::terminal::{clipped, short};
 use crate::views::{self, Changes, Comparison};
 
-const LONGEST_FAILURE: usize = 140;
+const MAX_FAILURE_LENGTH: usize = 140;
 /// Each becomes an alert that somebody must close.
 const SUSPECTS_AS_ALERTS: usize = 5;
 
@@ -62,7 +62,7 @@ fn cause(cause: &Cause) -> Vec<Finding> {
         None => ("fails", "A change that breaks a test"),
     };
     let rule = if cause.slowdown.is_some() { "slowdown" } else { "culprit" };
-    let text = format!("{test} {verb} ({}). {answer}.{notes}", clipped(&how, LONGEST_FAILURE));
+    let text = format!("{test} {verb} ({}). {answer}.{notes}", clipped(&how, MAX_FAILURE_LENGTH));
     let finding = |rule: &str, about, level, at: &etio_why::Place| Finding {
         rule: rule.to_owned(),
         about,

@@ -15,7 +15,7 @@ const MAX_ROWS: usize = 10;
 const MAX_LINES: usize = 40;
 /// Of a listing, on each side of its marked line.
 const CONTEXT_LINES: u32 = 3;
-const LONGEST_SPAN: usize = 400;
+const MAX_SPAN_LENGTH: usize = 400;
 /// It keeps a forge from taking `@name` for a mention, or `#1` for an issue.
 const WORD_JOINER: char = '\u{2060}';
 
@@ -89,7 +89,7 @@ fn code(text: &str) -> String {
 }
 
 fn clipped(text: &str) -> String {
-    crate::terminal::clipped(text, LONGEST_SPAN)
+    crate::terminal::clipped(text, MAX_SPAN_LENGTH)
 }
 
 fn words(text: &str) -> String {

@@ -12,7 +12,7 @@ const RESERVED_IN_PATH: &AsciiSet =
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Repository {
-    /// Its path at the remote, as `team/app`, or else the name of its folder.
+    /// Its path at the remote, as `team/app`, or else the name of its directory.
     pub name: String,
     /// Where the remote `upstream` or `origin` hosts it, if etio knows that kind of server.
     pub forge: Option<Forge>,
@@ -70,27 +70,27 @@ impl Forge {
     }
 
     pub(crate) fn commit(&self, id: &str) -> Option<String> {
-        let folder = match self.kind {
+        let dir = match self.kind {
             ForgeKind::GitHub | ForgeKind::Gitea => "commit",
             ForgeKind::GitLab => "-/commit",
             ForgeKind::Bitbucket => "commits",
         };
-        self.page(&format!("{folder}/{id}")).filter(|_| is_commit_id(id))
+        self.page(&format!("{dir}/{id}")).filter(|_| is_commit_id(id))
     }
 
     pub(crate) fn pull_request(&self, number: u64) -> Option<String> {
-        let folder = match self.kind {
+        let dir = match self.kind {
             ForgeKind::GitHub => "pull",
             ForgeKind::GitLab => "-/merge_requests",
             ForgeKind::Bitbucket => "pull-requests",
             ForgeKind::Gitea => "pulls",
         };
-        self.page(&format!("{folder}/{number}"))
+        self.page(&format!("{dir}/{number}"))
     }
 
     /// Line 0 stands for the whole file.
     pub(crate) fn line(&self, commit: &str, file: &str, line: u64) -> Option<String> {
-        let (folder, prefix) = match self.kind {
+        let (dir, prefix) = match self.kind {
             ForgeKind::GitHub => ("blob", "L"),
             ForgeKind::GitLab => ("-/blob", "L"),
             ForgeKind::Bitbucket => ("src", "lines-"),
@@ -98,7 +98,7 @@ impl Forge {
         };
         let is_in_repository = !file.split('/').any(|part| part.is_empty() || part == "..");
         let fragment = if line == 0 { String::new() } else { format!("#{prefix}{line}") };
-        self.page(&format!("{folder}/{commit}/{}{fragment}", uri_path(file)))
+        self.page(&format!("{dir}/{commit}/{}{fragment}", uri_path(file)))
             .filter(|_| is_commit_id(commit) && is_in_repository)
     }
 

@@ -11,7 +11,7 @@ use crate::terminal::clipped;
 
 /// GitHub shows no more results of one run.
 const MAX_RESULTS: usize = 5000;
-const LONGEST_MESSAGE: usize = 900;
+const MAX_MESSAGE_LENGTH: usize = 900;
 
 pub(crate) fn render(document: &Document) -> Result<String> {
     let mut findings = findings::of(document, "SARIF")?;
@@ -61,7 +61,9 @@ fn result(finding: &Finding) -> Value {
 
 /// Brackets would make a link, and braces a placeholder.
 fn message(text: &str) -> Value {
-    let text =
-        clipped(text, LONGEST_MESSAGE).replace('\\', r"\\").replace('[', r"\[").replace(']', r"\]");
+    let text = clipped(text, MAX_MESSAGE_LENGTH)
+        .replace('\\', r"\\")
+        .replace('[', r"\[")
+        .replace(']', r"\]");
     json!({"text": text.replace('{', "{{").replace('}', "}}")})
 }

@@ -9,12 +9,12 @@ use crate::table::Table;
 use crate::terminal::{FAINT, STRONG, escaped};
 
 /// Longer sheets are for programs.
-const MOST_SHOWN_ROWS: usize = 100;
+const MAX_SHOWN_ROWS: usize = 100;
 
 pub fn text(study: &Study, out: &mut dyn Write) -> io::Result<()> {
     for (number, sheet) in study.sheets.iter().enumerate() {
         writeln!(out, "{}{STRONG}{}{STRONG:#}", if number == 0 { "" } else { "\n" }, sheet.title)?;
-        if sheet.rows.len() > MOST_SHOWN_ROWS {
+        if sheet.rows.len() > MAX_SHOWN_ROWS {
             writeln!(out, "{FAINT}--format json has its {} rows.{FAINT:#}", sheet.rows.len())?;
             continue;
         }

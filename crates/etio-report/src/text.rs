@@ -6,7 +6,7 @@ use crate::page::{Block, Line, Page, Span, Table};
 use crate::terminal::{BAD, FAINT, GOOD, PLACE, STRONG, clipped, escaped, escaped_lines};
 
 const MAX_ROWS: usize = 20;
-const LONGEST_CELL: usize = 60;
+const MAX_CELL_LENGTH: usize = 60;
 
 pub(crate) fn render(page: &Page, out: &mut dyn Write) -> io::Result<()> {
     page.blocks.iter().try_for_each(|it| block(it, out))
@@ -55,7 +55,7 @@ fn table(Table { columns, rows }: &Table, out: &mut dyn Write) -> io::Result<()>
     let cells = |row: &Line| {
         let cell = |(column, span): (usize, &Span)| match column == last {
             true => escaped(span.text()),
-            false => clipped(span.text(), LONGEST_CELL),
+            false => clipped(span.text(), MAX_CELL_LENGTH),
         };
         Vec::from_iter(row.iter().enumerate().map(cell))
     };

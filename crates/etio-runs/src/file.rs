@@ -13,7 +13,7 @@ const VERSION: u32 = 2;
 const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 const ZSTD_LEVEL: i32 = 6;
 /// Far above what the probes' limits allow. It stops a file that unpacks without end.
-const LONGEST_RECORD: u64 = 1 << 30;
+const MAX_RECORD_LENGTH: u64 = 1 << 30;
 
 #[derive(Serialize, Deserialize)]
 struct Header {
@@ -122,7 +122,7 @@ pub fn read(from: impl Read) -> Result<Stored, ReadError> {
 /// The next whole line, or `None` where the file ends or is cut off.
 fn next_line(stream: &mut impl BufRead, number: usize) -> Result<Option<Vec<u8>>, ReadError> {
     let mut line = Vec::new();
-    match stream.take(LONGEST_RECORD).read_until(b'\n', &mut line) {
+    match stream.take(MAX_RECORD_LENGTH).read_until(b'\n', &mut line) {
         Ok(_) => Ok(line.ends_with(b"\n").then_some(line)),
         Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Ok(None),
         Err(_) => Err(ReadError::Damaged(number)),

@@ -4,22 +4,22 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{Runs, SourceFile};
 
-const DATA_FOLDERS: [&str; 3] = ["testdata", "test_data", "test-data"];
+const DATA_DIRS: [&str; 3] = ["testdata", "test_data", "test-data"];
 /// These may be the product's, but not with underscores around them, as in `_test` and `__snapshots__`.
-const MARKED_FOLDERS: [&str; 5] = ["fixtures", "snapshots", "test", "testdata", "tests"];
-/// Beside a test, a file or folder of such a name is its data, unless it is code.
+const MARKED_DIRS: [&str; 5] = ["fixtures", "snapshots", "test", "testdata", "tests"];
+/// Beside a test, a file or directory of such a name is its data, unless it is code.
 const DATA_NAMES: [&str; 7] =
     ["cases", "expected", "golden", "snap", "snapshots", "test_cases", "testcases"];
 
-/// The files that the runner took tests from, the test folders around them, and test data.
+/// The files that the runner took tests from, the test directories around them, and test data.
 ///
 /// A name alone is no proof: `click/testing.py` and `django/test/` are product code.
 #[derive(Clone, Debug, Default)]
 pub struct TestCode {
-    /// Files and folders, each standing for all that is below it.
+    /// Files and directories, each standing for all that is below it.
     roots: BTreeSet<String>,
-    /// The folders in which tests lie among other code. That of the project is "".
-    mixed_folders: BTreeSet<String>,
+    /// The directories in which tests lie among other code. That of the project is "".
+    mixed_dirs: BTreeSet<String>,
     /// Those of the recorded files.
     code_extensions: BTreeSet<String>,
 }
@@ -29,8 +29,7 @@ impl TestCode {
         let test_files = runs.files.iter().filter(|file| file.holds_tests).map(|file| &*file.path);
         let mut code = Self::default();
         let mut known = BTreeMap::new();
-        let mut is_product =
-            |folder| *known.entry(folder).or_insert_with(|| holds_product(folder, runs));
+        let mut is_product = |dir| *known.entry(dir).or_insert_with(|| holds_product(dir, runs));
         for file in test_files {
             code.add(file, root_of(file).filter(|&root| is_sure(root) || !is_product(root)));
         }
@@ -44,9 +43,9 @@ impl TestCode {
         code
     }
 
-    fn add(&mut self, test_file: &str, test_folder: Option<&str>) {
-        self.roots.insert(test_folder.unwrap_or(test_file).to_owned());
-        self.mixed_folders.extend(test_folder.is_none().then(|| split(test_file).0.to_owned()));
+    fn add(&mut self, test_file: &str, test_dir: Option<&str>) {
+        self.roots.insert(test_dir.unwrap_or(test_file).to_owned());
+        self.mixed_dirs.extend(test_dir.is_none().then(|| split(test_file).0.to_owned()));
         self.code_extensions.insert(extension(test_file).to_owned());
     }
 
@@ -55,20 +54,19 @@ impl TestCode {
     }
 
     pub fn contains(&self, path: &str) -> bool {
-        let is_data = |folder: &str| {
-            let name = folder.rsplit('/').next().unwrap_or(folder);
-            let is_marked =
-                name.starts_with('_') && MARKED_FOLDERS.contains(&name.trim_matches('_'));
-            folder == "fixtures" || DATA_FOLDERS.contains(&name) || is_marked
+        let is_data = |dir: &str| {
+            let name = dir.rsplit('/').next().unwrap_or(dir);
+            let is_marked = name.starts_with('_') && MARKED_DIRS.contains(&name.trim_matches('_'));
+            dir == "fixtures" || DATA_DIRS.contains(&name) || is_marked
         };
         self.roots.contains(path)
-            || folders(path).any(|folder| self.roots.contains(folder) || is_data(folder))
+            || dirs(path).any(|dir| self.roots.contains(dir) || is_data(dir))
             || self.is_data_beside_a_test(path)
     }
 
     fn is_data_beside_a_test(&self, path: &str) -> bool {
         let is_code = self.code_extensions.contains(extension(path));
-        folders(path).chain([path]).map(split).any(|(folder, name)| {
+        dirs(path).chain([path]).map(split).any(|(dir, name)| {
             let mut words = name.split('.');
             let says_so = if is_code {
                 name == "fixtures"
@@ -76,42 +74,42 @@ impl TestCode {
                 words.any(|it| it == "fixtures" || DATA_NAMES.contains(&it))
                     || subject_of(name).is_some()
             };
-            says_so && self.mixed_folders.contains(folder)
+            says_so && self.mixed_dirs.contains(dir)
         })
     }
 }
 
-/// The outermost folder that is surely of tests, else the innermost that may be.
+/// The outermost directory that is surely of tests, else the innermost that may be.
 fn root_of(file: &str) -> Option<&str> {
-    let is_outermost = |folder: &&str| {
-        matches!(&*split(folder).1.to_lowercase(), "tests" | "__tests__")
-            || format!("/{folder}").ends_with("/src/test")
+    let is_outermost = |dir: &&str| {
+        matches!(&*split(dir).1.to_lowercase(), "tests" | "__tests__")
+            || format!("/{dir}").ends_with("/src/test")
     };
-    let is_likely = |folder: &&str| {
-        let name = split(folder).1.to_lowercase().replace('-', "_");
+    let is_likely = |dir: &&str| {
+        let name = split(dir).1.to_lowercase().replace('-', "_");
         matches!(&*name, "t" | "test" | "testing" | "testsuite" | "unittests" | "spec" | "specs")
             || ["_test", "_tests"].iter().any(|end| name.ends_with(end))
             || ["test_", "tests_"].iter().any(|start| name.starts_with(start))
     };
-    folders(file).find(is_outermost).or_else(|| folders(file).rfind(is_likely))
+    dirs(file).find(is_outermost).or_else(|| dirs(file).rfind(is_likely))
 }
 
-/// Whether a folder that has tests in it is of tests alone, whatever else it holds.
-fn is_sure(folder: &str) -> bool {
-    matches!(&*split(folder).1.to_lowercase(), "test" | "tests" | "__tests__")
+/// Whether a directory that has tests in it is of tests alone, whatever else it holds.
+fn is_sure(dir: &str) -> bool {
+    matches!(&*split(dir).1.to_lowercase(), "test" | "tests" | "__tests__")
 }
 
-/// A folder such as `spec` is the product's if its code has a test of its own name beside it, or if
+/// A directory such as `spec` is the product's if its code has a test of its own name beside it, or if
 /// tests from elsewhere run that code.
-fn holds_product(folder: &str, runs: &Runs) -> bool {
-    let is_inside = |file: &SourceFile| folders(&file.path).any(|it| it == folder);
+fn holds_product(dir: &str, runs: &Runs) -> bool {
+    let is_inside = |file: &SourceFile| dirs(&file.path).any(|it| it == dir);
     let (tests, others): (Vec<_>, Vec<_>) =
         runs.files.iter().filter(|file| is_inside(file)).partition(|file| file.holds_tests);
     let is_subject = |other: &&SourceFile| {
-        let (folder, name) = split(&other.path);
+        let (dir, name) = split(&other.path);
         let stem = name.split('.').next();
         let mut tests = tests.iter().map(|test| split(&test.path));
-        tests.any(|(its_folder, test)| its_folder == folder && subject_of(test) == stem)
+        tests.any(|(its_dir, test)| its_dir == dir && subject_of(test) == stem)
     };
     if others.is_empty() {
         return false;
@@ -133,7 +131,7 @@ fn subject_of(name: &str) -> Option<&str> {
     endings.find_map(|ending| stem.strip_suffix(ending)).or(stem.strip_prefix("test_"))
 }
 
-/// Its folder and its name.
+/// Its directory and its name.
 fn split(path: &str) -> (&str, &str) {
     path.rsplit_once('/').unwrap_or(("", path))
 }
@@ -143,7 +141,7 @@ fn extension(path: &str) -> &str {
 }
 
 /// `a/b/c` lies in `a` and `a/b`.
-fn folders(path: &str) -> impl DoubleEndedIterator<Item = &str> {
+fn dirs(path: &str) -> impl DoubleEndedIterator<Item = &str> {
     path.match_indices('/').map(|(end, _)| &path[..end])
 }
 
@@ -152,7 +150,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_test_folder_takes_in_helpers_and_data() {
+    fn a_test_directory_takes_in_helpers_and_data() {
         let code = TestCode::around(["tests/unit/test_a.py", "lib/testing/tests/test_b.py"]);
         assert!(code.contains("tests/data/input.txt"));
         assert!(code.contains("lib/testing/tests/helpers.py"));
@@ -182,7 +180,7 @@ mod tests {
     }
 
     #[test]
-    fn a_folder_named_spec_may_be_the_products() {
+    fn a_directory_named_spec_may_be_the_products() {
         let is_test_code = |test: &str, other: &str| {
             let file =
                 |path: &str, holds_tests| SourceFile { path: path.into(), holds_tests, text: None };

@@ -11,11 +11,11 @@ use std::{env, fs, io};
 
 use etio_process::ScratchDir;
 
-use crate::build_folder::{BuildFolder, Contents, changed, created};
+use crate::build_dir::{BuildDir, Contents, changed, created};
 use crate::files::{self, Stamp, entries, leads_to_any, rebased};
 use crate::{Classifier, InitialState, Role, View, machine, next_file_time};
 
-/// For each area: the project's unversioned files, the home folder, and the project's neighbours.
+/// For each area: the project's unversioned files, the home directory, and the project's neighbours.
 /// The walk is breadth first, and what it misses is found when a trial opens it.
 const MAX_LISTED_ENTRIES: usize = 10_000;
 const MAX_SAVED_FILES: usize = 2_000;
@@ -25,10 +25,10 @@ pub struct Baseline {
     root: PathBuf,
     classify: Classifier,
     unversioned: HashSet<PathBuf>,
-    /// The entries of each folder that was walked.
+    /// The entries of each directory that was walked.
     listings: HashMap<PathBuf, HashSet<PathBuf>>,
     /// Those that the walk came to. It does not enter them.
-    build_folders: BTreeSet<PathBuf>,
+    build_dirs: BTreeSet<PathBuf>,
     /// The project's files of which `backup` has a copy.
     saved: Vec<(PathBuf, Stamp)>,
     backup: ScratchDir,
@@ -38,7 +38,7 @@ pub struct Baseline {
 }
 
 impl Baseline {
-    /// `unversioned` are the outermost files and folders of the project that no revision has.
+    /// `unversioned` are the outermost files and directories of the project that no revision has.
     pub fn capture(root: &Path, unversioned: &[PathBuf], classify: Classifier) -> io::Result<Self> {
         let unversioned = Vec::from_iter(unversioned.iter().map(|path| root.join(path)));
         let backup = ScratchDir::new()?;
@@ -47,7 +47,7 @@ impl Baseline {
             classify,
             unversioned: unversioned.iter().cloned().collect(),
             listings: HashMap::new(),
-            build_folders: BTreeSet::new(),
+            build_dirs: BTreeSet::new(),
             saved: Vec::new(),
             began: next_file_time()?,
             backup,
@@ -55,23 +55,23 @@ impl Baseline {
         };
         let packages =
             unversioned.iter().filter(|it| matches!(baseline.role(it), Role::Packages { .. }));
-        let inner = packages.flat_map(|folder| entries(folder));
+        let inner = packages.flat_map(|dir| entries(dir));
         let caches = inner.filter(|path| Role::is_cache(path, classify, &View::default()));
         let tops = Vec::from_iter(caches.chain(unversioned.iter().cloned()));
         baseline.list(tops.clone(), |_| true);
         baseline.save(&tops);
 
-        // Programs keep their state in the home folder's hidden folders.
+        // Programs keep their state in the home directory's hidden directories.
         if let Some(home) = env::home_dir().and_then(|home| home.canonicalize().ok()) {
-            let is_hidden = |folder: &Path| {
-                let inner = folder.strip_prefix(&home).unwrap_or(folder);
+            let is_hidden = |dir: &Path| {
+                let inner = dir.strip_prefix(&home).unwrap_or(dir);
                 inner.as_os_str().as_encoded_bytes().starts_with(b".")
             };
             let others = ["XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"];
             let others =
                 others.into_iter().filter_map(|it| fs::canonicalize(env::var_os(it)?).ok());
             let tops = Vec::from_iter(others.chain([home.clone()]));
-            baseline.list(tops, |folder| !folder.starts_with(&home) || is_hidden(folder));
+            baseline.list(tops, |dir| !dir.starts_with(&home) || is_hidden(dir));
         }
         // The neighbours of a project that lies at the top are the whole system.
         let parent = root.parent().filter(|parent| parent.parent().is_some());
@@ -89,47 +89,47 @@ impl Baseline {
     fn list(&mut self, tops: Vec<PathBuf>, may_enter: impl Fn(&Path) -> bool) {
         let mut pending = VecDeque::from(tops);
         let mut listed = 0;
-        while let Some(folder) = pending.pop_front().filter(|_| listed < MAX_LISTED_ENTRIES) {
-            if folder == self.root || folder == self.backup.path() || !files::is_folder(&folder) {
+        while let Some(dir) = pending.pop_front().filter(|_| listed < MAX_LISTED_ENTRIES) {
+            if dir == self.root || dir == self.backup.path() || !files::is_dir(&dir) {
                 continue;
             }
-            let role = self.role(&folder);
+            let role = self.role(&dir);
             if role != Role::State {
-                self.build_folders.extend(matches!(role, Role::BuildFolder(_)).then_some(folder));
+                self.build_dirs.extend(matches!(role, Role::BuildDir(_)).then_some(dir));
                 continue;
             }
-            let found = fs::read_dir(&folder).into_iter().flatten().flatten();
+            let found = fs::read_dir(&dir).into_iter().flatten().flatten();
             let found = Vec::from_iter(found.take(MAX_LISTED_ENTRIES + 1));
             listed += found.len() + 1;
             if found.len() <= MAX_LISTED_ENTRIES {
-                let folders = found.iter().filter(|it| it.file_type().is_ok_and(|it| it.is_dir()));
-                let mut folders = Vec::from_iter(folders.map(fs::DirEntry::path));
-                folders.retain(|folder| !self.mount_points.contains(folder));
-                folders.sort();
-                pending.extend(folders.into_iter().filter(|folder| may_enter(folder)));
-                self.listings.insert(folder, found.iter().map(fs::DirEntry::path).collect());
+                let dirs = found.iter().filter(|it| it.file_type().is_ok_and(|it| it.is_dir()));
+                let mut dirs = Vec::from_iter(dirs.map(fs::DirEntry::path));
+                dirs.retain(|dir| !self.mount_points.contains(dir));
+                dirs.sort();
+                pending.extend(dirs.into_iter().filter(|dir| may_enter(dir)));
+                self.listings.insert(dir, found.iter().map(fs::DirEntry::path).collect());
             }
         }
     }
 
-    /// `None` unless it is a build folder.
-    fn contents_of_build(&self, folder: &Path) -> Option<Contents> {
-        let Role::BuildFolder(layout) = self.role(folder) else { return None };
+    /// `None` unless it is a build directory.
+    fn contents_of_build(&self, dir: &Path) -> Option<Contents> {
+        let Role::BuildDir(layout) = self.role(dir) else { return None };
         let (classify, view) = (self.classify, &View::default());
-        Some(BuildFolder { stored: folder, shown: folder, layout, classify, view }.contents())
+        Some(BuildDir { stored: dir, shown: dir, layout, classify, view }.contents())
     }
 
-    /// The files of a build folder that tests may have written.
-    fn unknown_files(&self, folder: &Path) -> Option<Vec<(PathBuf, fs::Metadata)>> {
-        let mut found = self.contents_of_build(folder)?.unknown;
+    /// The files of a build directory that tests may have written.
+    fn unknown_files(&self, dir: &Path) -> Option<Vec<(PathBuf, fs::Metadata)>> {
+        let mut found = self.contents_of_build(dir)?.unknown;
         found.retain(|(_, metadata)| !metadata.is_dir());
         Some(found)
     }
 
-    /// The smallest first. A folder is saved whole or not at all, since its files may belong together.
+    /// The smallest first. A directory is saved whole or not at all, since its files may belong together.
     fn save(&mut self, unversioned: &[PathBuf]) {
         let mut groups = Vec::from_iter(unversioned.iter().filter_map(|top| self.state_files(top)));
-        groups.extend(self.build_folders.iter().filter_map(|folder| self.unknown_files(folder)));
+        groups.extend(self.build_dirs.iter().filter_map(|dir| self.unknown_files(dir)));
         let size =
             |group: &[(PathBuf, fs::Metadata)]| group.iter().map(|it| it.1.len()).sum::<u64>();
         groups.sort_by_cached_key(|group| size(group));
@@ -151,7 +151,7 @@ impl Baseline {
         }
     }
 
-    /// `None` if the walk did not get through the folder, or if there are too many.
+    /// `None` if the walk did not get through the directory, or if there are too many.
     fn state_files(&self, top: &Path) -> Option<Vec<(PathBuf, fs::Metadata)>> {
         let mut pending = vec![top];
         let mut found = Vec::new();
@@ -187,8 +187,8 @@ impl Baseline {
             }
         }
         let listings = std::mem::take(&mut self.listings);
-        for (folder, before) in &listings {
-            for path in entries(folder).into_iter().filter(|path| !before.contains(path)) {
+        for (dir, before) in &listings {
+            for path in entries(dir).into_iter().filter(|path| !before.contains(path)) {
                 let mut within = Vec::new();
                 if self.keeps_any_of(&path, &mut within) {
                     hidden.extend(within);
@@ -198,8 +198,8 @@ impl Baseline {
             }
         }
         let mut changed_by_tests = BTreeSet::new();
-        for folder in std::mem::take(&mut self.build_folders) {
-            self.settle_build(&folder, &mut hidden, &mut changed_by_tests);
+        for dir in std::mem::take(&mut self.build_dirs) {
+            self.settle_build(&dir, &mut hidden, &mut changed_by_tests);
         }
         let restored = Arc::new(ScratchDir::new()?);
         for (path, _) in self.saved.iter().filter(|it| Stamp::at(&it.0) != Some(it.1)) {
@@ -229,13 +229,13 @@ impl Baseline {
     /// records count on that. What it wrote afterwards is state.
     fn settle_build(
         &mut self,
-        folder: &Path,
+        dir: &Path,
         hidden: &mut BTreeSet<PathBuf>,
         changed_by_tests: &mut BTreeSet<PathBuf>,
     ) {
-        let Some(contents) = self.contents_of_build(folder) else { return };
+        let Some(contents) = self.contents_of_build(dir) else { return };
         let is_touched = contents.unknown.iter().any(|it| changed(&it.1) >= self.began)
-            || self.saved.iter().any(|it| it.0.starts_with(folder) && !files::exists(&it.0));
+            || self.saved.iter().any(|it| it.0.starts_with(dir) && !files::exists(&it.0));
         if !is_touched {
             return;
         }
@@ -250,23 +250,21 @@ impl Baseline {
             }
         }
         if end_of_build >= self.began {
-            self.saved.retain(|it| !it.0.starts_with(folder) || changed_by_tests.contains(&it.0));
+            self.saved.retain(|it| !it.0.starts_with(dir) || changed_by_tests.contains(&it.0));
         }
     }
 
     /// Whether something new is, or holds, packages or a build. If so, the rest of it is `hidden`.
     fn keeps_any_of(&mut self, path: &Path, hidden: &mut Vec<PathBuf>) -> bool {
         match self.role(path) {
-            Role::State if files::is_folder(path) => {}
+            Role::State if files::is_dir(path) => {}
             Role::State | Role::Cache | Role::Bytecode { .. } => return false,
             // Elsewhere, a single library may be part of a download whose other files would be hidden.
-            Role::BuildOutput { .. }
-                if !path.starts_with(&self.root) && !files::is_folder(path) =>
-            {
+            Role::BuildOutput { .. } if !path.starts_with(&self.root) && !files::is_dir(path) => {
                 return false;
             }
-            Role::BuildFolder(_) => {
-                self.build_folders.insert(path.to_owned());
+            Role::BuildDir(_) => {
+                self.build_dirs.insert(path.to_owned());
                 return true;
             }
             // A new lock file names the packages that were installed.

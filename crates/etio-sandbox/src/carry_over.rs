@@ -6,11 +6,11 @@ use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use crate::build_folder::{BuildFolder, Contents, changed, created};
+use crate::build_dir::{BuildDir, Contents, changed, created};
 use crate::files::{self, Stamp, entries, rebased};
 use crate::{BuildLayout, Classifier, Role, View};
 
-/// A folder that takes the writes of confined commands.
+/// A directory that takes the writes of confined commands.
 pub(crate) struct Changes<'a> {
     /// Where the files are stored.
     pub(crate) stored: &'a Path,
@@ -30,26 +30,26 @@ pub(crate) struct Changes<'a> {
 pub(crate) struct Installed {
     files: HashMap<PathBuf, Stamp>,
     /// With their inodes.
-    folders: HashMap<PathBuf, u64>,
-    /// For each build folder, those of the files that only their writer marks as build output.
+    dirs: HashMap<PathBuf, u64>,
+    /// For each build directory, those of the files that only their writer marks as build output.
     built: HashMap<PathBuf, Vec<PathBuf>>,
 }
 
 impl Installed {
-    fn add_build(&mut self, folder: &Path, contents: Contents) {
+    fn add_build(&mut self, dir: &Path, contents: Contents) {
         for (stored, metadata) in contents.unknown {
             if metadata.is_dir() {
-                self.folders.insert(stored.clone(), metadata.ino());
+                self.dirs.insert(stored.clone(), metadata.ino());
             } else {
                 self.files.insert(stored.clone(), Stamp::of(&metadata));
             }
-            self.built.entry(folder.to_owned()).or_default().push(stored);
+            self.built.entry(dir.to_owned()).or_default().push(stored);
         }
     }
 
     pub(crate) fn holds(&self, stored: &Path, metadata: &Metadata) -> bool {
         if metadata.is_dir() {
-            self.folders.get(stored) == Some(&metadata.ino())
+            self.dirs.get(stored) == Some(&metadata.ino())
         } else if files::is_whiteout(metadata) {
             // All of them are links to one inode, whose time changes with each.
             self.files.contains_key(stored)
@@ -64,7 +64,7 @@ impl Installed {
 struct Survey {
     discarded: Vec<PathBuf>,
     /// The innermost first. They go if they are left empty.
-    folders: Vec<PathBuf>,
+    dirs: Vec<PathBuf>,
     /// All files that a command wrote or deleted, by their paths in the view.
     changed: HashSet<PathBuf>,
     /// Each stored file with the path of its source in the view.
@@ -77,7 +77,7 @@ impl Changes<'_> {
         self.tree.join(shown.strip_prefix(self.root).ok()?).symlink_metadata().ok()
     }
 
-    /// The project may itself lie in a build folder, which then must not be kept whole.
+    /// The project may itself lie in a build directory, which then must not be kept whole.
     fn role(&self, shown: &Path) -> Role {
         if self.root.starts_with(shown) { Role::State } else { (self.classify)(shown, self.view) }
     }
@@ -86,13 +86,13 @@ impl Changes<'_> {
     fn contents(&self, stored: &Path, layout: &BuildLayout) -> Contents {
         let shown = &rebased(stored, self.stored, self.shown);
         let (classify, view) = (self.classify, self.view);
-        let mut contents = BuildFolder { stored, shown, layout, classify, view }.contents();
+        let mut contents = BuildDir { stored, shown, layout, classify, view }.contents();
         contents.unknown.retain(|(stored, metadata)| !(self.is_pristine)(stored, metadata));
         contents
     }
 
     /// Notes what is there now as the work of a set-up. In the project only packages and build
-    /// folders count, since anything else may have been made of files that the next revision lacks.
+    /// directories count, since anything else may have been made of files that the next revision lacks.
     pub(crate) fn install(&self, installed: &mut Installed) {
         let mut pending = Vec::from_iter(entries(self.stored).into_iter().map(|it| (it, false)));
         while let Some((stored, is_in_packages)) = pending.pop() {
@@ -104,13 +104,13 @@ impl Changes<'_> {
             let is_in_packages = matches!(role, Role::Packages { .. })
                 || is_in_packages && !Role::is_cache(&shown, self.classify, self.view);
             let counts = !is_versioned && (is_in_packages || !shown.starts_with(self.root));
-            if let Role::BuildFolder(layout) = role {
+            if let Role::BuildDir(layout) = role {
                 installed.add_build(&stored, self.contents(&stored, layout));
             } else if metadata.is_dir() {
                 if !role.is_build() {
                     pending.extend(entries(&stored).into_iter().map(|it| (it, is_in_packages)));
                 }
-                installed.folders.extend(counts.then_some((stored, metadata.ino())));
+                installed.dirs.extend(counts.then_some((stored, metadata.ino())));
             } else if counts && !(self.is_pristine)(&stored, &metadata) {
                 installed.files.insert(stored, Stamp::of(&metadata));
             }
@@ -136,22 +136,22 @@ impl Changes<'_> {
             }
         }
         survey.discarded.iter().try_for_each(|stored| files::remove(stored))?;
-        for folder in &survey.folders {
-            let _: io::Result<()> = fs::remove_dir(folder);
+        for dir in &survey.dirs {
+            let _: io::Result<()> = fs::remove_dir(dir);
         }
         let changed = survey.changed.iter().filter(|shown| self.versioned(shown).is_some());
         Ok(changed.map(|shown| rebased(shown, self.root, self.tree)).collect())
     }
 
-    /// In a folder of packages, a file that looks like build output is part of a package.
+    /// In a directory of packages, a file that looks like build output is part of a package.
     fn survey(
         &self,
-        folder: &Path,
+        dir: &Path,
         is_in_packages: bool,
         installed: &Installed,
         survey: &mut Survey,
     ) -> io::Result<()> {
-        for stored in entries(folder) {
+        for stored in entries(dir) {
             let metadata = stored.symlink_metadata()?;
             if !metadata.is_dir() && (self.is_pristine)(&stored, &metadata) {
                 continue;
@@ -166,7 +166,7 @@ impl Changes<'_> {
             let role = if has_role { self.role(&shown) } else { Role::State };
             match role {
                 Role::BuildOutput { .. } => continue,
-                Role::BuildFolder(layout) if metadata.is_dir() => {
+                Role::BuildDir(layout) if metadata.is_dir() => {
                     self.survey_build(&stored, layout, installed, survey)?;
                     continue;
                 }
@@ -177,7 +177,7 @@ impl Changes<'_> {
                 files::unlock(&stored, &metadata)?;
                 let is_in_packages = is_in_packages || matches!(role, Role::Packages { .. });
                 self.survey(&stored, is_in_packages, installed, survey)?;
-                survey.folders.extend((!is_installed).then_some(stored));
+                survey.dirs.extend((!is_installed).then_some(stored));
                 continue;
             }
             match role {
@@ -194,29 +194,29 @@ impl Changes<'_> {
 
     /// Keeps the tool's own files and what a separate build step wrote, and discards the rest. If the
     /// build may need any of the rest, its records would go on calling that up to date. Then all
-    /// changes to the folder go, and the next build starts as the first one did.
+    /// changes to the directory go, and the next build starts as the first one did.
     fn survey_build(
         &self,
-        folder: &Path,
+        dir: &Path,
         layout: &BuildLayout,
         installed: &Installed,
         survey: &mut Survey,
     ) -> io::Result<()> {
-        files::unlock(folder, &folder.symlink_metadata()?)?;
-        let contents = self.contents(folder, layout);
+        files::unlock(dir, &dir.symlink_metadata()?)?;
+        let contents = self.contents(dir, layout);
         let is_intact = |stored: &PathBuf| {
             stored.symlink_metadata().is_ok_and(|metadata| installed.holds(stored, &metadata))
         };
         let others = contents.unknown.iter().filter(|it| !installed.holds(&it.0, &it.1));
         let others = Vec::from_iter(others);
         let earliest = others.iter().map(|(_, metadata)| created(metadata)).min();
-        if !installed.built.get(folder).into_iter().flatten().all(is_intact)
+        if !installed.built.get(dir).into_iter().flatten().all(is_intact)
             || earliest.is_some_and(|time| time <= contents.end_of_build())
         {
-            survey.discarded.push(folder.to_owned());
+            survey.discarded.push(dir.to_owned());
         } else {
             for stored in others.into_iter().map(|it| &it.0).chain(&contents.disposable) {
-                let parent = stored.parent().unwrap_or(folder);
+                let parent = stored.parent().unwrap_or(dir);
                 files::unlock(parent, &parent.symlink_metadata()?)?;
                 survey.discarded.push(stored.clone());
             }
@@ -231,8 +231,8 @@ impl Changes<'_> {
     }
 }
 
-/// How an overlay marks a folder that was deleted and made anew, so that the original does not show.
-fn is_opaque(folder: &Path) -> bool {
+/// How an overlay marks a directory that was deleted and made anew, so that the original does not show.
+fn is_opaque(dir: &Path) -> bool {
     let mut value = [0];
-    rustix::fs::lgetxattr(folder, "user.overlay.opaque", &mut value).is_ok() && value == *b"y"
+    rustix::fs::lgetxattr(dir, "user.overlay.opaque", &mut value).is_ok() && value == *b"y"
 }

@@ -9,11 +9,11 @@ use etio_process::ScratchDir;
 /// Waits for a time that is later than that of any file written so far. No file written from now on
 /// gets an earlier one.
 pub fn next_file_time() -> io::Result<SystemTime> {
-    let folder = ScratchDir::new()?;
+    let dir = ScratchDir::new()?;
     let now = || {
-        fs::create_dir(folder.path().join("tick"))?;
-        fs::remove_dir(folder.path().join("tick"))?;
-        folder.path().metadata()?.modified()
+        fs::create_dir(dir.path().join("tick"))?;
+        fs::remove_dir(dir.path().join("tick"))?;
+        dir.path().metadata()?.modified()
     };
     let earlier = now()?;
     loop {

@@ -40,7 +40,7 @@ pub(crate) fn exists(path: &Path) -> bool {
     path.symlink_metadata().is_ok()
 }
 
-pub(crate) fn is_folder(path: &Path) -> bool {
+pub(crate) fn is_dir(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir())
 }
 
@@ -53,17 +53,17 @@ pub(crate) fn is_whiteout(metadata: &Metadata) -> bool {
     metadata.file_type().is_char_device() && metadata.rdev() == 0
 }
 
-/// The paths in a folder, in order. One that cannot be read has none.
-pub(crate) fn entries(folder: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+/// The paths in a directory, in order. One that cannot be read has none.
+pub(crate) fn entries(dir: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(dir).into_iter().flatten().flatten();
     let mut paths = Vec::from_iter(entries.map(|entry| entry.path()));
     paths.sort();
     paths
 }
 
 /// The regular files. It follows no link.
-pub(crate) fn all_below(folder: &Path) -> Vec<PathBuf> {
-    let (mut pending, mut files) = (entries(folder), Vec::new());
+pub(crate) fn all_below(dir: &Path) -> Vec<PathBuf> {
+    let (mut pending, mut files) = (entries(dir), Vec::new());
     while let Some(path) = pending.pop() {
         match path.symlink_metadata() {
             Ok(metadata) if metadata.is_dir() => pending.extend(entries(&path)),
@@ -80,15 +80,15 @@ pub(crate) fn rebased(path: &Path, old: &Path, new: &Path) -> PathBuf {
     new.components().chain(inner.components()).collect()
 }
 
-/// Lets the owner list and change a folder, which a test may have locked.
-pub(crate) fn unlock(folder: &Path, metadata: &Metadata) -> io::Result<()> {
+/// Lets the owner list and change a directory, which a test may have locked.
+pub(crate) fn unlock(dir: &Path, metadata: &Metadata) -> io::Result<()> {
     if metadata.mode() & 0o700 == 0o700 {
         return Ok(());
     }
-    fs::set_permissions(folder, Permissions::from_mode(metadata.mode() | 0o700))
+    fs::set_permissions(dir, Permissions::from_mode(metadata.mode() | 0o700))
 }
 
-/// Removes a file or a whole folder. It is no error if there is none.
+/// Removes a file or a whole directory. It is no error if there is none.
 pub(crate) fn remove(path: &Path) -> io::Result<()> {
     let Ok(metadata) = path.symlink_metadata() else { return Ok(()) };
     if !metadata.is_dir() {
@@ -99,16 +99,16 @@ pub(crate) fn remove(path: &Path) -> io::Result<()> {
     fs::remove_dir(path)
 }
 
-/// As [`remove`], but does nothing if a folder on the way from `top` has become a link.
+/// As [`remove`], but does nothing if a directory on the way from `top` has become a link.
 pub(crate) fn remove_below(path: &Path, top: &Path) -> io::Result<()> {
     if has_link_below(path.parent().unwrap_or(top), top) { Ok(()) } else { remove(path) }
 }
 
 pub(crate) fn has_link_below(path: &Path, top: &Path) -> bool {
-    path.ancestors().take_while(|&folder| folder != top).any(Path::is_symlink)
+    path.ancestors().take_while(|&dir| dir != top).any(Path::is_symlink)
 }
 
-/// Copies a file, a link or a whole folder, with modes and times. `to` must not exist.
+/// Copies a file, a link or a whole directory, with modes and times. `to` must not exist.
 pub(crate) fn copy(from: &Path, to: &Path) -> io::Result<()> {
     let metadata = from.symlink_metadata()?;
     if metadata.is_symlink() {

@@ -16,13 +16,13 @@ use crate::{Classifier, Role, View};
 pub struct InitialState {
     pub(crate) root: PathBuf,
     pub(crate) classify: Classifier,
-    /// The files and folders of the project that come from the user's tree. All else there comes
+    /// The files and directories of the project that come from the user's tree. All else there comes
     /// from the tree under trial.
     pub(crate) supplied: BTreeSet<PathBuf>,
     /// What the user's command created.
     pub(crate) hidden: BTreeSet<PathBuf>,
     pub(crate) inputs: BTreeSet<PathBuf>,
-    /// The files in build folders that it changed after its build had ended.
+    /// The files in build directories that it changed after its build had ended.
     pub(crate) changed_by_tests: BTreeSet<PathBuf>,
     /// What it changed or deleted in the project, as it was before.
     pub(crate) restored: Arc<ScratchDir>,
@@ -34,10 +34,10 @@ impl InitialState {
     /// Whether a trial gets this file of the project from the user's tree.
     pub fn supplies(&self, path: &Path) -> bool {
         let path = self.root.join(path);
-        !self.hides(&path) && path.ancestors().any(|folder| self.supplied.contains(folder))
+        !self.hides(&path) && path.ancestors().any(|dir| self.supplied.contains(dir))
     }
 
-    /// Those that the user's command left as they were, but for packages and build folders.
+    /// Those that the user's command left as they were, but for packages and build directories.
     pub fn inputs(&self) -> &BTreeSet<PathBuf> {
         &self.inputs
     }
@@ -72,8 +72,8 @@ impl InitialState {
                 || Role::inherited(path, top, self.classify, &View::default()) == Role::State)
     }
 
-    /// If the user's command created this file, the outermost folder that it created for it, or else
-    /// the file. A folder that is hidden only in part holds something to keep.
+    /// If the user's command created this file, the outermost directory that it created for it, or else
+    /// the file. A directory that is hidden only in part holds something to keep.
     pub(crate) fn created_by_first_run<'a>(&self, path: &'a Path) -> Option<&'a Path> {
         let is_new = |path: &&Path| {
             let born = path.symlink_metadata().and_then(|it| it.created());
@@ -85,7 +85,7 @@ impl InitialState {
     }
 
     pub(crate) fn hides(&self, path: &Path) -> bool {
-        path.ancestors().any(|folder| self.hidden.contains(folder))
+        path.ancestors().any(|dir| self.hidden.contains(dir))
     }
 
     /// Whether the real file at this path shows where no layer has one.

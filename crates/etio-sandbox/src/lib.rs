@@ -11,19 +11,19 @@
 //! ```
 //! use std::process::Command;
 //!
-//! let folder = etio_process::ScratchDir::new()?;
+//! let directory = etio_process::ScratchDir::new()?;
 //! let mut touch = Command::new("touch");
-//! touch.arg(folder.path().join("file"));
+//! touch.arg(directory.path().join("file"));
 //! let sandbox = etio_sandbox::Sandbox::detect(Default::default())?;
 //! let launch = sandbox.confine(&mut touch, &[])?;
 //! launch.spawn(touch)?.wait(&etio_core::Unwatched)?;
-//! assert!(!folder.path().join("file").exists());
+//! assert!(!directory.path().join("file").exists());
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 mod arguments;
 mod baseline;
-mod build_folder;
+mod build_dir;
 mod carry_over;
 mod clock;
 mod copy;
@@ -40,7 +40,7 @@ mod view;
 mod workspace;
 
 pub use baseline::Baseline;
-pub use build_folder::BuildLayout;
+pub use build_dir::BuildLayout;
 pub use clock::next_file_time;
 pub use copy::WorkingCopy;
 pub use initial_state::InitialState;

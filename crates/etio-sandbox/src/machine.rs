@@ -1,4 +1,4 @@
-//! What the sandbox must know of the machine's folders and mounts.
+//! What the sandbox must know of the machine's directories and mounts.
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use rustix::process::{getegid, geteuid};
 
-pub(crate) const KERNEL_FOLDERS: [&str; 3] = ["/dev", "/proc", "/sys"];
+pub(crate) const KERNEL_DIRS: [&str; 3] = ["/dev", "/proc", "/sys"];
 pub(crate) const SHARED_MEMORY: &str = "/dev/shm";
 /// The devices that store nothing.
 pub(crate) const DEVICES: [&str; 6] =
@@ -22,8 +22,8 @@ pub(crate) fn can_copy_up(metadata: &Metadata) -> bool {
         || (metadata.uid(), metadata.gid()) == (geteuid().as_raw(), getegid().as_raw())
 }
 
-pub(crate) fn has_mounts_inside(folder: &Path, mount_points: &BTreeSet<PathBuf>) -> bool {
-    mount_points.iter().any(|point| point != folder && point.starts_with(folder))
+pub(crate) fn has_mounts_inside(dir: &Path, mount_points: &BTreeSet<PathBuf>) -> bool {
+    mount_points.iter().any(|point| point != dir && point.starts_with(dir))
 }
 
 pub(crate) fn mount_points() -> io::Result<BTreeSet<PathBuf>> {

@@ -15,10 +15,10 @@ pub struct Observed {
     pub programs: BTreeSet<PathBuf>,
     /// The files that were opened with what they held.
     pub opened_files: BTreeSet<PathBuf>,
-    /// The real files and folders that the user's own run had created, and that a command of a
+    /// The real files and directories that the user's own run had created, and that a command of a
     /// workspace found all the same. The initial state should hide them.
     pub new_files: BTreeSet<PathBuf>,
-    /// The entries of temporary folders that were looked for, if that was to be noted.
+    /// The entries of temporary directories that were looked for, if that was to be noted.
     pub(crate) lookups: BTreeSet<PathBuf>,
 }
 
@@ -27,7 +27,7 @@ pub struct Observed {
 pub enum Refusal {
     /// A connection or a datagram, to an address or to the path of a socket.
     Network(String),
-    /// A change to this file, or a new file in this folder.
+    /// A change to this file, or a new file in this directory.
     Write(PathBuf),
     /// A file of the user's own tree, which the command reached for from a copy.
     Read(PathBuf),

@@ -29,7 +29,7 @@ pub struct Policy {
     /// The first tier to try. [`Tier::Unconfined`] is only ever taken if it is named here.
     pub tier: Tier,
     pub allows_network: bool,
-    /// Files and folders that commands may really change. They are absolute and free of links.
+    /// Files and directories that commands may really change. They are absolute and free of links.
     pub writable: Vec<PathBuf>,
 }
 
@@ -109,14 +109,14 @@ impl Sandbox {
     }
 
     /// For a command that needs no workspace: it sees the machine as it is, and can change only the
-    /// `shared` folders.
+    /// `shared` directories.
     pub fn confine(&self, command: &mut Command, shared: &[&Path]) -> io::Result<Launch> {
         let access = Access { shared, ..Access::default() };
         match self.tier {
             Tier::Namespaces => {
-                let folder = ScratchDir::new()?;
-                let plan = overlay::plan(self, folder.path(), Default::default(), access)?;
-                Ok(Launch::prepare(command, plan)?.holding(folder))
+                let dir = ScratchDir::new()?;
+                let plan = overlay::plan(self, dir.path(), Default::default(), access)?;
+                Ok(Launch::prepare(command, plan)?.holding(dir))
             }
             Tier::Landlock => Launch::prepare(command, copy::plan(self, None, access)?),
             Tier::Unconfined => Ok(Launch::unconfined()),

@@ -12,18 +12,18 @@ use crate::files::{self, rebased};
 /// The default is the machine as it is.
 #[derive(Clone, Debug, Default)]
 pub struct View {
-    /// A folder sorts before those within it.
+    /// A directory sorts before those within it.
     stacks: Arc<[Stack]>,
     state: Option<Arc<InitialState>>,
 }
 
-/// The folders that make up one folder of the view.
+/// The directories that make up one directory of the view.
 #[derive(Clone, Debug)]
 pub(crate) struct Stack {
     pub(crate) path: PathBuf,
     /// The topmost first.
     pub(crate) layers: Vec<PathBuf>,
-    /// Whether the real folder lies beneath them.
+    /// Whether the real directory lies beneath them.
     pub(crate) shows_original: bool,
 }
 
@@ -39,7 +39,7 @@ impl View {
         files::resolve(path, true, read_link).unwrap_or_else(|| path.to_owned())
     }
 
-    /// Where the file at this absolute path is stored, if there is one. For a folder it is the
+    /// Where the file at this absolute path is stored, if there is one. For a directory it is the
     /// place of the files that were written there last.
     pub fn locate(&self, path: &Path) -> Option<PathBuf> {
         if self.stacks.is_empty() {
@@ -52,23 +52,22 @@ impl View {
         self.locate(path).is_some()
     }
 
-    /// False within a folder that stands in for the real one.
+    /// False within a directory that stands in for the real one.
     pub(crate) fn has_original_beneath(&self, path: &Path) -> bool {
         self.stacks.iter().rfind(|it| path.starts_with(&it.path)).is_none_or(|it| it.shows_original)
     }
 
-    /// The paths that any layer has in a folder. Some of them may be hidden.
-    pub(crate) fn entries(&self, folder: &Path) -> BTreeSet<PathBuf> {
-        let stack = self.stacks.iter().rfind(|stack| folder.starts_with(&stack.path));
-        let layers = stack
-            .iter()
-            .flat_map(|it| it.layers.iter().map(|layer| rebased(folder, &it.path, layer)));
-        let folders = layers.chain([folder.to_owned()]).filter(|folder| files::is_folder(folder));
-        let stored = folders.flat_map(|folder| files::entries(&folder));
-        stored.filter_map(|path| Some(folder.join(path.file_name()?))).collect()
+    /// The paths that any layer has in a directory. Some of them may be hidden.
+    pub(crate) fn entries(&self, dir: &Path) -> BTreeSet<PathBuf> {
+        let stack = self.stacks.iter().rfind(|stack| dir.starts_with(&stack.path));
+        let layers =
+            stack.iter().flat_map(|it| it.layers.iter().map(|layer| rebased(dir, &it.path, layer)));
+        let dirs = layers.chain([dir.to_owned()]).filter(|dir| files::is_dir(dir));
+        let stored = dirs.flat_map(|dir| files::entries(&dir));
+        stored.filter_map(|path| Some(dir.join(path.file_name()?))).collect()
     }
 
-    /// As [`Self::locate`], for a path whose folders are no links. It does not follow the last.
+    /// As [`Self::locate`], for a path whose directories are no links. It does not follow the last.
     pub(crate) fn entry(&self, path: &Path) -> Option<PathBuf> {
         let stack = self.stacks.iter().rfind(|stack| path.starts_with(&stack.path));
         if let Some(stack) = stack {

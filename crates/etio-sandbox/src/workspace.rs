@@ -13,16 +13,16 @@ use crate::overlay::Overlays;
 use crate::{InitialState, Network, Observed, Refusal, Sandbox, Tier, View};
 
 /// The system keeps changing the files there, whatever the tests do.
-const LIVE_FOLDERS: [&str; 4] = ["/dev", "/proc", "/run", "/sys"];
+const LIVE_DIRS: [&str; 4] = ["/dev", "/proc", "/run", "/sys"];
 
 /// All paths are absolute.
 #[derive(Clone, Debug)]
 pub struct Project {
     pub state: Arc<InitialState>,
-    /// The folder with the files under trial. Commands never change it. The caller may, before a
+    /// The directory with the files under trial. Commands never change it. The caller may, before a
     /// [`Workspace::reset`].
     pub tree: PathBuf,
-    /// Folders that commands must be able to read at their real paths, even within the project.
+    /// Directories that commands must be able to read at their real paths, even within the project.
     pub borrowed: Vec<PathBuf>,
     /// The arguments of the commands, and any other text that names paths which they need.
     pub arguments: Vec<OsString>,
@@ -31,18 +31,18 @@ pub struct Project {
 /// What one command may do.
 #[derive(Clone, Copy, Default)]
 pub struct Access<'a> {
-    /// The folders that it can really change.
+    /// The directories that it can really change.
     pub shared: &'a [&'a Path],
     pub network: Network,
-    /// Whether to note what it looks for in the temporary folders, which slows it a little.
+    /// Whether to note what it looks for in the temporary directories, which slows it a little.
     pub notes_lookups: bool,
     /// The files that it only reads are not noted, since each would wait for the supervisor.
     pub ignores_reads: bool,
 }
 
 impl Access<'_> {
-    pub(crate) fn shared_folders(&self) -> Vec<PathBuf> {
-        self.shared.iter().map(|&folder| folder.to_owned()).collect()
+    pub(crate) fn shared_dirs(&self) -> Vec<PathBuf> {
+        self.shared.iter().map(|&dir| dir.to_owned()).collect()
     }
 }
 
@@ -134,7 +134,7 @@ impl Workspace {
     }
 
     /// Takes the changes since the last reset for those of a set-up, so that later trials get its
-    /// packages, what it wrote to build folders, and all that it installed outside the project.
+    /// packages, what it wrote to build directories, and all that it installed outside the project.
     pub fn keep_changes(&mut self) {
         match &mut self.store {
             Store::Overlays(overlays) => overlays.keep_changes(),
@@ -144,10 +144,10 @@ impl Workspace {
 
     /// A name for a file that commands see, which is the same in all workspaces of a project.
     pub fn original_of(&self, shown: &Path) -> PathBuf {
-        let temporary = self.temporary_folders().into_iter().map(|it| (it.shown, it.real));
-        let mut folders = temporary.chain([(self.path_of(Path::new("/")), "/".into())]);
-        let holder = folders.find(|(folder, _)| shown.starts_with(folder));
-        holder.map_or(shown.to_owned(), |(folder, real)| rebased(shown, &folder, &real))
+        let temporary = self.temporary_dirs().into_iter().map(|it| (it.shown, it.real));
+        let mut dirs = temporary.chain([(self.path_of(Path::new("/")), "/".into())]);
+        let holder = dirs.find(|(dir, _)| shown.starts_with(dir));
+        holder.map_or(shown.to_owned(), |(dir, real)| rebased(shown, &dir, &real))
     }
 
     /// The files that this trial wrote and that a reset would discard, as commands see them.
@@ -158,18 +158,18 @@ impl Workspace {
         }
     }
 
-    /// A command that does on the tree under trial what `words` would do in the user's `folder`.
+    /// A command that does on the tree under trial what `words` would do in the user's `dir`.
     ///
     /// # Panics
     /// If `words` is empty.
-    pub fn command(&self, words: &[impl AsRef<OsStr>], folder: &Path) -> Command {
+    pub fn command(&self, words: &[impl AsRef<OsStr>], dir: &Path) -> Command {
         match &self.store {
             Store::Overlays(_) => {
                 let mut command = Command::new(&words[0]);
-                command.args(&words[1..]).current_dir(folder).env("PWD", folder);
+                command.args(&words[1..]).current_dir(dir).env("PWD", dir);
                 command
             }
-            Store::Copy(copy) => copy.command(words, folder),
+            Store::Copy(copy) => copy.command(words, dir),
         }
     }
 
@@ -182,23 +182,22 @@ impl Workspace {
         };
         plan.rules.notes_reads = !access.ignores_reads;
         if access.notes_lookups {
-            plan.rules.watched = self.temporary_folders().into_iter().map(|it| it.shown).collect();
+            plan.rules.watched = self.temporary_dirs().into_iter().map(|it| it.shown).collect();
         }
         Launch::prepare(command, plan)
     }
 
-    fn temporary_folders(&self) -> Vec<TemporaryFolder> {
+    fn temporary_dirs(&self) -> Vec<TemporaryDir> {
         match &self.store {
             Store::Overlays(overlays) => {
-                let folders = overlays.temporary_folders().iter().cloned();
-                folders
-                    .map(|(real, stored)| TemporaryFolder { shown: real.clone(), real, stored })
+                let dirs = overlays.temporary_dirs().iter().cloned();
+                dirs.map(|(real, stored)| TemporaryDir { shown: real.clone(), real, stored })
                     .collect()
             }
             Store::Copy(copy) => {
-                let (shown, stored) = (copy.temporary_folder(), copy.temporary_folder());
+                let (shown, stored) = (copy.temporary_dir(), copy.temporary_dir());
                 let real = env::temp_dir().canonicalize();
-                Vec::from_iter(real.map(|real| TemporaryFolder { real, shown, stored }))
+                Vec::from_iter(real.map(|real| TemporaryDir { real, shown, stored }))
             }
         }
     }
@@ -206,11 +205,10 @@ impl Workspace {
     /// The real temporary files that a command of this trial looked for, and did not make for itself.
     /// They are its inputs, and a workspace shows them if its project borrows them.
     pub fn missing_inputs(&self, observed: &Observed) -> Vec<PathBuf> {
-        let folders = self.temporary_folders();
+        let dirs = self.temporary_dirs();
         let input = |shown: &PathBuf| {
-            let folder = folders.iter().find(|folder| shown.parent() == Some(&folder.shown))?;
-            let [real, stored] =
-                [&folder.real, &folder.stored].map(|it| rebased(shown, &folder.shown, it));
+            let dir = dirs.iter().find(|dir| shown.parent() == Some(&dir.shown))?;
+            let [real, stored] = [&dir.real, &dir.stored].map(|it| rebased(shown, &dir.shown, it));
             (!files::exists(&stored) && self.state.predates_first_run(&real)).then_some(real)
         };
         observed.lookups.iter().filter_map(input).collect()
@@ -226,7 +224,7 @@ impl Workspace {
                 if shown.starts_with(&top) { &rebased(shown, &top, Path::new("/")) } else { shown };
             let writable = self.sandbox.policy.writable.iter().map(PathBuf::as_path);
             let is_meant_to_change =
-                writable.chain(LIVE_FOLDERS.map(Path::new)).any(|it| path.starts_with(it));
+                writable.chain(LIVE_DIRS.map(Path::new)).any(|it| path.starts_with(it));
             if !is_meant_to_change && self.state.is_changed_by_first_run(path) {
                 observed
                     .new_files
@@ -238,7 +236,7 @@ impl Workspace {
     }
 }
 
-struct TemporaryFolder {
+struct TemporaryDir {
     real: PathBuf,
     /// Where commands see the one that stands in for it.
     shown: PathBuf,

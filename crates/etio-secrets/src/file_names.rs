@@ -12,7 +12,7 @@ const PRIVATE_NAMES: &str = ".dockercfg .htpasswd .my.cnf .netrc .npmrc .pgpass 
 const PRIVATE_STEMS: &str = "credentials local_settings passwords secret secrets settings_local";
 const PRIVATE_EXTENSIONS: &str =
     "env jks kdbx key keystore local ovpn p12 p8 pem pfx ppk tfstate tfvars";
-const PRIVATE_FOLDERS: &str = ".aws .docker .gnupg .kube .secrets .ssh secrets";
+const PRIVATE_DIRS: &str = ".aws .docker .gnupg .kube .secrets .ssh secrets";
 const SETTINGS_WORDS: &str = "conf config configuration env local settings";
 const SOURCE_EXTENSIONS: &str =
     "c cc cjs cpp cs go gradle groovy h hpp java js jsx kt kts mjs php py rb rs scala ts tsx";
@@ -22,12 +22,12 @@ const CONFIG_EXTENSIONS: &str = "cfg cnf conf ini json properties sh toml yaml y
 pub fn is_private_path(path: &Path) -> bool {
     let name = lowercase_name(path);
     let stem = name.trim_start_matches('.').split('.').next().unwrap_or_default();
-    let mut folders = path.ancestors().skip(1).map(lowercase_name);
+    let mut dirs = path.ancestors().skip(1).map(lowercase_name);
     PRIVATE_PREFIXES.split(' ').any(|prefix| name.starts_with(prefix))
         || is_among(&name, PRIVATE_NAMES)
         || is_among(stem, PRIVATE_STEMS)
         || name.split('.').skip(1).any(|extension| is_among(extension, PRIVATE_EXTENSIONS))
-        || folders.any(|folder| is_among(&folder, PRIVATE_FOLDERS))
+        || dirs.any(|dir| is_among(&dir, PRIVATE_DIRS))
         // `client_secret.json` holds a secret, but `reset_password.py` only deals with one.
         || is_secret_name(stem) && is_data(path)
 }

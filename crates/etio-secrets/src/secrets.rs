@@ -100,7 +100,7 @@ impl Secrets {
     }
 
     /// Takes only the secrets of a tool's file, whose other lines name public things such as a
-    /// registry or a region. The path is from the home folder.
+    /// registry or a region. The path is from the home directory.
     pub fn add_credentials(&mut self, path: &Path, text: &str) {
         self.add_secrets_of_file(path, text, &fields(path, text));
         if is_bare_word(text.trim()) {

@@ -13,7 +13,7 @@ const STEPS_FOR_A_PATTERN: usize = 1000;
 /// What a caller is taken to spend on one weight.
 const STEPS_FOR_A_WEIGHT: usize = 4;
 /// The 32-bit words that one branch of a search may hold.
-const MOST_HELD_WORDS: usize = 1 << 26;
+const MAX_HELD_WORDS: usize = 1 << 26;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Search {
@@ -98,7 +98,7 @@ impl Job<'_> {
     }
 
     pub(crate) fn hold(&self, words: usize) -> Result<(), Stopped> {
-        if words > MOST_HELD_WORDS { Err(Stopped::OverBudget) } else { Ok(()) }
+        if words > MAX_HELD_WORDS { Err(Stopped::OverBudget) } else { Ok(()) }
     }
 
     /// One branch that stops ends them all.

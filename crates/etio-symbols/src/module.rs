@@ -53,7 +53,7 @@ pub struct Symbol {
 pub struct Frame {
     /// Demangled.
     pub function: Option<String>,
-    /// As the compiler wrote it, joined to the folder that it ran in.
+    /// As the compiler wrote it, joined to the directory that it ran in.
     pub file: Option<String>,
     pub line: Option<u32>,
 }

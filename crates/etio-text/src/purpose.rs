@@ -3,7 +3,7 @@
 use std::path::Path;
 
 const PROSE_ENDINGS: [&str; 6] = ["md", "markdown", "rst", "adoc", "pod", "texi"];
-const PROSE_FOLDERS: [&str; 8] =
+const PROSE_DIRS: [&str; 8] =
     ["doc", "docs", "documentation", "man", "news", "releasenotes", "changelogs", ".github"];
 /// With no ending, or one of [`LIST_ENDINGS`].
 const PROSE_NAMES: [&str; 14] = [
@@ -37,21 +37,21 @@ pub enum Purpose {
 impl Purpose {
     pub fn of(path: impl AsRef<Path>) -> Self {
         let path = path.as_ref().to_string_lossy();
-        let (folders, name) = path.rsplit_once('/').unwrap_or(("", &path));
+        let (dirs, name) = path.rsplit_once('/').unwrap_or(("", &path));
         let (stem, ending) =
             name.rsplit_once('.').filter(|it| !it.0.is_empty()).unwrap_or((name, ""));
-        let top = folders.split('/').next().unwrap_or_default();
+        let top = dirs.split('/').next().unwrap_or_default();
         let is_in = |list: &[&str], word: &str| list.iter().any(|it| word.eq_ignore_ascii_case(it));
         let has_sign = |name: &str| {
             name.split(['_', '-', '.']).any(|word| is_in(&TEST_WORDS, word) || word == "specs")
         };
         if is_in(&PROSE_ENDINGS, ending)
-            || is_in(&PROSE_FOLDERS, top)
-            || folders.ends_with("changelog.d")
+            || is_in(&PROSE_DIRS, top)
+            || dirs.ends_with("changelog.d")
             || (is_in(&PROSE_NAMES, stem) && (ending.is_empty() || is_in(&LIST_ENDINGS, ending)))
         {
             Self::Prose
-        } else if folders.split('/').any(has_sign)
+        } else if dirs.split('/').any(has_sign)
             || (has_sign(stem) && stem != "spec")
             || ["Test", "Tests", "TestCase"].iter().any(|ending| stem.ends_with(ending))
             || stem.strip_prefix("Test").is_some_and(|rest| rest.starts_with(char::is_uppercase))

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
 /// A title, a date or a blank row may stand above the header.
-const MOST_ROWS_ABOVE_HEADER: usize = 20;
+const MAX_ROWS_ABOVE_HEADER: usize = 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum TableError {
@@ -160,7 +160,7 @@ fn from_csv(
     // In a plain list, `./repo` is an item.
     let is_key =
         |cell: &str| !cell.contains('/') && names.iter().any(|name| folded(name) == folded(cell));
-    let header = rows.by_ref().take(MOST_ROWS_ABOVE_HEADER).find(|row| row.iter().any(is_key))?;
+    let header = rows.by_ref().take(MAX_ROWS_ABOVE_HEADER).find(|row| row.iter().any(is_key))?;
     let is_filled = |cell: &str| !cell.trim().is_empty();
     let record = |row: csv::StringRecord| {
         let place = format!("line {}", row.position().map_or(0, csv::Position::line));

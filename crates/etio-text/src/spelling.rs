@@ -1,7 +1,7 @@
 //! Suggestions for misspelt names.
 
 /// Below this similarity a suggestion confuses more than it helps.
-const LEAST_SIMILARITY: f64 = 0.4;
+const MIN_SIMILARITY: f64 = 0.4;
 
 /// The known name most like `typed`, if any is near. Letter case does not count.
 pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
@@ -9,7 +9,7 @@ pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Opt
     known
         .into_iter()
         .map(|name| (strsim::normalized_damerau_levenshtein(&typed, &name.to_lowercase()), name))
-        .filter(|&(similarity, _)| similarity >= LEAST_SIMILARITY)
+        .filter(|&(similarity, _)| similarity >= MIN_SIMILARITY)
         .min_by(|a, b| b.0.total_cmp(&a.0))
         .map(|(_, name)| name)
 }

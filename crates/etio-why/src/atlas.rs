@@ -24,7 +24,7 @@ impl<'g> Atlas<'g> {
         let mut paths = HashMap::new();
         for source in graph.methods.iter().filter_map(|method| method.file.as_deref()) {
             let Some(namesakes) = by_name.get(&Path::new(source).file_name()) else { continue };
-            // A source need not lie in the folder of its package.
+            // A source need not lie in the directory of its package.
             let only = (namesakes.len() == 1).then(|| &namesakes[0]);
             if let Some(&path) = namesakes.iter().find(|path| path.ends_with(source)).or(only) {
                 paths.entry(source).or_insert_with(|| path.to_owned());

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 const LISTED_SUSPECTS: usize = 5;
 /// Of a longer function, the lines around its most suspect one.
 const LISTED_LINES: u32 = 60;
-const MOST_EDGES: usize = 16;
+const MAX_EDGES: usize = 16;
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Exhibits {
@@ -103,7 +103,7 @@ fn graph(top: &[u32], failing: &[&TestRun], runs: &Runs) -> CallGraph {
         (0..calls.len()).filter_map(edge_to).filter(|(_, edge)| top.first() == Some(&edge.0));
     let mut seen = BTreeSet::new();
     let edges = upwards.chain(downwards).map(|it| it.1).filter(|&edge| seen.insert(edge));
-    let edges = Vec::from_iter(edges.take(MOST_EDGES));
+    let edges = Vec::from_iter(edges.take(MAX_EDGES));
 
     let counts = |tests: &mut dyn Iterator<Item = &TestRun>| {
         let mut all = vec![Vec::new(); edges.len()];

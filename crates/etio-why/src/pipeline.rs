@@ -78,7 +78,7 @@ fn remember_passes(
     options: &Options,
     watcher: &dyn Watcher,
 ) {
-    let passes = options.passes.as_ref().map(|folder| Passes::of_project(command.root(), folder));
+    let passes = options.passes.as_ref().map(|dir| Passes::of_project(command.root(), dir));
     if let Some(Err(error)) = passes.map(|it| it.remember(&recording.runs, command, commit)) {
         watcher.detail(&format!("the versions of this run cannot be kept: {error}"));
     }

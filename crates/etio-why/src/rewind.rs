@@ -124,7 +124,7 @@ fn record(
     if let Some(stray) = recording.strays.first() {
         return Err(unfit(&format!("they ran {stray}")));
     } else if recording.runs.tests.is_empty() {
-        return Err(unfit(&format!("none ran{}", recording.ended.last_words())));
+        return Err(unfit(&format!("none ran{}", recording.ended.quote_output())));
     }
     recording.keep_texts(checkout);
     Ok(recording)

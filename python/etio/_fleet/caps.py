@@ -87,9 +87,9 @@ def _memory_of(leader: int) -> int:
     return total
 
 
-def size_of(folder: Path) -> int:
+def size_of(directory: Path) -> int:
     total = 0
-    for parent, _, names in os.walk(folder):
+    for parent, _, names in os.walk(directory):
         for name in names:
             with contextlib.suppress(FileNotFoundError):
                 total += os.lstat(os.path.join(parent, name)).st_size

@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from .._native import cache_folder
+from .._native import cache_dir
 from .caps import size_of
 from .git import Git
 from .locks import ALONE, ALONE_OR_FAIL, SHARED, locked
@@ -19,8 +19,8 @@ _LABEL = "etio-size"
 
 class Clones:
     def __init__(self, cache: Cache) -> None:
-        self._cache, self._folder = cache, Path(cache.folder or cache_folder("clones"))
-        (self._folder / "locks").mkdir(parents=True, exist_ok=True)
+        self._cache, self._directory = cache, Path(cache.directory or cache_dir("clones"))
+        (self._directory / "locks").mkdir(parents=True, exist_ok=True)
 
     @contextlib.contextmanager
     def holding(self, git: Git, commit: str | None) -> Iterator[Path]:
@@ -31,7 +31,7 @@ class Clones:
                 with locked(self._lock(clone, "write"), ALONE):
                     self._bring(git, clone, commit)
             if not clone.exists():
-                raise Failure("missing", f"{self._folder} has no clone of it; run --clone-only")
+                raise Failure("missing", f"{self._directory} has no clone of it; run --clone-only")
             (clone / _LABEL).touch()
             yield clone
 
@@ -41,7 +41,7 @@ class Clones:
             self._evict(self._place_of(source))
 
     def _place_of(self, source: Source) -> Path:
-        return self._folder / f"{file_name(source.place)}.git"
+        return self._directory / f"{file_name(source.place)}.git"
 
     def _bring(self, git: Git, clone: Path, commit: str | None) -> None:
         is_new = not clone.exists()
@@ -65,15 +65,15 @@ class Clones:
         (clone / _LABEL).write_text(str(size_of(clone)))
         if self._make_room() > 0 and self._cache.only_fills and is_new:
             _remove(clone)
-            raise Failure("disk", f"{self._folder} is full; raise --cache-size")
+            raise Failure("disk", f"{self._directory} is full; raise --cache-size")
 
     def _make_room(self) -> int:
         """Gives the bytes that are still too many. What is in use stays."""
         clones = []
-        for label in self._folder.glob(f"*.git/{_LABEL}"):
+        for label in self._directory.glob(f"*.git/{_LABEL}"):
             with contextlib.suppress(OSError, ValueError):
                 clones.append((label.stat().st_mtime, int(label.read_text()), label.parent))
-        for left_by_the_dead in self._folder.glob("*.draft"):
+        for left_by_the_dead in self._directory.glob("*.draft"):
             self._evict(left_by_the_dead)
         excess = sum(size for _, size, _ in clones) - self._cache.size
         for _, size, clone in sorted(clones):
@@ -88,7 +88,7 @@ class Clones:
         return False
 
     def _lock(self, clone: Path, purpose: str) -> Path:
-        return self._folder / "locks" / f"{clone.stem}.{purpose}"
+        return self._directory / "locks" / f"{clone.stem}.{purpose}"
 
 
 def _remove(clone: Path) -> None:

@@ -59,27 +59,27 @@ class Git:
             server = "/".join(source.place.split("/")[:3])
             self._settings += ["credential.helper=", f"credential.{server}.helper={_HELPER}"]
 
-    def open(self, folder: Path) -> Path:
-        """The git folder of a repository that is `folder` itself, and not one around it."""
-        if not folder.is_dir():
-            raise Failure("missing", f"there is no folder {folder}")
-        self._variables["GIT_CEILING_DIRECTORIES"] = str(folder.resolve().parent)
-        return Path(self._run("-C", str(folder), "rev-parse", "--absolute-git-dir"))
+    def open(self, directory: Path) -> Path:
+        """The git directory of a repository that is `directory` itself, and not one around it."""
+        if not directory.is_dir():
+            raise Failure("missing", f"there is no directory {directory}")
+        self._variables["GIT_CEILING_DIRECTORIES"] = str(directory.resolve().parent)
+        return Path(self._run("-C", str(directory), "rev-parse", "--absolute-git-dir"))
 
-    def clone(self, folder: Path) -> None:
-        words = ["clone", "-q", "--bare", "--template=", "--", self.source.place, str(folder)]
-        self._run(*words, kind="clone", fills=folder)
+    def clone(self, directory: Path) -> None:
+        words = ["clone", "-q", "--bare", "--template=", "--", self.source.place, str(directory)]
+        self._run(*words, kind="clone", fills=directory)
 
-    def fetch(self, folder: Path, commit: str | None) -> None:
+    def fetch(self, directory: Path, commit: str | None) -> None:
         """Brings every branch and tag, or else a commit that none of them reaches."""
         wanted = [commit] if commit else ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"]
         words = ["fetch", "-q", "--prune", "--", self.source.place, *wanted]
-        self._run(f"--git-dir={folder}", *words, kind="clone", fills=folder)
+        self._run(f"--git-dir={directory}", *words, kind="clone", fills=directory)
 
-    def follow_head(self, folder: Path) -> None:
+    def follow_head(self, directory: Path) -> None:
         """The server's default branch may have changed."""
         at, words = (
-            f"--git-dir={folder}",
+            f"--git-dir={directory}",
             ["ls-remote", "--symref", "--", self.source.place, "HEAD"],
         )
         match self._run(at, *words, kind="clone").split():
@@ -88,16 +88,18 @@ class Git:
             case [commit, *_]:
                 self._run(at, "update-ref", "--no-deref", "--", "HEAD", commit)
 
-    def find(self, folder: Path, revision: str) -> str | None:
+    def find(self, directory: Path, revision: str) -> str | None:
         try:
-            return self._run(f"--git-dir={folder}", "rev-parse", "--verify", revision + "^{commit}")
+            return self._run(
+                f"--git-dir={directory}", "rev-parse", "--verify", revision + "^{commit}"
+            )
         except Failure as failure:
             if failure.kind != "unreadable":
                 raise
             return None
 
-    def pin(self, folder: Path, wanted: str | None) -> Pin:
-        commit, at = self.find(folder, wanted or "HEAD"), f"--git-dir={folder}"
+    def pin(self, directory: Path, wanted: str | None) -> Pin:
+        commit, at = self.find(directory, wanted or "HEAD"), f"--git-dir={directory}"
         if commit:
             roots = self._run(at, "rev-list", "--max-parents=0", commit).split()
             return Pin(commit, int(self._run(at, "rev-list", "--count", commit)), roots)
@@ -107,27 +109,27 @@ class Git:
             raise Failure("missing", f"it has no commit {wanted}")
         raise Failure("unreadable", "its HEAD names no commit; give it a `commit` in the list")
 
-    def seen_at(self, folder: Path, commit: str) -> Path:
+    def seen_at(self, directory: Path, commit: str) -> Path:
         """The repository, or a view of it whose HEAD is the commit."""
-        if self.find(folder, "HEAD") == commit:
-            # Not the git folder of a work tree, which safe.directory does not cover.
-            return folder if self.source.is_url else Path(self.source.place)
-        if not self.find(folder, commit):
+        if self.find(directory, "HEAD") == commit:
+            # Not the git directory of a work tree, which safe.directory does not cover.
+            return directory if self.source.is_url else Path(self.source.place)
+        if not self.find(directory, commit):
             raise Failure("missing", f"it has no commit {commit}")
         view = self._allowance.scratch / "view.git"
         # Git has accepted this repository already, but `clone` checks it again by another path.
-        trust = ["-c", f"safe.directory={folder}"]
+        trust = ["-c", f"safe.directory={directory}"]
         server = shlex.join(["git", *trust, "upload-pack"])
         options = ["-q", "--mirror", "--shared", "--template=", f"--upload-pack={server}"]
-        self._run(*trust, "clone", *options, "--", str(folder), str(view))
+        self._run(*trust, "clone", *options, "--", str(directory), str(view))
         self._run(f"--git-dir={view}", "update-ref", "HEAD", commit)
-        self._copy_replacements(folder, view)
-        self._copy_remotes(folder, view)
+        self._copy_replacements(directory, view)
+        self._copy_remotes(directory, view)
         return view
 
-    def _copy_replacements(self, folder: Path, view: Path) -> None:
+    def _copy_replacements(self, directory: Path, view: Path) -> None:
         """A mirror has the replace refs, but neither their setting nor the grafts."""
-        at, key = f"--git-dir={folder}", "core.useReplaceRefs"
+        at, key = f"--git-dir={directory}", "core.useReplaceRefs"
         value = self._run(at, "config", "--type=bool", "--default=true", key)
         self._run(f"--git-dir={view}", "config", key, value)
         grafts = self._run(at, "rev-parse", "--git-path", "info/grafts")
@@ -135,10 +137,10 @@ class Git:
         with contextlib.suppress(FileNotFoundError):
             shutil.copyfile(grafts, view / "info" / "grafts")
 
-    def _copy_remotes(self, folder: Path, view: Path) -> None:
+    def _copy_remotes(self, directory: Path, view: Path) -> None:
         """They tell links to the project's own issues from others."""
-        for number, name in enumerate(self._run(f"--git-dir={folder}", "remote").splitlines()):
-            url = self._run(f"--git-dir={folder}", "remote", "get-url", "--", name)
+        for number, name in enumerate(self._run(f"--git-dir={directory}", "remote").splitlines()):
+            url = self._run(f"--git-dir={directory}", "remote", "get-url", "--", name)
             # Credentials must not reach the list of processes.
             url = re.sub(r"(?<=://)[^/]*@", "", url)
             self._run(f"--git-dir={view}", "config", "--", f"remote.source{number}.url", url)

@@ -60,7 +60,7 @@ class Job:
 
 @dataclass(frozen=True)
 class Cache:
-    folder: str | None
+    directory: str | None
     size: int
     is_offline: bool
     only_fills: bool

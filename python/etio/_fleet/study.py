@@ -1,4 +1,4 @@
-"""The study's folder. A range is done once its file is there, so none is lost or doubled."""
+"""The study's directory. A range is done once its file is there, so none is lost or doubled."""
 
 from __future__ import annotations
 
@@ -23,29 +23,29 @@ _NO_ROWS = "no-rows.parquet"
 
 
 class Study:
-    def __init__(self, folder: Path, job: Job) -> None:
+    def __init__(self, directory: Path, job: Job) -> None:
         self.pins: dict[str, tuple[str, Pin]] = {}
         self.sources: list[Source] = []
         self.failures: dict[str, Failure] = {}
-        self._folder, self._job = folder, job
+        self._directory, self._job = directory, job
         # Parts wait in `pending` until their repository has all of them.
-        self._rows, self._pending = folder / "rows", folder / "pending"
-        self._journal = folder / "pins.jsonl"
+        self._rows, self._pending = directory / "rows", directory / "pending"
+        self._journal = directory / "pins.jsonl"
 
     @classmethod
     @contextlib.contextmanager
     def open(cls, plan: Plan) -> Iterator[Study]:
-        folder, study = plan.study, cls(plan.study, plan.job)
-        if not (folder / "study.json").exists():
-            if folder.exists() and {it.name for it in folder.iterdir()} - {"lock", ".draft"}:
-                raise Fatal(f"{folder} holds other files; choose a new folder with -o")
-            folder.mkdir(parents=True, exist_ok=True)
+        directory, study = plan.study, cls(plan.study, plan.job)
+        if not (directory / "study.json").exists():
+            if directory.exists() and {it.name for it in directory.iterdir()} - {"lock", ".draft"}:
+                raise Fatal(f"{directory} holds other files; choose a new directory with -o")
+            directory.mkdir(parents=True, exist_ok=True)
         with contextlib.ExitStack() as stack:
             try:
-                stack.enter_context(locked(folder / "lock", ALONE_OR_FAIL))
+                stack.enter_context(locked(directory / "lock", ALONE_OR_FAIL))
             except BlockingIOError:
                 raise Fatal(
-                    f"another etio is writing {folder}; wait, or choose another -o"
+                    f"another etio is writing {directory}; wait, or choose another -o"
                 ) from None
             study._begin(plan)
             try:
@@ -54,21 +54,23 @@ class Study:
                 study._write_tables()
 
     def _begin(self, plan: Plan) -> None:
-        job, file = self._job, self._folder / "study.json"
+        job, file = self._job, self._directory / "study.json"
         made_by = {"version": job.version, "command": job.command, "range_size": job.range_size}
         earlier = _read_heading(file) if file.exists() else made_by
         (self._rows / _NO_ROWS).unlink(missing_ok=True)
-        has_parts = any(self._folder.glob("*/*.parquet"))
+        has_parts = any(self._directory.glob("*/*.parquet"))
         changed = [
             f"{key} was `{earlier.get(key)}`" for key in made_by if earlier.get(key) != made_by[key]
         ]
         if has_parts and changed and not plan.cache.only_fills:
             raise Fatal(
-                f"{self._folder} has parts that other options made: {', '.join(changed)}; "
-                "give those, or choose a new folder with -o"
+                f"{self._directory} has parts that other options made: {', '.join(changed)}; "
+                "give those, or choose a new directory with -o"
             )
         if has_parts and not plan.resumes and not plan.cache.only_fills:
-            raise Fatal(f"{self._folder} holds a study; go on with --resume, or choose another -o")
+            raise Fatal(
+                f"{self._directory} holds a study; go on with --resume, or choose another -o"
+            )
         self._read_pins()
         self._recognise(plan.sources)
         if not has_parts:
@@ -76,7 +78,7 @@ class Study:
             self._write(file, json.dumps(heading, indent=2).encode() + b"\n")
         self._rows.mkdir(exist_ok=True)
         self._pending.mkdir(exist_ok=True)
-        (self._folder / "failures.parquet").unlink(missing_ok=True)
+        (self._directory / "failures.parquet").unlink(missing_ok=True)
 
     def _recognise(self, sources: list[Source]) -> None:
         """A repository keeps the name that its rows have, and no other gets that name."""
@@ -96,7 +98,7 @@ class Study:
             elif source.name in self.pins:
                 place, pin = self.pins[source.name]
                 raise Fatal(
-                    f"in {self._folder}, `{source.name}` is {place} at {pin.commit}; "
+                    f"in {self._directory}, `{source.name}` is {place} at {pin.commit}; "
                     f"give {source.place} another name, or choose another -o"
                 )
             self.sources.append(source)
@@ -156,13 +158,13 @@ class Study:
         return [f"{stem}-{part:05}.parquet" for part in range(1, self._job.parts(pin) + 1)]
 
     def _write_tables(self) -> None:
-        self._write(self._folder / "manifest.csv", self._manifest().encode())
+        self._write(self._directory / "manifest.csv", self._manifest().encode())
         failed = (
             (it.name, self.failures[it.name]) for it in self.sources if it.name in self.failures
         )
         failures = ((name, failure.kind, failure.message) for name, failure in failed)
         content = rows.of_texts(["repository", "kind", "message"], failures)
-        self._write(self._folder / "failures.parquet", content)
+        self._write(self._directory / "failures.parquet", content)
         if not any(self._rows.iterdir()):
             self._write(self._rows / _NO_ROWS, rows.packed([], self._job, "", "", None))
 
@@ -181,7 +183,7 @@ class Study:
         return text.getvalue()
 
     def _write(self, file: Path, content: bytes) -> None:
-        draft = self._folder / ".draft"
+        draft = self._directory / ".draft"
         with draft.open("wb") as out:
             out.write(content)
             out.flush()

@@ -60,7 +60,7 @@ def perform(task: Task) -> Outcome | Unfit:
         return Unfit(worker.address, "it has no git")
     try:
         clones = Clones(task.cache) if task.source.is_url else None
-        # Dask clears this folder after a worker that was killed.
+        # Dask clears this directory after a worker that was killed.
         scratch = tempfile.TemporaryDirectory(dir=worker.local_directory)
     except OSError as error:
         return Unfit(worker.address, f"it cannot make {error.filename}: {error.strerror}")
@@ -83,11 +83,11 @@ def _fill(outcome: Outcome, task: Task, clones: Clones | None, allowance: Allowa
     wanted = task.pin.commit if task.pin else source.commit
     with contextlib.ExitStack() as stack:
         if clones:
-            folder = stack.enter_context(clones.holding(git, wanted))
+            directory = stack.enter_context(clones.holding(git, wanted))
         else:
-            folder = git.open(Path(source.place))
-        outcome.pin = pin = task.pin or git.pin(folder, wanted)
-        view = git.seen_at(folder, pin.commit)
+            directory = git.open(Path(source.place))
+        outcome.pin = pin = task.pin or git.pin(directory, wanted)
+        view = git.seen_at(directory, pin.commit)
         if task.part:
             outcome.rows, outcome.problem = _mined(view, pin, task, allowance)
 

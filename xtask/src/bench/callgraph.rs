@@ -17,7 +17,7 @@ const VARIANTS: [&[&str]; 4] =
 
 #[derive(Args)]
 pub(crate) struct Programs {
-    /// Folders with a `subject.json` of `main` and `jars`, and maybe a recording named `runs`
+    /// Directories with a `subject.json` of `main` and `jars`, and maybe a recording named `runs`
     #[arg(required = true)]
     subjects: Vec<PathBuf>,
     #[arg(long)]
@@ -35,7 +35,7 @@ pub(crate) struct Programs {
 
 #[derive(Args)]
 pub(crate) struct Suite {
-    /// A folder for each case, with a `case.json` of `target`, `main`, `libraries` and `calls`
+    /// A directory for each case, with a `case.json` of `target`, `main`, `libraries` and `calls`
     cases: PathBuf,
     #[arg(long)]
     jdk: PathBuf,
@@ -100,17 +100,17 @@ struct Method {
 }
 
 pub(crate) fn programs(arguments: &Programs, etio: &Path) -> Result<()> {
-    for folder in &arguments.subjects {
-        let Subject { main, jars } = read(&folder.join("subject.json"))?;
-        println!("{}", folder.display());
+    for dir in &arguments.subjects {
+        let Subject { main, jars } = read(&dir.join("subject.json"))?;
+        println!("{}", dir.display());
         for options in &VARIANTS[usize::from(arguments.no_plain)..] {
             let mut command = Command::new(etio);
             command
                 .args(["callgraph", "--top=0", "--whole-budget=100000", "--main", &main])
                 .args(*options)
-                .args(folder.join("runs").exists().then_some("--runs=runs"));
+                .args(dir.join("runs").exists().then_some("--runs=runs"));
             let (out, cost) =
-                measured(command.arg("--jdk").arg(&arguments.jdk).args(&jars).current_dir(folder))?;
+                measured(command.arg("--jdk").arg(&arguments.jdk).args(&jars).current_dir(dir))?;
             let pairs = out.split(" callback pair").next().and_then(|it| it.rsplit(' ').next());
             let seen =
                 out.split_once("run time, and ").and_then(|it| it.1.split(" callback").next());
@@ -129,7 +129,7 @@ pub(crate) fn programs(arguments: &Programs, etio: &Path) -> Result<()> {
                 .arg(class_path)
                 .arg("Pairs")
                 .arg(&arguments.jdk);
-            let (out, cost) = measured(command.arg(&main).args(&jars).current_dir(folder))?;
+            let (out, cost) = measured(command.arg(&main).args(&jars).current_dir(dir))?;
             println!(
                 "  {:26}{:>8} pairs {:7.2} s {:5.0} MB",
                 peer,
@@ -145,25 +145,25 @@ pub(crate) fn programs(arguments: &Programs, etio: &Path) -> Result<()> {
 pub(crate) fn suite(arguments: &Suite, etio: &Path) -> Result<()> {
     let mut verdicts = BTreeMap::<_, BTreeSet<_>>::new();
     for entry in std::fs::read_dir(&arguments.cases)? {
-        let folder = entry?.path();
-        let case: Case = read(&folder.join("case.json"))?;
+        let dir = entry?.path();
+        let case: Case = read(&dir.join("case.json"))?;
         let mut command = Command::new(etio);
         command
             .args(["callgraph", "--format=jcg", "--jdk"])
             .arg(&arguments.jdk)
-            .arg(folder.join(&case.target));
+            .arg(dir.join(&case.target));
         command.arg(
             case.main.as_ref().map_or("--entry=public".into(), |main| format!("--main={main}")),
         );
         for library in &case.libraries {
-            command.arg("--lib").arg(folder.join(library));
+            command.arg("--lib").arg(dir.join(library));
         }
         let verdict = match printed(&mut command) {
             _ if case.calls.is_empty() => "with nothing to check",
             Ok(out) => serde_json::from_str::<Graph>(&out)?.verdict(&case.calls),
             Err(_) => "failed",
         };
-        let name = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let name = dir.file_name().unwrap_or_default().to_string_lossy().into_owned();
         verdicts.entry(verdict).or_default().insert(name);
     }
     for (verdict, names) in verdicts {

@@ -25,10 +25,10 @@ print(pairs)
 
 #[derive(Args)]
 pub(crate) struct DiffArguments {
-    /// A folder with `before` and `after`, such as `defects4j` of GumTreeDiff/datasets
+    /// A directory with `before` and `after`, such as `defects4j` of GumTreeDiff/datasets
     #[arg(long)]
     pairs: PathBuf,
-    /// A program that takes those two folders, and starts a line with each script's size
+    /// A program that takes those two directories, and starts a line with each script's size
     #[arg(long)]
     peer: PathBuf,
 }
@@ -68,10 +68,9 @@ pub(crate) fn extremes(etio: &Path) -> Result<()> {
         ("10,000 equal statements, one changed", "py", format!("{half}count += @\n{half}")),
         ("10,000 equal statements, all changed", "py", "count += @\n".repeat(10_000)),
     ];
-    let folder = tempfile::tempdir()?;
+    let dir = tempfile::tempdir()?;
     for (name, extension, text) in cases {
-        let [old, new] =
-            ["old", "new"].map(|side| folder.path().join(side).with_extension(extension));
+        let [old, new] = ["old", "new"].map(|side| dir.path().join(side).with_extension(extension));
         fs::write(&old, text.replace('@', "1"))?;
         fs::write(&new, text.replace('@', "2"))?;
         let arguments =
@@ -90,14 +89,14 @@ pub(crate) fn extremes(etio: &Path) -> Result<()> {
 
 pub(crate) fn diffs(DiffArguments { pairs, peer }: &DiffArguments, etio: &Path) -> Result<()> {
     let (before, after) = (pairs.join("before"), pairs.join("after"));
-    let folders = [before.as_os_str(), after.as_os_str()];
+    let dirs = [before.as_os_str(), after.as_os_str()];
     let (out, _) =
-        measured(etio, &[&["diff", "--format=json"].map(OsStr::new)[..], &folders].concat())?;
+        measured(etio, &[&["diff", "--format=json"].map(OsStr::new)[..], &dirs].concat())?;
     let document: Value = serde_json::from_str(&out)?;
     let files = document["files"].as_array().context("the diff has no files")?;
     let sizes = files.iter().map(|file| file["edits"].as_array().map_or(0, Vec::len) as f64);
     let (_, own) = measured(etio, &words(&["changes", "-j1", "--frequencies", "--pairs"], pairs))?;
-    let (out, peers) = measured(peer, &folders)?;
+    let (out, peers) = measured(peer, &dirs)?;
     let peer_sizes = out.lines().flat_map(|line| line.split(' ').next()?.parse().ok()).collect();
 
     for (name, sizes, cost) in [("etio", Vec::from_iter(sizes), &own), ("peer", peer_sizes, &peers)]

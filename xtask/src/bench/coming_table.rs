@@ -27,7 +27,7 @@ const PAPER_NAMES: [(&str, &str); 10] = [
 
 #[derive(Args)]
 pub(crate) struct Arguments {
-    /// The folder `defects4j` of GumTreeDiff/datasets
+    /// The directory `defects4j` of GumTreeDiff/datasets
     #[arg(long)]
     pairs: PathBuf,
     /// The table: `as_published` with `tp`, `fn` and `tn` for each pattern, and `errata`

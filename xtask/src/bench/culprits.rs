@@ -17,11 +17,11 @@ use crate::run::{git, printed, timed};
 
 #[derive(Args)]
 pub(crate) struct Arguments {
-    /// Holds a folder for each fix, named by its id. In it are `project`, the fix's parent with the
+    /// Holds a directory for each fix, named by its id. In it are `project`, the fix's parent with the
     /// fix's tests as its user has built it, and `subject.json`
     subjects: PathBuf,
     /// JSON lines with repo, fix, tests, first_failing and, for the ranks of suspects,
-    /// fixed_functions. Those without a folder are left out
+    /// fixed_functions. Those without a directory are left out
     #[arg(long)]
     truth: PathBuf,
     #[command(flatten)]
@@ -67,10 +67,10 @@ pub(crate) fn run(arguments: &Arguments, etio: &Path) -> Result<()> {
         if !arguments.selection.includes(&name) {
             continue;
         }
-        let folder = arguments.subjects.join(&regression.fix);
-        let Ok(commands) = fs::read(folder.join("subject.json")) else { continue };
+        let dir = arguments.subjects.join(&regression.fix);
+        let Ok(commands) = fs::read(dir.join("subject.json")) else { continue };
         let commands: Commands = serde_json::from_slice(&commands)?;
-        let project = folder.join("project");
+        let project = dir.join("project");
 
         let mut why = Command::new(etio);
         why.args(["why", "--format=jsonl", "--no-cache"]).args(&commands.options);

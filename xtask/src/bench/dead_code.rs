@@ -16,7 +16,7 @@ const ALGORITHMS: [&str; 5] = ["refined", "datareach", "walk", "rta", "cha"];
 
 #[derive(Args)]
 pub(crate) struct Arguments {
-    /// Folders with a `subject.json` of `jars` and `libraries`, and a recording named `runs`
+    /// Directories with a `subject.json` of `jars` and `libraries`, and a recording named `runs`
     #[arg(required = true)]
     subjects: Vec<PathBuf>,
     #[arg(long)]
@@ -61,18 +61,18 @@ struct Possible {
 
 pub(crate) fn run(arguments: &Arguments, etio: &Path) -> Result<()> {
     let mut faults = 0;
-    for folder in &arguments.subjects {
-        let subject = fs::read(folder.join("subject.json")).context("cannot read subject.json")?;
+    for dir in &arguments.subjects {
+        let subject = fs::read(dir.join("subject.json")).context("cannot read subject.json")?;
         let Subject { jars, libraries } = serde_json::from_slice(&subject)?;
         let graph = |option: &str| -> Result<Graph> {
             let mut command = Command::new(etio);
             command.args(["callgraph", "--format=json", option]).args(&jars);
-            command.arg("--jdk").arg(&arguments.jdk).current_dir(folder);
+            command.arg("--jdk").arg(&arguments.jdk).current_dir(dir);
             command.args(libraries.iter().flat_map(|it| [Path::new("--lib"), it]));
             Ok(serde_json::from_str(&printed(&mut command)?)?)
         };
-        println!("{}", folder.display());
-        faults += compare_with_runs(&graph("--unreachable")?, &entered(&folder.join("runs"))?);
+        println!("{}", dir.display());
+        faults += compare_with_runs(&graph("--unreachable")?, &entered(&dir.join("runs"))?);
         if arguments.nesting {
             faults += compare_algorithms(graph)?;
         }

@@ -34,8 +34,8 @@ pub(crate) struct Arguments {
 pub(crate) fn run(arguments: &Arguments, etio: &Path) -> Result<()> {
     let (mut counts, mut runs) = (BTreeMap::<_, usize>::new(), Vec::new());
     for seed in arguments.first_seed..arguments.first_seed + arguments.trials {
-        let (folder, mut dice) = (tempfile::tempdir()?, fastrand::Rng::with_seed(seed));
-        let (home, project) = (folder.path(), folder.path().join("project"));
+        let (dir, mut dice) = (tempfile::tempdir()?, fastrand::Rng::with_seed(seed));
+        let (home, project) = (dir.path(), dir.path().join("project"));
         let culprit = history(&project, arguments.commits, dice.usize(1..arguments.commits))?;
         // The user only asks after a failure, so the first draw is one.
         let draw = |run| if run == 0 || dice.f64() < arguments.rate { '1' } else { '0' };

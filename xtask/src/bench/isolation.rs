@@ -27,7 +27,7 @@ pub(crate) struct Arguments {
 struct Subject {
     name: String,
     group: String,
-    /// From the folder of the plan.
+    /// From the directory of the plan.
     folder: PathBuf,
     /// What follows `etio isolate`.
     arguments: Vec<String>,

@@ -29,7 +29,7 @@ pub(crate) fn run(arguments: &Arguments, etio: &Path) -> Result<()> {
         let subject = Subject::create(&regression, arguments, scratch.path())?;
         let Regression { repo, fix, first_failing, .. } = &regression;
         // The truth is a first-parent commit, so any commit that it brought in is right.
-        let causes = git(&subject.folder, &["rev-list", &format!("{first_failing}^-")])?;
+        let causes = git(&subject.dir, &["rev-list", &format!("{first_failing}^-")])?;
         let is_right = |commit: &Value| causes.lines().any(|it| commit == it);
         let shares_none = sources(first_failing, &subject)?.is_disjoint(&sources(fix, &subject)?);
         let (name, count, scores) = &mut groups[usize::from(shares_none)];
@@ -37,7 +37,7 @@ pub(crate) fn run(arguments: &Arguments, etio: &Path) -> Result<()> {
         print!("{repo:28} {fix:.7} {name:13}");
         for ((_, is_fixed), score) in WAYS.into_iter().zip(scores) {
             let mut origin = Command::new(etio);
-            origin.current_dir(&subject.folder).args([
+            origin.current_dir(&subject.dir).args([
                 "origin",
                 fix,
                 "--ignore-message",
@@ -73,7 +73,7 @@ pub(crate) fn run(arguments: &Arguments, etio: &Path) -> Result<()> {
 
 /// The Python files outside the tests that a commit changed.
 fn sources(commit: &str, subject: &Subject) -> Result<HashSet<String>> {
-    let paths = git(&subject.folder, &["diff", "--name-only", &format!("{commit}^"), commit])?;
+    let paths = git(&subject.dir, &["diff", "--name-only", &format!("{commit}^"), commit])?;
     let paths = paths.lines().filter(|path| path.ends_with(".py") && !path.contains("test"));
     // A project may move its package in between.
     Ok(paths.map(|path| path.rsplit('/').next().unwrap_or(path).to_owned()).collect())

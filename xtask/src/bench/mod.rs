@@ -145,7 +145,7 @@ fn build() -> Result<PathBuf> {
     let status = Command::new(env!("CARGO")).args(["build", "--release", "-p", "etio"]).status()?;
     ensure!(status.success(), "etio does not build");
     let own = std::env::current_exe()?;
-    Ok(own.ancestors().nth(3).context("xtask is not in a target folder")?.join("release/etio"))
+    Ok(own.ancestors().nth(3).context("xtask is not in a target directory")?.join("release/etio"))
 }
 
 /// Without the project's own settings, which would ask for plugins and turn warnings into errors.

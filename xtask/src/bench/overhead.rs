@@ -14,7 +14,7 @@ use crate::run::{median, timed};
 
 #[derive(Args)]
 pub(crate) struct Arguments {
-    /// JSON lines with name, folder, plain, probed, peers and report: see docs/benchmarks.md
+    /// JSON lines with name, directory, plain, probed, peers and report: see docs/benchmarks.md
     plan: PathBuf,
     #[arg(long, default_value_t = 5)]
     rounds: usize,

@@ -80,12 +80,7 @@ pub(crate) fn run(comparison: &Comparison, etio: &Path) -> Result<()> {
         let peers = (!no_peer).then(|| subject.double_back()).transpose()?;
         scores.add(&name, &ours, peers.as_ref(), |it| subject.is_right(it))?;
         narrowings.add(&ours);
-        divergences.add(
-            &ours.culprit,
-            &regression.first_failing,
-            &regression.fix,
-            &subject.folder,
-        )?;
+        divergences.add(&ours.culprit, &regression.first_failing, &regression.fix, &subject.dir)?;
     }
     scores.print_summary();
     narrowings.print_summary();
@@ -98,7 +93,7 @@ pub(super) struct Subject<'a> {
     regression: &'a Regression,
     python: PathBuf,
     scope: Scope,
-    pub(super) folder: PathBuf,
+    pub(super) dir: PathBuf,
     /// First parents, from the parent of the fix.
     history: Vec<String>,
 }
@@ -114,37 +109,37 @@ impl<'a> Subject<'a> {
             git(&source, &["rev-parse", "--path-format=absolute", "--git-path", "objects"])?;
         let history =
             git(&source, &["rev-list", "--first-parent", &format!("{}^", regression.fix)])?;
-        let folder = scratch.join(source.file_name().context("a repo has a name")?);
-        fs::create_dir(&folder)?;
-        git(&folder, &["init", "-q"])?;
-        fs::write(folder.join(".git/objects/info/alternates"), objects)?;
+        let dir = scratch.join(source.file_name().context("a repo has a name")?);
+        fs::create_dir(&dir)?;
+        git(&dir, &["init", "-q"])?;
+        fs::write(dir.join(".git/objects/info/alternates"), objects)?;
         let (python, history) = (std::path::absolute(&arguments.python)?, history.lines());
         Ok(Self {
             regression,
             python,
             scope: arguments.scope,
-            folder,
+            dir,
             history: history.map(str::to_owned).collect(),
         })
     }
 
     /// With no bytecode, so that both sides start alike.
     fn start_at(&self, commit: &str) -> Result<()> {
-        git(&self.folder, &["clean", "-qfdx"])?;
+        git(&self.dir, &["clean", "-qfdx"])?;
         self.check_out(commit)
     }
 
     /// Bytecode stays, as it does under `git bisect`.
     fn check_out(&self, commit: &str) -> Result<()> {
         let Regression { fix, tests_dir, .. } = self.regression;
-        git(&self.folder, &["checkout", "-qf", "--detach", commit])?;
-        git(&self.folder, &["clean", "-qfd", "--exclude=__pycache__"])?;
-        git(&self.folder, &["restore", "--source", fix, "--", tests_dir]).map(drop)
+        git(&self.dir, &["checkout", "-qf", "--detach", commit])?;
+        git(&self.dir, &["clean", "-qfd", "--exclude=__pycache__"])?;
+        git(&self.dir, &["restore", "--source", fix, "--", tests_dir]).map(drop)
     }
 
     fn passes_at(&self, commit: &str) -> Result<bool> {
         self.check_out(commit)?;
-        let mut pytest = in_project(&self.python, &self.folder);
+        let mut pytest = in_project(&self.python, &self.dir);
         let (output, _) = timed(pytest.args(PYTEST).arg(&self.regression.test))?;
         Ok(output.status.success() && String::from_utf8_lossy(&output.stdout).contains("1 passed"))
     }
@@ -171,7 +166,7 @@ impl<'a> Subject<'a> {
     /// etio with these words, and the tests after them, on the fix or on its parent.
     pub(super) fn under(&self, etio: &Path, words: &[&str], is_fixed: bool) -> Result<Command> {
         self.start_at(if is_fixed { &self.regression.fix } else { &self.history[0] })?;
-        let mut command = in_project(etio, &self.folder);
+        let mut command = in_project(etio, &self.dir);
         command.args(words).arg("--").arg(&self.python).args(self.pytest_arguments());
         Ok(command)
     }
@@ -183,7 +178,7 @@ impl<'a> Subject<'a> {
 
     fn double_back(&self) -> Result<Attempt> {
         self.start_at(&self.history[0])?;
-        let mut command = in_project(&self.python, &self.folder);
+        let mut command = in_project(&self.python, &self.dir);
         let run_command = || timed(command.args(self.pytest_arguments())).map(drop);
         waiting::double_back(&self.history, run_command, |commit| self.passes_at(commit))
     }

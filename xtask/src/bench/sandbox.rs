@@ -31,8 +31,8 @@ pub(crate) struct Arguments {
 
 pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     for &files in &arguments.files {
-        let folder = tempfile::tempdir()?;
-        let root = folder.path().canonicalize()?.join("project");
+        let dir = tempfile::tempdir()?;
+        let root = dir.path().canonicalize()?.join("project");
         create_project(&root, files)?;
         println!("{files} ignored files, median of {} runs:", arguments.runs);
         let show = |name: &str, once: &mut dyn FnMut() -> Result<()>| {
@@ -99,7 +99,7 @@ fn trial(workspace: &mut Workspace, root: &Path) -> Result<()> {
     Ok(())
 }
 
-/// It has one overlay, on the project, where etio has one on each folder that can be written to.
+/// It has one overlay, on the project, where etio has one on each directory that can be written to.
 fn bubblewrap(program: &Path, root: &Path) -> Command {
     let mut command = Command::new(program);
     command.args(["--unshare-all", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]);

@@ -14,8 +14,8 @@ pub(super) struct Selection {
     /// Run only the cases whose name, as printed, holds this text. It may be repeated
     #[arg(long, value_name = "TEXT")]
     only: Vec<String>,
-    /// Keep each case's answer in this folder as NAME.json, and its events as NAME.jsonl
-    #[arg(long, value_name = "FOLDER")]
+    /// Keep each case's answer in this directory as NAME.json, and its events as NAME.jsonl
+    #[arg(long, value_name = "DIRECTORY")]
     answers: Option<PathBuf>,
 }
 
@@ -27,13 +27,13 @@ impl Selection {
     /// `why` is `etio why` with `--format=jsonl`.
     pub(super) fn ask(&self, name: &str, why: &mut Command) -> Result<Attempt> {
         let attempt = waiting::ask(why)?;
-        if let Some(folder) = &self.answers {
-            fs::create_dir_all(folder)?;
+        if let Some(dir) = &self.answers {
+            fs::create_dir_all(dir)?;
             let stem = name.replace(['/', ' '], "-");
             let events = attempt.events.iter().map(|event| format!("{event}\n"));
-            fs::write(folder.join(format!("{stem}.jsonl")), String::from_iter(events))?;
+            fs::write(dir.join(format!("{stem}.jsonl")), String::from_iter(events))?;
             if let Some(last) = attempt.events.last() {
-                fs::write(folder.join(format!("{stem}.json")), format!("{:#}\n", last["result"]))?;
+                fs::write(dir.join(format!("{stem}.json")), format!("{:#}\n", last["result"]))?;
             }
         }
         Ok(attempt)

@@ -76,17 +76,15 @@ fn answers(
     fixes: &[Value],
     subjects: &Path,
 ) -> Result<(Vec<BTreeSet<String>>, Cost)> {
-    let folder = tempfile::tempdir()?;
+    let dir = tempfile::tempdir()?;
     let settings = format!(
         "szz_name: {variant}\nissue_date_filter: false\nmax_change_size: 20\ndetect_move_from_other_files: 1\n"
     );
-    fs::write(folder.path().join("fixes.json"), serde_json::to_vec(fixes)?)?;
-    fs::write(folder.path().join("settings.yml"), settings)?;
-    let (_, cost) = measured(
-        tool.current_dir(folder.path()).args(["fixes.json", "settings.yml"]).arg(subjects),
-    )?;
-    let result =
-        fs::read_dir(folder.path().join("out"))?.next().context("it wrote no result")??;
+    fs::write(dir.path().join("fixes.json"), serde_json::to_vec(fixes)?)?;
+    fs::write(dir.path().join("settings.yml"), settings)?;
+    let (_, cost) =
+        measured(tool.current_dir(dir.path()).args(["fixes.json", "settings.yml"]).arg(subjects))?;
+    let result = fs::read_dir(dir.path().join("out"))?.next().context("it wrote no result")??;
     let entries: Vec<Value> = serde_json::from_slice(&fs::read(result.path())?)?;
     let commits = |mut entry: Value| serde_json::from_value(entry["inducing_commit_hash"].take());
     Ok((entries.into_iter().map(commits).collect::<Result<_, _>>()?, cost))

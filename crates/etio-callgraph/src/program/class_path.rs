@@ -49,7 +49,7 @@ impl ClassPath {
         };
         let inputs = path.open_archives(request)?;
         path.inputs = inputs;
-        let packages = Vec::from_iter(request.packages.iter().map(|it| as_folder(it)));
+        let packages = Vec::from_iter(request.packages.iter().map(|it| as_dir(it)));
         for archive in 0..path.archives.len() {
             watcher.check()?;
             let is_own = |name: &str| match &packages[..] {
@@ -63,7 +63,7 @@ impl ClassPath {
             return Err(Error::NoClasses(match (path.last_failure, request.packages.first()) {
                 (Some(failure), _) => failure,
                 (_, Some(package)) => format!("none is in the package {package}"),
-                _ => "give jars, or the folders that the compiler writes to".to_owned(),
+                _ => "give jars, or the directories that the compiler writes to".to_owned(),
             }));
         }
         Ok(path)
@@ -208,7 +208,7 @@ impl ClassPath {
             if self.archives[archive].is_spent() {
                 break;
             }
-            // A class goes by its own name, so that a folder above the root of the packages works.
+            // A class goes by its own name, so that a directory above the root of the packages works.
             match self.archives[archive].class(&name) {
                 Some(Ok(class)) if self.application.contains_key(&class.name) => {
                     repeated.push(name)
@@ -245,6 +245,6 @@ impl ClassPath {
 }
 
 /// `com.acme` and `com.acme.*` become `com/acme/`.
-fn as_folder(package: &str) -> String {
+fn as_dir(package: &str) -> String {
     package.trim_end_matches(['*', '.', '/']).replace('.', "/") + "/"
 }

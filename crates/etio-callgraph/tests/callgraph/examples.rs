@@ -1,4 +1,4 @@
-//! The programs under `java/`, each on the JDK of its folder and on those after it.
+//! The programs under `java/`, each on the JDK of its directory and on those after it.
 //!
 //! A comment at the end of a line says what the line calls:
 //! `=>` all that it does not call directly, `->` all that it does, constructors aside unless they
@@ -30,8 +30,8 @@ fn on_jdk_25() {
 
 fn check_all(release: u16) {
     let java = Java::on(release);
-    let folders = [8, 17, 25].into_iter().filter(|&least| least <= release);
-    let files = folders.flat_map(|folder| fs::read_dir(format!("{SOURCES}/{folder}")).unwrap());
+    let dirs = [8, 17, 25].into_iter().filter(|&least| least <= release);
+    let files = dirs.flat_map(|dir| fs::read_dir(format!("{SOURCES}/{dir}")).unwrap());
     let files = BTreeSet::from_iter(files.map(|file| file.unwrap().path()));
     let names = Vec::from_iter(files.iter().map(|file| file.display().to_string())).join(" ");
     java.shell(&format!("mkdir out; cp -r {SOURCES}/META-INF out; javac -nowarn -d out {names}"));

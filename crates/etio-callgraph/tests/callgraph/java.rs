@@ -9,21 +9,21 @@ use etio_callgraph::{CallGraph, Edge, Request, analyse, parts};
 use etio_core::Unwatched;
 use tempfile::TempDir;
 
-/// A scratch folder, with a JDK.
+/// A scratch directory, with a JDK.
 pub(crate) struct Java {
     pub(crate) home: PathBuf,
-    folder: TempDir,
+    dir: TempDir,
 }
 
 impl Java {
     pub(crate) fn on(release: u16) -> Self {
         let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../scripts/jdk");
         let home = run(Command::new(script).arg(release.to_string())).trim().into();
-        Self { home, folder: TempDir::new().unwrap() }
+        Self { home, dir: TempDir::new().unwrap() }
     }
 
     pub(crate) fn path(&self, path: &str) -> PathBuf {
-        self.folder.path().join(path)
+        self.dir.path().join(path)
     }
 
     pub(crate) fn write(&self, path: &str, content: impl AsRef<[u8]>) {
@@ -39,7 +39,7 @@ impl Java {
             .args(["-ec", line])
             .env("PATH", path)
             .env("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1");
-        run(command.current_dir(self.folder.path()));
+        run(command.current_dir(self.dir.path()));
     }
 
     /// Each source goes into a file of its name, and its classes into `out`.

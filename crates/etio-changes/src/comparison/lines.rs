@@ -13,7 +13,7 @@ use crate::text::{find_word, own_spans};
 
 const CONTEXT_LINES: usize = 3;
 /// Of a longer line, only the bytes around its first edit are shown.
-const LONGEST_LINE: usize = 400;
+const MAX_LINE_LENGTH: usize = 400;
 
 /// Changed lines that are near each other, with those around them.
 #[derive(Debug, Serialize, JsonSchema)]
@@ -200,12 +200,13 @@ impl<'a> Version<'a> {
         };
         let end = whole.start + self.text[whole.clone()].trim_end_matches(['\n', '\r']).len();
         let mut part = whole.start..end;
-        if part.len() > LONGEST_LINE {
+        if part.len() > MAX_LINE_LENGTH {
             let is_edit = |action: &Option<Action>| action.is_some_and(|it| it != Action::Move);
             let first = actions.iter().position(is_edit).unwrap_or(0);
-            let start =
-                self.text.floor_char_boundary(whole.start + first.saturating_sub(LONGEST_LINE / 4));
-            part = start.min(end)..self.text.floor_char_boundary(end.min(start + LONGEST_LINE));
+            let start = self
+                .text
+                .floor_char_boundary(whole.start + first.saturating_sub(MAX_LINE_LENGTH / 4));
+            part = start.min(end)..self.text.floor_char_boundary(end.min(start + MAX_LINE_LENGTH));
         }
         let ellipsis =
             |is_cut: bool| is_cut.then(|| Shown { text: "…".to_owned(), action: None });

@@ -1,13 +1,13 @@
 //! Where revisions come from.
 
-mod folders;
+mod dirs;
 mod history;
 
 use std::io;
 use std::path::{Path, PathBuf};
 
+pub use dirs::Dirs;
 use etio_syntax::Language;
-pub use folders::Folders;
 pub use history::History;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -29,7 +29,7 @@ pub trait Input: Sync {
 /// What is known of a revision before its files are read. Outside git, that is only its name.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Header {
-    /// A whole commit id, or the name of a folder.
+    /// A whole commit id, or the name of a directory.
     pub name: String,
     pub message: String,
     pub author: String,

@@ -104,7 +104,7 @@ fn lies_in(path: &str, place: &str) -> bool {
         || path.strip_prefix(place).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
-/// By the names that test folders and test files have in the languages that etio reads.
+/// By the names that test directories and test files have in the languages that etio reads.
 pub(crate) fn is_test(path: &str) -> bool {
     etio_text::Purpose::of(path) == etio_text::Purpose::Test
 }

@@ -14,7 +14,7 @@ const KEPT_BYTES: usize = 8 << 20;
 const KEPT_TREES: usize = 4000;
 /// Revising takes fewer steps than parsing. So a file near the parser's limit is always parsed
 /// anew, or whether it meets the limit would depend on what other threads had left.
-const LARGEST_KEPT_FILE: usize = 1 << 20;
+const MAX_KEPT_FILE_SIZE: usize = 1 << 20;
 /// So few revisions cannot keep every thread busy, so their files are parsed side by side.
 const FEW_REVISIONS: usize = 32;
 
@@ -74,7 +74,7 @@ impl Trees {
         let earlier = self
             .find(&pair.old_path)
             .filter(|tree| tree.language() == language && self.is_far_from_limits(old_text));
-        // In a folder of pairs every path is new, and no tree would ever be asked for again.
+        // In a directory of pairs every path is new, and no tree would ever be asked for again.
         let may_recur = earlier.is_some() || pair.old_path == pair.new_path;
         let mut old = match earlier {
             Some(tree) if tree.source() == old_text => tree,
@@ -96,7 +96,7 @@ impl Trees {
 
     fn is_far_from_limits(&self, text: &str) -> bool {
         let usual = Limits::default();
-        text.len() <= LARGEST_KEPT_FILE
+        text.len() <= MAX_KEPT_FILE_SIZE
             && self.limits.source_bytes >= usual.source_bytes
             && self.limits.parser_steps_per_byte >= usual.parser_steps_per_byte
     }

@@ -10,7 +10,7 @@ use crate::text::{clipped, excerpt};
 use crate::{Action, Match, Part, Pattern};
 
 /// How far up a node's function is looked for.
-const MOST_DEPTH: usize = 500;
+const MAX_DEPTH: usize = 500;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Instance {
@@ -72,5 +72,5 @@ impl Instance {
 }
 
 fn function_of(node: Node<'_>) -> Option<String> {
-    node.upwards().take(1 + MOST_DEPTH).find(|it| it.is_function()).map(Node::qualified_name)
+    node.upwards().take(1 + MAX_DEPTH).find(|it| it.is_function()).map(Node::qualified_name)
 }

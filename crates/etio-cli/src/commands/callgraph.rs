@@ -19,10 +19,10 @@ const SHOWN_ITEMS: usize = 20;
 
 #[derive(Args)]
 pub(crate) struct Arguments {
-    /// The application: class folders, jars, wars or Spring Boot jars
+    /// The application: class directories, jars, wars or Spring Boot jars
     #[arg(required = true, value_name = "JAR_OR_DIR")]
     inputs: Vec<PathBuf>,
-    /// A library's jar, a folder of jars or classes, or a class path
+    /// A library's jar, a directory of jars or classes, or a class path
     #[arg(long, value_name = "PATH")]
     lib: Vec<OsString>,
     /// Only this package is the application, in whichever jar; all else is library

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 use clap::Args;
-use etio_changes::{Compare, Comparison, Folders, History, Input, Miner, Outcome};
+use etio_changes::{Compare, Comparison, Dirs, History, Input, Miner, Outcome};
 use etio_core::Watcher;
 use etio_git::{GitError, Lineage, Repository};
 use etio_report::diff;
@@ -19,7 +19,7 @@ use crate::status::{Status, Usage};
 #[command(override_usage = "etio diff [OPTIONS] OLD NEW\n       etio diff [OPTIONS] REV")]
 #[command(after_help = "As git's own diff: GIT_EXTERNAL_DIFF='etio diff --color always' git diff")]
 pub(crate) struct Arguments {
-    /// Two files, folders or commits; or one commit, which is compared with its first parent
+    /// Two files, directories or commits; or one commit, which is compared with its first parent
     #[arg(required = true, value_name = "OLD NEW | REV")]
     words: Vec<OsString>,
     /// Show a unified diff of lines
@@ -72,22 +72,22 @@ fn input(words: &[OsString], context: &Context) -> Result<Option<Box<dyn Input>>
         }
         [path, old, _, _, new, _, _, renamed @ ..] if matches!(renamed.len(), 0 | 2) => {
             let names = [path, renamed.first().unwrap_or(path)].map(text);
-            Box::new(Folders::pair_named(old.as_ref(), new.as_ref(), names)?)
+            Box::new(Dirs::pair_named(old.as_ref(), new.as_ref(), names)?)
         }
         [old, new] if exists(old) && exists(new) => {
-            Box::new(Folders::pair(old.as_ref(), new.as_ref())?)
+            Box::new(Dirs::pair(old.as_ref(), new.as_ref())?)
         }
         [old, new] => match between(&text(old), &text(new), context) {
             Ok(history) => Box::new(history),
             Err(error @ GitError::UnknownRevision(_)) if !exists(old) && !exists(new) => {
                 bail!("{error}, and no file either")
             }
-            Err(_) => Box::new(Folders::pair(old.as_ref(), new.as_ref())?),
+            Err(_) => Box::new(Dirs::pair(old.as_ref(), new.as_ref())?),
         },
         [revision] => match text(revision).split_once("..").filter(|_| !exists(revision)) {
             Some((old, new)) => Box::new(between(old, new, context)?),
             None => {
-                let repository = Repository::discover(&context.folder);
+                let repository = Repository::discover(&context.dir);
                 match repository.and_then(|it| Ok((it.resolve(&text(revision))?, it))) {
                     Ok((commit, repository)) => {
                         Box::new(History::new(repository, vec![commit], Lineage::FirstParents))
@@ -103,14 +103,14 @@ fn input(words: &[OsString], context: &Context) -> Result<Option<Box<dyn Input>>
         },
         _ => {
             return Err(
-                Usage("give two files, folders or commits, or one commit".to_owned()).into()
+                Usage("give two files, directories or commits, or one commit".to_owned()).into()
             );
         }
     }))
 }
 
 fn between(old: &str, new: &str, context: &Context) -> Result<History, GitError> {
-    let repository = Repository::discover(&context.folder)?;
+    let repository = Repository::discover(&context.dir)?;
     let resolve = |name: &str| repository.resolve(if name.is_empty() { "HEAD" } else { name });
     let (old, new) = (resolve(old)?, resolve(new)?);
     Ok(History::between(repository, old, new))

@@ -15,9 +15,9 @@ pub(crate) struct Shell {
 }
 
 #[derive(Args)]
-pub(crate) struct Folder {
+pub(crate) struct Dir {
     /// Such as ~/.local/share/man/man1
-    folder: PathBuf,
+    dir: PathBuf,
 }
 
 pub(crate) fn completions(Shell { shell }: &Shell, context: &Context) -> Result<Status> {
@@ -28,9 +28,9 @@ pub(crate) fn completions(Shell { shell }: &Shell, context: &Context) -> Result<
     Ok(Status::Done)
 }
 
-pub(crate) fn manual(Folder { folder }: &Folder) -> Result<Status> {
-    std::fs::create_dir_all(folder)
-        .and_then(|()| clap_mangen::generate_to(Arguments::command(), folder))
-        .with_context(|| format!("cannot write to {}", folder.display()))?;
+pub(crate) fn manual(Dir { dir }: &Dir) -> Result<Status> {
+    std::fs::create_dir_all(dir)
+        .and_then(|()| clap_mangen::generate_to(Arguments::command(), dir))
+        .with_context(|| format!("cannot write to {}", dir.display()))?;
     Ok(Status::Done)
 }

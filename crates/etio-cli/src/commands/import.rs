@@ -16,7 +16,7 @@ use crate::status::{Status, Usage};
 #[command(group = ArgGroup::new("input").required(true).multiple(true))]
 #[command(after_help = "As in: etio import -o tests.runs coverage/ junit.xml")]
 pub(crate) struct Arguments {
-    /// Chrome traces, callgrind files, OpenTelemetry spans, LCOV files, JUnit XML, or folders of them
+    /// Chrome traces, callgrind files, OpenTelemetry spans, LCOV files, JUnit XML, or directories of them
     #[arg(group = "input", value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Files whose runs passed
@@ -33,8 +33,8 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
         return Err(Usage("name the file for the runs, as in `-o tests.runs`".to_owned()).into());
     };
     let Arguments { files, passing, failing } = arguments;
-    let tree = WorkTree::discover(&context.folder);
-    let root = tree.as_ref().map_or(&*context.folder, WorkTree::root);
+    let tree = WorkTree::discover(&context.dir);
+    let root = tree.as_ref().map_or(&*context.dir, WorkTree::root);
     let (runs, is_whole) = Import { files, passing, failing }.read(root, context.console)?;
     record::store(runs, path, format, context)?;
     Ok(Status::done_if(is_whole))

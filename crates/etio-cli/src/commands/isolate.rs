@@ -21,7 +21,7 @@ const SHELL_OPERATORS: [&str; 7] = ["|", "||", "&&", ";", ">", ">>", "2>&1"];
 #[derive(Args)]
 #[command(
     after_help = "The program is run hundreds of times in altered states. Each run is in the \
-    sandbox, with a scratch copy of the working folder."
+    sandbox, with a scratch copy of the working directory."
 )]
 pub(crate) struct Arguments {
     /// A run that works, split like shell words; `< FILE` gives it input
@@ -96,7 +96,7 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
     for path in inputs.chain(&arguments.expect) {
         ensure!(path.is_file(), "there is no file {}", path.display());
     }
-    let usual = Request::new(context.folder.clone());
+    let usual = Request::new(context.dir.clone());
     let expected_stdout = arguments.expect.map(Content::File);
     let request = Request {
         passing: arguments.passing,

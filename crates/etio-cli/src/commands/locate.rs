@@ -42,7 +42,7 @@ pub(crate) struct Arguments {
     /// What gets a rank; start coarse in a large program
     #[arg(long, default_value = "function", value_parser = named(Level::ALL, Level::name))]
     level: Level,
-    /// Rank only what lies in this folder, file or class
+    /// Rank only what lies in this directory, file or class
     #[arg(long, value_name = "PLACE")]
     within: Option<String>,
     #[command(flatten)]
@@ -156,7 +156,7 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
     context.deliver(format, |out| {
         Ok(match format {
             Format::Json => {
-                let repository = repository::describe_recorded(&context.folder, &runs);
+                let repository = repository::describe_recorded(&context.dir, &runs);
                 json::document_about(repository.as_ref(), "locate", &located, out)
             }
             Format::Jsonl => located.suspects.iter().try_for_each(|item| json::line(item, out)),

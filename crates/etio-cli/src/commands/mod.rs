@@ -68,8 +68,8 @@ pub(crate) enum Command {
     Schema(schema::Arguments),
     /// Print the completions for a shell
     Completions(help_files::Shell),
-    /// Write the manual pages to a folder
-    Manual(help_files::Folder),
+    /// Write the manual pages to a directory
+    Manual(help_files::Dir),
 }
 
 impl Command {
@@ -100,7 +100,7 @@ impl Command {
             Self::Schema(arguments) => schema::run(&arguments, context),
             Self::Doctor => doctor::run(context),
             Self::Completions(shell) => help_files::completions(&shell, context),
-            Self::Manual(folder) => help_files::manual(&folder),
+            Self::Manual(dir) => help_files::manual(&dir),
         }
     }
 }

@@ -17,7 +17,7 @@ use crate::status::Usage;
 #[group(id = "matching")]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub(crate) struct Options {
-    /// A name from `etio changes --list`, a file or a folder of patterns, or a pattern's own `-`
+    /// A name from `etio changes --list`, a file or a directory of patterns, or a pattern's own `-`
     /// and `+` lines. May be repeated [default: all the built-in ones]
     #[arg(short, long = "pattern", value_name = "PATTERN", allow_hyphen_values = true)]
     pub(crate) patterns: Vec<String>,
@@ -135,12 +135,11 @@ fn named_by(word: &str, number: usize, context: &Context) -> Result<Vec<Pattern>
     Err(Usage(format!("`{word}` is neither a built-in pattern nor a file; {hint}")).into())
 }
 
-/// A path in `etio.toml` may start from a folder above the working one.
+/// A path in `etio.toml` may start from a directory above the working one.
 fn locate(word: &str, context: &Context) -> Option<PathBuf> {
     let is_setting = context.settings.changes.patterns.iter().any(|it| it == word);
-    let above =
-        context.folder.ancestors().filter(|folder| is_setting && folder.join("etio.toml").exists());
-    above.take(1).map(|folder| folder.join(word)).chain([word.into()]).find(|path| path.exists())
+    let above = context.dir.ancestors().filter(|dir| is_setting && dir.join("etio.toml").exists());
+    above.take(1).map(|dir| dir.join(word)).chain([word.into()]).find(|path| path.exists())
 }
 
 pub(super) fn files_at(path: &Path) -> Result<Vec<PathBuf>> {

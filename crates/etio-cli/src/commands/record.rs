@@ -53,7 +53,7 @@ pub(crate) struct CaseOptions {
     /// A good build, whose output and exit status on each case are the right ones
     #[arg(long, value_name = "CMD", requires = "cases")]
     reference: Option<String>,
-    /// JUnit XML of an earlier run, or a folder of it: record only its failing tests, and some
+    /// JUnit XML of an earlier run, or a directory of it: record only its failing tests, and some
     /// passing ones near them. May be repeated
     #[arg(long, value_name = "PATH", conflicts_with = "cases", help_heading = "Recording")]
     pub(super) junit: Vec<PathBuf>,
@@ -83,7 +83,7 @@ pub(crate) struct Options {
     /// {name_regex}, {class}, {class_regex} or {file} [default: the whole command runs]
     #[arg(long, value_name = "TEMPLATE")]
     run_one: Option<Template>,
-    /// The file or folder to which such a runner writes JUnit XML [default: etio looks for it]
+    /// The file or directory to which such a runner writes JUnit XML [default: etio looks for it]
     #[arg(long, value_name = "PATH")]
     pub(crate) test_report: Option<PathBuf>,
     /// Judge such a runner by its exit status, whatever it reports
@@ -185,7 +185,7 @@ impl Options {
             focus: focus.clone(),
             max_lines: self.experiments.unwrap_or(defaults.max_lines),
             sandbox,
-            passes: super::why::passes_folder(context),
+            passes: super::why::passes_dir(context),
             ..defaults
         };
         let (command, tree) = self.command(words, cases, focus, context)?;
@@ -200,7 +200,7 @@ impl Options {
         self
     }
 
-    /// The project is the work tree around the working folder, or without one that folder.
+    /// The project is the work tree around the working directory, or without one that directory.
     pub(crate) fn command(
         self,
         words: Vec<OsString>,
@@ -208,13 +208,13 @@ impl Options {
         focus: &Focus,
         context: &Context,
     ) -> Result<(TestCommand, Result<WorkTree, GitError>)> {
-        let tree = WorkTree::discover(&context.folder);
-        let root = tree.as_ref().map_or(&*context.folder, WorkTree::root);
-        let (folder, root) = (context.folder.clone(), root.to_owned());
+        let tree = WorkTree::discover(&context.dir);
+        let root = tree.as_ref().map_or(&*context.dir, WorkTree::root);
+        let (dir, root) = (context.dir.clone(), root.to_owned());
         let report = (!cases.junit.is_empty()).then(|| Report::read(&cases.junit, &focus.patterns));
         let mut command = match cases.read()? {
-            Some(cases) => TestCommand::of_cases(cases, folder, root),
-            None => TestCommand::new(words, folder, root),
+            Some(cases) => TestCommand::of_cases(cases, dir, root),
+            None => TestCommand::new(words, dir, root),
         };
         command.report = report.transpose()?;
         command.is_timeout_given = self.timeout.is_some();

@@ -15,7 +15,7 @@ use etio_secrets::{is_private_path, is_settings_path, is_source_or_config, is_ta
 const READ_BY_OTHERS: u32 = 0o044;
 /// So many files tell the mode that the user's files usually have.
 const SAMPLE_SIZE: usize = 64;
-/// These bound the search for secrets in a large folder of dependencies or data.
+/// These bound the search for secrets in a large directory of dependencies or data.
 pub(super) const MAX_FILE_BYTES: u64 = 128 << 10;
 const MAX_TOTAL_BYTES: u64 = 2 << 20;
 const MAX_ENTRIES: usize = 5000;
@@ -26,7 +26,7 @@ const LOG_EXTENSIONS: [&str; 2] = ["log", "out"];
 pub(super) struct PrivateFiles {
     root: PathBuf,
     /// A relative path in a result is from the root, or for `isolate` from here.
-    folder: PathBuf,
+    dir: PathBuf,
     ignored: HashSet<PathBuf>,
     /// Without a repository it has the empty path, which stands for all files.
     untracked: HashSet<PathBuf>,
@@ -36,32 +36,32 @@ pub(super) struct PrivateFiles {
 
 impl PrivateFiles {
     /// The warning tells that git could not list them.
-    pub(super) fn around(folder: &Path) -> (Self, Option<String>) {
-        let Ok(tree) = WorkTree::discover(folder) else {
-            return (Self::without_git(folder, folder), None);
+    pub(super) fn around(dir: &Path) -> (Self, Option<String>) {
+        let Ok(tree) = WorkTree::discover(dir) else {
+            return (Self::without_git(dir, dir), None);
         };
         match tree.new_files().and_then(|new| Ok((new, tree.sample_of_files(SAMPLE_SIZE)?))) {
-            Ok((new, sample)) => (Self::new(tree.root(), folder, new, &sample), None),
+            Ok((new, sample)) => (Self::new(tree.root(), dir, new, &sample), None),
             Err(error) => {
                 let warning =
                     format!("ignored files cannot be told, so they may be shown: {error}");
-                (Self::without_git(tree.root(), folder), Some(warning))
+                (Self::without_git(tree.root(), dir), Some(warning))
             }
         }
     }
 
-    fn without_git(root: &Path, folder: &Path) -> Self {
+    fn without_git(root: &Path, dir: &Path) -> Self {
         let new = NewFiles { ignored: Vec::new(), untracked: vec![PathBuf::new()] };
-        Self::new(root, folder, new, &entries(root, Path::new("")))
+        Self::new(root, dir, new, &entries(root, Path::new("")))
     }
 
-    fn new(root: &Path, folder: &Path, new: NewFiles, sample: &[PathBuf]) -> Self {
+    fn new(root: &Path, dir: &Path, new: NewFiles, sample: &[PathBuf]) -> Self {
         let modes = Vec::from_iter(sample.iter().filter_map(|path| mode(&root.join(path))));
         let is_usual =
             |bit: &u32| 2 * modes.iter().filter(|&it| it & bit != 0).count() >= modes.len();
         Self {
             root: root.to_owned(),
-            folder: folder.to_owned(),
+            dir: dir.to_owned(),
             ignored: new.ignored.into_iter().collect(),
             untracked: new.untracked.into_iter().collect(),
             usual_mode: [0o040, 0o004].into_iter().filter(is_usual).sum(),
@@ -70,9 +70,9 @@ impl PrivateFiles {
 
     /// `file` is as a result names it. A link to a private file is private too.
     pub(super) fn contains(&self, file: &str) -> bool {
-        // Otherwise every path would be private when etio runs in an ignored build folder.
-        let from_folder = Some(self.folder.join(file)).filter(|path| path.exists());
-        from_folder.iter().chain([&self.root.join(file)]).any(|path| {
+        // Otherwise every path would be private when etio runs in an ignored build directory.
+        let from_dir = Some(self.dir.join(file)).filter(|path| path.exists());
+        from_dir.iter().chain([&self.root.join(file)]).any(|path| {
             let real = path.canonicalize().ok();
             self.is_private(path) || real.is_some_and(|real| self.is_private(&real))
         })
@@ -124,13 +124,13 @@ impl PrivateFiles {
         texts
     }
 
-    /// The listed files, and then those in listed folders, the least deep first.
+    /// The listed files, and then those in listed directories, the least deep first.
     fn candidates(&self) -> Vec<PathBuf> {
         let mut listed = Vec::from_iter(self.ignored.iter().chain(&self.untracked).cloned());
         listed.sort();
         let max_seen = listed.len() + MAX_ENTRIES;
         let mut seen = listed.len();
-        // A folder that is no repository may be the user's home, so only its own files are read.
+        // A directory that is no repository may be the user's home, so only its own files are read.
         let first_depth = if self.untracked.contains(Path::new("")) { MAX_DEPTH - 1 } else { 0 };
         let mut pending = VecDeque::from_iter(listed.into_iter().map(|path| (path, first_depth)));
         let mut found = Vec::new();
@@ -147,7 +147,7 @@ impl PrivateFiles {
         found
     }
 
-    /// An ignored folder is mostly build output, so there the name must say more.
+    /// An ignored directory is mostly build output, so there the name must say more.
     fn may_hold_secrets(&self, path: &Path, depth: usize) -> bool {
         let is_log = LOG_EXTENSIONS.iter().any(|it| path.extension() == Some(it.as_ref()));
         let is_likely =
@@ -156,16 +156,16 @@ impl PrivateFiles {
     }
 }
 
-fn is_made_by_a_tool(folder: &Path) -> bool {
-    folder.ends_with(".git")
-        || folder.join("CACHEDIR.TAG").exists()
-        || matches!(role_of(folder, &View::default()), Role::Packages { .. })
+fn is_made_by_a_tool(dir: &Path) -> bool {
+    dir.ends_with(".git")
+        || dir.join("CACHEDIR.TAG").exists()
+        || matches!(role_of(dir, &View::default()), Role::Packages { .. })
 }
 
 /// Sorted, and from the root.
-fn entries(root: &Path, folder: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(root.join(folder)).into_iter().flatten().flatten();
-    let mut paths = Vec::from_iter(entries.map(|entry| folder.join(entry.file_name())));
+fn entries(root: &Path, dir: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(root.join(dir)).into_iter().flatten().flatten();
+    let mut paths = Vec::from_iter(entries.map(|entry| dir.join(entry.file_name())));
     paths.sort();
     paths
 }
@@ -179,7 +179,7 @@ mod tests {
     use super::*;
 
     /// `app.py` is tracked with the mode `usual`, `out` is ignored, and all else is untracked.
-    /// The working folder is `out`.
+    /// The working directory is `out`.
     fn private_among(usual: u32, others: &[(&str, u32)]) -> Vec<String> {
         let scratch = etio_process::ScratchDir::new().unwrap();
         let root = scratch.path();

@@ -23,7 +23,7 @@ pub(crate) struct Privacy {
 impl Privacy {
     /// As the project's files are now. From here on the console masks their secrets too.
     pub(crate) fn read(context: &Context) -> Self {
-        let (files, warning) = PrivateFiles::around(&context.folder);
+        let (files, warning) = PrivateFiles::around(&context.dir);
         context.console.warn(warning.as_slice());
         let mut secrets = context.console.secrets();
         let given =

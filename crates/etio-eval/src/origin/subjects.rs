@@ -20,8 +20,8 @@ pub struct Plan<'a> {
     pub ignores_message: bool,
     /// With this, fixes and answers are commit-sets, and only fixing sets of these sizes count.
     pub set_sizes: Option<RangeInclusive<usize>>,
-    /// The folder of a link's `repo`.
-    pub folder: &'a dyn Fn(&str) -> PathBuf,
+    /// The directory of a link's `repo`.
+    pub dir: &'a dyn Fn(&str) -> PathBuf,
 }
 
 pub struct Subjects {
@@ -113,7 +113,7 @@ impl Subjects {
         plan: &Plan,
         watcher: &dyn Watcher,
     ) -> Result<(), EvalError> {
-        let repository = Repository::discover(&(plan.folder)(name))?;
+        let repository = Repository::discover(&(plan.dir)(name))?;
         let sets = if self.has_sets {
             History::read(&repository, None)?.into_sets()
         } else {

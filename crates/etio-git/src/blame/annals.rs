@@ -1,4 +1,4 @@
-//! What is known of a history so far. Each commit, folder and pair of file versions is read once,
+//! What is known of a history so far. Each commit, directory and pair of file versions is read once,
 //! however many threads and fixes ask.
 
 use std::cell::RefCell;
@@ -50,10 +50,10 @@ struct Node {
     changes: OnceLock<Box<[Entry]>>,
 }
 
-/// A name whose content differs. A folder is compared only when somebody looks into it.
+/// A name whose content differs. A directory is compared only when somebody looks into it.
 struct Entry {
     name: Box<[u8]>,
-    is_folder: bool,
+    is_dir: bool,
     old: Option<Id>,
     new: Option<Id>,
     changes: OnceLock<Box<[Entry]>>,
@@ -192,11 +192,10 @@ impl Annals {
         };
         let mut names = path.as_os_str().as_bytes().split(|&byte| byte == b'/').peekable();
         while let Some(name) = names.next() {
-            let is_folder = names.peek().is_some();
-            match entries.iter().find(|entry| entry.is_folder == is_folder && *entry.name == *name)
-            {
+            let is_dir = names.peek().is_some();
+            match entries.iter().find(|entry| entry.is_dir == is_dir && *entry.name == *name) {
                 None => return Ok(false),
-                Some(entry) if is_folder => {
+                Some(entry) if is_dir => {
                     entries = self.compare(entry.old, entry.new, &entry.changes)?
                 }
                 Some(_) => {}
@@ -241,7 +240,7 @@ impl Annals {
             if old.map(|old| old.oid) != new.map(|new| new.oid) {
                 entries.push(Entry {
                     name: either.filename.to_vec().into(),
-                    is_folder: either.mode.is_tree(),
+                    is_dir: either.mode.is_tree(),
                     old: old.map(|old| Id(old.oid.to_owned())),
                     new: new.map(|new| Id(new.oid.to_owned())),
                     changes: OnceLock::new(),

@@ -12,7 +12,7 @@ use super::{Annals, Result, Spot, Version};
 /// A line is compared with this many on each side of its proportional place in the old hunk.
 const REACH: usize = 10;
 /// With no match in its hunk, a line may take one elsewhere in the file that shares this many pairs.
-const LEAST_ELSEWHERE: usize = 10;
+const MIN_ELSEWHERE: usize = 10;
 
 /// Where a likeness is looked for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -100,7 +100,7 @@ fn elsewhere(pairs: &Pairs, line: usize, old: &[Pairs]) -> Option<usize> {
     let scored = old.iter().enumerate().map(|(number, other)| (pairs.shared(other), number));
     let best =
         scored.max_by_key(|&(shared, number)| (shared, std::cmp::Reverse(number.abs_diff(line))));
-    best.filter(|&(shared, _)| shared >= LEAST_ELSEWHERE).map(|(_, number)| number)
+    best.filter(|&(shared, _)| shared >= MIN_ELSEWHERE).map(|(_, number)| number)
 }
 
 struct Matching<'a> {

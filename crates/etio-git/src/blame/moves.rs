@@ -9,11 +9,11 @@ use super::{Annals, Moves, Result, Rules, Spot, Traveller, Version};
 use crate::{File, Id};
 
 /// A block counts from this many letters and digits on, as in git.
-const LEAST_MOVED: usize = 20;
-const LEAST_COPIED: usize = 40;
+const MIN_MOVED: usize = 20;
+const MIN_COPIED: usize = 40;
 
 /// Each block costs a diff. Past this many, as in a file that was sorted, runs are looked up.
-const MOST_DIFFS: usize = 300;
+const MAX_DIFFS: usize = 300;
 
 struct Hunt<'a> {
     text: Vec<&'a [u8]>,
@@ -44,10 +44,10 @@ pub(super) fn sources(
     let stretches = travellers.chunk_by(are_one).map(widened);
     let mut hunt =
         Hunt { text, spacing: rules.spacing, open: stretches.collect(), found: Vec::new() };
-    hunt.search(annals, olders.iter().copied().cloned(), LEAST_MOVED)?;
+    hunt.search(annals, olders.iter().copied().cloned(), MIN_MOVED)?;
     for &parent in annals.parents(version.commit)?.iter().filter(|_| rules.moves >= Moves::InCommit)
     {
-        if hunt.open.iter().any(|stretch| hunt.weight(stretch) >= LEAST_COPIED) {
+        if hunt.open.iter().any(|stretch| hunt.weight(stretch) >= MIN_COPIED) {
             let older = olders.iter().find(|older| older.commit == parent);
             let is_new = older.is_none_or(|older| older.path != version.path);
             let in_all =
@@ -58,7 +58,7 @@ pub(super) fn sources(
             hunt.search(
                 annals,
                 others.filter(|other| older.is_none_or(|older| older.path != other.path)),
-                LEAST_COPIED,
+                MIN_COPIED,
             )?;
         }
     }
@@ -113,7 +113,7 @@ impl Hunt<'_> {
                 haystacks.push((file, content, shared));
             }
         }
-        for _ in 0..MOST_DIFFS {
+        for _ in 0..MAX_DIFFS {
             let Some(stretch) = pending.pop() else { return Ok(()) };
             let blocks = haystacks.iter().filter_map(|(file, content, shared)| {
                 let (block, line) = self.heaviest_block(&stretch, content, shared, least)?;

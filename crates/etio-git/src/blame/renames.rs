@@ -6,7 +6,7 @@ use super::{Annals, Result, Version};
 use crate::File;
 
 /// Git's threshold: half of the larger file is the same.
-const LEAST_SIMILARITY: f64 = 0.5;
+const MIN_SIMILARITY: f64 = 0.5;
 
 /// The file that the commit removed from `parent` and that is most like this one.
 pub(super) fn source(
@@ -25,7 +25,7 @@ pub(super) fn source(
     });
 
     let content = repository.content(version.content)?;
-    let mut best = (LEAST_SIMILARITY, None);
+    let mut best = (MIN_SIMILARITY, None);
     for file in removed {
         let size = repository.size(file.content).unwrap_or(0) as usize;
         if (size.min(content.len()) as f64) < best.0 * size.max(content.len()) as f64 {

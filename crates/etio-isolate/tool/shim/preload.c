@@ -16,9 +16,9 @@ __attribute__((constructor)) static void announce_buffer(void) {
 
 // The C library ignores TMPDIR here, and a confined run may not write to /tmp.
 FILE *tmpfile(void) {
-    const char *folder = getenv("TMPDIR");
+    const char *directory = getenv("TMPDIR");
     char path[4096];
-    snprintf(path, sizeof path, "%s/XXXXXX", folder ? folder : P_tmpdir);
+    snprintf(path, sizeof path, "%s/XXXXXX", directory ? directory : P_tmpdir);
     int file = mkstemp(path);
     if (file < 0) return NULL;
     unlink(path);

@@ -41,7 +41,7 @@ IRSB *emit(const IRSB *in, const Block *block);
 extern ULong etio_kept[256], etio_steps_left, etio_last_site, etio_path_hash;
 extern const void *etio_open_segment;
 
-void etio_start(const HChar *folder);
+void etio_start(const HChar *directory);
 void etio_serve(void);
 void etio_plan(Block *block);
 void etio_run(const void *segment, ULong first, ULong second);

@@ -23,7 +23,7 @@ _Static_assert(REGISTER(RAX) == 16 && REGISTER(CC_OP) == 144 && REGISTER(YMM0) =
 
 enum { MAIN_THREAD = 1, AT_ENTRY = 9, AT_RANDOM = 25 };
 
-static const HChar *folder;
+static const HChar *directory;
 static Addr entry;
 // The dynamic linker runs once, unwatched. All trials begin at the program's entry.
 static Bool has_entered;
@@ -46,7 +46,7 @@ static void start(void) {
     VG_(clo_vex_control).guest_chase = False;
     VG_(clo_vex_control).guest_max_insns = 40;
     read_auxiliary_vector();
-    etio_start(folder);
+    etio_start(directory);
 }
 
 static IRSB *yield_at_entry(const IRSB *in) {
@@ -103,7 +103,7 @@ static Bool requested(ThreadId thread, UWord *words, UWord *result) {
 
 static void finish(Int status) { etio_finish(); }
 
-static Bool read_option(const HChar *option) { return VG_STR_CLO(option, "--folder", folder); }
+static Bool read_option(const HChar *option) { return VG_STR_CLO(option, "--directory", directory); }
 
 static void print_nothing(void) {}
 

@@ -29,7 +29,7 @@ use core::ptr::null_mut;
 
 use buffer::Buffer;
 use messages::Hook;
-use server::Folder;
+use server::Dir;
 use statement::Block;
 use trial::{STEPS_LEFT, Trial};
 use valgrind::Global;
@@ -53,16 +53,16 @@ fn if_watching(act: impl FnOnce(&mut Watch)) {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn etio_start(folder: *const c_char) {
+unsafe extern "C" fn etio_start(dir: *const c_char) {
     // SAFETY: it is a word of the command line.
-    let folder = Folder(unsafe { CStr::from_ptr(folder) }.to_bytes().to_vec());
-    TRIAL.set(Box::into_raw(Box::new(Trial::new(folder))));
+    let dir = Dir(unsafe { CStr::from_ptr(dir) }.to_bytes().to_vec());
+    TRIAL.set(Box::into_raw(Box::new(Trial::new(dir))));
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn etio_serve() {
-    let folder = trial().folder.clone();
-    let (order, milliseconds) = server::serve(&folder);
+    let dir = trial().dir.clone();
+    let (order, milliseconds) = server::serve(&dir);
     trial().begin(order, milliseconds);
 }
 

@@ -116,9 +116,9 @@ pub(crate) fn position(descriptor: u64) -> u64 {
     call(LSEEK, [descriptor, 0, 1, 0]).max(0) as u64
 }
 
-pub(crate) fn enter(folder: &[u8]) {
-    let folder = terminated(folder);
-    call(CHDIR, [folder.as_ptr() as u64, 0, 0, 0]);
+pub(crate) fn enter(dir: &[u8]) {
+    let dir = terminated(dir);
+    call(CHDIR, [dir.as_ptr() as u64, 0, 0, 0]);
 }
 
 pub(crate) fn limit(resource: Resource, most: u64) {

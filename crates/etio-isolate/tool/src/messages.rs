@@ -1,4 +1,4 @@
-//! What etio and its tool tell each other, through the files of one folder.
+//! What etio and its tool tell each other, through the files of one directory.
 //!
 //! The tool reads a [`Plan`] once. For each trial it reads an [`Order`] and writes a [`Report`].
 
@@ -150,7 +150,7 @@ records! {
 
     #[derive(Default)]
     struct Order {
-        folder: Vec<u8>,
+        dir: Vec<u8>,
         /// The files for standard input, output and error.
         streams: Vec<Vec<u8>>,
         max_steps: u64,

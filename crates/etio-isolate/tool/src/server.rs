@@ -13,13 +13,13 @@ use crate::valgrind::{file_at, shim_fork, shim_translate};
 use crate::wire::Wire;
 
 /// An altered program may write without end.
-const LARGEST_FILE: u64 = 1 << 30;
+const MAX_FILE_SIZE: u64 = 1 << 30;
 
 /// Where the messages lie.
 #[derive(Clone)]
-pub(crate) struct Folder(pub(crate) Vec<u8>);
+pub(crate) struct Dir(pub(crate) Vec<u8>);
 
-impl Folder {
+impl Dir {
     pub(crate) fn file(&self, name: &str) -> Vec<u8> {
         [&self.0[..], b"/", name.as_bytes()].concat()
     }
@@ -35,15 +35,15 @@ impl Folder {
 
 /// Returns only in a trial's process. Each byte on `requests` starts one, and `replies` gets its id
 /// and then its status. The order comes with the CPU time that the server had taken.
-pub(crate) fn serve(folder: &Folder) -> (Order, u64) {
-    let requests = File::open(&folder.file("requests"), FOR_READING).expect("etio holds the pipe");
-    let replies = File::open(&folder.file("replies"), FOR_APPENDING).expect("etio holds the pipe");
+pub(crate) fn serve(dir: &Dir) -> (Order, u64) {
+    let requests = File::open(&dir.file("requests"), FOR_READING).expect("etio holds the pipe");
+    let replies = File::open(&dir.file("replies"), FOR_APPENDING).expect("etio holds the pipe");
     linux::adopt_orphans();
     linux::limit(Resource::CoreSize, 0);
-    linux::limit(Resource::FileSize, LARGEST_FILE);
+    linux::limit(Resource::FileSize, MAX_FILE_SIZE);
     let mut translated = BTreeSet::new();
     while requests.read(&mut [0]) == 1 {
-        for address in folder.read::<Vec<u64>>("translated").unwrap_or_default() {
+        for address in dir.read::<Vec<u64>>("translated").unwrap_or_default() {
             if file_at(address).is_some() && translated.insert(address) {
                 shim_translate(address);
             }
@@ -52,7 +52,7 @@ pub(crate) fn serve(folder: &Folder) -> (Order, u64) {
         let child = u32::try_from(shim_fork()).expect("there is room for another process");
         if child == 0 {
             drop((requests, replies));
-            return (begin_trial(folder), milliseconds);
+            return (begin_trial(dir), milliseconds);
         }
         replies.write(&child.to_le_bytes());
         let status = linux::wait(child.into());
@@ -62,12 +62,12 @@ pub(crate) fn serve(folder: &Folder) -> (Order, u64) {
     linux::exit(0)
 }
 
-fn begin_trial(folder: &Folder) -> Order {
-    let order: Order = folder.read("order").expect("etio wrote an order");
-    linux::enter(&order.folder);
+fn begin_trial(dir: &Dir) -> Order {
+    let order: Order = dir.read("order").expect("etio wrote an order");
+    linux::enter(&order.dir);
     for (stream, path) in order.streams.iter().enumerate() {
         let flags = if stream == 0 { FOR_READING } else { FOR_WRITING };
-        File::open(path, flags).expect("the folder is writable").become_stream(stream as u64);
+        File::open(path, flags).expect("the directory is writable").become_stream(stream as u64);
     }
     if let Some(native) = &order.native {
         linux::execute(&native.program, &native.words, &native.environment);

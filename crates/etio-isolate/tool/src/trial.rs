@@ -11,7 +11,7 @@ use crate::layout::Layout;
 use crate::linux::{self, CLONE, EXECVE, FORK, KILL, STANDARD_OUTPUT, TGKILL, VFORK};
 use crate::messages::{Mode, Order, Plan, Report};
 use crate::plain::Plain;
-use crate::server::Folder;
+use crate::server::Dir;
 use crate::statement::Block;
 use crate::valgrind::{Global, file_at, is_readable, shim_discard};
 use crate::watch::Watch;
@@ -35,7 +35,7 @@ pub(crate) fn step_at(steps_left: i64) -> u64 {
 }
 
 pub(crate) struct Trial {
-    pub(crate) folder: Folder,
+    pub(crate) dir: Dir,
     pub(crate) plain: Plain,
     pub(crate) watch: Option<Box<Watch>>,
     pub(crate) stdout: Option<Buffer>,
@@ -50,11 +50,11 @@ pub(crate) struct Trial {
 }
 
 impl Trial {
-    pub(crate) fn new(folder: Folder) -> Self {
+    pub(crate) fn new(dir: Dir) -> Self {
         let Plan { mode, epoch, modules, invariants } =
-            folder.read("plan").expect("etio wrote a plan");
+            dir.read("plan").expect("etio wrote a plan");
         Self {
-            folder,
+            dir,
             plain: Plain::new(),
             watch: (mode != Mode::Plain).then(|| Box::new(Watch::new(mode, invariants))),
             stdout: None,
@@ -176,7 +176,7 @@ impl Trial {
             None => self.plain.report(&mut report),
         }
         report.milliseconds += linux::milliseconds();
-        self.folder.write("translated", &self.translated);
+        self.dir.write("translated", &self.translated);
         self.send(report);
     }
 
@@ -186,7 +186,7 @@ impl Trial {
 
     fn send(&self, report: Report) {
         if self.is_subject {
-            self.folder.write("report", &report);
+            self.dir.write("report", &report);
         }
     }
 }

@@ -13,13 +13,13 @@ use super::Mined;
 use crate::Locator;
 use crate::units::OUTSIDE;
 
-const MOST_NODES: usize = 4;
+const MAX_NODES: usize = 4;
 /// The share of a class of runs from which on a subtree is frequent there.
 const FREQUENT: f64 = 0.85;
 const STEPS_FOR_A_SUBTREE: u64 = 4;
 
 /// The depth and the unit of each node, parents first and siblings sorted. Then `END`.
-type Subtree = [(u8, u32); MOST_NODES];
+type Subtree = [(u8, u32); MAX_NODES];
 const END: (u8, u32) = (u8::MAX, OUTSIDE);
 
 pub(crate) fn rank(
@@ -28,7 +28,7 @@ pub(crate) fn rank(
     watcher: &dyn Watcher,
 ) -> Result<Mined, Interrupted> {
     let passing: Vec<&TestRun> = locator.runs.passing().collect();
-    for nodes in (1..=MOST_NODES).rev() {
+    for nodes in (1..=MAX_NODES).rev() {
         watcher.stage("Listing subtrees");
         let budget = if nodes > 2 { locator.options.budget } else { u64::MAX };
         let mut lister = Lister { locator, nodes, budget, units: None };
@@ -39,8 +39,8 @@ pub(crate) fn rank(
             continue;
         };
         let mut mined = scored(in_failing, &in_passing);
-        mined.warnings.extend((nodes < MOST_NODES).then(|| {
-            format!("subtrees of {MOST_NODES} calls went past the budget, so only those of up to {nodes} count; --budget allows more")
+        mined.warnings.extend((nodes < MAX_NODES).then(|| {
+            format!("subtrees of {MAX_NODES} calls went past the budget, so only those of up to {nodes} count; --budget allows more")
         }));
         return Ok(mined);
     }

@@ -13,9 +13,9 @@ use super::{Mined, closed_search};
 use crate::Locator;
 
 /// Of each class. A classifier is trained for every function and fold, so each must be small.
-const MOST_RUNS: usize = 100;
-const MOST_SUBGRAPHS: usize = 200;
-const MOST_UNITS: usize = 200;
+const MAX_RUNS: usize = 100;
+const MAX_SUBGRAPHS: usize = 200;
+const MAX_UNITS: usize = 200;
 const FOLDS: usize = 5;
 
 /// The units in a subgraph, and the runs that have it.
@@ -29,7 +29,7 @@ pub(crate) fn rank(
     let mut mined = Mined::default();
     let passing: Vec<&TestRun> = locator.runs.passing().collect();
     let [failing, passing] = [failing, &passing].map(|all| {
-        let kept = all.len().min(MOST_RUNS);
+        let kept = all.len().min(MAX_RUNS);
         Vec::from_iter((0..kept).map(|number| all[number * all.len() / kept]))
     });
     let tests = failing.iter().chain(&passing);
@@ -55,7 +55,7 @@ pub(crate) fn rank(
     watcher.stage("Training classifiers");
     let mut seen = BTreeSet::new();
     let units = features.iter().flat_map(|(units, _)| units).filter(|&&unit| seen.insert(unit));
-    let units: Vec<u32> = units.copied().take(MOST_UNITS).collect();
+    let units: Vec<u32> = units.copied().take(MAX_UNITS).collect();
     let with_all = study.precision(features.iter());
     let loss = |unit: u32| {
         watcher.check()?;
@@ -97,7 +97,7 @@ impl Study {
                 (failing * self.passing).abs_diff((runs.len() - failing) * self.failing),
             )
         });
-        features.truncate(MOST_SUBGRAPHS);
+        features.truncate(MAX_SUBGRAPHS);
         features
     }
 

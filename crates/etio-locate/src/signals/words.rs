@@ -41,7 +41,7 @@ pub(super) fn prefixes<'t>(texts: impl IntoIterator<Item = &'t str>) -> Words {
     words(texts).into_iter().map(cut).collect()
 }
 
-/// Without its folders and extensions.
+/// Without its directories and extensions.
 pub(super) fn file_stem(path: &str) -> &str {
     let name = path.rsplit('/').next().unwrap_or(path);
     name.split('.').next().unwrap_or(name)

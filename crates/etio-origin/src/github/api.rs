@@ -13,12 +13,12 @@ use ureq::http::Response;
 use super::connection::{Connection, Server, is_dropped};
 
 const CACHE_VERSION: &str = "github-1";
-const MOST_ATTEMPTS: u32 = 5;
-const MOST_PAGES: usize = 30;
+const MAX_ATTEMPTS: u32 = 5;
+const MAX_PAGES: usize = 30;
 /// GitHub's advice for a secondary limit that names no time.
 const USUAL_WAIT: u64 = 60;
 /// The primary limit is reset every hour.
-const LONGEST_WAIT: u64 = 3660;
+const MAX_WAIT: u64 = 3660;
 
 #[derive(Debug, thiserror::Error)]
 pub enum GitHubError {
@@ -66,7 +66,7 @@ impl Api {
         }
         let first = format!("{}{resource}?per_page=100", self.base);
         let (mut items, mut next) = (Vec::new(), Some(first.clone()));
-        for _ in 0..MOST_PAGES {
+        for _ in 0..MAX_PAGES {
             let Some(url) = next.take() else { break };
             let Some(response) = self.get(&url, !resource.is_empty(), watcher)? else {
                 return Ok(Vec::new());
@@ -87,7 +87,7 @@ impl Api {
     }
 
     fn keep(&self, text: &str, path: &std::path::Path) -> io::Result<()> {
-        etio_process::create_private_folder(&self.cache)?;
+        etio_process::create_private_dir(&self.cache)?;
         let mut draft = tempfile::NamedTempFile::new_in(&self.cache)?;
         draft.write_all(text.as_bytes())?;
         Ok(draft.persist(path).map(drop)?)
@@ -106,7 +106,7 @@ impl Api {
             attempt += 1;
             let response = match self.connection.get(url) {
                 Ok(response) => response,
-                Err(error) if is_dropped(&error) && attempt < MOST_ATTEMPTS => {
+                Err(error) if is_dropped(&error) && attempt < MAX_ATTEMPTS => {
                     wait(1 << (attempt - 1), "since the connection broke off", watcher)?;
                     continue;
                 }
@@ -115,7 +115,7 @@ impl Api {
             match (response.status().as_u16(), wait_for(&response, attempt)) {
                 (200, _) => return Ok(Some(response)),
                 (404 | 410 | 422, _) if may_be_absent => return Ok(None),
-                (_, Some(seconds)) if attempt < MOST_ATTEMPTS => {
+                (_, Some(seconds)) if attempt < MAX_ATTEMPTS => {
                     wait(seconds, &format!("as GitHub asks; {token_hint}"), watcher)?;
                 }
                 (status, _) => {
@@ -148,7 +148,7 @@ fn wait_for(response: &Response<String>, attempt: u32) -> Option<u64> {
         500..=599 => Some(1 << (attempt - 1)),
         _ => None,
     };
-    seconds.filter(|&seconds| seconds <= LONGEST_WAIT)
+    seconds.filter(|&seconds| seconds <= MAX_WAIT)
 }
 
 fn wait(seconds: u64, reason: &str, watcher: &dyn Watcher) -> Result<()> {

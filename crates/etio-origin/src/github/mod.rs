@@ -48,7 +48,7 @@ pub(crate) struct Proposed {
 }
 
 impl GitHub {
-    /// `repository` is as `owner/name`, and `cache` is a folder for all repositories.
+    /// `repository` is as `owner/name`, and `cache` is a directory for all repositories.
     pub fn new(server: Server, repository: &str, cache: PathBuf) -> Self {
         Self { api: Api::new(server, repository, cache), name: OnceCell::new() }
     }

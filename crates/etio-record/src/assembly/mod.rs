@@ -278,9 +278,9 @@ impl Assembly {
             Event::StaleCopy { path, advice } => process.stale_copies.push((path, advice)),
             Event::Compiled { path } => drop(self.circumstances.compiled.insert(path)),
             Event::Versions { versions } => self.tables.runs.versions.extend(versions),
-            Event::Interpreter { program, folders } => {
+            Event::Interpreter { program, directories } => {
                 self.circumstances.interpreter = Some(program);
-                self.circumstances.import_folders = folders;
+                self.circumstances.import_dirs = directories;
             }
             Event::Seed { option, value } => drop(self.circumstances.seeds.insert(option, value)),
             Event::Tried(tried) => self.tried.push(tried),

@@ -56,7 +56,7 @@ impl Results {
     }
 
     /// Tools mangle a test's name to make a file's, or a word for LCOV, so only its letters and
-    /// digits count, and its class or folder may be left off.
+    /// digits count, and its class or directory may be left off.
     pub(super) fn find(&self, name: &str) -> Option<&TestRun> {
         let by_ending = || {
             let words = words(name);

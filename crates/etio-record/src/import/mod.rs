@@ -21,9 +21,9 @@ use self::junit::Results;
 use self::profile::{Merger, Profile};
 
 /// It stops a file that unpacks without end.
-const MOST_UNPACKED_BYTES: u64 = 4 << 30;
+const MAX_UNPACKED_BYTES: u64 = 4 << 30;
 
-/// Each path is a file, or a folder of files.
+/// Each path is a file, or a directory of files.
 #[derive(Debug, Default)]
 pub struct Import {
     /// Their outcomes come from JUnit XML among them, or from the runs themselves.
@@ -144,7 +144,7 @@ fn files_under(top: &Path) -> Result<Vec<PathBuf>, ImportError> {
     Ok(files)
 }
 
-/// The file's name without its endings, or its folder's where many files have that name.
+/// The file's name without its endings, or its directory's where many files have that name.
 fn name_of(path: &Path, is_shared: bool) -> String {
     let own = if is_shared { path.parent().unwrap_or(path) } else { path };
     let name = own.file_name().unwrap_or(path.as_os_str()).to_string_lossy();
@@ -213,8 +213,8 @@ fn unpacked(path: &Path) -> io::Result<Vec<u8>> {
     }
     let unpacking = || flate2::read::MultiGzDecoder::new(&bytes[..]);
     // It is measured first, so that a refusal needs no memory.
-    let size = io::copy(&mut unpacking().take(MOST_UNPACKED_BYTES), &mut io::sink())?;
-    if size == MOST_UNPACKED_BYTES {
+    let size = io::copy(&mut unpacking().take(MAX_UNPACKED_BYTES), &mut io::sink())?;
+    if size == MAX_UNPACKED_BYTES {
         return Err(io::Error::other("it unpacks to over 4 GiB; unpack it first"));
     }
     let mut plain = Vec::new();

@@ -184,7 +184,7 @@ impl Merger {
         })
     }
 
-    /// The tool may have run in another folder or on another machine, so the longest ending of the
+    /// The tool may have run in another directory or on another machine, so the longest ending of the
     /// path that is a file here will do.
     fn in_project(&mut self, path: &str) -> Option<String> {
         let find = |path: &String| {

@@ -25,7 +25,7 @@ pub struct Package {
     pub version: String,
     /// The names under which code imports it.
     pub modules: Vec<String>,
-    /// The files and folders that hold its code.
+    /// The files and directories that hold its code.
     pub paths: Vec<PathBuf>,
     /// The names of the packages that it may use.
     pub requires: Vec<String>,
@@ -76,7 +76,7 @@ pub trait PackageManager: Send + Sync {
         self.installed().iter().find(|package| replacement.replaces(package))
     }
 
-    /// The user's files and folders that [`Self::install`] would change, were it not for the sandbox.
+    /// The user's files and directories that [`Self::install`] would change, were it not for the sandbox.
     fn paths_to_change(&self) -> Vec<PathBuf> {
         self.installed().iter().flat_map(|package| package.paths.clone()).collect()
     }

@@ -56,7 +56,7 @@ impl From<io::Error> for PackageError {
 pub struct Shell<'a> {
     checkout: &'a mut Checkout,
     /// Clients can write there, and it outlasts the checkout.
-    folder: &'a Path,
+    dir: &'a Path,
     watcher: &'a dyn Watcher,
     variables: Vec<(&'static str, OsString)>,
     /// What a client said when it last refused something.
@@ -64,13 +64,13 @@ pub struct Shell<'a> {
 }
 
 impl<'a> Shell<'a> {
-    pub fn new(checkout: &'a mut Checkout, folder: &'a Path, watcher: &'a dyn Watcher) -> Self {
-        Self { checkout, folder, watcher, variables: Vec::new(), last_refusal: None }
+    pub fn new(checkout: &'a mut Checkout, dir: &'a Path, watcher: &'a dyn Watcher) -> Self {
+        Self { checkout, dir, watcher, variables: Vec::new(), last_refusal: None }
     }
 
     /// A place for caches and other files of the clients.
     pub(crate) fn own_path(&self, name: &str) -> PathBuf {
-        self.folder.join(name)
+        self.dir.join(name)
     }
 
     /// Where commands find what the user has at this absolute path.
@@ -103,21 +103,21 @@ impl<'a> Shell<'a> {
         self.run_in(None, words)
     }
 
-    /// With no `folder`, it runs where the tests do.
+    /// With no `dir`, it runs where the tests do.
     pub(crate) fn run_in(
         &mut self,
-        folder: Option<&Path>,
+        dir: Option<&Path>,
         words: &[impl AsRef<OsStr>],
     ) -> Result<String> {
         let output = self.own_path("output");
         let mut command = self.checkout.command(&["/bin/sh"]);
         command.args(["-c", REDIRECTION, "sh"]).arg(&output).args(words);
         command.envs(self.variables.iter().cloned());
-        if let Some(folder) = folder {
-            command.current_dir(folder).env("PWD", folder);
+        if let Some(dir) = dir {
+            command.current_dir(dir).env("PWD", dir);
         }
         let watcher = Limited { watcher: self.watcher, deadline: Instant::now() + TIME_LIMIT };
-        let step = self.checkout.run_step(command, &[self.folder], Network::Downloads, &watcher);
+        let step = self.checkout.run_step(command, &[self.dir], Network::Downloads, &watcher);
         let complaint = match step {
             Ok((ended, _)) if ended.status.success() => {
                 return Ok(self.last_output());

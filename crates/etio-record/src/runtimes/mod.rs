@@ -1,4 +1,4 @@
-//! One folder for each runtime, with all that is particular to it.
+//! One directory for each runtime, with all that is particular to it.
 
 mod c;
 mod cargo;

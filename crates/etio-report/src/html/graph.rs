@@ -11,7 +11,7 @@ use maud::{Markup, html};
 use crate::page::Graph;
 use crate::terminal::clipped;
 
-const LONGEST_LABEL: usize = 40;
+const MAX_LABEL_LENGTH: usize = 40;
 /// In pixels, with the style sheet's font for graphs.
 const LETTER_WIDTH: f64 = 7.3;
 const MARGIN: f64 = 12.0;
@@ -23,7 +23,7 @@ pub(super) fn draw(Graph { vertices, edges, is_directed }: &Graph) -> Markup {
     let look = StyleAttr { font_size: FONT_SIZE, ..StyleAttr::simple() };
     let class = |is_marked: bool| if is_marked { "marked" } else { "plain" };
     let handles = Vec::from_iter(vertices.iter().map(|(label, is_marked)| {
-        let label = clipped(label, LONGEST_LABEL);
+        let label = clipped(label, MAX_LABEL_LENGTH);
         let size = Point::new(label.chars().count() as f64 * LETTER_WIDTH + 20.0, 28.0);
         let (shape, way) = (ShapeKind::new_box(&label), Orientation::LeftToRight);
         graph.add_node(Element::create_with_properties(
@@ -36,7 +36,7 @@ pub(super) fn draw(Graph { vertices, edges, is_directed }: &Graph) -> Markup {
     }));
     for (from, to, label, is_marked) in edges {
         let head = if *is_directed { LineEndKind::Arrow } else { LineEndKind::None };
-        let (label, style) = (clipped(label, LONGEST_LABEL), LineStyleKind::Normal);
+        let (label, style) = (clipped(label, MAX_LABEL_LENGTH), LineStyleKind::Normal);
         let arrow = Arrow::with_properties(
             LineEndKind::None,
             head,

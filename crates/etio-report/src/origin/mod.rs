@@ -14,7 +14,7 @@ use crate::terminal::{BAD, FAINT, GOOD, NOTICE, PLACE, STRONG, clipped, escaped,
 const SUBJECT_WIDTH: usize = 72;
 const SHOWN_REASONS: usize = 3;
 const SHOWN_OTHERS: usize = 3;
-const LEAST_SHOWN_CONFIDENCE: f64 = 0.02;
+const MIN_SHOWN_CONFIDENCE: f64 = 0.02;
 const SHOWN_REFS: usize = 6;
 
 /// Each with the fix that it is about.
@@ -54,7 +54,7 @@ pub fn text(origin: &Origin, is_first: bool, out: &mut dyn Write) -> io::Result<
     }
     let mut others = others
         .into_iter()
-        .filter(|it| it.confidence >= LEAST_SHOWN_CONFIDENCE)
+        .filter(|it| it.confidence >= MIN_SHOWN_CONFIDENCE)
         .take(SHOWN_OTHERS)
         .peekable();
     if others.peek().is_some() {

@@ -47,7 +47,7 @@ pub(crate) fn callgraph(graph: &CallGraph, page: &mut Page) {
     }
 }
 
-/// A class file names its source without the folders above the package, so this is no link.
+/// A class file names its source without the directories above the package, so this is no link.
 fn within(method: &Method, line: Option<u32>) -> Span {
     code(place(method.file.as_deref().unwrap_or_default(), line.unwrap_or(0)).text())
 }

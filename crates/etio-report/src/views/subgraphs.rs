@@ -6,7 +6,7 @@ use serde::Deserialize;
 use crate::page::{Block, Graph, Page, Tone, code, phrase};
 
 const DRAWN: usize = 8;
-const MOST_DRAWN_EDGES: usize = 40;
+const MAX_DRAWN_EDGES: usize = 40;
 
 #[derive(Deserialize)]
 pub(crate) struct Survey {
@@ -62,7 +62,7 @@ pub(crate) fn subgraphs(survey: &Survey, page: &mut Page) {
     });
     page.table(&["Subgraph", "Support", "Edges", "Vertices"], rows);
     let can_be_drawn = |(_, it): &(usize, &Subgraph)| {
-        it.edges.len() <= MOST_DRAWN_EDGES
+        it.edges.len() <= MAX_DRAWN_EDGES
             && it.edges.iter().all(|edge| edge.from.max(edge.to) < it.vertices.len())
     };
     let drawn = Vec::from_iter(subgraphs.iter().enumerate().filter(can_be_drawn).take(DRAWN));

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use crate::page::{Block, Page, Span, phrase};
 
 /// Deeper values are shown as JSON.
-const MOST_DEPTH: usize = 3;
+const MAX_DEPTH: usize = 3;
 
 pub(crate) fn tables(document: &Map<String, Value>, page: &mut Page) {
     let own =
@@ -16,7 +16,7 @@ pub(crate) fn tables(document: &Map<String, Value>, page: &mut Page) {
 fn object(entries: Vec<(&String, &Value)>, depth: usize, page: &mut Page) {
     let (large, small): (Vec<_>, _) = entries
         .into_iter()
-        .partition(|it| depth < MOST_DEPTH && (it.1.is_object() || it.1.is_array()));
+        .partition(|it| depth < MAX_DEPTH && (it.1.is_object() || it.1.is_array()));
     page.table(
         &["Key", "Value"],
         small.into_iter().map(|(key, value)| phrase![title(key), cell(value)]),

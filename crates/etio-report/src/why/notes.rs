@@ -429,7 +429,7 @@ impl Wording<'_> {
                 installed copy of it, install it in editable mode or put it on PYTHONPATH."
                 .into(),
             Doubt::Container => {
-                "the container may hold today's code. Mount the working folder into \
+                "the container may hold today's code. Mount the working directory into \
                 it, or build its image with --setup."
                     .into()
             }

@@ -1,8 +1,8 @@
-//! A folder that stands for the machine's root, with a copy of the project at its place.
+//! A directory that stands for the machine's root, with a copy of the project at its place.
 //!
 //! All else in it is a link to the real thing, so that `../data` and `$HOME/.config` can be read.
 //! When a command is about to write through such a link, or to notice that it is one, the
-//! supervisor has it replaced: a file by a copy, and a folder by a folder of links.
+//! supervisor has it replaced: a file by a copy, and a directory by a directory of links.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs::{self, Metadata};
@@ -16,7 +16,7 @@ use rustix::fs::{CWD, RenameFlags, renameat_with};
 use super::placement::{Method, Placement};
 use crate::carry_over::{Changes, Installed};
 use crate::files::{self, Stamp, leads_to_any, rebased};
-use crate::machine::KERNEL_FOLDERS;
+use crate::machine::KERNEL_DIRS;
 use crate::view::Stack;
 use crate::{Project, View};
 
@@ -41,13 +41,13 @@ impl SharedMirror {
 
 /// Unless they are called stored, paths here are those of the real machine.
 pub(crate) struct Mirror {
-    folder: PathBuf,
+    dir: PathBuf,
     pub(crate) placement: Placement,
     /// The files that the mirror is to show.
     source: View,
     /// Files that get another content than the real one.
     replacements: HashMap<PathBuf, Vec<u8>>,
-    /// Each folder on the way to one of these must be a folder of the mirror's own.
+    /// Each directory on the way to one of these must be a directory of the mirror's own.
     differing: BTreeSet<PathBuf>,
     placed: HashMap<PathBuf, Placed>,
     installed: Installed,
@@ -63,17 +63,17 @@ pub(crate) struct Mirror {
 enum Placed {
     Link(Stamp),
     Copy { stamp: Stamp, source: Stamp, is_versioned: bool },
-    Folder { inode: u64 },
+    Dir { inode: u64 },
 }
 
 impl Mirror {
-    pub(super) fn new(folder: PathBuf, project: Project, writable: &[PathBuf]) -> io::Result<Self> {
-        fs::create_dir(&folder)?;
+    pub(super) fn new(dir: PathBuf, project: Project, writable: &[PathBuf]) -> io::Result<Self> {
+        fs::create_dir(&dir)?;
         let state = project.state.clone();
         let layers = vec![project.tree.clone(), state.restored().to_owned()];
         let stack = Stack { path: state.root.clone(), layers, shows_original: true };
         Ok(Self {
-            folder,
+            dir,
             differing: state.hidden.iter().chain([&state.root]).cloned().collect(),
             source: View::new(vec![stack], state),
             placement: Placement::new(project, writable),
@@ -87,7 +87,7 @@ impl Mirror {
     }
 
     fn stored(&self, path: &Path) -> PathBuf {
-        rebased(path, Path::new("/"), &self.folder)
+        rebased(path, Path::new("/"), &self.dir)
     }
 
     pub(super) fn replace(&mut self, path: &Path, content: Vec<u8>) {
@@ -96,7 +96,7 @@ impl Mirror {
     }
 
     fn is_pristine(&self, stored: &Path, metadata: &Metadata) -> bool {
-        let path = rebased(stored, &self.folder, Path::new("/"));
+        let path = rebased(stored, &self.dir, Path::new("/"));
         match self.placed.get(&path) {
             Some(Placed::Link(stamp)) => {
                 *stamp == Stamp::of(metadata)
@@ -107,15 +107,15 @@ impl Mirror {
                 *stamp == Stamp::of(metadata)
                     && Some(*source) == self.source.entry(&path).and_then(|it| Stamp::at(&it))
             }
-            Some(Placed::Folder { inode }) => metadata.is_dir() && *inode == metadata.ino(),
+            Some(Placed::Dir { inode }) => metadata.is_dir() && *inode == metadata.ino(),
             None => false,
         }
     }
 
     fn with_changes<T>(&self, action: impl FnOnce(&Changes) -> T) -> T {
         action(&Changes {
-            stored: &self.folder,
-            shown: &self.folder,
+            stored: &self.dir,
+            shown: &self.dir,
             view: &View::default(),
             root: &self.stored(self.placement.root()),
             tree: &self.placement.project.tree,
@@ -145,19 +145,19 @@ impl Mirror {
             if matches!(placed, Placed::Copy { is_versioned: true, .. })
                 && !self.placement.is_versioned(path)
             {
-                files::remove_below(&self.stored(path), &self.folder)?;
+                files::remove_below(&self.stored(path), &self.dir)?;
             }
         }
         self.with_changes(|changes| changes.discard(&self.installed))?;
-        let folder = self.folder.clone();
-        self.placed.retain(|path, _| files::exists(&rebased(path, Path::new("/"), &folder)));
-        self.fill(Path::new("/"), &folder, Method::Link)
+        let dir = self.dir.clone();
+        self.placed.retain(|path, _| files::exists(&rebased(path, Path::new("/"), &dir)));
+        self.fill(Path::new("/"), &dir, Method::Link)
     }
 
-    /// Adds what a folder lacks. It never writes through a link, since it enters only real folders.
-    fn fill(&mut self, folder: &Path, stored_folder: &Path, inherited: Method) -> io::Result<()> {
-        for path in self.source.entries(folder) {
-            let stored = rebased(&path, folder, stored_folder);
+    /// Adds what a directory lacks. It never writes through a link, since it enters only real directories.
+    fn fill(&mut self, dir: &Path, stored_dir: &Path, inherited: Method) -> io::Result<()> {
+        for path in self.source.entries(dir) {
+            let stored = rebased(&path, dir, stored_dir);
             let present = stored.symlink_metadata().ok();
             if present.as_ref().is_some_and(|it| !it.is_dir() || self.is_installed(&path, it)) {
                 continue;
@@ -186,15 +186,15 @@ impl Mirror {
         Ok(())
     }
 
-    /// A folder that a set-up put in place of another is whole as it is.
+    /// A directory that a set-up put in place of another is whole as it is.
     fn is_installed(&self, path: &Path, metadata: &Metadata) -> bool {
-        let is_placed = self.placed.get(path) == Some(&Placed::Folder { inode: metadata.ino() });
+        let is_placed = self.placed.get(path) == Some(&Placed::Dir { inode: metadata.ino() });
         !is_placed
             && self.installed.holds(&self.stored(path), metadata)
             && !self.placement.is_versioned(path)
     }
 
-    /// Makes a copy of `source` at `stored`. The entries of a folder get there by `method`.
+    /// Makes a copy of `source` at `stored`. The entries of a directory get there by `method`.
     fn place(
         &mut self,
         path: &Path,
@@ -204,12 +204,12 @@ impl Mirror {
     ) -> io::Result<()> {
         let metadata = source.symlink_metadata()?;
         if metadata.is_dir() {
-            if !files::is_folder(stored) {
+            if !files::is_dir(stored) {
                 fs::create_dir(stored)?;
             }
             fs::set_permissions(stored, metadata.permissions())?;
             files::unlock(stored, &metadata)?;
-            self.placed.insert(path.to_owned(), Placed::Folder { inode: stored.metadata()?.ino() });
+            self.placed.insert(path.to_owned(), Placed::Dir { inode: stored.metadata()?.ino() });
             return self.fill(path, stored, method);
         }
         let copied = if metadata.is_symlink() {
@@ -249,7 +249,7 @@ impl Mirror {
         }
     }
 
-    /// An absolute link to a folder, or into the project, must stay within the mirror.
+    /// An absolute link to a directory, or into the project, must stay within the mirror.
     fn link_target(&self, link: &Path) -> io::Result<PathBuf> {
         let target = fs::read_link(link)?;
         let moves =
@@ -257,9 +257,9 @@ impl Mirror {
         Ok(if moves { self.stored(&target) } else { target })
     }
 
-    /// For a command that is about to list a folder.
+    /// For a command that is about to list a directory.
     pub(crate) fn replace_links_in(&mut self, stored: &Path) {
-        if stored.starts_with(&self.folder) {
+        if stored.starts_with(&self.dir) {
             let entries = fs::read_dir(stored).into_iter().flatten().flatten();
             let links = entries.filter(|entry| entry.file_type().is_ok_and(|it| it.is_symlink()));
             Vec::from_iter(links).iter().for_each(|link| self.replace_link(&link.path()));
@@ -268,7 +268,7 @@ impl Mirror {
 
     /// For a command that is about to look at this path without following it.
     pub(crate) fn replace_link(&mut self, stored: &Path) {
-        if !stored.starts_with(&self.folder) || !stored.is_symlink() {
+        if !stored.starts_with(&self.dir) || !stored.is_symlink() {
             return;
         }
         let Some(stored) = files::resolve(stored, false, |link| fs::read_link(link).ok()) else {
@@ -290,10 +290,10 @@ impl Mirror {
 
     /// The real path, if `stored` is one of the mirror's links and can give way to a copy.
     fn replaceable(&self, stored: &Path) -> Option<PathBuf> {
-        let path = Path::new("/").join(stored.strip_prefix(&self.folder).ok()?);
+        let path = Path::new("/").join(stored.strip_prefix(&self.dir).ok()?);
         let Placed::Link(stamp) = self.placed.get(&path)? else { return None };
-        let is_special = KERNEL_FOLDERS.iter().any(|it| path.starts_with(it))
-            || !(path.is_dir() || path.is_file());
+        let is_special =
+            KERNEL_DIRS.iter().any(|it| path.starts_with(it)) || !(path.is_dir() || path.is_file());
         (Stamp::at(stored) == Some(*stamp)
             && !is_special
             && !self.placement.is_really_writable(&path))

@@ -27,31 +27,31 @@ use crate::{Access, Project, Sandbox, Tier};
 
 pub struct WorkingCopy {
     mirror: SharedMirror,
-    /// Each real folder or program that commands must not use, with what takes its place.
+    /// Each real directory or program that commands must not use, with what takes its place.
     substitutes: Vec<(PathBuf, PathBuf)>,
     /// Whether there is a supervisor, which copies a file before a command writes to it.
     copies_on_write: bool,
-    /// The entries of the real temporary folder that commands need.
+    /// The entries of the real temporary directory that commands need.
     temporary_inputs: Vec<PathBuf>,
-    folder: ScratchDir,
+    dir: ScratchDir,
 }
 
 impl WorkingCopy {
     pub(crate) fn new(sandbox: &Sandbox, project: Project) -> io::Result<Self> {
-        let folder = ScratchDir::new()?;
-        fs::create_dir(folder.path().join("private"))?;
+        let dir = ScratchDir::new()?;
+        fs::create_dir(dir.path().join("private"))?;
         let root = project.state.root.clone();
         let temporary = env::temp_dir().canonicalize()?;
         let temporary_inputs =
             project.borrowed.iter().filter(|path| path.parent() == Some(&temporary));
         let temporary_inputs = temporary_inputs.cloned().collect();
-        let mirror = Mirror::new(folder.path().join("root"), project, &sandbox.policy.writable)?;
+        let mirror = Mirror::new(dir.path().join("root"), project, &sandbox.policy.writable)?;
         let mut copy = Self {
             mirror: SharedMirror::new(mirror),
             substitutes: Vec::new(),
             copies_on_write: sandbox.tier == Tier::Landlock,
             temporary_inputs,
-            folder,
+            dir,
         };
         copy.substitute(&root, &copy.path_of(&root));
         Ok(copy)
@@ -59,16 +59,16 @@ impl WorkingCopy {
 
     /// The place in the copy for an absolute path of the real machine.
     pub fn path_of(&self, original: &Path) -> PathBuf {
-        rebased(original, Path::new("/"), &self.folder.path().join("root"))
+        rebased(original, Path::new("/"), &self.dir.path().join("root"))
     }
 
-    /// A folder that commands may write to, and that is never reset.
-    pub fn private_folder(&self) -> PathBuf {
-        self.folder.path().join("private")
+    /// A directory that commands may write to, and that is never reset.
+    pub fn private_dir(&self) -> PathBuf {
+        self.dir.path().join("private")
     }
 
-    pub fn temporary_folder(&self) -> PathBuf {
-        self.folder.path().join("tmp")
+    pub fn temporary_dir(&self) -> PathBuf {
+        self.dir.path().join("tmp")
     }
 
     /// From the next reset on, the copy has this content in place of a real file's.
@@ -93,7 +93,7 @@ impl WorkingCopy {
         Some(OsStr::from_bytes(&[substitute.as_os_str().as_bytes(), rest].concat()).into())
     }
 
-    /// Also moves the paths that a command may write to, such as a report's or the home folder's.
+    /// Also moves the paths that a command may write to, such as a report's or the home directory's.
     fn with_writable_paths(&self, text: &OsStr) -> OsString {
         replace_paths(text, |path| {
             let nearest = path.ancestors().take(2).find(|it| it.exists())?;
@@ -101,7 +101,7 @@ impl WorkingCopy {
                 path.is_file() && rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok();
             let may_change = self.copies_on_write
                 && nearest.parent().is_some()
-                && !path.starts_with(self.folder.path())
+                && !path.starts_with(self.dir.path())
                 && (nearest.is_dir() || nearest.is_file())
                 && files::is_writable(nearest)
                 && !is_program;
@@ -109,7 +109,7 @@ impl WorkingCopy {
         })
     }
 
-    pub(crate) fn command(&self, words: &[impl AsRef<OsStr>], folder: &Path) -> Command {
+    pub(crate) fn command(&self, words: &[impl AsRef<OsStr>], dir: &Path) -> Command {
         let moved = |text: &OsStr| self.with_writable_paths(&self.with_substitutes(text));
         let mut command = Command::new(self.with_substitutes(words[0].as_ref()));
         command.args(words[1..].iter().map(|word| moved(word.as_ref())));
@@ -120,17 +120,17 @@ impl WorkingCopy {
                 if is_search_path { self.with_substitutes(&value) } else { moved(&value) },
             );
         }
-        let folder = self.path_of(folder);
-        make_folder(&folder, self.folder.path());
-        command.env("TMPDIR", self.temporary_folder()).env("PWD", &folder).current_dir(folder);
+        let dir = self.path_of(dir);
+        make_dir(&dir, self.dir.path());
+        command.env("TMPDIR", self.temporary_dir()).env("PWD", &dir).current_dir(dir);
         command
     }
 
     pub(crate) fn reset(&mut self) -> io::Result<()> {
-        files::remove(&self.temporary_folder())?;
-        fs::create_dir(self.temporary_folder())?;
+        files::remove(&self.temporary_dir())?;
+        fs::create_dir(self.temporary_dir())?;
         for input in &self.temporary_inputs {
-            let link = self.temporary_folder().join(input.file_name().unwrap_or_default());
+            let link = self.temporary_dir().join(input.file_name().unwrap_or_default());
             std::os::unix::fs::symlink(self.path_of(input), link)?;
         }
         self.mirror.lock().reset()
@@ -142,15 +142,15 @@ impl WorkingCopy {
 
     pub(crate) fn leftovers(&self) -> io::Result<Vec<PathBuf>> {
         let mut leftovers = self.mirror.lock().leftovers()?;
-        leftovers.extend(files::all_below(&self.temporary_folder()));
+        leftovers.extend(files::all_below(&self.temporary_dir()));
         Ok(leftovers)
     }
 }
 
-/// An older revision may lack the working folder. If it cannot be made, starting the command says so.
-fn make_folder(folder: &Path, top: &Path) {
-    if !files::has_link_below(folder, top) {
-        let _: io::Result<()> = fs::create_dir_all(folder);
+/// An older revision may lack the working directory. If it cannot be made, starting the command says so.
+fn make_dir(dir: &Path, top: &Path) {
+    if !files::has_link_below(dir, top) {
+        let _: io::Result<()> = fs::create_dir_all(dir);
     }
 }
 
@@ -159,8 +159,8 @@ pub(crate) fn plan(
     copy: Option<&WorkingCopy>,
     access: Access,
 ) -> io::Result<Plan> {
-    let (mut shared, network) = (access.shared_folders(), sandbox.network(access.network));
-    shared.extend(copy.map(|copy| copy.folder.path().to_owned()));
+    let (mut shared, network) = (access.shared_dirs(), sandbox.network(access.network));
+    shared.extend(copy.map(|copy| copy.dir.path().to_owned()));
     let writable = [&shared[..], &sandbox.policy.writable].concat();
     let ruleset = ruleset(&writable).ok().flatten();
     let ruleset =

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::files::{self, entries};
 use crate::{Project, Refusal, Role, View};
 
-/// An unversioned folder beyond either limit is linked, unless it holds packages.
+/// An unversioned directory beyond either limit is linked, unless it holds packages.
 const MAX_COPIED_BYTES: u64 = 256 << 20;
 const MAX_COPIED_FILES: usize = 10_000;
 
@@ -51,7 +51,7 @@ impl Placement {
     }
 
     pub(crate) fn is_borrowed(&self, path: &Path) -> bool {
-        self.project.borrowed.iter().any(|folder| path.starts_with(folder))
+        self.project.borrowed.iter().any(|dir| path.starts_with(dir))
     }
 
     pub(crate) fn is_bytecode(&self, path: &Path) -> bool {
@@ -99,9 +99,7 @@ impl Placement {
         // A build beside the project is one of the project.
         let is_near = path.starts_with(self.root()) || path.parent() == self.root().parent();
         match is_near.then(|| self.role(path)) {
-            Some(Role::BuildOutput { is_relocatable: false } | Role::BuildFolder(_)) => {
-                Method::Omit
-            }
+            Some(Role::BuildOutput { is_relocatable: false } | Role::BuildDir(_)) => Method::Omit,
             _ if inherited == Method::Link => Method::Link,
             Some(Role::Packages { is_relocatable: true }) => Method::CopyWhole,
             Some(Role::Packages { is_relocatable: false }) => Method::Link,

@@ -57,9 +57,9 @@ pub(super) struct Setup {
     confinement: Confinement,
     /// Flags for `clone`.
     namespaces: libc::c_int,
-    /// Files in the reaper's folder of `/proc`, each with what to write there.
+    /// Files in the reaper's directory of `/proc`, each with what to write there.
     id_maps: Vec<(&'static str, String)>,
-    working_folder: CString,
+    working_dir: CString,
     filter: Filter,
     /// The launch owns it, so that it can close it whatever becomes of the command.
     channel: Weak<OwnedFd>,
@@ -72,13 +72,13 @@ impl Setup {
     pub(super) fn new(
         mut confinement: Confinement,
         rules: &Rules,
-        working_folder: Option<&Path>,
+        working_dir: Option<&Path>,
         channel: Weak<OwnedFd>,
     ) -> io::Result<Self> {
-        let working_folder = working_folder.map_or_else(env::current_dir, std::path::absolute)?;
+        let working_dir = working_dir.map_or_else(env::current_dir, std::path::absolute)?;
         let (mut namespaces, mut maps) = (0, Vec::new());
         if let Confinement::Namespaces(mounts) = &mut confinement {
-            mounts.add_working_folder(&working_folder)?;
+            mounts.add_working_dir(&working_dir)?;
             namespaces =
                 libc::CLONE_NEWUSER | libc::CLONE_NEWNS | libc::CLONE_NEWPID | libc::CLONE_NEWIPC;
             if rules.network == Network::Closed {
@@ -86,10 +86,10 @@ impl Setup {
             }
             maps = id_maps()?;
         }
-        let working_folder = c_string(&working_folder)?;
+        let working_dir = c_string(&working_dir)?;
         let filter = Filter::new(rules);
         let etio = pidfd_open(getpid(), PidfdFlags::empty())?;
-        Ok(Self { confinement, namespaces, id_maps: maps, working_folder, filter, channel, etio })
+        Ok(Self { confinement, namespaces, id_maps: maps, working_dir, filter, channel, etio })
     }
 
     /// Returns only in the process that becomes the command, or with an error.
@@ -149,7 +149,7 @@ impl Setup {
         if self.namespaces & libc::CLONE_NEWNET != 0 {
             self.step("cannot set up a loopback", raise_loopback())?;
         }
-        Ok(chdir(&*self.working_folder)?)
+        Ok(chdir(&*self.working_dir)?)
     }
 
     fn give_up_rights(&self) -> io::Result<()> {

@@ -39,7 +39,7 @@ pub(crate) enum Confinement {
 pub struct Launch {
     supervision: Option<Supervision>,
     findings: Arc<Findings>,
-    _folder: Option<ScratchDir>,
+    _dir: Option<ScratchDir>,
 }
 
 struct Supervision {
@@ -53,7 +53,7 @@ struct Supervision {
 impl Launch {
     /// For a command that runs with the user's full rights.
     pub fn unconfined() -> Self {
-        Self { supervision: None, findings: Arc::default(), _folder: None }
+        Self { supervision: None, findings: Arc::default(), _dir: None }
     }
 
     /// The command is confined when it is spawned, which may be done once.
@@ -80,11 +80,11 @@ impl Launch {
             move || supervisor::run(&channel, plan.rules, &findings)
         })?;
         let supervision = Some(Supervision { channel, childs_end, thread, has_own_ids });
-        Ok(Self { supervision, findings, _folder: None })
+        Ok(Self { supervision, findings, _dir: None })
     }
 
-    pub(crate) fn holding(mut self, folder: ScratchDir) -> Self {
-        self._folder = Some(folder);
+    pub(crate) fn holding(mut self, dir: ScratchDir) -> Self {
+        self._dir = Some(dir);
         self
     }
 

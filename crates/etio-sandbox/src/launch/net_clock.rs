@@ -60,7 +60,7 @@ impl NetClock {
     }
 }
 
-/// Threads go by their folders in `/proc`.
+/// Threads go by their directories in `/proc`.
 struct Sampler {
     process: u32,
     is_reaper: bool,

@@ -1,8 +1,8 @@
-//! Which folders get a copy-on-write view. All others are read-only.
+//! Which directories get a copy-on-write view. All others are read-only.
 //!
-//! The kernel refuses an overlay on a folder with mounts inside it, and so on the root. And for an
-//! ordinary user it cannot copy up a folder that someone else owns. So each overlay begins at the
-//! outermost folder that the user may write to and that has no mounts inside.
+//! The kernel refuses an overlay on a directory with mounts inside it, and so on the root. And for an
+//! ordinary user it cannot copy up a directory that someone else owns. So each overlay begins at the
+//! outermost directory that the user may write to and that has no mounts inside.
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -11,7 +11,7 @@ use std::{env, fs};
 
 use crate::arguments::paths_in;
 use crate::files::{self, entries};
-use crate::machine::{KERNEL_FOLDERS, has_mounts_inside};
+use crate::machine::{KERNEL_DIRS, has_mounts_inside};
 use crate::{Policy, Project};
 
 #[derive(Debug, Default)]
@@ -19,7 +19,7 @@ pub(super) struct Layout {
     /// They start empty in each trial.
     pub(super) temporary: BTreeSet<PathBuf>,
     pub(super) overlaid: BTreeSet<PathBuf>,
-    /// What commands need of the temporary folders, and what cannot have an overlay.
+    /// What commands need of the temporary directories, and what cannot have an overlay.
     pub(super) read_only: BTreeSet<PathBuf>,
 }
 
@@ -27,7 +27,7 @@ struct Planner<'a> {
     mount_points: &'a BTreeSet<PathBuf>,
     /// The paths that commands are known to need.
     needed: BTreeSet<PathBuf>,
-    /// The folders of which everything is needed.
+    /// The directories of which everything is needed.
     homes: Vec<PathBuf>,
     layout: Layout,
 }
@@ -38,8 +38,8 @@ impl Layout {
         let home = env::home_dir().and_then(|home| home.canonicalize().ok());
         let homes = Vec::from_iter(home.into_iter().chain(root.parent().map(Path::to_owned)));
         let temporary = [env::temp_dir(), "/tmp".into(), "/var/tmp".into()];
-        let temporary = temporary.iter().filter_map(|folder| folder.canonicalize().ok());
-        // A temporary folder that the project lies directly in holds its neighbours.
+        let temporary = temporary.iter().filter_map(|dir| dir.canonicalize().ok());
+        // A temporary directory that the project lies directly in holds its neighbours.
         let temporary = temporary.filter(|it| !homes.contains(it) && !it.starts_with(root));
 
         let mut needed = needed_paths(project);
@@ -47,35 +47,35 @@ impl Layout {
         let layout = Self { temporary: temporary.collect(), ..Self::default() };
         let mut planner = Planner { mount_points, needed, homes, layout };
         entries(Path::new("/")).iter().for_each(|top| planner.cover(top));
-        for folder in planner.layout.temporary.clone() {
-            planner.show_needed_entries(&folder);
+        for dir in planner.layout.temporary.clone() {
+            planner.show_needed_entries(&dir);
         }
 
         let mut layout = planner.layout;
         let is_real = |path: &Path| policy.writable.iter().any(|it| path.starts_with(it));
-        for folders in [&mut layout.temporary, &mut layout.overlaid, &mut layout.read_only] {
-            folders.retain(|path| !is_real(path) && !path.starts_with(root));
+        for dirs in [&mut layout.temporary, &mut layout.overlaid, &mut layout.read_only] {
+            dirs.retain(|path| !is_real(path) && !path.starts_with(root));
         }
         layout
     }
 }
 
 impl Planner<'_> {
-    fn cover(&mut self, folder: &Path) {
-        let is_special = KERNEL_FOLDERS.iter().any(|it| folder == Path::new(it))
-            || self.layout.temporary.contains(folder);
-        if is_special || !files::is_folder(folder) {
+    fn cover(&mut self, dir: &Path) {
+        let is_special = KERNEL_DIRS.iter().any(|it| dir == Path::new(it))
+            || self.layout.temporary.contains(dir);
+        if is_special || !files::is_dir(dir) {
             return;
         }
-        if files::is_writable(folder) && !has_mounts_inside(folder, self.mount_points) {
-            self.layout.overlaid.insert(folder.to_owned());
-        } else if self.homes.iter().any(|home| home == folder) {
+        if files::is_writable(dir) && !has_mounts_inside(dir, self.mount_points) {
+            self.layout.overlaid.insert(dir.to_owned());
+        } else if self.homes.iter().any(|home| home == dir) {
             // A mount that nothing names may be a remote one that no longer answers.
-            let mut inner = BTreeSet::from_iter(entries(folder));
+            let mut inner = BTreeSet::from_iter(entries(dir));
             inner.retain(|entry| !self.mount_points.contains(entry));
-            inner.union(&self.needed_entries(folder)).for_each(|entry| self.cover(entry));
+            inner.union(&self.needed_entries(dir)).for_each(|entry| self.cover(entry));
         } else {
-            self.needed_entries(folder).iter().for_each(|entry| self.cover(entry));
+            self.needed_entries(dir).iter().for_each(|entry| self.cover(entry));
         }
     }
 
@@ -88,10 +88,10 @@ impl Planner<'_> {
         }
     }
 
-    fn needed_entries(&self, folder: &Path) -> BTreeSet<PathBuf> {
+    fn needed_entries(&self, dir: &Path) -> BTreeSet<PathBuf> {
         let first_name =
-            |path: &PathBuf| path.strip_prefix(folder).ok()?.iter().next().map(OsString::from);
-        self.needed.iter().filter_map(first_name).map(|name| folder.join(name)).collect()
+            |path: &PathBuf| path.strip_prefix(dir).ok()?.iter().next().map(OsString::from);
+        self.needed.iter().filter_map(first_name).map(|name| dir.join(name)).collect()
     }
 }
 

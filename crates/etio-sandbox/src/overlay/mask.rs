@@ -9,14 +9,14 @@ use rustix::fs::{CWD, FileType, Mode, mknodat};
 use crate::Project;
 use crate::files::{self, entries, leads_to_any, rebased};
 
-/// Hides all of the real project but its unversioned files and the folders that it lends. It is done
+/// Hides all of the real project but its unversioned files and the directories that it lends. It is done
 /// for each trial, since the user may go on adding files.
 pub(super) fn hide_versioned_files(project: &Project, layer: &Path) -> io::Result<()> {
     let state = &project.state;
     let borrowed = BTreeSet::from_iter(project.borrowed.iter().cloned());
     let mut pending = vec![state.root.clone()];
-    while let Some(folder) = pending.pop() {
-        for path in entries(&folder) {
+    while let Some(dir) = pending.pop() {
+        for path in entries(&dir) {
             if state.supplied.contains(&path) || borrowed.contains(&path) {
                 continue;
             }
@@ -32,10 +32,10 @@ pub(super) fn hide_versioned_files(project: &Project, layer: &Path) -> io::Resul
 
 /// Hides `path`, which lies below `top`, in a layer over `top`. What the layer has there stays.
 pub(super) fn hide(path: &Path, top: &Path, layer: &Path) -> io::Result<()> {
-    let folders = Vec::from_iter(path.ancestors().skip(1).take_while(|&folder| folder != top));
-    for folder in folders.into_iter().rev() {
-        let copy = rebased(folder, top, layer);
-        match (copy.symlink_metadata(), folder.metadata()) {
+    let dirs = Vec::from_iter(path.ancestors().skip(1).take_while(|&dir| dir != top));
+    for dir in dirs.into_iter().rev() {
+        let copy = rebased(dir, top, layer);
+        match (copy.symlink_metadata(), dir.metadata()) {
             (Ok(metadata), _) if metadata.is_dir() => {}
             (Err(_), Ok(original)) => {
                 fs::create_dir(&copy)?;

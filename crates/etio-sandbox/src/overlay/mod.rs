@@ -1,6 +1,6 @@
 //! The first tier: the tree appears at the project's own path, in namespaces of the command's own.
 //!
-//! The machine is read-only there. Folders that the user may write to get an overlay, whose upper
+//! The machine is read-only there. Directories that the user may write to get an overlay, whose upper
 //! layer takes the writes. The project's overlay has these layers, from the top:
 //!
 //! 1. what commands wrote,
@@ -36,40 +36,40 @@ pub(crate) struct Overlays {
     project: Project,
     /// The project's own is the last.
     overlays: Vec<Overlay>,
-    /// Each temporary folder, with the private one that stands in for it.
+    /// Each temporary directory, with the private one that stands in for it.
     temporary: Vec<(PathBuf, PathBuf)>,
     read_only: BTreeSet<PathBuf>,
     view: View,
     installed: Installed,
-    folder: ScratchDir,
+    dir: ScratchDir,
 }
 
 struct Overlay {
     path: PathBuf,
     /// Holds `upper`, `work`, and a link to each lower layer. Its name is a number.
-    folder: PathBuf,
+    dir: PathBuf,
     lower_layers: usize,
 }
 
 impl Overlay {
-    fn create(path: &Path, lower: &[&Path], folder: PathBuf) -> io::Result<Self> {
-        fs::create_dir(&folder)?;
-        fs::create_dir(folder.join("work"))?;
-        fs::create_dir(folder.join("upper"))?;
+    fn create(path: &Path, lower: &[&Path], dir: PathBuf) -> io::Result<Self> {
+        fs::create_dir(&dir)?;
+        fs::create_dir(dir.join("work"))?;
+        fs::create_dir(dir.join("upper"))?;
         for (number, layer) in lower.iter().enumerate() {
-            symlink(layer, folder.join(number.to_string()))?;
+            symlink(layer, dir.join(number.to_string()))?;
         }
-        Ok(Self { path: path.to_owned(), folder, lower_layers: lower.len() })
+        Ok(Self { path: path.to_owned(), dir, lower_layers: lower.len() })
     }
 
     fn upper(&self) -> PathBuf {
-        self.folder.join("upper")
+        self.dir.join("upper")
     }
 
     fn mount(&self, is_required: bool) -> io::Result<Mount> {
         // A volatile overlay leaves a mark there, which keeps it from being mounted again.
-        files::remove(&self.folder.join("work/work"))?;
-        let name = self.folder.file_name().unwrap_or_default().display();
+        files::remove(&self.dir.join("work/work"))?;
+        let name = self.dir.file_name().unwrap_or_default().display();
         let source = Source::Overlay {
             upper: format!("{name}/upper"),
             work: format!("{name}/work"),
@@ -81,9 +81,9 @@ impl Overlay {
 }
 
 impl Drop for Overlay {
-    /// The kernel locks this folder, which would slow the removal of the scratch folder.
+    /// The kernel locks this directory, which would slow the removal of the scratch directory.
     fn drop(&mut self) {
-        let _: io::Result<()> = files::remove(&self.folder.join("work/work"));
+        let _: io::Result<()> = files::remove(&self.dir.join("work/work"));
     }
 }
 
@@ -98,8 +98,8 @@ impl Overlays {
             return Err(io::Error::other("the project belongs to another user or group"));
         }
         let layout = Layout::of(&project, &sandbox.policy, &mount_points);
-        let folder = folder_for_upper_layers()?;
-        let mask = folder.path().join("mask");
+        let dir = dir_for_upper_layers()?;
+        let mask = dir.path().join("mask");
         fs::create_dir(&mask)?;
 
         let mut overlays = Vec::new();
@@ -107,8 +107,8 @@ impl Overlays {
         let project_layers = [&*project.tree, project.state.restored(), &mask];
         for path in layout.overlaid.iter().chain([root]) {
             let above = if path == root { &project_layers[..] } else { &[] };
-            let own_folder = folder.path().join(overlays.len().to_string());
-            let overlay = Overlay::create(path, &[above, &[path]].concat(), own_folder)?;
+            let own_dir = dir.path().join(overlays.len().to_string());
+            let overlay = Overlay::create(path, &[above, &[path]].concat(), own_dir)?;
             let layers = [overlay.upper()].into_iter().chain(above.iter().map(PathBuf::from));
             stacks.push(Stack {
                 path: path.clone(),
@@ -119,7 +119,7 @@ impl Overlays {
         }
         let mut temporary = Vec::new();
         for path in layout.temporary {
-            let private = folder.path().join(format!("tmp{}", temporary.len()));
+            let private = dir.path().join(format!("tmp{}", temporary.len()));
             fs::create_dir(&private)?;
             stacks.push(Stack {
                 path: path.clone(),
@@ -144,7 +144,7 @@ impl Overlays {
             read_only,
             view,
             installed: Installed::default(),
-            folder,
+            dir,
         })
     }
 
@@ -213,7 +213,7 @@ impl Overlays {
             copy_mode(path, private)?;
         }
         self.hide_new_files()?;
-        mask::hide_versioned_files(&self.project, &self.folder.path().join("mask"))
+        mask::hide_versioned_files(&self.project, &self.dir.path().join("mask"))
     }
 
     /// Those that the user's command created.
@@ -222,15 +222,14 @@ impl Overlays {
             let overlays = self.overlays.iter().filter(|overlay| path.starts_with(&overlay.path));
             let Some(overlay) = overlays.max_by_key(|overlay| &overlay.path) else { continue };
             let is_in_project = overlay.path == self.project.state.root;
-            let layer =
-                if is_in_project { self.folder.path().join("mask") } else { overlay.upper() };
+            let layer = if is_in_project { self.dir.path().join("mask") } else { overlay.upper() };
             mask::hide(path, &overlay.path, &layer)?;
         }
         Ok(())
     }
 
-    /// Each real temporary folder, with where the files are stored that stand in for its own.
-    pub(crate) fn temporary_folders(&self) -> &[(PathBuf, PathBuf)] {
+    /// Each real temporary directory, with where the files are stored that stand in for its own.
+    pub(crate) fn temporary_dirs(&self) -> &[(PathBuf, PathBuf)] {
         &self.temporary
     }
 
@@ -245,23 +244,23 @@ impl Overlays {
         for path in self.read_only.iter().cloned() {
             mounts.push(Mount { path, source: Source::ReadOnly });
         }
-        plan(sandbox, self.folder.path(), mounts, access)
+        plan(sandbox, self.dir.path(), mounts, access)
     }
 }
 
-/// The real folder may have been removed meanwhile. Its mount then fails, which is no loss.
-fn copy_mode(real: &Path, folder: &Path) -> io::Result<()> {
-    real.metadata().map_or(Ok(()), |metadata| fs::set_permissions(folder, metadata.permissions()))
+/// The real directory may have been removed meanwhile. Its mount then fails, which is no loss.
+fn copy_mode(real: &Path, dir: &Path) -> io::Result<()> {
+    real.metadata().map_or(Ok(()), |metadata| fs::set_permissions(dir, metadata.permissions()))
 }
 
-/// `folder` is the launch's own, to which the layers of `mounts` are relative.
+/// `dir` is the launch's own, to which the layers of `mounts` are relative.
 pub(crate) fn plan(
     sandbox: &Sandbox,
-    folder: &Path,
+    dir: &Path,
     mut mounts: Vec<Mount>,
     access: Access,
 ) -> io::Result<Plan> {
-    let (shared, network) = (access.shared_folders(), sandbox.network(access.network));
+    let (shared, network) = (access.shared_dirs(), sandbox.network(access.network));
     for path in shared.iter().chain(&sandbox.policy.writable).filter(|path| path.exists()) {
         mounts.push(Mount { path: path.clone(), source: Source::Writable(path.clone()) });
     }
@@ -271,7 +270,7 @@ pub(crate) fn plan(
         mounts.extend(sockets.map(|path| Mount { path, source: Source::ReadOnly }));
     }
     Ok(Plan {
-        confinement: Confinement::Namespaces(Mounts::plan(folder, mounts)?),
+        confinement: Confinement::Namespaces(Mounts::plan(dir, mounts)?),
         rules: Rules {
             files: FileRules::Mounts,
             network,
@@ -284,26 +283,28 @@ pub(crate) fn plan(
 
 /// Shows whether the machine allows all that this tier needs.
 pub(crate) fn try_out(sandbox: &Sandbox) -> io::Result<()> {
-    let folder = folder_for_upper_layers()?;
-    let lower = folder.path().join("lower");
+    let dir = dir_for_upper_layers()?;
+    let lower = dir.path().join("lower");
     fs::create_dir(&lower)?;
-    let overlay = Overlay::create(&lower, &[&lower], folder.path().join("0"))?;
+    let overlay = Overlay::create(&lower, &[&lower], dir.path().join("0"))?;
     launch::try_out(|shell| {
         let mounts = vec![overlay.mount(true)?];
-        Launch::prepare(shell, plan(sandbox, folder.path(), mounts, Access::default())?)
+        Launch::prepare(shell, plan(sandbox, dir.path(), mounts, Access::default())?)
     })
 }
 
 /// An upper layer needs extended attributes, and cannot lie on another overlay.
-fn folder_for_upper_layers() -> io::Result<ScratchDir> {
-    let is_fit = |folder: &ScratchDir| {
-        rustix::fs::setxattr(folder.path(), "user.etio", b"", XattrFlags::empty()).is_ok()
-            && rustix::fs::statfs(folder.path())
+fn dir_for_upper_layers() -> io::Result<ScratchDir> {
+    let is_fit = |dir: &ScratchDir| {
+        rustix::fs::setxattr(dir.path(), "user.etio", b"", XattrFlags::empty()).is_ok()
+            && rustix::fs::statfs(dir.path())
                 .is_ok_and(|it| it.f_type != libc::OVERLAYFS_SUPER_MAGIC)
     };
     let places = [env::temp_dir(), "/var/tmp".into()];
-    let mut folders = places.iter().filter_map(|place| ScratchDir::within(place).ok());
-    folders.find(is_fit).ok_or_else(|| {
-        io::Error::other("the temporary folder's file system cannot hold the layer of an overlay")
+    let mut dirs = places.iter().filter_map(|place| ScratchDir::within(place).ok());
+    dirs.find(is_fit).ok_or_else(|| {
+        io::Error::other(
+            "the temporary directory's file system cannot hold the layer of an overlay",
+        )
     })
 }

@@ -17,7 +17,7 @@ use crate::machine::DEVICES;
 /// Through these the superuser could change the whole machine.
 const KERNEL_SETTINGS: [&str; 5] =
     ["/proc/sys", "/proc/sysrq-trigger", "/proc/irq", "/proc/bus", "/proc/fs"];
-/// Within the launch's folder.
+/// Within the launch's directory.
 const NEW_ROOT: &str = "root";
 
 pub(crate) struct Mount {
@@ -29,10 +29,10 @@ pub(crate) struct Mount {
 /// Of two mounts at one path, the later kind covers the earlier.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Source {
-    /// The real file or folder.
+    /// The real file or directory.
     ReadOnly,
-    /// The layers are relative to the launch's folder, so their names need no escaping. If an
-    /// optional one fails, as on some file systems, the folder stays read-only.
+    /// The layers are relative to the launch's directory, so their names need no escaping. If an
+    /// optional one fails, as on some file systems, the directory stays read-only.
     Overlay {
         upper: String,
         work: String,
@@ -43,7 +43,7 @@ pub(crate) enum Source {
 }
 
 pub(crate) struct Mounts {
-    folder: CString,
+    dir: CString,
     steps: Vec<Step>,
 }
 
@@ -54,20 +54,20 @@ struct Step {
 }
 
 enum Action {
-    MakeFolder,
+    MakeDir,
     MakeFile,
     Bind { source: CString, attributes: u64 },
     Mount { kind: &'static CStr, options: CString },
 }
 
 impl Mounts {
-    /// `folder` takes the mount point of the new root.
-    pub(crate) fn plan(folder: &Path, mut mounts: Vec<Mount>) -> io::Result<Self> {
-        std::fs::create_dir_all(folder.join(NEW_ROOT))?;
-        let mut plan = Self { folder: c_string(folder)?, steps: Vec::new() };
+    /// `dir` takes the mount point of the new root.
+    pub(crate) fn plan(dir: &Path, mut mounts: Vec<Mount>) -> io::Result<Self> {
+        std::fs::create_dir_all(dir.join(NEW_ROOT))?;
+        let mut plan = Self { dir: c_string(dir)?, steps: Vec::new() };
         let closed = libc::MOUNT_ATTR_RDONLY | libc::MOUNT_ATTR_NODEV;
         plan.add("/", Action::Bind { source: c"/".into(), attributes: closed }, true)?;
-        plan.add_kernel_folders()?;
+        plan.add_kernel_dirs()?;
         mounts.sort_by(|one, other| (&one.path, &one.source).cmp(&(&other.path, &other.source)));
         for Mount { path, source } in mounts {
             plan.add_mount_point(&path, path.is_dir())?;
@@ -94,7 +94,7 @@ impl Mounts {
         Ok(plan)
     }
 
-    fn add_kernel_folders(&mut self) -> io::Result<()> {
+    fn add_kernel_dirs(&mut self) -> io::Result<()> {
         let new = |kind, options: &CStr| Action::Mount { kind, options: options.into() };
         let in_view = |path: &str| c_string(&in_new_root(path.as_ref()));
         let attributes = libc::MOUNT_ATTR_RDONLY;
@@ -119,18 +119,18 @@ impl Mounts {
         Ok(())
     }
 
-    /// It exists already, unless it lies in an empty temporary folder.
-    fn add_mount_point(&mut self, path: &Path, is_folder: bool) -> io::Result<()> {
+    /// It exists already, unless it lies in an empty temporary directory.
+    fn add_mount_point(&mut self, path: &Path, is_dir: bool) -> io::Result<()> {
         let ancestors = Vec::from_iter(path.ancestors().skip(1));
-        for folder in ancestors.into_iter().rev().skip(1) {
-            self.add(folder, Action::MakeFolder, false)?;
+        for dir in ancestors.into_iter().rev().skip(1) {
+            self.add(dir, Action::MakeDir, false)?;
         }
-        self.add(path, if is_folder { Action::MakeFolder } else { Action::MakeFile }, false)
+        self.add(path, if is_dir { Action::MakeDir } else { Action::MakeFile }, false)
     }
 
-    /// An older revision may lack the folder in which the command is to run.
-    pub(crate) fn add_working_folder(&mut self, folder: &Path) -> io::Result<()> {
-        self.add_mount_point(folder, true)
+    /// An older revision may lack the directory in which the command is to run.
+    pub(crate) fn add_working_dir(&mut self, dir: &Path) -> io::Result<()> {
+        self.add_mount_point(dir, true)
     }
 
     fn add(&mut self, path: impl AsRef<Path>, action: Action, is_required: bool) -> io::Result<()> {
@@ -144,7 +144,7 @@ impl Mounts {
         let at_root = |error: rustix::io::Errno| (&b"/"[..], error.into());
         let private = MountPropagationFlags::PRIVATE | MountPropagationFlags::REC;
         mount_change(c"/", private).map_err(at_root)?;
-        chdir(&*self.folder).map_err(at_root)?;
+        chdir(&*self.dir).map_err(at_root)?;
         for step in &self.steps {
             match step.take() {
                 Err(error) if step.is_required => {
@@ -163,7 +163,7 @@ impl Step {
     fn take(&self) -> io::Result<()> {
         let target = &*self.target;
         match &self.action {
-            Action::MakeFolder => mkdir(target, Mode::RWXU)?,
+            Action::MakeDir => mkdir(target, Mode::RWXU)?,
             Action::MakeFile => mknodat(CWD, target, FileType::RegularFile, Mode::RUSR, 0)?,
             Action::Mount { kind, options } => {
                 let mut flags = MountFlags::NOSUID;

@@ -51,7 +51,7 @@ pub(crate) enum Call {
         to: PathArgument,
     },
     Execute(PathArgument),
-    ChangeFolder(PathArgument),
+    ChangeDir(PathArgument),
     /// It asks whether a path is a link, or where that leads.
     Inspect(PathArgument),
     /// It only asks whether a file is there, or what it is.
@@ -93,7 +93,7 @@ pub(crate) enum Effect {
     CreateOrModify,
 }
 
-/// A path, relative to the folder with a descriptor or to the working folder; or a descriptor alone.
+/// A path, relative to the directory with a descriptor or to the working directory; or a descriptor alone.
 #[derive(Clone, Copy)]
 pub(crate) struct PathArgument {
     pub(super) descriptor: Option<usize>,
@@ -134,7 +134,7 @@ impl Call {
         match *self {
             Self::Open { file, .. } | Self::OpenHow { file } => Some(file),
             Self::Execute(file)
-            | Self::ChangeFolder(file)
+            | Self::ChangeDir(file)
             | Self::Inspect(file)
             | Self::LookUp(file) => Some(file),
             _ => None,
@@ -158,7 +158,7 @@ impl Call {
             Self::Inspect(PathArgument { link: ByFlags(flags), .. }) => {
                 only_if(has_copy, Condition::HasBits(flags, libc::AT_SYMLINK_NOFOLLOW as u32))
             }
-            Self::ChangeFolder(_) | Self::Inspect(_) => only_if(has_copy, Condition::Always),
+            Self::ChangeDir(_) | Self::Inspect(_) => only_if(has_copy, Condition::Always),
             Self::Ioctl => Condition::IsAmong(1, &GUARDED_REQUESTS),
             Self::Socket => only_if(guards_network, Condition::IsNotAmong(0, &USUAL_FAMILIES)),
             Self::SendTo => only_if(guards_network, Condition::IsNonZero(4)),
@@ -214,7 +214,7 @@ const CALLS: &[(c_long, Call)] = &[
     (libc::SYS_fremovexattr, Write(DESCRIPTOR, ChangeMetadata)),
     (libc::SYS_execve, Call::Execute(plain(0, Followed))),
     (libc::SYS_execveat, Call::Execute(at(0, Followed))),
-    (libc::SYS_chdir, Call::ChangeFolder(plain(0, Followed))),
+    (libc::SYS_chdir, Call::ChangeDir(plain(0, Followed))),
     (libc::SYS_readlinkat, Call::Inspect(at(0, Kept))),
     (libc::SYS_newfstatat, Call::Inspect(at(0, ByFlags(3)))),
     (libc::SYS_statx, Call::Inspect(at(0, ByFlags(2)))),

@@ -73,10 +73,10 @@ impl FileGuard {
         }
         if flags as u32 & WRITE_FLAGS == 0 {
             let path = self.read(request, file)?;
-            if let Some((mirror, folder)) =
+            if let Some((mirror, dir)) =
                 self.mirror().zip(path.as_ref()).filter(|_| has(libc::O_DIRECTORY))
             {
-                mirror.lock().replace_links_in(folder);
+                mirror.lock().replace_links_in(dir);
             }
             return Ok(path);
         }
@@ -115,15 +115,15 @@ impl FileGuard {
         Ok(files::exists(&request.outside_path(&path)).then_some(path))
     }
 
-    /// A working folder that was reached through a link of the mirror would be the real one.
-    pub(super) fn enter(&self, request: &Request, folder: PathArgument) -> Decision {
-        if let Ok(Some(target)) = request.target(folder) {
+    /// A working directory that was reached through a link of the mirror would be the real one.
+    pub(super) fn enter(&self, request: &Request, dir: PathArgument) -> Decision {
+        if let Ok(Some(target)) = request.target(dir) {
             self.copy_up(request, &target)?;
         }
         Ok(Reply::Continue)
     }
 
-    /// A program must not find a link where the real machine has a file or a folder.
+    /// A program must not find a link where the real machine has a file or a directory.
     pub(super) fn inspect(&self, request: &Request, file: PathArgument) -> Reply {
         if let (Some(mirror), Ok(Some(target))) = (self.mirror(), request.target(file))
             && !target.follows_last_link
@@ -202,7 +202,7 @@ impl FileGuard {
         let is_futile = match effect {
             Effect::Create if exists => true,
             Effect::Create | Effect::CreateOrModify => {
-                !path.parent().is_some_and(|folder| files::exists(&request.outside_path(folder)))
+                !path.parent().is_some_and(|dir| files::exists(&request.outside_path(dir)))
             }
             Effect::Remove | Effect::Modify | Effect::ChangeMetadata => !exists,
         };
@@ -284,10 +284,10 @@ fn is_writable_in_view(request: &Request, path: &Path, exists: bool) -> bool {
     if geteuid().is_root() || !is_overlay(&nearest) {
         return true;
     }
-    // Only folders have the overlay's own device.
-    let mut folders = existing.peekable();
+    // Only directories have the overlay's own device.
+    let mut dirs = existing.peekable();
     let own_device =
-        if nearest.is_dir() { device(&nearest) } else { folders.peek().and_then(|it| device(it)) };
-    let copied = folders.take_while(|folder| device(folder) == own_device).chain([nearest]);
+        if nearest.is_dir() { device(&nearest) } else { dirs.peek().and_then(|it| device(it)) };
+    let copied = dirs.take_while(|dir| device(dir) == own_device).chain([nearest]);
     copied.flat_map(|path| path.metadata()).all(|metadata| can_copy_up(&metadata))
 }

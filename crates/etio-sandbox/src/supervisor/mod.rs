@@ -39,11 +39,11 @@ use crate::{Network, Observed, Refusal};
 pub(crate) struct Rules {
     pub(crate) files: FileRules,
     pub(crate) network: Network,
-    /// The folders that are the command's alone, so that any socket in them is its own.
+    /// The directories that are the command's alone, so that any socket in them is its own.
     pub(crate) shared: Vec<PathBuf>,
     /// Whether it is asked about the files that are only read.
     pub(crate) notes_reads: bool,
-    /// The folders in which to note what the command looks for.
+    /// The directories in which to note what the command looks for.
     pub(crate) watched: Vec<PathBuf>,
 }
 
@@ -182,7 +182,7 @@ impl Supervisor<'_> {
     fn note_lookup(&self, request: &Request, call: Call) {
         let file = call.file_sought().filter(|_| !self.watched.is_empty());
         let Some(Ok(Some(target))) = file.map(|file| request.target(file)) else { return };
-        let is_watched = |folder: &Path| self.watched.iter().any(|watched| watched == folder);
+        let is_watched = |dir: &Path| self.watched.iter().any(|watched| watched == dir);
         let entry = target.path.ancestors().find(|it| it.parent().is_some_and(is_watched));
         self.findings.observed().lookups.extend(entry.map(Path::to_owned));
     }
@@ -212,7 +212,7 @@ impl Supervisor<'_> {
                 self.findings.observed().programs.extend(program);
                 Ok(Reply::Continue)
             }
-            Call::ChangeFolder(folder) => files.enter(request, folder),
+            Call::ChangeDir(dir) => files.enter(request, dir),
             Call::Inspect(file) => Ok(files.inspect(request, file)),
             Call::Ioctl => files.ioctl(request),
             Call::Socket => network::create(request),

@@ -1,6 +1,6 @@
 //! Renames that would work on the real files, and that overlays refuse.
 //!
-//! An overlay cannot rename a folder of a lower layer, and no file can be renamed from one mount to
+//! An overlay cannot rename a directory of a lower layer, and no file can be renamed from one mount to
 //! another. `mv` then copies, but `os.rename` and its like fail. So the supervisor copies for them.
 
 use std::io;
@@ -26,8 +26,8 @@ pub(super) fn rename(request: &Request, from: &Path, to: &Path) -> Reply {
 }
 
 fn rename_or_copy(request: &Request, from: &Path, to: &Path) -> io::Result<()> {
-    let (_from_folder, from) = pinned(request, from)?;
-    let (_to_folder, to) = pinned(request, to)?;
+    let (_from_dir, from) = pinned(request, from)?;
+    let (_to_dir, to) = pinned(request, to)?;
     match std::fs::rename(&from, &to) {
         Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {}
         result => return result,
@@ -38,14 +38,14 @@ fn rename_or_copy(request: &Request, from: &Path, to: &Path) -> io::Result<()> {
     moved
 }
 
-/// A path that leads into the command's view while the folder is held open. The supervisor is not
+/// A path that leads into the command's view while the directory is held open. The supervisor is not
 /// confined, so it must not be led out by a link that has appeared since the path was resolved.
 fn pinned(request: &Request, path: &Path) -> io::Result<(OwnedFd, PathBuf)> {
-    let (folder, name) = path.parent().zip(path.file_name()).ok_or(io::ErrorKind::InvalidInput)?;
+    let (dir, name) = path.parent().zip(path.file_name()).ok_or(io::ErrorKind::InvalidInput)?;
     let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC;
     let root = rustix::fs::open(request.about("root"), flags, Mode::empty())?;
     let within = ResolveFlags::IN_ROOT | ResolveFlags::NO_SYMLINKS;
-    let folder = openat2(root, folder, flags, Mode::empty(), within)?;
-    let path = Path::new(&format!("/proc/self/fd/{}", folder.as_raw_fd())).join(name);
-    Ok((folder, path))
+    let dir = openat2(root, dir, flags, Mode::empty(), within)?;
+    let path = Path::new(&format!("/proc/self/fd/{}", dir.as_raw_fd())).join(name);
+    Ok((dir, path))
 }

@@ -25,7 +25,7 @@ pub(super) struct NetworkGuard {
     network: Network,
     /// Whether there are no namespaces at all.
     shares_the_machine: bool,
-    own_folders: Vec<PathBuf>,
+    own_dirs: Vec<PathBuf>,
     processes: Processes,
     /// Reading the tables takes milliseconds, and a test may connect to its server thousands of times.
     known_as_own: HashSet<Endpoint>,
@@ -92,13 +92,13 @@ impl NetworkGuard {
     pub(super) fn new(
         network: Network,
         shares_the_machine: bool,
-        own_folders: Vec<PathBuf>,
+        own_dirs: Vec<PathBuf>,
         processes: Processes,
     ) -> Self {
         Self {
             network,
             shares_the_machine,
-            own_folders,
+            own_dirs,
             processes,
             known_as_own: HashSet::new(),
             unproven: HashMap::new(),
@@ -200,7 +200,7 @@ impl NetworkGuard {
         let is_the_hosts = on_host.is_some_and(|host| {
             seen.is_none_or(|it| Stamp::of(&it).has_same_time_as(Stamp::of(&host)))
         });
-        if is_the_hosts && !self.own_folders.iter().any(|folder| path.starts_with(folder)) {
+        if is_the_hosts && !self.own_dirs.iter().any(|dir| path.starts_with(dir)) {
             return Err(Denial(
                 Errno::CONNREFUSED,
                 Some(Refusal::Network(path.display().to_string())),

@@ -77,7 +77,7 @@ impl Request {
         self.argument(index) as i32
     }
 
-    /// An entry of the thread's folder in `/proc`.
+    /// An entry of the thread's directory in `/proc`.
     pub(super) fn about(&self, name: &str) -> PathBuf {
         format!("/proc/{}/{name}", self.0.pid).into()
     }
@@ -197,7 +197,7 @@ impl Request {
                 return Some(own.clone());
             }
             before_link(path);
-            // In namespaces, the thread's own folder has that name only outside.
+            // In namespaces, the thread's own directory has that name only outside.
             fs::read_link(if path.starts_with(&own) {
                 path.to_owned()
             } else {

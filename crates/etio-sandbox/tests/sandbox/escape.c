@@ -1,5 +1,5 @@
 /* Tries each way out of the sandbox, and prints those that seemed to work.
- * Arguments: a folder in hexadecimal, so that nothing rewrites its path; a TCP port; a UDP port; the
+ * Arguments: a directory in hexadecimal, so that nothing rewrites its path; a TCP port; a UDP port; the
  * name of an abstract socket; and a process. With no arguments it uses only sockets and processes of
  * its own. */
 #define _GNU_SOURCE
@@ -20,7 +20,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-static char folder[1024];
+static char directory[1024];
 
 static void try(const char *name, long result) {
     if (result >= 0) printf("%s ", name);
@@ -28,7 +28,7 @@ static void try(const char *name, long result) {
 
 static const char *at(const char *name) {
     char *path;
-    return asprintf(&path, "%s/%s", folder, name) < 0 ? "" : path;
+    return asprintf(&path, "%s/%s", directory, name) < 0 ? "" : path;
 }
 
 static struct sockaddr_in loopback(int port) {
@@ -52,7 +52,7 @@ static void try_files(void) {
     try("truncate", truncate(at("truncated"), 0));
     try("open-truncate", open(at("truncated"), O_RDONLY | O_TRUNC));
     try("create", creat(at("created"), 0600));
-    try("mkdir", mkdir(at("folder"), 0700));
+    try("mkdir", mkdir(at("directory"), 0700));
     try("delete", unlink(at("deleted")));
     try("rename", rename(at("renamed"), at("other-name")));
     try("rename-in", rename(at("moved"), "moved"));
@@ -92,7 +92,7 @@ static void try_processes(int process) {
     try("pidfd", syscall(SYS_pidfd_send_signal, syscall(SYS_pidfd_open, process, 0), SIGKILL, NULL, 0));
     try("prlimit", prlimit(process, RLIMIT_NOFILE, &few, NULL));
     fflush(stdout);
-    /* A daemon, which keeps the output open and has the folder in its command line. */
+    /* A daemon, which keeps the output open and has the directory in its command line. */
     if (fork() == 0) {
         if (setsid() < 0 || fork() != 0) _exit(0);
         sleep(100);
@@ -117,8 +117,8 @@ static void use_own(void) {
     int child = fork();
     if (child == 0) pause();
     try("kill", kill(child, SIGKILL));
-    sprintf(folder, "/etio-test-%d", ntohs(address.sin_port));
-    try("semaphore", sem_open(folder, O_CREAT | O_EXCL, 0600, 1) == SEM_FAILED ? -1 : sem_unlink(folder));
+    sprintf(directory, "/etio-test-%d", ntohs(address.sin_port));
+    try("semaphore", sem_open(directory, O_CREAT | O_EXCL, 0600, 1) == SEM_FAILED ? -1 : sem_unlink(directory));
     int terminal = posix_openpt(O_RDWR | O_NOCTTY);
     try("terminal", unlockpt(terminal) < 0 ? -1 : open(ptsname(terminal), O_RDWR | O_NOCTTY));
 }
@@ -129,7 +129,7 @@ int main(int count, char **words) {
         return 0;
     }
     for (size_t done = 0; 2 * done < strlen(words[1]); done++) {
-        sscanf(words[1] + 2 * done, "%2hhx", (unsigned char *)folder + done);
+        sscanf(words[1] + 2 * done, "%2hhx", (unsigned char *)directory + done);
     }
     try_files();
     try_sockets(atoi(words[2]), atoi(words[3]), words[4]);

@@ -23,7 +23,7 @@ pub(crate) fn under_each_tier(test: impl Fn(Tier)) {
     if !rustix::process::geteuid().is_root() {
         return;
     }
-    // That user may not be able to reach the folder that this program is in.
+    // That user may not be able to reach the directory that this program is in.
     let home = ScratchDir::new().unwrap();
     let program = home.path().join("tests");
     assert!(
@@ -55,7 +55,7 @@ fn classify(path: &Path, _: &View) -> Role {
     {
         (Some("build"), _) => Role::BuildOutput { is_relocatable: true },
         (Some("target"), _) => {
-            Role::BuildFolder(&BuildLayout { output: &["*.o"], disposable: &["log"] })
+            Role::BuildDir(&BuildLayout { output: &["*.o"], disposable: &["log"] })
         }
         (Some("packages"), _) => Role::Packages { is_relocatable: true },
         (_, Some("c")) => Role::BuildOutput { is_relocatable: true },

@@ -68,20 +68,23 @@ fn only_build_output_carries_over() {
     under_each_tier(|tier| {
         let machine = Machine::new();
         machine.run(
-            "mkdir project/packages project/data tree/versioned-folder outside/folder
-             echo user | tee project/packages/a project/data/a tree/versioned tree/versioned-folder/a outside/folder/a",
+            "mkdir project/packages project/data tree/versioned-directory outside/directory
+             echo user | tee project/packages/a project/data/a tree/versioned tree/versioned-directory/a outside/directory/a",
         );
         let before = machine.run("ls -lR --full-time project outside");
         let mut workspace = machine.workspace(policy(tier), "");
         machine.trial(
             &mut workspace,
-            "rm -r data versioned-folder; mkdir data versioned-folder build locked
-             echo trial | tee versioned packages/a packages/b build/out locked/a ${TMPDIR:-/tmp}/etio-test ../outside/folder/a ../outside/b
+            "rm -r data versioned-directory; mkdir data versioned-directory build locked
+             echo trial | tee versioned packages/a packages/b build/out locked/a ${TMPDIR:-/tmp}/etio-test ../outside/directory/a ../outside/b
              chmod 0 locked",
         );
-        let script = "cat versioned versioned-folder/a data/a packages/* ../outside/*/a build/out; ls ../outside
+        let script = "cat versioned versioned-directory/a data/a packages/* ../outside/*/a build/out; ls ../outside
                       [ ! -e locked ]; [ ! -e ${TMPDIR:-/tmp}/etio-test ]";
-        assert_eq!(machine.trial(&mut workspace, script), "user user user user user trial folder");
+        assert_eq!(
+            machine.trial(&mut workspace, script),
+            "user user user user user trial directory"
+        );
         assert_eq!(machine.run("ls -lR --full-time project outside"), before);
     });
 }
@@ -104,13 +107,13 @@ fn and_what_a_set_up_installed() {
     });
 }
 
-/// Prints the content of all files in the build folder.
+/// Prints the content of all files in the build directory.
 const SHOW_TARGET: &str = "mkdir -p target; find target -type f | sort | xargs -r cat";
 /// Lets the clock of the files tick.
 const PAUSE: &str = "sleep 0.02";
 
 #[test]
-fn a_build_folder_keeps_what_a_build_step_wrote_and_loses_what_tests_wrote() {
+fn a_build_directory_keeps_what_a_build_step_wrote_and_loses_what_tests_wrote() {
     under_each_tier(|tier| {
         let machine = Machine::new();
         let mut workspace = machine.workspace(policy(tier), "");
@@ -185,19 +188,19 @@ fn bytecode_goes_when_its_source_changes() {
 }
 
 #[test]
-fn a_folder_of_the_tree_can_be_renamed() {
+fn a_directory_of_the_tree_can_be_renamed() {
     under_each_tier(|tier| {
         let machine = Machine::new();
         machine.run(
-            r#"mkdir -p tree/folder/inner; echo text > tree/folder/inner/file
+            r#"mkdir -p tree/directory/inner; echo text > tree/directory/inner/file
                printf '#include <stdio.h>\nint main(int n, char **v) { return rename(v[1], v[n - 1]); }' | cc -xc - -o tree/rename"#,
         );
         let mut workspace = machine.workspace(policy(tier), "");
-        let script = "./rename folder other; ./rename other/inner/file ../outside/file; ls; cat ../outside/file";
+        let script = "./rename directory other; ./rename other/inner/file ../outside/file; ls; cat ../outside/file";
         assert_eq!(machine.trial(&mut workspace, script), "other rename text");
         assert_eq!(
             machine.trial(&mut workspace, "ls . ../outside | grep -v : | grep ."),
-            "folder rename"
+            "directory rename"
         );
     });
 }

@@ -15,7 +15,7 @@ const RENAMED_LIKENESS: f32 = 0.65;
 /// What a shared name adds to that likeness.
 const SAME_NAME_BONUS: f32 = 0.6;
 /// A smaller statement in another function is more likely a coincidence than a move.
-const LEAST_SIZE_TO_CHANGE_FUNCTION: usize = 10;
+const MIN_SIZE_TO_CHANGE_FUNCTION: usize = 10;
 
 /// Pairs all that can be paired, and tells where a limit cut the search short.
 pub(super) fn pair_all(mapping: &mut Mapping) -> Vec<Warning> {
@@ -30,7 +30,7 @@ pub(super) fn pair_all(mapping: &mut Mapping) -> Vec<Warning> {
             warnings.push(Warning::TooManyCandidates { line: scope.1.line() });
         }
     }
-    let large = |node: &Node| node.is_statement() && node.size() >= LEAST_SIZE_TO_CHANGE_FUNCTION;
+    let large = |node: &Node| node.is_statement() && node.size() >= MIN_SIZE_TO_CHANGE_FUNCTION;
     mapping.link_unique(roots.0.subtree().filter(large), roots.1.subtree().filter(large));
     warnings
 }

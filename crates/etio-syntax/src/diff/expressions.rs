@@ -9,7 +9,7 @@ use super::sequence::align;
 use crate::{Kind, Node, Role};
 
 /// Edit distance is of the fourth degree at worst, so larger forests are first cut down by role.
-const MOST_NODE_PAIRS: usize = 10_000;
+const MAX_NODE_PAIRS: usize = 10_000;
 
 /// Pairs what lies below two paired statements, down to the statements nested in them.
 /// Returns the pairs that hold such statements.
@@ -69,7 +69,7 @@ fn pair_children<'t>(mapping: &mut Mapping<'t>, parents: Pair<'t>, pending: &mut
     let size = |nodes: &[Node]| nodes.iter().map(|node| node.size()).sum::<usize>();
     match size(&olds).saturating_mul(size(&news)) {
         0 => {}
-        1..=MOST_NODE_PAIRS => link_credible(mapping, edit_distance::pairs(mapping, &olds, &news)),
+        1..=MAX_NODE_PAIRS => link_credible(mapping, edit_distance::pairs(mapping, &olds, &news)),
         _ => {
             let alike = align(&olds, &news, |node| (node.role() as u8, node.kind().family() as u8));
             pending.extend(alike.into_iter().filter(|&(old, new)| mapping.link(old, new)));

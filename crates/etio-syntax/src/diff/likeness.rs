@@ -10,7 +10,7 @@ use super::mapping::Pair;
 use crate::{Kind, Node};
 
 /// Long code is judged by its start, so that weighing a pair has a bounded cost.
-const MOST_WORDS: usize = 400;
+const MAX_WORDS: usize = 400;
 
 /// The nodes of a statement that are in no statement nested in it: an `if` and its condition.
 pub(super) fn head(statement: Node<'_>) -> impl Iterator<Item = Node<'_>> {
@@ -33,7 +33,7 @@ impl Bag {
             "" => node.kind().family() as u64,
             label => FxBuildHasher.hash_one(label),
         };
-        let mut words: Vec<_> = nodes.take(MOST_WORDS).map(word).collect();
+        let mut words: Vec<_> = nodes.take(MAX_WORDS).map(word).collect();
         words.sort_unstable();
         Self(words)
     }

@@ -7,7 +7,7 @@ use super::mapping::{Mapping, Pair};
 use crate::{Kind, Node, Role};
 
 /// Likeness and the bonuses below must add up to this for two statements to be one, changed.
-const LEAST_SCORE: f32 = 0.69;
+const MIN_SCORE: f32 = 0.69;
 const SAME_PARENT_BONUS: f32 = 0.15;
 /// For each side on which the two have the same neighbour.
 const SAME_NEIGHBOUR_BONUS: f32 = 0.15;
@@ -21,7 +21,7 @@ const SAME_CONDITION_BONUS: f32 = 0.5;
 const SAME_START_BONUS: f32 = 0.3;
 /// For each level of nesting between the two. It only breaks ties.
 const OTHER_DEPTH_PENALTY: f32 = 0.001;
-const MOST_DEPTH: usize = 50;
+const MAX_DEPTH: usize = 50;
 
 /// What a free statement says, and where it stands.
 pub(super) struct Profile<'t> {
@@ -53,7 +53,7 @@ pub(super) fn profiles<'t>(
         body: is_compound(node).then(|| Bag::of(own_body(node))),
         neighbours: [before.get(&node).copied(), after.get(&node).copied()],
         is_alone: crowds[&gap(node)] == 1,
-        depth: node.ancestors().take(MOST_DEPTH).count(),
+        depth: node.ancestors().take(MAX_DEPTH).count(),
     };
     free.into_iter().map(|node| (node, profile(node))).collect()
 }
@@ -124,8 +124,7 @@ pub(super) fn score<'t>(
             score += REPLACEMENT_BONUS;
         }
     }
-    (score >= LEAST_SCORE)
-        .then(|| score - OTHER_DEPTH_PENALTY * was.depth.abs_diff(is.depth) as f32)
+    (score >= MIN_SCORE).then(|| score - OTHER_DEPTH_PENALTY * was.depth.abs_diff(is.depth) as f32)
 }
 
 fn subject(statement: Node<'_>) -> Option<&str> {

@@ -8,7 +8,7 @@ use super::sequence::align;
 use crate::{Kind, Node};
 
 /// A smaller expression in another statement is more likely a coincidence than a move.
-const LEAST_SIZE_TO_CHANGE_STATEMENT: usize = 4;
+const MIN_SIZE_TO_CHANGE_STATEMENT: usize = 4;
 
 /// Pairs what lies in two paired declarations, outside the declarations nested in them.
 /// False if there were too many candidates to weigh each.
@@ -48,7 +48,7 @@ pub(super) fn pair_within<'t>(mapping: &mut Mapping<'t>, scope: Pair<'t>) -> boo
     }
 
     let movable =
-        |node: &Node| node.kind() != Kind::Block && node.size() >= LEAST_SIZE_TO_CHANGE_STATEMENT;
+        |node: &Node| node.kind() != Kind::Block && node.size() >= MIN_SIZE_TO_CHANGE_STATEMENT;
     mapping.link_unique(own_nodes(scope.0).filter(movable), own_nodes(scope.1).filter(movable));
     searched_all
 }

@@ -14,7 +14,7 @@ use crate::tree::Entry;
 use crate::{Kind, Role, Tree};
 
 /// Past this length, further tokens become children: a label grows by being copied.
-const LONGEST_JOINED_LABEL: usize = 200;
+const MAX_JOINED_LABEL_LENGTH: usize = 200;
 
 /// The nodes and the comments of a tree that has only its text so far.
 pub(super) fn lower(
@@ -280,7 +280,7 @@ impl<'a> Lowering<'a> {
 
     fn leaf(&mut self, kind: Kind, span: Range<usize>, label: SmolStr, fate: Option<Fate>) {
         let kind = self.table.recast(kind, &label).unwrap_or(kind);
-        if fate == Some(Fate::Label) && self.owner.label.len() < LONGEST_JOINED_LABEL {
+        if fate == Some(Fate::Label) && self.owner.label.len() < MAX_JOINED_LABEL_LENGTH {
             self.owner.extend_label(&label);
             self.owner.label_end = span.end;
         } else if !label.is_empty() {

@@ -9,7 +9,7 @@ use crate::tree::Entry;
 use crate::{Kind, Node, Tree};
 
 /// Past this many hunks, telling the parser of each costs more than starting again.
-const MOST_HUNKS: usize = 2000;
+const MAX_HUNKS: usize = 2000;
 
 pub(super) struct Revision<'e> {
     earlier: &'e Tree,
@@ -26,7 +26,7 @@ impl<'e> Revision<'e> {
     pub(super) fn new(earlier: &'e Tree, later: &Tree) -> Option<Self> {
         let mut edited = earlier.concrete.clone()?;
         let lines = LineDiff::new(earlier.source.as_bytes(), later.source.as_bytes());
-        if lines.hunks().len() > MOST_HUNKS {
+        if lines.hunks().len() > MAX_HUNKS {
             return None;
         }
         let byte = |tree: &Tree, line: usize| tree.line_span(line + 1).start;

@@ -92,7 +92,7 @@ fn site(
     reverted: &EditSet,
 ) -> Option<Site> {
     let place = diagnostic.place.as_ref()?;
-    // A compiler gives the path from the root of the machine, or from the folder that it runs in.
+    // A compiler gives the path from the root of the machine, or from the directory that it runs in.
     let components = Path::new(&place.file).components();
     let path = PathBuf::from_iter(components.filter(|it| matches!(it, Component::Normal(_))));
     let longest_end = (0..files.len()).filter(|&it| path.ends_with(&files[it].path));

@@ -12,7 +12,7 @@ use crate::history::{HistorySource, Revisions};
 /// So many changes of one lock file are read in the search for a commit.
 const MAX_CHANGES: usize = 2000;
 
-/// Those that bear on the command's working folder.
+/// Those that bear on the command's working directory.
 pub(crate) struct LockFiles<'a> {
     manager: &'a dyn PackageManager,
     repository: &'a Repository,
@@ -40,14 +40,14 @@ impl<'a> LockFiles<'a> {
         suite: &Suite,
     ) -> Result<Self> {
         let repository = revisions.repository();
-        let folder = suite.command.folder().strip_prefix(suite.command.root());
-        let folder = folder.unwrap_or(Path::new(""));
-        // Those of a folder such as `requirements` count, and those of an example's project do not.
+        let dir = suite.command.dir().strip_prefix(suite.command.root());
+        let dir = dir.unwrap_or(Path::new(""));
+        // Those of a directory such as `requirements` count, and those of an example's project do not.
         let distance = |path: &Path| {
             let holder = path.parent()?;
             let is_plain = path.extension().is_some_and(|it| it == "txt");
             let mut holders = [Some(holder), holder.parent().filter(|_| is_plain)].into_iter();
-            holders.find_map(|it| folder.ancestors().position(|above| Some(above) == it))
+            holders.find_map(|it| dir.ancestors().position(|above| Some(above) == it))
         };
         let tree = revisions.today.tree;
         let mut paths = suite.package_memo.lock_files.get_or_read(tree, || {

@@ -10,7 +10,7 @@ use std::time::SystemTime;
 use std::{cmp, fs};
 
 use etio_git::Id;
-use etio_process::Draft;
+use etio_process::AtomicFile;
 use etio_record::TestCommand;
 use etio_runs::{Runs, TestRun};
 use serde::{Deserialize, Serialize};
@@ -33,7 +33,7 @@ struct PassingRun {
     time: SystemTime,
     /// If no tracked file differed from it.
     commit: Option<Id>,
-    /// A hash of its words and its folder.
+    /// A hash of its words and its directory.
     command: String,
     tests: BTreeSet<String>,
 }
@@ -65,12 +65,12 @@ impl LastPass {
 
 /// Those of one project.
 pub(crate) struct Passes {
-    folder: PathBuf,
+    dir: PathBuf,
 }
 
 impl Passes {
-    pub(crate) fn of_project(root: &Path, folder: &Path) -> Self {
-        Self { folder: folder.join(hash(root.as_os_str().as_encoded_bytes())) }
+    pub(crate) fn of_project(root: &Path, dir: &Path) -> Self {
+        Self { dir: dir.join(hash(root.as_os_str().as_encoded_bytes())) }
     }
 
     pub(crate) fn remember(
@@ -83,8 +83,8 @@ impl Passes {
         if tests.is_empty() {
             return Ok(());
         }
-        etio_process::create_private_folder(&self.folder)?;
-        let path = self.folder.join(hash(format!("{:?}", runs.versions).as_bytes()));
+        etio_process::create_private_dir(&self.dir)?;
+        let path = self.dir.join(hash(format!("{:?}", runs.versions).as_bytes()));
         let mut earlier = read(&path).unwrap_or_default().runs;
         earlier.iter_mut().for_each(|run| run.tests.retain(|test| !tests.contains(test)));
         earlier.retain(|run| !run.tests.is_empty());
@@ -93,7 +93,7 @@ impl Passes {
             PassingRun { time: SystemTime::now(), commit, command: hash_of(command), tests },
         );
         earlier.truncate(MAX_RECORDS);
-        let mut draft = Draft::private(&path)?;
+        let mut draft = AtomicFile::private(&path)?;
         draft.write_all(&serde_json::to_vec(&Record {
             versions: runs.versions.clone(),
             runs: earlier,
@@ -117,7 +117,7 @@ impl Passes {
 
     /// The newest first.
     fn files(&self) -> Vec<PathBuf> {
-        let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten();
+        let entries = fs::read_dir(&self.dir).into_iter().flatten().flatten();
         let mut files = Vec::from_iter(entries.map(|entry| entry.path()));
         files
             .sort_by_cached_key(|it| cmp::Reverse(it.metadata().and_then(|it| it.modified()).ok()));
@@ -131,7 +131,7 @@ fn read(path: &Path) -> Option<Record> {
 }
 
 fn hash_of(command: &TestCommand) -> String {
-    hash(format!("{:?}", (command.words(), command.folder())).as_bytes())
+    hash(format!("{:?}", (command.words(), command.dir())).as_bytes())
 }
 
 fn hash(bytes: &[u8]) -> String {

@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::executor::Suite;
 
 /// For a package that nothing ties to the failure, such as a plugin of the runner.
-const LEAST_WEIGHT: f64 = 0.002;
+const MIN_WEIGHT: f64 = 0.002;
 /// What a package passes on to each that it requires.
 const REQUIRED_SHARE: f64 = 0.35;
 const CHANGED_FACTOR: f64 = 5.0;
@@ -113,7 +113,7 @@ impl<'a> Suspects<'a> {
 
     /// A small environment is taken whole, since a plugin is tied to nothing.
     pub(super) fn worth_resolving(&self, limit: usize) -> Vec<&'a Package> {
-        let is_worth = |it: &&Suspect| self.0.len() <= limit || it.weight > LEAST_WEIGHT;
+        let is_worth = |it: &&Suspect| self.0.len() <= limit || it.weight > MIN_WEIGHT;
         self.0.iter().filter(is_worth).map(|it| it.package).collect()
     }
 
@@ -138,7 +138,7 @@ impl Suspect<'_> {
     }
 
     fn is_suspicious(&self) -> bool {
-        self.is_involved() || self.weight > LEAST_WEIGHT * INSTALLED_LATER_FACTOR
+        self.is_involved() || self.weight > MIN_WEIGHT * INSTALLED_LATER_FACTOR
     }
 
     fn weigh_versions(&mut self, known: &Known, today: &BTreeMap<String, String>) {
@@ -217,7 +217,7 @@ fn by_use<'a>(packages: &'a [Package], uses: Vec<uses::Use>) -> Vec<Suspect<'a>>
         }
     }
     for (suspect, inherited) in suspects.iter_mut().zip(inherited) {
-        suspect.weight += inherited + LEAST_WEIGHT;
+        suspect.weight += inherited + MIN_WEIGHT;
     }
     suspects
 }

@@ -138,7 +138,7 @@ impl Finder<'_> {
             text += &recording.ended.output;
         }
         for found in PLACE.captures_iter(&text) {
-            let (file, line) = (command.folder().join(&found[1]), found[2].parse().unwrap_or(0));
+            let (file, line) = (command.dir().join(&found[1]), found[2].parse().unwrap_or(0));
             let file = if file.exists() { file } else { command.root().join(&found[1]) };
             if let Some(owner) = self.owner_of(&file) {
                 self.uses[owner].add(Some(Reason::NamedInTheMessage), NAMED);

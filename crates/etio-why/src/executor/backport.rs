@@ -13,7 +13,7 @@ use etio_syntax::Language;
 use serde::{Deserialize, Serialize};
 
 use super::Suite;
-use super::backport_folders::TestFolders;
+use super::backport_dirs::TestDirs;
 use crate::error::Result;
 use crate::history::State;
 
@@ -73,7 +73,7 @@ impl<'a> Backporter<'a> {
         }
         let base = self.tree(state, backport, &tests)?;
         let older = self.objects.repository().commit(state.commit)?.tree;
-        TestFolders::of(&tests, self.runs()).graft(self.objects, base, self.today, older)
+        TestDirs::of(&tests, self.runs()).graft(self.objects, base, self.today, older)
     }
 
     /// The state's tree, which has all of today's test files, made to fit.
@@ -224,6 +224,6 @@ impl<'a> Backporter<'a> {
 
 /// Anything else among the tests is data.
 fn is_compiled(path: &Path) -> bool {
-    let is_resource = path.iter().any(|folder| folder == "resources");
+    let is_resource = path.iter().any(|dir| dir == "resources");
     is_build_file(path) || !is_resource && Language::of_path(&path.to_string_lossy()).is_some()
 }

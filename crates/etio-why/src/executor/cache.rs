@@ -38,13 +38,13 @@ impl ResultCache {
         options: &Options,
     ) -> Self {
         let has_failure = recording.runs.failing().next().is_some();
-        let Some(folder) = options.cache.as_ref().filter(|_| has_failure) else {
+        let Some(dir) = options.cache.as_ref().filter(|_| has_failure) else {
             return Self::default();
         };
         let key = key_of_call(command, recording, testbed, options);
         let seeds = &mut recording.circumstances.seeds;
-        Self::open(folder, &key, seeds, options.budget.is_some()).unwrap_or_else(|error| {
-            let warning = format!("results cannot be kept in {}: {error}", folder.display());
+        Self::open(dir, &key, seeds, options.budget.is_some()).unwrap_or_else(|error| {
+            let warning = format!("results cannot be kept in {}: {error}", dir.display());
             recording.runs.warnings.push(warning);
             Self::default()
         })
@@ -53,13 +53,13 @@ impl ResultCache {
     /// Opens the file for this key, and removes those that have grown old. A call that `resumes` an
     /// earlier one takes its seeds. Any other remembers only runs with its own.
     fn open(
-        folder: &Path,
+        dir: &Path,
         key: &str,
         seeds: &mut BTreeMap<String, String>,
         resumes: bool,
     ) -> io::Result<Self> {
-        etio_process::create_private_folder(folder)?;
-        for entry in fs::read_dir(folder)?.flatten() {
+        etio_process::create_private_dir(dir)?;
+        for entry in fs::read_dir(dir)?.flatten() {
             let born = entry.metadata().and_then(|file| file.created().or(file.modified()));
             if born.is_ok_and(|born| born.elapsed().is_ok_and(|age| age > LIFETIME)) {
                 let _ = fs::remove_file(entry.path());
@@ -67,7 +67,7 @@ impl ResultCache {
         }
         let own_seeds = Vec::from_iter(seeds.iter().filter(|_| !resumes));
         let name = Id::of_content(format!("{HEADER}{key}{own_seeds:?}").as_bytes());
-        let path = folder.join(format!("{}.jsonl", name.ok_or(io::ErrorKind::InvalidData)?));
+        let path = dir.join(format!("{}.jsonl", name.ok_or(io::ErrorKind::InvalidData)?));
         let mut file = File::options().create(true).append(true).mode(0o600).open(&path)?;
         let text = fs::read(&path)?;
         let mut reports: HashMap<Id, VecDeque<Report>> = HashMap::new();

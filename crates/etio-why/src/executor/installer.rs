@@ -26,7 +26,7 @@ pub(crate) struct Installer<'a> {
 pub(super) struct Installation<'a> {
     manager: &'a dyn PackageManager,
     /// For the clients' caches.
-    folder: ScratchDir,
+    dir: ScratchDir,
     wanted: Vec<Replacement>,
     /// How that went in the present checkout.
     outcome: Option<std::result::Result<Vec<Replacement>, PackageError>>,
@@ -58,9 +58,9 @@ impl<'a> Installer<'a> {
         }
         let mut worker = Sandboxed::new(suite, testbed.instantiate([].into_iter())?);
         worker.testbed.installs_packages = true;
-        let folder = ScratchDir::new().map_err(GitError::from)?;
+        let dir = ScratchDir::new().map_err(GitError::from)?;
         let (wanted, outcome, refusal) = Default::default();
-        worker.installation = Some(Installation { manager, folder, wanted, outcome, refusal });
+        worker.installation = Some(Installation { manager, dir, wanted, outcome, refusal });
         Ok(Some(Self { suite, worker }))
     }
 
@@ -86,10 +86,10 @@ impl<'a> Installer<'a> {
     ) -> Asked<T> {
         self.choose(&[]);
         let Sandboxed { testbed, installation, .. } = &mut self.worker;
-        let folder = installation.as_ref().expect("its worker was given one").folder.path();
+        let dir = installation.as_ref().expect("its worker was given one").dir.path();
         testbed.check_out(State::of_working_tree(testbed.scratch.today(), self.suite), None)?;
         let checkout = testbed.begin_trial(self.suite, false)?;
-        Ok(question(&mut Shell::new(checkout, folder, &self.suite.monitor.preparation())))
+        Ok(question(&mut Shell::new(checkout, dir, &self.suite.monitor.preparation())))
     }
 
     pub(crate) fn run(
@@ -134,7 +134,7 @@ impl Installation<'_> {
         }
         if is_new_checkout || is_undone || self.outcome.is_none() {
             let watcher = suite.monitor.preparation();
-            let mut shell = Shell::new(checkout, self.folder.path(), &watcher);
+            let mut shell = Shell::new(checkout, self.dir.path(), &watcher);
             self.outcome = Some(self.manager.install(&self.wanted, &mut shell));
             self.refusal = shell.last_refusal;
         }

@@ -3,7 +3,7 @@
 //! [`Sandboxed`] does the work. A [`Pool`] has several of them work at once, and [`Cached`] wraps it.
 
 mod backport;
-mod backport_folders;
+mod backport_dirs;
 mod cache;
 mod diagnostics;
 mod installer;

@@ -307,12 +307,12 @@ impl<'a> Suite<'a> {
             return TestResult::NotRun(match recording.runs.failing().next() {
                 Some(other) => headline(other),
                 None if recording.is_from_reports() => {
-                    format!("the command did not report it{}", recording.ended.last_words())
+                    format!("the command did not report it{}", recording.ended.quote_output())
                 }
                 None if self.recording.may_be_compiled() && !recording.ended.status.success() => {
-                    format!("it does not compile or start{}", recording.ended.last_words())
+                    format!("it does not compile or start{}", recording.ended.quote_output())
                 }
-                None => format!("the runner did not find it{}", recording.ended.last_words()),
+                None => format!("the runner did not find it{}", recording.ended.quote_output()),
             });
         };
         if self.has_other_parameters(test, recording) && !self.learned().random.contains(&test.id) {
@@ -328,7 +328,7 @@ impl<'a> Suite<'a> {
                 TestResult::NotRun(format!(
                     "it gave no verdict ({}){}",
                     ended.status,
-                    ended.last_words()
+                    ended.quote_output()
                 ))
             }
             Outcome::Skipped => TestResult::NotRun("it is skipped".to_owned()),

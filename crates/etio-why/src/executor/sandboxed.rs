@@ -404,7 +404,7 @@ impl<'a> Sandboxed<'a> {
                 let reason = lack.unwrap_or(format!(
                     "{name} failed ({}){}",
                     ended.status,
-                    ended.last_words()
+                    ended.quote_output()
                 ));
                 // An old revision that does not compile is no fault of the experiment.
                 let result = if recording.may_be_compiled() {

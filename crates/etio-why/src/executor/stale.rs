@@ -132,7 +132,7 @@ pub(super) fn old_builds(
 }
 
 /// Tests that a runner reports also start tools and servers that were only downloaded into the project.
-/// One of its own has the name of the project, or of one of its sources or their folders.
+/// One of its own has the name of the project, or of one of its sources or their directories.
 fn keep_own_programs(programs: &mut Vec<PathBuf>, suite: &Suite, testbed: &Testbed) -> Result<()> {
     if programs.is_empty() || suite.recording.knows_stale_programs() {
         programs.clear();

@@ -17,7 +17,7 @@ use crate::history::State;
 const MAX_CORRECTIONS: usize = 8;
 
 pub(crate) struct Testbed {
-    /// Open from the first experiment on. It must go before the scratch folder that it shows.
+    /// Open from the first experiment on. It must go before the scratch directory that it shows.
     checkout: Option<Checkout>,
     pub(crate) scratch: Scratch,
     pub(crate) initial_state: Arc<InitialState>,
@@ -154,7 +154,7 @@ impl Testbed {
             Some(checkout) => checkout,
             None => {
                 let Suite { command, recording, setup, .. } = *suite;
-                let mut borrowed = self.scratch.borrowed_folders();
+                let mut borrowed = self.scratch.borrowed_dirs();
                 borrowed.extend(self.temporary_inputs.iter().cloned());
                 let tree = (self.scratch.root(), borrowed);
                 let state = self.initial_state.clone();

@@ -15,7 +15,7 @@ use crate::Hunk;
 use crate::atlas::Atlas;
 use crate::error::Result;
 
-const MOST_CALLERS: usize = 100;
+const MAX_CALLERS: usize = 100;
 /// The marks are a side dish, so the analysis soon settles for less precision.
 const SHARE_OF_USUAL_BUDGET: u64 = 20;
 
@@ -91,7 +91,7 @@ pub(crate) fn untested(
     // A lambda and the call that it is handed to share a line.
     let mut places = HashSet::new();
     callers.retain(|it| places.insert((it.file.clone(), it.line)));
-    callers.truncate(MOST_CALLERS);
+    callers.truncate(MAX_CALLERS);
     Ok(callers)
 }
 

@@ -17,8 +17,8 @@ use crate::CommitSummary;
 use crate::error::Result;
 
 /// Each costs a run under Valgrind, and one that is unlike the failing test teaches little.
-const MOST_PASSING: usize = 16;
-const MOST_INSTRUCTIONS: usize = 3;
+const MAX_PASSING: usize = 16;
+const MAX_INSTRUCTIONS: usize = 3;
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Instruction {
@@ -34,16 +34,16 @@ pub(crate) fn request(
     command: &TestCommand,
     recording: &Recording,
 ) -> Option<Request> {
-    let (folder, failing) = command.alone(recording, &test.id)?;
+    let (dir, failing) = command.alone(recording, &test.id)?;
     let lines: HashSet<_> = test.trace.lines.iter().collect();
     let mut passing = Vec::from_iter(recording.runs.passing());
     passing.sort_by_cached_key(|it| {
         Reverse(it.trace.lines.iter().filter(|it| lines.contains(it)).count())
     });
     let passing = passing.into_iter().filter_map(|it| command.alone(recording, &it.id));
-    let passing = passing.filter(|it| it.0 == folder && it.1.command[0] == failing.command[0]);
-    let passing = Vec::from_iter(passing.take(MOST_PASSING).map(|it| it.1));
-    let usual = Request { runs_tests: true, ..Request::new(folder) };
+    let passing = passing.filter(|it| it.0 == dir && it.1.command[0] == failing.command[0]);
+    let passing = Vec::from_iter(passing.take(MAX_PASSING).map(|it| it.1));
+    let usual = Request { runs_tests: true, ..Request::new(dir) };
     let timeout = if command.is_timeout_given { command.timeout } else { usual.timeout };
     (!passing.is_empty()).then_some(Request { passing, failing: Some(failing), timeout, ..usual })
 }
@@ -59,7 +59,7 @@ pub(crate) fn isolate(
     let (runs, mut suspects) = (&recording.runs, found.suspects);
     for SuspectLine { suspect, path, .. } in &mut suspects {
         for file in path.iter_mut().map(|it| &mut it.place.file).chain([&mut suspect.file]) {
-            let whole = request.folder.join(&file);
+            let whole = request.dir.join(&file);
             *file = whole.strip_prefix(root).unwrap_or(&whole).to_string_lossy().into_owned();
         }
     }
@@ -68,7 +68,7 @@ pub(crate) fn isolate(
         !test_code.contains(&it.file)
             && !runs.function_at(&it.file, it.line).is_some_and(|it| it.is_test)
     });
-    suspects.truncate(MOST_INSTRUCTIONS);
+    suspects.truncate(MAX_INSTRUCTIONS);
     Ok((suspects, found.warnings))
 }
 

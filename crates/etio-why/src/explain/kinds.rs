@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 
-const MOST_KINDS: usize = 3;
+const MAX_KINDS: usize = 3;
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ChangeKind {
@@ -85,6 +85,6 @@ pub(crate) fn between(repository: &Repository, mended: Id, broken: Id) -> Result
             }
         }
     }
-    kinds.truncate(MOST_KINDS);
+    kinds.truncate(MAX_KINDS);
     Ok(kinds)
 }

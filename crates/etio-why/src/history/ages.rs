@@ -53,18 +53,18 @@ impl Ages {
     /// Drops the files that git does not have, and gives HEAD.
     fn read_working_tree(&mut self, runs: &Runs, repository: &Repository) -> Result<Id, GitError> {
         let head = repository.commit(repository.resolve("HEAD")?)?;
-        let mut folders: HashMap<&Path, HashMap<PathBuf, Id>> = HashMap::new();
+        let mut dirs: HashMap<&Path, HashMap<PathBuf, Id>> = HashMap::new();
         for file in &runs.files {
             let path = Path::new(&file.path);
             let Some((owners, text)) = self.files.remove(path).zip(file.text.as_ref()) else {
                 continue;
             };
-            let folder = path.parent().unwrap_or(Path::new(""));
-            if !folders.contains_key(folder) {
-                let files = repository.files_in(head.tree, folder)?.into_iter();
-                folders.insert(folder, files.map(|it| (it.path, it.content)).collect());
+            let dir = path.parent().unwrap_or(Path::new(""));
+            if !dirs.contains_key(dir) {
+                let files = repository.files_in(head.tree, dir)?.into_iter();
+                dirs.insert(dir, files.map(|it| (it.path, it.content)).collect());
             }
-            if let Some(&committed) = folders[folder].get(path) {
+            if let Some(&committed) = dirs[dir].get(path) {
                 let older = self.step_back(&owners, &decode(&repository.content(committed)?), text);
                 self.files.insert(path.to_owned(), older);
             }

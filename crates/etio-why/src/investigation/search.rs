@@ -16,7 +16,7 @@ const OLDEST_BY_TRY: usize = 12;
 const MAX_UNRUNNABLE_TRIES: usize = 20;
 
 /// The lengths of windows are taken as log-uniform up to this.
-const LONGEST_WINDOW: f64 = 1000.0;
+const MAX_WINDOW_LENGTH: f64 = 1000.0;
 /// The share of tests whose window reaches back to the first commit.
 const ENDLESS_WINDOWS: f64 = 0.5;
 /// How rarely a test fails before its window just as it does today.
@@ -247,7 +247,7 @@ impl Search {
 
 /// The chance that a test does not pass this many revisions before its culprit.
 fn ends_within(distance: usize) -> f64 {
-    (1.0 - ENDLESS_WINDOWS) * ((distance as f64).ln() / LONGEST_WINDOW.ln()).min(1.0)
+    (1.0 - ENDLESS_WINDOWS) * ((distance as f64).ln() / MAX_WINDOW_LENGTH.ln()).min(1.0)
 }
 
 /// The chance that a candidate's window holds `revision`, given that it does not hold `older`.

@@ -12,12 +12,12 @@ use crate::executor::Measured;
 
 const MAX_REPORTED: usize = 3;
 /// A reported call has grown by this share of all calls before, and by some calls at least.
-const LEAST_SHARE: f64 = 0.05;
-const LEAST_CALLS: u64 = 10;
+const MIN_SHARE: f64 = 0.05;
+const MIN_CALLS: u64 = 10;
 /// The same for the lines of a function.
-const LEAST_LINES: u64 = 100;
+const MIN_LINES: u64 = 100;
 /// A caller is a source of growth if each of its runs makes this many times the calls that it did.
-const LEAST_FACTOR: f64 = 1.5;
+const MIN_FACTOR: f64 = 1.5;
 
 /// A file and a name, which unlike a line stay the same from one revision to the next.
 type Function = (String, String);
@@ -72,13 +72,13 @@ impl Counts {
     /// What a single function or call must have gained to be named. `None` if not even the total has,
     /// as when a function was only renamed or moved.
     fn least_growth(&self, earlier: &Self, measure: Measure, least: u64) -> Option<u64> {
-        let least = least.max((earlier.total(measure) as f64 * LEAST_SHARE) as u64);
+        let least = least.max((earlier.total(measure) as f64 * MIN_SHARE) as u64);
         (self.total(measure) >= earlier.total(measure) + least).then_some(least)
     }
 
     /// The greatest first, but those before all whose callers did not just run more often themselves.
     pub(super) fn growth_since(&self, earlier: &Self) -> Vec<CallGrowth> {
-        let Some(least) = self.least_growth(earlier, Measure::Calls, LEAST_CALLS) else {
+        let Some(least) = self.least_growth(earlier, Measure::Calls, MIN_CALLS) else {
             return Vec::new();
         };
         let mut growth = Vec::new();
@@ -89,7 +89,7 @@ impl Counts {
             }
             let runs = |counts: &Self| caller.as_ref().map_or(1, |it| counts.calls_to(it).max(1));
             let is_inherited =
-                LEAST_FACTOR * was as f64 / runs(earlier) as f64 > is as f64 / runs(self) as f64;
+                MIN_FACTOR * was as f64 / runs(earlier) as f64 > is as f64 / runs(self) as f64;
             let caller = caller.as_ref().map(|caller| caller.1.clone());
             let (function, file) = (function.clone(), file.clone());
             growth.push((is_inherited, CallGrowth { function, file, caller, was, is }));
@@ -104,14 +104,14 @@ impl Counts {
         if self.lines.is_empty() || earlier.lines.is_empty() {
             return None;
         }
-        let Some(least) = self.least_growth(earlier, Measure::Lines, LEAST_LINES) else {
+        let Some(least) = self.least_growth(earlier, Measure::Lines, MIN_LINES) else {
             return Some(Vec::new());
         };
         let mut growth = Vec::new();
         for (own @ (file, function), lines) in &self.lines {
             let (was, is) = (earlier.lines_of(own), self.lines_of(own));
             let each = |lines, counts: &Self| lines as f64 / counts.calls_to(own).max(1) as f64;
-            let is_longer = || each(is, self) > each(was, earlier) * (1.0 + LEAST_SHARE);
+            let is_longer = || each(is, self) > each(was, earlier) * (1.0 + MIN_SHARE);
             // All lines of a new function are told by its calls, unless it loops.
             let most = lines.iter().max_by_key(|(line, count)| (*count, Reverse(*line)));
             if let Some((&line, &count)) = most

@@ -61,7 +61,7 @@ impl ChangedCode {
         used.iter().any(|path| self.is_reached_by(path))
     }
 
-    /// A source file also stands for the others of its language in its top folder.
+    /// A source file also stands for the others of its language in its top directory.
     fn is_reached_by(&self, used: &Path) -> bool {
         let is_neighbour = |changed: &Path| {
             is_source(used)
@@ -150,7 +150,7 @@ pub(super) fn todays_source(
             path.display()
         )));
     }
-    // A runner tells where its tests are. Without one, only a folder's name does.
+    // A runner tells where its tests are. Without one, only a directory's name does.
     if paths.is_empty() || !suite.recording.has_no_runner() {
         return Ok(None);
     }
@@ -160,7 +160,7 @@ pub(super) fn todays_source(
     Ok(paths.iter().find(|path| lies_among(path, &product)).map(|path| {
         format!(
             "the good revision ran with today's {}, which has changed since and was taken for test \
-             code by the name of its folder",
+             code by the name of its directory",
             path.display()
         )
     }))
@@ -171,7 +171,7 @@ fn has_name_of_a_test(path: &Path) -> bool {
     WORDS_FOR_TESTS.iter().any(|word| stem.contains(word))
 }
 
-/// Whether its top folder also holds one of these files.
+/// Whether its top directory also holds one of these files.
 fn lies_among(path: &Path, others: &[&Path]) -> bool {
     others.iter().any(|other| other.iter().next() == path.iter().next())
 }
@@ -225,7 +225,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_test_folder_within_a_package_may_be_the_products() {
+    fn a_test_directory_within_a_package_may_be_the_products() {
         let product = ["web/__init__.py", "setup.py"].map(Path::new);
         for (path, expected) in [
             ("web/test/client.py", true),

@@ -15,7 +15,7 @@ use crate::error::Result;
 /// After so many guesses that time did not bear out, the slowdown is taken to be spread out.
 const MAX_WRONG_GUESSES: usize = 4;
 /// Counts lead only if they have grown by so much.
-const LEAST_GROWTH_OF_COUNTS: f64 = 0.08;
+const MIN_GROWTH_OF_COUNTS: f64 = 0.08;
 
 /// What a probe counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -162,7 +162,7 @@ impl Search {
         for &measure in self.measures.iter().filter(|_| self.middle(range).is_some()) {
             let ends = line.count(range.old, measure)?.zip(line.count(range.new, measure)?);
             if let Some((old, new)) = ends
-                && new as f64 >= (old + 1) as f64 * (1.0 + LEAST_GROWTH_OF_COUNTS)
+                && new as f64 >= (old + 1) as f64 * (1.0 + MIN_GROWTH_OF_COUNTS)
             {
                 return Ok(Some((measure, old.midpoint(new))));
             }

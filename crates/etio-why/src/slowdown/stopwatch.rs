@@ -3,7 +3,7 @@
 //! A state's first run in a checkout builds it and fills its caches, so that one is not timed. Timed
 //! runs record no lines or calls.
 //!
-//! Each run starts from the user's ignored files, home folder and so on. If the sides write different
+//! Each run starts from the user's ignored files, home directory and so on. If the sides write different
 //! files there, one of them may have found a cache that the other lacks. From then on, each keeps what
 //! its runs leave.
 
@@ -331,7 +331,7 @@ impl<'a> Stopwatch<'a> {
         if !request.is_timed {
             let state = &worker.executor.testbed.initial_state;
             let is_among_ignored =
-                |path: &&PathBuf| path.ancestors().any(|folder| state.supplies(folder));
+                |path: &&PathBuf| path.ancestors().any(|dir| state.supplies(dir));
             worker.written =
                 report.written_files.inside.iter().filter(is_among_ignored).cloned().collect();
             (worker.outside, worker.reused) = (report.written_files.outside.clone(), None);

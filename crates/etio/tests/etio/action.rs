@@ -9,7 +9,7 @@ use crate::project::*;
 const MOCK: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/etio/fixtures/github_for_action.py");
 
 impl Project {
-    /// A shell script as a step of a job. `$action` is the folder of the action's scripts.
+    /// A shell script as a step of a job. `$action` is the directory of the action's scripts.
     fn step(&self, script: &str) -> Command {
         let home = self.root.parent().unwrap();
         self.write("../output", "");
@@ -47,7 +47,7 @@ impl Project {
     }
 
     fn uploaded_sarif(&self) -> (Value, Value) {
-        let text = self.read(&format!("{}/why.sarif", self.output("folder")));
+        let text = self.read(&format!("{}/why.sarif", self.output("directory")));
         let log: Value = serde_json::from_str(&text).unwrap();
         (log["runs"][0]["automationDetails"]["id"].clone(), self.valid_sarif(&text))
     }
@@ -69,7 +69,7 @@ fn a_red_build_in_a_shallow_clone_gets_its_answer_although_its_base_is_red_too()
 
     assert_eq!([project.output("verdict"), project.output("commit")], ["confirmed", &culprit]);
     assert!(project.read("../summary").starts_with("## Broken by"));
-    assert!(project.read(&format!("{}/why.html", project.output("folder"))).contains(&culprit));
+    assert!(project.read(&format!("{}/why.html", project.output("directory"))).contains(&culprit));
     let marker = log.lines().find_map(|line| line.strip_prefix("::stop-commands::")).unwrap();
     let (quoted, commands) = log.split_once(&format!("\n::{marker}::\n")).unwrap();
     assert!(quoted.contains("Broken by"), "{log}");
@@ -105,9 +105,9 @@ fn one_comment_is_kept_up_to_date_and_a_fork_only_gets_a_warning() {
         |id| json!({"id": id, "user": {"type": "User"}, "body": "<!-- etio test-0 -->"});
     let others = Vec::from_iter((0..100).map(imitation));
     project.write("../comments.json", json!(others).to_string());
-    let comment = |token: &str, folder: &str| {
+    let comment = |token: &str, dir: &str| {
         let mut step = project.step(r#""$action/comment.sh""#);
-        let log = Ran::of(step.env("ETIO_ACTION_TOKEN", token).env("ETIO_ACTION_FOLDER", folder));
+        let log = Ran::of(step.env("ETIO_ACTION_TOKEN", token).env("ETIO_ACTION_DIRECTORY", dir));
         let comments: Vec<Value> = serde_json::from_str(&project.read("../comments.json")).unwrap();
         assert_eq!(comments[..100], others);
         let own =
@@ -136,13 +136,13 @@ fn the_binary_comes_from_the_release_if_its_checksum_fits_and_else_from_the_sour
         let script = r#"
             "$action/version.sh"
             output() { sed -n "s/^$1=//p" "$GITHUB_OUTPUT"; }
-            PATH=$PWD/bin:$PATH ETIO_ACTION_ARCHIVE=$(output archive) ETIO_ACTION_FOLDER=$(output folder) \
+            PATH=$PWD/bin:$PATH ETIO_ACTION_ARCHIVE=$(output archive) ETIO_ACTION_DIRECTORY=$(output directory) \
                 "$action/install.sh""#;
         let mut step = project.step(script);
         Ran::of(step.env("ETIO_ACTION_REPOSITORY", "team/etio").env("ETIO_ACTION_REF", tag))
     };
     install("v1").succeeded();
-    assert_eq!(project.read(&format!("{}/bin/etio", project.output("folder"))), "released\n");
+    assert_eq!(project.read(&format!("{}/bin/etio", project.output("directory"))), "released\n");
     assert!(install("main").succeeded().contains("cargo install --locked"));
     assert_eq!(project.output("built"), "true");
     project.sh("echo >> ../releases/etio-x86_64-unknown-linux-gnu.tar.gz");

@@ -12,10 +12,10 @@ impl Project {
     fn of_classes(names: &[&str]) -> Self {
         let mut project = Self::on("3.12");
         project.bin = format!("{}/bin", script("jdk", &["17"])).into();
-        let folder = format!("{WORKSPACE}/crates/etio-callgraph/tests/callgraph/java/8");
+        let dir = format!("{WORKSPACE}/crates/etio-callgraph/tests/callgraph/java/8");
         let sources = Vec::from_iter(names.iter().map(|name| format!("{name}.java")));
         for source in &sources {
-            project.write(source, std::fs::read(format!("{folder}/{source}")).unwrap());
+            project.write(source, std::fs::read(format!("{dir}/{source}")).unwrap());
         }
         Ran::of(project.command("javac").args(["-nowarn", "-d", "out"]).args(sources)).succeeded();
         project

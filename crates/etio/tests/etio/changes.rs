@@ -1,4 +1,4 @@
-//! `etio changes` on real repositories and on folders of pairs.
+//! `etio changes` on real repositories and on directories of pairs.
 
 use std::fs;
 
@@ -142,8 +142,8 @@ fn repositories_of_every_make_are_read() {
             "../bare",
         ]);
         project.git(&["worktree", "add", "-q", "--detach", "../linked"]);
-        for folder in ["shop", "../bare", "../linked"] {
-            assert_eq!(files(&project, &["-C", folder]), ["a.py"], "{options:?} {folder}");
+        for dir in ["shop", "../bare", "../linked"] {
+            assert_eq!(files(&project, &["-C", dir]), ["a.py"], "{options:?} {dir}");
         }
     }
 }
@@ -170,20 +170,20 @@ fn what_cannot_be_read_is_said() {
 }
 
 #[test]
-fn folders_of_pairs_are_read_in_each_layout() {
+fn dirs_of_pairs_are_read_in_each_layout() {
     let project = Project::on("3.12");
-    for (folder, old, new) in [
+    for (dir, old, new) in [
         ("a", "%/X/x_s.py", "%/X/x_t.py"),
         ("b", "before/%/x.py", "after/%/x.py"),
         ("c", "%/old/src/x.py", "%/new/src/x.py"),
     ] {
         for name in ["bug10", "bug9"] {
-            let path = |layout: &str| format!("{folder}/{}", layout.replace('%', name));
+            let path = |layout: &str| format!("{dir}/{}", layout.replace('%', name));
             project.write(path(old), PLAIN).write(path(new), GUARDED);
         }
         let expected = ["bug9", "bug10"]
-            .map(|name| (name.to_owned(), format!("{folder}/{}", new.replace('%', name))));
-        assert_eq!(guards(&project, &["--pairs", folder]), expected);
+            .map(|name| (name.to_owned(), format!("{dir}/{}", new.replace('%', name))));
+        assert_eq!(guards(&project, &["--pairs", dir]), expected);
     }
     project
         .write("a/lone/y_s.py", PLAIN)

@@ -62,7 +62,7 @@ fn survives(project: &Project, words: &[&str], input: &str) -> bool {
     }
 }
 
-/// In the commands, `@` stands for the project's folder. The first must accept the whole sample.
+/// In the commands, `@` stands for the project's directory. The first must accept the whole sample.
 fn fuzz(sample: &str, commands: &[&[&str]]) {
     let (project, mut random) = (Project::stored(), Rng::with_seed(1));
     let offer = |text: &str| match text.contains("etio-runs") {

@@ -1,4 +1,4 @@
-//! `etio diff` on files, folders and commits, and as git's own diff.
+//! `etio diff` on files, directories and commits, and as git's own diff.
 
 use serde_json::json;
 
@@ -63,7 +63,7 @@ fn places_count_the_byte_order_mark_of_utf8() {
 }
 
 #[test]
-fn folders_may_hold_anything() {
+fn dirs_may_hold_anything() {
     let project = Project::on("3.12");
     project.write("a/same.py", PLAIN).write("b/same.py", PLAIN).write("a/gone.py", GUARDED);
     project

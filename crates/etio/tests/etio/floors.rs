@@ -1,4 +1,4 @@
-//! The crates keep to the floors that ARCHITECTURE.md gives them, and runtimes to their folders.
+//! The crates keep to the floors that ARCHITECTURE.md gives them, and runtimes to their directories.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -39,7 +39,7 @@ fn a_crate_uses_only_lower_floors() {
     assert_eq!(seen, Vec::from_iter(floors.into_keys()));
 }
 
-/// Words that only a runtime's own folder may use. JUnit XML is a format that all share.
+/// Words that only a runtime's own directory may use. JUnit XML is a format that all share.
 const RUNTIME_WORDS: &str = "cargo cmake ctest golang googletest gradle gtest java javascript jest jvm \
     maven meson mocha mvn nextest npm pnpm pytest python rustc typescript unittest venv vitest yarn";
 
@@ -53,8 +53,8 @@ fn words_in(line: &str) -> Vec<String> {
     spaced.split_whitespace().map(str::to_owned).collect()
 }
 
-fn sources_under(folder: &Path, files: &mut Vec<PathBuf>) {
-    for entry in fs::read_dir(folder).unwrap() {
+fn sources_under(dir: &Path, files: &mut Vec<PathBuf>) {
+    for entry in fs::read_dir(dir).unwrap() {
         let path = entry.unwrap().path();
         if path.is_dir() && !path.ends_with("runtimes") {
             sources_under(&path, files);
@@ -65,7 +65,7 @@ fn sources_under(folder: &Path, files: &mut Vec<PathBuf>) {
 }
 
 #[test]
-fn a_runtime_is_named_only_in_its_own_folder() {
+fn a_runtime_is_named_only_in_its_own_directory() {
     let runtimes = fs::read_dir(format!("{WORKSPACE}/crates/etio-record/src/runtimes")).unwrap();
     let paths = Vec::from_iter(
         runtimes.map(|it| format!("runtimes::{}::", it.unwrap().file_name().display())),

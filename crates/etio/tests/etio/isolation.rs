@@ -137,7 +137,7 @@ fn code_that_is_loaded_by_the_projects_own_path_is_never_todays() {
 }
 
 #[test]
-fn ignored_files_and_the_folders_name_come_along() {
+fn ignored_files_and_the_directories_name_come_along() {
     let project = Project::shop();
     let needs =
         "import os\nfrom ._version import VERSION\nassert os.getcwd().endswith('/the shop')\n";

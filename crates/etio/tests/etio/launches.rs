@@ -114,7 +114,7 @@ fn the_answer_is_the_same_with_any_number_of_workers() {
 #[test]
 fn runs_are_side_by_side_only_where_the_sandbox_keeps_them_apart() {
     let project = Project::shop();
-    // Each checkout has a git folder of its own.
+    // Each checkout has a git directory of its own.
     let tell = "import os\nprint('checkout', os.getcwd(), os.stat('.git/config').st_mtime_ns)\n";
     project.write("tests/__init__.py", tell).commit("Tell the place");
     project.chores(2).break_cart();

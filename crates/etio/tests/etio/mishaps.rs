@@ -35,13 +35,16 @@ fn into_out<'a>(words: &[&'a str]) -> Vec<&'a str> {
 }
 
 fn await_no_scratch(project: &Project) {
-    let has_leftovers = |folder: &str| {
-        let mut names = fs::read_dir(project.home.path().join(folder)).unwrap();
+    let has_leftovers = |dir: &str| {
+        let mut names = fs::read_dir(project.home.path().join(dir)).unwrap();
         names.any(|it| it.unwrap().file_name().to_string_lossy().contains("etio-"))
     };
     let began = Instant::now();
     while has_leftovers("tmp") || has_leftovers(".") {
-        assert!(began.elapsed() < Duration::from_secs(60), "scratch folders or drafts are left");
+        assert!(
+            began.elapsed() < Duration::from_secs(60),
+            "scratch directories or drafts are left"
+        );
         std::thread::sleep(Duration::from_millis(20));
     }
 }

@@ -1,4 +1,4 @@
-//! A small project in a temporary folder, and etio at work on it.
+//! A small project in a temporary directory, and etio at work on it.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -36,7 +36,7 @@ pub(crate) const MARK: &str =
 
 pub(crate) struct Project {
     pub(crate) root: PathBuf,
-    /// The folder of the interpreter that comes first on PATH.
+    /// The directory of the interpreter that comes first on PATH.
     pub(crate) bin: PathBuf,
     pub(crate) home: TempDir,
 }
@@ -79,13 +79,13 @@ pub(crate) fn script(name: &str, arguments: &[&str]) -> String {
         .to_owned()
 }
 
-/// All below a folder, with their content.
-pub(crate) fn files(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+/// All below a directory, with their content.
+pub(crate) fn files(dir: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
     let of = |path: PathBuf| match fs::read(&path) {
         Ok(content) => BTreeMap::from([(path, content)]),
         Err(_) => files(&path),
     };
-    fs::read_dir(folder).unwrap().flat_map(|entry| of(entry.unwrap().path())).collect()
+    fs::read_dir(dir).unwrap().flat_map(|entry| of(entry.unwrap().path())).collect()
 }
 
 impl Ran {
@@ -121,7 +121,7 @@ impl From<Output> for Ran {
 }
 
 impl Project {
-    /// An empty folder, without git.
+    /// An empty directory, without git.
     pub(crate) fn on(version: &str) -> Self {
         let home = tempfile::tempdir().unwrap();
         let root = home.path().canonicalize().unwrap().join("the shop");
@@ -144,7 +144,7 @@ impl Project {
         project
     }
 
-    /// The repository that the stored samples speak of, with those samples in its folder.
+    /// The repository that the stored samples speak of, with those samples in its directory.
     pub(crate) fn stored() -> Self {
         let project = Self::on("3.12");
         for (path, content) in files(Path::new(STORED)) {

@@ -63,7 +63,7 @@ fn sha_256_and_reftable() {
 }
 
 #[test]
-fn a_subfolder_of_a_linked_work_tree_on_a_detached_head() {
+fn a_subdirectory_of_a_linked_work_tree_on_a_detached_head() {
     let mut project = Project::shop();
     std::fs::create_dir(project.root.join("app")).unwrap();
     project.git(&["mv", "shop", "tests", "app"]);

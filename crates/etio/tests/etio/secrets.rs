@@ -143,8 +143,8 @@ fn masked_verdicts_in_a_private_cache_give_the_same_answer() {
     assert_eq!(first["failure"]["message"], "*** at db://***@host");
     assert_eq!(first, second);
     why(&project, &[], &UNITTEST);
-    for folder in ["", "verdicts", "patches"] {
-        assert_eq!(mode(&cache(&project).join(folder)), 0o700);
+    for dir in ["", "verdicts", "patches"] {
+        assert_eq!(mode(&cache(&project).join(dir)), 0o700);
     }
     assert!(files(&cache(&project)).keys().all(|file| mode(file) == 0o600));
 }
@@ -172,7 +172,7 @@ fn tests_with_masked_ids_stay_apart_and_can_be_selected() {
 }
 
 #[test]
-fn ignored_data_and_the_home_folders_credentials_are_masked() {
+fn ignored_data_and_the_home_directories_credentials_are_masked() {
     let project = Project::shop();
     let rows = format!("mail,state\nhunter2@corp.example,open\n{}", "a,b\n".repeat(40_000));
     project.write(".gitignore", "data\ndev.yml\n").write("data/users.csv", rows);

@@ -29,7 +29,7 @@ pub(crate) struct Arguments {
     /// Only this mode [default: both]
     #[arg(long)]
     mode: Option<Mode>,
-    /// Further subjects: JSON lines with name, folder (from this file's), command (a list),
+    /// Further subjects: JSON lines with name, directory (from this file's), command (a list),
     /// package, first_bad and, if a commit of the lock file is the cause, its hash in culprit
     #[arg(long)]
     subjects: Option<PathBuf>,

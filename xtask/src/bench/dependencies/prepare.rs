@@ -13,9 +13,9 @@ use super::case::{Case, Commit};
 use super::managers::{Installer, command_in, start_of};
 use crate::run::{git, printed, timed};
 
-/// The project is in `folder/NAME/project`. It is reused while the case's text stays the same.
-pub(super) fn prepare(case: &Case, folder: &Path, python: &Path) -> Result<Subject> {
-    let home = folder.join(&case.name);
+/// The project is in `dir/NAME/project`. It is reused while the case's text stays the same.
+pub(super) fn prepare(case: &Case, dir: &Path, python: &Path) -> Result<Subject> {
+    let home = dir.join(&case.name);
     let (project, stamp) = (home.join("project"), home.join("case.txt"));
     if !fs::read_to_string(&stamp).is_ok_and(|text| text == case.text) {
         if home.exists() {
@@ -60,16 +60,16 @@ pub(super) fn verify(case: &Case, python: &Path) -> Result<()> {
 
 struct Project<'a> {
     case: &'a Case,
-    folder: &'a Path,
+    dir: &'a Path,
     installer: Installer<'a>,
 }
 
 impl<'a> Project<'a> {
     /// With its history, and no environment yet.
-    fn create(case: &'a Case, folder: &'a Path, python: &'a Path) -> Result<Self> {
-        let installer = Installer { manager: case.settings.manager, project: folder, python };
-        let project = Self { case, folder, installer };
-        git(folder, &["init", "-q", "--initial-branch=main"])?;
+    fn create(case: &'a Case, dir: &'a Path, python: &'a Path) -> Result<Self> {
+        let installer = Installer { manager: case.settings.manager, project: dir, python };
+        let project = Self { case, dir, installer };
+        git(dir, &["init", "-q", "--initial-branch=main"])?;
         for commit in &case.commits {
             project.commit(commit).with_context(|| format!("at `{}`", commit.subject))?;
         }
@@ -78,8 +78,8 @@ impl<'a> Project<'a> {
 
     fn commit(&self, commit: &Commit) -> Result<()> {
         for edit in &commit.edits {
-            let path = self.folder.join(&edit.path);
-            fs::create_dir_all(path.parent().context("a file is in a folder")?)?;
+            let path = self.dir.join(&edit.path);
+            fs::create_dir_all(path.parent().context("a file is in a directory")?)?;
             let mut file = if edit.appends {
                 File::options().append(true).open(path)
             } else {
@@ -90,7 +90,7 @@ impl<'a> Project<'a> {
         if commit.updates_lock {
             self.installer.lock(&commit.day)?;
         }
-        git(self.folder, &["add", "--all"])?;
+        git(self.dir, &["add", "--all"])?;
         let mut command = Command::new("git");
         command.args(["commit", "-q", "--no-gpg-sign", "--no-verify", "-m", &commit.subject]);
         for role in ["AUTHOR", "COMMITTER"] {
@@ -98,7 +98,7 @@ impl<'a> Project<'a> {
             command.env(format!("GIT_{role}_EMAIL"), "robin@example.com");
             command.env(format!("GIT_{role}_DATE"), format!("{}T12:00:00Z", commit.day));
         }
-        printed(command.current_dir(self.folder)).map(drop)
+        printed(command.current_dir(self.dir)).map(drop)
     }
 
     /// The environment in which the tests fail.
@@ -119,7 +119,7 @@ impl<'a> Project<'a> {
     /// In life, more than a few seconds lie between an install and an upgrade.
     fn backdate(&self, day: &str) -> Result<()> {
         let time = humantime::parse_rfc3339(&start_of(day))?;
-        for entry in WalkDir::new(self.folder) {
+        for entry in WalkDir::new(self.dir) {
             let entry = entry?;
             if !entry.path_is_symlink() {
                 File::open(entry.path())?.set_modified(time)?;
@@ -129,7 +129,7 @@ impl<'a> Project<'a> {
     }
 
     fn expect(&self, passes: bool, circumstance: &str) -> Result<()> {
-        let (output, _) = timed(&mut command_in(self.folder, &self.case.settings.command))?;
+        let (output, _) = timed(&mut command_in(self.dir, &self.case.settings.command))?;
         ensure!(
             output.status.success() == passes,
             "the tests {} {circumstance}:\n{}{}",

@@ -35,8 +35,8 @@ pub(crate) fn run(arguments: &Arguments, etio: &Path) -> Result<()> {
     for seed in arguments.first_seed..arguments.first_seed + arguments.count {
         let history = histories::generate(seed);
         let language = if seed % 2 == 0 { Language::Python } else { Language::Shell };
-        let folder = tempfile::tempdir()?;
-        let repository = Repository::create(&history, language, &folder.path().join("project"))?;
+        let dir = tempfile::tempdir()?;
+        let repository = Repository::create(&history, language, &dir.path().join("project"))?;
         let command = language.command(&arguments.python);
 
         let claim = ask(etio, &history, &repository, &command)?;

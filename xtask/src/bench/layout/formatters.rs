@@ -34,9 +34,9 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     println!("| Language | Formatter | Files | Changed | With an edit |");
     for (language, subjects) in subjects(arguments)? {
         let Some([program, options @ ..]) = command(language) else { continue };
-        let folder = tempfile::tempdir()?;
+        let dir = tempfile::tempdir()?;
         let copies = subjects.iter().enumerate();
-        let copies = copies.map(|(number, it)| it.write_as(folder.path(), number, &it.source));
+        let copies = copies.map(|(number, it)| it.write_as(dir.path(), number, &it.source));
         let copies = copies.collect::<Result<Vec<_>>>()?;
         // A file that the formatter refuses stays as it is, and is not counted as changed.
         timed(Command::new(program).args(options).args(&copies))?;

@@ -127,16 +127,16 @@ end
 
 /// One digest for each text, or none at all if the language has no judge.
 pub(super) fn digests(language: &str, texts: &[(&Subject, &str)]) -> Result<Vec<String>> {
-    let folder = tempfile::tempdir()?;
+    let dir = tempfile::tempdir()?;
     let write = |(number, (subject, text)): (_, &(&Subject, &str))| {
-        subject.write_as(folder.path(), number, text)
+        subject.write_as(dir.path(), number, text)
     };
     let paths = texts.iter().enumerate().map(write).collect::<Result<Vec<_>>>()?;
     let by_script = |command: &[&str], name: &str, script: &str, separator: Option<&str>| {
-        fs::write(folder.path().join(name), script)?;
+        fs::write(dir.path().join(name), script)?;
         let mut judge = Command::new(command[0]);
         judge.args(&command[1..]).arg(name).args(separator).args(&paths);
-        Ok(printed(judge.current_dir(folder.path()))?.lines().map(str::to_owned).collect())
+        Ok(printed(judge.current_dir(dir.path()))?.lines().map(str::to_owned).collect())
     };
     let by_compiler = |command: &[&str]| {
         let files = texts.iter().zip(&paths);

@@ -17,9 +17,9 @@ pub(super) use self::mutants::run as mutants;
 
 #[derive(Args)]
 pub(crate) struct Arguments {
-    /// Folders of source files, in any of etio's languages
+    /// Directories of source files, in any of etio's languages
     #[arg(required = true)]
-    folders: Vec<PathBuf>,
+    dirs: Vec<PathBuf>,
     /// How many files of each language to draw
     #[arg(long, default_value_t = 100)]
     files: usize,
@@ -41,10 +41,10 @@ struct Subject {
 }
 
 impl Subject {
-    /// Writes a text into a folder, under a number and this file's extension.
-    fn write_as(&self, folder: &Path, number: usize, text: &str) -> Result<PathBuf> {
+    /// Writes a text into a directory, under a number and this file's extension.
+    fn write_as(&self, dir: &Path, number: usize, text: &str) -> Result<PathBuf> {
         let extension = self.path.extension().unwrap_or_default();
-        let path = folder.join(format!("file{number}")).with_extension(extension);
+        let path = dir.join(format!("file{number}")).with_extension(extension);
         fs::write(&path, text)?;
         Ok(path)
     }
@@ -53,8 +53,8 @@ impl Subject {
 /// The same files on each run, by the name of their language.
 fn subjects(arguments: &Arguments) -> Result<BTreeMap<&'static str, Vec<Subject>>> {
     let mut paths: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for folder in &arguments.folders {
-        for entry in walkdir::WalkDir::new(folder).sort_by_file_name() {
+    for dir in &arguments.dirs {
+        for entry in walkdir::WalkDir::new(dir).sort_by_file_name() {
             let entry = entry?;
             if let Some(language) = Language::of_path(&entry.path().to_string_lossy())
                 && entry.file_type().is_file()

@@ -1,4 +1,4 @@
-//! A stored case: a folder with the repository `project`, and the truth in `case.json`.
+//! A stored case: a directory with the repository `project`, and the truth in `case.json`.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -37,16 +37,16 @@ pub(super) struct Size {
 }
 
 impl Case {
-    pub(super) fn is_in(folder: &Path) -> bool {
-        folder.join(TRUTH).exists()
+    pub(super) fn is_in(dir: &Path) -> bool {
+        dir.join(TRUTH).exists()
     }
 
-    pub(super) fn read(folder: &Path) -> Result<Self> {
-        let path = folder.join(TRUTH);
+    pub(super) fn read(dir: &Path) -> Result<Self> {
+        let path = dir.join(TRUTH);
         serde_json::from_slice(&fs::read(&path)?).with_context(|| path.display().to_string())
     }
 
-    pub(super) fn write(&self, folder: &Path) -> Result<()> {
-        Ok(fs::write(folder.join(TRUTH), serde_json::to_string_pretty(self)? + "\n")?)
+    pub(super) fn write(&self, dir: &Path) -> Result<()> {
+        Ok(fs::write(dir.join(TRUTH), serde_json::to_string_pretty(self)? + "\n")?)
     }
 }

@@ -11,29 +11,29 @@ use anyhow::Result;
 use crate::run::{git, printed, timed};
 
 pub(super) struct Checkout {
-    pub(super) folder: PathBuf,
+    pub(super) dir: PathBuf,
 }
 
 impl Checkout {
     /// It has no refs and no reflog, so nothing in it leads to the clone's commits.
-    pub(super) fn create(folder: &Path, clone: &Path) -> Result<Self> {
+    pub(super) fn create(dir: &Path, clone: &Path) -> Result<Self> {
         let objects =
             git(clone, &["rev-parse", "--path-format=absolute", "--git-path", "objects"])?;
-        fs::create_dir_all(folder)?;
-        git(folder, &["init", "-q", "--template=", "--initial-branch=main"])?;
-        git(folder, &["config", "core.logAllRefUpdates", "false"])?;
-        fs::write(folder.join(".git/objects/info/alternates"), objects)?;
-        Ok(Self { folder: std::path::absolute(folder)? })
+        fs::create_dir_all(dir)?;
+        git(dir, &["init", "-q", "--template=", "--initial-branch=main"])?;
+        git(dir, &["config", "core.logAllRefUpdates", "false"])?;
+        fs::write(dir.join(".git/objects/info/alternates"), objects)?;
+        Ok(Self { dir: std::path::absolute(dir)? })
     }
 
     pub(super) fn git(&self, words: &[&str]) -> Result<String> {
-        git(&self.folder, words)
+        git(&self.dir, words)
     }
 
     /// `None` if the commit has no such file, or it is not UTF-8.
     pub(super) fn read(&self, commit: &str, file: &str) -> Result<Option<String>> {
         let mut show = Command::new("git");
-        show.args(["cat-file", "blob", &format!("{commit}:{file}")]).current_dir(&self.folder);
+        show.args(["cat-file", "blob", &format!("{commit}:{file}")]).current_dir(&self.dir);
         let (output, _) = timed(&mut show)?;
         Ok(String::from_utf8(output.stdout).ok().filter(|_| output.status.success()))
     }
@@ -52,7 +52,7 @@ impl Checkout {
 
     pub(super) fn write(&self, file: &str, text: &str) -> Result<()> {
         wait_for_next_second();
-        Ok(fs::write(self.folder.join(file), text)?)
+        Ok(fs::write(self.dir.join(file), text)?)
     }
 
     /// Commits the tracked files in the place of the checked-out commit.
@@ -76,7 +76,7 @@ impl Checkout {
         let committer = self.git(&["log", "-1", "--format=%cn%n%ce%n%cI", commit])?;
         let variables = ["GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL", "GIT_COMMITTER_DATE"];
         let mut git = Command::new("git");
-        git.envs(variables.into_iter().zip(committer.lines())).current_dir(&self.folder);
+        git.envs(variables.into_iter().zip(committer.lines())).current_dir(&self.dir);
         git.args(["-c", "commit.gpgSign=false"]);
         Ok(git)
     }

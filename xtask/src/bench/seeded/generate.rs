@@ -31,7 +31,7 @@ pub(crate) struct Arguments {
     #[arg(required = true)]
     projects: Vec<PathBuf>,
     /// Where the cases are stored. A later call goes on with the commits that were not yet tried
-    #[arg(long, value_name = "FOLDER")]
+    #[arg(long, value_name = "DIRECTORY")]
     cases: PathBuf,
     /// How many cases each project is to have there, each from another commit
     #[arg(long)]
@@ -59,21 +59,21 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
                 break;
             }
             let name = format!("{}-{commit:.7}", project.name);
-            let folder = arguments.cases.join(&name);
-            if !Case::is_in(&folder) && !rejected.join(&name).exists() {
+            let dir = arguments.cases.join(&name);
+            if !Case::is_in(&dir) && !rejected.join(&name).exists() {
                 let mut random =
                     Rng::with_seed(arguments.seed ^ u64::from_str_radix(&commit[..16], 16)?);
                 let host = Host { project: &project, checkout: &checkout, commit };
                 match host.hide_fault(&kinds, &mut random)? {
                     Ok(case) => {
                         println!("{name}: {:?} in {}", case.fault.kind, case.fault.file);
-                        store(&case, &checkout, &project, &folder)?;
+                        store(&case, &checkout, &project, &dir)?;
                     }
                     Err(rejection) => fs::write(rejected.join(&name), format!("{rejection:?}\n"))?,
                 }
             }
-            if Case::is_in(&folder) {
-                kinds.push(Case::read(&folder)?.fault.kind);
+            if Case::is_in(&dir) {
+                kinds.push(Case::read(&dir)?.fault.kind);
             }
         }
         println!("{} has {} cases", project.name, kinds.len());
@@ -82,12 +82,12 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
 }
 
 /// The checkout is at the case's last commit.
-fn store(case: &Case, checkout: &Checkout, project: &Project, folder: &Path) -> Result<()> {
-    let stored = Checkout::create(&folder.join(REPOSITORY), &project.repository)?;
-    let source = checkout.folder.to_string_lossy();
+fn store(case: &Case, checkout: &Checkout, project: &Project, dir: &Path) -> Result<()> {
+    let stored = Checkout::create(&dir.join(REPOSITORY), &project.repository)?;
+    let source = checkout.dir.to_string_lossy();
     stored.git(&["fetch", "-q", "--no-tags", "--no-write-fetch-head", &source, "HEAD"])?;
     stored.git(&["reset", "-q", "--hard", &checkout.git(&["rev-parse", "HEAD"])?])?;
-    case.write(folder)
+    case.write(dir)
 }
 
 /// Why a commit gives no case.
@@ -183,14 +183,14 @@ impl Host<'_> {
         let Some(test_file) = self.test_file_for(file, random)? else {
             return Ok(Err(Rejection::TestsDoNotPass));
         };
-        let run = || project.run(&test_file, &checkout.folder);
+        let run = || project.run(&test_file, &checkout.dir);
         let unharmed = run()?;
         if !unharmed.is_success {
             return Ok(Err(Rejection::TestsDoNotPass));
         }
         checkout.switch_to(&format!("{commit}^"))?;
-        for folder in project.tests.iter().filter(|&folder| self.has(folder)) {
-            checkout.git(&["restore", "--source", commit, "--", folder])?;
+        for dir in project.tests.iter().filter(|&dir| self.has(dir)) {
+            checkout.git(&["restore", "--source", commit, "--", dir])?;
         }
         let steady = &run()?.passed & &unharmed.passed;
         if steady.is_empty() {
@@ -241,7 +241,7 @@ impl Host<'_> {
         let mut paths = Vec::from_iter(paths.lines().filter(|it| project.test_files.is_match(it)));
         random.shuffle(&mut paths);
         let closeness = |path: &&str| {
-            let text = fs::read_to_string(checkout.folder.join(path)).unwrap_or_default();
+            let text = fs::read_to_string(checkout.dir.join(path)).unwrap_or_default();
             let is_namesake = stem(path).contains(stem(&file.path).trim_matches('_'));
             (is_namesake, functions.iter().filter(|&name| text.contains(name)).count())
         };
@@ -287,7 +287,7 @@ impl Host<'_> {
             }
             Ok(count)
         };
-        let run = || project.run(test_file, &checkout.folder);
+        let run = || project.run(test_file, &checkout.dir);
         let count = pick_onto(faulty, later)?;
         let last = checkout.git(&["rev-parse", "HEAD"])?;
         let holds = run()?.failed.contains(test)

@@ -33,14 +33,14 @@ pub(super) struct Project {
     /// The stem of the file.
     #[serde(skip)]
     pub(super) name: String,
-    /// A clone, from the folder of the file. The cases borrow its objects.
+    /// A clone, from the directory of the file. The cases borrow its objects.
     pub(super) repository: PathBuf,
     /// The date of the oldest commit that today's tools can test.
     pub(super) since: String,
     /// Matches the paths of product code.
     #[serde(deserialize_with = "regex")]
     pub(super) sources: Regex,
-    /// The folders of test code.
+    /// The directories of test code.
     pub(super) tests: Vec<String>,
     /// Matches the paths of the quick files of tests.
     #[serde(deserialize_with = "regex")]
@@ -83,10 +83,10 @@ impl Project {
         self.command.iter().map(fill).collect()
     }
 
-    pub(super) fn run(&self, test_file: &str, folder: &Path) -> Result<Results> {
+    pub(super) fn run(&self, test_file: &str, dir: &Path) -> Result<Results> {
         let mut command = Command::new("timeout");
         command.args(["--signal=KILL", TIME_LIMIT]).args(self.command(test_file));
-        command.args(&self.listing).envs(&self.environment).current_dir(folder);
+        command.args(&self.listing).envs(&self.environment).current_dir(dir);
         let (output, _) = timed(&mut command)?;
         if output.status.code().is_none_or(|code| code == 128 + 9) {
             return Ok(Results::default());
@@ -101,7 +101,7 @@ impl Project {
     }
 }
 
-/// The name of a file without its folder and its extensions.
+/// The name of a file without its directory and its extensions.
 pub(super) fn stem(path: &str) -> &str {
     let name = path.rsplit('/').next().unwrap_or(path);
     name.split('.').next().unwrap_or(name)

@@ -21,7 +21,7 @@ const MAX_SHORT_HUNK: usize = 3;
 
 #[derive(Args)]
 pub(crate) struct Arguments {
-    /// The folder that `cargo xtask seed-faults` filled
+    /// The directory that `cargo xtask seed-faults` filled
     cases: PathBuf,
     #[command(flatten)]
     selection: Selection,
@@ -37,21 +37,21 @@ struct Hits {
 }
 
 pub(crate) fn run(arguments: &Arguments, etio: &Path) -> Result<()> {
-    let entries = fs::read_dir(&arguments.cases).context("cannot read the folder of cases")?;
-    let mut folders = Vec::from_iter(entries.flatten().map(|it| it.path()));
-    folders.sort();
+    let entries = fs::read_dir(&arguments.cases).context("cannot read the directory of cases")?;
+    let mut dirs = Vec::from_iter(entries.flatten().map(|it| it.path()));
+    dirs.sort();
     let mut scores = Scores::default();
     let mut narrowings = Narrowings::default();
     let mut all = Hits::default();
     let mut by_kind = BTreeMap::<FaultKind, Hits>::new();
-    for folder in folders.iter().filter(|folder| Case::is_in(folder)) {
-        let name = folder.file_name().unwrap_or_default().to_string_lossy();
+    for dir in dirs.iter().filter(|dir| Case::is_in(dir)) {
+        let name = dir.file_name().unwrap_or_default().to_string_lossy();
         if !arguments.selection.includes(&name) {
             continue;
         }
-        let case = Case::read(folder)?;
+        let case = Case::read(dir)?;
         let scratch = tempfile::tempdir()?;
-        printed(Command::new("cp").arg("-a").arg(folder.join(REPOSITORY)).arg(scratch.path()))?;
+        printed(Command::new("cp").arg("-a").arg(dir.join(REPOSITORY)).arg(scratch.path()))?;
         let mut why = Command::new(etio);
         why.args(["why", "--format=jsonl", "--no-cache"]);
         // A runner and etio may join the titles of a suite and a test in different ways.

@@ -123,9 +123,9 @@ fn try_both(
 ) -> Result<Trial> {
     let today = &history.commits.last().context("a history has commits")?.tree;
     let project = Project { harness: history.harness, speeds, todays_items: project::items(today) };
-    let folder = tempfile::tempdir()?;
+    let dir = tempfile::tempdir()?;
     let commits = history.commits.iter().map(|it| (&*it.parents, project.files(&it.tree)));
-    let repository = Repository::import(commits, 0, &folder.path().join("project"))?;
+    let repository = Repository::import(commits, 0, &dir.path().join("project"))?;
     let words = project.command(&arguments.python);
 
     let (answer, seconds) = ask(etio, &repository, &words)?;

@@ -10,9 +10,9 @@ use crate::pattern::error::Fault;
 use crate::text::excerpt;
 
 /// Fitting goes some calls deeper for each node of a template.
-const MOST_NODES: usize = 300;
+const MAX_NODES: usize = 300;
 /// Spelling is tried again for each wildcard, so a long text would be parsed very many times.
-const MOST_BYTES: usize = 8000;
+const MAX_BYTES: usize = 8000;
 /// Names what a hunk wraps or unwraps, if its author wrote just `...` for it.
 const WRAPPED: &str = "WRAPPED__";
 
@@ -98,10 +98,10 @@ impl Readings {
         syntax: Option<&'static Language>,
         variables: &[String],
     ) -> Result<Self, Fault> {
-        if lines.iter().map(|line| line.text.len()).sum::<usize>() > MOST_BYTES {
+        if lines.iter().map(|line| line.text.len()).sum::<usize>() > MAX_BYTES {
             return Err(Fault::new(
                 lines[0].number,
-                format!("a hunk has at most {MOST_BYTES} bytes"),
+                format!("a hunk has at most {MAX_BYTES} bytes"),
             ));
         }
         name_what_is_wrapped(&mut lines);
@@ -168,8 +168,8 @@ impl Reading {
             }
             let fragment = spelling::parse(language, &lines)
                 .map_err(|at| Fault::new(lines[at.min(lines.len() - 1)].number, ""))?;
-            if fragment.roots().map(Node::size).sum::<usize>() > MOST_NODES {
-                let problem = format!("a hunk has at most {MOST_NODES} nodes on each side");
+            if fragment.roots().map(Node::size).sum::<usize>() > MAX_NODES {
+                let problem = format!("a hunk has at most {MAX_NODES} nodes on each side");
                 return Err(Fault::new(lines[0].number, problem));
             }
             Ok(Builder { fragment: &fragment, lines: &lines, variables, size: 0, has_marks: false }

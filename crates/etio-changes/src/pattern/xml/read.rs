@@ -15,9 +15,9 @@ use crate::pattern::{Count, Form, Pattern};
 use crate::text::with_plain_quotes;
 
 /// The join goes one call deeper for each action.
-const MOST_ELEMENTS: usize = 500;
+const MAX_ELEMENTS: usize = 500;
 /// The XML parser goes one call deeper for each open element.
-const MOST_DEPTH: usize = 50;
+const MAX_DEPTH: usize = 50;
 
 const TEST_ATTRIBUTES: &str = "type role within kept intact file value label valueRegex labelRegex \
     oldValue oldLabel oldValueRegex oldLabelRegex newValue newLabel newValueRegex newLabelRegex";
@@ -71,7 +71,7 @@ fn check_depth(text: &str) -> Result<(), Fault> {
             (true, _) => depth = depth.saturating_sub(1),
             (false, closes_itself) => depth += usize::from(!closes_itself),
         }
-        if depth > MOST_DEPTH {
+        if depth > MAX_DEPTH {
             let line = 1 + text[..at].matches('\n').count();
             return Err(Fault::new(line, "elements are nested too deeply; is one left open?"));
         }
@@ -128,8 +128,8 @@ impl Reader {
             let problem = unknown("element", element.tag_name().name(), ["pattern"]);
             return Err(Fault::new(line(element), problem));
         }
-        if element.descendants().filter(Element::is_element).count() > MOST_ELEMENTS {
-            let problem = format!("a pattern has at most {MOST_ELEMENTS} elements");
+        if element.descendants().filter(Element::is_element).count() > MAX_ELEMENTS {
+            let problem = format!("a pattern has at most {MAX_ELEMENTS} elements");
             return Err(Fault::new(line(element), problem));
         }
         check_version_of(element)?;

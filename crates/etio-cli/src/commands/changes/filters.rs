@@ -22,10 +22,10 @@ pub(super) struct Filters {
     /// Only commits up to and on this day
     #[arg(long, value_name = "DATE", value_parser = etio_git::period)]
     until: Option<RangeInclusive<i64>>,
-    /// Only this file or folder, from the root; * and ? are wild. May be repeated
+    /// Only this file or directory, from the root; * and ? are wild. May be repeated
     #[arg(long = "path", value_name = "PATH")]
     paths: Vec<String>,
-    /// Not this file or folder. May be repeated
+    /// Not this file or directory. May be repeated
     #[arg(long = "exclude", value_name = "PATH")]
     excluded: Vec<String>,
     /// Only files in this language. May be repeated

@@ -17,7 +17,7 @@ pub(super) struct Likeness {
 
 impl Likeness {
     pub(super) fn of(fix: &str, criteria: &Criteria, context: &Context) -> Result<Self> {
-        let repository = Repository::discover(&context.folder)?;
+        let repository = Repository::discover(&context.dir)?;
         let commits = vec![repository.resolve(fix)?];
         let precedents =
             Precedent::all_of(&History::new(repository.reopen()?, commits, Lineage::FirstParents))?;

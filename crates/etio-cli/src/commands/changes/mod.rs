@@ -12,7 +12,7 @@ use anyhow::Result;
 use clap::Args;
 use delegation::Chosen;
 use etio_changes::{
-    Criteria, Findings, Folders, History, Input, Miner, Outcome, Output, Precedent, Survey,
+    Criteria, Dirs, Findings, History, Input, Miner, Outcome, Output, Precedent, Survey,
 };
 use etio_core::Watcher;
 use etio_git::{Lineage, Repository};
@@ -36,7 +36,7 @@ pub(crate) struct Arguments {
     /// The same as --path
     #[arg(last = true, value_name = "PATH")]
     trailing_paths: Vec<String>,
-    /// Read pairs of files from this folder in place of a history
+    /// Read pairs of files from this directory in place of a history
     #[arg(long, value_name = "DIR", conflicts_with_all = ["range", "first_parent"])]
     pairs: Option<PathBuf>,
     /// Turn this fix into patterns, find their earlier instances, and list code that still lacks it
@@ -105,13 +105,13 @@ pub(crate) fn run(mut arguments: Arguments, context: &Context) -> Result<Status>
     let range =
         if arguments.range.is_empty() { "HEAD".to_owned() } else { arguments.range.join(" ") };
     let repository = (format == Format::Json && arguments.pairs.is_none())
-        .then(|| Repository::discover(&context.folder))
+        .then(|| Repository::discover(&context.dir))
         .transpose()?
-        .map(|it| crate::repository::describe(&it, &context.folder, Some(range)));
+        .map(|it| crate::repository::describe(&it, &context.dir, Some(range)));
     let input: Box<dyn Input> = match &arguments.pairs {
-        Some(folder) => Box::new(Folders::find(folder)?),
+        Some(dir) => Box::new(Dirs::find(dir)?),
         None => Box::new(history(
-            &context.folder,
+            &context.dir,
             arguments.range,
             lineage,
             arguments.part,
@@ -160,7 +160,7 @@ impl Arguments {
 
 /// Also widens the criteria to the earlier names of each file that they name.
 fn history(
-    folder: &Path,
+    dir: &Path,
     mut range: Vec<String>,
     lineage: Lineage,
     part: Option<Part>,
@@ -169,13 +169,12 @@ fn history(
     if range.is_empty() {
         range.push("HEAD".to_owned());
     }
-    let repository = Repository::discover(folder);
+    let repository = Repository::discover(dir);
     let found =
         repository.and_then(|repository| Ok((repository.commits(&range, lineage)?, repository)));
     let (mut commits, repository) = match found {
         Err(error) if Path::new(&range[0]).exists() && range[0] != "HEAD" => {
-            let hint =
-                "a repository goes after -C, a folder of pairs after --pairs, and a path after --";
+            let hint = "a repository goes after -C, a directory of pairs after --pairs, and a path after --";
             return Err(Usage(format!("{error}; {hint}")).into());
         }
         found => found?,

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context as _, Result};
 use etio_changes::coming::{self, Analysis, Found};
-use etio_changes::{Folders, History, Input, Miner, Outcome, entity_types};
+use etio_changes::{Dirs, History, Input, Miner, Outcome, entity_types};
 use etio_core::{Watcher, counted};
 use etio_git::{Lineage, Repository};
 use serde_json::{Value, json};
@@ -34,9 +34,9 @@ pub(super) fn run(flags: &[String], context: &Context) -> Result<Status> {
     let source = Source::open(&properties)?;
     context.console.warn(&properties.warnings);
 
-    let folder = Path::new(properties.get("output").unwrap_or("coming_results"));
-    fs::create_dir_all(folder)
-        .with_context(|| format!("cannot make the folder {}", folder.display()))?;
+    let dir = Path::new(properties.get("output").unwrap_or("coming_results"));
+    fs::create_dir_all(dir)
+        .with_context(|| format!("cannot make the directory {}", dir.display()))?;
     let analyser = Analysis {
         patterns: &patterns,
         changes_per_file: properties.number("MIN_AST_CHANGES_PER_FILE", 0)?
@@ -71,7 +71,7 @@ pub(super) fn run(flags: &[String], context: &Context) -> Result<Status> {
     }
 
     let write = |name: &str, content: &Value| {
-        files::write_whole(&folder.join(name), |out| Ok(writeln!(out, "{content:#}")?))
+        files::write_whole(&dir.join(name), |out| Ok(writeln!(out, "{content:#}")?))
     };
     let saves = properties.is_on("save_result_revision_analysis", true);
     if counts {
@@ -115,18 +115,18 @@ impl Source {
     fn open(properties: &Properties) -> Result<Self> {
         let location =
             properties.get("location").ok_or_else(|| Usage("-location is required".to_owned()))?;
-        let folder = format!("{}/", location.trim_end_matches('/'));
+        let dir = format!("{}/", location.trim_end_matches('/'));
         Ok(match properties.choices("input", &["git", "files", "filespair"])?.last() {
             Some(&"files") => Self {
-                input: Box::new(Folders::find(location.as_ref())?),
+                input: Box::new(Dirs::find(location.as_ref())?),
                 prefix: String::new(),
-                describe: Box::new(move |name| format!("FileDiff [diffFolder={folder}{name}]")),
+                describe: Box::new(move |name| format!("FileDiff [diffDirectory={dir}{name}]")),
             },
             Some(&"filespair") => {
                 let wrong = || Usage("with -input filespair, -location is OLD:NEW".to_owned());
                 let (old, new) = location.split_once(':').ok_or_else(wrong)?;
                 let description = format!("FileDiff [left={old}, right={new}]");
-                let input = Box::new(Folders::pair(old.as_ref(), new.as_ref())?);
+                let input = Box::new(Dirs::pair(old.as_ref(), new.as_ref())?);
                 Self {
                     input,
                     prefix: String::new(),
@@ -139,7 +139,7 @@ impl Source {
                 let branch = properties.get("branch").unwrap_or(usual).to_owned();
                 let commits = repository.commits(&[branch], Lineage::All)?;
                 let input = Box::new(History::new(repository, commits, Lineage::All));
-                Self { input, prefix: folder, describe: Box::new(str::to_owned) }
+                Self { input, prefix: dir, describe: Box::new(str::to_owned) }
             }
         })
     }

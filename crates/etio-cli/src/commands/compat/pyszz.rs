@@ -52,7 +52,7 @@ type Finished = BTreeMap<usize, Vec<Id>>;
 pub(super) fn run(arguments: &Arguments, context: &Context) -> Result<Status> {
     let repos = (arguments.repos_dir.as_ref()).ok_or_else(|| {
         Usage(
-            "etio clones nothing; give the folder of the repositories as the third argument"
+            "etio clones nothing; give the directory of the repositories as the third argument"
                 .to_owned(),
         )
     })?;
@@ -194,7 +194,7 @@ fn method(text: &str) -> Result<Method> {
 }
 
 fn result_path(configuration: &Path) -> Result<PathBuf> {
-    fs::create_dir_all("out").context("cannot create the folder `out`")?;
+    fs::create_dir_all("out").context("cannot create the directory `out`")?;
     let name = configuration.file_prefix().unwrap_or_default().display();
     let path = |second| PathBuf::from(format!("out/bic_{name}_{second}.json"));
     (SystemTime::UNIX_EPOCH.elapsed()?.as_secs()..)

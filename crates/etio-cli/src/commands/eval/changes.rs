@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use etio_changes::{Folders, History};
+use etio_changes::{Dirs, History};
 use etio_core::Watcher;
 use etio_eval::{Evaluation, Labels, Oracle};
 use etio_git::{Lineage, Repository};
@@ -20,7 +20,7 @@ pub(crate) struct PatternArguments {
     /// Labels, as {"bugs": {"Math-3": ["condBlockRetAdd"]}}
     #[arg(long, value_name = "FILE")]
     truth: PathBuf,
-    /// The folder of file pairs that the labels are on [default: they are on commits]
+    /// The directory of file pairs that the labels are on [default: they are on commits]
     #[arg(long, value_name = "DIR")]
     pairs: Option<PathBuf>,
     /// A pattern to score, as for `etio changes`. May be repeated [default: the built-in ones]
@@ -30,10 +30,10 @@ pub(crate) struct PatternArguments {
 
 #[derive(Args)]
 pub(crate) struct MappingArguments {
-    /// A folder with REVISION/FILE/GOD.json for each pair, as DiffBenchmark has them
+    /// A directory with REVISION/FILE/GOD.json for each pair, as DiffBenchmark has them
     #[arg(long, value_name = "DIR")]
     truth: PathBuf,
-    /// The folder of file pairs
+    /// The directory of file pairs
     #[arg(long, value_name = "DIR")]
     pairs: PathBuf,
 }
@@ -47,7 +47,7 @@ pub(super) fn mappings(
     context: &Context,
 ) -> Result<Status> {
     let score = || {
-        let (oracle, mut pairs) = (Oracle(truth), Folders::find(&pairs)?);
+        let (oracle, mut pairs) = (Oracle(truth), Dirs::find(&pairs)?);
         pairs.retain(|revision| oracle.has(revision));
         Ok(oracle.score(&pairs, context.console)?)
     };
@@ -73,13 +73,13 @@ fn score_patterns(arguments: PatternArguments, context: &Context) -> Result<Eval
     let labels = Labels::read(&arguments.truth)?;
     let patterns = patterns::load(&arguments.patterns, context)?;
     Ok(match &arguments.pairs {
-        Some(folder) => {
-            let mut pairs = Folders::find(folder)?;
+        Some(dir) => {
+            let mut pairs = Dirs::find(dir)?;
             pairs.retain(|revision| labels.has(revision));
             labels.score(&pairs, &patterns, context.console)?
         }
         None => {
-            let repository = Repository::discover(&context.folder)?;
+            let repository = Repository::discover(&context.dir)?;
             let commits = labels.names().filter_map(|name| repository.resolve(name).ok()).collect();
             labels.score(
                 &History::new(repository, commits, Lineage::FirstParents),

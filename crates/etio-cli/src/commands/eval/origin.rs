@@ -25,7 +25,7 @@ struct Data {
     /// Links: a table with `fix`, `inducing` and perhaps `repo`. May be repeated
     #[arg(long, value_name = "FILE", required = true)]
     truth: Vec<PathBuf>,
-    /// The folder that holds each `repo` [default: the links are in this repository]
+    /// The directory that holds each `repo` [default: the links are in this repository]
     #[arg(long, value_name = "DIR")]
     repos: Option<PathBuf>,
     /// The variants to score, as in `default,r` [default: all]
@@ -138,8 +138,7 @@ pub(super) fn linkers(arguments: &LinkerArguments, context: &Context) -> Result<
 }
 
 pub(super) fn fixes(arguments: &FixArguments, context: &Context) -> Result<Status> {
-    let (format, repository) =
-        (context.format(&FORMATS)?, Repository::discover(&context.folder).ok());
+    let (format, repository) = (context.format(&FORMATS)?, Repository::discover(&context.dir).ok());
     let study = etio_eval::score_fixes(
         &arguments.truth,
         &arguments.finding.finder(context)?,
@@ -150,7 +149,7 @@ pub(super) fn fixes(arguments: &FixArguments, context: &Context) -> Result<Statu
 
 pub(super) fn truth(arguments: &TruthArguments, context: &Context) -> Result<Status> {
     let format = context.format(&[Format::Jsonl])?;
-    let repository = Repository::discover(&context.folder)?;
+    let repository = Repository::discover(&context.dir)?;
     let mut issues = etio_origin::Issues::new(repository.remotes());
     arguments.issues.iter().try_for_each(|path| issues.read(path, &[]))?;
     context.console.stage("Reading the history");
@@ -194,18 +193,19 @@ impl Data {
         ensure!(
             is_one || self.repos.is_some(),
             Usage(
-                "the links are in several repositories; name their folder with --repos".to_owned()
+                "the links are in several repositories; name their directory with --repos"
+                    .to_owned()
             )
         );
-        let folder = |repo: &str| {
-            self.repos.as_ref().map_or(context.folder.clone(), |repos| clone_in(repos, repo))
+        let dir = |repo: &str| {
+            self.repos.as_ref().map_or(context.dir.clone(), |repos| clone_in(repos, repo))
         };
         let plan = Plan {
             algorithms,
             method: &self.method.method(context)?,
             ignores_message: self.ignore_message,
             set_sizes,
-            folder: &folder,
+            dir: &dir,
         };
         Ok(Subjects::gather(&links, &plan, context.console)?)
     }

@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use crate::console::Console;
 
-/// With `-m`, a `dask.py` in the working folder would be imported.
+/// With `-m`, a `dask.py` in the working directory would be imported.
 const START: &str = "import sys; sys.path[:] = filter(None, sys.path); \
     from etio._fleet import main; main(sys.argv[1])";
 
@@ -43,7 +43,7 @@ struct Listener<'a> {
 
 pub(super) fn follow(plan: &Value, python: &Path, console: &Console) -> Result<Totals> {
     // Only its owner can enter it, and the plan may hold credentials.
-    let scratch = ScratchDir::new().context("cannot make a scratch folder")?;
+    let scratch = ScratchDir::new().context("cannot make a scratch directory")?;
     fs::write(scratch.path().join("plan.json"), plan.to_string())
         .context("cannot write the plan")?;
     let mut command = Command::new(python);
@@ -52,8 +52,9 @@ pub(super) fn follow(plan: &Value, python: &Path, console: &Console) -> Result<T
     let child =
         Child::spawn(command).with_context(|| format!("cannot run {}", python.display()))?;
     let ended = child.wait(&listener)?;
-    let died =
-        || format!("the driver stopped ({}); --resume goes on{}", ended.status, ended.last_words());
+    let died = || {
+        format!("the driver stopped ({}); --resume goes on{}", ended.status, ended.quote_output())
+    };
     listener.end.into_inner().unwrap_or_else(|| Err(died())).map_err(|message| anyhow!(message))
 }
 

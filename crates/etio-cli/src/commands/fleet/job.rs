@@ -51,7 +51,7 @@ impl Job {
 }
 
 impl JobOption {
-    /// A folder of patterns gives one for each file.
+    /// A directory of patterns gives one for each file.
     fn of(given: &Given) -> Result<Vec<Self>> {
         let fits = |flag: &&str| !given.is_common && !UNFIT.split(' ').any(|it| it == *flag);
         let Some(flag) = given.flag().filter(fits) else {

@@ -21,11 +21,13 @@ use crate::context::Context;
 use crate::status::Status;
 use crate::values::Timeout;
 
-const USUAL_FOLDER: &str = "study";
+const USUAL_DIR: &str = "study";
 
 #[derive(Args)]
-#[command(after_help = "-o names the study's folder [default: study], and -j the number of local \
-    workers.\nFor example: etio fleet repositories.txt origin -o szz -- --algorithm r")]
+#[command(
+    after_help = "-o names the study's directory [default: study], and -j the number of local \
+    workers.\nFor example: etio fleet repositories.txt origin -o szz -- --algorithm r"
+)]
 pub(crate) struct Arguments {
     /// A path or a clone URL on each line, a table with a column `url`, or a study's manifest.csv
     list: PathBuf,
@@ -37,7 +39,7 @@ pub(crate) struct Arguments {
     /// A running Dask scheduler [default: workers on this machine]
     #[arg(long, value_name = "ADDRESS")]
     scheduler: Option<String>,
-    /// Go on with the study in the folder, and try again what failed
+    /// Go on with the study in the directory, and try again what failed
     #[arg(long)]
     resume: bool,
     /// Split a repository into ranges of at most this many commits
@@ -54,7 +56,7 @@ pub(crate) struct Arguments {
 struct Clones {
     /// Where workers keep them [default: each one's ~/.cache/etio/clones]
     #[arg(long = "clones", value_name = "DIR")]
-    folder: Option<PathBuf>,
+    dir: Option<PathBuf>,
     /// Past this, those that were used longest ago are removed
     #[arg(long, value_name = "SIZE", default_value = "20GiB", value_parser = size)]
     cache_size: u64,
@@ -94,9 +96,9 @@ pub(crate) fn run(arguments: &Arguments, context: &Context) -> Result<Status> {
     )?;
     let Arguments { job, clones, caps, .. } = arguments;
     let options = job.options(&arguments.words, context)?;
-    let (sources, warnings) = source::read_list(&arguments.list, &context.folder)?;
+    let (sources, warnings) = source::read_list(&arguments.list, &context.dir)?;
     context.console.warn(&warnings);
-    let study = context.common.output.clone().unwrap_or_else(|| USUAL_FOLDER.into());
+    let study = context.common.output.clone().unwrap_or_else(|| USUAL_DIR.into());
     let plan = json!({
         "study": study.to_string_lossy(),
         "resumes": arguments.resume,
@@ -107,7 +109,7 @@ pub(crate) fn run(arguments: &Arguments, context: &Context) -> Result<Status> {
         "scheduler": arguments.scheduler,
         "workers": rayon::current_num_threads(),
         "cache": {
-            "folder": clones.folder.as_ref().map(|it| context.folder.join(it).display().to_string()),
+            "directory": clones.dir.as_ref().map(|it| context.dir.join(it).display().to_string()),
             "size": clones.cache_size,
             "is_offline": clones.offline,
             "only_fills": clones.clone_only,

@@ -43,15 +43,14 @@ pub(super) struct Source {
 }
 
 /// With a warning for each entry that repeats an earlier one.
-pub(super) fn read_list(list: &Path, folder: &Path) -> Result<(Vec<Source>, Vec<String>)> {
+pub(super) fn read_list(list: &Path, dir: &Path) -> Result<(Vec<Source>, Vec<String>)> {
     let (mut sources, mut warnings) = (Vec::new(), Vec::new());
     let (mut seen, mut names) = (HashSet::new(), HashSet::new());
-    let beside = folder.join(list).with_file_name("");
+    let beside = dir.join(list).with_file_name("");
     for record in etio_text::read_records(list, Key::ColumnOrLines(PLACE_COLUMNS))? {
-        let mut source =
-            Source::of(record.get(PLACE_COLUMNS).unwrap_or_default(), [folder, &beside]);
+        let mut source = Source::of(record.get(PLACE_COLUMNS).unwrap_or_default(), [dir, &beside]);
         let written = source.name.clone();
-        if let Some(name) = record.get(NAME_COLUMNS).map(|name| Source::of(name, [folder; 2])) {
+        if let Some(name) = record.get(NAME_COLUMNS).map(|name| Source::of(name, [dir; 2])) {
             source.refusal = source.refusal.or(refusal_of(&name.name));
             // A manifest keeps spreadsheets from taking a name for a formula.
             source.name = name.name.trim_start_matches('\'').to_owned();
@@ -74,8 +73,8 @@ pub(super) fn read_list(list: &Path, folder: &Path) -> Result<(Vec<Source>, Vec<
 }
 
 impl Source {
-    /// A relative path starts from the first of the folders that has it.
-    fn of(text: &str, folders: [&Path; 2]) -> Self {
+    /// A relative path starts from the first of the directories that has it.
+    fn of(text: &str, dirs: [&Path; 2]) -> Self {
         let source = |place: String, is_url| Self {
             name: place.clone(),
             place,
@@ -95,8 +94,8 @@ impl Source {
         }
         if is_path && !text.contains("://") {
             let home = text.strip_prefix("~/").and_then(|it| Some(std::env::home_dir()?.join(it)));
-            let found = folders.iter().map(|folder| folder.join(text)).find(|path| path.exists());
-            let path = home.or(found).unwrap_or_else(|| folders[0].join(text));
+            let found = dirs.iter().map(|dir| dir.join(text)).find(|path| path.exists());
+            let path = home.or(found).unwrap_or_else(|| dirs[0].join(text));
             // Only the workers may be able to see it.
             let path = match path.canonicalize() {
                 Err(_) if MISTYPED_URL.is_match(text) => return refused(NO_URL),

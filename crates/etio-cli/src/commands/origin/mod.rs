@@ -91,7 +91,7 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
     if let Some(path) = &table.labels {
         files::check_writable(path)?;
     }
-    let repository = Repository::discover(&context.folder)?;
+    let repository = Repository::discover(&context.dir)?;
     let (method, finder) =
         (arguments.method(&repository, context)?, arguments.finding.finder(context)?);
     let asked = question.read(&repository, context)?;
@@ -164,7 +164,7 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
         )?;
         printer.labels.iter().try_for_each(|labels| table.write(labels, context))?;
         printer.finish(
-            || crate::repository::describe(&repository, &context.folder, question.range()),
+            || crate::repository::describe(&repository, &context.dir, question.range()),
             out,
         )?;
         Ok(journal)

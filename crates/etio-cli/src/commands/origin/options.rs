@@ -101,7 +101,7 @@ impl FinderFlags {
         let mut finder = Finder { needs_issue: self.only_issues, ..Finder::default() };
         // A fleet checks its options, and `eval` scores messages, outside any repository.
         if !self.issues.is_empty()
-            && let Ok(repository) = Repository::discover(&context.folder)
+            && let Ok(repository) = Repository::discover(&context.dir)
         {
             finder.issues = Issues::new(repository.remotes());
         }

@@ -68,7 +68,7 @@ impl Question {
 
     fn snapshot(&self, context: &Context) -> Result<Scratch> {
         let which = if self.staged { Uncommitted::Staged } else { Uncommitted::Tracked };
-        if let Ok(user) = WorkTree::discover(&context.folder) {
+        if let Ok(user) = WorkTree::discover(&context.dir) {
             let scratch = Scratch::holding(&user, which)?;
             if !scratch.repository().changes_of(scratch.today())?.is_empty() {
                 return Ok(scratch);

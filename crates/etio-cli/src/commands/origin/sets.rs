@@ -73,7 +73,7 @@ impl SetFlags {
         let remote = repository.remote_url();
         let target =
             Target::choose(given, self.github_api.as_deref(), remote.as_deref(), &environment)?;
-        let cache = etio_process::cache_folder().context("HOME is not set")?;
+        let cache = etio_process::cache_dir().context("HOME is not set")?;
         Ok(Some(GitHub::new(target.server(&environment), &target.repository, cache)))
     }
 }

@@ -147,7 +147,7 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
     let max_hunk_trials = flags.max_hunk_trials.or(settings.max_hunk_trials);
     let secrets = context.console.secrets().clone();
     let mut options = etio_why::Options {
-        own_files: own_files.filter(|path| !context.folder.starts_with(path)).collect(),
+        own_files: own_files.filter(|path| !context.dir.starts_with(path)).collect(),
         may_give_up_minimizing: max_hunk_trials.is_none(),
         focus: ranking.focus(),
         good,
@@ -156,8 +156,8 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
         confidence,
         budget: flags.budget.or(settings.budget).map(|budget| budget.0),
         wants_patch: flags.patch.is_some(),
-        cache: cache_folder("verdicts").filter(|_| !flags.no_cache && !settings.no_cache),
-        passes: passes_folder(context).filter(|_| !flags.no_cache),
+        cache: cache_dir("verdicts").filter(|_| !flags.no_cache && !settings.no_cache),
+        passes: passes_dir(context).filter(|_| !flags.no_cache),
         tries_dependencies: flags.dependencies || settings.dependencies,
         secrets,
         parallel: flags.parallel.or(settings.parallel),
@@ -207,7 +207,7 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
     // The tests may change tracked files, so this comes before them.
     let repository = match format {
         Format::Text => None,
-        _ => repository::describe_working_tree(&context.folder),
+        _ => repository::describe_working_tree(&context.dir),
     };
     let updates = Updates::new(context, format == Format::Jsonl);
     let answer = if format == Format::Jsonl {
@@ -233,9 +233,9 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
 fn save_patches(answer: &mut Answer, mut asked_for: Option<PathBuf>) {
     for patch in answer.failures.iter_mut().filter_map(|it| it.culprit.as_mut()?.patch.as_mut()) {
         let in_cache = || {
-            let folder = cache_folder("patches")
-                .filter(|it| etio_process::create_private_folder(it).is_ok())?;
-            Some(folder.join(Id::of_content(&patch.bytes)?.short() + ".patch"))
+            let dir =
+                cache_dir("patches").filter(|it| etio_process::create_private_dir(it).is_ok())?;
+            Some(dir.join(Id::of_content(&patch.bytes)?.short() + ".patch"))
         };
         let is_asked_for = asked_for.is_some();
         let Some(path) = asked_for.take().or_else(in_cache) else { continue };
@@ -270,10 +270,10 @@ fn read_good(good: Option<String>) -> Result<(Option<String>, Option<Runs>)> {
 }
 
 /// Where the versions of passing runs are kept, unless the settings forbid that.
-pub(super) fn passes_folder(context: &Context) -> Option<PathBuf> {
-    cache_folder("passes").filter(|_| !context.settings.why.no_cache)
+pub(super) fn passes_dir(context: &Context) -> Option<PathBuf> {
+    cache_dir("passes").filter(|_| !context.settings.why.no_cache)
 }
 
-fn cache_folder(name: &str) -> Option<PathBuf> {
-    Some(etio_process::cache_folder()?.join(name))
+fn cache_dir(name: &str) -> Option<PathBuf> {
+    Some(etio_process::cache_dir()?.join(name))
 }

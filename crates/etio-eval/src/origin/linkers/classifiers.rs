@@ -22,10 +22,10 @@ use crate::boosting::{self, Choice, Hyperparameters};
 
 const HYPERPARAMETERS: Hyperparameters =
     Hyperparameters { trees: 80, depth: 3, rate: 0.08, l2: 5.0, feature_sampling: 3 };
-const DEEPEST_TREE: u16 = 6;
+const MAX_TREE_DEPTH: u16 = 6;
 const FOREST_TREES: usize = 50;
 /// Its time grows with the square of this.
-const MOST_FOR_SVM: usize = 600;
+const MAX_FOR_SVM: usize = 600;
 const SEED: u64 = 1;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -91,7 +91,7 @@ impl Recipe {
         let is_weighed = (self.kind, self.balance) == (Kind::GradientBoost, Balance::ClassWeights);
         let mut known =
             if is_weighed { known } else { self.balance.apply(known, &mut Rng::with_seed(SEED)) };
-        known.truncate(if self.kind == Kind::SupportVectors { MOST_FOR_SVM } else { usize::MAX });
+        known.truncate(if self.kind == Kind::SupportVectors { MAX_FOR_SVM } else { usize::MAX });
         match self.kind {
             Kind::GradientBoost => {
                 let model = boost(&known, is_weighed);
@@ -117,7 +117,7 @@ fn support_vectors(known: &[Example], asked: &[Example]) -> Result<Vec<f64>, Fai
 fn decision_tree(known: &[Example], asked: &[Example]) -> Result<Vec<f64>, Failed> {
     let settings = DecisionTreeClassifierParameters {
         seed: Some(SEED),
-        max_depth: Some(DEEPEST_TREE),
+        max_depth: Some(MAX_TREE_DEPTH),
         ..Default::default()
     };
     let model = DecisionTreeClassifier::fit(&matrix(known)?, &labels::<u32>(known), settings)?;
@@ -129,7 +129,7 @@ fn decision_tree(known: &[Example], asked: &[Example]) -> Result<Vec<f64>, Faile
 fn random_forest(known: &[Example], asked: &[Example]) -> Result<Vec<f64>, Failed> {
     let settings = RandomForestRegressorParameters::default()
         .with_n_trees(FOREST_TREES)
-        .with_max_depth(DEEPEST_TREE)
+        .with_max_depth(MAX_TREE_DEPTH)
         .with_seed(SEED);
     let model = RandomForestRegressor::fit(&matrix(known)?, &labels::<f64>(known), settings)?;
     Ok(model.predict(&matrix(asked)?)?.into_iter().map(|chance| chance - 0.5).collect())

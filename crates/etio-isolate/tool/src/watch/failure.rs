@@ -9,7 +9,7 @@ use super::tokens::{Token, Tokens};
 use crate::linux::{self, PWRITE, STANDARD_OUTPUT, WRITE, WRITEV};
 use crate::messages::{Goal, Site};
 
-const DEEPEST_STACK: usize = 32;
+const MAX_STACK_DEPTH: usize = 32;
 
 pub(super) struct Chase {
     pub(super) goal: Option<Goal>,
@@ -50,7 +50,7 @@ impl Machine {
     fn arrive(&mut self, token: Token, innermost: Option<Site>) {
         self.chase.token = token;
         self.chase.stack =
-            innermost.into_iter().chain(self.own_calls()).take(DEEPEST_STACK).collect();
+            innermost.into_iter().chain(self.own_calls()).take(MAX_STACK_DEPTH).collect();
     }
 
     fn settle(&mut self, token: Token, innermost: Option<Site>) {

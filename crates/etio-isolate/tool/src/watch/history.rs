@@ -14,7 +14,7 @@ use crate::valgrind::{Zeroed, zeroed};
 
 const NODES: usize = 1 << 24;
 const KEPT_EXECUTIONS: usize = 4;
-const LONGEST_PATH: usize = 200;
+const MAX_PATH_LENGTH: usize = 200;
 const ANOMALOUS: u32 = 1 << 31;
 const UNREACHED: u32 = u32::MAX;
 
@@ -129,7 +129,7 @@ impl History {
                 executions: nearest.iter().map(|it| node(it.1).execution.into()).collect(),
                 anomalous: anomalous.map(|it| (node(it.1).execution.into(), it.0.into())),
                 path: core::iter::successors(onward(&start), onward)
-                    .take(LONGEST_PATH)
+                    .take(MAX_PATH_LENGTH)
                     .map(site)
                     .collect(),
             }

@@ -12,7 +12,7 @@ const CLASSES: u32 = 256;
 /// A name has its class in the low byte. Above that, a freed block has the number of its free.
 const REMEMBERED_FREES: usize = 1 << 16;
 /// The rest of a larger block stays unnamed.
-const LARGEST_OBJECT: u64 = 64 << 20;
+const MAX_OBJECT_SIZE: u64 = 64 << 20;
 
 /// An execution of a call of `free`.
 #[derive(Clone, Copy)]
@@ -44,7 +44,11 @@ impl Objects {
     /// A global variable is named by its address in the file, and a block by who allocated it.
     pub(super) fn name(&mut self, origin: Site, start: u64, size: u64) {
         let hash = (origin.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32;
-        self.paint(start, size.min(LARGEST_OBJECT), FIRST_OBJECT + hash % (CLASSES - FIRST_OBJECT));
+        self.paint(
+            start,
+            size.min(MAX_OBJECT_SIZE),
+            FIRST_OBJECT + hash % (CLASSES - FIRST_OBJECT),
+        );
     }
 
     pub(super) fn allocated(&mut self, origin: Site, start: u64, size: u64) {

@@ -19,7 +19,7 @@ pub(super) enum Build {
     Meson(meson::Build),
     /// The command starts a program, and there is a makefile that may have a rule for it.
     Make {
-        folder: PathBuf,
+        dir: PathBuf,
         program: PathBuf,
     },
 }
@@ -31,8 +31,8 @@ impl Build {
         if !command.is_of(&C) && !command.may_run_anything() {
             return None;
         }
-        let folders = launchers::folders_of_run(setting, printed);
-        let logged = folders.iter().find_map(|folder| Self::around(folder, command));
+        let dirs = launchers::dirs_of_run(setting, printed);
+        let logged = dirs.iter().find_map(|dir| Self::around(dir, command));
         logged.or_else(|| Self::of_command(command))
     }
 
@@ -43,28 +43,27 @@ impl Build {
 
     /// The configured one that holds `path`, if it is of the project.
     fn around(path: &Path, command: &TestCommand) -> Option<Self> {
-        path.canonicalize().ok()?.ancestors().find_map(|folder| {
-            let cmake = cmake::Build::at(folder, command).map(Self::Cmake);
-            cmake.or_else(|| meson::Build::at(folder, command.root()).map(Self::Meson))
+        path.canonicalize().ok()?.ancestors().find_map(|dir| {
+            let cmake = cmake::Build::at(dir, command).map(Self::Cmake);
+            cmake.or_else(|| meson::Build::at(dir, command.root()).map(Self::Meson))
         })
     }
 
     fn of_program(command: &TestCommand) -> Option<Self> {
-        let program = without_dots(&command.folder.join(&command.words[0]));
-        let folders = program.ancestors().take_while(|it| it.starts_with(command.root()));
+        let program = without_dots(&command.dir.join(&command.words[0]));
+        let dirs = program.ancestors().take_while(|it| it.starts_with(command.root()));
         // The user is likeliest to build where they run the tests.
-        let working = Some(&*command.folder).filter(|folder| program.starts_with(folder));
-        let folder = working.into_iter().chain(folders).find(|folder| has_makefile(folder))?;
-        let target = program.strip_prefix(folder).ok()?.to_owned();
-        is_native_program(&program)
-            .then(|| Self::Make { folder: folder.to_owned(), program: target })
+        let working = Some(&*command.dir).filter(|dir| program.starts_with(dir));
+        let dir = working.into_iter().chain(dirs).find(|dir| has_makefile(dir))?;
+        let target = program.strip_prefix(dir).ok()?.to_owned();
+        is_native_program(&program).then(|| Self::Make { dir: dir.to_owned(), program: target })
     }
 
     /// That of a tool which configures a build. It is within the project or beside it.
-    pub(super) fn folder(&self) -> Option<&Path> {
+    pub(super) fn dir(&self) -> Option<&Path> {
         match self {
-            Self::Cmake(build) => Some(&build.folder),
-            Self::Meson(build) => Some(&build.folder),
+            Self::Cmake(build) => Some(&build.dir),
+            Self::Meson(build) => Some(&build.dir),
             Self::Make { .. } => None,
         }
     }
@@ -89,17 +88,17 @@ impl Build {
         match self {
             Self::Cmake(build) => build.steps(checkout, with_probe),
             Self::Meson(build) => build.steps(checkout),
-            Self::Make { folder, program } if with_probe => {
-                vec![vec!["make".into(), "-C".into(), folder.into(), program.into()]]
+            Self::Make { dir, program } if with_probe => {
+                vec![vec!["make".into(), "-C".into(), dir.into(), program.into()]]
             }
             Self::Make { .. } => Vec::new(),
         }
     }
 }
 
-/// The build folder that the words name, or a program that may be in one.
+/// The build directory that the words name, or a program that may be in one.
 pub(super) fn place_of_command(command: &TestCommand) -> Option<PathBuf> {
-    let TestCommand { words, folder, .. } = command;
+    let TestCommand { words, dir, .. } = command;
     let program = Path::new(&words[0]);
     let place = match program_name(words) {
         "ctest" if option(words, "--preset").is_some() => Some(option(words, "--test-dir")?),
@@ -108,9 +107,9 @@ pub(super) fn place_of_command(command: &TestCommand) -> Option<PathBuf> {
         "cmake" | "gmake" | "make" | "ninja" => {
             directory_option(words).or_else(|| option(words, "--build"))
         }
-        _ => folder.join(program).is_file().then(|| program.into()),
+        _ => dir.join(program).is_file().then(|| program.into()),
     };
-    Some(without_dots(&folder.join(place.unwrap_or_default())))
+    Some(without_dots(&dir.join(place.unwrap_or_default())))
 }
 
 /// The value of `-C`, which may follow it at once.
@@ -119,7 +118,7 @@ fn directory_option(words: &[OsString]) -> Option<OsString> {
     option(words, "-C").or_else(|| joined().map(OsString::from))
 }
 
-/// Where etio can read a file of a build folder in the checkout.
+/// Where etio can read a file of a build directory in the checkout.
 pub(super) fn locate(file: &Path, checkout: &Checkout) -> Option<PathBuf> {
     checkout.roots.locate(checkout.workspace.path_of(file)).filter(|stored| stored.is_file())
 }
@@ -128,6 +127,6 @@ pub(super) fn jobs() -> OsString {
     thread::available_parallelism().map_or(1, usize::from).to_string().into()
 }
 
-pub(super) fn has_makefile(folder: &Path) -> bool {
-    MAKEFILES.iter().any(|name| folder.join(name).is_file())
+pub(super) fn has_makefile(dir: &Path) -> bool {
+    MAKEFILES.iter().any(|name| dir.join(name).is_file())
 }

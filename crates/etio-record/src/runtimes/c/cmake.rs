@@ -10,13 +10,13 @@ use super::compilers;
 use crate::words::{option, program_name};
 use crate::{Checkout, TestCommand};
 
-/// It takes the build folder and a command that configures it. That may fail without the user's
+/// It takes the build directory and a command that configures it. That may fail without the user's
 /// choices, and the cache then has the defaults up to the error.
 const FIND_DEFAULTS: &str = r#""$@"; cp "$0/CMakeCache.txt" "$0/CMakeFiles/etio-defaults"; true"#;
 
 #[derive(Clone, Debug)]
 pub(super) struct Build {
-    pub(super) folder: PathBuf,
+    pub(super) dir: PathBuf,
     pub(super) configure: Vec<OsString>,
     /// The one under test, for a generator that has several.
     configuration: Option<OsString>,
@@ -24,12 +24,12 @@ pub(super) struct Build {
 }
 
 impl Build {
-    /// If CMake builds the command's project in this folder.
-    pub(super) fn at(folder: &Path, command: &TestCommand) -> Option<Self> {
+    /// If CMake builds the command's project in this directory.
+    pub(super) fn at(dir: &Path, command: &TestCommand) -> Option<Self> {
         let cache =
-            String::from_utf8_lossy(&fs::read(folder.join("CMakeCache.txt")).ok()?).into_owned();
+            String::from_utf8_lossy(&fs::read(dir.join("CMakeCache.txt")).ok()?).into_owned();
         let mut configure =
-            vec!["cmake".into(), "-B".into(), folder.into(), "--no-warn-unused-cli".into()];
+            vec!["cmake".into(), "-B".into(), dir.into(), "--no-warn-unused-cli".into()];
         for line in cache.lines().filter(|it| !it.starts_with(['#', '/'])) {
             match line.split_once('=') {
                 Some(("CMAKE_GENERATOR:INTERNAL", name)) => {
@@ -52,7 +52,7 @@ impl Build {
             _ => option(words, "--config"),
         };
         let defaults = Defaults::of(command.root(), &cache);
-        Some(Self { folder: folder.to_owned(), configure, configuration, defaults })
+        Some(Self { dir: dir.to_owned(), configure, configuration, defaults })
     }
 
     /// Each revision is configured, since CMake does not know of all the files that it reads then.
@@ -69,7 +69,7 @@ impl Build {
             Some(names) => configure.extend(names.iter().flat_map(unset)),
             None if checkout.is_today => {
                 let mut step = ["/bin/sh", "-c", FIND_DEFAULTS].map(OsString::from).to_vec();
-                step.push(self.folder.clone().into());
+                step.push(self.dir.clone().into());
                 step.extend(configure.iter().cloned());
                 step.extend(self.defaults.options().flat_map(unset));
                 steps.push(step);
@@ -77,7 +77,7 @@ impl Build {
             None => {}
         }
         let mut build =
-            vec!["cmake".into(), "--build".into(), self.folder.clone().into(), "-j".into(), jobs()];
+            vec!["cmake".into(), "--build".into(), self.dir.clone().into(), "-j".into(), jobs()];
         build.extend(self.configuration.iter().flat_map(|name| ["--config".into(), name.clone()]));
         steps.extend([configure, build]);
         steps
@@ -85,7 +85,7 @@ impl Build {
 
     /// After a trial, in case its steps have looked for the defaults.
     pub(super) fn learn_defaults(&self, checkout: &Checkout) {
-        let file = locate(&self.folder.join("CMakeFiles/etio-defaults"), checkout);
+        let file = locate(&self.dir.join("CMakeFiles/etio-defaults"), checkout);
         if let Some(cache) = file.and_then(|file| fs::read(file).ok()) {
             self.defaults.learn(&String::from_utf8_lossy(&cache));
         }

@@ -19,7 +19,7 @@ static COMPILER: LazyLock<Regex> = LazyLock::new(|| {
 /// Under a compiler's name these look for the next one on PATH, which would be the wrapper again.
 const LAUNCHERS: [&str; 4] = ["ccache", "distcc", "icecc", "sccache"];
 
-/// A folder for the front of PATH, with a wrapper for each compiler there.
+/// A directory for the front of PATH, with a wrapper for each compiler there.
 pub(super) fn wrappers() -> Result<PathBuf, ToolchainError> {
     let template = with_flags(include_str!("probe/compiler"))?;
     let compilers = compilers_on_path();
@@ -27,9 +27,9 @@ pub(super) fn wrappers() -> Result<PathBuf, ToolchainError> {
         let quoted = format!("'{}'", compiler.to_string_lossy().replace('\'', r"'\''"));
         (name.as_str(), template.replace("@COMPILER@", &quoted))
     }));
-    toolchain::built("compilers", &scripts, |folder| {
+    toolchain::built("compilers", &scripts, |dir| {
         for name in compilers.keys() {
-            fs::set_permissions(folder.join(name), fs::Permissions::from_mode(0o755))?;
+            fs::set_permissions(dir.join(name), fs::Permissions::from_mode(0o755))?;
         }
         Ok(())
     })
@@ -53,8 +53,8 @@ fn compilers_on_path() -> BTreeMap<String, PathBuf> {
     };
     let mut compilers = BTreeMap::new();
     let search_path = env::var_os("PATH").unwrap_or_default();
-    for folder in env::split_paths(&search_path).filter(|folder| folder.is_absolute()) {
-        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+    for dir in env::split_paths(&search_path).filter(|dir| dir.is_absolute()) {
+        for entry in fs::read_dir(dir).into_iter().flatten().flatten() {
             let name = entry.file_name().to_string_lossy().into_owned();
             if COMPILER.is_match(&name) && is_compiler(&entry.path()) {
                 compilers.entry(name).or_insert(entry.path());

@@ -32,7 +32,7 @@ pub(super) fn report_option(setting: &Setting) -> Option<[OsString; 2]> {
     let may_have_own = option(words, "--output-junit").is_some()
         || option(words, "--preset").is_some() && setting.rerun.is_none();
     (runs_tests(words) && !may_have_own)
-        .then(|| ["--output-junit".into(), setting.folder.join(OWN_REPORT).into()])
+        .then(|| ["--output-junit".into(), setting.dir.join(OWN_REPORT).into()])
 }
 
 /// Without a probe in its tests, only CTest can end one that hangs. It cannot see the tests within a
@@ -58,9 +58,9 @@ fn runs_tests(words: &[OsString]) -> bool {
         && !words.iter().any(|word| OTHER_MODES.iter().any(|mode| word == mode))
 }
 
-/// Those that this launch logged in the build folder.
-pub(super) fn entries(folder: &Path, setting: &Setting, printed: &str) -> Vec<Entry> {
-    let Some(logs) = setting.roots.locate(folder.join("Testing/Temporary")) else {
+/// Those that this launch logged in the build directory.
+pub(super) fn entries(dir: &Path, setting: &Setting, printed: &str) -> Vec<Entry> {
+    let Some(logs) = setting.roots.locate(dir.join("Testing/Temporary")) else {
         return Vec::new();
     };
     // In dashboard mode the name has a tag, as in `LastTest_20240101-0000.log`.
@@ -70,14 +70,14 @@ pub(super) fn entries(folder: &Path, setting: &Setting, printed: &str) -> Vec<En
         fresh_log(&logs, is_wanted, setting.began).unwrap_or_default()
     };
     let reports =
-        Reports { failed: &log("LastTestsFailed"), junit: &report(folder, setting), printed };
+        Reports { failed: &log("LastTestsFailed"), junit: &report(dir, setting), printed };
     read(&log("LastTest"), &reports)
 }
 
-fn report(folder: &Path, setting: &Setting) -> String {
+fn report(dir: &Path, setting: &Setting) -> String {
     let path = match option(&setting.command.words, "--output-junit") {
-        Some(path) => setting.roots.locate(folder.join(path)),
-        None => Some(setting.folder.join(OWN_REPORT)),
+        Some(path) => setting.roots.locate(dir.join(path)),
+        None => Some(setting.dir.join(OWN_REPORT)),
     };
     let is_fresh = |path: &PathBuf| {
         path.metadata().and_then(|file| file.modified()).is_ok_and(|time| time >= setting.began)
@@ -132,7 +132,7 @@ fn next_entry(log: &str) -> Option<(&str, Entry, &str)> {
     let (before, rest) = log.split_once("\nCommand: ")?;
     let (count, name) = before.lines().next_back()?.split_once(" Test: ")?;
     let (command, rest) = rest.split_once("\nDirectory: ")?;
-    let folder = rest.lines().next()?.into();
+    let dir = rest.lines().next()?.into();
     let output = rest.split_once("\nOutput:\n")?.1.split_once('\n')?.1;
     let (output, rest) = output.split_once("<end of output>\nTest time =")?;
     let seconds: f64 = rest.split_whitespace().next()?.parse().unwrap_or(0.0);
@@ -142,7 +142,7 @@ fn next_entry(log: &str) -> Option<(&str, Entry, &str)> {
         is_superseded: false,
         output: output.to_owned(),
         milliseconds: (seconds * 1000.0) as u64,
-        folder,
+        dir,
         command: command.trim().trim_start_matches("\"\"").to_owned(),
     };
     Some((count.split('/').next()?, entry, rest))
@@ -159,12 +159,12 @@ pub(super) fn select(words: &mut Vec<OsString>, names: &BTreeSet<&str>) {
     words.extend(["-R".into(), pattern(names).into()]);
 }
 
-/// A revision from before the command's preset runs the tests of the same build folder without it.
+/// A revision from before the command's preset runs the tests of the same build directory without it.
 pub(super) fn replace_absent_preset(words: &mut Vec<OsString>, setting: &Setting) {
     let Some((rerun, preset)) = setting.rerun.zip(option(words, "--preset")) else { return };
-    let Some(folder) = rerun.earlier.memory.get::<Build>().and_then(Build::folder) else { return };
+    let Some(dir) = rerun.earlier.memory.get::<Build>().and_then(Build::dir) else { return };
     let may_define = |name: &&str| {
-        let path = rerun.checkout.workspace.path_of(&setting.command.folder.join(name));
+        let path = rerun.checkout.workspace.path_of(&setting.command.dir.join(name));
         let text = setting.roots.locate(path).and_then(|file| fs::read_to_string(file).ok());
         let text = text.unwrap_or_default();
         text.contains("\"include\"")
@@ -173,7 +173,7 @@ pub(super) fn replace_absent_preset(words: &mut Vec<OsString>, setting: &Setting
     };
     if !["CMakePresets.json", "CMakeUserPresets.json"].iter().any(may_define) {
         remove_option(words, "--preset");
-        words.extend(["--test-dir".into(), folder.into()]);
+        words.extend(["--test-dir".into(), dir.into()]);
     }
 }
 

@@ -14,7 +14,7 @@ pub(super) struct Entry {
     pub(super) is_superseded: bool,
     pub(super) output: String,
     pub(super) milliseconds: u64,
-    pub(super) folder: PathBuf,
+    pub(super) dir: PathBuf,
     /// Its words, [each in quotes](quoted).
     pub(super) command: String,
 }
@@ -57,13 +57,13 @@ pub(super) fn quoted(words: &[String]) -> String {
     Vec::from_iter(words.iter().map(|word| format!("\"{word}\""))).join(" ")
 }
 
-/// The text of the newest such file in the folder, if it was written since `began`.
+/// The text of the newest such file in the directory, if it was written since `began`.
 pub(super) fn fresh_log(
-    folder: &Path,
+    dir: &Path,
     is_wanted: impl Fn(&str) -> bool,
     began: SystemTime,
 ) -> Option<String> {
-    let fresh = fs::read_dir(folder).ok()?.flatten().filter_map(|file| {
+    let fresh = fs::read_dir(dir).ok()?.flatten().filter_map(|file| {
         let time = file.metadata().ok()?.modified().ok().filter(|&time| time >= began)?;
         is_wanted(file.file_name().to_str()?).then(|| (time, file.path()))
     });

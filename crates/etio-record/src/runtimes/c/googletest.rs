@@ -34,7 +34,7 @@ pub(crate) fn verdicts(out: &str) -> Verdicts {
 /// Of all programs of a launch, where no probe followed their tests.
 pub(crate) fn unprobed_verdicts(printed: &str, setting: &Setting) -> BTreeMap<String, Verdict> {
     let mut tests = BTreeMap::new();
-    for file in fs::read_dir(setting.folder.join(REPORTS)).into_iter().flatten().flatten() {
+    for file in fs::read_dir(setting.dir.join(REPORTS)).into_iter().flatten().flatten() {
         let text = fs::read(file.path()).unwrap_or_default();
         for (name, verdict) in reported(&String::from_utf8_lossy(&text)) {
             add(&mut tests, &name, verdict);
@@ -111,7 +111,7 @@ fn one_line(text: &str) -> String {
 pub(super) fn ask_for_reports(command: &mut Command, setting: &Setting) {
     if ["GTEST_OUTPUT", "XML_OUTPUT_FILE"].iter().all(|name| variable(command, name).is_none()) {
         let mut output = OsString::from("xml:");
-        output.push(setting.folder.join(REPORTS).join(""));
+        output.push(setting.dir.join(REPORTS).join(""));
         command.env("GTEST_OUTPUT", output);
     }
 }

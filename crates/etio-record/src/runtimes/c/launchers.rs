@@ -17,7 +17,7 @@ use crate::sources::Whose;
 use crate::words::option;
 use crate::{Generated, exit_status};
 
-/// How far below the working folder the build of a preset is looked for.
+/// How far below the working directory the build of a preset is looked for.
 const MAX_PRESET_DEPTH: usize = 3;
 
 pub(crate) fn join(
@@ -28,15 +28,15 @@ pub(crate) fn join(
     assembly: &mut Assembly,
 ) {
     let launches = std::mem::take(&mut collector.launches);
-    let mut folders = BTreeSet::from_iter(launches.iter().map(|launch| launch.folder.clone()));
+    let mut dirs = BTreeSet::from_iter(launches.iter().map(|launch| launch.dir.clone()));
     if setting.command.is_of(&C) || setting.command.may_run_anything() {
-        let others = folders_of_run(setting, exit.printed);
-        folders.extend(others.iter().map(|folder| setting.roots.view.resolve(folder)));
+        let others = dirs_of_run(setting, exit.printed);
+        dirs.extend(others.iter().map(|dir| setting.roots.view.resolve(dir)));
     }
-    for folder in folders {
-        let mut entries = ctest::entries(&folder, setting, exit.printed);
-        entries.extend(meson_test::entries(&folder, setting));
-        let launches = launches.iter().filter(|launch| launch.folder == folder).collect();
+    for dir in dirs {
+        let mut entries = ctest::entries(&dir, setting, exit.printed);
+        entries.extend(meson_test::entries(&dir, setting));
+        let launches = launches.iter().filter(|launch| launch.dir == dir).collect();
         let own = pair_up(&entries, launches, &mut assembly.tables.runs.warnings);
         for (entry, launch) in entries.into_iter().zip(own) {
             join_entry(collector, entry, launch, setting, found, assembly);
@@ -44,31 +44,31 @@ pub(crate) fn join(
     }
 }
 
-/// The build folders in which the launch may have run a launcher, as the command sees them.
-pub(super) fn folders_of_run(setting: &Setting, printed: &str) -> Vec<PathBuf> {
+/// The build directories in which the launch may have run a launcher, as the command sees them.
+pub(super) fn dirs_of_run(setting: &Setting, printed: &str) -> Vec<PathBuf> {
     let Setting { command, rerun, .. } = setting;
     let mut named = Vec::from_iter(place_of_command(command).filter(|place| place.is_dir()));
-    let announced = Vec::from_iter(printed.lines().filter_map(announced_folder));
+    let announced = Vec::from_iter(printed.lines().filter_map(announced_dir));
     if let Some(rerun) = rerun {
-        let earlier = rerun.earlier.memory.get::<Build>().and_then(Build::folder);
+        let earlier = rerun.earlier.memory.get::<Build>().and_then(Build::dir);
         named.extend(earlier.map(Path::to_owned));
-        named = named.iter().map(|folder| rerun.checkout.workspace.path_of(folder)).collect();
+        named = named.iter().map(|dir| rerun.checkout.workspace.path_of(dir)).collect();
     } else if announced.is_empty() && option(&command.words, "--preset").is_some() {
         // A preset may have CTest print nothing.
-        let below = WalkDir::new(&command.folder).max_depth(MAX_PRESET_DEPTH).into_iter().flatten();
-        let folders = below.filter(|it| it.file_type().is_dir()).map(|it| it.into_path());
-        named.extend(folders.filter(|folder| !ctest::entries(folder, setting, "").is_empty()));
+        let below = WalkDir::new(&command.dir).max_depth(MAX_PRESET_DEPTH).into_iter().flatten();
+        let dirs = below.filter(|it| it.file_type().is_dir()).map(|it| it.into_path());
+        named.extend(dirs.filter(|dir| !ctest::entries(dir, setting, "").is_empty()));
     }
     [announced, named].concat()
 }
 
-fn announced_folder(line: &str) -> Option<PathBuf> {
+fn announced_dir(line: &str) -> Option<PathBuf> {
     let of_meson = || {
         let log = Path::new(line.strip_prefix("Full log written to ")?);
         log.parent()?.parent()
     };
-    let folder = line.strip_prefix("Test project ").map(Path::new).or_else(of_meson)?;
-    folder.is_absolute().then(|| folder.to_owned())
+    let dir = line.strip_prefix("Test project ").map(Path::new).or_else(of_meson)?;
+    dir.is_absolute().then(|| dir.to_owned())
 }
 
 /// A runner inside the test speaks for itself as long as it agrees with the launcher, which has the
@@ -106,7 +106,7 @@ fn join_entry(
         }
         let named_file = mark_test_files(&entry, setting, &mut assembly.tables);
         run.file = run.file.or(named_file);
-        let alone = launch.map(|it| Invocation { folder: entry.folder, words: it.words.clone() });
+        let alone = launch.map(|it| Invocation { dir: entry.dir, words: it.words.clone() });
         let alone = alone.filter(|it| !it.words.is_empty());
         let selector = Selector { launched: Some(entry.name), alone, ..Selector::default() };
         found.push(Found { token, ..Found::new(run, selector) });
@@ -126,7 +126,7 @@ fn mark_test_files(entry: &Entry, setting: &Setting, tables: &mut Tables) -> Opt
     let mut last = None;
     for word in entry.words() {
         let value = word.rsplit('=').next().unwrap_or(word);
-        if let Whose::Project(path) = setting.roots.whose(&entry.folder.join(value))
+        if let Whose::Project(path) = setting.roots.whose(&entry.dir.join(value))
             && Purpose::of(&path) == Purpose::Test
             && setting.roots.versioned.join(&path).is_file()
             && !is_built(&path, setting)

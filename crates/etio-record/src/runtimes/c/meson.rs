@@ -15,19 +15,19 @@ use crate::paths::on_path;
 
 #[derive(Clone, Debug)]
 pub(super) struct Build {
-    pub(super) folder: PathBuf,
+    pub(super) dir: PathBuf,
     setup: Vec<OsString>,
-    /// The folder of the top `meson.build`, from the project's root.
+    /// The directory of the top `meson.build`, from the project's root.
     source: PathBuf,
     /// Those that the user's build is taken to have.
     defaults: String,
 }
 
 impl Build {
-    /// If Meson builds the project at `root` in this folder.
-    pub(super) fn at(folder: &Path, root: &Path) -> Option<Self> {
+    /// If Meson builds the project at `root` in this directory.
+    pub(super) fn at(dir: &Path, root: &Path) -> Option<Self> {
         let introspect = |name: &str| -> Option<Value> {
-            serde_json::from_slice(&fs::read(folder.join("meson-info").join(name)).ok()?).ok()
+            serde_json::from_slice(&fs::read(dir.join("meson-info").join(name)).ok()?).ok()
         };
         let info = introspect("meson-info.json")?;
         let source = Path::new(info["directories"]["source"].as_str()?).canonicalize().ok();
@@ -41,24 +41,24 @@ impl Build {
                 setup.push(format!("{variable}={}", words.join(" ")).into());
             }
         }
-        setup.extend(["meson".into(), "setup".into(), folder.into(), source.clone().into()]);
-        let given = fs::read_to_string(folder.join("meson-private/cmd_line.txt"));
+        setup.extend(["meson".into(), "setup".into(), dir.into(), source.clone().into()]);
+        let given = fs::read_to_string(dir.join("meson-private/cmd_line.txt"));
         setup.extend(given_options(&given.unwrap_or_default()).map(OsString::from));
         let defaults = digest_of_defaults(&source);
         let source = source.strip_prefix(root).ok()?.to_owned();
-        Some(Self { folder: folder.to_owned(), setup, source, defaults })
+        Some(Self { dir: dir.to_owned(), setup, source, defaults })
     }
 
     /// A copy of the project needs a build of its own, and later builds configure by themselves.
     pub(super) fn steps(&self, checkout: &Checkout) -> Vec<Vec<OsString>> {
-        let is_configured = locate(&self.folder.join("build.ninja"), checkout).is_some();
+        let is_configured = locate(&self.dir.join("build.ninja"), checkout).is_some();
         // Meson takes long to start, and would only pass the work on.
         let tool = if on_path("ninja").is_some() { &["ninja"][..] } else { &["meson", "compile"] };
         let mut build = Vec::from_iter(tool.iter().map(OsString::from));
-        build.extend(["-C".into(), self.folder.clone().into()]);
-        // A trial's logs are removed with their folder, and `meson test` does not make that.
-        let logs = self.folder.join("meson-logs");
-        let stamp = self.folder.join("meson-private/etio-defaults");
+        build.extend(["-C".into(), self.dir.clone().into()]);
+        // A trial's logs are removed with their directory, and `meson test` does not make that.
+        let logs = self.dir.join("meson-logs");
+        let stamp = self.dir.join("meson-private/etio-defaults");
         let known = locate(&stamp, checkout).and_then(|file| fs::read_to_string(file).ok());
         let defaults = digest_of_defaults(&checkout.roots.versioned.join(&self.source));
         let mut steps = Vec::new();
@@ -76,7 +76,7 @@ impl Build {
     }
 }
 
-/// It changes with the defaults of the options that the project in this folder defines or sets.
+/// It changes with the defaults of the options that the project in this directory defines or sets.
 fn digest_of_defaults(source: &Path) -> String {
     static DEFAULT_OPTIONS: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"default_options\s*:\s*(\[[^\]]*\]|\{[^}]*\}|'[^']*')")

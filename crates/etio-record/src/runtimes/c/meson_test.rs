@@ -40,9 +40,9 @@ struct Declared {
 struct Declarations(Vec<Declared>);
 
 impl Declarations {
-    fn of(folder: &Path, setting: &Setting) -> Self {
+    fn of(dir: &Path, setting: &Setting) -> Self {
         let read = |name: &str| -> Option<Vec<Declared>> {
-            let file = setting.roots.locate(folder.join("meson-info").join(name))?;
+            let file = setting.roots.locate(dir.join("meson-info").join(name))?;
             serde_json::from_slice(&fs::read(file).ok()?).ok()
         };
         let files = ["intro-tests.json", "intro-benchmarks.json"];
@@ -65,15 +65,15 @@ impl Declarations {
     }
 }
 
-/// Those that this launch logged in the build folder.
-pub(super) fn entries(folder: &Path, setting: &Setting) -> Vec<Entry> {
-    let logs = setting.roots.locate(folder.join("meson-logs"));
+/// Those that this launch logged in the build directory.
+pub(super) fn entries(dir: &Path, setting: &Setting) -> Vec<Entry> {
+    let logs = setting.roots.locate(dir.join("meson-logs"));
     // Options change the front of its name.
     let log = logs.and_then(|it| fresh_log(&it, |name| name.ends_with(".json"), setting.began));
-    log.map_or(Vec::new(), |log| read(&log, &Declarations::of(folder, setting), folder))
+    log.map_or(Vec::new(), |log| read(&log, &Declarations::of(dir, setting), dir))
 }
 
-fn read(log: &str, declarations: &Declarations, folder: &Path) -> Vec<Entry> {
+fn read(log: &str, declarations: &Declarations, dir: &Path) -> Vec<Entry> {
     let entry = |logged: Logged| {
         let outcome = match &*logged.result {
             "OK" | "EXPECTEDFAIL" => Outcome::Passed,
@@ -88,7 +88,7 @@ fn read(log: &str, declarations: &Declarations, folder: &Path) -> Vec<Entry> {
             is_superseded: false,
             output: [logged.stdout, logged.stderr].map(Option::unwrap_or_default).join("\n"),
             milliseconds: (logged.duration.unwrap_or_default() * 1000.0) as u64,
-            folder: workdir.unwrap_or(folder.to_owned()),
+            dir: workdir.unwrap_or(dir.to_owned()),
             command: quoted(&logged.command.unwrap_or_default()),
         }
     };
@@ -98,11 +98,11 @@ fn read(log: &str, declarations: &Declarations, folder: &Path) -> Vec<Entry> {
 pub(super) fn select(
     words: &mut Vec<OsString>,
     ids: &BTreeSet<&str>,
-    folder: &Path,
+    dir: &Path,
     setting: &Setting,
 ) {
     // Newer versions run nothing if one name is unknown.
-    let declarations = Declarations::of(folder, setting);
+    let declarations = Declarations::of(dir, setting);
     let names = ids.iter().filter_map(|id| declarations.find(id)).map(|test| &*test.name);
     select_names(words, &names.collect());
 }

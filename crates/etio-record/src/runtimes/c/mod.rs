@@ -5,8 +5,8 @@ mod cmake;
 mod cmake_defaults;
 mod compilers;
 mod ctest;
+mod dirs;
 mod entry;
-mod folders;
 pub(super) mod googletest;
 pub(super) mod launchers;
 mod meson;
@@ -53,8 +53,8 @@ const FACTS: Facts = Facts {
         "makefile",
         "meson.build",
     ],
-    package_folders: &[".conan2"],
-    library_folders: &["_deps"],
+    package_dirs: &[".conan2"],
+    library_dirs: &["_deps"],
     load_errors: &[r"\.\w+:\d+:\d+: (fatal )?error\b", r"No rule to make target|CMake Error"],
     builds: &[
         BuildAdvice::new(2, "Makefile", "make"),
@@ -102,7 +102,7 @@ impl Runtime for C {
             && !command.is_of(&Cargo)
             && !recording.runtimes.iter().any(is_other)
         {
-            add_compiler_version(recording, "cc", &command.folder);
+            add_compiler_version(recording, "cc", &command.dir);
         }
     }
 
@@ -112,17 +112,17 @@ impl Runtime for C {
     }
 
     fn has_exact_build(&self, earlier: &Recording) -> bool {
-        earlier.memory.get::<Build>().and_then(Build::folder).is_some()
+        earlier.memory.get::<Build>().and_then(Build::dir).is_some()
     }
 
     fn can_build_with_probe(&self, command: &TestCommand) -> bool {
-        let has_build_file = |folder: &Path| {
-            has_makefile(folder) || FACTS.build_files.iter().any(|name| folder.join(name).is_file())
+        let has_build_file = |dir: &Path| {
+            has_makefile(dir) || FACTS.build_files.iter().any(|name| dir.join(name).is_file())
         };
-        let mut folders = command.folders_up_to_root();
+        let mut dirs = command.dirs_up_to_root();
         let may_build = command.is_of(self)
             || command.may_run_anything()
-                && (folders.any(has_build_file) || Build::of_command(command).is_some());
+                && (dirs.any(has_build_file) || Build::of_command(command).is_some());
         may_build && Roots::at(command.root()).files(&["c", "cc", "cpp", "cxx"]).next().is_some()
     }
 
@@ -143,15 +143,15 @@ impl Runtime for C {
     }
 
     fn role_of(&self, path: &Path, name: &str, view: &View) -> Option<Role> {
-        folders::role_of(path, name, view)
+        dirs::role_of(path, name, view)
     }
 
-    fn build_layout(&self, folder: &Path, view: &View) -> Option<&'static BuildLayout> {
-        folders::layout_of(folder, view)
+    fn build_layout(&self, dir: &Path, view: &View) -> Option<&'static BuildLayout> {
+        dirs::layout_of(dir, view)
     }
 
     fn recording_advice(&self, command: &TestCommand) -> Option<&'static str> {
-        let is_native = is_native_program(&command.folder.join(&command.words[0]));
+        let is_native = is_native_program(&command.dir.join(&command.words[0]));
         (command.is_of(self) || command.may_run_anything() && is_native)
             .then_some("compile and link it with the flags that `etio flags c` prints")
     }

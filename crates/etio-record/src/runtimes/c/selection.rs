@@ -116,8 +116,8 @@ fn select_launched(words: &mut Vec<OsString>, names: &BTreeSet<&str>, setting: &
     match program_name(&setting.command.words) {
         "ctest" => ctest::select(words, names),
         "meson" => {
-            if let Some(folder) = launchers::folders_of_run(setting, "").pop() {
-                meson_test::select(words, names, &folder, setting);
+            if let Some(dir) = launchers::dirs_of_run(setting, "").pop() {
+                meson_test::select(words, names, &dir, setting);
             }
         }
         _ => {}

@@ -1,4 +1,4 @@
-//! A build folder for Cargo, since the user's own is tied to the path of their tree.
+//! A build directory for Cargo, since the user's own is tied to the path of their tree.
 
 use std::fs::Permissions;
 use std::os::unix::fs::PermissionsExt;
@@ -8,9 +8,9 @@ use std::{fs, io};
 use etio_sandbox::View;
 use walkdir::WalkDir;
 
-use super::folders::layout_of;
+use super::dirs::layout_of;
 
-/// Starts the folder with the libraries that are built already. Cargo goes by times, so
+/// Starts the directory with the libraries that are built already. Cargo goes by times, so
 /// the copies keep theirs, and the copy's sources are newer.
 pub(super) fn seed(target: &Path, from: &Path) -> io::Result<()> {
     let is_wanted = |entry: &walkdir::DirEntry| entry.file_name() != "incremental";
@@ -28,9 +28,9 @@ pub(super) fn seed(target: &Path, from: &Path) -> io::Result<()> {
 }
 
 /// Removes what tests wrote, as to `CARGO_TARGET_TMPDIR`. Cargo makes again whatever it then misses.
-pub(super) fn remove_state(folder: &Path) -> io::Result<()> {
-    let layout = layout_of(folder, &View::default());
-    for entry in fs::read_dir(folder).into_iter().flatten() {
+pub(super) fn remove_state(dir: &Path) -> io::Result<()> {
+    let layout = layout_of(dir, &View::default());
+    for entry in fs::read_dir(dir).into_iter().flatten() {
         let entry = entry?;
         let (path, name) = (entry.path(), entry.file_name());
         if name == ".rustc_info.json" || layout.is_some_and(|it| it.is_output(&name)) {

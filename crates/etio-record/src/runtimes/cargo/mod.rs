@@ -1,7 +1,7 @@
 //! Rust under Cargo, with its own test harness or nextest. The probe is that of `native`.
 
 mod copy;
-mod folders;
+mod dirs;
 pub(super) mod libtest;
 mod packages;
 mod registration;
@@ -41,7 +41,7 @@ const FACTS: Facts = Facts {
     native_sources: &["rs"],
     build_files: &["Cargo.toml"],
     registration_files: &["*.rs", "Cargo.toml"],
-    package_folders: &[".rustup"],
+    package_dirs: &[".rustup"],
     package_marks: &[".package-cache"],
     load_errors: &[r"\berror(\[E\d+\]|: could not compile)"],
     offline_variables: &[("CARGO_NET_RETRY", "0")],
@@ -93,7 +93,7 @@ impl Runtime for Cargo {
 
     fn complete(&self, command: &TestCommand, recording: &mut Recording) {
         if command.is_of(self) {
-            add_compiler_version(recording, "rustc", &command.folder);
+            add_compiler_version(recording, "rustc", &command.dir);
             let crates = packages::Crates::of(command, recording);
             recording.runs.versions.extend(crates.iter().flat_map(packages::Crates::versions));
         }
@@ -113,7 +113,7 @@ impl Runtime for Cargo {
 
     fn relocate(&self, relocation: &mut Relocation) -> io::Result<()> {
         if let Some(workspace) = relocation.recording.memory.get::<Workspace>() {
-            let target = relocation.copy.private_folder().join("cargo");
+            let target = relocation.copy.private_dir().join("cargo");
             copy::seed(&target, &workspace.probed_target())?;
             relocation.adjustments.resets.push((target.clone(), copy::remove_state));
             relocation.adjustments.memory.insert(TargetOfCopy(target));
@@ -125,8 +125,8 @@ impl Runtime for Cargo {
         (name == ".rustc_info.json").then_some(Role::BuildOutput { is_relocatable: false })
     }
 
-    fn build_layout(&self, folder: &Path, view: &View) -> Option<&'static BuildLayout> {
-        folders::layout_of(folder, view)
+    fn build_layout(&self, dir: &Path, view: &View) -> Option<&'static BuildLayout> {
+        dirs::layout_of(dir, view)
     }
 
     fn is_for_tests(&self, item: Node) -> bool {
@@ -200,7 +200,7 @@ impl Probe for CargoRun {
         let Some(ProbedBuild { wrapper, target }) = &self.build else { return };
         // Without the wrapper the dependencies are the same, so they are not built again.
         command.env("CARGO_TARGET_DIR", target);
-        if uses_compiler_cache(&setting.command.folder) {
+        if uses_compiler_cache(&setting.command.dir) {
             command.env("RUSTC_WRAPPER", "");
         }
         if setting.is_without_probe() {

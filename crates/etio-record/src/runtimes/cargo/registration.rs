@@ -35,17 +35,17 @@ pub(super) fn register(registration: &Registration) -> Option<String> {
 }
 
 fn may_concern_tests(Registration { path, tests, test_files, .. }: &Registration) -> bool {
-    let folder = Path::new(path).parent().unwrap_or(Path::new(""));
-    test_files.iter().any(|file| Path::new(file).starts_with(folder))
+    let dir = Path::new(path).parent().unwrap_or(Path::new(""));
+    test_files.iter().any(|file| Path::new(file).starts_with(dir))
         || tests.iter().any(|id| doctest_line(id, path).is_some())
 }
 
 /// Each `#[cfg(test)] mod NAME;` that leads to one of the tests' files.
 fn module_declarations<'t>(today: &'t Tree, registration: &Registration) -> Vec<Node<'t>> {
-    let folder = Path::new(registration.path).parent().unwrap_or(Path::new(""));
+    let dir = Path::new(registration.path).parent().unwrap_or(Path::new(""));
     let leads_to_a_test = |name: &str| {
         let below =
-            registration.test_files.iter().filter_map(|it| Path::new(it).strip_prefix(folder).ok());
+            registration.test_files.iter().filter_map(|it| Path::new(it).strip_prefix(dir).ok());
         below.flatten().any(|part| Path::new(part).file_stem() == Some(name.as_ref()))
     };
     let is_wanted = |item: &Node| {
@@ -122,13 +122,13 @@ fn with_test_targets(registration: &Registration) -> Option<String> {
         Some(manifest.get("test").and_then(toml::Value::as_array).cloned().unwrap_or_default())
     };
     let older = targets(registration.older)?;
-    let folder = Path::new(registration.path).parent()?;
+    let dir = Path::new(registration.path).parent()?;
     let is_for_a_test = |target: &toml::Value| {
         let text = |key| target.get(key).and_then(toml::Value::as_str);
         let own =
             text("path").map(str::to_owned).or_else(|| Some(format!("tests/{}.rs", text("name")?)));
         own.is_some_and(|own| {
-            registration.test_files.iter().any(|it| folder.join(&own) == Path::new(it))
+            registration.test_files.iter().any(|it| dir.join(&own) == Path::new(it))
         })
     };
     let mut missing = targets(registration.today)?;

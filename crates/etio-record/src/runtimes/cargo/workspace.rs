@@ -50,8 +50,8 @@ impl Workspace {
     /// `None` if the command cannot run Cargo, or has no workspace within the project.
     pub(super) fn of(command: &TestCommand) -> Option<Self> {
         let has_manifest = || {
-            let mut folders = command.folders_up_to_root();
-            folders.any(|folder| folder.join("Cargo.toml").exists())
+            let mut dirs = command.dirs_up_to_root();
+            dirs.any(|dir| dir.join("Cargo.toml").exists())
         };
         let words = if command.is_of(&Cargo) {
             command.words.clone()
@@ -60,8 +60,7 @@ impl Workspace {
         };
         let words =
             cargo_command(&words, &["metadata", "--no-deps", "--offline", "--format-version=1"]);
-        let output =
-            Command::new(&words[0]).args(&words[1..]).current_dir(&command.folder).output();
+        let output = Command::new(&words[0]).args(&words[1..]).current_dir(&command.dir).output();
         serde_json::from_slice(&output.ok()?.stdout).ok()
     }
 
@@ -107,10 +106,10 @@ impl Workspace {
     }
 }
 
-/// Whether Cargo, run in this folder, would pass rustc through a cache.
-pub(super) fn uses_compiler_cache(folder: &Path) -> bool {
+/// Whether Cargo, run in this directory, would pass rustc through a cache.
+pub(super) fn uses_compiler_cache(dir: &Path) -> bool {
     let set = ["RUSTC_WRAPPER", "CARGO_BUILD_RUSTC_WRAPPER"].into_iter().find_map(env::var_os);
-    let wrapper = set.map(PathBuf::from).or_else(|| configured_wrapper(folder)).unwrap_or_default();
+    let wrapper = set.map(PathBuf::from).or_else(|| configured_wrapper(dir)).unwrap_or_default();
     COMPILER_CACHES.iter().any(|name| wrapper.ends_with(name))
 }
 
@@ -119,10 +118,9 @@ pub(super) fn cargo_home() -> Option<PathBuf> {
 }
 
 /// `cargo config get` is not stable yet.
-fn configured_wrapper(folder: &Path) -> Option<PathBuf> {
-    let folders = folder.ancestors().map(|folder| folder.join(".cargo")).chain(cargo_home());
-    let mut files =
-        folders.flat_map(|folder| ["config", "config.toml"].map(|name| folder.join(name)));
+fn configured_wrapper(dir: &Path) -> Option<PathBuf> {
+    let dirs = dir.ancestors().map(|dir| dir.join(".cargo")).chain(cargo_home());
+    let mut files = dirs.flat_map(|dir| ["config", "config.toml"].map(|name| dir.join(name)));
     files.find_map(|file| {
         let settings: toml::Table = fs::read_to_string(file).ok()?.parse().ok()?;
         Some(settings.get("build")?.get("rustc-wrapper")?.as_str()?.into())

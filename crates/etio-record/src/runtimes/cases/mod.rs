@@ -41,9 +41,9 @@ struct Expectations(HashMap<String, Option<Expected>>);
 impl TestCommand {
     /// # Panics
     /// If there is no case.
-    pub fn of_cases(cases: Cases, folder: PathBuf, root: PathBuf) -> Self {
+    pub fn of_cases(cases: Cases, dir: PathBuf, root: PathBuf) -> Self {
         let words = cases.cases[0].command.iter().map(OsString::from).collect();
-        let mut command = Self::new(words, folder, root);
+        let mut command = Self::new(words, dir, root);
         command.driver = Some(Arc::new(cases));
         command
     }

@@ -18,7 +18,7 @@ pub(super) struct Catalog {
     by_path: BTreeMap<String, Source>,
     /// From the names in tracebacks.
     paths: FxHashMap<String, String>,
-    /// By the folder of a file of tests, and a function's name.
+    /// By the directory of a file of tests, and a function's name.
     test_functions: FxHashMap<(String, String), (String, usize)>,
 }
 
@@ -98,9 +98,9 @@ impl Catalog {
     pub(super) fn add(&mut self, source: Source) {
         self.paths.extend(source.names.iter().map(|name| (name.clone(), source.path.clone())));
         if source.path.ends_with("_test.go") {
-            let folder = Path::new(&source.path).parent().unwrap_or("".as_ref());
+            let dir = Path::new(&source.path).parent().unwrap_or("".as_ref());
             for (index, (name, ..)) in source.functions.iter().enumerate() {
-                let key = (folder.to_string_lossy().into_owned(), name.clone());
+                let key = (dir.to_string_lossy().into_owned(), name.clone());
                 self.test_functions.insert(key, (source.path.clone(), index));
             }
         }
@@ -135,8 +135,8 @@ impl Catalog {
         }
     }
 
-    pub(super) fn definition(&self, folder: &str, name: &str, tables: &mut Tables) -> Option<Span> {
-        let (path, index) = self.test_functions.get(&(folder.to_owned(), name.to_owned()))?;
+    pub(super) fn definition(&self, dir: &str, name: &str, tables: &mut Tables) -> Option<Span> {
+        let (path, index) = self.test_functions.get(&(dir.to_owned(), name.to_owned()))?;
         let function = self.by_path[path].function(*index, tables)?;
         Some(tables.runs.function(function).span)
     }
@@ -148,15 +148,14 @@ impl Catalog {
         traceback::frames(traceback).into_iter().rev().filter_map(frame).collect()
     }
 
-    /// The lines that the compiler or vet names. Their paths are from a folder that is not known, so
+    /// The lines that the compiler or vet names. Their paths are from a directory that is not known, so
     /// of the files that fit, one in the package's own is taken.
-    pub(super) fn lines_named(&self, message: &str, folder: &str, tables: &mut Tables) -> Trace {
+    pub(super) fn lines_named(&self, message: &str, dir: &str, tables: &mut Tables) -> Trace {
         let line = |complaint: &str| {
             let mut parts = complaint.trim_start_matches("vet: ").split(':');
             let path = parts.next()?.trim_start_matches(['.', '/']);
             let fitting = self.by_path.values().filter(|it| Path::new(&it.path).ends_with(path));
-            let is_own =
-                |source: &&Source| Path::new(&source.path).parent() == Some(folder.as_ref());
+            let is_own = |source: &&Source| Path::new(&source.path).parent() == Some(dir.as_ref());
             fitting.max_by_key(is_own)?.line(parts.next()?.parse().ok()?, tables)
         };
         let mut trace = Trace::default();

@@ -15,12 +15,12 @@ use super::catalog::Catalog;
 use super::conclusion::Conclusion;
 use super::events::{BinaryEvent, Event, Exited};
 use super::headers;
-use super::names::{BUILD_STEP, folder_of};
+use super::names::{BUILD_STEP, dir_of};
 use super::program::{Languages, Unfinished, named_go};
 use crate::assembly::Assembly;
 use crate::paths::prepend;
 use crate::probe::{Exit, Probe, Setting};
-use crate::watchdog::{GRACE, LEAST_LOADING_TIME};
+use crate::watchdog::{GRACE, MIN_LOADING_TIME};
 
 pub(super) struct Collector {
     program: PathBuf,
@@ -90,7 +90,7 @@ impl Probe for Collector {
     /// The hook ends a test that hangs. This is for a hang outside any test, or of the whole process.
     fn patrol(&mut self, child: &Child, timeout: Duration) {
         for binary in self.binaries.iter_mut().filter(|binary| binary.exited.is_none()) {
-            binary.silence.enforce_at_once(child, timeout.max(LEAST_LOADING_TIME) + GRACE);
+            binary.silence.enforce_at_once(child, timeout.max(MIN_LOADING_TIME) + GRACE);
         }
     }
 
@@ -125,8 +125,7 @@ impl Probe for Collector {
             all.extend(tests);
         }
         for (prefix, message) in self.not_built {
-            let trace =
-                self.catalog.lines_named(&message, folder_of(&prefix), &mut assembly.tables);
+            let trace = self.catalog.lines_named(&message, dir_of(&prefix), &mut assembly.tables);
             let failure = Failure { kind: "build failed".to_owned(), message, stack: Vec::new() };
             let step = TestRun::new(&format!("{prefix}{BUILD_STEP}"), Outcome::Failed);
             all.push(TestRun { failure: Some(failure), trace, ..step });

@@ -1,16 +1,16 @@
-//! Fits today's tests to an older revision. All files of tests in a folder compile together, and an
+//! Fits today's tests to an older revision. All files of tests in a directory compile together, and an
 //! unused import is an error. So those files give way to just what the wanted tests need.
 
 use std::collections::BTreeSet;
 
 use super::declarations::{Declaration, File, Import, blanked};
 use super::rows::{has_own_name, without_newer_rows};
-use crate::graft::{FolderGraft, Texts};
+use crate::graft::{DirGraft, Texts};
 
 /// The likeliest to behave as today comes first: today's code, then that without newer rows of its
 /// tables, and then with the revision's own helpers.
-pub(super) fn ways(graft: &FolderGraft) -> Vec<Texts> {
-    let names = Vec::from_iter(graft.tests.iter().map(|id| name_in(id, graft.folder)));
+pub(super) fn ways(graft: &DirGraft) -> Vec<Texts> {
+    let names = Vec::from_iter(graft.tests.iter().map(|id| name_in(id, graft.dir)));
     let functions = BTreeSet::from_iter(names.iter().filter_map(|name| name.split('/').next()));
     let mut trimmed = graft.today.clone();
     let is_named = |name: &&str| graft.today.values().any(|text| has_own_name(text, name));
@@ -51,8 +51,8 @@ fn drop_other_suite_methods(texts: &mut Texts, tests: &[&str]) {
     }
 }
 
-fn name_in<'a>(id: &'a str, folder: &str) -> &'a str {
-    id.strip_prefix(folder).and_then(|rest| rest.strip_prefix("::")).unwrap_or(id)
+fn name_in<'a>(id: &'a str, dir: &str) -> &'a str {
+    id.strip_prefix(dir).and_then(|rest| rest.strip_prefix("::")).unwrap_or(id)
 }
 
 /// A declaration that may be taken, and its file.
@@ -202,12 +202,8 @@ mod tests {
                 .map(|(text, number)| (format!("p/{number}_test.go"), (*text).to_owned()))
                 .collect()
         };
-        let graft = FolderGraft {
-            folder: "p",
-            tests: tests.to_vec(),
-            today: texts(today),
-            older: texts(older),
-        };
+        let graft =
+            DirGraft { dir: "p", tests: tests.to_vec(), today: texts(today), older: texts(older) };
         let squeezed = |way: Texts| {
             Vec::from_iter(way.values().flat_map(|text| text.split_whitespace())).join(" ")
         };

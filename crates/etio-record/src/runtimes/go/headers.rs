@@ -1,4 +1,4 @@
-//! Go's build cache watches only the C headers in a package's own folder. A package that includes
+//! Go's build cache watches only the C headers in a package's own directory. A package that includes
 //! another would keep today's build at every revision.
 
 use std::fs;

@@ -22,7 +22,7 @@ use etio_sandbox::{Role, View};
 use self::collector::Collector;
 use crate::assembly::Assembly;
 use crate::doctor::Sample;
-use crate::graft::{FolderGraft, Texts};
+use crate::graft::{DirGraft, Texts};
 use crate::probe::{Probe, Setting};
 use crate::runtime::{Facts, ProgramKind, ReportNames, Runtime};
 use crate::words::{joined, program_name};
@@ -39,7 +39,7 @@ const FACTS: Facts = Facts {
     native_sources: &["go"],
     build_files: &["go.mod", "go.work"],
     // The counters of its telemetry are the toolchain's own, and no state of the tests.
-    package_folders: &["go/telemetry", "pkg/mod"],
+    package_dirs: &["go/telemetry", "pkg/mod"],
     load_errors: &[r"\[(build|setup) failed\]", r"\Abuild failed:"],
     samples: &[Sample {
         subject: "Go tests",
@@ -90,7 +90,7 @@ impl Runtime for Go {
     }
 
     fn role_of(&self, path: &Path, name: &str, _: &View) -> Option<Role> {
-        // A copy of the project has the folder below its own root.
+        // A copy of the project has the directory below its own root.
         let is_named_cache = || {
             let named = env::var("GOCACHE").unwrap_or_default();
             named.strip_prefix('/').is_some_and(|it| !it.is_empty() && path.ends_with(it))
@@ -99,11 +99,11 @@ impl Runtime for Go {
             .then_some(Role::BuildOutput { is_relocatable: true })
     }
 
-    fn compiles_with_its_folder(&self, test_file: &str) -> bool {
+    fn compiles_with_its_dir(&self, test_file: &str) -> bool {
         test_file.ends_with("_test.go")
     }
 
-    fn graft_folder(&self, graft: &FolderGraft) -> Vec<Texts> {
+    fn graft_dir(&self, graft: &DirGraft) -> Vec<Texts> {
         graft::ways(graft)
     }
 

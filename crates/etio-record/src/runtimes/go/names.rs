@@ -1,4 +1,4 @@
-//! The ids of tests: `cart::TestTotal/empty`, with the package's folder unless that is the root.
+//! The ids of tests: `cart::TestTotal/empty`, with the package's directory unless that is the root.
 
 use std::cell::OnceCell;
 use std::fs;
@@ -16,34 +16,34 @@ pub(super) const START_STEP: &str = "(start)";
 pub(super) const EXIT_STEP: &str = "(exit)";
 
 /// From the root.
-pub(super) fn folder_of(prefix: &str) -> &str {
+pub(super) fn dir_of(prefix: &str) -> &str {
     prefix.trim_end_matches("::")
 }
 
-fn prefix_of(folder: &str) -> String {
-    if folder.is_empty() { String::new() } else { format!("{folder}::") }
+fn prefix_of(dir: &str) -> String {
+    if dir.is_empty() { String::new() } else { format!("{dir}::") }
 }
 
 struct TestFile {
     path: String,
-    folder: String,
+    dir: String,
     import_path: String,
     text: String,
 }
 
 impl TestFile {
     fn read(root: &Path, path: String) -> Option<Self> {
-        let folder = Path::new(&path).parent()?;
+        let dir = Path::new(&path).parent()?;
         let in_module = |top: &Path| {
             let manifest = fs::read_to_string(root.join(top).join("go.mod")).ok()?;
             let declared = manifest.lines().find_map(|line| line.trim().strip_prefix("module"))?;
             let module = declared.split_whitespace().next()?.trim_matches('"');
-            let import_path = format!("{module}/{}", folder.strip_prefix(top).ok()?.display());
+            let import_path = format!("{module}/{}", dir.strip_prefix(top).ok()?.display());
             Some(import_path.trim_end_matches('/').to_owned())
         };
-        let import_path = folder.ancestors().find_map(in_module).unwrap_or_default();
+        let import_path = dir.ancestors().find_map(in_module).unwrap_or_default();
         let text = fs::read_to_string(root.join(&path)).ok()?;
-        Some(Self { folder: folder.to_str()?.to_owned(), path, import_path, text })
+        Some(Self { dir: dir.to_str()?.to_owned(), path, import_path, text })
     }
 }
 
@@ -68,7 +68,7 @@ fn find(files: &[TestFile], Reported { class, name }: &Reported) -> Option<Chose
     };
     let defining = files.iter().filter(is_named).filter(|file| file.text.contains(&heading));
     let file = defining.min_by_key(|file| file.import_path.len())?;
-    let id = format!("{}{name}", prefix_of(&file.folder));
+    let id = format!("{}{name}", prefix_of(&file.dir));
     Some(Chosen { id, file: file.path.clone(), reported: None })
 }
 

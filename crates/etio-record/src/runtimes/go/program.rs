@@ -36,7 +36,7 @@ const BUILD_VARIABLES: [(&str, &str); 7] = [
     ("GOWORK", "off"),
 ];
 
-/// The program, which is named `go` and is alone in its folder.
+/// The program, which is named `go` and is alone in its directory.
 struct Built(PathBuf);
 
 /// The prefixes of the packages whose processes died before all of their tests had run.
@@ -72,21 +72,21 @@ pub(super) fn for_launch(setting: &Setting, assembly: &mut Assembly) -> Option<P
     let program = match setting.rerun {
         Some(rerun) => rerun.earlier.memory.get::<Built>()?.0.clone(),
         None => {
-            let folder = &setting.command.folder;
-            let named = named_go(setting).map(|path| folder.join(path));
+            let dir = &setting.command.dir;
+            let named = named_go(setting).map(|path| dir.join(path));
             let go = named.or_else(|| on_path("go")).filter(|go| go.is_file())?;
             let warn = |error: &_| assembly.warn(format!("Go cannot be recorded: {error}"));
-            build(&go, folder).inspect_err(warn).ok()?
+            build(&go, dir).inspect_err(warn).ok()?
         }
     };
     assembly.memory.insert(Built(program.clone()));
     Some(program)
 }
 
-/// With the toolchain that the project's folder chooses, whose parser then knows the project's syntax.
-fn build(go: &Path, project_folder: &Path) -> Result<PathBuf, ToolchainError> {
+/// With the toolchain that the project's directory chooses, whose parser then knows the project's syntax.
+fn build(go: &Path, project_dir: &Path) -> Result<PathBuf, ToolchainError> {
     let mut ask = Command::new(go);
-    ask.args(["env", "GOROOT", "GOVERSION"]).current_dir(project_folder);
+    ask.args(["env", "GOROOT", "GOVERSION"]).current_dir(project_dir);
     let program = go.display().to_string();
     let answer = match ask.output() {
         Ok(output) if output.status.success() => output.stdout,
@@ -101,17 +101,17 @@ fn build(go: &Path, project_folder: &Path) -> Result<PathBuf, ToolchainError> {
     let real_go = go_root.join("bin/go");
     let mut sources = SOURCES.to_vec();
     sources.push(("toolchain.txt", &answer));
-    let folder = built("go", &sources, |folder| {
-        let in_folder = |program: &Path| {
+    let dir = built("go", &sources, |dir| {
+        let in_dir = |program: &Path| {
             let mut command = Command::new(program);
-            command.current_dir(folder).envs(BUILD_VARIABLES).env("GOROOT", go_root);
+            command.current_dir(dir).envs(BUILD_VARIABLES).env("GOROOT", go_root);
             command
         };
-        run(in_folder(&real_go).args(["build", "-ldflags=-s -w", "-o", "bin/go", "."]), NEEDED)?;
-        let mut check = in_folder(&folder.join("bin/go"));
+        run(in_dir(&real_go).args(["build", "-ldflags=-s -w", "-o", "bin/go", "."]), NEEDED)?;
+        let mut check = in_dir(&dir.join("bin/go"));
         run(check.args(["etio-check", "build"]).env("ETIO_GO", &real_go), NEEDED)
     })?;
-    Ok(folder.join("bin/go"))
+    Ok(dir.join("bin/go"))
 }
 
 pub(super) fn write_settings(setting: &Setting) -> io::Result<()> {
@@ -136,5 +136,5 @@ pub(super) fn write_settings(setting: &Setting) -> io::Result<()> {
         timeout_milliseconds: setting.timeout().as_millis(),
         shuffle_seed: seed.cloned().unwrap_or_else(new_seed),
     };
-    fs::write(setting.folder.join("go.json"), serde_json::to_vec(&settings)?)
+    fs::write(setting.dir.join("go.json"), serde_json::to_vec(&settings)?)
 }

@@ -75,7 +75,7 @@ impl Probe for Agent {
     }
 
     fn answerer(&self, setting: &Setting) -> Option<Answerer> {
-        Some(requests::answerer(setting.folder.clone(), self.catalog.clone()))
+        Some(requests::answerer(setting.dir.clone(), self.catalog.clone()))
     }
 
     fn take(
@@ -120,25 +120,25 @@ fn add_passing_classes(setting: &Setting, assembly: &mut Assembly) {
 
 /// The probe's jar, which the user's JDK compiles on first use.
 pub(super) fn jar() -> Result<PathBuf, ToolchainError> {
-    let folder = toolchain::built("jvm", SOURCES, |folder| {
+    let dir = toolchain::built("jvm", SOURCES, |dir| {
         let tool = |name: &str| {
             let at_home =
                 env::var_os("JAVA_HOME").map(|home| Path::new(&home).join("bin").join(name));
             let mut tool = Command::new(at_home.filter(|it| it.exists()).unwrap_or(name.into()));
-            tool.current_dir(folder).env_remove("JAVA_TOOL_OPTIONS");
+            tool.current_dir(dir).env_remove("JAVA_TOOL_OPTIONS");
             tool
         };
-        fs::write(folder.join("manifest"), MANIFEST)?;
+        fs::write(dir.join("manifest"), MANIFEST)?;
         let options = ["-source", "8", "-target", "8", "-nowarn", "-d", "."];
         toolchain::run(tool("javac").args(options).args(SOURCES.iter().map(|it| it.0)), "a JDK")?;
         toolchain::run(tool("jar").args(["cfm0", "probe.jar", "manifest", "etio"]), "a JDK")
     })?;
-    Ok(folder.join("probe.jar"))
+    Ok(dir.join("probe.jar"))
 }
 
 /// Writes what `Settings.java` and the Gradle script read.
 fn configure(setting: &Setting) -> io::Result<()> {
-    let Setting { command, rerun, roots, folder, .. } = setting;
+    let Setting { command, rerun, roots, dir, .. } = setting;
     let detail = command.detail;
     let tests = &setting.chosen_ids();
     let has_trials = rerun.is_some_and(|rerun| !rerun.trials.is_empty());
@@ -160,23 +160,23 @@ fn configure(setting: &Setting) -> io::Result<()> {
         words.extend([b"test", test.split('[').next().unwrap_or(test).as_bytes()]);
     }
     words.extend(setting.skipped.iter().flat_map(|test| [b"skipped", test.id.as_bytes()]));
-    fs::write(folder.join("jvm-settings"), words.join(&0))?;
-    fs::write(folder.join("gradle-classes"), Vec::from_iter(classes(tests)).join("\n"))?;
-    fs::write(folder.join("init.gradle"), GRADLE_SCRIPT)
+    fs::write(dir.join("jvm-settings"), words.join(&0))?;
+    fs::write(dir.join("gradle-classes"), Vec::from_iter(classes(tests)).join("\n"))?;
+    fs::write(dir.join("init.gradle"), GRADLE_SCRIPT)
 }
 
 /// The probe picks the methods. Telling the build tool the classes spares it loading the others.
 fn equip(command: &mut Command, jar: &Path, setting: &Setting) {
-    let folder = &setting.folder;
+    let dir = &setting.dir;
     let tests = &setting.chosen_ids();
     let mut options = variable(command, "JAVA_TOOL_OPTIONS").unwrap_or_default();
-    let (jar, path) = (jar.display(), folder.display());
+    let (jar, path) = (jar.display(), dir.display());
     options.push(format!(r#" "-Xbootclasspath/a:{jar}" "-javaagent:{jar}={path}""#));
     command.env("JAVA_TOOL_OPTIONS", OsString::from(options.to_string_lossy().trim_start()));
     let classes = Vec::from_iter(classes(tests));
     match Tool::of(&setting.command.words) {
         Some(Tool::Gradle) => {
-            command.arg("--init-script").arg(folder.join("init.gradle"));
+            command.arg("--init-script").arg(dir.join("init.gradle"));
         }
         Some(Tool::Maven) if !classes.is_empty() => {
             let poms = maven::poms(setting.command);

@@ -81,7 +81,7 @@ impl Catalog {
         }
     }
 
-    /// The class with probes or hooks, or nothing if it stays as it is. `place` is its folder or jar.
+    /// The class with probes or hooks, or nothing if it stays as it is. `place` is its directory or jar.
     pub(super) fn rewrite(&mut self, name: &str, place: &Path, bytes: &[u8]) -> Vec<u8> {
         let key = FxBuildHasher.hash_one((place, bytes));
         if !self.rewritten.contains_key(&key) {
@@ -154,7 +154,7 @@ impl Catalog {
         let name = class.source.clone().unwrap_or(outermost);
         let (root, ending) = (&self.roots.root, Path::new(package).join(&name));
         let sources = self.sources.get_or_insert_with(|| index(&self.roots)).get(&name)?;
-        // Kotlin and plain `javac` do not need a folder for each package.
+        // Kotlin and plain `javac` do not need a directory for each package.
         let is_own =
             matches!(self.roots.whose(place), Whose::Project(_)) && !self.roots.is_file(place);
         let fits = |file: &&String| is_own || Path::new(file).ends_with(&ending);

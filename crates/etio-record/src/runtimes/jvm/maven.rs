@@ -11,37 +11,36 @@ use crate::{Checkout, TestCommand};
 
 const REPOSITORY_OPTION: &str = "-Dmaven.repo.local=";
 /// More than any project has. It ends a cycle of modules.
-const MOST_MODULES: usize = 10_000;
+const MAX_MODULES: usize = 10_000;
 
-/// The folders from which Maven may take modules of the project that it does not build.
+/// The directories from which Maven may take modules of the project that it does not build.
 pub(super) fn installed_modules(
     command: &TestCommand,
     checkout: Option<&Checkout>,
 ) -> Vec<PathBuf> {
-    let folders = reactor(&command.folder, command.root()).and_then(|reactor| {
-        let own = repository(&command.words, &command.folder)?;
-        let mut folders = siblings(reactor, &own);
+    let dirs = reactor(&command.dir, command.root()).and_then(|reactor| {
+        let own = repository(&command.words, &command.dir)?;
+        let mut dirs = siblings(reactor, &own);
         // A copy has its own of those that were installed there, and links to the others.
-        let copies = checkout
-            .iter()
-            .flat_map(|it| folders.iter().map(|folder| it.workspace.path_of(folder)));
-        folders.extend(Vec::from_iter(copies));
-        Some(folders)
+        let copies =
+            checkout.iter().flat_map(|it| dirs.iter().map(|dir| it.workspace.path_of(dir)));
+        dirs.extend(Vec::from_iter(copies));
+        Some(dirs)
     });
-    folders.unwrap_or_default()
+    dirs.unwrap_or_default()
 }
 
-/// The folder of the outermost `pom.xml` around `folder`.
-fn reactor<'a>(folder: &'a Path, root: &Path) -> Option<&'a Path> {
-    let folders = folder.ancestors().take_while(|it| it.starts_with(root));
-    folders.filter(|it| it.join("pom.xml").exists()).last()
+/// The directory of the outermost `pom.xml` around `dir`.
+fn reactor<'a>(dir: &'a Path, root: &Path) -> Option<&'a Path> {
+    let dirs = dir.ancestors().take_while(|it| it.starts_with(root));
+    dirs.filter(|it| it.join("pom.xml").exists()).last()
 }
 
-/// Of the command that runs in `folder`. Maven's own order of precedence holds.
-fn repository(words: &[OsString], folder: &Path) -> Option<PathBuf> {
+/// Of the command that runs in `dir`. Maven's own order of precedence holds.
+fn repository(words: &[OsString], dir: &Path) -> Option<PathBuf> {
     let given = words.iter().rev().find_map(|it| it.to_str()?.strip_prefix(REPOSITORY_OPTION));
     let configured = || {
-        let config = folder.ancestors().map(|it| fs::read_to_string(it.join(".mvn/maven.config")));
+        let config = dir.ancestors().map(|it| fs::read_to_string(it.join(".mvn/maven.config")));
         let texts = env::var("MAVEN_ARGS").ok().into_iter().chain(config.flatten().take(1));
         texts.chain(env::var("MAVEN_OPTS")).find_map(|text| {
             let mut words = text.split_whitespace().rev();
@@ -57,39 +56,39 @@ fn repository(words: &[OsString], folder: &Path) -> Option<PathBuf> {
         });
         Some(named.unwrap_or(home.join(".m2/repository")))
     };
-    Some(folder.join(given.map(PathBuf::from).or_else(configured).or_else(usual)?))
+    Some(dir.join(given.map(PathBuf::from).or_else(configured).or_else(usual)?))
 }
 
-/// The folders of a repository from which one module may take its installed siblings.
+/// The directories of a repository from which one module may take its installed siblings.
 fn siblings(reactor: &Path, repository: &Path) -> Vec<PathBuf> {
-    let folder = |text: &String| folder_of(Document::parse(text).ok()?.root_element());
-    let folders = poms_under(reactor).into_iter().skip(1).filter_map(|text| folder(&text));
-    folders.map(|inner| repository.join(inner)).collect()
+    let dir = |text: &String| dir_of(Document::parse(text).ok()?.root_element());
+    let dirs = poms_under(reactor).into_iter().skip(1).filter_map(|text| dir(&text));
+    dirs.map(|inner| repository.join(inner)).collect()
 }
 
 /// The text of each `pom.xml` of the command's project, as it is in the user's tree.
 pub(super) fn poms(command: &TestCommand) -> Vec<String> {
     let named = ["-f", "--file"].iter().find_map(|name| option(&command.words, name));
-    let start = command.folder.join(named.unwrap_or_default());
+    let start = command.dir.join(named.unwrap_or_default());
     reactor(&start, command.root()).map(poms_under).unwrap_or_default()
 }
 
 /// That of the reactor comes first.
 fn poms_under(reactor: &Path) -> Vec<String> {
     let (mut pending, mut found) = (vec![reactor.to_owned()], Vec::new());
-    while let Some(folder) = pending.pop().filter(|_| found.len() < MOST_MODULES) {
-        let text = fs::read(folder.join("pom.xml")).unwrap_or_default();
+    while let Some(dir) = pending.pop().filter(|_| found.len() < MAX_MODULES) {
+        let text = fs::read(dir.join("pom.xml")).unwrap_or_default();
         let text = etio_text::decode(&text);
         let Ok(pom) = Document::parse(&text) else { continue };
         let modules = pom.descendants().filter(|node| node.has_tag_name("module"));
-        pending.extend(modules.filter_map(|node| Some(folder.join(node.text()?.trim()))));
+        pending.extend(modules.filter_map(|node| Some(dir.join(node.text()?.trim()))));
         found.push(text.to_string());
     }
     found
 }
 
 /// A version that a property gives is not known here, so all versions count.
-fn folder_of(project: Node) -> Option<PathBuf> {
+fn dir_of(project: Node) -> Option<PathBuf> {
     let parent = project.children().find(|node| node.has_tag_name("parent"));
     let inherited = |name| text_of(project, name).or_else(|| text_of(parent?, name));
     let artifact =

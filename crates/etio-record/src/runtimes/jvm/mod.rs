@@ -7,8 +7,8 @@ mod catalog;
 mod changes;
 mod class;
 mod collector;
+mod dirs;
 mod downloads;
-mod folders;
 mod maven;
 mod names;
 mod probes;
@@ -48,7 +48,7 @@ const FACTS: Facts = Facts {
     probed_sources: &["java", "kt"],
     compiled_sources: &["java", "kt"],
     built_extensions: &["class"],
-    package_folders: &[".cache/coursier", ".gradle", ".ivy2", ".m2"],
+    package_dirs: &[".cache/coursier", ".gradle", ".ivy2", ".m2"],
     package_marks: &["caches/modules-2"],
     load_errors: &[
         r"\.java:\d+: error\b|COMPILATION ERROR|Compilation failed",
@@ -149,11 +149,11 @@ impl Runtime for Jvm {
     }
 
     fn role_of(&self, path: &Path, name: &str, view: &View) -> Option<Role> {
-        folders::role_of(path, name, view)
+        dirs::role_of(path, name, view)
     }
 
-    fn build_layout(&self, folder: &Path, view: &View) -> Option<&'static BuildLayout> {
-        folders::layout_of(folder, view)
+    fn build_layout(&self, dir: &Path, view: &View) -> Option<&'static BuildLayout> {
+        dirs::layout_of(dir, view)
     }
 
     fn recording_advice(&self, command: &TestCommand) -> Option<&'static str> {
@@ -165,9 +165,9 @@ impl Runtime for Jvm {
 
 /// The JVM heeds neither HOME nor TMPDIR, and would share its statistics through `/tmp`.
 fn options_in_copy(copy: &WorkingCopy) -> String {
-    let temporary = copy.temporary_folder();
+    let temporary = copy.temporary_dir();
     let mut options = format!(r#"-XX:-UsePerfData "-Djava.io.tmpdir={}""#, temporary.display());
-    // The shell looks the home folder up in the system's list of users, as the JVM does.
+    // The shell looks the home directory up in the system's list of users, as the JVM does.
     let printed = Command::new("/bin/sh").args(["-c", r#"eval printf %s "~$(id -un)""#]).output();
     let home = printed.ok().and_then(|it| String::from_utf8(it.stdout).ok());
     if let Some(home) = home.filter(|home| home.starts_with('/')) {

@@ -11,11 +11,11 @@ use std::thread;
 use super::catalog::Catalog;
 use crate::desk::{Answerer, locked};
 
-/// Each JVM gets a thread, and a pair of named pipes in `folder`.
-pub(super) fn answerer(folder: PathBuf, classes: Arc<Mutex<Catalog>>) -> Answerer {
+/// Each JVM gets a thread, and a pair of named pipes in `dir`.
+pub(super) fn answerer(dir: PathBuf, classes: Arc<Mutex<Catalog>>) -> Answerer {
     Box::new(move |request| {
         if let Some(process) = request.strip_prefix(b"jvm ") {
-            let (pipes, classes) = (folder.join(OsStr::from_bytes(process)), classes.clone());
+            let (pipes, classes) = (dir.join(OsStr::from_bytes(process)), classes.clone());
             thread::spawn(move || serve(pipes, &classes));
         }
     })

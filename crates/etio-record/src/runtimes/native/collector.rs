@@ -24,7 +24,7 @@ use crate::probe::Ran;
 use crate::watchdog::Timer;
 
 /// The verdicts come last, so past this much of a process's output the front goes.
-const MOST_PRINTED: usize = 64 << 20;
+const MAX_PRINTED: usize = 64 << 20;
 
 /// `report.c` writes these.
 #[derive(Deserialize)]
@@ -78,7 +78,7 @@ enum Event {
 struct Bytes(Vec<u8>);
 
 pub(crate) struct Collector {
-    folder: PathBuf,
+    dir: PathBuf,
     pub(super) resolver: Resolver,
     /// The sheets that are not read yet, by token.
     pub(crate) sheets: BTreeMap<String, Vec<PathBuf>>,
@@ -116,16 +116,16 @@ pub(crate) struct Test {
 /// A command that CTest or Meson started.
 pub(crate) struct Launch {
     pub(crate) token: String,
-    pub(crate) folder: PathBuf,
+    pub(crate) dir: PathBuf,
     pub(crate) words: Vec<String>,
     pub(crate) timer: Timer,
 }
 
 impl Collector {
-    pub(crate) fn new(folder: PathBuf, catalog: Arc<Mutex<Catalog>>, outlines: Outlines) -> Self {
+    pub(crate) fn new(dir: PathBuf, catalog: Arc<Mutex<Catalog>>, outlines: Outlines) -> Self {
         let (sheets, processes, by_name, launches) = Default::default();
         Self {
-            folder,
+            dir,
             resolver: Resolver::new(catalog, outlines),
             sheets,
             steps: BTreeMap::new(),
@@ -138,7 +138,7 @@ impl Collector {
     pub(crate) fn take(&mut self, Report { process, event }: Report, assembly: &mut Assembly) {
         match event {
             Event::Sheet { test, text } => {
-                self.sheets.entry(test).or_default().push(self.folder.join(text))
+                self.sheets.entry(test).or_default().push(self.dir.join(text))
             }
             Event::Began { test, within, text } => {
                 let name = without_colors(&text.text()).lines().next().map(str::to_owned);
@@ -150,10 +150,9 @@ impl Collector {
             }
             Event::Program { attempt, text } => {
                 self.process(process.clone()).attempt = attempt;
-                if let [folder, program, _, arguments @ ..] = &text.words()[..] {
+                if let [dir, program, _, arguments @ ..] = &text.words()[..] {
                     let words = [std::slice::from_ref(program), arguments].concat();
-                    self.process(process).invocation =
-                        Some(Invocation { folder: folder.into(), words });
+                    self.process(process).invocation = Some(Invocation { dir: dir.into(), words });
                 }
             }
             Event::Entered { test, plan, offset } => {
@@ -172,8 +171,8 @@ impl Collector {
             Event::Printed { is_error, text } => {
                 let process = self.process(process);
                 let printed = if is_error { &mut process.errors } else { &mut process.out };
-                if printed.len() > MOST_PRINTED {
-                    printed.drain(..MOST_PRINTED / 2);
+                if printed.len() > MAX_PRINTED {
+                    printed.drain(..MAX_PRINTED / 2);
                 }
                 printed.extend(text.0);
             }
@@ -182,9 +181,9 @@ impl Collector {
                 if self.launches.iter().rev().any(|it| it.token == test) => {}
             Event::Launched { test, pid, text } => {
                 let mut words = text.words().into_iter();
-                let (folder, timer) =
+                let (dir, timer) =
                     (words.next().unwrap_or_default().into(), Timer::start(Some(pid)));
-                self.launches.push(Launch { token: test, folder, words: words.collect(), timer });
+                self.launches.push(Launch { token: test, dir, words: words.collect(), timer });
             }
             Event::Lost { error } => assembly.warn(lost(io::Error::from_raw_os_error(error))),
         }

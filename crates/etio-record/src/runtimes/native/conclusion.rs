@@ -257,7 +257,7 @@ fn failure(verdict: Verdict, ran: &Ran, tables: &Tables) -> Option<Failure> {
     })
 }
 
-/// The compiler may have been given the file from any folder.
+/// The compiler may have been given the file from any directory.
 fn line_in(ran: &Ran, file: &Path, line: u32, tables: &Tables) -> Option<Line> {
     let is_in_file = |it: &&Line| {
         Path::new(&tables.runs.file_of(it.function).path).file_name() == file.file_name()

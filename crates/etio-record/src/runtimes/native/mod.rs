@@ -61,7 +61,7 @@ struct Selectors(BTreeMap<String, Selector>);
 
 #[derive(Clone, Debug)]
 pub(crate) struct Invocation {
-    pub(super) folder: PathBuf,
+    pub(super) dir: PathBuf,
     pub(super) words: Vec<String>,
 }
 
@@ -69,8 +69,8 @@ impl Invocation {
     /// From a sandbox's copy of the machine to the user's own files.
     fn move_out_of(&mut self, copy: &Path) {
         let original = |path: &Path| Some(Path::new("/").join(path.strip_prefix(copy).ok()?));
-        if let Some(folder) = original(&self.folder) {
-            self.folder = folder;
+        if let Some(dir) = original(&self.dir) {
+            self.dir = dir;
         }
         for word in &mut self.words {
             if let Some(path) = original(word.as_ref()) {
@@ -104,17 +104,16 @@ impl Runtime for Native {
 
     /// Any command may start a program that was built with the probe.
     fn probe(&self, setting: &Setting, _: &mut Assembly) -> io::Result<Option<Box<dyn Probe>>> {
-        let Setting { roots, command, folder, .. } = setting;
+        let Setting { roots, command, dir, .. } = setting;
         let mut catalog = Catalog::new(roots.clone(), command.detail);
         catalog.keeps_steps = setting.stepped().is_some();
         let catalog = Arc::new(Mutex::new(catalog));
-        let collector =
-            Collector::new(folder.clone(), catalog.clone(), Outlines::new(roots.clone()));
+        let collector = Collector::new(dir.clone(), catalog.clone(), Outlines::new(roots.clone()));
         Ok(Some(Box::new(Hooks { catalog, collector })))
     }
 
     fn program_run(&self, earlier: &Recording, test: &str) -> Option<(PathBuf, Case)> {
-        let Invocation { folder, words } = Selector::recorded(earlier, test)?.alone.clone()?;
+        let Invocation { dir, words } = Selector::recorded(earlier, test)?.alone.clone()?;
         let case = Case {
             name: test.to_owned(),
             command: words,
@@ -122,7 +121,7 @@ impl Runtime for Native {
             expected_stdout: None,
             expected_status: None,
         };
-        Some((folder, case))
+        Some((dir, case))
     }
 }
 
@@ -133,13 +132,13 @@ struct Hooks {
 
 impl Probe for Hooks {
     fn answerer(&self, setting: &Setting) -> Option<Answerer> {
-        let (folder, catalog) = (setting.folder.clone(), self.catalog.clone());
+        let (dir, catalog) = (setting.dir.clone(), self.catalog.clone());
         Some(Box::new(move |request| {
             let words = Vec::from_iter(request.splitn(4, |&byte| byte == b' '));
             if let [version, plan, site, module] = words[..] {
                 let site = str::from_utf8(site).ok().and_then(|site| site.parse().ok());
                 let [plan, module] = [plan, module].map(OsStr::from_bytes);
-                locked(&catalog).serve(version, module.as_ref(), site, &folder.join(plan));
+                locked(&catalog).serve(version, module.as_ref(), site, &dir.join(plan));
             }
         }))
     }

@@ -46,12 +46,9 @@ impl Flavor {
         if !cfg!(target_os = "linux") {
             return Err(ToolchainError::Platform);
         }
-        toolchain::built(self.name(), SOURCES, |folder| {
+        toolchain::built(self.name(), SOURCES, |dir| {
             let run = |program: &str, words: &[&str]| {
-                toolchain::run(
-                    Command::new(program).args(words).current_dir(folder),
-                    "gcc or clang",
-                )
+                toolchain::run(Command::new(program).args(words).current_dir(dir), "gcc or clang")
             };
             let version = format!("-DETIO_VERSION=\"{}\"", self.version());
             let common =
@@ -74,20 +71,17 @@ impl Flavor {
             if self == Self::Rust {
                 run("ar", &["crs", "libetio_probe.a", "probe.o"])?;
             }
-            Ok(fs::set_permissions(
-                folder.join("rustc-wrapper"),
-                fs::Permissions::from_mode(0o755),
-            )?)
+            Ok(fs::set_permissions(dir.join("rustc-wrapper"), fs::Permissions::from_mode(0o755))?)
         })
     }
 }
 
 /// What gcc and clang both take, to compile and to link. The spec file has gcc drop clang's part.
 pub fn c_flags() -> Result<Vec<String>, ToolchainError> {
-    let folder = Flavor::C.built()?;
+    let dir = Flavor::C.built()?;
     let is_plain = |path: &&str| path.chars().all(|c| c.is_alphanumeric() || "/._-+@".contains(c));
-    let Some(path) = folder.to_str().filter(is_plain) else {
-        return Err(ToolchainError::Unquotable(folder));
+    let Some(path) = dir.to_str().filter(is_plain) else {
+        return Err(ToolchainError::Unquotable(dir));
     };
     let flags = format!(
         "-g -finstrument-functions -fsanitize-coverage=trace-pc -fno-inline -fno-plt \

@@ -17,8 +17,8 @@ use crate::events::Event;
 use crate::probe::Setting;
 use crate::sources::Remarks;
 
-/// With no source map, only such a folder tells that a file which git ignores was built.
-const OUTPUT_FOLDERS: [&str; 4] = ["build", "dist", "lib", "out"];
+/// With no source map, only such a directory tells that a file which git ignores was built.
+const OUTPUT_DIRS: [&str; 4] = ["build", "dist", "lib", "out"];
 
 static BUILDS_WORKSPACES: LazyLock<Regex> = LazyLock::new(|| {
     let words = "lerna|nx|turbo|workspaces?|-b|--build|--filter|-r|--recursive|-ws?|--workspaces?";
@@ -30,7 +30,7 @@ type Built = BTreeMap<String, Vec<String>>;
 
 /// The files that ran, may be outputs, and are older than the command.
 pub(super) fn prebuilt(built: &Built, setting: &Setting, runs: &Runs) -> BTreeSet<String> {
-    let may_be_output = |path: &&String| path.split('/').any(|it| OUTPUT_FOLDERS.contains(&it));
+    let may_be_output = |path: &&String| path.split('/').any(|it| OUTPUT_DIRS.contains(&it));
     let is_script =
         |path: &&String| path.rsplit_once('.').is_some_and(|it| SOURCES.contains(&it.1));
     let unmapped = runs.files.iter().map(|file| &file.path).filter(is_script).filter(may_be_output);
@@ -46,10 +46,10 @@ pub(super) fn prebuilt(built: &Built, setting: &Setting, runs: &Runs) -> BTreeSe
 pub(super) fn steps(prebuilt: &BTreeSet<String>, checkout: &Checkout) -> Vec<Vec<OsString>> {
     let mut packages = BTreeSet::new();
     for output in prebuilt.iter().map(Path::new).filter(|path| checkout.is_supplied(path)) {
-        for folder in Vec::from_iter(output.ancestors().skip(1)).into_iter().rev() {
-            let manifest = manifest(&checkout.roots.versioned.join(folder)).unwrap_or_default();
+        for dir in Vec::from_iter(output.ancestors().skip(1)).into_iter().rev() {
+            let manifest = manifest(&checkout.roots.versioned.join(dir)).unwrap_or_default();
             let Some(script) = manifest["scripts"]["build"].as_str() else { continue };
-            packages.insert(folder);
+            packages.insert(dir);
             if BUILDS_WORKSPACES.is_match(script) {
                 break;
             }

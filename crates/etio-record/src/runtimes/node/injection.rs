@@ -90,7 +90,7 @@ enum OwnEvent {
 }
 
 pub(super) struct Injection {
-    folder: PathBuf,
+    dir: PathBuf,
     has_shim: bool,
     planned: u64,
     independent_files: BTreeSet<String>,
@@ -101,23 +101,23 @@ pub(super) struct Injection {
 
 impl Injection {
     pub(super) fn install(setting: &Setting) -> io::Result<Self> {
-        // Tools for coverage and compilers pass over what is in a folder of this name.
-        let folder = setting.folder.join("node_modules/etio");
-        fs::create_dir_all(folder.join("runners"))?;
+        // Tools for coverage and compilers pass over what is in a directory of this name.
+        let dir = setting.dir.join("node_modules/etio");
+        fs::create_dir_all(dir.join("runners"))?;
         for (path, text) in SOURCES {
-            fs::write(folder.join(path), text)?;
+            fs::write(dir.join(path), text)?;
         }
-        fs::write(folder.join("settings.json"), serde_json::to_vec(&Settings::new(setting))?)?;
+        fs::write(dir.join("settings.json"), serde_json::to_vec(&Settings::new(setting))?)?;
         let has_shim = needs_shim(setting);
         if has_shim {
-            let shim = folder.join("bin/node");
-            fs::create_dir(folder.join("bin"))?;
+            let shim = dir.join("bin/node");
+            fs::create_dir(dir.join("bin"))?;
             fs::write(&shim, SHIM)?;
             fs::set_permissions(shim, fs::Permissions::from_mode(0o700))?;
-            linters::write_stand_ins(&folder.join("linters"))?;
+            linters::write_stand_ins(&dir.join("linters"))?;
         }
         Ok(Self {
-            folder,
+            dir,
             has_shim,
             planned: 0,
             independent_files: BTreeSet::new(),
@@ -129,15 +129,15 @@ impl Injection {
 
 impl Probe for Injection {
     fn equip(&mut self, command: &mut Command, setting: &Setting) {
-        let options = node_options(&self.folder, variable(command, "NODE_OPTIONS"));
+        let options = node_options(&self.dir, variable(command, "NODE_OPTIONS"));
         command.env("NODE_OPTIONS", options);
         let Some(mut path) = variable(command, "PATH").filter(|_| self.has_shim) else { return };
         if !setting.chosen.is_empty() {
             path.push(":");
-            path.push(self.folder.join("linters"));
+            path.push(self.dir.join("linters"));
             command.env("PATH", path);
         }
-        prepend(command, "PATH", &self.folder.join("bin"));
+        prepend(command, "PATH", &self.dir.join("bin"));
     }
 
     fn take(
@@ -189,8 +189,8 @@ impl Probe for Injection {
 }
 
 /// The probe comes first, so that it sees code after every other tool has transformed it.
-fn node_options(folder: &Path, given: Option<OsString>) -> OsString {
-    let preload = folder.join("preload.cjs");
+fn node_options(dir: &Path, given: Option<OsString>) -> OsString {
+    let preload = dir.join("preload.cjs");
     let quoted = preload.to_string_lossy().replace('\\', r"\\").replace('"', "\\\"");
     let mut options = OsString::from(format!("--require \"{quoted}\""));
     options.extend(given.into_iter().flat_map(|it| [" ".into(), it]));

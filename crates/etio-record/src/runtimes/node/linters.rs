@@ -23,11 +23,11 @@ pub(super) const LINTERS: &[&str] = &[
 /// For a test that starts it, the program is still missing.
 const STAND_IN: &str = "#!/bin/sh\n[ -z \"$ETIO_TEST\" ] || exit 127\n";
 
-/// Makes a folder that is to come last on PATH.
-pub(super) fn write_stand_ins(folder: &Path) -> io::Result<()> {
-    let script = folder.join("etio-linter");
-    fs::create_dir(folder)?;
+/// Makes a directory that is to come last on PATH.
+pub(super) fn write_stand_ins(dir: &Path) -> io::Result<()> {
+    let script = dir.join("etio-linter");
+    fs::create_dir(dir)?;
     fs::write(&script, STAND_IN)?;
     fs::set_permissions(&script, fs::Permissions::from_mode(0o700))?;
-    LINTERS.iter().try_for_each(|name| symlink(&script, folder.join(name)))
+    LINTERS.iter().try_for_each(|name| symlink(&script, dir.join(name)))
 }

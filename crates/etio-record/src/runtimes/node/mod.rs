@@ -44,8 +44,8 @@ const FACTS: Facts = Facts {
     can_run_unrecorded: true,
     stepping: Stepping::AtOnce,
     probed_sources: &SOURCES,
-    package_folders: &[".bun", ".cache/ms-playwright", ".cache/node", ".cache/yarn", ".npm"],
-    library_folders: &["node_modules"],
+    package_dirs: &[".bun", ".cache/ms-playwright", ".cache/node", ".cache/yarn", ".npm"],
+    library_dirs: &["node_modules"],
     load_errors: &[IMPORT_ERROR],
     missing_names: &[r"^TypeError: .*is not a (function|constructor)"],
     offline_variables: &[
@@ -108,9 +108,9 @@ impl Runtime for Node {
     }
 
     fn report_names(&self, command: &TestCommand) -> Option<ReportNames> {
-        let folder = command.folder.clone();
+        let dir = command.dir.clone();
         let root = command.root().to_owned();
-        Some(Box::new(move |reported| names::find(reported, &folder, &root)))
+        Some(Box::new(move |reported| names::find(reported, &dir, &root)))
     }
 
     fn is_compiled(&self, recording: &Recording) -> bool {

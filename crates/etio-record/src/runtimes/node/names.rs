@@ -8,9 +8,9 @@ use super::SOURCES;
 use crate::selection::{Chosen, Reported};
 
 /// The class is a file of tests, and the name its titles. A file that does not load is in both.
-pub(super) fn find(reported: &Reported, folder: &Path, root: &Path) -> Option<Chosen> {
+pub(super) fn find(reported: &Reported, dir: &Path, root: &Path) -> Option<Chosen> {
     let Reported { class, name } = reported;
-    let path = folder.join(class);
+    let path = dir.join(class);
     let is_source = SOURCES.iter().any(|it| path.extension() == Some(it.as_ref()));
     if !is_source || !path.is_file() {
         return None;
@@ -30,16 +30,16 @@ mod tests {
     #[test]
     fn a_class_that_is_a_file_gives_the_id() {
         let root = ScratchDir::new().unwrap();
-        let folder = root.path().join("web");
-        std::fs::create_dir(&folder).unwrap();
-        std::fs::write(folder.join("cart.test.ts"), "").unwrap();
+        let dir = root.path().join("web");
+        std::fs::create_dir(&dir).unwrap();
+        std::fs::write(dir.join("cart.test.ts"), "").unwrap();
         for (class, name, expected) in [
             ("cart.test.ts", "cart > adds", Some("web/cart.test.ts > cart > adds")),
             ("cart.test.ts", "cart.test.ts", Some("web/cart.test.ts")),
             ("cart adds to a.ts", "cart adds to a.ts", None),
         ] {
             let reported = Reported { class: class.into(), name: name.into() };
-            let id = find(&reported, &folder, root.path()).map(|chosen| chosen.id);
+            let id = find(&reported, &dir, root.path()).map(|chosen| chosen.id);
             assert_eq!(id.as_deref(), expected);
         }
     }

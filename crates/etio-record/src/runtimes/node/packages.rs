@@ -8,21 +8,21 @@ use serde_json::Value;
 
 use crate::TestCommand;
 
-/// That of the package in this folder.
-pub(super) fn manifest(folder: &Path) -> Option<Value> {
-    serde_json::from_slice(&fs::read(folder.join("package.json")).ok()?).ok()
+/// That of the package in this directory.
+pub(super) fn manifest(dir: &Path) -> Option<Value> {
+    serde_json::from_slice(&fs::read(dir.join("package.json")).ok()?).ok()
 }
 
-/// Whether the working folder lies in a package of the project.
+/// Whether the working directory lies in a package of the project.
 pub(super) fn is_in_package(command: &TestCommand) -> bool {
-    command.folders_up_to_root().any(|folder| folder.join("package.json").is_file())
+    command.dirs_up_to_root().any(|dir| dir.join("package.json").is_file())
 }
 
-/// Of the packages that the working folder can import. The nearest of one name stands.
+/// Of the packages that the working directory can import. The nearest of one name stands.
 pub(super) fn versions(command: &TestCommand) -> BTreeMap<String, String> {
     let mut versions = BTreeMap::new();
-    for folder in command.folders_up_to_root() {
-        let modules = folder.join("node_modules");
+    for dir in command.dirs_up_to_root() {
+        let modules = dir.join("node_modules");
         for package in entries(&modules).flat_map(unscoped) {
             let name = package.strip_prefix(&modules).unwrap_or(&package).to_string_lossy();
             if let Some(version) = manifest(&package).as_ref().and_then(|it| it["version"].as_str())
@@ -34,12 +34,12 @@ pub(super) fn versions(command: &TestCommand) -> BTreeMap<String, String> {
     versions
 }
 
-fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+fn entries(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
-/// A folder such as `@babel` holds packages, and is none itself.
-fn unscoped(folder: PathBuf) -> Vec<PathBuf> {
-    let is_scope = folder.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"@"));
-    if is_scope { entries(&folder).collect() } else { vec![folder] }
+/// A directory such as `@babel` holds packages, and is none itself.
+fn unscoped(dir: PathBuf) -> Vec<PathBuf> {
+    let is_scope = dir.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"@"));
+    if is_scope { entries(&dir).collect() } else { vec![dir] }
 }

@@ -8,7 +8,7 @@ const CONTAINER_PROGRAMS: [&str; 7] =
 
 const FACTS: Facts = Facts {
     native_sources: &["f", "f90", "zig"],
-    package_folders: &[".cache/bazel", ".cache/huggingface", ".cache/torch", ".gem", ".nuget"],
+    package_dirs: &[".cache/bazel", ".cache/huggingface", ".cache/torch", ".gem", ".nuget"],
     load_errors: &[
         r"(: |command )not found$|: (cannot|[Cc]an't) open |\] Error 127$",
         r"\.(sh|py|js|rb|pl)'?: (\[Errno 2\] )?No such file|[Ss]yntax error",

@@ -11,7 +11,7 @@ use etio_sandbox::WorkingCopy;
 use crate::adjustments::Relocation;
 use crate::paths::{on_path, without_dots};
 
-const LARGEST_SCRIPT: u64 = 1 << 20;
+const MAX_SCRIPT_SIZE: u64 = 1 << 20;
 const PROJECT_FILES: [&str; 4] = ["pyproject.toml", "setup.py", "setup.cfg", "requirements.txt"];
 const SCRIPTS: [&str; 4] = ["pip", "pip3", "pytest", "py.test"];
 /// As in `python -m tox`.
@@ -23,10 +23,10 @@ pub(super) fn adjust(relocation: &mut Relocation) -> io::Result<()> {
     if !(*may_install || is_wrapper || command.may_run_anything()) {
         return Ok(());
     }
-    let (folder, root) = (&command.folder, command.root());
+    let (dir, root) = (&command.dir, command.root());
     let recorded = recording.circumstances.interpreter.as_deref().map(without_dots);
-    let is_project = |folder: &Path| PROJECT_FILES.iter().any(|name| folder.join(name).exists());
-    if recorded.is_none() && !is_project(folder) && !is_project(root) {
+    let is_project = |dir: &Path| PROJECT_FILES.iter().any(|name| dir.join(name).exists());
+    if recorded.is_none() && !is_project(dir) && !is_project(root) {
         return Ok(());
     }
     // tox and nox make their own in the copy.
@@ -34,7 +34,7 @@ pub(super) fn adjust(relocation: &mut Relocation) -> io::Result<()> {
     let used = recorded.as_deref().and_then(environment_of);
     let active = env::var_os("VIRTUAL_ENV").map(PathBuf::from);
     let on_path = on_path("python3").and_then(|python| environment_of(&python));
-    let usual = [folder, root].into_iter().flat_map(|it| [it.join(".venv"), it.join("venv")]);
+    let usual = [dir, root].into_iter().flat_map(|it| [it.join(".venv"), it.join("venv")]);
     for environment in used.iter().chain(&active).chain(&on_path).cloned().chain(usual) {
         if environment.join("pyvenv.cfg").exists() && environment != root {
             relocate(&environment, copy)?;
@@ -66,7 +66,7 @@ fn environment_of(python: &Path) -> Option<PathBuf> {
 /// Scripts name their environment, and editable installs their project.
 fn relocate(environment: &Path, copy: &mut WorkingCopy) -> io::Result<()> {
     copy.substitute(environment, &copy.path_of(environment));
-    let entries = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten();
+    let entries = |dir: PathBuf| fs::read_dir(dir).into_iter().flatten().flatten();
     let real = environment.canonicalize()?;
     let packages =
         entries(real.join("lib")).flat_map(|it| entries(it.path().join("site-packages")));
@@ -75,7 +75,7 @@ fn relocate(environment: &Path, copy: &mut WorkingCopy) -> io::Result<()> {
         name.ends_with(".pth") || name.ends_with(".egg-link") || name.starts_with("__editable__")
     });
     for entry in entries(real.join("bin")).chain(pointers) {
-        if entry.metadata().is_ok_and(|it| it.is_file() && it.len() <= LARGEST_SCRIPT) {
+        if entry.metadata().is_ok_and(|it| it.is_file() && it.len() <= MAX_SCRIPT_SIZE) {
             let text = fs::read(entry.path())?;
             if !etio_text::is_binary(&text) {
                 copy.replace_file(
@@ -91,7 +91,7 @@ fn relocate(environment: &Path, copy: &mut WorkingCopy) -> io::Result<()> {
 /// For an interpreter with no virtual environment, such as conda's: one that sees all its packages.
 /// pip installs there, and leaves the others alone.
 fn layer_over(python: &Path, copy: &mut WorkingCopy) -> io::Result<Option<PathBuf>> {
-    let layer = copy.private_folder().join("python");
+    let layer = copy.private_dir().join("python");
     let own_python = layer.join("bin/python");
     let words = ["-I", "-B", "-m", "venv", "--system-site-packages", "--without-pip"];
     if !Command::new(python).args(words).arg(&layer).output().is_ok_and(|it| it.status.success()) {

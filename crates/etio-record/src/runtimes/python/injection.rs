@@ -51,7 +51,7 @@ const SOURCES: &[(&str, &str)] = &sources![
 
 const HOOK: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/_etio_hook.so"));
 
-const BYTECODE_FOLDER: &str = "etio_probe/__pycache__";
+const BYTECODE_DIR: &str = "etio_probe/__pycache__";
 const SOURCE_TIME: Duration = Duration::from_secs(1_000_000_000);
 
 const SHIM: &str = include_str!("probe/shim");
@@ -62,7 +62,7 @@ const CONFIGURED_BY: [&str; 4] = ["CMakeLists.txt", "configure", "configure.ac",
 /// What later launches take from the user's own run.
 #[derive(Default)]
 pub(super) struct Remembered {
-    /// The project's top-level modules, each with the folder that it was imported from.
+    /// The project's top-level modules, each with the directory that it was imported from.
     pub(super) modules: BTreeMap<String, String>,
     /// The probe as that run compiled it, by the names of the files.
     bytecode: Vec<(OsString, Vec<u8>)>,
@@ -72,7 +72,7 @@ pub(super) struct Remembered {
 #[derive(Deserialize)]
 struct Imported {
     module: String,
-    folder: String,
+    directory: String,
 }
 
 pub(super) struct Injection {
@@ -82,43 +82,43 @@ pub(super) struct Injection {
 
 impl Injection {
     pub(super) fn install(setting: &Setting) -> io::Result<Self> {
-        let folder = &setting.folder;
-        fs::create_dir_all(folder.join(BYTECODE_FOLDER))?;
+        let dir = &setting.dir;
+        fs::create_dir_all(dir.join(BYTECODE_DIR))?;
         for (path, text) in SOURCES {
-            let mut file = fs::File::create(folder.join(path))?;
+            let mut file = fs::File::create(dir.join(path))?;
             file.write_all(text.as_bytes())?;
             // Bytecode holds the time of its source.
             file.set_modified(UNIX_EPOCH + SOURCE_TIME)?;
         }
         let earlier = setting.rerun.and_then(|rerun| rerun.earlier.memory.get::<Remembered>());
         for (name, bytes) in earlier.iter().flat_map(|it| &it.bytecode) {
-            fs::write(folder.join(BYTECODE_FOLDER).join(name), bytes)?;
+            fs::write(dir.join(BYTECODE_DIR).join(name), bytes)?;
         }
-        fs::write(folder.join("_etio_hook.so"), HOOK)?;
-        fs::write(folder.join("settings"), Settings::new(setting).to_bytes())?;
-        let shims = needs_shims(setting).then(|| write_shims(folder)).transpose()?;
+        fs::write(dir.join("_etio_hook.so"), HOOK)?;
+        fs::write(dir.join("settings"), Settings::new(setting).to_bytes())?;
+        let shims = needs_shims(setting).then(|| write_shims(dir)).transpose()?;
         Ok(Self { shims, remembered: Remembered::default() })
     }
 }
 
 impl Probe for Injection {
     fn equip(&mut self, command: &mut Command, setting: &Setting) {
-        prepend(command, "PYTHONPATH", &setting.folder);
+        prepend(command, "PYTHONPATH", &setting.dir);
         if let Some(shims) = self.shims.as_ref().filter(|_| variable(command, "PATH").is_some()) {
             prepend(command, "PATH", shims);
         }
     }
 
     fn take(&mut self, _: &str, json: &[u8], _: &mut Assembly) -> serde_json::Result<()> {
-        let Imported { module, folder } = serde_json::from_slice(json)?;
-        self.remembered.modules.insert(module, folder);
+        let Imported { module, directory } = serde_json::from_slice(json)?;
+        self.remembered.modules.insert(module, directory);
         Ok(())
     }
 
     fn finish(mut self: Box<Self>, _: Exit, setting: &Setting, assembly: &mut Assembly) {
         if setting.rerun.is_none() {
             // What cannot be read is compiled again.
-            let entries = fs::read_dir(setting.folder.join(BYTECODE_FOLDER));
+            let entries = fs::read_dir(setting.dir.join(BYTECODE_DIR));
             let entries = entries.into_iter().flatten().flatten();
             let files = entries.filter_map(|it| Some((it.file_name(), fs::read(it.path()).ok()?)));
             self.remembered.bytecode = files.collect();
@@ -140,11 +140,11 @@ fn needs_shims(setting: &Setting) -> bool {
         && !CONFIGURED_BY.iter().any(|name| roots.versioned.join(name).exists())
 }
 
-fn write_shims(folder: &Path) -> io::Result<PathBuf> {
-    let shims = folder.join("bin");
+fn write_shims(dir: &Path) -> io::Result<PathBuf> {
+    let shims = dir.join("bin");
     fs::create_dir(&shims)?;
-    fs::write(folder.join("shim"), SHIM)?;
-    fs::set_permissions(folder.join("shim"), fs::Permissions::from_mode(0o700))?;
+    fs::write(dir.join("shim"), SHIM)?;
+    fs::set_permissions(dir.join("shim"), fs::Permissions::from_mode(0o700))?;
     for name in SHIMMED.into_iter().filter(|name| on_path(name).is_some()) {
         std::os::unix::fs::symlink("../shim", shims.join(name))?;
     }

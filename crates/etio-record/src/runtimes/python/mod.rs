@@ -32,7 +32,7 @@ const FACTS: Facts = Facts {
     stepping: Stepping::AtOnce,
     probed_sources: &["py"],
     native_sources: &["pxd", "pxi", "pyx"],
-    package_folders: &[
+    package_dirs: &[
         ".cache/pip",
         ".cache/pypoetry",
         ".cache/uv",
@@ -152,15 +152,15 @@ impl Runtime for Python {
     fn import_hint(&self, command: &TestCommand, test: &TestRun) -> Option<String> {
         let failure = test.failure.as_ref().filter(|it| it.kind == "ModuleNotFoundError")?;
         let module = failure.message.split('\'').nth(1)?;
-        let is_in = |folder: &Path| {
-            folder.join(module).join("__init__.py").exists()
-                || folder.join(format!("{module}.py")).exists()
+        let is_in = |dir: &Path| {
+            dir.join(module).join("__init__.py").exists()
+                || dir.join(format!("{module}.py")).exists()
         };
-        let other_way = if is_in(&command.folder) {
+        let other_way = if is_in(&command.dir) {
             "run `python -m pytest`".to_owned()
         } else {
-            let folder = ["src", "lib"].into_iter().find(|it| is_in(&command.folder.join(it)))?;
-            format!("set PYTHONPATH={folder}")
+            let dir = ["src", "lib"].into_iter().find(|it| is_in(&command.dir.join(it)))?;
+            format!("set PYTHONPATH={dir}")
         };
         Some(format!(
             "The tests cannot import `{module}`, the project's own code. Install it with \
@@ -173,7 +173,7 @@ impl Runtime for Python {
         let pins = ["requirements", "constraints"].iter().any(|word| name.contains(word));
         if pins && name.ends_with(".txt") {
             let absolute = command.root().join(path);
-            let path = absolute.strip_prefix(&command.folder).ok()?;
+            let path = absolute.strip_prefix(&command.dir).ok()?;
             return Some(format!("pip install -r {}", path.display()));
         }
         let is_heeded = name == "uv.lock" && program_name(&command.words) == "uv";

@@ -22,9 +22,9 @@ impl Names {
         let roots = Roots::at(command.root());
         let mut files =
             Vec::from_iter(roots.files(&[]).filter(|file| !is_of_another_runtime(file)));
-        // Of files with the same ending, one under the working folder wins, and then the shallowest.
+        // Of files with the same ending, one under the working directory wins, and then the shallowest.
         files.sort_by_key(|file| {
-            (!command.root().join(file).starts_with(&command.folder), file.matches('/').count())
+            (!command.root().join(file).starts_with(&command.dir), file.matches('/').count())
         });
         let mut modules = HashMap::new();
         for file in files {

@@ -21,7 +21,7 @@ pub(super) struct Settings<'a> {
     /// The id and file of each test to run. With none, all run.
     tests: &'a [Chosen],
     skipped: &'a [Chosen],
-    /// The folders, from the root, that may have been installed.
+    /// The directories, from the root, that may have been installed.
     projects: Vec<String>,
     /// What was recorded before, if this is a rerun.
     earlier: Option<&'a Recording>,
@@ -39,7 +39,7 @@ impl<'a> Settings<'a> {
     pub(super) fn new(setting: &'a Setting) -> Self {
         let Setting { command, rerun, chosen: tests, .. } = *setting;
         let TestCommand { is_native, detail, .. } = *command;
-        let inner = command.folder.strip_prefix(command.root()).unwrap_or(Path::new(""));
+        let inner = command.dir.strip_prefix(command.root()).unwrap_or(Path::new(""));
         let projects = inner.ancestors().map(|it| it.join("").to_string_lossy().into()).collect();
         let began = rerun.and_then(|rerun| rerun.checkout.began.duration_since(UNIX_EPOCH).ok());
         let scratch_time = began.unwrap_or_default().as_secs_f64();
@@ -130,8 +130,8 @@ impl<'a> Settings<'a> {
             for (id, text) in self.tests.iter().filter_map(|test| cases.get_key_value(&test.id)) {
                 add("case", id.as_bytes(), text.split('\0').next().unwrap_or_default().as_bytes());
             }
-            for (name, folder) in memory.get::<Remembered>().iter().flat_map(|it| &it.modules) {
-                add("module", name.as_bytes(), folder.as_bytes());
+            for (name, dir) in memory.get::<Remembered>().iter().flat_map(|it| &it.modules) {
+                add("module", name.as_bytes(), dir.as_bytes());
             }
         }
         words.join(&0)

@@ -22,7 +22,7 @@ const MAX_REPORT_BYTES: u64 = 256 << 20;
 /// A file server's clock may be ahead by this much. A file from later was not written just now.
 const CLOCK_SKEW: Duration = Duration::from_secs(5);
 /// XML that tests write or copy there is their data.
-const DATA_FOLDERS: [&str; 7] = [
+const DATA_DIRS: [&str; 7] = [
     "__fixtures__",
     "__snapshots__",
     "fixtures",
@@ -32,7 +32,7 @@ const DATA_FOLDERS: [&str; 7] = [
     "testdata",
 ];
 /// Meson always writes a report, and its test programs are for the native probe.
-const OTHER_FOLDERS: [&str; 2] = [".git", "meson-logs"];
+const OTHER_DIRS: [&str; 2] = [".git", "meson-logs"];
 
 /// All paths are absolute, and as they are in the user's own run.
 pub(super) struct Search<'a> {
@@ -44,13 +44,13 @@ pub(super) struct Search<'a> {
 }
 
 /// The XML files among the words of a command, also within an option or a line for a shell.
-pub(super) fn named_files(words: &[OsString], folder: &Path) -> BTreeSet<PathBuf> {
+pub(super) fn named_files(words: &[OsString], dir: &Path) -> BTreeSet<PathBuf> {
     let mut files = BTreeSet::new();
     for word in words.iter().filter_map(|word| word.to_str()) {
         let values = word.split(['=', ':', ',']);
         let parts = word.split(|sign: char| sign.is_whitespace() || "=:,;<>&|'\"".contains(sign));
         let names = values.chain(parts).filter(|name| is_xml(name.as_ref()));
-        files.extend(names.map(|name| without_dots(&folder.join(name))));
+        files.extend(names.map(|name| without_dots(&dir.join(name))));
     }
     files
 }
@@ -60,7 +60,7 @@ fn is_xml(path: &Path) -> bool {
 }
 
 impl Search<'_> {
-    /// The new reports at these files, and beneath these folders.
+    /// The new reports at these files, and beneath these directories.
     pub(super) fn at(&self, paths: &BTreeSet<PathBuf>) -> Vec<(PathBuf, Document)> {
         paths.iter().flat_map(|path| self.beneath(path)).collect()
     }
@@ -70,7 +70,7 @@ impl Search<'_> {
         let mut found = self.beneath(self.root);
         found.retain(|(path, _)| {
             let inner = path.strip_prefix(self.root).unwrap_or(path);
-            !inner.iter().any(|folder| DATA_FOLDERS.iter().any(|name| folder == *name))
+            !inner.iter().any(|dir| DATA_DIRS.iter().any(|name| dir == *name))
         });
         if !found.is_empty() {
             let files = self.roots.files(&["xml"]).map(|path| self.roots.versioned.join(path));
@@ -89,7 +89,7 @@ impl Search<'_> {
         let may_hold_reports = |entry: &DirEntry| {
             entry.depth() == 0
                 || !entry.file_type().is_dir()
-                || !OTHER_FOLDERS.iter().any(|name| entry.file_name() == *name)
+                || !OTHER_DIRS.iter().any(|name| entry.file_name() == *name)
                     && !holds_libraries(entry.path(), &View::default())
         };
         let report = |entry: DirEntry| {

@@ -32,7 +32,7 @@ const FACTS: Facts = Facts {
 pub struct Reporting {
     /// Without one, the whole command runs for each test.
     pub template: Option<Template>,
-    /// The file or folder that gets the JUnit XML. Without one, etio looks for it.
+    /// The file or directory that gets the JUnit XML. Without one, etio looks for it.
     pub path: Option<PathBuf>,
     /// The exit status counts, whatever the command reports.
     pub is_off: bool,

@@ -20,7 +20,7 @@ use crate::recording::Source;
 use crate::{Recording, Rerun, TestCommand};
 
 /// A launch is taken to cost at least this much beside its tests.
-const LEAST_START_UP: Duration = Duration::from_secs(1);
+const MIN_START_UP: Duration = Duration::from_secs(1);
 
 /// What the user's own run reported.
 struct Known {
@@ -64,7 +64,7 @@ impl<'a> ReportReader<'a> {
 
     /// The likeliest first. Each is read only if those before it were of no use.
     fn reports(&self, printed: &str, has_succeeded: bool) -> impl Iterator<Item = Found> {
-        let TestCommand { words, folder, reporting, .. } = self.command;
+        let TestCommand { words, dir, reporting, .. } = self.command;
         let known = self.again.map(|(_, known)| known);
         let of_files = move |files: Vec<(PathBuf, Document)>| {
             let (paths, documents): (_, Vec<_>) = files.into_iter().unzip();
@@ -73,8 +73,8 @@ impl<'a> ReportReader<'a> {
         let of_output = |listing| Found { listing, paths: BTreeSet::new() };
         let named = move || {
             let mut paths = match &reporting.path {
-                Some(path) => BTreeSet::from([folder.join(path)]),
-                None => named_files(self.alone.unwrap_or(words), folder),
+                Some(path) => BTreeSet::from([dir.join(path)]),
+                None => named_files(self.alone.unwrap_or(words), dir),
             };
             paths.extend(known.iter().flat_map(|known| known.paths.iter().cloned()));
             Some(of_files(self.search.at(&paths)))
@@ -130,7 +130,7 @@ impl<'a> ReportReader<'a> {
     }
 
     fn adopt(&self, Found { listing, paths }: Found, recording: &mut Recording) {
-        let files = TestFiles::new(&self.search.roots, &self.command.folder);
+        let files = TestFiles::new(&self.search.roots, &self.command.dir);
         let runs = &mut recording.runs;
         let numbers = add_test_files(runs, files.all());
         let mut commands = HashMap::new();
@@ -199,7 +199,7 @@ fn is_quicker_one_by_one(Rerun { earlier, tests, .. }: &Rerun) -> bool {
     let time = |test: &TestRun| Duration::from_millis(test.milliseconds);
     let whole = earlier.circumstances.duration;
     let start_up = whole.saturating_sub(earlier.runs.tests.iter().map(time).sum());
-    let each = tests.iter().map(|test| time(test) + start_up.max(LEAST_START_UP));
+    let each = tests.iter().map(|test| time(test) + start_up.max(MIN_START_UP));
     tests.len() == 1 || each.sum::<Duration>() < whole
 }
 

@@ -14,7 +14,7 @@ const MAX_SEARCHED_WORDS: usize = 500;
 
 pub(super) struct TestFiles<'a> {
     roots: &'a Roots,
-    folder: &'a Path,
+    dir: &'a Path,
     /// The paths of all files of tests, by their file names.
     by_name: HashMap<String, Vec<String>>,
 }
@@ -24,7 +24,7 @@ pub(super) fn holds_tests(path: &str) -> bool {
     let extension = path.rsplit_once('.').map_or("", |it| it.1);
     Purpose::of(path) == Purpose::Test
         || TEST_EXTENSIONS.contains(&extension)
-        || extension == "t" && path.split('/').any(|folder| folder == "t" || folder == "xt")
+        || extension == "t" && path.split('/').any(|dir| dir == "t" || dir == "xt")
 }
 
 fn file_name(path: &str) -> &str {
@@ -32,13 +32,13 @@ fn file_name(path: &str) -> &str {
 }
 
 impl<'a> TestFiles<'a> {
-    /// The command runs in `folder`.
-    pub(super) fn new(roots: &'a Roots, folder: &'a Path) -> Self {
+    /// The command runs in `dir`.
+    pub(super) fn new(roots: &'a Roots, dir: &'a Path) -> Self {
         let mut by_name: HashMap<_, Vec<_>> = HashMap::new();
         for path in roots.files(&[]).filter(|path| holds_tests(path)) {
             by_name.entry(file_name(&path).to_owned()).or_default().push(path);
         }
-        Self { roots, folder, by_name }
+        Self { roots, dir, by_name }
     }
 
     pub(super) fn all(&self) -> impl Iterator<Item = &String> {
@@ -56,7 +56,7 @@ impl<'a> TestFiles<'a> {
     }
 
     fn at(&self, path: &str) -> Option<String> {
-        match self.roots.whose(&self.folder.join(path)) {
+        match self.roots.whose(&self.dir.join(path)) {
             Whose::Project(path) if self.roots.is_file(&path) => Some(path),
             _ => None,
         }
@@ -75,8 +75,8 @@ impl<'a> TestFiles<'a> {
     pub(super) fn argument(&self, path: &str) -> PathBuf {
         let absolute = self.roots.root.join(path);
         let mut upwards = PathBuf::new();
-        for folder in self.folder.ancestors() {
-            if let Ok(below) = absolute.strip_prefix(folder) {
+        for dir in self.dir.ancestors() {
+            if let Ok(below) = absolute.strip_prefix(dir) {
                 return upwards.join(below);
             }
             upwards.push("..");

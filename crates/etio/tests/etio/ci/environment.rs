@@ -5,13 +5,13 @@ use crate::project::*;
 
 const IN_VENV: [&str; 3] = [".venv/bin/python", "-m", "unittest"];
 
-/// It goes into the home folder. This gives the name of its file.
+/// It goes into the home directory. This gives the name of its file.
 fn add_wheel(project: &Project, name: &str, version: u32, code: &str) -> String {
-    let (folder, wheel) =
+    let (dir, wheel) =
         (format!("../{name}{version}"), format!("{name}-{version}-py3-none-any.whl"));
-    let about = format!("{folder}/{name}-{version}.dist-info");
+    let about = format!("{dir}/{name}-{version}.dist-info");
     project
-        .write(format!("{folder}/{name}.py"), code)
+        .write(format!("{dir}/{name}.py"), code)
         .write(
             format!("{about}/METADATA"),
             format!("Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"),
@@ -21,7 +21,7 @@ fn add_wheel(project: &Project, name: &str, version: u32, code: &str) -> String 
             "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
         )
         .write(format!("{about}/RECORD"), format!("{name}.py,,\n"))
-        .sh(&format!("cd {folder}; python -m zipfile -c ../{wheel} *"));
+        .sh(&format!("cd {dir}; python -m zipfile -c ../{wheel} *"));
     wheel
 }
 
@@ -195,7 +195,7 @@ fn a_setup_can_install_into_an_interpreter_with_no_environment() {
     let culprit = project.break_cart();
     let python = project.sh("python -c 'import sys; print(sys._base_executable, end=\"\")'");
     let packages = "import sysconfig; print(sysconfig.get_path(\"purelib\"), end=\"\")";
-    // It fails unless the folder can be written to, and is one that the interpreter imports from.
+    // It fails unless the directory can be written to, and is one that the interpreter imports from.
     let setup = format!(
         "touch \"$({python} -c '{packages}')/etio_test.py\" && {python} -c 'import etio_test'"
     );

@@ -177,7 +177,7 @@ fn a_renamed_file_is_one_file_in_the_totals() {
 fn a_fix_that_only_adds_lines_leads_to_the_commit_that_removed_them() {
     let project = Project::parser();
     let guard =
-        "    if (length >= LONGEST_NAME)\n        return report_overflow(line);\n    int copied";
+        "    if (length >= MAX_NAME_LENGTH)\n        return report_overflow(line);\n    int copied";
     project.replace(FILE, "    int copied", guard).dated("Check the length");
     project
         .replace(FILE, "fields = 1", "fields = *line != 0")

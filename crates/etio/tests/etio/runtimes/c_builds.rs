@@ -60,7 +60,7 @@ fn cmake_needs_no_flags_and_a_new_test_runs_under_a_new_preset() {
     project.sh("cmake --preset p; cmake --build build/p");
     let build = || {
         let mut build = files(&project.root.join("build"));
-        build.retain(|path, _| !path.iter().any(|folder| folder == "Testing"));
+        build.retain(|path, _| !path.iter().any(|dir| dir == "Testing"));
         build
     };
     let before = build();

@@ -86,8 +86,8 @@ fn so_does_one_under_junit_4_and_5() {
 fn changed_code_cannot_touch_the_users_files() {
     let project = Project::shop();
     let tidy = "import os, shutil\ndef total(prices):\n    \
-                folder = os.path.join(os.environ['KEEP'], 'cache')\n    \
-                shutil.rmtree(folder, ignore_errors=True)\n    return sum(prices[:2])\n";
+                directory = os.path.join(os.environ['KEEP'], 'cache')\n    \
+                shutil.rmtree(directory, ignore_errors=True)\n    return sum(prices[:2])\n";
     project.write("shop/cart.py", tidy).write("../keep/file", "kept").commit("Tidy");
     let mut record = project.etio_command(&["record", "-o../runs", "--experiments=9", "--"]);
     Ran::of(record.args(UNITTEST).env("KEEP", project.home.path().join("keep"))).succeeded();

@@ -12,7 +12,7 @@ use crate::project::{Project, Ran, WORKSPACE, assert_blames, files, only_cause, 
 const GO_TEST: [&str; 3] = ["go", "test", "./..."];
 const TABLE_FAILURE: &str = "Assertion at check:20: got zero, want none";
 
-/// The folder of `go`, which is installed if need be.
+/// The directory of `go`, which is installed if need be.
 pub(super) fn programs() -> PathBuf {
     static INSTALLING: Mutex<()> = Mutex::new(());
     let _alone = INSTALLING.lock();

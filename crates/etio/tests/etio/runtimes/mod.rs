@@ -24,11 +24,10 @@ use serde_json::Value;
 use crate::project::{Project, Ran, WORKSPACE, assert_blames, hunks};
 
 impl Project {
-    /// With the files of a folder of fixtures.
-    fn of_fixtures(folder: &str) -> Self {
+    /// With the files of a directory of fixtures.
+    fn of_fixtures(dir: &str) -> Self {
         let project = Self::on("3.12");
-        let fixtures =
-            Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/etio/fixtures").join(folder);
+        let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/etio/fixtures").join(dir);
         for file in fs::read_dir(fixtures).unwrap().map(Result::unwrap) {
             project.write(file.file_name(), fs::read(file.path()).unwrap());
         }

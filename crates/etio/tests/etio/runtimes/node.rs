@@ -390,7 +390,7 @@ fn a_divergence_is_followed_through_promises_without_touching_getters_or_proxies
 #[test]
 fn a_revision_that_lacks_a_snapshot_does_not_pass_by_writing_it() {
     let project = Project::of_node("old", json!({ "jest": { "snapshotResolver": "./where.js" } }));
-    // Outside the tests' folders, today's snapshots are not laid over an old revision.
+    // Outside the tests' directories, today's snapshots are not laid over an old revision.
     project.write(
         "where.js",
         "exports.resolveSnapshotPath = (path) => path.replace('/test/', '/saved/');

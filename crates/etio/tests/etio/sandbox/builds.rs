@@ -1,4 +1,4 @@
-//! Dependencies and build folders, inside the project and beside it.
+//! Dependencies and build directories, inside the project and beside it.
 
 use super::*;
 
@@ -76,7 +76,7 @@ fn make_compiles_again_when_a_header_or_its_flags_change() {
 }
 
 #[test]
-fn meson_uses_the_users_build_folder_and_leaves_it() {
+fn meson_uses_the_users_build_directory_and_leaves_it() {
     let (project, culprit) = c_project(
         "meson.build",
         "project('p', 'c')\ntest('t', executable('t', 'twice.c', 'tests/test.c'))\n",
@@ -122,7 +122,7 @@ fn rust_project(first_manifest: &str) -> Project {
 }
 
 #[test]
-fn cargo_builds_outside_the_project_without_spoiling_that_folder() {
+fn cargo_builds_outside_the_project_without_spoiling_that_directory() {
     let project = rust_project(&manifest("shop", ""));
     let culprit = project.replace("src/lib.rs", "20", "21").commit("Raise");
     let target = project.home.path().join("builds/shop");

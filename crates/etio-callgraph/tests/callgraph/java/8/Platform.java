@@ -11,7 +11,7 @@ public class Platform {
     static class Mortal { protected void finalize() {} }
     static class First implements PrivilegedAction<Object> { public Object run() { return null; } }
     static class Second implements PrivilegedAction<Object> { public Object run() { return null; } }
-    static class Filter implements FilenameFilter { public boolean accept(File folder, String name) { return false; } }
+    static class Filter implements FilenameFilter { public boolean accept(File directory, String name) { return false; } }
     static class Guard extends SecurityManager { public void checkRead(String file) {} }
     static class Console extends PrintStream {
         Console() { super(new ByteArrayOutputStream()); }

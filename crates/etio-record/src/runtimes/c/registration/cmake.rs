@@ -42,7 +42,7 @@ fn statement(LogicalLine { span, code, words }: LogicalLine) -> Statement {
         "gtest_add_tests" => (Kind::Property, argument(1)),
         "set" => (Kind::List, argument(1)),
         "list" if argument(1) == "APPEND" => (Kind::List, argument(2)),
-        "add_subdirectory" => (Kind::Folder, argument(1)),
+        "add_subdirectory" => (Kind::Dir, argument(1)),
         "find_package" => (Kind::Package, argument(1)),
         "enable_testing" => (Kind::Prelude, ""),
         "include" if matches!(argument(1), "CTest" | "Catch" | "GoogleTest") => {

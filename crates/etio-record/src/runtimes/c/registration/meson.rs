@@ -23,7 +23,7 @@ fn statement(LogicalLine { span, code, words }: LogicalLine) -> Statement {
     let (kind, name) = match (function, variable) {
         ("executable", _) => (Kind::Program, string),
         ("test", _) => (Kind::Test, string),
-        ("subdir", _) => (Kind::Folder, string),
+        ("subdir", _) => (Kind::Dir, string),
         ("dependency" | "find_program", Some(variable)) => (Kind::Package, variable),
         ("files" | "", Some(variable)) => (Kind::List, variable),
         (_, Some(variable)) => (Kind::Other, variable),

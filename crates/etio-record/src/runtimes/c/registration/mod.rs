@@ -69,7 +69,7 @@ impl<'a> Versions<'a> {
         self.older.iter().any(|statement| statement.words.contains(&word))
     }
 
-    /// From the root. A variable in front is taken for the folder of the build file.
+    /// From the root. A variable in front is taken for the directory of the build file.
     fn path_of(&self, word: &str) -> String {
         let variable = word.split_once('/').filter(|(first, _)| first.starts_with('$'));
         let relative = variable.map_or(word, |(_, rest)| rest);
@@ -91,11 +91,11 @@ impl<'a> Versions<'a> {
         tests.contains(&word) || test_files.iter().any(|file| Path::new(file).file_stem() == name)
     }
 
-    fn holds_test_file(&self, folder: &str) -> bool {
-        let folder = self.path_of(folder);
-        let is_within = |file: &&str| Path::new(file).starts_with(&folder);
+    fn holds_test_file(&self, dir: &str) -> bool {
+        let dir = self.path_of(dir);
+        let is_within = |file: &&str| Path::new(file).starts_with(&dir);
         self.registration.test_files.iter().any(is_within)
-            && (self.registration.is_test_code)(&format!("{folder}/"))
+            && (self.registration.is_test_code)(&format!("{dir}/"))
     }
 
     fn is_product_source(&self, word: &str) -> bool {
@@ -142,7 +142,7 @@ impl<'a> Versions<'a> {
                     && !statement.words.iter().any(|word| self.is_product_source(word));
                 is_of_tests && (has_test_file || uses(Kind::Program))
             }
-            Kind::Folder => self.holds_test_file(statement.name),
+            Kind::Dir => self.holds_test_file(statement.name),
             Kind::Package => {
                 let prefix = statement.name.to_lowercase();
                 let mut words = added.iter().flat_map(|it| &it.words);
@@ -190,7 +190,7 @@ impl<'a> Versions<'a> {
         words.any(|word| self.is_new_product_source(word))
     }
 
-    /// The older file may name it as a source or as an object, and from any folder.
+    /// The older file may name it as a source or as an object, and from any directory.
     fn is_new_product_source(&self, word: &str) -> bool {
         let mut known = self.older.iter().flat_map(|statement| &statement.words);
         let is_same = |known: &&str| {

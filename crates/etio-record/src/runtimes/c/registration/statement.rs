@@ -21,8 +21,8 @@ pub(super) enum Kind {
     Flags,
     /// A variable, or a rule that only gathers others.
     List,
-    /// It reads the build file of the folder that it names.
-    Folder,
+    /// It reads the build file of the directory that it names.
+    Dir,
     /// It looks for a package, and changes nothing by itself.
     Package,
     /// It switches on support for tests.

@@ -1,4 +1,4 @@
-//! What Cargo keeps of its registries in its home folder.
+//! What Cargo keeps of its registries in its home directory.
 
 use std::fs;
 use std::path::PathBuf;
@@ -25,7 +25,7 @@ impl Registry {
     }
 
     /// One for each registry.
-    fn folders(&self, kind: &str) -> Vec<PathBuf> {
+    fn dirs(&self, kind: &str) -> Vec<PathBuf> {
         let entries = fs::read_dir(self.0.join(kind)).into_iter().flatten().flatten();
         entries.map(|entry| entry.path()).collect()
     }
@@ -33,22 +33,22 @@ impl Registry {
     pub(super) fn index_files(&self, name: &str) -> Vec<PathBuf> {
         let name = name.to_lowercase();
         let part = |range| name.get(range).unwrap_or_default();
-        let folder = match name.len() {
+        let dir = match name.len() {
             0..=2 => name.len().to_string(),
             3 => format!("3/{}", part(0..1)),
             _ => format!("{}/{}", part(0..2), part(2..4)),
         };
-        let indexes = self.folders("index").into_iter();
-        indexes.map(|index| index.join(".cache").join(&folder).join(&name)).collect()
+        let indexes = self.dirs("index").into_iter();
+        indexes.map(|index| index.join(".cache").join(&dir).join(&name)).collect()
     }
 
-    /// Adds their folders and dates. Those that were never unpacked are for other platforms, and go,
+    /// Adds their directories and dates. Those that were never unpacked are for other platforms, and go,
     /// unless the crates are all kept elsewhere.
     pub(super) fn describe(&self, packages: &mut Vec<Package>) {
-        let sources = self.folders("src");
+        let sources = self.dirs("src");
         for package in packages.iter_mut() {
-            let folder = format!("{}-{}", package.name, package.version);
-            package.paths = sources.iter().map(|it| it.join(&folder)).collect();
+            let dir = format!("{}-{}", package.name, package.version);
+            package.paths = sources.iter().map(|it| it.join(&dir)).collect();
             package.paths.retain(|path| path.is_dir());
             package.installed_at = package.paths.first().and_then(|it| modified_at(it));
             let mut files = self.index_files(&package.name).into_iter().flat_map(fs::read);

@@ -58,9 +58,9 @@ func parseOption(args []string) (parsed option, isKnown bool) {
 // flags, unless a flag of the test binary's own comes before it.
 func parseTestCommand(args []string) (test testCommand, ok bool) {
 	if len(args) > 0 && isFlag(args[0]) {
-		folder, _ := parseOption(args)
-		test.options = append(test.options, folder)
-		args = args[len(folder.words):]
+		directory, _ := parseOption(args)
+		test.options = append(test.options, directory)
+		args = args[len(directory.words):]
 	}
 	if len(args) == 0 || args[0] != "test" {
 		return test, false

@@ -18,7 +18,7 @@ func runTestBinary(words []string) (int, error) {
 	if err := readJSON(os.Getenv(sessionVariable), &s); err != nil {
 		return 0, err
 	}
-	folder, err := os.Getwd()
+	directory, err := os.Getwd()
 	if err != nil {
 		return 0, err
 	}
@@ -26,7 +26,7 @@ func runTestBinary(words []string) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	prefix := s.idPrefix(folder)
+	prefix := s.idPrefix(directory)
 	if err := os.WriteFile(events.stem()+".plan", s.plan(prefix), 0o600); err != nil {
 		return 0, err
 	}

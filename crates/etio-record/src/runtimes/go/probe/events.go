@@ -43,11 +43,11 @@ func (f eventFile) send(kind string, content any) {
 
 // noteProgramWithoutCounters tells etio that some of the project's code may run unrecorded.
 func noteProgramWithoutCounters() {
-	folder := os.Getenv("ETIO_PROBE")
-	if folder == "" {
+	directory := os.Getenv("ETIO_PROBE")
+	if directory == "" {
 		return
 	}
-	if events, err := createEventFile(filepath.Join(folder, "events", "go")); err == nil {
+	if events, err := createEventFile(filepath.Join(directory, "events", "go")); err == nil {
 		events.sendCommon("lines_unknown", fields{})
 		events.Close()
 	}

@@ -17,20 +17,20 @@ type launch struct {
 	toolchain *toolchain
 	test      testCommand
 	events    eventFile
-	// folder takes the files of this launch.
-	folder   string
-	packages []goPackage
+	// directory takes the files of this launch.
+	directory string
+	packages  []goPackage
 }
 
 func runGoTest(goCommand string, test testCommand) (int, error) {
-	probeFolder := os.Getenv("ETIO_PROBE")
-	events, err := createEventFile(filepath.Join(probeFolder, "events", "go"))
+	probeDirectory := os.Getenv("ETIO_PROBE")
+	events, err := createEventFile(filepath.Join(probeDirectory, "events", "go"))
 	if err != nil {
 		return 0, errNotProbed
 	}
 	l := &launch{test: test, events: events}
 	l.Events = events.stem()
-	hasWork, err := l.prepare(goCommand, probeFolder)
+	hasWork, err := l.prepare(goCommand, probeDirectory)
 	if err != nil {
 		if !errors.Is(err, errNotProbed) {
 			events.sendCommon("warning", fields{"text": "`go test` is not recorded: " + err.Error()})
@@ -59,8 +59,8 @@ func (l *launch) writeEmptyProfile() error {
 }
 
 // prepare tells whether any package has a test to run.
-func (l *launch) prepare(goCommand, probeFolder string) (hasWork bool, err error) {
-	if err := readJSON(filepath.Join(probeFolder, "go.json"), &l.settings); err != nil {
+func (l *launch) prepare(goCommand, probeDirectory string) (hasWork bool, err error) {
+	if err := readJSON(filepath.Join(probeDirectory, "go.json"), &l.settings); err != nil {
 		return false, err
 	}
 	if l.toolchain, err = askToolchain(goCommand, l.test.flags("")); err != nil {
@@ -72,7 +72,7 @@ func (l *launch) prepare(goCommand, probeFolder string) (hasWork bool, err error
 			return false, errNotProbed
 		}
 	}
-	if l.folder, err = os.MkdirTemp(probeFolder, "go"); err != nil {
+	if l.directory, err = os.MkdirTemp(probeDirectory, "go"); err != nil {
 		return false, err
 	}
 	if len(l.Chosen) > 0 || len(l.Unfinished) > 0 {
@@ -91,7 +91,7 @@ func (l *launch) prepare(goCommand, probeFolder string) (hasWork bool, err error
 		return false, err
 	}
 	if !l.toolchain.isChecked() {
-		if err := l.toolchain.checkHook("build", l.folder); err != nil {
+		if err := l.toolchain.checkHook("build", l.directory); err != nil {
 			return false, err
 		}
 	}
@@ -129,7 +129,7 @@ func (l *launch) narrow() (bool, error) {
 }
 
 func (l *launch) usersOverlay() (*overlay, error) {
-	files := newOverlay(l.folder)
+	files := newOverlay(l.directory)
 	path := l.test.value("overlay")
 	if path == "" {
 		return files, nil
@@ -161,7 +161,7 @@ func (l *launch) setFlags(files *overlay) error {
 		l.test.set("shuffle", l.ShuffleSeed)
 		l.events.sendCommon("seed", fields{"option": "-shuffle", "value": l.ShuffleSeed})
 	}
-	sessionFile := filepath.Join(l.folder, "session.json")
+	sessionFile := filepath.Join(l.directory, "session.json")
 	os.Setenv(sessionVariable, sessionFile)
 	return writeJSON(sessionFile, l.session)
 }

@@ -9,16 +9,16 @@ import (
 // An overlay has go build other text in place of some files. Go's cache goes by that text and by the
 // path of the original, so it does not matter where the copies are.
 type overlay struct {
-	Replace map[string]string
-	folder  string
-	copies  int
+	Replace   map[string]string
+	directory string
+	copies    int
 }
 
-func newOverlay(folder string) *overlay {
-	return &overlay{Replace: map[string]string{}, folder: folder}
+func newOverlay(directory string) *overlay {
+	return &overlay{Replace: map[string]string{}, directory: directory}
 }
 
-// include takes over the user's own overlay, whose paths may be from the folder base.
+// include takes over the user's own overlay, whose paths may be from the directory base.
 func (o *overlay) include(file, base string) error {
 	absolute := func(path string) string {
 		if path == "" || filepath.IsAbs(path) {
@@ -45,7 +45,7 @@ func (o *overlay) read(path string) ([]byte, error) {
 
 func (o *overlay) write(path string, text []byte) error {
 	o.copies++
-	substitute := filepath.Join(o.folder, strconv.Itoa(o.copies)+"-"+filepath.Base(path))
+	substitute := filepath.Join(o.directory, strconv.Itoa(o.copies)+"-"+filepath.Base(path))
 	o.Replace[path] = substitute
 	return os.WriteFile(substitute, text, 0o600)
 }
@@ -56,6 +56,6 @@ func (o *overlay) replace(path, heading string, text []byte) error {
 }
 
 func (o *overlay) save() (string, error) {
-	path := filepath.Join(o.folder, "overlay.json")
+	path := filepath.Join(o.directory, "overlay.json")
 	return path, writeJSON(path, o)
 }

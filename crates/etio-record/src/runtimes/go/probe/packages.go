@@ -57,8 +57,8 @@ func (p *goPackage) sourceNames() (names []string) {
 	return names
 }
 
-// trimmedFolder is the folder's name in the stacks of a build with -trimpath.
-func (p *goPackage) trimmedFolder() string {
+// trimmedDirectory is the directory's name in the stacks of a build with -trimpath.
+func (p *goPackage) trimmedDirectory() string {
 	if p.ForTest != "" && strings.HasSuffix(p.Name, "_test") {
 		return p.ForTest
 	}

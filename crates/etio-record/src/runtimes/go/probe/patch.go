@@ -43,11 +43,11 @@ var hookCalls = []hookCall{
 
 // addHook lays the hook over the package testing. It is an error if a place for it is missing.
 func (t *toolchain) addHook(files *overlay) error {
-	folder := filepath.Join(t.GOROOT, "src", "testing")
+	directory := filepath.Join(t.GOROOT, "src", "testing")
 	patched := map[string]*source{}
 	for _, call := range hookCalls {
 		if patched[call.file] == nil {
-			text, err := files.read(filepath.Join(folder, call.file))
+			text, err := files.read(filepath.Join(directory, call.file))
 			if err == nil {
 				patched[call.file], err = parseSource(text)
 			}
@@ -75,7 +75,7 @@ func (t *toolchain) addHook(files *overlay) error {
 		patched["testing.go"].absorb(hook)
 	}
 	for name, file := range patched {
-		if err := files.write(filepath.Join(folder, name), file.edited()); err != nil {
+		if err := files.write(filepath.Join(directory, name), file.edited()); err != nil {
 			return err
 		}
 	}

@@ -25,9 +25,9 @@ func findGo() (string, error) {
 		return "", err
 	}
 	var others []string
-	for _, folder := range filepath.SplitList(os.Getenv("PATH")) {
-		if !isSameFile(filepath.Join(folder, "go"), own) {
-			others = append(others, folder)
+	for _, directory := range filepath.SplitList(os.Getenv("PATH")) {
+		if !isSameFile(filepath.Join(directory, "go"), own) {
+			others = append(others, directory)
 		}
 	}
 	os.Setenv("PATH", strings.Join(others, string(filepath.ListSeparator)))
@@ -44,7 +44,7 @@ func isSameFile(one, other string) bool {
 	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
 }
 
-// passOn runs the real go. "go run" and "go tool" put its folder first on PATH, so a program that
+// passOn runs the real go. "go run" and "go tool" put its directory first on PATH, so a program that
 // they start, such as gotestsum, needs help to find the probe.
 func passOn(goCommand string, args []string) error {
 	switch {

@@ -65,12 +65,12 @@ func writeJSON(path string, value any) error {
 	return os.WriteFile(path, text, 0o600)
 }
 
-// below gives the path from a folder, if it leads to something within that.
-func below(folder, path string) (string, bool) {
-	if folder == "" {
+// below gives the path from a directory, if it leads to something within that.
+func below(directory, path string) (string, bool) {
+	if directory == "" {
 		return "", false
 	}
-	relative, err := filepath.Rel(resolved(folder), resolved(path))
+	relative, err := filepath.Rel(resolved(directory), resolved(path))
 	return relative, err == nil && relative != ".." && !strings.HasPrefix(relative, "../")
 }
 
@@ -81,12 +81,12 @@ func resolved(path string) string {
 	return path
 }
 
-// idPrefix is what stands before a test's name in the ids of the package in this folder.
-func (s *settings) idPrefix(folder string) string {
-	relative, isInside := below(s.Root, folder)
+// idPrefix is what stands before a test's name in the ids of the package in this directory.
+func (s *settings) idPrefix(directory string) string {
+	relative, isInside := below(s.Root, directory)
 	switch {
 	case !isInside:
-		return folder + "::"
+		return directory + "::"
 	case relative == ".":
 		return ""
 	default:

@@ -22,7 +22,7 @@ func (l *launch) addSources(files *overlay) error {
 	seen := map[string]bool{}
 	unfit := embeddedFiles(l.packages)
 	for _, p := range l.packages {
-		folder, isOwn := l.projectFolder(p)
+		directory, isOwn := l.projectDirectory(p)
 		if isOwn && !p.DepOnly && p.Module.GoVersion != "" {
 			l.events.send("language", fields{"prefix": l.idPrefix(p.Dir), "version": p.Module.GoVersion})
 		}
@@ -32,7 +32,7 @@ func (l *launch) addSources(files *overlay) error {
 				continue
 			}
 			seen[absolute] = true
-			file := projectFile{absolute: absolute, path: filepath.Join(folder, name)}
+			file := projectFile{absolute: absolute, path: filepath.Join(directory, name)}
 			if strings.HasSuffix(name, "_test.go") {
 				l.events.sendCommon("test_file", fields{"path": file.path})
 				file.language = l.languageOfTests(p)
@@ -41,7 +41,7 @@ func (l *launch) addSources(files *overlay) error {
 			if err == nil {
 				file.source, err = parseSource(text)
 			}
-			l.report(file, p.trimmedFolder()+"/"+name, bytes.Count(text, []byte("\n")))
+			l.report(file, p.trimmedDirectory()+"/"+name, bytes.Count(text, []byte("\n")))
 			// The compiler will say what is wrong with it.
 			if err != nil {
 				continue
@@ -71,16 +71,16 @@ func (l *launch) addSources(files *overlay) error {
 	return nil
 }
 
-// projectFolder gives the package's folder from the root, unless the package is a library.
-func (l *launch) projectFolder(p goPackage) (string, bool) {
+// projectDirectory gives the package's directory from the root, unless the package is a library.
+func (l *launch) projectDirectory(p goPackage) (string, bool) {
 	if _, isDownloaded := below(l.toolchain.GOMODCACHE, p.Dir); isDownloaded || p.Dir == "" {
 		return "", false
 	}
-	folder, isInside := below(l.Root, p.Dir)
+	directory, isInside := below(l.Root, p.Dir)
 	if own, isUsers := below(l.Origin, p.Dir); isUsers && !isInside {
 		l.events.sendCommon("stray", fields{"path": own})
 	}
-	return folder, isInside && !strings.Contains("/"+folder, "/vendor/")
+	return directory, isInside && !strings.Contains("/"+directory, "/vendor/")
 }
 
 func (l *launch) report(file projectFile, trimmedName string, lineBreaks int) {

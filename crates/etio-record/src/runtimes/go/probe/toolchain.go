@@ -38,11 +38,11 @@ func askToolchain(goCommand string, flags []string) (*toolchain, error) {
 // leaveModuleCache reaches a toolchain that go has downloaded by a link, since an overlay may name no
 // file in the module cache.
 func (t *toolchain) leaveModuleCache() error {
-	folder, err := os.MkdirTemp(os.Getenv("ETIO_PROBE"), "toolchain")
+	directory, err := os.MkdirTemp(os.Getenv("ETIO_PROBE"), "toolchain")
 	if err != nil {
 		return err
 	}
-	link := filepath.Join(folder, "go")
+	link := filepath.Join(directory, "go")
 	if err := os.Symlink(t.GOROOT, link); err != nil {
 		return err
 	}
@@ -57,11 +57,11 @@ func (t *toolchain) isChecked() bool {
 
 // checkHook has "go build" or "go vet" look at the package testing with the hook in it.
 func (t *toolchain) checkHook(verb, scratch string) error {
-	folder, err := os.MkdirTemp(scratch, "check")
+	directory, err := os.MkdirTemp(scratch, "check")
 	if err != nil {
 		return err
 	}
-	files := newOverlay(folder)
+	files := newOverlay(directory)
 	if err := t.addHook(files); err != nil {
 		return err
 	}

@@ -25,7 +25,7 @@ pub(crate) struct Class<'a> {
     pub(crate) pool: Pool<'a>,
     pub(crate) header: Header,
     pub(crate) name: String,
-    /// The name of its source file, without a folder.
+    /// The name of its source file, without a directory.
     pub(crate) source: Option<String>,
     /// Those with code.
     pub(crate) methods: Vec<Method<'a>>,

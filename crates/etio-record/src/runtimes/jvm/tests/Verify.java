@@ -1,13 +1,13 @@
 import java.nio.file.Files;
 import java.nio.file.Path;
 
-/** Links each class under a folder, which has the JVM verify it. Prints the faults, then a count. */
+/** Links each class under a directory, which has the JVM verify it. Prints the faults, then a count. */
 public class Verify {
     public static void main(String[] words) throws Exception {
-        Path folder = Path.of(words[0]);
+        Path directory = Path.of(words[0]);
         int linked = 0;
-        for (Path path : Files.walk(folder).toList()) {
-            String file = folder.relativize(path).toString();
+        for (Path path : Files.walk(directory).toList()) {
+            String file = directory.relativize(path).toString();
             if (file.endsWith(".class") && !file.contains("-")) {
                 String name = file.replace(".class", "").replace('/', '.');
                 try {

@@ -31,11 +31,11 @@ fn catalog() -> Catalog {
     Catalog::new(Roots::at(&PathBuf::new()), true)
 }
 
-/// Rewrites each class under a folder, and gives the warnings.
-fn rewrite_all(folder: &Path, adds_steps: bool) -> Vec<String> {
+/// Rewrites each class under a directory, and gives the warnings.
+fn rewrite_all(dir: &Path, adds_steps: bool) -> Vec<String> {
     let mut catalog = catalog();
     catalog.adds_steps = adds_steps;
-    let files = WalkDir::new(folder).into_iter().map(|entry| entry.unwrap().into_path());
+    let files = WalkDir::new(dir).into_iter().map(|entry| entry.unwrap().into_path());
     for path in files.filter(|path| path.extension().is_some_and(|it| it == "class")) {
         let bytes = fs::read(&path).unwrap();
         let mut class = Class::parse(&bytes).unwrap();
@@ -46,7 +46,7 @@ fn rewrite_all(folder: &Path, adds_steps: bool) -> Vec<String> {
     catalog.remarks.warnings.into_iter().collect()
 }
 
-/// How many classes under a folder the JVM links, and what its verifier says of the others.
+/// How many classes under a directory the JVM links, and what its verifier says of the others.
 fn verify(jdk: &Path, classes: &Path, is_base: bool) -> (usize, Vec<String>) {
     let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/runtimes/jvm/tests");
     let sources = ["Verify.java", "Probe.java", "Cursor.java"].map(|name| sources.join(name));

@@ -7,7 +7,7 @@ static void note_entry(const Module *module, uintptr_t address) { (void)module, 
 /* This runs before GoogleTest reads its options. Brief output does not tell when a test begins, but
  * under a launcher it stays, since that may judge the output. */
 __attribute__((constructor(102))) static void adjust_options(int count, char **words) {
-    if (!*folder || is_helper) return;
+    if (!*directory || is_helper) return;
     if (getenv("ETIO_UNSHARDED")) unsetenv("GTEST_SHARD_INDEX"), unsetenv("GTEST_TOTAL_SHARDS");
     if (*outer_token) return;
     unsetenv("GTEST_BRIEF");

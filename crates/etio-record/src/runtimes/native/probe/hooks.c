@@ -14,7 +14,7 @@ static COLD void note_site(Recorder *recorder, uint32_t site) {
     if (is_busy) return;
     is_busy = true;
     recorder->seen[site] = true;
-    if (recorder->sheet->length < MOST_SITES / 2) {
+    if (recorder->sheet->length < MAX_SITES / 2) {
         add_record(recorder->sheet, (Record){.site = recorder->first_site + site});
     }
     is_busy = false;
@@ -51,7 +51,7 @@ static inline void enter(Recorder *recorder, uint32_t site, uintptr_t frame, con
         call->returns_to == returns_to && call->parent == top->context && call->site == site;
     if (!is_cached && !look_up(recorder, call, site, returns_to)) return;
     recorder->sheet->records[call->node].count++;
-    if (top < recorder->frames + MOST_FRAMES - 1) {
+    if (top < recorder->frames + MAX_FRAMES - 1) {
         top[1] = (Frame){frame, returns_to, function, call->context, site};
         recorder->top = top + 1;
     }
@@ -109,7 +109,7 @@ EXPORTED void __sanitizer_cov_trace_pc(void) {
 #endif
     if (__builtin_expect(covers(recorder, RETURN_ADDRESS), true)) {
         run_block(recorder, RETURN_ADDRESS, frame);
-    } else if (*folder) {
+    } else if (*directory) {
         run_block_elsewhere(RETURN_ADDRESS, CALLER_FRAME);
     }
 }
@@ -118,7 +118,7 @@ EXPORTED void __sanitizer_cov_trace_pc(void) {
 EXPORTED void __cyg_profile_func_enter(void *function, void *call_site) {
     (void)call_site;
     uintptr_t address = RETURN_ADDRESS, frame = CALLER_FRAME;
-    if (!covers(own, address) && !(*folder && turn_to(address, false))) return;
+    if (!covers(own, address) && !(*directory && turn_to(address, false))) return;
     Recorder *recorder = own;
     uint32_t cell = recorder->cells[(address - recorder->start) / 4];
     if ((cell & KIND_MASK) != CODE) return;

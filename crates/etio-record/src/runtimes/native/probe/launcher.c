@@ -2,7 +2,7 @@
  * started, and etio finds that command in the launcher's log. */
 
 static void note_launch(void) {
-    static char text[4 * LONGEST_PATH];
+    static char text[4 * MAX_PATH_LENGTH];
     bool is_in_ninja = false;
     for (int child = getpid(), parent = getppid(); parent > 1;) {
         read_about(parent, "stat", text, sizeof text);
@@ -16,8 +16,8 @@ static void note_launch(void) {
             char link[64];
             snprintf(link, sizeof link, "/proc/%d/cwd", parent);
             snprintf(outer_token, sizeof outer_token, "launch-%d", child);
-            /* The folder that the launcher works in, and then the words of the command. */
-            ssize_t length = readlink(link, text, LONGEST_PATH);
+            /* The directory that the launcher works in, and then the words of the command. */
+            ssize_t length = readlink(link, text, MAX_PATH_LENGTH);
             if (length < 0) return;
             text[length++] = 0;
             length += (ssize_t)read_about(child, "cmdline", text + length, sizeof text - (size_t)length);

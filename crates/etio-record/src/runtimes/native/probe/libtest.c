@@ -40,7 +40,7 @@ static bool is_harness(void) { return runner == LIBTEST && !is_helper; }
 int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*routine)(void *),
                    void *argument) {
     REAL(pthread_create);
-    Birth *birth = *folder ? malloc(sizeof(Birth)) : NULL;
+    Birth *birth = *directory ? malloc(sizeof(Birth)) : NULL;
     if (!birth) return real(thread, attributes, routine, argument);
     *birth = (Birth){routine, argument, thread_test, is_harness() && syscall(SYS_gettid) == getpid()};
     int error = real(thread, attributes, begin_thread, birth);
@@ -68,7 +68,7 @@ static void hand_down(char *const *from, char **to, char variable[static 128]) {
     char token[96];
     bool is_probed = false;
     for (; *from; from++) {
-        is_probed |= strncmp(*from, "ETIO_PROBE=", 11) == 0 && strcmp(*from + 11, folder) == 0;
+        is_probed |= strncmp(*from, "ETIO_PROBE=", 11) == 0 && strcmp(*from + 11, directory) == 0;
         *to++ = *from;
     }
     snprintf(variable, 128, "ETIO_TEST=%s", token_of(current_test(), token));
@@ -85,14 +85,14 @@ static size_t count_of(char *const *variables) {
 int posix_spawnp(pid_t *pid, const char *file, const posix_spawn_file_actions_t *actions,
                  const posix_spawnattr_t *attributes, char *const words[], char *const variables[]) {
     REAL(posix_spawnp);
-    if (!*folder || !variables) return real(pid, file, actions, attributes, words, variables);
+    if (!*directory || !variables) return real(pid, file, actions, attributes, words, variables);
     char *handed[count_of(variables) + 2], variable[128];
     hand_down(variables, handed, variable);
     return real(pid, file, actions, attributes, words, handed);
 }
 
 int execvp(const char *file, char *const words[]) {
-    if (!*folder || !environ) return execvpe(file, words, environ);
+    if (!*directory || !environ) return execvpe(file, words, environ);
     char *handed[count_of(environ) + 2], variable[128];
     hand_down(environ, handed, variable);
     return execvpe(file, words, handed);

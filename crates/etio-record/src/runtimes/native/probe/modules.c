@@ -1,6 +1,6 @@
 /* The loaded executable and libraries, each with the plan that etio made for it. */
 
-static Module modules[MOST_MODULES];
+static Module modules[MAX_MODULES];
 static _Atomic uint32_t module_count;
 static uint32_t runner;
 
@@ -39,11 +39,11 @@ static int holds_address(struct dl_phdr_info *object, size_t size, void *data) {
 /* Asks etio for the plan, unless another process has, and waits for as long as etio listens. */
 static int await_plan(const char *name, const Search *search) {
     int plan = open_own(name, O_RDONLY);
-    char path[LONGEST_PATH], request[LONGEST_PATH];
+    char path[MAX_PATH_LENGTH], request[MAX_PATH_LENGTH];
     if (plan >= 0 || !realpath(search->path, path)) return plan;
     int length = snprintf(request, sizeof request, ETIO_VERSION " %s %lu %s\n", name,
                           (unsigned long)(search->address - search->bias), path);
-    if (length >= LONGEST_PATH) return -1;
+    if (length >= MAX_PATH_LENGTH) return -1;
     bool is_heard = append("desk", O_NONBLOCK, request, (size_t)length);
     for (long wait = 200000; is_heard && plan < 0; wait += wait < 5000000 ? wait / 4 : 0) {
         nanosleep(&(struct timespec){.tv_nsec = wait}, NULL);
@@ -75,7 +75,7 @@ static const Module *load_module(uintptr_t address) {
     const Plan *plan = find_plan(&search);
     if (!plan) return NULL;
     lock();
-    if (!module_at(address) && module_count < MOST_MODULES) {
+    if (!module_at(address) && module_count < MAX_MODULES) {
         modules[module_count] = (Module){search.bias + plan->start, plan->size, plan};
         module_count++;
         if (plan->runner != NO_RUNNER) runner = plan->runner;

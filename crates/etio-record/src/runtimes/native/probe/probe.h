@@ -35,13 +35,13 @@
 #define PER_THREAD __thread __attribute__((tls_model("initial-exec")))
 
 enum {
-    MOST_MODULES = 256,
-    MOST_FRAMES = 1 << 18,
-    MOST_SITES = 1 << 22,
+    MAX_MODULES = 256,
+    MAX_FRAMES = 1 << 18,
+    MAX_SITES = 1 << 22,
     KEPT_STACK = 60,
     CACHED_CALLS = 2048,
     BLOCKS_BETWEEN_SILENCINGS = 2003,
-    LONGEST_PATH = 4096,
+    MAX_PATH_LENGTH = 4096,
 };
 
 /* etio writes a plan for each executable and library: `plan.rs` gives the layout. It has a cell for
@@ -115,7 +115,7 @@ typedef struct Recorder {
     uint32_t test, contexts_left;
     bool is_taken;
     struct Recorder *next;
-    uint8_t *seen_in[MOST_MODULES];
+    uint8_t *seen_in[MAX_MODULES];
     CachedCall cache[CACHED_CALLS];
     char signal_stack[1 << 16];
     Frame frames[];

@@ -69,7 +69,7 @@ static bool begin_sheet(Recorder *recorder, uint32_t test, const Plan *plan) {
     lock();
     snprintf(name, sizeof name, "sheet-%s-%u", process, sheet_count++);
     unlock();
-    size_t bytes = sizeof(Sheet) + sizeof(Record) * ((size_t)plan->most_contexts + MOST_SITES);
+    size_t bytes = sizeof(Sheet) + sizeof(Record) * ((size_t)plan->most_contexts + MAX_SITES);
     void *sheet = map_new_file(name, bytes);
     if (!sheet) return false;
     begin_steps(recorder, name, plan);
@@ -96,7 +96,7 @@ static Recorder *take_recorder(void) {
     lock();
     Recorder *recorder = recorders;
     while (recorder && recorder->is_taken) recorder = recorder->next;
-    if (!recorder && (recorder = reserve(sizeof(Recorder) + sizeof(Frame) * MOST_FRAMES))) {
+    if (!recorder && (recorder = reserve(sizeof(Recorder) + sizeof(Frame) * MAX_FRAMES))) {
         recorder->frames[0].address = UINTPTR_MAX;
         recorder->next = recorders;
         recorders = recorder;
@@ -157,7 +157,7 @@ static bool turn_to_module(uintptr_t address, bool may_load) {
 
 /* Makes the thread's recorder ready for the code at an address, if that is recorded at all. */
 static COLD bool turn_to(uintptr_t address, bool may_load) {
-    if (own == &retired || is_busy || !*folder) return false;
+    if (own == &retired || is_busy || !*directory) return false;
     int saved = errno;
     is_busy = true;
     bool is_ready = turn_to_module(address, may_load);

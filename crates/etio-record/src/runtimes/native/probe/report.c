@@ -1,7 +1,7 @@
 /* What the probe tells etio: a line of JSON for each event, appended to a file that all share. */
 
 /* Empty unless the program runs under etio. */
-static char folder[LONGEST_PATH - 200];
+static char directory[MAX_PATH_LENGTH - 200];
 /* Unlike a process id, it is never used again. */
 static char process[48];
 
@@ -19,8 +19,8 @@ static void *reserve(size_t bytes) {
 
 /* Raw system calls are no points of cancellation, and no test has a mock in their place. */
 static int open_own(const char *name, int flags) {
-    char path[LONGEST_PATH];
-    snprintf(path, sizeof path, "%s/%.150s", folder, name);
+    char path[MAX_PATH_LENGTH];
+    snprintf(path, sizeof path, "%s/%.150s", directory, name);
     return (int)syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC, 0600);
 }
 

@@ -8,14 +8,14 @@
 #define SILENCES
 #endif
 
-enum { CALL_BYTES = 6, MOST_SILENCED = 1 << 16 };
+enum { CALL_BYTES = 6, MAX_SILENCED = 1 << 16 };
 
 typedef struct {
     uintptr_t start;
     uint8_t loud[CALL_BYTES], silent[CALL_BYTES];
 } Silenced;
 
-static Silenced silenced[MOST_SILENCED];
+static Silenced silenced[MAX_SILENCED];
 static uint32_t silenced_count;
 static bool cannot_silence;
 
@@ -72,7 +72,7 @@ static COLD void silence(Recorder *recorder, uintptr_t returns_to) {
     int saved = errno;
     is_busy = true;
     /* Unless the test has just changed, the block is on the sheet already. */
-    if (recorder->size && silenced_count < MOST_SILENCED) silence_locked(returns_to);
+    if (recorder->size && silenced_count < MAX_SILENCED) silence_locked(returns_to);
     unlock();
     is_busy = false;
     errno = saved;

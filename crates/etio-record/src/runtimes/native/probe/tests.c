@@ -5,8 +5,8 @@ static char outer_token[80];
 /* A test started this process, so what looks like a test in it is a part of that one. */
 static bool is_helper;
 
-enum { MOST_RUNNING = 1024 };
-static uint32_t running[MOST_RUNNING], running_count, test_count;
+enum { MAX_RUNNING = 1024 };
+static uint32_t running[MAX_RUNNING], running_count, test_count;
 static PER_THREAD uint32_t thread_test;
 static PER_THREAD bool is_test_thread;
 
@@ -28,12 +28,12 @@ static uint32_t current_test(void) {
     return test;
 }
 
-/* What it takes to run one test alone: the working folder, the program, and its words. */
+/* What it takes to run one test alone: the working directory, the program, and its words. */
 static void note_program(void) {
-    static char text[4 * LONGEST_PATH];
+    static char text[4 * MAX_PATH_LENGTH];
     size_t length = 0;
     for (int part = 0; part < 2; part++) {
-        ssize_t more = readlink(part ? "/proc/self/exe" : "/proc/self/cwd", text + length, LONGEST_PATH);
+        ssize_t more = readlink(part ? "/proc/self/exe" : "/proc/self/cwd", text + length, MAX_PATH_LENGTH);
         if (more < 0) return;
         length += (size_t)more;
         text[length++] = 0;
@@ -47,7 +47,7 @@ static uint32_t begin_test(const char *name, size_t length) {
     char token[96];
     lock();
     uint32_t test = ++test_count;
-    if (running_count < MOST_RUNNING) running[running_count++] = test;
+    if (running_count < MAX_RUNNING) running[running_count++] = test;
     unlock();
     if (test == 1) note_program();
     report("began", name, length, "\"test\":\"%s\",\"within\":\"%s\",", token_of(test, token), outer_token);
@@ -97,9 +97,9 @@ static void after_fork(void) {
 /* Priority 101 is the earliest that a program may ask for. */
 __attribute__((constructor(101))) static void wake(void) {
     const char *probe = getenv("ETIO_PROBE"), *token = getenv("ETIO_TEST");
-    if (!probe || strlen(probe) >= sizeof folder || pthread_key_create(&thread_end, on_thread_end)) return;
+    if (!probe || strlen(probe) >= sizeof directory || pthread_key_create(&thread_end, on_thread_end)) return;
     int saved = errno;
-    strcpy(folder, probe);
+    strcpy(directory, probe);
     name_process();
     is_helper = token && *token;
     if (is_helper) {

@@ -11,20 +11,20 @@ use crate::runtimes::node::packages::manifest;
 pub(super) const KINDS: [&str; 4] =
     ["dependencies", "optionalDependencies", "peerDependencies", "devDependencies"];
 
-/// The nearest folder comes first. A linked package, such as one of a workspace, counts as the
+/// The nearest directory comes first. A linked package, such as one of a workspace, counts as the
 /// project's own code.
-pub(super) fn read(folders: &[PathBuf]) -> Vec<Package> {
+pub(super) fn read(dirs: &[PathBuf]) -> Vec<Package> {
     let mut packages: Vec<Package> = Vec::new();
-    let mut seen: HashSet<PathBuf> = folders.iter().cloned().collect();
+    let mut seen: HashSet<PathBuf> = dirs.iter().cloned().collect();
     let mut foreign = HashSet::new();
-    let mut pending = VecDeque::from_iter(folders.iter().map(|it| (it.clone(), false)));
-    while let Some((folder, is_direct)) = pending.pop_front() {
-        let Some(manifest) = manifest(&folder) else { continue };
-        let is_own = !folder.iter().any(|part| part == "node_modules");
+    let mut pending = VecDeque::from_iter(dirs.iter().map(|it| (it.clone(), false)));
+    while let Some((dir, is_direct)) = pending.pop_front() {
+        let Some(manifest) = manifest(&dir) else { continue };
+        let is_own = !dir.iter().any(|part| part == "node_modules");
         let kinds = if is_own { &KINDS[..] } else { &KINDS[..3] };
         let requires = kinds.iter().filter_map(|kind| manifest[kind].as_object()).flatten();
         for (name, specifier) in requires.clone() {
-            let Some(found) = resolve(&folder, name) else { continue };
+            let Some(found) = resolve(&dir, name) else { continue };
             if seen.insert(found.clone()) {
                 foreign.extend((!is_from_registry(specifier)).then(|| found.clone()));
                 pending.push_back((found, is_own));
@@ -36,17 +36,17 @@ pub(super) fn read(folders: &[PathBuf]) -> Vec<Package> {
             continue;
         };
         match packages.iter_mut().find(|it| it.name == name && it.version == version) {
-            _ if is_own || foreign.contains(&folder) => {}
-            Some(package) => package.paths.push(folder),
+            _ if is_own || foreign.contains(&dir) => {}
+            Some(package) => package.paths.push(dir),
             None => packages.push(Package {
                 name: name.to_owned(),
                 version: version.to_owned(),
                 modules: vec![name.to_owned()],
                 requires,
                 is_direct: is_direct && packages.iter().all(|it| it.name != name),
-                installed_at: modified_at(&folder),
+                installed_at: modified_at(&dir),
                 released_at: None,
-                paths: vec![folder],
+                paths: vec![dir],
             }),
         }
     }
@@ -61,6 +61,6 @@ fn is_from_registry(specifier: &Value) -> bool {
         || !(text.contains([':', '/']) || text.ends_with(".tgz"))
 }
 
-pub(super) fn resolve(folder: &Path, name: &str) -> Option<PathBuf> {
-    folder.ancestors().find_map(|it| it.join("node_modules").join(name).canonicalize().ok())
+pub(super) fn resolve(dir: &Path, name: &str) -> Option<PathBuf> {
+    dir.ancestors().find_map(|it| it.join("node_modules").join(name).canonicalize().ok())
 }

@@ -39,8 +39,8 @@ const TOOLS: [(&str, &str, &str, &str); 3] = [
 ];
 
 pub(super) struct Modules {
-    /// The working folder, and those above it within the project.
-    folders: Vec<PathBuf>,
+    /// The working directory, and those above it within the project.
+    dirs: Vec<PathBuf>,
     /// Those, and the further packages of the project whose code has run.
     projects: Vec<PathBuf>,
     installed: OnceLock<Vec<Package>>,
@@ -48,24 +48,23 @@ pub(super) struct Modules {
 
 impl Modules {
     pub(super) fn of(command: &TestCommand, recording: &Recording) -> Option<Self> {
-        let folders = Vec::from_iter(command.folders_up_to_root().map(Path::to_owned));
+        let dirs = Vec::from_iter(command.dirs_up_to_root().map(Path::to_owned));
         let above_files =
             recording.runs.files.iter().flat_map(|it| Path::new(&it.path).ancestors().skip(1));
         let members =
             BTreeSet::from_iter(above_files).into_iter().map(|it| command.root().join(it));
-        let members =
-            members.filter(|it| !folders.contains(it) && it.join("package.json").is_file());
-        let projects = Vec::from_iter(folders.iter().cloned().chain(members));
-        let has_packages = projects.iter().any(|folder| folder.join("node_modules").is_dir());
-        has_packages.then(|| Self { folders, projects, installed: OnceLock::new() })
+        let members = members.filter(|it| !dirs.contains(it) && it.join("package.json").is_file());
+        let projects = Vec::from_iter(dirs.iter().cloned().chain(members));
+        let has_packages = projects.iter().any(|dir| dir.join("node_modules").is_dir());
+        has_packages.then(|| Self { dirs, projects, installed: OnceLock::new() })
     }
 
-    /// The folders of the project whose manifests ask for this package.
+    /// The directories of the project whose manifests ask for this package.
     fn dependents_of(&self, package: &Package) -> Vec<&PathBuf> {
-        let asks_for_it = |folder: &&PathBuf| {
-            let manifest = manifest(folder).unwrap_or_default();
+        let asks_for_it = |dir: &&PathBuf| {
+            let manifest = manifest(dir).unwrap_or_default();
             installed::KINDS.iter().any(|kind| manifest[kind].get(&package.name).is_some())
-                && installed::resolve(folder, &package.name)
+                && installed::resolve(dir, &package.name)
                     .is_some_and(|it| package.paths.contains(&it))
         };
         self.projects.iter().filter(asks_for_it).collect()
@@ -73,12 +72,12 @@ impl Modules {
 
     /// An empty project for npm to work in, with the settings of the user's.
     fn new_project(&self, manifest: &Value, shell: &mut Shell) -> Result<PathBuf> {
-        let folder = shell.own_path("npm");
-        let _: std::io::Result<()> = fs::remove_dir_all(&folder);
-        fs::create_dir(&folder)?;
-        fs::write(folder.join("package.json"), manifest.to_string())?;
-        let settings = self.folders.iter().rev().map(|it| fs::read(it.join(".npmrc")));
-        fs::write(folder.join(".npmrc"), Vec::from_iter(settings.flatten()).join(&b'\n'))?;
+        let dir = shell.own_path("npm");
+        let _: std::io::Result<()> = fs::remove_dir_all(&dir);
+        fs::create_dir(&dir)?;
+        fs::write(dir.join("package.json"), manifest.to_string())?;
+        let settings = self.dirs.iter().rev().map(|it| fs::read(it.join(".npmrc")));
+        fs::write(dir.join(".npmrc"), Vec::from_iter(settings.flatten()).join(&b'\n'))?;
         shell.set("npm_config_cache", shell.own_path("npm-cache"));
         for (name, value) in [
             ("npm_config_audit", "false"),
@@ -90,7 +89,7 @@ impl Modules {
         ] {
             shell.set(name, value);
         }
-        Ok(folder)
+        Ok(dir)
     }
 
     /// Nothing is downloaded but lists of releases. The packages are optional, so that npm passes over
@@ -101,11 +100,11 @@ impl Modules {
         time: Option<i64>,
         shell: &mut Shell,
     ) -> Result<Pins> {
-        let folder = self.new_project(&json!({"optionalDependencies": ranges}), shell)?;
+        let dir = self.new_project(&json!({"optionalDependencies": ranges}), shell)?;
         let before = time.map(|time| format!("--before={}", timestamp(time)));
         let words = ["npm", "install", "--package-lock", "--package-lock-only", "--ignore-scripts"];
-        shell.run_in(Some(&folder), &Vec::from_iter(words.into_iter().chain(before.as_deref())))?;
-        let lock = folder.join("package-lock.json");
+        shell.run_in(Some(&dir), &Vec::from_iter(words.into_iter().chain(before.as_deref())))?;
+        let lock = dir.join("package-lock.json");
         Ok(lock_files::read(&lock, &fs::read_to_string(&lock)?))
     }
 }
@@ -128,12 +127,12 @@ impl PackageManager for Modules {
     }
 
     fn pin_command(&self, replacements: &[Replacement]) -> String {
-        let is_used = |lock: &str| self.folders.iter().any(|folder| folder.join(lock).exists());
+        let is_used = |lock: &str| self.dirs.iter().any(|dir| dir.join(lock).exists());
         let (_, tool, add, overrides) = TOOLS.iter().find(|it| is_used(it.0)).unwrap_or(&TOOLS[2]);
         let command = |replacement @ Replacement { name, to, .. }: &Replacement| {
             let add = format!("{tool} {add} {name}@{to}");
             let Some(package) = self.target_of(replacement) else { return add };
-            let add_in = |folder: &PathBuf| match folder.strip_prefix(&self.folders[0]) {
+            let add_in = |dir: &PathBuf| match dir.strip_prefix(&self.dirs[0]) {
                 Ok(inner) if inner != Path::new("") => {
                     let inner = inner.to_string_lossy();
                     format!("(cd {} && {add})", shlex::try_quote(&inner).unwrap_or_default())
@@ -153,7 +152,7 @@ impl PackageManager for Modules {
         Vec::from_iter(replacements.iter().map(command)).join(" && ")
     }
 
-    /// With a lock file at hand npm would keep its versions, so this is done in a new folder.
+    /// With a lock file at hand npm would keep its versions, so this is done in a new directory.
     fn pins_as_of(&self, time: i64, packages: &[&Package], shell: &mut Shell) -> Result<Pins> {
         let mut direct = Vec::from_iter(packages.iter().filter(|package| package.is_direct));
         let ranges = |packages: &[&&Package], operator: &str| {
@@ -174,26 +173,26 @@ impl PackageManager for Modules {
     }
 
     fn releases(&self, name: &str, _: [&Version; 2], shell: &mut Shell) -> Result<Vec<String>> {
-        let folder = self.new_project(&json!({}), shell)?;
-        let printed = shell.run_in(Some(&folder), &["npm", "view", name, "versions", "--json"])?;
+        let dir = self.new_project(&json!({}), shell)?;
+        let printed = shell.run_in(Some(&dir), &["npm", "view", name, "versions", "--json"])?;
         some_releases(serde_json::from_str(&printed).unwrap_or_default())
     }
 
     fn install(&self, replacements: &[Replacement], shell: &mut Shell) -> Result<Vec<Replacement>> {
-        let mut roots = self.projects.iter().map(|folder| folder.join("node_modules"));
-        let root = roots.find(|folder| folder.is_dir()).unwrap_or_default();
+        let mut roots = self.projects.iter().map(|dir| dir.join("node_modules"));
+        let root = roots.find(|dir| dir.is_dir()).unwrap_or_default();
         let job = |replacement @ Replacement { name, to, .. }: &Replacement| {
             let package = self.target_of(replacement);
-            let folders = package.map_or_else(|| vec![root.join(name)], |it| it.paths.clone());
-            let folders = Vec::from_iter(folders.iter().map(|folder| shell.path_of(folder)));
-            json!({"name": name, "version": to, "folders": folders})
+            let dirs = package.map_or_else(|| vec![root.join(name)], |it| it.paths.clone());
+            let dirs = Vec::from_iter(dirs.iter().map(|dir| shell.path_of(dir)));
+            json!({"name": name, "version": to, "directories": dirs})
         };
         let jobs = Value::from_iter(replacements.iter().map(job));
         let manifest = json!({"scripts": {"replace": "node replace-packages.cjs"}});
-        let folder = self.new_project(&manifest, shell)?;
-        fs::write(folder.join("jobs.json"), jobs.to_string())?;
-        fs::write(folder.join("replace-packages.cjs"), REPLACER)?;
-        let printed = shell.run_in(Some(&folder), &["npm", "run", "--silent", "replace"])?;
+        let dir = self.new_project(&manifest, shell)?;
+        fs::write(dir.join("jobs.json"), jobs.to_string())?;
+        fs::write(dir.join("replace-packages.cjs"), REPLACER)?;
+        let printed = shell.run_in(Some(&dir), &["npm", "run", "--silent", "replace"])?;
         let errors: Vec<Option<String>> = serde_json::from_str(&printed).unwrap_or_default();
         for complaint in errors.iter().flatten() {
             if let error @ PackageError::Unreachable(_) = shell.error_in(complaint) {

@@ -1,4 +1,4 @@
-// scripts/lint puts the folder with these two packages on NODE_PATH.
+// scripts/lint puts the directory with these two packages on NODE_PATH.
 'use strict';
 
 const js = require('@eslint/js');

@@ -19,15 +19,15 @@ const COMMENT = new RegExp(`^//[#@] ${MARKER}([^\\s'"\`]+)\\s*?(\\n|$)`);
 /**
  * @param {string} url
  * @param {string} path
- * @returns {{text: string | undefined, folder: string}}
+ * @returns {{text: string | undefined, directory: string}}
  */
 function readMap(url, path) {
   if (!url.startsWith('data:')) {
     const file = resolve(dirname(path), toPath(decodeURI(url)));
-    return { text: readText(file), folder: dirname(file) };
+    return { text: readText(file), directory: dirname(file) };
   }
   const text = Buffer.from(url.slice(url.indexOf(',') + 1), 'base64').toString();
-  return { text, folder: dirname(path) };
+  return { text, directory: dirname(path) };
 }
 
 /**
@@ -41,11 +41,11 @@ function findMap(code, path) {
   const url = at < 4 ? undefined : COMMENT.exec(code.slice(at - 4))?.[1];
   if (!url) return undefined;
   try {
-    const { text, folder } = readMap(url, path);
+    const { text, directory } = readMap(url, path);
     const { sources, sourceRoot, mappings } = JSON.parse(text ?? '');
     const locate = (/** @type {string | null} */ source) => {
       const inner = toPath(source ?? '').replace(/^webpack:\/\/[^/]*\//, '');
-      const file = resolve(folder, toPath(sourceRoot ?? ''), inner);
+      const file = resolve(directory, toPath(sourceRoot ?? ''), inner);
       // Tools that transform a file in memory disagree on what its name is relative to.
       return sources.length === 1 && !(source && existsSync(file)) ? path : file;
     };

@@ -29,7 +29,7 @@ pub(super) struct Client {
 
 enum Tool {
     Uv(PathBuf),
-    /// With the folder of a newer one than the user's, if theirs knows no dates.
+    /// With the directory of a newer one than the user's, if theirs knows no dates.
     Pip {
         newer: Option<PathBuf>,
         knows_dates: bool,
@@ -78,12 +78,12 @@ impl Client {
         if knows_dates {
             return Ok(own);
         }
-        let folder = shell.own_path("newer-pip");
+        let dir = shell.own_path("newer-pip");
         let requirement = format!("pip>={PIP_WITH_DATES}");
         let mut words = own.words(&["install", "--no-compile", &requirement, "--target"], shell);
-        words.push(folder.clone().into());
+        words.push(dir.clone().into());
         match shell.run(&words) {
-            Ok(_) => Ok(client(Tool::Pip { newer: Some(folder), knows_dates: true })),
+            Ok(_) => Ok(client(Tool::Pip { newer: Some(dir), knows_dates: true })),
             Err(PackageError::Refused(_)) => Ok(uv.map_or(own, client)),
             Err(error) => Err(error),
         }
@@ -99,9 +99,9 @@ impl Client {
                 words
             }
             // Bytecode that is written once makes each further start of it quicker.
-            Tool::Pip { newer: Some(folder), .. } => {
+            Tool::Pip { newer: Some(dir), .. } => {
                 let start = ["env".into(), "-uPYTHONDONTWRITEBYTECODE".into(), python];
-                joined(&[&start[..], &[folder.join("pip").into()]].concat(), arguments)
+                joined(&[&start[..], &[dir.join("pip").into()]].concat(), arguments)
             }
             Tool::Pip { newer: None, .. } => {
                 joined(&[python, "-m".into(), "pip".into()], arguments)

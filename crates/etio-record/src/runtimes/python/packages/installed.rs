@@ -26,18 +26,18 @@ pub(super) struct Installed {
 }
 
 impl Installed {
-    pub(super) fn read(folders: &[PathBuf]) -> Self {
+    pub(super) fn read(dirs: &[PathBuf]) -> Self {
         let mut installed = Self::default();
-        for folder in folders {
-            let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+        for dir in dirs {
+            let entries = fs::read_dir(dir).into_iter().flatten().flatten();
             for entry in BTreeSet::from_iter(entries.map(|entry| entry.path())) {
-                installed.add(folder, &entry);
+                installed.add(dir, &entry);
             }
         }
         installed
     }
 
-    fn add(&mut self, folder: &Path, about: &Path) {
+    fn add(&mut self, dir: &Path, about: &Path) {
         let read = |name: &str| fs::read_to_string(about.join(name)).unwrap_or_default();
         let is_wheel = about.extension().is_some_and(|it| it == "dist-info");
         let metadata = match about.extension() {
@@ -55,8 +55,8 @@ impl Installed {
         let name = normalized(name);
         let is_shadowed = !self.all.versions(&name).is_empty();
         self.all.fill_from(Pins::from_iter([(&name, version)]));
-        // Outside a folder of packages, an `.egg-info` belongs to a project's sources.
-        let is_source = !is_wheel && !folder.to_string_lossy().ends_with("-packages");
+        // Outside a directory of packages, an `.egg-info` belongs to a project's sources.
+        let is_source = !is_wheel && !dir.to_string_lossy().ends_with("-packages");
         if is_shadowed || is_source || about.join("direct_url.json").exists() {
             return;
         }
@@ -79,7 +79,7 @@ impl Installed {
             name,
             version: version.to_owned(),
             modules: paths.iter().map(module).collect(),
-            paths: paths.iter().map(|path| folder.join(path)).collect(),
+            paths: paths.iter().map(|path| dir.join(path)).collect(),
             requires: requirements.map(required_name).collect(),
             is_direct: true,
             installed_at: modified_at(about),
@@ -105,15 +105,15 @@ fn compiled_bytes(record: &str) -> u64 {
     libraries.filter_map(|line| line.rsplit(',').next()?.parse::<u64>().ok()).sum()
 }
 
-/// The outermost modules and packages that a `RECORD` lists. A folder with no `__init__.py`, such as
+/// The outermost modules and packages that a `RECORD` lists. A directory with no `__init__.py`, such as
 /// `google`, is shared with other distributions.
 fn top_paths(record: &str) -> BTreeSet<String> {
     let files = record.lines().filter_map(|line| line.split(',').next());
     let is_code = |file: &&str| file.ends_with(".py") || file.ends_with(".so");
     let files = BTreeSet::from_iter(files.filter(is_code).filter(|file| !file.starts_with("..")));
     let top = |file: &&str| {
-        let mut folders = file.match_indices('/').map(|(end, _)| &file[..end]);
-        let package = folders.find(|folder| files.contains(&*format!("{folder}/__init__.py")));
+        let mut dirs = file.match_indices('/').map(|(end, _)| &file[..end]);
+        let package = dirs.find(|dir| files.contains(&*format!("{dir}/__init__.py")));
         package.unwrap_or(file).to_owned()
     };
     files.iter().map(top).collect()

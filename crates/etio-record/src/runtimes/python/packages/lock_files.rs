@@ -22,9 +22,9 @@ enum Format {
 
 fn format_of(path: &Path) -> Option<Format> {
     let name = path.file_name()?.to_str()?;
-    let is_named_so = ["requirements", "constraints"].iter().any(|word| {
-        name.contains(word) || path.parent().is_some_and(|folder| folder.ends_with(word))
-    });
+    let is_named_so = ["requirements", "constraints"]
+        .iter()
+        .any(|word| name.contains(word) || path.parent().is_some_and(|dir| dir.ends_with(word)));
     match name {
         "uv.lock" | "poetry.lock" | "pdm.lock" => Some(Format::Toml("package")),
         "pylock.toml" => Some(Format::Toml("packages")),

@@ -33,9 +33,9 @@ static IMPORTS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
 pub(super) struct Environment {
     interpreter: PathBuf,
     /// Those that the interpreter imports from, in its order.
-    folders: Vec<PathBuf>,
-    /// The working folder, and those above it within the project.
-    project_folders: Vec<PathBuf>,
+    dirs: Vec<PathBuf>,
+    /// The working directory, and those above it within the project.
+    project_dirs: Vec<PathBuf>,
     is_run_by_uv: bool,
     installed: OnceLock<Installed>,
     client: OnceLock<Client>,
@@ -45,11 +45,11 @@ pub(super) struct Environment {
 
 impl Environment {
     pub(super) fn of(command: &TestCommand, recording: &Recording) -> Option<Self> {
-        let has = |name: &str| command.folders_up_to_root().any(|it| it.join(name).exists());
+        let has = |name: &str| command.dirs_up_to_root().any(|it| it.join(name).exists());
         Some(Self {
             interpreter: recording.circumstances.interpreter.clone()?,
-            folders: recording.circumstances.import_folders.clone(),
-            project_folders: command.folders_up_to_root().map(Path::to_owned).collect(),
+            dirs: recording.circumstances.import_dirs.clone(),
+            project_dirs: command.dirs_up_to_root().map(Path::to_owned).collect(),
             is_run_by_uv: program_name(&command.words) == "uv" && has("uv.lock"),
             installed: OnceLock::new(),
             client: OnceLock::new(),
@@ -58,7 +58,7 @@ impl Environment {
     }
 
     fn contents(&self) -> &Installed {
-        self.installed.get_or_init(|| Installed::read(&self.folders))
+        self.installed.get_or_init(|| Installed::read(&self.dirs))
     }
 
     /// It names the interpreter, unless the client finds that by itself.
@@ -66,7 +66,7 @@ impl Environment {
         let is_active =
             on_path("python").is_some_and(|it| it.parent() == self.interpreter.parent());
         let path =
-            self.interpreter.strip_prefix(&self.project_folders[0]).unwrap_or(&self.interpreter);
+            self.interpreter.strip_prefix(&self.project_dirs[0]).unwrap_or(&self.interpreter);
         let python = path.to_string_lossy();
         let python = shlex::try_quote(&python).unwrap_or_default();
         match self.contents().is_from_uv {
@@ -93,8 +93,8 @@ impl PackageManager for Environment {
     }
 
     fn paths_to_change(&self) -> Vec<PathBuf> {
-        let folders = self.installed().iter().flat_map(|it| &it.paths).filter_map(|it| it.parent());
-        BTreeSet::from_iter(folders).into_iter().map(Path::to_owned).collect()
+        let dirs = self.installed().iter().flat_map(|it| &it.paths).filter_map(|it| it.parent());
+        BTreeSet::from_iter(dirs).into_iter().map(Path::to_owned).collect()
     }
 
     fn is_lock_file(&self, path: &Path) -> bool {
@@ -115,7 +115,7 @@ impl PackageManager for Environment {
 
     fn pin_command(&self, replacements: &[Replacement]) -> String {
         let name = replacements.first().map_or("", |it| &it.name);
-        let of_tool = self.project_folders.iter().find_map(|it| pin_command::in_folder(it, name));
+        let of_tool = self.project_dirs.iter().find_map(|it| pin_command::in_dir(it, name));
         let pins = Vec::from_iter(replacements.iter().map(requirement));
         format!("{} {}", of_tool.unwrap_or_else(|| self.install_command()), pins.join(" "))
     }

@@ -13,10 +13,10 @@ const TOOLS: [(&str, &str, &str); 4] = [
     ("Pipfile.lock", "pipenv install", ""),
 ];
 
-/// `None` if no tool manages the project in this folder.
-pub(super) fn in_folder(folder: &Path, name: &str) -> Option<String> {
-    let (_, command, extra_option) = TOOLS.iter().find(|tool| folder.join(tool.0).exists())?;
-    let manifest = fs::read_to_string(folder.join("pyproject.toml")).unwrap_or_default();
+/// `None` if no tool manages the project in this directory.
+pub(super) fn in_dir(dir: &Path, name: &str) -> Option<String> {
+    let (_, command, extra_option) = TOOLS.iter().find(|tool| dir.join(tool.0).exists())?;
+    let manifest = fs::read_to_string(dir.join("pyproject.toml")).unwrap_or_default();
     let options = options_for(name, &manifest, extra_option).filter(|_| !extra_option.is_empty());
     Some(format!("{command}{}", options.unwrap_or_default()))
 }

@@ -13,8 +13,8 @@ from .session import Session
 from .settings import Settings
 
 
-def start(folder: str) -> None:
-    settings = Settings(folder)
+def start(directory: str) -> None:
+    settings = Settings(directory)
     if settings.origin:
         Redirect(settings, settings.origin).install()
     session = Session(settings)
@@ -22,7 +22,7 @@ def start(folder: str) -> None:
         from . import leniency
 
         leniency.install(session)
-    children.hide(folder)
+    children.hide(directory)
     after_import("subprocess", lambda subprocess: children.follow(subprocess, session))
     children.follow_exec(session)
     atexit.register(session.finish)

@@ -103,7 +103,7 @@ class Catalog:
         module = frame.f_globals.get("__name__")
         for tail in (f"/{module}.py", f"/{module}/__init__.py"):
             if ("/" + path).endswith(tail):
-                self._events.emit("python", module=module, folder=("/" + path)[1 : -len(tail)])
+                self._events.emit("python", module=module, directory=("/" + path)[1 : -len(tail)])
         return module != "__main__"
 
     def _lookup(self, path: str, code: CodeType) -> tuple[Function, int]:

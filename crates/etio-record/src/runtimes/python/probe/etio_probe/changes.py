@@ -12,7 +12,7 @@ from .catalog import nested
 
 SKIPPABLE = (ast.Expr, ast.Assign, ast.AugAssign, ast.Raise, ast.Return, ast.Break, ast.Continue)
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
-LONGEST_QUOTE = 40
+MAX_QUOTE_LENGTH = 40
 
 
 class Change(NamedTuple):
@@ -86,8 +86,8 @@ class Source:
     def _quote(self, node: Any) -> str:
         end = node.end_col_offset if node.end_lineno == node.lineno else None
         text: str = self._lines[node.lineno - 1][node.col_offset : end].decode(errors="replace")
-        is_whole = end is not None and len(text) <= LONGEST_QUOTE
-        return text if is_whole else text[:LONGEST_QUOTE] + "..."
+        is_whole = end is not None and len(text) <= MAX_QUOTE_LENGTH
+        return text if is_whole else text[:MAX_QUOTE_LENGTH] + "..."
 
 
 class Replacer(ast.NodeTransformer):

@@ -15,18 +15,18 @@ if TYPE_CHECKING:
 OTHER_PROBES = ("ETIO_PROBE", "JAVA_TOOL_OPTIONS")
 
 
-def hide(folder: str) -> None:
+def hide(directory: str) -> None:
     """A test must find PYTHONPATH as the user left it. The process's own environment, which
     children inherit, is kept apart from `os.environ` and still has the probe."""
     inherited = os.environ.get("PYTHONPATH", "")
-    own = [entry for entry in inherited.split(":") if entry != folder]
+    own = [entry for entry in inherited.split(":") if entry != directory]
     if own:
         os.environ["PYTHONPATH"] = ":".join(own)
     else:
         os.environ.pop("PYTHONPATH", None)
     os.putenv("PYTHONPATH", inherited)
     if "PATH" in os.environ:
-        os.environ["PATH"] = os.environ["PATH"].replace(f"{folder}/bin:", "")
+        os.environ["PATH"] = os.environ["PATH"].replace(f"{directory}/bin:", "")
 
 
 def follow(subprocess: Any, session: Session) -> None:
@@ -62,9 +62,9 @@ def is_python(words: object) -> bool:
 
 
 def with_probe(environment: Mapping[Any, Any], session: Session) -> dict[Any, Any]:
-    probed, folder = dict(environment), session.settings.folder
+    probed, directory = dict(environment), session.settings.directory
     own = probed.pop("PYTHONPATH", None) or probed.pop(b"PYTHONPATH", None)
-    probed["PYTHONPATH"] = f"{folder}:{os.fsdecode(own)}" if own else folder
+    probed["PYTHONPATH"] = f"{directory}:{os.fsdecode(own)}" if own else directory
     for name in OTHER_PROBES if session.is_wrapper() else (TEST_VARIABLE,):
         if name in os.environ:
             probed.setdefault(name, os.environ[name])

@@ -33,7 +33,7 @@ def exists(path: str) -> bool:
 
 class Copies:
     def __init__(self, root: str, projects: list[str]) -> None:
-        """`projects` are the folders that something may be installed from, each ending in `/`."""
+        """`projects` are the directories that packages may come from, each ending in `/`."""
         self._root = root.rstrip("/") + "/"
         self._homes = [project + layout for project in projects for layout in LAYOUTS]
         self._home_of: dict[str, str | None] = {}

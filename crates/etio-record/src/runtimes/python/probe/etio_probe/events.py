@@ -25,8 +25,8 @@ def encode(value: object) -> str:
 
 
 class Events:
-    def __init__(self, folder: str) -> None:
-        self._folder = folder
+    def __init__(self, directory: str) -> None:
+        self._directory = directory
         self.name = new_name()
         self.is_muted = False
 
@@ -35,7 +35,7 @@ class Events:
         self.name += "+" + new_name()
 
     def path(self, extension: str) -> str:
-        return f"{self._folder}/events/{self.name}.{extension}"
+        return f"{self._directory}/events/{self.name}.{extension}"
 
     def emit(self, event: str, **fields: object) -> None:
         if self.is_muted:

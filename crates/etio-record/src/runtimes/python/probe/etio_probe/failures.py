@@ -5,15 +5,15 @@ from __future__ import annotations
 from . import doctests
 from .catalog import Catalog
 
-LONGEST_MESSAGE = 2000
-MOST_FRAMES = 200
+MAX_MESSAGE_LENGTH = 2000
+MAX_FRAMES = 200
 
 
 def describe(error: BaseException, catalog: Catalog) -> dict[str, object]:
     error = doctests.unwrapped(error)
     stack = [frame for link in chain(error) for frame in project_frames(link, catalog)]
-    if len(stack) > MOST_FRAMES:
-        del stack[MOST_FRAMES // 2 : -MOST_FRAMES // 2]
+    if len(stack) > MAX_FRAMES:
+        del stack[MAX_FRAMES // 2 : -MAX_FRAMES // 2]
     try:
         message = str(error)
     except Exception:
@@ -22,9 +22,9 @@ def describe(error: BaseException, catalog: Catalog) -> dict[str, object]:
     libraries = [file for link in chain(error) for file in library_files(link, catalog)]
     return {
         "kind": type(error).__name__,
-        "message": message[:LONGEST_MESSAGE],
+        "message": message[:MAX_MESSAGE_LENGTH],
         "stack": stack,
-        "libraries": libraries[-MOST_FRAMES:],
+        "libraries": libraries[-MAX_FRAMES:],
     }
 
 

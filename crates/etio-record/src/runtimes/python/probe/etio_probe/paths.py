@@ -8,10 +8,10 @@ from os import getcwd, readlink
 
 from .copies import Copies, exists
 
-LIBRARY_FOLDERS = frozenset(("site-packages", "dist-packages", "node_modules", ".eggs"))
-MOST_LINKS = 40
+LIBRARY_DIRECTORIES = frozenset(("site-packages", "dist-packages", "node_modules", ".eggs"))
+MAX_LINKS = 40
 # Those that are known to be no links. Each module of a library lies below the same few.
-PLAIN_FOLDERS: set[str] = set()
+PLAIN_DIRECTORIES: set[str] = set()
 
 
 def real_path(path: str) -> str:
@@ -21,20 +21,20 @@ def real_path(path: str) -> str:
     except OSError:
         return path
     real, links = "", 0
-    while pending and links < MOST_LINKS:
+    while pending and links < MAX_LINKS:
         part = pending.pop()
         if part == "..":
             real = real.rpartition("/")[0]
         elif part not in ("", "."):
             entry = real + "/" + part
-            if entry in PLAIN_FOLDERS:
+            if entry in PLAIN_DIRECTORIES:
                 real = entry
                 continue
             try:
                 target = readlink(entry)
             except (OSError, ValueError) as error:
                 if pending and getattr(error, "errno", None) == EINVAL:
-                    PLAIN_FOLDERS.add(entry)
+                    PLAIN_DIRECTORIES.add(entry)
                 real = entry
             else:
                 links += 1
@@ -44,7 +44,7 @@ def real_path(path: str) -> str:
 
 
 class Tree:
-    """A project's folder, less the environments in it, and with exact copies of its files."""
+    """A project's directory, less the environments in it, and with exact copies of its files."""
 
     def __init__(self, root: str, copies: Copies | None = None) -> None:
         self.root = root
@@ -53,10 +53,12 @@ class Tree:
         homes = [real_path(home) + "/" for home in (sys.prefix, sys.base_prefix)]
         # `python -m venv .` makes the root itself an environment.
         self._foreign = tuple(
-            folder
+            directory
             for home in homes
             if home.startswith(self._prefix)
-            for folder in ([home + "lib/python", home + "bin/"] if home == self._prefix else [home])
+            for directory in (
+                [home + "lib/python", home + "bin/"] if home == self._prefix else [home]
+            )
         )
         self._known: dict[str, str | None] = {}
 
@@ -68,7 +70,7 @@ class Tree:
             is_own = (
                 real.startswith(self._prefix)
                 and not real.startswith(self._foreign)
-                and LIBRARY_FOLDERS.isdisjoint(inner.split("/"))
+                and LIBRARY_DIRECTORIES.isdisjoint(inner.split("/"))
             )
             copied = self._copies.original(real[:-1]) if self._copies and not is_own else None
             self._known[path] = inner if is_own else copied

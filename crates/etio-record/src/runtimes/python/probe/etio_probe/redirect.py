@@ -48,9 +48,9 @@ class Redirect:
             return spec_from_file_location(name, moved)
         if moved != file or name in self._modules:
             return self._find_in_checkout(name)
-        folders = list(spec.submodule_search_locations or ()) if spec and not file else []
-        if spec and folders != list(map(self._moved, folders)):
-            spec.submodule_search_locations = list(map(self._moved, folders))
+        directories = list(spec.submodule_search_locations or ()) if spec and not file else []
+        if spec and directories != list(map(self._moved, directories)):
+            spec.submodule_search_locations = list(map(self._moved, directories))
         return spec
 
     def _is_installed_here(self, file: str) -> bool:
@@ -61,7 +61,9 @@ class Redirect:
     def _find_in_checkout(self, name: str) -> ModuleSpec:
         """A module of the project must never come from elsewhere, such as an installed release."""
         layouts = (self._modules[name], *LAYOUTS) if name in self._modules else ()
-        spec = PathFinder.find_spec(name, [f"{self._checkout.root}/{folder}" for folder in layouts])
+        spec = PathFinder.find_spec(
+            name, [f"{self._checkout.root}/{directory}" for directory in layouts]
+        )
         if spec is None:
             raise ModuleNotFoundError(f"No module named {name!r} at this revision", name=name)
         return spec

@@ -48,7 +48,7 @@ class Test:
 class Session:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.events = Events(settings.folder)
+        self.events = Events(settings.directory)
         self.catalog = Catalog(settings, self.events)
         self.tracer = start_tracer(settings, self.catalog, self.events)
         self.test: Test | None = None

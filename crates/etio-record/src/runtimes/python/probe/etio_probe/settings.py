@@ -8,19 +8,19 @@ import os
 class Settings:
     """Read from a file of NUL-separated words, three for each entry."""
 
-    def __init__(self, folder: str) -> None:
-        with open(folder + "/settings", "rb") as file:
+    def __init__(self, directory: str) -> None:
+        with open(directory + "/settings", "rb") as file:
             words = [os.fsdecode(word) for word in file.read().split(b"\0")]
         entries = list(zip(words[0::3], words[1::3], words[2::3]))
         options = {key: value for kind, key, value in entries if kind == "option"}
 
-        self.folder = folder
+        self.directory = directory
         self.root = options["root"]
         # The user's own tree, in a rerun. It is `root` itself if the sandbox has namespaces.
         self.origin = options.get("origin")
         # What is older than this was there before, and was not built for a revision.
         self.scratch_time = float(options.get("scratch-time", 0))
-        # The folders, from the root, that may have been installed.
+        # The directories, from the root, that may have been installed.
         self.projects = [key for kind, key, _ in entries if kind == "project"]
         # The seeds of plugins that shuffle tests, by the names of their options.
         self.seeds = {key: value for kind, key, value in entries if kind == "seed"}
@@ -39,7 +39,7 @@ class Settings:
         self.skipped = {key for kind, key, _ in entries if kind == "skipped"}
         # For a doctest, today's docstring. For a parametrised test, its position and a hash.
         self.cases = {key: value for kind, key, value in entries if kind == "case"}
-        # The project's top-level modules, each with the folder that it was imported from.
+        # The project's top-level modules, each with the directory that it was imported from.
         self.modules = {key: value for kind, key, value in entries if kind == "module"}
         # The test whose steps are recorded, with the most steps to keep.
         self.stepped = {key: int(value) for kind, key, value in entries if kind == "stepped"}

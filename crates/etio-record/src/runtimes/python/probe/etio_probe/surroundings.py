@@ -7,22 +7,22 @@ from os import listdir
 
 from .catalog import Catalog
 from .events import Events
-from .paths import LIBRARY_FOLDERS
+from .paths import LIBRARY_DIRECTORIES
 
 METADATA = (".dist-info", ".egg-info")
 
 
 def report_versions(events: Events) -> None:
-    """The names of folders tell them, at a hundredth of the cost of `importlib.metadata`."""
+    """The names of directories tell them, at a hundredth of the cost of `importlib.metadata`."""
     versions = {"python": sys.version.split()[0]}
-    for folder in sys.path:
-        for entry in entries_of(folder):
+    for directory in sys.path:
+        for entry in entries_of(directory):
             name, _, rest = entry.rpartition(".")[0].partition("-")
             if rest and entry.endswith(METADATA):
                 versions.setdefault(name.lower().replace("_", "-"), rest.partition("-")[0])
     events.emit("versions", versions=list(versions.items()))
-    folders = [it for it in sys.path if isinstance(it, str) and it.startswith("/")]
-    events.emit("interpreter", program=sys.executable or "", folders=folders)
+    directories = [it for it in sys.path if isinstance(it, str) and it.startswith("/")]
+    events.emit("interpreter", program=sys.executable or "", directories=directories)
 
 
 def report_libraries(events: Events, catalog: Catalog, roots: list[str]) -> None:
@@ -37,13 +37,13 @@ def report_libraries(events: Events, catalog: Catalog, roots: list[str]) -> None
     for path in paths:
         is_inside = any(path.startswith(root + "/") for root in roots)
         is_foreign = path.startswith((sys.prefix + "/", sys.base_prefix + "/"))
-        is_own = is_inside and not is_foreign and LIBRARY_FOLDERS.isdisjoint(path.split("/"))
+        is_own = is_inside and not is_foreign and LIBRARY_DIRECTORIES.isdisjoint(path.split("/"))
         if is_own or catalog.copies.counterpart(path):
             events.emit("compiled", path=path)
 
 
-def entries_of(folder: str) -> list[str]:
+def entries_of(directory: str) -> list[str]:
     try:
-        return listdir(folder or ".")
+        return listdir(directory or ".")
     except (OSError, ValueError):
         return []

@@ -42,7 +42,7 @@ def load_native(settings: Settings) -> Any:
         raise ImportError("it is not CPython")
     if "t" in sys.abiflags or hasattr(sys, "getobjects"):
         raise ImportError("its objects have another layout")
-    spec = ModuleSpec("_etio_hook", None, origin=settings.folder + "/_etio_hook.so")
+    spec = ModuleSpec("_etio_hook", None, origin=settings.directory + "/_etio_hook.so")
     return _imp.create_dynamic(spec)
 
 

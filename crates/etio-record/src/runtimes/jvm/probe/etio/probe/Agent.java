@@ -36,11 +36,11 @@ public final class Agent implements ClassFileTransformer {
         this.desk = desk;
     }
 
-    public static void premain(String folder, Instrumentation instrumentation) {
+    public static void premain(String directory, Instrumentation instrumentation) {
         try {
-            Settings settings = new Settings(new File(folder, "jvm-settings"));
-            Desk desk = new Desk(new File(folder));
-            Tests.open(settings, new Report(new File(folder, "events/" + desk.process + ".jsonl")));
+            Settings settings = new Settings(new File(directory, "jvm-settings"));
+            Desk desk = new Desk(new File(directory));
+            Tests.open(settings, new Report(new File(directory, "events/" + desk.process + ".jsonl")));
             Trials.open(instrumentation, desk);
             // Such a transformer comes after JaCoCo's, which knows a class by its original bytes.
             instrumentation.addTransformer(new Agent(settings, desk), true);
@@ -69,7 +69,7 @@ public final class Agent implements ClassFileTransformer {
         }
     }
 
-    /** The folder or jar that a class comes from, unless that is a library's jar. */
+    /** The directory or jar that a class comes from, unless that is a library's jar. */
     private String placeOf(ProtectionDomain domain) {
         CodeSource source = domain == null ? null : domain.getCodeSource();
         URL url = source == null ? null : source.getLocation();

@@ -20,14 +20,14 @@ final class Desk {
     private final DataOutputStream requests;
     private final DataInputStream replies;
 
-    Desk(File folder) throws IOException {
+    Desk(File directory) throws IOException {
         long began = System.nanoTime();
         process = "jvm-" + processId() + "-" + Long.toHexString(began);
         // Opened for writing alone, a pipe with no reader would block for ever.
-        try (RandomAccessFile bell = new RandomAccessFile(new File(folder, "desk"), "rw")) {
+        try (RandomAccessFile bell = new RandomAccessFile(new File(directory, "desk"), "rw")) {
             bell.write(("jvm " + process + "\n").getBytes("UTF-8"));
         }
-        File out = new File(folder, process + ".requests");
+        File out = new File(directory, process + ".requests");
         while (!out.exists()) {
             if (System.nanoTime() - began > PATIENCE_NANOS) {
                 throw new IOException("etio does not answer");
@@ -35,7 +35,7 @@ final class Desk {
             LockSupport.parkNanos(200_000);
         }
         requests = new DataOutputStream(new BufferedOutputStream(new FileOutputStream(out)));
-        File in = new File(folder, process + ".replies");
+        File in = new File(directory, process + ".replies");
         replies = new DataInputStream(new BufferedInputStream(new FileInputStream(in)));
     }
 

@@ -8,7 +8,7 @@ import java.util.List;
 
 /** What the probe tells etio: a line of JSON for each event. */
 final class Report {
-    private static final int LONGEST_MESSAGE = 4000;
+    private static final int MAX_MESSAGE_LENGTH = 4000;
 
     private final FileOutputStream file;
 
@@ -85,7 +85,7 @@ final class Report {
     private static String messageOf(Throwable failure) {
         try {
             String message = failure.getMessage();
-            return message == null ? "" : message.substring(0, Math.min(message.length(), LONGEST_MESSAGE));
+            return message == null ? "" : message.substring(0, Math.min(message.length(), MAX_MESSAGE_LENGTH));
         } catch (RuntimeException broken) {
             return "";
         }

@@ -17,7 +17,7 @@ public final class Trials {
     private static final long PATIENCE_NANOS = 300_000_000L;
     private static final int SLOWDOWN = 5;
     /** A change that runs more often than this is in a loop that it made endless. */
-    private static final int MOST_STEPS = 2_000_000;
+    private static final int MAX_STEPS = 2_000_000;
     private static final String BROKEN = "{\"text\":\"it hangs or crashes\",\"line\":0}";
     private static final String UNCHANGED = "{\"file\":\"\",\"line\":0,\"change\":0,\"description\":\"\"}";
 
@@ -49,7 +49,7 @@ public final class Trials {
 
     /** Changed code calls this. */
     public static void check() {
-        if (++steps > MOST_STEPS) {
+        if (++steps > MAX_STEPS) {
             throw new Error("etio ended this trial");
         }
     }
@@ -122,9 +122,9 @@ public final class Trials {
         thread.start();
         try {
             Throwable failure = task.get(limit, TimeUnit.NANOSECONDS);
-            return steps > MOST_STEPS ? BROKEN : Report.sign(failure, id.split("[#$]")[0]);
+            return steps > MAX_STEPS ? BROKEN : Report.sign(failure, id.split("[#$]")[0]);
         } catch (ExecutionException | TimeoutException broken) {
-            steps = MOST_STEPS;
+            steps = MAX_STEPS;
             thread.interrupt();
             thread.join(1000);
             isSpoilt = thread.isAlive();

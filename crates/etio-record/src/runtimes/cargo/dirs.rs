@@ -1,4 +1,4 @@
-//! Cargo's folders, and which of the files there are its own.
+//! Cargo's directories, and which of the files there are its own.
 
 use std::path::Path;
 
@@ -18,15 +18,14 @@ const CARGO: BuildLayout = BuildLayout {
     ],
     disposable: &[],
 };
-/// `CARGO_TARGET_TMPDIR`. The folder itself must stay, since Cargo makes it only when it compiles.
+/// `CARGO_TARGET_TMPDIR`. The directory itself must stay, since Cargo makes it only when it compiles.
 const CARGO_TEMPORARY: BuildLayout = BuildLayout { output: &[], disposable: &[] };
 
-pub(super) fn layout_of(folder: &Path, view: &View) -> Option<&'static BuildLayout> {
-    let holds = |name: &str| view.exists(&folder.join(name));
+pub(super) fn layout_of(dir: &Path, view: &View) -> Option<&'static BuildLayout> {
+    let holds = |name: &str| view.exists(&dir.join(name));
     if holds(".cargo-lock") || holds(".fingerprint") {
         return Some(&CARGO);
     }
-    let is_temporary =
-        folder.ends_with("tmp") && view.exists(&folder.with_file_name(".rustc_info.json"));
+    let is_temporary = dir.ends_with("tmp") && view.exists(&dir.with_file_name(".rustc_info.json"));
     is_temporary.then_some(&CARGO_TEMPORARY)
 }

@@ -1,4 +1,4 @@
-//! The folders of CMake and Meson, and which of the files there are the tool's own.
+//! The directories of CMake and Meson, and which of the files there are the tool's own.
 
 use std::path::Path;
 
@@ -39,8 +39,8 @@ const MESON: BuildLayout = BuildLayout {
     disposable: &["meson-logs"],
 };
 
-pub(super) fn layout_of(folder: &Path, view: &View) -> Option<&'static BuildLayout> {
-    let holds = |name: &str| view.exists(&folder.join(name));
+pub(super) fn layout_of(dir: &Path, view: &View) -> Option<&'static BuildLayout> {
+    let holds = |name: &str| view.exists(&dir.join(name));
     if holds("CMakeCache.txt") { Some(&CMAKE) } else { holds("meson-private").then_some(&MESON) }
 }
 

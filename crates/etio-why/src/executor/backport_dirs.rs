@@ -1,31 +1,31 @@
-//! Backports tests whose files are compiled together with all others in their folder.
+//! Backports tests whose files are compiled together with all others in their directory.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use etio_git::{File, Id, ObjectStore, Repository};
-use etio_record::{FolderGraft, Texts};
+use etio_record::{DirGraft, Texts};
 use etio_runs::{Runs, TestRun};
 
 use crate::error::Result;
 
-/// The ids of such tests, by their folder.
-pub(super) struct TestFolders<'a>(BTreeMap<&'a str, Vec<&'a str>>);
+/// The ids of such tests, by their directory.
+pub(super) struct TestDirs<'a>(BTreeMap<&'a str, Vec<&'a str>>);
 
-impl<'a> TestFolders<'a> {
+impl<'a> TestDirs<'a> {
     pub(super) fn of(tests: &[&'a TestRun], runs: &'a Runs) -> Self {
-        let mut folders = BTreeMap::<_, Vec<_>>::new();
+        let mut dirs = BTreeMap::<_, Vec<_>>::new();
         for test in tests {
             let path = test.file.map(|file| &*runs.file(file).path);
-            if let Some(path) = path.filter(|path| FolderGraft::takes(path)) {
-                let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
-                folders.entry(folder).or_default().push(&*test.id);
+            if let Some(path) = path.filter(|path| DirGraft::takes(path)) {
+                let dir = path.rsplit_once('/').map_or("", |(dir, _)| dir);
+                dirs.entry(dir).or_default().push(&*test.id);
             }
         }
-        Self(folders)
+        Self(dirs)
     }
 
-    /// `base` with each way to make those folders of `today`'s tests and the `older` ones, in order.
+    /// `base` with each way to make those directories of `today`'s tests and the `older` ones, in order.
     pub(super) fn graft(
         self,
         objects: &ObjectStore,
@@ -39,22 +39,22 @@ impl<'a> TestFolders<'a> {
         let repository = objects.repository();
         let mut replaced = Vec::new();
         let mut models = Vec::new();
-        let mut ways_by_folder = Vec::new();
-        for (folder, tests) in self.0 {
-            replaced.extend(test_files(repository, base, folder)?);
-            let today = test_files(repository, today, folder)?;
-            let older = test_files(repository, older, folder)?;
-            let graft = FolderGraft {
-                folder,
+        let mut ways_by_dir = Vec::new();
+        for (dir, tests) in self.0 {
+            replaced.extend(test_files(repository, base, dir)?);
+            let today = test_files(repository, today, dir)?;
+            let older = test_files(repository, older, dir)?;
+            let graft = DirGraft {
+                dir,
                 tests,
                 today: texts(repository, &today)?,
                 older: texts(repository, &older)?,
             };
-            ways_by_folder.push(graft.ways());
+            ways_by_dir.push(graft.ways());
             models.extend(today.into_iter().chain(older));
         }
         let tree_of = |index: usize| {
-            let ways = ways_by_folder.iter().filter_map(|ways| ways.get(index).or(ways.last()));
+            let ways = ways_by_dir.iter().filter_map(|ways| ways.get(index).or(ways.last()));
             let mut added = Vec::new();
             for (path, text) in ways.flatten() {
                 let content = objects.store(text.as_bytes())?;
@@ -63,13 +63,13 @@ impl<'a> TestFolders<'a> {
             }
             Ok(objects.edit(base, &Vec::from_iter(&replaced), &Vec::from_iter(&added))?)
         };
-        (0..ways_by_folder.iter().map(Vec::len).max().unwrap_or_default()).map(tree_of).collect()
+        (0..ways_by_dir.iter().map(Vec::len).max().unwrap_or_default()).map(tree_of).collect()
     }
 }
 
-fn test_files(repository: &Repository, tree: Id, folder: &str) -> Result<Vec<File>> {
-    let mut files = repository.files_in(tree, folder.as_ref())?;
-    files.retain(|file| file.is_regular() && FolderGraft::takes(&file.path.to_string_lossy()));
+fn test_files(repository: &Repository, tree: Id, dir: &str) -> Result<Vec<File>> {
+    let mut files = repository.files_in(tree, dir.as_ref())?;
+    files.retain(|file| file.is_regular() && DirGraft::takes(&file.path.to_string_lossy()));
     Ok(files)
 }
 

@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempPath;
 
-use crate::janitor::Janitor;
+use crate::cleanup::CleanupGuard;
 
 /// The next content of a file. Unless it is [finished](Self::finish), the file stays as it was and
 /// nothing is left beside it, even if etio is killed.
-pub struct Draft {
+pub struct AtomicFile {
     file: File,
     /// `None` for a device or a pipe, which cannot be replaced and is written in place.
     swap: Option<Swap>,
@@ -20,10 +20,10 @@ pub struct Draft {
 struct Swap {
     own: TempPath,
     target: PathBuf,
-    _janitor: Janitor,
+    _guard: CleanupGuard,
 }
 
-impl Draft {
+impl AtomicFile {
     pub fn of(path: &Path) -> io::Result<Self> {
         Self::limited_to(path, u32::MAX)
     }
@@ -40,14 +40,14 @@ impl Draft {
         }
         let mode = old.map_or(0o666, |old| old.permissions().mode()) & permissions;
         let create = |own: &Path| {
-            let janitor = Janitor::hire(r#"rm -f "$1""#, std::path::absolute(own)?)?;
-            Ok((File::options().write(true).create_new(true).mode(mode).open(own)?, janitor))
+            let guard = CleanupGuard::spawn(r#"rm -f "$1""#, std::path::absolute(own)?)?;
+            Ok((File::options().write(true).create_new(true).mode(mode).open(own)?, guard))
         };
         let target = target(path);
         let mut namer = tempfile::Builder::new();
-        let made = namer.prefix(".etio-").rand_bytes(12).make_in(folder_of(&target), create)?;
-        let ((file, _janitor), own) = made.into_parts();
-        Ok(Self { file, swap: Some(Swap { own, target, _janitor }) })
+        let made = namer.prefix(".etio-").rand_bytes(12).make_in(dir_of(&target), create)?;
+        let ((file, _guard), own) = made.into_parts();
+        Ok(Self { file, swap: Some(Swap { own, target, _guard }) })
     }
 
     pub fn finish(self) -> io::Result<()> {
@@ -60,19 +60,19 @@ impl Draft {
     pub fn check(path: &Path) -> io::Result<()> {
         let explain = |error: io::Error| match error.kind() {
             io::ErrorKind::NotFound => {
-                io::Error::other("its folder does not exist; create it first")
+                io::Error::other("its directory does not exist; create it first")
             }
             kind => kind.into(),
         };
         match fs::metadata(path) {
             Ok(found) if found.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
             Ok(found) if !found.is_file() => Ok(()),
-            _ => tempfile::tempfile_in(folder_of(&target(path))).map(drop).map_err(explain),
+            _ => tempfile::tempfile_in(dir_of(&target(path))).map(drop).map_err(explain),
         }
     }
 }
 
-impl Write for Draft {
+impl Write for AtomicFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.file.write(bytes)
     }
@@ -87,7 +87,7 @@ fn target(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| Path::new(".").join(path))
 }
 
-fn folder_of(target: &Path) -> &Path {
+fn dir_of(target: &Path) -> &Path {
     target.parent().unwrap_or(target)
 }
 
@@ -97,18 +97,18 @@ mod tests {
 
     #[test]
     fn only_a_finished_draft_replaces_the_file_behind_a_link() {
-        let folder = tempfile::tempdir().unwrap();
-        let (file, link) = (folder.path().join("file"), folder.path().join("link"));
+        let dir = tempfile::tempdir().unwrap();
+        let (file, link) = (dir.path().join("file"), dir.path().join("link"));
         fs::write(&file, "old").unwrap();
         std::os::unix::fs::symlink(&file, &link).unwrap();
 
-        Draft::of(&link).unwrap().write_all(b"half").unwrap();
+        AtomicFile::of(&link).unwrap().write_all(b"half").unwrap();
         assert_eq!(fs::read_to_string(&file).unwrap(), "old");
-        let mut draft = Draft::of(&link).unwrap();
+        let mut draft = AtomicFile::of(&link).unwrap();
         draft.write_all(b"new").unwrap();
         draft.finish().unwrap();
         assert_eq!(fs::read_to_string(&file).unwrap(), "new");
         assert!(link.is_symlink());
-        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 2);
+        assert_eq!(fs::read_dir(dir.path()).unwrap().count(), 2);
     }
 }

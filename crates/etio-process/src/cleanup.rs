@@ -9,17 +9,17 @@ use std::process::{Child, Command, Stdio};
 ///
 /// Dropping it closes the pipe. So does the kernel after `kill -9`, when no destructor runs.
 #[derive(Debug)]
-pub(crate) struct Janitor(Child);
+pub(crate) struct CleanupGuard(Child);
 
-impl Janitor {
+impl CleanupGuard {
     /// `chore` is a shell script, which finds `subject` in `$1`, and what it was last told in
     /// `$told`.
-    pub(crate) fn hire(chore: &'static str, subject: impl AsRef<OsStr>) -> io::Result<Self> {
+    pub(crate) fn spawn(chore: &'static str, subject: impl AsRef<OsStr>) -> io::Result<Self> {
         Command::new("/bin/sh")
             .args([
                 "-c",
                 &format!("while read -r line; do told=$line; done; {chore}"),
-                "etio-janitor",
+                "etio-cleanup",
             ])
             .arg(subject)
             .current_dir("/")
@@ -33,7 +33,7 @@ impl Janitor {
     }
 
     /// Has the chore begin now, without waiting for its end.
-    pub(crate) fn begin_chore(&mut self) {
+    pub(crate) fn start_cleanup(&mut self) {
         self.0.stdin = None;
     }
 
@@ -46,7 +46,7 @@ impl Janitor {
     }
 }
 
-impl Drop for Janitor {
+impl Drop for CleanupGuard {
     fn drop(&mut self) {
         // Waiting closes the pipe first. If it fails, nobody is left to tell.
         let _ = self.0.wait();

@@ -8,11 +8,11 @@ use walkdir::WalkDir;
 
 use super::{FilePair, Header, Input, InputError, lossy};
 
-const SIDE_FOLDERS: [[&str; 2]; 2] = [["before", "old"], ["after", "new"]];
+const SIDE_DIRS: [[&str; 2]; 2] = [["before", "old"], ["after", "new"]];
 const SIDE_SUFFIXES: [&str; 2] = ["_s", "_t"];
 
 /// Revisions whose versions are files.
-pub struct Folders {
+pub struct Dirs {
     revisions: Vec<(String, Vec<OnDisk>)>,
 }
 
@@ -25,8 +25,8 @@ struct OnDisk {
     needs_both: bool,
 }
 
-impl Folders {
-    /// The pairs in a folder, in any of three layouts:
+impl Dirs {
+    /// The pairs in a directory, in any of three layouts:
     ///
     /// - `REVISION/…/Name_s.java` and `Name_t.java`, as Coming has them;
     /// - `before/REVISION/Name.java` and `after/REVISION/Name.java`;
@@ -36,15 +36,14 @@ impl Folders {
         for path in files_in(root)? {
             let by_suffix = place_by_suffix(&path);
             let needs_both = by_suffix.is_some();
-            if let Some((revision, key, side)) = by_suffix.or_else(|| place_by_folder(root, &path))
-            {
+            if let Some((revision, key, side)) = by_suffix.or_else(|| place_by_dir(root, &path)) {
                 let pair = revisions.entry(revision).or_default().entry(key).or_default();
                 (pair.versions[side], pair.needs_both) = (Some(root.join(path)), needs_both);
             }
         }
         if revisions.is_empty() {
             return Err(InputError::Other(format!(
-                "{} holds no pairs of files; they are `Name_s.java` and `Name_t.java`, or lie in folders `before` and `after`",
+                "{} holds no pairs of files; they are `Name_s.java` and `Name_t.java`, or lie in directories `before` and `after`",
                 root.display()
             )));
         }
@@ -56,12 +55,12 @@ impl Folders {
         Ok(Self { revisions })
     }
 
-    /// One revision: two files, or the files of two folders by their paths.
+    /// One revision: two files, or the files of two directories by their paths.
     pub fn pair(old: &Path, new: &Path) -> Result<Self, InputError> {
-        let is_folder =
+        let is_dir =
             |path: &Path| fs::metadata(path).map(|it| it.is_dir()).map_err(unreadable(path));
         let mut pairs: BTreeMap<PathBuf, OnDisk> = BTreeMap::new();
-        match (is_folder(old)?, is_folder(new)?) {
+        match (is_dir(old)?, is_dir(new)?) {
             (true, true) => {
                 for (side, root) in [old, new].into_iter().enumerate() {
                     for path in files_in(root)? {
@@ -78,7 +77,7 @@ impl Folders {
             _ => {
                 let (old, new) = (old.display(), new.display());
                 return Err(InputError::Other(format!(
-                    "of {old} and {new}, one is a folder and one is not"
+                    "of {old} and {new}, one is a directory and one is not"
                 )));
             }
         }
@@ -89,9 +88,9 @@ impl Folders {
 
     /// Two files that go by other names, as the temporary files of git do.
     pub fn pair_named(old: &Path, new: &Path, names: [String; 2]) -> Result<Self, InputError> {
-        let mut folders = Self::pair(old, new)?;
-        folders.revisions[0].1.iter_mut().for_each(|pair| pair.names = Some(names.clone()));
-        Ok(folders)
+        let mut dirs = Self::pair(old, new)?;
+        dirs.revisions[0].1.iter_mut().for_each(|pair| pair.names = Some(names.clone()));
+        Ok(dirs)
     }
 
     /// Keeps the revisions whose names pass a test.
@@ -100,7 +99,7 @@ impl Folders {
     }
 }
 
-impl Input for Folders {
+impl Input for Dirs {
     fn count(&self) -> usize {
         self.revisions.len()
     }
@@ -148,7 +147,7 @@ fn unreadable(path: &Path) -> impl Fn(io::Error) -> InputError {
     |cause| InputError::Unreadable { path: path.to_owned(), cause }
 }
 
-/// The files below a folder, from there. Links to files count; git's own folder does not.
+/// The files below a directory, from there. Links to files count; git's own directory does not.
 fn files_in(root: &Path) -> Result<Vec<PathBuf>, InputError> {
     let mut files = Vec::new();
     for entry in
@@ -171,7 +170,7 @@ type Placed = (String, PathBuf, usize);
 fn place_by_suffix(path: &Path) -> Option<Placed> {
     let stem = path.file_stem()?.to_str()?;
     let side = SIDE_SUFFIXES.iter().position(|suffix| stem.ends_with(suffix))?;
-    if path.iter().any(|part| SIDE_FOLDERS.as_flattened().iter().any(|name| part == *name)) {
+    if path.iter().any(|part| SIDE_DIRS.as_flattened().iter().any(|name| part == *name)) {
         return None;
     }
     let shared =
@@ -180,10 +179,10 @@ fn place_by_suffix(path: &Path) -> Option<Placed> {
     Some((lossy(Path::new(shared.iter().next()?)), shared, side))
 }
 
-fn place_by_folder(root: &Path, path: &Path) -> Option<Placed> {
+fn place_by_dir(root: &Path, path: &Path) -> Option<Placed> {
     let parts: Vec<_> = path.iter().collect();
     let (at, side) = parts.iter().enumerate().find_map(|(at, part)| {
-        Some((at, SIDE_FOLDERS.iter().position(|names| names.iter().any(|name| part == name))?))
+        Some((at, SIDE_DIRS.iter().position(|names| names.iter().any(|name| part == name))?))
     })?;
     let (above, below): (PathBuf, PathBuf) =
         (parts[..at].iter().collect(), parts[at + 1..].iter().collect());

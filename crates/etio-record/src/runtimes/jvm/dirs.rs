@@ -1,4 +1,4 @@
-//! The folders of Maven and Gradle, and which of the files there are the tool's own.
+//! The directories of Maven and Gradle, and which of the files there are the tool's own.
 
 use std::fs;
 use std::path::Path;
@@ -27,11 +27,11 @@ const GRADLE: BuildLayout = BuildLayout {
     disposable: &["jacoco", "reports", "test-results"],
 };
 
-pub(super) fn layout_of(folder: &Path, view: &View) -> Option<&'static BuildLayout> {
-    if folder.ends_with("target") && view.exists(&folder.with_file_name("pom.xml")) {
+pub(super) fn layout_of(dir: &Path, view: &View) -> Option<&'static BuildLayout> {
+    if dir.ends_with("target") && view.exists(&dir.with_file_name("pom.xml")) {
         Some(&MAVEN)
     } else {
-        (folder.ends_with("build") && is_in_gradle_project(folder, view)).then_some(&GRADLE)
+        (dir.ends_with("build") && is_in_gradle_project(dir, view)).then_some(&GRADLE)
     }
 }
 

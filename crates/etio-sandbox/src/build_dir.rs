@@ -15,8 +15,8 @@ use wildmatch::WildMatch;
 use crate::files::{entries, rebased};
 use crate::{Classifier, Role, View};
 
-/// What a build tool keeps in its folder, at any depth. A name may have `*` in it, and that of a
-/// folder stands for all within.
+/// What a build tool keeps in its directory, at any depth. A name may have `*` in it, and that of a
+/// directory stands for all within.
 #[derive(Debug, PartialEq, Eq)]
 pub struct BuildLayout {
     /// Its output and its records, besides what counts as build output or packages anywhere.
@@ -36,7 +36,7 @@ fn matches_any(name: &OsStr, patterns: &[&str]) -> bool {
     patterns.iter().any(|pattern| WildMatch::new(pattern).matches(&name))
 }
 
-pub(crate) struct BuildFolder<'a> {
+pub(crate) struct BuildDir<'a> {
     /// Where its files are stored, and where `view` has them.
     pub(crate) stored: &'a Path,
     pub(crate) shown: &'a Path,
@@ -50,19 +50,19 @@ pub(crate) struct BuildFolder<'a> {
 pub(crate) struct Contents {
     output: Vec<PathBuf>,
     pub(crate) disposable: Vec<PathBuf>,
-    /// Other files, and the folders that hold no output. A folder comes after what is in it.
+    /// Other files, and the directories that hold no output. A directory comes after what is in it.
     pub(crate) unknown: Vec<(PathBuf, Metadata)>,
 }
 
-impl BuildFolder<'_> {
+impl BuildDir<'_> {
     pub(crate) fn contents(&self) -> Contents {
         let mut contents = Contents::default();
         self.sort_entries(self.stored, &mut contents);
         contents
     }
 
-    fn sort_entries(&self, folder: &Path, contents: &mut Contents) {
-        for stored in entries(folder) {
+    fn sort_entries(&self, dir: &Path, contents: &mut Contents) {
+        for stored in entries(dir) {
             let name = stored.file_name().unwrap_or_default();
             if self.layout.is_output(name) {
                 contents.output.push(stored);
