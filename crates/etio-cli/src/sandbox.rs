@@ -11,11 +11,8 @@ use etio_sandbox::{Policy, Sandbox, Tier};
 use crate::context::Context;
 use crate::status::Usage;
 
-/// It makes etio begin with the second tier, so that this can be tried on any machine.
+/// Names the first tier to try, so that each can be tested on one machine.
 const TIER_VARIABLE: &str = "ETIO_SANDBOX";
-const HOW_TO_GET_NAMESPACES: &str = "allow unprivileged user namespaces. On Ubuntu 24.04 and GitHub's \
-    runners, run `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`; docs/sandbox.md has \
-    the way for Docker";
 
 #[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Sandbox")]
@@ -57,9 +54,10 @@ fn first_tier() -> Result<Tier, Usage> {
     match env::var(TIER_VARIABLE).unwrap_or_default().as_str() {
         "" | "namespaces" => Ok(Tier::Namespaces),
         "landlock" => Ok(Tier::Landlock),
-        other => {
-            Err(Usage(format!("{TIER_VARIABLE} is `namespaces` or `landlock`, not `{other}`")))
-        }
+        "seatbelt" => Ok(Tier::Seatbelt),
+        other => Err(Usage(format!(
+            "{TIER_VARIABLE} is `namespaces`, `landlock` or `seatbelt`, not `{other}`"
+        ))),
     }
 }
 
@@ -70,10 +68,13 @@ pub(crate) fn check() -> Result<Check> {
         Ok(sandbox) if sandbox.tier() == Tier::Namespaces => {
             Check::new(subject, Ok("namespaces, at the project's own path".to_owned()), "")
         }
+        Ok(sandbox) if sandbox.tier() == Tier::Seatbelt => {
+            Check::new(subject, Ok("Seatbelt, in a copy of the project".to_owned()), "")
+        }
         Ok(sandbox) => {
             let obstacle = match sandbox.obstacle() {
                 Some(obstacle) => {
-                    format!("they fail here ({obstacle}). To get them, {HOW_TO_GET_NAMESPACES}")
+                    format!("they fail here ({obstacle}). To get them, {}", Sandbox::ADVICE)
                 }
                 None => format!("{TIER_VARIABLE} is set"),
             };
@@ -83,6 +84,6 @@ pub(crate) fn check() -> Result<Check> {
             );
             Check::new(subject, Ok(detail), "")
         }
-        Err(error) => Check::new(subject, Err(error.to_string()), HOW_TO_GET_NAMESPACES),
+        Err(error) => Check::new(subject, Err(error.to_string()), Sandbox::ADVICE),
     })
 }

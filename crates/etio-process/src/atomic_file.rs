@@ -14,11 +14,11 @@ use crate::cleanup::CleanupGuard;
 pub struct AtomicFile {
     file: File,
     /// `None` for a device or a pipe, which cannot be replaced and is written in place.
-    swap: Option<Swap>,
+    replacement: Option<Replacement>,
 }
 
-struct Swap {
-    own: TempPath,
+struct Replacement {
+    temporary: TempPath,
     target: PathBuf,
     _guard: CleanupGuard,
 }
@@ -36,24 +36,24 @@ impl AtomicFile {
     fn limited_to(path: &Path, permissions: u32) -> io::Result<Self> {
         let old = fs::metadata(path).ok();
         if old.as_ref().is_some_and(|old| !old.is_file()) {
-            return Ok(Self { file: File::create(path)?, swap: None });
+            return Ok(Self { file: File::create(path)?, replacement: None });
         }
         let mode = old.map_or(0o666, |old| old.permissions().mode()) & permissions;
-        let create = |own: &Path| {
-            let guard = CleanupGuard::spawn(r#"rm -f "$1""#, std::path::absolute(own)?)?;
-            Ok((File::options().write(true).create_new(true).mode(mode).open(own)?, guard))
+        let create = |temporary: &Path| {
+            let guard = CleanupGuard::spawn(r#"rm -f "$1""#, std::path::absolute(temporary)?)?;
+            Ok((File::options().write(true).create_new(true).mode(mode).open(temporary)?, guard))
         };
         let target = target(path);
         let mut namer = tempfile::Builder::new();
         let made = namer.prefix(".etio-").rand_bytes(12).make_in(dir_of(&target), create)?;
-        let ((file, _guard), own) = made.into_parts();
-        Ok(Self { file, swap: Some(Swap { own, target, _guard }) })
+        let ((file, _guard), temporary) = made.into_parts();
+        Ok(Self { file, replacement: Some(Replacement { temporary, target, _guard }) })
     }
 
     pub fn finish(self) -> io::Result<()> {
-        let Some(swap) = self.swap else { return Ok(()) };
+        let Some(replacement) = self.replacement else { return Ok(()) };
         self.file.sync_all()?;
-        Ok(swap.own.persist(swap.target)?)
+        Ok(replacement.temporary.persist(replacement.target)?)
     }
 
     /// Fails as writing would, and touches nothing.
@@ -96,7 +96,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_a_finished_draft_replaces_the_file_behind_a_link() {
+    fn only_a_finished_file_replaces_the_one_behind_a_link() {
         let dir = tempfile::tempdir().unwrap();
         let (file, link) = (dir.path().join("file"), dir.path().join("link"));
         fs::write(&file, "old").unwrap();
@@ -104,9 +104,9 @@ mod tests {
 
         AtomicFile::of(&link).unwrap().write_all(b"half").unwrap();
         assert_eq!(fs::read_to_string(&file).unwrap(), "old");
-        let mut draft = AtomicFile::of(&link).unwrap();
-        draft.write_all(b"new").unwrap();
-        draft.finish().unwrap();
+        let mut new_file = AtomicFile::of(&link).unwrap();
+        new_file.write_all(b"new").unwrap();
+        new_file.finish().unwrap();
         assert_eq!(fs::read_to_string(&file).unwrap(), "new");
         assert!(link.is_symlink());
         assert_eq!(fs::read_dir(dir.path()).unwrap().count(), 2);

@@ -1,17 +1,17 @@
-//! The directory for what etio stores unasked. Only the user can read it.
+//! etio's cache directory. Only the user can read it.
 
 use std::fs::{self, DirBuilder, Permissions};
+use std::io;
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
-use std::{env, io};
 
 const PRIVATE_MODE: u32 = 0o700;
 
 /// It may not exist yet. Whoever writes below it calls [`create_private_dir`] first.
 pub fn cache_dir() -> Option<PathBuf> {
-    let given = env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
-    let mut places = given.into_iter().chain(env::home_dir().map(|home| home.join(".cache")));
-    let dir = places.find(|place| place.is_absolute())?.join("etio");
+    let dir = xdg::BaseDirectories::with_prefix("etio").get_cache_home()?;
+    // The library ends the path with a slash, which callers would show.
+    let dir: PathBuf = dir.components().collect();
     // If this fails, the directory is absent or cannot be changed. It may still hold a probe to use.
     let _ = make_private(&dir);
     Some(dir)

@@ -50,14 +50,16 @@ pub fn read_cases(path: &Path) -> Result<Vec<Case>, CasesError> {
     let unreadable = |cause| CasesError::Unreadable { path: path.to_owned(), cause };
     let malformed = |line, problem| CasesError::Malformed { path: path.to_owned(), line, problem };
     let text = etio_text::read(path).map_err(unreadable)?;
-    let (mut cases, mut names) = (Vec::new(), HashSet::new());
+    let mut cases = Vec::new();
+    let mut names = HashSet::new();
     let mut values = serde_json::Deserializer::from_str(&text).into_iter::<Value>();
-    let (mut line, mut counted) = (1, 0);
+    let mut line = 1;
+    let mut counted = 0;
     while let Some(value) = values.next() {
         let value = value.map_err(|error| {
             let is_pasted = text.lines().nth(error.line().max(1) - 1).unwrap_or("").contains('“');
-            let mend = if is_pasted { "; use straight quotes" } else { "" };
-            malformed(error.line(), format!("this is not JSON ({error}){mend}"))
+            let hint = if is_pasted { "; use straight quotes" } else { "" };
+            malformed(error.line(), format!("this is not JSON ({error}){hint}"))
         })?;
         line += text[counted..values.byte_offset()].matches('\n').count();
         counted = values.byte_offset();
@@ -81,19 +83,19 @@ impl Case {
         let fields: Map<_, _> = (fields.into_iter().filter(|(_, value)| !value.is_null()))
             .map(|(key, value)| (key.trim().to_lowercase().replace('-', "_"), value))
             .collect();
-        // Other keys are the user's own notes, unless they look like a slip.
+        // Other keys are the user's own notes, unless they look like a typing mistake.
         for key in fields.keys().filter(|key| !KEYS.contains(&key.as_str())) {
             if let Some(nearest) = etio_text::nearest(key, KEYS) {
                 return Err(format!("a case has no `{key}`; did you mean `{nearest}`?"));
             }
         }
-        let words = fields.get("command").and_then(Value::as_array).filter(|it| !it.is_empty());
-        let command = words.and_then(|words| words.iter().map(word).collect());
+        let argv = fields.get("command").and_then(Value::as_array).filter(|it| !it.is_empty());
+        let command = argv.and_then(|argv| argv.iter().map(as_text).collect());
         let status = fields.get("expect_status").map(|status| {
             status.as_u64().filter(|&it| it < 256).ok_or("`expect_status` is from 0 to 255")
         });
         Ok(Self {
-            name: fields.get("name").and_then(word).unwrap_or_else(|| format!("case {number}")),
+            name: fields.get("name").and_then(as_text).unwrap_or_else(|| format!("case {number}")),
             command: command.ok_or(r#"`command` is a list of words, as in ["./sort", "-n"]"#)?,
             stdin: content(&fields, "stdin", "stdin_file", path)?,
             expected_stdout: content(&fields, "expect_stdout", "expect_file", path)?,
@@ -102,7 +104,7 @@ impl Case {
     }
 }
 
-fn word(value: &Value) -> Option<String> {
+fn as_text(value: &Value) -> Option<String> {
     value.as_str().map(str::to_owned).or_else(|| value.as_number().map(ToString::to_string))
 }
 
@@ -146,6 +148,12 @@ mod tests {
         let cases = read(&format!("\u{feff}{a}\r\n\r\n{b}")).unwrap();
         assert_eq!(read(&format!("[\n{a},\n{b}\n]")).unwrap(), cases);
         assert_eq!((&*cases[0].command[1], &*cases[1].name), ("1", "case 2"));
+    }
+
+    #[test]
+    fn null_is_the_same_as_a_missing_key() {
+        let with_null = r#"{"command": ["p"], "expect_status": null, "stdin": null}"#;
+        assert_eq!(read(with_null).unwrap(), read(r#"{"command": ["p"]}"#).unwrap());
     }
 
     #[test]

@@ -1,38 +1,29 @@
-//! A command, with every process that it starts.
+//! A running command whose output is passed on line by line.
 
-use std::fs::File;
 use std::io;
-use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Command, ExitStatus, Stdio};
-use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
-use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use etio_core::{Interrupted, Watcher};
-use rustix::process::{
-    Pid, Signal, getpgid, kill_process, kill_process_group, pidfd_send_signal, test_kill_process,
-};
+use rustix::process::{Pid, Signal, getpgid, kill_process, test_kill_process};
 
-use crate::cleanup::CleanupGuard;
 use crate::output::Output;
-use crate::usage::{self, Usage};
+use crate::platform;
+use crate::process_group::{POLLING_INTERVAL, ProcessGroup};
+use crate::usage::Usage;
 
-pub(crate) const TICK: Duration = Duration::from_millis(25);
 /// After Ctrl-C a test runner gets this long to tear its fixtures down.
-const GRACE: Duration = Duration::from_secs(2);
+const GRACE_PERIOD: Duration = Duration::from_secs(2);
 /// A daemon that left the process group may hold the output open for ever.
-const LAST_OUTPUT: Duration = Duration::from_millis(200);
+const MAX_WAIT_FOR_OUTPUT: Duration = Duration::from_millis(200);
 const SHOWN_LINES: usize = 15;
 
 /// A running command in a process group of its own, with no input and its output captured.
 /// The whole group is killed when this is dropped, or when etio dies.
 pub struct Child {
-    group: Pid,
-    exit: Receiver<(ExitStatus, Usage)>,
-    status: Option<(ExitStatus, Usage)>,
+    group: ProcessGroup,
     output: Output,
-    guard: CleanupGuard,
     /// The command's own `/proc`, if it has process ids of its own.
     own_ids: Option<PathBuf>,
 }
@@ -52,7 +43,7 @@ impl Ended {
     }
 }
 
-/// The end of a program's output, to follow a sentence.
+/// The last lines of a program's output, as text to append to a sentence that has no full stop.
 pub fn quote_output(output: &str) -> String {
     let lines: Vec<_> = output.lines().filter(|line| !line.trim().is_empty()).collect();
     match &lines[lines.len().saturating_sub(SHOWN_LINES)..] {
@@ -64,14 +55,9 @@ pub fn quote_output(output: &str) -> String {
 impl Child {
     pub fn spawn(mut command: Command) -> io::Result<Self> {
         let (reader, writer) = io::pipe()?;
-        command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer).process_group(0);
-        let mut child = command.spawn()?;
-        let (group, began) = (Pid::from_child(&child), Instant::now());
-        let guard = CleanupGuard::spawn(r#"kill -s KILL -- "-$1""#, child.id().to_string())
-            .inspect_err(|_| drop(child.kill()))?;
-        let (sender, exit) = channel();
-        thread::spawn(move || usage::wait(child, began).map(|ended| sender.send(ended)));
-        Ok(Self { group, exit, status: None, output: Output::read(reader), guard, own_ids: None })
+        command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
+        let (group, ()) = ProcessGroup::spawn(command, |_| {})?;
+        Ok(Self { group, output: Output::read(reader), own_ids: None })
     }
 
     /// For a command in a namespace of process ids. Its processes are then named by their ids there.
@@ -79,30 +65,25 @@ impl Child {
         Self { own_ids: Some(proc_dir), ..self }
     }
 
-    /// That of its first process, as etio sees it.
+    /// The id of the command's first process, as etio sees it.
     pub fn id(&self) -> u32 {
-        self.group.as_raw_pid().unsigned_abs()
+        self.group.id.as_raw_pid().unsigned_abs()
     }
 
     /// Waits a moment, and tells whether the command still runs.
     pub fn is_running(&mut self, watcher: &dyn Watcher) -> Result<bool, Interrupted> {
         if let Err(interrupted) = watcher.check() {
-            self.signal(Signal::INT);
-            let _ = self.exit.recv_timeout(GRACE);
+            self.group.signal(Signal::INT);
+            self.group.has_ended_within(GRACE_PERIOD);
             return Err(interrupted);
         }
         self.output.drain(Duration::ZERO, watcher);
-        match self.exit.recv_timeout(TICK) {
-            Ok(status) => self.status = Some(status),
-            Err(RecvTimeoutError::Timeout) => return Ok(true),
-            Err(RecvTimeoutError::Disconnected) => {}
-        }
-        Ok(false)
+        Ok(!self.group.has_ended_within(POLLING_INTERVAL))
     }
 
     /// Kills the whole group.
     pub fn kill(&self) {
-        self.signal(Signal::KILL);
+        self.group.signal(Signal::KILL);
     }
 
     /// Whether this process is alive, as far as etio can see.
@@ -118,12 +99,14 @@ impl Child {
         self.signal_one(process, Signal::URG);
     }
 
-    /// Kills one process of the group or below it. An id from elsewhere, such as a container, may be a
-    /// stranger's here, so then the whole group goes instead.
+    /// Kills one process of the group or a descendant of one, since runners such as nextest give each
+    /// test a group of its own. An id that was reported from a container may belong to an unrelated
+    /// process here, so for any other id the whole group is killed instead.
     pub fn kill_one(&self, process: i32) {
         let is_own = |&process: &Pid| {
-            let mut ancestors = std::iter::successors(Some(process), |&child| parent_of(child));
-            ancestors.any(|ancestor| getpgid(Some(ancestor)) == Ok(self.group))
+            let mut ancestors =
+                std::iter::successors(Some(process), |&child| platform::parent_of(child));
+            ancestors.any(|ancestor| getpgid(Some(ancestor)) == Ok(self.group.id))
         };
         if self.own_ids.is_some() || Pid::from_raw(process).as_ref().is_some_and(is_own) {
             self.signal_one(process, Signal::KILL);
@@ -132,12 +115,11 @@ impl Child {
         }
     }
 
+    /// The only failure is that the process is gone already.
     fn signal_one(&self, process: i32, signal: Signal) {
-        // The only failure is that the process is gone already.
         match &self.own_ids {
             Some(dir) => {
-                let own_dir = File::open(dir.join(process.to_string()));
-                let _ = own_dir.map(|dir| pidfd_send_signal(dir, signal));
+                drop(platform::signal_in_namespace(&dir.join(process.to_string()), signal))
             }
             None => drop(Pid::from_raw(process).map(|process| kill_process(process, signal))),
         }
@@ -146,22 +128,11 @@ impl Child {
     /// Waits for the command to end, and kills what it left running.
     pub fn wait(mut self, watcher: &dyn Watcher) -> Result<Ended, Interrupted> {
         while self.is_running(watcher)? {}
-        drop(self.guard);
-        self.output.drain(LAST_OUTPUT, watcher);
-        let (status, usage) = self.status.unwrap_or_default();
+        let (status, usage) = self.group.status.unwrap_or_default();
+        drop(self.group);
+        self.output.drain(MAX_WAIT_FOR_OUTPUT, watcher);
         Ok(Ended { status, output: self.output.into_tail(), usage })
     }
-
-    fn signal(&self, signal: Signal) {
-        // The only failure is that the group is gone already.
-        let _ = kill_process_group(self.group, signal);
-    }
-}
-
-/// Known on Linux only. Runners such as nextest give each test a group of its own.
-fn parent_of(process: Pid) -> Option<Pid> {
-    let status = std::fs::read_to_string(format!("/proc/{}/stat", process.as_raw_pid())).ok()?;
-    Pid::from_raw(status.rsplit_once(") ")?.1.split(' ').nth(1)?.parse().ok()?)
 }
 
 #[cfg(test)]

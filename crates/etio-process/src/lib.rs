@@ -1,8 +1,8 @@
 //! Child processes and scratch directories that never outlive etio, not even when it is killed.
 //!
-//! A [`Child`] is a command with everything that it starts. A [`ScratchDir`] is a private directory.
-//! A [`Runner`] makes many short runs, such as those of a file of [`Case`]s. A [`AtomicFile`] replaces a
-//! file whole or not at all.
+//! A [`Child`] is a running command with every process that it starts. [`run_with_input`] runs one to
+//! its end, as for a [`Case`]. A [`ScratchDir`] is a private temporary directory. An [`AtomicFile`]
+//! replaces a file whole or not at all.
 //!
 //! ```
 //! use std::process::Command;
@@ -16,22 +16,33 @@
 
 mod atomic_file;
 mod cache;
+mod capture;
 mod cases;
 mod child;
 mod cleanup;
 mod files;
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(any(target_os = "macos", test))]
+#[cfg_attr(target_os = "linux", expect(dead_code, unreachable_pub, reason = "only its tests run"))]
+mod macos;
 mod output;
-mod runner;
+mod process_group;
 mod scratch;
 pub mod toolchain;
 mod usage;
 
 pub use atomic_file::AtomicFile;
 pub use cache::{cache_dir, create_private_dir};
+pub use capture::{Finished, run_with_input};
 pub use cases::{Case, CasesError, Content, read_cases};
 pub use child::{Child, Ended, quote_output};
-pub use files::{copy_with_time, make_pipe};
+pub use files::copy_with_time;
+#[cfg(target_os = "linux")]
+use linux as platform;
+#[cfg(target_os = "macos")]
+use macos as platform;
 pub use output::without_colors;
-pub use runner::{Finished, Runner};
+pub use platform::make_pipe;
 pub use scratch::{ScratchDir, wait_for_removals};
 pub use usage::Usage;

@@ -40,9 +40,9 @@ impl Output {
         Self { lines, tail: VecDeque::new() }
     }
 
-    /// Takes what has arrived, and what arrives within `patience` unless the pipe closes first.
-    pub(crate) fn drain(&mut self, patience: Duration, watcher: &dyn Watcher) {
-        let deadline = Instant::now() + patience;
+    /// Takes what has arrived, and what arrives within `timeout` unless the pipe closes first.
+    pub(crate) fn drain(&mut self, timeout: Duration, watcher: &dyn Watcher) {
+        let deadline = Instant::now() + timeout;
         for _ in 0..2 * QUEUED_LINES {
             let left = deadline.saturating_duration_since(Instant::now());
             let Ok(line) = self.lines.recv_timeout(left) else { break };

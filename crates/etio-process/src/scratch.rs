@@ -1,4 +1,4 @@
-//! Directories and files that go when etio does.
+//! Temporary directories that are removed however etio ends.
 
 use std::fs::DirBuilder;
 use std::io;
@@ -10,14 +10,14 @@ use std::time::{Duration, Instant};
 
 use crate::cleanup::CleanupGuard;
 
-/// The second try outlasts a dying child that still writes, and directories that a test locked. If etio was
-/// killed, such a child may even make the directory anew.
+/// A second attempt is made after a second. A dying child may still have been writing, or a test may
+/// have made a directory read-only. If etio was killed, such a child may even recreate the directory.
 const REMOVE: &str =
-    r#"rm -rf "$1" && [ -n "$told" ] || { sleep 1; chmod -R u+rwX "$1"; rm -rf "$1"; }"#;
+    r#"rm -rf "$1" && [ -n "$requested" ] || { sleep 1; chmod -R u+rwX "$1"; rm -rf "$1"; }"#;
 
 const POLLING_INTERVAL: Duration = Duration::from_millis(2);
 
-/// The removals that are under way. They go on after etio has ended.
+/// The removals that are under way. They continue after etio has ended.
 static REMOVALS: Mutex<Vec<CleanupGuard>> = Mutex::new(Vec::new());
 
 fn unfinished_removals() -> MutexGuard<'static, Vec<CleanupGuard>> {
@@ -35,7 +35,7 @@ pub fn wait_for_removals(limit: Duration) {
 }
 
 /// A new directory among the system's temporary files. Its removal begins on drop or when etio dies,
-/// and goes on in the background.
+/// and continues in the background.
 #[derive(Debug)]
 pub struct ScratchDir {
     path: PathBuf,
@@ -48,8 +48,8 @@ impl ScratchDir {
     }
 
     pub fn within(parent: &Path) -> io::Result<Self> {
-        // The guard comes first, so that no kill can fall between the two. The name is long enough
-        // not to be another directory's.
+        // The guard starts before the directory exists, so that the directory is removed whenever etio
+        // is killed. The name is random and long, so it cannot be that of another directory.
         let create = |path: &Path| {
             let guard = CleanupGuard::spawn(REMOVE, path)?;
             DirBuilder::new().mode(0o700).create(path).map(|()| guard)
@@ -69,7 +69,6 @@ impl ScratchDir {
 impl Drop for ScratchDir {
     fn drop(&mut self) {
         if let Some(guard) = &mut self.guard {
-            guard.tell("dropped");
             guard.start_cleanup();
         }
         unfinished_removals().extend(self.guard.take());

@@ -19,7 +19,7 @@ pub enum ToolchainError {
     Cache(#[from] io::Error),
     #[error("{} would not pass as one word to a compiler; XDG_CACHE_HOME names another directory", .0.display())]
     Unquotable(PathBuf),
-    #[error("the probe for native code runs on Linux only")]
+    #[error("coverage of C, C++ and Rust can only be recorded on Linux")]
     Platform,
 }
 
@@ -28,7 +28,8 @@ pub fn digest(sources: &[(&str, impl Hash)]) -> String {
     format!("{:016x}", FxBuildHasher.hash_one((machine, sources)))
 }
 
-/// The directory where `build` ran among the sources. It is there whole or not at all.
+/// Gives the cached directory with these sources and what `build` made of them. The directory is
+/// renamed into place when the build has succeeded, so nobody finds half of it.
 pub fn built(
     name: &str,
     sources: &[(&str, impl AsRef<[u8]> + Hash)],
@@ -38,11 +39,12 @@ pub fn built(
     let dir = cache.join(format!("{name}-{}", digest(sources)));
     if !dir.exists() {
         create_private_dir(&cache)?;
-        let draft = ScratchDir::within(&cache)?;
-        sources.iter().try_for_each(|(name, text)| fs::write(draft.path().join(name), text))?;
-        build(draft.path())?;
+        let build_dir = ScratchDir::within(&cache)?;
+        sources.iter().try_for_each(|(name, text)| fs::write(build_dir.path().join(name), text))?;
+        build(build_dir.path())?;
         // Another etio may have been quicker.
-        fs::rename(draft.path(), &dir).or_else(|it| if dir.exists() { Ok(()) } else { Err(it) })?;
+        fs::rename(build_dir.path(), &dir)
+            .or_else(|it| if dir.exists() { Ok(()) } else { Err(it) })?;
     }
     Ok(dir)
 }

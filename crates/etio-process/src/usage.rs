@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Usage {
     pub wall: Duration,
-    /// With that of all processes below it that were waited for.
+    /// It includes the time of all descendants that were waited for.
     pub cpu: Duration,
 }
 

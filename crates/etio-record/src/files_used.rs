@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use etio_sandbox::{Observed, Role, Tier};
+use etio_sandbox::{Observed, Role};
 
 use crate::{Checkout, role_of};
 
@@ -63,7 +63,7 @@ impl FilesWritten {
 impl FilesUsed {
     pub fn of(checkout: &Checkout, observed: &Observed) -> Self {
         let is_complete =
-            checkout.tier() != Tier::Unconfined && checkout.built_programs(observed).is_empty();
+            checkout.tier().sees_all_reads() && checkout.built_programs(observed).is_empty();
         let mut used = Self { is_complete, ..Self::default() };
         let mut roles = HashMap::new();
         for path in observed.opened_files.iter().chain(&observed.programs) {

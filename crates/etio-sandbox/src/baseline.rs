@@ -1,7 +1,7 @@
 //! The user's files as they were before their own command ran, which is where each trial starts.
 //!
-//! That command runs unconfined, and may fill a cache or seed a database with the results of today's
-//! code. An old revision that found those would fail as today's does.
+//! That command runs unconfined, and may fill a cache or seed a database with the results of the
+//! newest code. An old revision that found those would fail just as the working tree does.
 
 use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 use std::path::{Path, PathBuf};
@@ -13,7 +13,8 @@ use etio_process::ScratchDir;
 
 use crate::build_dir::{BuildDir, Contents, changed, created};
 use crate::files::{self, Stamp, entries, leads_to_any, rebased};
-use crate::{Classifier, InitialState, Role, View, machine, next_file_time};
+use crate::visible_files::VisibleFiles;
+use crate::{Classifier, InitialState, Role, View, next_file_time, platform};
 
 /// For each area: the project's unversioned files, the home directory, and the project's neighbours.
 /// The walk is breadth first, and what it misses is found when a trial opens it.
@@ -51,7 +52,7 @@ impl Baseline {
             saved: Vec::new(),
             began: next_file_time()?,
             backup,
-            mount_points: machine::mount_points()?,
+            mount_points: platform::mount_points()?,
         };
         let packages =
             unversioned.iter().filter(|it| matches!(baseline.role(it), Role::Packages { .. }));
@@ -115,8 +116,8 @@ impl Baseline {
     /// `None` unless it is a build directory.
     fn contents_of_build(&self, dir: &Path) -> Option<Contents> {
         let Role::BuildDir(layout) = self.role(dir) else { return None };
-        let (classify, view) = (self.classify, &View::default());
-        Some(BuildDir { stored: dir, shown: dir, layout, classify, view }.contents())
+        let view = &View::default();
+        Some(BuildDir { stored: dir, shown: dir, layout, classify: self.classify, view }.contents())
     }
 
     /// The files of a build directory that tests may have written.
@@ -214,10 +215,8 @@ impl Baseline {
         };
         let inputs = listed.filter(is_input).collect();
         Ok(InitialState {
-            root: self.root,
+            visible: Arc::new(VisibleFiles { root: self.root, supplied, hidden }),
             classify: self.classify,
-            supplied,
-            hidden,
             inputs,
             changed_by_tests,
             restored,

@@ -4,37 +4,13 @@
 //! file. Time shows that, since a tool writes its objects or its records last. A file that came
 //! after all of those is no part of the build.
 
-use std::ffi::OsStr;
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use wildmatch::WildMatch;
-
 use crate::files::{entries, rebased};
-use crate::{Classifier, Role, View};
-
-/// What a build tool keeps in its directory, at any depth. A name may have `*` in it, and that of a
-/// directory stands for all within.
-#[derive(Debug, PartialEq, Eq)]
-pub struct BuildLayout {
-    /// Its output and its records, besides what counts as build output or packages anywhere.
-    pub output: &'static [&'static str],
-    /// Logs, reports and temporary files, on which no later build depends.
-    pub disposable: &'static [&'static str],
-}
-
-impl BuildLayout {
-    pub fn is_output(&self, name: &OsStr) -> bool {
-        matches_any(name, self.output)
-    }
-}
-
-fn matches_any(name: &OsStr, patterns: &[&str]) -> bool {
-    let name = name.to_string_lossy();
-    patterns.iter().any(|pattern| WildMatch::new(pattern).matches(&name))
-}
+use crate::{BuildLayout, Classifier, Role, View};
 
 pub(crate) struct BuildDir<'a> {
     /// Where its files are stored, and where `view` has them.
@@ -57,11 +33,11 @@ pub(crate) struct Contents {
 impl BuildDir<'_> {
     pub(crate) fn contents(&self) -> Contents {
         let mut contents = Contents::default();
-        self.sort_entries(self.stored, &mut contents);
+        self.classify_entries(self.stored, &mut contents);
         contents
     }
 
-    fn sort_entries(&self, dir: &Path, contents: &mut Contents) {
+    fn classify_entries(&self, dir: &Path, contents: &mut Contents) {
         for stored in entries(dir) {
             let name = stored.file_name().unwrap_or_default();
             if self.layout.is_output(name) {
@@ -71,12 +47,12 @@ impl BuildDir<'_> {
             let Ok(metadata) = stored.symlink_metadata() else { continue };
             match (self.classify)(&rebased(&stored, self.stored, self.shown), self.view) {
                 Role::Bytecode { .. } => contents.disposable.push(stored),
-                _ if matches_any(name, self.layout.disposable) => contents.disposable.push(stored),
+                _ if self.layout.is_disposable(name) => contents.disposable.push(stored),
                 Role::BuildOutput { .. } | Role::Packages { .. } => contents.output.push(stored),
                 _ => {
                     let outputs_before = contents.output.len();
                     if metadata.is_dir() {
-                        self.sort_entries(&stored, contents);
+                        self.classify_entries(&stored, contents);
                     }
                     if contents.output.len() == outputs_before {
                         contents.unknown.push((stored, metadata));

@@ -17,7 +17,7 @@ pub(crate) struct Changes<'a> {
     /// Where commands see them.
     pub(crate) shown: &'a Path,
     pub(crate) view: &'a View,
-    /// The project's root in the view, and the tree under trial.
+    /// The project's root in the view, and the tree under test.
     pub(crate) root: &'a Path,
     pub(crate) tree: &'a Path,
     pub(crate) classify: Classifier,
@@ -61,7 +61,7 @@ impl Installed {
 
 /// What a walk over the changes found.
 #[derive(Default)]
-struct Survey {
+struct CleanupPlan {
     discarded: Vec<PathBuf>,
     /// The innermost first. They go if they are left empty.
     dirs: Vec<PathBuf>,
@@ -72,7 +72,7 @@ struct Survey {
 }
 
 impl Changes<'_> {
-    /// The file of the tree under trial that a stored file stands in front of.
+    /// The file of the tree under test that a stored file stands in front of.
     fn versioned(&self, shown: &Path) -> Option<Metadata> {
         self.tree.join(shown.strip_prefix(self.root).ok()?).symlink_metadata().ok()
     }
@@ -85,7 +85,7 @@ impl Changes<'_> {
     /// Without what the sandbox itself put there.
     fn contents(&self, stored: &Path, layout: &BuildLayout) -> Contents {
         let shown = &rebased(stored, self.stored, self.shown);
-        let (classify, view) = (self.classify, self.view);
+        let &Self { classify, view, .. } = self;
         let mut contents = BuildDir { stored, shown, layout, classify, view }.contents();
         contents.unknown.retain(|(stored, metadata)| !(self.is_pristine)(stored, metadata));
         contents
@@ -119,37 +119,37 @@ impl Changes<'_> {
 
     /// The files that commands wrote and that do not carry over, as they see them.
     pub(crate) fn leftovers(&self, installed: &Installed) -> io::Result<Vec<PathBuf>> {
-        let mut survey = Survey::default();
-        self.survey(self.stored, false, installed, &mut survey)?;
-        Ok(survey.changed.into_iter().collect())
+        let mut plan = CleanupPlan::default();
+        self.plan_cleanup(self.stored, false, installed, &mut plan)?;
+        Ok(plan.changed.into_iter().collect())
     }
 
     /// Removes all that does not carry over. It gives the files of the tree that had been changed.
     pub(crate) fn discard(&self, installed: &Installed) -> io::Result<Vec<PathBuf>> {
         // Nothing is removed during the walk, since a role may depend on the files nearby.
-        let mut survey = Survey::default();
+        let mut plan = CleanupPlan::default();
         files::unlock(self.stored, &self.stored.symlink_metadata()?)?;
-        self.survey(self.stored, false, installed, &mut survey)?;
-        for (stored, source) in &survey.bytecode {
-            if survey.changed.contains(source) || !self.is_older(source, stored) {
+        self.plan_cleanup(self.stored, false, installed, &mut plan)?;
+        for (stored, source) in &plan.bytecode {
+            if plan.changed.contains(source) || !self.is_older(source, stored) {
                 files::remove(stored)?;
             }
         }
-        survey.discarded.iter().try_for_each(|stored| files::remove(stored))?;
-        for dir in &survey.dirs {
+        plan.discarded.iter().try_for_each(|stored| files::remove(stored))?;
+        for dir in &plan.dirs {
             let _: io::Result<()> = fs::remove_dir(dir);
         }
-        let changed = survey.changed.iter().filter(|shown| self.versioned(shown).is_some());
+        let changed = plan.changed.iter().filter(|shown| self.versioned(shown).is_some());
         Ok(changed.map(|shown| rebased(shown, self.root, self.tree)).collect())
     }
 
     /// In a directory of packages, a file that looks like build output is part of a package.
-    fn survey(
+    fn plan_cleanup(
         &self,
         dir: &Path,
         is_in_packages: bool,
         installed: &Installed,
-        survey: &mut Survey,
+        plan: &mut CleanupPlan,
     ) -> io::Result<()> {
         for stored in entries(dir) {
             let metadata = stored.symlink_metadata()?;
@@ -167,7 +167,7 @@ impl Changes<'_> {
             match role {
                 Role::BuildOutput { .. } => continue,
                 Role::BuildDir(layout) if metadata.is_dir() => {
-                    self.survey_build(&stored, layout, installed, survey)?;
+                    self.plan_build_cleanup(&stored, layout, installed, plan)?;
                     continue;
                 }
                 _ => {}
@@ -176,18 +176,18 @@ impl Changes<'_> {
             if metadata.is_dir() && (is_installed || !replaces_original) {
                 files::unlock(&stored, &metadata)?;
                 let is_in_packages = is_in_packages || matches!(role, Role::Packages { .. });
-                self.survey(&stored, is_in_packages, installed, survey)?;
-                survey.dirs.extend((!is_installed).then_some(stored));
+                self.plan_cleanup(&stored, is_in_packages, installed, plan)?;
+                plan.dirs.extend((!is_installed).then_some(stored));
                 continue;
             }
             match role {
                 Role::Bytecode { source: Some(source) } if !metadata.is_dir() => {
-                    survey.bytecode.push((stored, source));
+                    plan.bytecode.push((stored, source));
                 }
                 Role::State | Role::Packages { .. } if is_installed => {}
-                _ => survey.discarded.push(stored),
+                _ => plan.discarded.push(stored),
             }
-            survey.changed.insert(shown);
+            plan.changed.insert(shown);
         }
         Ok(())
     }
@@ -195,12 +195,12 @@ impl Changes<'_> {
     /// Keeps the tool's own files and what a separate build step wrote, and discards the rest. If the
     /// build may need any of the rest, its records would go on calling that up to date. Then all
     /// changes to the directory go, and the next build starts as the first one did.
-    fn survey_build(
+    fn plan_build_cleanup(
         &self,
         dir: &Path,
         layout: &BuildLayout,
         installed: &Installed,
-        survey: &mut Survey,
+        plan: &mut CleanupPlan,
     ) -> io::Result<()> {
         files::unlock(dir, &dir.symlink_metadata()?)?;
         let contents = self.contents(dir, layout);
@@ -213,12 +213,12 @@ impl Changes<'_> {
         if !installed.built.get(dir).into_iter().flatten().all(is_intact)
             || earliest.is_some_and(|time| time <= contents.end_of_build())
         {
-            survey.discarded.push(dir.to_owned());
+            plan.discarded.push(dir.to_owned());
         } else {
             for stored in others.into_iter().map(|it| &it.0).chain(&contents.disposable) {
                 let parent = stored.parent().unwrap_or(dir);
                 files::unlock(parent, &parent.symlink_metadata()?)?;
-                survey.discarded.push(stored.clone());
+                plan.discarded.push(stored.clone());
             }
         }
         Ok(())

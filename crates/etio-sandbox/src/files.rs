@@ -1,15 +1,15 @@
 //! Operations on files that never follow a link in the last component.
 
 use std::collections::BTreeSet;
-use std::ffi::CString;
 use std::fs::{self, Metadata, Permissions};
 use std::io;
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileTypeExt, MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::Access;
 
+/// Their entries are devices or the kernel's own state, and cannot be copied.
+pub(crate) const KERNEL_DIRS: [&str; 3] = ["/dev", "/proc", "/sys"];
 const MAX_LINKS: usize = 40;
 
 /// Changes whenever a file's content or mode does, and when it is replaced.
@@ -63,7 +63,8 @@ pub(crate) fn entries(dir: &Path) -> Vec<PathBuf> {
 
 /// The regular files. It follows no link.
 pub(crate) fn all_below(dir: &Path) -> Vec<PathBuf> {
-    let (mut pending, mut files) = (entries(dir), Vec::new());
+    let mut pending = entries(dir);
+    let mut files = Vec::new();
     while let Some(path) = pending.pop() {
         match path.symlink_metadata() {
             Ok(metadata) if metadata.is_dir() => pending.extend(entries(&path)),
@@ -158,10 +159,6 @@ pub(crate) fn resolve(
 /// Whether one of the paths is this one, or lies within it.
 pub(crate) fn leads_to_any(path: &Path, paths: &BTreeSet<PathBuf>) -> bool {
     paths.range(path.to_owned()..).next().is_some_and(|next| next.starts_with(path))
-}
-
-pub(crate) fn c_string(path: &Path) -> io::Result<CString> {
-    Ok(CString::new(path.as_os_str().as_bytes())?)
 }
 
 #[cfg(test)]

@@ -9,18 +9,14 @@ use std::time::SystemTime;
 use etio_process::ScratchDir;
 
 use crate::files::{self, leads_to_any, rebased};
+use crate::visible_files::VisibleFiles;
 use crate::{Classifier, Role, View};
 
 /// Which of the real files a trial sees. All paths are absolute.
 #[derive(Clone, Debug)]
 pub struct InitialState {
-    pub(crate) root: PathBuf,
     pub(crate) classify: Classifier,
-    /// The files and directories of the project that come from the user's tree. All else there comes
-    /// from the tree under trial.
-    pub(crate) supplied: BTreeSet<PathBuf>,
-    /// What the user's command created.
-    pub(crate) hidden: BTreeSet<PathBuf>,
+    pub(crate) visible: Arc<VisibleFiles>,
     pub(crate) inputs: BTreeSet<PathBuf>,
     /// The files in build directories that it changed after its build had ended.
     pub(crate) changed_by_tests: BTreeSet<PathBuf>,
@@ -33,11 +29,10 @@ pub struct InitialState {
 impl InitialState {
     /// Whether a trial gets this file of the project from the user's tree.
     pub fn supplies(&self, path: &Path) -> bool {
-        let path = self.root.join(path);
-        !self.hides(&path) && path.ancestors().any(|dir| self.supplied.contains(dir))
+        self.visible.supplies(&self.visible.root.join(path))
     }
 
-    /// Those that the user's command left as they were, but for packages and build directories.
+    /// The project's unversioned files that the user's command left as they were, but for packages and build directories.
     pub fn inputs(&self) -> &BTreeSet<PathBuf> {
         &self.inputs
     }
@@ -55,18 +50,19 @@ impl InitialState {
     /// The same state without these real files.
     pub fn hiding(&self, paths: impl IntoIterator<Item = PathBuf>) -> Self {
         let mut state = self.clone();
-        state.hidden.extend(paths);
-        state.supplied.retain(|path| !state.hidden.contains(path));
+        let visible = Arc::make_mut(&mut state.visible);
+        visible.hidden.extend(paths);
+        visible.supplied.retain(|path| !visible.hidden.contains(path));
         state
     }
 
     /// Whether a trial gets this file as the user's command left it, for lack of an earlier copy.
     pub(crate) fn is_changed_by_first_run(&self, path: &Path) -> bool {
         let file = path.symlink_metadata().ok().filter(|it| it.is_file());
-        let is_in_project = path.starts_with(&self.root);
-        let top = if is_in_project { &self.root } else { Path::new("/") };
+        let is_in_project = path.starts_with(&self.visible.root);
+        let top = if is_in_project { &self.visible.root } else { Path::new("/") };
         file.and_then(|it| it.modified().ok()).is_some_and(|time| self.first_run.contains(&time))
-            && self.shows(path)
+            && self.visible.shows(path)
             && !(is_in_project && files::exists(&rebased(path, top, self.restored())))
             && (self.changed_by_tests.contains(path)
                 || Role::inherited(path, top, self.classify, &View::default()) == Role::State)
@@ -78,21 +74,9 @@ impl InitialState {
         let is_new = |path: &&Path| {
             let born = path.symlink_metadata().and_then(|it| it.created());
             born.is_ok_and(|born| self.first_run.contains(&born))
-                && !self.supplied.contains(*path)
-                && !leads_to_any(path, &self.hidden)
+                && !self.visible.supplied.contains(*path)
+                && !leads_to_any(path, &self.visible.hidden)
         };
         path.ancestors().take_while(is_new).last()
-    }
-
-    pub(crate) fn hides(&self, path: &Path) -> bool {
-        path.ancestors().any(|dir| self.hidden.contains(dir))
-    }
-
-    /// Whether the real file at this path shows where no layer has one.
-    pub(crate) fn shows(&self, path: &Path) -> bool {
-        if !path.starts_with(&self.root) {
-            return !self.hides(path);
-        }
-        self.supplies(path) || leads_to_any(path, &self.supplied)
     }
 }

@@ -5,48 +5,68 @@
 //! [`Workspace`] shows a tree over that state, and confines the commands that run on it. Each
 //! [`Launch`] tells what was refused.
 //!
+//! A trial is all that runs on one tree between two resets of a workspace: a build, and the tests.
+//! Each tier is a `Backend`. What depends on the operating system is in `linux/` and `macos.rs`.
+//!
 //! The sandbox guards against accidents, such as an old revision that empties a database. It is not
 //! built to hold a program that was written to escape.
 //!
 //! ```
 //! use std::process::Command;
 //!
-//! let directory = etio_process::ScratchDir::new()?;
+//! let dir = etio_process::ScratchDir::new()?;
 //! let mut touch = Command::new("touch");
-//! touch.arg(directory.path().join("file"));
+//! touch.arg(dir.path().join("file"));
 //! let sandbox = etio_sandbox::Sandbox::detect(Default::default())?;
 //! let launch = sandbox.confine(&mut touch, &[])?;
 //! launch.spawn(touch)?.wait(&etio_core::Unwatched)?;
-//! assert!(!directory.path().join("file").exists());
+//! assert!(!dir.path().join("file").exists());
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 mod arguments;
+mod backend;
 mod baseline;
 mod build_dir;
+mod build_layout;
 mod carry_over;
 mod clock;
+#[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux copies on write"))]
 mod copy;
+mod copy_store;
 mod files;
 mod initial_state;
 mod launch;
-mod machine;
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(target_os = "macos")]
+mod macos;
 mod observed;
-mod overlay;
+mod policy;
+mod project;
 mod role;
 mod sandbox;
-mod supervisor;
+mod seatbelt;
+mod tier;
 mod view;
+mod visible_files;
 mod workspace;
 
 pub use baseline::Baseline;
-pub use build_dir::BuildLayout;
+pub use build_layout::BuildLayout;
 pub use clock::next_file_time;
 pub use copy::WorkingCopy;
 pub use initial_state::InitialState;
 pub use launch::{Launch, NetClock};
+#[cfg(target_os = "linux")]
+use linux as platform;
+#[cfg(target_os = "macos")]
+use macos as platform;
 pub use observed::{Observed, Refusal};
+pub use policy::{Access, Network, Policy};
+pub use project::Project;
 pub use role::{Classifier, Role};
-pub use sandbox::{Network, Policy, Sandbox, Tier, Unavailable};
+pub use sandbox::{Sandbox, Unavailable};
+pub use tier::Tier;
 pub use view::View;
-pub use workspace::{Access, Project, Workspace};
+pub use workspace::Workspace;

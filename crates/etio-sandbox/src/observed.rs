@@ -39,6 +39,8 @@ pub enum Refusal {
     Process,
     /// A feature of the kernel that the sandbox cannot confine.
     Feature(String),
+    /// The reports on the launch with this number are incomplete, so anything may have been refused.
+    Unreported(u64),
 }
 
 impl Refusal {
@@ -62,6 +64,7 @@ impl Refusal {
                 "--allow-network lets experiments use the network and this machine's services."
             }
             Self::Write(_) => "--allow-write PATH lets experiments really write there.",
+            Self::Unreported(_) => "Try again when the machine is less busy.",
             Self::EarlierState(_) => "If such a file is a cache, remove it and try again.",
             Self::Read(_) | Self::Copy(_) | Self::Process | Self::Feature(_) => {
                 "`etio doctor` tells whether this machine could have a sandbox with fewer limits."
@@ -86,10 +89,13 @@ impl fmt::Display for Refusal {
         match self {
             Self::Network(address) => write!(out, "a connection to {address}"),
             Self::Write(path) => write!(out, "a write to {}", path.display()),
-            Self::Read(path) => write!(out, "the use of today's {}", path.display()),
+            Self::Read(path) => write!(out, "the use of {} from your working tree", path.display()),
             Self::EarlierState(path) => write!(out, "{}", path.display()),
             Self::Copy(path) => write!(out, "a copy of {}, which is too large", path.display()),
             Self::Process => write!(out, "access to a process outside it"),
+            Self::Unreported(_) => {
+                write!(out, "unknown calls, of which the system log lost the reports")
+            }
             Self::Feature(name) => write!(out, "the use of {name}"),
         }
     }

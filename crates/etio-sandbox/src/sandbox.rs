@@ -1,61 +1,36 @@
-//! The tiers, and which of them this machine allows.
+//! Finds the best tier that this machine allows.
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
+use std::sync::Arc;
 
-use etio_process::ScratchDir;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-use crate::launch::{self, Launch};
-use crate::{Access, copy, overlay};
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum Tier {
-    /// The tree appears at the project's own path, over a copy-on-write view of the machine.
-    #[default]
-    Namespaces,
-    /// A copy at another path, under Landlock and seccomp.
-    Landlock,
-    /// A copy at another path, where commands have the user's full rights.
-    Unconfined,
-}
-
-/// What the user allows.
-#[derive(Clone, Debug, Default)]
-pub struct Policy {
-    /// The first tier to try. [`Tier::Unconfined`] is only ever taken if it is named here.
-    pub tier: Tier,
-    pub allows_network: bool,
-    /// Files and directories that commands may really change. They are absolute and free of links.
-    pub writable: Vec<PathBuf>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Network {
-    /// Only what the command itself starts can be reached.
-    #[default]
-    Closed,
-    /// Any address can be asked for a download. No Unix socket of the host can be reached.
-    Downloads,
-    Open,
-}
+use crate::backend::Backend;
+use crate::policy::LaunchOptions;
+use crate::seatbelt::Seatbelt;
+use crate::{Access, Launch, Policy, Tier, WorkingCopy, platform};
 
 #[derive(Clone, Debug)]
 pub struct Sandbox {
     pub(crate) tier: Tier,
     pub(crate) policy: Policy,
-    /// Why the best tier does not work here.
-    obstacle: Option<String>,
+    pub(crate) backend: Arc<dyn Backend>,
+    /// The better tiers that do not work here.
+    rejected: Vec<RejectedTier>,
+}
+
+#[derive(Clone, Debug)]
+struct RejectedTier {
+    tier: Tier,
+    reason: String,
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("this machine allows no sandbox (namespaces: {namespaces}; Landlock: {landlock})")]
-pub struct Unavailable {
-    namespaces: String,
-    landlock: String,
+#[error("this machine allows no sandbox ({})", list_reasons(.0))]
+pub struct Unavailable(Vec<RejectedTier>);
+
+fn list_reasons(rejected: &[RejectedTier]) -> String {
+    Vec::from_iter(rejected.iter().map(|it| format!("{}: {}", it.tier, it.reason))).join("; ")
 }
 
 impl Unavailable {
@@ -69,61 +44,78 @@ impl Unavailable {
 }
 
 impl Sandbox {
-    /// Starts a shell under each tier in turn, since only that shows what the system's policies allow.
+    /// What a user can do to get the best tier of this platform.
+    pub const ADVICE: &str = platform::ADVICE;
+
+    /// Starts a command under each tier in turn, since only that shows what the system allows.
     pub fn detect(policy: Policy) -> Result<Self, Unavailable> {
-        let best = Self { tier: policy.tier, policy, obstacle: None };
-        match best.try_out() {
-            Ok(()) => Ok(best),
-            Err(error) if best.tier == Tier::Namespaces => best.without_namespaces(&error),
-            Err(error) => {
-                Err(Unavailable { namespaces: "not tried".to_owned(), landlock: error.to_string() })
+        let tiers = match platform::TIERS.iter().position(|&tier| tier == policy.tier) {
+            Some(first) => &platform::TIERS[first..],
+            None if matches!(policy.tier, Tier::Seatbelt | Tier::Unconfined) => &[policy.tier],
+            None => platform::TIERS,
+        };
+        Self::first_working(tiers, policy.clone(), Vec::new())
+    }
+
+    /// The next tier, for a project that this one cannot hold for the given reason.
+    pub(crate) fn next_best(&self, reason: &io::Error) -> Result<Self, Unavailable> {
+        let position = platform::TIERS.iter().position(|&tier| tier == self.tier);
+        let tiers = position.map_or(&[][..], |position| &platform::TIERS[position + 1..]);
+        let mut rejected = self.rejected.clone();
+        rejected.push(RejectedTier { tier: self.tier, reason: reason.to_string() });
+        Self::first_working(tiers, self.policy.clone(), rejected)
+    }
+
+    fn first_working(
+        tiers: &[Tier],
+        policy: Policy,
+        mut rejected: Vec<RejectedTier>,
+    ) -> Result<Self, Unavailable> {
+        for &tier in tiers {
+            match start_backend(tier, &policy) {
+                Ok(backend) => return Ok(Self { tier, policy, backend, rejected }),
+                Err(error) => rejected.push(RejectedTier { tier, reason: error.to_string() }),
             }
         }
-    }
-
-    pub(crate) fn without_namespaces(&self, cause: &io::Error) -> Result<Self, Unavailable> {
-        let namespaces = cause.to_string();
-        let second =
-            Self { tier: Tier::Landlock, obstacle: Some(namespaces.clone()), ..self.clone() };
-        match second.try_out() {
-            Ok(()) => Ok(second),
-            Err(error) => Err(Unavailable { namespaces, landlock: error.to_string() }),
-        }
-    }
-
-    fn try_out(&self) -> io::Result<()> {
-        match self.tier {
-            Tier::Namespaces => overlay::try_out(self),
-            Tier::Landlock => launch::try_out(|shell| self.confine(shell, &[])),
-            Tier::Unconfined => Ok(()),
-        }
+        Err(Unavailable(rejected))
     }
 
     pub fn tier(&self) -> Tier {
         self.tier
     }
 
-    /// Why namespaces are not used, if they were tried.
+    /// Why a better tier is not used, if one was tried.
     pub fn obstacle(&self) -> Option<&str> {
-        self.obstacle.as_deref()
+        self.rejected.first().map(|rejected| rejected.reason.as_str())
     }
 
     /// For a command that needs no workspace: it sees the machine as it is, and can change only the
     /// `shared` directories.
     pub fn confine(&self, command: &mut Command, shared: &[&Path]) -> io::Result<Launch> {
-        let access = Access { shared, ..Access::default() };
-        match self.tier {
-            Tier::Namespaces => {
-                let dir = ScratchDir::new()?;
-                let plan = overlay::plan(self, dir.path(), Default::default(), access)?;
-                Ok(Launch::prepare(command, plan)?.holding(dir))
-            }
-            Tier::Landlock => Launch::prepare(command, copy::plan(self, None, access)?),
-            Tier::Unconfined => Ok(Launch::unconfined()),
-        }
+        let options = self.policy.launch_options(Access { shared, ..Access::default() });
+        self.backend.confine(command, None, options)
     }
+}
 
-    pub(crate) fn network(&self, needed: Network) -> Network {
-        if self.policy.allows_network { Network::Open } else { needed }
+/// Fails unless the tier works on this machine.
+fn start_backend(tier: Tier, policy: &Policy) -> io::Result<Arc<dyn Backend>> {
+    match tier {
+        Tier::Seatbelt => Ok(Arc::new(Seatbelt::start()?)),
+        Tier::Unconfined => Ok(Arc::new(Unconfined)),
+        Tier::Namespaces | Tier::Landlock => platform::start_backend(tier, policy),
+    }
+}
+
+#[derive(Debug)]
+struct Unconfined;
+
+impl Backend for Unconfined {
+    fn confine(
+        &self,
+        _: &mut Command,
+        _: Option<&WorkingCopy>,
+        _: LaunchOptions,
+    ) -> io::Result<Launch> {
+        Ok(platform::unconfined_launch())
     }
 }

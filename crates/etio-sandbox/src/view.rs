@@ -6,15 +6,15 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::InitialState;
 use crate::files::{self, rebased};
+use crate::visible_files::VisibleFiles;
 
 /// The default is the machine as it is.
 #[derive(Clone, Debug, Default)]
 pub struct View {
     /// A directory sorts before those within it.
     stacks: Arc<[Stack]>,
-    state: Option<Arc<InitialState>>,
+    visible: Option<Arc<VisibleFiles>>,
 }
 
 /// The directories that make up one directory of the view.
@@ -28,9 +28,9 @@ pub(crate) struct Stack {
 }
 
 impl View {
-    pub(crate) fn new(mut stacks: Vec<Stack>, state: Arc<InitialState>) -> Self {
+    pub(crate) fn new(mut stacks: Vec<Stack>, visible: Arc<VisibleFiles>) -> Self {
         stacks.sort_by(|one, other| one.path.cmp(&other.path));
-        Self { stacks: stacks.into(), state: Some(state) }
+        Self { stacks: stacks.into(), visible: Some(visible) }
     }
 
     /// An absolute path without dots and links. It need not exist.
@@ -81,7 +81,7 @@ impl View {
             }
         }
         let is_shown = self.has_original_beneath(path)
-            && self.state.as_ref().is_none_or(|state| state.shows(path));
+            && self.visible.as_ref().is_none_or(|visible| visible.shows(path));
         (is_shown && files::exists(path)).then(|| path.to_owned())
     }
 }

@@ -1,150 +1,87 @@
-//! A tree under trial, together with all that commands change while they run on it.
+//! A tree under test, together with all that commands change while they run on it.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
-use std::{env, io};
 
-use crate::copy::WorkingCopy;
+use crate::backend::Store;
+use crate::copy_store::CopyStore;
 use crate::files::{self, rebased};
-use crate::launch::{self, Launch};
-use crate::overlay::Overlays;
-use crate::{InitialState, Network, Observed, Refusal, Sandbox, Tier, View};
+use crate::{
+    Access, InitialState, Launch, Observed, Project, Refusal, Sandbox, Tier, View, WorkingCopy,
+};
 
 /// The system keeps changing the files there, whatever the tests do.
 const LIVE_DIRS: [&str; 4] = ["/dev", "/proc", "/run", "/sys"];
 
-/// All paths are absolute.
-#[derive(Clone, Debug)]
-pub struct Project {
-    pub state: Arc<InitialState>,
-    /// The directory with the files under trial. Commands never change it. The caller may, before a
-    /// [`Workspace::reset`].
-    pub tree: PathBuf,
-    /// Directories that commands must be able to read at their real paths, even within the project.
-    pub borrowed: Vec<PathBuf>,
-    /// The arguments of the commands, and any other text that names paths which they need.
-    pub arguments: Vec<OsString>,
-}
-
-/// What one command may do.
-#[derive(Clone, Copy, Default)]
-pub struct Access<'a> {
-    /// The directories that it can really change.
-    pub shared: &'a [&'a Path],
-    pub network: Network,
-    /// Whether to note what it looks for in the temporary directories, which slows it a little.
-    pub notes_lookups: bool,
-    /// The files that it only reads are not noted, since each would wait for the supervisor.
-    pub ignores_reads: bool,
-}
-
-impl Access<'_> {
-    pub(crate) fn shared_dirs(&self) -> Vec<PathBuf> {
-        self.shared.iter().map(|&dir| dir.to_owned()).collect()
-    }
-}
-
 pub struct Workspace {
     sandbox: Sandbox,
     state: Arc<InitialState>,
-    store: Store,
-}
-
-enum Store {
-    Overlays(Box<Overlays>),
-    Copy(WorkingCopy),
+    store: Box<dyn Store>,
 }
 
 impl Workspace {
-    /// If this project cannot lie beneath an overlay, it gets the next tier.
+    /// If the sandbox's tier cannot hold this project, the project gets the next tier.
     pub fn open(sandbox: &Sandbox, project: Project) -> io::Result<Self> {
-        let mut sandbox = sandbox.clone();
-        if sandbox.tier == Tier::Namespaces {
-            match Self::with_overlays(&sandbox, project.clone()) {
-                Ok(workspace) => return Ok(workspace),
-                Err(error) => {
-                    sandbox = sandbox.without_namespaces(&error).map_err(io::Error::other)?;
-                }
+        let state = project.state.clone();
+        let store = match sandbox.backend.store_in_place(&project, &sandbox.policy) {
+            Ok(Some(store)) => store,
+            Ok(None) => Box::new(CopyStore {
+                copy: WorkingCopy::new(project, sandbox.tier, &sandbox.policy.writable)?,
+                backend: sandbox.backend.clone(),
+            }),
+            Err(error) => {
+                return Self::open(&sandbox.next_best(&error).map_err(io::Error::other)?, project);
             }
-        }
-        let state = project.state.clone();
-        let store = Store::Copy(WorkingCopy::new(&sandbox, project)?);
-        Ok(Self { sandbox, state, store })
-    }
-
-    fn with_overlays(sandbox: &Sandbox, project: Project) -> io::Result<Self> {
-        let state = project.state.clone();
-        let store = Store::Overlays(Box::new(Overlays::new(sandbox, project)?));
-        let mut workspace = Self { sandbox: sandbox.clone(), state, store };
-        workspace.reset()?;
-        launch::try_out(|shell| workspace.confine(shell, Access::default()))?;
-        Ok(workspace)
+        };
+        Ok(Self { sandbox: sandbox.clone(), state, store })
     }
 
     pub fn tier(&self) -> Tier {
         self.sandbox.tier
     }
 
-    /// Why namespaces are not used, if they were tried.
+    /// Why a better tier is not used, if one was tried.
     pub fn obstacle(&self) -> Option<&str> {
         self.sandbox.obstacle()
     }
 
     /// The copy at another path, in the tiers that have one.
     pub fn working_copy(&mut self) -> Option<&mut WorkingCopy> {
-        match &mut self.store {
-            Store::Overlays(_) => None,
-            Store::Copy(copy) => Some(copy),
-        }
+        self.store.working_copy()
     }
 
     /// Where commands find what the user has at this absolute path.
     pub fn path_of(&self, original: &Path) -> PathBuf {
-        match &self.store {
-            Store::Overlays(_) => original.to_owned(),
-            Store::Copy(copy) => copy.path_of(original),
-        }
+        self.store.path_of(original)
     }
 
     pub fn view(&self) -> View {
-        match &self.store {
-            Store::Overlays(overlays) => overlays.view().clone(),
-            Store::Copy(_) => View::default(),
-        }
+        self.store.view()
     }
 
     /// To be called before the tree changes. Afterwards, an edit of a file that the next tree lacks
     /// could not be told from a file that a build has generated.
     pub fn end_trial(&mut self) -> io::Result<()> {
-        match &mut self.store {
-            Store::Overlays(overlays) => overlays.discard_changes_to_project(),
-            // It knows which of its files came from a tree.
-            Store::Copy(_) => Ok(()),
-        }
+        self.store.end_trial()
     }
 
     /// Begins a trial on the tree as it is now. Only build output and what set-ups made stay.
     pub fn reset(&mut self) -> io::Result<()> {
-        match &mut self.store {
-            Store::Overlays(overlays) => overlays.reset(),
-            Store::Copy(copy) => copy.reset(),
-        }
+        self.store.reset()
     }
 
     /// Takes the changes since the last reset for those of a set-up, so that later trials get its
     /// packages, what it wrote to build directories, and all that it installed outside the project.
     pub fn keep_changes(&mut self) {
-        match &mut self.store {
-            Store::Overlays(overlays) => overlays.keep_changes(),
-            Store::Copy(copy) => copy.keep_changes(),
-        }
+        self.store.keep_changes();
     }
 
     /// A name for a file that commands see, which is the same in all workspaces of a project.
     pub fn original_of(&self, shown: &Path) -> PathBuf {
-        let temporary = self.temporary_dirs().into_iter().map(|it| (it.shown, it.real));
+        let temporary = self.store.temporary_dirs().into_iter().map(|it| (it.shown, it.real));
         let mut dirs = temporary.chain([(self.path_of(Path::new("/")), "/".into())]);
         let holder = dirs.find(|(dir, _)| shown.starts_with(dir));
         holder.map_or(shown.to_owned(), |(dir, real)| rebased(shown, &dir, &real))
@@ -152,60 +89,33 @@ impl Workspace {
 
     /// The files that this trial wrote and that a reset would discard, as commands see them.
     pub fn leftovers(&self) -> io::Result<Vec<PathBuf>> {
-        match &self.store {
-            Store::Overlays(overlays) => overlays.leftovers(),
-            Store::Copy(copy) => copy.leftovers(),
-        }
+        self.store.leftovers()
     }
 
-    /// A command that does on the tree under trial what `words` would do in the user's `dir`.
+    /// A command that does on the tree under test what `argv` would do in the user's `dir`.
     ///
     /// # Panics
-    /// If `words` is empty.
-    pub fn command(&self, words: &[impl AsRef<OsStr>], dir: &Path) -> Command {
-        match &self.store {
-            Store::Overlays(_) => {
-                let mut command = Command::new(&words[0]);
-                command.args(&words[1..]).current_dir(dir).env("PWD", dir);
-                command
-            }
-            Store::Copy(copy) => copy.command(words, dir),
-        }
+    /// If `argv` is empty.
+    pub fn command(&self, argv: &[impl AsRef<OsStr>], dir: &Path) -> Command {
+        let args = Vec::from_iter(argv[1..].iter().map(AsRef::as_ref));
+        self.store.command(argv[0].as_ref(), &args, dir)
     }
 
-    /// One launch must end before the next.
+    /// One launch must end before the next begins. Set the command's standard streams afterwards,
+    /// since it may be replaced by one that wraps it.
     pub fn confine(&self, command: &mut Command, access: Access) -> io::Result<Launch> {
-        let mut plan = match &self.store {
-            Store::Overlays(overlays) => overlays.plan(&self.sandbox, access)?,
-            Store::Copy(_) if self.tier() == Tier::Unconfined => return Ok(Launch::unconfined()),
-            Store::Copy(copy) => crate::copy::plan(&self.sandbox, Some(copy), access)?,
-        };
-        plan.rules.notes_reads = !access.ignores_reads;
+        let mut options = self.sandbox.policy.launch_options(access);
+        options.notes_reads = !access.ignores_reads;
         if access.notes_lookups {
-            plan.rules.watched = self.temporary_dirs().into_iter().map(|it| it.shown).collect();
+            options.watched = self.store.temporary_dirs().into_iter().map(|it| it.shown).collect();
         }
-        Launch::prepare(command, plan)
-    }
-
-    fn temporary_dirs(&self) -> Vec<TemporaryDir> {
-        match &self.store {
-            Store::Overlays(overlays) => {
-                let dirs = overlays.temporary_dirs().iter().cloned();
-                dirs.map(|(real, stored)| TemporaryDir { shown: real.clone(), real, stored })
-                    .collect()
-            }
-            Store::Copy(copy) => {
-                let (shown, stored) = (copy.temporary_dir(), copy.temporary_dir());
-                let real = env::temp_dir().canonicalize();
-                Vec::from_iter(real.map(|real| TemporaryDir { real, shown, stored }))
-            }
-        }
+        self.store.confine(command, options)
     }
 
     /// The real temporary files that a command of this trial looked for, and did not make for itself.
     /// They are its inputs, and a workspace shows them if its project borrows them.
     pub fn missing_inputs(&self, observed: &Observed) -> Vec<PathBuf> {
-        let dirs = self.temporary_dirs();
+        let dirs = self.store.temporary_dirs();
         let input = |shown: &PathBuf| {
             let dir = dirs.iter().find(|dir| shown.parent() == Some(&dir.shown))?;
             let [real, stored] = [&dir.real, &dir.stored].map(|it| rebased(shown, &dir.shown, it));
@@ -218,7 +128,8 @@ impl Workspace {
     /// not start from the initial state, which counts as a refusal.
     pub fn finish(&self, launch: Launch) -> Observed {
         let mut observed = launch.finish();
-        let (view, top) = (self.view(), self.path_of(Path::new("/")));
+        let view = self.view();
+        let top = self.path_of(Path::new("/"));
         for shown in observed.opened_files.iter().filter(|path| view.has_original_beneath(path)) {
             let path =
                 if shown.starts_with(&top) { &rebased(shown, &top, Path::new("/")) } else { shown };
@@ -234,11 +145,4 @@ impl Workspace {
         }
         observed
     }
-}
-
-struct TemporaryDir {
-    real: PathBuf,
-    /// Where commands see the one that stands in for it.
-    shown: PathBuf,
-    stored: PathBuf,
 }

@@ -1,7 +1,7 @@
 //! A directory that stands for the machine's root, with a copy of the project at its place.
 //!
 //! All else in it is a link to the real thing, so that `../data` and `$HOME/.config` can be read.
-//! When a command is about to write through such a link, or to notice that it is one, the
+//! On Linux, when a command is about to write through such a link, or to notice that it is one, the
 //! supervisor has it replaced: a file by a copy, and a directory by a directory of links.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -14,11 +14,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 
 use super::placement::{Method, Placement};
+use crate::View;
 use crate::carry_over::{Changes, Installed};
-use crate::files::{self, Stamp, leads_to_any, rebased};
-use crate::machine::KERNEL_DIRS;
+use crate::files::{self, KERNEL_DIRS, Stamp, leads_to_any, rebased};
 use crate::view::Stack;
-use crate::{Project, View};
 
 /// Of the files that are copied only because a command looks at them.
 const MAX_INSPECTED_FILE_BYTES: u64 = 256 << 20;
@@ -67,16 +66,29 @@ enum Placed {
 }
 
 impl Mirror {
-    pub(super) fn new(dir: PathBuf, project: Project, writable: &[PathBuf]) -> io::Result<Self> {
+    /// Each of the `unlinked` directories becomes a directory of links, where files can be created.
+    pub(super) fn new(
+        dir: PathBuf,
+        placement: Placement,
+        unlinked: Vec<PathBuf>,
+    ) -> io::Result<Self> {
+        let project = &placement.project;
         fs::create_dir(&dir)?;
         let state = project.state.clone();
         let layers = vec![project.tree.clone(), state.restored().to_owned()];
-        let stack = Stack { path: state.root.clone(), layers, shows_original: true };
+        let stack = Stack { path: state.visible.root.clone(), layers, shows_original: true };
         Ok(Self {
             dir,
-            differing: state.hidden.iter().chain([&state.root]).cloned().collect(),
-            source: View::new(vec![stack], state),
-            placement: Placement::new(project, writable),
+            differing: state
+                .visible
+                .hidden
+                .iter()
+                .chain([&state.visible.root])
+                .cloned()
+                .chain(unlinked)
+                .collect(),
+            source: View::new(vec![stack], state.visible.clone()),
+            placement,
             replacements: HashMap::new(),
             placed: HashMap::new(),
             installed: Installed::default(),
@@ -304,11 +316,12 @@ impl Mirror {
     pub(crate) fn copy_up(&mut self, stored: &Path) {
         let Some(path) = self.replaceable(stored) else { return };
         // Other processes may be using the path, so it is replaced in one step.
-        let draft = stored.with_file_name(".etio-copying");
-        let _: io::Result<()> = self.place(&path, &path, &draft, Method::Link).and_then(|()| {
-            renameat_with(CWD, &draft, CWD, stored, RenameFlags::EXCHANGE)?;
-            files::remove(&draft)
-        });
+        let replacement = stored.with_file_name(".etio-copying");
+        let _: io::Result<()> =
+            self.place(&path, &path, &replacement, Method::Link).and_then(|()| {
+                renameat_with(CWD, &replacement, CWD, stored, RenameFlags::EXCHANGE)?;
+                files::remove(&replacement)
+            });
         // Renaming has changed the copy's time.
         if let (Some(Placed::Copy { stamp, .. }), Some(renamed)) =
             (self.placed.get_mut(&path), Stamp::at(stored))

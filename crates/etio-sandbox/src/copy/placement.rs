@@ -11,9 +11,11 @@ const MAX_COPIED_BYTES: u64 = 256 << 20;
 const MAX_COPIED_FILES: usize = 10_000;
 
 pub(crate) struct Placement {
-    pub(super) project: Project,
+    pub(crate) project: Project,
     /// What commands may really change, and so must stay a link.
     writable: BTreeSet<PathBuf>,
+    /// Whether nothing can be written through a link, because no supervisor replaces it by a copy.
+    has_fixed_links: bool,
     is_too_large: HashMap<PathBuf, bool>,
 }
 
@@ -27,12 +29,13 @@ pub(super) enum Method {
 }
 
 impl Placement {
-    pub(super) fn new(project: Project, writable: &[PathBuf]) -> Self {
-        Self { project, writable: writable.iter().cloned().collect(), is_too_large: HashMap::new() }
+    pub(super) fn new(project: Project, writable: &[PathBuf], has_fixed_links: bool) -> Self {
+        let writable = writable.iter().cloned().collect();
+        Self { project, writable, has_fixed_links, is_too_large: HashMap::new() }
     }
 
     pub(super) fn root(&self) -> &Path {
-        &self.project.state.root
+        &self.project.state.visible.root
     }
 
     /// Whether what a set-up does to this path holds for later trials.
@@ -46,24 +49,27 @@ impl Placement {
         matches!(role, Role::Packages { .. })
     }
 
-    fn role(&self, path: &Path) -> Role {
+    pub(crate) fn role(&self, path: &Path) -> Role {
         (self.project.state.classify)(path, &View::default())
     }
 
-    pub(crate) fn is_borrowed(&self, path: &Path) -> bool {
+    fn is_borrowed(&self, path: &Path) -> bool {
         self.project.borrowed.iter().any(|dir| path.starts_with(dir))
     }
 
-    pub(crate) fn is_bytecode(&self, path: &Path) -> bool {
+    /// Whether a program works just as well if this write is refused. Interpreters do without their
+    /// bytecode, and git does without renewing the time of a borrowed object.
+    pub(crate) fn is_optional_write(&self, path: &Path, changes_only_metadata: bool) -> bool {
         matches!(self.role(path), Role::Bytecode { .. })
+            || changes_only_metadata && self.is_borrowed(path)
     }
 
-    /// The real project has today's sources and today's build. Its other files are those of the copy.
-    /// A real file that the initial state hides cannot be made to vanish.
+    /// The real project has the sources and the build of the working tree, so a command must not
+    /// read those. Nor may it read a real file that the initial state hides.
     pub(crate) fn refusal_to_read(&self, path: &Path) -> Option<Refusal> {
         let state = &self.project.state;
         let is_in_project = path.starts_with(self.root());
-        if !(is_in_project || state.hides(path))
+        if !(is_in_project || state.visible.hides(path))
             || !files::exists(path)
             || self.is_really_writable(path)
         {
@@ -96,14 +102,18 @@ impl Placement {
         } else if inherited == Method::CopyWhole || self.root().starts_with(path) {
             return inherited;
         }
-        // A build beside the project is one of the project.
+        // A build cache is of no use if it cannot be written, so the copy starts one of its own.
+        if self.has_fixed_links && inherited == Method::Link && self.role(path).is_build() {
+            return Method::Omit;
+        }
+        // A build directory next to the project is taken for a build of the project.
         let is_near = path.starts_with(self.root()) || path.parent() == self.root().parent();
         match is_near.then(|| self.role(path)) {
             Some(Role::BuildOutput { is_relocatable: false } | Role::BuildDir(_)) => Method::Omit,
             _ if inherited == Method::Link => Method::Link,
             Some(Role::Packages { is_relocatable: true }) => Method::CopyWhole,
             Some(Role::Packages { is_relocatable: false }) => Method::Link,
-            _ if self.project.state.supplied.contains(path) && self.is_too_large(path) => {
+            _ if self.project.state.visible.supplied.contains(path) && self.is_too_large(path) => {
                 Method::Link
             }
             _ => Method::Copy,
@@ -112,7 +122,9 @@ impl Placement {
 
     fn is_too_large(&mut self, top: &Path) -> bool {
         if !self.is_too_large.contains_key(top) {
-            let (mut pending, mut count, mut bytes) = (vec![top.to_owned()], 0, 0);
+            let mut pending = vec![top.to_owned()];
+            let mut count = 0;
+            let mut bytes = 0;
             while let Some(path) = pending.pop().filter(|_| count <= MAX_COPIED_FILES) {
                 let Ok(metadata) = path.symlink_metadata() else { continue };
                 if !metadata.is_dir() {

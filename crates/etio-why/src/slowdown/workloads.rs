@@ -85,7 +85,7 @@ pub(super) fn choose<'a>(
         late.retain(|test| run.passes(test));
     }
     let changed = ChangedCode::between([good, today], revisions)?;
-    let sees_files = stopwatch.testbed().tier() != Some(Tier::Unconfined);
+    let sees_files = stopwatch.testbed().tier().is_none_or(Tier::sees_all_reads);
     let ran_other_code = suite.command.is_in_container()
         || sees_files && !changed.is_within_reach_of(&[&runs[0], &runs[1]], suite);
     let mut doubt =

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use etio_core::Watcher;
-use etio_process::{Case, Content, Ended, Finished, Runner};
+use etio_process::{Case, Content, Ended, Finished, run_with_input};
 use etio_runs::{Failure, Outcome, TestRun};
 
 use crate::command::Driver;
@@ -60,7 +60,7 @@ impl Driver for Cases {
         rerun: Option<Rerun>,
         watcher: &dyn Watcher,
     ) -> Result<Recording, RecordError> {
-        let (mut session, mut runner) = (Session::open(command, rerun, &[])?, Runner::new()?);
+        let mut session = Session::open(command, rerun, &[])?;
         let is_wanted =
             |case: &&Case| rerun.is_none_or(|it| it.tests.iter().any(|test| test.id == case.name));
         let mut all_expected = HashMap::new();
@@ -75,7 +75,7 @@ impl Driver for Cases {
                     let earlier = rerun.earlier.memory.get::<Expectations>();
                     earlier.and_then(|it| it.0.get(&case.name).cloned().flatten())
                 }
-                None => self.expected(case, &stdin, command, &mut runner, watcher)?,
+                None => self.expected(case, &stdin, command, watcher)?,
             };
             let Some(expected) = all_expected.entry(case.name.clone()).or_insert(expected) else {
                 session.assembly.warn(format!(
@@ -92,8 +92,7 @@ impl Driver for Cases {
                 session.probed(&Vec::from_iter(case.command.iter().map(OsString::from)));
             probed.env("ETIO_TEST", &token);
             let launch = session.confine(&mut probed)?;
-            let finished = runner
-                .run(probed, stdin, session.setting.timeout(), watcher)
+            let finished = run_with_input(probed, stdin, session.setting.timeout(), watcher)
                 .map_err(|it| not_started(&case.command[0], it))?;
             session.end_launch(launch);
             if watcher.check().is_err() {
@@ -127,7 +126,6 @@ impl Cases {
         case: &Case,
         stdin: &[u8],
         command: &TestCommand,
-        runner: &mut Runner,
         watcher: &dyn Watcher,
     ) -> Result<Option<Expected>, RecordError> {
         let (code, stdout) = (case.expected_status, bytes(&case.expected_stdout, case)?);
@@ -136,7 +134,8 @@ impl Cases {
         };
         let words: Vec<_> =
             reference.iter().cloned().chain(case.command[1..].iter().map(OsString::from)).collect();
-        let good = runner.run(command.in_place(&words), stdin.to_vec(), command.timeout, watcher);
+        let good =
+            run_with_input(command.in_place(&words), stdin.to_vec(), command.timeout, watcher);
         let good = good.map_err(|cause| not_started(&words[0].to_string_lossy(), cause))?;
         watcher.check()?;
         let status = good.status.filter(|status| status.code().is_some());

@@ -14,16 +14,16 @@ use crate::files::{self, entries, leads_to_any, rebased};
 pub(super) fn hide_versioned_files(project: &Project, layer: &Path) -> io::Result<()> {
     let state = &project.state;
     let borrowed = BTreeSet::from_iter(project.borrowed.iter().cloned());
-    let mut pending = vec![state.root.clone()];
+    let mut pending = vec![state.visible.root.clone()];
     while let Some(dir) = pending.pop() {
         for path in entries(&dir) {
-            if state.supplied.contains(&path) || borrowed.contains(&path) {
+            if state.visible.supplied.contains(&path) || borrowed.contains(&path) {
                 continue;
             }
-            if leads_to_any(&path, &state.supplied) || leads_to_any(&path, &borrowed) {
+            if leads_to_any(&path, &state.visible.supplied) || leads_to_any(&path, &borrowed) {
                 pending.push(path);
             } else {
-                hide(&path, &state.root, layer)?;
+                hide(&path, &state.visible.root, layer)?;
             }
         }
     }

@@ -7,65 +7,55 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
-use std::thread::{self, JoinHandle};
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::thread;
 use std::time::{Duration, Instant};
 
-use etio_process::Usage;
+use crate::NetClock;
+use crate::linux::supervisor::{Reports, THREAD_NAME};
 
-use super::SUPERVISOR_THREAD;
-use crate::supervisor::Findings;
-
-const SHORTEST_INTERVAL: Duration = Duration::from_millis(1);
-/// A long command gets longer intervals: this part of the time so far.
+const MIN_INTERVAL: Duration = Duration::from_millis(1);
+/// A long command gets longer intervals: the time so far, divided by this.
 const RESOLUTION: u32 = 300;
 
-pub struct NetClock {
-    stop: Sender<()>,
-    thread: JoinHandle<Duration>,
-    findings: Arc<Findings>,
-}
-
-impl NetClock {
-    /// For this process and all below it. It is the command, or else its reaper.
-    pub(super) fn start(
-        process: u32,
-        is_reaper: bool,
-        findings: Arc<Findings>,
-    ) -> io::Result<Self> {
-        let (stop, stopped) = channel();
-        let measure = move || {
-            let mut sampler =
-                Sampler { process, is_reaper, supervisors: supervisors(), last_runnable: None };
-            let began = Instant::now();
-            let (mut slept, mut last, mut was_asleep) = (Duration::ZERO, began, false);
-            let interval = || SHORTEST_INTERVAL.max(began.elapsed() / RESOLUTION);
-            while stopped.recv_timeout(interval()) == Err(RecvTimeoutError::Timeout) {
-                let (is_asleep, now) = (sampler.is_asleep(), Instant::now());
-                slept += (now - last) * (u32::from(was_asleep) + u32::from(is_asleep)) / 2;
-                (last, was_asleep) = (now, is_asleep);
-            }
-            slept
-        };
-        Ok(Self { stop, thread: thread::Builder::new().spawn(measure)?, findings })
-    }
-
-    /// To be called once the launch is finished. `usage` is that of its child.
-    pub fn finish(self, usage: Usage) -> Duration {
-        drop(self.stop);
-        let slept = self.thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-        let cpu = self.findings.cpu_time.get().copied().unwrap_or(usage.cpu);
+/// Times this process and all below it. With the `reports` of a supervisor, the process is the
+/// reaper. Otherwise it is the command itself.
+pub(super) fn start_clock(process: u32, reports: Option<&Arc<Reports>>) -> io::Result<NetClock> {
+    let reports = reports.cloned();
+    let is_reaper = reports.is_some();
+    let (stop, stopped) = channel::<()>();
+    let thread = thread::Builder::new().spawn(move || {
+        let mut sampler =
+            Sampler { process, is_reaper, supervisors: supervisors(), last_runnable: None };
+        let began = Instant::now();
+        let mut slept = Duration::ZERO;
+        let mut last_sample = began;
+        let mut was_asleep = false;
+        let interval = || MIN_INTERVAL.max(began.elapsed() / RESOLUTION);
+        while stopped.recv_timeout(interval()) == Err(RecvTimeoutError::Timeout) {
+            let is_asleep = sampler.is_asleep();
+            let now = Instant::now();
+            slept += (now - last_sample) * (u32::from(was_asleep) + u32::from(is_asleep)) / 2;
+            last_sample = now;
+            was_asleep = is_asleep;
+        }
+        slept
+    })?;
+    Ok(NetClock::new(move |usage| {
+        drop(stop);
+        let slept = thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        let cpu = reports.and_then(|it| it.cpu_time.get().copied()).unwrap_or(usage.cpu);
         // Threads that run side by side have more CPU time than the command takes.
         usage.wall.min(cpu + slept)
-    }
+    }))
 }
 
-/// Threads go by their directories in `/proc`.
+/// A thread is named by its directory in `/proc`.
 struct Sampler {
     process: u32,
     is_reaper: bool,
     supervisors: Vec<PathBuf>,
-    /// It is likely to be runnable still, which spares a walk over all.
+    /// This thread is likely to be runnable still, which spares a walk over all threads.
     last_runnable: Option<PathBuf>,
 }
 
@@ -83,7 +73,8 @@ impl Sampler {
         if self.last_runnable.as_deref().is_some_and(is_runnable) {
             return false;
         }
-        let (mut processes, mut sleepers) = (vec![self.process.to_string()], 0);
+        let mut processes = vec![self.process.to_string()];
+        let mut sleepers = 0;
         while let Some(process) = processes.pop() {
             for thread in threads_of(&process) {
                 if is_runnable(&thread) {
@@ -106,7 +97,7 @@ fn threads_of(process: &str) -> impl Iterator<Item = PathBuf> + use<> {
 
 fn supervisors() -> Vec<PathBuf> {
     let name = |thread: &Path| fs::read_to_string(thread.join("comm")).unwrap_or_default();
-    threads_of("self").filter(|thread| name(thread).trim_end() == SUPERVISOR_THREAD).collect()
+    threads_of("self").filter(|thread| name(thread).trim_end() == THREAD_NAME).collect()
 }
 
 fn is_runnable(thread: &Path) -> bool {

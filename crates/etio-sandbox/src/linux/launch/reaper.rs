@@ -16,13 +16,15 @@ use rustix::process::{
     set_dumpable_behavior, setpgid, wait, waitpid,
 };
 
-use super::child::{Message, checked};
+use super::errno::checked;
+use crate::linux::supervisor::Message;
 
 /// Gives the mask as it was. No handler of etio's may run in a copy of it.
 pub(super) fn block_signals() -> libc::sigset_t {
     // SAFETY: the sets are plain data that the calls fill in, and the default action needs no handler.
     unsafe {
-        let (mut all, mut before) = (zeroed(), zeroed());
+        let mut all = zeroed();
+        let mut before = zeroed();
         libc::sigfillset(&raw mut all);
         libc::sigprocmask(libc::SIG_SETMASK, &raw const all, &raw mut before);
         libc::signal(libc::SIGCHLD, libc::SIG_DFL);

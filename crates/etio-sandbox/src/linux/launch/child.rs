@@ -24,11 +24,20 @@ use rustix::net::{
 use rustix::process::{Pid, PidfdFlags, chdir, getegid, geteuid, getpid, pidfd_open};
 use rustix::thread::{CapabilitySet, capabilities, set_capabilities, set_no_new_privs};
 
+use super::errno::checked;
 use super::filter::{Filter, UNSUPERVISED};
-use super::{Confinement, reaper};
+use super::mounts::Mounts;
+use super::reaper;
 use crate::Network;
-use crate::files::c_string;
-use crate::supervisor::Rules;
+use crate::linux::machine::c_string;
+use crate::linux::rules::Rules;
+use crate::linux::supervisor::Message;
+
+pub(crate) enum Confinement {
+    Namespaces(Mounts),
+    /// The descriptor of a ruleset.
+    Landlock(OwnedFd),
+}
 
 /// What the superuser keeps: the rights over files, its own processes and low ports.
 const KEPT_CAPABILITIES: CapabilitySet = CapabilitySet::CHOWN
@@ -39,19 +48,6 @@ const KEPT_CAPABILITIES: CapabilitySet = CapabilitySet::CHOWN
     .union(CapabilitySet::SETGID)
     .union(CapabilitySet::SETUID)
     .union(CapabilitySet::NET_BIND_SERVICE);
-
-/// The first byte of what is sent to the supervisor.
-#[derive(Clone, Copy)]
-pub(crate) enum Message {
-    /// With its process id.
-    Reaper = 1,
-    /// With the descriptor on which system calls are reported.
-    Listener = 2,
-    /// With words for the step that failed.
-    Failure = 3,
-    /// The CPU time of the command, in microseconds, once it has ended.
-    CpuTime,
-}
 
 pub(super) struct Setup {
     confinement: Confinement,
@@ -76,7 +72,8 @@ impl Setup {
         channel: Weak<OwnedFd>,
     ) -> io::Result<Self> {
         let working_dir = working_dir.map_or_else(env::current_dir, std::path::absolute)?;
-        let (mut namespaces, mut maps) = (0, Vec::new());
+        let mut namespaces = 0;
+        let mut maps = Vec::new();
         if let Confinement::Namespaces(mounts) = &mut confinement {
             mounts.add_working_dir(&working_dir)?;
             namespaces =
@@ -109,7 +106,7 @@ impl Setup {
         if rustix::io::read(&inner_end, &mut [0])? == 0 {
             reaper::exit(1);
         }
-        self.build_surroundings(outer)?;
+        self.set_up_namespaces(outer)?;
         let child_signals = self.step("cannot watch over child processes", reaper::prepare())?;
         if let Some(command) = fork(0)? {
             reaper::run(
@@ -117,7 +114,7 @@ impl Setup {
                 [child_signals.as_fd(), inner_end.as_fd(), channel.as_fd(), self.etio.as_fd()],
             );
         }
-        self.give_up_rights()?;
+        self.drop_privileges()?;
         reaper::restore_signals(&signal_mask);
         Ok(())
     }
@@ -138,7 +135,7 @@ impl Setup {
         Ok(())
     }
 
-    fn build_surroundings(&self, outer: Pid) -> io::Result<()> {
+    fn set_up_namespaces(&self, outer: Pid) -> io::Result<()> {
         let Confinement::Namespaces(mounts) = &self.confinement else { return Ok(()) };
         // Some kernels lack the setting.
         let _: io::Result<()> = count_process_ids_from(outer);
@@ -152,7 +149,7 @@ impl Setup {
         Ok(chdir(&*self.working_dir)?)
     }
 
-    fn give_up_rights(&self) -> io::Result<()> {
+    fn drop_privileges(&self) -> io::Result<()> {
         // A descriptor that etio inherited could lead a write out.
         reaper::close_range(3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC)?;
         let mut sets = capabilities(None)?;
@@ -172,9 +169,9 @@ impl Setup {
     }
 
     /// Tells the supervisor which step failed, since the error that reaches etio is only a number.
-    fn step<T>(&self, words: &str, result: io::Result<T>) -> io::Result<T> {
+    fn step<T>(&self, description: &str, result: io::Result<T>) -> io::Result<T> {
         if result.is_err() {
-            self.send(Message::Failure, &[words.as_bytes()], None)?;
+            self.send(Message::Failure, &[description.as_bytes()], None)?;
         }
         result
     }
@@ -252,8 +249,4 @@ fn raise_loopback() -> io::Result<()> {
         libc::ioctl(socket.as_raw_fd(), libc::SIOCSIFFLAGS as _, &raw const request)
     };
     checked(result.into()).map(drop)
-}
-
-pub(super) fn checked(result: libc::c_long) -> io::Result<libc::c_long> {
-    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
 }

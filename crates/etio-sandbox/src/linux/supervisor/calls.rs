@@ -5,8 +5,8 @@ use libc::c_long;
 use self::Call::Write;
 use self::Effect::{ChangeMetadata, Create, Modify, Remove};
 use self::LastLink::{ByFlags, Followed, Kept};
-use super::{FileRules, Rules};
 use crate::Network;
+use crate::linux::rules::{FileRules, Rules};
 
 #[cfg(target_arch = "x86_64")]
 pub(crate) const ARCHITECTURE: u32 = 0xc000_003e;

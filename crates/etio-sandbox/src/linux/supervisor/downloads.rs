@@ -4,7 +4,7 @@
 //! migrate a database, and no database's protocol begins as these do.
 
 /// So many bytes are enough to tell.
-pub(super) const TELLING_BYTES: usize = 512;
+pub(super) const SIGNATURE_LENGTH: usize = 512;
 
 pub(super) fn begins_download(bytes: &[u8]) -> bool {
     let first_line = bytes.split(|&byte| byte == b'\n').next().unwrap_or_default();

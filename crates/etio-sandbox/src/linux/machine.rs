@@ -1,16 +1,15 @@
 //! What the sandbox must know of the machine's directories and mounts.
 
 use std::collections::BTreeSet;
-use std::ffi::OsString;
+use std::ffi::{CString, OsString};
 use std::fs::{self, Metadata};
 use std::io;
-use std::os::unix::ffi::OsStringExt;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use rustix::process::{getegid, geteuid};
 
-pub(crate) const KERNEL_DIRS: [&str; 3] = ["/dev", "/proc", "/sys"];
 pub(crate) const SHARED_MEMORY: &str = "/dev/shm";
 /// The devices that store nothing.
 pub(crate) const DEVICES: [&str; 6] =
@@ -20,6 +19,10 @@ pub(crate) const DEVICES: [&str; 6] =
 pub(crate) fn can_copy_up(metadata: &Metadata) -> bool {
     geteuid().is_root()
         || (metadata.uid(), metadata.gid()) == (geteuid().as_raw(), getegid().as_raw())
+}
+
+pub(crate) fn c_string(path: &Path) -> io::Result<CString> {
+    Ok(CString::new(path.as_os_str().as_bytes())?)
 }
 
 pub(crate) fn has_mounts_inside(dir: &Path, mount_points: &BTreeSet<PathBuf>) -> bool {

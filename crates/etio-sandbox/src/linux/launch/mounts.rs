@@ -11,8 +11,8 @@ use rustix::mount::{
 };
 use rustix::process::{chdir, pivot_root};
 
-use crate::files::{c_string, rebased};
-use crate::machine::DEVICES;
+use crate::files::rebased;
+use crate::linux::machine::{DEVICES, c_string};
 
 /// Through these the superuser could change the whole machine.
 const KERNEL_SETTINGS: [&str; 5] =

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use rustix::io::Errno;
 
+use super::decision::{Decision, Denial};
 use super::request::{Reply, Request};
-use super::{Decision, Denial};
 use crate::Refusal;
 use crate::files::entries;
 

@@ -6,8 +6,10 @@
 //! caused is not taken for the project's.
 
 mod calls;
+mod decision;
 mod downloads;
 mod file_access;
+mod message;
 mod moves;
 mod network;
 mod processes;
@@ -27,54 +29,34 @@ use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg}
 
 pub(crate) use self::calls::{ARCHITECTURE, Condition, FIRST_UNKNOWN_CALL, calls};
 use self::calls::{Call, PathArgument};
+use self::decision::{Decision, Denial};
 use self::file_access::FileGuard;
-pub(crate) use self::file_access::FileRules;
+pub(crate) use self::message::Message;
 use self::network::NetworkGuard;
 use self::processes::Processes;
 use self::request::{Reply, Request};
 pub(crate) use self::sockets::host_sockets;
-use crate::launch::Message;
-use crate::{Network, Observed, Refusal};
+use super::rules::{FileRules, Rules};
+use crate::{Observed, Refusal};
 
-pub(crate) struct Rules {
-    pub(crate) files: FileRules,
-    pub(crate) network: Network,
-    /// The directories that are the command's alone, so that any socket in them is its own.
-    pub(crate) shared: Vec<PathBuf>,
-    /// Whether it is asked about the files that are only read.
-    pub(crate) notes_reads: bool,
-    /// The directories in which to note what the command looks for.
-    pub(crate) watched: Vec<PathBuf>,
-}
+pub(crate) const THREAD_NAME: &str = "supervisor";
 
 /// What the supervisor has learnt so far.
 #[derive(Default)]
-pub(crate) struct Findings {
+pub(crate) struct Reports {
     /// The reaper's process id, or 0 if it never started.
     pub(crate) reaper: OnceLock<i32>,
     /// The step at which the sandbox could not be entered.
-    pub(crate) problem: OnceLock<String>,
-    /// That of the command, if it has ended by itself.
+    pub(crate) failed_step: OnceLock<String>,
+    /// The command's CPU time, if it has ended by itself.
     pub(crate) cpu_time: OnceLock<Duration>,
     observed: Mutex<Observed>,
 }
 
-impl Findings {
+impl Reports {
     /// Each change under this lock is a single insertion, so a panic cannot leave half of one.
     pub(crate) fn observed(&self) -> MutexGuard<'_, Observed> {
         self.observed.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-/// A call fails with this error. Without a refusal it would have failed outside too, or no program
-/// depends on it.
-struct Denial(Errno, Option<Refusal>);
-
-type Decision = Result<Reply, Denial>;
-
-impl From<Errno> for Denial {
-    fn from(error: Errno) -> Self {
-        Self(error, None)
     }
 }
 
@@ -87,41 +69,43 @@ struct Supervisor<'a> {
     network: NetworkGuard,
     processes: Processes,
     watched: Vec<PathBuf>,
-    findings: &'a Findings,
+    reports: &'a Reports,
 }
 
 /// Serves until the reaper has ended, and with it every process of the command.
-pub(crate) fn run(channel: &OwnedFd, rules: Rules, findings: &Findings) {
+pub(crate) fn run(channel: &OwnedFd, rules: Rules, reports: &Reports) {
     let mut listener = None;
     while listener.is_none() {
         let Some((message, file)) = receive(channel) else { break };
         match message.split_first() {
             Some((&kind, id)) if kind == Message::Reaper as u8 => {
-                findings
+                reports
                     .reaper
                     .get_or_init(|| i32::from_ne_bytes(id.try_into().unwrap_or_default()));
             }
-            Some((&kind, words)) if kind == Message::Failure as u8 => {
-                findings.problem.get_or_init(|| String::from_utf8_lossy(words).into_owned());
+            Some((&kind, description)) if kind == Message::Failure as u8 => {
+                reports
+                    .failed_step
+                    .get_or_init(|| String::from_utf8_lossy(description).into_owned());
             }
             _ => listener = file,
         }
     }
-    let processes = Processes { reaper: *findings.reaper.get_or_init(|| 0) };
+    let processes = Processes { reaper: *reports.reaper.get_or_init(|| 0) };
     let shares_the_machine = matches!(rules.files, FileRules::Paths { .. });
     let mut supervisor = Supervisor {
         network: NetworkGuard::new(rules.network, shares_the_machine, rules.shared, processes),
         files: FileGuard::new(rules.files),
         processes,
         watched: rules.watched,
-        findings,
+        reports,
     };
     if let Some(listener) = listener {
         supervisor.serve(&listener, channel);
         while let Some((message, _)) = receive(channel) {
             if let Some(time) = message.strip_prefix(&[Message::CpuTime as u8]) {
                 let microseconds = u64::from_ne_bytes(time.try_into().unwrap_or_default());
-                findings.cpu_time.get_or_init(|| Duration::from_micros(microseconds));
+                reports.cpu_time.get_or_init(|| Duration::from_micros(microseconds));
             }
         }
     }
@@ -152,10 +136,10 @@ impl Supervisor<'_> {
         {
             let Some(request) = Request::receive(listener.as_fd()) else { continue };
             let reply = self.decide(&request).unwrap_or_else(|Denial(error, refusal)| {
-                self.findings.observed().refusals.extend(refusal);
+                self.reports.observed().refusals.extend(refusal);
                 Reply::Fail(error)
             });
-            self.findings.observed().refusals.extend(self.files.take_exposed_links());
+            self.reports.observed().refusals.extend(self.files.take_exposed_links());
             request.reply(listener.as_fd(), reply);
         }
     }
@@ -184,12 +168,12 @@ impl Supervisor<'_> {
         let Some(Ok(Some(target))) = file.map(|file| request.target(file)) else { return };
         let is_watched = |dir: &Path| self.watched.iter().any(|watched| watched == dir);
         let entry = target.path.ancestors().find(|it| it.parent().is_some_and(is_watched));
-        self.findings.observed().lookups.extend(entry.map(Path::to_owned));
+        self.reports.observed().lookups.extend(entry.map(Path::to_owned));
     }
 
     fn open(&mut self, request: &Request, file: PathArgument, flags: i32) -> Decision {
         let opened = self.files.open(request, file, flags)?;
-        self.findings.observed().opened_files.extend(opened);
+        self.reports.observed().opened_files.extend(opened);
         Ok(Reply::Continue)
     }
 
@@ -209,7 +193,7 @@ impl Supervisor<'_> {
             Call::Link { from, to } => files.link(request, from, to),
             Call::Execute(file) => {
                 let program = files.read(request, file)?;
-                self.findings.observed().programs.extend(program);
+                self.reports.observed().programs.extend(program);
                 Ok(Reply::Continue)
             }
             Call::ChangeDir(dir) => files.enter(request, dir),

@@ -9,8 +9,9 @@ use libc::{
 };
 use rustix::net::SendFlags;
 
-use super::child::checked;
-use crate::supervisor::{ARCHITECTURE, Condition, FIRST_UNKNOWN_CALL, Rules, calls};
+use super::errno::checked;
+use crate::linux::rules::Rules;
+use crate::linux::supervisor::{ARCHITECTURE, Condition, FIRST_UNKNOWN_CALL, calls};
 
 /// The flags of the message that hands the supervisor its descriptor, and that it therefore cannot
 /// be asked about. They mean nothing to a Unix socket, and no program has a use for them together.

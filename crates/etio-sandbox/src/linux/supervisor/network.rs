@@ -10,11 +10,11 @@ use std::path::{Path, PathBuf};
 
 use rustix::io::Errno;
 
-use super::downloads::{TELLING_BYTES, begins_download};
+use super::decision::{Decision, Denial};
+use super::downloads::{SIGNATURE_LENGTH, begins_download};
 use super::processes::Processes;
 use super::request::{Reply, Request, Target};
 use super::sockets::{Endpoint, HOST_TABLES};
-use super::{Decision, Denial};
 use crate::files::Stamp;
 use crate::{Network, Refusal};
 
@@ -128,7 +128,7 @@ impl NetworkGuard {
             return Ok(Reply::Continue);
         };
         let start = if is_vector { request.word(data)? } else { data };
-        if !begins_download(&request.memory_up_to(start, TELLING_BYTES)?) {
+        if !begins_download(&request.memory_up_to(start, SIGNATURE_LENGTH)?) {
             return Err(Denial(Errno::CONNRESET, Some(Refusal::Network(describe(address)))));
         }
         self.unproven.remove(&socket.clone());

@@ -10,8 +10,8 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use crate::arguments::paths_in;
-use crate::files::{self, entries};
-use crate::machine::{KERNEL_DIRS, has_mounts_inside};
+use crate::files::{self, KERNEL_DIRS, entries};
+use crate::linux::machine::has_mounts_inside;
 use crate::{Policy, Project};
 
 #[derive(Debug, Default)]
@@ -34,7 +34,7 @@ struct Planner<'a> {
 
 impl Layout {
     pub(super) fn of(project: &Project, policy: &Policy, mount_points: &BTreeSet<PathBuf>) -> Self {
-        let root = &project.state.root;
+        let root = &project.state.visible.root;
         let home = env::home_dir().and_then(|home| home.canonicalize().ok());
         let homes = Vec::from_iter(home.into_iter().chain(root.parent().map(Path::to_owned)));
         let temporary = [env::temp_dir(), "/tmp".into(), "/var/tmp".into()];
@@ -99,7 +99,7 @@ impl Planner<'_> {
 /// the unversioned files names one too.
 fn needed_paths(project: &Project) -> BTreeSet<PathBuf> {
     let texts = project.arguments.iter().cloned().chain(env::vars_os().map(|(_, value)| value));
-    let links = project.state.supplied.iter().filter(|path| path.is_symlink());
+    let links = project.state.visible.supplied.iter().filter(|path| path.is_symlink());
     let named = texts.flat_map(|text| paths_in(&text));
     let mut needed = BTreeSet::new();
     for path in named.chain(links.chain(&project.borrowed).cloned()) {
@@ -108,7 +108,7 @@ fn needed_paths(project: &Project) -> BTreeSet<PathBuf> {
             needed.insert(link.to_owned());
             Some(target)
         });
-        needed.extend(resolved.filter(|path| project.state.shows(path)));
+        needed.extend(resolved.filter(|path| project.state.visible.shows(path)));
     }
     needed
 }

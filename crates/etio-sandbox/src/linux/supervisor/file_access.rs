@@ -9,18 +9,13 @@ use rustix::io::Errno;
 use rustix::process::geteuid;
 
 use super::calls::{ATTRIBUTE_REQUESTS, Call, Effect, PathArgument, WRITE_FLAGS};
+use super::decision::{Decision, Denial};
+use super::moves;
 use super::request::{Reply, Request, Target};
-use super::{Decision, Denial, moves};
 use crate::copy::SharedMirror;
-use crate::machine::{DEVICES, SHARED_MEMORY, can_copy_up};
+use crate::linux::machine::{DEVICES, SHARED_MEMORY, can_copy_up};
+use crate::linux::rules::FileRules;
 use crate::{Refusal, files};
-
-pub(crate) enum FileRules {
-    /// The mounts of the command's namespace say what can be written.
-    Mounts,
-    /// It sees the real machine, and may change only what lies at or below these paths.
-    Paths { writable: Vec<PathBuf>, mirror: Option<SharedMirror> },
-}
 
 pub(super) struct FileGuard {
     rules: FileRules,
@@ -93,7 +88,7 @@ impl FileGuard {
         Ok(self.check(request, target, effect)?.filter(|_| !is_exclusive && !has(libc::O_TRUNC)))
     }
 
-    /// Gives the file's real path. A copy must not use the user's tree, where the code is today's.
+    /// Gives the file's real path. A copy must not use the user's tree, which has the newest code.
     pub(super) fn read(
         &self,
         request: &Request,
@@ -221,11 +216,9 @@ impl FileGuard {
         }
         let changed =
             if exists && effect != Effect::Remove { &path } else { path.parent().unwrap_or(&path) };
-        // Programs go on without their bytecode, and git without renewing a borrowed object's time.
+        let changes_metadata = effect == Effect::ChangeMetadata;
         let is_optional = self.mirror().is_some_and(|mirror| {
-            let placement = &mirror.lock().placement;
-            placement.is_bytecode(&path)
-                || effect == Effect::ChangeMetadata && placement.is_borrowed(&path)
+            mirror.lock().placement.is_optional_write(&path, changes_metadata)
         });
         if files::is_writable(changed) && !is_optional {
             Err(Denial(Errno::ROFS, Some(Refusal::Write(changed.to_owned()))))

@@ -1,0 +1,36 @@
+//! What is particular to Linux: the tiers that use namespaces and Landlock.
+//!
+//! Both start their commands through [`launch`], and have them watched by the [`supervisor`].
+
+mod landlock;
+mod launch;
+mod machine;
+mod overlay;
+mod rules;
+mod supervisor;
+
+use std::io;
+use std::sync::Arc;
+
+use self::landlock::Landlock;
+pub(crate) use self::launch::unconfined_launch;
+pub(crate) use self::machine::mount_points;
+use self::overlay::Namespaces;
+use crate::backend::Backend;
+use crate::{Policy, Tier};
+
+/// The tiers to try, best first.
+pub(crate) const TIERS: &[Tier] = &[Tier::Namespaces, Tier::Landlock];
+
+pub(crate) const ADVICE: &str = "allow unprivileged user namespaces. On Ubuntu 24.04 and GitHub's \
+    runners, run `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`; docs/sandbox.md has \
+    the way for Docker";
+
+/// For one of [`TIERS`]. It fails unless that tier works on this machine.
+pub(crate) fn start_backend(tier: Tier, policy: &Policy) -> io::Result<Arc<dyn Backend>> {
+    if tier == Tier::Namespaces {
+        Ok(Arc::new(Namespaces::start(policy)?))
+    } else {
+        Ok(Arc::new(Landlock::start(policy)?))
+    }
+}
