@@ -11,7 +11,12 @@ cd "$(mktemp -d "$RUNNER_TEMP/etio.XXXXXX")"
 archive=${ETIO_ACTION_ARCHIVE##*/}
 if [ -n "$archive" ] && download "$ETIO_ACTION_ARCHIVE" "$archive"; then
     download "$ETIO_ACTION_ARCHIVE.sha256" "$archive.sha256"
-    sha256sum -c "$archive.sha256"
+    # macOS has only shasum, and a small Linux image only sha256sum.
+    if command -v sha256sum >/dev/null; then
+        sha256sum -c "$archive.sha256"
+    else
+        shasum -a 256 -c "$archive.sha256"
+    fi
     tar -xzf "$archive"
     mv "${archive%.tar.gz}/etio" "$ETIO_ACTION_DIRECTORY/bin/"
     exit

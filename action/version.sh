@@ -5,8 +5,10 @@ set -euo pipefail
 case "$RUNNER_OS $RUNNER_ARCH" in
 "Linux X64") target=x86_64-unknown-linux-gnu ;;
 "Linux ARM64") target=aarch64-unknown-linux-gnu ;;
+"macOS X64") target=x86_64-apple-darwin ;;
+"macOS ARM64") target=aarch64-apple-darwin ;;
 *)
-    echo "::error::etio runs on Linux, and not on $RUNNER_OS $RUNNER_ARCH"
+    echo "::error::etio runs on Linux and macOS, and not on $RUNNER_OS $RUNNER_ARCH"
     exit 1
     ;;
 esac

@@ -1,8 +1,8 @@
 //! Compiles the native half of the Python probe, which travels inside the etio binary.
 
-use std::env;
 use std::path::PathBuf;
 use std::process::Command;
+use std::{env, fs};
 
 const SOURCE: &str = "src/runtimes/python/probe/native/src";
 
@@ -27,5 +27,11 @@ fn main() {
     }
     let status = rustc.status().expect("rustc runs");
     assert!(status.success(), "the Python hook does not compile");
-    println!("cargo::rerun-if-changed={SOURCE}");
+    // The crate embeds each probe's whole directory, so a new file there must be noticed too.
+    for runtime in fs::read_dir("src/runtimes").expect("the runtimes exist").flatten() {
+        let probe = runtime.path().join("probe");
+        if probe.is_dir() {
+            println!("cargo::rerun-if-changed={}", probe.display());
+        }
+    }
 }

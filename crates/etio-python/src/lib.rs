@@ -3,6 +3,7 @@
 //! No thread of etio's ever takes the interpreter's lock. Python code runs on the caller's thread,
 //! between two events.
 
+#[cfg(target_os = "linux")]
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

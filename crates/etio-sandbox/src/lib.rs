@@ -24,6 +24,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+#![cfg_attr(target_os = "macos", expect(dead_code, reason = "some shared code serves only Linux"))]
+
 mod arguments;
 mod backend;
 mod baseline;
@@ -31,7 +33,6 @@ mod build_dir;
 mod build_layout;
 mod carry_over;
 mod clock;
-#[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux copies on write"))]
 mod copy;
 mod copy_store;
 mod files;

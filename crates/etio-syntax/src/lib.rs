@@ -20,6 +20,7 @@
 //! To walk a history fast, keep each file's last tree and call [`Tree::revise`]: it parses only
 //! around the changed lines. Trees are `Send` and `Sync`.
 
+#[cfg(target_os = "linux")]
 mod allocator;
 mod diff;
 mod highlight;

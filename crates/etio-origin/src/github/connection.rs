@@ -4,8 +4,9 @@ use std::io::ErrorKind;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::certificates;
 use ureq::http::{Response, Uri};
-use ureq::tls::{Certificate, RootCerts, TlsConfig};
+use ureq::tls::TlsConfig;
 
 const API_VERSION: &str = "2022-11-28";
 const TIME_OUT: Duration = Duration::from_secs(30);
@@ -32,7 +33,7 @@ impl Connection {
         let provider = Arc::new(rustls::crypto::ring::default_provider());
         let tls = TlsConfig::builder()
             .unversioned_rustls_crypto_provider(provider)
-            .root_certs(trusted_certificates());
+            .root_certs(certificates::trusted());
         let settings = ureq::Agent::config_builder()
             .tls_config(tls.build())
             .http_status_as_error(false)
@@ -98,16 +99,4 @@ fn origin(url: &str) -> Option<String> {
     let scheme = url.scheme_str()?;
     let port = url.port_u16().unwrap_or(if scheme == "http" { 80 } else { 443 });
     Some(format!("{scheme}://{}:{port}", url.host()?.to_lowercase()))
-}
-
-/// Those of the system, or of `SSL_CERT_FILE` and `SSL_CERT_DIR`. A small container may have none,
-/// and then gets Mozilla's.
-fn trusted_certificates() -> RootCerts {
-    let found = rustls_native_certs::load_native_certs().certs;
-    if found.is_empty() {
-        return RootCerts::WebPki;
-    }
-    RootCerts::new_with_certs(&Vec::from_iter(
-        found.iter().map(|der| Certificate::from_der(der).to_owned()),
-    ))
 }

@@ -1,6 +1,7 @@
 //! Pull requests from GitHub, for histories that keep no trace of them.
 
 mod api;
+mod certificates;
 mod connection;
 
 use std::cell::OnceCell;

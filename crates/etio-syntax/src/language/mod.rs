@@ -71,6 +71,7 @@ static LANGUAGES: [Language; 12] = [
 
 impl Language {
     pub fn all() -> &'static [Self] {
+        #[cfg(target_os = "linux")]
         crate::allocator::install();
         &LANGUAGES
     }

@@ -2,6 +2,7 @@
 
 mod builds;
 mod safety;
+mod seatbelt;
 mod tree;
 
 use serde_json::Value;

@@ -10,15 +10,15 @@ use etio_sandbox::{Policy, Sandbox};
 use super::*;
 
 /// A server on loopback that answers 20.
-struct Server {
+pub(super) struct Server {
     /// Words for a shell that print its answer.
-    ask: String,
-    address: String,
+    pub(super) ask: String,
+    pub(super) address: String,
     requests: Arc<AtomicUsize>,
 }
 
 impl Server {
-    fn start() -> Self {
+    pub(super) fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let address = listener.local_addr().unwrap().to_string();
         let requests = Arc::new(AtomicUsize::new(0));
@@ -38,7 +38,7 @@ impl Server {
         Self { ask, address, requests }
     }
 
-    fn requests(&self) -> usize {
+    pub(super) fn requests(&self) -> usize {
         self.requests.load(Ordering::SeqCst)
     }
 }
