@@ -1,33 +1,33 @@
-//! Findings in the forms from which GitHub Actions and GitLab annotate the lines of a pull request.
+//! Findings as GitHub workflow commands and as a GitLab Code Quality report. Both annotate the
+//! lines of a pull request.
 
 use etio_git::Id;
 use serde_json::json;
 
-use crate::document::{Document, Result};
-use crate::findings::{self, Finding, Level};
+use crate::findings::{Finding, Level};
 use crate::terminal::{clipped, escaped};
 
-/// GitHub drops a step's further annotations of one level without a word.
-const MAX_OF_A_LEVEL: usize = 10;
+/// GitHub silently drops a step's further annotations of the same level.
+const MAX_PER_LEVEL: usize = 10;
 const MAX_MESSAGE_LENGTH: usize = 900;
 
-pub(crate) fn for_github(document: &Document) -> Result<String> {
+pub(crate) fn for_github(findings: &[Finding]) -> String {
     let mut counts = [0; 3];
     let mut commands = String::new();
-    for finding in findings::of(document, "annotations")? {
+    for finding in findings {
         counts[finding.level as usize] += 1;
-        if counts[finding.level as usize] <= MAX_OF_A_LEVEL {
-            commands += &workflow_command(&finding);
+        if counts[finding.level as usize] <= MAX_PER_LEVEL {
+            commands += &workflow_command(finding);
         }
     }
-    let left_out: usize = counts.iter().map(|count| count.saturating_sub(MAX_OF_A_LEVEL)).sum();
+    let left_out: usize = counts.iter().map(|count| count.saturating_sub(MAX_PER_LEVEL)).sum();
     if left_out > 0 {
-        commands += &format!("{left_out} more findings are left out; `--format sarif` has all.\n");
+        commands += &format!("{left_out} more findings are left out; `--format sarif` has them.\n");
     }
-    Ok(commands)
+    commands
 }
 
-/// Text has no line breaks left, so it cannot begin a command of its own.
+/// Line breaks in the finding are escaped, so its text cannot start a command of its own.
 fn workflow_command(finding: &Finding) -> String {
     let name = match finding.level {
         Level::Error => "error",
@@ -37,12 +37,12 @@ fn workflow_command(finding: &Finding) -> String {
     let property =
         |text: &str| escaped(text).replace('%', "%25").replace(':', "%3A").replace(',', "%2C");
     let file = property(&finding.file);
-    let title = property(finding.about);
+    let title = property(finding.description);
     let message = clipped(&finding.text, MAX_MESSAGE_LENGTH).replace('%', "%25");
     format!("::{name} file={file},line={},title={title}::{message}\n", finding.line.max(1))
 }
 
-pub(crate) fn for_gitlab(document: &Document) -> Result<String> {
+pub(crate) fn for_gitlab(findings: &[Finding]) -> serde_json::Result<String> {
     let issue = |Finding { rule, level, file, line, text, .. }: &Finding| {
         let severity = match level {
             Level::Error => "critical",
@@ -58,7 +58,7 @@ pub(crate) fn for_gitlab(document: &Document) -> Result<String> {
             "location": {"path": file, "lines": {"begin": line.max(&1)}},
         })
     };
-    let issues = Vec::from_iter(findings::of(document, "annotations")?.iter().map(issue));
+    let issues = Vec::from_iter(findings.iter().map(issue));
     Ok(serde_json::to_string_pretty(&issues)? + "\n")
 }
 
@@ -70,7 +70,7 @@ mod tests {
     fn text_from_outside_cannot_end_a_command_or_begin_one() {
         let finding = Finding {
             rule: "culprit".to_owned(),
-            about: "A change",
+            description: "A change",
             level: Level::Error,
             file: "a,line=9::b.py".to_owned(),
             line: 0,

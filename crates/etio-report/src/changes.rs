@@ -7,7 +7,7 @@ use etio_core::counted;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::table::Table;
+use crate::csv_writer::CsvWriter;
 use crate::terminal::{FAINT, NOTICE, PLACE, STRONG, abbreviated, clipped, escaped, escaped_lines};
 use crate::{Repository, json};
 
@@ -16,7 +16,7 @@ const SHOWN_FREQUENCIES: usize = 20;
 const INSTANCE_COLUMNS: [&str; 8] =
     ["revision", "pattern", "dissection", "file", "line", "function", "action", "code"];
 
-/// A commit's id is cut short, and any other name stays whole.
+/// Abbreviates a commit id, and leaves any other name of a revision as it is.
 pub fn revision_name(revision: &str) -> String {
     escaped(abbreviated(revision, 9))
 }
@@ -37,9 +37,10 @@ pub fn revision_text(
 
 pub(crate) fn instances_text(instances: &[Instance], out: &mut dyn Write) -> io::Result<()> {
     for Instance { pattern, file, line, parts, .. } in instances {
-        let (name, file, code) =
-            (escaped(pattern), escaped(file), clipped(&parts[0].code, CODE_WIDTH));
-        let version = if parts[0].action == Action::Delete { " (old)" } else { "" };
+        let name = escaped(pattern);
+        let file = escaped(file);
+        let code = clipped(&parts[0].code, CODE_WIDTH);
+        let version = if parts[0].action == Action::Delete { " (old version)" } else { "" };
         writeln!(
             out,
             "  {STRONG}{name:22}{STRONG:#} {PLACE}{file}:{line}{PLACE:#}{version}  {code}"
@@ -49,22 +50,20 @@ pub(crate) fn instances_text(instances: &[Instance], out: &mut dyn Write) -> io:
 }
 
 pub fn instances_csv_header(out: &mut dyn Write) -> io::Result<()> {
-    Table::new(&INSTANCE_COLUMNS, out)?.finish()
+    CsvWriter::new(&INSTANCE_COLUMNS, out)?.finish()
 }
 
 pub fn instances_csv(instances: &[Instance], out: &mut dyn Write) -> io::Result<()> {
-    let mut table = Table::continuing(out);
-    for it in instances {
-        let [dissection, function] =
-            [&it.dissection, &it.function].map(|it| it.as_deref().unwrap_or_default());
-        let (line, first) = (it.line.to_string(), &it.parts[0]);
+    let mut table = CsvWriter::without_header(out);
+    for instance in instances {
+        let first = &instance.parts[0];
         table.row(&[
-            &it.revision,
-            &it.pattern,
-            dissection,
-            &it.file,
-            &line,
-            function,
+            &instance.revision,
+            &instance.pattern,
+            instance.dissection.as_deref().unwrap_or_default(),
+            &instance.file,
+            &instance.line.to_string(),
+            instance.function.as_deref().unwrap_or_default(),
             first.action.name(),
             &first.code,
         ])?;
@@ -73,7 +72,7 @@ pub fn instances_csv(instances: &[Instance], out: &mut dyn Write) -> io::Result<
 }
 
 #[derive(Serialize, JsonSchema)]
-pub(crate) struct Body<'a> {
+pub(crate) struct ChangesDocument<'a> {
     #[serde(flatten)]
     summary: &'a Summary,
     instances: &'a [Instance],
@@ -90,11 +89,17 @@ pub fn document(
     warnings: &[String],
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    json::document_about(repository, "changes", &Body { summary, instances, like, warnings }, out)
+    json::document_about(
+        repository,
+        "changes",
+        &ChangesDocument { summary, instances, like, warnings },
+        out,
+    )
 }
 
-/// Nothing, unless a fix was made into patterns.
-pub fn likeness_text(
+/// The result of `--like`: the code that still lacks the fix, and the patterns made from the fix.
+/// The last line is left open for the totals. Without `--like`, nothing is written.
+pub fn precedents_text(
     precedents: &[Precedent],
     unfixed: &[Instance],
     out: &mut dyn Write,
@@ -103,17 +108,18 @@ pub fn likeness_text(
         return Ok(());
     }
     let places = counted(unfixed.len(), "place");
-    writeln!(out, "{STRONG}Code at HEAD that is as it was before the fix: {places}{STRONG:#}")?;
+    writeln!(out, "{STRONG}Code at HEAD that may need the same fix: {places}{STRONG:#}")?;
     instances_text(unfixed, out)?;
     for Precedent { name, pattern, .. } in precedents {
         writeln!(out, "\n{FAINT}name: {name}\n{}{FAINT:#}", escaped_lines(pattern))?;
     }
-    write!(out, "\nEarlier in the history: ")
+    write!(out, "\nThe same change, earlier in the history: ")
 }
 
+/// How much was analysed. The text follows the word "analysed".
 fn extent(summary: &Summary) -> String {
-    let (revisions, files) =
-        (counted(summary.revisions, "revision"), counted(summary.files, "file change"));
+    let revisions = counted(summary.revisions, "revision");
+    let files = counted(summary.files, "file change");
     format!("{} of {revisions}, with {files}", summary.analysed)
 }
 
@@ -121,7 +127,11 @@ pub fn totals_text(summary: &Summary, out: &mut dyn Write) -> io::Result<()> {
     let mut found: Vec<_> = summary.patterns.iter().filter(|it| it.instances > 0).collect();
     found.sort_by_key(|it| std::cmp::Reverse(it.instances));
     let instances = counted(found.iter().map(|it| it.instances).sum(), "instance");
-    writeln!(out, "{STRONG}{instances}{STRONG:#}; analysed {}", extent(summary))?;
+    writeln!(
+        out,
+        "{STRONG}{instances} of change patterns{STRONG:#}; analysed {}",
+        extent(summary)
+    )?;
     for total in &found {
         writeln!(
             out,
@@ -139,9 +149,12 @@ pub fn totals_text(summary: &Summary, out: &mut dyn Write) -> io::Result<()> {
     misses_text(misses.iter().copied(), out)?;
     let advice = match summary.files {
         0 => {
-            "No changed source file passed the filters. Added and removed files count only with --whole-files."
+            "No changed source file passed the filters. Added and removed files count only with \
+             --whole-files."
         }
-        _ if found.is_empty() && misses.is_empty() => "--explain tells how near each pattern came.",
+        _ if found.is_empty() && misses.is_empty() => {
+            "--explain shows where each pattern came closest to matching."
+        }
         _ => return Ok(()),
     };
     writeln!(out, "{FAINT}{advice}{FAINT:#}")
@@ -160,7 +173,8 @@ pub fn misses_text<'a>(
         };
         writeln!(
             out,
-            "\n{STRONG}{}{STRONG:#} did not match. It came nearest{revision} at {PLACE}{}{line}{PLACE:#}:",
+            "\n{STRONG}{}{STRONG:#} did not match. It came closest{revision} at \
+             {PLACE}{}{line}{PLACE:#}:",
             escaped(name),
             escaped(file)
         )?;
@@ -186,30 +200,31 @@ pub fn frequencies_text(summary: &Summary, out: &mut dyn Write) -> io::Result<()
             writeln!(out, "  {count:8}  {:5.1}%  {what}", 100.0 * probability)?;
         }
         if let Some(more @ 1..) = rows.len().checked_sub(SHOWN_FREQUENCIES) {
-            writeln!(out, "  {FAINT}and {more} more; --format csv gives all{FAINT:#}")?;
+            writeln!(out, "  {FAINT}and {more} more; --format csv shows them{FAINT:#}")?;
         }
     }
     Ok(())
 }
 
 pub fn frequencies_csv(summary: &Summary, out: &mut dyn Write) -> io::Result<()> {
-    let mut table = Table::new(&["action", "type", "parent", "count", "probability"], out)?;
+    let mut table = CsvWriter::new(&["action", "type", "parent", "count", "probability"], out)?;
     for Frequency { action, kind, parent, count, probability } in
         summary.by_type.iter().chain(&summary.by_parent)
     {
-        let (action, parent) =
-            (action.map_or("", Action::name), parent.as_deref().unwrap_or_default());
+        let action = action.map_or("", Action::name);
+        let parent = parent.as_deref().unwrap_or_default();
         table.row(&[action, kind, parent, &count.to_string(), &probability.to_string()])?;
     }
     table.finish()
 }
 
-/// It is a file of patterns, with all else as remarks.
+/// The result of `--discover`. Everything but the patterns is written as comments, so that the
+/// output is itself a valid file of patterns.
 pub fn discovered_text(summary: &Summary, out: &mut dyn Write) -> io::Result<()> {
     let edits = counted(summary.discovered.len(), "recurring edit");
     writeln!(
         out,
-        "{FAINT}# {edits}; analysed {}. Save any of this for --pattern.{FAINT:#}",
+        "{FAINT}# {edits}; analysed {}. Save any of them to use with --pattern.{FAINT:#}",
         extent(summary)
     )?;
     for edit in &summary.discovered {
@@ -234,7 +249,7 @@ pub fn discovered_text(summary: &Summary, out: &mut dyn Write) -> io::Result<()>
 }
 
 pub fn discovered_csv(summary: &Summary, out: &mut dyn Write) -> io::Result<()> {
-    let mut table = Table::new(&["count", "revisions", "pattern"], out)?;
+    let mut table = CsvWriter::new(&["count", "revisions", "pattern"], out)?;
     for edit in &summary.discovered {
         table.row(&[&edit.count.to_string(), &edit.revisions.to_string(), &edit.pattern])?;
     }

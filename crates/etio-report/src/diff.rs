@@ -1,4 +1,4 @@
-//! The result of `etio diff`.
+//! The result of `etio diff` as text, JSON and a unified diff.
 
 use std::io::{self, Write};
 
@@ -18,20 +18,21 @@ use crate::terminal::{
 
 const MOVED: Style = AnsiColor::Magenta.on_default();
 const CODE_WIDTH: usize = 50;
-/// The lines of a hunk say the rest.
+/// Further edits are only counted, since the hunk's lines show them anyway.
 const EDITS_PER_HUNK: usize = 8;
 
 #[derive(Serialize, JsonSchema)]
-struct Named<'a> {
+#[schemars(rename = "Named")]
+struct NamedInstance<'a> {
     name: &'a str,
     #[serde(flatten)]
     instance: &'a Instance,
 }
 
 #[derive(Serialize, JsonSchema)]
-pub(crate) struct Body<'a> {
+pub(crate) struct DiffDocument<'a> {
     files: &'a [FileComparison],
-    patterns: Vec<Named<'a>>,
+    patterns: Vec<NamedInstance<'a>>,
     #[serde(skip_serializing_if = "std::collections::BTreeMap::is_empty")]
     misses: &'a std::collections::BTreeMap<String, Miss>,
     warnings: &'a [String],
@@ -39,9 +40,11 @@ pub(crate) struct Body<'a> {
 
 pub fn document(comparison: &Comparison, out: &mut dyn Write) -> io::Result<()> {
     let Comparison { files, patterns, misses, warnings } = comparison;
-    let patterns =
-        patterns.iter().map(|instance| Named { name: &instance.pattern, instance }).collect();
-    json::document("diff", &Body { files, patterns, misses, warnings }, out)
+    let patterns = patterns
+        .iter()
+        .map(|instance| NamedInstance { name: &instance.pattern, instance })
+        .collect();
+    json::document("diff", &DiffDocument { files, patterns, misses, warnings }, out)
 }
 
 pub fn text(comparison: &Comparison, out: &mut dyn Write) -> io::Result<()> {
@@ -64,19 +67,7 @@ fn file_text(file: &FileComparison, out: &mut dyn Write) -> io::Result<()> {
         (Some(old), None) => format!("{old} (removed)"),
     };
     writeln!(out, "\n{STRONG}{}{STRONG:#}", escaped(&title))?;
-    let mut edits_by_hunk = vec![Vec::new(); file.hunks.len()];
-    let starts = |number: fn(&ShownLine) -> Option<usize>| -> Vec<_> {
-        file.hunks.iter().map(|hunk| hunk.lines.iter().find_map(number).unwrap_or(0)).collect()
-    };
-    let (old_starts, new_starts) = (starts(|line| line.old), starts(|line| line.new));
-    for edit in &file.edits {
-        let (starts, place) =
-            if edit.new.is_some() { (&new_starts, &edit.new) } else { (&old_starts, &edit.old) };
-        let line = place.as_ref().map_or(0, |place| place.line);
-        let hunk = starts.partition_point(|&start| start <= line).saturating_sub(1);
-        edits_by_hunk.get_mut(hunk).into_iter().for_each(|edits| edits.push(edit));
-    }
-    for (hunk, edits) in file.hunks.iter().zip(edits_by_hunk) {
+    for (hunk, edits) in file.hunks.iter().zip(edits_by_hunk(file)) {
         hunk_text(hunk, file.language.is_some(), out)?;
         edits.iter().take(EDITS_PER_HUNK).try_for_each(|edit| edit_text(edit, out))?;
         if let Some(more @ 1..) = edits.len().checked_sub(EDITS_PER_HUNK) {
@@ -93,6 +84,27 @@ fn file_text(file: &FileComparison, out: &mut dyn Write) -> io::Result<()> {
         }
     };
     writeln!(out, "  {FAINT}{note}{FAINT:#}")
+}
+
+/// Gives each edit to the last hunk that starts at or before its line. That is its line in the new
+/// version, or in the old one for a deletion.
+fn edits_by_hunk(file: &FileComparison) -> Vec<Vec<&EditView>> {
+    let starts = |number: fn(&ShownLine) -> Option<usize>| -> Vec<_> {
+        file.hunks.iter().map(|hunk| hunk.lines.iter().find_map(number).unwrap_or(0)).collect()
+    };
+    let old_starts = starts(|line| line.old);
+    let new_starts = starts(|line| line.new);
+    let mut by_hunk = vec![Vec::new(); file.hunks.len()];
+    for edit in &file.edits {
+        let (starts, place) =
+            if edit.new.is_some() { (&new_starts, &edit.new) } else { (&old_starts, &edit.old) };
+        let line = place.as_ref().map_or(0, |place| place.line);
+        let hunk = starts.partition_point(|&start| start <= line).saturating_sub(1);
+        if let Some(edits) = by_hunk.get_mut(hunk) {
+            edits.push(edit);
+        }
+    }
+    by_hunk
 }
 
 fn style_of(action: Action) -> Style {
@@ -118,11 +130,14 @@ fn hunk_text(hunk: &ShownHunk, has_syntax: bool, out: &mut dyn Write) -> io::Res
     for line in &hunk.lines {
         let [old, new] =
             [line.old, line.new].map(|number| number.map(|it| it.to_string()).unwrap_or_default());
-        let (sign, own) = sign_of(line);
-        write!(out, "{FAINT}{old:>5} {new:>5}{FAINT:#} {own}{sign}{own:#} ")?;
+        let (sign, line_style) = sign_of(line);
+        write!(out, "{FAINT}{old:>5} {new:>5}{FAINT:#} {line_style}{sign}{line_style:#} ")?;
         for piece in &line.pieces {
-            let style =
-                if has_syntax { piece.action.map(style_of).unwrap_or_default() } else { own };
+            let style = if has_syntax {
+                piece.action.map(style_of).unwrap_or_default()
+            } else {
+                line_style
+            };
             write!(out, "{style}{}{style:#}", escaped(piece.text.trim_end_matches('\r')))?;
         }
         writeln!(out)?;
@@ -146,7 +161,7 @@ fn edit_text(edit: &EditView, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "  {style}{}{style:#} {} {detail}", edit.action.name(), edit.kind)
 }
 
-/// A unified diff. Tabs and line endings stay, so that it applies.
+/// A unified diff. Tabs and line endings are not escaped, so that the diff can be applied.
 pub fn unified(comparison: &Comparison, out: &mut dyn Write) -> io::Result<()> {
     for file in &comparison.files {
         let [old, new] =
@@ -164,11 +179,11 @@ pub fn unified(comparison: &Comparison, out: &mut dyn Write) -> io::Result<()> {
             writeln!(out, "{PLACE}@@ -{} +{} @@{PLACE:#}", range(|it| it.old), range(|it| it.new))?;
             for line in &hunk.lines {
                 let text: String = line.pieces.iter().map(|piece| &*piece.text).collect();
-                let (text, ending) =
+                let (text, carriage_return) =
                     text.strip_suffix('\r').map_or((&*text, ""), |text| (text, "\r"));
                 let text = escaped_but_tabs(text);
                 let (sign, style) = sign_of(line);
-                writeln!(out, "{style}{sign}{text}{style:#}{ending}")?;
+                writeln!(out, "{style}{sign}{text}{style:#}{carriage_return}")?;
                 if line.is_open {
                     writeln!(out, "\\ No newline at end of file")?;
                 }

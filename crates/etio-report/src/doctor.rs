@@ -1,4 +1,4 @@
-//! What works on this machine.
+//! The result of `etio doctor`: what works on this machine, and how to fix the rest.
 
 use std::io::{self, Write};
 
@@ -16,7 +16,7 @@ pub fn text(checks: &[Check], out: &mut dyn Write) -> io::Result<()> {
             "{style}{word}{style:#}  {subject:width$}  {}",
             lines.next().unwrap_or_default()
         )?;
-        for line in lines.chain(mend.iter().map(|mend| format!("To mend: {mend}."))) {
+        for line in lines.chain(mend.iter().map(|hint| format!("To fix this: {hint}."))) {
             writeln!(out, "         {:width$}  {line}", "")?;
         }
     }

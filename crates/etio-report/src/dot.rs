@@ -1,4 +1,4 @@
-//! Text from outside, made harmless for Graphviz.
+//! Quoting of untrusted text for Graphviz.
 
 use crate::terminal::escaped;
 

@@ -1,11 +1,11 @@
-//! The result of `etio eval`.
+//! Precision and recall from `etio eval`, as text and CSV.
 
 use std::io::{self, Write};
 
 use etio_core::counted;
 use etio_eval::{Evaluation, Score};
 
-use crate::table::Table;
+use crate::csv_writer::CsvWriter;
 use crate::terminal::{FAINT, STRONG, escaped};
 
 pub fn text(evaluation: &Evaluation, out: &mut dyn Write) -> io::Result<()> {
@@ -15,8 +15,8 @@ pub fn text(evaluation: &Evaluation, out: &mut dyn Write) -> io::Result<()> {
     let width = evaluation.rows.iter().map(|row| row.name.len()).max().unwrap_or(0);
     writeln!(out, "{FAINT}{:width$}    right  wrong  missed  precision  recall{FAINT:#}", "")?;
     for row in &evaluation.rows {
-        let (Score { right, wrong, missed }, [precision, recall]) =
-            (row.score, percentages(row.score));
+        let Score { right, wrong, missed } = row.score;
+        let [precision, recall] = percentages(row.score);
         let name = escaped(&row.name);
         writeln!(
             out,
@@ -29,7 +29,7 @@ pub fn text(evaluation: &Evaluation, out: &mut dyn Write) -> io::Result<()> {
 pub fn csv(evaluation: &Evaluation, out: &mut dyn Write) -> io::Result<()> {
     let header =
         ["name", "true_positives", "false_positives", "false_negatives", "precision", "recall"];
-    let mut table = Table::new(&header, out)?;
+    let mut table = CsvWriter::new(&header, out)?;
     for row in &evaluation.rows {
         let score = row.score;
         let [right, wrong, missed] =

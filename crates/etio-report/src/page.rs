@@ -1,5 +1,5 @@
-//! What a page holds, whether it becomes HTML, Markdown or text. All of its text is plain, and each
-//! renderer makes it harmless, so a view cannot let markup through.
+//! The content of a page, which a renderer turns into HTML, Markdown or text. A page holds only
+//! plain text, and each renderer escapes it, so no view can let markup from a project through.
 
 use etio_changes::Action;
 use serde::Serialize;
@@ -8,7 +8,7 @@ use crate::terminal::{is_commit_id, short};
 use crate::{ForgeKind, Repository};
 
 pub(crate) struct Page {
-    /// The verb whose result it shows.
+    /// The subcommand whose result the page shows, such as `why`.
     pub(crate) command: String,
     pub(crate) repository: Option<Repository>,
     pub(crate) blocks: Vec<Block>,
@@ -21,11 +21,11 @@ pub(crate) enum Block {
     Heading(Line),
     Text(Line),
     List(Vec<Line>),
-    /// Each leads to the next.
+    /// A list in which each item leads to the next.
     Steps(Vec<Line>),
-    /// Lines that must stay as they are, under a caption that unfolds them.
+    /// A caption, and preformatted text that is folded away under it.
     Verbatim(String, String),
-    /// The same, for a patch that the reader must be able to take out byte for byte.
+    /// A caption, and a patch that the user must be able to copy byte for byte.
     Patch(String, String),
     /// What the marks in the diffs below it mean.
     Legend(Vec<Action>),
@@ -54,13 +54,13 @@ pub(crate) enum Span {
     Code(String),
     /// Code that the reader will want to paste, such as a command.
     Copyable(String),
-    /// A whole id, which is shown cut short.
+    /// A full commit id, which is shown abbreviated.
     Commit(String),
-    /// Its text, and its number.
+    /// The text to show, and the number of the pull request.
     PullRequest(String, u64),
     /// Code that names a line of source.
     Place(String, Location),
-    /// A name that leads to the rows which have it, in the page's last table with such names.
+    /// A name that filters a table when it is clicked: the page's last table with such names.
     Filter(String),
 }
 
@@ -68,21 +68,21 @@ pub(crate) enum Span {
 pub(crate) struct Location {
     pub(crate) version: Version,
     pub(crate) file: String,
-    /// 0 stands for none.
+    /// Line 0 stands for the whole file.
     pub(crate) line: u64,
 }
 
-/// The state of the project in which a line has its number.
+/// The version of the project that a line number refers to.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Version {
     /// The working tree, or the new side of a comparison.
-    Today,
+    WorkingTree,
     Commit(String),
     /// The old side of a comparison, or another state that has no known id.
     Earlier,
 }
 
-/// Words and [`code`], one after the other.
+/// Builds a [`Line`] from strings and spans, such as those of [`code`].
 macro_rules! phrase {
     ($($span:expr),* $(,)?) => { vec![$($crate::page::Span::from($span)),*] };
 }
@@ -92,14 +92,14 @@ pub(crate) fn code(text: impl Into<String>) -> Span {
     Span::Code(text.into())
 }
 
-/// Anything but a whole id, such as `uncommitted`, is plain code.
+/// A name that is not a full commit id, such as `uncommitted`, becomes plain code.
 pub(crate) fn commit(name: &str) -> Span {
     if is_commit_id(name) { Span::Commit(name.to_owned()) } else { code(name) }
 }
 
-/// In the working tree. Line 0 stands for none.
+/// A line in the working tree. Line 0 stands for the whole file.
 pub(crate) fn place(file: &str, line: impl Into<u64>) -> Span {
-    place_in(Version::Today, file, line)
+    place_in(Version::WorkingTree, file, line)
 }
 
 pub(crate) fn place_in(version: Version, file: &str, line: impl Into<u64>) -> Span {
@@ -110,7 +110,8 @@ pub(crate) fn place_in(version: Version, file: &str, line: impl Into<u64>) -> Sp
 
 /// A name, such as a function's, that leads to a line in the working tree.
 pub(crate) fn named_place(name: &str, file: &str, line: impl Into<u64>) -> Span {
-    let location = Location { version: Version::Today, file: file.to_owned(), line: line.into() };
+    let location =
+        Location { version: Version::WorkingTree, file: file.to_owned(), line: line.into() };
     Span::Place(name.to_owned(), location)
 }
 
@@ -137,12 +138,13 @@ impl Span {
         matches!(self, Self::Code(_) | Self::Copyable(_) | Self::Commit(_) | Self::Place(..))
     }
 
-    /// Its page at the repository's forge.
+    /// The link for the span at the repository's forge, if it has one.
     pub(crate) fn url(&self, repository: Option<&Repository>) -> Option<String> {
         let Repository { forge, head, .. } = repository?;
         let forge = forge.as_ref()?;
         match self {
             Self::Commit(id) => forge.commit(id),
+            // On GitLab, `#12` is an issue, and only `!12` is a merge request.
             Self::PullRequest(text, _)
                 if forge.kind == ForgeKind::GitLab && !text.contains('!') =>
             {
@@ -150,7 +152,7 @@ impl Span {
             }
             Self::PullRequest(_, number) => forge.pull_request(*number),
             Self::Place(_, Location { version, file, line }) => match version {
-                Version::Today => forge.line(head.as_ref()?, file, *line),
+                Version::WorkingTree => forge.line(head.as_ref()?, file, *line),
                 Version::Commit(id) => forge.line(id, file, *line),
                 Version::Earlier => None,
             },
@@ -170,12 +172,12 @@ pub(crate) struct Listing {
     pub(crate) file: String,
     /// The line that matters most.
     pub(crate) marked: u32,
-    /// Each with its number, and how suspect it is from 0 to 1.
+    /// The number and the text of each line, and its suspiciousness from 0 to 1.
     pub(crate) lines: Vec<(u32, String, Option<f64>)>,
 }
 
 pub(crate) struct Diff {
-    /// Of the new side.
+    /// The version of the new side.
     pub(crate) version: Version,
     pub(crate) file: String,
     /// In the order of a unified diff.
@@ -183,13 +185,14 @@ pub(crate) struct Diff {
 }
 
 pub(crate) struct DiffLine {
-    /// Its number in the old and the new version, where it is in them; 0 if that is not known.
+    /// The line's number in the old and in the new version. It is `None` for a version that lacks
+    /// the line, and 0 if the number is not known.
     pub(crate) numbers: [Option<usize>; 2],
     pub(crate) pieces: Vec<(String, Option<Action>)>,
 }
 
 impl DiffLine {
-    /// As in a unified diff.
+    /// The character before the line in a unified diff.
     pub(crate) fn sign(&self) -> char {
         match self.numbers {
             [None, _] => '+',
@@ -203,6 +206,7 @@ impl DiffLine {
     }
 }
 
+/// A revision on the timeline of a bisection.
 pub(crate) struct Revision {
     /// How many commits lie between the revision before and this one.
     pub(crate) skipped: usize,
@@ -211,10 +215,11 @@ pub(crate) struct Revision {
     pub(crate) name: Span,
     pub(crate) pull_request: Option<Span>,
     pub(crate) caption: String,
-    pub(crate) is_marked: bool,
+    pub(crate) is_culprit: bool,
 }
 
-/// A vertex or an edge stands out if its flag is set.
+/// A vertex is a label and a flag. An edge is the indices of two vertices, a label and a flag. The
+/// flag highlights the vertex or the edge.
 pub(crate) struct Graph {
     pub(crate) vertices: Vec<(String, bool)>,
     pub(crate) edges: Vec<(usize, usize, String, bool)>,
@@ -230,26 +235,26 @@ pub(crate) struct Bar {
 #[derive(Serialize)]
 pub(crate) struct Explorer {
     pub(crate) methods: Vec<ExploredMethod>,
-    /// From, to, what to say of it, and the methods on its way through a library.
+    /// The caller, the callee, a caption, and the library methods between the two.
     pub(crate) edges: Vec<(usize, usize, String, Vec<usize>)>,
 }
 
 #[derive(Serialize)]
 pub(crate) struct ExploredMethod {
     pub(crate) name: String,
-    /// With its package. Empty for a method of a library, which cannot be opened.
+    /// The name with its package. It is empty for a method of a library, which cannot be opened.
     pub(crate) qualified: String,
-    /// What to know of it besides its calls.
+    /// A remark, for example that the method is unreachable.
     pub(crate) note: String,
 }
 
 impl Block {
-    /// For the formats that have no pictures.
+    /// A timeline, chart or graph as a table, for the formats that have no pictures.
     pub(crate) fn as_table(&self) -> Option<Table> {
         let (columns, rows): (&[&str], _) = match self {
             Self::Timeline(revisions) => {
                 let row = |it: &Revision| {
-                    let result = if it.is_marked { "fails first" } else { it.result };
+                    let result = if it.is_culprit { "fails (first bad commit)" } else { it.result };
                     phrase![it.name.clone(), result, &it.caption]
                 };
                 (&["Revision", "The test", "Subject"], revisions.iter().map(row).collect())
@@ -268,7 +273,7 @@ impl Block {
         Some(Table { columns: columns.iter().map(|&it| it.to_owned()).collect(), rows })
     }
 
-    /// Those that may name a line of source.
+    /// The spans of the block that may link to a line of source.
     pub(crate) fn spans(&self) -> Vec<&Span> {
         match self {
             Self::Verdict(_, answer, lines) => {
@@ -296,10 +301,10 @@ impl Page {
         self.add(Block::Section(title.into()));
     }
 
-    /// Nothing, if it has no rows.
+    /// Adds a table, unless it has no rows.
     pub(crate) fn table(&mut self, columns: &[&str], rows: impl IntoIterator<Item = Line>) {
-        let (columns, rows) =
-            (columns.iter().map(|&it| it.to_owned()).collect(), Vec::from_iter(rows));
+        let columns = columns.iter().map(|&it| it.to_owned()).collect();
+        let rows = Vec::from_iter(rows);
         if !rows.is_empty() {
             self.add(Block::Table(Table { columns, rows }));
         }

@@ -1,4 +1,4 @@
-//! The repository that a result is about, and its pages at the forge that hosts it.
+//! The repository that a result is about, and links to its forge, such as GitHub or GitLab.
 
 use etio_git::{Remote, Transport};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -14,7 +14,7 @@ const RESERVED_IN_PATH: &AsciiSet =
 pub struct Repository {
     /// Its path at the remote, as `team/app`, or else the name of its directory.
     pub name: String,
-    /// Where the remote `upstream` or `origin` hosts it, if etio knows that kind of server.
+    /// The site that hosts the remote `upstream` or `origin`, if etio knows that kind of site.
     pub forge: Option<Forge>,
     /// HEAD, unless the result is about a working tree in which tracked files differed from it.
     pub head: Option<String>,
@@ -40,9 +40,9 @@ pub enum ForgeKind {
 }
 
 impl ForgeKind {
-    /// By the usual names of such servers, as `github.com` or `gitlab.example.org`.
+    /// Recognises the usual host names, such as `github.com` or `gitlab.example.org`.
     pub fn of_host(host: &str) -> Option<Self> {
-        // An alias for SSH, such as `github.com-work`, is no name that a browser could look up.
+        // A browser cannot resolve an SSH alias such as `github.com-work`.
         let (name, top_level) = host.rsplit_once('.')?;
         if top_level.contains(['-', '_']) {
             return None;
@@ -102,14 +102,15 @@ impl Forge {
             .filter(|_| is_commit_id(commit) && is_in_repository)
     }
 
-    /// A saved result may come from anywhere, so its URL must be a plain address on the web.
+    /// A saved result is untrusted, so only a plain HTTP or HTTPS address in it is linked to.
     fn page(&self, path: &str) -> Option<String> {
         let rest = self.url.strip_prefix("https://").or(self.url.strip_prefix("http://"))?;
-        let is_plain = |sign: char| sign.is_ascii_alphanumeric() || "/-_.~:%".contains(sign);
+        let is_plain = |it: char| it.is_ascii_alphanumeric() || "/-_.~:%".contains(it);
         rest.chars().all(is_plain).then(|| format!("{}/{path}", self.url))
     }
 }
 
+/// Percent-encodes a path, and keeps its slashes.
 pub(crate) fn uri_path(path: &str) -> String {
     utf8_percent_encode(path, RESERVED_IN_PATH).to_string()
 }

@@ -1,14 +1,14 @@
-//! Tables of figures.
+//! The tables of figures that `etio eval` makes, as text and CSV.
 
 use std::io::{self, Write};
 
 use etio_eval::{Sheet, Study};
 use serde_json::Value;
 
-use crate::table::Table;
+use crate::csv_writer::CsvWriter;
 use crate::terminal::{FAINT, STRONG, escaped};
 
-/// Longer sheets are for programs.
+/// The text only names a longer table, and refers to JSON for it.
 const MAX_SHOWN_ROWS: usize = 100;
 
 pub fn text(study: &Study, out: &mut dyn Write) -> io::Result<()> {
@@ -19,7 +19,7 @@ pub fn text(study: &Study, out: &mut dyn Write) -> io::Result<()> {
             continue;
         }
         let rows: Vec<Vec<_>> =
-            sheet.rows.iter().map(|row| row.iter().map(shown).collect()).collect();
+            sheet.rows.iter().map(|row| row.iter().map(cell_text).collect()).collect();
         let line = |cells: &[String]| {
             let pad = |(column, cell): (usize, &String)| {
                 let width = rows
@@ -40,7 +40,7 @@ pub fn text(study: &Study, out: &mut dyn Write) -> io::Result<()> {
 }
 
 pub fn csv(sheet: &Sheet, out: &mut dyn Write) -> io::Result<()> {
-    let mut table = Table::new(&Vec::from_iter(sheet.columns.iter().map(String::as_str)), out)?;
+    let mut table = CsvWriter::new(&Vec::from_iter(sheet.columns.iter().map(String::as_str)), out)?;
     let written = |cell: &Value| match cell {
         Value::Null => String::new(),
         Value::String(text) => text.clone(),
@@ -53,7 +53,7 @@ pub fn csv(sheet: &Sheet, out: &mut dyn Write) -> io::Result<()> {
     table.finish()
 }
 
-fn shown(cell: &Value) -> String {
+fn cell_text(cell: &Value) -> String {
     match (cell, cell.as_f64().filter(|_| cell.is_f64())) {
         (_, Some(figure)) => format!("{figure:.3}"),
         (Value::Null, _) => "-".to_owned(),

@@ -8,11 +8,12 @@ use etio_subgraphs::{EdgeScore, NamedEdge, Survey};
 use crate::dot::quoted;
 use crate::terminal::{FAINT, STRONG, escaped};
 
-/// In the format of the input, so that a miner can read it again.
+/// The text has the format of the input, so that it can be mined again.
 pub fn text(survey: &Survey, top: usize, out: &mut dyn Write) -> io::Result<()> {
     let Survey { graphs, support, subgraphs, .. } = survey;
     let noun = if survey.closed { "closed subgraph" } else { "subgraph" };
-    let (found, graphs) = (counted(subgraphs.len(), noun), counted(*graphs, "graph"));
+    let found = counted(subgraphs.len(), noun);
+    let graphs = counted(*graphs, "graph");
     writeln!(out, "{STRONG}# {found} in at least {support} of {graphs}{STRONG:#}")?;
     if !survey.scores.is_empty() {
         writeln!(out, "# Edges whose weights tell the classes apart, by information gain:")?;
@@ -36,12 +37,12 @@ pub fn text(survey: &Survey, top: usize, out: &mut dyn Write) -> io::Result<()> 
         }
     }
     if let hidden @ 1.. = subgraphs.len().saturating_sub(top) {
-        writeln!(out, "\n{FAINT}# and {hidden} more; --top or -o FILE gives them{FAINT:#}")?;
+        writeln!(out, "\n{FAINT}# and {hidden} more; --top or -o FILE shows them{FAINT:#}")?;
     }
     Ok(())
 }
 
-/// A cluster for each subgraph.
+/// Draws a cluster for each subgraph.
 pub fn dot(survey: &Survey, out: &mut dyn Write) -> io::Result<()> {
     let (kind, arrow) = if survey.directed { ("digraph", "->") } else { ("graph", "--") };
     writeln!(out, "{kind} subgraphs {{")?;

@@ -7,10 +7,11 @@ use etio_core::Suspect;
 use crate::terminal::{FAINT, PLACE, STRONG, clipped};
 
 pub(crate) const SOURCE_WIDTH: usize = 160;
-/// Of a file or a function.
+/// For the name of a file or a function.
 pub(crate) const NAME_WIDTH: usize = 200;
 
-/// The first `top` suspects, and the source of the first `with_source`. A tie has `=` by its rank.
+/// Writes the first `top` suspects, and the source of the first `with_source`. A rank that several
+/// suspects share is marked with `=`.
 pub(crate) fn write(
     suspects: &[Suspect],
     top: usize,
@@ -20,16 +21,16 @@ pub(crate) fn write(
     if suspects.is_empty() {
         return writeln!(
             out,
-            "No suspects: the failure was not seen to run the project's code. `etio doctor` tells what \
-             each language needs, and --include-tests ranks test code."
+            "No suspects: the failing tests have no coverage of the project's code. `etio doctor` \
+             tells what each language needs for coverage, and --include-tests ranks test code too."
         );
     }
-    writeln!(out, "{STRONG}Suspects{STRONG:#}")?;
+    writeln!(out, "{STRONG}Suspects{STRONG:#} (a ranking, not a proof)")?;
     for (index, suspect) in suspects.iter().enumerate().take(top) {
         let Suspect { rank, function, file, line, evidence, .. } = suspect;
         let is_tied = *rank > index + 1 || (index > 0 && suspects[index - 1].rank == *rank);
         let rank = format!("{}{rank}", if is_tied { "=" } else { "" });
-        let (function, file) = (clipped(function, NAME_WIDTH), clipped(file, NAME_WIDTH));
+        let [function, file] = [function, file].map(|name| clipped(name, NAME_WIDTH));
         writeln!(out, "{rank:>4}  {STRONG}{function}{STRONG:#}  {PLACE}{file}:{line}{PLACE:#}")?;
         for reason in evidence {
             writeln!(out, "      {FAINT}{}{FAINT:#}", clipped(&reason.text, 2 * NAME_WIDTH))?;
@@ -38,8 +39,11 @@ pub(crate) fn write(
             write_source(suspect, out)?;
         }
     }
-    let hidden = suspects.get(top..).unwrap_or_default();
-    if let (Some(last), [_, ..]) = (suspects[..suspects.len() - hidden.len()].last(), hidden) {
+    let (shown, hidden) = suspects.split_at(top.min(suspects.len()));
+    if let Some(last) = shown.last()
+        && !hidden.is_empty()
+    {
+        // Tied suspects all have the rank of the last of them.
         let tied = match last.rank.saturating_sub(top) {
             0 => String::new(),
             tied => format!(", {tied} of them tied with the last"),

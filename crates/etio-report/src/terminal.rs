@@ -1,4 +1,4 @@
-//! Colours, and text from outside made harmless.
+//! Colours, and escaping of untrusted text, such as source code and commit subjects.
 
 use anstyle::{AnsiColor, Style};
 
@@ -9,7 +9,7 @@ pub const BAD: Style = AnsiColor::Red.on_default();
 pub const NOTICE: Style = AnsiColor::Yellow.on_default();
 pub const PLACE: Style = AnsiColor::Cyan.on_default();
 
-/// One line. What could move the cursor or reorder the text is spelt out.
+/// The text on one line. Characters that could move the cursor or reorder the text are escaped.
 pub fn escaped(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for character in text.chars() {
@@ -25,17 +25,17 @@ pub fn escaped(text: &str) -> String {
     safe
 }
 
-/// As [`escaped`], but line breaks stay.
+/// Like [`escaped`], but line breaks stay.
 pub fn escaped_lines(text: &str) -> String {
     text.lines().map(escaped).collect::<Vec<_>>().join("\n")
 }
 
-/// As [`escaped`], but tabs stay.
+/// Like [`escaped`], but tabs stay.
 pub(crate) fn escaped_but_tabs(text: &str) -> String {
     text.split('\t').map(escaped).collect::<Vec<_>>().join("\t")
 }
 
-/// As [`escaped`], and cut short after `width` characters.
+/// Like [`escaped`], and cut short after `width` characters.
 pub fn clipped(text: &str, width: usize) -> String {
     let safe = escaped(text);
     match safe.char_indices().nth(width) {
@@ -48,12 +48,12 @@ pub(crate) fn is_commit_id(name: &str) -> bool {
     name.len() >= 40 && name.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
-/// A whole id is cut to so many digits, and any other name stays.
+/// Cuts a full commit id to `digits`, and leaves any other name as it is.
 pub(crate) fn abbreviated(name: &str, digits: usize) -> &str {
     if is_commit_id(name) { &name[..digits] } else { name }
 }
 
-/// As git shows an id.
+/// Abbreviates a commit id as git does.
 pub(crate) fn short(name: &str) -> &str {
     abbreviated(name, 7)
 }
@@ -63,7 +63,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn controls_are_spelt_out() {
+    fn controls_are_escaped() {
         assert_eq!(escaped("é\u{1b}[2J\n\u{9b}\u{202e}"), r"é\u{1b}[2J\n\u{9b}\u{202e}");
         assert_eq!(clipped("ééé\n", 2), "éé...");
     }

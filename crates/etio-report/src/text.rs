@@ -1,4 +1,5 @@
-//! A page as text for a terminal, for the saved results that have no text of their own.
+//! Renders a page as text for a terminal. `etio report` uses this for the kinds of saved result
+//! that their own module cannot write as text.
 
 use std::io::{self, Write};
 
@@ -23,7 +24,7 @@ fn block(block: &Block, out: &mut dyn Write) -> io::Result<()> {
         Block::Text(text) => writeln!(out, "{}", line(text)),
         Block::List(lines) | Block::Steps(lines) => {
             lines.iter().take(MAX_ROWS).try_for_each(|it| writeln!(out, "  {}", line(it)))?;
-            rest(lines.len(), out)
+            count_hidden_rows(lines.len(), out)
         }
         Block::Verbatim(caption, text) | Block::Patch(caption, text) => {
             writeln!(out, "{}:\n{}", escaped(caption), escaped_lines(text))
@@ -72,12 +73,12 @@ fn table(Table { columns, rows }: &Table, out: &mut dyn Write) -> io::Result<()>
     };
     writeln!(out, "{FAINT}{}{FAINT:#}", padded(&head))?;
     body.iter().try_for_each(|row| writeln!(out, "{}", padded(row)))?;
-    rest(rows.len(), out)
+    count_hidden_rows(rows.len(), out)
 }
 
-fn rest(all: usize, out: &mut dyn Write) -> io::Result<()> {
+fn count_hidden_rows(all: usize, out: &mut dyn Write) -> io::Result<()> {
     match all.saturating_sub(MAX_ROWS) {
         0 => Ok(()),
-        more => writeln!(out, "  {FAINT}and {more} more; --format html has all{FAINT:#}"),
+        more => writeln!(out, "  {FAINT}and {more} more; --format html shows them{FAINT:#}"),
     }
 }

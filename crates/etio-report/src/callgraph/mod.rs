@@ -1,4 +1,4 @@
-//! The result of `etio callgraph`.
+//! The result of `etio callgraph` as text, CSV, DOT, and the JSON of the JCG benchmark suite.
 
 mod text;
 
@@ -8,24 +8,31 @@ use std::io::{self, Write};
 use etio_callgraph::{CallGraph, EdgeKind, Entry, Question, descriptor, parts, readable};
 use serde_json::{Value, json};
 
+pub(crate) use self::text::pair_counts;
 pub use self::text::text;
+use crate::csv_writer::CsvWriter;
 use crate::dot::quoted;
-use crate::table::Table;
 
 /// A row for each edge, or for each method where the question asks for methods.
 pub fn csv(graph: &CallGraph, question: Option<&Question>, out: &mut dyn Write) -> io::Result<()> {
     let number = |number: Option<u32>| number.map(|it| it.to_string()).unwrap_or_default();
     if question == Some(&Question::PossiblyReachable) {
-        let mut table = Table::new(&["method", "file", "line", "reason", "text"], out)?;
+        let mut table = CsvWriter::new(&["method", "file", "line", "reason", "text"], out)?;
         for method in &graph.methods {
-            let Some(why) = graph.possibility(&method.name) else { continue };
+            let Some(possibility) = graph.possibility(&method.name) else { continue };
             let file = method.file.as_deref().unwrap_or_default();
-            table.row(&[&method.name, file, &number(method.line), why.reason.name(), &why.text])?;
+            table.row(&[
+                &method.name,
+                file,
+                &number(method.line),
+                possibility.reason.name(),
+                &possibility.text,
+            ])?;
         }
         return table.finish();
     }
     if let Some(question @ (Question::Unreachable | Question::Tests { .. })) = question {
-        let mut table = Table::new(&["method", "file", "line"], out)?;
+        let mut table = CsvWriter::new(&["method", "file", "line"], out)?;
         for method in graph
             .methods
             .iter()
@@ -40,17 +47,18 @@ pub fn csv(graph: &CallGraph, question: Option<&Question>, out: &mut dyn Write) 
         return table.finish();
     }
     let mut table =
-        Table::new(&["from", "to", "kind", "file", "line", "pc", "via", "unrefined"], out)?;
+        CsvWriter::new(&["from", "to", "kind", "file", "line", "pc", "via", "unrefined"], out)?;
     for edge in &graph.edges {
         let file = graph.method(&edge.from).and_then(|it| it.file.as_deref()).unwrap_or_default();
-        let (line, pc, via, unrefined) =
-            (number(edge.line), number(edge.pc), edge.via.join(" "), edge.unrefined.to_string());
+        let [line, pc] = [edge.line, edge.pc].map(number);
+        let via = edge.via.join(" ");
+        let unrefined = edge.unrefined.to_string();
         table.row(&[&edge.from, &edge.to, edge.kind.name(), file, &line, &pc, &via, &unrefined])?;
     }
     table.finish()
 }
 
-/// One arrow for each pair of methods and kind. Those that are not direct are dashed.
+/// Draws one arrow for each caller, callee and kind of call. Only direct calls get a solid line.
 pub fn dot(graph: &CallGraph, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "digraph calls {{\n  rankdir=LR\n  node [shape=box]")?;
     for method in graph.methods.iter().filter(|it| it.reachable || graph.edges.is_empty()) {
@@ -69,7 +77,7 @@ pub fn dot(graph: &CallGraph, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "}}")
 }
 
-/// The whole program's graph, as the JCG suite reads it. Each method has a line.
+/// The whole program's graph, as the JCG suite reads it. Each method is on a line of its own.
 pub fn jcg(graph: &CallGraph, out: &mut dyn Write) -> io::Result<()> {
     write!(out, "{{\"reachableMethods\":[")?;
     for (index, caller) in graph.whole.iter().enumerate() {
@@ -91,5 +99,10 @@ pub fn jcg(graph: &CallGraph, out: &mut dyn Write) -> io::Result<()> {
 fn jcg_method(method: &str) -> Value {
     let (class, name, signature) = parts(method);
     let (parameters, result) = descriptor::split(signature).unwrap_or_default();
-    json!({ "name": name, "declaringClass": format!("L{class};"), "returnType": result, "parameterTypes": parameters })
+    json!({
+        "name": name,
+        "declaringClass": format!("L{class};"),
+        "returnType": result,
+        "parameterTypes": parameters,
+    })
 }

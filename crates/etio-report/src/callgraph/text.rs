@@ -1,4 +1,4 @@
-//! A call graph, or an answer from it, for people.
+//! A call graph as text: an overview, or the answer to a question such as `--callers`.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
@@ -23,56 +23,59 @@ pub fn text(
     top: usize,
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    let mut page = Printer { graph, top, out };
+    let mut printer = Printer { graph, top, out };
     match question {
-        None => page.overview()?,
-        Some(Question::Callers { of, is_transitive }) => page.callers(of, *is_transitive)?,
+        None => printer.overview()?,
+        Some(Question::Callers { of, is_transitive }) => printer.callers(of, *is_transitive)?,
         Some(Question::Callees { of, is_transitive }) => {
-            let callees = counted(page.distinct(|edge| &edge.to), "method");
-            page.title(&format!(
+            let callees = counted(printer.count_methods(|edge| &edge.to), "method");
+            printer.title(&format!(
                 "{of} can {} {callees}",
                 if *is_transitive { "reach" } else { "call" }
             ))?;
-            page.edges(&Vec::from_iter(&graph.edges))?;
-            page.note_unreachable(of)?;
+            printer.edges(&Vec::from_iter(&graph.edges))?;
+            printer.note_unreachable(of)?;
         }
         Some(Question::Path { from, to }) if graph.edges.is_empty() => {
-            page.title(&format!("No path leads from {from} to {to}"))?;
-            page.note_unreachable(from)?;
+            printer.title(&format!("No path leads from {from} to {to}"))?;
+            printer.note_unreachable(from)?;
         }
         Some(Question::Path { from, to }) => {
-            page.title(&format!("{from} reaches {to} in {}", counted(graph.edges.len(), "call")))?;
-            Printer { top: usize::MAX, out: page.out, ..page }
+            printer
+                .title(&format!("{from} reaches {to} in {}", counted(graph.edges.len(), "call")))?;
+            // A path is shown whole, whatever `top` is.
+            Printer { top: usize::MAX, out: printer.out, ..printer }
                 .edges(&Vec::from_iter(&graph.edges))?;
         }
         Some(Question::Unreachable) => {
-            page.title(&format!("{} cannot be reached", counted(graph.methods.len(), "method")))?;
-            page.methods(graph.methods.iter().collect())?;
-            page.set_apart()?;
+            printer
+                .title(&format!("{} cannot be reached", counted(graph.methods.len(), "method")))?;
+            printer.methods(graph.methods.iter().collect())?;
+            printer.count_possibly_reachable()?;
         }
         Some(Question::PossiblyReachable) => {
             let count = counted(graph.methods.len(), "method");
-            page.title(&format!(
+            printer.title(&format!(
                 "{count} may be reached or needed in ways that the graph does not show"
             ))?;
-            page.methods(graph.methods.iter().collect())?;
+            printer.methods(graph.methods.iter().collect())?;
         }
         Some(Question::Tests { of }) => {
             let tests =
                 Vec::from_iter(graph.methods.iter().filter(|it| it.entry == Some(Entry::Test)));
-            page.title(&format!("{} can reach {of}", counted(tests.len(), "test")))?;
-            page.methods(tests)?;
+            printer.title(&format!("{} can reach {of}", counted(tests.len(), "test")))?;
+            printer.methods(tests)?;
         }
     }
-    graph.check.as_ref().map_or(Ok(()), |check| page.check(check))
+    graph.check.as_ref().map_or(Ok(()), |check| printer.check(check))
 }
 
 impl<'a> Printer<'a> {
     fn overview(&mut self) -> io::Result<()> {
         let graph = self.graph;
         let written = graph.methods.iter().filter(|it| !it.synthetic);
-        let (all, reachable) =
-            (counted(written.clone().count(), "method"), written.filter(|it| it.reachable).count());
+        let all = counted(written.clone().count(), "method");
+        let reachable = written.filter(|it| it.reachable).count();
         let entries = Vec::from_iter(
             graph.methods.iter().filter(|it| it.entry.is_some_and(|it| it != Entry::Implied)),
         );
@@ -84,37 +87,33 @@ impl<'a> Printer<'a> {
             "{reachable} of {all} can be reached from {start}, on JDK {}",
             graph.jdk
         ))?;
-        let direct = counted(graph.pairs(|kind| kind == EdgeKind::Direct), "direct pair");
-        writeln!(
-            self.out,
-            "Callers and callees make {direct} and {}.",
-            counted(graph.pairs(EdgeKind::is_callback), "callback pair")
-        )?;
+        writeln!(self.out, "{}.", pair_counts(graph))?;
         if graph.check.is_none() {
             self.edges(&Vec::from_iter(graph.edges.iter().filter(|edge| edge.kind.is_callback())))?;
             writeln!(
                 self.out,
-                "\n{FAINT}Ask with --callers, --callees, --path, --tests or --unreachable.{FAINT:#}"
+                "\n{FAINT}For details, use --callers, --callees, --path, --tests or \
+                 --unreachable.{FAINT:#}"
             )?;
         }
         Ok(())
     }
 
     fn callers(&mut self, of: &str, is_transitive: bool) -> io::Result<()> {
-        let callers = counted(self.distinct(|edge| &edge.from), "method");
+        let callers = counted(self.count_methods(|edge| &edge.from), "method");
         self.title(&format!(
             "{callers} can {} {of}",
             if is_transitive { "reach" } else { "call" }
         ))?;
         self.edges(&Vec::from_iter(&self.graph.edges))?;
         for method in self.graph.find(of).filter(|it| it.entry.is_some()).take(self.top) {
-            writeln!(self.out, "{} is an entry point.", shown(&method.name))?;
+            writeln!(self.out, "{} is an entry point.", method_name(&method.name))?;
         }
         self.note_unreachable(of)
     }
 
-    /// How many methods are at this end of an edge, bridges aside.
-    fn distinct(&self, end: impl Fn(&'a Edge) -> &'a str) -> usize {
+    /// How many methods are at the given end of an edge, not counting those that the compiler made.
+    fn count_methods(&self, end: impl Fn(&'a Edge) -> &'a str) -> usize {
         let names = BTreeSet::from_iter(self.graph.edges.iter().map(end));
         names
             .into_iter()
@@ -133,20 +132,24 @@ impl<'a> Printer<'a> {
                 let why = escaped(&why.text);
                 writeln!(
                     self.out,
-                    "No entry point leads to {name}, but the source needs it: {why}."
+                    "No entry point leads to {name}, but the source needs it to compile: {why}."
                 )
             }
             Some(why) => {
                 writeln!(self.out, "{name} is possibly reachable: {}.", escaped(&why.text))
             }
             None => {
-                writeln!(self.out, "No entry point leads to {name}; --entry and --main add some.")
+                writeln!(
+                    self.out,
+                    "No entry point leads to {name}. Add entry points with --entry or --main."
+                )
             }
         }
     }
 
-    /// Only counts, so that each method that the answer names can be deleted.
-    fn set_apart(&mut self) -> io::Result<()> {
+    /// The possibly reachable methods are only counted, so that every method that `--unreachable`
+    /// names is safe to delete.
+    fn count_possibly_reachable(&mut self) -> io::Result<()> {
         let mut counts = BTreeMap::<_, usize>::new();
         for method in &self.graph.possibly_reachable {
             *counts.entry(method.reason).or_default() += 1;
@@ -155,25 +158,26 @@ impl<'a> Printer<'a> {
             return Ok(());
         }
         let all = counted(self.graph.possibly_reachable.len(), "other method");
-        writeln!(self.out, "\n{STRONG}Set apart as possibly reachable: {all}{STRONG:#}")?;
+        writeln!(self.out, "\n{STRONG}Not listed, since possibly reachable: {all}{STRONG:#}")?;
         for (reason, count) in counts {
-            writeln!(self.out, "  {count:>5}  {}", way(reason))?;
+            writeln!(self.out, "  {count:>5}  {}", how_reached(reason))?;
         }
         writeln!(self.out, "{FAINT}--possibly-reachable lists them, each with its reason.{FAINT:#}")
     }
 
+    /// Compares the graph with the calls of recorded runs.
     fn check(&mut self, Check { calls, callbacks, missed }: &Check) -> io::Result<()> {
-        let (color, missed_back) = (
-            if missed.is_empty() { GOOD } else { BAD },
-            missed.iter().filter(|it| it.callback).count(),
-        );
-        let (all, back) = (counted(*calls, "call"), counted(*callbacks, "callback"));
-        let (found, found_back) = (calls - missed.len(), callbacks - missed_back);
+        let color = if missed.is_empty() { GOOD } else { BAD };
+        let predicted_calls = calls - missed.len();
+        let predicted_callbacks = callbacks - missed.iter().filter(|it| it.callback).count();
         writeln!(
             self.out,
-            "\n{color}The graph has {found} of the {all} seen at run time, and {found_back} of the {back}.{color:#}"
+            "\n{color}The graph has {predicted_calls} of the {} seen at run time, and \
+             {predicted_callbacks} of the {}.{color:#}",
+            counted(*calls, "call"),
+            counted(*callbacks, "callback")
         )?;
-        // The first misses on a path are the causes, and the rest only follow from them.
+        // Missed calls from reachable methods come first, since the others follow from them.
         let mut missed = Vec::from_iter(missed);
         missed.sort_by_key(|seen| {
             (self.graph.method(&seen.from).is_some_and(|it| !it.reachable), !seen.callback)
@@ -183,11 +187,11 @@ impl<'a> Printer<'a> {
             writeln!(
                 self.out,
                 "  not predicted: {} -> {}{how}",
-                shown(&seen.from),
-                shown(&seen.to)
+                method_name(&seen.from),
+                method_name(&seen.to)
             )?;
         }
-        self.rest(missed.len())
+        self.count_hidden(missed.len())
     }
 
     fn title(&mut self, title: &str) -> io::Result<()> {
@@ -203,18 +207,18 @@ impl<'a> Printer<'a> {
                 writeln!(
                     self.out,
                     "\n{}  {PLACE}{}{PLACE:#}",
-                    shown(&edge.from),
+                    method_name(&edge.from),
                     place.unwrap_or_default()
                 )?;
             }
             writeln!(
                 self.out,
                 "  -> {}{FAINT}{}{FAINT:#}",
-                shown(&edge.to),
-                escaped(&manner(edge))
+                method_name(&edge.to),
+                escaped(&call_kind(edge))
             )?;
         }
-        self.rest(edges.len())
+        self.count_hidden(edges.len())
     }
 
     fn methods(&mut self, mut methods: Vec<&Method>) -> io::Result<()> {
@@ -223,27 +227,34 @@ impl<'a> Printer<'a> {
             writeln!(
                 self.out,
                 "  {}  {PLACE}{}{PLACE:#}",
-                shown(&method.name),
+                method_name(&method.name),
                 place(method, method.line)
             )?;
             if let Some(why) = self.graph.possibility(&method.name) {
                 writeln!(self.out, "      {FAINT}{}{FAINT:#}", escaped(&why.text))?;
             }
         }
-        self.rest(methods.len())
+        self.count_hidden(methods.len())
     }
 
-    fn rest(&mut self, count: usize) -> io::Result<()> {
+    fn count_hidden(&mut self, count: usize) -> io::Result<()> {
         match count.saturating_sub(self.top) {
             0 => Ok(()),
             hidden => {
-                writeln!(self.out, "{FAINT}and {hidden} more; --top or -o FILE gives them{FAINT:#}")
+                writeln!(self.out, "{FAINT}and {hidden} more; --top or -o FILE shows them{FAINT:#}")
             }
         }
     }
 }
 
-fn way(reason: Reason) -> &'static str {
+/// How many pairs of methods the graph joins, as a sentence without a full stop.
+pub(crate) fn pair_counts(graph: &CallGraph) -> String {
+    let direct = counted(graph.pairs(|kind| kind == EdgeKind::Direct), "pair");
+    let callbacks = graph.pairs(EdgeKind::is_callback);
+    format!("Direct calls join {direct} of methods, and callbacks join {callbacks}")
+}
+
+fn how_reached(reason: Reason) -> &'static str {
     match reason {
         Reason::Observed => "in a recorded run",
         Reason::Convention => "by the java command or a test runner",
@@ -253,13 +264,13 @@ fn way(reason: Reason) -> &'static str {
         Reason::Reflection => "by reflection or bean introspection",
         Reason::UnseenCode => "by missing, unreadable or native code",
         Reason::Callback => "by a library or the JDK, whose methods they override",
-        Reason::Dispatch => "by a call that fits their types",
+        Reason::Dispatch => "by a virtual call that matches their types",
         Reason::Caller => "from other possibly reachable methods",
         Reason::Compilation => "by the compiler alone: they cannot run, but the source needs them",
     }
 }
 
-fn shown(method: &str) -> String {
+fn method_name(method: &str) -> String {
     escaped(&readable(method))
 }
 
@@ -268,7 +279,9 @@ fn place(method: &Method, line: Option<u32>) -> String {
     line.map_or(file.clone(), |line| format!("{file}:{line}"))
 }
 
-fn manner(edge: &Edge) -> String {
+/// What follows the callee: nothing for a direct call, and otherwise its kind and the library
+/// methods on the way.
+fn call_kind(edge: &Edge) -> String {
     if edge.kind == EdgeKind::Direct {
         return String::new();
     }
@@ -278,5 +291,6 @@ fn manner(edge: &Edge) -> String {
     }));
     steps.dedup();
     let via = if steps.is_empty() { String::new() } else { format!(" via {}", steps.join(" > ")) };
-    format!("  {}{}{via}", if edge.unrefined { "unrefined " } else { "" }, edge.kind.name())
+    let caveat = if edge.unrefined { " (approximate, since --budget ran out)" } else { "" };
+    format!("  {}{via}{caveat}", edge.kind.name())
 }

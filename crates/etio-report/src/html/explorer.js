@@ -24,13 +24,13 @@ function setUpExplorer(explorer) {
     return made;
   }
 
-  function call([, , caption, way]) {
-    if (way.length === 0) return element("div", "faint", caption);
-    const steps = way.map((step) => element("li", "", element("code", "", methods[step].name)));
+  function call([, , caption, via]) {
+    if (via.length === 0) return element("div", "faint", caption);
+    const steps = via.map((step) => element("li", "", element("code", "", methods[step].name)));
     return element("details", "", element("summary", "", caption), element("ol", "steps", ...steps));
   }
 
-  /** Another method is listed once, however many calls join the two. */
+  /** Lists a caller or a callee once, however many calls join it to the current method. */
   function neighbour([method, calls]) {
     const list = calls.map(call);
     const folded = element("details", "", element("summary", "", `${calls.length} calls`), ...list);
@@ -56,14 +56,14 @@ function setUpExplorer(explorer) {
     return ends(full) ? 0 : ends(full.split("(")[0]) ? 1 : 2;
   }
 
-  function search(room) {
+  function search(maxResults) {
     const words = wordsOf(input);
     const text = words.join(" ");
     const fits = (method) => words.every((word) => methods[method].qualified.toLowerCase().includes(word));
     const ranked = Map.groupBy(own.filter(fits), (method) => distance(method, text));
     const all = [0, 1, 2].flatMap((rank) => ranked.get(rank) ?? []);
-    const items = all.slice(0, room).map((method) => element("li", "", link(method)));
-    if (all.length > room) {
+    const items = all.slice(0, maxResults).map((method) => element("li", "", link(method)));
+    if (all.length > maxResults) {
       const more = element("button", "", `Show all ${all.length}`);
       more.addEventListener("click", () => search(Infinity));
       items.push(element("li", "", more));

@@ -1,4 +1,5 @@
-//! A small graph as SVG. The library places things; this draws them, in the page's own colours.
+//! A small graph as SVG. The crate `layout` computes the positions, and this module draws the
+//! shapes, so that they get the page's own colours.
 
 use layout::core::base::Orientation;
 use layout::core::format::{ClipHandle, RenderBackend};
@@ -12,37 +13,37 @@ use crate::page::Graph;
 use crate::terminal::clipped;
 
 const MAX_LABEL_LENGTH: usize = 40;
-/// In pixels, with the style sheet's font for graphs.
+/// The width of a character in pixels, in the style sheet's font for graphs.
 const LETTER_WIDTH: f64 = 7.3;
 const MARGIN: f64 = 12.0;
 /// The library leaves this much room for each letter of a label.
 const FONT_SIZE: usize = 8;
 
 pub(super) fn draw(Graph { vertices, edges, is_directed }: &Graph) -> Markup {
-    let (mut graph, mut canvas) = (VisualGraph::new(Orientation::TopToBottom), Canvas::default());
-    let look = StyleAttr { font_size: FONT_SIZE, ..StyleAttr::simple() };
+    let mut graph = VisualGraph::new(Orientation::TopToBottom);
+    let mut canvas = Canvas::default();
+    let style = StyleAttr { font_size: FONT_SIZE, ..StyleAttr::simple() };
     let class = |is_marked: bool| if is_marked { "marked" } else { "plain" };
     let handles = Vec::from_iter(vertices.iter().map(|(label, is_marked)| {
         let label = clipped(label, MAX_LABEL_LENGTH);
         let size = Point::new(label.chars().count() as f64 * LETTER_WIDTH + 20.0, 28.0);
-        let (shape, way) = (ShapeKind::new_box(&label), Orientation::LeftToRight);
         graph.add_node(Element::create_with_properties(
-            shape,
-            look.clone(),
-            way,
+            ShapeKind::new_box(&label),
+            style.clone(),
+            Orientation::LeftToRight,
             size,
             class(*is_marked),
         ))
     }));
     for (from, to, label, is_marked) in edges {
         let head = if *is_directed { LineEndKind::Arrow } else { LineEndKind::None };
-        let (label, style) = (clipped(label, MAX_LABEL_LENGTH), LineStyleKind::Normal);
+        let label = clipped(label, MAX_LABEL_LENGTH);
         let arrow = Arrow::with_properties(
             LineEndKind::None,
             head,
-            style,
+            LineStyleKind::Normal,
             &label,
-            &look,
+            &style,
             class(*is_marked),
             &None,
             &None,
@@ -52,12 +53,14 @@ pub(super) fn draw(Graph { vertices, edges, is_directed }: &Graph) -> Markup {
     if !vertices.is_empty() {
         graph.do_it(false, false, false, &mut canvas);
     }
-    let (least, most) = canvas.bounds.unwrap_or((Point::zero(), Point::zero()));
-    let [width, height] = [most.x - least.x, most.y - least.y].map(|it| (it + 2.0 * MARGIN).ceil());
+    let (min, max) = canvas.bounds.unwrap_or((Point::zero(), Point::zero()));
+    let [width, height] = [max.x - min.x, max.y - min.y].map(|it| (it + 2.0 * MARGIN).ceil());
+    let view_box = format!("{:.0} {:.0} {width} {height}", min.x - MARGIN, min.y - MARGIN);
     html! {
         div .graph tabindex="0" {
-            svg width=(width) height=(height) viewBox=(format!("{:.0} {:.0} {width} {height}", least.x - MARGIN, least.y - MARGIN)) {
-                marker #head viewBox="0 0 8 8" refX="8" refY="4" markerWidth="8" markerHeight="8" markerUnits="userSpaceOnUse" orient="auto-start-reverse" {
+            svg width=(width) height=(height) viewBox=(view_box) {
+                marker #head viewBox="0 0 8 8" refX="8" refY="4" markerWidth="8" markerHeight="8"
+                    markerUnits="userSpaceOnUse" orient="auto-start-reverse" {
                     path d="M0 0L8 4L0 8z" {}
                 }
                 @for shape in canvas.shapes.iter().chain(&canvas.labels) { (shape) }
@@ -74,10 +77,11 @@ struct Canvas {
 }
 
 impl Canvas {
+    /// Extends the bounds of the picture to include the point.
     fn cover(&mut self, point: Point) {
-        let (least, most) = self.bounds.get_or_insert((point, point));
-        *least = Point::new(least.x.min(point.x), least.y.min(point.y));
-        *most = Point::new(most.x.max(point.x), most.y.max(point.y));
+        let (min, max) = self.bounds.get_or_insert((point, point));
+        *min = Point::new(min.x.min(point.x), min.y.min(point.y));
+        *max = Point::new(max.x.max(point.x), max.y.max(point.y));
     }
 }
 
@@ -102,19 +106,20 @@ impl RenderBackend for Canvas {
         self.labels.push(html! { text x=(at.x.round()) y=(at.y.round()) { (text) } });
     }
 
-    /// A start with its handle, and then handles with the points that they lead into.
+    /// `path` is a Bézier curve. Its first pair is the start and a control point. Each further
+    /// pair is a control point and the point that the curve passes through next.
     fn draw_arrow(
         &mut self,
         path: &[(Point, Point)],
         _: bool,
         heads: (bool, bool),
-        look: &StyleAttr,
+        style: &StyleAttr,
         class: Option<String>,
         text: &str,
     ) {
         let mut curve = String::new();
-        for (place, &(first, second)) in path.iter().enumerate() {
-            let (before, between) = [("M", "C"), (" ", " "), ("S", " ")][place.min(2)];
+        for (index, &(first, second)) in path.iter().enumerate() {
+            let (before, between) = [("M", "C"), (" ", " "), ("S", " ")][index.min(2)];
             curve += &format!(
                 "{before}{:.0} {:.0}{between}{:.0} {:.0}",
                 first.x, first.y, second.x, second.y
@@ -122,9 +127,11 @@ impl RenderBackend for Canvas {
             [first, second].into_iter().for_each(|point| self.cover(point));
         }
         let [start, end] = [heads.0, heads.1].map(|has_head| has_head.then_some("url(#head)"));
-        self.shapes.push(html! { path .edge .(class.unwrap_or_default()) d=(curve) marker-start=[start] marker-end=[end] {} });
+        let class = class.unwrap_or_default();
+        self.shapes
+            .push(html! { path .edge .(class) d=(curve) marker-start=[start] marker-end=[end] {} });
         if !text.is_empty() {
-            self.draw_text(path[path.len() / 2].1, text, look);
+            self.draw_text(path[path.len() / 2].1, text, style);
         }
     }
 

@@ -1,4 +1,4 @@
-//! Where the spans of a page lead: to a line of source on the page, or else to the forge.
+//! The links of a page. A span links to a line of source on the page, or else to the forge.
 
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
@@ -42,7 +42,7 @@ impl<'a> Links<'a> {
         html! { @for span in spans { (self.span(span)) } }
     }
 
-    /// It stands right above its own source, so its places lead only to the forge.
+    /// A heading is directly above the source that it names, so it links only to the forge.
     pub(super) fn heading(&self, spans: &[Span]) -> Markup {
         html! { @for span in spans { (linked(span, span.url(self.repository))) } }
     }
@@ -70,26 +70,27 @@ fn linked(span: &Span, target: Option<String>) -> Markup {
             None => (text),
         }
         @match span {
-            Span::Commit(id) => (copy_icon(id, "Copy the whole id")),
+            Span::Commit(id) => (copy_icon(id, "Copy the full commit id")),
             Span::Copyable(text) => (copy_icon(text, "Copy")),
             _ => {},
         }
     }
 }
 
-/// The text is stored as JSON, since HTML would change its carriage returns.
-pub(super) fn exact(text: &str) -> String {
+/// The text that a button copies is stored as JSON, because HTML would change its carriage returns.
+pub(super) fn json_string(text: &str) -> String {
     let json = serde_json::to_string(text).unwrap_or_default();
-    // JSON leaves the controls above ASCII as they are.
-    let spelt_out = |sign: char| match sign.is_control() {
-        true => format!("\\u{:04x}", u32::from(sign)),
-        false => sign.to_string(),
+    // JSON does not escape the control characters above ASCII.
+    let escape = |character: char| match character.is_control() {
+        true => format!("\\u{:04x}", u32::from(character)),
+        false => character.to_string(),
     };
-    json.chars().map(spelt_out).collect()
+    json.chars().map(escape).collect()
 }
 
 fn copy_icon(text: &str, label: &str) -> Markup {
-    html! { button .icon type="button" data-copy=(exact(text)) aria-label=(label) title=(label) {} }
+    let json = json_string(text);
+    html! { button .icon type="button" data-copy=(json) aria-label=(label) title=(label) {} }
 }
 
 fn shown_lines(block: &Block) -> Vec<Location> {

@@ -1,4 +1,4 @@
-//! A page as one HTML file. The template engine escapes all that is put into it.
+//! Renders a page as one HTML file. The template engine escapes all text that is put into it.
 
 mod graph;
 mod links;
@@ -6,7 +6,7 @@ mod source;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use self::links::{Links, exact};
+use self::links::{Links, json_string};
 use crate::Repository;
 use crate::page::{Bar, Block, Explorer, Page, Revision, Span, Table, Tone};
 use crate::terminal::{escaped, escaped_but_tabs, escaped_lines};
@@ -14,9 +14,9 @@ use crate::terminal::{escaped, escaped_but_tabs, escaped_lines};
 const STYLE: &str = include_str!("page.css");
 const SCRIPT: &str =
     concat!(include_str!("page.js"), include_str!("table.js"), include_str!("explorer.js"));
-const POLICY: &str =
+const CONTENT_SECURITY_POLICY: &str =
     "default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
-/// Further rows wait in a template, which costs the browser no layout.
+/// Further rows of a table go into a `<template>`, which the browser does not have to lay out.
 const FIRST_ROWS: usize = 20;
 /// Further bars are folded away.
 const FIRST_BARS: usize = 20;
@@ -34,7 +34,7 @@ pub(crate) fn render(page: &Page) -> String {
             head {
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";
-                meta http-equiv="Content-Security-Policy" content=(POLICY);
+                meta http-equiv="Content-Security-Policy" content=(CONTENT_SECURITY_POLICY);
                 meta name="referrer" content="no-referrer";
                 link rel="icon" href="data:,";
                 title { (command) @if let Some(answer) = answer { ": " (escaped(&answer)) } }
@@ -95,7 +95,7 @@ fn patch(caption: &str, text: &str) -> Markup {
     html! {
         div .patch {
             p {
-                button type="button" data-copy=(exact(text)) { "Copy the patch" } " "
+                button type="button" data-copy=(json_string(text)) { "Copy the patch" } " "
                 button .save type="button" { "Save it" } " "
                 span .faint { "for " code { "git apply" } " at the root of the repository" }
             }
@@ -118,11 +118,19 @@ fn table(Table { columns, rows }: &Table, links: &Links) -> Markup {
     };
     let has_names = rows.iter().flatten().any(|cell| matches!(cell, Span::Filter(_)));
     let figures = Vec::from_iter((0..columns.len()).map(is_figure));
-    let row = |cells: &[Span]| html! { tr { @for (cell, &it) in cells.iter().zip(&figures) { td .figure[it] { (links.span(cell)) } } } };
+    let row = |cells: &[Span]| {
+        html! {
+            tr { @for (cell, &it) in cells.iter().zip(&figures) {
+                td .figure[it] { (links.span(cell)) }
+            } }
+        }
+    };
     let (first, rest) = rows.split_at(rows.len().min(FIRST_ROWS));
     html! {
         div .table .named[has_names] .wide[columns.len() > 2] {
-            @if !rest.is_empty() || has_names { input type="search" placeholder="Filter" aria-label="Filter the rows"; }
+            @if !rest.is_empty() || has_names {
+                input type="search" placeholder="Filter" aria-label="Filter the rows";
+            }
             div .scrolls {
                 table {
                     thead { tr { @for (title, &it) in columns.iter().zip(&figures) {
@@ -133,7 +141,10 @@ fn table(Table { columns, rows }: &Table, links: &Links) -> Markup {
             }
             @if !rest.is_empty() {
                 template { @for cells in rest { (row(cells)) } }
-                p .faint { span role="status" { (FIRST_ROWS) " of " (rows.len()) } " " button .more type="button" { "Show more" } }
+                p .faint {
+                    span role="status" { (FIRST_ROWS) " of " (rows.len()) } " "
+                    button .more type="button" { "Show more" }
+                }
             }
         }
     }
@@ -143,10 +154,15 @@ fn timeline(revisions: &[Revision], links: &Links) -> Markup {
     html! {
         ol .timeline {
             @for it in revisions {
-                @if it.skipped > 0 { li .gap { span { (etio_core::counted(it.skipped, "commit")) } } }
-                li .(it.tone.class()) .marked[it.is_marked] {
+                @if it.skipped > 0 {
+                    li .gap { span { (etio_core::counted(it.skipped, "commit")) } }
+                }
+                li .(it.tone.class()) .marked[it.is_culprit] {
                     b { (it.result) }
-                    div { (links.span(&it.name)) @if let Some(span) = &it.pull_request { " " (links.span(span)) } }
+                    div {
+                        (links.span(&it.name))
+                        @if let Some(span) = &it.pull_request { " " (links.span(span)) }
+                    }
                     span title=(escaped(&it.caption)) { (escaped(&it.caption)) }
                 }
             }
@@ -155,13 +171,14 @@ fn timeline(revisions: &[Revision], links: &Links) -> Markup {
 }
 
 fn chart(bars: &[Bar], links: &Links) -> Markup {
-    let most = bars.iter().map(|bar| bar.count).max().unwrap_or(0).max(1);
+    let max_count = bars.iter().map(|bar| bar.count).max().unwrap_or(0).max(1);
     let list = |bars: &[Bar]| {
         html! {
             dl .chart {
                 @for Bar { label, count } in bars {
                     dt { (links.span(label)) }
-                    dd { i style=(format!("width:{:.1}%", 80.0 * *count as f64 / most as f64)) {} (count) }
+                    @let width = 80.0 * *count as f64 / max_count as f64;
+                    dd { i style=(format!("width:{width:.1}%")) {} (count) }
                 }
             }
         }

@@ -10,7 +10,7 @@ document.getElementById("theme").addEventListener("click", () => {
   style.colorScheme = isDark ? "light" : "dark";
 });
 
-/** Text only ever gets in as text. */
+/** Strings among the children become text nodes, so they are never parsed as HTML. */
 function element(name, className, ...children) {
   const made = document.createElement(name);
   made.className = className;
@@ -22,7 +22,7 @@ function wordsOf(input) {
   return (input?.value ?? "").toLowerCase().split(/\s+/).filter(Boolean);
 }
 
-/** What the address says after `#key=`, or null. Keeping state there makes Back work. */
+/** The value after `#key=` in the URL, or null. State is kept there so that Back works. */
 function fromAddress(key) {
   return new URLSearchParams(location.hash.slice(1)).get(key);
 }
@@ -32,7 +32,7 @@ async function copy(button) {
     await navigator.clipboard.writeText(JSON.parse(button.dataset.copy));
     button.dataset.state = "Copied";
   } catch {
-    button.dataset.state = "The browser refused";
+    button.dataset.state = "The browser refused to copy";
   }
   setTimeout(() => delete button.dataset.state, FEEDBACK_MILLISECONDS);
 }

@@ -1,4 +1,4 @@
-//! Source in colours: shaded by suspicion, or old beside new.
+//! Highlighted source code: a listing that is shaded by suspiciousness, or a side-by-side diff.
 
 use etio_changes::Action;
 use etio_syntax::{Language, Token};
@@ -20,7 +20,9 @@ pub(super) fn listing(Listing { version, file, marked, lines }: &Listing, links:
     html! {
         div .code tabindex="0" { table {
             @for ((number, _, score), text) in lines.iter().zip(colored) {
-                tr .marked[number == marked] id=[links.anchor(version, file, (*number).into())] style=[score.map(|it| format!("--heat:{:.2}", it.clamp(0.0, 1.0)))] {
+                @let id = links.anchor(version, file, (*number).into());
+                @let shade = score.map(|it| format!("--score:{:.2}", it.clamp(0.0, 1.0)));
+                tr .marked[number == marked] id=[id] style=[shade] {
                     td .number { (number) }
                     td .text { (text) }
                     td .number { @if let Some(score) = score { (format!("{score:.2}")) } }
@@ -38,15 +40,18 @@ pub(super) fn legend(actions: &[Action]) -> Markup {
         Action::Move => "moved",
     };
     html! {
-        p .faint { "Marked code is " @for &action in actions { mark .(action.name()) { (meaning(action)) } " " } }
+        p .faint {
+            "Marked code is "
+            @for &action in actions { mark .(action.name()) { (meaning(action)) } " " }
+        }
     }
 }
 
-/// One side's half of a row.
+/// The old or the new half of a row in a side-by-side diff.
 struct Half {
     class: &'static str,
     number: usize,
-    /// Its place in a unified diff, which is what a narrow screen shows.
+    /// The position of the line in a unified diff, which a narrow screen shows instead.
     order: usize,
     text: Markup,
 }
@@ -64,8 +69,10 @@ pub(super) fn side_by_side(diff: &Diff, links: &Links) -> Markup {
                         div .side .(class) { @for row in rows { @match &row[side] {
                             None => div .line .absent {},
                             Some(Half { class, number, order, text }) => {
-                                div .line .(class) id=[links.anchor(version, &diff.file, *number as u64)]
-                                    data-number=[(*number > 0).then_some(number)] style=(format!("--order:{order}")) {
+                                @let id = links.anchor(version, &diff.file, *number as u64);
+                                @let number = (*number > 0).then_some(number);
+                                @let style = format!("--order:{order}");
+                                div .line .(class) id=[id] data-number=[number] style=(style) {
                                     span .text { (text) }
                                 }
                             },
@@ -80,12 +87,16 @@ pub(super) fn side_by_side(diff: &Diff, links: &Links) -> Markup {
 fn rows(Diff { file, lines, .. }: &Diff) -> Vec<[Option<Half>; 2]> {
     let is_kept = |line: &DiffLine| line.sign() == ' ';
     let mut sides = [0, 1].map(|side| {
-        let own = || lines.iter().enumerate().filter(move |(_, line)| line.numbers[side].is_some());
-        let pieces = own().map(|(_, line)| line.pieces.iter().map(|it| (&*it.0, it.1)).collect());
-        own().zip(colored(file, &Vec::from_iter(pieces))).map(move |((order, line), text)| {
-            let class = if is_kept(line) { "kept" } else { ["old", "new"][side] };
-            Half { class, number: line.numbers[side].unwrap_or(0), order, text }
-        })
+        let side_lines =
+            || lines.iter().enumerate().filter(move |(_, line)| line.numbers[side].is_some());
+        let pieces =
+            side_lines().map(|(_, line)| line.pieces.iter().map(|it| (&*it.0, it.1)).collect());
+        side_lines().zip(colored(file, &Vec::from_iter(pieces))).map(
+            move |((order, line), text)| {
+                let class = if is_kept(line) { "kept" } else { ["old", "new"][side] };
+                Half { class, number: line.numbers[side].unwrap_or(0), order, text }
+            },
+        )
     });
     let mut rows = Vec::new();
     for run in lines.chunk_by(|a, b| is_kept(a) == is_kept(b)) {
@@ -97,7 +108,7 @@ fn rows(Diff { file, lines, .. }: &Diff) -> Vec<[Option<Half>; 2]> {
     rows
 }
 
-/// The lines are read together, since a string or a comment may span several.
+/// The lines are highlighted as one text, since a string or a comment may span several.
 fn colored(file: &str, lines: &[Pieces]) -> Vec<Markup> {
     let text =
         String::from_iter(lines.iter().flat_map(|line| line.iter().map(|it| it.0).chain(["\n"])));
@@ -110,8 +121,12 @@ fn colored(file: &str, lines: &[Pieces]) -> Vec<Markup> {
             let letters =
                 Vec::from_iter(piece.char_indices().map(|(at, it)| (tokens[start + at], it)));
             let runs = letters.chunk_by(|a, b| a.0 == b.0).map(|run| {
-                let text = escaped(String::from_iter(run.iter().map(|it| it.1)).trim_end_matches('\r'));
-                html! { @if let Some(token) = run[0].0 { span .(class_of(token)) { (text) } } @else { (text) } }
+                let text = String::from_iter(run.iter().map(|it| it.1));
+                let text = escaped(text.trim_end_matches('\r'));
+                match run[0].0 {
+                    Some(token) => html! { span .(class_of(token)) { (text) } },
+                    None => html! { (text) },
+                }
             });
             let inner = html! { @for run in runs { (run) } };
             spans.push(match action {

@@ -1,7 +1,7 @@
 
 const MORE_ROWS = 200;
 
-/** Lets the reader filter and sort a table. `isLinked` is for the one that names lead to. */
+/** Lets the reader filter and sort a table. `isLinked` marks the table that names on the page filter. */
 function setUpTable(table, isLinked) {
   const [body, input, status, more] = ["tbody", "input", "[role=status]", ".more"].map((it) =>
     table.querySelector(it),
@@ -19,10 +19,10 @@ function setUpTable(table, isLinked) {
     }
     return texts.get(row);
   };
-  let room = body.rows.length;
+  let maxRows = body.rows.length;
 
-  /** A whole name means that name alone, and not the longer ones that begin with it. */
-  function fitting() {
+  /** The rows that match the filter. An exact name does not match longer names that contain it. */
+  function matchingRows() {
     const whole = input?.value.trim().toLowerCase();
     const words = whole && names.has(whole) ? [whole] : wordsOf(input);
     const has = (row, word) => (names.has(word) ? nameOf(row) === word : textOf(row).includes(word));
@@ -30,15 +30,15 @@ function setUpTable(table, isLinked) {
   }
 
   function show() {
-    const found = fitting();
-    body.replaceChildren(...found.slice(0, room));
-    // A narrow screen has these in place of the columns' heads.
+    const found = matchingRows();
+    body.replaceChildren(...found.slice(0, maxRows));
+    // A narrow screen shows these labels instead of the column headers.
     for (const row of body.rows) {
       heads.forEach((head, column) => row.cells[column]?.setAttribute("data-label", head.textContent));
     }
     if (more) {
       status.textContent = `${body.rows.length} of ${found.length}`;
-      more.hidden = found.length <= room;
+      more.hidden = found.length <= maxRows;
     }
   }
 
@@ -63,11 +63,11 @@ function setUpTable(table, isLinked) {
 
   input?.addEventListener("input", show);
   more?.addEventListener("click", () => {
-    room += MORE_ROWS;
+    maxRows += MORE_ROWS;
     show();
   });
   heads.forEach((head, column) => head.firstChild.addEventListener("click", () => sortBy(head, column)));
-  // Coming back to the page, a browser fills the field in again and fires no event.
+  // After Back, a browser restores the text of the filter without firing an input event.
   addEventListener("pageshow", () => setTimeout(show));
   show();
   if (isLinked) {

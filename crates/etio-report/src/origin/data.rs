@@ -1,4 +1,4 @@
-//! Answers and labels for programs and spreadsheets.
+//! The results of `etio origin` as JSON and CSV.
 
 use std::io::{self, Write};
 
@@ -6,11 +6,12 @@ use etio_origin::{LabelRow, Origin, Tally};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::table::Table;
+use crate::csv_writer::CsvWriter;
+use crate::terminal::short;
 use crate::{Repository, json};
 
 #[derive(Serialize, JsonSchema)]
-pub(crate) struct Body<'a> {
+pub(crate) struct OriginDocument<'a> {
     fixes: &'a [Origin],
     #[serde(skip_serializing_if = "Option::is_none")]
     totals: Option<Tally>,
@@ -26,13 +27,25 @@ pub fn document(
     json::document_about(
         Some(repository),
         "origin",
-        &Body { fixes, totals, warnings: fixes.iter().flat_map(super::warnings).collect() },
+        &OriginDocument { fixes, totals, warnings: fixes.iter().flat_map(warnings).collect() },
         out,
     )
 }
 
+/// The warnings about a fix. Each begins with the name of that fix.
+pub fn warnings(origin: &Origin) -> impl Iterator<Item = String> {
+    let fix = short(&origin.fix);
+    origin.warnings.iter().map(move |text| {
+        if text.trim_start_matches('`').starts_with(fix) {
+            text.clone()
+        } else {
+            format!("{fix}: {text}")
+        }
+    })
+}
+
 pub fn csv_header(out: &mut dyn Write) -> io::Result<()> {
-    Table::new(
+    CsvWriter::new(
         &["fix", "inducing", "confidence", "set", "verdict", "rule", "subject", "reason"],
         out,
     )?
@@ -41,13 +54,14 @@ pub fn csv_header(out: &mut dyn Write) -> io::Result<()> {
 
 /// A row for each inducing commit, or one for a fix that has none.
 pub fn csv(origin: &Origin, out: &mut dyn Write) -> io::Result<()> {
-    let (mut table, verdict, rule) =
-        (Table::continuing(out), origin.verdict.name(), origin.rule.as_deref().unwrap_or_default());
+    let mut table = CsvWriter::without_header(out);
+    let verdict = origin.verdict.name();
+    let rule = origin.rule.as_deref().unwrap_or_default();
     for cause in origin.causes() {
         let set =
             origin.inducing_sets.iter().flatten().find(|set| set.commits.contains(&cause.commit));
-        let (set, reason) =
-            (set.map_or("", |set| &set.name), cause.reasons.first().map_or("", |it| &it.text));
+        let set = set.map_or("", |set| &set.name);
+        let reason = cause.reasons.first().map_or("", |it| &it.text);
         table.row(&[
             &origin.fix,
             &cause.commit.to_string(),
@@ -65,12 +79,13 @@ pub fn csv(origin: &Origin, out: &mut dyn Write) -> io::Result<()> {
     table.finish()
 }
 
+/// The table of `--labels`. It has the column `file` only with `has_files`.
 pub fn labels_csv(
     rows: impl Iterator<Item = LabelRow>,
     has_files: bool,
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    let mut table = Table::continuing(out);
+    let mut table = CsvWriter::without_header(out);
     let mut write = |cells: [&str; 7]| {
         table.row(&[&cells[..1], &cells[if has_files { 1 } else { 2 }..]].concat())
     };

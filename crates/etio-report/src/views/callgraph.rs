@@ -1,10 +1,11 @@
-//! A call graph, to be opened one method at a time.
+//! The page of `etio callgraph`, on which the user opens one method at a time.
 
 use std::collections::HashMap;
 
-use etio_callgraph::{CallGraph, Edge, EdgeKind, Method, readable};
+use etio_callgraph::{CallGraph, Edge, Method, readable};
 use etio_core::counted;
 
+use crate::callgraph::pair_counts;
 use crate::page::{Block, ExploredMethod, Explorer, Page, Span, Tone, code, phrase, place};
 
 pub(crate) fn callgraph(graph: &CallGraph, page: &mut Page) {
@@ -12,9 +13,7 @@ pub(crate) fn callgraph(graph: &CallGraph, page: &mut Page) {
     let reached = written.iter().filter(|it| it.reachable).count();
     let unreached = Vec::from_iter(written.iter().filter(|it| graph.is_unreachable(it)));
     let answer = format!("{reached} of {} can be reached", counted(written.len(), "method"));
-    let direct = counted(graph.pairs(|kind| kind == EdgeKind::Direct), "direct pair");
-    let callbacks = counted(graph.pairs(EdgeKind::is_callback), "callback pair");
-    let pairs = format!("Callers and callees make {direct} and {callbacks}, on JDK {}.", graph.jdk);
+    let pairs = format!("{}, on JDK {}.", pair_counts(graph), graph.jdk);
     page.add(Block::Verdict(Tone::Neutral, phrase![answer], vec![phrase![pairs]]));
     if !written.is_empty() {
         page.add(Block::Explorer(explorer(graph)));
@@ -23,8 +22,8 @@ pub(crate) fn callgraph(graph: &CallGraph, page: &mut Page) {
     if graph.edges.iter().any(|edge| edge.kind.is_callback()) {
         page.section("Callbacks");
         let edges = graph.edges.iter().filter(|edge| edge.kind.is_callback());
-        let rows =
-            edges.map(|it| phrase![name(&it.from), site(graph, it), name(&it.to), it.kind.name()]);
+        let rows = edges
+            .map(|it| phrase![name(&it.from), call_site(graph, it), name(&it.to), it.kind.name()]);
         page.table(&["Caller", "Place", "Callee", "Kind"], rows);
     }
     if let Some(check) = graph.check.as_ref().filter(|check| !check.missed.is_empty()) {
@@ -34,26 +33,27 @@ pub(crate) fn callgraph(graph: &CallGraph, page: &mut Page) {
     }
     if !unreached.is_empty() {
         page.section("Unreachable methods");
-        let rows = unreached.iter().map(|it| phrase![name(&it.name), within(it, it.line)]);
+        let rows = unreached.iter().map(|it| phrase![name(&it.name), source_place(it, it.line)]);
         page.table(&["Method", "Place"], rows);
     }
     if !graph.possibly_reachable.is_empty() {
         page.section("Possibly reachable methods");
         let rows = graph.possibly_reachable.iter().map(|it| {
-            let place = graph.method(&it.method).map_or(code(""), |own| within(own, own.line));
+            let place =
+                graph.method(&it.method).map_or(code(""), |own| source_place(own, own.line));
             phrase![name(&it.method), place, it.text.to_string()]
         });
         page.table(&["Method", "Place", "Reason"], rows);
     }
 }
 
-/// A class file names its source without the directories above the package, so this is no link.
-fn within(method: &Method, line: Option<u32>) -> Span {
+/// The place is not a link, because a class file does not record the directories above its package.
+fn source_place(method: &Method, line: Option<u32>) -> Span {
     code(place(method.file.as_deref().unwrap_or_default(), line.unwrap_or(0)).text())
 }
 
-fn site(graph: &CallGraph, edge: &Edge) -> Span {
-    graph.method(&edge.from).map_or(code(""), |caller| within(caller, edge.line))
+fn call_site(graph: &CallGraph, edge: &Edge) -> Span {
+    graph.method(&edge.from).map_or(code(""), |caller| source_place(caller, edge.line))
 }
 
 fn explorer<'a>(graph: &'a CallGraph) -> Explorer {
@@ -80,12 +80,12 @@ fn explorer<'a>(graph: &'a CallGraph) -> Explorer {
         number(method, true);
     }
     let edges = Vec::from_iter(graph.edges.iter().map(|edge| {
-        let caption = match site(graph, edge).text() {
+        let caption = match call_site(graph, edge).text() {
             "" => edge.kind.name().to_owned(),
             site => format!("{}, at {site}", edge.kind.name()),
         };
-        let way = edge.via.iter().map(|step| number(step, false)).collect();
-        (number(&edge.from, true), number(&edge.to, true), caption, way)
+        let via = edge.via.iter().map(|step| number(step, false)).collect();
+        (number(&edge.from, true), number(&edge.to, true), caption, via)
     }));
     Explorer { methods, edges }
 }

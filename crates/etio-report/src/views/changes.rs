@@ -1,4 +1,5 @@
-//! Tree diffs, and how often each kind of change occurs. The types here read the JSON documents.
+//! The pages of `etio diff` and `etio changes`. The types here hold the parts of their JSON
+//! documents that the pages need.
 
 use etio_changes::{Action, Instance};
 use etio_core::counted;
@@ -9,7 +10,7 @@ use crate::page::{
 };
 
 #[derive(Deserialize)]
-pub(crate) struct Comparison {
+pub(crate) struct SavedDiff {
     files: Vec<File>,
     pub(crate) patterns: Vec<Instance>,
 }
@@ -56,33 +57,33 @@ struct Piece {
 }
 
 #[derive(Deserialize)]
-pub(crate) struct Changes {
+pub(crate) struct SavedChanges {
     revisions: usize,
     analysed: usize,
-    patterns: Vec<Total>,
+    patterns: Vec<PatternTotal>,
     by_type: Vec<Frequency>,
     by_parent: Vec<Frequency>,
-    discovered: Vec<Recurring>,
+    discovered: Vec<RecurringEdit>,
     pub(crate) instances: Vec<Instance>,
     #[serde(default)]
-    like: Vec<Likeness>,
+    like: Vec<Precedent>,
 }
 
 #[derive(Deserialize)]
-struct Likeness {
+struct Precedent {
     name: String,
     pattern: String,
 }
 
-impl Changes {
-    /// Whether it is a place in today's code that is as it was before the fix of `--like`.
+impl SavedChanges {
+    /// Whether the instance is code at HEAD that looks like the code before the fix of `--like`.
     pub(crate) fn is_unfixed(&self, instance: &Instance) -> bool {
         self.like.iter().any(|it| instance.pattern.strip_prefix("before-") == Some(&it.name))
     }
 }
 
 #[derive(Deserialize)]
-struct Total {
+struct PatternTotal {
     name: String,
     instances: usize,
 }
@@ -97,16 +98,17 @@ struct Frequency {
 }
 
 #[derive(Deserialize)]
-struct Recurring {
+struct RecurringEdit {
     pattern: String,
     count: usize,
 }
 
-pub(crate) fn diff(Comparison { files, patterns }: &Comparison, page: &mut Page) {
+pub(crate) fn diff(SavedDiff { files, patterns }: &SavedDiff, page: &mut Page) {
     let edits = counted(files.iter().map(|file| file.edits.len()).sum(), "syntax edit");
     let answer = format!("{edits} in {}", counted(files.len(), "changed file"));
     page.add(Block::Verdict(Tone::Neutral, phrase![answer], Vec::new()));
-    let row = |it: &Instance| phrase![&it.pattern, place_of(it, Version::Today), code(it.code())];
+    let row =
+        |it: &Instance| phrase![&it.pattern, place_of(it, Version::WorkingTree), code(it.code())];
     page.table(&["Pattern", "Place", "Code"], patterns.iter().map(row));
     let mut actions = vec![Action::Insert, Action::Delete, Action::Update, Action::Move];
     actions.retain(|&it| files.iter().flat_map(|file| &file.edits).any(|edit| edit.action == it));
@@ -116,7 +118,7 @@ pub(crate) fn diff(Comparison { files, patterns }: &Comparison, page: &mut Page)
     files.iter().for_each(|it| file(it, page));
 }
 
-/// Deleted code has its line in the old version.
+/// The line number of deleted code refers to the old version.
 fn place_of(instance: &Instance, new: Version) -> Span {
     let is_deleted = instance.parts.first().is_some_and(|part| part.action == Action::Delete);
     place_in(if is_deleted { Version::Earlier } else { new }, &instance.file, instance.line as u64)
@@ -144,26 +146,26 @@ fn file(File { old, new, is_text, edits, hunks }: &File, page: &mut Page) {
             pieces: it.pieces.iter().map(|piece| (piece.text.clone(), piece.action)).collect(),
         };
         let lines = lines.iter().map(line).collect();
-        page.add(Block::Diff(Diff { version: Version::Today, file: path.clone(), lines }));
+        page.add(Block::Diff(Diff { version: Version::WorkingTree, file: path.clone(), lines }));
     }
     let moves = edits.iter().filter(|edit| edit.action == Action::Move);
     let moves = moves.filter_map(|edit| edit.old.as_ref().zip(edit.new.as_ref()));
-    // The marks show all there is to a move within one line.
+    // A move within one line is not listed, since the marks in the diff show it.
     let rows = moves
         .filter(|(old, new)| old.line != new.line)
         .map(|(old, new)| phrase![old.line.to_string(), new.line.to_string(), code(&new.code)]);
     page.table(&["From line", "To line", "Moved code"], rows);
 }
 
-pub(crate) fn changes(changes: &Changes, page: &mut Page) {
-    let Changes { revisions, analysed, like, .. } = changes;
+pub(crate) fn changes(changes: &SavedChanges, page: &mut Page) {
+    let SavedChanges { revisions, analysed, like, .. } = changes;
     let (unfixed, instances): (Vec<_>, Vec<_>) =
         changes.instances.iter().partition(|it| changes.is_unfixed(it));
     let answer = if like.is_empty() {
-        format!("{} of patterns", counted(instances.len(), "instance"))
+        format!("{} of change patterns", counted(instances.len(), "instance"))
     } else {
-        let (places, earlier) =
-            (counted(unfixed.len(), "place"), counted(instances.len(), "earlier instance"));
+        let places = counted(unfixed.len(), "place");
+        let earlier = counted(instances.len(), "earlier instance");
         format!("{places} without this fix, and {earlier} of it")
     };
     let extent = phrase![format!("Analysed {analysed} of {}.", counted(*revisions, "revision"))];
@@ -171,7 +173,7 @@ pub(crate) fn changes(changes: &Changes, page: &mut Page) {
     let row =
         |it: &&Instance| phrase![place(&it.file, it.line as u64), code(it.code()), &it.pattern];
     page.table(&["Place without the fix", "Code", "Pattern"], unfixed.iter().map(row));
-    for Likeness { name, pattern } in like {
+    for Precedent { name, pattern } in like {
         page.add(Block::Verbatim(format!("The pattern {name}"), pattern.clone()));
     }
     let totals = changes
@@ -186,10 +188,10 @@ pub(crate) fn changes(changes: &Changes, page: &mut Page) {
         };
         Bar { label: label.into(), count: it.count }
     };
-    chart("What changes most", changes.by_type.iter().map(bar), page);
-    chart("How, and where", changes.by_parent.iter().map(bar), page);
+    chart("Changes by type", changes.by_type.iter().map(bar), page);
+    chart("Changes by action and parent", changes.by_parent.iter().map(bar), page);
     if !changes.discovered.is_empty() {
-        page.section("Recurring edits that no pattern names");
+        page.section("Recurring edits that match no known pattern");
     }
     for edit in &changes.discovered {
         page.add(Block::Verbatim(format!("Made {} times", edit.count), edit.pattern.clone()));

@@ -1,4 +1,5 @@
-//! Suspects: as a table, as shaded source, and in their call graph.
+//! The page of `etio locate`, whose parts the page of `etio why` also uses: the suspects as a
+//! table, as shaded source, and in their call graph.
 
 use etio_core::{Suspect, counted};
 use etio_locate::{CallGraph, Counts};
@@ -8,8 +9,8 @@ use crate::locate::tally;
 use crate::page::{Block, Graph, Listing, Page, Tone, Version, code, named_place, phrase, place};
 
 const SHOWN_CALLS: usize = 3;
-const GRAPH_LEGEND: &str = "A label tells how often the call is made in a failing test | in a passing \
-    test. Red marks the suspect, and calls whose counts in the two do not overlap.";
+const GRAPH_LEGEND: &str = "Each label has the number of calls in a failing test, a bar, and the \
+    number in a passing test. Red marks the suspect, and calls whose two ranges do not overlap.";
 
 pub(crate) fn locate(located: &Located, page: &mut Page) {
     let Some(first) = located.suspects.first() else {
@@ -22,18 +23,20 @@ pub(crate) fn locate(located: &Located, page: &mut Page) {
     };
     let answer =
         phrase!["Most suspect: ", code(&first.function), " at ", place(&first.file, first.line)];
-    let (failing, passing) = (counted(located.tests.len(), "failing test"), located.totals.passed);
+    let failing = counted(located.tests.len(), "failing test");
+    let passing = located.totals.passed;
     let mut lines = vec![phrase![format!(
-        "{failing}, against {passing} passing. This is a ranking, not a proof."
+        "{failing}, compared with {passing} passing. This is a ranking, not a proof."
     )]];
     lines.extend(
-        (first.rank > 1)
-            .then(|| phrase![format!("It ties with {}.", counted(first.rank - 1, "other"))]),
+        (first.rank > 1).then(|| {
+            phrase![format!("It ties with {}.", counted(first.rank - 1, "other suspect"))]
+        }),
     );
     page.add(Block::Verdict(Tone::Unsure, answer, lines));
     suspects(&located.suspects, &located.exhibits, page);
     if !located.calls.is_empty() {
-        page.section("Calls that set the failing runs apart");
+        page.section("Calls that distinguish the failing runs");
         page.add(Block::Text(phrase![GRAPH_LEGEND]));
     }
     for call in located.calls.iter().take(SHOWN_CALLS) {
@@ -64,14 +67,15 @@ pub(super) fn suspects(suspects: &[Suspect], exhibits: &Exhibits, page: &mut Pag
         ]));
     }
     for listing in &exhibits.listings {
-        let is_its = |it: &&Suspect| (&it.function, &it.file) == (&listing.function, &listing.file);
-        let Some(Suspect { function, file, line, .. }) = suspects.iter().find(is_its) else {
+        let is_listed =
+            |it: &&Suspect| (&it.function, &it.file) == (&listing.function, &listing.file);
+        let Some(Suspect { function, file, line, .. }) = suspects.iter().find(is_listed) else {
             continue;
         };
         let lines = listing.lines.iter().map(|it| (it.line, it.text.clone(), it.score)).collect();
         page.add(Block::Heading(phrase![code(function), " in ", place(file, *line)]));
         page.add(Block::Listing(Listing {
-            version: Version::Today,
+            version: Version::WorkingTree,
             file: file.clone(),
             marked: *line,
             lines,
@@ -89,19 +93,15 @@ pub(super) fn suspects(suspects: &[Suspect], exhibits: &Exhibits, page: &mut Pag
 
 fn calls(CallGraph { functions, edges }: &CallGraph, marked: &str) -> Block {
     let range = |counts: Counts| match [counts.least, counts.most].map(f64::round) {
-        [least, most] if least == most => least.to_string(),
-        [least, most] => format!("{least}–{most}"),
+        [min, max] if min == max => min.to_string(),
+        [min, max] => format!("{min}–{max}"),
     };
+    // A damaged document may have edges to functions that it does not list.
     let known = edges.iter().filter(|edge| (edge.from.max(edge.to) as usize) < functions.len());
     let edges = known.map(|edge| {
-        let (failing, passing) = (edge.failing, edge.passing);
-        let is_apart = passing.runs > 0 && failing.lie_apart_from(passing);
-        (
-            edge.from as usize,
-            edge.to as usize,
-            format!("{} | {}", range(failing), range(passing)),
-            is_apart,
-        )
+        let is_disjoint = edge.passing.runs > 0 && edge.failing.lie_apart_from(edge.passing);
+        let label = format!("{} | {}", range(edge.failing), range(edge.passing));
+        (edge.from as usize, edge.to as usize, label, is_disjoint)
     });
     let vertices = functions.iter().map(|name| (name.clone(), name == marked)).collect();
     Block::Graph(Graph { vertices, edges: edges.collect(), is_directed: true })

@@ -1,15 +1,16 @@
-//! Frequent subgraphs. The types here read the JSON document.
+//! The page of `etio subgraphs`. The types here hold the parts of its JSON document that the page
+//! needs.
 
 use etio_core::counted;
 use serde::Deserialize;
 
 use crate::page::{Block, Graph, Page, Tone, code, phrase};
 
-const DRAWN: usize = 8;
+const MAX_DRAWN_SUBGRAPHS: usize = 8;
 const MAX_DRAWN_EDGES: usize = 40;
 
 #[derive(Deserialize)]
-pub(crate) struct Survey {
+pub(crate) struct SavedSubgraphs {
     graphs: usize,
     support: usize,
     directed: bool,
@@ -40,9 +41,10 @@ struct Score {
     subgraph: usize,
 }
 
-pub(crate) fn subgraphs(survey: &Survey, page: &mut Page) {
-    let Survey { graphs, support, directed, subgraphs, scores } = survey;
-    let (found, graphs) = (counted(subgraphs.len(), "subgraph"), counted(*graphs, "graph"));
+pub(crate) fn subgraphs(saved: &SavedSubgraphs, page: &mut Page) {
+    let SavedSubgraphs { graphs, support, directed, subgraphs, scores } = saved;
+    let found = counted(subgraphs.len(), "subgraph");
+    let graphs = counted(*graphs, "graph");
     page.add(Block::Verdict(
         Tone::Neutral,
         phrase![format!("{found} in at least {support} of {graphs}")],
@@ -51,7 +53,7 @@ pub(crate) fn subgraphs(survey: &Survey, page: &mut Page) {
     let rows = scores.iter().map(|it| {
         phrase![format!("{:.3}", it.gain), code(&it.from), code(&it.to), it.subgraph.to_string()]
     });
-    page.table(&["Gain", "From", "To", "Subgraph"], rows);
+    page.table(&["Information gain", "From", "To", "Subgraph"], rows);
     let rows = subgraphs.iter().enumerate().map(|(number, it)| {
         phrase![
             number.to_string(),
@@ -65,10 +67,11 @@ pub(crate) fn subgraphs(survey: &Survey, page: &mut Page) {
         it.edges.len() <= MAX_DRAWN_EDGES
             && it.edges.iter().all(|edge| edge.from.max(edge.to) < it.vertices.len())
     };
-    let drawn = Vec::from_iter(subgraphs.iter().enumerate().filter(can_be_drawn).take(DRAWN));
+    let drawn =
+        Vec::from_iter(subgraphs.iter().enumerate().filter(can_be_drawn).take(MAX_DRAWN_SUBGRAPHS));
     if drawn.len() < subgraphs.len() {
-        let words = format!("{} of them are drawn below. ", drawn.len());
-        page.add(Block::Text(phrase![words, code("--format dot"), " draws all."]));
+        let text = format!("{} of them are drawn below. ", drawn.len());
+        page.add(Block::Text(phrase![text, code("--format dot"), " draws all of them."]));
     }
     for (number, subgraph) in drawn {
         page.section(format!("Subgraph {number}, in {}", counted(subgraph.support, "graph")));

@@ -1,4 +1,4 @@
-//! Any document, as tables of its keys.
+//! The page for a document that has no view of its own: its keys and values as tables.
 
 use serde_json::{Map, Value};
 
@@ -8,20 +8,20 @@ use crate::page::{Block, Page, Span, phrase};
 const MAX_DEPTH: usize = 3;
 
 pub(crate) fn tables(document: &Map<String, Value>, page: &mut Page) {
-    let own =
+    let entries =
         document.iter().filter(|(key, _)| !["schema", "kind", "warnings"].contains(&key.as_str()));
-    object(own.collect(), 0, page);
+    object(entries.collect(), 0, page);
 }
 
 fn object(entries: Vec<(&String, &Value)>, depth: usize, page: &mut Page) {
-    let (large, small): (Vec<_>, _) = entries
+    let (compound, simple): (Vec<_>, _) = entries
         .into_iter()
         .partition(|it| depth < MAX_DEPTH && (it.1.is_object() || it.1.is_array()));
     page.table(
         &["Key", "Value"],
-        small.into_iter().map(|(key, value)| phrase![title(key), cell(value)]),
+        simple.into_iter().map(|(key, value)| phrase![title(key), cell(value)]),
     );
-    large.into_iter().for_each(|(key, value)| nested(key, value, depth + 1, page));
+    compound.into_iter().for_each(|(key, value)| nested(key, value, depth + 1, page));
 }
 
 fn nested(key: &str, value: &Value, depth: usize, page: &mut Page) {
@@ -36,7 +36,7 @@ fn nested(key: &str, value: &Value, depth: usize, page: &mut Page) {
                 return page
                     .add(Block::List(items.iter().map(|item| phrase![cell(item)]).collect()));
             };
-            // Names before figures.
+            // The columns that name a row come first, then other text, and then numbers.
             let mut keys = Vec::from_iter(first.keys());
             keys.sort_by_key(|&key| {
                 (!["name", "subject"].contains(&key.as_str()), !first[key].is_string())

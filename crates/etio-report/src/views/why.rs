@@ -1,4 +1,5 @@
-//! Each cause: its verdict, the hunks, the history and the suspects.
+//! The page of `etio why`. For each cause it has the verdict, the hunks, the history and the
+//! suspects.
 
 use etio_core::counted;
 use etio_why::{
@@ -6,17 +7,16 @@ use etio_why::{
     Verdict,
 };
 
-use super::{isolate, percent, ranking};
+use super::{isolate, ranking};
 use crate::ForgeKind;
 use crate::locate::tally;
+use crate::number::percent;
 use crate::page::{
     Block, Diff, DiffLine, Line, Page, Revision, Span, Tone, Version, code, commit, phrase, place,
     place_in,
 };
-use crate::why::divergence;
-use crate::why::packages;
-use crate::why::sentences::{self, Sentence};
-use crate::why::slowdown;
+use crate::why::sentences::{self, NextStep, Sentence};
+use crate::why::{divergence, packages, slowdown};
 
 pub(crate) fn why(answer: &Answer, page: &mut Page) {
     if let Some(partial) = sentences::partial(answer) {
@@ -49,24 +49,6 @@ pub(crate) fn why(answer: &Answer, page: &mut Page) {
     }
 }
 
-pub(crate) fn answer_of(cause: &Cause) -> Line {
-    line(sentences::headline(cause))
-}
-
-fn line(Sentence { start, commit, end }: Sentence) -> Line {
-    let mut line = phrase![start];
-    line.extend(commit.into_iter().flat_map(name));
-    line.extend((!end.is_empty()).then(|| Span::from(end)));
-    line
-}
-
-fn name(summary: &CommitSummary) -> Line {
-    match &summary.commit {
-        Some(id) => phrase![commit(id), format!(" “{}”", summary.subject)],
-        None => phrase![sentences::UNCOMMITTED],
-    }
-}
-
 fn verdict(cause: &Cause, page: &mut Page) {
     let others = match cause.tests.len() {
         0 | 1 if cause.slowdown.is_some() => " takes longer: ".to_owned(),
@@ -77,39 +59,53 @@ fn verdict(cause: &Cause, page: &mut Page) {
         all => format!(" and {} fail: ", counted(all - 1, "other test")),
     };
     let test = code(cause.tests.first().map_or("", |id| id));
-    let mut lines = vec![phrase![test, others, code(slowdown::manner(cause))]];
-    lines.extend(sentences::context(cause).into_iter().map(line));
+    let mut lines = vec![phrase![test, others, code(slowdown::symptom(cause))]];
+    lines.extend(sentences::test_history(cause).into_iter().map(Sentence::into_line));
     if let Some(culprit) = &cause.culprit {
         lines.push(phrase![format!(
             "{}: {}",
             sentences::confirmed(cause),
-            sentences::sides(cause, culprit)
+            sentences::evidence(cause, culprit)
         )]);
-        lines.extend(sentences::aftermath(cause, culprit).into_iter().map(line));
+        lines.extend(
+            sentences::culprit_details(cause, culprit).into_iter().map(Sentence::into_line),
+        );
         let changes = culprit.changes.iter();
         lines.extend(changes.map(|it| {
             phrase![
-                format!("It {} in ", it.text),
+                format!("The change {} in ", it.text),
                 code(it.function.as_ref().unwrap_or(&it.file)),
                 "."
             ]
         }));
         lines.extend(provenance(culprit, page));
     }
-    let packages = packages::sentences(cause);
+    let packages = packages::evidence(cause);
     lines.extend((!packages.is_empty()).then(|| phrase![packages.join(" ")]));
     lines.extend(
         cause
             .pin_command
             .iter()
-            .map(|command| phrase!["Pin it with ", Span::Copyable(command.clone())]),
+            .map(|command| phrase!["Next, pin the version: ", Span::Copyable(command.clone())]),
     );
     lines.extend(cause.notes.iter().map(|note| phrase![note]));
+    // For a culprit, the page has the hunks and the patch instead.
+    if cause.culprit.is_none() && cause.pin_command.is_none() {
+        lines.extend(sentences::next_step(cause).map(next_step));
+    }
     let has_commit = matches!(cause.verdict, Verdict::Confirmed | Verdict::Uncommitted);
     let tone = if has_commit || packages::is_confirmed(cause) { Tone::Bad } else { Tone::Unsure };
-    page.add(Block::Verdict(tone, answer_of(cause), lines));
+    page.add(Block::Verdict(tone, sentences::headline(cause).into_line(), lines));
 }
 
+fn next_step(NextStep { advice, command }: NextStep) -> Line {
+    match command {
+        Some(command) => phrase![format!("Next, {advice}: "), Span::Copyable(command)],
+        None => phrase![format!("Next, {advice}.")],
+    }
+}
+
+/// Who made the culprit commit and when, and the merge or pull request that brought it in.
 fn provenance(
     Culprit { summary, landed_as, pull_request, .. }: &Culprit,
     page: &Page,
@@ -122,7 +118,8 @@ fn provenance(
         phrase!["Commit ", id, format!(" is by {}, from {day}.", summary.author.as_ref()?)];
     let merge = landed_as.as_ref().filter(|_| *landed_as != summary.commit);
     let pull_request = pull_request.map(|number| {
-        // GitLab's own merges name a merge request, but a subject that ends in `(#12)` names an issue.
+        // On GitLab, the number in a merge commit is that of a merge request. The number in a
+        // subject that ends in `(#12)` is that of an issue.
         let text = match is_on_gitlab && merge.is_some() {
             true => format!("merge request !{number}"),
             false => format!("pull request {number}"),
@@ -131,26 +128,26 @@ fn provenance(
     });
     line.extend(match (merge, pull_request) {
         (Some(merge), Some(it)) => {
-            phrase![" The merge ", commit(merge), " brings it in, with ", it, "."]
+            phrase![" The merge ", commit(merge), " brought it in, with ", it, "."]
         }
-        (Some(merge), None) => phrase![" The merge ", commit(merge), " brings it in."],
+        (Some(merge), None) => phrase![" The merge ", commit(merge), " brought it in."],
         (None, Some(it)) => phrase![" It is part of ", it, "."],
         (None, None) => Vec::new(),
     });
     Some(line)
 }
 
-/// The state in which a culprit's hunks have their numbers.
+/// The version that the line numbers of a culprit's hunks refer to.
 fn version_of(culprit: &Culprit) -> Version {
-    culprit.summary.commit.clone().map_or(Version::Today, Version::Commit)
+    culprit.summary.commit.clone().map_or(Version::WorkingTree, Version::Commit)
 }
 
 fn hunks(cause: &Cause, culprit: &Culprit, page: &mut Page) {
     let Some(revert) = sentences::revert(cause, culprit) else { return };
-    // It comes first, so that no number of hunks can push it out of a comment.
+    // The divergence comes first, so that many hunks cannot push it past a comment's size limit.
     if let Some(found) = &culprit.divergence {
         page.section("How it breaks the test");
-        for sentence in divergence::sentences_at(found, &version_of(culprit)) {
+        for sentence in divergence::sentences(found, &version_of(culprit)) {
             page.add(Block::Text(sentence));
         }
     }
@@ -159,7 +156,7 @@ fn hunks(cause: &Cause, culprit: &Culprit, page: &mut Page) {
     culprit.hunks.iter().for_each(|it| hunk(it, version_of(culprit), page));
     for inner in &culprit.submodules {
         // The forge knows neither the commits nor the files of a submodule.
-        let sentence = line(sentences::submodule(inner)).into_iter().map(|span| match span {
+        let sentence = sentences::submodule(inner).into_line().into_iter().map(|span| match span {
             Span::Commit(id) => Span::Copyable(id),
             other => other,
         });
@@ -170,9 +167,9 @@ fn hunks(cause: &Cause, culprit: &Culprit, page: &mut Page) {
         let caption = format!("Revert patch ({})", sentences::other_tests(patch));
         page.add(Block::Patch(caption, patch.text.clone()));
         if patch.text.contains(char::REPLACEMENT_CHARACTER) {
-            let words =
-                "Its files are not in UTF-8, so this copy may not apply. For the exact bytes, add ";
-            page.add(Block::Text(phrase![words, code("--patch FILE"), "."]));
+            let text =
+                "The files are not in UTF-8, so this copy may not apply. For the exact bytes, add ";
+            page.add(Block::Text(phrase![text, code("--patch FILE"), "."]));
         }
     }
 }
@@ -181,29 +178,29 @@ fn hunk(hunk: &Hunk, version: Version, page: &mut Page) {
     let mut title = phrase![place_in(version.clone(), &hunk.file, hunk.line)];
     title.extend(hunk.function.iter().flat_map(|it| phrase![", in ", code(it)]));
     title.extend(hunk.file_change.iter().map(|it| Span::from(format!(", file {it}"))));
-    let today = hunk.today.iter().filter(|it| (&it.file, it.line) != (&hunk.file, hunk.line));
-    title.extend(today.flat_map(|it| phrase![" (now ", place(&it.file, it.line), ")"]));
+    let moved = hunk.today.iter().filter(|it| (&it.file, it.line) != (&hunk.file, hunk.line));
+    title.extend(moved.flat_map(|it| phrase![" (now ", place(&it.file, it.line), ")"]));
     page.add(Block::Heading(title));
     page.add(Block::Diff(diff(hunk, version)));
 }
 
-/// Beside confirmed hunks, it says nothing of a function that the failing test merely ran it.
+/// Once the hunks or a package are confirmed, suspects that only coverage supports are left out.
 fn suspects(cause: &Cause, page: &mut Page) {
-    let is_answered = sentences::needs_no_suspects(cause);
+    let is_confirmed = sentences::needs_no_suspects(cause);
     let mut suspects = cause.suspects.clone();
-    suspects.retain(|it| !is_answered || it.evidence.iter().any(|it| it.kind != "spectrum"));
+    suspects.retain(|it| !is_confirmed || it.evidence.iter().any(|it| it.kind != "spectrum"));
     ranking::suspects(&suspects, &cause.exhibits, page);
     if let hidden @ 1.. = cause.suspects.len() - suspects.len() {
         let functions = counted(hidden, "function");
-        let words = format!("Not shown: {functions} with no evidence but coverage. ");
-        page.add(Block::Text(phrase![words, code("--format json"), " has all."]));
+        let text = format!("Not shown: {functions} with no evidence but coverage. ");
+        page.add(Block::Text(phrase![text, code("--format json"), " has everything."]));
     }
 }
 
 fn suspect_packages(cause: &Cause, page: &mut Page) {
-    let rows = packages::rows(cause);
+    let rows = packages::suspect_rows(cause);
     if !rows.is_empty() {
-        page.section(packages::title(cause));
+        page.section(packages::suspects_title(cause));
     }
     let row =
         |[name, versions, reasons]: [String; 3]| phrase![code(&name), code(&versions), reasons];
@@ -222,18 +219,22 @@ fn untested_callers(culprit: &Culprit, page: &mut Page) {
 
 fn instructions(cause: &Cause, page: &mut Page) {
     let Some(first) = cause.instructions.first() else { return };
-    page.section(sentences::instruction(&first.line));
+    page.section(sentences::instruction_title(&first.line));
     for instruction in &cause.instructions {
         isolate::suspect(&instruction.line, page);
         if let Some(summary) = &instruction.last_changed_by {
             page.add(Block::Text(
-                [phrase!["That line was last changed by "], name(summary)].concat(),
+                [
+                    phrase!["That line was last changed by "],
+                    sentences::commit_with_subject(summary),
+                ]
+                .concat(),
             ));
         }
     }
 }
 
-/// Only the culprit's own side has known numbers.
+/// A hunk has line numbers only for the culprit's version, so the old side gets none.
 fn diff(hunk: &Hunk, version: Version) -> Diff {
     let mut number = (hunk.line as usize).saturating_sub(hunk.before.len());
     let parts = [
@@ -259,7 +260,7 @@ fn history(cause: &Cause, page: &mut Page) {
         page.add(Block::Timeline(timeline(cause)));
     }
     if cause.verdict == Verdict::Unconfirmed && !cause.commits.is_empty() {
-        page.section("Likeliest commits");
+        page.section(sentences::LIKELIEST_COMMITS);
         let rows = cause.commits.iter().map(|it| {
             phrase![
                 percent(it.score),
@@ -267,11 +268,12 @@ fn history(cause: &Cause, page: &mut Page) {
                 &it.summary.subject
             ]
         });
-        page.table(&["Share", "Commit", "Subject"], rows);
+        page.table(&["Share of suspicion", "Commit", "Subject"], rows);
     }
 }
 
-/// The history has only the main line, so a culprit inside a merge is put before that merge.
+/// The history has only first-parent commits, so a culprit on a merged branch is inserted before
+/// its merge.
 fn timeline(cause: &Cause) -> Vec<Revision> {
     let revision = |summary: &CommitSummary, pull_request: Option<u64>, result: &RevisionResult| {
         let (tone, result) = match result {
@@ -281,12 +283,12 @@ fn timeline(cause: &Cause) -> Vec<Revision> {
         };
         let (name, caption) = match &summary.commit {
             Some(id) => (commit(id), summary.subject.clone()),
-            None => (code("today"), "Your working tree".to_owned()),
+            None => (code("now"), "Your working tree".to_owned()),
         };
         let pull_request = pull_request.map(|it| Span::PullRequest(format!("#{it}"), it));
-        let is_marked =
+        let is_culprit =
             cause.culprit.as_ref().is_some_and(|it| it.summary.commit == summary.commit);
-        Revision { skipped: 0, tone, result, name, pull_request, caption, is_marked }
+        Revision { skipped: 0, tone, result, name, pull_request, caption, is_culprit }
     };
     let mut revisions = Vec::new();
     let mut older: Option<usize> = None;
@@ -310,8 +312,14 @@ fn tests(cause: &Cause, page: &mut Page) {
     }
     page.section("The failure");
     page.table(&["Failing test"], cause.tests.iter().map(|id| phrase![code(id)]));
-    page.table(&["Its result depends on"], cause.needs_tests.iter().map(|id| phrase![code(id)]));
+    page.table(
+        &["Order-dependent: it is affected by"],
+        cause.needs_tests.iter().map(|id| phrase![code(id)]),
+    );
     if cause.failure.message.trim().contains('\n') {
-        page.add(Block::Verbatim("The whole message".to_owned(), cause.failure.message.clone()));
+        page.add(Block::Verbatim(
+            "The whole failure message".to_owned(),
+            cause.failure.message.clone(),
+        ));
     }
 }

@@ -1,9 +1,9 @@
-//! How long ago something was, in round words.
+//! The age of a commit in round numbers, as in "9 days ago".
 
 use etio_core::counted;
 
 const DAY: i64 = 86_400;
-/// Each unit takes over once there are two of it.
+/// An age is given in the largest unit of which it has at least two.
 const UNITS: [(i64, &str); 5] =
     [(365 * DAY, "year"), (30 * DAY, "month"), (DAY, "day"), (3600, "hour"), (60, "minute")];
 

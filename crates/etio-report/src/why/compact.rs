@@ -1,4 +1,4 @@
-//! The result of `etio why` as short JSON, for a program that pays for each byte that it reads.
+//! The result of `etio why` as JSON of under 8 kB, for coding agents, which pay for each token.
 
 use std::collections::BTreeMap;
 
@@ -9,18 +9,19 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::sentences::{self, Sentence};
-use super::{answered_first, divergence, hunk, message, packages, slowdown};
-use crate::json::Document;
-use crate::page::Span;
+use super::{confirmed_first, divergence, hunk, message, packages, slowdown};
+use crate::json::Envelope;
+use crate::page::{Span, Version};
 use crate::terminal::short;
 
 pub(crate) const KIND: &str = "why-compact";
-/// With the line break at its end.
+/// The line break at the end of the document counts too.
 const MAX_BYTES: usize = 7999;
 const MAX_RANKED: usize = 5;
-const CUT: &str = "...";
+const ELLIPSIS: &str = "...";
 
-/// The first that fits is taken. With the last, the texts of a document add up to under 6,000 bytes.
+/// These limits are tried in order until the document fits. The last always does: under it, all
+/// texts of a document add up to less than 6,000 bytes.
 const LIMITS: [Limits; 9] = [
     Limits { causes: 10, items: 30, bytes: 1000 },
     Limits { causes: 10, items: 12, bytes: 500 },
@@ -42,7 +43,7 @@ pub(crate) struct Compact {
     totals: Totals,
     is_complete: bool,
     stopped_by: Option<Stop>,
-    /// Those with a confirmed commit or package come first.
+    /// The causes. Those with a confirmed commit or package come first.
     failures: Vec<CompactCause>,
     warnings: Vec<String>,
     left_out: LeftOut,
@@ -56,19 +57,20 @@ struct CompactCause {
     failure: CompactFailure,
     culprit: Option<CompactCulprit>,
     notes: Vec<String>,
-    /// Only where no hunk or package was confirmed.
+    /// The most suspect functions. Empty if a hunk or a package was confirmed.
     suspects: Vec<Site>,
-    /// The likeliest, if the verdict is `unconfirmed`.
+    /// The likeliest commits. Empty unless the verdict is `unconfirmed`.
     commits: Vec<String>,
-    /// What to do, and the command for it.
+    /// What to do next.
     next: Option<String>,
+    /// A shell command that does it.
     command: Option<String>,
     left_out: LeftOut,
 }
 
 #[derive(Serialize, JsonSchema)]
 struct CompactFailure {
-    /// Its first line, with the kind, and what was expected and what came.
+    /// The kind of failure, the first line of its message, and the expected and actual values.
     message: String,
     place: Option<Place>,
 }
@@ -80,7 +82,8 @@ struct CompactCulprit {
     hunks: Vec<CompactHunk>,
     all_lines: usize,
     is_minimal: bool,
-    mends_today: Option<bool>,
+    #[serde(rename = "mends_today")]
+    fixes_working_tree: Option<bool>,
     divergence: Option<CompactDivergence>,
 }
 
@@ -95,7 +98,8 @@ struct Site {
 struct CompactHunk {
     #[serde(flatten)]
     site: Site,
-    today: Option<Place>,
+    #[serde(rename = "today")]
+    in_working_tree: Option<Place>,
     file_change: Option<String>,
     removed: Vec<String>,
     added: Vec<String>,
@@ -105,16 +109,17 @@ struct CompactHunk {
 struct CompactDivergence {
     #[serde(flatten)]
     site: Site,
-    today: Option<Place>,
-    /// What happens with the change, what happened before, and how that reaches the failure.
+    #[serde(rename = "today")]
+    in_working_tree: Option<Place>,
+    /// What happens with the change and without it, and how the difference reaches the failure.
     text: Vec<String>,
 }
 
-/// One line.
+/// The whole document is one line.
 pub(crate) fn render(answer: &Answer) -> serde_json::Result<String> {
     let mut text = String::new();
     for limits in LIMITS {
-        text = serde_json::to_string(&Document::new(KIND, &limits.answer(answer)))? + "\n";
+        text = serde_json::to_string(&Envelope::new(KIND, &limits.answer(answer)))? + "\n";
         if text.len() <= MAX_BYTES {
             break;
         }
@@ -125,9 +130,9 @@ pub(crate) fn render(answer: &Answer) -> serde_json::Result<String> {
 #[derive(Clone, Copy)]
 struct Limits {
     causes: usize,
-    /// Of each list within a cause.
+    /// The length of each list within a cause.
     items: usize,
-    /// Of each text, as JSON spells it.
+    /// The length of each text, once it is escaped for JSON.
     bytes: usize,
 }
 
@@ -138,7 +143,7 @@ impl Limits {
         let title = sentences::title(answer).map(|title| title + ".");
         let summary =
             Vec::from_iter(sentences::partial(answer).into_iter().chain(title).chain(scope));
-        let causes = answered_first(answer).map(|cause| self.cause(cause));
+        let causes = confirmed_first(answer).map(|cause| self.cause(cause));
         let warnings = answer.warnings.iter().map(|it| self.text(it));
         Compact {
             summary: match summary.is_empty() {
@@ -148,7 +153,13 @@ impl Limits {
             totals: answer.totals,
             is_complete: answer.is_complete,
             stopped_by: answer.stopped_by,
-            failures: first(causes, answer.failures.len(), self.causes, "failures", &mut left_out),
+            failures: take_counting_rest(
+                causes,
+                answer.failures.len(),
+                self.causes,
+                "failures",
+                &mut left_out,
+            ),
             warnings: self.list(warnings, "warnings", &mut left_out),
             left_out,
         }
@@ -157,13 +168,13 @@ impl Limits {
     fn cause(self, cause: &Cause) -> CompactCause {
         let mut left_out = LeftOut::new();
         let culprit = cause.culprit.as_ref();
-        let mut notes = sentences::context(cause);
-        notes.extend(culprit.into_iter().flat_map(|it| sentences::aftermath(cause, it)));
+        let mut notes = sentences::test_history(cause);
+        notes.extend(culprit.into_iter().flat_map(|it| sentences::culprit_details(cause, it)));
         notes.extend(culprit.iter().flat_map(|it| &it.submodules).map(sentences::submodule));
-        let mut notes = Vec::from_iter(notes.iter().map(words));
-        notes.extend(packages::sentences(cause).into_iter().chain(cause.notes.iter().cloned()));
+        let mut notes = Vec::from_iter(notes.iter().map(sentence_text));
+        notes.extend(packages::evidence(cause).into_iter().chain(cause.notes.iter().cloned()));
 
-        let is_answered = sentences::needs_no_suspects(cause);
+        let needs_no_suspects = sentences::needs_no_suspects(cause);
         let max_ranked = |is_wanted: bool| if is_wanted { MAX_RANKED.min(self.items) } else { 0 };
         let suspects = cause.suspects.iter();
         let suspects = suspects.map(|it| self.site(&it.file, it.line, Some(&it.function)));
@@ -174,7 +185,7 @@ impl Limits {
         let step = sentences::next_step(cause);
         let count = |name, count| (count > 0).then_some((name, count));
         left_out.extend(count("needs_tests", cause.needs_tests.len()));
-        left_out.extend(count("differences", packages::rows(cause).len()));
+        left_out.extend(count("differences", packages::suspect_rows(cause).len()));
         left_out.extend(count("instructions", cause.instructions.len()));
         left_out
             .extend(culprit.and_then(|it| count("untested_callers", it.untested_callers.len())));
@@ -187,7 +198,7 @@ impl Limits {
             .collect::<Vec<_>>();
         CompactCause {
             verdict: cause.verdict,
-            summary: self.text(&words(&sentences::headline(cause))),
+            summary: self.text(&sentence_text(&sentences::headline(cause))),
             tests: self.list(cause.tests.iter().map(|it| self.text(it)), "tests", &mut left_out),
             failure: CompactFailure {
                 message: message.join("\n"),
@@ -195,14 +206,14 @@ impl Limits {
             },
             culprit: culprit.map(|it| self.culprit(it, &mut left_out)),
             notes: self.list(notes.iter().map(|it| self.text(it)), "notes", &mut left_out),
-            suspects: first(
+            suspects: take_counting_rest(
                 suspects,
                 all_suspects,
-                max_ranked(!is_answered),
+                max_ranked(!needs_no_suspects),
                 "suspects",
                 &mut left_out,
             ),
-            commits: first(
+            commits: take_counting_rest(
                 commits.into_iter(),
                 all_commits,
                 max_ranked(true),
@@ -210,8 +221,8 @@ impl Limits {
                 &mut left_out,
             ),
             next: step.as_ref().map(|it| self.text(&it.advice)),
-            // A command that is cut must not be run.
-            command: step.map(|it| it.command).filter(|it| self.text(it) == *it),
+            // A command that would be cut short is dropped, since an agent would run what is left.
+            command: step.and_then(|it| it.command).filter(|it| self.text(it) == *it),
             left_out,
         }
     }
@@ -223,7 +234,7 @@ impl Limits {
             hunks: hunks.into_iter().map(|hunk| self.hunk(hunk, left_out)).collect(),
             all_lines: culprit.all_lines,
             is_minimal: culprit.is_minimal,
-            mends_today: culprit.mends_today,
+            fixes_working_tree: culprit.mends_today,
             divergence: culprit.divergence.as_ref().map(|it| self.divergence(it)),
         }
     }
@@ -237,19 +248,22 @@ impl Limits {
         };
         CompactHunk {
             site: self.site(&hunk.file, hunk.line, hunk.function.as_ref()),
-            today: self.place(&hunk.today),
+            in_working_tree: self.place(&hunk.today),
             file_change: hunk.file_change.as_ref().map(|it| self.text(it)),
             removed: self.list(hunk.removed.iter().enumerate().map(line), "removed", left_out),
             added: self.list(hunk.added.iter().enumerate().map(line), "added", left_out),
         }
     }
 
-    fn divergence(self, found: &Divergence) -> CompactDivergence {
+    fn divergence(self, divergence: &Divergence) -> CompactDivergence {
         let text = |spans: Vec<Span>| self.text(&String::from_iter(spans.iter().map(Span::text)));
         CompactDivergence {
-            site: self.site(&found.file, found.line, Some(&found.function)),
-            today: self.place(&found.today),
-            text: divergence::sentences(found).into_iter().map(text).collect(),
+            site: self.site(&divergence.file, divergence.line, Some(&divergence.function)),
+            in_working_tree: self.place(&divergence.today),
+            text: divergence::sentences(divergence, &Version::Earlier)
+                .into_iter()
+                .map(text)
+                .collect(),
         }
     }
 
@@ -268,24 +282,26 @@ impl Limits {
         left_out: &mut LeftOut,
     ) -> Vec<T> {
         let all = items.len();
-        first(items, all, self.items, name, left_out)
+        take_counting_rest(items, all, self.items, name, left_out)
     }
 
+    /// Cuts the text where its escaped form would exceed the limit.
     fn text(self, text: &str) -> String {
         let mut bytes = 0;
-        let end = text.find(|letter: char| {
-            bytes += match letter {
+        let end = text.find(|character: char| {
+            bytes += match character {
                 '"' | '\\' | '\n' | '\t' => 2,
                 ..' ' => r"\u0000".len(),
-                _ => letter.len_utf8(),
+                _ => character.len_utf8(),
             };
             bytes > self.bytes
         });
-        end.map_or_else(|| text.to_owned(), |end| format!("{}{CUT}", &text[..end]))
+        end.map_or_else(|| text.to_owned(), |end| format!("{}{ELLIPSIS}", &text[..end]))
     }
 }
 
-fn first<T>(
+/// The first `max` of `all` items. The number of the others is added to `left_out` under `name`.
+fn take_counting_rest<T>(
     items: impl Iterator<Item = T>,
     all: usize,
     max: usize,
@@ -298,7 +314,7 @@ fn first<T>(
     items.take(max).collect()
 }
 
-fn words(Sentence { start, commit, end }: &Sentence) -> String {
+fn sentence_text(Sentence { start, commit, end }: &Sentence) -> String {
     format!("{start}{}{end}", commit.map(name).unwrap_or_default())
 }
 

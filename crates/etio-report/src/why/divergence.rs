@@ -1,55 +1,60 @@
-//! How the change leads to the failure, in words.
+//! The sentences that tell how the culprit's change leads to the failure.
 
 use etio_why::{Action, Conduct, Divergence, PathStep};
 
 use crate::page::{Line, Location, Span, Version, code, phrase, place, place_in};
 
-/// What the run does with the change, what it did before, and how that gets to the failure.
-pub(crate) fn sentences(divergence: &Divergence) -> Vec<Line> {
-    sentences_at(divergence, &Version::Earlier)
-}
-
-/// `version` is that of the change, in which the lines have their numbers.
-pub(crate) fn sentences_at(divergence: &Divergence, version: &Version) -> Vec<Line> {
+/// What the test does with the change, what it does without it, and how the difference reaches
+/// the failure. The line numbers are those of `version`, which has the change.
+pub(crate) fn sentences(divergence: &Divergence, version: &Version) -> Vec<Line> {
     let mut sentences = vec![with_change(divergence, version), without_change(divergence)];
-    sentences.extend(way(divergence, version));
+    sentences.extend(path_to_failure(divergence, version));
     sentences
 }
 
 fn with_change(divergence: &Divergence, version: &Version) -> Line {
-    let Divergence { file, line, call, with_change: conduct, today, .. } = divergence;
+    let Divergence { file, line, call, with_change: behaviour, .. } = divergence;
     let mut here = phrase![place_in(version.clone(), file, *line)];
-    if let Some(today) = today.as_ref().filter(|it| (&it.file, it.line) != (file, *line)) {
-        here.extend(phrase![" (now ", place(&today.file, today.line), ")"]);
+    if let Some(now) = divergence.today.as_ref().filter(|it| (&it.file, it.line) != (file, *line)) {
+        here.extend(phrase![" (now ", place(&now.file, now.line), ")"]);
     }
-    let deed = match (conduct.action, conduct.line) {
+    let action = match (behaviour.action, behaviour.line) {
         (Action::Runs, Some(next)) => {
             [phrase!["goes from "], here, phrase![format!(" to line {next}")]].concat()
         }
         (Action::Runs, None) => [phrase!["runs "], here].concat(),
-        (Action::Keeps, _) => [deed(conduct, true), phrase![" after "], here].concat(),
-        _ => [deed(conduct, true), phrase![" at "], here].concat(),
-    };
-    [phrase!["With the change, ", code(call), " "], deed, phrase!["."]].concat()
-}
-
-fn without_change(Divergence { without_change: conduct, .. }: &Divergence) -> Line {
-    // A removed line has its number in a version that the reader cannot look at.
-    let removed = "a line that the change replaced or removed";
-    let deed = match (conduct.action, conduct.line, conduct.is_removed) {
-        (_, None, _) => deed(conduct, false),
-        (Action::Runs, _, true) => phrase![format!("went on to {removed}")],
-        (Action::Runs, Some(line), false) => phrase![format!("went on to line {line}")],
-        (_, _, true) => [deed(conduct, false), phrase![format!(", in {removed}")]].concat(),
-        (_, Some(line), false) => {
-            [phrase![format!("went to line {line} and ")], deed(conduct, false)].concat()
+        (Action::Keeps, _) => {
+            [verb_phrase(behaviour, Tense::Present), phrase![" after "], here].concat()
         }
+        _ => [verb_phrase(behaviour, Tense::Present), phrase![" at "], here].concat(),
     };
-    [phrase!["Before it, it "], deed, phrase!["."]].concat()
+    [phrase!["With the change, ", code(call), " "], action, phrase!["."]].concat()
 }
 
-fn deed(Conduct { action, subject, whole, value, .. }: &Conduct, is_present: bool) -> Line {
-    let (present, past, link) = match action {
+fn without_change(Divergence { without_change: behaviour, .. }: &Divergence) -> Line {
+    // The number of a removed line would mislead, since it belongs to a version that is not shown.
+    let removed = "a line that the change replaced or removed";
+    let past = verb_phrase(behaviour, Tense::Past);
+    let action = match (behaviour.action, behaviour.line, behaviour.is_removed) {
+        (_, None, _) => past,
+        (Action::Runs, _, true) => phrase![format!("continued to {removed}")],
+        (Action::Runs, Some(line), false) => phrase![format!("continued to line {line}")],
+        (_, _, true) => [past, phrase![format!(", in {removed}")]].concat(),
+        (_, Some(line), false) => [phrase![format!("went to line {line} and ")], past].concat(),
+    };
+    [phrase!["Without the change, it "], action, phrase!["."]].concat()
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Tense {
+    Present,
+    Past,
+}
+
+/// What one run did, as in "sets `x` to `3`".
+fn verb_phrase(Conduct { action, subject, whole, value, .. }: &Conduct, tense: Tense) -> Line {
+    let is_present = tense == Tense::Present;
+    let (present, past, preposition) = match action {
         Action::Returns => ("returns", "returned", ""),
         Action::Raises => ("raises", "raised", ""),
         Action::Sets => ("sets", "set", " to"),
@@ -71,7 +76,7 @@ fn deed(Conduct { action, subject, whole, value, .. }: &Conduct, is_present: boo
             Some(whole) => {
                 phrase![" ", code(whole), " so that ", code(subject), format!(" {verb}")]
             }
-            None => phrase![" ", code(subject), link],
+            None => phrase![" ", code(subject), preposition],
         }),
         (None, Action::Raises) if value.is_none() => line.push(" an error".into()),
         (None, _) => {}
@@ -80,45 +85,45 @@ fn deed(Conduct { action, subject, whole, value, .. }: &Conduct, is_present: boo
     line
 }
 
-fn way(divergence: &Divergence, version: &Version) -> Option<Line> {
-    let (end, between) = match (divergence.path.split_last()?, divergence.ends_at_failure) {
+fn path_to_failure(divergence: &Divergence, version: &Version) -> Option<Line> {
+    let (failure, between) = match (divergence.path.split_last()?, divergence.ends_at_failure) {
         ((last, between), true) => (Some(step_place(last, version, |file| file)), between),
         (_, false) => (None, &*divergence.path),
     };
-    let mut stops = Line::new();
+    let mut steps = Line::new();
     for (number, step) in between.iter().enumerate() {
-        let joint = match number {
+        let separator = match number {
             0 => "",
             _ if number + 1 == between.len() => " and ",
             _ => ", ",
         };
         let at = step_place(step, version, |file| file.rsplit('/').next().unwrap_or(file));
-        stops.extend([phrase![joint, code(&step.function), " ("], at, phrase![")"]].concat());
+        steps.extend([phrase![separator, code(&step.function), " ("], at, phrase![")"]].concat());
     }
-    let words = |words: &str| phrase![words];
-    let parts = match (divergence.follows_values, end, between.is_empty()) {
-        (true, Some(end), true) => vec![words("That reaches the failure at "), end],
-        (true, Some(end), false) => {
-            vec![words("That reaches the failure at "), end, words(" through "), stops]
+    let reaches = phrase!["That difference reaches the failure at "];
+    let inside = phrase!["That happens inside "];
+    let parts = match (divergence.follows_values, failure, between.is_empty()) {
+        (true, Some(failure), true) => vec![reaches, failure],
+        (true, Some(failure), false) => vec![reaches, failure, phrase![" through "], steps],
+        (true, None, _) => vec![phrase!["That difference propagates through "], steps],
+        (false, Some(failure), true) => vec![phrase!["The test then fails at "], failure],
+        (false, Some(failure), false) => {
+            vec![inside, steps, phrase![", and the test then fails at "], failure]
         }
-        (true, None, _) => vec![words("That goes on through "), stops],
-        (false, Some(end), true) => vec![words("The test then fails at "), end],
-        (false, Some(end), false) => {
-            vec![words("That happens within "), stops, words(", and the test then fails at "), end]
-        }
-        (false, None, _) => vec![words("That happens within "), stops],
+        (false, None, _) => vec![inside, steps],
     };
-    Some([parts.concat(), words(".")].concat())
+    Some([parts.concat(), phrase!["."]].concat())
 }
 
-/// As in the working tree, where the reader will look it up, unless the line is gone from there.
-fn step_place(step: &PathStep, version: &Version, name: fn(&str) -> &str) -> Line {
+/// The step's place in the working tree, since the user will look it up there. If the line no
+/// longer exists, its place in `version`. `shorten` chooses how much of the path is shown.
+fn step_place(step: &PathStep, version: &Version, shorten: fn(&str) -> &str) -> Line {
     let place = |version: Version, file: &str, line: u32| {
         let location = Location { version, file: file.to_owned(), line: line.into() };
-        Span::Place(format!("{}:{line}", name(file)), location)
+        Span::Place(format!("{}:{line}", shorten(file)), location)
     };
     match &step.today {
-        Some(today) => phrase![place(Version::Today, &today.file, today.line)],
-        None => phrase![place(version.clone(), &step.file, step.line), " of that commit"],
+        Some(now) => phrase![place(Version::WorkingTree, &now.file, now.line)],
+        None => phrase![place(version.clone(), &step.file, step.line), " in that commit"],
     }
 }

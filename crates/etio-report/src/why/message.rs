@@ -1,13 +1,14 @@
-//! The lines of a failure's message that say the most.
+//! Picks the expected and the actual value out of a failure message.
 
 use etio_why::FailureSummary;
 
-/// With these, test runners begin a line that has one side of a comparison.
+/// Test runners put one of these labels before each side of a failed comparison.
 const LABELS: [&str; 9] =
     ["actual", "but", "but was", "expected", "got", "left", "received", "right", "want"];
 const MAX_SIDES: usize = 2;
 
-/// Those after the headline that tell what was expected and what came, and how many others there are.
+/// The lines after the first that hold the expected and the actual value, and the number of
+/// lines that remain.
 pub(super) fn expected_and_got(failure: &FailureSummary) -> (Vec<&str>, usize) {
     let lines = failure.message.lines().map(str::trim).filter(|line| !line.is_empty()).skip(1);
     let is_side = |line: &&str| {

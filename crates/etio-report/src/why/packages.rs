@@ -1,9 +1,10 @@
-//! What every format says of the packages of a cause.
+//! The sentences about packages that all formats share: the release that broke a test, or the
+//! packages that are suspected of it.
 
 use etio_core::counted;
 use etio_why::{Cause, Difference, Miss, Reason};
 
-/// So many of the packages that were tried in vain are named.
+/// If more packages than this were tried without success, they are only counted.
 const MAX_NAMED: usize = 6;
 
 fn confirmed(cause: &Cause) -> Vec<&Difference> {
@@ -11,63 +12,78 @@ fn confirmed(cause: &Cause) -> Vec<&Difference> {
 }
 
 pub(crate) fn is_confirmed(cause: &Cause) -> bool {
-    !confirmed(cause).is_empty()
+    cause.differences.iter().any(|it| it.is_confirmed)
 }
 
 fn joined(parts: impl Iterator<Item = String>) -> String {
     Vec::from_iter(parts).join(" and ")
 }
 
-/// The confirmed packages, to follow "Broken by".
+/// The confirmed packages. The text follows "Broken by".
 pub(crate) fn culprits(cause: &Cause) -> Option<String> {
-    let name =
+    let describe =
         |Difference { name, first_bad, is, last_good, .. }: &Difference| match (first_bad, is) {
             (Some(version), _) => format!("{name} {version}"),
             (None, Some(_)) => {
                 format!("a release of {name} after {}", last_good.as_deref().unwrap_or("?"))
             }
-            (None, None) => format!("the lack of {name}"),
+            (None, None) => format!("the missing package {name}"),
         };
-    is_confirmed(cause).then(|| joined(confirmed(cause).into_iter().map(name)))
+    is_confirmed(cause).then(|| joined(confirmed(cause).into_iter().map(describe)))
 }
 
-/// What follows the headline, or the evidence for a commit.
-pub(crate) fn sentences(cause: &Cause) -> Vec<String> {
-    let (Some(culprits), confirmed) = (culprits(cause), confirmed(cause)) else {
-        return Vec::new();
-    };
-    let show = |it: &Difference, version: &Option<String>| {
+/// What the test runs have shown of the confirmed packages, in whole sentences.
+pub(crate) fn evidence(cause: &Cause) -> Vec<String> {
+    let Some(culprits) = culprits(cause) else { return Vec::new() };
+    let confirmed = confirmed(cause);
+    // The headline already names a single package, so its version is enough.
+    let release = |package: &Difference, version: &Option<String>| {
         let version = version.as_deref().unwrap_or_default();
-        if confirmed.len() == 1 { version.to_owned() } else { format!("{} {version}", it.name) }
+        match confirmed.len() {
+            1 => version.to_owned(),
+            _ => format!("{} {version}", package.name),
+        }
     };
-    let mut sentences = Vec::new();
-    sentences.extend(cause.culprit.as_ref().map(|_| format!("The cause is {culprits}.")));
-    let good = Vec::from_iter(confirmed.iter().map(|it| show(it, &it.last_good)));
-    sentences.push(match cause.fail_only_together {
-        true => format!("They only fail together. It passes with {}.", good.join(" or with ")),
-        false => format!("It passes with {}.", good.join(" and ")),
-    });
+    let good = Vec::from_iter(confirmed.iter().map(|it| release(it, &it.last_good)));
+    let result = match cause.fail_only_together {
+        true => {
+            format!("fails only with these together, and passes with {}", good.join(" or with "))
+        }
+        false => format!("passes with {}", good.join(" and ")),
+    };
+    // Where a commit is the culprit, the line before this one already says "Confirmed".
+    let mut sentences = match cause.culprit {
+        Some(_) => vec![format!("The cause is {culprits}."), format!("The test {result}.")],
+        None => vec![format!("Confirmed: the test {result}.")],
+    };
     let later = confirmed.iter().filter(|it| it.first_bad != it.is);
-    let installed = joined(later.map(|it| show(it, &it.is)));
-    sentences.extend((!installed.is_empty()).then(|| format!("You have {installed}.")));
-    let companions = cause.differences.iter().filter(|it| !it.is_confirmed);
-    let companions = joined(
-        companions.map(|it| format!("{} {}", it.name, it.was.as_deref().unwrap_or_default())),
-    );
-    sentences.extend((!companions.is_empty()).then(|| format!("That also takes {companions}.")));
+    let installed = joined(later.map(|it| release(it, &it.is)));
+    if !installed.is_empty() {
+        sentences.push(format!("You have {installed}."));
+    }
+    let others = cause.differences.iter().filter(|it| !it.is_confirmed);
+    let needed =
+        joined(others.map(|it| format!("{} {}", it.name, it.was.as_deref().unwrap_or_default())));
+    if !needed.is_empty() {
+        sentences.push(format!("To pass, the test also needs {needed}."));
+    }
     sentences
 }
 
-/// What stands above the [`rows`].
-pub(crate) fn title(cause: &Cause) -> &'static str {
+/// The heading above the [`suspect_rows`].
+pub(crate) fn suspects_title(cause: &Cause) -> &'static str {
     match cause.differences.iter().all(|it| it.reasons.contains(&Reason::DiffersFromAPassingRun)) {
-        true => "These have changed since it passed",
+        true => "These versions have changed since the test passed",
         false => "If a package is the cause, these are the likeliest",
     }
 }
 
-/// For each suspect: its name, its versions, and the reasons. There are none beside a confirmed package.
-pub(crate) fn rows(cause: &Cause) -> Vec<[String; 3]> {
+/// The name, the versions and the reasons of each suspect package. There are no rows once a
+/// package is confirmed.
+pub(crate) fn suspect_rows(cause: &Cause) -> Vec<[String; 3]> {
+    if is_confirmed(cause) {
+        return Vec::new();
+    }
     let row = |Difference { name, was, is, reasons, .. }: &Difference| {
         let is = is.as_deref().unwrap_or("absent");
         let versions = match was {
@@ -79,16 +95,17 @@ pub(crate) fn rows(cause: &Cause) -> Vec<[String; 3]> {
         if reasons.contains(&Reason::UsedByTheFailingLine) {
             reasons.retain(|&it| it != Reason::UsedByTheTest);
         }
-        [name.clone(), versions, Vec::from_iter(reasons.into_iter().filter_map(words)).join(", ")]
+        let reasons = Vec::from_iter(reasons.into_iter().filter_map(reason_text));
+        [name.clone(), versions, reasons.join(", ")]
     };
-    cause.differences.iter().filter(|_| !is_confirmed(cause)).map(row).collect()
+    cause.differences.iter().map(row).collect()
 }
 
-fn words(reason: Reason) -> Option<&'static str> {
+fn reason_text(reason: Reason) -> Option<&'static str> {
     Some(match reason {
         Reason::RaisedTheError => "raised the error",
-        Reason::NamedInTheMessage => "named in the message",
-        Reason::OnTheStack => "on the stack",
+        Reason::NamedInTheMessage => "named in the failure message",
+        Reason::OnTheStack => "in the stack trace",
         Reason::UsedByTheFailingLine => "used by the failing line",
         Reason::UsedByTheTest => "used by code that the test ran",
         Reason::RequiredByASuspect => "required by another suspect",
@@ -98,14 +115,14 @@ fn words(reason: Reason) -> Option<&'static str> {
     })
 }
 
-/// `stopped` begins the sentence for a call that was stopped.
-pub(super) fn miss(miss: &Miss, stopped: &str) -> String {
+/// `stopped` is the start of the sentence for the case that etio was stopped early.
+pub(super) fn why_none_is_confirmed(miss: &Miss, stopped: &str) -> String {
     match miss {
-        Miss::NoPackageManager => "No other versions were tried: --dependencies takes packages \
-            from PyPI, npm or crates.io, and etio saw none that this command uses."
+        Miss::NoPackageManager => "No other versions were tried: --dependencies works with \
+            packages from PyPI, npm or crates.io, and etio saw none that this command uses."
             .to_owned(),
-        Miss::NotConfined => "No other versions were tried, since with --no-sandbox or this \
-            --allow-write an install could change your own packages."
+        Miss::NotConfined => "No other versions of packages were tried, since with --no-sandbox \
+            or this --allow-write an install could change your own packages."
             .to_owned(),
         Miss::CannotAsk(reason) => {
             format!("No package could be confirmed, since {}.", reason.trim_end_matches('.'))
@@ -113,35 +130,33 @@ pub(super) fn miss(miss: &Miss, stopped: &str) -> String {
         Miss::NoPass { since, tried, refusal, .. } => {
             let day = since.and_then(|time| jiff::Timestamp::from_second(time).ok());
             let since = day.map_or(String::new(), |it| format!(", back to {}", it.strftime("%F")));
-            let what = match tried.len() {
-                0 => "No other version of a package could be tried".to_owned(),
-                1..=MAX_NAMED => {
-                    format!("It also fails with earlier versions of {}", tried.join(", "))
-                }
-                many => {
-                    format!("It also fails with earlier versions of {}", counted(many, "package"))
-                }
+            let packages = match tried.len() {
+                ..=MAX_NAMED => tried.join(", "),
+                many => counted(many, "package"),
             };
-            let refusal = refusal.as_ref().map(|it| format!(" Some could not be had: {it}"));
-            format!("{what}{since}.{}", refusal.unwrap_or_default())
+            let result = match tried.is_empty() {
+                true => "No other version of a package could be tried".to_owned(),
+                false => format!("The test also fails with earlier versions of {packages}"),
+            };
+            let refusal = refusal.as_ref().map(|it| format!(" Some were not available: {it}"));
+            format!("{result}{since}.{}", refusal.unwrap_or_default())
         }
         Miss::DamagedInstall(name) => format!(
-            "It passes once the same version of {name} is installed anew. So your copy of it is \
-             damaged, or was edited."
+            "The test passes with a fresh install of the same version of {name}. So your copy is \
+             damaged or was edited; reinstall it."
         ),
         Miss::OnlyAsAGroup(pins) => format!(
-            "It passes with {} together. They need each other, so none is confirmed as the cause.",
+            "The test passes with {} together. These depend on each other, so no single one is \
+             confirmed as the cause.",
             pins.join(" and ")
         ),
-        Miss::Inconsistent => {
-            "It passed with other versions of packages, but further runs did not settle which."
-                .into()
-        }
+        Miss::Inconsistent => "The test passed with other versions of packages, but more runs did \
+            not settle which package is the cause."
+            .into(),
         Miss::Stopped(None) => format!("{stopped} before a package was confirmed."),
-        Miss::Stopped(Some(name)) => {
-            format!(
-                "{stopped} before a release was confirmed. It passed with another version of {name}."
-            )
-        }
+        Miss::Stopped(Some(name)) => format!(
+            "{stopped} before a release was confirmed. The test passed with another version of \
+             {name}."
+        ),
     }
 }

@@ -1,4 +1,4 @@
-//! The events of `etio why`, in words.
+//! What `etio why` shows while it runs: its stages, a log of test runs, and intermediate results.
 
 use etio_core::{Watcher, counted};
 use etio_why::{
@@ -6,16 +6,17 @@ use etio_why::{
     Verdict,
 };
 
-use super::{HEADLINE_WIDTH, SHOWN_TESTS, SUBJECT_WIDTH, hunk, sentences};
+use super::clipping::{HEADLINE_WIDTH, SHOWN_TESTS, SUBJECT_WIDTH};
+use super::{hunk, sentences};
 use crate::terminal::{clipped, escaped, short};
 
-/// Tells a watcher of each stage, and of each launch as a detail.
+/// Passes each stage on to a [`Watcher`], and each launch of the test command as a detail.
 pub struct Progress<'a>(pub &'a dyn Watcher);
 
 impl Events for Progress<'_> {
     fn emit(&self, event: Event) {
         match event {
-            Event::Stage(stage) => self.0.stage(title(stage)),
+            Event::Stage(stage) => self.0.stage(stage_title(stage)),
             Event::Progress { done, total } => self.0.progress(done as u64, Some(total as u64)),
             Event::Output { launch, line } => {
                 let source = launch.map_or("build".to_owned(), |number| number.to_string());
@@ -32,7 +33,7 @@ impl Events for Progress<'_> {
 
 fn log_line(Launch { number, purpose, commit, test, result, message, seconds }: &Launch) -> String {
     let place = commit.as_deref().map_or("the working tree", short);
-    let test = test.as_deref().unwrap_or("the run");
+    let test = test.as_deref().unwrap_or("the command");
     let result = match result {
         LaunchResult::Passes => "passes",
         LaunchResult::Fails => "fails",
@@ -40,12 +41,13 @@ fn log_line(Launch { number, purpose, commit, test, result, message, seconds }: 
         LaunchResult::Stopped => "was stopped",
     };
     let message = message.as_ref().map_or(String::new(), |message| format!(" ({message})"));
-    let purpose = title(*purpose);
+    let purpose = stage_title(*purpose);
     format!("launch {number}, {seconds:.2} s: {purpose}: at {place}, {test} {result}{message}")
 }
 
-/// One line for an update that a waiting user wants to see. It is safe for a terminal.
-pub fn finding(update: &Update) -> Option<String> {
+/// One line about an intermediate result, escaped for a terminal. `None` if the update is not
+/// worth showing to a user who is waiting.
+pub fn update_line(update: &Update) -> Option<String> {
     match update {
         Update::Run(_) => None,
         Update::Failures { failures, .. } => {
@@ -70,20 +72,23 @@ pub fn finding(update: &Update) -> Option<String> {
         Update::Confirmed(known) => Some(format!("Confirmed: {}", name(&known.culprit.summary))),
         Update::Hunks(KnownCulprit { culprit, .. }) => {
             let first = culprit.hunks.first()?;
-            let (file, line) = (escaped(&first.file), first.line);
+            let place = format!("{}:{}", escaped(&first.file), first.line);
             let size = match hunk::changed_lines(&culprit.hunks) {
                 0 => counted(culprit.hunks.len(), "hunk"),
                 lines => counted(lines, "changed line"),
             };
-            Some(format!("Narrowed to {size}, at {file}:{line}"))
+            Some(format!("Narrowed to {size}, at {place}"))
         }
         Update::Patch(known) => Some(format!(
-            "A patch reverts that ({})",
+            "Revert patch found ({})",
             sentences::other_tests(known.culprit.patch.as_ref()?)
         )),
         Update::Divergence(known) => {
             let Divergence { file, line, .. } = known.culprit.divergence.as_ref()?;
-            Some(format!("The runs with and without it diverge at {}:{line}", escaped(file)))
+            Some(format!(
+                "The runs with and without the change diverge at {}:{line}",
+                escaped(file)
+            ))
         }
         Update::Verdict { verdict: Verdict::Confirmed | Verdict::Uncommitted, .. } => None,
         Update::Verdict { tests, .. } => {
@@ -97,26 +102,26 @@ fn name(CommitSummary { commit, subject, .. }: &CommitSummary) -> String {
     format!("{} \"{}\"", short(commit), clipped(subject, SUBJECT_WIDTH))
 }
 
-fn title(stage: Stage) -> &'static str {
+fn stage_title(stage: Stage) -> &'static str {
     match stage {
-        Stage::Record => "Recording the tests",
+        Stage::Record => "Running the tests with coverage",
         Stage::Mutants => "Trying mutants of the top suspects",
-        Stage::CheckMutants => "Trying the mutants that fix it on passing tests",
-        Stage::Rerun => "Running the failing tests again",
+        Stage::CheckMutants => "Checking the mutants that fix the test against passing tests",
+        Stage::Rerun => "Rerunning the failing tests",
         Stage::ReadHistory => "Reading the history",
         Stage::Reproduce => "Reproducing the failure in the sandbox",
-        Stage::FindPrerequisites => "Running it after the tests that came before it",
-        Stage::MeasureRate => "Measuring how often it fails",
-        Stage::Time => "Timing the good revision and today in turn",
+        Stage::FindPrerequisites => "Checking whether the test is order-dependent",
+        Stage::MeasureRate => "Measuring how often the test fails",
+        Stage::Time => "Timing the good revision and the working tree",
         Stage::Bisect => "Bisecting the history",
         Stage::BisectBranch => "Bisecting the merged branch",
         Stage::CheckLaterRevisions => "Checking that no later revision passes",
         Stage::CheckOwnTests => "Running revisions with their own tests",
-        Stage::Confirm => "Confirming by further runs",
-        Stage::Minimize => "Narrowing the culprit to its hunks",
-        Stage::CheckRevert => "Trying the revert",
-        Stage::CheckIgnoredFiles => "Running it without the ignored files",
-        Stage::CheckOtherTests => "Running the other tests that it may explain",
+        Stage::Confirm => "Rerunning to confirm",
+        Stage::Minimize => "Narrowing the commit down to its hunks",
+        Stage::CheckRevert => "Testing the revert",
+        Stage::CheckIgnoredFiles => "Running the test without the files that git ignores",
+        Stage::CheckOtherTests => "Checking whether other failures have the same cause",
         Stage::CheckPatch => "Running the passing tests with the hunks reverted",
         Stage::Trace => "Tracing the test with and without the change",
         Stage::BisectSubmodule => "Bisecting the submodule",
@@ -124,6 +129,6 @@ fn title(stage: Stage) -> &'static str {
         Stage::NarrowPackages => "Narrowing down the packages",
         Stage::BisectReleases => "Bisecting the package's releases",
         Stage::RecordFix => "Running the tests at the fix",
-        Stage::RecordParent => "Running them at its parent",
+        Stage::RecordParent => "Running the tests at the parent of the fix",
     }
 }

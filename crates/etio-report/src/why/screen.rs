@@ -4,10 +4,10 @@ use etio_core::counted;
 
 use crate::terminal::FAINT;
 
-/// A blank line, and the one that tells what is left out.
+/// A blank line, and the line that tells what is left out.
 const FOOTER_LINES: usize = 2;
 
-/// What a section holds. The earlier ones are the first to get lines to spare.
+/// What a section is about, in the order of importance. Earlier topics get spare lines first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Topic {
     Verdict,
@@ -29,25 +29,27 @@ pub(super) enum Topic {
 }
 
 impl Topic {
-    fn is_the_answer(self) -> bool {
+    /// Whether the topic gets its shortest layout before any other topic gets a line.
+    fn is_essential(self) -> bool {
         self <= Self::NextStep || self == Self::Change
     }
 }
 
 /// One way to show a section.
 #[derive(Default)]
-pub(super) struct Form {
+pub(super) struct Layout {
     pub(super) lines: Vec<String>,
     pub(super) omission: Omission,
 }
 
+/// What a layout leaves out of its section.
 #[derive(Default, PartialEq, Eq)]
 pub(super) enum Omission {
     #[default]
     Nothing,
-    /// The lines count it themselves.
-    Counted,
-    /// As in "3 notes".
+    /// Something is left out, and the layout says so itself, as in "and 2 more".
+    CountedInPlace,
+    /// The footer must name what is left out, as in "3 notes".
     Of(String),
 }
 
@@ -59,24 +61,28 @@ impl Omission {
 
 pub(super) struct Section {
     topic: Topic,
-    /// The first has no lines, the second is the shortest, and each later one is preferred.
-    forms: Vec<Form>,
+    /// The first layout is empty and the second is the shortest. Later ones are preferred.
+    layouts: Vec<Layout>,
 }
 
 impl Section {
     /// `whole` is what is left out if there is no room at all.
-    pub(super) fn new(topic: Topic, whole: Omission, forms: impl Iterator<Item = Form>) -> Self {
-        let absent = Form { lines: Vec::new(), omission: whole };
-        Self { topic, forms: [absent].into_iter().chain(forms).collect() }
+    pub(super) fn new(
+        topic: Topic,
+        whole: Omission,
+        layouts: impl Iterator<Item = Layout>,
+    ) -> Self {
+        let absent = Layout { lines: Vec::new(), omission: whole };
+        Self { topic, layouts: [absent].into_iter().chain(layouts).collect() }
     }
 
-    /// It is shown whole or not at all.
+    /// A section that is shown whole or not at all.
     pub(super) fn fixed(topic: Topic, lines: Vec<String>) -> Self {
         let whole = Omission::of(lines.iter().filter(|line| !line.is_empty()).count(), "line");
-        Self::new(topic, whole, [Form { lines, omission: Omission::Nothing }].into_iter())
+        Self::new(topic, whole, [Layout { lines, omission: Omission::Nothing }].into_iter())
     }
 
-    /// Up to `max` items of one line each, below the `head`. Nothing, if there are no items.
+    /// Up to `max` items of one line each, below `head`. Without items, the head is not shown.
     pub(super) fn list(
         topic: Topic,
         head: &[String],
@@ -86,49 +92,52 @@ impl Section {
     ) -> Self {
         let all = items.len();
         let items = Vec::from_iter(items.take(max));
-        let forms = (1..=items.len()).map(|shown| {
+        let layouts = (1..=items.len()).map(|shown| {
             let mut lines = [head, &items[..shown]].concat();
             lines.extend((shown < all).then(|| format!("  and {} more", all - shown)));
-            let omission = if shown < all { Omission::Counted } else { Omission::Nothing };
-            Form { lines, omission }
+            let omission = if shown < all { Omission::CountedInPlace } else { Omission::Nothing };
+            Layout { lines, omission }
         });
-        Self::new(topic, Omission::of(all, noun), forms)
+        Self::new(topic, Omission::of(all, noun), layouts)
     }
 }
 
-/// At most `height` lines, with the sections in their given order.
+/// Chooses a layout for each section so that all fit into `height` lines. First each section gets
+/// its shortest layout, if there is room. Then each grows as far as it can, by order of topic.
+/// The sections are shown in their given order.
 pub(super) fn fit(sections: &[Section], height: usize) -> Vec<String> {
     let mut chosen = vec![0; sections.len()];
     let mut spare = height.saturating_sub(FOOTER_LINES);
-    let mut grow = |number: usize, last_form: usize| {
-        let forms = &sections[number].forms;
-        let room = spare + forms[chosen[number]].lines.len();
-        let mut allowed = 0..=last_form.min(forms.len() - 1);
-        chosen[number] = allowed.rfind(|&it| forms[it].lines.len() <= room).unwrap_or(0);
-        spare = room - forms[chosen[number]].lines.len();
+    let mut grow = |number: usize, last_layout: usize| {
+        let layouts = &sections[number].layouts;
+        let room = spare + layouts[chosen[number]].lines.len();
+        let mut allowed = 0..=last_layout.min(layouts.len() - 1);
+        chosen[number] = allowed.rfind(|&it| layouts[it].lines.len() <= room).unwrap_or(0);
+        spare = room - layouts[chosen[number]].lines.len();
     };
     let mut order = Vec::from_iter(0..sections.len());
-    order.sort_by_key(|&it| (!sections[it].topic.is_the_answer(), sections[it].topic));
+    order.sort_by_key(|&it| (!sections[it].topic.is_essential(), sections[it].topic));
     order.iter().for_each(|&number| grow(number, 1));
     order.sort_by_key(|&it| sections[it].topic);
     order.iter().for_each(|&number| grow(number, usize::MAX));
 
-    let forms = Vec::from_iter(sections.iter().zip(chosen).map(|(it, form)| &it.forms[form]));
-    let mut lines = Vec::from_iter(forms.iter().flat_map(|form| &form.lines).cloned());
-    if let Some(footer) = footer(&forms) {
+    let layouts =
+        Vec::from_iter(sections.iter().zip(chosen).map(|(it, layout)| &it.layouts[layout]));
+    let mut lines = Vec::from_iter(layouts.iter().flat_map(|layout| &layout.lines).cloned());
+    if let Some(footer) = footer(&layouts) {
         lines.extend([String::new(), format!("{FAINT}{footer}{FAINT:#}")]);
     }
     lines
 }
 
-fn footer(forms: &[&Form]) -> Option<String> {
-    let uncounted = Vec::from_iter(forms.iter().filter_map(|form| match &form.omission {
+fn footer(layouts: &[&Layout]) -> Option<String> {
+    let omitted = Vec::from_iter(layouts.iter().filter_map(|layout| match &layout.omission {
         Omission::Of(what) => Some(what.as_str()),
-        Omission::Nothing | Omission::Counted => None,
+        Omission::Nothing | Omission::CountedInPlace => None,
     }));
-    if !uncounted.is_empty() {
-        return Some(format!("Not shown: {}. --format json has all.", uncounted.join(", ")));
+    if !omitted.is_empty() {
+        return Some(format!("Not shown: {}. --format json has everything.", omitted.join(", ")));
     }
-    let is_cut = forms.iter().any(|form| form.omission == Omission::Counted);
-    is_cut.then(|| "--format json has all that is left out.".to_owned())
+    let is_cut = layouts.iter().any(|layout| layout.omission == Omission::CountedInPlace);
+    is_cut.then(|| "--format json has everything that is left out.".to_owned())
 }

@@ -1,4 +1,4 @@
-//! What every format says of a cause.
+//! The sentences about a cause that all formats share: its verdict, the evidence, and what to do.
 
 use std::borrow::Cow;
 
@@ -8,57 +8,79 @@ use etio_why::{
 };
 
 use super::{hunk, packages, slowdown};
+use crate::page::{Line, Span, commit, phrase};
 use crate::terminal::short;
 
 pub(crate) const UNCOMMITTED: &str = "your uncommitted changes";
+pub(crate) const LIKELIEST_COMMITS: &str = "Likeliest commits (a ranking, not a proof)";
 
-/// Words, then a commit that each format names in its own way, and then more words.
+/// A sentence that may name one commit. The commit is kept apart from the words around it, because
+/// each format shows it differently: with its age in a terminal, and as a link on a page.
 pub(crate) struct Sentence<'a> {
     pub(crate) start: String,
     pub(crate) commit: Option<&'a CommitSummary>,
     pub(crate) end: String,
 }
 
-fn plain(words: &str) -> Sentence<'static> {
-    Sentence { start: words.to_owned(), commit: None, end: String::new() }
-}
-
-fn naming<'a>(start: &str, commit: &'a CommitSummary, end: &str) -> Sentence<'a> {
-    Sentence { start: start.to_owned(), commit: Some(commit), end: end.to_owned() }
-}
-
-/// A changed fixture or expectation leads the answer. A new example for an old bug does not.
-fn leading_edit(cause: &Cause) -> Option<&CommitSummary> {
-    let edit = cause.exposed_by.as_ref()?;
-    let leads = match &cause.culprit {
-        Some(culprit) => culprit.summary.commit == edit.summary.commit || !edit.only_adds,
-        None => cause.verdict == Verdict::NeverPassed,
-    };
-    leads.then_some(&edit.summary)
-}
-
-/// The start of a sentence.
-pub(crate) fn stopped(stop: Stop) -> &'static str {
-    match stop {
-        Stop::Interruption => "etio was interrupted",
-        Stop::Budget => "The budget ran out",
+impl Sentence<'_> {
+    /// The sentence as a line of a page.
+    pub(crate) fn into_line(self) -> Line {
+        let mut line = phrase![self.start];
+        line.extend(self.commit.into_iter().flat_map(commit_with_subject));
+        line.extend((!self.end.is_empty()).then(|| Span::from(self.end)));
+        line
     }
 }
 
-/// What leads a partial answer.
-pub(crate) fn partial(answer: &Answer) -> Option<String> {
-    let known = match (answer.failures.len(), answer.totals.passed) {
-        _ if answer.timing.is_some() => "This is what was known by then".to_owned(),
-        (0, 0) => "No test had ended by then".to_owned(),
-        (0, passed) => {
-            format!("By then {} had passed, and no failure was seen", counted(passed, "test"))
-        }
-        _ => "This is what was known by then".to_owned(),
-    };
-    Some(format!("{}, so the answer is partial. {known}.", stopped(answer.stopped_by?)))
+pub(crate) fn commit_with_subject(summary: &CommitSummary) -> Line {
+    match &summary.commit {
+        Some(id) => phrase![commit(id), format!(" “{}”", summary.subject)],
+        None => phrase![UNCOMMITTED],
+    }
 }
 
-/// The first line of an answer that has anything to tell.
+fn plain(text: &str) -> Sentence<'static> {
+    Sentence { start: text.to_owned(), commit: None, end: String::new() }
+}
+
+fn with_commit<'a>(start: &str, commit: &'a CommitSummary, end: &str) -> Sentence<'a> {
+    Sentence { start: start.to_owned(), commit: Some(commit), end: end.to_owned() }
+}
+
+/// The edit of the tests that the headline names, if any. A changed fixture or expectation is the
+/// likely mistake, so it comes first. An edit that only adds a check has merely exposed an old bug.
+fn headline_test_edit(cause: &Cause) -> Option<&CommitSummary> {
+    let edit = cause.exposed_by.as_ref()?;
+    let is_in_headline = match &cause.culprit {
+        Some(culprit) => culprit.summary.commit == edit.summary.commit || !edit.only_adds,
+        None => cause.verdict == Verdict::NeverPassed,
+    };
+    is_in_headline.then_some(&edit.summary)
+}
+
+/// The start of a sentence about an early stop.
+pub(crate) fn stopped(stop: Stop) -> &'static str {
+    match stop {
+        Stop::Interruption => "etio was interrupted",
+        Stop::Budget => "The time budget ran out",
+    }
+}
+
+/// The first line of an answer that was stopped early.
+pub(crate) fn partial(answer: &Answer) -> Option<String> {
+    let stop = answer.stopped_by?;
+    let known = if answer.timing.is_some() || !answer.failures.is_empty() {
+        "This is what was known by then".to_owned()
+    } else if answer.totals.passed == 0 {
+        "No test had finished by then".to_owned()
+    } else {
+        let tests = counted(answer.totals.passed, "test");
+        format!("By then {tests} had passed, and no failure was seen")
+    };
+    Some(format!("{}, so the answer is partial. {known}.", stopped(stop)))
+}
+
+/// The line above all causes. `None` if no test fails and nothing was timed.
 pub(super) fn title(answer: &Answer) -> Option<String> {
     let causes = &answer.failures;
     let tests = counted(causes.iter().map(|cause| cause.tests.len()).sum(), "failing test");
@@ -70,31 +92,33 @@ pub(super) fn title(answer: &Answer) -> Option<String> {
     }
 }
 
-/// The answer, without a full stop.
+/// The verdict in one sentence, without a full stop.
 pub(crate) fn headline(cause: &Cause) -> Sentence<'_> {
-    if let Some(edit) = leading_edit(cause) {
-        return naming("Failing since an edit of the tests in ", edit, "");
+    if let Some(edit) = headline_test_edit(cause) {
+        return with_commit("Failing since an edit of the tests in ", edit, "");
     }
     if let Some(culprit) = &cause.culprit {
         let start = if cause.slowdown.is_some() { "Slowed down by " } else { "Broken by " };
-        return naming(start, &culprit.summary, "");
+        return with_commit(start, &culprit.summary, "");
     }
     if cause.slowdown.is_some() {
-        return plain("It is slower, but no commit is confirmed as the cause");
+        return plain("Slower, but no commit is confirmed as the cause");
     }
     if let Some(packages) = packages::culprits(cause) {
         return plain(&format!("Broken by {packages}"));
     }
     match (cause.verdict, &cause.changed_by, &cause.runs_since) {
         (Verdict::ChangedFailure, Some(commit), _) => {
-            naming("It fails in this way since ", commit, "")
+            with_commit("No revision tried passes, but the failure changed with ", commit, "")
         }
         (Verdict::NeverPassed, _, Some(commit)) => {
-            naming("Never passed since ", commit, ", and older revisions cannot run it")
+            with_commit("Never passed since ", commit, ", and older revisions cannot run the test")
         }
         (Verdict::NeverPassed, ..) => match &cause.searched_since {
-            Some(good) => naming("Never passed since ", good, ", and nothing older was tried"),
-            None => plain("Never passed: no commit broke this"),
+            Some(good) => {
+                with_commit("Never passed since ", good, ", and no older revision was tried")
+            }
+            None => plain("Never passed: no commit broke this test"),
         },
         (Verdict::Environment, ..) if !cause.ignored_files.is_empty() => {
             plain("The cause is a file that git ignores")
@@ -102,94 +126,101 @@ pub(crate) fn headline(cause: &Cause) -> Sentence<'_> {
         (Verdict::Environment, ..) => {
             plain("The cause seems to be in the environment, not in a commit")
         }
-        (Verdict::Flaky, ..) => plain("Flaky: it does not fail every time"),
-        (_, _, Some(commit)) => naming("Unconfirmed: revisions before ", commit, " cannot run it"),
-        _ => plain("Unconfirmed"),
+        (Verdict::Flaky, ..) => plain("Flaky: the test both passes and fails on the same code"),
+        (_, _, Some(commit)) => {
+            with_commit("Unconfirmed: revisions before ", commit, " cannot run the test")
+        }
+        _ => plain("Unconfirmed: no commit was proved to be the cause"),
     }
 }
 
-/// What follows the headline, and comes before the evidence for a culprit.
-pub(crate) fn context(cause: &Cause) -> Vec<Sentence<'_>> {
-    let mut sentences = Vec::new();
-    match (leading_edit(cause), &cause.exposed_by, &cause.culprit) {
-        (Some(edit), _, Some(culprit)) if edit.commit != culprit.summary.commit => {
-            let start = "It passed with the tests of its day. As edited, it disagrees with ";
-            sentences.push(naming(start, &culprit.summary, "."));
-        }
-        (Some(_), _, Some(_)) => {}
-        (Some(_), _, None) => {
-            sentences.push(plain(
-                "It passed before that edit. As edited, it passes at no revision that can run it.",
-            ));
-        }
-        (None, Some(edit), None) => {
-            sentences.push(naming(
-                "It passes with the tests as they were before ",
-                &edit.summary,
-                ".",
-            ));
-        }
-        (None, Some(edit), Some(_)) => {
-            sentences.push(naming(
-                "It passed until an edit of the tests in ",
-                &edit.summary,
-                " exposed that.",
-            ));
-        }
-        (None, None, _) => {}
-    }
+/// What is known of the test's own history. It follows the headline.
+pub(crate) fn test_history(cause: &Cause) -> Vec<Sentence<'_>> {
+    let mut sentences = Vec::from_iter(test_edit(cause));
     if let Some(earlier) = &cause.earlier_failure {
-        sentences.push(plain(&format!("Before that it failed too, with {}", earlier.headline())));
+        let earlier = earlier.headline();
+        sentences.push(plain(&format!("Before that commit the test failed with {earlier}")));
     }
-    let written = cause.test_changed_by.iter().filter(|_| cause.exposed_by.is_none());
-    sentences.extend(written.map(|it| naming("The test itself was last changed by ", it, ".")));
-    let suspect = cause.suspect_changed_by.iter();
-    sentences
-        .extend(suspect.map(|it| naming("The most suspect line was last changed by ", it, ".")));
-    sentences
-}
-
-/// What follows the evidence for a culprit.
-pub(crate) fn aftermath<'a>(cause: &'a Cause, culprit: &'a Culprit) -> Vec<Sentence<'a>> {
-    let collisions = culprit.collides_with.iter();
-    let start = "One side of the merge passes by itself, and collides with ";
-    let mut sentences = Vec::from_iter(collisions.map(|it| naming(start, it, " on the other.")));
-    let details = slowdown::step_of(cause).into_iter().flat_map(slowdown::details);
-    sentences.extend(details.map(|it| plain(&it)));
-    let other = culprit.other_failure.iter().map(|it| it.headline());
-    sentences
-        .extend(other.map(|it| plain(&format!("The failure there differs from today's: {it}"))));
-    sentences.extend(
-        cause.changed_by.iter().map(|it| naming("It fails as it does today since ", it, ".")),
-    );
+    if let Some(commit) = cause.test_changed_by.as_ref().filter(|_| cause.exposed_by.is_none()) {
+        sentences.push(with_commit("The test itself was last changed by ", commit, "."));
+    }
+    if let Some(commit) = &cause.suspect_changed_by {
+        sentences.push(with_commit("The most suspect line was last changed by ", commit, "."));
+    }
     sentences
 }
 
+/// What the headline leaves unsaid about an edit of the tests, before which the test passed.
+fn test_edit(cause: &Cause) -> Option<Sentence<'_>> {
+    let edit = &cause.exposed_by.as_ref()?.summary;
+    let is_in_headline = headline_test_edit(cause).is_some();
+    Some(match (is_in_headline, &cause.culprit) {
+        (true, Some(culprit)) if edit.commit == culprit.summary.commit => return None,
+        (true, Some(culprit)) => with_commit(
+            "The test passed before that edit. As edited, it rejects the behaviour introduced by ",
+            &culprit.summary,
+            ".",
+        ),
+        (true, None) => plain(
+            "The test passed before that edit. As edited, it passes at no revision that can \
+             run it.",
+        ),
+        (false, None) => with_commit("The test passes with the test code from before ", edit, "."),
+        (false, Some(_)) => with_commit(
+            "The test passed until an edit of the tests in ",
+            edit,
+            " exposed the problem.",
+        ),
+    })
+}
+
+/// "Confirmed", with the confidence if the proof is statistical, as for a flaky failure.
 pub(crate) fn confirmed(cause: &Cause) -> String {
-    // Rounded down, so that it never reads as certain.
+    // The confidence is rounded down, so that it never reads as 100%.
     let percent = cause.confidence.map(|it| (it * 1000.0).floor() / 10.0);
     percent.map_or("Confirmed".to_owned(), |it| format!("Confirmed with {it}% confidence"))
 }
 
-pub(crate) fn sides(cause: &Cause, culprit: &Culprit) -> String {
+/// What the test runs have shown of a culprit. The text follows [`confirmed`] and a colon.
+pub(crate) fn evidence(cause: &Cause, culprit: &Culprit) -> String {
     if let Some(step) = slowdown::step_of(cause) {
-        return slowdown::sides(step, culprit.summary.commit.is_some());
+        return slowdown::evidence(step, culprit.summary.commit.is_some());
     }
-    let (they_pass, fail) =
-        if cause.tests.len() == 1 { ("it passes", "fails") } else { ("they pass", "fail") };
-    if let Some(base) = &culprit.applied_to {
-        return format!(
-            "{they_pass} at {}, and {fail} there with this commit's hunks below.",
+    let (tests_pass, fail) = match cause.tests.len() {
+        1 => ("the test passes", "fails"),
+        _ => ("the tests pass", "fail"),
+    };
+    match (&culprit.applied_to, &culprit.summary.commit) {
+        (Some(base), _) => format!(
+            "{tests_pass} at {}, and {fail} there once the hunks below are applied.",
             short(base)
-        );
-    }
-    match culprit.summary.commit {
-        Some(_) => format!("{they_pass} before this commit and {fail} with it."),
-        None => format!("{they_pass} at HEAD and {fail} with these changes."),
+        ),
+        (None, Some(_)) => format!("{tests_pass} before this commit and {fail} with it."),
+        (None, None) => format!("{tests_pass} at HEAD and {fail} with these changes."),
     }
 }
 
-/// Beside hunks or a release that were confirmed, a ranking has little to add.
+/// Further facts about a culprit. They follow its [`evidence`].
+pub(crate) fn culprit_details<'a>(cause: &'a Cause, culprit: &'a Culprit) -> Vec<Sentence<'a>> {
+    let mut sentences = Vec::new();
+    for commit in &culprit.collides_with {
+        let start = "One side of the merge passes by itself, but fails together with ";
+        sentences.push(with_commit(start, commit, " from the other side."));
+    }
+    if let Some(step) = slowdown::step_of(cause) {
+        sentences.extend(slowdown::details(step).iter().map(|text| plain(text)));
+    }
+    if let Some(failure) = &culprit.other_failure {
+        let failure = failure.headline();
+        sentences.push(plain(&format!("At that commit the test fails in another way: {failure}")));
+    }
+    if let Some(commit) = &cause.changed_by {
+        sentences.push(with_commit("The failure that you see now began with ", commit, "."));
+    }
+    sentences
+}
+
+/// Once test runs have confirmed the hunks or a release, a ranking of suspects has little to add.
 pub(crate) fn needs_no_suspects(cause: &Cause) -> bool {
     has_hunks(cause) || packages::is_confirmed(cause)
 }
@@ -198,20 +229,21 @@ pub(crate) fn has_hunks(cause: &Cause) -> bool {
     cause.culprit.as_ref().is_some_and(|culprit| !culprit.hunks.is_empty())
 }
 
-/// Where the first hunk stands today.
+/// Where the culprit's first hunk is in the working tree.
 pub(super) fn place_of_change(cause: &Cause) -> Option<&Place> {
     cause.culprit.as_ref()?.hunks.first()?.today.as_ref()
 }
 
-/// What stands above the hunks. `None` if the culprit has none to show.
+/// The sentence above the hunks. `None` if the culprit has no hunks to show.
 pub(crate) fn revert(cause: &Cause, culprit: &Culprit) -> Option<String> {
-    let Culprit { hunks, all_lines, mends_today, is_minimal, .. } = culprit;
+    let Culprit { hunks, all_lines, is_minimal, .. } = culprit;
+    let fixes_working_tree = culprit.mends_today;
     if hunks.is_empty() {
         return None;
     }
-    // No revert was tried there.
-    if packages::is_confirmed(cause) && mends_today.is_none() && !is_minimal {
-        return Some("It is moved here".to_owned());
+    // The commit upgrades a confirmed package, and no revert of its hunks was tried.
+    if packages::is_confirmed(cause) && fixes_working_tree.is_none() && !is_minimal {
+        return Some("The package's version changes here".to_owned());
     }
     let is_committed = culprit.summary.commit.is_some();
     // A moved, binary or private file has no lines to count.
@@ -224,69 +256,109 @@ pub(crate) fn revert(cause: &Cause, culprit: &Culprit) -> Option<String> {
         _ if hunks.len() == 1 => "this change".to_owned(),
         _ => format!("these {} changes", hunks.len()),
     };
-    let fewer = if *is_minimal { "" } else { " (fewer may do)" };
+    let caveat = if *is_minimal { "" } else { " (less may be enough)" };
     let effect = match cause.tests.len() {
-        _ if cause.slowdown.is_some() => "makes it quicker",
+        _ if cause.slowdown.is_some() => "makes it faster",
         1 => "fixes the test",
         _ => "fixes the tests",
     };
-    let when = match mends_today {
+    let scope = match fixes_working_tree {
         _ if !is_committed => "",
         Some(true) => ", at that commit and in your working tree",
         Some(false) => " at that commit, but not in your working tree",
         None => " at that commit",
     };
-    Some(format!("Reverting {which}{fewer} {effect}{when}"))
+    Some(format!("Reverting {which}{caveat} {effect}{scope}"))
 }
 
-pub(super) struct NextStep {
-    /// To follow "Next,".
-    pub(super) advice: String,
-    /// For a shell.
-    pub(super) command: String,
+pub(crate) struct NextStep {
+    /// The text follows "Next,", and has no full stop.
+    pub(crate) advice: String,
+    /// A shell command that carries out the advice.
+    pub(crate) command: Option<String>,
 }
 
-/// For a confirmed commit or package. The notes tell it for the other verdicts.
-pub(super) fn next_step(cause: &Cause) -> Option<NextStep> {
+/// `None` if only the notes can tell what to do.
+pub(crate) fn next_step(cause: &Cause) -> Option<NextStep> {
     if let Some(command) = &cause.pin_command {
-        return Some(NextStep { advice: "pin the package".to_owned(), command: command.clone() });
+        let advice = "pin the package".to_owned();
+        return Some(NextStep { advice, command: Some(command.clone()) });
     }
-    let culprit = cause.culprit.as_ref()?;
+    match &cause.culprit {
+        Some(culprit) => Some(next_step_for_culprit(cause, culprit)),
+        None => next_step_without_culprit(cause),
+    }
+}
+
+fn next_step_for_culprit(cause: &Cause, culprit: &Culprit) -> NextStep {
     let patch = culprit.patch.as_ref().and_then(|patch| Some((patch, patch.file.as_ref()?)));
     let (offer, command) = match (patch, &culprit.summary.commit) {
         (Some((patch, file)), _) => (
             format!("apply the revert patch ({})", other_tests(patch)),
-            format!("git apply {}", quoted(file)),
+            format!("git apply {}", shell_quoted(file)),
         ),
-        (None, Some(commit)) => {
-            ("read the whole commit".to_owned(), format!("git show {}", quoted(short(commit))))
-        }
-        (None, None) => ("read all your changes".to_owned(), "git diff HEAD".to_owned()),
+        (None, Some(_)) => ("read the whole commit".to_owned(), git_show(&culprit.summary)),
+        (None, None) => ("read all your changes".to_owned(), git_show(&culprit.summary)),
     };
     let advice = match place_of_change(cause) {
         Some(Place { file, line }) => format!("review the change at {file}:{line}, or {offer}"),
         None => offer,
     };
-    Some(NextStep { advice, command })
+    NextStep { advice, command: Some(command) }
 }
 
-fn quoted(word: &str) -> Cow<'_, str> {
-    shlex::try_quote(word).unwrap_or_default()
+fn next_step_without_culprit(cause: &Cause) -> Option<NextStep> {
+    let (advice, commit) = match cause.verdict {
+        Verdict::NeverPassed => match headline_test_edit(cause) {
+            Some(edit) => ("review that edit of the tests", Some(edit)),
+            None => {
+                ("check what the test expects. If that is right, fix the code under test", None)
+            }
+        },
+        Verdict::ChangedFailure => {
+            ("review the commit that changed the failure", Some(cause.changed_by.as_ref()?))
+        }
+        Verdict::Environment if !cause.ignored_files.is_empty() => {
+            ("check that ignored file, or move it out of the way", None)
+        }
+        Verdict::Flaky => {
+            ("look for what varies between runs, such as timing, random values or test order", None)
+        }
+        Verdict::Unconfirmed => (
+            "follow any advice above, or review the likeliest commit",
+            Some(&cause.commits.first()?.summary),
+        ),
+        Verdict::Environment | Verdict::Confirmed | Verdict::Uncommitted => return None,
+    };
+    Some(NextStep { advice: advice.to_owned(), command: commit.map(git_show) })
+}
+
+/// The command that shows a commit, or the uncommitted changes.
+fn git_show(summary: &CommitSummary) -> String {
+    match &summary.commit {
+        Some(commit) => format!("git show {}", shell_quoted(short(commit))),
+        None => "git diff HEAD".to_owned(),
+    }
+}
+
+fn shell_quoted(argument: &str) -> Cow<'_, str> {
+    shlex::try_quote(argument).unwrap_or_default()
 }
 
 pub(crate) fn submodule(inner: &SubmoduleCommit) -> Sentence<'_> {
-    let start = format!("Within the submodule {}, it is broken by ", inner.path);
-    naming(&start, &inner.summary, ".")
+    let start = format!("Within the submodule {}, the culprit is ", inner.path);
+    with_commit(&start, &inner.summary, ".")
 }
 
-pub(crate) fn instruction(first: &etio_isolate::SuspectLine) -> &'static str {
+/// The heading above the instruction that `--isolate` ranks first.
+pub(crate) fn instruction_title(first: &etio_isolate::SuspectLine) -> &'static str {
     match first.outcome {
-        Some(etio_isolate::Outcome::Success) => "The instruction without which the test passes",
+        Some(etio_isolate::Outcome::Success) => "Skipping this instruction makes the test pass",
         _ => "The most suspect instruction",
     }
 }
 
-/// What is known of the harm that a patch does.
+/// How many other tests are known to pass with a revert patch.
 pub(crate) fn other_tests(patch: &RevertPatch) -> String {
     match patch.still_pass {
         0 => "no other test was run with it".to_owned(),

@@ -1,4 +1,4 @@
-//! The bounds of the text and of the compact JSON, on answers that are written down.
+//! Tests the wording, and the size limits of the text and of the compact JSON, on made-up answers.
 
 use serde_json::{Value, json};
 
@@ -13,7 +13,7 @@ fn hunk(file: &str, removed: Vec<String>, added: Vec<String>) -> Value {
     })
 }
 
-/// Each of its lists has `count` items, and each text ends in the `filler`.
+/// A confirmed cause in which each list has `count` items, and each text ends in `filler`.
 fn cause(count: usize, filler: &str) -> Value {
     let text = |start: &str| format!("{start}{filler}");
     let texts = |start: &str| Vec::from_iter((0..count).map(|it| text(&format!("{start}{it}"))));
@@ -43,6 +43,7 @@ fn cause(count: usize, filler: &str) -> Value {
         (0..count).rev().map(|it| hunk(&text(&format!("h{it}.py")), lines("old"), lines("new")));
     let hunks = Vec::from_iter(hunks);
     let kind = json!({"text": "added a branch", "pattern": "p", "is_undoing": false});
+    let submodule = with(&commit, json!({"path": text("sub"), "hunks": hunks[..1]}));
     let culprit = json!({
         "landed_as": ID.replace('0', "1"), "other_failure": failure, "hunks": hunks,
         "collides_with": many(commit.clone()), "all_hunks": count, "all_lines": 100_000,
@@ -50,7 +51,7 @@ fn cause(count: usize, filler: &str) -> Value {
         "patch": {"text": "", "still_pass": 9, "file": "/cache/a b.patch"},
         "divergence": with(&site, divergence),
         "untested_callers": many(with(&site, json!({"calls": "g", "distance": 1}))),
-        "submodules": vec![with(&commit, json!({"path": text("sub"), "hunks": hunks[..1]})); count.min(3)],
+        "submodules": vec![submodule; count.min(3)],
     });
     let evidence = vec![json!({"kind": "spectrum", "text": text("ran")}); count.min(9)];
     let source = vec![json!({"line": 7, "text": text("code")}); count.min(9)];
@@ -79,6 +80,7 @@ fn answer(causes: Vec<Value>) -> Answer {
     serde_json::from_value(answer).unwrap()
 }
 
+/// The text of the answer without its colours.
 fn shown(answer: &Answer) -> String {
     let mut out = Vec::new();
     text(answer, None, 0, &mut out).unwrap();
@@ -88,7 +90,7 @@ fn shown(answer: &Answer) -> String {
     pieces.fold(first, |text, piece| text + piece.split_once('m').unwrap().1)
 }
 
-/// Numbers of items, and fillers.
+/// Arguments for [`cause`], from tiny to huge.
 fn extremes() -> Vec<(usize, String)> {
     let fillers = [String::new(), "x".repeat(1200), "\u{1}\"\n\u{1f600}".repeat(150)];
     let counts = [1, 2, 3, 7, 60].into_iter();
@@ -115,7 +117,7 @@ fn the_first_screen_has_the_answer_whatever_its_size() {
                 "    + new0",
                 "\nWith the change, f(1)",
                 "\n  git apply '/cache/a b.patch'\n",
-                "--format json has all",
+                "--format json has everything",
             ] {
                 assert!(screen.contains(part), "{part} is not in {screen}");
             }
@@ -129,7 +131,7 @@ fn other_verdicts_keep_the_bound_and_their_suspects() {
     for (count, filler) in extremes() {
         let text = shown(&answer(vec![unconfirmed(cause(count, &filler))]));
         assert!(text.lines().count() < 40, "{text}");
-        assert!(text.contains("\nnote0") && text.contains("\nSuspects\n"), "{text}");
+        assert!(text.contains("\nnote0") && text.contains("\nSuspects ("), "{text}");
     }
 }
 
@@ -140,13 +142,28 @@ fn what_is_left_out_is_counted() {
         assert!(text.contains(part), "{part} is not in {text}");
     }
     let footer = text.lines().last().unwrap();
-    for part in ["59 lines of the message", "60 untested callers", "60 suspects"] {
+    for part in ["59 lines of the failure message", "60 untested callers", "60 suspects"] {
         assert!(footer.contains(part), "{part} is not in {text}");
     }
 }
 
 #[test]
-fn the_change_is_told_by_its_lines() {
+fn a_verdict_without_a_culprit_says_what_to_do_next() {
+    for (verdict, next) in [
+        ("unconfirmed", "review the likeliest commit:\n  git show 70130a3\n"),
+        ("changed-failure", "that changed the failure:\n  git show 70130a3\n"),
+        ("never-passed", "\nNext, check what the test expects."),
+        ("flaky", "\nNext, look for what varies between runs"),
+    ] {
+        let mut cause = unconfirmed(cause(1, ""));
+        cause["verdict"] = verdict.into();
+        let text = shown(&answer(vec![cause]));
+        assert!(text.contains(next) && !text.contains("Confirmed"), "{text}");
+    }
+}
+
+#[test]
+fn the_revert_sentence_counts_changed_lines() {
     for (all_lines, start) in [
         (
             240,
