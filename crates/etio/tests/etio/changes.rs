@@ -129,7 +129,7 @@ fn filters_choose_commits_and_files() {
 }
 
 #[test]
-fn repositories_of_every_make_are_read() {
+fn sha_256_reftable_bare_and_linked_repositories_are_read() {
     for options in [&["--object-format=sha256"], &["--ref-format=reftable"]] {
         let project = Project::shop_with(options);
         guard(&project, "a.py", "Guard");
@@ -149,7 +149,7 @@ fn repositories_of_every_make_are_read() {
 }
 
 #[test]
-fn what_cannot_be_read_is_said() {
+fn what_cannot_be_read_is_reported() {
     let project = Project::shop();
     guard(&project, "a.py", "Guard");
     project.git(&[
@@ -253,7 +253,7 @@ fn settings_name_patterns_and_a_miss_is_explained() {
 }
 
 #[test]
-fn a_run_that_was_stopped_goes_on_where_it_was() {
+fn a_run_that_was_stopped_resumes_where_it_was() {
     let project = Project::on("3.12");
     for name in ["1", "2"] {
         project
@@ -285,7 +285,7 @@ fn a_run_that_was_stopped_goes_on_where_it_was() {
 }
 
 #[test]
-fn a_fix_finds_its_forerunners_and_the_code_that_still_lacks_it() {
+fn a_fix_finds_its_precedents_and_the_code_that_still_lacks_it() {
     let project = Project::shop();
     let rounded = |name, call| format!("def share({name}):\n    return {call}({name} * 0.2)\n");
     project
@@ -307,7 +307,7 @@ fn a_fix_finds_its_forerunners_and_the_code_that_still_lacks_it() {
     assert!(text.contains("- int($A)\n+ round($A)") && text.contains("fix: 1 place"), "{text}");
     let page = project.shown(&["changes", "--like=HEAD"], "markdown");
     assert!(page.contains("2 places without this fix, and 1 earlier instance of it"), "{page}");
-    assert!(project.saved_as("sarif").contains("as other code was before the fix"));
+    assert!(project.saved_as("sarif").contains("and may need the same fix"));
     project.chores(1).etio(&["changes", "--like=HEAD"]).says(1, "small enough to be a pattern");
 }
 

@@ -1,4 +1,4 @@
-//! What every command owes its user.
+//! What all commands share: usage errors, output files, colours and settings.
 
 use crate::project::*;
 
@@ -11,7 +11,7 @@ fn with_runs() -> Project {
 }
 
 #[test]
-fn wrong_usage_names_the_mend() {
+fn wrong_usage_says_what_to_do() {
     let project = with_runs();
     project.etio(&["locat"]).says(2, "'locate'");
     project.etio(&["why"]).says(2, "TEST COMMAND");

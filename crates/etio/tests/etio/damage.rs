@@ -182,7 +182,7 @@ fn places_of_text(document: &Value) -> Vec<String> {
 }
 
 #[test]
-fn no_text_of_a_saved_result_steers_the_terminal() {
+fn no_text_of_a_saved_result_controls_the_terminal() {
     let project = Project::stored();
     for kind in ["why", "locate", "origin", "isolate"] {
         let document: Value = serde_json::from_str(&stored(&format!("{kind}-1.json"))).unwrap();

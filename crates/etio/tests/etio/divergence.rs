@@ -71,7 +71,7 @@ pub(crate) fn in_brief(cause: &Value) -> String {
 }
 
 #[test]
-fn it_is_an_event_and_stands_after_the_hunks_in_each_format() {
+fn the_divergence_is_an_event_and_is_shown_in_each_format() {
     let project = Project::shop();
     project
         .write("shop/cart.py", HEADERS)
@@ -88,8 +88,8 @@ fn it_is_an_event_and_stands_after_the_hunks_in_each_format() {
     let text = project.etio(&["why", "--", "python", "-m", "unittest"]).succeeded();
     let expected = r#"
 With the change, parse_line("Location: /Home") returns ("location", "/home") at shop/cart.py:5.
-Before it, it went to line 6 and returned ("location", "/Home").
-That reaches the failure at tests/test_cart.py:7 through Headers.__init__ (cart.py:10) and Headers.get (cart.py:13).
+Without the change, it went to line 6 and returned ("location", "/Home").
+That difference reaches the failure at tests/test_cart.py:7 through Headers.__init__ (cart.py:10) and Headers.get (cart.py:13).
 "#;
     assert!(text.contains(&format!("return name, value\n{expected}")), "{text}");
     project.write("../answer.json", answer.to_string());

@@ -56,7 +56,7 @@ fn a_saved_answer_gives_the_same_compact_form_whose_command_fixes_the_test() {
     let text = why("--format=compact");
     project.write("../why.json", why("--format=json"));
     assert_eq!(project.etio(&["report", "../why.json", "--format=compact"]).succeeded(), text);
-    assert!(why("--top=1").contains("\nSuspects\n   1  total"));
+    assert!(why("--top=1").contains("\nSuspects (a ranking, not a proof)\n   1  total"));
 
     let cause = &serde_json::from_str::<Value>(&text).unwrap()["failures"][0];
     assert_eq!(cause["culprit"]["commit"], culprit);

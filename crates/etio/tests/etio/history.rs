@@ -87,7 +87,7 @@ fn a_deleted_line_is_followed_through_a_move() {
 }
 
 #[test]
-fn hunks_that_only_mend_together_are_all_named() {
+fn hunks_that_only_fix_the_test_together_are_all_named() {
     let project = Project::shop();
     let code = "def total(prices):\n    a = prices[:9]\n    pass\n    b = 1\n    pass\n    return sum(a[:9])\n";
     project.write(CART, code).commit("Steps");
@@ -99,7 +99,7 @@ fn hunks_that_only_mend_together_are_all_named() {
 }
 
 #[test]
-fn the_search_goes_on_into_nested_merges() {
+fn bisection_continues_into_nested_merges() {
     let project = Project::shop();
     project.git(&["checkout", "-qb", "outer"]);
     project.chores(2).git(&["checkout", "-qb", "inner"]);
@@ -121,7 +121,7 @@ fn the_search_goes_on_into_nested_merges() {
 }
 
 #[test]
-fn two_sound_branches_that_clash_blame_the_merge() {
+fn two_good_branches_that_fail_together_blame_the_merge() {
     let project = Project::shop();
     project.write("shop/limit.py", "MOST = 9\n").commit("Limit");
     project.git(&["checkout", "-qb", "side"]);
@@ -157,7 +157,7 @@ fn a_revision_that_cannot_run_is_skipped() {
 }
 
 #[test]
-fn and_beside_the_culprit_it_is_never_blamed() {
+fn a_revision_that_cannot_run_beside_the_culprit_is_never_blamed() {
     let project = Project::shop();
     let slip = project.write(CART, "def total(").commit("Slip");
     project.break_cart();
@@ -176,7 +176,7 @@ fn another_failure_at_the_culprit_is_mentioned() {
     assert_blames(&cause, &culprit);
     assert_eq!(cause["culprit"]["other_failure"]["kind"], "ZeroDivisionError");
     let text = project.etio(&[&["why", "--"][..], &UNITTEST].concat()).succeeded();
-    assert!(text.contains("differs from today's: ZeroDivisionError"), "{text}");
+    assert!(text.contains("fails in another way: ZeroDivisionError"), "{text}");
 }
 
 #[test]
@@ -219,7 +219,7 @@ fn a_break_in_test_data_is_found_with_each_revisions_own_tests() {
 }
 
 #[test]
-fn a_test_that_was_mended_and_broken_again_blames_the_last_break() {
+fn a_test_that_was_fixed_and_broken_again_blames_the_last_break() {
     let project = Project::shop();
     project.write(
         CART,

@@ -62,7 +62,7 @@ fn a_commit_whose_test_code_hides_the_project_is_blamed() {
 }
 
 #[test]
-fn an_editable_install_is_led_into_the_checkout() {
+fn an_editable_install_is_redirected_to_the_checkout() {
     // setuptools writes a path file for the first, and an import hook for the second.
     for package_dir in ["{ '' = 'src' }", "{ shop = 'src/shop' }"] {
         let (project, culprit) = src_layout();
@@ -72,7 +72,7 @@ fn an_editable_install_is_led_into_the_checkout() {
 }
 
 #[test]
-fn so_is_a_child_with_a_clean_environment() {
+fn a_child_with_a_clean_environment_is_redirected_to_the_checkout() {
     let (project, culprit) = src_layout();
     install(&project, "{ '' = 'src' }", &["-e", "."]);
     let child = "subprocess.check_output([sys.executable, '-c', 'from shop.cart import *; print(total([1, 2, 3]))'], env={})";
@@ -82,7 +82,7 @@ fn so_is_a_child_with_a_clean_environment() {
 }
 
 #[test]
-fn so_is_an_absolute_pythonpath() {
+fn an_absolute_pythonpath_is_redirected_to_the_checkout() {
     let (project, culprit) = src_layout();
     let tests = project.root.join("tests");
     let mut why = project.why_command(&[], &["pytest", tests.to_str().unwrap()]);
@@ -121,7 +121,7 @@ fn an_outdated_copy_of_another_file_leaves_the_ranking_of_commits() {
 }
 
 #[test]
-fn code_that_is_loaded_by_the_projects_own_path_is_never_todays() {
+fn code_loaded_by_an_absolute_path_never_comes_from_the_working_tree() {
     let project = Project::shop();
     let load = format!(
         "import runpy, types\ncart = types.SimpleNamespace(**runpy.run_path({:?}))",
@@ -161,7 +161,7 @@ fn bytecode_of_one_revision_never_runs_for_another() {
 }
 
 #[test]
-fn a_lock_file_that_one_build_rewrites_is_todays_for_the_next() {
+fn a_lock_file_that_one_build_rewrites_is_restored_for_the_next() {
     let project = Project::shop();
     project.write(".gitignore", "*.lock\n").write("deps.lock", "today").commit("Lock");
     let culprit = project.break_cart();
@@ -182,7 +182,7 @@ fn setup_builds_each_revision() {
         "unconfirmed",
         "| no compiler",
     );
-    assert_notes(&project.why(&[]), "unconfirmed", "today's shop/cart.py");
+    assert_notes(&project.why(&[]), "unconfirmed", "your working tree's shop/cart.py");
 }
 
 #[test]
@@ -219,7 +219,7 @@ fn not_a_byte_of_the_repository_changes() {
 }
 
 #[test]
-fn nor_after_ctrl_c_or_a_kill_which_leave_nothing_behind() {
+fn ctrl_c_or_a_kill_changes_no_file_and_leaves_nothing_behind() {
     for (signal, status) in [(Signal::INT, Some(130)), (Signal::KILL, None)] {
         let project = untidy();
         // Only the user's own repository has hooks. In the sandbox, it leaves a daemon that holds a lock, and waits.

@@ -39,7 +39,7 @@ fn purposes(events: &[Value]) -> Vec<&str> {
 }
 
 #[test]
-fn the_simple_case_takes_ten_and_shows_the_commit_by_the_fourth() {
+fn the_simple_case_takes_ten_launches_and_shows_the_commit_by_the_fourth() {
     let (project, culprit) = simple_case();
     for options in [&[][..], &["--parallel=4"]] {
         let events = project.events(options, &PYTEST);
@@ -59,7 +59,7 @@ fn the_simple_case_takes_ten_and_shows_the_commit_by_the_fourth() {
 }
 
 #[test]
-fn an_uncommitted_hunk_takes_six_by_the_tests_own_count() {
+fn an_uncommitted_hunk_takes_six_launches_by_the_tests_own_count() {
     let project = Project::shop();
     project.with_marks().write("tests/__init__.py", MARK).commit("Count");
     let events = project.chores(3).write("shop/cart.py", BAD).events(&[], &PYTEST);

@@ -144,7 +144,7 @@ fn a_recording_knows_when_each_function_last_changed() {
 }
 
 #[test]
-fn a_mutant_that_lets_the_test_go_on_is_evidence() {
+fn a_mutant_that_lets_the_test_get_further_is_evidence() {
     let project = Project::shop();
     let source =
         "def total(prices):\n    if len(prices) > 2:\n        return 0\n    return sum(prices)\n";

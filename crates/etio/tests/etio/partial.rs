@@ -75,7 +75,7 @@ fn a_signal_at_any_stage_leaves_all_that_is_known() {
     assert_eq!(cause["culprit"]["is_minimal"], false);
 
     let cause = cause_at(10, Signal::INT, 130);
-    assert_notes(&cause, "confirmed", "before a patch was checked");
+    assert_notes(&cause, "confirmed", "before a revert patch was checked");
     assert_eq!(
         (hunks(&cause), &cause["culprit"]["mends_today"]),
         (vec!["shop/cart.py:2".into()], &Value::Null)
@@ -112,16 +112,19 @@ fn a_budget_bounds_the_recording_too() {
     let (project, _) = stalling_shop();
     let options = ["--budget=1s", "--format=text"];
     let text = Ran::of(&mut stall_at(&project, 1).why_command(&options, &UNITTEST)).says(3, "").out;
-    assert_eq!(text, "The budget ran out, so the answer is partial. No test had ended by then.\n");
+    assert_eq!(
+        text,
+        "The time budget ran out, so the answer is partial. No test had finished by then.\n"
+    );
 }
 
 #[test]
-fn the_next_call_goes_on_from_the_results_of_one_that_ran_out_of_time() {
+fn the_next_call_resumes_from_the_results_of_one_that_ran_out_of_time() {
     let (project, culprit) = stalling_shop();
     let answer =
         Ran::of(&mut stall_at(&project, 5).why_command(&["--budget=15s"], &UNITTEST)).json();
     assert_eq!((&answer["is_complete"], &answer["stopped_by"]), (&false.into(), &"budget".into()));
-    assert_notes(&answer["failures"][0], "unconfirmed", "The same command goes on from there");
+    assert_notes(&answer["failures"][0], "unconfirmed", "the same command again to resume");
 
     // Whether the commit is known before any other revision has run.
     let is_remembered = |options: &[&str], variable: &str| {

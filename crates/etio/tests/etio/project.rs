@@ -1,4 +1,4 @@
-//! A small project in a temporary directory, and etio at work on it.
+//! The helpers of all tests: a small project in a temporary directory, and ways to run etio on it.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -41,13 +41,14 @@ pub(crate) struct Project {
     pub(crate) home: TempDir,
 }
 
+/// The exit status and the output of a command that has finished.
 pub(crate) struct Ran {
     pub(crate) status: Option<i32>,
     pub(crate) out: String,
     pub(crate) err: String,
 }
 
-/// The programs of an environment with this Python and pytest, which is installed if need be.
+/// The `bin` directory of an environment with this Python and pytest. It is installed on first use.
 pub(crate) fn python(version: &str) -> PathBuf {
     static INSTALLING: Mutex<()> = Mutex::new(());
     let _alone = INSTALLING.lock();
@@ -59,18 +60,18 @@ fn is_without_tools() -> bool {
     std::env::var_os("ETIO_TEST_WITHOUT_TOOLS").is_some()
 }
 
-/// Whether etio runs under the sandbox's second tier, and so in a copy at another path.
+/// Whether the sandbox uses Landlock, and so runs the tests in a copy at another path.
 pub(crate) fn is_second_tier() -> bool {
     std::env::var_os("ETIO_SANDBOX").is_some_and(|tier| tier == "landlock")
 }
 
 /// What cargo knows of the workspace's own crates.
 pub(crate) fn workspace_metadata() -> Value {
-    let words = ["metadata", "--no-deps", "--offline", "--format-version=1"];
-    Ran::of(Command::new(env!("CARGO")).args(words).current_dir(WORKSPACE)).json()
+    let args = ["metadata", "--no-deps", "--offline", "--format-version=1"];
+    Ran::of(Command::new(env!("CARGO")).args(args).current_dir(WORKSPACE)).json()
 }
 
-/// What one of the project's scripts prints.
+/// Runs one of etio's own `scripts/`, and returns what it prints.
 pub(crate) fn script(name: &str, arguments: &[&str]) -> String {
     assert!(!is_without_tools(), "this test needs {name}; give it another group in groups.txt");
     Ran::of(Command::new(Path::new(WORKSPACE).join("scripts").join(name)).args(arguments))
@@ -79,7 +80,7 @@ pub(crate) fn script(name: &str, arguments: &[&str]) -> String {
         .to_owned()
 }
 
-/// All below a directory, with their content.
+/// All files below a directory, with their content.
 pub(crate) fn files(dir: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
     let of = |path: PathBuf| match fs::read(&path) {
         Ok(content) => BTreeMap::from([(path, content)]),
@@ -104,11 +105,11 @@ impl Ran {
         serde_json::from_str(&self.succeeded()).unwrap()
     }
 
-    /// Asserts the exit status, and some words on standard error.
+    /// Asserts the exit status, and that standard error contains `text`.
     #[track_caller]
-    pub(crate) fn says(self, status: i32, words: &str) -> Self {
+    pub(crate) fn says(self, status: i32, text: &str) -> Self {
         assert!(self.status == Some(status), "{:?}: {}{}", self.status, self.out, self.err);
-        assert!(self.err.contains(words), "{}", self.err);
+        assert!(self.err.contains(text), "{}", self.err);
         self
     }
 }
@@ -144,7 +145,7 @@ impl Project {
         project
     }
 
-    /// The repository that the stored samples speak of, with those samples in its directory.
+    /// The repository that the samples in `stored/` refer to, with those samples in its directory.
     pub(crate) fn stored() -> Self {
         let project = Self::on("3.12");
         for (path, content) in files(Path::new(STORED)) {
@@ -191,8 +192,8 @@ impl Project {
     }
 
     #[track_caller]
-    pub(crate) fn git(&self, words: &[&str]) -> String {
-        Ran::of(self.command("git").args(words)).succeeded().trim().to_owned()
+    pub(crate) fn git(&self, args: &[&str]) -> String {
+        Ran::of(self.command("git").args(args)).succeeded().trim().to_owned()
     }
 
     #[track_caller]
@@ -215,7 +216,7 @@ impl Project {
         self.head()
     }
 
-    /// Commits that have no bearing on the tests.
+    /// Adds commits that do not affect the tests.
     pub(crate) fn chores(&self, count: usize) -> &Self {
         for _ in 0..count {
             let before = self.head();
@@ -228,14 +229,14 @@ impl Project {
         self.write("shop/cart.py", BAD).commit("Add up faster")
     }
 
-    pub(crate) fn etio_command(&self, words: &[&str]) -> Command {
+    pub(crate) fn etio_command(&self, args: &[&str]) -> Command {
         let mut command = self.command(env!("CARGO_BIN_EXE_etio"));
-        command.args(words);
+        command.args(args);
         command
     }
 
-    pub(crate) fn etio(&self, words: &[&str]) -> Ran {
-        Ran::of(&mut self.etio_command(words))
+    pub(crate) fn etio(&self, args: &[&str]) -> Ran {
+        Ran::of(&mut self.etio_command(args))
     }
 
     pub(crate) fn why_command(&self, options: &[&str], runner: &[&str]) -> Command {
@@ -256,7 +257,7 @@ impl Project {
         only_cause(&mut self.why_command(options, &UNITTEST))
     }
 
-    /// The runs, however the recording ended.
+    /// Runs `etio record`, and returns the recorded runs whatever its exit status.
     #[track_caller]
     pub(crate) fn record(&self, options: &[&str], runner: &[&str]) -> (Runs, Ran) {
         let ran = self.etio(&[&["record", "-o", "../runs"], options, &["--"], runner].concat());
@@ -279,12 +280,12 @@ pub(crate) fn assert_blames(cause: &Value, commit: &str) {
 }
 
 #[track_caller]
-pub(crate) fn assert_notes(cause: &Value, verdict: &str, words: &str) {
+pub(crate) fn assert_notes(cause: &Value, verdict: &str, text: &str) {
     assert_eq!(cause["verdict"], verdict, "{cause:#}");
-    assert!(cause["notes"].to_string().contains(words), "{cause:#}");
+    assert!(cause["notes"].to_string().contains(text), "{cause:#}");
 }
 
-/// Each as `file:line`.
+/// The culprit's hunks, each as `file:line`.
 pub(crate) fn hunks(cause: &Value) -> Vec<String> {
     let place = |hunk: &Value| format!("{}:{}", hunk["file"].as_str().unwrap(), hunk["line"]);
     cause["culprit"]["hunks"].as_array().unwrap().iter().map(place).collect()

@@ -74,7 +74,7 @@ fn hostile_shop() -> Project {
 }
 
 #[test]
-fn outside_text_stays_text_in_every_format() {
+fn untrusted_text_stays_text_in_every_format() {
     let project = hostile_shop();
     let why = [&["why", "--"][..], &PYTEST].concat();
     let locate = [&["locate", "--"][..], &PYTEST].concat();
@@ -278,7 +278,7 @@ fn a_whole_history_is_shown_with_its_repository_and_range() {
     let text =
         project.browse(&html, r#"expect(page.locator("h1")).to_contain_text("the shop, main")"#);
     for shown in [text, project.saved_as("text")] {
-        assert!(shown.contains("Files that caused most fixes"), "{shown}");
+        assert!(shown.contains("Files behind the most fixes"), "{shown}");
     }
 }
 
@@ -304,7 +304,7 @@ fn a_saved_result_gives_the_same_page_as_the_run_did() {
     project.etio(&["flags", "c", "--format=sarif"]).says(2, "it has text, json, markdown, html");
     project.write("../result.json", r#"{"schema": 2, "kind": "why", "warnings": []}"#);
     project.etio(&["report", "../result.json"]).says(1, "upgrade etio");
-    project.etio(&["report", "shop/cart.py"]).says(1, "no whole result of --format json");
+    project.etio(&["report", "shop/cart.py"]).says(1, "not a complete result of");
 }
 
 #[test]

@@ -1,11 +1,11 @@
-//! Repositories as they are.
+//! `etio why` in unusual repositories: shallow, partial, linked, or with submodules.
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
 use crate::project::*;
 
-/// Clones the project, and goes on in the clone.
+/// Clones the project, and returns the clone in its place.
 fn clone(mut project: Project, option: &str) -> Project {
     project.git(&["config", "uploadpack.allowFilter", "true"]);
     project.git(&[
@@ -44,7 +44,7 @@ fn a_shallow_boundary_is_never_the_culprit() {
 }
 
 #[test]
-fn a_partial_clone_fetches_nothing_and_names_the_mend() {
+fn a_partial_clone_fetches_nothing_and_says_what_to_do() {
     let project = Project::shop();
     let culprit = project.break_cart();
     let project = clone(project, "--filter=blob:none");

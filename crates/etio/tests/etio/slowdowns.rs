@@ -121,7 +121,7 @@ fn a_script_is_timed_without_the_probe() {
     assert_eq!(answer["failures"], json!([]), "{answer:#}");
 }
 
-/// Today's side is far quicker in these tests, so that no load can make it seem slower.
+/// The working tree is far quicker in these tests, so that no load can make it seem slower.
 #[test]
 fn nothing_is_slower_only_if_both_sides_ran_their_own_code_and_packages() {
     let (project, _) = script_project();
@@ -171,9 +171,9 @@ fn a_commit_whose_code_no_longer_runs_is_not_blamed() {
     assert!(!events.iter().any(|it| it["event"] == "confirmed" && it["commit"] == unused));
 }
 
-/// With warm caches today's side is far quicker, so that no load can make it seem slower.
+/// With warm caches the working tree is far quicker, so that no load can make it seem slower.
 #[test]
-fn files_that_both_sides_get_from_today_prove_nothing() {
+fn files_that_both_sides_get_from_the_working_tree_prove_nothing() {
     let (project, _) = script_project();
     let work = |key: &str, pause: &str| {
         format!(

@@ -61,7 +61,7 @@ fn a_line_that_changed_as_it_moved_to_a_new_file_gets_its_older_version() {
 }
 
 #[test]
-fn so_does_one_whose_older_version_also_stands_elsewhere() {
+fn a_moved_line_gets_its_older_version_although_that_also_stands_elsewhere() {
     let project = Project::shop();
     let code = |sign| {
         format!(

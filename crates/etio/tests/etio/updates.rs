@@ -40,7 +40,7 @@ fn a_pipe_gets_a_plain_line_for_each_finding_and_verbose_a_log() {
     let starts = Vec::from_iter(ran.err.lines().map(|line| line.split(' ').next().unwrap()));
     assert_eq!(
         starts,
-        ["Failing:", "Suspects:", "Not", "Not", "Confirmed:", "Narrowed", "A", "The"]
+        ["Failing:", "Suspects:", "Not", "Not", "Confirmed:", "Narrowed", "Revert", "The"]
     );
     assert!(ran.err.contains(&format!("Confirmed: {culprit:.7} \"Add up faster\"\n")));
     assert_blames(&ran.json()["failures"][0], &culprit);
@@ -49,9 +49,8 @@ fn a_pipe_gets_a_plain_line_for_each_finding_and_verbose_a_log() {
     let ran = why("-v").says(0, "      1 | Ran 2 tests");
     let log =
         Vec::from_iter(ran.err.lines().filter(|it| it.starts_with("launch ")).map(str::to_owned));
-    let confirming = format!(
-        "s: Confirming by further runs: at {culprit:.7}, tests.test_cart.Cart.test_three fails"
-    );
+    let confirming =
+        format!("s: Rerunning to confirm: at {culprit:.7}, tests.test_cart.Cart.test_three fails");
     assert!(log.iter().any(|line| line.contains(&confirming)), "{log:#?}");
     assert_eq!(ran.json()["launches"], log.len());
 }

@@ -18,7 +18,7 @@ fn uncommitted_changes_are_the_newest_candidate() {
 }
 
 #[test]
-fn so_is_an_untracked_file() {
+fn an_untracked_file_counts_as_an_uncommitted_change() {
     let project = Project::shop();
     project.write("shop/cart/__init__.py", BAD);
     let cause = project.why(&[]);
@@ -27,7 +27,7 @@ fn so_is_an_untracked_file() {
 }
 
 #[test]
-fn but_harmless_ones_take_no_blame() {
+fn harmless_uncommitted_changes_take_no_blame() {
     let project = Project::shop();
     let culprit = project.break_cart();
     project.write(CART, format!("{BAD}# a note\n")).write("notes.txt", "");
@@ -72,7 +72,7 @@ fn a_good_revision_that_fails_points_at_the_environment() {
 }
 
 #[test]
-fn a_test_that_came_in_red_some_days_ago_does_not() {
+fn a_test_that_was_committed_failing_does_not_point_at_the_environment() {
     let project = Project::shop();
     project.write(CART, "def total(prices):\n    return sum(prices)\ndef half(x):\n    return x\n");
     let test = "\n    def test_half(self):\n        self.assertEqual(cart.half(2), 1)\n";
@@ -110,7 +110,7 @@ fn a_hang_and_a_crash_have_culprits_too() {
 }
 
 #[test]
-fn so_has_a_file_of_tests_that_does_not_load() {
+fn a_test_file_that_does_not_load_has_a_culprit() {
     let project = Project::shop();
     let culprit = project.write(CART, format!("import missing\n{GOOD}")).commit("Import");
     project.chores(1);

@@ -66,7 +66,7 @@ fn pip_finds_the_release_from_a_red_test_alone() {
 }
 
 #[test]
-fn uv_does_too_and_without_a_registry_the_package_is_a_suspect() {
+fn uv_finds_the_release_and_without_a_registry_the_package_is_a_suspect() {
     let project = project_with_packaging();
     let uv = format!("{}/bin", script("wrappers-env", &[]));
     project
@@ -78,8 +78,8 @@ fn uv_does_too_and_without_a_registry_the_package_is_a_suspect() {
     };
     let before = files(&project.root.join(".venv/lib"));
     let text = Ran::of(&mut why(&["--dependencies"])).succeeded();
-    let answer = "Broken by packaging 22.0.\nIt passes with 21.3. You have 23.1.\n\
-                  Pin it with uv pip install packaging==21.3\n";
+    let answer = "Broken by packaging 22.0.\nConfirmed: the test passes with 21.3. You have 23.1.\n\
+                  Next, pin the version: uv pip install packaging==21.3\n";
     assert!(text.contains(answer), "{text}");
     assert!(files(&project.root.join(".venv/lib")) == before);
 

@@ -59,7 +59,7 @@ fn a_saved_record_tells_which_package_changed() {
 }
 
 #[test]
-fn so_does_a_run_that_etio_has_seen_pass() {
+fn a_run_that_etio_has_seen_pass_tells_which_package_changed() {
     let project = shop_with_package();
     project.write("requirements.txt", "limits\n").commit("Take any version");
     project.etio(&[&["why", "--"][..], &IN_VENV].concat()).succeeded();
@@ -70,7 +70,7 @@ fn so_does_a_run_that_etio_has_seen_pass() {
 }
 
 #[test]
-fn but_a_commit_since_that_run_is_still_found() {
+fn a_commit_since_a_run_that_passed_is_still_found() {
     let project = shop_with_package();
     project.etio(&[&["why", "--"][..], &IN_VENV].concat()).succeeded();
     project.write("requirements.txt", "limits==2\n").sh_with_wrappers(INSTALL);
@@ -105,13 +105,13 @@ fn a_test_that_was_red_for_weeks_needs_few_revisions() {
     let project = shop_with_long_history(|_, _| {});
     let answer = Ran::of(&mut project.why_command(&[], &IN_VENV)).json();
     let cause = &answer["failures"][0];
-    assert_notes(cause, "environment", "people went on committing");
+    assert_notes(cause, "environment", "people kept committing");
     assert_eq!(differences(cause), ["limits ? 3"]);
     assert!(answer["launches"].as_u64().is_some_and(|it| it < 20), "{answer:#}");
 }
 
 #[test]
-fn a_short_pass_in_those_weeks_is_not_missed() {
+fn a_short_pass_during_weeks_of_failures_is_not_missed() {
     let project = shop_with_long_history(|project, number| match number {
         36 => drop(project.write("shop/__init__.py", "import limits\nlimits.MOST = 9\n")),
         37 => drop(project.write("shop/__init__.py", "")),

@@ -34,7 +34,7 @@ fn a_regression_that_fails_a_third_of_the_time_is_confirmed_with_a_confidence() 
 }
 
 #[test]
-fn so_is_one_that_seems_steady_until_it_is_confirmed() {
+fn a_flaky_regression_that_first_seems_steady_is_confirmed() {
     let (project, culprit) = project_where("0", "run < 5 || run % 3 == 0");
     let cause = only_cause(&mut project.why_command(&[], &CHECK));
     assert_blames(&cause, &culprit);
@@ -42,7 +42,7 @@ fn so_is_one_that_seems_steady_until_it_is_confirmed() {
 }
 
 #[test]
-fn so_is_a_commit_that_makes_a_flaky_test_flakier() {
+fn a_commit_that_makes_a_flaky_test_flakier_is_confirmed() {
     let (project, culprit) = project_where("run % 11 == 10", "run % 5 != 4");
     assert_blames(&only_cause(&mut project.why_command(&[], &CHECK)), &culprit);
 }

@@ -39,7 +39,7 @@ impl Project {
         project
     }
 
-    /// With tox and its like on PATH, and only local wheels to install.
+    /// Puts tox, nox, uv and Poetry on PATH, and lets them install only local wheels.
     fn with_wrappers<'c>(&self, command: &'c mut Command) -> &'c mut Command {
         let tools = script("wrappers-env", &[]);
         let wheels = Path::new(&tools).join("wheels");
@@ -70,7 +70,7 @@ impl Project {
         assert_ne!(self.bisected(test).as_deref(), Some(culprit));
     }
 
-    /// Lets the tests keep a count in `$HOME/runs`, which the sandbox would put back for each trial.
+    /// Lets the tests count their runs in `$HOME/runs`, which the sandbox would otherwise reset.
     pub(crate) fn with_marks(&self) -> &Self {
         self.write("../runs", "").write("etio.toml", "[why]\nallow-write = ['../runs']\n")
     }
@@ -88,7 +88,7 @@ fn the_plain_bisection_of_these_tests_finds_a_plain_culprit() {
     assert_eq!(project.chores(2).bisected("python -m unittest"), Some(culprit));
 }
 
-/// Each as its name and its two versions, and then what is confirmed of it.
+/// Each package as its name, its old and new version, and its first bad release if confirmed.
 fn differences(cause: &Value) -> Vec<String> {
     let show = |it: &Value| {
         let [name, was, is, bad] =

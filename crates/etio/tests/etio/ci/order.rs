@@ -31,7 +31,7 @@ fn polluted() -> (Project, String) {
 }
 
 #[test]
-fn the_test_that_must_come_first_is_found_and_taken_along() {
+fn the_polluter_is_found_and_run_with_the_failing_test() {
     let (project, culprit) = polluted();
     let cause = project.why(&[]);
     assert_blames(&cause, &culprit);
@@ -44,7 +44,7 @@ fn the_test_that_must_come_first_is_found_and_taken_along() {
 }
 
 #[test]
-fn a_shuffled_order_is_played_again() {
+fn a_shuffled_order_is_replayed() {
     let (project, culprit) = polluted();
     // The polluter is last by name, so only some seeds put it first.
     project.sh("git mv tests/test_a.py tests/test_z.py");

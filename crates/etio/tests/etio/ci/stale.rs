@@ -11,7 +11,7 @@ def total(prices):
 
 /// The limit in C is harmless until the cart uses it, and that until the limit is lowered.
 #[test]
-fn a_library_of_today_confirms_nothing_until_the_setup_builds_it() {
+fn a_prebuilt_library_confirms_nothing_until_the_setup_builds_it() {
     let project = Project::shop();
     let build = "cc -shared limit.c -o shop/limit.so";
     project.write(".gitignore", "*.so\n").write("Makefile", format!("all:\n\t{build}\n"));
@@ -21,7 +21,7 @@ fn a_library_of_today_confirms_nothing_until_the_setup_builds_it() {
     let culprit = project.write("limit.c", "int most() { return 2; }").commit("Lower it");
     project.chores(1).sh(build);
 
-    let refusal = "today's shop/limit.so, although limit.c has changed since";
+    let refusal = "your working tree's shop/limit.so, although limit.c has changed since";
     let cause = project.why(&[]);
     assert_notes(&cause, "unconfirmed", refusal);
     assert_notes(&cause, "unconfirmed", "--setup 'make'");
@@ -37,7 +37,7 @@ fn a_library_of_today_confirms_nothing_until_the_setup_builds_it() {
 }
 
 #[test]
-fn nor_does_generated_code_whose_source_has_changed() {
+fn stale_generated_code_confirms_nothing_until_the_setup_generates_it() {
     let project = Project::shop();
     project
         .write(".gitignore", "limits.py\n")
@@ -48,7 +48,7 @@ fn nor_does_generated_code_whose_source_has_changed() {
     let culprit = project.write("limits.in", "MOST = 2\n").commit("Lower it");
     let generate = "cp limits.in shop/limits.py";
     project.sh(generate);
-    assert_notes(&project.why(&[]), "unconfirmed", "today's shop/limits.py, although limits.in");
+    assert_notes(&project.why(&[]), "unconfirmed", "tree's shop/limits.py, although limits.in");
     assert_blames(&project.why(&["--setup", generate]), &culprit);
     project.assert_bisection_misses("python -m unittest", &culprit);
 }
@@ -132,7 +132,7 @@ fn a_submodule_is_at_the_commit_that_each_revision_names() {
 }
 
 #[test]
-fn the_search_goes_on_into_the_history_of_a_submodule() {
+fn bisection_continues_into_the_history_of_a_submodule() {
     let (project, library) = shop_with_submodule();
     library.write("shop/cart.py", "def total(prices):\n    return 0\n").commit("An old bug");
     library.chores(8).write("shop/cart.py", GOOD).commit("Fix the old bug");

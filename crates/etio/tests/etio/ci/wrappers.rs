@@ -68,7 +68,7 @@ fn make_may_set_the_path_of_python_anew() {
 }
 
 #[test]
-fn past_a_cleared_environment_the_exit_status_must_do() {
+fn a_command_that_clears_the_environment_is_judged_by_its_exit_status() {
     let project = Project::shop();
     let culprit = project.chores(1).break_cart();
     let python = project.bin.join("python");

@@ -80,7 +80,7 @@ fn the_right_output_confirms_no_line_if_several_give_it() {
         project.etio(&["report", "found.json"]).succeeded()
     };
     let text = report(&found);
-    assert!(text.contains("\nNot confirmed: nullifying the first suspect makes"), "{text}");
+    assert!(text.contains("\nNot confirmed: skipping the first suspect"), "{text}");
     assert!(text.contains("The same holds for"), "{text}");
 
     let mut alone = found.clone();
@@ -137,7 +137,7 @@ fn to_end_the_loop_after_the_crash_is_no_success_and_one_of_several_is_not_confi
 
     project.write("found.json", found.to_string());
     let text = project.etio(&["report", "found.json"]).succeeded();
-    assert!(text.contains("Not confirmed: with the first suspect nullified"), "{text}");
+    assert!(text.contains("Not confirmed: with the first suspect instruction"), "{text}");
     assert!(text.contains("The same holds for"), "{text}");
 }
 
@@ -200,7 +200,7 @@ fn one_shared_token_isolates_what_many_labels_do() {
 #[test]
 fn without_debug_information_a_suspect_is_a_symbol_and_an_offset() {
     let text = Ran::of(&mut isolating(&built("heap.c", &["-g0"]), &HEAP, &[])).succeeded();
-    assert!(text.contains("   1  cubes+0x") && text.contains("in altered states"), "{text}");
+    assert!(text.contains("   1  cubes+0x") && text.contains("a suspect skipped"), "{text}");
 }
 
 #[test]

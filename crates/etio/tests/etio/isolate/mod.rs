@@ -49,7 +49,7 @@ fn isolate(project: &Project, runs: &[&str], options: &[&str]) -> Value {
     Ran::of(isolating(project, runs, options).arg("--format=json")).json()
 }
 
-/// Asserts that the line marked `FAULT` ranks first, and that nullifying it is a success.
+/// Asserts that the line marked `FAULT` ranks first, and that the run succeeds if it is skipped.
 #[track_caller]
 fn assert_finds(project: &Project, file: &str, found: &Value) -> Value {
     let line = project.read(file).lines().position(|line| line.ends_with("// FAULT")).unwrap() + 1;

@@ -6,7 +6,7 @@ use std::process::Stdio;
 use super::*;
 
 #[test]
-fn a_fix_that_cannot_be_followed_gets_a_warning_and_the_batch_goes_on() {
+fn a_fix_that_cannot_be_followed_gets_a_warning_and_the_batch_continues() {
     let project = Project::parser();
     let (root, cause) = (project.head(), project.plant());
     project.write("logo", b"\0\x01\x02").write("lost", "soon gone\n").dated("Add more");
@@ -19,7 +19,7 @@ fn a_fix_that_cannot_be_followed_gets_a_warning_and_the_batch_goes_on() {
         project.head()
     });
     project.git(&["checkout", "-qb", "topic"]);
-    let fix = project.mend("Mend");
+    let fix = project.fix("Mend");
     project.git(&["checkout", "-q", "main"]);
     let merge = project.merge("topic", "Merge");
     // No ref needs to reach a fix.
@@ -64,7 +64,7 @@ fn an_ambiguous_id_is_called_so() {
 fn each_trackers_export_tells_the_fixes_and_their_dates() {
     let project = Project::parser();
     project.plant();
-    let fix = project.mend("Copy less (#2, PARSE-2)");
+    let fix = project.fix("Copy less (#2, PARSE-2)");
     project.write("wish.c", "int wish;\n").dated("Fix the wish in #3, PARSE-3");
     assert_eq!(project.origins(&["--all"])[0]["rule"], "subject");
     for export in [
@@ -101,7 +101,7 @@ fn a_whole_history_is_labelled_and_a_cherry_pick_counts_once() {
         project.write("README", "A parser\n").replace(FILE, SOUND, FAULTY).dated("Pad names (#7)");
     project.git(&["branch", "stable"]);
     let between = project.write("NEWS", "None\n").dated("Tell");
-    let fix = project.mend("Fix the overflow");
+    let fix = project.fix("Fix the overflow");
     project.git(&["checkout", "-q", "stable"]);
     project.git(&["cherry-pick", "-x", &fix]);
     let pick = project.head();
@@ -146,7 +146,7 @@ fn a_whole_history_is_labelled_and_a_cherry_pick_counts_once() {
 fn a_killed_batch_resumes_to_the_same_bytes_at_any_thread_count() {
     let project = Project::parser();
     project.plant();
-    project.write("../fixes", format!("{}\n", project.mend("Mend")).repeat(400));
+    project.write("../fixes", format!("{}\n", project.fix("Mend")).repeat(400));
     let words = ["origin", "--fixes=../fixes", "--format=jsonl", "-o", "../result"];
     let journal = project.root.join("../result.resume");
     let mut child = project.etio_command(&words).arg("-j1").stdout(Stdio::null()).spawn().unwrap();
@@ -169,10 +169,10 @@ fn a_killed_batch_resumes_to_the_same_bytes_at_any_thread_count() {
 }
 
 #[test]
-fn nothing_is_called_clean_for_want_of_its_files() {
+fn a_commit_whose_files_are_missing_is_not_labelled_clean() {
     let project = Project::parser();
     let cause = project.plant();
-    project.mend("Fix the overflow");
+    project.fix("Fix the overflow");
     project.git(&["config", "uploadpack.allowFilter", "true"]);
     project.git(&[
         "clone",
@@ -193,7 +193,7 @@ fn a_range_chooses_the_fixes_and_their_causes_may_be_older() {
     let project = Project::parser();
     let cause = project.plant();
     project.write("NEWS", "None\n").dated("Tell");
-    project.mend(&format!("Mend\n\nFixes: {cause}"));
+    project.fix(&format!("Mend\n\nFixes: {cause}"));
     let totals = &project.etio(&["origin", "--all", "HEAD^..", "--format=json"]).json()["totals"];
     assert_eq!(totals["median_days"], 2);
     assert_eq!(project.etio(&["eval", "truth", "HEAD^.."]).json()["inducing"][0], cause);

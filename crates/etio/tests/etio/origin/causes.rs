@@ -1,4 +1,4 @@
-//! The default.
+//! The commits that the default algorithm blames.
 
 use super::*;
 
@@ -104,7 +104,7 @@ fn code_that_was_removed_and_put_back_keeps_its_history() {
             format!("Revert \"Drop names\"\n\nThis reverts commit {removal}.")
         };
         project.write(FILE, text).dated(&message);
-        project.mend("Fix the padding");
+        project.fix("Fix the padding");
         assert_eq!(project.inducing(&["HEAD"]).first(), Some(&cause), "{message}");
     }
 }
@@ -228,7 +228,7 @@ fn the_message_is_evidence_unless_it_is_ignored() {
     let project = Project::parser();
     let named = project.write("Makefile", "CFLAGS = -Dpadding=2\n").dated("Build");
     let cause = project.plant();
-    project.mend(&format!("Mend\n\nFixes: {named:.12} (\"Build\")"));
+    project.fix(&format!("Mend\n\nFixes: {named:.12} (\"Build\")"));
     assert_eq!(project.inducing(&["HEAD"]), [named]);
     assert_eq!(project.inducing(&["HEAD", "--ignore-message"]), [cause]);
 }
@@ -241,7 +241,7 @@ fn text_gives_a_line_to_paste_and_the_releases_that_need_the_fix() {
     project.git(&["tag", "-am", "Two", "v2"]);
     project.git(&["branch", "stable"]);
     project.write("README", "A parser\n").dated("Describe");
-    let fix = project.mend("Mend");
+    let fix = project.fix("Mend");
     project.git(&["tag", "v3"]);
     for (branch, start, picked) in [("mended", "v2", &fix), ("infected", "v1", &cause)] {
         project.git(&["checkout", "-qb", branch, start]);
@@ -282,7 +282,7 @@ fn a_shallow_boundary_is_never_blamed() {
     let project = Project::parser();
     project.plant();
     project.write("README", "A parser\n").dated("Describe");
-    project.mend("Mend");
+    project.fix("Mend");
     project.git(&[
         "clone",
         "-q",
@@ -318,7 +318,7 @@ fn a_list_of_changes_takes_no_blame_and_neither_do_equal_dates() {
 fn a_reverted_fix_is_lacking_again() {
     let project = Project::parser();
     project.plant();
-    let fix = project.mend("Mend");
+    let fix = project.fix("Mend");
     for tag in ["reverted", "restored"] {
         project.git(&["revert", "--no-edit", "HEAD"]);
         project.git(&["tag", tag]);

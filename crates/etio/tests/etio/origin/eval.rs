@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::*;
 
-/// Pull requests in pairs: one plants a bug, and the next mends it and also tidies an old line.
+/// Pull requests in pairs: one plants a bug, and the next fixes it and also tidies an old line.
 fn history(project: &Project, name: &str, pairs: usize) {
     let mut lines: Vec<_> =
         (0..pairs * 8).map(|n| format!("int {name}_{n} = start({n});\n")).collect();
@@ -148,7 +148,7 @@ fn good_linkers_are_learnt_on_one_project_and_raise_precision_on_the_other() {
 fn truth_is_built_from_trailers_and_from_bugzilla() {
     let project = Project::parser();
     let cause = project.replace(FILE, SOUND, FAULTY).dated("Bug 1 - Pad names");
-    let fix = project.mend(&format!("Bug 2 - Mend\n\nFixes: {cause:.12} (\"Pad names\")"));
+    let fix = project.fix(&format!("Bug 2 - Mend\n\nFixes: {cause:.12} (\"Pad names\")"));
     project.write("README", "A parser\n").dated(&format!("Describe what was broken by {fix:.9}"));
     project.write(
         "../bugs.json",

@@ -65,7 +65,7 @@ impl Project {
         self.replace(FILE, SOUND, FAULTY).dated("Pad names")
     }
 
-    fn mend(&self, message: &str) -> String {
+    fn fix(&self, message: &str) -> String {
         self.replace(FILE, " + padding", "").dated(message)
     }
 

@@ -1,4 +1,4 @@
-//! Commands that no probe can follow.
+//! Commands that give no coverage, and are judged by their exit status.
 
 use crate::project::{Project, Ran, assert_blames, assert_notes, hunks, only_cause};
 
@@ -34,7 +34,7 @@ fn the_exit_status_leads_to_the_commit_and_the_hunk() {
 }
 
 #[test]
-fn a_hang_is_a_failure_and_125_is_no_verdict() {
+fn a_hang_is_a_failure_and_status_125_skips_the_revision() {
     let project = shell_library();
     project.write("greet.sh", "sleep 100").commit("Wait");
     project.write("greet.sh", "exit 125").commit("Break the build");
@@ -50,7 +50,7 @@ fn a_hang_is_a_failure_and_125_is_no_verdict() {
 }
 
 #[test]
-fn a_program_that_nothing_builds_anew_proves_nothing() {
+fn a_program_that_nothing_rebuilds_proves_nothing() {
     let project = shell_library();
     project
         .write(".gitignore", "greet\n")
@@ -61,6 +61,6 @@ fn a_program_that_nothing_builds_anew_proves_nothing() {
     assert_notes(
         &only_cause(&mut project.why_command(&[], &["./greet"])),
         "unconfirmed",
-        "ran with today's greet",
+        "ran with your working tree's greet",
     );
 }

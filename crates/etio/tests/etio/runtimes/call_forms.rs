@@ -50,7 +50,7 @@ fn python_keeps_each_form_and_falls_back_to_contexts() {
 }
 
 #[test]
-fn so_do_compiled_programs() {
+fn compiled_programs_keep_each_form() {
     let project = Project::on("3.12");
     let body = "
         static void leaf() {}

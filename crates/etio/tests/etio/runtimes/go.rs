@@ -81,7 +81,7 @@ fn each_kind_of_test_has_its_outcome_lines_and_calls() {
 }
 
 #[test]
-fn an_accident_is_put_on_the_test_or_the_step_that_it_happens_in() {
+fn a_crash_or_hang_is_attributed_to_the_test_or_the_step_that_it_happens_in() {
     let project = kitchen();
     let inner = "accidents::TestAccident/inner";
     for (accident, id, expected) in [
@@ -175,7 +175,7 @@ fn a_panic_the_test_after_it_and_a_broken_build_each_have_their_culprit() {
 }
 
 #[test]
-fn todays_tests_keep_their_language_under_an_older_module() {
+fn backported_tests_keep_their_go_version_under_an_older_module() {
     let project = example();
     project.sh("git rm -q indent_test.go wrap_test.go; git commit -qm 'Begin the tests anew'");
     let culprit = project.git(&["rev-parse", "HEAD~3"]);

@@ -3,12 +3,12 @@
 mod any_command;
 mod c_builds;
 mod call_forms;
-mod experiments;
+mod combined_analyses;
 mod go;
 mod imports;
-mod joins;
 mod jvm;
 mod jvm_runners;
+mod mutants;
 mod native;
 mod node;
 mod reported;

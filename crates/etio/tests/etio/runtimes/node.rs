@@ -180,7 +180,7 @@ fn a_threshold_of_coverage_that_is_missed_fails_the_command() {
 }
 
 #[test]
-fn in_a_rerun_a_test_does_not_pass_for_want_of_a_name() {
+fn in_a_rerun_a_test_does_not_pass_because_a_name_is_missing() {
     let project = Project::of_node("old", json!({}));
     project.write("cart.js", "exports.add = () => null.push(); exports.cart = {};");
     project.write("test/cart.test.js", ABSENT_NAMES);
@@ -390,7 +390,7 @@ fn a_divergence_is_followed_through_promises_without_touching_getters_or_proxies
 #[test]
 fn a_revision_that_lacks_a_snapshot_does_not_pass_by_writing_it() {
     let project = Project::of_node("old", json!({ "jest": { "snapshotResolver": "./where.js" } }));
-    // Outside the tests' directories, today's snapshots are not laid over an old revision.
+    // Outside the tests' directories, the current snapshots are not backported to an old revision.
     project.write(
         "where.js",
         "exports.resolveSnapshotPath = (path) => path.replace('/test/', '/saved/');

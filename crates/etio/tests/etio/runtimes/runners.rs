@@ -1,4 +1,4 @@
-//! The runner has the last word on each test, however it is asked to run them.
+//! The outcome of each Python test is the one that its runner reports, whatever its options.
 
 use serde_json::{Value, json};
 

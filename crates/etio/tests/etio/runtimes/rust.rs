@@ -79,7 +79,7 @@ fn a_test_that_dies_or_hangs_is_told_from_those_beside_it() {
 }
 
 #[test]
-fn the_rust_example_is_solved_with_its_test_laid_over_old_source() {
+fn the_rust_example_is_solved_with_its_test_backported() {
     for runner in [&["cargo", "test"][..], &["cargo", "nextest", "run", "--no-fail-fast"]] {
         let project = Project::of_example("versions");
         let cause = only_cause(&mut project.why_command(&[], runner));
@@ -167,7 +167,7 @@ fn the_runner_decides_on_retries_and_on_a_harness_of_the_projects_own() {
 }
 
 #[test]
-fn the_runner_goes_on_with_the_tests_after_a_crash() {
+fn the_runner_continues_with_the_tests_after_a_crash() {
     let project = calculator("");
     let tests = "#[test] fn a() { std::process::abort() }\n#[test] fn after() { assert_eq!(calc::twice(3), 5) }";
     project.write("tests/all.rs", tests).commit("Open");

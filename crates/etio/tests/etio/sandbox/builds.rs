@@ -25,7 +25,7 @@ fn cmake_builds_beside_the_project() {
         &only_cause(&mut project.why_command(&[], &["ctest", "--test-dir", "../out"])),
         &culprit,
     );
-    // Nothing builds it here, so each revision would run today's program.
+    // Nothing builds it here, so each revision would run the working tree's program.
     assert_notes(
         &only_cause(&mut project.why_command(&[], &["sh", "-c", "../out/t"])),
         "unconfirmed",

@@ -168,7 +168,7 @@ fn the_variables_of_a_hook_lead_no_write_to_the_users_index() {
 }
 
 #[test]
-fn a_link_of_an_old_revision_leads_no_clean_up_out() {
+fn clean_up_does_not_follow_a_link_of_an_old_revision() {
     let project = Project::scripted("echo 20\n");
     project.write("../shared/deps.lock", "kept").sh("ln -s ~/shared vendor");
     project.commit("Link");

@@ -35,7 +35,7 @@ fn files_go_through_the_users_filters() {
 }
 
 #[test]
-fn and_have_the_users_line_ends() {
+fn files_have_the_users_line_endings() {
     let project = Project::scripted("echo 20\n");
     project.sh("git config core.eol crlf; echo 'price text' > .gitattributes");
     project.write("price", "123456789012345678\r\n").commit("Add a text");
@@ -51,7 +51,7 @@ fn an_edit_that_git_was_told_to_overlook_is_there() {
 }
 
 #[test]
-fn history_goes_on_past_a_replace_ref() {
+fn history_continues_past_a_replace_ref() {
     let project = Project::scripted("echo 20\n");
     let culprit = project.change_app("echo 21\n");
     project
@@ -85,7 +85,7 @@ fn a_cache_that_the_users_run_filled_is_empty_again() {
 }
 
 #[test]
-fn an_ignored_file_that_it_changed_is_as_before() {
+fn an_ignored_file_that_the_users_run_changed_is_as_before() {
     let project = Project::scripted("echo 20\n");
     project.write(".gitignore", "db\n").write("db", "").commit("Ignore");
     project.change_app("echo 20 >> db; head -n 1 db\n");
@@ -112,7 +112,7 @@ fn a_temporary_file_that_the_tests_only_read_is_there() {
 }
 
 #[test]
-fn one_that_they_make_for_themselves_is_not() {
+fn a_temporary_file_that_the_tests_create_is_absent() {
     let project = Project::scripted("echo 20\n");
     let app = |price| format!("cd $TMPDIR; [ -e price ] || echo {price} > price; cat price\n");
     project.change_app(&app(20));
@@ -142,7 +142,7 @@ fn what_a_setup_made_of_one_revision_is_not_there_for_the_next() {
 }
 
 #[test]
-fn a_neighbour_is_no_link_to_a_program_that_looks() {
+fn a_neighbouring_directory_does_not_appear_as_a_symbolic_link() {
     let project = Project::scripted("echo 20\n");
     project.write("../prices/inner/one", "20\n");
     let twenty = "cat $(find ../prices -type f) /dev/null && realpath ../prices/inner/one | grep -q \"^$(cd ..; pwd -P)\" || echo 0";

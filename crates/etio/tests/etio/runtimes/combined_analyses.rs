@@ -1,4 +1,4 @@
-//! What the engines add to each other.
+//! Analyses that use each other's results, such as `why` with `isolate`, or `origin` with runs.
 
 use serde_json::{Value, json};
 
@@ -66,7 +66,7 @@ const BILL_TESTS: &str =
     "from shop import bill, rates\n\ndef test_other():\n    assert rates.other() == 1\n";
 
 /// The cause, on a merged branch, and a fix that works around it in another file.
-fn mended_elsewhere() -> (Project, String) {
+fn fixed_elsewhere() -> (Project, String) {
     let project = Project::shop();
     project.write("shop/rates.py", RATES).write("shop/bill.py", BILL);
     project.write("tests/test_bill.py", BILL_TESTS).commit("Bill");
@@ -84,7 +84,7 @@ fn mended_elsewhere() -> (Project, String) {
 
 #[test]
 fn runs_lead_to_a_cause_in_a_file_that_the_fix_never_touched() {
-    let (project, cause) = mended_elsewhere();
+    let (project, cause) = fixed_elsewhere();
     let record = |name: &str| {
         project.etio(&[&["record", "-o", name, "--"][..], &PYTEST].concat()).succeeded()
     };
@@ -299,7 +299,7 @@ fn a_native_crash_is_followed_to_its_instruction_and_that_to_its_commit() {
         .says(status, "the process died")
         .out;
     assert!(
-        text.contains("without which the test passes")
+        text.contains("this instruction makes the test pass")
             && text.contains("That line was last changed by"),
         "{text}"
     );
@@ -341,6 +341,6 @@ pub fn unit(text: &[u8]) -> u8 {
     assert_notes(
         &project.why(&["--isolate"]),
         "confirmed",
-        "No instruction was isolated: that takes a native program",
+        "--isolate named no instruction: it needs a native program",
     );
 }

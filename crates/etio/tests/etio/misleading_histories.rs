@@ -58,7 +58,7 @@ fn a_build_error_is_not_the_bug_of_a_command_with_no_runner() {
 }
 
 #[test]
-fn a_slip_that_the_merge_drops_is_not_blamed() {
+fn a_bug_that_the_merge_drops_is_not_blamed() {
     let project = Project::shop();
     project.git(&["checkout", "-qb", "side"]);
     project.break_cart();
@@ -201,11 +201,11 @@ fn an_ignored_file_is_named_in_place_of_the_commit_that_reads_it() {
 
     project.git(&["reset", "-q", "HEAD~"]);
     project.write(CART, LIMITED).commit("Need a limit");
-    assert_notes(&why(&project), "unconfirmed", "begins to need today's most");
+    assert_notes(&why(&project), "unconfirmed", "begins to need your working tree's most");
 }
 
 #[test]
-fn so_is_a_generated_one_that_holds_a_later_change() {
+fn a_generated_ignored_file_that_holds_a_later_change_is_named() {
     let project = Project::shop();
     project.write(".gitignore", "table.py\n").write("limits.csv", "most,9\n");
     project.write(CART, format!("from . import table\n{GOOD}")).commit("Add a table");
@@ -215,11 +215,11 @@ fn so_is_a_generated_one_that_holds_a_later_change() {
     // With bytecode, a trial does not open the source.
     let cause =
         only_cause(project.why_command(&[], &UNITTEST).env_remove("PYTHONDONTWRITEBYTECODE"));
-    assert_notes(&cause, "unconfirmed", "today's shop/table.py, although limits.csv");
+    assert_notes(&cause, "unconfirmed", "working tree's shop/table.py, although limits.csv");
 }
 
 #[test]
-fn a_test_that_needs_an_earlier_one_takes_it_along() {
+fn an_order_dependent_test_is_run_with_the_test_that_it_needs() {
     let cart = "PRICES = []\ndef load(): PRICES[:] = [1, 2, 3]\ndef total(_): return sum(PRICES)\n";
     // Alone, it fails with another value than in the suite, or with the same.
     for (good, bad) in [("sum(PRICES)", "sum(PRICES[:2])"), ("[1, 2, 3]", "[]")] {
@@ -289,7 +289,7 @@ fn a_commit_that_uses_a_package_is_not_blamed_for_its_later_upgrade() {
     project.write("requirements.txt", "money==2.0\n").commit("Upgrade money");
     let mut why = project.why_command(&["--experiments=0"], &UNITTEST);
     let cause = only_cause(why.env("PYTHONPATH", project.root.with_file_name("packages")));
-    assert_notes(&cause, "unconfirmed", "today's money 2.0, and its own lock file pins 1.0");
+    assert_notes(&cause, "unconfirmed", "installed money 2.0, and its own lock file pins 1.0");
 }
 
 #[test]

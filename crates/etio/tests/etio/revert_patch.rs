@@ -1,4 +1,4 @@
-//! The kind of change that broke the tests, and the patch that undoes it.
+//! The kind of change that broke the tests, and the patch that reverts it.
 
 use crate::project::*;
 
@@ -15,13 +15,13 @@ fn the_kind_of_change_is_named_and_the_patch_applies() {
         .commit("Guard");
     project.write(CART, GOOD).commit("Simplify");
     let text =
-        project.etio(&[&["why", "--patch=../mend", "--"][..], &UNITTEST].concat()).succeeded();
+        project.etio(&[&["why", "--patch=../patch", "--"][..], &UNITTEST].concat()).succeeded();
     assert!(
-        text.contains("It removed a null check in total.") && text.contains("../mend"),
+        text.contains("The change removed a null check in total.") && text.contains("../patch"),
         "{text}"
     );
     assert_eq!(project.read(CART), GOOD);
-    project.git(&["apply", "../mend"]);
+    project.git(&["apply", "../patch"]);
     assert_eq!(project.read(CART), guarded);
 }
 
@@ -45,12 +45,12 @@ fn a_patch_that_breaks_another_test_is_not_offered() {
     let project = Project::shop();
     let test = "\n    def test_limit(self):\n        self.assertEqual(cart.total([1, 1, 1]), 2)\n";
     project.write("tests/test_cart.py", format!("{TESTS}{test}")).break_cart();
-    let ran = Ran::of(&mut project.why_command(&["--patch=../mend"], &UNITTEST));
+    let ran = Ran::of(&mut project.why_command(&["--patch=../patch"], &UNITTEST));
     let cause = &ran.says(0, "no patch was found").json()["failures"][0];
     assert_notes(
         cause,
         "confirmed",
         "breaks 1 other test, such as tests.test_cart.Cart.test_limit",
     );
-    assert!(cause["culprit"]["patch"].is_null() && !project.root.join("../mend").exists());
+    assert!(cause["culprit"]["patch"].is_null() && !project.root.join("../patch").exists());
 }

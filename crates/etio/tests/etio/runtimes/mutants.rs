@@ -1,4 +1,4 @@
-//! Small changes at suspect lines. A discount is wrongly taken, and several changes to the
+//! Mutants of suspect lines. The sample wrongly takes a discount, and several mutations of its
 //! loop make it endless.
 
 use serde_json::Value;
@@ -31,7 +31,7 @@ const JAVA: &str = "class Cart {
 }";
 
 #[track_caller]
-fn assert_confirms(project: &Project, runner: &[&str], function: &str, words: &str) {
+fn assert_has_fixing_mutant(project: &Project, runner: &[&str], function: &str, words: &str) {
     let locate = |options: &[&str]| {
         let found =
             project.etio(&[&["locate", "--format=json"], options, &["--"], runner].concat());
@@ -49,17 +49,17 @@ fn assert_confirms(project: &Project, runner: &[&str], function: &str, words: &s
 }
 
 #[test]
-fn a_change_that_mends_a_python_test_confirms_its_function() {
+fn a_mutant_that_fixes_a_python_test_is_evidence_against_its_function() {
     for (version, runner) in [("3.8", PYTEST), ("3.11", UNITTEST), ("3.14", PYTEST)] {
         let project = Project { bin: python(version), ..Project::shop() };
         project.replace("tests/test_cart.py", "total([]), 0", "total([1]), 1");
         project.write("shop/cart.py", PYTHON).commit("Discount");
-        assert_confirms(&project, &runner, "discounted", "breaks none of 1 passing test");
+        assert_has_fixing_mutant(&project, &runner, "discounted", "breaks none of 1 passing test");
     }
 }
 
 #[test]
-fn so_does_one_under_junit_4_and_5() {
+fn junit_4_and_5_get_evidence_from_mutants_too() {
     let five = FIVE.map(|jar| format!("/usr/share/java/{jar}.jar")).join(":");
     let console = ["org.junit.platform.console.ConsoleLauncher", "-c", "CartTest"];
     for (jdk, jars, test, runner) in [
@@ -78,12 +78,17 @@ fn so_does_one_under_junit_4_and_5() {
         project.shell(&format!("mkdir out; {home}/bin/javac -cp {jars} -d out *.java"));
         let (java, path) = (format!("{home}/bin/java"), format!("{jars}:out"));
         let runner = [&[&java, "-ea", "-cp", &path], runner].concat();
-        assert_confirms(&project, &runner, "Cart.discounted", "breaks none of 1 passing test");
+        assert_has_fixing_mutant(
+            &project,
+            &runner,
+            "Cart.discounted",
+            "breaks none of 1 passing test",
+        );
     }
 }
 
 #[test]
-fn changed_code_cannot_touch_the_users_files() {
+fn a_mutant_cannot_touch_the_users_files() {
     let project = Project::shop();
     let tidy = "import os, shutil\ndef total(prices):\n    \
                 directory = os.path.join(os.environ['KEEP'], 'cache')\n    \
@@ -98,7 +103,7 @@ fn changed_code_cannot_touch_the_users_files() {
 }
 
 #[test]
-fn a_test_that_passes_by_chance_confirms_nothing() {
+fn a_test_that_passes_by_chance_credits_no_mutant() {
     let project = Project::shop();
     let count = "def total(prices):\n    unused = 1\n    with open('count', 'a') as file:\n        \
                  file.write('x' * len(prices))\n        return sum(prices) * (file.tell() == 6)\n";

@@ -1,4 +1,4 @@
-//! Kills, full disks, closed pipes and rivals cost the user nothing.
+//! A kill, a full disk, a closed pipe or a second etio at the same time loses no data.
 
 use std::fs;
 use std::io::Read;
@@ -43,7 +43,7 @@ fn await_no_scratch(project: &Project) {
     while has_leftovers("tmp") || has_leftovers(".") {
         assert!(
             began.elapsed() < Duration::from_secs(60),
-            "scratch directories or drafts are left"
+            "scratch directories or temporary files are left"
         );
         std::thread::sleep(Duration::from_millis(20));
     }
