@@ -72,7 +72,7 @@ impl<'a> Printer<'a> {
                 out,
             )?,
             (View::Instances, Format::Text) => {
-                changes::likeness_text(&precedents, &unfixed, out)?;
+                changes::precedents_text(&precedents, &unfixed, out)?;
                 changes::totals_text(&summary, out)?;
             }
             (View::Instances, _) => {

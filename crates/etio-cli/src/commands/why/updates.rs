@@ -54,7 +54,7 @@ impl<'a> Updates<'a> {
         };
         if self.are_json_lines {
             self.write_line(&update)?;
-        } else if let Some(line) = why::finding(&update) {
+        } else if let Some(line) = why::update_line(&update) {
             console.finding(&line);
         }
         why::Progress(console).emit(update.into());
