@@ -14,13 +14,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from etio import _native, _words
+from etio import _args, _native
 
-VERBS = ["why", "locate", "isolate", "origin", "diff", "changes", "callgraph", "subgraphs"]
-# The functions name these themselves.
+COMMANDS = ["why", "locate", "isolate", "origin", "diff", "changes", "callgraph", "subgraphs"]
+# These flags are explicit parameters of their functions, so they are left out of `**options`.
 PARAMETERS = {"origin": {"fixes"}, "changes": {"frequencies", "discover"}, "subgraphs": {"support"}}
+# These commands return one document. Those in STREAMED_TYPES yield items of the listed types.
 DOCUMENTS = ["why", "locate", "isolate", "diff", "callgraph"]
-ITEMS = {
+STREAMED_TYPES = {
     "origin": ["Origin"],
     "changes": ["Instance", "Frequency", "Recurring"],
     "subgraphs": ["Subgraph"],
@@ -40,7 +41,7 @@ BY_VALUE_NAME = {
     "TIME": "str | float | timedelta",
 }
 SCALARS = {"boolean": "bool", "integer": "int", "null": "None", "number": "float", "string": "str"}
-HEADING = '''"""{}. scripts/python_types.py writes this file."""
+HEADER = '''"""{}. scripts/python_types.py writes this file."""
 
 from __future__ import annotations
 
@@ -48,41 +49,50 @@ from __future__ import annotations
 
 
 def options() -> str:
-    text = HEADING.format("The keywords of each function")
+    text = HEADER.format("The keywords of each function")
     text += "from collections.abc import Iterable\nfrom datetime import date, timedelta\n"
-    text += "from typing import Literal, TypedDict\n\nfrom ._words import Path\n"
-    for verb in VERBS:
-        text += f"\n\nclass {verb.title()}(TypedDict, total=False):\n"
-        for name, flag in sorted(_words.flags_of(verb).items()):
-            if name not in PARAMETERS.get(verb, ()):
+    text += "from typing import Literal, TypedDict\n\nfrom ._args import Path\n"
+    for command in COMMANDS:
+        text += f"\n\nclass {command.title()}(TypedDict, total=False):\n"
+        for name, flag in sorted(_args.flags_of(command).items()):
+            if name not in PARAMETERS.get(command, ()):
                 text += f"    {name}: {type_of_flag(flag)}\n"
     return text
 
 
 def type_of_flag(flag: Mapping[str, Any]) -> str:
-    if flag["most"] == 0 or flag["value"] == "BOOL":
+    if flag["max_values"] == 0 or flag["value_name"] == "BOOL":
         return "bool"
-    if flag["least"] > 1:
+    if flag["min_values"] > 1:
         return "tuple[str, str] | None"
-    one = literal(flag["choices"]) if flag["choices"] else BY_VALUE_NAME.get(flag["value"], "str")
-    one = "Path" if flag["name"] == "pattern" else one
-    many = f" | Iterable[{one}]" if flag["repeats"] else ""
-    return f"{one}{many}{' | bool' * (flag['least'] == 0)} | None"
+    if flag["name"] == "pattern":
+        value = "Path"
+    elif flag["choices"]:
+        value = literal(flag["choices"])
+    else:
+        value = BY_VALUE_NAME.get(flag["value_name"], "str")
+    alternatives = [value]
+    if flag["repeats"]:
+        alternatives.append(f"Iterable[{value}]")
+    if flag["min_values"] == 0:
+        alternatives.append("bool")
+    return " | ".join([*alternatives, "None"])
 
 
 def literal(values: list[Any]) -> str:
     return f"Literal[{', '.join(map(json.dumps, values))}]"
 
 
-class Results:
-    """A class for each object of the schemas. Those that are equal share one."""
+class ResultTypes:
+    """Collects a TypedDict for each object in the schemas. Equal objects of one name share it."""
 
     def __init__(self) -> None:
         self.classes: dict[str, dict[str, str]] = {}
 
     def read(self, kind: str) -> Any:
         schema = json.loads(_native.schema(kind))
-        self.kind, self.definitions = kind, schema.get("$defs", {})
+        self.kind = kind
+        self.definitions = schema.get("$defs", {})
         return schema
 
     def type_of(self, schema: Any, name: str = "") -> str:
@@ -114,7 +124,7 @@ class Results:
         raise ValueError(f"two types of {self.kind} are named {name}")
 
     def text(self) -> str:
-        text = HEADING.format("The JSON of each result")
+        text = HEADER.format("The JSON of each result")
         text += "from typing import TYPE_CHECKING, Literal, TypedDict\n\n"
         text += "if TYPE_CHECKING:\n    from typing_extensions import NotRequired\n"
         for name, fields in self.classes.items():
@@ -131,6 +141,7 @@ class Results:
 
 
 def constants(schema: Any) -> list[Any]:
+    """The values of an enum, or an empty list if the schema is not an enum."""
     if "oneOf" in schema:
         each = [constants(alternative) for alternative in schema["oneOf"]]
         return sum(each, []) if all(each) else []
@@ -138,16 +149,16 @@ def constants(schema: Any) -> list[Any]:
 
 
 def results() -> str:
-    found = Results()
-    for kind, names in ITEMS.items():
-        found.read(kind)
+    types = ResultTypes()
+    for kind, names in STREAMED_TYPES.items():
+        types.read(kind)
         for name in names:
-            found.type_of({"$ref": name})
+            types.type_of({"$ref": name})
     for kind in ("commit", "revision"):
-        found.type_of(found.read(kind), kind.title())
+        types.type_of(types.read(kind), kind.title())
     for kind in DOCUMENTS:
-        found.type_of(found.read(kind), kind.title() + "Result")
-    return found.text()
+        types.type_of(types.read(kind), kind.title() + "Result")
+    return types.text()
 
 
 def main(directory: Path) -> None:

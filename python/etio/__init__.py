@@ -1,7 +1,7 @@
-"""Finds the cause of a bug: where it is, which change brought it in, and of what kind that was.
+"""Finds the cause of a bug: where it is, and which commit introduced it.
 
-Each function takes what its command takes, with a keyword for each flag, and gives that command's
-JSON as dictionaries and lists. `etio.types` has their types.
+Each function runs the etio command of the same name. It takes a keyword for each flag, and returns
+the command's JSON as dictionaries and lists. `etio.types` has the types of these results.
 """
 
 from . import _native, types

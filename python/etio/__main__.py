@@ -7,9 +7,9 @@ from . import _native
 
 
 def main() -> None:
-    # Python ignores this one, and the programs that etio runs would inherit that.
+    # Python ignores SIGXFSZ, and the programs that etio runs would inherit that setting.
     signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
-    # etio has a handler of its own, which would also call Python's.
+    # etio installs its own handler for Ctrl-C, which would also call Python's if that were set.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     sys.exit(_native.main(["etio", *sys.argv[1:]], sys.executable))
 

@@ -1,4 +1,4 @@
-"""A command at work in Rust, as Python sees it."""
+"""Runs a command in the Rust library, and turns its events into results, logs and exceptions."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ T = TypeVar("T", covariant=True)
 _LOG = logging.getLogger("etio")
 _LEVELS = {
     "warning": logging.WARNING,
-    "remark": logging.INFO,
+    "minor-warning": logging.INFO,
     "stage": logging.INFO,
     "detail": logging.DEBUG,
 }
@@ -33,21 +33,28 @@ class UsageError(Error, ValueError):
     __module__ = "etio"
 
 
-class Running:
-    """Made once the arguments have proved good. The work stops when this is dropped."""
+class RunningCommand:
+    """A running command. The constructor raises if the arguments are wrong.
+
+    The command stops when this object is garbage collected.
+    """
 
     def __init__(
-        self, words: list[str], wants: Callable[[Any], object] | None = None, analyses: bool = False
+        self,
+        args: list[str],
+        commit_filter: Callable[[Any], object] | None = None,
+        has_analyser: bool = False,
     ) -> None:
         self.warnings: list[str] = []
         self.is_complete = False
-        self._wants = wants
+        self._filter = commit_filter
         self._unread = b""
-        self._call: _native.Call | None = _native.Call(words, wants is not None, analyses)
-        self._next("begun")
+        has_filter = commit_filter is not None
+        self._call: _native.Call | None = _native.Call(args, has_filter, has_analyser)
+        self._wait_for("started")
 
     def outputs(self) -> Iterator[bytes]:
-        while (output := self._next("output")) is not None:
+        while (output := self._wait_for("output")) is not None:
             yield output
 
     def items(self) -> Iterator[Any]:
@@ -60,11 +67,11 @@ class Running:
             self._unread = call.stop()
 
     def unread_items(self) -> Iterator[Any]:
-        """Those that the work gave after it was stopped."""
+        """The items that the command produced, but that were not read before `stop`."""
         return map(json.loads, io.BytesIO(self._unread))
 
-    def _next(self, awaited: str) -> bytes | None:
-        """Handles events until one of this kind, or the end."""
+    def _wait_for(self, awaited: str) -> bytes | None:
+        """Handles events until the awaited kind arrives. Returns None if the command ends first."""
         try:
             while call := self._call:
                 kind, data = call.next_event()
@@ -77,39 +84,45 @@ class Running:
         return None
 
     def _handle(self, call: _native.Call, kind: str, text: str) -> None:
-        if kind == "question" and self._wants:
-            call.answer(bool(self._wants(json.loads(text))))
+        if kind == "filter" and self._filter:
+            call.answer(bool(self._filter(json.loads(text))))
         elif kind in _LEVELS:
             _LOG.log(_LEVELS[kind], "%s", text)
-            if kind in ("warning", "remark"):
+            if kind in ("warning", "minor-warning"):
                 self.warnings.append(text)
         else:
-            self._call, self.is_complete = None, kind == "complete"
+            self._call = None
+            self.is_complete = kind == "complete"
             if kind in ("usage", "error"):
                 raise (UsageError if kind == "usage" else Error)(text)
 
 
-def document(words: list[str]) -> Any:
-    return json.loads(b"".join(Running(words).outputs()))
+def run_to_json(args: list[str]) -> Any:
+    """Runs a command to its end, and parses its output as one JSON document."""
+    return json.loads(b"".join(RunningCommand(args).outputs()))
 
 
 class Stream(Iterator[T]):
-    """Results in their order, as they are found. The work keeps a little ahead of its reader."""
+    """An iterator over results, in order. The analysis runs only a little ahead of the reader."""
 
     __module__ = "etio"
 
-    def __init__(self, items: Iterator[T], running: Running | None, row_type: type | None) -> None:
-        self._items, self._running, self._row_type = items, running, row_type
+    def __init__(
+        self, items: Iterator[T], running: RunningCommand | None, row_type: type | None
+    ) -> None:
+        self._items = items
+        self._running = running
+        self._row_type = row_type
         self._is_closed = False
 
     @property
     def warnings(self) -> list[str]:
-        """All so far."""
+        """The warnings that the analysis has given so far."""
         return self._running.warnings if self._running else []
 
     @property
     def is_complete(self) -> bool:
-        """Whether it was read to its end, and no item failed."""
+        """Whether the stream was read to its end, and no item failed."""
         return self._running.is_complete if self._running else True
 
     def __next__(self) -> T:
@@ -120,8 +133,9 @@ class Stream(Iterator[T]):
             raise
 
     def close(self) -> None:
-        """Stops the work, and waits until it has cleaned up."""
-        self._items, self._is_closed = iter(()), True
+        """Stops the analysis, and waits until it has cleaned up."""
+        self._items = iter(())
+        self._is_closed = True
         if self._running:
             self._running.stop()
 

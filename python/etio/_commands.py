@@ -1,4 +1,4 @@
-"""A function for each command."""
+"""The public functions, one for each etio command."""
 
 from __future__ import annotations
 
@@ -8,9 +8,9 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast, overload
 
-from . import _words, types
-from ._call import Error, Running, Stream, document
-from ._words import Command, Path
+from . import _args, types
+from ._args import Command, Path
+from ._call import Error, RunningCommand, Stream, run_to_json
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -28,14 +28,16 @@ def why(
     on_event: Callable[[dict[str, Any]], object] | None = None,
     **options: Unpack[_options.Why],
 ) -> types.Why:
-    """My tests fail. Where, since which change, and what in that change?
+    """Finds the commit, the hunks and the functions that make the tests of `command` fail.
 
     `on_event` is called with each event of `--format jsonl` as it happens. After Ctrl-C it also
     gets the partial result.
 
     >>> etio.why("pytest -q", repo="shop")["failures"][0]["culprit"]["commit"]
     """
-    running = Running(_words.start("why", "jsonl", repo, options) + _words.command(command))
+    running = RunningCommand(
+        _args.build("why", "jsonl", repo, options) + _args.test_command(command)
+    )
     try:
         for event in running.items():
             if on_event:
@@ -57,22 +59,24 @@ def locate(
     repo: Path | None = None,
     **options: Unpack[_options.Locate],
 ) -> types.Locate:
-    """Which functions are suspect? `source` is a runs file, or a test command as a list.
+    """Ranks functions by how likely they are to cause the failing tests.
+
+    `source` is the path of a runs file, or a test command as a list.
 
     >>> etio.locate(["pytest"], ranker="ochiai")["suspects"]
     """
-    words = _words.start("locate", "json", repo, options)
+    args = _args.build("locate", "json", repo, options)
     is_file = isinstance(source, (str, os.PathLike))
-    words += [_words.path(source)] if is_file else _words.command(source)  # type: ignore[arg-type]
-    return cast(types.Locate, document(words))
+    args += [_args.path(source)] if is_file else _args.test_command(source)  # type: ignore[arg-type]
+    return cast(types.Locate, run_to_json(args))
 
 
 def isolate(*, cwd: Path | None = None, **options: Unpack[_options.Isolate]) -> types.Isolate:
-    """Which instruction causes this crash, hang or wrong output?
+    """Finds the instruction that causes a native program's crash, hang or wrong output.
 
     >>> etio.isolate(pass_=["./calc 1", "./calc 2"], fail="./calc 0")["suspects"]
     """
-    return cast(types.Isolate, document(_words.start("isolate", "json", cwd, options)))
+    return cast(types.Isolate, run_to_json(_args.build("isolate", "json", cwd, options)))
 
 
 def origin(
@@ -82,28 +86,30 @@ def origin(
     command: Command | None = None,
     **options: Unpack[_options.Origin],
 ) -> Stream[types.Origin]:
-    """Which commit or pull request caused the bug that each of these fixes?
+    """For each bug fix, finds the commit or pull request that introduced the bug.
 
-    `fixes` is a table: a file, a DataFrame or dictionaries, with `fix` and perhaps `reported`.
-    `command` is the test command for `confirm`.
+    `names` are commits or pull requests. `fixes` gives them as a table instead: a file, a DataFrame
+    or a list of dictionaries, with the column `fix` and optionally `reported`. `command` is the
+    test command for `confirm=True`.
 
     >>> {row["fix"]: row["inducing"] for row in etio.origin(all=True, repo="shop")}
     """
-    words = _words.start("origin", "jsonl", repo, options)
-    named = [_words.operand(name) for name in _words.flattened(names)]
-    operands = named + _words.command(command)
+    args = _args.build("origin", "jsonl", repo, options)
+    named = [_args.operand(name) for name in _args.flattened(names)]
+    operands = named + _args.test_command(command)
     if isinstance(fixes, (str, os.PathLike)):
-        return _stream([*words, f"--fixes={_words.path(fixes)}", *operands], types.Origin)
+        return _stream([*args, f"--fixes={_args.path(fixes)}", *operands], types.Origin)
     rows = [] if fixes is None else _rows_of(fixes)
-    # With no fix at all, the command would turn to the uncommitted changes.
+    # An empty list must give no results, but the command would analyse the uncommitted changes.
     if not named and not rows and (names or fixes is not None):
         return Stream(iter(()), None, types.Origin)
     with tempfile.NamedTemporaryFile("w", prefix="fixes-", suffix=".json") as table:
         json.dump(rows, table, default=str)
         table.flush()
-        words += [f"--fixes={table.name}"] if rows else []
+        if rows:
+            args.append(f"--fixes={table.name}")
         try:
-            return _stream(words + operands, types.Origin)
+            return _stream(args + operands, types.Origin)
         except Error as error:
             raise type(error)(str(error).replace(table.name, "fixes")) from None
 
@@ -112,12 +118,12 @@ def _rows_of(table: Any) -> list[Any]:
     if hasattr(table, "columns"):
         return list(json.loads(table.to_json(orient="records", date_format="iso")))
     if isinstance(table, Mapping):
-        raise TypeError("fixes is a table; put one row in a list, or columns in a DataFrame")
-    return [_filled(row) if isinstance(row, Mapping) else row for row in table]
+        raise TypeError("fixes must be a table; put one row in a list, or columns in a DataFrame")
+    return [_without_missing(row) if isinstance(row, Mapping) else row for row in table]
 
 
-def _filled(row: Mapping[str, object]) -> dict[str, object]:
-    """Without the gaps that pandas leaves."""
+def _without_missing(row: Mapping[str, object]) -> dict[str, object]:
+    """Drops the cells that pandas marks as missing."""
     return {key: cell for key, cell in row.items() if str(cell) not in ("nan", "NaT", "<NA>")}
 
 
@@ -128,12 +134,14 @@ def diff(
     repo: Path | None = None,
     **options: Unpack[_options.Diff],
 ) -> types.Diff:
-    """What changed, as syntax and as named patterns? Takes two versions, or one commit.
+    """Compares two files, directories or commits by their syntax, and names the kinds of change.
+
+    With only `old`, that commit is compared with its first parent.
 
     >>> etio.diff("old.py", "new.py")["patterns"]
     """
-    sides = [_words.operand(side) for side in (old, new) if side is not None]
-    return cast(types.Diff, document(_words.start("diff", "json", repo, options) + sides))
+    sides = [_args.operand(side) for side in (old, new) if side is not None]
+    return cast(types.Diff, run_to_json(_args.build("diff", "json", repo, options) + sides))
 
 
 @overload
@@ -182,26 +190,27 @@ def changes(
     analyser: Callable[[types.Revision], object] | None = None,
     **options: Any,
 ) -> Stream[Any]:
-    """Where in history do these kinds of change occur, and how often?
+    """Searches the git history for kinds of change, or counts them.
 
-    `filter` gets each commit before its files are read, and tells whether to analyse it.
-    `analyser` gets each revision with its files, edits and patterns. What it yields, or returns
-    other than `None`, takes the place of the instances. Both run on your thread, oldest first.
+    `filter` is called with each commit before its files are read, and returns whether to analyse
+    it. `analyser` is called with each revision, including its files, edits and patterns. The stream
+    then contains what the analyser yields, or what it returns unless that is `None`. Both functions
+    run on your thread, from the oldest commit to the newest.
 
     >>> etio.changes("v1..v2", repo="shop", filter=lambda commit: commit["is_fix"])
     """
     for name, function in (("filter", filter), ("analyser", analyser)):
         if function is not None and not callable(function):
-            raise TypeError(f"{name} is a function, not {function!r}")
+            raise TypeError(f"{name} must be a function, not {function!r}")
     views = {"frequencies": types.Frequency, "discover": types.Recurring}
-    totals = next((row_type for name, row_type in views.items() if options.get(name)), None)
-    if analyser and totals:
-        raise TypeError("an analyser does not go with frequencies or discover")
-    words = _words.start("changes", "jsonl", repo, options) + list(map(_words.operand, range))
+    totals_type = next((row_type for name, row_type in views.items() if options.get(name)), None)
+    if analyser and totals_type:
+        raise TypeError("analyser cannot be combined with frequencies or discover")
+    args = _args.build("changes", "jsonl", repo, options) + list(map(_args.operand, range))
     if analyser is not None:
-        running = Running(words, filter, analyses=True)
+        running = RunningCommand(args, filter, has_analyser=True)
         return Stream(_analysed(running.items(), analyser), running, None)
-    return _stream(words, totals or types.Instance, filter)
+    return _stream(args, totals_type or types.Instance, filter)
 
 
 def _analysed(revisions: Iterator[Any], analyser: Callable[[Any], object]) -> Iterator[object]:
@@ -216,26 +225,28 @@ def _analysed(revisions: Iterator[Any], analyser: Callable[[Any], object]) -> It
 def callgraph(
     *inputs: Path | Sequence[Path], **options: Unpack[_options.Callgraph]
 ) -> types.CallGraph:
-    """Which methods of a JVM application call which, directly or through a library?
+    """Builds the call graph of a JVM application, including callbacks from libraries.
 
     >>> etio.callgraph("app.jar", main="shop.Main")["edges"]
     """
-    paths = [_words.path(path) for path in _words.flattened(inputs)]
-    words = _words.start("callgraph", "json", None, options) + paths
-    return cast(types.CallGraph, document(words))
+    paths = [_args.path(path) for path in _args.flattened(inputs)]
+    args = _args.build("callgraph", "json", None, options) + paths
+    return cast(types.CallGraph, run_to_json(args))
 
 
 def subgraphs(
     file: Path, support: int | str, **options: Unpack[_options.Subgraphs]
 ) -> Stream[types.Subgraph]:
-    """Which subgraphs are frequent in a set of graphs? `support` is a count, or as "10%".
+    """Finds the frequent subgraphs in a set of graphs.
+
+    `support` is the minimum number of graphs that contain a subgraph, or a share such as "10%".
 
     >>> etio.subgraphs("graphs.txt", support="10%", closed=True)
     """
-    words = _words.start("subgraphs", "jsonl", None, {"support": support, **options})
-    return _stream([*words, _words.path(file)], types.Subgraph)
+    args = _args.build("subgraphs", "jsonl", None, {"support": support, **options})
+    return _stream([*args, _args.path(file)], types.Subgraph)
 
 
-def _stream(words: list[str], row_type: type, wants: Filter | None = None) -> Stream[Any]:
-    running = Running(words, wants)
+def _stream(args: list[str], row_type: type, commit_filter: Filter | None = None) -> Stream[Any]:
+    running = RunningCommand(args, commit_filter)
     return Stream(running.items(), running, row_type)

@@ -1,4 +1,4 @@
-"""Results as tables of pandas."""
+"""Converts results to pandas DataFrames."""
 
 from __future__ import annotations
 
@@ -21,15 +21,18 @@ _MAIN_LISTS: dict[str, tuple[str, type]] = {
 
 
 def to_frame(result: Iterable[Any]) -> pandas.DataFrame:
-    """A row for each item of a stream or a list, or of a whole result's main list.
+    """Returns a DataFrame with a row for each item of a stream, a list, or a result's main list.
 
-    That is `failures` for `why`, `suspects` for `locate` and `isolate`, `patterns` for `diff` and
-    `edges` for `callgraph`. For another, pass it: `to_frame(etio.diff("HEAD")["files"])`.
+    The main list is `failures` for `why`, `suspects` for `locate` and `isolate`, `patterns` for
+    `diff`, and `edges` for `callgraph`. For any other list in a result, pass that list itself:
+    `to_frame(etio.diff("HEAD")["files"])`.
     """
     try:
         import pandas
     except ImportError as error:
-        raise ImportError("to_frame() needs pandas, which etio's `pandas` extra brings") from error
+        raise ImportError(
+            "to_frame() needs pandas; install it, or etio's `pandas` extra"
+        ) from error
     if isinstance(result, Stream) and result._is_closed:
         raise ValueError("this stream was read already; call the function again")
     row_type = result._row_type if isinstance(result, Stream) else None
@@ -38,6 +41,6 @@ def to_frame(result: Iterable[Any]) -> pandas.DataFrame:
             raise TypeError("to_frame() takes a result of etio, or a list; put one row in a list")
         key, row_type = _MAIN_LISTS[result["kind"]]
         result = result[key]
-    # The columns are the same however few rows there are, so that a study can rely on them.
+    # The columns come from the row type, so that even an empty result has all of them.
     columns = list(row_type.__annotations__) if row_type else None
     return pandas.DataFrame(list(result), columns=columns)

@@ -6,7 +6,7 @@ from helpers import Server, make_shop
 
 
 @pytest.fixture(autouse=True)
-def _alone(tmp_path, monkeypatch):
+def _isolated_environment(tmp_path, monkeypatch):
     """Each test has a working directory, a home and temporary files of its own."""
     for name, directory in {"HOME": "home", "XDG_CACHE_HOME": "cache", "TMPDIR": "tmp"}.items():
         (tmp_path / directory).mkdir()
@@ -18,13 +18,13 @@ def _alone(tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def _model_shop(tmp_path_factory):
+def _template_shop(tmp_path_factory):
     return make_shop(tmp_path_factory.mktemp("model") / "shop")
 
 
 @pytest.fixture
-def shop(_model_shop, tmp_path):
-    return shutil.copytree(_model_shop, tmp_path / "shop")
+def shop(_template_shop, tmp_path):
+    return shutil.copytree(_template_shop, tmp_path / "shop")
 
 
 @pytest.fixture

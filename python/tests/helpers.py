@@ -16,14 +16,14 @@ ROOT = Path(__file__).parents[2]
 SHELVES = 6
 
 
-def git(directory, *words, **variables):
+def git(directory, *args, **variables):
     author = ["-c", "user.name=tests", "-c", "user.email=tests"]
-    command = ["git", "-C", str(directory), *author, *map(str, words)]
+    command = ["git", "-C", str(directory), *author, *map(str, args)]
     return subprocess.check_output(command, text=True, env=os.environ | variables).strip()
 
 
 def commit(directory, message, files):
-    """Each is a day later than the one before."""
+    """Writes and commits the files. Each commit is dated one day after the previous one."""
     for name, text in files.items():
         (directory / name).write_text(text)
     git(directory, "add", "-A")
@@ -34,7 +34,7 @@ def commit(directory, message, files):
 
 
 def make_shop(directory, name="shop"):
-    """From 2024-01-01 on, each shelf is added, broken and fixed."""
+    """Creates a repository in which each file is added, broken and fixed, from 2024-01-01 on."""
     directory.mkdir()
     git(directory, "init", "-qb", "main")
     for n in range(SHELVES):
@@ -52,14 +52,14 @@ def named(directory, subject):
     return git(directory, "log", "-1", "--format=%H", f"--grep=^{subject}")
 
 
-def command(*words, status=0, program=BIN / "etio"):
-    ran = subprocess.run([program, *map(str, words)], capture_output=True, text=True, timeout=300)
-    assert ran.returncode == status, ran.stderr
-    return ran
+def command(*args, status=0, program=BIN / "etio"):
+    result = subprocess.run([program, *map(str, args)], capture_output=True, text=True, timeout=300)
+    assert result.returncode == status, result.stderr
+    return result
 
 
-def lines(*words):
-    return [json.loads(line) for line in command("--format=jsonl", *words).stdout.splitlines()]
+def lines(*args):
+    return [json.loads(line) for line in command("--format=jsonl", *args).stdout.splitlines()]
 
 
 def eventually(condition):
@@ -78,14 +78,19 @@ def is_gone(process):
 
 
 class Server(http.server.ThreadingHTTPServer):
-    """Git's plain HTTP on loopback. `private/` asks for a password, and `slow/` waits at a gate."""
+    """Serves repositories on loopback with git's dumb HTTP protocol.
+
+    Paths under `private/` need a password, and those under `slow/` block until `gate` is set.
+    """
 
     PASSWORD = "hunter/2"
 
     def __init__(self, directory):
         super().__init__(("127.0.0.1", 0), functools.partial(_Handler, directory=directory))
-        self.directory, self.url = directory, f"http://127.0.0.1:{self.server_port}"
-        self.gate, self.asked = threading.Event(), []
+        self.directory = directory
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.gate = threading.Event()
+        self.requests = []
         threading.Thread(target=self.serve_forever).start()
 
     def offer(self, repository, path):
@@ -95,7 +100,7 @@ class Server(http.server.ThreadingHTTPServer):
         return f"{self.url}/{path}"
 
     def handle_error(self, *_):
-        """Clients are killed on purpose."""
+        """Ignores broken connections, because the tests kill clients on purpose."""
 
     def __exit__(self, *_):
         self.gate.set()
@@ -105,11 +110,11 @@ class Server(http.server.ThreadingHTTPServer):
 
 class _Handler(http.server.SimpleHTTPRequestHandler):
     def do_GET(self):
-        self.server.asked.append(self.path)
+        self.server.requests.append(self.path)
         if self.path.startswith("/slow/"):
             self.server.gate.wait()
-        right = "Basic " + base64.b64encode(f"me:{Server.PASSWORD}".encode()).decode()
-        if not self.path.startswith("/private/") or self.headers["Authorization"] == right:
+        expected = "Basic " + base64.b64encode(f"me:{Server.PASSWORD}".encode()).decode()
+        if not self.path.startswith("/private/") or self.headers["Authorization"] == expected:
             return super().do_GET()
         self.send_response(401)
         self.send_header("WWW-Authenticate", 'Basic realm="git"')

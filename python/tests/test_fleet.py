@@ -35,13 +35,14 @@ import etio
 ADDED_COLUMNS = ("repository", "head", "etio_version", "etio_command")
 
 
-def fleet(entries, *words, status=0):
+def fleet(entries, *args, status=0):
     Path("list").write_text("\n".join(map(str, entries)))
-    return command("fleet", "list", "-j2", "-v", *words, status=status)
+    return command("fleet", "list", "-j2", "-v", *args, status=status)
 
 
-def plain(row):
-    """Parquet has null for a key that is left out, and pairs for a map."""
+def normalised(row):
+    """Makes rows from Parquet and JSON comparable: Parquet has null for a missing key, and pairs
+    for a map."""
     row = {
         key: value for key, value in row.items() if value is not None and key not in ADDED_COLUMNS
     }
@@ -49,13 +50,13 @@ def plain(row):
     return row | {"bindings": bindings}
 
 
-def stored(name, study="study"):
+def study_rows(name, study="study"):
     rows = pyarrow.parquet.read_table(f"{study}/rows").to_pylist()
-    return [plain(row) for row in rows if row["repository"] == name]
+    return [normalised(row) for row in rows if row["repository"] == name]
 
 
-def single(repository, *words):
-    rows = [plain(row) for row in lines("-C", repository, *words)]
+def direct_rows(repository, *args):
+    rows = [normalised(row) for row in lines("-C", repository, *args)]
     assert rows
     return rows
 
@@ -70,8 +71,8 @@ def manifest():
 
 
 @contextlib.contextmanager
-def started(*words, **options):
-    with subprocess.Popen(words, text=True, **options) as process:
+def started(*args, **options):
+    with subprocess.Popen(args, text=True, **options) as process:
         try:
             yield process
         finally:
@@ -105,7 +106,7 @@ def cluster(monkeypatch):
         yield json.loads(Path("at").read_text())["address"], workers
 
 
-def test_rows_equal_the_single_commands_and_bad_repositories_are_one_row_each(shop):
+def test_rows_match_a_direct_run_and_each_bad_repository_is_one_failure(shop):
     make_shop(Path("other shop"), "other")
     git(".", "clone", "-q", "--bare", "shop", "fork.git")
     git(".", "init", "-q", "empty")
@@ -123,17 +124,17 @@ def test_rows_equal_the_single_commands_and_bad_repositories_are_one_row_each(sh
     Path("guard.pattern").write_text("+ if ($X == null) { return ...; }\n")
     job = ["-p", "guard.pattern", "-p", "all"]
     expected = {
-        name: single(name, "changes", *job[:1], Path(job[1]).absolute(), *job[2:])
+        name: direct_rows(name, "changes", *job[:1], Path(job[1]).absolute(), *job[2:])
         for name in ("shop", "other shop", "fork.git")
     }
     (shop / "etio.toml").write_text("a project's own settings must not count")
 
-    ran = fleet(
+    result = fleet(
         [*bad, *expected, "shallow", "shop/"], "changes", "--range-size=5", "--", *job, status=3
     )
-    assert {name: stored(name) for name in expected} == expected
+    assert {name: study_rows(name) for name in expected} == expected
     assert failures() == bad | {"shallow": "incomplete"}
-    assert "line 9 repeats shop/" in ran.stderr and "--unshallow" in ran.stderr
+    assert "line 9 repeats shop/" in result.stderr and "--unshallow" in result.stderr
     assert {name: row["fork_of"] for name, row in manifest().items() if row["commit"]} == {
         "shop": "",
         "other shop": "",
@@ -142,61 +143,64 @@ def test_rows_equal_the_single_commands_and_bad_repositories_are_one_row_each(sh
     }
     assert manifest().keys() >= bad.keys()
     table = pandas.read_parquet("study/rows")
-    assert f"3 of 8 are done, with {len(table)} rows" in ran.stdout
+    assert f"3 of 8 are done, with {len(table)} rows" in result.stdout
     assert duckdb.sql("select count(*) from 'study/rows/*.parquet'").fetchall() == [(len(table),)]
     assert set(table.etio_version) == {command("--version").stdout.split()[1]}
     assert table.etio_command[0].startswith("changes --pattern=guard.pattern@")
 
     Path("guard.pattern").write_text("+ return ...;\n")
-    said = fleet(["shop"], "changes", "--range-size=5", "--resume", "--", *job, status=1).stderr
-    assert "other options" in said
+    message = fleet(["shop"], "changes", "--range-size=5", "--resume", "--", *job, status=1).stderr
+    assert "other options" in message
 
 
 @pytest.mark.parametrize("kind", ["replace", "graft"])
 def test_a_local_history_is_read_as_git_shows_it(shop, monkeypatch, kind):
-    root, pinned = named(shop, "Add shelf 2"), git(shop, "rev-parse", "HEAD~")
+    root = named(shop, "Add shelf 2")
+    pinned = git(shop, "rev-parse", "HEAD~")
     if kind == "replace":
         git(shop, "replace", "--graft", root)
     else:
         (shop / ".git/info/grafts").write_text(f"{root}\n")
-    expected = single("shop", "origin", "--all", pinned)
+    expected = direct_rows("shop", "origin", "--all", pinned)
     assert len(expected) == SHELVES - 3
     monkeypatch.setenv("GIT_TRACE", str(Path("trace").absolute()))
     fleet(["url,commit", f"shop,{pinned}"])
-    assert stored("shop") == expected
+    assert study_rows("shop") == expected
     assert not Path("trace").exists()
 
 
-def test_a_killed_worker_and_a_killed_driver_lose_and_double_nothing(shop, server, cluster):
+def test_killing_a_worker_and_the_driver_neither_loses_nor_duplicates_rows(shop, server, cluster):
     address, workers = cluster
     slow = server.offer(shop, "slow/shop")
     Path("list").write_text(f"{slow}\nshop\n")
-    words = ["fleet", "list", "-v", "--range-size=2", f"--scheduler={address}"]
-    with started(BIN / "etio", *words, stderr=subprocess.PIPE) as driver:
-        eventually(lambda: server.asked)
-        below = {worker: psutil.Process(worker.pid).children(recursive=True) for worker in workers}
+    args = ["fleet", "list", "-v", "--range-size=2", f"--scheduler={address}"]
+    with started(BIN / "etio", *args, stderr=subprocess.PIPE) as driver:
+        eventually(lambda: server.requests)
+        children = {
+            worker: psutil.Process(worker.pid).children(recursive=True) for worker in workers
+        }
         cloner = next(
             it
             for it in workers
             if any(
                 b"remote-http" in Path(f"/proc/{child.pid}/cmdline").read_bytes()
-                for child in below[it]
+                for child in children[it]
                 if not is_gone(child)
             )
         )
         cloner.kill()
-        eventually(lambda: all(map(is_gone, below[cloner])))
+        eventually(lambda: all(map(is_gone, children[cloner])))
         await_ranges(driver, 3)
-        assert "another etio" in command(*words, "--resume", status=1).stderr
-        eventually(lambda: len(server.asked) > 1)
+        assert "another etio" in command(*args, "--resume", status=1).stderr
+        eventually(lambda: len(server.requests) > 1)
         own = psutil.Process(driver.pid).children(recursive=True)
     eventually(lambda: all(map(is_gone, own)))
     before = {part.name: part.stat().st_mtime_ns for part in Path("study").glob("*/*.parquet")}
     assert len(before) >= 3
 
     server.gate.set()
-    command(*words, "--resume")
-    assert stored("shop") == stored(slow) == single(shop, "origin", "--all")
+    command(*args, "--resume")
+    assert study_rows("shop") == study_rows(slow) == direct_rows(shop, "origin", "--all")
     assert (
         before.items()
         < {part.name: part.stat().st_mtime_ns for part in Path("study/rows").iterdir()}.items()
@@ -207,8 +211,8 @@ def test_a_killed_worker_and_a_killed_driver_lose_and_double_nothing(shop, serve
 @pytest.mark.parametrize(("how", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
 def test_local_workers_listen_on_loopback_and_end_with_the_command(shop, how, status):
     Path("list").write_text("shop")
-    words = ["fleet", "list", "changes", "-j2", "-v", "--range-size=1"]
-    with started(BIN / "etio", *words, stderr=subprocess.PIPE) as driver:
+    args = ["fleet", "list", "changes", "-j2", "-v", "--range-size=1"]
+    with started(BIN / "etio", *args, stderr=subprocess.PIPE) as driver:
         await_ranges(driver, 1)
         own = psutil.Process(driver.pid).children(recursive=True)
         ids = {process.pid for process in own}
@@ -222,35 +226,35 @@ def test_local_workers_listen_on_loopback_and_end_with_the_command(shop, how, st
     assert set(listening) == {"127.0.0.1"}
     eventually(lambda: all(map(is_gone, own)) and not os.listdir("tmp"))
     assert not list(Path("study/rows").glob("shop*"))
-    assert "--resume" in command(*words, status=1).stderr
-    command(*words, "--resume")
-    assert stored("shop") == single(shop, "changes")
+    assert "--resume" in command(*args, status=1).stderr
+    command(*args, "--resume")
+    assert study_rows("shop") == direct_rows(shop, "changes")
 
 
 def test_changed_options_never_mix_and_a_manifest_replays_a_study(shop):
     job = ["--", "--algorithm", "r", "--ext=py"]
     fleet(["shop"], *job)
-    first = stored("shop")
+    first = study_rows("shop")
     assert len(first) == SHELVES
-    for words in (["--", "--algorithm=b", "--ext=py"], ["changes"], ["--range-size=9", *job]):
-        assert "other options" in fleet(["shop"], "--resume", *words, status=1).stderr
+    for args in (["--", "--algorithm=b", "--ext=py"], ["changes"], ["--range-size=9", *job]):
+        assert "other options" in fleet(["shop"], "--resume", *args, status=1).stderr
 
     cause = first[0]["inducing"][0]
     commit(shop, "Fix bug again", {"shelf0.py": "", ".git-blame-ignore-revs": cause})
     fleet(["shop"], "--resume", "--", "--ext", "py", "--algorithm=r")
     os.chdir("home")
     command("fleet", Path.cwd().parent / "study/manifest.csv", "-j1", "-o", "again", *job)
-    assert stored("shop", "again") == stored("shop", "../study") == first
+    assert study_rows("shop", "again") == study_rows("shop", "../study") == first
 
 
 @pytest.mark.parametrize(
-    ("words", "status", "said"),
+    ("args", "status", "message"),
     [
         (["--", "--algorithm=x"], 2, "possible values"),
         (["--", "--resume"], 2, "go before `--`"),
         (["--", "--fixes=list"], 2, "--fixes"),
-        (["changes", "--", "v1..v2"], 2, "does not fit"),
-        (["changes", "--", "--since=2 days ago"], 2, "give a day"),
+        (["changes", "--", "v1..v2"], 2, "cannot be used in a fleet's job"),
+        (["changes", "--", "--since=2 days ago"], 2, "give a date"),
         (["changes", "--", "-p", "nul-check"], 2, "neither a built-in pattern"),
         (["--", "--issues=gone.json"], 1, "gone.json"),
         (["--max-memory=4"], 2, "with its unit"),
@@ -258,8 +262,8 @@ def test_changed_options_never_mix_and_a_manifest_replays_a_study(shop):
         (["--scheduler=pigeon://127.0.0.1:1"], 1, "cannot reach the scheduler"),
     ],
 )
-def test_a_fault_of_the_whole_study_is_one_error(shop, words, status, said):
-    assert said in fleet(["shop"], *words, status=status).stderr
+def test_a_problem_with_the_whole_study_is_a_single_error(shop, args, status, message):
+    assert message in fleet(["shop"], *args, status=status).stderr
 
 
 def test_hostile_entries_are_refused_and_credentials_are_kept_nowhere(shop, server):
@@ -273,15 +277,17 @@ def test_hostile_entries_are_refused_and_credentials_are_kept_nowhere(shop, serv
     git(".", "config", "--global", "core.askPass", Path("ask").absolute())
     git(".", "config", "--global", "credential.helper", "store")
 
-    ran = fleet([*hostile, right, wrong, locked], status=3)
+    result = fleet([*hostile, right, wrong, locked], status=3)
     assert failures() == dict.fromkeys(hostile, "refused") | {f"{url}2": "clone", locked: "clone"}
-    assert stored(url) == single(shop, "origin", "--all")
+    assert study_rows(url) == direct_rows(shop, "origin", "--all")
     Path("list").unlink()
     kept = b"".join(file.read_bytes() for file in Path().rglob("*") if file.is_file())
     tables = [
         pandas.read_parquet(f"study/{name}").to_csv() for name in ("rows", "failures.parquet")
     ]
-    assert b"hunter" not in kept and "hunter" not in "".join([ran.stdout, ran.stderr, *tables])
+    assert b"hunter" not in kept and "hunter" not in "".join(
+        [result.stdout, result.stderr, *tables]
+    )
     assert not list(Path().rglob("pwned"))
 
 
@@ -289,10 +295,10 @@ def test_cloning_is_a_stage_of_its_own(shop, server):
     url, later = server.offer(shop, "a"), server.offer(shop, "b")
     assert "1 of 1 are ready" in fleet([url], "--clone-only", "--clones=clones").stdout
     assert manifest()[url]["commit"] == git(shop, "rev-parse", "HEAD")
-    server.asked.clear()
+    server.requests.clear()
     fleet([url, later], "changes", "--offline", "--clones=clones", status=3)
-    assert (server.asked, failures()) == ([], {later: "missing"})
-    assert stored(url) == single(shop, "changes")
+    assert (server.requests, failures()) == ([], {later: "missing"})
+    assert study_rows(url) == direct_rows(shop, "changes")
 
     # A new study brings the clone up to date, even where the default branch has changed.
     commit(shop, "Fix bug again", {"shelf0.py": "def total0(prices):\n    return 1\n"})
@@ -300,10 +306,10 @@ def test_cloning_is_a_stage_of_its_own(shop, server):
     git(server.directory / "a", "symbolic-ref", "HEAD", "refs/heads/trunk")
     git(server.directory / "a", "update-server-info")
     fleet([url], "changes", "--clones=clones", "-o", "new")
-    assert stored(url, "new") == single(shop, "changes") != stored(url)
+    assert study_rows(url, "new") == direct_rows(shop, "changes") != study_rows(url)
 
 
-def test_the_cache_keeps_to_its_size(shop, server):
+def test_the_cache_stays_within_its_size(shop, server):
     urls = [server.offer(shop, name) for name in "abc"]
     fleet(urls, "-j1", "--cache-size=1B")
     (kept,) = Path("cache/etio/clones").glob("*.git")
@@ -314,7 +320,7 @@ def test_the_cache_keeps_to_its_size(shop, server):
     assert "fix" in pandas.read_parquet("next/rows").columns
 
 
-def test_each_cap_is_a_failure_that_resuming_tries_again(shop, server):
+def test_exceeding_a_limit_is_a_failure_that_resume_retries(shop, server):
     slow, quick = server.offer(shop, "slow/shop"), server.offer(shop, "shop")
     fleet([slow], "--max-time=1s", status=3)
     assert failures() == {slow: "time"}
@@ -327,7 +333,7 @@ def test_each_cap_is_a_failure_that_resuming_tries_again(shop, server):
     assert failures() == {} and len(pandas.read_parquet("study/rows")) == 3 * SHELVES
 
 
-def test_a_damaged_clone_is_made_anew(shop):
+def test_a_damaged_clone_is_cloned_again(shop):
     url = f"file://{shop}"
     fleet([url], "--clone-only", "-j1")
     (pack,) = Path("cache").rglob("*.pack")
@@ -335,7 +341,7 @@ def test_a_damaged_clone_is_made_anew(shop):
     pack.write_bytes(pack.read_bytes()[:-600] + bytes(580) + pack.read_bytes()[-20:])
     fleet([url], "-j1", status=3)
     fleet([url], "-j1", "--resume")
-    assert stored(url) == single(shop, "origin", "--all")
+    assert study_rows(url) == direct_rows(shop, "origin", "--all")
 
 
 def test_a_repository_keeps_its_name_and_rows_however_the_list_changes(shop):
@@ -349,18 +355,18 @@ def test_a_repository_keeps_its_name_and_rows_however_the_list_changes(shop):
     assert counts == {"=lib": SHELVES, "other": SHELVES}
 
 
-def test_a_worker_that_can_do_nothing_is_left_out(shop, cluster):
+def test_an_unusable_worker_is_excluded(shop, cluster):
     address, _ = cluster
     keys = {"tls_ca_file": "cert.pem", "tls_client_cert": "cert.pem", "tls_client_key": "key.pem"}
     with distributed.Client(address, security=distributed.Security(**keys)) as client:
         client.wait_for_workers(3)
         workers = list(client.nthreads())
         client.run(exec, "import os; os.environ['PATH'] = '/none'", workers=workers[1:])
-        ran = fleet(["shop"], "--range-size=3", f"--scheduler={address}")
-        assert "it has no git" in ran.stderr and len(stored("shop")) == SHELVES
+        result = fleet(["shop"], "--range-size=3", f"--scheduler={address}")
+        assert "it has no git" in result.stderr and len(study_rows("shop")) == SHELVES
         client.run(exec, "import os; os.environ['PATH'] = '/none'")
-    said = fleet(["shop"], "-o", "new", f"--scheduler={address}", status=1).stderr
-    assert "error: the worker" in said
+    message = fleet(["shop"], "-o", "new", f"--scheduler={address}", status=1).stderr
+    assert "error: the worker" in message
 
 
 def test_a_study_of_version_1_opens():
@@ -368,12 +374,12 @@ def test_a_study_of_version_1_opens():
     git(".", "init", "-qb", "main", "cart")
     with open(ROOT / "crates/etio/tests/stored/history.txt") as history:
         subprocess.run(["git", "-C", "cart", "fast-import", "--quiet"], stdin=history, check=True)
-    (row,) = stored("cart")
+    (row,) = study_rows("cart")
     command("fleet", "study/manifest.csv", "-j1", "-o", "again", "--", "--algorithm=r")
-    assert [it["inducing"] for it in stored("cart", "again")] == [row["inducing"]]
+    assert [it["inducing"] for it in study_rows("cart", "again")] == [row["inducing"]]
 
     # Only the release that began a study adds to it.
     heading = json.loads(Path(study, "study.json").read_text()) | {"version": etio.__version__}
     Path(study, "study.json").write_text(json.dumps(heading))
-    ran = command("fleet", "study/manifest.csv", "-j1", "-v", "--resume", "--", "--algorithm=r")
-    assert "1 of 1 are done" in ran.stdout and "range 1" not in ran.stderr
+    result = command("fleet", "study/manifest.csv", "-j1", "-v", "--resume", "--", "--algorithm=r")
+    assert "1 of 1 are done" in result.stdout and "range 1" not in result.stderr

@@ -1,4 +1,4 @@
-"""Each function gives what its command gives."""
+"""Each function returns the same result as its command."""
 
 import datetime
 import json
@@ -21,8 +21,8 @@ class Shelf(unittest.TestCase):
 """
 
 
-def document(*words):
-    return json.loads(command("--format=json", *words).stdout)
+def document(*args):
+    return json.loads(command("--format=json", *args).stdout)
 
 
 def test_why_and_locate_work_in_another_directory(shop):
@@ -70,7 +70,7 @@ def test_no_fixes_are_an_empty_table_with_its_columns(shop):
     assert frame.empty and {"fix", "inducing"} <= set(frame.columns)
 
 
-def test_an_item_that_fails_is_logged_and_the_rest_go_on(shop, caplog):
+def test_a_failed_item_is_logged_and_the_rest_continue(shop, caplog):
     stream = etio.origin("nowhere", "HEAD", repo=shop)
     assert [row["verdict"] for row in stream] == ["not-analysed", "found"]
     assert not stream.is_complete
@@ -98,7 +98,7 @@ def test_changes_takes_the_flags_of_its_command(shop):
     )
 
 
-def test_the_parts_of_a_batch_are_the_batch(shop):
+def test_the_parts_of_a_batch_add_up_to_the_whole(shop):
     for whole in (
         lambda **more: etio.changes(**more),
         lambda **more: etio.origin(all=True, **more),
@@ -133,7 +133,7 @@ def test_a_filter_and_an_analyser_are_python_functions(shop):
 
 
 @pytest.mark.parametrize("role", ["filter", "analyser"])
-def test_their_exceptions_reach_the_caller(shop, role):
+def test_an_exception_in_a_callback_reaches_the_caller(shop, role):
     stream = etio.changes(repo=shop, **{role: lambda _: 1 / 0})
     with pytest.raises(ZeroDivisionError):
         next(stream)
@@ -168,15 +168,15 @@ def test_isolate():
 
 
 @pytest.mark.parametrize(
-    ("call", "error", "words"),
+    ("call", "error", "message"),
     [
-        (lambda: etio.changes(repo="nowhere"), etio.Error, "cannot work in nowhere"),
+        (lambda: etio.changes(repo="nowhere"), etio.Error, "change directory to nowhere"),
         (lambda: etio.changes(repo="home"), etio.Error, "git repository"),
         (lambda: etio.changes("v9", repo="shop"), etio.Error, "v9"),
         (lambda: etio.changes(repo="shop", max_file=1), TypeError, "did you mean 'max_files'"),
         (lambda: etio.changes(repo="shop", fixes="yes"), TypeError, "True or False"),
         (lambda: etio.changes(repo="shop", since=["a", "b"]), TypeError, "one value"),
-        (lambda: etio.changes(repo="shop", filter="fix"), TypeError, "is a function"),
+        (lambda: etio.changes(repo="shop", filter="fix"), TypeError, "must be a function"),
         (lambda: etio.changes(repo="shop", part="0/2"), etio.UsageError, "1/8 to 8/8"),
         (lambda: etio.origin("HEAD", algorithm="x"), ValueError, "possible values: default, b"),
         (lambda: etio.origin("--output=x", repo="shop"), etio.UsageError, "begins with '-'"),
@@ -184,6 +184,6 @@ def test_isolate():
         (lambda: etio.why(), etio.UsageError, "TEST COMMAND"),
     ],
 )
-def test_an_error_comes_at_the_call_and_names_its_cause(shop, call, error, words):
-    with pytest.raises(error, match=words):
+def test_an_error_comes_at_the_call_and_names_its_cause(shop, call, error, message):
+    with pytest.raises(error, match=message):
         call()

@@ -18,7 +18,8 @@ from etio import _options
 RECIPES = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
 
 
-def cooked(mark):
+def run_recipe(mark):
+    """Runs the manual's recipe that contains `mark`, and returns its variables."""
     (recipe,) = [recipe for recipe in RECIPES if mark in recipe]
     names = {}
     exec(recipe, names)
@@ -26,7 +27,7 @@ def cooked(mark):
 
 
 @pytest.mark.parametrize("version", ["3.10", "3.14"])
-def test_the_wheel_alone_does_the_main_job(shop, version):
+def test_the_wheel_works_without_other_packages(shop, version):
     (wheel,) = BIN.parent.glob("wheel/*-cp310-abi3-*.whl")
     python = Path(
         subprocess.check_output([ROOT / "scripts/python-env", version], text=True).strip()
@@ -39,8 +40,8 @@ def test_the_wheel_alone_does_the_main_job(shop, version):
     commit(shop, "Test", {"test_one.py": test, "one.py": "def f(): return 1\n"})
     commit(shop, "Lose one", {"one.py": "def f(): return None\n"})
 
-    said = command("-C", shop, "why", "--", python, "-Bm", "unittest", program=program).stdout
-    assert "Lose one" in said and "Confirmed" in said
+    output = command("-C", shop, "why", "--", python, "-Bm", "unittest", program=program).stdout
+    assert "Lose one" in output and "Confirmed" in output
     script = "import etio; print(len(list(etio.origin(all=True, repo='shop'))))"
     assert command("-c", script, program=python).stdout == f"{SHELVES}\n"
     Path("list").write_text("shop")
@@ -63,8 +64,8 @@ commits: list[str] = next(etio.origin("HEAD", algorithm="r"))["inducing"]
 etio.origin("HEAD", algorithm="x")
 etio.diff("a", "b")["pattern"]
 """)
-    said = command("--strict", "study.py", program=BIN / "mypy", status=1).stdout
-    assert re.findall(r":(\d+): error", said) == ["6", "7"], said
+    output = command("--strict", "study.py", program=BIN / "mypy", status=1).stdout
+    assert re.findall(r":(\d+): error", output) == ["6", "7"], output
 
 
 def test_every_recipe_is_tried():
@@ -72,7 +73,7 @@ def test_every_recipe_is_tried():
 
 
 def test_the_first_example(shop):
-    assert len(cooked("causes =")["causes"]) == SHELVES
+    assert len(run_recipe("causes =")["causes"]) == SHELVES
 
 
 def test_the_recipe_for_a_pydriller_loop_gives_pydrillers_rows(shop):
@@ -84,7 +85,7 @@ def test_the_recipe_for_a_pydriller_loop_gives_pydrillers_rows(shop):
         for file in commit.modified_files
     ]
     assert len(expected) == SHELVES
-    assert cooked("analyser=")["table"].values.tolist() == expected
+    assert run_recipe("analyser=")["table"].values.tolist() == expected
 
 
 def test_the_recipe_for_a_pyszz_study(shop):
@@ -99,7 +100,7 @@ def test_the_recipe_for_a_pyszz_study(shop):
         for n, date in fixes
     ]
     Path("bugfix_commits.json").write_text(json.dumps(entries))
-    cooked("bugfix_commits.json")
+    run_recipe("bugfix_commits.json")
     found = [entry["inducing_commit_hash"] for entry in json.loads(Path("bic.json").read_text())]
     assert found == [[named(shop, "Speed up shelf 0")], [], []]
 

@@ -1,4 +1,4 @@
-"""The module is a guest in its process."""
+"""The module behaves well inside its host process: threads, Ctrl-C, clean-up and fork."""
 
 import os
 import signal
@@ -14,7 +14,7 @@ from helpers import BIN, eventually, is_gone
 import etio
 
 HANG = ["sh", "-c", "echo $$ > ../pid.new; mv ../pid.new ../pid; exec sleep 1000"]
-# Only the user's own repository has hooks.
+# This fails at once in the user's repository, which has hooks, and hangs in the sandbox.
 HANG_IN_THE_SANDBOX = ["sh", "-c", "[ -d .git/hooks ] && exit 1; exec sleep 1000"]
 
 
@@ -29,7 +29,7 @@ def test_other_threads_run_meanwhile(shop):
 
 
 @pytest.mark.parametrize(
-    ("words", "status"),
+    ("argv", "status"),
     [
         (
             [
@@ -42,10 +42,10 @@ def test_other_threads_run_meanwhile(shop):
         ([BIN / "etio", "why", "--", *HANG], 130),
     ],
 )
-def test_ctrl_c_ends_the_work_and_cleans_up(shop, words, status):
+def test_ctrl_c_ends_the_work_and_cleans_up(shop, argv, status):
     # A job in the background starts with Ctrl-C ignored.
-    heed = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
-    with subprocess.Popen(words, cwd=shop, preexec_fn=heed) as python:
+    enable_ctrl_c = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
+    with subprocess.Popen(argv, cwd=shop, preexec_fn=enable_ctrl_c) as python:
         eventually(Path("pid").exists)
         tests = psutil.Process(int(Path("pid").read_text()))
         python.send_signal(signal.SIGINT)
@@ -53,7 +53,7 @@ def test_ctrl_c_ends_the_work_and_cleans_up(shop, words, status):
     eventually(lambda: is_gone(tests))
 
 
-def test_why_tells_of_each_event_on_the_callers_thread(shop):
+def test_why_reports_each_event_on_the_callers_thread(shop):
     events = []
     answer = etio.why(
         ["sh", "-c", "exit 1"],
@@ -91,7 +91,7 @@ def test_a_stream_is_lazy_and_stops_when_it_is_dropped(shop):
         names = Path(f"/proc/{os.getpid()}/task").glob("*/comm")
         return subprocess.run(["grep", "-qsx", "etio", *names]).returncode == 0
 
-    # With so many, the work must wait for its reader.
+    # With this many fixes the event queue fills up, so the analysis must wait for the reader.
     stream = etio.origin(["HEAD"] * 500, repo=shop, algorithm="b")
     assert next(stream)["verdict"] == "found"
     assert has_threads() and not stream.is_complete

@@ -1,100 +1,74 @@
-//! A command that runs inside another program. It prints nothing, and changes nothing that the
-//! process shares: not the working directory, a signal handler or rayon's global pool.
+//! Runs a command inside another program. The command prints nothing and leaves the state of the
+//! process alone: the working directory, the signal handlers and rayon's global thread pool.
 
 use std::ffi::OsString;
-use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
 use std::time::Duration;
-use std::{env, mem, thread};
+use std::{env, io, thread};
 
 use anyhow::{Context as _, Result};
-use etio_core::Interrupted;
-use serde::Serialize;
 
-use crate::arguments::Arguments;
+use crate::caller::{Caller, Event, Failure};
+use crate::command_line::CommandLine;
+use crate::commands::Command;
 use crate::console::Console;
 use crate::context::Context;
-use crate::status::{Status, Usage, in_one_sentence};
+use crate::status::{CLEAN_UP_TIME, Status, Usage, message_with_causes};
 
-/// The work waits for a caller that is so far behind.
-const EVENTS_AHEAD: usize = 32;
-/// What the main thread of a program has.
+/// The command pauses while the caller has this many events left to read.
+const MAX_QUEUED_EVENTS: usize = 32;
+/// The usual stack size of a main thread, which is what the `etio` program runs commands on.
 const STACK_BYTES: usize = 8 << 20;
 
-/// A command at work on threads of its own. Dropping it stops them.
+/// A command that runs on its own threads. Dropping the `Call` stops the command.
 pub struct Call {
     events: Receiver<Event>,
     is_stopped: Arc<AtomicBool>,
 }
 
-pub enum Event {
-    /// The arguments are good, and output follows.
-    Begun,
-    /// Whole lines.
-    Output(Vec<u8>),
-    Stage(String),
-    Detail(String),
-    Warning(String),
-    /// A lesser warning about one item of a batch.
-    Remark(String),
-    /// A commit as JSON, and where to say whether it is wanted.
-    Question(Vec<u8>, SyncSender<bool>),
-    /// The last event. False if some items failed.
-    Ended(Result<bool, Failure>),
-}
-
-pub struct Failure {
-    pub message: String,
-    pub is_usage: bool,
-}
-
-/// The command's end of a [`Call`].
-pub(crate) struct Caller {
-    events: SyncSender<Event>,
-    pub(crate) is_stopped: Arc<AtomicBool>,
-    pub(crate) filters: bool,
-    pub(crate) analyses: bool,
-}
-
 impl Call {
-    /// The words are a command line without the program's name. For `changes`, a caller that
-    /// `filters` gets questions, and one that `analyses` gets whole revisions as output.
-    pub fn start(words: Vec<OsString>, filters: bool, analyses: bool) -> io::Result<Self> {
-        let ((sender, events), is_stopped) = (sync_channel(EVENTS_AHEAD), Arc::default());
+    /// `args` is a command line without the program's name. The two flags apply to `changes`: with
+    /// `has_filter` the caller gets an [`Event::FilterRequest`] for each commit, and with
+    /// `has_analyser` the output has a full description of each revision.
+    pub fn start(args: Vec<OsString>, has_filter: bool, has_analyser: bool) -> io::Result<Self> {
+        let (sender, events) = sync_channel(MAX_QUEUED_EVENTS);
+        let is_stopped = Arc::default();
         let caller = Caller {
             events: sender.clone(),
             is_stopped: Arc::clone(&is_stopped),
-            filters,
-            analyses,
+            has_filter,
+            has_analyser,
         };
         thread::Builder::new().name("etio".to_owned()).spawn(move || {
-            let console = Console::of(caller);
-            let ended = run(words, &console).map_err(|error| Failure {
-                message: console.masked(&in_one_sentence(&error)),
+            let console = Console::for_caller(caller);
+            let result = run(args, &console).map_err(|error| Failure {
+                message: console.masked(&message_with_causes(&error)),
                 is_usage: error.is::<Usage>(),
             });
-            etio_process::wait_for_removals(crate::CLEAN_UP_TIME);
-            sender.send(Event::Ended(ended.map(|status| status == Status::Done))).is_ok()
+            etio_process::wait_for_removals(CLEAN_UP_TIME);
+            let _ = sender.send(Event::Ended(result.map(|status| status == Status::Done)));
         })?;
         Ok(Self { events, is_stopped })
     }
 
-    /// `None` if nothing happens in that time.
-    pub fn next_event(&self, patience: Duration) -> Option<Event> {
-        match self.events.recv_timeout(patience) {
+    /// Returns `None` if no event arrives within the timeout.
+    pub fn next_event(&self, timeout: Duration) -> Option<Event> {
+        match self.events.recv_timeout(timeout) {
             Ok(event) => Some(event),
             Err(RecvTimeoutError::Timeout) => None,
+            // The thread ended without its last event, so it must have panicked.
             Err(RecvTimeoutError::Disconnected) => {
-                let message = "the analysis met a defect of its own".to_owned();
+                let message = "the analysis crashed because of a defect in etio".to_owned();
                 Some(Event::Ended(Err(Failure { message, is_usage: false })))
             }
         }
     }
 
-    /// By [`Event::Ended`], its child processes are gone, and so are all but large scratch directories.
+    /// Asks the command to stop. When [`Event::Ended`] arrives, its child processes have exited
+    /// and its scratch directories are removed, except for large ones.
     pub fn stop(&self) {
         self.is_stopped.store(true, Ordering::Relaxed);
     }
@@ -106,65 +80,16 @@ impl Drop for Call {
     }
 }
 
-fn run(words: Vec<OsString>, console: &Console) -> Result<Status> {
-    let Arguments { common, command } = parse(words)?;
+fn run(args: Vec<OsString>, console: &Console) -> Result<Status> {
+    let CommandLine { global, command } = CommandLine::<Command>::from_args(args)?;
     let mut dir = env::current_dir().context("cannot find the working directory")?;
-    for step in &common.dirs {
-        let cannot = || format!("cannot work in {}", step.display());
-        dir = dir.join(step).join(".").canonicalize().with_context(cannot)?;
+    for step in &global.dirs {
+        // The final `.` makes the call fail if the path is a file.
+        let next = dir.join(step).join(".").canonicalize();
+        dir = next.with_context(|| format!("cannot change directory to {}", step.display()))?;
     }
-    let threads = common.jobs.map_or(0, NonZeroUsize::get);
+    let threads = global.jobs.map_or(0, NonZeroUsize::get);
     let pool =
         rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build()?;
-    pool.install(|| command.run(&Context::at(dir, common, console)?))
-}
-
-/// The error is the parser's first paragraph, and any tip.
-pub(crate) fn parse(words: Vec<OsString>) -> Result<Arguments, Usage> {
-    Arguments::read([OsString::from("etio")].into_iter().chain(words)).map_err(|error| {
-        let text = error.to_string();
-        let lines = text.trim_start_matches("error: ").lines().map(str::trim);
-        let lines = lines.take_while(|it| !it.starts_with("Usage:") && !it.starts_with("For more"));
-        Usage(Vec::from_iter(lines.filter(|line| !line.is_empty())).join(" "))
-    })
-}
-
-impl Caller {
-    pub(crate) fn tell(&self, event: Event) {
-        // A caller that is gone has also stopped the work.
-        let _ = self.events.send(event);
-    }
-
-    pub(crate) fn wants(&self, item: &impl Serialize) -> Result<bool> {
-        let (reply, answer) = sync_channel(1);
-        self.tell(Event::Question(serde_json::to_vec(item)?, reply));
-        Ok(answer.recv().map_err(|_| Interrupted)?)
-    }
-
-    pub(crate) fn deliver<T>(&self, render: impl FnOnce(&mut dyn Write) -> Result<T>) -> Result<T> {
-        self.tell(Event::Begun);
-        let mut out = Outlet { caller: self, pending: Vec::new() };
-        let rendered = render(&mut out)?;
-        out.flush()?;
-        Ok(rendered)
-    }
-}
-
-/// Commands flush between items, so what it passes on is whole.
-struct Outlet<'a> {
-    caller: &'a Caller,
-    pending: Vec<u8>,
-}
-
-impl Write for Outlet<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.pending.write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        if !self.pending.is_empty() {
-            self.caller.tell(Event::Output(mem::take(&mut self.pending)));
-        }
-        Ok(())
-    }
+    pool.install(|| command.run(&Context::new(dir, global, console)?))
 }

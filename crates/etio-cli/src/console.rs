@@ -1,5 +1,7 @@
-//! Standard error: progress, findings, warnings and errors.
+//! Shows progress, early findings, warnings and errors on standard error, with secrets masked.
+//! Inside another program, the same messages are sent to that caller as events.
 
+use std::env;
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
@@ -13,57 +15,58 @@ use etio_report::terminal::{BAD, FAINT, NOTICE, escaped, escaped_lines};
 use etio_secrets::Secrets;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
-use crate::arguments::{Common, Format};
-use crate::call::{Caller, Event};
-use crate::privacy::secrets_in_environment;
+use crate::caller::{Caller, Event};
+use crate::command_line::GlobalOptions;
+use crate::format::Format;
 use crate::signals;
 
-const TICK: Duration = Duration::from_millis(120);
-const COUNTING: &str = "{prefix}{spinner} {msg} ({elapsed})";
-const ESTIMATING: &str = "{prefix}{spinner} {msg} [{bar:24}] {pos}/{len}, about {eta} left";
-/// On a terminal, so many of the latest findings stand above the progress bar.
+const TICK_INTERVAL: Duration = Duration::from_millis(120);
+const SPINNER_TEMPLATE: &str = "{prefix}{spinner} {msg} ({elapsed})";
+const BAR_TEMPLATE: &str = "{prefix}{spinner} {msg} [{bar:24}] {pos}/{len}, about {eta} left";
+/// On a terminal, this many of the latest findings are shown above the progress bar.
 const SHOWN_FINDINGS: usize = 10;
-/// A history of C has a macro that the grammar cannot read in most of its commits.
-const SHOWN_REMARKS: usize = 10;
+/// Minor warnings are limited because they can be very frequent. In a C project, for example, most
+/// commits touch a macro that the parser cannot read.
+const SHOWN_MINOR_WARNINGS: usize = 10;
 
 pub(crate) struct Console {
-    /// Draws on a terminal only.
+    /// The bar is drawn only on a terminal.
     bar: ProgressBar,
     colors: ColorChoice,
     is_quiet: bool,
     is_verbose: bool,
-    remarks: AtomicUsize,
-    /// A program that takes the place of the user.
+    minor_warnings: AtomicUsize,
+    /// The program that runs this command as a `Call`, if any.
     caller: Option<Caller>,
     secrets: LazyLock<Mutex<Secrets>>,
 }
 
 impl Console {
-    pub(crate) fn new(common: &Common) -> Self {
-        // Without a handler, Ctrl-C ends etio at once, and the clean-up guards do their work.
-        let _ = signals::heed_ctrl_c();
+    pub(crate) fn for_terminal(global: &GlobalOptions) -> Self {
+        // If the handler cannot be installed, Ctrl-C kills etio, and the clean-up guards still run.
+        let _ = signals::handle_ctrl_c();
         let target =
-            if common.quiet { ProgressDrawTarget::hidden() } else { ProgressDrawTarget::stderr() };
+            if global.quiet { ProgressDrawTarget::hidden() } else { ProgressDrawTarget::stderr() };
         let bar = ProgressBar::with_draw_target(None, target);
         Self {
             bar,
-            colors: common.colors(),
-            is_quiet: common.quiet,
-            is_verbose: common.verbose,
-            remarks: AtomicUsize::new(0),
+            colors: global.colors(),
+            is_quiet: global.quiet,
+            is_verbose: global.verbose,
+            minor_warnings: AtomicUsize::new(0),
             caller: None,
             secrets: LazyLock::new(|| secrets_in_environment().into()),
         }
     }
 
-    /// It prints nothing, and leaves Ctrl-C alone.
-    pub(crate) fn of(caller: Caller) -> Self {
+    /// A console that prints nothing and installs no signal handler.
+    pub(crate) fn for_caller(caller: Caller) -> Self {
         Self {
             bar: ProgressBar::hidden(),
             colors: ColorChoice::Never,
             is_quiet: true,
             is_verbose: false,
-            remarks: AtomicUsize::new(0),
+            minor_warnings: AtomicUsize::new(0),
             caller: Some(caller),
             secrets: LazyLock::new(|| secrets_in_environment().into()),
         }
@@ -73,7 +76,8 @@ impl Console {
         self.caller.as_ref()
     }
 
-    /// What it masks in all that it says. It can say nothing while the guard is held.
+    /// The secrets that are masked in every message. Printing a message takes the same lock, so it
+    /// would deadlock while this guard is held.
     pub(crate) fn secrets(&self) -> MutexGuard<'_, Secrets> {
         self.secrets.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -82,71 +86,77 @@ impl Console {
         self.secrets().mask(text).into_owned()
     }
 
-    /// Takes the progress bar away, until the next stage.
+    /// Hides the progress bar until the next stage begins.
     pub(crate) fn clear(&self) {
         self.bar.disable_steady_tick();
         self.bar.finish_and_clear();
     }
 
-    /// Keeps the progress bar out of the way of something that writes to the terminal.
-    pub(crate) fn aside<T>(&self, write: impl FnOnce() -> T) -> T {
+    /// Hides the progress bar while `write` writes to the terminal.
+    pub(crate) fn suspend_progress<T>(&self, write: impl FnOnce() -> T) -> T {
         self.bar.suspend(write)
     }
 
-    /// A line that is safe for a terminal. There it stays until the result takes its place.
-    pub(crate) fn finding(&self, line: &str) {
+    /// Shows an early finding. On a terminal the line stays above the progress bar until the result
+    /// is printed. The line must already be masked and escaped.
+    pub(crate) fn show_finding(&self, line: &str) {
         if self.is_quiet {
             return;
         }
         if self.bar.is_hidden() || self.is_verbose {
-            return self.say(Style::new(), "", line);
+            return self.print_line(Style::new(), "", line);
         }
         let shown = self.bar.prefix();
         let lines = Vec::from_iter(shown.lines().chain([line]));
-        self.bar.set_prefix(lines[lines.len().saturating_sub(SHOWN_FINDINGS)..].join("\n") + "\n");
+        let latest = &lines[lines.len().saturating_sub(SHOWN_FINDINGS)..];
+        self.bar.set_prefix(latest.join("\n") + "\n");
     }
 
     pub(crate) fn warn(&self, warnings: &[String]) {
         for warning in warnings {
-            self.pass_on(Event::Warning, warning);
+            self.send_to_caller(Event::Warning, warning);
             if !self.is_quiet {
-                self.say(NOTICE.bold(), "warning: ", &escaped_lines(&self.masked(warning)));
+                self.print_line(NOTICE.bold(), "warning: ", &escaped_lines(&self.masked(warning)));
             }
         }
     }
 
-    /// Of one item in a batch. That it failed is always said, and of lesser things the first few.
+    /// Warns about one item of a batch. A failed item is always reported. Of the minor warnings,
+    /// only the first few are shown without `--verbose`.
     pub(crate) fn warn_of_item(&self, warning: String, has_failed: bool) {
         if has_failed {
             self.warn(&[warning]);
         } else if self.caller.is_some() {
-            self.pass_on(Event::Remark, &warning);
-        } else if self.remarks.fetch_add(1, Ordering::Relaxed) < SHOWN_REMARKS {
+            self.send_to_caller(Event::MinorWarning, &warning);
+        } else if self.minor_warnings.fetch_add(1, Ordering::Relaxed) < SHOWN_MINOR_WARNINGS {
             self.warn(&[warning]);
         } else {
             self.detail(&warning);
         }
     }
 
-    /// Counts the warnings that were held back. `format` is one that has them all.
-    pub(crate) fn sum_up(&self, format: Format) {
-        if let Some(more @ 1..) = self.remarks.load(Ordering::Relaxed).checked_sub(SHOWN_REMARKS) {
-            let (more, format) = (counted(more, "more warning"), format.name());
-            self.warn(&[format!("{more}; -v or --format {format} shows all")]);
+    /// Says how many minor warnings were not shown. `format` is an output format that lists them.
+    pub(crate) fn report_hidden_warnings(&self, format: Format) {
+        let total = self.minor_warnings.load(Ordering::Relaxed);
+        if total > SHOWN_MINOR_WARNINGS {
+            let hidden = counted(total - SHOWN_MINOR_WARNINGS, "more warning");
+            self.warn(&[format!("{hidden}; -v or --format {} shows all", format.name())]);
         }
     }
 
-    fn pass_on(&self, event: fn(String) -> Event, text: &str) {
-        self.caller.iter().for_each(|caller| caller.tell(event(self.masked(text))));
+    fn send_to_caller(&self, event: fn(String) -> Event, text: &str) {
+        if let Some(caller) = &self.caller {
+            caller.send(event(self.masked(text)));
+        }
     }
 
     pub(crate) fn error(&self, message: &str) {
-        self.say(BAD.bold(), "error: ", &escaped_lines(&self.masked(message)));
+        self.print_line(BAD.bold(), "error: ", &escaped_lines(&self.masked(message)));
     }
 
-    fn say(&self, style: Style, label: &str, text: &str) {
+    fn print_line(&self, style: Style, label: &str, text: &str) {
         let mut stream = AutoStream::new(io::stderr(), self.colors);
-        // With standard error closed there is nobody left to tell.
+        // If standard error is closed, there is nowhere to report that.
         let _ = self.bar.suspend(|| writeln!(stream, "{style}{label}{style:#}{text}"));
     }
 
@@ -157,18 +167,26 @@ impl Console {
     }
 }
 
+fn secrets_in_environment() -> Secrets {
+    let mut secrets = Secrets::default();
+    for (name, value) in env::vars_os() {
+        secrets.add_variable(&name.to_string_lossy(), &value.to_string_lossy());
+    }
+    secrets
+}
+
 impl Watcher for Console {
     fn stage(&self, title: &str) {
-        self.pass_on(Event::Stage, title);
+        self.send_to_caller(Event::Stage, title);
         if self.is_verbose {
-            self.say(NOTICE, &escaped(&self.masked(title)), "");
+            self.print_line(NOTICE, &escaped(&self.masked(title)), "");
         }
         if !self.bar.is_hidden() {
-            self.set_style(COUNTING);
+            self.set_style(SPINNER_TEMPLATE);
             self.bar.reset();
             self.bar.unset_length();
             self.bar.set_message(escaped(&self.masked(title)));
-            self.bar.enable_steady_tick(TICK);
+            self.bar.enable_steady_tick(TICK_INTERVAL);
         }
     }
 
@@ -176,16 +194,16 @@ impl Watcher for Console {
         // There is no estimate before the first item is done.
         if let Some(total) = total.filter(|&total| done > 0 && self.bar.length() != Some(total)) {
             self.bar.set_length(total);
-            self.set_style(ESTIMATING);
+            self.set_style(BAR_TEMPLATE);
         }
         self.bar.set_position(done);
     }
 
     fn detail(&self, text: &str) {
-        self.pass_on(Event::Detail, text);
+        self.send_to_caller(Event::Detail, text);
         if self.is_verbose {
-            // Some runners colour their output even into a pipe.
-            self.say(FAINT, &escaped_lines(&self.masked(&strip_str(text).to_string())), "");
+            // Some test runners colour their output even when it goes to a pipe.
+            self.print_line(FAINT, &escaped_lines(&self.masked(&strip_str(text).to_string())), "");
         }
     }
 

@@ -1,4 +1,4 @@
-//! What every verb starts from.
+//! What every command gets: the global options, the settings, the console and the output.
 
 use std::env;
 use std::io::{self, Write};
@@ -7,90 +7,100 @@ use std::path::PathBuf;
 use anstream::{AutoStream, ColorChoice, StripStream};
 use anyhow::{Context as _, Result};
 use etio_report::Document;
+use etio_sandbox::Policy;
 
-use crate::arguments::{Common, Format};
+use crate::command_line::GlobalOptions;
 use crate::console::Console;
-use crate::files::{self, Named};
+use crate::files::{self, NamedWriter};
+use crate::format::Format;
+use crate::sandbox;
 use crate::settings::Settings;
-use crate::status::Usage;
+use crate::status::bail_usage;
 
 pub(crate) struct Context<'a> {
-    pub(crate) common: Common,
+    pub(crate) global: GlobalOptions,
     pub(crate) console: &'a Console,
     /// The working directory, absolute and free of symbolic links.
     pub(crate) dir: PathBuf,
     pub(crate) settings: Settings,
-    /// An interpreter that has etio's package.
+    /// A Python interpreter that can import etio's package.
     pub(crate) python: Option<PathBuf>,
 }
 
 impl<'a> Context<'a> {
-    /// For a command that has the process to itself.
-    pub(crate) fn enter(common: Common, console: &'a Console) -> Result<Self> {
-        for dir in &common.dirs {
+    /// Applies `-C` and `-j` to the whole process, which the command must have to itself.
+    pub(crate) fn for_process(global: GlobalOptions, console: &'a Console) -> Result<Self> {
+        for dir in &global.dirs {
             env::set_current_dir(dir)
-                .with_context(|| format!("cannot work in {}", dir.display()))?;
+                .with_context(|| format!("cannot change directory to {}", dir.display()))?;
         }
-        if let Some(jobs) = common.jobs {
+        if let Some(jobs) = global.jobs {
             rayon::ThreadPoolBuilder::new().num_threads(jobs.get()).build_global()?;
         }
         let dir = env::current_dir().context("cannot find the working directory")?;
-        Self::at(dir, common, console)
+        Self::new(dir, global, console)
     }
 
-    pub(crate) fn at(dir: PathBuf, common: Common, console: &'a Console) -> Result<Self> {
-        let settings = if common.no_config { Settings::default() } else { Settings::find(&dir)? };
-        Ok(Self { common, console, dir, settings, python: None })
+    pub(crate) fn new(dir: PathBuf, global: GlobalOptions, console: &'a Console) -> Result<Self> {
+        let settings = if global.no_config { Settings::default() } else { Settings::find(&dir)? };
+        Ok(Self { global, console, dir, settings, python: None })
     }
 
-    /// The format to render. The first of those offered is the default. Whatever has a JSON document
-    /// also has a page, and whatever has SARIF also has annotations. For all of those the command
-    /// renders that document.
-    pub(crate) fn format(&self, offered: &[Format]) -> Result<Format> {
-        let pages = [Format::Markdown, Format::Html]
-            .into_iter()
-            .filter(|_| offered.contains(&Format::Json));
-        let annotations = [Format::Github, Format::Gitlab]
-            .into_iter()
-            .filter(|_| offered.contains(&Format::Sarif));
-        let offered = Vec::from_iter(offered.iter().copied().chain(pages).chain(annotations));
-        let format = self.common.format.unwrap_or(offered[0]);
-        if !offered.contains(&format) {
-            let names: Vec<_> = offered.iter().map(|format| format.name()).collect();
-            let (asked, names) = (format.name(), names.join(", "));
-            return Err(
-                Usage(format!("this command has no --format {asked}; it has {names}")).into()
-            );
+    /// Combines the sandbox flags with the sandbox keys in the named tables of `etio.toml`.
+    pub(crate) fn sandbox_policy(
+        &self,
+        flags: &sandbox::Options,
+        tables: &[&str],
+    ) -> Result<Policy> {
+        let settings = tables.iter().filter_map(|&table| self.settings.sandbox.get(table));
+        flags.policy(settings, &self.dir)
+    }
+
+    /// Checks `--format` against the formats that a command supports, and returns the one that the
+    /// command must render. The first supported format is the default.
+    ///
+    /// Support for JSON implies Markdown and HTML, and support for SARIF implies the annotations of
+    /// GitHub and GitLab. For these formats the command renders JSON, and [`Self::deliver`]
+    /// converts it.
+    pub(crate) fn format(&self, supported: &[Format]) -> Result<Format> {
+        let mut supported = supported.to_vec();
+        if supported.contains(&Format::Json) {
+            supported.extend([Format::Markdown, Format::Html]);
         }
-        Ok(if format.is_derived() { Format::Json } else { format })
+        if supported.contains(&Format::Sarif) {
+            supported.extend([Format::Github, Format::Gitlab]);
+        }
+        let format = self.global.format.unwrap_or(supported[0]);
+        if !supported.contains(&format) {
+            let names = Vec::from_iter(supported.iter().map(|format| format.name())).join(", ");
+            bail_usage!("this command has no --format {}; it has {names}", format.name());
+        }
+        Ok(if format.is_converted_from_json() { Format::Json } else { format })
     }
 
-    /// Writes a result where the user wants it. `render` may stream for as long as the work lasts.
+    /// Writes the result to the file of `-o`, or else to standard output. `render` may do the
+    /// analysis itself, and write each item as it is found.
     pub(crate) fn deliver<T>(
         &self,
         format: Format,
         render: impl FnOnce(&mut dyn Write) -> Result<T>,
     ) -> Result<T> {
-        self.console.clear();
-        let Some(path) = &self.common.output else { return self.print(format, render) };
-        files::write_whole(path, |file| {
-            colored(file, format, self.common.colors(), self.derived(render))
-        })
+        let Some(path) = &self.global.output else { return self.print(format, render) };
+        files::write_atomically(path, |file| self.render_to_file(file, format, render))
     }
 
-    /// As [`Self::deliver`], for a result that says itself whether the work was stopped.
+    /// Like [`Self::deliver`], but also writes the file after Ctrl-C. This is for a result that
+    /// records whether it is partial.
     pub(crate) fn deliver_even_if_interrupted<T>(
         &self,
         format: Format,
         render: impl FnOnce(&mut dyn Write) -> Result<T>,
     ) -> Result<T> {
-        self.console.clear();
-        let Some(path) = &self.common.output else { return self.print(format, render) };
-        files::write_even_if_interrupted(path, |file| {
-            colored(file, format, self.common.colors(), self.derived(render))
-        })
+        let Some(path) = &self.global.output else { return self.print(format, render) };
+        files::write_even_if_interrupted(path, |file| self.render_to_file(file, format, render))
     }
 
+    /// Writes to standard output, or to the calling program, regardless of `-o`.
     pub(crate) fn print<T>(
         &self,
         format: Format,
@@ -100,20 +110,31 @@ impl<'a> Context<'a> {
         if let Some(caller) = self.console.caller() {
             return caller.deliver(render);
         }
-        let colors = AutoStream::new(io::stdout(), self.common.colors()).current_choice();
-        let mut out = io::BufWriter::new(Named::new(io::stdout(), "the result".to_owned()));
-        let rendered = colored(&mut out, format, colors, self.derived(render))?;
+        let colors = AutoStream::new(io::stdout(), self.global.colors()).current_choice();
+        let mut out = io::BufWriter::new(NamedWriter::new(io::stdout(), "the result".to_owned()));
+        let rendered = render_with_colors(&mut out, format, colors, self.with_conversion(render))?;
         out.flush()?;
         Ok(rendered)
     }
 
-    fn derived<T>(
+    fn render_to_file<T>(
+        &self,
+        file: &mut (dyn Write + 'static),
+        format: Format,
+        render: impl FnOnce(&mut dyn Write) -> Result<T>,
+    ) -> Result<T> {
+        self.console.clear();
+        render_with_colors(file, format, self.global.colors(), self.with_conversion(render))
+    }
+
+    /// If the requested format is converted from JSON, adds that conversion to `render`.
+    fn with_conversion<T>(
         &self,
         render: impl FnOnce(&mut dyn Write) -> Result<T>,
     ) -> impl FnOnce(&mut dyn Write) -> Result<T> {
-        let asked = self.common.format;
+        let requested = self.global.format;
         move |out| {
-            let show = match asked {
+            let convert = match requested {
                 Some(Format::Html) => Document::html,
                 Some(Format::Markdown) => Document::markdown,
                 Some(Format::Sarif) => Document::sarif,
@@ -124,14 +145,16 @@ impl<'a> Context<'a> {
             };
             let mut json = Vec::new();
             let rendered = render(&mut json)?;
-            out.write_all(show(&Document::read(str::from_utf8(&json)?)?)?.as_bytes())?;
+            let document = Document::read(str::from_utf8(&json)?)?;
+            out.write_all(convert(&document)?.as_bytes())?;
             Ok(rendered)
         }
     }
 }
 
-/// Text loses its colours unless they are wanted. Data has none, and must pass untouched.
-fn colored<T>(
+/// Text is always rendered with colours, so they are stripped here unless the user wants them.
+/// Other formats have no colours, and must pass through unchanged.
+fn render_with_colors<T>(
     out: &mut (dyn Write + 'static),
     format: Format,
     colors: ColorChoice,

@@ -1,4 +1,4 @@
-//! The files that the user names. They are written whole or not at all.
+//! Reads and writes the files that the user names. Every write is atomic.
 
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
@@ -12,13 +12,13 @@ pub(crate) fn read_text(path: &Path) -> Result<String> {
     etio_text::read(path).with_context(|| format!("cannot read {}", path.display()))
 }
 
-/// Fails now, rather than after a long analysis, if the file could not be written.
+/// Lets a command fail before a long analysis, not after it, if the file cannot be written.
 pub(crate) fn check_writable(path: &Path) -> Result<()> {
     AtomicFile::check(path).with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// After an interruption the file stays as it was.
-pub(crate) fn write_whole<T>(
+/// If the command is interrupted, the file keeps its previous content.
+pub(crate) fn write_atomically<T>(
     path: &Path,
     write: impl FnOnce(&mut (dyn Write + 'static)) -> Result<T>,
 ) -> Result<T> {
@@ -30,52 +30,52 @@ pub(crate) fn write_whole<T>(
     })
 }
 
-/// For what is whole although the work was stopped.
+/// Writes atomically too, for content that is still valid after an interruption.
 pub(crate) fn write_even_if_interrupted<T>(
     path: &Path,
     write: impl FnOnce(&mut (dyn Write + 'static)) -> Result<T>,
 ) -> Result<T> {
-    let cannot = || format!("cannot write {}", path.display());
-    let draft = AtomicFile::of(path).with_context(cannot)?;
-    let mut out = BufWriter::new(Named::new(draft, path.display().to_string()));
+    let cannot_write = || format!("cannot write {}", path.display());
+    let file = AtomicFile::of(path).with_context(cannot_write)?;
+    let mut out = BufWriter::new(NamedWriter::new(file, path.display().to_string()));
     let written = write(&mut out)?;
-    let draft = out.into_inner().map_err(io::Error::from)?.out;
-    draft.finish().with_context(cannot)?;
+    let file = out.into_inner().map_err(io::Error::from)?.out;
+    file.finish().with_context(cannot_write)?;
     Ok(written)
 }
 
-/// For a file in etio's cache, which only the user may read.
+/// Writes a file that only the user can read, as the files in etio's cache must be.
 pub(crate) fn write_private(path: &Path, bytes: &[u8]) -> Result<()> {
     let write = || {
-        let mut draft = AtomicFile::private(path)?;
-        draft.write_all(bytes)?;
-        draft.finish()
+        let mut file = AtomicFile::private(path)?;
+        file.write_all(bytes)?;
+        file.finish()
     };
     write().with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// A writer whose errors say what could not be written, wherever they come to light.
-pub(crate) struct Named<W> {
+/// A writer that adds the name of its destination to every error.
+pub(crate) struct NamedWriter<W> {
     out: W,
     name: String,
 }
 
-impl<W> Named<W> {
+impl<W> NamedWriter<W> {
     pub(crate) fn new(out: W, name: String) -> Self {
         Self { out, name }
     }
 
-    fn explain(&self, error: &io::Error) -> io::Error {
+    fn with_name(&self, error: &io::Error) -> io::Error {
         io::Error::new(error.kind(), format!("cannot write {}: {error}", self.name))
     }
 }
 
-impl<W: Write> Write for Named<W> {
+impl<W: Write> Write for NamedWriter<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.out.write(bytes).map_err(|error| self.explain(&error))
+        self.out.write(bytes).map_err(|error| self.with_name(&error))
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.out.flush().map_err(|error| self.explain(&error))
+        self.out.flush().map_err(|error| self.with_name(&error))
     }
 }

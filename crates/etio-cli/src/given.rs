@@ -1,24 +1,26 @@
-//! The arguments that the user gave, in one spelling and order, so that two runs can be compared.
+//! The arguments that the user gave, normalised in spelling and order so that two command lines can
+//! be compared.
 
 use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Command};
 
 #[derive(Clone)]
-pub(crate) struct Given {
-    /// As `--max-files` or `[RANGE]...`.
+pub(crate) struct GivenArgument {
+    /// For example, `--max-files` or `[RANGE]...`.
     pub(crate) name: String,
-    /// What the help calls its value, as `FILE`.
-    pub(crate) kind: String,
+    /// The placeholder that the help shows for the value, such as `FILE`.
+    pub(crate) value_name: String,
     pub(crate) value: Option<String>,
-    /// Every verb takes it.
-    pub(crate) is_common: bool,
+    /// Whether this is one of the options that all commands take.
+    pub(crate) is_global: bool,
 }
 
-impl Given {
-    /// One for each value.
+impl GivenArgument {
+    /// The arguments of the subcommand, sorted by name. An argument with several values gives one
+    /// item for each value.
     pub(crate) fn all(command: &Command, matches: &ArgMatches) -> Vec<Self> {
-        let Some((verb, matches)) = matches.subcommand() else { return Vec::new() };
-        let arguments = command.find_subcommand(verb).into_iter().flat_map(Command::get_arguments);
+        let Some((name, matches)) = matches.subcommand() else { return Vec::new() };
+        let arguments = command.find_subcommand(name).into_iter().flat_map(Command::get_arguments);
         let mut given = Vec::from_iter(arguments.flat_map(|it| Self::of(it, matches)));
         given.sort_by(|a, b| a.name.cmp(&b.name));
         given
@@ -30,20 +32,23 @@ impl Given {
         if !is_known || matches.value_source(id) != Some(ValueSource::CommandLine) {
             return Vec::new();
         }
-        let kind = argument.get_value_names().and_then(<[_]>::first);
-        let switch = Self {
+        let value_name = argument.get_value_names().and_then(<[_]>::first);
+        let without_value = Self {
             name: argument.get_long().map_or_else(|| argument.to_string(), |it| format!("--{it}")),
-            kind: kind.map(ToString::to_string).unwrap_or_default(),
+            value_name: value_name.map(ToString::to_string).unwrap_or_default(),
             value: None,
-            is_common: argument.is_global_set(),
+            is_global: argument.is_global_set(),
         };
         if !argument.get_action().takes_values() {
-            return vec![switch];
+            return vec![without_value];
         }
         let values = matches.get_raw(id).into_iter().flatten().map(|it| it.to_string_lossy());
-        values.map(|value| Self { value: Some(value.into_owned()), ..switch.clone() }).collect()
+        values
+            .map(|value| Self { value: Some(value.into_owned()), ..without_value.clone() })
+            .collect()
     }
 
+    /// The option's long name without its dashes, or `None` for a positional argument.
     pub(crate) fn flag(&self) -> Option<&str> {
         self.name.strip_prefix("--")
     }

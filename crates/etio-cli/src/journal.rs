@@ -1,11 +1,13 @@
-//! What a batch has finished, kept beside its result so that `--resume` can go on from there.
+//! The journal of a batch: a file next to the output that lists the finished items, so that
+//! `--resume` can continue after them.
 //!
-//! The first line names the format and the run. Each further line is one item's outcome.
+//! The first line is a header with the format version and a fingerprint of the options. Each
+//! further line is the outcome of one item, as JSON.
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, BufRead, BufReader, BufWriter, Write};
 use std::os::unix::fs::OpenOptionsExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
 use etio_git::Id;
@@ -14,119 +16,126 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::context::Context;
-use crate::files::Named;
-use crate::given::Given;
-use crate::status::Usage;
+use crate::files::NamedWriter;
+use crate::given::GivenArgument;
+use crate::status::bail_usage;
 
 const VERSION: u32 = 1;
 
-/// Keeps nothing unless the result goes to a file.
+/// The journal does nothing unless the result goes to a file.
 #[derive(Default)]
 pub(crate) struct Journal {
-    file: Option<(PathBuf, BufWriter<Named<File>>)>,
-    /// How many items an earlier run left in it.
-    pub(crate) done: usize,
+    file: Option<(PathBuf, BufWriter<NamedWriter<File>>)>,
+    /// The number of items that an earlier run finished.
+    pub(crate) replayed: usize,
 }
 
-/// A batch, as its journal knows it.
-pub(crate) struct Run {
-    pub(crate) verb: &'static str,
+/// Identifies the batch that a journal belongs to.
+pub(crate) struct Batch {
+    pub(crate) command: &'static str,
+    /// Whether `--resume` was given.
     pub(crate) resumes: bool,
-    /// What decides its outcomes beside its flags, the files that they name, and `etio.toml`.
-    pub(crate) more: Value,
-    pub(crate) more_files: Vec<PathBuf>,
+    /// Whatever affects the outcomes besides the flags, the files that they name, and `etio.toml`.
+    pub(crate) extra_inputs: Value,
+    pub(crate) extra_files: Vec<PathBuf>,
 }
 
-impl Run {
-    /// Tells this run's options from any other's. It holds only what the user gave, so that it stays
-    /// the same in later releases.
+impl Batch {
+    /// A hash of everything that affects the outcomes. It covers only the options that the user
+    /// gave, so a release that adds an option does not change it.
     fn fingerprint(&self, context: &Context) -> String {
-        let decides = |given: &&Given| match (given.flag(), &*given.kind) {
-            // Which items there are is checked item by item.
+        let affects_outcomes = |given: &&GivenArgument| match (given.flag(), &*given.value_name) {
+            // These select the items, and each item is checked when it is replayed.
             (None, _) | (Some("fixes"), "FILE") => false,
             (Some("resume" | "labels"), _) => false,
-            _ => !given.is_common,
+            _ => !given.is_global,
         };
-        let flags = context.common.given.iter().filter(decides);
-        let (mut words, mut files) = (Vec::new(), self.more_files.clone());
-        for Given { name, kind, value, .. } in flags {
-            match value {
-                Some(path) if kind == "FILE" => files.push(path.into()),
-                _ => words.push((name, value)),
+        let mut flags = Vec::new();
+        let mut files = self.extra_files.clone();
+        for given in context.global.given.iter().filter(affects_outcomes) {
+            match &given.value {
+                Some(path) if given.value_name == "FILE" => files.push(path.into()),
+                value => flags.push((&given.name, value)),
             }
         }
-        let content = |file| Some(Id::of_content(&fs::read(file).ok()?)?.to_string());
-        let contents = Vec::from_iter(files.iter().map(content));
-        let all = json!([words, contents, context.settings.text, self.more]).to_string();
+        let hash_file = |file| Some(Id::of_content(&fs::read(file).ok()?)?.to_string());
+        let file_hashes = Vec::from_iter(files.iter().map(hash_file));
+        let all = json!([flags, file_hashes, context.settings.text, self.extra_inputs]).to_string();
         Id::of_content(all.as_bytes()).map(|id| id.to_string()).unwrap_or_default()
     }
 }
 
 impl Journal {
-    /// If the run resumes, `replay` gets each earlier outcome with its number, until it declines one.
+    /// If the batch resumes, `replay` is called with the index and outcome of each finished item.
+    /// When it returns false, that outcome and all later ones are dropped.
     pub(crate) fn open<T: DeserializeOwned>(
-        run: &Run,
+        batch: &Batch,
         context: &Context,
         mut replay: impl FnMut(usize, T) -> Result<bool>,
     ) -> Result<Self> {
-        let result =
-            context.common.output.as_deref().filter(|path| path.is_file() || !path.exists());
-        let Some(path) = result.map(|path: &Path| path.with_added_extension("resume")) else {
-            ensure!(
-                !run.resumes,
-                Usage("--resume needs the -o FILE of the interrupted run".to_owned())
-            );
+        let output = context.global.output.as_ref().filter(|path| path.is_file() || !path.exists());
+        let Some(output) = output else {
+            if batch.resumes {
+                bail_usage!("--resume needs the -o FILE of the interrupted run");
+            }
             return Ok(Self::default());
         };
-        let heading = format!("etio {} journal {VERSION} {}\n", run.verb, run.fingerprint(context));
-        let cannot = || format!("cannot keep progress in {}", path.display());
+        let path = output.with_added_extension("resume");
+        let fingerprint = batch.fingerprint(context);
+        let header = format!("etio {} journal {VERSION} {fingerprint}\n", batch.command);
+        let cannot_save = || format!("cannot save progress in {}", path.display());
         let file = OpenOptions::new()
             .read(true)
             .append(true)
             .create(true)
             .mode(0o600)
             .open(&path)
-            .with_context(cannot)?;
+            .with_context(cannot_save)?;
         ensure!(
             !matches!(file.try_lock(), Err(fs::TryLockError::WouldBlock)),
-            "another etio is writing {}; wait for it, or choose another -o",
+            "another etio process is writing {}; wait for it, or choose another file with -o",
             path.display()
         );
-        let (mut done, mut length) = (0, 0);
-        let (mut lines, mut line) = (BufReader::new(&file), Vec::new());
-        if run.resumes && lines.read_until(b'\n', &mut line).with_context(cannot)? > 0 {
+        let mut replayed = 0;
+        let mut valid_bytes = 0;
+        let mut reader = BufReader::new(&file);
+        let mut line = Vec::new();
+        if batch.resumes && reader.read_until(b'\n', &mut line).with_context(cannot_save)? > 0 {
             ensure!(
-                line == heading.as_bytes(),
-                "{} is from a run with other options or patterns; give those, or leave out --resume",
+                line == header.as_bytes(),
+                "{} is from a run with other options or patterns; use the same ones, or leave out \
+                 --resume to start again",
                 path.display()
             );
-            // A line that was cut off, or a history that was rewritten, ends what can be used.
+            // The usable part ends at a truncated line, or where the git history was rewritten.
             loop {
-                length += line.len() as u64;
+                valid_bytes += line.len() as u64;
                 line.clear();
-                lines.read_until(b'\n', &mut line).with_context(cannot)?;
+                reader.read_until(b'\n', &mut line).with_context(cannot_save)?;
                 let outcome = serde_json::from_slice(&line).ok().filter(|_| line.ends_with(b"\n"));
-                if !outcome.map_or(Ok(false), |outcome| replay(done, outcome))? {
+                let Some(outcome) = outcome else { break };
+                if !replay(replayed, outcome)? {
                     break;
                 }
-                done += 1;
+                replayed += 1;
             }
         }
-        file.set_len(length).with_context(cannot)?;
-        let mut file = BufWriter::new(Named::new(file, path.display().to_string()));
-        if length == 0 {
-            file.write_all(heading.as_bytes()).with_context(cannot)?;
+        file.set_len(valid_bytes).with_context(cannot_save)?;
+        let mut file = BufWriter::new(NamedWriter::new(file, path.display().to_string()));
+        if valid_bytes == 0 {
+            file.write_all(header.as_bytes()).with_context(cannot_save)?;
         }
-        Ok(Self { file: Some((path, file)), done })
+        Ok(Self { file: Some((path, file)), replayed })
     }
 
-    pub(crate) fn note(&mut self, outcome: &impl Serialize) -> io::Result<()> {
+    pub(crate) fn append(&mut self, outcome: &impl Serialize) -> io::Result<()> {
         let Some((_, file)) = &mut self.file else { return Ok(()) };
         etio_report::json::line(outcome, file)?;
         file.flush()
     }
 
-    pub(crate) fn discard(self) -> io::Result<()> {
+    /// Deletes the journal, once the complete result is written.
+    pub(crate) fn remove(self) -> io::Result<()> {
         self.file.map_or(Ok(()), |(path, _)| fs::remove_file(path))
     }
 }

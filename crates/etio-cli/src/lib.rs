@@ -1,66 +1,46 @@
-//! The command line of etio: arguments, settings, progress and exit codes. No analysis.
+//! The command line of etio. This crate parses arguments, reads `etio.toml`, shows progress, masks
+//! secrets and chooses the exit status. The analyses are in other crates.
 //!
-//! Each verb is a module of `commands`, with its arguments and a `run` that calls one engine and
-//! one report. A program can also make a [`Call`], which prints nothing.
+//! - [`run`] executes a command line as the `etio` program does.
+//! - [`Call`] executes one inside another program, such as Python. It prints nothing, and sends
+//!   [`Event`]s instead.
+//! - [`flags`] and [`schema`] describe the commands, so that bindings can generate their types.
+//!
+//! Each subcommand is a module of `commands`, with an `Arguments` type and a `run` function. That
+//! function gets a `Context`, calls an analysis, and renders the result with `etio-report`. Groups
+//! of options that can also be set in `etio.toml` are in `options`.
 //!
 //! ```
-//! assert_eq!(etio_cli::run(["etio", "no-such-verb"]), 2);
+//! assert_eq!(etio_cli::run(["etio", "no-such-command"]), 2);
 //! ```
 
-mod arguments;
+mod cache;
 mod call;
+mod caller;
+mod command_line;
 mod commands;
 mod console;
 mod context;
 mod files;
+mod format;
 mod given;
+mod help;
 mod interface;
 mod journal;
+mod options;
 mod part;
+mod patterns;
 mod privacy;
+mod program;
 mod repository;
+mod runs_file;
 mod sandbox;
 mod settings;
 mod signals;
 mod status;
 mod values;
 
-use std::ffi::OsString;
-use std::path::PathBuf;
-use std::time::Duration;
-
-use crate::arguments::Arguments;
-pub use crate::call::{Call, Event, Failure};
-use crate::console::Console;
-use crate::context::Context;
+pub use crate::call::Call;
+pub use crate::caller::{Event, Failure};
 pub use crate::interface::{flags, schema};
-use crate::status::Status;
-
-/// Once the result is out, scratch directories get this long to go. Larger ones go after etio has ended.
-const CLEAN_UP_TIME: Duration = Duration::from_secs(2);
-
-/// Runs a whole command line, the program's name first, and gives the exit status.
-pub fn run(words: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
-    run_with(words, None)
-}
-
-/// `python` is an interpreter that has etio's package, which `etio fleet` needs.
-pub fn run_with(
-    words: impl IntoIterator<Item = impl Into<OsString> + Clone>,
-    python: Option<PathBuf>,
-) -> u8 {
-    let Arguments { common, command } = match Arguments::read(words) {
-        Ok(arguments) => arguments,
-        Err(error) => {
-            let _ = error.print();
-            return if error.use_stderr() { Status::WrongUsage } else { Status::Done } as u8;
-        }
-    };
-    let console = Console::new(&common);
-    let result = Context::enter(common, &console)
-        .and_then(|context| command.run(&Context { python, ..context }));
-    console.clear();
-    let status = result.unwrap_or_else(|error| Status::report(&error, &console));
-    etio_process::wait_for_removals(CLEAN_UP_TIME);
-    status as u8
-}
+pub use crate::program::{run, run_with};

@@ -1,4 +1,4 @@
-//! What a result says of its repository, so that a report can name it and link to its forge.
+//! Describes the repository in a result, so that a report can name it and link to its web pages.
 
 use std::env;
 use std::path::Path;
@@ -7,11 +7,11 @@ use etio_git::{Remote, WorkTree};
 use etio_report::{Forge, ForgeKind, Repository};
 use etio_runs::Runs;
 
-/// In a job of CI these name the server, whatever it is called.
+/// In a CI job these variables identify a self-hosted server, whose host name may be anything.
 const SERVER_VARIABLES: [(&str, ForgeKind); 2] =
     [("GITHUB_SERVER_URL", ForgeKind::GitHub), ("CI_SERVER_URL", ForgeKind::GitLab)];
 
-/// For a result about commits. `range` is how the user named them.
+/// Describes the repository for a result about commits. `range` names them as the user did.
 pub(crate) fn describe(
     repository: &etio_git::Repository,
     dir: &Path,
@@ -24,31 +24,32 @@ pub(crate) fn describe(
     };
     Repository {
         name: remote.as_ref().map_or_else(dir_name, |remote| remote.path.clone()),
-        forge: remote.as_ref().and_then(|it| Some(Forge::new(kind_of_forge(&it.host)?, it))),
+        forge: remote.as_ref().and_then(|it| Some(Forge::new(forge_kind(&it.host)?, it))),
         head: repository.resolve("HEAD").ok().map(|id| id.to_string()),
         range,
     }
 }
 
-/// For a result about the files as they are now. `None` outside a repository.
+/// Describes the repository for a result about the working tree, if `dir` is in a repository.
 pub(crate) fn describe_working_tree(dir: &Path) -> Option<Repository> {
     let repository = etio_git::Repository::discover(dir).ok()?;
     let head = WorkTree::discover(dir).ok()?.clean_head().map(|id| id.to_string());
     Some(Repository { head, ..describe(&repository, dir, None) })
 }
 
-/// For a result about a recording. `None` unless that is of a commit in this repository.
+/// Describes the repository for a result about recorded runs, if they were recorded at one of its
+/// commits.
 pub(crate) fn describe_recorded(dir: &Path, runs: &Runs) -> Option<Repository> {
     let repository = etio_git::Repository::discover(dir).ok()?;
     repository.resolve(runs.commit.as_ref()?).ok()?;
     Some(Repository { head: runs.commit.clone(), ..describe(&repository, dir, None) })
 }
 
-fn kind_of_forge(host: &str) -> Option<ForgeKind> {
-    let names_host = |variable: &str| {
+fn forge_kind(host: &str) -> Option<ForgeKind> {
+    let points_to_host = |variable: &str| {
         let server = env::var(variable).ok().and_then(|url| Remote::parse(&format!("{url}/name")));
         server.is_some_and(|server| server.host == host)
     };
-    let of_job = SERVER_VARIABLES.into_iter().find(|(variable, _)| names_host(variable));
-    of_job.map(|(_, kind)| kind).or_else(|| ForgeKind::of_host(host))
+    let from_ci = SERVER_VARIABLES.into_iter().find(|(variable, _)| points_to_host(variable));
+    from_ci.map(|(_, kind)| kind).or_else(|| ForgeKind::of_host(host))
 }

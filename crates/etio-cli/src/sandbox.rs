@@ -1,14 +1,13 @@
 //! The flags of every verb that makes experiments, and the sandbox that they ask for.
 
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
 use etio_core::Check;
 use etio_sandbox::{Policy, Sandbox, Tier};
 
-use crate::context::Context;
 use crate::status::Usage;
 
 /// It makes etio begin with the second tier, so that this can be tried on any machine.
@@ -33,11 +32,14 @@ pub(crate) struct Options {
 }
 
 impl Options {
-    /// These flags, together with the keys in these tables of the settings.
-    pub(crate) fn policy(&self, tables: &[&str], context: &Context) -> Result<Policy> {
-        let settings = tables.iter().filter_map(|&table| context.settings.sandbox.get(table));
+    /// These flags, together with those from the settings. A relative path starts from `dir`.
+    pub(crate) fn policy<'a>(
+        &'a self,
+        settings: impl Iterator<Item = &'a Self>,
+        dir: &Path,
+    ) -> Result<Policy> {
         let all = Vec::from_iter(settings.chain([self]));
-        let paths = all.iter().flat_map(|it| &it.allow_write).map(|path| context.dir.join(path));
+        let paths = all.iter().flat_map(|it| &it.allow_write).map(|path| dir.join(path));
         let real = |path: PathBuf| {
             let problem = |error| {
                 Usage(format!("--allow-write {}: {error}; create it first", path.display()))

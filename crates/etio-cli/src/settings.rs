@@ -1,20 +1,22 @@
-//! `etio.toml`. Each table has the flags of one verb, under the same names.
+//! Reads `etio.toml`. Each table holds defaults for the flags of one command, under the same names.
 
 use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use etio_origin::Algorithm;
 use serde::Deserialize;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue, Deserializer, ValueDeserializer};
 
-use crate::commands::{locate, origin, patterns, record, why};
+use crate::options::{PatternOptions, RankingOptions, RecordingOptions, WhyOptions};
 use crate::sandbox;
 
 const FILE_NAME: &str = "etio.toml";
 const VERSION: u32 = 1;
-const EXPERIMENTING_VERBS: [&str; 5] = ["isolate", "locate", "origin", "record", "why"];
+/// The commands whose tables may have the keys of the sandbox.
+const SANDBOXED_COMMANDS: [&str; 5] = ["isolate", "locate", "origin", "record", "why"];
 
 type SandboxTables = BTreeMap<&'static str, sandbox::Options>;
 
@@ -23,37 +25,46 @@ type SandboxTables = BTreeMap<&'static str, sandbox::Options>;
 pub(crate) struct Settings {
     #[serde(rename = "version")]
     _version: Option<u32>,
-    pub(crate) record: record::Options,
-    pub(crate) locate: locate::Options,
-    pub(crate) why: why::Options,
-    pub(crate) origin: origin::options::Settings,
-    pub(crate) changes: patterns::Options,
+    pub(crate) record: RecordingOptions,
+    pub(crate) locate: RankingOptions,
+    pub(crate) why: WhyOptions,
+    pub(crate) origin: OriginSettings,
+    pub(crate) changes: PatternOptions,
     #[serde(rename = "isolate")]
-    _isolate: OnlySandbox,
-    /// For each verb that makes experiments and has a table.
+    _isolate: EmptyTable,
+    /// The sandbox keys, by the name of the table that has them.
     #[serde(skip)]
     pub(crate) sandbox: SandboxTables,
-    /// The whole file.
+    /// The text of the whole file.
     #[serde(skip)]
     pub(crate) text: String,
 }
 
-/// The table of a verb that has no other settings.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct OriginSettings {
+    pub(crate) algorithm: Algorithm,
+    pub(crate) ext: Vec<String>,
+    pub(crate) bug_label: Vec<String>,
+}
+
+/// A table that must be empty once its sandbox keys are removed.
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct OnlySandbox {}
+struct EmptyTable {}
 
-/// Read first, since a newer file may have keys that this etio does not know.
+/// The version is read first, because a newer file may have keys that this release rejects.
 #[derive(Deserialize)]
 struct Versioned {
     version: Option<u32>,
 }
 
 impl Settings {
-    /// From the nearest file at or above `dir`, within its repository.
+    /// Reads the nearest file in `dir` or above it, without leaving the repository.
     pub(crate) fn find(dir: &Path) -> Result<Self> {
         let depth = dir.ancestors().position(|dir| dir.join(".git").exists());
-        for path in dir.ancestors().take(depth.unwrap_or(0) + 1).map(|f| f.join(FILE_NAME)) {
+        for dir in dir.ancestors().take(depth.unwrap_or(0) + 1) {
+            let path = dir.join(FILE_NAME);
             match etio_text::read(&path) {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {}
                 read => {
@@ -67,40 +78,39 @@ impl Settings {
     }
 
     fn parse(text: &str, path: &Path) -> Result<Self> {
-        let explain = |error: toml::de::Error| {
+        let with_location = |error: toml::de::Error| {
             let start = error.span().map_or(0, |span| span.start);
-            let number = text.bytes().take(start).filter(|&byte| byte == b'\n').count();
-            let (line, message) = (text.lines().nth(number).unwrap_or_default(), error.message());
-            anyhow!(
-                "{}:{}: {message}{}\n  | {line}",
-                path.display(),
-                number + 1,
-                mend(message, line)
-            )
+            let index = text.bytes().take(start).filter(|&byte| byte == b'\n').count();
+            let line = text.lines().nth(index).unwrap_or_default();
+            let message = error.message();
+            let hint = hint_for(message, line);
+            anyhow!("{}:{}: {message}{hint}\n  | {line}", path.display(), index + 1)
         };
-        let version = toml::from_str::<Versioned>(text).map_err(explain)?.version;
+        let version = toml::from_str::<Versioned>(text).map_err(with_location)?.version;
         ensure!(
             version.is_none_or(|version| version <= VERSION),
-            "{} is of a later version than {VERSION}, which this etio reads; upgrade etio",
+            "{} has a newer format than version {VERSION}, which this etio reads; upgrade etio",
             path.display()
         );
-        let mut document = DeTable::parse(text).map_err(explain)?;
-        let sandbox = take_sandbox_keys(document.get_mut(), path).map_err(explain)?;
-        let mut settings = Self::deserialize(Deserializer::from(document)).map_err(explain)?;
+        let mut document = DeTable::parse(text).map_err(with_location)?;
+        let sandbox = take_sandbox_keys(document.get_mut(), path).map_err(with_location)?;
+        let mut settings =
+            Self::deserialize(Deserializer::from(document)).map_err(with_location)?;
         let report = &mut settings.record.test_report;
         *report = report.take().map(|report| path.with_file_name(report));
         Ok(Self { sandbox, ..settings })
     }
 }
 
-/// Removes the sandbox's keys from the tables that may have them. A path is relative to the file.
+/// Removes the sandbox keys from the tables that may have them, and returns their values. Paths in
+/// them are relative to the directory of `file`.
 fn take_sandbox_keys(
     document: &mut DeTable,
     file: &Path,
 ) -> Result<SandboxTables, toml::de::Error> {
     let mut tables = SandboxTables::new();
-    for verb in EXPERIMENTING_VERBS {
-        let Some(DeValue::Table(table)) = document.get_mut(verb).map(Spanned::get_mut) else {
+    for command in SANDBOXED_COMMANDS {
+        let Some(DeValue::Table(table)) = document.get_mut(command).map(Spanned::get_mut) else {
             continue;
         };
         let mut take = |key: &str| table.remove(key).map(ValueDeserializer::from);
@@ -110,12 +120,13 @@ fn take_sandbox_keys(
             allow_write: paths.into_iter().map(|path| file.with_file_name(path)).collect(),
             no_sandbox: take("no-sandbox").map_or(Ok(false), bool::deserialize)?,
         };
-        tables.insert(verb, options);
+        tables.insert(command, options);
     }
     Ok(tables)
 }
 
-fn mend(message: &str, line: &str) -> String {
+/// Suggests how to correct a line that could not be parsed. The hint may be empty.
+fn hint_for(message: &str, line: &str) -> String {
     // serde lists the unknown name and then the known ones, each in backticks.
     let mut names = message.split('`').skip(1).step_by(2);
     let typed = names.next().filter(|_| message.starts_with("unknown"));

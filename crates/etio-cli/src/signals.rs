@@ -1,4 +1,4 @@
-//! Ctrl-C, and for a command that can give a partial answer also SIGTERM.
+//! Handles Ctrl-C. A command that can give a partial result also handles SIGTERM.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock};
@@ -11,20 +11,22 @@ use signal_hook::iterator::Signals;
 
 use crate::status::Status;
 
-/// A wrapper such as `timeout` or `uv run` passes on a signal that etio gets directly too.
-const ECHO_TIME: Duration = Duration::from_millis(300);
+/// A wrapper such as `timeout` or `uv run` forwards a signal that etio also receives directly, so
+/// signals that arrive within this time count as one.
+const DUPLICATE_WINDOW: Duration = Duration::from_millis(300);
 
-/// The number of the signal that asks the work to stop, or 0.
+/// The number of the signal that asked etio to stop, or 0 if none has arrived.
 static RECEIVED: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
 
-/// The first Ctrl-C stops the work. A second does not wait, and the clean-up guards still run.
-pub(crate) fn heed_ctrl_c() -> io::Result<()> {
+/// The first Ctrl-C asks the command to stop. The second exits at once. The clean-up guards are
+/// separate processes, so they still run.
+pub(crate) fn handle_ctrl_c() -> io::Result<()> {
     signal_hook::flag::register_usize(SIGINT, RECEIVED.clone(), SIGINT as usize)?;
     let mut signals = Signals::new([SIGINT])?;
     thread::Builder::new().name("signals".to_owned()).spawn(move || {
         let mut times = signals.forever().map(|_| Instant::now());
         if let Some(first) = times.next()
-            && times.any(|time| time > first + ECHO_TIME)
+            && times.any(|time| time > first + DUPLICATE_WINDOW)
         {
             process::exit(Status::Interrupted as i32);
         }
@@ -32,11 +34,11 @@ pub(crate) fn heed_ctrl_c() -> io::Result<()> {
     Ok(())
 }
 
-pub(crate) fn heed_termination() -> io::Result<()> {
+pub(crate) fn handle_sigterm() -> io::Result<()> {
     signal_hook::flag::register_usize(SIGTERM, RECEIVED.clone(), SIGTERM as usize).map(drop)
 }
 
-/// How the command must end, once a signal has come.
+/// The exit status that the command must have, if a signal has arrived.
 pub(crate) fn status() -> Option<Status> {
     match RECEIVED.load(Ordering::Relaxed) as i32 {
         0 => None,

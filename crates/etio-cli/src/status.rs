@@ -1,11 +1,10 @@
-//! How a command ends.
+//! How a command ends: its exit status, or its error.
 
-use std::io;
+use std::time::Duration;
 
-use etio_core::Watcher;
-
-use crate::console::Console;
-use crate::signals;
+/// How long a finished command waits for its scratch directories to be removed. The removal of
+/// larger ones continues after etio has exited.
+pub(crate) const CLEAN_UP_TIME: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Status {
@@ -13,37 +12,33 @@ pub(crate) enum Status {
     Done = 0,
     CouldNotRun = 1,
     WrongUsage = 2,
-    /// It ran, but some items failed.
+    /// The analysis ran, but some of its items failed.
     Incomplete = 3,
     Interrupted = 130,
     Terminated = 143,
 }
 
-/// A fault in the command line that the parser cannot see.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub(crate) struct Usage(pub(crate) String);
-
 impl Status {
     pub(crate) fn done_if(is_complete: bool) -> Self {
         if is_complete { Self::Done } else { Self::Incomplete }
     }
-
-    /// Tells the user of the error, unless they brought it about themselves.
-    pub(crate) fn report(error: &anyhow::Error, console: &Console) -> Self {
-        if console.check().is_err() {
-            return signals::status().unwrap_or(Self::Interrupted);
-        }
-        if error.downcast_ref().is_some_and(|e: &io::Error| e.kind() == io::ErrorKind::BrokenPipe) {
-            return Self::Done;
-        }
-        console.error(&in_one_sentence(error));
-        if error.is::<Usage>() { Self::WrongUsage } else { Self::CouldNotRun }
-    }
 }
 
-/// With each cause that it does not already name.
-pub(crate) fn in_one_sentence(error: &anyhow::Error) -> String {
+/// A mistake in the command line that clap cannot detect. It leads to [`Status::WrongUsage`].
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub(crate) struct Usage(pub(crate) String);
+
+/// Returns early with a [`Usage`] error. The arguments are those of `format!`.
+macro_rules! bail_usage {
+    ($($message:tt)*) => {
+        return Err($crate::status::Usage(format!($($message)*)).into())
+    };
+}
+pub(crate) use bail_usage;
+
+/// The error's message, followed by each cause that the message does not already contain.
+pub(crate) fn message_with_causes(error: &anyhow::Error) -> String {
     let mut message = error.to_string();
     for cause in error.chain().skip(1).map(ToString::to_string) {
         if !message.contains(&cause) {

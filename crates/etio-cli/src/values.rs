@@ -1,4 +1,4 @@
-//! Values that several verbs take, on the command line or in `etio.toml`.
+//! Parsers for values that several commands take, on the command line or in `etio.toml`.
 
 use std::str::FromStr;
 use std::time::Duration;
@@ -6,8 +6,9 @@ use std::time::Duration;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde::{Deserialize, Deserializer};
 
-/// Parses an engine's choice, which knows nothing of clap, by its name.
-pub(crate) fn named<T: Copy + Default + Send + Sync + 'static, const N: usize>(
+/// Parses a variant by its name. This serves the enums of other crates, which do not depend on clap
+/// and so cannot derive `ValueEnum`.
+pub(crate) fn enum_parser<T: Copy + Default + Send + Sync + 'static, const N: usize>(
     all: [T; N],
     name: fn(T) -> &'static str,
 ) -> impl TypedValueParser<Value = T> {
@@ -31,13 +32,13 @@ impl FromStr for Timeout {
             Err(_) => humantime::parse_duration(text).ok(),
         };
         let time = time.filter(|time| !time.is_zero()).map(|time| Self(time.min(YEAR)));
-        time.ok_or("expected a time above zero, such as 90, 30s or 5m")
+        time.ok_or("expected a positive duration, such as 90, 30s or 5m")
     }
 }
 
 impl<'de> Deserialize<'de> for Timeout {
-    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        let value = toml::Value::deserialize(from)?;
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let value = toml::Value::deserialize(deserializer)?;
         let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
         text.parse().map_err(serde::de::Error::custom)
     }

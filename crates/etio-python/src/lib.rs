@@ -1,7 +1,8 @@
-//! `etio._native`: the command line and its [`etio_cli::Call`], for `python/etio/`.
+//! The extension module `etio._native`, on which the package in `python/etio/` is built. It exposes
+//! the command line, and the class `Call`, which wraps [`etio_cli::Call`].
 //!
-//! No thread of etio's ever takes the interpreter's lock. Python code runs on the caller's thread,
-//! between two events.
+//! etio's threads never take the global interpreter lock. Python callbacks run on the caller's
+//! thread, between two events.
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -18,20 +19,20 @@ mod native {
     use etio_cli::Event;
     use pyo3::prelude::*;
 
-    /// How long Ctrl-C may go unnoticed.
-    const PATIENCE: Duration = Duration::from_millis(50);
+    /// While it waits for an event, a call checks this often for Ctrl-C.
+    const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 
     #[pyfunction]
-    fn main(py: Python<'_>, words: Vec<OsString>, python: PathBuf) -> u8 {
-        py.detach(|| etio_cli::run_with(words, Some(python)))
+    fn main(py: Python<'_>, argv: Vec<OsString>, python: PathBuf) -> u8 {
+        py.detach(|| etio_cli::run_with(argv, Some(python)))
     }
 
     #[pyfunction]
-    fn flags(verb: &str) -> String {
-        etio_cli::flags(verb).to_string()
+    fn flags(command: &str) -> String {
+        etio_cli::flags(command).to_string()
     }
 
     #[pyfunction]
@@ -39,7 +40,7 @@ mod native {
         etio_cli::schema(kind).unwrap_or_default().to_string()
     }
 
-    /// Creates this directory in the cache, for the user alone.
+    /// Creates a directory in etio's cache that only the user can access, and returns its path.
     #[pyfunction]
     fn cache_dir(name: &str) -> io::Result<PathBuf> {
         let cache = etio_process::cache_dir();
@@ -51,23 +52,23 @@ mod native {
     #[pyclass(frozen)]
     struct Call {
         call: Mutex<etio_cli::Call>,
-        /// For the last question.
+        /// Takes the answer to the pending filter request.
         reply: Mutex<Option<SyncSender<bool>>>,
     }
 
     #[pymethods]
     impl Call {
         #[new]
-        fn start(words: Vec<OsString>, filters: bool, analyses: bool) -> PyResult<Self> {
-            let call = Mutex::new(etio_cli::Call::start(words, filters, analyses)?);
+        fn start(args: Vec<OsString>, has_filter: bool, has_analyser: bool) -> PyResult<Self> {
+            let call = Mutex::new(etio_cli::Call::start(args, has_filter, has_analyser)?);
             Ok(Self { call, reply: Mutex::default() })
         }
 
-        /// Its kind and its text.
+        /// Waits for the next event, and returns its kind and its data.
         fn next_event(&self, py: Python<'_>) -> PyResult<(&'static str, Vec<u8>)> {
             loop {
-                if let Some(event) = py.detach(|| locked(&self.call).next_event(PATIENCE)) {
-                    return Ok(self.flattened(event));
+                if let Some(event) = py.detach(|| locked(&self.call).next_event(POLL_INTERVAL)) {
+                    return Ok(self.to_python(event));
                 }
                 py.check_signals()?;
             }
@@ -77,13 +78,14 @@ mod native {
             locked(&self.reply).take().map(|reply| reply.send(is_wanted));
         }
 
-        /// Returns once the work has cleaned up after itself, with the output that was still to come.
+        /// Stops the command and waits for its clean-up. Returns the output that was not read yet.
         fn stop(&self, py: Python<'_>) -> PyResult<Vec<u8>> {
             py.detach(|| locked(&self.call).stop());
             let mut output = Vec::new();
             loop {
+                // Dropping the sender wakes a command that is waiting for the filter's answer.
                 locked(&self.reply).take();
-                match py.detach(|| locked(&self.call).next_event(PATIENCE)) {
+                match py.detach(|| locked(&self.call).next_event(POLL_INTERVAL)) {
                     Some(Event::Ended(_)) => return Ok(output),
                     Some(Event::Output(lines)) => output.extend(lines),
                     _ => py.check_signals()?,
@@ -93,22 +95,22 @@ mod native {
     }
 
     impl Call {
-        fn flattened(&self, event: Event) -> (&'static str, Vec<u8>) {
+        fn to_python(&self, event: Event) -> (&'static str, Vec<u8>) {
             match event {
-                Event::Begun => ("begun", Vec::new()),
+                Event::Started => ("started", Vec::new()),
                 Event::Output(lines) => ("output", lines),
                 Event::Stage(text) => ("stage", text.into()),
                 Event::Detail(text) => ("detail", text.into()),
                 Event::Warning(text) => ("warning", text.into()),
-                Event::Remark(text) => ("remark", text.into()),
-                Event::Question(commit, reply) => {
+                Event::MinorWarning(text) => ("minor-warning", text.into()),
+                Event::FilterRequest(commit, reply) => {
                     *locked(&self.reply) = Some(reply);
-                    ("question", commit)
+                    ("filter", commit)
                 }
                 Event::Ended(Ok(true)) => ("complete", Vec::new()),
                 Event::Ended(Ok(false)) => ("incomplete", Vec::new()),
-                Event::Ended(Err(it)) if it.is_usage => ("usage", it.message.into()),
-                Event::Ended(Err(it)) => ("error", it.message.into()),
+                Event::Ended(Err(failure)) if failure.is_usage => ("usage", failure.message.into()),
+                Event::Ended(Err(failure)) => ("error", failure.message.into()),
             }
         }
     }

@@ -1,4 +1,4 @@
-"""The bounded cache of clones, which the workers of a machine or a file system share."""
+"""The cache of clones. It has a size limit, and all workers that see its directory share it."""
 
 from __future__ import annotations
 
@@ -8,52 +8,56 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from .._native import cache_dir
-from .caps import size_of
 from .git import Git
-from .locks import ALONE, ALONE_OR_FAIL, SHARED, locked
-from .plan import Cache, Failure, Source, file_name
+from .limits import size_of
+from .locks import EXCLUSIVE, EXCLUSIVE_NO_WAIT, SHARED, locked
+from .plan import CacheOptions, Failure, Source, file_name
 
-# It holds a clone's size, and its own time is that of the last use.
-_LABEL = "etio-size"
+# This file in each clone contains the clone's size. Its modification time is that of the last use.
+_SIZE_FILE = "etio-size"
 
 
-class Clones:
-    def __init__(self, cache: Cache) -> None:
-        self._cache, self._directory = cache, Path(cache.directory or cache_dir("clones"))
+class CloneCache:
+    def __init__(self, cache: CacheOptions) -> None:
+        self._cache = cache
+        self._directory = Path(cache.directory or cache_dir("clones"))
         (self._directory / "locks").mkdir(parents=True, exist_ok=True)
 
     @contextlib.contextmanager
-    def holding(self, git: Git, commit: str | None) -> Iterator[Path]:
-        """A clone that has the commit if the server does, or else is up to date."""
-        clone = self._place_of(git.source)
+    def use(self, git: Git, commit: str | None) -> Iterator[Path]:
+        """Yields a clone, which cannot be evicted meanwhile.
+
+        The clone has `commit` if the server has it. Without a commit, the clone is up to date.
+        """
+        clone = self._path_of(git.source)
         with locked(self._lock(clone, "use"), SHARED):
             if not self._cache.is_offline:
-                with locked(self._lock(clone, "write"), ALONE):
-                    self._bring(git, clone, commit)
+                with locked(self._lock(clone, "write"), EXCLUSIVE):
+                    self._clone_or_fetch(git, clone, commit)
             if not clone.exists():
                 raise Failure("missing", f"{self._directory} has no clone of it; run --clone-only")
-            (clone / _LABEL).touch()
+            (clone / _SIZE_FILE).touch()
             yield clone
 
-    def distrust(self, source: Source) -> None:
-        """After it could not be read. The next attempt clones anew, where it may."""
+    def discard(self, source: Source) -> None:
+        """Removes an unreadable clone, unless --offline would prevent cloning it again."""
         if not self._cache.is_offline:
-            self._evict(self._place_of(source))
+            self._evict(self._path_of(source))
 
-    def _place_of(self, source: Source) -> Path:
-        return self._directory / f"{file_name(source.place)}.git"
+    def _path_of(self, source: Source) -> Path:
+        return self._directory / f"{file_name(source.location)}.git"
 
-    def _bring(self, git: Git, clone: Path, commit: str | None) -> None:
+    def _clone_or_fetch(self, git: Git, clone: Path, commit: str | None) -> None:
         is_new = not clone.exists()
         if is_new:
-            draft = clone.with_suffix(".draft")
+            temporary = clone.with_suffix(".draft")
             try:
-                shutil.rmtree(draft, ignore_errors=True)
-                git.clone(draft)
-                (draft / _LABEL).touch()
-                draft.rename(clone)
+                shutil.rmtree(temporary, ignore_errors=True)
+                git.clone(temporary)
+                (temporary / _SIZE_FILE).touch()
+                temporary.rename(clone)
             finally:
-                shutil.rmtree(draft, ignore_errors=True)
+                shutil.rmtree(temporary, ignore_errors=True)
         elif commit and git.find(clone, commit):
             return
         else:
@@ -62,27 +66,36 @@ class Clones:
         if commit and not git.find(clone, commit):
             with contextlib.suppress(Failure):
                 git.fetch(clone, commit)
-        (clone / _LABEL).write_text(str(size_of(clone)))
-        if self._make_room() > 0 and self._cache.only_fills and is_new:
+        (clone / _SIZE_FILE).write_text(str(size_of(clone)))
+        if self._make_room() > 0 and self._cache.clone_only and is_new:
             _remove(clone)
             raise Failure("disk", f"{self._directory} is full; raise --cache-size")
 
     def _make_room(self) -> int:
-        """Gives the bytes that are still too many. What is in use stays."""
+        """Evicts the least recently used clones that are not in use.
+
+        Returns the number of bytes by which the cache still exceeds its limit.
+        """
         clones = []
-        for label in self._directory.glob(f"*.git/{_LABEL}"):
+        for size_file in self._directory.glob(f"*.git/{_SIZE_FILE}"):
             with contextlib.suppress(OSError, ValueError):
-                clones.append((label.stat().st_mtime, int(label.read_text()), label.parent))
-        for left_by_the_dead in self._directory.glob("*.draft"):
-            self._evict(left_by_the_dead)
+                clones.append(
+                    (size_file.stat().st_mtime, int(size_file.read_text()), size_file.parent)
+                )
+        # A worker that was killed may have left an unfinished clone.
+        for unfinished in self._directory.glob("*.draft"):
+            self._evict(unfinished)
         excess = sum(size for _, size, _ in clones) - self._cache.size
         for _, size, clone in sorted(clones):
-            if excess > 0 and not self._cache.only_fills and self._evict(clone):
+            if excess > 0 and not self._cache.clone_only and self._evict(clone):
                 excess -= size
         return excess
 
     def _evict(self, clone: Path) -> bool:
-        with contextlib.suppress(BlockingIOError), locked(self._lock(clone, "use"), ALONE_OR_FAIL):
+        with (
+            contextlib.suppress(BlockingIOError),
+            locked(self._lock(clone, "use"), EXCLUSIVE_NO_WAIT),
+        ):
             _remove(clone)
             return True
         return False
@@ -92,6 +105,6 @@ class Clones:
 
 
 def _remove(clone: Path) -> None:
-    # Half a clone must not keep a clone's name.
+    # The clone is renamed first, so that a half-deleted one is never mistaken for a valid one.
     with contextlib.suppress(FileNotFoundError):
         shutil.rmtree(clone.rename(clone.with_suffix(".draft")))

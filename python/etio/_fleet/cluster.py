@@ -1,4 +1,4 @@
-"""The connection to Dask: a scheduler that the user names, or one on this machine."""
+"""Connects to the Dask scheduler that the user names, or starts one on this machine."""
 
 from __future__ import annotations
 
@@ -10,16 +10,16 @@ from pathlib import Path
 import dask.config
 from distributed import Client, LocalCluster
 
-from .news import Fatal, tell
+from .messages import FatalError, send
 from .plan import Plan
 
 _LOOPBACK = "127.0.0.1"
 _ANY_PORT = f"{_LOOPBACK}:0"
 _LOCAL_SETTINGS = {
-    # Dask always opens its HTTP ports. They are to serve nothing.
+    # Dask always opens its HTTP ports. Without routes, they expose nothing.
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
-    # A worker only waits for a child, and should leave the core to it.
+    # A worker mostly waits for a child process, so it should use as little CPU as possible.
     "distributed.admin.tick.interval": "500ms",
     "distributed.worker.profile.enabled": False,
 }
@@ -28,15 +28,15 @@ _LOCAL_SETTINGS = {
 @contextlib.contextmanager
 def connected(plan: Plan, scratch: Path) -> Iterator[Client]:
     if plan.scheduler:
-        tell(stage="Calling the scheduler")
+        send(stage="Connecting to the scheduler")
         try:
             client = Client(plan.scheduler)
         except (OSError, RuntimeError, TypeError, ValueError) as error:
-            raise Fatal(f"cannot reach the scheduler {plan.scheduler}: {error}") from None
+            raise FatalError(f"cannot reach the scheduler {plan.scheduler}: {error}") from None
         with client:
             yield client
         return
-    tell(stage="Starting the workers")
+    send(stage="Starting the workers")
     dask.config.set(_LOCAL_SETTINGS, temporary_directory=str(scratch))
     cluster = LocalCluster(
         n_workers=plan.workers,
@@ -48,10 +48,11 @@ def connected(plan: Plan, scratch: Path) -> Iterator[Client]:
         dashboard_address=_ANY_PORT,
         worker_dashboard_address=_ANY_PORT,
         scheduler_kwargs={"dashboard": False},
-        # With keys made for this run, the machine's other users cannot run code through it.
+        # Dask generates TLS keys for this run, so other users cannot run code on the cluster.
         security=True,
         protocol="tls://",
         silence_logs=logging.WARNING,
     )
-    # The command ends the whole process group, which is quicker than Dask's own goodbye.
+    # The cluster is not closed. The Rust command kills the whole process group, which is faster
+    # than Dask's own shutdown.
     yield Client(cluster)

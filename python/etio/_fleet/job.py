@@ -1,16 +1,18 @@
-"""The process that mines one range. Usage: python -m etio._fleet.job RESULT WORD..."""
+"""The process that analyses one range of commits: python -m etio._fleet.job RESULT_FILE ARG..."""
 
 import sys
 
-from .._call import Error, Running
+from .._call import Error, RunningCommand
 
-FAILED, INCOMPLETE = 1, 3
+# The exit statuses are those of the `etio` program.
+FAILED = 1
+INCOMPLETE = 3
 
 
-def main(result: str, *words: str) -> int:
-    """An error goes to standard output. The log, on standard error, names items that failed."""
+def main(result: str, *args: str) -> int:
+    """Prints an error to standard output. Standard error has the log of the items that failed."""
     try:
-        running = Running(list(words))
+        running = RunningCommand(list(args))
         with open(result, "wb") as lines:
             lines.writelines(running.outputs())
     except Error as error:

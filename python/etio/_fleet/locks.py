@@ -1,4 +1,4 @@
-"""Locks that the system lifts when their holder dies."""
+"""File locks, which the system releases when their holder dies."""
 
 from __future__ import annotations
 
@@ -8,12 +8,14 @@ import fcntl
 from collections.abc import Iterator
 from pathlib import Path
 
-SHARED, ALONE, ALONE_OR_FAIL = fcntl.LOCK_SH, fcntl.LOCK_EX, fcntl.LOCK_EX | fcntl.LOCK_NB
+SHARED = fcntl.LOCK_SH
+EXCLUSIVE = fcntl.LOCK_EX
+EXCLUSIVE_NO_WAIT = fcntl.LOCK_EX | fcntl.LOCK_NB
 
 
 @contextlib.contextmanager
 def locked(file: Path, mode: int) -> Iterator[None]:
-    """Raises `BlockingIOError` if it may not wait."""
+    """With `EXCLUSIVE_NO_WAIT`, raises `BlockingIOError` if another process holds the lock."""
     with open(file, "a+b") as held:
         try:
             fcntl.flock(held, mode)

@@ -1,4 +1,4 @@
-"""The plain values that pass between the command, the driver and the workers."""
+"""The values that are passed between the Rust command, the driver and the workers."""
 
 from __future__ import annotations
 
@@ -14,10 +14,12 @@ from .. import __version__
 
 @dataclass(frozen=True)
 class Source:
+    """An entry in the list of repositories. `refusal` says why it must not be analysed."""
+
     name: str
-    place: str
+    location: str
     is_url: bool
-    # Dask logs the arguments of a task that it loses.
+    # The credentials stay out of the repr, because Dask logs the arguments of a lost task.
     credentials: str | None = field(repr=False)
     commit: str | None
     refusal: str | None
@@ -27,7 +29,7 @@ class Source:
 class Option:
     flag: str
     value: str | None
-    # Of the file that the value names. Workers need not share the driver's disk.
+    # The content of the file that the value names, because workers may not see the driver's disk.
     content: bytes | None = field(repr=False)
 
     @classmethod
@@ -37,38 +39,39 @@ class Option:
         return cls(flag, value, None)
 
     def __str__(self) -> str:
-        word = f"--{self.flag}" if self.value is None else f"--{self.flag}={self.value}"
-        return word if self.content is None else f"{word}@{_digest(self.content)}"
+        arg = f"--{self.flag}" if self.value is None else f"--{self.flag}={self.value}"
+        return arg if self.content is None else f"{arg}@{_digest(self.content)}"
 
 
 @dataclass(frozen=True)
 class Job:
-    """All that decides the rows of a commit, and how they fall into parts."""
+    """Everything that determines the rows of a repository, and how they are split into parts."""
 
-    verb: str
+    subcommand: str
     options: tuple[Option, ...]
     range_size: int
     version: str
 
     @property
     def command(self) -> str:
-        return shlex.join([self.verb, *map(str, self.options)])
+        return shlex.join([self.subcommand, *map(str, self.options)])
 
     def parts(self, pin: Pin) -> int:
+        """The number of ranges that the commits are split into."""
         return -(-pin.commits // self.range_size)
 
 
 @dataclass(frozen=True)
-class Cache:
+class CacheOptions:
     directory: str | None
     size: int
     is_offline: bool
-    only_fills: bool
-    """With --clone-only nothing is mined, so no clone may make way for another."""
+    # With --clone-only the clones are needed later, so none may be evicted for another.
+    clone_only: bool
 
 
 @dataclass(frozen=True)
-class Caps:
+class Limits:
     time: float
     memory: int
     disk: int
@@ -76,17 +79,20 @@ class Caps:
 
 @dataclass(frozen=True)
 class Pin:
+    """The commit at which a repository is analysed, with the size and roots of its history."""
+
     commit: str
     commits: int
     roots: list[str]
 
 
 class Failure(Exception):
-    """It ends the work on one repository. `kind` is a fixed word."""
+    """An error that ends the work on one repository. `kind` is stored in failures.parquet."""
 
     def __init__(self, kind: str, message: str) -> None:
         super().__init__(kind, message)
-        self.kind, self.message = kind, message
+        self.kind = kind
+        self.message = message
 
 
 @dataclass(frozen=True)
@@ -97,28 +103,29 @@ class Plan:
     sources: list[Source]
     scheduler: str | None
     workers: int
-    cache: Cache
-    caps: Caps
+    cache: CacheOptions
+    limits: Limits
 
     @classmethod
-    def take(cls, file: Path) -> Plan:
-        given = json.loads(file.read_bytes())
+    def read_and_delete(cls, file: Path) -> Plan:
+        """The file is deleted at once, because it may contain credentials."""
+        fields = json.loads(file.read_bytes())
         file.unlink()
-        options = tuple(Option.read(**option) for option in given["options"])
+        options = tuple(Option.read(**option) for option in fields["options"])
         return cls(
-            study=Path(given["study"]),
-            resumes=given["resumes"],
-            job=Job(given["job"], options, given["range_size"], __version__),
-            sources=[Source(**source) for source in given["sources"]],
-            scheduler=given["scheduler"],
-            workers=given["workers"],
-            cache=Cache(**given["cache"]),
-            caps=Caps(**given["caps"]),
+            study=Path(fields["study"]),
+            resumes=fields["resumes"],
+            job=Job(fields["job"], options, fields["range_size"], __version__),
+            sources=[Source(**source) for source in fields["sources"]],
+            scheduler=fields["scheduler"],
+            workers=fields["workers"],
+            cache=CacheOptions(**fields["cache"]),
+            limits=Limits(**fields["limits"]),
         )
 
 
 def file_name(text: str) -> str:
-    """Readable, safe on any file system, and different for each text."""
+    """Returns a name that is readable, safe on any file system, and different for each text."""
     words = re.findall(r"[A-Za-z0-9]+", text.removesuffix(".git"))[-3:]
     return "-".join([*(word[:30] for word in words), _digest(text.encode())])
 

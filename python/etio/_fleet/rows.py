@@ -1,4 +1,4 @@
-"""From a command's JSON lines to Parquet, with the same columns in every part."""
+"""Converts the JSON lines of a command to Parquet, with the same columns in every file."""
 
 from __future__ import annotations
 
@@ -17,40 +17,42 @@ from .plan import Job
 
 _ROW_TYPES = {"origin": "Origin", "changes": "Instance"}
 _SCALARS = {"boolean": "bool", "integer": "int64", "number": "float64", "string": "string"}
-_ROWS_AT_ONCE = 20_000
-_PROBLEM = b"etio.problem"
+_BATCH_SIZE = 20_000
+_PROBLEM_KEY = b"etio.problem"
 
 
-def packed(lines: Iterable[bytes], job: Job, name: str, commit: str, problem: str | None) -> bytes:
-    """`problem` says why some items are missing from these rows."""
-    own = {"repository": name, "head": commit}
+def to_parquet(
+    lines: Iterable[bytes], job: Job, name: str, commit: str, problem: str | None
+) -> bytes:
+    """Returns a Parquet file. If items are missing, `problem` says why and goes in its metadata."""
+    repository = {"repository": name, "head": commit}
     made_by = {"etio_version": job.version, "etio_command": job.command}
     schema = pyarrow.schema(
         [
-            *((column, pyarrow.string()) for column in own),
-            *_row_type(job.verb),
+            *((column, pyarrow.string()) for column in repository),
+            *_row_type(job.subcommand),
             *((column, pyarrow.string()) for column in made_by),
         ],
-        {_PROBLEM: problem} if problem else None,
+        {_PROBLEM_KEY: problem} if problem else None,
     )
-    rows, sink = (json.loads(line) | own | made_by for line in lines), pyarrow.BufferOutputStream()
+    rows = (json.loads(line) | repository | made_by for line in lines)
+    sink = pyarrow.BufferOutputStream()
     with pyarrow.parquet.ParquetWriter(sink, schema, compression="zstd") as writer:
-        while batch := list(itertools.islice(rows, _ROWS_AT_ONCE)):
+        while batch := list(itertools.islice(rows, _BATCH_SIZE)):
             writer.write_table(pyarrow.Table.from_pylist(batch, schema))
     return bytes(sink.getvalue())
 
 
 def summary(part: Path) -> tuple[int, str | None]:
-    """The number of rows, and the problem."""
-    found = pyarrow.parquet.read_metadata(part)
-    return found.num_rows, (found.metadata or {}).get(_PROBLEM, b"").decode() or None
+    """Returns the number of rows in a file, and the `problem` that it was written with."""
+    metadata = pyarrow.parquet.read_metadata(part)
+    return metadata.num_rows, (metadata.metadata or {}).get(_PROBLEM_KEY, b"").decode() or None
 
 
-def of_texts(columns: list[str], rows: Iterable[tuple[str, ...]]) -> bytes:
-    schema, sink = (
-        pyarrow.schema(dict.fromkeys(columns, pyarrow.string())),
-        pyarrow.BufferOutputStream(),
-    )
+def strings_to_parquet(columns: list[str], rows: Iterable[tuple[str, ...]]) -> bytes:
+    """Returns a Parquet file in which all columns are strings."""
+    schema = pyarrow.schema(dict.fromkeys(columns, pyarrow.string()))
+    sink = pyarrow.BufferOutputStream()
     table = pyarrow.Table.from_pylist(
         [dict(zip(columns, row, strict=True)) for row in rows], schema
     )
@@ -59,13 +61,14 @@ def of_texts(columns: list[str], rows: Iterable[tuple[str, ...]]) -> bytes:
 
 
 @functools.cache
-def _row_type(verb: str) -> Any:
-    definitions = json.loads(_native.schema(verb))["$defs"]
+def _row_type(subcommand: str) -> Any:
+    """Derives the Arrow type of a command's rows from its JSON Schema."""
+    definitions = json.loads(_native.schema(subcommand))["$defs"]
 
     def type_of(schema: Any) -> Any:
         if "$ref" in schema:
             return type_of(definitions[schema["$ref"].rpartition("/")[2]])
-        # Alternatives are words of one enumeration, or one type and null.
+        # The first alternative is enough: they are all strings of one enum, or a type and null.
         if alternatives := schema.get("anyOf") or schema.get("oneOf"):
             return type_of(alternatives[0])
         kind = schema["type"][0] if isinstance(schema["type"], list) else schema["type"]
@@ -78,4 +81,4 @@ def _row_type(verb: str) -> Any:
         keys = dict.fromkeys([*schema["required"], *schema["properties"]])
         return pyarrow.struct([(key, type_of(schema["properties"][key])) for key in keys])
 
-    return type_of(definitions[_ROW_TYPES[verb]])
+    return type_of(definitions[_ROW_TYPES[subcommand]])

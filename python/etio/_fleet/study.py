@@ -1,4 +1,8 @@
-"""The study's directory. A range is done once its file is there, so none is lost or doubled."""
+"""The output directory of `etio fleet`, called a study.
+
+Each range of commits becomes one Parquet file, called a part, which is written atomically. A range
+is done exactly when its part exists, so an interruption can neither lose nor duplicate rows.
+"""
 
 from __future__ import annotations
 
@@ -13,39 +17,43 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from . import rows
-from .locks import ALONE_OR_FAIL, locked
-from .news import Fatal, tell
+from .locks import EXCLUSIVE_NO_WAIT, locked
+from .messages import FatalError, send
 from .plan import Failure, Job, Pin, Plan, Source, file_name
 
 VERSION = 1
-# With no file at all, readers would find no table.
+# A study without rows gets this empty file, because readers of Parquet fail on an empty directory.
 _NO_ROWS = "no-rows.parquet"
 
 
 class Study:
     def __init__(self, directory: Path, job: Job) -> None:
+        # The location and the pin of each repository, by its name.
         self.pins: dict[str, tuple[str, Pin]] = {}
         self.sources: list[Source] = []
         self.failures: dict[str, Failure] = {}
-        self._directory, self._job = directory, job
+        self._directory = directory
+        self._job = job
         # Parts wait in `pending` until their repository has all of them.
-        self._rows, self._pending = directory / "rows", directory / "pending"
+        self._pending = directory / "pending"
+        self._rows = directory / "rows"
         self._journal = directory / "pins.jsonl"
 
     @classmethod
     @contextlib.contextmanager
     def open(cls, plan: Plan) -> Iterator[Study]:
-        directory, study = plan.study, cls(plan.study, plan.job)
+        directory = plan.study
+        study = cls(directory, plan.job)
         if not (directory / "study.json").exists():
             if directory.exists() and {it.name for it in directory.iterdir()} - {"lock", ".draft"}:
-                raise Fatal(f"{directory} holds other files; choose a new directory with -o")
+                raise FatalError(f"{directory} holds other files; choose a new directory with -o")
             directory.mkdir(parents=True, exist_ok=True)
         with contextlib.ExitStack() as stack:
             try:
-                stack.enter_context(locked(directory / "lock", ALONE_OR_FAIL))
+                stack.enter_context(locked(directory / "lock", EXCLUSIVE_NO_WAIT))
             except BlockingIOError:
-                raise Fatal(
-                    f"another etio is writing {directory}; wait, or choose another -o"
+                raise FatalError(
+                    f"another etio process is writing {directory}; wait, or choose another -o"
                 ) from None
             study._begin(plan)
             try:
@@ -54,83 +62,96 @@ class Study:
                 study._write_tables()
 
     def _begin(self, plan: Plan) -> None:
-        job, file = self._job, self._directory / "study.json"
+        job = self._job
+        file = self._directory / "study.json"
         made_by = {"version": job.version, "command": job.command, "range_size": job.range_size}
-        earlier = _read_heading(file) if file.exists() else made_by
+        earlier = _read_header(file) if file.exists() else made_by
         (self._rows / _NO_ROWS).unlink(missing_ok=True)
         has_parts = any(self._directory.glob("*/*.parquet"))
         changed = [
             f"{key} was `{earlier.get(key)}`" for key in made_by if earlier.get(key) != made_by[key]
         ]
-        if has_parts and changed and not plan.cache.only_fills:
-            raise Fatal(
-                f"{self._directory} has parts that other options made: {', '.join(changed)}; "
-                "give those, or choose a new directory with -o"
+        if has_parts and changed and not plan.cache.clone_only:
+            raise FatalError(
+                f"{self._directory} has results from other options: {', '.join(changed)}; "
+                "use the same ones, or choose a new directory with -o"
             )
-        if has_parts and not plan.resumes and not plan.cache.only_fills:
-            raise Fatal(
-                f"{self._directory} holds a study; go on with --resume, or choose another -o"
+        if has_parts and not plan.resumes and not plan.cache.clone_only:
+            raise FatalError(
+                f"{self._directory} has a study; continue it with --resume, or choose another -o"
             )
         self._read_pins()
-        self._recognise(plan.sources)
+        self._match_sources(plan.sources)
         if not has_parts:
-            heading = {"schema": VERSION, "kind": "study", **made_by}
-            self._write(file, json.dumps(heading, indent=2).encode() + b"\n")
+            header = {"schema": VERSION, "kind": "study", **made_by}
+            self._write_atomically(file, json.dumps(header, indent=2).encode() + b"\n")
         self._rows.mkdir(exist_ok=True)
         self._pending.mkdir(exist_ok=True)
         (self._directory / "failures.parquet").unlink(missing_ok=True)
 
-    def _recognise(self, sources: list[Source]) -> None:
-        """A repository keeps the name that its rows have, and no other gets that name."""
+    def _match_sources(self, sources: list[Source]) -> None:
+        """Matches the list against the repositories that the study already has.
+
+        Such a repository keeps the name that its rows have, and no other may take that name.
+        """
         unlisted = dict(self.pins)
         names_at = collections.defaultdict(list)
-        for name, (place, _) in self.pins.items():
-            names_at[place].append(name)
+        for name, (location, _) in self.pins.items():
+            names_at[location].append(name)
         for source in sources:
-            # One that has moved is known by its commit.
-            names = [*names_at[source.place], *([source.name] if source.commit else [])]
+            # A repository that has moved is recognised by its name and commit.
+            names = [*names_at[source.location], *([source.name] if source.commit else [])]
             names = [name for name in names if name in unlisted]
-            fitting = [it for it in names if unlisted[it][1].commit.startswith(source.commit or "")]
-            if fitting:
-                name = source.name if source.name in fitting else fitting[0]
+            matching = [
+                it for it in names if unlisted[it][1].commit.startswith(source.commit or "")
+            ]
+            if matching:
+                name = source.name if source.name in matching else matching[0]
                 source = dataclasses.replace(source, name=name)
                 del unlisted[name]
             elif source.name in self.pins:
-                place, pin = self.pins[source.name]
-                raise Fatal(
-                    f"in {self._directory}, `{source.name}` is {place} at {pin.commit}; "
-                    f"give {source.place} another name, or choose another -o"
+                location, pin = self.pins[source.name]
+                raise FatalError(
+                    f"in {self._directory}, `{source.name}` is {location} at {pin.commit}; "
+                    f"give {source.location} another name, or choose another -o"
                 )
             self.sources.append(source)
         if unlisted:
             first = next(iter(unlisted))
-            tell(warning=f"the study keeps {len(unlisted)} that the list lacks, such as {first}")
+            send(
+                warning=f"the study keeps repositories that are not in the list, such as {first} "
+                f"({len(unlisted)} in all)"
+            )
 
     def _read_pins(self) -> None:
         self._journal.touch()
-        # A line that was cut off has no part yet.
+        # A truncated last line can be dropped, because parts are saved only after their pin.
         content = self._journal.read_bytes()
         whole = content[: content.rfind(b"\n") + 1]
         os.truncate(self._journal, len(whole))
         for number, line in enumerate(whole.splitlines(), 1):
             try:
-                name, place, pin = json.loads(line)
-                self.pins[name] = (place, Pin(**pin))
+                name, location, pin = json.loads(line)
+                self.pins[name] = (location, Pin(**pin))
             except (TypeError, ValueError):
-                raise Fatal(f"{self._journal}:{number} is damaged; choose another -o") from None
+                raise FatalError(
+                    f"{self._journal}:{number} is damaged; choose another -o"
+                ) from None
 
     def pin_of(self, source: Source) -> Pin | None:
         return self.pins[source.name][1] if source.name in self.pins else None
 
-    def keep_pin(self, source: Source, pin: Pin) -> None:
-        self.pins[source.name] = (source.place, pin)
+    def save_pin(self, source: Source, pin: Pin) -> None:
+        self.pins[source.name] = (source.location, pin)
         with self._journal.open("a") as journal:
-            journal.write(json.dumps([source.name, source.place, dataclasses.asdict(pin)]) + "\n")
+            journal.write(
+                json.dumps([source.name, source.location, dataclasses.asdict(pin)]) + "\n"
+            )
             journal.flush()
             os.fsync(journal.fileno())
 
-    def lacking(self, source: Source, pin: Pin) -> list[int]:
-        """The parts that are not there, or had a problem that may have passed."""
+    def unfinished_parts(self, source: Source, pin: Pin) -> list[int]:
+        """The numbers of the parts that are missing, or are incomplete and so worth retrying."""
 
         def is_done(name: str) -> bool:
             for file in (self._pending / name, self._rows / name):
@@ -140,17 +161,19 @@ class Study:
 
         return [part for part, name in enumerate(self._parts(source, pin), 1) if not is_done(name)]
 
-    def keep_part(self, source: Source, pin: Pin, part: int, content: bytes) -> None:
-        self._write(self._pending / self._parts(source, pin)[part - 1], content)
+    def save_part(self, source: Source, pin: Pin, part: int, content: bytes) -> None:
+        self._write_atomically(self._pending / self._parts(source, pin)[part - 1], content)
 
     def publish(self, source: Source, pin: Pin) -> tuple[int, str | None]:
-        """Moves a finished repository into the table. Gives its rows, and its first problem."""
-        count, first_problem = 0, None
+        """Moves a repository's parts to `rows`. Returns the row count and the first problem."""
+        count = 0
+        first_problem = None
         for name in self._parts(source, pin):
             with contextlib.suppress(FileNotFoundError):
                 (self._pending / name).replace(self._rows / name)
             more, problem = rows.summary(self._rows / name)
-            count, first_problem = count + more, first_problem or problem
+            count += more
+            first_problem = first_problem or problem
         return count, first_problem
 
     def _parts(self, source: Source, pin: Pin) -> list[str]:
@@ -158,57 +181,63 @@ class Study:
         return [f"{stem}-{part:05}.parquet" for part in range(1, self._job.parts(pin) + 1)]
 
     def _write_tables(self) -> None:
-        self._write(self._directory / "manifest.csv", self._manifest().encode())
+        self._write_atomically(self._directory / "manifest.csv", self._manifest().encode())
         failed = (
             (it.name, self.failures[it.name]) for it in self.sources if it.name in self.failures
         )
         failures = ((name, failure.kind, failure.message) for name, failure in failed)
-        content = rows.of_texts(["repository", "kind", "message"], failures)
-        self._write(self._directory / "failures.parquet", content)
+        content = rows.strings_to_parquet(["repository", "kind", "message"], failures)
+        self._write_atomically(self._directory / "failures.parquet", content)
         if not any(self._rows.iterdir()):
-            self._write(self._rows / _NO_ROWS, rows.packed([], self._job, "", "", None))
+            self._write_atomically(
+                self._rows / _NO_ROWS, rows.to_parquet([], self._job, "", "", None)
+            )
 
     def _manifest(self) -> str:
-        """One that was never pinned has no commit, so a replay tries it again."""
-        places = {it.name: it.place for it in self.sources if not it.refusal}
-        places |= {name: place for name, (place, _) in self.pins.items() if name not in places}
-        pins = {name: self.pins[name][1] for name in places if name in self.pins}
-        firsts, text = _first_relatives(pins), io.StringIO()
+        """A repository that was never pinned gets no commit, so a replay uses its HEAD."""
+        locations = {it.name: it.location for it in self.sources if not it.refusal}
+        locations |= {
+            name: location for name, (location, _) in self.pins.items() if name not in locations
+        }
+        pins = {name: self.pins[name][1] for name in locations if name in self.pins}
+        origins = _fork_origins(pins)
+        text = io.StringIO()
         table = csv.writer(text, lineterminator="\n")
         table.writerow(["repository", "source", "commit", "commits", "fork_of"])
-        for name, place in places.items():
+        for name, location in locations.items():
             pinned = [pins[name].commit, pins[name].commits] if name in pins else ["", ""]
-            fork_of = firsts[name] if firsts.get(name, name) != name else ""
-            table.writerow([_no_formula(name), place, *pinned, _no_formula(fork_of)])
+            fork_of = origins[name] if origins.get(name, name) != name else ""
+            table.writerow([_escape_formula(name), location, *pinned, _escape_formula(fork_of)])
         return text.getvalue()
 
-    def _write(self, file: Path, content: bytes) -> None:
-        draft = self._directory / ".draft"
-        with draft.open("wb") as out:
+    def _write_atomically(self, file: Path, content: bytes) -> None:
+        temporary = self._directory / ".draft"
+        with temporary.open("wb") as out:
             out.write(content)
             out.flush()
             os.fsync(out.fileno())
-        draft.replace(file)
+        temporary.replace(file)
 
 
-def _no_formula(cell: str) -> str:
+def _escape_formula(cell: str) -> str:
+    """Quotes a cell that a spreadsheet would otherwise evaluate as a formula."""
     return "'" + cell if cell.startswith(("=", "+", "@")) else cell
 
 
-def _read_heading(file: Path) -> dict[str, object]:
+def _read_header(file: Path) -> dict[str, object]:
     try:
-        heading = dict(json.loads(file.read_bytes()))
-        if heading["schema"] > VERSION:
-            raise Fatal(f"{file} is of a later version than {VERSION}; upgrade etio")
-        return heading
+        header = dict(json.loads(file.read_bytes()))
+        if header["schema"] > VERSION:
+            raise FatalError(f"{file} has a newer format than version {VERSION}; upgrade etio")
+        return header
     except (KeyError, TypeError, ValueError):
-        raise Fatal(f"{file} is not the heading of a study; choose another -o") from None
+        raise FatalError(f"{file} does not describe a study; choose another -o") from None
 
 
-def _first_relatives(pins: dict[str, Pin]) -> dict[str, str]:
-    """For each, the first one that shares a root commit with it, or itself."""
-    holders: dict[str, tuple[int, str]] = {}
-    for place, (name, pin) in enumerate(pins.items()):
+def _fork_origins(pins: dict[str, Pin]) -> dict[str, str]:
+    """Maps each repository to the first one that shares a root commit with it, possibly itself."""
+    first_with_root: dict[str, tuple[int, str]] = {}
+    for index, (name, pin) in enumerate(pins.items()):
         for root in pin.roots:
-            holders.setdefault(root, (place, name))
-    return {name: min(holders[root] for root in pin.roots)[1] for name, pin in pins.items()}
+            first_with_root.setdefault(root, (index, name))
+    return {name: min(first_with_root[root] for root in pin.roots)[1] for name, pin in pins.items()}

@@ -1,4 +1,4 @@
-"""What a worker does: one range of one repository."""
+"""The task that a worker runs: analysing one range of commits in one repository."""
 
 from __future__ import annotations
 
@@ -15,23 +15,24 @@ from distributed import get_worker
 
 from .. import __version__
 from . import rows
-from .caps import Allowance
-from .clones import Clones
+from .clones import CloneCache
 from .git import Git
 from .job import FAILED, INCOMPLETE
-from .plan import Cache, Caps, Failure, Job, Pin, Source
+from .limits import LimitedRunner
+from .plan import CacheOptions, Failure, Job, Limits, Pin, Source
 
 
 @dataclass(frozen=True)
 class Task:
     source: Source
-    # The first task of a repository finds it, so the worker that clones also mines.
+    # `None` for the first task of a repository, which finds the pin itself. That way the worker
+    # that makes the clone also analyses the first range.
     pin: Pin | None
-    # From 1. `None` only clones and pins.
+    # Parts are numbered from 1. With `None`, the task only clones and pins.
     part: int | None
     job: Job
-    cache: Cache
-    caps: Caps
+    cache: CacheOptions
+    limits: Limits
 
 
 @dataclass
@@ -45,82 +46,92 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class Unfit:
-    """The worker would fail at any task."""
+class UnusableWorker:
+    """Reports that this worker would fail at any task."""
 
     worker: str
     reason: str
 
 
-def perform(task: Task) -> Outcome | Unfit:
-    outcome, start, worker = Outcome(), time.monotonic(), get_worker()
+def run_task(task: Task) -> Outcome | UnusableWorker:
+    outcome = Outcome()
+    start = time.monotonic()
+    worker = get_worker()
     if __version__ != task.job.version:
-        return Unfit(worker.address, f"it has etio {__version__}, not {task.job.version}")
+        return UnusableWorker(worker.address, f"it has etio {__version__}, not {task.job.version}")
     if not shutil.which("git"):
-        return Unfit(worker.address, "it has no git")
+        return UnusableWorker(worker.address, "it has no git")
     try:
-        clones = Clones(task.cache) if task.source.is_url else None
+        clones = CloneCache(task.cache) if task.source.is_url else None
         # Dask clears this directory after a worker that was killed.
         scratch = tempfile.TemporaryDirectory(dir=worker.local_directory)
     except OSError as error:
-        return Unfit(worker.address, f"it cannot make {error.filename}: {error.strerror}")
+        return UnusableWorker(
+            worker.address, f"it cannot create {error.filename}: {error.strerror}"
+        )
     try:
         with scratch:
-            _fill(outcome, task, clones, Allowance(task.caps, Path(scratch.name)))
+            _execute(outcome, task, clones, LimitedRunner(task.limits, Path(scratch.name)))
     except Failure as failure:
         outcome.failure = failure
     except OSError as error:
         outcome.failure = Failure("worker", f"{worker.address}: {error}")
     is_damaged = outcome.failure.kind == "unreadable" if outcome.failure else outcome.problem
     if clones and is_damaged:
-        clones.distrust(task.source)
+        clones.discard(task.source)
     outcome.seconds = time.monotonic() - start
     return outcome
 
 
-def _fill(outcome: Outcome, task: Task, clones: Clones | None, allowance: Allowance) -> None:
-    source, git = task.source, Git(task.source, allowance)
+def _execute(
+    outcome: Outcome, task: Task, clones: CloneCache | None, runner: LimitedRunner
+) -> None:
+    """Stores results in `outcome` as they come, so that the pin survives a later failure."""
+    source = task.source
+    git = Git(source, runner)
     wanted = task.pin.commit if task.pin else source.commit
     with contextlib.ExitStack() as stack:
         if clones:
-            directory = stack.enter_context(clones.holding(git, wanted))
+            directory = stack.enter_context(clones.use(git, wanted))
         else:
-            directory = git.open(Path(source.place))
+            directory = git.open(Path(source.location))
         outcome.pin = pin = task.pin or git.pin(directory, wanted)
-        view = git.seen_at(directory, pin.commit)
+        repository = git.at_commit(directory, pin.commit)
         if task.part:
-            outcome.rows, outcome.problem = _mined(view, pin, task, allowance)
+            outcome.rows, outcome.problem = _analyse_range(repository, pin, task, runner)
 
 
-def _mined(
-    repository: Path, pin: Pin, task: Task, allowance: Allowance
+def _analyse_range(
+    repository: Path, pin: Pin, task: Task, runner: LimitedRunner
 ) -> tuple[bytes, str | None]:
-    job, result = task.job, allowance.scratch / "result" / "rows.jsonl"
-    words = [job.verb, pin.commit]
-    words += [f"--part={task.part}/{job.parts(pin)}", *_options(job, allowance.scratch)]
-    words += ["-C", str(repository), "-j1", "--no-config", "--format=jsonl"]
+    """Returns the rows as Parquet, and the reason if some items are missing from them."""
+    job = task.job
+    result = runner.scratch / "result" / "rows.jsonl"
+    args = [job.subcommand, pin.commit]
+    args += [f"--part={task.part}/{job.parts(pin)}", *_option_args(job, runner.scratch)]
+    args += ["-C", str(repository), "-j1", "--no-config", "--format=jsonl"]
     result.parent.mkdir()
-    command = [sys.executable, "-m", "etio._fleet.job", str(result), *words]
-    ended = allowance.run(command, os.environ, fills=result.parent)
-    last_words = ended.errors.strip().rpartition("\n")[2]
-    if ended.status == FAILED and ended.output:
-        raise Failure("unreadable", ended.output.strip())
-    if ended.status not in (0, INCOMPLETE):
-        raise Failure("worker", f"etio ended with {ended.status}. {last_words}".strip())
-    problem = (last_words or "some items failed") if ended.status == INCOMPLETE else None
+    command = [sys.executable, "-m", "etio._fleet.job", str(result), *args]
+    process = runner.run(command, os.environ, output_dir=result.parent)
+    last_line = process.stderr.strip().rpartition("\n")[2]
+    if process.status == FAILED and process.stdout:
+        raise Failure("unreadable", process.stdout.strip())
+    if process.status not in (0, INCOMPLETE):
+        raise Failure("worker", f"etio exited with status {process.status}. {last_line}".strip())
+    problem = (last_line or "some items failed") if process.status == INCOMPLETE else None
     with result.open("rb") as lines:
-        return rows.packed(lines, job, task.source.name, pin.commit, problem), problem
+        return rows.to_parquet(lines, job, task.source.name, pin.commit, problem), problem
 
 
-def _options(job: Job, scratch: Path) -> list[str]:
-    words = []
+def _option_args(job: Job, scratch: Path) -> list[str]:
+    args = []
     for number, option in enumerate(job.options):
         if option.content is None:
-            words.append(str(option))
+            args.append(str(option))
             continue
-        # A pattern takes its name from its file.
+        # The file keeps its name, because a pattern is named after its file.
         file = scratch / str(number) / str(option.value)
         file.parent.mkdir()
         file.write_bytes(option.content)
-        words.append(f"--{option.flag}={file}")
-    return words
+        args.append(f"--{option.flag}={file}")
+    return args

@@ -1,101 +1,117 @@
-//! `etio callgraph`.
+//! `etio callgraph`: builds the call graph of a JVM application, and answers queries about it.
 
 use std::env;
 use std::ffi::OsString;
 use std::num::NonZeroU64;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
 use clap::{Args, ValueEnum};
 use etio_callgraph::{Algorithm, Entries, Jdk, Observed, Question, Request};
 use etio_report::{callgraph, json};
 
-use super::locate;
-use crate::arguments::Format;
 use crate::context::Context;
-use crate::status::{Status, Usage};
+use crate::format::Format;
+use crate::runs_file;
+use crate::status::{Status, Usage, bail_usage};
 
 const SHOWN_ITEMS: usize = 20;
 
+const EXAMPLES: &str = "Examples:
+  etio callgraph target/classes --lib 'lib/*' --callers Cart.total
+  etio callgraph app.jar --unreachable";
+
+const QUERIES: &str = "Queries (METHOD is Class.name; the package and parameters are optional)";
+
 #[derive(Args)]
+#[command(after_help = EXAMPLES)]
 pub(crate) struct Arguments {
     /// The application: class directories, jars, wars or Spring Boot jars
     #[arg(required = true, value_name = "JAR_OR_DIR")]
     inputs: Vec<PathBuf>,
-    /// A library's jar, a directory of jars or classes, or a class path
+    /// A library: a jar, a directory of jars or classes, or a class path. Can be repeated
     #[arg(long, value_name = "PATH")]
     lib: Vec<OsString>,
-    /// Only this package is the application, in whichever jar; all else is library
-    #[arg(long, value_name = "NAME")]
-    package: Vec<String>,
-    /// The home of a JDK [default: JAVA_HOME, or that of `java`]
-    #[arg(long, value_name = "DIR")]
-    jdk: Option<PathBuf>,
-    /// Start from this class's main method
+    /// Start from the main method of this class. Can be repeated
     #[arg(long, value_name = "CLASS")]
     main: Vec<String>,
-    /// Start from `main`, `tests`, `public` or `@Annotation` [default: main methods and tests]
-    #[arg(long, value_name = "KIND", value_parser = entries)]
-    entry: Vec<Entries>,
-    /// How callbacks are found
-    #[arg(long, default_value = "refined", ignore_case = true)]
-    algorithm: Method,
-    /// For comparison: read all of the JDK as bytecode, with no contexts
-    #[arg(long)]
-    plain: bool,
-    /// Thousands of steps for one call, past which its callbacks stay unrefined [default: 5000]
-    #[arg(long, value_name = "N")]
-    budget: Option<NonZeroU64>,
-    /// Millions of steps for the whole program, past which calls go by types [default: 600]
-    #[arg(long, value_name = "N")]
-    whole_budget: Option<NonZeroU64>,
-    /// Report the calls in these runs of `etio record` that the graph lacks
-    #[arg(long, value_name = "RUNS")]
-    runs: Option<PathBuf>,
-    /// Take the targets of reflection from those runs
-    #[arg(long, requires = "runs")]
-    trust_runs: bool,
-    /// How many items to show as text [default: 20 on the screen, all in a file]
+    /// Number of items to list as text [default: 20 on the screen, all in a file]
     #[arg(long, value_name = "N")]
     top: Option<usize>,
+
     #[command(flatten)]
-    asked: Asked,
-    /// Follow --callers or --callees to the end
-    #[arg(long, help_heading = "Questions")]
+    query: QueryFlags,
+    /// With --callers or --callees, also list the indirect ones
+    #[arg(long, help_heading = QUERIES)]
     transitive: bool,
+    #[command(flatten)]
+    analysis: AnalysisFlags,
 }
 
 #[derive(Args)]
 #[group(multiple = false)]
-#[command(next_help_heading = "Questions")]
-struct Asked {
-    /// Who calls this? A method is `Class.name`, with or without package and parameters
+#[command(next_help_heading = QUERIES)]
+struct QueryFlags {
+    /// List the methods that call this one
     #[arg(long, value_name = "METHOD")]
     callers: Option<String>,
-    /// What does this call?
+    /// List the methods that this one calls
     #[arg(long, value_name = "METHOD")]
     callees: Option<String>,
-    /// How does one method lead to another?
+    /// Show a chain of calls from one method to another
     #[arg(long, num_args = 2, value_names = ["FROM", "TO"], action = clap::ArgAction::Set)]
     path: Vec<String>,
-    /// Which methods can nothing lead to, not even reflection or a framework?
+    /// List the methods that nothing can call, not even reflection or a framework
     #[arg(long)]
     unreachable: bool,
-    /// Which methods may run although the graph has no path to them, and why?
+    /// List the methods that may run although the graph has no path to them, with the reasons
     #[arg(long)]
     possibly_reachable: bool,
-    /// Which tests can reach this?
+    /// List the tests that can reach this method
     #[arg(long, value_name = "METHOD")]
     tests: Option<String>,
 }
 
+#[derive(Args)]
+#[command(next_help_heading = "Analysis")]
+struct AnalysisFlags {
+    /// Treat only this package as the application, in any jar, and the rest as libraries
+    #[arg(long, value_name = "NAME")]
+    package: Vec<String>,
+    /// The entry points: `main`, `tests`, `public` or `@Annotation` [default: main and tests]
+    #[arg(long, value_name = "KIND", value_parser = parse_entries)]
+    entry: Vec<Entries>,
+    /// The JDK's home directory [default: JAVA_HOME, or the home of `java` on PATH]
+    #[arg(long, value_name = "DIR")]
+    jdk: Option<PathBuf>,
+    /// Report the calls in this runs file from `etio record` that are missing from the graph
+    #[arg(long, value_name = "RUNS")]
+    runs: Option<PathBuf>,
+    /// Resolve reflective calls with the targets that were seen in --runs
+    #[arg(long, requires = "runs")]
+    trust_runs: bool,
+    /// How to find callbacks from libraries, listed from most to least precise
+    #[arg(long, default_value = "refined", ignore_case = true, hide_short_help = true)]
+    algorithm: AlgorithmName,
+    /// As a baseline, analyse the JDK's bytecode without models or calling contexts
+    #[arg(long, hide_short_help = true)]
+    plain: bool,
+    /// Limit for refining the callbacks of one call, in thousands of steps [default: 5000]
+    #[arg(long, value_name = "N", hide_short_help = true)]
+    budget: Option<NonZeroU64>,
+    /// Limit for the whole program, in millions of steps; beyond it, calls are resolved by type
+    /// alone [default: 600]
+    #[arg(long, value_name = "N", hide_short_help = true)]
+    whole_budget: Option<NonZeroU64>,
+}
+
 #[derive(Clone, Copy, ValueEnum)]
-enum Method {
-    /// Data reachability for each variable, with escape
+enum AlgorithmName {
+    /// Data reachability for each variable, with escape analysis
     Refined,
-    /// Data reachability with one set of objects for a call
+    /// Data reachability with one set of objects for each call
     Datareach,
-    /// Every path through the library
+    /// Follow every path through the library
     Walk,
     /// Rapid type analysis
     Rta,
@@ -108,9 +124,7 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
         context.format(&[Format::Text, Format::Json, Format::Csv, Format::Dot, Format::Jcg])?;
     let question = arguments.question()?;
     if format == Format::Jcg && question.is_some() {
-        return Err(
-            Usage("--format jcg holds the whole graph, and answers no question".into()).into()
-        );
+        bail_usage!("--format jcg is for the whole graph, and cannot be combined with a query");
     }
     let request = Request { keeps_whole: format == Format::Jcg, ..arguments.request(context)? };
     let mut graph = etio_callgraph::analyse(&request, context.console)?;
@@ -118,11 +132,8 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
     if let Some(question) = &question {
         graph = graph.answer(question)?;
     }
-    let top = arguments.top.unwrap_or(if context.common.output.is_none() {
-        SHOWN_ITEMS
-    } else {
-        usize::MAX
-    });
+    let is_for_screen = context.global.output.is_none();
+    let top = arguments.top.unwrap_or(if is_for_screen { SHOWN_ITEMS } else { usize::MAX });
     context.deliver(format, |out| {
         Ok(match format {
             Format::Json => json::document("callgraph", &graph, out),
@@ -137,17 +148,17 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
 
 impl Arguments {
     fn request(&self, context: &Context) -> Result<Request> {
-        let jdk = self
-            .jdk
-            .clone()
-            .or_else(usual_jdk)
-            .context("no JDK is installed; --jdk can name one")?;
+        let flags = &self.analysis;
+        let jdk = flags.jdk.clone().or_else(default_jdk);
+        let jdk = jdk.context("no JDK is installed; install one, or give its path with --jdk")?;
         let mut entries = Vec::from_iter(self.main.iter().cloned().map(Entries::MainOf));
-        entries.extend(self.entry.iter().cloned());
-        if self.asked.tests.is_some() {
+        entries.extend(flags.entry.iter().cloned());
+        if self.query.tests.is_some() {
             entries.insert(0, Entries::Tests);
         }
-        let usual = Request::new(self.inputs.clone(), jdk);
+        let read_runs = |path| runs_file::read_as_evidence(path, context.console);
+        let runs = flags.runs.as_deref().map(read_runs).transpose()?;
+        let defaults = Request::new(self.inputs.clone(), jdk);
         let libraries =
             self.lib.iter().flat_map(env::split_paths).filter(|it| !it.as_os_str().is_empty());
         Ok(Request {
@@ -155,33 +166,32 @@ impl Arguments {
             libraries: libraries
                 .map(|it| if it.ends_with("*") { it.with_file_name(".") } else { it })
                 .collect(),
-            packages: self.package.clone(),
+            packages: flags.package.clone(),
             entries,
-            algorithm: match self.algorithm {
-                Method::Refined => Algorithm::Refined,
-                Method::Datareach => Algorithm::DataReach,
-                Method::Walk => Algorithm::Walk,
-                Method::Rta => Algorithm::Rta,
-                Method::Cha => Algorithm::Cha,
+            algorithm: match flags.algorithm {
+                AlgorithmName::Refined => Algorithm::Refined,
+                AlgorithmName::Datareach => Algorithm::DataReach,
+                AlgorithmName::Walk => Algorithm::Walk,
+                AlgorithmName::Rta => Algorithm::Rta,
+                AlgorithmName::Cha => Algorithm::Cha,
             },
-            is_plain: self.plain,
-            budget: self.budget.map_or(usual.budget, |it| it.get().saturating_mul(1_000)),
-            whole_budget: self
+            is_plain: flags.plain,
+            budget: flags.budget.map_or(defaults.budget, |it| it.get().saturating_mul(1_000)),
+            whole_budget: flags
                 .whole_budget
-                .map_or(usual.whole_budget, |it| it.get().saturating_mul(1_000_000)),
-            observed: self.runs.as_deref().map(|path| observed(path, context)).transpose()?,
-            trusts_observed: self.trust_runs,
-            ..usual
+                .map_or(defaults.whole_budget, |it| it.get().saturating_mul(1_000_000)),
+            observed: runs.as_ref().map(Observed::of),
+            trusts_observed: flags.trust_runs,
+            ..defaults
         })
     }
 
     fn question(&self) -> Result<Option<Question>, Usage> {
-        let (
-            Asked { callers, callees, path, unreachable, possibly_reachable, tests },
-            is_transitive,
-        ) = (&self.asked, self.transitive);
+        let QueryFlags { callers, callees, path, unreachable, possibly_reachable, tests } =
+            &self.query;
+        let is_transitive = self.transitive;
         if is_transitive && callers.is_none() && callees.is_none() {
-            return Err(Usage("--transitive goes with --callers or --callees".into()));
+            bail_usage!("--transitive needs --callers or --callees");
         }
         let questions = [
             callers.clone().map(|of| Question::Callers { of, is_transitive }),
@@ -195,11 +205,11 @@ impl Arguments {
     }
 }
 
-pub(super) fn usual_jdk() -> Option<PathBuf> {
+pub(super) fn default_jdk() -> Option<PathBuf> {
     Jdk::find(env::var_os("JAVA_HOME").as_deref(), env::var_os("PATH").as_deref())
 }
 
-fn entries(text: &str) -> Result<Entries, &'static str> {
+fn parse_entries(text: &str) -> Result<Entries, &'static str> {
     match (text.strip_prefix('@'), &*text.to_lowercase()) {
         (Some(annotation), _) if !annotation.is_empty() => {
             Ok(Entries::Annotated(annotation.into()))
@@ -209,8 +219,4 @@ fn entries(text: &str) -> Result<Entries, &'static str> {
         (_, "public") => Ok(Entries::Public),
         _ => Err("expected main, tests, public, or an annotation such as @GetMapping"),
     }
-}
-
-fn observed(path: &Path, context: &Context) -> Result<Observed> {
-    Ok(Observed::of(&locate::read_evidence(path, context)?))
 }

@@ -6,8 +6,8 @@ use etio_record::version_of;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::arguments::Format;
 use crate::context::Context;
+use crate::format::Format;
 use crate::status::Status;
 
 #[derive(Serialize, JsonSchema)]

@@ -1,4 +1,4 @@
-//! `etio flags`.
+//! `etio flags`: prints the compiler flags that instrument a build for coverage.
 
 use std::io::Write;
 
@@ -7,20 +7,21 @@ use clap::{Args, ValueEnum};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::arguments::Format;
 use crate::context::Context;
+use crate::format::Format;
 use crate::status::Status;
 
 #[derive(Args)]
-#[command(after_help = "As in: cmake -B build -DCMAKE_C_FLAGS=\"$(etio flags c)\"")]
+#[command(after_help = "Example:\n  cmake -B build -DCMAKE_C_FLAGS=\"$(etio flags c)\"")]
 pub(crate) struct Arguments {
+    /// The language of the project
     #[arg(ignore_case = true)]
     language: Language,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Language {
-    /// C and C++, with gcc or clang, to compile and to link
+    /// C and C++ with gcc or clang; use the flags both to compile and to link
     #[value(aliases = ["c++", "cpp", "cxx"])]
     C,
 }

@@ -1,4 +1,4 @@
-//! `etio isolate`.
+//! `etio isolate`: finds the instruction that makes a native program fail.
 
 use std::path::PathBuf;
 
@@ -8,85 +8,99 @@ use etio_isolate::{MAX_LABELS, Request, case, isolate};
 use etio_process::{Case, Content, read_cases};
 use etio_report::json;
 
-use crate::arguments::Format;
 use crate::context::Context;
+use crate::format::Format;
 use crate::privacy::Privacy;
 use crate::sandbox;
-use crate::status::{Status, Usage};
+use crate::status::{Status, bail_usage};
 use crate::values::Timeout;
 
 const SHOWN_SUSPECTS: usize = 10;
 const SHELL_OPERATORS: [&str; 7] = ["|", "||", "&&", ";", ">", ">>", "2>&1"];
 
+const EXAMPLES: &str = "Examples:
+  etio isolate --pass './calc 1' --pass './calc 2' --fail './calc 0'
+  etio isolate --pass './sort < a.txt' --fail './sort < b.txt' --expect b.out
+
+The program runs hundreds of times under Valgrind, with changes to its execution. Each run is in \
+the sandbox, with a scratch copy of the working directory.";
+
+const WRONG_OUTPUT: &str = "Judging the output";
+const TUNING: &str = "Tuning";
+
 #[derive(Args)]
-#[command(
-    after_help = "The program is run hundreds of times in altered states. Each run is in the \
-    sandbox, with a scratch copy of the working directory."
-)]
+#[command(after_help = EXAMPLES)]
 pub(crate) struct Arguments {
-    /// A run that works, split like shell words; `< FILE` gives it input
-    #[arg(long = "pass", value_name = "CMD", value_parser = run_of)]
+    /// A command that works. It is split like shell words, and may end in `< FILE`. Can be repeated
+    #[arg(long = "pass", value_name = "CMD", value_parser = parse_case)]
     passing: Vec<Case>,
-    /// The run that crashes, hangs or gives wrong output
-    #[arg(long = "fail", value_name = "CMD", value_parser = run_of, required_unless_present_any = ["cases", "invariants"])]
+    /// The command that crashes, hangs or gives wrong output
+    #[arg(long = "fail", value_name = "CMD", value_parser = parse_case)]
+    #[arg(required_unless_present_any = ["cases", "invariants"])]
     failing: Option<Case>,
-    /// Runs as JSON lines, as for `etio record`; the first that fails is explained
+    /// Read the commands from this file, as `etio record` does, and explain the first that fails
     #[arg(long, value_name = "FILE")]
     cases: Option<PathBuf>,
-    /// The right output of the failing run
-    #[arg(long, value_name = "FILE", requires = "failing")]
-    expect: Option<PathBuf>,
-    /// The file that the program writes its output to, in place of standard output
-    #[arg(long, value_name = "FILE")]
-    output_file: Option<PathBuf>,
-    /// Reads the failing run's output, and exits with 0 if it is right
-    #[arg(long, value_name = "CMD", value_parser = run_of, conflicts_with = "expect")]
-    check: Option<Case>,
-    /// Start from the invariants in this file, and add the passing runs to it
-    #[arg(long, value_name = "FILE")]
-    invariants: Option<PathBuf>,
-    /// Labels carried in one pass; with 1, all anomalies share a token [default: 64]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=MAX_LABELS as i64))]
-    labels: Option<u8>,
-    /// How many altered runs to try [default: 600]
-    #[arg(long, value_name = "N")]
-    experiments: Option<usize>,
-    /// A run that takes longer is a hang, as in 30s or 5m [default: 10s]
+    /// Treat a run that takes longer than this as a hang, such as 30s or 5m [default: 10s]
     #[arg(long, value_name = "TIME")]
     timeout: Option<Timeout>,
-    /// How many suspects to give [default: 10 as text, else 100]
-    #[arg(long, value_name = "N")]
+
+    /// A file with the correct output of the failing command
+    #[arg(long, value_name = "FILE", requires = "failing", help_heading = WRONG_OUTPUT)]
+    expect: Option<PathBuf>,
+    /// A command that reads the failing command's output, and exits with 0 if it is correct
+    #[arg(long, value_name = "CMD", value_parser = parse_case, conflicts_with = "expect")]
+    #[arg(help_heading = WRONG_OUTPUT)]
+    check: Option<Case>,
+    /// The program writes its output to this file instead of standard output
+    #[arg(long, value_name = "FILE", help_heading = WRONG_OUTPUT)]
+    output_file: Option<PathBuf>,
+
+    /// Number of suspects to list [default: 10 in text, 100 in other formats]
+    #[arg(long, value_name = "N", help_heading = TUNING)]
     top: Option<usize>,
+    /// Maximum number of runs with a changed execution [default: 600]
+    #[arg(long, value_name = "N", help_heading = TUNING)]
+    experiments: Option<usize>,
+    /// Load what was learned from earlier passing runs from this file, and add the new runs to it
+    #[arg(long, value_name = "FILE", help_heading = TUNING)]
+    invariants: Option<PathBuf>,
+    /// Number of taint labels that tell anomalies apart in one run; 1 gives the published method
+    /// [default: 64]
+    #[arg(long, value_name = "N", help_heading = TUNING, hide_short_help = true)]
+    #[arg(value_parser = clap::value_parser!(u8).range(1..=MAX_LABELS as i64))]
+    labels: Option<u8>,
     #[command(flatten)]
     sandbox: sandbox::Options,
 }
 
-fn run_of(text: &str) -> Result<Case, String> {
-    let mut words = shlex::split(text).ok_or("a quote is not closed")?;
-    if let Some(operator) = words.iter().find(|word| SHELL_OPERATORS.contains(&word.as_str())) {
-        // In quotes it is an argument like any other.
+fn parse_case(text: &str) -> Result<Case, String> {
+    let mut argv = shlex::split(text).ok_or("a quote is not closed")?;
+    if let Some(operator) = argv.iter().find(|arg| SHELL_OPERATORS.contains(&arg.as_str())) {
+        // An operator in quotes is an ordinary argument.
         if text.split_whitespace().any(|word| word == operator) && !text.contains(['\'', '"']) {
             return Err(format!(
-                "no shell runs it, so `{operator}` has no meaning; see --output-file"
+                "the command is not run by a shell, so `{operator}` does not work; for output \
+                 that goes to a file, use --output-file"
             ));
         }
     }
     let name = case(vec![text.trim().to_owned()]).name;
     let redirection =
-        words.len().checked_sub(2).filter(|&at| words[at] == "<" && text.contains(" < "));
+        argv.len().checked_sub(2).filter(|&at| argv[at] == "<" && text.contains(" < "));
     let stdin =
-        redirection.and_then(|at| words.drain(at..).nth(1)).map(|it| Content::File(it.into()));
-    if words.is_empty() {
-        return Err("it names no program".to_owned());
+        redirection.and_then(|at| argv.drain(at..).nth(1)).map(|it| Content::File(it.into()));
+    if argv.is_empty() {
+        return Err("the command is empty".to_owned());
     }
-    Ok(Case { name, stdin, ..case(words) })
+    Ok(Case { name, stdin, ..case(argv) })
 }
 
 pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
     let format = context.format(&[Format::Text, Format::Json, Format::Csv, Format::Sarif])?;
     let has_passing = !arguments.passing.is_empty() || arguments.cases.is_some();
     if !has_passing && !arguments.invariants.as_ref().is_some_and(|it| it.exists()) {
-        return Err(Usage("give a run that works, with --pass or --cases".to_owned()).into());
+        bail_usage!("give a run that works, with --pass or --cases");
     }
     let inputs =
         arguments.passing.iter().chain(&arguments.failing).filter_map(|it| match &it.stdin {
@@ -96,7 +110,7 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
     for path in inputs.chain(&arguments.expect) {
         ensure!(path.is_file(), "there is no file {}", path.display());
     }
-    let usual = Request::new(context.dir.clone());
+    let defaults = Request::new(context.dir.clone());
     let expected_stdout = arguments.expect.map(Content::File);
     let request = Request {
         passing: arguments.passing,
@@ -105,23 +119,25 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
         output_file: arguments.output_file,
         check: arguments.check.map(|it| it.command),
         invariants: arguments.invariants,
-        labels: arguments.labels.map_or(usual.labels, usize::from),
-        max_experiments: arguments.experiments.unwrap_or(usual.max_experiments),
-        timeout: arguments.timeout.map_or(usual.timeout, |it| it.0),
-        sandbox: arguments.sandbox.policy(&["isolate"], context)?,
-        ..usual
+        labels: arguments.labels.map_or(defaults.labels, usize::from),
+        max_experiments: arguments.experiments.unwrap_or(defaults.max_experiments),
+        timeout: arguments.timeout.map_or(defaults.timeout, |it| it.0),
+        sandbox: context.sandbox_policy(&arguments.sandbox, &["isolate"])?,
+        ..defaults
     };
-    let found = isolate(&request, context.console)?;
-    let mut found = Privacy::read(context).redact(found)?;
+    let isolation = isolate(&request, context.console)?;
+    let mut isolation = Privacy::read(context).redactor().redact(isolation)?;
     if format != Format::Text {
-        found.suspects.truncate(arguments.top.unwrap_or(usize::MAX));
+        isolation.suspects.truncate(arguments.top.unwrap_or(usize::MAX));
     }
-    context.console.warn(&found.warnings);
+    context.console.warn(&isolation.warnings);
     context.deliver(format, |out| {
         Ok(match format {
-            Format::Json => json::document("isolate", &found, out),
-            Format::Csv => etio_report::isolate::csv(&found, out),
-            _ => etio_report::isolate::text(&found, arguments.top.unwrap_or(SHOWN_SUSPECTS), out),
+            Format::Json => json::document("isolate", &isolation, out),
+            Format::Csv => etio_report::isolate::csv(&isolation, out),
+            _ => {
+                etio_report::isolate::text(&isolation, arguments.top.unwrap_or(SHOWN_SUSPECTS), out)
+            }
         }?)
     })?;
     Ok(Status::Done)

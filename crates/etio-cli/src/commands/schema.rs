@@ -1,4 +1,4 @@
-//! `etio schema`.
+//! `etio schema`: prints the JSON Schema of a kind of result.
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
@@ -6,13 +6,14 @@ use etio_report::schema::{self, of};
 use schemars::{JsonSchema, Schema};
 
 use super::{doctor, flags, record};
-use crate::arguments::Format;
 use crate::context::Context;
+use crate::format::Format;
 use crate::status::Status;
 
 #[derive(Args)]
+#[command(after_help = "Example:\n  etio schema why")]
 pub(crate) struct Arguments {
-    /// The `kind` of the document
+    /// The kind of result, as in the `kind` key of its JSON
     kind: Kind,
 }
 
@@ -35,15 +36,16 @@ pub(crate) enum Kind {
 
 #[derive(JsonSchema)]
 #[serde(untagged)]
-#[expect(dead_code, reason = "it only describes")]
+#[expect(dead_code, reason = "this type exists only for its schema")]
 enum Scores {
     OfChanges(etio_eval::Evaluation),
     OfRankings(etio_eval::Study),
 }
 
 pub(crate) fn run(Arguments { kind }: &Arguments, context: &Context) -> Result<Status> {
+    let format = context.format(&[Format::Text])?;
     let text = serde_json::to_string_pretty(&kind.schema())?;
-    context.deliver(context.format(&[Format::Text])?, |out| Ok(writeln!(out, "{text}")?))?;
+    context.deliver(format, |out| Ok(writeln!(out, "{text}")?))?;
     Ok(Status::Done)
 }
 

@@ -1,4 +1,4 @@
-//! `etio subgraphs`.
+//! `etio subgraphs`: mines the frequent subgraphs of a set of graphs.
 
 use std::num::NonZeroU64;
 use std::path::PathBuf;
@@ -9,32 +9,35 @@ use clap::Args;
 use etio_report::{json, subgraphs};
 use etio_subgraphs::{Collection, Search, Stopped};
 
-use crate::arguments::Format;
 use crate::context::Context;
 use crate::files::read_text;
+use crate::format::Format;
 use crate::status::Status;
 
 const SHOWN_SUBGRAPHS: usize = 20;
 
 #[derive(Args)]
+#[command(after_help = "Example:\n  etio subgraphs graphs.txt --support 10% --closed")]
 pub(crate) struct Arguments {
-    /// Lines of `t # NAME [CLASS]`, `v ID LABEL` and `e FROM TO [LABEL [WEIGHT]]`; - is standard input
+    /// The graphs, as lines of `t # NAME [CLASS]`, `v ID LABEL` and `e FROM TO [LABEL [WEIGHT]]`; -
+    /// is standard input
     file: PathBuf,
-    /// How many graphs must contain a subgraph, as 34 or 10%
+    /// The minimum number of graphs that must contain a subgraph, such as 34 or 10%
     #[arg(long, value_name = "N")]
     support: Support,
-    /// Leave out a subgraph if a larger one is in the same graphs
+    /// Only list closed subgraphs: omit one if a larger subgraph occurs in the same graphs
     #[arg(long)]
     closed: bool,
-    /// Let edges point from their first vertex to their second
+    /// Treat edges as directed, from their first vertex to their second
     #[arg(long)]
     directed: bool,
-    /// Millions of steps, past which the support is doubled [default: 2000]
-    #[arg(long, value_name = "N")]
-    budget: Option<NonZeroU64>,
-    /// How many subgraphs to give [default: 20 on the screen, all in a file or another format]
+    /// Number of subgraphs to list [default: 20 on the screen, all in a file or another format]
     #[arg(long, value_name = "N")]
     top: Option<usize>,
+    /// Limit for the search, in millions of steps; beyond it, the support is doubled [default:
+    /// 2000]
+    #[arg(long, value_name = "N", help_heading = "Limits")]
+    budget: Option<NonZeroU64>,
 }
 
 #[derive(Clone, Copy)]
@@ -48,21 +51,23 @@ impl FromStr for Support {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let support = match text.trim().strip_suffix('%') {
-            Some(share) => {
-                share.trim().parse().ok().filter(|&it| it > 0.0 && it <= 100.0).map(Self::Percent)
+            Some(percent) => {
+                percent.trim().parse().ok().filter(|&it| it > 0.0 && it <= 100.0).map(Self::Percent)
             }
             None => text.trim().parse().ok().filter(|&count| count > 0).map(Self::Count),
         };
-        support.ok_or("expected a number of graphs such as 34, or a share of them such as 10%")
+        support.ok_or("expected a number of graphs such as 34, or a percentage such as 10%")
     }
 }
 
 impl Support {
-    fn among(self, graphs: usize) -> usize {
+    fn min_graphs(self, graphs: usize) -> usize {
         match self {
             Self::Count(count) => count,
-            // Rounding must not lift a whole number to the next.
-            Self::Percent(share) => (share * graphs as f64 / 100.0 - 1e-9).ceil().max(1.0) as usize,
+            // The small offset keeps a floating-point error from rounding a whole number up.
+            Self::Percent(percent) => {
+                (percent * graphs as f64 / 100.0 - 1e-9).ceil().max(1.0) as usize
+            }
         }
     }
 }
@@ -72,23 +77,25 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
     let name = arguments.file.display();
     let collection = Collection::parse(&read_text(&arguments.file)?)
         .with_context(|| format!("cannot read {name}"))?;
-    let (graphs, usual) = (collection.graphs.len(), Search::default());
+    let graphs = collection.graphs.len();
+    let defaults = Search::default();
     let search = Search {
-        least_support: arguments.support.among(graphs),
+        least_support: arguments.support.min_graphs(graphs),
         is_closed: arguments.closed,
         is_directed: arguments.directed,
-        budget: arguments.budget.map_or(usual.budget, |it| it.get().saturating_mul(1_000_000)),
-        ..usual
+        budget: arguments.budget.map_or(defaults.budget, |it| it.get().saturating_mul(1_000_000)),
+        ..defaults
     };
     ensure!(search.least_support <= graphs, "--support is above the {graphs} graphs of {name}");
-    let mut survey = collection.survey(search, context.console).map_err(|stopped| match stopped {
-        Stopped::OverBudget => anyhow!(
-            "even among those in every graph, {stopped}; try {}finer labels or a higher --budget",
-            if search.is_closed { "" } else { "--closed, " }
-        ),
-        Stopped::Interrupted(interrupted) => interrupted.into(),
-    })?;
-    let is_for_screen = format == Format::Text && context.common.output.is_none();
+    let mut survey =
+        collection.survey(search, context.console).map_err(|stopped| match stopped {
+            Stopped::OverBudget => anyhow!(
+                "even at 100% support, {stopped}; try {}finer labels or a higher --budget",
+                if search.is_closed { "" } else { "--closed, " }
+            ),
+            Stopped::Interrupted(interrupted) => interrupted.into(),
+        })?;
+    let is_for_screen = format == Format::Text && context.global.output.is_none();
     let top = arguments.top.unwrap_or(if is_for_screen { SHOWN_SUBGRAPHS } else { usize::MAX });
     if format != Format::Text {
         survey.subgraphs.truncate(top);

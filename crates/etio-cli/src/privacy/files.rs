@@ -1,4 +1,4 @@
-//! Which files of the project must not be shown.
+//! Decides which files of the project are private, and so must not be shown.
 
 use std::collections::{HashSet, VecDeque};
 use std::fs::{self, File};
@@ -11,32 +11,34 @@ use etio_record::role_of;
 use etio_sandbox::{Role, View};
 use etio_secrets::{is_private_path, is_settings_path, is_source_or_config, is_table};
 
-/// The permission to read, for the group and for others.
+/// The read permission bits for the group and for others.
 const READ_BY_OTHERS: u32 = 0o044;
-/// So many files tell the mode that the user's files usually have.
+/// This many files are sampled to learn which permissions the project's files usually have.
 const SAMPLE_SIZE: usize = 64;
-/// These bound the search for secrets in a large directory of dependencies or data.
+/// These four limits bound the search for secrets in a large directory of dependencies or data.
 pub(super) const MAX_FILE_BYTES: u64 = 128 << 10;
 const MAX_TOTAL_BYTES: u64 = 2 << 20;
 const MAX_ENTRIES: usize = 5000;
 const MAX_DEPTH: usize = 3;
-/// Earlier output of the tests. Taking its lines for secrets would mask today's messages.
+/// Such files hold earlier test output. Treating their lines as secrets would mask the failure
+/// messages of the current run.
 const LOG_EXTENSIONS: [&str; 2] = ["log", "out"];
 
 pub(super) struct PrivateFiles {
     root: PathBuf,
-    /// A relative path in a result is from the root, or for `isolate` from here.
+    /// The working directory. Paths in a result of `isolate` are relative to it, and paths in other
+    /// results are relative to `root`.
     dir: PathBuf,
     ignored: HashSet<PathBuf>,
-    /// Without a repository it has the empty path, which stands for all files.
+    /// Outside a repository this set holds the empty path, which stands for all files.
     untracked: HashSet<PathBuf>,
-    /// Those of [`READ_BY_OTHERS`] that most files have.
+    /// The bits of [`READ_BY_OTHERS`] that most of the project's files have.
     usual_mode: u32,
 }
 
 impl PrivateFiles {
-    /// The warning tells that git could not list them.
-    pub(super) fn around(dir: &Path) -> (Self, Option<String>) {
+    /// Also returns a warning if git could not list the ignored and untracked files.
+    pub(super) fn discover(dir: &Path) -> (Self, Option<String>) {
         let Ok(tree) = WorkTree::discover(dir) else {
             return (Self::without_git(dir, dir), None);
         };
@@ -44,7 +46,7 @@ impl PrivateFiles {
             Ok((new, sample)) => (Self::new(tree.root(), dir, new, &sample), None),
             Err(error) => {
                 let warning =
-                    format!("ignored files cannot be told, so they may be shown: {error}");
+                    format!("cannot list the ignored files, so they may be shown: {error}");
                 (Self::without_git(tree.root(), dir), Some(warning))
             }
         }
@@ -68,9 +70,10 @@ impl PrivateFiles {
         }
     }
 
-    /// `file` is as a result names it. A link to a private file is private too.
+    /// `file` is a path from a result. A symbolic link to a private file is private too.
     pub(super) fn contains(&self, file: &str) -> bool {
-        // Otherwise every path would be private when etio runs in an ignored build directory.
+        // The path counts as relative to the working directory only if it exists there. Otherwise
+        // every path would be private when etio runs in an ignored build directory.
         let from_dir = Some(self.dir.join(file)).filter(|path| path.exists());
         from_dir.iter().chain([&self.root.join(file)]).any(|path| {
             let real = path.canonicalize().ok();
@@ -84,7 +87,7 @@ impl PrivateFiles {
                 || self.is_restricted(absolute);
         };
         let is_in = |listed: &HashSet<PathBuf>| path.ancestors().any(|it| listed.contains(it));
-        is_in(&self.ignored) || is_in(&self.untracked) && self.looks_private(path)
+        is_in(&self.ignored) || (is_in(&self.untracked) && self.looks_private(path))
     }
 
     fn looks_private(&self, path: &Path) -> bool {
@@ -92,13 +95,15 @@ impl PrivateFiles {
         is_private_path(path) || below_root.any(|it| self.is_restricted(&self.root.join(it)))
     }
 
+    /// Whether fewer users may read the file than is usual in this project.
     fn is_restricted(&self, absolute: &Path) -> bool {
         mode(absolute).is_some_and(|mode| self.usual_mode & READ_BY_OTHERS & !mode != 0)
     }
 
-    /// The private files that may hold secrets, each with its path from the root.
+    /// Returns the relative path and the text of each private file that may hold secrets.
     pub(super) fn texts(&self) -> Vec<(PathBuf, String)> {
         let mut paths = self.candidates();
+        // The likeliest files are read first, in case the limit on the total size is reached.
         paths.sort_by_cached_key(|path| {
             (!is_private_path(path), is_table(path), !is_settings_path(path))
         });
@@ -107,12 +112,13 @@ impl PrivateFiles {
         for path in paths {
             let absolute = self.root.join(&path);
             let size = absolute.metadata().map_or(u64::MAX, |file| file.len());
-            // A message most often quotes the first rows of a table.
+            // The start of a large table is still read, because messages mostly quote its first
+            // rows.
             let size = if is_table(&path) { size.min(MAX_FILE_BYTES) } else { size };
             if size > MAX_FILE_BYTES || total + size > MAX_TOTAL_BYTES {
                 continue;
             }
-            // What etio cannot read, the tests cannot read either.
+            // An unreadable file can be skipped, because the tests cannot read it either.
             let mut bytes = Vec::new();
             let read =
                 File::open(absolute).and_then(|file| file.take(size).read_to_end(&mut bytes));
@@ -124,13 +130,13 @@ impl PrivateFiles {
         texts
     }
 
-    /// The listed files, and then those in listed directories, the least deep first.
+    /// Searches the ignored and untracked paths, breadth first, for files that may hold secrets.
     fn candidates(&self) -> Vec<PathBuf> {
         let mut listed = Vec::from_iter(self.ignored.iter().chain(&self.untracked).cloned());
         listed.sort();
         let max_seen = listed.len() + MAX_ENTRIES;
         let mut seen = listed.len();
-        // A directory that is no repository may be the user's home, so only its own files are read.
+        // Outside a repository the root may be the home directory, so subdirectories are skipped.
         let first_depth = if self.untracked.contains(Path::new("")) { MAX_DEPTH - 1 } else { 0 };
         let mut pending = VecDeque::from_iter(listed.into_iter().map(|path| (path, first_depth)));
         let mut found = Vec::new();
@@ -138,7 +144,7 @@ impl PrivateFiles {
             let absolute = self.root.join(&path);
             if absolute.is_file() {
                 found.extend(self.may_hold_secrets(&path, depth).then_some(path));
-            } else if depth < MAX_DEPTH && seen < max_seen && !is_made_by_a_tool(&absolute) {
+            } else if depth < MAX_DEPTH && seen < max_seen && !is_tool_directory(&absolute) {
                 let inner = entries(&self.root, &path);
                 seen += inner.len();
                 pending.extend(inner.into_iter().take(MAX_ENTRIES).map(|it| (it, depth + 1)));
@@ -147,22 +153,23 @@ impl PrivateFiles {
         found
     }
 
-    /// An ignored directory is mostly build output, so there the name must say more.
+    /// An ignored directory mostly holds build output, so source files inside one are not read.
     fn may_hold_secrets(&self, path: &Path, depth: usize) -> bool {
         let is_log = LOG_EXTENSIONS.iter().any(|it| path.extension() == Some(it.as_ref()));
         let is_likely =
-            is_settings_path(path) || is_table(path) || depth == 0 && is_source_or_config(path);
-        !is_log && (self.looks_private(path) || is_likely && self.is_private(&self.root.join(path)))
+            is_settings_path(path) || is_table(path) || (depth == 0 && is_source_or_config(path));
+        !is_log
+            && (self.looks_private(path) || (is_likely && self.is_private(&self.root.join(path))))
     }
 }
 
-fn is_made_by_a_tool(dir: &Path) -> bool {
+fn is_tool_directory(dir: &Path) -> bool {
     dir.ends_with(".git")
         || dir.join("CACHEDIR.TAG").exists()
         || matches!(role_of(dir, &View::default()), Role::Packages { .. })
 }
 
-/// Sorted, and from the root.
+/// Lists a directory in sorted order. `dir` and the returned paths are relative to `root`.
 fn entries(root: &Path, dir: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(root.join(dir)).into_iter().flatten().flatten();
     let mut paths = Vec::from_iter(entries.map(|entry| dir.join(entry.file_name())));

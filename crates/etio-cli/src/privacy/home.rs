@@ -5,7 +5,7 @@ use std::{env, fs};
 
 use super::files::MAX_FILE_BYTES;
 
-/// From the home directory.
+/// The paths are relative to the home directory.
 const CREDENTIAL_FILES: [&str; 23] = [
     ".aws/config",
     ".aws/credentials",
@@ -32,7 +32,7 @@ const CREDENTIAL_FILES: [&str; 23] = [
     ".yarnrc.yml",
 ];
 
-/// Those that exist, each with its path from the home directory.
+/// Returns the relative path and the text of each credential file that exists.
 pub(super) fn credential_files() -> Vec<(PathBuf, String)> {
     let Some(home) = env::home_dir() else { return Vec::new() };
     let read = |name: &str| {

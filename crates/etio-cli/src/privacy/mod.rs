@@ -1,36 +1,39 @@
-//! Keeps private files and secrets out of all that leaves the process.
+//! Keeps private files and secrets out of everything that etio prints or stores.
 //!
-//! Engines work on the real text, so masking changes no verdict. A result or a recording passes
-//! through [`Privacy`] before it is written, and the console masks all that it says.
+//! The analyses work on the real text, so masking never changes a verdict. A result or a recording
+//! passes through [`Privacy`] before it is written, and the console masks its own messages.
 
 mod files;
 mod home;
+mod mutations;
 mod results;
 mod runs;
 
-use std::env;
-
-use etio_secrets::{MASK, Secrets};
+use etio_runs::Runs;
+use etio_secrets::Secrets;
 
 use self::files::PrivateFiles;
+use self::results::Redactor;
 use crate::context::Context;
 
+/// The private files of a project, and the secrets that were found in and around it.
 pub(crate) struct Privacy {
     files: PrivateFiles,
     secrets: Secrets,
 }
 
 impl Privacy {
-    /// As the project's files are now. From here on the console masks their secrets too.
+    /// Collects secrets from the command line, from the project's files as they are now, and from
+    /// the user's credential files. From then on, the console masks these secrets too.
     pub(crate) fn read(context: &Context) -> Self {
-        let (files, warning) = PrivateFiles::around(&context.dir);
+        let (files, warning) = PrivateFiles::discover(&context.dir);
         context.console.warn(warning.as_slice());
         let mut secrets = context.console.secrets();
-        let given =
-            Vec::from_iter(context.common.given.iter().filter_map(|it| it.value.as_deref()));
-        // Joined, `--password` meets its value. Alone, a word keeps the spaces in its value.
-        secrets.add_command_line(&given.join(" "));
-        for (name, value) in given.iter().filter_map(|word| word.split_once('=')) {
+        let args = Vec::from_iter(context.global.given.iter().filter_map(|it| it.value.as_deref()));
+        // The joined line reveals a secret that spans two arguments, as in `--password VALUE`. A
+        // single argument such as `TOKEN=a b` is read again, so that its value keeps its spaces.
+        secrets.add_command_line(&args.join(" "));
+        for (name, value) in args.iter().filter_map(|arg| arg.split_once('=')) {
             if !name.contains(' ') {
                 secrets.add_variable(name, value);
             }
@@ -47,22 +50,12 @@ impl Privacy {
     pub(crate) fn secrets(&self) -> &Secrets {
         &self.secrets
     }
-}
 
-pub(crate) fn secrets_in_environment() -> Secrets {
-    let mut secrets = Secrets::default();
-    for (name, value) in env::vars_os() {
-        secrets.add_variable(&name.to_string_lossy(), &value.to_string_lossy());
+    pub(crate) fn redactor(&self) -> Redactor<'_> {
+        Redactor { files: &self.files, secrets: &self.secrets }
     }
-    secrets
-}
 
-/// A mutant's description quotes code in backticks, and the code may have backticks of its own.
-fn without_quoted_code(text: &str) -> String {
-    match text.find('`').zip(text.rfind('`')) {
-        Some((first, last)) if first < last => {
-            format!("{}{MASK}{}", &text[..=first], &text[last..])
-        }
-        _ => text.to_owned(),
+    pub(crate) fn redact_runs(&self, runs: &mut Runs) {
+        runs::redact(runs, &self.files, &self.secrets);
     }
 }

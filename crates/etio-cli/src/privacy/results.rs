@@ -1,28 +1,37 @@
-//! Takes what is private out of a result.
+//! Removes private files and secrets from a result.
 //!
-//! It works on the result's JSON form, from which every format can be made. So a new field is masked
-//! unless it is listed here, and a saved result is treated like a fresh one.
+//! Redaction works on the JSON form of the result, from which every format can be made. A new field
+//! is therefore masked unless it is listed here, and a saved result is treated like a fresh one.
 
 use std::collections::BTreeSet;
 
 use anyhow::Result;
+use etio_secrets::Secrets;
 use etio_why::{Answer, Cause, RevertPatch, Update};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Privacy, without_quoted_code};
+use super::files::PrivateFiles;
+use super::mutations::without_quoted_code;
 
-/// These hold places, ids of commits and fixed words, which readers of the result rely on.
-const NAME_KEYS: &str = "action address applied_to commit detectors event file files fix function functions \
-    inducing kind landed_as outcome pattern purpose result stopped_by verdict";
-/// These hold text of the file that their object names.
+/// These keys are never masked. They hold locations, commit ids and enum values, which programs
+/// that read the result rely on.
+const UNMASKED_KEYS: &str = "action address applied_to commit detectors event file files fix \
+    function functions inducing kind landed_as outcome pattern purpose result stopped_by verdict";
+/// These keys hold source code from the file that their object names.
 const SOURCE_KEYS: [&str; 6] = ["added", "after", "before", "lines", "removed", "source"];
-/// An item of these lists says nothing without the content of its file.
+/// An item of these lists is useless without the content of its file, so it is removed if the file
+/// is private.
 const CONTENT_LISTS: [&str; 2] = ["changes", "listings"];
 
-impl Privacy {
-    /// Fields that are no part of the JSON form may be lost.
+pub(crate) struct Redactor<'a> {
+    pub(super) files: &'a PrivateFiles,
+    pub(super) secrets: &'a Secrets,
+}
+
+impl Redactor<'_> {
+    /// If anything is redacted, the fields that serde skips are reset to their defaults.
     pub(crate) fn redact<T: Serialize + DeserializeOwned>(&self, result: T) -> Result<T> {
         let original = serde_json::to_value(&result)?;
         let mut redacted = original.clone();
@@ -30,7 +39,7 @@ impl Privacy {
         Ok(if redacted == original { result } else { serde_json::from_value(redacted)? })
     }
 
-    /// As [`Self::redact`], but a patch that stays keeps its bytes.
+    /// Like [`Self::redact`], but a patch that is not withheld keeps its exact bytes.
     pub(crate) fn redact_answer(&self, mut answer: Answer) -> Result<Answer> {
         fn patch(cause: &mut Cause) -> Option<&mut RevertPatch> {
             cause.culprit.as_mut()?.patch.as_mut()
@@ -46,7 +55,8 @@ impl Privacy {
         Ok(answer)
     }
 
-    /// The rules for a culprit hold for what is known of one so far.
+    /// An update may describe a culprit in part, so it is redacted as if it were the `culprit` of a
+    /// result.
     pub(crate) fn redact_update(&self, update: Update) -> Result<Update> {
         #[derive(Serialize, Deserialize)]
         struct AsCause {
@@ -55,7 +65,7 @@ impl Privacy {
         Ok(self.redact(AsCause { culprit: update })?.culprit)
     }
 
-    /// A saved document stays as it is written, unless it has something to hide.
+    /// Returns the text of a saved result unchanged, unless something in it must be redacted.
     pub(crate) fn redact_document(&self, text: String) -> Result<String> {
         let original: Value = serde_json::from_str(&text)?;
         let redacted = self.redact(original.clone())?;
@@ -87,16 +97,19 @@ impl Privacy {
             if let Some(items) = value.as_array_mut().filter(|_| CONTENT_LISTS.contains(&&**key)) {
                 items.retain(|it| it.as_object().and_then(|it| self.private_file_of(it)).is_none());
             }
-            // The `commits` of `origin` are ids, and those of `why` are objects with text.
-            let is_ids = key == "commits" && value[0].is_string();
-            // A masked patch would not apply. It is there whole or not at all.
-            if key != "patch" && !is_ids && !NAME_KEYS.split(' ').any(|name| name == key) {
+            // In a result of `origin`, `commits` holds ids. In one of `why`, it holds objects with
+            // text that must be masked.
+            let is_id_list = key == "commits" && value[0].is_string();
+            // A masked patch would not apply, so a patch is either kept intact or withheld.
+            let is_patch = key == "patch";
+            if !is_patch && !is_id_list && !UNMASKED_KEYS.split(' ').any(|name| name == key) {
                 self.redact_value(value, is_source || SOURCE_KEYS.contains(&&**key));
             }
         }
     }
 
-    /// Its `before` and `after` are values, which are masked like messages and not like source.
+    /// In a divergence, `before` and `after` are run-time values. They are masked like messages,
+    /// not like source code.
     fn redact_divergence(&self, divergence: &mut Value) {
         if divergence.as_object().and_then(|it| self.private_file_of(it)).is_some() {
             *divergence = Value::Null;
@@ -108,23 +121,27 @@ impl Privacy {
         }
     }
 
-    /// A hunk also names the file as it is called today.
+    /// Returns the private file that the object names, if any. A hunk has a second name under the
+    /// key `today`, which is its file's path in the working tree.
     fn private_file_of(&self, object: &Map<String, Value>) -> Option<String> {
         let names = [object.get("file"), object.get("today").and_then(|place| place.get("file"))];
         let mut names = names.into_iter().flatten().filter_map(Value::as_str);
         names.find(|name| self.files.contains(name)).map(str::to_owned)
     }
 
-    /// Drops a patch that would show something private. The note tells the reader what is missing.
+    /// Removes a patch that would reveal something private, and returns a note that says why.
     fn withhold_patch(&self, culprit: &mut Value) -> Option<String> {
         let hunks = culprit.get("hunks")?.as_array()?.iter().filter_map(Value::as_object);
         let files = BTreeSet::from_iter(hunks.filter_map(|hunk| self.private_file_of(hunk)));
         let patch = culprit["patch"]["text"].as_str().unwrap_or_default();
         let note = if !files.is_empty() {
             let files = Vec::from_iter(files).join(", ");
-            format!("What is ignored or looks private is not shown, and gets no patch: {files}.")
+            format!(
+                "These files are ignored by git or look private, so their content is not shown \
+                 and there is no revert patch: {files}."
+            )
         } else if self.secrets.mask_source(patch) != patch {
-            "No patch is given, since it would hold a secret.".to_owned()
+            "There is no revert patch, because it would contain a secret.".to_owned()
         } else {
             return None;
         };

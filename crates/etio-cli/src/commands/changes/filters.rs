@@ -11,46 +11,48 @@ use regex::{Regex, RegexBuilder};
 #[command(next_help_heading = "Filters")]
 pub(super) struct Filters {
     /// Only commits whose message says that they fix a bug
-    #[arg(long)]
+    #[arg(long, help_heading = None)]
     fixes: bool,
-    /// Only commits whose message fits this regular expression, in any letter case
-    #[arg(long, alias = "grep", value_name = "REGEX", value_parser = message)]
+    /// Only commits whose message matches this regular expression, ignoring case
+    #[arg(long, alias = "grep", value_name = "REGEX", value_parser = parse_regex)]
     message: Option<Regex>,
-    /// Only commits from this day on, as 2024-03-01 or "2 weeks ago"
+    /// Only commits on or after this day, such as 2024-03-01 or "2 weeks ago"
     #[arg(long, value_name = "DATE", value_parser = etio_git::period)]
     since: Option<RangeInclusive<i64>>,
-    /// Only commits up to and on this day
+    /// Only commits on or before this day
     #[arg(long, value_name = "DATE", value_parser = etio_git::period)]
     until: Option<RangeInclusive<i64>>,
-    /// Only this file or directory, from the root; * and ? are wild. May be repeated
+    /// Only this file or directory, relative to the repository's root; * and ? are wildcards. Can
+    /// be repeated
     #[arg(long = "path", value_name = "PATH")]
     paths: Vec<String>,
-    /// Not this file or directory. May be repeated
+    /// Skip this file or directory. Can be repeated
     #[arg(long = "exclude", value_name = "PATH")]
     excluded: Vec<String>,
-    /// Only files in this language. May be repeated
-    #[arg(long = "language", value_name = "NAME", value_delimiter = ',', value_parser = language)]
+    /// Only files in this language. Can be repeated
+    #[arg(long = "language", value_name = "NAME", value_delimiter = ',')]
+    #[arg(value_parser = parse_language)]
     languages: Vec<&'static Language>,
     /// Only revisions that also change a test
     #[arg(long)]
     with_tests: bool,
-    /// Leave test files out
+    /// Skip test files
     #[arg(long)]
     skip_tests: bool,
-    /// Take added and removed files too, with all their code as inserted or deleted
+    /// Include added and removed files, and treat all their code as inserted or deleted
     #[arg(long)]
     whole_files: bool,
-    /// Only revisions that change at least this many of the chosen files
-    #[arg(long, value_name = "N")]
+    /// Only revisions that change at least this many of the selected files
+    #[arg(long, value_name = "N", hide_short_help = true)]
     min_files: Option<usize>,
-    /// And at most this many
-    #[arg(long, value_name = "N")]
+    /// Only revisions that change at most this many of the selected files
+    #[arg(long, value_name = "N", hide_short_help = true)]
     max_files: Option<usize>,
-    /// Only revisions with at least this many hunks in those files
-    #[arg(long, value_name = "N")]
+    /// Only revisions with at least this many hunks in the selected files
+    #[arg(long, value_name = "N", hide_short_help = true)]
     min_hunks: Option<usize>,
-    /// And at most this many
-    #[arg(long, value_name = "N")]
+    /// Only revisions with at most this many hunks in the selected files
+    #[arg(long, value_name = "N", hide_short_help = true)]
     max_hunks: Option<usize>,
 }
 
@@ -60,9 +62,8 @@ impl Filters {
     }
 
     pub(super) fn criteria(self) -> Criteria {
-        let between = |least: Option<usize>, most: Option<usize>| {
-            least.unwrap_or(0)..=most.unwrap_or(usize::MAX)
-        };
+        let between =
+            |min: Option<usize>, max: Option<usize>| min.unwrap_or(0)..=max.unwrap_or(usize::MAX);
         Criteria {
             fixes_only: self.fixes,
             message: self.message,
@@ -80,11 +81,11 @@ impl Filters {
     }
 }
 
-fn message(text: &str) -> Result<Regex, regex::Error> {
+fn parse_regex(text: &str) -> Result<Regex, regex::Error> {
     RegexBuilder::new(text).case_insensitive(true).multi_line(true).build()
 }
 
-fn language(name: &str) -> Result<&'static Language, String> {
+fn parse_language(name: &str) -> Result<&'static Language, String> {
     let names = || Language::all().iter().map(Language::name);
     Language::named(&name.replace("++", "pp").replace('#', "sharp")).ok_or_else(|| {
         match etio_text::nearest(name, names()) {

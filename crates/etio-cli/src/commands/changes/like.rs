@@ -1,4 +1,4 @@
-//! `etio changes --like`.
+//! `etio changes --like`: derives patterns from a fix, and finds code that needs the same fix.
 
 use anyhow::{Result, ensure};
 use etio_changes::{Criteria, History, Instance, Precedent};
@@ -7,25 +7,26 @@ use etio_git::{Lineage, Repository};
 
 use crate::context::Context;
 
-/// What a fix did, and where that is still to do.
+/// The edits of a fix, and the places in HEAD where the same edits have not been made.
 #[derive(Default)]
-pub(super) struct Likeness {
+pub(super) struct SimilarCode {
     pub(super) precedents: Vec<Precedent>,
     pub(super) unfixed: Vec<Instance>,
     pub(super) warnings: Vec<String>,
 }
 
-impl Likeness {
-    pub(super) fn of(fix: &str, criteria: &Criteria, context: &Context) -> Result<Self> {
+impl SimilarCode {
+    pub(super) fn find(fix: &str, criteria: &Criteria, context: &Context) -> Result<Self> {
         let repository = Repository::discover(&context.dir)?;
         let commits = vec![repository.resolve(fix)?];
         let precedents =
             Precedent::all_of(&History::new(repository.reopen()?, commits, Lineage::FirstParents))?;
         ensure!(
             !precedents.is_empty(),
-            "no edit of {fix} outside its tests is small enough to be a pattern; `etio diff {fix}` shows them"
+            "outside its tests, {fix} has no edit that is small enough to be a pattern; \
+             `etio diff {fix}` shows its edits"
         );
-        context.console.stage("Searching today's code");
+        context.console.stage("Searching the code at HEAD");
         let head = repository.resolve("HEAD")?;
         let (unfixed, warnings) =
             Precedent::unfixed(&precedents, &repository, head, criteria, context.console)?;

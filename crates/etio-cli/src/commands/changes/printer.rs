@@ -1,19 +1,19 @@
-//! Writing each revision's findings as they come, and the totals after the last.
+//! Writes the findings of each revision as they arrive, and the totals at the end.
 
 use std::io::{self, Write};
 
 use etio_changes::{Findings, Header, Instance, Outcome, Output, Pattern, Summary, Tally};
 use etio_report::{Repository, changes, json};
 
-use super::like::Likeness;
-use crate::arguments::Format;
+use super::like::SimilarCode;
 use crate::console::Console;
+use crate::format::Format;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum View {
     Instances,
     Frequencies,
-    /// With how many to give.
+    /// Holds the number of patterns to list.
     Discoveries(usize),
 }
 
@@ -23,7 +23,7 @@ pub(super) struct Printer<'a> {
     console: &'a Console,
     out: &'a mut dyn Write,
     tally: Tally,
-    /// Only a JSON document must hold these back until the end.
+    /// Instances and warnings are collected only for JSON, which is written as one document.
     instances: Vec<Instance>,
     warnings: Vec<String>,
 }
@@ -39,17 +39,17 @@ impl<'a> Printer<'a> {
         if (view, format) == (View::Instances, Format::Csv) {
             changes::instances_csv_header(out)?;
         }
-        let (tally, instances, warnings) = (Tally::new(patterns), Vec::new(), Vec::new());
-        Ok(Self { view, format, console, out, tally, instances, warnings })
+        let tally = Tally::new(patterns);
+        Ok(Self { view, format, console, out, tally, instances: Vec::new(), warnings: Vec::new() })
     }
 
-    /// False if some revision could not be read.
+    /// Returns false if some revision could not be read.
     pub(super) fn finish(
         mut self,
-        like: Option<Likeness>,
+        similar: Option<SimilarCode>,
         repository: Option<&Repository>,
     ) -> io::Result<bool> {
-        let Likeness { precedents, mut unfixed, mut warnings } = like.unwrap_or_default();
+        let SimilarCode { precedents, mut unfixed, mut warnings } = similar.unwrap_or_default();
         self.console.warn(&warnings);
         self.warnings.append(&mut warnings);
         match self.format {
@@ -59,8 +59,9 @@ impl<'a> Printer<'a> {
             _ => unfixed.iter().try_for_each(|it| json::line(it, self.out))?,
         }
         let Self { view, format, console, out, .. } = self;
-        console.sum_up(Format::Json);
-        let summary = self.tally.finish(if let View::Discoveries(most) = view { most } else { 0 });
+        console.report_hidden_warnings(Format::Json);
+        let max_discoveries = if let View::Discoveries(max) = view { max } else { 0 };
+        let summary = self.tally.finish(max_discoveries);
         let Summary { by_type, by_parent, discovered, patterns, .. } = &summary;
         match (view, format) {
             (_, Format::Json) => changes::document(
@@ -76,11 +77,11 @@ impl<'a> Printer<'a> {
                 changes::totals_text(&summary, out)?;
             }
             (View::Instances, _) => {
-                for (name, miss) in
-                    patterns.iter().filter_map(|it| Some((&it.name, it.nearest_miss.as_ref()?)))
-                {
+                for pattern in patterns {
+                    let Some(miss) = &pattern.nearest_miss else { continue };
                     console.warn(&[format!(
-                        "{name} did not match; in {} {}: {}",
+                        "{} did not match; in {} {}: {}",
+                        pattern.name,
                         changes::revision_name(&miss.revision),
                         miss.file,
                         miss.reason
@@ -107,8 +108,10 @@ impl Output<Findings> for Printer<'_> {
         self.tally.add(&outcome);
         let Findings { mut instances, warnings, .. } = outcome.finding.unwrap_or_default();
         for warning in outcome.warnings.iter().chain(&warnings) {
-            let warning = placed(warning, &outcome.header);
-            self.warnings.extend((self.format == Format::Json).then(|| warning.clone()));
+            let warning = with_revision(warning, &outcome.header);
+            if self.format == Format::Json {
+                self.warnings.push(warning.clone());
+            }
             self.console.warn_of_item(warning, outcome.has_failed);
         }
         if self.format == Format::Json {
@@ -117,7 +120,7 @@ impl Output<Findings> for Printer<'_> {
         if self.view != View::Instances || instances.is_empty() {
             return Ok(());
         }
-        self.console.aside(|| {
+        self.console.suspend_progress(|| {
             match self.format {
                 Format::Text => changes::revision_text(&outcome.header, &instances, self.out),
                 Format::Csv => changes::instances_csv(&instances, self.out),
@@ -128,6 +131,6 @@ impl Output<Findings> for Printer<'_> {
     }
 }
 
-pub(super) fn placed(warning: &str, header: &Header) -> String {
+pub(super) fn with_revision(warning: &str, header: &Header) -> String {
     format!("{} {warning}", changes::revision_name(&header.name))
 }

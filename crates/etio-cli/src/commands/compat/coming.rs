@@ -1,4 +1,4 @@
-//! `etio compat coming`.
+//! `etio compat coming`: stands in for Coming, a tool that mines change patterns in Java projects.
 
 use std::fs;
 use std::path::Path;
@@ -11,9 +11,9 @@ use etio_git::{Lineage, Repository};
 use serde_json::{Value, json};
 
 use super::coming_flags::Properties;
-use crate::arguments::Format;
 use crate::context::Context;
 use crate::files;
+use crate::format::Format;
 use crate::status::{Status, Usage};
 
 pub(super) fn run(flags: &[String], context: &Context) -> Result<Status> {
@@ -26,17 +26,18 @@ pub(super) fn run(flags: &[String], context: &Context) -> Result<Status> {
             return print(names.join("\n")).map(|()| Status::Done);
         }
     }
-    let mines =
-        properties.choices("mode", &["diff", "mineinstance"])?.last() == Some(&"mineinstance");
-    let counts = !properties.choices("outputprocessor", &["changefrequency"])?.is_empty() || !mines;
-    let patterns = if mines { properties.patterns()? } else { Vec::new() };
+    let modes = properties.choices("mode", &["diff", "mineinstance"])?;
+    let finds_instances = modes.last() == Some(&"mineinstance");
+    let processors = properties.choices("outputprocessor", &["changefrequency"])?;
+    let counts_frequencies = !processors.is_empty() || !finds_instances;
+    let patterns = if finds_instances { properties.patterns()? } else { Vec::new() };
     let selection = properties.selection()?;
     let source = Source::open(&properties)?;
     context.console.warn(&properties.warnings);
 
     let dir = Path::new(properties.get("output").unwrap_or("coming_results"));
     fs::create_dir_all(dir)
-        .with_context(|| format!("cannot make the directory {}", dir.display()))?;
+        .with_context(|| format!("cannot create the directory {}", dir.display()))?;
     let analyser = Analysis {
         patterns: &patterns,
         changes_per_file: properties.number("MIN_AST_CHANGES_PER_FILE", 0)?
@@ -44,19 +45,22 @@ pub(super) fn run(flags: &[String], context: &Context) -> Result<Status> {
         first_instance_only: properties.is_on("singleinstance", false),
         location: &source.prefix,
     };
-    let skip = source
-        .input
-        .count()
-        .saturating_sub(properties.number("max_nb_commit_analyze", usize::MAX)?);
-    let most = properties.number("maxrevision", usize::MAX)?;
-    let (mut results, mut is_complete) = (Vec::<(String, Found)>::new(), true);
+    let max_commits = properties.number("max_nb_commit_analyze", usize::MAX)?;
+    let skip = source.input.count().saturating_sub(max_commits);
+    let max_results = properties.number("maxrevision", usize::MAX)?;
+    let mut results = Vec::<(String, Found)>::new();
+    let mut is_complete = true;
     let mut take = |Outcome { header, finding, mut warnings, has_failed }: Outcome<Found>| {
         warnings.extend(finding.iter().flat_map(|found| found.warnings.clone()));
-        context
-            .console
-            .warn(&Vec::from_iter(warnings.iter().map(|text| format!("{} {text}", header.name))));
+        for warning in warnings {
+            context.console.warn(&[format!("{} {warning}", header.name)]);
+        }
         is_complete &= !has_failed;
-        results.extend(finding.filter(|_| results.len() < most).map(|found| (header.name, found)));
+        if let Some(found) = finding
+            && results.len() < max_results
+        {
+            results.push((header.name, found));
+        }
         Ok(())
     };
     context.console.stage("Reading revisions");
@@ -66,26 +70,28 @@ pub(super) fn run(flags: &[String], context: &Context) -> Result<Status> {
     if !results.is_empty() && results.iter().all(|(_, found)| found.files == 0) {
         let extensions = selection.extensions.join(" or ");
         context.console.warn(&[format!(
-            "no {extensions} file was changed; for others give -parameters extensions_to_consider:.py,.go"
+            "no {extensions} file was changed; for other languages, give -parameters \
+             extensions_to_consider:.py,.go"
         )]);
     }
 
     let write = |name: &str, content: &Value| {
-        files::write_whole(&dir.join(name), |out| Ok(writeln!(out, "{content:#}")?))
+        files::write_atomically(&dir.join(name), |out| Ok(writeln!(out, "{content:#}")?))
     };
     let saves = properties.is_on("save_result_revision_analysis", true);
-    if counts {
+    if counts_frequencies {
         let frequencies = coming::frequencies(results.iter().map(|(_, found)| found));
-        saves.then(|| write("change_frequency.json", &frequencies)).transpose()?;
+        if saves {
+            write("change_frequency.json", &frequencies)?;
+        }
         print(format!("{frequencies:#}"))?;
     }
-    if mines {
-        for (name, found) in results.iter().filter(|_| properties.is_on("outputperrevision", false))
-        {
-            write(
-                &format!("instances_found_rev_{}.json", name.replace('/', "_")),
-                &json!({ "instances": found.instances }),
-            )?;
+    if finds_instances {
+        if properties.is_on("outputperrevision", false) {
+            for (name, found) in &results {
+                let file = format!("instances_found_rev_{}.json", name.replace('/', "_"));
+                write(&file, &json!({ "instances": found.instances }))?;
+            }
         }
         let revisions: Vec<_> = results.iter().map(|(name, _)| (source.describe)(name)).collect();
         let instances: Vec<_> =
@@ -96,18 +102,20 @@ pub(super) fn run(flags: &[String], context: &Context) -> Result<Status> {
             counted(revisions.len(), "revision")
         );
         let content = json!({ "instances": instances, "analyzed_revisions": revisions });
-        saves.then(|| write("all_instances_found.json", &content)).transpose()?;
+        if saves {
+            write("all_instances_found.json", &content)?;
+        }
         print(total)?;
     }
     Ok(Status::done_if(is_complete))
 }
 
-/// What `-input` and `-location` name.
+/// The revisions that `-input` and `-location` select.
 struct Source {
     input: Box<dyn Input>,
-    /// What makes a revision's paths real ones.
+    /// The prefix that turns a path within a revision into a path on disk.
     prefix: String,
-    /// How `analyzed_revisions` spells a revision.
+    /// Formats the name of a revision as Coming does in `analyzed_revisions`.
     describe: Box<dyn Fn(&str) -> String>,
 }
 
@@ -120,10 +128,10 @@ impl Source {
             Some(&"files") => Self {
                 input: Box::new(Dirs::find(location.as_ref())?),
                 prefix: String::new(),
-                describe: Box::new(move |name| format!("FileDiff [diffDirectory={dir}{name}]")),
+                describe: Box::new(move |name| format!("FileDiff [diffFolder={dir}{name}]")),
             },
             Some(&"filespair") => {
-                let wrong = || Usage("with -input filespair, -location is OLD:NEW".to_owned());
+                let wrong = || Usage("with -input filespair, -location must be OLD:NEW".to_owned());
                 let (old, new) = location.split_once(':').ok_or_else(wrong)?;
                 let description = format!("FileDiff [left={old}, right={new}]");
                 let input = Box::new(Dirs::pair(old.as_ref(), new.as_ref())?);
@@ -135,8 +143,9 @@ impl Source {
             }
             _ => {
                 let repository = Repository::discover(location.as_ref())?;
-                let usual = if repository.resolve("master").is_ok() { "master" } else { "HEAD" };
-                let branch = properties.get("branch").unwrap_or(usual).to_owned();
+                let default_branch =
+                    if repository.resolve("master").is_ok() { "master" } else { "HEAD" };
+                let branch = properties.get("branch").unwrap_or(default_branch).to_owned();
                 let commits = repository.commits(&[branch], Lineage::All)?;
                 let input = Box::new(History::new(repository, commits, Lineage::All));
                 Self { input, prefix: dir, describe: Box::new(str::to_owned) }

@@ -1,4 +1,4 @@
-//! Coming's flags and properties.
+//! Parses Coming's flags and properties.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use etio_changes::Pattern;
 use etio_changes::coming::{Condition, Selection};
 
-use crate::status::Usage;
+use crate::status::{Usage, bail_usage};
 
 const FLAGS: &str = "location input mode output branch pattern action entitytype entityvalue \
     parenttype parentlevel filter filtervalue parameters hunkanalysis processcomments \
@@ -19,33 +19,30 @@ const PROPERTIES: &str = "max_nb_commit_analyze maxrevision MAX_AST_CHANGES_PER_
     max_nb_hunks max_lines_per_hunk outputperrevision save_result_revision_analysis singleinstance \
     spreadPattern extensions_to_consider excludetests";
 
-/// Every flag is a property of its own name, and `-parameters` has the last word.
+/// As in Coming, each flag sets the property of the same name, and `-parameters` overrides flags.
 pub(super) struct Properties {
     values: BTreeMap<String, String>,
     pub warnings: Vec<String>,
 }
 
-fn usage(message: String) -> anyhow::Error {
+fn usage_error(message: String) -> anyhow::Error {
     Usage(message).into()
 }
 
 impl Properties {
-    pub(super) fn parse(words: &[String]) -> Result<Self> {
+    pub(super) fn parse(args: &[String]) -> Result<Self> {
         let mut values = BTreeMap::new();
-        let mut words = words.iter();
-        while let Some(word) = words.next() {
-            let name = word.trim_start_matches('-');
+        let mut args = args.iter();
+        while let Some(arg) = args.next() {
+            let name = arg.trim_start_matches('-');
             let known = || FLAGS.split_whitespace().chain(SWITCHES);
-            if !word.starts_with('-') || !known().any(|flag| flag == name) {
+            if !arg.starts_with('-') || !known().any(|flag| flag == name) {
                 let hint = etio_text::nearest(name, known())
                     .map(|flag| format!("; did you mean -{flag}?"));
-                return Err(usage(format!(
-                    "Coming has no flag `{word}`{}",
-                    hint.unwrap_or_default()
-                )));
+                bail_usage!("Coming has no flag `{arg}`{}", hint.unwrap_or_default());
             }
-            let value = if SWITCHES.contains(&name) { Some(word) } else { words.next() };
-            let value = value.ok_or_else(|| usage(format!("-{name} needs a value")))?;
+            let value = if SWITCHES.contains(&name) { Some(arg) } else { args.next() };
+            let value = value.ok_or_else(|| usage_error(format!("-{name} needs a value")))?;
             values.insert(name.to_owned(), value.clone());
         }
 
@@ -53,25 +50,21 @@ impl Properties {
         let parameters = values.remove("parameters").unwrap_or_default();
         for pair in parameters.split_terminator(':').collect::<Vec<_>>().chunks(2) {
             let [key, value] = pair else {
-                return Err(usage(format!(
-                    "-parameters is key:value:key:value, and `{}` has no value",
+                bail_usage!(
+                    "-parameters takes key:value:key:value, but `{}` has no value",
                     pair[0]
-                )));
+                );
             };
-            if !FLAGS
-                .split_whitespace()
-                .chain(PROPERTIES.split_whitespace())
-                .any(|known| known == *key)
-            {
+            let mut known = FLAGS.split_whitespace().chain(PROPERTIES.split_whitespace());
+            if !known.any(|known| known == *key) {
                 warnings.push(format!("the parameter `{key}` has no effect"));
             }
             values.insert((*key).to_owned(), (*value).to_owned());
         }
         let mut properties = Self { values, warnings };
         if properties.is_on("processcomments", false) {
-            properties
-                .warnings
-                .push("-processcomments has no effect: comments are never changes".to_owned());
+            let warning = "-processcomments has no effect, because etio always ignores comments";
+            properties.warnings.push(warning.to_owned());
         }
         Ok(properties)
     }
@@ -86,34 +79,36 @@ impl Properties {
 
     pub(super) fn number<T: FromStr>(&self, name: &str, default: T) -> Result<T> {
         let parse = |text: &str| {
-            text.parse().map_err(|_| usage(format!("{name} is a number, not `{text}`")))
+            text.parse().map_err(|_| usage_error(format!("{name} must be a number, not `{text}`")))
         };
         self.get(name).map_or(Ok(default), parse)
     }
 
-    /// The members of a list, each of which must be one of Coming's own.
-    pub(super) fn choices(&self, name: &str, offered: &[&str]) -> Result<Vec<&str>> {
+    /// Splits a colon-separated property, and checks that each item is one of the `supported`
+    /// values.
+    pub(super) fn choices(&self, name: &str, supported: &[&str]) -> Result<Vec<&str>> {
         let chosen: Vec<_> = self.get(name).unwrap_or_default().split_terminator(':').collect();
-        let Some(other) = chosen.iter().find(|it| !offered.contains(it)) else { return Ok(chosen) };
+        let Some(other) = chosen.iter().find(|it| !supported.contains(it)) else {
+            return Ok(chosen);
+        };
         let problem = match *other {
             "features" | "repairability" => "etio does not have this analysis",
             class if class.contains('.') || class.starts_with(char::is_uppercase) => {
                 "etio runs no Java plug-ins; its extension points are Rust traits"
             }
-            _ => "there is no such thing",
+            _ => "unknown value",
         };
-        Err(usage(format!("-{name} {other}: {problem}. It takes {}", offered.join(", "))))
+        bail_usage!("-{name} {other}: {problem}. The supported values are {}", supported.join(", "))
     }
 
     pub(super) fn selection(&self) -> Result<Selection> {
         let mut conditions = Vec::new();
-        for filter in
-            self.choices("filter", &["bugfix", "keywords", "numberhunks", "maxfiles", "withtest"])?
-        {
+        let filters = ["bugfix", "keywords", "numberhunks", "maxfiles", "withtest"];
+        for filter in self.choices("filter", &filters)? {
             conditions.push(match filter {
                 "bugfix" => Condition::BugFix,
                 "keywords" => {
-                    let missing = || usage("-filter keywords needs -filtervalue".to_owned());
+                    let missing = || usage_error("-filter keywords needs -filtervalue".to_owned());
                     Condition::Keyword(self.get("filtervalue").ok_or_else(missing)?.to_owned())
                 }
                 "numberhunks" => Condition::Hunks {
@@ -140,14 +135,13 @@ impl Properties {
         self.choices("patternparser", &["xmlparser"])?;
         let mut patterns = Vec::new();
         match self.get("pattern").map(str::to_owned) {
-            None => patterns.push(self.pattern_of_flags()?),
+            None => patterns.push(self.pattern_from_flags()?),
             Some(paths) => {
                 for path in paths.split_terminator(':').map(Path::new) {
-                    match path.exists() {
-                        true => patterns.extend(Pattern::read(path)?),
-                        false => self
-                            .warnings
-                            .push(format!("there is no pattern file {}", path.display())),
+                    if path.exists() {
+                        patterns.extend(Pattern::read(path)?);
+                    } else {
+                        self.warnings.push(format!("there is no pattern file {}", path.display()));
                     }
                 }
                 ensure!(!patterns.is_empty(), "there is no pattern file {paths}");
@@ -160,13 +154,14 @@ impl Properties {
         Ok(patterns)
     }
 
-    fn pattern_of_flags(&self) -> Result<Pattern> {
+    /// Builds Coming's XML for the pattern that `-action` and the entity flags describe.
+    fn pattern_from_flags(&self) -> Result<Pattern> {
         let value = |name| {
             let text = self.get(name).unwrap_or("*");
             text.replace('&', "&amp;").replace('<', "&lt;").replace('"', "&quot;")
         };
         if self.get("action").is_none() {
-            return Err(usage("-mode mineinstance needs -pattern or -action".to_owned()));
+            bail_usage!("-mode mineinstance needs -pattern or -action");
         }
         let [action, kind, text, parent] =
             ["action", "entitytype", "entityvalue", "parenttype"].map(value);
@@ -185,7 +180,7 @@ impl Properties {
                 patterns[0].name.clear();
                 Ok(patterns.swap_remove(0))
             }
-            Err(etio_changes::PatternError::Faulty { problem, .. }) => Err(usage(problem)),
+            Err(etio_changes::PatternError::Faulty { problem, .. }) => Err(usage_error(problem)),
             Err(other) => Err(other.into()),
         }
     }

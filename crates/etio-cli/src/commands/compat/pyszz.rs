@@ -1,4 +1,4 @@
-//! `etio compat pyszz`. Only this file knows YAML.
+//! `etio compat pyszz`: stands in for pyszz, a tool that traces bug fixes back to their causes.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -13,15 +13,14 @@ use etio_origin::{Algorithm, Fix, Method, Origin, Tracer, Verdict};
 use serde_json::{Map, Value, json};
 use yaml_rust2::{Yaml, YamlLoader};
 
-use crate::arguments::Format;
-use crate::commands::origin::options::moves;
+use crate::commands::origin::options::move_detection;
 use crate::context::Context;
-use crate::files;
-use crate::files::read_text;
-use crate::journal::{Journal, Run};
-use crate::status::{Status, Usage};
+use crate::files::{self, read_text};
+use crate::format::Format;
+use crate::journal::{Batch, Journal};
+use crate::status::{Status, bail_usage};
 
-const DATES: [&str; 2] = ["earliest_issue_date", "best_scenario_issue_date"];
+const ISSUE_DATE_KEYS: [&str; 2] = ["earliest_issue_date", "best_scenario_issue_date"];
 const VARIANTS: [(&str, Algorithm); 7] = [
     ("default", Algorithm::Default),
     ("b", Algorithm::B),
@@ -33,38 +32,42 @@ const VARIANTS: [(&str, Algorithm); 7] = [
 ];
 
 #[derive(Args)]
+#[command(after_help = "Example:\n  etio compat pyszz bugfix_commits.json conf/rszz.yml repos")]
 pub(crate) struct Arguments {
-    /// A JSON array of {"repo_name", "fix_commit_hash"}
+    /// A JSON file with an array of {"repo_name", "fix_commit_hash"}
     fixes: PathBuf,
-    /// pyszz's YAML file
+    /// pyszz's YAML configuration file
     configuration: PathBuf,
-    /// Holds each repository as OWNER/NAME
+    /// The directory that has a clone of each repository, at OWNER/NAME
     repos_dir: Option<PathBuf>,
-    /// Go on with an interrupted run that had the same files and -o
+    /// Continue an interrupted run that had the same files and the same -o
     #[arg(long)]
     resume: bool,
 }
 
+/// An item in the list of fixes. The output is the same list, with one more key in each item.
 type Entry = Map<String, Value>;
-/// By the number of the entry.
-type Finished = BTreeMap<usize, Vec<Id>>;
 
 pub(super) fn run(arguments: &Arguments, context: &Context) -> Result<Status> {
-    let repos = (arguments.repos_dir.as_ref()).ok_or_else(|| {
-        Usage(
-            "etio clones nothing; give the directory of the repositories as the third argument"
-                .to_owned(),
-        )
-    })?;
-    let place = |path: &Path| format!("cannot use {}", path.display());
-    let method = method(&read_text(&arguments.configuration)?)
-        .with_context(|| place(&arguments.configuration))?;
+    let Some(repos) = &arguments.repos_dir else {
+        bail_usage!(
+            "etio does not clone the repositories; give their directory as the third argument"
+        );
+    };
+    let cannot_use = |path: &Path| format!("cannot use {}", path.display());
+    let method = parse_configuration(&read_text(&arguments.configuration)?)
+        .with_context(|| cannot_use(&arguments.configuration))?;
     let mut entries: Vec<Entry> = serde_json::from_str(&read_text(&arguments.fixes)?)
-        .with_context(|| place(&arguments.fixes))?;
-    let more_files = vec![arguments.configuration.clone(), arguments.fixes.clone()];
-    let run = Run { verb: "pyszz", resumes: arguments.resume, more: Value::Null, more_files };
-    let mut finished = Finished::new();
-    let mut journal = Journal::open(&run, context, |_, (number, inducing)| {
+        .with_context(|| cannot_use(&arguments.fixes))?;
+    let batch = Batch {
+        command: "pyszz",
+        resumes: arguments.resume,
+        extra_inputs: Value::Null,
+        extra_files: vec![arguments.configuration.clone(), arguments.fixes.clone()],
+    };
+    // The bug-inducing commits of each finished entry, by the entry's number.
+    let mut finished = BTreeMap::<usize, Vec<Id>>::new();
+    let mut journal = Journal::open(&batch, context, |_, (number, inducing)| {
         Ok(finished.insert(number, inducing).is_none())
     })?;
 
@@ -72,7 +75,7 @@ pub(super) fn run(arguments: &Arguments, context: &Context) -> Result<Status> {
     for (number, entry) in (1..).zip(&mut entries) {
         for key in ["repo_name", "fix_commit_hash"] {
             ensure!(
-                !text(entry, key).is_empty(),
+                !string_field(entry, key).is_empty(),
                 "{}: item {number} has no `{key}`",
                 arguments.fixes.display()
             );
@@ -83,14 +86,14 @@ pub(super) fn run(arguments: &Arguments, context: &Context) -> Result<Status> {
         );
         if !finished.contains_key(&number) {
             by_repository
-                .entry(text(entry, "repo_name").to_owned())
+                .entry(string_field(entry, "repo_name").to_owned())
                 .or_default()
                 .push((number, entry));
         }
     }
     let mut is_complete = true;
     for (name, entries) in by_repository {
-        context.console.stage(&format!("Following the fixes of {name} back"));
+        context.console.stage(&format!("Tracing the fixes in {name}"));
         match Repository::discover(&repos.join(&name)) {
             Ok(repository) => {
                 is_complete &= trace(repository, entries, &method, &mut journal, context)?
@@ -102,14 +105,15 @@ pub(super) fn run(arguments: &Arguments, context: &Context) -> Result<Status> {
         }
     }
     let path =
-        context.common.output.clone().map_or_else(|| result_path(&arguments.configuration), Ok)?;
-    files::write_whole(&path, |out| Ok(etio_report::json::line(&entries, out)?))?;
-    journal.discard()?;
+        context.global.output.clone().map_or_else(|| result_path(&arguments.configuration), Ok)?;
+    files::write_atomically(&path, |out| Ok(etio_report::json::line(&entries, out)?))?;
+    journal.remove()?;
     context.print(Format::Text, |out| Ok(writeln!(out, "{}", path.display())?))?;
     Ok(Status::done_if(is_complete))
 }
 
-/// False if some fix could not be analysed.
+/// Fills in the bug-inducing commits of the entries. Returns false if some fix could not be
+/// analysed.
 fn trace(
     repository: Repository,
     entries: Vec<(usize, &mut Entry)>,
@@ -118,26 +122,27 @@ fn trace(
     context: &Context,
 ) -> Result<bool> {
     let fix = |(_, entry): &(usize, &mut Entry)| {
-        let name = text(entry, "fix_commit_hash");
-        let date = DATES
+        let name = string_field(entry, "fix_commit_hash");
+        let date = ISSUE_DATE_KEYS
             .iter()
-            .map(|key| text(entry, key))
+            .map(|key| string_field(entry, key))
             .find(|date| !date.is_empty() && method.filters_by_date);
         match date.map(etio_git::period).transpose() {
             Ok(period) => {
                 Fix { reported: period.map(|it| *it.start()), ..Fix::named(name, &repository) }
             }
-            Err(mend) => Fix::unknown(name, mend),
+            Err(problem) => Fix::unknown(name, problem),
         }
     };
     let fixes: Vec<_> = entries.iter().map(fix).collect();
-    let (mut entries, mut is_complete) = (entries.into_iter(), true);
+    let mut entries = entries.into_iter();
+    let mut is_complete = true;
     let take = |origin: Origin| -> Result<()> {
         context.console.warn(&Vec::from_iter(etio_report::origin::warnings(&origin)));
         match entries.next().filter(|_| origin.verdict != Verdict::NotAnalysed) {
             Some((number, entry)) => {
                 entry["inducing_commit_hash"] = json!(origin.inducing);
-                journal.note(&(number, origin.inducing))?;
+                journal.append(&(number, origin.inducing))?;
             }
             None => is_complete = false,
         }
@@ -152,16 +157,16 @@ fn trace(
     Ok(is_complete)
 }
 
-fn text<'a>(entry: &'a Entry, key: &str) -> &'a str {
+fn string_field<'a>(entry: &'a Entry, key: &str) -> &'a str {
     entry.get(key).and_then(Value::as_str).unwrap_or_default().trim()
 }
 
-fn method(text: &str) -> Result<Method> {
-    let settings = YamlLoader::load_from_str(text)?.into_iter().next().unwrap_or(Yaml::Null);
+fn parse_configuration(yaml: &str) -> Result<Method> {
+    let settings = YamlLoader::load_from_str(yaml)?.into_iter().next().unwrap_or(Yaml::Null);
     let name = settings["szz_name"].as_str().unwrap_or_default();
     let Some(&(_, algorithm)) = VARIANTS.iter().find(|it| it.0.eq_ignore_ascii_case(name)) else {
         bail!(
-            "`szz_name` must be one of {}. For ra, a and df, the nearest is default",
+            "`szz_name` must be one of {}. In place of ra, a and df, use default",
             VARIANTS.map(|it| it.0).join(", ")
         );
     };
@@ -171,28 +176,30 @@ fn method(text: &str) -> Result<Method> {
         Yaml::BadValue | Yaml::Null => Ok(false),
         other => other.as_bool().ok_or_else(|| anyhow!("`{key}` must be true or false")),
     };
-    let number = |key: &str, usual: usize| match &settings[key] {
-        Yaml::BadValue | Yaml::Null => Ok(usual),
+    let number = |key: &str, default: usize| match &settings[key] {
+        Yaml::BadValue | Yaml::Null => Ok(default),
         other => other
             .as_i64()
             .and_then(|it| it.try_into().ok())
             .ok_or_else(|| anyhow!("`{key}` must be a number")),
     };
-    let endings = &settings["file_ext_to_parse"];
-    let endings = endings.as_vec().map_or(std::slice::from_ref(endings), Vec::as_slice);
-    let usual = Method::default();
+    let extensions = &settings["file_ext_to_parse"];
+    let extensions = extensions.as_vec().map_or(std::slice::from_ref(extensions), Vec::as_slice);
+    let defaults = Method::default();
     Ok(Method {
         algorithm,
         message: etio_origin::MessageUse::Ignored,
         filters_by_date: flag("issue_date_filter")?,
         skips_reverts: flag("filter_revert_commits")?,
-        extensions: endings.iter().filter_map(Yaml::as_str).map(str::to_owned).collect(),
-        most_files: number("max_change_size", usual.most_files)?,
-        moves: moves(number("detect_move_from_other_files", 1)?.min(3) as u8),
-        ..usual
+        extensions: extensions.iter().filter_map(Yaml::as_str).map(str::to_owned).collect(),
+        most_files: number("max_change_size", defaults.most_files)?,
+        moves: move_detection(number("detect_move_from_other_files", 1)?.min(3) as u8),
+        ..defaults
     })
 }
 
+/// pyszz names its output after the configuration and the current time. If that name is taken, the
+/// next free second is used.
 fn result_path(configuration: &Path) -> Result<PathBuf> {
     fs::create_dir_all("out").context("cannot create the directory `out`")?;
     let name = configuration.file_prefix().unwrap_or_default().display();
@@ -200,5 +207,5 @@ fn result_path(configuration: &Path) -> Result<PathBuf> {
     (SystemTime::UNIX_EPOCH.elapsed()?.as_secs()..)
         .map(path)
         .find(|path| !path.exists())
-        .context("no name is free")
+        .context("cannot find an unused file name in `out`")
 }

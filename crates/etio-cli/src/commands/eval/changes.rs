@@ -1,4 +1,4 @@
-//! The kinds of `etio eval` that deal with changes.
+//! `etio eval patterns` and `etio eval mappings`.
 
 use std::path::PathBuf;
 
@@ -10,27 +10,30 @@ use etio_eval::{Evaluation, Labels, Oracle};
 use etio_git::{Lineage, Repository};
 use etio_report::{eval, json};
 
-use crate::arguments::Format;
-use crate::commands::patterns;
 use crate::context::Context;
+use crate::format::Format;
+use crate::patterns;
 use crate::status::Status;
 
 #[derive(Args)]
+#[command(after_help = "Example:\n  etio eval patterns --truth labels.json --pairs pairs")]
 pub(crate) struct PatternArguments {
-    /// Labels, as {"bugs": {"Math-3": ["condBlockRetAdd"]}}
+    /// A JSON file with the patterns of each revision, such as {"bugs": {"Math-3":
+    /// ["condBlockRetAdd"]}}
     #[arg(long, value_name = "FILE")]
     truth: PathBuf,
-    /// The directory of file pairs that the labels are on [default: they are on commits]
+    /// The directory of file pairs that the labels refer to [default: the labels name commits]
     #[arg(long, value_name = "DIR")]
     pairs: Option<PathBuf>,
-    /// A pattern to score, as for `etio changes`. May be repeated [default: the built-in ones]
+    /// A pattern to score, as for `etio changes`. Can be repeated [default: all built-in ones]
     #[arg(short, long = "pattern", value_name = "PATTERN")]
     patterns: Vec<String>,
 }
 
 #[derive(Args)]
+#[command(after_help = "Example:\n  etio eval mappings --truth oracle --pairs pairs")]
 pub(crate) struct MappingArguments {
-    /// A directory with REVISION/FILE/GOD.json for each pair, as DiffBenchmark has them
+    /// A directory with REVISION/FILE/GOD.json for each pair, in the format of DiffBenchmark
     #[arg(long, value_name = "DIR")]
     truth: PathBuf,
     /// The directory of file pairs
@@ -39,7 +42,7 @@ pub(crate) struct MappingArguments {
 }
 
 pub(super) fn patterns(arguments: PatternArguments, context: &Context) -> Result<Status> {
-    deliver(|| score_patterns(arguments, context), context)
+    score_and_write(|| score_patterns(arguments, context), context)
 }
 
 pub(super) fn mappings(
@@ -47,14 +50,18 @@ pub(super) fn mappings(
     context: &Context,
 ) -> Result<Status> {
     let score = || {
-        let (oracle, mut pairs) = (Oracle(truth), Dirs::find(&pairs)?);
+        let oracle = Oracle(truth);
+        let mut pairs = Dirs::find(&pairs)?;
         pairs.retain(|revision| oracle.has(revision));
         Ok(oracle.score(&pairs, context.console)?)
     };
-    deliver(score, context)
+    score_and_write(score, context)
 }
 
-fn deliver(score: impl FnOnce() -> Result<Evaluation>, context: &Context) -> Result<Status> {
+fn score_and_write(
+    score: impl FnOnce() -> Result<Evaluation>,
+    context: &Context,
+) -> Result<Status> {
     let format = context.format(&[Format::Text, Format::Json, Format::Csv])?;
     context.console.stage("Scoring");
     let evaluation = score()?;
@@ -81,11 +88,8 @@ fn score_patterns(arguments: PatternArguments, context: &Context) -> Result<Eval
         None => {
             let repository = Repository::discover(&context.dir)?;
             let commits = labels.names().filter_map(|name| repository.resolve(name).ok()).collect();
-            labels.score(
-                &History::new(repository, commits, Lineage::FirstParents),
-                &patterns,
-                context.console,
-            )?
+            let history = History::new(repository, commits, Lineage::FirstParents);
+            labels.score(&history, &patterns, context.console)?
         }
     })
 }

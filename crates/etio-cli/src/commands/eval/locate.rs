@@ -7,41 +7,38 @@ use clap::Args;
 use etio_eval::{Bug, RankerEvaluation};
 use etio_locate::Ranker;
 
-use crate::arguments::Format;
-use crate::commands::locate::Method;
+use super::output::{FORMATS, write_study};
 use crate::context::Context;
 use crate::files;
+use crate::options::RankerFlags;
 use crate::status::Status;
-use crate::values::named;
+use crate::values::enum_parser;
 
 #[derive(Args)]
+#[command(after_help = "Example:\n  etio eval locate --truth bugs.csv --ranker default,ochiai")]
 pub(crate) struct Arguments {
-    /// A table of bugs, with `runs` (a file), `faults` (as FILE:LINE) and maybe `project` and `tests`.
-    /// May be repeated, and each is scored by itself
+    /// A table of bugs, with the columns `runs` (a runs file), `faults` (FILE:LINE) and optionally
+    /// `project` and `tests`. Can be repeated; each table is scored separately
     #[arg(long, value_name = "FILE", required = true)]
     truth: Vec<PathBuf>,
-    /// The rankers to score, with commas between them
-    #[arg(
-        long = "ranker",
-        value_name = "NAME",
-        value_delimiter = ',',
-        default_value = "default,ochiai"
-    )]
-    #[arg(value_parser = named(Ranker::ALL, Ranker::name))]
+    /// The rankers to score, separated by commas
+    #[arg(long = "ranker", value_name = "NAME", value_delimiter = ',')]
+    #[arg(default_value = "default,ochiai", value_parser = enum_parser(Ranker::ALL, Ranker::name))]
     rankers: Vec<Ranker>,
-    /// Score each project with the default's weights fitted anew on the others
+    /// Cross-validate the default ranker: score each project with weights trained on the others
     #[arg(long, conflicts_with = "model")]
     fit: bool,
-    /// Also write the weights fitted on all projects
+    /// With --fit, also train weights on all projects, and save them to this file
     #[arg(long, value_name = "FILE", requires = "fit")]
     save_model: Option<PathBuf>,
     #[command(flatten)]
-    method: Method,
+    tuning: RankerFlags,
 }
 
 pub(super) fn run(arguments: &Arguments, context: &Context) -> Result<Status> {
-    let format = context.format(&[Format::Text, Format::Json, Format::Csv])?;
-    let options = arguments.method.applied_to(Default::default())?;
+    let format = context.format(&FORMATS)?;
+    let mut options = etio_locate::Options::default();
+    arguments.tuning.apply_to(&mut options)?;
     let mut bugs = Vec::new();
     for table in &arguments.truth {
         bugs.extend(Bug::read_all(table)?);
@@ -51,8 +48,8 @@ pub(super) fn run(arguments: &Arguments, context: &Context) -> Result<Status> {
     if arguments.fit {
         let model = evaluation.fit(context.console)?.to_json();
         if let Some(path) = &arguments.save_model {
-            files::write_whole(path, |file| Ok(file.write_all(model.as_bytes())?))?;
+            files::write_atomically(path, |file| Ok(file.write_all(model.as_bytes())?))?;
         }
     }
-    super::origin::deliver(&evaluation.study(), format, context)
+    write_study(&evaluation.study(), format, context)
 }

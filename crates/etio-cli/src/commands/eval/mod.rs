@@ -1,8 +1,9 @@
-//! `etio eval`.
+//! `etio eval`: measures the accuracy of etio's methods against ground truth.
 
 mod changes;
 mod locate;
 mod origin;
+mod output;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -10,22 +11,26 @@ use clap::Subcommand;
 use crate::context::Context;
 use crate::status::Status;
 
+pub(super) const EXAMPLES: &str = "Example:
+  etio eval truth -o links.jsonl
+  etio eval origin --truth links.jsonl";
+
 #[derive(Subcommand)]
 pub(crate) enum Kind {
-    /// Rankers of functions, against bugs whose place is known
+    /// Score the rankers of `etio locate` on bugs whose location is known
     Locate(locate::Arguments),
-    /// Variants of SZZ, against links from fixes to their causes
+    /// Score the algorithms of `etio origin` on fixes whose bug-inducing commits are known
     #[command(alias = "szz")]
     Origin(Box<origin::OriginArguments>),
-    /// Models that tell which commits of a fixing pull request lead to the cause
+    /// Score the models that predict which commits of a fix's pull request lead to the cause
     Linkers(Box<origin::LinkerArguments>),
-    /// The rules that find fixes, against labels on commits
+    /// Score the rules that recognise bug fixes, on labelled commits
     Fixes(origin::FixArguments),
-    /// Write such links, from `Fixes:` lines or from Bugzilla's `regressed_by`
+    /// Extract links from fixes to their causes, using `Fixes:` lines or Bugzilla's `regressed_by`
     Truth(origin::TruthArguments),
-    /// Change patterns, against labels on whole revisions
+    /// Score change patterns on labelled revisions
     Patterns(changes::PatternArguments),
-    /// The tree diff, against an oracle of which statement became which
+    /// Score the syntax diff against reference mappings between old and new statements
     Mappings(changes::MappingArguments),
 }
 

@@ -1,4 +1,5 @@
-//! The kinds of `etio eval` that deal with SZZ.
+//! The subcommands of `etio eval` that evaluate `etio origin`. Their ground truth is a list of
+//! links, each from a fix to the commits that introduced the bug.
 
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
@@ -6,35 +7,36 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use clap::Args;
 use etio_core::Watcher;
-use etio_eval::{EvalError, Link, Plan, Study, Subjects, Validation};
+use etio_eval::{EvalError, Link, Plan, Subjects, Validation};
 use etio_git::{Log, Repository};
 use etio_origin::{Algorithm, Model};
 use etio_report::{json, study};
 
-use crate::arguments::Format;
+use super::output::{FORMATS, write_study};
 use crate::commands::origin::options::{FinderFlags, MethodFlags};
 use crate::context::Context;
 use crate::files;
-use crate::status::{Status, Usage};
-use crate::values;
-
-const FORMATS: [Format; 3] = [Format::Text, Format::Json, Format::Csv];
+use crate::format::Format;
+use crate::status::{Status, bail_usage};
+use crate::values::enum_parser;
 
 #[derive(Args)]
-struct Data {
-    /// Links: a table with `fix`, `inducing` and perhaps `repo`. May be repeated
+struct DatasetFlags {
+    /// A table of links, with the columns `fix`, `inducing` and optionally `repo`. Can be repeated
     #[arg(long, value_name = "FILE", required = true)]
     truth: Vec<PathBuf>,
-    /// The directory that holds each `repo` [default: the links are in this repository]
+    /// The directory that has a clone of each `repo` [default: use the current repository]
     #[arg(long, value_name = "DIR")]
     repos: Option<PathBuf>,
-    /// The variants to score, as in `default,r` [default: all]
-    #[arg(long, value_name = "NAME", value_delimiter = ',', ignore_case = true, value_parser = values::named(Algorithm::ALL, Algorithm::name))]
+    /// The algorithms to score, separated by commas [default: all]
+    #[arg(long, value_name = "NAME", value_delimiter = ',', ignore_case = true)]
+    #[arg(value_parser = enum_parser(Algorithm::ALL, Algorithm::name))]
     algorithm: Vec<Algorithm>,
-    /// Also fit the default's model on all the links, and write it here
+    /// Also train a model on all the links, and save it to this file
     #[arg(long, value_name = "FILE")]
     save_model: Option<PathBuf>,
-    /// Read none of a fix's message [default: the paragraphs that name no commit or pull request]
+    /// Do not use the commit message of a fix at all [default: use the paragraphs that name no
+    /// commit or pull request]
     #[arg(long)]
     ignore_message: bool,
     #[command(flatten)]
@@ -42,70 +44,82 @@ struct Data {
 }
 
 #[derive(Args)]
+#[command(after_help = "Example:\n  etio eval origin --truth links.csv --repos clones --held-out")]
 pub(crate) struct OriginArguments {
-    /// Follow whole pull requests, and score the pull requests that are named
-    #[arg(long)]
-    sets: bool,
-    /// Score the default with models fitted only on other projects, in this many groups
-    #[arg(long, value_name = "FOLDS", num_args = 0..=1, default_missing_value = "5")]
-    held_out: Option<usize>,
-    /// Also write each of the default's candidates, with its features, to this CSV file
-    #[arg(long, value_name = "FILE")]
-    candidates: Option<PathBuf>,
     #[command(flatten)]
-    data: Data,
+    data: DatasetFlags,
+    /// Evaluate pull requests instead of commits, for both the fixes and their causes
+    #[arg(long, help_heading = None)]
+    sets: bool,
+    /// Cross-validate the default algorithm over this many groups of projects
+    #[arg(long, value_name = "FOLDS", num_args = 0..=1, default_missing_value = "5")]
+    #[arg(help_heading = None)]
+    held_out: Option<usize>,
+    /// Also write the default algorithm's candidate commits and their features to this CSV file
+    #[arg(long, value_name = "FILE", help_heading = None)]
+    candidates: Option<PathBuf>,
 }
 
+const CROSS_VALIDATION: &str = "Cross-validation";
+
 #[derive(Args)]
+#[command(after_help = "Example:\n  etio eval linkers --truth links.csv --repos clones")]
 pub(crate) struct LinkerArguments {
-    /// The links of a second data set [default: each project serves as one for the others]
-    #[arg(long, value_name = "FILE")]
+    /// Also test the models on the links in this file [default: test each project with models
+    /// trained on the others]
+    #[arg(long, value_name = "FILE", help_heading = CROSS_VALIDATION)]
     test: Option<PathBuf>,
-    /// The parts of cross-validation
-    #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u16).range(2..))]
+    /// Number of folds
+    #[arg(long, value_name = "N", default_value_t = 5, help_heading = CROSS_VALIDATION)]
+    #[arg(value_parser = clap::value_parser!(u16).range(2..))]
     folds: u16,
-    /// How often to repeat it
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..))]
+    /// Number of times to repeat the cross-validation
+    #[arg(long, value_name = "N", default_value_t = 1, help_heading = CROSS_VALIDATION)]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..))]
     repeats: u16,
-    /// Draw each test part afresh
-    #[arg(long)]
+    /// Draw each test fold at random, independently of the other folds
+    #[arg(long, help_heading = CROSS_VALIDATION)]
     shuffle: bool,
-    /// Leave out fixing sets of more commits
+    /// Skip fixes whose pull request has more commits than this
     #[arg(long, value_name = "N", default_value_t = 10)]
     max_commits: usize,
     #[command(flatten)]
-    data: Data,
+    data: DatasetFlags,
 }
 
 #[derive(Args)]
+#[command(after_help = "Example:\n  etio eval fixes --truth commits.csv")]
 pub(crate) struct FixArguments {
-    /// A table with `is_fix`, and `message` or `commit`
+    /// A table with the column `is_fix`, and either `message` or `commit`
     #[arg(long, value_name = "FILE")]
     truth: PathBuf,
     #[command(flatten)]
-    finding: FinderFlags,
+    finder: FinderFlags,
 }
 
 #[derive(Args)]
+#[command(after_help = "Example:\n  etio eval truth --repo owner/name -o links.jsonl")]
 pub(crate) struct TruthArguments {
-    /// Commits, as `git log` takes them
+    /// The commits to read, as for `git log`
     #[arg(default_value = "HEAD")]
     range: Vec<String>,
-    /// Also read words such as "a regression from 0123abc", which are less reliable
+    /// Also use phrases such as "a regression from 0123abc", which are less reliable
     #[arg(long, conflicts_with = "issues")]
     prose: bool,
-    /// The `repo` to write in each link, as `owner/name`
+    /// The value of `repo` in each link, such as owner/name
     #[arg(long, value_name = "NAME")]
     repo: Option<String>,
-    /// Take `regressed_by` from this saved export of Bugzilla. May be repeated
+    /// Use the `regressed_by` field in this Bugzilla export. Can be repeated
     #[arg(long, value_name = "FILE")]
     issues: Vec<PathBuf>,
 }
 
 pub(super) fn origin(arguments: &OriginArguments, context: &Context) -> Result<Status> {
-    let (format, data) = (context.format(&FORMATS)?, &arguments.data);
-    // Before the gathering, which may take an hour.
-    let (algorithms, is_held_out) = (data.algorithms(), arguments.held_out.is_some());
+    let format = context.format(&FORMATS)?;
+    let data = &arguments.data;
+    // The options are checked first, because gathering the candidates may take an hour.
+    let algorithms = data.algorithms();
+    let is_held_out = arguments.held_out.is_some();
     let needs_default = is_held_out || arguments.candidates.is_some() || data.save_model.is_some();
     ensure!(!needs_default || algorithms.contains(&Algorithm::Default), EvalError::NoDefault);
     let has_classic = algorithms.iter().any(|&it| it != Algorithm::Default);
@@ -113,20 +127,21 @@ pub(super) fn origin(arguments: &OriginArguments, context: &Context) -> Result<S
     let subjects =
         data.gather(&data.truth, algorithms, arguments.sets.then_some(1..=usize::MAX), context)?;
     if let Some(path) = &arguments.candidates {
-        files::write_whole(path, |out| Ok(study::csv(&subjects.candidates()?, out)?))?;
+        files::write_atomically(path, |out| Ok(study::csv(&subjects.candidates()?, out)?))?;
     }
     data.save(|| Ok(subjects.fit_ranker()?), context)?;
-    deliver(&subjects.score(arguments.held_out, context.console)?, format, context)
+    write_study(&subjects.score(arguments.held_out, context.console)?, format, context)
 }
 
 pub(super) fn linkers(arguments: &LinkerArguments, context: &Context) -> Result<Status> {
-    let (format, data) = (context.format(&FORMATS)?, &arguments.data);
+    let format = context.format(&FORMATS)?;
+    let data = &arguments.data;
     let classic =
         Vec::from_iter(data.algorithms().iter().copied().filter(|&it| it != Algorithm::Default));
     ensure!(!classic.is_empty(), EvalError::NoLinkers);
     let gather = |files| data.gather(files, &classic, Some(2..=arguments.max_commits), context);
     let subjects = gather(&data.truth)?;
-    let second =
+    let test_subjects =
         arguments.test.as_ref().map(|file| gather(std::slice::from_ref(file))).transpose()?;
     data.save(|| Ok(subjects.fit_linkers()?), context)?;
     let validation = Validation {
@@ -134,17 +149,19 @@ pub(super) fn linkers(arguments: &LinkerArguments, context: &Context) -> Result<
         repeats: arguments.repeats.into(),
         shuffles: arguments.shuffle,
     };
-    deliver(&subjects.study_linkers(second.as_ref(), validation, context.console)?, format, context)
+    write_study(
+        &subjects.study_linkers(test_subjects.as_ref(), validation, context.console)?,
+        format,
+        context,
+    )
 }
 
 pub(super) fn fixes(arguments: &FixArguments, context: &Context) -> Result<Status> {
-    let (format, repository) = (context.format(&FORMATS)?, Repository::discover(&context.dir).ok());
-    let study = etio_eval::score_fixes(
-        &arguments.truth,
-        &arguments.finding.finder(context)?,
-        repository.as_ref(),
-    )?;
-    deliver(&study, format, context)
+    let format = context.format(&FORMATS)?;
+    let repository = Repository::discover(&context.dir).ok();
+    let finder = arguments.finder.finder(context)?;
+    let study = etio_eval::score_fixes(&arguments.truth, &finder, repository.as_ref())?;
+    write_study(&study, format, context)
 }
 
 pub(super) fn truth(arguments: &TruthArguments, context: &Context) -> Result<Status> {
@@ -154,28 +171,24 @@ pub(super) fn truth(arguments: &TruthArguments, context: &Context) -> Result<Sta
     arguments.issues.iter().try_for_each(|path| issues.read(path, &[]))?;
     context.console.stage("Reading the history");
     let log = Log::read(&repository, &arguments.range)?;
-    let (links, wanted) = match arguments.issues.is_empty() {
-        true => (
-            Link::from_messages(&repository, &log, arguments.prose)?,
-            match arguments.prose {
-                true => "message blames an earlier commit",
-                false => "message blames an earlier commit; --prose reads more than `Fixes:` lines",
-            },
-        ),
-        false => (
-            Link::from_regressors(&log, &issues),
-            "bug has `regressed_by`, with commits for both bugs",
-        ),
+    let links = if arguments.issues.is_empty() {
+        let links = Link::from_messages(&repository, &log, arguments.prose)?;
+        let hint = if arguments.prose { "" } else { "; --prose reads more than `Fixes:` lines" };
+        ensure!(!links.is_empty(), "no message blames an earlier commit{hint}");
+        links
+    } else {
+        let links = Link::from_regressors(&log, &issues);
+        ensure!(!links.is_empty(), "no bug has `regressed_by` with commits for both bugs");
+        links
     };
-    ensure!(!links.is_empty(), "no {wanted}");
-    let named = |link| Link { repo: arguments.repo.clone().unwrap_or_default(), ..link };
+    let with_repo = |link| Link { repo: arguments.repo.clone().unwrap_or_default(), ..link };
     context.deliver(format, |out| {
-        Ok(links.into_iter().try_for_each(|link| json::line(&named(link), out))?)
+        Ok(links.into_iter().try_for_each(|link| json::line(&with_repo(link), out))?)
     })?;
     Ok(Status::Done)
 }
 
-impl Data {
+impl DatasetFlags {
     fn algorithms(&self) -> &[Algorithm] {
         if self.algorithm.is_empty() { &Algorithm::ALL } else { &self.algorithm }
     }
@@ -189,16 +202,11 @@ impl Data {
     ) -> Result<Subjects> {
         let links =
             files.iter().map(|file| Link::read_all(file)).collect::<Result<Vec<_>, _>>()?.concat();
-        let is_one = links.iter().all(|link| link.repo == links[0].repo);
-        ensure!(
-            is_one || self.repos.is_some(),
-            Usage(
-                "the links are in several repositories; name their directory with --repos"
-                    .to_owned()
-            )
-        );
+        if self.repos.is_none() && links.iter().any(|link| link.repo != links[0].repo) {
+            bail_usage!("the links are in several repositories; give their directory with --repos");
+        }
         let dir = |repo: &str| {
-            self.repos.as_ref().map_or(context.dir.clone(), |repos| clone_in(repos, repo))
+            self.repos.as_ref().map_or(context.dir.clone(), |repos| find_clone(repos, repo))
         };
         let plan = Plan {
             algorithms,
@@ -212,27 +220,15 @@ impl Data {
 
     fn save(&self, fit: impl FnOnce() -> Result<Model>, context: &Context) -> Result<()> {
         let Some(path) = &self.save_model else { return Ok(()) };
-        context.console.stage("Fitting the model");
-        files::write_whole(path, |out| Ok(json::line(&fit()?, out)?))
+        context.console.stage("Training the model");
+        files::write_atomically(path, |out| Ok(json::line(&fit()?, out)?))
     }
 }
 
-/// `owner/name`, or else just `name`, bare or not.
-fn clone_in(repos: &Path, repo: &str) -> PathBuf {
+/// Finds the clone of `repo` at `owner/name` or at `name`, with or without the suffix `.git`.
+fn find_clone(repos: &Path, repo: &str) -> PathBuf {
     let name = repo.rsplit('/').next().unwrap_or(repo);
-    let places = [repo.to_owned(), format!("{repo}.git"), name.to_owned(), format!("{name}.git")]
+    let paths = [repo.to_owned(), format!("{repo}.git"), name.to_owned(), format!("{name}.git")]
         .map(|it| repos.join(it));
-    places.iter().find(|place| place.is_dir()).unwrap_or(&places[0]).clone()
-}
-
-pub(super) fn deliver(study: &Study, format: Format, context: &Context) -> Result<Status> {
-    context.console.warn(&study.warnings);
-    context.deliver(format, |out| {
-        Ok(match format {
-            Format::Json => json::document("eval", study, out),
-            Format::Csv => study::csv(&study.sheets[0], out),
-            _ => study::text(study, out),
-        }?)
-    })?;
-    Ok(Status::done_if(study.failed == 0))
+    paths.iter().find(|path| path.is_dir()).unwrap_or(&paths[0]).clone()
 }

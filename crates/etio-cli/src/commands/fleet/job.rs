@@ -1,29 +1,38 @@
-//! The job's options, in one spelling, so that a study can tell whether they have changed.
+//! Checks the options of the job and normalises their spelling, so that a resumed study can detect
+//! whether they have changed.
 
 use std::ffi::OsString;
 use std::path::Path;
 
-use anyhow::{Result, bail, ensure};
-use clap::ValueEnum;
+use anyhow::Result;
+use clap::{Subcommand, ValueEnum};
 use serde::Serialize;
 
-use crate::arguments::Arguments;
-use crate::call;
-use crate::commands::{Command, patterns};
+use crate::command_line::CommandLine;
+use crate::commands::{changes, origin};
 use crate::context::Context;
-use crate::given::Given;
-use crate::status::Usage;
+use crate::given::GivenArgument;
+use crate::patterns;
+use crate::status::bail_usage;
 
-/// They speak of one repository, or change what a row is.
-const UNFIT: &str = "callgraph confirm discover frequencies github github-api labels like list \
-    pairs part reported resume runs staged";
+/// A job cannot have these flags, because they refer to a single repository or change the columns
+/// of the result.
+const UNSUPPORTED_FLAGS: &str = "callgraph confirm discover frequencies github github-api labels \
+    like list pairs part reported resume runs staged";
+
+/// Parses the options of a job in the same way as the command of that name.
+#[derive(Subcommand)]
+enum JobCommand {
+    Origin(Box<origin::Arguments>),
+    Changes(Box<changes::Arguments>),
+}
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub(super) enum Job {
-    /// The cause of every fix, as `etio origin --all`
+    /// Find the cause of every fix, like `etio origin --all`
     Origin,
-    /// Every instance of a pattern, as `etio changes`
+    /// Find every instance of the patterns, like `etio changes`
     Changes,
 }
 
@@ -31,43 +40,45 @@ pub(super) enum Job {
 pub(super) struct JobOption {
     flag: String,
     value: Option<String>,
-    /// The value is a path here, so the file must travel to the workers.
+    /// Whether the value is a local path. The content of such a file is sent to the workers.
     is_file: bool,
 }
 
 impl Job {
-    pub(super) fn options(self, words: &[String], context: &Context) -> Result<Vec<JobOption>> {
+    pub(super) fn options(self, args: &[String], context: &Context) -> Result<Vec<JobOption>> {
         let start: &[_] = if self == Self::Origin { &["origin", "--all"] } else { &["changes"] };
-        let line = start.iter().map(OsString::from).chain(words.iter().map(OsString::from));
-        let Arguments { command, common } = call::parse(line.collect())?;
-        let options = common.given.iter().map(JobOption::of).collect::<Result<Vec<_>>>()?;
+        let line = start.iter().map(OsString::from).chain(args.iter().map(OsString::from));
+        let CommandLine { command, global } = CommandLine::<JobCommand>::from_args(line.collect())?;
+        let options = global.given.iter().map(JobOption::from_given).collect::<Result<Vec<_>>>()?;
         match command {
-            Command::Origin(arguments) => arguments.check(context)?,
-            Command::Changes(arguments) => arguments.check(context)?,
-            _ => {}
+            JobCommand::Origin(arguments) => arguments.check(context)?,
+            JobCommand::Changes(arguments) => arguments.check(context)?,
         }
         Ok(options.into_iter().flatten().collect())
     }
 }
 
 impl JobOption {
-    /// A directory of patterns gives one for each file.
-    fn of(given: &Given) -> Result<Vec<Self>> {
-        let fits = |flag: &&str| !given.is_common && !UNFIT.split(' ').any(|it| it == *flag);
-        let Some(flag) = given.flag().filter(fits) else {
-            bail!(Usage(format!(
-                "{} does not fit a fleet's job, which gives rows for each whole history; \
-                 the fleet's own options go before `--`",
+    /// A directory of patterns becomes one option for each file in it.
+    fn from_given(given: &GivenArgument) -> Result<Vec<Self>> {
+        let is_supported =
+            |flag: &&str| !given.is_global && !UNSUPPORTED_FLAGS.split(' ').any(|it| it == *flag);
+        let Some(flag) = given.flag().filter(is_supported) else {
+            bail_usage!(
+                "{} cannot be used in a fleet's job, which analyses the whole history of each \
+                 repository; the options of `etio fleet` itself go before `--`",
                 given.name
-            )))
+            );
         };
         let option = |value, is_file| Self { flag: flag.to_owned(), value, is_file };
         let value = given.value.as_deref().unwrap_or_default();
-        ensure!(
-            given.kind != "DATE" || !(value.ends_with(" ago") || value == "yesterday"),
-            Usage(format!("--{flag} `{value}` would move while the study runs; give a day"))
-        );
-        let files = match &*given.kind {
+        if given.value_name == "DATE" && (value.ends_with(" ago") || value == "yesterday") {
+            bail_usage!(
+                "--{flag} `{value}` would change while the study runs; give a date such as \
+                 2024-03-01"
+            );
+        }
+        let files = match &*given.value_name {
             "FILE" => vec![value.into()],
             "PATTERN" if patterns::built_in(value).is_none() && Path::new(value).exists() => {
                 patterns::files_at(Path::new(value))?

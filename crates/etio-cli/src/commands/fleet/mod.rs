@@ -1,4 +1,5 @@
-//! `etio fleet`. What can be checked here becomes a plan, which the Python package's driver follows.
+//! `etio fleet`: runs a job on many repositories. This module checks the arguments and writes them
+//! into a plan. The driver in the Python package carries out that plan.
 
 mod driver;
 mod job;
@@ -16,73 +17,79 @@ use serde_json::json;
 
 use self::driver::Totals;
 use self::job::Job;
-use crate::arguments::Format;
 use crate::context::Context;
+use crate::format::Format;
 use crate::status::Status;
 use crate::values::Timeout;
 
-const USUAL_DIR: &str = "study";
+const DEFAULT_STUDY_DIR: &str = "study";
+
+const EXAMPLES: &str = "Examples:
+  etio fleet repositories.txt origin -o causes -- --algorithm r
+  etio fleet repositories.txt changes -j 8 -- --fixes
+
+The results form a study: a directory of Parquet files. -o names that directory [default: study], \
+and -j sets the number of local workers.";
 
 #[derive(Args)]
-#[command(
-    after_help = "-o names the study's directory [default: study], and -j the number of local \
-    workers.\nFor example: etio fleet repositories.txt origin -o szz -- --algorithm r"
-)]
+#[command(after_help = EXAMPLES)]
 pub(crate) struct Arguments {
-    /// A path or a clone URL on each line, a table with a column `url`, or a study's manifest.csv
+    /// The repositories: a file with a path or clone URL on each line, a table with the column
+    /// `url`, or the manifest.csv of a study
     list: PathBuf,
+    /// The command to run on each repository
     #[arg(default_value = "origin", ignore_case = true)]
     job: Job,
-    /// Options of that command, after `--`
+    /// The options of that command, after `--`
     #[arg(last = true, value_name = "JOB OPTIONS")]
-    words: Vec<String>,
-    /// A running Dask scheduler [default: workers on this machine]
-    #[arg(long, value_name = "ADDRESS")]
-    scheduler: Option<String>,
-    /// Go on with the study in the directory, and try again what failed
+    job_args: Vec<String>,
+    /// Continue the study in the output directory, and retry the repositories that failed
     #[arg(long)]
     resume: bool,
-    /// Split a repository into ranges of at most this many commits
+    /// Use this running Dask scheduler [default: start workers on this machine]
+    #[arg(long, value_name = "ADDRESS")]
+    scheduler: Option<String>,
+    /// Split each repository into tasks of at most this many commits
     #[arg(long, value_name = "N", default_value = "5000")]
     range_size: NonZeroU64,
     #[command(flatten)]
-    clones: Clones,
+    clones: CloneFlags,
     #[command(flatten)]
-    caps: Caps,
+    limits: LimitFlags,
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Clones")]
-struct Clones {
-    /// Where workers keep them [default: each one's ~/.cache/etio/clones]
+#[command(next_help_heading = "Cache of clones")]
+struct CloneFlags {
+    /// Where the workers keep their clones [default: ~/.cache/etio/clones on each worker]
     #[arg(long = "clones", value_name = "DIR")]
     dir: Option<PathBuf>,
-    /// Past this, those that were used longest ago are removed
-    #[arg(long, value_name = "SIZE", default_value = "20GiB", value_parser = size)]
+    /// Above this size, the least recently used clones are removed
+    #[arg(long, value_name = "SIZE", default_value = "20GiB", value_parser = parse_size)]
     cache_size: u64,
-    /// Clone and pin every repository, and analyse nothing
+    /// Only clone each repository and pin its current commit, without analysing it
     #[arg(long)]
     clone_only: bool,
-    /// Use no network: take the clones as they are
+    /// Use the existing clones, without accessing the network
     #[arg(long, conflicts_with = "clone_only")]
     offline: bool,
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Caps for each repository")]
-struct Caps {
-    /// For its clone and all its ranges together
+#[command(next_help_heading = "Limits for each repository")]
+struct LimitFlags {
+    /// Total time for cloning and for all tasks
     #[arg(long, value_name = "TIME", default_value = "2h")]
     max_time: Timeout,
-    /// For its clone, and for each range
-    #[arg(long, value_name = "SIZE", default_value = "4GiB", value_parser = size)]
+    /// Memory for cloning, and for each task
+    #[arg(long, value_name = "SIZE", default_value = "4GiB", value_parser = parse_size)]
     max_memory: u64,
-    /// For its clone, and for the result of each range
-    #[arg(long, value_name = "SIZE", default_value = "10GiB", value_parser = size)]
+    /// Disk space for the clone, and for the result of each task
+    #[arg(long, value_name = "SIZE", default_value = "10GiB", value_parser = parse_size)]
     max_disk: u64,
 }
 
-fn size(text: &str) -> Result<u64, &'static str> {
+fn parse_size(text: &str) -> Result<u64, &'static str> {
     let has_unit = text.ends_with(char::is_alphabetic);
     let size = text.parse().ok().filter(|size: &ByteSize| has_unit && size.0 > 0);
     size.map(|size| size.0).ok_or("expected a size with its unit, such as 500MB or 4GiB")
@@ -94,11 +101,11 @@ pub(crate) fn run(arguments: &Arguments, context: &Context) -> Result<Status> {
         "`etio fleet` needs etio's Python package with its `fleet` extra; \
          run `pip install '.[fleet]'` in etio's source, and use the `etio` that it installs",
     )?;
-    let Arguments { job, clones, caps, .. } = arguments;
-    let options = job.options(&arguments.words, context)?;
+    let Arguments { job, clones, limits, .. } = arguments;
+    let options = job.options(&arguments.job_args, context)?;
     let (sources, warnings) = source::read_list(&arguments.list, &context.dir)?;
     context.console.warn(&warnings);
-    let study = context.common.output.clone().unwrap_or_else(|| USUAL_DIR.into());
+    let study = context.global.output.clone().unwrap_or_else(|| DEFAULT_STUDY_DIR.into());
     let plan = json!({
         "study": study.to_string_lossy(),
         "resumes": arguments.resume,
@@ -112,26 +119,28 @@ pub(crate) fn run(arguments: &Arguments, context: &Context) -> Result<Status> {
             "directory": clones.dir.as_ref().map(|it| context.dir.join(it).display().to_string()),
             "size": clones.cache_size,
             "is_offline": clones.offline,
-            "only_fills": clones.clone_only,
+            "clone_only": clones.clone_only,
         },
-        "caps": {"time": caps.max_time.0.as_secs_f64(), "memory": caps.max_memory, "disk": caps.max_disk},
+        "limits": {
+            "time": limits.max_time.0.as_secs_f64(),
+            "memory": limits.max_memory,
+            "disk": limits.max_disk,
+        },
     });
-    let Totals { done, failed, rows } = driver::follow(&plan, python, context.console)?;
+    let Totals { done, failed, rows } = driver::run(&plan, python, context.console)?;
 
-    let (study, all) = (escaped(&study.to_string_lossy()), sources.len());
+    let study = escaped(&study.to_string_lossy());
+    let total = sources.len();
     context.print(format, |out| {
         if clones.clone_only {
-            writeln!(out, "{done} of {all} are ready, and pinned in {study}/manifest.csv.")?;
+            writeln!(out, "{done} of {total} are ready, and pinned in {study}/manifest.csv.")?;
         } else {
-            writeln!(
-                out,
-                "{done} of {all} are done, with {} in {study}/rows.",
-                counted(rows, "row")
-            )?;
+            let rows = counted(rows, "row");
+            writeln!(out, "{done} of {total} are done, with {rows} in {study}/rows.")?;
         }
         if failed > 0 {
             let failed = counted(failed, "failure");
-            writeln!(out, "{failed}: see {study}/failures.parquet. --resume tries again.")?;
+            writeln!(out, "{failed}: see {study}/failures.parquet. To retry, add --resume.")?;
         }
         Ok(())
     })?;

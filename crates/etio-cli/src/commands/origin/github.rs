@@ -1,4 +1,5 @@
-//! Which server `--github` asks, and which token it gets. The variables are those of `gh`.
+//! Chooses the server that `--github` queries, and the token that is sent to it. The environment
+//! variables are the same as those of GitHub's `gh` tool.
 
 use std::collections::HashMap;
 use std::process::{Command, Stdio};
@@ -9,21 +10,21 @@ use etio_origin::Server;
 use crate::status::Usage;
 
 const GITHUB: &str = "github.com";
-/// GitHub's own cloud gives each enterprise a host below this.
+/// GitHub Enterprise Cloud gives each customer a subdomain of this domain.
 const CLOUD_SUFFIX: &str = ".ghe.com";
 
 pub(super) struct Environment {
     variables: HashMap<String, String>,
-    /// Gives the host that an alias of SSH stands for.
+    /// Returns the real host for an alias in the user's SSH configuration.
     resolve_alias: fn(&str) -> Option<String>,
 }
 
-/// A repository, and the API that knows it.
+/// A repository, and the URL of the API that serves it.
 pub(super) struct Target {
-    /// As `owner/name`.
+    /// In the form `owner/name`.
     pub(super) repository: String,
     api: String,
-    /// The user gave `api` on the command line.
+    /// Whether the user gave `api` on the command line.
     is_api_given: bool,
 }
 
@@ -31,7 +32,7 @@ impl Environment {
     pub(super) fn read() -> Self {
         let variables = std::env::vars_os()
             .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-        Self { variables: variables.collect(), resolve_alias: ask_ssh }
+        Self { variables: variables.collect(), resolve_alias: resolve_ssh_alias }
     }
 
     fn get(&self, name: &str) -> Option<&str> {
@@ -43,7 +44,7 @@ impl Environment {
         Some(self.api_of(&Remote::parse(&format!("https://{}/", self.get("GH_HOST")?))?))
     }
 
-    /// The API of the server whose workflow is running.
+    /// Inside GitHub Actions, the API of the server that runs the workflow.
     fn workflow_api(&self) -> Option<&str> {
         self.get("GITHUB_API_URL").map(|url| url.trim_end_matches('/'))
     }
@@ -53,7 +54,7 @@ impl Environment {
         let is_alias = remote.transport == Transport::Ssh && !is_known;
         let host = is_alias.then(|| (self.resolve_alias)(&remote.host)).flatten();
         let host = host.as_deref().unwrap_or(&remote.host);
-        // Such as ssh.github.com and www.github.com.
+        // The subdomains include ssh.github.com and www.github.com.
         if host == GITHUB || host.ends_with(".github.com") {
             return format!("https://api.{GITHUB}");
         }
@@ -83,37 +84,39 @@ impl Target {
         remote_url: Option<&str>,
         environment: &Environment,
     ) -> Result<Self, Usage> {
-        let place = if given.is_empty() { remote_url.unwrap_or_default() } else { given };
-        // This form is tried first, since git would take `HOST:PORT/OWNER/NAME` for an SSH address.
+        let address = if given.is_empty() { remote_url.unwrap_or_default() } else { given };
+        // This form is tried first, because git would read `HOST:PORT/OWNER/NAME` as an SSH
+        // address.
         let starts_with_host = given.trim_end_matches('/').split('/').count() == 3;
         let named = starts_with_host.then(|| Remote::parse(&format!("https://{given}"))).flatten();
-        let named = named.or_else(|| Remote::parse(place));
-        let repository = owner_and_name(named.as_ref().map_or(place, |remote| &remote.path))
+        let named = named.or_else(|| Remote::parse(address));
+        let repository = owner_and_name(named.as_ref().map_or(address, |remote| &remote.path))
             .ok_or_else(|| Usage("name the repository, as in --github=OWNER/NAME".to_owned()))?;
 
-        let of_remote = || Some(environment.api_of(&Remote::parse(remote_url?)?));
+        let remote_api = || Some(environment.api_of(&Remote::parse(remote_url?)?));
         let api = given_api
             .map(|api| api.trim_end_matches('/').to_owned())
             .or_else(|| Some(environment.api_of(named.as_ref()?)))
             .or_else(|| environment.default_api())
-            .or_else(of_remote)
+            .or_else(remote_api)
             .or_else(|| environment.workflow_api().map(str::to_owned))
             .unwrap_or_else(|| format!("https://api.{GITHUB}"));
         Ok(Self { repository, api, is_api_given: given_api.is_some() })
     }
 
-    /// With the first token that is meant for this server.
+    /// Returns the server, with the first token in the environment that is meant for it.
     pub(super) fn server(&self, environment: &Environment) -> Server {
         let is_at = |api: &str| is_same_server(api, &self.api);
         let is_cloud = is_cloud(&self.api);
-        let is_workflows = environment.workflow_api().is_some_and(is_at);
-        // A remote may be on any server, so being the remote's host earns it no token.
+        let is_workflow_server = environment.workflow_api().is_some_and(is_at);
+        // A remote can point to any server, so a token is sent only to one that the user or the
+        // workflow named explicitly.
         let is_named = self.is_api_given
-            || is_workflows
+            || is_workflow_server
             || environment.default_api().is_some_and(|api| is_at(&api));
         let takes_enterprise_token = is_named && !is_cloud;
         let takes_github_token =
-            if environment.workflow_api().is_some() { is_workflows } else { is_cloud };
+            if environment.workflow_api().is_some() { is_workflow_server } else { is_cloud };
         let candidates = [
             ("GH_ENTERPRISE_TOKEN", takes_enterprise_token),
             ("GITHUB_ENTERPRISE_TOKEN", takes_enterprise_token),
@@ -125,10 +128,9 @@ impl Target {
             .filter(|&(_, is_meant)| is_meant)
             .find_map(|(name, _)| Some((name, environment.get(name)?)));
         let token_hint = match found {
-            Some((name, _)) => format!("the token is that of {name}"),
-            None if is_cloud => "it was given no token, which GH_TOKEN would hold".to_owned(),
-            None => "it was given no token, which GH_ENTERPRISE_TOKEN would hold, with the \
-                     server's name in GH_HOST"
+            Some((name, _)) => format!("the token came from {name}"),
+            None if is_cloud => "no token was sent; set GH_TOKEN".to_owned(),
+            None => "no token was sent; set GH_ENTERPRISE_TOKEN, and GH_HOST to the server's name"
                 .to_owned(),
         };
         Server {
@@ -165,7 +167,7 @@ fn owner_and_name(path: &str) -> Option<String> {
 }
 
 /// `ssh -G` prints the settings for a host, and does not connect to it.
-fn ask_ssh(alias: &str) -> Option<String> {
+fn resolve_ssh_alias(alias: &str) -> Option<String> {
     let output =
         Command::new("ssh").args(["-G", "--", alias]).stdin(Stdio::null()).output().ok()?;
     let settings = String::from_utf8(output.stdout).ok()?;
@@ -181,7 +183,7 @@ mod tests {
     const ON_CLOUD: &str = "git@github.com:team/app.git";
     const ON_COMPANY: &str = "https://user:secret@Git.example.org/team/app/";
 
-    /// A variable without `=` holds its own name.
+    /// A variable that is listed without `=` gets its own name as its value.
     fn environment(variables: &str) -> Environment {
         let variable = |word: &str| {
             let (name, value) = word.split_once('=').unwrap_or((word, word));

@@ -1,4 +1,5 @@
-//! The issues that a fix names, whose words the default ranker reads along with its message.
+//! Fetches the text of the issues that a fix refers to. The default ranker uses that text together
+//! with the commit message.
 
 use anyhow::Result;
 use etio_core::Watcher;
@@ -7,11 +8,11 @@ use etio_origin::{Fix, GitHubError, History, Issues};
 
 use crate::context::Context;
 
-/// Each may cost a request to GitHub.
-const MAX_ISSUES_OF_A_FIX: usize = 3;
+/// The number is limited because each issue may cost a request to GitHub.
+const MAX_ISSUES_PER_FIX: usize = 3;
 
-/// An export is asked first, and then GitHub. A token may be good for pull requests alone, so a
-/// refusal is only a warning.
+/// Looks each issue up in the exports first, and then on GitHub. A token may grant access to pull
+/// requests but not to issues, so a refused request is only a warning.
 pub(super) fn add_texts(
     fixes: &mut [Fix],
     exports: Option<&Issues>,
@@ -19,7 +20,7 @@ pub(super) fn add_texts(
     repository: &Repository,
     context: &Context,
 ) -> Result<()> {
-    // Even with no export, the remotes tell which links are to this project's issues.
+    // Even without an export, the remotes are needed to recognise links to this project's issues.
     let no_exports = Issues::new(repository.remotes());
     let issues = exports.unwrap_or(&no_exports);
     let total = Some(fixes.len() as u64);
@@ -27,14 +28,14 @@ pub(super) fn add_texts(
     for (done, fix) in fixes.iter_mut().enumerate() {
         context.console.check()?;
         context.console.progress(done as u64, total);
-        for key in keys_of(fix, issues, repository) {
+        for key in issue_keys(fix, issues, repository) {
             let text = match (issues.text_of(&key), history) {
                 (None, Some(history)) => history.issue_text(&key, context.console),
                 (exported, _) => Ok(exported),
             };
             match text {
                 Err(error @ GitHubError::Refused { .. }) => {
-                    context.console.warn(&[format!("GitHub's issues are not read: {error}")]);
+                    context.console.warn(&[format!("cannot read GitHub's issues: {error}")]);
                     history = None;
                 }
                 text => fix.issue_texts.extend(text?),
@@ -44,18 +45,18 @@ pub(super) fn add_texts(
     Ok(())
 }
 
-fn keys_of(fix: &Fix, issues: &Issues, repository: &Repository) -> Vec<String> {
+fn issue_keys(fix: &Fix, issues: &Issues, repository: &Repository) -> Vec<String> {
     let mut keys = Vec::new();
     for commit in fix.commits.iter().filter_map(|&id| repository.commit(id).ok()) {
         let own_pull_request = commit.pull_request().map(|number| number.to_string());
         for key in issues.keys_to_look_up(&commit.message) {
-            // A word such as `utf-8` looks like a key of Jira.
+            // A word such as `utf-8` looks like a Jira key, so such a key must be in an export.
             let may_exist = key.parse::<u64>().is_ok() || issues.text_of(&key).is_some();
             if may_exist && !keys.contains(&key) && own_pull_request.as_ref() != Some(&key) {
                 keys.push(key);
             }
         }
     }
-    keys.truncate(MAX_ISSUES_OF_A_FIX);
+    keys.truncate(MAX_ISSUES_PER_FIX);
     keys
 }

@@ -1,12 +1,12 @@
-//! `etio origin`.
+//! `etio origin`: traces bug fixes back to the commits that introduced the bugs.
 
-mod clues;
+mod confirm;
+mod evidence;
 mod github;
 mod issues;
-pub(crate) mod options;
+pub(super) mod options;
 mod printer;
-mod proof;
-mod question;
+mod selection;
 mod sets;
 
 use std::collections::BTreeSet;
@@ -19,136 +19,159 @@ use etio_git::Repository;
 use etio_origin::{Algorithm, Fix, Labels, MessageUse, Method, Origin, Tracer};
 use serde_json::json;
 
-use self::clues::Clues;
+use self::confirm::ConfirmFlags;
+use self::evidence::EvidenceFlags;
 use self::options::{FinderFlags, MethodFlags};
 use self::printer::Printer;
-use self::proof::Proof;
-use self::question::Question;
+use self::selection::SelectionFlags;
 use self::sets::SetFlags;
-use crate::arguments::Format;
 use crate::context::Context;
 use crate::files::{self, read_text};
-use crate::journal::{Journal, Run};
+use crate::format::Format;
+use crate::journal::{Batch, Journal};
 use crate::part::Part;
 use crate::privacy::Privacy;
 use crate::status::Status;
-use crate::values::named;
+use crate::values::enum_parser;
+
+const EXAMPLES: &str = "Examples:
+  etio origin HEAD                       # what caused the bug that HEAD fixes?
+  etio origin HEAD --confirm -- pytest   # prove it with the tests of the fix
+  etio origin --all                      # trace every fix in the history";
+
+const WHOLE_HISTORY: &str = "Many fixes at once";
 
 #[derive(Args)]
+#[command(after_help = EXAMPLES)]
 pub(crate) struct Arguments {
     #[command(flatten)]
-    question: Question,
-    /// A classic variant of SZZ in place of the trained ranker
-    #[arg(long, value_name = "NAME", ignore_case = true, value_parser = named(Algorithm::ALL, Algorithm::name))]
-    algorithm: Option<Algorithm>,
-    /// Read neither the fix's own message nor the issues that it names
-    #[arg(long)]
-    ignore_message: bool,
-    /// Commits to see through, in place of the project's .git-blame-ignore-revs
-    #[arg(long, value_name = "FILE")]
-    ignore_revs: Option<PathBuf>,
-    /// Name the tags and branches that have the bug but not the fix, as text always does
+    selection: SelectionFlags,
+    /// List the tags and branches that have the bug but not the fix; the text format always does
     #[arg(long)]
     affected: bool,
-    /// Do only this one of so many equal stretches of the fixes, as in 3/8
-    #[arg(long, value_name = "K/N", conflicts_with_all = ["labels"])]
-    part: Option<Part>,
-    /// Go on with an interrupted run that had the same options and -o
-    #[arg(long)]
-    resume: bool,
     #[command(flatten)]
-    clues: Clues,
+    confirmation: ConfirmFlags,
     #[command(flatten)]
-    proof: Proof,
-    #[command(flatten)]
-    table: Table,
-    #[command(flatten)]
-    finding: FinderFlags,
+    evidence: EvidenceFlags,
     #[command(flatten)]
     sets: SetFlags,
+    #[command(flatten)]
+    table: LabelFlags,
+    /// Split the fixes into N equal parts and process only part K, such as 3/8
+    #[arg(long, value_name = "K/N", conflicts_with_all = ["labels"], help_heading = WHOLE_HISTORY)]
+    part: Option<Part>,
+    /// Continue an interrupted run that had the same options and the same -o
+    #[arg(long, help_heading = WHOLE_HISTORY)]
+    resume: bool,
+    #[command(flatten)]
+    finder: FinderFlags,
+    /// Use a published variant of the SZZ algorithm, which blames the lines that a fix changed,
+    /// instead of etio's trained model
+    #[arg(long, value_name = "NAME", ignore_case = true, help_heading = options::METHOD)]
+    #[arg(value_parser = enum_parser(Algorithm::ALL, Algorithm::name))]
+    algorithm: Option<Algorithm>,
+    /// Do not use the commit message of the fix, or the issues that it refers to
+    #[arg(long, help_heading = options::METHOD)]
+    ignore_message: bool,
+    /// Never blame the commits listed in this file [default: .git-blame-ignore-revs]
+    #[arg(long, value_name = "FILE", help_heading = options::METHOD)]
+    ignore_revs: Option<PathBuf>,
     #[command(flatten)]
     method: MethodFlags,
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Labelling a history")]
-struct Table {
-    /// With --all, also write a CSV file that labels each commit
+#[command(next_help_heading = WHOLE_HISTORY)]
+struct LabelFlags {
+    /// With --all, also write a CSV file that labels each commit as bug-inducing or not
     #[arg(long, value_name = "FILE", requires = "all")]
     labels: Option<PathBuf>,
-    /// A row for each commit and file
-    #[arg(long, requires = "labels")]
+    /// With --labels, write a row for each file of each commit
+    #[arg(long, requires = "labels", hide_short_help = true)]
     by_file: bool,
-    /// A younger commit is too recent to be called clean [default: the median time to a fix]
-    #[arg(long, value_name = "DAYS", requires = "labels")]
+    /// With --labels, do not label a commit as clean until it is this old [default: the median time
+    /// from a bug to its fix]
+    #[arg(long, value_name = "DAYS", requires = "labels", hide_short_help = true)]
     horizon: Option<u32>,
 }
 
 pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
     let format =
         context.format(&[Format::Text, Format::Json, Format::Jsonl, Format::Csv, Format::Sarif])?;
-    let (console, Arguments { question, sets, table, .. }) = (context.console, &arguments);
+    let console = context.console;
+    let Arguments { selection, sets, table, .. } = &arguments;
     if let Some(path) = &table.labels {
         files::check_writable(path)?;
     }
     let repository = Repository::discover(&context.dir)?;
-    let (method, finder) =
-        (arguments.method(&repository, context)?, arguments.finding.finder(context)?);
-    let asked = question.read(&repository, context)?;
-    let names_refs = arguments.affected || (format == Format::Text && !question.all);
-    let names_sets = sets.names_causes() || question.all || format == Format::Text;
-    let needs_history = names_refs || names_sets || sets.widens_fixes() || asked.names_a_set();
+    let method = arguments.method(&repository, context)?;
+    let finder = arguments.finder.finder(context)?;
+    let selected = selection.read(&repository, context)?;
+    let names_refs = arguments.affected || (format == Format::Text && !selection.all);
+    let names_sets = sets.names_causes() || selection.all || format == Format::Text;
+    let needs_history = names_refs || names_sets || sets.widens_fixes() || selected.names_a_set();
     let mut history = needs_history.then(|| sets.history(&repository, context)).transpose()?;
-    let mut fixes = asked.fixes(&repository, &finder, history.as_mut(), console)?;
-    fixes.iter_mut().for_each(|fix| fix.reported = question.reported.or(fix.reported));
+    let mut fixes = selected.fixes(&repository, &finder, history.as_mut(), console)?;
+    for fix in &mut fixes {
+        fix.reported = selection.reported.or(fix.reported);
+    }
     if let Some(history) = history.as_mut().filter(|_| sets.widens_fixes()) {
-        asked.widen(&mut fixes, history, console)?;
+        selected.widen(&mut fixes, history, console)?;
     }
     if method.filters_by_date && fixes.iter().all(|fix| fix.reported.is_none()) {
-        console.warn(&[
-            "no fix has a date to filter by; give --reported, --issues, or a column `reported`"
-                .to_owned(),
-        ]);
+        let warning = "no fix has a date to filter by; give --reported, --issues, or a column \
+                       `reported` in --fixes";
+        console.warn(&[warning.to_owned()]);
     }
-    arguments.part.iter().for_each(|part| part.cut(&mut fixes));
-    let exports = (!arguments.finding.issues.is_empty()).then_some(&finder.issues);
+    if let Some(part) = arguments.part {
+        part.retain(&mut fixes);
+    }
+    let exports = (!arguments.finder.issues.is_empty()).then_some(&finder.issues);
     let reads_issues = method.algorithm == Algorithm::Default && !arguments.ignore_message;
     if reads_issues && (exports.is_some() || sets.asks_github()) {
         issues::add_texts(&mut fixes, exports, history.as_ref(), &repository, context)?;
     }
 
-    let holder = asked.uncommitted.as_ref().map_or(&repository, |it| it.repository());
-    arguments.clues.add_to(&mut fixes, method.algorithm, holder, context)?;
-    // Otherwise the answer has only what is committed.
-    let may_leak = asked.uncommitted.is_some() || arguments.proof.confirm;
+    // An uncommitted fix exists as a commit only in a scratch repository.
+    let fix_repository = selected.uncommitted.as_ref().map_or(&repository, |it| it.repository());
+    arguments.evidence.add_to(&mut fixes, method.algorithm, fix_repository, context)?;
+    // In all other cases the result quotes only committed code, which needs no redaction.
+    let may_leak = selected.uncommitted.is_some() || arguments.confirmation.confirm;
     let privacy = may_leak.then(|| Privacy::read(context));
-    let proof = arguments.proof.seek(&fixes, context)?;
+    let confirmation = arguments.confirmation.run_tests(&fixes, context)?;
 
     let dates = BTreeSet::from_iter(fixes.iter().filter_map(|fix| fix.reported));
-    let more = json!([names_refs, names_sets, dates, method.ignored]);
-    let run = Run { verb: "origin", resumes: arguments.resume, more, more_files: Vec::new() };
-    let tracer = Tracer::new(holder.reopen()?);
-    let mut printer = Printer::new(
-        format,
-        console,
-        asked.range.as_ref().map(|log| Labels::new(log, &repository)),
-    );
+    let batch = Batch {
+        command: "origin",
+        resumes: arguments.resume,
+        extra_inputs: json!([names_refs, names_sets, dates, method.ignored]),
+        extra_files: Vec::new(),
+    };
+    let tracer = Tracer::new(fix_repository.reopen()?);
+    let labels = selected.range.as_ref().map(|log| Labels::new(log, &repository));
+    let mut printer = Printer::new(format, console, labels);
     let journal = context.deliver(format, |out| {
         printer.begin(out)?;
-        let mut journal = Journal::open(&run, context, |number, origin: Origin| {
-            let is_next = fixes
-                .get(number)
+        let mut journal = Journal::open(&batch, context, |index, origin: Origin| {
+            // Uncommitted changes may differ from those of the interrupted run.
+            let is_same_fix = fixes
+                .get(index)
                 .is_some_and(|fix| fix.name == origin.fix && fix.name != Fix::UNCOMMITTED);
-            Ok(is_next && printer.take(origin, out).map(|()| true)?)
+            if is_same_fix {
+                printer.take(origin, out)?;
+            }
+            Ok(is_same_fix)
         })?;
-        console.stage(&format!("Following {} back", counted(fixes.len(), "fix")));
-        let pending = &fixes[journal.done..];
+        console.stage(&format!("Tracing {}", counted(fixes.len(), "fix")));
+        let pending = &fixes[journal.replayed..];
         tracer.each(
             pending,
             console,
             |tracer, fix| tracer.trace(fix, &method),
             |mut origin| -> Result<()> {
-                proof.iter().try_for_each(|it| proof::apply(it, &mut origin, &repository))?;
+                if let Some(outcome) = &confirmation {
+                    confirm::apply(outcome, &mut origin, &repository)?;
+                }
                 if let Some(history) = &mut history {
                     origin.inducing_sets =
                         names_sets.then(|| history.inducing_sets(&origin, console)).transpose()?;
@@ -156,27 +179,31 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
                     origin.warnings.extend(history.warnings_for(&origin));
                 }
                 if let Some(privacy) = &privacy {
-                    origin = privacy.redact(origin)?;
+                    origin = privacy.redactor().redact(origin)?;
                 }
-                journal.note(&origin)?;
+                journal.append(&origin)?;
                 Ok(printer.take(origin, out)?)
             },
         )?;
-        printer.labels.iter().try_for_each(|labels| table.write(labels, context))?;
+        if let Some(labels) = &printer.labels {
+            table.write(labels, context)?;
+        }
         printer.finish(
-            || crate::repository::describe(&repository, &context.dir, question.range()),
+            || crate::repository::describe(&repository, &context.dir, selection.range()),
             out,
         )?;
         Ok(journal)
     })?;
-    journal.discard()?;
+    journal.remove()?;
     Ok(Status::done_if(printer.is_complete))
 }
 
 impl Arguments {
-    /// Reads the files that need no repository.
+    /// Checks that the models and issue exports can be read, so that `etio fleet` can fail early.
     pub(super) fn check(&self, context: &Context) -> Result<()> {
-        self.method.method(context).and_then(|_| self.finding.finder(context)).map(drop)
+        self.method.method(context)?;
+        self.finder.finder(context)?;
+        Ok(())
     }
 
     fn method(&self, repository: &Repository, context: &Context) -> Result<Method> {
@@ -185,8 +212,8 @@ impl Arguments {
             Some(path) => {
                 let (ignored, unknown) =
                     etio_origin::ignored_revisions(&read_text(path)?, repository);
-                let warning = |word| {
-                    format!("{}: `{word}` names no commit in this repository", path.display())
+                let warning = |revision| {
+                    format!("{}: `{revision}` names no commit in this repository", path.display())
                 };
                 context.console.warn(&Vec::from_iter(unknown.iter().map(warning)));
                 ignored
@@ -198,20 +225,20 @@ impl Arguments {
             algorithm,
             ignored,
             message: if self.ignore_message { MessageUse::Ignored } else { MessageUse::Whole },
-            filters_by_date: self.method.date_filter || self.question.reported.is_some(),
+            filters_by_date: self.method.date_filter || self.selection.reported.is_some(),
             filters_linkers: self.sets.good_linkers,
             ..self.method.method(context)?
         })
     }
 }
 
-impl Table {
+impl LabelFlags {
     fn write(&self, labels: &Labels, context: &Context) -> Result<()> {
         let Some(path) = &self.labels else { return Ok(()) };
         context.console.stage("Labelling the commits");
         let rows = labels.rows(self.horizon).take_while(|_| context.console.check().is_ok());
         let rows = rows.flat_map(|row| if self.by_file { labels.by_file(row) } else { vec![row] });
-        files::write_whole(path, |out| {
+        files::write_atomically(path, |out| {
             etio_report::origin::labels_csv(rows, self.by_file, out)?;
             Ok(context.console.check()?)
         })

@@ -1,22 +1,22 @@
-//! Writing each answer as it comes, and the totals after the last.
+//! Writes the result for each fix as it arrives, and the totals at the end.
 
 use std::io::{self, Write};
 
 use etio_origin::{Labels, Origin, Verdict};
 use etio_report::{Repository, json, origin};
 
-use crate::arguments::Format;
 use crate::console::Console;
+use crate::format::Format;
 
-/// How many of the worst pull requests and files each format lists.
+/// The text lists this many of the pull requests and files that caused the most bugs.
 const SHOWN_IN_TEXT: usize = 10;
 
 pub(super) struct Printer<'a> {
     format: Format,
     console: &'a Console,
-    /// For a whole history.
+    /// Present only with `--all`.
     pub(super) labels: Option<Labels<'a>>,
-    /// Only a JSON document must hold these back until the end.
+    /// The results are collected only for JSON, which is written as one document.
     origins: Vec<Origin>,
     count: usize,
     pub(super) is_complete: bool,
@@ -38,12 +38,15 @@ impl<'a> Printer<'a> {
         for warning in origin::warnings(&origin) {
             self.console.warn_of_item(warning, has_failed);
         }
-        self.labels.iter_mut().for_each(|labels| labels.add(&origin));
-        self.console.aside(|| {
+        if let Some(labels) = &mut self.labels {
+            labels.add(&origin);
+        }
+        self.console.suspend_progress(|| {
             match self.format {
                 Format::Json => self.origins.push(origin),
                 Format::Jsonl => json::line(&origin, out)?,
                 Format::Csv => origin::csv(&origin, out)?,
+                // For a whole history, the text has only the totals.
                 _ if self.labels.is_some() => {}
                 _ => origin::text(&origin, self.count == 1, out)?,
             }
@@ -57,7 +60,7 @@ impl<'a> Printer<'a> {
         out: &mut dyn Write,
     ) -> io::Result<()> {
         self.console.clear();
-        self.console.sum_up(Format::Jsonl);
+        self.console.report_hidden_warnings(Format::Jsonl);
         match (self.format, &self.labels) {
             (Format::Json, labels) => origin::document(
                 &repository(),

@@ -1,4 +1,5 @@
-//! The flags for commit-sets.
+//! The flags for commit sets. A set is a group of commits that landed together, usually a pull
+//! request.
 
 use std::path::PathBuf;
 
@@ -14,20 +15,26 @@ use crate::context::Context;
 #[derive(Args)]
 #[command(next_help_heading = "Pull requests")]
 pub(super) struct SetFlags {
-    /// Take each fix's whole pull request, and name those of the causes; or only one of the two
-    #[arg(long, value_name = "SIDE", num_args = 0..=1, require_equals = true, default_missing_value = "both")]
+    /// Work with pull requests: `input` traces the whole pull request of each fix, `output` names
+    /// the pull requests that caused the bug (--sets alone does both)
+    #[arg(long, value_name = "SIDE", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "both")]
     sets: Option<Side>,
-    /// A table with the columns `commit` and `set`, for what the history does not show
+    /// Read pull requests that the history does not show from this table, with the columns `commit`
+    /// and `set`
     #[arg(long, value_name = "FILE")]
     sets_file: Option<PathBuf>,
-    /// Ask GitHub for pull requests and issues, with a token as for `gh`. HOST/ may come first [default: the remote]
-    #[arg(long, value_name = "OWNER/NAME", num_args = 0..=1, require_equals = true, default_missing_value = "")]
+    /// Fetch pull requests and issues from GitHub, with the token in GH_TOKEN. The name may start
+    /// with HOST/ [default: the repository of the git remote]
+    #[arg(long, value_name = "OWNER/NAME", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "")]
     github: Option<String>,
-    /// The API of a GitHub Enterprise server [default: that of the repository's host]
+    /// The API URL of a GitHub Enterprise server [default: derived from the repository's host]
     #[arg(long, value_name = "URL", hide_short_help = true)]
     github_api: Option<String>,
-    /// With a classic variant, follow only the commits of a set that are likely to lead to the cause
-    #[arg(long)]
+    /// With --algorithm, only trace those commits of a pull request that are likely to lead to the
+    /// cause
+    #[arg(long, hide_short_help = true)]
     pub(super) good_linkers: bool,
 }
 
@@ -73,7 +80,7 @@ impl SetFlags {
         let remote = repository.remote_url();
         let target =
             Target::choose(given, self.github_api.as_deref(), remote.as_deref(), &environment)?;
-        let cache = etio_process::cache_dir().context("HOME is not set")?;
+        let cache = etio_process::cache_dir().context("HOME is not set, so etio has no cache")?;
         Ok(Some(GitHub::new(target.server(&environment), &target.repository, cache)))
     }
 }

@@ -1,4 +1,4 @@
-//! Shows what `etio why` finds as it comes, with all that is private taken out.
+//! Shows the findings of `etio why` while it runs, with private files and secrets removed.
 
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -10,19 +10,20 @@ use etio_report::{json, why};
 use etio_secrets::Secrets;
 use etio_why::{Event, Events, Launch, LaunchResult, Update};
 
-use crate::call;
+use crate::caller;
 use crate::context::Context;
 use crate::privacy::Privacy;
 
 pub(super) struct Updates<'a> {
     context: &'a Context<'a>,
-    /// Each update is a line of the result. Otherwise the findings go to standard error, in words.
+    /// With `--format jsonl`, each update is a line of the result. Otherwise findings are shown as
+    /// sentences on standard error.
     are_json_lines: bool,
-    /// Read once the user's own run has ended, since that may write private files.
+    /// Initialised only after the user's command has run, because that may write private files.
     privacy: OnceLock<Privacy>,
-    /// The lines for a file, which is written whole.
-    held_back: Mutex<Vec<u8>>,
-    /// Nobody reads the lines any more.
+    /// With `-o`, the lines wait here, because the file is written atomically at the end.
+    buffered_lines: Mutex<Vec<u8>>,
+    /// Set when standard output is closed, which stops the analysis.
     is_closed: AtomicBool,
 }
 
@@ -32,7 +33,7 @@ impl<'a> Updates<'a> {
             context,
             are_json_lines,
             privacy: OnceLock::new(),
-            held_back: Mutex::default(),
+            buffered_lines: Mutex::default(),
             is_closed: AtomicBool::new(false),
         }
     }
@@ -41,21 +42,22 @@ impl<'a> Updates<'a> {
         self.privacy.get_or_init(|| Privacy::read(self.context))
     }
 
-    pub(super) fn into_held_back(self) -> Vec<u8> {
-        self.held_back.into_inner().unwrap_or_else(PoisonError::into_inner)
+    pub(super) fn into_buffered_lines(self) -> Vec<u8> {
+        self.buffered_lines.into_inner().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn show(&self, update: Update) -> Result<()> {
         let console = self.context.console;
         let update = match update {
-            // It has only counts, and the next launch should not wait for private files to be read.
+            // This update has only counts, so the next test run need not wait until the private
+            // files are read.
             Update::Run(Launch { test: None, result: LaunchResult::Fails, .. }) => update,
-            _ => self.privacy().redact_update(update)?,
+            _ => self.privacy().redactor().redact_update(update)?,
         };
         if self.are_json_lines {
             self.write_line(&update)?;
         } else if let Some(line) = why::finding(&update) {
-            console.finding(&line);
+            console.show_finding(&line);
         }
         why::Progress(console).emit(update.into());
         Ok(())
@@ -65,13 +67,13 @@ impl<'a> Updates<'a> {
         let console = self.context.console;
         let mut line = Vec::new();
         json::line(update, &mut line)?;
-        if self.context.common.output.is_some() {
-            self.held_back.lock().unwrap_or_else(PoisonError::into_inner).extend(line);
+        if self.context.global.output.is_some() {
+            self.buffered_lines.lock().unwrap_or_else(PoisonError::into_inner).extend(line);
         } else if let Some(caller) = console.caller() {
-            caller.tell(call::Event::Output(line));
+            caller.send(caller::Event::Output(line));
         } else {
             // Standard output is flushed at the end of each line.
-            console.aside(|| io::stdout().write_all(&line))?;
+            console.suspend_progress(|| io::stdout().write_all(&line))?;
         }
         Ok(())
     }
@@ -86,7 +88,8 @@ impl Events for Updates<'_> {
         let Event::Update(update) = event else {
             return why::Progress(self.context.console).emit(event);
         };
-        // Writing the result then meets the same error, and reports it.
+        // The error need not be reported here, because writing the result will fail in the same
+        // way.
         if self.show(*update).is_err_and(|error| error.is::<io::Error>()) {
             self.is_closed.store(true, Ordering::Relaxed);
         }

@@ -1,4 +1,5 @@
-//! `etio origin --confirm`.
+//! `etio origin --confirm`: bisects with the tests of the fix, to prove which commit caused the
+//! bug.
 
 use std::ffi::OsString;
 
@@ -9,45 +10,47 @@ use etio_origin::{Fix, Origin};
 use etio_report::why::{Progress, put_notes_into_words};
 use etio_why::{Answer, Options, WhyError};
 
-use crate::commands::record;
 use crate::context::Context;
+use crate::options::{RecordingOptions, TestSourceFlags, WhyOptions};
 use crate::sandbox;
-use crate::status::Usage;
+use crate::status::bail_usage;
 
 #[derive(Args)]
-#[command(next_help_heading = "Confirming")]
-pub(super) struct Proof {
-    /// Prove the answer with the tests that pass at the fix and fail before it
-    #[arg(long, requires_all = ["command", "names"], conflicts_with_all = ["all", "fixes", "resume"])]
+pub(super) struct ConfirmFlags {
+    /// Prove the answer by bisecting with the tests that fail before the fix and pass with it
+    #[arg(long, requires_all = ["command", "names"])]
+    #[arg(conflicts_with_all = ["all", "fixes", "resume"])]
     pub(super) confirm: bool,
-    /// A shell command to run on each revision before its tests, such as a build
+    /// With --confirm, a shell command to run at each commit before the tests, such as a build
     #[arg(long, value_name = "CMD", requires = "confirm")]
     setup: Option<String>,
-    /// Your usual test command, after `--`
+    /// With --confirm, your usual test command, after `--`
     #[arg(last = true, value_name = "TEST COMMAND", requires = "confirm")]
     command: Vec<OsString>,
     #[command(flatten)]
     sandbox: sandbox::Options,
 }
 
-/// The error says why no experiment could be made.
+/// The error says why the tests could not be used for a bisection.
 pub(super) type Outcome = Result<Answer, String>;
 
-impl Proof {
-    pub(super) fn seek(&self, fixes: &[Fix], context: &Context) -> Result<Option<Outcome>> {
+impl ConfirmFlags {
+    /// Returns `None` without `--confirm`.
+    pub(super) fn run_tests(&self, fixes: &[Fix], context: &Context) -> Result<Option<Outcome>> {
         if !self.confirm {
             return Ok(None);
         }
-        let [fix] = fixes else { return Err(Usage("--confirm takes one fix".to_owned()).into()) };
-        let setup = context.settings.why.setup_or(self.setup.clone());
+        let [fix] = fixes else { bail_usage!("--confirm takes one fix") };
+        let flags = WhyOptions { setup: self.setup.clone(), ..WhyOptions::default() };
         let options = Options {
-            setup,
-            sandbox: self.sandbox.policy(&["origin", "why", "record"], context)?,
+            setup: flags.or_settings(&context.settings.why).setup,
+            sandbox: context.sandbox_policy(&self.sandbox, &["origin", "why", "record"])?,
             ..Options::default()
         };
-        let recording = record::Options::default().or_settings(context);
+        let recording = RecordingOptions::default().or_settings(&context.settings.record);
+        let source = TestSourceFlags::default();
         let (command, tree) =
-            recording.command(self.command.clone(), Default::default(), &options.focus, context)?;
+            recording.test_command(self.command.clone(), &source, &options.focus, &context.dir)?;
         let progress = Progress(context.console);
         match etio_why::why_before(fix, &command, &tree?, &options, context.console, &progress) {
             Err(error @ WhyError::NoProof(_)) => Ok(Some(Err(error.to_string()))),
@@ -60,7 +63,8 @@ impl Proof {
     }
 }
 
-/// What the experiments could not settle becomes a warning, and the ranking stands.
+/// Marks the commits that the bisection confirmed. Where it confirmed none, this adds a warning and
+/// leaves the ranking as it is.
 pub(super) fn apply(outcome: &Outcome, origin: &mut Origin, repository: &Repository) -> Result<()> {
     let answer = match outcome {
         Ok(answer) => answer,
@@ -81,9 +85,10 @@ pub(super) fn apply(outcome: &Outcome, origin: &mut Origin, repository: &Reposit
                     hunks.find_map(|it| it.today.clone()).map(|it| (it.file, it.line as usize));
                 origin.confirm(&repository.commit(repository.resolve(culprit)?)?, proof, place);
             }
-            None => origin
-                .warnings
-                .push(format!("{test} confirms no commit. {}", cause.notes.join(" "))),
+            None => {
+                let notes = cause.notes.join(" ");
+                origin.warnings.push(format!("{test} confirms no commit. {notes}"));
+            }
         }
     }
     Ok(())

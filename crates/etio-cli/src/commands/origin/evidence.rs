@@ -1,4 +1,4 @@
-//! `etio origin --runs` and `--callgraph`.
+//! `etio origin --runs` and `--callgraph`: extra evidence from coverage or from a call graph.
 
 use std::path::{Path, PathBuf};
 
@@ -11,23 +11,24 @@ use etio_origin::{Algorithm, Fix};
 use etio_report::Document;
 use etio_why::Clue;
 
-use crate::commands::locate;
 use crate::context::Context;
-use crate::status::Usage;
+use crate::runs_file;
+use crate::status::bail_usage;
 
 #[derive(Args)]
 #[group(multiple = false, conflicts_with_all = ["all", "resume"])]
-#[command(next_help_heading = "Further evidence")]
-pub(super) struct Clues {
-    /// A file from `etio record`, in which the bug's tests fail or the fix's own pass
+#[command(next_help_heading = "Extra evidence")]
+pub(super) struct EvidenceFlags {
+    /// Use the coverage in this runs file, recorded either before the fix, with the bug's tests
+    /// failing, or at the fix
     #[arg(long, value_name = "RUNS")]
     runs: Option<PathBuf>,
-    /// The JSON of `etio callgraph`, for the code before the fix
+    /// Use this JSON result of `etio callgraph`, for the code before the fix
     #[arg(long, value_name = "FILE")]
     callgraph: Option<PathBuf>,
 }
 
-impl Clues {
+impl EvidenceFlags {
     pub(super) fn add_to(
         &self,
         fixes: &mut [Fix],
@@ -37,23 +38,21 @@ impl Clues {
     ) -> Result<()> {
         let Some(path) = self.runs.as_ref().or(self.callgraph.as_ref()) else { return Ok(()) };
         let ([fix], Algorithm::Default) = (fixes, algorithm) else {
-            let mend = "--runs and --callgraph take one fix, and the default algorithm";
-            return Err(Usage(mend.to_owned()).into());
+            bail_usage!("--runs and --callgraph take one fix, and need the default algorithm");
         };
         let clue = match self.runs {
-            Some(_) => Clue::Runs(locate::read_evidence(path, context)?.into()),
+            Some(_) => Clue::Runs(runs_file::read_as_evidence(path, context.console)?.into()),
             None => Clue::Graph(
                 read_graph(path).with_context(|| format!("cannot read {}", path.display()))?,
             ),
         };
         let leads = etio_why::leads(fix, &clue, repository, context.console);
         context.console.check()?;
-        fix.leads =
-            leads.with_context(|| format!("{} is no evidence on this fix", path.display()))?;
+        fix.leads = leads
+            .with_context(|| format!("cannot use {} as evidence for this fix", path.display()))?;
         if fix.leads.is_empty() {
-            let mend =
-                if self.runs.is_some() { "; runs from before the fix tell most" } else { "" };
-            context.console.warn(&[format!("{} points to no commit{mend}", path.display())]);
+            let hint = if self.runs.is_some() { "; try runs from before the fix" } else { "" };
+            context.console.warn(&[format!("{} points to no commit{hint}", path.display())]);
         }
         Ok(())
     }

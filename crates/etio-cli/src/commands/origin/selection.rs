@@ -1,87 +1,95 @@
-//! Which fixes the user asks about.
+//! Selects the fixes to trace: named commits or pull requests, all fixes in a range, or the
+//! uncommitted changes.
 
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use clap::Args;
 use etio_core::Watcher;
 use etio_git::{Log, Repository, Scratch, Uncommitted, WorkTree};
 use etio_origin::{Finder, Fix, History, Request};
 
 use crate::context::Context;
-use crate::status::Usage;
+use crate::status::bail_usage;
 
 #[derive(Args)]
-pub(super) struct Question {
-    /// A commit, or a pull request as `#412`. With --all, a range [default: your uncommitted changes]
+pub(super) struct SelectionFlags {
+    /// The fix: a commit, or a pull request such as '#412'. With --all, a range of commits
+    /// [default: your uncommitted changes]
     #[arg(value_name = "FIX")]
     names: Vec<String>,
-    /// A list of fixes, or a CSV or JSON table with a column `fix` and perhaps `reported`
-    #[arg(long, value_name = "FILE")]
-    fixes: Option<PathBuf>,
-    /// Find every fix in the history, and follow each
-    #[arg(long, conflicts_with = "fixes")]
-    pub(super) all: bool,
-    /// The fix is what you have staged
+    /// Use your staged changes as the fix
     #[arg(long, conflicts_with_all = ["names", "fixes", "all"])]
     staged: bool,
-    /// When the bug was reported. Implies --date-filter
-    #[arg(long, value_name = "DATE", value_parser = |text: &str| etio_git::period(text).map(|it| *it.end()))]
+    /// Find every bug fix in the history, and trace each one
+    #[arg(long, conflicts_with = "fixes")]
+    pub(super) all: bool,
+    /// Read the fixes from this file: one on each line, or a CSV or JSON table with the column
+    /// `fix` and optionally `reported`
+    #[arg(long, value_name = "FILE")]
+    fixes: Option<PathBuf>,
+    /// The day on which the bug was reported; no later commit is blamed
+    #[arg(long, value_name = "DATE", value_parser = end_of_period)]
     pub(super) reported: Option<i64>,
 }
 
-/// Each is empty unless the question is of its kind.
-pub(super) struct Asked {
+fn end_of_period(text: &str) -> Result<i64, String> {
+    etio_git::period(text).map(|period| *period.end())
+}
+
+/// What the flags selected. Only one of the fields is filled.
+pub(super) struct Selection {
     requests: Vec<Request>,
     pub(super) range: Option<Log>,
     pub(super) uncommitted: Option<Scratch>,
 }
 
-impl Question {
+impl SelectionFlags {
     /// The range of `--all`, as the user named it.
     pub(super) fn range(&self) -> Option<String> {
         self.all
             .then(|| if self.names.is_empty() { "HEAD".to_owned() } else { self.names.join(" ") })
     }
 
-    pub(super) fn read(&self, repository: &Repository, context: &Context) -> Result<Asked> {
-        let mut asked = Asked { requests: Vec::new(), range: None, uncommitted: None };
+    pub(super) fn read(&self, repository: &Repository, context: &Context) -> Result<Selection> {
+        let mut selection = Selection { requests: Vec::new(), range: None, uncommitted: None };
         if self.all {
             context.console.stage("Finding the fixes");
             let head = ["HEAD".to_owned()];
-            asked.range = Some(Log::read(
-                repository,
-                if self.names.is_empty() { &head } else { &self.names },
-            )?);
+            let range = if self.names.is_empty() { &head[..] } else { &self.names };
+            selection.range = Some(Log::read(repository, range)?);
         } else if self.names.is_empty() && self.fixes.is_none() {
-            asked.uncommitted = Some(self.snapshot(context)?);
+            selection.uncommitted = Some(self.snapshot(context)?);
         } else {
             let request = |name: &String| Request { name: name.clone(), reported: None };
-            asked.requests.extend(self.names.iter().map(request));
-            asked.requests.extend(
-                self.fixes.as_deref().map(Request::read_all).transpose()?.into_iter().flatten(),
-            );
+            selection.requests.extend(self.names.iter().map(request));
+            if let Some(path) = &self.fixes {
+                selection.requests.extend(Request::read_all(path)?);
+            }
         }
-        Ok(asked)
+        Ok(selection)
     }
 
+    /// Commits the uncommitted changes in a scratch repository.
     fn snapshot(&self, context: &Context) -> Result<Scratch> {
         let which = if self.staged { Uncommitted::Staged } else { Uncommitted::Tracked };
-        if let Ok(user) = WorkTree::discover(&context.dir) {
-            let scratch = Scratch::holding(&user, which)?;
+        if let Ok(tree) = WorkTree::discover(&context.dir) {
+            let scratch = Scratch::holding(&tree, which)?;
             if !scratch.repository().changes_of(scratch.today())?.is_empty() {
                 return Ok(scratch);
             }
         }
         let state = if self.staged { "staged" } else { "uncommitted" };
-        bail!(Usage(format!(
-            "there are no {state} changes to take for the fix; name one, as in `etio origin HEAD`"
-        )))
+        bail_usage!(
+            "there are no {state} changes to use as the fix; name a commit, as in \
+             `etio origin HEAD`"
+        )
     }
 }
 
-impl Asked {
+impl Selection {
+    /// Whether a fix is named as a pull request or a Bugzilla bug, and not as a commit.
     pub(super) fn names_a_set(&self) -> bool {
         self.requests
             .iter()
@@ -97,27 +105,21 @@ impl Asked {
     ) -> Result<Vec<Fix>> {
         let mut fixes =
             Vec::from_iter(self.range.iter().flat_map(|log| finder.fixes(log, repository)));
-        fixes.extend(
-            self.uncommitted
-                .iter()
-                .map(|scratch| Fix::made_of(Fix::UNCOMMITTED.to_owned(), vec![scratch.today().id])),
-        );
+        if let Some(scratch) = &self.uncommitted {
+            fixes.push(Fix::made_of(Fix::UNCOMMITTED.to_owned(), vec![scratch.today().id]));
+        }
         for Request { name, reported } in &self.requests {
             watcher.check()?;
             let mut fix = Fix::named(name, repository);
             if let Some(history) = history.as_mut().filter(|_| fix.problem.is_some()) {
-                let unknown = || {
-                    Fix::unknown(
-                        name,
-                        format!(
-                            "the history shows no pull request {name}; try --github or --sets-file"
-                        ),
-                    )
-                };
-                fix = history
-                    .fix_named(name, watcher)?
-                    .or_else(|| name.starts_with('#').then(unknown))
-                    .unwrap_or(fix);
+                if let Some(set) = history.fix_named(name, watcher)? {
+                    fix = set;
+                } else if name.starts_with('#') {
+                    let problem = format!(
+                        "the history shows no pull request {name}; try --github or --sets-file"
+                    );
+                    fix = Fix::unknown(name, problem);
+                }
             }
             let by_issue = |&id| finder.issues.reported(&repository.commit(id).ok()?.message);
             fixes.push(Fix {
@@ -128,7 +130,8 @@ impl Asked {
         Ok(fixes)
     }
 
-    /// Each fix becomes its whole set. In a whole history, a set counts once.
+    /// Replaces each fixing commit with its whole pull request. With `--all`, a pull request that
+    /// has several fixing commits is kept once.
     pub(super) fn widen(
         &self,
         fixes: &mut Vec<Fix>,
@@ -141,7 +144,8 @@ impl Asked {
             watcher.progress(done as u64, total);
             if let [commit] = fix.commits[..] {
                 let set = history.set_of(commit, watcher)?;
-                (fix.name, fix.commits) = (set.name, set.commits);
+                fix.name = set.name;
+                fix.commits = set.commits;
             }
         }
         let mut seen = HashSet::new();

@@ -1,4 +1,4 @@
-//! The filter and the analyser of a program that calls etio.
+//! Supports the filter and the analyser that a calling program, such as Python, can supply.
 
 use std::collections::HashSet;
 
@@ -10,42 +10,43 @@ use etio_core::Watcher;
 use etio_report::json;
 use etio_syntax::Limits;
 
-use super::printer::placed;
-use crate::arguments::Format;
+use super::printer::with_revision;
 use crate::console::Console;
 use crate::context::Context;
+use crate::format::Format;
 use crate::status::Status;
 
-/// The criteria, less the revisions that the caller turned down.
-pub(super) struct Chosen<'a> {
+/// Accepts what the criteria accept, except for the revisions that the caller's filter rejected.
+pub(super) struct CallerFilter<'a> {
     criteria: &'a Criteria,
-    refused: HashSet<String>,
+    rejected: HashSet<String>,
 }
 
-impl<'a> Chosen<'a> {
-    /// Asks ahead of the mining, whose threads would ask in no fixed order.
-    pub(super) fn among(
+impl<'a> CallerFilter<'a> {
+    /// Asks the caller about all revisions before mining starts, because the mining threads would
+    /// ask in an unpredictable order.
+    pub(super) fn new(
         input: &dyn Input,
         criteria: &'a Criteria,
         console: &Console,
     ) -> Result<Self> {
-        let mut refused = HashSet::new();
-        if let Some(caller) = console.caller().filter(|caller| caller.filters) {
-            // One that cannot be read is reported when its turn comes.
+        let mut rejected = HashSet::new();
+        if let Some(caller) = console.caller().filter(|caller| caller.has_filter) {
+            // A revision that cannot be read is skipped here, and reported during mining.
             let headers = (0..input.count()).filter_map(|index| input.header(index).ok());
             for header in headers.filter(|header| criteria.wants_revision(header)) {
-                if !caller.wants(&Commit::from(&header))? {
-                    refused.insert(header.name);
+                if !caller.filter_accepts(&Commit::from(&header))? {
+                    rejected.insert(header.name);
                 }
             }
         }
-        Ok(Self { criteria, refused })
+        Ok(Self { criteria, rejected })
     }
 }
 
-impl Filter for Chosen<'_> {
+impl Filter for CallerFilter<'_> {
     fn wants_revision(&self, header: &Header) -> bool {
-        self.criteria.wants_revision(header) && !self.refused.contains(&header.name)
+        self.criteria.wants_revision(header) && !self.rejected.contains(&header.name)
     }
 
     fn wants_file(&self, file: &FilePair) -> bool {
@@ -57,15 +58,17 @@ impl Filter for Chosen<'_> {
     }
 }
 
-/// Gives a line for each revision, with all that an analyser may want.
-pub(super) fn describe(
+/// Writes a JSON line for each revision, with its files, edits and patterns, for the caller's
+/// analyser.
+pub(super) fn describe_revisions(
     input: &dyn Input,
     criteria: &Criteria,
     survey: Survey,
     limits: Limits,
     context: &Context,
 ) -> Result<Status> {
-    let (console, mut is_complete) = (context.console, true);
+    let console = context.console;
+    let mut is_complete = true;
     context.deliver(Format::Jsonl, |out| {
         let mut take = |outcome: Outcome<Revision>| {
             let Outcome { header, finding, mut warnings, has_failed } = outcome;
@@ -75,11 +78,14 @@ pub(super) fn describe(
                 revision.warnings.clone_from(&warnings);
                 json::line(&revision, out)?;
             }
-            warnings.iter().for_each(|it| console.warn_of_item(placed(it, &header), has_failed));
+            for warning in &warnings {
+                console.warn_of_item(with_revision(warning, &header), has_failed);
+            }
             out.flush()
         };
         console.stage("Reading revisions");
-        let (filter, analyser) = (Chosen::among(input, criteria, console)?, Describe(survey));
+        let filter = CallerFilter::new(input, criteria, console)?;
+        let analyser = Describe(survey);
         Ok(Miner { limits, ..Miner::new(input, &filter, &analyser) }.run(&mut take, console)?)
     })?;
     Ok(Status::done_if(is_complete))
