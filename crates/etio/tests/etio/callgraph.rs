@@ -49,7 +49,7 @@ fn every_format_has_the_callbacks_of_the_slides() {
     let is_library = |it: &Value| it["method"]["name"] == "valueOf";
     assert!(whole["reachableMethods"].as_array().unwrap().iter().any(is_library));
     project.callgraph(&["--callers=apendA"]).says(1, "did you mean");
-    project.callgraph(&["--transitive"]).says(2, "goes with --callers");
+    project.callgraph(&["--transitive"]).says(2, "needs --callers");
 }
 
 #[test]

@@ -19,7 +19,7 @@ fn wrong_usage_names_the_mend() {
     project.etio(&["why", "--format=csv", "--", "pytest"]).says(2, "it has text, json");
     project.etio(&["why", "--timeout=soon", "--", "pytest"]).says(2, "such as 90, 30s or 5m");
     project.etio(&["record", "--", "pytest"]).says(2, "-o");
-    project.etio(&["-C", "nowhere", "locate", "runs"]).says(1, "cannot work in nowhere");
+    project.etio(&["-C", "nowhere", "locate", "runs"]).says(1, "change directory to nowhere");
 }
 
 #[test]

@@ -104,7 +104,7 @@ fn a_private_file_that_causes_the_failure_is_named_and_gets_no_patch() {
         fs::set_permissions(project.root.join(name), Permissions::from_mode(permissions)).unwrap();
 
         let cause = why(&project, &["--patch=../patch"], &UNITTEST);
-        assert_notes(&cause, "uncommitted", &format!("gets no patch: {name}"));
+        assert_notes(&cause, "uncommitted", &format!("no revert patch: {name}"));
         assert_eq!(hunks(&cause), [format!("{name}:1")]);
         assert_eq!(cause["failure"]["message"], "***");
         assert!(!cause.to_string().contains("RATE") && !project.root.join("../patch").exists());

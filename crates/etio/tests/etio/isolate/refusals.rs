@@ -34,7 +34,7 @@ fn runs_that_do_not_do_as_claimed_are_named() {
 fn wrong_usage_is_found_before_any_run() {
     let project = Project::on("3.12");
     project.etio(&["isolate", "--fail=./a"]).says(2, "give a run that works");
-    project.etio(&["isolate", "--pass=./a | b", "--fail=./a"]).says(2, "no shell runs it");
+    project.etio(&["isolate", "--pass=./a | b", "--fail=./a"]).says(2, "not run by a shell");
     project.etio(&["isolate", "--pass=./a", "--fail=./a", "--expect=gone"]).says(1, "no file gone");
 }
 

@@ -140,7 +140,7 @@ fn prove_names_the_files_and_one_that_dies() {
     );
     let failure = super::test(&runs, "t/a.t: tax > rate").failure.clone().unwrap();
     assert_eq!(failure.message, "got: '2', expected: '20'");
-    project.etio(&["locate", "--", "prove", "-v"]).says(1, "outcomes but no lines");
+    project.etio(&["locate", "--", "prove", "-v"]).says(1, "outcomes but no coverage");
 }
 
 #[test]
