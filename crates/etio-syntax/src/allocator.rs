@@ -1,11 +1,13 @@
-//! tree-sitter allocates for every node, which mimalloc does faster than the system.
+//! Makes tree-sitter allocate with mimalloc. It allocates for every node, and mimalloc does that
+//! faster than the system's allocator.
 
 use std::sync::Once;
 
 use libmimalloc_sys::{mi_calloc, mi_free, mi_malloc, mi_realloc};
 use tree_sitter::Allocator;
 
-/// Replacing `malloc` itself would do for a program, but not inside a Python process.
+/// Sets the allocator of tree-sitter alone. Replacing `malloc` itself would work in the `etio`
+/// binary, but not when etio runs inside a Python process.
 #[expect(unsafe_code, reason = "a binding")]
 pub(crate) fn install() {
     static ONCE: Once = Once::new();

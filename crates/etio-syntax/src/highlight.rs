@@ -1,9 +1,10 @@
-//! Colours for source, by the queries that come with each grammar.
+//! Syntax highlighting, using the queries that come with each grammar.
 
 use tree_sitter_highlight::{HighlightConfiguration, HighlightEvent, Highlighter};
 
 use crate::Language;
 
+/// The highlighting class of a piece of source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Token {
     Keyword,
@@ -25,20 +26,22 @@ const CAPTURES: [(&str, Token); 8] = [
     ("constructor", Token::Type),
 ];
 
-pub(crate) fn configure(language: &Language, queries: &[&str]) -> Option<HighlightConfiguration> {
-    let (grammar, query) = (language.grammar(), queries.concat());
+fn configure(language: &Language) -> Option<HighlightConfiguration> {
+    let query = language.highlight_queries.concat();
     let mut configuration =
-        HighlightConfiguration::new(grammar, language.name(), &query, "", "").ok()?;
+        HighlightConfiguration::new(language.grammar(), language.name(), &query, "", "").ok()?;
     configuration.configure(&CAPTURES.map(|capture| capture.0));
     Some(configuration)
 }
 
 impl Language {
-    /// What each byte is part of. The text may be any few lines of a file.
+    /// Returns the class of each byte. The text need not be a whole file.
     pub fn highlight(&self, text: &str) -> Vec<Option<Token>> {
-        let (mut tokens, mut open) = (vec![None; text.len()], Vec::new());
+        let mut tokens = vec![None; text.len()];
+        let mut open = Vec::new();
         let mut highlighter = Highlighter::new();
-        let events = (self.highlighting())
+        let configuration = self.highlighting.get_or_init(|| configure(self)).as_ref();
+        let events = configuration
             .and_then(|it| highlighter.highlight(it, text.as_bytes(), None, None, |_| None).ok());
         for event in events.into_iter().flatten().map_while(Result::ok) {
             match event {

@@ -85,7 +85,7 @@ pub enum Kind {
 
     /// A construct with no neutral name. Its label starts with the grammar's name for it.
     Other,
-    /// Text that the grammar could not place.
+    /// Text that the grammar could not parse.
     Error,
     /// A line of a file that was not parsed.
     Line,
@@ -110,14 +110,15 @@ impl Kind {
         matches!(self, Self::For | Self::ForEach | Self::While | Self::Do)
     }
 
-    /// Whether it is a member of a file or a type, known by its name rather than by its place.
+    /// Whether it is a member of a file or a type. The diff identifies these by name, not position.
     pub fn is_declaration(self) -> bool {
         self.is_function()
             || self.is_type()
             || matches!(self, Self::Namespace | Self::Import | Self::Field | Self::EnumValue)
     }
 
-    /// Kinds of one family differ by an update, not by a deletion and an insertion.
+    /// A representative of similar kinds. A change of kind within a family is an update, rather
+    /// than a deletion and an insertion.
     pub(crate) fn family(self) -> Self {
         match self {
             Self::OperatorAssignment => Self::Assignment,

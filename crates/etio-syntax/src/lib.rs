@@ -1,8 +1,9 @@
-//! Source text to one language-neutral tree, and the diff of two trees.
+//! Parses source code into one tree for all languages, and computes the diff of two trees.
 //!
-//! A [`Tree`] holds a file of any [`Language`] as [`Node`]s, each with a [`Kind`], a [`Role`] in
-//! its parent and a label. A [`Diff`] pairs the nodes of two trees and lists the [`Edit`]s between
-//! them. Neither can fail: what they had to give up is a [`Warning`].
+//! A [`Tree`] holds a file of any [`Language`] as [`Node`]s. Each node has a [`Kind`], a [`Role`]
+//! in its parent, and a label. A [`Diff`] pairs the nodes of two trees and lists the [`Edit`]s
+//! between them. Neither parsing nor diffing can fail. A result that is less exact than usual has a
+//! [`Warning`].
 //!
 //! ```
 //! use etio_syntax::{Diff, Edit, Kind, Language, Tree};
@@ -19,6 +20,17 @@
 //!
 //! To walk a history fast, keep each file's last tree and call [`Tree::revise`]: it parses only
 //! around the changed lines. Trees are `Send` and `Sync`.
+//!
+//! # Adding a language
+//!
+//! 1. Add its tree-sitter grammar to this crate's `Cargo.toml`.
+//! 2. Write `src/language/tables/NAME.table`, which maps the grammar's nodes to [`Kind`]s and
+//!    [`Role`]s. `common.table` in that directory explains the notation and has the defaults.
+//! 3. Add an entry to `LANGUAGES` in `src/language/mod.rs`, and raise the array's length.
+//! 4. Translate the sample `tests/syntax/samples/stock.*` into the language. List it in
+//!    `tests/syntax/main.rs`, and raise the count of samples in `src/parse/mutation_test.rs`.
+//!
+//! The parser and the diff need no change, because they know a language only through its table.
 
 mod allocator;
 mod diff;
@@ -26,7 +38,6 @@ mod highlight;
 mod kind;
 mod language;
 mod limits;
-mod node;
 mod parse;
 mod tree;
 
@@ -35,6 +46,5 @@ pub use highlight::Token;
 pub use kind::{Kind, Role};
 pub use language::Language;
 pub use limits::{Limits, Warning};
-pub use node::Node;
 pub use parse::Fragment;
-pub use tree::Tree;
+pub use tree::{Node, Tree};

@@ -1,16 +1,16 @@
-//! Bounds on work, and what is said when one is met.
+//! Limits on the work for one file, and the warnings that are given when one is reached.
 
 use std::fmt;
 
 /// How much work one file may take. Limits count work, not time, so results repeat exactly.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
-    /// A longer file is compared line by line, and so is one that takes the parser more steps.
+    /// A longer file is compared line by line. This also caps the parser's total number of steps.
     pub source_bytes: usize,
-    /// So is a file on which the parser takes more steps than this for each byte.
+    /// A file on which the parser takes more steps than this per byte is compared line by line.
     pub parser_steps_per_byte: usize,
-    /// The most pairs of changed statements that are weighed against each other in one function.
-    /// Past it they are paired in order.
+    /// The most pairs of changed statements that are scored in one function. If there are more, the
+    /// statements are paired in order.
     pub candidate_pairs: usize,
 }
 
@@ -23,7 +23,7 @@ impl Default for Limits {
 /// Why a tree or a diff is less exact than usual.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Warning {
-    /// The grammar could not place some text, first at this line. Macros often cause it.
+    /// The grammar could not parse some text, first at this line. Macros often cause this.
     SyntaxError { line: usize },
     /// The file is past [`Limits::source_bytes`]. Its tree is a list of lines.
     TooLarge { bytes: usize, limit: usize },

@@ -1,23 +1,23 @@
-//! Pairing declarations. They anchor the diff: all finer work stays inside one pair of them.
+//! Pairs the declarations of two trees. All finer matching stays inside one such pair.
 
 use std::hash::{Hash, Hasher};
 
 use rustc_hash::FxHasher;
 
-use super::likeness::{Bag, rank};
 use super::mapping::{Mapping, Pair};
 use super::sequence::align;
+use super::similarity::{WordBag, rank};
 use super::statements;
 use crate::{Kind, Node, Role, Warning};
 
-/// How alike a declaration must be to one of another name to be taken for it, renamed.
-const RENAMED_LIKENESS: f32 = 0.65;
-/// What a shared name adds to that likeness.
+/// The similarity from which two declarations with different names count as one that was renamed.
+const MIN_RENAME_SIMILARITY: f32 = 0.65;
+/// Added to the similarity of two declarations that have the same name.
 const SAME_NAME_BONUS: f32 = 0.6;
 /// A smaller statement in another function is more likely a coincidence than a move.
 const MIN_SIZE_TO_CHANGE_FUNCTION: usize = 10;
 
-/// Pairs all that can be paired, and tells where a limit cut the search short.
+/// Pairs as many nodes as possible. Returns a warning for each place where a limit was reached.
 pub(super) fn pair_all(mapping: &mut Mapping) -> Vec<Warning> {
     let roots = (mapping.old.root(), mapping.new.root());
     let mut warnings = Vec::new();
@@ -35,6 +35,8 @@ pub(super) fn pair_all(mapping: &mut Mapping) -> Vec<Warning> {
     warnings
 }
 
+/// Pairs two declarations. If their code differs, the pair is added to `changed` for finer
+/// matching.
 fn link<'t>(mapping: &mut Mapping<'t>, (old, new): Pair<'t>, changed: &mut Vec<Pair<'t>>) {
     if old.same_code(new) {
         mapping.link_subtrees(old, new);
@@ -43,7 +45,8 @@ fn link<'t>(mapping: &mut Mapping<'t>, (old, new): Pair<'t>, changed: &mut Vec<P
     }
 }
 
-/// False if there were too many candidates to look for renames.
+/// Pairs the declarations that are nested directly in two paired ones. Returns false if there were
+/// too many candidates to look for renames.
 fn pair_members<'t>(
     mapping: &mut Mapping<'t>,
     scope: Pair<'t>,
@@ -53,38 +56,45 @@ fn pair_members<'t>(
         let is_member = |node: Node| node.kind().is_declaration();
         scope.walk(move |node| !is_member(node)).filter(move |&node| is_member(node))
     };
-    let (mut olds, mut news) = (mapping.free(members(scope.0)), mapping.free(members(scope.1)));
+    let (mut old_nodes, mut new_nodes) =
+        (mapping.unpaired(members(scope.0)), mapping.unpaired(members(scope.1)));
     for key in [Node::fingerprint, signature] {
-        for pair in [mapping.unique_by(olds.clone(), news.clone(), key), align(&olds, &news, key)]
-            .into_iter()
-            .flatten()
+        for pair in [
+            mapping.unique_by(old_nodes.clone(), new_nodes.clone(), key),
+            align(&old_nodes, &new_nodes, key),
+        ]
+        .into_iter()
+        .flatten()
         {
             link(mapping, pair, changed);
         }
-        (olds, news) = (mapping.free(olds), mapping.free(news));
+        old_nodes = mapping.unpaired(old_nodes);
+        new_nodes = mapping.unpaired(new_nodes);
     }
-    if olds.len() * news.len() > mapping.new.limits.candidate_pairs {
+    if old_nodes.len() * new_nodes.len() > mapping.new.limits.candidate_pairs {
         return false;
     }
-    if olds.is_empty() || news.is_empty() {
+    if old_nodes.is_empty() || new_nodes.is_empty() {
         return true;
     }
 
     let profiles = |nodes: Vec<Node<'t>>| -> Vec<_> {
-        nodes.into_iter().map(|node| (node, Bag::of(node.subtree()))).collect()
+        nodes.into_iter().map(|node| (node, WordBag::of(node.subtree()))).collect()
     };
-    let likely = rank(&profiles(olds), &profiles(news), |(old, new), old_words, new_words| {
-        let same_name = old.label() == new.label() && old.kind() != Kind::Import;
-        let score = old_words.likeness(new_words) + if same_name { SAME_NAME_BONUS } else { 0.0 };
-        (score >= RENAMED_LIKENESS).then_some(score)
-    });
+    let likely =
+        rank(&profiles(old_nodes), &profiles(new_nodes), |(old, new), old_words, new_words| {
+            let same_name = old.label() == new.label() && old.kind() != Kind::Import;
+            let score =
+                old_words.similarity(new_words) + if same_name { SAME_NAME_BONUS } else { 0.0 };
+            (score >= MIN_RENAME_SIMILARITY).then_some(score)
+        });
     for pair in likely {
         link(mapping, pair, changed);
     }
     true
 }
 
-/// What tells a declaration from its siblings and its overloads.
+/// Hashes what distinguishes a declaration from its siblings and its overloads.
 fn signature(declaration: Node<'_>) -> u64 {
     let mut hasher = FxHasher::default();
     (declaration.kind().family(), declaration.label()).hash(&mut hasher);

@@ -9,16 +9,16 @@ use crate::Node;
 const GAP: u32 = 4;
 const RELABEL: u32 = 5;
 const OTHER_ROLE: u32 = 1;
-const NEVER: u32 = u32::MAX / 2;
+const INFINITE: u32 = u32::MAX / 2;
 
-/// The nodes that the cheapest edit keeps. Subtrees that are paired already count as single nodes,
-/// and nested statements do not count.
+/// Returns the pairs of nodes that the cheapest edit keeps. A subtree that is already paired counts
+/// as a single node, and nested statements are left out.
 pub(super) fn pairs<'t>(
     mapping: &Mapping<'t>,
-    olds: &[Node<'t>],
-    news: &[Node<'t>],
+    old_nodes: &[Node<'t>],
+    new_nodes: &[Node<'t>],
 ) -> Vec<Pair<'t>> {
-    let (old, new) = (Forest::new(mapping, olds), Forest::new(mapping, news));
+    let (old, new) = (Forest::new(mapping, old_nodes), Forest::new(mapping, new_nodes));
     let trees = vec![vec![0; new.nodes.len()]; old.nodes.len()];
     let forests = vec![vec![0; new.nodes.len() + 1]; old.nodes.len() + 1];
     let mut costs = Costs { mapping, old: &old, new: &new, trees, forests };
@@ -37,13 +37,13 @@ type Span = (usize, usize);
 struct Forest<'t> {
     /// In postorder.
     nodes: Vec<Node<'t>>,
-    /// By node, where its subtree starts.
+    /// For each node, the index at which its subtree starts.
     starts: Vec<usize>,
 }
 
 impl<'t> Forest<'t> {
     fn new(mapping: &Mapping<'t>, roots: &[Node<'t>]) -> Self {
-        let is_open = |node: Node<'t>| mapping.is_free(node) && !node.is_statement();
+        let is_open = |node: Node<'t>| mapping.is_unpaired(node) && !node.is_statement();
         let mut nodes: Vec<_> =
             roots.iter().flat_map(|&root| root.walk(is_open).chain([root])).collect();
         nodes.retain(|node| !node.is_statement());
@@ -66,9 +66,9 @@ struct Costs<'a, 't> {
     mapping: &'a Mapping<'t>,
     old: &'a Forest<'t>,
     new: &'a Forest<'t>,
-    /// Between the subtrees of two nodes.
+    /// The distances between the subtrees of an old and a new node.
     trees: Vec<Vec<u32>>,
-    /// Between the spans that were filled last, cut off before two indices.
+    /// The distances between the prefixes of the two spans that `fill` was last called with.
     forests: Vec<Vec<u32>>,
 }
 
@@ -83,7 +83,7 @@ impl<'t> Costs<'_, 't> {
                 let gap = GAP + self.forests[i - 1][j].min(self.forests[i][j - 1]);
                 let starts = (self.old.starts[i - 1], self.new.starts[j - 1]);
                 if starts == (old_start, new_start) {
-                    let kept = self.forests[i - 1][j - 1] + self.keep(i - 1, j - 1);
+                    let kept = self.forests[i - 1][j - 1] + self.pairing_cost(i - 1, j - 1);
                     self.trees[i - 1][j - 1] = gap.min(kept);
                 }
                 let kept = self.forests[starts.0][starts.1] + self.trees[i - 1][j - 1];
@@ -92,24 +92,27 @@ impl<'t> Costs<'_, 't> {
         }
     }
 
-    fn keep(&self, i: usize, j: usize) -> u32 {
+    /// The cost of pairing two nodes.
+    fn pairing_cost(&self, i: usize, j: usize) -> u32 {
         let (old, new) = (self.old.nodes[i], self.new.nodes[j]);
-        match (self.mapping.partner(old), self.mapping.is_free(new)) {
+        match (self.mapping.partner(old), self.mapping.is_unpaired(new)) {
             (Some(partner), _) if partner == new => 0,
             (None, true) if old.kind().family() == new.kind().family() => {
                 RELABEL * u32::from(old.label() != new.label())
                     + OTHER_ROLE * u32::from(old.role() != new.role())
             }
-            _ => NEVER,
+            _ => INFINITE,
         }
     }
 
+    /// Follows the cheapest path back through the tables, and collects the pairs on it.
     fn trace(mut self) -> Vec<Pair<'t>> {
         let mut pairs = Vec::new();
         let mut pending = vec![((0, self.old.nodes.len()), (0, self.new.nodes.len()))];
         while let Some((old_span, new_span)) = pending.pop() {
             self.fill(old_span, new_span);
-            let ((old_start, mut i), (new_start, mut j)) = (old_span, new_span);
+            let (old_start, mut i) = old_span;
+            let (new_start, mut j) = new_span;
             while i > old_start && j > new_start {
                 let starts = (self.old.starts[i - 1], self.new.starts[j - 1]);
                 if self.forests[i][j] == self.forests[i][j - 1] + GAP {
@@ -117,7 +120,8 @@ impl<'t> Costs<'_, 't> {
                 } else if self.forests[i][j] == self.forests[i - 1][j] + GAP {
                     i -= 1;
                 } else if starts == (old_start, new_start) {
-                    (i, j) = (i - 1, j - 1);
+                    i -= 1;
+                    j -= 1;
                     pairs.push((self.old.nodes[i], self.new.nodes[j]));
                 } else {
                     pending.push(((starts.0, i), (starts.1, j)));

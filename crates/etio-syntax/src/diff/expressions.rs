@@ -1,24 +1,25 @@
-//! Pairing the expressions of two paired statements.
+//! Pairs the expressions of two paired statements.
 
 use rustc_hash::FxHashSet;
 
 use super::edit_distance;
-use super::likeness::head;
 use super::mapping::{Mapping, Pair};
 use super::sequence::align;
+use super::similarity::head;
 use crate::{Kind, Node, Role};
 
-/// Edit distance is of the fourth degree at worst, so larger forests are first cut down by role.
+/// Edit distance takes O(n⁴) time at worst, so larger forests are first split by the roles of
+/// nodes.
 const MAX_NODE_PAIRS: usize = 10_000;
 
-/// Pairs what lies below two paired statements, down to the statements nested in them.
-/// Returns the pairs that hold such statements.
+/// Pairs the nodes below two paired statements, without entering nested statements. Returns the
+/// pairs of nodes that have such nested statements as children.
 pub(super) fn pair_heads<'t>(mapping: &mut Mapping<'t>, statements: Pair<'t>) -> Vec<Pair<'t>> {
     let (old, new) = statements;
     let branches = |statement| head(statement).skip(1).filter(|node| node.size() > 1);
     mapping.link_unique(branches(old), branches(new));
 
-    link_chosen_values(mapping, statements);
+    link_conditional_values(mapping, statements);
 
     let mut pending = vec![statements];
     while let Some(parents) = pending.pop() {
@@ -30,8 +31,9 @@ pub(super) fn pair_heads<'t>(mapping: &mut Mapping<'t>, statements: Pair<'t>) ->
     holders.filter_map(|holder| Some((holder, mapping.partner(holder)?))).collect()
 }
 
-/// In `n` to `n < 4 ? 4 : n`, the old value lives on in the branch, and the condition is new.
-fn link_chosen_values<'t>(mapping: &mut Mapping<'t>, (old, new): Pair<'t>) {
+/// Pairs a value with the branch of a conditional expression that it moved into or out of. When `n`
+/// becomes `n < 4 ? 4 : n`, the old `n` is the one in the branch, and the condition is new.
+fn link_conditional_values<'t>(mapping: &mut Mapping<'t>, (old, new): Pair<'t>) {
     let values = |statement| -> Vec<_> {
         let is_value = |node: &Node| {
             node.role() != Role::Condition
@@ -39,39 +41,44 @@ fn link_chosen_values<'t>(mapping: &mut Mapping<'t>, (old, new): Pair<'t>) {
         };
         head(statement).filter(is_value).collect()
     };
-    let (olds, news) = (values(old), values(new));
-    match (olds.is_empty(), news.is_empty()) {
-        (true, false) => mapping.link_unique(head(old), news),
-        (false, true) => mapping.link_unique(olds, head(new)),
+    let (old_nodes, new_nodes) = (values(old), values(new));
+    match (old_nodes.is_empty(), new_nodes.is_empty()) {
+        (true, false) => mapping.link_unique(head(old), new_nodes),
+        (false, true) => mapping.link_unique(old_nodes, head(new)),
         _ => {}
     }
 }
 
 fn pair_children<'t>(mapping: &mut Mapping<'t>, parents: Pair<'t>, pending: &mut Vec<Pair<'t>>) {
     let parts = |parent: Node<'t>| parent.children().filter(|child| !child.is_statement());
-    let free_parts =
-        |mapping: &Mapping<'t>| (mapping.free(parts(parents.0)), mapping.free(parts(parents.1)));
+    let unpaired_parts = |mapping: &Mapping<'t>| {
+        (mapping.unpaired(parts(parents.0)), mapping.unpaired(parts(parents.1)))
+    };
 
-    let (olds, news) = free_parts(mapping);
-    // A block is known by its role alone. What is in it is for the statements to settle.
+    let (old_nodes, new_nodes) = unpaired_parts(mapping);
+    // Blocks are paired by role alone. Their contents are paired later, as statements.
     let key = |node: Node| (node.role() as u8, (!is_block(node)).then(|| node.fingerprint()));
-    for (old, new) in align(&olds, &news, key) {
+    for (old, new) in align(&old_nodes, &new_nodes, key) {
         if is_block(old) {
             mapping.link(old, new);
         } else {
             mapping.link_subtrees(old, new);
         }
     }
-    let (olds, news) = free_parts(mapping);
-    mapping.link_unique(olds, news);
+    let (old_nodes, new_nodes) = unpaired_parts(mapping);
+    mapping.link_unique(old_nodes, new_nodes);
 
-    let (olds, news) = free_parts(mapping);
+    let (old_nodes, new_nodes) = unpaired_parts(mapping);
     let size = |nodes: &[Node]| nodes.iter().map(|node| node.size()).sum::<usize>();
-    match size(&olds).saturating_mul(size(&news)) {
+    match size(&old_nodes).saturating_mul(size(&new_nodes)) {
         0 => {}
-        1..=MAX_NODE_PAIRS => link_credible(mapping, edit_distance::pairs(mapping, &olds, &news)),
+        1..=MAX_NODE_PAIRS => {
+            link_plausible(mapping, edit_distance::pairs(mapping, &old_nodes, &new_nodes))
+        }
         _ => {
-            let alike = align(&olds, &news, |node| (node.role() as u8, node.kind().family() as u8));
+            let alike = align(&old_nodes, &new_nodes, |node| {
+                (node.role() as u8, node.kind().family() as u8)
+            });
             pending.extend(alike.into_iter().filter(|&(old, new)| mapping.link(old, new)));
         }
     }
@@ -81,9 +88,10 @@ fn is_block(node: Node<'_>) -> bool {
     node.kind() == Kind::Block
 }
 
-/// Edit distance pairs whatever saves a step, such as two unrelated zeros. A pair is believed only
-/// if its parents, one of its children, or its label and one parent speak for it.
-fn link_credible<'t>(mapping: &mut Mapping<'t>, mut pairs: Vec<Pair<'t>>) {
+/// Keeps the plausible pairs. Edit distance pairs whatever saves a step, such as two unrelated
+/// zeros. So a pair is kept only if the two parents are paired, or two of its children match, or
+/// the labels are equal and one of the parents has a partner.
+fn link_plausible<'t>(mapping: &mut Mapping<'t>, mut pairs: Vec<Pair<'t>>) {
     let with_kept_child: FxHashSet<_> = pairs
         .iter()
         .filter(|(old, new)| old.label() == new.label())
@@ -92,7 +100,7 @@ fn link_credible<'t>(mapping: &mut Mapping<'t>, mut pairs: Vec<Pair<'t>>) {
     pairs.sort_by_key(|(old, _)| old.index());
     for (old, new) in pairs {
         let has_paired_parent =
-            |node: Node<'t>| node.parent().is_some_and(|it| !mapping.is_free(it));
+            |node: Node<'t>| node.parent().is_some_and(|it| !mapping.is_unpaired(it));
         if mapping.have_paired_parents(old, new)
             || with_kept_child.contains(&(old, new))
             || old.label() == new.label() && (has_paired_parent(old) || has_paired_parent(new))

@@ -10,7 +10,7 @@ use std::ops::Range;
 use super::mapping::{Mapping, Pair};
 use crate::Node;
 
-/// The bytes, in the old file and in the new, of each gap of two paired nodes whose tokens differ.
+/// For each gap of two paired nodes whose tokens differ, its bytes in the old and in the new file.
 pub(super) fn changed<'t>(
     mapping: &Mapping<'t>,
     (old, new): Pair<'t>,
@@ -26,12 +26,14 @@ pub(super) fn changed<'t>(
     let children = new.children().map(Some);
     let gaps = iter::once(None).chain(children.clone()).zip(children.chain([None]));
     gaps.filter_map(move |(left, right)| {
-        let was = Gap { parent: old, left: counterpart(left)?, right: counterpart(right)? };
-        let is = Gap { parent: new, left, right };
-        (was.has_no_child() && was.tokens() != is.tokens()).then(|| [was.span(), is.span()])
+        let old_gap = Gap { parent: old, left: counterpart(left)?, right: counterpart(right)? };
+        let new_gap = Gap { parent: new, left, right };
+        (old_gap.has_no_child() && old_gap.tokens() != new_gap.tokens())
+            .then(|| [old_gap.span(), new_gap.span()])
     })
 }
 
+/// The text between two adjacent children of a node. `None` is the start or the end of the parent.
 struct Gap<'t> {
     parent: Node<'t>,
     left: Option<Node<'t>>,

@@ -1,4 +1,4 @@
-//! Which node of the old tree is which node of the new.
+//! The one-to-one mapping between the nodes of the old tree and those of the new tree.
 
 use std::num::NonZeroU32;
 use std::ptr;
@@ -13,7 +13,7 @@ pub(super) type Pair<'t> = (Node<'t>, Node<'t>);
 pub(super) struct Mapping<'t> {
     pub old: &'t Tree,
     pub new: &'t Tree,
-    /// By node, its partner's index plus one.
+    /// For each old node, its partner's index plus one. `backward` is the same for the new nodes.
     forward: Vec<Option<NonZeroU32>>,
     backward: Vec<Option<NonZeroU32>>,
 }
@@ -31,7 +31,7 @@ impl<'t> Mapping<'t> {
         partners[node.index()].map(|stored| other.node(stored.get() as usize - 1))
     }
 
-    pub(super) fn is_free(&self, node: Node<'t>) -> bool {
+    pub(super) fn is_unpaired(&self, node: Node<'t>) -> bool {
         self.partner(node).is_none()
     }
 
@@ -39,15 +39,16 @@ impl<'t> Mapping<'t> {
         old.parent().and_then(|parent| self.partner(parent)) == new.parent()
     }
 
-    /// Pairs two nodes, unless either is taken. True if it did.
+    /// Pairs two nodes, unless either has a partner already. Returns whether they were paired.
     pub(super) fn link(&mut self, old: Node<'t>, new: Node<'t>) -> bool {
-        let (from, to) = (old.index(), new.index());
-        let both_free = self.forward[from].is_none() && self.backward[to].is_none();
-        if both_free {
+        let from = old.index();
+        let to = new.index();
+        let both_unpaired = self.forward[from].is_none() && self.backward[to].is_none();
+        if both_unpaired {
             self.forward[from] = NonZeroU32::new(to as u32 + 1);
             self.backward[to] = NonZeroU32::new(from as u32 + 1);
         }
-        both_free
+        both_unpaired
     }
 
     /// Pairs two subtrees of the same code, node by node.
@@ -59,40 +60,42 @@ impl<'t> Mapping<'t> {
         }
     }
 
-    /// Pairs the subtrees whose code occurs once on each side. Repeated code is left for its place
-    /// to decide, which is what keeps the work linear.
+    /// Pairs the subtrees whose code occurs exactly once on each side. Repeated code is paired
+    /// later by its position, which keeps the work linear.
     pub(super) fn link_unique(
         &mut self,
-        olds: impl IntoIterator<Item = Node<'t>>,
-        news: impl IntoIterator<Item = Node<'t>>,
+        old_nodes: impl IntoIterator<Item = Node<'t>>,
+        new_nodes: impl IntoIterator<Item = Node<'t>>,
     ) {
-        for (old, new) in self.unique_by(olds, news, |node| node.fingerprint()) {
+        for (old, new) in self.unique_by(old_nodes, new_nodes, |node| node.fingerprint()) {
             self.link_subtrees(old, new);
         }
     }
 
-    /// The free nodes that are alone on each side with their key, in the order of the old ones.
+    /// Returns the pairs of unpaired nodes whose key is unique on each side, in the old tree's
+    /// order.
     pub(super) fn unique_by(
         &self,
-        olds: impl IntoIterator<Item = Node<'t>>,
-        news: impl IntoIterator<Item = Node<'t>>,
+        old_nodes: impl IntoIterator<Item = Node<'t>>,
+        new_nodes: impl IntoIterator<Item = Node<'t>>,
         key: impl Fn(Node<'t>) -> u64,
     ) -> Vec<Pair<'t>> {
         let lone = |nodes: &mut dyn Iterator<Item = Node<'t>>| {
             let mut by_key = FxHashMap::default();
-            for node in nodes.filter(|&node| self.is_free(node)) {
+            for node in nodes.filter(|&node| self.is_unpaired(node)) {
                 by_key.entry(key(node)).and_modify(|lone| *lone = None).or_insert(Some(node));
             }
             by_key
         };
-        let (olds, news) = (lone(&mut olds.into_iter()), lone(&mut news.into_iter()));
+        let (old_nodes, new_nodes) =
+            (lone(&mut old_nodes.into_iter()), lone(&mut new_nodes.into_iter()));
         let mut pairs: Vec<_> =
-            olds.iter().filter_map(|(key, &old)| old.zip(*news.get(key)?)).collect();
+            old_nodes.iter().filter_map(|(key, &old)| old.zip(*new_nodes.get(key)?)).collect();
         pairs.sort_by_key(|(old, _)| old.index());
         pairs
     }
 
-    pub(super) fn free(&self, nodes: impl IntoIterator<Item = Node<'t>>) -> Vec<Node<'t>> {
-        nodes.into_iter().filter(|&node| self.is_free(node)).collect()
+    pub(super) fn unpaired(&self, nodes: impl IntoIterator<Item = Node<'t>>) -> Vec<Node<'t>> {
+        nodes.into_iter().filter(|&node| self.is_unpaired(node)).collect()
     }
 }

@@ -1,18 +1,18 @@
 //! The difference of two trees.
 //!
-//! Nodes are paired from the coarse to the fine: declarations by name, then the statements of each
-//! changed declaration by likeness and place, then the expressions of each changed statement by
-//! edit distance. The edits follow from the pairs.
+//! Nodes are paired from coarse to fine: declarations by name, then the statements of each changed
+//! declaration by similarity and position, then the expressions of each changed statement by edit
+//! distance. The edits follow from the pairs.
 
 mod declarations;
 mod edit_distance;
 mod expressions;
 mod gaps;
-mod likeness;
 mod mapping;
 mod scoring;
 mod script;
 mod sequence;
+mod similarity;
 mod statements;
 
 use std::ops::Range;
@@ -20,30 +20,7 @@ use std::ops::Range;
 use crate::parse::has_same_tokens;
 use crate::{Node, Tree, Warning};
 use mapping::Mapping;
-
-/// One step from the old tree to the new. A node can be both updated and moved.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Edit<'t> {
-    /// If `whole`, everything below the node is new too, and has no edit of its own.
-    Insert { node: Node<'t>, whole: bool },
-    /// If `whole`, everything below the node is gone too, and has no edit of its own.
-    Delete { node: Node<'t>, whole: bool },
-    /// The node's own label changed, or its kind to a close one, as from `=` to `+=`, or its own
-    /// tokens, as from `i++` to `++i`.
-    Update { old: Node<'t>, new: Node<'t> },
-    /// The node has another parent, role or place among its siblings. Its subtree goes with it.
-    Move { old: Node<'t>, new: Node<'t> },
-}
-
-impl<'t> Edit<'t> {
-    /// The node in the new tree or, for a deletion, in the old.
-    pub fn node(self) -> Node<'t> {
-        match self {
-            Self::Insert { node, .. } | Self::Delete { node, .. } => node,
-            Self::Update { new, .. } | Self::Move { new, .. } => new,
-        }
-    }
-}
+pub use script::Edit;
 
 /// Two trees, the nodes that they have in common, and the edits between them.
 pub struct Diff<'t> {
@@ -81,7 +58,7 @@ impl<'t> Diff<'t> {
         self.mapping.partner(node)
     }
 
-    /// Whether a node of either tree has a partner with the same code, moved or not.
+    /// Whether a node of either tree has a partner with the same code. It may have moved.
     pub fn is_intact(&self, node: Node<'t>) -> bool {
         self.partner(node).is_some_and(|partner| partner.same_code(node))
     }
@@ -91,13 +68,14 @@ impl<'t> Diff<'t> {
         gaps::changed(&self.mapping, (old, new)).collect()
     }
 
-    /// Where pairing was cut short. Each tree has its own [`Tree::warning`] besides.
+    /// The places where a limit cut the pairing short. See also [`Tree::warning`] of each tree.
     pub fn warnings(&self) -> &[Warning] {
         &self.warnings
     }
 }
 
-/// How a parser recovers from an error depends on the layout, so the same code can get two trees.
+/// Whether two C or C++ files have the same tokens, and differ only in how the parser recovered
+/// from an error. Recovery depends on the layout, so the same code can get two different trees.
 fn differ_only_in_recovery(old: &Tree, new: &Tree) -> bool {
     let has_error = |tree: &Tree| matches!(tree.warning(), Some(Warning::SyntaxError { .. }));
     new.language().table().is_preprocessed

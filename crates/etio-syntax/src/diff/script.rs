@@ -1,21 +1,45 @@
-//! From paired nodes to the edits that they imply.
+//! Derives the edit script from the paired nodes.
 
+use super::gaps;
 use super::mapping::Mapping;
-use super::sequence::in_longest_rise;
-use super::{Edit, gaps};
+use super::sequence::in_longest_increasing_subsequence;
 use crate::{Node, Tree};
+
+/// One step from the old tree to the new. A node can be both updated and moved.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Edit<'t> {
+    /// If `whole`, everything below the node is new too, and has no edit of its own.
+    Insert { node: Node<'t>, whole: bool },
+    /// If `whole`, everything below the node is gone too, and has no edit of its own.
+    Delete { node: Node<'t>, whole: bool },
+    /// The node's own label changed, or its kind to a close one, as from `=` to `+=`, or its own
+    /// tokens, as from `i++` to `++i`.
+    Update { old: Node<'t>, new: Node<'t> },
+    /// The node has another parent, role or place among its siblings. Its subtree goes with it.
+    Move { old: Node<'t>, new: Node<'t> },
+}
+
+impl<'t> Edit<'t> {
+    /// The node in the new tree or, for a deletion, in the old.
+    pub fn node(self) -> Node<'t> {
+        match self {
+            Self::Insert { node, .. } | Self::Delete { node, .. } => node,
+            Self::Update { new, .. } | Self::Move { new, .. } => new,
+        }
+    }
+}
 
 pub(super) fn edits<'t>(mapping: &Mapping<'t>) -> Vec<Edit<'t>> {
     let mut edits = Vec::new();
 
-    let keeps = keeps_something(mapping, mapping.old);
+    let keeps = has_paired_descendant(mapping, mapping.old);
     for node in mapping.old.root().walk(|node| keeps[node.index()]) {
-        if mapping.is_free(node) {
+        if mapping.is_unpaired(node) {
             edits.push(Edit::Delete { node, whole: !keeps[node.index()] });
         }
     }
 
-    let keeps = keeps_something(mapping, mapping.new);
+    let keeps = has_paired_descendant(mapping, mapping.new);
     let stayed = stayed_in_place(mapping);
     let (old, new) = (mapping.old.root(), mapping.new.root());
     if is_updated(mapping, old, new) {
@@ -42,11 +66,11 @@ fn is_updated<'t>(mapping: &Mapping<'t>, old: Node<'t>, new: Node<'t>) -> bool {
             || gaps::changed(mapping, (old, new)).next().is_some())
 }
 
-/// By node, whether it or anything below it has a partner.
-fn keeps_something<'t>(mapping: &Mapping<'t>, tree: &'t Tree) -> Vec<bool> {
+/// For each node, whether it or one of its descendants has a partner.
+fn has_paired_descendant<'t>(mapping: &Mapping<'t>, tree: &'t Tree) -> Vec<bool> {
     let mut keeps = vec![false; tree.root().size()];
     for node in tree.root().subtree().rev() {
-        keeps[node.index()] |= !mapping.is_free(node);
+        keeps[node.index()] |= !mapping.is_unpaired(node);
         if let Some(parent) = node.parent() {
             keeps[parent.index()] |= keeps[node.index()];
         }
@@ -54,10 +78,12 @@ fn keeps_something<'t>(mapping: &Mapping<'t>, tree: &'t Tree) -> Vec<bool> {
     keeps
 }
 
-/// By new node, whether it kept its parent, its role, and its order among the most siblings.
+/// For each new node, whether it kept its parent and its role, and is in the longest run of
+/// siblings that kept their order.
 fn stayed_in_place<'t>(mapping: &Mapping<'t>) -> Vec<bool> {
     let mut stayed = vec![false; mapping.new.root().size()];
-    let (mut children, mut old_places) = (Vec::new(), Vec::new());
+    let mut children = Vec::new();
+    let mut old_places = Vec::new();
     for parent in mapping.new.root().subtree() {
         let Some(old_parent) = mapping.partner(parent) else { continue };
         children.clear();
@@ -72,7 +98,9 @@ fn stayed_in_place<'t>(mapping: &Mapping<'t>) -> Vec<bool> {
             }
         }
         if !old_places.is_sorted() {
-            for (&child, in_order) in children.iter().zip(in_longest_rise(&old_places)) {
+            for (&child, in_order) in
+                children.iter().zip(in_longest_increasing_subsequence(&old_places))
+            {
                 stayed[child] = in_order;
             }
         }

@@ -1,9 +1,12 @@
-//! The lines of a table that say where a token is layout. `tables/common.table` explains them.
+//! The clauses of a table that say where a token is mere layout, such as a trailing comma.
+//! `tables/common.table` explains their notation.
 
-/// What a token means for a comparison, in one place.
+/// How a token counts when two trees are compared.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Effect {
+    /// The token is part of the code.
     Counts,
+    /// The token is ignored.
     Layout,
     /// It counts, and so does all the white space in its parent.
     Exact,
@@ -15,12 +18,13 @@ pub(crate) enum Effect {
     Unbroken,
 }
 
-/// Where a token stands. Nodes and fields go by the grammar's names, and comments are passed over.
-pub(crate) struct Place<'a> {
+/// The surroundings of a token, which the conditions of a clause test. Nodes and fields have the
+/// grammar's names. Comments are skipped.
+pub(crate) struct TokenContext<'a> {
     pub previous: Option<&'a str>,
     pub follows_token: bool,
     pub next: Option<&'a str>,
-    /// Whether the parent has had the same token before.
+    /// Whether the same token occurred earlier in the parent.
     pub is_repeated: bool,
     pub parent_text: &'a str,
     pub text_before_parent: &'a str,
@@ -32,7 +36,8 @@ pub(crate) struct Place<'a> {
     pub opened: Option<&'a str>,
 }
 
-/// Searching each of many nested nodes in full would take quadratic time.
+/// A longer parent is assumed to contain any text. Searching each of many nested nodes in full
+/// would take quadratic time.
 const MAX_SEARCHED_BYTES: usize = 2000;
 
 #[derive(Clone, Debug)]
@@ -82,48 +87,48 @@ impl Condition {
         }
     }
 
-    fn holds(&self, place: &Place) -> bool {
+    fn holds(&self, context: &TokenContext) -> bool {
         let is_among = |names: &str, name| names.split('|').any(|it| Some(it) == name);
         match *self {
-            Self::First => place.previous.is_none(),
-            Self::Last => place.next.is_none(),
+            Self::First => context.previous.is_none(),
+            Self::Last => context.next.is_none(),
             Self::Trailing => {
-                !place.follows_token && matches!(place.next, Some(")" | "]" | "}" | ">" | "|"))
+                !context.follows_token && matches!(context.next, Some(")" | "]" | "}" | ">" | "|"))
             }
-            Self::Only => !place.is_repeated,
-            Self::Round => place.parent_text.starts_with('('),
+            Self::Only => !context.is_repeated,
+            Self::Round => context.parent_text.starts_with('('),
             Self::Called => {
                 let ends_name = |it: char| it.is_alphanumeric() || "_!>".contains(it);
-                let before = place.text_before_parent;
+                let before = context.text_before_parent;
                 before.ends_with(ends_name) && !before.ends_with("=>") && !before.ends_with("->")
             }
-            Self::Operand => place.is_operand,
+            Self::Operand => context.is_operand,
             Self::Macro => {
-                let inside = place.parent_text.trim_start_matches(['{', '(']).trim_ascii_start();
+                let inside = context.parent_text.trim_start_matches(['{', '(']).trim_ascii_start();
                 let name = inside.split(|it: char| !it.is_alphanumeric() && it != '_').next();
                 name.is_some_and(|name| {
                     name.contains(char::is_uppercase) && !name.contains(char::is_lowercase)
                 })
             }
-            Self::Around(names) => is_among(names, place.previous.or(place.next)),
-            Self::AheadOf(text) => place.text_after_parent.trim_start().starts_with(text),
+            Self::Around(names) => is_among(names, context.previous.or(context.next)),
+            Self::AheadOf(text) => context.text_after_parent.trim_start().starts_with(text),
             Self::Beside(text) => {
-                Self::Behind(text).holds(place) || Self::AheadOf(text).holds(place)
+                Self::Behind(text).holds(context) || Self::AheadOf(text).holds(context)
             }
-            Self::After(names) => is_among(names, place.previous),
-            Self::Before(names) => is_among(names, place.next),
-            Self::Behind(text) => place.text_before_parent.trim_end().ends_with(text),
-            Self::Under(names) => is_among(names, place.grandparent),
-            Self::Opens(names) => is_among(names, place.opened),
-            Self::As(names) => is_among(names, place.parent_field),
+            Self::After(names) => is_among(names, context.previous),
+            Self::Before(names) => is_among(names, context.next),
+            Self::Behind(text) => context.text_before_parent.trim_end().ends_with(text),
+            Self::Under(names) => is_among(names, context.grandparent),
+            Self::Opens(names) => is_among(names, context.opened),
+            Self::As(names) => is_among(names, context.parent_field),
             Self::Has(text) => {
-                place.parent_text.len() > MAX_SEARCHED_BYTES || place.parent_text.contains(text)
+                context.parent_text.len() > MAX_SEARCHED_BYTES || context.parent_text.contains(text)
             }
         }
     }
 }
 
-/// One line, such as `@layout , in array object if trailing`.
+/// One line of a table, such as `@layout , in array object if trailing`.
 #[derive(Clone, Debug)]
 pub(crate) struct Clause {
     pub(super) effect: Effect,
@@ -148,8 +153,8 @@ impl Clause {
         self.tokens.contains(&token)
     }
 
-    pub(super) fn effect_at(&self, token: &str, place: &Place) -> Option<Effect> {
-        let applies = self.names(token) && self.conditions.iter().all(|it| it.holds(place));
+    pub(super) fn effect_at(&self, token: &str, context: &TokenContext) -> Option<Effect> {
+        let applies = self.names(token) && self.conditions.iter().all(|it| it.holds(context));
         applies.then_some(self.effect)
     }
 }
@@ -158,7 +163,7 @@ impl Clause {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::EnumString)]
 #[strum(serialize_all = "kebab-case")]
 pub(crate) enum BreakStyle {
-    /// Only in the nodes that must be on one line, or where the grammar sees to it.
+    /// Only in the nodes that must be on one line, or where the grammar itself handles breaks.
     #[default]
     Free,
     /// Outside brackets. Statements that belong together must also be indented alike.

@@ -1,4 +1,5 @@
-//! The languages. Each is a grammar and a table; `tables/common.table` explains the notation.
+//! The list of supported languages. Each is a tree-sitter grammar and a table that maps the
+//! grammar's nodes to the shared tree. The crate's documentation says how to add one.
 
 mod layout;
 mod table;
@@ -8,8 +9,8 @@ use std::{fmt, ptr};
 
 use tree_sitter_highlight::HighlightConfiguration;
 
-pub(crate) use layout::{BreakStyle, Effect, Place};
-pub(crate) use table::{Action, Fate, Rule, Table};
+pub(crate) use layout::{BreakStyle, Effect, TokenContext};
+pub(crate) use table::{Action, Placement, Rule, Table};
 
 /// A programming language that can be parsed.
 pub struct Language {
@@ -19,8 +20,8 @@ pub struct Language {
     /// Later tables override earlier ones.
     tables: &'static [&'static str],
     compiled: OnceLock<Table>,
-    highlights: &'static [&'static str],
-    highlighting: OnceLock<Option<HighlightConfiguration>>,
+    pub(crate) highlight_queries: &'static [&'static str],
+    pub(crate) highlighting: OnceLock<Option<HighlightConfiguration>>,
 }
 
 macro_rules! language {
@@ -34,12 +35,14 @@ macro_rules! language {
                 $(include_str!(concat!("tables/", $table, ".table"))),+
             ],
             compiled: OnceLock::new(),
-            highlights: &$highlights,
+            highlight_queries: &$highlights,
             highlighting: OnceLock::new(),
         }
     };
 }
 
+// Each entry has the name, the file extensions, the grammar, the tables under `tables/`, and the
+// queries for highlighting.
 #[rustfmt::skip]
 static LANGUAGES: [Language; 12] = [
     language!("java", ["java"], tree_sitter_java::LANGUAGE, ["java"],
@@ -87,15 +90,15 @@ impl Language {
     }
 
     fn of_extension(extension: &str) -> Option<&'static Self> {
-        let is_it = |known: &&str| known.eq_ignore_ascii_case(extension);
-        Self::all().iter().find(|language| language.extensions.iter().any(is_it))
+        let is_same = |known: &&str| known.eq_ignore_ascii_case(extension);
+        Self::all().iter().find(|language| language.extensions.iter().any(is_same))
     }
 
     pub fn name(&self) -> &'static str {
         self.name
     }
 
-    /// What the name of a variable starts with: `$` in PHP, and mostly nothing.
+    /// The prefix of variable names: `$` in PHP, and empty in most languages.
     pub fn sigil(&self) -> &'static str {
         self.table().sigil
     }
@@ -112,12 +115,6 @@ impl Language {
 
     pub(crate) fn grammar(&self) -> tree_sitter::Language {
         (self.grammar)()
-    }
-
-    pub(crate) fn highlighting(&self) -> Option<&HighlightConfiguration> {
-        self.highlighting
-            .get_or_init(|| crate::highlight::configure(self, self.highlights))
-            .as_ref()
     }
 
     pub(crate) fn table(&self) -> &Table {

@@ -1,4 +1,4 @@
-//! A language's table, compiled against its grammar so that look-ups go by number.
+//! A language's table, compiled against its grammar so that rules are looked up by number.
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
@@ -7,10 +7,10 @@ use std::str::FromStr;
 use regex::Regex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::layout::{BreakStyle, Clause, Effect, Place};
+use super::layout::{BreakStyle, Clause, Effect, TokenContext};
 use crate::{Kind, Role};
 
-/// What becomes of a node of the grammar.
+/// What lowering makes of a node of the grammar.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Action {
     Node(Kind),
@@ -21,7 +21,7 @@ pub(crate) enum Action {
     /// As `Splice`, and the parent takes this kind.
     Become(Kind),
     Comment,
-    /// No node for it or for anything in it. Its tokens still count.
+    /// Neither it nor its descendants get a node. Its tokens still count in comparisons.
     Skip,
     /// Part of the text between the other children of its parent, as JSX has it.
     Markup,
@@ -31,9 +31,9 @@ pub(crate) enum Action {
     },
 }
 
-/// What a parent does with one child.
+/// How a parent uses one of its children.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Fate {
+pub(crate) enum Placement {
     Role(Role),
     /// The child's text is the parent's label.
     Label,
@@ -43,6 +43,7 @@ pub(crate) enum Fate {
     Skip,
 }
 
+/// Selects the children to which a placement applies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Selector {
     Field(u16),
@@ -51,15 +52,16 @@ enum Selector {
     Rest,
 }
 
+/// All that the table says about one type of node of the grammar.
 #[derive(Clone, Debug)]
 pub(crate) struct Rule {
     /// The grammar's name for the node.
     pub name: String,
     pub action: Action,
-    fates: Vec<(Selector, Fate)>,
+    placements: Vec<(Selector, Placement)>,
     /// What the table says of the tokens in such a node.
     clauses: Vec<Clause>,
-    /// It is code that the grammar leaves as text.
+    /// The node is code that the grammar leaves as text, such as the body of a macro.
     pub is_unparsed: bool,
     /// Each of its children may start a line, where line breaks end statements.
     pub holds_lines: bool,
@@ -74,11 +76,11 @@ pub(crate) struct Rule {
 }
 
 impl Rule {
-    fn new(name: &str, action: Action, fates: Vec<(Selector, Fate)>) -> Self {
+    fn new(name: &str, action: Action, placements: Vec<(Selector, Placement)>) -> Self {
         Self {
             name: name.to_owned(),
             action,
-            fates,
+            placements,
             clauses: Vec::new(),
             is_unparsed: false,
             holds_lines: false,
@@ -94,14 +96,15 @@ impl Rule {
     }
 
     #[cfg(test)]
-    pub(crate) fn may_take_for_layout(&self, token: &Rule) -> bool {
+    pub(crate) fn may_be_layout(&self, token: &Rule) -> bool {
         self.clauses.iter().any(|it| it.effect == Effect::Layout && it.names(&token.name))
     }
 
-    /// A token of this node counts unless a clause says otherwise. The last that applies wins.
-    pub(crate) fn effect_of(&self, token: &Rule, place: &Place) -> Effect {
+    /// The effect of a token in this node. The last clause that applies decides, and without one
+    /// the token counts.
+    pub(crate) fn effect_of(&self, token: &Rule, context: &TokenContext) -> Effect {
         let mut clauses = self.clauses.iter().rev();
-        clauses.find_map(|clause| clause.effect_at(&token.name, place)).unwrap_or(Effect::Counts)
+        clauses.find_map(|clause| clause.effect_at(&token.name, context)).unwrap_or(Effect::Counts)
     }
 
     pub(crate) fn is_token(&self) -> bool {
@@ -112,7 +115,7 @@ impl Rule {
         self.action == Action::Node(Kind::Error)
     }
 
-    /// Whether precedence decides how far its children reach.
+    /// Whether operator precedence decides how far its children extend.
     pub(crate) fn takes_operands(&self) -> bool {
         use Kind::*;
         let Action::Node(kind) = self.action else { return false };
@@ -120,33 +123,41 @@ impl Rule {
             || matches!(kind, FieldRead | ArrayRead | Invocation | ConstructorCall)
     }
 
-    pub(crate) fn gives_fates(&self) -> bool {
-        !self.fates.is_empty()
+    pub(crate) fn places_children(&self) -> bool {
+        !self.placements.is_empty()
     }
 
-    /// The fate that this rule gives a child. Positions do not count tokens.
-    pub(crate) fn fate_of(&self, child: &Rule, field: u16, position: usize) -> Option<Fate> {
+    /// The placement that this rule gives a child. `position` does not count tokens.
+    pub(crate) fn placement_of(
+        &self,
+        child: &Rule,
+        field: u16,
+        position: usize,
+    ) -> Option<Placement> {
         let selects = |selector| match selector {
             Selector::Field(id) => id == field && !child.is_token(),
             Selector::Name(name) => name == child.name,
             Selector::Position(index) => index == position && !child.is_token(),
             Selector::Rest => !child.is_token(),
         };
-        self.fates.iter().find(|(selector, _)| selects(*selector)).map(|&(_, fate)| fate)
+        self.placements
+            .iter()
+            .find(|(selector, _)| selects(*selector))
+            .map(|&(_, placement)| placement)
     }
 }
 
 #[derive(Default)]
 pub(crate) struct Table {
-    /// By the grammar's number for a node, and last the rule for errors.
+    /// Indexed by the grammar's id of a node type. The last rule is the one for errors.
     rules: Vec<Rule>,
-    /// By the grammar's number for a field.
+    /// Indexed by the grammar's id of a field.
     field_names: Vec<Option<String>>,
-    field_fates: FxHashMap<u16, Fate>,
+    field_placements: FxHashMap<u16, Placement>,
     recasts: Vec<(Kind, &'static str, Kind)>,
     pub meanings: FxHashMap<&'static str, &'static str>,
     /// Text to put before and after a piece of code so that it parses as a file.
-    pub fragment_frames: Vec<(&'static str, &'static str)>,
+    pub fragment_wrappers: Vec<(&'static str, &'static str)>,
     pub sigil: &'static str,
     /// Whether `'a'` and `"a"` are the same string.
     pub has_equal_quotes: bool,
@@ -157,7 +168,9 @@ pub(crate) struct Table {
     /// Whether `{"a": 1}` is `{a: 1}`.
     pub has_equal_keys: bool,
     pub break_style: BreakStyle,
-    /// The comments that act: alone, with all that follow them, or above a certain line.
+    /// Patterns for comments that are code, such as `//go:build`. `acts` matches a single comment,
+    /// `acts_onward` also includes the comments that follow, and `acts_above` matches a line whose
+    /// preceding comments are code.
     pub acts: Vec<Regex>,
     pub acts_onward: Vec<Regex>,
     pub acts_above: Option<Regex>,
@@ -194,25 +207,25 @@ impl Table {
                 "@spaced" => clauses.push(Clause::parse(Effect::Spaced, rest)),
                 "@printed" => clauses.push(Clause::parse(Effect::Printed, rest)),
                 "@unbroken" => clauses.push(Clause::parse(Effect::Unbroken, rest)),
-                "@breaks" => table.break_style = known(rest.trim()),
+                "@breaks" => table.break_style = parse_word(rest.trim()),
                 "@unparsed" | "@lines" | "@one-line" | "@markup" | "@optional-block"
                 | "@grouping" => {
                     traits.extend(words.map(|name| (head, name)));
                 }
-                "@acts" => table.acts.push(known(rest)),
-                "@acts-onward" => table.acts_onward.push(known(rest)),
-                "@acts-above" => table.acts_above = Some(known(rest)),
+                "@acts" => table.acts.push(parse_word(rest)),
+                "@acts-onward" => table.acts_onward.push(parse_word(rest)),
+                "@acts-above" => table.acts_above = Some(parse_word(rest)),
                 "@preprocessor" => table.is_preprocessed = rest.trim() == "c",
                 "@calls" => table.calls.extend(words),
-                "@fragment" => table.fragment_frames.extend(rest.trim().split_once('%')),
+                "@fragment" => table.fragment_wrappers.extend(rest.trim().split_once('%')),
                 "@means" => table.meanings.extend(rest.split(',').map(|pair| {
                     let (word, meaning) = pair.trim().rsplit_once(' ').expect("word and meaning");
                     (word, meaning)
                 })),
                 "@recast" => table.recasts.extend(rest.split(',').map(recast)),
-                "@fields" => table.field_fates.extend(words.filter_map(|word| {
-                    let (field, fate) = assignment(word);
-                    Some((grammar.field_id_for_name(field)?.get(), fate))
+                "@fields" => table.field_placements.extend(words.filter_map(|word| {
+                    let (field, placement) = parse_placement(word);
+                    Some((grammar.field_id_for_name(field)?.get(), placement))
                 })),
                 _ => {
                     let (names, rule) = line.split_once(" -> ").expect("a row has an arrow");
@@ -230,12 +243,12 @@ impl Table {
             let name = grammar.node_kind_for_id(id).unwrap_or_default();
             let is_named = grammar.node_kind_is_named(id);
             let row = if is_named { rows.get(name) } else { rows.get(&*format!("\"{name}\"")) };
-            let (action, fates) = match (is_named, row) {
-                (_, Some(row)) => rule(grammar, row),
+            let (action, placements) = match (is_named, row) {
+                (_, Some(row)) => parse_row(grammar, row),
                 (true, None) => (Action::Node(Kind::Other), Vec::new()),
                 (false, None) => (Action::Token { silent: silent.contains(name) }, Vec::new()),
             };
-            let mut rule = Rule::new(name, action, fates);
+            let mut rule = Rule::new(name, action, placements);
             if is_named {
                 let lists = [name, "*"].into_iter().filter_map(|it| clauses_by_parent.get(it));
                 let orders: BTreeSet<_> = lists.flatten().collect();
@@ -259,8 +272,9 @@ impl Table {
         &self.rules[usize::from(node.kind_id()).min(self.rules.len() - 1)]
     }
 
-    /// The text for the grammar, which leaves a macro's arguments as tokens: `try!(` is spelt
-    /// `try_(`, a call of the same length. Labels still come from the source.
+    /// Rewrites the known macros as calls, because the grammar leaves a macro's arguments as plain
+    /// tokens. `try!(` becomes `try_(`, which has the same length. Labels still come from the
+    /// source.
     pub(crate) fn with_macros_as_calls<'s>(&self, source: &'s str) -> Cow<'s, [u8]> {
         let mut text = Cow::from(source.as_bytes());
         if self.calls.is_empty() {
@@ -275,7 +289,7 @@ impl Table {
         text
     }
 
-    /// What a node of this kind and label really is: a call of `raise` is a `Throw`.
+    /// The kind that a node of this kind and label really has. A call of `raise` is a `Throw`.
     pub(crate) fn recast(&self, kind: Kind, label: &str) -> Option<Kind> {
         self.recasts.iter().find(|it| (it.0, it.1) == (kind, label)).map(|it| it.2)
     }
@@ -284,13 +298,16 @@ impl Table {
         self.field_names.get(usize::from(field))?.as_deref()
     }
 
-    /// The usual fate of a child in this field, whatever its parent.
-    pub(crate) fn fate_of_field(&self, field: u16) -> Option<Fate> {
-        self.field_fates.get(&field).copied()
+    /// The placement of a child in this field, for a parent whose rule gives none.
+    pub(crate) fn placement_of_field(&self, field: u16) -> Option<Placement> {
+        self.field_placements.get(&field).copied()
     }
 }
 
-fn rule(grammar: &tree_sitter::Language, row: &'static str) -> (Action, Vec<(Selector, Fate)>) {
+fn parse_row(
+    grammar: &tree_sitter::Language,
+    row: &'static str,
+) -> (Action, Vec<(Selector, Placement)>) {
     let mut words = row.split_whitespace();
     let mut word = || words.next().expect("a row has an action");
     let action = match word() {
@@ -298,41 +315,42 @@ fn rule(grammar: &tree_sitter::Language, row: &'static str) -> (Action, Vec<(Sel
         "comment" => Action::Comment,
         "skip" => Action::Skip,
         "markup" => Action::Markup,
-        "leaf" => Action::Leaf(known(word())),
-        "become" => Action::Become(known(word())),
-        kind => Action::Node(known(kind)),
+        "leaf" => Action::Leaf(parse_word(word())),
+        "become" => Action::Become(parse_word(word())),
+        kind => Action::Node(parse_word(kind)),
     };
-    let fates = words.map(assignment).map(|(name, fate)| {
+    let placements = words.map(parse_placement).map(|(name, placement)| {
         let selector = match (name.strip_prefix('#'), grammar.field_id_for_name(name)) {
-            (Some(position), _) => Selector::Position(known(position)),
+            (Some(position), _) => Selector::Position(parse_word(position)),
             (None, Some(field)) => Selector::Field(field.get()),
             (None, None) if name == "*" => Selector::Rest,
             (None, None) => Selector::Name(name),
         };
-        (selector, fate)
+        (selector, placement)
     });
-    (action, fates.collect())
+    (action, placements.collect())
 }
 
-fn assignment(word: &'static str) -> (&'static str, Fate) {
-    let (selector, fate) = word.rsplit_once('=').expect("a child is written selector=fate");
-    let fate = match fate {
-        "label" => Fate::Label,
-        "callee" => Fate::Callee,
-        "comment" => Fate::Comment,
-        "skip" => Fate::Skip,
-        role => Fate::Role(known(role)),
+fn parse_placement(word: &'static str) -> (&'static str, Placement) {
+    let (selector, placement) =
+        word.rsplit_once('=').expect("a child is written selector=placement");
+    let placement = match placement {
+        "label" => Placement::Label,
+        "callee" => Placement::Callee,
+        "comment" => Placement::Comment,
+        "skip" => Placement::Skip,
+        role => Placement::Role(parse_word(role)),
     };
-    (selector, fate)
+    (selector, placement)
 }
 
 fn recast(text: &'static str) -> (Kind, &'static str, Kind) {
     match text.split_whitespace().collect::<Vec<_>>()[..] {
-        [from, label, to] => (known(from), label, known(to)),
+        [from, label, to] => (parse_word(from), label, parse_word(to)),
         _ => panic!("a recast is a kind, a label and a kind, not `{text}`"),
     }
 }
 
-fn known<T: FromStr>(word: &str) -> T {
+fn parse_word<T: FromStr>(word: &str) -> T {
     word.parse().unwrap_or_else(|_| panic!("a table holds the unknown word `{word}`"))
 }

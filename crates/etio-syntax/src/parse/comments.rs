@@ -1,4 +1,5 @@
-//! Comments that a compiler or a test runner acts on, such as `//go:build`. They are code.
+//! Recognises comments that a compiler or a test runner acts on, such as `//go:build`. These count
+//! as code.
 
 use std::ops::Range;
 
@@ -9,7 +10,7 @@ pub(super) struct ActiveComments<'a> {
     table: &'a Table,
     /// The comments right above a line that the table names with `@acts-above`.
     preambles: Vec<Range<usize>>,
-    /// Where the last comment ends, if those that follow it act too.
+    /// The end of the previous comment, if it makes the comments that follow it code too.
     continued_from: Option<usize>,
 }
 
@@ -24,14 +25,14 @@ impl<'a> ActiveComments<'a> {
         Self { source, table, preambles, continued_from: None }
     }
 
-    /// Comments must come in the order of the file.
+    /// Whether a comment is code. It must be called for each comment, in the order of the file.
     pub(super) fn acts(&mut self, comment: Range<usize>) -> bool {
         let text = &self.source[comment.clone()];
         let follows = |end: usize| self.source[end..comment.start].trim_start().is_empty();
-        let goes_on = self.continued_from.is_some_and(follows)
+        let continues = self.continued_from.is_some_and(follows)
             || self.table.acts_onward.iter().any(|pattern| pattern.is_match(text));
-        self.continued_from = goes_on.then_some(comment.end);
-        goes_on
+        self.continued_from = continues.then_some(comment.end);
+        continues
             || comment.start == 0 && text.starts_with("#!")
             || self.ends_in_preamble(comment.end)
             || self.table.acts.iter().any(|pattern| pattern.is_match(text))
@@ -43,7 +44,7 @@ impl<'a> ActiveComments<'a> {
     }
 }
 
-/// Where the comments start that end a text, with no blank line among them or after them.
+/// The start of the comments at the end of a text, with no blank line among them or after them.
 fn start_of_last_comments(text: &str) -> usize {
     let mut start = text.len();
     loop {

@@ -1,4 +1,4 @@
-//! Pieces of code that are not whole files, as patterns have them.
+//! Parses pieces of code that are not whole files, such as the code in a change pattern.
 
 use std::ops::Range;
 
@@ -13,13 +13,14 @@ pub struct Fragment {
 }
 
 impl Fragment {
-    /// Tries the piece in each setting that the language has, with and without a last semicolon.
-    /// If none parses, the error is the piece's line that the best attempt reached.
+    /// Tries the code in each wrapper of the language's table, with and without a final semicolon.
+    /// If none parses, the error is the line of the code that the best attempt reached.
     pub fn parse(language: &'static Language, code: &str) -> Result<Self, usize> {
         let mut furthest = 1;
-        for (before, after) in &language.table().fragment_frames {
-            for ending in ["", ";"] {
-                let tree = Tree::parse(language, format!("{before}\n{code}{ending}\n{after}\n"));
+        for (before, after) in &language.table().fragment_wrappers {
+            for terminator in ["", ";"] {
+                let tree =
+                    Tree::parse(language, format!("{before}\n{code}{terminator}\n{after}\n"));
                 let start = before.len() + 1;
                 match tree.warning() {
                     None => return Ok(Self { tree, span: start..start + code.len() + 1 }),

@@ -1,17 +1,17 @@
-//! Line breaks that a compiler acts on, and that a grammar passes over as white space.
+//! Finds the line breaks that matter to a compiler, but that a grammar skips as white space.
 
 use std::ops::Range;
 
-use super::spelling::is_word;
+use super::whitespace::is_word;
 use crate::Kind;
 use crate::language::{Action, BreakStyle, Rule};
 
-/// Tokens for what the shape of the tree does not show.
+/// Synthetic tokens, which make such a break, or its absence, part of a node's hash.
 const BREAK: &str = "\0break";
 const NO_BREAK: &str = "\0no break";
 
 /// A node that is about to be read, with what is known of its parent.
-pub(super) struct Arrival<'a> {
+pub(super) struct NextNode<'a> {
     pub rule: &'a Rule,
     pub start: usize,
     pub parent: &'a Rule,
@@ -22,7 +22,7 @@ pub(super) struct Arrival<'a> {
 pub(super) struct LineBreaks<'a> {
     source: &'a str,
     style: BreakStyle,
-    /// Up to where the white space has been looked at.
+    /// The byte up to which white space has been examined.
     read_to: usize,
     last_start: Option<usize>,
     open_brackets: usize,
@@ -41,8 +41,8 @@ impl<'a> LineBreaks<'a> {
         }
     }
 
-    /// Goes on to the end of some code.
-    pub(super) fn pass(&mut self, end: usize) {
+    /// Skips to the end of some code.
+    pub(super) fn skip_to(&mut self, end: usize) {
         self.read_to = end;
     }
 
@@ -54,10 +54,10 @@ impl<'a> LineBreaks<'a> {
         }
     }
 
-    /// A token for the line break before a node, or for the lack of one, if that means something.
-    /// Of the nodes that start at one byte, the outermost decides.
-    pub(super) fn token_before(&mut self, arrival: &Arrival) -> Option<&'static str> {
-        let Arrival { rule, start, parent, first_sibling_start } = *arrival;
+    /// Returns a token if the line break before a node, or the lack of one, changes the meaning. Of
+    /// several nodes that start at the same byte, only the outermost is considered.
+    pub(super) fn token_before(&mut self, next: &NextNode) -> Option<&'static str> {
+        let NextNode { rule, start, parent, first_sibling_start } = *next;
         if start < self.read_to || self.last_start.replace(start) == Some(start) {
             return None;
         }
@@ -95,7 +95,8 @@ impl<'a> LineBreaks<'a> {
         counts.then_some(BREAK)
     }
 
-    /// The start of the file is one too. A backslash takes a break back.
+    /// Whether the white space has a line break that no backslash continues. The start of the file
+    /// counts as a break.
     fn has_break(&self, space: Range<usize>) -> bool {
         let is_ended = |line: &str| line.ends_with('\n') && !line.trim_end().ends_with('\\');
         space.start == 0 || self.source[space].split_inclusive('\n').any(is_ended)

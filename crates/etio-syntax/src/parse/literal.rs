@@ -1,17 +1,17 @@
-//! A literal's text, less what does not change its value.
+//! Normalises literals, so that two spellings of the same value compare equal.
 
 use std::borrow::Cow;
 use std::ops::Range;
 
 use smol_str::SmolStr;
 
-use super::spelling::is_word;
+use super::whitespace::is_word;
 use crate::language::Table;
 
-/// What stands in a string's value for the code that it interpolates. In its label that is `{}`.
+/// Stands for interpolated code in a string's value. In the string's label it becomes `{}`.
 const HOLE: &str = "\0";
 
-/// One spelling for all the ways that the language has to write this literal.
+/// The canonical spelling of a literal.
 pub(super) fn value(text: &str, table: &Table) -> SmolStr {
     if is_number(text) && table.has_equal_numbers {
         return plain_number(text).into();
@@ -24,14 +24,15 @@ pub(super) fn value(text: &str, table: &Table) -> SmolStr {
     }
 }
 
-/// The value of a string at `span`, of which the `holes` are code.
+/// The canonical spelling of the string at `span`, in which the `holes` are interpolated code.
 pub(super) fn value_around(
     source: &str,
     span: Range<usize>,
     holes: &[Range<usize>],
     table: &Table,
 ) -> SmolStr {
-    let (mut text, mut from) = (String::new(), span.start);
+    let mut text = String::new();
+    let mut from = span.start;
     for hole in holes {
         text.extend([&source[from..hole.start], HOLE]);
         from = hole.end;
@@ -39,7 +40,7 @@ pub(super) fn value_around(
     value(&(text + &source[from..span.end]), table)
 }
 
-/// A number is shown as it is written, and anything else by its value.
+/// The label of a literal. A number is shown as written, and anything else in canonical spelling.
 pub(super) fn label(written: &str, value: SmolStr) -> SmolStr {
     if is_number(written) && !written.contains(char::is_whitespace) {
         written.into()
@@ -50,7 +51,7 @@ pub(super) fn label(written: &str, value: SmolStr) -> SmolStr {
     }
 }
 
-/// The `a` of `"a"`, if it could stand without its quotes.
+/// Returns the `a` of `"a"`, if it is a valid name without its quotes.
 pub(super) fn as_name(text: &str) -> Option<&str> {
     let name = text.strip_prefix(['"', '\''])?.strip_suffix(['"', '\''])?;
     (!name.is_empty() && !is_number(name) && name.chars().all(is_word)).then_some(name)
@@ -60,7 +61,7 @@ fn is_number(text: &str) -> bool {
     text.strip_prefix('.').unwrap_or(text).starts_with(|it: char| it.is_ascii_digit())
 }
 
-/// In lower case, and without the zeros and the sign that formatters add or drop.
+/// Puts a number in lower case, without the zeros and the plus sign that formatters add or drop.
 fn plain_number(text: &str) -> String {
     let text = text.to_ascii_lowercase();
     if text.starts_with("0x") {
@@ -74,7 +75,7 @@ fn plain_number(text: &str) -> String {
     format!("{whole}.{}{suffix}", fraction.trim_end_matches('0'))
 }
 
-/// With the digits of `\xAB` and `\u00AB` in lower case. Bytes have only the first kind.
+/// Puts the digits of `\xAB` and `\u00AB` in lower case. Byte strings have only `\x` escapes.
 fn with_plain_escapes(content: &str, is_bytes: bool) -> Cow<'_, str> {
     let mut plain = Cow::from(content);
     let mut escaped_to = 0;
@@ -96,8 +97,8 @@ fn with_plain_escapes(content: &str, is_bytes: bool) -> Cow<'_, str> {
     plain
 }
 
-/// `'it\'s'` as `"it's"`, so that a formatter's choice of quotes is no change. `None` for a text
-/// that is not in quotes, or is raw and cannot stand in double ones.
+/// Rewrites `'it\'s'` as `"it's"`, so that a formatter's choice of quotes is no change. Returns
+/// `None` if the text is not in quotes, or is a raw string that cannot be put in double quotes.
 fn in_double_quotes(text: &str, table: &Table) -> Option<String> {
     let (prefix, quoted) = text.split_at(text.find(|it: char| !it.is_ascii_alphabetic())?);
     let quote = ["'''", "\"\"\"", "'", "\""].into_iter().find(|it| quoted.starts_with(it))?;
@@ -119,7 +120,8 @@ fn in_double_quotes(text: &str, table: &Table) -> Option<String> {
         let has_bare_quote = content.replace("\\\\", "").replace("\\\"", "").contains('"');
         return (!has_bare_quote).then(|| [prefix, double, content, double].concat());
     }
-    let (mut requoted, mut characters) = ([prefix, double].concat(), content.chars());
+    let mut requoted = [prefix, double].concat();
+    let mut characters = content.chars();
     while let Some(character) = characters.next() {
         match character {
             '"' => requoted += "\\\"",

@@ -1,26 +1,27 @@
-//! One walk over the grammar's tree, doing to each node what the language's table says.
+//! Converts the tree of tree-sitter to the shared tree in one walk, following the language's table.
 
 use std::ops::Range;
 
 use smol_str::SmolStr;
 
-use super::draft::{Draft, Drafts};
+use super::builder::{NodeArena, NodeBuilder};
+use super::incremental::Reuse;
 use super::normalize::normalize;
-use super::revision::Revision;
-use super::tokens::{CountedToken, Tokens};
-use super::{literal, span_of, spelling};
-use crate::language::{Action, Fate, Rule, Table};
+use super::tokens::{CountedToken, Tokens, span_of};
+use super::{literal, whitespace};
+use crate::language::{Action, Placement, Rule, Table};
 use crate::tree::Entry;
 use crate::{Kind, Role, Tree};
 
-/// Past this length, further tokens become children: a label grows by being copied.
+/// Past this length, further tokens become children. Each extension copies the label, so an
+/// unlimited one would take quadratic time.
 const MAX_JOINED_LABEL_LENGTH: usize = 200;
 
-/// The nodes and the comments of a tree that has only its text so far.
+/// Returns the entries and the comments for `tree`, which so far has only its text.
 pub(super) fn lower(
     tree: &Tree,
     concrete: &tree_sitter::Tree,
-    revision: Option<&Revision>,
+    reuse: Option<&Reuse>,
     quoted_spaces: &[usize],
 ) -> (Vec<Entry>, Vec<Range<usize>>) {
     let table = tree.language.table();
@@ -28,12 +29,12 @@ pub(super) fn lower(
     let mut lowering = Lowering {
         source: &tree.source,
         table,
-        revision,
-        drafts: Drafts::default(),
+        reuse,
+        arena: NodeArena::default(),
         tokens: Tokens::new(&tree.source, table, cursor.node()),
         frames: vec![Frame::new(table.rule(&cursor.node()), None, false)],
-        owner: Draft::new(Kind::File, 0..tree.source.len()),
-        outer_owners: Vec::new(),
+        current: NodeBuilder::new(Kind::File, 0..tree.source.len()),
+        unfinished: Vec::new(),
     };
     let mut more = cursor.goto_first_child();
     while more {
@@ -51,58 +52,60 @@ pub(super) fn lower(
         }
     }
     lowering.tokens.ascend();
-    let Lowering { mut drafts, mut owner, mut tokens, .. } = lowering;
+    let Lowering { mut arena, mut current, mut tokens, .. } = lowering;
     if !quoted_spaces.is_empty() {
         let spaces = quoted_spaces.iter().map(|&start| CountedToken { start, text: " ".into() });
         tokens.counted.extend(spaces);
         tokens.counted.sort_by_key(|token| token.start);
     }
-    normalize(&mut owner, &mut drafts, table);
-    (drafts.into_entries(owner, &tokens.counted), tokens.comments)
+    normalize(&mut current, &mut arena, table);
+    (arena.into_entries(current, &tokens.counted), tokens.comments)
 }
 
 /// A node of the grammar whose children are being read.
 struct Frame<'a> {
     rule: &'a Rule,
-    /// The fate of a spliced node, which passes to its children.
-    inherited: Option<Fate>,
-    has_draft: bool,
+    /// The placement of a spliced node, which its children inherit.
+    inherited: Option<Placement>,
+    has_builder: bool,
     children_seen: usize,
 }
 
 impl<'a> Frame<'a> {
-    fn new(rule: &'a Rule, inherited: Option<Fate>, has_draft: bool) -> Self {
-        Self { rule, inherited, has_draft, children_seen: 0 }
+    fn new(rule: &'a Rule, inherited: Option<Placement>, has_builder: bool) -> Self {
+        Self { rule, inherited, has_builder, children_seen: 0 }
     }
 }
 
 struct Lowering<'a> {
     source: &'a str,
     table: &'a Table,
-    revision: Option<&'a Revision<'a>>,
-    drafts: Drafts<'a>,
+    reuse: Option<&'a Reuse<'a>>,
+    arena: NodeArena<'a>,
     tokens: Tokens<'a>,
     frames: Vec<Frame<'a>>,
-    /// The innermost unfinished draft, which takes whatever is read next.
-    owner: Draft<'a>,
-    outer_owners: Vec<Draft<'a>>,
+    /// The innermost unfinished node, which becomes the parent of whatever is read next.
+    current: NodeBuilder<'a>,
+    unfinished: Vec<NodeBuilder<'a>>,
 }
 
 impl<'a> Lowering<'a> {
-    /// Takes in a node. True if its children must be read, and `leave` called after them.
+    /// Processes a node. Returns true if the caller must visit its children and then call `leave`.
     fn enter(&mut self, node: tree_sitter::Node, field: u16) -> bool {
-        let (rule, span) = (self.table.rule(&node), span_of(self.source, &node));
+        let rule = self.table.rule(&node);
+        let span = span_of(self.source, &node);
         let parent = self.frames.last().map_or(rule, |frame| frame.rule);
         if parent.holds_markup {
             if rule.action == Action::Markup
-                || spelling::is_explicit_space(&self.source[span.clone()])
+                || whitespace::is_explicit_space(&self.source[span.clone()])
             {
                 return false;
             }
             self.markup(span.start);
         }
-        // Whatever is not code in a string is in the string's own token.
-        if matches!(parent.action, Action::Leaf(_)) && parent.fate_of(rule, field, 0).is_none() {
+        // Apart from interpolated code, the content of a string is part of the string's own token.
+        if matches!(parent.action, Action::Leaf(_)) && parent.placement_of(rule, field, 0).is_none()
+        {
             return false;
         }
         if rule.action == Action::Comment {
@@ -111,14 +114,14 @@ impl<'a> Lowering<'a> {
             }
             return false;
         }
-        if !self.tokens.arrive(node) {
+        if !self.tokens.begin_node(node) {
             return false;
         }
-        let fate = match rule.action {
-            Action::Skip => Some(Fate::Skip),
+        let placement = match rule.action {
+            Action::Skip => Some(Placement::Skip),
             _ => self
-                .fate_of(rule, field)
-                .filter(|&it| it != Fate::Comment || !self.interpolates(node)),
+                .placement_of(rule, field)
+                .filter(|&it| it != Placement::Comment || !self.interpolates(node)),
         };
         let action = match rule.action {
             Action::Node(Kind::Block)
@@ -133,33 +136,33 @@ impl<'a> Lowering<'a> {
             Action::Markup => Action::Leaf(Kind::Other),
             action => action,
         };
-        let has_children = match (action, fate) {
-            (Action::Skip | Action::Comment | Action::Markup, _) | (_, Some(Fate::Skip)) => {
+        let has_children = match (action, placement) {
+            (Action::Skip | Action::Comment | Action::Markup, _) | (_, Some(Placement::Skip)) => {
                 self.tokens.take_whole(node, field);
                 false
             }
-            (_, Some(Fate::Comment)) => {
-                self.tokens.pass(span.end);
+            (_, Some(Placement::Comment)) => {
+                self.tokens.skip_to(span.end);
                 self.tokens.comments.push(span);
                 false
             }
             (Action::Token { silent }, _) => {
                 let text = self.tokens.take_whole(node, field);
-                self.token(span, text, silent, fate);
+                self.token(span, text, silent, placement);
                 false
             }
-            (Action::Leaf(Kind::Literal), _) => self.literal(node, field, fate),
+            (Action::Leaf(Kind::Literal), _) => self.literal(node, field, placement),
             (Action::Leaf(kind), _) => {
                 let label = self.tokens.take_whole(node, field);
-                self.leaf(kind, span, label, fate);
+                self.leaf(kind, span, label, placement);
                 false
             }
-            (Action::Node(kind), _) => self.open(rule, kind, span, fate),
+            (Action::Node(kind), _) => self.open(rule, kind, span, placement),
             (Action::Splice | Action::Become(_), _) => {
                 if let Action::Become(kind) = action {
-                    self.owner.kind = kind;
+                    self.current.kind = kind;
                 }
-                self.frames.push(Frame::new(rule, fate, false));
+                self.frames.push(Frame::new(rule, placement, false));
                 true
             }
         };
@@ -171,47 +174,53 @@ impl<'a> Lowering<'a> {
 
     fn leave(&mut self) {
         self.tokens.ascend();
-        if self.frames.pop().is_some_and(|frame| frame.has_draft)
-            && let Some(outer) = self.outer_owners.pop()
+        if self.frames.pop().is_some_and(|frame| frame.has_builder)
+            && let Some(outer) = self.unfinished.pop()
         {
-            let mut finished = std::mem::replace(&mut self.owner, outer);
-            normalize(&mut finished, &mut self.drafts, self.table);
-            self.owner.children.push(self.drafts.add(finished));
+            let mut finished = std::mem::replace(&mut self.current, outer);
+            normalize(&mut finished, &mut self.arena, self.table);
+            self.current.children.push(self.arena.add(finished));
         }
     }
 
-    /// Takes in the text between the last tag or expression and the one that starts at `end`.
+    /// Adds the JSX text between the last tag or expression and the one that starts at `end`.
     fn markup(&mut self, end: usize) {
         if self.frames.last().is_none_or(|frame| frame.children_seen == 0) {
             return;
         }
         let span = self.tokens.read_to().min(end)..end;
-        let text = spelling::of_markup(&self.source[span.clone()]);
+        let text = whitespace::of_markup(&self.source[span.clone()]);
         if !text.is_empty() {
             self.tokens.take(span.clone(), text.clone());
             self.leaf(Kind::Other, span, text, None);
         }
     }
 
-    /// True if it interpolates code, which must be read.
-    fn literal(&mut self, node: tree_sitter::Node, field: u16, fate: Option<Fate>) -> bool {
-        let (rule, span) = (self.table.rule(&node), span_of(self.source, &node));
+    /// Adds a literal. Returns true if it interpolates code, which must then be visited.
+    fn literal(
+        &mut self,
+        node: tree_sitter::Node,
+        field: u16,
+        placement: Option<Placement>,
+    ) -> bool {
+        let rule = self.table.rule(&node);
+        let span = span_of(self.source, &node);
         let written = &self.source[span.clone()];
         let holes = self.holes(node);
         if !holes.is_empty() {
             let value = literal::value_around(self.source, span.clone(), &holes, self.table);
             self.tokens.push(span.start, value.clone());
-            self.open(rule, Kind::Literal, span, fate);
-            self.owner.label = literal::label(written, value);
+            self.open(rule, Kind::Literal, span, placement);
+            self.current.label = literal::label(written, value);
             return true;
         }
-        let is_key = self.table.has_equal_keys && fate == Some(Fate::Role(Role::Key));
+        let is_key = self.table.has_equal_keys && placement == Some(Placement::Role(Role::Key));
         if is_key && let Some(name) = literal::as_name(written) {
             self.tokens.take(span.clone(), name.into());
-            self.leaf(Kind::VariableRead, span, name.into(), fate);
+            self.leaf(Kind::VariableRead, span, name.into(), placement);
         } else {
             let value = self.tokens.take_whole(node, field);
-            self.leaf(Kind::Literal, span, literal::label(written, value), fate);
+            self.leaf(Kind::Literal, span, literal::label(written, value), placement);
         }
         false
     }
@@ -229,23 +238,24 @@ impl<'a> Lowering<'a> {
         code.next().is_some_and(|only| !is_statement(only)) && code.next().is_none()
     }
 
-    /// The code that a string interpolates: the children of a leaf that its rule gives a fate.
+    /// The spans of the code that a string interpolates. These are the children to which its rule
+    /// gives a placement.
     fn holes(&self, leaf: tree_sitter::Node) -> Vec<Range<usize>> {
         let rule = self.table.rule(&leaf);
-        if !rule.gives_fates() || leaf.named_child_count() == 0 {
+        if !rule.places_children() || leaf.named_child_count() == 0 {
             return Vec::new();
         }
         let is_code =
-            |child: &tree_sitter::Node| rule.fate_of(self.table.rule(child), 0, 0).is_some();
+            |child: &tree_sitter::Node| rule.placement_of(self.table.rule(child), 0, 0).is_some();
         leaf.named_children(&mut leaf.walk())
             .filter(is_code)
             .map(|it| span_of(self.source, &it))
             .collect()
     }
 
-    fn fate_of(&mut self, rule: &Rule, field: u16) -> Option<Fate> {
+    fn placement_of(&mut self, rule: &Rule, field: u16) -> Option<Placement> {
         let parent = self.frames.last_mut()?;
-        let given = parent.rule.fate_of(rule, field, parent.children_seen);
+        let given = parent.rule.placement_of(rule, field, parent.children_seen);
         if rule.is_token() || matches!(parent.rule.action, Action::Leaf(_)) {
             return given;
         }
@@ -254,55 +264,79 @@ impl<'a> Lowering<'a> {
             Action::Leaf(Kind::Modifier | Kind::Annotation) | Action::Node(Kind::Annotation) => {
                 (parent.rule.action != Action::Splice).then_some(given).flatten()
             }
-            _ => given.or(parent.inherited).or_else(|| self.table.fate_of_field(field)),
+            _ => given.or(parent.inherited).or_else(|| self.table.placement_of_field(field)),
         }
     }
 
-    fn open(&mut self, rule: &'a Rule, kind: Kind, span: Range<usize>, fate: Option<Fate>) -> bool {
-        let mut draft = fated(Draft::new(kind, span.clone()), fate);
+    /// Starts a node with children. Returns false if it is a function body that was copied from the
+    /// earlier tree instead, so that its children need no visit.
+    fn open(
+        &mut self,
+        rule: &'a Rule,
+        kind: Kind,
+        span: Range<usize>,
+        placement: Option<Placement>,
+    ) -> bool {
+        let mut builder = with_placement(NodeBuilder::new(kind, span.clone()), placement);
         if kind == Kind::Block
-            && self.owner.kind.is_function()
-            && let Some((entries, comments)) = self.revision.and_then(|it| it.untouched_body(span))
+            && self.current.kind.is_function()
+            && let Some((entries, comments)) = self.reuse.and_then(|it| it.untouched_body(span))
         {
-            draft.copy_of = entries;
+            builder.copy_of = entries;
             self.tokens.comments.extend(comments);
-            self.tokens.pass(draft.span.end);
-            self.owner.children.push(self.drafts.add(draft));
+            self.tokens.skip_to(builder.span.end);
+            self.current.children.push(self.arena.add(builder));
             return false;
         }
         if kind == Kind::Other {
-            draft.label = rule.name.as_str().into();
+            builder.label = rule.name.as_str().into();
         }
-        self.outer_owners.push(std::mem::replace(&mut self.owner, draft));
+        self.unfinished.push(std::mem::replace(&mut self.current, builder));
         self.frames.push(Frame::new(rule, None, true));
         true
     }
 
-    fn leaf(&mut self, kind: Kind, span: Range<usize>, label: SmolStr, fate: Option<Fate>) {
+    fn leaf(
+        &mut self,
+        kind: Kind,
+        span: Range<usize>,
+        label: SmolStr,
+        placement: Option<Placement>,
+    ) {
         let kind = self.table.recast(kind, &label).unwrap_or(kind);
-        if fate == Some(Fate::Label) && self.owner.label.len() < MAX_JOINED_LABEL_LENGTH {
-            self.owner.extend_label(&label);
-            self.owner.label_end = span.end;
+        if placement == Some(Placement::Label) && self.current.label.len() < MAX_JOINED_LABEL_LENGTH
+        {
+            self.current.extend_label(&label);
+            self.current.label_end = span.end;
         } else if !label.is_empty() {
-            self.owner.children.push(self.drafts.add(fated(Draft::leaf(kind, span, label), fate)));
+            self.current.children.push(
+                self.arena.add(with_placement(NodeBuilder::leaf(kind, span, label), placement)),
+            );
         }
     }
 
-    /// An operator is its node's label. Where the label is a name, a token is a modifier.
-    fn token(&mut self, span: Range<usize>, text: SmolStr, silent: bool, fate: Option<Fate>) {
+    /// Adds a keyword or a symbol. An operator becomes the label of its node. In a node whose label
+    /// is a name, the token becomes a modifier.
+    fn token(
+        &mut self,
+        span: Range<usize>,
+        text: SmolStr,
+        silent: bool,
+        placement: Option<Placement>,
+    ) {
         use Kind::*;
-        let is_spliced = self.frames.last().is_some_and(|frame| !frame.has_draft);
-        let usual = match self.owner.kind {
+        let is_spliced = self.frames.last().is_some_and(|frame| !frame.has_builder);
+        let usual = match self.current.kind {
             BinaryOperator | UnaryOperator | Assignment if !is_spliced => {
-                (!matches!(text.as_str(), "(" | ")" | ".")).then_some(Fate::Label)
+                (!matches!(text.as_str(), "(" | ")" | ".")).then_some(Placement::Label)
             }
-            Error => Some(Fate::Role(Role::Expression)),
+            Error => Some(Placement::Role(Role::Expression)),
             _ if silent => None,
-            Other | If | While | Case | Try | Switch if !is_spliced => Some(Fate::Label),
-            _ => Some(Fate::Role(Role::Modifier)),
+            Other | If | While | Case | Try | Switch if !is_spliced => Some(Placement::Label),
+            _ => Some(Placement::Role(Role::Modifier)),
         };
-        if let Some(fate) = fate.or(usual) {
-            self.leaf(Modifier, span, text, Some(fate));
+        if let Some(placement) = placement.or(usual) {
+            self.leaf(Modifier, span, text, Some(placement));
         }
     }
 }
@@ -312,14 +346,14 @@ fn has_one_item_and_no_comma(list: tree_sitter::Node) -> bool {
     list.children(&mut list.walk()).filter(|child| !child.is_extra()).count() == brackets + 1
 }
 
-fn fated(mut draft: Draft<'_>, fate: Option<Fate>) -> Draft<'_> {
-    draft.is_callee = fate == Some(Fate::Callee);
-    draft.role = match fate {
-        Some(Fate::Role(role)) => Some(role),
-        Some(Fate::Callee) => Some(Role::Target),
-        // Something with parts stands where a name would: `let (a, b) = pair`.
-        Some(Fate::Label) => Some(Role::Assigned),
+fn with_placement(mut builder: NodeBuilder<'_>, placement: Option<Placement>) -> NodeBuilder<'_> {
+    builder.is_callee = placement == Some(Placement::Callee);
+    builder.role = match placement {
+        Some(Placement::Role(role)) => Some(role),
+        Some(Placement::Callee) => Some(Role::Target),
+        // A pattern stands where a name would, as in `let (a, b) = pair`.
+        Some(Placement::Label) => Some(Role::Assigned),
         _ => None,
     };
-    draft
+    builder
 }

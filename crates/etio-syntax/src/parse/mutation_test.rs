@@ -24,7 +24,7 @@ fn leaves(language: &Language, source: &str) -> Vec<(Range<usize>, bool)> {
             if child.child_count() > 0 && rule.action != Action::Comment {
                 pending.push(child);
             } else if !source[child.byte_range()].trim().is_empty() {
-                leaves.push((child.byte_range(), table.rule(&parent).may_take_for_layout(rule)));
+                leaves.push((child.byte_range(), table.rule(&parent).may_be_layout(rule)));
             }
         }
     }

@@ -1,56 +1,56 @@
-//! Rearrangements that give a construct one shape in every language.
+//! Rearranges nodes so that a construct has the same shape in every language.
 
 use std::mem;
 
-use super::draft::{Draft, DraftId, Drafts};
+use super::builder::{BuilderId, NodeArena, NodeBuilder};
 use crate::language::Table;
 use crate::{Kind, Role};
 
-/// Finishes a draft whose children are all finished.
-pub(super) fn normalize(node: &mut Draft, drafts: &mut Drafts, table: &Table) {
+/// Finishes a node whose children are all finished.
+pub(super) fn normalize(node: &mut NodeBuilder, arena: &mut NodeArena, table: &Table) {
     match node.kind {
-        Kind::Invocation | Kind::ConstructorCall => name_call(node, drafts),
-        Kind::Assignment => classify_assignment(node, drafts),
+        Kind::Invocation | Kind::ConstructorCall => name_call(node, arena),
+        Kind::Assignment => classify_assignment(node, arena),
         Kind::If => {
-            nest_else_ifs(node, drafts);
-            brace(node, Role::Then, drafts);
-            brace(node, Role::Else, drafts);
+            nest_else_ifs(node, arena);
+            wrap_in_block(node, Role::Then, arena);
+            wrap_in_block(node, Role::Else, arena);
         }
         kind if kind.is_loop() || kind.is_function() || kind == Kind::Try => {
-            brace(node, Role::Body, drafts);
+            wrap_in_block(node, Role::Body, arena);
         }
         kind if kind.is_type() || matches!(kind, Kind::Namespace | Kind::Switch | Kind::Case) => {
-            unbrace(node, drafts);
+            unwrap_block(node, arena);
         }
         _ => {}
     }
-    recast(node, drafts, table);
+    recast(node, arena, table);
     if node.kind.is_type() || matches!(node.kind, Kind::File | Kind::Namespace | Kind::Block) {
-        attach_annotations(node, drafts);
+        attach_annotations(node, arena);
     }
     for &child in &node.children {
-        settle_role(&mut drafts[child], node.kind);
+        assign_role(&mut arena[child], node.kind);
     }
 }
 
 /// `a.f(x)` is one node labelled `f`, with `a` as its target, not a call of the field `a.f`.
-fn name_call(call: &mut Draft, drafts: &mut Drafts) {
-    let Some(at) = call.children.iter().position(|&child| drafts[child].is_callee) else { return };
-    let callee = &mut drafts[call.children[at]];
+fn name_call(call: &mut NodeBuilder, arena: &mut NodeArena) {
+    let Some(at) = call.children.iter().position(|&child| arena[child].is_callee) else { return };
+    let callee = &mut arena[call.children[at]];
     if matches!(callee.kind, Kind::VariableRead | Kind::FieldRead | Kind::SuperAccess) {
         call.label = mem::take(&mut callee.label);
         call.children.splice(at..=at, mem::take(&mut callee.children));
     }
 }
 
-fn classify_assignment(assignment: &mut Draft, drafts: &mut Drafts) {
+fn classify_assignment(assignment: &mut NodeBuilder, arena: &mut NodeArena) {
     if !matches!(assignment.label.as_str(), "" | "=" | ":=" | ":") {
         assignment.kind = Kind::OperatorAssignment;
     } else {
         assignment.label = "=".into();
     }
     for &child in &assignment.children {
-        let child = &mut drafts[child];
+        let child = &mut arena[child];
         child.kind = match (child.role, child.kind) {
             (Some(Role::Assigned), Kind::VariableRead) => Kind::VariableWrite,
             (Some(Role::Assigned), Kind::FieldRead) => Kind::FieldWrite,
@@ -61,44 +61,47 @@ fn classify_assignment(assignment: &mut Draft, drafts: &mut Drafts) {
 }
 
 /// Some grammars list `elif` clauses side by side. Each belongs in the `else` of the one before.
-fn nest_else_ifs(node: &mut Draft, drafts: &mut Drafts) {
+fn nest_else_ifs(node: &mut NodeBuilder, arena: &mut NodeArena) {
     while let [.., before, last] = node.children[..]
-        && drafts[before].kind == Kind::If
-        && [before, last].iter().all(|&clause| drafts[clause].role == Some(Role::Else))
+        && arena[before].kind == Kind::If
+        && [before, last].iter().all(|&clause| arena[clause].role == Some(Role::Else))
     {
         node.children.pop();
-        drafts[before].span.end = drafts[last].span.end;
-        let block = block_of(vec![last], Role::Else, drafts);
-        drafts[before].children.push(block);
+        arena[before].span.end = arena[last].span.end;
+        let block = block_of(vec![last], Role::Else, arena);
+        arena[before].children.push(block);
     }
 }
 
-/// A branch or a body is always a block, so adding braces changes nothing.
-fn brace(node: &mut Draft, role: Role, drafts: &mut Drafts) {
-    let has_role = |child: &DraftId| drafts[*child].role == Some(role);
+/// Wraps a branch or a body in a block if it is none, so that adding braces is no change.
+fn wrap_in_block(node: &mut NodeBuilder, role: Role, arena: &mut NodeArena) {
+    let has_role = |child: &BuilderId| arena[*child].role == Some(role);
     let Some(at) = node.children.iter().position(has_role) else { return };
     let statements = node.children.extract_if(at.., |child| has_role(child)).collect();
-    node.children.insert(at, block_of(statements, role, drafts));
+    node.children.insert(at, block_of(statements, role, arena));
 }
 
-fn block_of(statements: Vec<DraftId>, role: Role, drafts: &mut Drafts) -> DraftId {
-    let (first, last) = (statements[0], statements[statements.len() - 1]);
-    if first == last && drafts[first].kind == Kind::Block {
+fn block_of(statements: Vec<BuilderId>, role: Role, arena: &mut NodeArena) -> BuilderId {
+    let first = statements[0];
+    let last = statements[statements.len() - 1];
+    if first == last && arena[first].kind == Kind::Block {
         return first;
     }
     for &statement in &statements {
-        drafts[statement].role = None;
-        settle_role(&mut drafts[statement], Kind::Block);
+        arena[statement].role = None;
+        assign_role(&mut arena[statement], Kind::Block);
     }
-    let mut block = Draft::new(Kind::Block, drafts[first].span.start..drafts[last].span.end);
-    (block.role, block.children) = (Some(role), statements);
-    drafts.add(block)
+    let mut block = NodeBuilder::new(Kind::Block, arena[first].span.start..arena[last].span.end);
+    block.role = Some(role);
+    block.children = statements;
+    arena.add(block)
 }
 
-/// Types, switches and cases hold their members directly.
-fn unbrace(node: &mut Draft, drafts: &mut Drafts) {
+/// Removes the block from the body of a type, a switch or a case, which hold their members
+/// directly.
+fn unwrap_block(node: &mut NodeBuilder, arena: &mut NodeArena) {
     for id in mem::take(&mut node.children) {
-        let child = &mut drafts[id];
+        let child = &mut arena[id];
         let is_body = child.role.take_if(|role| *role == Role::Body).is_some();
         if is_body && child.kind == Kind::Block {
             node.children.append(&mut child.children);
@@ -108,45 +111,46 @@ fn unbrace(node: &mut Draft, drafts: &mut Drafts) {
     }
 }
 
-fn recast(node: &mut Draft, drafts: &mut Drafts, table: &Table) {
+/// Applies the table's `@recast` rules, unless the node is a call on a target such as `a.raise()`.
+fn recast(node: &mut NodeBuilder, arena: &mut NodeArena, table: &Table) {
     let Some(kind) = table.recast(node.kind, &node.label) else { return };
-    if node.children.iter().any(|&child| drafts[child].role == Some(Role::Target)) {
+    if node.children.iter().any(|&child| arena[child].role == Some(Role::Target)) {
         return;
     }
     node.kind = kind;
     for &child in &node.children {
-        drafts[child].role.take_if(|role| *role == Role::Argument);
+        arena[child].role.take_if(|role| *role == Role::Argument);
     }
 }
 
 /// A decorator or an attribute that the grammar puts beside a declaration belongs inside it.
-fn attach_annotations(node: &mut Draft, drafts: &mut Drafts) {
-    let is_loose = |child: &Draft| child.kind == Kind::Annotation && child.role.is_none();
-    if !node.children.iter().any(|&child| is_loose(&drafts[child])) {
+fn attach_annotations(node: &mut NodeBuilder, arena: &mut NodeArena) {
+    let is_loose = |child: &NodeBuilder| child.kind == Kind::Annotation && child.role.is_none();
+    if !node.children.iter().any(|&child| is_loose(&arena[child])) {
         return;
     }
-    let mut waiting: Vec<DraftId> = Vec::new();
+    let mut pending: Vec<BuilderId> = Vec::new();
     for child in mem::take(&mut node.children) {
         // An annotation before a type's name is the type's own.
-        if is_loose(&drafts[child]) && drafts[child].span.start >= node.label_end {
-            drafts[child].role = Some(Role::Annotation);
-            waiting.push(child);
+        if is_loose(&arena[child]) && arena[child].span.start >= node.label_end {
+            arena[child].role = Some(Role::Annotation);
+            pending.push(child);
             continue;
         }
-        if let Some(&first) = waiting.first()
-            && drafts[child].kind.is_declaration()
+        if let Some(&first) = pending.first()
+            && arena[child].kind.is_declaration()
         {
-            drafts[child].span.start = drafts[first].span.start;
-            drafts[child].children.splice(..0, waiting.drain(..));
+            arena[child].span.start = arena[first].span.start;
+            arena[child].children.splice(..0, pending.drain(..));
         }
-        node.children.append(&mut waiting);
+        node.children.append(&mut pending);
         node.children.push(child);
     }
-    node.children.append(&mut waiting);
+    node.children.append(&mut pending);
 }
 
 /// Fills in a role that the table left open, and the kinds that only a role reveals.
-fn settle_role(child: &mut Draft, parent: Kind) {
+fn assign_role(child: &mut NodeBuilder, parent: Kind) {
     use Kind::*;
     if (parent, child.kind, child.role) == (Enum, VariableRead, None) {
         child.kind = EnumValue;

@@ -1,28 +1,29 @@
-//! C and C++ as their preprocessor reads them. Macros mislead a grammar, but not this.
+//! Tokenises C and C++ as the preprocessor does. Macros mislead a grammar, but not a tokeniser.
 
 use std::borrow::Cow;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
 
-use super::spelling::{is_word, quoted_length};
+use super::whitespace::{is_word, quoted_length};
 
-/// The longer ones come first.
+/// Longer operators come first, so that the first match is the longest.
 const OPERATORS: [&str; 27] = [
     "<<=", ">>=", "<=>", "...", "->*", "++", "--", "&&", "||", "<<", ">>", "<=", ">=", "==", "!=",
     "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "->", "##", "::", ".*",
 ];
 /// The token at the end of a directive.
 const END: &str = "\n";
-/// Macros that quote their arguments are mostly defined in another file, under such a name.
+/// Macros that turn their arguments into strings are mostly defined in another file, so they are
+/// recognised by these parts of their names.
 const QUOTING_NAMES: [&str; 3] = ["STRINGIF", "STRINGIZ", "stringif"];
 
 #[derive(Clone, Copy)]
-struct Token<'a> {
+struct RawToken<'a> {
     start: usize,
     text: &'a str,
     /// Whether white space or a comment comes before it.
-    is_apart: bool,
+    follows_space: bool,
     starts_directive: bool,
 }
 
@@ -30,8 +31,8 @@ struct Token<'a> {
 pub(crate) fn has_same_tokens(old: &str, new: &str) -> bool {
     let (old, new) = (with_joined_lines(old), with_joined_lines(new));
     let (old, new) = (tokens(&old), tokens(&new));
-    let is_same = |(was, is): (&Token, &Token)| {
-        (was.text, was.starts_directive) == (is.text, is.starts_directive)
+    let is_same = |(old_token, new_token): (&RawToken, &RawToken)| {
+        (old_token.text, old_token.starts_directive) == (new_token.text, new_token.starts_directive)
     };
     let parameter_lists = |tokens| Vec::from_iter(definitions(tokens).map(|(name, _)| name));
     old.len() == new.len()
@@ -56,7 +57,8 @@ pub(super) fn of_macro_body(body: &str) -> SmolStr {
     text.into()
 }
 
-/// The text for the grammar, which would take the `/*` of `#define ANY "*/*"` for a comment's start.
+/// Masks each `/*` inside a literal. The grammar would take the one in `#define ANY "*/*"` for the
+/// start of a comment.
 pub(super) fn without_false_comments(source: &str) -> Cow<'_, [u8]> {
     let mut text = Cow::from(source.as_bytes());
     let may_have_one = |line: &str| {
@@ -86,14 +88,15 @@ pub(super) fn quoted_spaces(source: &str) -> Vec<usize> {
     after_quoted_spaces(&tokens).into_iter().map(|index| tokens[index].start - 1).collect()
 }
 
-/// The indices of the tokens that follow such a space.
-fn after_quoted_spaces(tokens: &[Token]) -> Vec<usize> {
+/// The indices of the tokens that follow a space which a macro turns into part of a string.
+fn after_quoted_spaces(tokens: &[RawToken]) -> Vec<usize> {
     let quoting = quoting_macros(tokens);
     let mut found = Vec::new();
     let mut depth = 0;
     let mut takes_commas = false;
     for (index, pair) in tokens.windows(2).enumerate() {
-        let (left, right) = (pair[0].text, pair[1].text);
+        let left = pair[0].text;
+        let right = pair[1].text;
         if depth == 0 {
             let is_defined = index > 0 && tokens[index - 1].text == "define";
             if right == "(" && !is_defined {
@@ -106,7 +109,7 @@ fn after_quoted_spaces(tokens: &[Token]) -> Vec<usize> {
         }
         let is_separator = |text| text == "," && !takes_commas;
         let is_edge = left == "(" || right == ")" || is_separator(left) || is_separator(right);
-        if pair[1].is_apart && !(depth == 1 && is_edge) {
+        if pair[1].follows_space && !(depth == 1 && is_edge) {
             found.push(index + 1);
         }
         match right {
@@ -122,8 +125,9 @@ fn has_quoting_name(name: &str) -> bool {
     QUOTING_NAMES.iter().any(|part| name.contains(part))
 }
 
-/// Those that use `#`, or another such macro. Each with whether it takes any number of arguments.
-fn quoting_macros<'a>(tokens: &[Token<'a>]) -> FxHashMap<&'a str, bool> {
+/// Finds the macros that quote an argument with `#`, directly or through another macro. Maps each
+/// to whether it is variadic.
+fn quoting_macros<'a>(tokens: &[RawToken<'a>]) -> FxHashMap<&'a str, bool> {
     let mut users: FxHashMap<&str, Vec<_>> = FxHashMap::default();
     for (name, rest) in definitions(tokens) {
         let words = FxHashSet::from_iter(rest.iter().map(|token| token.text));
@@ -145,14 +149,14 @@ fn quoting_macros<'a>(tokens: &[Token<'a>]) -> FxHashMap<&'a str, bool> {
 
 /// Each macro that has parameters: its name, and the rest of its directive.
 fn definitions<'t, 'a>(
-    tokens: &'t [Token<'a>],
-) -> impl Iterator<Item = (&'a str, &'t [Token<'a>])> {
-    let directives = tokens.split(|token| token.text == END).filter_map(|stretch| {
-        Some(&stretch[stretch.iter().position(|token| token.starts_directive)?..])
-    });
+    tokens: &'t [RawToken<'a>],
+) -> impl Iterator<Item = (&'a str, &'t [RawToken<'a>])> {
+    let directives = tokens
+        .split(|token| token.text == END)
+        .filter_map(|run| Some(&run[run.iter().position(|token| token.starts_directive)?..]));
     directives.filter_map(|directive| {
         let [_, keyword, name, open, rest @ ..] = directive else { return None };
-        let has_parameters = open.text == "(" && !open.is_apart;
+        let has_parameters = open.text == "(" && !open.follows_space;
         (keyword.text == "define" && has_parameters).then_some((name.text, rest))
     })
 }
@@ -161,10 +165,10 @@ fn with_joined_lines(text: &str) -> String {
     text.replace("\r\n", "\n").replace("\\\n", "")
 }
 
-fn tokens(source: &str) -> Vec<Token<'_>> {
-    let mut tokens: Vec<Token> = Vec::new();
+fn tokens(source: &str) -> Vec<RawToken<'_>> {
+    let mut tokens: Vec<RawToken> = Vec::new();
     let mut start = 0;
-    let mut is_apart = false;
+    let mut follows_space = false;
     let mut starts_line = true;
     let mut is_in_directive = false;
     let mut open_angles = 0_usize;
@@ -172,7 +176,12 @@ fn tokens(source: &str) -> Vec<Token<'_>> {
         let rest = &source[start..];
         if rest.is_empty() || rest.starts_with('\n') {
             if std::mem::take(&mut is_in_directive) {
-                tokens.push(Token { start, text: END, is_apart: false, starts_directive: false });
+                tokens.push(RawToken {
+                    start,
+                    text: END,
+                    follows_space: false,
+                    starts_directive: false,
+                });
             }
             if rest.is_empty() {
                 return tokens;
@@ -181,7 +190,7 @@ fn tokens(source: &str) -> Vec<Token<'_>> {
         }
         if let space @ 1.. = space_length(rest) {
             start += space;
-            is_apart = true;
+            follows_space = true;
             continue;
         }
         let is_header = is_in_directive
@@ -204,14 +213,14 @@ fn tokens(source: &str) -> Vec<Token<'_>> {
         };
         let starts_directive = starts_line && text == "#";
         is_in_directive |= starts_directive;
-        tokens.push(Token { start, text, is_apart, starts_directive });
+        tokens.push(RawToken { start, text, follows_space, starts_directive });
         start += length;
-        is_apart = false;
+        follows_space = false;
         starts_line = false;
     }
 }
 
-/// Of the one space, comment or continued line ending that the text starts with, or else 0.
+/// The length of the space, comment or line continuation at the start of the text, or else 0.
 fn space_length(text: &str) -> usize {
     match text.as_bytes() {
         [b'/', b'*', ..] => text[2..].find("*/").map_or(text.len(), |at| at + 4),
@@ -258,15 +267,15 @@ fn word_length(text: &str) -> usize {
 
 fn number_length(text: &str) -> usize {
     let bytes = text.as_bytes();
-    let goes_on = |at: usize| match bytes[at] {
+    let continues = |at: usize| match bytes[at] {
         b'+' | b'-' => matches!(bytes[at - 1], b'e' | b'E' | b'p' | b'P'),
         b'\'' => bytes.get(at + 1).is_some_and(u8::is_ascii_alphanumeric),
         byte => byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'_'),
     };
-    (1..bytes.len()).find(|&at| !goes_on(at)).unwrap_or(bytes.len())
+    (1..bytes.len()).find(|&at| !continues(at)).unwrap_or(bytes.len())
 }
 
-/// The text starts at the quote of `R"tag(...)tag"`.
+/// The text must start at the opening quote of `R"tag(...)tag"`.
 fn raw_string_length(text: &str) -> usize {
     let closed = text[1..].split_once('(').and_then(|(tag, _)| {
         let end = format!("){tag}\"");

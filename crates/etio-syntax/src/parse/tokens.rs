@@ -1,4 +1,5 @@
-//! The tokens of a file that count: all of them, but for those that the table calls layout.
+//! Collects the tokens that count when two files are compared. These are all tokens except those
+//! that the table calls layout.
 //!
 //! Every byte of the file passes through here, whether or not it becomes a node. So two files have
 //! the same tree only if they differ in nothing but white space, comments and such tokens.
@@ -8,18 +9,22 @@ use std::ops::Range;
 use smol_str::SmolStr;
 
 use super::comments::ActiveComments;
-use super::line_breaks::{Arrival, LineBreaks};
-use super::spelling::is_word;
-use super::{literal, preprocessor, span_of, spelling};
+use super::line_breaks::{LineBreaks, NextNode};
+use super::whitespace::is_word;
+use super::{literal, preprocessor, whitespace};
 use crate::Kind;
-use crate::language::{Action, Effect, Place, Rule, Table};
+use crate::language::{Action, Effect, Rule, Table, TokenContext};
 
-/// What stands for a token that the parser had to invent.
+/// Stands for a token that the parser invented to recover from an error.
 const MISSING: &str = "\0missing";
+
+pub(super) fn span_of(source: &str, node: &tree_sitter::Node) -> Range<usize> {
+    source.floor_char_boundary(node.start_byte())..source.floor_char_boundary(node.end_byte())
+}
 
 pub(super) struct CountedToken {
     pub start: usize,
-    /// In one spelling for all that mean the same. It starts with a NUL if it is for no label.
+    /// The canonical spelling. A text that starts with NUL counts in hashes, but not in labels.
     pub text: SmolStr,
 }
 
@@ -28,16 +33,17 @@ struct Parent<'a> {
     rule: &'a Rule,
     field: u16,
     span: Range<usize>,
-    /// It has an error that none of its children has shown so far.
+    /// The node has an error that none of its children has accounted for so far.
     hides_error: bool,
     first_child_start: Option<usize>,
     previous: Option<&'a Rule>,
     /// A token whose effect may depend on what follows it.
-    waiting: Option<Waiting<'a>>,
+    pending: Option<PendingToken<'a>>,
     last_decided: Option<&'a str>,
 }
 
-struct Waiting<'a> {
+/// A token whose effect is decided once the next sibling is known.
+struct PendingToken<'a> {
     rule: &'a Rule,
     previous: Option<&'a Rule>,
     index: usize,
@@ -56,9 +62,10 @@ pub(super) struct Tokens<'a> {
     /// Where the last token ends.
     code_end: usize,
     line_breaks: LineBreaks<'a>,
-    /// The node whose tokens are going into one label, where no nodes show how they are grouped.
+    /// The span of the node whose tokens are being joined into one label. No child nodes show how
+    /// those tokens are grouped, so its inner brackets always count.
     flattened: Option<Range<usize>>,
-    /// Where the last string ends that the parser could not read as one.
+    /// The end of the last string that the parser failed to read as a string.
     broken_string_end: usize,
 }
 
@@ -86,8 +93,8 @@ impl<'a> Tokens<'a> {
         self.read_to
     }
 
-    /// Comes first for every node but a comment. False if the node has no text to read.
-    pub(super) fn arrive(&mut self, node: tree_sitter::Node) -> bool {
+    /// Must be called first for every node except a comment. Returns false if the node has no text.
+    pub(super) fn begin_node(&mut self, node: tree_sitter::Node) -> bool {
         let rule = self.table.rule(&node);
         let span = span_of(self.source, &node);
         if node.has_error() {
@@ -97,19 +104,19 @@ impl<'a> Tokens<'a> {
             self.push(span.start, MISSING.into());
         }
         let is_text = rule.action == Action::Leaf(Kind::Literal);
-        if span.is_empty() || !is_text && spelling::is_blank(&self.source[span.clone()]) {
+        if span.is_empty() || !is_text && whitespace::is_blank(&self.source[span.clone()]) {
             return false;
         }
-        self.decide_waiting(Some(rule));
-        self.catch_up(span.start);
+        self.decide_pending(Some(rule));
+        self.record_text_up_to(span.start);
         let first = *self.parent().first_child_start.get_or_insert(span.start);
-        let arrival = Arrival {
+        let next = NextNode {
             rule,
             start: span.start,
             parent: self.parent().rule,
             first_sibling_start: (self.parents.len() > 1).then_some(first),
         };
-        if let Some(token) = self.line_breaks.token_before(&arrival) {
+        if let Some(token) = self.line_breaks.token_before(&next) {
             self.push(self.code_end, token.into());
         }
         if self.parent().rule.is_error() && node.child_count() == 0 {
@@ -120,12 +127,12 @@ impl<'a> Tokens<'a> {
         let parent = self.parent();
         let previous = parent.previous.replace(rule);
         if node.child_count() == 0 && parent.rule.has_clause_for(rule) {
-            parent.waiting = Some(Waiting { rule, previous, index, space_before });
+            parent.pending = Some(PendingToken { rule, previous, index, space_before });
         }
         true
     }
 
-    /// The node's children come next, and then `ascend`.
+    /// Starts on the children of a node. `ascend` must be called after the last of them.
     pub(super) fn descend(&mut self, node: tree_sitter::Node, field: u16) {
         self.parents.push(Parent {
             rule: self.table.rule(&node),
@@ -134,16 +141,17 @@ impl<'a> Tokens<'a> {
             hides_error: node.has_error(),
             first_child_start: None,
             previous: None,
-            waiting: None,
+            pending: None,
             last_decided: None,
         });
     }
 
     pub(super) fn ascend(&mut self) {
-        self.decide_waiting(None);
+        self.decide_pending(None);
         let end = self.parent().span.end;
-        self.catch_up(end);
-        // A block may end in a comment. What follows must be the same if the block was copied.
+        self.record_text_up_to(end);
+        // A block may end in a comment. The tokens after it must get the same positions as when the
+        // block is copied from an earlier tree.
         if self.parent().rule.action == Action::Node(Kind::Block) {
             self.code_end = end;
         }
@@ -152,15 +160,15 @@ impl<'a> Tokens<'a> {
         }
     }
 
-    /// Takes in a comment. If it acts it is code, and this is its text.
+    /// Records a comment. If the comment counts as code, returns its text.
     pub(super) fn comment(&mut self, span: Range<usize>) -> Option<SmolStr> {
-        self.catch_up(span.start);
+        self.record_text_up_to(span.start);
         self.read_to = span.end;
         if !self.active_comments.acts(span.clone()) {
             self.comments.push(span);
             return None;
         }
-        let text = spelling::without_indentation(&self.source[span.clone()]);
+        let text = whitespace::without_indentation(&self.source[span.clone()]);
         self.push(span.start, text.clone());
         // The kernel takes a carriage return for part of the interpreter's name.
         if text.starts_with("#!")
@@ -171,24 +179,25 @@ impl<'a> Tokens<'a> {
         Some(text)
     }
 
-    /// Takes in some bytes as one token.
+    /// Records a range of bytes as one token.
     pub(super) fn take(&mut self, span: Range<usize>, text: SmolStr) {
         self.push(span.start, text);
-        self.pass(span.end);
+        self.skip_to(span.end);
     }
 
-    /// Goes on to a byte, past code whose tokens are accounted for elsewhere.
-    pub(super) fn pass(&mut self, end: usize) {
+    /// Skips to a byte, past code whose tokens are recorded elsewhere.
+    pub(super) fn skip_to(&mut self, end: usize) {
         self.read_to = end;
         self.code_end = end;
-        self.line_breaks.pass(end);
+        self.line_breaks.skip_to(end);
     }
 
     pub(super) fn push(&mut self, start: usize, text: SmolStr) {
         self.counted.push(CountedToken { start, text });
     }
 
-    /// Takes in all of a node that has arrived, and gives its tokens as one label.
+    /// Records all tokens of a node for which `begin_node` was called, and returns them as one
+    /// label.
     pub(super) fn take_whole(&mut self, node: tree_sitter::Node, field: u16) -> SmolStr {
         if let Some(text) = self.take_single(node) {
             return text;
@@ -202,7 +211,7 @@ impl<'a> Tokens<'a> {
             let child = cursor.node();
             if self.table.rule(&child).action == Action::Comment {
                 self.comment(span_of(self.source, &child));
-            } else if self.arrive(child) && self.take_single(child).is_none() {
+            } else if self.begin_node(child) && self.take_single(child).is_none() {
                 self.descend(child, cursor.field_id().map_or(0, u16::from));
                 cursor.goto_first_child();
                 continue;
@@ -215,8 +224,9 @@ impl<'a> Tokens<'a> {
         self.flattened = None;
         let mut label = String::new();
         for CountedToken { start, text } in &self.counted[first..] {
-            let is_apart = text.starts_with(is_word) && !self.source[..*start].ends_with(is_word);
-            if is_apart && label.ends_with(is_word) {
+            let follows_space =
+                text.starts_with(is_word) && !self.source[..*start].ends_with(is_word);
+            if follows_space && label.ends_with(is_word) {
                 label.push(' ');
             }
             if !text.starts_with('\0') {
@@ -226,7 +236,7 @@ impl<'a> Tokens<'a> {
         label.into()
     }
 
-    /// Takes in a node if it is one token.
+    /// Records a node if it is a single token, and returns its text.
     fn take_single(&mut self, node: tree_sitter::Node) -> Option<SmolStr> {
         let rule = self.table.rule(&node);
         let span = span_of(self.source, &node);
@@ -239,19 +249,21 @@ impl<'a> Tokens<'a> {
                 self.line_breaks.note_token(written);
                 rule.name.as_str().into()
             }
-            _ => spelling::without_spaces(written),
+            _ => whitespace::without_spaces(written),
         };
         self.take(span, text.clone());
         Some(text)
     }
 
-    /// Near an error, the parser may read what follows a quote as code, spaces and comments.
+    /// Records the exact text after a quote. Near an error, the parser may read the content of a
+    /// string as code, white space and comments, and a change in it would be missed.
     fn keep_broken_string(&mut self, token: Range<usize>) {
         let written = &self.source[token.clone()];
         let quote = &written[written.trim_end_matches(['"', '\'', '`']).len()..];
         if !quote.is_empty() && token.start >= self.broken_string_end {
             let start = token.end - quote.len();
-            self.broken_string_end = start + spelling::quoted_length(&self.source[start..], quote);
+            self.broken_string_end =
+                start + whitespace::quoted_length(&self.source[start..], quote);
             let string = self.source[start..self.broken_string_end].replace('\r', "");
             self.push(token.start, format!("\0{string}").into());
         }
@@ -261,21 +273,25 @@ impl<'a> Tokens<'a> {
         self.parents.last_mut().expect("the root is left last")
     }
 
-    /// A grammar gives no node to some tokens. They are the text between the others.
-    fn catch_up(&mut self, to: usize) {
+    /// Records the text between the last token and the byte `to`. A grammar gives no node to some
+    /// tokens, and they can only be found this way.
+    fn record_text_up_to(&mut self, to: usize) {
         let Some(between) = self.source.get(self.read_to..to) else { return };
         // The text around the code in a string is in the string's own token.
         if self.parent().rule.action == Action::Leaf(Kind::Literal) {
-            self.pass(to);
-        } else if !spelling::is_blank(between) {
+            self.skip_to(to);
+        } else if !whitespace::is_blank(between) {
             let start = to - between.trim_ascii_start().len();
-            self.take(start..start + between.trim_ascii().len(), spelling::without_spaces(between));
+            self.take(
+                start..start + between.trim_ascii().len(),
+                whitespace::without_spaces(between),
+            );
         }
     }
 
-    fn decide_waiting(&mut self, next: Option<&'a Rule>) {
-        let Some(waiting) = self.parent().waiting.take() else { return };
-        let token = waiting.rule.name.as_str();
+    fn decide_pending(&mut self, next: Option<&'a Rule>) {
+        let Some(pending) = self.parent().pending.take() else { return };
+        let token = pending.rule.name.as_str();
         let is_repeated = self.parent().last_decided.replace(token) == Some(token);
         let [outer @ .., parent] = &self.parents[..] else { return };
         let starts_with_parent = |it: &&Parent| {
@@ -283,10 +299,10 @@ impl<'a> Tokens<'a> {
                 && !matches!(it.rule.action, Action::Node(Kind::Block | Kind::File))
         };
         let opened = outer.iter().rev().take_while(starts_with_parent).last();
-        let place = Place {
+        let context = TokenContext {
             opened: opened.map(|it| it.rule.name.as_str()),
-            previous: waiting.previous.map(|it| it.name.as_str()),
-            follows_token: waiting
+            previous: pending.previous.map(|it| it.name.as_str()),
+            follows_token: pending
                 .previous
                 .is_none_or(|it| matches!(&*it.name, "," | "(" | "[" | "{")),
             next: next.map(|it| it.name.as_str()),
@@ -300,29 +316,29 @@ impl<'a> Tokens<'a> {
         };
         let groups = matches!(token, "(" | ")" | "[" | "]" | "{" | "}")
             && self.flattened.as_ref().is_some_and(|whole| *whole != parent.span);
-        let more = match parent.rule.effect_of(waiting.rule, &place) {
+        let more = match parent.rule.effect_of(pending.rule, &context) {
             Effect::Layout if !groups => {
-                self.counted.remove(waiting.index);
+                self.counted.remove(pending.index);
                 return;
             }
             Effect::Layout | Effect::Counts => return,
-            Effect::Exact => place.parent_text,
-            Effect::Spaced => &self.source[waiting.space_before],
-            Effect::Unbroken if self.source[waiting.space_before].contains('\n') => "\n",
+            Effect::Exact => context.parent_text,
+            Effect::Spaced => &self.source[pending.space_before],
+            Effect::Unbroken if self.source[pending.space_before].contains('\n') => "\n",
             Effect::Unbroken => return,
             Effect::Printed => {
-                let CountedToken { start, text } = &self.counted[waiting.index];
+                let CountedToken { start, text } = &self.counted[pending.index];
                 match &self.source[start + text.len()..] {
                     "" | "\n" | "\r\n" => {
-                        self.counted.remove(waiting.index);
+                        self.counted.remove(pending.index);
                         return;
                     }
                     rest => &rest[..rest.len() - rest.trim_ascii_start().len()],
                 }
             }
         };
-        let start = self.counted[waiting.index].start;
+        let start = self.counted[pending.index].start;
         let text = format!("\0{}", more.replace('\r', "")).into();
-        self.counted.insert(waiting.index, CountedToken { start, text });
+        self.counted.insert(pending.index, CountedToken { start, text });
     }
 }

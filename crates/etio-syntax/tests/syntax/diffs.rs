@@ -23,7 +23,7 @@ fn comments_layout_braces_and_parentheses_are_no_change() {
 }
 
 #[test]
-fn a_new_guard_is_one_insertion_even_beside_its_like() {
+fn a_new_guard_is_one_insertion_even_beside_a_similar_one() {
     let old = "if (b) { log(); return 0; }";
     let new = "if (a) return 0; if (b) { warn(); return 0; }";
     assert_eq!(edits(old, new), ["+ if (a) return 0;", "log to warn"]);

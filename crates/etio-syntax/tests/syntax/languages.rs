@@ -45,7 +45,8 @@ fn assignments_calls_and_parameters_have_their_roles() {
 #[test]
 fn every_language_knows_its_comments_and_functions() {
     for tree in samples() {
-        let (heading, remark) = (line_with(&tree, "on the shelves"), line_with(&tree, "Nothing"));
+        let heading = line_with(&tree, "on the shelves");
+        let remark = line_with(&tree, "Nothing");
         assert!(!tree.has_code(heading) && !tree.has_code(remark), "{:?}", tree.language());
         assert!(tree.has_code(remark + 1));
         assert_eq!(tree.function_at(heading), None);
@@ -73,13 +74,14 @@ fn line_endings_and_wide_characters_shift_nothing() {
         let other =
             tree.revise(tree.source().replace('\n', "\r\n").replace("Nothing", "Rien à 取"));
         assert_eq!(Diff::new(&tree, &other).edits(), []);
-        let (before, after) = (first(&tree, Kind::Return), first(&other, Kind::Return));
+        let before = first(&tree, Kind::Return);
+        let after = first(&other, Kind::Return);
         assert_eq!((before.line(), before.text()), (after.line(), after.text()));
     }
 }
 
 #[test]
-fn a_revised_tree_is_the_tree_of_a_fresh_parse() {
+fn an_incremental_parse_gives_the_same_tree_as_a_fresh_parse() {
     let facts = |tree: &Tree| {
         let nodes = tree.root().subtree().map(|it| (it.fingerprint(), it.role(), it.span()));
         (nodes.collect::<Vec<_>>(), tree.comments().to_vec(), tree.warning())
@@ -116,7 +118,7 @@ fn chains_of_else_if_nest_alike() {
 }
 
 #[test]
-fn a_function_is_named_through_what_holds_it() {
+fn a_function_name_includes_its_enclosing_type() {
     let name =
         |language, code, line| parse(language, code).function_at(line).unwrap().qualified_name();
     assert_eq!(name("python", "class A:\n  @cached\n  def f(self):\n    go()\n", 2), "A.f");

@@ -164,7 +164,7 @@ fn parentheses_that_regroup_two_operators_count() {
 }
 
 #[test]
-fn what_a_macro_can_tell_counts() {
+fn differences_that_a_macro_can_see_count() {
     are_changes(&[
         ("c", "#define ANY \"*/*\"\nint a = «1¦2»;\n/* b */\n"),
         ("c", "void f() { if (a) «{ SWAP(b, c); }¦SWAP(b, c);» }"),
@@ -222,7 +222,7 @@ fn what_breaks_the_build_counts() {
 }
 
 #[test]
-fn white_space_counts_where_a_program_can_tell() {
+fn white_space_counts_where_it_changes_behaviour() {
     are_changes(&[
         ("python", "for a in b:\n  f()\n«¦  »g()"),
         ("python", "x = f'{a«=¦ = »}'"),
@@ -246,7 +246,7 @@ fn white_space_counts_where_a_program_can_tell() {
 }
 
 #[test]
-fn comments_that_act_count() {
+fn comments_that_are_directives_count() {
     are_changes(&[
         ("go", "//go:build «a¦b»\n\npackage p"),
         ("go", "package p\n// #define A «1¦2»\n// int a;\nimport \"C\""),

@@ -16,10 +16,10 @@ struct Cell<'t> {
     children: Vec<Node<'t>>,
 }
 
-/// A tree that can be edited. A cell goes by its old node or, if it was inserted, by its new one.
-struct Workpiece<'t>(HashMap<Node<'t>, Cell<'t>>);
+/// A tree that can be edited. A cell is keyed by its old node or, if it was inserted, by its new one.
+struct EditableTree<'t>(HashMap<Node<'t>, Cell<'t>>);
 
-impl<'t> Workpiece<'t> {
+impl<'t> EditableTree<'t> {
     fn copy(&mut self, node: Node<'t>, whole: bool) {
         for node in node.subtree().take(if whole { usize::MAX } else { 1 }) {
             let says = (node.kind(), node.role(), node.label());
@@ -37,7 +37,7 @@ impl<'t> Workpiece<'t> {
         self.cell(parent).children.retain(|&child| child != node);
     }
 
-    /// Puts a cell under the parent of a new node, after that node's elder sibling.
+    /// Puts a cell under the parent of a new node, after that node's previous sibling.
     fn attach(&mut self, diff: &Diff<'t>, new: Node<'t>) {
         let name = |node| diff.partner(node).unwrap_or(node);
         let parent = new.parent().unwrap();
@@ -46,12 +46,13 @@ impl<'t> Workpiece<'t> {
         let at = elder.map_or(0, |it| 1 + siblings.iter().position(|&s| s == name(it)).unwrap());
         siblings.insert(at, name(new));
         let cell = self.cell(name(new));
-        (cell.parent, cell.says.1) = (Some(name(parent)), new.role());
+        cell.parent = Some(name(parent));
+        cell.says.1 = new.role();
     }
 }
 
 fn assert_script_gives_new_tree(diff: &Diff) {
-    let mut piece = Workpiece(HashMap::new());
+    let mut piece = EditableTree(HashMap::new());
     piece.copy(diff.old_tree().root(), true);
     for &edit in diff.edits() {
         match edit {
@@ -62,7 +63,8 @@ fn assert_script_gives_new_tree(diff: &Diff) {
             Edit::Delete { node, .. } => piece.detach(node),
             Edit::Update { old, new } => {
                 let says = &mut piece.cell(old).says;
-                (says.0, says.2) = (new.kind(), new.label());
+                says.0 = new.kind();
+                says.2 = new.label();
             }
             Edit::Move { old, new } => {
                 piece.detach(old);

@@ -1,4 +1,4 @@
-//! Text without the white space that means nothing.
+//! Removes the white space that does not change the meaning of a text.
 
 use smol_str::{SmolStr, SmolStrBuilder};
 
@@ -6,8 +6,8 @@ pub(super) fn is_word(character: char) -> bool {
     character.is_alphanumeric() || matches!(character, '_' | '$')
 }
 
-/// Whether it is only white space, and backslashes that continue a line. Most compilers reject a
-/// space outside ASCII, so that is none.
+/// Whether the text has only white space and backslashes that continue a line. A space outside
+/// ASCII does not count as white space, because most compilers reject it.
 pub(super) fn is_blank(mut text: &str) -> bool {
     loop {
         text = text.trim_ascii_start();
@@ -39,7 +39,7 @@ pub(super) fn without_indentation(text: &str) -> SmolStr {
     text.lines().map(str::trim).collect::<Vec<_>>().join("\n").into()
 }
 
-/// The length of the string that the text starts with, up to the next such quote that is not escaped.
+/// The length of the string at the start of the text, up to the next unescaped `quote`.
 pub(super) fn quoted_length(text: &str, quote: &str) -> usize {
     let mut is_escaped = false;
     for (at, character) in text.char_indices().skip(quote.len()) {

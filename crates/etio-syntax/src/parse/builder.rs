@@ -1,4 +1,5 @@
-//! Nodes while they can still be rearranged, and their passage into a tree's flat storage.
+//! Nodes under construction, which can still be rearranged, and their conversion to the flat
+//! entries of a tree.
 
 use std::hash::BuildHasher;
 use std::mem;
@@ -7,15 +8,15 @@ use std::ops::{Index, IndexMut, Range};
 use rustc_hash::FxBuildHasher;
 use smol_str::{SmolStr, format_smolstr};
 
-use super::spelling::is_word;
 use super::tokens::CountedToken;
+use super::whitespace::is_word;
 use crate::tree::Entry;
 use crate::{Kind, Role};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct DraftId(usize);
+pub(super) struct BuilderId(usize);
 
-pub(super) struct Draft<'e> {
+pub(super) struct NodeBuilder<'e> {
     pub kind: Kind,
     /// Unknown until the parent is finished, unless the table gives it.
     pub role: Option<Role>,
@@ -24,18 +25,19 @@ pub(super) struct Draft<'e> {
     /// Where in the source the label ends, if it was read from there.
     pub label_end: usize,
     pub span: Range<usize>,
-    pub children: Vec<DraftId>,
-    /// The same code in an earlier tree. If there is any, it is copied in place of this draft.
+    pub children: Vec<BuilderId>,
+    /// The entries of the same code in an earlier tree. If not empty, they are copied instead.
     pub copy_of: &'e [Entry],
 }
 
-impl Draft<'_> {
+impl NodeBuilder<'_> {
     pub(super) fn new(kind: Kind, span: Range<usize>) -> Self {
         Self::leaf(kind, span, SmolStr::default())
     }
 
     pub(super) fn leaf(kind: Kind, span: Range<usize>, label: impl Into<SmolStr>) -> Self {
-        let (label, children) = (label.into(), Vec::new());
+        let label = label.into();
+        let children = Vec::new();
         Self {
             kind,
             role: None,
@@ -48,7 +50,7 @@ impl Draft<'_> {
         }
     }
 
-    /// Words are kept apart by a space, and a symbol clings to a word: `is not`, `panic!`.
+    /// Appends to the label, with a space only between two words: `is not`, but `panic!`.
     pub(super) fn extend_label(&mut self, more: &str) {
         let apart = self.label.ends_with(is_word) && more.starts_with(is_word);
         self.label = match (self.label.is_empty(), apart) {
@@ -59,44 +61,51 @@ impl Draft<'_> {
     }
 }
 
+/// Owns all nodes under construction. They refer to their children by id.
 #[derive(Default)]
-pub(super) struct Drafts<'e>(Vec<Draft<'e>>);
+pub(super) struct NodeArena<'e>(Vec<NodeBuilder<'e>>);
 
-impl<'e> Drafts<'e> {
-    pub(super) fn add(&mut self, draft: Draft<'e>) -> DraftId {
-        self.0.push(draft);
-        DraftId(self.0.len() - 1)
+impl<'e> NodeArena<'e> {
+    pub(super) fn add(&mut self, builder: NodeBuilder<'e>) -> BuilderId {
+        self.0.push(builder);
+        BuilderId(self.0.len() - 1)
     }
 
-    /// Everything below `root` in preorder, with sizes and hashes. Each token goes into one hash.
+    /// Flattens the tree below `root` into preorder, and computes sizes and hashes. Each token goes
+    /// into the hash of exactly one node.
     pub(super) fn into_entries(
         mut self,
-        root: Draft<'e>,
+        root: NodeBuilder<'e>,
         mut tokens: &[CountedToken],
     ) -> Vec<Entry> {
-        let copied: usize = self.0.iter().map(|draft| draft.copy_of.len()).sum();
+        let copied: usize = self.0.iter().map(|builder| builder.copy_of.len()).sum();
         let mut entries = Vec::with_capacity(self.0.len() + copied + 1);
-        let mut unsealed = Vec::new();
+        let mut unhashed = Vec::new();
         let mut pending = vec![(self.add(root), 0)];
         let mut open: Vec<usize> = Vec::new();
         while let Some((id, parent)) = pending.pop() {
             while let Some(finished) = open.pop_if(|last| *last != parent) {
-                close(&mut entries[finished], &mut tokens);
+                set_closing_tokens(&mut entries[finished], &mut tokens);
             }
-            let (draft, index) = (&mut self[id], entries.len());
-            let (role, to_parent) = (draft.role.unwrap_or(Role::Root), (index - parent) as u32);
-            let (start, end) = (draft.span.start as u32, draft.span.end as u32);
-            let tokens_before = take_tokens(&mut tokens, draft.span.start);
-            if let Some(first) = draft.copy_of.first() {
-                entries.extend(draft.copy_of.iter().map(|entry| Entry {
+            let builder = &mut self[id];
+            let index = entries.len();
+            let role = builder.role.unwrap_or(Role::Root);
+            let to_parent = (index - parent) as u32;
+            let start = builder.span.start as u32;
+            let end = builder.span.end as u32;
+            let tokens_before = take_tokens(&mut tokens, builder.span.start);
+            if let Some(first) = builder.copy_of.first() {
+                entries.extend(builder.copy_of.iter().map(|entry| Entry {
                     start: entry.start - first.start + start,
                     end: entry.end - first.start + start,
                     ..entry.clone()
                 }));
-                (entries[index].role, entries[index].to_parent) = (role, to_parent);
+                entries[index].role = role;
+                entries[index].to_parent = to_parent;
                 entries[index].tokens_before = tokens_before;
             } else {
-                let (kind, label) = (draft.kind, mem::take(&mut draft.label));
+                let kind = builder.kind;
+                let label = mem::take(&mut builder.label);
                 entries.push(Entry {
                     kind,
                     role,
@@ -110,26 +119,26 @@ impl<'e> Drafts<'e> {
                     hash: 0,
                 });
                 open.push(index);
-                unsealed.push((index, draft.children.len()));
-                pending.extend(draft.children.iter().rev().map(|&child| (child, index)));
+                unhashed.push((index, builder.children.len()));
+                pending.extend(builder.children.iter().rev().map(|&child| (child, index)));
             }
         }
         for &finished in open[1..].iter().rev() {
-            close(&mut entries[finished], &mut tokens);
+            set_closing_tokens(&mut entries[finished], &mut tokens);
         }
         entries[0].closing_tokens = take_tokens(&mut tokens, usize::MAX);
-        for (index, children) in unsealed.into_iter().rev() {
-            seal(&mut entries[index..], children);
+        for (index, children) in unhashed.into_iter().rev() {
+            set_size_and_hash(&mut entries[index..], children);
         }
         entries
     }
 }
 
-fn close(entry: &mut Entry, tokens: &mut &[CountedToken]) {
+fn set_closing_tokens(entry: &mut Entry, tokens: &mut &[CountedToken]) {
     entry.closing_tokens = take_tokens(tokens, entry.end as usize);
 }
 
-/// Removes the first tokens, those that start before a byte, and gives their hash.
+/// Removes the tokens that start before the byte `end`, and returns their hash.
 fn take_tokens(tokens: &mut &[CountedToken], end: usize) -> u32 {
     let mut hash = 0;
     while let Some((first, rest)) = tokens.split_first()
@@ -141,10 +150,10 @@ fn take_tokens(tokens: &mut &[CountedToken], end: usize) -> u32 {
     hash as u32
 }
 
-/// Gives the first entry its size and hash. Its children have theirs already.
-fn seal(entries: &mut [Entry], children: usize) {
+/// Sets the size and the hash of the first entry. Those of its children must be set already.
+fn set_size_and_hash(entries: &mut [Entry], children: usize) {
     let Entry { kind, ref label, closing_tokens, .. } = entries[0];
-    // A literal's label is as written, and its token has the value.
+    // A literal's label is its spelling, which must not count. Its token carries the value.
     let label = if kind == Kind::Literal { 0 } else { FxBuildHasher.hash_one(label) };
     let mut hash = mix(kind as u64 | u64::from(closing_tokens) << 8, label);
     let mut size = 1;
@@ -153,7 +162,8 @@ fn seal(entries: &mut [Entry], children: usize) {
         hash = mix(mix(hash, child.role as u64 | u64::from(child.tokens_before) << 8), child.hash);
         size += child.size;
     }
-    (entries[0].size, entries[0].hash) = (size, hash);
+    entries[0].size = size;
+    entries[0].hash = hash;
 }
 
 /// Equal hashes are taken for equal code, so every input bit must reach every output bit.
@@ -163,16 +173,16 @@ fn mix(state: u64, value: u64) -> u64 {
     product as u64 ^ (product >> 64) as u64
 }
 
-impl<'e> Index<DraftId> for Drafts<'e> {
-    type Output = Draft<'e>;
+impl<'e> Index<BuilderId> for NodeArena<'e> {
+    type Output = NodeBuilder<'e>;
 
-    fn index(&self, id: DraftId) -> &Draft<'e> {
+    fn index(&self, id: BuilderId) -> &NodeBuilder<'e> {
         &self.0[id.0]
     }
 }
 
-impl IndexMut<DraftId> for Drafts<'_> {
-    fn index_mut(&mut self, id: DraftId) -> &mut Self::Output {
+impl IndexMut<BuilderId> for NodeArena<'_> {
+    fn index_mut(&mut self, id: BuilderId) -> &mut Self::Output {
         &mut self.0[id.0]
     }
 }

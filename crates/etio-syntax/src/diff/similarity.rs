@@ -1,4 +1,4 @@
-//! How alike two pieces of code are.
+//! Measures how similar two pieces of code are.
 
 use std::cmp::Ordering;
 use std::hash::{BuildHasher, Hash, Hasher};
@@ -9,10 +9,10 @@ use rustc_hash::{FxBuildHasher, FxHasher};
 use super::mapping::Pair;
 use crate::{Kind, Node};
 
-/// Long code is judged by its start, so that weighing a pair has a bounded cost.
+/// Only this many nodes of long code are compared, which bounds the cost of scoring a pair.
 const MAX_WORDS: usize = 400;
 
-/// The nodes of a statement that are in no statement nested in it: an `if` and its condition.
+/// The nodes of a statement without its nested statements, such as an `if` and its condition.
 pub(super) fn head(statement: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     let below = statement.walk(|node| !node.is_statement());
     iter::once(statement).chain(below.filter(|it| !it.is_statement() && it.kind() != Kind::Block))
@@ -24,10 +24,11 @@ pub(super) fn head_hash(statement: Node<'_>) -> u64 {
     hasher.finish()
 }
 
-/// The words of some code, in no order.
-pub(super) struct Bag(Vec<u64>);
+/// The multiset of the labels in some code, as sorted hashes. A node without a label gives its
+/// kind.
+pub(super) struct WordBag(Vec<u64>);
 
-impl Bag {
+impl WordBag {
     pub(super) fn of<'t>(nodes: impl Iterator<Item = Node<'t>>) -> Self {
         let word = |node: Node| match node.label() {
             "" => node.kind().family() as u64,
@@ -38,9 +39,11 @@ impl Bag {
         Self(words)
     }
 
-    /// The share of their words that both have: Dice's coefficient, from 0 to 1.
-    pub(super) fn likeness(&self, other: &Self) -> f32 {
-        let (mut i, mut j, mut shared) = (0, 0, 0);
+    /// Dice's coefficient of the two multisets, from 0 to 1.
+    pub(super) fn similarity(&self, other: &Self) -> f32 {
+        let mut i = 0;
+        let mut j = 0;
+        let mut shared = 0;
         while let (Some(left), Some(right)) = (self.0.get(i), other.0.get(j)) {
             let order = left.cmp(right);
             shared += usize::from(order == Ordering::Equal);
@@ -53,13 +56,13 @@ impl Bag {
 
 /// Every pair that `score` accepts, best first. Equal scores stay in source order.
 pub(super) fn rank<'t, Profile>(
-    olds: &[(Node<'t>, Profile)],
-    news: &[(Node<'t>, Profile)],
+    old_nodes: &[(Node<'t>, Profile)],
+    new_nodes: &[(Node<'t>, Profile)],
     score: impl Fn(Pair<'t>, &Profile, &Profile) -> Option<f32>,
 ) -> Vec<Pair<'t>> {
     let mut scored = Vec::new();
-    for (old, old_profile) in olds {
-        for (new, new_profile) in news {
+    for (old, old_profile) in old_nodes {
+        for (new, new_profile) in new_nodes {
             if old.kind().family() == new.kind().family() {
                 let pair = (*old, *new);
                 scored.extend(score(pair, old_profile, new_profile).map(|score| (score, pair)));

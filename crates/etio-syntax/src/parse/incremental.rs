@@ -1,4 +1,4 @@
-//! What a new version of a file can take over from the tree of an earlier one.
+//! Incremental parsing: finds what a new version of a file can reuse from an earlier tree.
 
 use std::ops::Range;
 
@@ -8,12 +8,12 @@ use tree_sitter::{InputEdit, Point};
 use crate::tree::Entry;
 use crate::{Kind, Node, Tree};
 
-/// Past this many hunks, telling the parser of each costs more than starting again.
+/// Past this many hunks, applying each edit to the earlier tree costs more than a new parse.
 const MAX_HUNKS: usize = 2000;
 
-pub(super) struct Revision<'e> {
+pub(super) struct Reuse<'e> {
     earlier: &'e Tree,
-    /// The earlier concrete tree, told of every changed line.
+    /// The earlier tree of tree-sitter, with each changed range of lines applied as an edit.
     pub edited: tree_sitter::Tree,
     /// The bytes of the new text between hunks, each with where it began in the earlier text.
     kept: Vec<(Range<usize>, usize)>,
@@ -21,8 +21,8 @@ pub(super) struct Revision<'e> {
     bodies: Vec<Node<'e>>,
 }
 
-impl<'e> Revision<'e> {
-    /// `later` needs only its text. `None` if there is nothing to start from.
+impl<'e> Reuse<'e> {
+    /// Only the text of `later` is used. Returns `None` if the earlier tree cannot be reused.
     pub(super) fn new(earlier: &'e Tree, later: &Tree) -> Option<Self> {
         let mut edited = earlier.concrete.clone()?;
         let lines = LineDiff::new(earlier.source.as_bytes(), later.source.as_bytes());
@@ -30,12 +30,13 @@ impl<'e> Revision<'e> {
             return None;
         }
         let byte = |tree: &Tree, line: usize| tree.line_span(line + 1).start;
-        // From the end backwards, so that each edit's start is still where it was.
+        // Edits are applied from the end, so that each leaves the positions of the next ones valid.
         for hunk in lines.hunks().iter().rev() {
             let start_byte = byte(earlier, hunk.old.start);
             let old_end_byte = byte(earlier, hunk.old.end);
             let added = byte(later, hunk.new.start)..byte(later, hunk.new.end);
-            let (start, added_end) = (point(earlier, start_byte), point(later, added.end));
+            let start = point(earlier, start_byte);
+            let added_end = point(later, added.end);
             let added_rows = added_end.row - point(later, added.start).row;
             edited.edit(&InputEdit {
                 start_byte,
@@ -51,7 +52,8 @@ impl<'e> Revision<'e> {
         let (mut old_from, mut new_from) = (0, 0);
         for hunk in lines.hunks() {
             kept.push((new_from..byte(later, hunk.new.start), old_from));
-            (old_from, new_from) = (byte(earlier, hunk.old.end), byte(later, hunk.new.end));
+            old_from = byte(earlier, hunk.old.end);
+            new_from = byte(later, hunk.new.end);
         }
         kept.push((new_from..later.source.len(), old_from));
 
@@ -62,7 +64,8 @@ impl<'e> Revision<'e> {
         Some(Self { earlier, edited, kept, bodies: bodies.collect() })
     }
 
-    /// The earlier nodes and the comments of a function's body at these bytes, if no hunk is in it.
+    /// Returns the earlier entries and the comments of the function body at `span`, if it is
+    /// unchanged.
     pub(super) fn untouched_body(
         &self,
         span: Range<usize>,
