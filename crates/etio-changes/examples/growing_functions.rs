@@ -61,7 +61,7 @@ impl Analyser for Growth {
     type Finding = Vec<String>;
 
     fn analyse(&self, _: &Header, _: &[FilePair], diffs: &[FileDiff]) -> Vec<String> {
-        let operations = diffs.iter().flat_map(FileDiff::operations);
+        let operations = diffs.iter().flat_map(|diff| diff.operations());
         let added = operations.filter(|it| it.action == Action::Insert && it.node.is_statement());
         let functions = added.filter_map(|it| it.node.ancestors().find(|node| node.is_function()));
         functions.map(|function| function.qualified_name()).collect()

@@ -7,10 +7,10 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::mining::with_diffs;
-use crate::{Analyser, EditView, FileDiff, FilePair, Header, Instance, Survey};
+use crate::{Analyser, EditView, FileDiff, FilePair, Header, Instance, PatternScanner};
 
-/// An analyser that leaves nothing out.
-pub struct Describe<'p>(pub Survey<'p>);
+/// An analyser that returns all that is known of a revision.
+pub struct Describe<'p>(pub PatternScanner<'p>);
 
 /// What is known of a revision before its files are read.
 #[derive(Debug, Serialize, JsonSchema)]
@@ -35,7 +35,7 @@ pub struct Revision {
     pub warnings: Vec<String>,
 }
 
-/// Of a file that is not chosen, or not in a known language, there are only the paths.
+/// A file that was filtered out, or is in no known language, has only its paths.
 #[derive(Debug, Default, Serialize, JsonSchema)]
 struct ChangedFile {
     old: Option<String>,
@@ -47,7 +47,7 @@ struct ChangedFile {
     removed: Vec<usize>,
     /// Numbers of lines in the new text.
     added: Vec<usize>,
-    /// Those whose code changed, by their names on either side.
+    /// The functions whose code changed, by their old and their new names.
     functions: BTreeSet<String>,
     edits: Vec<EditView>,
 }
@@ -69,12 +69,12 @@ impl Analyser for Describe<'_> {
         pairs: &[FilePair],
         diffs: &'t [FileDiff<'t>],
     ) -> Revision {
-        let findings = self.0.analyse(header, pairs, diffs);
+        let result = self.0.analyse(header, pairs, diffs);
         Revision {
             commit: header.into(),
             files: with_diffs(pairs, diffs).map(|(pair, diff)| described(pair, diff)).collect(),
-            patterns: findings.instances,
-            warnings: findings.warnings,
+            patterns: result.instances,
+            warnings: result.warnings,
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Edits that recur. Those that read the same as patterns are the same edit.
+//! Discovers edits that recur. Two edits count as the same if they generalise to the same pattern.
 
 use std::cmp::Reverse;
 
@@ -32,41 +32,43 @@ pub struct Example {
 }
 
 impl Recurring {
-    /// What all layouts of one pattern have in common, in whichever language.
+    /// Identifies the pattern regardless of its layout and its language.
     pub(crate) fn key(&self) -> String {
         let lines = self.pattern.lines().skip(1).flat_map(|line| line.split_whitespace().skip(1));
         let sides = ["\n-", "\n+"].map(|mark| if self.pattern.contains(mark) { mark } else { "" });
         lines.chain(sides).collect()
     }
 
-    /// Statements come and go all the time. That one piece of code gave way to another tells more.
+    /// The rank of an edit. A replacement weighs more than an insertion or a deletion, which are
+    /// common.
     fn weight(&self) -> usize {
         let replaces = self.pattern.contains("\n-") && self.pattern.contains("\n+");
         self.revisions * if replaces { REPLACEMENT_WEIGHT } else { 1 }
     }
 
-    pub(crate) fn absorb(&mut self, later: &Self) {
+    pub(crate) fn merge(&mut self, later: &Self) {
         self.count += later.count;
         self.revisions += later.revisions;
         let room = MAX_EXAMPLES.saturating_sub(self.examples.len());
         self.examples.extend(later.examples.iter().take(room).cloned());
     }
 
-    /// The edits that were made more than once, with names.
-    pub(crate) fn commonest(edits: impl Iterator<Item = Self>, most: usize) -> Vec<Self> {
+    /// Returns up to `limit` of the edits that were made more than once, best first, and names
+    /// them.
+    pub(crate) fn most_common(edits: impl Iterator<Item = Self>, limit: usize) -> Vec<Self> {
         let mut edits: Vec<_> = edits.filter(|edit| edit.count > 1).collect();
         edits.sort_by_cached_key(|it| (Reverse((it.weight(), it.count)), it.pattern.clone()));
-        // Some code does not parse out of its setting, such as a `case` without its `switch`.
+        // Some code does not parse on its own, such as a `case` without its `switch`.
         let usable = edits.into_iter().filter(|edit| Pattern::parse("edit", &edit.pattern).is_ok());
         let named = |(number, edit): (usize, Self)| Self {
             pattern: format!("name: discovered-{number}\n{}", edit.pattern),
             ..edit
         };
-        (1..).zip(usable).take(most).map(named).collect()
+        (1..).zip(usable).take(limit).map(named).collect()
     }
 }
 
-/// The edits of a revision, but for those at or in a node that is `named`.
+/// The edits of a revision, except those at the nodes in `named`, which known patterns matched.
 pub(crate) fn unnamed_edits<'t>(
     revision: &str,
     files: &[FileDiff<'t>],
@@ -102,7 +104,7 @@ mod tests {
         let example = Example { revision: "r".into(), file: "a.py".into(), line: 1 };
         let examples = vec![example; MAX_EXAMPLES + 1];
         let mut edit = Recurring { pattern: String::new(), count: 4, revisions: 4, examples };
-        edit.absorb(&edit.clone());
+        edit.merge(&edit.clone());
         assert_eq!((edit.count, edit.examples.len()), (8, MAX_EXAMPLES + 1));
     }
 }

@@ -13,7 +13,7 @@ pub struct EditView {
     #[serde(rename = "type")]
     pub kind: &'static str,
     pub role: &'static str,
-    /// Whether all below an inserted or deleted node came or went with it.
+    /// Whether the whole subtree was inserted or deleted with the node.
     pub whole: bool,
     pub old: Option<Place>,
     pub new: Option<Place>,
@@ -24,7 +24,7 @@ pub struct EditView {
 pub struct Place {
     pub line: usize,
     pub end_line: usize,
-    /// In bytes of the text as UTF-8, from 0, with the end left out.
+    /// Byte offsets into the text as UTF-8, from 0. The end is exclusive.
     pub start: usize,
     pub end: usize,
     pub label: String,

@@ -1,7 +1,7 @@
-//! One edit of real code as a code-like pattern.
+//! Generalises one edit of real code into a code-like pattern.
 //!
-//! An edit is cut down to the smallest code that holds it. What it leaves alone, and the names of
-//! variables, become `$A`, `$B` and so on.
+//! The edit is narrowed to the smallest code that contains it. Unchanged parts and the names of
+//! variables become `$A`, `$B` and so on.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -11,14 +11,14 @@ use regex::Regex;
 use rustc_hash::FxHashSet;
 
 use crate::FileDiff;
-use crate::changeset::Pair;
-use crate::sketching::{Detail, Writer};
+use crate::file_edits::Pair;
+use crate::pattern_writer::{Detail, PatternWriter};
 use crate::text::is_word;
 
 const MAX_DEPTH: usize = 50;
 
-/// For each edited statement, the first of the `edited` nodes in it, and its old and new code. One of
-/// those is absent for a whole statement.
+/// For each edited statement, returns the first of the `edited` nodes in it, and the old and the
+/// new code of the edit. One of the two is absent if the whole statement was inserted or deleted.
 pub(crate) fn sites<'t>(
     file: &FileDiff<'t>,
     edited: impl Iterator<Item = Node<'t>>,
@@ -45,25 +45,26 @@ pub(crate) fn sites<'t>(
     sites
 }
 
-/// The smallest expressions that hold all the difference of two statements, and more than a name.
-/// `None` if only their blocks differ.
+/// The smallest expressions that contain the whole difference of two statements, and are more than
+/// a name. Returns `None` if only the blocks of the statements differ.
 fn narrowed<'t>(mut pair: Pair<'t>) -> Option<Pair<'t>> {
     for _ in 0..MAX_DEPTH {
         let parts = |node: Node<'t>| -> Vec<_> {
             node.children().filter(|it| it.kind() != Kind::Block && !it.is_statement()).collect()
         };
-        let (olds, news) = (parts(pair.0), parts(pair.1));
-        if (pair.0.kind(), pair.0.label(), olds.len())
-            != (pair.1.kind(), pair.1.label(), news.len())
+        let (old_parts, new_parts) = (parts(pair.0), parts(pair.1));
+        if (pair.0.kind(), pair.0.label(), old_parts.len())
+            != (pair.1.kind(), pair.1.label(), new_parts.len())
         {
             break;
         }
-        let mut changed = olds.into_iter().zip(news).filter(|(old, new)| !old.same_code(*new));
+        let mut changed =
+            old_parts.into_iter().zip(new_parts).filter(|(old, new)| !old.same_code(*new));
         match (changed.next()?, changed.next()) {
             ((old, new), None)
                 if can_stand_alone(old)
                     && can_stand_alone(new)
-                    && (says_much(old) || says_much(new)) =>
+                    && (is_compound(old) || is_compound(new)) =>
             {
                 pair = (old, new)
             }
@@ -81,14 +82,15 @@ fn can_stand_alone(node: Node<'_>) -> bool {
     )
 }
 
-fn says_much(node: Node<'_>) -> bool {
+fn is_compound(node: Node<'_>) -> bool {
     node.size() > 1 || matches!(node.kind(), Kind::Invocation | Kind::ConstructorCall)
 }
 
 pub(crate) fn as_pattern<'t>(file: &FileDiff<'t>, sides: [Option<Node<'t>>; 2]) -> Option<String> {
-    let mut writer = Writer::new(file, Detail::Changes);
+    let mut writer = PatternWriter::new(file, Detail::Changes);
     let mut text = format!("syntax: {}\n", file.language().name());
-    let (mut codes, mut words) = (Vec::new(), Vec::new());
+    let mut codes = Vec::new();
+    let mut words = Vec::new();
     for (mark, node) in ['-', '+'].into_iter().zip(sides) {
         let Some(node) = node else { continue };
         let code = writer.code(node)?;
@@ -96,18 +98,18 @@ pub(crate) fn as_pattern<'t>(file: &FileDiff<'t>, sides: [Option<Node<'t>>; 2]) 
         codes.push(code.split_whitespace().collect::<String>());
         words.push(std::mem::take(&mut writer.words));
     }
-    // `$A = $B` is made all the time and tells nothing. A name or an operator must be at stake.
+    // A pattern such as `$A = $B` matches everywhere. A useful one involves a name or an operator.
     let is_name = |word: &&str| word.contains(is_word);
-    let tells = match &words[..] {
+    let is_specific = match &words[..] {
         [old, new] => {
-            !is_mere_rewriting(&codes[0], &codes[1]) && (old != new || old.iter().any(is_name))
+            !is_too_general(&codes[0], &codes[1]) && (old != new || old.iter().any(is_name))
         }
         _ => words.iter().any(|words| !words.is_empty()),
     };
-    tells.then_some(text)
+    is_specific.then_some(text)
 }
 
-/// The code of a node as lines of a pattern, less the margin that it had in its file.
+/// Formats code as `-` or `+` lines of a pattern, without the indentation that it had in its file.
 pub(crate) fn marked(mark: char, node: Node<'_>, code: &str) -> String {
     let first = &node.tree().source()[node.tree().line_span(node.line())];
     let indent = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
@@ -115,15 +117,15 @@ pub(crate) fn marked(mark: char, node: Node<'_>, code: &str) -> String {
     lines.map(|line| format!("{mark} {}\n", &line[indent(line).min(indent(first))..])).collect()
 }
 
-/// True of `f($A)` to `f($B)`, and of `$A` to `$B.name`: they fit nearly any rewriting. False if
-/// the variables only changed places.
-fn is_mere_rewriting(old: &str, new: &str) -> bool {
+/// Whether a pattern would match nearly any rewriting, as `f($A)` to `f($B)` or `$A` to `$B.name`
+/// would. One in which the variables only change places is specific enough.
+fn is_too_general(old: &str, new: &str) -> bool {
     static VARIABLE: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\$[A-Z]\d*").expect("it is well-formed"));
     let variables = |code| VARIABLE.find_iter(code).map(|it| it.as_str()).collect::<BTreeSet<_>>();
-    let (olds, news) = (variables(old), variables(new));
-    let has_bare_side = olds.contains(old) || news.contains(new);
+    let (old_variables, new_variables) = (variables(old), variables(new));
+    let has_bare_side = old_variables.contains(old) || new_variables.contains(new);
     old == new
-        || has_bare_side && olds.is_disjoint(&news)
-        || VARIABLE.split(old).eq(VARIABLE.split(new)) && olds != news
+        || has_bare_side && old_variables.is_disjoint(&new_variables)
+        || VARIABLE.split(old).eq(VARIABLE.split(new)) && old_variables != new_variables
 }

@@ -18,7 +18,8 @@ pub(crate) fn one_line(node: Node<'_>) -> String {
 /// The start of a node's code, on one line.
 pub(crate) fn excerpt(node: Node<'_>) -> String {
     // A node may span megabytes, and only its start is wanted.
-    let (source, span) = (node.tree().source(), node.span());
+    let source = node.tree().source();
+    let span = node.span();
     let end = source.floor_char_boundary(span.end.min(span.start + 20 * MAX_EXCERPT_LENGTH));
     let words = node.tree().code_in(span.start..end).flat_map(str::split_whitespace);
     let mut characters = words.flat_map(|word| iter::once(' ').chain(word.chars())).skip(1);
@@ -92,7 +93,7 @@ fn tokens(mut text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// Undoes what a typesetter does to quotation marks.
+/// Replaces typographic quotation marks with those of ASCII.
 pub(crate) fn with_plain_quotes(text: &str) -> Cow<'_, str> {
     match text.is_ascii() {
         true => text.into(),

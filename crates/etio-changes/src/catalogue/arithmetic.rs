@@ -2,10 +2,9 @@
 
 use etio_syntax::{Kind, Node, Role};
 
-use super::at;
-use super::conditions::is_logic;
 use super::replacement::{each_replacement, is_call_around};
-use super::syntax::{MAX_DEPTH, enclosing_expressions, uncast};
+use crate::edit_analysis::nodes::{MAX_DEPTH, enclosing_expressions, uncast};
+use crate::edit_analysis::terms::is_logic;
 use crate::text::is_string;
 use crate::{FileDiff, Match};
 
@@ -17,7 +16,8 @@ fn is_arithmetic(node: Node<'_>) -> bool {
 
 pub(super) fn changed<'t>(files: &'t [FileDiff<'t>]) -> Vec<Match<'t>> {
     let mut found = each_replacement(files, |file, old, new| {
-        let (before, after) = (uncast(old), uncast(new));
+        let before = uncast(old);
+        let after = uncast(new);
         let is_in_loop_head = |it: Node| matches!(it.role(), Role::ForInit | Role::ForUpdate);
         (is_arithmetic(before) || is_arithmetic(after))
             && !enclosing_expressions(new)
@@ -34,7 +34,7 @@ pub(super) fn changed<'t>(files: &'t [FileDiff<'t>]) -> Vec<Match<'t>> {
                 && (old.label() != new.label()
                     || operand(old) != operand(new) && !new.children().any(is_arithmetic))
         });
-        found.extend(changed.map(|(_, new)| at(file, new)));
+        found.extend(changed.map(|(_, new)| Match::at(file, new)));
     }
     found
 }

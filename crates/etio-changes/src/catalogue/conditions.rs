@@ -1,29 +1,15 @@
 //! Rules for changed conditions.
 
 use etio_syntax::{Kind, Node, Role};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-use super::branches::else_if;
 use super::replacement::each_replacement;
-use super::syntax::{MAX_NODES, MIN_SIMILARITY, enclosing_expressions, has_same_child, similarity};
-use crate::changeset::Pair;
+use crate::edit_analysis::else_if;
+use crate::edit_analysis::nodes::{
+    MAX_NODES, MIN_SIMILARITY, enclosing_expressions, has_same_child, similarity,
+};
+use crate::edit_analysis::terms::{Term, is_logic};
 use crate::{FileDiff, Match};
-
-fn is_connective(node: Node<'_>) -> bool {
-    node.kind() == Kind::BinaryOperator && matches!(node.meaning(), "&&" | "||")
-}
-
-fn is_negation(node: Node<'_>) -> bool {
-    node.kind() == Kind::UnaryOperator && node.meaning() == "!"
-}
-
-pub(super) fn is_logic(node: Node<'_>) -> bool {
-    const COMPARISONS: [&str; 11] =
-        ["==", "!=", "<", "<=", ">", ">=", "instanceof", "is", "is not", "in", "not in"];
-    is_connective(node)
-        || is_negation(node)
-        || node.kind() == Kind::BinaryOperator && COMPARISONS.contains(&node.meaning())
-}
 
 fn is_condition(node: Node<'_>) -> bool {
     is_logic(node) || node.role() == Role::Condition
@@ -35,46 +21,7 @@ fn has_same_operands(a: Node<'_>, b: Node<'_>) -> bool {
         && a.children().map(Node::fingerprint).eq(b.children().map(Node::fingerprint))
 }
 
-/// One of the operands that a condition's `&&`, `||` and `!` join.
-#[derive(Clone, Copy)]
-struct Term<'t> {
-    node: Node<'t>,
-    is_negated: bool,
-}
-
-impl<'t> Term<'t> {
-    fn whole(node: Node<'t>) -> Self {
-        Self { node, is_negated: false }
-    }
-
-    /// Its own terms, from left to right.
-    fn split(self) -> Vec<Self> {
-        let (mut terms, mut pending) = (Vec::new(), vec![self]);
-        while let Some(term) = pending.pop() {
-            if is_connective(term.node) || is_negation(term.node) {
-                let is_negated = term.is_negated != is_negation(term.node);
-                pending.extend(term.node.children().map(|node| Self { node, is_negated }));
-            } else {
-                terms.push(term);
-            }
-        }
-        terms.reverse();
-        terms
-    }
-
-    fn key(&self) -> (u64, bool) {
-        (self.node.fingerprint(), self.is_negated)
-    }
-}
-
-/// Whether two conditions have a term in common, negated or not.
-pub(super) fn share_a_term((a, b): Pair<'_>) -> bool {
-    let terms = |node| Term::whole(node).split().into_iter().map(|it| it.node.fingerprint());
-    let first: FxHashSet<_> = terms(a).collect();
-    terms(b).any(|term| first.contains(&term))
-}
-
-/// How a whole condition changed.
+/// The terms that a whole condition kept, gained and lost.
 struct TermChanges<'t> {
     kept: usize,
     added: Vec<Term<'t>>,
@@ -108,7 +55,7 @@ impl<'t> TermChanges<'t> {
         self.removed.sort_by_key(|term| term.node.index());
     }
 
-    /// A term is kept too if it, or a part of it, only moved into a variable or out of one.
+    /// A term also counts as kept if it, or a part of it, only moved into or out of a variable.
     fn drop_extracted_terms(&mut self, file: &FileDiff<'t>) {
         if self.removed.is_empty() || self.added.is_empty() {
             return;
@@ -133,8 +80,8 @@ impl<'t> TermChanges<'t> {
         });
     }
 
-    /// Whether an old term is still there, if only with other operands. One that got smaller was
-    /// split, as `a * b == 0` into `a == 0 || b == 0`.
+    /// Whether an old term is still there with other operands. A term that got smaller does not
+    /// count, because it was split, as `a * b == 0` is into `a == 0 || b == 0`.
     fn edits_a_term(&self) -> bool {
         let is_edited = |old: &Term<'t>, new: &Term<'t>| {
             (old.is_negated, old.node.label()) == (new.is_negated, new.node.label())
@@ -160,8 +107,8 @@ impl<'t> TermChanges<'t> {
     }
 }
 
-/// Whether an old condition is now that of a new `else if`, right after the one in its place.
-fn is_in_next_link<'t>(file: &FileDiff<'t>, old: Node<'t>, new: Node<'t>) -> bool {
+/// Whether the old condition moved to a new `else if` right after the `if` that it was in.
+fn moved_to_else_if<'t>(file: &FileDiff<'t>, old: Node<'t>, new: Node<'t>) -> bool {
     let next = new.parent().and_then(|it| else_if(it.child(Role::Else)?));
     let condition = next.filter(|&it| !file.is_kept(it)).and_then(|it| it.child(Role::Condition));
     condition.is_some_and(|it| it.same_code(old))
@@ -191,7 +138,7 @@ pub(super) fn changed<'t>(files: &'t [FileDiff<'t>]) -> Vec<Match<'t>> {
             && (is_condition(old) || has_same_operands(old, new))
             && [old, new].iter().all(|it| it.kind() != Kind::Conditional)
             && !terms.is_in_arguments_only()
-            && !is_in_next_link(file, old, new)
+            && !moved_to_else_if(file, old, new)
             && !extractions.is_extracted(file, (old, new))
             && !extractions.is_same_inlined(file, old, new)
     })

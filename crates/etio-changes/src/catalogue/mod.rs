@@ -1,24 +1,17 @@
-//! The built-in patterns. Some are written in the files under `catalogue/`; the rest are rules here.
+//! The built-in patterns. Those that XML or code-like text can express are in the crate's directory
+//! `catalogue/`. The others are written in Rust, as rules in the modules here.
 
-mod alignment;
 mod arithmetic;
-mod branches;
 mod conditions;
-mod extraction;
 mod patches;
 mod references;
-mod rematching;
 mod replacement;
-mod syntax;
 
 use std::sync::LazyLock;
 
+use crate::Pattern;
+use crate::edit_analysis::BranchChange;
 use crate::pattern::Rule;
-use crate::{FileDiff, Match, Operation, Pattern};
-pub(crate) use alignment::Alignment;
-pub(crate) use branches::{BranchChange, branch_changes};
-pub(crate) use extraction::Extractions;
-pub(crate) use replacement::replacements;
 
 macro_rules! written {
     ($($name:literal),+) => { [$(($name, include_str!(concat!("../../catalogue/", $name)))),+] };
@@ -48,7 +41,7 @@ const RULES: [(&str, &str, &str, Rule); 12] = [
     ("unwrap-from-call", "unwrapMethod", "A value no longer passes through a call.", references::unwrapped),
     ("replace-variable", "wrongVarRef", "Something else is used in place of a variable.", references::variable_replaced),
     ("replace-call", "wrongMethodRef", "Another function or overload is called, or none.", references::call_replaced),
-    ("change-constant", "constChange", "A literal or a named constant gave way to another.", references::constant_changed),
+    ("change-constant", "constChange", "A literal or a named constant was replaced by another.", references::constant_changed),
     ("move-code", "codeMove", "A statement moved, and not into or out of a wrapper.", patches::moved),
     ("repeat-change", "copyPaste", "The same change was made in several places.", patches::repeated),
     ("single-line", "singleLine", "The whole revision changes one line or one statement.", patches::single_line),
@@ -69,9 +62,4 @@ pub fn catalogue() -> &'static [Pattern] {
         coming.chain(branches).chain(written).chain(rules).collect()
     });
     &CATALOGUE
-}
-
-/// An instance at a node, which says by itself what happened to it.
-fn at<'t>(file: &'t FileDiff<'t>, node: etio_syntax::Node<'t>) -> Match<'t> {
-    Match::of([(file, Operation { action: file.action_on(node), node })])
 }

@@ -1,17 +1,17 @@
-//! Rules on the shape of a whole patch.
+//! Rules about a patch as a whole: moved code, repeated changes, and single-line fixes.
 
 use std::hash::{Hash, Hasher};
 
 use etio_syntax::{Edit, Kind, Node, Role};
 use rustc_hash::{FxHashMap, FxHasher};
 
-use super::at;
-use super::syntax::{MAX_NODES, enclosing_declaration, is_short_jump};
+use crate::edit_analysis::nodes::{MAX_NODES, enclosing_declaration, is_short_jump};
 use crate::{Action, FileDiff, Match, Operation};
 
-/// From this size on, code of one shape is taken for a copy, whatever it calls.
-const TELLING_SIZE: usize = 15;
-/// Repeats count in a function if they are at least one in this many of its changed statements.
+/// From this size on, two subtrees of the same shape count as copies, whatever names they use.
+const MIN_COPY_SIZE: usize = 15;
+/// Repeated changes count only if they make up at least one in this many of the changed statements
+/// of a function.
 const MAX_CHANGES_PER_REPEAT: usize = 2;
 
 pub(super) fn moved<'t>(files: &'t [FileDiff<'t>]) -> Vec<Match<'t>> {
@@ -42,12 +42,14 @@ pub(super) fn moved<'t>(files: &'t [FileDiff<'t>]) -> Vec<Match<'t>> {
 
 /// Whether a statement went from one branch of an `if` to the other, as when they are swapped.
 fn is_in_other_branch<'t>(file: &FileDiff<'t>, old: Node<'t>, new: Node<'t>) -> bool {
-    old.parent().zip(new.parent()).is_some_and(|(was, is)| {
-        was.role() != is.role() && was.parent().and_then(|it| file.diff.partner(it)) == is.parent()
+    old.parent().zip(new.parent()).is_some_and(|(before, after)| {
+        before.role() != after.role()
+            && before.parent().and_then(|it| file.diff.partner(it)) == after.parent()
     })
 }
 
-/// Statements that were changed alike, and are not just neighbours in a list of such statements.
+/// Finds groups of statements that were changed in the same way. A run of small adjacent
+/// statements, such as a list of assignments, does not count.
 pub(super) fn repeated<'t>(files: &'t [FileDiff<'t>]) -> Vec<Match<'t>> {
     let mut groups: Vec<Vec<(&FileDiff, Operation)>> = Vec::new();
     let mut places = FxHashMap::default();
@@ -65,11 +67,11 @@ pub(super) fn repeated<'t>(files: &'t [FileDiff<'t>]) -> Vec<Match<'t>> {
         a.is_statement()
             && a.parent() == b.parent()
             && a.index() + a.size() == b.index()
-            && a.size() < TELLING_SIZE
+            && a.size() < MIN_COPY_SIZE
     };
     groups.retain(|group| !group.windows(2).all(is_list));
 
-    // Where a function is rewritten, some of its many changes are alike by chance.
+    // In a rewritten function, some of the many changes are alike by coincidence.
     let mut repeats_by_declaration: FxHashMap<_, usize> = FxHashMap::default();
     for &(file, operation) in groups.iter().flatten() {
         *repeats_by_declaration.entry(declaration_of(file, operation)).or_default() += 1;
@@ -104,7 +106,7 @@ fn signatures<'t>(file: &FileDiff<'t>) -> Vec<(Operation<'t>, u64)> {
         let place = *places.entry(file.newest(statement)).or_insert(changed.len());
         if place == changed.len() {
             let mut hasher = FxHasher::default();
-            setting_of(node).hash(&mut hasher);
+            context_of(node).hash(&mut hasher);
             changed.push((operation, hasher));
         }
         let hasher = &mut changed[place].1;
@@ -120,7 +122,7 @@ fn signatures<'t>(file: &FileDiff<'t>) -> Vec<(Operation<'t>, u64)> {
             let is_incidental = match part.kind() {
                 Kind::BinaryOperator | Kind::UnaryOperator => false,
                 Kind::VariableRead | Kind::VariableWrite | Kind::Literal => node.size() > 2,
-                _ => node.size() >= TELLING_SIZE,
+                _ => node.size() >= MIN_COPY_SIZE,
             };
             (part.kind(), if is_incidental { "" } else { part.label() }).hash(hasher);
         }
@@ -128,9 +130,9 @@ fn signatures<'t>(file: &FileDiff<'t>) -> Vec<(Operation<'t>, u64)> {
     changed.into_iter().map(|(operation, hasher)| (operation, hasher.finish())).collect()
 }
 
-/// The kinds of a changed node's statement and parent. A value is the same value whether it
-/// initialises a variable or is assigned to one.
-fn setting_of(node: Node<'_>) -> (Kind, Option<Kind>) {
+/// The kinds of a changed node's statement and of its parent. A declaration of a variable counts as
+/// an assignment, since a value means the same in both.
+fn context_of(node: Node<'_>) -> (Kind, Option<Kind>) {
     let statement = node.statement();
     if node == statement {
         return (node.kind(), None);
@@ -142,7 +144,7 @@ fn setting_of(node: Node<'_>) -> (Kind, Option<Kind>) {
     (kind(statement), node.parent().map(kind))
 }
 
-/// All operations but the moves of statements that only got a further label of a case.
+/// All operations, except the moves of statements that only got another case label above them.
 fn own_operations<'t>(file: &FileDiff<'t>) -> impl Iterator<Item = Operation<'t>> {
     file.operations().iter().copied().filter(|&Operation { action, node }| {
         let is_in_case = |node: Node| node.parent().is_some_and(|it| it.kind() == Kind::Case);
@@ -171,5 +173,5 @@ pub(super) fn single_line<'t>(files: &'t [FileDiff<'t>]) -> Vec<Match<'t>> {
             }
         }
     }
-    firsts.into_iter().flatten().take(1).map(|node| at(file, node)).collect()
+    firsts.into_iter().flatten().take(1).map(|node| Match::at(file, node)).collect()
 }

@@ -1,17 +1,17 @@
-//! Rules for a variable, a call or a constant that gave way to something else.
+//! Rules for a variable, a call or a constant that was replaced.
 
 use std::iter;
 
 use etio_syntax::{Kind, Node, Role};
 use rustc_hash::FxHashSet;
 
-use super::at;
-use super::conditions::is_logic;
-use super::replacement::{each_replacement, edited_pairs, is_call_around};
-use super::syntax::{
+use super::replacement::{each_replacement, is_call_around};
+use crate::edit_analysis::edited_pairs;
+use crate::edit_analysis::nodes::{
     MAX_DEPTH, MAX_NODES, arguments, enclosing_expressions, has_same_child, is_call, uncast,
 };
-use crate::changeset::Pair;
+use crate::edit_analysis::terms::is_logic;
+use crate::file_edits::Pair;
 use crate::text::is_string;
 use crate::{Action, FileDiff, Match};
 
@@ -36,14 +36,16 @@ fn is_constant(node: Node<'_>) -> bool {
     }
 }
 
-/// `this` or a literal, other than as an operand: there, the whole calculation changed.
+/// Whether a node is `this` or a literal, and no operand. A changed operand counts as a changed
+/// calculation instead.
 fn is_fixed_value(node: Node<'_>) -> bool {
     let is_operation = |it: Node| matches!(it.kind(), Kind::BinaryOperator | Kind::UnaryOperator);
     matches!(node.kind(), Kind::Literal | Kind::ThisAccess)
         && !node.parent().is_some_and(is_operation)
 }
 
-/// The `Math` of `Math.abs(x)`. Names are not resolved, so only its spelling tells.
+/// Whether a node is like the `Math` of `Math.abs(x)`. Names are not resolved, so this goes by
+/// spelling.
 fn is_class_name(node: Node<'_>) -> bool {
     node.role() == Role::Target
         && is_variable(node)
@@ -51,27 +53,28 @@ fn is_class_name(node: Node<'_>) -> bool {
         && node.label().contains(char::is_lowercase)
 }
 
-/// Whether one expression merely grew around the other, or shrank to it.
+/// Whether one of the two expressions is a part of the other.
 fn is_nested(a: Node<'_>, b: Node<'_>) -> bool {
     let (small, large) = if a.size() < b.size() { (a, b) } else { (b, a) };
     large.subtree().take(MAX_NODES).any(|part| part.same_code(small))
 }
 
-/// Whether what is around the two stayed the same. In rewritten code, that one name stands where
-/// another stood is chance.
-fn is_in_same_setting(old: Node<'_>, new: Node<'_>) -> bool {
-    old.parent().zip(new.parent()).is_some_and(|(was, is)| {
-        let has_others = is.children().nth(1).is_some() && !is_call(is);
-        let mut siblings = was.children().zip(is.children()).take(MAX_NODES);
-        was.label() == is.label()
-            && (!has_others || is.is_statement() || siblings.any(|(a, b)| a.same_code(b)))
+/// Whether the code around the two nodes stayed the same. In rewritten code, it is a coincidence if
+/// one name stands where another stood.
+fn has_same_context(old: Node<'_>, new: Node<'_>) -> bool {
+    old.parent().zip(new.parent()).is_some_and(|(before, after)| {
+        let has_others = after.children().nth(1).is_some() && !is_call(after);
+        let mut siblings = before.children().zip(after.children()).take(MAX_NODES);
+        before.label() == after.label()
+            && (!has_others || after.is_statement() || siblings.any(|(a, b)| a.same_code(b)))
     })
 }
 
-/// The names of the variables and functions that were declared, or declared otherwise, by a patch.
-/// Their uses must follow, and are no finding.
+/// The names of the variables and functions whose declarations had this action. Their uses had to
+/// change with them, so those changes are no instances of a pattern.
 fn redeclared<'t>(files: &[FileDiff<'t>], action: Action) -> FxHashSet<&'t str> {
-    let operations = files.iter().flat_map(FileDiff::operations).filter(|it| it.action == action);
+    let operations =
+        files.iter().flat_map(|file| file.operations()).filter(|it| it.action == action);
     let declarations = operations.map(|operation| operation.node).filter(|node| {
         use Kind::*;
         matches!(node.kind(), LocalVariable | Parameter | ForEach | For | Field | Method)
@@ -94,7 +97,7 @@ fn to_setters<'t>(files: &'t [FileDiff<'t>]) -> impl Iterator<Item = Match<'t>> 
             let values: Vec<_> = arguments(*call).map(Node::fingerprint).collect();
             matches!((call.parent(), &values[..]), (Some(block), &[value]) if assigned.contains(&(block, value)))
         };
-        replaced(Action::Insert, Kind::Invocation).filter(is_setter).map(|call| at(file, call))
+        replaced(Action::Insert, Kind::Invocation).filter(is_setter).map(|call| Match::at(file, call))
     })
 }
 
@@ -123,7 +126,8 @@ fn is_extracted_into<'t>(file: &FileDiff<'t>, variable: Node<'t>, old: Node<'t>)
 pub(super) fn variable_replaced<'t>(files: &'t [FileDiff<'t>]) -> Vec<Match<'t>> {
     let renamed = redeclared(files, Action::Update);
     let mut found = each_replacement(files, |file, old, new| {
-        let (before, after) = (uncast(old), uncast(new));
+        let before = uncast(old);
+        let after = uncast(new);
         is_variable(before)
             && (before.label() != after.label() || before.size() != after.size())
             && (is_variable(after) && !renamed.contains(after.label())
@@ -132,7 +136,7 @@ pub(super) fn variable_replaced<'t>(files: &'t [FileDiff<'t>]) -> Vec<Match<'t>>
             && !is_extracted_into(file, after, before)
             && !(is_constant(before) && is_constant(after))
             && !is_class_name(before)
-            && is_in_same_setting(old, new)
+            && has_same_context(old, new)
     });
     found.extend(to_setters(files));
     found
@@ -143,7 +147,7 @@ fn is_in_same_place<'t>(file: &FileDiff<'t>, node: Node<'t>) -> bool {
     enclosing_expressions(node).all(|it| file.is_kept(it) && !file.is_moved(it))
 }
 
-/// Two calls that share no name, no target and no argument are rewritten code.
+/// Whether two calls share their name, their target or an argument. If not, the code was rewritten.
 fn have_a_part_in_common(old: Node<'_>, new: Node<'_>) -> bool {
     let olds: FxHashSet<_> = old.children().map(Node::fingerprint).collect();
     let receivers = iter::successors(new.child(Role::Target), |it| it.child(Role::Target));
@@ -154,7 +158,8 @@ fn have_a_part_in_common(old: Node<'_>, new: Node<'_>) -> bool {
             .any(|it| olds.contains(&it.fingerprint()))
 }
 
-/// A further string after a string, or a further value after a format, goes to the same function.
+/// Whether the number of arguments changed. That does not count if both calls have a format string
+/// or end in a string, because they probably go to the same variadic function.
 fn is_other_overload(old: Node<'_>, new: Node<'_>) -> bool {
     let is_variadic = |call: Node| {
         let is_format = |it: Node| is_string(it) && it.label().contains(['%', '{']);
@@ -166,13 +171,14 @@ fn is_other_overload(old: Node<'_>, new: Node<'_>) -> bool {
 pub(super) fn call_replaced<'t>(files: &'t [FileDiff<'t>]) -> Vec<Match<'t>> {
     let declared = redeclared(files, Action::Insert);
     let mut found = each_replacement(files, |file, old, new| {
-        let (before, after) = (uncast(old), uncast(new));
+        let before = uncast(old);
+        let after = uncast(new);
         before.kind() == Kind::Invocation
             && !file.extractions().is_extracted(file, (before, after))
             && (is_variable(after) && !declared.contains(after.label())
                 || after.kind() == Kind::ArrayRead)
             && !is_nested(before, after)
-            && is_in_same_setting(old, new)
+            && has_same_context(old, new)
     });
 
     let parameters =
@@ -181,14 +187,15 @@ pub(super) fn call_replaced<'t>(files: &'t [FileDiff<'t>]) -> Vec<Match<'t>> {
         new.kind().is_function()
             && (old.label() != new.label() || parameters(old) != parameters(new))
     };
-    let functions = files.iter().flat_map(FileDiff::changed_pairs).filter(has_new_signature);
+    let functions = files.iter().flat_map(|file| file.changed_pairs()).filter(has_new_signature);
     let followed: FxHashSet<_> = functions.map(|(old, new)| (old.label(), new.label())).collect();
     let is_other = |&(old, new): &Pair<'t>| {
         let name = |call: Node<'t>| call.label().split('<').next();
         let class = |call: Node<'t>| {
             call.child(Role::Target).filter(|&it| is_class_name(it)).map(Node::label)
         };
-        let has_other_class = class(old).zip(class(new)).is_some_and(|(was, is)| was != is);
+        let has_other_class =
+            class(old).zip(class(new)).is_some_and(|(before, after)| before != after);
         is_call(new)
             && (name(old) != name(new) || has_other_class || is_other_overload(old, new))
             && have_a_part_in_common(old, new)
@@ -198,8 +205,8 @@ pub(super) fn call_replaced<'t>(files: &'t [FileDiff<'t>]) -> Vec<Match<'t>> {
         let is_replacement = |&(old, new): &Pair<'t>| {
             is_in_same_place(file, new) && !file.extractions().is_extracted(file, (old, new))
         };
-        let calls = edited_pairs(file).filter(is_other).filter(is_replacement);
-        found.extend(calls.map(|(_, new)| at(file, new)));
+        let calls = edited_pairs(file, file.alignment()).filter(is_other).filter(is_replacement);
+        found.extend(calls.map(|(_, new)| Match::at(file, new)));
     }
     found
 }
@@ -207,9 +214,6 @@ pub(super) fn call_replaced<'t>(files: &'t [FileDiff<'t>]) -> Vec<Match<'t>> {
 pub(super) fn constant_changed<'t>(files: &'t [FileDiff<'t>]) -> Vec<Match<'t>> {
     each_replacement(files, |_, old, new| {
         let differs_only_in_code = old.kind() == Kind::Literal && old.label() == new.label();
-        is_constant(old)
-            && is_constant(new)
-            && !differs_only_in_code
-            && is_in_same_setting(old, new)
+        is_constant(old) && is_constant(new) && !differs_only_in_code && has_same_context(old, new)
     })
 }

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use etio_syntax::Node;
 use serde_json::{Value, json};
 
-use crate::survey::{Change, ChangeTotals, count_changes};
+use crate::scan::{Change, ChangeTotals, count_changes};
 use crate::{
     Action, Analyser, FileDiff, FilePair, Frequency, Header, Match, Operation, Part, Pattern,
     Search,
@@ -13,7 +13,7 @@ use crate::{
 
 /// Finds instances and counts changes, in the shapes of Coming's files.
 pub struct Analysis<'p> {
-    /// One without a name came from flags.
+    /// A pattern without a name was built from command-line flags.
     pub patterns: &'p [Pattern],
     /// Files with another number of changes are left out, with a warning.
     pub changes_per_file: RangeInclusive<usize>,
@@ -22,7 +22,8 @@ pub struct Analysis<'p> {
     pub location: &'p str,
 }
 
-pub struct Found {
+/// What the analysis finds in one revision.
+pub struct RevisionResult {
     /// The members of `instances` in `all_instances_found.json`.
     pub instances: Vec<Value>,
     pub warnings: Vec<String>,
@@ -32,10 +33,16 @@ pub struct Found {
 }
 
 impl Analyser for Analysis<'_> {
-    type Finding = Found;
+    type Finding = RevisionResult;
 
-    fn analyse<'t>(&'t self, header: &Header, _: &[FilePair], diffs: &'t [FileDiff<'t>]) -> Found {
-        let (mut kept, mut warnings) = (Vec::new(), Vec::new());
+    fn analyse<'t>(
+        &'t self,
+        header: &Header,
+        _: &[FilePair],
+        diffs: &'t [FileDiff<'t>],
+    ) -> RevisionResult {
+        let mut kept = Vec::new();
+        let mut warnings = Vec::new();
         for file in diffs {
             match file.root_operations().count() {
                 0 => {}
@@ -55,9 +62,9 @@ impl Analyser for Analysis<'_> {
                 matches.dedup_by_key(|found| found.parts[0].file.path);
             }
             instances.extend(matches.iter().map(|found| self.instance(header, pattern, found)));
-            warnings.extend(search.warnings(pattern));
+            warnings.extend(search.warnings(&pattern.name));
         }
-        Found { instances, warnings, files: diffs.len(), changes: count_changes(kept) }
+        RevisionResult { instances, warnings, files: diffs.len(), changes: count_changes(kept) }
     }
 }
 
@@ -84,7 +91,8 @@ impl Analysis<'_> {
             Some(node) => node.text().trim_end_matches(';').to_owned(),
             None => "null".to_owned(),
         };
-        let (source_parent, target_parent) = (source.parent(), target.and_then(Node::parent));
+        let source_parent = source.parent();
+        let target_parent = target.and_then(Node::parent);
         let own = entity.map(|it| [&it.kind, &it.value, &it.role].map(String::clone));
         let chain = own.iter().chain(entity.iter().flat_map(|it| &it.parents));
         let described = chain.collect::<Vec<_>>().into_iter().rfold(json!("null"), |parent, [kind, value, role]| {
@@ -117,7 +125,7 @@ fn operator(action: Action) -> &'static str {
 }
 
 /// The content of `change_frequency.json`.
-pub fn frequencies<'a>(found: impl IntoIterator<Item = &'a Found>) -> Value {
+pub fn frequencies<'a>(found: impl IntoIterator<Item = &'a RevisionResult>) -> Value {
     let mut totals = ChangeTotals::default();
     found.into_iter().for_each(|found| totals.add(&found.changes));
     let [by_type, by_parent] = totals.frequencies();

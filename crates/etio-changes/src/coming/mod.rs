@@ -3,5 +3,5 @@
 mod analysis;
 mod selection;
 
-pub use analysis::{Analysis, Found, frequencies};
+pub use analysis::{Analysis, RevisionResult, frequencies};
 pub use selection::{Condition, Selection};

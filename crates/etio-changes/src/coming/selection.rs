@@ -10,22 +10,22 @@ const FIX_WORDS: [&str; 5] = ["fix", "solve", "correct", "patch", "bug"];
 
 /// One of Coming's `-filter`s.
 pub enum Condition {
-    /// The subject holds one of five words, even inside another word.
+    /// The subject contains one of `FIX_WORDS`, even inside another word.
     BugFix,
     Keyword(String),
-    /// Hunks with more new lines than the longest are not counted.
+    /// The number of hunks is in `count`. A hunk with more new lines than `longest` is not counted.
     Hunks {
         count: RangeInclusive<usize>,
         longest: usize,
     },
-    MostFiles(usize),
+    MaxFiles(usize),
     WithTest,
 }
 
 /// The revisions and files that Coming would take.
 pub struct Selection {
     pub conditions: Vec<Condition>,
-    /// With their dots.
+    /// File extensions, each with its leading dot.
     pub extensions: Vec<String>,
     pub excludes_tests: bool,
 }
@@ -52,6 +52,7 @@ impl Filter for Selection {
     }
 
     fn wants_file(&self, file: &FilePair) -> bool {
+        // This is Coming's own rule for test files, and deliberately not `etio_text::Purpose`.
         let stem = file_name(file).split('.').next().unwrap_or_default().trim_end_matches("_t");
         let is_test = stem.starts_with("Test") || stem.ends_with("Test");
         file.presence == Presence::Both
@@ -68,11 +69,11 @@ impl Filter for Selection {
                 };
                 count.contains(&files.iter().flat_map(|file| &file.texts).map(hunks).sum())
             }
-            Condition::MostFiles(most) => {
+            Condition::MaxFiles(max) => {
                 let counts = |file: &&FilePair| {
                     self.has_extension(file) && !file_name(file).starts_with("package-info")
                 };
-                files.iter().filter(counts).count() <= *most
+                files.iter().filter(counts).count() <= *max
             }
             Condition::WithTest => {
                 files.iter().any(|file| file.new_path.to_lowercase().contains("test"))

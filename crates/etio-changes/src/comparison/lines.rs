@@ -24,12 +24,12 @@ pub struct ShownHunk {
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct ShownLine {
-    /// Its number in each version that has it.
+    /// The line's number in each version that has it.
     pub old: Option<usize>,
     pub new: Option<usize>,
-    /// Its text without the ending, cut wherever the action changes.
+    /// The text without the line ending, split wherever the action changes.
     pub pieces: Vec<Shown>,
-    /// It is the last of its file, and has no ending.
+    /// Whether it is the last line of its file and has no line ending.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_open: bool,
 }
@@ -46,12 +46,13 @@ struct Version<'a> {
     text: &'a str,
     /// Where each line starts, and last where the text ends.
     starts: Vec<usize>,
-    /// By byte. Empty if there are no trees.
+    /// The action on each byte. Empty if the file was not parsed.
     actions: Vec<Option<Action>>,
     tree: Option<&'a Tree>,
 }
 
-/// The hunks to show, and how many are not because the trees show them to change no code.
+/// Returns the hunks to show, and the number of hunks that are left out because they change no
+/// code.
 pub(super) fn hunks(texts: &[String; 2], diff: Option<&Diff>) -> (Vec<ShownHunk>, usize) {
     let mut old = Version::new(&texts[0], diff.map(Diff::old_tree));
     let mut new = Version::new(&texts[1], diff.map(Diff::new_tree));
@@ -59,21 +60,21 @@ pub(super) fn hunks(texts: &[String; 2], diff: Option<&Diff>) -> (Vec<ShownHunk>
         match edit {
             Edit::Insert { node, whole } => new.mark(node, whole, Action::Insert),
             Edit::Delete { node, whole } => old.mark(node, whole, Action::Delete),
-            Edit::Update { old: was, new: is }
-                if (was.kind(), was.label()) == (is.kind(), is.label()) =>
+            Edit::Update { old: old_node, new: new_node }
+                if (old_node.kind(), old_node.label()) == (new_node.kind(), new_node.label()) =>
             {
-                for [before, after] in diff.changed_tokens(was, is) {
-                    old.actions[before].fill(Some(Action::Update));
-                    new.actions[after].fill(Some(Action::Update));
+                for [old_bytes, new_bytes] in diff.changed_tokens(old_node, new_node) {
+                    old.actions[old_bytes].fill(Some(Action::Update));
+                    new.actions[new_bytes].fill(Some(Action::Update));
                 }
             }
-            Edit::Update { old: was, new: is } => {
-                old.mark(was, false, Action::Update);
-                new.mark(is, false, Action::Update);
+            Edit::Update { old: old_node, new: new_node } => {
+                old.mark(old_node, false, Action::Update);
+                new.mark(new_node, false, Action::Update);
             }
-            Edit::Move { old: was, new: is } => {
-                old.mark(was, true, Action::Move);
-                new.mark(is, true, Action::Move);
+            Edit::Move { old: old_node, new: new_node } => {
+                old.mark(old_node, true, Action::Move);
+                new.mark(new_node, true, Action::Move);
             }
         }
     }
@@ -88,10 +89,12 @@ pub(super) fn hunks(texts: &[String; 2], diff: Option<&Diff>) -> (Vec<ShownHunk>
                     && old.code(&hunk.old).eq(new.code(&hunk.new))
         })
     };
-    // An edit may lie between the changed lines, as where a line break ends a statement.
+    // If there are edits but every hunk looks cosmetic, all hunks are shown. An edit can lie
+    // outside the changed lines, as when a line break ends a statement.
     let shows_all =
         diff.is_some_and(|diff| !diff.edits().is_empty()) && all.iter().all(is_cosmetic);
-    let (mut shown, mut cosmetic) = (Vec::new(), 0);
+    let mut shown = Vec::new();
+    let mut cosmetic = 0;
     for group in all.chunk_by(|a, b| b.old.start - a.old.end <= 2 * CONTEXT_LINES) {
         match group.iter().find(|hunk| shows_all || !is_cosmetic(hunk)) {
             Some(first) => {
@@ -151,7 +154,7 @@ impl<'a> Version<'a> {
         Self { text, starts: [0].into_iter().chain(ends).collect(), actions, tree }
     }
 
-    /// A move shows only where no other edit does.
+    /// Marks the bytes of a node with an action. A move does not overwrite another action.
     fn mark(&mut self, node: Node<'_>, whole: bool, action: Action) {
         let label = (action == Action::Update).then(|| find_word(node, node.label())).flatten();
         let spans = match (whole, label) {
@@ -188,7 +191,7 @@ impl<'a> Version<'a> {
     fn line(&self, line: usize) -> ShownLine {
         let whole = self.bytes(&(line..line + 1));
         let is_open = !self.text[whole.clone()].ends_with('\n');
-        // Without trees it is part of a patch, which must have every byte.
+        // Without a tree the line is part of a patch, so it must not be shortened.
         let Some(actions) = self.actions.get(whole.clone()).filter(|_| self.tree.is_some()) else {
             let text = self.text[whole].trim_end_matches('\n').to_owned();
             return ShownLine {

@@ -9,10 +9,13 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::mining::with_diffs;
-use crate::{Analyser, EditView, FileDiff, FilePair, Header, Instance, Miss, Presence, Survey};
+use crate::{
+    Analyser, EditView, FileDiff, FilePair, Header, Instance, Miss, PatternScanner, Presence,
+};
 
+/// An analyser that lists the edits, the patterns and the hunks of each file.
 pub struct Compare<'p> {
-    pub survey: Survey<'p>,
+    pub scanner: PatternScanner<'p>,
     /// Whether to show every changed line, also where only comments or layout changed.
     pub by_lines: bool,
 }
@@ -50,20 +53,20 @@ impl Analyser for Compare<'_> {
         pairs: &[FilePair],
         diffs: &'t [FileDiff<'t>],
     ) -> Comparison {
-        let findings = self.survey.analyse(header, pairs, diffs);
+        let result = self.scanner.analyse(header, pairs, diffs);
         let files = with_diffs(pairs, diffs).map(|(pair, diff)| self.file(pair, diff)).collect();
-        let mut patterns = findings.instances;
-        // All the code of a new file is inserted, and would be an instance of every kind of addition.
+        let mut patterns = result.instances;
+        // All code of a new file is inserted, so it would match every pattern for an addition.
         let is_whole = |pair: &&FilePair| pair.presence != Presence::Both;
         let whole: BTreeSet<_> = pairs.iter().filter(is_whole).map(|pair| &pair.new_path).collect();
         patterns.retain(|instance| !whole.contains(&instance.file));
-        let mut warnings = findings.warnings;
+        let mut warnings = result.warnings;
         warnings.extend(
             pairs.iter().filter(|pair| pair.is_recoded).map(|pair| {
                 format!("{}: its encoding or its byte-order mark changed", pair.new_path)
             }),
         );
-        Comparison { files, patterns, misses: findings.misses, warnings }
+        Comparison { files, patterns, misses: result.misses, warnings }
     }
 }
 

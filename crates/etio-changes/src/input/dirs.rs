@@ -13,15 +13,16 @@ const SIDE_SUFFIXES: [&str; 2] = ["_s", "_t"];
 
 /// Revisions whose versions are files.
 pub struct Dirs {
-    revisions: Vec<(String, Vec<OnDisk>)>,
+    revisions: Vec<(String, Vec<DiskPair>)>,
 }
 
 #[derive(Default)]
-struct OnDisk {
+struct DiskPair {
     versions: [Option<PathBuf>; 2],
-    /// What to call the two, if not by their paths.
+    /// The names to show for the two versions, instead of their paths.
     names: Option<[String; 2]>,
-    /// Whether a lone version is a fault, rather than an added or a removed file.
+    /// Whether a missing version is an error. Otherwise it means that the file was added or
+    /// removed.
     needs_both: bool,
 }
 
@@ -32,13 +33,14 @@ impl Dirs {
     /// - `before/REVISION/Name.java` and `after/REVISION/Name.java`;
     /// - `REVISION/before/…` and `REVISION/after/…`. Both may also be `old` and `new`.
     pub fn find(root: &Path) -> Result<Self, InputError> {
-        let mut revisions: BTreeMap<String, BTreeMap<PathBuf, OnDisk>> = BTreeMap::new();
+        let mut revisions: BTreeMap<String, BTreeMap<PathBuf, DiskPair>> = BTreeMap::new();
         for path in files_in(root)? {
             let by_suffix = place_by_suffix(&path);
             let needs_both = by_suffix.is_some();
             if let Some((revision, key, side)) = by_suffix.or_else(|| place_by_dir(root, &path)) {
                 let pair = revisions.entry(revision).or_default().entry(key).or_default();
-                (pair.versions[side], pair.needs_both) = (Some(root.join(path)), needs_both);
+                pair.versions[side] = Some(root.join(path));
+                pair.needs_both = needs_both;
             }
         }
         if revisions.is_empty() {
@@ -59,7 +61,7 @@ impl Dirs {
     pub fn pair(old: &Path, new: &Path) -> Result<Self, InputError> {
         let is_dir =
             |path: &Path| fs::metadata(path).map(|it| it.is_dir()).map_err(unreadable(path));
-        let mut pairs: BTreeMap<PathBuf, OnDisk> = BTreeMap::new();
+        let mut pairs: BTreeMap<PathBuf, DiskPair> = BTreeMap::new();
         match (is_dir(old)?, is_dir(new)?) {
             (true, true) => {
                 for (side, root) in [old, new].into_iter().enumerate() {
@@ -86,7 +88,7 @@ impl Dirs {
         Ok(Self { revisions: vec![(name, pairs.into_values().collect())] })
     }
 
-    /// Two files that go by other names, as the temporary files of git do.
+    /// Two files that are shown under other names, such as the temporary files of `git difftool`.
     pub fn pair_named(old: &Path, new: &Path, names: [String; 2]) -> Result<Self, InputError> {
         let mut dirs = Self::pair(old, new)?;
         dirs.revisions[0].1.iter_mut().for_each(|pair| pair.names = Some(names.clone()));
@@ -114,7 +116,7 @@ impl Input for Dirs {
         wanted: &dyn Fn(&FilePair) -> bool,
     ) -> Result<Vec<FilePair>, InputError> {
         let mut pairs = Vec::new();
-        for OnDisk { versions, names, needs_both } in &self.revisions[index].1 {
+        for DiskPair { versions, names, needs_both } in &self.revisions[index].1 {
             let [old_name, new_name] = [0, 1].map(|side| {
                 let path = versions[side].as_deref()?;
                 Some(names.as_ref().map_or_else(
@@ -147,7 +149,7 @@ fn unreadable(path: &Path) -> impl Fn(io::Error) -> InputError {
     |cause| InputError::Unreadable { path: path.to_owned(), cause }
 }
 
-/// The files below a directory, from there. Links to files count; git's own directory does not.
+/// The files below a directory, relative to it. Links to files are included, and `.git` is skipped.
 fn files_in(root: &Path) -> Result<Vec<PathBuf>, InputError> {
     let mut files = Vec::new();
     for entry in
@@ -164,10 +166,10 @@ fn files_in(root: &Path) -> Result<Vec<PathBuf>, InputError> {
     Ok(files)
 }
 
-/// A file's revision, what it shares with its other version, and which of the two it is.
-type Placed = (String, PathBuf, usize);
+/// A file's revision, the path that it shares with its other version, and 0 for old or 1 for new.
+type Location = (String, PathBuf, usize);
 
-fn place_by_suffix(path: &Path) -> Option<Placed> {
+fn place_by_suffix(path: &Path) -> Option<Location> {
     let stem = path.file_stem()?.to_str()?;
     let side = SIDE_SUFFIXES.iter().position(|suffix| stem.ends_with(suffix))?;
     if path.iter().any(|part| SIDE_DIRS.as_flattened().iter().any(|name| part == *name)) {
@@ -179,13 +181,13 @@ fn place_by_suffix(path: &Path) -> Option<Placed> {
     Some((lossy(Path::new(shared.iter().next()?)), shared, side))
 }
 
-fn place_by_dir(root: &Path, path: &Path) -> Option<Placed> {
+fn place_by_dir(root: &Path, path: &Path) -> Option<Location> {
     let parts: Vec<_> = path.iter().collect();
     let (at, side) = parts.iter().enumerate().find_map(|(at, part)| {
         Some((at, SIDE_DIRS.iter().position(|names| names.iter().any(|name| part == name))?))
     })?;
-    let (above, below): (PathBuf, PathBuf) =
-        (parts[..at].iter().collect(), parts[at + 1..].iter().collect());
+    let above: PathBuf = parts[..at].iter().collect();
+    let below: PathBuf = parts[at + 1..].iter().collect();
     let named =
         [Some(&*above), below.parent()].into_iter().flatten().find(|it| *it != Path::new(""));
     Some((lossy(named.unwrap_or(root)), below, side))

@@ -7,9 +7,9 @@ use etio_text::LineDiff;
 
 use super::{FilePair, Header, Input, InputError, lossy};
 
-/// Commits as revisions. A file that was moved is compared with its earlier self.
+/// Commits as revisions. A renamed file is compared with its version under the old name.
 pub struct History {
-    /// Handles that no thread is using. The first is never taken: it opens the others.
+    /// A pool of handles that no thread is using. The first stays in it, and is used to open more.
     idle: Mutex<Vec<Repository>>,
     steps: Vec<Step>,
     lineage: Lineage,
@@ -22,8 +22,9 @@ struct Step {
 }
 
 impl History {
-    /// With [`Lineage::All`] the commits of a branch bring their own changes, so a merge brings
-    /// only what is in none of its parents. Otherwise it brings all that differs from the first.
+    /// With [`Lineage::All`], the commits of a merged branch have their own changes, so a merge has
+    /// only the changes that are in none of its parents. Otherwise a merge is compared with its
+    /// first parent.
     pub fn new(repository: Repository, commits: Vec<Id>, lineage: Lineage) -> Self {
         let steps = commits.into_iter().map(|commit| Step { commit, base: None }).collect();
         Self { idle: Mutex::new(vec![repository]), steps, lineage }
@@ -57,7 +58,8 @@ impl Input for History {
 
     fn header(&self, index: usize) -> Result<Header, InputError> {
         let commit = self.read(|repository| Ok(repository.commit(self.steps[index].commit)?))?;
-        let (time, is_fix) = (Some((commit.time, commit.day())), commit.is_fix());
+        let time = Some((commit.time, commit.day()));
+        let is_fix = commit.is_fix();
         let Commit { id, message, author, .. } = commit;
         Ok(Header { name: id.to_string(), message, author, time, is_fix })
     }
@@ -74,7 +76,7 @@ impl Input for History {
                 Some(base) => repository.changes(repository.commit(base)?.tree, commit.tree)?,
                 None if commit.is_boundary => {
                     let problem =
-                        "this shallow clone lacks its parent; `git fetch --unshallow` brings it";
+                        "this shallow clone lacks its parent; fetch it with `git fetch --unshallow`";
                     return Err(InputError::Other(problem.to_owned()));
                 }
                 None => repository.changes_of(&commit)?,
@@ -85,7 +87,8 @@ impl Input for History {
             };
             let mut pairs = Vec::new();
             for change in &changes {
-                // A file that is as some merged parent has it was changed there, not here.
+                // A file that equals its version in a merged parent was changed there, not by the
+                // merge.
                 let at = |others: &[Change]| {
                     others.binary_search_by(|it| it.path().cmp(change.path())).ok()
                 };
@@ -120,9 +123,10 @@ fn against_merged_parents(
     commit.parents.iter().skip(1).map(against).collect()
 }
 
-/// The version from which `merged` differs only where it differs from both parents.
+/// Builds an old version that differs from `merged` only where `merged` differs from both parents.
 fn without_changes_of(other: &[u8], first: &[u8], merged: &[u8]) -> Vec<u8> {
-    let (ours, theirs) = (LineDiff::new(first, merged), LineDiff::new(other, merged));
+    let ours = LineDiff::new(first, merged);
+    let theirs = LineDiff::new(other, merged);
     ours.undo(|index| {
         let lines = &ours.hunks()[index].new;
         let mut near = theirs.hunks()

@@ -1,4 +1,4 @@
-//! Where revisions come from.
+//! The sources of revisions: a git history, or pairs of files on disk.
 
 mod dirs;
 mod history;
@@ -12,7 +12,7 @@ pub use history::History;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// Some revisions, oldest first. Several threads read from it at once.
+/// A list of revisions, oldest first. Several threads read from it at once.
 pub trait Input: Sync {
     fn count(&self) -> usize;
 
@@ -67,7 +67,7 @@ pub enum Presence {
 }
 
 impl FilePair {
-    /// `None` if neither path is there.
+    /// A pair without its texts. Returns `None` if both paths are `None`.
     pub(crate) fn unread(old_path: Option<String>, new_path: Option<String>) -> Option<Self> {
         let (old_path, new_path, presence) = match (old_path, new_path) {
             (Some(old), Some(new)) => (old, new, Presence::Both),
@@ -101,7 +101,7 @@ impl FilePair {
         }
     }
 
-    /// The old and the new, where the file is there.
+    /// The old and the new path. Each is `None` if that version of the file does not exist.
     pub(crate) fn paths(&self) -> [Option<String>; 2] {
         [
             (self.presence != Presence::Added).then(|| self.old_path.clone()),

@@ -10,24 +10,24 @@ use wildmatch::WildMatch;
 use super::Filter;
 use crate::{FilePair, Header, Presence};
 
-/// What a revision and a file must be to be analysed. The default takes every changed source file.
+/// Selects the revisions and files to analyse. The default selects every changed source file.
 #[derive(Clone, Debug)]
 pub struct Criteria {
     pub fixes_only: bool,
     pub message: Option<Regex>,
     /// In seconds since 1970.
     pub times: RangeInclusive<i64>,
-    /// A file must be one of these or lie in one, unless there are none. `*` and `?` are wild.
+    /// If not empty, a file must be one of these or lie below one. `*` and `?` are wildcards.
     pub paths: Vec<String>,
     pub excluded_paths: Vec<String>,
-    /// A file must be in one of these, unless there are none.
+    /// If not empty, a file must be in one of these languages.
     pub languages: Vec<&'static Language>,
     pub skips_tests: bool,
     /// Whether added and removed files count, with all their code as inserted or deleted.
     pub takes_whole_files: bool,
     /// Whether a revision must change a test too.
     pub needs_tests: bool,
-    /// How many of a revision's files may meet the criteria above, and how many hunks those have.
+    /// The allowed number of a revision's files that meet the criteria above, and of their hunks.
     pub files: RangeInclusive<usize>,
     pub hunks: RangeInclusive<usize>,
 }
@@ -104,7 +104,6 @@ fn lies_in(path: &str, place: &str) -> bool {
         || path.strip_prefix(place).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
-/// By the names that test directories and test files have in the languages that etio reads.
 pub(crate) fn is_test(path: &str) -> bool {
     etio_text::Purpose::of(path) == etio_text::Purpose::Test
 }

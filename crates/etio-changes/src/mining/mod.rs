@@ -1,7 +1,7 @@
 //! Running an analysis over many revisions, on many threads, with results in order.
 
 mod criteria;
-mod trees;
+mod tree_cache;
 
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Mutex, mpsc};
@@ -13,11 +13,12 @@ use etio_core::Watcher;
 use etio_syntax::Limits;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use trees::{Parsed, Trees};
+use tree_cache::{Parsed, TreeCache};
 
-use crate::{FileDiff, FilePair, Header, Input, InputError};
+use crate::{FileDiff, FileEdits, FilePair, Header, Input, InputError};
 
-/// How many revisions may be finished ahead of the output, while a large one holds it up.
+/// How many finished revisions may wait for the output while an earlier, large one is still
+/// running.
 const REVISIONS_AHEAD: usize = 1024;
 const STACK_BYTES: usize = 16 << 20;
 
@@ -74,14 +75,14 @@ impl<Finding, F: FnMut(Outcome<Finding>) -> io::Result<()>> Output<Finding> for 
     }
 }
 
-/// What became of one revision.
+/// The result of one revision.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Outcome<Finding> {
     pub header: Header,
     /// `None` if the filter refused it, or it failed.
     pub finding: Option<Finding>,
     pub warnings: Vec<String>,
-    /// It could not be read, and a warning says why.
+    /// Whether the revision could not be read or analysed. A warning says why.
     pub has_failed: bool,
 }
 
@@ -91,7 +92,7 @@ pub struct Miner<'a, A> {
     pub filter: &'a dyn Filter,
     pub analyser: &'a A,
     pub limits: Limits,
-    /// How many revisions an earlier run has done.
+    /// How many revisions to skip, because the run that is being resumed has done them.
     pub skip: usize,
 }
 
@@ -100,14 +101,17 @@ impl<'a, A: Analyser> Miner<'a, A> {
         Self { input, filter, analyser, limits: Limits::default(), skip: 0 }
     }
 
-    /// Uses as many threads as rayon's pool has. It fails only if the output does, or the watcher stops it.
+    /// Analyses all revisions, on as many threads as rayon's pool has. It fails only if the output
+    /// fails or the watcher stops it.
     pub fn run(
         &self,
         output: &mut dyn Output<A::Finding>,
         watcher: &dyn Watcher,
     ) -> io::Result<()> {
-        let (count, threads) = (self.input.count(), rayon::current_num_threads());
-        let (indices, trees) = (&Mutex::new(self.skip..count), &Trees::new(self.limits, count));
+        let count = self.input.count();
+        let threads = rayon::current_num_threads();
+        let indices = &Mutex::new(self.skip..count);
+        let trees = &TreeCache::new(self.limits, count);
         // Each revision has a channel of its own, and those are queued in order.
         let (queue, channels) = mpsc::sync_channel(REVISIONS_AHEAD);
         let check =
@@ -116,7 +120,8 @@ impl<'a, A: Analyser> Miner<'a, A> {
             for queue in vec![queue; threads.min(count).max(1)] {
                 let next = move || {
                     let mut indices = indices.lock().ok().filter(|_| watcher.check().is_ok())?;
-                    let (index, (sender, receiver)) = (indices.next()?, mpsc::sync_channel(1));
+                    let index = indices.next()?;
+                    let (sender, receiver) = mpsc::sync_channel(1);
                     queue.send(receiver).ok().map(|()| (index, sender))
                 };
                 thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, move || {
@@ -134,14 +139,14 @@ impl<'a, A: Analyser> Miner<'a, A> {
         })
     }
 
-    fn outcome_of(&self, index: usize, trees: &Trees) -> Outcome<A::Finding> {
+    fn outcome_of(&self, index: usize, trees: &TreeCache) -> Outcome<A::Finding> {
         let header = Header { name: format!("revision {}", index + 1), ..Header::default() };
         let mut outcome =
             Outcome { header, finding: None, warnings: Vec::new(), has_failed: false };
         let attempt =
             panic::catch_unwind(AssertUnwindSafe(|| self.examine(index, trees, &mut outcome)));
-        let defect = || InputError::Other("the analysis met a defect of its own".to_owned());
-        if let Err(error) = attempt.unwrap_or_else(|_| Err(defect())) {
+        let crash = || InputError::Other("the analysis crashed, which is a bug in etio".to_owned());
+        if let Err(error) = attempt.unwrap_or_else(|_| Err(crash())) {
             outcome.warnings.push(format!("skipped: {error}"));
             outcome.has_failed = true;
         }
@@ -151,7 +156,7 @@ impl<'a, A: Analyser> Miner<'a, A> {
     fn examine(
         &self,
         index: usize,
-        trees: &Trees,
+        trees: &TreeCache,
         outcome: &mut Outcome<A::Finding>,
     ) -> Result<(), InputError> {
         outcome.header = self.input.header(index)?;
@@ -169,7 +174,8 @@ impl<'a, A: Analyser> Miner<'a, A> {
     fn analyse(&self, pairs: &[FilePair], parsed: &[Parsed], outcome: &mut Outcome<A::Finding>) {
         let diffs: Vec<_> =
             parsed.iter().map(|it| FileDiff::new(&it.pair.new_path, &it.old, &it.new)).collect();
-        for FileDiff { path, diff, .. } in &diffs {
+        for file in &diffs {
+            let FileEdits { path, diff, .. } = &**file;
             let of_trees = diff.new_tree().warning().or(diff.old_tree().warning());
             let warnings = of_trees.iter().chain(diff.warnings());
             outcome.warnings.extend(warnings.map(|warning| format!("{path}: {warning}")));

@@ -1,4 +1,4 @@
-//! What can be wrong with a pattern.
+//! Errors in the text of a pattern, and the checks that both written forms share.
 
 use std::io;
 
@@ -12,13 +12,13 @@ pub enum PatternError {
     Faulty { origin: String, line: usize, problem: String },
 }
 
-/// A problem at a line of a text whose origin the reader does not know.
-pub(super) struct Fault {
+/// A problem at a line of a pattern's text. The caller adds the name of the file.
+pub(super) struct ParseError {
     pub line: usize,
     pub problem: String,
 }
 
-impl Fault {
+impl ParseError {
     pub(super) fn new(line: usize, problem: impl Into<String>) -> Self {
         Self { line, problem: problem.into() }
     }
@@ -49,27 +49,29 @@ pub(super) fn unknown<'a>(
     }
 }
 
-pub(super) fn regex(text: &str, line: usize) -> Result<Regex, Fault> {
+pub(super) fn regex(text: &str, line: usize) -> Result<Regex, ParseError> {
     Regex::new(text).map_err(|error| {
         let error = error.to_string();
         let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
-        Fault::new(line, format!("`{text}` is no regular expression: {cause}"))
+        ParseError::new(line, format!("`{text}` is no regular expression: {cause}"))
     })
 }
 
-/// The one version of both forms so far.
-pub(super) fn check_version(version: &str, line: usize) -> Result<(), Fault> {
+/// Both written forms have only version 1 so far.
+pub(super) fn check_version(version: &str, line: usize) -> Result<(), ParseError> {
     match version.trim() {
         "1" => Ok(()),
-        other => Err(Fault::new(line, format!("patterns of version {other} need a newer etio"))),
+        other => {
+            Err(ParseError::new(line, format!("patterns of version {other} need a newer etio")))
+        }
     }
 }
 
 /// Whether a `scope` says that a pattern's parts may lie in different files.
-pub(super) fn spans_files(scope: &str, line: usize) -> Result<bool, Fault> {
+pub(super) fn spans_files(scope: &str, line: usize) -> Result<bool, ParseError> {
     match scope.trim().to_lowercase().as_str() {
         "file" => Ok(false),
         "commit" => Ok(true),
-        _ => Err(Fault::new(line, unknown("scope", scope, ["file", "commit"]))),
+        _ => Err(ParseError::new(line, unknown("scope", scope, ["file", "commit"]))),
     }
 }

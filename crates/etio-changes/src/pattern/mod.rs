@@ -1,21 +1,25 @@
 //! Change patterns, whichever form they were written in.
 
 mod code;
+mod count;
+mod definition;
 mod error;
+mod matches;
 mod search;
 mod xml;
 
-use std::ops::RangeInclusive;
 use std::path::Path;
 use std::slice;
 
 use rustc_hash::FxHashSet;
 
 use crate::FileDiff;
-use crate::catalogue::BranchChange;
+use crate::edit_analysis::BranchChange;
+use definition::Definition;
 pub use error::PatternError;
-pub use search::{Match, Miss, Part, Search};
-pub use xml::{EntityOutline, entity_types};
+pub use matches::{EntityOutline, Match, Part};
+pub use search::{Miss, Search};
+pub use xml::entity_types;
 
 /// A rule of the catalogue that neither written form can express.
 pub(crate) type Rule = for<'t> fn(&'t [FileDiff<'t>]) -> Vec<Match<'t>>;
@@ -28,18 +32,18 @@ pub struct Pattern {
     pub about: String,
     /// Its label in the Defects4J Dissection.
     pub dissection: Option<String>,
-    /// What is doubtful about the way that it was written.
+    /// Warnings about its text, such as a misspelt attribute.
     pub warnings: Vec<String>,
     /// Whether its parts may lie in different files of a revision.
     pub spans_files: bool,
-    /// An instance of any of them is an instance of the pattern.
+    /// Alternatives. An instance of any of them is an instance of the pattern.
     forms: Vec<Form>,
 }
 
 #[derive(Clone)]
 enum Form {
-    Actions(xml::Actions),
-    Code(code::Sketch),
+    Xml(xml::XmlPattern),
+    Code(code::CodePattern),
     Branch(BranchChange),
     Rule(Rule),
 }
@@ -53,15 +57,20 @@ impl Pattern {
         Self::parse(&origin, &text)
     }
 
-    /// The patterns in a text: XML if it starts with a tag, and else code-like. Errors name the
-    /// `origin`, and so does a pattern without a name. Those of one name become one pattern.
+    /// Parses the patterns in a text, as XML if it starts with a tag, and otherwise as code-like
+    /// text. `origin` is the file's name, for errors and as the default name of a pattern. Patterns
+    /// with the same name are merged into one.
     pub fn parse(origin: &str, text: &str) -> Result<Vec<Self>, PatternError> {
         let text = etio_text::plain(text.as_bytes()).replace('\u{a0}', " ");
         let stem = Path::new(origin).file_stem().unwrap_or_default().to_string_lossy();
         let is_xml = text.trim_start().starts_with('<') || origin.to_lowercase().ends_with(".xml");
-        let read = if is_xml { xml::read(&text, &stem) } else { code::read(&text, &stem) };
+        let read = if is_xml {
+            xml::read(&text, &stem).map(|all| Self::from_definitions(all, Form::Xml))
+        } else {
+            code::read(&text, &stem).map(|all| Self::from_definitions(all, Form::Code))
+        };
         let mut patterns: Vec<Self> = Vec::new();
-        for mut pattern in read.map_err(|fault| fault.in_file(origin))? {
+        for mut pattern in read.map_err(|error| error.in_file(origin))? {
             pattern.warnings.iter_mut().for_each(|text| *text = format!("{origin}:{text}"));
             match patterns.iter_mut().find(|earlier| earlier.name == pattern.name) {
                 Some(earlier) => {
@@ -73,6 +82,18 @@ impl Pattern {
             }
         }
         Ok(patterns)
+    }
+
+    fn from_definitions<Body>(all: Vec<Definition<Body>>, form: fn(Body) -> Form) -> Vec<Self> {
+        let pattern = |Definition { name, about, dissection, warnings, spans_files, body }| Self {
+            name,
+            about,
+            dissection,
+            warnings,
+            spans_files,
+            forms: vec![form(body)],
+        };
+        all.into_iter().map(pattern).collect()
     }
 
     fn new(name: &str, form: Form) -> Self {
@@ -108,7 +129,9 @@ impl Pattern {
         }
     }
 
-    /// A rule tells only a class of edits, such as "another function is called", and names none.
+    /// Whether the pattern describes a specific edit. A rule only describes a class of edits, such
+    /// as "another function is called", so its instances can still be discovered as recurring
+    /// edits.
     pub(crate) fn names_edits(&self) -> bool {
         !matches!(self.forms[..], [Form::Rule(_)])
     }
@@ -124,8 +147,8 @@ impl Pattern {
             search.begin(scope);
             for form in &self.forms {
                 matches.extend(match form {
-                    Form::Actions(actions) => actions.find(scope, search),
-                    Form::Code(sketch) => sketch.find(scope, search),
+                    Form::Xml(actions) => actions.find(scope, search),
+                    Form::Code(pattern) => pattern.find(scope, search),
                     Form::Branch(change) => find_branches(*change, scope, search),
                     Form::Rule(rule) => rule(scope),
                 });
@@ -157,17 +180,4 @@ fn find_branches<'t>(
         }
     }
     found
-}
-
-/// How many of something a pattern asks for.
-type Count = RangeInclusive<usize>;
-
-fn describe_count(count: &Count) -> String {
-    match (*count.start(), *count.end()) {
-        (0, 0) => "none".to_owned(),
-        (least, most) if least == most => format!("exactly {least}"),
-        (least, usize::MAX) => format!("at least {least}"),
-        (0, most) => format!("at most {most}"),
-        (least, most) => format!("{least} to {most}"),
-    }
 }

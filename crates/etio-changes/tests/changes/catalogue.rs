@@ -151,7 +151,7 @@ fn assert_repairs(cases: &[(&str, &str, &str, &str)]) {
 
 #[test]
 #[rustfmt::skip]
-fn a_choice_stays_when_the_code_around_it_changes() {
+fn a_conditional_is_kept_when_the_code_around_it_changes() {
     let old = "n = match c { 1 => n * k * 2 + w(c), _ => return e() };";
     assert_repairs(&[
         ("a.rs", old, "let n = match c { 1 => w(c), _ => return e() };", "change-arithmetic"),
@@ -213,7 +213,8 @@ fn a_link_of_a_chain_is_an_added_branch_in_each_language() {
         ("a.cs", "void M() { if (a) F();", " else if (b) H();", " else G(x); }"),
         ("a.php", "<?php if ($a) { f(); }", " elseif ($b) { h(); }", " else { g($x); }"),
     ] {
-        let (short, long) = ([before, after].concat(), [before, link, after].concat());
+        let short = [before, after].concat();
+        let long = [before, link, after].concat();
         for (old, new, expected) in
             [(&short, &long, "add-branch"), (&long, &short, "remove-branch")]
         {

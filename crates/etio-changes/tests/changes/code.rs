@@ -1,6 +1,6 @@
 //! Patterns that look like a diff.
 
-use crate::{count, count_in, fault, why_not};
+use crate::{count, count_in, parse_error, why_not};
 
 const GUARD: &str = "+ if ($X == null) { return ...; }";
 
@@ -38,8 +38,9 @@ fn comments_layout_and_braces_do_not_count() {
 }
 
 #[test]
-fn a_languages_own_spelling_is_taken_at_its_word() {
-    let (loose, strict) = ("f(a == b);", "f(a === b);");
+fn syntax_of_one_language_is_matched_literally() {
+    let loose = "f(a == b);";
+    let strict = "f(a === b);";
     let pattern = "- $A == $B\n+ $A === $B";
     assert_eq!(count_in(pattern, &[("a.js", loose, strict)]), 1);
     assert_eq!(count_in(pattern, &[("a.js", strict, loose)]), 0);
@@ -77,7 +78,7 @@ fn both_sides_must_be_in_one_place() {
 }
 
 #[test]
-fn a_change_in_what_is_left_open_is_no_match() {
+fn a_change_inside_a_wildcard_is_no_match() {
     let pattern = "- if ($OLD) { ... }\n+ if ($NEW) { ... }";
     assert_eq!(count(pattern, "if (a) f();", "if (a) g();"), 0);
     assert_eq!(count(pattern, "if (a) f();", "if (z) return; if (a && b) f();"), 1);
@@ -147,18 +148,18 @@ fn a_miss_is_explained() {
 }
 
 #[test]
-fn a_fault_has_its_line_and_the_nearest_name() {
-    assert_eq!(fault("nmae: x\n+ f()"), "p:1: unknown setting `nmae`; did you mean `name`?");
+fn a_parse_error_has_its_line_and_suggests_the_nearest_name() {
+    assert_eq!(parse_error("nmae: x\n+ f()"), "p:1: unknown setting `nmae`; did you mean `name`?");
     assert_eq!(
-        fault("# why\nwhere: $NAM is Literal\n+ f($NAME)"),
+        parse_error("# why\nwhere: $NAM is Literal\n+ f($NAME)"),
         "p:2: unknown variable `NAM`; did you mean `NAME`?"
     );
     assert!(
-        fault("syntax: java\n+ a();\n+ b(;\n+ c();")
+        parse_error("syntax: java\n+ a();\n+ b(;\n+ c();")
             .starts_with("p:3: this does not parse as java")
     );
-    assert!(fault("f();").contains("describes no change"));
-    assert!(fault("version: 2\n+ f()").contains("newer etio"));
+    assert!(parse_error("f();").contains("describes no change"));
+    assert!(parse_error("version: 2\n+ f()").contains("newer etio"));
 }
 
 #[test]
@@ -173,7 +174,7 @@ fn a_variable_may_be_part_of_a_path_or_a_type() {
 }
 
 #[test]
-fn a_string_of_dots_fits_one_that_interpolates() {
+fn a_string_of_dots_matches_an_interpolated_string() {
     let files = [("a.py", "f()\n", "f()\nlog(f'{a.b()}')\nlog('a' 'b')\nlog(1)\n")];
     assert_eq!(count_in("+ log(\"...\")", &files), 2);
     assert_eq!(count_in("+ $X.b()", &files), 1);
@@ -187,7 +188,7 @@ fn an_if_may_have_a_statement_before_its_condition() {
 }
 
 #[test]
-fn a_condition_may_go_on_in_the_next_line() {
+fn a_condition_may_continue_on_the_next_line() {
     let files = [("a.rs", "fn f() { g(a()); }", "fn f() { g(a() || b); }")];
     assert_eq!(count_in("syntax: rust\n- $A\n+ $A\n+ || b", &files), 1);
 }

@@ -52,6 +52,6 @@ fn why_not(pattern: &str, old: &str, new: &str) -> String {
 }
 
 #[track_caller]
-fn fault(pattern: &str) -> String {
+fn parse_error(pattern: &str) -> String {
     Pattern::parse("p", pattern).err().unwrap().to_string()
 }

@@ -2,7 +2,7 @@
 
 use etio_changes::{Pattern, Search};
 
-use crate::{count, count_in, fault, why_not, with_diffs};
+use crate::{count, count_in, parse_error, why_not, with_diffs};
 
 const IF_RETURN: &str = r#"<pattern>
     <entity id="1" type="Return"><parent parentId="2" distance="2"/></entity>
@@ -122,22 +122,23 @@ fn a_miss_is_explained() {
 }
 
 #[test]
-fn a_fault_has_its_line_and_the_nearest_name() {
+fn a_parse_error_has_its_line_and_suggests_the_nearest_name() {
     assert_eq!(
-        fault(&IF_RETURN.replace("\"If", "\"Invoke")),
+        parse_error(&IF_RETURN.replace("\"If", "\"Invoke")),
         "p:3: unknown type `Invoke`; did you mean `Invocation`?"
     );
     assert_eq!(
-        fault(&IF_RETURN.replace("INS", "UPDATE")),
+        parse_error(&IF_RETURN.replace("INS", "UPDATE")),
         "p:4: unknown action `UPDATE`; did you mean `UPD`?"
     );
     assert!(
-        fault(&IF_RETURN.replace(r#"parentId="2""#, r#"parentId="1""#)).contains("own ancestor")
+        parse_error(&IF_RETURN.replace(r#"parentId="2""#, r#"parentId="1""#))
+            .contains("own ancestor")
     );
-    assert!(fault(&"<pattern>".repeat(100_000)).contains("nested too deeply"));
+    assert!(parse_error(&"<pattern>".repeat(100_000)).contains("nested too deeply"));
     let entity = IF_RETURN.replace("Return", "&r;");
     assert!(
-        fault(&format!(r#"<!DOCTYPE pattern [<!ENTITY r "Return">]>{entity}"#))
+        parse_error(&format!(r#"<!DOCTYPE pattern [<!ENTITY r "Return">]>{entity}"#))
             .contains("unknown entity")
     );
     let warnings =
@@ -149,19 +150,19 @@ fn a_fault_has_its_line_and_the_nearest_name() {
 fn a_later_version_is_refused_inside_a_list_too() {
     let later = r#"<pattern version="2"><entity id="1"/><action entityId="1" type="*"/></pattern>"#;
     for text in [later.to_owned(), format!("<patterns>{later}</patterns>")] {
-        assert_eq!(fault(&text), "p:1: patterns of version 2 need a newer etio");
+        assert_eq!(parse_error(&text), "p:1: patterns of version 2 need a newer etio");
     }
 }
 
 #[test]
-fn a_search_that_runs_out_of_steps_says_so() {
+fn a_search_that_runs_out_of_steps_warns() {
     let any_two = r#"<pattern><entity id="1"/><entity id="2"/><action entityId="1" type="*"/><action entityId="2" type="*"/></pattern>"#;
     let patterns = Pattern::parse("p", any_two).unwrap();
     with_diffs(&[("a.py", "", &"f()\n".repeat(1000))], &patterns, |diffs, patterns| {
-        for (steps, most_instances) in [(5000, 5000), (Search::DEFAULT_STEPS, 20_000)] {
+        for (steps, max_instances) in [(5000, 5000), (Search::DEFAULT_STEPS, 20_000)] {
             let mut search = Search::new(steps, false);
-            assert!(patterns[0].find(diffs, &mut search).len() < most_instances);
-            assert_eq!(search.warnings(&patterns[0]).count(), 1);
+            assert!(patterns[0].find(diffs, &mut search).len() < max_instances);
+            assert_eq!(search.warnings("p").count(), 1);
         }
     });
 }

@@ -1,9 +1,9 @@
-//! A `where:` line: a test of what a variable stands for.
+//! A `where:` line of a pattern, which restricts the code that a variable may match.
 
 use regex::Regex;
 
-use super::fit::Bound;
-use crate::pattern::error::{Fault, regex, unknown};
+use super::matcher::Binding;
+use crate::pattern::error::{ParseError, regex, unknown};
 use crate::pattern::xml::{Kinds, entity_types};
 
 #[derive(Clone)]
@@ -22,11 +22,18 @@ enum Predicate {
 }
 
 impl Clause {
-    pub(super) fn read(written: &str, variables: &[String], line: usize) -> Result<Self, Fault> {
+    pub(super) fn read(
+        written: &str,
+        variables: &[String],
+        line: usize,
+    ) -> Result<Self, ParseError> {
         let variable = |word: &str| {
             let name = word.trim_start_matches(['$', '.']);
             variables.iter().position(|known| known == name).ok_or_else(|| {
-                Fault::new(line, unknown("variable", name, variables.iter().map(String::as_str)))
+                ParseError::new(
+                    line,
+                    unknown("variable", name, variables.iter().map(String::as_str)),
+                )
             })
         };
         let (subject, rest) = written.split_once(' ').unwrap_or((written, ""));
@@ -35,7 +42,7 @@ impl Clause {
             verbs.iter().find_map(|&verb| Some((verb, rest.trim().strip_prefix(verb)?.trim())));
         let Some((verb, object)) = found else {
             let forms = "`matches`, `does not match`, `is`, `is not`, `==` or `!=`";
-            return Err(Fault::new(
+            return Err(ParseError::new(
                 line,
                 format!("after `where: $X` comes {forms}, and then a value"),
             ));
@@ -45,7 +52,7 @@ impl Clause {
             "== " | "!= " => Predicate::Equals(variable(object)?),
             _ => Predicate::Is(
                 Kinds::named(object)
-                    .map_err(|name| Fault::new(line, unknown("type", name, entity_types())))?,
+                    .map_err(|name| ParseError::new(line, unknown("type", name, entity_types())))?,
             ),
         };
         let is_negated = verb.contains("not") || verb == "!= ";
@@ -57,16 +64,17 @@ impl Clause {
         })
     }
 
-    /// A clause on a variable that only a later hunk binds holds until then.
-    pub(super) fn holds(&self, bound: &[Option<Bound>]) -> bool {
-        let Some(value) = &bound[self.variable] else { return true };
+    /// Whether the bindings satisfy the clause. It holds as long as one of its variables is
+    /// unbound.
+    pub(super) fn holds(&self, bindings: &[Option<Binding>]) -> bool {
+        let Some(value) = &bindings[self.variable] else { return true };
         let is_true = match (&self.predicate, value) {
             (Predicate::Matches(regex), _) => regex.is_match(&value.one_line()),
-            (Predicate::Is(kinds), Bound::Code(code)) => {
+            (Predicate::Is(kinds), Binding::Code(code)) => {
                 code.iter().all(|it| kinds.contains(it.kind()))
             }
-            (Predicate::Is(_), Bound::Name(_)) => false,
-            (Predicate::Equals(other), _) => match &bound[*other] {
+            (Predicate::Is(_), Binding::Name(_)) => false,
+            (Predicate::Equals(other), _) => match &bindings[*other] {
                 Some(other) => value.is(other),
                 None => return true,
             },

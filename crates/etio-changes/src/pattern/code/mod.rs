@@ -1,36 +1,17 @@
 //! Patterns that look like a diff: code with `-` and `+` lines, `$X` for any code and `...` for any
 //! amount of it.
 //!
-//! A hunk is two templates. The old one is its context and `-` lines, and the new one its context
-//! and `+` lines. It matches where both fit at one place of the file, and the difference is real.
+//! A hunk consists of two templates. The old one is its context and `-` lines, and the new one is
+//! its context and `+` lines. The hunk matches where both templates match at one place in the file,
+//! and the marked lines describe what changed there.
 
 mod clause;
-mod find;
-mod finder;
-mod fit;
+mod code_pattern;
+mod hunk_finder;
+mod matcher;
 mod read;
-mod spelling;
 mod template;
+mod wildcards;
 
-use wildmatch::WildMatch;
-
-use super::Count;
-use clause::Clause;
+pub(super) use code_pattern::CodePattern;
 pub(super) use read::read;
-use template::Readings;
-
-#[derive(Clone)]
-pub(super) struct Sketch {
-    /// The first one's matches are the instances. The others are conditions on them.
-    hunks: Vec<Hunk>,
-    /// The names of the variables. Everything else knows them by their place here.
-    variables: Vec<String>,
-    clauses: Vec<Clause>,
-}
-
-#[derive(Clone)]
-struct Hunk {
-    readings: Readings,
-    files: Option<WildMatch>,
-    count: Count,
-}

@@ -1,22 +1,28 @@
-//! From the text of a code-like pattern to its settings and hunks.
+//! Parses the text of a code-like pattern into its settings and hunks.
 
 use etio_syntax::Language;
 use wildmatch::WildMatch;
 
-use super::spelling::{self, Line, Mark};
-use super::template::Readings;
-use super::{Clause, Hunk, Sketch};
-use crate::pattern::error::{Fault, check_version, spans_files, unknown};
-use crate::pattern::{Count, Form, Pattern};
+use super::clause::Clause;
+use super::code_pattern::{CodePattern, Hunk};
+use super::template::HunkParses;
+use super::wildcards::{self, Line, Mark};
+use crate::pattern::count::Count;
+use crate::pattern::definition::Definition;
+use crate::pattern::error::{ParseError, check_version, spans_files, unknown};
 
 const KEYS: [&str; 7] = ["name", "about", "syntax", "where", "scope", "dissection", "version"];
 
 type Numbered<'a> = (usize, &'a str);
 
-pub(in crate::pattern) fn read(text: &str, default_name: &str) -> Result<Vec<Pattern>, Fault> {
-    let lines: Vec<Numbered> = (1..).zip(text.lines()).filter(|it| !is_remark(it.1)).collect();
+pub(in crate::pattern) fn read(
+    text: &str,
+    default_name: &str,
+) -> Result<Vec<Definition<CodePattern>>, ParseError> {
+    let lines: Vec<Numbered> =
+        (1..).zip(text.lines()).filter(|it| !is_comment_or_blank(it.1)).collect();
     if lines.is_empty() {
-        return Err(Fault::new(1, "there is no pattern here"));
+        return Err(ParseError::new(1, "there is no pattern here"));
     }
     // Settings after code start the next pattern.
     let is_known = |line: &str| setting(line).is_some_and(|(key, _)| KEYS.contains(&&*key));
@@ -24,7 +30,7 @@ pub(in crate::pattern) fn read(text: &str, default_name: &str) -> Result<Vec<Pat
     patterns.map(|lines| pattern(lines, default_name)).collect()
 }
 
-fn is_remark(line: &str) -> bool {
+fn is_comment_or_blank(line: &str) -> bool {
     line.trim().is_empty() || line.starts_with('#')
 }
 
@@ -36,19 +42,23 @@ fn setting(line: &str) -> Option<(String, &str)> {
     is_setting.then(|| (key.to_lowercase(), value.trim()))
 }
 
-fn pattern(lines: &[Numbered], default_name: &str) -> Result<Pattern, Fault> {
+fn pattern(lines: &[Numbered], default_name: &str) -> Result<Definition<CodePattern>, ParseError> {
     let settings: Vec<_> =
         lines.iter().map_while(|&(at, line)| Some((at, setting(line)?))).collect();
     let body = &lines[settings.len()..];
     let mut variables = Vec::new();
-    for name in body.iter().flat_map(|(_, line)| spelling::variables(line)) {
+    for name in body.iter().flat_map(|(_, line)| wildcards::variables(line)) {
         if !variables.iter().any(|known| known == name) {
             variables.push(name.to_owned());
         }
     }
 
-    let (mut name, mut about, mut dissection) = (default_name, "", None);
-    let (mut syntax, mut clauses, mut is_wide) = (None, Vec::new(), false);
+    let mut name = default_name;
+    let mut about = "";
+    let mut dissection = None;
+    let mut syntax = None;
+    let mut clauses = Vec::new();
+    let mut spans_commit = false;
     for (line, (key, value)) in settings {
         match key.as_str() {
             "name" => name = value,
@@ -56,9 +66,9 @@ fn pattern(lines: &[Numbered], default_name: &str) -> Result<Pattern, Fault> {
             "dissection" => dissection = Some(value.to_owned()),
             "syntax" => syntax = Some(language(value, line)?),
             "where" => clauses.push(Clause::read(value, &variables, line)?),
-            "scope" => is_wide = spans_files(value, line)?,
+            "scope" => spans_commit = spans_files(value, line)?,
             "version" => check_version(value, line)?,
-            _ => return Err(Fault::new(line, unknown("setting", &key, KEYS))),
+            _ => return Err(ParseError::new(line, unknown("setting", &key, KEYS))),
         }
     }
 
@@ -66,45 +76,58 @@ fn pattern(lines: &[Numbered], default_name: &str) -> Result<Pattern, Fault> {
     let hunks: Vec<_> = hunks.map(|it| hunk(it, syntax, &variables)).collect::<Result<_, _>>()?;
     if hunks.first().is_none_or(|first| *first.count.end() == 0) {
         let line = body.first().unwrap_or(&lines[0]).0;
-        return Err(Fault::new(
+        return Err(ParseError::new(
             line,
             "a pattern must start with `-` or `+` lines that are to be found",
         ));
     }
-    let pattern = Pattern::new(name, Form::Code(Sketch { hunks, variables, clauses }));
-    Ok(Pattern { about: about.to_owned(), dissection, spans_files: is_wide, ..pattern })
+    Ok(Definition {
+        name: name.to_owned(),
+        about: about.to_owned(),
+        dissection,
+        warnings: Vec::new(),
+        spans_files: spans_commit,
+        body: CodePattern { hunks, variables, clauses },
+    })
 }
 
-fn language(name: &str, line: usize) -> Result<&'static Language, Fault> {
+fn language(name: &str, line: usize) -> Result<&'static Language, ParseError> {
     let names = Language::all().iter().map(Language::name);
-    Language::named(name).ok_or_else(|| Fault::new(line, unknown("language", name, names)))
+    Language::named(name).ok_or_else(|| ParseError::new(line, unknown("language", name, names)))
 }
 
 fn hunk(
     lines: &[Numbered],
     syntax: Option<&'static Language>,
     variables: &[String],
-) -> Result<Hunk, Fault> {
+) -> Result<Hunk, ParseError> {
     let (start, first) = lines[0];
-    let (mut files, mut count) = (None, 1..=usize::MAX);
+    let mut files = None;
+    let mut count = 1..=usize::MAX;
     let heading = first.strip_prefix("@@");
     let mut words =
         heading.unwrap_or_default().trim_end().trim_end_matches("@@").split_whitespace();
     while let Some(word) = words.next() {
-        let mut value =
-            || words.next().ok_or_else(|| Fault::new(start, format!("`{word}` needs a value")));
+        let mut value = || {
+            words.next().ok_or_else(|| ParseError::new(start, format!("`{word}` needs a value")))
+        };
         match word {
             "in" => files = Some(WildMatch::new(value()?)),
             "count" => count = range(value()?, start)?,
             "none" => count = 0..=0,
-            _ => return Err(Fault::new(start, unknown("option", word, ["in", "count", "none"]))),
+            _ => {
+                return Err(ParseError::new(
+                    start,
+                    unknown("option", word, ["in", "count", "none"]),
+                ));
+            }
         }
     }
 
     let lines = &lines[usize::from(heading.is_some())..];
     let is_marked = |text: &str| text.starts_with(['-', '+']);
     if !lines.iter().any(|(_, text)| is_marked(text)) {
-        return Err(Fault::new(
+        return Err(ParseError::new(
             start,
             "no line starts with `-` or `+`, so this describes no change",
         ));
@@ -120,16 +143,19 @@ fn hunk(
         let bare = || rest.strip_prefix(' ').unwrap_or(rest).to_owned();
         Line { number, mark, text: if has_margin { format!(" {rest}") } else { bare() } }
     };
-    let readings = Readings::new(lines.iter().map(line).collect(), syntax, variables)?;
-    Ok(Hunk { readings, files, count })
+    let parses = HunkParses::new(lines.iter().map(line).collect(), syntax, variables)?;
+    Ok(Hunk { parses, files, count })
 }
 
 /// `3`, `2..`, `..4` or `2..4`, with both ends included.
-fn range(text: &str, line: usize) -> Result<Count, Fault> {
-    let (least, most) = text.split_once("..").unwrap_or((text, text));
+fn range(text: &str, line: usize) -> Result<Count, ParseError> {
+    let (min, max) = text.split_once("..").unwrap_or((text, text));
     let end = |text: &str, open| if text.is_empty() { Some(open) } else { text.parse().ok() };
-    let count = end(least, 0).zip(end(most, usize::MAX)).map(|(least, most)| least..=most);
+    let count = end(min, 0).zip(end(max, usize::MAX)).map(|(min, max)| min..=max);
     count.filter(|count| !count.is_empty()).ok_or_else(|| {
-        Fault::new(line, format!("a count is written `3`, `2..`, `..4` or `2..4`, not `{text}`"))
+        ParseError::new(
+            line,
+            format!("a count is written `3`, `2..`, `..4` or `2..4`, not `{text}`"),
+        )
     })
 }

@@ -1,41 +1,42 @@
-//! A hunk's code as trees with holes.
+//! Templates: the code of a hunk as syntax trees with wildcards.
 
 use std::sync::OnceLock;
 
 use etio_syntax::{Fragment, Kind, Language, Node, Role};
 use regex::Regex;
 
-use super::spelling::{self, Line, Mark, Wildcard};
-use crate::pattern::error::Fault;
+use super::wildcards::{self, Line, Mark, Wildcard};
+use crate::pattern::error::ParseError;
 use crate::text::excerpt;
 
-/// Fitting goes some calls deeper for each node of a template.
+/// Matching recurses for each node of a template, so this limit protects the stack.
 const MAX_NODES: usize = 300;
-/// Spelling is tried again for each wildcard, so a long text would be parsed very many times.
+/// The text is parsed again for each spelling of each wildcard, which is too slow for a long text.
 const MAX_BYTES: usize = 8000;
-/// Names what a hunk wraps or unwraps, if its author wrote just `...` for it.
+/// The implicit variable for the code that a hunk wraps or unwraps, where the pattern has only
+/// `...`.
 const WRAPPED: &str = "WRAPPED__";
 
 #[derive(Clone)]
-pub(super) struct Shape {
-    pub form: Form,
+pub(super) struct TemplateNode {
+    pub form: NodeForm,
     /// Whether it starts on a `-` or a `+` line.
     pub is_marked: bool,
-    /// Marked, and in nothing else that is.
+    /// Whether it is marked and none of its ancestors is.
     pub is_outermost: bool,
     pub written: String,
 }
 
 #[derive(Clone)]
-pub(super) enum Form {
-    /// Any one node. It holds the number of its variable, if it has a name.
+pub(super) enum NodeForm {
+    /// Any one node. The value is the index of its variable, if it has a name.
     One(Option<usize>),
     /// Any number of siblings.
     Run(Option<usize>),
     Node {
         kind: Kind,
         label: Label,
-        children: Vec<(Role, Vec<Shape>)>,
+        children: Vec<(Role, Vec<TemplateNode>)>,
     },
 }
 
@@ -46,14 +47,14 @@ pub(super) enum Label {
         meaning: String,
     },
     Any(Option<usize>),
-    /// Partly written out. Each group of the expression has its variable.
+    /// A label with wildcards inside, and the variable for each group of the regular expression.
     Like(Regex, Vec<Option<usize>>),
     /// `"..."`, whatever the string interpolates.
     AnyString,
 }
 
 impl Label {
-    /// Its variables, each with what it stands for in a label that fits.
+    /// The label's variables, each with the part of `label` that it matches.
     pub(super) fn names_in<'l>(&self, label: &'l str) -> Vec<(usize, &'l str)> {
         match self {
             Self::Any(Some(variable)) => vec![(*variable, label)],
@@ -67,39 +68,40 @@ impl Label {
     }
 }
 
-/// What a hunk says of one version of the file.
+/// What a hunk requires of one version of the file.
 #[derive(Clone, Default)]
 pub(super) struct Template {
-    pub roots: Vec<Shape>,
+    pub roots: Vec<TemplateNode>,
     /// How many nodes are written out.
     pub size: usize,
     pub has_marks: bool,
 }
 
-/// The old and the new template, as one language reads them.
+/// The old and the new template of a hunk, parsed as one language.
 #[derive(Clone)]
-pub(super) struct Reading {
+pub(super) struct ParsedHunk {
     pub language: &'static Language,
     pub templates: [Template; 2],
 }
 
-/// A hunk as its own language reads it and, if it names none, as each other one does.
+/// A hunk, parsed as the first language that accepts it. If the pattern names no language, the hunk
+/// is also parsed, on demand, as each later one.
 #[derive(Clone)]
-pub(super) struct Readings {
+pub(super) struct HunkParses {
     lines: Vec<Line>,
     variables: Vec<String>,
-    first: Reading,
-    others: Vec<(&'static Language, OnceLock<Option<Reading>>)>,
+    first: ParsedHunk,
+    others: Vec<(&'static Language, OnceLock<Option<ParsedHunk>>)>,
 }
 
-impl Readings {
+impl HunkParses {
     pub(super) fn new(
         mut lines: Vec<Line>,
         syntax: Option<&'static Language>,
         variables: &[String],
-    ) -> Result<Self, Fault> {
+    ) -> Result<Self, ParseError> {
         if lines.iter().map(|line| line.text.len()).sum::<usize>() > MAX_BYTES {
-            return Err(Fault::new(
+            return Err(ParseError::new(
                 lines[0].number,
                 format!("a hunk has at most {MAX_BYTES} bytes"),
             ));
@@ -107,13 +109,13 @@ impl Readings {
         name_what_is_wrapped(&mut lines);
         let variables = [variables, &[WRAPPED.to_owned()]].concat();
         let mut languages = Language::all().iter().filter(|&it| syntax.is_none_or(|own| own == it));
-        let mut furthest = Fault::new(0, "");
+        let mut furthest = ParseError::new(0, "");
         let first =
-            languages.find_map(|language| match Reading::new(language, &lines, &variables) {
-                Ok(reading) => Some(reading),
-                Err(fault) => {
-                    if fault.line > furthest.line {
-                        furthest = fault;
+            languages.find_map(|language| match ParsedHunk::new(language, &lines, &variables) {
+                Ok(parsed) => Some(parsed),
+                Err(error) => {
+                    if error.line > furthest.line {
+                        furthest = error;
                     }
                     None
                 }
@@ -131,18 +133,21 @@ impl Readings {
         Ok(Self { lines, variables, first, others })
     }
 
-    /// The readings to try on a file. `None` is a name to Java and a literal to Python, so the
-    /// file's own language has a say.
-    pub(super) fn for_file(&self, language: &Language) -> impl Iterator<Item = &Reading> {
+    /// The parses to try on a file. That in the file's own language comes first, because languages
+    /// differ: `None` is a name in Java but a literal in Python.
+    pub(super) fn for_file(&self, language: &Language) -> impl Iterator<Item = &ParsedHunk> {
         let own =
-            self.others.iter().find(|(other, _)| *other == language).and_then(|(it, reading)| {
-                reading.get_or_init(|| Reading::new(it, &self.lines, &self.variables).ok()).as_ref()
+            self.others.iter().find(|(other, _)| *other == language).and_then(|(it, parsed)| {
+                parsed
+                    .get_or_init(|| ParsedHunk::new(it, &self.lines, &self.variables).ok())
+                    .as_ref()
             });
         own.into_iter().chain([&self.first])
     }
 }
 
-/// Where `...` is all that stands between marked lines, it is the same code before and after.
+/// If a hunk's only context is a `...` between marked lines, it must match the same code in both
+/// versions. This gives it a variable to ensure that.
 fn name_what_is_wrapped(lines: &mut [Line]) {
     let context: Vec<_> = (0..lines.len()).filter(|&at| lines[at].mark == Mark::Context).collect();
     if let [at] = context[..]
@@ -154,23 +159,23 @@ fn name_what_is_wrapped(lines: &mut [Line]) {
     }
 }
 
-impl Reading {
-    /// A fault without a problem is a syntax error.
+impl ParsedHunk {
+    /// An error with an empty `problem` is a syntax error.
     fn new(
         language: &'static Language,
         lines: &[Line],
         variables: &[String],
-    ) -> Result<Self, Fault> {
+    ) -> Result<Self, ParseError> {
         let template = |other_mark| {
             let lines: Vec<_> = lines.iter().filter(|line| line.mark != other_mark).collect();
             if lines.is_empty() {
                 return Ok(Template::default());
             }
-            let fragment = spelling::parse(language, &lines)
-                .map_err(|at| Fault::new(lines[at.min(lines.len() - 1)].number, ""))?;
+            let fragment = wildcards::parse(language, &lines)
+                .map_err(|at| ParseError::new(lines[at.min(lines.len() - 1)].number, ""))?;
             if fragment.roots().map(Node::size).sum::<usize>() > MAX_NODES {
                 let problem = format!("a hunk has at most {MAX_NODES} nodes on each side");
-                return Err(Fault::new(lines[0].number, problem));
+                return Err(ParseError::new(lines[0].number, problem));
             }
             Ok(Builder { fragment: &fragment, lines: &lines, variables, size: 0, has_marks: false }
                 .template())
@@ -178,7 +183,7 @@ impl Reading {
         let templates = [template(Mark::Added)?, template(Mark::Removed)?];
         if !templates.iter().any(|it| it.has_marks) {
             let problem = "the `-` and `+` lines hold no code that starts there";
-            return Err(Fault::new(lines[0].number, problem));
+            return Err(ParseError::new(lines[0].number, problem));
         }
         Ok(Self { language, templates })
     }
@@ -195,15 +200,15 @@ struct Builder<'a> {
 impl Builder<'_> {
     fn template(mut self) -> Template {
         let mut roots: Vec<_> = self.fragment.roots().map(|root| self.shape(root, false)).collect();
-        // A match may start and end anywhere in a block, so these add nothing.
-        let is_dots = |shape: &mut Shape| matches!(shape.form, Form::Run(None));
+        // A match may start and end anywhere in a block, so leading and trailing `...` are dropped.
+        let is_dots = |shape: &mut TemplateNode| matches!(shape.form, NodeForm::Run(None));
         while roots.pop_if(is_dots).is_some() {}
         let leading = roots.iter_mut().map(is_dots).take_while(|&is_dots| is_dots).count();
         roots.drain(..leading);
         Template { has_marks: self.has_marks && !roots.is_empty(), roots, size: self.size }
     }
 
-    fn shape(&mut self, node: Node<'_>, is_in_marked: bool) -> Shape {
+    fn shape(&mut self, node: Node<'_>, is_in_marked: bool) -> TemplateNode {
         let line = self.lines.get(self.fragment.line_of(node) - 1);
         let is_marked = line.is_some_and(|line| line.mark != Mark::Context);
         self.has_marks |= is_marked;
@@ -216,21 +221,21 @@ impl Builder<'_> {
         let named =
             if node.kind() == Kind::Pair { node.children().next().unwrap_or(node) } else { node };
         let form = match (Wildcard::spelt_as(named.label()), Wildcard::spelt_as(node.label())) {
-            (Some(Wildcard::Run(name)), _) => Form::Run(self.number(name)),
-            (_, Some(Wildcard::One(name))) if is_name => Form::One(self.number(name)),
+            (Some(Wildcard::Run(name)), _) => NodeForm::Run(self.number(name)),
+            (_, Some(Wildcard::One(name))) if is_name => NodeForm::One(self.number(name)),
             _ => {
                 self.size += 1;
                 let children = self.children(node, is_in_marked || is_marked);
-                Form::Node { kind: node.kind(), label: self.label(node), children }
+                NodeForm::Node { kind: node.kind(), label: self.label(node), children }
             }
         };
-        let written = spelling::as_written(&excerpt(node));
-        Shape { form, is_marked, is_outermost: is_marked && !is_in_marked, written }
+        let written = wildcards::as_written(&excerpt(node));
+        TemplateNode { form, is_marked, is_outermost: is_marked && !is_in_marked, written }
     }
 
     fn label(&self, node: Node<'_>) -> Label {
         let is_dots = ["\"...\"", "'...'", "`...`"].contains(&node.label());
-        match (Wildcard::spelt_as(node.label()), spelling::inner_wildcards(node.label())) {
+        match (Wildcard::spelt_as(node.label()), wildcards::inner_wildcards(node.label())) {
             (Some(Wildcard::One(name)), _) => Label::Any(self.number(name)),
             (_, Some((regex, names))) => {
                 Label::Like(regex, names.into_iter().map(|name| self.number(name)).collect())
@@ -240,13 +245,13 @@ impl Builder<'_> {
         }
     }
 
-    fn children(&mut self, node: Node<'_>, is_in_marked: bool) -> Vec<(Role, Vec<Shape>)> {
-        let mut children: Vec<(Role, Vec<Shape>)> = Vec::new();
+    fn children(&mut self, node: Node<'_>, is_in_marked: bool) -> Vec<(Role, Vec<TemplateNode>)> {
+        let mut children: Vec<(Role, Vec<TemplateNode>)> = Vec::new();
         for child in node.children() {
             let shape = self.shape(child, is_in_marked);
-            match children.iter_mut().find(|(role, _)| *role == place(child)) {
+            match children.iter_mut().find(|(role, _)| *role == matching_role(child)) {
                 Some((_, shapes)) => shapes.push(shape),
-                None => children.push((place(child), vec![shape])),
+                None => children.push((matching_role(child), vec![shape])),
             }
         }
         children
@@ -257,8 +262,9 @@ impl Builder<'_> {
     }
 }
 
-/// A node's role, but all that stand on their own are one sequence: `...` runs across them.
-pub(super) fn place(node: Node<'_>) -> Role {
+/// A node's role for matching. Members and cases count as statements, so that `...` matches them
+/// all.
+pub(super) fn matching_role(node: Node<'_>) -> Role {
     match node.role() {
         Role::Member | Role::Case => Role::Statement,
         role => role,

@@ -1,4 +1,4 @@
-//! What an entity asks of a node.
+//! The conditions that an `<entity>` puts on a node.
 
 use etio_syntax::{Node, Role};
 use regex::Regex;
@@ -6,41 +6,30 @@ use wildmatch::WildMatch;
 
 use super::Kinds;
 use crate::FileDiff;
-use crate::pattern::{Count, Search, describe_count};
+use crate::pattern::count::{Count, describe_count};
+use crate::pattern::{EntityOutline, Search};
 use crate::text::{one_line, reads_as};
-
-/// An entity as it was written, with `*` for what was left open.
-#[derive(Clone, Debug)]
-pub struct EntityOutline {
-    /// The action that a [`Part`](crate::Part) with this entity answers to.
-    pub action: String,
-    pub kind: String,
-    pub value: String,
-    pub role: String,
-    /// The type, value and role of its parent, of that one's parent, and so on.
-    pub parents: Vec<[String; 3]>,
-}
 
 #[derive(Clone)]
 pub(super) struct Entity {
     pub id: String,
     pub outline: EntityOutline,
-    pub test: Test,
-    pub contents: Vec<Content>,
-    /// Another entity, and the most steps up to it.
+    pub test: NodeTest,
+    pub descendant_tests: Vec<DescendantTest>,
+    /// The index of the parent entity, and the most levels that it may be above this one.
     pub parent: Option<(usize, usize)>,
 }
 
-/// A `<has>`: how many nodes of some sort lie below an entity.
+/// A `<has>`: how many of an entity's descendants must pass a test.
 #[derive(Clone)]
-pub(super) struct Content {
-    pub test: Test,
+pub(super) struct DescendantTest {
+    pub test: NodeTest,
     pub distance: usize,
     pub count: Count,
 }
 
 #[derive(Clone)]
-pub(super) struct Test {
+pub(super) struct NodeTest {
     pub kinds: Kinds,
     /// Each with its attribute as it was written.
     pub conditions: Vec<(Condition, String)>,
@@ -56,7 +45,7 @@ pub(super) enum Condition {
     Kept(bool),
     Intact(bool),
     File(WildMatch),
-    Text(Version, Aspect),
+    Text(Version, TextTest),
 }
 
 #[derive(Clone, Copy)]
@@ -68,7 +57,7 @@ pub(super) enum Version {
 }
 
 #[derive(Clone)]
-pub(super) enum Aspect {
+pub(super) enum TextTest {
     Value(String),
     Label(String),
     ValueRegex(Regex),
@@ -76,20 +65,23 @@ pub(super) enum Aspect {
 }
 
 impl Entity {
-    /// For a node of the right kind: how many of the entity's other demands it meets, and the first
-    /// that it does not.
-    pub(super) fn objection<'t>(
+    /// Checks a node of the right kind against the entity's other conditions. Returns the first
+    /// that fails, and how many passed before it.
+    pub(super) fn mismatch<'t>(
         &self,
         file: &FileDiff<'t>,
         node: Node<'t>,
         search: &mut Search,
-    ) -> Option<(usize, Objection<'_>)> {
+    ) -> Option<(usize, Mismatch<'_>)> {
         let conditions = &self.test.conditions;
         if let Some(at) = conditions.iter().position(|(it, _)| !it.holds(file, node, search)) {
-            return Some((at, Objection::Condition(&conditions[at].1)));
+            return Some((at, Mismatch::Condition(&conditions[at].1)));
         }
-        let at = self.contents.iter().position(|content| !content.holds(file, node, search))?;
-        Some((conditions.len() + at, Objection::Content(&self.contents[at])))
+        let at = self
+            .descendant_tests
+            .iter()
+            .position(|descendant_test| !descendant_test.holds(file, node, search))?;
+        Some((conditions.len() + at, Mismatch::DescendantTest(&self.descendant_tests[at])))
     }
 
     pub(super) fn fits<'t>(
@@ -98,27 +90,27 @@ impl Entity {
         node: Node<'t>,
         search: &mut Search,
     ) -> bool {
-        self.test.kinds.contains(node.kind()) && self.objection(file, node, search).is_none()
+        self.test.kinds.contains(node.kind()) && self.mismatch(file, node, search).is_none()
     }
 }
 
-pub(super) enum Objection<'p> {
+pub(super) enum Mismatch<'p> {
     Condition(&'p str),
-    Content(&'p Content),
+    DescendantTest(&'p DescendantTest),
 }
 
-impl Objection<'_> {
+impl Mismatch<'_> {
     pub(super) fn describe(&self) -> String {
         match self {
             Self::Condition(attribute) => format!("does not fit {attribute}"),
-            Self::Content(Content { test, count, .. }) => {
+            Self::DescendantTest(DescendantTest { test, count, .. }) => {
                 format!("does not have {} of {}", describe_count(count), test.describe())
             }
         }
     }
 }
 
-impl Test {
+impl NodeTest {
     pub(super) fn describe(&self) -> String {
         let kind = if self.kinds == Kinds::ANY { "node" } else { &self.written };
         let attributes = self.conditions.iter().map(|(_, attribute)| attribute.as_str());
@@ -126,14 +118,15 @@ impl Test {
     }
 }
 
-impl Content {
+impl DescendantTest {
     fn holds<'t>(&self, file: &FileDiff<'t>, holder: Node<'t>, search: &mut Search) -> bool {
-        // Counting further than this decides nothing.
+        // Counting can stop here, because more matches would not change the result.
         let enough = match *self.count.end() {
             usize::MAX => *self.count.start(),
-            most => most + 1,
+            max => max + 1,
         };
-        let (mut found, mut pending) = (0, vec![(holder, 0)]);
+        let mut found = 0;
+        let mut pending = vec![(holder, 0)];
         while let Some((parent, depth)) = pending.pop().filter(|_| found < enough) {
             for node in parent.children() {
                 if !search.step() {
@@ -173,12 +166,12 @@ impl Condition {
     }
 }
 
-impl Aspect {
+impl TextTest {
     fn holds(&self, node: Node<'_>, search: &mut Search) -> bool {
         match self {
             Self::Value(value) => reads_as(node, value),
             Self::Label(label) => node.label() == label || node.meaning() == label,
-            // Nested nodes repeat each other's text, so reading it is paid for by its size.
+            // Nested nodes repeat each other's text, so reading it costs a step for each node.
             Self::ValueRegex(regex) => {
                 (0..node.size()).all(|_| search.step()) && regex.is_match(&one_line(node))
             }

@@ -1,4 +1,4 @@
-//! From XML to a pattern.
+//! Parses the XML of a pattern.
 
 use std::sync::LazyLock;
 
@@ -7,16 +7,19 @@ use regex::{Captures, Regex};
 use roxmltree::{Document, Node as Element};
 use wildmatch::WildMatch;
 
-use super::entity::{Aspect, Condition, Content, Entity, EntityOutline, Test, Version};
-use super::{Actions, Demand, Kinds, Quantity, entity_types};
+use super::actions::{ActionSpec, Quantity, XmlPattern};
+use super::entity::{Condition, DescendantTest, Entity, NodeTest, TextTest, Version};
+use super::{Kinds, entity_types};
 use crate::Action::{Delete, Insert, Move, Update};
-use crate::pattern::error::{Fault, check_version, regex, spans_files, unknown};
-use crate::pattern::{Count, Form, Pattern};
+use crate::pattern::EntityOutline;
+use crate::pattern::count::Count;
+use crate::pattern::definition::Definition;
+use crate::pattern::error::{ParseError, check_version, regex, spans_files, unknown};
 use crate::text::with_plain_quotes;
 
-/// The join goes one call deeper for each action.
+/// The join recurses once for each action, so this limit protects the stack.
 const MAX_ELEMENTS: usize = 500;
-/// The XML parser goes one call deeper for each open element.
+/// The XML parser recurses once for each open element, so this limit protects the stack.
 const MAX_DEPTH: usize = 50;
 
 const TEST_ATTRIBUTES: &str = "type role within kept intact file value label valueRegex labelRegex \
@@ -24,14 +27,17 @@ const TEST_ATTRIBUTES: &str = "type role within kept intact file value label val
 const ACTIONS: [&str; 9] =
     ["INS", "DEL", "UPD", "MOV", "PER", "ANY", "*", "UNCHANGED", "UNCHANGED_HIGH_PRIORITY"];
 
-pub(in crate::pattern) fn read(text: &str, default_name: &str) -> Result<Vec<Pattern>, Fault> {
+pub(in crate::pattern) fn read(
+    text: &str,
+    default_name: &str,
+) -> Result<Vec<Definition<XmlPattern>>, ParseError> {
     let text = repaired(text);
     check_depth(&text)?;
     if text.trim().is_empty() {
-        return Err(Fault::new(1, "there is no pattern here"));
+        return Err(ParseError::new(1, "there is no pattern here"));
     }
     let document = Document::parse(&text).map_err(|error| {
-        Fault::new(error.pos().row as usize, format!("this is not well-formed XML: {error}"))
+        ParseError::new(error.pos().row as usize, format!("this is not well-formed XML: {error}"))
     })?;
     let root = document.root_element();
     let elements: Vec<_> = match root.tag_name().name() {
@@ -39,15 +45,16 @@ pub(in crate::pattern) fn read(text: &str, default_name: &str) -> Result<Vec<Pat
         _ => vec![root],
     };
     if elements.is_empty() {
-        return Err(Fault::new(line(root), "there is no <pattern> in <patterns>"));
+        return Err(ParseError::new(line(root), "there is no <pattern> in <patterns>"));
     }
     check_version_of(root)?;
     let reader = || Reader { warnings: Vec::new() };
     elements.into_iter().map(|element| reader().pattern(element, default_name)).collect()
 }
 
-/// The text without what pasting adds, and without a document type, whose entities are never read.
-/// Lines keep their numbers.
+/// Repairs what copying from a document does to XML: typographic quotes, and an unescaped `<` in a
+/// value. Also removes the prolog, comments and the document type, whose entities must never be
+/// read. Lines keep their numbers.
 fn repaired(text: &str) -> String {
     static FLAWS: LazyLock<Regex> = LazyLock::new(|| {
         let prolog = r"<\?xml.*?\?>|<!DOCTYPE[^>\[]*(?:\[.*?\]\s*)?>|<!--.*?-->";
@@ -62,8 +69,8 @@ fn repaired(text: &str) -> String {
     text.into_owned()
 }
 
-/// In a repaired text, each `<` starts a tag.
-fn check_depth(text: &str) -> Result<(), Fault> {
+/// The text must be repaired, so that each `<` starts a tag.
+fn check_depth(text: &str) -> Result<(), ParseError> {
     let mut depth = 0_usize;
     for (at, _) in text.match_indices('<') {
         let tag = text[at + 1..].split('<').next().unwrap_or_default().trim_end();
@@ -73,13 +80,13 @@ fn check_depth(text: &str) -> Result<(), Fault> {
         }
         if depth > MAX_DEPTH {
             let line = 1 + text[..at].matches('\n').count();
-            return Err(Fault::new(line, "elements are nested too deeply; is one left open?"));
+            return Err(ParseError::new(line, "elements are nested too deeply; is one left open?"));
         }
     }
     Ok(())
 }
 
-fn check_version_of(element: Element) -> Result<(), Fault> {
+fn check_version_of(element: Element) -> Result<(), ParseError> {
     attribute(element, "version").map_or(Ok(()), |version| check_version(version, line(element)))
 }
 
@@ -93,25 +100,27 @@ fn attribute<'a>(element: Element<'a, '_>, name: &str) -> Option<&'a str> {
     found.map(|it| it.value().trim()).filter(|value| !value.is_empty())
 }
 
-fn required<'a>(element: Element<'a, '_>, name: &str) -> Result<&'a str, Fault> {
+fn required<'a>(element: Element<'a, '_>, name: &str) -> Result<&'a str, ParseError> {
     attribute(element, name).ok_or_else(|| {
-        Fault::new(line(element), format!("<{}> needs `{name}`", element.tag_name().name()))
+        ParseError::new(line(element), format!("<{}> needs `{name}`", element.tag_name().name()))
     })
 }
 
-fn number(element: Element, name: &str) -> Result<Option<usize>, Fault> {
-    let fault = |text| Fault::new(line(element), format!("`{name}` is a number, not `{text}`"));
-    attribute(element, name).map(|text| text.parse().map_err(|_| fault(text))).transpose()
+fn number(element: Element, name: &str) -> Result<Option<usize>, ParseError> {
+    let error =
+        |text| ParseError::new(line(element), format!("`{name}` is a number, not `{text}`"));
+    attribute(element, name).map(|text| text.parse().map_err(|_| error(text))).transpose()
 }
 
-/// `min` and `max`, if either is there. The least is 1 unless the most is 0.
-fn count(element: Element) -> Result<Option<Count>, Fault> {
-    let (least, most) = (number(element, "min")?, number(element, "max")?);
-    let count = least.unwrap_or(usize::from(most != Some(0)))..=most.unwrap_or(usize::MAX);
+/// The range of `min` and `max`, if either is given. `min` defaults to 1, or to 0 if `max` is 0.
+fn count(element: Element) -> Result<Option<Count>, ParseError> {
+    let min = number(element, "min")?;
+    let max = number(element, "max")?;
+    let count = min.unwrap_or(usize::from(max != Some(0)))..=max.unwrap_or(usize::MAX);
     if count.is_empty() {
-        return Err(Fault::new(line(element), "`min` is greater than `max`"));
+        return Err(ParseError::new(line(element), "`min` is greater than `max`"));
     }
-    Ok(least.or(most).map(|_| count))
+    Ok(min.or(max).map(|_| count))
 }
 
 fn children<'a, 'x>(parent: Element<'a, 'x>, tag: &str) -> Vec<Element<'a, 'x>> {
@@ -123,51 +132,53 @@ struct Reader {
 }
 
 impl Reader {
-    fn pattern(mut self, element: Element, default_name: &str) -> Result<Pattern, Fault> {
+    fn pattern(
+        mut self,
+        element: Element,
+        default_name: &str,
+    ) -> Result<Definition<XmlPattern>, ParseError> {
         if !element.has_tag_name("pattern") {
             let problem = unknown("element", element.tag_name().name(), ["pattern"]);
-            return Err(Fault::new(line(element), problem));
+            return Err(ParseError::new(line(element), problem));
         }
         if element.descendants().filter(Element::is_element).count() > MAX_ELEMENTS {
             let problem = format!("a pattern has at most {MAX_ELEMENTS} elements");
-            return Err(Fault::new(line(element), problem));
+            return Err(ParseError::new(line(element), problem));
         }
         check_version_of(element)?;
         self.check_names(element, "name about dissection scope version", "entity action");
         let elements = children(element, "entity");
-        let mut actions = Actions { entities: self.entities(&elements)?, demands: Vec::new() };
+        let mut actions = XmlPattern { entities: self.entities(&elements)?, specs: Vec::new() };
         for action in children(element, "action") {
-            let demand = self.demand(action, &mut actions)?;
-            actions.demands.push(demand);
+            let spec = self.spec(action, &mut actions)?;
+            actions.specs.push(spec);
         }
-        if !actions.demands.iter().any(Demand::is_positive) {
+        if !actions.specs.iter().any(ActionSpec::is_positive) {
             let problem = "a pattern needs an <action> that asks for a change";
-            return Err(Fault::new(line(element), problem));
+            return Err(ParseError::new(line(element), problem));
         }
         for (entity, &element) in elements.iter().enumerate() {
-            if !actions.demands.iter().any(|it| actions.chain(it.entity).any(|it| it == entity)) {
+            if !actions.specs.iter().any(|it| actions.chain(it.entity).any(|it| it == entity)) {
                 self.warn(element, "no action is on this entity or inside it, so it has no effect");
             }
         }
         let scope = attribute(element, "scope").unwrap_or("file");
-        Ok(Pattern {
+        Ok(Definition {
+            name: attribute(element, "name").unwrap_or(default_name).to_owned(),
             about: attribute(element, "about").unwrap_or_default().to_owned(),
             dissection: attribute(element, "dissection").map(str::to_owned),
             spans_files: spans_files(scope, line(element))?,
             warnings: self.warnings,
-            ..Pattern::new(
-                attribute(element, "name").unwrap_or(default_name),
-                Form::Actions(actions),
-            )
+            body: actions,
         })
     }
 
-    fn entities(&mut self, elements: &[Element]) -> Result<Vec<Entity>, Fault> {
+    fn entities(&mut self, elements: &[Element]) -> Result<Vec<Entity>, ParseError> {
         let mut entities: Vec<Entity> = Vec::new();
         for &element in elements {
             let entity = self.entity(element)?;
             if entities.iter().any(|earlier| earlier.id == entity.id) {
-                return Err(Fault::new(
+                return Err(ParseError::new(
                     line(element),
                     format!("two entities have id {}", entity.id),
                 ));
@@ -182,7 +193,10 @@ impl Reader {
             entities[index].parent = above.zip(number(parent, "distance")?);
             while let Some(ancestor) = above {
                 if ancestor == index {
-                    return Err(Fault::new(line(parent), "this makes an entity its own ancestor"));
+                    return Err(ParseError::new(
+                        line(parent),
+                        "this makes an entity its own ancestor",
+                    ));
                 }
                 above = entities[ancestor].parent.map(|(parent, _)| parent);
             }
@@ -190,12 +204,12 @@ impl Reader {
         Ok(entities)
     }
 
-    fn entity(&mut self, element: Element) -> Result<Entity, Fault> {
+    fn entity(&mut self, element: Element) -> Result<Entity, ParseError> {
         self.check_names(element, &format!("id {TEST_ATTRIBUTES}"), "parent has");
-        let mut contents = Vec::new();
+        let mut descendant_tests = Vec::new();
         for has in children(element, "has") {
             self.check_names(has, &format!("min max distance {TEST_ATTRIBUTES}"), "");
-            contents.push(Content {
+            descendant_tests.push(DescendantTest {
                 test: self.test(has)?,
                 distance: number(has, "distance")?.unwrap_or(usize::MAX),
                 count: count(has)?.unwrap_or(1..=usize::MAX),
@@ -213,23 +227,26 @@ impl Reader {
                 parents: Vec::new(),
             },
             test: self.test(element)?,
-            contents,
+            descendant_tests,
             parent: None,
         })
     }
 
-    fn test(&mut self, element: Element) -> Result<Test, Fault> {
-        let mut test = Test { kinds: Kinds::ANY, conditions: Vec::new(), written: String::new() };
+    fn test(&mut self, element: Element) -> Result<NodeTest, ParseError> {
+        let mut test =
+            NodeTest { kinds: Kinds::ANY, conditions: Vec::new(), written: String::new() };
         for name in TEST_ATTRIBUTES.split_whitespace() {
-            // To Coming a star is anything. As a label it is an operator.
+            // In Coming's attributes `*` matches anything, but in a label it is the operator.
             let is_label = matches!(name, "label" | "oldLabel" | "newLabel");
             let is_wildcard = |text: &&str| *text == "*" && !is_label;
             let Some(text) = attribute(element, name).filter(|it| !is_wildcard(it)) else {
                 continue;
             };
             if name == "type" {
-                let fault = |name| Fault::new(line(element), unknown("type", name, entity_types()));
-                (test.kinds, test.written) = (Kinds::named(text).map_err(fault)?, text.to_owned());
+                let error =
+                    |name| ParseError::new(line(element), unknown("type", name, entity_types()));
+                test.kinds = Kinds::named(text).map_err(error)?;
+                test.written = text.to_owned();
             } else {
                 test.conditions
                     .push((condition(element, name, text)?, format!("{name}=\"{text}\"")));
@@ -241,7 +258,11 @@ impl Reader {
         Ok(test)
     }
 
-    fn demand(&mut self, element: Element, actions: &mut Actions) -> Result<Demand, Fault> {
+    fn spec(
+        &mut self,
+        element: Element,
+        actions: &mut XmlPattern,
+    ) -> Result<ActionSpec, ParseError> {
         self.check_names(element, "entityId type min max", "");
         let entity = index_of(element, "entityId", &actions.entities)?;
         let written = required(element, "type")?;
@@ -261,34 +282,36 @@ impl Reader {
                     self.warn(element, "no change is a PER; a reordering is a MOV");
                     continue;
                 }
-                _ => return Err(Fault::new(line(element), unknown("action", name, ACTIONS))),
+                _ => return Err(ParseError::new(line(element), unknown("action", name, ACTIONS))),
             };
             wanted.extend(more);
             quantity = other_quantity.unwrap_or(quantity);
         }
-        let demand = Demand { entity, actions: wanted, quantity };
-        if demand.is_positive() {
-            if actions.demands.iter().any(|it| it.entity == entity && it.is_positive()) {
+        let spec = ActionSpec { entity, actions: wanted, quantity };
+        if spec.is_positive() {
+            if actions.specs.iter().any(|it| it.entity == entity && it.is_positive()) {
                 self.warn(element, "two actions on one entity never match; `UPD|MOV` means either");
             }
             let outlines = actions.chain(entity).skip(1).map(|it| &actions.entities[it].outline);
             let parents = outlines.map(|it| [&it.kind, &it.value, &it.role].map(String::clone));
             let parents = parents.collect();
             let outline = &mut actions.entities[entity].outline;
-            (outline.action, outline.parents) = (written.to_owned(), parents);
+            outline.action = written.to_owned();
+            outline.parents = parents;
         }
-        Ok(demand)
+        Ok(spec)
     }
 
-    /// Coming ignores what it does not know. So do we, but a misspelling should not pass unseen.
+    /// Warns of unknown attributes and elements. They are ignored, as Coming ignores them, but they
+    /// are often misspellings.
     fn check_names(&mut self, element: Element, attributes: &str, tags: &str) {
         let tag_names =
             element.children().filter(Element::is_element).map(|it| it.tag_name().name());
         let names = element.attributes().map(|it| ("attribute", it.name(), attributes));
         for (what, name, known) in names.chain(tag_names.map(|name| ("element", name, tags))) {
-            let is_it =
+            let is_same =
                 |it: &str| it == name || what == "attribute" && it.eq_ignore_ascii_case(name);
-            if !known.split_whitespace().any(is_it) {
+            if !known.split_whitespace().any(is_same) {
                 self.warn(
                     element,
                     &format!("ignored the {}", unknown(what, name, known.split_whitespace())),
@@ -302,27 +325,30 @@ impl Reader {
     }
 }
 
-fn index_of(element: Element, name: &str, entities: &[Entity]) -> Result<usize, Fault> {
+fn index_of(element: Element, name: &str, entities: &[Entity]) -> Result<usize, ParseError> {
     let id = required(element, name)?;
     entities.iter().position(|entity| entity.id == id).ok_or_else(|| {
-        Fault::new(line(element), unknown("entity", id, entities.iter().map(|it| it.id.as_str())))
+        ParseError::new(
+            line(element),
+            unknown("entity", id, entities.iter().map(|it| it.id.as_str())),
+        )
     })
 }
 
-fn condition(element: Element, name: &str, text: &str) -> Result<Condition, Fault> {
-    let fault = |problem| Fault::new(line(element), problem);
+fn condition(element: Element, name: &str, text: &str) -> Result<Condition, ParseError> {
+    let error = |problem| ParseError::new(line(element), problem);
     let role = |word: &str| {
         let plain = word.trim().replace('_', "");
         let found = Role::ALL.iter().find(|role| role.name().eq_ignore_ascii_case(&plain));
         found
             .copied()
-            .ok_or_else(|| fault(unknown("role", word, Role::ALL.iter().map(|it| it.name()))))
+            .ok_or_else(|| error(unknown("role", word, Role::ALL.iter().map(|it| it.name()))))
     };
     let roles = || text.split('|').map(role).collect::<Result<_, _>>();
     let truth = || {
         text.to_lowercase()
             .parse()
-            .map_err(|_| fault(format!("`{name}` is true or false, not `{text}`")))
+            .map_err(|_| error(format!("`{name}` is true or false, not `{text}`")))
     };
     let (version, aspect) = match (name.strip_prefix("old"), name.strip_prefix("new")) {
         (Some(aspect), _) => (Version::Old, aspect),
@@ -335,10 +361,10 @@ fn condition(element: Element, name: &str, text: &str) -> Result<Condition, Faul
         "file" => return Ok(Condition::File(WildMatch::new(text))),
         "kept" => return Ok(Condition::Kept(truth()?)),
         "intact" => return Ok(Condition::Intact(truth()?)),
-        "value" => Aspect::Value(text.to_owned()),
-        "label" => Aspect::Label(text.to_owned()),
-        "valueregex" => Aspect::ValueRegex(regex(text, line(element))?),
-        _ => Aspect::LabelRegex(regex(text, line(element))?),
+        "value" => TextTest::Value(text.to_owned()),
+        "label" => TextTest::Label(text.to_owned()),
+        "valueregex" => TextTest::ValueRegex(regex(text, line(element))?),
+        _ => TextTest::LabelRegex(regex(text, line(element))?),
     };
     Ok(Condition::Text(version, aspect))
 }

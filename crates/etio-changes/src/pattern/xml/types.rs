@@ -14,9 +14,9 @@ const COMPOUNDS: &[Kind] = &[Block, If, Switch, Case, Try, Synchronized];
 const OPERATIONS: &[Kind] = &[BinaryOperator, UnaryOperator, Conditional, Cast];
 const VALUES: &[Kind] = &[Literal, NewArray, Lambda, ArrayRead, ArrayWrite, ThisAccess];
 
-/// A name here stands for more than the kind of that name, if there is one.
+/// Spoon's types that stand for several kinds. These take precedence over a kind of the same name.
 #[rustfmt::skip]
-const WIDER: &[(&str, &[&[Kind]])] = &[
+const SUPERTYPES: &[(&str, &[&[Kind]])] = &[
     ("AbstractInvocation", &[CALLS]),
     ("AnnotationType", &[&[Interface]]),
     ("ArrayAccess", &[&[ArrayRead, ArrayWrite]]),
@@ -78,12 +78,12 @@ impl Kinds {
     pub(in crate::pattern) fn named(names: &str) -> Result<Self, &str> {
         let mut bits = 0;
         for name in names.split('|').map(str::trim) {
-            let is_it = |known: &str| known.eq_ignore_ascii_case(name);
-            if let Some((_, groups)) = WIDER.iter().find(|(known, _)| is_it(known)) {
+            let is_same = |known: &str| known.eq_ignore_ascii_case(name);
+            if let Some((_, groups)) = SUPERTYPES.iter().find(|(known, _)| is_same(known)) {
                 bits = groups.concat().into_iter().fold(bits, |bits, kind| bits | 1 << kind as u8);
-            } else if let Some(&kind) = Kind::ALL.iter().find(|kind| is_it(kind.name())) {
+            } else if let Some(&kind) = Kind::ALL.iter().find(|kind| is_same(kind.name())) {
                 bits |= 1 << kind as u8;
-            } else if !ABSENT.split_whitespace().any(is_it) {
+            } else if !ABSENT.split_whitespace().any(is_same) {
                 return Err(name);
             }
         }
@@ -98,7 +98,7 @@ impl Kinds {
 /// The types that a pattern can ask for, in alphabetical order.
 pub fn entity_types() -> Vec<&'static str> {
     let kinds = Kind::ALL.iter().map(|kind| kind.name());
-    let mut names: Vec<_> = kinds.chain(WIDER.iter().map(|&(name, _)| name)).collect();
+    let mut names: Vec<_> = kinds.chain(SUPERTYPES.iter().map(|&(name, _)| name)).collect();
     names.sort_unstable();
     names.dedup();
     names

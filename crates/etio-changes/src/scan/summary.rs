@@ -1,15 +1,15 @@
-//! Summing up the findings of many revisions.
+//! Sums up the results of many revisions.
 
 use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{ChangeTotals, Findings, Frequency};
+use super::{ChangeTotals, Frequency, ScanResult};
 use crate::discovery::Recurring;
 use crate::{Miss, Outcome, Pattern};
 
-/// The totals so far.
-pub struct Tally {
+/// Accumulates the results of revisions into a [`Summary`].
+pub struct SummaryBuilder {
     summary: Summary,
     changes: ChangeTotals,
     edits: FxHashMap<String, Recurring>,
@@ -17,7 +17,8 @@ pub struct Tally {
 
 #[derive(Debug, Default, Serialize, JsonSchema)]
 pub struct Summary {
-    /// How many revisions were looked at, how many passed the filters, and how many could not be read.
+    /// How many revisions were looked at, how many passed the filters, and how many could not be
+    /// read.
     pub revisions: usize,
     pub analysed: usize,
     pub failed: usize,
@@ -40,7 +41,7 @@ pub struct PatternTotal {
     pub nearest_miss: Option<Miss>,
 }
 
-impl Tally {
+impl SummaryBuilder {
     pub fn new(patterns: &[Pattern]) -> Self {
         let total = |it: &Pattern| PatternTotal {
             name: it.name.clone(),
@@ -53,41 +54,41 @@ impl Tally {
         Self { summary, changes: ChangeTotals::default(), edits: FxHashMap::default() }
     }
 
-    pub fn add(&mut self, outcome: &Outcome<Findings>) {
+    pub fn add(&mut self, outcome: &Outcome<ScanResult>) {
         let summary = &mut self.summary;
         summary.revisions += 1;
         summary.failed += usize::from(outcome.has_failed);
-        let Some(findings) = &outcome.finding else { return };
+        let Some(result) = &outcome.finding else { return };
         summary.analysed += 1;
-        summary.files += findings.files;
+        summary.files += result.files;
         for total in &mut summary.patterns {
-            let found = findings.instances.iter().filter(|it| it.pattern == total.name).count();
+            let found = result.instances.iter().filter(|it| it.pattern == total.name).count();
             total.instances += found;
             total.revisions += usize::from(found > 0);
-            if let Some(miss) = findings.misses.get(&total.name)
+            if let Some(miss) = result.misses.get(&total.name)
                 && total.nearest_miss.as_ref().is_none_or(|it| it.progress < miss.progress)
             {
                 total.nearest_miss =
                     Some(Miss { revision: outcome.header.name.clone(), ..miss.clone() });
             }
         }
-        self.changes.add(&findings.changes);
-        for edit in &findings.edits {
+        self.changes.add(&result.changes);
+        for edit in &result.edits {
             self.edits
                 .entry(edit.key())
-                .and_modify(|known| known.absorb(edit))
+                .and_modify(|known| known.merge(edit))
                 .or_insert_with(|| edit.clone());
         }
     }
 
-    /// At most `most_discovered` of the recurring edits are kept.
-    pub fn finish(self, most_discovered: usize) -> Summary {
+    /// At most `max_discovered` of the recurring edits are kept.
+    pub fn finish(self, max_discovered: usize) -> Summary {
         let Self { mut summary, changes, edits } = self;
         [summary.by_type, summary.by_parent] = changes.frequencies();
         for total in summary.patterns.iter_mut().filter(|it| it.instances > 0) {
             total.nearest_miss = None;
         }
-        summary.discovered = Recurring::commonest(edits.into_values(), most_discovered);
+        summary.discovered = Recurring::most_common(edits.into_values(), max_discovered);
         summary
     }
 }

@@ -29,7 +29,7 @@ pub(crate) fn count_changes<'a, 't: 'a>(
     diffs: impl IntoIterator<Item = &'a FileDiff<'t>>,
 ) -> Vec<(Change, usize)> {
     let mut counts = BTreeMap::new();
-    for operation in diffs.into_iter().flat_map(FileDiff::root_operations) {
+    for operation in diffs.into_iter().flat_map(|file| file.root_operations()) {
         let parent = operation.node.parent().map_or("", |parent| parent.kind().name());
         *counts.entry((operation.action, operation.node.kind().name(), parent)).or_default() += 1;
     }
@@ -50,7 +50,8 @@ impl ChangeTotals {
         }
     }
 
-    /// By the kind of node alone, and by action, kind and parent. Each has the commonest first.
+    /// The frequencies by the kind of node alone, and by action, kind and parent. Each list has the
+    /// most common first.
     pub(crate) fn frequencies(self) -> [Vec<Frequency>; 2] {
         let total: usize = self.0.values().sum();
         let frequency = |action, kind, parent, count| Frequency {
@@ -60,7 +61,8 @@ impl ChangeTotals {
             count,
             probability: count as f64 / total as f64,
         };
-        let (mut kinds, mut by_parent) = (BTreeMap::new(), Vec::new());
+        let mut kinds = BTreeMap::new();
+        let mut by_parent = Vec::new();
         for ((action, kind, parent), count) in self.0 {
             *kinds.entry(kind.clone()).or_default() += count;
             by_parent.push(frequency(Some(action), kind, Some(parent), count));

@@ -40,7 +40,7 @@ pub struct InstancePart {
 }
 
 impl Instance {
-    /// That of its first part.
+    /// The code of its first part.
     pub fn code(&self) -> &str {
         self.parts.first().map_or("", |part| &part.code)
     }

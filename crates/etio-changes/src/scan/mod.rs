@@ -2,7 +2,7 @@
 
 mod frequency;
 mod instance;
-mod tally;
+mod summary;
 
 use std::collections::BTreeMap;
 
@@ -12,14 +12,14 @@ pub use instance::{Instance, InstancePart};
 use rustc_hash::FxHashSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-pub use tally::{PatternTotal, Summary, Tally};
+pub use summary::{PatternTotal, Summary, SummaryBuilder};
 
 use crate::discovery::{Recurring, unnamed_edits};
 use crate::{Analyser, FileDiff, FilePair, Header, Miss, Pattern, Search};
 
-/// What to look for in each revision.
+/// An analyser that finds the instances of patterns, and counts the kinds of change.
 #[derive(Clone, Copy)]
-pub struct Survey<'p> {
+pub struct PatternScanner<'p> {
     pub patterns: &'p [Pattern],
     /// The most steps that one pattern may take in one file.
     pub steps: usize,
@@ -29,13 +29,13 @@ pub struct Survey<'p> {
     pub discovers: bool,
 }
 
-/// What a [`Survey`] found in one revision.
+/// What a [`PatternScanner`] found in one revision.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
-pub struct Findings {
+pub struct ScanResult {
     pub files: usize,
     /// By file and line.
     pub instances: Vec<Instance>,
-    /// How often each action befell each kind of node under each kind of parent.
+    /// How often each action happened to each kind of node under each kind of parent.
     pub changes: Vec<(Change, usize)>,
     pub edits: Vec<Recurring>,
     /// By the name of the pattern.
@@ -43,43 +43,46 @@ pub struct Findings {
     pub warnings: Vec<String>,
 }
 
-impl<'p> Survey<'p> {
+impl<'p> PatternScanner<'p> {
     pub fn of(patterns: &'p [Pattern]) -> Self {
         Self { patterns, steps: Search::DEFAULT_STEPS, explains: false, discovers: false }
     }
 }
 
-impl Analyser for Survey<'_> {
-    type Finding = Findings;
+impl Analyser for PatternScanner<'_> {
+    type Finding = ScanResult;
 
     fn analyse<'t>(
         &'t self,
         header: &Header,
         _: &[FilePair],
         diffs: &'t [FileDiff<'t>],
-    ) -> Findings {
+    ) -> ScanResult {
         let revision = &header.name;
-        let mut findings =
-            Findings { files: diffs.len(), changes: count_changes(diffs), ..Findings::default() };
+        let mut result = ScanResult {
+            files: diffs.len(),
+            changes: count_changes(diffs),
+            ..ScanResult::default()
+        };
         let mut named = FxHashSet::default();
         for pattern in self.patterns {
             let mut search = Search::new(self.steps, self.explains);
             let matches = pattern.find(diffs, &mut search);
-            findings
+            result
                 .instances
                 .extend(matches.iter().map(|found| Instance::new(revision, pattern, found)));
             if self.discovers && pattern.names_edits() {
                 named.extend(matches.iter().flat_map(|found| found.nodes()));
             }
-            findings.warnings.extend(search.warnings(pattern));
+            result.warnings.extend(search.warnings(&pattern.name));
             if let Some(miss) = search.nearest_miss.filter(|_| matches.is_empty()) {
-                findings.misses.insert(pattern.name.clone(), miss);
+                result.misses.insert(pattern.name.clone(), miss);
             }
         }
-        findings.instances.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
+        result.instances.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
         if self.discovers {
-            findings.edits = unnamed_edits(revision, diffs, &named);
+            result.edits = unnamed_edits(revision, diffs, &named);
         }
-        findings
+        result
     }
 }

@@ -1,4 +1,4 @@
-//! Real code as the code of a pattern, with variables for what is incidental.
+//! Writes real code as the code of a pattern, with variables in place of the incidental parts.
 
 use std::ops::Range;
 
@@ -7,19 +7,19 @@ use etio_syntax::{Kind, Node};
 use crate::FileDiff;
 use crate::text::{find_word, is_string, is_word};
 
-/// A larger edit is particular to its place.
+/// A larger edit is too specific to recur.
 const MAX_NODES: usize = 60;
 
-/// What is written out. The names of variables never are.
+/// Which code is written literally. The names of variables always become wildcards.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Detail {
     Changes,
     All,
 }
 
-pub(crate) struct Writer<'a, 't> {
+pub(crate) struct PatternWriter<'a, 't> {
     file: &'a FileDiff<'t>,
-    /// What each variable stands for: a name, or the fingerprint of more.
+    /// What each variable stands for: either a name, or the fingerprint of a subtree.
     variables: Vec<(&'t str, u64)>,
     detail: Detail,
     nodes: usize,
@@ -27,12 +27,12 @@ pub(crate) struct Writer<'a, 't> {
     pub(crate) words: Vec<&'t str>,
 }
 
-impl<'a, 't> Writer<'a, 't> {
+impl<'a, 't> PatternWriter<'a, 't> {
     pub(crate) fn new(file: &'a FileDiff<'t>, detail: Detail) -> Self {
         Self { file, detail, variables: Vec::new(), nodes: 0, words: Vec::new() }
     }
 
-    /// A node's source with what is incidental replaced. `None` if too much remains.
+    /// The source of a node with its incidental parts replaced. Returns `None` if too much remains.
     pub(crate) fn code(&mut self, root: Node<'t>) -> Option<String> {
         let mut replacements: Vec<(Range<usize>, String)> = Vec::new();
         let mut pending = vec![root];
@@ -41,7 +41,7 @@ impl<'a, 't> Writer<'a, 't> {
             if self.nodes > MAX_NODES {
                 return None;
             }
-            if let Some(text) = self.stand_in(node, node == root) {
+            if let Some(text) = self.replacement_for(node, node == root) {
                 replacements.push((node.span(), text));
                 continue;
             }
@@ -65,7 +65,8 @@ impl<'a, 't> Writer<'a, 't> {
             pending.extend(children.into_iter().rev());
         }
         replacements.sort_by_key(|(span, _)| span.start);
-        let (mut code, mut from) = (String::new(), root.span().start);
+        let mut code = String::new();
+        let mut from = root.span().start;
         for (span, text) in
             replacements.into_iter().chain([(root.span().end..root.span().end, String::new())])
         {
@@ -76,8 +77,8 @@ impl<'a, 't> Writer<'a, 't> {
         Some(code.trim().to_owned())
     }
 
-    /// What to write for a whole subtree, unless its own text matters.
-    fn stand_in(&mut self, node: Node<'t>, is_root: bool) -> Option<String> {
+    /// The wildcard or other text that replaces a whole subtree. `None` if its own text matters.
+    fn replacement_for(&mut self, node: Node<'t>, is_root: bool) -> Option<String> {
         let is_intact = self.detail == Detail::Changes && self.file.diff.is_intact(node);
         let is_local =
             node.label().trim_start_matches(['$', '@', '_']).starts_with(char::is_lowercase)

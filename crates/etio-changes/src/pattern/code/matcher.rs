@@ -1,23 +1,24 @@
-//! Fitting a template to code, with backtracking.
+//! Matches a template against code, with backtracking.
 //!
-//! Each function takes what is to happen next, calls it for every way to fit, and returns true as
-//! soon as that does. So a later failure makes an earlier `...` try another length.
+//! Each function takes a continuation, `then`. It calls that for each way to match, and returns
+//! true as soon as the continuation does. So a later failure makes an earlier `...` try another
+//! length.
 
 use etio_syntax::{Kind, Language, Node, Role};
 
-use super::template::{Form, Label, Shape, place};
+use super::template::{Label, NodeForm, TemplateNode, matching_role};
 use crate::FileDiff;
 use crate::pattern::Search;
 use crate::text::{excerpt, is_string, one_line};
 
-/// What a variable stands for.
+/// The name or the code that a variable matched.
 #[derive(Clone, Debug)]
-pub(super) enum Bound<'t> {
+pub(super) enum Binding<'t> {
     Name(&'t str),
     Code(Vec<Node<'t>>),
 }
 
-impl<'t> Bound<'t> {
+impl<'t> Binding<'t> {
     pub(super) fn is(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Name(a), Self::Name(b)) => a == b,
@@ -48,7 +49,7 @@ impl<'t> Bound<'t> {
     }
 }
 
-/// A place that is written to is the same code as that place when it is read.
+/// Whether two nodes are the same code. A write to a variable equals a read of that variable.
 fn is_same_code(a: Node<'_>, b: Node<'_>) -> bool {
     let is_name = |node: Node| {
         matches!(as_read(node.kind()), Kind::VariableRead | Kind::Parameter | Kind::TypeReference)
@@ -68,7 +69,7 @@ fn as_read(kind: Kind) -> Kind {
     }
 }
 
-/// Code may have these although the pattern does not mention them.
+/// Whether code may have a child in this role although the pattern does not mention one.
 fn is_optional(role: Role) -> bool {
     use Role::*;
     matches!(
@@ -86,37 +87,39 @@ fn is_optional(role: Role) -> bool {
     )
 }
 
-pub(super) type Then<'a, 's, 't> = &'a mut dyn FnMut(&mut Fit<'s, 't>) -> bool;
+pub(super) type Continuation<'a, 's, 't> = &'a mut dyn FnMut(&mut Matcher<'s, 't>) -> bool;
 
-/// One attempt, as far as it has come.
-pub(super) struct Fit<'s, 't> {
+/// The state of one attempt to match.
+pub(super) struct Matcher<'s, 't> {
     pub file: &'t FileDiff<'t>,
     /// The language that the pattern was read as.
     pub syntax: &'static Language,
     pub search: &'s mut Search,
-    pub bound: Vec<Option<Bound<'t>>>,
-    /// The shapes that fit so far, each with its node.
-    pub trail: Vec<(&'t Shape, Node<'t>)>,
-    /// How many stages of the search are behind it, or `None` if failing now explains nothing.
+    pub bindings: Vec<Option<Binding<'t>>>,
+    /// The template nodes that have matched so far, each with its node in the code.
+    pub matched: Vec<(&'t TemplateNode, Node<'t>)>,
+    /// The current stage of the search, or `None` if a failure should not be recorded as a miss.
     pub stage: Option<usize>,
 }
 
-impl<'s, 't> Fit<'s, 't> {
-    /// Always false, so that a failing branch can end with it.
+impl<'s, 't> Matcher<'s, 't> {
+    /// Records why the attempt failed. Always returns false, so that a failing branch can end with
+    /// it.
     pub(super) fn miss(&mut self, node: Option<Node>, reason: impl FnOnce() -> String) -> bool {
         if let Some(stage) = self.stage {
-            self.search.miss((stage, self.trail.len()), self.file, node, reason);
+            self.search.miss((stage, self.matched.len()), self.file, node, reason);
         }
         false
     }
 
-    /// Fits shapes to the first of some siblings or, if they have a `parent` to fill, to all.
-    pub(super) fn sequence(
+    /// Matches template nodes against a prefix of `nodes`. If `parent` is given, they must match
+    /// all.
+    pub(super) fn match_sequence(
         &mut self,
-        shapes: &'t [Shape],
+        shapes: &'t [TemplateNode],
         nodes: &[Node<'t>],
         parent: Option<Node<'t>>,
-        then: Then<'_, 's, 't>,
+        then: Continuation<'_, 's, 't>,
     ) -> bool {
         let Some((shape, later)) = shapes.split_first() else {
             return match nodes.first().filter(|_| parent.is_some()) {
@@ -124,15 +127,17 @@ impl<'s, 't> Fit<'s, 't> {
                 None => then(self),
             };
         };
-        let Form::Run(variable) = shape.form else {
+        let NodeForm::Run(variable) = shape.form else {
             let Some((&node, rest)) = nodes.split_first() else {
-                let last = parent.or(self.trail.last().map(|it| it.1));
+                let last = parent.or(self.matched.last().map(|it| it.1));
                 return self.miss(last, || format!("`{}` is missing", shape.written));
             };
-            return self.one(shape, node, &mut |fit| fit.sequence(later, rest, parent, then));
+            return self.match_node(shape, node, &mut |matcher| {
+                matcher.match_sequence(later, rest, parent, then)
+            });
         };
-        let lengths = match variable.and_then(|it| self.bound[it].as_ref()) {
-            Some(Bound::Code(code)) => code.len().min(nodes.len())..=code.len().min(nodes.len()),
+        let lengths = match variable.and_then(|it| self.bindings[it].as_ref()) {
+            Some(Binding::Code(code)) => code.len().min(nodes.len())..=code.len().min(nodes.len()),
             _ if later.is_empty() && parent.is_some() => nodes.len()..=nodes.len(),
             _ => 0..=nodes.len(),
         };
@@ -142,19 +147,24 @@ impl<'s, 't> Fit<'s, 't> {
             if !(0..=paid_for).all(|_| self.search.step()) {
                 return false;
             }
-            let go_on = &mut |fit: &mut Self| fit.sequence(later, rest, parent, then);
-            if self.bind(variable, || Bound::Code(run.to_vec()), run.first().copied(), go_on) {
+            let next = &mut |matcher: &mut Self| matcher.match_sequence(later, rest, parent, then);
+            if self.bind(variable, || Binding::Code(run.to_vec()), run.first().copied(), next) {
                 return true;
             }
         }
         false
     }
 
-    fn one(&mut self, shape: &'t Shape, node: Node<'t>, then: Then<'_, 's, 't>) -> bool {
-        if let Form::Node { kind, label, .. } = &shape.form
+    fn match_node(
+        &mut self,
+        shape: &'t TemplateNode,
+        node: Node<'t>,
+        then: Continuation<'_, 's, 't>,
+    ) -> bool {
+        if let NodeForm::Node { kind, label, .. } = &shape.form
             && !self.has_head(*kind, label, node)
         {
-            return !self.trail.is_empty()
+            return !self.matched.is_empty()
                 && self.miss(Some(node), || {
                     format!("`{}` is not `{}`", excerpt(node), shape.written)
                 });
@@ -162,19 +172,19 @@ impl<'s, 't> Fit<'s, 't> {
         if !self.search.step() {
             return false;
         }
-        self.trail.push((shape, node));
+        self.matched.push((shape, node));
         let is_done = match &shape.form {
-            Form::One(variable) | Form::Run(variable) => {
-                self.bind(*variable, || Bound::Code(vec![node]), Some(node), then)
+            NodeForm::One(variable) | NodeForm::Run(variable) => {
+                self.bind(*variable, || Binding::Code(vec![node]), Some(node), then)
             }
-            Form::Node { label: Label::AnyString, .. } => then(self),
-            Form::Node { label, children, .. } => {
-                self.bind_names(&label.names_in(node.label()), node, &mut |fit| {
-                    fit.roles(children, children, node, then)
+            NodeForm::Node { label: Label::AnyString, .. } => then(self),
+            NodeForm::Node { label, children, .. } => {
+                self.bind_names(&label.names_in(node.label()), node, &mut |matcher| {
+                    matcher.match_roles(children, children, node, then)
                 })
             }
         };
-        self.trail.pop();
+        self.matched.pop();
         is_done
     }
 
@@ -182,19 +192,19 @@ impl<'s, 't> Fit<'s, 't> {
         &mut self,
         names: &[(usize, &'t str)],
         node: Node<'t>,
-        then: Then<'_, 's, 't>,
+        then: Continuation<'_, 's, 't>,
     ) -> bool {
         let Some((&(variable, name), rest)) = names.split_first() else { return then(self) };
-        self.bind(Some(variable), || Bound::Name(name), Some(node), &mut |fit| {
-            fit.bind_names(rest, node, then)
+        self.bind(Some(variable), || Binding::Name(name), Some(node), &mut |matcher| {
+            matcher.bind_names(rest, node, then)
         })
     }
 
     fn has_head(&self, kind: Kind, label: &Label, node: Node<'_>) -> bool {
-        let is_foreign = node.tree().language() != self.syntax;
+        let is_other_language = node.tree().language() != self.syntax;
         let is_kind = match (as_read(kind), as_read(node.kind())) {
             // Some languages make an object with a plain call.
-            (Kind::ConstructorCall, Kind::Invocation) => is_foreign,
+            (Kind::ConstructorCall, Kind::Invocation) => is_other_language,
             (wanted, found) => wanted == found,
         };
         let (written, meaning) = match label {
@@ -203,55 +213,60 @@ impl<'s, 't> Fit<'s, 't> {
             Label::Like(regex, _) => return is_kind && regex.is_match(node.label()),
             Label::AnyString => return is_string(node),
         };
-        // `==` takes in `===`. But who writes `===` in a language that has both means just that.
-        let (wanted, found) = match is_foreign || written == meaning {
+        // `==` in a pattern also matches `===`. But `===`, in a language that has both, matches
+        // only itself.
+        let (wanted, found) = match is_other_language || written == meaning {
             true => (meaning.as_str(), node.meaning()),
             false => (written.as_str(), node.label()),
         };
         is_kind
             && match kind {
                 // Their labels are each language's word for the same thing: `raise`, `panic`.
-                Kind::Throw | Kind::Assert | Kind::NewArray if is_foreign => true,
+                Kind::Throw | Kind::Assert | Kind::NewArray if is_other_language => true,
                 Kind::Literal => match (unquoted(wanted), unquoted(found)) {
                     (Some(wanted), Some(found)) => wanted == found,
                     _ => wanted == found,
                 },
                 _ => {
                     wanted == found
-                        || is_foreign
+                        || is_other_language
                             && wanted.trim_start_matches('$') == found.trim_start_matches('$')
                 }
             }
     }
 
-    /// Fits the children in each role that is `left`, and makes sure that the node has no others.
-    fn roles(
+    /// Matches the children in each role of `remaining`, and then checks that the node has no
+    /// others.
+    fn match_roles(
         &mut self,
-        all: &'t [(Role, Vec<Shape>)],
-        left: &'t [(Role, Vec<Shape>)],
+        all: &'t [(Role, Vec<TemplateNode>)],
+        remaining: &'t [(Role, Vec<TemplateNode>)],
         node: Node<'t>,
-        then: Then<'_, 's, 't>,
+        then: Continuation<'_, 's, 't>,
     ) -> bool {
-        let Some(((role, shapes), left)) = left.split_first() else {
+        let Some(((role, shapes), remaining)) = remaining.split_first() else {
             // `if err := f(); err != nil` is still a test of `err`.
             let is_preamble = |role| role == Role::ForInit && !node.kind().is_loop();
-            let is_foreseen =
+            let is_expected =
                 |role| is_optional(role) || is_preamble(role) || all.iter().any(|it| it.0 == role);
-            return match node.children().find(|&child| !is_foreseen(place(child))) {
+            return match node.children().find(|&child| !is_expected(matching_role(child))) {
                 Some(extra) => self.unexpected(extra),
                 None => then(self),
             };
         };
-        let mut nodes: Vec<_> = node.children().filter(|&child| place(child) == *role).collect();
+        let mut nodes: Vec<_> =
+            node.children().filter(|&child| matching_role(child) == *role).collect();
         if matches!(role, Role::Modifier | Role::Annotation) {
             nodes.retain(|&child| {
                 shapes.iter().any(|shape| match &shape.form {
-                    Form::Node { kind, label, .. } => self.has_head(*kind, label, child),
+                    NodeForm::Node { kind, label, .. } => self.has_head(*kind, label, child),
                     _ => true,
                 })
             });
         }
-        self.sequence(shapes, &nodes, Some(node), &mut |fit| fit.roles(all, left, node, then))
+        self.match_sequence(shapes, &nodes, Some(node), &mut |matcher| {
+            matcher.match_roles(all, remaining, node, then)
+        })
     }
 
     fn unexpected(&mut self, extra: Node<'_>) -> bool {
@@ -261,24 +276,25 @@ impl<'s, 't> Fit<'s, 't> {
     fn bind(
         &mut self,
         variable: Option<usize>,
-        value: impl FnOnce() -> Bound<'t>,
+        value: impl FnOnce() -> Binding<'t>,
         node: Option<Node<'t>>,
-        then: Then<'_, 's, 't>,
+        then: Continuation<'_, 's, 't>,
     ) -> bool {
         let Some(variable) = variable else { return then(self) };
         let value = value();
-        match &self.bound[variable] {
+        match &self.bindings[variable] {
             Some(earlier) if earlier.is(&value) => then(self),
             Some(earlier) => {
-                let (earlier, found) = (earlier.source(), value.source());
+                let earlier = earlier.source();
+                let found = value.source();
                 self.miss(node, || {
                     format!("one variable would have to be both `{earlier:.60}` and `{found:.60}`")
                 })
             }
             None => {
-                self.bound[variable] = Some(value);
+                self.bindings[variable] = Some(value);
                 let is_done = then(self);
-                self.bound[variable] = None;
+                self.bindings[variable] = None;
                 is_done
             }
         }

@@ -1,17 +1,19 @@
-//! Branches that came or went: of an `if`, a `switch` or a conditional expression.
+//! Classifies the branches that were added or removed, whether of an `if`, a `switch` or a
+//! conditional expression.
 //!
-//! A branch that holds context, which is code that stays as and where it was, wraps that code. A
-//! branch that holds none was added or removed.
+//! Context is code that is unchanged and keeps its order. A new branch that contains context wraps
+//! that code, and a deleted one unwraps it. Any other branch was simply added or removed.
 
 use etio_syntax::{Kind, Node, Role};
 use rustc_hash::FxHashSet;
 
 use super::alignment::Alignment;
+use super::extraction::Extractions;
+use super::nodes::{Exit, MAX_NODES, enclosing_declaration, enclosing_expressions};
 use super::rematching::rematched_choices;
-use super::syntax::{Exit, MAX_NODES, enclosing_declaration, enclosing_expressions};
-use crate::{Action, FileDiff, Operation};
+use crate::file_edits::{Action, FileEdits, Operation, Pair};
 
-/// What the coming or going of a branch amounts to.
+/// The kinds of added and removed branches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum BranchChange {
     AddedReturning,
@@ -33,7 +35,7 @@ impl BranchChange {
         }
     }
 
-    /// Completes "this branch".
+    /// The rest of a sentence that starts with "this branch".
     pub(crate) fn describe(self) -> &'static str {
         match self {
             Self::AddedReturning => "is new, and returns",
@@ -48,10 +50,15 @@ impl BranchChange {
     }
 }
 
-/// Those of the old tree in their order, and then those of the new.
-pub(crate) fn branch_changes<'t>(file: &FileDiff<'t>) -> Vec<(BranchChange, Operation<'t>)> {
-    let classifier =
-        Classifier { file, alignment: file.alignment(), rematched: rematched_choices(file) };
+/// Classifies the deleted branches in the old tree's order, and then the inserted ones.
+pub(crate) fn branch_changes<'t>(
+    file: &FileEdits<'t>,
+    alignment: &Alignment<'t>,
+    extractions: &Extractions<'t>,
+    replacements: &[Pair<'t>],
+) -> Vec<(BranchChange, Operation<'t>)> {
+    let rematched = rematched_choices(file);
+    let classifier = Classifier { file, alignment, extractions, replacements, rematched };
     let mut found = Vec::new();
     for (nodes, action) in file.touched().iter().zip([Action::Delete, Action::Insert]) {
         for &node in nodes.iter().filter(|&&node| classifier.is_unpaired_branch(node)) {
@@ -66,8 +73,10 @@ pub(crate) fn branch_changes<'t>(file: &FileDiff<'t>) -> Vec<(BranchChange, Oper
 }
 
 struct Classifier<'f, 't> {
-    file: &'f FileDiff<'t>,
+    file: &'f FileEdits<'t>,
     alignment: &'f Alignment<'t>,
+    extractions: &'f Extractions<'t>,
+    replacements: &'f [Pair<'t>],
     rematched: FxHashSet<Node<'t>>,
 }
 
@@ -76,7 +85,7 @@ impl<'t> Classifier<'_, 't> {
         self.alignment.is_unpaired(self.file, node) && !self.rematched.contains(&node)
     }
 
-    /// An `else` or a case counts by itself only if the statement that it belongs to stays.
+    /// An `else` or a case counts separately only if its `if` or `switch` is in both versions.
     fn is_unpaired_branch(&self, node: Node<'t>) -> bool {
         let has_paired_parent = || node.parent().is_some_and(|it| !self.is_unpaired(it));
         let is_branch = match node.kind() {
@@ -98,7 +107,7 @@ impl<'t> Classifier<'_, 't> {
             Kind::Conditional => vec![BranchChange::AddedOther],
             Kind::Switch => added_together(node.children().filter(|it| it.kind() == Kind::Case)),
             Kind::Case => {
-                // A further label on old statements brings no `return` of its own.
+                // A new label on old statements does not add the `return` among them.
                 let is_new_exit = Exit::statement_of(node).is_some_and(|it| !self.file.is_kept(it));
                 vec![BranchChange::added(if is_new_exit { Exit::of(node) } else { Exit::None })]
             }
@@ -108,7 +117,8 @@ impl<'t> Classifier<'_, 't> {
     }
 
     fn added_if(&self, node: Node<'t>) -> Vec<BranchChange> {
-        let (then, otherwise) = (node.child(Role::Then), node.child(Role::Else));
+        let then = node.child(Role::Then);
+        let otherwise = node.child(Role::Else);
         let holds_context = |branch: Option<_>| branch.is_some_and(|it| self.holds_context(it));
         if holds_context(then) {
             let has_new_else = node.parent().is_some_and(|it| self.is_unpaired(it));
@@ -155,7 +165,7 @@ impl<'t> Classifier<'_, 't> {
         let file = self.file;
         let values = conditional.children().filter(|it| it.role() != Role::Condition);
         let is_kept = |value: Node<'t>| {
-            // A lone name or literal has a partner by chance, unless that stands in the same place.
+            // A single name or literal may be paired by coincidence, so its role must match too.
             let is_in_same_place = |partner: Node| {
                 enclosing_expressions(conditional).take(2).any(|it| it.role() == partner.role())
             };
@@ -163,15 +173,16 @@ impl<'t> Classifier<'_, 't> {
         };
         let is_extracted = |&(old, new): &(Node<'t>, Node<'t>)| {
             values.clone().any(|value| value.same_code(old))
-                && file.extractions().value_of(file, new) == Some(conditional)
+                && self.extractions.value_of(file, new) == Some(conditional)
         };
         let is_assigned = matches!(conditional.role(), Role::DefaultExpression | Role::Assignment);
         values.clone().any(is_kept)
-            || is_assigned && file.replacements().iter().take(MAX_NODES).any(is_extracted)
+            || is_assigned && self.replacements.iter().take(MAX_NODES).any(is_extracted)
     }
 }
 
-/// What the new branches of one statement amount to. Those that leave the function decide.
+/// Classifies the new branches of one statement together. If any returns or throws, only those
+/// count.
 fn added_together<'t>(branches: impl IntoIterator<Item = Node<'t>>) -> Vec<BranchChange> {
     let exits: Vec<_> = branches.into_iter().map(Exit::of).collect();
     let leaving = [Exit::Return, Exit::Throw].into_iter().filter(|exit| exits.contains(exit));
@@ -179,8 +190,9 @@ fn added_together<'t>(branches: impl IntoIterator<Item = Node<'t>>) -> Vec<Branc
     if changes.is_empty() { vec![BranchChange::AddedOther] } else { changes }
 }
 
-/// The `if` of an `else if`. The tree has `else { if ... }` in the same shape, so the text decides.
-pub(super) fn else_if(otherwise: Node<'_>) -> Option<Node<'_>> {
+/// The `if` of an `else if`. The tree has the same shape for `else { if ... }`, so the text
+/// decides.
+pub(crate) fn else_if(otherwise: Node<'_>) -> Option<Node<'_>> {
     let inner = otherwise.children().next()?;
     if inner.kind() != Kind::If || inner.size() + 1 != otherwise.size() {
         return None;

@@ -1,47 +1,47 @@
-//! Questions about one node, or two, that several rules ask.
+//! Predicates and measures on single nodes, or pairs of them, that several analyses and rules use.
 
 use etio_syntax::{Kind, Node, Role};
 use rustc_hash::FxHashSet;
 
-use crate::FileDiff;
-use crate::changeset::Pair;
+use crate::file_edits::{FileEdits, Pair};
 
-/// Long code is judged by its start.
-pub(super) const MAX_NODES: usize = 200;
+/// Only this many nodes of long code are examined.
+pub(crate) const MAX_NODES: usize = 200;
 /// How far up a rule looks for what a node is part of.
-pub(super) const MAX_DEPTH: usize = 50;
-/// From this similarity on, a condition is an edited form of another.
-pub(super) const MIN_SIMILARITY: f32 = 0.5;
+pub(crate) const MAX_DEPTH: usize = 50;
+/// The similarity from which a condition counts as an edited form of another.
+pub(crate) const MIN_SIMILARITY: f32 = 0.5;
 
-/// How a branch leaves its function, by its own statements and not by those nested in them.
+/// How a branch leaves its function. Statements nested in the branch's own ones do not count.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Exit {
+pub(crate) enum Exit {
     Return,
     Throw,
     None,
 }
 
 impl Exit {
-    pub(super) fn of(branch: Node<'_>) -> Self {
+    pub(crate) fn of(branch: Node<'_>) -> Self {
         Self::statement_of(branch).map_or(Self::None, |exit| match exit.kind() {
             Kind::Return => Self::Return,
             _ => Self::Throw,
         })
     }
 
-    pub(super) fn statement_of(branch: Node<'_>) -> Option<Node<'_>> {
+    pub(crate) fn statement_of(branch: Node<'_>) -> Option<Node<'_>> {
         let mut statements = branch.walk(|it| it.kind() == Kind::Block);
         statements.find(|it| matches!(it.kind(), Kind::Return | Kind::Throw))
     }
 }
 
-/// A `break` or a `return null` recurs too often to be the same one in another place.
-pub(super) fn is_short_jump(statement: Node<'_>) -> bool {
+/// Whether a statement is like `break` or `return null`. These are so common that two of them in
+/// different places are probably unrelated.
+pub(crate) fn is_short_jump(statement: Node<'_>) -> bool {
     matches!(statement.kind(), Kind::Return | Kind::Break | Kind::Continue) && statement.size() <= 2
 }
 
 /// Whether two statements are the same but for the statements nested in them.
-pub(super) fn has_same_head<'t>(a: Node<'t>, b: Node<'t>) -> bool {
+pub(crate) fn has_same_head<'t>(a: Node<'t>, b: Node<'t>) -> bool {
     let head = |statement: Node<'t>| {
         let parts =
             statement.children().filter(|it| it.kind() != Kind::Block && !it.is_statement());
@@ -50,18 +50,19 @@ pub(super) fn has_same_head<'t>(a: Node<'t>, b: Node<'t>) -> bool {
     a.same_code(b) || (a.kind(), a.label()) == (b.kind(), b.label()) && head(a).eq(head(b))
 }
 
-/// The share of their names, operators and literals that both have: Dice's coefficient.
-pub(super) fn similarity<'t>((a, b): Pair<'t>) -> f32 {
+/// Dice's coefficient of the names, operators and literals of two subtrees, from 0 to 1.
+pub(crate) fn similarity<'t>((a, b): Pair<'t>) -> f32 {
     let words = |node: Node<'t>| -> FxHashSet<_> {
         node.subtree().take(MAX_NODES).map(Node::label).filter(|it| !it.is_empty()).collect()
     };
-    let (a, b) = (words(a), words(b));
+    let a = words(a);
+    let b = words(b);
     (2 * a.intersection(&b).count()) as f32 / (a.len() + b.len()).max(1) as f32
 }
 
 /// Whether a node is of a kind that is written for its value. As a statement, it is the result of
 /// a block in Rust or Ruby, or a condition with an effect such as `ok || fail()`.
-pub(super) fn is_value(node: Node<'_>) -> bool {
+pub(crate) fn is_value(node: Node<'_>) -> bool {
     use Kind::*;
     match node.kind() {
         UnaryOperator => matches!(node.meaning(), "!" | "-"),
@@ -71,26 +72,26 @@ pub(super) fn is_value(node: Node<'_>) -> bool {
 }
 
 /// A node and the expressions that it is part of. The last may be a value that is a statement.
-pub(super) fn enclosing_expressions(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+pub(crate) fn enclosing_expressions(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     let statement = node.statement();
     let inner = node.upwards().take_while(|it| !it.is_statement());
     inner.chain(is_value(statement).then_some(statement)).take(MAX_DEPTH)
 }
 
 /// The function, field or type that a node lies in. `None` at the top of a file.
-pub(super) fn enclosing_declaration(node: Node<'_>) -> Option<Node<'_>> {
+pub(crate) fn enclosing_declaration(node: Node<'_>) -> Option<Node<'_>> {
     node.statement().upwards().take(MAX_DEPTH).find(|it| it.kind().is_declaration())
 }
 
 /// A declaration as the new tree has it. `None` is the top of the file.
-pub(super) type Scope<'t> = Option<Node<'t>>;
+pub(crate) type Scope<'t> = Option<Node<'t>>;
 
-pub(super) fn scope_of<'t>(file: &FileDiff<'t>, node: Node<'t>) -> Scope<'t> {
+pub(crate) fn scope_of<'t>(file: &FileEdits<'t>, node: Node<'t>) -> Scope<'t> {
     enclosing_declaration(node).map(|declaration| file.newest(declaration))
 }
 
 /// The node without the casts around it.
-pub(super) fn uncast(mut node: Node<'_>) -> Node<'_> {
+pub(crate) fn uncast(mut node: Node<'_>) -> Node<'_> {
     while node.kind() == Kind::Cast
         && let Some(inner) = node.children().find(|child| child.role() != Role::Type)
     {
@@ -99,15 +100,15 @@ pub(super) fn uncast(mut node: Node<'_>) -> Node<'_> {
     node
 }
 
-pub(super) fn is_call(node: Node<'_>) -> bool {
+pub(crate) fn is_call(node: Node<'_>) -> bool {
     matches!(node.kind(), Kind::Invocation | Kind::ConstructorCall)
 }
 
-pub(super) fn arguments(call: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+pub(crate) fn arguments(call: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     call.children().filter(|child| child.role() == Role::Argument)
 }
 
 /// Whether two nodes have the same code in a role, or neither has any.
-pub(super) fn has_same_child(a: Node<'_>, b: Node<'_>, role: Role) -> bool {
+pub(crate) fn has_same_child(a: Node<'_>, b: Node<'_>, role: Role) -> bool {
     a.child(role).map(Node::fingerprint) == b.child(role).map(Node::fingerprint)
 }

@@ -7,20 +7,20 @@ use std::iter;
 use etio_syntax::{Kind, Node, Role};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::syntax::{MAX_NODES, Scope, scope_of};
-use crate::FileDiff;
-use crate::changeset::Pair;
+use super::nodes::{MAX_NODES, Scope, scope_of};
+use crate::file_edits::{FileEdits, Pair};
 
 #[derive(Default)]
 pub(crate) struct Extractions<'t> {
-    /// The values that inserted and deleted statements give to variables. The flag says deleted.
+    /// The values that inserted and deleted statements give to variables. The key is the scope,
+    /// whether the statement was deleted, and the variable's name.
     values: FxHashMap<(Scope<'t>, bool, &'t str), Node<'t>>,
     /// Each variable that an inserted statement sets, with the fingerprint of each part of its value.
     inserted: FxHashSet<(Scope<'t>, &'t str, u64)>,
 }
 
 impl<'t> Extractions<'t> {
-    pub(crate) fn of(file: &FileDiff<'t>) -> Self {
+    pub(crate) fn of(file: &FileEdits<'t>) -> Self {
         let mut extractions = Self::default();
         let unpaired = file.touched().iter().flatten().filter(|&&node| !file.is_kept(node));
         for &statement in unpaired.filter(|node| node.role() == Role::Statement) {
@@ -47,7 +47,7 @@ impl<'t> Extractions<'t> {
     }
 
     /// The value of a variable, if only this version has the statement that sets it.
-    pub(super) fn value_of(&self, file: &FileDiff<'t>, variable: Node<'t>) -> Option<Node<'t>> {
+    pub(crate) fn value_of(&self, file: &FileEdits<'t>, variable: Node<'t>) -> Option<Node<'t>> {
         if self.values.is_empty() || variable.kind() != Kind::VariableRead {
             return None;
         }
@@ -57,7 +57,7 @@ impl<'t> Extractions<'t> {
 
     /// Whether an old expression went into the value of a variable that its replacement reads
     /// or is assigned to.
-    pub(super) fn is_extracted(&self, file: &FileDiff<'t>, (old, new): Pair<'t>) -> bool {
+    pub(crate) fn is_extracted(&self, file: &FileEdits<'t>, (old, new): Pair<'t>) -> bool {
         let scope = scope_of(file, old);
         let reads = new.subtree().take(MAX_NODES).filter(|it| it.kind() == Kind::VariableRead);
         let assigned = new.parent().and_then(definition).map(|(name, _)| name);
@@ -66,7 +66,7 @@ impl<'t> Extractions<'t> {
     }
 
     /// Whether two expressions are the same once such variables are replaced by their values.
-    pub(super) fn is_same_inlined(&self, file: &FileDiff<'t>, a: Node<'t>, b: Node<'t>) -> bool {
+    pub(crate) fn is_same_inlined(&self, file: &FileEdits<'t>, a: Node<'t>, b: Node<'t>) -> bool {
         let inlined = |root: Node<'t>| {
             let parts = root.subtree().flat_map(move |node| {
                 let value = self.value_of(file, node);

@@ -1,4 +1,5 @@
-//! A fix as patterns, and the code that still looks as the fixed code did before.
+//! Turns the edits of a fix into patterns, and finds code that still looks as the fixed code did
+//! before the fix. This serves `etio changes --like`.
 
 use etio_core::Watcher;
 use etio_git::{Id, Repository};
@@ -9,28 +10,31 @@ use serde::{Deserialize, Serialize};
 
 use crate::generalising::{as_pattern, marked, sites};
 use crate::mining::is_test;
-use crate::sketching::{Detail, Writer};
+use crate::pattern_writer::{Detail, PatternWriter};
 use crate::text::is_word;
 use crate::{Criteria, FileDiff, Input, InputError, Instance, Match, Pattern, Search};
 
-/// A "before" that fits more places than this is everyday code, and no sign of the bug.
+/// If the code before an edit matches more places than this, it is ordinary code and no sign of a
+/// bug.
 const MAX_PLACES: usize = 25;
 const VISIBILITIES: [&str; 5] = ["public", "protected", "private", "internal", "pub"];
 
 /// One edit of a fix.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
-pub struct Precedent {
+#[schemars(rename = "Precedent")]
+pub struct FixPattern {
     pub name: String,
     /// The text of a pattern that finds the same edit.
     pub pattern: String,
-    /// The most general first.
+    /// The queries for code that still lacks the edit, the most general first.
     #[serde(skip)]
-    looks: Vec<Look>,
+    queries: Vec<UnfixedQuery>,
 }
 
-/// Each finds its code in a file that counts as added.
+/// Finds code that matches `before` but not `after`. Both patterns have only `+` lines, and are run
+/// on a diff from an empty file, in which all code is inserted.
 #[derive(Clone)]
-struct Look {
+struct UnfixedQuery {
     language: &'static Language,
     before: Pattern,
     after: Option<Pattern>,
@@ -45,61 +49,61 @@ fn is_visibility(node: &Node) -> bool {
     node.kind() == Kind::Modifier && VISIBILITIES.contains(&word)
 }
 
-impl Precedent {
-    /// The distinct edits of the input's first revision that can be written as patterns. Tests are
-    /// left out: that a fix brings one says nothing of the bug. Nor does what it opens up for them,
-    /// so changes of visibility count only in a fix that has no others.
+impl FixPattern {
+    /// The distinct edits of the input's first revision that can be written as patterns. Test files
+    /// are left out, because a new test says nothing about the bug. A fix often makes members
+    /// visible for its tests, so changes of visibility count only if there are no others.
     pub fn all_of(fix: &dyn Input) -> Result<Vec<Self>, InputError> {
-        let precedents = Self::all_but(fix, is_visibility)?;
-        if precedents.is_empty() { Self::all_but(fix, |_| false) } else { Ok(precedents) }
+        let fix_patterns = Self::all_but(fix, is_visibility)?;
+        if fix_patterns.is_empty() { Self::all_but(fix, |_| false) } else { Ok(fix_patterns) }
     }
 
     fn all_but(fix: &dyn Input, is_left_out: fn(&Node) -> bool) -> Result<Vec<Self>, InputError> {
-        let mut precedents: Vec<Self> = Vec::new();
+        let mut fix_patterns: Vec<Self> = Vec::new();
         for pair in fix.files(0, &|pair| !is_test(&pair.new_path))? {
             let Some((language, texts)) = pair.language().zip(pair.texts.clone()) else { continue };
             let [old, new] = texts.map(|text| Tree::parse(language, text));
             let file = FileDiff::new(&pair.new_path, &old, &new);
             let edited = file.root_operations().map(|it| it.node).filter(|it| !is_left_out(it));
             for (_, sides) in sites(&file, edited) {
-                let name = format!("like-{}", precedents.len() + 1);
+                let name = format!("like-{}", fix_patterns.len() + 1);
                 let Some(pattern) =
                     as_pattern(&file, sides).filter(|it| parsed(&name, it).is_some())
                 else {
                     continue;
                 };
-                if precedents.iter().all(|known| known.pattern != pattern) {
-                    let looks =
-                        [Detail::Changes, Detail::All].map(|it| Look::of(&name, &file, sides, it));
-                    precedents.push(Self {
+                if fix_patterns.iter().all(|known| known.pattern != pattern) {
+                    let queries = [Detail::Changes, Detail::All]
+                        .map(|it| UnfixedQuery::of(&name, &file, sides, it));
+                    fix_patterns.push(Self {
                         name,
                         pattern,
-                        looks: looks.into_iter().flatten().collect(),
+                        queries: queries.into_iter().flatten().collect(),
                     });
                 }
             }
         }
-        Ok(precedents)
+        Ok(fix_patterns)
     }
 
     pub fn to_pattern(&self) -> Option<Pattern> {
         parsed(&self.name, &self.pattern)
     }
 
-    /// The places at a commit that look like the "before" of these edits, and warnings.
+    /// Returns the places at a commit that look like the code before these edits, and any warnings.
     pub fn unfixed(
-        precedents: &[Self],
+        fix_patterns: &[Self],
         repository: &Repository,
         commit: Id,
         criteria: &Criteria,
         watcher: &dyn Watcher,
     ) -> Result<(Vec<Instance>, Vec<String>), InputError> {
-        let looks = Vec::from_iter(precedents.iter().flat_map(|it| &it.looks));
+        let queries = Vec::from_iter(fix_patterns.iter().flat_map(|it| &it.queries));
         let mut files = Vec::new();
         for file in repository.files(repository.commit(commit)?.tree)? {
             let path = file.path.to_string_lossy().into_owned();
             let language = Language::of_path(&path)
-                .filter(|it| looks.iter().any(|look| look.language.name() == it.name()));
+                .filter(|it| queries.iter().any(|query| query.language.name() == it.name()));
             if let Some(language) = language
                 .filter(|_| !file.is_submodule() && !is_test(&path) && criteria.covers_path(&path))
             {
@@ -109,18 +113,19 @@ impl Precedent {
         let revision = commit.to_string();
         let searched =
             files.par_iter().filter(|_| watcher.check().is_ok()).map(|(path, language, bytes)| {
-                let (nothing, tree) =
-                    (Tree::parse(language, ""), Tree::parse(language, etio_text::decode(bytes)));
+                let nothing = Tree::parse(language, "");
+                let tree = Tree::parse(language, etio_text::decode(bytes));
                 let file = [FileDiff::new(path, &nothing, &tree)];
-                Vec::from_iter(looks.iter().map(|look| look.find(&revision, &file)))
+                Vec::from_iter(queries.iter().map(|query| query.find(&revision, &file)))
             });
         let mut searched: Vec<Vec<Vec<Instance>>> = searched.collect();
-        let mut by_look = (0..looks.len()).map(|look| {
-            Vec::from_iter(searched.iter_mut().flat_map(|file| std::mem::take(&mut file[look])))
+        let mut by_query = (0..queries.len()).map(|query| {
+            Vec::from_iter(searched.iter_mut().flat_map(|file| std::mem::take(&mut file[query])))
         });
-        let (mut places, mut warnings) = (Vec::new(), Vec::new());
-        for Self { name, looks, .. } in precedents {
-            let found = Vec::from_iter(by_look.by_ref().take(looks.len()));
+        let mut places = Vec::new();
+        let mut warnings = Vec::new();
+        for Self { name, queries, .. } in fix_patterns {
+            let found = Vec::from_iter(by_query.by_ref().take(queries.len()));
             match found.into_iter().find(|it| it.len() <= MAX_PLACES) {
                 Some(found) => places.extend(found),
                 None => {
@@ -132,8 +137,8 @@ impl Precedent {
     }
 }
 
-impl Look {
-    /// For a new statement, "before" is the next one standing without it.
+impl UnfixedQuery {
+    /// If the edit inserts a statement, `before` is the next statement without the inserted one.
     fn of<'t>(
         name: &str,
         file: &FileDiff<'t>,
@@ -152,12 +157,12 @@ impl Look {
         };
         let language = file.diff.new_tree().language();
         let pattern = |nodes: &[Node<'t>]| {
-            let mut writer = Writer::new(file, detail);
+            let mut writer = PatternWriter::new(file, detail);
             let mut text = format!("syntax: {}\n", language.name());
             for &node in nodes {
                 text += &marked('+', node, &writer.code(node)?);
             }
-            // `$A == $B` is everywhere, and so is anything else that names nothing.
+            // A pattern without any name, such as `$A == $B`, would match everywhere.
             let has_name = writer.words.iter().any(|word| word.contains(is_word));
             parsed(&format!("before-{name}"), &text).filter(|_| has_name)
         };
@@ -172,11 +177,11 @@ impl Look {
         let fixed = Vec::from_iter(
             self.after.iter().flat_map(find).flat_map(|it| Vec::from_iter(it.nodes())),
         );
-        let is_open =
+        let is_unfixed =
             |found: &Match<'t>| !found.nodes().any(|node| fixed.iter().any(|it| it.contains(node)));
         find(&self.before)
             .iter()
-            .filter(|it| is_open(it))
+            .filter(|it| is_unfixed(it))
             .map(|it| Instance::new(revision, &self.before, it))
             .collect()
     }

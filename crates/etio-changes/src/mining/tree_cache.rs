@@ -1,4 +1,4 @@
-//! Parsing a revision's files from the trees that earlier revisions left.
+//! Parses the files of a revision incrementally, from the cached trees of earlier revisions.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -9,26 +9,27 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::FilePair;
 
-/// How much source the trees are kept of. A tree takes some fifty times its source.
-const KEPT_BYTES: usize = 8 << 20;
-const KEPT_TREES: usize = 4000;
-/// Revising takes fewer steps than parsing. So a file near the parser's limit is always parsed
-/// anew, or whether it meets the limit would depend on what other threads had left.
-const MAX_KEPT_FILE_SIZE: usize = 1 << 20;
-/// So few revisions cannot keep every thread busy, so their files are parsed side by side.
+/// The most source whose trees are cached. A tree takes about fifty times the size of its source.
+const MAX_CACHED_BYTES: usize = 8 << 20;
+const MAX_CACHED_TREES: usize = 4000;
+/// Larger files are not cached. An incremental parse takes fewer steps than a full one, so whether
+/// a large file reaches the parser's limit would depend on what other threads had cached.
+const MAX_CACHED_FILE_SIZE: usize = 1 << 20;
+/// Up to this many revisions cannot keep every thread busy, so their files are parsed in parallel.
 const FEW_REVISIONS: usize = 32;
 
-/// The latest tree of each recently changed file. Threads work on neighbouring revisions, and
-/// share them. A tree is the same whichever other one it was made from.
-pub(super) struct Trees {
+/// The latest tree of each recently changed file, shared by the threads, which work on neighbouring
+/// revisions. The cache cannot affect results, since a tree does not depend on the one it came
+/// from.
+pub(super) struct TreeCache {
     limits: Limits,
     /// Least recently changed first.
-    kept: Mutex<VecDeque<Kept>>,
-    /// For parsing side by side. Rayon's global pool would not survive a `fork` of the caller.
-    helpers: Option<ThreadPool>,
+    cached: Mutex<VecDeque<CachedTree>>,
+    /// For parsing files in parallel. Rayon's global pool would not survive a `fork` of the caller.
+    pool: Option<ThreadPool>,
 }
 
-struct Kept {
+struct CachedTree {
     path: String,
     revision: usize,
     tree: Arc<Tree>,
@@ -41,7 +42,7 @@ pub(super) struct Parsed<'p> {
     pub new: Arc<Tree>,
 }
 
-struct Job<'p> {
+struct ParseJob<'p> {
     revision: usize,
     pair: &'p FilePair,
     language: &'static Language,
@@ -49,28 +50,35 @@ struct Job<'p> {
     has_room: bool,
 }
 
-impl Trees {
+impl TreeCache {
     pub(super) fn new(limits: Limits, revisions: usize) -> Self {
         let pool = || ThreadPoolBuilder::new().num_threads(rayon::current_num_threads()).build();
-        let helpers = (revisions <= FEW_REVISIONS).then(pool).and_then(Result::ok);
-        Self { limits, kept: Mutex::default(), helpers }
+        let pool = (revisions <= FEW_REVISIONS).then(pool).and_then(Result::ok);
+        Self { limits, cached: Mutex::default(), pool }
     }
 
     pub(super) fn parse<'p>(&self, revision: usize, pairs: &'p [FilePair]) -> Vec<Parsed<'p>> {
-        let (mut jobs, mut bytes) = (Vec::new(), 0);
+        let mut jobs = Vec::new();
+        let mut bytes = 0;
         for pair in pairs {
             let (Some(texts), Some(language)) = (&pair.texts, pair.language()) else { continue };
             bytes += texts[1].len();
-            jobs.push(Job { revision, pair, language, texts, has_room: bytes <= KEPT_BYTES });
+            jobs.push(ParseJob {
+                revision,
+                pair,
+                language,
+                texts,
+                has_room: bytes <= MAX_CACHED_BYTES,
+            });
         }
-        match &self.helpers {
+        match &self.pool {
             Some(pool) => pool.install(|| jobs.into_par_iter().map(|job| self.run(job)).collect()),
             None => jobs.into_iter().map(|job| self.run(job)).collect(),
         }
     }
 
-    fn run<'p>(&self, job: Job<'p>) -> Parsed<'p> {
-        let Job { revision, pair, language, texts: [old_text, new_text], has_room } = job;
+    fn run<'p>(&self, job: ParseJob<'p>) -> Parsed<'p> {
+        let ParseJob { revision, pair, language, texts: [old_text, new_text], has_room } = job;
         let earlier = self
             .find(&pair.old_path)
             .filter(|tree| tree.language() == language && self.is_far_from_limits(old_text));
@@ -87,44 +95,45 @@ impl Trees {
         } else if let Some(lines) = old.in_the_form_of(&new) {
             old = Arc::new(lines);
         } else if has_room && may_recur && self.is_far_from_limits(new_text) {
-            self.keep(pair, revision, &new);
+            self.insert(pair, revision, &new);
         }
-        // A large revision holds all its trees at once.
+        // A large revision keeps all its trees in memory at once, so they should be small.
         [&mut old, &mut new].into_iter().filter_map(Arc::get_mut).for_each(Tree::shrink);
         Parsed { pair, old, new }
     }
 
     fn is_far_from_limits(&self, text: &str) -> bool {
         let usual = Limits::default();
-        text.len() <= MAX_KEPT_FILE_SIZE
+        text.len() <= MAX_CACHED_FILE_SIZE
             && self.limits.source_bytes >= usual.source_bytes
             && self.limits.parser_steps_per_byte >= usual.parser_steps_per_byte
     }
 
-    fn lock(&self) -> MutexGuard<'_, VecDeque<Kept>> {
-        self.kept.lock().unwrap_or_else(PoisonError::into_inner)
+    fn lock(&self) -> MutexGuard<'_, VecDeque<CachedTree>> {
+        self.cached.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn find(&self, path: &str) -> Option<Arc<Tree>> {
         self.lock().iter().rfind(|it| it.path == path).map(|it| it.tree.clone())
     }
 
-    fn keep(&self, pair: &FilePair, revision: usize, tree: &Arc<Tree>) {
-        // Freeing a tree takes a while. This is dropped after the lock.
+    fn insert(&self, pair: &FilePair, revision: usize, tree: &Arc<Tree>) {
+        // Freeing a tree is slow. This list is declared first so that it is dropped after the lock.
         let mut dropped = Vec::new();
-        let mut kept = self.lock();
+        let mut cached = self.lock();
         for path in [&pair.old_path, &pair.new_path] {
-            let Some(at) = kept.iter().rposition(|it| it.path == *path) else { continue };
-            if kept[at].revision > revision {
+            let Some(at) = cached.iter().rposition(|it| it.path == *path) else { continue };
+            if cached[at].revision > revision {
                 return;
             }
-            dropped.extend(kept.remove(at));
+            dropped.extend(cached.remove(at));
         }
-        let (path, bytes) = (pair.new_path.clone(), tree.source().len());
-        kept.push_back(Kept { path, revision, tree: tree.clone(), bytes });
-        let mut total: usize = kept.iter().map(|it| it.bytes).sum();
-        while (total > KEPT_BYTES || kept.len() > KEPT_TREES)
-            && let Some(oldest) = kept.pop_front()
+        let path = pair.new_path.clone();
+        let bytes = tree.source().len();
+        cached.push_back(CachedTree { path, revision, tree: tree.clone(), bytes });
+        let mut total: usize = cached.iter().map(|it| it.bytes).sum();
+        while (total > MAX_CACHED_BYTES || cached.len() > MAX_CACHED_TREES)
+            && let Some(oldest) = cached.pop_front()
         {
             total -= oldest.bytes;
             dropped.push(oldest);

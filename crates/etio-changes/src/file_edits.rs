@@ -1,4 +1,4 @@
-//! The files of one revision, as trees and their differences.
+//! The edits between two versions of a file, as operations on single nodes.
 
 use std::cell::OnceCell;
 
@@ -6,8 +6,6 @@ use etio_syntax::{Diff, Edit, Kind, Language, Node, Role, Tree};
 use rustc_hash::FxHashSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-
-use crate::catalogue::{Alignment, BranchChange, Extractions, branch_changes, replacements};
 
 /// What happened to a node.
 #[derive(
@@ -63,47 +61,34 @@ impl<'t> From<Edit<'t>> for Operation<'t> {
 /// An old node and the new node that stands in its place.
 pub(crate) type Pair<'t> = (Node<'t>, Node<'t>);
 
-/// The difference of two versions of a file.
-pub struct FileDiff<'t> {
+/// The tree diff of two versions of a file, and the operations that follow from it.
+pub struct FileEdits<'t> {
     /// The new path, or the old one of a removed file.
     pub path: &'t str,
     pub diff: Diff<'t>,
     operations: Vec<Operation<'t>>,
     moved: FxHashSet<Node<'t>>,
     touched: OnceCell<[Vec<Node<'t>>; 2]>,
-    replacements: OnceCell<Vec<Pair<'t>>>,
-    alignment: OnceCell<Alignment<'t>>,
-    extractions: OnceCell<Extractions<'t>>,
-    branch_changes: OnceCell<Vec<(BranchChange, Operation<'t>)>>,
 }
 
-impl<'t> FileDiff<'t> {
-    pub fn new(path: &'t str, old: &'t Tree, new: &'t Tree) -> Self {
+impl<'t> FileEdits<'t> {
+    pub(crate) fn new(path: &'t str, old: &'t Tree, new: &'t Tree) -> Self {
         let diff = Diff::new(old, new);
-        let (mut operations, mut moved) = (Vec::new(), FxHashSet::default());
+        let mut operations = Vec::new();
+        let mut moved = FxHashSet::default();
         for &edit in diff.edits() {
             let Operation { action, node } = edit.into();
             let reach = match edit {
                 Edit::Insert { whole: true, .. } | Edit::Delete { whole: true, .. } => node.size(),
                 _ => 1,
             };
-            let nodes = node.subtree().take(reach).filter(|&node| !is_mere_body(node));
+            let nodes = node.subtree().take(reach).filter(|&node| !is_implicit_body(node));
             operations.extend(nodes.map(|node| Operation { action, node }));
             if let Edit::Move { old, new } = edit {
                 moved.extend([old, new]);
             }
         }
-        Self {
-            path,
-            diff,
-            operations,
-            moved,
-            touched: OnceCell::new(),
-            replacements: OnceCell::new(),
-            alignment: OnceCell::new(),
-            extractions: OnceCell::new(),
-            branch_changes: OnceCell::new(),
-        }
+        Self { path, diff, operations, moved, touched: OnceCell::new() }
     }
 
     /// An operation for every inserted or deleted node, every update, and the root of every move.
@@ -114,7 +99,7 @@ impl<'t> FileDiff<'t> {
     /// The operations that are not merely part of another: what a reader would count as changes.
     pub fn root_operations(&self) -> impl Iterator<Item = Operation<'t>> {
         self.operations.iter().copied().filter(|operation| {
-            let parent = operation.node.ancestors().find(|&node| !is_mere_body(node));
+            let parent = operation.node.ancestors().find(|&node| !is_implicit_body(node));
             parent.is_none_or(|parent| match operation.action {
                 Action::Insert | Action::Delete => self.is_kept(parent),
                 Action::Move => !self.is_moved(parent),
@@ -127,12 +112,12 @@ impl<'t> FileDiff<'t> {
         self.diff.new_tree().language()
     }
 
-    /// Whether a node of either tree came, went or moved, or has other code in or below it.
+    /// Whether a node of either tree was inserted, deleted or moved, or its subtree changed.
     pub(crate) fn has_changed(&self, node: Node<'t>) -> bool {
         !self.diff.is_intact(node) || self.is_moved(node)
     }
 
-    /// What became of a node of either tree that changed. A change below it counts as its update.
+    /// The action on a changed node of either tree. A change in its subtree counts as an update.
     pub(crate) fn action_on(&self, node: Node<'t>) -> Action {
         match self.diff.partner(node) {
             None if self.is_old(node) => Action::Delete,
@@ -155,12 +140,13 @@ impl<'t> FileDiff<'t> {
         self.diff.old_tree().root().contains(node)
     }
 
-    /// A node of either tree as the new one has it or, if it was deleted, itself.
+    /// The new tree's version of a node of either tree. A deleted node is returned as it is.
     pub(crate) fn newest(&self, node: Node<'t>) -> Node<'t> {
         self.diff.partner(node).filter(|_| self.is_old(node)).unwrap_or(node)
     }
 
-    /// The nodes of the old tree and of the new that changed, moved, or hold one that did.
+    /// The nodes of the old tree and of the new that changed or moved, or have a descendant that
+    /// did.
     pub(crate) fn touched(&self) -> &[Vec<Node<'t>>; 2] {
         self.touched.get_or_init(|| {
             [self.diff.old_tree().root(), self.diff.new_tree().root()].map(|root| {
@@ -171,22 +157,6 @@ impl<'t> FileDiff<'t> {
         })
     }
 
-    pub(crate) fn replacements(&self) -> &[Pair<'t>] {
-        self.replacements.get_or_init(|| replacements(self))
-    }
-
-    pub(crate) fn alignment(&self) -> &Alignment<'t> {
-        self.alignment.get_or_init(|| Alignment::of(self))
-    }
-
-    pub(crate) fn extractions(&self) -> &Extractions<'t> {
-        self.extractions.get_or_init(|| Extractions::of(self))
-    }
-
-    pub(crate) fn branch_changes(&self) -> &[(BranchChange, Operation<'t>)] {
-        self.branch_changes.get_or_init(|| branch_changes(self))
-    }
-
     /// The nodes that are in both trees, with different code in or below them.
     pub(crate) fn changed_pairs(&self) -> impl Iterator<Item = Pair<'t>> {
         let pairs =
@@ -195,7 +165,8 @@ impl<'t> FileDiff<'t> {
     }
 }
 
-/// The body of a loop or a function comes and goes with its owner, and is no change of its own.
-fn is_mere_body(node: Node<'_>) -> bool {
+/// The body of a loop or a function is inserted or deleted with its parent, and is no separate
+/// change.
+fn is_implicit_body(node: Node<'_>) -> bool {
     node.kind() == Kind::Block && node.role() == Role::Body
 }

@@ -1,17 +1,17 @@
-//! Choices that are in both versions, though the tree diff deletes one and inserts the other.
+//! Finds the choices (`if`, `switch` and conditional expressions) that are in both versions,
+//! although the tree diff deletes one and inserts the other.
 //!
-//! The diff finds an expression by way of what holds it. When that changes, as from
+//! The diff finds an expression through its parent. If the parent changes, as from
 //! `x = match c { ... }` to `let x = match c { ... }`, an edited choice loses its partner.
 
 use etio_syntax::{Kind, Node, Role};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::syntax::{MAX_NODES, scope_of};
-use crate::FileDiff;
-use crate::changeset::Pair;
+use super::nodes::{MAX_NODES, scope_of};
+use crate::file_edits::{FileEdits, Pair};
 
-/// Such choices and the branches that they keep, as nodes of both trees.
-pub(super) fn rematched_choices<'t>(file: &FileDiff<'t>) -> FxHashSet<Node<'t>> {
+/// Returns such choices and the branches that they keep, as nodes of both trees.
+pub(super) fn rematched_choices<'t>(file: &FileEdits<'t>) -> FxHashSet<Node<'t>> {
     let [deleted, inserted] = file
         .touched()
         .each_ref()
@@ -51,9 +51,10 @@ fn head(node: Node<'_>) -> (Kind, Vec<u64>) {
 }
 
 /// Whether two choices with one head are values in the same place, and have a branch in common.
-fn is_same_choice<'t>(file: &FileDiff<'t>, (old, new): Pair<'t>) -> bool {
+fn is_same_choice<'t>(file: &FileEdits<'t>, (old, new): Pair<'t>) -> bool {
     let partner = |node| file.diff.partner(node);
-    let (was_in, is_in) = (old.statement(), new.statement());
+    let was_in = old.statement();
+    let is_in = new.statement();
     let is_in_same_place =
         partner(was_in) == Some(is_in) || was_in.parent().and_then(partner) == is_in.parent();
     let branches = |choice: Node<'t>| choice.children().filter(|&it| is_branch(it)).take(MAX_NODES);
@@ -64,7 +65,7 @@ fn is_same_choice<'t>(file: &FileDiff<'t>, (old, new): Pair<'t>) -> bool {
 }
 
 /// Adds a pair, and below it the unpaired branches and choices that have the same head in both.
-fn rematch<'t>(file: &FileDiff<'t>, pair: Pair<'t>, rematched: &mut FxHashSet<Node<'t>>) {
+fn rematch<'t>(file: &FileEdits<'t>, pair: Pair<'t>, rematched: &mut FxHashSet<Node<'t>>) {
     let parts = |node: Node<'t>| {
         let is_part = |it: Node| is_choice(it) || matches!(it.kind(), Kind::Block | Kind::Case);
         node.children().filter(move |&it| is_part(it) && !file.is_kept(it))

@@ -1,4 +1,4 @@
-//! Making a pattern's code parse: `$X` and `...` are spelt as names that any grammar takes.
+//! Makes a pattern's code parse, by replacing `$X` and `...` with names that every grammar accepts.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -20,7 +20,7 @@ pub(super) enum Mark {
 
 #[derive(Clone)]
 pub(super) struct Line {
-    /// In the pattern's file.
+    /// The line's number in the pattern's file.
     pub number: usize,
     pub mark: Mark,
     pub text: String,
@@ -40,15 +40,18 @@ impl<'a> Wildcard<'a> {
     }
 }
 
-/// For a label with wildcards inside, such as `Vec::$F` or `List<$T>`: an expression that fits
-/// such labels, and the name of the variable for each of its groups.
+/// For a label with wildcards inside, such as `Vec::$F` or `List<$T>`: returns a regular expression
+/// that matches such labels, and the name of the variable for each of its groups.
 pub(super) fn inner_wildcards(label: &str) -> Option<(Regex, Vec<&str>)> {
     static SPELT: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(&format!(r"\$?({ONE}|{RUN})(\w*)")).expect("it is well-formed")
     });
-    let (mut expression, mut names, mut from) = ("(?s)^".to_owned(), Vec::new(), 0);
+    let mut expression = "(?s)^".to_owned();
+    let mut names = Vec::new();
+    let mut from = 0;
     for wildcard in SPELT.captures_iter(label) {
-        let (whole, name) = (wildcard.get(0)?, wildcard.get(2)?);
+        let whole = wildcard.get(0)?;
+        let name = wildcard.get(2)?;
         expression += &regex::escape(&label[from..whole.start()]);
         expression += if &wildcard[1] == ONE { "(.+?)" } else { "(.*?)" };
         names.push(name.as_str());
@@ -81,7 +84,7 @@ fn wildcards(code: &str) -> impl Iterator<Item = (Range<usize>, Wildcard<'_>)> {
     });
     TOKEN.find_iter(code).filter_map(|token| {
         let wildcard = match token.as_str() {
-            // `String... names` and `...rest` are the language's own.
+            // In `String... names` and `...rest`, the dots are syntax of the language.
             "..." if code[..token.start()].ends_with(is_word) => return None,
             "..." if code[token.end()..].starts_with(|next| is_word(next) || next == '$') => {
                 return None;
@@ -101,7 +104,7 @@ pub(super) fn variables(code: &str) -> impl Iterator<Item = &str> {
     names.filter(|name| !matches!(*name, "" | "_"))
 }
 
-/// Parses the lines. The error is the place among them, from 0, of the line that is at fault.
+/// Parses the lines. The error is the index of the line that has the syntax error.
 pub(super) fn parse(language: &'static Language, lines: &[&Line]) -> Result<Fragment, usize> {
     let indent = |line: &&Line| line.text.len() - line.text.trim_start_matches([' ', '\t']).len();
     let margin =
@@ -119,7 +122,8 @@ fn parse_code(language: &'static Language, code: &str) -> Result<Fragment, usize
         .map(|(span, wildcard)| (spellings(code, &span, &wildcard, language.sigil()), span))
         .collect();
     let spell = |choice: &dyn Fn(usize) -> usize| {
-        let (mut text, mut from) = (String::new(), 0);
+        let mut text = String::new();
+        let mut from = 0;
         for (slot, (spellings, span)) in slots.iter().enumerate() {
             text.extend([
                 &code[from..span.start],
@@ -129,7 +133,7 @@ fn parse_code(language: &'static Language, code: &str) -> Result<Fragment, usize
         }
         text + &code[from..]
     };
-    // The usual spelling of each, then another for one at a time, then another for all.
+    // First try the usual spelling of all wildcards, then vary one at a time, and then all at once.
     let one_differs = slots.iter().enumerate().flat_map(|(odd, (spellings, _))| {
         (1..spellings.len()).map(move |other| spell(&|slot| if slot == odd { other } else { 0 }))
     });
@@ -144,11 +148,11 @@ fn parse_code(language: &'static Language, code: &str) -> Result<Fragment, usize
     Err(furthest)
 }
 
-/// The ways to spell a wildcard, likeliest first. It may have to pass for a statement, an
-/// expression, a parameter or a member.
+/// The ways to spell a wildcard, likeliest first. Depending on its position, it must parse as a
+/// statement, an expression, a parameter or a member.
 fn spellings(code: &str, span: &Range<usize>, wildcard: &Wildcard, sigil: &str) -> Vec<String> {
-    let (before, after) =
-        (code[..span.start].trim_end_matches(' '), code[span.end..].trim_start_matches(' '));
+    let before = code[..span.start].trim_end_matches(' ');
+    let after = code[span.end..].trim_start_matches(' ');
     let stands_alone = (before.is_empty() || before.ends_with(['\n', '{', '}', ';']))
         && (after.is_empty()
             || after.starts_with(['\n', '}'])

@@ -1,22 +1,22 @@
-//! Which paired statements a reader of the patch takes for the same statement.
+//! Decides which paired statements a reader of the patch would take for the same statement.
 //!
-//! The tree diff pairs all that it can, since that shortens the edit script: a `return null` with
-//! one far below it, or two unrelated `if`s that stand in one place. Repair patterns are defined
-//! on the patch as people read it, where only the lines that keep their order are context.
+//! The tree diff pairs as much as it can, since that shortens the edit script. It pairs a
+//! `return null` with one far below it, or two unrelated `if`s in the same position. But repair
+//! patterns are defined on the patch as people read it, where only the lines that keep their order
+//! are context.
 
 use std::collections::BTreeMap;
 
 use etio_syntax::{Kind, Node, Role};
 use rustc_hash::FxHashSet;
 
-use super::conditions::share_a_term;
-use super::syntax::{
+use super::nodes::{
     Exit, MIN_SIMILARITY, has_same_child, has_same_head, is_short_jump, similarity,
 };
-use crate::FileDiff;
-use crate::changeset::Pair;
+use super::terms::share_a_term;
+use crate::file_edits::{FileEdits, Pair};
 
-/// The sets hold nodes of both trees.
+/// The pairs of a tree diff, as a reader of the patch sees them. Each set has nodes of both trees.
 #[derive(Default)]
 pub(crate) struct Alignment<'t> {
     /// Statements that left the order of the others in their declaration.
@@ -30,7 +30,7 @@ pub(crate) struct Alignment<'t> {
 }
 
 impl<'t> Alignment<'t> {
-    pub(crate) fn of(file: &FileDiff<'t>) -> Self {
+    pub(crate) fn of(file: &FileEdits<'t>) -> Self {
         let mut alignment = Self::default();
         for (_, new) in file.changed_pairs() {
             if new.kind().is_declaration() || new.role() == Role::Root {
@@ -46,8 +46,9 @@ impl<'t> Alignment<'t> {
                 && !alignment.reordered.contains(&node)
                 && file.diff.partner(node).is_some_and(|partner| has_same_head(node, partner))
         };
-        alignment.context = [file.diff.old_tree(), file.diff.new_tree()]
-            .map(|tree| tree.root().walk(|it| is_open(file, it)).filter(is_context).collect());
+        alignment.context = [file.diff.old_tree(), file.diff.new_tree()].map(|tree| {
+            tree.root().walk(|it| should_descend(file, it)).filter(is_context).collect()
+        });
         for (old, new) in file.changed_pairs() {
             if new.kind() == Kind::If && !alignment.is_same_if(file, (old, new)) {
                 alignment.unrelated.extend([old, new]);
@@ -56,32 +57,32 @@ impl<'t> Alignment<'t> {
         alignment
     }
 
-    /// Whether a node is in one version only, or has a partner by mere chance.
-    pub(super) fn is_unpaired(&self, file: &FileDiff<'t>, node: Node<'t>) -> bool {
+    /// Whether a node is in one version only, or its partner is a coincidence.
+    pub(crate) fn is_unpaired(&self, file: &FileEdits<'t>, node: Node<'t>) -> bool {
         !file.is_kept(node) || self.unrelated.contains(&node)
     }
 
     /// Whether a statement is in both versions and in the same order, changed or not.
-    pub(super) fn is_in_place(&self, file: &FileDiff<'t>, statement: Node<'t>) -> bool {
+    pub(crate) fn is_in_place(&self, file: &FileEdits<'t>, statement: Node<'t>) -> bool {
         !self.is_unpaired(file, statement) && !self.reordered.contains(&statement)
     }
 
     /// Whether a statement is in both versions, and in the same order or at least the same block.
-    pub(super) fn is_near_its_partner(&self, file: &FileDiff<'t>, statement: Node<'t>) -> bool {
+    pub(super) fn is_near_its_partner(&self, file: &FileEdits<'t>, statement: Node<'t>) -> bool {
         let old_block = file.diff.partner(statement).and_then(Node::parent);
         let has_same_block = old_block.and_then(|it| file.diff.partner(it)) == statement.parent();
         self.is_in_place(file, statement) || has_same_block && !self.is_unpaired(file, statement)
     }
 
     /// The statements below a changed node, or in one of its blocks, that are context.
-    pub(super) fn context_in(&self, file: &FileDiff<'t>, node: Node<'t>) -> &[Node<'t>] {
+    pub(super) fn context_in(&self, file: &FileEdits<'t>, node: Node<'t>) -> &[Node<'t>] {
         let context = &self.context[usize::from(!file.is_old(node))];
         let start = context.partition_point(|it| it.index() <= node.index());
         let end = context.partition_point(|it| it.index() < node.index() + node.size());
         &context[start..end]
     }
 
-    fn is_same_if(&self, file: &FileDiff<'t>, (old, new): Pair<'t>) -> bool {
+    fn is_same_if(&self, file: &FileEdits<'t>, (old, new): Pair<'t>) -> bool {
         let both = |role| old.child(role).zip(new.child(role));
         let (Some(conditions), Some(branches)) = (both(Role::Condition), both(Role::Then)) else {
             return true;
@@ -106,15 +107,15 @@ impl<'t> Alignment<'t> {
     }
 }
 
-/// Whether the statements below a node are looked at one by one. Unchanged ones go as a whole.
-fn is_open<'t>(file: &FileDiff<'t>, node: Node<'t>) -> bool {
+/// Whether to look at the statements below a node one by one. An unchanged statement is one unit.
+fn should_descend<'t>(file: &FileEdits<'t>, node: Node<'t>) -> bool {
     node.kind() == Kind::Block || !file.diff.is_intact(node)
 }
 
 /// The paired statements of a new declaration that are not in the heaviest common subsequence.
-fn reordered_statements<'t>(file: &FileDiff<'t>, declaration: Node<'t>) -> Vec<Pair<'t>> {
+fn reordered_statements<'t>(file: &FileEdits<'t>, declaration: Node<'t>) -> Vec<Pair<'t>> {
     let is_own = |node: Node| !node.kind().is_declaration();
-    let below = declaration.walk(|it| is_own(it) && is_open(file, it));
+    let below = declaration.walk(|it| is_own(it) && should_descend(file, it));
     let statements = below.filter(|&it| it.is_statement() && is_own(it));
     let pairs: Vec<_> = statements.filter_map(|new| Some((file.diff.partner(new)?, new))).collect();
     if pairs.is_sorted_by_key(|(old, _)| old.index()) {
@@ -125,7 +126,7 @@ fn reordered_statements<'t>(file: &FileDiff<'t>, declaration: Node<'t>) -> Vec<P
     pairs.into_iter().zip(in_order).filter(|(_, is_in)| !is_in).map(|(pair, _)| pair).collect()
 }
 
-/// How much speaks for keeping two statements in order. An unchanged line counts 4.
+/// The weight of keeping a pair of statements in order. An unchanged statement counts 4.
 fn weight((old, new): Pair<'_>) -> usize {
     if is_short_jump(new) {
         2
@@ -140,9 +141,11 @@ fn weight((old, new): Pair<'_>) -> usize {
     }
 }
 
-/// For each item, a distinct key with a weight, whether it is in the subsequence.
+/// Each item is a distinct key and a weight. Returns for each item whether it is in the subsequence
+/// with increasing keys that has the greatest total weight.
 fn heaviest_increasing_subsequence(items: &[(usize, usize)]) -> Vec<bool> {
-    // By last key, the weight and the last item of a subsequence. Weights rise with the keys.
+    // Maps the last key of a subsequence to its weight and its last item. Weights rise with the
+    // keys.
     let mut best: BTreeMap<usize, (usize, usize)> = BTreeMap::new();
     let mut previous = Vec::with_capacity(items.len());
     for (item, &(key, weight)) in items.iter().enumerate() {
