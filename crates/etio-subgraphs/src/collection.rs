@@ -1,4 +1,4 @@
-//! Graphs in the text format that gSpan, Gaston and their heirs read.
+//! Reads graphs in the text format of gSpan, Gaston and similar miners.
 
 use rustc_hash::FxHashMap;
 
@@ -9,7 +9,7 @@ use crate::{Edge, Graph};
 pub struct Collection {
     pub graphs: Vec<Graph>,
     pub names: Vec<String>,
-    /// One for each graph, or none at all.
+    /// The class of each graph. Empty if the file gives no classes.
     pub classes: Vec<u32>,
     pub words: Vec<String>,
     /// Whether any edge states a weight.
@@ -28,7 +28,7 @@ pub enum FormatError {
 struct Reader<'a> {
     collection: Collection,
     words: FxHashMap<&'a str, u32>,
-    /// Those of the current graph.
+    /// The index of each vertex of the current graph, by its name.
     vertices: FxHashMap<&'a str, u32>,
     is_in_graph: bool,
 }
@@ -74,7 +74,7 @@ impl<'a> Reader<'a> {
 
     fn graph(&mut self, words: &[&'a str]) -> Result<(), String> {
         self.vertices.clear();
-        // gSpan's files end so.
+        // gSpan's files end with the line `t # -1`.
         self.is_in_graph = words != ["-1"];
         if !self.is_in_graph {
             return Ok(());

@@ -1,8 +1,8 @@
-//! How much a number tells of a graph's class.
+//! Information gain: how well the weight of an edge predicts the class of a graph.
 
-use crate::Found;
+use crate::FrequentPattern;
 
-/// Gains that differ by less are equal but for rounding.
+/// Gains that differ by less than this count as equal, since rounding alone can cause that.
 const TOLERANCE: f64 = 1e-10;
 
 /// The class of each graph, numbered from 0.
@@ -20,9 +20,10 @@ impl Classes {
 
     /// The gain of each edge of a pattern.
     ///
-    /// An edge that gains just as much as one leading to it only follows that one, as when a function
-    /// is called twice as often and so makes twice the calls. With `is_directed` such an edge gets 0.
-    pub fn gains(&self, found: &Found, is_directed: bool) -> Vec<f64> {
+    /// With `is_directed`, an edge whose gain equals that of an edge into its source gets 0,
+    /// because it only inherits that gain. For example, a function that is called twice as often
+    /// also makes twice as many calls.
+    pub fn gains(&self, found: &FrequentPattern, is_directed: bool) -> Vec<f64> {
         let edges = &found.pattern.edges;
         let column = |edge| found.graphs.iter().copied().zip(found.column(edge).iter().copied());
         let gains: Vec<f64> = (0..edges.len()).map(|edge| self.gain(column(edge))).collect();
@@ -43,34 +44,38 @@ impl Classes {
 
     /// The information gain, in bits, of a value for each graph. A graph left out has the value 0.
     ///
-    /// As in Weka's `InfoGainAttributeEval`, values are first cut into intervals by Fayyad and Irani's
-    /// rule, with the "better encoding". So where no cut pays for itself, the gain is 0.
+    /// As in Weka's `InfoGainAttributeEval`, the values are first cut into intervals by Fayyad and
+    /// Irani's rule, with the "better encoding". If no cut saves more bits than it costs, the gain
+    /// is 0.
     pub fn gain(&self, values: impl IntoIterator<Item = (u32, f64)>) -> f64 {
         let table = Table::new(self, values);
-        let whole = table.spread(0, table.rows());
-        let (mut pending, mut left) = (vec![(0, table.rows())], 0.0);
+        let whole = table.distribution(0, table.rows());
+        let mut pending = vec![(0, table.rows())];
+        let mut remaining_bits = 0.0;
         while let Some((start, end)) = pending.pop() {
             match table.cut(start, end) {
                 Some(cut) => pending.extend([(start, cut), (cut, end)]),
-                None => left += table.spread(start, end).bits,
+                None => remaining_bits += table.distribution(start, end).bits,
             }
         }
-        let gain = (whole.bits - left) / whole.size;
+        let gain = (whole.bits - remaining_bits) / whole.size;
         if gain > TOLERANCE { gain } else { 0.0 }
     }
 }
 
-/// For each distinct value in rising order, how many of each class lie below it; then the totals.
+/// Cumulative counts. There is a row for each distinct value in ascending order, with the number of
+/// graphs of each class that have a smaller value. The last row has the totals.
 struct Table {
     below: Vec<f64>,
     classes: usize,
 }
 
-/// How the classes are spread over some graphs.
-struct Spread {
+/// The distribution of classes over a range of rows.
+struct Distribution {
     size: f64,
     /// The entropy, times the size.
     bits: f64,
+    /// How many classes occur.
     classes: f64,
 }
 
@@ -100,33 +105,37 @@ impl Table {
         self.below.len().checked_div(self.classes).map_or(0, |rows| rows - 1)
     }
 
-    fn spread(&self, start: usize, end: usize) -> Spread {
+    fn distribution(&self, start: usize, end: usize) -> Distribution {
         let row = |row: usize| &self.below[row * self.classes..][..self.classes];
         let counts = row(end).iter().zip(row(start)).map(|(end, start)| end - start);
-        let mut spread = Spread { size: 0.0, bits: 0.0, classes: 0.0 };
+        let mut distribution = Distribution { size: 0.0, bits: 0.0, classes: 0.0 };
         for count in counts.filter(|&count| count > 0.0) {
-            spread.size += count;
-            spread.bits -= count * count.log2();
-            spread.classes += 1.0;
+            distribution.size += count;
+            distribution.bits -= count * count.log2();
+            distribution.classes += 1.0;
         }
-        spread.bits += spread.size * spread.size.log2();
-        spread
+        distribution.bits += distribution.size * distribution.size.log2();
+        distribution
     }
 
     /// The best cut, if it saves more bits than it takes to describe.
     fn cut(&self, start: usize, end: usize) -> Option<usize> {
-        let whole = self.spread(start, end);
-        let (mut best, mut least) = (None, whole.bits);
+        let whole = self.distribution(start, end);
+        let mut best = None;
+        let mut min_bits = whole.bits;
         for cut in start + 1..end {
-            let sides = [self.spread(start, cut), self.spread(cut, end)];
-            if sides[0].bits + sides[1].bits < least - TOLERANCE {
-                (least, best) = (sides[0].bits + sides[1].bits, Some((cut, sides)));
+            let sides = [self.distribution(start, cut), self.distribution(cut, end)];
+            if sides[0].bits + sides[1].bits < min_bits - TOLERANCE {
+                min_bits = sides[0].bits + sides[1].bits;
+                best = Some((cut, sides));
             }
         }
         let (cut, [low, high]) = best?;
-        let code_book = |spread: &Spread| spread.classes * spread.bits / spread.size;
-        let price = ((end - start - 1) as f64).log2() + (3f64.powf(whole.classes) - 2.0).log2()
+        let code_book = |distribution: &Distribution| {
+            distribution.classes * distribution.bits / distribution.size
+        };
+        let cost = ((end - start - 1) as f64).log2() + (3f64.powf(whole.classes) - 2.0).log2()
             - (code_book(&whole) - code_book(&low) - code_book(&high));
-        (whole.bits - least > price).then_some(cut)
+        (whole.bits - min_bits > cost).then_some(cut)
     }
 }

@@ -1,9 +1,9 @@
 //! Labelled graphs, and patterns found in them.
 
-/// Vertices are known by their index in `labels`.
+/// A graph with labelled vertices and edges. A vertex is an index into `labels`.
 ///
-/// Loops are allowed, and so are parallel edges. Those of equal label and direction count as one,
-/// with the sum of their weights.
+/// Loops and parallel edges are allowed. Parallel edges of equal label and direction count as one
+/// edge, with the sum of their weights.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Graph {
     pub labels: Vec<u32>,
@@ -24,18 +24,18 @@ impl Graph {
     }
 }
 
-/// A frequent pattern.
+/// A frequent pattern, with the graphs that contain it and its weights in them.
 #[derive(Clone, Debug)]
-pub struct Found {
+pub struct FrequentPattern {
     /// An edge's weight is the mean of its column.
     pub pattern: Graph,
     /// The graphs that contain it, in order.
     pub graphs: Vec<u32>,
-    /// A column for each edge, one after another.
+    /// The weights of the first edge in each of `graphs`, then those of the second, and so on.
     weights: Vec<f64>,
 }
 
-impl Found {
+impl FrequentPattern {
     pub(crate) fn new(mut pattern: Graph, graphs: Vec<u32>, weights: Vec<f64>) -> Self {
         for (edge, column) in pattern.edges.iter_mut().zip(weights.chunks(graphs.len())) {
             edge.weight = column.iter().sum::<f64>() / graphs.len() as f64;
@@ -43,7 +43,7 @@ impl Found {
         Self { pattern, graphs, weights }
     }
 
-    /// The edge's weight in each of `graphs`, averaged over the places where the pattern fits.
+    /// The edge's weight in each of `graphs`, averaged over the pattern's embeddings in that graph.
     pub fn column(&self, edge: usize) -> &[f64] {
         &self.weights[edge * self.graphs.len()..][..self.graphs.len()]
     }

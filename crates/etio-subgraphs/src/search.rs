@@ -1,37 +1,37 @@
-//! What to look for, and the bookkeeping that both miners share.
+//! The options of a search, and the budget and the counting of support that both miners share.
 
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Mutex, OnceLock, PoisonError};
 
 use etio_core::{Interrupted, Watcher};
-use rustc_hash::FxHashMap;
 
-use crate::{Edge, Found, Graph, gspan, trees};
+use crate::FrequentPattern;
 
-/// What a pattern costs beside its weights. It ties the size of a result to the budget.
-const STEPS_FOR_A_PATTERN: usize = 1000;
-/// What a caller is taken to spend on one weight.
-const STEPS_FOR_A_WEIGHT: usize = 4;
-/// The 32-bit words that one branch of a search may hold.
-const MAX_HELD_WORDS: usize = 1 << 26;
+/// The fixed cost of reporting a pattern. It makes the budget also limit the size of the result.
+const STEPS_PER_PATTERN: usize = 1000;
+/// The assumed cost to the caller of processing one weight.
+const STEPS_PER_WEIGHT: usize = 4;
+/// The most 32-bit words that one branch of the search may keep in memory.
+const MAX_MEMORY_WORDS: usize = 1 << 26;
 
+/// Which patterns to find, and how much work to spend.
 #[derive(Clone, Copy, Debug)]
 pub struct Search {
     /// How many graphs must contain a pattern.
-    pub least_support: usize,
-    /// One of them must be among this many at the front.
+    pub min_support: usize,
+    /// A pattern must also occur in at least one of the first `anchors` graphs.
     pub anchors: usize,
     /// Leave out a pattern if a larger one is in the same graphs.
     pub is_closed: bool,
     pub is_directed: bool,
-    /// In steps of a few nanoseconds.
+    /// The most work to do, in steps of a few nanoseconds each.
     pub budget: u64,
 }
 
 impl Default for Search {
     fn default() -> Self {
         Self {
-            least_support: 1,
+            min_support: 1,
             anchors: usize::MAX,
             is_closed: false,
             is_directed: false,
@@ -48,76 +48,57 @@ pub enum Stopped {
     Interrupted(#[from] Interrupted),
 }
 
-/// What `digest` makes of each connected pattern with at least one edge.
-///
-/// The result, its order and whether the budget suffices are the same at any number of threads.
-pub fn mine<T: Send>(
-    graphs: &[Graph],
-    search: &Search,
-    watcher: &dyn Watcher,
-    digest: impl Fn(Found) -> T + Sync,
-) -> Result<Vec<T>, Stopped> {
-    let results = Mutex::new(Vec::new());
-    let keep = |trail: &[u32], found| {
-        let result = (trail.to_vec(), digest(found));
-        let mut results = results.lock().unwrap_or_else(PoisonError::into_inner);
-        results.push(result);
-        watcher.progress(results.len() as u64, None);
-    };
-    let job = Job { search, watcher, spent: 0.into(), stopped: OnceLock::new(), keep: &keep };
-    job.spend(graphs.iter().map(|graph| graph.labels.len() + 8 * graph.edges.len()).sum())?;
-    let graphs = without_rare_edges(graphs, search);
-    let forest = (search.is_closed && search.is_directed).then(|| trees::Forest::of(&graphs));
-    match forest.flatten() {
-        Some(forest) => trees::mine(&forest, &job),
-        None => gspan::mine(&graphs, &job),
-    }
-    if let Some(&stopped) = job.stopped.get() {
-        return Err(stopped);
-    }
-    let mut results = results.into_inner().unwrap_or_else(PoisonError::into_inner);
-    results.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-    Ok(results.into_iter().map(|(_, result)| result).collect())
-}
-
+/// The state that all threads of one search share.
 pub(crate) struct Job<'a> {
     pub(crate) search: &'a Search,
     watcher: &'a dyn Watcher,
     spent: AtomicU64,
     stopped: OnceLock<Stopped>,
-    keep: &'a (dyn Fn(&[u32], Found) + Sync),
+    keep: &'a (dyn Fn(&[u32], FrequentPattern) + Sync),
 }
 
-impl Job<'_> {
+impl<'a> Job<'a> {
+    pub(crate) fn new(
+        search: &'a Search,
+        watcher: &'a dyn Watcher,
+        keep: &'a (dyn Fn(&[u32], FrequentPattern) + Sync),
+    ) -> Self {
+        Self { search, watcher, spent: 0.into(), stopped: OnceLock::new(), keep }
+    }
+
+    pub(crate) fn stopped(&self) -> Option<Stopped> {
+        self.stopped.get().copied()
+    }
+
     pub(crate) fn spend(&self, steps: usize) -> Result<(), Stopped> {
         if self.spent.fetch_add(steps as u64, Relaxed) + steps as u64 > self.search.budget {
             return Err(Stopped::OverBudget);
         }
         self.watcher.check()?;
-        self.stopped.get().map_or(Ok(()), |&stopped| Err(stopped))
+        self.stopped().map_or(Ok(()), Err)
     }
 
-    pub(crate) fn hold(&self, words: usize) -> Result<(), Stopped> {
-        if words > MAX_HELD_WORDS { Err(Stopped::OverBudget) } else { Ok(()) }
+    pub(crate) fn check_memory(&self, words: usize) -> Result<(), Stopped> {
+        if words > MAX_MEMORY_WORDS { Err(Stopped::OverBudget) } else { Ok(()) }
     }
 
-    /// One branch that stops ends them all.
-    pub(crate) fn note(&self, outcome: Result<(), Stopped>) {
+    /// Records that a branch of the search was stopped, which stops all others at their next step.
+    pub(crate) fn stop_on_error(&self, outcome: Result<(), Stopped>) {
         if let Err(stopped) = outcome {
             self.stopped.get_or_init(|| stopped);
         }
     }
 
-    /// `trail` is the pattern's place in the tree of the search, and orders the results.
-    pub(crate) fn report(&self, trail: &[u32], found: Found) -> Result<(), Stopped> {
+    /// Reports a pattern. `position` is its position in the search tree, which orders the results.
+    pub(crate) fn report(&self, position: &[u32], found: FrequentPattern) -> Result<(), Stopped> {
         let weights = found.graphs.len() * found.pattern.edges.len();
-        self.spend(STEPS_FOR_A_PATTERN + STEPS_FOR_A_WEIGHT * weights)?;
-        (self.keep)(trail, found);
+        self.spend(STEPS_PER_PATTERN + STEPS_PER_WEIGHT * weights)?;
+        (self.keep)(position, found);
         Ok(())
     }
 }
 
-/// Counts graphs that come in order, each any number of times.
+/// Counts distinct graphs. They must be added in order, and each may be added many times.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Support {
     pub(crate) count: usize,
@@ -136,38 +117,12 @@ impl Support {
         if self.count == 0 {
             *self = Self { count: 1, first: graph, last: graph };
         } else if self.last != graph {
-            (self.count, self.last) = (self.count + 1, graph);
+            self.count += 1;
+            self.last = graph;
         }
     }
 
-    pub(crate) fn suffices(&self, search: &Search) -> bool {
-        self.count >= search.least_support.max(1) && (self.first as usize) < search.anchors
+    pub(crate) fn is_frequent(&self, search: &Search) -> bool {
+        self.count >= search.min_support.max(1) && (self.first as usize) < search.anchors
     }
-}
-
-/// Also joins equal parallel edges.
-fn without_rare_edges(graphs: &[Graph], search: &Search) -> Vec<Graph> {
-    let ends = |a: u32, b: u32| if search.is_directed || a <= b { (a, b) } else { (b, a) };
-    let kind = |graph: &Graph, edge: &Edge| {
-        (ends(graph.label(edge.from), graph.label(edge.to)), edge.label)
-    };
-    let mut supports: FxHashMap<_, Support> = FxHashMap::default();
-    for (number, graph) in (0..).zip(graphs) {
-        for edge in &graph.edges {
-            supports.entry(kind(graph, edge)).or_default().add(number);
-        }
-    }
-    let thinned = |graph: &Graph| {
-        let is_frequent = |edge: &&Edge| supports[&kind(graph, edge)].suffices(search);
-        let mut edges: Vec<Edge> = graph.edges.iter().filter(is_frequent).copied().collect();
-        let identity = |edge: &Edge| (ends(edge.from, edge.to), edge.label);
-        edges.sort_by_key(identity);
-        edges.dedup_by(|later, kept| {
-            let is_same = identity(later) == identity(kept);
-            kept.weight += if is_same { later.weight } else { 0.0 };
-            is_same
-        });
-        Graph { labels: graph.labels.clone(), edges }
-    };
-    graphs.iter().map(thinned).collect()
 }

@@ -1,18 +1,19 @@
-//! A graph laid out for growing patterns in it.
+//! A graph as adjacency lists, in which patterns are grown.
 
 use crate::Graph;
 
-/// An edge as one of its ends sees it.
+/// An edge, seen from one of its ends.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Link {
     pub(super) to: u32,
     pub(super) kind: Kind,
     pub(super) edge: u32,
-    /// No other way leads to `to`.
+    /// Whether removing the edge would disconnect its two ends.
     pub(super) is_bridge: bool,
 }
 
-/// An edge's label, and in the lowest bit whether the edge points at the one who looks.
+/// An edge's label, shifted left. The lowest bit is set if the edge points at the end it is seen
+/// from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Kind(u32);
 
@@ -69,7 +70,8 @@ impl Adjacency {
         self.links(from).iter().find(|link| link.to == to && link.kind == kind)
     }
 
-    /// Tarjan's rule: an edge is a bridge if nothing below it leads back above it.
+    /// Marks the bridges, by Tarjan's algorithm: an edge of the depth-first tree is a bridge if no
+    /// edge leads from below it to above it.
     pub(super) fn with_bridges(mut self) -> Self {
         const NONE: u32 = u32::MAX;
         let mut entered = vec![NONE; self.labels.len()];
@@ -80,7 +82,9 @@ impl Adjacency {
             let mut stack = Vec::from_iter((entered[root] == NONE).then_some((root, NONE, 0)));
             while let Some((vertex, came_by, next)) = stack.pop() {
                 if next == 0 {
-                    (entered[vertex], lowest[vertex], clock) = (clock, clock, clock + 1);
+                    entered[vertex] = clock;
+                    lowest[vertex] = clock;
+                    clock += 1;
                 }
                 if let Some(link) = self.links(vertex as u32).get(next) {
                     stack.push((vertex, came_by, next + 1));

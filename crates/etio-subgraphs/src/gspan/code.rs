@@ -1,4 +1,5 @@
-//! DFS codes: a pattern as the steps of a depth-first walk. The least code is its one true name.
+//! DFS codes, which write a pattern as the steps of a depth-first walk. Of all codes of a pattern,
+//! the minimal one is its canonical form.
 
 use std::cmp::Reverse;
 
@@ -6,19 +7,20 @@ use super::adjacency::{Adjacency, Kind};
 use crate::search::{Job, Stopped};
 use crate::{Edge, Graph};
 
-/// One more edge. Vertices are numbered as the walk meets them. The derived order is gSpan's.
+/// One edge of a code. Vertices are numbered in the order of the walk. The derived order of steps
+/// is that of gSpan.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Step {
-    /// Between two known vertices, from the later one.
-    Back { to: u32, kind: Kind, from: u32 },
-    /// To a new vertex.
-    Forth { from: Reverse<u32>, kind: Kind, label: u32 },
+    /// A backward edge, from a vertex to one that the walk met earlier.
+    Backward { to: u32, kind: Kind, from: u32 },
+    /// A forward edge, to a new vertex.
+    Forward { from: Reverse<u32>, kind: Kind, label: u32 },
 }
 
 impl Step {
     pub(super) fn from(self) -> u32 {
         match self {
-            Self::Back { from, .. } | Self::Forth { from: Reverse(from), .. } => from,
+            Self::Backward { from, .. } | Self::Forward { from: Reverse(from), .. } => from,
         }
     }
 }
@@ -38,19 +40,19 @@ impl Code {
 
     pub(super) fn push(&mut self, step: Step) {
         self.steps.push(step);
-        if let Step::Forth { from: Reverse(from), label, .. } = step {
+        if let Step::Forward { from: Reverse(from), label, .. } = step {
             self.path.retain(|&vertex| vertex <= from);
             self.path.push(self.labels.len() as u32);
             self.labels.push(label);
         }
     }
 
-    /// Each step as from, to and kind.
+    /// The source, the target and the kind of each step.
     pub(super) fn edges(&self) -> impl Iterator<Item = (u32, u32, Kind)> {
         let mut newest = 0;
         self.steps.iter().map(move |&step| match step {
-            Step::Back { from, to, kind } => (from, to, kind),
-            Step::Forth { from: Reverse(from), kind, .. } => {
+            Step::Backward { from, to, kind } => (from, to, kind),
+            Step::Forward { from: Reverse(from), kind, .. } => {
                 newest += 1;
                 (from, newest, kind)
             }
@@ -69,26 +71,27 @@ impl Code {
     /// Whether the walk can take this step next.
     fn allows(&self, step: Step) -> bool {
         match (step, self.steps.last()) {
-            (Step::Back { .. }, Some(&last @ Step::Back { .. })) if step <= last => false,
-            (Step::Back { from, to, .. }, _) => {
+            (Step::Backward { .. }, Some(&last @ Step::Backward { .. })) if step <= last => false,
+            (Step::Backward { from, to, .. }, _) => {
                 self.path.last() == Some(&from) && self.path.binary_search(&to).is_ok()
             }
-            (Step::Forth { .. }, _) => self.path.binary_search(&step.from()).is_ok(),
+            (Step::Forward { .. }, _) => self.path.binary_search(&step.from()).is_ok(),
         }
     }
 
-    /// Whether the walk can take the step, and it is not the edge by which it just came.
+    /// Whether the walk can take the step, and the step does not retrace the last forward edge.
     fn is_new(&self, step: Step, is_directed: bool) -> bool {
         let is_way_back = |to, kind: Kind| {
-            let arrival = self.steps.iter().rfind(|step| matches!(step, Step::Forth { .. }));
-            matches!(arrival, Some(&Step::Forth { from, kind: own, .. })
+            let last_forward = self.steps.iter().rfind(|step| matches!(step, Step::Forward { .. }));
+            matches!(last_forward, Some(&Step::Forward { from, kind: own, .. })
                 if from.0 == to && own == kind.reversed(is_directed))
         };
-        self.allows(step) && !matches!(step, Step::Back { to, kind, .. } if is_way_back(to, kind))
+        self.allows(step)
+            && !matches!(step, Step::Backward { to, kind, .. } if is_way_back(to, kind))
     }
 }
 
-/// A code with the tables that judging its next steps needs.
+/// A code, with the tables that are needed to check its next steps.
 pub(super) struct Frontier<'a> {
     pub(super) code: &'a Code,
     pub(super) shape: Adjacency,
@@ -101,20 +104,21 @@ impl<'a> Frontier<'a> {
     pub(super) fn new(code: &'a Code, is_directed: bool) -> Self {
         let shape = Adjacency::new(&code.graph(|label| label), code.labels.clone(), is_directed);
         let mut exits = vec![None; code.labels.len()];
-        for &step in code.steps.iter().filter(|step| matches!(step, Step::Forth { .. })) {
+        for &step in code.steps.iter().filter(|step| matches!(step, Step::Forward { .. })) {
             exits[step.from() as usize] = Some(step);
         }
         Self { code, shape, exits, is_directed }
     }
 
-    /// False if no least code that begins with this one has the step, now or later.
+    /// Returns false if no minimal code that begins with this one can have the step, now or later.
     pub(super) fn is_open(&self, step: Step) -> bool {
-        let Step::Forth { from: Reverse(from), kind, label } = step else {
+        let Step::Forward { from: Reverse(from), kind, label } = step else {
             return self.code.allows(step);
         };
-        let (root, own) = (self.code.labels[0], self.code.labels[from as usize]);
+        let root = self.code.labels[0];
+        let own = self.code.labels[from as usize];
         let starts_better = |start, kind, label| {
-            let as_first = Step::Forth { from: Reverse(0), kind, label };
+            let as_first = Step::Forward { from: Reverse(0), kind, label };
             start == root && self.code.steps.first().is_some_and(|&first| as_first < first)
         };
         label >= root
@@ -124,13 +128,15 @@ impl<'a> Frontier<'a> {
             && self.code.allows(step)
     }
 
-    /// Walks the pattern in every way that keeps up with the code, and looks for a lesser step.
-    pub(super) fn is_least(&self, job: &Job) -> Result<bool, Stopped> {
+    /// Whether the code is minimal. This follows every walk of the pattern that agrees with the
+    /// code so far, and looks for a step that is smaller than the code's next one.
+    pub(super) fn is_minimal(&self, job: &Job) -> Result<bool, Stopped> {
         let Self { code, shape, .. } = self;
         let mut so_far = Code::vertex(code.labels[0]);
         let starts = (0..).zip(&code.labels).filter(|&(_, &label)| label == code.labels[0]);
         let mut walks: Vec<u32> = starts.map(|(vertex, _)| vertex).collect();
-        let (mut kept, mut steps) = (Vec::new(), 0);
+        let mut kept = Vec::new();
+        let mut steps = 0;
         for &wanted in &code.steps {
             let size = so_far.labels.len();
             for walk in walks.chunks(size) {
@@ -140,21 +146,21 @@ impl<'a> Frontier<'a> {
                         steps += 1 + size / 8;
                         let kind = link.kind;
                         let step = match walk.iter().position(|&vertex| vertex == link.to) {
-                            Some(to) => Step::Back { to: to as u32, kind, from },
+                            Some(to) => Step::Backward { to: to as u32, kind, from },
                             None => {
                                 let label = shape.labels[link.to as usize];
-                                Step::Forth { from: Reverse(from), kind, label }
+                                Step::Forward { from: Reverse(from), kind, label }
                             }
                         };
                         if step == wanted {
                             kept.extend(walk);
-                            kept.extend(matches!(step, Step::Forth { .. }).then_some(link.to));
+                            kept.extend(matches!(step, Step::Forward { .. }).then_some(link.to));
                         } else if step < wanted && so_far.is_new(step, self.is_directed) {
                             return job.spend(steps).map(|()| false);
                         }
                     }
                 }
-                job.hold(kept.len())?;
+                job.check_memory(kept.len())?;
             }
             std::mem::swap(&mut walks, &mut kept);
             kept.clear();

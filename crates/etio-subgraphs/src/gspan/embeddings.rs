@@ -1,4 +1,4 @@
-//! The places where one pattern fits, and the steps that lead on from them.
+//! The embeddings of a pattern in the graphs, and the edges by which they can be extended.
 
 use std::cmp::Reverse;
 
@@ -7,13 +7,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::adjacency::{Adjacency, Link};
 use super::code::{Code, Frontier, Step};
 use crate::search::{Job, Stopped, Support};
-use crate::{Found, Graph};
+use crate::{FrequentPattern, Graph};
 
 const OUTSIDE: u32 = u32::MAX;
 
-/// Rows in order of graphs. Each is a graph's number, and then its vertex for each of the pattern's.
+/// A table with a row for each embedding, sorted by graph. A row is the graph's number, followed by
+/// that graph's vertex for each vertex of the pattern.
 pub(super) struct Embeddings {
-    words: Vec<u32>,
+    cells: Vec<u32>,
     width: usize,
 }
 
@@ -22,35 +23,35 @@ pub(super) struct Embeddings {
 pub(super) struct Extension {
     pub(super) support: Support,
     /// A row, and the vertex that the step leads to.
-    pub(super) hits: Vec<(u32, u32)>,
+    pub(super) matches: Vec<(u32, u32)>,
 }
 
 impl Embeddings {
-    pub(super) fn of_vertex(words: Vec<u32>) -> Self {
-        Self { words, width: 2 }
+    pub(super) fn of_vertex(cells: Vec<u32>) -> Self {
+        Self { cells, width: 2 }
     }
 
     pub(super) fn size_after(&self, extension: &Extension) -> usize {
-        extension.hits.len() * (self.width + 1)
+        extension.matches.len() * (self.width + 1)
     }
 
     pub(super) fn extended(&self, step: Step, extension: &Extension) -> Self {
-        let is_longer = matches!(step, Step::Forth { .. });
-        let mut words = Vec::with_capacity(self.size_after(extension));
-        for &(row, vertex) in &extension.hits {
-            words.extend_from_slice(&self.words[row as usize * self.width..][..self.width]);
-            words.extend(is_longer.then_some(vertex));
+        let is_longer = matches!(step, Step::Forward { .. });
+        let mut cells = Vec::with_capacity(self.size_after(extension));
+        for &(row, vertex) in &extension.matches {
+            cells.extend_from_slice(&self.cells[row as usize * self.width..][..self.width]);
+            cells.extend(is_longer.then_some(vertex));
         }
-        Self { words, width: self.width + usize::from(is_longer) }
+        Self { cells, width: self.width + usize::from(is_longer) }
     }
 
     fn rows(&self) -> impl Iterator<Item = (u32, &[u32])> {
-        self.words.chunks_exact(self.width).map(|row| (row[0], &row[1..]))
+        self.cells.chunks_exact(self.width).map(|row| (row[0], &row[1..]))
     }
 
     /// The rows of each graph.
     fn by_graph(&self) -> impl Iterator<Item = (u32, std::slice::ChunksExact<'_, u32>)> {
-        let mut rest = &self.words[..];
+        let mut rest = &self.cells[..];
         std::iter::from_fn(move || {
             let graph = *rest.first()?;
             let rows = rest.chunks_exact(self.width).take_while(|row| row[0] == graph).count();
@@ -58,23 +59,24 @@ impl Embeddings {
         })
     }
 
-    /// `graphs` is `None` if every weight is 1.
-    pub(super) fn found(
+    /// Builds the result for this pattern. `graphs` is `None` if every weight is 1.
+    pub(super) fn to_result(
         &self,
         code: &Code,
         pattern: Graph,
         hosts: &[Adjacency],
         graphs: Option<&[Graph]>,
-    ) -> Found {
+    ) -> FrequentPattern {
         let numbers: Vec<u32> = self.by_graph().map(|(graph, _)| graph).collect();
         let Some(graphs) = graphs else {
             let ones = vec![1.0; numbers.len() * code.steps.len()];
-            return Found::new(pattern, numbers, ones);
+            return FrequentPattern::new(pattern, numbers, ones);
         };
         let mut weights = Vec::with_capacity(numbers.len() * code.steps.len());
         for (from, to, kind) in code.edges() {
             for (number, rows) in self.by_graph() {
-                let (host, graph) = (&hosts[number as usize], &graphs[number as usize]);
+                let host = &hosts[number as usize];
+                let graph = &graphs[number as usize];
                 let count = rows.len() as f64;
                 let links = rows.filter_map(|row| {
                     host.link(row[1 + from as usize], row[1 + to as usize], kind)
@@ -84,25 +86,26 @@ impl Embeddings {
                 );
             }
         }
-        Found::new(pattern, numbers, weights)
+        FrequentPattern::new(pattern, numbers, weights)
     }
 }
 
-/// Looks around a pattern's embeddings.
-pub(super) struct Scout<'a> {
+/// Examines the edges next to a pattern's embeddings.
+pub(super) struct Neighbourhood<'a> {
     pub(super) frontier: &'a Frontier<'a>,
     pub(super) embeddings: &'a Embeddings,
     pub(super) hosts: &'a [Adjacency],
 }
 
-impl Scout<'_> {
+impl Neighbourhood<'_> {
     /// The steps by which the pattern may grow, in order.
     pub(super) fn extensions(&self, job: &Job) -> Result<Vec<(Step, Extension)>, Stopped> {
         let code = self.frontier.code;
         let last = code.labels.len() as u32 - 1;
-        // A step that is not open gets `None`, so that it is judged once.
+        // A step that `is_open` rejects is stored as `None`, so that it is checked only once.
         let mut extensions: FxHashMap<Step, Option<Extension>> = FxHashMap::default();
-        let (mut places, mut steps) = (Vec::new(), 0);
+        let mut places = Vec::new();
+        let mut steps = 0;
         for (row, (graph, vertices)) in (0..).zip(self.embeddings.rows()) {
             let host = &self.hosts[graph as usize];
             if places.len() < host.labels.len() {
@@ -119,40 +122,40 @@ impl Scout<'_> {
                     let step = match places[vertex as usize] {
                         OUTSIDE => {
                             let label = host.labels[vertex as usize];
-                            Step::Forth { from: Reverse(from), kind, label }
+                            Step::Forward { from: Reverse(from), kind, label }
                         }
                         to if from == last
                             && self.frontier.shape.link(from, to, kind).is_none() =>
                         {
-                            Step::Back { to, kind, from }
+                            Step::Backward { to, kind, from }
                         }
                         _ => continue,
                     };
                     let open = || self.frontier.is_open(step).then(Extension::default);
                     if let Some(extension) = extensions.entry(step).or_insert_with(open) {
                         extension.support.add(graph);
-                        extension.hits.push((row, vertex));
+                        extension.matches.push((row, vertex));
                     }
                 }
             }
             vertices.iter().for_each(|&vertex| places[vertex as usize] = OUTSIDE);
-            job.hold(2 * steps)?;
+            job.check_memory(2 * steps)?;
         }
         job.spend(steps + places.len() / 8)?;
         let frequent = |(step, extension): (Step, Option<Extension>)| {
-            Some((step, extension.filter(|it| it.support.suffices(job.search))?))
+            Some((step, extension.filter(|it| it.support.is_frequent(job.search))?))
         };
         let mut extensions: Vec<_> = extensions.into_iter().filter_map(frequent).collect();
         extensions.sort_unstable_by_key(|&(step, _)| step);
         Ok(extensions)
     }
 
-    /// CloseGraph's early end: every embedding has an edge that no pattern grown from this one can
-    /// take, so none of them is closed.
+    /// CloseGraph's early termination. Returns true if every embedding has an adjacent edge that no
+    /// pattern grown from this one can include, because then none of those patterns is closed.
     ///
     /// An edge to a new vertex must be a bridge. Otherwise a later pattern could reach that vertex
     /// by another way, which is where the published rule loses patterns.
-    pub(super) fn is_hopeless(&self, job: &Job) -> Result<bool, Stopped> {
+    pub(super) fn can_terminate_early(&self, job: &Job) -> Result<bool, Stopped> {
         let Some((graph, vertices)) = self.embeddings.rows().next() else { return Ok(true) };
         let mut missed = self.steps_at(graph, vertices);
         missed.retain(|&step| !self.frontier.is_open(step));
@@ -167,7 +170,7 @@ impl Scout<'_> {
         job.spend(steps).map(|()| !missed.is_empty())
     }
 
-    /// Whether no single step, from anywhere in the pattern, is possible in all its graphs.
+    /// Whether there is no extension, from any vertex of the pattern, that all its graphs have.
     pub(super) fn is_closed(&self, job: &Job) -> Result<bool, Stopped> {
         let mut graphs = self.embeddings.by_graph();
         let Some((graph, rows)) = graphs.next() else { return Ok(false) };
@@ -188,17 +191,18 @@ impl Scout<'_> {
 
     /// Every edge that touches one embedding and is not part of it.
     fn steps_at(&self, graph: u32, vertices: &[u32]) -> Vec<Step> {
-        let (host, shape) = (&self.hosts[graph as usize], &self.frontier.shape);
+        let host = &self.hosts[graph as usize];
+        let shape = &self.frontier.shape;
         let mut steps = Vec::new();
         for (from, &vertex) in (0..).zip(vertices) {
             for &Link { to, kind, .. } in host.links(vertex) {
                 match vertices.iter().position(|&vertex| vertex == to).map(|to| to as u32) {
                     None => {
                         let label = host.labels[to as usize];
-                        steps.push(Step::Forth { from: Reverse(from), kind, label });
+                        steps.push(Step::Forward { from: Reverse(from), kind, label });
                     }
                     Some(to) if to <= from && shape.link(from, to, kind).is_none() => {
-                        steps.push(Step::Back { to, kind, from });
+                        steps.push(Step::Backward { to, kind, from });
                     }
                     Some(_) => {}
                 }
@@ -207,11 +211,15 @@ impl Scout<'_> {
         steps
     }
 
+    /// Whether an embedding can be extended by a step. A forward step must also pass `may_leave`.
     fn has(&self, graph: u32, vertices: &[u32], step: Step, may_leave: fn(&Link) -> bool) -> bool {
-        let (host, from) = (&self.hosts[graph as usize], vertices[step.from() as usize]);
+        let host = &self.hosts[graph as usize];
+        let from = vertices[step.from() as usize];
         match step {
-            Step::Back { to, kind, .. } => host.link(from, vertices[to as usize], kind).is_some(),
-            Step::Forth { kind, label, .. } => host.links(from).iter().any(|link| {
+            Step::Backward { to, kind, .. } => {
+                host.link(from, vertices[to as usize], kind).is_some()
+            }
+            Step::Forward { kind, label, .. } => host.links(from).iter().any(|link| {
                 link.kind == kind
                     && host.labels[link.to as usize] == label
                     && may_leave(link)

@@ -1,6 +1,7 @@
-//! Yan and Han's gSpan, with the early end of their CloseGraph.
+//! Yan and Han's gSpan, with the early termination of their CloseGraph.
 //!
-//! A pattern grows by one edge at a time, and only under its least [`Code`], so each is met once.
+//! A pattern grows by one edge at a time, and only from its minimal [`Code`], so that each pattern
+//! is visited once.
 
 mod adjacency;
 mod code;
@@ -13,14 +14,15 @@ use rustc_hash::FxHashMap;
 
 use self::adjacency::Adjacency;
 use self::code::{Code, Frontier, Step};
-use self::embeddings::{Embeddings, Extension, Scout};
+use self::embeddings::{Embeddings, Extension, Neighbourhood};
 use crate::Graph;
 use crate::search::{Job, Stopped, Support};
 
 struct Miner<'a> {
     job: &'a Job<'a>,
     hosts: Vec<Adjacency>,
-    /// Codes number labels from the rarest, so that walks start where there are few ways to.
+    /// The labels, rarest first. Codes use the index into this list, so that walks start at the
+    /// vertices with the fewest embeddings.
     labels: Vec<u32>,
     weighted: Option<&'a [Graph]>,
 }
@@ -28,9 +30,10 @@ struct Miner<'a> {
 struct Pattern {
     code: Code,
     embeddings: Embeddings,
-    trail: Vec<u32>,
-    /// The memory of this pattern and its forebears.
-    held: usize,
+    /// The pattern's position in the search tree, which orders the results.
+    position: Vec<u32>,
+    /// The 32-bit words that this pattern and its ancestors in the search tree keep in memory.
+    memory: usize,
 }
 
 pub(crate) fn mine(graphs: &[Graph], job: &Job) {
@@ -56,12 +59,13 @@ pub(crate) fn mine(graphs: &[Graph], job: &Job) {
         }
     }
     rayon::scope(|scope| {
-        for (label, words) in (0..).zip(starts).filter(|(_, words)| !words.is_empty()) {
-            let support = Support::of(words.iter().step_by(2).copied());
-            let (code, embeddings) = (Code::vertex(label), Embeddings::of_vertex(words));
+        for (label, cells) in (0..).zip(starts).filter(|(_, cells)| !cells.is_empty()) {
+            let support = Support::of(cells.iter().step_by(2).copied());
+            let code = Code::vertex(label);
+            let embeddings = Embeddings::of_vertex(cells);
             scope.spawn(move |scope| {
-                let pattern = Pattern { code, embeddings, trail: vec![label], held: 0 };
-                job.note(miner.visit(pattern, support, scope));
+                let pattern = Pattern { code, embeddings, position: vec![label], memory: 0 };
+                job.stop_on_error(miner.visit(pattern, support, scope));
             });
         }
     });
@@ -75,25 +79,29 @@ impl Miner<'_> {
         scope: &Scope<'s>,
     ) -> Result<(), Stopped> {
         let Self { job, hosts, .. } = self;
-        let Pattern { code, embeddings, trail, .. } = &pattern;
+        let Pattern { code, embeddings, position, .. } = &pattern;
         let frontier = &Frontier::new(code, job.search.is_directed);
-        let scout = Scout { frontier, embeddings, hosts };
-        if job.search.is_closed && scout.is_hopeless(job)? {
+        let neighbourhood = Neighbourhood { frontier, embeddings, hosts };
+        if job.search.is_closed && neighbourhood.can_terminate_early(job)? {
             return Ok(());
         }
-        let extensions = scout.extensions(job)?;
-        let loses_by_growing = extensions.iter().all(|(_, it)| it.support.count < support.count);
+        let extensions = neighbourhood.extensions(job)?;
+        let extensions_lose_support =
+            extensions.iter().all(|(_, it)| it.support.count < support.count);
         if !code.steps.is_empty()
-            && (!job.search.is_closed || (loses_by_growing && scout.is_closed(job)?))
+            && (!job.search.is_closed
+                || (extensions_lose_support && neighbourhood.is_closed(job)?))
         {
             let graph = code.graph(|rank| self.labels[rank as usize]);
-            job.report(trail, embeddings.found(code, graph, hosts, self.weighted))?;
+            job.report(position, embeddings.to_result(code, graph, hosts, self.weighted))?;
         }
-        pattern.held += extensions.iter().map(|(_, it)| 2 * it.hits.len()).sum::<usize>();
+        pattern.memory += extensions.iter().map(|(_, it)| 2 * it.matches.len()).sum::<usize>();
         let parent = Arc::new(pattern);
         for (number, (step, extension)) in (0..).zip(extensions) {
             let parent = Arc::clone(&parent);
-            scope.spawn(move |scope| job.note(self.grow(parent, number, step, extension, scope)));
+            scope.spawn(move |scope| {
+                job.stop_on_error(self.grow(parent, number, step, extension, scope))
+            });
         }
         Ok(())
     }
@@ -109,16 +117,16 @@ impl Miner<'_> {
         self.job.spend(100 + 20 * parent.code.steps.len())?;
         let mut code = parent.code.clone();
         code.push(step);
-        if !Frontier::new(&code, self.job.search.is_directed).is_least(self.job)? {
+        if !Frontier::new(&code, self.job.search.is_directed).is_minimal(self.job)? {
             return Ok(());
         }
         let size = parent.embeddings.size_after(&extension);
-        self.job.hold(parent.held + size)?;
+        self.job.check_memory(parent.memory + size)?;
         self.job.spend(size)?;
-        let (embeddings, support) =
-            (parent.embeddings.extended(step, &extension), extension.support);
-        let trail = [&parent.trail[..], &[number]].concat();
-        let pattern = Pattern { code, embeddings, trail, held: parent.held + size };
+        let embeddings = parent.embeddings.extended(step, &extension);
+        let support = extension.support;
+        let position = [&parent.position[..], &[number]].concat();
+        let pattern = Pattern { code, embeddings, position, memory: parent.memory + size };
         drop((parent, extension));
         self.visit(pattern, support, scope)
     }

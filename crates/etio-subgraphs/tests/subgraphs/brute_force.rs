@@ -87,7 +87,7 @@ fn brute_force(graphs: &[Graph], search: &Search) -> Answer {
     };
     let open: BTreeSet<_> = growths.iter().filter(keeps_support).map(|it| it.0.clone()).collect();
     embeddings.retain(|shape, graphs| {
-        graphs.len() >= search.least_support
+        graphs.len() >= search.min_support
             && graphs.keys().any(|&graph| (graph as usize) < search.anchors)
             && !open.contains(shape)
     });
@@ -128,8 +128,8 @@ fn family(labels: &[u32], edges: &[(u32, u32, u32)], seed: u64, is_directed: boo
 }
 
 fn searches() -> impl Strategy<Value = Search> {
-    (1..4usize, 1..5usize, any::<[bool; 2]>()).prop_map(|(least_support, anchors, flags)| Search {
-        least_support,
+    (1..4usize, 1..5usize, any::<[bool; 2]>()).prop_map(|(min_support, anchors, flags)| Search {
+        min_support,
         anchors,
         is_closed: flags[0],
         is_directed: flags[1],
@@ -160,7 +160,8 @@ proptest! {
         let edges = Vec::from_iter((1..7).zip(parents).map(|(to, from)| (from.index(to) as u32, to as u32, 0)));
         let mut graphs = family(&labels, &edges, seed, true);
         for graph in &mut graphs {
-            let (labels, mut siblings) = (&graph.labels, BTreeSet::new());
+            let labels = &graph.labels;
+let mut siblings = BTreeSet::new();
             graph.edges.retain(|edge| siblings.insert((edge.from, labels[edge.to as usize])));
         }
         check(&graphs, &Search { is_closed: true, is_directed: true, ..search });
@@ -177,6 +178,6 @@ fn an_edge_that_is_always_there_ends_no_search_if_it_lies_on_a_cycle() {
         };
         let ring = graph(&[x, y, z], [(0, 1), (1, 2), (0, 2)]);
         let chain = graph(&[x, y, z, z], [(0, 1), (1, 2), (0, 3)]);
-        check(&[ring, chain], &Search { least_support: 2, is_closed: true, ..Search::default() });
+        check(&[ring, chain], &Search { min_support: 2, is_closed: true, ..Search::default() });
     }
 }

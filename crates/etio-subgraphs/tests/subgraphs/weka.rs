@@ -13,7 +13,9 @@ fn gains_are_those_of_weka() {
     for (rows, kinds) in [(12, 2), (100, 2), (60, 3)] {
         let of_graph: Vec<u32> = (0..rows).map(|row| row % 5 % kinds).collect();
         let column = |_| {
-            let (noise, shift, wrap) = (random.u32(1..12), random.u32(0..8), random.u32(4..20));
+            let noise = random.u32(1..12);
+            let shift = random.u32(0..8);
+            let wrap = random.u32(4..20);
             Vec::from_iter(
                 of_graph.iter().map(|class| (random.u32(..noise) + shift * class) % wrap),
             )
@@ -37,7 +39,8 @@ fn gains_are_those_of_weka() {
         ]);
         let output = weka.arg("-i").arg(file.path()).output().unwrap();
 
-        let (classes, mut compared) = (Classes::new(of_graph), 0);
+        let classes = Classes::new(of_graph);
+        let mut compared = 0;
         for line in String::from_utf8_lossy(&output.stdout).lines() {
             if let [gain, _, name] = line.split_whitespace().collect::<Vec<_>>()[..]
                 && let (Ok(gain), Ok(column)) = (gain.parse::<f64>(), name[1..].parse::<usize>())

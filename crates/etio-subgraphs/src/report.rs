@@ -1,4 +1,4 @@
-//! The patterns of a collection, in its own words.
+//! The patterns of a [`Collection`], with the labels and the names of its file.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -7,18 +7,18 @@ use etio_core::Watcher;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{Classes, Collection, Found, Search, Stopped, mine};
+use crate::{Classes, Collection, FrequentPattern, Search, Stopped, mine};
 
 #[derive(Debug, Serialize, JsonSchema)]
-pub struct Survey<'a> {
+pub struct MiningReport<'a> {
     pub graphs: usize,
-    /// The least support, which is higher than asked for if a warning says so.
+    /// The minimum support. If it had to be raised above the requested one, a warning says so.
     pub support: usize,
     pub closed: bool,
     pub directed: bool,
     /// The most frequent first, and among those the largest.
     pub subgraphs: Vec<Subgraph<'a>>,
-    /// With classes: each kind of edge whose weight tells them apart somewhere, the best first.
+    /// If the graphs have classes: each kind of edge whose weight separates them, the best first.
     pub scores: Vec<EdgeScore<'a>>,
     pub warnings: Vec<String>,
 }
@@ -53,35 +53,41 @@ pub struct EdgeScore<'a> {
 }
 
 impl Collection {
-    /// Past the budget it doubles the support, and fails only once that is all the graphs.
-    pub fn survey(&self, mut search: Search, watcher: &dyn Watcher) -> Result<Survey<'_>, Stopped> {
+    /// Mines the collection. Each time the budget runs out, the minimum support is doubled. This
+    /// fails only if the budget runs out with a support of all graphs.
+    pub fn report(
+        &self,
+        mut search: Search,
+        watcher: &dyn Watcher,
+    ) -> Result<MiningReport<'_>, Stopped> {
         let mut distinct = self.classes.clone();
         distinct.sort_unstable();
         distinct.dedup();
         let number = |class: &u32| distinct.partition_point(|it| it < class) as u32;
         let classes =
             (distinct.len() > 1).then(|| Classes::new(self.classes.iter().map(number).collect()));
-        let (asked, is_directed) = (search.least_support, search.is_directed);
-        let name = |found: Found| {
+        let asked = search.min_support;
+        let is_directed = search.is_directed;
+        let name = |found: FrequentPattern| {
             self.named(&found, classes.as_ref().map(|classes| classes.gains(&found, is_directed)))
         };
         let mut subgraphs = loop {
-            watcher.stage(&format!("Mining at support {}", search.least_support));
+            watcher.stage(&format!("Mining at support {}", search.min_support));
             match mine(&self.graphs, &search, watcher, name) {
-                Err(Stopped::OverBudget) if search.least_support < self.graphs.len() => {
-                    search.least_support = (2 * search.least_support).clamp(1, self.graphs.len());
+                Err(Stopped::OverBudget) if search.min_support < self.graphs.len() => {
+                    search.min_support = (2 * search.min_support).clamp(1, self.graphs.len());
                 }
                 mined => break mined?,
             }
         };
         subgraphs.sort_by_key(|subgraph| Reverse((subgraph.support, subgraph.edges.len())));
-        let support = search.least_support;
+        let support = search.min_support;
         let raised = format!(
             "support {asked} went past the budget, so these are the patterns of support {support}; \
              {}--budget allows more work",
             if search.is_closed { "" } else { "--closed needs less, and " }
         );
-        Ok(Survey {
+        Ok(MiningReport {
             graphs: self.graphs.len(),
             support,
             closed: search.is_closed,
@@ -94,7 +100,7 @@ impl Collection {
 
     fn named(
         &self,
-        Found { pattern, graphs, .. }: &Found,
+        FrequentPattern { pattern, graphs, .. }: &FrequentPattern,
         gains: Option<Vec<f64>>,
     ) -> Subgraph<'_> {
         let edges = pattern.edges.iter().enumerate().map(|(number, edge)| NamedEdge {
@@ -118,7 +124,8 @@ fn scores<'a>(subgraphs: &[Subgraph<'a>], is_directed: bool) -> Vec<EdgeScore<'a
     for (subgraph, Subgraph { vertices, edges, .. }) in subgraphs.iter().enumerate() {
         for edge in edges {
             let Some(gain) = edge.gain.filter(|&gain| gain > 0.0) else { continue };
-            let (from, to) = (vertices[edge.from as usize], vertices[edge.to as usize]);
+            let from = vertices[edge.from as usize];
+            let to = vertices[edge.to as usize];
             let (from, to) = if is_directed || from <= to { (from, to) } else { (to, from) };
             let key = (from, to, edge.label);
             if best.get(&key).is_none_or(|known| known.gain < gain) {
