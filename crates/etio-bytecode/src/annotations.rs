@@ -1,7 +1,7 @@
 //! The types of annotations, and the texts among their values.
 //!
-//! noak decodes values by recursion, which a deep nest would take past the end of the stack. We
-//! step over them in a loop.
+//! noak decodes values recursively, so deeply nested ones would overflow the stack. This module
+//! skips over them in a loop instead.
 
 use noak::reader::cpool::Index;
 
@@ -9,7 +9,7 @@ use crate::cursor::Cursor;
 use crate::descriptor;
 use crate::pool::{Attributes, Pool, Result};
 
-const CUT_OFF: &str = "an annotation is cut off";
+const TRUNCATED: &str = "an annotation is cut off";
 const VISIBLE: &str = "RuntimeVisibleAnnotations";
 const INVISIBLE: &str = "RuntimeInvisibleAnnotations";
 
@@ -17,7 +17,7 @@ pub(crate) fn types<'a>(pool: Pool<'_, 'a>, attributes: &Attributes<'a>) -> Resu
     Ok([types_in(pool, attributes, VISIBLE)?, types_in(pool, attributes, INVISIBLE)?].concat())
 }
 
-/// Those that reflection can see.
+/// The types of the annotations that reflection can see.
 pub(crate) fn runtime_types<'a>(
     pool: Pool<'_, 'a>,
     attributes: &Attributes<'a>,
@@ -32,7 +32,7 @@ fn types_in<'a>(
 ) -> Result<Vec<String>> {
     let mut types = Vec::new();
     for attribute in pool.named(attributes.clone(), attribute_name) {
-        let mut cursor = Cursor { rest: attribute.content(), if_short: CUT_OFF };
+        let mut cursor = Cursor { rest: attribute.content(), truncation_message: TRUNCATED };
         for _ in 0..cursor.number()? {
             let field = pool.text(Index::new(cursor.number()?)?)?;
             types.extend(descriptor::class_of(&field).map(str::to_owned));
@@ -46,7 +46,7 @@ fn types_in<'a>(
 pub(crate) fn texts<'a>(pool: Pool<'_, 'a>, attributes: &Attributes<'a>) -> Result<Vec<String>> {
     let cursors = |name| {
         let found = pool.named(attributes.clone(), name).into_iter();
-        found.map(|it| Cursor { rest: it.content(), if_short: CUT_OFF })
+        found.map(|it| Cursor { rest: it.content(), truncation_message: TRUNCATED })
     };
     let mut indices = Vec::new();
     let mut note = |index| indices.push(index);
@@ -60,18 +60,18 @@ pub(crate) fn texts<'a>(pool: Pool<'_, 'a>, attributes: &Attributes<'a>) -> Resu
         }
     }
     for mut cursor in cursors("AnnotationDefault") {
-        cursor.skip_values(Open { left: 1, has_names: false }, &mut note)?;
+        cursor.skip_values(ValueList { left: 1, has_names: false }, &mut note)?;
     }
     indices.into_iter().map(|index| Ok(pool.text(Index::new(index)?)?.into_owned())).collect()
 }
 
 /// A list of values that is being skipped.
-struct Open {
+struct ValueList {
     left: u16,
     has_names: bool,
 }
 
-/// Each method tells `note` where in the constant pool the texts are that it passes.
+/// Each method calls `note` with the constant pool index of each text that it passes.
 impl Cursor<'_> {
     fn skip_annotations(&mut self, note: &mut impl FnMut(u16)) -> Result<()> {
         for _ in 0..self.number()? {
@@ -82,28 +82,29 @@ impl Cursor<'_> {
     }
 
     fn skip_pairs(&mut self, note: &mut impl FnMut(u16)) -> Result<()> {
-        let pairs = Open { left: self.number()?, has_names: true };
+        let pairs = ValueList { left: self.number()?, has_names: true };
         self.skip_values(pairs, note)
     }
 
-    fn skip_values(&mut self, values: Open, note: &mut impl FnMut(u16)) -> Result<()> {
-        let mut open = vec![values];
-        while let Some(list) = open.last_mut() {
+    fn skip_values(&mut self, values: ValueList, note: &mut impl FnMut(u16)) -> Result<()> {
+        let mut pending = vec![values];
+        while let Some(list) = pending.last_mut() {
             if list.left == 0 {
-                open.pop();
+                pending.pop();
                 continue;
             }
             list.left -= 1;
             if list.has_names {
                 self.number()?;
             }
-            let ([tag], first) = (self.take()?, self.number()?);
+            let [tag] = self.take()?;
+            let first = self.number()?;
             if b"sce@".contains(&tag) {
                 note(first);
             }
             match tag {
-                b'[' => open.push(Open { left: first, has_names: false }),
-                b'@' => open.push(Open { left: self.number()?, has_names: true }),
+                b'[' => pending.push(ValueList { left: first, has_names: false }),
+                b'@' => pending.push(ValueList { left: self.number()?, has_names: true }),
                 b'e' => _ = self.number()?,
                 _ => {}
             }
@@ -119,7 +120,7 @@ mod tests {
     #[test]
     fn a_nest_of_a_million_arrays_is_stepped_over() {
         let bytes = [&b"\0\x01\0\x07"[..], &b"[\0\x01".repeat(1_000_000), b"I\0\x07rest"].concat();
-        let mut cursor = Cursor { rest: &bytes, if_short: CUT_OFF };
+        let mut cursor = Cursor { rest: &bytes, truncation_message: TRUNCATED };
         assert_eq!((cursor.skip_pairs(&mut |_| {}), cursor.rest), (Ok(()), &b"rest"[..]));
     }
 }

@@ -1,4 +1,4 @@
-//! One place on a class path: a directory, a jar, a war or a Spring Boot jar.
+//! One entry of a class path: a directory, a jar, a war or a Spring Boot jar.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -70,7 +70,8 @@ pub struct Opened {
 impl Archive {
     /// `release` chooses among the versions in a multi-release jar.
     pub fn open(path: &Path, release: u16) -> Result<Opened, Unreadable> {
-        let (name, mut opened) = (path.display().to_string(), Opened::default());
+        let name = path.display().to_string();
+        let mut opened = Opened::default();
         let unreadable = |error| Unreadable::new(&name, error);
         let kind = path.metadata().map_err(unreadable)?;
         let dir = path.parent().unwrap_or(path);
@@ -89,7 +90,7 @@ impl Archive {
         let mut loose = Vec::new();
         for entry in entries.iter().filter(|entry| entry.ends_with(".jar")) {
             let is_bundled = CONTAINERS.iter().any(|container| entry.starts_with(container));
-            if (!is_bundled && !kind.is_dir()) || archive.store.is_spent() {
+            if (!is_bundled && !kind.is_dir()) || archive.store.is_over_limit() {
                 continue;
             }
             match archive.store.nested(entry, MAX_NESTED_BYTES) {
@@ -105,7 +106,7 @@ impl Archive {
         Ok(opened)
     }
 
-    /// Sorted, as their paths name them.
+    /// The names of the classes, as their paths imply them, sorted.
     pub fn class_names(&self) -> impl Iterator<Item = &str> {
         self.classes.keys().map(String::as_str)
     }
@@ -123,16 +124,17 @@ impl Archive {
     /// The entry and the text of each configuration file, the manifest among them.
     pub fn configuration(&mut self) -> impl Iterator<Item = Result<(String, String), Unreadable>> {
         self.configuration.clone().into_iter().map_while(|entry| {
-            let bytes = (!self.is_spent()).then(|| self.read(&entry))?;
+            let bytes = (!self.is_over_limit()).then(|| self.read(&entry))?;
             // Without its zero bytes, a name in UTF-16 reads as it does in UTF-8.
             let text = |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).replace('\0', "");
             Some(bytes.map(|bytes| (entry, text(bytes))))
         })
     }
 
-    /// Whether it has unpacked to all that it may, so that nothing more can be read.
-    pub fn is_spent(&self) -> bool {
-        self.store.is_spent()
+    /// Whether the archive has reached its limit of unpacked bytes, so that nothing more can be
+    /// read.
+    pub fn is_over_limit(&self) -> bool {
+        self.store.is_over_limit()
     }
 
     fn class_at(&mut self, entry: &str) -> Result<ClassFile, Unreadable> {
@@ -152,9 +154,9 @@ impl Archive {
         }
     }
 
-    /// Takes in an entry, which a class loader would know as `path`.
+    /// Indexes an entry, which a class loader would know as `path`.
     fn admit(&mut self, path: &str, entry: &str) -> Result<(), Unreadable> {
-        if self.is_spent() && !path.ends_with(".class") {
+        if self.is_over_limit() && !path.ends_with(".class") {
             return Ok(());
         }
         if let Some(service) = path.strip_prefix(SERVICES).filter(|name| !name.is_empty()) {
@@ -177,7 +179,7 @@ impl Archive {
 
 impl Opened {
     fn listed(&mut self, store: Store) -> (Store, Vec<String>) {
-        let names = store.names(|complaint| self.warnings.push(complaint));
+        let names = store.names(|warning| self.warnings.push(warning));
         (store, names)
     }
 
@@ -197,7 +199,7 @@ impl Opened {
         let is_versioned =
             manifest.get("Multi-Release").is_some_and(|it| it.eq_ignore_ascii_case("true"));
         let newest = if is_versioned { release } else { 0 };
-        // What lies beside such a root is the launcher, not the program.
+        // In a war or a Spring Boot jar, the classes outside this root are the launcher's.
         let root = (CONTAINERS.map(|container| format!("{container}classes/")).into_iter())
             .find(|root| entries.iter().any(|entry| entry.starts_with(root)));
         let mut visible: Vec<_> = (entries.iter())
@@ -227,7 +229,7 @@ impl Opened {
     }
 }
 
-/// The release that an entry is for, or 0, and its path without that.
+/// The Java release that an entry of a multi-release jar is for, or 0, and its path within that.
 fn versioned(entry: &str) -> Option<(u16, &str)> {
     let Some(rest) = entry.strip_prefix(VERSIONS) else { return Some((0, entry)) };
     let (version, path) = rest.split_once('/')?;

@@ -1,4 +1,4 @@
-//! What a method does with references.
+//! The body of a method, reduced to what it does with references.
 
 use std::borrow::Cow;
 
@@ -89,7 +89,7 @@ pub enum Effect<'a> {
     },
     Return(Var),
     Throw(Var),
-    /// A `finally` block has none: it only throws again what it caught.
+    /// A `finally` block has no `Catch`, because it only throws again what it caught.
     Catch {
         to: Var,
         class: Cow<'a, str>,

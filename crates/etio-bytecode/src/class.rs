@@ -37,15 +37,15 @@ pub struct Declaration {
     pub annotations: Vec<String>,
     /// Those of the `annotations` that reflection can see.
     pub runtime_annotations: Vec<String>,
-    /// The text that a constant field starts with.
+    /// The value of a constant field of type `String`.
     pub text: Option<String>,
-    /// The same for an `int` or a smaller type. `false` is 0.
+    /// The value of a constant field of type `int` or a smaller one. `false` is 0.
     pub number: Option<i32>,
 }
 
 struct Decoded<'a> {
     class: noak::reader::Class<'a>,
-    /// Those of each method.
+    /// The attributes of each method.
     attributes: Vec<Attributes<'a>>,
     bootstraps: Vec<BootstrapMethod<'a>>,
 }
@@ -86,9 +86,10 @@ impl ClassFile {
     pub fn with_body<T>(&self, method: usize, read: impl FnOnce(Body) -> T) -> Result<Option<T>> {
         self.file.with_dependent(|_, decoded| {
             let Some(code) = decoded.code(method)? else { return Ok(None) };
+            let Declaration { descriptor, access, .. } = &self.methods[method];
             let body =
-                lower::body(&self.methods[method], &code, decoded.pool(), &decoded.bootstraps);
-            Ok(Some(read(body?)))
+                lower::body(descriptor, *access, &code, decoded.pool(), &decoded.bootstraps)?;
+            Ok(Some(read(body)))
         })
     }
 
@@ -193,7 +194,8 @@ impl<'a> Decoded<'a> {
     }
 
     fn header(&self) -> Result<Header> {
-        let (class, pool) = (&self.class, self.pool());
+        let class = &self.class;
+        let pool = self.pool();
         let name = |index| match pool.class(index)? {
             name if name.is_empty() || name.starts_with('[') => {
                 Err(Malformed::new("it gives a class an impossible name"))
@@ -230,9 +232,9 @@ impl<'a> Decoded<'a> {
                 self.declaration(it.access_flags(), it.name(), it.descriptor(), it.attributes())
             })
             .collect::<Result<Vec<_>>>()?;
-        let is_sound = fields.iter().all(|field| descriptor::is_field(&field.descriptor))
+        let is_valid = fields.iter().all(|field| descriptor::is_field(&field.descriptor))
             && methods.iter().all(|method| descriptor::split(&method.descriptor).is_some());
-        if is_sound { Ok((fields, methods)) } else { Err(bad_descriptor()) }
+        if is_valid { Ok((fields, methods)) } else { Err(bad_descriptor()) }
     }
 
     fn declaration(

@@ -1,18 +1,18 @@
-//! The bytes of an attribute that we read ourselves.
+//! A reader for the bytes of the attributes that are parsed without noak.
 
 use crate::Malformed;
 use crate::pool::Result;
 
 pub(crate) struct Cursor<'a> {
     pub(crate) rest: &'a [u8],
-    /// What to say if they end too soon.
-    pub(crate) if_short: &'static str,
+    /// The error message for when the bytes end too soon.
+    pub(crate) truncation_message: &'static str,
 }
 
 impl Cursor<'_> {
     pub(crate) fn take<const N: usize>(&mut self) -> Result<[u8; N]> {
         let (taken, rest) =
-            self.rest.split_first_chunk().ok_or_else(|| Malformed::new(self.if_short))?;
+            self.rest.split_first_chunk().ok_or_else(|| Malformed::new(self.truncation_message))?;
         self.rest = rest;
         Ok(*taken)
     }

@@ -49,7 +49,7 @@ pub fn readable(field: &str) -> String {
     name.to_owned() + &"[]".repeat(field.len() - element.len())
 }
 
-/// How many places of the stack a value takes.
+/// How many slots of the stack a value takes.
 pub(crate) fn slots(field: &str) -> usize {
     match field {
         "V" => 0,

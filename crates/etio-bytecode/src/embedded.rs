@@ -60,7 +60,8 @@ fn index(instruction: &RawInstruction) -> Option<usize> {
     usize::try_from(number(instruction)?).ok()
 }
 
-/// The number that it pushes. No method has room to fill an array that needs a greater one.
+/// The constant that an instruction pushes. Wider constants are not needed, because a method's code
+/// is too short to fill an array that large.
 fn number(instruction: &RawInstruction) -> Option<i16> {
     Some(match *instruction {
         RawInstruction::IConstM1 => -1,

@@ -39,9 +39,9 @@ impl Jdk {
     }
 
     pub fn open(home: &Path) -> Result<Self, Unreadable> {
-        let lacking = |what| Unreadable::new(format!("the JDK in {}", home.display()), what);
+        let incomplete = |what| Unreadable::new(format!("the JDK in {}", home.display()), what);
         let dir =
-            library_dir(home).ok_or_else(|| lacking("it has neither lib/modules nor rt.jar"))?;
+            library_dir(home).ok_or_else(|| incomplete("it has neither lib/modules nor rt.jar"))?;
         let classes = if dir.join("modules").is_file() {
             Classes::of_image(&dir.join("modules"))?
         } else {
@@ -52,7 +52,7 @@ impl Jdk {
         };
         let mut jdk = Self { home: home.to_owned(), release: 0, classes };
         jdk.release =
-            jdk.class("java/lang/Object").ok_or_else(|| lacking("it has no Object"))??.release;
+            jdk.class("java/lang/Object").ok_or_else(|| incomplete("it has no Object"))??.release;
         Ok(jdk)
     }
 
@@ -71,7 +71,7 @@ impl Jdk {
         }
     }
 
-    /// Sorted.
+    /// The names of all classes, sorted.
     pub fn class_names(&self) -> Vec<String> {
         let mut names: Vec<_> = match &self.classes {
             Classes::Jars(jars) => {

@@ -1,7 +1,8 @@
-//! Class files, jars and JDK images. It knows nothing of analyses.
+//! Reads JVM class files, jars and JDK images. It knows nothing of the analyses that use them.
 //!
-//! An [`Archive`] or a [`Jdk`] gives the bytes of classes. A [`ClassFile`] tells what one declares,
-//! and lowers a method to a [`Body`]: what it does with references, with no stack and no jumps.
+//! An [`Archive`] or a [`Jdk`] finds classes by name. A [`ClassFile`] has what a class declares,
+//! and lowers a method to a [`Body`]: statements on variables that say what the method does with
+//! references, with no stack and no jumps.
 //!
 //! ```
 //! use etio_bytecode::{ClassFile, descriptor};

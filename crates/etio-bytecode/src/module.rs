@@ -7,7 +7,7 @@ use crate::pool::{Pool, Result};
 
 /// Each service, with a class that provides it.
 pub(crate) fn provided(attribute: &[u8], pool: Pool) -> Result<Vec<(String, String)>> {
-    let mut words = Cursor { rest: attribute, if_short: "its module is cut off" };
+    let mut words = Cursor { rest: attribute, truncation_message: "its module is cut off" };
     // Its name, flags and version; then `requires`, `exports`, `opens` and `uses`.
     words.skip(3)?;
     words.skip_list(3)?;

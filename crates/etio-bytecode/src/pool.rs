@@ -29,8 +29,8 @@ impl<'a> Pool<'_, 'a> {
 
     pub(crate) fn class(self, index: Index<cpool::Class<'a>>) -> Result<Cow<'a, str>> {
         let name = self.text(self.0.get(index)?.name)?;
-        let is_sound = !name.starts_with('[') || descriptor::is_field(&name);
-        if is_sound { Ok(name) } else { Err(Malformed::new("it names an impossible array")) }
+        let is_valid = !name.starts_with('[') || descriptor::is_field(&name);
+        if is_valid { Ok(name) } else { Err(Malformed::new("it names an impossible array")) }
     }
 
     pub(crate) fn field(self, index: u16) -> Result<Member<'a>> {

@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 use zip::ZipArchive;
 
-/// Classes shrink to a third or so. An archive may unpack to this many times its size,
+/// How many times its size an archive may unpack to. Classes compress to about a third.
 const MAX_GROWTH: u64 = 50;
-/// and to this much in any case.
+/// An archive may unpack to at least this many bytes, however small it is.
 const MIN_ALLOWANCE: u64 = 64 << 20;
 
 pub(crate) trait Source: Read + Seek + Send + Sync {}
@@ -28,12 +28,13 @@ impl Store {
     }
 
     /// An archive that is an entry of this one.
-    pub(crate) fn nested(&mut self, name: &str, most: u64) -> io::Result<Self> {
+    pub(crate) fn nested(&mut self, name: &str, max_bytes: u64) -> io::Result<Self> {
         if let Self::Dir(root) = self {
             return Self::zip_file(&root.join(name));
         }
-        let bytes = self.read(name, most)?;
-        // No floor here, or a thousand small archives would each get one.
+        let bytes = self.read(name, max_bytes)?;
+        // `MIN_ALLOWANCE` does not apply, or a thousand small nested archives would each get that
+        // much.
         let allowance = bytes.len() as u64 * MAX_GROWTH;
         Self::zip(Box::new(Cursor::new(bytes)), allowance)
     }
@@ -45,15 +46,15 @@ impl Store {
         Ok(Self::Zip { zip, allowance })
     }
 
-    /// Sorted, with `/`. What cannot be listed is told to `complain`.
-    pub(crate) fn names(&self, mut complain: impl FnMut(String)) -> Vec<String> {
+    /// The names of all files, sorted. `on_error` is called for whatever cannot be listed.
+    pub(crate) fn names(&self, mut on_error: impl FnMut(String)) -> Vec<String> {
         let mut names = Vec::new();
         match self {
             Self::Zip { zip, .. } => {
                 for name in zip.file_names() {
                     match name {
                         Ok(name) => names.push(name.into()),
-                        Err(error) => complain(error.to_string()),
+                        Err(error) => on_error(error.to_string()),
                     }
                 }
             }
@@ -65,7 +66,7 @@ impl Store {
                             names.push(path.to_string_lossy().into_owned());
                         }
                         Ok(_) => {}
-                        Err(error) => complain(error.to_string()),
+                        Err(error) => on_error(error.to_string()),
                     }
                 }
             }
@@ -74,25 +75,25 @@ impl Store {
         names
     }
 
-    /// Whether it has unpacked to all that it may.
-    pub(crate) fn is_spent(&self) -> bool {
+    /// Whether the archive has reached its limit of unpacked bytes.
+    pub(crate) fn is_over_limit(&self) -> bool {
         matches!(self, Self::Zip { allowance: 0, .. })
     }
 
-    pub(crate) fn read(&mut self, name: &str, most: u64) -> io::Result<Vec<u8>> {
-        let too_large = || io::Error::other(format!("it has over {} MiB", most >> 20));
+    pub(crate) fn read(&mut self, name: &str, max_bytes: u64) -> io::Result<Vec<u8>> {
+        let too_large = || io::Error::other(format!("it has over {} MiB", max_bytes >> 20));
         let mut bytes = Vec::new();
         match self {
             Self::Dir(root) => {
-                _ = File::open(root.join(name))?.take(most + 1).read_to_end(&mut bytes)?
+                _ = File::open(root.join(name))?.take(max_bytes + 1).read_to_end(&mut bytes)?
             }
             Self::Zip { zip, allowance } => {
                 let entry = zip.by_name(name)?;
-                if entry.size() > most {
+                if entry.size() > max_bytes {
                     return Err(too_large());
                 }
-                // The size that an entry declares may be a lie.
-                let read = entry.take(most.min(*allowance) + 1).read_to_end(&mut bytes);
+                // The size that an entry declares may be wrong, so the read is limited too.
+                let read = entry.take(max_bytes.min(*allowance) + 1).read_to_end(&mut bytes);
                 *allowance = allowance.saturating_sub(bytes.len() as u64);
                 read?;
                 if *allowance == 0 {
@@ -104,6 +105,6 @@ impl Store {
                 }
             }
         }
-        if bytes.len() as u64 > most { Err(too_large()) } else { Ok(bytes) }
+        if bytes.len() as u64 > max_bytes { Err(too_large()) } else { Ok(bytes) }
     }
 }

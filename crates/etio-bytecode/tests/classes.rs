@@ -91,7 +91,8 @@ fn no_damage_makes_the_reader_panic() {
     let whole = compiled(dir.path());
     assert!((0..whole.len()).all(|length| ClassFile::parse(whole[..length].to_vec()).is_err()));
     let rounds = std::env::var("ETIO_FUZZ_ROUNDS").map_or(20_000, |rounds| rounds.parse().unwrap());
-    let (mut random, mut outcomes) = (fastrand::Rng::with_seed(8), [0; 3]);
+    let mut random = fastrand::Rng::with_seed(8);
+    let mut outcomes = [0; 3];
     for _ in 0..rounds {
         let mut bytes = whole.clone();
         for _ in 0..random.usize(1..5) {

@@ -1,28 +1,30 @@
-//! The steps, in order: read, follow objects, find callbacks, name, check.
+//! The steps of the analysis, in order: read the classes, solve points-to, find callbacks, build
+//! the graph, find what else may run, and check the graph against recorded runs.
 
 use etio_core::{Watcher, counted};
 
-use crate::assembly::Assembly;
-use crate::callbacks::Search;
-use crate::entries::Chosen;
+use crate::callbacks::CallbackSearch;
+use crate::entries::EntryPoints;
+use crate::graph_builder::GraphBuilder;
 use crate::points_to::{self, Hints};
 use crate::program::{ClassPath, Program};
 use crate::{Algorithm, CallGraph, Entry, Error, Request, baselines, possible};
 
 const SHOWN_MISSING: usize = 5;
-const GAVE_UP: &str = "following objects ran over the --whole-budget, so calls go by types alone, \
-                       as with --algorithm rta; fewer entry points cost less";
+const OVER_BUDGET_WARNING: &str = "following objects ran over the --whole-budget, so calls go by types alone, \
+                       as with --algorithm rta (rapid type analysis); fewer entry points cost less";
 
 pub fn analyse(request: &Request, watcher: &dyn Watcher) -> Result<CallGraph, Error> {
     watcher.stage("Reading classes");
     let mut program = Program::new(ClassPath::open(request, watcher)?, request.is_plain);
-    let mut entries =
-        program.choose_entries(&request.entries).map_err(|it| program.class_path.excuse(it))?;
+    let mut entries = program
+        .choose_entries(&request.entries)
+        .map_err(|it| program.class_path.with_read_failure(it))?;
     let trusted = request.observed.as_ref().filter(|_| request.trusts_observed);
     let hints = trusted.map(|observed| observed.hints(&mut program)).unwrap_or_default();
     let mut graph = build(&mut program, entries.clone(), &hints, request, watcher)?;
     if trusted.is_some() {
-        // What a library found by reflection of its own becomes an entry, and is analysed too.
+        // A method that a library called through its own reflection becomes an entry point.
         let missed = graph
             .check
             .iter()
@@ -43,7 +45,7 @@ pub fn analyse(request: &Request, watcher: &dyn Watcher) -> Result<CallGraph, Er
 
 fn build(
     program: &mut Program,
-    entries: Chosen,
+    entries: EntryPoints,
     hints: &Hints,
     request: &Request,
     watcher: &dyn Watcher,
@@ -60,7 +62,7 @@ fn build(
         None => {
             if follows_objects {
                 algorithm = Algorithm::Rta;
-                program.warnings.push(GAVE_UP.to_owned());
+                program.warnings.push(OVER_BUDGET_WARNING.to_owned());
             }
             let takes_all_classes = algorithm == Algorithm::Cha;
             by_types = baselines::solve(program, root, &by_objects, takes_all_classes, watcher)?;
@@ -68,15 +70,16 @@ fn build(
         }
     };
     watcher.stage("Finding callbacks");
-    let found = Search { program, whole, solution, algorithm, budget }.run(watcher)?;
+    let found = CallbackSearch { program, whole, solution, algorithm, budget }.run(watcher)?;
     let unrefined = found.iter().filter(|it| it.is_unrefined).map(|it| it.starts.len()).sum();
     let analysed = whole.instances.iter().map(|it| it.method);
-    let mut assembly = Assembly::new(program, whole, entries, found);
-    let whole = if request.keeps_whole { assembly.callers() } else { Vec::new() };
-    let (methods, edges) = assembly.finish();
+    let mut builder = GraphBuilder::new(program, whole, entries, found);
+    let whole = if request.keeps_whole { builder.callers() } else { Vec::new() };
+    let (methods, edges) = builder.finish();
     watcher.stage("Finding what else may run");
     let possibly_reachable = possible::find(program, &methods, analysed, request, watcher)?;
-    let (jdk, is_complete) = (program.class_path.jdk.release, program.class_path.is_complete());
+    let jdk = program.class_path.jdk.release;
+    let is_complete = program.class_path.is_complete();
     let warnings = warnings(program, unrefined);
     let mut graph = CallGraph {
         algorithm,

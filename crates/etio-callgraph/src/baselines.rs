@@ -10,15 +10,15 @@ use etio_core::{Interrupted, Watcher};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ids::{InstanceId, MethodId, ShapeId, SiteId, TypeId};
-use crate::ir::{Callee, Nature, Statement};
+use crate::ir::{Callee, ObjectKind, Statement};
 use crate::models;
 use crate::points_to::Solution;
 use crate::program::{Origin, Program};
-use crate::whole::Whole;
+use crate::whole_graph::WholeGraph;
 
-struct Search<'p> {
+struct TypeBasedSolver<'p> {
     program: &'p mut Program,
-    whole: Whole,
+    whole: WholeGraph,
     instances: FxHashMap<MethodId, InstanceId>,
     shapes: FxHashSet<ShapeId>,
     /// For each type, the shapes of it, and the virtual calls on it.
@@ -35,11 +35,11 @@ pub(crate) fn solve(
     by_objects: &Solution,
     takes_all_classes: bool,
     watcher: &dyn Watcher,
-) -> Result<Whole, Interrupted> {
+) -> Result<WholeGraph, Interrupted> {
     let (whole, instances, shapes, subtypes, calls, targets) = Default::default();
     let accessors = accessors(&by_objects.whole);
     let mut search =
-        Search { program, whole, instances, shapes, subtypes, calls, targets, accessors };
+        TypeBasedSolver { program, whole, instances, shapes, subtypes, calls, targets, accessors };
     let mut next = search.instance(root);
     by_objects.shapes().for_each(|shape| search.admit(shape));
     if takes_all_classes {
@@ -62,7 +62,7 @@ pub(crate) fn solve(
     Ok(search.whole)
 }
 
-fn accessors(whole: &Whole) -> FxHashMap<(MethodId, usize), BTreeSet<MethodId>> {
+fn accessors(whole: &WholeGraph) -> FxHashMap<(MethodId, usize), BTreeSet<MethodId>> {
     let mut accessors = FxHashMap::<_, BTreeSet<_>>::default();
     for instance in &whole.instances {
         for (call, site) in instance.sites().enumerate() {
@@ -76,7 +76,7 @@ fn accessors(whole: &Whole) -> FxHashMap<(MethodId, usize), BTreeSet<MethodId>> 
     accessors
 }
 
-impl Search<'_> {
+impl TypeBasedSolver<'_> {
     fn admit_all(&mut self) {
         let mut classes = self.program.application.clone();
         for name in self.program.class_path.other_names() {
@@ -89,7 +89,7 @@ impl Search<'_> {
             if self.program.types[class].is_concrete()
                 && self.program.types[class].origin != Origin::Missing
             {
-                let shape = self.program.shape(class, Nature::Plain);
+                let shape = self.program.shape(class, ObjectKind::Plain);
                 self.admit(shape);
             }
         }

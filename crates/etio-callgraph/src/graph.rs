@@ -6,16 +6,30 @@ use rustc_hash::FxHashSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Algorithm;
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Algorithm {
+    /// Data reachability for each variable, with local fields and escape.
+    #[default]
+    Refined,
+    /// Data reachability with one set of objects for a call.
+    DataReach,
+    /// Every path through the library in the points-to analysis's graph.
+    Walk,
+    /// Rapid type analysis.
+    Rta,
+    /// Class hierarchy analysis.
+    Cha,
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CallGraph {
     pub algorithm: Algorithm,
     /// The release of the JDK that was read.
     pub jdk: u16,
-    /// All that the application has, but for abstract ones, by name.
+    /// All methods of the application except abstract ones, sorted by name.
     pub methods: Vec<Method>,
-    /// Those from reachable methods, by caller and place.
+    /// The edges from reachable methods, sorted by caller and position.
     pub edges: Vec<Edge>,
     /// The methods that no edge leads to and that are not safe to delete, by name.
     #[serde(default)]
@@ -43,7 +57,7 @@ pub struct Method {
     pub reachable: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub entry: Option<Entry>,
-    /// The compiler made it up, as it does bridges. The body of a lambda is not meant.
+    /// The compiler generated it, as it does bridge methods. The body of a lambda does not count.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub synthetic: bool,
 }
@@ -98,7 +112,8 @@ pub enum Entry {
     Public,
     /// A recorded run saw a library call it.
     Observed,
-    /// The other entries need it, as they do constructors, or a library's initialiser calls it.
+    /// The other entry points need it, as they need constructors, or a library's initialiser calls
+    /// it.
     Implied,
 }
 
@@ -110,10 +125,10 @@ pub struct Edge {
     pub line: Option<u32>,
     pub to: Arc<str>,
     pub kind: EdgeKind,
-    /// The library's methods on a shortest way from the one to the other.
+    /// The library's methods on a shortest path from the caller to the callee.
     #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
     pub via: Arc<[Arc<str>]>,
-    /// Data reachability ran over its budget, so the edge is only the walk's.
+    /// Data reachability ran over its budget, so the edge only follows from a path in the library.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unrefined: bool,
 }
@@ -138,7 +153,7 @@ pub enum EdgeKind {
     Observed,
 }
 
-/// The graph beside recorded runs.
+/// How the graph compares with recorded runs.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Check {
     /// The distinct calls that were seen, and the callbacks among them.

@@ -1,4 +1,4 @@
-//! The numbers that stand for things, each an index into one table.
+//! Typed indices into the tables of the analysis.
 
 use index_vec::{Idx, IndexVec};
 use rustc_hash::FxHashMap;

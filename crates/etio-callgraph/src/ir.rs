@@ -1,4 +1,5 @@
-//! The one language that the analyses read. Bytecode and models are both translated into it.
+//! The intermediate representation that the analyses read. Bytecode and models are both translated
+//! into it.
 
 use std::sync::Arc;
 
@@ -6,20 +7,21 @@ use index_vec::IndexVec;
 
 use crate::ids::{FieldId, MethodId, ShapeId, TextId, TypeId, Var};
 
-/// All about an object that decides what a call on it does.
+/// The properties of an object that decide what a call on it does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Shape {
     pub(crate) class: TypeId,
-    pub(crate) nature: Nature,
+    pub(crate) kind: ObjectKind,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Nature {
+pub(crate) enum ObjectKind {
     Plain,
     /// Made by code that is not analysed, so its class may be any subclass, and its fields are
     /// unknown. An opaque `String`, `Class` or `Method` is one that could be any.
     Opaque,
-    /// An array of length 0. All lists start with the same one, and must not meet in it.
+    /// An array of length 0. All lists start with the same one, so it must hold no elements, or
+    /// their elements would be mixed up.
     Empty,
     /// A string constant that names nothing.
     Literal,
@@ -29,7 +31,8 @@ pub(crate) enum Nature {
         of: TypeId,
         is_named: bool,
     },
-    /// A `Method`, `Constructor`, `RecordComponent` or `MethodHandle`. An exact one ignores overriding.
+    /// A `Method`, `Constructor`, `RecordComponent` or `MethodHandle`. An exact one ignores
+    /// overriding.
     Method {
         of: MethodId,
         is_exact: bool,
@@ -37,7 +40,7 @@ pub(crate) enum Nature {
     Field(FieldId),
 }
 
-/// Statements have no order.
+/// A statement of a body. The analysis is flow-insensitive, so statements have no order.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Statement {
     /// No other statement assigns to this variable.
@@ -59,8 +62,8 @@ pub(crate) enum Statement {
         to: Var,
         from: Var,
     },
-    /// As a copy, but an opaque object may turn out to be of this class. In the application it may
-    /// also turn out to be any object that a summary has been handed.
+    /// Like a copy, but an opaque object may turn out to be of this class. In the application it
+    /// may also turn out to be any object that was passed to a summarised method.
     Cast {
         to: Var,
         from: Var,
@@ -84,9 +87,9 @@ pub(crate) enum Statement {
         field: FieldId,
         from: Var,
     },
-    /// By its place in [`Body::calls`].
+    /// An index into [`Body::calls`].
     Call(usize),
-    /// The static initialiser of a library's class runs, on nobody's behalf.
+    /// Runs the static initialiser of a library's class, without an edge from any caller.
     Initialize(MethodId),
     Derive {
         to: Var,
@@ -94,7 +97,7 @@ pub(crate) enum Statement {
         subject: Var,
         name: Option<Var>,
     },
-    /// If `about` may be opaque, the code around the caller tells what it stands for.
+    /// If `about` may be opaque, its value is guessed from the code around the caller.
     Guess {
         to: Var,
         what: Guess,
@@ -102,7 +105,7 @@ pub(crate) enum Statement {
     },
 }
 
-/// A question to reflection, whose answer follows from the shapes of its operands.
+/// A reflective query, whose result follows from the shapes of its operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Derivation {
     ClassOf,
@@ -187,11 +190,12 @@ pub(crate) enum Action {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Sharing {
     Always,
-    /// Unless its receiver has an owner: nothing of interest goes in or comes out.
+    /// Shared unless its receiver has an owner, because it takes and returns only plain values.
     IfUnowned,
     #[default]
     Never,
-    /// Nor by calls on one receiver, if the application makes them. It adds a link to a chain.
+    /// Never shared, not even between the application's calls on one receiver. It is for methods
+    /// that add a link to a chain, such as a stream pipeline.
     NotByReceiver,
 }
 
@@ -207,7 +211,7 @@ pub(crate) struct Body {
     /// The statements to look at again when a variable gains an object.
     pub(crate) uses: IndexVec<Var, Vec<Statement>>,
     pub(crate) sharing: Sharing,
-    /// If it loads classes by name, its string constants, which may be the starts of names.
+    /// If the method loads classes by name, its string constants, which may be prefixes of names.
     pub(crate) texts: Vec<Arc<str>>,
 }
 
@@ -223,7 +227,8 @@ impl Callee {
 }
 
 impl Action {
-    /// The others lead to the application's methods and fields, where all callers meet anyway.
+    /// The other actions lead to the application's methods and fields, which are analysed only
+    /// once, so a context for each caller would gain nothing.
     pub(crate) fn only_moves_objects(self) -> bool {
         matches!(self, Self::Clone | Self::Peek(_) | Self::Poke(_) | Self::NewArray | Self::Proxy)
     }

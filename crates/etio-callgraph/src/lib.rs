@@ -1,10 +1,10 @@
-//! Which methods of a JVM application call which, directly or through a library.
+//! Builds the call graph of a JVM application, including the calls that go through a library.
 //!
-//! [`analyse`] takes a [`Request`] and gives a [`CallGraph`], which can [`CallGraph::answer`] a
+//! [`analyse`] takes a [`Request`] and returns a [`CallGraph`], which can [`CallGraph::answer`] a
 //! [`Question`]. On the way, `program` loads classes and translates their methods, with the help of
 //! the `models` of the JDK. `points_to` builds the graph of the whole program, and `callbacks`
-//! finds where each call into a library comes out again. `possible` sets apart the methods that
-//! the graph does not reach, and that may run all the same.
+//! finds where each call into a library comes back to the application. `possible` finds the methods
+//! that the graph does not reach, but that may still run.
 //!
 //! ```
 //! use etio_callgraph::{Request, analyse, readable};
@@ -15,29 +15,31 @@
 //! ```
 
 mod analysis;
-mod assembly;
 mod baselines;
 mod callbacks;
 mod entries;
 mod graph;
+mod graph_builder;
 mod ids;
 mod ir;
+mod jvm_names;
 mod models;
+mod observed;
 mod points_to;
 mod possible;
 mod program;
 mod questions;
 mod request;
 mod validation;
-mod whole;
+mod whole_graph;
 
 pub use etio_bytecode::{Jdk, descriptor};
 
 pub use crate::analysis::analyse;
 pub use crate::graph::{
-    CallGraph, CallSite, Caller, Check, Edge, EdgeKind, Entry, Method, PossiblyReachable, Reason,
-    Seen, parts, readable,
+    Algorithm, CallGraph, CallSite, Caller, Check, Edge, EdgeKind, Entry, Method,
+    PossiblyReachable, Reason, Seen, parts, readable,
 };
+pub use crate::observed::Observed;
 pub use crate::questions::Question;
-pub use crate::request::{Algorithm, Entries, Error, Request};
-pub use crate::validation::Observed;
+pub use crate::request::{Entries, Error, Request};

@@ -1,4 +1,4 @@
-//! Questions to a graph. The answer is the part of the graph that bears on them.
+//! Queries on a graph. Each answer is the relevant part of the graph.
 
 use std::collections::VecDeque;
 use std::iter::successors;
@@ -43,8 +43,9 @@ enum Direction {
 type Names = FxHashSet<Arc<str>>;
 
 impl CallGraph {
-    /// `methods` has the methods that were asked about, and those at the ends of the edges.
-    /// `possibly_reachable` is cut down to those too, unless it is what the question sets apart.
+    /// Cuts the graph down to the answer. `methods` keeps the methods that were asked about, and
+    /// those at the ends of the edges. So does `possibly_reachable`, except for
+    /// [`Question::Unreachable`], where it lists what was left out.
     pub fn answer(mut self, question: &Question) -> Result<Self, Error> {
         let (mut names, edges) = match question {
             Question::Callers { of, is_transitive } => {
@@ -108,8 +109,9 @@ impl CallGraph {
     }
 
     fn path(&self, from: &str, to: &str) -> Result<(Names, Vec<Edge>), Error> {
-        let (from, to) = (self.named(from)?, self.named(to)?);
-        let (order, next) = self.spread(&to, Direction::Up);
+        let from = self.named(from)?;
+        let to = self.named(to)?;
+        let (order, next) = self.breadth_first(&to, Direction::Up);
         let first = order.into_iter().find(|edge| from.contains(&edge.from));
         let path = successors(first, |edge| step_towards(&to, &next, &edge.to)).cloned().collect();
         Ok((&from | &to, path))
@@ -117,9 +119,10 @@ impl CallGraph {
 
     fn paths_from_tests(&self, to: &str) -> Result<(Names, Vec<Edge>), Error> {
         let targets = self.named(to)?;
-        let (_, next) = self.spread(&targets, Direction::Up);
+        let (_, next) = self.breadth_first(&targets, Direction::Up);
         let step = |name: &str| step_towards(&targets, &next, name);
-        let (mut edges, mut seen) = (Vec::new(), FxHashSet::default());
+        let mut edges = Vec::new();
+        let mut seen = FxHashSet::default();
         for test in self.methods.iter().filter(|it| it.entry == Some(Entry::Test)) {
             let path = successors(step(&test.name), |edge| step(&edge.to));
             edges.extend(path.take_while(|edge| seen.insert(&edge.from)).cloned());
@@ -137,7 +140,7 @@ impl CallGraph {
         let asked = self.named(name)?;
         let mut within = FxHashSet::from_iter(asked.iter().map(|name| &**name));
         let further = if is_transitive {
-            self.spread(&asked, direction).1.into_keys().collect()
+            self.breadth_first(&asked, direction).1.into_keys().collect()
         } else {
             self.bridges(&asked, direction)
         };
@@ -146,7 +149,8 @@ impl CallGraph {
         Ok((asked.clone(), edges.cloned().collect()))
     }
 
-    /// The synthetic methods next to these. Nobody asks for a bridge, but for what lies behind it.
+    /// The synthetic methods next to these. A user wants to see through a bridge to the real
+    /// method.
     fn bridges(&self, names: &Names, direction: Direction) -> Vec<&str> {
         let ends = self.edges.iter().map(|edge| direction.ends(edge));
         let next = ends.filter(|(near, _)| names.contains(*near)).map(|(_, far)| far);
@@ -154,20 +158,25 @@ impl CallGraph {
     }
 
     /// Breadth first: the edge that first reached each method, in order and by that method.
-    fn spread(&self, start: &Names, direction: Direction) -> (Vec<&Edge>, FxHashMap<&str, &Edge>) {
+    fn breadth_first(
+        &self,
+        start: &Names,
+        direction: Direction,
+    ) -> (Vec<&Edge>, FxHashMap<&str, &Edge>) {
         let mut adjacent = FxHashMap::<_, Vec<_>>::default();
         self.edges
             .iter()
             .for_each(|edge| adjacent.entry(direction.ends(edge).0).or_default().push(edge));
         let names = self.methods.iter().map(|method| &*method.name);
-        let mut open = VecDeque::from_iter(names.filter(|name| start.contains(*name)));
-        let (mut order, mut reached) = (Vec::new(), FxHashMap::default());
-        while let Some(name) = open.pop_front() {
+        let mut pending = VecDeque::from_iter(names.filter(|name| start.contains(*name)));
+        let mut order = Vec::new();
+        let mut reached = FxHashMap::default();
+        while let Some(name) = pending.pop_front() {
             for edge in adjacent.remove(name).unwrap_or_default() {
                 let far = direction.ends(edge).1;
                 reached.entry(far).or_insert_with(|| {
                     order.push(edge);
-                    open.push_back(far);
+                    pending.push_back(far);
                     edge
                 });
             }

@@ -1,13 +1,11 @@
-//! What to analyse, and why that may be impossible.
+//! The request for an analysis, and the errors that it can end in.
 
 use std::path::PathBuf;
 
 use etio_bytecode::Unreadable;
 use etio_core::Interrupted;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
-use crate::Observed;
+use crate::{Algorithm, Observed};
 
 #[derive(Clone, Debug)]
 pub struct Request {
@@ -45,20 +43,6 @@ pub enum Entries {
     Public,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Algorithm {
-    /// Data reachability for each variable, with local fields and escape.
-    #[default]
-    Refined,
-    /// Data reachability with one set of objects for a call.
-    DataReach,
-    /// Every path through the library in the points-to analysis's graph.
-    Walk,
-    Rta,
-    Cha,
-}
-
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
@@ -69,7 +53,7 @@ pub enum Error {
     NoEntries(Entries),
     #[error("the application has no {what} {name}{}", .near.as_ref().map(|it| format!("; did you mean {it}?")).unwrap_or_default())]
     NoSuch { what: &'static str, name: String, near: Option<String> },
-    /// What is lacking may be in a file that could not be read.
+    /// What was not found may be in a file that could not be read.
     #[error("{lack}\nNot all was read: {warning}")]
     Partial { lack: Box<Self>, warning: String },
     #[error("the runs hold no call of these classes; record the program that is analysed")]

@@ -1,50 +1,15 @@
 //! Dynamic validation: the graph compared with the calls of recorded runs.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use etio_runs::Runs;
 use rustc_hash::FxHashSet;
 
 use crate::ids::MethodId;
 use crate::points_to::Hints;
-use crate::program::{INITIALIZER, Program};
-use crate::{CallGraph, Check, Edge, EdgeKind, Error, Seen, parts};
-
-/// The distinct calls between methods in some runs.
-#[derive(Clone, Debug, Default)]
-pub struct Observed {
-    calls: Vec<Seen>,
-    /// All methods that were entered, also by the runner.
-    entered: BTreeSet<Arc<str>>,
-}
+use crate::program::Program;
+use crate::{CallGraph, Check, Edge, EdgeKind, Error, Observed, Seen, parts};
 
 impl Observed {
-    pub fn of(runs: &Runs) -> Self {
-        let symbols = Vec::from_iter(
-            runs.functions.iter().map(|it| it.symbol.as_deref().map(Arc::<str>::from)),
-        );
-        let traces =
-            runs.tests.iter().map(|test| &test.trace).chain(runs.setups.iter().map(|it| &it.trace));
-        let mut calls = BTreeMap::new();
-        let mut entered = BTreeSet::new();
-        for (caller, call) in traces.flat_map(|trace| trace.edges()) {
-            let symbol = |function: u32| symbols[function as usize].clone();
-            entered.extend(symbol(call.function));
-            if let Some(pair) = caller.and_then(symbol).zip(symbol(call.function)) {
-                *calls.entry(pair).or_default() |= call.is_callback;
-            }
-        }
-        // Which use of a class comes first, and so initialises it, is an accident of the run.
-        calls.retain(|(_, to), _| parts(to).1 != INITIALIZER);
-        let calls = calls.into_iter().map(|((from, to), callback)| Seen { from, to, callback });
-        Self { calls: calls.collect(), entered }
-    }
-
-    pub fn entered(&self) -> impl Iterator<Item = &str> {
-        self.entered.iter().map(|method| &**method)
-    }
-
     pub(crate) fn hints(&self, program: &mut Program) -> Hints {
         let mut hints = Hints::default();
         for Seen { from, to, .. } in self.calls.iter().filter(|seen| seen.callback) {
@@ -55,7 +20,7 @@ impl Observed {
         hints
     }
 
-    /// Calls from or to what is not the application's are left out.
+    /// Compares the graph with the observed calls between methods of the application.
     pub(crate) fn check(&self, graph: &CallGraph) -> Result<Check, Error> {
         let is_own =
             |seen: &&Seen| graph.method(&seen.from).is_some() && graph.method(&seen.to).is_some();
@@ -82,13 +47,14 @@ impl Observed {
 }
 
 impl CallGraph {
-    /// A recording looks through bridges and accessors.
+    /// The callees as a recording would show them, which is through bridges and accessors.
     fn callees_as_recorded<'g>(&'g self, caller: &'g str) -> FxHashSet<&'g str> {
-        let (mut callees, mut open) = (FxHashSet::default(), vec![caller]);
-        while let Some(caller) = open.pop() {
+        let mut callees = FxHashSet::default();
+        let mut pending = vec![caller];
+        while let Some(caller) = pending.pop() {
             for Edge { to, .. } in self.edges_from(caller) {
                 if callees.insert(&**to) && self.method(to).is_some_and(|it| it.synthetic) {
-                    open.push(to);
+                    pending.push(to);
                 }
             }
         }
@@ -103,7 +69,8 @@ impl CallGraph {
     /// Makes an edge of each call that the check missed.
     pub(crate) fn adopt_missed(&mut self) {
         for Seen { from, to, .. } in self.check.iter().flat_map(|check| &check.missed).cloned() {
-            let (kind, via) = (EdgeKind::Observed, Arc::default());
+            let kind = EdgeKind::Observed;
+            let via = Arc::default();
             self.edges.push(Edge { from, pc: None, line: None, to, kind, via, unrefined: false });
         }
         self.edges.sort();

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use noak::reader::attributes::{ArrayType, BootstrapMethod, Code, RawInstruction};
 
+use super::budget::check_budget;
 use crate::descriptor::{self, class_of, slots};
 use crate::pool::{Pool, Result, bad_descriptor};
 use crate::{Constant, Dynamic, Invocation, Malformed, Member};
@@ -17,7 +18,7 @@ pub(super) struct Method<'a> {
     pub(super) handlers: Vec<Handler<'a>>,
 }
 
-/// Places in the code are indices of instructions.
+/// An exception handler. Positions in the code are indices of instructions.
 pub(super) struct Handler<'a> {
     pub(super) covers: Range<usize>,
     pub(super) start: usize,
@@ -32,19 +33,20 @@ pub(super) struct Instruction<'a> {
 }
 
 pub(super) enum Op<'a> {
-    /// Takes and gives so many slots, of numbers and of references that it only looks at.
+    /// Pops and pushes this many slots. They hold numbers, or references that it only inspects.
     Plain(usize, usize),
     Zero,
     Load(u16),
     Store(u16),
-    /// Takes so many slots, and puts them back in this order.
+    /// Pops this many slots, and pushes them back in this order.
     Shuffle(usize, &'static [usize]),
-    /// `ret`, which may go back behind any `jsr`.
+    /// `ret`, which may return to the instruction after any `jsr`.
     Resume,
-    /// `defines` says that the first slot that it gives is worth a variable.
+    /// An instruction that becomes a statement. If `defines`, the first slot that it pushes gets a
+    /// variable.
     Act {
-        takes: usize,
-        gives: usize,
+        pops: usize,
+        pushes: usize,
         defines: bool,
         action: Action<'a>,
     },
@@ -89,7 +91,8 @@ pub(super) fn method<'a>(
     for (index, (pc, instruction)) in raw.iter().enumerate() {
         let (offsets, falls_through) = control(instruction);
         let jumps = offsets.into_iter().map(|offset| index_of(i64::from(*pc) + i64::from(offset)));
-        let (op, jumps) = (op(instruction, pool, bootstraps)?, jumps.collect::<Result<_>>()?);
+        let op = op(instruction, pool, bootstraps)?;
+        let jumps = jumps.collect::<Result<_>>()?;
         instructions.push(Instruction { pc: *pc, op, jumps, falls_through });
         if matches!(instruction, RawInstruction::JSr { .. } | RawInstruction::JSrW { .. }) {
             resumptions.extend(Some(index + 1).filter(|&next| next < raw.len()));
@@ -97,7 +100,7 @@ pub(super) fn method<'a>(
     }
     let mut resumes =
         Vec::from_iter(instructions.iter_mut().filter(|it| matches!(it.op, Op::Resume)));
-    super::flow::afford(resumes.len() * resumptions.len())?;
+    check_budget(resumes.len() * resumptions.len())?;
     resumes.iter_mut().for_each(|resume| resume.jumps.clone_from(&resumptions));
 
     let handlers = code.exception_handlers().map(|handler| {
@@ -196,41 +199,41 @@ fn op<'a>(
         Dup2X2 => Op::Shuffle(4, &[2, 3, 0, 1, 2, 3]),
         Swap => Op::Shuffle(2, &[1, 0]),
 
-        AALoad => making(2, Action::GetElement),
-        AAStore => taking(3, Action::PutElement),
-        AReturn => taking(1, Action::Return),
-        AThrow => taking(1, Action::Throw),
-        CheckCast { index } => making(1, Action::Cast(pool.class(*index)?)),
-        New { index } => making(0, Action::New(pool.class(*index)?)),
-        NewArray { atype } => making(1, Action::NewArray(array_of_numbers(*atype).into(), 1)),
+        AALoad => producing(2, Action::GetElement),
+        AAStore => consuming(3, Action::PutElement),
+        AReturn => consuming(1, Action::Return),
+        AThrow => consuming(1, Action::Throw),
+        CheckCast { index } => producing(1, Action::Cast(pool.class(*index)?)),
+        New { index } => producing(0, Action::New(pool.class(*index)?)),
+        NewArray { atype } => producing(1, Action::NewArray(array_of_numbers(*atype).into(), 1)),
         ANewArray { index } => {
-            making(1, Action::NewArray(descriptor::array_of(&pool.class(*index)?).into(), 1))
+            producing(1, Action::NewArray(descriptor::array_of(&pool.class(*index)?).into(), 1))
         }
         MultiANewArray { index, dimensions } => {
-            making((*dimensions).into(), Action::NewArray(pool.class(*index)?, *dimensions))
+            producing((*dimensions).into(), Action::NewArray(pool.class(*index)?, *dimensions))
         }
         LdC { index } | LdCW { index } => match pool.constant(index.as_u16())? {
             Constant::Integer(_) => Op::Plain(0, 1),
             Constant::Other(field) if class_of(&field).is_none() => Op::Plain(0, 1),
-            constant => making(0, Action::Constant(constant)),
+            constant => producing(0, Action::Constant(constant)),
         },
         GetField { index } => match pool.field(index.as_u16())? {
             field if class_of(&field.descriptor).is_none() => Op::Plain(1, slots(&field.descriptor)),
-            field => making(1, Action::GetField(index.as_u16(), field)),
+            field => producing(1, Action::GetField(index.as_u16(), field)),
         },
         PutField { index } => match pool.field(index.as_u16())? {
             field if class_of(&field.descriptor).is_none() => Op::Plain(1 + slots(&field.descriptor), 0),
-            field => taking(2, Action::PutField(field)),
+            field => consuming(2, Action::PutField(field)),
         },
         GetStatic { index } => {
             let field = pool.field(index.as_u16())?;
             let defines = field.descriptor == "J" || class_of(&field.descriptor).is_some();
-            let gives = slots(&field.descriptor);
-            Op::Act { takes: 0, gives, defines, action: Action::GetStatic(index.as_u16(), field) }
+            let pushes = slots(&field.descriptor);
+            Op::Act { pops: 0, pushes, defines, action: Action::GetStatic(index.as_u16(), field) }
         }
         PutStatic { index } => {
             let field = pool.field(index.as_u16())?;
-            taking(slots(&field.descriptor), Action::PutStatic(field))
+            consuming(slots(&field.descriptor), Action::PutStatic(field))
         }
         InvokeStatic { index } => invoke(Invocation::Static, index.as_u16())?,
         InvokeSpecial { index } => invoke(Invocation::Special, index.as_u16())?,
@@ -243,18 +246,18 @@ fn op<'a>(
     })
 }
 
-fn making(takes: usize, action: Action) -> Op {
-    Op::Act { takes, gives: 1, defines: true, action }
+fn producing(pops: usize, action: Action) -> Op {
+    Op::Act { pops, pushes: 1, defines: true, action }
 }
 
-fn taking(takes: usize, action: Action) -> Op {
-    Op::Act { takes, gives: 0, defines: false, action }
+fn consuming(pops: usize, action: Action) -> Op {
+    Op::Act { pops, pushes: 0, defines: false, action }
 }
 
 fn call<'a>(receiver: usize, method: &str, action: Action<'a>) -> Result<Op<'a>> {
     let (parameters, result) = descriptor::split(method).ok_or_else(bad_descriptor)?;
-    let takes = receiver + parameters.into_iter().map(slots).sum::<usize>();
-    Ok(Op::Act { takes, gives: slots(result), defines: class_of(result).is_some(), action })
+    let pops = receiver + parameters.into_iter().map(slots).sum::<usize>();
+    Ok(Op::Act { pops, pushes: slots(result), defines: class_of(result).is_some(), action })
 }
 
 fn array_of_numbers(element: ArrayType) -> &'static str {

@@ -12,13 +12,14 @@ struct Emitter<'f, 'a> {
     flow: &'f Flow,
     body: Body<'a>,
     variables: FxHashMap<Value, Var>,
-    /// With no order among statements, a second read of the same place tells nothing new.
+    /// The variable for each place that was read. Statements have no order, so a second read adds
+    /// nothing.
     reads: FxHashMap<Place, Var>,
     pc: u32,
     line: Option<u32>,
 }
 
-/// Fields go by their index in the constant pool.
+/// A place that can be read. A field is identified by its index in the constant pool.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Place {
     Field(Var, u16),
@@ -44,11 +45,12 @@ pub(super) fn body<'a>(
             current.clone_from(&flow.frames[index]);
         }
         let Some(frame) = &mut current else { continue };
-        if let Op::Act { takes, defines, action, .. } = &instruction.op {
+        if let Op::Act { pops, defines, action, .. } = &instruction.op {
             let before = lines.partition_point(|&(start, _)| start <= instruction.pc);
-            (emitter.pc, emitter.line) = (instruction.pc, lines[..before].last().map(|it| it.1));
-            let made = defines.then_some(Value::Made(index as u16));
-            emitter.act(action, &frame.stack[frame.below(*takes)?..], made);
+            emitter.pc = instruction.pc;
+            emitter.line = lines[..before].last().map(|it| it.1);
+            let result = defines.then_some(Value::Result(index as u16));
+            emitter.act(action, &frame.stack[frame.below(*pops)?..], result);
         }
         frame.step(index, &instruction.op)?;
         if !instruction.falls_through {
@@ -65,8 +67,8 @@ pub(super) fn body<'a>(
 }
 
 impl<'a> Emitter<'_, 'a> {
-    fn act(&mut self, action: &Action<'a>, operands: &[Value], made: Option<Value>) {
-        if let Some(effect) = self.effect(action, operands, made) {
+    fn act(&mut self, action: &Action<'a>, operands: &[Value], result: Option<Value>) {
+        if let Some(effect) = self.effect(action, operands, result) {
             self.push(effect);
         }
     }
@@ -76,39 +78,40 @@ impl<'a> Emitter<'_, 'a> {
         &mut self,
         action: &Action<'a>,
         operands: &[Value],
-        made: Option<Value>,
+        result: Option<Value>,
     ) -> Option<Effect<'a>> {
         Some(match action {
-            Action::New(class) => Effect::New { to: self.named(made?), class: class.clone() },
+            Action::New(class) => Effect::New { to: self.named(result?), class: class.clone() },
             Action::NewArray(class, dimensions) => Effect::NewArray {
-                to: self.named(made?),
+                to: self.named(result?),
                 class: class.clone(),
                 dimensions: *dimensions,
                 is_empty: operands.first() == Some(&Value::Zero),
             },
             Action::Constant(value) => {
-                Effect::Constant { to: self.named(made?), value: value.clone() }
+                Effect::Constant { to: self.named(result?), value: value.clone() }
             }
             Action::Cast(class) => Effect::Cast {
                 from: self.used(operands[0])?,
-                to: self.named(made?),
+                to: self.named(result?),
                 class: class.clone(),
             },
             Action::GetField(index, field) => {
                 let base = self.used(operands[0])?;
                 Effect::GetField {
-                    to: self.read(Place::Field(base, *index), made?)?,
+                    to: self.read(Place::Field(base, *index), result?)?,
                     base,
                     field: field.clone(),
                 }
             }
             Action::PutField(field) => {
-                let (base, from) = (self.used(operands[0])?, self.used(operands[1])?);
+                let base = self.used(operands[0])?;
+                let from = self.used(operands[1])?;
                 Effect::PutField { base, field: field.clone(), from }
             }
             Action::GetStatic(index, field) => {
-                let to = match made {
-                    Some(made) => Some(self.read(Place::Static(*index), made)?),
+                let to = match result {
+                    Some(result) => Some(self.read(Place::Static(*index), result)?),
                     None => None,
                 };
                 Effect::GetStatic { to, field: field.clone() }
@@ -118,7 +121,7 @@ impl<'a> Emitter<'_, 'a> {
             }
             Action::GetElement => {
                 let array = self.used(operands[0])?;
-                Effect::GetElement { to: self.read(Place::Element(array), made?)?, array }
+                Effect::GetElement { to: self.read(Place::Element(array), result?)?, array }
             }
             Action::PutElement => {
                 Effect::PutElement { array: self.used(operands[0])?, from: self.used(operands[2])? }
@@ -129,13 +132,13 @@ impl<'a> Emitter<'_, 'a> {
                     &method.descriptor,
                     operands,
                 )?,
-                to: made.map(|made| self.named(made)),
+                to: result.map(|result| self.named(result)),
                 how: *how,
                 method: method.clone(),
             },
             Action::InvokeDynamic(site) => Effect::InvokeDynamic {
                 arguments: self.arguments(false, &site.descriptor, operands)?,
-                to: made.map(|made| self.named(made)),
+                to: result.map(|result| self.named(result)),
                 site: site.clone(),
             },
             Action::Return => Effect::Return(self.used(operands[0])?),
@@ -159,14 +162,14 @@ impl<'a> Emitter<'_, 'a> {
     }
 
     /// The variable to read the place into, or `None` if one holds it already.
-    fn read(&mut self, place: Place, made: Value) -> Option<Var> {
+    fn read(&mut self, place: Place, result: Value) -> Option<Var> {
         if let Some(&earlier) = self.reads.get(&place)
-            && !self.variables.contains_key(&made)
+            && !self.variables.contains_key(&result)
         {
-            self.variables.insert(made, earlier);
+            self.variables.insert(result, earlier);
             return None;
         }
-        let variable = self.named(made);
+        let variable = self.named(result);
         self.reads.insert(place, variable);
         Some(variable)
     }

@@ -4,13 +4,11 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
+use super::budget::check_budget;
 use super::decode::{Method, Op};
 use crate::Malformed;
 use crate::descriptor::{class_of, slots};
 use crate::pool::Result;
-
-/// For one method. The greatest in the JDK take a small share of it.
-const MAX_STEPS: usize = 30_000_000;
 
 /// What a slot may hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -20,11 +18,11 @@ pub(super) enum Value {
     /// The constant 0, which as a length makes an array that can hold nothing.
     Zero,
     Parameter(u16),
-    /// What the instruction of this index gave.
-    Made(u16),
+    /// The result of the instruction with this index.
+    Result(u16),
     /// What the handler of this index caught.
     Caught(u16),
-    /// One of several, by its place in [`Flow::unions`].
+    /// One of several values. The number is an index into [`Flow::unions`].
     Either(u32),
 }
 
@@ -44,10 +42,6 @@ pub(super) struct Flow {
     steps: usize,
 }
 
-pub(super) fn afford(steps: usize) -> Result<()> {
-    if steps <= MAX_STEPS { Ok(()) } else { Err(Malformed::new("its code is too tangled")) }
-}
-
 impl Frame {
     /// Runs the instruction of this index.
     pub(super) fn step(&mut self, index: usize, op: &Op) -> Result<()> {
@@ -63,17 +57,18 @@ impl Frame {
                 *self.locals.get_mut(usize::from(local)).ok_or_else(no_local)? =
                     self.stack.remove(top);
             }
-            Op::Shuffle(takes, order) => {
-                let (first, end) = (self.below(takes)?, self.stack.len());
+            Op::Shuffle(pops, order) => {
+                let first = self.below(pops)?;
+                let end = self.stack.len();
                 order.iter().for_each(|place| self.stack.push(self.stack[first + place]));
                 self.stack.drain(first..end);
             }
-            Op::Plain(takes, gives) | Op::Act { takes, gives, .. } => {
-                let first = self.below(takes)?;
+            Op::Plain(pops, pushes) | Op::Act { pops, pushes, .. } => {
+                let first = self.below(pops)?;
                 self.stack.truncate(first);
-                self.stack.resize(first + gives, Value::Nothing);
+                self.stack.resize(first + pushes, Value::Nothing);
                 if let Op::Act { defines: true, .. } = op {
-                    self.stack[first] = Value::Made(index as u16);
+                    self.stack[first] = Value::Result(index as u16);
                 }
             }
         }
@@ -152,7 +147,7 @@ impl Flow {
             self.waiting.insert(target);
             return Ok(());
         };
-        // Heights may differ, since `ret` goes back behind the calls of other subroutines too.
+        // Heights may differ, because `ret` is assumed to return to the callers of any subroutine.
         if frame.stack.len() < stack.len() {
             frame.stack.resize(stack.len(), Value::Nothing);
             self.waiting.insert(target);
@@ -193,7 +188,7 @@ impl Flow {
 
     fn spend(&mut self, steps: usize) -> Result<()> {
         self.steps += steps;
-        afford(self.steps)
+        check_budget(self.steps)
     }
 }
 

@@ -1,8 +1,9 @@
-//! From a stack machine to variables.
+//! Lowers the code of a method from a stack machine to statements on variables.
 //!
 //! `decode` says what each instruction does to the stack, `flow` finds which instructions may have
 //! made each value, and `emit` writes a statement for each instruction that touches a reference.
 
+mod budget;
 mod decode;
 mod emit;
 mod flow;
@@ -10,16 +11,17 @@ mod flow;
 use noak::reader::attributes::{BootstrapMethod, Code};
 
 use crate::pool::{Pool, Result, bad_descriptor};
-use crate::{Access, Body, Declaration, descriptor};
+use crate::{Access, Body, descriptor};
 
 pub(crate) fn body<'a>(
-    method: &Declaration,
+    method_descriptor: &str,
+    access: Access,
     code: &Code<'a>,
     pool: Pool<'_, 'a>,
     bootstraps: &[BootstrapMethod<'a>],
 ) -> Result<Body<'a>> {
-    let (mut parameters, _) = descriptor::split(&method.descriptor).ok_or_else(bad_descriptor)?;
-    if !method.access.contains(Access::STATIC) {
+    let (mut parameters, _) = descriptor::split(method_descriptor).ok_or_else(bad_descriptor)?;
+    if !access.contains(Access::STATIC) {
         parameters.insert(0, "Lthis;");
     }
     let decoded = decode::method(code, pool, bootstraps)?;
@@ -31,7 +33,7 @@ pub(crate) fn body<'a>(
 pub(crate) fn line_table<'a>(code: &Code<'a>, pool: Pool<'_, 'a>) -> Vec<(u32, u32)> {
     let mut table = Vec::new();
     for attribute in pool.named(code.attributes(), "LineNumberTable") {
-        // noak takes each position for four bytes, where it has two.
+        // noak reads each position as four bytes, but it has two, so the table is decoded here.
         let (rows, _) = attribute.content().get(2..).unwrap_or_default().as_chunks();
         let number = |high, low| u32::from(u16::from_be_bytes([high, low]));
         table.extend(rows.iter().map(|&[a, b, c, d]| (number(a, b), number(c, d))));

@@ -1,14 +1,15 @@
-//! DataReach, after Fu and others: one set of accessible objects for the whole call.
+//! DataReach, after Fu and others: data reachability with one set of accessible objects for the
+//! whole call into the library.
 
 use rustc_hash::FxHashSet;
 
-use super::{Feasible, OverBudget, Start};
+use super::feasible::{Feasible, OverBudget, Start};
 use crate::ids::{InstanceId, SiteId, Var};
 use crate::ir::{Callee, Statement};
 use crate::points_to::{Set, Solution};
 use crate::program::Program;
 
-struct Search<'a> {
+struct BasicSearch<'a> {
     program: &'a Program,
     solution: &'a Solution,
     accessible: Set,
@@ -26,7 +27,7 @@ pub(super) fn search(
 ) -> Result<Feasible, OverBudget> {
     let (accessible, reached, is_reached, feasible) = Default::default();
     let mut search =
-        Search { program, solution, accessible, reached, is_reached, feasible, steps: 0 };
+        BasicSearch { program, solution, accessible, reached, is_reached, feasible, steps: 0 };
     match start {
         Start::Call(site) => {
             for operand in solution.operands(site).flatten() {
@@ -40,7 +41,8 @@ pub(super) fn search(
         }
     }
     loop {
-        let (before, mut next) = (search.accessible.clone(), 0);
+        let before = search.accessible.clone();
+        let mut next = 0;
         while let Some(&instance) = search.reached.get(next) {
             next += 1;
             search.read(instance);
@@ -54,7 +56,7 @@ pub(super) fn search(
     }
 }
 
-impl<'a> Search<'a> {
+impl<'a> BasicSearch<'a> {
     fn read(&mut self, instance: InstanceId) {
         let own = &self.solution.whole.instances[instance];
         for &statement in &own.body.statements {
@@ -89,7 +91,8 @@ impl<'a> Search<'a> {
 
     fn call(&mut self, site: SiteId) {
         let whole = &self.solution.whole;
-        let (call, caller) = (whole.call(site), whole.sites[site].caller);
+        let call = whole.call(site);
+        let caller = whole.sites[site].caller;
         let callees = match (call.callee, call.receiver) {
             (Callee::Fixed(_), _) | (_, None) => whole.sites[site].callees.clone(),
             (_, Some(receiver)) => self

@@ -1,9 +1,11 @@
-//! Which methods of the application each of its calls into a library leads back to.
+//! Finds the callbacks: the methods of the application that each call into a library leads to.
 //!
-//! The `walk` through the whole graph gives all that could be. `basic` and `refined` are two forms
-//! of data reachability, which follow only the calls whose receivers this one call can get hold of.
+//! `walk` follows every path of the whole program's graph, which gives an upper bound. `basic` and
+//! `refined` are two forms of data reachability. They follow only the calls whose receivers are
+//! accessible from the one call into the library.
 
 mod basic;
+mod feasible;
 mod refined;
 mod targets;
 mod walk;
@@ -12,8 +14,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use etio_core::{Interrupted, Watcher};
 use rayon::prelude::*;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
+pub(crate) use self::feasible::Start;
+use self::feasible::{Feasible, OverBudget};
 use self::targets::Targets;
 use self::walk::Walker;
 pub(crate) use self::walk::Witness;
@@ -22,54 +26,37 @@ use crate::ids::{InstanceId, SetId, SiteId};
 use crate::ir::Callee;
 use crate::points_to::Solution;
 use crate::program::Program;
-use crate::whole::Whole;
-
-/// Where control enters a library.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Start {
-    Call(SiteId),
-    Initializer(InstanceId),
-}
+use crate::whole_graph::WholeGraph;
 
 /// The callbacks that these starts have in common.
-pub(crate) struct Found {
+pub(crate) struct CallbackGroup {
     pub(crate) starts: Vec<Start>,
     pub(crate) witnesses: Vec<Witness>,
-    /// The budget ran out, so they are the walk's.
+    /// Whether the budget ran out, so that the witnesses are the upper bound from the walk.
     pub(crate) is_unrefined: bool,
 }
 
-pub(crate) struct Search<'a> {
+pub(crate) struct CallbackSearch<'a> {
     pub(crate) program: &'a Program,
-    pub(crate) whole: &'a Whole,
-    /// Without it there is only the walk.
+    pub(crate) whole: &'a WholeGraph,
+    /// The points-to solution. Without it, only the walk is possible.
     pub(crate) solution: Option<&'a Solution>,
     pub(crate) algorithm: Algorithm,
     pub(crate) budget: u64,
 }
 
-/// Starts that agree in this have the same callbacks.
+/// Starts with equal keys have the same callbacks, so only one of them is searched.
 #[derive(PartialEq, Eq, Hash)]
-struct Likeness {
+struct StartKey {
     entered: Vec<InstanceId>,
     operands: Option<(Callee, Vec<Option<SetId>>)>,
 }
 
-struct OverBudget;
-
-/// The calls that one start can really make.
-#[derive(Default)]
-struct Feasible {
-    entered: Vec<InstanceId>,
-    callees: FxHashMap<InstanceId, Vec<InstanceId>>,
-    known: FxHashSet<(SiteId, InstanceId)>,
-    called_back: FxHashSet<InstanceId>,
-}
-
-impl Search<'_> {
-    pub(crate) fn run(&self, watcher: &dyn Watcher) -> Result<Vec<Found>, Interrupted> {
+impl CallbackSearch<'_> {
+    pub(crate) fn run(&self, watcher: &dyn Watcher) -> Result<Vec<CallbackGroup>, Interrupted> {
         let walker = Walker::new(self.whole);
-        let (groups, done) = (self.groups(&walker), AtomicU64::new(0));
+        let groups = self.groups(&walker);
+        let done = AtomicU64::new(0);
         let targets = self.solution.map(|solution| Targets::new(self.program, solution));
         let total = groups.len() as u64;
         let found = groups.into_par_iter().map(|(entered, starts)| {
@@ -85,7 +72,7 @@ impl Search<'_> {
                 }
                 other => (possible, other.is_some()),
             };
-            Ok(Found { starts, witnesses, is_unrefined })
+            Ok(CallbackGroup { starts, witnesses, is_unrefined })
         });
         found.collect()
     }
@@ -100,7 +87,8 @@ impl Search<'_> {
         let refined = || refined::search(solution, targets, start, possible, self.budget);
         match self.algorithm {
             Algorithm::Refined => Some(refined()),
-            // It gives up wherever the refined search does, or it could lack an edge of that graph.
+            // DataReach must give up wherever the refined search does. Otherwise its graph could
+            // lack an edge that the refined graph has.
             Algorithm::DataReach => Some(
                 refined().and_then(|_| basic::search(self.program, solution, start, self.budget)),
             ),
@@ -108,13 +96,15 @@ impl Search<'_> {
         }
     }
 
-    /// The starts that lead back at all, by what they enter.
+    /// Groups the starts that can lead back to the application, each group with the library
+    /// instances that it enters.
     fn groups(&self, walker: &Walker) -> Vec<(Vec<InstanceId>, Vec<Start>)> {
         let own = self.whole.instances.iter().filter(|instance| instance.is_application);
         let calls = own.flat_map(|instance| instance.sites()).map(Start::Call);
-        let (mut groups, mut places) = (Vec::<(_, Vec<_>)>::new(), FxHashMap::default());
-        // The root, like an initialiser, has no caller to take the blame for its callbacks.
-        let uncalled = self.whole.initializers.iter().copied().chain([Whole::ROOT]);
+        let mut groups = Vec::<(_, Vec<_>)>::new();
+        let mut places = FxHashMap::default();
+        // The root and the initialisers have no caller that their callbacks could be attributed to.
+        let uncalled = self.whole.initializers.iter().copied().chain([WholeGraph::ROOT]);
         for start in calls.chain(uncalled.map(Start::Initializer)) {
             let (mut entered, operands) = match start {
                 Start::Call(site) => (self.whole.sites[site].callees.clone(), self.operands(site)),
@@ -124,8 +114,8 @@ impl Search<'_> {
             entered.sort_unstable();
             if !entered.is_empty() {
                 let place =
-                    *places.entry(Likeness { entered, operands }).or_insert_with_key(|likeness| {
-                        groups.push((likeness.entered.clone(), Vec::new()));
+                    *places.entry(StartKey { entered, operands }).or_insert_with_key(|key| {
+                        groups.push((key.entered.clone(), Vec::new()));
                         groups.len() - 1
                     });
                 groups[place].1.push(start);
@@ -138,23 +128,5 @@ impl Search<'_> {
         let solution = self.solution.filter(|_| self.algorithm != Algorithm::Walk)?;
         let objects = solution.operands(site).map(|node| Some(solution.set_id(node?)));
         Some((self.whole.call(site).callee, objects.collect()))
-    }
-}
-
-impl Feasible {
-    /// Whether the call is new. The start's own calls into the application are no callbacks.
-    fn add(&mut self, whole: &Whole, site: SiteId, callee: InstanceId) -> bool {
-        let caller = whole.sites[site].caller;
-        let (is_first, is_back) =
-            (whole.instances[caller].is_application, whole.instances[callee].is_application);
-        if is_first && is_back || !self.known.insert((site, callee)) {
-            return false;
-        }
-        if is_first { &mut self.entered } else { self.callees.entry(caller).or_default() }
-            .push(callee);
-        if is_back {
-            self.called_back.insert(callee);
-        }
-        true
     }
 }

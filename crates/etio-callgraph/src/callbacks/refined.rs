@@ -5,18 +5,18 @@
 //! solution says. The fresh one was allocated during the call, and until it escapes, its fields
 //! hold only what this call has stored.
 //!
-//! No variable can hold more here than in the whole-program solution. So all that flows is cut down
-//! to that, which also does the work of casts and declared types.
+//! No variable can hold more here than in the whole-program solution. So each flow is intersected
+//! with that solution, which also filters by casts and declared types.
 //!
-//! Sets go by their numbers, so passing on a large one mostly takes one lookup.
+//! Sets are interned, so propagating a large one mostly takes one lookup.
 
 use std::collections::VecDeque;
 use std::mem::replace;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::feasible::{Feasible, OverBudget, Start};
 use super::targets::Targets;
-use super::{Feasible, OverBudget, Start};
 use crate::ids::{FieldId, InstanceId, NodeId, ObjectId, SetId, SiteId, Var};
 use crate::ir::{Callee, Statement};
 use crate::points_to::{EMPTY, Set, SetCache, Solution};
@@ -29,13 +29,13 @@ enum Age {
 
 const AGES: [Age; 2] = [Age::Old, Age::Fresh];
 
-/// A variable, or a field of a fresh object. Its sets go by [`Age`].
+/// A variable, or a field of a fresh object. Its sets are indexed by [`Age`].
 struct Cell {
     objects: [SetId; 2],
-    /// Those that have been passed on.
+    /// The objects that have been propagated to the successors.
     passed: [SetId; 2],
     successors: Vec<NodeId>,
-    /// Other code can see what it holds.
+    /// Whether code outside this call can see its objects.
     leaks: bool,
 }
 
@@ -45,7 +45,7 @@ impl Default for Cell {
     }
 }
 
-struct Search<'a> {
+struct RefinedSearch<'a> {
     solution: &'a Solution,
     targets: &'a Targets<'a>,
     sets: SetCache<'a>,
@@ -61,7 +61,7 @@ struct Search<'a> {
     steps: u64,
 }
 
-/// It ends early once it has found as many callbacks as are `possible`.
+/// The search ends early once it has found `possible` callbacks, which is the upper bound.
 pub(super) fn search(
     solution: &Solution,
     targets: &Targets,
@@ -70,7 +70,7 @@ pub(super) fn search(
     budget: u64,
 ) -> Result<Feasible, OverBudget> {
     let (cells, fields, escaped, reached, unread, waiting, escaping, feasible) = Default::default();
-    let mut search = Search {
+    let mut search = RefinedSearch {
         solution,
         targets,
         sets: solution.sets.cache(),
@@ -93,7 +93,7 @@ pub(super) fn search(
         } else if let Some(object) = search.escaping.pop() {
             search.share_fields(object);
         } else if let Some(node) = search.waiting.pop_front() {
-            search.pass_on(node);
+            search.propagate(node);
         } else {
             break;
         }
@@ -101,7 +101,7 @@ pub(super) fn search(
     Ok(search.feasible)
 }
 
-impl Search<'_> {
+impl RefinedSearch<'_> {
     fn begin(&mut self, start: Start) {
         let solution = self.solution;
         match start {
@@ -127,10 +127,11 @@ impl Search<'_> {
         }
     }
 
-    /// The statements that wait for no object.
+    /// Processes the statements of an instance that do not depend on any variable's objects.
     fn read(&mut self, instance: InstanceId) {
         let solution = self.solution;
-        let (own, node) = (&solution.whole.instances[instance], |var| solution.node(instance, var));
+        let own = &solution.whole.instances[instance];
+        let node = |var| solution.node(instance, var);
         for &statement in &own.body.statements {
             self.steps += 1;
             match statement {
@@ -151,18 +152,22 @@ impl Search<'_> {
         }
     }
 
-    fn pass_on(&mut self, node: NodeId) {
+    fn propagate(&mut self, node: NodeId) {
         let solution = self.solution;
         let cell = self.cells.entry(node).or_default();
-        let (objects, successors, leaks) = (cell.objects, cell.successors.clone(), cell.leaks);
+        let objects = cell.objects;
+        let successors = cell.successors.clone();
+        let leaks = cell.leaks;
         let passed = replace(&mut cell.passed, objects);
         let variable = solution.variable(node).filter(|(home, _)| self.reached.contains(home));
         for age in AGES.into_iter().filter(|&age| objects[age as usize] != passed[age as usize]) {
-            let (objects, passed) = (objects[age as usize], passed[age as usize]);
+            let objects = objects[age as usize];
+            let passed = passed[age as usize];
             if leaks && age == Age::Fresh {
                 self.escape(objects);
             }
-            // The whole set is more likely than its new part to have been met before.
+            // The whole set is propagated, because it is more likely to be cached than its new
+            // part.
             successors.iter().for_each(|&successor| self.add(successor, age, objects));
             let Some((instance, var)) = variable else { continue };
             for &statement in &solution.whole.instances[instance].body.uses[var] {
@@ -170,29 +175,29 @@ impl Search<'_> {
                     self.add(solution.node(instance, to), age, objects);
                 }
                 if !matches!(statement, Statement::Copy { .. }) {
-                    let news = self.sets.difference(objects, passed);
-                    self.apply(instance, statement, age, &self.sets.get(news).clone());
+                    let delta = self.sets.difference(objects, passed);
+                    self.apply(instance, statement, age, &self.sets.get(delta).clone());
                 }
             }
         }
     }
 
-    fn apply(&mut self, instance: InstanceId, statement: Statement, age: Age, news: &Set) {
+    fn apply(&mut self, instance: InstanceId, statement: Statement, age: Age, delta: &Set) {
         let solution = self.solution;
         let node = |var: Var| solution.node(instance, var);
-        self.steps += news.words() as u64;
+        self.steps += delta.words() as u64;
         match (statement, age) {
-            (Statement::Cast { to, .. }, _) if solution.has_opaque(news) => {
+            (Statement::Cast { to, .. }, _) if solution.has_opaque(delta) => {
                 let revealed = self.sets.intern(&solution.revealed(node(to)));
                 self.add(node(to), Age::Old, revealed);
             }
             (Statement::Load { to, field, .. }, Age::Old) => {
-                for field in news.iter().filter_map(|object| solution.field_node(object, field)) {
+                for field in delta.iter().filter_map(|object| solution.field_node(object, field)) {
                     self.add(node(to), Age::Old, solution.set_id(field));
                 }
             }
             (Statement::Load { to, field, .. }, Age::Fresh) => {
-                for object in news.iter() {
+                for object in delta.iter() {
                     self.local_field(object, field)
                         .into_iter()
                         .for_each(|field| self.connect(field, node(to)));
@@ -200,21 +205,22 @@ impl Search<'_> {
             }
             (Statement::Store { from, .. }, Age::Old) => self.leak(node(from)),
             (Statement::Store { field, from, .. }, Age::Fresh) => {
-                for object in news.iter() {
+                for object in delta.iter() {
                     self.local_field(object, field)
                         .into_iter()
                         .for_each(|field| self.connect(node(from), field));
                 }
             }
             (Statement::Call(call), _) => {
-                self.dispatch(solution.whole.instances[instance].site(call), age, news)
+                self.dispatch(solution.whole.instances[instance].site(call), age, delta)
             }
             _ => {}
         }
     }
 
     fn call_fixed(&mut self, site: SiteId) {
-        let (solution, whole) = (self.solution, &self.solution.whole);
+        let solution = self.solution;
+        let whole = &self.solution.whole;
         let receiver = solution.receiver(site);
         for &callee in &whole.sites[site].callees {
             self.bind(site, callee);
@@ -255,7 +261,7 @@ impl Search<'_> {
         }
     }
 
-    /// Whether it has all that the whole-program solution has for it.
+    /// Whether the node already has all objects that the whole-program solution has for it.
     fn is_full(&self, node: NodeId, age: Age) -> bool {
         let possible = self.solution.set_id(node);
         self.cells.get(&node).is_some_and(|cell| cell.objects[age as usize] == possible)
@@ -270,7 +276,8 @@ impl Search<'_> {
             self.reach(callee);
             return solution.passed(site, callee).for_each(|(from, to)| self.connect(from, to));
         }
-        // The application is not entered. It sees its arguments, and may return whatever it can.
+        // The application's method is not analysed. Its arguments escape, and it may return
+        // anything that the whole-program solution allows.
         for (from, to) in solution.passed(site, callee) {
             if solution.variable(from).is_some_and(|(home, _)| home == callee) {
                 self.add(to, Age::Old, solution.set_id(from));
@@ -315,9 +322,9 @@ impl Search<'_> {
     fn escape(&mut self, objects: SetId) {
         let objects = self.sets.get(objects);
         self.steps += objects.words() as u64;
-        let news = objects.without(&self.escaped);
-        self.escaped.add(&news);
-        self.escaping.extend(news.iter());
+        let delta = objects.without(&self.escaped);
+        self.escaped.add(&delta);
+        self.escaping.extend(delta.iter());
     }
 
     fn connect(&mut self, from: NodeId, to: NodeId) {
@@ -327,7 +334,7 @@ impl Search<'_> {
         AGES.into_iter().zip(objects).for_each(|(age, objects)| self.add(to, age, objects));
     }
 
-    /// With all that the whole-program solution has for it.
+    /// Gives the node all objects that the whole-program solution has for it.
     fn fill(&mut self, node: NodeId, age: Age) {
         self.add(node, age, self.solution.set_id(node));
     }

@@ -13,14 +13,14 @@ use crate::program::Program;
 pub(super) struct Target {
     pub(super) callee: InstanceId,
     pub(super) receivers: Set,
-    /// The number of the receivers, if the solution has that set.
+    /// The id of the set of receivers, if the solution has that set.
     pub(super) id: Option<SetId>,
 }
 
 pub(super) struct Targets<'a> {
     program: &'a Program,
     solution: &'a Solution,
-    /// For all receivers that the whole-program solution has, once a search has asked.
+    /// The targets for all receivers of the whole-program solution, computed on demand.
     by_site: IndexVec<SiteId, OnceLock<Vec<Target>>>,
 }
 
@@ -30,7 +30,7 @@ impl<'a> Targets<'a> {
         Self { program, solution, by_site }
     }
 
-    /// The targets of these receivers. It may have others too, if that is cheaper.
+    /// The targets of these receivers. If it is cheaper, the result includes other targets too.
     pub(super) fn covering(&self, site: SiteId, receivers: &Set) -> Cow<'_, [Target]> {
         let solution = self.solution;
         match solution.receiver(site) {

@@ -1,4 +1,4 @@
-//! Paths through the library alone.
+//! Finds callbacks by following every path that stays inside the library.
 
 use std::collections::hash_map::Entry;
 
@@ -6,7 +6,7 @@ use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
 
 use crate::ids::{InstanceId, MethodId};
-use crate::whole::Whole;
+use crate::whole_graph::WholeGraph;
 
 /// A callback, with a shortest path to it.
 pub(crate) struct Witness {
@@ -15,12 +15,12 @@ pub(crate) struct Witness {
 }
 
 pub(super) struct Walker<'w> {
-    whole: &'w Whole,
+    whole: &'w WholeGraph,
     leads_back: IndexVec<InstanceId, bool>,
 }
 
 impl<'w> Walker<'w> {
-    pub(super) fn new(whole: &'w Whole) -> Self {
+    pub(super) fn new(whole: &'w WholeGraph) -> Self {
         let mut callers: IndexVec<InstanceId, Vec<InstanceId>> =
             whole.instances.iter().map(|_| Vec::new()).collect();
         for site in whole.sites.iter().filter(|site| !whole.instances[site.caller].is_application) {
@@ -28,9 +28,9 @@ impl<'w> Walker<'w> {
         }
         let mut leads_back: IndexVec<_, _> =
             whole.instances.iter().map(|it| it.is_application).collect();
-        let mut open = Vec::from_iter(whole.instances.indices().filter(|&it| leads_back[it]));
-        while let Some(callee) = open.pop() {
-            open.extend(
+        let mut pending = Vec::from_iter(whole.instances.indices().filter(|&it| leads_back[it]));
+        while let Some(callee) = pending.pop() {
+            pending.extend(
                 callers[callee].iter().filter(|&&it| !std::mem::replace(&mut leads_back[it], true)),
             );
         }
@@ -48,7 +48,9 @@ impl<'w> Walker<'w> {
         callees: impl Fn(InstanceId) -> I,
     ) -> Vec<Witness> {
         let mut callers: FxHashMap<_, _> = entered.iter().map(|&it| (it, None)).collect();
-        let (mut reached, mut next, mut witnesses) = (entered.to_vec(), 0, Vec::new());
+        let mut reached = entered.to_vec();
+        let mut next = 0;
+        let mut witnesses = Vec::new();
         while let Some(&instance) = reached.get(next) {
             next += 1;
             if self.whole.instances[instance].is_application {

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use etio_bytecode::Access;
 use rustc_hash::FxHashSet;
 
-pub(crate) use self::runners::OLD_TEST_CASE;
+pub(crate) use self::runners::{JUNIT3_TEST_CASE, is_test_framework};
 use crate::ids::{MethodId, TypeId};
 use crate::program::{Program, Source};
 use crate::{Entries, Entry, Error};
@@ -18,11 +18,11 @@ const MAIN_DESCRIPTORS: [&str; 2] = ["([Ljava/lang/String;)V", "()V"];
 const LENIENT_RELEASE: u16 = 21;
 const SPRING_COMPONENT: &str = "org.springframework.stereotype.Component";
 
-pub(crate) type Chosen = BTreeMap<MethodId, Entry>;
+pub(crate) type EntryPoints = BTreeMap<MethodId, Entry>;
 
 impl Program {
-    pub(crate) fn choose_entries(&mut self, asked: &[Entries]) -> Result<Chosen, Error> {
-        let mut chosen = Chosen::new();
+    pub(crate) fn choose_entries(&mut self, asked: &[Entries]) -> Result<EntryPoints, Error> {
+        let mut chosen = EntryPoints::new();
         for entries in asked {
             let found = self.entries(entries)?;
             if found.is_empty() {
@@ -36,9 +36,9 @@ impl Program {
         Ok(chosen)
     }
 
-    fn usual_entries(&mut self) -> Result<Chosen, Error> {
+    fn usual_entries(&mut self) -> Result<EntryPoints, Error> {
         let named = self.class_path.main_classes.clone().into_iter();
-        let mut chosen: Chosen =
+        let mut chosen: EntryPoints =
             named.flat_map(|class| self.entries(&Entries::MainOf(class))).flatten().collect();
         if chosen.is_empty() {
             chosen = self.entries(&Entries::Mains)?;
@@ -58,7 +58,7 @@ impl Program {
         Ok(chosen)
     }
 
-    fn entries(&mut self, entries: &Entries) -> Result<Chosen, Error> {
+    fn entries(&mut self, entries: &Entries) -> Result<EntryPoints, Error> {
         let classes = self.application.clone();
         let mut methods =
             Vec::from_iter(classes.iter().flat_map(|&class| &self.types[class].methods).copied());
@@ -118,14 +118,15 @@ impl Program {
             && (is_classic || is_lenient && MAIN_DESCRIPTORS.contains(&&*own.descriptor))
     }
 
-    /// A class that is not public shows through its public subclasses.
+    /// Whether the class is public or has a public subclass, through which its methods are visible.
     fn is_visible(&self, class: TypeId) -> bool {
         let is_public = |class: TypeId| self.types[class].access.contains(Access::PUBLIC);
         is_public(class)
             || self.application.iter().any(|&it| is_public(it) && self.is_subtype(it, class))
     }
 
-    /// On the method itself, or on its class if others can call it.
+    /// Whether the method has the annotation, or its class has it and a framework can call the
+    /// method.
     fn is_annotated(&mut self, method: MethodId, wanted: &str) -> bool {
         let (on_method, on_class) = self.annotations(method);
         let fits = |name: &String| {
@@ -139,7 +140,7 @@ impl Program {
             || on_class.iter().any(fits) && (is_callable || !on_method.is_empty())
     }
 
-    /// Those of the method and those of its class, each with the annotations of those annotations.
+    /// The annotations of the method and those of its class, each with their meta-annotations.
     fn annotations(&mut self, method: MethodId) -> (Vec<String>, Vec<String>) {
         let own = &self.methods[method];
         let (Source::Declared(index), Some(file)) =
@@ -147,11 +148,16 @@ impl Program {
         else {
             return Default::default();
         };
-        (self.with_implied(&file.methods[index].annotations), self.with_implied(&file.annotations))
+        (
+            self.with_meta_annotations(&file.methods[index].annotations),
+            self.with_meta_annotations(&file.annotations),
+        )
     }
 
-    pub(crate) fn with_implied(&mut self, annotations: &[String]) -> Vec<String> {
-        let (mut all, mut seen, mut next) = (annotations.to_vec(), FxHashSet::default(), 0);
+    pub(crate) fn with_meta_annotations(&mut self, annotations: &[String]) -> Vec<String> {
+        let mut all = annotations.to_vec();
+        let mut seen = FxHashSet::default();
+        let mut next = 0;
         while let Some(name) = all.get(next) {
             next += 1;
             let class = self.class(name);

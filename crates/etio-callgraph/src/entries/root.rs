@@ -1,15 +1,17 @@
-//! The method that stands for the world outside: it makes objects, and calls the entry points.
+//! Builds the root method, which stands for all outside code. It creates objects and calls the
+//! entry points.
 
 use std::collections::BTreeMap;
 
 use etio_bytecode::Access;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Chosen;
+use super::EntryPoints;
 use crate::Entry;
 use crate::ids::{MethodId, TypeId, Var};
 use crate::ir::{Callee, Statement};
-use crate::program::{Builder, OBJECT, Origin, Program, Source};
+use crate::jvm_names::OBJECT;
+use crate::program::{Builder, Origin, Program, Source};
 
 const STREAM: &str = "java/util/stream/Stream";
 const COLLECTION: &str = "java/util/Collection";
@@ -18,47 +20,58 @@ const ARGUMENTS: &str = "org/junit/jupiter/params/provider/Arguments";
 const DYNAMIC_TEST: &str = "org/junit/jupiter/api/DynamicTest";
 const EXECUTABLE: &str = "org/junit/jupiter/api/function/Executable";
 
-struct World<'p> {
+struct RootBuilder<'p> {
     builder: Builder<'p>,
-    /// All objects that it has made or been given.
+    /// All objects that the root has created or received.
     objects: Var,
-    /// It is any client of a library, which may also set fields and write subclasses.
+    /// Whether the root is an arbitrary client of a library, which may also set fields and
+    /// subclass.
     is_client: bool,
     runs_tests: bool,
     supplies: FxHashMap<TypeId, Var>,
     /// What the entry points return, by its declared type.
     results: BTreeMap<TypeId, Var>,
     wanted: FxHashSet<TypeId>,
-    unmade: Vec<TypeId>,
+    pending: Vec<TypeId>,
 }
 
 impl Program {
-    pub(crate) fn root(&mut self, chosen: &Chosen) -> MethodId {
+    pub(crate) fn root(&mut self, chosen: &EntryPoints) -> MethodId {
         let object = self.class(OBJECT);
         let root = self.detached(object, "<root>", "()V", Access::STATIC, Source::Written);
         let mut builder = Builder::new(self, root);
-        let (objects, is_client) =
-            (builder.var(), chosen.values().any(|&entry| entry == Entry::Public));
+        let objects = builder.var();
+        let is_client = chosen.values().any(|&entry| entry == Entry::Public);
         let runs_tests = chosen.values().any(|&entry| entry == Entry::Test);
-        let (supplies, results, wanted, unmade) = Default::default();
-        let mut world =
-            World { builder, objects, is_client, runs_tests, supplies, results, wanted, unmade };
-        chosen.keys().for_each(|&method| world.enter(method));
-        while let Some(class) = world.unmade.pop() {
-            world.make(class);
+        let (supplies, results, wanted, pending) = Default::default();
+        let mut root_builder = RootBuilder {
+            builder,
+            objects,
+            is_client,
+            runs_tests,
+            supplies,
+            results,
+            wanted,
+            pending,
+        };
+        chosen.keys().for_each(|&method| root_builder.enter(method));
+        while let Some(class) = root_builder.pending.pop() {
+            root_builder.instantiate(class);
         }
-        for (class, result) in std::mem::take(&mut world.results) {
-            world.use_result(class, result);
+        for (class, result) in std::mem::take(&mut root_builder.results) {
+            root_builder.use_result(class, result);
         }
-        world.builder.finish();
+        root_builder.builder.finish();
         root
     }
 }
 
-impl World<'_> {
+impl RootBuilder<'_> {
     fn enter(&mut self, method: MethodId) {
         let own = &self.builder.program.methods[method];
-        let (owner, is_static, is_constructor) = (own.owner, own.is_static(), own.is_constructor());
+        let owner = own.owner;
+        let is_static = own.is_static();
+        let is_constructor = own.is_constructor();
         if !is_static {
             self.want_subclasses(owner);
             if self.is_client && !self.builder.program.types[owner].is_interface() {
@@ -86,7 +99,8 @@ impl World<'_> {
         }
     }
 
-    /// The caller of an entry point runs the function, or drains the stream, that it gets back.
+    /// Models what the caller of an entry point does with the result: it runs a returned function,
+    /// or drains a returned stream.
     fn use_result(&mut self, class: TypeId, result: Var) {
         self.builder.program.load(class);
         let program = &*self.builder.program;
@@ -96,10 +110,10 @@ impl World<'_> {
         let [is_stream, is_collection] = [STREAM, COLLECTION].map(|it| program.extends(class, it));
         let items = self.builder.var();
         if is_stream {
-            let array = self.ask(result, STREAM, "toArray", ELEMENTS);
+            let array = self.call_optional(result, STREAM, "toArray", ELEMENTS);
             self.unpack(array, items);
         } else if is_collection {
-            let array = self.ask(result, COLLECTION, "toArray", ELEMENTS);
+            let array = self.call_optional(result, COLLECTION, "toArray", ELEMENTS);
             self.unpack(array, items);
         }
         if !is_stream {
@@ -108,16 +122,22 @@ impl World<'_> {
         }
         if self.runs_tests {
             self.unpack(result, items);
-            let row = self.ask(items, ARGUMENTS, "get", ELEMENTS);
+            let row = self.call_optional(items, ARGUMENTS, "get", ELEMENTS);
             [row, items].into_iter().for_each(|row| self.unpack(row, self.objects));
             self.builder.copy(self.objects, items);
-            let test = self.ask(items, DYNAMIC_TEST, "getExecutable", &format!("()L{EXECUTABLE};"));
-            self.ask(test, EXECUTABLE, "execute", "()V");
+            let test = self.call_optional(
+                items,
+                DYNAMIC_TEST,
+                "getExecutable",
+                &format!("()L{EXECUTABLE};"),
+            );
+            self.call_optional(test, EXECUTABLE, "execute", "()V");
         }
     }
 
-    /// If the class is not there, nothing is called, and nobody is told that it is missing.
-    fn ask(&mut self, receiver: Var, class: &str, name: &str, descriptor: &str) -> Var {
+    /// Calls a method of an optional class. If the class is absent, there is no call and no
+    /// warning.
+    fn call_optional(&mut self, receiver: Var, class: &str, name: &str, descriptor: &str) -> Var {
         let program = &mut *self.builder.program;
         let was_missing = program.missing.contains(class);
         let owner = program.class(class);
@@ -136,7 +156,7 @@ impl World<'_> {
         self.builder.copy(into, elements);
     }
 
-    /// Whatever the world could hand over as this type.
+    /// A variable with all objects that outside code could pass as this type.
     fn supply(&mut self, class: TypeId) -> Var {
         if let Some(&known) = self.supplies.get(&class) {
             return known;
@@ -145,8 +165,8 @@ impl World<'_> {
         let supply = self.builder.narrowed(self.objects, class);
         self.supplies.insert(class, supply);
         let program = &*self.builder.program;
-        let (is_own, element) =
-            (program.types[class].origin == Origin::Application, program.types[class].element);
+        let is_own = program.types[class].origin == Origin::Application;
+        let element = program.types[class].element;
         if !is_own || program.implementations(class).is_empty() {
             let contents = element.map_or(self.objects, |element| self.supply(element));
             let unknown = self.builder.unknown(class, Some(contents));
@@ -155,19 +175,21 @@ impl World<'_> {
         if is_own {
             self.want_subclasses(class);
             if self.is_client && self.builder.program.types[class].is_interface() {
-                self.adopt(class);
+                self.add_client_subclasses(class);
             }
         }
         supply
     }
 
-    /// A client may write a subclass that only adds `implements` to a class with the right methods.
-    fn adopt(&mut self, interface: TypeId) {
+    /// Adds the subclasses that a client could write by merely adding `implements` to a class that
+    /// has the interface's methods.
+    fn add_client_subclasses(&mut self, interface: TypeId) {
         let program = &mut *self.builder.program;
-        let mut promised = program.overridable(interface);
-        promised.retain(|&it| program.methods[it].is_abstract());
+        let mut inherited_methods = program.overridable(interface);
+        inherited_methods.retain(|&it| program.methods[it].is_abstract());
         for class in program.application.clone() {
-            let (own, other) = (&program.types[class], &program.types[interface]);
+            let own = &program.types[class];
+            let other = &program.types[interface];
             let is_open = !own.access.intersects(Access::FINAL | Access::INTERFACE);
             let has = |method: &MethodId| {
                 let mut methods = program
@@ -180,13 +202,13 @@ impl World<'_> {
                 })
             };
             if is_open
-                && !promised.is_empty()
+                && !inherited_methods.is_empty()
                 && !program.is_subtype(class, interface)
-                && promised.iter().all(has)
+                && inherited_methods.iter().all(has)
                 && (own.package() == other.package() || program.is_visible(class))
             {
                 let name = format!("{}$$Client", own.name);
-                self.unmade.push(program.generate(&name, &[class, interface]));
+                self.pending.push(program.generate(&name, &[class, interface]));
             }
         }
     }
@@ -197,12 +219,13 @@ impl World<'_> {
 
     fn want(&mut self, class: TypeId) {
         if self.wanted.insert(class) {
-            self.unmade.push(class);
+            self.pending.push(class);
         }
     }
 
-    /// By each constructor that it can reach. A framework then fills the fields that ask for it.
-    fn make(&mut self, class: TypeId) {
+    /// Creates an object with each constructor that is not private. Then fills the fields that a
+    /// framework injects or a client can set.
+    fn instantiate(&mut self, class: TypeId) {
         let object = self.builder.allocate(class);
         self.builder.copy(self.objects, object);
         let program = &*self.builder.program;
@@ -225,7 +248,8 @@ impl World<'_> {
                 field.access.contains(Access::STATIC),
             ))
         });
-        let (constructors, fields) = (Vec::from_iter(constructors), Vec::from_iter(fields));
+        let constructors = Vec::from_iter(constructors);
+        let fields = Vec::from_iter(fields);
         constructors.into_iter().for_each(|constructor| self.call(constructor, Some(object)));
         for (field, class, is_static) in fields {
             let from = self.supply(class);

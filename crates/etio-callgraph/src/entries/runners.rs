@@ -2,20 +2,28 @@
 
 use etio_bytecode::{Access, descriptor};
 
-use super::Chosen;
+use super::EntryPoints;
 use crate::Entry;
 use crate::ids::{MethodId, TypeId};
 use crate::program::Program;
 
 const JUNIT: &str = "org/junit/";
 const TEST_PACKAGES: [&str; 2] = [JUNIT, "org/testng/"];
-pub(crate) const OLD_TEST_CASE: &str = "junit/framework/TestCase";
+pub(crate) const JUNIT3_TEST_CASE: &str = "junit/framework/TestCase";
+const TEST_FRAMEWORKS: [&str; 3] = ["org/junit/", "junit/", "org/testng/"];
+
+/// Whether a class belongs to a test framework. Their reflection need not be followed, because the
+/// entry points already stand for it.
+pub(crate) fn is_test_framework(class: &str) -> bool {
+    TEST_FRAMEWORKS.iter().any(|package| class.starts_with(package))
+}
 
 impl Program {
-    /// Those of the methods that a runner calls, and the helpers, which it keeps in `test_helpers`.
-    pub(super) fn test_entries(&mut self, methods: Vec<MethodId>) -> Chosen {
+    /// Selects the methods that a test runner calls. It also finds the helpers that annotations
+    /// name, and stores them in `test_helpers`.
+    pub(super) fn test_entries(&mut self, methods: Vec<MethodId>) -> EntryPoints {
         self.test_helpers = self.find_test_helpers();
-        let mut chosen: Chosen =
+        let mut chosen: EntryPoints =
             self.test_helpers.iter().map(|&(helper, _)| (helper, Entry::Fixture)).collect();
         chosen.extend(methods.into_iter().filter_map(|it| Some((it, self.role_in_tests(it)?))));
         chosen
@@ -26,28 +34,34 @@ impl Program {
         let is_framework =
             |name: &&String| TEST_PACKAGES.iter().any(|package| name.starts_with(package));
         let simple = |name: &String| name.rsplit('/').next().unwrap_or_default().to_owned();
-        let marks = Vec::from_iter(on_method.iter().filter(is_framework).map(simple));
+        let annotation_names = Vec::from_iter(on_method.iter().filter(is_framework).map(simple));
         let own = &self.methods[method];
         let is_open = own.access.contains(Access::PUBLIC) && own.is_virtual();
-        let is_old =
-            own.is_virtual() && *own.descriptor == *"()V" && self.extends(own.owner, OLD_TEST_CASE);
-        if marks.iter().any(|mark| ["Before", "After"].iter().any(|it| mark.starts_with(it)))
+        let is_old = own.is_virtual()
+            && *own.descriptor == *"()V"
+            && self.extends(own.owner, JUNIT3_TEST_CASE);
+        if annotation_names
+            .iter()
+            .any(|annotation| ["Before", "After"].iter().any(|it| annotation.starts_with(it)))
             || is_old && ["setUp", "tearDown"].contains(&&*own.name)
         {
             Some(Entry::Fixture)
-        } else if marks.iter().any(|mark| mark.contains("Test") || mark == "Theory")
+        } else if annotation_names
+            .iter()
+            .any(|annotation| annotation.contains("Test") || annotation == "Theory")
             || is_old && own.name.starts_with("test")
             || is_open
-                && marks.is_empty()
+                && annotation_names.is_empty()
                 && on_class.iter().any(|it| it == "org/testng/annotations/Test")
         {
             Some(Entry::Test)
         } else {
-            (!marks.is_empty() || self.feeds_tests(method)).then_some(Entry::Fixture)
+            (!annotation_names.is_empty() || self.feeds_tests(method)).then_some(Entry::Fixture)
         }
     }
 
-    /// `@MethodSource` need not name a method of its own class, so any that could be it counts.
+    /// Whether a method may supply arguments to tests. `@MethodSource` need not name its method, so
+    /// every method of the class that could be the source counts.
     fn feeds_tests(&self, method: MethodId) -> bool {
         let own = &self.methods[method];
         let declared = self.types[own.owner].file.iter().flat_map(|file| &file.methods);
@@ -61,9 +75,9 @@ impl Program {
         let mut helpers = Vec::new();
         for &user in &self.application {
             let Some(file) = &self.types[user].file else { continue };
-            let mut marks =
+            let mut annotation_names =
                 file.methods.iter().flat_map(|it| &it.annotations).chain(&file.annotations);
-            if marks.any(|mark| mark.starts_with(JUNIT)) {
+            if annotation_names.any(|annotation| annotation.starts_with(JUNIT)) {
                 let texts = file.texts();
                 helpers.extend(texts.iter().flat_map(|it| self.named_by(it)).map(|it| (it, user)));
             }
@@ -71,14 +85,15 @@ impl Program {
         helpers
     }
 
-    /// An annotation spells a class `Lp/C;`, and a source of arguments `p.C#name`.
+    /// The methods that a text in an annotation names: a class as `Lp/C;`, or a method as
+    /// `p.C#name`.
     fn named_by(&self, text: &str) -> Vec<MethodId> {
         let own = |name: &str| self.known(name).filter(|it| self.application.contains(it));
         if let Some((class, rest)) = text.split_once('#') {
             let methods =
                 own(&class.replace('.', "/")).into_iter().flat_map(|it| &self.types[it].methods);
-            let is_it = |it: &MethodId| rest.split('(').next() == Some(&*self.methods[*it].name);
-            return methods.copied().filter(is_it).collect();
+            let is_same = |it: &MethodId| rest.split('(').next() == Some(&*self.methods[*it].name);
+            return methods.copied().filter(is_same).collect();
         }
         let Some(class) = descriptor::class_of(text).and_then(own) else { return Vec::new() };
         let is_junit = |it: &TypeId| self.types[*it].name.starts_with(JUNIT);

@@ -1,10 +1,12 @@
-//! Methods written for one class or member, so that reflection comes down to ordinary calls.
+//! Generates an accessor method for each class or member that reflection acts on, which reduces
+//! reflection to ordinary calls.
 
 use etio_bytecode::{Access, descriptor};
 
 use crate::ids::{FieldId, MethodId, ShapeId, TextId, TypeId, Var};
-use crate::ir::{Action, Callee, Nature, Shape, Statement};
-use crate::program::{Builder, CONSTRUCTOR, OBJECT, Origin, Program, Purpose, Source};
+use crate::ir::{Action, Callee, ObjectKind, Shape, Statement};
+use crate::jvm_names::{CONSTRUCTOR, OBJECT};
+use crate::program::{Builder, Origin, Program, Purpose, Source};
 
 /// An accessor's receiver is the object or the mirror that it acts on. Its parameters are a target,
 /// and values for the target.
@@ -26,7 +28,7 @@ impl Program {
         let method =
             self.detached(object, "<accessor>", ACCESSOR, Access::PUBLIC, Source::Accessor);
         let mut builder = Builder::new(self, method);
-        builder.act(builder.program.shapes[shape], action);
+        builder.generate(builder.program.shapes[shape], action);
         let method = Some(method).filter(|_| !builder.finish().statements.is_empty());
         self.written.insert(purpose, method);
         method
@@ -34,11 +36,12 @@ impl Program {
 }
 
 impl Builder<'_> {
-    fn act(&mut self, Shape { class, nature }: Shape, action: Action) -> Option<()> {
-        let (this, target, values) =
-            (self.body.this?, self.body.parameters[0]?, self.body.parameters[1]?);
-        let result = match (action, nature) {
-            (Action::Clone, _) => self.clone_of(this, class, nature),
+    fn generate(&mut self, Shape { class, kind }: Shape, action: Action) -> Option<()> {
+        let this = self.body.this?;
+        let target = self.body.parameters[0]?;
+        let values = self.body.parameters[1]?;
+        let result = match (action, kind) {
+            (Action::Clone, _) => self.clone_of(this, class, kind),
             (Action::Peek(name), _) => {
                 let result = self.body.result?;
                 let fields = self.places(class, name);
@@ -53,41 +56,43 @@ impl Builder<'_> {
                     .for_each(|field| self.store(this, field, target));
                 return None;
             }
-            (Action::Serialize, Nature::Plain) => self.serialize(this, class, target)?,
-            (Action::Deserialize, Nature::Class { of, .. }) => self.deserialize(of, target, values),
-            (Action::Initialize, Nature::Class { of, .. }) => {
+            (Action::Serialize, ObjectKind::Plain) => self.serialize(this, class, target)?,
+            (Action::Deserialize, ObjectKind::Class { of, .. }) => {
+                self.deserialize(of, target, values)
+            }
+            (Action::Initialize, ObjectKind::Class { of, .. }) => {
                 self.initialize(of);
                 return None;
             }
-            (Action::Allocate, Nature::Class { of, .. })
+            (Action::Allocate, ObjectKind::Class { of, .. })
                 if self.program.types[of].is_concrete() =>
             {
                 self.allocate(of)
             }
-            (Action::Construct, Nature::Class { of, .. }) => self.construct(of)?,
-            (Action::NewArray, _) => self.array_of(nature),
-            (Action::EnumValues, Nature::Class { of, .. }) => {
+            (Action::Construct, ObjectKind::Class { of, .. }) => self.construct(of)?,
+            (Action::NewArray, _) => self.array_of(kind),
+            (Action::EnumValues, ObjectKind::Class { of, .. }) => {
                 let array = descriptor::array_of(&self.program.types[of].name);
                 let values = self.program.declared(of, "values", &format!("(){array}"))?;
                 self.reflect(values, true, target, target)?
             }
-            (Action::Provide, Nature::Class { of, .. }) => self.providers(of),
-            (Action::Proxy, Nature::Class { of, .. }) => self.proxy(of, target)?,
-            (Action::Invoke, Nature::Method { of, is_exact }) => {
+            (Action::Provide, ObjectKind::Class { of, .. }) => self.providers(of),
+            (Action::Proxy, ObjectKind::Class { of, .. }) => self.proxy(of, target)?,
+            (Action::Invoke, ObjectKind::Method { of, is_exact }) => {
                 self.reflect(of, is_exact, target, values)?
             }
-            (Action::Get, Nature::Field(field)) => self.access(field, target, None)?,
-            (Action::Set | Action::Invoke, Nature::Field(field)) => {
+            (Action::Get, ObjectKind::Field(field)) => self.access(field, target, None)?,
+            (Action::Set | Action::Invoke, ObjectKind::Field(field)) => {
                 self.access(field, target, Some(values))?
             }
             _ => return None,
         };
-        self.give(result);
+        self.add_result(result);
         Some(())
     }
 
-    fn clone_of(&mut self, original: Var, class: TypeId, nature: Nature) -> Var {
-        if nature == Nature::Opaque && !self.program.types[class].is_array() {
+    fn clone_of(&mut self, original: Var, class: TypeId, kind: ObjectKind) -> Var {
+        if kind == ObjectKind::Opaque && !self.program.types[class].is_array() {
             return original;
         }
         let copy = self.allocate(class);
@@ -111,7 +116,7 @@ impl Builder<'_> {
         named.map_or(all, |field| vec![field])
     }
 
-    /// Calls the method, handing it whichever of the values fit.
+    /// Calls the method with those of the values that fit its parameters.
     pub(crate) fn reflect(
         &mut self,
         method: MethodId,
@@ -120,7 +125,9 @@ impl Builder<'_> {
         values: Var,
     ) -> Option<Var> {
         let own = &self.program.methods[method];
-        let (owner, is_static, is_constructor) = (own.owner, own.is_static(), own.is_constructor());
+        let owner = own.owner;
+        let is_static = own.is_static();
+        let is_constructor = own.is_constructor();
         if is_constructor && !self.program.types[owner].is_concrete() {
             return None;
         }
@@ -134,16 +141,17 @@ impl Builder<'_> {
     }
 
     pub(super) fn construct(&mut self, class: TypeId) -> Option<Var> {
-        let (constructor, nothing) =
-            (self.program.declared(class, CONSTRUCTOR, "()V")?, self.var());
+        let constructor = self.program.declared(class, CONSTRUCTOR, "()V")?;
+        let nothing = self.var();
         self.reflect(constructor, true, nothing, nothing)
     }
 
     /// Reads the field, and stores into it too if there are values.
     fn access(&mut self, field: FieldId, target: Var, values: Option<Var>) -> Option<Var> {
         let own = &self.program.fields[field];
-        let (owner, class, is_static) =
-            (own.owner?, own.class?, own.access.contains(Access::STATIC));
+        let owner = own.owner?;
+        let class = own.class?;
+        let is_static = own.access.contains(Access::STATIC);
         if !self.program.types[owner].treatment.is_read() {
             return Some(self.unknown(class, None));
         }
@@ -158,21 +166,22 @@ impl Builder<'_> {
         Some(self.load(base, field))
     }
 
-    fn array_of(&mut self, element: Nature) -> Var {
-        if let Nature::Class { of, .. } = element {
+    fn array_of(&mut self, element: ObjectKind) -> Var {
+        if let ObjectKind::Class { of, .. } = element {
             let array = descriptor::array_of(&self.program.types[of].name);
             if array.bytes().take_while(|&byte| byte == b'[').count() <= MAX_DIMENSIONS {
                 let array = self.program.class(&array);
                 return self.allocate(array);
             }
         }
-        let shape = self.program.shape_named(&descriptor::array_of(OBJECT), Nature::Opaque);
+        let shape = self.program.shape_named(&descriptor::array_of(OBJECT), ObjectKind::Opaque);
         self.define(|to| Statement::Opaque { to, shape })
     }
 
-    /// What the service files and the modules offer.
+    /// Creates the providers of a service that the service files and the modules declare.
     fn providers(&mut self, service: TypeId) -> Var {
-        let (all, name) = (self.var(), self.program.types[service].name.clone());
+        let all = self.var();
+        let name = self.program.types[service].name.clone();
         let offered = self.program.class_path.services.iter().filter(|(it, _)| **it == *name);
         for provider in Vec::from_iter(offered.map(|(_, provider)| provider.clone())) {
             let class = self.program.class(&provider);
@@ -200,10 +209,11 @@ impl Builder<'_> {
         if !self.program.types[interface].is_interface() {
             return None;
         }
-        let (object, field) = (self.program.class(OBJECT), self.program.ghost_field("$handler"));
+        let object = self.program.class(OBJECT);
+        let field = self.program.ghost_field("$handler");
         let class = self.program.generate("java/lang/reflect/$Proxy", &[object, interface]);
-        for promised in self.program.overridable(interface) {
-            let own = self.program.methods[promised].clone();
+        for interface_method in self.program.overridable(interface) {
+            let own = self.program.methods[interface_method].clone();
             if own.access.contains(Access::PUBLIC) {
                 let method = self.program.declare(
                     class,
@@ -212,7 +222,7 @@ impl Builder<'_> {
                     Access::PUBLIC,
                     Source::Written,
                 );
-                Builder::new(self.program, method).ask_handler(field, promised);
+                Builder::new(self.program, method).ask_handler(field, interface_method);
             }
         }
         let proxy = self.allocate(class);
@@ -220,15 +230,15 @@ impl Builder<'_> {
         Some(proxy)
     }
 
-    fn ask_handler(mut self, field: FieldId, promised: MethodId) -> Option<()> {
-        let (this, class) = (self.body.this?, self.program.class(HANDLER));
+    fn ask_handler(mut self, field: FieldId, interface_method: MethodId) -> Option<()> {
+        let this = self.body.this?;
+        let class = self.program.class(HANDLER);
         let invoke = self.program.find(class, "invoke", HANDLER_METHOD)?;
-        let (array, mirror) = (
-            self.program.class(&descriptor::array_of(OBJECT)),
-            self.program.method_mirror(promised),
-        );
-        let (handler, mirror, array) =
-            (self.load(this, field), self.constant(mirror), self.allocate(array));
+        let array = self.program.class(&descriptor::array_of(OBJECT));
+        let mirror = self.program.method_mirror(interface_method);
+        let handler = self.load(this, field);
+        let mirror = self.constant(mirror);
+        let array = self.allocate(array);
         for parameter in self.body.parameters.clone().into_iter().flatten() {
             self.store(array, self.program.element, parameter);
         }

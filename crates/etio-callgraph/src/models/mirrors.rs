@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use crate::ids::{MethodId, ShapeId, TypeId};
-use crate::ir::{Derivation, Nature, Shape};
-use crate::program::{CLASS, CONSTRUCTOR, INITIALIZER, METHOD_HANDLE, Origin, Program, STRING};
+use crate::ir::{Derivation, ObjectKind, Shape};
+use crate::jvm_names::{CLASS, CONSTRUCTOR, INITIALIZER, METHOD_HANDLE, STRING};
+use crate::program::{Origin, Program};
 
 const METHOD_MIRROR: &str = "java/lang/reflect/Method";
 const CONSTRUCTOR_MIRROR: &str = "java/lang/reflect/Constructor";
@@ -22,32 +23,32 @@ enum Wanted {
 impl Program {
     pub(crate) fn class_mirror(&mut self, of: TypeId, is_named: bool) -> ShapeId {
         self.load(of);
-        self.shape_named(CLASS, Nature::Class { of, is_named })
+        self.shape_named(CLASS, ObjectKind::Class { of, is_named })
     }
 
     pub(crate) fn method_mirror(&mut self, of: MethodId) -> ShapeId {
         let class =
             if self.methods[of].is_constructor() { CONSTRUCTOR_MIRROR } else { METHOD_MIRROR };
-        self.shape_named(class, Nature::Method { of, is_exact: false })
+        self.shape_named(class, ObjectKind::Method { of, is_exact: false })
     }
 
-    /// What is not known is answered with an opaque object.
+    /// Answers a reflective query. An unknown result is an opaque object.
     pub(crate) fn derive(
         &mut self,
         what: Derivation,
         subject: ShapeId,
         name: Option<ShapeId>,
     ) -> Vec<ShapeId> {
-        let Shape { class, nature } = self.shapes[subject];
-        let known = match (what, nature) {
+        let Shape { class, kind } = self.shapes[subject];
+        let known = match (what, kind) {
             (Derivation::Methods | Derivation::Constructors | Derivation::Fields, _) => {
-                return self.members(what, nature, name);
+                return self.members(what, kind, name);
             }
-            // The class of an opaque array is near enough to make another of.
-            (Derivation::ClassOf, Nature::Opaque) if !self.types[class].is_array() => None,
+            // The class of an opaque array is precise enough for creating another array of it.
+            (Derivation::ClassOf, ObjectKind::Opaque) if !self.types[class].is_array() => None,
             (Derivation::ClassOf, _) => Some(vec![self.class_mirror(class, false)]),
-            (Derivation::ClassNamed, Nature::Literal) => Some(Vec::new()),
-            (Derivation::ClassNamed, Nature::Text(text)) => {
+            (Derivation::ClassNamed, ObjectKind::Literal) => Some(Vec::new()),
+            (Derivation::ClassNamed, ObjectKind::Text(text)) => {
                 let name = self.texts[text].replace('.', "/");
                 let class = self.class_path.has(&name).then(|| self.named(&name));
                 Some(Vec::from_iter(class.map(|class| self.class_mirror(class, true))))
@@ -56,17 +57,17 @@ impl Program {
                 let classes = self.embedded_classes();
                 Some(classes.into_iter().map(|it| self.class_mirror(it, true)).collect())
             }
-            (Derivation::NameOf, Nature::Class { of, is_named: true }) => {
+            (Derivation::NameOf, ObjectKind::Class { of, is_named: true }) => {
                 Some(vec![self.text(&self.types[of].name.replace('/', "."))])
             }
-            (Derivation::Component, Nature::Class { of, is_named }) => Some(Vec::from_iter(
+            (Derivation::Component, ObjectKind::Class { of, is_named }) => Some(Vec::from_iter(
                 self.types[of].element.map(|it| self.class_mirror(it, is_named)),
             )),
-            (Derivation::Supertypes, Nature::Class { of, is_named }) => {
+            (Derivation::Supertypes, ObjectKind::Class { of, is_named }) => {
                 let ancestors = self.types[of].ancestors.clone().into_iter().filter(|&it| it != of);
                 Some(ancestors.map(|it| self.class_mirror(it, is_named)).collect())
             }
-            (Derivation::Subclasses | Derivation::Nested, Nature::Class { of, is_named })
+            (Derivation::Subclasses | Derivation::Nested, ObjectKind::Class { of, is_named })
                 if self.types[of].origin == Origin::Application =>
             {
                 let start = format!("{}$", self.types[of].name);
@@ -77,16 +78,18 @@ impl Program {
                 });
                 Some(classes.into_iter().map(|it| self.class_mirror(it, is_named)).collect())
             }
-            (Derivation::RecordComponents, Nature::Class { of, .. }) => {
+            (Derivation::RecordComponents, ObjectKind::Class { of, .. }) => {
                 Some(self.record_components(of))
             }
-            (Derivation::Accessor, Nature::Method { of, .. }) => Some(vec![self.method_mirror(of)]),
-            (Derivation::Handle | Derivation::ExactHandle, Nature::Method { of, .. }) => {
-                let is_exact = what == Derivation::ExactHandle;
-                Some(vec![self.shape_named(METHOD_HANDLE, Nature::Method { of, is_exact })])
+            (Derivation::Accessor, ObjectKind::Method { of, .. }) => {
+                Some(vec![self.method_mirror(of)])
             }
-            (Derivation::Handle, Nature::Field(_)) => {
-                Some(vec![self.shape_named(METHOD_HANDLE, nature)])
+            (Derivation::Handle | Derivation::ExactHandle, ObjectKind::Method { of, .. }) => {
+                let is_exact = what == Derivation::ExactHandle;
+                Some(vec![self.shape_named(METHOD_HANDLE, ObjectKind::Method { of, is_exact })])
+            }
+            (Derivation::Handle, ObjectKind::Field(_)) => {
+                Some(vec![self.shape_named(METHOD_HANDLE, kind)])
             }
             _ => None,
         };
@@ -97,10 +100,11 @@ impl Program {
             Derivation::Accessor => METHOD_MIRROR,
             _ => CLASS,
         };
-        known.unwrap_or_else(|| vec![self.shape_named(class, Nature::Opaque)])
+        known.unwrap_or_else(|| vec![self.shape_named(class, ObjectKind::Opaque)])
     }
 
-    /// Each stands for its accessor, which has the name of a field and no parameters.
+    /// The components of a record. Each is represented by its accessor, which has the name of a
+    /// field and no parameters.
     fn record_components(&mut self, class: TypeId) -> Vec<ShapeId> {
         if !self.extends(class, "java/lang/Record") {
             return Vec::new();
@@ -114,38 +118,42 @@ impl Program {
                 && own.fields.iter().any(|&field| self.fields[field].name == method.name)
         });
         let mirror =
-            |of| self.shape_named(COMPONENT_MIRROR, Nature::Method { of, is_exact: false });
+            |of| self.shape_named(COMPONENT_MIRROR, ObjectKind::Method { of, is_exact: false });
         accessors.into_iter().map(mirror).collect()
     }
 
-    /// One of the class and the name must be spelt out in the program. Were neither enough, any
-    /// program that inspects objects would call all of itself.
+    /// The members that a reflective lookup finds. The class or the name must be a constant in the
+    /// program. Without that rule, any program that inspects objects would appear to call all its
+    /// methods.
     fn members(
         &mut self,
         what: Derivation,
-        subject: Nature,
+        subject: ObjectKind,
         name: Option<ShapeId>,
     ) -> Vec<ShapeId> {
-        let wanted = match name.map(|name| self.shapes[name].nature) {
-            Some(Nature::Text(text)) => Wanted::Named(self.texts[text].clone()),
-            Some(Nature::Literal) => Wanted::Others,
+        let wanted = match name.map(|name| self.shapes[name].kind) {
+            Some(ObjectKind::Text(text)) => Wanted::Named(self.texts[text].clone()),
+            Some(ObjectKind::Literal) => Wanted::Others,
             _ => Wanted::All,
         };
         let is_constructor = what == Derivation::Constructors
             || matches!(&wanted, Wanted::Named(name) if **name == *CONSTRUCTOR);
         let mut classes = match (subject, &wanted) {
-            (Nature::Class { of, .. }, Wanted::Named(_))
-            | (Nature::Class { of, is_named: true }, Wanted::All) => {
+            (ObjectKind::Class { of, .. }, Wanted::Named(_))
+            | (ObjectKind::Class { of, is_named: true }, Wanted::All) => {
                 if is_constructor {
                     vec![of]
                 } else {
                     self.types[of].ancestors.clone()
                 }
             }
-            (Nature::Opaque, Wanted::Named(_)) if !is_constructor => self.application.clone(),
+            (ObjectKind::Opaque, Wanted::Named(_)) if !is_constructor => self.application.clone(),
             _ => Vec::new(),
         };
-        if !matches!((subject, &wanted), (Nature::Class { is_named: true, .. }, Wanted::Named(_))) {
+        if !matches!(
+            (subject, &wanted),
+            (ObjectKind::Class { is_named: true, .. }, Wanted::Named(_))
+        ) {
             classes.retain(|&class| self.types[class].origin == Origin::Application);
         }
         let fits = |name: &str| match &wanted {
@@ -160,7 +168,7 @@ impl Program {
                 .filter(|&it| fits(&self.fields[it].name));
             let fields = Vec::from_iter(fields).into_iter();
             (
-                fields.map(|it| self.shape_named(FIELD_MIRROR, Nature::Field(it))).collect(),
+                fields.map(|it| self.shape_named(FIELD_MIRROR, ObjectKind::Field(it))).collect(),
                 FIELD_MIRROR,
             )
         } else {
@@ -172,9 +180,9 @@ impl Program {
             let mirror = if is_constructor { CONSTRUCTOR_MIRROR } else { METHOD_MIRROR };
             (methods.map(|it| self.method_mirror(it)).collect(), mirror)
         };
-        // An unknown constructor sets off guesses, so a known class must not give one.
-        if subject == Nature::Opaque || found.is_empty() && !is_constructor {
-            found.push(self.shape_named(mirror, Nature::Opaque));
+        // An opaque constructor would trigger guessing, so a known class must not return one.
+        if subject == ObjectKind::Opaque || found.is_empty() && !is_constructor {
+            found.push(self.shape_named(mirror, ObjectKind::Opaque));
         }
         found
     }

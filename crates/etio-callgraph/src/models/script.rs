@@ -1,31 +1,15 @@
-//! From the lines of a model to a body.
+//! Translates the script of a model into a body.
 
 use rustc_hash::FxHashMap;
 
+use super::table::{Script, split_method};
 use crate::ids::{FieldId, TextId, Var};
 use crate::ir::{Action, Callee, Derivation, Guess, Statement};
 use crate::program::{Builder, Source};
 
-#[derive(Debug, Default)]
-pub(crate) struct Script {
-    pub(super) lines: Vec<Vec<&'static str>>,
-}
-
 struct Reader<'r, 'p> {
     builder: &'r mut Builder<'p>,
     names: FxHashMap<&'static str, Var>,
-}
-
-impl Script {
-    /// Whether it only asks for the method's own code.
-    pub(crate) fn is_bytecode(&self) -> bool {
-        self.lines == [["bytecode"]]
-    }
-
-    /// Whether it depends on the field that a call's handle stands for.
-    pub(crate) fn names_a_field(&self) -> bool {
-        self.lines.iter().flatten().any(|&word| word == "peek" || word == "poke")
-    }
 }
 
 impl Builder<'_> {
@@ -40,18 +24,21 @@ impl Reader<'_, '_> {
         match *words {
             ["summary"] => self.builder.summarise(),
             ["expose", value, class] => {
-                let (value, class) = (self.var(value), self.builder.program.class(class));
+                let value = self.var(value);
+                let class = self.builder.program.class(class);
                 let given = self.builder.var();
                 self.builder.expose(value, class, given);
             }
             ["static", field, "=", from] => {
-                let (field, from) = (self.field(field), self.var(from));
+                let field = self.field(field);
+                let from = self.var(from);
                 self.builder.push(Statement::StoreStatic { field, from });
             }
             [target, "=", ref expression @ ..] => {
                 let Some(value) = self.value(expression) else { return };
                 if let Some((base, field)) = target.split_once('.') {
-                    let (base, field) = (self.var(base), self.field(field));
+                    let base = self.var(base);
+                    let field = self.field(field);
                     self.builder.store(base, field, value);
                 } else {
                     let target = self.var(target);
@@ -62,18 +49,20 @@ impl Reader<'_, '_> {
         }
     }
 
-    /// `None` for a call of what this JDK does not have.
+    /// Returns `None` for a call of a method that this JDK does not have.
     fn value(&mut self, words: &[&'static str]) -> Option<Var> {
         Some(match *words {
             [place] => match place.split_once('.') {
                 Some((base, field)) => {
-                    let (base, field) = (self.var(base), self.field(field));
+                    let base = self.var(base);
+                    let field = self.field(field);
                     self.builder.load(base, field)
                 }
                 None => self.var(place),
             },
             [value, "as", class] => {
-                let (value, class) = (self.var(value), self.builder.program.named(class));
+                let value = self.var(value);
+                let class = self.builder.program.named(class);
                 self.builder.narrowed(value, class)
             }
             ["static", field] => {
@@ -94,11 +83,13 @@ impl Reader<'_, '_> {
             }
             ["call", method, ref operands @ ..] => self.call(method, operands)?,
             ["guess", what, about] => {
-                let (what, about) = (guess(what), self.var(about));
+                let what = guess(what);
+                let about = self.var(about);
                 self.builder.define(|to| Statement::Guess { to, what, about })
             }
             [verb, subject, ref operands @ ..] => {
-                let (subject, operands) = (self.var(subject), self.all(operands));
+                let subject = self.var(subject);
+                let operands = self.all(operands);
                 if let Some(what) = derivation(verb) {
                     let name = operands.first().copied().flatten();
                     self.builder.define(|to| Statement::Derive { to, what, subject, name })
@@ -115,7 +106,8 @@ impl Reader<'_, '_> {
         let (class, name, descriptor) = split_method(method);
         let class = self.builder.program.class(class);
         let method = self.builder.program.find(class, name, descriptor)?;
-        let (mut arguments, callee) = (self.all(operands), self.builder.callee(method, false));
+        let mut arguments = self.all(operands);
+        let callee = self.builder.callee(method, false);
         let is_static = self.builder.program.methods[method].is_static();
         let receiver = if is_static { None } else { arguments.remove(0) };
         Some(self.builder.call(callee, receiver, arguments))
@@ -160,12 +152,6 @@ impl Reader<'_, '_> {
             _ => None,
         }
     }
-}
-
-pub(super) fn split_method(method: &str) -> (&str, &str, &str) {
-    let (class, rest) = method.split_once('.').expect("a model names `Class.method(descriptor)`");
-    let (name, descriptor) = rest.split_at(rest.find('(').unwrap_or(rest.len()));
-    (class, name, descriptor)
 }
 
 fn derivation(verb: &str) -> Option<Derivation> {

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use etio_bytecode::Access;
 
 use crate::ids::{FieldId, TypeId, Var};
-use crate::program::{Builder, CONSTRUCTOR, Origin, Program, SERIALIZABLE};
+use crate::jvm_names::{CONSTRUCTOR, SERIALIZABLE};
+use crate::program::{Builder, Origin, Program};
 
 const EXTERNALIZABLE: &str = "java/io/Externalizable";
 const REPLACEMENT: &str = "()Ljava/lang/Object;";
@@ -14,7 +15,8 @@ impl Program {
     /// The application's classes and lambdas that a stream may hold if its object is of one of
     /// these types.
     pub(crate) fn serialized_with(&self, mut types: Vec<TypeId>) -> Vec<TypeId> {
-        let (mut seen, mut classes) = (BTreeSet::from_iter(types.clone()), BTreeSet::new());
+        let mut seen = BTreeSet::from_iter(types.clone());
+        let mut classes = BTreeSet::new();
         while let Some(next) = types.pop() {
             let lambdas = self.serializable_lambdas.iter().filter(|&&it| self.is_subtype(it, next));
             for class in self.implementations(next).into_iter().chain(lambdas.copied()) {
@@ -39,7 +41,7 @@ impl Program {
 }
 
 impl Builder<'_> {
-    /// Gives the objects that are written in turn.
+    /// Returns the objects that are written in turn.
     pub(super) fn serialize(&mut self, object: Var, class: TypeId, stream: Var) -> Option<Var> {
         if !self.program.is_serializable(class) {
             return None;
@@ -68,9 +70,10 @@ impl Builder<'_> {
         Some(parts)
     }
 
-    /// Its fields are filled from the `others` that are read with it.
+    /// Creates an object whose fields are filled from the `others` that are read with it.
     pub(super) fn deserialize(&mut self, class: TypeId, stream: Var, others: Var) -> Var {
-        let (object, result) = (self.allocate(class), self.var());
+        let object = self.allocate(class);
+        let result = self.var();
         let is_external = self.program.extends(class, EXTERNALIZABLE);
         let constructed = self
             .program
@@ -130,7 +133,7 @@ impl Builder<'_> {
         Some(self.call(callee, Some(object), vec![stream]))
     }
 
-    /// Each class of the object's hierarchy has a private method of its own.
+    /// Calls a private hook in each class of the object's hierarchy that declares one.
     fn call_each(&mut self, object: Var, class: TypeId, name: &str, descriptor: &str, stream: Var) {
         for class in Vec::from_iter(self.program.superclasses(class)) {
             if self.program.declared(class, name, descriptor).is_some() {

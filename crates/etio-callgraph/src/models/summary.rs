@@ -1,40 +1,46 @@
-//! A body from a signature alone, for a method that is native, missing, or not worth reading.
+//! Builds a body from a signature alone, for a method that is native, missing, or not worth
+//! reading.
 //!
-//! Such a method may call whatever the types of its parameters promise, and gives some object of
-//! its result's type. Unless its class is a value, it may also keep its arguments and give them
-//! back later. They may come back from any other summary, as the source of an event does, so the
-//! application's casts of opaque objects find them too.
+//! Such a method may call the methods of its parameters' types, and returns some object of its
+//! result type. Unless its class is a value class, it may also keep its arguments and return them
+//! later. They may come back from any other summarised method, as the source of an event does, so
+//! the application's casts of opaque objects find them too.
 
 use etio_bytecode::Access;
 
 use super::{Treatment, table};
 use crate::ids::{MethodId, TypeId, Var};
-use crate::ir::{Callee, Nature, Statement};
-use crate::program::{Builder, CLASS, OBJECT, Origin, Program, Purpose, Source};
+use crate::ir::{Callee, ObjectKind, Statement};
+use crate::jvm_names::{CLASS, OBJECT};
+use crate::program::{Builder, Origin, Program, Purpose, Source};
 
-/// The ghost field with all that an object has been given.
+/// The ghost field that holds all objects which were passed to an object's methods.
 const KEPT: &str = "$kept";
 /// What may be called on a parameter of the type `Object`.
 const OBJECT_METHODS: [&str; 3] = ["toString", "hashCode", "equals"];
-/// They look at their argument, and neither keep nor call it.
+/// These methods only look at their argument, and neither keep nor call it.
 const COMPARISONS: [&str; 2] = ["equals", "compareTo"];
-/// A type with so few abstract methods is a function or a stream, and is there to be called.
+/// A type with at most this many abstract methods is a function or a stream, and is passed in order
+/// to be called.
 const FEW_METHODS: usize = 4;
 
 impl Builder<'_> {
     pub(crate) fn summarise(&mut self) {
-        let (own, owner) = (&self.program.methods[self.method], self.owner());
+        let own = &self.program.methods[self.method];
+        let owner = self.owner();
         let treatment = self.program.types[owner].treatment;
         let is_native = treatment.is_read() && own.source != Source::Summary;
         let keeps =
             !is_native && treatment != Treatment::Value && !COMPARISONS.contains(&&*own.name);
         let (parameters, result) = self.program.signature(self.method);
-        let (known, field) = (self.var(), self.program.ghost_field(KEPT));
+        let known = self.var();
+        let field = self.program.ghost_field(KEPT);
 
         for (class, parameter) in parameters.into_iter().zip(self.body.parameters.clone()) {
             let Some((mut class, mut value)) = class.zip(parameter) else { continue };
             while let Some(element) = self.program.types[class].element {
-                (class, value) = (element, self.load(value, self.program.element));
+                class = element;
+                value = self.load(value, self.program.element);
             }
             let name = self.program.types[class].name.clone();
             if keeps && !table().is_value(&name) && !name.starts_with('[') {
@@ -54,21 +60,21 @@ impl Builder<'_> {
             }
         }
         if keeps {
-            let handed = [Some(known), self.body.this.filter(|_| !treatment.is_read())];
-            for from in handed.into_iter().flatten() {
-                self.push(Statement::StoreStatic { field: self.program.handed, from });
+            let retained = [Some(known), self.body.this.filter(|_| !treatment.is_read())];
+            for from in retained.into_iter().flatten() {
+                self.push(Statement::StoreStatic { field: self.program.retained, from });
             }
         }
         if let Some(class) = result {
             let made = self.unknown(class, keeps.then_some(known));
-            self.give(made);
+            self.add_result(made);
             if !table().is_value(&self.program.types[class].name)
                 || *self.program.types[class].name == *CLASS
             {
-                self.give(known);
+                self.add_result(known);
             }
             if let Some(this) = self.body.this.filter(|_| keeps && class == owner) {
-                self.give(this);
+                self.add_result(this);
             }
         }
     }
@@ -82,9 +88,10 @@ impl Builder<'_> {
             [Some(elements), contents].into_iter().flatten().for_each(|it| self.copy(all, it));
             return self.call(Callee::Fixed(stand_in), None, vec![Some(all)]);
         }
-        let shape = self.program.shape(class, Nature::Opaque);
+        let shape = self.program.shape(class, ObjectKind::Opaque);
         let own = &self.program.types[class];
-        let (element, is_value) = (own.element, own.treatment == Treatment::Value);
+        let element = own.element;
+        let is_value = own.treatment == Treatment::Value;
         if is_value || own.is_object() || own.is_array() && element.is_none() {
             return self.constant(shape);
         }
@@ -96,25 +103,26 @@ impl Builder<'_> {
         made
     }
 
-    /// Calls what `class` promises on `value`, and on what that gives in turn. The calls may be
-    /// handed what is `known`, and their results become known.
+    /// Calls the methods of `class` on `value`, and likewise on the objects that they return. The
+    /// calls may receive the `known` objects, and their results are added to those.
     pub(crate) fn expose(&mut self, value: Var, class: TypeId, known: Var) {
-        for (result, class) in self.call_promised(value, class, known) {
+        for (result, class) in self.call_methods_of(value, class, known) {
             if !self.program.types[class].is_object() {
-                self.call_promised(result, class, known);
+                self.call_methods_of(result, class, known);
             }
         }
     }
 
-    fn call_promised(&mut self, value: Var, class: TypeId, known: Var) -> Vec<(Var, TypeId)> {
+    fn call_methods_of(&mut self, value: Var, class: TypeId, known: Var) -> Vec<(Var, TypeId)> {
         self.program.load(class);
-        let (program, own) = (&*self.program, &self.program.types[class]);
+        let program = &*self.program;
+        let own = &self.program.types[class];
         if own.access.contains(Access::FINAL) || own.is_array() || table().is_inert(&own.name) {
             return Vec::new();
         }
         let is_object = own.is_object();
-        let mut promised = program.overridable(class);
-        promised.retain(|&it| match &*program.methods[it].name {
+        let mut inherited_methods = program.overridable(class);
+        inherited_methods.retain(|&it| match &*program.methods[it].name {
             name if is_object => OBJECT_METHODS.contains(&name),
             "toString" => program.methods[it].is_abstract(),
             name => {
@@ -124,14 +132,16 @@ impl Builder<'_> {
         });
         // Lambdas and the library's wrappers lead back to the application too.
         let is_small =
-            promised.iter().filter(|&&it| program.methods[it].is_abstract()).count() <= FEW_METHODS;
-        let callees = promised.into_iter().filter_map(|method| match &program.methods[method] {
-            own if own.is_abstract() && is_small || is_object => Some(Callee::Virtual(method)),
-            own => program
-                .application_selectors
-                .contains(&own.selector)
-                .then_some(Callee::Overriding(method)),
-        });
+            inherited_methods.iter().filter(|&&it| program.methods[it].is_abstract()).count()
+                <= FEW_METHODS;
+        let callees =
+            inherited_methods.into_iter().filter_map(|method| match &program.methods[method] {
+                own if own.is_abstract() && is_small || is_object => Some(Callee::Virtual(method)),
+                own => program
+                    .application_selectors
+                    .contains(&own.selector)
+                    .then_some(Callee::Overriding(method)),
+            });
         Vec::from_iter(callees)
             .into_iter()
             .filter_map(|it| self.call_back(value, it, known))
@@ -154,7 +164,8 @@ impl Builder<'_> {
     fn call_back(&mut self, receiver: Var, callee: Callee, known: Var) -> Option<(Var, TypeId)> {
         let (parameters, result) = self.program.signature(callee.method()?);
         let arguments = parameters.into_iter().map(|class| {
-            let (unknown, argument) = (self.unknown(class?, None), self.narrowed(known, class?));
+            let unknown = self.unknown(class?, None);
+            let argument = self.narrowed(known, class?);
             self.copy(argument, unknown);
             Some(argument)
         });
@@ -181,7 +192,7 @@ impl Program {
     }
 
     /// Whether an opaque object of one class may turn out to be of the other.
-    pub(crate) fn may_turn_out(&mut self, class: TypeId, other: TypeId) -> bool {
+    pub(crate) fn may_be_cast_to(&mut self, class: TypeId, other: TypeId) -> bool {
         self.load(other);
         let innermost = std::iter::successors(Some(other), |&it| self.types[it].element).last();
         let target = &self.types[innermost.unwrap_or(other)];

@@ -2,8 +2,31 @@
 
 use rustc_hash::FxHashMap;
 
-use super::script::{Script, split_method};
 use crate::EdgeKind;
+
+/// The statements of a model, each as its words.
+#[derive(Debug, Default)]
+pub(crate) struct Script {
+    pub(super) lines: Vec<Vec<&'static str>>,
+}
+
+impl Script {
+    /// Whether it only asks for the method's own code.
+    pub(crate) fn is_bytecode(&self) -> bool {
+        self.lines == [["bytecode"]]
+    }
+
+    /// Whether it depends on the field that a call's handle stands for.
+    pub(crate) fn names_a_field(&self) -> bool {
+        self.lines.iter().flatten().any(|&word| word == "peek" || word == "poke")
+    }
+}
+
+pub(super) fn split_method(method: &str) -> (&str, &str, &str) {
+    let (class, rest) = method.split_once('.').expect("a model names `Class.method(descriptor)`");
+    let (name, descriptor) = rest.split_at(rest.find('(').unwrap_or(rest.len()));
+    (class, name, descriptor)
+}
 
 /// How the methods of a class are analysed, unless they have a model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,7 +50,7 @@ pub(crate) struct Model {
     pub(crate) script: Script,
 }
 
-/// Some methods of one class. Each of the two texts may be only the start of the real one.
+/// Selects methods of one class. The name and the descriptor may each be a prefix.
 pub(super) struct Pattern {
     pub(super) name: &'static str,
     pub(super) descriptor: &'static str,
@@ -102,7 +125,7 @@ impl Table {
         self.patterns.entry(class).or_default().extend(patterns);
     }
 
-    /// The longest pattern decides.
+    /// The treatment that the longest matching pattern gives.
     pub(crate) fn treatment(&self, class: &str) -> Treatment {
         let fitting = self.treatments.iter().filter(|(pattern, _)| covers(pattern, class));
         fitting.max_by_key(|(pattern, _)| pattern.len()).map_or(Treatment::Summarise, |it| it.1)
@@ -120,7 +143,7 @@ impl Table {
         self.inert.iter().any(|pattern| covers(pattern, class))
     }
 
-    /// The first that fits.
+    /// The first model that matches a method.
     pub(crate) fn model(&self, class: &str, name: &str, descriptor: &str) -> Option<&Model> {
         let pattern = self.patterns.get(class)?.iter().find(|it| it.fits(name, descriptor))?;
         Some(&self.models[pattern.model])
@@ -138,7 +161,8 @@ impl Pattern {
     }
 }
 
-/// `p/` is one package, `p/C` a class with those nested in it, and `p*` all that starts so.
+/// `p/` matches one package, `p/C` a class with its nested classes, and `p*` any name with that
+/// prefix.
 fn covers(pattern: &str, class: &str) -> bool {
     let Some(rest) = class.strip_prefix(pattern.trim_end_matches('*')) else { return false };
     match pattern.as_bytes().last() {

@@ -1,11 +1,11 @@
-//! The models against the JDKs that they speak of.
+//! Checks the models against real JDKs.
 
 use std::path::Path;
 use std::process::Command;
 
 use etio_bytecode::Jdk;
 
-use super::script::split_method;
+use super::table::split_method;
 use super::{FILES, Treatment, table};
 
 fn jdks() -> [Jdk; 3] {

@@ -15,7 +15,9 @@ pub(super) fn find<I: Iterator<Item = NodeId>>(
 ) -> Vec<Vec<NodeId>> {
     // The lowest place on the stack, from 1, that each node is known to reach.
     let mut lowest: IndexVec<NodeId, usize> = index_vec![UNVISITED; count];
-    let (mut stack, mut path, mut cycles) = (Vec::new(), Vec::new(), Vec::new());
+    let mut stack = Vec::new();
+    let mut path = Vec::new();
+    let mut cycles = Vec::new();
     for root in (0..count).map(NodeId::new) {
         let mut next = Some(root).filter(|&root| lowest[root] == UNVISITED);
         loop {
@@ -25,7 +27,8 @@ pub(super) fn find<I: Iterator<Item = NodeId>>(
                 path.push((node, stack.len(), successors(node)));
             }
             let Some((node, place, rest)) = path.last_mut() else { break };
-            let (node, place) = (*node, *place);
+            let node = *node;
+            let place = *place;
             match rest.next() {
                 Some(successor) if lowest[successor] == UNVISITED => next = Some(successor),
                 Some(successor) => lowest[node] = lowest[node].min(lowest[successor]),

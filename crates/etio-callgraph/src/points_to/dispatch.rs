@@ -9,13 +9,13 @@ use super::set::{Set, members, word_of};
 use crate::ids::{InstanceId, ObjectId};
 use crate::ir::Callee;
 
-/// A word with fewer receivers is dispatched sooner than it is looked up.
+/// For a word with fewer receivers, dispatching each is faster than a lookup.
 const MIN_RECEIVERS: u32 = 8;
 
 /// The bits of some receivers in one word, and the instance that they go to, if any.
 type Group = (Option<InstanceId>, u64);
 
-/// For a call and the place of a word, the receivers in that word by the instance that they go to.
+/// For a callee and the index of a word, the receivers in that word, grouped by their instance.
 #[derive(Default)]
 pub(super) struct DispatchCache(FxHashMap<(Callee, u32), Vec<Group>>);
 
@@ -30,7 +30,7 @@ pub(super) struct Miss {
 }
 
 impl DispatchCache {
-    /// Puts the receivers that it knows into the partition, and gives the others.
+    /// Puts the cached receivers into the partition, and returns the others.
     pub(super) fn look_up(
         &self,
         callee: Callee,

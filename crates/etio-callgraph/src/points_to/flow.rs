@@ -13,16 +13,17 @@ use super::{Set, SetTable, cycles};
 use crate::ids::{NodeId, SetId, TypeId};
 
 /// A node with more successors and watched variables than this is deferred.
-const MAX_PROMPT_READERS: usize = 64;
+const MAX_EAGER_READERS: usize = 64;
 
 #[derive(Default)]
 pub(super) struct FlowGraph {
     /// Each node's representative, which is itself until a cycle is collapsed.
     representatives: IndexVec<NodeId, NodeId>,
     nodes: IndexVec<NodeId, Node>,
-    /// The nodes that have news.
+    /// The nodes that have new objects to propagate.
     waiting: VecDeque<NodeId>,
-    /// Those whose news are costly to pass on. They gather more until no other node waits.
+    /// The nodes whose objects are costly to propagate. They collect more until no other node
+    /// waits.
     deferred: VecDeque<NodeId>,
     edges: usize,
 }
@@ -30,18 +31,18 @@ pub(super) struct FlowGraph {
 #[derive(Default)]
 struct Node {
     objects: Set,
-    /// Those that have not been passed on yet.
-    news: Set,
+    /// The objects that have not been propagated yet.
+    delta: Set,
     successors: Vec<NodeId>,
     /// The variables that it represents, if statements wait for their objects.
     watched: Vec<NodeId>,
     bound: Option<TypeId>,
 }
 
-/// Objects that these nodes are to be given, and that these variables have gained.
+/// New objects, the nodes to propagate them to, and the variables whose statements must see them.
 #[derive(Default)]
 pub(super) struct Delivery {
-    pub(super) news: Set,
+    pub(super) delta: Set,
     pub(super) successors: Vec<NodeId>,
     pub(super) watched: Vec<NodeId>,
 }
@@ -54,9 +55,11 @@ impl FlowGraph {
         self.nodes.push(Node { bound, watched, ..Node::default() })
     }
 
-    /// False if it is plain that the edge adds nothing. Other duplicates go with the next collapse.
+    /// Returns false if the edge is obviously redundant. The next collapse removes other
+    /// duplicates.
     pub(super) fn add_edge(&mut self, from: NodeId, to: NodeId) -> bool {
-        let (from, to) = (self.representatives[from], self.representatives[to]);
+        let from = self.representatives[from];
+        let to = self.representatives[to];
         let successors = &mut self.nodes[from].successors;
         let is_new = from != to && successors.last() != Some(&to);
         if is_new {
@@ -79,36 +82,36 @@ impl FlowGraph {
         self.nodes[self.representatives[node]].bound
     }
 
-    /// The node has none of these yet, and admits them all.
-    pub(super) fn gain(&mut self, node: NodeId, news: &Set) {
+    /// Adds objects to a node. It must have none of them yet, and must admit them all.
+    pub(super) fn gain(&mut self, node: NodeId, delta: &Set) {
         let id = self.representatives[node];
         let node = &mut self.nodes[id];
-        if node.news.is_empty() {
-            let is_costly = node.successors.len() + node.watched.len() > MAX_PROMPT_READERS;
+        if node.delta.is_empty() {
+            let is_costly = node.successors.len() + node.watched.len() > MAX_EAGER_READERS;
             if is_costly { &mut self.deferred } else { &mut self.waiting }.push_back(id);
         }
-        node.objects.add(news);
-        node.news.add(news);
+        node.objects.add(delta);
+        node.delta.add(delta);
     }
 
-    pub(super) fn has_news(&self) -> bool {
+    pub(super) fn has_delta(&self) -> bool {
         !self.waiting.is_empty() || !self.deferred.is_empty()
     }
 
-    /// Fills in the news of the next node. False if no node has any.
-    pub(super) fn take_news(&mut self, delivery: &mut Delivery) -> bool {
+    /// Moves the new objects of the next waiting node into `delivery`. Returns false if none waits.
+    pub(super) fn take_delta(&mut self, delivery: &mut Delivery) -> bool {
         if self.waiting.is_empty() {
             swap(&mut self.waiting, &mut self.deferred);
         }
         let Some(id) = self.waiting.pop_front() else { return false };
         let node = &mut self.nodes[id];
-        delivery.news = take(&mut node.news);
+        delivery.delta = take(&mut node.delta);
         delivery.successors.clone_from(&node.successors);
         delivery.watched.clone_from(&node.watched);
         true
     }
 
-    /// Gives what each merged node has yet to pass on, now that it has the objects of the others.
+    /// Merges the nodes of each cycle. Returns what each has to propagate as a result.
     pub(super) fn collapse_cycles(&mut self) -> Vec<Delivery> {
         let cycles = cycles::find(self.nodes.len(), |from| {
             let Node { successors, bound, .. } = &self.nodes[from];
@@ -127,7 +130,7 @@ impl FlowGraph {
             self.edges += successors.len();
         }
         for queue in [&mut self.waiting, &mut self.deferred] {
-            queue.retain(|&node| !self.nodes[node].news.is_empty());
+            queue.retain(|&node| !self.nodes[node].delta.is_empty());
         }
         deliveries
     }
@@ -141,14 +144,14 @@ impl FlowGraph {
         }
         let mut deliveries = Vec::new();
         for &member in cycle {
-            let Node { objects, mut news, mut successors, watched, .. } =
+            let Node { objects, mut delta, mut successors, watched, .. } =
                 take(&mut self.nodes[member]);
-            news.add(&merged.objects.without(&objects));
+            delta.add(&merged.objects.without(&objects));
             successors.retain(|&to| self.representatives[to] != representative);
             merged.successors.extend(&successors);
             merged.watched.extend(&watched);
-            if !news.is_empty() {
-                deliveries.push(Delivery { news, successors, watched });
+            if !delta.is_empty() {
+                deliveries.push(Delivery { delta, successors, watched });
             }
         }
         self.nodes[representative] = merged;

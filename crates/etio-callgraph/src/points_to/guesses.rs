@@ -1,30 +1,23 @@
-//! Reflection that no constant resolves. What the program does around it tells what is meant.
+//! Resolves reflection whose operands are not constants, by guessing from the surrounding code.
 
 use std::cell::OnceCell;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::solver::Solver;
-use crate::ids::{InstanceId, MethodId, NodeId, ShapeId, SiteId, TypeId};
-use crate::ir::{Guess, Nature, Statement};
-use crate::program::{OBJECT, Origin, SERIALIZABLE};
+use crate::ids::{InstanceId, MethodId, ShapeId, SiteId, TypeId};
+use crate::ir::{Guess, ObjectKind, Statement};
+use crate::jvm_names::{OBJECT, SERIALIZABLE};
+use crate::program::Origin;
 
 /// A cast to one of these says nothing of what is expected.
-const VAGUE: [&str; 4] = [OBJECT, SERIALIZABLE, "java/lang/Cloneable", "java/lang/Comparable"];
-/// How many helpers may hand a new object back before someone casts it.
+const UNINFORMATIVE_CASTS: [&str; 4] =
+    [OBJECT, SERIALIZABLE, "java/lang/Cloneable", "java/lang/Comparable"];
+/// Through how many returns a new object is followed in search of its cast.
 const MAX_RETURNS: usize = 3;
 
 /// For a method, those that it was seen to call back at run time.
 pub(crate) type Hints = FxHashMap<MethodId, Vec<MethodId>>;
-
-/// A [`Statement::Guess`] in the model of one call.
-#[derive(Clone, Copy)]
-pub(super) struct UnresolvedCall {
-    pub(super) instance: InstanceId,
-    pub(super) what: Guess,
-    pub(super) about: NodeId,
-    pub(super) to: NodeId,
-}
 
 type Callers = FxHashMap<InstanceId, Vec<SiteId>>;
 
@@ -88,16 +81,17 @@ impl Solver<'_> {
         methods.into_iter().map(|it| program.method_mirror(it)).collect()
     }
 
-    /// The classes that a name which was put together, or read from somewhere, may stand for.
+    /// The classes that a computed or externally read name may stand for.
     fn nameable(&self, site: SiteId) -> Vec<TypeId> {
-        let (program, whole) = (&*self.program, &self.solution.whole);
+        let program = &*self.program;
+        let whole = &self.solution.whole;
         let body = &whole.instances[whole.sites[site].caller].body;
         let starts = Vec::from_iter(
             body.texts.iter().filter(|it| it.contains('.')).map(|it| it.replace('.', "/")),
         );
         let spelt: FxHashSet<_> = (self.solution.objects.iter())
-            .filter_map(|object| match program.shapes[object.shape].nature {
-                Nature::Text(text) => Some(program.texts[text].replace('.', "/")),
+            .filter_map(|object| match program.shapes[object.shape].kind {
+                ObjectKind::Text(text) => Some(program.texts[text].replace('.', "/")),
                 _ => None,
             })
             .collect();
@@ -112,15 +106,16 @@ impl Solver<'_> {
         program.application.iter().copied().filter(fits).collect()
     }
 
-    /// The types that the result of a call is cast to, where it is made or further up.
+    /// The types that the result of a call is cast to, in the calling method or in its callers.
     fn casts(&self, site: SiteId, callers: &OnceCell<Callers>) -> Vec<TypeId> {
         let whole = &self.solution.whole;
         let result = |site: SiteId, returns| {
             Some((whole.sites[site].caller, whole.call(site).result?, returns))
         };
-        let (mut casts, mut seen, mut open) =
-            (Vec::new(), FxHashSet::default(), Vec::from_iter(result(site, 0)));
-        while let Some((instance, var, returns)) = open.pop() {
+        let mut casts = Vec::new();
+        let mut seen = FxHashSet::default();
+        let mut pending = Vec::from_iter(result(site, 0));
+        while let Some((instance, var, returns)) = pending.pop() {
             if !seen.insert((instance, var, returns)) {
                 continue;
             }
@@ -128,19 +123,19 @@ impl Solver<'_> {
             for statement in &body.uses[var] {
                 match *statement {
                     Statement::Cast { class, .. }
-                        if !VAGUE.contains(&&*self.program.types[class].name) =>
+                        if !UNINFORMATIVE_CASTS.contains(&&*self.program.types[class].name) =>
                     {
                         casts.push(class)
                     }
                     Statement::Cast { to, .. } | Statement::Copy { to, .. } => {
-                        open.push((instance, to, returns))
+                        pending.push((instance, to, returns))
                     }
                     _ => {}
                 }
             }
             if body.result == Some(var) && returns < MAX_RETURNS {
                 let sites = callers.get_or_init(|| self.callers()).get(&instance);
-                open.extend(
+                pending.extend(
                     sites.into_iter().flatten().filter_map(|&site| result(site, returns + 1)),
                 );
             }
@@ -151,7 +146,8 @@ impl Solver<'_> {
     }
 
     fn callers(&self) -> Callers {
-        let (whole, mut callers) = (&self.solution.whole, Callers::default());
+        let whole = &self.solution.whole;
+        let mut callers = Callers::default();
         let is_jdk = |it: InstanceId| {
             self.program.types[self.program.methods[whole.instances[it].method].owner].origin
                 == Origin::Jdk

@@ -1,17 +1,19 @@
-//! Which objects are told apart, and which of them are of a type.
+//! The heap abstraction: which allocations get objects of their own, and which objects have a type.
 
 use rustc_hash::FxHashMap;
 
 use super::context::Context;
 use super::set::{Set, members, word_of};
-use super::{Object, Solution};
+use super::solution::{Object, Solution};
 use crate::ids::{InstanceId, ObjectId, ShapeId, TypeId};
-use crate::ir::{Nature, Shape};
+use crate::ir::Shape;
+use crate::jvm_names::{STRING, THROWABLE};
 use crate::models::Treatment;
-use crate::program::{Origin, Program, STRING, THROWABLE};
+use crate::program::{Origin, Program};
 
-/// The objects of an application's class share their constructors, and so most of what their fields
-/// hold. Past this many sites, telling them apart costs much and gains nothing.
+/// The most allocation sites of one application class that get separate objects. The objects share
+/// their constructors, and so most of what their fields hold, so more would cost much and gain
+/// nothing.
 const MAX_SITES: usize = 8;
 const CONTAINERS: [&str; 2] = ["java/util/Collection", "java/util/Map"];
 
@@ -39,8 +41,8 @@ impl Heap {
         shape: ShapeId,
     ) -> ObjectId {
         let class = program.shapes[shape].class;
-        let (own, is_by_application) =
-            (&program.types[class], solution.whole.instances[instance].is_application);
+        let own = &program.types[class];
+        let is_by_application = solution.whole.instances[instance].is_application;
         let is_alike = own.treatment == Treatment::Value
             || own.is_array() && own.element.is_none()
             || program.extends(class, THROWABLE)
@@ -52,7 +54,7 @@ impl Heap {
             return self.merged(solution, program, shape, Context::Shared);
         }
         let context = solution.frames[instance].key.context;
-        // A library's own container would otherwise be filled in the context of each who uses it.
+        // A container of the library's own would otherwise be filled in the context of each user.
         let is_orphan = context == Context::Shared
             && CONTAINERS.iter().any(|it| program.extends(class, it))
             && !program.reference_fields(class).is_empty();
@@ -109,16 +111,6 @@ impl Heap {
         let sites = self.sites.entry(shape).or_default();
         *sites += 1;
         *sites <= MAX_SITES || is_container && is_by_application
-    }
-}
-
-impl Solution {
-    fn add_object(&mut self, program: &Program, object: Object) -> ObjectId {
-        let id = self.objects.push(object);
-        if program.shapes[object.shape].nature == Nature::Opaque {
-            self.opaque.insert(id);
-        }
-        id
     }
 }
 

@@ -1,7 +1,7 @@
 //! Hash-consed sets, with memoised operations.
 //!
-//! Most variables hold the same objects as some other: in Rhino, 38,000 large sets are some 300 distinct
-//! ones. With a number for each, an operation that has been done before is one lookup.
+//! Most variables hold the same objects as some other: in Rhino, 38,000 large sets are some 300
+//! distinct ones. With a number for each, an operation that has been done before is one lookup.
 
 use rustc_hash::FxHashMap;
 
@@ -21,7 +21,7 @@ pub(crate) struct SetCache<'a> {
     results: FxHashMap<(Operation, SetId, SetId), SetId>,
     /// Where a result is put together, which saves an allocation if it is a known set.
     buffer: Set,
-    /// The words that it has gone through. No other search affects this.
+    /// The number of words processed, for the budget. It does not depend on other searches.
     pub(crate) steps: u64,
 }
 
@@ -76,12 +76,14 @@ impl SetCache<'_> {
     }
 
     pub(crate) fn union(&mut self, first: SetId, second: SetId) -> SetId {
-        let (low, high) = (first.min(second), first.max(second));
+        let low = first.min(second);
+        let high = first.max(second);
         if low == high || low == EMPTY { high } else { self.result(Operation::Union, low, high) }
     }
 
     pub(crate) fn intersection(&mut self, first: SetId, second: SetId) -> SetId {
-        let (low, high) = (first.min(second), first.max(second));
+        let low = first.min(second);
+        let high = first.max(second);
         if low == high || low == EMPTY {
             low
         } else {
@@ -104,7 +106,8 @@ impl SetCache<'_> {
             return known;
         }
         let mut buffer = std::mem::take(&mut self.buffer);
-        let (own, other) = (self.get(first), self.get(second));
+        let own = self.get(first);
+        let other = self.get(second);
         match operation {
             Operation::Union => buffer.assign_union(own, other),
             Operation::Intersection => buffer.assign_intersection(own, other),

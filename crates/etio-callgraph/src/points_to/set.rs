@@ -1,8 +1,8 @@
-//! Sets of objects, as sparse rows of bits.
+//! Sets of objects, as sparse bit sets.
 
 use crate::ids::ObjectId;
 
-/// Words of 64 bits that are not all zero, sorted by their place.
+/// The words of 64 bits that are not zero, each with its index, sorted by index.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Set(Vec<(u32, u64)>);
 
@@ -11,13 +11,13 @@ impl Set {
         Self(vec![word_of(object)])
     }
 
-    /// A place may come more than once.
+    /// An index may occur more than once.
     pub(super) fn from_sorted_words(words: impl ExactSizeIterator<Item = (u32, u64)>) -> Self {
         let mut joined: Vec<(u32, u64)> = Vec::with_capacity(words.len());
-        for (place, bits) in words {
+        for (word_index, bits) in words {
             match joined.last_mut() {
-                Some(last) if last.0 == place => last.1 |= bits,
-                _ => joined.push((place, bits)),
+                Some(last) if last.0 == word_index => last.1 |= bits,
+                _ => joined.push((word_index, bits)),
             }
         }
         Self(joined)
@@ -37,20 +37,20 @@ impl Set {
     }
 
     pub(crate) fn contains(&self, object: ObjectId) -> bool {
-        let (place, bit) = word_of(object);
-        self.find(place).is_ok_and(|index| self.0[index].1 & bit != 0)
+        let (word_index, bit) = word_of(object);
+        self.find(word_index).is_ok_and(|index| self.0[index].1 & bit != 0)
     }
 
     pub(crate) fn insert(&mut self, object: ObjectId) {
-        let (place, bit) = word_of(object);
-        match self.find(place) {
+        let (word_index, bit) = word_of(object);
+        match self.find(word_index) {
             Ok(index) => self.0[index].1 |= bit,
-            Err(index) => self.0.insert(index, (place, bit)),
+            Err(index) => self.0.insert(index, (word_index, bit)),
         }
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = ObjectId> {
-        self.0.iter().flat_map(|&(place, bits)| members(place, bits))
+        self.0.iter().flat_map(|&(word_index, bits)| members(word_index, bits))
     }
 
     /// The place and the bits of each word.
@@ -72,17 +72,21 @@ impl Set {
 
     pub(crate) fn intersects(&self, other: &Self) -> bool {
         let (small, large) = by_size(self, other);
-        small.beside(large).any(|(_, own, other)| own & other != 0)
+        small.zip_words(large).any(|(_, own, other)| own & other != 0)
     }
 
-    /// This and the next two replace what it holds, and keep its memory.
+    /// The `assign_` methods overwrite the set, and reuse its memory.
     pub(crate) fn assign_difference(&mut self, first: &Self, second: &Self) {
-        self.assign(first.beside(second).map(|(place, own, other)| (place, own & !other)));
+        self.assign(
+            first.zip_words(second).map(|(word_index, own, other)| (word_index, own & !other)),
+        );
     }
 
     pub(crate) fn assign_intersection(&mut self, first: &Self, second: &Self) {
         let (small, large) = by_size(first, second);
-        self.assign(small.beside(large).map(|(place, own, other)| (place, own & other)));
+        self.assign(
+            small.zip_words(large).map(|(word_index, own, other)| (word_index, own & other)),
+        );
     }
 
     pub(crate) fn assign_union(&mut self, first: &Self, second: &Self) {
@@ -93,19 +97,20 @@ impl Set {
 
     /// Keeps of each word the bits that `keep` gives back for it.
     pub(crate) fn retain_words(&mut self, mut keep: impl FnMut(u32, u64) -> u64) {
-        self.0.retain_mut(|(place, bits)| {
-            *bits &= keep(*place, *bits);
+        self.0.retain_mut(|(word_index, bits)| {
+            *bits &= keep(*word_index, *bits);
             *bits != 0
         });
     }
 
     pub(crate) fn add(&mut self, other: &Self) {
-        let (known, mut next) = (self.0.len(), 0);
-        for &(place, bits) in &other.0 {
-            next += skipped(&self.0[next..known], place);
+        let known = self.0.len();
+        let mut next = 0;
+        for &(word_index, bits) in &other.0 {
+            next += skipped(&self.0[next..known], word_index);
             match self.0[..known].get_mut(next) {
-                Some(word) if word.0 == place => word.1 |= bits,
-                _ => self.0.push((place, bits)),
+                Some(word) if word.0 == word_index => word.1 |= bits,
+                _ => self.0.push((word_index, bits)),
             }
         }
         if known > 0 && self.0.get(known).is_some_and(|first| first.0 < self.0[known - 1].0) {
@@ -123,18 +128,22 @@ impl Set {
         }
     }
 
-    /// The place and the bits of each of its words, with the other's bits at that place.
+    /// The index and the bits of each of its words, with the other set's bits at that index.
     #[inline]
-    fn beside<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = (u32, u64, u64)> {
+    fn zip_words<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = (u32, u64, u64)> {
         let mut rest = &other.0[..];
-        self.0.iter().map(move |&(place, own)| {
-            rest = &rest[skipped(rest, place)..];
-            (place, own, rest.first().filter(|word| word.0 == place).map_or(0, |word| word.1))
+        self.0.iter().map(move |&(word_index, own)| {
+            rest = &rest[skipped(rest, word_index)..];
+            (
+                word_index,
+                own,
+                rest.first().filter(|word| word.0 == word_index).map_or(0, |word| word.1),
+            )
         })
     }
 
-    fn find(&self, place: u32) -> Result<usize, usize> {
-        self.0.binary_search_by_key(&place, |word| word.0)
+    fn find(&self, word_index: u32) -> Result<usize, usize> {
+        self.0.binary_search_by_key(&word_index, |word| word.0)
     }
 }
 
@@ -153,39 +162,41 @@ fn by_size<'a>(first: &'a Set, second: &'a Set) -> (&'a Set, &'a Set) {
 }
 
 /// The objects that the bits of one word stand for.
-pub(crate) fn members(place: u32, bits: u64) -> impl Iterator<Item = ObjectId> {
+pub(crate) fn members(word_index: u32, bits: u64) -> impl Iterator<Item = ObjectId> {
     let rests = std::iter::successors(Some(bits), |rest| Some(rest & rest.wrapping_sub(1)));
     rests
         .take_while(|&rest| rest != 0)
-        .map(move |rest| ObjectId::from_raw(place * 64 + rest.trailing_zeros()))
+        .map(move |rest| ObjectId::from_raw(word_index * 64 + rest.trailing_zeros()))
 }
 
 pub(crate) fn word_of(object: ObjectId) -> (u32, u64) {
     (object.raw() / 64, 1 << (object.raw() % 64))
 }
 
-/// How many words lie before this place. Between sets of like size that is mostly none or one.
+/// How many words have a smaller index. Between sets of similar size that is mostly none or one.
 #[inline]
-fn skipped(words: &[(u32, u64)], place: u32) -> usize {
+fn skipped(words: &[(u32, u64)], word_index: u32) -> usize {
     match words {
-        [first, ..] if first.0 >= place => 0,
-        [_, second, ..] if second.0 >= place => 1,
+        [first, ..] if first.0 >= word_index => 0,
+        [_, second, ..] if second.0 >= word_index => 1,
         [] => 0,
-        _ => skipped_far(words, place),
+        _ => skipped_far(words, word_index),
     }
 }
 
-/// With no gaps the place is just so far on, and a large set has few. So it gallops back from there.
+/// A galloping search. It starts where the word would be if the set had no gaps, since a large set
+/// has few, and goes backwards.
 #[inline(never)]
-fn skipped_far(words: &[(u32, u64)], place: u32) -> usize {
-    let mut end = words.len().min((place - words[0].0) as usize);
-    let (mut start, mut stride) = (end, 1);
-    while start > 0 && words[start - 1].0 >= place {
+fn skipped_far(words: &[(u32, u64)], word_index: u32) -> usize {
+    let mut end = words.len().min((word_index - words[0].0) as usize);
+    let mut start = end;
+    let mut stride = 1;
+    while start > 0 && words[start - 1].0 >= word_index {
         end = start - 1;
         start = start.saturating_sub(stride);
         stride *= 2;
     }
-    start + words[start..end].partition_point(|word| word.0 < place)
+    start + words[start..end].partition_point(|word| word.0 < word_index)
 }
 
 #[cfg(test)]
@@ -207,7 +218,8 @@ mod tests {
             (set, plain)
         };
         for _ in 0..500 {
-            let ((mut set, plain), (other, other_plain)) = (pair(), pair());
+            let (mut set, plain) = pair();
+            let (other, other_plain) = pair();
             assert!(set.without(&other).iter().eq(&plain - &other_plain));
             assert!(set.within(&other).iter().eq(&plain & &other_plain));
             assert!(other_plain.iter().all(|it| set.contains(*it) == plain.contains(it)));

@@ -3,14 +3,14 @@
 use etio_core::{Interrupted, Watcher};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::Set;
 use super::context::{Context, Key};
 use super::dispatch::{Miss, Partition};
 use super::flow::{Delivery, FlowGraph};
-use super::guesses::{Hints, UnresolvedCall};
 use super::heap::Heap;
-use super::{Frame, Object, Set, Solution};
+use super::solution::{Frame, Object, Solution};
 use crate::ids::{FieldId, InstanceId, MethodId, NodeId, ObjectId, ShapeId, SiteId, TypeId, Var};
-use crate::ir::{Callee, Derivation, Nature, Shape, Statement};
+use crate::ir::{Callee, Derivation, Guess, ObjectKind, Shape, Statement};
 use crate::models::Treatment;
 use crate::program::{Origin, Program, Source};
 
@@ -18,6 +18,15 @@ const STEPS_BETWEEN_REPORTS: usize = 1 << 14;
 /// Cycles are collapsed again after this many steps for each node and edge. That bounds the share
 /// of the time that it takes to find them.
 const STEPS_BETWEEN_COLLAPSES: u64 = 8;
+
+/// A [`Statement::Guess`] in the model of one reflective call.
+#[derive(Clone, Copy)]
+pub(super) struct UnresolvedCall {
+    pub(super) instance: InstanceId,
+    pub(super) what: Guess,
+    pub(super) about: NodeId,
+    pub(super) to: NodeId,
+}
 
 pub(super) struct Solver<'p> {
     pub(super) program: &'p mut Program,
@@ -29,54 +38,54 @@ pub(super) struct Solver<'p> {
     bound_calls: FxHashSet<(SiteId, InstanceId)>,
     /// Instances from this one on have not had their statements read.
     unread: InstanceId,
-    /// Where a node's news are put together, which saves an allocation if there are none.
+    /// A buffer for a node's new objects, which saves an allocation if there are none.
     buffer: Set,
     steps: u64,
     /// The steps when cycles were last collapsed.
     collapsed_at: u64,
 }
 
-/// It stops after `max_steps`.
-pub(crate) fn solve(
-    program: &mut Program,
-    root: MethodId,
-    hints: &Hints,
-    max_steps: u64,
-    watcher: &dyn Watcher,
-) -> Result<Solution, Interrupted> {
-    let mut solver = Solver {
-        program,
-        solution: Solution::default(),
-        unresolved_calls: Vec::new(),
-        graph: FlowGraph::default(),
-        heap: Heap::default(),
-        static_nodes: FxHashMap::default(),
-        bound_calls: FxHashSet::default(),
-        unread: InstanceId::new(0),
-        buffer: Set::default(),
-        steps: 0,
-        collapsed_at: 0,
-    };
-    solver.instance(Key::shared(root));
-    while solver.graph.has_news() || solver.unread < solver.solution.frames.next_idx() {
-        if !solver.settle(max_steps, watcher)? {
-            return Ok(solver.solution);
-        }
-        solver.guess(hints);
+impl<'p> Solver<'p> {
+    pub(super) fn new(program: &'p mut Program, root: MethodId) -> Self {
+        let mut solver = Self {
+            program,
+            solution: Solution::default(),
+            unresolved_calls: Vec::new(),
+            graph: FlowGraph::default(),
+            heap: Heap::default(),
+            static_nodes: FxHashMap::default(),
+            bound_calls: FxHashSet::default(),
+            unread: InstanceId::new(0),
+            buffer: Set::default(),
+            steps: 0,
+            collapsed_at: 0,
+        };
+        solver.instance(Key::shared(root));
+        solver
     }
-    let Solver { mut solution, graph, steps, .. } = solver;
-    let (instances, objects) = (solution.whole.instances.len(), solution.objects.len());
-    let nodes = solution.homes.len();
-    watcher.detail(&format!(
+
+    pub(super) fn has_work(&self) -> bool {
+        self.graph.has_delta() || self.unread < self.solution.frames.next_idx()
+    }
+
+    pub(super) fn finish(self, watcher: &dyn Watcher) -> Solution {
+        let Solver { mut solution, graph, steps, .. } = self;
+        let instances = solution.whole.instances.len();
+        let objects = solution.objects.len();
+        let nodes = solution.owners_of_nodes.len();
+        watcher.detail(&format!(
         "{steps} steps, {instances} copies of methods, {objects} objects, {nodes} variables and fields"
     ));
-    let points_to = graph.finish(&mut solution.sets);
-    Ok(Solution { is_complete: true, points_to, ..solution })
-}
+        let points_to = graph.finish(&mut solution.sets);
+        Solution { is_complete: true, points_to, ..solution }
+    }
 
-impl Solver<'_> {
-    /// False if the steps run out.
-    fn settle(&mut self, max_steps: u64, watcher: &dyn Watcher) -> Result<bool, Interrupted> {
+    /// Propagates objects until nothing changes. Returns false if the steps run out first.
+    pub(super) fn run_to_fixed_point(
+        &mut self,
+        max_steps: u64,
+        watcher: &dyn Watcher,
+    ) -> Result<bool, Interrupted> {
         let mut delivery = Delivery::default();
         for step in 1.. {
             if self.steps > max_steps {
@@ -92,7 +101,7 @@ impl Solver<'_> {
             } else if self.is_time_to_collapse() {
                 self.graph.collapse_cycles().into_iter().for_each(|it| self.deliver(&it));
                 self.collapsed_at = self.steps;
-            } else if self.graph.take_news(&mut delivery) {
+            } else if self.graph.take_delta(&mut delivery) {
                 self.deliver(&delivery);
             } else {
                 break;
@@ -111,7 +120,9 @@ impl Solver<'_> {
         }
         let instance = self.solution.whole.add(key.method, self.program);
         self.solution.instance_ids.insert(key, instance);
-        self.solution.frames.push(Frame { key, first_node: self.solution.homes.next_idx() });
+        self.solution
+            .frames
+            .push(Frame { key, first_node: self.solution.owners_of_nodes.next_idx() });
         let body = self.solution.whole.instances[instance].body.clone();
         for (&bound, uses) in body.bounds.iter().zip(&body.uses) {
             // A copy is an edge of the graph.
@@ -127,16 +138,14 @@ impl Solver<'_> {
         bound: Option<TypeId>,
         is_watched: bool,
     ) -> NodeId {
-        self.solution.homes.push(home);
+        self.solution.owners_of_nodes.push(home);
         self.graph.add_node(bound.filter(|&it| !self.program.types[it].is_object()), is_watched)
     }
 
-    /// The statements that wait for no object.
+    /// Processes the statements of an instance that do not depend on any variable's objects.
     fn read(&mut self, instance: InstanceId) {
-        let (body, first) = (
-            self.solution.whole.instances[instance].body.clone(),
-            self.solution.frames[instance].first_node,
-        );
+        let body = self.solution.whole.instances[instance].body.clone();
+        let first = self.solution.frames[instance].first_node;
         let node = |var: Var| first + var.index();
         for &statement in &body.statements {
             match statement {
@@ -182,51 +191,54 @@ impl Solver<'_> {
         }
     }
 
-    fn deliver(&mut self, Delivery { news, successors, watched }: &Delivery) {
-        successors.iter().for_each(|&successor| self.add(successor, news));
+    fn deliver(&mut self, Delivery { delta, successors, watched }: &Delivery) {
+        successors.iter().for_each(|&successor| self.add(successor, delta));
         for &node in watched {
             let Some((instance, var)) = self.solution.variable(node) else { continue };
             let body = self.solution.whole.instances[instance].body.clone();
-            body.uses[var].iter().for_each(|&statement| self.apply(instance, statement, var, news));
+            body.uses[var]
+                .iter()
+                .for_each(|&statement| self.apply(instance, statement, var, delta));
         }
     }
 
     /// `var`, which the statement uses, has gained these objects.
-    fn apply(&mut self, instance: InstanceId, statement: Statement, var: Var, news: &Set) {
+    fn apply(&mut self, instance: InstanceId, statement: Statement, var: Var, delta: &Set) {
         let first = self.solution.frames[instance].first_node;
         let node = |var: Var| first + var.index();
         match statement {
             Statement::Cast { to, class, .. } => {
-                self.steps += 1 + news.words() as u64;
-                let opaque = news.within(&self.solution.opaque);
-                if opaque.iter().any(|it| self.program.may_turn_out(self.shape(it).class, class)) {
-                    let shape = self.program.shape(class, Nature::Opaque);
+                self.steps += 1 + delta.words() as u64;
+                let opaque = delta.within(&self.solution.opaque);
+                if opaque.iter().any(|it| self.program.may_be_cast_to(self.shape(it).class, class))
+                {
+                    let shape = self.program.shape(class, ObjectKind::Opaque);
                     self.add_constant(node(to), shape);
                     self.fill_opaque_array(shape);
                 }
-                if !opaque.is_empty() && self.takes_back(instance, class) {
-                    self.draw_on_handed(node(to));
+                if !opaque.is_empty() && self.may_find_retained(instance, class) {
+                    self.connect_retained(node(to));
                 }
             }
             Statement::Load { to, field, .. } => {
-                for object in news.iter() {
+                for object in delta.iter() {
                     self.field_node(object, field)
                         .into_iter()
                         .for_each(|field| self.connect(field, node(to)));
                 }
             }
             Statement::Store { field, from, .. } => {
-                for object in news.iter() {
+                for object in delta.iter() {
                     self.field_node(object, field)
                         .into_iter()
                         .for_each(|field| self.connect(node(from), field));
                 }
             }
             Statement::Call(call) => {
-                self.dispatch(self.solution.whole.instances[instance].site(call), news)
+                self.dispatch(self.solution.whole.instances[instance].site(call), delta)
             }
             Statement::Derive { to, what, subject, name } => {
-                let all = |it: Var| if it == var { news } else { self.graph.objects(node(it)) };
+                let all = |it: Var| if it == var { delta } else { self.graph.objects(node(it)) };
                 let shapes = |it: Var| {
                     Vec::from_iter(all(it).iter().map(|it| self.solution.objects[it].shape))
                 };
@@ -239,9 +251,10 @@ impl Solver<'_> {
     }
 
     /// Whether a cast to this class may find an object that the application gave to a summary.
-    fn takes_back(&mut self, instance: InstanceId, class: TypeId) -> bool {
+    fn may_find_retained(&mut self, instance: InstanceId, class: TypeId) -> bool {
         self.program.load(class);
-        // An opaque name or class stands for any already. Reflection would take up all the others.
+        // An opaque name or class already stands for any other. Adding the concrete ones would make
+        // reflection resolve to all of them.
         if self.program.types[class].treatment == Treatment::Value {
             return false;
         }
@@ -251,11 +264,11 @@ impl Solver<'_> {
             || is_method_reference && self.program.types[class].origin == Origin::Application
     }
 
-    fn draw_on_handed(&mut self, cast: NodeId) {
-        if self.solution.drawing_casts.insert(cast) {
-            let handed = self.static_node(self.program.handed);
-            self.solution.handed = Some(handed);
-            self.connect(handed, cast);
+    fn connect_retained(&mut self, cast: NodeId) {
+        if self.solution.casts_of_retained.insert(cast) {
+            let retained = self.static_node(self.program.retained);
+            self.solution.retained = Some(retained);
+            self.connect(retained, cast);
         }
     }
 
@@ -276,11 +289,11 @@ impl Solver<'_> {
         }
     }
 
-    /// An array that came out of the unknown holds unknown elements.
+    /// Gives an opaque array opaque elements.
     fn fill_opaque_array(&mut self, mut shape: ShapeId) {
         while let Some(element) = self.program.types[self.program.shapes[shape].class].element {
             let array = self.heap.merged(&mut self.solution, self.program, shape, Context::Shared);
-            shape = self.program.shape(element, Nature::Opaque);
+            shape = self.program.shape(element, ObjectKind::Opaque);
             self.field_node(array, self.program.element)
                 .into_iter()
                 .for_each(|it| self.add_constant(it, shape));
@@ -305,12 +318,14 @@ impl Solver<'_> {
         self.steps += receivers.len() as u64;
         let mut partition = Partition::default();
         let misses = self.solution.dispatched.look_up(callee, receivers, &mut partition);
-        // Many receivers go the same way as the one before.
-        let (mut last_way, mut instance, mut is_for_any_site) = (None, None, false);
+        // Consecutive receivers often dispatch alike, so the last result is reused.
+        let mut last_key = None;
+        let mut instance = None;
+        let mut is_for_any_site = false;
         for Miss { receiver, is_worth_caching } in misses {
             let Object { shape, owner } = self.solution.objects[receiver];
-            let way = (self.program.selection(shape, callee), owner);
-            if last_way.replace(way) != Some(way) {
+            let dispatch_key = (self.program.selection(shape, callee), owner);
+            if last_key.replace(dispatch_key) != Some(dispatch_key) {
                 let method = self.program.select(shape, callee);
                 instance = method.map(|method| self.callee(site, method, Some(receiver)));
                 is_for_any_site = method.is_none_or(|method| {
@@ -360,9 +375,9 @@ impl Solver<'_> {
         if let Some(known) = self.solution.field_node(object, field) {
             return Some(known);
         }
-        let Shape { class, nature } = self.shape(object);
+        let Shape { class, kind } = self.shape(object);
         let bound = if field == self.program.element {
-            Some(self.program.types[class].element.filter(|_| nature != Nature::Empty)?)
+            Some(self.program.types[class].element.filter(|_| kind != ObjectKind::Empty)?)
         } else {
             self.program.fields[field].class
         };
@@ -406,7 +421,7 @@ impl Solver<'_> {
         self.gain_buffer(node);
     }
 
-    /// The node has none of the buffer's objects yet.
+    /// Adds the buffer's objects that fit the node's type. The node must have none of them yet.
     fn gain_buffer(&mut self, node: NodeId) {
         if let Some(bound) = self.graph.bound(node).filter(|_| !self.buffer.is_empty()) {
             self.heap.keep_fitting(&self.solution, self.program, &mut self.buffer, bound);

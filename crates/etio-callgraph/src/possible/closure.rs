@@ -1,26 +1,18 @@
-//! The methods that may run, and the classes that may be loaded or have instances.
+//! Rapid type analysis: the methods that may run, and the classes that may be loaded or have
+//! instances.
 
 use std::collections::VecDeque;
 use std::collections::hash_map::Entry;
-use std::sync::Arc;
 
 use etio_bytecode::Access;
 use etio_core::{Interrupted, Watcher};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::reflection::Reflection;
+use super::cause::{Cause, Causes};
+use super::lookups::Reflection;
 use crate::ids::{MethodId, TypeId};
 use crate::program::{Origin, Program, Source};
 use crate::{Reason, readable};
-
-#[derive(Clone)]
-pub(super) struct Cause {
-    pub(super) reason: Reason,
-    pub(super) text: Arc<str>,
-}
-
-/// Each method with the first cause found. Those of the graph have none.
-pub(super) type Causes = FxHashMap<MethodId, Option<Cause>>;
 
 pub(super) struct Closure<'p> {
     pub(super) program: &'p mut Program,
@@ -41,12 +33,6 @@ pub(super) struct Closure<'p> {
 pub(super) struct Handover {
     pub(super) caller: MethodId,
     pub(super) target: MethodId,
-}
-
-impl Cause {
-    pub(super) fn new(reason: Reason, text: impl Into<Arc<str>>) -> Self {
-        Self { reason, text: text.into() }
-    }
 }
 
 impl<'p> Closure<'p> {
@@ -71,7 +57,7 @@ impl<'p> Closure<'p> {
         self.causes
     }
 
-    /// It grows with anything that is found.
+    /// A number that grows whenever anything is found, which shows when a fixed point is reached.
     pub(super) fn size(&self) -> usize {
         let classes = self.loaded.len() + self.instantiated.len();
         self.causes.len() + classes + self.called.len() + self.reflection.size()
@@ -87,10 +73,11 @@ impl<'p> Closure<'p> {
     }
 
     /// Reads the methods that have been entered, and those that they lead to.
-    pub(super) fn settle(&mut self, watcher: &dyn Watcher) -> Result<(), Interrupted> {
+    pub(super) fn run_to_fixed_point(&mut self, watcher: &dyn Watcher) -> Result<(), Interrupted> {
         while let Some(method) = self.unread.pop_front() {
             watcher.check()?;
-            let (own, cause) = (self.program.methods[method].clone(), self.cause_from(method));
+            let own = self.program.methods[method].clone();
+            let cause = self.cause_from(method);
             self.load(own.owner, &cause);
             if own.is_constructor() || !own.is_static() && self.causes[&method].is_none() {
                 self.instantiate(own.owner, &cause);
@@ -100,7 +87,7 @@ impl<'p> Closure<'p> {
         Ok(())
     }
 
-    /// The cause of what this method leads to.
+    /// The cause to record for whatever this method leads to.
     fn cause_from(&self, method: MethodId) -> Cause {
         let name = self.shown(method);
         match &self.causes[&method] {
@@ -163,7 +150,8 @@ impl<'p> Closure<'p> {
         }
     }
 
-    /// Whoever holds a class can initialise it, and can ask an enum for its constants.
+    /// Marks a class as loaded. Code that has a class can initialise it, or list an enum's
+    /// constants.
     pub(super) fn load(&mut self, mut class: TypeId, cause: &Cause) {
         self.program.load(class);
         while let Some(element) = self.program.types[class].element {
@@ -205,7 +193,8 @@ impl<'p> Closure<'p> {
         }
     }
 
-    /// The code behind a foreign supertype may call any of its methods on any instance.
+    /// Enters the overrides of a supertype outside the application, whose code may call any of its
+    /// methods on any instance.
     fn enter_overrides(&mut self, class: TypeId, supertype: TypeId) {
         let own = &self.program.types[supertype];
         let name = own.name.replace('/', ".");

@@ -19,7 +19,7 @@ pub(super) enum Members {
     All,
 }
 
-/// Something that the program does somewhere, and that widens what all its lookups find.
+/// Something that the program does somewhere, and that widens what all its reflective lookups find.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Ability {
     LoadAnyClass,
@@ -85,7 +85,7 @@ const INSPECTORS: [&str; 13] = [
     "javax/swing/TransferHandler",
 ];
 
-/// These only hand on members that were found elsewhere, or that an instruction names.
+/// These packages only pass on members that were found elsewhere, or that an instruction names.
 const RELAYS: [&str; 3] = ["java/beans/", "java/lang/invoke/", "java/lang/runtime/"];
 /// The classes that stand for a method or a constructor.
 const MEMBERS: [&str; 4] = [
@@ -96,8 +96,8 @@ const MEMBERS: [&str; 4] = [
 ];
 const LOOKUP: &str = "Ljava/lang/invoke/MethodHandles$Lookup;";
 
-/// `class` declares the method. One that gives a member or takes a `Lookup` finds any member, unless
-/// more is known of it.
+/// The reflective effects of a method that `class` declares. Unless more is known of it, a method
+/// that returns a member or takes a `Lookup` may find any member.
 pub(super) fn of_jdk(class: &str, name: &str, descriptor: &str) -> &'static [Effect] {
     let is_among = |starts: &[&str]| starts.iter().any(|start| class.starts_with(start));
     match class {

@@ -1,9 +1,9 @@
-//! What the code of one method alone makes certain about its variables.
+//! What can be known of a method's variables from its own code alone.
 
 use etio_bytecode::{Body, Constant, Effect, Var, descriptor};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::program::OBJECT;
+use crate::jvm_names::OBJECT;
 
 pub(super) struct Locals<'b> {
     /// The class that each parameter is declared with.
@@ -33,7 +33,7 @@ impl<'b> Locals<'b> {
         Self { parameters: parameters.collect(), assignments }
     }
 
-    /// `None` unless it can only be a constant.
+    /// The string constants that a variable may hold. `None` if it may hold anything else.
     pub(super) fn texts(&self, var: Var) -> Option<Vec<&'b str>> {
         let text = |effect: &'b Effect| match effect {
             Effect::Constant { value: Constant::Text(text), .. } => Some(&**text),
@@ -78,19 +78,20 @@ impl<'b> Locals<'b> {
         }
     }
 
-    /// The statements that make its values, behind all copies. `None` if it may be a parameter.
+    /// The statements that produce a variable's values, through all copies. `None` if it may be a
+    /// parameter.
     fn sources(&self, var: Var) -> Option<Vec<&'b Effect<'b>>> {
         let mut sources = Vec::new();
         let mut seen = FxHashSet::from_iter([var]);
-        let mut open = vec![var];
-        while let Some(var) = open.pop() {
+        let mut pending = vec![var];
+        while let Some(var) = pending.pop() {
             if self.parameters.contains_key(&var) {
                 return None;
             }
             for &effect in self.assignments.get(&var)? {
                 match effect {
                     Effect::Copy { from, .. } | Effect::Cast { from, .. } => {
-                        open.extend(seen.insert(*from).then_some(*from));
+                        pending.extend(seen.insert(*from).then_some(*from));
                     }
                     _ => sources.push(effect),
                 }

@@ -11,9 +11,11 @@
 //!
 //! `required` then adds what cannot run, and what the rest would not compile without.
 
+mod cause;
 mod closure;
 mod effects;
 mod locals;
+mod lookups;
 mod outside;
 mod reflection;
 mod required;
@@ -22,12 +24,14 @@ mod serialization;
 
 use etio_core::{Interrupted, Watcher};
 
-use self::closure::{Cause, Closure};
+use self::cause::Cause;
+use self::closure::Closure;
 use crate::ids::MethodId;
 use crate::program::{Origin, Program};
 use crate::{Method, PossiblyReachable, Reason, Request};
 
-/// `analysed` are the methods of the whole program's graph. The result is in the order of `methods`.
+/// `analysed` are the methods of the whole program's graph. The result is in the order of
+/// `methods`.
 pub(crate) fn find(
     program: &mut Program,
     methods: &[Method],
@@ -46,7 +50,7 @@ pub(crate) fn find(
     let missing = program.missing.clone();
     let mut closure = Closure::new(program, reachable);
     closure.enter_observed(request);
-    closure.settle(watcher)?;
+    closure.run_to_fixed_point(watcher)?;
     closure.enter_from_outside(methods, request);
     closure.complete(watcher)?;
     // Only now is it known which types have no implementation.
@@ -68,7 +72,7 @@ pub(crate) fn find(
 impl Closure<'_> {
     fn complete(&mut self, watcher: &dyn Watcher) -> Result<(), Interrupted> {
         loop {
-            self.settle(watcher)?;
+            self.run_to_fixed_point(watcher)?;
             let before = self.size();
             self.enter_by_serialization();
             self.enter_by_reflection();

@@ -6,15 +6,17 @@ use std::collections::BTreeSet;
 use etio_bytecode::{Access, descriptor};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::closure::{Cause, Closure, Handover};
+use super::cause::Cause;
+use super::closure::{Closure, Handover};
 use super::effects::Members;
-use super::reflection::{Lookup, Scope};
+use super::lookups::{Lookup, Scope};
+use crate::entries::is_test_framework;
 use crate::ids::{MethodId, TypeId};
+use crate::jvm_names::THROWABLE;
 use crate::models::{self, Treatment};
-use crate::program::{Origin, Source, THROWABLE};
+use crate::program::{Origin, Source};
 use crate::{Entry, Method, Reason, Request, parts};
 
-const TEST_FRAMEWORKS: [&str; 3] = ["org/junit/", "junit/", "org/testng/"];
 /// The annotations in these packages only describe code, and nothing is called because of them.
 const DESCRIPTIVE: [&str; 11] = [
     "java/lang/",
@@ -30,11 +32,6 @@ const DESCRIPTIVE: [&str; 11] = [
     "scala/",
 ];
 const AGENT_MAINS: [&str; 2] = ["premain", "agentmain"];
-
-/// Their reflection is known: the entry points stand for it.
-pub(super) fn is_test_framework(class: &str) -> bool {
-    TEST_FRAMEWORKS.iter().any(|package| class.starts_with(package))
-}
 
 impl Closure<'_> {
     pub(super) fn enter_from_outside(&mut self, methods: &[Method], request: &Request) {
@@ -57,7 +54,7 @@ impl Closure<'_> {
         }
     }
 
-    /// A manifest names one main class, but `java` starts any, and any agent.
+    /// Enters all main methods and agents. A manifest names only one, but `java` can start any.
     fn enter_mains(&mut self) {
         let cause = Cause::new(Reason::Convention, "the java command can start it");
         for class in self.program.application.clone() {
@@ -105,30 +102,32 @@ impl Closure<'_> {
 
     fn enter_annotated(&mut self, class: TypeId, runs_tests: bool) {
         let Some(file) = self.program.types[class].file.clone() else { return };
-        if let Some(mark) = self.framework_annotation(&file.runtime_annotations, runs_tests)
+        if let Some(annotation) = self.framework_annotation(&file.runtime_annotations, runs_tests)
             && !file.access.contains(Access::ANNOTATION)
         {
-            let cause = annotated("its class", &mark);
-            let is_test = is_test_framework(&mark);
+            let cause = annotated("its class", &annotation);
+            let is_test = is_test_framework(&annotation);
             let members = if is_test { Members::Constructors } else { Members::Linkable };
             self.manage(class, members, &cause);
-            self.bind_for(class, &mark);
+            self.bind_for(class, &annotation);
         }
         for method in self.program.types[class].methods.clone() {
             let Source::Declared(index) = self.program.methods[method].source else { continue };
-            let marks = &file.methods[index].runtime_annotations;
-            if let Some(mark) = self.framework_annotation(marks, runs_tests) {
-                self.call_virtually(method, &annotated("it", &mark));
-                self.bind_for(class, &mark);
+            let annotation_names = &file.methods[index].runtime_annotations;
+            if let Some(annotation) = self.framework_annotation(annotation_names, runs_tests) {
+                self.call_virtually(method, &annotated("it", &annotation));
+                self.bind_for(class, &annotation);
                 if !self.program.methods[method].is_static() {
-                    self.manage(class, Members::Constructors, &annotated("a member", &mark));
+                    self.manage(class, Members::Constructors, &annotated("a member", &annotation));
                 }
             }
         }
         for field in &file.fields {
-            if let Some(mark) = self.framework_annotation(&field.runtime_annotations, runs_tests) {
-                self.manage(class, Members::Constructors, &annotated("a member", &mark));
-                self.bind_for(class, &mark);
+            if let Some(annotation) =
+                self.framework_annotation(&field.runtime_annotations, runs_tests)
+            {
+                self.manage(class, Members::Constructors, &annotated("a member", &annotation));
+                self.bind_for(class, &annotation);
             }
         }
         let is_test = |it: &String| is_test_framework(it);
@@ -137,24 +136,27 @@ impl Closure<'_> {
         }
     }
 
-    /// The framework behind an annotation may be outside the class path, as a container is. It reads
-    /// and fills the objects that the annotated code takes and gives.
-    fn bind_for(&mut self, class: TypeId, mark: &str) {
-        if !is_test_framework(mark) {
+    /// Records that the framework behind an annotation may read and fill the objects that the
+    /// annotated code takes and returns. That framework may be outside the class path, as a
+    /// container is.
+    fn bind_for(&mut self, class: TypeId, annotation: &str) {
+        if !is_test_framework(annotation) {
             let place = self.program.types[class].name.replace('/', ".");
-            let name = simple_name(mark);
+            let name = simple_name(annotation);
             let text = format!("the framework of @{name} in {place} may use it to convert data");
             self.reflection.bind_properties(&Cause::new(Reason::Annotation, text));
         }
     }
 
     /// An interface that nothing on the class path implements is implemented by a container. That
-    /// may read the objects that it is given, as a page reads the attributes of a servlet's request.
+    /// may read the objects that it is given, as a page reads the attributes of a servlet's
+    /// request.
     pub(super) fn enter_by_containers(&mut self) {
         for Handover { caller, target } in std::mem::take(&mut self.handovers) {
             let owner = self.program.methods[target].owner;
             if self.instances_of(owner).is_empty() {
-                let (caller, target) = (self.shown(caller), self.shown(target));
+                let caller = self.shown(caller);
+                let target = self.shown(target);
                 let text = format!("{caller} hands objects to {target}, whose code is not seen");
                 self.reflection.bind_properties(&Cause::new(Reason::UnseenCode, text));
             }
@@ -172,17 +174,22 @@ impl Closure<'_> {
         }
     }
 
-    /// The first that some framework may act on. The application can act on its own annotations
-    /// only by reflection, which is followed elsewhere.
-    fn framework_annotation(&mut self, marks: &[String], runs_tests: bool) -> Option<String> {
-        self.program.with_implied(marks).into_iter().find(|mark| {
-            self.application_class(mark).is_none()
-                && !DESCRIPTIVE.iter().any(|start| mark.starts_with(start))
-                && (runs_tests || !is_test_framework(mark))
+    /// The first of the annotations that a framework may act on. The application can act on its own
+    /// annotations only through reflection, which is followed elsewhere.
+    fn framework_annotation(
+        &mut self,
+        annotation_names: &[String],
+        runs_tests: bool,
+    ) -> Option<String> {
+        self.program.with_meta_annotations(annotation_names).into_iter().find(|annotation| {
+            self.application_class(annotation).is_none()
+                && !DESCRIPTIVE.iter().any(|start| annotation.starts_with(start))
+                && (runs_tests || !is_test_framework(annotation))
         })
     }
 
-    /// A value may be a class, the name of a method in the annotated class's hierarchy, or `p.C#name`.
+    /// A value may be a class, the name of a method in the annotated class's hierarchy, or
+    /// `p.C#name`.
     fn enter_annotation_values(&mut self, class: TypeId, texts: &[String]) {
         let place = self.program.types[class].name.replace('/', ".");
         let cause = Cause::new(Reason::Annotation, format!("an annotation in {place} names it"));
@@ -218,7 +225,7 @@ impl Closure<'_> {
             FxHashMap::from_iter(names.map(|(name, it)| (name.replace(['/', '$'], "."), it)));
         let mut files = Vec::new();
         program.class_path.read_configuration(|file, text, is_input| {
-            // A library cannot mean a class that has no package.
+            // A library's file cannot refer to a class of the application that has no package.
             let names = words(text).filter(|word| is_input || word.contains('.'));
             let named = names.filter_map(|word| classes.get(&word.replace('$', ".")));
             let named = BTreeSet::from_iter(named.copied());
@@ -257,7 +264,8 @@ impl Closure<'_> {
     /// The summarised parts of the JDK create log handlers, resource bundles, drivers, providers
     /// and the like from names in system properties and in files outside the class path.
     fn enter_plug_in(&mut self, class: TypeId) {
-        let (program, own) = (&*self.program, &self.program.types[class]);
+        let program = &*self.program;
+        let own = &self.program.types[class];
         if !own.is_concrete() || !own.access.contains(Access::PUBLIC) {
             return;
         }
@@ -277,7 +285,8 @@ impl Closure<'_> {
         }
     }
 
-    /// A string may be the name of a class, or a script or a setting with such names among its words.
+    /// A string may be the name of a class, or a script or a setting with such names among its
+    /// words.
     pub(super) fn enter_named_in_string(&mut self, text: &str, method: MethodId) {
         let qualified = words(text).filter(|word| word.contains('.'));
         let mut named = Vec::from_iter(
@@ -304,7 +313,7 @@ impl Closure<'_> {
         self.application_class(&name).or_else(|| is_in_library.then(|| self.program.class(&name)))
     }
 
-    /// Whoever loads a class by name makes an instance, by a constructor or by a factory.
+    /// Code that loads a class by name also creates an instance, with a constructor or a factory.
     pub(super) fn create_by_name(&mut self, class: TypeId, cause: &Cause) {
         self.hold(class, cause);
         self.enter_where(class, cause, |it| {
@@ -325,7 +334,7 @@ fn simple_name(class: &str) -> &str {
     class.rsplit(['/', '$']).next().unwrap_or(class)
 }
 
-/// The names in a text. One with dots also counts without its last part, and as that part.
+/// The names in a text. A dotted name also yields its last part, and the rest without that part.
 fn words(text: &str) -> impl Iterator<Item = &str> {
     let names = text.split(|it: char| !it.is_alphanumeric() && !"._$".contains(it));
     names.filter(|name| !name.is_empty()).flat_map(|name| {

@@ -1,125 +1,19 @@
-//! What the program's lookups can find.
-
-use std::collections::BTreeSet;
-use std::sync::Arc;
+//! Enters the methods that the program's reflective lookups can find.
 
 use etio_bytecode::Access;
-use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::closure::{Cause, Closure};
-use super::effects::{Ability, Members};
-use super::outside::is_test_framework;
+use super::cause::Cause;
+use super::closure::Closure;
+use super::effects::Ability;
+use super::lookups::{Lookup, Scope};
+use crate::entries::is_test_framework;
 use crate::ids::TypeId;
-use crate::program::{INITIALIZER, Method, Origin, THROWABLE};
-
-#[derive(Default)]
-pub(super) struct Reflection {
-    lookups: Vec<(Lookup, Cause)>,
-    known: FxHashSet<Lookup>,
-    abilities: FxHashMap<Ability, Cause>,
-    /// The classes whose signatures have been followed.
-    followed: FxHashSet<TypeId>,
-    /// The classes of libraries that a lookup in an unknown class may search too.
-    held: BTreeSet<TypeId>,
-    /// The packages in which a library may load any class.
-    plug_in_packages: FxHashSet<String>,
-}
-
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Lookup {
-    scope: Scope,
-    members: Members,
-    name: Option<Arc<str>>,
-}
-
-/// The classes in which a lookup searches, with their supertypes.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Scope {
-    Class(TypeId),
-    InstancesOf(TypeId),
-    /// Any class that the program can get hold of.
-    Loaded,
-}
-
-impl Lookup {
-    pub(super) fn calling(scope: Scope, members: Members) -> Self {
-        Self { scope, members, name: None }
-    }
-
-    /// What a lookup finds counts even if nobody calls it, since the program can tell if it is gone.
-    pub(super) fn finding(scope: Scope, members: Members, name: Option<&str>) -> Self {
-        Self { scope, members, name: name.map(Arc::from) }
-    }
-
-    fn finds(&self, method: &Method) -> bool {
-        let is_public = method.access.contains(Access::PUBLIC);
-        let is_constructor = method.is_constructor();
-        let is_of_kind = match self.members {
-            Members::PublicMethods => is_public && !is_constructor,
-            Members::Methods => !is_constructor,
-            Members::Constructors => is_constructor,
-            Members::BareConstructor => is_constructor && *method.descriptor == *"()V",
-            Members::Public => is_public,
-            Members::Properties => is_constructor || is_property(method),
-            Members::Linkable => is_constructor || !method.access.contains(Access::PRIVATE),
-            Members::All => true,
-        };
-        is_of_kind
-            && *method.name != *INITIALIZER
-            && self.name.as_ref().is_none_or(|name| *name == method.name)
-    }
-}
-
-/// A record's accessors have no prefix, and a template may call any method without parameters.
-fn is_property(method: &Method) -> bool {
-    let has_prefix = ["get", "is", "set"].iter().any(|it| method.name.starts_with(it));
-    let is_reader = method.descriptor.starts_with("()") && !method.descriptor.ends_with('V');
-    let is_factory = method.descriptor.starts_with("(Ljava/lang/String;)L");
-    if method.is_static() {
-        is_factory && method.access.contains(Access::PUBLIC)
-    } else {
-        has_prefix || is_reader && method.access.contains(Access::PUBLIC)
-    }
-}
-
-impl Reflection {
-    /// Whether the lookup is new.
-    pub(super) fn add(&mut self, lookup: Lookup, cause: &Cause) -> bool {
-        let is_new = self.known.insert(lookup.clone());
-        if is_new {
-            self.lookups.push((lookup, cause.clone()));
-        }
-        is_new
-    }
-
-    pub(super) fn grant(&mut self, ability: Ability, cause: &Cause) {
-        self.abilities.entry(ability).or_insert_with(|| cause.clone());
-    }
-
-    pub(super) fn call_anything(&mut self, members: Members, cause: Cause) {
-        self.grant(Ability::LoadAnyClass, &cause);
-        self.add(Lookup::calling(Scope::Loaded, members), &cause);
-    }
-
-    /// Code that is not seen converts the application's objects to and from data, such as JSON.
-    pub(super) fn bind_properties(&mut self, cause: &Cause) {
-        self.grant(Ability::FollowSignatures, cause);
-        self.add(Lookup::calling(Scope::Loaded, Members::Properties), cause);
-    }
-
-    /// It grows with anything that is found.
-    pub(super) fn size(&self) -> usize {
-        self.lookups.len() + self.abilities.len() + self.held.len()
-    }
-
-    /// Where the program first shows this ability, if it does.
-    pub(super) fn cause_of(&self, ability: Ability) -> Option<Cause> {
-        self.abilities.get(&ability).cloned()
-    }
-}
+use crate::jvm_names::THROWABLE;
+use crate::program::Origin;
 
 impl Closure<'_> {
-    /// One round. What it enters may make further lookups, or load further classes.
+    /// Runs one round. The methods that it enters may make further lookups, or load further
+    /// classes.
     pub(super) fn enter_by_reflection(&mut self) {
         self.load_by_reflection();
         let mut lookups = self.reflection.lookups.clone();
@@ -152,7 +46,8 @@ impl Closure<'_> {
         }
     }
 
-    /// Whoever holds a library's class can run its code by reflection, which may reflect in its turn.
+    /// Records that the program has a reference to a class. It can then run a library's class by
+    /// reflection, and that code may use reflection in turn.
     pub(super) fn hold(&mut self, class: TypeId, cause: &Cause) {
         self.load(class, cause);
         let own = &self.program.types[class];
@@ -161,8 +56,9 @@ impl Closure<'_> {
         }
     }
 
-    /// A library that computes the name of a class may mean any of its own, as it does a plug-in's.
-    /// Its own are those that share the first two parts of the package, such as `org/acme/`.
+    /// A library that computes a class name, as for a plug-in, may load any of its own classes.
+    /// These are taken to be the classes that share the first two parts of its package, such as
+    /// `org/acme/`.
     pub(super) fn hold_plug_ins(&mut self, loader: TypeId, cause: &Cause) {
         let own = &self.program.types[loader];
         let end = own.name.match_indices('/').take(2).last().map_or(0, |it| it.0 + 1);
@@ -267,7 +163,7 @@ impl Closure<'_> {
         }
     }
 
-    /// Those of the application.
+    /// The loaded classes of the application.
     pub(super) fn loaded_classes(&self) -> Vec<TypeId> {
         self.program.application.iter().copied().filter(|&it| self.is_loaded(it)).collect()
     }

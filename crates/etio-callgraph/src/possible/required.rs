@@ -1,7 +1,7 @@
 //! The methods that cannot run, and that cannot be deleted either.
 //!
 //! A class file does not show all that its source needs, such as `@Override` or an import. So every
-//! class is taken to stay, unless it is declared inside a method that goes.
+//! class is assumed to stay, unless it is declared inside a method that is deleted.
 
 use std::collections::VecDeque;
 
@@ -9,9 +9,10 @@ use etio_bytecode::{Access, ClassFile, Constant, Effect, Handle, Invocation, Mem
 use etio_core::{Interrupted, Watcher};
 use rustc_hash::FxHashMap;
 
-use super::closure::{Cause, Causes};
+use super::cause::{Cause, Causes};
 use crate::ids::{MethodId, TypeId};
-use crate::program::{INITIALIZER, Method, Origin, Program, Source};
+use crate::jvm_names::INITIALIZER;
+use crate::program::{Method, Origin, Program, Source};
 use crate::{Reason, readable};
 
 const RECORD: &str = "java/lang/Record";
@@ -21,7 +22,7 @@ struct Requirements<'p> {
     /// The methods that stay.
     causes: &'p mut Causes,
     /// Those of them whose own requirements have not been followed yet.
-    open: VecDeque<MethodId>,
+    pending: VecDeque<MethodId>,
     /// The bridges that the compiler has made for each method.
     bridges: FxHashMap<MethodId, Vec<MethodId>>,
 }
@@ -37,14 +38,14 @@ pub(super) fn add(
     let methods =
         Vec::from_iter(classes.iter().flat_map(|&it| &program.types[it].methods).copied());
     let stays = |it: &MethodId| causes.contains_key(it) || program.methods[*it].is_abstract();
-    let open = methods.iter().copied().filter(stays).collect();
-    let mut all = Requirements { program, causes, open, bridges: FxHashMap::default() };
+    let pending = methods.iter().copied().filter(stays).collect();
+    let mut all = Requirements { program, causes, pending, bridges: FxHashMap::default() };
     all.find_bridges(&methods);
     serialized.iter().for_each(|&class| all.keep_serial_version(class));
     all.keep_conditional_code();
     loop {
         watcher.check()?;
-        all.settle();
+        all.run_to_fixed_point();
         let (staying, local): (Vec<_>, _) = classes.into_iter().partition(|&it| all.stays(it));
         if staying.is_empty() {
             return Ok(());
@@ -54,7 +55,7 @@ pub(super) fn add(
             all.keep_implicit(class);
         }
         for class in staying {
-            all.settle();
+            all.run_to_fixed_point();
             all.keep_constructor(class);
         }
         classes = local;
@@ -67,7 +68,7 @@ impl Requirements<'_> {
         let has_code = matches!(own.source, Source::Declared(_)) && !own.is_abstract();
         if has_code && self.program.is_application(method) && !self.causes.contains_key(&method) {
             self.causes.insert(method, Some(Cause::new(reason, text(self.program))));
-            self.open.push_back(method);
+            self.pending.push_back(method);
         }
     }
 
@@ -84,9 +85,9 @@ impl Requirements<'_> {
         }
     }
 
-    fn settle(&mut self) {
-        while let Some(method) = self.open.pop_front() {
-            // All that the methods of the graph name has been entered already.
+    fn run_to_fixed_point(&mut self) {
+        while let Some(method) = self.pending.pop_front() {
+            // The methods that those of the call graph name have all been entered already.
             let cause = self.causes.get(&method).cloned().flatten();
             for callee in if cause.is_some() { self.named_in(method) } else { Vec::new() } {
                 // A bridge has no source, so its own reason tells more.
@@ -191,7 +192,8 @@ impl Requirements<'_> {
         }
     }
 
-    /// A class with none gets a default one, which may not compile and which others can call.
+    /// Keeps one constructor. A class without any gets a default one, which may not compile and
+    /// which other code can call.
     fn keep_constructor(&mut self, class: TypeId) {
         let mut constructors = self.program.types[class].methods.clone();
         constructors.retain(|&it| self.program.methods[it].is_constructor());
@@ -226,7 +228,8 @@ impl Requirements<'_> {
             .iter()
             .filter_map(|&it| Some((it, program.types[it].file.clone()?)));
         let files = Vec::from_iter(files);
-        let (mut switched, mut shared) = (FxHashMap::default(), FxHashMap::default());
+        let mut switched = FxHashMap::default();
+        let mut shared = FxHashMap::default();
         for (_, file) in &files {
             for field in
                 file.fields.iter().filter(|it| it.descriptor == "Z" && it.number == Some(0))

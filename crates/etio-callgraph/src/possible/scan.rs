@@ -2,20 +2,22 @@
 
 use etio_bytecode::{Access, Constant, Effect, Handle, Invocation, Member, Var, descriptor};
 
-use super::closure::{Cause, Closure, Handover};
+use super::cause::Cause;
+use super::closure::{Closure, Handover};
 use super::effects::{self, Ability, Members};
 use super::locals::{Locals, Mirrored};
-use super::outside::is_test_framework;
-use super::reflection::{Lookup, Scope};
+use super::lookups::{Lookup, Scope};
 use crate::Reason;
-use crate::entries::OLD_TEST_CASE;
+use crate::entries::{JUNIT3_TEST_CASE, is_test_framework};
 use crate::ids::MethodId;
+use crate::jvm_names::{CLASS, CONSTRUCTOR, STRING};
 use crate::models;
-use crate::program::{CLASS, CONSTRUCTOR, Origin, STRING, Source};
+use crate::program::{Origin, Source};
 
-/// They read the fields of an object that is being deserialized already.
+/// A read in these hooks continues a deserialisation that has begun elsewhere, and starts no new
+/// one.
 const READ_HOOKS: [&str; 2] = ["readObject", "readExternal"];
-const OLD_JUNIT: &str = "junit/framework/";
+const JUNIT3_PACKAGE: &str = "junit/framework/";
 
 struct Scanner<'s, 'p> {
     closure: &'s mut Closure<'p>,
@@ -28,7 +30,7 @@ struct Scanner<'s, 'p> {
 struct Operands<'o>(Vec<(&'o str, Option<Var>)>);
 
 impl Closure<'_> {
-    /// `cause` is that of all that the method leads to.
+    /// Scans a method's bytecode. `cause` is recorded for all that the method leads to.
     pub(super) fn scan(&mut self, method: MethodId, cause: &Cause) {
         let own = self.program.methods[method].clone();
         let (Source::Declared(index), Some(file)) =
@@ -116,10 +118,11 @@ impl Scanner<'_, '_> {
             return;
         };
         let owner = &program.types[program.methods[target].owner];
-        let (origin, class) = (owner.origin, owner.name.clone());
+        let origin = owner.origin;
+        let class = owner.name.clone();
         let effects = match origin {
             // The entry points stand for the reflection by which JUnit 3 runs its tests.
-            Origin::Jdk if program.types[caller].name.starts_with(OLD_JUNIT) => &[],
+            Origin::Jdk if program.types[caller].name.starts_with(JUNIT3_PACKAGE) => &[],
             Origin::Jdk => effects::of_jdk(&class, &member.name, &member.descriptor),
             _ => &[],
         };
@@ -146,7 +149,7 @@ impl Scanner<'_, '_> {
     /// A test of JUnit 3 is constructed with the name of the method to run.
     fn name_test(&mut self, constructor: MethodId, operands: &Operands) {
         let class = self.closure.program.methods[constructor].owner;
-        if !self.closure.program.extends(class, OLD_TEST_CASE) {
+        if !self.closure.program.extends(class, JUNIT3_TEST_CASE) {
             return;
         }
         let cause = Cause::new(Reason::Convention, "a test is constructed with its name");
@@ -197,7 +200,7 @@ impl Scanner<'_, '_> {
             effects::Effect::Has(Ability::Deserialize)
                 if READ_HOOKS.contains(&&*self.closure.program.methods[self.method].name) => {}
             effects::Effect::Has(ability) => self.closure.reflection.grant(ability, &cause),
-            // A constant has been taken for the name of a class already.
+            // `enter_named_in_string` has already handled the classes that constants name.
             effects::Effect::LoadsByName if names.is_some() => {}
             effects::Effect::LoadsByName => {
                 self.closure.reflection.grant(Ability::LoadAnyClass, &cause);

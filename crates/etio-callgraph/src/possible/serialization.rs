@@ -1,10 +1,12 @@
 //! What object streams call, with no call in the program.
 
-use super::closure::{Cause, Closure};
+use super::cause::Cause;
+use super::closure::Closure;
 use super::effects::Ability;
 use crate::Reason;
 use crate::ids::TypeId;
-use crate::program::{Origin, SERIALIZABLE};
+use crate::jvm_names::SERIALIZABLE;
+use crate::program::Origin;
 
 const SERIALIZATION_HOOKS: [&str; 6] = [
     "writeObject",
@@ -16,7 +18,7 @@ const SERIALIZATION_HOOKS: [&str; 6] = [
 ];
 
 impl Closure<'_> {
-    /// One round. Many libraries serialize objects, so the application's hooks always count.
+    /// Runs one round. Many libraries serialize objects, so the application's hooks always count.
     pub(super) fn enter_by_serialization(&mut self) {
         let Some(serializable) = self.program.known(SERIALIZABLE) else { return };
         let cause = Cause::new(Reason::Serialization, "an object stream may call it");

@@ -2,9 +2,10 @@
 
 use etio_bytecode::{Access, Constant, Dynamic, Handle, Invocation, descriptor};
 
-use super::{Builder, METHOD_HANDLE, OBJECT};
+use super::Builder;
 use crate::ids::{MethodId, Var};
 use crate::ir::Callee;
+use crate::jvm_names::{METHOD_HANDLE, OBJECT};
 
 const GET_TARGET: [&str; 3] =
     ["java/lang/invoke/CallSite", "getTarget", "()Ljava/lang/invoke/MethodHandle;"];

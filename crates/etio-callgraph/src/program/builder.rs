@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Origin, Program, Source};
 use crate::ids::{FieldId, MethodId, ShapeId, TypeId, Var};
-use crate::ir::{Body, Call, Callee, Nature, Place, Sharing, Statement};
+use crate::ir::{Body, Call, Callee, ObjectKind, Place, Sharing, Statement};
 use crate::models::{self, Treatment};
 
 pub(crate) struct Builder<'p> {
@@ -25,7 +25,8 @@ impl Program {
         if let Some(body) = &self.methods[method].body {
             return body.clone();
         }
-        let (own, owner) = (&self.methods[method], &self.types[self.methods[method].owner]);
+        let own = &self.methods[method];
+        let owner = &self.types[self.methods[method].owner];
         let script = own.model.map(|model| &model.script).filter(|script| !script.is_bytecode());
         let is_read = own.model.is_some() || owner.treatment.is_read();
         let source = own.source;
@@ -100,8 +101,8 @@ impl<'p> Builder<'p> {
         to
     }
 
-    /// Makes it a result of the method.
-    pub(crate) fn give(&mut self, from: Var) {
+    /// Makes a variable's objects results of the method.
+    pub(crate) fn add_result(&mut self, from: Var) {
         if let Some(result) = self.body.result {
             self.copy(result, from);
         }
@@ -129,7 +130,8 @@ impl<'p> Builder<'p> {
     pub(crate) fn allocate_into(&mut self, to: Var, class: TypeId) {
         self.initialize(class);
         let is_read = self.program.types[class].treatment.is_read();
-        let shape = self.program.shape(class, if is_read { Nature::Plain } else { Nature::Opaque });
+        let shape =
+            self.program.shape(class, if is_read { ObjectKind::Plain } else { ObjectKind::Opaque });
         self.push(Statement::New { to, shape });
         if let Some(finalizer) = self.program.find(class, "finalize", "()V")
             && self.program.is_application(finalizer)
@@ -168,7 +170,7 @@ impl<'p> Builder<'p> {
         })
     }
 
-    /// How to call the method, and for a static one the initialisation of its class.
+    /// Chooses how to call the method. For a static one, it also initialises the class.
     pub(crate) fn callee(&mut self, method: MethodId, is_exact: bool) -> Callee {
         let own = &self.program.methods[method];
         if own.is_static() {
@@ -220,9 +222,10 @@ impl<'p> Builder<'p> {
     }
 
     fn sharing(&self) -> Sharing {
-        let (method, table) = (&self.program.methods[self.method], models::table());
+        let method = &self.program.methods[self.method];
+        let table = models::table();
         let (parameters, result) = descriptor::split(&method.descriptor).unwrap_or_default();
-        let is_dull = |field: &str| {
+        let is_plain_value = |field: &str| {
             descriptor::class_of(field.trim_start_matches('['))
                 .is_none_or(|class| table.is_value(class))
         };
@@ -232,8 +235,10 @@ impl<'p> Builder<'p> {
                 Sharing::NotByReceiver
             }
             Treatment::Share => Sharing::Always,
-            Treatment::Value if is_dull(result) => Sharing::Always,
-            _ if is_dull(result) && parameters.into_iter().all(is_dull) => Sharing::IfUnowned,
+            Treatment::Value if is_plain_value(result) => Sharing::Always,
+            _ if is_plain_value(result) && parameters.into_iter().all(is_plain_value) => {
+                Sharing::IfUnowned
+            }
             _ => Sharing::Never,
         }
     }

@@ -1,4 +1,4 @@
-//! Where each class is, and on which side of the line between application and library.
+//! Where each class is, and whether it belongs to the application, a library or the JDK.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::path::PathBuf;
@@ -7,8 +7,19 @@ use etio_bytecode::{Archive, ClassFile, Jdk, Opened};
 use etio_core::{Watcher, counted};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Origin;
 use crate::{Error, Request};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Origin {
+    /// Only named so far.
+    Unloaded,
+    Application,
+    Library,
+    Jdk,
+    /// An array, or the class of a lambda or a proxy.
+    Generated,
+    Missing,
+}
 
 pub(crate) struct ClassPath {
     pub(crate) jdk: Jdk,
@@ -20,9 +31,9 @@ pub(crate) struct ClassPath {
     pub(crate) warnings: Vec<String>,
     /// The warning about the last thing that could not be read.
     last_failure: Option<String>,
-    /// Read at the start, and handed out once.
+    /// The application's classes, which are read at the start. `take` leaves `None` in their place.
     application: BTreeMap<String, Option<ClassFile>>,
-    /// Inputs first.
+    /// The archives of the inputs, followed by those of the libraries.
     archives: Vec<Archive>,
     /// How many of the archives are inputs.
     inputs: usize,
@@ -69,12 +80,12 @@ impl ClassPath {
         Ok(path)
     }
 
-    /// Sorted.
+    /// The names of the application's classes, sorted.
     pub(crate) fn application_names(&self) -> Vec<String> {
         self.application.keys().cloned().collect()
     }
 
-    /// Those of the libraries and the JDK, sorted.
+    /// The names of the classes of the libraries and the JDK, sorted.
     pub(crate) fn other_names(&self) -> Vec<String> {
         let mut names = self.jdk.class_names();
         names.extend(self.libraries.keys().cloned());
@@ -82,7 +93,7 @@ impl ClassPath {
         names
     }
 
-    /// Those that start so, sorted.
+    /// The names of the libraries' classes that start with `start`, sorted.
     pub(crate) fn library_names(&self, start: &str) -> Vec<String> {
         let mut names =
             Vec::from_iter(self.libraries.keys().filter(|it| it.starts_with(start)).cloned());
@@ -148,8 +159,9 @@ impl ClassPath {
         self.last_failure.is_none()
     }
 
-    /// Warnings are lost with an error, so it takes along the last failure to read.
-    pub(crate) fn excuse(&self, lack: Error) -> Error {
+    /// Adds the last failure to read to an error. It may be the cause, and warnings are not shown
+    /// when the analysis fails.
+    pub(crate) fn with_read_failure(&self, lack: Error) -> Error {
         match &self.last_failure {
             Some(warning) => Error::Partial { lack: Box::new(lack), warning: warning.clone() },
             None => lack,
@@ -158,7 +170,8 @@ impl ClassPath {
 
     /// Gives the number of archives that are inputs.
     fn open_archives(&mut self, request: &Request) -> Result<usize, Error> {
-        let (mut bundled, mut referenced) = (Vec::new(), VecDeque::new());
+        let mut bundled = Vec::new();
+        let mut referenced = VecDeque::new();
         let mut seen = FxHashSet::default();
         let mut is_new = |path: &PathBuf| seen.insert(path.canonicalize().unwrap_or(path.clone()));
         for input in request.inputs.iter().filter(|path| is_new(path)) {
@@ -171,7 +184,8 @@ impl ClassPath {
         for library in request.libraries.iter().filter(|path| is_new(path)) {
             self.admit(Archive::open(library, self.jdk.release)?, &mut bundled, &mut referenced);
         }
-        // The JVM passes over what a manifest names in vain. Missing classes will tell of it.
+        // The JVM ignores a jar that a manifest names and that is absent. If the jar matters, the
+        // warning about missing classes will show it.
         while let Some(path) = referenced.pop_front() {
             if path.is_file() && is_new(&path) {
                 match Archive::open(&path, self.jdk.release) {
@@ -205,10 +219,11 @@ impl ClassPath {
                 self.libraries.entry(name).or_insert(archive);
                 continue;
             }
-            if self.archives[archive].is_spent() {
+            if self.archives[archive].is_over_limit() {
                 break;
             }
-            // A class goes by its own name, so that a directory above the root of the packages works.
+            // A class is stored under the name that it declares, not its path, so that the input
+            // may be a directory above the root of the packages.
             match self.archives[archive].class(&name) {
                 Some(Ok(class)) if self.application.contains_key(&class.name) => {
                     repeated.push(name)

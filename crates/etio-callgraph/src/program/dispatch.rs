@@ -3,12 +3,9 @@
 use etio_bytecode::Access;
 use rustc_hash::FxHashSet;
 
-use super::{Method, Program, Purpose, Source};
+use super::{Method, Program, Purpose, Selection, Source};
 use crate::ids::{MethodId, Selector, ShapeId, TypeId};
-use crate::ir::{Callee, Nature, Shape};
-
-/// A call, and a number for the receivers that it treats alike.
-pub(crate) type Selection = (u32, Callee);
+use crate::ir::{Callee, ObjectKind, Shape};
 
 impl Program {
     /// What a call runs on a receiver of this shape.
@@ -17,7 +14,7 @@ impl Program {
         if let Some(&known) = self.selections.get(&selection) {
             return known;
         }
-        let Shape { class, nature } = self.shapes[shape];
+        let Shape { class, kind } = self.shapes[shape];
         let target = match callee {
             Callee::Accessor(action) => self.accessor(shape, action),
             Callee::Fixed(method) => Some(method),
@@ -28,7 +25,7 @@ impl Program {
                 .overrider(class, method)
                 .filter(|&it| self.is_application(it) && !self.methods[it].is_abstract()),
             Callee::Virtual(method) => self.overrider(class, method).and_then(|target| {
-                if nature == Nature::Opaque && !self.runs_on_opaque(target) {
+                if kind == ObjectKind::Opaque && !self.runs_on_opaque(target) {
                     return Some(self.summary_of(target));
                 }
                 let Method { model, access, .. } = self.methods[target];
@@ -46,10 +43,10 @@ impl Program {
 
     /// All that the answer of [`Self::select`] depends on.
     pub(crate) fn selection(&self, shape: ShapeId, callee: Callee) -> Selection {
-        let Shape { class, nature } = self.shapes[shape];
+        let Shape { class, kind } = self.shapes[shape];
         match callee {
             Callee::Accessor(_) => (shape.raw(), callee),
-            _ => (class.raw() << 1 | u32::from(nature == Nature::Opaque), callee),
+            _ => (class.raw() << 1 | u32::from(kind == ObjectKind::Opaque), callee),
         }
     }
 
@@ -66,7 +63,8 @@ impl Program {
             .filter_map(|it| self.types[it].by_selector.get(&declared.selector).copied())
             .filter(|&it| self.methods[it].is_virtual())
             .collect();
-        // A method of one package is overridden from another only by way of a more open one.
+        // A package-private method can be overridden from another package only through a public or
+        // protected override in its own package.
         let is_open =
             |it: MethodId| self.methods[it].access.intersects(Access::PUBLIC | Access::PROTECTED);
         let is_near = |it: MethodId| {
@@ -87,7 +85,7 @@ impl Program {
         nearest.filter(|&it| !self.methods[it].access.contains(Access::FINAL)).collect()
     }
 
-    /// The most specific one, and of those a default before an abstract one.
+    /// The most specific interface method with this selector. A default wins over an abstract one.
     pub(super) fn interface_method(&self, class: TypeId, selector: Selector) -> Option<MethodId> {
         let candidates: Vec<_> = (self.types[class].ancestors.iter())
             .filter_map(|&it| self.types[it].by_selector.get(&selector).copied())
@@ -106,9 +104,10 @@ impl Program {
             .min_by_key(|&it| self.methods[it].is_abstract())
     }
 
-    /// Whether its own body serves for a receiver whose fields are unknown.
+    /// Whether the method's own body can be used for a receiver whose fields are unknown.
     fn runs_on_opaque(&self, method: MethodId) -> bool {
-        let (own, owner) = (&self.methods[method], &self.types[self.methods[method].owner]);
+        let own = &self.methods[method];
+        let owner = &self.types[self.methods[method].owner];
         let needs_no_fields = owner.is_interface() || owner.is_object();
         own.model.is_some()
             || !own.is_abstract()
@@ -119,6 +118,6 @@ impl Program {
     }
 
     fn summary_of(&mut self, method: MethodId) -> MethodId {
-        self.twin(Purpose::Summary(method), method, |twin| twin.source = Source::Summary)
+        self.copy_method(Purpose::Summary(method), method, |copy| copy.source = Source::Summary)
     }
 }

@@ -2,9 +2,10 @@
 
 use etio_bytecode::{Access, Constant, Dynamic, Effect, Handle, Invocation, Member, descriptor};
 
-use super::{Builder, OBJECT, Origin, SERIALIZABLE, STRING, Source};
+use super::{Builder, Origin, Source};
 use crate::ids::{FieldId, MethodId, TypeId, Var};
 use crate::ir::Callee;
+use crate::jvm_names::{OBJECT, SERIALIZABLE, STRING};
 
 const TO_STRING: [&str; 3] = [STRING, "valueOf", "(Ljava/lang/Object;)Ljava/lang/String;"];
 const HASH_CODE: [&str; 3] = ["java/util/Objects", "hashCode", "(Ljava/lang/Object;)I"];
@@ -106,8 +107,8 @@ impl Builder<'_> {
         };
         let owner = self.owner();
         let method = self.program.resolve(member, *how == Invocation::Static, owner)?;
-        let (mut supertypes, mut descriptors) =
-            (vec![self.program.named(OBJECT), interface], vec![erased]);
+        let mut supertypes = vec![self.program.named(OBJECT), interface];
+        let mut descriptors = vec![erased];
         for extra in extras {
             match extra {
                 Constant::Class(marker) => supertypes.push(self.program.named(marker)),
@@ -139,7 +140,8 @@ impl Builder<'_> {
         Some(lambda)
     }
 
-    /// Object streams write and read only real fields, so a serializable lambda has no ghosts.
+    /// Declares the fields for captured values. Object streams see only real fields, so a
+    /// serializable lambda gets those instead of ghost fields.
     fn capture_fields(
         &mut self,
         lambda: TypeId,
@@ -167,7 +169,7 @@ impl Builder<'_> {
         let owner = self.program.methods[method].owner;
         let receiver = if self.program.methods[method].is_constructor() {
             let made = self.allocate(owner);
-            self.give(made);
+            self.add_result(made);
             Some(made)
         } else if how == Invocation::Static || arguments.is_empty() {
             None
@@ -185,7 +187,7 @@ impl Builder<'_> {
         if result.is_none() && !self.program.methods[method].descriptor.ends_with('V') {
             let object = self.program.named(OBJECT);
             let boxed = self.unknown(object, None);
-            self.give(boxed);
+            self.add_result(boxed);
         }
         self.finish();
     }

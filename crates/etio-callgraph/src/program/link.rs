@@ -6,11 +6,13 @@ use etio_bytecode::{
 use rustc_hash::FxHashMap;
 
 use super::dynamic::BuiltIn;
-use super::{Builder, METHOD_HANDLE, Origin, Purpose, STRING, Source};
+use super::{Builder, Origin, Purpose, Source};
 use crate::ids::{FieldId, MethodId, ShapeId, TextId, TypeId, Var};
-use crate::ir::{Callee, Nature, Place, Statement};
+use crate::ir::{Callee, ObjectKind, Place, Statement};
+use crate::jvm_names::{METHOD_HANDLE, STRING};
 
-/// The static ghost that all exceptions go through, from any `throw` to any `catch` of their type.
+/// The static ghost field that all exceptions go through, from any `throw` to any `catch` of their
+/// type.
 const THROWN: &str = "$thrown";
 const CLASS_LOOKUPS: [&str; 2] = ["forName", "loadClass"];
 const MEMBER_LOOKUPS: [&str; 7] = [
@@ -50,8 +52,8 @@ impl Builder<'_> {
         }
     }
 
-    /// The name that a class's initialiser mentions last before it sets this static field. That is
-    /// how a `VarHandle`, an updater or an offset for `Unsafe` is made.
+    /// The name of the field that a static `VarHandle`, field updater or `Unsafe` offset refers to.
+    /// It is the last string that the class's initialiser mentions before it sets the static field.
     fn handle_name(&mut self, handle: &Member) -> Option<TextId> {
         let class = self.program.class(&handle.class);
         let class = self.program.field(class, &handle.name);
@@ -62,7 +64,8 @@ impl Builder<'_> {
             else {
                 return None;
             };
-            let (mut names, mut last) = (FxHashMap::default(), None);
+            let mut names = FxHashMap::default();
+            let mut last = None;
             let _ = program.types[class].file.clone()?.with_body(index, |body| {
                 for statement in body.statements {
                     match statement.effect {
@@ -122,7 +125,7 @@ impl<'a> Linker<'_, '_, 'a> {
                 self.builder.allocate_into(self.var(*to), class);
             }
             Effect::NewArray { to, class, is_empty: true, .. } => {
-                let shape = self.builder.program.shape_named(class, Nature::Empty);
+                let shape = self.builder.program.shape_named(class, ObjectKind::Empty);
                 self.builder.push(Statement::Constant { to: self.var(*to), shape });
             }
             Effect::NewArray { to, class, dimensions, .. } => {
@@ -134,8 +137,9 @@ impl<'a> Linker<'_, '_, 'a> {
             }
             Effect::Copy { to, from } => self.assign(*to, Some(self.var(*from))),
             Effect::Cast { to, from, class } => {
-                let (to, from, class) =
-                    (self.var(*to), self.var(*from), self.builder.program.named(class));
+                let to = self.var(*to);
+                let from = self.var(*from);
+                let class = self.builder.program.named(class);
                 self.builder.body.bounds[to] = Some(class);
                 self.builder.push(Statement::Cast { to, from, class });
             }
@@ -178,7 +182,7 @@ impl<'a> Linker<'_, '_, 'a> {
                     self.assign(*to, result);
                 }
             }
-            Effect::Return(from) => self.builder.give(self.var(*from)),
+            Effect::Return(from) => self.builder.add_result(self.var(*from)),
             Effect::Throw(from) => {
                 let field = self.builder.program.ghost_field(THROWN);
                 self.builder.push(Statement::StoreStatic { field, from: self.var(*from) });
@@ -192,9 +196,11 @@ impl<'a> Linker<'_, '_, 'a> {
         self.builder.allocate_into(array, class);
         for _ in 1..dimensions {
             let Some(inner) = self.builder.program.types[class].element else { return };
-            let (row, element) = (self.builder.allocate(inner), self.builder.program.element);
+            let row = self.builder.allocate(inner);
+            let element = self.builder.program.element;
             self.builder.store(array, element, row);
-            (array, class) = (row, inner);
+            array = row;
+            class = inner;
         }
     }
 
@@ -206,17 +212,17 @@ impl<'a> Linker<'_, '_, 'a> {
             }
             Constant::Text(text) => self.text(text),
             Constant::MethodType(_) => {
-                self.builder.program.shape_named("java/lang/invoke/MethodType", Nature::Opaque)
+                self.builder.program.shape_named("java/lang/invoke/MethodType", ObjectKind::Opaque)
             }
             Constant::Handle(handle) => {
-                let nature = match handle {
-                    Handle::Field(field) => Nature::Field(self.field(field)),
-                    Handle::Method(how, method) => Nature::Method {
+                let kind = match handle {
+                    Handle::Field(field) => ObjectKind::Field(self.field(field)),
+                    Handle::Method(how, method) => ObjectKind::Method {
                         of: self.resolve(*how, method)?,
                         is_exact: *how == Invocation::Special,
                     },
                 };
-                self.builder.program.shape_named(METHOD_HANDLE, nature)
+                self.builder.program.shape_named(METHOD_HANDLE, kind)
             }
             Constant::Integer(_) => return None,
             Constant::Other(field) => {
@@ -227,7 +233,7 @@ impl<'a> Linker<'_, '_, 'a> {
         Some(self.builder.constant(shape))
     }
 
-    /// Only a text that reflection could use is an object of its own.
+    /// The shape of a string constant. Only a string that reflection could use gets its own object.
     fn text(&mut self, text: &str) -> ShapeId {
         let program = &mut *self.builder.program;
         let is_name = !self.is_jdk
@@ -240,7 +246,7 @@ impl<'a> Linker<'_, '_, 'a> {
             && (self.finds_members
                 || program.application_names.contains(text)
                 || program.class_path.has(&text.replace('.', "/")));
-        if is_known { program.text(text) } else { program.shape_named(STRING, Nature::Literal) }
+        if is_known { program.text(text) } else { program.shape_named(STRING, ObjectKind::Literal) }
     }
 
     fn get_static(&mut self, to: Option<bytecode::Var>, member: &Member) {
@@ -264,7 +270,7 @@ impl<'a> Linker<'_, '_, 'a> {
         }
     }
 
-    /// A field of a class that is not read holds what we cannot see.
+    /// Adds an opaque object to the result of reading a field whose class is not analysed.
     fn add_unknown(&mut self, to: bytecode::Var, field: FieldId, member: &Member) {
         let program = &mut *self.builder.program;
         if !program.fields[field]
@@ -278,7 +284,8 @@ impl<'a> Linker<'_, '_, 'a> {
     }
 
     fn catch(&mut self, to: Var, class: &str) {
-        let (class, field) = (self.required(class), self.builder.program.ghost_field(THROWN));
+        let class = self.required(class);
+        let field = self.builder.program.ghost_field(THROWN);
         self.builder.body.bounds[to] = Some(class);
         self.builder.push(Statement::LoadStatic { to, field });
         // The JVM throws too, and so does the code that is not read.
@@ -298,7 +305,8 @@ impl<'a> Linker<'_, '_, 'a> {
         own: &[Option<bytecode::Var>],
     ) {
         let Some(method) = self.resolve(how, member) else { return };
-        let (mut arguments, result) = (self.all(own), to.map(|to| self.var(to)));
+        let mut arguments = self.all(own);
+        let result = to.map(|to| self.var(to));
         let receiver = if how == Invocation::Static { None } else { arguments.remove(0) };
         let declared = &self.builder.program.methods[method];
         let callee = if declared.model.is_some_and(|model| model.script.names_a_field()) {
@@ -330,9 +338,9 @@ impl<'a> Linker<'_, '_, 'a> {
     /// The method as this call sees it: with the call's descriptor, and the field that it names.
     fn variant(&mut self, method: MethodId, member: &Member, field: Option<TextId>) -> Callee {
         let purpose = Purpose::Variant(method, (*member.descriptor).into(), field);
-        Callee::Fixed(self.builder.program.twin(purpose, method, |twin| {
-            twin.descriptor = (*member.descriptor).into();
-            twin.source = Source::Variant(field);
+        Callee::Fixed(self.builder.program.copy_method(purpose, method, |copy| {
+            copy.descriptor = (*member.descriptor).into();
+            copy.source = Source::Variant(field);
         }))
     }
 
@@ -355,7 +363,8 @@ impl<'a> Linker<'_, '_, 'a> {
     }
 
     fn required(&mut self, name: &str) -> TypeId {
-        let (class, by) = (self.builder.program.class(name), self.builder.owner());
+        let class = self.builder.program.class(name);
+        let by = self.builder.owner();
         self.builder.program.require(class, by);
         class
     }

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use etio_bytecode::{Access, Member};
 
-use super::{Field, INITIALIZER, METHOD_HANDLE, Method, Origin, Program, Purpose, Source};
+use super::{Field, Method, Origin, Program, Purpose, Source};
 use crate::ids::{FieldId, MethodId, TypeId};
+use crate::jvm_names::{INITIALIZER, METHOD_HANDLE};
 
 /// Their native methods take any arguments.
 const POLYMORPHIC: [&str; 2] = [METHOD_HANDLE, "java/lang/invoke/VarHandle"];
@@ -51,9 +52,11 @@ impl Program {
         })
     }
 
+    /// A field that exists only in the analysis, and that any object may have.
     pub(crate) fn ghost_field(&mut self, name: &str) -> FieldId {
         *self.ghost_fields.entry(name.into()).or_insert_with_key(|name| {
-            let (name, access) = (name.clone(), Access::empty());
+            let name = name.clone();
+            let access = Access::empty();
             self.fields.push(Field {
                 owner: None,
                 name,
@@ -84,7 +87,7 @@ impl Program {
         field
     }
 
-    /// A field that is nowhere is a ghost.
+    /// Looks a field up in a class and its supertypes. An undeclared one becomes a ghost field.
     pub(crate) fn field(&mut self, class: TypeId, name: &str) -> FieldId {
         let interfaces = self.types[class].ancestors.iter().copied();
         let mut declared =
@@ -101,7 +104,7 @@ impl Program {
         all.filter(|&field| holds(&self.fields[field])).collect()
     }
 
-    /// Of the class itself.
+    /// Looks a method up in the class itself.
     pub(crate) fn declared(&self, class: TypeId, name: &str, descriptor: &str) -> Option<MethodId> {
         let mut methods = self.types[class].methods.iter().copied();
         methods.find(|&it| {
@@ -113,7 +116,7 @@ impl Program {
         self.declared(class, INITIALIZER, "()V")
     }
 
-    /// Of the class or a supertype.
+    /// Looks a method up in the class and its supertypes.
     pub(crate) fn find(&mut self, class: TypeId, name: &str, descriptor: &str) -> Option<MethodId> {
         let selector = self.selectors.intern((name.into(), descriptor.into()));
         let inherited =
@@ -121,7 +124,7 @@ impl Program {
         inherited.copied().or_else(|| self.interface_method(class, selector))
     }
 
-    /// What an instruction names. A missing class is taken to have whatever is asked of it.
+    /// Resolves the method that an instruction names. A missing class is assumed to declare it.
     pub(crate) fn resolve(
         &mut self,
         member: &Member,
@@ -144,7 +147,7 @@ impl Program {
     }
 
     /// A changed copy of a method, made once for each purpose.
-    pub(crate) fn twin(
+    pub(crate) fn copy_method(
         &mut self,
         purpose: Purpose,
         of: MethodId,
@@ -153,11 +156,11 @@ impl Program {
         if let Some(&Some(known)) = self.written.get(&purpose) {
             return known;
         }
-        let mut twin = Method { body: None, ..self.methods[of].clone() };
-        change(&mut twin);
-        let twin = self.methods.push(twin);
-        self.written.insert(purpose, Some(twin));
-        twin
+        let mut copy = Method { body: None, ..self.methods[of].clone() };
+        change(&mut copy);
+        let copy = self.methods.push(copy);
+        self.written.insert(purpose, Some(copy));
+        copy
     }
 
     /// The types of its parameters and of its result, with `None` for numbers.

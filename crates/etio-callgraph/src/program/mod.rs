@@ -17,19 +17,14 @@ use index_vec::IndexVec;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use self::builder::Builder;
-pub(crate) use self::class_path::ClassPath;
+pub(crate) use self::class_path::{ClassPath, Origin};
 use crate::ids::{FieldId, Interner, MethodId, Selector, ShapeId, TextId, TypeId};
-use crate::ir::{Action, Body, Nature, Shape};
+use crate::ir::{Action, Body, Callee, ObjectKind, Shape};
+use crate::jvm_names::{CONSTRUCTOR, OBJECT, STRING};
 use crate::models::{Model, Treatment};
 
-pub(crate) const OBJECT: &str = "java/lang/Object";
-pub(crate) const STRING: &str = "java/lang/String";
-pub(crate) const CLASS: &str = "java/lang/Class";
-pub(crate) const THROWABLE: &str = "java/lang/Throwable";
-pub(crate) const SERIALIZABLE: &str = "java/io/Serializable";
-pub(crate) const METHOD_HANDLE: &str = "java/lang/invoke/MethodHandle";
-pub(crate) const CONSTRUCTOR: &str = "<init>";
-pub(crate) const INITIALIZER: &str = "<clinit>";
+/// A callee, and a number that is equal for all receivers on which it selects the same method.
+type Selection = (u32, Callee);
 
 pub(crate) struct Program {
     pub(crate) class_path: ClassPath,
@@ -49,35 +44,25 @@ pub(crate) struct Program {
     pub(crate) serializable_lambdas: Vec<TypeId>,
     /// The classes that the application holds as constants, once they have been looked for.
     embedded: Option<Vec<TypeId>>,
-    /// Once tests are entries: each extension's or source's method, with the class that names it.
+    /// If tests are entry points: the methods of their extensions and argument sources, each with
+    /// the class that names it.
     pub(crate) test_helpers: Vec<(MethodId, TypeId)>,
     /// Classes that the application or a library needs, and that are nowhere.
     pub(crate) missing: BTreeSet<Arc<str>>,
     pub(crate) warnings: Vec<String>,
-    /// Methods that we wrote, by what they are for.
+    /// The generated methods, by their purpose.
     pub(crate) written: FxHashMap<Purpose, Option<MethodId>>,
     /// The field that stands for all elements of an array.
     pub(crate) element: FieldId,
-    /// The static ghost with all objects that summaries have been handed and may keep.
-    pub(crate) handed: FieldId,
+    /// The static ghost field with all objects that were passed to summarised methods, which may
+    /// keep them.
+    pub(crate) retained: FieldId,
     type_ids: FxHashMap<Arc<str>, TypeId>,
     selectors: Interner<Selector, (Arc<str>, Arc<str>)>,
     ghost_fields: FxHashMap<Arc<str>, FieldId>,
-    selections: FxHashMap<dispatch::Selection, Option<MethodId>>,
+    selections: FxHashMap<Selection, Option<MethodId>>,
     /// For each class, its static fields that are handles on other fields.
     handle_names: FxHashMap<TypeId, FxHashMap<String, TextId>>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Origin {
-    /// Only named so far.
-    Unloaded,
-    Application,
-    Library,
-    Jdk,
-    /// An array, or the class of a lambda or a proxy.
-    Generated,
-    Missing,
 }
 
 pub(crate) struct Type {
@@ -120,7 +105,7 @@ pub(crate) enum Source {
     /// It hands a lambda's call on to the method behind it.
     Lambda,
     Accessor,
-    /// We wrote it for another reason.
+    /// It was generated for another reason.
     Written,
 }
 
@@ -133,7 +118,7 @@ pub(crate) enum Purpose {
 }
 
 pub(crate) struct Field {
-    /// A ghost has none. It exists only for the analysis, on any object.
+    /// `None` for a ghost field, which exists only in the analysis, on any object.
     pub(crate) owner: Option<TypeId>,
     pub(crate) name: Arc<str>,
     /// `None` for a number or a ghost.
@@ -163,7 +148,7 @@ impl Program {
             warnings: Vec::new(),
             written: FxHashMap::default(),
             element: FieldId::new(0),
-            handed: FieldId::new(0),
+            retained: FieldId::new(0),
             type_ids: FxHashMap::default(),
             selectors: Interner::default(),
             ghost_fields: FxHashMap::default(),
@@ -171,7 +156,7 @@ impl Program {
             handle_names: FxHashMap::default(),
         };
         program.element = program.ghost_field("[]");
-        program.handed = program.ghost_field("$handed");
+        program.retained = program.ghost_field("$handed");
         for name in program.class_path.application_names() {
             let class = program.class(&name);
             program.application.push(class);
@@ -185,19 +170,19 @@ impl Program {
         program
     }
 
-    pub(crate) fn shape(&mut self, class: TypeId, nature: Nature) -> ShapeId {
+    pub(crate) fn shape(&mut self, class: TypeId, kind: ObjectKind) -> ShapeId {
         self.load(class);
-        self.shapes.intern(Shape { class, nature })
+        self.shapes.intern(Shape { class, kind })
     }
 
-    pub(crate) fn shape_named(&mut self, class: &str, nature: Nature) -> ShapeId {
+    pub(crate) fn shape_named(&mut self, class: &str, kind: ObjectKind) -> ShapeId {
         let class = self.named(class);
-        self.shape(class, nature)
+        self.shape(class, kind)
     }
 
     pub(crate) fn text(&mut self, text: &str) -> ShapeId {
         let text = self.texts.intern(text.into());
-        self.shape_named(STRING, Nature::Text(text))
+        self.shape_named(STRING, ObjectKind::Text(text))
     }
 
     pub(crate) fn is_application(&self, method: MethodId) -> bool {
@@ -214,7 +199,7 @@ impl Program {
 }
 
 impl Type {
-    /// Of the class itself.
+    /// The method with this selector that the class itself declares.
     pub(crate) fn method(&self, selector: Selector) -> Option<MethodId> {
         self.by_selector.get(&selector).copied()
     }

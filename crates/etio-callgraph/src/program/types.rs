@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use etio_bytecode::{Access, ClassFile, descriptor};
 
-use super::{Field, OBJECT, Origin, Program, SERIALIZABLE, Source, THROWABLE, Type};
+use super::{Field, Origin, Program, Source, Type};
 use crate::ids::TypeId;
+use crate::jvm_names::{OBJECT, SERIALIZABLE, THROWABLE};
 use crate::models::{self, Treatment};
 
-/// Far above any real class. It keeps the lists of ancestors from growing with the square of the input.
+/// Far above any real class. It keeps the lists of ancestors from growing with the square of the
+/// input.
 const MAX_ANCESTORS: usize = 2_000;
 const ARRAY_INTERFACES: [&str; 2] = ["java/lang/Cloneable", SERIALIZABLE];
 
@@ -18,7 +20,8 @@ impl Program {
         if let Some(&known) = self.type_ids.get(name) {
             return known;
         }
-        // Only a well-formed array has elements, so the JVM's limit on dimensions ends this recursion.
+        // Only a well-formed array has elements, so the JVM's limit on dimensions ends this
+        // recursion.
         let element = name.strip_prefix('[').filter(|_| descriptor::is_field(name));
         let element = element.and_then(|element| self.of_descriptor(element));
         let class = self.types.push(Type {
@@ -49,20 +52,20 @@ impl Program {
         class
     }
 
-    /// Loads its supertypes too. A class that is nowhere becomes one with no members.
+    /// Loads a class and its supertypes. A class that cannot be found becomes one with no members.
     pub(crate) fn load(&mut self, class: TypeId) {
         if self.types[class].origin != Origin::Unloaded {
             return;
         }
         // The classes that wait for their supertypes, each with those and how many are done.
-        let mut open = vec![(class, self.read(class), 0)];
-        while let Some((_, supertypes, done)) = open.last_mut() {
+        let mut pending = vec![(class, self.read(class), 0)];
+        while let Some((_, supertypes, done)) = pending.last_mut() {
             if let Some(&next) = supertypes.get(*done) {
                 *done += 1;
                 if self.types[next].origin == Origin::Unloaded {
-                    open.push((next, self.read(next), 0));
+                    pending.push((next, self.read(next), 0));
                 }
-            } else if let Some((class, supertypes, _)) = open.pop() {
+            } else if let Some((class, supertypes, _)) = pending.pop() {
                 self.inherit(class, &supertypes);
             }
         }
@@ -95,7 +98,8 @@ impl Program {
     /// `class` must be loaded.
     pub(crate) fn is_subtype(&self, mut class: TypeId, mut of: TypeId) -> bool {
         while let (Some(own), Some(other)) = (self.types[class].element, self.types[of].element) {
-            (class, of) = (own, other);
+            class = own;
+            of = other;
         }
         self.types[class].ancestors.binary_search(&of).is_ok()
     }
@@ -108,7 +112,7 @@ impl Program {
         self.known(name).is_some_and(|of| self.is_subtype(class, of))
     }
 
-    /// Itself first.
+    /// The class itself, and then its superclasses.
     pub(crate) fn superclasses(&self, class: TypeId) -> impl Iterator<Item = TypeId> {
         std::iter::successors(Some(class), |&class| self.types[class].superclass)
     }
@@ -131,7 +135,8 @@ impl Program {
 
     /// Fills in all but the hierarchy, and gives the direct supertypes with the superclass first.
     fn read(&mut self, class: TypeId) -> Vec<TypeId> {
-        let (name, object) = (self.types[class].name.clone(), self.named(OBJECT));
+        let name = self.types[class].name.clone();
+        let object = self.named(OBJECT);
         if self.types[class].is_array() {
             self.types[class].origin = Origin::Generated;
             if let Some(element) = self.types[class].element {
@@ -145,7 +150,8 @@ impl Program {
             return vec![object];
         };
         let own = &mut self.types[class];
-        (own.origin, own.access) = (origin, file.access);
+        own.origin = origin;
+        own.access = file.access;
         if origin == Origin::Jdk && !self.is_plain {
             own.treatment = models::table().treatment(&name);
         }
@@ -182,22 +188,24 @@ impl Program {
     }
 
     fn inherit(&mut self, class: TypeId, supertypes: &[TypeId]) {
-        let (mut ancestors, object) = (vec![class], self.named(OBJECT));
+        let mut ancestors = vec![class];
+        let object = self.named(OBJECT);
         for (index, &supertype) in supertypes.iter().enumerate() {
             // A supertype that has no ancestors yet is waiting for this very class.
-            let fault = match self.types[supertype].ancestors.len() {
+            let problem = match self.types[supertype].ancestors.len() {
                 0 => Some("it would inherit from itself"),
                 count if count + ancestors.len() > MAX_ANCESTORS => {
                     Some("it has too many ancestors")
                 }
                 _ => None,
             };
-            if let Some(fault) = fault {
-                let (name, other) = (&self.types[class].name, &self.types[supertype].name);
-                self.class_path.fail(format!("{name} is cut off from {other}, since {fault}"));
+            if let Some(problem) = problem {
+                let name = &self.types[class].name;
+                let other = &self.types[supertype].name;
+                self.class_path.fail(format!("{name} is cut off from {other}, since {problem}"));
                 self.load(object);
             }
-            let supertype = if fault.is_some() { object } else { supertype };
+            let supertype = if problem.is_some() { object } else { supertype };
             ancestors.extend(&self.types[supertype].ancestors);
             ancestors.sort_unstable();
             ancestors.dedup();
@@ -206,7 +214,8 @@ impl Program {
             }
         }
         self.types[class].ancestors = ancestors;
-        // Exceptions are all alike, and all carry the application's causes and messages.
+        // The JDK's exceptions are analysed once for all callers, since they all just carry the
+        // application's causes and messages.
         if self.types[class].origin == Origin::Jdk && self.extends(class, THROWABLE) {
             self.types[class].treatment = Treatment::Share;
         }

@@ -78,7 +78,7 @@ fn local_fields_keep_calls_apart_until_an_object_escapes() {
 }
 
 #[test]
-fn the_baselines_go_by_types() {
+fn the_baseline_algorithms_resolve_calls_by_type() {
     let source = "class Main {
         interface Shape { void draw(); }
         static class Drawn implements Shape { public void draw() {} }

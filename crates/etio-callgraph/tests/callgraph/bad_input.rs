@@ -1,11 +1,11 @@
-//! Damaged and unusual input gives a warning or a refusal that names it.
+//! Damaged and unusual input gives a warning or an error that names it.
 
 use std::fs;
 
 use etio_callgraph::{Algorithm, Request, analyse};
 use etio_core::Unwatched;
 
-use crate::java::{Java, graph, reaches, refusal};
+use crate::java::{Java, error_message, graph, reaches};
 
 const SOURCE: &str = "class Aa extends Bb {} class Bb extends Cc {} class Cc { void work() {} }
     class Main { public static void main(String[] words) { new Aa().work(); } }";
@@ -68,12 +68,15 @@ fn a_bad_archive_is_named() {
          jar cf bomb.jar -C out .",
     );
     assert!(
-        refusal(&java.request(&["cut.jar"])).contains("cut.jar: it is no jar, or it is cut off")
+        error_message(&java.request(&["cut.jar"]))
+            .contains("cut.jar: it is no jar, or it is cut off")
     );
-    assert!(refusal(&java.request(&["gone.jar"])).contains("gone.jar: No such file"));
-    assert!(refusal(&java.request(&["empty"])).starts_with("there are no classes to analyse"));
+    assert!(error_message(&java.request(&["gone.jar"])).contains("gone.jar: No such file"));
     assert!(
-        refusal(&Request { jdk: java.path("empty"), ..java.request(&["out"]) })
+        error_message(&java.request(&["empty"])).starts_with("there are no classes to analyse")
+    );
+    assert!(
+        error_message(&Request { jdk: java.path("empty"), ..java.request(&["out"]) })
             .contains("neither lib/modules nor rt.jar")
     );
     let graph = graph(&java.request(&["bomb.jar"]));
@@ -82,7 +85,7 @@ fn a_bad_archive_is_named() {
     assert!(graph.warnings[4].contains(spent), "{:?}", graph.warnings);
     assert!(graph.warnings.len() == 5 && reaches(&graph, "Cc.work"));
     let entries = vec![etio_callgraph::Entries::MainOf("Zeros6".to_owned())];
-    assert!(refusal(&Request { entries, ..java.request(&["bomb.jar"]) }).contains(spent));
+    assert!(error_message(&Request { entries, ..java.request(&["bomb.jar"]) }).contains(spent));
 }
 
 /// For Java 1.4, the Eclipse compiler makes a subroutine of a `finally` block.

@@ -7,7 +7,7 @@ use std::fs;
 
 use etio_callgraph::{CallGraph, Entries, Request};
 
-use crate::examples::{assert_others_have_its_edges, faults_in};
+use crate::examples::{assert_others_have_its_edges, mismatches_in};
 use crate::java::{Java, graph, reaches, short};
 
 const STORED: &str = include_str!("java/dynamic/Stored.java");
@@ -17,7 +17,7 @@ const LINKER: &str = include_str!("java/dynamic/Linker.java");
 const REWRITER: &str = include_str!("java/dynamic/Rewriter.java");
 
 #[test]
-fn a_serializable_lambda_takes_along_what_it_captures() {
+fn a_serializable_lambda_keeps_what_it_captures() {
     let java = Java::on(17);
     java.compile("", &[("Stored.java", STORED)]);
     java.shell("java -cp out 'Stored$Writer'; java -cp out 'Stored$Reader'");
@@ -97,7 +97,7 @@ fn rewrite(java: &Java, class: &str) {
 
 fn checked(request: &Request, program: &str, source: &str) -> CallGraph {
     let graph = graph(request);
-    assert_eq!(faults_in(&graph, program, source), [""; 0]);
+    assert_eq!(mismatches_in(&graph, program, source), [""; 0]);
     assert_others_have_its_edges(graph.clone(), request);
     graph
 }

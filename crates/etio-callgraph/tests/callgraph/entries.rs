@@ -2,7 +2,7 @@
 
 use etio_callgraph::{Entries, Question, Request};
 
-use crate::java::{Java, arrow, graph, reaches, refusal, short};
+use crate::java::{Java, arrow, error_message, graph, reaches, short};
 
 const JUNIT: &str = "/usr/share/java/junit4.jar:/usr/share/java/junit-jupiter-api.jar:/usr/share/java/junit-jupiter-params.jar";
 
@@ -73,7 +73,7 @@ fn annotations_make_entries_and_fill_fields() {
     };
     let graph = graph(&from("Component"));
     assert_eq!(["Disk.save", "Orders.old"].map(|it| reaches(&graph, it)), [true, false]);
-    assert_eq!(refusal(&from("Bean")), "no class or method is annotated with @Bean");
+    assert_eq!(error_message(&from("Bean")), "no class or method is annotated with @Bean");
 }
 
 #[test]
@@ -102,7 +102,10 @@ fn a_library_is_entered_by_all_that_is_public() {
     );
 
     let main = |name: &str| {
-        refusal(&Request { entries: vec![Entries::MainOf(name.into())], ..java.request(&["out"]) })
+        error_message(&Request {
+            entries: vec![Entries::MainOf(name.into())],
+            ..java.request(&["out"])
+        })
     };
     assert_eq!(main("p.Apy"), "the application has no class p.Apy; did you mean p.Api?");
     assert_eq!(main("Api"), "Api has no main method");

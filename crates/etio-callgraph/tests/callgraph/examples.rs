@@ -42,7 +42,7 @@ fn check_all(release: u16) {
             Request { entries: vec![Entries::MainOf(name.into())], ..java.request(&["out"]) };
         let refined = graph(&request);
         assert_eq!((refined.jdk, &refined.warnings[..]), (release, &[][..]), "{name}");
-        faults.extend(faults_in(&refined, name, &fs::read_to_string(&file).unwrap()));
+        faults.extend(mismatches_in(&refined, name, &fs::read_to_string(&file).unwrap()));
         if name == "Slides" {
             assert_eq!(
                 callbacks(&refined),
@@ -55,9 +55,9 @@ fn check_all(release: u16) {
 }
 
 /// The lines of a program whose calls are not those that their comments give.
-pub(crate) fn faults_in(graph: &CallGraph, program: &str, source: &str) -> Vec<String> {
+pub(crate) fn mismatches_in(graph: &CallGraph, program: &str, source: &str) -> Vec<String> {
     let lines = (1..).zip(source.lines());
-    lines.filter_map(|(line, text)| fault(graph, program, line, text)).collect()
+    lines.filter_map(|(line, text)| mismatch(graph, program, line, text)).collect()
 }
 
 pub(crate) fn assert_others_have_its_edges(refined: CallGraph, request: &Request) {
@@ -73,7 +73,7 @@ fn calls(graph: &CallGraph) -> BTreeSet<(&str, Option<u32>, &str)> {
     graph.edges.iter().map(|edge| (&*edge.from, edge.pc, &*edge.to)).collect()
 }
 
-fn fault(graph: &CallGraph, program: &str, line: u32, text: &str) -> Option<String> {
+fn mismatch(graph: &CallGraph, program: &str, line: u32, text: &str) -> Option<String> {
     let (sign, names) = text.split_once("// ")?.1.split_at_checked(2)?;
     let expected =
         BTreeSet::from_iter(names.split([',', ' ']).filter(|it| !it.is_empty()).map(String::from));

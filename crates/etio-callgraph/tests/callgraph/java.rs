@@ -64,7 +64,7 @@ pub(crate) fn graph(request: &Request) -> CallGraph {
     analyse(request, &Unwatched).unwrap()
 }
 
-pub(crate) fn refusal(request: &Request) -> String {
+pub(crate) fn error_message(request: &Request) -> String {
     analyse(request, &Unwatched).unwrap_err().to_string()
 }
 

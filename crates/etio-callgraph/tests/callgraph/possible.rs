@@ -12,7 +12,7 @@ use crate::java::{Java, graph, short};
 const SOURCES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/callgraph/java/possible");
 
 #[test]
-fn each_way_around_the_graph_is_set_apart_with_its_reason() {
+fn each_possibly_reachable_method_is_reported_with_its_reason() {
     let java = Java::on(17);
     java.shell(&format!("javac -nowarn -d out {SOURCES}/*.java; rm out/framework/*Gone.class"));
     java.shell("mkdir lib; cp -r out/framework lib");

@@ -1,4 +1,5 @@
-//! From the analyses' numbers to the result's names.
+//! Builds the methods and edges of the result from the analyses, which use numbers instead of
+//! names.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -6,60 +7,63 @@ use std::sync::Arc;
 use etio_bytecode::Access;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::callbacks::{Found, Start, Witness};
-use crate::entries::Chosen;
+use crate::callbacks::{CallbackGroup, Start, Witness};
+use crate::entries::EntryPoints;
 use crate::ids::{MethodId, SiteId, TypeId};
 use crate::ir::Callee;
-use crate::program::{INITIALIZER, METHOD_HANDLE, Program, Source};
-use crate::whole::Whole;
+use crate::jvm_names::{INITIALIZER, METHOD_HANDLE};
+use crate::program::{Program, Source};
+use crate::whole_graph::WholeGraph;
 use crate::{CallSite, Caller, Edge, EdgeKind, Entry, Method};
 
-pub(crate) struct Assembly<'a> {
+pub(crate) struct GraphBuilder<'a> {
     program: &'a Program,
-    whole: &'a Whole,
+    whole: &'a WholeGraph,
     names: FxHashMap<MethodId, Arc<str>>,
-    entries: Chosen,
+    entries: EntryPoints,
     /// By caller, each with its callee.
     edges: FxHashMap<MethodId, Vec<(MethodId, Edge)>>,
 }
 
-/// What an edge is, wherever it starts.
+/// The attributes of an edge that do not depend on its ends.
 #[derive(Clone)]
-struct Way {
+struct EdgeLabel {
     kind: EdgeKind,
     via: Arc<[Arc<str>]>,
     unrefined: bool,
 }
 
-impl<'a> Assembly<'a> {
+impl<'a> GraphBuilder<'a> {
     pub(crate) fn new(
         program: &'a Program,
-        whole: &'a Whole,
-        entries: Chosen,
-        found: Vec<Found>,
+        whole: &'a WholeGraph,
+        entries: EntryPoints,
+        found: Vec<CallbackGroup>,
     ) -> Self {
-        let mut assembly = Self {
+        let mut builder = Self {
             program,
             whole,
             names: FxHashMap::default(),
             entries,
             edges: FxHashMap::default(),
         };
-        assembly.add_direct();
-        found.into_iter().for_each(|found| assembly.add_callbacks(found));
-        assembly.add_fixtures();
-        assembly
+        builder.add_direct();
+        found.into_iter().for_each(|found| builder.add_callbacks(found));
+        builder.add_fixtures();
+        builder
     }
 
-    /// A method that only a refuted callback led to is unreachable, and its edges are dropped.
+    /// Returns the methods, and the edges that are reachable from the entry points. A method that
+    /// was only reached through a refuted callback is unreachable, and its edges are dropped.
     pub(crate) fn finish(mut self) -> (Vec<Method>, Vec<Edge>) {
-        let mut open = Vec::from_iter(self.entries.keys().copied());
-        let (mut reachable, mut edges) = (FxHashSet::from_iter(open.clone()), Vec::new());
-        while let Some(caller) = open.pop() {
+        let mut pending = Vec::from_iter(self.entries.keys().copied());
+        let mut reachable = FxHashSet::from_iter(pending.clone());
+        let mut edges = Vec::new();
+        while let Some(caller) = pending.pop() {
             for (callee, edge) in self.edges.remove(&caller).unwrap_or_default() {
                 edges.push(edge);
                 if reachable.insert(callee) {
-                    open.push(callee);
+                    pending.push(callee);
                 }
             }
         }
@@ -70,9 +74,10 @@ impl<'a> Assembly<'a> {
         (self.methods(&reachable), edges)
     }
 
-    /// All of the application's that have code, by name.
+    /// All methods of the application that have code, sorted by name.
     fn methods(&mut self, reachable: &FxHashSet<MethodId>) -> Vec<Method> {
-        let (program, mut methods) = (self.program, Vec::new());
+        let program = self.program;
+        let mut methods = Vec::new();
         for class in program.application.iter().map(|&class| &program.types[class]) {
             let Some(file) = &class.file else { continue };
             let dir = &class.name[..class.name.rfind('/').map_or(0, |slash| slash + 1)];
@@ -97,9 +102,10 @@ impl<'a> Assembly<'a> {
         methods
     }
 
-    /// The whole program's graph, with the copies of each method joined.
+    /// The whole program's graph, with the instances of each method merged.
     pub(crate) fn callers(&mut self) -> Vec<Caller> {
-        let (whole, mut joined) = (self.whole, BTreeMap::<_, BTreeMap<_, BTreeSet<_>>>::new());
+        let whole = self.whole;
+        let mut joined = BTreeMap::<_, BTreeMap<_, BTreeSet<_>>>::new();
         for instance in whole.instances.iter().skip(1) {
             let sites = joined.entry(self.name(instance.method)).or_default();
             for site in instance.sites() {
@@ -144,7 +150,8 @@ impl<'a> Assembly<'a> {
             .collect()
     }
 
-    /// The JVM links such a call straight to the handle's target, with no frame in between.
+    /// Whether a method invokes a method handle. The JVM links such a call straight to the handle's
+    /// target, with no frame in between.
     fn is_handle_invocation(&self, method: MethodId) -> bool {
         let own = &self.program.methods[method];
         own.access.contains(Access::NATIVE)
@@ -152,7 +159,7 @@ impl<'a> Assembly<'a> {
             && *self.program.types[own.owner].name == *METHOD_HANDLE
     }
 
-    /// What the model of an invocation calls for the handles at this site.
+    /// The methods that the handles at this site may invoke.
     fn behind_handles(&self, site: SiteId) -> Vec<MethodId> {
         let whole = self.whole;
         let models = whole.sites[site].callees.iter().map(|&it| &whole.instances[it]);
@@ -162,14 +169,15 @@ impl<'a> Assembly<'a> {
     }
 
     fn behind_accessors(&self, site: SiteId) -> Vec<MethodId> {
-        let (mut open, mut targets) = (self.whole.sites[site].callees.clone(), Vec::new());
-        let mut seen = FxHashSet::from_iter(open.clone());
-        while let Some(instance) = open.pop() {
+        let mut pending = self.whole.sites[site].callees.clone();
+        let mut targets = Vec::new();
+        let mut seen = FxHashSet::from_iter(pending.clone());
+        while let Some(instance) = pending.pop() {
             match self.whole.instances[instance].method {
                 method if self.program.methods[method].source != Source::Accessor => {
                     targets.push(method)
                 }
-                _ => open.extend(self.whole.callees(instance).filter(|&it| seen.insert(it))),
+                _ => pending.extend(self.whole.callees(instance).filter(|&it| seen.insert(it))),
             }
         }
         targets
@@ -181,25 +189,25 @@ impl<'a> Assembly<'a> {
             for callee in
                 site.callees.iter().map(|&it| &whole.instances[it]).filter(|it| it.is_application)
             {
-                if site.caller == Whole::ROOT {
+                if site.caller == WholeGraph::ROOT {
                     self.entries.entry(callee.method).or_insert(Entry::Implied);
                 } else if whole.instances[site.caller].is_application {
-                    let way =
-                        self.way(&Witness { through: Vec::new(), target: callee.method }, false);
+                    let label =
+                        self.label(&Witness { through: Vec::new(), target: callee.method }, false);
                     let kind =
-                        if whole.call(id).is_finalizer { EdgeKind::Finalizer } else { way.kind };
-                    self.add_at(id, callee.method, Way { kind, ..way });
+                        if whole.call(id).is_finalizer { EdgeKind::Finalizer } else { label.kind };
+                    self.add_at(id, callee.method, EdgeLabel { kind, ..label });
                 }
             }
         }
     }
 
-    fn add_callbacks(&mut self, Found { starts, witnesses, is_unrefined }: Found) {
+    fn add_callbacks(&mut self, CallbackGroup { starts, witnesses, is_unrefined }: CallbackGroup) {
         for witness in witnesses {
-            let way = self.way(&witness, is_unrefined);
+            let label = self.label(&witness, is_unrefined);
             for &start in &starts {
                 match start {
-                    Start::Call(site) => self.add_at(site, witness.target, way.clone()),
+                    Start::Call(site) => self.add_at(site, witness.target, label.clone()),
                     Start::Initializer(_) => {
                         _ = self.entries.entry(witness.target).or_insert(Entry::Implied)
                     }
@@ -213,7 +221,8 @@ impl<'a> Assembly<'a> {
         let those = |wanted: &[Entry]| {
             Vec::from_iter(self.entries.iter().filter(|it| wanted.contains(it.1)).map(|it| *it.0))
         };
-        let (tests, fixtures) = (those(&[Entry::Test]), those(&[Entry::Fixture, Entry::Implied]));
+        let tests = those(&[Entry::Test]);
+        let fixtures = those(&[Entry::Fixture, Entry::Implied]);
         if tests.is_empty() {
             return;
         }
@@ -224,18 +233,18 @@ impl<'a> Assembly<'a> {
                 || program.is_subtype(own, other)
                 || program.is_subtype(other, own)
         };
-        let way = Way { kind: EdgeKind::Fixture, via: Arc::default(), unrefined: false };
+        let label = EdgeLabel { kind: EdgeKind::Fixture, via: Arc::default(), unrefined: false };
         for test in tests {
             let own = program.methods[test].owner;
             let near = fixtures.iter().filter(|&&it| is_near(own, program.methods[it].owner));
             let named = helpers.iter().filter(|it| is_near(own, it.1)).map(|it| &it.0);
             for &fixture in near.chain(named) {
-                self.add(test, fixture, (None, None), way.clone());
+                self.add(test, fixture, (None, None), label.clone());
             }
         }
     }
 
-    fn way(&mut self, Witness { through, target }: &Witness, unrefined: bool) -> Way {
+    fn label(&mut self, Witness { through, target }: &Witness, unrefined: bool) -> EdgeLabel {
         let methods = &self.program.methods;
         let shown = through
             .iter()
@@ -249,15 +258,13 @@ impl<'a> Assembly<'a> {
                 through.iter().find_map(|&it| methods[it].model?.kind).unwrap_or(EdgeKind::Callback)
             }
         };
-        Way { kind, via, unrefined }
+        EdgeLabel { kind, via, unrefined }
     }
 
-    fn add_at(&mut self, site: SiteId, callee: MethodId, way: Way) {
-        let (caller, place) = (
-            self.whole.instances[self.whole.sites[site].caller].method,
-            self.whole.call(site).place,
-        );
-        self.add(caller, callee, (Some(place.pc), place.line), way);
+    fn add_at(&mut self, site: SiteId, callee: MethodId, label: EdgeLabel) {
+        let caller = self.whole.instances[self.whole.sites[site].caller].method;
+        let place = self.whole.call(site).place;
+        self.add(caller, callee, (Some(place.pc), place.line), label);
     }
 
     fn add(
@@ -265,9 +272,9 @@ impl<'a> Assembly<'a> {
         caller: MethodId,
         callee: MethodId,
         (pc, line): (Option<u32>, Option<u32>),
-        way: Way,
+        label: EdgeLabel,
     ) {
-        let Way { kind, via, unrefined } = way;
+        let EdgeLabel { kind, via, unrefined } = label;
         let edge =
             Edge { from: self.name(caller), pc, line, to: self.name(callee), kind, via, unrefined };
         self.edges.entry(caller).or_default().push((callee, edge));

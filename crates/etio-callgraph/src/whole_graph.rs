@@ -10,7 +10,7 @@ use crate::program::Program;
 
 /// A method of the application has one instance. One of a library may have many.
 #[derive(Default)]
-pub(crate) struct Whole {
+pub(crate) struct WholeGraph {
     /// The first is the root, which calls the entry points.
     pub(crate) instances: IndexVec<InstanceId, Instance>,
     pub(crate) sites: IndexVec<SiteId, Site>,
@@ -30,12 +30,13 @@ pub(crate) struct Site {
     pub(crate) callees: Vec<InstanceId>,
 }
 
-impl Whole {
+impl WholeGraph {
     pub(crate) const ROOT: InstanceId = InstanceId::from_raw_unchecked(0);
 
     pub(crate) fn add(&mut self, method: MethodId, program: &mut Program) -> InstanceId {
-        let (body, caller, first_site) =
-            (program.body(method), self.instances.next_idx(), self.sites.next_idx());
+        let body = program.body(method);
+        let caller = self.instances.next_idx();
+        let first_site = self.sites.next_idx();
         self.sites.extend(body.calls.iter().map(|_| Site { caller, callees: Vec::new() }));
         self.instances.push(Instance {
             method,

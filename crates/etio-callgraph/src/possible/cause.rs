@@ -1,0 +1,23 @@
+//! Why a method that the call graph does not reach must be kept.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use crate::Reason;
+use crate::ids::MethodId;
+
+#[derive(Clone)]
+pub(super) struct Cause {
+    pub(super) reason: Reason,
+    pub(super) text: Arc<str>,
+}
+
+/// Each method that may run, with the first cause found. A method of the call graph has `None`.
+pub(super) type Causes = FxHashMap<MethodId, Option<Cause>>;
+
+impl Cause {
+    pub(super) fn new(reason: Reason, text: impl Into<Arc<str>>) -> Self {
+        Self { reason, text: text.into() }
+    }
+}
