@@ -1,4 +1,4 @@
-//! What was found.
+//! The result of an isolation.
 
 use std::collections::BTreeMap;
 
@@ -8,19 +8,20 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Isolation {
-    /// None if there was only learning to do.
+    /// `None` if there was no failing run, and invariants were only learned.
     pub failure: Option<Failure>,
     pub suspects: Vec<SuspectLine>,
     pub counts: Counts,
-    /// With those in a file of invariants.
+    /// How many passing runs were learned from, including those in a file of invariants.
     pub passing_runs: u64,
     pub warnings: Vec<String>,
 }
 
 impl Isolation {
-    /// Many changes on the way from a fault to its failure make a run pass. So the first suspect
-    /// must be a fault in itself, or the only line that does when all were tried. Where nothing
-    /// judges the output, that line must also be an anomaly.
+    /// Whether the first suspect is confirmed. Many mutations on the way from a fault to its
+    /// failure make a run pass, so a success alone is not enough. The suspect must also corrupt
+    /// memory, or be the only success after all lines were tried. If nothing checks the output,
+    /// that only success must also be an anomaly.
     pub fn is_confirmed(&self) -> bool {
         let is_checked = self.failure.as_ref().is_some_and(|it| it.output_checked);
         self.suspects.first().is_some_and(|first| {
@@ -30,7 +31,8 @@ impl Isolation {
         })
     }
 
-    /// The lines whose nullifying is a success. Older results lack the count, and only list them.
+    /// How many lines have a mutation that makes the run pass. Results of older versions lack the
+    /// count, so the listed suspects are counted too.
     pub fn successes(&self) -> usize {
         let listed = self.suspects.iter().filter(|it| it.outcome == Some(Outcome::Success));
         listed.count().max(self.counts.successes)
@@ -44,7 +46,7 @@ pub struct Failure {
     pub text: String,
     /// The user's frames at the point of failure, innermost first.
     pub stack: Vec<QuotedPlace>,
-    /// An expected output or a check judged the altered runs.
+    /// Whether an expected output or a check judged the output of the mutated runs.
     #[serde(default)]
     pub output_checked: bool,
 }
@@ -68,7 +70,7 @@ pub struct QuotedPlace {
     /// That one line, if its file can be read.
     #[serde(default)]
     pub source: Vec<SourceLine>,
-    /// So many steps before it are left out of a long path.
+    /// How many steps before this one were left out of a long path.
     #[serde(default)]
     pub skipped: usize,
 }
@@ -77,16 +79,16 @@ pub struct QuotedPlace {
 pub struct SuspectLine {
     #[serde(flatten)]
     pub suspect: Suspect,
-    /// Of the instruction, in its binary, as `0x11a9`.
+    /// The instruction's address in its binary, such as `0x11a9`.
     pub address: String,
-    /// Empty if it is only in the slice of the failure.
+    /// The detectors that flagged it. Empty if it is only in the backward slice of the failure.
     pub detectors: Vec<Detector>,
-    /// The best that nullifying it did. None if that was not tried.
+    /// The best outcome of its mutations. `None` if none was tried.
     pub outcome: Option<Outcome>,
     /// It wrote outside its object, or freed a block that was used afterwards.
     #[serde(default)]
     pub corrupts: bool,
-    /// From here to the failure.
+    /// The dependence path from this line to the failure.
     pub path: Vec<QuotedPlace>,
 }
 
@@ -95,13 +97,17 @@ pub struct SuspectLine {
 )]
 #[serde(rename_all = "lowercase")]
 pub enum Detector {
+    /// A value or an address with bits that never varied in passing runs.
     Diduce,
+    /// An access to memory that the instruction never touched in passing runs.
     AccMon,
+    /// A loop or a library call that ran longer than in any passing run.
     LoopCount,
+    /// Code or a direction of a branch that no passing run took.
     Path,
 }
 
-/// Best first.
+/// The outcome of a run with one instruction mutated, from best to worst.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]
@@ -120,17 +126,18 @@ pub struct Counts {
     pub detectors: BTreeMap<Detector, StageCounts>,
     /// The lines in the backward slice of the failure, through data and branches.
     pub slice: usize,
-    /// Runs in an altered state.
+    /// How many mutated runs were made.
     pub experiments: usize,
-    /// The lines whose nullifying is a success, whether or not they are among the suspects given.
+    /// How many lines have a successful mutation, whether or not they are among the suspects given.
     #[serde(default)]
     pub successes: usize,
-    /// The other suspect lines, of which not every planned change was tried.
+    /// How many other suspect lines have planned mutations that were not tried.
     #[serde(default)]
     pub untried: usize,
 }
 
-/// Anomalies: those found, those that reach the failure, and those whose nullifying is a success.
+/// How many anomalies were found, how many reach the failure, and how many have a successful
+/// mutation.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "Funnel")]
 pub struct StageCounts {
@@ -140,12 +147,12 @@ pub struct StageCounts {
 }
 
 impl Place {
-    /// Without the offset that follows it where there is no debug information.
+    /// The function's name, without the offset that it has if there is no debug information.
     pub(crate) fn function_name(&self) -> &str {
         self.function.rsplit_once("+0x").map_or(&self.function, |it| it.0)
     }
 
-    /// It tells apart the functions of one name in different files.
+    /// Identifies the function, even if another file has one of the same name.
     pub(crate) fn function_key(&self) -> (&str, &str) {
         (&self.file, self.function_name())
     }
@@ -154,8 +161,19 @@ impl Place {
 impl Detector {
     pub const ALL: [Self; 4] = [Self::Diduce, Self::AccMon, Self::LoopCount, Self::Path];
 
+    /// What it detects, with the name of the published method.
     pub fn name(self) -> &'static str {
-        ["DIDUCE", "AccMon", "LoopCount", "Path"][self as usize]
+        match self {
+            Self::Diduce => "unusual value (DIDUCE)",
+            Self::AccMon => "unusual memory access (AccMon)",
+            Self::LoopCount => "unusual loop count",
+            Self::Path => "unusual path",
+        }
+    }
+
+    /// Its name in JSON.
+    pub(crate) fn key(self) -> &'static str {
+        ["diduce", "accmon", "loopcount", "path"][self as usize]
     }
 }
 

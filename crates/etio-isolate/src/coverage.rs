@@ -2,7 +2,7 @@
 
 use crate::messages::{BlockCount, Report, Site};
 
-/// No block is longer: the tool ends one after 40 instructions, each of at most 15 bytes.
+/// The longest possible block: the tool ends one after 40 instructions, each of at most 15 bytes.
 const MAX_BLOCK_BYTES: u64 = 600;
 
 impl BlockCount {
@@ -30,8 +30,9 @@ impl Report {
         self.blocks.iter().filter(is_lost).count() as f64 / self.blocks.len().max(1) as f64
     }
 
-    /// Whether the user's code did the same in both runs. What libraries do is left out, since they
-    /// read files that differ from run to run: `pthread_getattr_np` reads the map of memory.
+    /// Whether the user's code did the same in both runs. Library code is ignored, because it reads
+    /// files that differ from run to run. For example, `pthread_getattr_np` reads the map of
+    /// memory.
     pub(crate) fn is_repeated_by(&self, other: &Self) -> bool {
         if self.path_hash == other.path_hash {
             return true;

@@ -1,4 +1,4 @@
-//! Why nothing could be isolated.
+//! The errors that end an isolation.
 
 use std::io;
 use std::path::PathBuf;
@@ -38,11 +38,13 @@ pub enum IsolateError {
     )]
     Executes { run: String, other: String },
     #[error(
-        "the passing run `{run}` {how}, so it shows nothing of how the program should behave; leave it out, or make it the failing run{said}"
+        "the passing run `{run}` {how}, so it shows nothing of how the program should behave; leave it out, or make it the failing run{quoted_output}"
     )]
-    PassingFails { run: String, how: String, said: String },
-    #[error("the failing run `{run}` does not fail: it exits with status {status}{hint}{said}")]
-    FailingPasses { run: String, status: i32, hint: String, said: String },
+    PassingFails { run: String, how: String, quoted_output: String },
+    #[error(
+        "the failing run `{run}` does not fail: it exits with status {status}{hint}{quoted_output}"
+    )]
+    FailingPasses { run: String, status: i32, hint: String, quoted_output: String },
     #[error("no case fails, so there is nothing to explain")]
     NoFailingCase,
     #[error("there is no passing run to learn from; give one with --pass")]
@@ -61,8 +63,8 @@ pub enum IsolateError {
     UnknownInstruction { run: String, place: String },
     #[error("`{0}` took too long under Valgrind; try a smaller input, or a higher --timeout")]
     TooSlow(String),
-    #[error("Valgrind could not run `{run}`{said}")]
-    Valgrind { run: String, said: String },
+    #[error("Valgrind could not run `{run}`{quoted_output}")]
+    Valgrind { run: String, quoted_output: String },
     #[error("cannot use the invariants in {}: {problem}", path.display())]
     Invariants { path: PathBuf, problem: String },
     #[error("cannot read a file of `{run}`: {cause}")]

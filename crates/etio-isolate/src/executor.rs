@@ -1,4 +1,4 @@
-//! What all runs share, and how they are spread over threads.
+//! The state that all runs share, and the spreading of runs over threads.
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -6,11 +6,9 @@ use std::time::{Duration, SystemTime};
 use std::{panic, thread};
 
 use etio_core::Watcher;
-use etio_process::Case;
 use etio_sandbox::{Sandbox, Unavailable};
 
 use crate::error::Result;
-use crate::fork_server::ForkServer;
 use crate::messages::{Mode, ModulePlan, Plan};
 use crate::request::Request;
 use crate::valgrind::Valgrind;
@@ -22,17 +20,9 @@ pub(crate) struct Executor<'a> {
     pub(crate) request: &'a Request,
     pub(crate) watcher: &'a dyn Watcher,
     pub(crate) valgrind: Valgrind,
-    /// Without one, the program runs only as it is.
+    /// Without a sandbox, no mutated run is made.
     pub(crate) sandbox: std::result::Result<Sandbox, Unavailable>,
     epoch: u64,
-}
-
-/// Fork servers for one case and one plan, opened as they are needed.
-pub(crate) struct Pool<'a> {
-    pub(crate) executor: &'a Executor<'a>,
-    case: &'a Case,
-    plan: Plan,
-    idle: Mutex<Vec<ForkServer<'a>>>,
 }
 
 impl<'a> Executor<'a> {
@@ -47,8 +37,8 @@ impl<'a> Executor<'a> {
         Plan { mode, epoch: self.epoch, modules: modules.to_vec(), invariants: Vec::new() }
     }
 
-    /// For a run under the tool that is known to end.
-    pub(crate) fn patience(&self) -> Duration {
+    /// The time limit for a run under the tool that is known to end.
+    pub(crate) fn time_limit(&self) -> Duration {
         self.request.timeout.max(Duration::from_secs(5)) * SLOWDOWN
     }
 
@@ -58,7 +48,8 @@ impl<'a> Executor<'a> {
         items: &[T],
         work: impl Fn(&T) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
-        let (waiting, done) = (Mutex::new(items.iter().enumerate()), AtomicU64::new(0));
+        let waiting = Mutex::new(items.iter().enumerate());
+        let done = AtomicU64::new(0);
         let worker = || {
             let mut results = Vec::new();
             while let Some((place, item)) = waiting.lock().ok().and_then(|mut it| it.next()) {
@@ -82,22 +73,5 @@ impl<'a> Executor<'a> {
         });
         results.sort_by_key(|result| result.0);
         results.into_iter().map(|result| result.1).collect()
-    }
-}
-
-impl<'a> Pool<'a> {
-    pub(crate) fn new(executor: &'a Executor, case: &'a Case, plan: Plan) -> Self {
-        Self { executor, case, plan, idle: Mutex::default() }
-    }
-
-    pub(crate) fn with<R>(&self, work: impl FnOnce(&mut ForkServer) -> Result<R>) -> Result<R> {
-        let idle = self.idle.lock().ok().and_then(|mut idle| idle.pop());
-        let mut server =
-            idle.map_or_else(|| ForkServer::open(self.executor, self.case, &self.plan), Ok)?;
-        let result = work(&mut server)?;
-        if let Ok(mut idle) = self.idle.lock() {
-            idle.push(server);
-        }
-        Ok(result)
     }
 }

@@ -1,4 +1,4 @@
-//! Puts the findings into words, line by line.
+//! Builds the list of suspect lines, and words the evidence for each.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -11,10 +11,10 @@ use crate::candidates::Candidate;
 use crate::invariants::{Learned, detector};
 use crate::lines::{Instruction, Lines};
 use crate::messages::{
-    Action, Anomaly, Aspect, Bits, EQUAL, FREED, GAP, OFFSET_BITS, RETURN_ADDRESS, Role,
+    Action, Anomaly, AnomalyKind, Bits, EQUAL, FREED, GAP, OFFSET_BITS, RETURN_ADDRESS, Role,
 };
 use crate::program::Program;
-use crate::signature::{Ending, FailureSignature};
+use crate::signature::{FailureSignature, Termination};
 use crate::tracing::Link;
 use crate::validation::Experiment;
 use crate::work::Shortfall;
@@ -68,32 +68,34 @@ fn explain(
     let mut reasons: BTreeMap<Detector, String> = BTreeMap::new();
     for Instruction { candidate, .. } in line {
         for anomaly in &candidate.anomalies {
-            reasons.entry(detector(anomaly.aspect)).or_insert_with(|| {
-                describe_anomaly(anomaly, candidate.visit.role, candidate.learned)
+            reasons.entry(detector(anomaly.anomaly_kind)).or_insert_with(|| {
+                describe_anomaly(anomaly, candidate.stats.role, candidate.learned)
             });
         }
     }
     if candidate.learned.is_none() {
-        reasons.insert(Detector::Path, "no passing run executes it".to_owned());
+        reasons.insert(Detector::Path, "no passing run executes this line".to_owned());
     }
     let evidence = |(detector, text): (&Detector, &String)| {
-        Evidence::new(&detector.name().to_lowercase(), format!("{}: {text}", detector.name()))
+        Evidence::new(detector.key(), format!("{}: {text}", detector.name()))
     };
     suspect.evidence.extend(reasons.iter().map(evidence));
     let link = match candidate.link {
-        Link::Data => "its anomaly reaches the failure through data",
-        Link::Branch => "its anomaly reaches the failure through a branch",
-        Link::None if candidate.reach.is_some() => "it is in the slice of the failure",
-        Link::None => "no token from it reaches the failure",
+        Link::Data => "its anomaly reaches the failure through data flow",
+        Link::Branch => "its anomaly reaches the failure through a branch that it affects",
+        Link::None if candidate.slice_entry.is_some() => {
+            "the failure depends on it (it is in the backward slice)"
+        }
+        Link::None => "nothing that it computes reaches the failure",
     };
     suspect.evidence.push(Evidence::new("slice", link.to_owned()));
     suspect.evidence.extend(experiment.map(|it| {
-        Evidence::new("experiment", describe_experiment(it, candidate.visit.executions))
+        Evidence::new("experiment", describe_experiment(it, candidate.stats.executions))
     }));
 
     SuspectLine {
         suspect,
-        address: format!("{:#x}", candidate.visit.site % (1 << OFFSET_BITS)),
+        address: format!("{:#x}", candidate.stats.site % (1 << OFFSET_BITS)),
         detectors: reasons.into_keys().collect(),
         outcome: experiment.map(|it| it.outcome),
         corrupts: candidate.corrupts(),
@@ -101,12 +103,12 @@ fn explain(
     }
 }
 
-/// Each line once. A long path loses its middle.
+/// The path from a candidate to the failure, with each line once. A long path loses its middle.
 fn path_to_failure(candidate: &Candidate, program: &Program, dir: &Path) -> Vec<QuotedPlace> {
-    let start = program.place(candidate.visit.site);
+    let start = program.place(candidate.stats.site);
     let mut seen = BTreeSet::from([start]);
     let mut path: Vec<_> =
-        candidate.reach.iter().flat_map(|it| &it.path).map(|&it| program.place(it)).collect();
+        candidate.slice_entry.iter().flat_map(|it| &it.path).map(|&it| program.place(it)).collect();
     path.retain(|place| seen.insert(place.clone()));
     let skipped = path.len().saturating_sub(MAX_PATH_LENGTH);
     let middle = path.len().min(MAX_PATH_LENGTH / 2);
@@ -134,9 +136,10 @@ fn source(place: &Place, dir: &Path) -> Vec<SourceLine> {
     near.map(|(line, text)| SourceLine { line, text: text.to_owned() }).collect()
 }
 
-/// The invariant, and what broke it.
+/// Says what the instruction did, and what it did in passing runs.
 fn describe_anomaly(anomaly: &Anomaly, role: Role, learned: Option<&Learned>) -> String {
-    let (usual, witness) = (learned.map(|it| it.invariant).unwrap_or_default(), anomaly.witness);
+    let usual = learned.map(|it| it.invariant).unwrap_or_default();
+    let witness = anomaly.witness;
     let (does, touches) = match role {
         Role::Load => ("loads", "reads"),
         Role::Store => ("stores", "writes"),
@@ -145,18 +148,26 @@ fn describe_anomaly(anomaly: &Anomaly, role: Role, learned: Option<&Learned>) ->
     };
     let against = |what: &str| {
         format!(
-            "{what} {}, and in passing runs {}",
+            "{what} {}; in passing runs {}",
             number(witness),
-            range(usual.bits[anomaly.aspect as usize])
+            range(usual.bits[anomaly.anomaly_kind as usize])
         )
     };
-    match anomaly.aspect {
-        Aspect::Value => against(&format!("it {does}")),
-        Aspect::ValueStep => against(&format!("what it {does} changes by")),
-        Aspect::Address => against(&format!("it {touches} the address")),
-        Aspect::AddressStep => against("its address moves by"),
-        Aspect::Object => format!("it {touches} an object that it leaves alone in passing runs"),
-        Aspect::Stray => {
+    let repeated =
+        |what: &str| format!("it {what} twice in a row, which never happens in passing runs");
+    match anomaly.anomaly_kind {
+        AnomalyKind::Value => against(&format!("it {does}")),
+        AnomalyKind::ValueStep if witness == 0 => repeated(&format!("{does} the same value")),
+        AnomalyKind::ValueStep => against(&format!("the value that it {does} changes by")),
+        AnomalyKind::Address => against(&format!("it {touches} the address")),
+        AnomalyKind::AddressStep if witness == 0 => {
+            repeated(&format!("{touches} the same address"))
+        }
+        AnomalyKind::AddressStep => against(&format!("the address that it {touches} moves by")),
+        AnomalyKind::Object => {
+            format!("it {touches} an object that it never touches in passing runs")
+        }
+        AnomalyKind::InvalidAccess => {
             let what = match witness {
                 GAP => "memory just outside a heap block",
                 RETURN_ADDRESS => "a return address",
@@ -165,23 +176,27 @@ fn describe_anomaly(anomaly: &Anomaly, role: Role, learned: Option<&Learned>) ->
             };
             format!("it {touches} {what}")
         }
-        Aspect::EarlyFree => "it frees a block that is used afterwards".to_owned(),
-        Aspect::Streak => {
+        AnomalyKind::EarlyFree => "it frees a block that is used afterwards".to_owned(),
+        AnomalyKind::Streak => {
             let usual = usual.longest[anomaly.bits as usize % 2];
             format!(
-                "it goes one way {witness} times in a row, against at most {usual} in passing runs"
+                "the branch goes the same way {witness} times in a row, but at most {usual} in passing runs"
             )
         }
-        Aspect::Volume => format!(
-            "the call stores {witness} bytes, against at most {} in passing runs",
+        AnomalyKind::Volume => format!(
+            "the call stores {witness} bytes, but at most {} in passing runs",
             usual.longest[0]
         ),
-        Aspect::Way if usual.ways >> (witness ^ EQUAL) & 1 != 0 => {
+        AnomalyKind::Way if usual.ways >> (witness ^ EQUAL) & 1 != 0 => {
             let (now, before) =
                 if witness & EQUAL != 0 { ("equal", "unequal") } else { ("unequal", "equal") };
-            format!("it sends {now} values the way that passing runs send only {before} ones")
+            format!(
+                "the branch compares {now} values, and goes the way that it goes only for {before} ones in passing runs"
+            )
         }
-        Aspect::Way | Aspect::Novelty => "it goes a way that no passing run goes".to_owned(),
+        AnomalyKind::Way | AnomalyKind::Novelty => {
+            "the branch goes a way that it never goes in passing runs".to_owned()
+        }
     }
 }
 
@@ -191,7 +206,8 @@ fn number(value: u64) -> String {
     if signed.unsigned_abs() < SMALL as u64 { signed.to_string() } else { format!("{value:#x}") }
 }
 
-/// Only which bits varied is known, so bounds are all that can be said of the values.
+/// Describes the values of passing runs. The invariant only records which bits varied, so at best
+/// it gives bounds.
 fn range(Bits { ones, zeros }: Bits) -> String {
     match ones & zeros {
         0 => format!("always {}", number(ones)),
@@ -200,53 +216,56 @@ fn range(Bits { ones, zeros }: Bits) -> String {
         {
             format!("nothing below {} or above {}", number(!zeros), number(ones))
         }
-        varying => format!("only values that differ from {:#x} in the bits {varying:#x}", !zeros),
+        varying => format!("always {:#x}, apart from the bits {varying:#x}", !zeros),
     }
 }
 
-/// What was nullified, and what that did.
+/// Says which mutation was made, and how the run then ended.
 fn describe_experiment(experiment: &Experiment, executions: u64) -> String {
-    let (alteration, altered) = (experiment.alteration, experiment.altered as usize);
-    let change = match alteration.role {
-        Role::Branch => "sending the branch the other way",
+    let mutation = experiment.mutation;
+    let mutated = experiment.mutated as usize;
+    let change = match mutation.role {
+        Role::Branch => "inverting the branch",
         Role::Call | Role::TailCall => "skipping the call",
         Role::Store => "skipping the store",
         Role::Load => "skipping the load",
         _ => "skipping the instruction",
     };
-    let when = match alteration.action {
+    let when = match mutation.action {
         Action::InvertIfEqual => {
-            format!(" whenever it compares equal values ({})", counted(altered, "time"))
+            format!(" whenever it compares equal values ({})", counted(mutated, "time"))
         }
-        _ if executions == 1 && altered <= 1 => String::new(),
-        _ if alteration.first == alteration.last => {
-            format!(" at execution {} of {executions}", alteration.first)
+        _ if executions == 1 && mutated <= 1 => String::new(),
+        _ if mutation.first == mutation.last => {
+            format!(" at execution {} of {executions}", mutation.first)
         }
         _ => format!(
             " from execution {} of {executions} on ({})",
-            alteration.first,
-            counted(altered, "time")
+            mutation.first,
+            counted(mutated, "time")
         ),
     };
     let shortfall = experiment.shortfall.map(|shortfall| match shortfall {
         Shortfall::StopsEarlier => "the run only stops earlier",
-        Shortfall::LosesOutput => "the run ends, but lacks some of the output that it had given",
-        Shortfall::SkipsWork => "the run ends, but leaves out work that it had done",
+        Shortfall::LosesOutput => "the run ends, but lacks some of the failing run's output",
+        Shortfall::SkipsWork => "the run ends, but skips code that the failing run executed",
         Shortfall::AvoidsFailure => "the run ends, but only by avoiding the place of the failure",
-        Shortfall::LeavesLoop => "the run leaves the loop, which does not show that it is right",
-        Shortfall::HidesError => "the run reports no error, which does not show that it has none",
+        Shortfall::LeavesLoop => "the run leaves the loop, but its result was not checked",
+        Shortfall::HidesError => "the run reports no error, but its result was not checked",
     });
-    let result = match (experiment.outcome, experiment.ending) {
+    let result = match (experiment.outcome, experiment.termination) {
         (Outcome::Success, _) => "the run passes".to_owned(),
         (Outcome::SameFailure, _) => "the run fails as before".to_owned(),
-        (_, Ending::Endless) => "the run does not end".to_owned(),
-        (_, Ending::Signal(signal)) => {
+        (_, Termination::Endless) => "the run does not end".to_owned(),
+        (_, Termination::Signal(signal)) => {
             format!("the run {} elsewhere", FailureSignature::Crash(signal))
         }
-        (_, Ending::Exit(_)) if let Some(words) = shortfall => words.to_owned(),
-        (_, Ending::Exit(_)) if experiment.gets_further => "more of the output is right".to_owned(),
-        (_, Ending::Exit(0)) => "the run ends with wrong output".to_owned(),
-        (_, Ending::Exit(code)) => format!("the run {}", FailureSignature::Status(code)),
+        (_, Termination::Exit(_)) if let Some(text) = shortfall => text.to_owned(),
+        (_, Termination::Exit(_)) if experiment.gets_further => {
+            "more of the output is right".to_owned()
+        }
+        (_, Termination::Exit(0)) => "the run ends with wrong output".to_owned(),
+        (_, Termination::Exit(code)) => format!("the run {}", FailureSignature::Status(code)),
     };
     format!("after {change}{when}, {result}")
 }

@@ -1,14 +1,14 @@
-//! Where the failing run failed, and whether an altered run came there and got past it.
+//! Where the failing run failed, and whether a mutated run reached that point and got past it.
 //!
-//! Code that has only ever failed, such as the call behind an assertion, need not run again. The
-//! check before it must, and must come out otherwise by itself: to turn it off shows nothing.
+//! Code that only runs on failure, such as the call behind an assertion, need not run again. But
+//! the check before it must run, and must pass by itself, because disabling a check proves nothing.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use crate::answer::Place;
 use crate::invariants::Invariants;
-use crate::messages::{Alteration, BlockCount, Goal, Report, Role, Site};
+use crate::messages::{BlockCount, FailureKind, Mutation, Report, Role, Site};
 use crate::signature::FailureSignature;
 
 pub(crate) struct FailurePoint<'a> {
@@ -38,10 +38,13 @@ impl<'a> FailurePoint<'a> {
         };
         let mut latest = Vec::from_iter(&failing.blocks);
         latest.sort_by_key(|it| Reverse(it.last_step));
-        let (mut checkpoints, mut checks) = (Vec::new(), BTreeMap::new());
+        let mut checkpoints = Vec::new();
+        let mut checks = BTreeMap::new();
         for (depth, &frame) in stack.iter().enumerate() {
-            // A program may give up through functions of its own, but calls none in order to fault.
-            if is_usual(frame) || depth > 0 && signature.goal() == Goal::Fault {
+            // A program may abort or exit through an error function of its own, which need not be
+            // called again. No function is called in order to fault, so then each caller is a
+            // checkpoint.
+            if is_usual(frame) || depth > 0 && signature.failure_kind() == FailureKind::Fault {
                 checkpoints.push(frame);
                 continue;
             }
@@ -49,7 +52,7 @@ impl<'a> FailurePoint<'a> {
             let mut before = latest.iter().copied().filter(|it| {
                 !it.contains(frame) && place(it.site).function_name() == own.function_name()
             });
-            // The way from the function's last usual code to the frame.
+            // The blocks between the function's last usual code and the frame.
             let mut way = Vec::new();
             let last_usual = before.find(|&it| {
                 way.push(it);
@@ -62,31 +65,32 @@ impl<'a> FailurePoint<'a> {
         Self { failing, stack, checkpoints, checks }
     }
 
-    pub(crate) fn is_skipped_by(&self, alteration: Alteration) -> bool {
-        alteration.role != Role::Branch && self.stack.contains(&alteration.site)
+    pub(crate) fn is_skipped_by(&self, mutation: Mutation) -> bool {
+        mutation.role != Role::Branch && self.stack.contains(&mutation.site)
     }
 
-    pub(crate) fn is_passed_by(&self, altered: &Report, alteration: Alteration) -> bool {
-        // A change to a check counts only if the run still goes where that check led.
-        let mut sites = self.checkpoints.iter().chain(self.checks.get(&alteration.site));
-        sites.all(|&site| executions(altered, alteration, site) >= self.failing.executions(site))
+    pub(crate) fn is_passed_by(&self, mutated: &Report, mutation: Mutation) -> bool {
+        // A mutation of a check counts only if the run still reaches the frame that the check led
+        // to.
+        let mut sites = self.checkpoints.iter().chain(self.checks.get(&mutation.site));
+        sites.all(|&site| executions(mutated, mutation, site) >= self.failing.executions(site))
     }
 
-    /// Only the innermost place counts.
-    pub(crate) fn is_revisited_by(&self, altered: &Report, alteration: Alteration) -> bool {
+    /// Whether the mutated run reached the innermost checkpoint more often than the failing run.
+    pub(crate) fn is_revisited_by(&self, mutated: &Report, mutation: Mutation) -> bool {
         let innermost = self.checkpoints.first();
-        innermost
-            .is_some_and(|&it| executions(altered, alteration, it) > self.failing.executions(it))
+        innermost.is_some_and(|&it| executions(mutated, mutation, it) > self.failing.executions(it))
     }
 }
 
-/// After a skipped instruction, the rest of its block counts once more as a new block.
-fn executions(altered: &Report, alteration: Alteration, site: Site) -> u64 {
-    let is_split = alteration.role != Role::Branch
-        && alteration.site < site
-        && altered.blocks_at(site).any(|it| it.contains(alteration.site));
-    let twice = if is_split { altered.altered } else { 0 };
-    altered.executions(site).saturating_sub(twice)
+/// How often a mutated run executed a site. After a skipped instruction, the rest of its block is
+/// counted a second time as a new block, which this corrects.
+fn executions(mutated: &Report, mutation: Mutation, site: Site) -> u64 {
+    let is_split = mutation.role != Role::Branch
+        && mutation.site < site
+        && mutated.blocks_at(site).any(|it| it.contains(mutation.site));
+    let twice = if is_split { mutated.mutated } else { 0 };
+    mutated.executions(site).saturating_sub(twice)
 }
 
 /// The suspects on the lines where these blocks end or, without lines, in the blocks themselves.

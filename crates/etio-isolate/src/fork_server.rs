@@ -1,4 +1,4 @@
-//! One waiting copy of the program under the tool, with a directory of its own.
+//! A fork server: the program, held at its entry under the tool, with its own working directory.
 
 use std::fs::{self, File};
 use std::io::{Read, Write};
@@ -16,7 +16,7 @@ use etio_sandbox::{Launch, Refusal};
 
 use crate::error::{IsolateError, Result};
 use crate::executor::Executor;
-use crate::messages::{Native, Order, Plan, Report};
+use crate::messages::{Native, Plan, Report, RunRequest};
 use crate::program::{describe, find_program};
 use crate::wire::Wire;
 use crate::work_copy::WorkCopy;
@@ -30,15 +30,16 @@ const ARGUMENT_BYTES: usize = 8192;
 pub(crate) struct ForkServer<'a> {
     executor: &'a Executor<'a>,
     name: String,
-    words: Vec<String>,
+    argv: Vec<String>,
     copy: WorkCopy,
-    /// No run has touched the copy. Valgrind may still be starting in it.
+    /// Whether no run has touched the copy. If so, it must not be restored, because Valgrind may
+    /// still be starting in it.
     is_fresh: bool,
     process: Option<Child>,
     launch: Launch,
     requests: File,
     replies: Receiver<u32>,
-    /// Also the way to wake the thread that reads it.
+    /// Kept in order to wake the thread that reads the pipe, so that it can end.
     reply_pipe: File,
     scratch: ScratchDir,
 }
@@ -52,8 +53,8 @@ pub(crate) struct Run {
     pub(crate) output: Vec<u8>,
 }
 
-pub(crate) fn limited(max_steps: u64) -> Order {
-    Order { max_steps, ..Order::default() }
+pub(crate) fn limited(max_steps: u64) -> RunRequest {
+    RunRequest { max_steps, ..RunRequest::default() }
 }
 
 fn bytes(path: impl AsRef<Path>) -> Vec<u8> {
@@ -67,17 +68,17 @@ fn read_start(path: &Path) -> Vec<u8> {
     start
 }
 
-/// The words that come through the pipe. Its thread ends at the first one that nobody waits for.
+/// Reads 32-bit replies from the pipe on a new thread, which ends once the receiver is dropped.
 fn listen(mut pipe: File) -> Receiver<u32> {
-    let (sender, words) = channel();
+    let (sender, replies) = channel();
     thread::spawn(move || {
         let mut word = [0; 4];
         while pipe.read_exact(&mut word).is_ok() && sender.send(u32::from_le_bytes(word)).is_ok() {}
     });
-    words
+    replies
 }
 
-/// The end of a file of output, to follow a sentence.
+/// Quotes the end of a file of output, in a form that can follow a sentence.
 fn quote_output(path: &Path) -> String {
     etio_process::quote_output(&String::from_utf8_lossy(&read_start(path)))
 }
@@ -91,14 +92,15 @@ impl<'a> ForkServer<'a> {
             make_pipe(&root.join(name))?;
             File::options().read(true).write(true).open(root.join(name))
         });
-        let (requests, reply_pipe) = (requests?, reply_pipe?);
+        let requests = requests?;
+        let reply_pipe = reply_pipe?;
         let replies = listen(reply_pipe.try_clone()?);
         let copy = WorkCopy::plan(root, root.join("work"), &[]);
-        let (name, words) = Default::default();
+        let (name, argv) = Default::default();
         let mut server = Self {
             executor,
             name,
-            words,
+            argv,
             copy,
             is_fresh: false,
             process: None,
@@ -108,7 +110,7 @@ impl<'a> ForkServer<'a> {
             reply_pipe,
             scratch,
         };
-        server.turn_to(case)?;
+        server.switch_case(case)?;
         server.start()?;
         Ok(server)
     }
@@ -117,20 +119,21 @@ impl<'a> ForkServer<'a> {
         self.scratch.path().join(name)
     }
 
-    /// Later runs outside Valgrind are of this case.
-    pub(crate) fn turn_to(&mut self, case: &Case) -> Result<()> {
+    /// Switches to another case. This affects only later runs outside Valgrind.
+    pub(crate) fn switch_case(&mut self, case: &Case) -> Result<()> {
         let request = self.executor.request;
         let input = case.stdin.as_ref().map(Content::bytes).transpose();
         let input =
             input.map_err(|cause| IsolateError::CaseFile { run: case.name.clone(), cause })?;
         fs::write(self.file("stdin"), input.unwrap_or_default())?;
-        (self.name, self.words) = (case.name.clone(), case.command.clone());
+        self.name = case.name.clone();
+        self.argv = case.command.clone();
         let output = request.output_file.iter().map(|it| it.to_string_lossy().into_owned());
         if let Some(outside) = output.clone().find(|it| it.starts_with('/')) {
             let inside = self.output_path().to_string_lossy().into_owned();
-            self.words.iter_mut().for_each(|word| *word = word.replace(&outside, &inside));
+            self.argv.iter_mut().for_each(|word| *word = word.replace(&outside, &inside));
         }
-        let named: Vec<_> = (self.words.iter().chain(request.check.iter().flatten()).cloned())
+        let named: Vec<_> = (self.argv.iter().chain(request.check.iter().flatten()).cloned())
             .chain(output)
             .collect();
         self.copy = WorkCopy::plan(&request.dir, self.file("work"), &named);
@@ -155,16 +158,16 @@ impl<'a> ForkServer<'a> {
         Ok(self.copy.restore()?)
     }
 
-    fn surroundings(&self) -> [(&str, PathBuf); 2] {
+    fn dir_variables(&self) -> [(&str, PathBuf); 2] {
         [("TMPDIR", self.file("tmp")), ("PWD", self.copy.dir.clone())]
     }
 
     fn start(&mut self) -> Result<()> {
         self.refresh()?;
         let mut command = self.executor.valgrind.command(self.scratch.path());
-        let length: usize = self.words.iter().map(|word| word.len() + 1 + size_of::<usize>()).sum();
+        let length: usize = self.argv.iter().map(|word| word.len() + 1 + size_of::<usize>()).sum();
         command.env("ETIO_PADDING", " ".repeat(length.next_multiple_of(ARGUMENT_BYTES) - length));
-        command.arg("--").args(&self.words).envs(self.surroundings()).current_dir(&self.copy.dir);
+        command.arg("--").args(&self.argv).envs(self.dir_variables()).current_dir(&self.copy.dir);
         if let Ok(sandbox) = &self.executor.sandbox {
             self.launch = sandbox.confine(&mut command, &[self.scratch.path()])?;
         }
@@ -177,27 +180,32 @@ impl<'a> ForkServer<'a> {
         if self.file("order").exists() {
             return Ok(());
         }
-        let nothing = Native { program: Vec::new(), words: Vec::new(), environment: Vec::new() };
-        self.execute(Order { native: Some(nothing), ..Order::default() }, self.executor.patience())
-            .map(drop)
+        let nothing = Native { program: Vec::new(), argv: Vec::new(), environment: Vec::new() };
+        self.execute(
+            RunRequest { native: Some(nothing), ..RunRequest::default() },
+            self.executor.time_limit(),
+        )
+        .map(drop)
     }
 
-    /// Under the tool, from a fresh copy of the inputs.
-    pub(crate) fn run(&mut self, mut order: Order, timeout: Duration) -> Result<Run> {
+    /// Makes a run under the tool, from a fresh copy of the inputs.
+    pub(crate) fn run(&mut self, mut order: RunRequest, timeout: Duration) -> Result<Run> {
         self.refresh()?;
         self.is_fresh = false;
         let _ = fs::remove_file(self.file("report"));
         order.streams = ["stdin", "stdout", "stderr"].map(|name| bytes(self.file(name))).into();
-        order.pursuit.iter_mut().for_each(|pursuit| pursuit.output = bytes(self.output_path()));
+        order.trace.iter_mut().for_each(|trace| trace.output = bytes(self.output_path()));
         let status = self.execute(order, timeout)?;
         let report = Report::from_bytes(&read_start(&self.file("report")));
-        let (has_reported, output) = (report.is_some(), read_start(&self.output_path()));
+        let has_reported = report.is_some();
+        let output = read_start(&self.output_path());
         Ok(Run { status, report: report.unwrap_or_default(), has_reported, output })
     }
 
-    /// As [`Self::run`], but each way in which a run can escape the tool is an error.
-    pub(crate) fn run_in_full(&mut self, order: Order, timeout: Duration) -> Result<Run> {
-        let (done, run) = (self.run(order, timeout)?, self.name.clone());
+    /// Like [`Self::run`], but it is an error if the tool could not follow the run to its end.
+    pub(crate) fn run_in_full(&mut self, order: RunRequest, timeout: Duration) -> Result<Run> {
+        let done = self.run(order, timeout)?;
+        let run = self.name.clone();
         if let Some(other) = &done.report.executed {
             let other = String::from_utf8_lossy(other).into_owned();
             return Err(IsolateError::Executes { run, other });
@@ -209,14 +217,15 @@ impl<'a> ForkServer<'a> {
         }
         match done.status {
             None => Err(IsolateError::TooSlow(run)),
-            Some(_) if !done.has_reported => Err(self.breakdown()),
+            Some(_) if !done.has_reported => Err(self.valgrind_error()),
             Some(_) => Ok(done),
         }
     }
 
-    /// The tool's server starts it all the same, since that ends whatever a run leaves behind.
+    /// Makes a run outside Valgrind. The server still starts it, because the server kills whatever
+    /// processes a run leaves behind.
     pub(crate) fn run_natively(&mut self) -> Result<Run> {
-        let order = Order { native: Some(self.native(&self.words)?), ..Order::default() };
+        let order = RunRequest { native: Some(self.native(&self.argv)?), ..RunRequest::default() };
         self.run(order, self.executor.request.timeout)
     }
 
@@ -226,23 +235,23 @@ impl<'a> ForkServer<'a> {
         let output = Some(self.output_path()).filter(|it| it.exists());
         let streams =
             [output.unwrap_or("/dev/null".into()), "/dev/null".into(), self.file("complaint")];
-        let order = Order {
+        let order = RunRequest {
             native: Some(self.native(check)?),
             streams: streams.map(bytes).into(),
-            ..Order::default()
+            ..RunRequest::default()
         };
         Ok(Some(self.execute(order, self.executor.request.timeout)?.is_some_and(|it| it.success())))
     }
 
-    fn native(&self, words: &[String]) -> Result<Native> {
-        let program = find_program(&words[0], &self.executor.request.dir);
+    fn native(&self, argv: &[String]) -> Result<Native> {
+        let program = find_program(&argv[0], &self.executor.request.dir);
         let mut environment: std::collections::BTreeMap<_, _> = env::vars_os().collect();
-        environment.extend(self.surroundings().map(|(name, path)| (name.into(), path.into())));
+        environment.extend(self.dir_variables().map(|(name, path)| (name.into(), path.into())));
         let preload = environment.entry("LD_PRELOAD".into()).or_default();
         preload.extend([" ".as_ref(), self.executor.valgrind.preload().as_os_str()]);
         Ok(Native {
-            program: bytes(program.ok_or_else(|| IsolateError::NoProgram(words[0].clone()))?),
-            words: words.iter().map(bytes).collect(),
+            program: bytes(program.ok_or_else(|| IsolateError::NoProgram(argv[0].clone()))?),
+            argv: argv.iter().map(bytes).collect(),
             environment: environment
                 .iter()
                 .map(|(name, value)| [bytes(name), bytes(value)].join(&b'='))
@@ -250,21 +259,25 @@ impl<'a> ForkServer<'a> {
         })
     }
 
-    fn execute(&mut self, order: Order, timeout: Duration) -> Result<Option<ExitStatus>> {
+    fn execute(&mut self, order: RunRequest, timeout: Duration) -> Result<Option<ExitStatus>> {
         self.executor.watcher.check()?;
-        fs::write(self.file("order"), Order { dir: bytes(&self.copy.dir), ..order }.to_bytes())?;
+        fs::write(
+            self.file("order"),
+            RunRequest { dir: bytes(&self.copy.dir), ..order }.to_bytes(),
+        )?;
         self.requests.write_all(&[1])?;
-        let trial = self.reply(None)?.unwrap_or_default();
+        let child_id = self.reply(None)?.unwrap_or_default();
         let status = self.reply(Some(Instant::now() + timeout))?;
         if status.is_none() {
-            self.process.iter().for_each(|process| process.kill_one(trial as i32));
+            self.process.iter().for_each(|process| process.kill_one(child_id as i32));
             self.reply(None)?;
         }
         self.executor.watcher.check()?;
         Ok(status.map(|status| ExitStatus::from_raw(status as i32)))
     }
 
-    /// None past a deadline, which an interruption also counts as.
+    /// Waits for the server's next reply. If there is a deadline, returns `None` once it has passed
+    /// or the user has interrupted.
     fn reply(&mut self, deadline: Option<Instant>) -> Result<Option<u32>> {
         loop {
             if let Ok(word) = self.replies.recv_timeout(TICK) {
@@ -276,7 +289,7 @@ impl<'a> ForkServer<'a> {
                 return Ok(None);
             }
             if !self.process.as_mut().is_some_and(|it| it.is_running(&Unwatched) == Ok(true)) {
-                return Err(self.breakdown());
+                return Err(self.valgrind_error());
             }
         }
     }
@@ -292,20 +305,20 @@ impl<'a> ForkServer<'a> {
         let dir = &self.executor.request.dir;
         let is_linked = |it: &Refusal| matches!(it, Refusal::Write(path) if path.starts_with(dir));
         let hint = if refusals.iter().any(is_linked) { LINKED_FILES } else { "" };
-        Refusal::explain(&refusals).map(|words| words + hint)
+        Refusal::explain(&refusals).map(|explanation| explanation + hint)
     }
 
     /// What the last check said on standard error.
-    pub(crate) fn complaint(&self) -> String {
+    pub(crate) fn check_stderr(&self) -> String {
         quote_output(&self.file("complaint"))
     }
 
-    /// Stops the server, to hear what Valgrind had to say.
-    fn breakdown(&mut self) -> IsolateError {
+    /// Stops the server, and returns an error with Valgrind's output.
+    fn valgrind_error(&mut self) -> IsolateError {
         let ended =
             self.process.take().inspect(Child::kill).and_then(|it| it.wait(&Unwatched).ok());
-        let said = ended.map(|it| it.quote_output()).unwrap_or_default();
-        IsolateError::Valgrind { run: self.name.clone(), said }
+        let quoted_output = ended.map(|it| it.quote_output()).unwrap_or_default();
+        IsolateError::Valgrind { run: self.name.clone(), quoted_output }
     }
 }
 

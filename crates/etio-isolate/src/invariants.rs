@@ -1,4 +1,4 @@
-//! What the passing runs have in common, and its file.
+//! The invariants that all passing runs satisfy, and the file that stores them.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::answer::Detector;
 use crate::error::{IsolateError, Result};
-use crate::messages::{Aspect, Invariant, Site};
+use crate::messages::{AnomalyKind, Invariant, Site};
 use crate::wire::Wire;
 
 const KIND: &str = "invariants";
@@ -24,7 +24,7 @@ pub(crate) struct Invariants {
     builds: BTreeMap<String, String>,
     pub(crate) runs: u64,
     pub(crate) statuses: BTreeSet<i32>,
-    /// Of the longest run.
+    /// The number of instructions of the longest run.
     pub(crate) steps: u64,
     pub(crate) sites: BTreeMap<Site, Learned>,
 }
@@ -33,9 +33,9 @@ pub(crate) struct Invariants {
 pub(crate) struct Learned {
     #[serde(with = "hexadecimal")]
     pub(crate) invariant: Invariant,
-    /// Those that executed the instruction.
+    /// How many runs executed the instruction.
     pub(crate) runs: u64,
-    /// For each detector, the runs that broke what the earlier ones had in common.
+    /// For each detector, how many runs broke the invariant of the runs before them.
     pub(crate) widenings: [u64; 4],
 }
 
@@ -45,20 +45,24 @@ struct Header {
     kind: String,
 }
 
-pub(crate) fn detector(aspect: Aspect) -> Detector {
-    match aspect {
-        Aspect::Value | Aspect::ValueStep | Aspect::Address | Aspect::AddressStep => {
-            Detector::Diduce
+pub(crate) fn detector(anomaly_kind: AnomalyKind) -> Detector {
+    match anomaly_kind {
+        AnomalyKind::Value
+        | AnomalyKind::ValueStep
+        | AnomalyKind::Address
+        | AnomalyKind::AddressStep => Detector::Diduce,
+        AnomalyKind::Object | AnomalyKind::InvalidAccess | AnomalyKind::EarlyFree => {
+            Detector::AccMon
         }
-        Aspect::Object | Aspect::Stray | Aspect::EarlyFree => Detector::AccMon,
-        Aspect::Streak | Aspect::Volume => Detector::LoopCount,
-        Aspect::Way | Aspect::Novelty => Detector::Path,
+        AnomalyKind::Streak | AnomalyKind::Volume => Detector::LoopCount,
+        AnomalyKind::Way | AnomalyKind::Novelty => Detector::Path,
     }
 }
 
 impl Learned {
     fn add(&mut self, run: &Invariant) {
-        let (before, all) = (self.invariant, &mut self.invariant);
+        let before = self.invariant;
+        let all = &mut self.invariant;
         for (bits, more) in all.bits.iter_mut().zip(run.bits) {
             (bits.ones, bits.zeros) = (bits.ones | more.ones, bits.zeros | more.zeros);
         }
@@ -79,7 +83,7 @@ impl Learned {
 }
 
 impl Invariants {
-    /// Empty, unless there is a file.
+    /// Reads the file if it exists, and otherwise starts with no invariants.
     pub(crate) fn load(path: Option<&Path>, builds: &BTreeMap<String, String>) -> Result<Self> {
         let mut invariants = match path.filter(|it| it.exists()) {
             Some(path) => Self::read(path, builds)
@@ -120,12 +124,12 @@ impl Invariants {
         (self.runs, self.steps) = (self.runs.saturating_add(1), self.steps.max(steps));
     }
 
-    /// Whole or not at all.
+    /// Writes the file atomically.
     pub(crate) fn save(&self, path: &Path) -> Result<()> {
         let write = || -> io::Result<()> {
-            let mut draft = etio_process::AtomicFile::of(path)?;
-            draft.write_all(&serde_json::to_vec(self)?)?;
-            draft.finish()
+            let mut file = etio_process::AtomicFile::of(path)?;
+            file.write_all(&serde_json::to_vec(self)?)?;
+            file.finish()
         };
         write().map_err(|cause| IsolateError::Invariants {
             path: path.into(),

@@ -9,18 +9,19 @@ use etio_sandbox::Unavailable;
 use crate::answer::{Counts, Detector, Failure, Isolation, Outcome, StageCounts};
 use crate::candidates::Candidate;
 use crate::error::{IsolateError, Result};
-use crate::executor::{Executor, Pool};
+use crate::executor::Executor;
 use crate::failure_point::FailurePoint;
 use crate::invariants::Invariants;
 use crate::lines::{self, Instruction, Lines};
-use crate::messages::{Alteration, Cargo, Findings, MAX_SITES, Mode, Plan};
+use crate::messages::{MAX_SITES, Mode, Mutation, Observations, Plan, TokenKind};
+use crate::pool::Pool;
 use crate::program::{self, Program};
-use crate::reproduction::{Baseline, Survey};
+use crate::reproduction::{Baseline, FirstRuns};
 use crate::request::Request;
 use crate::signature::FailureSignature;
-use crate::tracing::{self, Lead, Link, Tracer};
+use crate::tracing::{self, AnomalyGroup, Link, Tracer};
 use crate::validation::{Experiment, Validator};
-use crate::work::Work;
+use crate::work::WorkCheck;
 use crate::{candidates, explanation, passing, ranking};
 
 /// Without a failing run, it only adds the passing ones to the request's file of invariants.
@@ -31,13 +32,13 @@ pub fn isolate(request: &Request, watcher: &dyn Watcher) -> Result<Isolation> {
     let executor = Executor::new(request, watcher)?;
     let executable = program::executable(cases(), &request.dir)?;
 
-    watcher.stage("Trying the runs as they are");
+    watcher.stage("Running each case without Valgrind");
     let (passing, failing) = passing::sort(&executor, any)?;
     if failing.is_empty() && request.invariants.is_none() {
         return Err(IsolateError::NoFailingCase);
     }
-    let survey = Survey::take(&executor, failing.first().unwrap_or(&any))?;
-    let program = Program::read(&executable, &survey.report.files, &request.dir)?;
+    let first_runs = FirstRuns::make(&executor, failing.first().unwrap_or(&any))?;
+    let program = Program::read(&executable, &first_runs.report.files, &request.dir)?;
 
     watcher.stage("Learning from the passing runs");
     let mut invariants = Invariants::load(request.invariants.as_deref(), &program.builds)?;
@@ -53,10 +54,12 @@ pub fn isolate(request: &Request, watcher: &dyn Watcher) -> Result<Isolation> {
     if let [case, others @ ..] = &failing[..] {
         if !others.is_empty() {
             let others = counted(others.len(), "other failing case");
-            answer.warnings.push(format!("`{}` is explained, and {others} left out", case.name));
+            answer
+                .warnings
+                .push(format!("only `{}` is explained, and {others} left out", case.name));
         }
         Investigation { executor: &executor, case, program, invariants }
-            .explain(&survey, &mut answer)?;
+            .explain(&first_runs, &mut answer)?;
     }
     Ok(answer)
 }
@@ -69,22 +72,22 @@ struct Investigation<'a> {
 }
 
 impl Investigation<'_> {
-    fn explain(&self, survey: &Survey, answer: &mut Isolation) -> Result<()> {
+    fn explain(&self, first_runs: &FirstRuns, answer: &mut Isolation) -> Result<()> {
         let Self { executor, case, program, invariants } = self;
-        executor.watcher.stage("Repeating the failure under Valgrind");
+        executor.watcher.stage("Reproducing the failure under Valgrind");
         let plain = Pool::new(executor, case, executor.plan(Mode::Plain, &program.plans));
-        let baseline = survey.reproduce(&plain, case, invariants, &mut answer.warnings)?;
-        let (findings, leads) = self.trace(&baseline, &mut answer.warnings)?;
-        answer.warnings.extend(cautions(&baseline, &findings, &leads));
+        let baseline = first_runs.reproduce(&plain, case, invariants, &mut answer.warnings)?;
+        let (observations, anomaly_groups) = self.trace(&baseline, &mut answer.warnings)?;
+        answer.warnings.extend(limitations(&baseline, &observations, &anomaly_groups));
 
-        executor.watcher.stage("Running the program in altered states");
-        let candidates = candidates::gather(&findings, &leads, invariants);
-        let corrupting = candidates.iter().filter(|it| it.corrupts()).map(|it| it.visit.site);
+        executor.watcher.stage("Rerunning with suspect instructions mutated");
+        let candidates = candidates::gather(&observations, &anomaly_groups, invariants);
+        let corrupting = candidates.iter().filter(|it| it.corrupts()).map(|it| it.stats.site);
         let validator = Validator {
             pool: &plain,
             baseline: &baseline,
             passing_steps: invariants.steps,
-            work: self.work(&baseline, &findings, &candidates),
+            work: self.work(&baseline, &observations, &candidates),
             corrupting: corrupting.collect(),
         };
         answer.warnings.extend(executor.sandbox.as_ref().err().map(Unavailable::explain));
@@ -94,9 +97,9 @@ impl Investigation<'_> {
             Vec::new()
         };
 
-        let stack: Vec<_> = findings.stack.iter().map(|&site| program.place(site)).collect();
-        // Wrong output and an error exit surface in code that only reports what others did.
-        let fails_in_place = findings.has_panicked
+        let stack: Vec<_> = observations.stack.iter().map(|&site| program.place(site)).collect();
+        // Wrong output and an error exit show up in code that only reports what other code did.
+        let fails_in_place = observations.has_panicked
             || matches!(baseline.signature, FailureSignature::Crash(_) | FailureSignature::Hang);
         let failure = stack.first().filter(|_| fails_in_place);
         let lines = lines::group(&candidates, &experiments, program);
@@ -107,8 +110,9 @@ impl Investigation<'_> {
         let scores = ranking::scores(&features, failure);
         answer.suspects =
             explanation::suspects(&lines, &scores, failure, program, &executor.request.dir);
-        let slice: BTreeSet<_> = findings.slice.iter().map(|it| program.place(it.site)).collect();
-        answer.counts = count(&leads, &experiments, &lines, slice.len());
+        let slice: BTreeSet<_> =
+            observations.slice.iter().map(|it| program.place(it.site)).collect();
+        answer.counts = count(&anomaly_groups, &experiments, &lines, slice.len());
         answer.failure = Some(Failure {
             run: case.name.clone(),
             text: baseline.signature.to_string(),
@@ -124,78 +128,92 @@ impl Investigation<'_> {
     fn work<'w>(
         &self,
         baseline: &'w Baseline,
-        findings: &'w Findings,
+        observations: &'w Observations,
         candidates: &[Candidate],
-    ) -> Work<'w> {
+    ) -> WorkCheck<'w> {
         let Baseline { signature, run, output_so_far: output, .. } = baseline;
-        let (failing, invariants) = (&run.report, &self.invariants);
-        let suspects = Vec::from_iter(candidates.iter().map(|it| it.visit.site));
+        let failing = &run.report;
+        let invariants = &self.invariants;
+        let suspects = Vec::from_iter(candidates.iter().map(|it| it.stats.site));
         let place = |site| self.program.place(site);
-        let stack = &findings.stack;
+        let stack = &observations.stack;
         let point = FailurePoint::new(*signature, failing, stack, invariants, &suspects, place);
         let is_error_exit = matches!(signature, FailureSignature::Status(_))
-            && !findings.has_panicked
+            && !observations.has_panicked
             && !self.executor.request.runs_tests;
-        Work::new(*signature, failing, output, point, is_error_exit, invariants)
+        WorkCheck::new(*signature, failing, output, point, is_error_exit, invariants)
     }
 
     fn trace(
         &self,
         baseline: &Baseline,
         warnings: &mut Vec<String>,
-    ) -> Result<(Findings, Vec<Lead>)> {
+    ) -> Result<(Observations, Vec<AnomalyGroup>)> {
         let Self { executor, case, program, invariants } = self;
         executor.watcher.stage("Detecting anomalies");
         let learned = invariants.sites.iter().map(|(&site, it)| (site, it.invariant)).collect();
         let plan = Plan { invariants: learned, ..executor.plan(Mode::Detect, &program.plans) };
         let tracer = Tracer { pool: Pool::new(executor, case, plan), baseline };
-        let findings = tracer.pass(Cargo::History, Vec::new())?;
+        let observations = tracer.pass(TokenKind::History, Vec::new())?;
 
-        executor.watcher.stage("Carrying tokens to the failure");
-        let mut leads = tracing::leads(&findings, invariants, program);
-        if !tracer.isolate(&mut leads)? {
-            warnings.push("the run is too long to separate all anomalies, so some count as isolated that may not be".to_owned());
+        executor.watcher.stage("Tracing anomalies to the failure");
+        let mut anomaly_groups = tracing::anomaly_groups(&observations, invariants, program);
+        if !tracer.isolate(&mut anomaly_groups)? {
+            warnings.push("the run is too long to trace each anomaly separately, so some that are counted as reaching the failure may not".to_owned());
         }
-        Ok((findings, leads))
+        Ok((observations, anomaly_groups))
     }
 }
 
-fn cautions(baseline: &Baseline, findings: &Findings, leads: &[Lead]) -> Vec<String> {
+fn limitations(
+    baseline: &Baseline,
+    observations: &Observations,
+    anomaly_groups: &[AnomalyGroup],
+) -> Vec<String> {
     let report = &baseline.run.report;
     let cause = if report.has_threads {
-        "its threads take turns differently"
+        "its threads are scheduled differently"
     } else {
-        "it depends on chance or on its surroundings"
+        "it depends on randomness or on its environment"
     };
-    let cautions = [
+    let limitations = [
         (report.has_forked, "the program forks, and only its first process is examined; a cause in a child is not seen".to_owned()),
-        (!baseline.repeats, format!("the failing run does not repeat exactly, since {cause}; so the suspects are only ranked, and none is validated")),
-        (findings.is_table_full, format!("only the first {MAX_SITES} instructions that ran are watched")),
-        (findings.is_slice_cut, "the run is long, so the paths and the size of the slice cover only its end".to_owned()),
-        (leads.iter().all(|it| it.link == Link::None), "no anomaly reaches the failure, so the suspects come from its slice and from the other anomalies".to_owned()),
+        (!baseline.repeats, format!("the failing run does not repeat exactly, because {cause}; so the suspects are only ranked, and no mutation is tried")),
+        (observations.is_table_full, format!("only the first {MAX_SITES} instructions that ran are checked for anomalies")),
+        (observations.is_slice_cut, "the run is long, so the paths and the size of the backward slice cover only its end".to_owned()),
+        (anomaly_groups.iter().all(|it| it.link == Link::None), "no anomaly reaches the failure, so the suspects come from the code that the failure depends on, and from the other anomalies".to_owned()),
     ];
-    cautions.into_iter().filter(|it| it.0).map(|it| it.1).collect()
+    limitations.into_iter().filter(|it| it.0).map(|it| it.1).collect()
 }
 
-fn count(leads: &[Lead], experiments: &[Experiment], lines: &Lines, slice: usize) -> Counts {
+fn count(
+    anomaly_groups: &[AnomalyGroup],
+    experiments: &[Experiment],
+    lines: &Lines,
+    slice: usize,
+) -> Counts {
     let successes = experiments.iter().filter(|it| it.outcome == Outcome::Success);
-    let validated: BTreeSet<_> = successes.map(|it| it.alteration.site).collect();
+    let validated: BTreeSet<_> = successes.map(|it| it.mutation.site).collect();
     let stages = |detector: Option<Detector>| {
         let mut stages = StageCounts::default();
-        for lead in leads.iter().filter(|lead| detector.is_none_or(|it| it == lead.detector)) {
-            // A success proves a link that tokens cannot see, such as a store that was left out.
-            let is_validated = lead.marks.iter().any(|mark| validated.contains(&mark.0));
+        for anomaly_group in anomaly_groups
+            .iter()
+            .filter(|anomaly_group| detector.is_none_or(|it| it == anomaly_group.detector))
+        {
+            // A success proves a link that data flow cannot show, such as a store that was left
+            // out.
+            let is_validated = anomaly_group.marks.iter().any(|mark| validated.contains(&mark.0));
             stages.initial += 1;
-            stages.isolated += usize::from(is_validated || lead.link != Link::None);
+            stages.isolated += usize::from(is_validated || anomaly_group.link != Link::None);
             stages.validated += usize::from(is_validated);
         }
         stages
     };
     let detectors = Detector::ALL.map(|it| (it, stages(Some(it)))).into();
     let successes = lines.values().filter(|it| it[0].outcome() == Some(Outcome::Success)).count();
-    let was_run = |planned: &Alteration| experiments.iter().any(|it| it.alteration == *planned);
+    let was_run = |planned: &Mutation| experiments.iter().any(|it| it.mutation == *planned);
     let is_untried = |line: &&Vec<Instruction>| {
-        let mut planned = line.iter().flat_map(|it| it.candidate.alterations());
+        let mut planned = line.iter().flat_map(|it| it.candidate.mutations());
         line[0].outcome() != Some(Outcome::Success) && planned.any(|it| !was_run(&it.1))
     };
     let untried = lines.values().filter(is_untried).count();

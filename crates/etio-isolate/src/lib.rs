@@ -1,9 +1,10 @@
 //! Finds the instruction that causes a crash, a hang or wrong output in an unmodified binary.
 //!
-//! [`isolate`] takes a [`Request`] of passing runs and a failing one, and returns an [`Isolation`].
-//! It learns invariants from the passing runs, keeps the anomalies of the failing run that reach
-//! the failure, and validates them by nullifying instructions. The Valgrind tool that does the
-//! running is under `tool/`.
+//! [`isolate`] takes a [`Request`] with passing runs and a failing one, and returns an
+//! [`Isolation`] with the ranked [`SuspectLine`]s. It learns invariants from the passing runs,
+//! detects the anomalies of the failing run, keeps those that reach the failure, and validates them
+//! by mutating one instruction at a time: it skips the instruction, or inverts a branch. The
+//! Valgrind tool that makes the runs is under `tool/`.
 //!
 //! ```no_run
 //! use etio_isolate::{Request, case, isolate};
@@ -33,6 +34,7 @@ mod lines;
 #[allow(dead_code, reason = "some of it only the tool uses")]
 mod messages;
 mod passing;
+mod pool;
 mod program;
 mod ranking;
 mod reproduction;

@@ -10,13 +10,14 @@ use crate::program::Program;
 use crate::ranking::LineFeatures;
 use crate::validation::Experiment;
 
-/// An instruction that was not tried stands with those whose experiments told nothing.
+/// For ordering, an instruction that was not tried counts as one whose outcome is unknown.
 const UNTRIED: Outcome = Outcome::Unknown;
 const CORRUPTS: f64 = 0.99;
-/// The branch that leads into new code comes before that code.
+/// The branch that leads into new code ranks above that code.
 const GOES_A_NEW_WAY: f64 = 0.9;
 const OTHER: f64 = 0.6;
-/// Skipping a load or a sum leaves an old value in its register, which may be right by luck.
+/// Skipping a load or a computation leaves an old value in its register, which may be right by
+/// luck.
 const STALE_REGISTER: f64 = 0.5;
 
 /// A candidate, with its best experiment.
@@ -34,16 +35,16 @@ pub(crate) fn group<'a>(
     program: &Program,
 ) -> Lines<'a> {
     let mut tried: BTreeMap<Site, Vec<_>> = BTreeMap::new();
-    experiments.iter().for_each(|it| tried.entry(it.alteration.site).or_default().push(it));
+    experiments.iter().for_each(|it| tried.entry(it.mutation.site).or_default().push(it));
     let mut lines = Lines::new();
     for candidate in candidates {
-        let tried = tried.get(&candidate.visit.site).into_iter().flatten();
-        let altered = |it: &Instruction| it.experiment.map(|it| it.altered);
+        let tried = tried.get(&candidate.stats.site).into_iter().flatten();
+        let mutated = |it: &Instruction| it.experiment.map(|it| it.mutated);
         let best = tried
             .map(|&it| Instruction { candidate, experiment: Some(it) })
-            .min_by(|a, b| a.best_first(b).then(altered(a).cmp(&altered(b))))
+            .min_by(|a, b| a.best_first(b).then(mutated(a).cmp(&mutated(b))))
             .unwrap_or(Instruction { candidate, experiment: None });
-        lines.entry(program.place(candidate.visit.site)).or_default().push(best);
+        lines.entry(program.place(candidate.stats.site)).or_default().push(best);
     }
     lines.values_mut().for_each(|line| line.sort_by(Instruction::best_first));
     lines
@@ -60,7 +61,7 @@ impl Instruction<'_> {
         failing: &Report,
         passing_runs: u64,
     ) -> LineFeatures<'p> {
-        let blocks = failing.blocks_at(self.candidate.visit.site);
+        let blocks = failing.blocks_at(self.candidate.stats.site);
         let last_step = blocks.map(|it| it.last_step).max().unwrap_or(0);
         LineFeatures {
             place,
@@ -93,8 +94,8 @@ impl Instruction<'_> {
             it if it.goes_a_new_way() => GOES_A_NEW_WAY,
             _ => OTHER,
         };
-        let is_luck = helps.is_some() && matches!(candidate.visit.role, Role::Load | Role::Compute);
+        let is_luck = helps.is_some() && matches!(candidate.stats.role, Role::Load | Role::Compute);
         let trust = if is_luck { STALE_REGISTER } else { 1.0 };
-        narrowness * progress * trust * weight * candidate.suspicion
+        narrowness * progress * trust * weight * candidate.suspiciousness
     }
 }

@@ -3,12 +3,13 @@
 use etio_process::Case;
 
 use crate::error::{IsolateError, Result};
-use crate::executor::{Executor, Pool};
+use crate::executor::Executor;
 use crate::fork_server::{ForkServer, limited};
 use crate::invariants::Invariants;
 use crate::messages::Mode;
+use crate::pool::Pool;
 use crate::program::Program;
-use crate::signature::{Ending, FailureSignature, Oracle};
+use crate::signature::{FailureSignature, Oracle, Termination};
 
 /// Runs are learned from in batches, so that memory does not grow with their number.
 const BATCH: usize = 64;
@@ -18,8 +19,8 @@ pub(crate) fn sort<'c>(
     executor: &Executor<'c>,
     any: &Case,
 ) -> Result<(Vec<&'c Case>, Vec<&'c Case>)> {
-    let (request, pool) =
-        (executor.request, Pool::new(executor, any, executor.plan(Mode::Plain, &[])));
+    let request = executor.request;
+    let pool = Pool::new(executor, any, executor.plan(Mode::Plain, &[]));
     let cases: Vec<_> = request
         .passing
         .iter()
@@ -42,7 +43,7 @@ fn passes(
 ) -> Result<bool> {
     // The server must have found its program before the directory is laid out for another case.
     server.await_server()?;
-    server.turn_to(case)?;
+    server.switch_case(case)?;
     let mut oracle = Oracle::of(case)?;
     if !must_pass && oracle.statuses.is_empty() {
         oracle.statuses.push(0);
@@ -71,26 +72,26 @@ pub(crate) fn learn(
     for batch in passing.chunks(BATCH) {
         let runs = executor.map(batch, |case| {
             let mut server = ForkServer::open(executor, case, &plan)?;
-            let run = server.run_in_full(limited(u64::MAX), executor.patience())?;
-            match Ending::of(&run) {
-                Ending::Exit(status) => Ok((run.report, status)),
-                Ending::Signal(it) => Err(passing_fails(
+            let run = server.run_in_full(limited(u64::MAX), executor.time_limit())?;
+            match Termination::of(&run) {
+                Termination::Exit(status) => Ok((run.report, status)),
+                Termination::Signal(it) => Err(passing_fails(
                     case,
                     format!("{} under Valgrind", FailureSignature::Crash(it)),
                     &server,
                 )),
-                Ending::Endless => Err(IsolateError::TooSlow(case.name.clone())),
+                Termination::Endless => Err(IsolateError::TooSlow(case.name.clone())),
             }
         })?;
         runs.iter().for_each(|(report, status)| {
-            invariants.add(&report.findings.learned, *status, report.steps)
+            invariants.add(&report.observations.learned, *status, report.steps)
         });
     }
     Ok(())
 }
 
 fn passing_fails(case: &Case, how: String, server: &ForkServer) -> IsolateError {
-    let refusals = server.refusals().map(|words| format!("\nAs it ran, {words}"));
-    let said = server.quote_output() + &refusals.unwrap_or_default();
-    IsolateError::PassingFails { run: case.name.clone(), how, said }
+    let refusals = server.refusals().map(|explanation| format!("\nDuring that run, {explanation}"));
+    let quoted_output = server.quote_output() + &refusals.unwrap_or_default();
+    IsolateError::PassingFails { run: case.name.clone(), how, quoted_output }
 }

@@ -34,13 +34,13 @@ const LIBRARY_SOURCES: [&str; 7] = [
 
 pub(crate) struct Program {
     pub(crate) plans: Vec<ModulePlan>,
-    /// By the name of each of the user's binaries. The program itself has the empty name.
+    /// A hash of each of the user's binaries, by its name. The program itself has the empty name.
     pub(crate) builds: BTreeMap<String, String>,
     own: BTreeMap<u64, (PathBuf, Module)>,
     dir: PathBuf,
 }
 
-/// As a shell would find it from this directory.
+/// Finds a program as a shell would from this directory.
 pub(crate) fn find_program(name: &str, dir: &Path) -> Option<PathBuf> {
     let path = if name.contains('/') { ".".into() } else { env::var_os("PATH")? };
     let is_executable = |it: fs::Metadata| it.is_file() && it.permissions().mode() & 0o111 != 0;
@@ -124,7 +124,7 @@ fn own_ranges(module: &Module, file: &object::File) -> Vec<(u64, u64)> {
 }
 
 impl Program {
-    /// `files` are those whose code ran.
+    /// Reads the binaries of a run. `files` are the paths of those whose code ran.
     pub(crate) fn read(executable: &Path, files: &[Vec<u8>], dir: &Path) -> Result<Self> {
         let (plans, builds, own) = Default::default();
         let mut program = Self { plans, builds, own, dir: dir.to_owned() };
@@ -145,7 +145,8 @@ impl Program {
             || file.symbols().chain(file.dynamic_symbols()).filter(|it| it.is_definition());
         let hooks =
             symbols().filter_map(|it| Some((it.address(), hook(it.name().ok()?)?))).collect();
-        let (mut own, mut globals) = (Vec::new(), Vec::new());
+        let mut own = Vec::new();
+        let mut globals = Vec::new();
         let is_system = SYSTEM_LIBRARIES.iter().any(|it| path.starts_with(it))
             || RUNTIMES.iter().any(|it| name.starts_with(it));
         if is_main || !is_system {
@@ -157,12 +158,14 @@ impl Program {
             self.builds.insert(name.into_owned(), format!("{build:016x}"));
             self.own.insert(id, (path.to_owned(), module));
         }
-        let (path, shift) = (path.as_os_str().as_bytes().to_vec(), shift(file).unwrap_or(0));
+        let path = path.as_os_str().as_bytes().to_vec();
+        let shift = shift(file).unwrap_or(0);
         self.plans.push(ModulePlan { path, id, shift, own, globals, hooks });
         Ok(())
     }
 
-    /// The user's own frame, where a library's code was inlined.
+    /// The source location of a site. If library code was inlined there, it is the user's call of
+    /// it.
     pub(crate) fn place(&self, site: Site) -> Place {
         let address = site % (1 << OFFSET_BITS);
         let Some((path, module)) = self.own.get(&(site >> OFFSET_BITS)) else {
@@ -192,7 +195,7 @@ fn symbol_and_offset(module: &Module, address: u64) -> String {
     }
 }
 
-/// An offset in any binary, for a message.
+/// Describes an offset in any binary, for a message.
 pub(crate) fn describe((path, offset): &(Vec<u8>, u64)) -> String {
     let path = Path::new(OsStr::from_bytes(path));
     let within = || {

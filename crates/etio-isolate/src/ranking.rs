@@ -18,13 +18,13 @@ const CORRUPTS: f64 = 3.0;
 /// divided by 2 to this power, its third line's by 3 to this power, and so on.
 const REPETITION: f64 = 2.0;
 const MIN_STRENGTH: f64 = 0.001;
-/// By how much the best success leads the lines that it is moved ahead of.
+/// The margin by which the best success is put ahead of the line that was first.
 const LEAD: f64 = 1.0;
 
 /// What is known of a line, from its best instruction.
 pub(crate) struct LineFeatures<'a> {
     pub(crate) place: &'a Place,
-    /// Of its best experiment.
+    /// The outcome of its best experiment.
     pub(crate) outcome: Option<Outcome>,
     /// That experiment is no success, but gets more output right or does most of the work.
     pub(crate) makes_progress: bool,
@@ -52,7 +52,8 @@ pub(crate) fn scores(lines: &[LineFeatures], failure: Option<&Place>) -> Vec<f64
 }
 
 fn independent_scores(lines: &[LineFeatures], failure: Option<&Place>) -> Vec<f64> {
-    // Rust leaves some instructions without a line. Each stands alone, and must not count as one.
+    // Rust leaves some instructions without a line. Each is an entry of its own here, and must not
+    // make its function look longer.
     let has_source = lines.iter().any(|it| it.place.line > 0);
     let mut sizes: BTreeMap<_, usize> = BTreeMap::new();
     for line in lines.iter().filter(|it| it.place.line > 0 || !has_source) {
@@ -72,14 +73,15 @@ fn independent_scores(lines: &[LineFeatures], failure: Option<&Place>) -> Vec<f6
             (line.corrupts, CORRUPTS),
         ];
         let bonus: f64 = bonuses.iter().filter(|it| it.0).map(|it| it.1).sum();
-        // A change in a small helper often only stands in for one in the function that calls it.
+        // A mutation in a small helper often only compensates for a bug in its caller, so lines of
+        // larger functions weigh more.
         let size = sizes.get(&function).map_or(1.0, |&it| it as f64);
         bonus + RARITY * line.rarity + (size * line.strength.max(MIN_STRENGTH)).ln()
     };
     lines.iter().map(score).collect()
 }
 
-/// A line that corrupts memory is a fault in itself, and keeps the first place without a success.
+/// Moves the best success to the top, unless the first line corrupts memory, which is a bug anyway.
 fn put_a_success_first(lines: &[LineFeatures], scores: &mut [f64]) {
     let order = best_first(scores);
     let success = order.iter().find(|&&it| lines[it].is_success());
@@ -164,7 +166,8 @@ mod tests {
     fn instructions_without_a_line_do_not_pass_for_a_long_function() {
         let mut places = places(["parse+0x1", "parse+0x5", "parse+0x9", "parse"]);
         for place in &mut places[..3] {
-            (place.file, place.line) = ("program".to_owned(), 0);
+            place.file = "program".to_owned();
+            place.line = 0;
         }
         let mut lines = places.each_ref().map(|it| line(it, Outcome::Unknown, 0.4));
         lines[3].strength = 0.5;

@@ -1,4 +1,4 @@
-//! What to explain.
+//! The runs to examine, and the options.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -6,7 +6,7 @@ use std::time::Duration;
 use etio_process::Case;
 use etio_sandbox::Policy;
 
-/// The bits of a token.
+/// The most labels in one pass, which is the number of bits in a token.
 pub const MAX_LABELS: usize = 64;
 
 #[derive(Clone, Debug)]
@@ -14,14 +14,14 @@ pub struct Request {
     /// Where the commands run. They get scratch copies of it.
     pub dir: PathBuf,
     pub passing: Vec<Case>,
-    /// What it expects is the right content of `output_file`, if there is one.
+    /// If there is an `output_file`, the case's expected output is the right content of that file.
     pub failing: Option<Case>,
     /// Runs that are sorted into passing and failing by what they expect.
     pub unsorted: Vec<Case>,
     pub output_file: Option<PathBuf>,
     /// A command that reads the failing run's output, and succeeds if that is right.
     pub check: Option<Vec<String>>,
-    /// The runs are tests, which judge themselves and say so by their status.
+    /// Whether the runs are tests, which check their own results and report them by exit status.
     pub runs_tests: bool,
     /// A file of invariants to start from, and to add the passing runs to.
     pub invariants: Option<PathBuf>,

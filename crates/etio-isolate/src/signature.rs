@@ -7,7 +7,7 @@ use etio_process::{Case, Content};
 
 use crate::error::{IsolateError, Result};
 use crate::fork_server::{MAX_OUTPUT_SIZE, Run};
-use crate::messages::Goal;
+use crate::messages::FailureKind;
 
 const SIGABRT: i32 = 6;
 const SIGNALS: [(i32, &str); 8] = [
@@ -22,7 +22,7 @@ const SIGNALS: [(i32, &str); 8] = [
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Ending {
+pub(crate) enum Termination {
     Exit(i32),
     Signal(i32),
     Endless,
@@ -41,11 +41,11 @@ pub(crate) enum FailureSignature {
 #[derive(Clone, Default)]
 pub(crate) struct Oracle {
     pub(crate) output: Option<Vec<u8>>,
-    /// Empty if any will do.
+    /// The exit statuses that count as passing. Empty if any does.
     pub(crate) statuses: Vec<i32>,
 }
 
-impl Ending {
+impl Termination {
     pub(crate) fn of(run: &Run) -> Self {
         let Some(status) = run.status.filter(|_| !run.report.is_out_of_steps) else {
             return Self::Endless;
@@ -62,46 +62,48 @@ impl Oracle {
         let output = case.expected_stdout.as_ref().map(Content::bytes).transpose();
         let mut output =
             output.map_err(|cause| IsolateError::CaseFile { run: case.name.clone(), cause })?;
-        // No more is read of a run's.
+        // Only this much of a run's output is read, so no more can be compared.
         output.iter_mut().for_each(|output| output.truncate(MAX_OUTPUT_SIZE as usize));
         Ok(Self { output, statuses: Vec::from_iter(case.expected_status) })
     }
 
-    /// `check` is the verdict of the user's own check.
+    /// How a run failed, or `None` if it passed. `check` is the verdict of the user's own check.
     pub(crate) fn signature(&self, run: &Run, check: Option<bool>) -> Option<FailureSignature> {
         let wrong = self
             .output
             .as_ref()
             .filter(|it| **it != run.output)
-            .map(|it| common_start(it, &run.output));
-        match Ending::of(run) {
-            Ending::Signal(signal) => Some(FailureSignature::Crash(signal)),
-            Ending::Endless => Some(FailureSignature::Hang),
+            .map(|it| common_prefix_length(it, &run.output));
+        match Termination::of(run) {
+            Termination::Signal(signal) => Some(FailureSignature::Crash(signal)),
+            Termination::Endless => Some(FailureSignature::Hang),
             // Output that only stops short is the consequence of an error exit.
-            Ending::Exit(_) if wrong.is_some_and(|it| it < run.output.len()) => {
+            Termination::Exit(_) if wrong.is_some_and(|it| it < run.output.len()) => {
                 Some(FailureSignature::WrongOutput(wrong))
             }
-            Ending::Exit(code) if !self.statuses.is_empty() && !self.statuses.contains(&code) => {
+            Termination::Exit(code)
+                if !self.statuses.is_empty() && !self.statuses.contains(&code) =>
+            {
                 Some(FailureSignature::Status(code))
             }
-            Ending::Exit(_) => (wrong.is_some() || check == Some(false))
+            Termination::Exit(_) => (wrong.is_some() || check == Some(false))
                 .then_some(FailureSignature::WrongOutput(wrong)),
         }
     }
 }
 
-pub(crate) fn common_start(a: &[u8], b: &[u8]) -> usize {
+pub(crate) fn common_prefix_length(a: &[u8], b: &[u8]) -> usize {
     a.iter().zip(b).take_while(|(a, b)| a == b).count()
 }
 
 impl FailureSignature {
-    pub(crate) fn goal(self) -> Goal {
+    pub(crate) fn failure_kind(self) -> FailureKind {
         match self {
-            Self::Crash(SIGABRT) => Goal::Abort,
-            Self::Crash(_) => Goal::Fault,
-            Self::Hang => Goal::Loop,
-            Self::Status(_) => Goal::Exit,
-            Self::WrongOutput(_) => Goal::Output,
+            Self::Crash(SIGABRT) => FailureKind::Abort,
+            Self::Crash(_) => FailureKind::Fault,
+            Self::Hang => FailureKind::Loop,
+            Self::Status(_) => FailureKind::Exit,
+            Self::WrongOutput(_) => FailureKind::Output,
         }
     }
 }

@@ -1,18 +1,21 @@
-//! Detects the anomalies of the failing run, and keeps those whose tokens reach the failure.
+//! Detects the anomalies of the failing run, and finds those that reach the failure. The tool gives
+//! each anomalous value a token, which flows to the values that depend on it.
 
 use std::collections::{BTreeMap, VecDeque};
 
 use crate::answer::{Detector, Place};
 use crate::error::Result;
-use crate::executor::Pool;
 use crate::fork_server::limited;
 use crate::invariants::{Invariants, detector};
-use crate::messages::{Aspect, Cargo, Findings, Label, Order, Pursuit, Report, Site};
+use crate::messages::{
+    AnomalyKind, Label, Observations, Report, RunRequest, Site, TokenKind, TraceRequest,
+};
+use crate::pool::Pool;
 use crate::program::Program;
 use crate::reproduction::Baseline;
 use crate::signature::FailureSignature;
 
-/// The instructions that the passes of each kind may execute in all, each with a pass's overhead.
+/// The most instructions that all passes of one kind may execute, including each pass's overhead.
 const BUDGET: u64 = 1_500_000_000;
 const PASS_OVERHEAD: u64 = 1_000_000;
 const MIN_PASSES: u64 = 4;
@@ -25,16 +28,17 @@ pub(crate) enum Link {
     None,
 }
 
-/// One anomaly, as the answer counts them: what a detector found at an instruction, or a new line.
-pub(crate) struct Lead {
+/// One anomaly as the result counts them: all that one detector found at one instruction, or a new
+/// line.
+pub(crate) struct AnomalyGroup {
     pub(crate) detector: Detector,
-    pub(crate) marks: Vec<(Site, Aspect)>,
+    pub(crate) marks: Vec<(Site, AnomalyKind)>,
     pub(crate) link: Link,
 }
 
-/// What the marks of one [`Lead`] share, beside their detector.
+/// What the marks of one [`AnomalyGroup`] share, beside their detector.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Spot {
+enum GroupKey {
     Instruction(Site),
     NewLine(Place),
 }
@@ -44,55 +48,68 @@ pub(crate) struct Tracer<'a> {
     pub(crate) baseline: &'a Baseline,
 }
 
-pub(crate) fn leads(findings: &Findings, invariants: &Invariants, program: &Program) -> Vec<Lead> {
+pub(crate) fn anomaly_groups(
+    observations: &Observations,
+    invariants: &Invariants,
+    program: &Program,
+) -> Vec<AnomalyGroup> {
     let mut found: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for anomaly in &findings.anomalies {
-        let key = (detector(anomaly.aspect), Spot::Instruction(anomaly.site));
-        found.entry(key).or_default().push((anomaly.site, anomaly.aspect));
+    for anomaly in &observations.anomalies {
+        let key = (detector(anomaly.anomaly_kind), GroupKey::Instruction(anomaly.site));
+        found.entry(key).or_default().push((anomaly.site, anomaly.anomaly_kind));
     }
-    for visit in findings.visits.iter().filter(|it| !invariants.sites.contains_key(&it.site)) {
-        let key = (Detector::Path, Spot::NewLine(program.place(visit.site)));
-        found.entry(key).or_default().push((visit.site, Aspect::Novelty));
+    for stats in observations.visits.iter().filter(|it| !invariants.sites.contains_key(&it.site)) {
+        let key = (Detector::Path, GroupKey::NewLine(program.place(stats.site)));
+        found.entry(key).or_default().push((stats.site, AnomalyKind::Novelty));
     }
-    let mut leads: Vec<_> = found
+    let mut anomaly_groups: Vec<_> = found
         .into_iter()
-        .map(|((detector, _), marks)| Lead { detector, marks, link: Link::None })
+        .map(|((detector, _), marks)| AnomalyGroup { detector, marks, link: Link::None })
         .collect();
-    // Neighbours tend to share their fate, which makes for fewer passes.
-    leads.sort_by_key(|lead| lead.marks[0]);
-    leads
+    // Neighbouring anomalies tend to reach the failure together, so grouping them saves passes.
+    anomaly_groups.sort_by_key(|anomaly_group| anomaly_group.marks[0]);
+    anomaly_groups
 }
 
 impl Tracer<'_> {
-    pub(crate) fn pass(&self, cargo: Cargo, labels: Vec<Label>) -> Result<Findings> {
+    pub(crate) fn pass(&self, token_kind: TokenKind, labels: Vec<Label>) -> Result<Observations> {
         let Baseline { signature, max_steps, .. } = *self.baseline;
         let offset = if let FailureSignature::WrongOutput(offset) = signature {
             offset.map(|it| it as u64)
         } else {
             None
         };
-        let pursuit = Pursuit { goal: signature.goal(), output: Vec::new(), offset, cargo, labels };
-        let order = Order { pursuit: Some(pursuit), ..limited(max_steps) };
+        let trace = TraceRequest {
+            failure_kind: signature.failure_kind(),
+            output: Vec::new(),
+            offset,
+            token_kind,
+            labels,
+        };
+        let order = RunRequest { trace: Some(trace), ..limited(max_steps) };
         let executor = self.pool.executor;
-        let run = self.pool.with(|server| server.run_in_full(order, executor.patience()))?;
-        let Report { steps, milliseconds, findings, .. } = run.report;
-        let kind = if cargo == Cargo::History { "history" } else { "labels" };
+        let run = self.pool.with(|server| server.run_in_full(order, executor.time_limit()))?;
+        let Report { steps, milliseconds, observations, .. } = run.report;
+        let kind = if token_kind == TokenKind::History { "history" } else { "labels" };
         executor
             .watcher
             .detail(&format!("a pass with {kind}: {milliseconds} ms, {steps} instructions"));
-        Ok(findings)
+        Ok(observations)
     }
 
-    /// Sets each lead's link. False if the budget ran out, so that some were kept unseparated.
-    pub(crate) fn isolate(&self, leads: &mut [Lead]) -> Result<bool> {
+    /// Sets the link of each group. Returns false if the budget ran out, in which case the groups
+    /// that were not separated all count as linked.
+    pub(crate) fn isolate(&self, anomaly_groups: &mut [AnomalyGroup]) -> Result<bool> {
         let mut is_exact = true;
-        for (cargo, link) in
-            [(Cargo::Labels, Link::Data), (Cargo::LabelsThroughBranches, Link::Branch)]
+        for (token_kind, link) in
+            [(TokenKind::Labels, Link::Data), (TokenKind::LabelsThroughBranches, Link::Branch)]
         {
-            let open = (0..leads.len()).filter(|&it| leads[it].link == Link::None).collect();
-            let (reaching, unsettled) = self.search(leads, open, cargo)?;
+            let open = (0..anomaly_groups.len())
+                .filter(|&it| anomaly_groups[it].link == Link::None)
+                .collect();
+            let (reaching, unsettled) = self.search(anomaly_groups, open, token_kind)?;
             is_exact &= unsettled.is_empty();
-            reaching.into_iter().chain(unsettled).for_each(|it| leads[it].link = link);
+            reaching.into_iter().chain(unsettled).for_each(|it| anomaly_groups[it].link = link);
         }
         Ok(is_exact)
     }
@@ -100,11 +117,12 @@ impl Tracer<'_> {
     /// Delta debugging with a label for each part: a part that reaches the failure is split again.
     fn search(
         &self,
-        leads: &[Lead],
+        anomaly_groups: &[AnomalyGroup],
         open: Vec<usize>,
-        cargo: Cargo,
+        token_kind: TokenKind,
     ) -> Result<(Vec<usize>, Vec<usize>)> {
-        let (executor, mut reaching) = (self.pool.executor, Vec::new());
+        let executor = self.pool.executor;
+        let mut reaching = Vec::new();
         let width = executor.request.labels;
         let split = |group: &[usize], parts: usize| -> Vec<Vec<usize>> {
             group.chunks(group.len().div_ceil(parts).max(1)).map(<[usize]>::to_vec).collect()
@@ -118,20 +136,20 @@ impl Tracer<'_> {
             passes_left -= passes.len();
             let arrived = executor.map(&passes, |pass| {
                 let label = |(bit, group): (usize, &Vec<usize>)| {
-                    let marks = group.iter().flat_map(|&it| &leads[it].marks);
-                    Vec::from_iter(marks.map(|&(site, aspect)| Label {
+                    let marks = group.iter().flat_map(|&it| &anomaly_groups[it].marks);
+                    Vec::from_iter(marks.map(|&(site, anomaly_kind)| Label {
                         site,
-                        aspect,
+                        anomaly_kind,
                         bit: bit as u8,
                     }))
                 };
-                Ok(self.pass(cargo, pass.iter().enumerate().flat_map(label).collect())?.labels)
+                Ok(self.pass(token_kind, pass.iter().enumerate().flat_map(label).collect())?.labels)
             })?;
             for (pass, arrived) in passes.iter().zip(arrived) {
                 for (_, group) in pass.iter().enumerate().filter(|(bit, _)| arrived >> bit & 1 != 0)
                 {
                     match group[..] {
-                        [lead] => reaching.push(lead),
+                        [anomaly_group] => reaching.push(anomaly_group),
                         _ => groups.extend(split(group, (width / 4).max(2))),
                     }
                 }

@@ -1,4 +1,4 @@
-//! Runs the failing case with one instruction nullified, and judges what comes of it.
+//! Runs the failing case with one instruction mutated, and judges the outcome.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -6,54 +6,55 @@ use std::time::Duration;
 use crate::answer::Outcome;
 use crate::candidates::Candidate;
 use crate::error::Result;
-use crate::executor::Pool;
 use crate::fork_server::{Run, limited};
-use crate::messages::{Action, Alteration, Order, Site};
+use crate::messages::{Action, Mutation, RunRequest, Site};
+use crate::pool::Pool;
 use crate::reproduction::Baseline;
-use crate::signature::{Ending, FailureSignature, common_start};
-use crate::work::{Shortfall, Work};
+use crate::signature::{FailureSignature, Termination, common_prefix_length};
+use crate::work::{Shortfall, WorkCheck};
 
-/// The instructions that all experiments may execute, for each one that the request allows.
-const STEPS_FOR_EACH: u64 = 50_000_000;
+/// The budget of instructions that each allowed experiment adds.
+const STEPS_PER_EXPERIMENT: u64 = 50_000_000;
 const MIN_EXPERIMENTS: usize = 30;
-/// So many ranges that help are searched for their latest start.
+/// For this many helpful mutations of a range of executions, the latest start that helps is sought.
 const NARROWED_RANGES: usize = 8;
-/// An altered run may block, so it also has a limit in time, from this speed.
-const STEPS_A_SECOND: u64 = 20_000_000;
+/// A mutated run may block, so it also has a time limit, which assumes this speed.
+const STEPS_PER_SECOND: u64 = 20_000_000;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Experiment {
-    pub(crate) alteration: Alteration,
+    pub(crate) mutation: Mutation,
     pub(crate) outcome: Outcome,
-    pub(crate) ending: Ending,
+    pub(crate) termination: Termination,
     /// The executions that were changed.
-    pub(crate) altered: u64,
+    pub(crate) mutated: u64,
     /// The share of the failing run's blocks that no longer ran.
     pub(crate) lost: f64,
-    /// Only a run that no oracle judges has one.
+    /// Why the run is no success. It is set only if nothing checks the output.
     pub(crate) shortfall: Option<Shortfall>,
     /// More of the output is right than before.
     pub(crate) gets_further: bool,
-    /// It came to the place of the failure more often than the failing run.
-    goes_on: bool,
+    /// Whether it reached the point of failure more often than the failing run.
+    continues_past_failure: bool,
 }
 
 pub(crate) struct Validator<'a, 'p> {
     pub(crate) pool: &'a Pool<'p>,
     pub(crate) baseline: &'a Baseline,
-    /// Of the longest passing run.
+    /// The number of instructions of the longest passing run.
     pub(crate) passing_steps: u64,
-    pub(crate) work: Work<'a>,
+    pub(crate) work: WorkCheck<'a>,
     /// The instructions that wrote or freed memory that was not theirs.
     pub(crate) corrupting: BTreeSet<Site>,
 }
 
 impl Validator<'_, '_> {
     pub(crate) fn validate(&self, candidates: &[Candidate]) -> Result<Vec<Experiment>> {
-        let (executor, asked) = (self.pool.executor, self.pool.executor.request.max_experiments);
-        let affordable =
-            (asked as u64).saturating_mul(STEPS_FOR_EACH) / self.baseline.run.report.steps.max(1);
-        let mut planned: Vec<_> = candidates.iter().flat_map(Candidate::alterations).collect();
+        let executor = self.pool.executor;
+        let asked = self.pool.executor.request.max_experiments;
+        let affordable = (asked as u64).saturating_mul(STEPS_PER_EXPERIMENT)
+            / self.baseline.run.report.steps.max(1);
+        let mut planned: Vec<_> = candidates.iter().flat_map(Candidate::mutations).collect();
         planned.sort_by(|a, b| b.0.total_cmp(&a.0));
         planned.truncate(asked.min((affordable as usize).max(MIN_EXPERIMENTS)));
         let mut done = executor.map(&planned, |it| self.attempt(it.1))?;
@@ -62,7 +63,7 @@ impl Validator<'_, '_> {
             done.iter().filter(|it| it.is_worth_narrowing()).copied().collect();
         ranges.sort_by_key(|it| it.outcome);
         let mut seen = BTreeSet::new();
-        ranges.retain(|it| seen.insert(it.alteration.site));
+        ranges.retain(|it| seen.insert(it.mutation.site));
         ranges.truncate(NARROWED_RANGES);
         done.extend(executor.map(&ranges, |range| self.narrow(range))?.into_iter().flatten());
         if !self.has_oracle() {
@@ -75,15 +76,16 @@ impl Validator<'_, '_> {
         self.baseline.oracle.output.is_some() || self.pool.executor.request.check.is_some()
     }
 
-    /// The failing run cannot tell how many rounds of its loop were still to come, but a run that
-    /// gets past the failure and goes on does. One that ends the loop there has then left out work.
+    /// Demotes the successes that end a loop at the point of failure. The failing run cannot show
+    /// how many iterations were still to come. But if any mutated run continues the loop and
+    /// finishes, those that end it there have left out work.
     fn demote_early_ends(&self, experiments: &mut [Experiment]) {
-        if !experiments.iter().any(|it| it.goes_on && it.finishes()) {
+        if !experiments.iter().any(|it| it.continues_past_failure && it.finishes()) {
             return;
         }
-        for experiment in experiments.iter_mut().filter(|it| !it.goes_on) {
+        for experiment in experiments.iter_mut().filter(|it| !it.continues_past_failure) {
             if experiment.outcome == Outcome::Success
-                && !self.corrupting.contains(&experiment.alteration.site)
+                && !self.corrupting.contains(&experiment.mutation.site)
             {
                 experiment.outcome = Outcome::NoCrash;
                 experiment.shortfall = Some(Shortfall::StopsEarlier);
@@ -91,14 +93,16 @@ impl Validator<'_, '_> {
         }
     }
 
-    /// The later a range starts, the less of the sound work it takes away.
+    /// Bisects for the latest start of a range that still helps. The later the mutation starts, the
+    /// less correct work it removes.
     fn narrow(&self, range: &Experiment) -> Result<Vec<Experiment>> {
-        let (mut helps, mut done) = (range.alteration.first, Vec::new());
-        let mut fails = helps + range.altered;
+        let mut helps = range.mutation.first;
+        let mut done = Vec::new();
+        let mut fails = helps + range.mutated;
         let mut best = range.outcome;
         while fails - helps > 1 {
             let first = helps.midpoint(fails);
-            let experiment = self.attempt(Alteration { first, ..range.alteration })?;
+            let experiment = self.attempt(Mutation { first, ..range.mutation })?;
             *(if experiment.outcome <= best { &mut helps } else { &mut fails }) = first;
             best = best.min(experiment.outcome);
             done.push(experiment);
@@ -106,12 +110,13 @@ impl Validator<'_, '_> {
         Ok(done)
     }
 
-    fn attempt(&self, alteration: Alteration) -> Result<Experiment> {
-        let (signature, steps) = (self.baseline.signature, self.baseline.run.report.steps);
+    fn attempt(&self, mutation: Mutation) -> Result<Experiment> {
+        let signature = self.baseline.signature;
+        let steps = self.baseline.run.report.steps;
         let max_steps = match signature {
             FailureSignature::Hang => 2 * steps,
             FailureSignature::WrongOutput(_) => 3 * steps + 1_000_000,
-            // Nobody knows how much work was still to come.
+            // It is unknown how much work was still to come, so the limit is generous.
             FailureSignature::Crash(_) | FailureSignature::Status(_) => {
                 10 * steps.max(self.passing_steps) + 20_000_000
             }
@@ -121,31 +126,31 @@ impl Validator<'_, '_> {
             .executor
             .request
             .timeout
-            .max(Duration::from_secs(5 + max_steps / STEPS_A_SECOND));
+            .max(Duration::from_secs(5 + max_steps / STEPS_PER_SECOND));
         self.pool.with(|server| {
             let run = server
-                .run(Order { alteration: Some(alteration), ..limited(max_steps) }, timeout)?;
-            let has_exited = matches!(Ending::of(&run), Ending::Exit(_));
+                .run(RunRequest { mutation: Some(mutation), ..limited(max_steps) }, timeout)?;
+            let has_exited = matches!(Termination::of(&run), Termination::Exit(_));
             let check = if has_exited { server.passes_check()? } else { None };
-            Ok(self.judge(alteration, &run, check))
+            Ok(self.judge(mutation, &run, check))
         })
     }
 
-    fn judge(&self, alteration: Alteration, run: &Run, check: Option<bool>) -> Experiment {
+    fn judge(&self, mutation: Mutation, run: &Run, check: Option<bool>) -> Experiment {
         let Baseline { signature, oracle, run: before, .. } = self.baseline;
-        let ending = Ending::of(run);
+        let termination = Termination::of(run);
         let lost = before.report.share_lost_in(&run.report);
         let has_oracle = oracle.output.is_some() || check.is_some();
-        let corrupts = self.corrupting.contains(&alteration.site);
+        let corrupts = self.corrupting.contains(&mutation.site);
         let shortfall =
-            if has_oracle { None } else { self.work.shortfall(run, alteration, corrupts) };
+            if has_oracle { None } else { self.work.shortfall(run, mutation, corrupts) };
         let is_same_place = run.report.stop == before.report.stop
             && run.report.last_block == before.report.last_block;
         let gets_further = oracle.output.as_ref().is_some_and(|right| {
-            common_start(right, &run.output) > common_start(right, &before.output)
+            common_prefix_length(right, &run.output) > common_prefix_length(right, &before.output)
         });
         let outcome = match (oracle.signature(run, check), *signature) {
-            _ if run.has_reported && run.report.altered == 0 => Outcome::SameFailure,
+            _ if run.has_reported && run.report.mutated == 0 => Outcome::SameFailure,
             _ if !run.has_reported => Outcome::Unknown,
             (Some(FailureSignature::Hang), FailureSignature::Hang) => Outcome::SameFailure,
             (Some(now @ FailureSignature::Crash(_)), then) if now == then && is_same_place => {
@@ -165,14 +170,14 @@ impl Validator<'_, '_> {
             _ => Outcome::NoCrash,
         };
         Experiment {
-            alteration,
+            mutation,
             outcome,
-            ending,
-            altered: run.report.altered,
+            termination,
+            mutated: run.report.mutated,
             lost,
             shortfall,
             gets_further,
-            goes_on: self.work.goes_on(&run.report, alteration),
+            continues_past_failure: self.work.continues_past_failure(&run.report, mutation),
         }
     }
 }
@@ -180,17 +185,19 @@ impl Validator<'_, '_> {
 impl Experiment {
     pub(crate) fn does_most_of_the_work(&self) -> bool {
         let is_near = |it| !matches!(it, Shortfall::StopsEarlier | Shortfall::LosesOutput);
-        self.gets_further || self.shortfall.is_some_and(is_near) && self.ending == Ending::Exit(0)
+        self.gets_further
+            || self.shortfall.is_some_and(is_near) && self.termination == Termination::Exit(0)
     }
 
-    /// It ends well and keeps the output so far, though perhaps by skipping what fails.
+    /// Whether the run exits normally and keeps the output so far, even if it skips what fails.
     fn finishes(&self) -> bool {
         self.outcome == Outcome::Success
-            || self.shortfall == Some(Shortfall::AvoidsFailure) && self.ending == Ending::Exit(0)
+            || self.shortfall == Some(Shortfall::AvoidsFailure)
+                && self.termination == Termination::Exit(0)
     }
 
     fn is_worth_narrowing(&self) -> bool {
-        let is_range = self.altered > 1 && self.alteration.action != Action::InvertIfEqual;
+        let is_range = self.mutated > 1 && self.mutation.action != Action::InvertIfEqual;
         is_range
             && (self.outcome == Outcome::Success
                 || self.outcome == Outcome::NoCrash

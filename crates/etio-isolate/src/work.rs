@@ -1,19 +1,20 @@
-//! Whether an altered run did the failing run's work, where nobody knows the right output.
+//! Judges whether a mutated run did the failing run's work, for when the right output is unknown.
 //!
-//! Most changes that end a failure only keep the program away from it. They leave the loop that
-//! would crash, or skip the call. A run counts as passing only if it keeps the output and the work
-//! so far, comes to the place of the failure as often as before, and does what all passing runs do.
+//! Most mutations that remove a failure only keep the program away from it. They leave the loop
+//! that would crash, or skip the call. So a run counts as passing only if it keeps the output and
+//! the work so far, reaches the point of failure as often as before, and does what all passing runs
+//! do.
 
 use crate::failure_point::FailurePoint;
 use crate::fork_server::Run;
 use crate::invariants::Invariants;
-use crate::messages::{Alteration, Report, Site};
+use crate::messages::{Mutation, Report, Site};
 use crate::signature::FailureSignature;
 
 /// A run that leaves out a greater share of the failing run's code has only stopped earlier.
 const MAX_LOST: f64 = 0.25;
-/// One that leaves out more of the code that the failing run shares with passing runs has dropped
-/// some of its work.
+/// A run has dropped some work if it leaves out more than this share of the code that the failing
+/// run has in common with passing runs.
 const MAX_USUAL_LOST: f64 = 0.01;
 
 /// Why a run that ends well is no success.
@@ -30,7 +31,7 @@ pub(crate) enum Shortfall {
     HidesError,
 }
 
-pub(crate) struct Work<'a> {
+pub(crate) struct WorkCheck<'a> {
     signature: FailureSignature,
     failing: &'a Report,
     /// What the failing run had printed.
@@ -44,7 +45,7 @@ pub(crate) struct Work<'a> {
     remaining: Vec<Site>,
 }
 
-impl<'a> Work<'a> {
+impl<'a> WorkCheck<'a> {
     /// `output` is what the run printed.
     pub(crate) fn new(
         signature: FailureSignature,
@@ -61,15 +62,16 @@ impl<'a> Work<'a> {
         Self { signature, failing, output, point, is_error_exit, usual, remaining }
     }
 
-    /// An instruction that `corrupts` memory is a fault whatever comes of it. So it may be skipped
-    /// where it fails, and what was printed after it may be spoilt.
+    /// Why a mutated run is no success, if it is none. An instruction that `corrupts` memory is a
+    /// bug whatever follows. So it may be skipped where it fails, and the output after it may
+    /// differ.
     pub(crate) fn shortfall(
         &self,
         run: &Run,
-        alteration: Alteration,
+        mutation: Mutation,
         corrupts: bool,
     ) -> Option<Shortfall> {
-        let is_skipped = self.point.is_skipped_by(alteration);
+        let is_skipped = self.point.is_skipped_by(mutation);
         if self.stops_earlier(&run.report) {
             Some(Shortfall::StopsEarlier)
         } else if !self.keeps_output(&run.output, corrupts) {
@@ -78,7 +80,7 @@ impl<'a> Work<'a> {
             Some(Shortfall::LeavesLoop)
         } else if corrupts && is_skipped {
             None
-        } else if is_skipped || !self.point.is_passed_by(&run.report, alteration) {
+        } else if is_skipped || !self.point.is_passed_by(&run.report, mutation) {
             Some(Shortfall::AvoidsFailure)
         } else if corrupts {
             None
@@ -90,22 +92,23 @@ impl<'a> Work<'a> {
     }
 
     /// Whether the run came to the place of the failure again after it had got past it.
-    pub(crate) fn goes_on(&self, altered: &Report, alteration: Alteration) -> bool {
-        self.point.is_revisited_by(altered, alteration)
+    pub(crate) fn continues_past_failure(&self, mutated: &Report, mutation: Mutation) -> bool {
+        self.point.is_revisited_by(mutated, mutation)
     }
 
-    fn skips_work(&self, altered: &Report) -> bool {
-        let lost = self.usual.iter().filter(|&&it| altered.executions(it) == 0).count();
+    fn skips_work(&self, mutated: &Report) -> bool {
+        let lost = self.usual.iter().filter(|&&it| mutated.executions(it) == 0).count();
         lost as f64 > MAX_USUAL_LOST * self.usual.len() as f64
     }
 
-    /// Another input may rightly go another way, so half of what remained is enough.
-    fn stops_earlier(&self, altered: &Report) -> bool {
-        let done = self.remaining.iter().filter(|&&it| altered.executions(it) > 0).count();
-        self.failing.share_lost_in(altered) > MAX_LOST || 2 * done < self.remaining.len()
+    /// Whether the run left out much of the failing run's code, or of the code that was still to
+    /// come. Another input may rightly take another path, so half of the latter is enough.
+    fn stops_earlier(&self, mutated: &Report) -> bool {
+        let done = self.remaining.iter().filter(|&&it| mutated.executions(it) > 0).count();
+        self.failing.share_lost_in(mutated) > MAX_LOST || 2 * done < self.remaining.len()
     }
 
-    fn keeps_output(&self, output: &[u8], may_be_spoilt: bool) -> bool {
+    fn keeps_output(&self, output: &[u8], may_be_corrupt: bool) -> bool {
         let lines = |text: &[u8]| text.iter().filter(|&&byte| byte == b'\n').count();
         match self.signature {
             // An endless loop may print without end.
@@ -114,7 +117,7 @@ impl<'a> Work<'a> {
             }
             // The last line may be the error message.
             FailureSignature::Status(_) => output.starts_with(without_last_line(self.output)),
-            _ if may_be_spoilt => lines(output) >= lines(self.output),
+            _ if may_be_corrupt => lines(output) >= lines(self.output),
             _ => output.starts_with(self.output),
         }
     }
@@ -162,11 +165,11 @@ mod tests {
         let place = |_| Place { function: "main".into(), file: "main.c".into(), line: 1 };
         let point = FailurePoint::new(signature, &failing, &[FAILING], &invariants, &[], place);
         let is_error_exit = matches!(signature, FailureSignature::Status(_));
-        let work = Work::new(signature, &failing, printed, point, is_error_exit, &invariants);
+        let work = WorkCheck::new(signature, &failing, printed, point, is_error_exit, &invariants);
         let run =
             Run { status: None, report: report(counts), has_reported: true, output: output.into() };
-        let alteration = Alteration { site, role, action: Action::Skip, first: 1, last: 1 };
-        work.shortfall(&run, alteration, false)
+        let mutation = Mutation { site, role, action: Action::Skip, first: 1, last: 1 };
+        work.shortfall(&run, mutation, false)
     }
 
     const CRASH: FailureSignature = FailureSignature::Crash(11);

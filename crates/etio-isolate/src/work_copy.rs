@@ -9,6 +9,8 @@ use std::io::{self, Read};
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 
+use walkdir::{DirEntry, WalkDir};
+
 const UNNAMED_ENTRIES: usize = 200;
 const MAX_UNNAMED_FILE_SIZE: u64 = 1 << 20;
 const UNNAMED_BYTES: u64 = 16 << 20;
@@ -22,7 +24,8 @@ enum Kind {
 struct Entry {
     original: PathBuf,
     kind: Kind,
-    /// Of the copy, when it was made.
+    /// The inode, the mode and the times of the copy when it was made, to tell whether a run
+    /// changed it.
     stamp: Option<[i64; 5]>,
 }
 
@@ -33,13 +36,13 @@ pub(crate) struct WorkCopy {
     entries: BTreeMap<PathBuf, Entry>,
 }
 
-fn stamp(found: &Metadata) -> [i64; 5] {
-    let changed = if found.is_dir() {
+fn stamp(metadata: &Metadata) -> [i64; 5] {
+    let changed = if metadata.is_dir() {
         [0; 3]
     } else {
-        [found.mtime_nsec(), found.ctime(), found.ctime_nsec()]
+        [metadata.mtime_nsec(), metadata.ctime(), metadata.ctime_nsec()]
     };
-    [found.ino() as i64, found.mode().into(), changed[0], changed[1], changed[2]]
+    [metadata.ino() as i64, metadata.mode().into(), changed[0], changed[1], changed[2]]
 }
 
 /// Binaries stay where they are, so that their paths are the same in every copy.
@@ -50,32 +53,32 @@ fn is_binary(path: &Path) -> bool {
 }
 
 impl WorkCopy {
-    /// `words` may name files, whole or after `=`.
-    pub(crate) fn plan(original: &Path, root: PathBuf, words: &[String]) -> Self {
-        let words =
-            words.iter().flat_map(|word| [word.as_str(), word.rsplit('=').next().unwrap_or(word)]);
-        let words: Vec<_> = words
-            .map(Path::new)
-            .filter(|it| it.is_relative() && it.file_name().is_some())
-            .collect();
-        let climb = words.iter().map(|word| word.iter().filter(|part| *part == "..").count()).max();
+    /// Decides what to copy and what to link. Each of `args` may name a file, as a whole or after
+    /// `=`.
+    pub(crate) fn plan(original: &Path, root: PathBuf, args: &[String]) -> Self {
+        let args =
+            args.iter().flat_map(|arg| [arg.as_str(), arg.rsplit('=').next().unwrap_or(arg)]);
+        let args: Vec<_> =
+            args.map(Path::new).filter(|it| it.is_relative() && it.file_name().is_some()).collect();
+        let climb = args.iter().map(|arg| arg.iter().filter(|part| *part == "..").count()).max();
         let top = original.ancestors().nth(climb.unwrap_or(0)).unwrap_or(Path::new("/"));
-        let resolve = |word: &&Path| {
-            Some(original.join(word.parent()?).canonicalize().ok()?.join(word.file_name()?))
+        let resolve = |arg: &&Path| {
+            Some(original.join(arg.parent()?).canonicalize().ok()?.join(arg.file_name()?))
         };
-        let named: Vec<_> = words.iter().filter_map(resolve).collect();
+        let named: Vec<_> = args.iter().filter_map(resolve).collect();
 
-        let (mut entries, mut bytes) = (BTreeMap::new(), 0);
+        let mut entries = BTreeMap::new();
+        let mut bytes = 0;
         let mut waiting = VecDeque::from([(top.to_owned(), root.clone())]);
         while let Some((source, copy)) = waiting.pop_front() {
-            let Ok(found) = source.symlink_metadata() else { continue };
+            let Ok(metadata) = source.symlink_metadata() else { continue };
             let is_named = named.iter().any(|it| it.starts_with(&source) || source.starts_with(it));
             let is_hidden =
                 source.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"."));
             let has_room =
                 entries.len() + waiting.len() < UNNAMED_ENTRIES && source.starts_with(original);
-            let is_small = found.len() <= MAX_UNNAMED_FILE_SIZE && bytes < UNNAMED_BYTES;
-            let kind = if found.is_dir()
+            let is_small = metadata.len() <= MAX_UNNAMED_FILE_SIZE && bytes < UNNAMED_BYTES;
+            let kind = if metadata.is_dir()
                 && (is_named || original.starts_with(&source) || has_room && !is_hidden)
             {
                 let names =
@@ -85,11 +88,11 @@ impl WorkCopy {
                 names.sort();
                 waiting.extend(names.iter().map(|name| (source.join(name), copy.join(name))));
                 Kind::Dir
-            } else if found.is_file()
+            } else if metadata.is_file()
                 && (is_named || is_small && entries.len() < UNNAMED_ENTRIES)
                 && !is_binary(&source)
             {
-                bytes += found.len();
+                bytes += metadata.len();
                 Kind::File
             } else {
                 Kind::Link
@@ -102,14 +105,21 @@ impl WorkCopy {
 
     /// Removes what a run made or changed, and copies what is then missing.
     pub(crate) fn restore(&mut self) -> io::Result<()> {
-        let mut waiting = vec![self.root.clone()];
-        while let Some(path) = waiting.pop() {
-            let Ok(found) = path.symlink_metadata() else { continue };
-            if self.entries.get(&path).is_none_or(|entry| entry.stamp != Some(stamp(&found))) {
-                if found.is_dir() { fs::remove_dir_all(&path) } else { fs::remove_file(&path) }?;
-            } else if found.is_dir() {
-                waiting.extend(fs::read_dir(&path)?.flatten().map(|entry| entry.path()));
+        let mut changed = Vec::new();
+        let is_unchanged = |found: &DirEntry| {
+            let Ok(metadata) = found.metadata() else { return false };
+            let entry = self.entries.get(found.path());
+            let is_unchanged = entry.is_some_and(|entry| entry.stamp == Some(stamp(&metadata)));
+            if !is_unchanged {
+                changed.push((found.path().to_owned(), metadata.is_dir()));
             }
+            is_unchanged
+        };
+        // The walk does not enter a changed directory, since that is removed as a whole.
+        let walk = WalkDir::new(&self.root).follow_root_links(false);
+        walk.into_iter().filter_entry(is_unchanged).for_each(drop);
+        for (path, is_dir) in changed {
+            if is_dir { fs::remove_dir_all(path) } else { fs::remove_file(path) }?;
         }
         for (path, entry) in self.entries.iter_mut().filter(|it| it.0.symlink_metadata().is_err()) {
             match entry.kind {

@@ -53,16 +53,16 @@ static void count_steps(const Block *block) {
 static IRExpr *load(const void *variable) { return let(IRExpr_Load(Iend_LE, Ity_I64, WORD(variable))); }
 
 static void count_execution(const Block *block) {
-    Tally *tally = block->tally;
-    set(&tally->executions, let(IRExpr_Binop(Iop_Add64, load(&tally->executions), WORD(1))));
-    set(&tally->steps_left, load(&etio_steps_left));
+    BlockCounter *counter = block->counter;
+    set(&counter->executions, let(IRExpr_Binop(Iop_Add64, load(&counter->executions), WORD(1))));
+    set(&counter->steps_left, load(&etio_steps_left));
     set(&etio_last_site, WORD(block->site));
     IRExpr *spread = let(IRExpr_Binop(Iop_Mul64, load(&etio_path_hash), WORD(HASH_FACTOR)));
     set(&etio_path_hash, let(IRExpr_Binop(Iop_Add64, spread, WORD(block->site))));
 }
 
 static void begin(const Block *block) {
-    if (block->tally) count_execution(block);
+    if (block->counter) count_execution(block);
     if (block->counts_steps) count_steps(block);
     if (block->hook) {
         IRExpr *first = get(REGISTER(RDI)), *second = get(REGISTER(RSI)), *third = get(REGISTER(RDX));
@@ -92,8 +92,8 @@ static void put_if(IRExpr *condition, Int offset, IRExpr *value) {
 // Whether to skip this time. A skipped call still has to return something.
 static IRExpr *skips(const Statement *it) {
     IRExpr *is_skipped = ask_whether_to_alter(WORD(0), WORD(0));
-    if (it->alteration == SkipReturningZero) put_if(is_skipped, REGISTER(RAX), WORD(0));
-    if (it->alteration == SkipReturningArgument) put_if(is_skipped, REGISTER(RAX), get(REGISTER(RDI)));
+    if (it->mutation == SkipReturningZero) put_if(is_skipped, REGISTER(RAX), WORD(0));
+    if (it->mutation == SkipReturningArgument) put_if(is_skipped, REGISTER(RAX), get(REGISTER(RDI)));
     return is_skipped;
 }
 
@@ -136,7 +136,7 @@ static ULong repeatable_cycle_counter(void) {
 static void emit_statement(const Block *block, const Statement *it, IRStmt *s) {
     if (it->keep_address) set(&etio_kept[it->keep_address], address_of(s));
     if (it->closes) close_segment(block, it, s->Ist.Exit.guard);
-    if (it->alteration == Steer) {
+    if (it->mutation == Steer) {
         IRExpr *guard = ask_whether_to_alter(widened(s->Ist.Exit.guard), is_equal());
         s = IRStmt_Exit(guard, Ijk_Boring, s->Ist.Exit.dst, s->Ist.Exit.offsIP);
     }
@@ -144,7 +144,7 @@ static void emit_statement(const Block *block, const Statement *it, IRStmt *s) {
         s->Ist.Dirty.details->cee = mkIRCallee(0, "cycles", repeatable_cycle_counter);
     }
     add(s);
-    if (it->alteration && it->alteration != Steer) {
+    if (it->mutation && it->mutation != Steer) {
         add(IRStmt_Exit(skips(it), Ijk_Boring, IRConst_U64(it->address + it->size), REGISTER(RIP)));
     }
     if (it->keep_value) set(&etio_kept[it->keep_value], widened(value_of(s)));
@@ -163,6 +163,6 @@ IRSB *emit(const IRSB *in, const Block *block) {
     }
     const Statement *end = &block->statements[in->stmts_used];
     if (end->closes) close_segment(block, end, NULL);
-    if (end->alteration) skip_tail_call(end);
+    if (end->mutation) skip_tail_call(end);
     return out;
 }

@@ -17,20 +17,20 @@ typedef struct {
     UShort size, offset;
     UChar kind, is_integer;
     // The core fills in the rest.
-    UChar keep_address, keep_value, alteration;
+    UChar keep_address, keep_value, mutation;
     const void *opens, *closes;
 } Statement;
 
 typedef struct {
     ULong executions, steps_left;
-} Tally;
+} BlockCounter;
 
 typedef struct {
     // One for each statement of the superblock, and a last one for its jump.
     Statement *statements;
     UInt count, temporaries;
     // The core fills in the rest.
-    Tally *tally;
+    BlockCounter *counter;
     ULong site;
     UChar hook, is_own, counts_steps;
 } Block;

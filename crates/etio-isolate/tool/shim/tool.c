@@ -25,7 +25,7 @@ enum { MAIN_THREAD = 1, AT_ENTRY = 9, AT_RANDOM = 25 };
 
 static const HChar *directory;
 static Addr entry;
-// The dynamic linker runs once, unwatched. All trials begin at the program's entry.
+// The dynamic linker runs once, unwatched. All runs begin at the program's entry.
 static Bool has_entered;
 
 static void read_auxiliary_vector(void) {

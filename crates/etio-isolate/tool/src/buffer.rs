@@ -1,10 +1,10 @@
-//! The output that the C library holds for standard output, and has not written yet.
+//! Reads the standard output that the C library has buffered and not yet written.
 
 use alloc::vec::Vec;
 
 use crate::valgrind::is_readable;
 
-/// More than this means that the program has overwritten the pointers.
+/// A larger size means that the program has overwritten the buffer's pointers.
 const MAX_BYTES: u64 = 16 << 20;
 
 /// The addresses of the two pointers that enclose that output.

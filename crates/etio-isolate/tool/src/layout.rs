@@ -13,16 +13,17 @@ pub(crate) struct Layout {
 
 struct Module {
     plan: ModulePlan,
-    /// What loading added to its addresses, once its code has been met.
+    /// What the loader added to the module's addresses. It is known once some of its code has run.
     bias: Option<u64>,
 }
 
 #[derive(Default)]
 pub(crate) struct Place {
-    /// Only the user's code has one.
+    /// The site, if the code is the user's.
     pub(crate) site: Option<Site>,
     pub(crate) hook: Option<Hook>,
-    /// The site and the range in memory of each global variable, the first time that a module is met.
+    /// The site and the range in memory of each global variable, if this is the module's first
+    /// code.
     pub(crate) new_globals: Vec<(Site, u64, u64)>,
 }
 
@@ -32,8 +33,8 @@ impl Layout {
         Self { modules, files: Vec::new() }
     }
 
-    /// For code that is about to run.
-    pub(crate) fn meet(&mut self, address: u64) -> Place {
+    /// Looks up code that is about to run, and records its file and its module's load address.
+    pub(crate) fn look_up(&mut self, address: u64) -> Place {
         let Some((path, offset)) = file_at(address) else { return Place::default() };
         if !self.files.iter().any(|file| file == path) {
             self.files.push(path.to_vec());
@@ -41,7 +42,8 @@ impl Layout {
         let Some(module) = self.modules.iter_mut().find(|it| it.plan.path == path) else {
             return Place::default();
         };
-        let (plan, within) = (&module.plan, offset.wrapping_add(module.plan.shift));
+        let plan = &module.plan;
+        let within = offset.wrapping_add(module.plan.shift);
         let bias = address.wrapping_sub(within);
         let is_new = module.bias.replace(bias) != Some(bias);
         let globals = plan.globals.iter().take_while(|_| is_new);

@@ -1,8 +1,8 @@
-//! The core of etio's Valgrind tool. The shim beside it holds all that knows Valgrind's headers.
+//! The core of etio's Valgrind tool. All that needs Valgrind's headers is in the C shim beside it.
 //!
-//! The [`server`] forks a process for each [`trial`]. That is either [`plain`], and may alter an
-//! instruction, or under [`watch`] of the detectors, with tokens on its values. This file has the
-//! functions that the shim calls.
+//! The [`server`] forks a process for each [`run`]. A run is either [`plain`], in which case it may
+//! mutate one instruction, or under the [`watch`] of the detectors, with tokens that track where
+//! its values come from. This file has the functions that the shim calls.
 
 #![cfg(all(target_os = "linux", target_arch = "x86_64"))]
 #![no_std]
@@ -11,14 +11,15 @@
 extern crate alloc;
 
 mod buffer;
-mod chance;
+mod determinism;
 mod layout;
 mod linux;
 mod messages;
 mod plain;
+mod run;
 mod server;
 mod statement;
-mod trial;
+mod steps;
 mod valgrind;
 mod watch;
 mod wire;
@@ -29,24 +30,26 @@ use core::ptr::null_mut;
 
 use buffer::Buffer;
 use messages::Hook;
+use run::Run;
 use server::Dir;
 use statement::Block;
-use trial::{STEPS_LEFT, Trial};
+use steps::STEPS_LEFT;
 use valgrind::Global;
 use watch::{Segment, Watch};
 
-static TRIAL: Global<*mut Trial> = Global::new(null_mut());
+static RUN: Global<*mut Run> = Global::new(null_mut());
 
-/// Each function below holds it only until it returns, and none calls another meanwhile.
-fn trial() -> &'static mut Trial {
+/// The state of this process's run. Each function below uses the reference only until it returns,
+/// and none calls another meanwhile, so there are never two references.
+fn current_run() -> &'static mut Run {
     // SAFETY: `etio_start` has set it, and Valgrind runs one thread at a time.
-    unsafe { &mut *TRIAL.get() }
+    unsafe { &mut *RUN.get() }
 }
 
 fn if_watching(act: impl FnOnce(&mut Watch)) {
     // Valgrind maps and unmaps memory before it starts the tool.
-    if !TRIAL.get().is_null()
-        && let Some(watch) = &mut trial().watch
+    if !RUN.get().is_null()
+        && let Some(watch) = &mut current_run().watch
     {
         act(watch);
     }
@@ -54,31 +57,31 @@ fn if_watching(act: impl FnOnce(&mut Watch)) {
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn etio_start(dir: *const c_char) {
-    // SAFETY: it is a word of the command line.
+    // SAFETY: the shim passes an argument of the command line, which is a C string.
     let dir = Dir(unsafe { CStr::from_ptr(dir) }.to_bytes().to_vec());
-    TRIAL.set(Box::into_raw(Box::new(Trial::new(dir))));
+    RUN.set(Box::into_raw(Box::new(Run::new(dir))));
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn etio_serve() {
-    let dir = trial().dir.clone();
-    let (order, milliseconds) = server::serve(&dir);
-    trial().begin(order, milliseconds);
+    let dir = current_run().dir.clone();
+    let (request, milliseconds) = server::serve(&dir);
+    current_run().begin(request, milliseconds);
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn etio_plan(block: &mut Block) {
-    trial().plan(block);
+    current_run().plan(block);
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn etio_run(segment: &'static Segment, first: u64, second: u64) {
-    if let Some(watch) = &mut trial().watch {
+    if let Some(watch) = &mut current_run().watch {
         watch.run(segment, first, second);
     }
     STEPS_LEFT.set(STEPS_LEFT.get() - i64::from(segment.steps));
     if STEPS_LEFT.get() < 0 {
-        trial().stop();
+        current_run().stop();
     }
 }
 
@@ -89,17 +92,17 @@ extern "C" fn etio_hook(hook: usize, first: u64, second: u64, third: u64) {
 
 #[unsafe(no_mangle)]
 extern "C" fn etio_alter(is_taken: u64, is_equal: u64) -> u64 {
-    trial().plain.alter(is_taken != 0, is_equal != 0).into()
+    current_run().plain.mutate(is_taken != 0, is_equal != 0).into()
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn etio_out_of_steps() {
-    trial().stop();
+    current_run().stop();
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn etio_undecoded(address: u64) {
-    trial().note_undecoded(address);
+    current_run().note_undecoded(address);
 }
 
 #[unsafe(no_mangle)]
@@ -109,23 +112,23 @@ extern "C" fn etio_resumed(thread: u32) {
 
 #[unsafe(no_mangle)]
 extern "C" fn etio_paused(address: u64) {
-    trial().paused(address);
+    current_run().paused(address);
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn etio_caught(signal: i32, address: u64) {
-    trial().caught(signal as u8, address);
+    current_run().caught(signal as u8, address);
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn etio_before_syscall(number: u32, arguments: &[u64; 6]) {
-    trial().before_syscall(number.into(), *arguments);
+    current_run().before_syscall(number.into(), *arguments);
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn etio_after_syscall(number: u32, arguments: &[u64; 6], result: i64) {
     if let Ok(result) = result.try_into() {
-        trial().after_syscall(number.into(), *arguments, result);
+        current_run().after_syscall(number.into(), *arguments, result);
     }
 }
 
@@ -141,10 +144,10 @@ extern "C" fn etio_unmapped(address: u64, size: u64) {
 
 #[unsafe(no_mangle)]
 extern "C" fn etio_buffer_announced(start: u64, end: u64) {
-    trial().stdout = Some(Buffer { start, end });
+    current_run().stdout = Some(Buffer { start, end });
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn etio_finish() {
-    trial().finish();
+    current_run().finish();
 }

@@ -42,7 +42,7 @@ pub(crate) enum Resource {
     CoreSize = 4,
 }
 
-/// Private, since the callers below answer for the pointers that they pass.
+/// Makes a system call. It is private, because its callers must pass only valid pointers.
 fn call(number: u64, [a, b, c, d]: [u64; 4]) -> i64 {
     let result;
     // SAFETY: the kernel touches only the buffers that the arguments name, and these registers.
@@ -87,9 +87,10 @@ impl Drop for File {
     }
 }
 
-/// Empty if it cannot be read.
+/// The content of a file. Empty if it cannot be read.
 pub(crate) fn read(path: &[u8]) -> Vec<u8> {
-    let (mut all, mut buffer) = (Vec::new(), [0; 4096]);
+    let mut all = Vec::new();
+    let mut buffer = [0; 4096];
     if let Some(file) = File::open(path, FOR_READING) {
         while let count @ 1.. = file.read(&mut buffer) {
             all.extend_from_slice(&buffer[..count]);
@@ -121,8 +122,8 @@ pub(crate) fn enter(dir: &[u8]) {
     call(CHDIR, [dir.as_ptr() as u64, 0, 0, 0]);
 }
 
-pub(crate) fn limit(resource: Resource, most: u64) {
-    let limits = [most, most];
+pub(crate) fn limit(resource: Resource, max: u64) {
+    let limits = [max, max];
     call(SETRLIMIT, [resource as u64, limits.as_ptr() as u64, 0, 0]);
 }
 
@@ -154,16 +155,18 @@ pub(crate) fn kill(process: u64) {
     call(KILL, [process, 9, 0, 0]);
 }
 
-pub(crate) fn execute(program: &[u8], words: &[Vec<u8>], environment: &[Vec<u8>]) -> ! {
+pub(crate) fn execute(program: &[u8], argv: &[Vec<u8>], environment: &[Vec<u8>]) -> ! {
     let list = |texts: &[Vec<u8>]| -> Vec<u64> {
         texts.iter().map(|text| terminated(text).leak().as_ptr() as u64).chain([0]).collect()
     };
-    let (program, words, environment) = (terminated(program), list(words), list(environment));
+    let program = terminated(program);
+    let argv = list(argv);
+    let environment = list(environment);
     // Valgrind blocks nearly every signal, and a mask outlives `execve`.
     const SET_MASK: u64 = 2;
     let no_signals = 0_u64;
     call(SIGPROCMASK, [SET_MASK, &raw const no_signals as u64, 0, 8]);
-    call(EXECVE, [program.as_ptr() as u64, words.as_ptr() as u64, environment.as_ptr() as u64, 0]);
+    call(EXECVE, [program.as_ptr() as u64, argv.as_ptr() as u64, environment.as_ptr() as u64, 0]);
     exit(127)
 }
 

@@ -1,6 +1,6 @@
-//! What etio and its tool tell each other, through the files of one directory.
+//! The messages between etio and its Valgrind tool, which are files in one directory.
 //!
-//! The tool reads a [`Plan`] once. For each trial it reads an [`Order`] and writes a [`Report`].
+//! The tool reads a [`Plan`] once. For each run it reads an [`RunRequest`] and writes a [`Report`].
 
 use alloc::vec::Vec;
 
@@ -10,24 +10,24 @@ use crate::wire::{Wire, choices, records};
 pub(crate) type Site = u64;
 pub(crate) const OFFSET_BITS: u32 = 40;
 
-/// Instructions that are watched in one run.
+/// The most instructions that are watched in one run.
 pub(crate) const MAX_SITES: usize = 1 << 20;
 
-/// What a [`Reach`] pays for each branch on the way. Each instruction costs 1.
+/// The distance that each branch adds to a path in the slice. Each instruction adds 1.
 pub(crate) const BRANCH_COST: u64 = 1 << 12;
 
-/// Classes of memory that no sound program touches. Objects have the other classes.
+/// The classes of memory that no correct program touches. Objects have the other classes.
 pub(crate) const GAP: u64 = 1;
 pub(crate) const RETURN_ADDRESS: u64 = 2;
 pub(crate) const FREED: u64 = 3;
 
-/// The bits of a branch's way.
+/// The bits of a branch's way. A way is whether it was taken, and whether its operands were equal.
 pub(crate) const TAKEN: u64 = 1;
 pub(crate) const EQUAL: u64 = 2;
 
 choices! {
     enum Mode {
-        /// Only count steps, and alter what an order says.
+        /// Only count steps, and make the mutation that a request asks for.
         Plain,
         Learn,
         Detect,
@@ -58,7 +58,7 @@ choices! {
     }
 
     /// What about an instruction can be anomalous. The first four index [`Invariant::bits`].
-    enum Aspect {
+    enum AnomalyKind {
         Value,
         ValueStep,
         Address,
@@ -66,7 +66,7 @@ choices! {
         /// It touched an object outside its access set.
         Object,
         /// It ran off the end of an object, or touched what is no object.
-        Stray,
+        InvalidAccess,
         /// It freed a block that was used afterwards.
         EarlyFree,
         /// A branch went one way more often in a row.
@@ -89,8 +89,8 @@ choices! {
         DoNotTake,
     }
 
-    /// Where the failure shows.
-    enum Goal {
+    /// How the run fails, which decides the point that anomalies must reach.
+    enum FailureKind {
         Fault,
         Abort,
         Exit,
@@ -98,8 +98,8 @@ choices! {
         Loop,
     }
 
-    /// What travels with each value.
-    enum Cargo {
+    /// What the token of each value records.
+    enum TokenKind {
         Labels,
         LabelsThroughBranches,
         /// Its whole history, as far as that fits.
@@ -110,14 +110,14 @@ choices! {
 records! {
     struct Plan {
         mode: Mode,
-        /// What the clock says at the start of each trial, in seconds.
+        /// The time on the fake clock at the start of each run, in seconds.
         epoch: u64,
         modules: Vec<ModulePlan>,
-        /// By site.
+        /// Sorted by site.
         invariants: Vec<(Site, Invariant)>,
     }
 
-    /// Addresses are those of the file.
+    /// A binary of the program. Addresses are those in its file, before loading.
     struct ModulePlan {
         path: Vec<u8>,
         id: u64,
@@ -129,7 +129,8 @@ records! {
         hooks: Vec<(u64, Hook)>,
     }
 
-    /// DIDUCE's value and mask, in a form that merges: a bit varies once it is in both.
+    /// DIDUCE's value and mask in a form that can be merged. A bit varies once it is set in both
+    /// fields.
     #[derive(Copy, Default, PartialEq)]
     struct Bits {
         ones: u64,
@@ -149,26 +150,26 @@ records! {
     }
 
     #[derive(Default)]
-    struct Order {
+    struct RunRequest {
         dir: Vec<u8>,
         /// The files for standard input, output and error.
         streams: Vec<Vec<u8>>,
         max_steps: u64,
         /// Run this instead, outside Valgrind.
         native: Option<Native>,
-        alteration: Option<Alteration>,
-        pursuit: Option<Pursuit>,
+        mutation: Option<Mutation>,
+        trace: Option<TraceRequest>,
     }
 
     struct Native {
         program: Vec<u8>,
-        words: Vec<Vec<u8>>,
+        argv: Vec<Vec<u8>>,
         environment: Vec<Vec<u8>>,
     }
 
-    /// Executions count from 1.
+    /// A change to the executions `first` to `last` of one instruction. Executions count from 1.
     #[derive(Copy, PartialEq, Eq, PartialOrd, Ord)]
-    struct Alteration {
+    struct Mutation {
         site: Site,
         role: Role,
         action: Action,
@@ -176,18 +177,18 @@ records! {
         last: u64,
     }
 
-    struct Pursuit {
-        goal: Goal,
+    struct TraceRequest {
+        failure_kind: FailureKind,
         /// The file with the wrong output, and its first wrong byte where that is known.
         output: Vec<u8>,
         offset: Option<u64>,
-        cargo: Cargo,
+        token_kind: TokenKind,
         labels: Vec<Label>,
     }
 
     struct Label {
         site: Site,
-        aspect: Aspect,
+        anomaly_kind: AnomalyKind,
         bit: u8,
     }
 
@@ -213,15 +214,15 @@ records! {
         /// The blocks of the user's code that ran, in order of site, and the last to run.
         blocks: Vec<BlockCount>,
         last_block: Site,
-        /// Of the sequence in which they ran.
+        /// A hash of the sequence in which the blocks ran.
         path_hash: u64,
         /// The blocks that had run when a signal was `caught`, and the bytes of output until then.
         before_handler: Option<(Vec<BlockCount>, u64)>,
         /// What the C library still held for standard output at the end.
         unflushed: Vec<u8>,
-        /// Executions that were altered.
-        altered: u64,
-        findings: Findings,
+        /// How many executions were mutated.
+        mutated: u64,
+        observations: Observations,
     }
 
     /// Blocks may overlap, where a jump leads into the middle of another.
@@ -233,10 +234,10 @@ records! {
     }
 
     #[derive(Default)]
-    struct Findings {
+    struct Observations {
         learned: Vec<(Site, Invariant)>,
         is_table_full: bool,
-        visits: Vec<Visit>,
+        visits: Vec<SiteStats>,
         anomalies: Vec<Anomaly>,
         /// The user's frames at the failure, innermost first.
         stack: Vec<Site>,
@@ -244,12 +245,12 @@ records! {
         has_panicked: bool,
         /// The labels that reached the failure.
         labels: u64,
-        slice: Vec<Reach>,
-        /// The start of the run had left the history.
+        slice: Vec<SliceEntry>,
+        /// Whether the history overflowed, so that the slice lacks the start of the run.
         is_slice_cut: bool,
     }
 
-    struct Visit {
+    struct SiteStats {
         site: Site,
         role: Role,
         executions: u64,
@@ -261,24 +262,24 @@ records! {
 
     struct Anomaly {
         site: Site,
-        aspect: Aspect,
+        anomaly_kind: AnomalyKind,
         /// The first value, class or way that broke the invariant, or the highest count.
         witness: u64,
         /// The bits that broke it. For a streak, its direction.
         bits: u64,
         count: u64,
-        /// The first few executions that broke it anew, and the last of all.
+        /// The first few executions that broke it in a new way, and the last one that broke it.
         executions: Vec<u64>,
         last: u64,
     }
 
     /// An instruction in the backward slice of the failure.
-    struct Reach {
+    struct SliceEntry {
         site: Site,
         distance: u64,
         /// A few of its executions in the slice, nearest first.
         executions: Vec<u64>,
-        /// The nearest anomalous one, and its distance.
+        /// The nearest anomalous execution, and its distance.
         anomalous: Option<(u64, u64)>,
         /// From there to the failure.
         path: Vec<Site>,

@@ -1,11 +1,11 @@
-//! A run without detectors. It counts the executions of blocks, and may alter one instruction.
+//! A run without detectors. It counts the executions of blocks, and may mutate one instruction.
 
 use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 
-use crate::messages::{Action, Alteration, BlockCount, MAX_SITES, Report, Role, Site};
-use crate::statement::{Block, Kind, Patch, Tally};
-use crate::trial::step_at;
+use crate::messages::{Action, BlockCount, MAX_SITES, Mutation, Report, Role, Site};
+use crate::statement::{Block, BlockCounter, Kind, Patch};
+use crate::steps::step_at;
 use crate::valgrind::{Global, zeroed};
 
 #[unsafe(export_name = "etio_last_site")]
@@ -14,18 +14,18 @@ static LAST_BLOCK: Global<Site> = Global::new(0);
 static PATH_HASH: Global<u64> = Global::new(0);
 
 pub(crate) struct Plain {
-    /// The place of each block's tally, and its size.
+    /// The index of each block's counter, and the block's size.
     blocks: BTreeMap<Site, (usize, u64)>,
-    tallies: &'static Global<[[u64; 2]; MAX_SITES]>,
-    pub(crate) alteration: Option<Alteration>,
+    counters: &'static Global<[[u64; 2]; MAX_SITES]>,
+    pub(crate) mutation: Option<Mutation>,
     executions: u64,
-    altered: u64,
+    mutated: u64,
 }
 
 impl Plain {
     pub(crate) fn new() -> Self {
-        let tallies = zeroed();
-        Self { blocks: BTreeMap::new(), tallies, alteration: None, executions: 0, altered: 0 }
+        let counters = zeroed();
+        Self { blocks: BTreeMap::new(), counters, mutation: None, executions: 0, mutated: 0 }
     }
 
     pub(crate) fn plan(&mut self, block: &mut Block) {
@@ -36,40 +36,40 @@ impl Plain {
         let next = self.blocks.len() % MAX_SITES;
         let size = block.size();
         let (place, _) = *self.blocks.entry(block.site).or_insert((next, size));
-        block.tally = self.tally(place);
-        if let Some(alteration) = self.alteration {
-            patch(block, alteration);
+        block.counter = self.counter(place);
+        if let Some(mutation) = self.mutation {
+            patch(block, mutation);
         }
     }
 
-    fn tally(&self, place: usize) -> *mut Tally {
-        self.tallies.pointer().cast::<Tally>().wrapping_add(place)
+    fn counter(&self, place: usize) -> *mut BlockCounter {
+        self.counters.pointer().cast::<BlockCounter>().wrapping_add(place)
     }
 
     /// For a branch, whether to take it. For any other instruction, whether to skip it.
-    pub(crate) fn alter(&mut self, is_taken: bool, is_equal: bool) -> bool {
+    pub(crate) fn mutate(&mut self, is_taken: bool, is_equal: bool) -> bool {
         self.executions += 1;
-        let is_due = |it: &Alteration| (it.first..=it.last).contains(&self.executions);
-        let answer = match self.alteration.filter(is_due).map(|it| it.action) {
+        let is_due = |it: &Mutation| (it.first..=it.last).contains(&self.executions);
+        let answer = match self.mutation.filter(is_due).map(|it| it.action) {
             None => is_taken,
             Some(Action::Invert) => !is_taken,
             Some(Action::InvertIfEqual) => is_taken != is_equal,
             Some(Action::DoNotTake) => false,
             Some(_) => true,
         };
-        self.altered += u64::from(answer != is_taken);
+        self.mutated += u64::from(answer != is_taken);
         answer
     }
 
-    pub(crate) fn has_altered(&self) -> bool {
-        self.altered > 0
+    pub(crate) fn has_mutated(&self) -> bool {
+        self.mutated > 0
     }
 
     pub(crate) fn counts(&self) -> Vec<BlockCount> {
         let mut counts = Vec::new();
         for (&site, &(place, size)) in &self.blocks {
             // SAFETY: each place is within the tallies, and no generated code is running.
-            let Tally { executions, steps_left } = unsafe { *self.tally(place) };
+            let BlockCounter { executions, steps_left } = unsafe { *self.counter(place) };
             if executions > 0 {
                 let last_step = step_at(steps_left);
                 counts.push(BlockCount { site, size, executions, last_step });
@@ -82,19 +82,19 @@ impl Plain {
         report.blocks = self.counts();
         report.path_hash = PATH_HASH.get();
         report.last_block = LAST_BLOCK.get();
-        report.altered = self.altered;
+        report.mutated = self.mutated;
     }
 }
 
-fn patch(block: &mut Block, alteration: Alteration) {
-    let address = block.address().wrapping_add(alteration.site.wrapping_sub(block.site));
+fn patch(block: &mut Block, mutation: Mutation) {
+    let address = block.address().wrapping_add(mutation.site.wrapping_sub(block.site));
     let statements = block.statements();
     let Some(start) =
         statements.iter().position(|it| it.kind == Kind::Instruction && it.address == address)
     else {
         return;
     };
-    let patch = match alteration.action {
+    let patch = match mutation.action {
         Action::Skip => Patch::Skip,
         Action::SkipReturningZero => Patch::SkipReturningZero,
         Action::SkipReturningArgument => Patch::SkipReturningArgument,
@@ -102,7 +102,7 @@ fn patch(block: &mut Block, alteration: Alteration) {
     };
     let (instruction, rest) = statements[start..].split_first_mut().expect("it was found");
     let mut effects = rest.iter_mut().take_while(|it| it.kind != Kind::Instruction);
-    let patched = match alteration.role {
+    let patched = match mutation.role {
         Role::Branch => effects.find(|it| it.kind == Kind::Branch),
         Role::TailCall => effects.find(|it| it.kind == Kind::Jump),
         _ => Some(instruction),

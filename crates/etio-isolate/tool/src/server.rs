@@ -1,21 +1,21 @@
-//! Holds the program at its entry, and forks a copy for each trial.
+//! Holds the program at its entry, and forks a copy for each run.
 //!
-//! Starting Valgrind and translating take far longer than most runs. So each trial leaves a list of
-//! the blocks that it had to translate, and the server translates them for all later trials.
+//! Starting Valgrind and translating take far longer than most runs. So each run leaves a list of
+//! the blocks that it had to translate, and the server translates them for all later runs.
 
 use alloc::collections::BTreeSet;
 use alloc::format;
 use alloc::vec::Vec;
 
 use crate::linux::{self, FOR_APPENDING, FOR_READING, FOR_WRITING, File, Resource};
-use crate::messages::Order;
+use crate::messages::RunRequest;
 use crate::valgrind::{file_at, shim_fork, shim_translate};
 use crate::wire::Wire;
 
-/// An altered program may write without end.
+/// A mutated program may write without end.
 const MAX_FILE_SIZE: u64 = 1 << 30;
 
-/// Where the messages lie.
+/// The directory of the messages.
 #[derive(Clone)]
 pub(crate) struct Dir(pub(crate) Vec<u8>);
 
@@ -33,9 +33,10 @@ impl Dir {
     }
 }
 
-/// Returns only in a trial's process. Each byte on `requests` starts one, and `replies` gets its id
-/// and then its status. The order comes with the CPU time that the server had taken.
-pub(crate) fn serve(dir: &Dir) -> (Order, u64) {
+/// Serves requests, and returns only in a forked process, with the request and the server's CPU
+/// time so far. Each byte on `requests` starts a run. `replies` gets its process id and then its
+/// status.
+pub(crate) fn serve(dir: &Dir) -> (RunRequest, u64) {
     let requests = File::open(&dir.file("requests"), FOR_READING).expect("etio holds the pipe");
     let replies = File::open(&dir.file("replies"), FOR_APPENDING).expect("etio holds the pipe");
     linux::adopt_orphans();
@@ -52,7 +53,7 @@ pub(crate) fn serve(dir: &Dir) -> (Order, u64) {
         let child = u32::try_from(shim_fork()).expect("there is room for another process");
         if child == 0 {
             drop((requests, replies));
-            return (begin_trial(dir), milliseconds);
+            return (begin_run(dir), milliseconds);
         }
         replies.write(&child.to_le_bytes());
         let status = linux::wait(child.into());
@@ -62,20 +63,20 @@ pub(crate) fn serve(dir: &Dir) -> (Order, u64) {
     linux::exit(0)
 }
 
-fn begin_trial(dir: &Dir) -> Order {
-    let order: Order = dir.read("order").expect("etio wrote an order");
-    linux::enter(&order.dir);
-    for (stream, path) in order.streams.iter().enumerate() {
+fn begin_run(dir: &Dir) -> RunRequest {
+    let request: RunRequest = dir.read("order").expect("etio wrote an order");
+    linux::enter(&request.dir);
+    for (stream, path) in request.streams.iter().enumerate() {
         let flags = if stream == 0 { FOR_READING } else { FOR_WRITING };
         File::open(path, flags).expect("the directory is writable").become_stream(stream as u64);
     }
-    if let Some(native) = &order.native {
-        linux::execute(&native.program, &native.words, &native.environment);
+    if let Some(native) = &request.native {
+        linux::execute(&native.program, &native.argv, &native.environment);
     }
-    order
+    request
 }
 
-/// Daemons too, which have left the process group.
+/// Kills all descendants, including daemons that have left the process group.
 fn end_descendants() {
     let list = format!("/proc/self/task/{}/children", linux::process_id());
     loop {

@@ -43,7 +43,7 @@ pub(crate) struct Statement {
     result: Temporary,
     inputs: [Temporary; 5],
     pub(crate) size: u16,
-    /// Of the register.
+    /// The register's offset in Valgrind's state of a thread.
     pub(crate) offset: u16,
     pub(crate) kind: Kind,
     pub(crate) is_integer: bool,
@@ -58,9 +58,9 @@ pub(crate) struct Statement {
 
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub(crate) struct Tally {
+pub(crate) struct BlockCounter {
     pub(crate) executions: u64,
-    /// As its last execution began.
+    /// The steps that were left when the block's last execution began.
     pub(crate) steps_left: i64,
 }
 
@@ -69,8 +69,8 @@ pub(crate) struct Block {
     statements: *mut Statement,
     count: u32,
     pub(crate) temporaries: u32,
-    /// To be updated whenever it runs.
-    pub(crate) tally: *mut Tally,
+    /// The counter that generated code updates whenever the block runs.
+    pub(crate) counter: *mut BlockCounter,
     pub(crate) site: u64,
     /// A [`crate::messages::Hook`], counted from 1.
     pub(crate) hook: u8,
@@ -98,7 +98,8 @@ impl Statement {
 
 impl Block {
     pub(crate) fn statements(&mut self) -> &mut [Statement] {
-        // SAFETY: the shim allocates and fills so many, and waits while the core has them.
+        // SAFETY: the shim allocates and fills `count` statements, and waits while the core has
+        // them.
         unsafe { core::slice::from_raw_parts_mut(self.statements, self.count as usize) }
     }
 

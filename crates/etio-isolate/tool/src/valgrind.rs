@@ -50,7 +50,7 @@ impl<T: Copy> Global<T> {
 /// A type whose value may be all zeros.
 ///
 /// # Safety
-/// That must be so.
+/// All zeros must be a valid value of the type.
 pub(crate) unsafe trait Zeroed {}
 // SAFETY: it is a number.
 unsafe impl Zeroed for u8 {}
@@ -65,7 +65,7 @@ unsafe impl<T: Zeroed> Zeroed for Global<T> {}
 // SAFETY: each item may be.
 unsafe impl<T: Zeroed, const N: usize> Zeroed for [T; N] {}
 
-/// Memory that takes room only where it is written, and is never given back.
+/// Maps zeroed memory, which takes room only where it is written, and is never freed.
 pub(crate) fn zeroed<T: Zeroed>() -> &'static mut T {
     // SAFETY: the pages are new, aligned and zero, and the shim does not return without them.
     unsafe { &mut *shim_map(size_of::<T>()).cast() }

@@ -1,4 +1,4 @@
-//! Plain values as bytes. Both ends come from one build of etio, so nothing here has a version.
+//! Serialises plain values. Both ends come from one build of etio, so nothing here has a version.
 
 use alloc::vec::Vec;
 

@@ -1,7 +1,7 @@
 //! Turns a block's statements into segments.
 //!
-//! Arithmetic needs no operation: each temporary only stands for the slots that it came from. An
-//! operation is due where a value is written, loaded or watched.
+//! Arithmetic needs no operation, because each temporary only records the slots that it came from.
+//! An operation is emitted only where a value is written, loaded or watched.
 
 use alloc::boxed::Box;
 use alloc::vec;
@@ -9,7 +9,7 @@ use alloc::vec::Vec;
 use core::mem::take;
 
 use super::probes::Probes;
-use super::segment::{Base, End, Operation, Segment, Verb};
+use super::segment::{Base, End, Operation, OperationKind, Segment};
 use super::slots::*;
 use crate::layout::Layout;
 use crate::messages::{Role, Site};
@@ -39,7 +39,7 @@ pub(super) struct Compiler<'a> {
     address: u64,
     site: Option<Site>,
     temporaries: Vec<Temporary>,
-    /// Of the statement at hand, and of its instruction.
+    /// The indices of the current statement and of its instruction.
     index: usize,
     instruction: usize,
     offset: u16,
@@ -86,8 +86,8 @@ impl<'a> Compiler<'a> {
             if statements[index].kind == Kind::Instruction {
                 compiler.begin_instruction(&statements[index..]);
             } else if let Some(segment) = compiler.translate(&mut statements[index]) {
-                (statements[opener].opens, statements[index].closes) =
-                    (Some(segment), Some(segment));
+                statements[opener].opens = Some(segment);
+                statements[index].closes = Some(segment);
                 opener = index;
             }
         }
@@ -116,8 +116,8 @@ impl<'a> Compiler<'a> {
 
     /// A jump through a table, or into a library.
     fn is_watched_jump(&self, statement: &Statement) -> bool {
-        let goes_on = statement.address == self.address + u64::from(self.next_offset);
-        statement.kind == Kind::Jump && !goes_on && !self.layout.is_own(statement.address)
+        let falls_through = statement.address == self.address + u64::from(self.next_offset);
+        statement.kind == Kind::Jump && !falls_through && !self.layout.is_own(statement.address)
     }
 
     fn translate(&mut self, statement: &mut Statement) -> Option<&'static Segment> {
@@ -135,7 +135,9 @@ impl<'a> Compiler<'a> {
         if let Some(result) = statement.result() {
             let converts = statement.first_input().filter(|_| statement.kind == Kind::Convert);
             let made = &mut self.temporaries[result];
-            (made.sources, made.made_at, made.converts) = (sources, self.index, converts);
+            made.sources = sources;
+            made.made_at = self.index;
+            made.converts = converts;
         }
         None
     }
@@ -158,13 +160,13 @@ impl<'a> Compiler<'a> {
         if probe.is_none() && sources == only(slot) {
             return;
         }
-        // Valgrind hands later instructions the temporary in place of the register, so it must
-        // stand for the register from here on.
+        // Valgrind gives later instructions the temporary instead of the register, so from here on
+        // the temporary must refer to the register's slot.
         let mut aliases = Vec::new();
         let mut alias = statement.first_input().filter(|_| slot != FLAGS);
         while let Some(it) = alias.filter(|&it| self.temporaries[it].made_at > self.instruction) {
             let Temporary { converts, sources, .. } = self.temporaries[it];
-            // A copy of a register leaves the original its own token.
+            // After a plain copy of a register, the original keeps its own token.
             if converts.is_none()
                 && sources & REGISTERS == sources
                 && sources.is_power_of_two()
@@ -176,22 +178,30 @@ impl<'a> Compiler<'a> {
             self.temporaries[it].sources = 0;
             alias = converts;
         }
-        self.rescue(slot);
+        self.spill(slot);
         match probe {
             Some(probe) => {
                 let value = if statement.is_integer { self.keep() } else { 0 };
                 statement.keep_value = value;
-                let (verb, is_guided) = (Verb::WatchedJoin, sources & !only(slot) == 0);
+                let kind = OperationKind::WatchedJoin;
+                let is_control_dependent = sources & !only(slot) == 0;
                 self.emit(
                     sources,
-                    Operation { verb, target: slot, value, is_guided, probe, ..Default::default() },
+                    Operation {
+                        kind,
+                        target: slot,
+                        value,
+                        is_control_dependent,
+                        probe,
+                        ..Default::default()
+                    },
                 );
             }
             None => self.assign(slot, sources),
         }
         aliases.into_iter().for_each(|it| self.temporaries[it].sources = only(slot));
         if statement.size > 16 {
-            self.rescue(slot + 1);
+            self.spill(slot + 1);
             self.assign(slot + 1, only(slot));
         }
     }
@@ -200,14 +210,14 @@ impl<'a> Compiler<'a> {
         let is_spent = sources & (REGISTERS | self.live()) == 0;
         match self.operations.last_mut() {
             // A load may go straight into its register.
-            Some(last) if is_spent && last.verb.is_load() && sources == only(last.target) => {
+            Some(last) if is_spent && last.kind.is_load() && sources == only(last.target) => {
                 last.target = target
             }
             _ => self.emit(sources, Operation { target, ..Default::default() }),
         }
     }
 
-    /// The slot that a load fills.
+    /// Emits a load or a store. Returns the slot that a load fills.
     fn access(&mut self, statement: &mut Statement, sources: Sources) -> Slot {
         let is_store = statement.kind == Kind::Store;
         let base = match statement.first_input().map_or(0, |it| self.temporaries[it].sources) {
@@ -217,23 +227,23 @@ impl<'a> Compiler<'a> {
         };
         let probe = self.probe(if is_store { Role::Store } else { Role::Load });
         let verbs = match probe {
-            Some(_) => [Verb::WatchedLoad, Verb::WatchedStore],
+            Some(_) => [OperationKind::WatchedLoad, OperationKind::WatchedStore],
             None if self.site.is_none() && base != Base::Fixed && !self.moves_stack => {
-                [Verb::LibraryLoad, Verb::LibraryStore]
+                [OperationKind::LibraryLoad, OperationKind::LibraryStore]
             }
-            None => [Verb::Load, Verb::Store],
+            None => [OperationKind::Load, OperationKind::Store],
         };
         statement.keep_address = self.keep();
         statement.keep_value =
             if probe.is_some() && statement.is_integer { self.keep() } else { 0 };
         let operation = Operation {
-            verb: verbs[usize::from(is_store)],
+            kind: verbs[usize::from(is_store)],
             target: if is_store { NOTHING } else { self.spare() },
             size: statement.size as u8,
             address: statement.keep_address,
             value: statement.keep_value,
             base,
-            is_guided: is_store,
+            is_control_dependent: is_store,
             probe: probe.unwrap_or(0),
             ..Default::default()
         };
@@ -254,11 +264,14 @@ impl<'a> Compiler<'a> {
         if end == End::Nothing && self.operations.is_empty() && self.steps == 0 {
             return None;
         }
-        let (inputs, probe) = (self.pair(sources), probe.unwrap_or(0));
+        let inputs = self.pair(sources);
+        let probe = probe.unwrap_or(0);
         let last = Operation { inputs, probe, offset: self.offset, ..Default::default() };
         let needed = REGISTERS | self.live() | only(inputs[0]) | only(inputs[1]);
         let operations = without_dead_joins(take(&mut self.operations), needed);
-        let (steps, address, site) = (take(&mut self.steps), self.address, self.site);
+        let steps = take(&mut self.steps);
+        let address = self.address;
+        let site = self.site;
         Some(Box::leak(Box::new(Segment { operations, end, last, steps, address, site })))
     }
 
@@ -276,7 +289,7 @@ impl<'a> Compiler<'a> {
     }
 
     /// Moves a register's token aside before it is overwritten, if a temporary still needs it.
-    fn rescue(&mut self, slot: Slot) {
+    fn spill(&mut self, slot: Slot) {
         if self.live() & only(slot) != 0 {
             let target = self.spare();
             self.emit(only(slot), Operation { target, ..Default::default() });
@@ -331,11 +344,12 @@ impl<'a> Compiler<'a> {
     }
 }
 
-/// Most are of flags that the next instruction sets again.
+/// Removes the joins whose result is never read. Most are of flags that the next instruction sets
+/// again.
 fn without_dead_joins(mut operations: Vec<Operation>, mut needed: Sources) -> Box<[Operation]> {
     operations.reverse();
     operations.retain(|it| {
-        let is_dead = it.verb == Verb::Join && needed & only(it.target) == 0;
+        let is_dead = it.kind == OperationKind::Join && needed & only(it.target) == 0;
         if !is_dead {
             needed = needed & !only(it.target) | only(it.inputs[0]) | only(it.inputs[1]);
         }

@@ -1,66 +1,29 @@
-//! The point of failure, and the token that arrives there.
-
-use alloc::vec::Vec;
+//! Detects the moment of the failure, and collects the token that arrives there.
 
 use super::machine::Machine;
-use super::segment::{OPEN, Segment, Verb, kept};
+use super::segment::{OPEN, OperationKind, Segment, kept};
 use super::slots::RDI;
 use super::tokens::{Token, Tokens};
 use crate::linux::{self, PWRITE, STANDARD_OUTPUT, WRITE, WRITEV};
-use crate::messages::{Goal, Site};
+use crate::messages::{FailureKind, Site};
 
 const MAX_STACK_DEPTH: usize = 32;
 
-pub(super) struct Chase {
-    pub(super) goal: Option<Goal>,
-    pub(super) output: Vec<u8>,
-    pub(super) offset: Option<u64>,
-    /// The step from which a hang is taken to be in its endless loop.
-    pub(super) last_stretch: u64,
-    /// The least depth of calls in that stretch, which is the depth of the loop.
-    loop_depth: usize,
-    /// Nothing later can be nearer to the failure.
-    is_settled: bool,
-    pub(super) token: Token,
-    pub(super) stack: Vec<Site>,
-    pub(super) has_panicked: bool,
-}
-
-impl Chase {
-    pub(super) fn new() -> Self {
-        Self {
-            goal: None,
-            output: Vec::new(),
-            offset: None,
-            last_stretch: u64::MAX,
-            loop_depth: usize::MAX,
-            is_settled: false,
-            token: 0,
-            stack: Vec::new(),
-            has_panicked: false,
-        }
-    }
-
-    fn awaits(&self, goal: Goal) -> bool {
-        self.goal == Some(goal) && !self.is_settled
-    }
-}
-
 impl Machine {
-    fn arrive(&mut self, token: Token, innermost: Option<Site>) {
-        self.chase.token = token;
-        self.chase.stack =
+    fn record_failure(&mut self, token: Token, innermost: Option<Site>) {
+        self.failure.token = token;
+        self.failure.stack =
             innermost.into_iter().chain(self.own_calls()).take(MAX_STACK_DEPTH).collect();
     }
 
-    fn settle(&mut self, token: Token, innermost: Option<Site>) {
-        self.arrive(token, innermost);
-        self.chase.is_settled = true;
+    fn record_final_failure(&mut self, token: Token, innermost: Option<Site>) {
+        self.record_failure(token, innermost);
+        self.failure.is_final = true;
     }
 
-    /// The faulting instruction, or the jump to where no code is.
+    /// Records a fault at an instruction, or at a jump to where there is no code.
     pub(super) fn faulted<T: Tokens>(&mut self, tokens: &mut T, address: u64) {
-        if !self.chase.awaits(Goal::Fault) {
+        if !self.failure.awaits(FailureKind::Fault) {
             return;
         }
         if let Some(segment) = OPEN.get() {
@@ -68,12 +31,15 @@ impl Machine {
             let token = self.run_until(tokens, segment, offset);
             // A trap such as `ud2` has no inputs, so it is the check before it that counts.
             let token = if token == 0 { self.checks(tokens) } else { token };
-            self.settle(token, segment.site.map(|site| site.wrapping_add(offset)));
+            self.record_final_failure(token, segment.site.map(|site| site.wrapping_add(offset)));
         } else if crate::valgrind::file_at(address).is_some() {
             let token = self.checks(tokens);
-            self.settle(token, None);
+            self.record_final_failure(token, None);
         } else if let Some((segment, token)) = self.last_jump {
-            self.settle(token, segment.site.map(|site| site + u64::from(segment.last.offset)));
+            self.record_final_failure(
+                token,
+                segment.site.map(|site| site + u64::from(segment.last.offset)),
+            );
         }
     }
 
@@ -87,29 +53,31 @@ impl Machine {
             }
             let mut inputs = self.inputs(tokens, operation);
             let address = kept(operation.address);
-            match operation.verb {
-                Verb::LibraryStore => {
+            match operation.kind {
+                OperationKind::LibraryStore => {
                     inputs = self.library_store(tokens, inputs, address, operation.size.into())
                 }
-                Verb::WatchedJoin | Verb::WatchedLoad | Verb::WatchedStore => {
+                OperationKind::WatchedJoin
+                | OperationKind::WatchedLoad
+                | OperationKind::WatchedStore => {
                     let probe = self.detectors.probes.get(operation.probe);
                     probe.count();
                     let mut alarm = probe.standing_alarm;
-                    if operation.verb != Verb::WatchedJoin {
+                    if operation.kind != OperationKind::WatchedJoin {
                         alarm |= self.detectors.access(operation.probe, address);
                     }
                     inputs = tokens.mark(
                         inputs,
-                        self.thread.current.guide,
+                        self.thread.current.control,
                         self.event(operation.probe, alarm),
                     );
                 }
                 _ => {}
             }
-            if operation.verb.is_load() {
+            if operation.kind.is_load() {
                 inputs = self.load(tokens, inputs, address, operation.size);
             }
-            if !operation.verb.is_store() {
+            if !operation.kind.is_store() {
                 *self.thread.token(operation.target) = inputs;
             }
             token = tokens.join(token, inputs);
@@ -121,7 +89,8 @@ impl Machine {
         }
     }
 
-    /// The last branch of each function from here out to the user's, one of which gave up.
+    /// Joins the last branch of each function from here out to the user's. One of those branches
+    /// decided to abort or exit.
     fn checks<T: Tokens>(&self, tokens: &mut T) -> Token {
         let mut token = self.thread.current.call_token;
         for activation in self.thread.activations() {
@@ -134,43 +103,44 @@ impl Machine {
     }
 
     pub(super) fn aborted<T: Tokens>(&mut self, tokens: &mut T) {
-        if self.chase.awaits(Goal::Abort) {
+        if self.failure.awaits(FailureKind::Abort) {
             let token = self.checks(tokens);
-            self.settle(token, None);
+            self.record_final_failure(token, None);
         }
     }
 
     pub(super) fn panicked<T: Tokens>(&mut self, tokens: &mut T) {
-        if self.chase.awaits(Goal::Abort) || self.chase.awaits(Goal::Exit) {
+        if self.failure.awaits(FailureKind::Abort) || self.failure.awaits(FailureKind::Exit) {
             let token = self.checks(tokens);
-            self.chase.has_panicked = true;
-            self.settle(token, None);
+            self.failure.has_panicked = true;
+            self.record_final_failure(token, None);
         }
     }
 
     /// Output that is missing at the end is blamed on whatever led to the exit.
     pub(super) fn exiting<T: Tokens>(&mut self, tokens: &mut T) {
-        if self.chase.awaits(Goal::Exit) || self.chase.awaits(Goal::Output) {
+        if self.failure.awaits(FailureKind::Exit) || self.failure.awaits(FailureKind::Output) {
             let checks = self.checks(tokens);
             let status = tokens.join(checks, *self.thread.token(RDI));
-            let token = tokens.join(status, self.chase.token);
-            self.arrive(token, None);
+            let token = tokens.join(status, self.failure.token);
+            self.record_failure(token, None);
         }
     }
 
     #[cold]
     pub(super) fn note_late_branch<T: Tokens>(&mut self, tokens: &mut T, probe: u32, token: Token) {
         let depth = self.thread.callers.len();
-        if depth < self.chase.loop_depth {
-            self.chase.loop_depth = depth;
+        if depth < self.failure.loop_depth {
+            self.failure.loop_depth = depth;
             let site = self.detectors.probes.get(probe).site;
-            self.arrive(token, Some(site));
-        } else if depth == self.chase.loop_depth {
-            self.chase.token = tokens.join(self.chase.token, token);
+            self.record_failure(token, Some(site));
+        } else if depth == self.failure.loop_depth {
+            self.failure.token = tokens.join(self.failure.token, token);
         }
     }
 
-    /// Whether the wrong byte is out for good, so that the rest of the run can tell nothing.
+    /// Handles a system call that may write output. Returns true once the first wrong byte is
+    /// written and cannot be overwritten, so that the run can end.
     pub(super) fn wrote<T: Tokens>(
         &mut self,
         tokens: &mut T,
@@ -179,9 +149,9 @@ impl Machine {
         written: u64,
     ) -> bool {
         let [file, data, count, position, ..] = arguments;
-        let is_output =
-            self.chase.goal == Some(Goal::Output) && matches!(number, WRITE | PWRITE | WRITEV);
-        if !is_output || !linux::is_same_file(file, &self.chase.output) {
+        let is_output = self.failure.failure_kind == Some(FailureKind::Output)
+            && matches!(number, WRITE | PWRITE | WRITEV);
+        if !is_output || !linux::is_same_file(file, &self.failure.output) {
             return false;
         }
         let pieces = match number {
@@ -196,13 +166,13 @@ impl Machine {
             if number == PWRITE { position } else { linux::position(file).saturating_sub(written) };
         for (place, address) in (start..start + written).zip(bytes) {
             let token = self.memory.get(address);
-            match self.chase.offset {
-                Some(wrong) if place == wrong => self.settle(token, None),
+            match self.failure.offset {
+                Some(wrong) if place == wrong => self.record_final_failure(token, None),
                 // Should the output end early, its last byte is the nearest there is.
-                Some(wrong) if place + 1 != wrong || self.chase.is_settled => {}
-                _ => self.chase.token = tokens.join(self.chase.token, token),
+                Some(wrong) if place + 1 != wrong || self.failure.is_final => {}
+                _ => self.failure.token = tokens.join(self.failure.token, token),
             }
         }
-        self.chase.is_settled && file == STANDARD_OUTPUT
+        self.failure.is_final && file == STANDARD_OUTPUT
     }
 }

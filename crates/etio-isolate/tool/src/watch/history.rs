@@ -1,4 +1,4 @@
-//! The dependences of the latest executions, from which come the backward slice and the paths.
+//! The dependence graph of the latest executions, which gives the backward slice and the paths.
 //!
 //! A token is the number of a node. Old nodes are overwritten, so unlike labels this sees only the
 //! end of a long run.
@@ -9,7 +9,7 @@ use alloc::vec::Vec;
 
 use super::probes::Probe;
 use super::tokens::{Event, Token, Tokens};
-use crate::messages::{BRANCH_COST, Reach};
+use crate::messages::{BRANCH_COST, SliceEntry};
 use crate::valgrind::{Zeroed, zeroed};
 
 const NODES: usize = 1 << 24;
@@ -23,7 +23,8 @@ struct Node {
     /// With [`ANOMALOUS`]. A node that only joins two others has none.
     probe: u32,
     execution: u32,
-    /// How many nodes back, or 0. The second parent of an execution is its guide.
+    /// How many nodes back each parent is, or 0. An execution's second parent is its controlling
+    /// branch.
     parents: [u32; 2],
 }
 
@@ -59,9 +60,9 @@ impl Tokens for History {
     }
 
     #[inline(always)]
-    fn mark(&mut self, inputs: Token, guide: Token, event: Event) -> Token {
+    fn mark(&mut self, inputs: Token, control: Token, event: Event) -> Token {
         let probe = event.probe | if event.alarm == 0 { 0 } else { ANOMALOUS };
-        self.add(probe, event.execution as u32, [inputs, guide])
+        self.add(probe, event.execution as u32, [inputs, control])
     }
 }
 
@@ -84,7 +85,7 @@ impl History {
         self.latest > NODES as u64
     }
 
-    pub(super) fn slice(&self, failure: Token, probes: &[Probe]) -> Vec<Reach> {
+    pub(super) fn slice(&self, failure: Token, probes: &[Probe]) -> Vec<SliceEntry> {
         let node = |age: u32| self.nodes[(failure - u64::from(age)) as usize % NODES];
         let site = |age: u32| probes[(node(age).probe & !ANOMALOUS) as usize].site;
         let span = failure.saturating_sub(self.latest.saturating_sub(NODES as u64));
@@ -93,7 +94,7 @@ impl History {
         if let Some(start) = routes.first_mut() {
             start.distance = 0;
         }
-        // Parents are older, so one sweep into the past settles each node before its parents.
+        // Parents are older, so one sweep into the past finishes each node before its parents.
         for age in 0..span as u32 {
             let Route { distance, mut next } = routes[age as usize];
             if distance == UNREACHED {
@@ -106,10 +107,11 @@ impl History {
                 if next != UNREACHED && site(next) == site(age) {
                     routes[age as usize].next = routes[next as usize].next;
                 }
-                (next, costs) = (age, [1, BRANCH_COST as u32]);
+                next = age;
+                costs = [1, BRANCH_COST as u32];
             }
             for (back, cost) in parents.into_iter().zip(costs).filter(|it| it.0 != 0) {
-                // A long way through data must not pass for a branch.
+                // A long path through data must stay cheaper than one more branch.
                 let is_saturated =
                     cost == 1 && (u64::from(distance) + 1).is_multiple_of(BRANCH_COST);
                 let distance =
@@ -123,7 +125,7 @@ impl History {
         let reach = |Executions { nearest, anomalous }| {
             let start = anomalous.unwrap_or(nearest[0]).1;
             let onward = |&age: &u32| Some(routes[age as usize].next).filter(|&it| it != UNREACHED);
-            Reach {
+            SliceEntry {
                 site: site(start),
                 distance: nearest[0].0.into(),
                 executions: nearest.iter().map(|it| node(it.1).execution.into()).collect(),

@@ -1,33 +1,34 @@
-//! Runs segments: moves the tokens, and shows the detectors what happened.
+//! Runs segments: propagates the tokens, and passes each watched event to the detectors.
 
 use super::detectors::Detectors;
-use super::failure::Chase;
+use super::failure_tracker::FailureTracker;
 use super::objects::Free;
 use super::probes::Alarm;
-use super::segment::{Base, End, Operation, Segment, Verb, kept};
+use super::segment::{Base, End, Operation, OperationKind, Segment, kept};
 use super::shadow::{Shadow, is_on_stack};
 use super::slots::RAX;
 use super::thread::{Allocation, Thread};
 use super::tokens::{Event, Token, Tokens};
 use crate::messages::{EQUAL, FREED, Hook};
-use crate::trial::steps;
+use crate::steps::steps;
 
-/// So much of a freed block gets the token of the call that freed it.
+/// At most this many bytes of a freed block get the token of the call that freed it.
 const MARKED_WHEN_FREED: u64 = 4096;
 
 pub(super) struct Machine {
     pub(super) thread: Thread,
     pub(super) detectors: Detectors,
     pub(super) memory: Shadow<Token>,
-    pub(super) chase: Chase,
+    pub(super) failure: FailureTracker,
     /// The last jump whose target was computed, and the token of that target.
     pub(super) last_jump: Option<(&'static Segment, Token)>,
     pub(super) activations: u64,
 }
 
 impl Machine {
-    /// A branch passes whether it is taken, and whether its operands are equal. Any other end passes
-    /// the stack pointer, and the first argument or the result.
+    /// Runs one segment. For a branch, `first` is whether it is taken and `second` whether its
+    /// operands are equal. For any other end, they are the stack pointer, and the first argument or
+    /// the result.
     #[inline(always)]
     pub(super) fn run<T: Tokens>(
         &mut self,
@@ -53,19 +54,19 @@ impl Machine {
                 self.last_jump = Some((segment, inputs));
                 // It may also be a tail call through a pointer.
                 self.call(tokens, inputs, probe, second);
-                self.thread.current.guide = self.thread.current.call_token;
+                self.thread.current.control = self.thread.current.call_token;
             }
             End::TailCall => self.call(tokens, inputs, probe, second),
             End::Call | End::LibraryCall => {
                 self.last_jump = Some((segment, inputs));
                 self.thread.unwind(first + 1, &mut self.detectors.objects);
-                let mut guide = self.thread.current.guide;
+                let mut control = self.thread.current.control;
                 if segment.end == End::Call {
                     self.call(tokens, inputs, probe, second);
-                    guide = self.thread.current.call_token;
+                    control = self.thread.current.call_token;
                 }
                 self.activations += 1;
-                self.thread.enter(self.activations, first, guide, &mut self.detectors.objects);
+                self.thread.enter(self.activations, first, control, &mut self.detectors.objects);
             }
             End::Return => {
                 self.last_jump = Some((segment, inputs));
@@ -83,31 +84,32 @@ impl Machine {
     #[inline(always)]
     pub(super) fn operate<T: Tokens>(&mut self, tokens: &mut T, operation: &Operation) {
         let inputs = self.inputs(tokens, operation);
-        let (address, size) = (kept(operation.address), operation.size);
-        match operation.verb {
-            Verb::Join => self.put::<T>(operation, inputs),
-            Verb::Load => {
+        let address = kept(operation.address);
+        let size = operation.size;
+        match operation.kind {
+            OperationKind::Join => self.put::<T>(operation, inputs),
+            OperationKind::Load => {
                 let token = self.load(tokens, inputs, address, size);
                 self.put::<T>(operation, token);
             }
-            Verb::Store => self.store::<T>(address, size, inputs),
-            Verb::WatchedJoin => {
+            OperationKind::Store => self.store::<T>(address, size, inputs),
+            OperationKind::WatchedJoin => {
                 let alarm = self.detectors.value(operation.probe, kept(operation.value));
                 let token = self.mark(tokens, inputs, operation, alarm);
                 self.put::<T>(operation, token);
             }
-            Verb::WatchedLoad => {
+            OperationKind::WatchedLoad => {
                 let alarm = self.watch_access(operation, address);
                 let loaded = self.load(tokens, inputs, address, size);
                 let token = self.mark(tokens, loaded, operation, alarm);
                 self.put::<T>(operation, token);
             }
-            Verb::WatchedStore => {
+            OperationKind::WatchedStore => {
                 let alarm = self.watch_access(operation, address);
                 let token = self.mark(tokens, inputs, operation, alarm);
                 self.store::<T>(address, size, token);
             }
-            Verb::LibraryLoad => {
+            OperationKind::LibraryLoad => {
                 let mut token = self.load(tokens, inputs, address, size);
                 if self.thread.allocation.is_none() {
                     let alarm =
@@ -116,7 +118,7 @@ impl Machine {
                 }
                 self.put::<T>(operation, token);
             }
-            Verb::LibraryStore => {
+            OperationKind::LibraryStore => {
                 let token = self.library_store(tokens, inputs, address, size.into());
                 self.store::<T>(address, size, token);
             }
@@ -181,8 +183,8 @@ impl Machine {
         operation: &Operation,
         alarm: Alarm,
     ) -> Token {
-        let guide = if operation.is_guided { self.thread.current.guide } else { 0 };
-        tokens.mark(inputs, guide, self.event(operation.probe, alarm))
+        let control = if operation.is_control_dependent { self.thread.current.control } else { 0 };
+        tokens.mark(inputs, control, self.event(operation.probe, alarm))
     }
 
     #[inline(always)]
@@ -217,11 +219,13 @@ impl Machine {
 
     #[inline(always)]
     fn decide<T: Tokens>(&mut self, tokens: &mut T, inputs: Token, probe: u32, alarm: Alarm) {
-        let before = if T::CHAIN_BRANCHES { self.thread.current.guide } else { 0 };
+        let before = if T::CHAIN_BRANCHES { self.thread.current.control } else { 0 };
         let token = tokens.mark(inputs, before, self.event(probe, alarm));
         let current = &mut self.thread.current;
-        (current.guide, current.check, current.is_own) = (token, token, true);
-        if steps() >= self.chase.last_stretch {
+        current.control = token;
+        current.check = token;
+        current.is_own = true;
+        if steps() >= self.failure.loop_start_step {
             self.note_late_branch(tokens, probe, token);
         }
     }
@@ -230,12 +234,14 @@ impl Machine {
     fn call<T: Tokens>(&mut self, tokens: &mut T, inputs: Token, probe: u32, argument: u64) {
         let it = self.detectors.probes.get(probe);
         it.count();
-        it.tally = 0;
+        it.counter = 0;
         let alarm = it.standing_alarm;
-        let token = tokens.mark(inputs, self.thread.current.guide, self.event(probe, alarm));
+        let token = tokens.mark(inputs, self.thread.current.control, self.event(probe, alarm));
         let current = &mut self.thread.current;
-        (current.call, current.call_token, current.argument, current.is_own) =
-            (probe, token, argument, true);
+        current.call = probe;
+        current.call_token = token;
+        current.argument = argument;
+        current.is_own = true;
     }
 
     #[inline(always)]
@@ -245,13 +251,13 @@ impl Machine {
             self.thread.allocation.take_if(|it| self.thread.callers.len() <= it.depth)
         {
             self.allocated(allocation, result);
-            // Or else each block would hang on all that were allocated before it.
+            // Otherwise each block would depend on all blocks that were allocated before it.
             *self.thread.token(RAX) = 0;
         }
         self.thread.unwind(top, &mut self.detectors.objects);
         if T::CHAIN_BRANCHES && callee.is_own {
             // What a callee decided not to do leaves no data behind, yet may be the cause.
-            self.thread.current.guide = tokens.join(self.thread.current.guide, callee.guide);
+            self.thread.current.control = tokens.join(self.thread.current.control, callee.control);
         }
         if is_library && self.thread.current.is_own {
             *self.thread.token(RAX) = tokens.join(*self.thread.token(RAX), callee.call_token);
@@ -274,7 +280,7 @@ impl Machine {
             && self.detectors.objects.class_at(arguments[0]) == FREED
         {
             let alarm =
-                self.detectors.foreign_access(self.thread.current.call, arguments[0], false);
+                self.detectors.unusual_access(self.thread.current.call, arguments[0], false);
             // The allocator's own check, if it has one, reads the block.
             let token = self.load(tokens, 0, arguments[0], 16);
             let token = self.blame_call(tokens, token, alarm);
@@ -309,7 +315,7 @@ impl Machine {
             }
         }
         if block != 0 {
-            // The call before the last tells apart those who share a wrapper such as `xmalloc`.
+            // The second call distinguishes the callers of a shared wrapper such as `xmalloc`.
             let calls = self.own_calls().take(2);
             let origin = calls.fold(0, |origin: u64, site| origin.rotate_left(20) ^ site);
             self.detectors.objects.allocated(origin, block, size);

@@ -3,6 +3,7 @@
 mod compiler;
 mod detectors;
 mod failure;
+mod failure_tracker;
 mod history;
 mod machine;
 mod objects;
@@ -19,7 +20,7 @@ use core::mem::{replace, take};
 
 use self::compiler::Compiler;
 use self::detectors::Detectors;
-use self::failure::Chase;
+use self::failure_tracker::FailureTracker;
 use self::history::History;
 use self::machine::Machine;
 use self::objects::Objects;
@@ -29,17 +30,19 @@ use self::shadow::Shadow;
 use self::thread::Thread;
 use self::tokens::{Labels, NoTokens};
 use crate::layout::{Layout, Place};
-use crate::messages::{Cargo, Findings, Goal, Hook, Invariant, Mode, Pursuit, Site};
+use crate::messages::{
+    FailureKind, Hook, Invariant, Mode, Observations, Site, TokenKind, TraceRequest,
+};
 use crate::statement::Block;
 
 pub(crate) struct Watch {
     machine: Machine,
-    carrier: Carrier,
+    token_state: TokenState,
     running: u32,
     waiting: BTreeMap<u32, Thread>,
 }
 
-enum Carrier {
+enum TokenState {
     Nothing(NoTokens),
     Labels(Labels),
     History(History),
@@ -48,10 +51,10 @@ enum Carrier {
 /// Calls a method of the machine, which is compiled once for each kind of token.
 macro_rules! with_tokens {
     ($watch:ident.$method:ident($($argument:expr),*)) => {
-        match &mut $watch.carrier {
-            Carrier::Nothing(tokens) => $watch.machine.$method(tokens, $($argument),*),
-            Carrier::Labels(tokens) => $watch.machine.$method(tokens, $($argument),*),
-            Carrier::History(tokens) => $watch.machine.$method(tokens, $($argument),*),
+        match &mut $watch.token_state {
+            TokenState::Nothing(tokens) => $watch.machine.$method(tokens, $($argument),*),
+            TokenState::Labels(tokens) => $watch.machine.$method(tokens, $($argument),*),
+            TokenState::History(tokens) => $watch.machine.$method(tokens, $($argument),*),
         }
     };
 }
@@ -62,29 +65,39 @@ impl Watch {
             thread: Thread::new(),
             detectors: Detectors { probes: Probes::new(mode, invariants), objects: Objects::new() },
             memory: Shadow::new(),
-            chase: Chase::new(),
+            failure: FailureTracker::new(),
             last_jump: None,
             activations: 0,
         };
-        Self { machine, carrier: Carrier::Nothing(NoTokens), running: 1, waiting: BTreeMap::new() }
+        Self {
+            machine,
+            token_state: TokenState::Nothing(NoTokens),
+            running: 1,
+            waiting: BTreeMap::new(),
+        }
     }
 
-    pub(crate) fn pursue(
+    pub(crate) fn start_trace(
         &mut self,
-        Pursuit { goal, output, offset, cargo, labels }: Pursuit,
+        TraceRequest { failure_kind, output, offset, token_kind, labels }: TraceRequest,
         max_steps: u64,
     ) {
-        let (chase, probes) = (&mut self.machine.chase, &mut self.machine.detectors.probes);
-        (chase.goal, chase.output, chase.offset) = (Some(goal), output, offset);
-        if goal == Goal::Loop {
-            chase.last_stretch = max_steps - max_steps / 8;
+        let failure = &mut self.machine.failure;
+        let probes = &mut self.machine.detectors.probes;
+        failure.failure_kind = Some(failure_kind);
+        failure.output = output;
+        failure.offset = offset;
+        if failure_kind == FailureKind::Loop {
+            failure.loop_start_step = max_steps - max_steps / 8;
         }
         labels.iter().for_each(|label| probes.label(label));
-        probes.common_alarm = (cargo == Cargo::History).into();
-        self.carrier = match cargo {
-            Cargo::Labels => Carrier::Labels(Labels { through_branches: 0 }),
-            Cargo::LabelsThroughBranches => Carrier::Labels(Labels { through_branches: u64::MAX }),
-            Cargo::History => Carrier::History(History::new()),
+        probes.common_alarm = (token_kind == TokenKind::History).into();
+        self.token_state = match token_kind {
+            TokenKind::Labels => TokenState::Labels(Labels { through_branches: 0 }),
+            TokenKind::LabelsThroughBranches => {
+                TokenState::Labels(Labels { through_branches: u64::MAX })
+            }
+            TokenKind::History => TokenState::History(History::new()),
         };
     }
 
@@ -142,7 +155,7 @@ impl Watch {
         with_tokens!(self.wrote(number, arguments, result))
     }
 
-    /// The kernel is one more library.
+    /// Treats a write by the kernel like a store by a library.
     pub(crate) fn kernel_wrote(&mut self, address: u64, size: u64) {
         let token = with_tokens!(self.library_store(0, address, size));
         self.machine.memory.fill(address, size, token);
@@ -153,23 +166,24 @@ impl Watch {
         self.machine.detectors.objects.forget(address, size);
     }
 
-    pub(crate) fn conclude(&mut self, stopped_at: u64) -> Findings {
+    pub(crate) fn conclude(&mut self, stopped_at: u64) -> Observations {
         self.faulted(stopped_at);
-        let (chase, probes) = (&mut self.machine.chase, &mut self.machine.detectors.probes);
-        let mut findings = Findings {
-            stack: take(&mut chase.stack),
-            has_panicked: chase.has_panicked,
-            ..Findings::default()
+        let failure = &mut self.machine.failure;
+        let probes = &mut self.machine.detectors.probes;
+        let mut observations = Observations {
+            stack: take(&mut failure.stack),
+            has_panicked: failure.has_panicked,
+            ..Observations::default()
         };
-        match &self.carrier {
-            Carrier::Labels(_) => findings.labels = chase.token,
-            Carrier::Nothing(_) => probes.report(&mut findings),
-            Carrier::History(history) => {
-                findings.slice = history.slice(chase.token, &probes.all);
-                findings.is_slice_cut = history.is_cut();
-                probes.report(&mut findings);
+        match &self.token_state {
+            TokenState::Labels(_) => observations.labels = failure.token,
+            TokenState::Nothing(_) => probes.report(&mut observations),
+            TokenState::History(history) => {
+                observations.slice = history.slice(failure.token, &probes.all);
+                observations.is_slice_cut = history.is_cut();
+                probes.report(&mut observations);
             }
         }
-        findings
+        observations
     }
 }

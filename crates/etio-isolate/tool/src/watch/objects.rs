@@ -1,4 +1,4 @@
-//! Which object each word of memory belongs to, by a name that holds from run to run.
+//! Which object each word of memory belongs to. Objects have names that are the same in every run.
 
 use alloc::vec::Vec;
 
@@ -9,7 +9,8 @@ const WORD: u64 = 8;
 const UNNAMED: u32 = 0;
 const FIRST_OBJECT: u32 = FREED as u32 + 1;
 const CLASSES: u32 = 256;
-/// A name has its class in the low byte. Above that, a freed block has the number of its free.
+/// How many calls of `free` are remembered. A name has its class in the low byte, and for a freed
+/// block the number of that call above it.
 const REMEMBERED_FREES: usize = 1 << 16;
 /// The rest of a larger block stays unnamed.
 const MAX_OBJECT_SIZE: u64 = 64 << 20;
@@ -60,7 +61,7 @@ impl Objects {
         }
     }
 
-    /// The size of the block.
+    /// Marks a block as freed, and returns its size.
     pub(super) fn free(&mut self, start: u64, free: Free) -> u64 {
         let class = self.class_at(start);
         let words = (start..).step_by(WORD as usize);

@@ -4,16 +4,18 @@ use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 
 use crate::messages::{
-    Anomaly, Aspect, Bits, Findings, Invariant, Label, MAX_SITES, Mode, Role, Site, Visit,
+    Anomaly, AnomalyKind, Bits, Invariant, Label, MAX_SITES, Mode, Observations, Role, Site,
+    SiteStats,
 };
 
-const ASPECTS: usize = Aspect::ALL.len();
+const ASPECTS: usize = AnomalyKind::ALL.len();
 const KEPT_EXECUTIONS: usize = 8;
 
-/// The labels that an execution earns by being anomalous.
+/// The labels that an execution's result gets for being anomalous.
 pub(super) type Alarm = u64;
 
-/// What each execution needs comes first, to share a line of the cache.
+/// The state of one watched instruction. The fields that each execution needs come first, so that
+/// they share a cache line.
 #[repr(C)]
 pub(super) struct Probe {
     pub(super) executions: u64,
@@ -23,14 +25,14 @@ pub(super) struct Probe {
     pub(super) last: [u64; 2],
     pub(super) invariant: Invariant,
     /// A branch's streak, the bytes that a call has stored, or the last step of an address.
-    pub(super) tally: u64,
+    pub(super) counter: u64,
     pub(super) ways: u64,
     pub(super) returns_argument: bool,
     /// No passing run executed it.
     pub(super) is_novel: bool,
     pub(super) site: Site,
     role: Role,
-    /// Both count from 1.
+    /// For each kind of anomaly, its label and its index among the anomalies. Both count from 1.
     labels: [u8; ASPECTS],
     anomalies: [u32; ASPECTS],
 }
@@ -53,7 +55,7 @@ impl Probe {
             standing_alarm: 0,
             last: [0; 2],
             invariant,
-            tally: 0,
+            counter: 0,
             ways: 0,
             returns_argument: true,
             is_novel,
@@ -70,8 +72,9 @@ impl Probe {
     }
 }
 
-/// Novel code is an anomaly as a whole, so only its stray accesses are worth a second look.
-fn lenient() -> Invariant {
+/// The invariant for code that no passing run executed. Such code is an anomaly as a whole, so this
+/// allows everything except accesses to invalid memory.
+fn permissive_invariant() -> Invariant {
     let bits = [Bits { ones: u64::MAX, zeros: u64::MAX }; 4];
     Invariant { bits, classes: [1, 0, 0, 0], ways: u64::MAX, longest: [u64::MAX; 2] }
 }
@@ -79,7 +82,7 @@ fn lenient() -> Invariant {
 impl Probes {
     pub(super) fn new(mode: Mode, invariants: Vec<(Site, Invariant)>) -> Self {
         Self {
-            all: alloc::vec![Probe::new(0, lenient(), true)],
+            all: alloc::vec![Probe::new(0, permissive_invariant(), true)],
             is_learning: mode == Mode::Learn,
             common_alarm: 0,
             by_site: BTreeMap::new(),
@@ -88,14 +91,14 @@ impl Probes {
         }
     }
 
-    /// None once the table is full.
+    /// The probe for a site, which is added if it is new. `None` once the table is full.
     pub(super) fn at(&mut self, site: Site) -> Option<u32> {
         if !self.by_site.contains_key(&site) && self.all.len() < MAX_SITES {
             self.by_site.insert(site, self.all.len() as u32);
             self.all.push(match self.invariants.binary_search_by_key(&site, |it| it.0) {
                 Ok(known) => Probe::new(site, self.invariants[known].1, false),
                 Err(_) if self.is_learning => Probe::new(site, Invariant::default(), false),
-                Err(_) => Probe::new(site, lenient(), true),
+                Err(_) => Probe::new(site, permissive_invariant(), true),
             });
         }
         self.by_site.get(&site).copied()
@@ -110,30 +113,32 @@ impl Probes {
         self.get(probe).role = role;
     }
 
-    pub(super) fn label(&mut self, &Label { site, aspect, bit }: &Label) {
+    pub(super) fn label(&mut self, &Label { site, anomaly_kind, bit }: &Label) {
         let Some(probe) = self.at(site) else { return };
-        match aspect {
-            Aspect::Novelty => self.get(probe).standing_alarm |= 1 << bit,
-            _ => self.get(probe).labels[aspect as usize] = bit + 1,
+        match anomaly_kind {
+            AnomalyKind::Novelty => self.get(probe).standing_alarm |= 1 << bit,
+            _ => self.get(probe).labels[anomaly_kind as usize] = bit + 1,
         }
     }
 
-    /// Notes that an execution broke an invariant. The anomaly comes with its alarm.
+    /// Records that an execution broke an invariant. Returns the alarm and the anomaly.
     pub(super) fn flag(
         &mut self,
         probe: u32,
         execution: u64,
-        aspect: Aspect,
+        anomaly_kind: AnomalyKind,
         witness: u64,
         bits: u64,
     ) -> (Alarm, &mut Anomaly) {
         let probe = &mut self.all[probe as usize];
-        let number = &mut probe.anomalies[aspect as usize];
+        let number = &mut probe.anomalies[anomaly_kind as usize];
         if *number == 0 {
-            let (site, executions, last) = (probe.site, alloc::vec![execution], execution);
+            let site = probe.site;
+            let executions = alloc::vec![execution];
+            let last = execution;
             self.anomalies.push(Anomaly {
                 site,
-                aspect,
+                anomaly_kind,
                 witness,
                 bits,
                 count: 1,
@@ -148,29 +153,26 @@ impl Probes {
             if is_fresh && anomaly.executions.len() < KEPT_EXECUTIONS {
                 anomaly.executions.push(execution);
             }
-            (anomaly.count, anomaly.last) = (anomaly.count + 1, execution);
+            anomaly.count += 1;
+            anomaly.last = execution;
         }
         anomaly.bits |= bits;
-        let label = probe.labels[aspect as usize].checked_sub(1);
+        let label = probe.labels[anomaly_kind as usize].checked_sub(1);
         (label.map_or(self.common_alarm, |bit| 1 << bit), anomaly)
     }
 
-    pub(super) fn report(&mut self, findings: &mut Findings) {
+    pub(super) fn report(&mut self, observations: &mut Observations) {
         let executed = self.all[1..].iter().filter(|probe| probe.executions > 0);
-        findings.is_table_full = self.all.len() == MAX_SITES;
+        observations.is_table_full = self.all.len() == MAX_SITES;
         if self.is_learning {
-            findings.learned = executed.map(|probe| (probe.site, probe.invariant)).collect();
+            observations.learned = executed.map(|probe| (probe.site, probe.invariant)).collect();
             return;
         }
-        let visit = |&Probe { site, role, executions, ways, returns_argument, .. }: &Probe| Visit {
-            site,
-            role,
-            executions,
-            ways,
-            returns_argument,
+        let visit = |&Probe { site, role, executions, ways, returns_argument, .. }: &Probe| {
+            SiteStats { site, role, executions, ways, returns_argument }
         };
-        findings.visits = executed.map(visit).collect();
-        findings.anomalies = core::mem::take(&mut self.anomalies);
-        findings.anomalies.retain(|anomaly| anomaly.site != 0);
+        observations.visits = executed.map(visit).collect();
+        observations.anomalies = core::mem::take(&mut self.anomalies);
+        observations.anomalies.retain(|anomaly| anomaly.site != 0);
     }
 }

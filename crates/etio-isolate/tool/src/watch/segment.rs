@@ -1,7 +1,8 @@
-//! Straight code, reduced to what it does to tokens and what the detectors want of it.
+//! Segments: straight-line code, reduced to its effect on tokens and the events for the detectors.
 //!
 //! Generated code leaves its addresses and values in `etio_kept`, and calls the core once at the
-//! end of each segment. That keeps translation cheap, and one translation serves every kind of token.
+//! end of each segment. That keeps translation cheap, and one translation serves every kind of
+//! token.
 
 use alloc::boxed::Box;
 
@@ -12,12 +13,12 @@ use crate::valgrind::Global;
 #[unsafe(export_name = "etio_kept")]
 static KEPT: Global<[u64; 256]> = Global::new([0; 256]);
 
-/// It has begun and not ended, so after a fault it tells what was under way.
+/// The segment that has begun and not ended. After a fault it tells what was running.
 #[unsafe(export_name = "etio_open_segment")]
 pub(super) static OPEN: Global<Option<&'static Segment>> = Global::new(None);
 
 pub(super) fn kept(place: u8) -> u64 {
-    // SAFETY: generated code is not running, and every byte is a place.
+    // SAFETY: generated code is not running, and each `u8` is a valid index.
     unsafe { (*KEPT.pointer())[usize::from(place)] }
 }
 
@@ -27,30 +28,30 @@ pub(crate) struct Segment {
     /// The inputs and the probe of the branch or the jump.
     pub(super) last: Operation,
     pub(crate) steps: u32,
-    /// Of the block.
+    /// The address of the block.
     pub(super) address: u64,
     pub(super) site: Option<Site>,
 }
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Operation {
-    pub(super) verb: Verb,
+    pub(super) kind: OperationKind,
     pub(super) target: Slot,
     pub(super) inputs: [Slot; 2],
     pub(super) size: u8,
-    /// Places in `etio_kept`.
+    /// Indices into `etio_kept`.
     pub(super) address: u8,
     pub(super) value: u8,
     pub(super) base: Base,
-    /// Whether it happens at all is taken to hang on the last branch.
-    pub(super) is_guided: bool,
-    /// Of its instruction, from the start of the block.
+    /// Whether it counts as control-dependent on the last branch.
+    pub(super) is_control_dependent: bool,
+    /// The offset of its instruction from the start of the block.
     pub(super) offset: u16,
     pub(super) probe: u32,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) enum Verb {
+pub(super) enum OperationKind {
     #[default]
     Join,
     Load,
@@ -85,7 +86,7 @@ pub(super) enum End {
     Return,
 }
 
-impl Verb {
+impl OperationKind {
     pub(super) fn is_store(self) -> bool {
         matches!(self, Self::Store | Self::WatchedStore | Self::LibraryStore)
     }

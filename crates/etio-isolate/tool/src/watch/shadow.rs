@@ -1,4 +1,4 @@
-//! A value for each place in the program's memory.
+//! Shadow memory: a value for each address of the program.
 
 use crate::valgrind::{Zeroed, zeroed};
 
@@ -66,7 +66,8 @@ impl<T: Zeroed + Copy + Default + PartialEq> Shadow<T> {
                 self.pages[page].get_or_insert_with(zeroed)[within..][..length as usize]
                     .fill(value);
             }
-            (start, count) = (start.wrapping_add(length), count - length);
+            start = start.wrapping_add(length);
+            count -= length;
         }
     }
 }

@@ -1,8 +1,8 @@
-//! Where the tokens of registers and of passing values are kept.
+//! The slots that hold the tokens of registers and of intermediate values.
 
 pub(super) type Slot = u8;
 
-/// It never has a token.
+/// A slot that never has a token.
 pub(super) const NOTHING: Slot = 0;
 pub(super) const RAX: Slot = 1;
 pub(super) const RSP: Slot = 5;
@@ -25,7 +25,7 @@ pub(super) struct Register {
 }
 
 impl Register {
-    /// By its offset in Valgrind's state of a thread. The shim asserts this layout.
+    /// The register at an offset in Valgrind's state of a thread. The shim asserts this layout.
     pub(super) fn at(offset: u16) -> Option<Self> {
         let among = |first: Slot, start: u16, width: u16| Self {
             slot: first + ((offset - start) / width) as Slot,

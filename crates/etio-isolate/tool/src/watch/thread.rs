@@ -13,9 +13,9 @@ pub(super) struct Activation {
     pub(super) id: u64,
     /// Where its return address lies.
     pub(super) frame: u64,
-    /// The last branch or call of the user's code on the way here.
-    pub(super) guide: Token,
-    /// Its own last branch.
+    /// The token of the last branch or call of the user's code on the way here.
+    pub(super) control: Token,
+    /// The token of this function's own last branch.
     pub(super) check: Token,
     /// The user's call that a library is acting for, with its token and its first argument.
     pub(super) call: u32,
@@ -33,7 +33,7 @@ pub(super) struct Allocation {
 }
 
 pub(super) struct Thread {
-    /// As many as a slot can number, which spares a check of bounds.
+    /// There is an entry for every `Slot`, which spares a bounds check.
     pub(super) slots: [Token; 256],
     pub(super) current: Activation,
     pub(super) callers: Vec<Activation>,
@@ -52,9 +52,9 @@ impl Thread {
     }
 
     #[inline(always)]
-    pub(super) fn enter(&mut self, id: u64, frame: u64, guide: Token, objects: &mut Objects) {
+    pub(super) fn enter(&mut self, id: u64, frame: u64, control: Token, objects: &mut Objects) {
         self.callers.push(self.current);
-        self.current = Activation { id, frame, guide, check: 0, is_own: false, ..self.current };
+        self.current = Activation { id, frame, control, check: 0, is_own: false, ..self.current };
         objects.set_return_address(frame, true);
     }
 

@@ -1,4 +1,4 @@
-//! What travels with each value through registers and memory.
+//! Tokens travel with each value through registers and memory, and record what it depends on.
 
 use super::probes::Alarm;
 
@@ -15,14 +15,15 @@ pub(super) struct Event {
 
 pub(super) trait Tokens {
     const ARE_CARRIED: bool = true;
-    /// Whether a branch also hangs on the branch before it.
+    /// Whether a branch also depends on the branch before it.
     const CHAIN_BRANCHES: bool = false;
 
     /// The token of a value made from two others.
     fn join(&mut self, a: Token, b: Token) -> Token;
 
-    /// The token of a watched instruction's result. `guide` is that of the branch that led to it.
-    fn mark(&mut self, inputs: Token, guide: Token, event: Event) -> Token;
+    /// The token of a watched instruction's result. `control` is the token of the branch that led to
+    /// it.
+    fn mark(&mut self, inputs: Token, control: Token, event: Event) -> Token;
 }
 
 /// For passing runs.
@@ -42,7 +43,7 @@ impl Tokens for NoTokens {
 
 /// A bit for each anomaly, or group of anomalies, that a value depends on.
 pub(super) struct Labels {
-    /// Those that pass from a branch to what it leads to.
+    /// The labels that pass from a branch to the code that it controls.
     pub(super) through_branches: Token,
 }
 
@@ -53,7 +54,7 @@ impl Tokens for Labels {
     }
 
     #[inline(always)]
-    fn mark(&mut self, inputs: Token, guide: Token, event: Event) -> Token {
-        inputs | event.alarm | guide & self.through_branches
+    fn mark(&mut self, inputs: Token, control: Token, event: Event) -> Token {
+        inputs | event.alarm | control & self.through_branches
     }
 }

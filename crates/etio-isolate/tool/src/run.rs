@@ -1,4 +1,4 @@
-//! One run of the program, from the order to the report.
+//! One run of the program, from the request to the report.
 
 use alloc::boxed::Box;
 use alloc::vec::Vec;
@@ -6,14 +6,15 @@ use core::ffi::CStr;
 use core::mem::take;
 
 use crate::buffer::Buffer;
-use crate::chance::Chance;
+use crate::determinism::Determinism;
 use crate::layout::Layout;
 use crate::linux::{self, CLONE, EXECVE, FORK, KILL, STANDARD_OUTPUT, TGKILL, VFORK};
-use crate::messages::{Mode, Order, Plan, Report};
+use crate::messages::{Mode, Plan, Report, RunRequest};
 use crate::plain::Plain;
 use crate::server::Dir;
 use crate::statement::Block;
-use crate::valgrind::{Global, file_at, is_readable, shim_discard};
+use crate::steps::{MAX_STEPS, STEPS_LEFT, steps};
+use crate::valgrind::{file_at, is_readable, shim_discard};
 use crate::watch::Watch;
 
 const CLONE_THREAD: u64 = 0x10000;
@@ -21,35 +22,23 @@ const SIGABRT: u64 = 6;
 /// SIGILL, SIGABRT, SIGBUS, SIGFPE and SIGSEGV.
 const FATAL_SIGNALS: [u8; 5] = [4, 6, 7, 8, 11];
 
-#[unsafe(export_name = "etio_steps_left")]
-pub(crate) static STEPS_LEFT: Global<i64> = Global::new(i64::MAX);
-static MAX_STEPS: Global<i64> = Global::new(i64::MAX);
-
-/// The instructions executed since the program's entry.
-pub(crate) fn steps() -> u64 {
-    step_at(STEPS_LEFT.get())
-}
-
-pub(crate) fn step_at(steps_left: i64) -> u64 {
-    (MAX_STEPS.get() - steps_left) as u64
-}
-
-pub(crate) struct Trial {
+pub(crate) struct Run {
     pub(crate) dir: Dir,
     pub(crate) plain: Plain,
     pub(crate) watch: Option<Box<Watch>>,
     pub(crate) stdout: Option<Buffer>,
     layout: Layout,
-    chance: Chance,
+    determinism: Determinism,
     report: Report,
-    /// The process that the order was for, unless this is the server or a child of the program.
-    is_subject: bool,
+    /// Whether this is the process that the request was for, and not the server or a child of the
+    /// program.
+    is_requested_process: bool,
     translated: Vec<u64>,
     undecoded: Vec<u64>,
     stopped_at: u64,
 }
 
-impl Trial {
+impl Run {
     pub(crate) fn new(dir: Dir) -> Self {
         let Plan { mode, epoch, modules, invariants } =
             dir.read("plan").expect("etio wrote a plan");
@@ -59,36 +48,38 @@ impl Trial {
             watch: (mode != Mode::Plain).then(|| Box::new(Watch::new(mode, invariants))),
             stdout: None,
             layout: Layout::new(modules),
-            chance: Chance::new(epoch),
+            determinism: Determinism::new(epoch),
             report: Report::default(),
-            is_subject: false,
+            is_requested_process: false,
             translated: Vec::new(),
             undecoded: Vec::new(),
             stopped_at: 0,
         }
     }
 
-    pub(crate) fn begin(&mut self, order: Order, milliseconds: u64) {
-        (self.is_subject, self.report.milliseconds) = (true, milliseconds);
-        MAX_STEPS.set(order.max_steps.min(i64::MAX as u64 / 2) as i64);
+    pub(crate) fn begin(&mut self, request: RunRequest, milliseconds: u64) {
+        self.is_requested_process = true;
+        self.report.milliseconds = milliseconds;
+        MAX_STEPS.set(request.max_steps.min(i64::MAX as u64 / 2) as i64);
         STEPS_LEFT.set(MAX_STEPS.get());
-        self.plain.alteration = order.alteration;
-        if let Some(address) = order.alteration.and_then(|it| self.layout.address_of(it.site)) {
+        self.plain.mutation = request.mutation;
+        if let Some(address) = request.mutation.and_then(|it| self.layout.address_of(it.site)) {
             shim_discard(address);
         }
-        if let (Some(watch), Some(pursuit)) = (&mut self.watch, order.pursuit) {
-            watch.pursue(pursuit, order.max_steps);
+        if let (Some(watch), Some(trace)) = (&mut self.watch, request.trace) {
+            watch.start_trace(trace, request.max_steps);
         }
     }
 
     pub(crate) fn plan(&mut self, block: &mut Block) {
         let address = block.address();
-        if self.is_subject {
+        if self.is_requested_process {
             self.translated.push(address);
             self.report.last_discovery = steps();
         }
-        let place = self.layout.meet(address);
-        (block.site, block.is_own) = (place.site.unwrap_or(0), place.site.is_some());
+        let place = self.layout.look_up(address);
+        block.site = place.site.unwrap_or(0);
+        block.is_own = place.site.is_some();
         match &mut self.watch {
             Some(watch) => watch.plan(block, &place, &self.layout),
             None => self.plain.plan(block),
@@ -111,7 +102,8 @@ impl Trial {
 
     pub(crate) fn caught(&mut self, signal: u8, address: u64) {
         if FATAL_SIGNALS.contains(&signal) && self.report.caught.is_none() {
-            (self.report.caught, self.stopped_at) = (Some(signal), address);
+            self.report.caught = Some(signal);
+            self.stopped_at = address;
             let printed = linux::position(STANDARD_OUTPUT) + self.unflushed().len() as u64;
             self.report.before_handler = Some((self.plain.counts(), printed));
             if let Some(watch) = &mut self.watch {
@@ -124,7 +116,7 @@ impl Trial {
         match number {
             CLONE if first & CLONE_THREAD != 0 => self.report.has_threads = true,
             CLONE | FORK | VFORK => self.report.has_forked = true,
-            // Nothing of the tool is left after it, unless it fails.
+            // A successful `execve` replaces the tool too, so the report must be sent before it.
             EXECVE if is_readable(first, 1) => {
                 // SAFETY: the program passes it to the kernel as a string.
                 let path = unsafe { CStr::from_ptr(first as *const _) }.to_bytes().to_vec();
@@ -136,19 +128,21 @@ impl Trial {
                     watch.aborted();
                 }
             }
-            // An altered program may have any number in place of its child's.
-            KILL | TGKILL if self.plain.has_altered() => self.stop(),
+            // A mutated program may have any number in place of its child's id, so it must not send
+            // signals.
+            KILL | TGKILL if self.plain.has_mutated() => self.stop(),
             _ => {}
         }
     }
 
     pub(crate) fn after_syscall(&mut self, number: u64, arguments: [u64; 6], result: u64) {
-        self.chance.pin(number, arguments, result);
+        self.determinism.replace_result(number, arguments, result);
         if matches!(number, CLONE | FORK | VFORK) && result == 0 {
-            (self.is_subject, self.plain.alteration) = (false, None);
+            self.is_requested_process = false;
+            self.plain.mutation = None;
             STEPS_LEFT.set(i64::MAX / 2);
         }
-        let watch = self.watch.as_mut().filter(|_| self.is_subject);
+        let watch = self.watch.as_mut().filter(|_| self.is_requested_process);
         if watch.is_some_and(|watch| watch.is_done_after_syscall(number, arguments, result)) {
             self.finish();
             linux::exit(0);
@@ -162,7 +156,7 @@ impl Trial {
     }
 
     pub(crate) fn finish(&mut self) {
-        if !self.is_subject {
+        if !self.is_requested_process {
             return;
         }
         let mut report = take(&mut self.report);
@@ -172,7 +166,7 @@ impl Trial {
         report.unflushed = self.unflushed();
         report.files = take(&mut self.layout.files);
         match &mut self.watch {
-            Some(watch) => report.findings = watch.conclude(self.stopped_at),
+            Some(watch) => report.observations = watch.conclude(self.stopped_at),
             None => self.plain.report(&mut report),
         }
         report.milliseconds += linux::milliseconds();
@@ -185,7 +179,7 @@ impl Trial {
     }
 
     fn send(&self, report: Report) {
-        if self.is_subject {
+        if self.is_requested_process {
             self.dir.write("report", &report);
         }
     }

@@ -1,4 +1,4 @@
-//! Makes the clock and the kernel's random bytes the same in each trial.
+//! Makes runs deterministic, by replacing the real-time clock and the kernel's random bytes.
 
 use crate::linux::{CLOCK_GETTIME, GETRANDOM, GETTIMEOFDAY, TIME};
 use crate::valgrind::shim_set_result;
@@ -6,26 +6,34 @@ use crate::valgrind::shim_set_result;
 const REAL_TIME: u64 = 0;
 const MILLISECONDS: u64 = 1000;
 
-pub(crate) struct Chance {
-    /// It goes on by one at each reading, so that a program which waits for it gets there.
+pub(crate) struct Determinism {
+    /// The fake time. Each reading advances it by one, so that a program that waits for it
+    /// finishes.
     milliseconds: u64,
     random: u64,
 }
 
-impl Chance {
+impl Determinism {
     pub(crate) fn new(epoch: u64) -> Self {
         Self { milliseconds: epoch * MILLISECONDS, random: 1 }
     }
 
-    /// Replaces the answer of a system call that succeeded.
-    pub(crate) fn pin(&mut self, number: u64, [first, second, ..]: [u64; 6], result: u64) {
+    /// Replaces the result of a successful system call that returns the time or random bytes.
+    pub(crate) fn replace_result(
+        &mut self,
+        number: u64,
+        [first, second, ..]: [u64; 6],
+        result: u64,
+    ) {
         match number {
-            GETRANDOM => (first..first + result).for_each(|byte| answer(byte, self.random_byte())),
-            GETTIMEOFDAY => answer(first, self.now(1_000)),
-            CLOCK_GETTIME if first == REAL_TIME => answer(second, self.now(1_000_000)),
+            GETRANDOM => {
+                (first..first + result).for_each(|byte| write_result(byte, self.random_byte()))
+            }
+            GETTIMEOFDAY => write_result(first, self.now(1_000)),
+            CLOCK_GETTIME if first == REAL_TIME => write_result(second, self.now(1_000_000)),
             TIME => {
                 let [seconds, _] = self.now(0);
-                answer(first, seconds);
+                write_result(first, seconds);
                 shim_set_result(seconds);
             }
             _ => {}
@@ -46,7 +54,7 @@ impl Chance {
     }
 }
 
-fn answer<T>(address: u64, value: T) {
+fn write_result<T>(address: u64, value: T) {
     if address != 0 {
         // SAFETY: the kernel has just written a value of this size there.
         unsafe { (address as *mut T).write_unaligned(value) }
