@@ -14,7 +14,7 @@ use crate::run::timed;
 pub(crate) struct Outcomes(BTreeSet<String>);
 
 impl Outcomes {
-    /// Runs a command that writes JUnit XML to `report`. It also gives the seconds that it took.
+    /// Runs a command that writes JUnit XML to `report`. Also returns the seconds that it took.
     pub(crate) fn of(command: &mut Command, report: &Path) -> Result<(Self, f64)> {
         let _ = fs::remove_file(report);
         let (output, seconds) = timed(command)?;

@@ -43,8 +43,8 @@ pub(crate) fn measured(command: &mut Command) -> Result<(String, Cost)> {
     Ok((out, Cost { cpu: user + system, wall, megabytes: peak / 1024.0 }))
 }
 
-pub(crate) fn git(dir: &Path, words: &[&str]) -> Result<String> {
-    printed(Command::new("git").args(words).current_dir(dir))
+pub(crate) fn git(dir: &Path, args: &[&str]) -> Result<String> {
+    printed(Command::new("git").args(args).current_dir(dir))
 }
 
 /// The least value that nine in ten do not exceed.

@@ -1,10 +1,11 @@
-//! Commits, branches, and the stretches of history that leave the test as they found it.
+//! Builds histories from commits and branches, and from filler that leaves the test's outcome as it
+//! was.
 
 use fastrand::Rng;
 
 use crate::{Commit, File, Tree};
 
-/// So deep may branches lie within branches.
+/// The deepest nesting of branches.
 const MAX_DEPTH: usize = 2;
 
 pub(crate) struct Builder {
@@ -43,16 +44,16 @@ impl Builder {
         self.tip
     }
 
-    /// Up to `most` commits that make no difference to the test.
-    pub(crate) fn noise(&mut self, most: usize) {
-        for _ in 0..self.random.usize(..=most) {
+    /// Up to `max_count` commits that make no difference to the test.
+    pub(crate) fn noise(&mut self, max_count: usize) {
+        for _ in 0..self.random.usize(..=max_count) {
             let file = if self.chance(25) { File::Harmless } else { File::Unread };
             self.set(file, self.commits.len() as i32);
         }
     }
 
-    /// Works on a branch and on the line that it left, merges the branch, and lets `resolve` edit the
-    /// result. It gives the merge, and what the branch gave.
+    /// Commits on a new branch and on its base, merges the branch, and lets `resolve` edit the
+    /// result. Returns the merge, and the branch's own result.
     pub(crate) fn merge<T>(
         &mut self,
         on_branch: impl FnOnce(&mut Self) -> T,
@@ -66,7 +67,8 @@ impl Builder {
         self.depth -= 1;
         let branch = std::mem::replace(&mut self.tip, fork);
         meanwhile(self);
-        let (mut tree, theirs) = (self.tree(), self.commits[branch].tree);
+        let mut tree = self.tree();
+        let theirs = self.commits[branch].tree;
         theirs.differences(self.commits[fork].tree).for_each(|file| tree[file] = theirs[file]);
         resolve(&mut tree);
         (self.add(vec![self.tip, branch], tree), result)
@@ -82,7 +84,7 @@ impl Builder {
         (File::TERMS[first], File::TERMS[(first + self.random.usize(1..3)) % 3])
     }
 
-    /// Small, so that different bugs often fail in the same way.
+    /// The error is small, so that different bugs often fail in the same way.
     pub(crate) fn slip(&mut self) -> i32 {
         self.random.i32(1..=2)
     }
@@ -97,9 +99,9 @@ impl Builder {
         result
     }
 
-    /// Up to `most` stretches in which no revision changes the sum.
-    pub(crate) fn idle(&mut self, most: usize) {
-        for _ in 0..self.random.usize(..=most) {
+    /// Up to `max_count` stretches in which no revision changes the sum.
+    pub(crate) fn idle(&mut self, max_count: usize) {
+        for _ in 0..self.random.usize(..=max_count) {
             match self.random.u32(..8) {
                 0 => self.obstructed(File::Syntax, |_| ()),
                 1 if self.tree()[File::Error] == 0 => self.obstructed(File::Error, |_| ()),
@@ -109,10 +111,12 @@ impl Builder {
         }
     }
 
-    /// Up to `most` stretches that begin and end with a passing test, and may break it in between.
-    pub(crate) fn green(&mut self, most: usize) {
-        for _ in 0..self.random.usize(..=most) {
-            let ((term, other), slip) = (self.two_terms(), self.slip());
+    /// Up to `max_count` stretches that begin and end with a passing test, and may break it in
+    /// between.
+    pub(crate) fn green(&mut self, max_count: usize) {
+        for _ in 0..self.random.usize(..=max_count) {
+            let (term, other) = self.two_terms();
+            let slip = self.slip();
             match self.random.u32(..6) {
                 kind @ (0..=2) => {
                     self.commit(|tree| tree[term] += slip);

@@ -1,5 +1,6 @@
-//! Long histories whose test fails as it does today at the commit that wrote it. In some a package is
-//! the cause. In the others a commit is, and the test passes only for a short time before it.
+//! Long histories whose test fails in the same way in the working tree and at the commit that added
+//! it. In some a package is the cause. In the others a commit is, and the test passes only for a
+//! short time before it.
 
 use fastrand::Rng;
 
@@ -7,10 +8,10 @@ use crate::builder::Builder;
 use crate::scenarios::{LARGE, culprit, end};
 use crate::{Cause, File, History, Tree};
 
-/// It gives the cause, and the newest commit at which people saw the test pass.
+/// Returns the cause, and the newest commit at which people saw the test pass.
 type Scenario = fn(&mut Builder) -> (Cause, usize);
 
-/// A name, what a package adds to the sum today, and what follows the first commit.
+/// A name, what a package adds to the sum in the working tree, and what follows the first commit.
 const SCENARIOS: [(&str, i32, Scenario); 4] = [
     ("new release", LARGE, new_release),
     ("lost workaround", LARGE, lost_workaround),
@@ -50,8 +51,10 @@ fn months_of_work(it: &mut Builder) {
 fn write_code_and_test(it: &mut Builder, slip: i32) {
     it.noise(6);
     it.commit(|tree| {
-        (tree[File::Feature], tree[File::UsesLimit]) = (1, 1);
-        (tree[File::FirstTerm], tree[File::Test]) = (slip, 1);
+        tree[File::Feature] = 1;
+        tree[File::UsesLimit] = 1;
+        tree[File::FirstTerm] = slip;
+        tree[File::Test] = 1;
     });
     months_of_work(it);
 }
@@ -77,7 +80,7 @@ fn lost_workaround(it: &mut Builder) -> (Cause, usize) {
     (culprit(commit), commit - 1)
 }
 
-/// The workaround is in test code, so today's tests pass at no revision.
+/// The workaround is in test code, so the backported tests pass at no revision.
 fn lost_fixture(it: &mut Builder) -> (Cause, usize) {
     write_code_and_test(it, 0);
     let commit = short_pass(it, File::Fixture, -LARGE);

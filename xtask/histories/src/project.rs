@@ -18,7 +18,7 @@ pub enum File {
     /// With 1, the limit and the fixture are added to the terms.
     UsesLimit,
     Limit,
-    /// In so many of a hundred runs the test fails by chance.
+    /// The percentage of runs in which the test fails at random.
     Flakiness,
     /// The test reads it, to no effect.
     Harmless,
@@ -112,7 +112,7 @@ impl Tree {
 
 #[derive(Clone, Debug)]
 pub struct Commit {
-    /// By their places in the history.
+    /// The indices of its parents in the history.
     pub parents: Vec<usize>,
     pub tree: Tree,
 }
@@ -121,7 +121,7 @@ pub struct Commit {
 pub struct History {
     /// Each comes after its parents. The last stands for the working tree, and its parent is HEAD.
     pub commits: Vec<Commit>,
-    /// What something outside the repository adds to the sum today.
+    /// What something outside the repository adds to the sum when the test runs now.
     pub environment: i32,
     /// Its commits were made long ago, and not just now.
     pub is_old: bool,

@@ -5,7 +5,7 @@ use fastrand::Rng;
 use crate::builder::Builder;
 use crate::{Cause, File, History, Tree};
 
-/// Too much for any slips to make up for.
+/// An error so large that no other bugs can cancel it out.
 pub(crate) const LARGE: i32 = 100;
 
 type Scenario = fn(&mut Builder) -> Cause;
@@ -60,13 +60,15 @@ pub(crate) fn culprit(commit: usize) -> Cause {
 fn beginning(it: &mut Builder, has_test: bool) {
     it.noise(6);
     if it.chance(30) {
-        let ((term, _), slip) = (it.two_terms(), it.slip());
+        let (term, _) = it.two_terms();
+        let slip = it.slip();
         it.commit(|tree| (tree[File::Feature], tree[term]) = (1, slip));
         it.idle(3);
     }
     it.commit(|tree| {
         File::TERMS.into_iter().for_each(|term| tree[term] = 0);
-        (tree[File::Feature], tree[File::Test]) = (1, i32::from(has_test));
+        tree[File::Feature] = 1;
+        tree[File::Test] = i32::from(has_test);
     });
 }
 
@@ -82,7 +84,8 @@ fn regression(it: &mut Builder) -> Cause {
     let commit = break_it(it);
     it.idle(3);
     if it.chance(10) {
-        let ((term, _), slip) = (it.two_terms(), it.slip());
+        let (term, _) = it.two_terms();
+        let slip = it.slip();
         // A second bug changes the message, unless it would rewrite the first.
         if it.tree()[term] == 0 && it.commits.iter().all(|commit| commit.tree[term] == 0) {
             it.set(term, slip);
@@ -96,9 +99,10 @@ fn regression(it: &mut Builder) -> Cause {
     culprit(commit)
 }
 
-/// It gives the commit that breaks the test for good.
+/// Returns the commit that breaks the test for good.
 fn break_it(it: &mut Builder) -> usize {
-    let ((term, other), slip) = (it.two_terms(), it.slip());
+    let (term, other) = it.two_terms();
+    let slip = it.slip();
     let plain = move |it: &mut Builder| it.commit(|tree| tree[term] += slip);
     match it.random.u32(..12) {
         0..=2 if it.may_branch() => {
@@ -110,9 +114,10 @@ fn break_it(it: &mut Builder) -> usize {
             };
             it.merge(on_branch, |it| it.noise(2), |_| ()).1
         }
-        // The merge drops the branch's slip, and makes one of its own.
+        // The merge drops the branch's bug, and adds one of its own.
         3 => {
-            let (kept, own) = (it.tree()[other], it.slip());
+            let kept = it.tree()[other];
+            let own = it.slip();
             let on_branch = |it: &mut Builder| it.commit(|tree| tree[other] += own);
             it.merge(
                 on_branch,
@@ -121,7 +126,7 @@ fn break_it(it: &mut Builder) -> usize {
             )
             .0
         }
-        // Each side is sound by itself.
+        // Each side passes by itself.
         4 => {
             let meanwhile = |it: &mut Builder| {
                 it.set(File::UsesLimit, 1);
@@ -167,14 +172,16 @@ fn break_it(it: &mut Builder) -> usize {
 fn uncommitted(it: &mut Builder) -> Cause {
     beginning(it, true);
     it.green(4);
-    let ((term, _), slip) = (it.two_terms(), it.slip());
+    let (term, _) = it.two_terms();
+    let slip = it.slip();
     culprit(it.commit(|tree| tree[term] += slip))
 }
 
 /// A branch brings new code and its test, while the main line changes what that code relies on.
 fn semantic_merge(it: &mut Builder) -> Cause {
     it.noise(6);
-    let ((term, _), slip) = (it.two_terms(), it.slip());
+    let (term, _) = it.two_terms();
+    let slip = it.slip();
     let on_branch = |it: &mut Builder| {
         it.commit(|tree| (tree[File::Feature], tree[File::Test]) = (1, 1));
         it.noise(4);
@@ -190,9 +197,10 @@ fn semantic_merge(it: &mut Builder) -> Cause {
     culprit(merge)
 }
 
-/// The test passes only within the branch that brings it.
+/// The test passes only within the branch that adds it.
 fn test_first_branch(it: &mut Builder) -> Cause {
-    let ((term, other), slip) = (it.two_terms(), it.slip());
+    let (term, other) = it.two_terms();
+    let slip = it.slip();
     it.commit(|tree| (tree[File::Feature], tree[term]) = (1, LARGE));
     it.noise(6);
     let on_branch = |it: &mut Builder| {
@@ -209,10 +217,10 @@ fn test_first_branch(it: &mut Builder) -> Cause {
 }
 
 /// An edit of test code, committed or not.
-fn last_edit(it: &mut Builder, file: File, value: i32, most_later: usize) -> usize {
+fn last_edit(it: &mut Builder, file: File, value: i32, max_later: usize) -> usize {
     let edit = it.set(file, value);
     if it.chance(60) {
-        it.noise(most_later);
+        it.noise(max_later);
         end(it);
     }
     edit
@@ -249,7 +257,8 @@ fn wrong_expectation(it: &mut Builder) -> Cause {
 /// The code is wrong from its first commit on, and has no test yet.
 fn always_wrong(it: &mut Builder) {
     it.noise(6);
-    let ((term, _), slip) = (it.two_terms(), it.slip());
+    let (term, _) = it.two_terms();
+    let slip = it.slip();
     it.commit(|tree| (tree[File::Feature], tree[term]) = (1, slip));
     it.set(File::Harmless, -1);
     it.idle(5);

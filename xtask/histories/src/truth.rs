@@ -1,6 +1,6 @@
 //! Why a history's test fails, and how an answer is scored against that.
 
-/// Commits are given by their places in the history.
+/// A commit is given by its index in the history.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cause {
     /// It may be the working tree. The test passed with its own tests until the edit `exposed_by`.
@@ -11,10 +11,10 @@ pub enum Cause {
     NeverPassed {
         exposed_by: Option<usize>,
     },
-    /// It never passed, and fails as it does today since this commit.
+    /// The test never passed, and has had its current failure since this commit.
     ChangedFailure(usize),
     Environment,
-    /// It has always failed by chance, and as often.
+    /// The test has always been flaky, at the same rate.
     Flaky,
 }
 

@@ -28,7 +28,8 @@ pub(crate) fn run(Arguments { repository, files }: &Arguments) -> Result<()> {
         (&["-w", "-M"], Spacing::Ignored, Moves::InFile),
         (&["-w", "-C"], Spacing::Ignored, Moves::InCommit),
     ] {
-        let (mut same, mut all) = (0, 0);
+        let mut same = 0;
+        let mut all = 0;
         for &path in paths.iter().step_by(paths.len().div_ceil(*files)) {
             let theirs = git(
                 repository,

@@ -22,7 +22,8 @@ pub(crate) struct Programs {
     subjects: Vec<PathBuf>,
     #[arg(long)]
     jdk: PathBuf,
-    /// The class path of a program `Pairs JDK MAIN JAR...` that prints a line for each of WALA's pairs
+    /// The class path of a program `Pairs JDK MAIN JAR...` that prints a line for each of WALA's
+    /// pairs
     #[arg(long)]
     wala: Option<OsString>,
     /// The same for Tai-e
@@ -114,8 +115,9 @@ pub(crate) fn programs(arguments: &Programs, etio: &Path) -> Result<()> {
             let pairs = out.split(" callback pair").next().and_then(|it| it.rsplit(' ').next());
             let seen =
                 out.split_once("run time, and ").and_then(|it| it.1.split(" callback").next());
-            let (variant, pairs, seen) =
-                (options.join(" "), pairs.unwrap_or("?"), seen.unwrap_or("?"));
+            let variant = options.join(" ");
+            let pairs = pairs.unwrap_or("?");
+            let seen = seen.unwrap_or("?");
             println!(
                 "  {variant:26}{pairs:>8} pairs {:7.2} s {:5.0} MB  {seen} seen",
                 cost.cpu, cost.megabytes

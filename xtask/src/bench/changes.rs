@@ -43,11 +43,11 @@ pub(crate) struct MiningArguments {
     python: Option<PathBuf>,
 }
 
-fn measured(program: &Path, words: &[&OsStr]) -> Result<(String, Cost)> {
-    run::measured(Command::new(program).args(words))
+fn measured(program: &Path, args: &[&OsStr]) -> Result<(String, Cost)> {
+    run::measured(Command::new(program).args(args))
 }
 
-fn words<'a>(options: &[&'a str], path: &'a Path) -> Vec<&'a OsStr> {
+fn args<'a>(options: &[&'a str], path: &'a Path) -> Vec<&'a OsStr> {
     options.iter().map(|&word| OsStr::new(word)).chain([path.as_os_str()]).collect()
 }
 
@@ -56,8 +56,9 @@ pub(crate) fn extremes(etio: &Path) -> Result<()> {
     let rows = repeated(230_000, |n| format!("int row{n} = {n};\n"));
     let numbers = repeated(200_000, |n| format!("{}@,", n * n % 251));
     let modules = repeated(15_000, |n| format!("function(e,t){{t.v=e*{n}}},"));
-    let (open, close, half) =
-        ("f(".repeat(50_000), ")".repeat(50_000), "count += 1\n".repeat(5000));
+    let open = "f(".repeat(50_000);
+    let close = ")".repeat(50_000);
+    let half = "count += 1\n".repeat(5000);
     // Each text is written with `1` and then with `2` for its `@`.
     let cases = [
         ("a generated file", "c", format!("{rows}int last = @;\n")),
@@ -88,21 +89,23 @@ pub(crate) fn extremes(etio: &Path) -> Result<()> {
 }
 
 pub(crate) fn diffs(DiffArguments { pairs, peer }: &DiffArguments, etio: &Path) -> Result<()> {
-    let (before, after) = (pairs.join("before"), pairs.join("after"));
+    let before = pairs.join("before");
+    let after = pairs.join("after");
     let dirs = [before.as_os_str(), after.as_os_str()];
     let (out, _) =
         measured(etio, &[&["diff", "--format=json"].map(OsStr::new)[..], &dirs].concat())?;
     let document: Value = serde_json::from_str(&out)?;
     let files = document["files"].as_array().context("the diff has no files")?;
     let sizes = files.iter().map(|file| file["edits"].as_array().map_or(0, Vec::len) as f64);
-    let (_, own) = measured(etio, &words(&["changes", "-j1", "--frequencies", "--pairs"], pairs))?;
+    let (_, own) = measured(etio, &args(&["changes", "-j1", "--frequencies", "--pairs"], pairs))?;
     let (out, peers) = measured(peer, &dirs)?;
     let peer_sizes = out.lines().flat_map(|line| line.split(' ').next()?.parse().ok()).collect();
 
     for (name, sizes, cost) in [("etio", Vec::from_iter(sizes), &own), ("peer", peer_sizes, &peers)]
     {
         let count = sizes.len() as f64;
-        let (mean, each) = (sizes.iter().sum::<f64>() / count, 1000.0 * cost.cpu / count);
+        let mean = sizes.iter().sum::<f64>() / count;
+        let each = 1000.0 * cost.cpu / count;
         println!(
             "{name}: {count} pairs, median {} and mean {mean:.1} edits, {each:.1} ms of CPU a pair",
             median(sizes)
@@ -119,18 +122,19 @@ pub(crate) fn mining(
     let show = |name: &str, Cost { cpu, wall, megabytes }: &Cost| {
         println!("{name}: {cpu:.1} s of CPU, {wall:.1} s in all, {megabytes:.0} MiB at most");
     };
-    let mine =
-        |jobs| measured(etio, &words(&["changes", "--format=jsonl", jobs, "-C"], repository));
-    let ((alone, one), (shared, two)) = (mine("-j1")?, mine("-j2")?);
+    let mine = |jobs| measured(etio, &args(&["changes", "--format=jsonl", jobs, "-C"], repository));
+    let (alone, one) = mine("-j1")?;
+    let (shared, two) = mine("-j2")?;
     show("etio, one thread", &one);
     show("etio, two threads", &two);
-    let (instances, is_same) = (alone.lines().count(), alone == shared);
+    let instances = alone.lines().count();
+    let is_same = alone == shared;
     println!(
         "{instances} instances; the same bytes: {is_same}; {:.2} times faster on two",
         one.wall / two.wall
     );
     if let Some(python) = python {
-        let (pairs, peer) = measured(python, &words(&["-c", PYDRILLER], repository))?;
+        let (pairs, peer) = measured(python, &args(&["-c", PYDRILLER], repository))?;
         show(&format!("PyDriller, reading {pairs} pairs"), &peer);
     }
     Ok(())

@@ -114,7 +114,8 @@ pub(crate) fn run(Arguments { pairs, table }: &Arguments, etio: &Path) -> Result
     let instances: Vec<Instance> =
         out.lines().map(serde_json::from_str).collect::<Result<_, _>>()?;
 
-    let (mut scored, mut held) = (0, 0);
+    let mut scored = 0;
+    let mut held = 0;
     for ((pattern, bug), expected) in table.cells() {
         let names = PAPER_NAMES.iter().find(|names| names.0 == pattern);
         let (_, name) = names.with_context(|| format!("the paper has no pattern `{pattern}`"))?;

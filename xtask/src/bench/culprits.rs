@@ -17,8 +17,8 @@ use crate::run::{git, printed, timed};
 
 #[derive(Args)]
 pub(crate) struct Arguments {
-    /// Holds a directory for each fix, named by its id. In it are `project`, the fix's parent with the
-    /// fix's tests as its user has built it, and `subject.json`
+    /// Holds a directory for each fix, named by its id. In it are `project`, the fix's parent with
+    /// the fix's tests as its user has built it, and `subject.json`
     subjects: PathBuf,
     /// JSON lines with repo, fix, tests, first_failing and, for the ranks of suspects,
     /// fixed_functions. Those without a directory are left out
@@ -98,7 +98,8 @@ pub(crate) fn run(arguments: &Arguments, etio: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Builds hold the project's path, so each side works in place.
+/// Builds contain the project's path, so etio and the peer both work in the project's own
+/// directory.
 fn then_restore<T>(project: &Path, work: impl FnOnce() -> Result<T>) -> Result<T> {
     let saved = project.with_extension("saved");
     printed(Command::new("cp").arg("-aT").arg(project).arg(&saved))?;
@@ -112,10 +113,10 @@ fn double_back(regression: &Regression, commands: &Commands, project: &Path) -> 
     let history = git(project, &["rev-list", "--first-parent", "HEAD"])?;
     let history = Vec::from_iter(history.lines().map(str::to_owned));
     let in_shell = |line: &str| timed(Command::new("sh").args(["-c", line]).current_dir(project));
-    let (program, words) = commands.command.split_first().context("the command is empty")?;
+    let (program, args) = commands.command.split_first().context("the command is empty")?;
     let run_command = || match &commands.with_time_limit {
         Some(line) => in_shell(line).map(drop),
-        None => timed(Command::new(program).args(words).current_dir(project)).map(drop),
+        None => timed(Command::new(program).args(args).current_dir(project)).map(drop),
     };
     waiting::double_back(&history, run_command, |commit| {
         git(project, &["checkout", "-qf", "--detach", commit])?;

@@ -92,7 +92,7 @@ fn entered(path: &Path) -> Result<BTreeSet<String>> {
     Ok(functions.filter_map(|it| runs.functions[it as usize].symbol.clone()).collect())
 }
 
-/// Gives the number of methods that ran and are listed.
+/// Returns the number of methods that ran and are listed as unreachable.
 fn compare_with_runs(answer: &Graph, entered: &BTreeSet<String>) -> usize {
     let wrong = Vec::from_iter(answer.methods.iter().filter(|it| entered.contains(&it.name)));
     let mut reasons = BTreeMap::<_, (usize, usize)>::new();
@@ -116,9 +116,10 @@ fn compare_with_runs(answer: &Graph, entered: &BTreeSet<String>) -> usize {
     wrong.len()
 }
 
-/// Gives the number of edges that a less precise algorithm lacks.
+/// Returns the number of edges that a less precise algorithm lacks.
 fn compare_algorithms(graph: impl Fn(&str) -> Result<Graph>) -> Result<usize> {
-    let (mut narrower, mut faults) = (BTreeSet::new(), 0);
+    let mut narrower = BTreeSet::new();
+    let mut faults = 0;
     for algorithm in ALGORITHMS {
         let Graph { algorithm: used, edges, .. } = graph(&format!("--algorithm={algorithm}"))?;
         let edges = BTreeSet::from_iter(edges);

@@ -10,14 +10,16 @@ use serde_json::Value;
 
 use crate::run::git;
 
-/// The name of its file, and its own. A file may have moved between the cause and the fix.
+/// A function's file name and its own name. The directory is left out, because the file may have
+/// moved between the cause and the fix.
 type Function = (String, String);
 
 #[derive(Default)]
 pub(super) struct Divergences {
     subjects: usize,
     given: usize,
-    /// Those whose fix and cause change one function. The other counts are of these.
+    /// How many cases have a function that both the fix and the cause change. The other counts are
+    /// of these.
     sharing: usize,
     divergence_hits: usize,
     hunk_hits: usize,
@@ -25,7 +27,8 @@ pub(super) struct Divergences {
 }
 
 impl Divergences {
-    /// It prints the row. `culprit` is as in the JSON of `etio why`, and `cause` is the true one.
+    /// Scores one case and prints its row. `culprit` is as in the JSON of `etio why`, and `cause`
+    /// is the true one.
     pub(super) fn add(
         &mut self,
         culprit: &Value,
@@ -36,7 +39,8 @@ impl Divergences {
         let fixed = changed_by(fix, project)?;
         let is_in_fixed = |place: &Value| {
             let function = || {
-                let (commit, file) = (culprit["commit"].as_str()?, place["file"].as_str()?);
+                let commit = culprit["commit"].as_str()?;
+                let file = place["file"].as_str()?;
                 function_at(&parsed(commit, file, project)?, file, place["line"].as_u64()? as usize)
             };
             function().is_some_and(|it| is_among(&it, &fixed))

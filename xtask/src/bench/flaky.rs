@@ -12,7 +12,7 @@ use serde_json::Value;
 use crate::run::{git, median, timed};
 
 const DRAWS: usize = 5000;
-/// Each run uses up one draw, whether or not the revision has the bug.
+/// Each run uses up one random draw, whether or not the revision has the bug.
 const CHECK: &str = r#"read run < "$DICE/run"; echo $((run + 1)) > "$DICE/run"
 read draws < "$DICE/draws"; read has_bug < bug
 [ "$has_bug$(echo "$draws" | cut -c "$run")" != 11 ]
@@ -32,24 +32,28 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(arguments: &Arguments, etio: &Path) -> Result<()> {
-    let (mut counts, mut runs) = (BTreeMap::<_, usize>::new(), Vec::new());
+    let mut counts = BTreeMap::<_, usize>::new();
+    let mut runs = Vec::new();
     for seed in arguments.first_seed..arguments.first_seed + arguments.trials {
-        let (dir, mut dice) = (tempfile::tempdir()?, fastrand::Rng::with_seed(seed));
-        let (home, project) = (dir.path(), dir.path().join("project"));
+        let dir = tempfile::tempdir()?;
+        let mut dice = fastrand::Rng::with_seed(seed);
+        let home = dir.path();
+        let project = dir.path().join("project");
         let culprit = history(&project, arguments.commits, dice.usize(1..arguments.commits))?;
         // The user only asks after a failure, so the first draw is one.
         let draw = |run| if run == 0 || dice.f64() < arguments.rate { '1' } else { '0' };
         fs::write(home.join("draws"), String::from_iter((0..DRAWS).map(draw)) + "\n")?;
-        let run = |program: &Path, words: &[&str], first_draw: &str| {
+        let run = |program: &Path, args: &[&str], first_draw: &str| {
             fs::write(home.join("run"), first_draw)?;
             let mut command = Command::new(program);
-            anyhow::Ok(timed(command.args(words).current_dir(&project).env("DICE", home))?.0)
+            anyhow::Ok(timed(command.args(args).current_dir(&project).env("DICE", home))?.0)
         };
 
-        // The count of runs is what chooses each draw, so it must outlast the trials.
-        let words =
+        // The count of runs selects each draw, so it must persist from one sandboxed run to the
+        // next.
+        let args =
             ["why", "--format=json", "--no-cache", "--allow-write=../run", "--", "sh", "check.sh"];
-        let why = run(etio, &words, "1\n")?;
+        let why = run(etio, &args, "1\n")?;
         let cause = &serde_json::from_slice::<Value>(&why.stdout)?["failures"][0];
         let word = match cause["verdict"].as_str() {
             Some("confirmed") if cause["culprit"]["commit"] == *culprit => "right",
@@ -74,7 +78,7 @@ pub(crate) fn run(arguments: &Arguments, etio: &Path) -> Result<()> {
     Ok(())
 }
 
-/// It gives the commit at `place`, which brings the bug in.
+/// Returns the commit at `place`, which introduces the bug.
 fn history(project: &Path, commits: usize, place: usize) -> Result<String> {
     fs::create_dir(project)?;
     git(project, &["init", "-q"])?;

@@ -29,7 +29,8 @@ pub(crate) struct Arguments {
 pub(crate) fn run(arguments: &Arguments, etio: &Path) -> Result<()> {
     let list = fs::read_to_string(&arguments.list).context("cannot read the list")?;
     for job in &arguments.jobs {
-        let (mut rows, mut plain) = (0, 0.0);
+        let mut rows = 0;
+        let mut plain = 0.0;
         for repository in list.lines() {
             let mut command = Command::new(etio);
             command.args(["-C", repository, "-qj1", "--no-config", "--format=jsonl", job]);
@@ -49,7 +50,8 @@ pub(crate) fn run(arguments: &Arguments, etio: &Path) -> Result<()> {
 }
 
 fn fleet(arguments: &Arguments, job: &str, workers: u32) -> Result<()> {
-    let (study, began) = (tempfile::tempdir()?, Instant::now());
+    let study = tempfile::tempdir()?;
+    let began = Instant::now();
     let mut command = Command::new(&arguments.python);
     command.args(["-m", "etio", "fleet"]).arg(&arguments.list).arg(job).arg("-o").arg(study.path());
     let mut child = command.arg(format!("-qj{workers}")).stdout(Stdio::piped()).spawn()?;
@@ -58,7 +60,8 @@ fn fleet(arguments: &Arguments, job: &str, workers: u32) -> Result<()> {
         samples.extend(driver_of(child.id()));
         std::thread::sleep(Duration::from_millis(100));
     }
-    let (seconds, output) = (began.elapsed().as_secs_f64(), child.wait_with_output()?);
+    let seconds = began.elapsed().as_secs_f64();
+    let output = child.wait_with_output()?;
     ensure!(matches!(output.status.code(), Some(0 | 3)) && !samples.is_empty(), "the fleet failed");
     let at = |tenths: usize| samples[(samples.len() - 1) * tenths / 10];
     let said = String::from_utf8_lossy(&output.stdout);

@@ -114,7 +114,8 @@ pub(crate) fn ranks(arguments: &Arguments, etio: &Path) -> Result<()> {
                 ranks = subject.ranks(&found);
                 let [line, function] =
                     ranks.map(|it| it.map_or("-".to_owned(), |it| it.to_string()));
-                let (counts, outcome) = (&found["counts"], &found["suspects"][0]["outcome"]);
+                let counts = &found["counts"];
+                let outcome = &found["suspects"][0]["outcome"];
                 let [initial, isolated, validated, slice] =
                     ["initial", "isolated", "validated", "slice"].map(|key| &counts[key]);
                 println!(
@@ -132,7 +133,9 @@ pub(crate) fn ranks(arguments: &Arguments, etio: &Path) -> Result<()> {
         let within = |which: usize, top| {
             all.iter().filter(|it| it[which].is_some_and(|it| it <= top)).count()
         };
-        let (line, first, function) = (within(0, TOP), within(1, 1), within(1, TOP));
+        let line = within(0, TOP);
+        let first = within(1, 1);
+        let function = within(1, TOP);
         println!(
             "{group}, of {}: top {TOP} by line {line}, by function {function}; first {first}",
             all.len()
@@ -152,7 +155,8 @@ pub(crate) fn cost(arguments: &Arguments, etio: &Path) -> Result<()> {
         }
         let [labels, history, memcheck] =
             [0, 1, 2].map(|it| median(rounds.iter().map(|round| round[it])));
-        let (name, ratios) = (subject.name, [labels, history].map(|it| it / memcheck));
+        let name = subject.name;
+        let ratios = [labels, history].map(|it| it / memcheck);
         println!(
             "{name}: memcheck {memcheck:.2} s; labels {:.2}x, history {:.2}x",
             ratios[0], ratios[1]

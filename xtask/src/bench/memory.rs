@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use clap::Args;
 
-use super::in_project;
+use super::python::in_project;
 use crate::run::printed;
 
 const PROJECT: &str = "
@@ -39,7 +39,8 @@ pub(crate) fn run(arguments: &Arguments, etio: &Path) -> Result<()> {
     let project = scratch.path();
     fs::write(project.join("test_calls.py"), PROJECT)?;
     for calls in ["1000", "100000000"] {
-        let (mut own, mut peer) = (in_project(etio, project), in_project(&python, project));
+        let mut own = in_project(etio, project);
+        let mut peer = in_project(&python, project);
         own.args(["record", "--timeout=1h", "-o", "runs", "--"]).arg(&python);
         peer.args(["-m", "coverage", "run", "--branch"]);
         print!("{calls:>9} calls, peak memory of the interpreter:");

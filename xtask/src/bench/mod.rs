@@ -1,4 +1,4 @@
-//! The benchmarks. Subjects and peers come ready-made, by path.
+//! The benchmarks. Their subjects and the tools that etio is compared with are given by path.
 
 mod blame;
 mod callgraph;
@@ -18,6 +18,7 @@ mod memory;
 mod module;
 mod narrowing;
 mod overhead;
+mod python;
 mod recording;
 mod regressions;
 mod sandbox;
@@ -29,7 +30,7 @@ mod suspects;
 mod szz;
 mod waiting;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
@@ -146,16 +147,4 @@ fn build() -> Result<PathBuf> {
     ensure!(status.success(), "etio does not build");
     let own = std::env::current_exe()?;
     Ok(own.ancestors().nth(3).context("xtask is not in a target directory")?.join("release/etio"))
-}
-
-/// Without the project's own settings, which would ask for plugins and turn warnings into errors.
-const PYTEST: [&str; 8] =
-    ["-m", "pytest", "-q", "-c", "/dev/null", "--rootdir", ".", "-pno:cacheprovider"];
-
-/// A program that runs in a Python project, and imports it from there.
-fn in_project(program: &Path, project: &Path) -> Command {
-    let mut command = Command::new(program);
-    let path = format!("{0}:{0}/src", project.display());
-    command.current_dir(project).env("PYTHONPATH", path);
-    command
 }

@@ -36,16 +36,18 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(Arguments { repositories, python }: &Arguments, etio: &Path) -> Result<()> {
-    let (mut totals, mut fixes, mut same) = (Vec::new(), 0, 0);
+    let mut totals = Vec::new();
+    let mut fixes = 0;
+    let mut same = 0;
     for repository in repositories {
-        let own = |words: &[&str]| {
+        let own = |args: &[&str]| {
             let mut command = Command::new(etio);
-            command.args(["-qj1", "--format=jsonl", "-C"]).arg(repository).args(words);
+            command.args(["-qj1", "--format=jsonl", "-C"]).arg(repository).args(args);
             command
         };
-        let script = |text: &str, words: &[&str]| {
+        let script = |text: &str, args: &[&str]| {
             let mut command = Command::new(python);
-            command.args(["-c", text]).arg(repository).args(words);
+            command.args(["-c", text]).arg(repository).args(args);
             command
         };
         let found = rows(&printed(&mut own(&["origin", "--all", "--algorithm=b"]))?)?;
@@ -70,7 +72,8 @@ pub(crate) fn run(Arguments { repositories, python }: &Arguments, etio: &Path) -
             *total = (name, total.1 + cost.cpu);
             answers.push(answer);
         }
-        let (theirs, ours) = (rows(&answers[0])?, rows(&answers[1])?);
+        let theirs = rows(&answers[0])?;
+        let ours = rows(&answers[1])?;
         same += theirs.iter().zip(&ours).filter(|(a, b)| inducing(a) == inducing(b)).count();
         fixes += names.len();
     }

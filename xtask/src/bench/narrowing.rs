@@ -1,4 +1,4 @@
-//! How small the change is that `etio why` shows, and how many trials it took to narrow it.
+//! How small the change is that `etio why` shows, and how many test runs it took to narrow it.
 
 use serde_json::Value;
 
@@ -17,7 +17,7 @@ struct Narrowing {
 }
 
 impl Narrowings {
-    /// It prints the row.
+    /// Scores one case and prints its row.
     pub(super) fn add(&mut self, attempt: &Attempt) {
         let hunks = attempt.culprit["hunks"].as_array().map_or(&[][..], Vec::as_slice);
         let lines = hunks.iter().map(|hunk| length(&hunk["removed"]) + length(&hunk["added"]));

@@ -55,12 +55,12 @@ pub(crate) fn run(arguments: &Arguments, etio: &Path) -> Result<()> {
 
 impl Subject {
     fn compare(&self, record: Command, rounds: usize) -> Result<()> {
-        let command = |words: &[String]| {
-            let mut command = Command::new(&words[0]);
-            command.args(&words[1..]);
+        let command = |argv: &[String]| {
+            let mut command = Command::new(&argv[0]);
+            command.args(&argv[1..]);
             command
         };
-        let peers = self.peers.iter().map(|(name, words)| (name.as_str(), command(words)));
+        let peers = self.peers.iter().map(|(name, argv)| (name.as_str(), command(argv)));
         let mut contenders: Vec<_> = [("plain", command(&self.plain)), ("etio", record)]
             .into_iter()
             .chain(peers)
@@ -76,7 +76,8 @@ impl Subject {
                 contender.seconds.extend((round > 0).then_some(seconds));
             }
         }
-        let (plain, tests) = (median(contenders[0].seconds.clone()), expected.unwrap_or_default());
+        let plain = median(contenders[0].seconds.clone());
+        let tests = expected.unwrap_or_default();
         println!("{}: {} tests, plain {plain:.2} s", self.name, tests.count());
         for Contender { name, seconds, changed, .. } in contenders {
             println!("  {name:10} {:6.2}x, {changed} outcomes changed", median(seconds) / plain);

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use clap::Args;
 
-use super::{PYTEST, in_project};
+use super::python::{PYTEST, in_project};
 use crate::outcomes::Outcomes;
 use crate::run::median;
 
@@ -44,7 +44,8 @@ pub(crate) fn run(arguments: &Arguments, etio: &Path) -> Result<()> {
         }
         // This also fills the caches, for all three alike.
         let (expected, _) = Outcomes::of(&mut commands[0], &file("report.xml"))?;
-        let (mut seconds, mut changed) = ([const { Vec::new() }; 3], [0; 3]);
+        let mut seconds = [const { Vec::new() }; 3];
+        let mut changed = [0; 3];
         for turn in 0..3 * arguments.rounds {
             let (found, took) = Outcomes::of(&mut commands[turn % 3], &file("report.xml"))?;
             seconds[turn % 3].push(took);

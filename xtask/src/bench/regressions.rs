@@ -1,4 +1,4 @@
-//! Real regressions, each on the day that its test was written.
+//! Real regressions, each as of the commit at which its test was written.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -10,9 +10,9 @@ use serde::Deserialize;
 
 use super::divergences::Divergences;
 use super::narrowing::Narrowings;
+use super::python::{PYTEST, in_project};
 use super::selection::Selection;
 use super::waiting::{self, Attempt, Scores};
-use super::{PYTEST, in_project};
 use crate::run::{git, timed};
 
 #[derive(Args)]
@@ -113,7 +113,8 @@ impl<'a> Subject<'a> {
         fs::create_dir(&dir)?;
         git(&dir, &["init", "-q"])?;
         fs::write(dir.join(".git/objects/info/alternates"), objects)?;
-        let (python, history) = (std::path::absolute(&arguments.python)?, history.lines());
+        let python = std::path::absolute(&arguments.python)?;
+        let history = history.lines();
         Ok(Self {
             regression,
             python,
@@ -123,7 +124,7 @@ impl<'a> Subject<'a> {
         })
     }
 
-    /// With no bytecode, so that both sides start alike.
+    /// The checkout has no bytecode, so that etio and the peer start alike.
     fn start_at(&self, commit: &str) -> Result<()> {
         git(&self.dir, &["clean", "-qfdx"])?;
         self.check_out(commit)
@@ -163,17 +164,17 @@ impl<'a> Subject<'a> {
         [&PYTEST[..], &[target]].concat()
     }
 
-    /// etio with these words, and the tests after them, on the fix or on its parent.
-    pub(super) fn under(&self, etio: &Path, words: &[&str], is_fixed: bool) -> Result<Command> {
+    /// etio with these arguments, and the tests after them, on the fix or on its parent.
+    pub(super) fn under(&self, etio: &Path, args: &[&str], is_fixed: bool) -> Result<Command> {
         self.start_at(if is_fixed { &self.regression.fix } else { &self.history[0] })?;
         let mut command = in_project(etio, &self.dir);
-        command.args(words).arg("--").arg(&self.python).args(self.pytest_arguments());
+        command.args(args).arg("--").arg(&self.python).args(self.pytest_arguments());
         Ok(command)
     }
 
     fn why(&self, etio: &Path) -> Result<Command> {
-        let words = ["why", "--format=jsonl", "--no-cache", "--test", &self.regression.test];
-        self.under(etio, &words, false)
+        let args = ["why", "--format=jsonl", "--no-cache", "--test", &self.regression.test];
+        self.under(etio, &args, false)
     }
 
     fn double_back(&self) -> Result<Attempt> {

@@ -1,5 +1,5 @@
-//! What one trial costs in the sandbox, from undoing the last one to the end of a command that does
-//! next to nothing.
+//! What one run costs in the sandbox, from reverting the previous run's changes to the end of a
+//! command that does next to nothing.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -47,7 +47,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
             let began = Instant::now();
             let mut workspace = open(&root, tier)?;
             let opening = began.elapsed().as_millis();
-            show(&format!("{tier:?}"), &mut || trial(&mut workspace, &root))?;
+            show(&format!("{tier:?}"), &mut || run_in_sandbox(&mut workspace, &root))?;
             println!("  {:12} {opening:7} ms, once for a call", "");
         }
         if let Some(program) = &arguments.bubblewrap {
@@ -90,7 +90,7 @@ fn open(root: &Path, tier: Tier) -> Result<Workspace> {
     Ok(workspace)
 }
 
-fn trial(workspace: &mut Workspace, root: &Path) -> Result<()> {
+fn run_in_sandbox(workspace: &mut Workspace, root: &Path) -> Result<()> {
     workspace.reset()?;
     let mut command = workspace.command(&COMMAND, root);
     let launch = workspace.confine(&mut command, Access::default())?;

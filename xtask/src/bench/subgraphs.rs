@@ -31,7 +31,8 @@ pub(crate) struct Arguments {
 pub(crate) fn peers(arguments: &Arguments, etio: &Path) -> Result<()> {
     let Arguments { graphs, support, .. } = arguments;
     let scratch = tempfile::tempdir()?;
-    // ParSeMiS knows the format by the ending, and gBolt takes only a share, which it rounds down.
+    // ParSeMiS knows the format by the extension, and gBolt takes only a share, which it rounds
+    // down.
     let file = scratch.path().join("graphs.lg");
     std::fs::copy(graphs, &file)?;
     let count = std::fs::read_to_string(&file)?.lines().filter(|it| it.starts_with('t')).count();
@@ -43,7 +44,8 @@ pub(crate) fn peers(arguments: &Arguments, etio: &Path) -> Result<()> {
         command.args(options).arg(&file);
         command
     };
-    let (mut gbolt, mut parsemis) = (Command::new(&arguments.gbolt), Command::new("java"));
+    let mut gbolt = Command::new(&arguments.gbolt);
+    let mut parsemis = Command::new("java");
     gbolt.args(["-s", &share.to_string(), "-i"]).arg(&file);
     parsemis.arg("-cp").arg(&arguments.parsemis).arg("de.parsemis.Miner");
     parsemis.args(["--algorithm=gspan", "--closeGraph=true", "--minimumEdgeCount=1"]);
@@ -78,8 +80,8 @@ const CONTEXTS: usize = 40_000;
 const FUNCTIONS: u32 = 8000;
 const ENTRIES: usize = 100;
 
-/// Made-up suites over one tree of contexts. A test enters it twice, and takes a random part of each
-/// branch: about 400 contexts and 1,200 lines. One test in fifty fails.
+/// Made-up suites over one tree of contexts. A test enters it twice, and takes a random part of
+/// each branch: about 400 contexts and 1,200 lines. One test in fifty fails.
 pub(crate) fn scale(etio: &Path) -> Result<()> {
     let mut random = fastrand::Rng::with_seed(1);
     let width = CONTEXTS / ENTRIES;
@@ -94,7 +96,8 @@ pub(crate) fn scale(etio: &Path) -> Result<()> {
                 let caller = caller.filter(|_| node == 0 || random.f64() < 0.85);
                 places.push(caller.map(|_| here));
                 let Some(caller) = caller else { continue };
-                let (back, function) = ((here - caller) as u32, functions[entry * width + node]);
+                let back = (here - caller) as u32;
+                let function = functions[entry * width + node];
                 trace.calls.push(Call {
                     back,
                     function,

@@ -31,7 +31,8 @@ struct Suspect {
 pub(super) struct Ranks(Vec<[Option<usize>; 3]>);
 
 impl Ranks {
-    /// It prints the row. `why` has the suspects of `etio why`, and the command is recorded once more.
+    /// Scores one case and prints its row. `why` has the suspects of `etio why`, and the command is
+    /// recorded once more.
     pub(super) fn add(
         &mut self,
         fixed: &[Function],

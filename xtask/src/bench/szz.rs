@@ -39,15 +39,15 @@ pub(crate) fn run(arguments: &Arguments, etio: &Path) -> Result<()> {
         .iter()
         .map(|link| json!({"repo_name": link["repo"], "fix_commit_hash": link["fix"]}))
         .collect();
-    let (subjects, peer) =
-        (arguments.subjects.canonicalize()?, std::path::absolute(&arguments.peer)?);
+    let subjects = arguments.subjects.canonicalize()?;
+    let peer = std::path::absolute(&arguments.peer)?;
     let own = |variant| {
         answers(Command::new(etio).args(["-j1", "compat", "pyszz"]), variant, &fixes, &subjects)
     };
     let each = |cost: Cost| 1000.0 * cost.cpu / fixes.len() as f64;
     for variant in &arguments.variants {
-        let ((ours, our_cost), (theirs, their_cost)) =
-            (own(variant)?, answers(&mut Command::new(&peer), variant, &fixes, &subjects)?);
+        let (ours, our_cost) = own(variant)?;
+        let (theirs, their_cost) = answers(&mut Command::new(&peer), variant, &fixes, &subjects)?;
         let differing: Vec<_> =
             links.iter().zip(ours.iter().zip(&theirs)).filter(|(_, (a, b))| a != b).collect();
         for (link, (ours, theirs)) in &differing {
@@ -59,7 +59,8 @@ pub(crate) fn run(arguments: &Arguments, etio: &Path) -> Result<()> {
                 *theirs - *ours
             );
         }
-        let (same, all) = (fixes.len() - differing.len(), fixes.len());
+        let same = fixes.len() - differing.len();
+        let all = fixes.len();
         println!(
             "{variant}: the same on {same} of {all}; CPU a fix: etio {:.0} ms, pyszz {:.0} ms",
             each(our_cost),

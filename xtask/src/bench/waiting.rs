@@ -30,7 +30,8 @@ pub(super) struct Attempt {
 pub(super) fn ask(why: &mut Command) -> Result<Attempt> {
     let began = Instant::now();
     let mut etio = why.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
-    let (mut shown, mut events) = (Vec::new(), Vec::new());
+    let mut shown = Vec::new();
+    let mut events = Vec::new();
     for line in BufReader::new(etio.stdout.take().context("its output is a pipe")?).lines() {
         let event: Value = serde_json::from_str(&line?)?;
         if event["event"] == "culprit" {
@@ -64,8 +65,8 @@ pub(super) fn ask(why: &mut Command) -> Result<Attempt> {
     })
 }
 
-/// What a person without a good commit does: run the command, go back 1, 2, 4 commits to a pass with
-/// only the failing test, and then bisect. `history` has the first parents, from today's.
+/// What a person without a good commit does: run the command, go back 1, 2, 4 commits to a pass
+/// with only the failing test, and then bisect. `history` has the first parents, newest first.
 pub(super) fn double_back(
     history: &[String],
     run_command: impl FnOnce() -> Result<()>,
@@ -73,7 +74,9 @@ pub(super) fn double_back(
 ) -> Result<Attempt> {
     let began = Instant::now();
     run_command()?;
-    let (mut bad, mut good, mut revisions) = (0, None, 0);
+    let mut bad = 0;
+    let mut good = None;
+    let mut revisions = 0;
     let oldest = history.len() - 1;
     loop {
         let next = good.map_or((bad * 2).max(1).min(oldest), |good| (bad + good) / 2);
@@ -115,7 +118,7 @@ pub(super) struct Scores {
 const NAMES: [&str; 2] = ["etio why", "doubling back"];
 
 impl Scores {
-    /// It prints the row.
+    /// Scores one case and prints its row.
     pub(super) fn add(
         &mut self,
         subject: &str,

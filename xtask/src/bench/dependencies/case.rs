@@ -1,4 +1,5 @@
-//! The files in `xtask/dependencies`, each a project with its history and the release that breaks it.
+//! The files in `xtask/dependencies`, each a project with its history and the release that breaks
+//! it.
 //!
 //! A file begins with [`Settings`] in TOML. Lines that begin with `@` follow:
 //!
@@ -83,7 +84,8 @@ impl Case {
         let name = path.file_stem().context("a case has a name")?.to_string_lossy().into_owned();
         let text = fs::read_to_string(path)?;
         let (settings, history) = text.split_at(text.find("@commit ").context("no @commit")?);
-        let (settings, commits) = (toml::from_str(settings)?, parse_history(history)?);
+        let settings = toml::from_str(settings)?;
+        let commits = parse_history(history)?;
         Ok(Self { name, text, settings, commits })
     }
 
@@ -112,7 +114,8 @@ fn parse_history(history: &str) -> Result<Vec<Commit>> {
         let (directive, rest) = line.split_once(' ').unwrap_or((line, ""));
         if directive == "@commit" {
             let (day, subject) = rest.split_once(' ').context("@commit needs a subject")?;
-            let (day, subject) = (day.to_owned(), subject.to_owned());
+            let day = day.to_owned();
+            let subject = subject.to_owned();
             commits.push(Commit { day, subject, edits: Vec::new(), updates_lock: false });
             continue;
         }

@@ -5,15 +5,17 @@ mod case;
 mod managers;
 mod prepare;
 mod score;
+mod subject;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use clap::{Args, ValueEnum};
-use serde::Deserialize;
+use clap::Args;
 
 use case::Set;
+use score::Mode;
+use subject::Subject;
 
 #[derive(Args)]
 pub(crate) struct Arguments {
@@ -44,34 +46,6 @@ pub(crate) struct Arguments {
     prepare_only: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Mode {
-    /// Without `--dependencies`
-    NoDownload,
-    /// With `--dependencies`
-    Download,
-}
-
-impl Mode {
-    fn name(self) -> &'static str {
-        match self {
-            Self::NoDownload => "no-download",
-            Self::Download => "download",
-        }
-    }
-}
-
-/// A project whose tests fail in its environment, and the cause.
-#[derive(Deserialize)]
-struct Subject {
-    name: String,
-    folder: PathBuf,
-    command: Vec<String>,
-    package: String,
-    first_bad: String,
-    culprit: Option<String>,
-}
-
 pub(crate) fn run(arguments: &Arguments, etio: &Path) -> Result<()> {
     let subjects = arguments.prepare_subjects()?;
     if arguments.prepare_only {
@@ -93,7 +67,8 @@ pub(crate) fn run(arguments: &Arguments, etio: &Path) -> Result<()> {
 
 impl Arguments {
     fn prepare_subjects(&self) -> Result<Vec<Subject>> {
-        let (mut cases, mut ready_made) = (case::read_all()?, self.ready_made()?);
+        let mut cases = case::read_all()?;
+        let mut ready_made = self.ready_made()?;
         for name in &self.names {
             let is_known = cases.iter().any(|it| it.name == *name)
                 || ready_made.iter().any(|it| it.name == *name);

@@ -8,15 +8,16 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use walkdir::WalkDir;
 
-use super::Subject;
 use super::case::{Case, Commit};
 use super::managers::{Installer, command_in, start_of};
+use super::subject::Subject;
 use crate::run::{git, printed, timed};
 
 /// The project is in `dir/NAME/project`. It is reused while the case's text stays the same.
 pub(super) fn prepare(case: &Case, dir: &Path, python: &Path) -> Result<Subject> {
     let home = dir.join(&case.name);
-    let (project, stamp) = (home.join("project"), home.join("case.txt"));
+    let project = home.join("project");
+    let stamp = home.join("case.txt");
     if !fs::read_to_string(&stamp).is_ok_and(|text| text == case.text) {
         if home.exists() {
             ensure!(stamp.exists(), "{} is in the way", home.display());
@@ -116,7 +117,7 @@ impl<'a> Project<'a> {
         self.expect(false, "in the prepared environment")
     }
 
-    /// In life, more than a few seconds lie between an install and an upgrade.
+    /// In real use, more than a few seconds pass between an install and an upgrade.
     fn backdate(&self, day: &str) -> Result<()> {
         let time = humantime::parse_rfc3339(&start_of(day))?;
         for entry in WalkDir::new(self.dir) {

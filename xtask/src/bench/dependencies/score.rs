@@ -7,10 +7,28 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
+use clap::ValueEnum;
 use serde_json::Value;
 use walkdir::{DirEntry, WalkDir};
 
-use super::{Mode, Subject};
+use super::subject::Subject;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub(super) enum Mode {
+    /// Without `--dependencies`
+    NoDownload,
+    /// With `--dependencies`
+    Download,
+}
+
+impl Mode {
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::NoDownload => "no-download",
+            Self::Download => "download",
+        }
+    }
+}
 use crate::run::{median, timed};
 
 pub(super) struct Score {
@@ -157,7 +175,7 @@ fn items(list: &Value) -> &[Value] {
     list.as_array().map_or(&[], Vec::as_slice)
 }
 
-/// Of every file and link, apart from git's own and those that test commands write.
+/// Covers every file and link, apart from git's own and those that test commands write.
 fn digests(project: &Path) -> Result<BTreeMap<PathBuf, u64>> {
     let is_left_out = |entry: &DirEntry| match entry.file_name().to_str() {
         Some(".git" | "target") => entry.depth() == 1,

@@ -78,12 +78,11 @@ fn ask(
     etio: &Path,
     history: &History,
     repository: &Repository,
-    words: &[String],
+    argv: &[String],
 ) -> Result<Option<Cause>> {
     for _ in 0..MAX_FIRST_RUNS {
         let mut why = in_project(etio, history, repository);
-        let (output, _) =
-            timed(why.args(["why", "--format=json", "--no-cache", "--"]).args(words))?;
+        let (output, _) = timed(why.args(["why", "--format=json", "--no-cache", "--"]).args(argv))?;
         let answer: Value = serde_json::from_slice(&output.stdout)?;
         if let Some(cause) = answer["failures"].get(0) {
             return Ok(claim(cause, repository));
@@ -108,19 +107,21 @@ fn claim(cause: &Value, repository: &Repository) -> Option<Cause> {
     })
 }
 
-/// It is given today's tests, and as the good commit the oldest first parent at which they pass.
-fn bisect(history: &History, repository: &Repository, words: &[String]) -> Result<Option<usize>> {
-    let today = history.commits[history.working_tree()].tree;
+/// The peer gets the working tree's tests. Its good commit is the oldest first parent at which they
+/// pass.
+fn bisect(history: &History, repository: &Repository, argv: &[String]) -> Result<Option<usize>> {
+    let working_tree = history.commits[history.working_tree()].tree;
     let first_parents = std::iter::successors(Some(history.working_tree()), |&it| {
         history.commits[it].parents.first().copied()
     });
     let passes = |&place: &usize| {
         let mut tree = history.commits[place].tree;
-        [File::Test, File::Fixture].into_iter().for_each(|file| tree[file] = today[file]);
+        [File::Test, File::Fixture].into_iter().for_each(|file| tree[file] = working_tree[file]);
         tree.run(history.environment) == Outcome::Passes && place != history.working_tree()
     };
     let Some(good) = first_parents.filter(passes).last() else { return Ok(None) };
-    let (root, bad) = (&repository.root, &repository.ids[history.working_tree()]);
+    let root = &repository.root;
+    let bad = &repository.ids[history.working_tree()];
     git(root, &["add", "-A"])?;
     git(root, &["reset", "-q", "--hard", bad])?;
     git(root, &["bisect", "start", bad, &repository.ids[good]])?;
@@ -129,6 +130,6 @@ fn bisect(history: &History, repository: &Repository, words: &[String]) -> Resul
     );
     fs::write(root.with_file_name("step.sh"), script)?;
     let mut bisect = in_project("git".as_ref(), history, repository);
-    timed(bisect.args(["bisect", "run", "sh", "../step.sh"]).args(words))?;
+    timed(bisect.args(["bisect", "run", "sh", "../step.sh"]).args(argv))?;
     Ok(Some(repository.place(Some(&git(root, &["rev-parse", "refs/bisect/bad"])?))))
 }

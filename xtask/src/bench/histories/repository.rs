@@ -46,11 +46,11 @@ pub(super) enum Language {
 impl Language {
     pub(super) fn command(self, python: &Path) -> Vec<String> {
         let python = python.to_string_lossy();
-        let words: &[&str] = match self {
+        let argv: &[&str] = match self {
             Self::Python => &[&python, "-m", "unittest"],
             Self::Shell => &["sh", "tests/run.sh"],
         };
-        words.iter().map(|&word| word.to_owned()).collect()
+        argv.iter().map(|&arg| arg.to_owned()).collect()
     }
 
     fn files(self, tree: Tree) -> Vec<(&'static str, String)> {

@@ -6,7 +6,7 @@ use std::process::Command;
 use anyhow::Result;
 use etio_syntax::{Diff, Tree};
 
-use super::{Arguments, subjects};
+use super::subjects::{Arguments, subjects};
 use crate::run::timed;
 
 /// Most code is formatted already, so lines are made narrower than usual. Imports are not sorted:
@@ -40,7 +40,8 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
         let copies = copies.collect::<Result<Vec<_>>>()?;
         // A file that the formatter refuses stays as it is, and is not counted as changed.
         timed(Command::new(program).args(options).args(&copies))?;
-        let (mut changed, mut edited) = (0, 0);
+        let mut changed = 0;
+        let mut edited = 0;
         for (subject, copy) in subjects.iter().zip(copies) {
             let formatted = fs::read_to_string(copy)?;
             changed += usize::from(formatted != subject.source);

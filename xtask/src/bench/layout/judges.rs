@@ -11,7 +11,7 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use super::Subject;
+use super::subjects::Subject;
 use crate::run::printed;
 
 pub(super) const REJECTED: &str = "rejected";

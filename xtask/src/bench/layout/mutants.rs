@@ -1,4 +1,5 @@
-//! Mutants of one token, or of one pair of parentheses. Where the diff has no edit, the language's own parser must agree.
+//! Mutants of one token, or of one pair of parentheses. Where the diff has no edit, the language's
+//! own parser must agree.
 
 use std::ops::Range;
 
@@ -6,7 +7,7 @@ use anyhow::Result;
 use etio_syntax::{Diff, Tree};
 
 use super::judges::{self, REJECTED};
-use super::{Arguments, Subject, subjects};
+use super::subjects::{Arguments, Subject, subjects};
 
 /// What is put in, besides the file's own tokens.
 const SYMBOLS: &str = "( ) [ ] { } , ; : . :: -> => = < > ? @ | & * ! ++ .. , ; , ;";
@@ -24,7 +25,8 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     println!("| Language | Files | Mutants | No edit | Judged | The judge disagrees |");
     for (language, subjects) in subjects(arguments)? {
         let mut random = fastrand::Rng::with_seed(1);
-        let (mut made, mut unseen) = (0, Vec::new());
+        let mut made = 0;
+        let mut unseen = Vec::new();
         for subject in &subjects {
             let old = Tree::parse(subject.language, &subject.source);
             let tokens = tokens(&old);
@@ -117,13 +119,15 @@ fn mutate_pair<'a>(
         (start, [&source[..start], &source[start + 1..end], &source[end + 1..]].concat())
     } else {
         let first = random.usize(..tokens.len());
-        let (start, end) = (tokens[first].start, tokens.get(first + random.usize(..9))?.end);
+        let start = tokens[first].start;
+        let end = tokens.get(first + random.usize(..9))?.end;
         (start, format!("{}({}){}", &source[..start], &source[start..end], &source[end..]))
     };
     Some(Mutant { subject, source, byte, is_pair: true })
 }
 
-/// How many could be judged, and how many of those are another program, or none. It prints these.
+/// Returns how many mutants could be judged, and how many of those are a different program or an
+/// invalid one. It prints the latter.
 fn judge(language: &str, mutants: &[Mutant]) -> Result<(usize, usize)> {
     let mut texts = Vec::new();
     let groups = Vec::from_iter(mutants.chunk_by(|a, b| a.subject.path == b.subject.path));
@@ -133,7 +137,8 @@ fn judge(language: &str, mutants: &[Mutant]) -> Result<(usize, usize)> {
         texts.extend(group.iter().map(|mutant| (subject, mutant.source.as_str())));
     }
     let mut digests = judges::digests(language, &texts)?.into_iter();
-    let (mut judged, mut wrong) = (0, 0);
+    let mut judged = 0;
+    let mut wrong = 0;
     for group in groups {
         let Some(original) = digests.next() else { break };
         for (mutant, digest) in group.iter().zip(&mut digests).filter(|_| original != REJECTED) {

@@ -26,8 +26,8 @@ impl Checkout {
         Ok(Self { dir: std::path::absolute(dir)? })
     }
 
-    pub(super) fn git(&self, words: &[&str]) -> Result<String> {
-        git(&self.dir, words)
+    pub(super) fn git(&self, args: &[&str]) -> Result<String> {
+        git(&self.dir, args)
     }
 
     /// `None` if the commit has no such file, or it is not UTF-8.
@@ -57,8 +57,8 @@ impl Checkout {
 
     /// Commits the tracked files in the place of the checked-out commit.
     pub(super) fn amend(&self) -> Result<String> {
-        let words = ["commit", "-qa", "--amend", "--no-edit", "--allow-empty-message"];
-        printed(self.as_committer_of("HEAD")?.args(words))?;
+        let args = ["commit", "-qa", "--amend", "--no-edit", "--allow-empty-message"];
+        printed(self.as_committer_of("HEAD")?.args(args))?;
         self.git(&["rev-parse", "HEAD"])
     }
 

@@ -55,7 +55,8 @@ impl Fault {
         lines.concat()
     }
 
-    /// Whether it lies in so many lines from the first. A dropped statement may also border on them.
+    /// Whether the fault lies in a range of lines. A dropped statement may also border on the
+    /// range.
     pub(super) fn is_within(&self, first: usize, count: usize) -> bool {
         (first..first + count + usize::from(self.is.is_none())).contains(&self.line)
     }
@@ -196,7 +197,7 @@ fn argument(node: Node) -> Option<Replacement> {
     Some(Replacement { kind: FaultKind::Argument, span, text })
 }
 
-/// A local variable gives way to the other one that was set last before its statement.
+/// A local variable is replaced by the other one that was set last before its statement.
 fn variable(node: Node) -> Option<Replacement> {
     if node.kind() != Kind::VariableRead || node.meaning() == "this" {
         return None;

@@ -18,7 +18,7 @@ use crate::run::git;
 
 /// A commit is large if its product code reaches either.
 const LARGE: Size = Size { hunks: 10, lines: 100 };
-/// So many files of a commit are tried, each with so many faults.
+/// How many files of a commit are tried, and how many faults in each.
 const MAX_FILES: usize = 2;
 const MAX_FAULTS: usize = 10;
 const FAULTS_PER_TURN: usize = 2;
@@ -30,7 +30,7 @@ pub(crate) struct Arguments {
     /// run unconfined, with faults in the code
     #[arg(required = true)]
     projects: Vec<PathBuf>,
-    /// Where the cases are stored. A later call goes on with the commits that were not yet tried
+    /// Where the cases are stored. A later call resumes with the commits that were not yet tried
     #[arg(long, value_name = "DIRECTORY")]
     cases: PathBuf,
     /// How many cases each project is to have there, each from another commit
@@ -48,8 +48,8 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
         let scratch = tempfile::tempdir()?;
         let checkout = Checkout::create(&scratch.path().join(&project.name), &project.repository)?;
         let since = format!("--since={}", project.since);
-        let words = ["rev-list", "--min-parents=1", "--max-parents=1", &since, "HEAD"];
-        let commits = git(&project.repository, &words)?;
+        let args = ["rev-list", "--min-parents=1", "--max-parents=1", &since, "HEAD"];
+        let commits = git(&project.repository, &args)?;
         let mut commits = Vec::from_iter(commits.lines());
         Rng::with_seed(arguments.seed).shuffle(&mut commits);
 
@@ -150,9 +150,10 @@ impl Host<'_> {
     /// Files that only moved do not count.
     fn changes(&self) -> Result<(Vec<ChangedFile>, Size)> {
         let Self { project, checkout, commit } = self;
-        let words = ["diff-tree", "-r", "-M", "--name-status", "--no-commit-id", commit];
-        let (mut files, mut size) = (Vec::new(), Size::default());
-        for row in checkout.git(&words)?.lines() {
+        let args = ["diff-tree", "-r", "-M", "--name-status", "--no-commit-id", commit];
+        let mut files = Vec::new();
+        let mut size = Size::default();
+        for row in checkout.git(&args)?.lines() {
             let paths = Vec::from_iter(row.split('\t').skip(1));
             let (Some(old_path), Some(&path)) = (paths.first(), paths.last()) else { continue };
             let is_product = project.sources.is_match(path) && Purpose::of(path) != Purpose::Test;
@@ -252,7 +253,7 @@ impl Host<'_> {
     fn later_commits(&self, test_file: &str, random: &mut Rng) -> Result<Vec<String>> {
         let Self { project, checkout, commit } = self;
         let range = format!("{commit}..HEAD");
-        let words =
+        let args =
             ["rev-list", "--reverse", "--topo-order", "--no-merges", "--ancestry-path", &range];
         let is_needed = |path: &String| {
             let is_test_code = project.tests.iter().any(|it| Path::new(path).starts_with(it));
@@ -260,7 +261,7 @@ impl Host<'_> {
         };
         let mut commits = Vec::new();
         let wanted = random.usize(1..=MAX_LATER_COMMITS);
-        for later in git(&project.repository, &words)?.lines().take(wanted) {
+        for later in git(&project.repository, &args)?.lines().take(wanted) {
             if checkout.changed_files(later)?.iter().any(is_needed) {
                 break;
             }
@@ -298,8 +299,8 @@ impl Host<'_> {
     }
 }
 
-/// The kinds take turns, and those with the fewest cases begin. Otherwise most cases would be of the
-/// kinds that crash at once.
+/// Orders the kinds of fault in rotation, starting with those that have the fewest cases. Otherwise
+/// most cases would be of the kinds that crash at once.
 fn in_turns_by_kind(faults: Vec<Fault>, earlier: &[FaultKind], random: &mut Rng) -> Vec<Fault> {
     let mut kinds = BTreeMap::new();
     let mut ordered = Vec::from_iter(faults.into_iter().map(|fault| {

@@ -35,7 +35,7 @@ pub(super) struct Project {
     pub(super) name: String,
     /// A clone, from the directory of the file. The cases borrow its objects.
     pub(super) repository: PathBuf,
-    /// The date of the oldest commit that today's tools can test.
+    /// The date of the oldest commit that the installed tools can test.
     pub(super) since: String,
     /// Matches the paths of product code.
     #[serde(deserialize_with = "regex")]

@@ -77,7 +77,7 @@ impl History {
         };
         let length = random.usize(12..=32);
         let slowed = random.usize(1..=length);
-        // Without a slowdown today, there may have been one for a while.
+        // A history that ends without a slowdown may have had one for a while.
         let slow = match has_slowdown {
             true => slowed..length + 1,
             false => slowed..length.min(slowed + random.usize(..3)),
@@ -89,11 +89,14 @@ impl History {
         let branch = sometime(0.3).map(|first| first..=first + 3).filter(|it| *it.end() < length);
 
         let mut commits = vec![Commit { parents: Vec::new(), tree: Tree::default() }];
-        let (mut tree, mut culprit, mut fork) = (Tree::default(), None, 0);
+        let mut tree = Tree::default();
+        let mut culprit = None;
+        let mut fork = 0;
         for number in 1..=length {
             let has_come = |change: Option<usize>| change.is_some_and(|at| at <= number);
             tree.slowdown = slow.contains(&number).then_some(slowdown);
-            (tree.has_heavier_tests, tree.has_new_test) = (has_come(heavier), has_come(new_test));
+            tree.has_heavier_tests = has_come(heavier);
+            tree.has_new_test = has_come(new_test);
             tree.checks = if has_come(checks) { 20 } else { 0 };
             tree.is_optimised = has_come(optimised);
             tree.is_broken = broken == Some(number);

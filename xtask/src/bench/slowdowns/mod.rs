@@ -19,14 +19,15 @@ use self::project::{Project, Speeds};
 use super::histories::Repository;
 use crate::run::{git, median, printed, timed};
 
-/// The peer takes the best of so many runs.
+/// The peer takes the best of this many runs.
 const PEER_RUNS: usize = 3;
-/// It looks for a commit if today takes so much longer, which is halfway to the least slowdown.
+/// The peer looks for a commit if the working tree is slower by this factor, which is halfway to
+/// the smallest slowdown.
 const PEER_ALARM: f64 = 1.1;
-/// Prints the best time in microseconds, as unittest tells it or else by the clock. With `LIMIT`, its
-/// status tells `git bisect run` whether that is above it.
+/// Prints the best time in microseconds, as unittest tells it or else by the clock. With `LIMIT`,
+/// its status tells `git bisect run` whether that is above it.
 const PEER_SCRIPT: &str = r#"
-git checkout -q "$TODAY" -- tests
+git checkout -q "$LAST_COMMIT" -- tests
 best=
 for run in $(seq "$RUNS"); do
     began=$(date +%s%N)
@@ -72,7 +73,7 @@ impl Drop for BusyProcess {
 }
 
 /// What both tools made of one history.
-struct Trial {
+struct Comparison {
     history: History,
     /// Etio's, and the peer's.
     claims: [Claim; 2],
@@ -81,7 +82,7 @@ struct Trial {
     figures: [(&'static str, f64); 4],
 }
 
-impl fmt::Display for Trial {
+impl fmt::Display for Comparison {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let Self { history, claims, has_hunk, figures } = self;
         let [own, peers] = claims.each_ref().map(|claim| score(claim, history));
@@ -97,21 +98,22 @@ pub(crate) fn run(arguments: &Arguments, etio: &Path) -> Result<()> {
     let taken = AtomicU64::new(0);
     let work = || {
         let numbers = std::iter::repeat_with(|| taken.fetch_add(1, Ordering::Relaxed));
-        let trials = numbers.take_while(|&number| number < 2 * arguments.count).map(|number| {
-            let seed = arguments.first_seed + number / 2;
-            let trial =
-                try_both(History::generate(seed, number % 2 == 0), speeds, arguments, etio)?;
-            println!("seed {seed}: {trial}");
-            Ok(trial)
-        });
-        trials.collect::<Result<Vec<_>>>()
+        let comparisons =
+            numbers.take_while(|&number| number < 2 * arguments.count).map(|number| {
+                let seed = arguments.first_seed + number / 2;
+                let comparison =
+                    try_both(History::generate(seed, number % 2 == 0), speeds, arguments, etio)?;
+                println!("seed {seed}: {comparison}");
+                Ok(comparison)
+            });
+        comparisons.collect::<Result<Vec<_>>>()
     };
-    let trials = std::thread::scope(|scope| {
+    let comparisons = std::thread::scope(|scope| {
         let threads = Vec::from_iter((0..arguments.jobs).map(|_| scope.spawn(work)));
         let ended = threads.into_iter().map(|it| it.join().expect("a job does not panic"));
         ended.collect::<Result<Vec<_>>>()
     })?;
-    print(trials.iter().flatten());
+    print(comparisons.iter().flatten());
     Ok(())
 }
 
@@ -120,17 +122,21 @@ fn try_both(
     speeds: &Speeds,
     arguments: &Arguments,
     etio: &Path,
-) -> Result<Trial> {
-    let today = &history.commits.last().context("a history has commits")?.tree;
-    let project = Project { harness: history.harness, speeds, todays_items: project::items(today) };
+) -> Result<Comparison> {
+    let working_tree = &history.commits.last().context("a history has commits")?.tree;
+    let project = Project {
+        harness: history.harness,
+        speeds,
+        working_tree_items: project::items(working_tree),
+    };
     let dir = tempfile::tempdir()?;
     let commits = history.commits.iter().map(|it| (&*it.parents, project.files(&it.tree)));
     let repository = Repository::import(commits, 0, &dir.path().join("project"))?;
-    let words = project.command(&arguments.python);
+    let argv = project.command(&arguments.python);
 
-    let (answer, seconds) = ask(etio, &repository, &words)?;
+    let (answer, seconds) = ask(etio, &repository, &argv)?;
     let began = Instant::now();
-    let claims = [claim(&answer, &repository), bisect(&repository, &words)?];
+    let claims = [claim(&answer, &repository), bisect(&repository, &argv)?];
     let load = std::fs::read_to_string("/proc/loadavg")?;
     let figures = [
         ("seconds of etio", seconds),
@@ -143,13 +149,13 @@ fn try_both(
         let file = hunks[0]["file"].as_str().unwrap_or_default();
         hunks[1].is_null() && file.contains(&format!("stage{}.", slowdown.stage))
     });
-    Ok(Trial { history, claims, has_hunk, figures })
+    Ok(Comparison { history, claims, has_hunk, figures })
 }
 
-fn print<'t>(trials: impl Iterator<Item = &'t Trial>) {
+fn print<'t>(comparisons: impl Iterator<Item = &'t Comparison>) {
     let mut counts: BTreeMap<(&str, String, &str), usize> = BTreeMap::new();
     let mut costs: BTreeMap<(&str, &str), Vec<f64>> = BTreeMap::new();
-    for Trial { history, claims, has_hunk, figures } in trials {
+    for Comparison { history, claims, has_hunk, figures } in comparisons {
         let half = if history.culprit.is_some() { "a slowdown" } else { "none" };
         let mut groups = vec![half.to_owned()];
         if let Some((_, slowdown)) = history.culprit {
@@ -188,9 +194,9 @@ fn score(claim: &Claim, history: &History) -> &'static str {
     }
 }
 
-fn ask(etio: &Path, repository: &Repository, words: &[String]) -> Result<(Value, f64)> {
+fn ask(etio: &Path, repository: &Repository, argv: &[String]) -> Result<(Value, f64)> {
     let mut why = Command::new(etio);
-    why.args(["why", "--format=json", "--slower", "--good", &repository.ids[0], "--"]).args(words);
+    why.args(["why", "--format=json", "--slower", "--good", &repository.ids[0], "--"]).args(argv);
     let (output, seconds) = timed(why.current_dir(&repository.root))?;
     let answer = serde_json::from_slice(&output.stdout);
     Ok((answer.with_context(|| String::from_utf8_lossy(&output.stderr).into_owned())?, seconds))
@@ -208,14 +214,16 @@ fn claim(answer: &Value, repository: &Repository) -> Claim {
     }
 }
 
-/// It is given today's tests, and its threshold is halfway between the times of the two ends.
-fn bisect(repository: &Repository, words: &[String]) -> Result<Claim> {
-    let (root, good) = (&repository.root, &repository.ids[0]);
-    let today = repository.ids.last().context("a history has commits")?;
+/// The peer gets the working tree's tests. Its threshold is halfway between the times of the two
+/// ends.
+fn bisect(repository: &Repository, argv: &[String]) -> Result<Claim> {
+    let root = &repository.root;
+    let good = &repository.ids[0];
+    let last_commit = repository.ids.last().context("a history has commits")?;
     let with_script = |program: &str, start: &[&str]| {
         let mut command = Command::new(program);
-        command.args(start).arg("../step.sh").args(words).current_dir(root);
-        command.env("TODAY", today).env("RUNS", PEER_RUNS.to_string());
+        command.args(start).arg("../step.sh").args(argv).current_dir(root);
+        command.env("LAST_COMMIT", last_commit).env("RUNS", PEER_RUNS.to_string());
         // Bytecode would pass for fresh after a checkout within the same second.
         command.env("PYTHONDONTWRITEBYTECODE", "1");
         command
@@ -227,11 +235,12 @@ fn bisect(repository: &Repository, words: &[String]) -> Result<Claim> {
         git(root, &["reset", "-q", "--hard", commit])?;
         Ok(printed(&mut with_script("sh", &[]))?.parse()?)
     };
-    let (before, after) = (time(good)?, time(today)?);
+    let before = time(good)?;
+    let after = time(last_commit)?;
     if after < before * PEER_ALARM {
         return Ok(Claim::Same);
     }
-    git(root, &["bisect", "start", today, good])?;
+    git(root, &["bisect", "start", last_commit, good])?;
     let limit = format!("{:.0}", before.midpoint(after));
     let (output, _) = timed(with_script("git", &["bisect", "run", "sh"]).env("LIMIT", limit))?;
     let blamed = repository.place(Some(&git(root, &["rev-parse", "refs/bisect/bad"])?));

@@ -8,9 +8,9 @@ use anyhow::Result;
 use super::history::{Harness, Kind, STAGES, Slowdown, Tree};
 use crate::run::timed;
 
-/// What today's tests take without a slowdown.
+/// The time of the working tree's tests without a slowdown.
 const WORK_SECONDS: f64 = 0.02;
-/// Each stage works on so many items under today's tests, at most.
+/// The most items that each stage works on under the working tree's tests.
 const ITEMS: u32 = 10;
 const PYTHON_LOOP: &str =
     "def spin(rounds):\n    total = 0\n    for i in range(rounds):\n        total += i * i % 7\n";
@@ -28,14 +28,15 @@ pub(super) struct Speeds {
 impl Speeds {
     pub(super) fn measure(python: &Path) -> Result<Self> {
         const ROUNDS: u32 = 500_000;
-        let best = |program: &Path, words: &[&str]| {
-            let runs = (0..15).map(|_| Ok(timed(Command::new(program).args(words))?.1));
+        let best = |program: &Path, args: &[&str]| {
+            let runs = (0..15).map(|_| Ok(timed(Command::new(program).args(args))?.1));
             runs.collect::<Result<Vec<_>>>().map(|times| times.into_iter().fold(f64::MAX, f64::min))
         };
         let python = |code: String| best(python, &["-c", &code]);
         let awk =
             |rounds| best("awk".as_ref(), &[&format!("BEGIN {{ rounds = {rounds}; {AWK_LOOP} }}")]);
-        let (python_start, awk_start) = (python(String::new())?, awk(0)?);
+        let python_start = python(String::new())?;
+        let awk_start = awk(0)?;
         let each = |all: f64, start: f64| (all - start) / f64::from(ROUNDS);
         Ok(Self {
             python_start,
@@ -50,7 +51,7 @@ impl Speeds {
 pub(super) struct Project<'a> {
     pub(super) harness: Harness,
     pub(super) speeds: &'a Speeds,
-    pub(super) todays_items: u32,
+    pub(super) working_tree_items: u32,
 }
 
 pub(super) fn items(tree: &Tree) -> u32 {
@@ -60,12 +61,12 @@ pub(super) fn items(tree: &Tree) -> u32 {
 impl Project<'_> {
     pub(super) fn command(&self, python: &Path) -> Vec<String> {
         let python = python.to_string_lossy();
-        let words: &[&str] = match self.harness {
+        let argv: &[&str] = match self.harness {
             Harness::Unittest => &[&python, "-m", "unittest"],
             Harness::Script => &[&python, "-m", "tests.run"],
             Harness::Shell => &["sh", "tests/run.sh"],
         };
-        words.iter().map(|&word| word.to_owned()).collect()
+        argv.iter().map(|&arg| arg.to_owned()).collect()
     }
 
     pub(super) fn files(&self, tree: &Tree) -> Vec<(String, String)> {
@@ -89,7 +90,7 @@ impl Project<'_> {
     /// For one item.
     fn stage_seconds(&self, stage: usize, tree: &Tree) -> f64 {
         let share = if tree.is_optimised && stage == 0 { 0.5 } else { 1.0 };
-        share * WORK_SECONDS / f64::from(self.todays_items) / STAGES as f64
+        share * WORK_SECONDS / f64::from(self.working_tree_items) / STAGES as f64
     }
 
     /// For all items. A test's time is its own, and that of a script includes its start.
@@ -106,7 +107,8 @@ impl Project<'_> {
         let Speeds { python_round, native_round, .. } = self.speeds;
         let rounds = (self.stage_seconds(stage, tree) / python_round) as u32;
         let extra = tree.slowdown.filter(|it| it.stage == stage).map(|slowdown| {
-            let (seconds, items) = (self.added_seconds(slowdown), f64::from(self.todays_items));
+            let seconds = self.added_seconds(slowdown);
+            let items = f64::from(self.working_tree_items);
             let rounds = |round: f64| (seconds / items / round).ceil();
             match slowdown.kind {
                 Kind::MoreCalls => {
@@ -119,7 +121,9 @@ impl Project<'_> {
                 Kind::Sleep => format!("time.sleep({seconds:.5})"),
             }
         });
-        let (label, checks, extra) = (tree.labels[stage], tree.checks, extra.unwrap_or_default());
+        let label = tree.labels[stage];
+        let checks = tree.checks;
+        let extra = extra.unwrap_or_default();
         let end = if tree.is_broken && stage == 1 { "(" } else { "" };
         format!(
             "import time\n\nLABEL = {label}\n\n\n{PYTHON_LOOP}\n\ndef check():\n    return LABEL\n\n\n\
@@ -137,7 +141,8 @@ impl Project<'_> {
                 _ => format!("rounds = {}; {AWK_LOOP}", rounds(seconds)),
             }
         });
-        let (label, extra) = (tree.labels[stage], extra.unwrap_or_default());
+        let label = tree.labels[stage];
+        let extra = extra.unwrap_or_default();
         let end = if tree.is_broken && stage == 1 { "(" } else { "" };
         format!(
             "BEGIN {{\n  label = {label}\n  rounds = items * {}\n  {AWK_LOOP}\n  {extra}\n}}\n{end}",
