@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use etio_changes::{Criteria, Findings, Input, Miner, Outcome, Pattern, Survey};
+use etio_changes::{Criteria, Input, Miner, Outcome, Pattern, PatternScanner, ScanResult};
 use etio_core::{Watcher, counted};
 use serde::Deserialize;
 use serde_json::Value;
@@ -92,14 +92,14 @@ impl Labels {
         evaluation.warnings = warnings;
 
         let mut unseen: BTreeSet<_> = self.names().collect();
-        let mut take = |outcome: Outcome<Findings>| {
+        let mut take = |outcome: Outcome<ScanResult>| {
             let Some((name, labels)) = self.find(&outcome.header.name) else { return Ok(()) };
             evaluation.warn(name, outcome.warnings);
             if outcome.has_failed {
                 return Ok(());
             }
             unseen.remove(name.as_str());
-            let Findings { instances, warnings, .. } = outcome.finding.unwrap_or_default();
+            let ScanResult { instances, warnings, .. } = outcome.finding.unwrap_or_default();
             evaluation.warn(name, warnings);
             evaluation.add(
                 name,
@@ -112,7 +112,8 @@ impl Labels {
             );
             Ok(())
         };
-        Miner::new(input, &Criteria::default(), &Survey::of(patterns)).run(&mut take, watcher)?;
+        Miner::new(input, &Criteria::default(), &PatternScanner::of(patterns))
+            .run(&mut take, watcher)?;
         evaluation.failed = unseen.len();
         if let Some(first) = unseen.first() {
             let count = counted(unseen.len(), "labelled revision");

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use etio_changes::{Action, Frequency, Header, Instance, Miss, Pattern, Precedent, Summary};
+use etio_changes::{Action, FixPattern, Frequency, Header, Instance, Miss, Pattern, Summary};
 use etio_core::counted;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -78,14 +78,14 @@ pub(crate) struct Body<'a> {
     summary: &'a Summary,
     instances: &'a [Instance],
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
-    like: &'a [Precedent],
+    like: &'a [FixPattern],
     warnings: &'a [String],
 }
 
 pub fn document(
     repository: Option<&Repository>,
     instances: &[Instance],
-    like: &[Precedent],
+    like: &[FixPattern],
     summary: &Summary,
     warnings: &[String],
     out: &mut dyn Write,
@@ -95,7 +95,7 @@ pub fn document(
 
 /// Nothing, unless a fix was made into patterns.
 pub fn likeness_text(
-    precedents: &[Precedent],
+    precedents: &[FixPattern],
     unfixed: &[Instance],
     out: &mut dyn Write,
 ) -> io::Result<()> {
@@ -105,7 +105,7 @@ pub fn likeness_text(
     let places = counted(unfixed.len(), "place");
     writeln!(out, "{STRONG}Code at HEAD that is as it was before the fix: {places}{STRONG:#}")?;
     instances_text(unfixed, out)?;
-    for Precedent { name, pattern, .. } in precedents {
+    for FixPattern { name, pattern, .. } in precedents {
         writeln!(out, "\n{FAINT}name: {name}\n{}{FAINT:#}", escaped_lines(pattern))?;
     }
     write!(out, "\nEarlier in the history: ")

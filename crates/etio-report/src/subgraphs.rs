@@ -3,14 +3,14 @@
 use std::io::{self, Write};
 
 use etio_core::counted;
-use etio_subgraphs::{EdgeScore, NamedEdge, Survey};
+use etio_subgraphs::{EdgeScore, MiningReport, NamedEdge};
 
 use crate::dot::quoted;
 use crate::terminal::{FAINT, STRONG, escaped};
 
 /// In the format of the input, so that a miner can read it again.
-pub fn text(survey: &Survey, top: usize, out: &mut dyn Write) -> io::Result<()> {
-    let Survey { graphs, support, subgraphs, .. } = survey;
+pub fn text(survey: &MiningReport, top: usize, out: &mut dyn Write) -> io::Result<()> {
+    let MiningReport { graphs, support, subgraphs, .. } = survey;
     let noun = if survey.closed { "closed subgraph" } else { "subgraph" };
     let (found, graphs) = (counted(subgraphs.len(), noun), counted(*graphs, "graph"));
     writeln!(out, "{STRONG}# {found} in at least {support} of {graphs}{STRONG:#}")?;
@@ -42,7 +42,7 @@ pub fn text(survey: &Survey, top: usize, out: &mut dyn Write) -> io::Result<()> 
 }
 
 /// A cluster for each subgraph.
-pub fn dot(survey: &Survey, out: &mut dyn Write) -> io::Result<()> {
+pub fn dot(survey: &MiningReport, out: &mut dyn Write) -> io::Result<()> {
     let (kind, arrow) = if survey.directed { ("digraph", "->") } else { ("graph", "--") };
     writeln!(out, "{kind} subgraphs {{")?;
     for (number, subgraph) in survey.subgraphs.iter().enumerate() {

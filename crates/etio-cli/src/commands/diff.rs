@@ -36,7 +36,7 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
     let Some(input) = input(&arguments.words, context)? else { return Ok(Status::Done) };
 
     context.console.stage("Comparing");
-    let analyser = Compare { survey: options.survey(&patterns), by_lines: arguments.lines };
+    let analyser = Compare { scanner: options.survey(&patterns), by_lines: arguments.lines };
     let mut outcomes = Vec::new();
     let mut keep = |outcome: Outcome<Comparison>| {
         outcomes.push(outcome);

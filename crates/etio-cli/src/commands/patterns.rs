@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
 use clap::Args;
-use etio_changes::{Pattern, Search, Survey, catalogue};
+use etio_changes::{Pattern, PatternScanner, Search, catalogue};
 use etio_syntax::Limits;
 use serde::Deserialize;
 
@@ -65,9 +65,9 @@ impl Options {
         }
     }
 
-    pub(crate) fn survey<'p>(&self, patterns: &'p [Pattern]) -> Survey<'p> {
+    pub(crate) fn survey<'p>(&self, patterns: &'p [Pattern]) -> PatternScanner<'p> {
         let steps = self.max_match_steps.unwrap_or(Search::DEFAULT_STEPS);
-        Survey { steps, explains: self.explain, ..Survey::of(patterns) }
+        PatternScanner { steps, explains: self.explain, ..PatternScanner::of(patterns) }
     }
 
     /// The files that the patterns are read from.

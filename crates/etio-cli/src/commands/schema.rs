@@ -60,7 +60,7 @@ impl Kind {
             Self::Diff => schema::diff(),
             Self::Changes => schema::changes(),
             Self::Callgraph => of::<etio_callgraph::CallGraph>("callgraph"),
-            Self::Subgraphs => of::<etio_subgraphs::Survey>("subgraphs"),
+            Self::Subgraphs => of::<etio_subgraphs::MiningReport>("subgraphs"),
             Self::Eval => of::<Scores>("eval"),
             Self::Doctor => of::<doctor::Findings>("doctor"),
         }

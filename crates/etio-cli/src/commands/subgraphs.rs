@@ -74,14 +74,14 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
         .with_context(|| format!("cannot read {name}"))?;
     let (graphs, usual) = (collection.graphs.len(), Search::default());
     let search = Search {
-        least_support: arguments.support.among(graphs),
+        min_support: arguments.support.among(graphs),
         is_closed: arguments.closed,
         is_directed: arguments.directed,
         budget: arguments.budget.map_or(usual.budget, |it| it.get().saturating_mul(1_000_000)),
         ..usual
     };
-    ensure!(search.least_support <= graphs, "--support is above the {graphs} graphs of {name}");
-    let mut survey = collection.survey(search, context.console).map_err(|stopped| match stopped {
+    ensure!(search.min_support <= graphs, "--support is above the {graphs} graphs of {name}");
+    let mut survey = collection.report(search, context.console).map_err(|stopped| match stopped {
         Stopped::OverBudget => anyhow!(
             "even among those in every graph, {stopped}; try {}finer labels or a higher --budget",
             if search.is_closed { "" } else { "--closed, " }
@@ -102,5 +102,5 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
             _ => subgraphs::text(&survey, top, out),
         }?)
     })?;
-    Ok(Status::done_if(survey.support == search.least_support))
+    Ok(Status::done_if(survey.support == search.min_support))
 }

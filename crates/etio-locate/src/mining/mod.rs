@@ -28,5 +28,11 @@ pub(crate) struct Mined {
 /// For closed subgraphs that a failing run has. The graphs of the `failing` runs come first.
 fn closed_search(locator: &Locator, failing: usize, least_support: usize) -> Search {
     let budget = locator.options.budget;
-    Search { least_support, anchors: failing, budget, is_closed: true, is_directed: true }
+    Search {
+        min_support: least_support,
+        anchors: failing,
+        budget,
+        is_closed: true,
+        is_directed: true,
+    }
 }

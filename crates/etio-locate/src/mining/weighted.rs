@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use etio_core::{Interrupted, Watcher};
 use etio_runs::{CallForm, TestRun};
-use etio_subgraphs::{Classes, Found, Graph, Search, Stopped};
+use etio_subgraphs::{Classes, FrequentPattern, Graph, Search, Stopped};
 
 use super::graphs::Reduction;
 use super::{Mined, closed_search, paths};
@@ -66,7 +66,7 @@ pub(crate) fn rank(
 
 struct Best {
     gain: f64,
-    found: Arc<Found>,
+    found: Arc<FrequentPattern>,
     edge: usize,
 }
 
@@ -85,7 +85,7 @@ impl Best {
     }
 
     fn finding(&self, failing: usize) -> Finding {
-        let Found { pattern, graphs, .. } = &*self.found;
+        let FrequentPattern { pattern, graphs, .. } = &*self.found;
         let ends: Vec<_> = pattern.edges.iter().map(|edge| (edge.from, edge.to)).collect();
         let failing = graphs.partition_point(|&graph| (graph as usize) < failing);
         Finding::around(self.edge, self.gain, &pattern.labels, &ends, |edge| {

@@ -1,6 +1,6 @@
 //! Names the kind of change that broke the tests.
 
-use etio_changes::{Analyser, FileDiff, Header, Instance, Survey, catalogue};
+use etio_changes::{Analyser, FileDiff, Header, Instance, PatternScanner, catalogue};
 use etio_git::{Id, Repository};
 use etio_syntax::{Language, Tree};
 use schemars::JsonSchema;
@@ -70,7 +70,8 @@ pub(crate) fn between(repository: &Repository, mended: Id, broken: Id) -> Result
             continue;
         }
         for (way, from, to) in [(Way::Made, &old, &new), (Way::Undone, &new, &old)] {
-            let (survey, diffs) = (Survey::of(catalogue()), [FileDiff::new(&path, from, to)]);
+            let (survey, diffs) =
+                (PatternScanner::of(catalogue()), [FileDiff::new(&path, from, to)]);
             let instances = survey.analyse(&Header::default(), &[], &diffs).instances;
             found.extend(instances.into_iter().map(|instance| (way, instance)));
         }

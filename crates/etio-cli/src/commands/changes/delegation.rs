@@ -4,7 +4,8 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 use etio_changes::{
-    Commit, Criteria, Describe, FilePair, Filter, Header, Input, Miner, Outcome, Revision, Survey,
+    Commit, Criteria, Describe, FilePair, Filter, Header, Input, Miner, Outcome, PatternScanner,
+    Revision,
 };
 use etio_core::Watcher;
 use etio_report::json;
@@ -61,7 +62,7 @@ impl Filter for Chosen<'_> {
 pub(super) fn describe(
     input: &dyn Input,
     criteria: &Criteria,
-    survey: Survey,
+    survey: PatternScanner,
     limits: Limits,
     context: &Context,
 ) -> Result<Status> {

@@ -1,7 +1,7 @@
 //! `etio changes --like`.
 
 use anyhow::{Result, ensure};
-use etio_changes::{Criteria, History, Instance, Precedent};
+use etio_changes::{Criteria, FixPattern, History, Instance};
 use etio_core::Watcher;
 use etio_git::{Lineage, Repository};
 
@@ -10,7 +10,7 @@ use crate::context::Context;
 /// What a fix did, and where that is still to do.
 #[derive(Default)]
 pub(super) struct Likeness {
-    pub(super) precedents: Vec<Precedent>,
+    pub(super) precedents: Vec<FixPattern>,
     pub(super) unfixed: Vec<Instance>,
     pub(super) warnings: Vec<String>,
 }
@@ -19,8 +19,11 @@ impl Likeness {
     pub(super) fn of(fix: &str, criteria: &Criteria, context: &Context) -> Result<Self> {
         let repository = Repository::discover(&context.dir)?;
         let commits = vec![repository.resolve(fix)?];
-        let precedents =
-            Precedent::all_of(&History::new(repository.reopen()?, commits, Lineage::FirstParents))?;
+        let precedents = FixPattern::all_of(&History::new(
+            repository.reopen()?,
+            commits,
+            Lineage::FirstParents,
+        ))?;
         ensure!(
             !precedents.is_empty(),
             "no edit of {fix} outside its tests is small enough to be a pattern; `etio diff {fix}` shows them"
@@ -28,7 +31,7 @@ impl Likeness {
         context.console.stage("Searching today's code");
         let head = repository.resolve("HEAD")?;
         let (unfixed, warnings) =
-            Precedent::unfixed(&precedents, &repository, head, criteria, context.console)?;
+            FixPattern::unfixed(&precedents, &repository, head, criteria, context.console)?;
         context.console.check()?;
         Ok(Self { precedents, unfixed, warnings })
     }

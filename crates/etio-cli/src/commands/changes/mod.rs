@@ -12,7 +12,7 @@ use anyhow::Result;
 use clap::Args;
 use delegation::Chosen;
 use etio_changes::{
-    Criteria, Dirs, Findings, History, Input, Miner, Outcome, Output, Precedent, Survey,
+    Criteria, Dirs, FixPattern, History, Input, Miner, Outcome, Output, PatternScanner, ScanResult,
 };
 use etio_core::Watcher;
 use etio_git::{Lineage, Repository};
@@ -97,7 +97,7 @@ pub(crate) fn run(mut arguments: Arguments, context: &Context) -> Result<Status>
     let like =
         arguments.like.as_ref().map(|fix| Likeness::of(fix, &criteria, context)).transpose()?;
     if let Some((like, fix)) = like.as_ref().zip(arguments.like.as_ref()) {
-        patterns = like.precedents.iter().filter_map(Precedent::to_pattern).collect();
+        patterns = like.precedents.iter().filter_map(FixPattern::to_pattern).collect();
         if arguments.range.is_empty() {
             arguments.range.push(format!("{fix}^"));
         }
@@ -120,7 +120,7 @@ pub(crate) fn run(mut arguments: Arguments, context: &Context) -> Result<Status>
     };
     let is_searched = view != View::Frequencies || format == Format::Json;
     let patterns = if is_searched { &patterns[..] } else { &[] };
-    let survey = Survey { discovers: arguments.discover, ..options.survey(patterns) };
+    let survey = PatternScanner { discovers: arguments.discover, ..options.survey(patterns) };
     if context.console.caller().is_some_and(|caller| caller.analyses) {
         return delegation::describe(&*input, &criteria, survey, options.limits(), context);
     }
@@ -129,7 +129,7 @@ pub(crate) fn run(mut arguments: Arguments, context: &Context) -> Result<Status>
     let run = Run { verb: "changes", resumes: arguments.resume, more, more_files };
     let (journal, is_complete) = context.deliver(format, |out| {
         let mut printer = Printer::new(patterns, view, format, context.console, out)?;
-        let mut journal = Journal::open(&run, context, |number, outcome: Outcome<Findings>| {
+        let mut journal = Journal::open(&run, context, |number, outcome: Outcome<ScanResult>| {
             let is_next =
                 number < input.count() && input.header(number).is_ok_and(|it| it == outcome.header);
             Ok(is_next && printer.take(outcome).map(|()| true)?)

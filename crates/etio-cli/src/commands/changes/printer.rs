@@ -2,7 +2,9 @@
 
 use std::io::{self, Write};
 
-use etio_changes::{Findings, Header, Instance, Outcome, Output, Pattern, Summary, Tally};
+use etio_changes::{
+    Header, Instance, Outcome, Output, Pattern, ScanResult, Summary, SummaryBuilder,
+};
 use etio_report::{Repository, changes, json};
 
 use super::like::Likeness;
@@ -22,7 +24,7 @@ pub(super) struct Printer<'a> {
     format: Format,
     console: &'a Console,
     out: &'a mut dyn Write,
-    tally: Tally,
+    tally: SummaryBuilder,
     /// Only a JSON document must hold these back until the end.
     instances: Vec<Instance>,
     warnings: Vec<String>,
@@ -39,7 +41,7 @@ impl<'a> Printer<'a> {
         if (view, format) == (View::Instances, Format::Csv) {
             changes::instances_csv_header(out)?;
         }
-        let (tally, instances, warnings) = (Tally::new(patterns), Vec::new(), Vec::new());
+        let (tally, instances, warnings) = (SummaryBuilder::new(patterns), Vec::new(), Vec::new());
         Ok(Self { view, format, console, out, tally, instances, warnings })
     }
 
@@ -102,10 +104,10 @@ impl<'a> Printer<'a> {
     }
 }
 
-impl Output<Findings> for Printer<'_> {
-    fn take(&mut self, outcome: Outcome<Findings>) -> io::Result<()> {
+impl Output<ScanResult> for Printer<'_> {
+    fn take(&mut self, outcome: Outcome<ScanResult>) -> io::Result<()> {
         self.tally.add(&outcome);
-        let Findings { mut instances, warnings, .. } = outcome.finding.unwrap_or_default();
+        let ScanResult { mut instances, warnings, .. } = outcome.finding.unwrap_or_default();
         for warning in outcome.warnings.iter().chain(&warnings) {
             let warning = placed(warning, &outcome.header);
             self.warnings.extend((self.format == Format::Json).then(|| warning.clone()));

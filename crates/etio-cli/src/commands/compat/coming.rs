@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context as _, Result};
-use etio_changes::coming::{self, Analysis, Found};
+use etio_changes::coming::{self, Analysis, RevisionResult};
 use etio_changes::{Dirs, History, Input, Miner, Outcome, entity_types};
 use etio_core::{Watcher, counted};
 use etio_git::{Lineage, Repository};
@@ -49,8 +49,10 @@ pub(super) fn run(flags: &[String], context: &Context) -> Result<Status> {
         .count()
         .saturating_sub(properties.number("max_nb_commit_analyze", usize::MAX)?);
     let most = properties.number("maxrevision", usize::MAX)?;
-    let (mut results, mut is_complete) = (Vec::<(String, Found)>::new(), true);
-    let mut take = |Outcome { header, finding, mut warnings, has_failed }: Outcome<Found>| {
+    let (mut results, mut is_complete) = (Vec::<(String, RevisionResult)>::new(), true);
+    let mut take = |Outcome { header, finding, mut warnings, has_failed }: Outcome<
+        RevisionResult,
+    >| {
         warnings.extend(finding.iter().flat_map(|found| found.warnings.clone()));
         context
             .console

@@ -120,7 +120,7 @@ impl Properties {
                     count: self.number("min_nb_hunks", 1)?..=self.number("max_nb_hunks", 100)?,
                     longest: self.number("max_lines_per_hunk", 10)?,
                 },
-                "maxfiles" => Condition::MostFiles(self.number("max_files_per_commit", 5)?),
+                "maxfiles" => Condition::MaxFiles(self.number("max_files_per_commit", 5)?),
                 _ => Condition::WithTest,
             });
             if filter == "maxfiles" && self.is_on("ONLY_COMMIT_WITH_TEST_CASE", true) {

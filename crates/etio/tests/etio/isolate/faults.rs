@@ -225,9 +225,6 @@ fn the_longest_streak_is_held_against_passing_ones_of_its_own_direction() {
     for (longer, shorter, usual) in [("a", "b", 2), ("b", "a", 3)] {
         let failing = format!("./streaks {}{}", longer.repeat(60), shorter.repeat(30));
         let found = isolate(&project, &["./streaks aabbb", "./streaks bbbaa", &failing], &[]);
-        assert_mentions(
-            &found["suspects"],
-            &format!("60 times in a row, against at most {usual} "),
-        );
+        assert_mentions(&found["suspects"], &format!("60 times in a row, but at most {usual} "));
     }
 }
