@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use etio_core::counted;
-use etio_subgraphs::{EdgeScore, NamedEdge, Survey};
+use etio_subgraphs::{EdgeScore, MiningReport, NamedEdge};
 
 use crate::dot::quoted;
 use crate::terminal::{FAINT, STRONG, escaped};

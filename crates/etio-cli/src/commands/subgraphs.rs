@@ -109,5 +109,5 @@ pub(crate) fn run(arguments: Arguments, context: &Context) -> Result<Status> {
             _ => subgraphs::text(&survey, top, out),
         }?)
     })?;
-    Ok(Status::done_if(survey.support == search.least_support))
+    Ok(Status::done_if(survey.support == search.min_support))
 }

@@ -1,7 +1,7 @@
 //! `etio changes --like`: derives patterns from a fix, and finds code that needs the same fix.
 
 use anyhow::{Result, ensure};
-use etio_changes::{Criteria, History, Instance, Precedent};
+use etio_changes::{Criteria, FixPattern, History, Instance};
 use etio_core::Watcher;
 use etio_git::{Lineage, Repository};
 
@@ -19,8 +19,11 @@ impl SimilarCode {
     pub(super) fn find(fix: &str, criteria: &Criteria, context: &Context) -> Result<Self> {
         let repository = Repository::discover(&context.dir)?;
         let commits = vec![repository.resolve(fix)?];
-        let precedents =
-            Precedent::all_of(&History::new(repository.reopen()?, commits, Lineage::FirstParents))?;
+        let precedents = FixPattern::all_of(&History::new(
+            repository.reopen()?,
+            commits,
+            Lineage::FirstParents,
+        ))?;
         ensure!(
             !precedents.is_empty(),
             "outside its tests, {fix} has no edit that is small enough to be a pattern; \
@@ -29,7 +32,7 @@ impl SimilarCode {
         context.console.stage("Searching the code at HEAD");
         let head = repository.resolve("HEAD")?;
         let (unfixed, warnings) =
-            Precedent::unfixed(&precedents, &repository, head, criteria, context.console)?;
+            FixPattern::unfixed(&precedents, &repository, head, criteria, context.console)?;
         context.console.check()?;
         Ok(Self { precedents, unfixed, warnings })
     }

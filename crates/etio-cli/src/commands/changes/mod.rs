@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use clap::Args;
 use etio_changes::{
-    Criteria, Dirs, Findings, History, Input, Miner, Outcome, Output, Precedent, Survey,
+    Criteria, Dirs, FixPattern, History, Input, Miner, Outcome, Output, PatternScanner, ScanResult,
 };
 use etio_core::Watcher;
 use etio_git::{Lineage, Repository};

@@ -2,7 +2,9 @@
 
 use std::io::{self, Write};
 
-use etio_changes::{Findings, Header, Instance, Outcome, Output, Pattern, Summary, Tally};
+use etio_changes::{
+    Header, Instance, Outcome, Output, Pattern, ScanResult, Summary, SummaryBuilder,
+};
 use etio_report::{Repository, changes, json};
 
 use super::like::SimilarCode;
@@ -103,10 +105,10 @@ impl<'a> Printer<'a> {
     }
 }
 
-impl Output<Findings> for Printer<'_> {
-    fn take(&mut self, outcome: Outcome<Findings>) -> io::Result<()> {
+impl Output<ScanResult> for Printer<'_> {
+    fn take(&mut self, outcome: Outcome<ScanResult>) -> io::Result<()> {
         self.tally.add(&outcome);
-        let Findings { mut instances, warnings, .. } = outcome.finding.unwrap_or_default();
+        let ScanResult { mut instances, warnings, .. } = outcome.finding.unwrap_or_default();
         for warning in outcome.warnings.iter().chain(&warnings) {
             let warning = with_revision(warning, &outcome.header);
             if self.format == Format::Json {

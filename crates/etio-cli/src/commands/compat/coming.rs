@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context as _, Result};
-use etio_changes::coming::{self, Analysis, Found};
+use etio_changes::coming::{self, Analysis, RevisionResult};
 use etio_changes::{Dirs, History, Input, Miner, Outcome, entity_types};
 use etio_core::{Watcher, counted};
 use etio_git::{Lineage, Repository};
