@@ -14,7 +14,7 @@ case "$RUNNER_OS $RUNNER_ARCH" in
 esac
 
 # A ref such as `main` moves, so the key comes from the source itself.
-sources=$(find "$GITHUB_ACTION_PATH"/{Cargo.lock,Cargo.toml,crates} -type f | LC_ALL=C sort | git hash-object --no-filters --stdin-paths)
+sources=$(find "$GITHUB_ACTION_PATH"/{Cargo.lock,Cargo.toml,crates,examples} -type f | LC_ALL=C sort | git hash-object --no-filters --stdin-paths)
 {
     # What one image builds may need a newer C library than another has.
     echo "key=etio-$target-${ImageOS:-}-$(git hash-object --stdin <<<"$sources")"

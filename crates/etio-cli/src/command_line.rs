@@ -21,7 +21,7 @@ pub(crate) struct CommandLine<C: Subcommand> {
     pub(crate) global: GlobalOptions,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Options for all commands")]
 pub(crate) struct GlobalOptions {
     /// Run as if started in this directory

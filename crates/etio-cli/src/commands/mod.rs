@@ -5,6 +5,7 @@
 mod callgraph;
 mod changes;
 mod compat;
+mod demo;
 mod diff;
 mod doctor;
 mod eval;
@@ -34,6 +35,8 @@ use crate::{files, help};
 pub(crate) enum Command {
     /// Find the commit and the lines that make your tests fail
     Why(Box<why::Arguments>),
+    /// Try `etio why` on a small example project
+    Demo(demo::Arguments),
     /// Check what works on this machine, and what you need to install
     #[command(after_help = "Example:\n  etio doctor")]
     Doctor,
@@ -94,6 +97,7 @@ impl Command {
         }
         match self {
             Self::Why(arguments) => why::run(*arguments, context),
+            Self::Demo(arguments) => demo::run(&arguments, context),
             Self::Doctor => doctor::run(context),
             Self::Report(arguments) => report::run(&arguments, context),
             Self::Origin(arguments) => origin::run(*arguments, context),
