@@ -5,9 +5,9 @@ import subprocess
 
 from helpers import ROOT, commit, git, make_shop
 
-# Fewer runs of the tests, since only the commands are on trial here.
-QUICK = "[record]\nexperiments = 0\n[why]\nreruns = 0\n"
-GUARD = """<pattern name="add-guard">
+# These settings save test runs. The point is that the commands work, not how well etio ranks.
+QUICK_SETTINGS = "[record]\nexperiments = 0\n[why]\nreruns = 0\n"
+GUARD_PATTERN = """<pattern name="add-guard">
   <entity id="1" type="Return"><parent parentId="2" distance="2"/></entity>
   <entity id="2" type="If"/>
   <action entityId="1" type="INS"/>
@@ -29,10 +29,10 @@ def build_editable(directory, *_, **__):
 CALC = """#include <stdio.h>
 #include <string.h>
 struct { char word[8]; FILE *out; } state;
-int main(int count, char **words) {
+int main(int argc, char **argv) {
     char line[99];
     state.out = stdout;
-    fgets(line, sizeof line, fopen(words[1], "r"));
+    fgets(line, sizeof line, fopen(argv[1], "r"));
     strcpy(state.word, line);
     fputs("read\\n", state.out);
     return 0;
@@ -62,44 +62,47 @@ def _commit(directory, message, files):
     return commit(directory, message, {})
 
 
-def _open(directory, files):
+def _init_repository(directory, files):
     git(directory, "init", "-qb", "main")
-    write(directory, {".git/info/exclude": "__pycache__\ntarget\n*.runs\n*.json\n*.html\n"})
-    _commit(directory, "Open", {"etio.toml": QUICK, **files})
+    write(
+        directory,
+        {".git/info/exclude": "__pycache__\ntarget\n*.runs\n*.json\n*.html\nreport.xml\n"},
+    )
+    _commit(directory, "Open", {"etio.toml": QUICK_SETTINGS, **files})
 
 
 def _sh(directory, script):
     subprocess.run(["bash", "-ec", script], cwd=directory, check=True)
 
 
-def _lines(*rows):
+def _json_lines(*rows):
     return "".join(json.dumps(row) + "\n" for row in rows)
 
 
-def _test(module, **checks):
+def _test_module(module, **checks):
     head = f"import unittest\nfrom {module} import *\nclass Test(unittest.TestCase):\n"
     return head + "".join(
-        f"    def test_{k}(self):\n        assert {v}\n" for k, v in checks.items()
+        f"    def test_{name}(self):\n        assert {check}\n" for name, check in checks.items()
     )
 
 
-def _python(directory):
-    """Its last commit fixes a bug, and brings a test."""
+def _python_project(directory):
+    """Creates a history whose last commit fixes a bug and adds a test for it."""
     bill = "def total(prices):\n{}    return sum(prices{})\n".format
     reader = "def read{0}(text):\n    return text.{1}\n".format
-    project = 'requires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
-    _open(
+    build_system = 'requires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
+    _init_repository(
         directory,
         {
-            "pyproject.toml": f"[build-system]\n{project}",
+            "pyproject.toml": f"[build-system]\n{build_system}",
             "backend.py": BACKEND,
             "bill.py": bill("", ""),
             "login.py": "def clean(name):\n    return name.strip()\n"
             "def login(name):\n    return clean(name).lower()\n",
             **{f"src/parser/read{n}.py": reader(n, "split(';')") for n in range(3)},
             "tests/__init__.py": "",
-            "tests/test_bill.py": _test("bill", one="total([1]) == 1"),
-            "tests/test_login.py": _test(
+            "tests/test_bill.py": _test_module("bill", one="total([1]) == 1"),
+            "tests/test_login.py": _test_module(
                 "login", login="login('Al') == 'al'", plain="login('al') == 'al'"
             ),
         },
@@ -110,26 +113,28 @@ def _python(directory):
             directory, "Split from the right", {f"src/parser/read{n}.py": reader(n, "rsplit('t')")}
         )
     _commit(directory, "Speed up (#7)", {"bill.py": bill("", "[:2]")})
-    tests = _test("bill", one="total([1]) == 1", three="total([1, 2, 3]) == 6")
+    tests = _test_module("bill", one="total([1]) == 1", three="total([1, 2, 3]) == 6")
     guard = "    if prices is None:\n        return 0\n"
     _commit(
         directory, "Fix the total (#412)", {"bill.py": bill(guard, ""), "tests/test_bill.py": tests}
     )
-    # Tags stand in for the manual's commit ids.
+    # The manual uses these names for commits. Tags make even the made-up ids resolve.
     for tag in ["v2.0", "v2.1", "3f2a91c", "4f2a9c1"]:
         git(directory, "tag", tag)
 
 
-def failing(directory):
-    _python(directory)
+def python_regression(directory):
+    """A Python project whose last commit breaks `test_login`."""
+    _python_project(directory)
     login = (directory / "login.py").read_text()
     _commit(directory, "Keep the case", {"login.py": login.replace(".lower()", "")})
     bugs = [{"runs": "tests.runs", "faults": ["login.py:4"], "project": it} for it in "ab"]
-    write(directory, {"bugs.jsonl": _lines(*bugs)})
+    write(directory, {"bugs.jsonl": _json_lines(*bugs)})
 
 
-def fixed(directory):
-    _python(directory)
+def python_fix(directory):
+    """A Python project whose last commit is a fix, with input files for `origin` and `diff`."""
+    _python_project(directory)
     fix = git(directory, "rev-parse", "HEAD")
     git(directory, "clone", "-q", "--bare", ".", "repos/our/shop")
     write(
@@ -139,7 +144,7 @@ def fixed(directory):
             "src/parser/read0.py": "def read0(text):\n    return text.rsplit(',')\n",
             "old.py": git(directory, "show", "HEAD~:bill.py"),
             "new.py": git(directory, "show", "HEAD:bill.py"),
-            "guard.xml": GUARD,
+            "guard.xml": GUARD_PATTERN,
             "fixes.csv": f"fix\n{fix}\n",
             "fixes.json": json.dumps([{"repo_name": "our/shop", "fix_commit_hash": fix}]),
             "conf/rszz.yml": "szz_name: r\n",
@@ -147,11 +152,11 @@ def fixed(directory):
     )
 
 
-def _pom(name, *needs, rest=""):
-    place = "<groupId>{}</groupId><artifactId>{}</artifactId><version>{}</version>".format
-    listed = "".join(f"<dependency>{place(*need)}</dependency>" for need in needs)
+def _pom(name, *dependencies, rest=""):
+    coordinates = "<groupId>{}</groupId><artifactId>{}</artifactId><version>{}</version>".format
+    listed = "".join(f"<dependency>{coordinates(*it)}</dependency>" for it in dependencies)
     return (
-        f"<project><modelVersion>4.0.0</modelVersion>{place('shop', name, '1-SNAPSHOT')}"
+        f"<project><modelVersion>4.0.0</modelVersion>{coordinates('shop', name, '1-SNAPSHOT')}"
         "<properties><maven.compiler.source>8</maven.compiler.source>"
         "<maven.compiler.target>8</maven.compiler.target></properties>"
         f"<dependencies>{listed}</dependencies>{rest}</project>"
@@ -168,34 +173,44 @@ public class Cart {{
     }}
     public String toString() {{ return "" + total(1); }}
     static void unused() {{}}
-    public static void main(String[] words) {{ System.out.println(new Cart()); }}
+    public static void main(String[] args) {{ System.out.println(new Cart()); }}
 }}
 """.format
-SOUND, FAULTY = CART("return price;"), CART("return price / 2;")
+CORRECT = CART("return price;")
+FAULTY = CART("return price / 2;")
 CART_TEST = """package shop;
 public class CartTest {
     @org.junit.Test public void adds() { org.junit.Assert.assertEquals(4, Cart.total(4)); }
 }
 """
-SOURCE, TEST = "src/main/java/shop/Cart.java", "src/test/java/shop/CartTest.java"
+SOURCE = "src/main/java/shop/Cart.java"
+TEST = "src/test/java/shop/CartTest.java"
 
 
-def modules(directory):
-    both = "<packaging>pom</packaging><modules><module>core</module><module>app</module></modules>"
+def maven_modules(directory):
+    """A Maven project in which a commit to the module `core` breaks a test in `app`."""
+    parent = (
+        "<packaging>pom</packaging><modules><module>core</module><module>app</module></modules>"
+    )
     poms = {
-        "pom.xml": _pom("shop", rest=both),
+        "pom.xml": _pom("shop", rest=parent),
         "core/pom.xml": _pom("core"),
         "app/pom.xml": _pom("app", ("shop", "core", "1-SNAPSHOT"), JUNIT),
     }
-    _open(directory, {**OFFLINE, **poms, f"core/{SOURCE}": SOUND, f"app/{TEST}": CART_TEST})
+    _init_repository(
+        directory, {**OFFLINE, **poms, f"core/{SOURCE}": CORRECT, f"app/{TEST}": CART_TEST}
+    )
     _commit(directory, "Halve", {f"core/{SOURCE}": FAULTY})
     _sh(directory, "mvn -q -pl core install")
 
 
-def compiled(directory):
-    _open(directory, {**OFFLINE, "pom.xml": _pom("shop", JUNIT), SOURCE: SOUND, TEST: CART_TEST})
+def java_fix(directory):
+    """A Maven project whose last commit is a fix, with its classes and a jar already built."""
+    _init_repository(
+        directory, {**OFFLINE, "pom.xml": _pom("shop", JUNIT), SOURCE: CORRECT, TEST: CART_TEST}
+    )
     _commit(directory, "Halve", {SOURCE: FAULTY})
-    _commit(directory, "Fix the total", {SOURCE: SOUND})
+    _commit(directory, "Fix the total", {SOURCE: CORRECT})
     _sh(
         directory,
         f"""mkdir lib; cp /usr/share/java/junit4.jar lib
@@ -205,8 +220,10 @@ def compiled(directory):
     )
 
 
-def pairs(directory):
-    old, new = "class A { int f() { a(); } }", "class A { int f() { a(); if (b) return 0; } }"
+def file_pairs(directory):
+    """One change to a Java file, as a commit and as a pair of files, with labels to score it."""
+    old = "class A { int f() { a(); } }"
+    new = "class A { int f() { a(); if (b) return 0; } }"
     mapping = {"info": "ExpressionStatement[20-24]:ExpressionStatement[20-24]"}
     write(
         directory,
@@ -215,43 +232,48 @@ def pairs(directory):
             "pairs/after/1/A.java": new,
             "oracle/1/A/GOD.json": json.dumps({"intraFileMappings": {"mappings": [mapping]}}),
             "labels.json": json.dumps({"bugs": {"1": ["condBlockRetAdd"]}}),
-            "guard.xml": GUARD,
+            "guard.xml": GUARD_PATTERN,
         },
     )
     (directory / "repo").mkdir()
-    _open(directory / "repo", {"A.java": old})
+    _init_repository(directory / "repo", {"A.java": old})
     _commit(directory / "repo", "Guard", {"A.java": new})
 
 
-def ring(directory):
+def cmake_regression(directory):
+    """The C example, whose test fails under CTest."""
     directory.rmdir()
     subprocess.run([ROOT / "examples/create", "ring", directory], check=True)
-    write(directory, {"etio.toml": QUICK})
+    write(directory, {"etio.toml": QUICK_SETTINGS})
 
 
-def make(directory):
-    rule = "run-tests: tests.c most.c\n\t$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^\n"
-    most = "int most(void) {{\n    return {};\n}}\n".format
-    test = "int most(void);\nint main(void) { return most() != 9; }\n"
-    _open(
+def make_regression(directory):
+    """A C project with a makefile, whose last commit breaks its test program."""
+    rule = "run-tests: tests.c limit.c\n\t$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^\n"
+    limit = "int limit(void) {{\n    return {};\n}}\n".format
+    test = "int limit(void);\nint main(void) { return limit() != 9; }\n"
+    _init_repository(
         directory,
-        {".gitignore": "run-tests\n", "Makefile": rule, "most.c": most(9), "tests.c": test},
+        {".gitignore": "run-tests\n", "Makefile": rule, "limit.c": limit(9), "tests.c": test},
     )
-    _commit(directory, "Lower", {"most.c": most(2)})
+    _commit(directory, "Lower", {"limit.c": limit(2)})
 
 
-def native(directory):
+def c_programs(directory):
+    """A program that overflows a buffer and one that gives wrong output, for `isolate`."""
     inputs = {"small.txt": "1", "other.txt": "22", "large.txt": "3" * 40}
     cases = [{"name": name, "command": ["./calc", name]} for name in inputs]
     numbers = {"a": "2 1\n", "b": "200 1\n", "b.sorted": "1 200\n"}
     write(
         directory,
-        {"calc.c": CALC, "sort.c": SORT, "cases.jsonl": _lines(*cases)} | inputs | numbers,
+        {"calc.c": CALC, "sort.c": SORT, "cases.jsonl": _json_lines(*cases)} | inputs | numbers,
     )
     _sh(directory, "cc -g -w -o calc calc.c; cc -g -w -o sort sort.c")
 
 
-def records(directory):
+def coverage_and_traces(directory):
+    """Files from other tools for `import`, and graphs for `subgraphs`."""
+
     def trace(*names):
         slices = [{"name": it, "ts": n, "dur": 9 - 2 * n} for n, it in enumerate(names)]
         return json.dumps({"traceEvents": [it | {"ph": "X", "pid": 1, "tid": 1} for it in slices]})

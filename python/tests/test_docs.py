@@ -1,4 +1,4 @@
-"""The manual: each command of its `sh` blocks runs, and each link leads somewhere."""
+"""Checks that each command in the manual's `sh` blocks runs, and that each link resolves."""
 
 import functools
 import os
@@ -22,6 +22,7 @@ PAGES = [
 FENCE = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.DOTALL | re.MULTILINE)
 QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
 
+# Patterns for the commands that this test cannot run, each with the reason.
 CANNOT_RUN = {
     r"cargo install --locked --path |pip install '?\.": "It builds and installs etio itself",
     r"examples/demo\b": "It makes a release build; the Rust tests solve its projects",
@@ -30,55 +31,68 @@ CANNOT_RUN = {
     r"cargo xtask seed-faults ": "It needs outside subjects",
     r"etio eval .* (REPOS|PAIRS|sealed\.jsonl|public\.jsonl)\b": "It needs outside subjects",
     r"etio fleet .* (--scheduler |/scratch/)": "It needs a cluster and its shared directory",
+    r"zstd -dc ": "The tests do not install zstd",
 }
 
 
-class Trial(NamedTuple):
-    commands: str
-    project: Callable[[Path], None]
-    # What the result must hold. None is for a step that only prepares the next.
-    shows: str | None
-    # What the manual takes to have happened by then.
-    before: str = ""
+class Example(NamedTuple):
+    """Tells how to run and check the commands that match `command_pattern`."""
+
+    command_pattern: str
+    create_project: Callable[[Path], None]
+    # A pattern that the output must contain, or None for a command that only prepares the next.
+    expected_output: str | None
+    # A shell command for any step that the manual assumes the reader has already taken.
+    setup: str = ""
 
 
 CONFIRMED = r'Confirmed|"verdict": ?"confirmed"'
 RECORD = "etio record -o tests.runs -- pytest"
-# The first row that fits a command counts. A page's commands share each project, in their order.
-TRIALS = [
-    Trial(r"etio why .* -pl app", world.modules, CONFIRMED),
-    Trial(r"etio why -- ctest", world.ring, CONFIRMED),
-    Trial(r"etio why --setup 'make", world.make, CONFIRMED),
-    Trial(r"cmake ", world.ring, "."),
-    Trial(r"make ", world.make, "run-tests"),
-    Trial(r"etio record -o green", world.failing, "passed", "git checkout -q v2.1"),
-    Trial(r"etio why --good green", world.failing, CONFIRMED, "git checkout -q main"),
-    Trial(r"etio why --slower ", world.failing, "No slowdown|Unsure whether|Slower than"),
-    Trial(r"etio (why|report) ", world.failing, CONFIRMED),
-    Trial(r"etio record .* mvn", world.compiled, "passed"),
-    Trial(r"etio callgraph .* --(callers|tests) ", world.compiled, r"toString|CartTest"),
-    Trial(r"etio callgraph .* --unreachable", world.compiled, "unused"),
-    Trial(r"etio callgraph ", world.compiled, "."),
-    Trial(r"etio origin .* --callgraph", world.compiled, "Halve"),
-    Trial(r"etio record .* tests/test_bill", world.fixed, "passed"),
-    Trial(r"etio record ", world.failing, "fail"),
-    Trial(r"etio import ", world.records, "."),
-    Trial(r"etio locate tests.runs$", world.records, "total"),
-    Trial(r"etio locate ", world.failing, "login"),
-    Trial(r"etio eval locate ", world.failing, "default", f"[ -e tests.runs ] || {RECORD}"),
-    Trial(r"etio origin .* --confirm", world.fixed, "(?i)confirmed"),
-    Trial(r"etio origin ", world.fixed, "Speed up|from the right|#7"),
-    Trial(r"etio compat pyszz ", world.fixed, "bic_"),
-    Trial(r"etio changes .*--(frequencies|discover|like)", world.fixed, r"Literal|split|like-1"),
-    Trial(r"etio (diff|changes)\b", world.fixed, "prices"),
-    Trial(r"(GIT_EXTERNAL_DIFF=|git -c diff.external=)'etio diff", world.fixed, "Literal"),
-    Trial(r"etio (compat coming|eval patterns|eval mappings) ", world.pairs, "."),
-    Trial(r"etio isolate ", world.native, r"(calc|sort)\.c:\d"),
-    Trial(r"etio subgraphs ", world.records, "parse"),
-    Trial(r"etio fleet ", world.fleet, "."),
-    Trial(r"mkdir -p ~/", world.empty, None),
-    Trial(r"etio (completions|manual) ", world.empty, "why"),
-    Trial(r"umask 077\nopenssl req ", world.empty, "CERTIFICATE"),
+REPORT = "pytest --junitxml=report.xml || true"
+# Each command uses the first row that matches it. The commands of a page run in order, and those
+# with the same project share its directory, so a command can read what an earlier one wrote.
+EXAMPLES = [
+    Example(r"etio why .* -pl app", world.maven_modules, CONFIRMED),
+    Example(r"etio why -- ctest", world.cmake_regression, CONFIRMED),
+    Example(r"etio why --setup 'make", world.make_regression, CONFIRMED),
+    Example(r"cmake ", world.cmake_regression, "."),
+    Example(r"make ", world.make_regression, "run-tests"),
+    Example(r"etio record -o green", world.python_regression, "passed", "git checkout -q v2.1"),
+    Example(r"etio why --good green", world.python_regression, CONFIRMED, "git checkout -q main"),
+    Example(
+        r"etio why --slower ", world.python_regression, "No slowdown|Unsure whether|Slower than"
+    ),
+    Example(r"etio why --junit ", world.python_regression, CONFIRMED, REPORT),
+    Example(r"etio (why|report) ", world.python_regression, CONFIRMED),
+    Example(r"etio record .* mvn", world.java_fix, "passed"),
+    Example(r"etio callgraph .* --(callers|tests) ", world.java_fix, r"toString|CartTest"),
+    Example(r"etio callgraph .* --unreachable", world.java_fix, "unused"),
+    Example(r"etio callgraph ", world.java_fix, "."),
+    Example(r"etio origin .* --callgraph", world.java_fix, "Halve"),
+    Example(r"etio record .* tests/test_bill", world.python_fix, "passed"),
+    Example(r"etio record ", world.python_regression, "fail"),
+    Example(r"etio import ", world.coverage_and_traces, "."),
+    Example(r"etio locate tests.runs$", world.coverage_and_traces, "total"),
+    Example(r"etio locate ", world.python_regression, "login"),
+    Example(
+        r"etio eval locate ", world.python_regression, "default", f"[ -e tests.runs ] || {RECORD}"
+    ),
+    Example(r"etio origin .* --confirm", world.python_fix, "(?i)confirmed"),
+    Example(r"etio origin ", world.python_fix, "Speed up|from the right|#7"),
+    Example(r"etio compat pyszz ", world.python_fix, "bic_"),
+    Example(
+        r"etio changes .*--(frequencies|discover|like)", world.python_fix, r"Literal|split|like-1"
+    ),
+    Example(r"etio (diff|changes)\b", world.python_fix, "prices"),
+    Example(r"(GIT_EXTERNAL_DIFF=|git -c diff.external=)'etio diff", world.python_fix, "Literal"),
+    Example(r"GIT_DIR=\S+ etio diff ", world.python_fix, "prices"),
+    Example(r"etio (compat coming|eval patterns|eval mappings) ", world.file_pairs, "."),
+    Example(r"etio isolate ", world.c_programs, r"(calc|sort)\.c:\d"),
+    Example(r"etio subgraphs ", world.coverage_and_traces, "parse"),
+    Example(r"etio fleet ", world.fleet, "."),
+    Example(r"mkdir -p ~/", world.empty, None),
+    Example(r"etio (completions|manual) ", world.empty, "why"),
+    Example(r"umask 077\nopenssl req ", world.empty, "CERTIFICATE"),
 ]
 
 
@@ -87,7 +101,7 @@ def commands(page):
         assert language not in ("bash", "shell", "console"), f"{page}: mark commands as `sh`"
         if language != "sh":
             continue
-        # Lines that share the shell's state are one command.
+        # A block whose lines depend on the shell's state must run as one command.
         if re.search(r"^(export|for|cd) ", block, re.MULTILINE):
             yield block
         else:
@@ -95,34 +109,36 @@ def commands(page):
             yield from (line for line in lines if line and not line.startswith("#"))
 
 
-def is_excused(line):
+def cannot_run(line):
     return any(re.match(pattern, line) for pattern in CANNOT_RUN)
 
 
-def script(name, *words):
-    return Path(subprocess.check_output([ROOT / "scripts" / name, *words], text=True).strip())
+def install_tool(script, *args):
+    """Runs one of `scripts/`, and returns the directory that it prints."""
+    return Path(subprocess.check_output([ROOT / "scripts" / script, *args], text=True).strip())
 
 
 @pytest.fixture(scope="session")
-def tools(tmp_path_factory):
-    """The variables of a user who has etio, pytest, a JDK and Maven, and no network."""
-    directory, python, jdk = (
-        tmp_path_factory.mktemp("tools"),
-        script("python-env", "3.12"),
-        script("jdk", "17"),
-    )
-    # An environment that only borrows its packages is quick to copy, and safe to install into.
+def user_environment(tmp_path_factory):
+    """The environment of a user who has etio, pytest, a JDK and Maven, and no network."""
+    directory = tmp_path_factory.mktemp("tools")
+    python = install_tool("python-env", "3.12")
+    jdk = install_tool("jdk", "17")
+    # This virtual environment finds its packages through a .pth file. So the sandbox can copy it
+    # quickly, and `pip install` cannot change the environment that other tests use.
     subprocess.run(
         [python / "bin/python", "-m", "venv", "--without-pip", directory / "env"], check=True
     )
-    packages, programs = "lib/python3.12/site-packages", directory / "env/bin"
-    (directory / "env" / packages / "lent.pth").write_text(f"{python / packages}\n")
+    packages = "lib/python3.12/site-packages"
+    programs = directory / "env/bin"
+    (directory / "env" / packages / "shared.pth").write_text(f"{python / packages}\n")
     for name in ["pip", "pytest"]:
         text = (python / "bin" / name).read_text()
         (programs / name).write_text(text.replace(str(python / "bin"), str(programs)))
         (programs / name).chmod(0o755)
     (directory / "etio").symlink_to(BIN / "etio")
-    # Maven writes to its repository, so it gets a copy of Debian's, which has some dead links.
+    # Maven writes to its repository, so it gets a copy of Debian's. That has some dead links, so
+    # the exit status of `cp` is ignored.
     subprocess.run(["cp", "-rL", "/usr/share/maven-repo", directory / "maven"], capture_output=True)
     return {
         "PATH": f"{programs}:{directory}:{jdk / 'bin'}:{os.environ['PATH']}",
@@ -130,69 +146,72 @@ def tools(tmp_path_factory):
         "MAVEN_OPTS": f"{QUICK_JVM} -Dmaven.repo.local={directory / 'maven'}",
         "PIP_NO_INDEX": "1",
         "PIP_DISABLE_PIP_VERSION_CHECK": "1",
-        # Each probe is compiled once.
+        # All pages share one cache, so that each probe is compiled only once.
         "XDG_CACHE_HOME": str(directory / "cache"),
     }
 
 
 def shell(line, directory):
-    words = ["bash", "-eo", "pipefail", "-c", line]
+    argv = ["bash", "-eo", "pipefail", "-c", line]
     ran = subprocess.run(
-        words, cwd=directory, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=600
+        argv, cwd=directory, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=600
     )
     assert ran.returncode == 0, f"{line}\n{ran.stdout}{ran.stderr}"
     return ran.stdout
 
 
 def named_files(line, directory):
-    """Each file that the command names, or that is in a directory it names, with its time."""
-    paths = [directory / os.path.expanduser(word) for word in shlex.split(line, comments=True)]
+    """The files that the command names, directly or by directory, with their modification times."""
+    paths = [directory / os.path.expanduser(arg) for arg in shlex.split(line, comments=True)]
     files = [file for path in paths for file in [path, *path.rglob("*")] if file.is_file()]
     return {(file, file.stat().st_mtime_ns) for file in files}
 
 
-def result_of(line, directory):
+def output_of(line, directory):
+    """Runs the command, and returns what it printed and the text of the files that it wrote."""
     before = named_files(line, directory)
     printed = shell(line, directory)
     written = named_files(line, directory) - before
     return printed + "".join(file.read_text(errors="replace") for file, _ in written)
 
 
-@pytest.mark.parametrize("page", [it for it in PAGES if not all(map(is_excused, commands(it)))])
-def test_the_commands_run(page, tools, tmp_path, monkeypatch):
-    for name, value in tools.items():
+@pytest.mark.parametrize("page", [it for it in PAGES if not all(map(cannot_run, commands(it)))])
+def test_the_commands_run(page, user_environment, tmp_path, monkeypatch):
+    for name, value in user_environment.items():
         monkeypatch.setenv(name, value)
     for line in commands(page):
-        if is_excused(line):
+        if cannot_run(line):
             continue
-        trial = next((it for it in TRIALS if re.match(it.commands, line)), None)
-        assert trial, f"`{line}` needs a row in TRIALS, or a reason in CANNOT_RUN"
-        directory = tmp_path / trial.project.__name__
+        example = next((it for it in EXAMPLES if re.match(it.command_pattern, line)), None)
+        assert example, f"`{line}` needs a row in EXAMPLES, or a reason in CANNOT_RUN"
+        directory = tmp_path / example.create_project.__name__
         if not directory.exists():
             directory.mkdir()
-            trial.project(directory)
-        shell(trial.before, directory)
-        result = result_of(line, directory)
-        assert trial.shows is None or re.search(trial.shows, result), f"{line}\n{result}"
+            example.create_project(directory)
+        shell(example.setup, directory)
+        output = output_of(line, directory)
+        if example.expected_output is not None:
+            assert re.search(example.expected_output, output), f"{line}\n{output}"
 
 
 @functools.cache
-def flags_of(*verbs):
-    return set(re.findall(r"(?<![\w-])--?[a-zA-Z][\w-]*", command(*verbs, "--help").stdout))
+def flags_of(*subcommands):
+    return set(re.findall(r"(?<![\w-])--?[a-zA-Z][\w-]*", command(*subcommands, "--help").stdout))
 
 
 def test_the_commands_that_cannot_run_have_real_flags():
     benchmarks = (ROOT / "xtask/src/bench/mod.rs").read_text()
-    for line in (line for page in PAGES for line in commands(page) if is_excused(line)):
-        words = shlex.split(line, comments=True)
-        if words[0] == "etio":
-            verbs = words[1:3] if words[1] == "eval" else words[1:2]
-            own = words[: words.index("--")] if "--" in words else words
-            assert {it.split("=")[0] for it in own if it[0] == "-"} <= flags_of(*verbs), line
-        elif words[:3] == ["cargo", "xtask", "bench"]:
-            assert re.search(rf"Benchmark::{words[3].title().replace('-', '')}\b", benchmarks), line
-        elif "/" in words[0]:
-            assert os.access(ROOT / words[0], os.X_OK), line
+    for line in (line for page in PAGES for line in commands(page) if cannot_run(line)):
+        argv = shlex.split(line, comments=True)
+        if argv[0] == "etio":
+            subcommands = argv[1:3] if argv[1] == "eval" else argv[1:2]
+            etio_args = argv[: argv.index("--")] if "--" in argv else argv
+            flags = {arg.split("=")[0] for arg in etio_args if arg.startswith("-")}
+            assert flags <= flags_of(*subcommands), line
+        elif argv[:3] == ["cargo", "xtask", "bench"]:
+            assert re.search(rf"Benchmark::{argv[3].title().replace('-', '')}\b", benchmarks), line
+        elif "/" in argv[0]:
+            assert os.access(ROOT / argv[0], os.X_OK), line
 
 
 def prose(path):
@@ -205,7 +224,7 @@ def anchors(path):
 
 
 @pytest.mark.parametrize("page", PAGES)
-def test_the_links_lead_somewhere(page):
+def test_the_links_resolve(page):
     def resolves(link):
         file, _, anchor = link.partition("#")
         target = (ROOT / page).parent / file if file else ROOT / page
@@ -215,6 +234,6 @@ def test_the_links_lead_somewhere(page):
     assert [link for link in links if not resolves(link)] == []
 
 
-def test_the_readme_leads_to_every_page():
+def test_the_readme_links_to_every_page():
     readme = prose(ROOT / "README.md")
     assert [page for page in PAGES[1:] if f"]({page})" not in readme] == []
