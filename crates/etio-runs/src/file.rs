@@ -1,4 +1,4 @@
-//! The runs file: JSON lines in a Zstandard stream. `docs/limits.md` describes it.
+//! The runs file: JSON lines in a Zstandard stream. `docs/formats.md` describes it.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
