@@ -25,7 +25,8 @@ QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
 # Patterns for the commands that this test cannot run, each with the reason.
 CANNOT_RUN = {
     r"cargo install --locked --path |pip install '?\.": "It builds and installs etio itself",
-    r"examples/demo\b": "It makes a release build; the Rust tests solve its projects",
+    r"pip install etio-|scripts/release\b": "The group `release` builds and installs those files",
+    r"examples/demo\b": "It builds etio anew; the Rust tests solve its projects",
     r"scripts/test\b": "It runs this test",
     r"cargo xtask bench ": "It needs a release build, and outside subjects and peers",
     r"cargo xtask seed-faults ": "It needs outside subjects",
@@ -52,6 +53,8 @@ REPORT = "pytest --junitxml=report.xml || true"
 # Each command uses the first row that matches it. The commands of a page run in order, and those
 # with the same project share its directory, so a command can read what an earlier one wrote.
 EXAMPLES = [
+    Example(r"etio demo\b", world.empty, CONFIRMED),
+    Example(r"etio doctor", world.empty, "sandbox"),
     Example(r"etio why .* -pl app", world.maven_modules, CONFIRMED),
     Example(r"etio why -- ctest", world.cmake_regression, CONFIRMED),
     Example(r"etio why --setup 'make", world.make_regression, CONFIRMED),

@@ -172,7 +172,7 @@ fn the_action_and_the_jobs_in_the_manual_are_valid() {
     let [_, github, gitlab] = Vec::from_iter(blocks)[..] else { panic!("three blocks of YAML") };
     // actionlint checks the inputs of an action only if that is in the same repository.
     project.write(".github/workflows/test.yml", github.replace("OWNER/etio@TAG", "./"));
-    project.sh(&format!("cp '{WORKSPACE}/action.yml' ."));
+    project.sh(&format!("cp -R '{WORKSPACE}/action.yml' '{WORKSPACE}/.github' ."));
     project.check("conda/bin/actionlint", &[]);
     project.check(
         "bin/check-jsonschema",

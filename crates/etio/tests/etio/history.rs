@@ -11,10 +11,8 @@ const CART: &str = "shop/cart.py";
 #[test]
 fn the_bundled_example_reads_as_the_readme_shows() {
     let project = Project::on("3.11");
-    let create = Path::new(WORKSPACE).join("examples/create");
-    Ran::of(project.command(create.to_str().unwrap()).args(["headers", "headers"])).succeeded();
-    let mut text =
-        project.etio(&["-C", "headers", "why", "--", "python3", "-m", "unittest"]).succeeded();
+    let mut text = project.etio(&["demo", "headers"]).succeeded();
+    project.etio(&["demo", "headers"]).says(2, "headers already exists");
     for (revision, in_readme) in [("cache~", "70130a3"), ("main~2", "bb62ad1")] {
         text = text.replace(
             &project.git(&["-C", "headers", "rev-parse", "--short=7", revision]),
