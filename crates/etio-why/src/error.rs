@@ -1,4 +1,4 @@
-//! Why there is no answer at all.
+//! The errors that prevent any answer.
 
 use etio_core::Interrupted;
 use etio_git::GitError;
@@ -7,11 +7,11 @@ use etio_sandbox::Unavailable;
 
 #[derive(Debug, thiserror::Error)]
 pub enum WhyError {
-    #[error("--test `{pattern}` matches no test{}", hint(nearest))]
+    #[error("--test `{pattern}` matches no test{}", nearest_test_hint(nearest))]
     NoMatch { pattern: String, nearest: Option<String> },
     #[error("the fix cannot be confirmed: {0}")]
     NoProof(String),
-    #[error("only what passes on both sides can be timed, but {0}")]
+    #[error("timing needs tests that pass at the good revision and in the working tree, but {0}")]
     NothingToTime(String),
     #[error("in the sandbox the test {0}")]
     Unprepared(String),
@@ -29,7 +29,7 @@ pub enum WhyError {
 
 pub(crate) type Result<T> = std::result::Result<T, WhyError>;
 
-fn hint(nearest: &Option<String>) -> String {
+fn nearest_test_hint(nearest: &Option<String>) -> String {
     nearest.as_ref().map_or(String::new(), |id| format!("; the nearest is `{id}`"))
 }
 

@@ -1,17 +1,17 @@
-//! What `why` tells its caller as it happens.
+//! The events through which `why` reports its progress.
 
 use etio_core::Suspect;
 use etio_secrets::Secrets;
 use serde::{Deserialize, Serialize};
 
-use crate::{CommitSummary, Culprit, FailureSummary, Totals, Verdict};
+use crate::answer::{CommitSummary, Culprit, FailureSummary, Totals, Verdict};
 
-/// Takes the events in their order. Those of launches may come from any thread.
+/// Receives events in order. Events about launches may come from any thread.
 pub trait Events: Sync {
     fn emit(&self, event: Event);
 
-    /// What the receiver masks in events, if that is more than the options' secrets. A text that is
-    /// cut or quoted on its way there must be masked first.
+    /// The secrets that the receiver masks in events, if they go beyond those in the options. Text
+    /// that is shortened or quoted before it is sent must be masked first.
     fn secrets(&self) -> Option<&Secrets> {
         None
     }
@@ -25,12 +25,13 @@ impl Events for etio_core::Unwatched {
 #[derive(Clone, Debug)]
 pub enum Event<'a> {
     Stage(Stage),
-    /// The runs of the current stage. The total is an estimate.
+    /// How many runs of the current stage are done. The total is an estimate.
     Progress {
         done: usize,
         total: usize,
     },
-    /// A line that the launch with this number printed. A set-up or a build has no number.
+    /// A line of output from the launch with this number. A set-up command or a build has no
+    /// number.
     Output {
         launch: Option<usize>,
         line: &'a str,
@@ -38,7 +39,7 @@ pub enum Event<'a> {
     Update(Box<Update>),
 }
 
-/// Something that has become known. The fields are the keys of its JSON line.
+/// A partial result. Its fields are the keys of a line of JSON output.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "kebab-case")]
 pub enum Update {
@@ -47,12 +48,12 @@ pub enum Update {
         totals: Totals,
         failures: Vec<FailingTest>,
     },
-    /// The first few, for one group of failures.
+    /// The top suspect functions for one group of failures.
     Suspects {
         tests: Vec<String>,
         suspects: Vec<Suspect>,
     },
-    /// The search has settled on this commit, which is yet to be confirmed. It may settle again.
+    /// The search suspects this commit, which is not confirmed yet. A later event may name another.
     Culprit {
         test: String,
         #[serde(flatten)]
@@ -82,7 +83,7 @@ pub struct FailingTest {
     pub failure: FailureSummary,
 }
 
-/// The culprit of a test, as far as it is known.
+/// The culprit of a test, with the details that are known so far.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct KnownCulprit {
     pub test: String,
@@ -90,18 +91,18 @@ pub struct KnownCulprit {
     pub culprit: Culprit,
 }
 
-/// One start of the user's command, once it has ended.
+/// One finished start of the user's command.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Launch {
-    /// From 1, in the order of their starts.
+    /// Launches are numbered from 1, in the order in which they started.
     pub number: usize,
     pub purpose: Stage,
     /// The revision that the files are based on. `None` stands for the working tree.
     pub commit: Option<String>,
-    /// The test whose result this is. `None` stands for all that ran.
+    /// The test that the result refers to. `None` stands for all tests that ran.
     pub test: Option<String>,
     pub result: LaunchResult,
-    /// How it failed, or why it could not run.
+    /// How the test failed, or why it could not run.
     pub message: Option<String>,
     pub seconds: f64,
 }
@@ -112,7 +113,7 @@ pub enum LaunchResult {
     Passes,
     Fails,
     CannotRun,
-    /// It was ended early, or its result was no longer needed.
+    /// The launch was ended early, or its result was no longer needed.
     Stopped,
 }
 
@@ -146,14 +147,4 @@ pub enum Stage {
     CheckMutants,
     RecordFix,
     RecordParent,
-}
-
-/// How one run of a test ended.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum ResultSummary {
-    Passes,
-    /// With the failure's headline.
-    Fails(String),
-    /// With the reason.
-    CannotRun(String),
 }

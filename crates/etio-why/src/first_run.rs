@@ -1,4 +1,4 @@
-//! The user's own run of their command, and the testbed for all that follows it.
+//! Runs the user's command for the first time, and prepares the workspace for all later runs.
 
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -10,25 +10,28 @@ use etio_record::{Checkout, Generated, RecordError, Recording, TestCommand, role
 use etio_sandbox::{Baseline, Tier};
 
 use crate::error::{Result, WhyError};
-use crate::executor::{Sandboxed, Suite, Testbed};
+use crate::events::Stage;
+use crate::executor::{Suite, TestWorkspace, Worker};
 use crate::history::ReadAhead;
 use crate::monitor::Monitor;
-use crate::{Options, Stage, probe_build};
+use crate::options::Options;
+use crate::probe_build::record_instrumented_build;
 
-/// A bug that crashes most tests must not cost a launch for each.
+/// After a crash the remaining tests are launched again. This limit keeps a bug that crashes most
+/// tests from costing one launch for each.
 const MAX_CRASHES: usize = 4;
 
-/// Without a repository there is none.
-pub(crate) type MaybeTestbed = std::result::Result<Testbed, GitError>;
+/// The workspace, or the reason why there is no repository to make one from.
+pub(crate) type WorkspaceResult = std::result::Result<TestWorkspace, GitError>;
 
 pub(crate) struct FirstRun {
-    /// If the call was stopped, it has the tests that had ended by then.
+    /// If etio was stopped, the recording has the tests that had finished by then.
     pub(crate) recording: Recording,
-    pub(crate) testbed: MaybeTestbed,
+    pub(crate) workspace: WorkspaceResult,
     pub(crate) read_ahead: ReadAhead,
 }
 
-/// Runs the user's command in their own tree. This is the only run that is not confined.
+/// Runs the user's command in their own working tree. This is the only run outside the sandbox.
 pub(crate) fn first_run(
     command: &TestCommand,
     tree: std::result::Result<WorkTree, GitError>,
@@ -36,7 +39,8 @@ pub(crate) fn first_run(
     options: &Options,
     monitor: &Monitor,
 ) -> Result<FirstRun> {
-    // What the tests write must be taken neither for an uncommitted change nor for an input.
+    // Take the snapshot first, so that files which the tests write are not mistaken for uncommitted
+    // changes or for inputs.
     let before = tree.and_then(|tree| {
         let mut generated = Generated::within(tree.root());
         let is_own = |path: &Path| options.own_files.iter().any(|own| path.starts_with(own));
@@ -47,7 +51,9 @@ pub(crate) fn first_run(
     let record =
         || monitor.launch_all(Stage::Record, None, |watcher| command.record_as_built(watcher));
     let (recording, read_ahead) = match &before {
-        Ok((scratch, _)) if reads_history && options.cores > 1 => reading_ahead(scratch, record)?,
+        Ok((scratch, _)) if reads_history && options.cores > 1 => {
+            while_reading_history(scratch, record)?
+        }
         _ => (record(), ReadAhead::default()),
     };
     let is_finished = recording.is_ok();
@@ -55,48 +61,53 @@ pub(crate) fn first_run(
         Err(RecordError::Unfinished(recording)) => *recording,
         recording => recording?,
     };
-    let mut testbed = before.and_then(|(scratch, baseline)| {
+    let mut workspace = before.and_then(|(scratch, baseline)| {
         let initial_state = baseline.settle(&scratch.unversioned()?)?;
         let mut policy = options.sandbox.clone();
-        // A container's daemon is outside the namespaces, and would mount the user's own tree.
+        // A container daemon runs outside the namespaces, and would mount the user's real
+        // directory.
         if command.is_in_container() && policy.tier == Tier::Namespaces {
             policy.tier = Tier::Landlock;
         }
-        Ok(Testbed::new(scratch, initial_state, policy))
+        Ok(TestWorkspace::new(scratch, initial_state, policy))
     });
     let needs_probe_build = is_finished && command.needs_probe_build(&recording);
-    // With no failure to explain, nothing would be ranked.
+    // If no test failed, no function is ranked, and coverage is not needed.
     let needs_code =
         !reads_history || command.report.is_some() || recording.runs.failing().next().is_some();
     let mut flaw = None;
-    if needs_probe_build && needs_code && has_sandbox(&testbed) {
+    if needs_probe_build && needs_code && has_sandbox(&workspace) {
         let used;
-        (used, flaw) = probe_build::record(command, &mut recording, testbed?, options, monitor);
-        testbed = Ok(used);
+        (used, flaw) =
+            record_instrumented_build(command, &mut recording, workspace?, options, monitor);
+        workspace = Ok(used);
     }
     let lacks_lines = is_finished && recording.needs_run_without_coverage();
-    if lacks_lines && needs_code && has_sandbox(&testbed) {
-        testbed = Ok(record_without_coverage(command, &mut recording, testbed?, options, monitor)?);
+    if lacks_lines && needs_code && has_sandbox(&workspace) {
+        workspace =
+            Ok(record_without_coverage(command, &mut recording, workspace?, options, monitor)?);
     }
-    if command.further_attempt(1, &recording).is_some() && has_sandbox(&testbed) {
-        testbed = Ok(record_until_it_fails(command, &mut recording, testbed?, options, monitor)?);
+    if command.further_attempt(1, &recording).is_some() && has_sandbox(&workspace) {
+        workspace =
+            Ok(record_until_it_fails(command, &mut recording, workspace?, options, monitor)?);
     }
-    if !recording.is_whole && command.report.is_none() && has_sandbox(&testbed) {
-        testbed = Ok(record_remaining(command, &mut recording, testbed?, options, monitor)?);
+    if !recording.is_whole && command.report.is_none() && has_sandbox(&workspace) {
+        workspace = Ok(record_remaining(command, &mut recording, workspace?, options, monitor)?);
     }
     if is_finished && (needs_code || !(needs_probe_build || lacks_lines)) {
         recording = command.explain_blindness(recording, flaw)?;
     }
-    Ok(FirstRun { recording, testbed, read_ahead })
+    Ok(FirstRun { recording, workspace, read_ahead })
 }
 
-fn has_sandbox(testbed: &MaybeTestbed) -> bool {
-    testbed.as_ref().is_ok_and(|testbed| testbed.sandbox().is_ok())
+fn has_sandbox(workspace: &WorkspaceResult) -> bool {
+    workspace.as_ref().is_ok_and(|workspace| workspace.sandbox().is_ok())
 }
 
-/// Reads the history for as long as `work` lasts.
-fn reading_ahead<T>(scratch: &Scratch, work: impl FnOnce() -> T) -> Result<(T, ReadAhead)> {
-    let (repository, newest) = (scratch.repository().reopen()?, scratch.today().id);
+/// Runs `work`, and reads the history on another thread until it returns.
+fn while_reading_history<T>(scratch: &Scratch, work: impl FnOnce() -> T) -> Result<(T, ReadAhead)> {
+    let repository = scratch.repository().reopen()?;
+    let newest = scratch.today().id;
     let is_done = &AtomicBool::new(false);
     Ok(thread::scope(|scope| {
         let should_stop = || is_done.load(Ordering::Relaxed);
@@ -107,34 +118,35 @@ fn reading_ahead<T>(scratch: &Scratch, work: impl FnOnce() -> T) -> Result<(T, R
     }))
 }
 
-/// For the lines that the command's own coverage kept the probe from recording.
+/// Records again with the command's own coverage tool disabled, because that tool kept the probe
+/// from recording lines.
 fn record_without_coverage(
     command: &TestCommand,
     recording: &mut Recording,
-    testbed: Testbed,
+    workspace: TestWorkspace,
     options: &Options,
     monitor: &Monitor,
-) -> Result<Testbed> {
+) -> Result<TestWorkspace> {
     monitor.stage("Recording again, without the command's own coverage");
     let record = |checkout: &Checkout, watcher: &dyn Watcher| {
         command.record_without_coverage(recording, checkout, watcher)
     };
     let suite = Suite::new(command, recording, options, monitor);
-    let (testbed, again) = record_in_sandbox(&suite, testbed, record)?;
+    let (workspace, again) = record_in_sandbox(&suite, workspace, record)?;
     if let Some(again) = again {
         recording.take_run_without_coverage(again);
     }
-    Ok(testbed)
+    Ok(workspace)
 }
 
-/// For a failure that a report tells of, and that did not show at once.
+/// Repeats the command until it shows the failure that a bug report describes.
 fn record_until_it_fails(
     command: &TestCommand,
     recording: &mut Recording,
-    mut testbed: Testbed,
+    mut workspace: TestWorkspace,
     options: &Options,
     monitor: &Monitor,
-) -> Result<Testbed> {
+) -> Result<TestWorkspace> {
     for attempt in 1.. {
         let Some(stage) = command.further_attempt(attempt, recording) else { break };
         monitor.stage(stage);
@@ -143,21 +155,21 @@ fn record_until_it_fails(
         };
         let suite = Suite::new(command, recording, options, monitor);
         let again;
-        (testbed, again) = record_in_sandbox(&suite, testbed, record)?;
+        (workspace, again) = record_in_sandbox(&suite, workspace, record)?;
         let Some(again) = again else { break };
         *recording = again;
     }
-    Ok(testbed)
+    Ok(workspace)
 }
 
-/// Adds the tests that crashes kept from running.
+/// Records the tests that did not run because an earlier test crashed.
 fn record_remaining(
     command: &TestCommand,
     recording: &mut Recording,
-    mut testbed: Testbed,
+    mut workspace: TestWorkspace,
     options: &Options,
     monitor: &Monitor,
-) -> Result<Testbed> {
+) -> Result<TestWorkspace> {
     let mut crashes = 0;
     while !recording.is_whole && (crashes + 1..=MAX_CRASHES).contains(&recording.crashes()) {
         crashes = recording.crashes();
@@ -167,8 +179,8 @@ fn record_remaining(
         };
         let suite = Suite::new(command, recording, options, monitor);
         let again;
-        (testbed, again) = record_in_sandbox(&suite, testbed, record)?;
-        // With no new test, a launch that succeeds shows that none was left.
+        (workspace, again) = record_in_sandbox(&suite, workspace, record)?;
+        // If a launch succeeds without running a new test, no test was left.
         let has_worked = |again: &Recording| {
             again.strays.is_empty()
                 && (again.runs.tests.len() > recording.runs.tests.len()
@@ -177,22 +189,23 @@ fn record_remaining(
         let Some(again) = again.filter(has_worked) else { break };
         *recording = again;
     }
-    Ok(testbed)
+    Ok(workspace)
 }
 
-/// On today's tree. There is no recording if the sandbox may have had an effect on it.
+/// Records the working tree in the sandbox. The recording is dropped if the sandbox refused
+/// anything, since that may have changed the results.
 fn record_in_sandbox(
     suite: &Suite,
-    testbed: Testbed,
+    workspace: TestWorkspace,
     record: impl Fn(&Checkout, &dyn Watcher) -> std::result::Result<Recording, RecordError>,
-) -> Result<(Testbed, Option<Recording>)> {
-    let mut worker = Sandboxed::new(suite, testbed);
-    let again = match worker.record_today(record) {
+) -> Result<(TestWorkspace, Option<Recording>)> {
+    let mut worker = Worker::new(suite, workspace);
+    let again = match worker.record_working_tree(record) {
         Err(
             WhyError::Record(RecordError::NoTests(_) | RecordError::Start { .. })
             | WhyError::Interrupted(_),
         ) => None,
         again => again?.ok(),
     };
-    Ok((worker.testbed, again.filter(|it| it.circumstances.observed.refusals.is_empty())))
+    Ok((worker.workspace, again.filter(|it| it.circumstances.observed.refusals.is_empty())))
 }

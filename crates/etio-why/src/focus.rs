@@ -1,4 +1,4 @@
-//! Which failures to look at, and the ranking of functions for them.
+//! Selects the failing tests to look at, and ranks functions for them.
 
 use std::collections::HashSet;
 
@@ -7,12 +7,13 @@ use etio_locate::{Locator, Ranking};
 use etio_runs::{Runs, TestRun};
 use wildmatch::WildMatch;
 
+use crate::answer::{Located, SourceSnippets, Totals};
 use crate::error::{Result, WhyError};
-use crate::{Exhibits, Located, Totals};
 
 #[derive(Clone, Debug, Default)]
 pub struct Focus {
-    /// Each is a test's whole id or a part of it, where `*` and `?` are wild. None means all.
+    /// Each pattern is a test id or a part of one, with the wildcards `*` and `?`. An empty list
+    /// selects all tests.
     pub patterns: Vec<String>,
     pub ranking: etio_locate::Options,
 }
@@ -25,19 +26,19 @@ pub fn locate(runs: &Runs, focus: &Focus, watcher: &dyn Watcher) -> Result<Locat
     let causes = locator.groups(&failing).len();
     if causes > 1 {
         warnings.push(format!(
-            "the failures seem to have {causes} causes, which blurs one ranking; \
-             --test chooses among them, and `etio why` takes each by itself"
+            "the failures seem to have {causes} different causes, which makes a single ranking \
+             less precise; select one with --test, or use `etio why`, which handles each separately"
         ));
     }
     let tests = failing.iter().map(|test| test.id.clone()).collect();
     let Ranking { suspects, calls, warnings: caveats } = locator.rank(&failing, watcher)?;
     warnings.extend(caveats);
-    let exhibits = Exhibits::of(&suspects, &failing, runs, &locator);
-    Ok(Located { totals: Totals::of(runs), tests, suspects, calls, exhibits, warnings })
+    let snippets = SourceSnippets::of(&suspects, &failing, runs, &locator);
+    Ok(Located { totals: Totals::of(runs), tests, suspects, calls, snippets, warnings })
 }
 
 impl Focus {
-    /// Whatever their outcomes, in the order of the recording.
+    /// The selected tests, whatever their outcomes, in the order of the recording.
     pub(crate) fn chosen<'a>(&self, runs: &'a Runs) -> Result<Vec<&'a TestRun>> {
         let mut ids = HashSet::new();
         for pattern in &self.patterns {
@@ -46,6 +47,7 @@ impl Focus {
         Ok(runs.tests.iter().filter(|test| ids.is_empty() || ids.contains(&test.id)).collect())
     }
 
+    /// The selected tests that failed, sorted by id.
     pub(crate) fn failing<'a>(
         &self,
         runs: &'a Runs,
@@ -56,7 +58,7 @@ impl Focus {
             let matches = matching(pattern, runs)?;
             if !matches.iter().any(|test| test.outcome.is_failure()) {
                 let tests = counted(matches.len(), "test");
-                warnings.push(format!("--test `{pattern}` matches {tests}, and no failing one"));
+                warnings.push(format!("--test `{pattern}` matches {tests}, but no failing one"));
             }
             chosen.extend(matches.into_iter().filter(|test| test.outcome.is_failure()));
         }
@@ -64,8 +66,8 @@ impl Focus {
         chosen.dedup_by_key(|test| &test.id);
         if !chosen.is_empty() && runs.passing().next().is_none() && !runs.functions.is_empty() {
             warnings.push(
-                "no test passes, so there is nothing to compare the failures with and suspects \
-                 tie; run more of the suite for a sharper ranking"
+                "no test passes, so the failures cannot be compared with passing runs and many \
+                 suspects tie; run more of the suite for a sharper ranking"
                     .to_owned(),
             );
         }
@@ -73,7 +75,7 @@ impl Focus {
     }
 }
 
-/// A whole id means that test alone, though it may be a part of other ids.
+/// The tests that match a pattern. A whole id selects only that test, even if other ids contain it.
 fn matching<'a>(pattern: &str, runs: &'a Runs) -> Result<Vec<&'a TestRun>> {
     if let Some(test) = runs.test(pattern) {
         return Ok(vec![test]);

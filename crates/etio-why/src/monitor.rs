@@ -1,5 +1,5 @@
-//! Stands between one call and its caller: it passes events on, counts the launches of the user's
-//! command, and stops the work when the caller or the budget says so.
+//! Forwards events to the caller, counts the launches of the user's command, and stops the work
+//! when the caller interrupts it or the time budget is spent.
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
@@ -10,7 +10,8 @@ use etio_git::Id;
 use etio_record::{RecordError, Recording};
 use etio_secrets::Secrets;
 
-use crate::{Event, Events, Launch, LaunchResult, ResultSummary, Stage, Stop, Totals, Update};
+use crate::answer::{ResultSummary, Stop, Totals};
+use crate::events::{Event, Events, Launch, LaunchResult, Stage, Update};
 
 pub(crate) struct Monitor<'a> {
     watcher: &'a dyn Watcher,
@@ -23,11 +24,11 @@ pub(crate) struct Monitor<'a> {
 
 /// What a launch is for.
 #[derive(Clone, Copy)]
-pub(crate) struct Purpose<'p> {
+pub(crate) struct LaunchPurpose<'p> {
     pub(crate) stage: Stage,
     /// `None` stands for the working tree.
     pub(crate) commit: Option<Id>,
-    /// `None` stands for all that run.
+    /// `None` stands for all tests that run.
     pub(crate) test: Option<&'p str>,
 }
 
@@ -47,7 +48,7 @@ impl<'a> Monitor<'a> {
         }
     }
 
-    /// Why some work was left out, if any was.
+    /// The reason why work was stopped, if it was.
     pub(crate) fn stop(&self) -> Option<Stop> {
         self.stop.get().copied()
     }
@@ -56,26 +57,26 @@ impl<'a> Monitor<'a> {
         self.launches.load(Ordering::Relaxed)
     }
 
-    /// Ends all launches that are under way. `wait` must return once they have ended.
+    /// Cancels all running launches. `wait` must return once they have ended.
     pub(crate) fn cancel_launches(&self, wait: impl FnOnce()) {
         self.is_cancelling.store(true, Ordering::Relaxed);
         wait();
         self.is_cancelling.store(false, Ordering::Relaxed);
     }
 
-    /// For a set-up, a build or a download.
+    /// A watcher for a child process that is not a launch: a set-up command, a build or a download.
     pub(crate) fn preparation(&self) -> impl Watcher {
         ChildWatcher { monitor: self, launch: None }
     }
 
-    /// Counts and logs one start of the user's command, which `start` makes.
+    /// Calls `start` to run the user's command, and counts and reports that launch.
     pub(crate) fn launch(
         &self,
-        purpose: Purpose,
+        purpose: LaunchPurpose,
         start: impl FnOnce(&dyn Watcher) -> Result<Recording, RecordError>,
         summarize: impl FnOnce(&Recording) -> ResultSummary,
     ) -> Result<Recording, RecordError> {
-        // The user's own run is started in any case, so that there is a recording.
+        // The first launch starts even after a stop, so that there is always a recording.
         if self.launches() > 0 {
             self.preparation().check()?;
         }
@@ -97,7 +98,7 @@ impl<'a> Monitor<'a> {
             commit: purpose.commit.map(|commit| commit.to_string()),
             test: purpose.test.map(str::to_owned),
             result,
-            // Further lines repeat the command's output.
+            // Any further lines only repeat the command's output.
             message: message.and_then(|text| Some(text.lines().next()?.to_owned())),
             seconds: began.elapsed().as_millis() as f64 / 1000.0,
         };
@@ -105,7 +106,7 @@ impl<'a> Monitor<'a> {
         recording
     }
 
-    /// As [`Self::launch`], for one whose result is that of all its tests.
+    /// Like [`Self::launch`], but reports the combined result of all tests.
     pub(crate) fn launch_all(
         &self,
         stage: Stage,
@@ -119,7 +120,7 @@ impl<'a> Monitor<'a> {
                 ResultSummary::Fails(format!("{failed} of {}", passed + failed))
             }
         };
-        self.launch(Purpose { stage, commit, test: None }, start, summarize)
+        self.launch(LaunchPurpose { stage, commit, test: None }, start, summarize)
     }
 }
 
@@ -156,7 +157,7 @@ impl Watcher for Monitor<'_> {
     }
 }
 
-/// Watches one child process, whose lines of output come as details.
+/// Watches one child process, and turns its lines of output into events.
 struct ChildWatcher<'m> {
     monitor: &'m Monitor<'m>,
     launch: Option<usize>,

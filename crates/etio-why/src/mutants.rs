@@ -1,4 +1,5 @@
-//! Mutants of suspect lines: does a small change there fix the failing test, and break no other?
+//! Mutation-based fault localization. Each suspicious line is mutated, to see whether a mutant
+//! makes the failing test pass without breaking other tests.
 
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
@@ -9,52 +10,52 @@ use etio_record::{Recording, Rerun, Sign, TestCommand, Trial, Tried};
 use etio_runs::{Effect, Experiment, Line, Outcome, Runs, TestRun};
 
 use crate::error::{Result, WhyError};
-use crate::executor::{Sandboxed, Suite, Testbed};
-use crate::history::State;
+use crate::events::{Event, Events, Stage};
+use crate::executor::{Suite, TestWorkspace, Worker};
 use crate::monitor::Monitor;
+use crate::options::Options;
 use crate::signature::without_varying_parts;
-use crate::{Event, Events, Options, Stage};
 
 const MAX_GROUPS: usize = 3;
-/// So many of the mutants that fix a test are tried on passing tests.
+/// At most this many of the mutants that make a test pass are checked against passing tests.
 const MAX_FIXES: usize = 24;
-/// A fix must work so many times more, or the test passes by chance.
+/// A mutant must make the test pass this many more times. Otherwise the test counts as flaky.
 const REPEATS: usize = 3;
-const MAX_WITNESSES: usize = 6;
-/// What the probes take at most for the trials of one test, with some to spare.
-const TRIAL_TIME: Duration = Duration::from_secs(45);
+const MAX_COVERING_TESTS: usize = 6;
+/// An upper bound on the time that a probe spends on the mutants of one test.
+const MUTANT_TIME: Duration = Duration::from_secs(45);
 
-/// Adds experiments for the `chosen` tests to the runs, or a warning if they cannot be made.
-pub(crate) fn run(
+/// Adds the results of mutants for the `chosen` tests to the runs, or a warning if they cannot run.
+pub(crate) fn run_mutants(
     chosen: &HashSet<String>,
-    testbed: Testbed,
+    workspace: TestWorkspace,
     command: &TestCommand,
     recording: &mut Recording,
     options: &Options,
     monitor: &Monitor,
-) -> Testbed {
-    let is_wanted = |test: &&TestRun| can_try(test) && chosen.contains(&test.id);
+) -> TestWorkspace {
+    let is_wanted = |test: &&TestRun| can_mutate(test) && chosen.contains(&test.id);
     let failing = Vec::from_iter(recording.runs.failing().filter(is_wanted));
     if options.max_lines == 0 || !recording.allows_trials() || failing.is_empty() {
-        return testbed;
+        return workspace;
     }
     let suite = Suite::new(command, recording, options, monitor);
-    let mut worker = Sandboxed::new(&suite, testbed);
-    let experiments = experiments(&failing, &suite, &mut worker, options);
-    let testbed = worker.testbed;
+    let mut worker = Worker::new(&suite, workspace);
+    let experiments = test_mutants(&failing, &suite, &mut worker, options);
+    let workspace = worker.workspace;
     match experiments {
         Ok(experiments) => recording.runs.experiments = experiments,
         Err(_) if monitor.check().is_err() => {}
         Err(error @ WhyError::NoSandbox(_)) => recording.runs.warnings.push(error.to_string()),
-        Err(error) => recording.runs.warnings.push(format!("no line was tried: {error}")),
+        Err(error) => recording.runs.warnings.push(format!("no mutant could be run: {error}")),
     }
-    testbed
+    workspace
 }
 
-fn experiments<'a>(
+fn test_mutants<'a>(
     failing: &[&'a TestRun],
     suite: &Suite<'a>,
-    worker: &mut Sandboxed,
+    worker: &mut Worker,
     options: &Options,
 ) -> Result<Vec<Experiment>> {
     let runs = &suite.recording.runs;
@@ -64,8 +65,8 @@ fn experiments<'a>(
         let own = locator.lines_to_try(group).into_iter().take(options.max_lines);
         lines.extend(own.map(|line| (group[0], line, None)));
     }
-    let mut results = try_out(Stage::Mutants, suite, worker, &lines)?;
-    // The sandbox may itself fail a test, which then tells nothing of the bug.
+    let mut results = launch_mutants(Stage::Mutants, suite, worker, &lines)?;
+    // A test that fails differently in the sandbox says nothing about the bug.
     results.retain(|result| {
         let failure = runs.test(&result.tried.test).and_then(|test| test.failure.as_ref());
         failure.zip(result.usual.as_ref()).is_some_and(|(own, it)| it.text.contains(&own.kind))
@@ -74,9 +75,11 @@ fn experiments<'a>(
     let fixes = results.iter().filter(|it| it.tried.failure.is_none()).take(MAX_FIXES);
     let checks = fixes.flat_map(|fix| {
         let again = runs.test(&fix.tried.test).into_iter().cycle().take(REPEATS);
-        again.chain(witnesses(runs, fix.line)).map(|test| (test, fix.line, Some(fix.tried.change)))
+        again
+            .chain(covering_tests(runs, fix.line))
+            .map(|test| (test, fix.line, Some(fix.tried.change)))
     });
-    let checks = try_out(Stage::CheckMutants, suite, worker, &Vec::from_iter(checks))?;
+    let checks = launch_mutants(Stage::CheckMutants, suite, worker, &Vec::from_iter(checks))?;
     let is_flaky = |test: &str| {
         let mut repeats = checks.iter().filter(|check| check.tried.test == test);
         repeats.any(|it| it.tried.failure.is_some() || it.usual.is_none())
@@ -85,38 +88,40 @@ fn experiments<'a>(
     Ok(results.iter().filter_map(|result| result.experiment(runs, &checks)).collect())
 }
 
-/// One that hangs or crashes would do so for nearly every change.
-fn can_try(test: &TestRun) -> bool {
+/// A test that hangs or crashes would do so with almost every mutant, so it is left out.
+fn can_mutate(test: &TestRun) -> bool {
     test.outcome == Outcome::Failed && test.definition.is_some()
 }
 
-/// Passing tests that run the line, from all over the suite.
-fn witnesses(runs: &Runs, line: Line) -> impl Iterator<Item = &TestRun> {
+/// An evenly spread sample of the passing tests that run the line.
+fn covering_tests(runs: &Runs, line: Line) -> impl Iterator<Item = &TestRun> {
     let runs_it = |test: &&TestRun| test.trace.lines.binary_search(&line).is_ok();
     let all = Vec::from_iter(runs.passing().filter(runs_it));
-    let step = all.len().div_ceil(MAX_WITNESSES).max(1);
+    let step = all.len().div_ceil(MAX_COVERING_TESTS).max(1);
     all.into_iter().step_by(step)
 }
 
-struct TrialResult {
+struct MutantResult {
     line: Line,
     tried: Tried,
-    /// How the test fails there with no change.
+    /// How the test fails in the sandbox without a mutation.
     usual: Option<Sign>,
 }
 
-fn try_out(
+/// Runs mutants in one launch. Each entry of `lines` has a test, the line to mutate, and the number
+/// of one mutation, or `None` for all mutations of that line.
+fn launch_mutants(
     stage: Stage,
     suite: &Suite,
-    worker: &mut Sandboxed,
+    worker: &mut Worker,
     lines: &[(&TestRun, Line, Option<u32>)],
-) -> Result<Vec<TrialResult>> {
+) -> Result<Vec<MutantResult>> {
     if lines.is_empty() {
         return Ok(Vec::new());
     }
     suite.monitor.emit(Event::Stage(stage));
-    let today = State::of_working_tree(worker.testbed.scratch.today(), suite);
-    if let Err(reason) = worker.set_up(today)? {
+    let working_tree = suite.working_tree_state(worker.workspace.scratch.today());
+    if let Err(reason) = worker.set_up(working_tree)? {
         return Err(WhyError::Unprepared(format!("cannot run: {reason}")));
     }
     let Suite { command, recording: earlier, monitor, .. } = *suite;
@@ -132,7 +137,8 @@ fn try_out(
     let mut tests = Vec::from_iter(lines.iter().map(|it| it.0));
     tests.sort_by_key(|test| &test.id);
     tests.dedup_by_key(|test| &test.id);
-    let (checkout, timeout) = (worker.testbed.checkout()?, command.timeout + TRIAL_TIME);
+    let checkout = worker.workspace.checkout()?;
+    let timeout = command.timeout + MUTANT_TIME;
     let rerun = Rerun { trials: &trials, ..Rerun::new(earlier, &tests, checkout, timeout) };
     let tried = monitor.launch_all(stage, None, |watcher| command.rerun(rerun, watcher))?.tried;
     let (unchanged, changed): (Vec<_>, _) = tried.into_iter().partition(|it| it.file.is_empty());
@@ -140,25 +146,26 @@ fn try_out(
     let places: HashMap<_, _> = lines.iter().map(|it| ((file(it.1), it.1.line), it.1)).collect();
     let result = |tried: Tried| {
         let line = *places.get(&(&*tried.file, tried.line))?;
-        Some(TrialResult { line, usual: usual.get(&tried.test)?.clone(), tried })
+        Some(MutantResult { line, usual: usual.get(&tried.test)?.clone(), tried })
     };
     Ok(changed.into_iter().filter_map(result).collect())
 }
 
-impl TrialResult {
-    /// `None` for a fix that was not checked.
+impl MutantResult {
+    /// Returns `None` if the mutant makes the test pass but was not checked.
     fn experiment(&self, runs: &Runs, checks: &[Self]) -> Option<Experiment> {
         let effect = match (&self.tried.failure, self.usual.as_ref()?) {
             (Some(sign), usual) if sign.line != usual.line => Effect::FailsElsewhere,
             (Some(sign), usual) if is_same_text(&sign.text, &usual.text) => Effect::FailsAlike,
             (Some(_), _) => Effect::FailsOtherwise,
             (None, _) => {
-                let is_own =
-                    |it: &&Self| (it.line, it.tried.change) == (self.line, self.tried.change);
+                let is_own = |other: &&Self| {
+                    (other.line, other.tried.change) == (self.line, self.tried.change)
+                };
                 let own = checks.iter().filter(is_own).filter(|check| check.usual.is_none());
                 let tried = own.clone().count() as u32;
                 let is_repeated = checks.iter().filter(is_own).any(|it| it.usual.is_some());
-                if !is_repeated || tried == 0 && witnesses(runs, self.line).next().is_some() {
+                if !is_repeated || tried == 0 && covering_tests(runs, self.line).next().is_some() {
                     return None;
                 }
                 let broken = own.filter(|check| check.tried.failure.is_some()).count() as u32;
@@ -167,15 +174,16 @@ impl TrialResult {
         };
         let Tried { test, description, .. } = self.tried.clone();
         let failures = self.tried.failure.as_ref().zip(self.usual.as_ref());
-        let gets_further = failures.is_some_and(|(now, usual)| is_further(now, usual));
+        let gets_further = failures.is_some_and(|(mutated, usual)| is_further(mutated, usual));
         Some(Experiment { test, line: self.line, change: description, effect, gets_further })
     }
 }
 
-/// A mutant that crashes may do so on a later line of the same statement, but with another kind of error.
-fn is_further(now: &Sign, usual: &Sign) -> bool {
-    let [kind, usual_kind] = [now, usual].map(|it| it.text.split(':').next());
-    usual.line > 0 && now.line > usual.line && kind == usual_kind
+/// Whether the test gets further with the mutant. The kind of error must stay the same, because a
+/// mutant may also crash on a later line of the same statement.
+fn is_further(mutated: &Sign, usual: &Sign) -> bool {
+    let [kind, usual_kind] = [mutated, usual].map(|it| it.text.split(':').next());
+    usual.line > 0 && mutated.line > usual.line && kind == usual_kind
 }
 
 fn is_same_text(one: &str, other: &str) -> bool {

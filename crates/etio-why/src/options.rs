@@ -1,4 +1,4 @@
-//! What the user may choose.
+//! The options of an invocation.
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -8,65 +8,68 @@ use etio_runs::Runs;
 use etio_sandbox::Policy;
 use etio_secrets::Secrets;
 
-use crate::Focus;
+use crate::focus::Focus;
 
 #[derive(Clone, Debug)]
 pub struct Options {
     pub focus: Focus,
     /// A revision where the tests passed. Nothing older is tried.
     pub good: Option<String>,
-    /// What was recorded at that revision when they did.
+    /// The runs that were recorded at the good revision, when the tests passed there.
     pub good_runs: Option<Runs>,
-    /// The commits since this one are searched first. The tests may fail there too.
+    /// The commits since this one are searched first. Unlike at `good`, the tests may fail here
+    /// too.
     pub base: Option<etio_git::Id>,
     /// A shell command to run in each checkout before the tests.
     pub setup: Option<String>,
     pub sandbox: Policy,
-    /// Whether to go on from the ranking of commits to experiments.
+    /// Whether to run experiments. Otherwise commits are only ranked.
     pub confirms: bool,
-    /// How many more times failing tests run, to tell the flaky ones.
+    /// How many more times the failing tests run, in order to detect flaky ones.
     pub reruns: usize,
-    /// What the culprit of a flaky failure must reach, above 0 and below 1.
+    /// The confidence needed to confirm the culprit of a flaky test, between 0 and 1 exclusive.
     pub confidence: f64,
-    /// After this time all work stops, and the answer has what is known.
+    /// After this time all work stops, and the answer contains what is known so far.
     pub budget: Option<Duration>,
-    /// Where results at revisions are kept from one call to the next.
+    /// The directory in which test results are kept from one invocation to the next.
     pub cache: Option<PathBuf>,
-    /// Where the versions of passing runs are kept.
+    /// The directory that records the package versions with which tests have passed.
     pub passes: Option<PathBuf>,
     /// Whether other versions of packages may be downloaded and tried.
     pub tries_dependencies: bool,
-    /// These are masked in the cache, as they are in the ids of `good_runs`.
+    /// These are masked in the cache. They are also masked in the test ids of `good_runs`.
     pub secrets: Secrets,
-    /// Whether the passing tests run with the revert patch even if they are slow.
+    /// Whether to check the revert patch against the passing tests even if they are slow.
     pub wants_patch: bool,
-    /// Absolute paths of reports and results, which may lie in the tree and are no part of it.
+    /// The absolute paths of etio's own output files. They may be inside the working tree, but do
+    /// not count as a part of it.
     pub own_files: Vec<PathBuf>,
-    /// The narrowing of a culprit ends before `max_hunk_trials` where it is slow, or nothing compiles.
+    /// Whether minimizing may end before `max_hunk_trials` if it is slow or nothing compiles.
     pub may_give_up_minimizing: bool,
-    /// How many runs may be under way at once. With `None`, that depends on the sandbox.
+    /// How many tests may run at once. With `None`, the number depends on the sandbox.
     pub parallel: Option<NonZeroUsize>,
-    /// How many cores the call may use.
+    /// How many cores etio may use.
     pub cores: usize,
-    /// Further groups of failures are ranked, but get no experiments.
+    /// Groups of failures beyond this number are ranked, but get no experiments.
     pub max_causes: usize,
-    /// The search for a pass gives up after so many revisions, and so many after a culprit are run
-    /// before other evidence may stand in. With `None`, that depends on the failure.
+    /// The search for a passing revision gives up after this many revisions. The same limit applies
+    /// to checking the revisions after a culprit. With `None`, the limit depends on the failure.
     pub max_revisions: Option<usize>,
-    /// Runs for narrowing one culprit, and for narrowing the tests that a failure needs.
+    /// The limit on runs for minimizing one culprit, and for minimizing the polluters of one test.
     pub max_hunk_trials: usize,
-    /// Suspect lines at which small changes are tried, for each group of failures.
+    /// How many suspicious lines are mutated for each group of failures.
     pub max_lines: usize,
     pub isolating: Isolating,
-    /// With one, the call graph shows which untested Java methods lead to a culprit's change.
+    /// If a JDK is given, a call graph shows which untested Java methods can reach the changed
+    /// code.
     pub jdk: Option<PathBuf>,
 }
 
-/// Whether a native test's failure is followed to an instruction, under Valgrind.
+/// Whether a native test's failure is traced to a machine instruction under Valgrind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Isolating {
     Never,
-    /// A note tells of it, where a test crashes.
+    /// If a test crashes, a note tells the user about this option.
     Offered,
     Always,
 }

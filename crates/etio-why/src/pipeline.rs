@@ -1,4 +1,4 @@
-//! From a test command to an answer, stage by stage.
+//! The entry points that lead from a test command to an answer, stage by stage.
 //!
 //! ```text
 //! record -> group -> reproduce -> bisect -> confirm -> minimize -> check the revert -> explain
@@ -12,30 +12,34 @@ use etio_locate::Locator;
 use etio_record::{Recording, TestCommand};
 use etio_runs::TestRun;
 
-use crate::dependencies::Passes;
-use crate::diagnose::{Diagnosis, Project, diagnose_all};
+use crate::answer::{Answer, FailureSummary, Note, Totals, Verdict};
+use crate::dependencies::PassHistory;
+use crate::diagnose::diagnose_all;
 use crate::divergence::is_cheap_to_step;
 use crate::error::{Result, WhyError};
-use crate::executor::{Cached, Executor, Pool, Request, ResultCache, Suite, Testbed};
-use crate::explain::{Draft, causes};
+use crate::events::{Event, Events, FailingTest, Stage, Update};
+use crate::executor::{
+    CachedExecutor, Executor, Request, ResultCache, Suite, TestWorkspace, WorkerPool,
+};
+use crate::explain::{Diagnosis, DraftCause, complete_causes};
 use crate::first_run::{FirstRun, first_run};
 use crate::history::{
-    Heat, HistorySource, ReadAhead, Revisions, Timeline, Watched, add_function_ages,
+    HistorySource, ReadAhead, Revisions, Suspiciousness, Timeline, WatchedFiles, add_function_ages,
 };
-use crate::investigation::{Reruns, RunLog, Trials, rerun};
+use crate::investigation::{Experiments, Reruns, RunLog, rerun};
 use crate::monitor::Monitor;
-use crate::{
-    Answer, Event, Events, FailingTest, FailureSummary, Note, Options, Stage, Totals, Update,
-    Verdict, mutants,
-};
+use crate::mutants::run_mutants;
+use crate::options::Options;
+use crate::project::{Inputs, Project};
 
-/// A command with no runner may have to build everything in a checkout, within its time limit.
+/// Scales the time limit of a command with no known runner, which may have to build the whole
+/// project in a fresh checkout within that limit.
 const WHOLE_COMMAND_FACTOR: u32 = 5;
-/// For each group, as soon as the tests have run.
+/// How many suspects are reported for each group as soon as the tests have run.
 const EARLY_SUSPECTS: usize = 5;
 
-/// Finds out why the command's tests fail. Without a work tree, functions are still ranked. Once the
-/// watcher says stop, or the budget ends, the answer has all that is known by then.
+/// Finds out why the command's tests fail. Without a repository, it only ranks functions. If the
+/// watcher interrupts it or the budget is spent, the answer contains what is known so far.
 pub fn why(
     command: &TestCommand,
     tree: std::result::Result<WorkTree, GitError>,
@@ -51,11 +55,11 @@ pub fn why(
     };
     let commit = tree.as_ref().ok().and_then(WorkTree::clean_head);
     let first = record_first(&mut command, tree, options, &monitor)?;
-    remember_passes(&first.recording, commit, &command, options, watcher);
-    answer(&command, first, good, options, &monitor)
+    save_passes(&first.recording, commit, &command, options, watcher);
+    analyse_recording(&command, first, good, options, &monitor)
 }
 
-/// Records the command's tests, and tries mutants at the suspect lines of those that fail.
+/// Records the command's tests, and runs mutants of the lines that are suspicious for the failures.
 pub fn record(
     command: &TestCommand,
     tree: std::result::Result<WorkTree, GitError>,
@@ -65,22 +69,23 @@ pub fn record(
 ) -> Result<Recording> {
     let commit = tree.as_ref().ok().and_then(WorkTree::clean_head);
     let mut recording = record_with_mutants(command, tree, options, watcher, events)?;
-    remember_passes(&recording, commit, command, options, watcher);
+    save_passes(&recording, commit, command, options, watcher);
     recording.runs.commit = commit.map(|commit| commit.to_string());
     Ok(recording)
 }
 
-/// A run that is not remembered only makes a later answer less exact.
-fn remember_passes(
+/// Stores the package versions with which tests passed. An error is only logged, since it merely
+/// makes a later answer less precise.
+fn save_passes(
     recording: &Recording,
     commit: Option<Id>,
     command: &TestCommand,
     options: &Options,
     watcher: &dyn Watcher,
 ) {
-    let passes = options.passes.as_ref().map(|dir| Passes::of_project(command.root(), dir));
+    let passes = options.passes.as_ref().map(|dir| PassHistory::of_project(command.root(), dir));
     if let Some(Err(error)) = passes.map(|it| it.remember(&recording.runs, command, commit)) {
-        watcher.detail(&format!("the versions of this run cannot be kept: {error}"));
+        watcher.detail(&format!("the package versions of this run cannot be saved: {error}"));
     }
 }
 
@@ -100,25 +105,25 @@ fn record_with_mutants(
         return Ok(recording);
     }
     let monitor = Monitor::new(watcher, events, None);
-    let FirstRun { mut recording, testbed, .. } =
+    let FirstRun { mut recording, workspace, .. } =
         first_run(command, tree, false, options, &monitor)?;
     watcher.check()?;
     add_ages(&mut recording, command, watcher);
-    match testbed {
-        Ok(testbed) if recording.runs.failing().next().is_some() => {
+    match workspace {
+        Ok(workspace) if recording.runs.failing().next().is_some() => {
             let failing = options.focus.failing(&recording.runs, &mut Vec::new())?;
             let chosen = failing.iter().map(|test| test.id.clone()).collect();
-            mutants::run(&chosen, testbed, command, &mut recording, options, &monitor);
+            run_mutants(&chosen, workspace, command, &mut recording, options, &monitor);
         }
         Ok(_) => {}
-        // Ranking needs no repository, so its absence is nothing to warn of.
-        Err(error) => watcher.detail(&format!("no experiments on lines: {error}")),
+        // Ranking needs no repository, so a missing one deserves no warning.
+        Err(error) => watcher.detail(&format!("no mutant can be run: {error}")),
     }
     watcher.check()?;
     Ok(recording)
 }
 
-/// Only the ranking for a failure needs them, and it can do without.
+/// Adds the age of each function. Ages only help to rank functions for a failure, and are optional.
 fn add_ages(recording: &mut Recording, command: &TestCommand, watcher: &dyn Watcher) {
     if recording.runs.failing().next().is_some()
         && let Ok(repository) = Repository::discover(command.root())
@@ -127,7 +132,7 @@ fn add_ages(recording: &mut Recording, command: &TestCommand, watcher: &dyn Watc
     }
 }
 
-/// Runs the command as it is, and suits it to what that shows.
+/// Runs the command for the first time, and adjusts its time limit to what that run shows.
 pub(crate) fn record_first(
     command: &mut TestCommand,
     tree: std::result::Result<WorkTree, GitError>,
@@ -136,26 +141,26 @@ pub(crate) fn record_first(
 ) -> Result<FirstRun> {
     command.may_go_unrecorded = true;
     let first = first_run(command, tree, true, options, monitor)?;
-    // Where a runner was seen, the user's limit was meant for one test.
+    // If a test runner was detected, the user's limit was meant for one test.
     let is_limit_for_all = command.is_timeout_given && !first.recording.fails_after_its_tests();
     if first.recording.is_unfollowed() && !is_limit_for_all {
-        let today = first.recording.circumstances.duration;
-        command.timeout = (command.timeout + today) * WHOLE_COMMAND_FACTOR;
+        let duration = first.recording.circumstances.duration;
+        command.timeout = (command.timeout + duration) * WHOLE_COMMAND_FACTOR;
     }
     Ok(first)
 }
 
-/// All that follows the recording.
-pub(crate) fn answer(
+/// Runs all stages that follow the recording.
+pub(crate) fn analyse_recording(
     command: &TestCommand,
-    FirstRun { mut recording, testbed, read_ahead }: FirstRun,
+    FirstRun { mut recording, workspace, read_ahead }: FirstRun,
     good: Option<Id>,
     options: &Options,
     monitor: &Monitor,
 ) -> Result<Answer> {
-    let cache = match &testbed {
-        Ok(testbed) if options.confirms => {
-            ResultCache::of_call(command, &mut recording, testbed, options)
+    let cache = match &workspace {
+        Ok(workspace) if options.confirms => {
+            ResultCache::of_call(command, &mut recording, workspace, options)
         }
         _ => ResultCache::default(),
     };
@@ -172,10 +177,11 @@ pub(crate) fn answer(
     };
     let suite = Suite::new(command, &recording, options, monitor);
     let resources = Resources { cache, read_ahead, good };
-    let (drafts, mut testbed) = diagnose(&suite, testbed, resources, options, &mut answer)?;
+    let (drafts, mut workspace) =
+        diagnose_failures(&suite, workspace, resources, options, &mut answer)?;
 
     // Where hunks were confirmed, or the cause lies in a package, mutants would add nothing.
-    let lacks_hunks = |Draft { cause, .. }: &&Draft| {
+    let lacks_hunks = |DraftCause { cause, .. }: &&DraftCause| {
         let lies_in_package =
             cause.verdict == Verdict::Environment && !cause.differences.is_empty();
         !lies_in_package && cause.culprit.as_ref().is_none_or(|it| it.hunks.is_empty())
@@ -186,21 +192,24 @@ pub(crate) fn answer(
         add_ages(&mut recording, command, monitor);
     }
     if options.confirms && monitor.stop().is_none() {
-        testbed = testbed.map(|testbed| match testbed.sandbox() {
-            Ok(_) => mutants::run(&unexplained, testbed, command, &mut recording, options, monitor),
-            Err(_) => testbed,
+        workspace = workspace.map(|workspace| match workspace.sandbox() {
+            Ok(_) => {
+                run_mutants(&unexplained, workspace, command, &mut recording, options, monitor)
+            }
+            Err(_) => workspace,
         });
         answer.warnings.append(&mut recording.runs.warnings);
     }
-    answer.sandbox = testbed.as_ref().and_then(Testbed::tier);
-    answer.warnings.extend(testbed.as_ref().and_then(Testbed::obstacle).map(|obstacle| {
+    answer.sandbox = workspace.as_ref().and_then(TestWorkspace::tier);
+    answer.warnings.extend(workspace.as_ref().and_then(TestWorkspace::obstacle).map(|obstacle| {
         format!("experiments ran in a copy at another path, and not in namespaces: {obstacle}")
     }));
     if !drafts.is_empty() {
         let suite = Suite::new(command, &recording, options, monitor);
         let locator = Locator::new(&recording.runs, options.focus.ranking.clone());
-        let scratch = testbed.as_ref().map(|testbed| &testbed.scratch);
-        answer.failures = causes(drafts, &suite, &locator, scratch, options, &mut answer.warnings)?;
+        let scratch = workspace.as_ref().map(|workspace| &workspace.scratch);
+        answer.failures =
+            complete_causes(drafts, &suite, &locator, scratch, options, &mut answer.warnings)?;
     }
     answer.launches = monitor.launches();
     answer.stopped_by = monitor.stop();
@@ -208,72 +217,67 @@ pub(crate) fn answer(
     Ok(answer)
 }
 
-/// What the experiments of one call have to go on.
+/// The further inputs of the experiments.
 struct Resources {
     cache: ResultCache,
     read_ahead: ReadAhead,
     good: Option<Id>,
 }
 
-#[derive(Clone, Copy)]
-pub(crate) struct Subject<'s, 'a> {
-    pub(crate) suite: &'a Suite<'a>,
-    pub(crate) locator: &'s Locator<'a>,
-    pub(crate) options: &'a Options,
-}
-
-/// A draft for each cause, and the testbed if there is one.
-fn diagnose<'a>(
+/// Returns a draft for each cause, and hands back the workspace if there is one.
+fn diagnose_failures<'a>(
     suite: &'a Suite<'a>,
-    testbed: std::result::Result<Testbed, GitError>,
+    workspace: std::result::Result<TestWorkspace, GitError>,
     Resources { cache, read_ahead, good }: Resources,
     options: &'a Options,
     answer: &mut Answer,
-) -> Result<(Vec<Draft>, Option<Testbed>)> {
-    let (runs, monitor) = (&suite.recording.runs, suite.monitor);
+) -> Result<(Vec<DraftCause>, Option<TestWorkspace>)> {
+    let runs = &suite.recording.runs;
+    let monitor = suite.monitor;
     let failing = match options.focus.failing(runs, &mut answer.warnings) {
-        // The chosen test may not have had its turn.
+        // The run was stopped, possibly before it reached the selected test.
         Err(WhyError::NoMatch { .. }) if monitor.stop().is_some() => Vec::new(),
         failing => failing?,
     };
     if failing.is_empty() {
         monitor.emit(Update::Failures { totals: answer.totals, failures: Vec::new() }.into());
-        return Ok((Vec::new(), testbed.ok()));
+        return Ok((Vec::new(), workspace.ok()));
     }
     let locator = Locator::new(runs, options.focus.ranking.clone());
-    let subject = Subject { suite, locator: &locator, options };
-    let (diagnoses, testbed) = match testbed {
+    let inputs = Inputs { suite, locator: &locator, options };
+    let (diagnoses, workspace) = match workspace {
         Err(error) => {
-            announce(&failing, subject);
+            report_failures(&failing, inputs);
             (Err(error.into()), None)
         }
-        Ok(testbed) => {
-            let revisions = Revisions::new(&testbed.scratch, read_ahead, suite)?;
-            let no_sandbox = testbed.sandbox().err().map(|error| error.to_string());
-            let template = testbed.template();
-            let (diagnoses, testbed) = Pool::with(suite, testbed, options, |pool| {
+        Ok(workspace) => {
+            let revisions = Revisions::new(&workspace.scratch, read_ahead, suite)?;
+            let no_sandbox = workspace.sandbox().err().map(|error| error.to_string());
+            let template = workspace.template();
+            let (diagnoses, workspace) = WorkerPool::with(suite, workspace, options, |pool| {
                 let has_cache = cache.is_stored();
-                let executor = &mut Cached::new(pool, cache);
+                let executor = &mut CachedExecutor::new(pool, cache);
                 let (timeline, reruns, mut log) =
-                    rerun_and_read_history(&failing, subject, &revisions, good, executor)?;
-                if timeline.floor.is_boundary {
-                    let warning = "this clone is shallow, so older commits are out of sight; \
-                                   `git fetch --unshallow` brings them";
+                    rerun_and_read_history(&failing, inputs, &revisions, good, executor)?;
+                if timeline.oldest.is_boundary {
+                    let warning = "this clone is shallow, so older commits cannot be searched; \
+                                   `git fetch --unshallow` fetches them";
                     answer.warnings.push(warning.to_owned());
                 }
-                let (revisions, timeline) = (&revisions, &timeline);
+                let revisions = &revisions;
+                let timeline = &timeline;
                 let project = Project {
-                    subject,
+                    inputs,
                     revisions,
                     timeline,
                     good,
                     no_sandbox,
                     has_cache,
-                    testbed: template,
+                    workspace: template,
                 };
                 Ok(diagnose_all(reruns, &project, executor, &mut log, answer))
             });
-            (diagnoses, Some(testbed))
+            (diagnoses, Some(workspace))
         }
     };
     let diagnoses = match diagnoses {
@@ -288,11 +292,14 @@ fn diagnose<'a>(
         }
         diagnoses => diagnoses?,
     };
-    Ok((diagnoses.into_iter().map(Draft::from).collect(), testbed))
+    Ok((diagnoses.into_iter().map(DraftCause::from).collect(), workspace))
 }
 
-/// Tells of the failures and of their first suspects.
-fn announce<'a>(failing: &[&'a TestRun], Subject { suite, locator, options }: Subject<'_, 'a>) {
+/// Reports the failures and their top suspects as events.
+fn report_failures<'a>(
+    failing: &[&'a TestRun],
+    Inputs { suite, locator, options }: Inputs<'_, 'a>,
+) {
     let runs = &suite.recording.runs;
     let describe = |test: &&TestRun| FailingTest {
         test: test.id.clone(),
@@ -308,36 +315,43 @@ fn announce<'a>(failing: &[&'a TestRun], Subject { suite, locator, options }: Su
     }
 }
 
-/// While the failing tests run again, the caller hears of them and the history is read.
+/// Reruns the failing tests. While they run, it reports the failures and reads the history.
 fn rerun_and_read_history<'a>(
     failing: &[&'a TestRun],
-    subject: Subject<'_, 'a>,
+    inputs: Inputs<'_, 'a>,
     revisions: &Revisions<'a>,
     good: Option<Id>,
     executor: &mut dyn Executor<'a>,
 ) -> Result<(Timeline, Reruns<'a>, RunLog<'a>)> {
-    let Subject { suite, locator, options } = subject;
-    let today = revisions.today_state();
-    // If uncommitted changes are the culprit, no later run of them could record the steps.
+    let Inputs { suite, locator, options } = inputs;
+    let working_tree = revisions.working_tree_state();
+    // If uncommitted changes turn out to be the culprit, this rerun is the only run of them in
+    // which the steps can be recorded at no extra cost.
     let wants_steps = options.confirms
         && is_cheap_to_step(failing[0], suite.recording)
         && revisions.has_uncommitted_edit_of(failing[0])?;
-    let first = Request { wants_steps, ..Request::new(today, failing.to_vec(), Stage::Rerun) };
+    let first =
+        Request { wants_steps, ..Request::new(working_tree, failing.to_vec(), Stage::Rerun) };
     if options.reruns > 0 {
-        executor.anticipate(vec![first.clone()]);
+        executor.prefetch(vec![first.clone()]);
     }
-    announce(failing, subject);
+    report_failures(failing, inputs);
 
     suite.monitor.emit(Event::Stage(Stage::ReadHistory));
     let files = suite.recording.runs.files.iter();
-    let watched = Watched(files.map(|file| file.path.clone().into()).collect());
+    let watched = WatchedFiles(files.map(|file| file.path.clone().into()).collect());
     let bounds = Vec::from_iter(good);
-    let timeline = Timeline::read(revisions, today.commit, &bounds, today.overlay, watched)?;
-    // Weighing parses the heaviest commits, which the timeline then remembers.
-    timeline.weights(&Heat::of(failing, &suite.recording.runs, locator), revisions.repository());
+    let timeline =
+        Timeline::read(revisions, working_tree.commit, &bounds, working_tree.overlay, watched)?;
+    // Computing the weights parses the likeliest commits. The timeline caches that, so it is done
+    // now while the tests run.
+    timeline.weights(
+        &Suspiciousness::of(failing, &suite.recording.runs, locator),
+        revisions.repository(),
+    );
 
     let mut log = RunLog::default();
-    let mut trials = Trials::new(executor, &mut log, suite.monitor);
-    let reruns = rerun(first, options.reruns, &mut trials);
+    let mut experiments = Experiments::new(executor, &mut log, suite.monitor);
+    let reruns = rerun(first, options.reruns, &mut experiments);
     Ok((timeline, reruns, log))
 }

@@ -1,35 +1,38 @@
-//! Records again, in a build of etio's own, where the user's has no probe in it.
+//! Records the tests again in an instrumented build, if the user's own build has no
+//! instrumentation.
 
 use etio_core::Watcher;
 use etio_record::{Recording, TestCommand};
 
-use crate::Options;
 use crate::error::WhyError;
-use crate::executor::{Sandboxed, Suite, Testbed};
+use crate::executor::{Suite, TestWorkspace, Worker};
 use crate::monitor::Monitor;
+use crate::options::Options;
 
-/// Replaces the recording, and then all experiments build with the probe. Or else it gives the reason
-/// why that build is of no use, and they start from the user's own.
-pub(crate) fn record(
+/// On success it replaces the recording, and all later experiments use instrumented builds.
+/// Otherwise it returns the reason why that build is unusable, and experiments start from the
+/// user's own build.
+pub(crate) fn record_instrumented_build(
     command: &TestCommand,
     recording: &mut Recording,
-    testbed: Testbed,
+    workspace: TestWorkspace,
     options: &Options,
     monitor: &Monitor,
-) -> (Testbed, Option<String>) {
-    monitor.stage("Building with the probe, and recording again");
+) -> (TestWorkspace, Option<String>) {
+    monitor.stage("Building with coverage, and recording again");
     recording.circumstances.has_probe_build = true;
     let suite = Suite::new(command, recording, options, monitor);
-    let mut worker = Sandboxed::new(&suite, testbed);
-    let attempt = worker
-        .record_today(|checkout, watcher| command.record_probe_build(recording, checkout, watcher));
-    let mut testbed = worker.testbed;
+    let mut worker = Worker::new(&suite, workspace);
+    let attempt = worker.record_working_tree(|checkout, watcher| {
+        command.record_probe_build(recording, checkout, watcher)
+    });
+    let mut workspace = worker.workspace;
     let flaw = match attempt {
         Ok(Ok(again)) => match command.flaw_of_probe_build(recording, &again) {
             Some(flaw) => flaw,
             None => {
                 *recording = again;
-                return (testbed, None);
+                return (workspace, None);
             }
         },
         Ok(Err(flaw)) => flaw,
@@ -37,6 +40,6 @@ pub(crate) fn record(
         Err(error) => error.to_string(),
     };
     recording.circumstances.has_probe_build = false;
-    testbed.discard_builds();
-    (testbed, Some(flaw))
+    workspace.discard_builds();
+    (workspace, Some(flaw))
 }

@@ -1,4 +1,4 @@
-//! What a failure looks like, and whether two failures are the same.
+//! Failure signatures: what a failure looks like, and whether two failures are the same.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -8,13 +8,15 @@ use etio_secrets::Secrets;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use crate::{FailureSummary, Place};
+use crate::answer::{FailureSummary, Place};
 
-/// The rest of a long message, such as a diff, changes with much that is no part of the bug.
+/// Only the first lines of a message are compared. The rest, such as a long diff, changes for many
+/// reasons that are unrelated to the bug.
 const MAX_COMPARED_LINES: usize = 6;
 
-/// What differs between two runs of one failure, or between its revisions.
-static VARYING: LazyLock<Regex> = LazyLock::new(|| {
+/// Matches the parts of a message that differ between runs or revisions: addresses, UUIDs, times,
+/// durations, line numbers and temporary paths.
+static VARYING_PARTS: LazyLock<Regex> = LazyLock::new(|| {
     let patterns = [
         r"(0x|@)[[:xdigit:]]{4,}",
         r"\b[[:xdigit:]]{8}(-?[[:xdigit:]]{4}){3}-?[[:xdigit:]]{12}\b",
@@ -26,21 +28,23 @@ static VARYING: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&patterns.join("|")).expect("the patterns are valid")
 });
 
-/// One failure of one test.
+/// The signature of one failure of one test.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Signature {
-    /// Its secrets are masked.
+    /// Secrets in the summary are masked.
     pub(crate) summary: FailureSummary,
-    /// The project's frames, the outermost first.
+    /// The project's stack frames, the outermost first.
     #[serde(default)]
     pub(crate) stack: Vec<Place>,
-    /// How far the test's own code got: a function, and a line counted from its start.
+    /// How far the test code got: the name of a function, and a line counted from that function's
+    /// start.
     pub(crate) progress: Option<(String, u32)>,
     /// The innermost frame of the project is test code, as with an assertion.
     pub(crate) is_raised_by_test_code: bool,
-    /// It is a build error, or the lack of a module, a tool or a name.
-    pub(crate) is_obstacle: bool,
-    /// Those of the message, without what varies.
+    /// The failure is a build error, or a missing module, tool or name.
+    #[serde(rename = "is_obstacle")]
+    pub(crate) is_build_or_import_error: bool,
+    /// The words of the message, without the parts that vary.
     pub(crate) words: BTreeSet<String>,
 }
 
@@ -54,22 +58,26 @@ impl Signature {
             (function.name.clone(), frame.line.saturating_sub(function.span.first))
         });
         let is_raised_by_test_code = test.stack().last().filter(is_own).is_some();
-        let is_obstacle = test.outcome == Outcome::Failed
+        let is_build_or_import_error = test.outcome == Outcome::Failed
             && (test.failure.as_ref())
                 .is_some_and(|failure| etio_record::is_obstacle(failure, is_raised_by_test_code));
-        // A time-out's message holds the limit, and that of a crash whatever was printed last.
-        let words =
-            if test.outcome == Outcome::Failed { words(&summary.message) } else { BTreeSet::new() };
+        // The message of a time-out contains the limit, and that of a crash contains whatever was
+        // printed last. Neither identifies the failure.
+        let words = if test.outcome == Outcome::Failed {
+            message_words(&summary.message)
+        } else {
+            BTreeSet::new()
+        };
         let place = |it: &etio_runs::Line| Place {
             file: runs.file_of(it.function).path.clone(),
             line: it.line,
         };
         let stack = test.stack().iter().map(place).collect();
-        Self { summary, stack, progress, is_raised_by_test_code, is_obstacle, words }
+        Self { summary, stack, progress, is_raised_by_test_code, is_build_or_import_error, words }
     }
 
-    /// Whether it is the lack of a name, in the product's code or the test's.
-    pub(crate) fn lacks_a_name(&self) -> bool {
+    /// Whether the failure is a missing name, either in the product code or in the test code.
+    pub(crate) fn is_missing_name(&self) -> bool {
         let FailureSummary { kind, message, .. } = self.summary.clone();
         etio_record::is_obstacle(&Failure { kind, message, stack: Vec::new() }, true)
     }
@@ -78,7 +86,7 @@ impl Signature {
         self.summary.outcome == Outcome::TimedOut
     }
 
-    /// Whether the two differ at most in their numbers, such as a port or a process id.
+    /// Whether the two failures differ at most in numbers, such as a port or a process id.
     pub(crate) fn resembles(&self, other: &Self) -> bool {
         self.summary.kind == other.summary.kind
             && (self.progress == other.progress || self.summary.outcome != Outcome::Failed)
@@ -89,7 +97,8 @@ impl Signature {
         self.words.iter().filter(|word| !has_digit(word))
     }
 
-    /// Whether the test got to where the other failure is, so that this one hides no pass there.
+    /// Whether the test reached the point of the other failure. If it did not, this failure may
+    /// hide that the test would pass there.
     pub(crate) fn gets_as_far_as(&self, other: &Self) -> bool {
         match (&self.progress, &other.progress) {
             (Some(own), Some(others)) if own.0 == others.0 => own.1 >= others.1,
@@ -97,8 +106,8 @@ impl Signature {
         }
     }
 
-    /// Whether the other failure is a turn for the worse: an earlier line, or a hang, a crash or an
-    /// error in place of a wrong result.
+    /// Whether the other failure is worse than this one: it occurs on an earlier line, or it is a
+    /// hang, a crash or an error where this one is only a wrong result.
     pub(crate) fn is_milder_than(&self, other: &Self) -> bool {
         let is_worse = match (&self.progress, &other.progress) {
             _ if self.is_wrong_result() && !other.is_wrong_result() => true,
@@ -110,7 +119,7 @@ impl Signature {
         };
         is_worse
             && self.summary.outcome == Outcome::Failed
-            && !self.is_obstacle
+            && !self.is_build_or_import_error
             && self.gets_as_far_as(other)
     }
 
@@ -120,7 +129,7 @@ impl Signature {
     }
 }
 
-/// What all of today's failures of a test have in common.
+/// What all failures of a test in the working tree have in common.
 #[derive(Clone, Debug)]
 pub(crate) struct FailurePattern {
     pub(crate) example: Signature,
@@ -131,7 +140,8 @@ pub(crate) struct FailurePattern {
 }
 
 impl FailurePattern {
-    /// The output of a whole command may also tell of other failures, and of its build.
+    /// If the test is a whole command, its output may also contain other failures and build
+    /// messages, so further words are allowed.
     pub(crate) fn new(example: Signature, is_whole_command: bool) -> Self {
         Self {
             checks_progress: example.summary.outcome == Outcome::Failed,
@@ -142,7 +152,8 @@ impl FailurePattern {
         }
     }
 
-    /// Takes in another failure on the same code. If one number varies, no number is trusted.
+    /// Loosens the pattern to match another failure of the same code. If one number differs, all
+    /// numbers are ignored from then on.
     pub(crate) fn widen(&mut self, again: &Signature) {
         if self.matches(again) || self.example.summary.kind != again.summary.kind {
             return;
@@ -158,7 +169,7 @@ impl FailurePattern {
 
     pub(crate) fn matches(&self, failure: &Signature) -> bool {
         self.example.summary.kind == failure.summary.kind
-            && self.example.is_obstacle == failure.is_obstacle
+            && self.example.is_build_or_import_error == failure.is_build_or_import_error
             && (!self.checks_progress || self.example.progress == failure.progress)
             && self.words.is_subset(&failure.words)
             && (self.allows_more_words || self.words.len() == failure.words.len())
@@ -166,11 +177,12 @@ impl FailurePattern {
 }
 
 pub(crate) fn without_varying_parts(text: &str) -> std::borrow::Cow<'_, str> {
-    VARYING.replace_all(text, " ")
+    VARYING_PARTS.replace_all(text, " ")
 }
 
-/// Their order is dropped, since a set or a map may print its items in any.
-fn words(message: &str) -> BTreeSet<String> {
+/// The words of a message, as a set. Order is ignored, because a printed set or map may list its
+/// items in any order.
+fn message_words(message: &str) -> BTreeSet<String> {
     let lines = message.lines().filter(|line| !line.trim().is_empty()).take(MAX_COMPARED_LINES);
     let mut words = BTreeSet::new();
     for line in lines {
@@ -190,14 +202,15 @@ mod tests {
     use super::*;
 
     fn failure(kind: &str, message: &str, line: u32) -> Signature {
-        let (kind, outcome) = (kind.to_owned(), Outcome::Failed);
+        let kind = kind.to_owned();
+        let outcome = Outcome::Failed;
         Signature {
             summary: FailureSummary { outcome, kind, message: message.to_owned(), place: None },
             stack: Vec::new(),
             progress: Some(("test_sum".to_owned(), line)),
             is_raised_by_test_code: true,
-            is_obstacle: false,
-            words: words(message),
+            is_build_or_import_error: false,
+            words: message_words(message),
         }
     }
 
@@ -207,7 +220,7 @@ mod tests {
 
     #[test]
     fn what_varies_from_run_to_run_is_masked() {
-        for (today, other, is_same) in [
+        for (current, other, is_same) in [
             ("<Cart at 0x7f3a10> != 6", "<Cart at 0x55e2f0> != 6", true),
             ("at 10:01:02, after 0.3 s: 5 != 6", "at 10:01:59, after 12 ms: 5 != 6", true),
             ("sum.c:12: no /tmp/a1/out", "sum.c:15: no /tmp/b2/out", true),
@@ -216,13 +229,13 @@ mod tests {
             ("5 != 6", "-5 != 6", false),
             ("", "5 != 6", false),
         ] {
-            let pattern = FailurePattern::new(assertion(today), false);
-            assert_eq!(pattern.matches(&assertion(other)), is_same, "{today} and {other}");
+            let pattern = FailurePattern::new(assertion(current), false);
+            assert_eq!(pattern.matches(&assertion(other)), is_same, "{current} and {other}");
         }
     }
 
     #[test]
-    fn the_kind_and_the_place_count() {
+    fn failures_of_another_kind_or_line_do_not_match() {
         let pattern = FailurePattern::new(assertion("5 != 6"), false);
         assert!(!pattern.matches(&failure("AssertionError", "5 != 6", 3)));
         assert!(!pattern.matches(&failure("ValueError", "5 != 6", 2)));

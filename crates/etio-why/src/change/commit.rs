@@ -1,4 +1,4 @@
-//! All edits between two trees, and how suspect each is for one failing test.
+//! All edits between two trees, and how suspicious each is for one failing test.
 
 use std::ops::Range;
 use std::path::Path;
@@ -8,74 +8,83 @@ use etio_git::{Id, ObjectStore};
 use etio_syntax::{Node, Tree};
 use etio_text::Hunk as LineHunk;
 
+use super::Edits;
 use super::file::{ChangedFile, FileEdit};
+use super::graph::{Edit, EditGraph, EditSet, RevertRule};
 use super::needs::{Needs, needs};
+use super::repair::repair_rules;
 use super::revert::{Revert, RevertedEdit};
 use super::splice::{self, Lines, Splice};
-use super::{Edit, EditSet, Edits, Graph, Rule, repair};
+use crate::answer::{Hunk, Place};
 use crate::error::Result;
 use crate::executor::Diagnostic;
-use crate::history::{Diff, Footprint, Heat, Part, Reach, State};
-use crate::{Hunk, Place};
+use crate::history::{Diff, Footprint, PatchPart, Reach, Suspiciousness};
+use crate::state::TreeState;
 
-/// Of a larger change only so many files are parsed, the most suspect first.
+/// In a larger change only this many files are parsed, the most suspicious first.
 const MAX_PARSED_FILES: usize = 300;
-/// An edit that did not run at the commit itself, against one that did.
-const NOT_RUN: f64 = 0.3;
-/// One that is only reverted because others need it, against one that may matter by itself.
-const ONLY_NEEDED: f64 = 0.6;
-/// So much of an edit's heat depends on how near its file is to that of the test.
-const NEARNESS: f64 = 0.5;
+/// Scales the score of an edit that the test did not run at the commit itself.
+const NOT_RUN_FACTOR: f64 = 0.3;
+/// Scales the score of an edit that is only reverted because other edits depend on it.
+const DEPENDENCY_FACTOR: f64 = 0.6;
+/// This share of an edit's score depends on how near its file is to the test's file.
+const NEARNESS_SHARE: f64 = 0.5;
 
-pub(crate) struct Change {
+/// A diff, split into syntactic edits with their dependencies.
+pub(crate) struct SyntaxChange {
     pub(super) diff: Rc<Diff>,
     pub(super) files: Vec<ChangedFile>,
-    /// The places of the files that may have been parsed, the most suspect first.
+    /// The indexes of the files that were selected for parsing, the most suspicious first.
     pub(super) parsed: Vec<usize>,
     pub(super) edits: Vec<FileEdit>,
     needs: Needs,
     is_compiled: bool,
 }
 
-/// What a run on the failing side of a change has shown.
+/// What a run on the failing side of a change showed.
 #[derive(Clone, Default)]
 pub(crate) struct FailingRun {
-    /// `None` if it does not show what the change did.
+    /// `None` if the footprint does not cover any of the change, and so cannot be trusted.
     pub(crate) footprint: Option<Footprint>,
-    /// The project's frames at the failure, the outermost first.
+    /// The project's stack frames at the failure, the outermost first.
     pub(crate) stack: Vec<Place>,
 }
 
-/// A change, with what the failing test tells of it.
+/// A change whose edits are ranked for one failing test.
 pub(crate) struct RankedChange<'r> {
-    pub(super) change: Rc<Change>,
-    graph: Graph,
-    /// As it lies on the failing side.
-    heat: Heat,
-    /// For each file, from 0 to 1.
+    pub(super) change: Rc<SyntaxChange>,
+    graph: EditGraph,
+    /// Mapped to the lines of the failing side.
+    suspiciousness: Suspiciousness,
+    /// For each file, how near it is to the test's file, from 0 to 1.
     nearness: Vec<f64>,
-    /// Of a run on that side.
+    /// The footprint of a run on the failing side.
     footprint: Footprint,
     stack: Vec<Place>,
     objects: &'r ObjectStore,
-    after: State,
+    after: TreeState,
 }
 
-impl Change {
-    pub(crate) fn new(diff: Rc<Diff>, heat: &Heat, is_compiled: bool) -> Self {
-        let hottest = |place: usize| {
-            let patch = &diff.patches()[place];
-            patch.parts().map(|it| heat.of_hunk(patch.path(), &patch.lines(it))).fold(0.0, f64::max)
+impl SyntaxChange {
+    pub(crate) fn new(diff: Rc<Diff>, suspiciousness: &Suspiciousness, is_compiled: bool) -> Self {
+        let max_score = |index: usize| {
+            let patch = &diff.patches()[index];
+            patch
+                .parts()
+                .map(|it| suspiciousness.of_hunk(patch.path(), &patch.lines(it)))
+                .fold(0.0, f64::max)
         };
-        let mut by_heat = Vec::from_iter((0..diff.patches().len()).map(|it| (hottest(it), it)));
-        by_heat.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let parsed = Vec::from_iter(by_heat.iter().take(MAX_PARSED_FILES).map(|it| it.1));
+        let mut by_suspiciousness =
+            Vec::from_iter((0..diff.patches().len()).map(|it| (max_score(it), it)));
+        by_suspiciousness.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let parsed = Vec::from_iter(by_suspiciousness.iter().take(MAX_PARSED_FILES).map(|it| it.1));
 
-        let (mut files, mut edits) = (Vec::new(), Vec::new());
-        for (place, patch) in diff.patches().iter().enumerate() {
-            let (file, own) = ChangedFile::read(patch, parsed.contains(&place));
+        let mut files = Vec::new();
+        let mut edits = Vec::new();
+        for (index, patch) in diff.patches().iter().enumerate() {
+            let (file, own) = ChangedFile::read(patch, parsed.contains(&index));
             files.push(file);
-            edits.extend(own.into_iter().map(|edit| FileEdit { file: place, ..edit }));
+            edits.extend(own.into_iter().map(|edit| FileEdit { file: index, ..edit }));
         }
         Self { needs: needs(&files, &edits, is_compiled), diff, files, parsed, edits, is_compiled }
     }
@@ -83,25 +92,26 @@ impl Change {
 
 impl<'r> RankedChange<'r> {
     pub(crate) fn new(
-        change: Rc<Change>,
-        heat: Heat,
+        change: Rc<SyntaxChange>,
+        suspiciousness: Suspiciousness,
         FailingRun { footprint, stack }: FailingRun,
         objects: &'r ObjectStore,
-        after: State,
+        after: TreeState,
     ) -> Self {
         let footprint = footprint.unwrap_or_default();
-        let nearness = change.files.iter().map(|file| heat.nearness_to_tests(&file.path)).collect();
+        let nearness =
+            change.files.iter().map(|file| suspiciousness.nearness_to_tests(&file.path)).collect();
         let mut ranked = Self {
             change,
-            graph: Graph::default(),
-            heat,
+            graph: EditGraph::default(),
+            suspiciousness,
             nearness,
             footprint,
             stack,
             objects,
             after,
         };
-        let Change { edits, needs, .. } = &*ranked.change;
+        let SyntaxChange { edits, needs, .. } = &*ranked.change;
         let mut graph: Vec<Edit> = Vec::new();
         for (number, edit) in edits.iter().enumerate() {
             let earlier = edits[..number].iter().zip(&graph).rev();
@@ -122,16 +132,17 @@ impl<'r> RankedChange<'r> {
                 declaration,
                 hunk,
                 suspicion,
-                may_matter: reach != Reach::Unreached && !needs.only_serve.contains(&number),
+                may_matter: reach != Reach::Unreached && !needs.supporting.contains(&number),
                 needs: needs.edits[number].clone(),
             });
         }
         ranked.graph =
-            Graph { edits: graph, is_exact: false, is_compiled: ranked.change.is_compiled };
+            EditGraph { edits: graph, is_exact: false, is_compiled: ranked.change.is_compiled };
         ranked
     }
 
-    /// How far the test reached some splices, and how suspect they are. `lines` count if there are none.
+    /// Whether the test reached some splices, and their score. Without splices, `lines` are scored
+    /// instead.
     pub(super) fn rank(
         &self,
         file: usize,
@@ -142,11 +153,11 @@ impl<'r> RankedChange<'r> {
         let rank = |bytes: Range<usize>, lines: Range<usize>| {
             let reach = self.footprint.reach(path, tree.as_ref(), &bytes, &lines);
             let depth = self.depth_on_stack(path, &lines);
-            let heat = self.heat.of_hunk(path, &LineHunk { old: 0..0, new: lines });
-            let heat = heat * (1.0 - NEARNESS + NEARNESS * self.nearness[file]);
-            // Heat is at most 1, so the line that raised the failure comes before any other.
-            let heat = heat + depth.map_or(0.0, |depth| 1.0 / (1.0 + depth as f64));
-            (reach, if reach == Reach::Ran { heat } else { heat * NOT_RUN })
+            let score = self.suspiciousness.of_hunk(path, &LineHunk { old: 0..0, new: lines });
+            let score = score * (1.0 - NEARNESS_SHARE + NEARNESS_SHARE * self.nearness[file]);
+            // Scores are at most 1, so the line that raised the failure comes before any other.
+            let score = score + depth.map_or(0.0, |depth| 1.0 / (1.0 + depth as f64));
+            (reach, if reach == Reach::Ran { score } else { score * NOT_RUN_FACTOR })
         };
         let lines_of = |splice: &Splice| match tree {
             Some(tree) => {
@@ -163,14 +174,18 @@ impl<'r> RankedChange<'r> {
         best.unwrap_or_else(|| rank(0..new.len(), lines.clone()))
     }
 
-    /// From the innermost frame. The lines count from 0.
+    pub(super) fn reach(&self, file: usize, splices: &[Splice]) -> Reach {
+        self.rank(file, splices, &(0..0)).0
+    }
+
+    /// How far the first frame on these lines is from the innermost frame. Lines count from 0.
     fn depth_on_stack(&self, path: &Path, lines: &Range<usize>) -> Option<usize> {
         self.stack.iter().rev().position(|Place { file, line }| {
             *path == **file && (lines.start + 1..=lines.end).contains(&(*line as usize))
         })
     }
 
-    /// For each frame, the innermost statement and the one around it.
+    /// For each stack frame in this file, the innermost statement and the statement around it.
     pub(super) fn statements_on_stack<'t>(
         &self,
         file: usize,
@@ -197,7 +212,7 @@ impl<'r> RankedChange<'r> {
         let mut edits = Vec::from_iter(edits.iter().copied());
         let importance = |edit: usize| {
             let Edit { may_matter, suspicion, .. } = self.graph.edits[edit];
-            if may_matter { suspicion } else { suspicion * ONLY_NEEDED }
+            if may_matter { suspicion } else { suspicion * DEPENDENCY_FACTOR }
         };
         edits.sort_by(|&a, &b| importance(b).total_cmp(&importance(a)));
         let reverted = |number: usize| {
@@ -207,16 +222,18 @@ impl<'r> RankedChange<'r> {
         Revert { edits: edits.into_iter().map(reverted).collect() }
     }
 
-    /// The failing side with this revert made. `None` if that would be no program.
-    pub(crate) fn state(&self, revert: &Revert) -> Result<Option<State>> {
-        let (mut removed, mut added) = (Vec::new(), Vec::new());
-        for (place, reverted) in revert.by_file() {
-            let (file, patch) = (&self.change.files[place], &self.change.diff.patches()[place]);
+    /// The failing side with this revert applied. `None` if the result would not be valid code.
+    pub(crate) fn state(&self, revert: &Revert) -> Result<Option<TreeState>> {
+        let mut removed = Vec::new();
+        let mut added = Vec::new();
+        for (index, reverted) in revert.by_file() {
+            let file = &self.change.files[index];
+            let patch = &self.change.diff.patches()[index];
             let [old, new] = patch.files();
             removed.extend(new);
             let Some(kept) = (if reverted.is_whole { old } else { new }) else { continue };
-            // The edits of a file that was moved too are not part of its move.
-            if reverted.splices.is_empty() && patch.parts().all(|part| part == Part::File) {
+            // If a file was both moved and edited, reverting the move must keep the edits.
+            if reverted.splices.is_empty() && patch.parts().all(|part| part == PatchPart::File) {
                 added.push(kept.clone());
                 continue;
             }
@@ -228,42 +245,43 @@ impl<'r> RankedChange<'r> {
             }
         }
         let tree = self.objects.edit(self.after.tree, &removed, &Vec::from_iter(&added))?;
-        Ok(Some(State { tree, ..self.after }))
+        Ok(Some(TreeState { tree, ..self.after }))
     }
 
-    /// How many lines it removes and adds.
+    /// How many lines the revert removes and adds.
     pub(crate) fn size(&self, revert: &Revert) -> usize {
         let mut hunks = Vec::new();
-        for (place, reverted) in revert.by_file() {
-            let patch = &self.change.diff.patches()[place];
-            hunks.extend(reverted.is_whole.then(|| patch.lines(Part::File)));
+        for (index, reverted) in revert.by_file() {
+            let patch = &self.change.diff.patches()[index];
+            hunks.extend(reverted.is_whole.then(|| patch.lines(PatchPart::File)));
             hunks.extend(splice::hunks(patch.new_content(), &reverted.splices));
         }
         hunks.iter().map(|hunk| (hunk.old.len() + hunk.new.len()).max(1)).sum()
     }
 
-    /// The most important first, each with its place in today's tree.
-    pub(crate) fn describe(&self, revert: &Revert, today: Id) -> Result<Vec<Hunk>> {
+    /// The hunks of a revert, the most important first, each with its position in the working tree.
+    pub(crate) fn describe(&self, revert: &Revert, working_tree: Id) -> Result<Vec<Hunk>> {
         let repository = self.objects.repository();
-        let since = repository.changes(self.after.tree, today)?;
+        let since = repository.changes(self.after.tree, working_tree)?;
         let mut hunks = Vec::new();
-        for (place, reverted) in revert.by_file() {
-            let patch = &self.change.diff.patches()[place];
-            let (new, later) = (patch.new_content(), patch.later(repository, &since)?);
-            let own = || revert.edits.iter().enumerate().filter(|(_, it)| it.file == place);
+        for (index, reverted) in revert.by_file() {
+            let patch = &self.change.diff.patches()[index];
+            let new = patch.new_content();
+            let later = patch.later(repository, &since)?;
+            let own = || revert.edits.iter().enumerate().filter(|(_, it)| it.file == index);
             if let Some((importance, _)) = own().find(|(_, edit)| edit.splices.is_empty()) {
-                hunks.push((importance, 0.0, patch.describe(Part::File, &later)));
+                hunks.push((importance, 0.0, patch.describe(PatchPart::File, &later)));
             }
             let text = splice::apply(new, 0..new.len(), &reverted.splices).unwrap_or_default();
             let partial = patch.with_old(text, splice::hunks(new, &reverted.splices));
             let lines = Lines::of(new);
-            for part in partial.parts().filter(|&part| part != Part::File) {
+            for part in partial.parts().filter(|&part| part != PatchPart::File) {
                 let hunk = partial.lines(part);
-                let is_in_hunk = |splice| meet(&lines.changed_by(splice), &hunk.new);
+                let is_in_hunk = |splice| ranges_meet(&lines.changed_by(splice), &hunk.new);
                 let edit = own().find(|(_, edit)| edit.splices.iter().any(is_in_hunk));
                 let importance = edit.map_or(usize::MAX, |(importance, _)| importance);
-                let heat = self.heat.of_hunk(patch.path(), &hunk);
-                hunks.push((importance, heat, partial.describe(part, &later)));
+                let score = self.suspiciousness.of_hunk(patch.path(), &hunk);
+                hunks.push((importance, score, partial.describe(part, &later)));
             }
         }
         hunks.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));
@@ -272,38 +290,38 @@ impl<'r> RankedChange<'r> {
 }
 
 impl Edits for RankedChange<'_> {
-    fn graph(&self) -> &Graph {
+    fn graph(&self) -> &EditGraph {
         &self.graph
     }
 
-    fn revert(&self, edits: &EditSet) -> Result<Option<State>> {
+    fn revert(&self, edits: &EditSet) -> Result<Option<TreeState>> {
         self.state(&self.revert_of(edits))
     }
 
     fn hunks(&self, edits: &EditSet) -> Vec<usize> {
-        let Change { diff, edits: all, .. } = &*self.change;
+        let SyntaxChange { diff, edits: all, .. } = &*self.change;
         let holds_one = |&number: &usize| {
             let (patch, part) = diff.hunk(number);
             let hunk = patch.lines(part);
             edits.iter().map(|&edit| &all[edit]).any(|edit| {
+                let overlaps = |own: &LineHunk| {
+                    ranges_meet(&own.new, &hunk.new) || ranges_meet(&own.old, &hunk.old)
+                };
                 std::ptr::eq(patch, &diff.patches()[edit.file])
-                    && (part == Part::File) == edit.splices.is_empty()
-                    && edit
-                        .hunks
-                        .iter()
-                        .any(|it| meet(&it.new, &hunk.new) || meet(&it.old, &hunk.old))
+                    && (part == PatchPart::File) == edit.splices.is_empty()
+                    && edit.hunks.iter().any(overlaps)
             })
         };
         (0..diff.hunk_count()).filter(holds_one).collect()
     }
 
-    fn repairs(&self, edits: &EditSet, diagnostics: &[Diagnostic]) -> Vec<Rule> {
-        repair::rules(&self.change.files, &self.change.edits, edits, diagnostics)
+    fn repairs(&self, edits: &EditSet, diagnostics: &[Diagnostic]) -> Vec<RevertRule> {
+        repair_rules(&self.change.files, &self.change.edits, edits, diagnostics)
     }
 }
 
-/// An empty range meets those that it touches.
-fn meet(one: &Range<usize>, other: &Range<usize>) -> bool {
+/// Whether two ranges overlap. An empty range also meets the ranges that it touches.
+fn ranges_meet(one: &Range<usize>, other: &Range<usize>) -> bool {
     let (start, end) = (one.start.max(other.start), one.end.min(other.end));
     start < end || start == end && (one.is_empty() || other.is_empty())
 }

@@ -1,25 +1,28 @@
-//! Cuts the difference of two versions of a source file into edits that each leave it well formed.
+//! Splits the difference between two versions of a source file into edits, each of which can be
+//! reverted without a syntax error.
 //!
-//! Paired nodes are compared from the root down. What stands between their paired children is a gap.
-//! A gap that only gains or loses whole lines gives an edit for each statement or item on them. Any
-//! other gap that differs belongs to the one edit of the statement around it.
+//! Matched nodes are compared from the root down. The text between two matched children is a gap. A
+//! gap that only gains or loses whole lines yields one edit for each statement or item on those
+//! lines. Any other gap that differs belongs to the single edit of the statement around it.
 
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
 use etio_syntax::{Diff, Kind, Node, Tree};
 
-use super::children::{Children, Pair, declaration, starts_line};
-use super::splice::{Splice, indent_lines, indentation, is_word_character, reindent};
+use super::children::{Children, NodePair, declaration, starts_line};
+use super::splice::{Splice, indent_lines, indentation, reindent};
+use crate::tokens::tokens;
 
+/// One edit of a file.
 pub(super) struct Cut<'t> {
     pub(super) splices: Vec<Splice>,
-    /// The statement that it changes, or the node whose child it adds or removes.
-    pub(super) within: Pair<'t>,
+    /// The statement that the edit changes, or the node whose child it adds or removes.
+    pub(super) within: NodePair<'t>,
     /// The child that was removed, and the one that was added.
     pub(super) removed: Option<Node<'t>>,
     pub(super) added: Option<Node<'t>>,
-    /// The bytes of the new text at which statements of the removed child now stand.
+    /// The byte offsets in the new text to which statements of the removed child have moved.
     pub(super) moved_to: Vec<usize>,
 }
 
@@ -28,30 +31,30 @@ struct Gap<'t> {
     tree: &'t Tree,
     bytes: Range<usize>,
     children: Vec<Node<'t>>,
-    /// The paired children before and after it.
+    /// The matched children before and after the gap.
     neighbours: [Option<Node<'t>>; 2],
 }
 
 /// The splices for the inside of one statement.
 struct Inside<'t> {
-    statement: Pair<'t>,
+    statement: NodePair<'t>,
     code: Vec<Splice>,
-    /// They take out line breaks, which may be legal only inside the new parentheses.
+    /// These splices remove line breaks, which may be legal only inside newly added parentheses.
     layout: Vec<Splice>,
 }
 
 struct Cutter<'d, 't> {
     diff: &'d Diff<'t>,
-    pending: Vec<Pair<'t>>,
+    pending: Vec<NodePair<'t>>,
     cuts: Vec<Cut<'t>>,
-    /// By the index of the new statement.
+    /// Keyed by the index of the new statement.
     insides: BTreeMap<usize, Inside<'t>>,
 }
 
-/// In the order of the new text. Comments, layout and the order of functions give no edit.
+/// The edits in the order of the new text. Comments, layout and the order of functions yield none.
 pub(super) fn cut<'t>(old: &'t Tree, new: &'t Tree) -> Vec<Cut<'t>> {
     let diff = &Diff::new(old, new);
-    let pending = vec![Pair { old: old.root(), new: new.root() }];
+    let pending = vec![NodePair { old: old.root(), new: new.root() }];
     let mut cutter = Cutter { diff, pending, cuts: Vec::new(), insides: BTreeMap::new() };
     while let Some(pair) = cutter.pending.pop() {
         cutter.compare(pair);
@@ -64,7 +67,7 @@ pub(super) fn cut<'t>(old: &'t Tree, new: &'t Tree) -> Vec<Cut<'t>> {
         code.sort_by_key(|splice| (splice.new.start, splice.old.start));
         cuts.extend((!code.is_empty()).then(|| Cut::new(code, statement)));
     }
-    // The diff may not pair an item that only changed its place among its siblings.
+    // The tree diff may fail to match an item that only moved among its siblings.
     let mut added: HashMap<_, Vec<usize>> = HashMap::new();
     let identity =
         |cut: &Cut, child: Node| (cut.within.new.index(), code(child.tree(), child.span()));
@@ -72,22 +75,22 @@ pub(super) fn cut<'t>(old: &'t Tree, new: &'t Tree) -> Vec<Cut<'t>> {
         added.entry(identity(cut, child)).or_default().push(child.span().start);
     }
     for cut in &mut cuts {
-        let places = cut.removed.and_then(|child| added.get(&identity(cut, child)));
-        cut.moved_to.extend(places.into_iter().flatten());
+        let positions = cut.removed.and_then(|child| added.get(&identity(cut, child)));
+        cut.moved_to.extend(positions.into_iter().flatten());
     }
     cuts.sort_by_key(|cut| (cut.splices[0].new.start, cut.splices[0].old.start));
     cuts
 }
 
 impl<'t> Cut<'t> {
-    fn new(splices: Vec<Splice>, within: Pair<'t>) -> Self {
+    fn new(splices: Vec<Splice>, within: NodePair<'t>) -> Self {
         Self { splices, within, removed: None, added: None, moved_to: Vec::new() }
     }
 }
 
 impl<'t> Cutter<'_, 't> {
-    fn compare(&mut self, pair: Pair<'t>) {
-        let Pair { old, new } = pair;
+    fn compare(&mut self, pair: NodePair<'t>) {
+        let NodePair { old, new } = pair;
         let whole = |node: Node<'t>| Gap {
             tree: node.tree(),
             bytes: span(node),
@@ -107,16 +110,16 @@ impl<'t> Cutter<'_, 't> {
         let anchors = &children.anchors;
         let old_gaps = gaps(old, anchors.iter().map(|it| it.old));
         let new_gaps = gaps(new, anchors.iter().map(|it| it.new));
-        // White space counts inside a string.
+        // White space matters inside a string.
         let is_text = old.label() != new.label() && [old, new].iter().any(is_text);
-        for (place, (old_gap, new_gap)) in old_gaps.iter().zip(&new_gaps).enumerate() {
+        for (position, (old_gap, new_gap)) in old_gaps.iter().zip(&new_gaps).enumerate() {
             let has_children = !old_gap.children.is_empty() || !new_gap.children.is_empty();
             let differs = match is_text {
                 true => old_gap.text() != new_gap.text(),
                 false => has_children || !have_same_code(old_gap, new_gap),
             };
             if !differs {
-                let mut neighbours = anchors.iter().skip(place.saturating_sub(1)).take(2);
+                let mut neighbours = anchors.iter().skip(position.saturating_sub(1)).take(2);
                 if !neighbours.any(|it| it.new.is_statement() || it.new.kind() == Kind::Block) {
                     self.note_layout(pair, old_gap, new_gap);
                 }
@@ -128,28 +131,29 @@ impl<'t> Cutter<'_, 't> {
         self.pending.extend(anchors);
     }
 
-    fn inside(&mut self, Pair { old, new }: Pair<'t>) -> &mut Inside<'t> {
-        let statement = Pair { old: old.statement(), new: new.statement() };
+    fn inside(&mut self, NodePair { old, new }: NodePair<'t>) -> &mut Inside<'t> {
+        let statement = NodePair { old: old.statement(), new: new.statement() };
         let empty = || Inside { statement, code: Vec::new(), layout: Vec::new() };
         self.insides.entry(statement.new.index()).or_insert_with(empty)
     }
 
-    fn replace(&mut self, pair: Pair<'t>, old: &Gap, new: &Gap) {
+    fn replace(&mut self, pair: NodePair<'t>, old: &Gap, new: &Gap) {
         let inside = self.inside(pair);
         inside.code.extend(splice(inside.statement, old, new));
     }
 
-    fn note_layout(&mut self, pair: Pair<'t>, old: &Gap, new: &Gap) {
+    fn note_layout(&mut self, pair: NodePair<'t>, old: &Gap, new: &Gap) {
         if new.text().contains('\n') && !old.text().contains('\n') {
             let inside = self.inside(pair);
             inside.layout.extend(splice(inside.statement, old, new));
         }
     }
 
-    /// False if the gap differs in more than whole lines.
+    /// Makes one edit for each added or removed child. Returns false if the gap differs in anything
+    /// but whole lines.
     fn cut_lines(
         &mut self,
-        pair: Pair<'t>,
+        pair: NodePair<'t>,
         old: &Gap<'t>,
         new: &Gap<'t>,
         children: &Children<'t>,
@@ -161,7 +165,7 @@ impl<'t> Cutter<'_, 't> {
             return false;
         }
         let old_start = old_lines.first().map_or(old.bytes.start, |lines| lines.start);
-        let place = match new_lines.first() {
+        let position = match new_lines.first() {
             Some(lines) => Some(lines.start),
             None => {
                 let first = new.line_start_after(&code(old.tree, old.bytes.start..old_start));
@@ -169,7 +173,7 @@ impl<'t> Cutter<'_, 't> {
                 first.map(|first| below_comments(new.tree, first, above))
             }
         };
-        let Some(place) = place else { return false };
+        let Some(position) = position else { return false };
         let sibling = new.children.first().copied();
         let sibling =
             sibling.or_else(|| new.neighbours.into_iter().flatten().find(|&it| starts_line(it)));
@@ -182,8 +186,9 @@ impl<'t> Cutter<'_, 't> {
                     _ => indentation_of(sibling.unwrap_or(child)),
                 };
                 let text = reindent_from(&old.tree.source()[lines.clone()], child, to);
-                let splice = Splice { new: place..place, old: lines, text: text.into_bytes() };
-                let is_placed = |it: &Node| it.is_statement() && it.kind() != Kind::Other;
+                let splice =
+                    Splice { new: position..position, old: lines, text: text.into_bytes() };
+                let is_placed = |node: &Node| node.is_statement() && node.kind() != Kind::Other;
                 let statements = child.subtree().filter(is_placed);
                 let moved = statements.filter_map(|it| self.diff.partner(it));
                 let moved_to = moved.map(|it| it.span().start).collect();
@@ -197,28 +202,29 @@ impl<'t> Cutter<'_, 't> {
         let mut additions = Vec::new();
         for (&child, lines) in new.children.iter().zip(new_lines) {
             match children.reordered(child) {
-                Some(old) => self.pending.push(Pair { old, new: child }),
+                Some(old) => self.pending.push(NodePair { old, new: child }),
                 None => {
                     let splice = Splice { new: lines, old: old_start..old_start, text: Vec::new() };
                     additions.push(Cut { added: Some(child), ..Cut::new(vec![splice], pair) });
                 }
             }
         }
-        // One statement in the place of another is one edit, and a block must not be left empty.
-        // A jump that came back alone would only keep the new statements from running.
+        // Replacing one statement by another is a single edit, and a block must never become empty.
+        // A `return` or other jump that is restored alone would only keep the new statements from
+        // running.
         let jumps = removals.last().and_then(|it| it.removed).is_some_and(is_jump);
         let is_replaced =
             children.anchors.is_empty() || jumps || (removals.len(), additions.len()) == (1, 1);
         if is_replaced
             && let Some((removal, addition)) = removals.last_mut().zip(additions.first())
-            && addition.splices[0].new.start == place
+            && addition.splices[0].new.start == position
             && addition.added.and_then(declaration).is_none()
         {
             removal.splices[0].new = addition.splices[0].new.clone();
             removal.added = addition.added;
             let mut replaced = additions.drain(..if jumps { additions.len() } else { 1 });
             removal.splices[0].new.end =
-                replaced.next_back().map_or(place, |it| it.splices[0].new.end);
+                replaced.next_back().map_or(position, |it| it.splices[0].new.end);
         }
         self.cuts.extend(removals.into_iter().chain(additions));
         true
@@ -230,8 +236,8 @@ impl Gap<'_> {
         &self.tree.source()[self.bytes.clone()]
     }
 
-    /// `None` unless each child has lines of its own. A declaration takes its comment along, unless
-    /// the `other` side of the gap has that too.
+    /// The lines of each child, or `None` if a child shares a line with other code. A declaration
+    /// includes the comment above it, unless the `other` side of the gap has that comment too.
     fn child_lines(&self, other: &Gap) -> Option<Vec<Range<usize>>> {
         let tree = self.tree;
         let with_comment = |child: &Node| {
@@ -261,21 +267,22 @@ impl Gap<'_> {
         starts.zip(ends).map(|(start, end)| code(self.tree, start..end)).collect()
     }
 
-    /// The first start of a line before which the gap has just this code.
+    /// The first start of a line at which the gap's code so far equals `wanted`.
     fn line_start_after(&self, wanted: &str) -> Option<usize> {
-        let (tree, Range { start, end }) = (self.tree, self.bytes.clone());
+        let tree = self.tree;
+        let Range { start, end } = self.bytes.clone();
         let lines = tree.line_of(start)..=tree.line_of(end) + 1;
-        lines.map(|line| tree.line_span(line).start).find(|&place| {
-            let is_line_start = place == 0 || tree.source()[..place].ends_with('\n');
+        lines.map(|line| tree.line_span(line).start).find(|&position| {
+            let is_line_start = position == 0 || tree.source()[..position].ends_with('\n');
             is_line_start
-                && code(tree, place..start).is_empty()
-                && code(tree, end..place).trim_matches(';').is_empty()
-                && code(tree, start..place.min(end)) == wanted
+                && code(tree, position..start).is_empty()
+                && code(tree, end..position).trim_matches(';').is_empty()
+                && code(tree, start..position.min(end)) == wanted
         })
     }
 }
 
-/// From the start of a line, past those without code that also stood `above` the old code.
+/// Advances from the start of a line past the comments that also stood `above` the old code.
 fn below_comments(tree: &Tree, start: usize, above: &str) -> usize {
     let mut above = above.lines().skip(1).map(str::trim);
     let lines = tree.source()[start..].split_inclusive('\n');
@@ -303,10 +310,13 @@ fn has_children_in_order(node: Node) -> bool {
     ends.zip(starts).all(|(end, next_start)| end <= next_start)
 }
 
-/// One more than there are anchors.
+/// The gaps around the anchors. There is one more gap than there are anchors.
 fn gaps<'t>(node: Node<'t>, anchors: impl Iterator<Item = Node<'t>>) -> Vec<Gap<'t>> {
-    let (tree, whole) = (node.tree(), span(node));
-    let (mut gaps, mut start, mut children) = (Vec::new(), whole.start, node.children());
+    let tree = node.tree();
+    let whole = span(node);
+    let mut gaps = Vec::new();
+    let mut start = whole.start;
+    let mut children = node.children();
     let mut previous = None;
     for anchor in anchors {
         let children = children.by_ref().take_while(|&child| child != anchor).collect();
@@ -319,7 +329,7 @@ fn gaps<'t>(node: Node<'t>, anchors: impl Iterator<Item = Node<'t>>) -> Vec<Gap<
     gaps
 }
 
-/// Without comments and white space. A range that ends before its start has none.
+/// The code in a range, without comments and white space. A reversed range yields nothing.
 fn code(tree: &Tree, bytes: Range<usize>) -> String {
     if bytes.is_empty() {
         return String::new();
@@ -327,7 +337,7 @@ fn code(tree: &Tree, bytes: Range<usize>) -> String {
     tree.code_in(bytes).flat_map(str::split_whitespace).collect()
 }
 
-/// But for a comma before a closing bracket.
+/// Compares the code of two gaps, and ignores trailing commas.
 fn have_same_code(old: &Gap, new: &Gap) -> bool {
     let [old, new] = [old, new].map(|gap| {
         code(gap.tree, gap.bytes.clone()).replace(",)", ")").replace(",]", "]").replace(",}", "}")
@@ -335,7 +345,7 @@ fn have_same_code(old: &Gap, new: &Gap) -> bool {
     old == new
 }
 
-/// The bytes of its lines, if nothing else stands on them but a separator and a comment.
+/// The bytes of the node's lines, if they contain nothing else but a separator and a comment.
 pub(super) fn own_lines(node: Node) -> Option<Range<usize>> {
     let tree = node.tree();
     let lines = tree.line_span(node.line()).start..tree.line_span(node.last_line()).end;
@@ -350,7 +360,7 @@ fn indentation_of<'t>(node: Node<'t>) -> &'t str {
     indentation(&tree.source()[tree.line_span(node.line())])
 }
 
-/// The lines of a node, as they stand at another indentation.
+/// The lines of a node, moved to the indentation `to`.
 fn reindent_from(lines: &str, node: Node, to: &str) -> String {
     let mut text = match indentation(lines) == indentation_of(node) {
         true => indent_lines(lines, to),
@@ -360,17 +370,19 @@ fn reindent_from(lines: &str, node: Node, to: &str) -> String {
     text
 }
 
-/// It leaves out the words that both sides begin and end with. `None` if nothing else is left.
-fn splice(statement: Pair, old: &Gap, new: &Gap) -> Option<Splice> {
+/// A splice that turns the new gap into the old one, without their common prefix and suffix. `None`
+/// if the gaps are equal.
+fn splice(statement: NodePair, old: &Gap, new: &Gap) -> Option<Splice> {
     let [from, to] = [statement.old, statement.new].map(indentation_of);
-    // With the line break that follows both, a branch that was added is a run of whole lines.
+    // Including the line break after both gaps makes an added branch a sequence of whole lines.
     let rest = |gap: &Gap| {
         let rest = &gap.tree.source()[gap.bytes.end..];
-        ["\n", "\r\n"].into_iter().find(|ending| rest.starts_with(ending))
+        ["\n", "\r\n"].into_iter().find(|line_break| rest.starts_with(line_break))
     };
-    let ending = rest(old).filter(|&ending| rest(new) == Some(ending)).unwrap_or_default();
-    let old_text = reindent(old.text(), from, to) + ending;
-    let new_text = [new.text(), ending].concat();
+    let line_break =
+        rest(old).filter(|&line_break| rest(new) == Some(line_break)).unwrap_or_default();
+    let old_text = reindent(old.text(), from, to) + line_break;
+    let new_text = [new.text(), line_break].concat();
     if old_text == new_text {
         return None;
     }
@@ -384,16 +396,4 @@ fn splice(statement: Pair, old: &Gap, new: &Gap) -> Option<Splice> {
         old: old.bytes.clone(),
         text: old_text[head..old_text.len() - tail].into(),
     })
-}
-
-/// Words, and each other character by itself.
-pub(super) fn tokens(mut text: &str) -> Vec<&str> {
-    let mut tokens = Vec::new();
-    while let Some(first) = text.chars().next() {
-        let word = text.find(|it| !is_word_character(it)).unwrap_or(text.len());
-        let (token, rest) = text.split_at(word.max(first.len_utf8()));
-        tokens.push(token);
-        text = rest;
-    }
-    tokens
 }

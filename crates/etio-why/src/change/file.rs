@@ -1,4 +1,4 @@
-//! The edits of one file.
+//! Splits the change of one file into edits.
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
@@ -8,14 +8,14 @@ use etio_syntax::{Language, Node, Tree, Warning};
 use etio_text::Hunk;
 
 use super::cut::{Cut, cut};
-use super::names::{Definition, Names, Other, Scope, Side, words_of};
+use super::names::{Definition, Names, OtherSide, Scope, SideNames, enclosing_function, words_of};
 use super::splice::{Lines, Splice};
-use crate::history::{Part, Patch};
+use crate::history::{Patch, PatchPart};
 
 pub(super) struct ChangedFile {
     pub(super) path: PathBuf,
     pub(super) new: Vec<u8>,
-    /// The syntax of the new text, if its edits follow that.
+    /// The syntax tree of the new text, if the edits were derived from it.
     pub(super) tree: Option<Tree>,
     pub(super) old_words: HashSet<String>,
     pub(super) new_words: HashSet<String>,
@@ -23,34 +23,35 @@ pub(super) struct ChangedFile {
 
 #[derive(Default)]
 pub(super) struct FileEdit {
-    /// The place of its file among those of the change.
+    /// The index of the edit's file among the files of the change.
     pub(super) file: usize,
-    /// It has none if it adds, removes, moves or replaces the file as a whole.
+    /// Empty if the edit adds, removes, moves or replaces the whole file.
     pub(super) splices: Vec<Splice>,
-    /// Those that it changes in the new text, from 0.
+    /// The lines that the edit changes in the new text, counted from 0.
     pub(super) lines: Range<usize>,
-    /// Its lines on both sides, for each splice. Other edits may lie between those.
+    /// The old and new lines of each splice. Other edits may lie between them.
     pub(super) hunks: Vec<Hunk>,
-    /// Where the function around it starts in the new text.
+    /// The byte offset in the new text at which the enclosing function starts.
     pub(super) function: Option<usize>,
     pub(super) names: Names,
     pub(super) moved_to: Vec<usize>,
-    /// It only adds code, or only removes some.
+    /// The edit only adds code, or only removes code.
     pub(super) is_one_sided: bool,
 }
 
 impl ChangedFile {
-    /// Unless it `may_parse` the file, each hunk is one edit.
+    /// If the file may not or cannot be parsed, each hunk becomes one edit.
     pub(super) fn read(patch: &Patch, may_parse: bool) -> (Self, Vec<FileEdit>) {
-        let is_edit = patch.parts().any(|part| part != Part::File);
+        let is_edit = patch.parts().any(|part| part != PatchPart::File);
         let trees =
             may_parse.then(|| parse(patch.path(), patch.old_content(), patch.new_content()));
         let (old_tree, tree) = trees.flatten().unzip();
-        let (path, new) = (patch.path().to_owned(), patch.new_content().to_vec());
+        let path = patch.path().to_owned();
+        let new = patch.new_content().to_vec();
         let file = Self::new(path, new, old_tree.as_ref(), tree);
 
         let mut edits = Vec::new();
-        if patch.parts().any(|part| part == Part::File) {
+        if patch.parts().any(|part| part == PatchPart::File) {
             edits.push(file.as_a_whole(patch, old_tree.as_ref().filter(|_| !is_edit)));
         }
         match old_tree.as_ref().filter(|_| is_edit) {
@@ -72,17 +73,12 @@ impl ChangedFile {
         let [old_lines, new_lines] = [old, new].map(|tree| Lines::of(tree.source().as_bytes()));
         let edit = |cut: Cut| FileEdit {
             file: 0,
-            lines: hull(cut.splices.iter().map(|splice| new_lines.changed_by(splice))),
+            lines: enclosing_range(cut.splices.iter().map(|splice| new_lines.changed_by(splice))),
             hunks: Vec::from_iter(cut.splices.iter().map(|splice| Hunk {
                 old: old_lines.holding(&splice.old),
                 new: new_lines.changed_by(splice),
             })),
-            function: cut
-                .within
-                .new
-                .upwards()
-                .find(|it| it.is_function())
-                .map(|it| it.span().start),
+            function: enclosing_function(cut.within.new).map(|function| function.span().start),
             names: Names::of(&cut, &self.old_words, &self.new_words),
             is_one_sided: cut.added.is_some() != cut.removed.is_some(),
             moved_to: cut.moved_to,
@@ -91,12 +87,18 @@ impl ChangedFile {
         cut(old, new).into_iter().map(edit).collect()
     }
 
-    /// `old` is the old text's syntax, if the file is added or removed.
+    /// The edit that adds, removes or moves the whole file. `old` is the syntax tree of the old
+    /// text, if the file is added or removed.
     fn as_a_whole(&self, patch: &Patch, old: Option<&Tree>) -> FileEdit {
         let side = |root: Option<Node>, file| {
-            let Some(root) = root else { return Side::default() };
+            let Some(root) = root else { return SideNames::default() };
             let uses = words_of(root).map(str::to_owned).collect();
-            Side::of(root, &[root.span()], uses, &Other { scope: None, function: None, file })
+            SideNames::of(
+                root,
+                &[root.span()],
+                uses,
+                &OtherSide { scope: None, function: None, file },
+            )
         };
         let new = self.tree.as_ref().filter(|_| old.is_some());
         let mut names = Names {
@@ -104,7 +106,7 @@ impl ChangedFile {
             new: side(new.map(Tree::root), &self.old_words),
             ..Names::default()
         };
-        // Other files import it by its name.
+        // The file's name counts as a definition, because other files import it by that name.
         let [old_name, new_name] = patch.files().map(|file| file?.path.file_stem()?.to_str());
         for (side, name) in [(&mut names.old, old_name), (&mut names.new, new_name)] {
             let name = name.filter(|_| old_name != new_name && self.tree.is_some());
@@ -114,7 +116,7 @@ impl ChangedFile {
                 is_only_here: true,
             }));
         }
-        let hunk = patch.lines(Part::File);
+        let hunk = patch.lines(PatchPart::File);
         let is_one_sided = patch.files().contains(&None);
         FileEdit {
             lines: hunk.new.clone(),
@@ -125,7 +127,7 @@ impl ChangedFile {
         }
     }
 
-    /// Whether another text of this file is as well formed as the new one.
+    /// Whether another text of this file parses. It is always true if the new text itself does not.
     pub(super) fn accepts(&self, text: &[u8]) -> bool {
         let Some(tree) = self.tree.as_ref().filter(|it| it.warning().is_none()) else {
             return true;
@@ -136,10 +138,10 @@ impl ChangedFile {
 
 fn parse(path: &Path, old: &[u8], new: &[u8]) -> Option<(Tree, Tree)> {
     let language = Language::of_path(&path.to_string_lossy())?;
-    // Splices are made in the file's own bytes, so the trees must be of those.
+    // Splices use byte offsets, so the trees must be parsed from the file's exact bytes.
     let new = Tree::parse(language, str::from_utf8(new).ok()?);
     let old = new.revise(str::from_utf8(old).ok()?);
-    // A macro is a syntax error to the grammar, and the code around it still has its tree.
+    // A macro is a syntax error to the grammar, but the code around it still has a usable tree.
     let has_tree = |tree: &Tree| matches!(tree.warning(), None | Some(Warning::SyntaxError { .. }));
     let are_alike = old.warning().is_some() == new.warning().is_some();
     let is_one_sided = old.source().is_empty() || new.source().is_empty();
@@ -150,12 +152,13 @@ fn by_hunks(patch: &Patch) -> Vec<FileEdit> {
     let [old_lines, new_lines] = [patch.old_content(), patch.new_content()].map(Lines::of);
     let edit = |part| {
         let hunk = patch.lines(part);
-        let (old, new) = (old_lines.bytes(&hunk.old), new_lines.bytes(&hunk.new));
+        let old = old_lines.bytes(&hunk.old);
+        let new = new_lines.bytes(&hunk.new);
         let text = patch.old_content()[old.clone()].to_vec();
         let splices = vec![Splice { new, old, text }];
         FileEdit { splices, lines: hunk.new.clone(), hunks: vec![hunk], ..FileEdit::default() }
     };
-    let mut edits = Vec::from_iter(patch.parts().filter(|&part| part != Part::File).map(edit));
+    let mut edits = Vec::from_iter(patch.parts().filter(|&part| part != PatchPart::File).map(edit));
     let added = edits.iter().map(|edit| edit.splices[0].new.clone()).filter(|it| !it.is_empty());
     let added: HashMap<_, _> =
         added.map(|it| (&patch.new_content()[it.clone()], it.start)).collect();
@@ -165,6 +168,6 @@ fn by_hunks(patch: &Patch) -> Vec<FileEdit> {
     edits
 }
 
-fn hull(ranges: impl Iterator<Item = Range<usize>>) -> Range<usize> {
+fn enclosing_range(ranges: impl Iterator<Item = Range<usize>>) -> Range<usize> {
     ranges.reduce(|all, one| all.start.min(one.start)..all.end.max(one.end)).unwrap_or_default()
 }

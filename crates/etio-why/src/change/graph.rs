@@ -1,41 +1,42 @@
-//! What the search for the smallest change knows of the edits.
+//! The edits of a change as the search sees them: numbers with scores and dependencies.
 
 use std::collections::BTreeSet;
 
 pub(crate) type EditSet = BTreeSet<usize>;
 
 #[derive(Default)]
-pub(crate) struct Graph {
+pub(crate) struct EditGraph {
     pub(crate) edits: Vec<Edit>,
-    /// Reverting all of them is known to give the passing side.
+    /// Reverting all edits is known to produce exactly the passing side.
     pub(crate) is_exact: bool,
-    /// A compiler checks the code, so half of a function's edits will seldom do.
+    /// A compiler checks the code, so reverting half of a function's edits will seldom build.
     pub(crate) is_compiled: bool,
 }
 
 #[derive(Clone, Default)]
 pub(crate) struct Edit {
-    /// The same for all edits of one file.
+    /// An id that all edits of one file share.
     pub(crate) file: usize,
-    /// The same for all edits of one function, or of one declaration outside any.
+    /// An id that all edits of one function, or of one top-level declaration, share.
     pub(crate) declaration: usize,
-    /// The same for edits that follow each other with no line between them.
+    /// An id that adjacent edits share.
     pub(crate) hunk: usize,
     pub(crate) suspicion: f64,
-    /// The failing test ran or read it, and it does more than declare what other edits use.
+    /// The failing test ran or read the edit, and the edit does more than declare a name for other
+    /// edits.
     pub(crate) may_matter: bool,
     pub(crate) needs: EditSet,
 }
 
-/// A revert that has all of `when` must also have `then`.
+/// A revert that contains all edits in `when` must also contain those in `then`.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Rule {
+pub(crate) struct RevertRule {
     pub(crate) when: EditSet,
     pub(crate) then: EditSet,
 }
 
-impl Graph {
-    /// The hunks of a line diff, with neighbours together and the likeliest first.
+impl EditGraph {
+    /// One edit for each hunk of a line diff. `clusters` group nearby hunks, the likeliest first.
     pub(crate) fn of_clusters(clusters: &[Vec<usize>]) -> Self {
         let mut edits = Vec::new();
         for (declaration, cluster) in clusters.iter().enumerate() {
@@ -58,7 +59,7 @@ impl Graph {
         (0..self.edits.len()).collect()
     }
 
-    /// These edits, and the others of their declarations.
+    /// These edits, and all other edits of the same declarations.
     pub(super) fn whole_declarations(&self, edits: &EditSet) -> EditSet {
         let declarations = BTreeSet::from_iter(edits.iter().map(|&it| self.edits[it].declaration));
         (0..self.edits.len())
@@ -66,13 +67,14 @@ impl Graph {
             .collect()
     }
 
-    /// These edits, and all that they need.
+    /// These edits, and everything that they depend on directly or indirectly.
     pub(super) fn closure(
         &self,
         edits: impl IntoIterator<Item = usize>,
-        rules: &[Rule],
+        rules: &[RevertRule],
     ) -> EditSet {
-        let (mut closure, mut pending) = (EditSet::new(), Vec::from_iter(edits));
+        let mut closure = EditSet::new();
+        let mut pending = Vec::from_iter(edits);
         while !pending.is_empty() {
             while let Some(edit) = pending.pop() {
                 if closure.insert(edit) {

@@ -1,6 +1,7 @@
-//! The smallest change: a commit cut into edits by its syntax, and the search among them.
+//! Splits a commit into syntactic edits, and searches for the fewest edits that must be reverted.
 //!
-//! Nothing here runs a test. Each set of edits is only a guess until a trial has passed without it.
+//! Nothing here runs a test. A set of edits is only a guess until the test has passed with it
+//! reverted.
 
 mod children;
 mod commit;
@@ -10,33 +11,39 @@ mod graph;
 mod moved_lines;
 mod names;
 mod needs;
+mod new_code;
+mod partial_reverts;
 mod reduction;
+mod removable;
 mod renames;
 mod repair;
 mod revert;
-mod smaller;
+mod single_edits;
 mod splice;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use self::commit::{Change, FailingRun, RankedChange};
-pub(crate) use self::graph::{Edit, EditSet, Graph, Rule};
-pub(crate) use self::reduction::{Answer, Level, Reduced, reduce};
+pub(crate) use self::commit::{FailingRun, RankedChange, SyntaxChange};
+pub(crate) use self::graph::{EditGraph, EditSet, RevertRule};
+pub(crate) use self::partial_reverts::reverts_of_parts;
+pub(crate) use self::reduction::{Level, Reduced, RevertOutcome, reduce};
 pub(crate) use self::revert::Revert;
+pub(crate) use self::single_edits::single_edit_reverts;
 use crate::error::Result;
 use crate::executor::Diagnostic;
-use crate::history::State;
+use crate::state::TreeState;
 
-/// The edits between the two sides of a break, by their numbers.
+/// The edits between a good and a bad state, identified by their numbers.
 pub(crate) trait Edits {
-    fn graph(&self) -> &Graph;
+    fn graph(&self) -> &EditGraph;
 
-    /// The failing side without these edits. `None` if that would be no program.
-    fn revert(&self, edits: &EditSet) -> Result<Option<State>>;
+    /// The bad state with these edits reverted. `None` if the result would not be valid code.
+    fn revert(&self, edits: &EditSet) -> Result<Option<TreeState>>;
 
-    /// The numbers of the hunks that hold them.
+    /// The numbers of the hunks that contain these edits.
     fn hunks(&self, edits: &EditSet) -> Vec<usize>;
 
-    /// What else must be reverted, by the errors or warnings that reverting these has caused.
-    fn repairs(&self, edits: &EditSet, diagnostics: &[Diagnostic]) -> Vec<Rule>;
+    /// Which further edits must be reverted, judging by the errors or warnings that reverting these
+    /// caused.
+    fn repairs(&self, edits: &EditSet, diagnostics: &[Diagnostic]) -> Vec<RevertRule>;
 }

@@ -1,19 +1,20 @@
-//! Slips in code that a commit has moved, extracted or wrapped, where the two sides no longer pair.
+//! Finds lines that were changed or lost when a commit moved, extracted or wrapped code. The tree
+//! diff cannot match the two sides of such code.
 //!
-//! Many lines occur more than once, so a line is told by its neighbours as well as by its text.
+//! Many lines occur more than once, so a line is identified by its neighbours as well as its text.
 
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::cut::tokens;
-use super::splice::{Lines, Splice, has_word, indent_lines, indentation};
+use super::splice::{Lines, Splice, indent_lines, indentation};
 use crate::history::Patch;
+use crate::tokens::{dice_similarity, has_word, sorted_tokens};
 
-/// The share of their tokens that two lines must have in common to be versions of one.
-const MIN_LIKENESS: f64 = 0.6;
-/// What each neighbour that they share adds to that.
-const SAME_NEIGHBOUR: f64 = 0.25;
-/// Each added line is compared with each removed one, so only the first so many of those count.
+/// Two lines count as versions of the same line if they share this proportion of their tokens.
+const MIN_SIMILARITY: f64 = 0.6;
+/// Each neighbouring line that they share adds this much to their similarity.
+const NEIGHBOUR_BONUS: f64 = 0.25;
+/// Each added line is compared with each removed line, so the number of removed lines is limited.
 const MAX_REMOVED_LINES: usize = 5000;
 
 /// A line that a change adds or removes, and that is not blank.
@@ -25,11 +26,11 @@ struct ChangedLine<'p> {
     neighbours: [&'p str; 2],
 }
 
-/// What may have stood at some place of the new text.
+/// A guess at the code that stood at some position before the change.
 pub(super) struct OlderCode {
     pub(super) file: usize,
     pub(super) splice: Splice,
-    /// How many of the lines on its two sides are as they were.
+    /// How many of the two neighbouring lines are unchanged.
     pub(super) same_neighbours: usize,
 }
 
@@ -47,14 +48,15 @@ impl ChangedLine<'_> {
 }
 
 impl<'p> MovedLines<'p> {
-    /// Of the patches at these places.
+    /// Takes each patch with the index of its file.
     pub(super) fn of(patches: impl Iterator<Item = (usize, &'p Patch)>) -> Self {
-        let (mut added, mut removed) = (Vec::new(), Vec::new());
+        let mut added = Vec::new();
+        let mut removed = Vec::new();
         for (file, patch) in patches {
             let hunks = Vec::from_iter(patch.parts().map(|part| patch.lines(part)));
             let [old, new] = [patch.old_content(), patch.new_content()];
-            removed.extend(lines(file, old, hunks.iter().flat_map(|it| it.old.clone())));
-            added.extend(lines(file, new, hunks.iter().flat_map(|it| it.new.clone())));
+            removed.extend(changed_lines(file, old, hunks.iter().flat_map(|it| it.old.clone())));
+            added.extend(changed_lines(file, new, hunks.iter().flat_map(|it| it.new.clone())));
         }
         removed.truncate(MAX_REMOVED_LINES);
         let mut counts: HashMap<_, [usize; 2]> = HashMap::new();
@@ -69,7 +71,7 @@ impl<'p> MovedLines<'p> {
         self.counts.get(line.trim()).is_some_and(|[added, removed]| removed >= added)
     }
 
-    /// Whether it adds each line of this text that has a word.
+    /// Whether the change adds every line of this text that contains a word.
     pub(super) fn adds(&self, file: usize, bytes: Range<usize>, text: &str) -> bool {
         let added = self.added.iter().filter(|line| {
             line.file == file && line.bytes.start < bytes.end && bytes.start < line.bytes.end
@@ -78,12 +80,12 @@ impl<'p> MovedLines<'p> {
             == text.lines().filter(|it| has_word(it)).count()
     }
 
-    /// Whether it removes more of those than it adds.
+    /// Whether the change removes more lines with this text than it adds.
     fn is_lost(&self, line: &str) -> bool {
         self.counts.get(line.trim()).is_some_and(|[added, removed]| removed > added)
     }
 
-    /// For each chosen line that is new, the lost one that is most like it.
+    /// For each chosen new line, the most similar line that was lost.
     pub(super) fn older_versions(
         &self,
         is_chosen: impl Fn(usize, &Range<usize>) -> bool,
@@ -94,10 +96,11 @@ impl<'p> MovedLines<'p> {
             let own = sorted_tokens(line.text);
             let alike = lost.iter().map(|(older, tokens)| {
                 let same_neighbours = line.same_neighbours(older);
-                let score = likeness(&own, tokens) + SAME_NEIGHBOUR * same_neighbours as f64;
+                let score =
+                    dice_similarity(&own, tokens) + NEIGHBOUR_BONUS * same_neighbours as f64;
                 (score, same_neighbours, older)
             });
-            let alike = alike.filter(|it| it.0 >= MIN_LIKENESS);
+            let alike = alike.filter(|it| it.0 >= MIN_SIMILARITY);
             let (_, same_neighbours, older) = alike.max_by(|a, b| a.0.total_cmp(&b.0))?;
             let text = indent_lines(older.text, indentation(line.text)).into_bytes();
             let splice = Splice { new: line.bytes.clone(), old: 0..0, text };
@@ -107,30 +110,33 @@ impl<'p> MovedLines<'p> {
         new.filter(|line| is_chosen(line.file, &line.bytes)).filter_map(older_version).collect()
     }
 
-    /// The lines that were lost on the way, each beside a neighbour of its own that was moved.
+    /// The lost lines, each placed next to one of its old neighbours that was moved.
     pub(super) fn lost_lines(&self) -> Vec<OlderCode> {
         let mut by_neighbour: HashMap<_, Vec<_>> = HashMap::new();
         for line in self.removed.iter().filter(|line| self.is_lost(line.text)) {
-            let telling = (0..2).filter(|&side| has_word(line.neighbours[side]));
-            telling.for_each(|side| {
+            let distinctive = (0..2).filter(|&side| has_word(line.neighbours[side]));
+            distinctive.for_each(|side| {
                 by_neighbour.entry((side, line.neighbours[side])).or_default().push(line);
             });
         }
         let mut found = Vec::new();
         for (line, side) in self.added.iter().flat_map(|line| [(line, 0), (line, 1)]) {
-            // If this line stood above the lost one, its neighbour below is now in that place.
-            let (own, in_its_place) = (line.text.trim(), line.neighbours[1 - side]);
+            // If this line stood above the lost one, the line below it has taken the lost line's
+            // position.
+            let own = line.text.trim();
+            let replacement = line.neighbours[1 - side];
             let lost = by_neighbour.get(&(side, own)).into_iter().flatten();
-            let lost = lost.filter(|lost| lost.text.trim() != in_its_place);
-            let same = |lost: &ChangedLine| lost.neighbours[1 - side] == in_its_place;
+            let lost = lost.filter(|lost| lost.text.trim() != replacement);
+            let same = |lost: &ChangedLine| lost.neighbours[1 - side] == replacement;
             let Some(lost) = lost.max_by_key(|lost| same(lost)) else { continue };
-            // A line that opens a block is less deeply indented than what follows it.
+            // A line that opens a block is indented less than the next, so its indentation cannot
+            // be copied.
             if side == 0 && own.ends_with([':', '{']) {
                 continue;
             }
-            let place = if side == 0 { line.bytes.end } else { line.bytes.start };
+            let position = if side == 0 { line.bytes.end } else { line.bytes.start };
             let text = indent_lines(lost.text, indentation(line.text)).into_bytes();
-            let splice = Splice { new: place..place, old: 0..0, text };
+            let splice = Splice { new: position..position, old: 0..0, text };
             found.push(OlderCode {
                 file: line.file,
                 splice,
@@ -141,7 +147,7 @@ impl<'p> MovedLines<'p> {
     }
 }
 
-fn lines(
+fn changed_lines(
     file: usize,
     content: &[u8],
     numbers: impl Iterator<Item = usize>,
@@ -162,21 +168,4 @@ fn lines(
             neighbours: [above, below].map(Option::unwrap_or_default),
         })
     })
-}
-
-fn sorted_tokens(line: &str) -> Vec<&str> {
-    let mut tokens = tokens(line);
-    tokens.retain(|token| !token.trim().is_empty());
-    tokens.sort_unstable();
-    tokens
-}
-
-/// The Dice coefficient of two sorted lists.
-fn likeness(one: &[&str], other: &[&str]) -> f64 {
-    let (mut shared, mut others) = (0, other.iter().peekable());
-    for token in one {
-        while others.next_if(|it| *it < token).is_some() {}
-        shared += usize::from(others.next_if_eq(&token).is_some());
-    }
-    2.0 * shared as f64 / (one.len() + other.len()).max(1) as f64
 }

@@ -1,4 +1,4 @@
-//! The names that an edit uses and defines, on each of its sides.
+//! The names that an edit uses and defines, in the old code and in the new code.
 
 use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
@@ -6,9 +6,9 @@ use std::ops::Range;
 use etio_syntax::{Kind, Node, Role};
 
 use super::cut::Cut;
-use super::splice::words;
+use crate::tokens::words;
 
-/// The words of an import that name nothing.
+/// The words in an import statement that are not names.
 const IMPORT_KEYWORDS: [&str; 12] = [
     "as", "crate", "from", "import", "include", "pub", "self", "static", "super", "type", "use",
     "using",
@@ -16,16 +16,16 @@ const IMPORT_KEYWORDS: [&str; 12] = [
 
 #[derive(Default)]
 pub(super) struct Names {
-    pub(super) old: Side,
-    pub(super) new: Side,
-    /// The function, type or field whose declaration it changes.
+    pub(super) old: SideNames,
+    pub(super) new: SideNames,
+    /// The function, type or field whose declaration the edit changes.
     pub(super) declaration: Option<String>,
-    /// If it changes how many parameters a function has, or the fields of a type.
-    pub(super) signature: Option<Signature>,
+    /// Set if the edit changes the number of a function's parameters, or the fields of a type.
+    pub(super) signature: Option<SignatureChange>,
 }
 
 #[derive(Default)]
-pub(super) struct Side {
+pub(super) struct SideNames {
     pub(super) uses: BTreeSet<String>,
     /// The calls and constructions that the other side lacks, each with its number of arguments.
     pub(super) calls: BTreeSet<(String, usize)>,
@@ -35,35 +35,40 @@ pub(super) struct Side {
 pub(super) struct Definition {
     pub(super) name: String,
     pub(super) scope: Scope,
-    /// The name occurs nowhere in the other side's function, or else in its file.
+    /// The name does not occur in the other side's function or, outside a function, in its file.
     pub(super) is_only_here: bool,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Scope {
-    /// By its bytes in the new text.
+    /// Holds the function's byte range in the new text.
     Function(Range<usize>),
     File,
     Project,
 }
 
-pub(super) struct Signature {
+pub(super) struct SignatureChange {
     pub(super) name: String,
-    /// The new one has more parameters or fields, which may be optional.
+    /// The new signature has more parameters or fields, which may be optional.
     pub(super) has_grown: bool,
 }
 
-/// Those of a node's code, without its comments.
+/// The words in a node's code, without its comments.
 pub(super) fn words_of<'t>(node: Node<'t>) -> impl Iterator<Item = &'t str> {
     node.tree().code_in(node.span()).flat_map(words)
 }
 
+/// The node itself if it is a function, or else the innermost function around it.
+pub(super) fn enclosing_function(node: Node) -> Option<Node> {
+    node.upwards().find(|it| it.is_function())
+}
+
 impl Names {
-    /// The sets have the words of the old file and of the new one.
+    /// `old_words` and `new_words` are all words of the old and the new file.
     pub(super) fn of(cut: &Cut, old_words: &HashSet<String>, new_words: &HashSet<String>) -> Self {
-        let (old, new) = (cut.within.old, cut.within.new);
-        let [old_function, new_function] =
-            [old, new].map(|node| node.upwards().find(|it| it.is_function()));
+        let old = cut.within.old;
+        let new = cut.within.new;
+        let [old_function, new_function] = [old, new].map(enclosing_function);
         let scope = new_function.map(|it| Scope::Function(it.span()));
 
         let old_ranges = Vec::from_iter(cut.splices.iter().map(|it| it.old.clone()));
@@ -72,16 +77,18 @@ impl Names {
             let code = ranges.iter().flat_map(|range| node.tree().code_in(range.clone()));
             code.flat_map(words).map(str::to_owned).collect()
         };
-        // A splice's old bytes also hold the words that it has in common with the new text.
+        // A splice's old range also covers words that the new text has too, so keep only those it
+        // restores.
         let mut old_uses = code_words(old, &old_ranges);
         let texts = Vec::from_iter(cut.splices.iter().map(|it| String::from_utf8_lossy(&it.text)));
         let restored: HashSet<_> = texts.iter().flat_map(|text| words(text)).collect();
         old_uses.retain(|word| restored.contains(&**word));
 
-        let old_other = Other { scope: scope.clone(), function: new_function, file: new_words };
-        let new_other = Other { scope, function: old_function, file: old_words };
-        let mut old_side = Side::of(old, &old_ranges, old_uses, &old_other);
-        let mut new_side = Side::of(new, &new_ranges, code_words(new, &new_ranges), &new_other);
+        let old_other = OtherSide { scope: scope.clone(), function: new_function, file: new_words };
+        let new_other = OtherSide { scope, function: old_function, file: old_words };
+        let mut old_side = SideNames::of(old, &old_ranges, old_uses, &old_other);
+        let mut new_side =
+            SideNames::of(new, &new_ranges, code_words(new, &new_ranges), &new_other);
         (old_side.calls, new_side.calls) =
             (&old_side.calls - &new_side.calls, &new_side.calls - &old_side.calls);
 
@@ -96,20 +103,20 @@ impl Names {
     }
 }
 
-/// What the other side of an edit has.
-pub(super) struct Other<'o> {
+/// The code on the other side of an edit.
+pub(super) struct OtherSide<'o> {
     pub(super) scope: Option<Scope>,
     pub(super) function: Option<Node<'o>>,
     pub(super) file: &'o HashSet<String>,
 }
 
-impl Side {
-    /// For some bytes within a node.
+impl SideNames {
+    /// The names in some byte ranges within a node.
     pub(super) fn of(
         within: Node,
         ranges: &[Range<usize>],
         uses: BTreeSet<String>,
-        other: &Other,
+        other: &OtherSide,
     ) -> Self {
         let is_touched = |node: Node| {
             let span = node.span();
@@ -120,7 +127,7 @@ impl Side {
             node.kind().is_type()
                 && ranges.iter().any(|it| it.start <= span.start && span.end <= it.end)
         };
-        let own_function = within.upwards().find(|it| it.is_function());
+        let own_function = enclosing_function(within);
         let mut side = Self::default();
         for node in [within].into_iter().chain(within.walk(is_touched).filter(|&it| is_touched(it)))
         {
@@ -137,10 +144,11 @@ impl Side {
                 Kind::FieldWrite => (words(node.label()).collect(), Some(Scope::Project)),
                 kind if kind.is_declaration() || is_variable(kind) => {
                     let scope = match node.ancestors().find(|it| it.is_function()) {
-                        // Other files get at the members of a new type through its name.
+                        // Other files reach the members of a new type through the type's name.
                         None if node.ancestors().any(is_whole_type) => Some(Scope::File),
                         None => Some(Scope::Project),
-                        // The variables of a function that is new or gone as a whole stay inside it.
+                        // The variables of a function that is added or removed as a whole are not
+                        // visible outside.
                         function => other.scope.clone().filter(|_| function == own_function),
                     };
                     (words(node.label()).collect(), scope)
@@ -154,7 +162,8 @@ impl Side {
                     Some(function) => words_of(function).any(|word| word == name),
                     None => other.file.contains(name),
                 };
-                let (name, scope) = (name.to_owned(), scope.clone());
+                let name = name.to_owned();
+                let scope = scope.clone();
                 side.definitions.push(Definition { name, scope, is_only_here: !is_there });
             }
         }
@@ -174,8 +183,9 @@ fn callee<'t>(call: Node<'t>) -> Option<&'t str> {
     words(named.label()).last()
 }
 
-fn signature(cut: &Cut) -> Option<Signature> {
-    let (old, new) = (cut.within.old, cut.within.new);
+fn signature(cut: &Cut) -> Option<SignatureChange> {
+    let old = cut.within.old;
+    let new = cut.within.new;
     let child = cut.added.or(cut.removed);
     let counted = match child.map(Node::kind) {
         None | Some(Kind::Parameter) if new.kind().is_function() => Kind::Parameter,
@@ -188,5 +198,5 @@ fn signature(cut: &Cut) -> Option<Signature> {
     let is_record = !new.children().any(|it| it.is_function());
     let has_changed = if counted == Kind::Field { is_record } else { before != after };
     let name = new.name().filter(|_| has_changed)?.to_owned();
-    Some(Signature { name, has_grown: after > before })
+    Some(SignatureChange { name, has_grown: after > before })
 }

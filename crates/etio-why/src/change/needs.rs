@@ -1,24 +1,25 @@
-//! Which edits cannot be reverted without others, as far as the trees tell.
+//! Derives from the syntax trees which edits cannot be reverted without others.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::file::{ChangedFile, FileEdit};
-use super::names::{Definition, Names, Scope, Side};
+use super::names::{Definition, Names, Scope, SideNames};
 
-/// A name with more definitions than this says little about which of them a use means.
+/// If a name has more definitions than this, it is unclear which one a use refers to.
 const MAX_DEFINITIONS: usize = 3;
 
 pub(super) struct Needs {
-    /// For each edit, those that must be reverted with it.
+    /// For each edit, the edits that must be reverted with it.
     pub(super) edits: Vec<BTreeSet<usize>>,
-    /// The edits that only add or remove a declaration which other edits use. A new one may stay, and
-    /// a removed one comes back with its uses, so neither is worth a trial of its own.
-    pub(super) only_serve: HashSet<usize>,
+    /// The edits that only add or remove a declaration which other edits use. A new declaration can
+    /// stay, and a removed one is restored along with its uses, so neither deserves a run of its
+    /// own.
+    pub(super) supporting: HashSet<usize>,
 }
 
-/// Where `is_compiled`, a call must have all the arguments that its function takes.
+/// In compiled code, a call must pass exactly the arguments that its function takes.
 pub(super) fn needs(files: &[ChangedFile], edits: &[FileEdit], is_compiled: bool) -> Needs {
-    let mut needs = Needs { edits: vec![BTreeSet::new(); edits.len()], only_serve: HashSet::new() };
+    let mut needs = Needs { edits: vec![BTreeSet::new(); edits.len()], supporting: HashSet::new() };
     let old_uses = uses(edits, |names| &names.old, |file| &files[file].new_words);
     let new_uses = uses(edits, |names| &names.new, |file| &files[file].old_words);
     for found in &old_uses {
@@ -28,19 +29,20 @@ pub(super) fn needs(files: &[ChangedFile], edits: &[FileEdit], is_compiled: bool
         needs.edits[found.definer].insert(found.user);
     }
     let declared = old_uses.iter().chain(&new_uses).filter(|found| !found.is_local);
-    needs.only_serve.extend(declared.map(|it| it.definer).filter(|&it| edits[it].is_one_sided));
+    needs.supporting.extend(declared.map(|it| it.definer).filter(|&it| edits[it].is_one_sided));
 
     for (number, edit) in edits.iter().enumerate() {
         for (other_number, other) in edits.iter().enumerate().filter(|_| is_linked(edit)) {
-            let holds = |place| other.splices.iter().any(|it| it.new.contains(place));
+            let holds = |position| other.splices.iter().any(|it| it.new.contains(position));
             if other.file == edit.file && edit.moved_to.iter().any(holds) {
                 needs.edits[number].insert(other_number);
                 needs.edits[other_number].insert(number);
             }
             let Some(signature) = &edit.names.signature else { continue };
-            let calls = |side: &Side| side.calls.iter().any(|call| call.0 == signature.name);
+            let calls = |side: &SideNames| side.calls.iter().any(|call| call.0 == signature.name);
             let [had_call, has_call] = [&other.names.old, &other.names.new].map(calls);
-            // Otherwise, only a call that has changed with the signature is sure to depend on it.
+            // In interpreted code, only a call that changed along with the signature surely depends
+            // on it.
             let is_changed_call = had_call && has_call;
             if has_call && (is_compiled || is_changed_call && signature.has_grown) {
                 needs.edits[number].insert(other_number);
@@ -57,23 +59,24 @@ fn is_linked(edit: &FileEdit) -> bool {
     !edit.moved_to.is_empty() || edit.names.signature.is_some()
 }
 
-struct Use {
+struct NameUse {
     user: usize,
     definer: usize,
     is_local: bool,
 }
 
-/// The uses on one side of names that the other side lacks. `other_words` gives those of a file there.
+/// The uses, on one side, of names that the other side does not define. `other_words` returns the
+/// words of a file on the other side.
 fn uses<'f>(
     edits: &[FileEdit],
-    side: fn(&Names) -> &Side,
+    side: fn(&Names) -> &SideNames,
     other_words: impl Fn(usize) -> &'f HashSet<String>,
-) -> Vec<Use> {
+) -> Vec<NameUse> {
     let mut definers: HashMap<&str, Vec<(usize, &Definition)>> = HashMap::new();
     for (number, edit) in edits.iter().enumerate() {
         for definition in side(&edit.names).definitions.iter().filter(|it| it.is_only_here) {
             let known = definers.entry(&definition.name).or_default();
-            // A variable may be assigned many times, and the first of those defines it.
+            // A variable may be assigned many times, and the first assignment defines it.
             let is_same = |&(first, known): &(usize, &Definition)| {
                 edits[first].file == edit.file && known.scope == definition.scope
             };
@@ -84,7 +87,7 @@ fn uses<'f>(
     }
     let mut found = Vec::new();
     for (user, edit) in edits.iter().enumerate() {
-        let place = edit.splices.first().map(|splice| splice.new.start);
+        let position = edit.splices.first().map(|splice| splice.new.start);
         for name in &side(&edit.names).uses {
             let Some(all) = definers.get(&**name) else { continue };
             let is_near = |&&(definer, definition): &&(usize, &Definition)| {
@@ -92,7 +95,7 @@ fn uses<'f>(
                     && match &definition.scope {
                         Scope::Function(bytes) => {
                             edit.function == Some(bytes.start)
-                                || place.is_some_and(|it| bytes.contains(&it))
+                                || position.is_some_and(|it| bytes.contains(&it))
                         }
                         Scope::File | Scope::Project => true,
                     }
@@ -106,7 +109,7 @@ fn uses<'f>(
                 chosen.extend(far.iter().filter(|_| far.len() <= MAX_DEFINITIONS));
             }
             found.extend(chosen.into_iter().filter(|it| it.0 != user).map(
-                |(definer, definition)| Use {
+                |(definer, definition)| NameUse {
                     user,
                     definer: *definer,
                     is_local: matches!(definition.scope, Scope::Function(_)),

@@ -1,18 +1,19 @@
-//! The search for the fewest edits whose revert fixes a test. It only chooses the trials.
+//! Searches for the fewest edits whose revert fixes a test. It only chooses the sets to try, and
+//! the caller runs the test.
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::graph::{Edit, EditSet, Graph, Rule};
+use super::graph::{Edit, EditGraph, EditSet, RevertRule};
 use crate::error::Result;
 
-/// So often a set of edits grows by what the errors of its last trial ask for.
+/// How often a set of edits may be extended in response to the errors of its last run.
 const MAX_REPAIRS: usize = 3;
-/// A group that needs more edits than this, beside its own, is hardly part of a small answer.
+/// A group that depends on more further edits than this is unlikely to be part of a small answer.
 const MANY_NEEDS: usize = 12;
-/// In compiled code, so many files are each reverted whole before all edits are.
+/// In compiled code, this many files are each reverted whole before all edits are reverted.
 const MAX_WHOLE_FILES: usize = 3;
 
-/// The edits that stand or fall together.
+/// The granularity at which edits are reverted together.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Level {
     Files,
@@ -21,40 +22,42 @@ pub(crate) enum Level {
     Statements,
 }
 
-/// What a trial without some edits has shown.
+/// The result of a run with some edits reverted.
 #[derive(Clone)]
-pub(crate) enum Answer {
+pub(crate) enum RevertOutcome {
     Passes,
-    /// If the code is broken there, or has a new warning, these rules tell what the revert lacks.
-    Fails(Vec<Rule>),
-    /// No more trials are to be made.
+    /// If the revert broke the code or caused a new warning, these rules say what else must be
+    /// reverted.
+    Fails(Vec<RevertRule>),
+    /// No more runs are allowed.
     Stop,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Reduced {
     pub(crate) edits: EditSet,
-    /// Leaving out any group of the last level was tried, or is ruled out by what others need.
+    /// Omitting any group of the last level was either tried or is ruled out by dependencies.
     pub(crate) is_minimal: bool,
-    pub(crate) rules: Vec<Rule>,
+    pub(crate) rules: Vec<RevertRule>,
 }
 
-/// `start` is known to pass, if there is one. The result is `None` if no revert of edits passes.
+/// Reduces the set of reverted edits, level by level. `start`, if given, is known to pass. The
+/// result is `None` if no revert passes.
 ///
-/// `trial` is never asked twice about one set. Its second argument is true for the sets of last
-/// resort, which deserve a trial when the budget is spent.
+/// `try_revert` is never called twice for one set. Its second argument is true for the sets of last
+/// resort, which deserve a run even when the budget is spent.
 pub(crate) fn reduce(
-    graph: &Graph,
+    graph: &EditGraph,
     start: Option<Reduced>,
     levels: &[Level],
-    trial: impl FnMut(&EditSet, bool) -> Result<Answer>,
+    try_revert: impl FnMut(&EditSet, bool) -> Result<RevertOutcome>,
 ) -> Result<Option<Reduced>> {
     let (best, rules) = match start {
         Some(Reduced { edits, rules, .. }) => (Some(edits), rules),
         None => (graph.is_exact.then(|| graph.all()), Vec::new()),
     };
     let mut search =
-        Search { graph, trial, answers: HashMap::new(), rules, best, has_stopped: false };
+        Reducer { graph, try_revert, answers: HashMap::new(), rules, best, has_stopped: false };
     for &level in levels {
         search.look_for_one_cause(level)?;
         let last_resorts = if search.best.is_none() { search.last_resorts() } else { Vec::new() };
@@ -68,23 +71,24 @@ pub(crate) fn reduce(
         }
         search.leave_out_groups(level)?;
     }
-    let Search { best, rules, has_stopped, .. } = search;
+    let Reducer { best, rules, has_stopped, .. } = search;
     Ok(best.map(|edits| Reduced { edits, is_minimal: !has_stopped, rules }))
 }
 
-struct Search<'g, T> {
-    graph: &'g Graph,
-    trial: T,
-    answers: HashMap<EditSet, Answer>,
-    rules: Vec<Rule>,
+struct Reducer<'g, T> {
+    graph: &'g EditGraph,
+    try_revert: T,
+    answers: HashMap<EditSet, RevertOutcome>,
+    rules: Vec<RevertRule>,
     /// The smallest set that has passed.
     best: Option<EditSet>,
     has_stopped: bool,
 }
 
-impl<T: FnMut(&EditSet, bool) -> Result<Answer>> Search<'_, T> {
-    /// Most breaks have one cause, and it is among the most suspect edits. So this tries the first
-    /// group, the second, the next two, the next four and so on, and then halves the part that passes.
+impl<T: FnMut(&EditSet, bool) -> Result<RevertOutcome>> Reducer<'_, T> {
+    /// Most regressions have a single cause, which is among the most suspicious edits. So this
+    /// tries the first group, the second, the next two, the next four and so on, and then halves
+    /// the batch that passes.
     fn look_for_one_cause(&mut self, level: Level) -> Result<()> {
         let mut groups = self.groups(level);
         let likely = groups.iter().filter(|group| self.may_matter(group)).count();
@@ -105,7 +109,8 @@ impl<T: FnMut(&EditSet, bool) -> Result<Answer>> Search<'_, T> {
         Ok(())
     }
 
-    /// For when no group passes: the most suspect files, all edits that may matter, and all edits.
+    /// The sets to try if no group passes: the most suspicious files, all edits that may matter,
+    /// and all edits.
     fn last_resorts(&self) -> Vec<Vec<usize>> {
         let all = Vec::from_iter(self.graph.all());
         let mut files = self.groups(Level::Files);
@@ -115,7 +120,8 @@ impl<T: FnMut(&EditSet, bool) -> Result<Answer>> Search<'_, T> {
         [files, vec![likely, all]].concat()
     }
 
-    /// These edits with what they need. Compiled declarations stay whole until a finer level.
+    /// These edits and their dependencies. In compiled code, declarations stay whole until a finer
+    /// level.
     fn closure(&self, edits: &[usize], level: Level) -> EditSet {
         let mut closure = self.graph.closure(edits.iter().copied(), &self.rules);
         if level != Level::Declarations || !self.graph.is_compiled {
@@ -130,7 +136,7 @@ impl<T: FnMut(&EditSet, bool) -> Result<Answer>> Search<'_, T> {
         }
     }
 
-    /// Tries to do without ever smaller runs of groups, the least suspect first.
+    /// Tries to omit ever smaller batches of groups, the least suspicious first.
     fn leave_out_groups(&mut self, level: Level) -> Result<()> {
         let mut length = self.groups(level).len();
         while length > 1 && !self.has_stopped {
@@ -151,7 +157,7 @@ impl<T: FnMut(&EditSet, bool) -> Result<Answer>> Search<'_, T> {
         group.iter().any(|&edit| self.graph.edits[edit].may_matter)
     }
 
-    /// Of the best set so far, the likeliest first.
+    /// The groups of the best set so far, the most suspicious first.
     fn groups(&self, level: Level) -> Vec<Vec<usize>> {
         let mut groups: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
         for number in self.best.clone().unwrap_or_else(|| self.graph.all()) {
@@ -173,7 +179,8 @@ impl<T: FnMut(&EditSet, bool) -> Result<Answer>> Search<'_, T> {
         ranked.into_iter().map(|(_, _, group)| group).collect()
     }
 
-    /// Whether these edits, with what they need, pass and are fewer than the best. They then are the best.
+    /// Tries these edits with their dependencies. If they pass and are fewer than the best set,
+    /// they become the best set, and the result is true.
     fn improves(&mut self, edits: Vec<usize>, level: Level, is_last_resort: bool) -> Result<bool> {
         for _ in 0..=MAX_REPAIRS {
             let closure = self.closure(&edits, level);
@@ -182,20 +189,20 @@ impl<T: FnMut(&EditSet, bool) -> Result<Answer>> Search<'_, T> {
                 break;
             }
             let answer = match self.answers.get(&closure) {
-                Some(Answer::Passes) => Answer::Passes,
+                Some(RevertOutcome::Passes) => RevertOutcome::Passes,
                 Some(_) => break,
                 None if self.has_stopped && !is_last_resort => break,
-                None => (self.trial)(&closure, is_last_resort)?,
+                None => (self.try_revert)(&closure, is_last_resort)?,
             };
             match &answer {
-                Answer::Passes => self.best = Some(closure.clone()),
-                Answer::Fails(rules) => self.rules.extend(rules.iter().cloned()),
-                Answer::Stop => {
+                RevertOutcome::Passes => self.best = Some(closure.clone()),
+                RevertOutcome::Fails(rules) => self.rules.extend(rules.iter().cloned()),
+                RevertOutcome::Stop => {
                     self.has_stopped = true;
                     break;
                 }
             }
-            let passes = matches!(answer, Answer::Passes);
+            let passes = matches!(answer, RevertOutcome::Passes);
             self.answers.insert(closure, answer);
             if passes {
                 return Ok(true);

@@ -1,20 +1,20 @@
-//! The names that a change replaces throughout, so that old code can come back under the new ones.
+//! Detects the names that a change renames throughout, so that restored code can use the new names.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
 
 use etio_syntax::Tree;
 
-use super::cut::tokens;
 use super::file::{ChangedFile, FileEdit};
 use super::names::words_of;
-use super::splice::{Splice, is_word_character};
+use super::splice::Splice;
+use crate::tokens::{is_word_character, tokens};
 
-/// A file's place in the change, and where a function starts in its new text.
-type Function = (usize, Option<usize>);
+/// The index of a file in the change, and the offset at which a function starts in its new text.
+type FunctionKey = (usize, Option<usize>);
 
-/// For each old name, the new ones that took its place, and in which functions.
-pub(super) struct Renames(BTreeMap<String, BTreeMap<String, Vec<Function>>>);
+/// For each old name: the new names that replaced it, and the functions in which they did.
+pub(super) struct Renames(BTreeMap<String, BTreeMap<String, Vec<FunctionKey>>>);
 
 impl Renames {
     pub(super) fn of(files: &[ChangedFile], edits: &[FileEdit]) -> Self {
@@ -32,12 +32,12 @@ impl Renames {
         renames
     }
 
-    /// The splice, with the names that are gone from its function or its file replaced by their
-    /// successors. `None` if it then changes nothing.
+    /// Rewrites a splice so that it uses the new names for those that no longer occur in its
+    /// function or file. `None` if the splice then changes nothing.
     pub(super) fn apply(
         &self,
         splice: &Splice,
-        place: usize,
+        index: usize,
         file: &ChangedFile,
     ) -> Option<Splice> {
         let (Some(tree), Ok(text)) = (&file.tree, str::from_utf8(&splice.text)) else {
@@ -48,7 +48,7 @@ impl Renames {
             let is_gone_here = words.as_ref().is_some_and(|words| !words.contains(word));
             let is_gone = !file.new_words.contains(word);
             let votes = self.0.get(word)?.iter().map(|(new, functions)| {
-                let here = functions.iter().filter(|&&it| it == (place, start)).count();
+                let here = functions.iter().filter(|&&it| it == (index, start)).count();
                 (here * usize::from(is_gone_here), functions.len() * usize::from(is_gone), new)
             });
             let votes = votes.filter(|&(here, anywhere, _)| here + anywhere > 0);
@@ -60,13 +60,13 @@ impl Renames {
     }
 }
 
-/// Its start, and its words.
+/// The start and the words of the function that contains a byte.
 fn function_around(tree: &Tree, byte: usize) -> Option<(usize, HashSet<&str>)> {
     let function = tree.function_at(tree.line_of(byte))?;
     Some((function.span().start, words_of(function).collect()))
 }
 
-/// There are none unless the two texts differ in nothing but names.
+/// The pairs of old and new names. It is empty unless the texts differ only in names.
 fn replaced_names<'t>(old: &'t str, new: &'t str) -> Vec<(&'t str, &'t str)> {
     let is_name =
         |it: &str| it.starts_with(|first| is_word_character(first) && !first.is_numeric());

@@ -1,4 +1,4 @@
-//! Reads from the errors of a trial which further edits its revert needs.
+//! Derives from compiler and runtime errors which further edits a revert needs.
 
 use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
@@ -7,30 +7,33 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::file::{ChangedFile, FileEdit};
-use super::splice::{self, Splice, in_order, words};
-use super::{EditSet, Rule};
+use super::graph::{EditSet, RevertRule};
+use super::splice::{self, Lines, Splice, in_order};
 use crate::executor::Diagnostic;
+use crate::tokens::words;
 
 static QUOTED: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"\B[`'‘"]([^`'’"]+)[`'’"]"#).expect("the pattern is valid"));
 
-/// The line of a diagnostic, in the text of the trial.
+/// The line that a diagnostic points to, in the reverted text.
 #[derive(Default)]
-struct Site {
+struct DiagnosticSite {
     file: Option<usize>,
     /// The edits on that line, whether reverted or not.
     edits: EditSet,
     words: BTreeSet<String>,
-    /// Where the function around it starts in the new text.
+    /// The byte offset in the new text at which the enclosing function starts.
     function: Option<usize>,
 }
 
-pub(super) fn rules(
+/// For each diagnostic, guesses which of the `reverted` edits caused it, and which further edits
+/// would remove it.
+pub(super) fn repair_rules(
     files: &[ChangedFile],
     edits: &[FileEdit],
     reverted: &EditSet,
     diagnostics: &[Diagnostic],
-) -> Vec<Rule> {
+) -> Vec<RevertRule> {
     let mut rules = Vec::new();
     for diagnostic in diagnostics {
         let site = site(diagnostic, files, edits, reverted).unwrap_or_default();
@@ -45,7 +48,7 @@ pub(super) fn rules(
             let FileEdit { file, function, .. } = edits[edit];
             function.is_some() && (Some(file), function) == (site.file, site.function)
         };
-        // From the surest guess to the vaguest.
+        // The guesses are ordered from the most reliable to the least.
         let guesses = [
             &site.edits - reverted,
             declaring(&named),
@@ -64,7 +67,7 @@ pub(super) fn rules(
             reverted.iter().copied().filter(in_function).collect(),
         ];
         let when = causes.into_iter().find(|it| !it.is_empty()).unwrap_or_else(|| reverted.clone());
-        let rule = Rule { when, then };
+        let rule = RevertRule { when, then };
         if !rules.contains(&rule) {
             rules.push(rule);
         }
@@ -72,7 +75,7 @@ pub(super) fn rules(
     rules
 }
 
-/// The words that a message quotes, or else all of them.
+/// The words that a message puts in quotes, or all its words if it quotes none.
 fn named_in(message: &str) -> BTreeSet<String> {
     let quoted = Vec::from_iter(QUOTED.captures_iter(message).map(|it| it.extract::<1>().1[0]));
     let texts = if quoted.is_empty() { vec![message] } else { quoted };
@@ -90,9 +93,9 @@ fn site(
     files: &[ChangedFile],
     edits: &[FileEdit],
     reverted: &EditSet,
-) -> Option<Site> {
+) -> Option<DiagnosticSite> {
     let place = diagnostic.place.as_ref()?;
-    // A compiler gives the path from the root of the machine, or from the directory that it runs in.
+    // A compiler prints either an absolute path, or one relative to its own working directory.
     let components = Path::new(&place.file).components();
     let path = PathBuf::from_iter(components.filter(|it| matches!(it, Component::Normal(_))));
     let longest_end = (0..files.len()).filter(|&it| path.ends_with(&files[it].path));
@@ -106,7 +109,7 @@ fn site(
     let splices = in_order(splices.flat_map(|(_, edit)| &edit.splices));
     let text = splice::apply(new, 0..new.len(), &splices)?;
     let number = (place.line as usize).checked_sub(1)?;
-    let line = splice::Lines::of(&text).bytes(&(number..number + 1));
+    let line = Lines::of(&text).bytes(&(number..number + 1));
 
     let [start, end] = [line.start, line.end.saturating_sub(1)].map(|it| in_new_text(it, &splices));
     let is_on_line = |splice: &Splice| match splices.contains(&splice) {
@@ -121,7 +124,7 @@ fn site(
     };
     let is_here = |edit: &FileEdit| edit.splices.is_empty() || edit.splices.iter().any(is_on_line);
     let function = tree.as_ref().and_then(|tree| tree.function_at(tree.line_of(start)));
-    Some(Site {
+    Some(DiagnosticSite {
         file: Some(file),
         edits: own().filter(|(_, edit)| is_here(edit)).map(|(number, _)| number).collect(),
         words: words(&String::from_utf8_lossy(&text[line.clone()])).map(str::to_owned).collect(),
@@ -129,9 +132,11 @@ fn site(
     })
 }
 
-/// For a byte of the reverted text. One that a splice put there counts as where the splice is made.
+/// Maps a byte offset in the reverted text to the new text. A byte that a splice inserted maps to
+/// the start of that splice.
 fn in_new_text(byte: usize, splices: &[&Splice]) -> usize {
-    let (mut gained, mut lost) = (0, 0);
+    let mut gained = 0;
+    let mut lost = 0;
     for splice in splices {
         let start = splice.new.start + gained - lost;
         if byte < start {

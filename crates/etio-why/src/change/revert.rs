@@ -1,4 +1,5 @@
-//! A part of a change that is taken back, at any size from whole files to single expressions.
+//! A revert of a part of a change, which can be as large as whole files or as small as one
+//! expression.
 
 use std::collections::BTreeMap;
 
@@ -6,14 +7,14 @@ use super::splice::{Splice, in_order};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Revert {
-    /// The most important first.
+    /// The most important edit comes first.
     pub(super) edits: Vec<RevertedEdit>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct RevertedEdit {
     pub(super) file: usize,
-    /// It has none if the file as a whole was added, removed, moved or replaced.
+    /// Empty if the whole file was added, removed, moved or replaced.
     pub(super) splices: Vec<Splice>,
 }
 
@@ -22,6 +23,15 @@ pub(super) struct RevertedFile<'r> {
     pub(super) is_whole: bool,
     /// In the order of the text.
     pub(super) splices: Vec<&'r Splice>,
+}
+
+/// A small revert that may fix the test.
+pub(super) struct CandidateEdit {
+    pub(super) file: usize,
+    pub(super) splices: Vec<Splice>,
+    pub(super) weight: f64,
+    /// The candidate is an edit or a part of one, so it may have that edit's dependencies.
+    pub(super) is_edit: bool,
 }
 
 impl Revert {
@@ -40,10 +50,10 @@ impl Revert {
         files
     }
 
-    /// With other splices in the place of one edit.
-    pub(super) fn replacing(&self, place: usize, splices: Vec<Splice>) -> Self {
+    /// A copy in which the edit at `index` has other splices.
+    pub(super) fn replacing(&self, index: usize, splices: Vec<Splice>) -> Self {
         let mut edits = self.edits.clone();
-        edits[place].splices = splices;
+        edits[index].splices = splices;
         Self { edits }
     }
 }

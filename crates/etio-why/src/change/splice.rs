@@ -1,4 +1,4 @@
-//! Stretches of a file's new text, and what stands there once they are reverted.
+//! Replacements of byte ranges, which turn a file's new text back into its old text.
 
 use std::ops::Range;
 
@@ -6,9 +6,9 @@ use etio_text::{Hunk, LineDiff};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Splice {
-    /// The bytes of the new text that it takes out.
+    /// The bytes of the new text that are replaced by `text`.
     pub(super) new: Range<usize>,
-    /// Where `text` comes from in the old text. That orders the splices that are made at one place.
+    /// Where `text` comes from in the old text. This orders several splices at the same position.
     pub(super) old: Range<usize>,
     pub(super) text: Vec<u8>,
 }
@@ -29,14 +29,17 @@ pub(super) struct Lines<'t> {
 impl<'t> Lines<'t> {
     pub(super) fn of(text: &'t [u8]) -> Self {
         let ends = text.iter().enumerate().filter(|&(_, &byte)| byte == b'\n');
-        Self { text, starts: [0].into_iter().chain(ends.map(|(place, _)| place + 1)).collect() }
+        Self {
+            text,
+            starts: [0].into_iter().chain(ends.map(|(position, _)| position + 1)).collect(),
+        }
     }
 
     fn line_of(&self, byte: usize) -> usize {
         self.starts.partition_point(|&start| start <= byte) - 1
     }
 
-    /// Those that hold these bytes. There are none for an empty stretch at the start of a line.
+    /// The lines that contain these bytes. An empty range at the start of a line is in none.
     pub(super) fn holding(&self, bytes: &Range<usize>) -> Range<usize> {
         let last = self.line_of(bytes.end);
         self.line_of(bytes.start)..last + usize::from(self.starts[last] < bytes.end)
@@ -47,7 +50,8 @@ impl<'t> Lines<'t> {
         start(lines.start)..start(lines.end)
     }
 
-    /// Those that the splice changes. Text with no line break at its end joins the next line.
+    /// The lines that the splice changes. Text without a final line break also changes the next
+    /// line.
     pub(super) fn changed_by(&self, splice: &Splice) -> Range<usize> {
         let lines = self.holding(&splice.new);
         let is_whole = self.bytes(&lines) == splice.new
@@ -62,9 +66,10 @@ pub(super) fn in_order<'s>(splices: impl IntoIterator<Item = &'s Splice>) -> Vec
     splices
 }
 
-/// A stretch of the new text with these splices made, which are in order. `None` if two overlap.
+/// Applies ordered splices to a range of the new text. `None` if two splices overlap.
 pub(super) fn apply(new: &[u8], stretch: Range<usize>, splices: &[&Splice]) -> Option<Vec<u8>> {
-    let (mut text, mut copied) = (Vec::new(), stretch.start);
+    let mut text = Vec::new();
+    let mut copied = stretch.start;
     for splice in splices {
         text.extend_from_slice(new.get(copied..splice.new.start)?);
         text.extend_from_slice(&splice.text);
@@ -74,8 +79,8 @@ pub(super) fn apply(new: &[u8], stretch: Range<usize>, splices: &[&Splice]) -> O
     Some(text)
 }
 
-/// The hunks from the reverted text to the new one. None of them reaches from one splice to a distant
-/// one, as those of a line diff do when it pairs the braces of unrelated functions.
+/// The hunks from the reverted text to the new text. No hunk spans two distant splices, which can
+/// happen in a plain line diff when it matches the braces of unrelated functions.
 pub(super) fn hunks(new: &[u8], splices: &[&Splice]) -> Vec<Hunk> {
     let lines = Lines::of(new);
     let mut regions: Vec<(Range<usize>, Vec<&Splice>)> = Vec::new();
@@ -89,7 +94,9 @@ pub(super) fn hunks(new: &[u8], splices: &[&Splice]) -> Vec<Hunk> {
             None => regions.push((changed, vec![splice])),
         }
     }
-    let (mut hunks, mut old_start, mut new_end) = (Vec::new(), 0, 0);
+    let mut hunks = Vec::new();
+    let mut old_start = 0;
+    let mut new_end = 0;
     for (region, members) in regions {
         let bytes = lines.bytes(&region);
         let reverted = apply(new, bytes.clone(), &members).unwrap_or_default();
@@ -109,7 +116,7 @@ pub(super) fn indentation(line: &str) -> &str {
     &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
 }
 
-/// With `to` in place of `from` at the start of each line after the first.
+/// Replaces the indentation `from` by `to` in every line but the first.
 pub(super) fn reindent(text: &str, from: &str, to: &str) -> String {
     let mut lines = text.split_inclusive('\n');
     let mut result = lines.next().unwrap_or_default().to_owned();
@@ -123,21 +130,8 @@ pub(super) fn reindent(text: &str, from: &str, to: &str) -> String {
     result
 }
 
-/// Whole lines, with the first at this indentation and the others as far from it as they were.
+/// Shifts whole lines so that the first has the indentation `to`.
 pub(super) fn indent_lines(lines: &str, to: &str) -> String {
     let from = indentation(lines);
     [to, &reindent(&lines[from.len()..], from, to)].concat()
-}
-
-pub(super) fn is_word_character(character: char) -> bool {
-    character.is_alphanumeric() || matches!(character, '_' | '$')
-}
-
-pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|it| !is_word_character(it)).filter(|word| !word.is_empty())
-}
-
-/// A line with none, such as a closing brace, could stand anywhere.
-pub(super) fn has_word(line: &str) -> bool {
-    line.contains(is_word_character)
 }

@@ -5,10 +5,13 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::file::{ChangedFile, FileEdit};
+use super::graph::{Edit, EditGraph, EditSet, RevertRule};
 use super::needs::needs;
+use super::reduction::{Level, Reduced, RevertOutcome, reduce};
+use super::repair::repair_rules;
 use super::splice::{apply, hunks, in_order};
-use super::*;
-use crate::Place;
+use crate::answer::Place;
+use crate::executor::Diagnostic;
 
 struct Example {
     file: ChangedFile,
@@ -32,7 +35,8 @@ impl Example {
     /// Each edit as `-removed +added`, with its lines trimmed.
     fn shown(&self) -> Vec<String> {
         let show = |edit: usize| {
-            let (old, new) = (self.without([edit]), self.without([]));
+            let old = self.without([edit]);
+            let new = self.without([]);
             let mut lines = Vec::new();
             for hunk in hunks(new.as_bytes(), &in_order(&self.edits[edit].splices)) {
                 for (sign, text, range) in [('-', &old, hunk.old), ('+', &new, hunk.new)] {
@@ -178,7 +182,7 @@ fn a_use_brings_its_import_back_and_a_new_function_stays() {
     assert_eq!(example.needs("math.floor", false), [import].into());
     assert_eq!(example.needs("+def down", false), [call].into());
     let files = std::slice::from_ref(&example.file);
-    assert_eq!(needs(files, &example.edits, false).only_serve, [import, helper].into());
+    assert_eq!(needs(files, &example.edits, false).supporting, [import, helper].into());
 }
 
 #[test]
@@ -239,19 +243,22 @@ fn an_error_tells_what_a_revert_lacks() {
     let rules = |reverted: &EditSet| {
         let place = Some(Place { file: "/home/shop/a.rs".to_owned(), line: 5 });
         let error = Diagnostic { is_warning: false, place, message: "mismatched types".to_owned() };
-        repair::rules(std::slice::from_ref(&example.file), &example.edits, reverted, &[error])
+        repair_rules(std::slice::from_ref(&example.file), &example.edits, reverted, &[error])
     };
-    assert_eq!(rules(&call), [Rule { when: call.clone(), then: signature.clone() }]);
-    assert_eq!(rules(&signature), [Rule { when: signature, then: call }]);
+    assert_eq!(rules(&call), [RevertRule { when: call.clone(), then: signature.clone() }]);
+    assert_eq!(rules(&signature), [RevertRule { when: signature, then: call }]);
 }
 
 /// Edits of equal suspicion, five to a function.
-fn graph(count: usize) -> Graph {
+fn graph(count: usize) -> EditGraph {
     let edit = |hunk| Edit { declaration: hunk / 5, hunk, may_matter: true, ..Edit::default() };
-    Graph { edits: (0..count).map(edit).collect(), ..Graph::default() }
+    EditGraph { edits: (0..count).map(edit).collect(), ..EditGraph::default() }
 }
 
-fn search(graph: &Graph, mut answer: impl FnMut(&EditSet) -> Answer) -> (Option<Reduced>, usize) {
+fn search(
+    graph: &EditGraph,
+    mut answer: impl FnMut(&EditSet) -> RevertOutcome,
+) -> (Option<Reduced>, usize) {
     let mut asked = BTreeSet::new();
     let found = reduce(graph, None, &[Level::Declarations, Level::Hunks], |edits, _| {
         assert!(asked.insert(edits.clone()));
@@ -260,8 +267,8 @@ fn search(graph: &Graph, mut answer: impl FnMut(&EditSet) -> Answer) -> (Option<
     (found.unwrap(), asked.len())
 }
 
-fn passes_if(condition: bool) -> Answer {
-    if condition { Answer::Passes } else { Answer::Fails(Vec::new()) }
+fn passes_if(condition: bool) -> RevertOutcome {
+    if condition { RevertOutcome::Passes } else { RevertOutcome::Fails(Vec::new()) }
 }
 
 proptest! {
@@ -269,10 +276,10 @@ proptest! {
 
     #[test]
     fn the_search_finds_just_the_needed_edits(needed in prop::collection::btree_set(0..60usize, 1..5)) {
-        let (found, trials) = search(&graph(60), |edits| passes_if(needed.is_subset(edits)));
+        let (found, runs) = search(&graph(60), |edits| passes_if(needed.is_subset(edits)));
         let found = found.unwrap();
         prop_assert!(found.is_minimal);
-        prop_assert!(needed.len() > 1 || trials <= 16, "{trials} trials");
+        prop_assert!(needed.len() > 1 || runs <= 16, "{runs} trials");
         prop_assert_eq!(found.edits, needed);
     }
 
@@ -300,8 +307,8 @@ proptest! {
 fn what_did_not_run_is_tried_last() {
     let mut graph = graph(100);
     graph.edits[..95].iter_mut().for_each(|edit| edit.may_matter = false);
-    let (found, trials) = search(&graph, |edits| passes_if(edits.contains(&95)));
-    assert_eq!((found.unwrap().edits, trials), ([95].into(), 2));
+    let (found, runs) = search(&graph, |edits| passes_if(edits.contains(&95)));
+    assert_eq!((found.unwrap().edits, runs), ([95].into(), 2));
     let (found, _) = search(&graph, |edits| passes_if(edits.contains(&7)));
     assert_eq!(found.unwrap().edits, [7].into());
     assert_eq!(search(&graph, |_| passes_if(false)).0, None);
@@ -313,7 +320,7 @@ fn an_error_is_made_only_once() {
     let (found, _) = search(&graph(20), |edits| {
         if edits.contains(&1) && !edits.contains(&17) {
             errors += 1;
-            return Answer::Fails(vec![Rule { when: [1].into(), then: [17].into() }]);
+            return RevertOutcome::Fails(vec![RevertRule { when: [1].into(), then: [17].into() }]);
         }
         passes_if(edits.contains(&1))
     });

@@ -5,18 +5,18 @@ use std::collections::BTreeMap;
 use etio_git::Id;
 use etio_record::packages::Pins;
 
-use super::LockFiles;
+use super::lock_history::LockFiles;
 use crate::error::Result;
 use crate::history::Revisions;
 
-pub(crate) struct Known {
-    /// All that a passing run had, the interpreter and the system included.
-    pub(super) of_a_pass: Option<BTreeMap<String, String>>,
-    /// What the lock files pin today.
-    pub(super) locked_today: Pins,
+pub(crate) struct KnownVersions {
+    /// All versions that a passing run had, including those of the interpreter and the system.
+    pub(super) passing_versions: Option<BTreeMap<String, String>>,
+    /// What the lock files in the working tree pin.
+    pub(super) locked_now: Pins,
     /// The commits at which the test has likely passed, the newest first.
     pub(super) good: Vec<GoodCommit>,
-    /// The test was committed, so it has passed at some time.
+    /// The test was committed, so it has presumably passed at some time.
     pub(crate) is_committed: bool,
 }
 
@@ -26,30 +26,30 @@ pub(super) struct GoodCommit {
     pub(super) locked: Pins,
 }
 
-impl Known {
-    /// HEAD stands beside `commits`, since few commits are made while a test fails.
+impl KnownVersions {
+    /// HEAD is added to `commits`, because few commits are made while a test fails.
     pub(crate) fn read(
-        of_a_pass: Option<BTreeMap<String, String>>,
+        passing_versions: Option<BTreeMap<String, String>>,
         commits: &[Id],
         revisions: &Revisions,
         lock_files: Option<&LockFiles>,
     ) -> Result<Self> {
-        let today = &revisions.today;
+        let working_tree = &revisions.working_tree;
         let pins = |commit| lock_files.map(|it| it.pins_at(commit)).unwrap_or_default();
         let mut good: Vec<GoodCommit> = Vec::new();
-        for &commit in today.parents.iter().take(1).chain(commits) {
-            if commit != today.id && good.iter().all(|it| it.commit != commit) {
+        for &commit in working_tree.parents.iter().take(1).chain(commits) {
+            if commit != working_tree.id && good.iter().all(|it| it.commit != commit) {
                 let time = revisions.commit(commit)?.time;
                 good.push(GoodCommit { commit, time, locked: pins(commit) });
             }
         }
         good.sort_by_key(|it| std::cmp::Reverse(it.time));
-        let is_committed = !commits.contains(&today.id);
-        Ok(Self { of_a_pass, locked_today: pins(today.id), good, is_committed })
+        let is_committed = !commits.contains(&working_tree.id);
+        Ok(Self { passing_versions, locked_now: pins(working_tree.id), good, is_committed })
     }
 
-    /// The newest first.
+    /// What the lock files pin in the working tree and at each good commit, the newest first.
     pub(super) fn locked(&self) -> impl Iterator<Item = &Pins> {
-        [&self.locked_today].into_iter().chain(self.good.iter().map(|it| &it.locked))
+        [&self.locked_now].into_iter().chain(self.good.iter().map(|it| &it.locked))
     }
 }

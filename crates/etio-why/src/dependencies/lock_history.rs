@@ -1,4 +1,4 @@
-//! What the project's lock files pin at each commit, and which commit moved a package.
+//! What the project's lock files pin at each commit, and which commit changed a package's version.
 
 use std::path::{Path, PathBuf};
 
@@ -9,18 +9,18 @@ use crate::error::Result;
 use crate::executor::Suite;
 use crate::history::{HistorySource, Revisions};
 
-/// So many changes of one lock file are read in the search for a commit.
+/// At most this many changes of one lock file are read in the search for a commit.
 const MAX_CHANGES: usize = 2000;
 
-/// Those that bear on the command's working directory.
+/// The lock files that apply to the command's working directory.
 pub(crate) struct LockFiles<'a> {
     manager: &'a dyn PackageManager,
     repository: &'a Repository,
-    /// From the root. The nearest come first.
+    /// Relative to the root, the nearest first.
     paths: Vec<PathBuf>,
 }
 
-/// The commit that took a package from a good release to a bad one.
+/// The commit that changed a package from a good release to a bad one.
 #[derive(Clone)]
 pub(crate) struct LockCommit {
     pub(crate) commit: Id,
@@ -29,7 +29,8 @@ pub(crate) struct LockCommit {
     pub(crate) name: String,
     pub(crate) before: String,
     pub(crate) after: String,
-    /// The test passes before it and fails with it, each side with its own version of the package.
+    /// The test passes before the commit and fails with it, each side with its own version of the
+    /// package.
     pub(crate) is_confirmed: bool,
 }
 
@@ -42,20 +43,21 @@ impl<'a> LockFiles<'a> {
         let repository = revisions.repository();
         let dir = suite.command.dir().strip_prefix(suite.command.root());
         let dir = dir.unwrap_or(Path::new(""));
-        // Those of a directory such as `requirements` count, and those of an example's project do not.
+        // Lock files in a directory such as `requirements` count, but those of an example project
+        // do not.
         let distance = |path: &Path| {
             let holder = path.parent()?;
             let is_plain = path.extension().is_some_and(|it| it == "txt");
             let mut holders = [Some(holder), holder.parent().filter(|_| is_plain)].into_iter();
             holders.find_map(|it| dir.ancestors().position(|above| Some(above) == it))
         };
-        let tree = revisions.today.tree;
-        let mut paths = suite.package_memo.lock_files.get_or_read(tree, || {
+        let tree = revisions.working_tree.tree;
+        let mut paths = suite.package_cache.lock_files.get_or_read(tree, || {
             let files = repository.files(tree)?.into_iter().map(|file| file.path);
             Ok(files.filter(|path| manager.is_lock_file(path)).collect())
         })?;
         paths.retain(|path| distance(path).is_some());
-        // A manifest pins only some packages, and a lock file all.
+        // Lock files come first, since a manifest pins only some of the packages.
         let is_manifest = |path: &Path| !path.to_string_lossy().contains("lock");
         paths.sort_by_key(|path| (distance(path), is_manifest(path), path.iter().count()));
         Ok(Self { manager, repository, paths })
@@ -72,8 +74,8 @@ impl<'a> LockFiles<'a> {
         pins
     }
 
-    /// From `newest` back, and into merged branches: the commit before which the package had a version
-    /// that is not bad.
+    /// Searches back from `newest`, and into merged branches, for the commit before which the
+    /// package had a version that is not bad.
     pub(super) fn commit_that_moved(
         &self,
         newest: Id,
@@ -97,7 +99,9 @@ impl<'a> LockFiles<'a> {
                 Some((parent, Some(version))) => (bad, after) = (*parent, version.clone()),
                 _ => {
                     let Some((parent, Some(before))) = versions.into_iter().next() else { break };
-                    let (file, name, is_confirmed) = (file.clone(), package.name.clone(), false);
+                    let file = file.clone();
+                    let name = package.name.clone();
+                    let is_confirmed = false;
                     return Ok(Some(LockCommit {
                         commit,
                         parent,

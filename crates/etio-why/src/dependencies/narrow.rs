@@ -1,128 +1,89 @@
-//! From many other versions with which a test passes, to the packages that decide it.
+//! Narrows a set of other versions with which a test passes to the packages that matter.
 
 use etio_record::packages::Replacement;
 
-use super::Miss;
-use super::releases::{self, Boundary};
-use crate::error::WhyError;
-use crate::investigation::Seen;
+use super::experiments::{PackageExperiments, Result, SearchError};
+use super::releases::{self, ReleaseBoundary};
+use crate::answer::NoPackageReason;
+use crate::investigation::BisectOutcome;
 
-/// The likeliest are tried by themselves first, since a large install takes long and may bring
-/// problems of its own.
-const GROWTH: usize = 4;
-/// So many are each tried alone, since the old version of another may not run at all.
+/// Each batch of packages is this many times larger than the last. The likeliest are tried first,
+/// because a large installation is slow and may cause problems of its own.
+const BATCH_GROWTH: usize = 4;
+/// This many packages are each tried alone, because the old version of another may not run at all.
 const MAX_ALONE: usize = 3;
-const MAX_TRIALS: usize = 48;
-/// So many packages that moved together are each tried without.
+const MAX_RUNS: usize = 48;
+/// Of the packages that changed together, this many are each held at their installed version in
+/// turn.
 const MAX_HELD: usize = 8;
-/// So many further differences are searched for one that the failure needs too.
+/// This many further packages are searched for one that the failure also needs.
 const MAX_PARTNERS: usize = 24;
 
-/// Runs one test, on one tree, with other versions.
-pub(super) trait PackageTrials {
-    fn run(&mut self, replacements: &[Replacement]) -> Result<Tried>;
-
-    /// The same again, even if the result is known.
-    fn run_again(&mut self, replacements: &[Replacement]) -> Result<Tried>;
-
-    /// As [`PackageManager::releases`](etio_record::packages::PackageManager::releases), between
-    /// the two versions of a replacement.
-    fn releases(&mut self, replacement: &Replacement) -> Result<Vec<String>>;
-}
-
-#[derive(Debug)]
-pub(super) enum Halt {
-    Miss(Miss),
-    Error(WhyError),
-}
-
-impl<E: Into<WhyError>> From<E> for Halt {
-    fn from(error: E) -> Self {
-        Self::Error(error.into())
-    }
-}
-
-pub(super) type Result<T> = std::result::Result<T, Halt>;
-
-#[derive(Clone, Debug)]
-pub(super) struct Tried {
-    pub(super) seen: Seen,
-    /// All that differed from the user's packages in that run.
-    pub(super) made: Vec<Replacement>,
-}
-
-impl Tried {
-    pub(super) fn passes(&self) -> bool {
-        self.seen == Seen::Passes
-    }
-
-    /// Whether the package had the version that was asked for.
-    pub(super) fn has(&self, wanted: &Replacement) -> bool {
-        let made = self.made.iter().find(|it| it.has_target_of(wanted));
-        made.map_or(wanted.changes_nothing(), |it| it.to == wanted.to)
-    }
-}
-
-/// A package whose version decides the test.
+/// A package whose version decides whether the test passes.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Blamed {
-    /// To the version that the search began with.
+pub(crate) struct BlamedPackage {
+    /// The replacement with which the search began.
     pub(crate) replacement: Replacement,
-    pub(crate) boundary: Boundary,
+    pub(crate) boundary: ReleaseBoundary,
 }
 
 #[derive(Debug)]
-pub(super) struct Narrowed {
-    pub(super) blamed: Vec<Blamed>,
-    /// With these the test passes, and with the next it fails. They differ in one step of a release.
+pub(super) struct NarrowedPackages {
+    pub(super) blamed: Vec<BlamedPackage>,
+    /// The test passes with `passing` and fails with `failing`, which differ by one release.
     pub(super) passing: Vec<Replacement>,
     pub(super) failing: Vec<Replacement>,
     pub(super) fail_only_together: bool,
 }
 
-/// One or the first few of the candidates with which the test passes, if there are any.
+/// A single candidate, or the first few, with which the test passes.
 pub(super) fn first_passing(
     candidates: &[Replacement],
-    trials: &mut dyn PackageTrials,
+    experiments: &mut dyn PackageExperiments,
 ) -> Result<Option<Vec<Replacement>>> {
     let sizes = std::iter::successors(Some(1), |&size| {
-        (size < candidates.len()).then(|| candidates.len().min(size * GROWTH))
+        (size < candidates.len()).then(|| candidates.len().min(size * BATCH_GROWTH))
     });
     let together = sizes.skip(1).map(|size| &candidates[..size]);
     for some in candidates.chunks(1).take(MAX_ALONE).chain(together) {
-        if trials.run(some)?.passes() {
+        if experiments.run(some)?.passes() {
             return Ok(Some(some.to_vec()));
         }
     }
     Ok(None)
 }
 
-/// `passing` is what [`first_passing`] made of the `candidates`.
+/// `passing` is the result of [`first_passing`] for the `candidates`.
 pub(super) fn narrow(
     passing: Vec<Replacement>,
     candidates: &[Replacement],
-    trials: &mut dyn PackageTrials,
-) -> Result<Narrowed> {
-    let mut narrowed = narrow_beside(passing, &[], trials)?;
+    experiments: &mut dyn PackageExperiments,
+) -> Result<NarrowedPackages> {
+    let mut narrowed = narrow_beside(passing, &[], experiments)?;
     let [blamed] = &narrowed.blamed[..] else { return Ok(narrowed) };
 
-    // If the same upgrade is harmless among the other old versions, one of them matters too.
+    // If the same upgrade is harmless together with the other old versions, one of those matters
+    // too.
     let held = [hold(&blamed.replacement)];
-    let is_other = |it: &&Replacement| !narrowed.passing.iter().any(|own| own.has_target_of(it));
+    let is_other = |replacement: &&Replacement| {
+        !narrowed.passing.iter().any(|own| own.has_target_of(replacement))
+    };
     let others = Vec::from_iter(candidates.iter().filter(is_other).take(MAX_PARTNERS).cloned());
     let mut find_partners = || {
-        if others.is_empty() || trials.run(&[&others[..], &held].concat())?.seen == Seen::Fails {
+        if others.is_empty()
+            || experiments.run(&[&others[..], &held].concat())?.outcome == BisectOutcome::Fails
+        {
             return Ok(None);
         }
-        // One of them may keep the test from running.
+        // One of the old versions may keep the test from running, so also try them alone.
         for some in [&others[..]].into_iter().chain(others.chunks(1).take(MAX_ALONE)) {
-            if passes_beside(some, &held, trials)? {
-                return narrow_beside(some.to_vec(), &held, trials).map(Some);
+            if passes_beside(some, &held, experiments)? {
+                return narrow_beside(some.to_vec(), &held, experiments).map(Some);
             }
         }
         Ok(None)
     };
-    // What is confirmed stands, whatever ends this search.
+    // The confirmed package stays confirmed, even if this further search fails.
     if let Ok(Some(partners)) = find_partners() {
         narrowed.blamed.extend(partners.blamed);
         narrowed.fail_only_together = true;
@@ -130,7 +91,7 @@ pub(super) fn narrow(
     Ok(narrowed)
 }
 
-/// Keeps the installed version, whatever the other replacements require.
+/// A replacement that keeps the installed version, whatever the other replacements require.
 fn hold(replacement: &Replacement) -> Replacement {
     let to = replacement.from.clone().unwrap_or_default();
     Replacement { to, is_forced: true, ..replacement.clone() }
@@ -139,62 +100,67 @@ fn hold(replacement: &Replacement) -> Replacement {
 fn passes_beside(
     some: &[Replacement],
     held: &[Replacement],
-    trials: &mut dyn PackageTrials,
+    experiments: &mut dyn PackageExperiments,
 ) -> Result<bool> {
-    let tried = trials.run(&[some, held].concat())?;
+    let tried = experiments.run(&[some, held].concat())?;
     Ok(tried.passes() && held.iter().all(|it| tried.has(it)))
 }
 
 fn narrow_beside(
     passing: Vec<Replacement>,
     held: &[Replacement],
-    trials: &mut dyn PackageTrials,
-) -> Result<Narrowed> {
-    let fewest = etio_core::minimize(passing, MAX_TRIALS, |it| passes_beside(it, held, trials))?;
+    experiments: &mut dyn PackageExperiments,
+) -> Result<NarrowedPackages> {
+    let fewest = etio_core::minimize(passing, MAX_RUNS, |it| passes_beside(it, held, experiments))?;
     if !fewest.is_minimal {
-        return Err(Halt::Miss(Miss::Inconsistent));
+        return Err(SearchError::Miss(NoPackageReason::Inconsistent));
     }
-    let (mut fix, causes) = causes_among(fewest.items, held, trials)?;
-    let (mut blamed, mut failing) = (Vec::new(), Vec::new());
+    let (mut fix, causes) = causes_among(fewest.items, held, experiments)?;
+    let mut blamed = Vec::new();
+    let mut failing = Vec::new();
     for unit in &causes {
-        let is_in_unit = |it: &Replacement| unit.iter().any(|own| own.has_target_of(it));
+        let is_in_unit =
+            |replacement: &Replacement| unit.iter().any(|own| own.has_target_of(replacement));
         let mut others = Vec::from_iter(fix.iter().filter(|it| !is_in_unit(it)).cloned());
-        // Beside other old versions, a release is tried even if they do not allow it.
+        // If other old versions are installed too, force each release even if they do not allow it.
         let is_forced = !others.is_empty();
         others.extend_from_slice(held);
         let unit = Vec::from_iter(unit.iter().map(|it| Replacement { is_forced, ..it.clone() }));
-        let found = releases::bisect(&unit, &others, trials)?;
+        let found = releases::bisect(&unit, &others, experiments)?;
         let boundary = || found.boundary.clone();
-        blamed.extend(unit.into_iter().map(|it| Blamed { replacement: it, boundary: boundary() }));
+        blamed.extend(
+            unit.into_iter().map(|it| BlamedPackage { replacement: it, boundary: boundary() }),
+        );
         fix = found.passing;
         fix.retain(|it| !held.contains(it));
         failing = found.failing;
     }
-    Ok(Narrowed { blamed, passing: fix, failing, fail_only_together: false })
+    Ok(NarrowedPackages { blamed, passing: fix, failing, fail_only_together: false })
 }
 
-/// An old version may bring others along, and may need others only in order to run. So a package is
-/// a cause if the test fails as it does today with it alone held back. Packages that only move
-/// together are one unit. This also gives the replacements that it takes to pass.
+/// Installing an old version may change other packages too, and may need others just in order to
+/// run. So a package is a cause if holding back only that package brings back the current failure.
+/// Packages that can only change together form one unit. Returns the replacements that are needed
+/// to pass, and the units.
 fn causes_among(
     mut fix: Vec<Replacement>,
     held: &[Replacement],
-    trials: &mut dyn PackageTrials,
+    experiments: &mut dyn PackageExperiments,
 ) -> Result<(Vec<Replacement>, Vec<Vec<Replacement>>)> {
-    let mut moved = trials.run(&[&fix, held].concat())?.made;
+    let mut moved = experiments.run(&[&fix, held].concat())?.replaced;
     moved.retain(|it| it.from.is_some() || fix.iter().any(|own| own.has_target_of(it)));
     moved.sort_by_key(|it| !fix.iter().any(|own| own.has_target_of(it)));
-    // The test has passed although nothing was installed.
+    // The test passed although nothing was installed.
     if moved.is_empty() {
-        return Err(Halt::Miss(Miss::Inconsistent));
+        return Err(SearchError::Miss(NoPackageReason::Inconsistent));
     }
     let mut causes = Vec::new();
     for candidate in moved.iter().take(MAX_HELD).filter(|_| moved.len() > 1) {
         let mut others = Vec::from_iter(moved.iter().filter(|it| *it != candidate).cloned());
         others.extend(candidate.from.is_some().then(|| hold(candidate)));
         others.extend_from_slice(held);
-        let tried = trials.run(&others)?;
-        if tried.seen == Seen::Fails && others.iter().all(|it| tried.has(it)) {
+        let tried = experiments.run(&others)?;
+        if tried.outcome == BisectOutcome::Fails && others.iter().all(|it| tried.has(it)) {
             causes.push(candidate.clone());
         }
     }
@@ -202,12 +168,12 @@ fn causes_among(
         let is_in_step = fix.iter().all(|it| (&it.from, &it.to) == (&fix[0].from, &fix[0].to));
         if !is_in_step {
             let pins = fix.iter().map(|it| format!("{} {}", it.name, it.to));
-            return Err(Halt::Miss(Miss::OnlyAsAGroup(pins.collect())));
+            return Err(SearchError::Miss(NoPackageReason::OnlyAsAGroup(pins.collect())));
         }
         return Ok((fix.clone(), vec![fix]));
     }
     if causes.iter().any(|it| !fix.iter().any(|own| own.has_target_of(it))) {
-        let is_enough = passes_beside(&causes, held, trials)?;
+        let is_enough = passes_beside(&causes, held, experiments)?;
         fix = if is_enough { causes.clone() } else { moved };
     }
     Ok((fix, causes.into_iter().map(|it| vec![it]).collect()))
@@ -219,11 +185,11 @@ mod tests {
     use super::*;
 
     /// Each blamed package with its last good and first bad release, and the packages to pin.
-    fn blame(mut trials: Scripted) -> (Vec<String>, String, bool) {
+    fn blame(mut experiments: Scripted) -> (Vec<String>, String, bool) {
         let candidates = old_versions("abcdefghijklmnopqrst");
-        let passing = first_passing(&candidates, &mut trials).unwrap().unwrap();
-        let narrowed = narrow(passing, &candidates, &mut trials).unwrap();
-        let show = |Blamed { replacement, boundary }: &Blamed| {
+        let passing = first_passing(&candidates, &mut experiments).unwrap().unwrap();
+        let narrowed = narrow(passing, &candidates, &mut experiments).unwrap();
+        let show = |BlamedPackage { replacement, boundary }: &BlamedPackage| {
             let bad = boundary.first_bad.as_deref().unwrap_or("?");
             format!("{} {}-{bad}", replacement.name, boundary.last_good)
         };
@@ -232,73 +198,75 @@ mod tests {
         (narrowed.blamed.iter().map(show).collect(), pinned.concat(), narrowed.fail_only_together)
     }
 
-    fn fails_if(condition: bool) -> Seen {
-        if condition { Seen::Fails } else { Seen::Passes }
+    fn fails_if(condition: bool) -> BisectOutcome {
+        if condition { BisectOutcome::Fails } else { BisectOutcome::Passes }
     }
 
     #[test]
     fn one_package_is_found_among_many() {
-        let trials = Scripted::new(|versions| fails_if(versions[&'k'] >= 4));
-        assert_eq!(blame(trials), (vec!["k 3-4".into()], "k".into(), false));
+        let experiments = Scripted::new(|versions| fails_if(versions[&'k'] >= 4));
+        assert_eq!(blame(experiments), (vec!["k 3-4".into()], "k".into(), false));
     }
 
     #[test]
     fn an_old_version_that_cannot_run_does_not_hide_the_next_suspect() {
-        let trials = Scripted::new(|versions| match versions[&'a'] {
+        let experiments = Scripted::new(|versions| match versions[&'a'] {
             9 => fails_if(versions[&'b'] >= 4),
-            _ => Seen::CannotRun,
+            _ => BisectOutcome::CannotRun,
         });
-        assert_eq!(blame(trials), (vec!["b 3-4".into()], "b".into(), false));
+        assert_eq!(blame(experiments), (vec!["b 3-4".into()], "b".into(), false));
     }
 
     #[test]
     fn two_that_only_fail_together_are_both_named() {
-        let trials = Scripted::new(|versions| fails_if(versions[&'a'] >= 4 && versions[&'m'] >= 7));
-        assert_eq!(blame(trials), (vec!["a 3-4".into(), "m 6-7".into()], "a".into(), true));
+        let experiments =
+            Scripted::new(|versions| fails_if(versions[&'a'] >= 4 && versions[&'m'] >= 7));
+        assert_eq!(blame(experiments), (vec!["a 3-4".into(), "m 6-7".into()], "a".into(), true));
     }
 
     #[test]
-    fn also_if_a_third_cannot_run_in_its_old_version() {
-        let trials = Scripted::new(|versions| match versions[&'t'] {
+    fn two_that_only_fail_together_are_found_beside_an_unrunnable_third() {
+        let experiments = Scripted::new(|versions| match versions[&'t'] {
             9 => fails_if(versions[&'a'] >= 4 && versions[&'c'] >= 7),
-            _ => Seen::CannotRun,
+            _ => BisectOutcome::CannotRun,
         });
-        assert_eq!(blame(trials), (vec!["a 3-4".into(), "c 6-7".into()], "a".into(), true));
+        assert_eq!(blame(experiments), (vec!["a 3-4".into(), "c 6-7".into()], "a".into(), true));
     }
 
     #[test]
     fn two_that_each_break_it_are_both_pinned() {
-        let trials = Scripted::new(|versions| fails_if(versions[&'a'] >= 4 || versions[&'c'] >= 7));
-        assert_eq!(blame(trials), (vec!["a 3-4".into(), "c 6-7".into()], "ac".into(), false));
+        let experiments =
+            Scripted::new(|versions| fails_if(versions[&'a'] >= 4 || versions[&'c'] >= 7));
+        assert_eq!(blame(experiments), (vec!["a 3-4".into(), "c 6-7".into()], "ac".into(), false));
     }
 
     #[test]
     fn a_package_that_only_brings_the_cause_along_is_not_blamed() {
-        let mut trials = Scripted::new(|versions| fails_if(versions[&'r'] >= 5));
-        trials.resolve = |versions: &mut Versions| {
+        let mut experiments = Scripted::new(|versions| fails_if(versions[&'r'] >= 5));
+        experiments.resolve = |versions: &mut Versions| {
             if versions[&'a'] < 3 {
                 versions.insert('r', 1);
             }
         };
-        assert_eq!(blame(trials), (vec!["r 4-5".into()], "r".into(), false));
+        assert_eq!(blame(experiments), (vec!["r 4-5".into()], "r".into(), false));
     }
 
     #[test]
-    fn nor_is_one_that_cannot_run_beside_the_old_release_of_the_cause() {
-        let trials = Scripted::new(|versions| match versions[&'b'] {
-            5.. => Seen::Fails,
-            _ if versions[&'a'] > 5 => Seen::FailsOtherwise,
-            _ => Seen::Passes,
+    fn a_package_that_is_incompatible_with_the_good_release_is_not_blamed() {
+        let experiments = Scripted::new(|versions| match versions[&'b'] {
+            5.. => BisectOutcome::Fails,
+            _ if versions[&'a'] > 5 => BisectOutcome::FailsOtherwise,
+            _ => BisectOutcome::Passes,
         });
-        assert_eq!(blame(trials), (vec!["b 4-5".into()], "ab".into(), false));
+        assert_eq!(blame(experiments), (vec!["b 4-5".into()], "ab".into(), false));
     }
 
     #[test]
     fn packages_that_must_have_one_version_move_in_step() {
-        let trials = Scripted::new(|versions| match versions[&'a'] == versions[&'b'] {
+        let experiments = Scripted::new(|versions| match versions[&'a'] == versions[&'b'] {
             true => fails_if(versions[&'a'] >= 6),
-            false => Seen::FailsOtherwise,
+            false => BisectOutcome::FailsOtherwise,
         });
-        assert_eq!(blame(trials), (vec!["a 5-6".into(), "b 5-6".into()], "ab".into(), false));
+        assert_eq!(blame(experiments), (vec!["a 5-6".into(), "b 5-6".into()], "ab".into(), false));
     }
 }

@@ -1,26 +1,32 @@
-//! The packages of one group of failures: whether they are in question, and the start of their search.
+//! Decides whether packages may have caused a failure, and starts the search among them.
 
 use etio_core::Watcher;
 use etio_git::Id;
 use etio_runs::TestRun;
 
-use super::search::{Subject, search};
-use super::{Known, LastPass, LockFiles, Outcome, Suspects};
-use crate::diagnose::{Project, Task};
+use super::known_versions::KnownVersions;
+use super::lock_history::LockFiles;
+use super::outcome::PackageOutcome;
+use super::pass_history::LastPass;
+use super::search::{PackageQuery, search};
+use super::suspects::SuspectPackages;
 use crate::error::Result;
-use crate::history::{Boundary, GitHistory, History};
+use crate::history::{GitHistory, History};
 use crate::investigation::{Evidence, Finding, Reproducer};
+use crate::project::{Project, Task};
+use crate::state::Boundary;
 
-/// All that can be said of the packages of one failure without a download.
+/// Everything that is known about the packages of one failure without a download.
 pub(crate) struct Packages<'p, 'a> {
-    pub(crate) known: Known,
-    pub(crate) suspects: Suspects<'a>,
+    pub(crate) known: KnownVersions,
+    pub(crate) suspects: SuspectPackages<'a>,
     lock_files: Option<LockFiles<'p>>,
 }
 
 impl<'p, 'a: 'p> Packages<'p, 'a> {
-    /// `also_good` is a further commit at which the test has likely passed. With a commit under
-    /// suspicion nothing older counts, since the test passes before that one with today's packages.
+    /// `also_good` is a further commit at which the test has likely passed. If a commit is
+    /// suspected, older ones do not count, because the test passes before it with the installed
+    /// packages.
     pub(crate) fn of(
         test: &TestRun,
         last_pass: Option<&LastPass>,
@@ -29,7 +35,8 @@ impl<'p, 'a: 'p> Packages<'p, 'a> {
         project: &Project<'p, 'a>,
         history: &GitHistory,
     ) -> Result<Self> {
-        let (suite, revisions) = (project.subject.suite, project.revisions);
+        let suite = project.inputs.suite;
+        let revisions = project.revisions;
         let manager = suite.package_manager();
         let lock_files = manager.map(|it| LockFiles::new(it, revisions, suite)).transpose()?;
         let mut commits = Vec::from_iter(also_good);
@@ -45,15 +52,15 @@ impl<'p, 'a: 'p> Packages<'p, 'a> {
             None => commits.extend(history.test_written_by()?),
         }
         let versions = last_pass.map(|it| it.versions.clone());
-        let known = Known::read(versions, &commits, revisions, lock_files.as_ref())?;
-        Ok(Self { suspects: Suspects::of(test, &known, suite)?, known, lock_files })
+        let known = KnownVersions::read(versions, &commits, revisions, lock_files.as_ref())?;
+        Ok(Self { suspects: SuspectPackages::of(test, &known, suite)?, known, lock_files })
     }
 
-    pub(crate) fn point_to_one(&self, test: &TestRun) -> bool {
+    pub(crate) fn point_to_a_package(&self, test: &TestRun) -> bool {
         self.suspects.point_to_a_package(test, &self.known)
     }
 
-    /// If the finding leaves room for a package as the cause.
+    /// Returns the packages if the finding leaves room for one of them as the cause.
     pub(crate) fn after(
         finding: &Finding,
         test: &TestRun,
@@ -76,25 +83,25 @@ impl<'p, 'a: 'p> Packages<'p, 'a> {
         let has_suspect = matches!(finding, Finding::Culprit(_));
         match Self::of(test, last_pass, also_good, has_suspect, project, history) {
             // Ctrl-C also reaches git.
-            Err(_) if project.subject.suite.monitor.check().is_err() => Ok(None),
+            Err(_) if project.inputs.suite.monitor.check().is_err() => Ok(None),
             packages => packages.map(Some),
         }
     }
 
-    /// Tries other versions, if the user allows that and the failure is steady.
+    /// Tries other versions, if the user allows that and the test is not flaky.
     pub(crate) fn search(
         &self,
         evidence: &Evidence,
         reproducer: &Reproducer<'a>,
         task: &Task<'_, 'a>,
         project: &Project<'_, 'a>,
-    ) -> Result<Option<Outcome>> {
+    ) -> Result<Option<PackageOutcome>> {
         let is_stopped = matches!(evidence.finding, Finding::Stopped { .. });
-        if !project.subject.options.tries_dependencies || evidence.rate.is_some() || is_stopped {
+        if !project.inputs.options.tries_dependencies || evidence.rate.is_some() || is_stopped {
             return Ok(None);
         }
         let others = Vec::from_iter(task.group[1..].iter().chain(&task.others).copied());
-        let subject = Subject {
+        let query = PackageQuery {
             reproducer,
             others: &others,
             known: &self.known,
@@ -103,12 +110,12 @@ impl<'p, 'a: 'p> Packages<'p, 'a> {
             may_go_further_back: !matches!(evidence.finding, Finding::Culprit(_)),
             is_within_lock_files: evidence.finding.has_undoubted_culprit(),
         };
-        search(&subject, project).map(Some)
+        search(&query, project).map(Some)
     }
 }
 
 fn moves_packages(boundary: Boundary, project: &Project, history: &GitHistory) -> Result<bool> {
-    let suite = project.subject.suite;
+    let suite = project.inputs.suite;
     let Some(manager) = suite.package_manager() else { return Ok(false) };
     let Boundary { before, after, .. } = boundary;
     let changes = history.repository().changes_in_place(before.tree, after.tree)?;

@@ -1,58 +1,62 @@
-//! Bisects the releases of a package, and confirms the two that it ends at.
+//! Bisects the releases of a package, and confirms the last good and the first bad one.
 
 use etio_record::packages::{Replacement, Version};
 
-use super::Miss;
-use super::narrow::{Halt, PackageTrials, Result};
-use crate::investigation::{Next, Search, Seen};
+use super::experiments::{PackageExperiments, Result, SearchError};
+use crate::answer::NoPackageReason;
+use crate::investigation::{BisectOutcome, NextStep, WeightedBisection};
 
 /// How many more times each side runs.
 pub(super) const REPEATS: usize = 2;
-/// So many of the later releases are tried too, since a break may have been fixed and made again.
+/// This many later releases are also tried, since the test may have been fixed and broken again.
 const MAX_LATER_CHECKS: usize = 2;
-/// A release that may break things by its number is so much likelier to.
+/// A release with a new major version is this many times likelier to break the test.
 const NEW_MAJOR_WEIGHT: f64 = 4.0;
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Boundary {
+pub(crate) struct ReleaseBoundary {
     pub(crate) last_good: String,
-    /// `None` if releases next to the last good one cannot run the test.
+    /// `None` if the releases after the last good one cannot run the test.
     pub(crate) first_bad: Option<String>,
-    /// The first bad one fails, but not as today's does.
+    /// The first bad release fails in another way than the current failure.
     pub(crate) fails_otherwise: bool,
-    /// Those between the two sides, which could not be installed or could not run the test.
+    /// The releases between the two sides, which could not be installed or could not run the test.
     pub(crate) skipped: Vec<String>,
 }
 
-pub(super) struct Found {
-    pub(super) boundary: Boundary,
+pub(super) struct ReleaseBisection {
+    pub(super) boundary: ReleaseBoundary,
     /// What was installed on each side.
     pub(super) passing: Vec<Replacement>,
     pub(super) failing: Vec<Replacement>,
 }
 
-/// The packages of `unit` share their versions. The test passes with it and the `others`.
+/// The packages in `unit` share their version numbers. The test passes with `unit` and `others`.
 pub(super) fn bisect(
     unit: &[Replacement],
     others: &[Replacement],
-    trials: &mut dyn PackageTrials,
-) -> Result<Found> {
+    experiments: &mut dyn PackageExperiments,
+) -> Result<ReleaseBisection> {
     let Some(installed) = unit[0].from.clone() else {
-        let boundary = Boundary {
+        let boundary = ReleaseBoundary {
             last_good: unit[0].to.clone(),
             first_bad: None,
             fails_otherwise: false,
             skipped: vec![],
         };
-        let found = Found { boundary, passing: [unit, others].concat(), failing: others.to_vec() };
-        return confirm(found, trials);
+        let found = ReleaseBisection {
+            boundary,
+            passing: [unit, others].concat(),
+            failing: others.to_vec(),
+        };
+        return confirm(found, experiments);
     };
-    let releases = in_order(&installed, trials.releases(&unit[0])?, &unit[0].to);
-    // The installed version is installed anew, in case the user's copy is not what it says.
-    let with = |place: usize| {
+    let releases = in_order(&installed, experiments.releases(&unit[0])?, &unit[0].to);
+    // The installed version is reinstalled, in case the user's copy is damaged or modified.
+    let with = |index: usize| {
         let moved = unit.iter().map(|it| {
-            let is_forced = it.is_forced || place == 0;
-            Replacement { to: releases[place].clone(), is_forced, ..it.clone() }
+            let is_forced = it.is_forced || index == 0;
+            Replacement { to: releases[index].clone(), is_forced, ..it.clone() }
         });
         Vec::from_iter(moved.chain(others.iter().cloned()))
     };
@@ -60,49 +64,51 @@ pub(super) fn bisect(
         let is_major = !Version::of(&pair[0]).has_major_of(&Version::of(&pair[1]));
         if is_major { NEW_MAJOR_WEIGHT } else { 1.0 }
     };
-    let mut search = Search::new(releases.windows(2).map(weight).collect(), usize::MAX);
-    search.note(releases.len() - 1, Seen::Passes);
+    let mut search = WeightedBisection::new(releases.windows(2).map(weight).collect(), usize::MAX);
+    search.note(releases.len() - 1, BisectOutcome::Passes);
     let mut uninstallable = Vec::new();
     let mut checks = 0;
     let (bad, good) = loop {
         let (bad, good) = match search.next() {
-            Next::Try(place) => (place, place),
-            Next::Settled(bad) => (bad, bad + 1),
-            Next::Among(places) => (places.start, places.end),
-            Next::NoPass => return Err(Halt::Miss(Miss::Inconsistent)),
+            NextStep::Try(index) => (index, index),
+            NextStep::Settled(bad) => (bad, bad + 1),
+            NextStep::Among(indexes) => (indexes.start, indexes.end),
+            NextStep::NoPass => return Err(SearchError::Miss(NoPackageReason::Inconsistent)),
         };
-        let place = if bad == good {
+        let index = if bad == good {
             bad
         } else {
-            let untried = Vec::from_iter((1..bad).filter(|it| !search.seen().contains_key(it)));
+            let untried = Vec::from_iter((1..bad).filter(|it| !search.outcomes().contains_key(it)));
             checks += 1;
             match untried.get(untried.len() / 2).filter(|_| checks <= MAX_LATER_CHECKS) {
-                Some(&place) => place,
+                Some(&index) => index,
                 None => break (bad, good),
             }
         };
-        let replacements = with(place);
-        let tried = trials.run(&replacements)?;
+        let replacements = with(index);
+        let tried = experiments.run(&replacements)?;
         let is_installed = replacements.iter().all(|it| tried.has(it));
-        uninstallable.extend((!is_installed).then_some(place));
-        search.note(place, if is_installed { tried.seen } else { Seen::CannotRun });
+        uninstallable.extend((!is_installed).then_some(index));
+        search.note(index, if is_installed { tried.outcome } else { BisectOutcome::CannotRun });
     };
-    let is_exact = (bad + 1..good).all(|place| uninstallable.contains(&place));
-    // Beside other old versions, another kind of failure may only be a mismatch with them.
-    let is_todays = others.is_empty() || search.seen()[&bad] == Seen::Fails;
-    let boundary = Boundary {
+    let is_exact = (bad + 1..good).all(|index| uninstallable.contains(&index));
+    // With other old versions installed, a different failure may only be an incompatibility with
+    // those.
+    let is_current_failure = others.is_empty() || search.outcomes()[&bad] == BisectOutcome::Fails;
+    let boundary = ReleaseBoundary {
         last_good: releases[good].clone(),
-        first_bad: (is_exact && is_todays).then(|| releases[bad].clone()),
-        fails_otherwise: search.seen()[&bad] == Seen::FailsOtherwise,
+        first_bad: (is_exact && is_current_failure).then(|| releases[bad].clone()),
+        fails_otherwise: search.outcomes()[&bad] == BisectOutcome::FailsOtherwise,
         skipped: releases[bad + 1..good].iter().rev().cloned().collect(),
     };
-    confirm(Found { boundary, passing: with(good), failing: with(bad) }, trials)
+    confirm(ReleaseBisection { boundary, passing: with(good), failing: with(bad) }, experiments)
 }
 
-/// From the installed version to the good one, which may be the higher.
+/// The releases from the installed version to the good one, which may also be the higher version.
 fn in_order(installed: &str, mut releases: Vec<String>, good: &str) -> Vec<String> {
     let [from, to] = [installed, good].map(Version::of);
-    let (lowest, highest) = ((&from).min(&to), (&from).max(&to));
+    let lowest = (&from).min(&to);
+    let highest = (&from).max(&to);
     releases.retain(|release| {
         let version = Version::of(release);
         !version.is_pre_release() && *lowest < version && version < *highest
@@ -115,24 +121,29 @@ fn in_order(installed: &str, mut releases: Vec<String>, good: &str) -> Vec<Strin
     [vec![installed.to_owned()], releases, vec![good.to_owned()]].concat()
 }
 
-fn confirm(found: Found, trials: &mut dyn PackageTrials) -> Result<Found> {
+fn confirm(
+    found: ReleaseBisection,
+    experiments: &mut dyn PackageExperiments,
+) -> Result<ReleaseBisection> {
     for turn in 0..REPEATS {
-        let tried = trials.run_again(&found.failing)?;
+        let tried = experiments.run_again(&found.failing)?;
         if let [reinstalled] = &found.failing[..]
             && reinstalled.changes_nothing()
             && turn == 0
             && tried.passes()
-            && trials.run_again(&found.failing)?.passes()
+            && experiments.run_again(&found.failing)?.passes()
         {
-            return Err(Halt::Miss(Miss::DamagedInstall(reinstalled.name.clone())));
+            return Err(SearchError::Miss(NoPackageReason::DamagedInstall(
+                reinstalled.name.clone(),
+            )));
         }
-        if !(tried.seen.is_failure() && found.failing.iter().all(|it| tried.has(it))) {
-            return Err(Halt::Miss(Miss::Inconsistent));
+        if !(tried.outcome.is_failure() && found.failing.iter().all(|it| tried.has(it))) {
+            return Err(SearchError::Miss(NoPackageReason::Inconsistent));
         }
     }
     for _ in 0..=REPEATS {
-        if !trials.run_again(&found.passing)?.passes() {
-            return Err(Halt::Miss(Miss::Inconsistent));
+        if !experiments.run_again(&found.passing)?.passes() {
+            return Err(SearchError::Miss(NoPackageReason::Inconsistent));
         }
     }
     Ok(found)
@@ -143,18 +154,18 @@ mod tests {
     use super::super::scripted::{Scripted, old_versions};
     use super::*;
 
-    /// A letter for each release from 1 to 9: Passes, Fails, fails Otherwise, cannot run (x), or will
-    /// not install (-).
+    /// A letter for each release from 1 to 9: Passes, Fails, fails Otherwise, cannot run (x), or
+    /// will not install (-).
     fn boundary(history: &'static str) -> Result<(String, Option<String>, usize)> {
         let letter = |release: u32| history.as_bytes()[release as usize - 1];
-        let mut trials = Scripted::new(move |versions| match letter(versions[&'a']) {
-            b'P' => Seen::Passes,
-            b'F' => Seen::Fails,
-            b'O' => Seen::FailsOtherwise,
-            _ => Seen::CannotRun,
+        let mut experiments = Scripted::new(move |versions| match letter(versions[&'a']) {
+            b'P' => BisectOutcome::Passes,
+            b'F' => BisectOutcome::Fails,
+            b'O' => BisectOutcome::FailsOtherwise,
+            _ => BisectOutcome::CannotRun,
         });
-        trials.uninstallable = (1..=9).filter(|&release| letter(release) == b'-').collect();
-        let found = bisect(&old_versions("a"), &[], &mut trials)?.boundary;
+        experiments.uninstallable = (1..=9).filter(|&release| letter(release) == b'-').collect();
+        let found = bisect(&old_versions("a"), &[], &mut experiments)?.boundary;
         Ok((found.last_good, found.first_bad, found.skipped.len()))
     }
 
@@ -174,18 +185,21 @@ mod tests {
 
     #[test]
     fn a_version_that_passes_once_it_is_installed_anew_is_not_blamed() {
-        assert!(matches!(boundary("PPPPPPPPP"), Err(Halt::Miss(Miss::DamagedInstall(_)))));
+        assert!(matches!(
+            boundary("PPPPPPPPP"),
+            Err(SearchError::Miss(NoPackageReason::DamagedInstall(_)))
+        ));
     }
 
     #[test]
     fn a_pass_by_luck_confirms_nothing() {
         let mut runs = 0;
-        let mut trials = Scripted::new(move |_| {
+        let mut experiments = Scripted::new(move |_| {
             runs += 1;
-            if runs % 5 == 1 { Seen::Passes } else { Seen::Fails }
+            if runs % 5 == 1 { BisectOutcome::Passes } else { BisectOutcome::Fails }
         });
-        let found = bisect(&old_versions("a"), &[], &mut trials);
-        assert!(matches!(found, Err(Halt::Miss(Miss::Inconsistent))));
+        let found = bisect(&old_versions("a"), &[], &mut experiments);
+        assert!(matches!(found, Err(SearchError::Miss(NoPackageReason::Inconsistent))));
     }
 
     #[test]

@@ -1,23 +1,24 @@
-//! Packages for tests. Each has a letter for a name and the releases 1 to 9, of which 9 is installed.
+//! Fake packages for tests. Each is named by a letter and has releases 1 to 9, of which 9 is
+//! installed.
 
 use std::collections::BTreeMap;
 
 use etio_record::packages::Replacement;
 
-use super::narrow::{PackageTrials, Result, Tried};
-use crate::investigation::Seen;
+use super::experiments::{PackageExperiments, PackageRun, Result};
+use crate::investigation::BisectOutcome;
 
 pub(super) type Versions = BTreeMap<char, u32>;
 
 pub(super) struct Scripted {
-    test: Box<dyn FnMut(&Versions) -> Seen>,
-    /// What the client does to other packages as it installs some.
+    test: Box<dyn FnMut(&Versions) -> BisectOutcome>,
+    /// How the package manager changes other packages when it installs some.
     pub(super) resolve: fn(&mut Versions),
     pub(super) uninstallable: Vec<u32>,
 }
 
 impl Scripted {
-    pub(super) fn new(test: impl FnMut(&Versions) -> Seen + 'static) -> Self {
+    pub(super) fn new(test: impl FnMut(&Versions) -> BisectOutcome + 'static) -> Self {
         Self { test: Box::new(test), resolve: |_| {}, uninstallable: Vec::new() }
     }
 }
@@ -26,8 +27,8 @@ pub(super) fn old_versions(names: &str) -> Vec<Replacement> {
     names.chars().map(|name| Replacement::new(&name.to_string(), Some("9"), "1")).collect()
 }
 
-impl PackageTrials for Scripted {
-    fn run(&mut self, replacements: &[Replacement]) -> Result<Tried> {
+impl PackageExperiments for Scripted {
+    fn run(&mut self, replacements: &[Replacement]) -> Result<PackageRun> {
         let mut versions = Versions::from_iter(('a'..='z').map(|name| (name, 9)));
         for is_forced in [false, true] {
             let chosen = replacements.iter().filter(|it| it.is_forced == is_forced);
@@ -38,12 +39,12 @@ impl PackageTrials for Scripted {
             }
         }
         let changed = versions.iter().filter(|it| *it.1 != 9);
-        let made =
+        let replaced =
             changed.map(|it| Replacement::new(&it.0.to_string(), Some("9"), &it.1.to_string()));
-        Ok(Tried { made: made.collect(), seen: (self.test)(&versions) })
+        Ok(PackageRun { replaced: replaced.collect(), outcome: (self.test)(&versions) })
     }
 
-    fn run_again(&mut self, replacements: &[Replacement]) -> Result<Tried> {
+    fn run_again(&mut self, replacements: &[Replacement]) -> Result<PackageRun> {
         self.run(replacements)
     }
 

@@ -1,49 +1,51 @@
-//! Ranks the installed packages for a failure, with no download.
+//! Ranks the installed packages for a failure, without downloading anything.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use etio_record::packages::{Package, Replacement, Version};
 use etio_runs::TestRun;
 
-use super::known_versions::GoodCommit;
-use super::{Difference, Known, Reason, uses};
+use super::known_versions::{GoodCommit, KnownVersions};
+use super::package_use::PackageUse;
+use super::uses::{self, package_uses};
+use crate::answer::{Difference, Reason};
 use crate::error::Result;
 use crate::executor::Suite;
 
-/// For a package that nothing ties to the failure, such as a plugin of the runner.
+/// The weight of a package that has no connection to the failure, such as a plugin of the runner.
 const MIN_WEIGHT: f64 = 0.002;
-/// What a package passes on to each that it requires.
+/// The share of its weight that a package passes on to each package that it requires.
 const REQUIRED_SHARE: f64 = 0.35;
 const CHANGED_FACTOR: f64 = 5.0;
 const NEW_MAJOR_FACTOR: f64 = 1.5;
-/// For one that the test has likely passed with.
+/// Scales the weight of a version with which the test has likely passed.
 const UNCHANGED_FACTOR: f64 = 0.05;
 const INSTALLED_LATER_FACTOR: f64 = 4.0;
-/// Packages that came with longer pauses between them were not installed together.
+/// Packages whose installation times are further apart than this were not installed together.
 const MIN_PAUSE_SECONDS: i64 = 2;
 const SURE_PAUSE_SECONDS: i64 = 60;
 const MAX_GUESSES: usize = 5;
 const OLD_TEST_SECONDS: i64 = 365 * 86_400;
 
 /// All installed packages, the likeliest first.
-pub(crate) struct Suspects<'a>(Vec<Suspect<'a>>);
+pub(crate) struct SuspectPackages<'a>(Vec<SuspectPackage<'a>>);
 
-struct Suspect<'a> {
+struct SuspectPackage<'a> {
     package: &'a Package,
     weight: f64,
     was: Option<String>,
     reasons: BTreeSet<Reason>,
-    /// The test has likely passed with this very version.
+    /// The test has likely passed with exactly this version.
     is_unchanged: bool,
-    /// Code outside the tests imports it, or a package that needs it.
+    /// Product code imports this package, or a package that requires it.
     serves_product: bool,
 }
 
-impl<'a> Suspects<'a> {
-    pub(crate) fn of(test: &TestRun, known: &Known, suite: &'a Suite) -> Result<Self> {
+impl<'a> SuspectPackages<'a> {
+    pub(crate) fn of(test: &TestRun, known: &KnownVersions, suite: &'a Suite) -> Result<Self> {
         let Some(manager) = suite.package_manager() else { return Ok(Self(Vec::new())) };
-        let read = || Ok(uses::of(test, suite, manager));
-        let uses = suite.package_memo.uses.get_or_read(test.id.clone(), read)?;
+        let read = || Ok(package_uses(test, suite, manager));
+        let uses = suite.package_cache.uses.get_or_read(test.id.clone(), read)?;
         let mut suspects = by_use(manager.installed(), uses);
         let later = installed_later(manager.installed());
         for suspect in &mut suspects {
@@ -59,13 +61,13 @@ impl<'a> Suspects<'a> {
     }
 
     /// Whether the test uses a package that is known to have changed, or fails with an error in one
-    /// that may have. A wrong result alone is as likely the project's own, unless the test is so old
-    /// that its packages have surely moved on.
-    pub(crate) fn point_to_a_package(&self, test: &TestRun, known: &Known) -> bool {
+    /// that may have changed. A wrong result alone is just as likely the project's own bug, unless
+    /// the test is so old that its packages have surely changed.
+    pub(crate) fn point_to_a_package(&self, test: &TestRun, known: &KnownVersions) -> bool {
         let ends = known.good.first().zip(known.good.last());
         let is_old = ends.is_some_and(|(head, oldest)| head.time - oldest.time > OLD_TEST_SECONDS);
-        let is_at_the_error = |it: &Suspect| {
-            it.reasons.first() <= Some(&Reason::UsedByTheFailingLine)
+        let is_at_the_error = |suspect: &SuspectPackage| {
+            suspect.reasons.first() <= Some(&Reason::UsedByTheFailingLine)
                 && !uses::is_failed_assertion(test)
         };
         let mut involved =
@@ -73,66 +75,72 @@ impl<'a> Suspects<'a> {
         involved.any(|it| it.was.is_some() || is_old || is_at_the_error(it))
     }
 
-    /// Those that the product's code leads to, and that have this reason or a stronger one.
+    /// The packages that product code uses, and that have this reason or a stronger one.
     pub(super) fn of_product(&self, weakest: Reason) -> impl Iterator<Item = &'a Package> {
-        let has_reason = move |it: &&Suspect| it.reasons.first().is_some_and(|&it| it <= weakest);
+        let has_reason =
+            move |it: &&SuspectPackage| it.reasons.first().is_some_and(|&it| it <= weakest);
         self.0.iter().filter(|it| it.serves_product).filter(has_reason).map(|it| it.package)
     }
 
-    /// With `may_guess`, it also has the likeliest of those whose earlier versions are unknown.
+    /// The packages to list in the answer. With `may_guess`, they include the likeliest of those
+    /// whose earlier versions are unknown.
     pub(crate) fn differences(
         &self,
-        known: &Known,
-        today: &BTreeMap<String, String>,
+        known: &KnownVersions,
+        current: &BTreeMap<String, String>,
         may_guess: bool,
     ) -> Vec<Difference> {
-        let is_listed = |it: &&Suspect| match &known.of_a_pass {
-            // A run knows of one version for each name.
-            Some(then) if today.get(&it.package.name) == Some(&it.package.version) => {
-                then.get(&it.package.name) != Some(&it.package.version)
+        let is_listed = |it: &&SuspectPackage| match &known.passing_versions {
+            // A run records only one version for each name.
+            Some(earlier) if current.get(&it.package.name) == Some(&it.package.version) => {
+                earlier.get(&it.package.name) != Some(&it.package.version)
             }
             _ => it.was.is_some() || may_guess && !it.is_unchanged && it.is_suspicious(),
         };
-        let mut listed = Vec::from_iter(self.0.iter().filter(is_listed).map(Suspect::difference));
-        let Some(then) = &known.of_a_pass else {
+        let mut listed =
+            Vec::from_iter(self.0.iter().filter(is_listed).map(SuspectPackage::difference));
+        let Some(earlier) = &known.passing_versions else {
             listed.truncate(MAX_GUESSES);
             return listed;
         };
-        let names = BTreeSet::from_iter(then.keys().chain(today.keys()));
-        for name in names.into_iter().filter(|name| then.get(*name) != today.get(*name)) {
+        let names = BTreeSet::from_iter(earlier.keys().chain(current.keys()));
+        for name in names.into_iter().filter(|name| earlier.get(*name) != current.get(*name)) {
             if listed.iter().all(|it| it.name != *name) {
-                let (was, is) = (then.get(name).cloned(), today.get(name).cloned());
+                let was = earlier.get(name).cloned();
+                let is = current.get(name).cloned();
                 listed.push(Difference { name: name.clone(), was, is, ..Difference::default() });
             }
         }
-        for it in listed.iter_mut().filter(|it| then.get(&it.name) != today.get(&it.name)) {
+        for it in listed.iter_mut().filter(|it| earlier.get(&it.name) != current.get(&it.name)) {
             it.reasons.push(Reason::DiffersFromAPassingRun);
         }
         listed
     }
 
-    /// A small environment is taken whole, since a plugin is tied to nothing.
+    /// A small environment is resolved as a whole, because a plugin has no visible link to the
+    /// failure.
     pub(super) fn worth_resolving(&self, limit: usize) -> Vec<&'a Package> {
-        let is_worth = |it: &&Suspect| self.0.len() <= limit || it.weight > MIN_WEIGHT;
+        let is_worth =
+            |suspect: &&SuspectPackage| self.0.len() <= limit || suspect.weight > MIN_WEIGHT;
         self.0.iter().filter(is_worth).map(|it| it.package).collect()
     }
 
     pub(crate) fn reasons_for(&self, replacement: &Replacement) -> Vec<Reason> {
-        let reasons = self.place_of(replacement).map(|place| &self.0[place].reasons);
+        let reasons = self.index_of(replacement).map(|index| &self.0[index].reasons);
         reasons.into_iter().flatten().copied().collect()
     }
 
-    /// The likeliest first, and last those that add a package.
+    /// Sorts the likeliest first, and those that add a new package last.
     pub(super) fn sort(&self, replacements: &mut [Replacement]) {
-        replacements.sort_by_cached_key(|it| self.place_of(it).unwrap_or(usize::MAX));
+        replacements.sort_by_cached_key(|it| self.index_of(it).unwrap_or(usize::MAX));
     }
 
-    fn place_of(&self, replacement: &Replacement) -> Option<usize> {
+    fn index_of(&self, replacement: &Replacement) -> Option<usize> {
         self.0.iter().position(|it| replacement.replaces(it.package))
     }
 }
 
-impl Suspect<'_> {
+impl SuspectPackage<'_> {
     fn is_involved(&self) -> bool {
         self.reasons.first().is_some_and(|&first| first <= Reason::RequiredByASuspect)
     }
@@ -141,28 +149,30 @@ impl Suspect<'_> {
         self.is_involved() || self.weight > MIN_WEIGHT * INSTALLED_LATER_FACTOR
     }
 
-    fn weigh_versions(&mut self, known: &Known, today: &BTreeMap<String, String>) {
+    fn weigh_versions(&mut self, known: &KnownVersions, current: &BTreeMap<String, String>) {
         let package = self.package;
         let own = Version::of(&package.version);
-        let of_a_pass = known.of_a_pass.as_ref().and_then(|it| it.get(&package.name));
-        let of_a_pass = of_a_pass.filter(|_| today.get(&package.name) == Some(&package.version));
+        let passing_versions = known.passing_versions.as_ref().and_then(|it| it.get(&package.name));
+        let passing_versions =
+            passing_versions.filter(|_| current.get(&package.name) == Some(&package.version));
         let locked = Vec::from_iter(known.locked().filter_map(|it| it.counterpart(package)));
-        let earlier = of_a_pass.map_or(locked, |version| vec![version]);
+        let earlier = passing_versions.map_or(locked, |version| vec![version]);
         if let Some(was) = earlier.iter().find(|it| Version::of(it) != own) {
             let is_major = !Version::of(was).has_major_of(&own);
             self.weight *= CHANGED_FACTOR * if is_major { NEW_MAJOR_FACTOR } else { 1.0 };
             self.was = Some((*was).to_owned());
-            self.reasons.extend(of_a_pass.is_none().then_some(Reason::DiffersFromTheLockFile));
+            self.reasons
+                .extend(passing_versions.is_none().then_some(Reason::DiffersFromTheLockFile));
             return;
         }
-        // A lock file that is newer than the test says nothing of what the test passed with.
+        // A lock file that is newer than the test does not tell which version the test passed with.
         let oldest = known.good.last();
         let was_locked = oldest.is_some_and(|it| it.locked.counterpart(package).is_some());
         let is_before = |time: Option<i64>, good: Option<&GoodCommit>| {
             time.zip(good).is_some_and(|(time, good)| time < good.time)
         };
         self.is_unchanged =
-            of_a_pass.is_some() || was_locked || is_before(package.installed_at, oldest);
+            passing_versions.is_some() || was_locked || is_before(package.installed_at, oldest);
         if self.is_unchanged || is_before(package.released_at, oldest) {
             self.weight *= UNCHANGED_FACTOR;
         } else if is_before(package.released_at.or(package.installed_at), known.good.first()) {
@@ -181,11 +191,13 @@ impl Suspect<'_> {
     }
 }
 
-/// A package passes some of its weight on to those that it requires.
-fn by_use<'a>(packages: &'a [Package], uses: Vec<uses::Use>) -> Vec<Suspect<'a>> {
-    let suspect = |(package, uses): (&'a Package, uses::Use)| {
-        let (weight, reasons) = (uses.weight(), uses.reasons());
-        Suspect {
+/// Weights each package by its use, and passes some of that weight on to the packages that it
+/// requires.
+fn by_use<'a>(packages: &'a [Package], uses: Vec<PackageUse>) -> Vec<SuspectPackage<'a>> {
+    let suspect = |(package, uses): (&'a Package, PackageUse)| {
+        let weight = uses.weight();
+        let reasons = uses.reasons();
+        SuspectPackage {
             package,
             weight,
             was: None,
@@ -196,16 +208,17 @@ fn by_use<'a>(packages: &'a [Package], uses: Vec<uses::Use>) -> Vec<Suspect<'a>>
     };
     let mut suspects = Vec::from_iter(packages.iter().zip(uses).map(suspect));
     let mut by_name: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
-    for (place, package) in packages.iter().enumerate() {
-        by_name.entry(&package.name).or_default().push(place);
+    for (index, package) in packages.iter().enumerate() {
+        by_name.entry(&package.name).or_default().push(index);
     }
     let mut inherited = vec![0.0; packages.len()];
     let mut pending = Vec::from_iter(suspects.iter().map(|it| it.weight).enumerate());
-    while let Some((place, weight)) = pending.pop() {
-        let (share, is_involved) = (weight * REQUIRED_SHARE, suspects[place].is_involved());
-        let required = packages[place].requires.iter().filter_map(|name| by_name.get(&**name));
-        for &required in required.flatten().filter(|&&it| it != place) {
-            let serves_product = suspects[place].serves_product;
+    while let Some((index, weight)) = pending.pop() {
+        let share = weight * REQUIRED_SHARE;
+        let is_involved = suspects[index].is_involved();
+        let required = packages[index].requires.iter().filter_map(|name| by_name.get(&**name));
+        for &required in required.flatten().filter(|&&it| it != index) {
+            let serves_product = suspects[index].serves_product;
             if share > inherited[required] || serves_product && !suspects[required].serves_product {
                 inherited[required] = share.max(inherited[required]);
                 suspects[required].serves_product |= serves_product;
@@ -222,7 +235,8 @@ fn by_use<'a>(packages: &'a [Package], uses: Vec<uses::Use>) -> Vec<Suspect<'a>>
     suspects
 }
 
-/// If a few packages came after a pause: the time of the first of them, and how much that counts.
+/// If a few packages were installed after a pause: the time of the first, and the factor for their
+/// weight.
 fn installed_later(packages: &[Package]) -> Option<(i64, f64)> {
     let mut times = Vec::from_iter(packages.iter().filter_map(|it| it.installed_at));
     times.sort_unstable();

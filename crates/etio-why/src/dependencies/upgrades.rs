@@ -1,47 +1,39 @@
-//! Each revision runs with today's packages. So a commit that uses a package may fail only because
-//! of a later upgrade, and have passed with the version of its own day. Or it may need an upgrade that
-//! the lock file has, and that the user has not installed.
+//! Detects culprits that may be innocent because of package versions.
+//!
+//! Every revision runs with the installed packages. So a commit that uses a package may fail only
+//! because of a later upgrade, and may have passed with the version of its own time. Or it may need
+//! an upgrade that the lock file has, but that the user has not installed.
 
 use etio_git::Id;
 use etio_record::packages::{Package, PackageManager, Version};
 use etio_runs::TestRun;
 
-use super::{Known, LockFiles, Reason, Suspects, uses};
+use super::known_versions::KnownVersions;
+use super::lock_history::LockFiles;
+use super::suspects::SuspectPackages;
+use super::uses;
+use crate::answer::{Reason, Upgrade};
 use crate::error::Result;
 use crate::executor::Suite;
 use crate::history::{Age, Revisions};
 
-/// A package that a commit did not have in the installed version, or may not have had.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Upgrade {
-    pub package: String,
-    /// `None` if it is not installed.
-    pub version: Option<String>,
-    /// What the commit's own lock file pins, if it has one.
-    pub pinned: Option<String>,
-    /// Today's lock file pins a later version than is installed. `pinned` is then that one.
-    pub is_pending: bool,
-    /// That version came out after the commit was made.
-    pub is_later_release: bool,
-    /// The test would have been red for long, if the commit were the cause.
-    pub is_long_ago: bool,
-}
+/// Hardly any test keeps failing for this long.
+pub(crate) const LONG_FAILURE_SECONDS: i64 = 14 * 86_400;
 
-/// Hardly any test stays red for so long.
-pub(crate) const LONG_SECONDS: i64 = 14 * 86_400;
-
-/// That of a commit's hunks.
+/// The code that a commit's hunks add.
 pub(crate) struct NewCode<'a> {
     pub(crate) commit: Id,
     pub(crate) added_lines: &'a str,
-    /// The whole of the files that they are in.
+    /// The whole text of the files that contain the hunks.
     pub(crate) files: &'a str,
-    /// Whether the test is as old as the commit, if that is known, and the age of the commit.
+    /// Returns whether the test is as old as the commit, if that is known, and the age of the
+    /// commit.
     pub(crate) age: &'a dyn Fn() -> Result<(Option<bool>, Age)>,
 }
 
-/// A test that is as old as the commit has hardly been red since, so then any use of a package counts.
-/// For a newer one, it takes an import that the hunks add.
+/// Finds an upgrade that could explain the failure at this commit. A test that is as old as the
+/// commit has hardly been failing ever since, so any use of a package counts. For a newer test, the
+/// hunks must add an import of the package.
 pub(crate) fn later_upgrade(
     code: &NewCode,
     test: &TestRun,
@@ -53,7 +45,7 @@ pub(crate) fn later_upgrade(
     };
     let lock_files = LockFiles::new(manager, revisions, suite)?;
     let pending = pending_upgrade(code, test, manager, &lock_files, revisions, suite)?;
-    if pending.is_some() || code.commit == revisions.today.id {
+    if pending.is_some() || code.commit == revisions.working_tree.id {
         return Ok(pending);
     }
     let (is_as_old, age) = (code.age)()?;
@@ -61,26 +53,28 @@ pub(crate) fn later_upgrade(
     if !may_be_long_red && manager.imports(code.files).is_empty() {
         return Ok(None);
     }
-    let package = |place: usize| &manager.installed()[place];
+    let package = |index: usize| &manager.installed()[index];
     let imported =
         |code| Vec::from_iter(uses::imported_by(code, manager).into_iter().map(|it| package(it.0)));
-    let [then, today] = [code.commit, revisions.today.id].map(|it| lock_files.pins_at(it));
-    if manager.heeds_lock_file() && !then.is_empty() {
+    let [at_commit, current] =
+        [code.commit, revisions.working_tree.id].map(|it| lock_files.pins_at(it));
+    if manager.heeds_lock_file() && !at_commit.is_empty() {
         return Ok(None);
     }
     let time = revisions.commit(code.commit)?.time;
-    let is_long_before = |later: i64| later - time > LONG_SECONDS;
-    let is_long_ago = is_long_before(revisions.today.time);
+    let is_long_before = |later: i64| later - time > LONG_FAILURE_SECONDS;
+    let is_long_ago = is_long_before(revisions.working_tree.time);
     let upgrade = |package: &&Package| Upgrade {
         package: package.name.clone(),
         version: Some(package.version.clone()),
         is_pending: false,
-        pinned: then.counterpart(package).map(str::to_owned),
+        pinned: at_commit.counterpart(package).map(str::to_owned),
         is_later_release: package.released_at > Some(time),
         is_long_ago,
     };
-    let was_locked_anew =
-        |it: &&&Package| then.counterpart(it).is_some() && !then.has(it) && today.has(it);
+    let was_locked_anew = |package: &&&Package| {
+        at_commit.counterpart(package).is_some() && !at_commit.has(package) && current.has(package)
+    };
     let in_question = imported(if is_as_old == Some(true) { code.files } else { code.added_lines });
     if let Some(package) = in_question.iter().find(was_locked_anew) {
         return Ok(Some(upgrade(package)));
@@ -90,25 +84,27 @@ pub(crate) fn later_upgrade(
         return Ok(None);
     }
 
-    // With no record of an upgrade, the hunks or the failure must point to the package.
+    // Without a record of an upgrade, the hunks or the failure must point to the package.
     let may_be_newer = |it: &&Package| {
         let may_have_come_later = is_long_ago && it.installed_at > Some(time);
-        !then.has(it) && it.released_at.map_or(may_have_come_later, |released| released > time)
+        !at_commit.has(it) && it.released_at.map_or(may_have_come_later, |released| released > time)
     };
-    // If people have gone on committing for long, any package that the test uses may be the cause.
-    let head = revisions.commit(revisions.today.parents[0])?;
+    // If development continued long after the commit, any package that the test uses may be the
+    // cause.
+    let head = revisions.commit(revisions.working_tree.parents[0])?;
     let weakest = if is_long_before(head.time) {
         Reason::UsedByTheTest
     } else {
         Reason::UsedByTheFailingLine
     };
-    let known = Known::read(None, &[code.commit], revisions, Some(&lock_files))?;
-    let suspects = Suspects::of(test, &known, suite)?;
+    let known = KnownVersions::read(None, &[code.commit], revisions, Some(&lock_files))?;
+    let suspects = SuspectPackages::of(test, &known, suite)?;
     let in_hunks = uses::used_by(code.added_lines, code.files, manager).into_iter().map(package);
     Ok(suspects.of_product(weakest).chain(in_hunks).find(may_be_newer).as_ref().map(upgrade))
 }
 
-/// One that today's lock files ask for, and that the hunks or the failure point to.
+/// An upgrade that the working tree's lock files ask for, and that the hunks or the failure point
+/// to.
 fn pending_upgrade(
     code: &NewCode,
     test: &TestRun,
@@ -120,7 +116,8 @@ fn pending_upgrade(
     if manager.heeds_lock_file() {
         return Ok(None);
     }
-    let (installed, today) = (manager.installed(), lock_files.pins_at(revisions.today.id));
+    let installed = manager.installed();
+    let current = lock_files.pins_at(revisions.working_tree.id);
     let pending = |name: &str, version: Option<&String>, pinned: Option<&str>| Upgrade {
         package: name.to_owned(),
         version: version.cloned(),
@@ -131,27 +128,33 @@ fn pending_upgrade(
     if let Some(failure) = test.failure.as_ref().filter(|it| etio_record::is_obstacle(it, true)) {
         let parents = revisions.commit(code.commit)?.parents;
         let before = parents.first().map(|&parent| lock_files.pins_at(parent)).unwrap_or_default();
-        let then = lock_files.pins_at(code.commit);
+        let at_commit = lock_files.pins_at(code.commit);
         let message = failure.message.to_lowercase().replace('_', "-");
         let is_named = |name: &&str| message.split(['\'', '"']).any(|quoted| quoted == *name);
         // A package and its module may have different names.
         let came_with_commit =
-            |name: &&str| before.versions(name).is_empty() && !then.versions(name).is_empty();
-        let absent = || today.names().filter(|&name| installed.iter().all(|it| it.name != name));
+            |name: &&str| before.versions(name).is_empty() && !at_commit.versions(name).is_empty();
+        let absent = || current.names().filter(|&name| installed.iter().all(|it| it.name != name));
         if let Some(name) = absent().find(is_named).or_else(|| absent().find(came_with_commit)) {
-            return Ok(Some(pending(name, None, today.versions(name).first().map(String::as_str))));
+            return Ok(Some(pending(
+                name,
+                None,
+                current.versions(name).first().map(String::as_str),
+            )));
         }
     }
     let is_too_old = |package: &&Package| {
-        today.counterpart(package).is_some_and(|it| Version::of(it) > Version::of(&package.version))
+        current
+            .counterpart(package)
+            .is_some_and(|it| Version::of(it) > Version::of(&package.version))
     };
     if !installed.iter().any(|package| is_too_old(&package)) {
         return Ok(None);
     }
-    let known = Known::read(None, &[code.commit], revisions, Some(lock_files))?;
-    let suspects = Suspects::of(test, &known, suite)?;
+    let known = KnownVersions::read(None, &[code.commit], revisions, Some(lock_files))?;
+    let suspects = SuspectPackages::of(test, &known, suite)?;
     let in_hunks = uses::used_by(code.added_lines, code.files, manager).into_iter();
     let in_question = suspects.of_product(Reason::UsedByTheFailingLine);
-    let found = in_question.chain(in_hunks.map(|place| &installed[place])).find(is_too_old);
-    Ok(found.map(|it| pending(&it.name, Some(&it.version), today.counterpart(it))))
+    let found = in_question.chain(in_hunks.map(|index| &installed[index])).find(is_too_old);
+    Ok(found.map(|it| pending(&it.name, Some(&it.version), current.counterpart(it))))
 }

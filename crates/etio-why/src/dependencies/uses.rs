@@ -1,6 +1,7 @@
-//! How near each installed package is to a failure, by the stack, the message and the code that ran.
+//! Measures how closely each installed package is connected to a failure, from the stack, the
+//! message and the code that ran.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -8,80 +9,64 @@ use etio_record::packages::{Package, PackageManager};
 use etio_runs::TestRun;
 use regex::Regex;
 
-use super::Reason;
+use super::package_use::PackageUse;
+use crate::answer::Reason;
 use crate::executor::Suite;
 
-const RAISED: f64 = 3.0;
-const NAMED: f64 = 2.5;
-const ON_THE_STACK: f64 = 1.0;
-const ON_THE_FAILING_LINE: f64 = 2.0;
-/// For a line that no passing test runs.
-const ON_A_LINE: f64 = 1.0;
-const IMPORTED: f64 = 0.05;
-/// What test code uses is mostly a tool for testing, which would break all tests alike.
+const RAISED_WEIGHT: f64 = 3.0;
+const NAMED_WEIGHT: f64 = 2.5;
+const STACK_WEIGHT: f64 = 1.0;
+const FAILING_LINE_WEIGHT: f64 = 2.0;
+/// The weight of a use on a line that no passing test runs.
+const LINE_WEIGHT: f64 = 1.0;
+const IMPORT_WEIGHT: f64 = 0.05;
+/// A package that test code uses is usually a testing tool, which would break all tests alike.
 const TEST_CODE_FACTOR: f64 = 0.4;
 const MAX_STATEMENT_LINES: usize = 12;
 
 static NAME: LazyLock<Regex> = LazyLock::new(|| regex(r"[\p{Alphabetic}_$][\w$]*"));
-/// The name that a line binds, or `class` for a class, whose methods reach its bases by `super`.
+/// Captures the name that a line binds, or `class` for a class, whose methods reach its base
+/// classes through `super`.
 static BINDING: LazyLock<Regex> = LazyLock::new(|| {
     regex(r"^[^=(]*?([\w$]+)\s*(?::[^=(]+)?=[^=>]|\bas (\w+):|^\s*(?:export )?(class) ")
 });
-/// As a compiler or an interpreter prints it.
+/// Matches a file and a line, as a compiler or an interpreter prints them.
 static PLACE: LazyLock<Regex> = LazyLock::new(|| regex(r#"([\w./@+-]+\.\w+)(?::|", line )(\d+)"#));
 
 fn regex(pattern: &str) -> Regex {
     Regex::new(pattern).expect("the pattern is valid")
 }
 
-#[derive(Clone, Debug, Default)]
-pub(super) struct Use {
-    /// The strongest of each kind.
-    weights: BTreeMap<Option<Reason>, f64>,
-    pub(super) is_imported_by_product: bool,
-}
-
-impl Use {
-    fn add(&mut self, reason: Option<Reason>, weight: f64) {
-        let known = self.weights.entry(reason).or_default();
-        *known = known.max(weight);
-    }
-
-    pub(super) fn weight(&self) -> f64 {
-        self.weights.values().sum()
-    }
-
-    pub(super) fn reasons(&self) -> BTreeSet<Reason> {
-        self.weights.keys().flatten().copied().collect()
-    }
-}
-
-/// One for each installed package.
-pub(super) fn of(test: &TestRun, suite: &Suite, manager: &dyn PackageManager) -> Vec<Use> {
-    let uses = vec![Use::default(); manager.installed().len()];
-    let mut finder = Finder { suite, manager, sources: HashMap::new(), uses };
+/// One entry for each installed package.
+pub(super) fn package_uses(
+    test: &TestRun,
+    suite: &Suite,
+    manager: &dyn PackageManager,
+) -> Vec<PackageUse> {
+    let uses = vec![PackageUse::default(); manager.installed().len()];
+    let mut finder = UseFinder { suite, manager, sources: HashMap::new(), uses };
     finder.add_stack(test);
     finder.add_lines(test);
     finder.add_message(test);
     finder.uses
 }
 
-/// The kinds are those of the runners.
+/// Recognizes a failed assertion by the names that the test runners use.
 pub(super) fn is_failed_assertion(test: &TestRun) -> bool {
     test.failure.as_ref().is_some_and(|it| {
         it.kind.contains("Assertion") || it.kind == "Failed" || it.message.starts_with("assertion")
     })
 }
 
-struct Finder<'a> {
+struct UseFinder<'a> {
     suite: &'a Suite<'a>,
     manager: &'a dyn PackageManager,
-    /// By their paths from the root.
-    sources: HashMap<String, Source>,
-    uses: Vec<Use>,
+    /// Keyed by the path from the project's root.
+    sources: HashMap<String, SourceImports>,
+    uses: Vec<PackageUse>,
 }
 
-impl Finder<'_> {
+impl UseFinder<'_> {
     fn owner_of(&self, file: &Path) -> Option<usize> {
         let depth = |package: &Package| {
             let holding = package.paths.iter().filter(|path| file.starts_with(path));
@@ -92,20 +77,21 @@ impl Finder<'_> {
     }
 
     fn add_stack(&mut self, test: &TestRun) {
-        // What raises a failed assertion only reports the wrong value.
+        // The library that raises a failed assertion only reports the wrong value, and is not its
+        // cause.
         let is_assertion = is_failed_assertion(test);
         let frames = self.suite.recording.circumstances.library_frames.get(&test.id);
         let files = frames.into_iter().flatten().filter(|_| !is_assertion);
         let owners = Vec::from_iter(files.filter_map(|file| self.owner_of(file)));
         for &owner in owners.iter().filter(|owner| owners.last() != Some(owner)) {
-            self.uses[owner].add(Some(Reason::OnTheStack), ON_THE_STACK);
+            self.uses[owner].add(Some(Reason::OnTheStack), STACK_WEIGHT);
         }
         if let Some(&owner) = owners.last() {
-            self.uses[owner].add(Some(Reason::RaisedTheError), RAISED);
+            self.uses[owner].add(Some(Reason::RaisedTheError), RAISED_WEIGHT);
         }
         if let Some(frame) = test.stack().last() {
             let path = &self.suite.recording.runs.file_of(frame.function).path;
-            self.add_line(path, frame.line, Reason::UsedByTheFailingLine, ON_THE_FAILING_LINE);
+            self.add_line(path, frame.line, Reason::UsedByTheFailingLine, FAILING_LINE_WEIGHT);
         }
     }
 
@@ -122,7 +108,7 @@ impl Finder<'_> {
             passing_tests.entry((line.function, line.line)).and_modify(|count| *count += 1);
         }
         for ((function, line), count) in passing_tests {
-            let weight = ON_A_LINE / f64::from(1 + count).sqrt();
+            let weight = LINE_WEIGHT / f64::from(1 + count).sqrt();
             self.add_line(&runs.file_of(function).path, line, Reason::UsedByTheTest, weight);
         }
         for file in &runs.files {
@@ -130,7 +116,7 @@ impl Finder<'_> {
         }
     }
 
-    /// With no runner, the stack or the compiler's error is in the command's output.
+    /// Without a known runner, the stack or the compiler's error is in the command's output.
     fn add_message(&mut self, test: &TestRun) {
         let Suite { command, recording, .. } = self.suite;
         let mut text = test.failure.as_ref().map_or(String::new(), |it| it.message.clone());
@@ -138,18 +124,19 @@ impl Finder<'_> {
             text += &recording.ended.output;
         }
         for found in PLACE.captures_iter(&text) {
-            let (file, line) = (command.dir().join(&found[1]), found[2].parse().unwrap_or(0));
+            let file = command.dir().join(&found[1]);
+            let line = found[2].parse().unwrap_or(0);
             let file = if file.exists() { file } else { command.root().join(&found[1]) };
             if let Some(owner) = self.owner_of(&file) {
-                self.uses[owner].add(Some(Reason::NamedInTheMessage), NAMED);
+                self.uses[owner].add(Some(Reason::NamedInTheMessage), NAMED_WEIGHT);
             } else if let Some(path) = file.strip_prefix(command.root()).ok().and_then(Path::to_str)
             {
-                self.add_line(path, line, Reason::UsedByTheFailingLine, ON_THE_FAILING_LINE);
+                self.add_line(path, line, Reason::UsedByTheFailingLine, FAILING_LINE_WEIGHT);
             }
         }
         for (package, uses) in self.manager.installed().iter().zip(&mut self.uses) {
             if package.modules.iter().chain([&package.name]).any(|name| is_named_in(&text, name)) {
-                uses.add(Some(Reason::NamedInTheMessage), NAMED);
+                uses.add(Some(Reason::NamedInTheMessage), NAMED_WEIGHT);
             }
         }
     }
@@ -165,9 +152,9 @@ impl Finder<'_> {
     fn read(&mut self, path: &str) {
         if !self.sources.contains_key(path) {
             let bytes = std::fs::read(self.suite.command.root().join(path)).unwrap_or_default();
-            let source = Source::new(&etio_text::decode(&bytes), self.manager);
+            let source = SourceImports::new(&etio_text::decode(&bytes), self.manager);
             for &package in &source.imported {
-                self.uses[package].add(None, IMPORTED);
+                self.uses[package].add(None, IMPORT_WEIGHT);
                 self.uses[package].is_imported_by_product |= !self.suite.test_code.contains(path);
             }
             self.sources.insert(path.to_owned(), source);
@@ -175,7 +162,7 @@ impl Finder<'_> {
     }
 }
 
-/// The places among the installed packages of those that this code imports, each with its names there.
+/// The indexes of the installed packages that this code imports, each with the names that it binds.
 pub(super) fn imported_by(code: &str, manager: &dyn PackageManager) -> Vec<(usize, Vec<String>)> {
     let mut imported = Vec::new();
     for import in manager.imports(code) {
@@ -187,21 +174,22 @@ pub(super) fn imported_by(code: &str, manager: &dyn PackageManager) -> Vec<(usiz
     imported
 }
 
-/// The places of the packages that some lines import, or use by the imports of the `whole` code.
+/// The indexes of the packages that some lines import, or use through the imports of the `whole`
+/// code.
 pub(super) fn used_by(lines: &str, whole: &str, manager: &dyn PackageManager) -> BTreeSet<usize> {
-    let source = Source::new(whole, manager);
+    let source = SourceImports::new(whole, manager);
     let imported = imported_by(lines, manager).into_iter().map(|it| it.0);
     imported.chain(packages_in(lines, &source.names)).collect()
 }
 
-struct Source {
+struct SourceImports {
     lines: Vec<String>,
     imported: HashSet<usize>,
     /// The packages that each name stands for, or got its value from.
     names: HashMap<String, HashSet<usize>>,
 }
 
-impl Source {
+impl SourceImports {
     fn new(text: &str, manager: &dyn PackageManager) -> Self {
         Self::with_imports(text, imported_by(text, manager))
     }
@@ -227,7 +215,7 @@ impl Source {
         Self { lines, imported, names }
     }
 
-    /// The statement goes on for as long as a round bracket is open.
+    /// A statement continues for as long as a parenthesis is open.
     fn packages_in_statement(&self, line: u32) -> HashSet<usize> {
         let mut packages = HashSet::new();
         let mut depth = 0;
@@ -247,10 +235,11 @@ fn packages_in(line: &str, names: &HashMap<String, HashSet<usize>>) -> Vec<usize
     NAME.find_iter(line).filter_map(|name| names.get(name.as_str())).flatten().copied().collect()
 }
 
-/// Many packages have a plain word for a name, so it must be quoted or begin a path.
+/// Many packages are named after an ordinary word, so the name must be quoted or start a path.
 fn is_named_in(text: &str, name: &str) -> bool {
     text.match_indices(name).any(|(start, _)| {
-        let (before, after) = (text[..start].chars().next_back(), &text[start + name.len()..]);
+        let before = text[..start].chars().next_back();
+        let after = &text[start + name.len()..];
         let is_within_a_name = before.is_some_and(|it| it.is_alphanumeric() || "-_.".contains(it));
         let is_quoted = before.is_some_and(|it| "'\"`".contains(it) && after.starts_with(it));
         let rest = after.strip_prefix("::").or(after.strip_prefix(['.', '/']));
@@ -268,7 +257,7 @@ mod tests {
         let text = "class Client(web.Client):\n  def __init__(self):\n    super().__init__(\n      \
                     parse(1))\n    self.clock: Clock = time.start()\n    self.clock.stop()\n    pass";
         let imports = ["web", "parse", "time"].into_iter().map(|name| vec![name.to_owned()]);
-        let source = Source::with_imports(text, imports.enumerate().collect());
+        let source = SourceImports::with_imports(text, imports.enumerate().collect());
         let used = |line| Vec::from_iter(BTreeSet::from_iter(source.packages_in_statement(line)));
         assert_eq!([3, 6, 7].map(used), [vec![0, 1], vec![2], vec![]]);
     }

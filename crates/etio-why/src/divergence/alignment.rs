@@ -1,12 +1,12 @@
-//! Pairs the calls and the statements of two runs, from the outermost frames inwards.
+//! Matches the calls and the statements of two runs, from the outermost frames inwards.
 
 use std::collections::HashMap;
 use std::hash::Hash;
 
-use super::run::{FrameId, RUNNER, Run, VisitId};
-use super::{Both, Side};
+use super::trace::{FrameId, RUNNER, Trace, VisitId};
+use crate::side::{Both, Side};
 
-/// Two runs that have parted are only found to meet again within so many statements or calls.
+/// After two runs diverge, they must meet again within this many statements or calls to be matched.
 const MAX_GAP: usize = 2000;
 
 /// For each frame and each visit of a run, its counterpart in the other.
@@ -16,7 +16,7 @@ pub(super) struct Alignment {
 }
 
 impl Alignment {
-    pub(super) fn new(runs: Both<&Run>) -> Self {
+    pub(super) fn new(runs: Both<&Trace>) -> Self {
         let mut alignment = Self {
             frames: Both::from_fn(|side| vec![None; runs[side].frames.len()]),
             visits: Both::from_fn(|side| vec![None; runs[side].visits.len()]),
@@ -28,15 +28,16 @@ impl Alignment {
             let visits = Both::from_fn(|side| &*runs[side].frames[frames[side]].visits);
             let mut pair_calls = |visits: Both<&[VisitId]>| pending.extend(calls(runs, visits));
             let mut next = Both::<usize>::default();
-            for places in statements(runs, visits) {
-                let pair = Both::from_fn(|side| visits[side][places[side]]);
+            for indexes in statements(runs, visits) {
+                let pair = Both::from_fn(|side| visits[side][indexes[side]]);
                 alignment.visits.before[pair.before] = Some(pair.after);
                 alignment.visits.after[pair.after] = Some(pair.before);
-                // Between two statements that it left alone, the change may have moved a call.
+                // The change may have moved a call anywhere between two unedited statements, so the
+                // calls in that whole range are matched together.
                 if Side::BOTH.iter().all(|&it| !runs[it].visits[pair[it]].statement.is_edited) {
-                    pair_calls(Both::from_fn(|side| &visits[side][next[side]..places[side]]));
-                    pair_calls(Both::from_fn(|side| &visits[side][places[side]..=places[side]]));
-                    next = Both::from_fn(|side| places[side] + 1);
+                    pair_calls(Both::from_fn(|side| &visits[side][next[side]..indexes[side]]));
+                    pair_calls(Both::from_fn(|side| &visits[side][indexes[side]..=indexes[side]]));
+                    next = Both::from_fn(|side| indexes[side] + 1);
                 }
             }
             pair_calls(Both::from_fn(|side| &visits[side][next[side]..]));
@@ -45,34 +46,35 @@ impl Alignment {
     }
 }
 
-/// The places of the paired visits of two frames. Their entries are always a pair.
-fn statements(runs: Both<&Run>, visits: Both<&[VisitId]>) -> Vec<Both<usize>> {
-    let statement = |side: Side, place: usize| runs[side].visits[visits[side][place]].statement;
-    let key = |side, place| (place > 0).then(|| statement(side, place).key);
+/// The indexes of the matched visits of two frames. The entries of the frames always match.
+fn statements(runs: Both<&Trace>, visits: Both<&[VisitId]>) -> Vec<Both<usize>> {
+    let statement = |side: Side, index: usize| runs[side].visits[visits[side][index]].statement;
+    let key = |side, index| (index > 0).then(|| statement(side, index).key);
     let keys =
         Both::from_fn(|side| Vec::from_iter((0..visits[side].len()).map(|it| key(side, it))));
-    // Runs that part within a turn of a loop must not skip to a later turn, if they need not.
-    let rest_of_turn = |side: Side, place: usize| {
-        let parted_at = statement(side, place - 1).line;
-        let mut ahead = (place..visits[side].len()).take(MAX_GAP);
-        ahead.position(|it| statement(side, it).line <= parted_at).map_or(MAX_GAP, |it| it + 1)
+    // If the runs diverge within one iteration of a loop, prefer a match in that iteration to a
+    // later one.
+    let rest_of_turn = |side: Side, index: usize| {
+        let diverged_at = statement(side, index - 1).line;
+        let mut ahead = (index..visits[side].len()).take(MAX_GAP);
+        ahead.position(|it| statement(side, it).line <= diverged_at).map_or(MAX_GAP, |it| it + 1)
     };
     pairs(Both::from_fn(|side| &*keys[side]), rest_of_turn)
 }
 
-fn calls(runs: Both<&Run>, visits: Both<&[VisitId]>) -> Vec<Both<FrameId>> {
+fn calls(runs: Both<&Trace>, visits: Both<&[VisitId]>) -> Vec<Both<FrameId>> {
     let frames = Both::from_fn(|side| {
         Vec::from_iter(visits[side].iter().flat_map(|&it| &runs[side].visits[it].calls).copied())
     });
     let functions = Both::from_fn(|side| {
         Vec::from_iter(frames[side].iter().map(|&frame| &runs[side].frames[frame].function))
     });
-    let places = pairs(Both::from_fn(|side| &*functions[side]), |_, _| MAX_GAP);
-    places.into_iter().map(|places| Both::from_fn(|side| frames[side][places[side]])).collect()
+    let indexes = pairs(Both::from_fn(|side| &*functions[side]), |_, _| MAX_GAP);
+    indexes.into_iter().map(|indexes| Both::from_fn(|side| frames[side][indexes[side]])).collect()
 }
 
-/// Goes forwards, and after each mismatch skips as little as it can. `likely_gap` tells how far a
-/// side should skip at most from a place.
+/// Matches equal keys from the start, and skips as little as possible after each mismatch.
+/// `likely_gap` says how far a side should preferably skip at most from an index.
 fn pairs<K: Eq + Hash>(
     keys: Both<&[K]>,
     likely_gap: impl Fn(Side, usize) -> usize,
@@ -95,20 +97,20 @@ fn pairs<K: Eq + Hash>(
     found
 }
 
-/// The equal keys with the least sum of places.
+/// The pair of equal keys with the smallest sum of indexes.
 fn nearest_pair<K: Eq + Hash>(keys: Both<&[K]>) -> Option<Both<usize>> {
-    let mut first_places: Both<HashMap<&K, usize>> = Both::from_fn(|_| HashMap::new());
+    let mut first_indexes: Both<HashMap<&K, usize>> = Both::from_fn(|_| HashMap::new());
     let mut best: Option<Both<usize>> = None;
-    let cost = |places: Both<usize>| places.before + places.after;
-    for place in 0..keys.before.len().max(keys.after.len()) {
-        if best.is_some_and(|best| cost(best) <= place) {
+    let cost = |indexes: Both<usize>| indexes.before + indexes.after;
+    for index in 0..keys.before.len().max(keys.after.len()) {
+        if best.is_some_and(|best| cost(best) <= index) {
             break;
         }
         for side in Side::BOTH {
-            let Some(key) = keys[side].get(place) else { continue };
-            first_places[side].entry(key).or_insert(place);
-            let other = first_places[side.other()].get(key);
-            let pair = other.map(|&other| Both::seen_from(side, place, other));
+            let Some(key) = keys[side].get(index) else { continue };
+            first_indexes[side].entry(key).or_insert(index);
+            let other = first_indexes[side.other()].get(key);
+            let pair = other.map(|&other| Both::from_side(side, index, other));
             best = best.into_iter().chain(pair).min_by_key(|&it| cost(it));
         }
     }

@@ -1,4 +1,4 @@
-//! Has the test's steps recorded on both sides of a change, unless earlier runs have them.
+//! Records the test's steps on both sides of a change, unless earlier runs already have them.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -8,33 +8,37 @@ use etio_git::{Id, Repository};
 use etio_record::{Recording, Stepping};
 use etio_runs::{Outcome, TestCode, TestRun};
 
+use super::comparison::SideSteps;
+use super::find;
 use super::line_map::LineMap;
-use super::sources::{Blamed, Sources, Texts};
-use super::{Both, Divergence, Side, Traces, find};
+use super::sources::{BlamedEdit, Sources, Texts};
+use crate::answer::{Divergence, Hunk, Place};
 use crate::error::Result;
-use crate::executor::{Request, Stepped, Suite, TimeLimit};
-use crate::history::{HistorySource, Revisions, State};
-use crate::investigation::{Reproducer, Run, Trials};
+use crate::events::Stage;
+use crate::executor::{RecordedSteps, Request, Suite, TimeLimit};
+use crate::history::{HistorySource, Revisions};
+use crate::investigation::{Experiments, Reproducer, Run};
+use crate::side::{Both, Side};
 use crate::signature::Signature;
-use crate::{Hunk, Place, Stage};
+use crate::state::TreeState;
 
-/// The steps of a test with no more calls, and no longer, add little to the time of a launch.
+/// For a test within these limits, recording steps adds little to the time of a launch.
 const MAX_CHEAP_CALLS: u64 = 2000;
 const MAX_CHEAP_MILLISECONDS: u64 = 1000;
 
-/// Two states, of which the test passes at the first and fails at the second.
+/// The test passes at `before` and fails at `after`.
 #[derive(Clone, Copy)]
-pub(crate) struct Change<'c> {
-    pub(crate) before: State,
-    pub(crate) after: State,
+pub(crate) struct ComparedStates<'c> {
+    pub(crate) before: TreeState,
+    pub(crate) after: TreeState,
     /// The hunks of `after` that break the test.
     pub(crate) hunks: &'c [Hunk],
-    /// Runs are only made for states that differ in those hunks alone. Otherwise those that were
-    /// stepped anyway count, if they lead from the failure to the hunks.
+    /// New runs are only made if the states differ in those hunks alone. Otherwise existing runs
+    /// with steps are used, if they lead from the failure to the hunks.
     pub(crate) may_run: bool,
 }
 
-/// Whether a run that is made for another purpose may as well record the steps of this test.
+/// Whether a run that is made for another purpose can cheaply record this test's steps too.
 pub(crate) fn is_cheap_to_step(test: &TestRun, recording: &Recording) -> bool {
     recording.stepping() == Stepping::AtOnce
         && test.outcome == Outcome::Failed
@@ -42,19 +46,21 @@ pub(crate) fn is_cheap_to_step(test: &TestRun, recording: &Recording) -> bool {
         && test.trace.calls.iter().map(|call| call.count).sum::<u64>() <= MAX_CHEAP_CALLS
 }
 
-/// For the reproducer's first test. `None` if the runs do not show how the change breaks it.
-pub(crate) fn between<'a>(
-    change: Change,
+/// The divergence for the reproducer's first test. `None` if the runs do not show how the change
+/// breaks it.
+pub(crate) fn divergence_between<'a>(
+    change: ComparedStates,
     reproducer: &Reproducer<'a>,
     revisions: &Revisions,
-    trials: &mut Trials<'_, 'a>,
+    experiments: &mut Experiments<'_, 'a>,
 ) -> Result<Option<Divergence>> {
-    let (suite, repository, today) =
-        (revisions.suite, revisions.repository(), revisions.today.tree);
+    let suite = revisions.suite;
+    let repository = revisions.repository();
+    let working_tree = revisions.working_tree.tree;
     if suite.recording.stepping() == Stepping::Never || reproducer.rate.is_some() {
         return Ok(None);
     }
-    let Some(runs) = stepped_runs(change, reproducer, trials)? else { return Ok(None) };
+    let Some(runs) = stepped_runs(change, reproducer, experiments)? else { return Ok(None) };
     let stepped = Both::from_fn(|side| {
         Vec::from_iter(runs[side].iter().filter_map(|run| run.report.stepped.as_deref()))
     });
@@ -64,45 +70,46 @@ pub(crate) fn between<'a>(
     let blamed = Vec::from_iter(change.hunks.iter().map(|hunk| {
         let first = hunk.line as usize - 1;
         let lines = first..first + hunk.added.len();
-        Blamed { file: hunk.file.clone(), lines, removed: hunk.removed.clone() }
+        BlamedEdit { file: hunk.file.clone(), lines, removed: hunk.removed.clone() }
     }));
     let traces = Both::from_fn(|side| {
-        let Stepped { steps, tree, .. } = stepped[side][0];
+        let RecordedSteps { steps, tree, .. } = stepped[side][0];
         let again = stepped[side][1..].iter().find(|it| it.tree == *tree);
-        Traces { first: steps, again: again.map(|it| &it.steps) }
+        SideSteps { first: steps, again: again.map(|it| &it.steps) }
     });
     if Side::BOTH.iter().all(|&side| traces[side].again.is_none()) {
         return Ok(None);
     }
     let sources = &mut Sources::new(&trees, &blamed, change.may_run);
-    let secrets = trials.secrets().unwrap_or(suite.secrets);
+    let secrets = experiments.secrets().unwrap_or(suite.secrets);
     let stack = runs.after[0].result().failure().map_or(&[][..], |it| &it.stack);
     let Some(mut found) = find(traces, stack, sources, secrets) else {
         return Ok(None);
     };
-    let mut since = Trees::new(repository, Both { before: ids.after, after: today }, suite)?;
+    let mut since = Trees::new(repository, Both { before: ids.after, after: working_tree }, suite)?;
     since.backported.before = trees.backported.after;
-    found.today = since.follow(&found.file, found.line);
+    found.working_tree = since.follow(&found.file, found.line);
     for step in &mut found.path {
-        step.today = since.follow(&step.file, step.line);
+        step.working_tree = since.follow(&step.file, step.line);
     }
     Ok(Some(found))
 }
 
-/// At least one on each side, and two on one. `None` if any of them does not end as it should.
+/// Runs with steps: at least one on each side, and two on one side. `None` if any has an unexpected
+/// result.
 fn stepped_runs<'a>(
-    change: Change,
+    change: ComparedStates,
     reproducer: &Reproducer<'a>,
-    trials: &mut Trials<'_, 'a>,
+    experiments: &mut Experiments<'_, 'a>,
 ) -> Result<Option<Both<Vec<Rc<Run<'a>>>>>> {
     let states = Both { before: change.before, after: change.after };
     let test = reproducer.tests[0];
     let mut runs = Both::from_fn(|side| {
-        let mut runs = trials.runs_with(states[side], test);
+        let mut runs = experiments.runs_with(states[side], test);
         runs.retain(|run| run.request.wants_steps && run.request.tests[0].id == test.id);
         runs
     });
-    let plain = trials.runs_at(change.after, reproducer);
+    let plain = experiments.runs_at(change.after, reproducer);
     let expected = plain.iter().find_map(|run| run.result().failure());
     let is_sound = |side: Side, run: &Run| {
         let failure = run.result().failure().zip(expected);
@@ -115,7 +122,8 @@ fn stepped_runs<'a>(
     }
     let mut missing = Vec::from_iter([Side::Before, Side::After]);
     missing.retain(|&side| runs[side].is_empty());
-    // A clock that reads the same in the first run and the last does so in between too.
+    // Repeat the passing side last. If a clock reads the same in the first and the last run, it
+    // read the same in the run between them too.
     if runs.before.len() + runs.after.len() + missing.len() < 3 {
         missing.push(Side::Before);
     }
@@ -123,18 +131,18 @@ fn stepped_runs<'a>(
         return Ok(None);
     }
     let alone = reproducer.alone();
-    // Tracing can take a hundred times as long as the test, though only up to the limit of steps.
+    // Tracing can make a test a hundred times slower, until it reaches the limit on steps.
     let hangs = Both { before: false, after: expected.is_some_and(Signature::is_time_out) };
     let request = |side| Request {
         wants_steps: true,
         time_limit: if hangs[side] { TimeLimit::Usual } else { TimeLimit::Full },
         ..alone.request(states[side], Stage::Trace)
     };
-    trials.anticipate_runs(missing.iter().map(|&side| request(side)).collect());
+    experiments.prefetch_runs(missing.iter().map(|&side| request(side)).collect());
     for side in missing {
-        let run = trials.run(request(side))?;
+        let run = experiments.run(request(side))?;
         if !is_sound(side, &run) {
-            trials.anticipate_runs(Vec::new());
+            experiments.prefetch_runs(Vec::new());
             return Ok(None);
         }
         runs[side].push(run);
@@ -145,9 +153,9 @@ fn stepped_runs<'a>(
 struct Trees<'t> {
     repository: &'t Repository,
     ids: Both<Id>,
-    /// For each side, the files that have another name on the other.
+    /// For each side, the files that have another name on the other side.
     other_names: Both<HashMap<String, String>>,
-    /// The texts that a run had in place of its tree's.
+    /// The backported texts that a run had instead of those in its tree.
     backported: Both<Option<&'t HashMap<String, String>>>,
     test_code: &'t TestCode,
 }
@@ -171,10 +179,11 @@ impl<'t> Trees<'t> {
         })
     }
 
-    /// Where a line of the first tree stands in the second, unless it is gone.
+    /// The position in the second tree of a line of the first tree, unless the line is gone.
     fn follow(&self, path: &str, line: u32) -> Option<Place> {
         let file = self.other_name(Side::Before, path);
-        let (old, new) = (self.read(Side::Before, path)?, self.read(Side::After, &file)?);
+        let old = self.read(Side::Before, path)?;
+        let new = self.read(Side::After, &file)?;
         let map = LineMap::new(Both { before: &old, after: &new });
         let moved = (*map.counterparts.before.get((line as usize).checked_sub(1)?)?)?;
         Some(Place { file, line: moved as u32 + 1 })

@@ -1,15 +1,16 @@
-//! Which line of one version of a file stands for which line of the other.
+//! Matches the lines of two versions of a file.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::ops::Range;
 
 use etio_text::{Hunk, LineDiff};
 
-use super::{Both, Side};
+use crate::side::{Both, Side};
+use crate::tokens::{dice_similarity, distinct_words};
 
-/// Two changed lines are one line that was edited if they share this much of their words.
-const MIN_LIKENESS: f64 = 0.5;
-/// An edited line is looked for among so many.
+/// Two changed lines count as one edited line if they share this proportion of their words.
+const MIN_SIMILARITY: f64 = 0.5;
+/// The match for an edited line is looked for among this many lines.
 const MAX_LINES_AHEAD: usize = 50;
 /// A shorter line, such as `else:`, may be the same by chance.
 const MIN_MOVED_LENGTH: usize = 8;
@@ -26,7 +27,8 @@ impl LineMap {
         let lines = Both::from_fn(|side| Vec::from_iter(texts[side].lines().map(str::trim)));
         let counterparts = Both::from_fn(|side| vec![None; lines[side].len()]);
         let mut map = Self { hunks: diff.hunks().to_vec(), counterparts };
-        // A block that was indented may have lines that read like others around it.
+        // Diff without indentation, or the lines of an indented block could be matched with others
+        // nearby.
         let trimmed =
             Both::from_fn(|side| String::from_iter(lines[side].iter().flat_map(|it| [it, "\n"])));
         let diff = LineDiff::new(trimmed.before.as_bytes(), trimmed.after.as_bytes());
@@ -73,25 +75,18 @@ impl LineMap {
         }
         let mut next = 0;
         for old in olds {
-            let own = words(lines.before[old]);
+            let own = distinct_words(lines.before[old]);
             let ahead = (next..news.len()).take(MAX_LINES_AHEAD);
-            let scored = ahead.map(|at| (likeness(&own, &words(lines.after[news[at]])), at));
-            let best = scored.min_by(|a, b| b.0.total_cmp(&a.0)).filter(|it| it.0 >= MIN_LIKENESS);
+            let scored =
+                ahead.map(|at| (dice_similarity(&own, &distinct_words(lines.after[news[at]])), at));
+            let best =
+                scored.min_by(|a, b| b.0.total_cmp(&a.0)).filter(|it| it.0 >= MIN_SIMILARITY);
             if let Some((_, at)) = best {
                 self.pair(old, news[at]);
                 next = at + 1;
             }
         }
     }
-}
-
-pub(super) fn words(line: &str) -> HashSet<&str> {
-    let parts = line.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
-    parts.filter(|word| !word.is_empty()).collect()
-}
-
-fn likeness(one: &HashSet<&str>, other: &HashSet<&str>) -> f64 {
-    2.0 * one.intersection(other).count() as f64 / (one.len() + other.len()).max(1) as f64
 }
 
 #[cfg(test)]

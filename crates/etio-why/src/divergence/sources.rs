@@ -1,90 +1,93 @@
-//! The two versions of each file that ran, as statements that the change did or did not touch.
+//! Both versions of each file that ran, with the statements that the change touched.
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use etio_syntax::{Kind, Language, Node, Tree};
 
-use super::line_map::{LineMap, words};
-use super::{Both, Side};
-use crate::Place;
+use super::line_map::LineMap;
+use crate::answer::Place;
+use crate::side::{Both, Side};
+use crate::tokens::distinct_words;
 
-/// It marks the key of a statement that only the version before has.
+/// Marks the key of a statement that exists only in the version before the change.
 const REMOVED: u32 = 1 << 31;
 
 pub(super) type FileId = usize;
 
-/// The two trees.
+/// Reads the files of the two trees.
 pub(super) trait Texts {
     /// `None` if that side has no such file.
     fn read(&self, side: Side, path: &str) -> Option<String>;
 
-    /// What the other side calls a file of this one.
+    /// The name on the other side of a file on this side.
     fn other_name(&self, side: Side, path: &str) -> String;
 
     fn is_test_code(&self, path: &str) -> bool;
 }
 
 /// An edit that is known to break the test. It may be a part of a hunk between the two trees.
-pub(super) struct Blamed {
+pub(super) struct BlamedEdit {
     pub(super) file: String,
-    /// Those of the version after, counted from 0. The range is empty where lines were only removed.
+    /// Lines of the version after the change, from 0. The range is empty if lines were only
+    /// removed.
     pub(super) lines: Range<usize>,
     pub(super) removed: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Statement {
-    /// Its first, counted from 1.
+    /// The statement's first line, counted from 1.
     pub(super) line: u32,
-    /// It is the same for a statement and its counterpart.
+    /// A statement and its counterpart have the same key.
     pub(super) key: u32,
-    /// It lies in a hunk that breaks the test.
+    /// The statement is in a hunk that breaks the test.
     pub(super) is_blamed: bool,
-    /// It has no counterpart with the same text.
+    /// The statement has no counterpart with the same text.
     pub(super) is_edited: bool,
-    /// It chooses the statement that comes next.
+    /// The statement decides which statement runs next.
     pub(super) is_branch: bool,
 }
 
 impl Statement {
-    /// Its line in the version after, unless the change removed it.
+    /// The statement's line in the version after the change, unless the change removed it.
     pub(super) fn line_after(self) -> Option<u32> {
         (self.key & REMOVED == 0).then_some(self.key)
     }
 }
 
-struct File {
+struct SourceFile {
     paths: Both<String>,
     lines: Both<Vec<String>>,
-    /// By line, from 0.
+    /// The statement of each line, counted from 0.
     statements: Both<Vec<Statement>>,
 }
 
 pub(super) struct Sources<'s> {
     texts: &'s dyn Texts,
-    blamed: &'s [Blamed],
-    /// The two trees differ in those edits alone. Otherwise a difference may be due to another one.
+    blamed: &'s [BlamedEdit],
+    /// The two trees differ only in the blamed edits. Otherwise a difference may come from another
+    /// edit.
     pub(super) is_exact: bool,
-    files: Vec<File>,
-    /// By the path after.
+    files: Vec<SourceFile>,
+    /// Keyed by the path after the change.
     numbers: HashMap<String, FileId>,
 }
 
 impl<'s> Sources<'s> {
-    pub(super) fn new(texts: &'s dyn Texts, blamed: &'s [Blamed], is_exact: bool) -> Self {
+    pub(super) fn new(texts: &'s dyn Texts, blamed: &'s [BlamedEdit], is_exact: bool) -> Self {
         let mut sources =
             Self { texts, blamed, is_exact, files: Vec::new(), numbers: HashMap::new() };
-        for Blamed { file, .. } in blamed {
+        for BlamedEdit { file, .. } in blamed {
             sources.file(Side::After, file);
         }
         sources
     }
 
     pub(super) fn file(&mut self, side: Side, path: &str) -> FileId {
-        let paths = Both::seen_from(side, path.to_owned(), self.texts.other_name(side, path));
+        let paths = Both::from_side(side, path.to_owned(), self.texts.other_name(side, path));
         *self.numbers.entry(paths.after.clone()).or_insert_with(|| {
-            self.files.push(File::read(paths, self.texts, self.blamed, self.is_exact));
+            self.files.push(SourceFile::read(paths, self.texts, self.blamed, self.is_exact));
             self.files.len() - 1
         })
     }
@@ -97,13 +100,14 @@ impl<'s> Sources<'s> {
         self.texts.is_test_code(self.path(file))
     }
 
-    /// The one that holds a line, counted from 1. A line of a generated file stands for itself.
+    /// The statement that contains a line, counted from 1. In a generated file, each line is a
+    /// statement.
     pub(super) fn statement(&self, side: Side, file: FileId, line: u32) -> Statement {
         let known = self.files[file].statements[side].get((line as usize).wrapping_sub(1));
         known.copied().unwrap_or(Statement { line, key: line & !REMOVED, ..Statement::default() })
     }
 
-    /// The file and the first line of the statement at a place of the version after.
+    /// The file and the first line of the statement at a position in the version after the change.
     pub(super) fn statement_at(&mut self, place: &Place) -> (FileId, u32) {
         let file = self.file(Side::After, &place.file);
         (file, self.statement(Side::After, file, place.line).line)
@@ -114,28 +118,35 @@ impl<'s> Sources<'s> {
         lines.get((line as usize).wrapping_sub(1)).map_or("", |line| line.trim())
     }
 
-    /// Those in the statements that the blamed hunks edit.
+    /// The words in the statements that the blamed hunks edit.
     pub(super) fn blamed_words(&self) -> HashSet<&str> {
         let sides = self.files.iter().flat_map(|file| Side::BOTH.map(|side| (file, side)));
         let lines = sides.flat_map(|(it, side)| it.lines[side].iter().zip(&it.statements[side]));
         let edited = lines.filter(|(_, statement)| statement.is_blamed && statement.is_edited);
-        edited.flat_map(|(line, _)| words(line)).collect()
+        edited.flat_map(|(line, _)| distinct_words(line)).collect()
     }
 }
 
-impl File {
-    fn read(paths: Both<String>, source: &dyn Texts, blamed: &[Blamed], is_exact: bool) -> Self {
+impl SourceFile {
+    fn read(
+        paths: Both<String>,
+        source: &dyn Texts,
+        blamed: &[BlamedEdit],
+        is_exact: bool,
+    ) -> Self {
         let texts = Both::from_fn(|side| source.read(side, &paths[side]).unwrap_or_default());
         let lines = Both::from_fn(|side| Vec::from_iter(texts[side].lines().map(str::to_owned)));
-        let after = Shape::of(&paths.after, &texts.after);
+        let after = LineSyntax::of(&paths.after, &texts.after);
         let is_same = texts.before == texts.after;
-        let before = if is_same { after.clone() } else { Shape::of(&paths.before, &texts.before) };
+        let before =
+            if is_same { after.clone() } else { LineSyntax::of(&paths.before, &texts.before) };
         let shapes = Both { before, after };
         let map = LineMap::new(Both::from_fn(|side| &*texts[side]));
         let blamed = Vec::from_iter(blamed.iter().filter(|it| it.file == paths.after));
         let is_blamed = |side: Side, line: usize, hunk: &etio_text::Hunk| {
-            let meets =
-                |it: &&&Blamed| it.lines.start <= hunk.new.end && hunk.new.start <= it.lines.end;
+            let meets = |edit: &&&BlamedEdit| {
+                edit.lines.start <= hunk.new.end && hunk.new.start <= edit.lines.end
+            };
             let line_after = Both { before: map.counterparts[side][line], after: Some(line) }[side];
             blamed.iter().filter(meets).any(|edit| {
                 let is_removed =
@@ -162,8 +173,8 @@ impl File {
                 }
             }
             for (line, &start) in shape.starts.iter().enumerate() {
-                let (statement, counterpart) =
-                    (&mut statements[start], map.counterparts[side][line]);
+                let statement = &mut statements[start];
+                let counterpart = map.counterparts[side][line];
                 let text = counterpart.map(|it| lines[side.other()][it].trim());
                 statement.is_edited |=
                     shape.has_code[line] && text != Some(lines[side][line].trim());
@@ -177,17 +188,17 @@ impl File {
     }
 }
 
-/// What the syntax tells of each line. Lines count from 0.
+/// What the syntax says about each line. Lines count from 0.
 #[derive(Clone)]
-struct Shape {
-    /// The first line of its statement. A statement's blocks are no part of it.
+struct LineSyntax {
+    /// The first line of each line's statement. The blocks of a statement are not part of it.
     starts: Vec<usize>,
     has_code: Vec<bool>,
     /// The first lines of the statements that branch.
     branches: HashSet<usize>,
 }
 
-impl Shape {
+impl LineSyntax {
     fn of(path: &str, text: &str) -> Self {
         let count = text.lines().count();
         let starts = Vec::from_iter(0..count);
@@ -195,7 +206,7 @@ impl Shape {
         let Some(language) = Language::of_path(path) else { return shape };
         let tree = Tree::parse(language, text);
         shape.has_code = (1..=count).map(|line| tree.has_code(line)).collect();
-        // Inner nodes come later, and so have the last word.
+        // Inner nodes come later, so they overwrite the outer ones.
         tree.root().subtree().for_each(|node| shape.add(node));
         let branches = tree.root().subtree().filter(|node| is_branch(node.kind()));
         shape.branches =
@@ -204,7 +215,8 @@ impl Shape {
     }
 
     fn add(&mut self, node: Node) {
-        let (first, end) = (node.line() - 1, node.last_line().min(self.starts.len()));
+        let first = node.line() - 1;
+        let end = node.last_line().min(self.starts.len());
         let is_block = node.kind() == Kind::Block || node.kind().is_type();
         if is_block || node.kind() == Kind::Namespace {
             (first + 1..end).for_each(|line| self.starts[line] = line);

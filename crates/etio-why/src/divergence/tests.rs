@@ -1,11 +1,14 @@
-//! The rules, on steps that are written down.
+//! Tests of the rules, on steps that are written out as text.
 
 use etio_record::{Form, Step, SteppedFunction, Steps, Value};
 use etio_secrets::Secrets;
 use serde_json::Value as Json;
 
-use super::sources::{Blamed, Sources, Texts};
-use super::*;
+use super::comparison::SideSteps;
+use super::find;
+use super::sources::{BlamedEdit, Sources, Texts};
+use crate::answer::{Action, Divergence, Place};
+use crate::side::{Both, Side};
 
 /// The two versions of `a.py`. The test is in `test.py`, and fails at its line 9.
 struct Product(Both<&'static str>);
@@ -59,7 +62,8 @@ fn steps(text: &str) -> Steps {
             "cut" => return Steps { is_whole: false, ..steps },
             "call" => {
                 let file = if name == "test" { "test.py" } else { "a.py" }.to_owned();
-                let (name, line) = (name.to_owned(), last.parse().unwrap());
+                let name = name.to_owned();
+                let line = last.parse().unwrap();
                 steps.functions.push(SteppedFunction { file, name, line, is_test: false });
                 Step::Call(steps.functions.len() as u32 - 1)
             }
@@ -84,12 +88,12 @@ fn found_for(
 ) -> Option<Divergence> {
     let [first, again, failing] = runs.map(steps);
     let traces = Both {
-        before: Traces { first: &first, again: Some(&again) },
-        after: Traces { first: &failing, again: None },
+        before: SideSteps { first: &first, again: Some(&again) },
+        after: SideSteps { first: &failing, again: None },
     };
     let product = Product(Both { before, after });
     let lines = line.map_or(0..after.lines().count(), |line| line - 1..line);
-    let blamed = [Blamed { file: "a.py".to_owned(), lines, removed: Vec::new() }];
+    let blamed = [BlamedEdit { file: "a.py".to_owned(), lines, removed: Vec::new() }];
     let stack = [Place { file: "test.py".to_owned(), line: 9 }];
     find(traces, &stack, &mut Sources::new(&product, &blamed, line.is_none()), &Secrets::default())
 }
@@ -159,7 +163,7 @@ fn a_renamed_variable_and_a_new_line_of_logging_are_no_divergence() {
 }
 
 #[test]
-fn it_lies_in_the_part_of_a_hunk_that_breaks_the_test() {
+fn the_divergence_is_in_the_part_of_a_hunk_that_breaks_the_test() {
     let texts = [
         "def f(a):\n    x = old(a)\n    y = sum(x)\n    return y\n",
         "def f(a):\n    x = new(a)\n    y = max(x)\n    return y\n",
@@ -169,13 +173,14 @@ fn it_lies_in_the_part_of_a_hunk_that_breaks_the_test() {
             "9; call f 1; 2; write x {x}; 3; read x {x}; write y {y}; 4; read y {y}; return {y}; {end}"
         )
     };
-    let (passing, failing) = (run("[1, 2]", 3, PASSES), run("[2, 1]", 2, FAILS));
+    let passing = run("[1, 2]", 3, PASSES);
+    let failing = run("[2, 1]", 2, FAILS);
     let line = |blamed| found_for(blamed, texts, [&passing, &passing, &failing]).map(|it| it.line);
     assert_eq!([None, Some(3), Some(1)].map(line), [Some(2), Some(3), None]);
 }
 
 #[test]
-fn a_branch_is_told_by_what_each_side_then_returns() {
+fn a_branch_is_described_by_what_each_side_returns() {
     let texts = [
         "def f(a):\n    if a > 1:\n        return 0\n    return a\n",
         "def f(a):\n    if a >= 1:\n        return 0\n    return a\n",
@@ -308,7 +313,7 @@ fn an_edited_line_is_not_named_by_a_new_one_that_looks_like_it() {
 }
 
 #[test]
-fn a_new_early_return_is_told_as_a_return() {
+fn a_new_early_return_is_described_as_a_return() {
     let texts = [
         "def f(a):\n    if a:\n        a = 0\n    say(a)\n",
         "def f(a):\n    if a:\n        return\n    say(a)\n",
@@ -320,7 +325,7 @@ fn a_new_early_return_is_told_as_a_return() {
 }
 
 #[test]
-fn a_run_that_never_ends_parts_where_the_other_leaves_the_loop() {
+fn an_endless_run_diverges_where_the_other_leaves_the_loop() {
     let texts = [
         "def f():\n    while old():\n        one()\n    two()\n",
         "def f():\n    while new():\n        one()\n    two()\n",

@@ -1,19 +1,19 @@
-//! The values of all runs in one table, and where two of them differ by more than noise.
+//! Interns the values of all runs, and finds where two values differ by more than noise.
 
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use etio_record::{Form, Value};
 
-use super::{Both, Side};
+use crate::side::{Both, Side};
 
-/// Equal values have the same one, whichever run they are from.
+/// Equal values have the same id, whichever run they come from.
 pub(super) type ValueId = u32;
 
-/// No probe goes deeper.
+/// No probe copies a value more deeply.
 pub(super) const MAX_DEPTH: usize = 8;
 
-/// A value, and what another run of the same side had in its place.
+/// A value, and the corresponding value in a second run of the same side.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Observed {
     pub(super) value: ValueId,
@@ -30,9 +30,9 @@ impl Observed {
     }
 }
 
-/// A part in which two values differ. A side may lack it.
+/// A part in which two values differ. One side may lack the part.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Part {
+pub(super) struct ValuePart {
     pub(super) key: Key,
     pub(super) values: Both<Option<Observed>>,
 }
@@ -40,7 +40,7 @@ pub(super) struct Part {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Key {
     Whole,
-    Place(usize),
+    Index(usize),
     Field(String),
     Entry(String),
 }
@@ -52,7 +52,7 @@ pub(super) struct Values {
 }
 
 impl Values {
-    /// Gives the id of each of one run's values.
+    /// Adds the values of one run, and returns the id of each.
     pub(super) fn add(&mut self, values: &[Value]) -> Vec<ValueId> {
         let mut ids: Vec<ValueId> = Vec::with_capacity(values.len());
         for value in values {
@@ -79,8 +79,8 @@ impl Values {
         &self.all
     }
 
-    /// What two copies of one container share, whatever became of the containers within it and
-    /// however deep each copy goes. `None` for a value with no items.
+    /// A hash that two copies of a container share, even if their nested containers changed or were
+    /// copied to different depths. `None` for a value without items.
     pub(super) fn outline(&self, id: ValueId) -> Option<u64> {
         let value = self.get(id);
         let mut hasher = DefaultHasher::new();
@@ -95,26 +95,26 @@ impl Values {
         pair.before.value != pair.after.value && self.difference(pair).is_some()
     }
 
-    /// The whole values, and then ever smaller parts of them, down to the first that differs.
-    pub(super) fn difference(&self, pair: Both<Observed>) -> Option<Vec<Part>> {
+    /// The whole values, followed by ever smaller parts, down to the first one that differs.
+    pub(super) fn difference(&self, pair: Both<Observed>) -> Option<Vec<ValuePart>> {
         self.difference_at(pair, None)
     }
 
-    /// The same, but through this item if the values differ in it.
+    /// Like [`Self::difference`], but goes through `item` if the values differ in it.
     pub(super) fn difference_at(
         &self,
         pair: Both<Observed>,
         item: Option<&Key>,
-    ) -> Option<Vec<Part>> {
+    ) -> Option<Vec<ValuePart>> {
         let at_item = item.and_then(|item| self.item_difference(pair, Some(item), MAX_DEPTH));
         let mut parts = at_item.or_else(|| self.inner_difference(pair, MAX_DEPTH))?;
-        parts.push(Part { key: Key::Whole, values: Both::from_fn(|side| Some(pair[side])) });
+        parts.push(ValuePart { key: Key::Whole, values: Both::from_fn(|side| Some(pair[side])) });
         parts.reverse();
         Some(parts)
     }
 
-    /// The innermost part first.
-    fn inner_difference(&self, pair: Both<Observed>, depth: usize) -> Option<Vec<Part>> {
+    /// The differing parts, the innermost first.
+    fn inner_difference(&self, pair: Both<Observed>, depth: usize) -> Option<Vec<ValuePart>> {
         let Both { before, after } = pair;
         let are_ever_equal =
             [before.value, before.again].contains(&after.value) || before.value == after.again;
@@ -134,7 +134,8 @@ impl Values {
     }
 
     fn keeps_type(&self, observed: Observed) -> bool {
-        let (value, again) = (self.get(observed.value), self.get(observed.again));
+        let value = self.get(observed.value);
+        let again = self.get(observed.again);
         let is_scalar = matches!(value.form, Form::Literal | Form::Word | Form::Text | Form::Bytes);
         value.form == again.form && (is_scalar || value.text == again.text)
     }
@@ -144,7 +145,7 @@ impl Values {
         pair: Both<Observed>,
         only: Option<&Key>,
         depth: usize,
-    ) -> Option<Vec<Part>> {
+    ) -> Option<Vec<ValuePart>> {
         let form = self.get(pair.after.value).form;
         let items = Both::from_fn(|side| self.items(pair[side]));
         let (Some(old), Some(new), false) = (&items.before, &items.after, form == Form::Set) else {
@@ -165,7 +166,7 @@ impl Values {
                     }
                     _ => Vec::new(),
                 };
-                parts.push(Part { key: key.clone(), values });
+                parts.push(ValuePart { key: key.clone(), values });
                 Some(parts)
             },
         )
@@ -173,17 +174,18 @@ impl Values {
 
     /// `None` if the two runs of the side do not agree on which items there are.
     pub(super) fn items(&self, observed: Observed) -> Option<Vec<(Key, Observed)>> {
-        let (value, again) = (self.get(observed.value), self.get(observed.again));
+        let value = self.get(observed.value);
+        let again = self.get(observed.again);
         if value.items.len() != again.items.len() {
             return None;
         }
-        let item = |(place, (label, id)): (usize, &(String, ValueId))| {
+        let item = |(index, (label, id)): (usize, &(String, ValueId))| {
             let key = match value.form {
                 Form::Object => Key::Field(label.clone()),
                 Form::Map => Key::Entry(label.clone()),
-                _ => Key::Place(place),
+                _ => Key::Index(index),
             };
-            let in_place = Some(&again.items[place]).filter(|it| it.0 == *label);
+            let in_place = Some(&again.items[index]).filter(|it| it.0 == *label);
             let again = in_place.or_else(|| again.items.iter().find(|it| it.0 == *label))?.1;
             Some((key, Observed { value: *id, again }))
         };
@@ -201,8 +203,8 @@ impl Values {
     }
 }
 
-/// What two texts share before and after the stretch in which they differ. That stretch takes in
-/// whole words and times, since the rest of those is only the same by chance.
+/// The common prefix and suffix of two texts. The differing middle is extended to whole words and
+/// timestamps, because the rest of those is only equal by chance.
 pub(super) fn steady_ends<'t>(text: &'t str, again: &str) -> (&'t str, &'t str) {
     let is_part = |letter: char| letter.is_alphanumeric() || "-:_+".contains(letter);
     let is_number = |letter: char| letter.is_ascii_digit() || "-:.,T ".contains(letter);

@@ -1,7 +1,9 @@
-//! Backports today's tests to an older revision, when they must compile together with its code.
+//! Backports the current tests to an older revision, where they must compile together with its
+//! code.
 //!
-//! One test that uses a newer function keeps all the others from running. So each step takes less
-//! of today's test code than the one before, and always the test that leads the search.
+//! One test that uses a newer function keeps all the others from compiling. So each [`Backport`]
+//! level takes less of the current test code than the one before, but always the test that the
+//! search follows.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -10,61 +12,42 @@ use etio_git::{Change, File, Id, ObjectStore};
 use etio_record::{Graft, Registration, is_build_file};
 use etio_runs::{Runs, Span, TestRun};
 use etio_syntax::Language;
-use serde::{Deserialize, Serialize};
 
-use super::Suite;
 use super::backport_dirs::TestDirs;
+use super::suite::Suite;
+use crate::answer::Backport;
 use crate::error::Result;
-use crate::history::State;
-
-/// How much of today's test code a revision gets.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Backport {
-    /// All files of tests, and the modules of the failing tests that live in the product's files.
-    #[default]
-    Everything,
-    /// Test data, and the files of test code that the failing tests run.
-    Files,
-    /// Test data, and the functions of the failing tests.
-    Functions,
-    /// The same, but of the tests that came after the revision only those that must run.
-    OlderFunctions,
-}
-
-impl Backport {
-    pub(crate) const ALL: [Self; 4] =
-        [Self::Everything, Self::Files, Self::Functions, Self::OlderFunctions];
-}
+use crate::state::TreeState;
 
 pub(crate) struct Backporter<'a> {
     pub(crate) objects: &'a ObjectStore,
-    /// The tree that has today's tests.
-    pub(crate) today: Id,
-    /// Its files that git does not track.
+    /// The tree that has the current tests.
+    pub(crate) working_tree: Id,
+    /// The files in that tree that git does not track.
     pub(crate) untracked: &'a BTreeSet<PathBuf>,
     pub(crate) suite: &'a Suite<'a>,
-    /// The test that leads the search, and those that it needs.
+    /// The test that the search follows, and its prerequisites.
     pub(crate) needed: &'a [&'a TestRun],
-    /// Those that come along.
-    pub(crate) companions: &'a [&'a TestRun],
+    /// The tests that run too if they can.
+    pub(crate) other_tests: &'a [&'a TestRun],
 }
 
-/// The first lines of functions in one of today's files.
+/// The functions to backport from one file, identified by their first lines in the working tree.
 #[derive(Default)]
-struct Wanted {
+struct WantedFunctions {
     tests: Vec<u32>,
     helpers: Vec<u32>,
 }
 
 impl<'a> Backporter<'a> {
-    /// The trees to try at one step, in their order. There are none if tests that have no function of
-    /// their own would be lost.
-    pub(crate) fn trees(&self, state: State, backport: Backport) -> Result<Vec<Id>> {
-        let companions = match backport {
-            Backport::OlderFunctions => self.companions_at(state.commit)?,
-            _ => self.companions.to_vec(),
+    /// The trees to try at one level, in order. There are none if the level would lose a test that
+    /// has no function of its own.
+    pub(crate) fn trees(&self, state: TreeState, backport: Backport) -> Result<Vec<Id>> {
+        let other_tests = match backport {
+            Backport::OlderFunctions => self.other_tests_existing_at(state.commit)?,
+            _ => self.other_tests.to_vec(),
         };
-        let tests = [self.needed, &companions].concat();
+        let tests = [self.needed, &other_tests].concat();
         if backport < Backport::Functions {
             return Ok(vec![self.tree(state, backport, &tests)?]);
         }
@@ -73,30 +56,32 @@ impl<'a> Backporter<'a> {
         }
         let base = self.tree(state, backport, &tests)?;
         let older = self.objects.repository().commit(state.commit)?.tree;
-        TestDirs::of(&tests, self.runs()).graft(self.objects, base, self.today, older)
+        TestDirs::of(&tests, self.runs()).graft(self.objects, base, self.working_tree, older)
     }
 
-    /// The state's tree, which has all of today's test files, made to fit.
-    fn tree(&self, state: State, backport: Backport, tests: &[&TestRun]) -> Result<Id> {
-        let (wanted, repository) = (self.wanted(tests), self.objects.repository());
+    /// Reduces the state's tree, which has all current test files, to this level of backporting.
+    fn tree(&self, state: TreeState, backport: Backport, tests: &[&TestRun]) -> Result<Id> {
+        let wanted = self.wanted(tests);
+        let repository = self.objects.repository();
         let mut tree = state.tree;
         if backport != Backport::Everything {
             let own = repository.commit(state.commit)?.tree;
-            let mut undone = repository.changes_in_place(own, tree)?;
+            let mut reverted = repository.changes_in_place(own, tree)?;
             let is_wanted = |path: &str| wanted.contains_key(path);
-            undone.retain(|change| {
+            reverted.retain(|change| {
                 let path = change.path().to_string_lossy();
                 let stays =
                     is_wanted(&path) && (backport == Backport::Files || change.old.is_none());
                 self.suite.test_code.contains(&path) && is_compiled(change.path()) && !stays
             });
             let side =
-                |of: fn(&Change) -> &Option<File>| Vec::from_iter(undone.iter().flat_map(of));
+                |of: fn(&Change) -> &Option<File>| Vec::from_iter(reverted.iter().flat_map(of));
             tree = self.objects.edit(tree, &side(|it| &it.new), &side(|it| &it.old))?;
         }
-        for change in repository.changes(tree, self.today)? {
+        for change in repository.changes(tree, self.working_tree)? {
             let path = change.path().to_string_lossy();
-            let (Some(older), Some(Wanted { tests, helpers })) = (&change.old, wanted.get(&*path))
+            let (Some(older), Some(WantedFunctions { tests, helpers })) =
+                (&change.old, wanted.get(&*path))
             else {
                 continue;
             };
@@ -106,37 +91,37 @@ impl<'a> Backporter<'a> {
                     Graft::Functions { tests, helpers }
                 }
             };
-            let (then, now) = repository.contents(&change)?;
-            if let (Ok(then), Ok(now)) = (str::from_utf8(&then), str::from_utf8(&now))
-                && let Some(text) = graft.apply(&path, now, then)
+            let (old_text, new_text) = repository.contents(&change)?;
+            if let (Ok(old_text), Ok(new_text)) =
+                (str::from_utf8(&old_text), str::from_utf8(&new_text))
+                && let Some(text) = graft.apply(&path, new_text, old_text)
             {
-                tree = self.objects.edit(
-                    tree,
-                    &[],
-                    &[&older.holding(self.objects.store(text.as_bytes())?)],
-                )?;
+                let file = older.holding(self.objects.store(text.as_bytes())?);
+                tree = self.objects.edit(tree, &[], &[&file])?;
             } else if self.suite.test_code.contains(&path) {
                 tree = self.objects.edit(tree, &[older], &Vec::from_iter(&change.new))?;
             }
         }
-        // One companion that does not compile must not keep the others from running at every step.
+        // Below the first level only the needed tests are registered, so that one other test which
+        // does not compile cannot block every level.
         let registered = if backport == Backport::Everything { tests } else { self.needed };
         self.with_registrations(tree, registered)
     }
 
-    /// Adds the lines that make the build aware of these tests.
+    /// Adds the lines to build files that register these tests.
     fn with_registrations(&self, mut tree: Id, tests: &[&TestRun]) -> Result<Id> {
         let repository = self.objects.repository();
         let ids = Vec::from_iter(tests.iter().map(|test| &*test.id));
         let test_files = self.files_to_register(tests);
-        for change in repository.changes_in_place(tree, self.today)? {
+        for change in repository.changes_in_place(tree, self.working_tree)? {
             let path = change.path().to_string_lossy();
             let (Some(file), Some(_)) = (&change.old, &change.new) else { continue };
             if !Registration::may_be_in(&path) {
                 continue;
             }
-            let (then, now) = repository.contents(&change)?;
-            let (Ok(older), Ok(today)) = (str::from_utf8(&then), str::from_utf8(&now)) else {
+            let (old_text, new_text) = repository.contents(&change)?;
+            let (Ok(older), Ok(today)) = (str::from_utf8(&old_text), str::from_utf8(&new_text))
+            else {
                 continue;
             };
             let registration = Registration {
@@ -155,8 +140,9 @@ impl<'a> Backporter<'a> {
         Ok(tree)
     }
 
-    /// A command with no runner runs all tests, and any later one may not compile. Its failure is
-    /// likeliest to come from a file that is untracked, or that the message names.
+    /// The test files that the build must know. A command without a known runner runs all
+    /// registered tests, and any newer one may not compile. So it only gets the files that probably
+    /// contain the failure: those that are untracked, or that the message names.
     fn files_to_register(&self, tests: &[&TestRun]) -> Vec<&str> {
         if !self.suite.recording.has_no_runner() {
             return self.wanted(tests).into_keys().collect();
@@ -172,25 +158,27 @@ impl<'a> Backporter<'a> {
         files.map(|file| &*file.path).filter(|path| is_likely(path.as_ref())).collect()
     }
 
-    /// Those that a revision has a version of.
-    pub(crate) fn companions_at(&self, revision: Id) -> Result<Vec<&'a TestRun>> {
-        let (wanted, repository) = (self.wanted(self.companions), self.objects.repository());
+    /// The other tests that already exist at a revision.
+    pub(crate) fn other_tests_existing_at(&self, revision: Id) -> Result<Vec<&'a TestRun>> {
+        let wanted = self.wanted(self.other_tests);
+        let repository = self.objects.repository();
         let own = repository.commit(revision)?.tree;
-        let mut newcomers = BTreeSet::new();
-        for change in repository.changes_in_place(own, self.today)? {
+        let mut new_tests = BTreeSet::new();
+        for change in repository.changes_in_place(own, self.working_tree)? {
             if let Some((&path, file)) = wanted.get_key_value(&*change.path().to_string_lossy()) {
-                let (then, now) = repository.contents(&change)?;
-                let [then, now] = [&then, &now].map(|bytes| String::from_utf8_lossy(bytes));
-                let lines = Graft::newcomers(path, &now, &then, &file.tests);
-                newcomers.extend(lines.into_iter().map(|line| (path, line)));
+                let (old_text, new_text) = repository.contents(&change)?;
+                let [old_text, new_text] =
+                    [&old_text, &new_text].map(|bytes| String::from_utf8_lossy(bytes));
+                let lines = Graft::newcomers(path, &new_text, &old_text, &file.tests);
+                new_tests.extend(lines.into_iter().map(|line| (path, line)));
             }
         }
         let is_older = |test: &&TestRun| {
             let is_new =
-                |it: Span| newcomers.contains(&(&*self.runs().file(it.file).path, it.first));
+                |span: Span| new_tests.contains(&(&*self.runs().file(span.file).path, span.first));
             !test.definition.is_none_or(is_new)
         };
-        Ok(self.companions.iter().copied().filter(is_older).collect())
+        Ok(self.other_tests.iter().copied().filter(is_older).collect())
     }
 
     fn runs(&self) -> &'a Runs {
@@ -198,16 +186,16 @@ impl<'a> Backporter<'a> {
     }
 
     /// The test code that the tests ran, by file.
-    fn wanted(&self, tests: &[&TestRun]) -> BTreeMap<&str, Wanted> {
-        let mut wanted = BTreeMap::<_, Wanted>::new();
+    fn wanted(&self, tests: &[&TestRun]) -> BTreeMap<&str, WantedFunctions> {
+        let mut wanted = BTreeMap::<_, WantedFunctions>::new();
         let path = |file| &*self.runs().file(file).path;
         for test in tests {
             if let Some(file) = test.file {
                 wanted.entry(path(file)).or_default();
             }
-            test.definition
-                .into_iter()
-                .for_each(|it| wanted.entry(path(it.file)).or_default().tests.push(it.first));
+            if let Some(span) = test.definition {
+                wanted.entry(path(span.file)).or_default().tests.push(span.first);
+            }
         }
         let traces = tests.iter().flat_map(|test| self.runs().traces(test));
         let ran: BTreeSet<_> =
@@ -222,7 +210,7 @@ impl<'a> Backporter<'a> {
     }
 }
 
-/// Anything else among the tests is data.
+/// Whether a file among the tests is compiled. All others are test data.
 fn is_compiled(path: &Path) -> bool {
     let is_resource = path.iter().any(|dir| dir == "resources");
     is_build_file(path) || !is_resource && Language::of_path(&path.to_string_lossy()).is_some()

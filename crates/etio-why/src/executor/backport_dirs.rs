@@ -1,4 +1,4 @@
-//! Backports tests whose files are compiled together with all others in their directory.
+//! Backports tests in languages that compile all files of a directory together.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -9,7 +9,7 @@ use etio_runs::{Runs, TestRun};
 
 use crate::error::Result;
 
-/// The ids of such tests, by their directory.
+/// The ids of such tests, by directory.
 pub(super) struct TestDirs<'a>(BTreeMap<&'a str, Vec<&'a str>>);
 
 impl<'a> TestDirs<'a> {
@@ -25,12 +25,13 @@ impl<'a> TestDirs<'a> {
         Self(dirs)
     }
 
-    /// `base` with each way to make those directories of `today`'s tests and the `older` ones, in order.
+    /// One variant of `base` for each way to combine the current and the `older` test files of
+    /// those directories, in order of preference.
     pub(super) fn graft(
         self,
         objects: &ObjectStore,
         base: Id,
-        today: Id,
+        working_tree: Id,
         older: Id,
     ) -> Result<Vec<Id>> {
         if self.0.is_empty() {
@@ -42,16 +43,16 @@ impl<'a> TestDirs<'a> {
         let mut ways_by_dir = Vec::new();
         for (dir, tests) in self.0 {
             replaced.extend(test_files(repository, base, dir)?);
-            let today = test_files(repository, today, dir)?;
+            let working_tree = test_files(repository, working_tree, dir)?;
             let older = test_files(repository, older, dir)?;
             let graft = DirGraft {
                 dir,
                 tests,
-                today: texts(repository, &today)?,
+                today: texts(repository, &working_tree)?,
                 older: texts(repository, &older)?,
             };
             ways_by_dir.push(graft.ways());
-            models.extend(today.into_iter().chain(older));
+            models.extend(working_tree.into_iter().chain(older));
         }
         let tree_of = |index: usize| {
             let ways = ways_by_dir.iter().filter_map(|ways| ways.get(index).or(ways.last()));

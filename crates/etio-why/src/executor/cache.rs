@@ -1,26 +1,31 @@
-//! The results of earlier calls. They only guide the search, since no key holds all that a test reads.
+//! Caches test results between invocations. Cached results only guide the search, because no key
+//! covers everything that a test may read.
 //!
 //! Each request has a list of its results, in order. A search that gets the same results makes the
-//! same requests, so taking them from the lists brings it to where it stopped, at no cost.
+//! same requests, so replaying the lists resumes it where it stopped, at no cost.
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
-use std::fs::{self, File};
-use std::io::{self, Write};
+use std::fs::File;
+use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+use std::{fs, io};
 
 use etio_git::Id;
 use etio_record::{Recording, TestCommand};
 use etio_runs::TestRun;
 
-use super::{Executor, Report, Request, Testbed};
-use crate::Options;
+use super::Executor;
+use super::report::Report;
+use super::request::Request;
+use super::workspace::TestWorkspace;
 use crate::error::Result;
+use crate::options::Options;
 
 const HEADER: &str = r#"{"format":"etio-verdicts","version":3}"#;
 const LIFETIME: Duration = Duration::from_secs(7 * 86_400);
-/// A larger ignored file is told from another by its size.
+/// An ignored file that is larger than this is identified by its size alone.
 const MAX_HASHED_BYTES: u64 = 1 << 20;
 
 #[derive(Default)]
@@ -30,28 +35,29 @@ pub(crate) struct ResultCache {
 }
 
 impl ResultCache {
-    /// It may give the recording the seeds of an earlier call, or a warning.
+    /// Opens the cache for this invocation. It may replace the recording's random seeds by those of
+    /// an earlier invocation, or add a warning to it.
     pub(crate) fn of_call(
         command: &TestCommand,
         recording: &mut Recording,
-        testbed: &Testbed,
+        workspace: &TestWorkspace,
         options: &Options,
     ) -> Self {
         let has_failure = recording.runs.failing().next().is_some();
         let Some(dir) = options.cache.as_ref().filter(|_| has_failure) else {
             return Self::default();
         };
-        let key = key_of_call(command, recording, testbed, options);
+        let key = key_of_call(command, recording, workspace, options);
         let seeds = &mut recording.circumstances.seeds;
         Self::open(dir, &key, seeds, options.budget.is_some()).unwrap_or_else(|error| {
-            let warning = format!("results cannot be kept in {}: {error}", dir.display());
+            let warning = format!("test results cannot be cached in {}: {error}", dir.display());
             recording.runs.warnings.push(warning);
             Self::default()
         })
     }
 
-    /// Opens the file for this key, and removes those that have grown old. A call that `resumes` an
-    /// earlier one takes its seeds. Any other remembers only runs with its own.
+    /// Opens the file for this key, and removes expired files. An invocation that `resumes` an
+    /// earlier one adopts its seeds. Any other only uses results that were made with its own seeds.
     fn open(
         dir: &Path,
         key: &str,
@@ -60,8 +66,8 @@ impl ResultCache {
     ) -> io::Result<Self> {
         etio_process::create_private_dir(dir)?;
         for entry in fs::read_dir(dir)?.flatten() {
-            let born = entry.metadata().and_then(|file| file.created().or(file.modified()));
-            if born.is_ok_and(|born| born.elapsed().is_ok_and(|age| age > LIFETIME)) {
+            let created = entry.metadata().and_then(|file| file.created().or(file.modified()));
+            if created.is_ok_and(|created| created.elapsed().is_ok_and(|age| age > LIFETIME)) {
                 let _ = fs::remove_file(entry.path());
             }
         }
@@ -72,7 +78,7 @@ impl ResultCache {
         let text = fs::read(&path)?;
         let mut reports: HashMap<Id, VecDeque<Report>> = HashMap::new();
         for line in text.split(|&byte| byte == b'\n') {
-            // The header and the seeds are no entries, and neither is a line that was cut off.
+            // This skips the header, the seeds, and any line that was cut off.
             if let Ok((request, report)) = serde_json::from_slice(line) {
                 reports.entry(request).or_default().push_back(report);
             }
@@ -103,31 +109,33 @@ impl ResultCache {
             && report.is_worth_keeping()
             && let Ok(line) = serde_json::to_string(&(key, report))
         {
-            // In one write, since another etio may share the file. A lost line only costs a run.
+            // Use a single write, because another etio may share the file. A lost line only costs a
+            // run.
             let _ = file.write_all(format!("\n{line}").as_bytes());
         }
     }
 }
 
-/// A text that changes with what is likely to change a result, but for the tracked files.
+/// A text that covers what is likely to affect a result, apart from the tracked files.
 fn key_of_call(
     command: &TestCommand,
     recording: &Recording,
-    testbed: &Testbed,
+    workspace: &TestWorkspace,
     options: &Options,
 ) -> String {
     let stamp = |path: &PathBuf| {
-        // What the shell has just opened for etio's output is no input.
+        // An empty file, such as one that the shell has just opened for etio's output, is not an
+        // input.
         let file = path.metadata().ok().filter(|file| file.len() > 0)?;
         let is_input = !options.own_files.iter().any(|it| path.starts_with(it));
         let content = || Id::of_content(&std::fs::read(path).ok()?);
         is_input.then(|| (path.clone(), file.len(), (file.len() <= MAX_HASHED_BYTES).then(content)))
     };
-    let stamps = Vec::from_iter(testbed.initial_state.inputs().iter().filter_map(stamp));
+    let stamps = Vec::from_iter(workspace.initial_state.inputs().iter().filter_map(stamp));
     format!("{:?}", (command.fingerprint(recording), &options.setup, &options.sandbox, stamps))
 }
 
-/// `None` for a request that the cache has no part in.
+/// `None` for a request that must not use the cache.
 fn key_of(request: &Request) -> Option<Id> {
     if request.must_be_fresh {
         return None;
@@ -145,18 +153,19 @@ fn key_of(request: &Request) -> Option<Id> {
     Id::of_content(format!("{parts:?}").as_bytes())
 }
 
-pub(crate) struct Cached<'e, 'a> {
+/// Answers requests from the cache if it can, and stores all new reports there.
+pub(crate) struct CachedExecutor<'e, 'a> {
     inner: &'e mut dyn Executor<'a>,
     cache: ResultCache,
 }
 
-impl<'e, 'a> Cached<'e, 'a> {
+impl<'e, 'a> CachedExecutor<'e, 'a> {
     pub(crate) fn new(inner: &'e mut dyn Executor<'a>, cache: ResultCache) -> Self {
         Self { inner, cache }
     }
 }
 
-impl<'a> Executor<'a> for Cached<'_, 'a> {
+impl<'a> Executor<'a> for CachedExecutor<'_, 'a> {
     fn execute(&mut self, request: &Request<'a>) -> Result<Report> {
         if let Some(report) = self.cache.take(request) {
             return Ok(report);
@@ -166,8 +175,8 @@ impl<'a> Executor<'a> for Cached<'_, 'a> {
         Ok(report)
     }
 
-    fn anticipate(&mut self, mut requests: Vec<Request<'a>>) {
+    fn prefetch(&mut self, mut requests: Vec<Request<'a>>) {
         requests.retain(|request| !self.cache.has(request));
-        self.inner.anticipate(requests);
+        self.inner.prefetch(requests);
     }
 }

@@ -1,13 +1,14 @@
-//! The errors and warnings in a compiler's output.
+//! Parses the errors and warnings in a compiler's output.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::Place;
+use crate::answer::Place;
 
-/// They come in the forms `file:1:2: error: text`, `file(1,2): error`, `[ERROR] file:[1,2] text`, and
-/// `error: text` with `--> file:1:2` on the next line. Go's have no severity. Java's go on with the symbol.
+/// Matches `file:1:2: error: text`, `file(1,2): error`, `[ERROR] file:[1,2] text`, and `error:
+/// text` with `--> file:1:2` on the next line. Go prints no severity, and Java names the symbol on
+/// a later line.
 static DIAGNOSTIC: LazyLock<Regex> = LazyLock::new(|| {
     let patterns = [
         r"(?<s1>error|warning)(?:\[\w+\])?: (?<m1>.*)\n\s*--> (?<f1>[^\s:]+):(?<l1>\d+)",
@@ -16,8 +17,8 @@ static DIAGNOSTIC: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!("(?m)^(?:{})", patterns.join("|"))).expect("the patterns are valid")
 });
 
-/// Code that a revert leaves unused, or that it brings back from before a deprecation, is no sign
-/// that the revert is unsound.
+/// Warnings about code that a revert leaves unused, or about deprecated code that it restores, do
+/// not mean that the revert is wrong.
 static HARMLESS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i)unused|(never|not) (used|read|constructed)|deprecat|unreachable|unnecessary")
         .expect("the pattern is valid")
@@ -26,7 +27,7 @@ static HARMLESS: LazyLock<Regex> = LazyLock::new(|| {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Diagnostic {
     pub(crate) is_warning: bool,
-    /// Its path is as the compiler gives it.
+    /// The path is exactly as the compiler printed it.
     pub(crate) place: Option<Place>,
     pub(crate) message: String,
 }

@@ -9,29 +9,17 @@ use etio_isolate::{Request, SuspectLine};
 use etio_locate::Locator;
 use etio_runs::{Outcome, TestRun};
 
-use super::{callers, instructions};
-use crate::diagnose::Diagnosis;
+use super::callers::{build_call_graph, untested_callers};
+use super::diagnosis::DraftCause;
+use super::instructions;
+use crate::answer::{Cause, CommitSummary, Hunk, Note, Notes, SourceSnippets, Verdict};
 use crate::error::Result;
 use crate::executor::Suite;
-use crate::{Cause, CommitSummary, Exhibits, Hunk, Isolating, Note, Notes, Options, Verdict};
+use crate::options::{Isolating, Options};
 
-/// A diagnosis that borrows nothing of the recording. Its cause has the ids of all its tests.
-pub(crate) struct Draft {
-    pub(crate) cause: Cause,
-    notes: Vec<Note>,
-    culprit_and_merges: Vec<Id>,
-}
-
-impl From<Diagnosis<'_>> for Draft {
-    fn from(Diagnosis { tests, cause, notes, culprit_and_merges }: Diagnosis) -> Self {
-        let tests = tests.iter().map(|test| test.id.clone()).collect();
-        Self { cause: Cause { tests, ..cause }, notes, culprit_and_merges }
-    }
-}
-
-/// Once the call is stopped, all that takes long is left out.
-pub(crate) fn causes(
-    drafts: Vec<Draft>,
+/// Completes the causes. After an interruption, it skips everything that takes long.
+pub(crate) fn complete_causes(
+    drafts: Vec<DraftCause>,
     suite: &Suite,
     locator: &Locator,
     scratch: Option<&Scratch>,
@@ -43,7 +31,7 @@ pub(crate) fn causes(
     let graph = if has_culprit { call_graph(suite, options, warnings) } else { None };
     let mut causes = Vec::new();
     let failing: HashMap<_, _> = runs.failing().map(|test| (&test.id, test)).collect();
-    for Draft { mut cause, mut notes, culprit_and_merges } in drafts {
+    for DraftCause { mut cause, mut notes, culprit_and_merges } in drafts {
         let tests = Vec::from_iter(cause.tests.iter().map(|id| failing[id]));
         let mut suspects = locator.suspects(&tests);
         let may_isolate = causes.len() < options.max_causes;
@@ -60,10 +48,10 @@ pub(crate) fn causes(
             culprit.pull_request = pull_request(&culprit_and_merges, scratch);
             let evidence = Evidence::new("culprit", "changed by the culprit".to_owned());
             promote(&mut suspects, &evidence, |it| {
-                culprit.hunks.iter().any(|hunk| changes(hunk, it))
+                culprit.hunks.iter().any(|hunk| changes_function(hunk, it))
             });
             if let Some(graph) = &graph {
-                culprit.untested_callers = callers::untested(&culprit.hunks, graph, runs, scratch)?;
+                culprit.untested_callers = untested_callers(&culprit.hunks, graph, runs, scratch)?;
             }
         }
         if let (Verdict::NeverPassed, Some(first), Some(scratch)) =
@@ -72,8 +60,8 @@ pub(crate) fn causes(
             cause.suspect_changed_by = instructions::last_change(&first.file, first.line, scratch)?;
         }
         causes.push(Cause {
-            typed_notes: with_commits(notes, scratch)?,
-            exhibits: Exhibits::of(&suspects, &tests, runs, locator),
+            typed_notes: notes_with_commits(notes, scratch)?,
+            snippets: SourceSnippets::of(&suspects, &tests, runs, locator),
             suspects,
             instructions: instructions::with_commits(lines, scratch)?,
             ..cause
@@ -82,7 +70,8 @@ pub(crate) fn causes(
     Ok(causes)
 }
 
-pub(crate) fn with_commits(notes: Vec<Note>, scratch: Option<&Scratch>) -> Result<Notes> {
+/// Attaches a summary of each commit that the notes mention.
+pub(crate) fn notes_with_commits(notes: Vec<Note>, scratch: Option<&Scratch>) -> Result<Notes> {
     let mut commits = std::collections::BTreeMap::new();
     if let Some(scratch) = scratch {
         for id in notes.iter().flat_map(Note::commits) {
@@ -93,7 +82,7 @@ pub(crate) fn with_commits(notes: Vec<Note>, scratch: Option<&Scratch>) -> Resul
     Ok(Notes { notes, commits })
 }
 
-/// Where the whole history cannot be read, the messages at hand still tell it.
+/// The culprit's pull request. If the whole history cannot be read, the commit messages are used.
 pub(crate) fn pull_request(culprit_and_merges: &[Id], scratch: &Scratch) -> Option<u64> {
     let by_set = |id| scratch.sets()?.of(id)?.pull_request();
     let by_message = |id| scratch.repository().commit(id).ok()?.pull_request();
@@ -139,23 +128,23 @@ fn call_graph(
     options: &Options,
     warnings: &mut Vec<String>,
 ) -> Option<CallGraph> {
-    // Of a part of the tests, what none ran says nothing.
+    // If only some tests ran, it means nothing that no test ran a method.
     let is_whole = command.report.is_none() && recording.is_whole;
     let is_wanted = is_whole && !recording.circumstances.class_path.is_empty();
     let jdk = options.jdk.as_ref().filter(|_| is_wanted && monitor.check().is_ok())?;
-    let graph = callers::graph(recording, jdk, *monitor);
+    let graph = build_call_graph(recording, jdk, *monitor);
     if let (Err(error), None) = (&graph, monitor.stop()) {
         warnings.push(format!("untested callers cannot be found: {error}"));
     }
     graph.ok()
 }
 
-fn changes(hunk: &Hunk, suspect: &Suspect) -> bool {
-    let file = hunk.today.as_ref().map_or(&hunk.file, |place| &place.file);
+fn changes_function(hunk: &Hunk, suspect: &Suspect) -> bool {
+    let file = hunk.working_tree.as_ref().map_or(&hunk.file, |place| &place.file);
     *file == suspect.file && hunk.function.as_ref() == Some(&suspect.function)
 }
 
-/// An experiment outweighs any statistics, so the functions that it points to go first.
+/// An experiment outweighs any statistics, so the functions that it points to move to the top.
 fn promote(suspects: &mut [Suspect], evidence: &Evidence, is_meant: impl Fn(&Suspect) -> bool) {
     let best = suspects.first().map_or(0.0, |suspect| suspect.score);
     for suspect in suspects.iter_mut().filter(|it| is_meant(it)) {

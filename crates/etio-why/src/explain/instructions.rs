@@ -1,4 +1,5 @@
-//! From a native test that fails to the instruction that causes it, and on to that line's commit.
+//! Traces a native test's failure to the machine instruction that causes it, and to that line's
+//! commit.
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
@@ -10,25 +11,16 @@ use etio_isolate::{IsolateError, Request, SuspectLine};
 use etio_record::{Recording, TestCommand};
 use etio_runs::{TestCode, TestRun};
 use etio_text::Spacing;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
-use crate::CommitSummary;
+use crate::answer::{CommitSummary, Instruction};
 use crate::error::Result;
 
-/// Each costs a run under Valgrind, and one that is unlike the failing test teaches little.
+/// Each passing test costs a run under Valgrind, and one that is unlike the failing test adds
+/// little.
 const MAX_PASSING: usize = 16;
 const MAX_INSTRUCTIONS: usize = 3;
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Instruction {
-    #[serde(flatten)]
-    pub line: SuspectLine,
-    /// Layout aside.
-    pub last_changed_by: Option<CommitSummary>,
-}
-
-/// `None` unless the test can be run alone, and so can a passing one of the same program.
+/// `None` unless the test can run alone, and so can a passing test of the same program.
 pub(crate) fn request(
     test: &TestRun,
     command: &TestCommand,
@@ -48,7 +40,8 @@ pub(crate) fn request(
     (!passing.is_empty()).then_some(Request { passing, failing: Some(failing), timeout, ..usual })
 }
 
-/// The first suspects outside test code, with paths from the project's root; and the warnings.
+/// Returns the top suspects outside test code, with paths relative to the project, and any
+/// warnings.
 pub(crate) fn isolate(
     request: &Request,
     root: &Path,
@@ -56,7 +49,8 @@ pub(crate) fn isolate(
     watcher: &dyn Watcher,
 ) -> std::result::Result<(Vec<SuspectLine>, Vec<String>), IsolateError> {
     let found = etio_isolate::isolate(request, watcher)?;
-    let (runs, mut suspects) = (&recording.runs, found.suspects);
+    let runs = &recording.runs;
+    let mut suspects = found.suspects;
     for SuspectLine { suspect, path, .. } in &mut suspects {
         for file in path.iter_mut().map(|it| &mut it.place.file).chain([&mut suspect.file]) {
             let whole = request.dir.join(&file);
@@ -83,12 +77,14 @@ pub(crate) fn with_commits(
     lines.into_iter().map(instruction).collect()
 }
 
+/// The commit that last changed a line of the working tree, ignoring white space.
 pub(super) fn last_change(
     file: &str,
     line: u32,
     scratch: &Scratch,
 ) -> Result<Option<CommitSummary>> {
-    let (annals, file) = (Annals::new(scratch.repository().reopen()?), Path::new(file));
+    let annals = Annals::new(scratch.repository().reopen()?);
+    let file = Path::new(file);
     if line == 0 || file.is_absolute() {
         return Ok(None);
     }

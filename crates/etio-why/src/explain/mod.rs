@@ -1,8 +1,10 @@
-//! From a verdict to a cause that a reader can act on.
+//! Turns a verdict into a cause that a reader can act on.
 
 mod callers;
 mod causes;
+mod confirmed;
 mod culprit;
+mod diagnosis;
 mod instructions;
 mod kinds;
 mod packages;
@@ -16,67 +18,72 @@ use std::collections::HashSet;
 use etio_git::{Id, Lineage};
 use etio_runs::TestRun;
 
-pub use self::callers::UntestedCaller;
-pub(crate) use self::causes::{Draft, causes, pull_request, with_commits};
-pub use self::instructions::Instruction;
-pub use self::kinds::ChangeKind;
-pub(crate) use self::kinds::between as kinds;
-pub use self::revert_patch::RevertPatch;
-pub use self::submodules::SubmoduleCommit;
-pub use self::tested_revisions::{RevisionResult, TestedRevision};
-use crate::diagnose::{Diagnosis, Project, Task};
+pub(crate) use self::causes::{complete_causes, notes_with_commits, pull_request};
+use self::confirmed::ConfirmedCulprit;
+use self::culprit::describe_culprit;
+pub(crate) use self::diagnosis::{Diagnosis, DraftCause};
+pub(crate) use self::kinds::{MAX_NAMED_HUNKS, change_kinds};
+pub(crate) use self::packages::describe_packages;
+use self::tested_revisions::list_tested_revisions;
+use crate::answer::{ExposingEdit, Note, Verdict};
+use crate::dependencies::PackageOutcome;
 use crate::error::Result;
-use crate::history::{GitHistory, Overlay};
+use crate::history::GitHistory;
 use crate::investigation::{
-    self, Conclusion, Context, Evidence, Finding, NoPass, Reproducer, Trials, never_passing,
+    Conclusion, Context, Evidence, Experiments, ExposingEditEvidence, Finding, NoPass, Reproducer,
+    never_passing,
 };
-use crate::{ExposingEdit, Note, Verdict, dependencies};
+use crate::project::{Project, Task};
+use crate::state::Overlay;
 
-/// How an investigation ended.
-pub(crate) struct Outcome<'a> {
+/// The result of an investigation.
+pub(crate) struct InvestigationResult<'a> {
     pub(crate) evidence: Evidence,
     pub(crate) conclusion: Conclusion,
     pub(crate) reproducer: Option<Reproducer<'a>>,
 }
 
-pub(crate) fn diagnosis<'a>(
-    Outcome { evidence, conclusion, reproducer }: &Outcome<'a>,
+/// Adds the details that belong to the verdict, and decides which tests share it.
+pub(crate) fn build_diagnosis<'a>(
+    InvestigationResult { evidence, conclusion, reproducer }: &InvestigationResult<'a>,
     task: &Task<'_, 'a>,
     project: &Project<'_, 'a>,
     history: &GitHistory,
     context: Context,
-    trials: &mut Trials<'_, 'a>,
+    experiments: &mut Experiments<'_, 'a>,
 ) -> Result<Diagnosis<'a>> {
-    let (suite, options) = (project.subject.suite, project.subject.options);
+    let suite = project.inputs.suite;
+    let options = project.inputs.options;
     let recording = suite.recording;
-    let (verdict, notes) = (conclusion.verdict, conclusion.notes.clone());
+    let verdict = conclusion.verdict;
+    let notes = conclusion.notes.clone();
     let mut diagnosis = Diagnosis::new(task.group.to_vec(), verdict, notes, &recording.runs);
     let cause = &mut diagnosis.cause;
     cause.search_runs = evidence.tried;
-    cause.failure_rate = evidence.rate.map(|today| today.rate());
+    cause.failure_rate = evidence.rate.map(|rate| rate.rate());
     let overlay = match &evidence.finding {
         Finding::Culprit(culprit) if culprit.boundary.after.overlay == Overlay::OwnTests => {
             Overlay::OwnTests
         }
         _ => Overlay::TestsAndUntracked,
     };
-    cause.history = tested_revisions::of(trials.visits(), overlay, project.revisions)?;
+    cause.history = list_tested_revisions(experiments.observations(), overlay, project.revisions)?;
 
     if let Some(reproducer) = reproducer {
         let needed: HashSet<_> = reproducer.prerequisites.iter().map(|test| &test.id).collect();
         let in_order = recording.in_order().into_iter().map(|test| &test.id);
         cause.needs_tests = in_order.filter(|id| needed.contains(id)).cloned().collect();
-        let alike = never_passing(task.follows_unrunnable, reproducer, trials);
+        let alike = never_passing(task.separates_unrunnable, reproducer, experiments);
         let with_those_alike = [&task.group[..1], &alike].concat();
         match &evidence.finding {
-            _ if matches!(evidence.packages, Some(dependencies::Outcome::Found(_))) => {}
+            _ if matches!(evidence.packages, Some(PackageOutcome::Found(_))) => {}
             Finding::Culprit(culprit)
                 if matches!(verdict, Verdict::Confirmed | Verdict::Uncommitted) =>
             {
                 cause.exposed_by = exposing_edit(culprit.exposed_by, history)?;
                 cause.confidence = evidence.rate.map(|_| options.confidence);
-                let subject = culprit::Subject { evidence: culprit, reproducer, history, context };
-                culprit::describe(subject, task, project, trials, &mut diagnosis)?;
+                let subject = ConfirmedCulprit { evidence: culprit, reproducer, history, context };
+                describe_culprit(subject, task, project, experiments, &mut diagnosis)?;
             }
             Finding::NoPass(no_pass) => {
                 diagnosis.tests = with_those_alike;
@@ -90,14 +97,16 @@ pub(crate) fn diagnosis<'a>(
                 cause.ignored_files =
                     files.iter().map(|it| it.to_string_lossy().into_owned()).collect();
                 let without = Reproducer { hidden_files: files.clone(), ..reproducer.clone() };
-                let today = context.history.today();
+                let working_tree = context.history.working_tree();
                 diagnosis.tests.retain(|test| {
                     test.id == task.group[0].id
-                        || trials.recall(today, test, &without).is_some_and(|it| it.is_pass())
+                        || experiments
+                            .recall(working_tree, test, &without)
+                            .is_some_and(|it| it.is_pass())
                 });
             }
             Finding::OnlyWhenRecorded => diagnosis.tests.retain(|test| {
-                let runs = trials.runs_with(context.history.today(), test);
+                let runs = experiments.runs_with(context.history.working_tree(), test);
                 test.id == task.group[0].id
                     || runs.iter().any(|run| run.result_of(test).is_some_and(|it| it.is_pass()))
             }),
@@ -108,8 +117,8 @@ pub(crate) fn diagnosis<'a>(
             _ => {}
         }
     } else if let Finding::NotReproduced(_) = evidence.finding {
-        // A test of the group that did fail as today gets a search of its own.
-        let runs = trials.runs_with(context.history.today(), task.group[0]);
+        // Any test of the group whose failure was reproduced gets a search of its own.
+        let runs = experiments.runs_with(context.history.working_tree(), task.group[0]);
         let is_reproduced = |test: &TestRun| {
             let mut failures = runs.iter().filter_map(|run| run.result_of(test)?.failure());
             failures.any(|failure| suite.signature(test).resembles(failure))
@@ -126,10 +135,10 @@ pub(crate) fn diagnosis<'a>(
 }
 
 fn exposing_edit(
-    edit: Option<investigation::ExposingEdit>,
+    edit: Option<ExposingEditEvidence>,
     history: &GitHistory,
 ) -> Result<Option<ExposingEdit>> {
-    let describe = |edit: investigation::ExposingEdit| {
+    let describe = |edit: ExposingEditEvidence| {
         Ok(ExposingEdit {
             summary: history.revisions.summary(edit.commit)?,
             only_adds: edit.kind.only_adds,
@@ -145,7 +154,8 @@ fn describe_no_pass<'a>(
     history: &GitHistory,
     diagnosis: &mut Diagnosis<'a>,
 ) -> Result<()> {
-    let (suite, cause) = (project.subject.suite, &mut diagnosis.cause);
+    let suite = project.inputs.suite;
+    let cause = &mut diagnosis.cause;
     let summary = |commit: Option<Id>| commit.map(|it| history.revisions.summary(it)).transpose();
     cause.exposed_by = exposing_edit(no_pass.exposed_by, history)?;
     cause.runs_since = summary(no_pass.runs_since)?;
@@ -165,7 +175,8 @@ fn describe_no_pass<'a>(
             diagnosis.tests.truncate(1);
         }
         (Verdict::NeverPassed | Verdict::Environment, _) => {
-            // The verdict rests on the commit that wrote the test, so those of another get their own.
+            // The verdict rests on the commit that wrote the test, so tests from other commits are
+            // diagnosed separately.
             let written = history.last_change_of(task.group[0], Lineage::All)?;
             let is_as_old = |test: &&TestRun| {
                 (test.definition, test.file) == (task.group[0].definition, task.group[0].file)

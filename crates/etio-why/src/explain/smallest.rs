@@ -1,215 +1,245 @@
-//! Takes a culprit's hunks down to statements and expressions, and prefers a revert that harms no
-//! other test, since one that does may fix the failing test by accident.
+//! Shrinks a culprit's hunks to statements and expressions. It prefers a revert that breaks no
+//! other test, because one that does may fix the failing test only by accident.
 
 use std::collections::HashSet;
 
 use etio_runs::{Runs, TestRun};
 
-use super::RevertPatch;
-use super::culprit::Subject;
-use crate::change::{FailingRun, Level, RankedChange, Revert};
-use crate::error::Result;
-use crate::executor::TestResult;
-use crate::history::{Boundary, History, State};
-use crate::investigation::{
-    Narrowed, Narrowing, Reproducer, Reverts, Seen, Spent, Trial, Trials, minimize_for_all, revert,
+use super::confirmed::ConfirmedCulprit;
+use crate::answer::{Hunk, RevertPatch};
+use crate::change::{
+    FailingRun, Level, RankedChange, Revert, reverts_of_parts, single_edit_reverts,
 };
-use crate::{Hunk, Stage};
+use crate::error::Result;
+use crate::events::Stage;
+use crate::executor::TestResult;
+use crate::history::History;
+use crate::investigation::{
+    BisectOutcome, Experiments, MinimalChange, MinimizeCost, Minimizer, Reproducer, RevertResult,
+    RevertTester, minimize_for_all, revert,
+};
+use crate::state::{Boundary, TreeState};
 
-/// A revert of so many lines, removed and added, is as small as is worth looking for.
+/// A revert with no more removed and added lines than this is small enough.
 const FEW_LINES: usize = 3;
-/// The trials for one list of guesses.
-const MAX_GUESSES: usize = 10;
-const MAX_LIKELY_GUESSES: usize = 2;
-/// So many of the tests that a revert breaks must pass with the next one.
+/// The limit on new runs for one list of candidates.
+const MAX_CANDIDATE_RUNS: usize = 10;
+const MAX_PREFETCHED: usize = 2;
+/// At most this many of the tests that one revert breaks must pass with the next revert.
 const MAX_BROKEN_TESTS: usize = 20;
-/// The passing tests that check a revert in the culprit may take this long together.
-const WITNESS_MILLISECONDS: u64 = 3000;
+/// The passing tests that check a revert at the culprit may take this long together.
+const CHECK_MILLISECONDS: u64 = 3000;
 
 #[derive(Clone)]
-pub(super) struct Smallest {
-    /// Its `change` is the smallest one. Its hunks are those of the line diff that hold the cause.
-    pub(super) narrowed: Narrowed,
-    /// `None` if it took whole hunks of the line diff.
+pub(super) struct SmallestRevert {
+    /// Its `change` is the smallest revert. Its hunks are those of the line diff that contain the
+    /// cause.
+    pub(super) minimal: MinimalChange,
+    /// `None` if whole hunks of the line diff are reverted.
     revert: Option<Revert>,
 }
 
-/// For all the tests that the culprit broke. Unless it `may_refine` them, it stops at the hunks.
-pub(super) fn find<'a>(
-    subject: Subject<'_, 'a>,
+/// The smallest revert that fixes all tests that the culprit broke. Without `may_refine`, it stops
+/// at whole hunks.
+pub(super) fn find_smallest_revert<'a>(
+    confirmed: ConfirmedCulprit<'_, 'a>,
     others: &[&'a TestRun],
     has_budget: bool,
     may_refine: bool,
-    spent: Spent,
-    trials: &mut Trials<'_, 'a>,
-) -> Result<Smallest> {
-    let Subject { evidence, reproducer, history, context } = subject;
+    cost: MinimizeCost,
+    experiments: &mut Experiments<'_, 'a>,
+) -> Result<SmallestRevert> {
+    let ConfirmedCulprit { evidence, reproducer, history, context } = confirmed;
     let boundary = evidence.boundary;
-    let mut narrowed =
-        minimize_for_all(boundary, others, has_budget, spent, reproducer, context, trials)?;
-    let mut reverts = Reverts::new(boundary, others, reproducer, context, trials)?;
-    let change = history.change(boundary, &reverts.failing_run)?;
-    reverts.spent = narrowed.spent.renewed();
-    let mut reduced = narrowed.by_syntax.take();
+    let mut minimal =
+        minimize_for_all(boundary, others, has_budget, cost, reproducer, context, experiments)?;
+    let mut tester = RevertTester::new(boundary, others, reproducer, context, experiments)?;
+    let change = history.change(boundary, &tester.failing_run)?;
+    tester.cost = minimal.cost.renewed();
+    let mut reduced = minimal.by_syntax.take();
     if let Some(start) = reduced.clone().filter(|it| may_refine && it.is_minimal) {
-        let search = Narrowing::new(&change, Some(start), &[Level::Statements]);
-        reduced = search.run(&mut reverts, trials)?.or(reduced);
+        let search = Minimizer::new(&change, Some(start), &[Level::Statements]);
+        reduced = search.run(&mut tester, experiments)?.or(reduced);
     }
-    narrowed.is_minimal = reduced.as_ref().map_or(narrowed.is_minimal, |it| it.is_minimal);
+    minimal.is_minimal = reduced.as_ref().map_or(minimal.is_minimal, |it| it.is_minimal);
     let mut revert = reduced.map(|it| change.revert_of(&it.edits));
     if !may_refine {
-        return Ok(Smallest { narrowed, revert });
+        return Ok(SmallestRevert { minimal, revert });
     }
     let mut size = match &revert {
         Some(revert) => change.size(revert),
-        None => history.diff(boundary)?.line_count_of(narrowed.hunks.iter().copied()),
+        None => history.diff(boundary)?.line_count_of(minimal.hunks.iter().copied()),
     };
     while size > FEW_LINES {
-        let mut guesses = change.single_edits(revert.as_ref());
+        let mut guesses = single_edit_reverts(&change, revert.as_ref());
         guesses.retain(|guess| change.size(guess) < size);
-        let Some(single) = first_passing(guesses, &change, &mut reverts, trials)? else { break };
+        let Some(single) = first_passing(guesses, &change, &mut tester, experiments)? else {
+            break;
+        };
         size = change.size(&single);
-        (revert, narrowed.is_minimal) = (Some(single), true);
+        revert = Some(single);
+        minimal.is_minimal = true;
     }
-    let whole_hunks = Smallest { narrowed, revert: None };
+    let whole_hunks = SmallestRevert { minimal, revert: None };
     match revert {
-        Some(revert) => with_parts(whole_hunks, revert, &change, &mut reverts, trials),
+        Some(revert) => shrink_revert(whole_hunks, revert, &change, &mut tester, experiments),
         None => Ok(whole_hunks),
     }
 }
 
-/// Another revert that keeps the tests passing which this one breaks, if there is one.
-pub(super) fn harmless<'a>(
-    subject: Subject<'_, 'a>,
-    first: &Smallest,
+/// Looks for another revert that does not break the tests which `first` breaks.
+pub(super) fn find_harmless_revert<'a>(
+    confirmed: ConfirmedCulprit<'_, 'a>,
+    first: &SmallestRevert,
     others: &[&'a TestRun],
     runs: &'a Runs,
-    trials: &mut Trials<'_, 'a>,
-) -> Result<Option<Smallest>> {
-    let Subject { evidence, reproducer, history, context } = subject;
+    experiments: &mut Experiments<'_, 'a>,
+) -> Result<Option<SmallestRevert>> {
+    let ConfirmedCulprit { evidence, reproducer, history, context } = confirmed;
     let boundary = evidence.boundary;
-    let (mut found, mut required) = (None, others.to_vec());
+    let mut found = None;
+    let mut required = others.to_vec();
     if first.revert.is_none()
-        || first.narrowed.change.before.tree == boundary.before.tree
-            && !has_alternatives(subject, first)?
+        || first.minimal.change.before.tree == boundary.before.tree
+            && !has_alternatives(confirmed, first)?
     {
         return Ok(None);
     }
-    let mut broken = broken_by(first.narrowed.change, subject, runs, trials)?;
-    // A test that passes on both sides is broken only because the revert is half of a change.
-    let steady = passing(broken.clone(), boundary.before, reproducer, trials)?;
+    let mut broken = broken_by_revert(first.minimal.change, confirmed, runs, experiments)?;
+    // If a test passes on both sides of the commit, it only breaks because the revert is half a
+    // change.
+    let steady = passing(broken.clone(), boundary.before, reproducer, experiments)?;
     if !steady.is_empty() {
         required.extend(steady.into_iter().take(MAX_BROKEN_TESTS));
-        let second = find(subject, &required, false, true, first.narrowed.spent.renewed(), trials)?;
+        let second = find_smallest_revert(
+            confirmed,
+            &required,
+            false,
+            true,
+            first.minimal.cost.renewed(),
+            experiments,
+        )?;
         context.watcher.check()?;
-        // A search that gave up has all that it began with, and that says less than the first revert.
-        if second.narrowed.is_minimal {
-            broken = failing(broken, second.narrowed.change.before, reproducer, trials)?;
+        // A search that gave up still has all its hunks, which is less informative than the first
+        // revert.
+        if second.minimal.is_minimal {
+            broken = failing(broken, second.minimal.change.before, reproducer, experiments)?;
             found = Some(second);
         }
     }
-    // The others test what the commit was for. A revert that spares them is nearer to its mistake.
+    // The remaining tests check the purpose of the commit. A revert that keeps them passing is
+    // closer to the actual mistake.
     let best = found.as_ref().unwrap_or(first);
     if !broken.is_empty() {
         required.extend(broken.into_iter().take(MAX_BROKEN_TESTS));
-        let mut reverts = Reverts::new(boundary, &required, reproducer, context, trials)?;
-        reverts.spent = best.narrowed.spent.renewed();
-        let change = history.change(boundary, &reverts.failing_run)?;
+        let mut tester = RevertTester::new(boundary, &required, reproducer, context, experiments)?;
+        tester.cost = best.minimal.cost.renewed();
+        let change = history.change(boundary, &tester.failing_run)?;
         let limit = best.revert.as_ref().map_or(usize::MAX, |it| change.size(it).max(FEW_LINES));
-        let mut guesses = change.single_edits(None);
+        let mut guesses = single_edit_reverts(&change, None);
         guesses.retain(|guess| change.size(guess) <= limit);
-        if let Some(single) = first_passing(guesses, &change, &mut reverts, trials)? {
-            let mut third = with_parts(best.clone(), single, &change, &mut reverts, trials)?;
-            third.narrowed.is_minimal = true;
+        if let Some(single) = first_passing(guesses, &change, &mut tester, experiments)? {
+            let mut third = shrink_revert(best.clone(), single, &change, &mut tester, experiments)?;
+            third.minimal.is_minimal = true;
             found = Some(third);
         }
     }
     Ok(found)
 }
 
-/// Whether any other edit than this revert could be tried.
-fn has_alternatives(subject: Subject, smallest: &Smallest) -> Result<bool> {
-    let change = subject.history.change(subject.evidence.boundary, &FailingRun::default())?;
-    Ok(change.single_edits(None).iter().any(|other| Some(other) != smallest.revert.as_ref()))
+/// Whether there is any single edit to try besides this revert.
+fn has_alternatives(confirmed: ConfirmedCulprit, smallest: &SmallestRevert) -> Result<bool> {
+    let change = confirmed.history.change(confirmed.evidence.boundary, &FailingRun::default())?;
+    Ok(single_edit_reverts(&change, None)
+        .iter()
+        .any(|other| Some(other) != smallest.revert.as_ref()))
 }
 
-impl Smallest {
-    /// The most important first.
-    pub(super) fn hunks(&self, Subject { evidence, history, .. }: Subject) -> Result<Vec<Hunk>> {
-        let (boundary, today) = (evidence.boundary, history.today().tree);
+impl SmallestRevert {
+    /// The reverted hunks, the most important first.
+    pub(super) fn hunks(
+        &self,
+        ConfirmedCulprit { evidence, history, .. }: ConfirmedCulprit,
+    ) -> Result<Vec<Hunk>> {
+        let boundary = evidence.boundary;
+        let working_tree = history.working_tree().tree;
         match &self.revert {
             Some(revert) => {
-                history.change(boundary, &FailingRun::default())?.describe(revert, today)
+                history.change(boundary, &FailingRun::default())?.describe(revert, working_tree)
             }
-            None => history.describe(boundary, &self.narrowed.hunks, today),
+            None => history.describe(boundary, &self.minimal.hunks, working_tree),
         }
     }
 }
 
-/// Goes on from a revert that passes to ever smaller parts of its edits.
-fn with_parts<'a>(
-    Smallest { mut narrowed, .. }: Smallest,
+/// Shrinks a passing revert to ever smaller parts of its edits.
+fn shrink_revert<'a>(
+    SmallestRevert { mut minimal, .. }: SmallestRevert,
     mut revert: Revert,
     change: &RankedChange,
-    reverts: &mut Reverts<'_, 'a>,
-    trials: &mut Trials<'_, 'a>,
-) -> Result<Smallest> {
-    while narrowed.is_minimal
-        && let Some(part) = first_passing(change.parts_of(&revert), change, reverts, trials)?
+    tester: &mut RevertTester<'_, 'a>,
+    experiments: &mut Experiments<'_, 'a>,
+) -> Result<SmallestRevert> {
+    while minimal.is_minimal
+        && let Some(part) =
+            first_passing(reverts_of_parts(change, &revert), change, tester, experiments)?
     {
         revert = part;
     }
-    narrowed.change.before = change.state(&revert)?.expect("the revert has passed");
-    narrowed.spent = reverts.spent;
-    Ok(Smallest { narrowed, revert: Some(revert) })
+    minimal.change.before = change.state(&revert)?.expect("the revert has passed");
+    minimal.cost = tester.cost;
+    Ok(SmallestRevert { minimal, revert: Some(revert) })
 }
 
 fn first_passing<'a>(
     guesses: Vec<Revert>,
     change: &RankedChange,
-    reverts: &mut Reverts<'_, 'a>,
-    trials: &mut Trials<'_, 'a>,
+    tester: &mut RevertTester<'_, 'a>,
+    experiments: &mut Experiments<'_, 'a>,
 ) -> Result<Option<Revert>> {
-    let (mut chosen, mut states, mut new) = (Vec::new(), Vec::new(), 0);
+    let mut chosen = Vec::new();
+    let mut states = Vec::new();
+    let mut new = 0;
     for guess in guesses {
-        if new < MAX_GUESSES
-            && let Some(state) = reverts.worth_trying(change.state(&guess)?)?
+        if new < MAX_CANDIDATE_RUNS
+            && let Some(state) = tester.worth_trying(change.state(&guess)?)?
             && !states.contains(&state)
         {
-            new += usize::from(reverts.is_new(state, trials));
+            new += usize::from(tester.is_new(state, experiments));
             chosen.push(guess);
             states.push(state);
         }
     }
     let mut found = None;
-    for (place, guess) in chosen.into_iter().enumerate() {
-        let next = &states[place + 1..states.len().min(place + 1 + MAX_LIKELY_GUESSES)];
-        match reverts.trial(states[place], next, false, trials)? {
-            Trial::Fails(_) => continue,
-            Trial::Passes => found = Some(guess),
-            Trial::NotMade => {}
+    for (index, guess) in chosen.into_iter().enumerate() {
+        let next = &states[index + 1..states.len().min(index + 1 + MAX_PREFETCHED)];
+        match tester.try_revert(states[index], next, false, experiments)? {
+            RevertResult::Fails(_) => continue,
+            RevertResult::Passes => found = Some(guess),
+            RevertResult::NotMade => {}
         }
         break;
     }
-    trials.anticipate_runs(Vec::new());
+    experiments.prefetch_runs(Vec::new());
     Ok(found)
 }
 
-/// The tests that pass in the culprit, and fail once the change is reverted there.
-fn broken_by<'a>(
+/// The tests that pass at the culprit, and fail once the change is reverted there.
+fn broken_by_revert<'a>(
     change: Boundary,
-    Subject { reproducer, history, .. }: Subject<'_, 'a>,
+    ConfirmedCulprit { reproducer, history, .. }: ConfirmedCulprit<'_, 'a>,
     runs: &'a Runs,
-    trials: &mut Trials<'_, 'a>,
+    experiments: &mut Experiments<'_, 'a>,
 ) -> Result<Vec<&'a TestRun>> {
     let mut tests = Vec::from_iter(runs.passing());
-    // The check of the patch makes this run anyway, and mostly it clears the revert.
-    if let Some(state) = revert(change, history.today(), history)?
+    // The check of the patch needs this run anyway, and it usually shows that nothing breaks.
+    if let Some(state) = revert(change, history.working_tree(), history)?
         && RevertPatch::is_quick_to_check(&tests)
-        && trials.outcome_of_patch(state, reproducer)? == Seen::Passes
+        && experiments.outcome_of_patch(state, reproducer)? == BisectOutcome::Passes
     {
         let alone = Reproducer { prerequisites: Vec::new(), ..reproducer.clone() };
-        let mut results = trials.results(state, &tests, &alone, Stage::CheckPatch)?.into_iter();
+        let mut results =
+            experiments.results(state, &tests, &alone, Stage::CheckPatch)?.into_iter();
         tests.retain(|_| results.next().is_some_and(|it| it.failure().is_some()));
     } else {
         let changes =
@@ -225,42 +255,42 @@ fn broken_by<'a>(
     let mut milliseconds = 0;
     tests.retain(|test| {
         let with_this = milliseconds + test.milliseconds.max(1);
-        let fits = with_this <= WITNESS_MILLISECONDS;
+        let fits = with_this <= CHECK_MILLISECONDS;
         if fits {
             milliseconds = with_this;
         }
         fits
     });
-    let tests = failing(tests, change.before, reproducer, trials)?;
-    passing(tests, change.after, reproducer, trials)
+    let tests = failing(tests, change.before, reproducer, experiments)?;
+    passing(tests, change.after, reproducer, experiments)
 }
 
 fn passing<'a>(
     tests: Vec<&'a TestRun>,
-    state: State,
+    state: TreeState,
     reproducer: &Reproducer<'a>,
-    trials: &mut Trials<'_, 'a>,
+    experiments: &mut Experiments<'_, 'a>,
 ) -> Result<Vec<&'a TestRun>> {
-    those_with(TestResult::is_pass, tests, state, reproducer, trials)
+    tests_with_result(TestResult::is_pass, tests, state, reproducer, experiments)
 }
 
 fn failing<'a>(
     tests: Vec<&'a TestRun>,
-    state: State,
+    state: TreeState,
     reproducer: &Reproducer<'a>,
-    trials: &mut Trials<'_, 'a>,
+    experiments: &mut Experiments<'_, 'a>,
 ) -> Result<Vec<&'a TestRun>> {
-    those_with(|result| result.failure().is_some(), tests, state, reproducer, trials)
+    tests_with_result(|result| result.failure().is_some(), tests, state, reproducer, experiments)
 }
 
-fn those_with<'a>(
+fn tests_with_result<'a>(
     is_wanted: fn(&TestResult) -> bool,
     mut tests: Vec<&'a TestRun>,
-    state: State,
+    state: TreeState,
     reproducer: &Reproducer<'a>,
-    trials: &mut Trials<'_, 'a>,
+    experiments: &mut Experiments<'_, 'a>,
 ) -> Result<Vec<&'a TestRun>> {
-    let results = trials.results(state, &tests, reproducer, Stage::CheckOtherTests)?;
+    let results = experiments.results(state, &tests, reproducer, Stage::CheckOtherTests)?;
     let mut results = results.iter();
     tests.retain(|_| results.next().is_some_and(is_wanted));
     Ok(tests)

@@ -1,64 +1,46 @@
-//! The revisions that an investigation tried, in their places in the history.
+//! Lists the revisions that an investigation tested, with their positions in the history.
 
 use std::collections::HashMap;
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
+use crate::answer::{CommitSummary, RevisionResult, TestedRevision};
 use crate::error::Result;
-use crate::history::{HistorySource, Overlay, Revisions};
-use crate::investigation::{Seen, Visit};
-use crate::{CommitSummary, Stage};
+use crate::events::Stage;
+use crate::history::{HistorySource, Revisions};
+use crate::investigation::{BisectOutcome, Observation};
+use crate::state::Overlay;
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[schemars(rename = "Milestone")]
-pub struct TestedRevision {
-    #[serde(flatten)]
-    pub summary: CommitSummary,
-    pub pull_request: Option<u64>,
-    /// How many first parents back from HEAD it is. The uncommitted changes have 0 too.
-    pub distance: usize,
-    pub result: RevisionResult,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-#[schemars(rename = "Trial")]
-pub enum RevisionResult {
-    Passes,
-    Fails,
-    CannotRun,
-}
-
-/// Today, and the first parents that were tried under this overlay.
-pub(super) fn of(
-    visits: &[Visit],
+/// The working tree, and the mainline commits that were tested with this overlay.
+pub(super) fn list_tested_revisions(
+    observations: &[Observation],
     overlay: Overlay,
     revisions: &Revisions,
 ) -> Result<Vec<TestedRevision>> {
-    let today = &revisions.today;
-    let is_clean = revisions.commit(today.parents[0])?.tree == today.tree;
-    let newest = if is_clean { today.parents[0] } else { today.id };
+    let working_tree = &revisions.working_tree;
+    let is_clean = revisions.commit(working_tree.parents[0])?.tree == working_tree.tree;
+    let newest = if is_clean { working_tree.parents[0] } else { working_tree.id };
     let mut results = HashMap::new();
-    for visit in visits.iter().filter(|visit| visit.state.overlay == overlay) {
-        if matches!(visit.stage, Stage::Bisect | Stage::CheckLaterRevisions | Stage::Confirm) {
-            let result = match visit.seen {
-                Seen::Passes => RevisionResult::Passes,
-                Seen::Fails | Seen::FailsOtherwise => RevisionResult::Fails,
-                Seen::CannotRun => RevisionResult::CannotRun,
+    for observation in
+        observations.iter().filter(|observation| observation.state.overlay == overlay)
+    {
+        if matches!(observation.stage, Stage::Bisect | Stage::CheckLaterRevisions | Stage::Confirm)
+        {
+            let result = match observation.outcome {
+                BisectOutcome::Passes => RevisionResult::Passes,
+                BisectOutcome::Fails | BisectOutcome::FailsOtherwise => RevisionResult::Fails,
+                BisectOutcome::CannotRun => RevisionResult::CannotRun,
             };
-            let is_today = visit.state.commit == today.id;
-            results.insert(if is_today { newest } else { visit.state.commit }, result);
+            let is_working_tree = observation.state.commit == working_tree.id;
+            results.insert(if is_working_tree { newest } else { observation.state.commit }, result);
             results.entry(newest).or_insert(RevisionResult::Fails);
         }
     }
     let mut tested = Vec::new();
-    for (place, commit) in revisions.repository().first_parents(today.id).enumerate() {
+    for (index, commit) in revisions.repository().first_parents(working_tree.id).enumerate() {
         let Some(commit) = commit.ok().filter(|_| !results.is_empty()) else { break };
         tested.extend(results.remove(&commit.id).map(|result| TestedRevision {
-            summary: CommitSummary::of(&commit, today),
+            summary: CommitSummary::of(&commit, working_tree),
             pull_request: commit.pull_request(),
-            distance: place.saturating_sub(1),
+            distance: index.saturating_sub(1),
             result,
         }));
     }

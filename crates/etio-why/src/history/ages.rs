@@ -1,4 +1,4 @@
-//! How long ago each function that a failing test ran was last changed.
+//! Finds out how long ago each function that a failing test ran was last changed.
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -8,18 +8,19 @@ use etio_git::{Change, GitError, Id, Repository};
 use etio_runs::Runs;
 use etio_text::{LineDiff, decode};
 
-use super::edits::may_hide_a_move;
+use super::file_diff::may_hide_a_move;
 
-/// These bound the work. A function that no commit within them changed is as old as the last one read.
+/// These limits bound the work. A function that did not change within them gets the age of the
+/// oldest commit that was read.
 const MAX_COMMITS: usize = 500;
 const MAX_FILE_VERSIONS: usize = 300;
 const DAY_SECONDS: i64 = 86_400;
 
-/// For each line of a file, from 0, the innermost function around it.
+/// For each line of a file, counted from 0, the innermost function that contains it.
 type Owners = Vec<Option<u32>>;
 
-/// Sets `age_days` by the main line up to HEAD, where an uncommitted change counts as part of HEAD.
-/// Ages only help a ranking, so a history that cannot be read gives none, or those known by then.
+/// Sets `age_days` from the first parents of HEAD. An uncommitted change counts as part of HEAD.
+/// Ages only help the ranking, so an error in reading the history leaves those found so far.
 pub(crate) fn add_function_ages(runs: &mut Runs, repository: &Repository, watcher: &dyn Watcher) {
     let mut ages = Ages { files: owners_by_file(runs), days: HashMap::new(), oldest: 0 };
     if ages.files.is_empty() {
@@ -27,11 +28,13 @@ pub(crate) fn add_function_ages(runs: &mut Runs, repository: &Repository, watche
     }
     let head = match ages.read_working_tree(runs, repository) {
         Ok(head) => head,
-        Err(error) => return watcher.detail(&format!("functions get no ages: {error}")),
+        Err(error) => {
+            return watcher.detail(&format!("the ages of functions cannot be read: {error}"));
+        }
     };
     let versioned: HashSet<u32> = ages.files.values().flatten().flatten().copied().collect();
     if let Err(error) = ages.read_commits(head, repository, watcher) {
-        watcher.detail(&format!("the ages of functions end early: {error}"));
+        watcher.detail(&format!("the ages of older functions cannot be read: {error}"));
     }
     for function in versioned {
         ages.days.entry(function).or_insert(ages.oldest);
@@ -42,15 +45,15 @@ pub(crate) fn add_function_ages(runs: &mut Runs, repository: &Repository, watche
 }
 
 struct Ages {
-    /// In the revision that has been reached.
+    /// The files as they are in the oldest revision that has been read.
     files: HashMap<PathBuf, Owners>,
     days: HashMap<u32, u32>,
-    /// The age of that revision.
+    /// The age of that revision, in days.
     oldest: u32,
 }
 
 impl Ages {
-    /// Drops the files that git does not have, and gives HEAD.
+    /// Steps back from the working tree to HEAD, and returns HEAD. Untracked files are dropped.
     fn read_working_tree(&mut self, runs: &Runs, repository: &Repository) -> Result<Id, GitError> {
         let head = repository.commit(repository.resolve("HEAD")?)?;
         let mut dirs: HashMap<&Path, HashMap<PathBuf, Id>> = HashMap::new();
@@ -107,8 +110,9 @@ impl Ages {
 
     fn changes(&self, old: Id, new: Id, repository: &Repository) -> Result<Vec<Change>, GitError> {
         let changes = repository.changes_in_place(old, new)?;
-        let is_watched =
-            |it: &Change| it.new.as_ref().is_some_and(|new| self.files.contains_key(&new.path));
+        let is_watched = |change: &Change| {
+            change.new.as_ref().is_some_and(|new| self.files.contains_key(&new.path))
+        };
         if may_hide_a_move(&changes, is_watched) {
             repository.changes(old, new)
         } else {
@@ -116,7 +120,8 @@ impl Ages {
         }
     }
 
-    /// Gives the functions that differ between these texts their age, and the owners of the old text.
+    /// Records the age of the functions that differ between the texts, and returns the owners of
+    /// the lines in the old text.
     fn step_back(&mut self, owners: &[Option<u32>], old: &str, new: &str) -> Owners {
         // A checkout may have other line endings than its commit.
         let [old, new] = [old, new].map(|text| text.replace("\r\n", "\n"));
@@ -151,7 +156,8 @@ fn owners_by_file(runs: &Runs) -> HashMap<PathBuf, Owners> {
 
     let mut functions = Vec::from_iter(runs.functions.iter().zip(0..));
     functions.retain(|(function, _)| files.contains(&function.span.file));
-    // An inner function comes after the one around it, and takes its lines over.
+    // An inner function sorts after the function around it, so it overwrites the owner of its
+    // lines.
     functions.sort_by_key(|(it, _)| (!it.is_initializer, it.span.first, u32::MAX - it.span.last));
     let mut by_file: HashMap<PathBuf, Owners> = HashMap::new();
     for (function, number) in functions {

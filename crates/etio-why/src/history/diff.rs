@@ -4,16 +4,16 @@ use std::collections::HashSet;
 
 use etio_git::{File, Id, ObjectStore, Repository};
 
-use super::Heat;
-use super::patch::{Part, Patch, Reverted};
-use crate::Hunk;
+use super::patch::{Patch, PatchPart, Reverted};
+use super::suspiciousness::Suspiciousness;
+use crate::answer::Hunk;
 use crate::error::Result;
 
 pub(crate) struct Diff {
     after: Id,
     patches: Vec<Patch>,
-    /// By number: the place of its patch, and its part of that.
-    hunks: Vec<(usize, Part)>,
+    /// For each hunk number: the index of its patch, and the part of that patch.
+    hunks: Vec<(usize, PatchPart)>,
 }
 
 impl Diff {
@@ -22,7 +22,7 @@ impl Diff {
         let patches =
             changes.map(|change| Patch::read(repository, change)).collect::<Result<Vec<_>>>()?;
         let hunks = (patches.iter().enumerate())
-            .flat_map(|(place, patch)| patch.parts().map(move |part| (place, part)))
+            .flat_map(|(index, patch)| patch.parts().map(move |part| (index, part)))
             .collect();
         Ok(Self { after, patches, hunks })
     }
@@ -31,7 +31,7 @@ impl Diff {
         self.hunks.len()
     }
 
-    /// Those removed and those added.
+    /// The number of removed and added lines.
     pub(crate) fn line_count(&self) -> usize {
         self.line_count_of(0..self.hunk_count())
     }
@@ -45,37 +45,41 @@ impl Diff {
         &self.patches
     }
 
-    pub(crate) fn hunk(&self, number: usize) -> (&Patch, Part) {
-        let (place, part) = self.hunks[number];
-        (&self.patches[place], part)
+    pub(crate) fn hunk(&self, number: usize) -> (&Patch, PatchPart) {
+        let (index, part) = self.hunks[number];
+        (&self.patches[index], part)
     }
 
-    /// The submodule's commit before this hunk, and the link to it afterwards.
+    /// If the hunk updates a submodule: the submodule's old commit, and its new tree entry.
     pub(crate) fn submodule_moved_by(&self, number: usize) -> Option<(Id, File)> {
         self.hunk(number).0.submodule_move()
     }
 
-    pub(crate) fn heat_of(&self, number: usize, heat: &Heat) -> f64 {
+    pub(crate) fn suspiciousness_of(&self, number: usize, suspiciousness: &Suspiciousness) -> f64 {
         let (patch, part) = self.hunk(number);
-        heat.of_hunk(patch.path(), &patch.lines(part))
+        suspiciousness.of_hunk(patch.path(), &patch.lines(part))
     }
 
-    /// Neighbouring hunks together, and the hottest first.
-    pub(super) fn clusters(&self, heat: &Heat) -> Vec<Vec<usize>> {
+    /// Groups nearby hunks, and puts the most suspicious group first.
+    pub(super) fn clusters(&self, suspiciousness: &Suspiciousness) -> Vec<Vec<usize>> {
         let numbers = Vec::from_iter(0..self.hunks.len());
         let are_near = |&first: &usize, &second: &usize| {
-            let ((place, first), (other_place, second)) = (self.hunks[first], self.hunks[second]);
-            place == other_place && self.patches[place].are_near(first, second)
+            let (index, first) = self.hunks[first];
+            let (other_index, second) = self.hunks[second];
+            index == other_index && self.patches[index].are_near(first, second)
         };
-        let hottest = |cluster: &[usize]| {
-            cluster.iter().map(|&number| self.heat_of(number, heat)).fold(0.0, f64::max)
+        let max_score = |cluster: &[usize]| {
+            cluster
+                .iter()
+                .map(|&number| self.suspiciousness_of(number, suspiciousness))
+                .fold(0.0, f64::max)
         };
-        let mut clusters = Vec::from_iter(numbers.chunk_by(are_near).map(|it| (hottest(it), it)));
+        let mut clusters = Vec::from_iter(numbers.chunk_by(are_near).map(|it| (max_score(it), it)));
         clusters.sort_by(|a, b| b.0.total_cmp(&a.0));
         clusters.into_iter().map(|(_, cluster)| cluster.to_vec()).collect()
     }
 
-    fn by_patch(&self, numbers: &[usize]) -> Vec<(&Patch, Vec<Part>)> {
+    fn by_patch(&self, numbers: &[usize]) -> Vec<(&Patch, Vec<PatchPart>)> {
         let mut hunks = Vec::from_iter(numbers.iter().map(|&number| self.hunks[number]));
         hunks.sort_unstable();
         let of_one_patch = hunks.chunk_by(|a, b| a.0 == b.0);
@@ -84,11 +88,11 @@ impl Diff {
             .collect()
     }
 
-    /// The lines that these hunks add, or the whole of their files afterwards.
+    /// The lines that these hunks add or, with `is_whole`, the whole new text of their files.
     pub(super) fn new_code(&self, numbers: &[usize], is_whole: bool) -> String {
         let mut code = Vec::new();
         for (patch, parts) in self.by_patch(numbers) {
-            if is_whole || parts.contains(&Part::File) {
+            if is_whole || parts.contains(&PatchPart::File) {
                 code.push(patch.new_content());
             } else {
                 code.extend(parts.into_iter().flat_map(|part| patch.added_lines(part)));
@@ -97,7 +101,7 @@ impl Diff {
         String::from_utf8_lossy(&code.join(&b'\n')).into_owned()
     }
 
-    /// Whether each line that these hunks remove stands so in the old version of its file.
+    /// Whether every line that these hunks remove appears unchanged in the old version of its file.
     pub(crate) fn had_lines_of(&self, hunks: &[Hunk]) -> bool {
         hunks.iter().all(|hunk| {
             let patch = self.patches.iter().find(|patch| *patch.path() == *hunk.file);
@@ -107,7 +111,7 @@ impl Diff {
         })
     }
 
-    /// The `target` tree without these hunks. `None` if its own changes are in the way.
+    /// The `target` tree with these hunks reverted. `None` if the revert conflicts with it.
     pub(super) fn revert(
         &self,
         objects: &ObjectStore,
@@ -115,7 +119,8 @@ impl Diff {
         target: Id,
     ) -> Result<Option<Id>> {
         let since = objects.repository().changes(self.after, target)?;
-        let (mut removed, mut added) = (Vec::new(), Vec::new());
+        let mut removed = Vec::new();
+        let mut added = Vec::new();
         for (patch, parts) in self.by_patch(numbers) {
             let later = patch.later(objects.repository(), &since)?;
             match patch.revert_later(objects, &parts, &later)? {
@@ -127,14 +132,15 @@ impl Diff {
         Ok(Some(objects.edit(target, &Vec::from_iter(&removed), &Vec::from_iter(&added))?))
     }
 
-    /// In the order of their numbers, each with its place in today's tree.
+    /// Describes the hunks in the order of their numbers, each with its position in the working
+    /// tree.
     pub(crate) fn describe(
         &self,
         repository: &Repository,
         numbers: &[usize],
-        today: Id,
+        working_tree: Id,
     ) -> Result<Vec<Hunk>> {
-        let since = repository.changes(self.after, today)?;
+        let since = repository.changes(self.after, working_tree)?;
         let mut hunks = Vec::new();
         for (patch, parts) in self.by_patch(numbers) {
             let later = patch.later(repository, &since)?;
@@ -143,8 +149,8 @@ impl Diff {
         Ok(hunks)
     }
 
-    /// The hunks that replace a line which the other diff replaces, or add one which it adds. Both
-    /// diffs begin at the same tree.
+    /// The hunks that replace a line which the other diff also replaces, or add a line which it
+    /// also adds. Both diffs must start from the same tree.
     pub(super) fn hunks_from(&self, other: &Self) -> Vec<usize> {
         let mut found = Vec::new();
         let numbers = Vec::from_iter(0..self.hunks.len());
@@ -159,7 +165,7 @@ impl Diff {
                 parts.iter().flat_map(|(it, part)| it.added_lines(*part)).collect();
             found.extend(numbers.iter().filter(|&&number| {
                 let part = self.hunk(number).1;
-                part == Part::File && !parts.is_empty()
+                part == PatchPart::File && !parts.is_empty()
                     || patch.lines(part).old.any(|line| replaced.contains(&line))
                     || patch.added_lines(part).any(|line| added.contains(line))
             }));

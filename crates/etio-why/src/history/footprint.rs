@@ -1,4 +1,4 @@
-//! What a run ran and read, and which changes could have made it end otherwise.
+//! The lines that a test ran and the files that it read, and which changes could alter its result.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ops::Range;
@@ -11,34 +11,41 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 
-/// The default knows nothing, so any change but one of prose may affect its run.
+/// The default footprint knows nothing, so any change outside documentation may affect the test.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Footprint {
     pub(crate) files_read: BTreeSet<PathBuf>,
-    /// The run depends on no file but those that it read. After an incremental build it may.
+    /// The result depends on no file outside `files_read`. This is false after an incremental
+    /// build.
     pub(crate) is_complete: bool,
-    /// The lines that ran, from 1.
+    /// The lines that ran, counted from 1.
     pub(crate) lines: BTreeMap<PathBuf, BTreeSet<u32>>,
 }
 
-pub(super) enum Effect {
+/// Whether a change to a file can alter the result of a test.
+pub(super) enum ChangeEffect {
     None,
     Possible,
-    /// It takes [`Footprint::code_differs`] to tell.
+    /// Only [`Footprint::code_differs`] can tell.
     DependsOnCode,
 }
 
-/// How far a run got into some code.
+/// Many projects generate a file with their version number, which never causes a failure.
+pub(crate) fn is_version_file(path: &Path) -> bool {
+    path.file_stem().is_some_and(|stem| stem.to_string_lossy().trim_matches('_') == "version")
+}
+
+/// Whether a test executed some code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Reach {
     Unreached,
-    /// No line of it ran, but it may matter, as a constant, a type or data does.
+    /// No line of the code ran, but it may still matter, as a constant, a type or data does.
     Unknown,
     Ran,
 }
 
 impl Footprint {
-    /// For some bytes of a file that ran, which lie on these lines. Those count from 0.
+    /// Whether the test reached some bytes of a file. `lines` are the lines of those bytes, from 0.
     pub(crate) fn reach(
         &self,
         path: &Path,
@@ -59,13 +66,10 @@ impl Footprint {
         };
         let has_run =
             |first: usize, last: usize| ran.range(first as u32..=last as u32).next().is_some();
-        // Lines that were removed would have run where one of their neighbours did.
+        // Removed lines would have run if one of their neighbours did.
         let is_beside_run = lines.is_empty() && has_run(lines.start, lines.start + 1);
-        let mut reach =
-            match is_beside_run || !lines.is_empty() && has_run(lines.start + 1, lines.end) {
-                true => Reach::Ran,
-                false => Reach::Unknown,
-            };
+        let is_executed = !lines.is_empty() && has_run(lines.start + 1, lines.end);
+        let mut reach = if is_beside_run || is_executed { Reach::Ran } else { Reach::Unknown };
         let holds = |node: Node| node.span().start <= bytes.start && bytes.start < node.span().end;
         let code = tree.and_then(|tree| {
             let text = tree.source().get(bytes.clone())?;
@@ -74,7 +78,7 @@ impl Footprint {
             tree.root().walk(holds).filter(|&node| holds(node)).last()
         });
         for node in code.iter().flat_map(|node| node.upwards()) {
-            // Nothing sees a function that is never called, unless an annotation registers it.
+            // A function that is never called has no effect, unless an annotation registers it.
             let is_idle = node.is_function()
                 && node.children().any(|it| is_unentered_block(it, ran))
                 && node.child(Role::Annotation).is_none();
@@ -92,7 +96,8 @@ impl Footprint {
         reach
     }
 
-    /// With the line numbers of another tree. Lines that it lacks count as those in their place.
+    /// Translates the line numbers to another tree. A line that was rewritten maps to all lines
+    /// that replace it.
     pub(crate) fn moved(mut self, repository: &Repository, from: Id, to: Id) -> Result<Self> {
         if from == to {
             return Ok(self);
@@ -112,7 +117,7 @@ impl Footprint {
         Ok(self)
     }
 
-    /// Each file in which code ran counts as a whole.
+    /// A coarser footprint, in which any change to a file with executed code counts.
     pub(crate) fn without_lines(&self) -> Self {
         let files_read = self.files_read.iter().chain(self.lines.keys()).cloned().collect();
         Self { files_read, is_complete: self.is_complete, lines: BTreeMap::new() }
@@ -122,41 +127,43 @@ impl Footprint {
         self.lines.contains_key(path) || self.files_read.contains(path)
     }
 
-    /// The change leads from the tree that ran to another.
-    pub(super) fn effect(&self, change: &Change) -> Effect {
+    /// `change` leads from the tree that was tested to another tree.
+    pub(super) fn effect(&self, change: &Change) -> ChangeEffect {
         let path = change.path();
         let has_run = self.lines.contains_key(path);
         let is_used = self.uses(path);
         let is_source = language_of(path).is_some();
         if !change.old.iter().chain(&change.new).all(File::is_regular) {
-            return Effect::Possible;
+            return ChangeEffect::Possible;
         }
         if !is_used && Purpose::of(path) == Purpose::Prose {
-            return Effect::None;
+            return ChangeEffect::None;
         }
         let is_unused = !is_used && self.is_complete;
         match (&change.old, &change.new) {
-            // The run may have looked for the file.
-            (None, _) => Effect::Possible,
-            // Source matters only if it is read, but any other file may matter by being there.
-            (_, None) if is_unused && is_source => Effect::None,
-            (_, None) => Effect::Possible,
-            (Some(old), Some(new)) if old.holding(new.content) != *new => Effect::Possible,
-            _ if is_unused => Effect::None,
+            // The test may have looked for the file, and behave differently once it exists.
+            (None, _) => ChangeEffect::Possible,
+            // A source file matters only if it is read, but any other file may matter by existing.
+            (_, None) if is_unused && is_source => ChangeEffect::None,
+            (_, None) => ChangeEffect::Possible,
+            (Some(old), Some(new)) if old.holding(new.content) != *new => ChangeEffect::Possible,
+            _ if is_unused => ChangeEffect::None,
             _ if is_source && (has_run || !self.is_complete && self.has_lines_like(path)) => {
-                Effect::DependsOnCode
+                ChangeEffect::DependsOnCode
             }
-            _ => Effect::Possible,
+            _ => ChangeEffect::Possible,
         }
     }
 
-    /// Whether a probe recorded this file's language, so that it would have seen its functions run.
+    /// Whether coverage was recorded for this file's language, so that any code that ran in it is
+    /// known.
     fn has_lines_like(&self, path: &Path) -> bool {
         let name = |path| language_of(path).map(Language::name);
         self.lines.keys().any(|other| name(other) == name(path))
     }
 
-    /// Whether two versions of a source file differ outside the code that the run did not enter.
+    /// Whether two versions of a source file differ anywhere but in blocks that the test never
+    /// entered.
     pub(super) fn code_differs(&self, path: &Path, tested: &[u8], other: &[u8]) -> bool {
         let Some(language) = language_of(path) else { return true };
         let tested = Tree::parse(language, etio_text::decode(tested));
@@ -174,17 +181,18 @@ fn language_of(path: &Path) -> Option<&'static Language> {
     Language::of_path(&path.to_string_lossy())
 }
 
-/// The syntax tree takes them for comments, but a program can read them.
+/// The syntax tree treats docstrings as comments, but a program can read them.
 fn docstrings(tree: &Tree) -> HashSet<&str> {
     let comments = tree.comments().iter().map(|span| &tree.source()[span.clone()]);
     comments.filter(|text| text.ends_with(['"', '\''])).collect()
 }
 
-/// Even one that is never reached makes its function a generator.
+/// A `yield` makes its function a generator even if it is never reached.
 fn has_yield(node: Node) -> bool {
     node.subtree().any(|inner| inner.kind() == Kind::Yield)
 }
 
+/// Compares two syntax trees, and skips the blocks and functions that the test never entered.
 fn is_same_where_it_ran(tested: Node, other: Node, ran: &BTreeSet<u32>) -> bool {
     let mut pending = vec![(tested, other)];
     while let Some((tested, other)) = pending.pop() {
@@ -202,10 +210,10 @@ fn is_same_where_it_ran(tested: Node, other: Node, ran: &BTreeSet<u32>) -> bool 
         let mut others = other.children().peekable();
         let mut is_explained = false;
         for child in tested.children() {
-            let has_namesake = others.peek().is_some_and(|it| it.name() == child.name());
+            let has_same_name = others.peek().is_some_and(|it| it.name() == child.name());
             let is_unentered =
                 child.is_function() && child.children().any(|it| is_unentered_block(it, ran));
-            if is_unentered && !has_namesake {
+            if is_unentered && !has_same_name {
                 is_explained = true;
                 continue;
             }
@@ -213,7 +221,7 @@ fn is_same_where_it_ran(tested: Node, other: Node, ran: &BTreeSet<u32>) -> bool 
             is_explained |= !child.same_code(counterpart);
             pending.push((child, counterpart));
         }
-        // With equal children, the two differ in a token of their own.
+        // If all children are equal, the two nodes must differ in a token of their own.
         if others.next().is_some() || !is_explained {
             return false;
         }
@@ -221,7 +229,7 @@ fn is_same_where_it_ran(tested: Node, other: Node, ran: &BTreeSet<u32>) -> bool 
     true
 }
 
-/// Whether the node is a block of a function, of which no line ran.
+/// Whether the node is a block inside a function, and none of its lines ran.
 fn is_unentered_block(node: Node, ran: &BTreeSet<u32>) -> bool {
     if node.kind() != Kind::Block || !node.ancestors().any(Node::is_function) {
         return false;
@@ -229,7 +237,7 @@ fn is_unentered_block(node: Node, ran: &BTreeSet<u32>) -> bool {
     let (Some(first), Some(last)) = (node.children().next(), node.children().last()) else {
         return false;
     };
-    // A jump or an empty statement may leave no instruction that a probe could see.
+    // A jump or an empty statement may compile to no instruction, and so never appear in coverage.
     let leaves_a_trace = |inner: Node| {
         use Kind::*;
         matches!(inner.kind(), Invocation | Assignment | OperatorAssignment | Return | Throw)

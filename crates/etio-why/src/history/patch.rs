@@ -1,4 +1,4 @@
-//! One file's share of a commit, in parts that can be reverted one by one.
+//! The change of one file in a commit, split into parts that can be reverted one by one.
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use etio_git::{Change, File, Id, ObjectStore, Repository};
 use etio_text::{LineDiff, decode, is_binary, lines};
 
+use crate::answer::{Hunk, Place};
 use crate::error::Result;
-use crate::{Hunk, Place};
 
 const CONTEXT_LINES: usize = 2;
-/// With this many lines between them, `git diff` still shows two hunks as one.
+/// With this many unchanged lines between them, `git diff` still shows two hunks as one.
 const NEAR_LINES: usize = 6;
 
 pub(crate) struct Patch {
@@ -22,22 +22,22 @@ pub(crate) struct Patch {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum Part {
-    /// All that is not in a hunk: the file's existence, name, mode or binary content.
+pub(crate) enum PatchPart {
+    /// Everything that is not in a hunk: the file's existence, name, mode or binary content.
     File,
     Hunk(usize),
 }
 
 /// The patched file as it is in a later revision.
-pub(crate) struct Later {
+pub(crate) struct LaterFile {
     pub(super) file: Option<File>,
     content: Vec<u8>,
 }
 
 pub(super) enum Reverted {
-    /// The file as it then is, if it is there at all.
+    /// The reverted file, or `None` if the revert deletes it.
     To(Option<File>),
-    /// Later changes are in the way.
+    /// The revert conflicts with later changes.
     Conflict,
 }
 
@@ -56,7 +56,7 @@ impl Patch {
         self.change.path()
     }
 
-    /// If it moves a submodule: the commit before, and the link afterwards.
+    /// If the patch updates a submodule: the submodule's old commit, and its new tree entry.
     pub(super) fn submodule_move(&self) -> Option<(Id, File)> {
         let (old, new) = self.change.old.as_ref().zip(self.change.new.as_ref())?;
         (old.is_submodule() && new.is_submodule()).then(|| (old.content, new.clone()))
@@ -75,12 +75,12 @@ impl Patch {
         [self.change.old.as_ref(), self.change.new.as_ref()]
     }
 
-    /// The patch to the same new text from another old one.
+    /// A patch that leads to the same new text from a different old text.
     pub(crate) fn with_old(&self, old: Vec<u8>, hunks: Vec<etio_text::Hunk>) -> Self {
         Self { change: self.change.clone(), old, new: self.new.clone(), hunks }
     }
 
-    /// Those before and after.
+    /// The file's paths before and after the change.
     pub(super) fn paths(&self) -> impl Iterator<Item = PathBuf> {
         self.change.old.iter().chain(&self.change.new).map(|file| file.path.clone())
     }
@@ -89,32 +89,34 @@ impl Patch {
         self.paths().any(|path| other.paths().any(|others| others == path))
     }
 
-    pub(super) fn added_lines(&self, part: Part) -> impl Iterator<Item = &[u8]> {
+    pub(super) fn added_lines(&self, part: PatchPart) -> impl Iterator<Item = &[u8]> {
         trimmed_lines(&self.new, self.lines(part).new)
     }
 
-    pub(super) fn removed_lines(&self, part: Part) -> impl Iterator<Item = &[u8]> {
+    pub(super) fn removed_lines(&self, part: PatchPart) -> impl Iterator<Item = &[u8]> {
         trimmed_lines(&self.old, self.lines(part).old)
     }
 
-    pub(crate) fn parts(&self) -> impl Iterator<Item = Part> {
-        let file = self.file_change().map(|_| Part::File);
-        file.into_iter().chain((0..self.hunks.len()).map(Part::Hunk))
+    pub(crate) fn parts(&self) -> impl Iterator<Item = PatchPart> {
+        let file = self.file_change().map(|_| PatchPart::File);
+        file.into_iter().chain((0..self.hunks.len()).map(PatchPart::Hunk))
     }
 
-    pub(super) fn are_near(&self, first: Part, second: Part) -> bool {
-        let (Part::Hunk(first), Part::Hunk(second)) = (first, second) else { return false };
+    pub(super) fn are_near(&self, first: PatchPart, second: PatchPart) -> bool {
+        let (PatchPart::Hunk(first), PatchPart::Hunk(second)) = (first, second) else {
+            return false;
+        };
         self.hunks[second].new.start - self.hunks[first].new.end <= NEAR_LINES
     }
 
-    pub(crate) fn lines(&self, part: Part) -> etio_text::Hunk {
+    pub(crate) fn lines(&self, part: PatchPart) -> etio_text::Hunk {
         let all = |content: &[u8]| {
             let is_shown = self.change.old.is_none() || self.change.new.is_none();
             0..if is_shown && !is_binary(content) { lines(content).count() } else { 0 }
         };
         match part {
-            Part::Hunk(number) => self.hunks[number].clone(),
-            Part::File => etio_text::Hunk { old: all(&self.old), new: all(&self.new) },
+            PatchPart::Hunk(number) => self.hunks[number].clone(),
+            PatchPart::File => etio_text::Hunk { old: all(&self.old), new: all(&self.new) },
         }
     }
 
@@ -131,46 +133,48 @@ impl Patch {
         })
     }
 
-    /// The file with some parts reverted, or `None` if it is then gone.
-    fn revert(&self, objects: &ObjectStore, parts: &[Part]) -> Result<Option<File>> {
-        let file = if parts.contains(&Part::File) { &self.change.old } else { &self.change.new };
+    /// The file with some parts reverted, or `None` if the revert deletes it.
+    fn revert(&self, objects: &ObjectStore, parts: &[PatchPart]) -> Result<Option<File>> {
+        let file =
+            if parts.contains(&PatchPart::File) { &self.change.old } else { &self.change.new };
         if self.hunks.is_empty() {
             return Ok(file.clone());
         }
         let diff = LineDiff::new(&self.old, &self.new);
-        let content = diff.undo(|number| parts.binary_search(&Part::Hunk(number)).is_ok());
+        let content = diff.undo(|number| parts.binary_search(&PatchPart::Hunk(number)).is_ok());
         let content = objects.store(&content)?;
         Ok(file.as_ref().map(|file| file.holding(content)))
     }
 
-    /// `since` leads from the patched revision to the later one.
-    pub(crate) fn later(&self, repository: &Repository, since: &[Change]) -> Result<Later> {
+    /// The file in a later revision. `since` has the changes from the patched revision to that one.
+    pub(crate) fn later(&self, repository: &Repository, since: &[Change]) -> Result<LaterFile> {
         let is_of_this_file = |change: &&Change| {
             change.old.as_ref().map_or(change.path(), |old| &old.path) == self.path()
         };
         Ok(match since.iter().find(is_of_this_file) {
             Some(change) => {
-                Later { file: change.new.clone(), content: repository.contents(change)?.1 }
+                LaterFile { file: change.new.clone(), content: repository.contents(change)?.1 }
             }
-            None => Later { file: self.change.new.clone(), content: self.new.clone() },
+            None => LaterFile { file: self.change.new.clone(), content: self.new.clone() },
         })
     }
 
-    /// As [`Self::revert`] on the later file.
+    /// Like [`Self::revert`], but applied to a later version of the file.
     pub(super) fn revert_later(
         &self,
         objects: &ObjectStore,
-        parts: &[Part],
-        later: &Later,
+        parts: &[PatchPart],
+        later: &LaterFile,
     ) -> Result<Reverted> {
         if later.file == self.change.new {
             return self.revert(objects, parts).map(Reverted::To);
         }
-        let Some(file) = later.file.as_ref().filter(|_| !parts.contains(&Part::File)) else {
+        let Some(file) = later.file.as_ref().filter(|_| !parts.contains(&PatchPart::File)) else {
             return Ok(Reverted::Conflict);
         };
         let since = LineDiff::new(&self.new, &later.content);
-        let (old, mut kept) = (Vec::from_iter(lines(&self.old)), since.new_lines().to_vec());
+        let old = Vec::from_iter(lines(&self.old));
+        let mut kept = since.new_lines().to_vec();
         for hunk in parts.iter().rev().map(|&part| self.lines(part)) {
             let Some(moved) = follow(&since, hunk.new) else { return Ok(Reverted::Conflict) };
             kept.splice(moved, old[hunk.old].iter().copied());
@@ -178,13 +182,13 @@ impl Patch {
         Ok(Reverted::To(Some(file.holding(objects.store(&kept.concat())?))))
     }
 
-    pub(crate) fn describe(&self, part: Part, later: &Later) -> Hunk {
+    pub(crate) fn describe(&self, part: PatchPart, later: &LaterFile) -> Hunk {
         let etio_text::Hunk { old, new } = self.lines(part);
         let show = |content: &[u8], range: Range<usize>| {
             let shown = lines(content).skip(range.start).take(range.len());
             shown.map(|line| decode(line).trim_end_matches(['\r', '\n']).to_owned()).collect()
         };
-        let context = if part == Part::File { 0 } else { CONTEXT_LINES };
+        let context = if part == PatchPart::File { 0 } else { CONTEXT_LINES };
         let since = LineDiff::new(&self.new, &later.content);
         // Lines removed from the end of a file leave no line after them.
         let first = new.start.min(since.old_lines().len().saturating_sub(1));
@@ -193,11 +197,11 @@ impl Patch {
             file: self.path().to_string_lossy().into_owned(),
             line: first as u32 + 1,
             function: None,
-            today: (later.file.as_ref()).map(|file| Place {
+            working_tree: (later.file.as_ref()).map(|file| Place {
                 file: file.path.to_string_lossy().into_owned(),
                 line: moved as u32 + 1,
             }),
-            file_change: self.file_change().filter(|_| part == Part::File),
+            file_change: self.file_change().filter(|_| part == PatchPart::File),
             before: show(&self.new, new.start.saturating_sub(context)..new.start),
             after: show(&self.new, new.end..new.end + context),
             removed: show(&self.old, old),
@@ -206,13 +210,14 @@ impl Patch {
     }
 }
 
-/// Without the blank ones.
+/// The trimmed lines in a range, without the blank ones.
 fn trimmed_lines(content: &[u8], range: Range<usize>) -> impl Iterator<Item = &[u8]> {
     let chosen = lines(content).skip(range.start).take(range.len());
     chosen.map(<[u8]>::trim_ascii).filter(|line| !line.is_empty())
 }
 
-/// Where some lines stand later, if nothing changed among them. No lines go by their neighbours.
+/// The position of some lines in the later text, if none of them changed. An empty range follows
+/// its neighbouring lines.
 fn follow(since: &LineDiff, range: Range<usize>) -> Option<Range<usize>> {
     if since.hunks().iter().any(|hunk| {
         let inserts_here = range.is_empty() && hunk.old.is_empty() && hunk.old.start == range.start;

@@ -1,25 +1,27 @@
-//! The edits of recent commits, read while the user's own run goes on.
+//! Diffs recent commits in advance, while the user's own test run is still going.
 //!
-//! Which files the tests run is not known by then, so all source files are compared.
+//! It is not yet known which files the tests run, so all source files are compared.
 
 use std::collections::HashMap;
 
 use etio_git::{Change, Id, Repository};
 use etio_syntax::Language;
 
-use super::edits::{EditedLines, edited_lines};
-use super::timeline::MAX_READ_COMMITS;
+use super::edited_lines::{EditedLines, edited_lines};
+
+/// Only this many commits are diffed. Older ones are still searched, but weighted by age alone.
+pub(super) const MAX_READ_COMMITS: usize = 2000;
 
 #[derive(Default)]
 pub(crate) struct ReadAhead {
-    /// By the older tree and the newer one. A moved file is removed and added.
+    /// Keyed by the older and the newer tree. A moved file appears as removed and added.
     pub(super) changes: HashMap<[Id; 2], Vec<Change>>,
-    /// By the old content and the new.
+    /// Keyed by the old and the new content.
     pub(super) edits: HashMap<[Id; 2], Vec<EditedLines>>,
 }
 
 impl ReadAhead {
-    /// From `newest` back, until `should_stop` says so. What cannot be read is left out.
+    /// Reads from `newest` backwards until `should_stop` returns true. Errors only end the reading.
     pub(crate) fn read(
         repository: &Repository,
         newest: Id,

@@ -1,11 +1,12 @@
-//! What a timeline is read from.
+//! The interface through which a timeline reads a repository.
 
 use std::path::Path;
 
 use etio_core::Watcher;
 use etio_git::{Id, Repository};
 
-use super::{Overlay, ReadAhead};
+use super::read_ahead::ReadAhead;
+use crate::state::Overlay;
 
 pub(crate) trait HistorySource {
     fn repository(&self) -> &Repository;
@@ -16,7 +17,7 @@ pub(crate) trait HistorySource {
         None
     }
 
-    /// The tree that the heat was taken on.
+    /// The tree whose lines the suspiciousness refers to.
     fn newest_tree(&self) -> Id;
 
     /// Whether a change to this file makes the commit's state differ from its parent's.

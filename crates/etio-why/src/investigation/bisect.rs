@@ -1,78 +1,85 @@
-//! Finds the newest revision of a line at which the test passes.
+//! Finds the newest revision in a chain at which the test passes.
 //!
-//! A run also settles the neighbouring revisions that differ in nothing that it ran or read. Once a
-//! pass and a failure lie side by side, every newer revision that is not settled in this way is run,
-//! since the test may have been fixed and broken again.
+//! One run also decides the neighbouring revisions that differ in nothing that the test ran or
+//! read. Once a pass and a failure are adjacent, every newer revision that is still undecided is
+//! run, because the test may have been fixed and broken again.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use super::search::{Next, Search};
-use super::{Context, Reproducer, Seen, Trials};
+use super::context::Context;
+use super::experiments::Experiments;
+use super::reproducer::Reproducer;
+use super::weighted_bisection::{BisectOutcome, NextStep, WeightedBisection};
 use crate::error::Result;
+use crate::events::{Event, Stage};
 use crate::executor::TestResult;
-use crate::history::{Footprint, Line, State, Step};
-use crate::{Event, Stage};
+use crate::history::{ChainStep, CommitChain, Footprint};
+use crate::state::TreeState;
 
-/// A commit that remembered results point to outweighs all others.
+/// A commit that cached results point to outweighs all others.
 const HINT_WEIGHT: f64 = 1000.0;
-/// The commits since a base weigh at least so many times as much as all older ones.
+/// The commits since the base get at least this many times the weight of all older ones.
 const BASE_ODDS: f64 = 9.0;
-/// One run settles at most so many revisions in each direction.
+/// One run decides at most this many revisions in each direction.
 const MAX_INFERRED: usize = 2000;
-/// If the newer revisions may be too many to run, the first few are those likeliest to pass.
+/// If there are too many newer revisions to run them all, the first few checks go to those that are
+/// likeliest to pass.
 const LIKELIEST_CHECKS: usize = 4;
-/// So many are chosen together, far apart, so that they can run side by side.
+/// This many revisions are chosen together, far apart, so that they can run in parallel.
 const CHECKS_AT_ONCE: usize = 2;
 
 /// What a bisection looks for.
 #[derive(Clone, Copy)]
-pub(super) struct Goal<'g> {
+pub(super) struct BisectGoal<'g> {
     pub(super) stage: Stage,
-    /// Turns a result into what the search should take it for.
-    pub(super) judge: &'g dyn Fn(Seen, &TestResult) -> Seen,
+    /// Maps the outcome of a run to the outcome that the search should use.
+    pub(super) judge: &'g dyn Fn(BisectOutcome, &TestResult) -> BisectOutcome,
     /// The oldest revision is expected to pass, so it is tried first.
     pub(super) starts_at_oldest: bool,
 }
 
-impl Goal<'_> {
-    pub(super) fn on_main_line(line: &Line, context: Context) -> Self {
-        let starts_at_oldest = context.good == Some(line.oldest);
-        Self { stage: Stage::Bisect, judge: &|seen, _| seen, starts_at_oldest }
+impl BisectGoal<'_> {
+    pub(super) fn on_mainline(chain: &CommitChain, context: Context) -> Self {
+        let starts_at_oldest = context.good == Some(chain.oldest);
+        Self { stage: Stage::Bisect, judge: &|outcome, _| outcome, starts_at_oldest }
     }
 
-    /// Where the test code or the rest of the project is not today's, neither is the message.
+    /// Treats any failure as bad. If the test code or the rest of the project differs from the
+    /// working tree, the failure message may differ too.
     pub(super) fn any_failure(stage: Stage, starts_at_oldest: bool) -> Self {
-        let judge =
-            &|seen: Seen, _: &TestResult| if seen.is_failure() { Seen::Fails } else { seen };
+        let judge = &|outcome: BisectOutcome, _: &TestResult| {
+            if outcome.is_failure() { BisectOutcome::Fails } else { outcome }
+        };
         Self { stage, judge, starts_at_oldest }
     }
 }
 
+/// The result of [`bisect`].
 pub(super) struct Bisection {
-    pub(super) end: Next,
-    /// By the number of the revision, whether it was run or inferred.
-    pub(super) seen: BTreeMap<usize, Seen>,
-    /// Those that were run.
-    pub(super) states: BTreeMap<usize, State>,
+    pub(super) end: NextStep,
+    /// The outcome of each revision by its number, whether it was run or inferred.
+    pub(super) outcomes: BTreeMap<usize, BisectOutcome>,
+    /// The states of the revisions that were run.
+    pub(super) states: BTreeMap<usize, TreeState>,
 }
 
 impl Bisection {
-    /// How many of the revisions that are newer than this one have no result.
+    /// How many revisions newer than this one have no outcome.
     pub(super) fn unknown_before(&self, revision: usize) -> usize {
-        revision - self.seen.range(..revision).count()
+        revision - self.outcomes.range(..revision).count()
     }
 }
 
-fn new_search(line: &Line, context: Context) -> Search {
-    let weight = |step: &Step| {
+fn new_search(chain: &CommitChain, context: Context) -> WeightedBisection {
+    let weight = |step: &ChainStep| {
         step.weight + if context.hints.contains(&step.commit) { HINT_WEIGHT } else { 0.0 }
     };
-    let mut weights = Vec::from_iter(line.steps.iter().map(weight));
-    if let Some(since_base) = line.steps.iter().position(|it| Some(it.commit) == context.base) {
+    let mut weights = Vec::from_iter(chain.steps.iter().map(weight));
+    if let Some(since_base) = chain.steps.iter().position(|it| Some(it.commit) == context.base) {
         favour_newest(&mut weights, since_base);
     }
-    Search::new(weights, context.limits.max_revisions)
+    WeightedBisection::new(weights, context.limits.max_revisions)
 }
 
 fn favour_newest(weights: &mut [f64], count: usize) {
@@ -81,35 +88,36 @@ fn favour_newest(weights: &mut [f64], count: usize) {
     newer.iter_mut().for_each(|weight| *weight += lacking.max(0.0) / count as f64);
 }
 
-fn states_of(revisions: &[usize], line: &Line, context: Context) -> Result<Vec<State>> {
-    revisions.iter().map(|&it| context.history.state(line.revision(it), line.overlay)).collect()
+fn states_of(revisions: &[usize], chain: &CommitChain, context: Context) -> Result<Vec<TreeState>> {
+    revisions.iter().map(|&it| context.history.state(chain.revision(it), chain.overlay)).collect()
 }
 
-/// For a line whose newest revision has yet to show that it fails.
-pub(super) fn anticipate_start<'a>(
-    line: &Line,
-    goal: Goal,
+/// Prefetches the first runs of a bisection, while its newest revision is still to be tested.
+pub(super) fn prefetch_first_runs<'a>(
+    chain: &CommitChain,
+    goal: BisectGoal,
     reproducer: &Reproducer<'a>,
     context: Context,
-    trials: &mut Trials<'_, 'a>,
+    experiments: &mut Experiments<'_, 'a>,
 ) -> Result<()> {
-    let revisions = [vec![0], new_search(line, context).likely_tries()].concat();
-    trials.anticipate(&states_of(&revisions, line, context)?, reproducer, goal.stage);
+    let revisions = [vec![0], new_search(chain, context).likely_tries()].concat();
+    experiments.prefetch(&states_of(&revisions, chain, context)?, reproducer, goal.stage);
     Ok(())
 }
 
-/// Of the revisions after the break it runs a limited number, and the `required` ones.
+/// Bisects a chain. Of the revisions after the regression it runs a limited number, and all that
+/// are `required`.
 pub(super) fn bisect<'a>(
-    line: &Line,
-    goal: Goal,
+    chain: &CommitChain,
+    goal: BisectGoal,
     required: &BTreeSet<usize>,
     reproducer: &Reproducer<'a>,
     context: Context,
-    trials: &mut Trials<'_, 'a>,
+    experiments: &mut Experiments<'_, 'a>,
 ) -> Result<Bisection> {
-    let search = new_search(line, context);
+    let search = new_search(chain, context);
     let mut bisector = Bisector {
-        line,
+        chain,
         goal,
         reproducer,
         context,
@@ -119,31 +127,37 @@ pub(super) fn bisect<'a>(
         checks: 0,
     };
     let mut revisions = vec![0];
-    revisions.extend((goal.starts_at_oldest && !line.steps.is_empty()).then_some(line.steps.len()));
-    revisions.extend(bisector.inherited(trials)?);
+    revisions
+        .extend((goal.starts_at_oldest && !chain.steps.is_empty()).then_some(chain.steps.len()));
+    revisions.extend(bisector.inherited(experiments)?);
     let mut stage = goal.stage;
     loop {
-        bisector.run(&revisions, stage, trials)?;
+        bisector.run(&revisions, stage, experiments)?;
         let end = bisector.search.next();
         (revisions, stage) = match &end {
-            Next::Try(revision) => {
+            NextStep::Try(revision) => {
                 let done = bisector.search.tries();
-                trials.emit(Event::Progress { done, total: done + bisector.search.tries_left() });
-                let likely = states_of(&bisector.search.likely_tries(), line, context)?;
-                trials.anticipate(&likely, reproducer, goal.stage);
+                experiments
+                    .emit(Event::Progress { done, total: done + bisector.search.tries_left() });
+                let likely = states_of(&bisector.search.likely_tries(), chain, context)?;
+                experiments.prefetch(&likely, reproducer, goal.stage);
                 (vec![*revision], goal.stage)
             }
-            Next::NoPass => (Vec::from_iter(bisector.inferred_end_of_failures()), goal.stage),
-            Next::Settled(step) => bisector.after_settling(*step..step + 1, required, trials)?,
-            Next::Among(steps) => bisector.after_settling(steps.clone(), required, trials)?,
+            NextStep::NoPass => (Vec::from_iter(bisector.inferred_end_of_failures()), goal.stage),
+            NextStep::Settled(step) => {
+                bisector.after_settling(*step..step + 1, required, experiments)?
+            }
+            NextStep::Among(steps) => {
+                bisector.after_settling(steps.clone(), required, experiments)?
+            }
         };
-        if !matches!(end, Next::Try(_)) {
-            trials.anticipate(&states_of(&revisions, line, context)?, reproducer, stage);
+        if !matches!(end, NextStep::Try(_)) {
+            experiments.prefetch(&states_of(&revisions, chain, context)?, reproducer, stage);
         }
         if revisions.is_empty() {
             return Ok(Bisection {
                 end,
-                seen: bisector.search.seen().clone(),
+                outcomes: bisector.search.outcomes().clone(),
                 states: bisector.states,
             });
         }
@@ -151,26 +165,27 @@ pub(super) fn bisect<'a>(
 }
 
 struct Bisector<'b, 'a> {
-    line: &'b Line,
-    goal: Goal<'b>,
+    chain: &'b CommitChain,
+    goal: BisectGoal<'b>,
     reproducer: &'b Reproducer<'a>,
     context: Context<'b>,
-    search: Search,
-    /// Of the revisions that were run.
-    states: BTreeMap<usize, State>,
-    /// False once the footprints are seen to miss something that the test depends on.
+    search: WeightedBisection,
+    /// The states of the revisions that were run.
+    states: BTreeMap<usize, TreeState>,
+    /// Whether outcomes may be inferred. It becomes false once the footprints turn out to miss
+    /// something that the test depends on.
     infers: bool,
-    /// How many revisions after the break were run.
+    /// How many revisions after the regression were run.
     checks: usize,
 }
 
 impl<'a> Bisector<'_, 'a> {
-    /// The revisions at which the test ran as a bystander of an earlier investigation.
-    fn inherited(&self, trials: &Trials<'_, 'a>) -> Result<Vec<usize>> {
-        let mut revisions = Vec::from_iter(1..=self.line.steps.len());
-        revisions.retain(|&it| trials.is_inherited(self.line.revision(it)));
-        let mut states = states_of(&revisions, self.line, self.context)?.into_iter();
-        let has_run = |state| !trials.runs_at(state, self.reproducer).is_empty();
+    /// The revisions at which the test already ran as an extra test in an earlier investigation.
+    fn inherited(&self, experiments: &Experiments<'_, 'a>) -> Result<Vec<usize>> {
+        let mut revisions = Vec::from_iter(1..=self.chain.steps.len());
+        revisions.retain(|&it| experiments.is_inherited(self.chain.revision(it)));
+        let mut states = states_of(&revisions, self.chain, self.context)?.into_iter();
+        let has_run = |state| !experiments.runs_at(state, self.reproducer).is_empty();
         revisions.retain(|_| states.next().is_some_and(has_run));
         Ok(revisions)
     }
@@ -179,40 +194,46 @@ impl<'a> Bisector<'_, 'a> {
         &mut self,
         revisions: &[usize],
         stage: Stage,
-        trials: &mut Trials<'_, 'a>,
+        experiments: &mut Experiments<'_, 'a>,
     ) -> Result<()> {
-        let Self { line, reproducer, context, .. } = *self;
-        for (&revision, state) in revisions.iter().zip(states_of(revisions, line, context)?) {
+        let Self { chain, reproducer, context, .. } = *self;
+        for (&revision, state) in revisions.iter().zip(states_of(revisions, chain, context)?) {
             if stage == Stage::CheckLaterRevisions {
-                // An earlier one of these may have settled it, or found a newer pass.
-                if self
-                    .search
-                    .seen()
-                    .range(..=revision)
-                    .any(|(&other, &seen)| other == revision || seen == Seen::Passes)
+                // An earlier check in this batch may have decided the revision, or found a newer
+                // pass.
+                let mut newer = self.search.outcomes().range(..=revision);
+                if newer
+                    .any(|(&other, &outcome)| other == revision || outcome == BisectOutcome::Passes)
                 {
                     continue;
                 }
                 self.checks += 1;
             }
-            let seen = trials.outcome(state, reproducer, stage)?;
-            let runs = trials.sample(state, 1, reproducer, stage)?;
+            let outcome = experiments.outcome(state, reproducer, stage)?;
+            let runs = experiments.sample(state, 1, reproducer, stage)?;
             let run = runs
                 .iter()
-                .find(|run| reproducer.classify(run.result()) == seen)
+                .find(|run| reproducer.classify(run.result()) == outcome)
                 .unwrap_or(&runs[0]);
-            let seen =
-                if revision == 0 { Seen::Fails } else { (self.goal.judge)(seen, run.result()) };
-            if let Some(&inferred) = self.search.seen().get(&revision).filter(|&&it| it != seen) {
-                // Code that no test runs can still keep a revision from compiling. But if a pass and a
-                // failure differ in nothing that ran or was read, the footprints miss something.
-                self.infers &= ![inferred, seen].contains(&Seen::Passes) || seen == Seen::CannotRun;
+            let outcome = if revision == 0 {
+                BisectOutcome::Fails
+            } else {
+                (self.goal.judge)(outcome, run.result())
+            };
+            if let Some(&inferred) =
+                self.search.outcomes().get(&revision).filter(|&&it| it != outcome)
+            {
+                // The inference was wrong. That is expected if code which no test runs keeps a
+                // revision from compiling. But if a pass and a failure differ in nothing that ran
+                // or was read, the footprints are incomplete.
+                self.infers &= ![inferred, outcome].contains(&BisectOutcome::Passes)
+                    || outcome == BisectOutcome::CannotRun;
                 self.search.forget_inferred();
             }
-            self.search.note(revision, seen);
+            self.search.note(revision, outcome);
             self.states.insert(revision, state);
             if self.infers && run.result().invalid_reason().is_none() {
-                self.infer_neighbours(revision, seen, &run.report.footprint)?;
+                self.infer_neighbours(revision, outcome, &run.report.footprint)?;
             }
         }
         Ok(())
@@ -221,60 +242,66 @@ impl<'a> Bisector<'_, 'a> {
     fn infer_neighbours(
         &mut self,
         revision: usize,
-        seen: Seen,
+        outcome: BisectOutcome,
         footprint: &Footprint,
     ) -> Result<()> {
-        // What keeps a test from running may lie in code that it would never enter.
-        let by_files = (seen == Seen::CannotRun).then(|| footprint.without_lines());
+        // If the test could not run, the reason may be in code that it would never enter.
+        let by_files = (outcome == BisectOutcome::CannotRun).then(|| footprint.without_lines());
         let footprint = by_files.as_ref().unwrap_or(footprint);
-        // Nothing that is older than a pass is of interest.
-        let oldest = if seen == Seen::Passes { revision } else { self.line.steps.len() };
+        // Revisions older than a pass do not matter.
+        let oldest =
+            if outcome == BisectOutcome::Passes { revision } else { self.chain.steps.len() };
         let directions: [&mut dyn Iterator<Item = usize>; 2] =
             [&mut (0..revision).rev(), &mut (revision + 1..=oldest)];
         for neighbours in directions {
             for neighbour in neighbours.take(MAX_INFERRED) {
-                let (tested, other) = (self.states[&revision], self.line.revision(neighbour));
-                if self.search.seen().contains_key(&neighbour)
+                let tested = self.states[&revision];
+                let other = self.chain.revision(neighbour);
+                if self.search.outcomes().contains_key(&neighbour)
                     || self.context.history.may_affect(footprint, tested, other)?
                 {
                     break;
                 }
-                self.search.infer(neighbour, seen);
+                self.search.infer(neighbour, outcome);
             }
         }
         Ok(())
     }
 
-    /// Code that runs as the project is built is in no footprint. So before the search gives up, it
-    /// runs the oldest revision of each stretch of failures, if that one was only inferred.
+    /// Code that runs during the build is in no footprint. So before the search gives up, it runs
+    /// the oldest revision of each sequence of failures, if that outcome was only inferred.
     fn inferred_end_of_failures(&self) -> Option<usize> {
-        let fails = |revision| self.search.seen().get(&revision).is_some_and(|it| it.is_failure());
+        let fails =
+            |revision| self.search.outcomes().get(&revision).is_some_and(|it| it.is_failure());
         let is_end = |&it: &usize| fails(it) && !fails(it + 1) && !self.states.contains_key(&it);
         let has_tries_left = self.search.tries() < self.context.limits.max_revisions;
-        self.search.seen().keys().copied().rfind(is_end).filter(|_| has_tries_left)
+        self.search.outcomes().keys().copied().rfind(is_end).filter(|_| has_tries_left)
     }
 
-    /// What is left to run once these steps lie between a failure and the newest pass.
+    /// The revisions that must still run once only these steps lie between a failure and the newest
+    /// pass.
     fn after_settling(
         &mut self,
         steps: Range<usize>,
         required: &BTreeSet<usize>,
-        trials: &mut Trials<'_, 'a>,
+        experiments: &mut Experiments<'_, 'a>,
     ) -> Result<(Vec<usize>, Stage)> {
         let mut sides = vec![steps.start, steps.end];
         sides.retain(|side| !self.states.contains_key(side));
         if !sides.is_empty() || self.context.is_provisional {
             return Ok((sides, self.goal.stage));
         }
-        // If the footprint does not show what the break changed, it may not show a fix either.
-        let (after, before) = (self.states[&steps.start], self.line.revision(steps.end));
-        let run = trials.first_run(after, self.reproducer, self.goal.stage)?;
+        // If the footprint does not cover the change that broke the test, it may miss a later fix
+        // too.
+        let after = self.states[&steps.start];
+        let before = self.chain.revision(steps.end);
+        let run = experiments.first_run(after, self.reproducer, self.goal.stage)?;
         if self.infers && !self.context.history.may_affect(&run.report.footprint, after, before)? {
             self.infers = false;
             self.search.forget_inferred();
         }
         let unknown =
-            Vec::from_iter((1..steps.start).filter(|it| !self.search.seen().contains_key(it)));
+            Vec::from_iter((1..steps.start).filter(|it| !self.search.outcomes().contains_key(it)));
         let limits = self.context.limits;
         let likeliest = || self.search.likeliest_later_pass(steps.start);
         let revisions = if self.checks >= limits.max_revisions {
@@ -285,12 +312,13 @@ impl<'a> Bisector<'_, 'a> {
         {
             vec![revision]
         } else {
-            // Going back, code mostly disappears, so a run settles more older revisions than newer ones.
+            // Older revisions mostly have less code, so a run decides more older revisions than
+            // newer ones.
             let spacing = unknown.len().div_ceil(CHECKS_AT_ONCE).max(1);
             let left = limits.max_revisions - self.checks;
             unknown.iter().copied().step_by(spacing).take(left).collect()
         };
-        trials.emit(Event::Progress { done: self.checks, total: self.checks + unknown.len() });
+        experiments.emit(Event::Progress { done: self.checks, total: self.checks + unknown.len() });
         Ok((revisions, Stage::CheckLaterRevisions))
     }
 }

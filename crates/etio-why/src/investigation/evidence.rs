@@ -6,44 +6,54 @@ use std::path::PathBuf;
 use etio_git::Id;
 use etio_sandbox::Refusal;
 
-use super::attribution::Tie;
-use super::flaky::{Tally, Turns};
-use super::{Context, Group, Limits, Reproducer, Seen, Trials};
+use super::context::{Context, Limits};
+use super::experiments::Experiments;
+use super::flaky::PairedRuns;
+use super::group::FailureGroup;
+use super::reproducer::Reproducer;
+use super::tally::Tally;
+use super::weighted_bisection::BisectOutcome;
+use crate::answer::{Doubt, FailureSummary, StaleArtifact, Upgrade};
+use crate::dependencies::PackageOutcome;
 use crate::error::Result;
+use crate::events::Stage;
 use crate::executor::TestResult;
-use crate::history::{Age, Boundary, Overlay, State, TestEdit};
-use crate::{Doubt, FailureSummary, OldBuild, Stage, Upgrade, dependencies};
+use crate::history::{Age, TestEdit};
+use crate::state::{Boundary, Overlay, TreeState};
 
+/// Everything that the verdict is based on.
 pub(crate) struct Evidence {
     pub(crate) finding: Finding,
-    /// For a failure that comes by chance: its runs on today's tree.
+    /// For a flaky test: its runs in the working tree.
     pub(crate) rate: Option<Tally>,
-    pub(crate) refused_today: BTreeSet<Refusal>,
+    pub(crate) refused_in_working_tree: BTreeSet<Refusal>,
     pub(crate) is_at_own_path: bool,
     pub(crate) is_time_out: bool,
-    /// How many other revisions the search of the main line tried.
+    /// How many other revisions the search of the mainline tried.
     pub(crate) tried: usize,
-    /// If the finding left room for a package as the cause, and other versions were tried.
-    pub(crate) packages: Option<dependencies::Outcome>,
+    /// The result of trying other versions of packages, if that was done.
+    pub(crate) packages: Option<PackageOutcome>,
 }
 
+/// What the search of the history found.
 pub(crate) enum Finding {
     NotReproduced(TestResult),
-    /// It fails too seldom for a search.
+    /// The test fails too seldom to be bisected.
     TooRare {
-        today: Tally,
+        rate: Tally,
     },
-    /// With the commits that are still in question, once some revision has passed.
+    /// The search was stopped. Once some revision has passed, `open` has the remaining candidates.
     Stopped {
         open: Option<Vec<Id>>,
     },
-    Culprit(Box<Culprit>),
-    Among(Box<Among>),
+    Culprit(Box<CulpritEvidence>),
+    Among(Box<CulpritRange>),
     /// A revision that seemed to hang passes when it gets the full time.
     OnlySlow,
-    /// The test passes today whenever its lines are not recorded.
+    /// The test passes in the working tree whenever its coverage is not recorded.
     OnlyWhenRecorded,
-    /// Today's tree passes without these files. With them, it fails since that commit.
+    /// The working tree passes without these ignored files. With them, the test fails since that
+    /// commit.
     IgnoredFiles {
         files: Vec<PathBuf>,
         since: Option<Id>,
@@ -52,139 +62,159 @@ pub(crate) enum Finding {
     NoPass(Box<NoPass>),
 }
 
-pub(crate) struct Culprit {
+pub(crate) struct CulpritEvidence {
     pub(crate) boundary: Boundary,
-    /// Of the commit that landed on the searched line and, if that is a merge, of the culprit.
-    pub(crate) sides: Vec<Sides>,
-    pub(crate) tie: Tie,
-    /// Newer revisions that could pass, and were not run.
+    /// The runs around the commit on the searched chain and, if that is a merge, around the
+    /// culprit.
+    pub(crate) sides: Vec<SideRuns>,
+    pub(crate) cause_check: CauseCheck,
+    /// How many newer revisions could pass but were not run.
     pub(crate) unchecked: usize,
-    /// None of those edits the hunks that break the test.
+    /// None of the unchecked revisions edits the hunks that break the test.
     pub(crate) has_checked_its_edits: bool,
-    pub(crate) became_todays: Option<Boundary>,
-    pub(crate) exposed_by: Option<ExposingEdit>,
+    pub(crate) current_failure_since: Option<Boundary>,
+    pub(crate) exposed_by: Option<ExposingEditEvidence>,
     pub(crate) is_merge: bool,
-    /// For a merge: the commits that wrote the hunks which break the side that passes.
+    /// For a merge: the commits that wrote the hunks which break the passing side.
     pub(crate) collides_with: Vec<Id>,
     /// Ignored files that the test needs from this commit on.
     pub(crate) ignored_only_after: Vec<PathBuf>,
-    /// The commit ran with a later version of a package that its hunks use.
+    /// The commit was tested with a newer version of a package that its hunks use.
     pub(crate) later_upgrade: Option<Upgrade>,
-    /// Before the commit, this namesake of the test fails as the test does today.
-    pub(crate) earlier_namesake: Option<String>,
+    /// Another case of the same parameterized test, which has the current failure before the
+    /// commit.
+    pub(crate) earlier_sibling_case: Option<String>,
+}
+
+/// Whether a regression still causes the failure at a later state.
+#[derive(Clone)]
+pub(crate) enum CauseCheck {
+    Holds,
+    /// The change is gone or harmless there, and this other change breaks the test.
+    OtherCause(Boundary),
+    /// The change is gone or harmless there, but no single commit could be shown to break the test.
+    Broken {
+        suspects: Vec<Id>,
+    },
 }
 
 /// The fresh runs on both sides of a commit.
-pub(crate) struct Sides {
+pub(crate) struct SideRuns {
     pub(crate) boundary: Boundary,
     pub(crate) before: Tally,
     pub(crate) after: Tally,
-    /// How many runs on each side are enough for a failure that does not come by chance.
+    /// How many runs each side needs if the test is not flaky.
     pub(crate) needed: usize,
-    /// With the commit, the test has passed in the company of the others.
-    pub(crate) passes_in_company: bool,
-    /// For a failure that comes by chance.
-    pub(crate) turns: Option<Turns>,
+    /// At the commit, the test passed at least once when the other tests ran too.
+    pub(crate) passes_with_other_tests: bool,
+    /// For a flaky test: the paired runs of both sides.
+    pub(crate) pairs: Option<PairedRuns>,
     pub(crate) refused_only_after: BTreeSet<Refusal>,
-    /// A part of today's build that ran on either side, although its source differs there.
-    pub(crate) stale_build: Option<OldBuild>,
+    /// An artifact of the user's build that ran on either side, although its source differs there.
+    pub(crate) stale_artifact: Option<StaleArtifact>,
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct ExposingEdit {
+pub(crate) struct ExposingEditEvidence {
     pub(crate) commit: Id,
     pub(crate) kind: TestEdit,
 }
 
-/// The culprit is one of some commits, between which the test cannot run.
-pub(crate) struct Among {
+/// The culprit is one of several commits, between which the test cannot run.
+pub(crate) struct CulpritRange {
     pub(crate) commits: Vec<Id>,
     pub(crate) between: TestResult,
-    /// The pass before them and the failure after.
+    /// The pass before those commits, and the failure after them.
     pub(crate) ends: Boundary,
-    /// Once those have been run again.
-    pub(crate) sides: Option<Sides>,
+    /// Set once both ends have been run again.
+    pub(crate) sides: Option<SideRuns>,
 }
 
-/// The revision given as good fails, with its own tests.
+/// The test fails at the revision given as good, with that revision's own tests.
 pub(crate) struct GoodFails {
     pub(crate) good: Id,
     pub(crate) doubt: Option<Doubt>,
 }
 
-/// No revision passes under today's tests.
+/// No revision passes with the current tests.
 #[derive(Default)]
 pub(crate) struct NoPass {
     /// How many older revisions there are.
     pub(crate) revisions: usize,
-    /// How many of those that may be able to run the test have no result.
+    /// How many of the revisions that may be able to run the test have no outcome.
     pub(crate) unknown: usize,
-    /// The oldest commit that can run it, if there are older ones.
+    /// The oldest commit that can run the test, if there are older ones.
     pub(crate) runs_since: Option<Id>,
-    /// The most suspect lines are older than that commit, as after a rename.
+    /// The most suspicious lines are older than `runs_since`, as happens after a rename.
     pub(crate) has_older_suspects: bool,
-    /// The commit that wrote the test, and a file of settings that it changed too.
+    /// The commit that wrote the test, and a configuration file that it also changed.
     pub(crate) changed_settings: Option<(Id, PathBuf)>,
     pub(crate) has_run_elsewhere: bool,
-    /// The revisions that could not run it, the newest first.
+    /// The revisions that could not run the test, the newest first.
     pub(crate) unrunnable: Vec<(Id, TestResult)>,
-    /// A revision whose experiment went wrong.
+    /// A revision whose run had an infrastructure error.
     pub(crate) invalid: Option<(Id, TestResult)>,
-    /// A revision at which it fails before it gets to today's failure, with that headline.
+    /// A revision at which the test fails before it reaches the current failure, with the headline.
     pub(crate) fails_earlier: Option<(Id, String)>,
-    pub(crate) old_build: Option<OldBuild>,
+    pub(crate) stale_artifact: Option<StaleArtifact>,
     pub(crate) needed_ignored_files: Vec<PathBuf>,
     pub(crate) had_full_time: bool,
     pub(crate) is_shallow: bool,
     pub(crate) good: Option<Id>,
-    /// The good revision passes, but lies on a branch that left the main line at this commit.
+    /// The good revision passes, but is on a branch that left the mainline at this commit.
     pub(crate) passes_beside: Option<Id>,
     pub(crate) own_commit: Option<OwnCommit>,
-    /// It is only asked if that commit is old.
+    /// Only computed if `own_commit` is old.
     pub(crate) points_to_package: bool,
-    /// A commit of weeks ago, from which on every revision has a result.
-    pub(crate) red_since: Option<Id>,
-    /// The older ones were left out, since the failure points to a package.
+    /// A commit from weeks ago, since which every revision has an outcome and none passes.
+    pub(crate) failing_since: Option<Id>,
+    /// Older revisions were skipped, because the failure points to a package.
     pub(crate) is_cut_short: bool,
-    pub(crate) exposed_by: Option<ExposingEdit>,
+    pub(crate) exposed_by: Option<ExposingEditEvidence>,
     pub(crate) changed_failure: Option<ChangedFailure>,
 }
 
-/// A commit with the tests of its own day, of which this one does not pass.
+/// A commit at which the test does not pass with the commit's own version of the tests.
 #[derive(Clone, Copy)]
 pub(crate) struct OwnCommit {
-    pub(crate) state: State,
-    /// `Fails` also if only numbers in the message differ from today's.
-    pub(crate) seen: Seen,
+    pub(crate) state: TreeState,
+    /// It is also `Fails` if the message differs from the current failure only in numbers.
+    pub(crate) outcome: BisectOutcome,
     pub(crate) age: Age,
 }
 
 pub(crate) struct ChangedFailure {
     pub(crate) commit: Id,
-    /// How the test failed before it.
+    /// How the test failed before the commit.
     pub(crate) earlier: FailureSummary,
 }
 
 impl Evidence {
     pub(super) fn new<'a>(
         finding: Finding,
-        group: &Group<'a>,
+        group: &FailureGroup<'a>,
         reproducer: Option<&Reproducer<'a>>,
         context: Context,
-        trials: &Trials<'_, 'a>,
+        experiments: &Experiments<'_, 'a>,
     ) -> Self {
-        let today = context.history.today();
-        let runs = trials.runs_with(today, group.tests[0]);
-        let searched = trials.visits().iter().filter(|visit| visit.stage == Stage::Bisect);
-        let mut trees: HashSet<Id> = searched.map(|visit| visit.state.tree).collect();
-        trees.remove(&today.tree);
+        let working_tree = context.history.working_tree();
+        let runs = experiments.runs_with(working_tree, group.tests[0]);
+        let searched = experiments
+            .observations()
+            .iter()
+            .filter(|observation| observation.stage == Stage::Bisect);
+        let mut trees: HashSet<Id> = searched.map(|observation| observation.state.tree).collect();
+        trees.remove(&working_tree.tree);
         Self {
             rate: match finding {
-                Finding::TooRare { today } => Some(today),
+                Finding::TooRare { rate } => Some(rate),
                 _ => reproducer.and_then(|it| it.rate),
             },
             finding,
-            refused_today: runs.iter().flat_map(|run| run.report.refusals.clone()).collect(),
+            refused_in_working_tree: runs
+                .iter()
+                .flat_map(|run| run.report.refusals.clone())
+                .collect(),
             is_at_own_path: runs.iter().all(|run| run.report.is_at_own_path),
             is_time_out: group.signature.is_time_out(),
             tried: trees.len(),
@@ -194,24 +224,31 @@ impl Evidence {
 }
 
 impl Finding {
-    /// Whether it has a commit that no upgrade of a package could stand in for.
+    /// Whether there is a culprit whose failure no package upgrade could explain instead.
     pub(crate) fn has_undoubted_culprit(&self) -> bool {
         matches!(self, Self::Culprit(culprit) if culprit.later_upgrade.is_none())
     }
 
-    /// The failing side of a break, if the test passed there in the company of the others.
-    pub(super) fn passing_in_company(&self) -> Option<State> {
+    /// The failing side of a regression, if the test passed there when the other tests ran too.
+    pub(super) fn state_passing_with_other_tests(&self) -> Option<TreeState> {
         let all_sides = match self {
             Self::Culprit(culprit) => culprit.sides.as_slice(),
             Self::Among(among) => among.sides.as_slice(),
             _ => return None,
         };
-        Some(all_sides.iter().find(|it| it.turns.is_none() && it.passes_in_company)?.boundary.after)
+        Some(
+            all_sides
+                .iter()
+                .find(|it| it.pairs.is_none() && it.passes_with_other_tests)?
+                .boundary
+                .after,
+        )
     }
 
-    /// Whether the runs that should have confirmed it have given the search something to correct.
+    /// Whether the confirming runs contradicted the finding in a way that a new search could
+    /// correct.
     pub(super) fn is_refuted(&self, limits: &Limits) -> bool {
-        let is_by_luck = |sides: &Sides| sides.turns.is_some() && !sides.hold(limits.confidence);
+        let is_by_luck = |sides: &SideRuns| sides.pairs.is_some() && !sides.hold(limits.confidence);
         match self {
             Self::OnlySlow => true,
             Self::Culprit(culprit) => culprit.sides.iter().any(is_by_luck),
@@ -221,42 +258,44 @@ impl Finding {
     }
 }
 
-impl Culprit {
-    pub(super) fn sides_hold(&self, limits: &Limits) -> bool {
+impl CulpritEvidence {
+    pub(super) fn sides_agree(&self, limits: &Limits) -> bool {
         self.sides.iter().all(|sides| sides.hold(limits.confidence))
     }
 }
 
-impl Sides {
+impl SideRuns {
     /// Whether the test passes before the commit and fails with it.
     pub(super) fn hold(&self, confidence: f64) -> bool {
-        match self.turns {
-            Some(turns) => turns.are_conclusive(confidence),
+        match self.pairs {
+            Some(pairs) => pairs.are_conclusive(confidence),
             None => {
                 self.before.passes.min(self.after.failures) >= self.needed
                     && self.before.failures + self.after.passes == 0
-                    && !self.passes_in_company
+                    && !self.passes_with_other_tests
             }
         }
     }
 }
 
-/// What the runs so far leave in question.
-pub(super) fn stopped(context: Context, trials: &Trials) -> Result<Finding> {
-    let line = context.history.main_line()?;
+/// The finding of a search that was stopped: the commits that its runs have not ruled out.
+pub(super) fn finding_after_stop(context: Context, experiments: &Experiments) -> Result<Finding> {
+    let chain = context.history.mainline()?;
     let seen_at = |revision| {
-        let commit = line.revision(revision);
-        let mut visits = trials.visits().iter().filter(|visit| {
+        let commit = chain.revision(revision);
+        let mut observations = experiments.observations().iter().filter(|observation| {
             let is_of_a_revision =
-                matches!(visit.stage, Stage::Bisect | Stage::CheckLaterRevisions);
-            is_of_a_revision && visit.state.overlay == Overlay::TestsAndUntracked
+                matches!(observation.stage, Stage::Bisect | Stage::CheckLaterRevisions);
+            is_of_a_revision && observation.state.overlay == Overlay::TestsAndUntracked
         });
-        visits.rfind(|visit| visit.state.commit == commit).map(|visit| visit.seen)
+        observations
+            .rfind(|observation| observation.state.commit == commit)
+            .map(|observation| observation.outcome)
     };
-    let pass = (1..=line.steps.len()).find(|&it| seen_at(it) == Some(Seen::Passes));
+    let pass = (1..=chain.steps.len()).find(|&it| seen_at(it) == Some(BisectOutcome::Passes));
     let open = pass.map(|pass| {
-        let failing = (0..pass).rfind(|&it| seen_at(it).is_some_and(Seen::is_failure));
-        (failing.unwrap_or(0)..pass).map(|step| line.revision(step)).collect()
+        let failing = (0..pass).rfind(|&it| seen_at(it).is_some_and(BisectOutcome::is_failure));
+        (failing.unwrap_or(0)..pass).map(|step| chain.revision(step)).collect()
     });
     Ok(Finding::Stopped { open })
 }

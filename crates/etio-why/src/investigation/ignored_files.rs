@@ -1,48 +1,51 @@
-//! Whether a file that no revision has causes the failure.
+//! Checks whether a file that git ignores causes the failure.
 //!
-//! Every trial gets the user's ignored files. If one of them is at fault, the search settles on the
-//! commit that began to read it.
+//! Every run gets the user's ignored files. If one of them is at fault, bisection finds the commit
+//! that began to read it.
 
 use std::path::PathBuf;
 
+use super::context::Context;
 use super::evidence::Finding;
-use super::{Context, Reproducer, Seen, Trials};
-use crate::Stage;
+use super::experiments::Experiments;
+use super::reproducer::Reproducer;
+use super::weighted_bisection::BisectOutcome;
 use crate::error::Result;
+use crate::events::Stage;
 use crate::history::is_version_file;
 
-/// For finding which of several files it is.
-const MAX_TRIALS: usize = 8;
+/// The limit on runs for finding out which of several files is at fault.
+const MAX_RUNS: usize = 8;
 
-/// Runs today's tree without the ignored files that the test read, and amends the finding.
-pub(super) fn check<'a>(
+/// Runs the working tree without the ignored files that the test read, and corrects the finding.
+pub(super) fn check_ignored_files<'a>(
     mut finding: Finding,
     reproducer: &Reproducer<'a>,
     context: Context,
-    trials: &mut Trials<'_, 'a>,
+    experiments: &mut Experiments<'_, 'a>,
 ) -> Result<Finding> {
-    let today = context.history.today();
-    let run = trials.first_run(today, reproducer, Stage::CheckIgnoredFiles)?;
+    let working_tree = context.history.working_tree();
+    let run = experiments.first_run(working_tree, reproducer, Stage::CheckIgnoredFiles)?;
     let mut files = Vec::from_iter(run.report.ignored_files.iter().cloned());
     files.retain(|path| !is_version_file(path));
     let mut outcome_without = |files: &[PathBuf]| {
         let without = Reproducer { hidden_files: files.to_vec(), ..reproducer.clone() };
-        trials.outcome(today, &without, Stage::CheckIgnoredFiles)
+        experiments.outcome(working_tree, &without, Stage::CheckIgnoredFiles)
     };
-    let outcome = if files.is_empty() { Seen::Fails } else { outcome_without(&files)? };
-    if outcome == Seen::Passes {
-        let passes = |some: &[PathBuf]| outcome_without(some).map(|it| it == Seen::Passes);
-        let files = etio_core::minimize(files, MAX_TRIALS, passes)?.items;
+    let outcome = if files.is_empty() { BisectOutcome::Fails } else { outcome_without(&files)? };
+    if outcome == BisectOutcome::Passes {
+        let passes = |some: &[PathBuf]| outcome_without(some).map(|it| it == BisectOutcome::Passes);
+        let files = etio_core::minimize(files, MAX_RUNS, passes)?.items;
         let since = match finding {
-            Finding::Culprit(culprit) if culprit.sides_hold(context.limits) => {
+            Finding::Culprit(culprit) if culprit.sides_agree(context.limits) => {
                 Some(culprit.boundary)
             }
             _ => None,
         };
         return Ok(Finding::IgnoredFiles { files, since: since.map(|it| it.commit()) });
     }
-    // If it fails in the same way without them, they are no part of the cause.
-    let is_needed = outcome != Seen::Fails;
+    // If the test fails in the same way without the files, they are not part of the cause.
+    let is_needed = outcome != BisectOutcome::Fails;
     match &mut finding {
         Finding::Culprit(culprit) => {
             culprit.ignored_only_after.retain(|path| is_needed && files.contains(path));

@@ -1,40 +1,43 @@
-//! Follows a break from a merge into the branch that it merged.
+//! Follows a regression from a merge commit into the branch that it merged.
 
 use super::attribution::is_the_same_run;
-use super::bisect::{Goal, anticipate_start};
-use super::breaks::{Found, find_break};
+use super::bisect::{BisectGoal, prefetch_first_runs};
+use super::context::Context;
+use super::experiments::Experiments;
 use super::minimize::revert_fixes;
-use super::{Context, Reproducer, Trials};
-use crate::Stage;
+use super::regression::{RegressionSearch, find_regression};
+use super::reproducer::Reproducer;
 use crate::error::Result;
-use crate::history::{Boundary, State};
+use crate::events::Stage;
+use crate::state::{Boundary, TreeState};
 
-/// The break inside the merged branch, then the one inside a branch that it merged, and so on. It is
-/// empty if `landed` is no merge, or if the merge itself breaks the test.
-pub(super) fn descend<'a>(
+/// The boundary inside the merged branch, then the one inside a branch merged into that, and so on.
+/// It is empty if `landed` is not a merge, or if the merge itself breaks the test.
+pub(super) fn bisect_merged_branches<'a>(
     landed: Boundary,
     reproducer: &Reproducer<'a>,
     context: Context,
-    trials: &mut Trials<'_, 'a>,
+    experiments: &mut Experiments<'_, 'a>,
 ) -> Result<Vec<Boundary>> {
-    let mut breaks = vec![landed];
-    while let Some(inner) = search_branches(&breaks, reproducer, context, trials)? {
-        breaks.push(inner);
+    let mut boundaries = vec![landed];
+    while let Some(inner) = search_branches(&boundaries, reproducer, context, experiments)? {
+        boundaries.push(inner);
     }
-    // A merge into the branch may bring a bug that the main line has fixed since. Then the fault lies
-    // with whichever later merge lost the fix, and only the outer one is sure to hold that.
-    while let [.., _, inner] = breaks[..]
-        && merges_old_commits(inner, &breaks, context)?
-        && has_failing_side(inner, reproducer, context, trials)?
+    // A merge into the branch may bring in a bug that the mainline has fixed since. The fault then
+    // lies with whichever later merge lost the fix, and only the outer merge is sure to include
+    // that.
+    while let [.., _, inner] = boundaries[..]
+        && merges_old_commits(inner, &boundaries, context)?
+        && has_failing_side(inner, reproducer, context, experiments)?
     {
-        breaks.pop();
+        boundaries.pop();
     }
-    Ok(breaks.split_off(1))
+    Ok(boundaries.split_off(1))
 }
 
-/// Whether the commit merges nothing that the passing revisions lack.
-fn merges_old_commits(merge: Boundary, breaks: &[Boundary], context: Context) -> Result<bool> {
-    let bounds = Vec::from_iter(breaks.iter().map(|found| found.before.commit));
+/// Whether the commit only merges commits that the passing revisions already have.
+fn merges_old_commits(merge: Boundary, boundaries: &[Boundary], context: Context) -> Result<bool> {
+    let bounds = Vec::from_iter(boundaries.iter().map(|found| found.before.commit));
     let [_, tip] = context.history.parents(merge.commit())?[..] else { return Ok(false) };
     Ok(context.history.branch(tip, &bounds, merge.after.overlay)?.steps.is_empty())
 }
@@ -44,12 +47,12 @@ pub(super) fn has_failing_side<'a>(
     merge: Boundary,
     reproducer: &Reproducer<'a>,
     context: Context,
-    trials: &mut Trials<'_, 'a>,
+    experiments: &mut Experiments<'_, 'a>,
 ) -> Result<bool> {
     let parents = context.history.parents(merge.commit())?;
     for &parent in parents.iter().filter(|&&it| parents.len() > 1 && it != merge.before.commit) {
         let state = context.history.state(parent, merge.after.overlay)?;
-        if trials.outcome(state, reproducer, Stage::BisectBranch)?.is_failure() {
+        if experiments.outcome(state, reproducer, Stage::BisectBranch)?.is_failure() {
             return Ok(true);
         }
     }
@@ -60,26 +63,28 @@ fn search_branches<'a>(
     outer: &[Boundary],
     reproducer: &Reproducer<'a>,
     context: Context,
-    trials: &mut Trials<'_, 'a>,
+    experiments: &mut Experiments<'_, 'a>,
 ) -> Result<Option<Boundary>> {
     let Some(&merge) = outer.last().filter(|it| !it.is_partial) else { return Ok(None) };
-    let (history, overlay) = (context.history, merge.after.overlay);
-    // What a passing revision already holds cannot be the culprit.
+    let history = context.history;
+    let overlay = merge.after.overlay;
+    // A commit that a passing revision already contains cannot be the culprit.
     let bounds = Vec::from_iter(outer.iter().map(|found| found.before.commit));
     for tip in history.parents(merge.commit())? {
         if tip == merge.before.commit {
             continue;
         }
         let state = history.state(tip, overlay)?;
-        trials.anticipate(&[state], reproducer, Stage::BisectBranch);
+        experiments.prefetch(&[state], reproducer, Stage::BisectBranch);
         let branch = history.branch(tip, &bounds, overlay)?;
-        let goal = Goal::any_failure(Stage::BisectBranch, false);
-        anticipate_start(&branch, goal, reproducer, context, trials)?;
-        if !trials.outcome(state, reproducer, Stage::BisectBranch)?.is_failure() {
+        let goal = BisectGoal::any_failure(Stage::BisectBranch, false);
+        prefetch_first_runs(&branch, goal, reproducer, context, experiments)?;
+        if !experiments.outcome(state, reproducer, Stage::BisectBranch)?.is_failure() {
             continue;
         }
-        if let Found::Break(inner) = find_break(&branch, goal, reproducer, context, trials)?
-            && has_reached(merge, inner.boundary, state, reproducer, context, trials)?
+        if let RegressionSearch::Single(inner) =
+            find_regression(&branch, goal, reproducer, context, experiments)?
+            && merge_keeps_the_bug(merge, inner.boundary, state, reproducer, context, experiments)?
         {
             return Ok(Some(inner.boundary));
         }
@@ -87,17 +92,18 @@ fn search_branches<'a>(
     Ok(None)
 }
 
-/// A merge may drop what breaks its branch, and break the test in a way of its own.
-fn has_reached<'a>(
+/// Whether the bug in the branch is also what breaks the merge. A merge may drop that bug, and
+/// break the test in a way of its own.
+fn merge_keeps_the_bug<'a>(
     merge: Boundary,
     inner: Boundary,
-    tip: State,
+    tip: TreeState,
     reproducer: &Reproducer<'a>,
     context: Context,
-    trials: &mut Trials<'_, 'a>,
+    experiments: &mut Experiments<'_, 'a>,
 ) -> Result<bool> {
     Ok(context.is_provisional
-        || is_the_same_run(merge, tip, reproducer, context, trials)?
-        || revert_fixes(inner, merge.after, reproducer, context, trials)?
-        || revert_fixes(merge, tip, reproducer, context, trials)?)
+        || is_the_same_run(merge, tip, reproducer, context, experiments)?
+        || revert_fixes(inner, merge.after, reproducer, context, experiments)?
+        || revert_fixes(merge, tip, reproducer, context, experiments)?)
 }

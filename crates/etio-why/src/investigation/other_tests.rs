@@ -1,92 +1,109 @@
-//! Which further failing tests share the verdict of the one that the search followed.
+//! Finds the other failing tests that share the verdict of the test that the search followed.
 
 use etio_runs::TestRun;
 
-use super::{Reproducer, Seen, Trials};
-use crate::Stage;
+use super::experiments::Experiments;
+use super::reproducer::Reproducer;
+use super::weighted_bisection::BisectOutcome;
 use crate::error::Result;
+use crate::events::Stage;
 use crate::executor::TestResult;
-use crate::history::{Boundary, State};
+use crate::state::{Boundary, TreeState};
 
 const STAGE: Stage = Stage::CheckOtherTests;
 
-/// Those of the candidates that pass before each of the commits, fail with it in a way that
-/// `is_their_failure` accepts, and passed at no revision where the first test failed.
+/// The candidates that pass before each boundary, fail after it in a way that `is_their_failure`
+/// accepts, and passed at no revision where the first test failed.
 pub(crate) fn broken_by<'a>(
     boundaries: &[Boundary],
     mut candidates: Vec<&'a TestRun>,
     is_their_failure: impl Fn(&TestRun, &TestResult) -> bool,
     reproducer: &Reproducer<'a>,
-    trials: &mut Trials<'_, 'a>,
+    experiments: &mut Experiments<'_, 'a>,
 ) -> Result<Vec<&'a TestRun>> {
-    let later = trials.visits().iter().filter(|it| {
-        it.seen.is_failure() && matches!(it.stage, Stage::Bisect | Stage::CheckLaterRevisions)
+    let later = experiments.observations().iter().filter(|it| {
+        it.outcome.is_failure() && matches!(it.stage, Stage::Bisect | Stage::CheckLaterRevisions)
     });
-    for state in Vec::from_iter(later.map(|visit| visit.state)) {
-        candidates
-            .retain(|test| !trials.recall(state, test, reproducer).is_some_and(|it| it.is_pass()));
+    for state in Vec::from_iter(later.map(|observation| observation.state)) {
+        candidates.retain(|test| {
+            !experiments.recall(state, test, reproducer).is_some_and(|it| it.is_pass())
+        });
     }
     for boundary in boundaries {
-        candidates =
-            such_that(candidates, boundary.before, |_, it| it.is_pass(), reproducer, trials)?;
-        candidates = such_that(candidates, boundary.after, &is_their_failure, reproducer, trials)?;
+        candidates = filter_by_result(
+            candidates,
+            boundary.before,
+            |_, it| it.is_pass(),
+            reproducer,
+            experiments,
+        )?;
+        candidates = filter_by_result(
+            candidates,
+            boundary.after,
+            &is_their_failure,
+            reproducer,
+            experiments,
+        )?;
     }
     Ok(candidates)
 }
 
-/// Those of the candidates that pass in today's tree without the culprit's hunks, though not with them.
+/// The candidates that fail in the working tree, and pass once the culprit's hunks are reverted.
 pub(crate) fn fixed_by<'a>(
-    [today, reverted]: [State; 2],
+    [working_tree, reverted]: [TreeState; 2],
     candidates: Vec<&'a TestRun>,
     reproducer: &Reproducer<'a>,
-    trials: &mut Trials<'_, 'a>,
+    experiments: &mut Experiments<'_, 'a>,
 ) -> Result<Vec<&'a TestRun>> {
-    let failing = such_that(candidates, today, |_, it| !it.is_pass(), reproducer, trials)?;
-    such_that(failing, reverted, |_, it| it.is_pass(), reproducer, trials)
+    let failing =
+        filter_by_result(candidates, working_tree, |_, it| !it.is_pass(), reproducer, experiments)?;
+    filter_by_result(failing, reverted, |_, it| it.is_pass(), reproducer, experiments)
 }
 
-/// The first of the candidates that fails at this state as the reproducer's own test does today.
+/// The first candidate that shows the reproducer's failure at this state.
 pub(super) fn failing_alike<'a>(
-    state: State,
+    state: TreeState,
     candidates: &[&'a TestRun],
     reproducer: &Reproducer<'a>,
-    trials: &mut Trials<'_, 'a>,
+    experiments: &mut Experiments<'_, 'a>,
 ) -> Result<Option<String>> {
-    let is_alike = |_: &TestRun, result: &TestResult| reproducer.classify(result) == Seen::Fails;
-    let alike = such_that(candidates.to_vec(), state, is_alike, reproducer, trials)?;
+    let is_alike =
+        |_: &TestRun, result: &TestResult| reproducer.classify(result) == BisectOutcome::Fails;
+    let alike = filter_by_result(candidates.to_vec(), state, is_alike, reproducer, experiments)?;
     Ok(alike.first().map(|test| test.id.clone()))
 }
 
-/// Those that came along in every run, and fared as the first test did. A test that could not compile
-/// beside it may yet run alone, which `follows_unrunnable` leaves to a search of its own.
+/// The tests that were part of every run, and always had the same outcome as the first test. A test
+/// that did not compile together with the first may still run alone. With `separates_unrunnable`,
+/// such a test is left for a search of its own.
 pub(crate) fn never_passing<'a>(
-    follows_unrunnable: bool,
+    separates_unrunnable: bool,
     reproducer: &Reproducer<'a>,
-    trials: &Trials<'_, 'a>,
+    experiments: &Experiments<'_, 'a>,
 ) -> Vec<&'a TestRun> {
-    let fares_alike = |test: &&TestRun| {
-        trials.visits().iter().filter(|it| it.stage != Stage::CheckIgnoredFiles).all(|visit| {
-            match trials.recall(visit.state, test, reproducer) {
-                Some(TestResult::Passed) => visit.seen == Seen::Passes,
+    let has_same_outcomes = |test: &&TestRun| {
+        experiments.observations().iter().filter(|it| it.stage != Stage::CheckIgnoredFiles).all(
+            |observation| match experiments.recall(observation.state, test, reproducer) {
+                Some(TestResult::Passed) => observation.outcome == BisectOutcome::Passes,
                 Some(TestResult::NotRun(_)) => {
-                    visit.seen == Seen::CannotRun
-                        && !(follows_unrunnable && visit.state.backports_tests)
+                    observation.outcome == BisectOutcome::CannotRun
+                        && !(separates_unrunnable && observation.state.backports_tests)
                 }
-                Some(_) => visit.seen != Seen::Passes,
+                Some(_) => observation.outcome != BisectOutcome::Passes,
                 None => false,
-            }
-        })
+            },
+        )
     };
-    reproducer.tests[1..].iter().copied().filter(fares_alike).collect()
+    reproducer.tests[1..].iter().copied().filter(has_same_outcomes).collect()
 }
 
-fn such_that<'a>(
+fn filter_by_result<'a>(
     tests: Vec<&'a TestRun>,
-    state: State,
+    state: TreeState,
     holds: impl Fn(&TestRun, &TestResult) -> bool,
     reproducer: &Reproducer<'a>,
-    trials: &mut Trials<'_, 'a>,
+    experiments: &mut Experiments<'_, 'a>,
 ) -> Result<Vec<&'a TestRun>> {
-    let results = trials.results(state, &tests, reproducer, STAGE)?;
+    let results = experiments.results(state, &tests, reproducer, STAGE)?;
     Ok(tests.into_iter().zip(results).filter(|(test, it)| holds(test, it)).map(|it| it.0).collect())
 }

@@ -1,35 +1,40 @@
-//! A test may fail only because it is recorded, as one that measures time or the depth of the stack.
+//! Detects tests that fail only under instrumentation, such as those that measure time or stack
+//! depth.
 
 use etio_record::Unrecorded;
 
-use super::{Context, Reproducer, Seen, Trials};
-use crate::Stage;
+use super::context::Context;
+use super::experiments::Experiments;
+use super::reproducer::Reproducer;
+use super::weighted_bisection::BisectOutcome;
 use crate::error::Result;
+use crate::events::Stage;
 use crate::executor::Request;
 
-/// A test that fails by chance in half of its runs gets through these once in a thousand times.
-const TURNS: usize = 5;
+/// A flaky test that fails half of its runs gets through this many pairs once in a thousand times.
+const PAIRS: usize = 5;
 
-/// Whether today's test fails each time that it is recorded, and passes each time that it is not.
-pub(super) fn is_the_cause<'a>(
+/// Whether the test, in the working tree, always fails with coverage and always passes without it.
+pub(super) fn is_caused_by_recording<'a>(
     reproducer: &Reproducer<'a>,
     context: Context,
-    trials: &mut Trials<'_, 'a>,
+    experiments: &mut Experiments<'_, 'a>,
 ) -> Result<bool> {
-    let today = context.history.today();
-    let recorded = reproducer.request(today, Stage::Confirm);
+    let working_tree = context.history.working_tree();
+    let recorded = reproducer.request(working_tree, Stage::Confirm);
     let unrecorded = match context.unrecorded {
-        Some(Unrecorded::OnlyOutcomes) if !has_failed_unrecorded(reproducer, trials) => {
+        Some(Unrecorded::OnlyOutcomes) if !has_failed_unrecorded(reproducer, experiments) => {
             Request { wants_only_outcomes: true, ..recorded.clone() }
         }
-        Some(Unrecorded::WithoutProbe) => {
-            Request { is_without_probe: true, ..reproducer.alone().request(today, Stage::Confirm) }
-        }
+        Some(Unrecorded::WithoutProbe) => Request {
+            is_without_probe: true,
+            ..reproducer.alone().request(working_tree, Stage::Confirm)
+        },
         _ => return Ok(false),
     };
-    for _ in 0..TURNS {
-        if trials.run_again(unrecorded.clone(), reproducer)? != Seen::Passes
-            || !trials.run_again(recorded.clone(), reproducer)?.is_failure()
+    for _ in 0..PAIRS {
+        if experiments.run_again(unrecorded.clone(), reproducer)? != BisectOutcome::Passes
+            || !experiments.run_again(recorded.clone(), reproducer)?.is_failure()
         {
             return Ok(false);
         }
@@ -37,8 +42,14 @@ pub(super) fn is_the_cause<'a>(
     Ok(true)
 }
 
-fn has_failed_unrecorded<'a>(reproducer: &Reproducer<'a>, trials: &Trials<'_, 'a>) -> bool {
-    let mut runs = trials.visits().iter().flat_map(|visit| trials.runs_at(visit.state, reproducer));
+fn has_failed_unrecorded<'a>(
+    reproducer: &Reproducer<'a>,
+    experiments: &Experiments<'_, 'a>,
+) -> bool {
+    let mut runs = experiments
+        .observations()
+        .iter()
+        .flat_map(|observation| experiments.runs_at(observation.state, reproducer));
     runs.any(|run| {
         run.request.wants_only_outcomes && reproducer.classify(run.result()).is_failure()
     })

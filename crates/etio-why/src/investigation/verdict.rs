@@ -1,31 +1,32 @@
-//! The one rule for what may be claimed: a pure function of the evidence.
+//! Decides what may be claimed. The verdict is a pure function of the evidence.
 
 use etio_git::Id;
 
-use super::Seen;
-use super::attribution::Tie;
-use super::evidence::{ChangedFailure, Culprit, Evidence, Finding, GoodFails, NoPass, OwnCommit};
-use crate::dependencies::Outcome;
+use super::evidence::{
+    CauseCheck, ChangedFailure, CulpritEvidence, Evidence, Finding, GoodFails, NoPass, OwnCommit,
+};
+use super::weighted_bisection::BisectOutcome;
+use crate::answer::{BuildHint, Doubt, NoPackageReason, Note, Upgrade, Verdict, VersionCheck};
+use crate::dependencies::PackageOutcome;
 use crate::executor::TestResult;
-use crate::history::Overlay;
-use crate::{BuildHint, Doubt, Miss, Note, Upgrade, Verdict, VersionCheck};
+use crate::state::Overlay;
 
-/// What is known of the user's command, apart from any experiment.
+/// What is known about the user's command without any experiment.
 #[derive(Default)]
-pub(crate) struct Setting {
+pub(crate) struct CommandFacts {
     /// The commit that stands for the working tree.
     pub(crate) working_tree: Option<Id>,
     pub(crate) confidence: f64,
-    /// A file of the project, in whose place the tests imported an installed copy that differs.
+    /// A project file instead of which the tests imported an installed copy with different content.
     pub(crate) installed_copy: Option<String>,
-    /// The tests cannot import the project at all, and this would help.
+    /// If the tests cannot import the project at all: advice on how to fix that.
     pub(crate) import_hint: Option<String>,
-    /// Only the user's own run was recorded, so the probe may be what made it fail.
+    /// Only the user's own run was instrumented, so the instrumentation may be what made it fail.
     pub(crate) reruns_without_probe: bool,
-    /// Why a trial may not see the revision's code.
+    /// Why a run in the sandbox may not use the revision's code.
     pub(crate) blind_spot: Option<Doubt>,
     pub(crate) build_hint: BuildHint,
-    pub(crate) unheeded_lock_file: Option<Note>,
+    pub(crate) unapplied_lock_file: Option<Note>,
     /// The user has named a good revision.
     pub(crate) has_good: bool,
     pub(crate) versions: VersionCheck,
@@ -36,63 +37,64 @@ pub(crate) struct Conclusion {
     pub(crate) notes: Vec<Note>,
 }
 
-/// A package that was confirmed outweighs all that the history showed, or failed to show.
-pub(crate) fn verdict(evidence: &Evidence, setting: &Setting) -> Conclusion {
+/// Decides the verdict and its notes. A confirmed package outweighs whatever the history showed.
+pub(crate) fn verdict(evidence: &Evidence, facts: &CommandFacts) -> Conclusion {
     let mut conclusion = match &evidence.packages {
-        Some(Outcome::Found(found)) => {
+        Some(PackageOutcome::Found(found)) => {
             let verdict = match found.lock_commit.as_ref().filter(|it| it.is_confirmed) {
-                Some(lock) if Some(lock.commit) == setting.working_tree => Verdict::Uncommitted,
+                Some(lock) if Some(lock.commit) == facts.working_tree => Verdict::Uncommitted,
                 Some(_) => Verdict::Confirmed,
                 None => Verdict::Environment,
             };
             Conclusion { verdict, notes: Vec::new() }
         }
-        _ => of_history(evidence, setting),
+        _ => verdict_from_history(evidence, facts),
     };
-    let is_beside_the_point = |outcome: &&Outcome| {
-        matches!(outcome, Outcome::NotFound(_)) && conclusion.verdict == Verdict::Confirmed
+    let is_irrelevant = |outcome: &&PackageOutcome| {
+        matches!(outcome, PackageOutcome::NotFound(_)) && conclusion.verdict == Verdict::Confirmed
     };
-    let outcome = evidence.packages.as_ref().filter(|it| !is_beside_the_point(it));
-    conclusion.notes.extend(outcome.into_iter().flat_map(Outcome::notes));
+    let outcome = evidence.packages.as_ref().filter(|it| !is_irrelevant(it));
+    conclusion.notes.extend(outcome.into_iter().flat_map(PackageOutcome::notes));
     conclusion
 }
 
-fn of_history(evidence: &Evidence, setting: &Setting) -> Conclusion {
+fn verdict_from_history(evidence: &Evidence, facts: &CommandFacts) -> Conclusion {
     use Verdict::{Environment, Flaky, Unconfirmed};
-    let build_hint = || Note::BuildHint(setting.build_hint.clone());
-    let (verdict, mut notes) = match (&evidence.finding, &setting.installed_copy) {
+    let build_hint = || Note::BuildHint(facts.build_hint.clone());
+    let (verdict, mut notes) = match (&evidence.finding, &facts.installed_copy) {
         (
             Finding::NotReproduced(TestResult::Passed | TestResult::Failed(_))
             | Finding::TooRare { .. },
             Some(path),
         ) => (Unconfirmed, vec![Note::InstalledCopy(path.clone())]),
         (Finding::NotReproduced(result), _) => {
-            let refusals = &evidence.refused_today;
+            let refusals = &evidence.refused_in_working_tree;
             let cause =
                 if refusals.is_empty() { build_hint() } else { Note::Refused(refusals.clone()) };
             (Unconfirmed, vec![Note::NotReproduced(result.summary()), cause])
         }
-        (Finding::TooRare { today }, None) if today.failures == 0 => {
-            // In a copy, it may as well depend on the project's path.
-            let verdict = if evidence.is_at_own_path && !setting.reruns_without_probe {
+        (Finding::TooRare { rate }, None) if rate.failures == 0 => {
+            // In a copy at another path, the failure may also have depended on the project's path.
+            let verdict = if evidence.is_at_own_path && !facts.reruns_without_probe {
                 Flaky
             } else {
                 Unconfirmed
             };
             return Conclusion {
                 verdict,
-                notes: vec![Note::NeverFailsAgain { runs: today.runs() }],
+                notes: vec![Note::NeverFailsAgain { runs: rate.runs() }],
             };
         }
         (Finding::TooRare { .. }, None) => (Flaky, vec![Note::TooRareToSearch]),
         (Finding::Stopped { open }, _) => {
-            let (tried, open) = (evidence.tried, open.clone());
+            let tried = evidence.tried;
+            let open = open.clone();
             (Unconfirmed, vec![Note::SearchStopped { tried, open, suspect: None }])
         }
         (Finding::OnlyWhenRecorded, _) => (Unconfirmed, vec![Note::FailsOnlyWhenRecorded]),
         (Finding::OnlySlow, _) => (Unconfirmed, vec![Note::OnlySlow]),
         (Finding::Among(among), _)
-            if among.sides.as_ref().is_none_or(|it| !it.hold(setting.confidence)) =>
+            if among.sides.as_ref().is_none_or(|it| !it.hold(facts.confidence)) =>
         {
             refuted(among.ends.commit(), evidence)
         }
@@ -103,7 +105,7 @@ fn of_history(evidence: &Evidence, setting: &Setting) -> Conclusion {
             (Unconfirmed, notes)
         }
         (Finding::IgnoredFiles { files, since }, _) => {
-            let since = since.filter(|&commit| Some(commit) != setting.working_tree);
+            let since = since.filter(|&commit| Some(commit) != facts.working_tree);
             (Environment, vec![Note::PassesWithoutIgnoredFiles { files: files.clone(), since }])
         }
         (Finding::GoodFails(GoodFails { good, doubt: Some(doubt) }), _) => {
@@ -114,34 +116,38 @@ fn of_history(evidence: &Evidence, setting: &Setting) -> Conclusion {
         (Finding::GoodFails(GoodFails { good, doubt: None }), _) => {
             let fails = Note::FailsAtGood {
                 good: *good,
-                is_given: setting.has_good,
-                versions: setting.versions,
+                is_given: facts.has_good,
+                versions: facts.versions,
             };
-            (Environment, setting.unheeded_lock_file.iter().cloned().chain([fails]).collect())
+            (Environment, facts.unapplied_lock_file.iter().cloned().chain([fails]).collect())
         }
-        (Finding::Culprit(culprit), _) => of_culprit(culprit, evidence, setting),
-        (Finding::NoPass(no_pass), _) => of_no_pass(no_pass, evidence, setting),
+        (Finding::Culprit(culprit), _) => verdict_for_culprit(culprit, evidence, facts),
+        (Finding::NoPass(no_pass), _) => verdict_for_no_pass(no_pass, evidence, facts),
     };
-    if let Some(today) = evidence.rate {
-        if verdict == Flaky && today.passes == 0 {
-            let notes = vec![Note::UnsteadyElsewhere { runs: today.runs() }, build_hint()];
+    if let Some(rate) = evidence.rate {
+        if verdict == Flaky && rate.passes == 0 {
+            let notes = vec![Note::UnsteadyElsewhere { runs: rate.runs() }, build_hint()];
             return Conclusion { verdict: Unconfirmed, notes };
         }
-        notes.insert(0, Note::FailureRate { failures: today.failures, runs: today.runs() });
+        notes.insert(0, Note::FailureRate { failures: rate.failures, runs: rate.runs() });
     }
     Conclusion { verdict, notes }
 }
 
-/// A commit is named if the test passes before it and fails with it in fresh runs, if nothing but the
-/// commit can explain that, and if its change is what breaks the test today.
-fn of_culprit(culprit: &Culprit, evidence: &Evidence, setting: &Setting) -> (Verdict, Vec<Note>) {
+/// A commit is confirmed if the test passes before it and fails with it in fresh runs, if nothing
+/// else can explain that, and if its change causes the current failure.
+fn verdict_for_culprit(
+    culprit: &CulpritEvidence,
+    evidence: &Evidence,
+    facts: &CommandFacts,
+) -> (Verdict, Vec<Note>) {
     let commit = culprit.boundary.commit();
     let unconfirmed = |note| (Verdict::Unconfirmed, vec![note]);
     let with_build_hint =
-        |note| (Verdict::Unconfirmed, vec![note, Note::BuildHint(setting.build_hint.clone())]);
+        |note| (Verdict::Unconfirmed, vec![note, Note::BuildHint(facts.build_hint.clone())]);
     for sides in &culprit.sides {
         let commit = sides.boundary.commit();
-        if !sides.hold(setting.confidence) {
+        if !sides.hold(facts.confidence) {
             return refuted(commit, evidence);
         }
         // A commit that begins to use a server fails in the sandbox, whether or not it has a bug.
@@ -149,16 +155,16 @@ fn of_culprit(culprit: &Culprit, evidence: &Evidence, setting: &Setting) -> (Ver
             let refusals = sides.refused_only_after.clone();
             return unconfirmed(Note::RefusedSince { commit, refusals });
         }
-        if let Some(build) = sides.stale_build.clone() {
+        if let Some(build) = sides.stale_artifact.clone() {
             return with_build_hint(Note::StaleSince { commit, build });
         }
     }
-    match &culprit.tie {
-        Tie::Holds if culprit.unchecked == 0 || culprit.has_checked_its_edits => {}
-        Tie::Broken { suspects } => {
+    match &culprit.cause_check {
+        CauseCheck::Holds if culprit.unchecked == 0 || culprit.has_checked_its_edits => {}
+        CauseCheck::Broken { suspects } => {
             return unconfirmed(Note::NoLongerTheCause { commit, suspects: suspects.clone() });
         }
-        Tie::Holds | Tie::OtherCause(_) => {
+        CauseCheck::Holds | CauseCheck::OtherCause(_) => {
             return unconfirmed(Note::NoLongerTheCause { commit, suspects: Vec::new() });
         }
     }
@@ -167,7 +173,9 @@ fn of_culprit(culprit: &Culprit, evidence: &Evidence, setting: &Setting) -> (Ver
         return with_build_hint(Note::NeedsIgnoredFiles { commit: Some(commit), files });
     }
     let is_cleared = |upgrade: &Upgrade| match &evidence.packages {
-        Some(Outcome::NotFound(Miss::NoPass { cleared, .. })) => cleared.contains(&upgrade.package),
+        Some(PackageOutcome::NotFound(NoPackageReason::NoPass { cleared, .. })) => {
+            cleared.contains(&upgrade.package)
+        }
         _ => false,
     };
     if let Some(upgrade) = culprit.later_upgrade.clone().filter(|it| !is_cleared(it)) {
@@ -175,20 +183,20 @@ fn of_culprit(culprit: &Culprit, evidence: &Evidence, setting: &Setting) -> (Ver
         let verdict = if is_outside { Verdict::Environment } else { Verdict::Unconfirmed };
         return (verdict, vec![Note::UpgradedSince { commit, upgrade }]);
     }
-    if let Some(test) = culprit.earlier_namesake.clone() {
-        return unconfirmed(Note::NamesakeFailedBefore { commit, test });
+    if let Some(test) = culprit.earlier_sibling_case.clone() {
+        return unconfirmed(Note::SiblingCaseFailedBefore { commit, test });
     }
     let notes = [
         (culprit.is_merge && culprit.collides_with.is_empty()).then_some(Note::WholeMerge),
         (culprit.boundary.after.overlay == Overlay::OwnTests).then_some(Note::OwnTests),
         (culprit.unchecked > 0).then_some(Note::LaterRevisionsLeftOut(culprit.unchecked)),
     ];
-    let is_uncommitted = Some(commit) == setting.working_tree;
+    let is_uncommitted = Some(commit) == facts.working_tree;
     let verdict = if is_uncommitted { Verdict::Uncommitted } else { Verdict::Confirmed };
     (verdict, notes.into_iter().flatten().collect())
 }
 
-/// For a commit whose two sides did not do the same when they ran again.
+/// The verdict for a commit whose two sides gave different results when they ran again.
 fn refuted(commit: Id, evidence: &Evidence) -> (Verdict, Vec<Note>) {
     match evidence.rate {
         Some(_) => (Verdict::Flaky, vec![Note::NotFlakierFor { commit }]),
@@ -196,11 +204,16 @@ fn refuted(commit: Id, evidence: &Evidence) -> (Verdict, Vec<Note>) {
     }
 }
 
-/// The test never passed only if every revision that can run it was seen to fail, or differs in
-/// nothing that matters from one that was, and if nothing else explains that.
-fn of_no_pass(no_pass: &NoPass, evidence: &Evidence, setting: &Setting) -> (Verdict, Vec<Note>) {
-    let (revisions, tried) = (no_pass.revisions, evidence.tried);
-    if let Some(hint) = &setting.import_hint {
+/// The verdict is "never passed" only if every revision that can run the test has failed, in a run
+/// or by inference, and if nothing else explains that.
+fn verdict_for_no_pass(
+    no_pass: &NoPass,
+    evidence: &Evidence,
+    facts: &CommandFacts,
+) -> (Verdict, Vec<Note>) {
+    let revisions = no_pass.revisions;
+    let tried = evidence.tried;
+    if let Some(hint) = &facts.import_hint {
         let notes = [
             Some(Note::CannotImportProject(hint.clone())),
             no_pass.is_shallow.then_some(Note::NoPassSeen(Doubt::Shallow)),
@@ -215,7 +228,7 @@ fn of_no_pass(no_pass: &NoPass, evidence: &Evidence, setting: &Setting) -> (Verd
         return (Verdict::Unconfirmed, vec![Note::PassesOnOtherBranch { good, fork }]);
     }
     let changed_failure = no_pass.changed_failure.as_ref();
-    if let Some(notes) = doubts(no_pass, changed_failure, evidence, setting) {
+    if let Some(notes) = doubts(no_pass, changed_failure, evidence, facts) {
         return (Verdict::Unconfirmed, notes);
     }
     let mut notes = vec![match (no_pass.good, no_pass.unknown) {
@@ -224,27 +237,27 @@ fn of_no_pass(no_pass: &NoPass, evidence: &Evidence, setting: &Setting) -> (Verd
         (None, _) if revisions == 0 => Note::NoOlderCode,
         (None, _) => Note::NoPassAnywhere { tried },
     }];
-    notes.splice(..0, no_pass.red_since.map(|commit| Note::RedSince { commit }));
+    notes.splice(..0, no_pass.failing_since.map(|commit| Note::RedSince { commit }));
     if let Some((commit, result)) = no_pass.unrunnable.first() {
         let count = no_pass.unrunnable.len();
         notes.push(Note::CannotRunAt { commit: *commit, count, result: result.summary() });
     }
-    notes.extend(setting.unheeded_lock_file.clone());
+    notes.extend(facts.unapplied_lock_file.clone());
 
-    // A test may be committed red, but hardly stays so while people go on committing. An edit before
-    // which it passes speaks for a slip.
+    // A test may be committed while it fails, but it hardly stays so while people keep committing.
+    // If it passed before an edit of the test code, that edit was more likely a mistake.
     let is_long_committed = |own: &OwnCommit| {
         own.age.is_days_old && (no_pass.exposed_by.is_none() || own.age.is_many_commits_back)
     };
-    let is_all_seen = no_pass.unknown == 0 && changed_failure.is_none();
+    let has_all_outcomes = no_pass.unknown == 0 && changed_failure.is_none();
     if let Some(own) = no_pass.own_commit.filter(is_long_committed)
-        && (own.seen == Seen::Fails || own.seen.is_failure() && is_all_seen)
+        && (own.outcome == BisectOutcome::Fails || own.outcome.is_failure() && has_all_outcomes)
     {
         let commit = own.state.commit;
-        // A revision with no result may pass, and then a later one is at fault. So may one that
-        // only fails in another way than today.
-        let may_hide_a_pass =
-            no_pass.unknown > 0 && no_pass.red_since.is_none() || own.seen != Seen::Fails;
+        // A revision without an outcome may pass, and then a later commit is at fault. A revision
+        // that fails in a different way may hide a pass too.
+        let may_hide_a_pass = no_pass.unknown > 0 && no_pass.failing_since.is_none()
+            || own.outcome != BisectOutcome::Fails;
         let has_later_work = own.age.is_many_commits_back || own.age.is_weeks_before_head;
         if may_hide_a_pass || !(has_later_work || no_pass.points_to_package) {
             notes.insert(0, Note::RedOrEnvironment { commit });
@@ -265,7 +278,7 @@ fn of_no_pass(no_pass: &NoPass, evidence: &Evidence, setting: &Setting) -> (Verd
         return (Verdict::Unconfirmed, notes);
     }
     let doubt = match no_pass.own_commit {
-        Some(own) if own.seen == Seen::CannotRun => {
+        Some(own) if own.outcome == BisectOutcome::CannotRun => {
             Some(Note::CannotRunAtOwnCommit { commit: own.state.commit })
         }
         Some(own) if own.age.is_many_commits_back && no_pass.exposed_by.is_none() => {
@@ -277,20 +290,20 @@ fn of_no_pass(no_pass: &NoPass, evidence: &Evidence, setting: &Setting) -> (Verd
             .clone()
             .map(|(commit, path)| Note::CameWithSettings { commit, path }),
     };
-    let is_shown =
+    let is_proved =
         doubt.is_none() && no_pass.unknown == 0 && (no_pass.has_run_elsewhere || revisions == 0);
     notes.extend(doubt);
-    (if is_shown { Verdict::NeverPassed } else { Verdict::Unconfirmed }, notes)
+    (if is_proved { Verdict::NeverPassed } else { Verdict::Unconfirmed }, notes)
 }
 
-/// Why the failures at other revisions prove nothing.
+/// The reasons why the failures at other revisions prove nothing, if there are any.
 fn doubts(
     no_pass: &NoPass,
     changed_failure: Option<&ChangedFailure>,
     evidence: &Evidence,
-    setting: &Setting,
+    facts: &CommandFacts,
 ) -> Option<Vec<Note>> {
-    let build_hint = Note::BuildHint(setting.build_hint.clone());
+    let build_hint = Note::BuildHint(facts.build_hint.clone());
     let doubt = |doubt| Some(vec![Note::NoPassSeen(doubt)]);
     if let Some((commit, result)) = &no_pass.invalid {
         let reason = result.invalid_reason().unwrap_or_default().to_owned();
@@ -298,24 +311,24 @@ fn doubts(
         notes.extend(matches!(result, TestResult::RanOtherCode(_)).then_some(build_hint));
         return Some(notes);
     }
-    if !evidence.refused_today.is_empty() {
-        return doubt(Doubt::Refused(evidence.refused_today.clone()));
+    if !evidence.refused_in_working_tree.is_empty() {
+        return doubt(Doubt::Refused(evidence.refused_in_working_tree.clone()));
     }
-    if let Some(build) = no_pass.old_build.clone() {
+    if let Some(build) = no_pass.stale_artifact.clone() {
         return Some(vec![Note::NoPassSeen(Doubt::OldBuild(build)), build_hint]);
     }
     if !no_pass.needed_ignored_files.is_empty() {
         let files = no_pass.needed_ignored_files.clone();
         return Some(vec![Note::NeedsIgnoredFiles { commit: None, files }, build_hint]);
     }
-    // A failure that changes with a commit shows that trials see the revisions.
+    // If the failure changes with a commit, the runs evidently use each revision's code.
     if changed_failure.is_some() {
         return None;
     }
     if no_pass.is_shallow {
         return doubt(Doubt::Shallow);
     }
-    if let Some(blind_spot) = &setting.blind_spot
+    if let Some(blind_spot) = &facts.blind_spot
         && (*blind_spot != Doubt::Daemon || evidence.is_at_own_path)
     {
         return doubt(blind_spot.clone());

@@ -1,39 +1,41 @@
-//! How often each function called each other one, and each line ran. Unlike times, these figures have
-//! no noise.
+//! Counts how often each function called each other one, and how often each line ran. Unlike times,
+//! these counts have no noise.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use etio_runs::TestRun;
 
-use super::answer::{CallGrowth, LineGrowth};
 use super::search::Measure;
-use crate::executor::Measured;
+use crate::answer::{CallGrowth, LineGrowth};
+use crate::executor::Measurements;
 
 const MAX_REPORTED: usize = 3;
-/// A reported call has grown by this share of all calls before, and by some calls at least.
+/// A call is only reported if its count grew by this share of all earlier calls, and by
+/// `MIN_CALLS`.
 const MIN_SHARE: f64 = 0.05;
 const MIN_CALLS: u64 = 10;
-/// The same for the lines of a function.
+/// The minimum growth in the number of lines that a function runs.
 const MIN_LINES: u64 = 100;
-/// A caller is a source of growth if each of its runs makes this many times the calls that it did.
+/// A caller is a source of growth if each of its runs makes this many times as many calls as
+/// before.
 const MIN_FACTOR: f64 = 1.5;
 
-/// A file and a name, which unlike a line stay the same from one revision to the next.
-type Function = (String, String);
+/// A file and a name. Unlike a line number, they stay the same from one revision to the next.
+type FunctionName = (String, String);
 
 pub(super) struct Counts {
     /// By caller and callee. A call by the runner has no caller.
-    calls: BTreeMap<(Option<Function>, Function), u64>,
-    /// Empty if the probe counts none.
-    lines: BTreeMap<Function, BTreeMap<u32, u64>>,
+    calls: BTreeMap<(Option<FunctionName>, FunctionName), u64>,
+    /// Empty if the probe does not count lines.
+    lines: BTreeMap<FunctionName, BTreeMap<u32, u64>>,
 }
 
 impl Counts {
-    /// Of these tests with their fixtures, and perhaps of the loading of files. `None` if no probe
-    /// counted anything.
+    /// The counts for these tests and their fixtures, optionally with the loading of files. `None`
+    /// if nothing was counted.
     pub(super) fn of(
-        measured: &Measured,
+        measured: &Measurements,
         tests: &[&TestRun],
         includes_loads: bool,
     ) -> Option<Self> {
@@ -69,14 +71,15 @@ impl Counts {
         }
     }
 
-    /// What a single function or call must have gained to be named. `None` if not even the total has,
-    /// as when a function was only renamed or moved.
+    /// How much a single function or call must have grown to be reported. `None` if not even the
+    /// total grew that much, as when a function was only renamed or moved.
     fn least_growth(&self, earlier: &Self, measure: Measure, least: u64) -> Option<u64> {
         let least = least.max((earlier.total(measure) as f64 * MIN_SHARE) as u64);
         (self.total(measure) >= earlier.total(measure) + least).then_some(least)
     }
 
-    /// The greatest first, but those before all whose callers did not just run more often themselves.
+    /// The calls that grew, the largest increase first. Calls that only grew because their caller
+    /// ran more often come last.
     pub(super) fn growth_since(&self, earlier: &Self) -> Vec<CallGrowth> {
         let Some(least) = self.least_growth(earlier, Measure::Calls, MIN_CALLS) else {
             return Vec::new();
@@ -91,14 +94,15 @@ impl Counts {
             let is_inherited =
                 MIN_FACTOR * was as f64 / runs(earlier) as f64 > is as f64 / runs(self) as f64;
             let caller = caller.as_ref().map(|caller| caller.1.clone());
-            let (function, file) = (function.clone(), file.clone());
+            let function = function.clone();
+            let file = file.clone();
             growth.push((is_inherited, CallGrowth { function, file, caller, was, is }));
         }
         growth.sort_by_key(|(is_inherited, it)| (*is_inherited, Reverse(it.is - it.was)));
         growth.into_iter().take(MAX_REPORTED).map(|(_, growth)| growth).collect()
     }
 
-    /// The functions that run more lines in each call, the greatest gain first. `None` if no lines
+    /// The functions that run more lines per call, the largest increase first. `None` if no lines
     /// were counted.
     pub(super) fn line_growth_since(&self, earlier: &Self) -> Option<Vec<LineGrowth>> {
         if self.lines.is_empty() || earlier.lines.is_empty() {
@@ -109,17 +113,19 @@ impl Counts {
         };
         let mut growth = Vec::new();
         for (own @ (file, function), lines) in &self.lines {
-            let (was, is) = (earlier.lines_of(own), self.lines_of(own));
+            let was = earlier.lines_of(own);
+            let is = self.lines_of(own);
             let each = |lines, counts: &Self| lines as f64 / counts.calls_to(own).max(1) as f64;
             let is_longer = || each(is, self) > each(was, earlier) * (1.0 + MIN_SHARE);
-            // All lines of a new function are told by its calls, unless it loops.
+            // A function without a loop is already described by its calls.
             let most = lines.iter().max_by_key(|(line, count)| (*count, Reverse(*line)));
             if let Some((&line, &count)) = most
                 && is >= was + least
                 && is_longer()
                 && count > self.calls_to(own)
             {
-                let (function, file) = (function.clone(), file.clone());
+                let function = function.clone();
+                let file = file.clone();
                 growth.push(LineGrowth { function, file, line, was, is });
             }
         }
@@ -128,7 +134,7 @@ impl Counts {
         Some(growth)
     }
 
-    fn lines_of(&self, function: &Function) -> u64 {
+    fn lines_of(&self, function: &FunctionName) -> u64 {
         self.lines.get(function).map_or(0, |lines| lines.values().sum())
     }
 
@@ -145,12 +151,12 @@ impl Counts {
         calls.map(|(_, count)| count).sum::<u64>() > growth.was.midpoint(growth.is)
     }
 
-    fn calls_to(&self, function: &Function) -> u64 {
+    fn calls_to(&self, function: &FunctionName) -> u64 {
         self.calls.iter().filter(|(edge, _)| edge.1 == *function).map(|(_, count)| count).sum()
     }
 
     /// For each function that ran, the calls that it gets and makes, and the lines that it runs.
-    pub(super) fn by_function(&self) -> HashMap<&Function, u64> {
+    pub(super) fn by_function(&self) -> HashMap<&FunctionName, u64> {
         let mut counts = HashMap::new();
         for ((caller, callee), count) in &self.calls {
             for function in caller.iter().chain([callee]) {

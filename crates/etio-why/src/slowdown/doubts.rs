@@ -7,33 +7,39 @@ use etio_runs::TestRun;
 use etio_syntax::Language;
 use etio_text::Purpose;
 
-use super::stopwatch::{Run, Stopwatch};
+use super::stopwatch::{Stopwatch, TimedRun};
 use crate::dependencies::LockFiles;
 use crate::error::Result;
 use crate::executor::Suite;
-use crate::history::{Footprint, HistorySource, Revisions, State};
+use crate::history::{Footprint, HistorySource, Revisions};
+use crate::state::TreeState;
 
-/// They only start other programs, wherever those are installed.
+/// These files only start other programs, which may be installed anywhere.
 const RECIPE_FILES: [&str; 4] = ["makefile", "gnumakefile", "justfile", "taskfile"];
 
-/// If the command needs some of the ignored files that it reads, so many are hidden one by one.
+/// If the command needs some of the ignored files that it reads, this many are hidden one at a
+/// time.
 const MAX_HIDDEN_ALONE: usize = 4;
 const WORDS_FOR_TESTS: [&str; 4] = ["test", "spec", "bench", "perf"];
 
 pub(super) const OTHER_CODE: &str = "the command was not seen to use the project's code that has \
-    changed since the good revision; if it runs an installed copy or an image, have --setup build that";
+    changed since the good revision; if it runs an installed copy or an image, use --setup to \
+    build that";
 
-/// The files of the product in which the two sides differ.
+/// The files of product code in which the two sides differ.
 pub(super) struct ChangedCode(Vec<PathBuf>);
 
 impl ChangedCode {
-    pub(super) fn between([good, today]: [State; 2], revisions: &Revisions) -> Result<Self> {
-        let changes = revisions.repository().changes_in_place(good.tree, today.tree)?;
+    pub(super) fn between(
+        [good, working_tree]: [TreeState; 2],
+        revisions: &Revisions,
+    ) -> Result<Self> {
+        let changes = revisions.repository().changes_in_place(good.tree, working_tree.tree)?;
         Ok(Self::among(changes.iter().map(Change::path)))
     }
 
-    /// Other files count only if no source has changed, since a command may read the project's
-    /// settings and data with any copy of its code.
+    /// Other files only count if no source file changed, because a command may read the project's
+    /// configuration and data while it runs an installed copy of the code.
     fn among<'p>(paths: impl Iterator<Item = &'p Path>) -> Self {
         let is_recipe = |path: &Path| {
             let stem = path.file_stem().unwrap_or_default();
@@ -45,14 +51,15 @@ impl ChangedCode {
         Self(if sources.is_empty() { others } else { sources })
     }
 
-    /// Whether the runs took the code from their checkouts. It is not enough that they read some file
-    /// there.
-    pub(super) fn is_within_reach_of(&self, runs: &[&Run], suite: &Suite) -> bool {
+    /// Whether the runs took the changed code from their checkouts. Reading just any file there is
+    /// not enough.
+    pub(super) fn is_within_reach_of(&self, runs: &[&TimedRun], suite: &Suite) -> bool {
         let is_product = |path: &&PathBuf| !suite.test_code.contains(&path.to_string_lossy());
         let mut used = Vec::new();
         for run in runs {
             let Footprint { files_read, lines, .. } = &run.report.footprint;
-            // A runner's probe saw the tests call the checkout's code, and tells of any other copy.
+            // Under a known runner, the probe saw the tests call the checkout's code, and reports
+            // any other copy.
             if !suite.recording.is_unfollowed() && lines.keys().any(|path| is_product(&path)) {
                 return true;
             }
@@ -61,7 +68,8 @@ impl ChangedCode {
         used.iter().any(|path| self.is_reached_by(path))
     }
 
-    /// A source file also stands for the others of its language in its top directory.
+    /// A source file also stands for the other files of its language in the same top-level
+    /// directory.
     fn is_reached_by(&self, used: &Path) -> bool {
         let is_neighbour = |changed: &Path| {
             is_source(used)
@@ -76,27 +84,28 @@ fn is_source(path: &Path) -> bool {
     Language::of_path(&path.to_string_lossy()).is_some()
 }
 
-pub(super) fn old_build(at_good: &Run) -> Option<String> {
-    at_good.report.old_builds.iter().find_map(|build| {
+pub(super) fn stale_artifact(at_good: &TimedRun) -> Option<String> {
+    at_good.report.stale_artifacts.iter().find_map(|build| {
         Some(format!(
-            "the good revision ran with today's {}, although {} has changed since; --setup can build \
-             each revision",
+            "the good revision ran with the working tree's {}, although {} has changed since; \
+             use --setup to build each revision",
             build.path.display(),
             build.changed_source.as_ref()?.display()
         ))
     })
 }
 
-/// An ignored file that the good revision read, and that the command makes if it is missing.
-pub(super) fn todays_cache<'a>(
-    at_good: &Run,
-    [good, today]: [State; 2],
+/// Looks for an ignored file that the good revision read, and that the command creates if it is
+/// missing.
+pub(super) fn shared_cache<'a>(
+    at_good: &TimedRun,
+    [good, working_tree]: [TreeState; 2],
     tests: &[&'a TestRun],
     stopwatch: &mut Stopwatch<'a>,
 ) -> Result<Option<String>> {
     let mut read = Vec::from_iter(at_good.report.ignored_files.iter().cloned());
     read.retain(|path| path.extension() != Some("log".as_ref()));
-    if read.is_empty() || good.tree == today.tree {
+    if read.is_empty() || good.tree == working_tree.tree {
         return Ok(None);
     }
     let alone = read.chunks(1).take(if read.len() > 1 { MAX_HIDDEN_ALONE } else { 0 });
@@ -104,8 +113,8 @@ pub(super) fn todays_cache<'a>(
         let run = stopwatch.run_without(hidden, good, tests)?;
         if let Some(path) = hidden.iter().find(|it| run.report.written_files.inside.contains(*it)) {
             return Ok(Some(format!(
-                "the good revision ran with today's {}, which the command itself writes; remove \
-                 that, and each revision makes its own",
+                "the good revision ran with the working tree's {}, which the command itself \
+                 writes; delete that file, so that each revision creates its own",
                 path.display()
             )));
         }
@@ -116,28 +125,30 @@ pub(super) fn todays_cache<'a>(
     Ok(None)
 }
 
-/// The path is absolute if it lies outside the project.
+/// `path` is absolute if the file is outside the project.
 pub(super) fn uneven_cache(path: &Path) -> String {
     format!(
         "only some revisions write the {}file {}, so a cache may have spared the timed runs their \
-         work; remove it and its like to time them all without one",
+         work; delete it and similar files to time all revisions without a cache",
         if path.is_absolute() { "" } else { "ignored " },
         path.display()
     )
 }
 
-/// Source that the good revision ran in today's version, although it may be the product's.
-pub(super) fn todays_source(
-    at_good: &Run,
-    good: State,
+/// Looks for a source file that the good revision ran in the working tree's version, although it
+/// may be product code.
+pub(super) fn shared_source(
+    at_good: &TimedRun,
+    good: TreeState,
     revisions: &Revisions,
 ) -> Result<Option<String>> {
-    let (suite, repository) = (revisions.suite, revisions.repository());
+    let suite = revisions.suite;
+    let repository = revisions.repository();
     let Footprint { files_read, lines, .. } = &at_good.report.footprint;
     let is_test_code = |path: &Path| suite.test_code.contains(&path.to_string_lossy());
     let is_named = |path: &Path| {
-        let mut words = suite.command.words().iter().map(Path::new);
-        words.any(|word| word.file_stem() == path.file_stem())
+        let mut args = suite.command.words().iter().map(Path::new);
+        args.any(|arg| arg.file_stem() == path.file_stem())
     };
     let laid_over = repository.changes_in_place(revisions.commit(good.commit)?.tree, good.tree)?;
     let mut paths = Vec::from_iter(laid_over.iter().map(Change::path));
@@ -145,12 +156,12 @@ pub(super) fn todays_source(
     paths.retain(|path| is_source(path) && !is_named(path) && !has_name_of_a_test(path));
     if let Some(path) = paths.iter().find(|path| !is_test_code(path)) {
         return Ok(Some(format!(
-            "the good revision also ran {}, since git does not track it; after `git add`, it \
-             belongs to today's side alone",
+            "the good revision also ran {}, since git does not track it; after `git add`, only \
+             the working tree runs it",
             path.display()
         )));
     }
-    // A runner tells where its tests are. Without one, only a directory's name does.
+    // A known runner says where its tests are. Without one, only the names of directories do.
     if paths.is_empty() || !suite.recording.has_no_runner() {
         return Ok(None);
     }
@@ -159,8 +170,8 @@ pub(super) fn todays_source(
     product.retain(|path| is_source(path) && !is_test_code(path));
     Ok(paths.iter().find(|path| lies_among(path, &product)).map(|path| {
         format!(
-            "the good revision ran with today's {}, which has changed since and was taken for test \
-             code by the name of its directory",
+            "the good revision ran with the working tree's {}, which has changed since and was \
+             taken for test code because of its directory's name",
             path.display()
         )
     }))
@@ -171,7 +182,7 @@ fn has_name_of_a_test(path: &Path) -> bool {
     WORDS_FOR_TESTS.iter().any(|word| stem.contains(word))
 }
 
-/// Whether its top directory also holds one of these files.
+/// Whether the path's top-level directory also contains one of these files.
 fn lies_among(path: &Path, others: &[&Path]) -> bool {
     others.iter().any(|other| other.iter().next() == path.iter().next())
 }
@@ -183,14 +194,18 @@ pub(super) fn moved_cost(test: &str) -> String {
     )
 }
 
-/// Both sides run with today's packages, unless the command or a set-up installs their own.
-pub(super) fn unheeded_lock_file(good: State, revisions: &Revisions) -> Result<Option<String>> {
-    let (suite, today) = (revisions.suite, &revisions.today);
+/// Both sides run with the installed packages, unless the command or a set-up installs their own.
+pub(super) fn unapplied_lock_file(
+    good: TreeState,
+    revisions: &Revisions,
+) -> Result<Option<String>> {
+    let suite = revisions.suite;
+    let working_tree = &revisions.working_tree;
     if suite.setup.is_some() {
         return Ok(None);
     }
-    let then = revisions.commit(good.commit)?;
-    for change in revisions.repository().changes_in_place(then.tree, today.tree)? {
+    let good_commit = revisions.commit(good.commit)?;
+    for change in revisions.repository().changes_in_place(good_commit.tree, working_tree.tree)? {
         let path = change.path();
         let is_tracked = change.new.is_some() && !revisions.untracked.contains(path);
         if !is_tracked || Purpose::of(path) == Purpose::Prose {
@@ -199,14 +214,14 @@ pub(super) fn unheeded_lock_file(good: State, revisions: &Revisions) -> Result<O
         let Some(install) = suite.command.likely_install(path) else { continue };
         if let Some(manager) = suite.package_manager().filter(|it| it.is_lock_file(path)) {
             let lock_files = LockFiles::new(manager, revisions, suite)?;
-            let pins = lock_files.pins_at(then.id);
-            if !pins.is_empty() && pins == lock_files.pins_at(today.id) {
+            let pins = lock_files.pins_at(good_commit.id);
+            if !pins.is_empty() && pins == lock_files.pins_at(working_tree.id) {
                 continue;
             }
         }
         return Ok(Some(format!(
-            "the good revision ran with today's packages, although {} has changed since; with \
-             --setup '{install}', a slower package can be found too",
+            "the good revision ran with the installed packages, although {} has changed since; \
+             with --setup '{install}', a slower package can be found too",
             path.display()
         )));
     }
@@ -215,8 +230,8 @@ pub(super) fn unheeded_lock_file(good: State, revisions: &Revisions) -> Result<O
 
 pub(super) fn time_limit(test: &str) -> String {
     format!(
-        "{test} passes at the good revision and runs into a time limit today; raise the limit to \
-         time it, or without --slower, etio finds out why"
+        "{test} passes at the good revision but hits a time limit in the working tree; raise the \
+         limit to time it, or run without --slower to find out why"
     )
 }
 

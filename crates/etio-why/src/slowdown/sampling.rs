@@ -1,21 +1,22 @@
-//! Takes pairs of times until a question is answered.
+//! Samples pairs of times until a sign test reaches a decision.
 
-use super::statistics::{Judgement, Pair, Question, lead, typical};
+use super::statistics::{Judgement, SignTest, TimePair, lead, typical};
 use crate::error::Result;
 
-/// A comparison that is open after so many pairs ends as unsure.
+/// A comparison that is undecided after this many pairs ends as unsure.
 pub(super) const MAX_PAIRS: usize = 60;
-/// A side that fails so often is not timed.
+/// A side that fails this often is not timed.
 const MAX_FAILED_PAIRS: usize = 3;
-/// Not a half, where two equal slowdowns would leave all revisions between them in doubt.
+/// A revision counts as slow if it has this share of the slowdown. With one half, two equal
+/// slowdowns would leave all revisions between them undecided.
 const DIVIDING_SHARE: f64 = 0.4;
-/// From this gap on, noise hardly ever turns a pair around.
+/// With a gap above this, noise hardly ever reverses a pair.
 const OBVIOUS_GAP: f64 = 1.0;
 
 /// Times both sides once. It gives `None` if either does not pass.
-pub(super) trait Sampler: FnMut() -> Result<Option<Pair>> {}
+pub(super) trait Sampler: FnMut() -> Result<Option<TimePair>> {}
 
-impl<T: FnMut() -> Result<Option<Pair>>> Sampler for T {}
+impl<T: FnMut() -> Result<Option<TimePair>>> Sampler for T {}
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Comparison {
@@ -27,14 +28,14 @@ pub(super) enum Comparison {
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Slower {
-    /// The typical ones.
-    pub(super) times: Pair,
-    /// By how many pairs an answer must lead for a good guess at this slowdown, given the noise.
+    /// The typical times of both sides.
+    pub(super) times: TimePair,
+    /// By how many pairs one answer must lead in order to detect this slowdown, given the noise.
     votes: i32,
 }
 
 impl Slower {
-    pub(super) fn of(pairs: &[Pair]) -> Self {
+    pub(super) fn of(pairs: &[TimePair]) -> Self {
         let times = typical(pairs);
         let agreement = f64::from(lead(pairs, times.gap() * DIVIDING_SHARE)) / pairs.len() as f64;
         let votes = match agreement {
@@ -50,17 +51,18 @@ impl Slower {
         self.times.gap()
     }
 
-    /// For a guess that nothing will confirm.
+    /// Requires one more vote, for a guess that nothing will confirm later.
     pub(super) fn with_more_care(self) -> Self {
         Self { votes: self.votes + 1, ..self }
     }
 
-    /// A guess from a few pairs: whether the second side has a good part of this slowdown. `None` if
-    /// a side does not pass.
+    /// Guesses from a few pairs whether the second side has a large part of this slowdown. `None`
+    /// if a side does not pass.
     pub(super) fn shows_in(self, sampler: impl Sampler) -> Result<Option<bool>> {
-        let lead = |pairs: &[Pair]| lead(pairs, self.gap() * DIVIDING_SHARE);
-        let is_enough =
-            |pairs: &[Pair]| lead(pairs).abs() >= self.votes || pairs.len() as i32 > 4 * self.votes;
+        let lead = |pairs: &[TimePair]| lead(pairs, self.gap() * DIVIDING_SHARE);
+        let is_enough = |pairs: &[TimePair]| {
+            lead(pairs).abs() >= self.votes || pairs.len() as i32 > 4 * self.votes
+        };
         Ok(sample(sampler, is_enough)?.map(|pairs| lead(&pairs) > 0))
     }
 }
@@ -74,11 +76,12 @@ impl Comparison {
     }
 }
 
-pub(super) fn compare(question: Question, sampler: impl Sampler) -> Result<Comparison> {
-    let is_enough =
-        |pairs: &[Pair]| pairs.len() == MAX_PAIRS || question.judge(pairs) != Judgement::Unsure;
+pub(super) fn compare(sign_test: SignTest, sampler: impl Sampler) -> Result<Comparison> {
+    let is_enough = |pairs: &[TimePair]| {
+        pairs.len() == MAX_PAIRS || sign_test.judge(pairs) != Judgement::Unsure
+    };
     let Some(pairs) = sample(sampler, is_enough)? else { return Ok(Comparison::DoesNotPass) };
-    Ok(match question.judge(&pairs) {
+    Ok(match sign_test.judge(&pairs) {
         Judgement::Slower => Comparison::Slower(Slower::of(&pairs)),
         Judgement::Same => Comparison::Same,
         Judgement::Unsure => Comparison::Unsure,
@@ -87,9 +90,10 @@ pub(super) fn compare(question: Question, sampler: impl Sampler) -> Result<Compa
 
 fn sample(
     mut sampler: impl Sampler,
-    is_enough: impl Fn(&[Pair]) -> bool,
-) -> Result<Option<Vec<Pair>>> {
-    let (mut pairs, mut failures) = (Vec::new(), 0);
+    is_enough: impl Fn(&[TimePair]) -> bool,
+) -> Result<Option<Vec<TimePair>>> {
+    let mut pairs = Vec::new();
+    let mut failures = 0;
     while !is_enough(&pairs) {
         match sampler()? {
             Some(pair) => pairs.push(pair),

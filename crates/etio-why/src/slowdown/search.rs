@@ -1,20 +1,21 @@
-//! Finds the steps at which a line of revisions gets slower. Revisions go by their places, from old
-//! to new.
+//! Finds the steps at which a chain of revisions gets slower. Revisions are indexed from old to
+//! new.
 //!
-//! Bisection only guesses, from counts of calls or lines, or from a few pairs. A step is found once fresh runs
-//! of its two sides agree. Whatever it leaves unexplained is looked for on both sides of it, which
-//! finds further slowdowns, and recovers from a wrong guess.
+//! Bisection only guesses, from counts of calls or lines or from a few pairs of times. A step is
+//! accepted once fresh runs of its two sides confirm it. Any time that it leaves unexplained is
+//! looked for on both sides of it, which finds further slowdowns and recovers from a wrong guess.
 
 use std::collections::BTreeSet;
 
 use super::sampling::{Slower, compare};
-use super::statistics::{Pair, Question};
-use crate::Stage;
+use super::statistics::{SignTest, TimePair};
 use crate::error::Result;
+use crate::events::Stage;
 
-/// After so many guesses that time did not bear out, the slowdown is taken to be spread out.
+/// After this many guesses that timing refuted, the slowdown is assumed to be spread over many
+/// commits.
 const MAX_WRONG_GUESSES: usize = 4;
-/// Counts lead only if they have grown by so much.
+/// Counts only guide the search if they grew by this share.
 const MIN_GROWTH_OF_COUNTS: f64 = 0.08;
 
 /// What a probe counts.
@@ -24,59 +25,60 @@ pub(super) enum Measure {
     Lines,
 }
 
-/// What the search asks of the revisions.
-pub(super) trait Timeline {
-    fn passes(&mut self, place: usize) -> Result<bool>;
+/// What the search needs to know about the revisions.
+pub(super) trait TimedHistory {
+    fn passes(&mut self, index: usize) -> Result<bool>;
 
-    /// `None` unless it passes and has a probe. One that does not count lines gives 0 for them.
-    fn count(&mut self, place: usize, measure: Measure) -> Result<Option<u64>>;
+    /// `None` unless the revision passes and is instrumented. It is 0 if the probe cannot count
+    /// `measure`.
+    fn count(&mut self, index: usize, measure: Measure) -> Result<Option<u64>>;
 
     /// One pair of fresh runs. `None` if either does not pass.
-    fn time(&mut self, range: Range, stage: Stage) -> Result<Option<Pair>>;
+    fn time(&mut self, range: RevisionRange, stage: Stage) -> Result<Option<TimePair>>;
 
-    /// The search has settled on this range, which is about to be confirmed.
-    fn suspect(&mut self, range: Range) -> Result<()>;
+    /// Reports the range that the search suspects, and is about to confirm.
+    fn suspect(&mut self, range: RevisionRange) -> Result<()>;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Range {
+pub(super) struct RevisionRange {
     pub(super) old: usize,
     pub(super) new: usize,
 }
 
-/// Any revisions inside its range do not pass.
+/// A confirmed slowdown. Any revisions strictly inside its range do not pass.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Step {
-    pub(super) range: Range,
+pub(super) struct SlowStep {
+    pub(super) range: RevisionRange,
     pub(super) slower: Slower,
 }
 
-pub(super) struct Search {
-    question: Question,
+pub(super) struct SlowdownBisection {
+    sign_test: SignTest,
     stage: Stage,
-    whole: Range,
-    /// The steps that were found, and those that undid one. No search goes across them again.
-    known_steps: Vec<Range>,
-    /// Each with its slowdown, if it is known to hold one.
-    open: Vec<(Range, Option<Slower>)>,
+    whole: RevisionRange,
+    /// The steps that were found, and those that cancelled one. No later search crosses them.
+    known_steps: Vec<RevisionRange>,
+    /// The ranges that remain to be searched, each with its slowdown if that is known.
+    open: Vec<(RevisionRange, Option<Slower>)>,
     skipped: BTreeSet<usize>,
-    /// Those that have not misled the search yet.
+    /// The measures that have not misled the search yet.
     measures: Vec<Measure>,
     wrong_guesses: usize,
-    /// Whether some step turned out to cost nothing today.
+    /// Whether some step turned out to cost nothing in the working tree.
     pub(super) is_reopened: bool,
 }
 
-impl Search {
-    /// `question` tells a step from noise.
+impl SlowdownBisection {
+    /// `sign_test` separates a step from noise.
     pub(super) fn new(
-        range: Range,
+        range: RevisionRange,
         known: Option<Slower>,
-        question: Question,
+        sign_test: SignTest,
         stage: Stage,
     ) -> Self {
         Self {
-            question,
+            sign_test,
             stage,
             whole: range,
             known_steps: Vec::new(),
@@ -88,63 +90,64 @@ impl Search {
         }
     }
 
-    /// For a step whose slowdown is gone again at the start of `rest`.
-    pub(super) fn resume_in(&mut self, rest: Range) {
+    /// Continues after a step whose slowdown has disappeared again by the start of `rest`.
+    pub(super) fn resume_in(&mut self, rest: RevisionRange) {
         self.open.retain(|(range, _)| range.new <= rest.old);
         self.open_between_steps(rest);
     }
 
-    /// For a step that costs nothing today, so that the time which it seemed to explain is from others.
-    /// `fix` is where it was undone, which would hide a slowdown in any range around it.
-    pub(super) fn reopen(&mut self, fix: Option<Range>) {
+    /// Starts again after a step turned out to cost nothing in the working tree, so that other
+    /// commits must account for its time. `fix` is the range that cancelled the step, which would
+    /// hide a slowdown in any range around it.
+    pub(super) fn reopen(&mut self, fix: Option<RevisionRange>) {
         self.is_reopened = true;
         self.known_steps.extend(fix);
         self.open.clear();
         self.open_between_steps(self.whole);
     }
 
-    /// The range reaches to the newest revision.
-    fn open_between_steps(&mut self, mut rest: Range) {
+    /// Opens the parts of `rest` between the known steps. `rest` must reach to the newest revision.
+    fn open_between_steps(&mut self, mut rest: RevisionRange) {
         self.known_steps.sort_by_key(|step| step.old);
         for step in &self.known_steps {
             if step.old > rest.old {
-                self.open.push((Range { new: step.old, ..rest }, None));
+                self.open.push((RevisionRange { new: step.old, ..rest }, None));
             }
             rest.old = rest.old.max(step.new);
         }
         self.open.push((rest, None));
     }
 
-    pub(super) fn next(&mut self, line: &mut impl Timeline) -> Result<Option<Step>> {
+    pub(super) fn next(&mut self, history: &mut impl TimedHistory) -> Result<Option<SlowStep>> {
         while let Some((range, known)) = self.open.pop() {
             if range.old == range.new || self.wrong_guesses == MAX_WRONG_GUESSES {
                 continue;
             }
-            // This only decides where to look.
-            let question = self.question.with_risk(0.1);
+            // A high risk is acceptable, because this comparison only decides where to look.
+            let sign_test = self.sign_test.with_risk(0.1);
             let whole = match known {
-                None => compare(question, || line.time(range, self.stage))?.slowdown(),
+                None => compare(sign_test, || history.time(range, self.stage))?.slowdown(),
                 known => known,
             };
             let Some(whole) = whole else { continue };
-            let measure = self.leading_measure(range, line)?;
+            let measure = self.leading_measure(range, history)?;
             let guess = match measure {
                 Some((measure, halfway)) => {
-                    self.bisect(range, |it| Ok(line.count(it, measure)?.map(|it| it > halfway)))?
+                    self.bisect(range, |it| Ok(history.count(it, measure)?.map(|it| it > halfway)))?
                 }
-                None => self.bisect_by_time(range, whole, line)?,
+                None => self.bisect_by_time(range, whole, history)?,
             };
-            line.suspect(guess)?;
-            let step = compare(self.question, || line.time(guess, Stage::Confirm))?.slowdown();
+            history.suspect(guess)?;
+            let step = compare(self.sign_test, || history.time(guess, Stage::Confirm))?.slowdown();
             let unexplained = whole.gap() - step.map_or(0.0, Slower::gap);
-            if step.is_none() || unexplained > self.question.noticeable.gap {
-                self.open.push((Range { old: guess.new, ..range }, None));
-                self.open.push((Range { new: guess.old, ..range }, None));
+            if step.is_none() || unexplained > self.sign_test.noticeable.gap {
+                self.open.push((RevisionRange { old: guess.new, ..range }, None));
+                self.open.push((RevisionRange { new: guess.old, ..range }, None));
             }
             match (step, measure) {
                 (Some(slower), _) => {
                     self.known_steps.push(guess);
-                    return Ok(Some(Step { range: guess, slower }));
+                    return Ok(Some(SlowStep { range: guess, slower }));
                 }
                 (None, Some((measure, _))) => self.measures.retain(|&it| it != measure),
                 (None, None) => self.wrong_guesses += 1,
@@ -153,14 +156,14 @@ impl Search {
         Ok(None)
     }
 
-    /// The first whose count has grown, and the count halfway up.
+    /// The first measure whose count grew across the range, and the count halfway between its ends.
     fn leading_measure(
         &self,
-        range: Range,
-        line: &mut impl Timeline,
+        range: RevisionRange,
+        history: &mut impl TimedHistory,
     ) -> Result<Option<(Measure, u64)>> {
         for &measure in self.measures.iter().filter(|_| self.middle(range).is_some()) {
-            let ends = line.count(range.old, measure)?.zip(line.count(range.new, measure)?);
+            let ends = history.count(range.old, measure)?.zip(history.count(range.new, measure)?);
             if let Some((old, new)) = ends
                 && new as f64 >= (old + 1) as f64 * (1.0 + MIN_GROWTH_OF_COUNTS)
             {
@@ -170,27 +173,27 @@ impl Search {
         Ok(None)
     }
 
-    /// Each revision is timed against the oldest, which can so stay checked out.
+    /// Each revision is timed against the oldest, which can therefore stay checked out.
     fn bisect_by_time(
         &mut self,
-        range: Range,
+        range: RevisionRange,
         whole: Slower,
-        line: &mut impl Timeline,
-    ) -> Result<Range> {
+        history: &mut impl TimedHistory,
+    ) -> Result<RevisionRange> {
         let stage = self.stage;
         self.bisect(range, |new| {
-            if !line.passes(new)? {
+            if !history.passes(new)? {
                 return Ok(None);
             }
-            whole.shows_in(|| line.time(Range { new, ..range }, stage))
+            whole.shows_in(|| history.time(RevisionRange { new, ..range }, stage))
         })
     }
 
     fn bisect(
         &mut self,
-        mut range: Range,
+        mut range: RevisionRange,
         mut is_slow: impl FnMut(usize) -> Result<Option<bool>>,
-    ) -> Result<Range> {
+    ) -> Result<RevisionRange> {
         while let Some(middle) = self.middle(range) {
             match is_slow(middle)? {
                 Some(true) => range.new = middle,
@@ -201,10 +204,10 @@ impl Search {
         Ok(range)
     }
 
-    /// That of the longest stretch with no skipped revision, since those come in runs. Stretches
-    /// between two of them come last.
-    fn middle(&self, Range { old, new }: Range) -> Option<usize> {
-        let skipped = self.skipped.iter().copied().filter(|&place| old < place && place < new);
+    /// The middle of the longest range without a skipped revision, since skipped revisions tend to
+    /// be adjacent. Ranges between two skipped revisions come last.
+    fn middle(&self, RevisionRange { old, new }: RevisionRange) -> Option<usize> {
+        let skipped = self.skipped.iter().copied().filter(|&index| old < index && index < new);
         let bounds = Vec::from_iter([old].into_iter().chain(skipped).chain([new]));
         let stretches = bounds.windows(2).filter(|ends| ends[1] - ends[0] > 1);
         let best =
@@ -222,7 +225,7 @@ mod tests {
 
     const LENGTH: usize = 64;
 
-    /// Each change is a place, and a factor that holds from there on.
+    /// Each change is an index, and a factor that applies from there on.
     #[derive(Clone, Default)]
     struct Scripted {
         slowdowns: Vec<(usize, f64)>,
@@ -233,48 +236,56 @@ mod tests {
         pairs: usize,
     }
 
-    fn level(changes: &[(usize, f64)], place: usize) -> f64 {
-        changes.iter().filter(|change| change.0 <= place).map(|change| change.1).product()
+    fn level(changes: &[(usize, f64)], index: usize) -> f64 {
+        changes.iter().filter(|change| change.0 <= index).map(|change| change.1).product()
     }
 
-    impl Timeline for Scripted {
-        fn passes(&mut self, place: usize) -> Result<bool> {
-            Ok(!self.broken.contains(&place))
+    impl TimedHistory for Scripted {
+        fn passes(&mut self, index: usize) -> Result<bool> {
+            Ok(!self.broken.contains(&index))
         }
 
-        fn count(&mut self, place: usize, measure: Measure) -> Result<Option<u64>> {
-            let passes = self.passes(place)?;
+        fn count(&mut self, index: usize, measure: Measure) -> Result<Option<u64>> {
+            let passes = self.passes(index)?;
             let changes =
                 if measure == Measure::Calls { &self.more_calls } else { &self.more_lines };
-            Ok(passes.then(|| (1000.0 * level(changes, place)) as u64))
+            Ok(passes.then(|| (1000.0 * level(changes, index)) as u64))
         }
 
-        fn time(&mut self, Range { old, new }: Range, _: Stage) -> Result<Option<Pair>> {
+        fn time(
+            &mut self,
+            RevisionRange { old, new }: RevisionRange,
+            _: Stage,
+        ) -> Result<Option<TimePair>> {
             self.pairs += 1;
-            let [before, after] = [old, new].map(|place| level(&self.slowdowns, place));
+            let [before, after] = [old, new].map(|index| level(&self.slowdowns, index));
             Ok(Some(noisy_pair(before, after, &mut self.random)))
         }
 
-        fn suspect(&mut self, _: Range) -> Result<()> {
+        fn suspect(&mut self, _: RevisionRange) -> Result<()> {
             Ok(())
         }
     }
 
-    /// Of 200 searches: how many find just these ranges, how many find another, and their mean pairs.
+    /// Of 200 searches: how many find just these ranges, how many find another, and their mean
+    /// pairs.
     fn score(script: &Scripted, wanted: &[(usize, usize)]) -> (usize, usize, usize) {
-        let (mut right, mut wrong, mut pairs) = (0, 0, 0);
+        let mut right = 0;
+        let mut wrong = 0;
+        let mut pairs = 0;
         for seed in 0..200 {
-            let mut line = Scripted { random: Rng::with_seed(seed), ..script.clone() };
-            let (question, range) = (Question::overall(0.001, 0.01), Range { old: 0, new: LENGTH });
-            let whole = compare(question, || line.time(range, Stage::Time)).unwrap().slowdown();
-            let question = question.part_of(whole.map_or(0.0, Slower::gap));
-            let mut search = Search::new(range, whole, question, Stage::Bisect);
-            let steps = std::iter::from_fn(|| search.next(&mut line).unwrap());
+            let mut history = Scripted { random: Rng::with_seed(seed), ..script.clone() };
+            let sign_test = SignTest::overall(0.001, 0.01);
+            let range = RevisionRange { old: 0, new: LENGTH };
+            let whole = compare(sign_test, || history.time(range, Stage::Time)).unwrap().slowdown();
+            let sign_test = sign_test.part_of(whole.map_or(0.0, Slower::gap));
+            let mut search = SlowdownBisection::new(range, whole, sign_test, Stage::Bisect);
+            let steps = std::iter::from_fn(|| search.next(&mut history).unwrap());
             let mut found = Vec::from_iter(steps.map(|step| (step.range.old, step.range.new)));
             found.sort_unstable();
             right += usize::from(found == wanted);
             wrong += usize::from(found.iter().any(|range| !wanted.contains(range)));
-            pairs += line.pairs;
+            pairs += history.pairs;
         }
         (right, wrong, pairs / 200)
     }
@@ -293,7 +304,8 @@ mod tests {
 
     #[test]
     fn counts_that_rise_with_no_more_time_are_not_blamed() {
-        let (slowdowns, more_calls) = (vec![(23, 1.3)], vec![(40, 5.0)]);
+        let slowdowns = vec![(23, 1.3)];
+        let more_calls = vec![(40, 5.0)];
         let more_lines = vec![(11, 5.0)];
         let script = Scripted { slowdowns, more_calls, more_lines, ..Scripted::default() };
         let score = score(&script, &[(22, 23)]);
@@ -316,14 +328,21 @@ mod tests {
     }
 
     #[test]
-    fn the_slowdown_behind_one_that_was_undone_is_found_once() {
+    fn the_slowdown_behind_a_cancelled_one_is_found_once() {
         let slowdowns = vec![(10, 2.0), (20, 2.0), (30, 0.5)];
-        let mut line = Scripted { slowdowns, random: Rng::with_seed(1), ..Scripted::default() };
-        let question = Question::overall(0.001, 0.01).part_of(2.0_f64.ln());
-        let mut search = Search::new(Range { old: 0, new: LENGTH }, None, question, Stage::Bisect);
-        let mut next = |search: &mut Search| search.next(&mut line).unwrap().map(|it| it.range.new);
+        let mut history = Scripted { slowdowns, random: Rng::with_seed(1), ..Scripted::default() };
+        let sign_test = SignTest::overall(0.001, 0.01).part_of(2.0_f64.ln());
+        let mut search = SlowdownBisection::new(
+            RevisionRange { old: 0, new: LENGTH },
+            None,
+            sign_test,
+            Stage::Bisect,
+        );
+        let mut next = |search: &mut SlowdownBisection| {
+            search.next(&mut history).unwrap().map(|it| it.range.new)
+        };
         assert_eq!(next(&mut search), Some(10));
-        search.reopen(Some(Range { old: 29, new: 30 }));
+        search.reopen(Some(RevisionRange { old: 29, new: 30 }));
         assert_eq!(next(&mut search), Some(20));
         search.reopen(None);
         assert_eq!(next(&mut search), None);
@@ -331,7 +350,7 @@ mod tests {
 
     #[test]
     fn a_steady_creep_has_no_culprit() {
-        let slowdowns = Vec::from_iter((1..=LENGTH).map(|place| (place, 1.005)));
+        let slowdowns = Vec::from_iter((1..=LENGTH).map(|index| (index, 1.005)));
         assert!(score(&Scripted { slowdowns, ..Scripted::default() }, &[]).0 >= 196);
     }
 }

@@ -1,4 +1,5 @@
-//! Chooses what to time: only that which passes both at the good revision and today.
+//! Chooses what to time. Only tests that pass at both the good revision and the working tree
+//! qualify.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -7,19 +8,26 @@ use etio_git::Id;
 use etio_runs::{Outcome, TestRun};
 use etio_sandbox::Tier;
 
-use super::doubts::{self, ChangedCode};
-use super::stopwatch::{Run, Side, Stopwatch, Workload};
+use super::doubts::{
+    self, ChangedCode, OTHER_CODE, shared_cache, shared_source, stale_artifact, unapplied_lock_file,
+};
+use super::stopwatch::{Stopwatch, TimedRun, Workload};
 use super::survey::Candidate;
+use crate::answer::{FailureSummary, ResultSummary};
 use crate::error::{Result, WhyError};
-use crate::executor::{Backporter, Measured, Suite};
-use crate::history::{Revisions, State};
-use crate::{FailureSummary, Options, ResultSummary, Stage};
+use crate::events::Stage;
+use crate::executor::{Measurements, Suite};
+use crate::history::Revisions;
+use crate::options::Options;
+use crate::side::Side;
+use crate::state::TreeState;
 
 const ALL_TESTS: &str = "(all tests together)";
 const WHOLE_COMMAND: &str = "(the whole command)";
-/// The least difference that counts, in seconds.
+/// The smallest difference that counts, in seconds.
 const FINE_RESOLUTION: f64 = 0.001;
-/// For times that etio takes from outside, by when it hears of a test's start and end.
+/// The resolution of times that etio measures from outside, from the events of a test's start and
+/// end.
 const COARSE_RESOLUTION: f64 = 0.025;
 
 pub(super) struct Workloads<'a> {
@@ -27,17 +35,17 @@ pub(super) struct Workloads<'a> {
     /// How many tests have a time of their own.
     pub(super) timed: usize,
     pub(super) left_out: Vec<String>,
-    /// The tests that pass at the good revision, and run into a time limit today.
+    /// The tests that pass at the good revision, and hit a time limit in the working tree.
     pub(super) too_slow: Vec<String>,
     pub(super) resolution: f64,
     /// Why equal times would not show that nothing is slower.
     pub(super) doubts: Vec<String>,
-    /// By tree, the runs of both sides under the probe.
-    pub(super) counted: HashMap<Id, Option<Arc<Measured>>>,
+    /// The instrumented runs of both sides, by tree.
+    pub(super) counted: HashMap<Id, Option<Arc<Measurements>>>,
 }
 
 pub(super) fn choose<'a>(
-    [good, today]: [State; 2],
+    [good, working_tree]: [TreeState; 2],
     suite: &'a Suite<'a>,
     revisions: &Revisions,
     options: &Options,
@@ -55,18 +63,19 @@ pub(super) fn choose<'a>(
         let how = failure.map(|test| FailureSummary::of(test, &recording.runs).headline());
         let how = how.map_or("is skipped".to_owned(), |how| format!("fails ({how})"));
         return Err(WhyError::NothingToTime(format!(
-            "today the command {how}; without --slower, etio finds out why"
+            "in the working tree the command {how}; run without --slower to find out why"
         )));
     }
     if recording.may_be_compiled() && tests.len() > 1 {
-        lead_with_an_old_test(&mut tests, good, suite, revisions)?;
+        revisions.put_existing_test_first(&mut tests, good.commit)?;
     }
 
     let mut late = Vec::from_iter(chosen.iter().copied().filter(|it| ran_out_of_time(it, suite)));
-    let (mut counted, mut runs) = (HashMap::new(), Vec::new());
+    let mut counted = HashMap::new();
+    let mut runs = Vec::new();
     let at_good = &*format!("at {}", good.commit.short());
     for (side, state, place) in
-        [(Side::After, today, "in the sandbox"), (Side::Before, good, at_good)]
+        [(Side::After, working_tree, "in the sandbox"), (Side::Before, good, at_good)]
     {
         let run = stopwatch.count(side, state, &tests, Stage::Time)?;
         if matches!(side, Side::After) {
@@ -81,18 +90,18 @@ pub(super) fn choose<'a>(
         runs.push(run);
     }
     if !late.is_empty() {
-        let run = stopwatch.count_patiently(Side::Before, good, &late, Stage::Time)?;
+        let run = stopwatch.count_with_full_time(Side::Before, good, &late, Stage::Time)?;
         late.retain(|test| run.passes(test));
     }
-    let changed = ChangedCode::between([good, today], revisions)?;
-    let sees_files = stopwatch.testbed().tier() != Some(Tier::Unconfined);
+    let changed = ChangedCode::between([good, working_tree], revisions)?;
+    let sees_files = stopwatch.workspace().tier() != Some(Tier::Unconfined);
     let ran_other_code = suite.command.is_in_container()
         || sees_files && !changed.is_within_reach_of(&[&runs[0], &runs[1]], suite);
-    let mut doubt =
-        doubts::old_build(&runs[1]).or(ran_other_code.then(|| doubts::OTHER_CODE.to_owned()));
+    let mut doubt = stale_artifact(&runs[1]).or(ran_other_code.then(|| OTHER_CODE.to_owned()));
     if !stopwatch.keeps_probe {
         let mut run = stopwatch.warm_up(Side::Before, good, &tests, Stage::Time)?;
-        // Without the probe, an installed copy of the project may be imported in place of the checkout.
+        // Without the probe, an installed copy of the project may be imported in place of the
+        // checkout.
         if doubt.is_none()
             && !recording.has_compiled_probe()
             && !changed.is_within_reach_of(&[&run], suite)
@@ -103,14 +112,14 @@ pub(super) fn choose<'a>(
         if !run.passes_all(&tests) {
             return Err(nothing_passes(&run, at_good));
         }
-        doubt = doubt.or_else(|| doubts::old_build(&run));
+        doubt = doubt.or_else(|| stale_artifact(&run));
     }
     if doubt.is_none() {
-        doubt = doubts::todays_cache(&runs[1], [good, today], &tests, stopwatch)?;
+        doubt = shared_cache(&runs[1], [good, working_tree], &tests, stopwatch)?;
     }
     let mut doubts = Vec::from_iter(doubt);
-    doubts.extend(doubts::todays_source(&runs[1], good, revisions)?);
-    doubts.extend(doubts::unheeded_lock_file(good, revisions)?);
+    doubts.extend(shared_source(&runs[1], good, revisions)?);
+    doubts.extend(unapplied_lock_file(good, revisions)?);
     doubts.extend(late.first().map(|test| doubts::time_limit(&test.id)));
     let too_slow = late.iter().map(|test| test.id.clone()).collect();
     let kept = HashSet::<&String>::from_iter(tests.iter().chain(&late).map(|test| &test.id));
@@ -118,15 +127,17 @@ pub(super) fn choose<'a>(
         chosen.iter().filter(|it| !kept.contains(&it.id) && it.outcome != Outcome::Skipped);
     let left_out = left_out.map(|test| test.id.clone()).collect();
 
-    let all = |is_command| Workload { tests: tests.clone(), is_command, company: None };
-    let (mut candidates, mut resolution) = (Vec::new(), FINE_RESOLUTION);
+    let all = |is_command| Workload { tests: tests.clone(), is_command, run_with: None };
+    let mut candidates = Vec::new();
+    let mut resolution = FINE_RESOLUTION;
     if recording.can_time_tests() {
-        let alone = |test| Workload { tests: vec![test], is_command: false, company: None };
+        let alone = |test| Workload { tests: vec![test], is_command: false, run_with: None };
         candidates.extend(tests.iter().map(|&test| Candidate::new(&test.id, alone(test), false)));
         if tests.len() > 1 {
             candidates.push(Candidate::new(ALL_TESTS, all(false), true));
         }
-        // It adds the time of imports. That of a build is not the tests' time.
+        // The whole command adds the time of imports. For compiled code it would add the build,
+        // which is not the tests' time.
         if !recording.may_be_compiled() && options.focus.patterns.is_empty() {
             candidates.push(Candidate::new(WHOLE_COMMAND, all(true), true));
         }
@@ -141,7 +152,7 @@ pub(super) fn choose<'a>(
     Ok(Workloads { candidates, timed, left_out, too_slow, resolution, doubts, counted })
 }
 
-/// A limit of the runner or of the test itself may end it with an ordinary failure.
+/// A time limit of the runner, or of the test itself, may show up as an ordinary failure.
 fn ran_out_of_time(test: &TestRun, suite: &Suite) -> bool {
     let says_so = || {
         let headline = FailureSummary::of(test, &suite.recording.runs).headline().to_lowercase();
@@ -150,33 +161,11 @@ fn ran_out_of_time(test: &TestRun, suite: &Suite) -> bool {
     test.outcome == Outcome::TimedOut || test.outcome.is_failure() && says_so()
 }
 
-fn nothing_passes(run: &Run, place: &str) -> WhyError {
+fn nothing_passes(run: &TimedRun, place: &str) -> WhyError {
     let how = match run.report.results[0].summary() {
         ResultSummary::Fails(headline) => format!("fails ({headline})"),
         ResultSummary::CannotRun(reason) => format!("cannot run: {reason}"),
         ResultSummary::Passes => "passes".to_owned(),
     };
-    WhyError::NothingToTime(format!("{place}, with today's tests, the command {how}"))
-}
-
-/// A backport keeps the first test at any cost, and a new one may compile at no older revision.
-fn lead_with_an_old_test(
-    tests: &mut [&TestRun],
-    good: State,
-    suite: &Suite,
-    revisions: &Revisions,
-) -> Result<()> {
-    let backporter = Backporter {
-        objects: &revisions.objects,
-        today: revisions.today.tree,
-        untracked: &revisions.untracked,
-        suite,
-        needed: &[],
-        companions: tests,
-    };
-    let old = backporter.companions_at(good.commit)?;
-    if let Some(at) = old.first().and_then(|old| tests.iter().position(|it| it.id == old.id)) {
-        tests[..=at].rotate_right(1);
-    }
-    Ok(())
+    WhyError::NothingToTime(format!("{place}, with the working tree's tests, the command {how}"))
 }

@@ -1,20 +1,20 @@
-//! Runs the test of a generated history by working out its result.
+//! Computes the result of a test in a generated history, instead of running it.
 
 use etio_runs::Outcome;
 use fastrand::Rng;
 use histories::{File, Outcome as Expected, Tree};
 
 use super::history::ScriptedHistory;
+use crate::answer::{FailureSummary, Place};
 use crate::error::Result;
 use crate::executor::{Executor, Report, Request, TestResult};
 use crate::history::{Footprint, History};
 use crate::signature::Signature;
-use crate::{FailureSummary, Place};
 
-/// How much a run tells.
+/// How much information the simulated test runner provides.
 #[derive(Clone, Copy)]
 pub(super) struct Runner {
-    /// It is judged by its exit status, so no failure has a place.
+    /// Only the exit status is known, so failures have no position.
     pub(super) is_whole_command: bool,
     /// A wrong sum is not printed.
     is_silent: bool,
@@ -47,9 +47,9 @@ impl<'h> ScriptedExecutor<'h> {
         Self { history, runner, random, fresh_runs: 0 }
     }
 
-    /// The user only asks after a failure.
-    pub(super) fn todays_failure(&mut self) -> Signature {
-        let tree = self.history.files(self.history.today().tree);
+    /// Runs the working tree until it fails, since a user only runs etio after a failure.
+    pub(super) fn current_failure(&mut self) -> Signature {
+        let tree = self.history.files(self.history.working_tree().tree);
         loop {
             if let TestResult::Failed(signature) =
                 self.result(tree, self.history.generated.environment)
@@ -83,7 +83,7 @@ impl<'h> ScriptedExecutor<'h> {
         }
     }
 
-    fn failure(&self, kind: &str, words: &[String], is_obstacle: bool) -> TestResult {
+    fn failure(&self, kind: &str, words: &[String], is_build_or_import_error: bool) -> TestResult {
         let has_runner = !self.runner.is_whole_command;
         let outcome = if kind == "Crash" { Outcome::Crashed } else { Outcome::Failed };
         let kind = if has_runner || outcome == Outcome::Crashed { kind } else { "exit status 1" };
@@ -98,7 +98,7 @@ impl<'h> ScriptedExecutor<'h> {
             stack: Vec::new(),
             progress: has_runner.then(|| (String::new(), 1)),
             is_raised_by_test_code: has_runner && outcome == Outcome::Failed,
-            is_obstacle,
+            is_build_or_import_error,
             words: words.iter().cloned().collect(),
         })
     }

@@ -1,4 +1,4 @@
-//! A generated history as the stages see it. Each file is one hunk.
+//! Implements [`History`] for a generated history. Each file is one hunk.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -7,16 +7,17 @@ use etio_git::Id;
 use fastrand::Rng;
 use histories::{File, Tree};
 
-use crate::Upgrade;
+use crate::answer::Upgrade;
 use crate::change::{Edits, FailingRun};
 use crate::error::Result;
-use crate::history::{Age, Boundary, Footprint, History, Line, Overlay, State, Step, TestEdit};
+use crate::history::{Age, ChainStep, CommitChain, Footprint, History, TestEdit};
+use crate::state::{Boundary, Overlay, TreeState};
 
 pub(super) struct ScriptedHistory<'h> {
     pub(super) generated: &'h histories::History,
     ids: Vec<Id>,
-    places: HashMap<Id, usize>,
-    /// For each commit. They are random, so they often mislead.
+    indexes: HashMap<Id, usize>,
+    /// The weight of each commit. Weights are random, so they often mislead the search.
     weights: Vec<f64>,
     tree_ids: RefCell<HashMap<Tree, Id>>,
     trees: RefCell<HashMap<Id, Tree>>,
@@ -32,7 +33,7 @@ impl<'h> ScriptedHistory<'h> {
         let weight = |age: usize| (0.05 + random.f64().powi(4)) / (age + 2) as f64;
         Self {
             generated,
-            places: ids.iter().copied().zip(0..).collect(),
+            indexes: ids.iter().copied().zip(0..).collect(),
             weights: (0..ids.len()).rev().map(weight).collect(),
             ids,
             tree_ids: RefCell::default(),
@@ -40,12 +41,12 @@ impl<'h> ScriptedHistory<'h> {
         }
     }
 
-    pub(super) fn place(&self, commit: Id) -> usize {
-        self.places[&commit]
+    pub(super) fn index(&self, commit: Id) -> usize {
+        self.indexes[&commit]
     }
 
     pub(super) fn weeks_ago(&self) -> Option<Id> {
-        self.generated.weeks_ago.map(|place| self.ids[place])
+        self.generated.weeks_ago.map(|index| self.ids[index])
     }
 
     pub(super) fn files(&self, tree: Id) -> Tree {
@@ -62,11 +63,13 @@ impl<'h> ScriptedHistory<'h> {
         })
     }
 
-    fn overlaid(&self, place: usize, overlay: Overlay) -> Tree {
-        let mut tree = self.generated.commits[place].tree;
+    fn overlaid(&self, index: usize, overlay: Overlay) -> Tree {
+        let mut tree = self.generated.commits[index].tree;
         if overlay != Overlay::OwnTests {
-            let today = self.generated.commits[self.generated.working_tree()].tree;
-            [File::Test, File::Fixture].into_iter().for_each(|file| tree[file] = today[file]);
+            let working_tree = self.generated.commits[self.generated.working_tree()].tree;
+            [File::Test, File::Fixture]
+                .into_iter()
+                .for_each(|file| tree[file] = working_tree[file]);
         }
         tree
     }
@@ -74,23 +77,23 @@ impl<'h> ScriptedHistory<'h> {
     /// For each commit, whether it is one of these or an ancestor of one.
     fn ancestors(&self, commits: &[Id]) -> Vec<bool> {
         let mut is_ancestor = vec![false; self.ids.len()];
-        commits.iter().for_each(|&commit| is_ancestor[self.place(commit)] = true);
-        for (place, commit) in self.generated.commits.iter().enumerate().rev() {
+        commits.iter().for_each(|&commit| is_ancestor[self.index(commit)] = true);
+        for (index, commit) in self.generated.commits.iter().enumerate().rev() {
             for &parent in &commit.parents {
-                is_ancestor[parent] |= is_ancestor[place];
+                is_ancestor[parent] |= is_ancestor[index];
             }
         }
         is_ancestor
     }
 
-    /// Each with its parent.
+    /// The first parents from `newest` back to the bounds, each paired with its own parent.
     fn first_parents(&self, newest: Id, bounds: &[Id]) -> Vec<(usize, usize)> {
         let is_bound = self.ancestors(bounds);
-        let with_parent = |place: usize| {
-            let parent = self.generated.commits[place].parents.first().filter(|_| !is_bound[place]);
-            parent.map(|&parent| (place, parent))
+        let with_parent = |index: usize| {
+            let parent = self.generated.commits[index].parents.first().filter(|_| !is_bound[index]);
+            parent.map(|&parent| (index, parent))
         };
-        std::iter::successors(with_parent(self.place(newest)), |it| with_parent(it.1)).collect()
+        std::iter::successors(with_parent(self.index(newest)), |it| with_parent(it.1)).collect()
     }
 
     fn changed_files(&self, boundary: Boundary) -> impl Iterator<Item = File> {
@@ -98,46 +101,46 @@ impl<'h> ScriptedHistory<'h> {
     }
 
     /// Whether a commit gives the file a content that none of its parents has.
-    fn changes(&self, place: usize, file: File) -> bool {
+    fn changes(&self, index: usize, file: File) -> bool {
         let commits = &self.generated.commits;
-        let own = &commits[place];
+        let own = &commits[index];
         !own.parents.is_empty()
             && own.parents.iter().all(|&it| commits[it].tree[file] != own.tree[file])
     }
 }
 
 impl History for ScriptedHistory<'_> {
-    fn today(&self) -> State {
+    fn working_tree(&self) -> TreeState {
         self.state(self.ids[self.generated.working_tree()], Overlay::TestsAndUntracked).unwrap()
     }
 
-    fn state(&self, commit: Id, overlay: Overlay) -> Result<State> {
-        let tree = self.store(self.overlaid(self.place(commit), overlay));
-        Ok(State { commit, tree, overlay, backports_tests: false })
+    fn state(&self, commit: Id, overlay: Overlay) -> Result<TreeState> {
+        let tree = self.store(self.overlaid(self.index(commit), overlay));
+        Ok(TreeState { commit, tree, overlay, backports_tests: false })
     }
 
     fn parents(&self, commit: Id) -> Result<Vec<Id>> {
-        Ok(self.generated.commits[self.place(commit)]
+        Ok(self.generated.commits[self.index(commit)]
             .parents
             .iter()
             .map(|&it| self.ids[it])
             .collect())
     }
 
-    fn main_line(&self) -> Result<Line> {
-        self.branch(self.today().commit, &[], Overlay::TestsAndUntracked)
+    fn mainline(&self) -> Result<CommitChain> {
+        self.branch(self.working_tree().commit, &[], Overlay::TestsAndUntracked)
     }
 
-    fn branch(&self, tip: Id, bounds: &[Id], overlay: Overlay) -> Result<Line> {
+    fn branch(&self, tip: Id, bounds: &[Id], overlay: Overlay) -> Result<CommitChain> {
         let mut pairs = self.first_parents(tip, bounds);
         let oldest = pairs.last().map_or(tip, |it| self.ids[it.1]);
         pairs.retain(|it| self.overlaid(it.0, overlay) != self.overlaid(it.1, overlay));
-        let step = |(place, parent): (usize, usize)| Step {
-            commit: self.ids[place],
+        let step = |(index, parent): (usize, usize)| ChainStep {
+            commit: self.ids[index],
             parent: self.ids[parent],
-            weight: self.weights[place],
+            weight: self.weights[index],
         };
-        Ok(Line {
+        Ok(CommitChain {
             overlay,
             steps: pairs.into_iter().map(step).collect(),
             oldest,
@@ -147,30 +150,40 @@ impl History for ScriptedHistory<'_> {
 
     fn path_to(&self, ancestor: Id) -> Result<Option<Vec<Id>>> {
         let next = |&commit: &Id| {
-            let leads_there = |&parent: &Id| self.ancestors(&[parent])[self.place(ancestor)];
+            let leads_there = |&parent: &Id| self.ancestors(&[parent])[self.index(ancestor)];
             self.parents(commit).unwrap().into_iter().find(leads_there)
         };
-        Ok(Some(std::iter::successors(Some(self.today().commit), next).collect()))
+        Ok(Some(std::iter::successors(Some(self.working_tree().commit), next).collect()))
     }
 
-    fn may_affect(&self, footprint: &Footprint, tested: State, other: Id) -> Result<bool> {
+    fn may_affect(&self, footprint: &Footprint, tested: TreeState, other: Id) -> Result<bool> {
         let [tested, other] =
-            [tested.commit, other].map(|it| self.overlaid(self.place(it), tested.overlay));
+            [tested.commit, other].map(|it| self.overlaid(self.index(it), tested.overlay));
         Ok(tested.differences(other).any(|file| file != File::Unread || !footprint.is_complete))
     }
 
-    fn may_differ(&self, footprint: &Footprint, tested: State, other: State) -> Result<bool> {
+    fn may_differ(
+        &self,
+        footprint: &Footprint,
+        tested: TreeState,
+        other: TreeState,
+    ) -> Result<bool> {
         let mut files = self.files(tested.tree).differences(self.files(other.tree));
         Ok(files.any(|file| file != File::Unread || !footprint.is_complete))
     }
 
-    fn uses_any_difference(&self, footprint: &Footprint, one: State, other: State) -> Result<bool> {
+    fn uses_any_difference(
+        &self,
+        footprint: &Footprint,
+        one: TreeState,
+        other: TreeState,
+    ) -> Result<bool> {
         self.may_differ(footprint, one, other)
     }
 
     fn test_written_by(&self) -> Result<Option<Id>> {
         Ok((0..self.ids.len())
-            .rfind(|&place| self.changes(place, File::Test))
+            .rfind(|&index| self.changes(index, File::Test))
             .map(|it| self.ids[it]))
     }
 
@@ -187,7 +200,7 @@ impl History for ScriptedHistory<'_> {
     }
 
     fn test_edit(&self, before: Id, after: Id) -> Result<Option<TestEdit>> {
-        let [before, after] = [before, after].map(|it| self.generated.commits[self.place(it)].tree);
+        let [before, after] = [before, after].map(|it| self.generated.commits[self.index(it)].tree);
         let edit = TestEdit {
             changes_the_test_itself: before[File::Test] != after[File::Test],
             only_adds: before[File::Test] == 0,
@@ -200,11 +213,11 @@ impl History for ScriptedHistory<'_> {
     }
 
     fn age(&self, commit: Id) -> Result<Age> {
-        let today = self.today().commit;
+        let working_tree = self.working_tree().commit;
         Ok(Age {
-            is_days_old: commit != today && self.generated.is_old,
+            is_days_old: commit != working_tree && self.generated.is_old,
             is_weeks_before_head: false,
-            is_many_commits_back: self.first_parents(today, &[commit]).len() > 5,
+            is_many_commits_back: self.first_parents(working_tree, &[commit]).len() > 5,
         })
     }
 
@@ -216,10 +229,10 @@ impl History for ScriptedHistory<'_> {
             .collect())
     }
 
-    fn later_edits(&self, _: Boundary, hunks: &[usize], steps: &[Step]) -> Result<Vec<Id>> {
-        let edits = |step: &&Step| {
+    fn later_edits(&self, _: Boundary, hunks: &[usize], steps: &[ChainStep]) -> Result<Vec<Id>> {
+        let edits = |step: &&ChainStep| {
             let [before, after] =
-                [step.parent, step.commit].map(|it| self.generated.commits[self.place(it)].tree);
+                [step.parent, step.commit].map(|it| self.generated.commits[self.index(it)].tree);
             before.differences(after).any(|file| hunks.contains(&(file as usize)))
         };
         Ok(steps.iter().filter(edits).map(|step| step.commit).collect())
@@ -233,7 +246,12 @@ impl History for ScriptedHistory<'_> {
         Ok(None)
     }
 
-    fn revert(&self, boundary: Boundary, hunks: &[usize], target: State) -> Result<Option<State>> {
+    fn revert(
+        &self,
+        boundary: Boundary,
+        hunks: &[usize],
+        target: TreeState,
+    ) -> Result<Option<TreeState>> {
         let [before, after, mut tree] =
             [boundary.before, boundary.after, target].map(|it| self.files(it.tree));
         for file in hunks.iter().map(|&hunk| File::ALL[hunk]) {
@@ -242,7 +260,7 @@ impl History for ScriptedHistory<'_> {
             }
             tree[file] = before[file];
         }
-        Ok(Some(State { tree: self.store(tree), ..target }))
+        Ok(Some(TreeState { tree: self.store(tree), ..target }))
     }
 
     fn hunks_from(&self, whole: Boundary, part: Boundary) -> Result<Vec<usize>> {
@@ -260,10 +278,11 @@ impl History for ScriptedHistory<'_> {
     }
 
     fn authors(&self, _: Boundary, hunks: &[usize], since: Id, until: Id) -> Result<Vec<Id>> {
-        let (is_older, is_included) = (self.ancestors(&[since]), self.ancestors(&[until]));
-        let places = (0..self.ids.len()).rev().filter(|&it| is_included[it] && !is_older[it]);
+        let is_older = self.ancestors(&[since]);
+        let is_included = self.ancestors(&[until]);
+        let indexes = (0..self.ids.len()).rev().filter(|&it| is_included[it] && !is_older[it]);
         let authors =
-            places.filter(|&it| hunks.iter().any(|&hunk| self.changes(it, File::ALL[hunk])));
-        Ok(authors.map(|place| self.ids[place]).collect())
+            indexes.filter(|&it| hunks.iter().any(|&hunk| self.changes(it, File::ALL[hunk])));
+        Ok(authors.map(|index| self.ids[index]).collect())
     }
 }

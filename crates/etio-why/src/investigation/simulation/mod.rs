@@ -1,9 +1,10 @@
-//! Plays generated histories through the stages, with no repository and no process.
+//! Runs the stages on generated histories, without a repository or a child process.
 
 mod executor;
 mod history;
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use etio_core::Unwatched;
 use etio_runs::{Outcome, TestRun};
@@ -12,10 +13,18 @@ use histories::{Cause, Score};
 
 use self::executor::{Runner, ScriptedExecutor};
 use self::history::ScriptedHistory;
-use super::*;
-use crate::Stage;
-use crate::Verdict;
+use super::context::{Context, Limits};
+use super::evidence::{ExposingEditEvidence, Finding};
+use super::experiments::{Experiments, RunLog};
+use super::group::FailureGroup;
+use super::investigate;
+use super::reruns::rerun;
+use super::verdict::{CommandFacts, verdict};
+use crate::answer::Verdict;
+use crate::events::Stage;
 use crate::executor::Request;
+use crate::history::History;
+use crate::options::Options;
 
 const HISTORIES: u64 = 10_000;
 const HISTORIES_WITH_PACKAGES: u64 = 2_000;
@@ -31,26 +40,27 @@ fn points_to_package(seed: u64) -> bool {
     seed % 4 < 2
 }
 
-/// What etio claims of a history, and how many fresh runs that took.
+/// What etio claims about a history, and how many fresh runs that took.
 fn claim(generated: &histories::History, seed: u64) -> (Option<Cause>, usize) {
     let mut random = Rng::with_seed(!seed);
     let history = ScriptedHistory::new(generated, &mut random);
     let runner = Runner::random(&mut random);
     let mut executor = ScriptedExecutor::new(&history, runner, random);
-    let (test, signature) = (TestRun::new("test_sum", Outcome::Failed), executor.todays_failure());
+    let test = TestRun::new("test_sum", Outcome::Failed);
+    let signature = executor.current_failure();
     let mut log = RunLog::default();
-    let mut trials = Trials::new(&mut executor, &mut log, &Unwatched);
-    let count = crate::Options::default().reruns;
-    let first = Request::new(history.today(), vec![&test], Stage::Rerun);
-    let flaky = rerun(first, count, &mut trials).flaky;
-    let group = Group {
+    let mut experiments = Experiments::new(&mut executor, &mut log, &Unwatched);
+    let count = Options::default().reruns;
+    let first = Request::new(history.working_tree(), vec![&test], Stage::Rerun);
+    let flaky = rerun(first, count, &mut experiments).flaky;
+    let group = FailureGroup {
         tests: vec![&test],
         signature,
         is_whole_command: runner.is_whole_command,
         passed_on_rerun: !flaky.is_empty(),
         earlier_tests: Vec::new(),
-        bystanders: Vec::new(),
-        namesakes: Vec::new(),
+        extra_tests: Vec::new(),
+        sibling_cases: Vec::new(),
         passing_tests: Rc::new([]),
     };
     let context = Context {
@@ -69,27 +79,27 @@ fn claim(generated: &histories::History, seed: u64) -> (Option<Cause>, usize) {
         unrecorded: None,
         is_cheap_to_step: false,
     };
-    let (evidence, _) = investigate(&group, context, &mut trials).unwrap();
-    let setting = Setting {
-        working_tree: Some(history.today().commit),
+    let (evidence, _) = investigate(&group, context, &mut experiments).unwrap();
+    let facts = CommandFacts {
+        working_tree: Some(history.working_tree().commit),
         confidence: LIMITS.confidence,
-        ..Setting::default()
+        ..CommandFacts::default()
     };
-    let place = |edit: Option<ExposingEdit>| edit.map(|it| history.place(it.commit));
-    let claim = match (verdict(&evidence, &setting).verdict, &evidence.finding) {
+    let index = |edit: Option<ExposingEditEvidence>| edit.map(|it| history.index(it.commit));
+    let claim = match (verdict(&evidence, &facts).verdict, &evidence.finding) {
         (Verdict::Confirmed | Verdict::Uncommitted, Finding::Culprit(culprit)) => {
             Some(Cause::Commit {
-                commit: history.place(culprit.boundary.commit()),
-                exposed_by: place(culprit.exposed_by),
+                commit: history.index(culprit.boundary.commit()),
+                exposed_by: index(culprit.exposed_by),
             })
         }
         (Verdict::NeverPassed, Finding::NoPass(no_pass)) => {
-            Some(Cause::NeverPassed { exposed_by: place(no_pass.exposed_by) })
+            Some(Cause::NeverPassed { exposed_by: index(no_pass.exposed_by) })
         }
         (Verdict::ChangedFailure, Finding::NoPass(no_pass)) => no_pass
             .changed_failure
             .as_ref()
-            .map(|it| Cause::ChangedFailure(history.place(it.commit))),
+            .map(|it| Cause::ChangedFailure(history.index(it.commit))),
         (Verdict::Environment, _) => Some(Cause::Environment),
         (Verdict::Flaky, _) => Some(Cause::Flaky),
         (Verdict::Unconfirmed, _) => None,
@@ -100,7 +110,7 @@ fn claim(generated: &histories::History, seed: u64) -> (Option<Cause>, usize) {
 
 #[derive(Debug, Default)]
 struct Row {
-    /// For each score, the seeds.
+    /// The seeds that got each score.
     seeds: BTreeMap<Score, Vec<u64>>,
     runs: usize,
 }
@@ -115,7 +125,7 @@ impl Row {
     }
 }
 
-/// By whether the test is flaky, whether a commit is at fault, and the scenario.
+/// Keyed by whether the test is flaky, whether a commit is at fault, and the scenario.
 struct Table(BTreeMap<(bool, bool, String), Row>);
 
 /// `HISTORY_SEED` sets the first seed. With `--nocapture` it prints a row for each kind of history.
@@ -150,7 +160,8 @@ fn play(
             [Score::Right, Score::NoAnswer, Score::Wrong].map(|it| row.count(it));
         let misses =
             row.seeds.range(Score::NoAnswer..).map(|(score, it)| (score, &it[..it.len().min(3)]));
-        let (runs, misses) = (row.runs / row.total(), Vec::from_iter(misses));
+        let runs = row.runs / row.total();
+        let misses = Vec::from_iter(misses);
         println!(
             "{scenario:36} {right:4} right {none:3} open {wrong:2} wrong {runs:3} runs {misses:?}"
         );
