@@ -75,7 +75,7 @@ fn cause(cause: &Cause) -> Vec<Finding> {
         .culprit
         .iter()
         .flat_map(|culprit| &culprit.hunks)
-        .filter_map(|hunk| hunk.today.as_ref());
+        .filter_map(|hunk| hunk.working_tree.as_ref());
     let hunks = Vec::from_iter(hunks.map(|at| finding(rule, about, Level::Error, at)));
     if !hunks.is_empty() {
         return hunks;

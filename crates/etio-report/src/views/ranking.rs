@@ -2,7 +2,7 @@
 
 use etio_core::{Suspect, counted};
 use etio_locate::{CallGraph, Counts};
-use etio_why::{Exhibits, Located};
+use etio_why::{Located, SourceSnippets};
 
 use crate::locate::tally;
 use crate::page::{Block, Graph, Listing, Page, Tone, Version, code, named_place, phrase, place};
@@ -31,7 +31,7 @@ pub(crate) fn locate(located: &Located, page: &mut Page) {
             .then(|| phrase![format!("It ties with {}.", counted(first.rank - 1, "other"))]),
     );
     page.add(Block::Verdict(Tone::Unsure, answer, lines));
-    suspects(&located.suspects, &located.exhibits, page);
+    suspects(&located.suspects, &located.snippets, page);
     if !located.calls.is_empty() {
         page.section("Calls that set the failing runs apart");
         page.add(Block::Text(phrase![GRAPH_LEGEND]));
@@ -44,7 +44,7 @@ pub(crate) fn locate(located: &Located, page: &mut Page) {
     page.table(&["Further calls"], others.map(|call| phrase![&call.text]));
 }
 
-pub(super) fn suspects(suspects: &[Suspect], exhibits: &Exhibits, page: &mut Page) {
+pub(super) fn suspects(suspects: &[Suspect], exhibits: &SourceSnippets, page: &mut Page) {
     let Some(first) = suspects.first() else { return };
     page.section("Suspects");
     let row = |it: &Suspect| {

@@ -223,7 +223,7 @@ impl Limits {
             hunks: hunks.into_iter().map(|hunk| self.hunk(hunk, left_out)).collect(),
             all_lines: culprit.all_lines,
             is_minimal: culprit.is_minimal,
-            mends_today: culprit.mends_today,
+            mends_today: culprit.fixes_working_tree,
             divergence: culprit.divergence.as_ref().map(|it| self.divergence(it)),
         }
     }
@@ -237,7 +237,7 @@ impl Limits {
         };
         CompactHunk {
             site: self.site(&hunk.file, hunk.line, hunk.function.as_ref()),
-            today: self.place(&hunk.today),
+            today: self.place(&hunk.working_tree),
             file_change: hunk.file_change.as_ref().map(|it| self.text(it)),
             removed: self.list(hunk.removed.iter().enumerate().map(line), "removed", left_out),
             added: self.list(hunk.added.iter().enumerate().map(line), "added", left_out),
@@ -248,7 +248,7 @@ impl Limits {
         let text = |spans: Vec<Span>| self.text(&String::from_iter(spans.iter().map(Span::text)));
         CompactDivergence {
             site: self.site(&found.file, found.line, Some(&found.function)),
-            today: self.place(&found.today),
+            today: self.place(&found.working_tree),
             text: divergence::sentences(found).into_iter().map(text).collect(),
         }
     }

@@ -1,6 +1,6 @@
 //! How the change leads to the failure, in words.
 
-use etio_why::{Action, Conduct, Divergence, PathStep};
+use etio_why::{Action, Behavior, Divergence, PathStep};
 
 use crate::page::{Line, Location, Span, Version, code, phrase, place, place_in};
 
@@ -17,7 +17,7 @@ pub(crate) fn sentences_at(divergence: &Divergence, version: &Version) -> Vec<Li
 }
 
 fn with_change(divergence: &Divergence, version: &Version) -> Line {
-    let Divergence { file, line, call, with_change: conduct, today, .. } = divergence;
+    let Divergence { file, line, call, with_change: conduct, working_tree: today, .. } = divergence;
     let mut here = phrase![place_in(version.clone(), file, *line)];
     if let Some(today) = today.as_ref().filter(|it| (&it.file, it.line) != (file, *line)) {
         here.extend(phrase![" (now ", place(&today.file, today.line), ")"]);
@@ -48,7 +48,7 @@ fn without_change(Divergence { without_change: conduct, .. }: &Divergence) -> Li
     [phrase!["Before it, it "], deed, phrase!["."]].concat()
 }
 
-fn deed(Conduct { action, subject, whole, value, .. }: &Conduct, is_present: bool) -> Line {
+fn deed(Behavior { action, subject, whole, value, .. }: &Behavior, is_present: bool) -> Line {
     let (present, past, link) = match action {
         Action::Returns => ("returns", "returned", ""),
         Action::Raises => ("raises", "raised", ""),
@@ -117,7 +117,7 @@ fn step_place(step: &PathStep, version: &Version, name: fn(&str) -> &str) -> Lin
         let location = Location { version, file: file.to_owned(), line: line.into() };
         Span::Place(format!("{}:{line}", name(file)), location)
     };
-    match &step.today {
+    match &step.working_tree {
         Some(today) => phrase![place(Version::Today, &today.file, today.line)],
         None => phrase![place(version.clone(), &step.file, step.line), " of that commit"],
     }

@@ -66,7 +66,7 @@ fn title(hunk: &Hunk) -> String {
     if let Some(change) = &hunk.file_change {
         title += &format!(", file {}", clipped(change, NAME_WIDTH));
     }
-    let today = hunk.today.as_ref();
+    let today = hunk.working_tree.as_ref();
     if let Some(today) = today.filter(|it| (&it.file, it.line) != (&hunk.file, hunk.line)) {
         title += &format!(" (now {})", place(&today.file, today.line));
     }

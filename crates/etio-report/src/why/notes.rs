@@ -7,8 +7,8 @@ use etio_core::counted;
 use etio_git::Id;
 use etio_sandbox::Refusal;
 use etio_why::{
-    Answer, Backport, BuildHint, CommitSummary, Doubt, Note, Notes, OldBuild, ResultSummary, Stop,
-    VersionCheck,
+    Answer, Backport, BuildHint, CommitSummary, Doubt, Note, Notes, ResultSummary, StaleArtifact,
+    Stop, VersionCheck,
 };
 
 use super::{packages, sentences};
@@ -181,7 +181,7 @@ impl Wording<'_> {
                     None => "may have been written for an earlier release".to_owned(),
                 }
             ),
-            Note::NamesakeFailedBefore { commit, test } => format!(
+            Note::SiblingCaseFailedBefore { commit, test } => format!(
                 "The search leads to {}, but before it {test} fails in just the same way. So that \
                  commit may only have renumbered the tests. Give each a name that says what it checks.",
                 self.name(commit)
@@ -452,7 +452,7 @@ impl Wording<'_> {
 const LOOK_OUTSIDE: &str =
     " Look at what changed outside the repository: packages, the interpreter, data, the date.";
 
-fn old_build(OldBuild { path, changed_source }: &OldBuild) -> String {
+fn old_build(StaleArtifact { path, changed_source }: &StaleArtifact) -> String {
     let source =
         changed_source.as_ref().map(|it| format!(", although {} has changed since", it.display()));
     format!("ran with today's {}{}.", path.display(), source.unwrap_or_default())

@@ -1,7 +1,7 @@
 //! What every format says of the packages of a cause.
 
 use etio_core::counted;
-use etio_why::{Cause, Difference, Miss, Reason};
+use etio_why::{Cause, Difference, NoPackageReason, Reason};
 
 /// So many of the packages that were tried in vain are named.
 const MAX_NAMED: usize = 6;
@@ -99,18 +99,22 @@ fn words(reason: Reason) -> Option<&'static str> {
 }
 
 /// `stopped` begins the sentence for a call that was stopped.
-pub(super) fn miss(miss: &Miss, stopped: &str) -> String {
+pub(super) fn miss(miss: &NoPackageReason, stopped: &str) -> String {
     match miss {
-        Miss::NoPackageManager => "No other versions were tried: --dependencies takes packages \
+        NoPackageReason::NoPackageManager => {
+            "No other versions were tried: --dependencies takes packages \
             from PyPI, npm or crates.io, and etio saw none that this command uses."
-            .to_owned(),
-        Miss::NotConfined => "No other versions were tried, since with --no-sandbox or this \
+                .to_owned()
+        }
+        NoPackageReason::NotConfined => {
+            "No other versions were tried, since with --no-sandbox or this \
             --allow-write an install could change your own packages."
-            .to_owned(),
-        Miss::CannotAsk(reason) => {
+                .to_owned()
+        }
+        NoPackageReason::CannotAsk(reason) => {
             format!("No package could be confirmed, since {}.", reason.trim_end_matches('.'))
         }
-        Miss::NoPass { since, tried, refusal, .. } => {
+        NoPackageReason::NoPass { since, tried, refusal, .. } => {
             let day = since.and_then(|time| jiff::Timestamp::from_second(time).ok());
             let since = day.map_or(String::new(), |it| format!(", back to {}", it.strftime("%F")));
             let what = match tried.len() {
@@ -125,20 +129,20 @@ pub(super) fn miss(miss: &Miss, stopped: &str) -> String {
             let refusal = refusal.as_ref().map(|it| format!(" Some could not be had: {it}"));
             format!("{what}{since}.{}", refusal.unwrap_or_default())
         }
-        Miss::DamagedInstall(name) => format!(
+        NoPackageReason::DamagedInstall(name) => format!(
             "It passes once the same version of {name} is installed anew. So your copy of it is \
              damaged, or was edited."
         ),
-        Miss::OnlyAsAGroup(pins) => format!(
+        NoPackageReason::OnlyAsAGroup(pins) => format!(
             "It passes with {} together. They need each other, so none is confirmed as the cause.",
             pins.join(" and ")
         ),
-        Miss::Inconsistent => {
+        NoPackageReason::Inconsistent => {
             "It passed with other versions of packages, but further runs did not settle which."
                 .into()
         }
-        Miss::Stopped(None) => format!("{stopped} before a package was confirmed."),
-        Miss::Stopped(Some(name)) => {
+        NoPackageReason::Stopped(None) => format!("{stopped} before a package was confirmed."),
+        NoPackageReason::Stopped(Some(name)) => {
             format!(
                 "{stopped} before a release was confirmed. It passed with another version of {name}."
             )

@@ -200,12 +200,12 @@ pub(crate) fn has_hunks(cause: &Cause) -> bool {
 
 /// Where the first hunk stands today.
 pub(super) fn place_of_change(cause: &Cause) -> Option<&Place> {
-    cause.culprit.as_ref()?.hunks.first()?.today.as_ref()
+    cause.culprit.as_ref()?.hunks.first()?.working_tree.as_ref()
 }
 
 /// What stands above the hunks. `None` if the culprit has none to show.
 pub(crate) fn revert(cause: &Cause, culprit: &Culprit) -> Option<String> {
-    let Culprit { hunks, all_lines, mends_today, is_minimal, .. } = culprit;
+    let Culprit { hunks, all_lines, fixes_working_tree: mends_today, is_minimal, .. } = culprit;
     if hunks.is_empty() {
         return None;
     }

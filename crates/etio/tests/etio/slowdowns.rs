@@ -103,9 +103,10 @@ fn any_command_needs_a_revision_and_a_pass_on_both_sides() {
     why(&["--slower"]).says(2, "--slower needs a revision");
     why(&["--slower", "--good", &good, "--dependencies"]).says(2, "does not work with --slower");
     let broken = project.write("work.sh", "false\n").commit("Break it");
-    why(&["--slower", "--good", &good]).says(1, "today the command fails");
+    why(&["--slower", "--good", &good]).says(1, "in the working tree the command fails");
     project.write("work.sh", "true\n");
-    why(&["--slower", "--good", &broken]).says(1, "with today's tests, the command fails");
+    why(&["--slower", "--good", &broken])
+        .says(1, "with the working tree's tests, the command fails");
 }
 
 #[test]
@@ -188,7 +189,8 @@ fn files_that_both_sides_get_from_today_prove_nothing() {
     let options = ["--slower", "--good", &good, "--confidence=0.999"];
     let answer = Ran::of(&mut project.why_command(&options, &["sh", "tests/run.sh"])).json();
     assert_eq!(answer["timing"]["verdict"], "unsure", "{answer:#}");
-    for words in ["ignored file state/new", "today's table", "plugin.py, since git does not track"]
+    for words in
+        ["ignored file state/new", "working tree's table", "plugin.py, since git does not track"]
     {
         assert!(answer["warnings"].to_string().contains(words), "{answer:#}");
     }

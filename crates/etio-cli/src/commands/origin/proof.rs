@@ -77,8 +77,9 @@ pub(super) fn apply(outcome: &Outcome, origin: &mut Origin, repository: &Reposit
                 let proof =
                     format!("confirmed: {test} passes before this commit and fails with it");
                 let mut hunks = cause.culprit.iter().flat_map(|it| &it.hunks);
-                let place =
-                    hunks.find_map(|it| it.today.clone()).map(|it| (it.file, it.line as usize));
+                let place = hunks
+                    .find_map(|it| it.working_tree.clone())
+                    .map(|it| (it.file, it.line as usize));
                 origin.confirm(&repository.commit(repository.resolve(culprit)?)?, proof, place);
             }
             None => origin

@@ -116,7 +116,7 @@ fn evidence_that_does_not_fit_is_refused() {
     project.chores(2).record(&[], &UNITTEST);
     let origin = |words: &[&str]| project.etio(&[&["origin", "HEAD"], words].concat());
     origin(&["--runs=../runs"])
-        .says(1, "no test fails in the runs, and the fix mends none of them");
+        .says(1, "no test fails in the runs, and the fix adds or changes none");
     origin(&["--runs=../runs", "HEAD^"]).says(2, "take one fix");
     origin(&["--runs=../runs", "--algorithm=b"]).says(2, "the default algorithm");
     origin(&["--format=json", "-o", "../origin.json"]).succeeded();
