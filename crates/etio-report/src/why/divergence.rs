@@ -1,6 +1,6 @@
 //! The sentences that tell how the culprit's change leads to the failure.
 
-use etio_why::{Action, Conduct, Divergence, PathStep};
+use etio_why::{Action, Behavior, Divergence, PathStep};
 
 use crate::page::{Line, Location, Span, Version, code, phrase, place, place_in};
 

@@ -2,7 +2,7 @@
 //! packages that are suspected of it.
 
 use etio_core::counted;
-use etio_why::{Cause, Difference, Miss, Reason};
+use etio_why::{Cause, Difference, NoPackageReason, Reason};
 
 /// If more packages than this were tried without success, they are only counted.
 const MAX_NAMED: usize = 6;
@@ -127,7 +127,7 @@ pub(super) fn why_none_is_confirmed(miss: &Miss, stopped: &str) -> String {
         Miss::CannotAsk(reason) => {
             format!("No package could be confirmed, since {}.", reason.trim_end_matches('.'))
         }
-        Miss::NoPass { since, tried, refusal, .. } => {
+        NoPackageReason::NoPass { since, tried, refusal, .. } => {
             let day = since.and_then(|time| jiff::Timestamp::from_second(time).ok());
             let since = day.map_or(String::new(), |it| format!(", back to {}", it.strftime("%F")));
             let packages = match tried.len() {

@@ -231,7 +231,7 @@ pub(crate) fn has_hunks(cause: &Cause) -> bool {
 
 /// Where the culprit's first hunk is in the working tree.
 pub(super) fn place_of_change(cause: &Cause) -> Option<&Place> {
-    cause.culprit.as_ref()?.hunks.first()?.today.as_ref()
+    cause.culprit.as_ref()?.hunks.first()?.working_tree.as_ref()
 }
 
 /// The sentence above the hunks. `None` if the culprit has no hunks to show.
